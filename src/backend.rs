@@ -1,0 +1,86 @@
+//! Where a world runs.
+
+use crate::Result;
+use rayon::ThreadPool;
+use std::{fmt, sync::Arc};
+
+/// Where a world's steps run: on a GPU, or on the CPU's threads.
+///
+/// Opening a GPU compiles the shaders, which takes a moment. Clones are cheap and share that work, so open one and make
+/// every [`World`](crate::World) from it.
+#[derive(Clone)]
+pub struct Backend {
+    pub(crate) place: Place,
+    reason: Option<Arc<str>>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Place {
+    Cpu(Option<Arc<ThreadPool>>),
+    #[cfg(feature = "gpu")]
+    Gpu(Arc<crate::gpu::Context>),
+}
+
+impl Backend {
+    /// A hardware GPU if there is one, and otherwise the CPU. [`fallback_reason`](Self::fallback_reason) says why not.
+    pub fn auto() -> Self {
+        Self::open_gpu(false).unwrap_or_else(|why| Self { reason: Some(why.to_string().into()), ..Self::cpu() })
+    }
+
+    /// The CPU, on the rayon pool that calls [`World::step`](crate::World::step), or else on rayon's global pool.
+    pub fn cpu() -> Self {
+        Self { place: Place::Cpu(None), reason: None }
+    }
+
+    /// The CPU, on this pool.
+    pub fn cpu_on(pool: Arc<ThreadPool>) -> Self {
+        Self { place: Place::Cpu(Some(pool)), reason: None }
+    }
+
+    /// The best GPU, even if that is a software adapter. The variable `WGPU_BACKEND` narrows the choice.
+    ///
+    /// # Errors
+    /// [`Error::NoGpu`](crate::Error::NoGpu) if there is no adapter, or the feature `gpu` is off.
+    pub fn gpu() -> Result<Self> {
+        Self::open_gpu(true)
+    }
+
+    #[cfg(feature = "gpu")]
+    fn open_gpu(allow_software: bool) -> Result<Self> {
+        let context = pollster::block_on(crate::gpu::Context::open(allow_software))?;
+        Ok(Self { place: Place::Gpu(Arc::new(context)), reason: None })
+    }
+
+    #[cfg(not(feature = "gpu"))]
+    fn open_gpu(_allow_software: bool) -> Result<Self> {
+        Err(crate::Error::NoGpu("this build leaves out the feature `gpu`".into()))
+    }
+
+    /// Whether steps run on a GPU.
+    pub fn is_gpu(&self) -> bool {
+        self.adapter().is_some()
+    }
+
+    /// The GPU's name. `None` on the CPU.
+    pub fn adapter(&self) -> Option<&str> {
+        match &self.place {
+            Place::Cpu(_) => None,
+            #[cfg(feature = "gpu")]
+            Place::Gpu(context) => Some(&context.name),
+        }
+    }
+
+    /// Why [`auto`](Self::auto) took the CPU. `None` for any other back end.
+    pub fn fallback_reason(&self) -> Option<&str> {
+        self.reason.as_deref()
+    }
+}
+
+impl fmt::Debug for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.adapter() {
+            Some(name) => write!(f, "gpu ({name})"),
+            None => f.write_str("cpu"),
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! `tumble3d bench`
+
+use crate::args::{self, Options};
+use crate::{Outcome, output};
+use serde::{Serialize, Serializer};
+use std::time::{Duration, Instant};
+use tumble3d::scenes::Scene;
+use tumble3d::{Backend, BodyKind, Phase};
+
+const STANDARD: &[&str] = &["wall:100", "pyramid:15", "walls:196", "pile:1000", "mixed:2000"];
+
+#[derive(Serialize)]
+struct Report<'a> {
+    scene: &'a str,
+    backend: &'static str,
+    adapter: Option<&'a str>,
+    threads: usize,
+    steps: u64,
+    body_count: usize,
+    contact_count: usize,
+    ms_per_step: f64,
+    ms_p99: f64,
+    /// Empty on a GPU without timestamps.
+    #[serde(serialize_with = "in_order")]
+    phases_ms: Vec<(&'static str, f64)>,
+    bytes: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dispatches: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bytes_read_back: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    replays: Option<u64>,
+}
+
+fn in_order<S: Serializer>(entries: &[(&'static str, f64)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(entries.iter().copied())
+}
+
+pub fn bench(names: &[String], options: &Options) -> Outcome {
+    let scenes = args::scenes(names, STANDARD)?;
+    let backend = options.open_backend()?;
+    for (i, (name, scene)) in scenes.iter().enumerate() {
+        let report = measure(name, scene, &backend, options)?;
+        if options.json {
+            output::json(&report)?;
+            continue;
+        }
+        if i == 0 {
+            let place = output::place(&backend, report.threads);
+            let phases: String = report.phases_ms.iter().map(|(phase, _)| format!("{phase:>9}")).collect();
+            output::line(format_args!("{} steps on the {place}; times in ms a step", options.steps))?;
+            output::line(format_args!("scene          bodies contacts     MiB     mean      p99{phases}"))?;
+        }
+        let Report { body_count, contact_count, ms_per_step, ms_p99, .. } = report;
+        let mib = report.bytes as f64 / f64::from(1 << 20);
+        let phases: String = report.phases_ms.iter().map(|(_, ms)| format!("{ms:>9.3}")).collect();
+        output::line(format_args!(
+            "{name:<12}{body_count:>9}{contact_count:>9}{mib:>8.1}{ms_per_step:>9.3}{ms_p99:>9.3}{phases}"
+        ))?;
+    }
+    Ok(())
+}
+
+fn measure<'a>(name: &'a str, scene: &Scene, backend: &'a Backend, options: &Options) -> Outcome<Report<'a>> {
+    let (mut world, _) = options.world(backend, scene)?;
+    let mut times = Vec::new();
+    let mut phases = vec![Some(Duration::ZERO); Phase::ALL.len()];
+    let bar = output::progress(name, options.steps);
+    for _ in 0..options.steps {
+        let start = Instant::now();
+        world.step()?;
+        world.wait()?;
+        times.push(start.elapsed());
+        let stats = world.stats();
+        for (total, &phase) in phases.iter_mut().zip(Phase::ALL) {
+            *total = total.zip(stats.time(phase)).map(|(total, time)| total + time);
+        }
+        bar.inc(1);
+    }
+    times.sort_unstable();
+    let slow = times.get((times.len() * 99).div_ceil(100).saturating_sub(1)).copied().unwrap_or_default();
+    let (stats, gpu) = (world.stats(), backend.is_gpu());
+    let phases = Phase::ALL.iter().zip(phases);
+    Ok(Report {
+        scene: name,
+        backend: output::backend_name(backend),
+        adapter: backend.adapter(),
+        threads: options.thread_count(),
+        steps: options.steps,
+        body_count: scene.bodies.iter().filter(|body| body.kind != BodyKind::Static).count(),
+        contact_count: stats.contacts,
+        ms_per_step: output::ms_each(times.iter().sum(), options.steps),
+        ms_p99: output::ms_each(slow, 1),
+        phases_ms: phases.filter_map(|(phase, t)| Some((phase.name(), output::ms_each(t?, options.steps)))).collect(),
+        bytes: stats.bytes,
+        dispatches: gpu.then_some(stats.dispatches),
+        bytes_read_back: gpu.then_some(stats.bytes_read_back),
+        replays: gpu.then_some(stats.replays),
+    })
+}

@@ -1,0 +1,3 @@
+pub fn check(_: &[String], _: &crate::args::Options) -> crate::Outcome {
+    Ok(())
+}

@@ -1,0 +1,44 @@
+//! The command line, built on the public API alone.
+
+mod args;
+mod bench;
+mod check;
+mod output;
+mod run;
+
+use args::{Cli, Command};
+use clap::Parser;
+use std::{error::Error, io, process::ExitCode};
+
+type Outcome<T = ()> = Result<T, Box<dyn Error>>;
+
+fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Scenes { json } => list_scenes(json),
+        Command::Run { scene, trace, options } => run::run(&scene, trace.as_deref(), &options),
+        Command::Bench { scenes, options } => bench::bench(&scenes, &options),
+        Command::Check { scenes, options } => check::check(&scenes, &options),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader, such as `head`, has all that it wants.
+        Err(error) if error.downcast_ref().is_some_and(|e: &io::Error| e.kind() == io::ErrorKind::BrokenPipe) => {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            output::note(format_args!("error: {error}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn list_scenes(json: bool) -> Outcome {
+    tumble3d::scenes::families().iter().try_for_each(|family| {
+        let name = format!("{}:{}", family.name, family.usual);
+        if json {
+            output::json(&serde_json::json!({ "scene": name, "summary": family.summary }))
+        } else {
+            output::line(format_args!("{name:<12} {}", family.summary))
+        }
+    })
+}

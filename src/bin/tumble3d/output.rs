@@ -1,0 +1,48 @@
+//! Results go to standard output; progress and messages go to standard error.
+
+use crate::Outcome;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde::Serialize;
+use std::io::{self, Write};
+use std::{fmt::Display, time::Duration};
+use tumble3d::Backend;
+
+/// Prints a result. Unlike `println!`, it does not panic when the reader has gone.
+pub fn line(text: impl Display) -> Outcome {
+    Ok(writeln!(io::stdout().lock(), "{text}")?)
+}
+
+pub fn json(value: &impl Serialize) -> Outcome {
+    line(serde_json::to_string(value)?)
+}
+
+pub fn note(text: impl Display) {
+    // There is nowhere left to report a failure to write here.
+    let _ = writeln!(io::stderr().lock(), "tumble3d: {text}");
+}
+
+/// A bar that is drawn on a terminal only, and leaves nothing behind.
+pub fn progress(scene: &str, steps: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} steps, {eta} left");
+    ProgressBar::new(steps)
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+        .with_message(scene.to_owned())
+        .with_finish(ProgressFinish::AndClear)
+}
+
+pub fn backend_name(backend: &Backend) -> &'static str {
+    if backend.is_gpu() { "gpu" } else { "cpu" }
+}
+
+/// The back end, for people.
+pub fn place(backend: &Backend, threads: usize) -> String {
+    match backend.adapter() {
+        Some(adapter) => format!("gpu ({adapter})"),
+        None => format!("cpu ({threads} thread{})", if threads == 1 { "" } else { "s" }),
+    }
+}
+
+/// Milliseconds for each of this many steps.
+pub fn ms_each(total: Duration, steps: u64) -> f64 {
+    total.as_secs_f64() * 1e3 / steps.max(1) as f64
+}

@@ -1,0 +1,164 @@
+//! `tumble3d run`
+
+use crate::args::Options;
+use crate::{Outcome, output};
+use serde::Serialize;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+use tumble3d::scenes::{Meter, Scene};
+use tumble3d::{BodyHandle, BodyKind, World};
+
+#[derive(Serialize)]
+struct Report<'a> {
+    scene: &'a str,
+    backend: &'static str,
+    adapter: Option<&'a str>,
+    steps: u64,
+    ms_per_step: f64,
+    state_hash: String,
+    measures: Measures,
+    bodies: Vec<Body>,
+}
+
+#[derive(Serialize)]
+struct Measures {
+    sag_mm: f32,
+    drift_mm: f32,
+    unrest_mm_s: f32,
+    rebound_m_s: f32,
+    joint_gap_mm: f32,
+}
+
+#[derive(Serialize)]
+struct Body {
+    name: String,
+    position: [f32; 3],
+    rotation: [f32; 4],
+    linear_velocity: [f32; 3],
+    angular_velocity: [f32; 3],
+    asleep: bool,
+}
+
+#[derive(Serialize)]
+struct TraceLine {
+    step: u64,
+    bodies: Vec<Body>,
+}
+
+pub fn run(name: &str, trace: Option<&Path>, options: &Options) -> Outcome {
+    let scene = Scene::named(name)?;
+    let mut trace = trace.map(Trace::create).transpose()?;
+    let backend = options.open_backend()?;
+    let (mut world, mut handles) = options.world(&backend, &scene)?;
+    handles.retain(|&body| world.kind(body) != Ok(BodyKind::Static));
+
+    let mut meter = Meter::new(&scene, options.steps);
+    let mut time = Duration::ZERO;
+    let bar = output::progress(name, options.steps);
+    for step in 1..=options.steps {
+        let start = Instant::now();
+        world.step()?;
+        world.wait()?;
+        time += start.elapsed();
+        meter.record_world(&world)?;
+        if let Some(trace) = &mut trace {
+            trace.write(&TraceLine { step, bodies: bodies(&world, &handles)? })?;
+        }
+        bar.inc(1);
+    }
+    drop(bar);
+    trace.map(Trace::finish).transpose()?;
+
+    let measures = meter.measures();
+    let report = Report {
+        scene: name,
+        backend: output::backend_name(&backend),
+        adapter: backend.adapter(),
+        steps: options.steps,
+        ms_per_step: output::ms_each(time, options.steps),
+        state_hash: format!("{:016x}", world.state_hash()?),
+        measures: Measures {
+            sag_mm: measures.sag * 1e3,
+            drift_mm: measures.drift * 1e3,
+            unrest_mm_s: measures.unrest * 1e3,
+            rebound_m_s: measures.rebound,
+            joint_gap_mm: 0.0,
+        },
+        bodies: bodies(&world, &handles)?,
+    };
+    if options.json { output::json(&report) } else { summary(&report, &world, options) }
+}
+
+fn summary(report: &Report<'_>, world: &World, options: &Options) -> Outcome {
+    let Report { scene, steps, ms_per_step, state_hash, .. } = report;
+    let Measures { sag_mm, drift_mm, unrest_mm_s, rebound_m_s, .. } = report.measures;
+    let place = output::place(world.backend(), options.thread_count());
+    let (bodies, contacts) = (report.bodies.len(), world.stats().contacts);
+    output::line(format_args!(
+        "{scene} on the {place}: {bodies} moving bodies, {contacts} contacts, {steps} steps\n\
+         time     {ms_per_step:.3} ms a step\n\
+         sag      {sag_mm:.1} mm\n\
+         drift    {drift_mm:.1} mm\n\
+         unrest   {unrest_mm_s:.1} mm/s\n\
+         rebound  {rebound_m_s:.2} m/s\n\
+         hash     {state_hash}"
+    ))
+}
+
+fn bodies(world: &World, handles: &[BodyHandle]) -> Outcome<Vec<Body>> {
+    let body = |(number, &handle): (usize, &BodyHandle)| {
+        let state = world.body(handle)?;
+        Ok(Body {
+            name: number.to_string(),
+            position: state.position.into(),
+            rotation: state.rotation.into(),
+            linear_velocity: state.linear_velocity.into(),
+            angular_velocity: state.angular_velocity.into(),
+            asleep: false,
+        })
+    };
+    handles.iter().enumerate().map(body).collect()
+}
+
+/// A file that takes its name only when it is whole, so that a failed run leaves an older trace as it was.
+struct Trace {
+    path: PathBuf,
+    /// Where it grows until then. `None` for a pipe or a device, which is written directly.
+    draft: Option<PathBuf>,
+    file: BufWriter<File>,
+}
+
+impl Trace {
+    fn create(path: &Path) -> Outcome<Self> {
+        // Replace what a symbolic link points at, not the link.
+        let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let regular = fs::metadata(&path).map_or(true, |metadata| metadata.is_file());
+        let draft = regular.then(|| path.with_added_extension(format!("{}.part", std::process::id())));
+        let file = File::create(draft.as_ref().unwrap_or(&path)).map_err(|error| cannot_write(&path, &error))?;
+        Ok(Self { path, draft, file: BufWriter::new(file) })
+    }
+
+    fn write(&mut self, line: &TraceLine) -> Outcome {
+        let text = serde_json::to_string(line)?;
+        Ok(writeln!(self.file, "{text}").map_err(|error| cannot_write(&self.path, &error))?)
+    }
+
+    fn finish(mut self) -> Outcome {
+        let named =
+            self.file.flush().and_then(|()| self.draft.iter().try_for_each(|draft| fs::rename(draft, &self.path)));
+        Ok(named.map_err(|error| cannot_write(&self.path, &error))?)
+    }
+}
+
+impl Drop for Trace {
+    fn drop(&mut self) {
+        // After `finish` there is no draft left to remove.
+        let _ = self.draft.as_ref().map(fs::remove_file);
+    }
+}
+
+fn cannot_write(path: &Path, error: &io::Error) -> String {
+    format!("cannot write the trace {}: {error}", path.display())
+}

@@ -1,0 +1,129 @@
+//! The links phase: each dynamic body's constraints, in the order of their numbers, and its mass shares.
+
+use super::contacts::Contacts;
+use super::lanes::{LANES, Row, Wide3, gather, splat};
+use super::{Step, fit};
+use crate::spread::Spread;
+use crate::state::bytes_of;
+use crate::state::constants::NONE;
+use fearless_simd::Simd;
+use rayon::prelude::*;
+
+/// Constraints or bodies for one task.
+const GRAIN: usize = 1024;
+/// Every task of the sort reads all the ends, so more tasks than this only add reading.
+const MAX_SORTERS: usize = 8;
+
+#[derive(Default)]
+pub struct Links {
+    /// Each constraint's two bodies, with `NONE` for one that is not dynamic.
+    ends: Vec<[u32; 2]>,
+    /// Where each body's links end, and so the next body's begin. It runs to the end of the last batch.
+    stops: Vec<u32>,
+    /// The row of the pushes that each link reads.
+    rows: Vec<u32>,
+    /// The sum of each body's weights.
+    pub shares: Vec<f32>,
+}
+
+impl Links {
+    pub fn run(&mut self, step: Step<'_>, contacts: &Contacts) {
+        let bodies = &step.model.bodies;
+        let slots = bodies.len().next_multiple_of(LANES);
+        fit(&mut self.ends, contacts.len());
+        fit(&mut self.stops, slots);
+        fit(&mut self.shares, slots);
+        step.spread.each(self.ends.par_chunks_mut(GRAIN).enumerate(), 1, |(chunk, ends)| {
+            let if_dynamic = |body: u32| if bodies[body as usize].inverse_mass > 0.0 { body } else { NONE };
+            for (ends, manifold) in ends.iter_mut().zip(contacts.starting_at(chunk * GRAIN)) {
+                *ends = [manifold.body_a, manifold.body_b].map(if_dynamic);
+            }
+        });
+
+        // A counting sort, in which each task takes a range of bodies.
+        let span = slots.div_ceil(step.spread.threads().min(MAX_SORTERS)).max(1);
+        step.spread.each(self.stops.par_chunks_mut(span).enumerate(), 1, |(task, counts)| {
+            counts.fill(0);
+            for &body in self.ends.as_flattened() {
+                if let Some(count) = counts.get_mut((body as usize).wrapping_sub(task * span)) {
+                    *count += 1;
+                }
+            }
+        });
+        let mut total = 0;
+        for stop in &mut self.stops {
+            total += std::mem::replace(stop, total);
+        }
+        fit(&mut self.rows, total as usize);
+        let sorter = Sorter { step, ends: &self.ends, span };
+        sorter.fill(0, &mut self.stops, &mut self.shares, &mut self.rows);
+    }
+
+    /// The sum of what the constraints put on each body of a batch, as a row for each.
+    #[inline(always)]
+    pub fn sum_rows<S: Simd>(&self, simd: S, batch: usize, pushes: &[Row]) -> [Row; LANES] {
+        let mut sums = [Row::default(); LANES];
+        let mut start = if batch == 0 { 0 } else { self.stops[batch * LANES - 1] as usize };
+        for (row, &stop) in sums.iter_mut().zip(&self.stops[batch * LANES..][..LANES]) {
+            let mut sum = splat(simd, 0.0);
+            for &link in &self.rows[start..stop as usize] {
+                sum += pushes[link as usize].get(simd);
+            }
+            row.set(sum);
+            start = stop as usize;
+        }
+        sums
+    }
+
+    /// The same as an impulse and a torque, with a lane for each body.
+    #[inline(always)]
+    pub fn sum<S: Simd>(&self, simd: S, batch: usize, pushes: &[Row]) -> [Wide3<S>; 2] {
+        let sums = self.sum_rows(simd, batch, pushes);
+        let rows = sums.each_ref().map(Row::quads);
+        [Wide3::split(gather(simd, &rows, 0)).0, Wide3::split(gather(simd, &rows, 1)).0]
+    }
+
+    pub fn bytes(&self) -> u64 {
+        bytes_of(&self.ends) + bytes_of(&self.stops) + bytes_of(&self.rows) + bytes_of(&self.shares)
+    }
+}
+
+struct Sorter<'a> {
+    step: Step<'a>,
+    ends: &'a [[u32; 2]],
+    span: usize,
+}
+
+impl Sorter<'_> {
+    /// Writes the links of the bodies from `first` on. Each cursor goes from its body's start to its stop.
+    fn fill(&self, first: usize, cursors: &mut [u32], shares: &mut [f32], rows: &mut [u32]) {
+        let Some(&base) = cursors.first() else { return };
+        if cursors.len() > self.span {
+            let half = cursors.len().div_ceil(self.span) / 2 * self.span;
+            let (rows, more_rows) = rows.split_at_mut((cursors[half] - base) as usize);
+            let ((cursors, more_cursors), (shares, more_shares)) =
+                (cursors.split_at_mut(half), shares.split_at_mut(half));
+            return Spread::Parallel.join(
+                || self.fill(first, cursors, shares, rows),
+                || self.fill(first + half, more_cursors, more_shares, more_rows),
+            );
+        }
+        let inverse_mass = |body: u32| self.step.model.bodies.get(body as usize).map_or(0.0, |body| body.inverse_mass);
+        shares.fill(0.0);
+        for (constraint, ends) in self.ends.iter().enumerate() {
+            for side in 0..2 {
+                let body = (ends[side] as usize).wrapping_sub(first);
+                if let Some(cursor) = cursors.get_mut(body) {
+                    rows[(*cursor - base) as usize] = push_row(constraint, side) as u32;
+                    *cursor += 1;
+                    shares[body] += inverse_mass(ends[side]) / (inverse_mass(ends[0]) + inverse_mass(ends[1]));
+                }
+            }
+        }
+    }
+}
+
+/// Where one side of a constraint lies among the rows of all the pushes.
+fn push_row(constraint: usize, side: usize) -> usize {
+    (constraint / LANES * 2 + side) * LANES + constraint % LANES
+}

@@ -1,0 +1,263 @@
+//! The prepare phase: each body's mass in world space, and each manifold as a constraint on split masses.
+
+use super::batch::{Axes, Constraints, ENTRY, Mobility, Movers, Pushes};
+use super::contacts::Contacts;
+use super::lanes::{LANES, Quad, Row, Symmetric, Wide, Wide3, gather, set_all, splat};
+use super::links::Links;
+use super::substeps::{self, BODY_GRAIN, CONSTRAINT_GRAIN, Publish};
+use super::{Solver, Step, fit};
+use crate::state::constants::*;
+use crate::state::{Body, Manifold, Motion, Spatial, limit};
+use bytemuck::{Zeroable, cast, cast_ref};
+use fearless_simd::{dispatch, prelude::*};
+use glam::{Quat, Vec3, Vec4};
+use rayon::prelude::*;
+use std::mem::offset_of;
+
+type ManifoldQuads = [Quad; size_of::<Manifold>() / size_of::<Quad>()];
+
+/// The number of the quad that starts at this field.
+macro_rules! quad {
+    ($field:ident) => {
+        offset_of!(Manifold, $field) / size_of::<Quad>()
+    };
+}
+
+pub fn run(step: Step<'_>, motion: &mut Motion, contacts: &Contacts, links: &Links, solver: &mut Solver) {
+    let (body_batches, batches) = (step.model.bodies.len().div_ceil(LANES), contacts.len().div_ceil(LANES));
+    fit(&mut solver.movers, body_batches);
+    fit(&mut solver.mobility, body_batches);
+    fit(&mut solver.published, body_batches);
+    fit(&mut solver.constraints, batches);
+    fit(&mut solver.pushes, batches);
+    bodies(step, motion, links, solver);
+    constraints(step, contacts, solver);
+    // The carried impulses make the first prediction, which is all the warm start that there is.
+    substeps::body_pass(step, links, solver, Publish::FirstPrediction);
+}
+
+fn bodies(step: Step<'_>, motion: &mut Motion, links: &Links, solver: &mut Solver) {
+    let Motion { poses, velocities, forces } = motion;
+    let outputs = (&mut solver.movers, &mut solver.mobility, &mut solver.published, forces.par_chunks_mut(LANES));
+    step.spread.each(
+        outputs.into_par_iter().enumerate(),
+        BODY_GRAIN,
+        |(batch, (movers, mobility, published, forces))| {
+            let mut drives = [[Quad::default(); 2]; LANES];
+            (*mobility, *published) = Zeroable::zeroed();
+            for (lane, force) in forces.iter_mut().enumerate() {
+                let slot = batch * LANES + lane;
+                let (body, velocity) = (&step.model.bodies[slot], &velocities[slot]);
+                if body.kind == DYNAMIC {
+                    (mobility[lane], drives[lane]) = mover(step, body, poses[slot].rotation, force, links.shares[slot]);
+                }
+                (published[lane], *force) = (cast(*velocity), Spatial::ZERO);
+            }
+            dispatch!(step.level, simd => pack(simd, movers, mobility, &drives, published));
+        },
+    );
+}
+
+/// A dynamic body's mobility, and quads of its linear and its angular drive and loss.
+fn mover(step: Step<'_>, body: &Body, rotation: Quat, force: &Spatial, share: f32) -> (Mobility, [Quad; 2]) {
+    let (h, free) = (step.substep(), body.free_linear());
+    let inertia = body.world_inverse_inertia(rotation);
+    let linear = (step.settings.gravity * body.gravity_scale + force.linear * body.inverse_mass) * free * h;
+    let angular = inertia * (force.angular * h);
+    let loss = |damping: f32| h * damping / (1.0 + h * damping);
+    let mobility = [
+        (free * body.inverse_mass).extend(body.inverse_mass),
+        Vec4::new(inertia.x_axis.x, inertia.y_axis.y, inertia.z_axis.z, share),
+        Vec4::new(inertia.y_axis.z, inertia.x_axis.z, inertia.x_axis.y, 0.0),
+    ];
+    let drive = [
+        limit(linear, MAX_SPEED).extend(loss(body.linear_damping)),
+        limit(angular, MAX_SPIN).extend(loss(body.angular_damping)),
+    ];
+    (cast(mobility), cast(drive))
+}
+
+#[inline(always)]
+fn pack<S: Simd>(
+    simd: S,
+    movers: &mut Movers,
+    mobility: &[Mobility; LANES],
+    drives: &[[Quad; 2]; LANES],
+    velocities: &[Row; LANES],
+) {
+    let (mobility, drives, velocities) =
+        (mobility.each_ref(), drives.each_ref(), velocities.each_ref().map(Row::quads));
+    Wide3::split(gather(simd, &mobility, 0)).0.store(&mut movers.inverse_mass);
+    for part in 0..2 {
+        Wide3::split(gather(simd, &mobility, 1 + part)).0.store(&mut movers.inverse_inertia[part]);
+        Wide3::split(gather(simd, &velocities, part)).0.store(&mut movers.velocity[part]);
+        let (drive, loss) = Wide3::split(gather(simd, &drives, part));
+        drive.store(&mut movers.drive[part]);
+        movers.loss[part].set(loss);
+    }
+    movers.moved = Zeroable::zeroed();
+}
+
+fn constraints(step: Step<'_>, contacts: &Contacts, solver: &mut Solver) {
+    let (mobility, velocities) = (solver.mobility.as_flattened(), solver.published.as_flattened());
+    // It fills the lanes that the last batch has to spare.
+    let empty = Manifold { normal: Vec3::Y, margin: MARGIN, points: [Vec4::W * NO_POINT; 4], ..Zeroable::zeroed() };
+    let tasks = solver.constraints.par_chunks_mut(CONSTRAINT_GRAIN).zip(solver.pushes.par_chunks_mut(CONSTRAINT_GRAIN));
+    step.spread.each(tasks.enumerate(), 1, |(task, (batches, pushes))| {
+        let mut manifolds = contacts.starting_at(task * CONSTRAINT_GRAIN * LANES);
+        for (batch, pushes) in batches.iter_mut().zip(pushes) {
+            let lanes = std::array::from_fn(|_| manifolds.next().unwrap_or(&empty));
+            dispatch!(step.level, simd => constraint(simd, step, lanes, mobility, velocities, batch, pushes));
+        }
+    });
+}
+
+#[inline(always)]
+fn constraint<S: Simd>(
+    simd: S,
+    step: Step<'_>,
+    manifolds: [&Manifold; LANES],
+    mobility: &[Mobility],
+    velocities: &[Row],
+    out: &mut Constraints,
+    pushes: &mut Pushes,
+) {
+    let (zero, h) = (splat(simd, 0.0), splat(simd, step.substep()));
+    out.frame.bodies = [manifolds.map(|m| m.body_a), manifolds.map(|m| m.body_b)];
+    let quads: [&ManifoldQuads; LANES] = manifolds.map(cast_ref);
+    let gaps = place(simd, &quads, out);
+    let axes = out.frame.axes(simd);
+    let live = couple(simd, &axes, mobility, gaps, out);
+
+    let loads = gather(simd, &quads, quad!(loads));
+    let mut impulses = [zero; 4];
+    for i in 0..4 {
+        impulses[i] = live[i].select(loads[i] * h, zero);
+    }
+    let (force, twist) = Wide3::split(gather(simd, &quads, quad!(grip)));
+    let grip = Wide3::new(force.dot(axes.tangents[0]), force.dot(axes.tangents[1]), twist) * h;
+    let [friction, restitution, ..] = gather(simd, &quads, quad!(friction));
+    let (lift, _) = out.frame.relative(simd, velocities);
+    set_all(&mut out.impulses, impulses);
+    grip.store(&mut out.grip);
+    lift.store(&mut out.lift);
+    out.friction.set(friction);
+    out.frame.push(simd, out.frame.total(simd, impulses), grip, pushes);
+    if step.model.bouncy > 0 {
+        out.restitution.set(restitution);
+        set_all(&mut out.approach, out.frame.rates(simd, -lift));
+        set_all(&mut out.kicks, [splat(simd, -1.0); 4]);
+    }
+}
+
+/// Sets up the contact's frame, and each point's levers and gap. Returns the gaps without their slack.
+#[inline(always)]
+fn place<S: Simd>(simd: S, quads: &[&ManifoldQuads; LANES], out: &mut Constraints) -> [Wide<S>; 4] {
+    let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
+    let (normal, margin) = Wide3::split(gather(simd, quads, quad!(normal)));
+    let (offset, slack) = Wide3::split(gather(simd, quads, quad!(offset)));
+    let (mut arms, mut gaps) = ([normal; 4], [zero; 4]);
+    for i in 0..4 {
+        (arms[i], gaps[i]) = Wide3::split(gather(simd, quads, quad!(points) + i));
+    }
+
+    // Friction acts where the bodies touch, so open points hardly count towards its centre.
+    let closest = gaps[0].min(gaps[1]).min(gaps[2].min(gaps[3])).max(zero);
+    let (mut sum, mut weights, per_margin) = (Wide3::zero(simd), zero, one / margin);
+    for i in 0..4 {
+        let weight = (closest - gaps[i]).mul_add(per_margin, one).max(splat(simd, OPEN_WEIGHT)).min(one);
+        let weight = gaps[i].simd_lt(splat(simd, NO_POINT)).select(weight, zero);
+        (sum, weights) = (sum.add_scaled(arms[i], weight), weights + weight);
+    }
+    let centre = sum * (one / weights.max(splat(simd, OPEN_WEIGHT)));
+
+    // A unit vector across the normal, with no branch and no bad direction (Duff and others, 2017).
+    let sign = normal.z.simd_lt(zero).select(-one, one);
+    let lean = -normal.x / (sign + normal.z);
+    let tangent = Wide3::new((sign * lean).mul_add(normal.x, one), sign * lean * normal.y, -sign * normal.x);
+    let other = normal.cross(tangent);
+    normal.store(&mut out.frame.normal);
+    tangent.store(&mut out.frame.tangent);
+    (centre + offset).store(&mut out.frame.arms[0]);
+    centre.store(&mut out.frame.arms[1]);
+    for i in 0..4 {
+        let (first, second) = ((arms[i] - centre).dot(other), -(arms[i] - centre).dot(tangent));
+        out.frame.levers[0][i].set(first);
+        out.frame.levers[1][i].set(second);
+        out.twist_arms[i].set(first.mul_add(first, second * second).sqrt());
+        out.gaps[i].set(gaps[i] + slack);
+    }
+    gaps
+}
+
+/// How the three lifts and the three slips answer to each other's impulses (the upper triangle), and how the pair
+/// would answer to a push through both centres of mass if no axis were locked.
+#[inline(always)]
+fn response<S: Simd>(simd: S, axes: &Axes<S>, sides: &[[&Mobility; LANES]; 2]) -> ([[Wide<S>; 6]; 6], Wide<S>) {
+    let zero = splat(simd, 0.0);
+    let Axes { normal, tangents: [t1, t2], arms } = *axes;
+    let masses = [Wide3::split(gather(simd, &sides[0], 0)), Wide3::split(gather(simd, &sides[1], 0))];
+    let (mut k, mut linear, mut unlocked) = ([[zero; 6]; 6], Wide3::zero(simd), zero);
+    for side in 0..2 {
+        let (diagonal, share) = Wide3::split(gather(simd, &sides[side], 1));
+        let (off, _) = Wide3::split(gather(simd, &sides[side], 2));
+        // Mass splitting: the body's inverse mass is multiplied by the sum of its weights over this one's.
+        let (by_axis, own) = masses[side];
+        let split = own.simd_gt(zero).select(share * (masses[0].1 + masses[1].1) / own, zero);
+        (linear, unlocked) = (linear.add_scaled(by_axis, split), own.mul_add(split, unlocked));
+        let inertia = Symmetric { diagonal: diagonal * split, off: off * split };
+        let turns = [arms[side].cross(normal), t1, t2, arms[side].cross(t1), arms[side].cross(t2), normal];
+        for j in 0..6 {
+            let answer = inertia * turns[j];
+            for i in 0..j + 1 {
+                k[i][j] += turns[i].dot(answer);
+            }
+        }
+    }
+    let (along_t1, along_t2) = (linear.times(t1), linear.times(t2));
+    k[0][0] += normal.dot(linear.times(normal));
+    k[0][3] += normal.dot(along_t1);
+    k[0][4] += normal.dot(along_t2);
+    k[3][3] += t1.dot(along_t1);
+    k[3][4] += t1.dot(along_t2);
+    k[4][4] += t2.dot(along_t2);
+    (k, unlocked)
+}
+
+/// Works out the effective masses. Returns which points are in use and can move.
+#[inline(always)]
+fn couple<S: Simd>(
+    simd: S,
+    axes: &Axes<S>,
+    mobility: &[Mobility],
+    gaps: [Wide<S>; 4],
+    out: &mut Constraints,
+) -> [fearless_simd::mask32x8<S>; 4] {
+    let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
+    let (k, unlocked) = response(simd, axes, &out.frame.bodies.map(|side| side.map(|body| &mobility[body as usize])));
+
+    let lifts =
+        Symmetric { diagonal: Wide3::new(k[0][0], k[1][1], k[2][2]), off: Wide3::new(k[1][2], k[0][2], k[0][1]) };
+    let (mut rows, mut live) = ([axes.normal; 4], [zero.simd_gt(zero); 4]);
+    for j in 0..4 {
+        rows[j] = Wide3::new(one, out.frame.levers[0][j].get(simd), out.frame.levers[1][j].get(simd));
+        let answer = lifts * rows[j];
+        live[j] = gaps[j].simd_lt(splat(simd, NO_POINT)) & rows[j].dot(answer).simd_gt(unlocked * MIN_MOBILITY);
+        for i in 0..j + 1 {
+            out.coupling[ENTRY[i][j]].set((live[i] & live[j]).select(rows[i].dot(answer), zero));
+        }
+    }
+    for slip in 0..3 {
+        set_all(&mut out.lift_to_slip[slip], [k[0][3 + slip], k[1][3 + slip], k[2][3 + slip]]);
+    }
+
+    // Locked axes can leave the tangents' matrix singular. A little on its diagonal mends that, and moves no solution.
+    let scale = one / (unlocked + k[3][3] + k[4][4]).max(splat(simd, TINY));
+    let floor = splat(simd, MIN_MOBILITY);
+    let (k11, k12, k22) = (k[3][3].mul_add(scale, floor), k[3][4] * scale, k[4][4].mul_add(scale, floor));
+    let inverse = scale / k11.mul_sub(k22, k12 * k12);
+    set_all(&mut out.slide_mass, [k22 * inverse, -k12 * inverse, k11 * inverse]);
+    let twist_mass = k[5][5].simd_gt(splat(simd, TINY)).select(one / k[5][5], zero);
+    set_all(&mut out.twist_terms, [k[3][5], k[4][5], twist_mass]);
+    live
+}

@@ -1,0 +1,224 @@
+//! The substeps phase: a constraint pass, then a body pass, over and over. `docs/solver.md` derives both.
+//!
+//! A constraint reads only what the last body pass published, and a body only what its constraints pushed. So neither
+//! pass needs an order or a colouring, and every lane is always full.
+
+use super::batch::{Constraints, ENTRY, Movers, Pushes};
+use super::lanes::{LANES, Row, Symmetric, Wide, Wide3, get_all, scatter, set_all, splat};
+use super::links::Links;
+use super::{Solver, Step};
+use crate::state::constants::*;
+use fearless_simd::{dispatch, prelude::*};
+use rayon::prelude::*;
+
+/// Batches for one task: a few microseconds of work.
+pub const CONSTRAINT_GRAIN: usize = 32;
+pub const BODY_GRAIN: usize = 32;
+
+/// What a body pass does, and what it leaves for the constraints to read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Publish {
+    /// Moves nothing, and predicts the velocity after the first substep.
+    FirstPrediction,
+    /// Takes a substep, and predicts the velocity after the next.
+    Prediction,
+    /// Takes the last substep, and publishes the velocity itself.
+    Velocity,
+    /// Adds the pushes alone, in no time, and publishes the velocity.
+    Kick,
+}
+
+#[derive(Clone, Copy)]
+struct Pass {
+    h: f32,
+    /// No substep has been taken yet.
+    first: bool,
+    /// What gravity adds to a speed in a substep.
+    fall: f32,
+}
+
+pub fn run(step: Step<'_>, links: &Links, solver: &mut Solver) {
+    let (h, substeps) = (step.substep(), step.settings.substeps);
+    for substep in 1..=substeps {
+        let pass = Pass { h, first: substep == 1, fall: step.settings.gravity.length() * h };
+        let predicted = solver.published.as_flattened();
+        let batches = solver.constraints.par_chunks_mut(CONSTRAINT_GRAIN);
+        step.spread.each(batches.zip(solver.pushes.par_chunks_mut(CONSTRAINT_GRAIN)), 1, |(batches, pushes)| {
+            if step.model.bouncy > 0 {
+                dispatch!(step.level, simd => solve_all::<_, true>(simd, pass, predicted, batches, pushes));
+            } else {
+                dispatch!(step.level, simd => solve_all::<_, false>(simd, pass, predicted, batches, pushes));
+            }
+        });
+        body_pass(step, links, solver, if substep < substeps { Publish::Prediction } else { Publish::Velocity });
+    }
+}
+
+#[inline(always)]
+fn solve_all<S: Simd, const BOUNCY: bool>(
+    simd: S,
+    pass: Pass,
+    predicted: &[Row],
+    batches: &mut [Constraints],
+    pushes: &mut [Pushes],
+) {
+    for (batch, pushes) in batches.iter_mut().zip(pushes) {
+        let (lift, slip) = batch.frame.relative(simd, predicted);
+        let opening = follow(simd, pass, batch, lift);
+        let before = get_all(simd, &batch.impulses);
+        let impulses = solve_points(simd, pass.h, batch, lift, opening);
+        if BOUNCY {
+            note_hits(simd, pass, batch, opening, impulses);
+        }
+        let changes =
+            [impulses[0] - before[0], impulses[1] - before[1], impulses[2] - before[2], impulses[3] - before[3]];
+        let total = batch.frame.total(simd, impulses);
+        let grip = solve_friction(simd, batch, slip, batch.frame.total(simd, changes), impulses, total.x);
+        batch.frame.push(simd, total, grip, pushes);
+    }
+}
+
+/// Brings the gaps up to date with the last substep, and returns how fast each opened in it.
+///
+/// The prediction is `2·vₙ − vₙ₋₁`, so the true velocity is the mean of it and the one before. That spares the bodies
+/// from publishing their displacements, which would double what each constraint gathers.
+#[inline(always)]
+fn follow<S: Simd>(simd: S, pass: Pass, batch: &mut Constraints, predicted: Wide3<S>) -> [Wide<S>; 4] {
+    let mut lift = Wide3::get(simd, &batch.lift);
+    if pass.first {
+        return batch.frame.rates(simd, lift);
+    }
+    lift = (lift + predicted) * splat(simd, 0.5);
+    lift.store(&mut batch.lift);
+    let opening = batch.frame.rates(simd, lift);
+    for (gap, opening) in batch.gaps.iter_mut().zip(opening) {
+        gap.set(opening.mul_add(splat(simd, pass.h), gap.get(simd)));
+    }
+    opening
+}
+
+#[inline(always)]
+fn solve_points<S: Simd>(
+    simd: S,
+    h: f32,
+    batch: &mut Constraints,
+    lift: Wide3<S>,
+    opening: [Wide<S>; 4],
+) -> [Wide<S>; 4] {
+    let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
+    let k = get_all(simd, &batch.coupling);
+    let (mut target, mut give, mut release, mut mass) = ([zero; 4], [zero; 4], [zero; 4], [zero; 4]);
+    for i in 0..4 {
+        let (gap, own) = (batch.gaps[i].get(simd), k[ENTRY[i][i]]);
+        let open = gap.simd_gt(zero);
+        let row_sum = (k[ENTRY[i][0]] + k[ENTRY[i][1]]) + (k[ENTRY[i][2]] + k[ENTRY[i][3]]);
+        // An open point's target is negative, so the cap on the push leaves it alone.
+        target[i] = gap * open.select(splat(simd, -1.0 / h), splat(simd, -STIFFNESS * LEAK / h));
+        give[i] = open.select(zero, own.max(row_sum) * LEAK);
+        release[i] = own * RELEASE_RATE * (opening[i] - RELEASE_SPEED).max(zero);
+        mass[i] = own.simd_gt(zero).select(one / (own + give[i] + release[i]), zero);
+    }
+    let (mut rates, mut impulses) = (batch.frame.rates(simd, lift), get_all(simd, &batch.impulses));
+    for _ in 0..POINT_SWEEPS {
+        for i in 0..4 {
+            let push = (-give[i]).mul_add(impulses[i], target[i]).min(splat(simd, MAX_PUSH_SPEED));
+            let wanted = (-release[i]).mul_add(impulses[i], push) * mass[i];
+            let change = (-rates[i]).mul_add(mass[i], wanted).max(-impulses[i]);
+            impulses[i] += change;
+            for j in 0..4 {
+                rates[j] = k[ENTRY[i][j]].mul_add(change, rates[j]);
+            }
+        }
+    }
+    set_all(&mut batch.impulses, impulses);
+    impulses
+}
+
+/// Follows each point's approach until it first carries a load, for the bounce phase.
+#[inline(always)]
+fn note_hits<S: Simd>(simd: S, pass: Pass, batch: &mut Constraints, opening: [Wide<S>; 4], impulses: [Wide<S>; 4]) {
+    let zero = splat(simd, 0.0);
+    for i in 0..4 {
+        let (kick, approach) = (batch.kicks[i].get(simd), batch.approach[i].get(simd));
+        // Only gravity may add to the approach: speed taken from other contacts would make crowds gain energy.
+        batch.approach[i].set(kick.simd_lt(zero).select((-opening[i]).min(approach + pass.fall), approach));
+        batch.kicks[i].set(impulses[i].simd_gt(zero).select(zero, kick));
+    }
+}
+
+/// Two tangents as one block, then the twist. `change` is what the points have just added to the lifts' impulses.
+#[inline(always)]
+fn solve_friction<S: Simd>(
+    simd: S,
+    batch: &mut Constraints,
+    slip: Wide3<S>,
+    change: Wide3<S>,
+    impulses: [Wide<S>; 4],
+    load: Wide<S>,
+) -> Wide3<S> {
+    let [to_first, to_second, to_twist] = &batch.lift_to_slip;
+    let (to_first, to_second, to_twist) =
+        (Wide3::get(simd, to_first), Wide3::get(simd, to_second), Wide3::get(simd, to_twist));
+    let slip = slip + Wide3::new(to_first.dot(change), to_second.dot(change), to_twist.dot(change));
+    let (old, friction) = (Wide3::get(simd, &batch.grip), batch.friction.get(simd));
+
+    let [m11, m12, m22] = get_all(simd, &batch.slide_mass);
+    let first = (-m11).mul_add(slip.x, (-m12).mul_add(slip.y, old.x));
+    let second = (-m12).mul_add(slip.x, (-m22).mul_add(slip.y, old.y));
+    let length = first.mul_add(first, second.mul_add(second, splat(simd, TINY))).sqrt();
+    let scale = (friction * load / length).min(splat(simd, 1.0));
+    let (first, second) = (first * scale, second * scale);
+
+    let [by_first, by_second, twist_mass] = get_all(simd, &batch.twist_terms);
+    let spin = by_first.mul_add(first - old.x, by_second.mul_add(second - old.y, slip.z));
+    let mut limit = impulses[0] * batch.twist_arms[0].get(simd);
+    for i in 1..4 {
+        limit = impulses[i].mul_add(batch.twist_arms[i].get(simd), limit);
+    }
+    limit *= friction;
+    let grip = Wide3::new(first, second, (-spin).mul_add(twist_mass, old.z).min(limit).max(-limit));
+    grip.store(&mut batch.grip);
+    grip
+}
+
+pub fn body_pass(step: Step<'_>, links: &Links, solver: &mut Solver, publish: Publish) {
+    let (h, pushes) = (step.substep(), solver.pushes.as_flattened().as_flattened());
+    let tasks = solver.movers.par_chunks_mut(BODY_GRAIN).zip(solver.published.par_chunks_mut(BODY_GRAIN));
+    step.spread.each(tasks.enumerate(), 1, |(task, (movers, published))| {
+        dispatch!(step.level, simd => {
+            for (i, (movers, published)) in movers.iter_mut().zip(published).enumerate() {
+                advance(simd, h, links.sum(simd, task * BODY_GRAIN + i, pushes), movers, published, publish);
+            }
+        });
+    });
+}
+
+#[inline(always)]
+fn advance<S: Simd>(
+    simd: S,
+    h: f32,
+    sums: [Wide3<S>; 2],
+    movers: &mut Movers,
+    published: &mut [Row; LANES],
+    publish: Publish,
+) {
+    let [diagonal, off] = &movers.inverse_inertia;
+    let inertia = Symmetric { diagonal: Wide3::get(simd, diagonal), off: Wide3::get(simd, off) };
+    let mut parts = [sums[0].times(Wide3::get(simd, &movers.inverse_mass)), inertia * sums[1]];
+    for (i, part) in parts.iter_mut().enumerate() {
+        let (old, mut change) = (Wide3::get(simd, &movers.velocity[i]), *part);
+        if publish != Publish::Kick {
+            change = change + Wide3::get(simd, &movers.drive[i]);
+            change = change.add_scaled(old + change, -movers.loss[i].get(simd));
+        }
+        let new = old + change;
+        if publish != Publish::FirstPrediction {
+            new.store(&mut movers.velocity[i]);
+        }
+        if matches!(publish, Publish::Prediction | Publish::Velocity) {
+            Wide3::get(simd, &movers.moved[i]).add_scaled(new, splat(simd, h)).store(&mut movers.moved[i]);
+        }
+        *part = if publish == Publish::Prediction { new + change } else { new };
+    }
+    scatter(simd, published, parts[0], parts[1]);
+}

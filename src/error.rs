@@ -1,0 +1,58 @@
+//! The one error type.
+
+use crate::BodyHandle;
+
+/// The result of anything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call was refused. A refused edit leaves the world as it was.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A value is not finite, or is outside its range.
+    #[error("{name} is {value}, but must be {expected}")]
+    #[non_exhaustive]
+    Invalid {
+        /// What the value stands for, such as `sphere radius`.
+        name: &'static str,
+        /// The value as given.
+        value: String,
+        /// What would have been accepted.
+        expected: String,
+    },
+    /// The body was removed, or was never in this world.
+    #[error("stale handle: {0} is not in this world")]
+    StaleBody(BodyHandle),
+    /// No built-in scene has this name.
+    #[error("unknown scene {name:?}; the scenes are {known}")]
+    #[non_exhaustive]
+    UnknownScene {
+        /// The name as given.
+        name: String,
+        /// The names that exist.
+        known: String,
+    },
+    /// No GPU could be opened.
+    #[error("no GPU is available: {0}")]
+    NoGpu(String),
+    /// The world needs a larger buffer than the GPU allows. It stays at its last finished step, with every edit.
+    #[error("the GPU buffer `{buffer}` needs {needed} bytes, but the device allows {limit}; use the CPU back end")]
+    #[non_exhaustive]
+    DeviceLimit {
+        /// The buffer's name.
+        buffer: &'static str,
+        /// Its size in bytes.
+        needed: u64,
+        /// The device's limit in bytes.
+        limit: u64,
+    },
+    /// The GPU ran out of memory, or its driver reported a fault.
+    #[error("the GPU failed: {0}")]
+    Gpu(String),
+}
+
+impl Error {
+    pub(crate) fn invalid(name: &'static str, value: impl ToString, expected: impl ToString) -> Self {
+        Self::Invalid { name, value: value.to_string(), expected: expected.to_string() }
+    }
+}

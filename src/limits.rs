@@ -1,0 +1,50 @@
+//! The ranges that input must lie in. They keep every product in a step finite in `f32`.
+
+use crate::{Error, Result};
+use glam::{Quat, Vec3};
+use std::ops::RangeInclusive;
+
+/// Radii and half extents, m.
+pub(crate) const SIZE: RangeInclusive<f32> = 1e-4..=1e5;
+/// Any coordinate, m. An `f32` resolves 6 cm here, so useful worlds are far smaller.
+pub(crate) const MAX_COORDINATE: f32 = 1e6;
+/// Masses in kg, and densities in kg/m³.
+pub(crate) const MASS: RangeInclusive<f32> = 1e-9..=1e15;
+/// Principal moments of inertia, kg·m².
+pub(crate) const INERTIA: RangeInclusive<f32> = 1e-15..=1e25;
+/// Any component of a force, torque or impulse, in SI units.
+pub(crate) const MAX_PUSH: f32 = 1e15;
+/// Friction, damping and the size of gravity and its scale.
+pub(crate) const MAX_COEFFICIENT: f32 = 1e6;
+/// Linear speed, m/s. Faster input is refused, and a body that gets faster is slowed to this.
+pub(crate) const MAX_SPEED: f32 = 1000.0;
+/// Angular speed, rad/s, likewise.
+pub(crate) const MAX_SPIN: f32 = 1000.0;
+/// The time step, s.
+pub(crate) const TIME_STEP: RangeInclusive<f32> = 1e-6..=1.0;
+/// Substeps in a step.
+pub(crate) const SUBSTEPS: RangeInclusive<u32> = 1..=1000;
+
+pub(crate) fn in_range(name: &'static str, value: f32, range: RangeInclusive<f32>) -> Result<()> {
+    if range.contains(&value) {
+        return Ok(());
+    }
+    let sign = if *range.start() > 0.0 { "positive, " } else { "" };
+    Err(Error::invalid(name, format!("{value:?}"), format!("{sign}from {:?} to {:?}", range.start(), range.end())))
+}
+
+pub(crate) fn within(name: &'static str, value: Vec3, limit: f32) -> Result<()> {
+    if value.abs().cmple(Vec3::splat(limit)).all() {
+        return Ok(());
+    }
+    Err(Error::invalid(name, format!("{:?}", value.to_array()), format!("finite, with no component over {limit:?}")))
+}
+
+/// The rotation at unit length. One that has it already keeps its bits, so that reading and writing back is exact.
+pub(crate) fn unit_rotation(name: &'static str, value: Quat) -> Result<Quat> {
+    let square = value.length_squared();
+    if !square.is_normal() {
+        return Err(Error::invalid(name, format!("{:?}", value.to_array()), "a finite quaternion that is not zero"));
+    }
+    Ok(if (square - 1.0).abs() < 1e-6 { value } else { value.normalize() })
+}

@@ -1,0 +1,120 @@
+//! Mass, centre of mass and inertia: given, or summed from a body's colliders.
+
+use crate::{ColliderDesc, Error, Result, limits};
+use glam::{DMat3, DQuat, DVec3, Mat3, Quat, Vec3};
+
+/// Where a dynamic body's mass comes from.
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+#[non_exhaustive]
+pub enum Mass {
+    /// From the shape and density of each collider. Where colliders overlap, both count.
+    #[default]
+    FromDensity,
+    /// This many kilograms, spread as the colliders' densities spread it.
+    Total(f32),
+    /// As given, whatever the colliders.
+    Given(MassProperties),
+}
+
+/// A body's mass and how it is spread, in the body's frame.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct MassProperties {
+    /// In kg.
+    pub mass: f32,
+    /// The centre of mass, m.
+    pub center: Vec3,
+    /// The inertia tensor about the centre of mass, kg·m². Symmetric and positive definite.
+    pub inertia: Mat3,
+}
+
+/// Checked mass properties, with the inertia on its principal axes.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Principal {
+    pub mass: f32,
+    pub center: Vec3,
+    pub moments: Vec3,
+    /// From the principal axes to the body's frame.
+    pub axes: Quat,
+}
+
+impl Mass {
+    /// Checks what can be checked without colliders, so that a body that is not dynamic yet cannot hold a bad value.
+    pub(crate) fn validate(self) -> Result<()> {
+        match self {
+            Self::FromDensity => Ok(()),
+            Self::Total(mass) => limits::in_range("mass", mass, limits::MASS),
+            Self::Given(_) => self.resolve(&[]).map(drop),
+        }
+    }
+
+    pub(crate) fn resolve(self, colliders: &[ColliderDesc]) -> Result<Principal> {
+        let (mass, center, inertia) = match self {
+            Self::Given(MassProperties { mass, center, inertia }) => {
+                let largest = inertia.to_cols_array().into_iter().map(f32::abs).fold(0.0, f32::max);
+                if !inertia.is_finite() || !inertia.abs_diff_eq(inertia.transpose(), 1e-4 * largest) {
+                    return Err(Error::invalid("inertia", inertia, "finite and symmetric"));
+                }
+                (mass, center.as_dvec3(), (inertia.as_dmat3() + inertia.as_dmat3().transpose()) * 0.5)
+            }
+            _ if colliders.is_empty() => {
+                return Err(Error::invalid("a dynamic body's collider count", 0, "at least 1 without `Mass::Given`"));
+            }
+            Self::FromDensity => {
+                let (mass, center, inertia) = sum(colliders);
+                (mass as f32, center, inertia)
+            }
+            Self::Total(total) => {
+                let (mass, center, inertia) = sum(colliders);
+                (total, center, inertia * (f64::from(total) / mass))
+            }
+        };
+        limits::in_range("mass", mass, limits::MASS)?;
+        limits::within("centre of mass", center.as_vec3(), *limits::SIZE.end())?;
+        let (moments, axes) = diagonalize(inertia);
+        for moment in moments.as_vec3().to_array() {
+            limits::in_range("a principal moment of inertia", moment, limits::INERTIA)?;
+        }
+        Ok(Principal { mass, center: center.as_vec3(), moments: moments.as_vec3(), axes: axes.as_quat() })
+    }
+}
+
+impl From<Principal> for MassProperties {
+    fn from(principal: Principal) -> Self {
+        let axes = Mat3::from_quat(principal.axes);
+        let inertia = axes * Mat3::from_diagonal(principal.moments) * axes.transpose();
+        Self { mass: principal.mass, center: principal.center, inertia }
+    }
+}
+
+/// The colliders' mass, centre of mass, and inertia about that centre.
+fn sum(colliders: &[ColliderDesc]) -> (f64, DVec3, DMat3) {
+    let mass_of = |collider: &ColliderDesc| collider.shape.volume_and_moments().0 * f64::from(collider.density);
+    let mass: f64 = colliders.iter().map(mass_of).sum();
+    let center: DVec3 = colliders.iter().map(|c| c.position.as_dvec3() * (mass_of(c) / mass)).sum();
+    let inertia_of = |collider: &ColliderDesc| {
+        let moments = collider.shape.volume_and_moments().1 * f64::from(collider.density);
+        let turn = DMat3::from_quat(collider.rotation.as_dquat().normalize());
+        let arm = collider.position.as_dvec3() - center;
+        let outer = DMat3::from_cols(arm * arm.x, arm * arm.y, arm * arm.z);
+        turn * DMat3::from_diagonal(moments) * turn.transpose()
+            + (DMat3::IDENTITY * arm.length_squared() - outer) * mass_of(collider)
+    };
+    (mass, center, colliders.iter().map(inertia_of).sum())
+}
+
+/// The eigenvalues and eigenvectors of a symmetric matrix, by Jacobi rotations.
+fn diagonalize(mut matrix: DMat3) -> (DVec3, DQuat) {
+    // Convergence is quadratic, so a few sweeps reach the precision of `f64`.
+    const SWEEPS: usize = 8;
+    let mut axes = DQuat::IDENTITY;
+    for axis in (0..3).cycle().take(3 * SWEEPS) {
+        let (p, q) = ((axis + 1) % 3, (axis + 2) % 3);
+        let (pp, qq, pq) = (matrix.col(p)[p], matrix.col(q)[q], matrix.col(p)[q]);
+        if pq.abs() > 1e-12 * (pp * qq).abs().sqrt() {
+            let turn = DQuat::from_axis_angle(DVec3::AXES[axis], 0.5 * (2.0 * pq / (pp - qq)).atan());
+            matrix = DMat3::from_quat(turn).transpose() * matrix * DMat3::from_quat(turn);
+            axes *= turn;
+        }
+    }
+    (DVec3::new(matrix.x_axis.x, matrix.y_axis.y, matrix.z_axis.z), axes)
+}

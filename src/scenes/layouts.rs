@@ -1,0 +1,222 @@
+//! Where each scene puts its bodies. Rival engines are timed on the same layouts, so they never change.
+
+use super::{Family, MAX_BODIES};
+use crate::{BodyDesc, ColliderDesc, Shape};
+use glam::{Quat, Vec3, vec3};
+
+const MOST: u32 = MAX_BODIES as u32;
+
+const fn family(
+    name: &'static str,
+    usual: u32,
+    largest: u32,
+    build: fn(u32) -> Vec<BodyDesc>,
+    summary: &'static str,
+) -> Family {
+    Family { name, usual, summary, largest, build }
+}
+
+pub const FAMILIES: &[Family] = &[
+    family("column", 20, 100_000, |n| column(n, 1.0), "N cubes stacked up to 1 cm askew"),
+    family("dice", 20, 100_000, |n| column(n, 0.05), "the column in 5 cm cubes"),
+    family("jenga", 18, 100_000, jenga, "N layers of three 75 mm blocks"),
+    family("wall", 20, 2_000, wall, "a flat pyramid with N cubes at its foot"),
+    family("walls", 196, MOST / 55, walls, "N copies of wall:10, of 55 cubes each"),
+    family("pyramid", 15, 200, pyramid, "a square pyramid of 2 m cubes, dropped in N layers"),
+    family("mass", 100, 1_000_000, mass, "a cube N times as heavy on a cube"),
+    family("tray", 12, 1_000, tray, "N x N cubes on one slab on four legs"),
+    family("pile", 1000, MOST, pile, "N cubes tumbling into a bin"),
+    family("mixed", 2000, MOST, mixed, "N spheres, capsules and boxes of 0.3 to 2 m poured into a wide bin"),
+    family("overlap", 3, 100_000, overlap, "N cubes born 40% inside each other"),
+    family("drop", 5, 100_000, drop, "a column of N cubes dropped flat from 5 m"),
+    family("corner", 5, 100_000, corner, "a ball dropped N m, 1 cm from two walls"),
+    family("graze", 30, 1_000, graze, "balls at N m/s that miss a cube by 5 cm"),
+    family("bounce", 50, 100, bounce, "a ball dropped from 5 m, with restitution N%"),
+    family("roll", 1, 500, roll, "a ball rolling at N m/s"),
+    family("slope", 30, 90, slope, "a cube on a slope of N degrees"),
+];
+
+fn block(half: Vec3) -> ColliderDesc {
+    ColliderDesc::new(Shape::Cuboid { half_extents: half })
+}
+
+fn cube(position: Vec3) -> BodyDesc {
+    weighted_cube(position, 1000.0)
+}
+
+fn weighted_cube(position: Vec3, density: f32) -> BodyDesc {
+    BodyDesc::dynamic(block(Vec3::splat(0.5)).density(density)).position(position)
+}
+
+fn ball(radius: f32, position: Vec3) -> BodyDesc {
+    BodyDesc::dynamic(Shape::sphere(radius)).position(position)
+}
+
+fn fixed(half: Vec3, position: Vec3) -> BodyDesc {
+    BodyDesc::fixed(block(half)).position(position)
+}
+
+/// The bodies, after a static box whose top is at y = 0. It is 400 m wide, or wider if they need it.
+fn on_ground(bodies: impl IntoIterator<Item = BodyDesc>) -> Vec<BodyDesc> {
+    let mut bodies: Vec<_> = bodies.into_iter().collect();
+    let reach = bodies.iter().map(|body| body.position.x.abs().max(body.position.z.abs())).fold(0.0, f32::max);
+    let half = (reach + 10.0).ceil().max(200.0);
+    bodies.insert(0, fixed(vec3(half, 1.0, half), Vec3::NEG_Y));
+    bodies
+}
+
+fn upto(n: u32) -> impl Iterator<Item = f32> {
+    (0..n).map(|i| i as f32)
+}
+
+fn square(n: u32) -> impl Iterator<Item = (f32, f32)> {
+    upto(n).flat_map(move |i| upto(n).map(move |j| (i, j)))
+}
+
+/// Four walls, 1 m thick, whose middles are `reach` from the centre.
+fn bin(reach: f32, height: f32) -> impl Iterator<Item = BodyDesc> {
+    let (half, up) = (reach + 0.5, 0.5 * height);
+    [-reach, reach].into_iter().flat_map(move |side| {
+        [fixed(vec3(0.5, up, half), vec3(side, up, 0.0)), fixed(vec3(half, up, 0.5), vec3(0.0, up, side))]
+    })
+}
+
+fn column(n: u32, edge: f32) -> Vec<BodyDesc> {
+    on_ground(upto(n).map(|i| {
+        let at = vec3(0.01 * (2.4 * i).sin(), 0.5 + i, 0.01 * (1.7 * i).cos());
+        BodyDesc::dynamic(block(Vec3::splat(0.5 * edge))).position(at * edge)
+    }))
+}
+
+fn jenga(n: u32) -> Vec<BodyDesc> {
+    on_ground(upto(n).flat_map(|layer| {
+        let turn = Quat::from_rotation_y(std::f32::consts::FRAC_PI_2 * (layer % 2.0));
+        [-1.0, 0.0, 1.0].map(|side| {
+            let at = vec3(0.0003 * (7.0 * layer + side).sin(), 0.0075 + 0.015 * layer, 0.0255 * side);
+            BodyDesc::dynamic(block(vec3(0.0375, 0.0075, 0.012)).density(600.0)).position(turn * at).rotation(turn)
+        })
+    }))
+}
+
+fn wall_at(n: u32, foot: Vec3) -> impl Iterator<Item = BodyDesc> {
+    (0..n).flat_map(move |row| {
+        let first = 0.5 * (row as f32 - n as f32 + 1.0);
+        upto(n - row).map(move |i| cube(foot + vec3(i + first, 0.5 + row as f32, 0.0)))
+    })
+}
+
+fn wall(n: u32) -> Vec<BodyDesc> {
+    on_ground(wall_at(n, Vec3::ZERO))
+}
+
+fn walls(n: u32) -> Vec<BodyDesc> {
+    // They stand 12 m by 3 m apart, so a square field has four times as many rows as columns.
+    let columns = (0.5 * (n as f32).sqrt()).ceil() as u32;
+    let centred = |i: u32, count: u32| i as f32 - 0.5 * (count - 1) as f32;
+    on_ground((0..n).flat_map(|i| {
+        wall_at(10, vec3(12.0 * centred(i % columns, columns), 0.0, 3.0 * centred(i / columns, n.div_ceil(columns))))
+    }))
+}
+
+fn pyramid(n: u32) -> Vec<BodyDesc> {
+    on_ground((0..n).flat_map(|layer| {
+        let corner = 0.5 * (n - layer - 1) as f32;
+        square(n - layer).map(move |(i, j)| {
+            let at = vec3(2.0 * (i - corner), 1.0 + 2.5 * layer as f32, 2.0 * (j - corner));
+            BodyDesc::dynamic(block(Vec3::ONE)).position(at)
+        })
+    }))
+}
+
+fn mass(n: u32) -> Vec<BodyDesc> {
+    on_ground([cube(vec3(0.0, 0.5, 0.0)), weighted_cube(vec3(0.01, 1.5, 0.02), 1000.0 * n as f32)])
+}
+
+fn tray(n: u32) -> Vec<BodyDesc> {
+    // The slab is 20 m wide, or wider if the cubes need it.
+    let half = (0.6 * n as f32).max(10.0);
+    let legs =
+        square(2).map(|(i, j)| weighted_cube(vec3(1.6 * i - 0.8, 0.0, 1.6 * j - 0.8) * half + 0.5 * Vec3::Y, 8000.0));
+    let slab = BodyDesc::dynamic(block(vec3(half, 0.25, half)).density(100.0)).position([0.0, 1.25, 0.0]);
+    let place = |i: f32| 1.2 * (i - 0.5 * (n as f32 - 1.0));
+    on_ground(legs.chain([slab]).chain(square(n).map(|(i, j)| weighted_cube(vec3(place(i), 2.0, place(j)), 500.0))))
+}
+
+fn pile(n: u32) -> Vec<BodyDesc> {
+    on_ground(bin(5.0, 80.0).chain((0..n).map(|i| {
+        let cell = vec3((i % 5) as f32 - 2.0, (i / 25) as f32, (i / 5 % 5) as f32 - 2.0);
+        let turn = vec3(1.3, 2.1, 3.7).map(|rate| (rate * i as f32).sin());
+        cube(cell * vec3(1.75, 1.8, 1.75) + Vec3::Y).rotation(Quat::from_scaled_axis(turn))
+    })))
+}
+
+fn mixed(n: u32) -> Vec<BodyDesc> {
+    // No body reaches more than 1 m from its centre, so none overlaps another at the start.
+    const CELL: f32 = 2.1;
+    const LAYERS: f32 = 16.0;
+    let side = (n as f32 / LAYERS).sqrt().ceil() as u32;
+    // A linear congruential generator, so that the layout depends on no other crate.
+    let mut seed = 1u64;
+    let mut random = move |low: f32, high: f32| {
+        seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        low + (high - low) * ((seed >> 40) as f32 / (1 << 24) as f32)
+    };
+    let bodies = (0..n).map(|i| {
+        let reach = random(0.15, 1.0);
+        let shape = match i % 3 {
+            0 => Shape::sphere(reach),
+            1 => {
+                let radius = reach * random(0.3, 0.6);
+                Shape::capsule(radius, reach - radius)
+            }
+            _ => Shape::Cuboid { half_extents: Vec3::from([(); 3].map(|()| random(0.4, 1.0))).normalize() * reach },
+        };
+        let across = |i: u32| (i % side) as f32 - 0.5 * (side - 1) as f32;
+        let cell = vec3(across(i), 0.5 + (i / (side * side)) as f32, across(i / side));
+        let [x, z, turn_x, turn_y, turn_z] = [0.04, 0.04, 2.0, 2.0, 2.0].map(|most| random(-most, most));
+        let turn = Quat::from_scaled_axis(vec3(turn_x, turn_y, turn_z));
+        BodyDesc::dynamic(shape).position(cell * CELL + vec3(x, 0.0, z)).rotation(turn)
+    });
+    on_ground(bin(0.5 * CELL * side as f32 + 0.5, CELL * LAYERS).chain(bodies))
+}
+
+fn overlap(n: u32) -> Vec<BodyDesc> {
+    on_ground(upto(n).map(|i| cube(vec3(0.0, 0.1 + 0.6 * i, 0.0))))
+}
+
+fn drop(n: u32) -> Vec<BodyDesc> {
+    on_ground(upto(n).map(|i| cube(vec3(0.0, 5.5 + i, 0.0))))
+}
+
+fn corner(n: u32) -> Vec<BodyDesc> {
+    on_ground([
+        fixed(vec3(0.5, 10.0, 2.0), vec3(-0.71, 10.0, 0.0)),
+        fixed(vec3(2.0, 10.0, 0.5), vec3(0.0, 10.0, -0.71)),
+        ball(0.2, vec3(0.0, 0.2 + n as f32, 0.0)),
+    ])
+}
+
+fn graze(n: u32) -> Vec<BodyDesc> {
+    let passing =
+        |side: f32| ball(0.1, vec3(0.65 * side, 7.0 + 0.2 * side, 0.0)).linear_velocity(Vec3::NEG_Y * n as f32);
+    on_ground([fixed(Vec3::splat(0.5), vec3(0.0, 5.0, 0.0)), passing(-1.0), passing(1.0)])
+}
+
+fn bounce(n: u32) -> Vec<BodyDesc> {
+    let mut bodies = on_ground([ball(0.5, vec3(0.0, 5.5, 0.0))]);
+    bodies.iter_mut().for_each(|body| body.colliders[0].material.restitution = n as f32 / 100.0);
+    bodies
+}
+
+fn roll(n: u32) -> Vec<BodyDesc> {
+    let speed = n as f32;
+    on_ground([ball(0.5, vec3(0.0, 0.5, 0.0))
+        .linear_velocity(Vec3::X * speed)
+        .angular_velocity(Vec3::Z * -2.0 * speed)])
+}
+
+fn slope(n: u32) -> Vec<BodyDesc> {
+    let tilt = Quat::from_rotation_z((n as f32).to_radians());
+    let level = on_ground([cube(vec3(0.0, 0.5, 0.0))]);
+    level.into_iter().map(|body| BodyDesc { position: tilt * body.position, rotation: tilt, ..body }).collect()
+}

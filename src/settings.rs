@@ -1,0 +1,64 @@
+//! What applies to a whole world.
+
+use crate::{Error, Result, limits};
+use glam::Vec3;
+
+/// A world's settings. They may change between any two steps.
+///
+/// ```
+/// # fn main() -> tumble3d::Result<()> {
+/// let mut world = tumble3d::World::on(&tumble3d::Backend::cpu());
+/// world.set_settings(world.settings().gravity([0.0, -1.62, 0.0]).time_step(1.0 / 120.0))?;
+/// # Ok(()) }
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+#[must_use]
+pub struct Settings {
+    /// In m/s². Default 9.81 down the Y axis.
+    pub gravity: Vec3,
+    /// The time that one step covers, from 1 µs to 1 s. Default 1/60 s.
+    pub time_step: f32,
+    /// Solver passes in a step, from 1 to 1000. Default 20. Doubling them doubles the solver's time and quarters sag.
+    pub substeps: u32,
+    /// Hits slower than this do not bounce, so that bouncy bodies come to rest. Default 0.5 m/s.
+    pub min_bounce_speed: f32,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { gravity: Vec3::new(0.0, -9.81, 0.0), time_step: 1.0 / 60.0, substeps: 20, min_bounce_speed: 0.5 }
+    }
+}
+
+impl Settings {
+    /// Sets the gravity.
+    pub fn gravity(self, gravity: impl Into<Vec3>) -> Self {
+        Self { gravity: gravity.into(), ..self }
+    }
+
+    /// Sets the time that one step covers.
+    pub fn time_step(self, time_step: f32) -> Self {
+        Self { time_step, ..self }
+    }
+
+    /// Sets the number of solver passes in a step.
+    pub fn substeps(self, substeps: u32) -> Self {
+        Self { substeps, ..self }
+    }
+
+    /// Sets the slowest hit that bounces.
+    pub fn min_bounce_speed(self, min_bounce_speed: f32) -> Self {
+        Self { min_bounce_speed, ..self }
+    }
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        limits::within("gravity", self.gravity, limits::MAX_COEFFICIENT)?;
+        limits::in_range("time step", self.time_step, limits::TIME_STEP)?;
+        if !limits::SUBSTEPS.contains(&self.substeps) {
+            let (least, most) = limits::SUBSTEPS.into_inner();
+            return Err(Error::invalid("substeps", self.substeps, format!("from {least} to {most}")));
+        }
+        limits::in_range("minimum bounce speed", self.min_bounce_speed, 0.0..=limits::MAX_SPEED)
+    }
+}

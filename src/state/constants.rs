@@ -1,0 +1,110 @@
+//! Every constant that both Rust and WGSL use. The shaders get them from this list.
+
+/// Declares constants, and a function that gives them as WGSL.
+macro_rules! constants {
+    ($($(#[$meta:meta])* $name:ident: $type:ty = $value:expr;)*) => {
+        $($(#[$meta])* pub const $name: $type = $value;)*
+
+        #[cfg(feature = "gpu")]
+        pub fn wgsl() -> String {
+            use $crate::state::WgslType;
+            [$(format!("const {}: {} = {:?};\n", stringify!($name), <$type>::WGSL, $name)),*].concat()
+        }
+    };
+}
+#[cfg(feature = "gpu")]
+pub(crate) use constants;
+
+constants! {
+    /// The kind of a slot that holds nothing. Zero, so that fresh memory is empty.
+    FREE: u32 = 0;
+    STATIC: u32 = 1;
+    KINEMATIC: u32 = 2;
+    DYNAMIC: u32 = 3;
+
+    /// A sphere is a point with a radius, and a capsule a segment along Y with one.
+    SPHERE: u32 = 0;
+    CAPSULE: u32 = 1;
+    CUBOID: u32 = 2;
+
+    /// Combine rules, in order of priority. Zero is a collider that names none.
+    GEOMETRIC_MEAN: u32 = 1;
+    AVERAGE: u32 = 2;
+    MINIMUM: u32 = 3;
+    MULTIPLY: u32 = 4;
+    MAXIMUM: u32 = 5;
+
+    /// An index that points at nothing.
+    NONE: u32 = u32::MAX;
+    /// Keeps a divisor above zero. Far below any inverse mass, and below the square of any impulse that matters.
+    TINY: f32 = 1e-30;
+    /// The gap of a manifold's unused points, m: open by more than any world is wide.
+    NO_POINT: f32 = 1e9;
+
+    /// Pairs closer than this, plus their travel in a step, get a manifold. In m, for a 1 m cube or anything larger.
+    /// The lengths that are given "in margins" below shrink with it for smaller bodies.
+    MARGIN: f32 = 0.02;
+    /// The bounding radius, m, under which the margin shrinks in proportion: that of a 1 m cube.
+    FULL_SIZE: f32 = 0.866;
+    /// A manifold is kept until its bodies have moved this many margins against each other, since every rebuild
+    /// is a small kick, and piles that rebuild in each step never settle.
+    KEEP_SHIFT: f32 = 2.5;
+    /// A kept manifold's arms are frozen in world space, so it is rebuilt once either body has turned this far, rad.
+    KEEP_TURN: f32 = 0.03;
+    /// A capsule that spins faster than this against the other body, rad/s, is rolling: kept points would drive it on.
+    KEEP_SPIN: f32 = 0.2;
+    /// Overlap at a manifold's birth beyond this many margins is hidden from the solver as slack.
+    BIRTH_OVERLAP: f32 = 0.25;
+    /// How fast slack is taken up, m/s. It moves positions only, so it leaves no speed behind.
+    SLACK_SPEED: f32 = 1.0;
+    /// Rounds of conservative advancement towards the place where a fast pair meets.
+    ADVANCES: u32 = 4;
+    /// Points of a manifold are at least this many margins apart; closer ones add cost and no support.
+    POINT_SPACING: f32 = 0.5;
+    /// Lengths that differ by fewer margins than this are a tie, which goes to the earlier candidate and not to rounding.
+    TIE: f32 = 0.01;
+    /// Boxes that overlap sideways by fewer margins than this only graze along an edge, and get no manifold:
+    /// it would catch a box that slides from one floor tile to the next.
+    GRAZE: f32 = 0.25;
+    /// Depth, in m, that a point 1 m further out counts for when the first point is chosen, so that corners win ties.
+    CORNER_BIAS: f32 = 0.002;
+    /// A capsule's end supports it if its direction to the other shape has this cosine with the normal (8 degrees).
+    ALIGNED: f32 = 0.99;
+    /// Unit directions whose cross product has a smaller square than this are parallel, and give no axis.
+    PARALLEL: f32 = 1e-4;
+
+    /// The share of a carried impulse that is given up in each substep. At 0.03 or less, stacks ring or fall.
+    LEAK: f32 = 0.06;
+    /// The rate of position correction, as a share of the leak. An unconverged solve is stable only well below 1.
+    STIFFNESS: f32 = 0.5;
+    /// The fastest that overlap is pushed out, m/s.
+    MAX_PUSH_SPEED: f32 = 0.3;
+    /// A point that opens faster than this, m/s, sheds its load, or a stack that lands springs back up.
+    /// Without this dead band a cube under one 1000 times its mass falls.
+    RELEASE_SPEED: f32 = 0.3;
+    /// How fast it sheds that load, s/m.
+    RELEASE_RATE: f32 = 30.0;
+    /// Sweeps over one manifold's points in a pass. With one, a box that lands flat is kicked sideways.
+    POINT_SWEEPS: u32 = 2;
+    /// Jacobi passes for restitution, after the substeps.
+    BOUNCE_PASSES: u32 = 4;
+    /// A row that locked axes leave less than this share of the pair's inverse mass cannot move, and is dropped.
+    MIN_MOBILITY: f32 = 1e-4;
+    /// The weight of an open point in the centre of friction. Counting them fully keeps piles from settling.
+    OPEN_WEIGHT: f32 = 1e-4;
+
+    /// A free body's spin is advanced in slices of at most this angle, rad, so that the iteration in each converges.
+    GYRO_SLICE: f32 = 0.25;
+    /// Beyond this many slices in a step the gyroscopic term is weakened, which keeps energy too.
+    GYRO_SLICES: f32 = 16.0;
+    /// Fixed-point iterations in a slice. Each divides the error by 8 or more.
+    GYRO_ITERATIONS: u32 = 4;
+    /// A body that turns less than this in a step, rad, has a gyroscopic term below the precision of its spin.
+    GYRO_MIN_TURN: f32 = 1e-5;
+    /// Halvings that bring any turn in a step down to where a short series gives its sine.
+    MAX_DOUBLINGS: u32 = 32;
+    /// Speeds under this are set to zero before they become subnormal numbers, which are slow on many CPUs.
+    MIN_SPEED: f32 = 1e-15;
+    MAX_SPEED: f32 = crate::limits::MAX_SPEED;
+    MAX_SPIN: f32 = crate::limits::MAX_SPIN;
+}

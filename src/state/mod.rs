@@ -1,0 +1,87 @@
+//! The records and constants that both back ends share, and the host's side of the state.
+
+pub mod constants;
+mod edit;
+mod model;
+mod records;
+pub mod tree;
+
+pub use edit::{Edit, Push, limit};
+pub use model::{Changes, Model};
+pub use records::*;
+
+/// Declares a plain record, and the WGSL struct with the same layout.
+macro_rules! record {
+    ($(#[$meta:meta])* $name:ident { $($(#[$field_meta:meta])* $field:ident: $type:ty,)* }) => {
+        $(#[$meta])*
+        #[repr(C)]
+        #[derive(Debug, Clone, Copy, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+        pub struct $name { $($(#[$field_meta])* pub $field: $type,)* }
+
+        #[cfg(feature = "gpu")]
+        impl $crate::state::Record for $name {
+            const NAME: &'static str = stringify!($name);
+            const FIELDS: &'static [(&'static str, &'static str, usize)] = &[$((
+                stringify!($field),
+                <$type as $crate::state::WgslType>::WGSL,
+                std::mem::offset_of!($name, $field),
+            ),)*];
+        }
+    };
+}
+pub(crate) use record;
+
+/// A struct that shaders see too.
+#[cfg(feature = "gpu")]
+pub trait Record {
+    const NAME: &'static str;
+    /// Each field's name, WGSL type and offset in bytes.
+    const FIELDS: &'static [(&'static str, &'static str, usize)];
+}
+
+/// A type that a record's field or a constant may have.
+#[cfg(feature = "gpu")]
+pub trait WgslType {
+    const WGSL: &'static str;
+}
+
+macro_rules! wgsl_types {
+    ($($type:ty => $wgsl:literal,)*) => {$(
+        #[cfg(feature = "gpu")]
+        impl WgslType for $type {
+            const WGSL: &'static str = $wgsl;
+        }
+    )*};
+}
+
+wgsl_types! {
+    u32 => "u32",
+    f32 => "f32",
+    glam::Vec3 => "vec3f",
+    glam::Vec4 => "vec4f",
+    glam::Quat => "vec4f",
+    [glam::Vec4; 4] => "array<vec4f, 4>",
+}
+
+/// How the bodies move, by slot. The back end owns this; the host changes it through an [`Edit`].
+#[derive(Debug, Clone, Default)]
+pub struct Motion {
+    pub poses: Vec<Pose>,
+    pub velocities: Vec<Spatial>,
+    /// For the next step only, about the centre of mass.
+    pub forces: Vec<Spatial>,
+}
+
+/// All that a back end carries from step to step, in a form that the other can take over.
+#[derive(Debug, Clone, Default)]
+pub struct Carried {
+    pub motion: Motion,
+    /// In the order of [`Manifold::key`].
+    pub manifolds: Vec<Manifold>,
+    pub steps: u64,
+}
+
+/// The bytes that a vector holds.
+pub fn bytes_of<T>(vector: &Vec<T>) -> u64 {
+    (vector.capacity() * size_of::<T>()) as u64
+}

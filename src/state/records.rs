@@ -1,0 +1,214 @@
+//! The records, each in an array of its own. A `Vec3` is always followed by one scalar, as WGSL aligns it.
+
+use super::constants::{DYNAMIC, FULL_SIZE, MARGIN, NO_POINT};
+use super::record;
+use glam::{BVec3, Mat3, Quat, Vec3, Vec4};
+
+record! {
+    /// A body's origin and orientation.
+    Pose {
+        position: Vec3,
+        spare: f32,
+        rotation: Quat,
+    }
+}
+
+record! {
+    /// A velocity, a force, an impulse or a small displacement, at the centre of mass.
+    Spatial {
+        linear: Vec3,
+        spare_a: f32,
+        angular: Vec3,
+        spare_b: f32,
+    }
+}
+
+record! {
+    /// How a body answers to forces. All but `kind` and `axes` is zero unless it is dynamic.
+    Body {
+        /// On the principal axes.
+        inverse_inertia: Vec3,
+        inverse_mass: f32,
+        /// From the principal axes to the body's frame.
+        axes: Quat,
+        /// The centre of mass in the body's frame.
+        center: Vec3,
+        gravity_scale: f32,
+        linear_damping: f32,
+        angular_damping: f32,
+        /// Bits 0 to 2 lock translation, and 3 to 5 rotation.
+        locks: u32,
+        kind: u32,
+    }
+}
+
+record! {
+    /// A shape on a body: a core (point, segment or box) and a radius around it.
+    Collider {
+        /// In the body's frame.
+        position: Vec3,
+        body: u32,
+        rotation: Quat,
+        /// The core's half extents.
+        half: Vec3,
+        radius: f32,
+        /// The body's centre of mass, repeated here to save kernels a binding.
+        center: Vec3,
+        /// How far the surface moves outwards when the body turns one radian.
+        swing: f32,
+        friction: f32,
+        restitution: f32,
+        friction_rule: u32,
+        restitution_rule: u32,
+        shape: u32,
+        /// The body's kind.
+        kind: u32,
+        /// The bounding radius. It is worked out once, on the host, since it decides which side of a pair is which.
+        size: f32,
+        /// Grows with each change that voids this slot's manifolds.
+        revision: u32,
+    }
+}
+
+record! {
+    /// A collider's box in world space.
+    Bounds {
+        low: Vec3,
+        collider: u32,
+        high: Vec3,
+        /// The GPU's grid cell.
+        cell: u32,
+    }
+}
+
+record! {
+    /// Up to four contact points with one normal. Side `b` is the smaller collider.
+    ///
+    /// The normal, arms and offset stay as they were built, in world space: arms that follow the bodies make tall stacks
+    /// buckle. Only the gaps follow. The CPU loads the fields four words at a time, so their order matters.
+    Manifold {
+        /// From `a` to `b`.
+        normal: Vec3,
+        margin: f32,
+        /// From the centre of mass of `a` to that of `b`.
+        offset: Vec3,
+        /// Overlap that the solver does not see, m.
+        slack: f32,
+        /// Each point's arm from the centre of mass of `b`, and its gap now. Unused points come last, with `NO_POINT`.
+        points: [Vec4; 4],
+        /// The force on each point, N. Forces, unlike impulses, stay right when the substep changes.
+        loads: Vec4,
+        /// The friction force on `b`.
+        grip: Vec3,
+        /// The friction torque about the normal.
+        twist: f32,
+        friction: f32,
+        restitution: f32,
+        body_a: u32,
+        body_b: u32,
+        a: u32,
+        b: u32,
+        /// Tells apart several manifolds of one pair, such as one for each triangle of a mesh.
+        part: u32,
+        /// The sum of the colliders' revisions.
+        revision: u32,
+        built_gaps: Vec4,
+        built_rotation_a: Quat,
+        built_rotation_b: Quat,
+    }
+}
+
+impl Pose {
+    pub const IDENTITY: Self = Self { position: Vec3::ZERO, spare: 0.0, rotation: Quat::IDENTITY };
+}
+
+impl Spatial {
+    pub const ZERO: Self = Self::new(Vec3::ZERO, Vec3::ZERO);
+
+    pub const fn new(linear: Vec3, angular: Vec3) -> Self {
+        Self { linear, spare_a: 0.0, angular, spare_b: 0.0 }
+    }
+}
+
+impl Body {
+    /// One along each world axis on which the body can move, and zero along the others.
+    pub fn free_linear(&self) -> Vec3 {
+        free_axes(self.locks)
+    }
+
+    pub fn free_angular(&self) -> Vec3 {
+        free_axes(self.locks >> 3)
+    }
+
+    /// The inverse inertia in world space, as the locks leave it.
+    pub fn world_inverse_inertia(&self, rotation: Quat) -> Mat3 {
+        let axes = Mat3::from_quat(rotation * self.axes);
+        let d = self.inverse_inertia;
+        let mut inverse = Mat3::from_cols(axes.x_axis * d.x, axes.y_axis * d.y, axes.z_axis * d.z) * axes.transpose();
+        if self.locks >> 3 == 0 {
+            return inverse;
+        }
+        // A lock answers with a torque of its own. Zeroing rows alone would leave a tilted body too easy to turn.
+        let free = self.free_angular();
+        for axis in 0..3 {
+            let column = inverse.col(axis);
+            if free[axis] == 0.0 && column[axis] > 0.0 {
+                let share = column / column[axis];
+                inverse -= Mat3::from_cols(column * share.x, column * share.y, column * share.z);
+            }
+        }
+        Mat3::from_diagonal(free) * inverse * Mat3::from_diagonal(free)
+    }
+}
+
+fn free_axes(locks: u32) -> Vec3 {
+    Vec3::from(BVec3::new(locks & 1 == 0, locks & 2 == 0, locks & 4 == 0))
+}
+
+impl Collider {
+    pub fn margin(&self) -> f32 {
+        MARGIN * (self.size * (1.0 / FULL_SIZE)).min(1.0)
+    }
+
+    /// Its box over one step. Two boxes overlap when their colliders may come within the margin of each other.
+    pub fn swept_bounds(&self, slot: u32, pose: &Pose, velocity: &Spatial, time_step: f32) -> Bounds {
+        let axes = glam::Mat3A::from_quat(pose.rotation * self.rotation);
+        let middle = pose.position + pose.rotation * self.position;
+        // No point swings further than across the circle that it moves on.
+        let swing = self.swing * (velocity.angular.length() * time_step).min(2.0);
+        let extent = axes.abs() * self.half + (self.radius + 0.5 * self.margin() + swing);
+        let travel = velocity.linear * time_step;
+        let (low, high) = (middle - extent + travel.min(Vec3::ZERO), middle + extent + travel.max(Vec3::ZERO));
+        Bounds { low, collider: slot, high, cell: 0 }
+    }
+
+    pub fn may_touch(&self, other: &Self) -> bool {
+        self.body != other.body && (self.kind == DYNAMIC || other.kind == DYNAMIC)
+    }
+}
+
+impl Bounds {
+    pub fn overlaps(&self, other: &Self) -> bool {
+        (self.low.cmple(other.high) & other.low.cmple(self.high)).all()
+    }
+}
+
+/// A pair's place in the order of manifolds: by `b`, then by `a`.
+pub fn pair_key(a: u32, b: u32) -> u64 {
+    u64::from(b) << 32 | u64::from(a)
+}
+
+impl Manifold {
+    pub fn key(&self) -> u64 {
+        pair_key(self.a, self.b)
+    }
+
+    pub fn point_count(&self) -> usize {
+        self.points.iter().filter(|point| point.w < NO_POINT).count()
+    }
+
+    /// False once either collider was removed or replaced.
+    pub fn is_current(&self, a: &Collider, b: &Collider) -> bool {
+        self.revision == a.revision.wrapping_add(b.revision)
+    }
+}

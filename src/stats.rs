@@ -1,0 +1,91 @@
+//! Counts and times.
+
+use std::time::Duration;
+
+/// A part of a step. It has the same name in the Rust and WGSL sources, the timers and the docs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Phase {
+    /// Takes in what changed since the last step.
+    Edits,
+    /// Finds the colliders whose swept bounds overlap.
+    Pairs,
+    /// Keeps or rebuilds each pair's contact points.
+    Contacts,
+    /// Lists each dynamic body's constraints.
+    Links,
+    /// Works out mass shares and effective masses.
+    Prepare,
+    /// Alternates the constraint pass and the body pass.
+    Substeps,
+    /// Applies restitution.
+    Bounce,
+    /// Moves the bodies, and keeps the contact forces for the next step.
+    Finish,
+}
+
+impl Phase {
+    /// Every phase, in the order in which a step runs them.
+    pub const ALL: &'static [Self] = &[
+        Self::Edits,
+        Self::Pairs,
+        Self::Contacts,
+        Self::Links,
+        Self::Prepare,
+        Self::Substeps,
+        Self::Bounce,
+        Self::Finish,
+    ];
+
+    /// Its name in lower case.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Edits => "edits",
+            Self::Pairs => "pairs",
+            Self::Contacts => "contacts",
+            Self::Links => "links",
+            Self::Prepare => "prepare",
+            Self::Substeps => "substeps",
+            Self::Bounce => "bounce",
+            Self::Finish => "finish",
+        }
+    }
+}
+
+pub(crate) type PhaseTimes = [Duration; Phase::ALL.len()];
+
+/// Counts and times of the newest step that is known to have finished.
+///
+/// A GPU runs behind the host. Call [`World::wait`](crate::World::wait) first for the figures of the very last step.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// Steps finished so far.
+    pub steps: u64,
+    /// Bodies in the world now, of every kind.
+    pub bodies: usize,
+    /// Pairs of colliders whose swept bounds overlapped.
+    pub pairs: usize,
+    /// Contact manifolds, each of one to four points.
+    pub contacts: usize,
+    /// Memory in the simulation's buffers: the host's on the CPU back end, the device's on the GPU.
+    pub bytes: u64,
+    /// Compute dispatches in the step. Zero on the CPU.
+    pub dispatches: u32,
+    /// Bytes that the step sent to the GPU. Zero on the CPU.
+    pub bytes_uploaded: u64,
+    /// Bytes that the step sent back from the GPU, without what the program then asked to read. Zero on the CPU.
+    pub bytes_read_back: u64,
+    /// How often the host has had to wait for the GPU so far.
+    pub waits: u64,
+    /// How often a buffer has overflowed so far, so that steps had to run again. Each is a short pause.
+    pub replays: u64,
+    pub(crate) phase_times: Option<PhaseTimes>,
+}
+
+impl Stats {
+    /// How long a phase took. `None` on a GPU without timestamp queries.
+    pub fn time(&self, phase: Phase) -> Option<Duration> {
+        self.phase_times.map(|times| times[phase as usize])
+    }
+}

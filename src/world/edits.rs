@@ -1,0 +1,205 @@
+//! Adding, changing, pushing and removing bodies.
+
+use super::World;
+use super::registry::Checked;
+use crate::state::{Edit, Push};
+use crate::{BodyDesc, BodyHandle, BodyKind, ColliderDesc, LockedAxes, Mass, Result, limits};
+use glam::{Quat, Vec3};
+
+/// # Adding, changing and removing bodies
+impl World {
+    /// Adds a body.
+    pub fn add_body(&mut self, desc: BodyDesc) -> Result<BodyHandle> {
+        Ok(self.insert(Checked::new(desc)?))
+    }
+
+    /// Adds several bodies, or none if one is refused, and returns their handles in order.
+    pub fn add_bodies(&mut self, descs: impl IntoIterator<Item = BodyDesc>) -> Result<Vec<BodyHandle>> {
+        let bodies = descs.into_iter().map(Checked::new).collect::<Result<Vec<_>>>()?;
+        self.registry.reserve(bodies.len());
+        Ok(bodies.into_iter().map(|body| self.insert(body)).collect())
+    }
+
+    fn insert(&mut self, body: Checked) -> BodyHandle {
+        let BodyDesc { position, rotation, linear_velocity, angular_velocity, .. } = body.desc;
+        let handle = self.registry.insert(body);
+        self.engine.edit(handle.slot, Edit::Position(position));
+        self.engine.edit(handle.slot, Edit::Rotation(rotation));
+        // A free slot is at rest already.
+        if linear_velocity != Vec3::ZERO || angular_velocity != Vec3::ZERO {
+            let body = &self.registry.model.bodies[handle.slot as usize];
+            self.engine.edit(handle.slot, Edit::LinearVelocity(linear_velocity * body.free_linear()));
+            self.engine.edit(handle.slot, Edit::AngularVelocity(angular_velocity * body.free_angular()));
+        }
+        handle
+    }
+
+    /// Removes a body. Its handle is stale from now on.
+    pub fn remove_body(&mut self, body: BodyHandle) -> Result<()> {
+        self.registry.remove(body)?;
+        self.engine.edit(body.slot, Edit::Stop);
+        Ok(())
+    }
+
+    /// Puts a body's origin here at once. It passes through what lies between, and keeps its velocity.
+    pub fn set_position(&mut self, body: BodyHandle, position: impl Into<Vec3>) -> Result<()> {
+        let position = position.into();
+        limits::within("position", position, limits::MAX_COORDINATE)?;
+        if self.kind(body)? == BodyKind::Static {
+            self.describe(body, |desc| desc.position = position)?;
+        }
+        self.engine.edit(body.slot, Edit::Position(position));
+        Ok(())
+    }
+
+    /// Turns a body about its origin to this orientation at once.
+    pub fn set_rotation(&mut self, body: BodyHandle, rotation: Quat) -> Result<()> {
+        let rotation = limits::unit_rotation("rotation", rotation)?;
+        if self.kind(body)? == BodyKind::Static {
+            self.describe(body, |desc| desc.rotation = rotation)?;
+        }
+        self.engine.edit(body.slot, Edit::Rotation(rotation));
+        Ok(())
+    }
+
+    /// Sets the velocity of a body's centre of mass. What lies along a locked axis is left out.
+    pub fn set_linear_velocity(&mut self, body: BodyHandle, velocity: impl Into<Vec3>) -> Result<()> {
+        let velocity = velocity.into();
+        self.kind(body)?.allows("linear velocity", velocity, limits::MAX_SPEED)?;
+        let free = self.registry.model.bodies[body.slot as usize].free_linear();
+        self.engine.edit(body.slot, Edit::LinearVelocity(velocity * free));
+        Ok(())
+    }
+
+    /// Sets a body's angular velocity. What lies along a locked axis is left out.
+    pub fn set_angular_velocity(&mut self, body: BodyHandle, velocity: impl Into<Vec3>) -> Result<()> {
+        let velocity = velocity.into();
+        self.kind(body)?.allows("angular velocity", velocity, limits::MAX_SPIN)?;
+        let free = self.registry.model.bodies[body.slot as usize].free_angular();
+        self.engine.edit(body.slot, Edit::AngularVelocity(velocity * free));
+        Ok(())
+    }
+
+    /// Makes a body static, kinematic or dynamic.
+    ///
+    /// A body that becomes static stops. On a GPU that waits for the steps so far, to learn where it is.
+    pub fn set_kind(&mut self, body: BodyHandle, kind: BodyKind) -> Result<()> {
+        if kind != BodyKind::Static {
+            return self.describe(body, |desc| desc.kind = kind);
+        }
+        let now = self.body(body)?;
+        self.describe(body, |desc| (desc.kind, desc.position, desc.rotation) = (kind, now.position, now.rotation))?;
+        self.engine.edit(body.slot, Edit::Stop);
+        Ok(())
+    }
+
+    /// Replaces a body's colliders. A mass that comes from them follows.
+    ///
+    /// To change a material, edit a copy of [`colliders`](Self::colliders) and pass it here: its contacts are kept.
+    pub fn set_colliders<C: Into<ColliderDesc>>(
+        &mut self,
+        body: BodyHandle,
+        colliders: impl IntoIterator<Item = C>,
+    ) -> Result<()> {
+        self.describe(body, |desc| desc.colliders = colliders.into_iter().map(Into::into).collect())
+    }
+
+    /// Changes where a body's mass comes from. Its velocities stay.
+    pub fn set_mass(&mut self, body: BodyHandle, mass: Mass) -> Result<()> {
+        self.describe(body, |desc| desc.mass = mass)
+    }
+
+    /// Sets how much of the world's gravity a body feels.
+    pub fn set_gravity_scale(&mut self, body: BodyHandle, scale: f32) -> Result<()> {
+        self.describe(body, |desc| desc.gravity_scale = scale)
+    }
+
+    /// Sets a body's linear and angular damping, in 1/s.
+    pub fn set_damping(&mut self, body: BodyHandle, linear: f32, angular: f32) -> Result<()> {
+        self.describe(body, |desc| (desc.linear_damping, desc.angular_damping) = (linear, angular))
+    }
+
+    /// Sets the ways in which a body cannot move, and stops it in those.
+    pub fn set_locked_axes(&mut self, body: BodyHandle, axes: LockedAxes) -> Result<()> {
+        self.describe(body, |desc| desc.locked_axes = axes)
+    }
+
+    /// Sets your own value.
+    pub fn set_user_data(&mut self, body: BodyHandle, user_data: u64) -> Result<()> {
+        self.describe(body, |desc| desc.user_data = user_data)
+    }
+
+    /// Changes a copy of a body's description, and takes it only if all of it holds.
+    fn describe(&mut self, body: BodyHandle, change: impl FnOnce(&mut BodyDesc)) -> Result<()> {
+        let desc = &self.registry.get(body)?.desc;
+        let mut desc = desc.clone().linear_velocity(Vec3::ZERO).angular_velocity(Vec3::ZERO);
+        change(&mut desc);
+        let locks = self.registry.model.bodies[body.slot as usize].locks;
+        self.registry.store(body.slot, Checked::new(desc)?);
+        let record = &self.registry.model.bodies[body.slot as usize];
+        if record.locks != locks {
+            self.engine.edit(body.slot, Edit::Restrict(record.free_linear(), record.free_angular()));
+        }
+        Ok(())
+    }
+}
+
+/// # Forces and impulses
+///
+/// All are in world space, and do nothing to a body that is not dynamic. A force or torque acts throughout the next
+/// step, and no longer. An impulse changes the velocity at once.
+impl World {
+    /// Applies a force at the centre of mass, in N.
+    pub fn apply_force(&mut self, body: BodyHandle, force: impl Into<Vec3>) -> Result<()> {
+        self.push(body, Edit::Force, "force", force.into(), Vec3::ZERO, None)
+    }
+
+    /// Applies a force at a point of the world.
+    pub fn apply_force_at(&mut self, body: BodyHandle, force: impl Into<Vec3>, point: impl Into<Vec3>) -> Result<()> {
+        self.push(body, Edit::Force, "force", force.into(), Vec3::ZERO, Some(point.into()))
+    }
+
+    /// Applies a torque, in N·m.
+    pub fn apply_torque(&mut self, body: BodyHandle, torque: impl Into<Vec3>) -> Result<()> {
+        self.push(body, Edit::Force, "torque", Vec3::ZERO, torque.into(), None)
+    }
+
+    /// Applies an impulse at the centre of mass, in N·s.
+    pub fn apply_impulse(&mut self, body: BodyHandle, impulse: impl Into<Vec3>) -> Result<()> {
+        self.push(body, Edit::Impulse, "impulse", impulse.into(), Vec3::ZERO, None)
+    }
+
+    /// Applies an impulse at a point of the world.
+    pub fn apply_impulse_at(
+        &mut self,
+        body: BodyHandle,
+        impulse: impl Into<Vec3>,
+        point: impl Into<Vec3>,
+    ) -> Result<()> {
+        self.push(body, Edit::Impulse, "impulse", impulse.into(), Vec3::ZERO, Some(point.into()))
+    }
+
+    /// Applies an angular impulse, in N·m·s.
+    pub fn apply_angular_impulse(&mut self, body: BodyHandle, impulse: impl Into<Vec3>) -> Result<()> {
+        self.push(body, Edit::Impulse, "angular impulse", Vec3::ZERO, impulse.into(), None)
+    }
+
+    fn push(
+        &mut self,
+        body: BodyHandle,
+        edit: fn(Push) -> Edit,
+        name: &'static str,
+        linear: Vec3,
+        angular: Vec3,
+        point: Option<Vec3>,
+    ) -> Result<()> {
+        limits::within(name, linear, limits::MAX_PUSH)?;
+        limits::within(name, angular, limits::MAX_PUSH)?;
+        limits::within("point", point.unwrap_or_default(), limits::MAX_COORDINATE)?;
+        if self.kind(body)? == BodyKind::Dynamic {
+            let push = Push { linear, angular, point, body: self.registry.model.bodies[body.slot as usize] };
+            self.engine.edit(body.slot, edit(push));
+        }
+        Ok(())
+    }
+}

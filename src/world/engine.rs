@@ -1,0 +1,104 @@
+//! One face for the two back ends.
+
+use crate::backend::Place;
+use crate::cpu::Cpu;
+#[cfg(feature = "gpu")]
+use crate::gpu::Gpu;
+use crate::state::{Carried, Changes, Edit, Manifold, Model, Motion};
+use crate::{Backend, Result, Settings, Stats};
+#[cfg(feature = "gpu")]
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub enum Engine {
+    Cpu(Box<Cpu>),
+    /// Reading takes `&self`, but may have to wait for the device and copy from it.
+    #[cfg(feature = "gpu")]
+    Gpu(Box<Mutex<Gpu>>),
+}
+
+#[cfg(feature = "gpu")]
+fn lock(gpu: &Mutex<Gpu>) -> MutexGuard<'_, Gpu> {
+    // Only a panic in a caller's own code can poison it, and that leaves the back end whole.
+    gpu.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Engine {
+    pub fn new(backend: &Backend, carried: Carried) -> Self {
+        match &backend.place {
+            Place::Cpu(pool) => Self::Cpu(Box::new(Cpu::new(pool.clone(), carried))),
+            #[cfg(feature = "gpu")]
+            Place::Gpu(context) => Self::Gpu(Box::new(Mutex::new(Gpu::new(context.clone(), carried)))),
+        }
+    }
+
+    pub fn edit(&mut self, slot: u32, edit: Edit) {
+        match self {
+            Self::Cpu(cpu) => cpu.motion.apply(slot, &edit),
+            #[cfg(feature = "gpu")]
+            Self::Gpu(gpu) => lock(gpu).edit(slot, edit),
+        }
+    }
+
+    /// Clears `changes` once the back end has taken them in.
+    pub fn step(&mut self, model: &Model, changes: &mut Changes, settings: &Settings) -> Result<()> {
+        match self {
+            Self::Cpu(cpu) => {
+                cpu.step(model, changes, settings);
+                changes.clear();
+                Ok(())
+            }
+            #[cfg(feature = "gpu")]
+            Self::Gpu(gpu) => lock(gpu).step(model, changes, settings),
+        }
+    }
+
+    pub fn wait(&self) -> Result<()> {
+        match self {
+            Self::Cpu(_) => Ok(()),
+            #[cfg(feature = "gpu")]
+            Self::Gpu(gpu) => lock(gpu).wait(),
+        }
+    }
+
+    /// Reads the poses and velocities as they are after every step and edit so far.
+    pub fn read<T>(&self, read: impl FnOnce(&Motion) -> T) -> Result<T> {
+        match self {
+            Self::Cpu(cpu) => Ok(read(&cpu.motion)),
+            #[cfg(feature = "gpu")]
+            Self::Gpu(gpu) => lock(gpu).motion().map(read),
+        }
+    }
+
+    pub fn manifolds(&self) -> Result<Vec<Manifold>> {
+        match self {
+            Self::Cpu(cpu) => Ok(cpu.manifolds()),
+            #[cfg(feature = "gpu")]
+            Self::Gpu(gpu) => lock(gpu).manifolds(),
+        }
+    }
+
+    pub fn carried(&self) -> Result<Carried> {
+        match self {
+            Self::Cpu(cpu) => Ok(cpu.carried()),
+            #[cfg(feature = "gpu")]
+            Self::Gpu(gpu) => lock(gpu).carried(),
+        }
+    }
+
+    #[cfg_attr(not(feature = "gpu"), expect(unused_variables))]
+    pub fn reserve(&mut self, contacts: usize) {
+        match self {
+            Self::Cpu(_) => {}
+            #[cfg(feature = "gpu")]
+            Self::Gpu(gpu) => lock(gpu).reserve(contacts),
+        }
+    }
+
+    pub fn stats(&self, model: &Model) -> Stats {
+        match self {
+            Self::Cpu(cpu) => cpu.stats(model),
+            #[cfg(feature = "gpu")]
+            Self::Gpu(gpu) => lock(gpu).stats(),
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! The world: what users hold.
+
+mod edits;
+mod engine;
+mod read;
+mod registry;
+
+pub use read::{Contact, ContactPoint};
+
+use crate::state::{Carried, Changes};
+use crate::{Backend, Result, Settings, Stats};
+use engine::Engine;
+use registry::Registry;
+use std::fmt;
+
+/// Bodies, and the back end that moves them.
+///
+/// Edits are made between steps. Each is checked first, so an error leaves the world as it was. On a GPU neither edits
+/// nor steps wait for the device; reading a body does, and is always current.
+///
+/// ```
+/// use tumble3d::{Backend, BodyDesc, Shape, World};
+///
+/// # fn main() -> tumble3d::Result<()> {
+/// let mut world = World::on(&Backend::cpu());
+/// let ball = world.add_body(BodyDesc::dynamic(Shape::sphere(0.5)).mass(2.0))?;
+/// world.apply_impulse(ball, [4.0, 0.0, 0.0])?;
+/// world.step()?;
+/// assert_eq!(world.body(ball)?.linear_velocity.x, 2.0);
+/// # Ok(()) }
+/// ```
+pub struct World {
+    backend: Backend,
+    engine: Engine,
+    registry: Registry,
+    settings: Settings,
+}
+
+impl World {
+    /// An empty world on a hardware GPU if there is one, and otherwise on the CPU.
+    pub fn new() -> Self {
+        Self::on(&Backend::auto())
+    }
+
+    /// An empty world on this back end.
+    pub fn on(backend: &Backend) -> Self {
+        let engine = Engine::new(backend, Carried::default());
+        Self { backend: backend.clone(), engine, registry: Registry::default(), settings: Settings::default() }
+    }
+
+    /// A copy of this world on any back end, with its contacts and their forces. Handles name the same bodies in both.
+    ///
+    /// On the same back end, the copy goes on exactly as this world does.
+    pub fn copy_to(&self, backend: &Backend) -> Result<Self> {
+        let engine = Engine::new(backend, self.engine.carried()?);
+        let mut registry = self.registry.clone();
+        registry.changes = Changes::everything(&registry.model);
+        Ok(Self { backend: backend.clone(), engine, registry, settings: self.settings })
+    }
+
+    /// Where its steps run.
+    pub fn backend(&self) -> &Backend {
+        &self.backend
+    }
+
+    /// Its settings.
+    pub fn settings(&self) -> Settings {
+        self.settings
+    }
+
+    /// Changes the settings from the next step on.
+    pub fn set_settings(&mut self, settings: Settings) -> Result<()> {
+        settings.validate()?;
+        self.settings = settings;
+        Ok(())
+    }
+
+    /// Advances by [`Settings::time_step`]. On a GPU this queues the step and returns.
+    ///
+    /// # Errors
+    /// Only on a GPU, when the world has outgrown the device or the device has failed.
+    pub fn step(&mut self) -> Result<()> {
+        self.registry.update_statics();
+        self.engine.step(&self.registry.model, &mut self.registry.changes, &self.settings)
+    }
+
+    /// Blocks until every step so far has finished.
+    pub fn wait(&self) -> Result<()> {
+        self.engine.wait()
+    }
+
+    /// Makes room for this many more bodies, and this many contacts in all.
+    ///
+    /// This is only a hint. Buffers grow by themselves, and results are the same either way.
+    pub fn reserve(&mut self, bodies: usize, contacts: usize) {
+        self.registry.reserve(bodies);
+        self.engine.reserve(contacts);
+    }
+
+    /// Counts and times. This never waits.
+    pub fn stats(&self) -> Stats {
+        Stats { bodies: self.registry.len(), ..self.engine.stats(&self.registry.model) }
+    }
+}
+
+impl Default for World {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for World {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("World")
+            .field("backend", &self.backend)
+            .field("bodies", &self.registry.len())
+            .field("settings", &self.settings)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,124 @@
+//! Reading bodies and contacts.
+
+use super::World;
+use crate::state::{Manifold, Motion};
+use crate::{BodyDesc, BodyHandle, BodyKind, BodyState, ColliderDesc, MassProperties, Result};
+use glam::{Vec3, Vec4Swizzles};
+
+/// Where two colliders touched, or were about to, in the last step.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Contact {
+    /// The two bodies.
+    pub bodies: [BodyHandle; 2],
+    /// A unit vector from the first body to the second.
+    pub normal: Vec3,
+    /// One to four points.
+    pub points: Vec<ContactPoint>,
+}
+
+/// One point of a [`Contact`].
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct ContactPoint {
+    /// In world space, between the two surfaces.
+    pub position: Vec3,
+    /// The distance between the surfaces as the step began, m. Negative in overlap.
+    pub gap: f32,
+    /// The force along the normal as the step ended, N.
+    pub force: f32,
+}
+
+/// # Reading
+///
+/// On a GPU, the first read of a pose, velocity or contact after a step waits for that step.
+impl World {
+    /// Where a body is and how it moves, after every step and edit so far.
+    pub fn body(&self, body: BodyHandle) -> Result<BodyState> {
+        self.registry.get(body)?;
+        self.engine.read(|motion| state(motion, body))
+    }
+
+    /// The same for every body, in the order of [`handles`](Self::handles).
+    pub fn bodies(&self) -> Result<Vec<(BodyHandle, BodyState)>> {
+        self.engine.read(|motion| self.handles().map(|body| (body, state(motion, body))).collect())
+    }
+
+    /// Every body, by slot. Until one is removed, that is the order in which they were added.
+    pub fn handles(&self) -> impl Iterator<Item = BodyHandle> {
+        self.registry.handles()
+    }
+
+    /// Whether a handle names a body of this world.
+    pub fn contains(&self, body: BodyHandle) -> bool {
+        self.registry.get(body).is_ok()
+    }
+
+    /// What moves a body.
+    pub fn kind(&self, body: BodyHandle) -> Result<BodyKind> {
+        Ok(self.registry.get(body)?.desc.kind)
+    }
+
+    /// A body's colliders.
+    pub fn colliders(&self, body: BodyHandle) -> Result<&[ColliderDesc]> {
+        Ok(&self.registry.get(body)?.desc.colliders)
+    }
+
+    /// A body's mass, centre of mass and inertia. `None` unless it is dynamic.
+    pub fn mass_properties(&self, body: BodyHandle) -> Result<Option<MassProperties>> {
+        Ok(self.registry.get(body)?.mass.map(Into::into))
+    }
+
+    /// Your own value.
+    pub fn user_data(&self, body: BodyHandle) -> Result<u64> {
+        Ok(self.registry.get(body)?.desc.user_data)
+    }
+
+    /// All of a body as it is now. Adding the result to a world makes a body just like it.
+    pub fn description(&self, body: BodyHandle) -> Result<BodyDesc> {
+        let BodyState { position, rotation, linear_velocity, angular_velocity } = self.body(body)?;
+        Ok(BodyDesc { position, rotation, linear_velocity, angular_velocity, ..self.registry.get(body)?.desc.clone() })
+    }
+
+    /// The last step's contacts, in an order that both back ends share.
+    ///
+    /// Those of a body that has since been removed, or given another shape or mass, are left out.
+    pub fn contacts(&self) -> Result<Vec<Contact>> {
+        let colliders = &self.registry.model.colliders;
+        let mut manifolds = self.engine.manifolds()?;
+        manifolds.retain(|m| m.is_current(&colliders[m.a as usize], &colliders[m.b as usize]));
+        self.engine.read(|motion| manifolds.iter().map(|manifold| self.contact(motion, manifold)).collect())
+    }
+
+    fn contact(&self, motion: &Motion, manifold: &Manifold) -> Contact {
+        let pose = &motion.poses[manifold.body_b as usize];
+        let center = pose.position + pose.rotation * self.registry.model.bodies[manifold.body_b as usize].center;
+        let points = manifold.points[..manifold.point_count()].iter().zip(manifold.loads.to_array());
+        Contact {
+            bodies: [manifold.body_a, manifold.body_b].map(|slot| self.registry.handle(slot)),
+            normal: manifold.normal,
+            points: points.map(|(p, force)| ContactPoint { position: center + p.xyz(), gap: p.w, force }).collect(),
+        }
+    }
+
+    /// A hash of every body's pose and velocities, bit for bit. Equal runs give equal hashes.
+    pub fn state_hash(&self) -> Result<u64> {
+        // FNV-1a. The standard library's hashers may change between releases.
+        let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        let words = self.bodies()?.into_iter().flat_map(|(_, body)| {
+            let vectors = [body.position, body.linear_velocity, body.angular_velocity];
+            vectors.into_iter().flat_map(|vector| vector.to_array()).chain(body.rotation.to_array())
+        });
+        Ok(words.flat_map(f32::to_le_bytes).fold(0xcbf2_9ce4_8422_2325, mix))
+    }
+}
+
+fn state(motion: &Motion, body: BodyHandle) -> BodyState {
+    let (pose, velocity) = (&motion.poses[body.slot as usize], &motion.velocities[body.slot as usize]);
+    BodyState {
+        position: pose.position,
+        rotation: pose.rotation,
+        linear_velocity: velocity.linear,
+        angular_velocity: velocity.angular,
+    }
+}
