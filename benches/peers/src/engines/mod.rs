@@ -1,0 +1,75 @@
+//! The engines behind one interface.
+
+#[cfg(feature = "rivals")]
+mod box3d;
+mod ours;
+#[cfg(feature = "rivals")]
+mod rapier;
+
+use crate::Outcome;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+use tumble3d::glam::{Vec3, vec3};
+use tumble3d::rayon::ThreadPool;
+use tumble3d::scenes::{Meter, Scene};
+
+const GRAVITY: Vec3 = vec3(0.0, -9.81, 0.0);
+const TIME_STEP: f32 = 1.0 / 60.0;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Engine {
+    Tumble3d,
+    Rapier,
+    Box3d,
+}
+
+/// A world that holds a scene.
+pub trait Simulation {
+    /// The only call that is timed.
+    fn step(&mut self) -> Outcome;
+    fn record(&self, meter: &mut Meter) -> Outcome;
+}
+
+impl Engine {
+    /// Ours comes first.
+    pub const ALL: [Self; 3] = [Self::Tumble3d, Self::Rapier, Self::Box3d];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Tumble3d => "tumble3d",
+            Self::Rapier => "rapier",
+            Self::Box3d => "box3d",
+        }
+    }
+
+    /// Sets a scene up to run on as many threads as the pool has.
+    pub fn load(self, scene: &Scene, pool: &Arc<ThreadPool>) -> Outcome<Box<dyn Simulation>> {
+        Ok(match self {
+            Self::Tumble3d => Box::new(ours::Ours::new(scene, pool)?),
+            #[cfg(feature = "rivals")]
+            Self::Rapier => Box::new(rapier::Rapier::new(scene, pool)?),
+            #[cfg(feature = "rivals")]
+            Self::Box3d => Box::new(box3d::Box3d::new(scene, pool.current_num_threads())?),
+            #[cfg(not(feature = "rivals"))]
+            Self::Rapier | Self::Box3d => return Err("this build leaves out the feature `rivals`".into()),
+        })
+    }
+}
+
+/// A body's one collider. Refuses a body with anything that is not passed on to the rivals, who would run another scene.
+#[cfg(feature = "rivals")]
+fn sole_collider(body: &tumble3d::BodyDesc) -> Outcome<&tumble3d::ColliderDesc> {
+    let collider = body.colliders.first().ok_or("the rivals are not set up for a body without a collider")?;
+    let plain_collider = tumble3d::ColliderDesc::new(collider.shape.clone())
+        .density(collider.density)
+        .friction(collider.material.friction)
+        .restitution(collider.material.restitution);
+    let plain = tumble3d::BodyDesc::new(body.kind)
+        .collider(plain_collider)
+        .position(body.position)
+        .rotation(body.rotation)
+        .linear_velocity(body.linear_velocity)
+        .angular_velocity(body.angular_velocity);
+    if *body == plain { Ok(collider) } else { Err(format!("the rivals are not set up for {body:?}").into()) }
+}
