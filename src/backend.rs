@@ -45,6 +45,18 @@ impl Backend {
         Self::open_gpu(true)
     }
 
+    /// A device of your own. It needs wgpu's default limits and no feature, and none of its callbacks is replaced.
+    ///
+    /// With `Features::TIMESTAMP_QUERY` the phases are timed. Higher buffer limits allow larger worlds.
+    ///
+    /// # Errors
+    /// [`Error::Gpu`](crate::Error::Gpu) if the device cannot run the shaders.
+    #[cfg(feature = "gpu")]
+    pub fn gpu_on(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Self> {
+        let context = pollster::block_on(crate::gpu::Context::on(device.clone(), queue.clone()))?;
+        Ok(Self { place: Place::Gpu(Arc::new(context)), reason: None })
+    }
+
     #[cfg(feature = "gpu")]
     fn open_gpu(allow_software: bool) -> Result<Self> {
         let context = pollster::block_on(crate::gpu::Context::open(allow_software))?;

@@ -25,5 +25,7 @@ pub use mass::{Mass, MassProperties};
 pub use settings::Settings;
 pub use shape::Shape;
 pub use stats::{Phase, Stats};
+#[cfg(feature = "gpu")]
+pub use wgpu;
 pub use world::{Contact, ContactPoint, World};
 pub use {glam, rayon};

@@ -6,8 +6,9 @@
 use super::batch::{Constraints, ENTRY, Pushes};
 use super::lanes::{Row, Wide3, splat};
 use super::links::Links;
-use super::substeps::{self, CONSTRAINT_GRAIN, Publish};
+use super::substeps::{self, CONSTRAINT_GRAIN};
 use super::{Solver, Step};
+use crate::state::Publish;
 use crate::state::constants::BOUNCE_PASSES;
 use fearless_simd::{dispatch, prelude::*};
 use rayon::prelude::*;

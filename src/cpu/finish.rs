@@ -127,7 +127,7 @@ fn tumble(inverse_inertia: Vec3A, start: Vec3A, time_step: f32) -> (Quat, Vec3A)
 /// A series and repeated doubling, as in the shaders, where `sin` may be good to only 11 bits.
 fn turn_by(turn: Vec3) -> Quat {
     let (mut half, mut doublings) = (0.5 * turn, 0);
-    while half.length_squared() > 0.0625 && doublings < MAX_DOUBLINGS {
+    while half.length_squared() > SERIES_RANGE && doublings < MAX_DOUBLINGS {
         (half, doublings) = (0.5 * half, doublings + 1);
     }
     let square = half.length_squared();

@@ -7,6 +7,7 @@ use super::batch::{Constraints, ENTRY, Movers, Pushes};
 use super::lanes::{LANES, Row, Symmetric, Wide, Wide3, get_all, scatter, set_all, splat};
 use super::links::Links;
 use super::{Solver, Step};
+use crate::state::Publish;
 use crate::state::constants::*;
 use fearless_simd::{dispatch, prelude::*};
 use rayon::prelude::*;
@@ -14,19 +15,6 @@ use rayon::prelude::*;
 /// Batches for one task: a few microseconds of work.
 pub const CONSTRAINT_GRAIN: usize = 32;
 pub const BODY_GRAIN: usize = 32;
-
-/// What a body pass does, and what it leaves for the constraints to read.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Publish {
-    /// Moves nothing, and predicts the velocity after the first substep.
-    FirstPrediction,
-    /// Takes a substep, and predicts the velocity after the next.
-    Prediction,
-    /// Takes the last substep, and publishes the velocity itself.
-    Velocity,
-    /// Adds the pushes alone, in no time, and publishes the velocity.
-    Kick,
-}
 
 #[derive(Clone, Copy)]
 struct Pass {

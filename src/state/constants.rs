@@ -59,6 +59,8 @@ constants! {
     SLACK_SPEED: f32 = 1.0;
     /// Rounds of conservative advancement towards the place where a fast pair meets.
     ADVANCES: u32 = 4;
+    /// The candidates for a manifold's points: a quadrilateral that is clipped by four lines has at most eight corners.
+    MAX_POINTS: u32 = 8;
     /// Points of a manifold are at least this many margins apart; closer ones add cost and no support.
     POINT_SPACING: f32 = 0.5;
     /// Lengths that differ by fewer margins than this are a tie, which goes to the earlier candidate and not to rounding.
@@ -101,6 +103,8 @@ constants! {
     GYRO_ITERATIONS: u32 = 4;
     /// A body that turns less than this in a step, rad, has a gyroscopic term below the precision of its spin.
     GYRO_MIN_TURN: f32 = 1e-5;
+    /// The squared half angle, rad², up to which four terms of a series give a sine and cosine to `f32` precision.
+    SERIES_RANGE: f32 = 0.0625;
     /// Halvings that bring any turn in a step down to where a short series gives its sine.
     MAX_DOUBLINGS: u32 = 32;
     /// Speeds under this are set to zero before they become subnormal numbers, which are slow on many CPUs.

@@ -19,8 +19,12 @@ macro_rules! record {
         pub struct $name { $($(#[$field_meta])* pub $field: $type,)* }
 
         #[cfg(feature = "gpu")]
+        impl $crate::state::WgslType for $name {
+            const WGSL: &'static str = stringify!($name);
+        }
+
+        #[cfg(feature = "gpu")]
         impl $crate::state::Record for $name {
-            const NAME: &'static str = stringify!($name);
             const FIELDS: &'static [(&'static str, &'static str, usize)] = &[$((
                 stringify!($field),
                 <$type as $crate::state::WgslType>::WGSL,
@@ -33,8 +37,7 @@ pub(crate) use record;
 
 /// A struct that shaders see too.
 #[cfg(feature = "gpu")]
-pub trait Record {
-    const NAME: &'static str;
+pub trait Record: WgslType {
     /// Each field's name, WGSL type and offset in bytes.
     const FIELDS: &'static [(&'static str, &'static str, usize)];
 }
@@ -57,6 +60,9 @@ macro_rules! wgsl_types {
 wgsl_types! {
     u32 => "u32",
     f32 => "f32",
+    glam::UVec2 => "vec2u",
+    glam::UVec4 => "vec4u",
+    glam::IVec4 => "vec4i",
     glam::Vec3 => "vec3f",
     glam::Vec4 => "vec4f",
     glam::Quat => "vec4f",
@@ -79,6 +85,19 @@ pub struct Carried {
     /// In the order of [`Manifold::key`].
     pub manifolds: Vec<Manifold>,
     pub steps: u64,
+}
+
+/// What a body pass does, and what it leaves for the constraints to read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Publish {
+    /// Moves nothing, and predicts the velocity after the first substep.
+    FirstPrediction,
+    /// Takes a substep, and predicts the velocity after the next.
+    Prediction,
+    /// Takes the last substep, and publishes the velocity itself.
+    Velocity,
+    /// Adds the pushes alone, in no time, and publishes the velocity.
+    Kick,
 }
 
 /// The bytes that a vector holds.

@@ -76,8 +76,8 @@ record! {
         low: Vec3,
         collider: u32,
         high: Vec3,
-        /// The GPU's grid cell.
-        cell: u32,
+        /// One more than the next collider in its bucket of the GPU's grid, or zero.
+        next: u32,
     }
 }
 
@@ -179,7 +179,7 @@ impl Collider {
         let extent = axes.abs() * self.half + (self.radius + 0.5 * self.margin() + swing);
         let travel = velocity.linear * time_step;
         let (low, high) = (middle - extent + travel.min(Vec3::ZERO), middle + extent + travel.max(Vec3::ZERO));
-        Bounds { low, collider: slot, high, cell: 0 }
+        Bounds { low, collider: slot, high, next: 0 }
     }
 
     pub fn may_touch(&self, other: &Self) -> bool {

@@ -114,7 +114,7 @@ impl Tree {
             let lane = |sides: [[Vec4; 2]; 3]| Vec3::from(sides.map(|side| side[place % WIDTH / 4][place % 4]));
             let item = place.checked_sub(self.first_leaf * WIDTH).and_then(|item| self.items.get(item));
             let node = &nodes[place / WIDTH];
-            Bounds { low: lane(node.low), collider: item.map_or(NONE, |i| i.collider), high: lane(node.high), cell: 0 }
+            Bounds { low: lane(node.low), collider: item.map_or(NONE, |i| i.collider), high: lane(node.high), next: 0 }
         };
         (0..nodes.len() * WIDTH).map(place).collect()
     }

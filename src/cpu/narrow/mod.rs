@@ -6,11 +6,10 @@
 mod boxes;
 mod round;
 
-use crate::state::constants::{CORNER_BIAS, CUBOID, NO_POINT, POINT_SPACING, TIE};
+use crate::state::constants::{self, CORNER_BIAS, CUBOID, NO_POINT, POINT_SPACING, TIE};
 use glam::{Mat3A, Vec3A, Vec4};
 
-/// A quadrilateral that is clipped by four lines has at most eight corners.
-const MAX_POINTS: usize = 8;
+const MAX_POINTS: usize = constants::MAX_POINTS as usize;
 
 /// A shape in world orientation, near the origin for precision.
 #[derive(Debug, Clone, Copy)]

@@ -1,0 +1,199 @@
+// The solver's working records, which live for one step. `src/cpu/batch.rs` explains lifts and slips.
+//
+// A record is a few quads. A tile of records keeps each quad of all of them together, so neighbouring threads read
+// neighbouring memory. Quads that hold an index are stored as words: a device may flush a float with those bits.
+
+fn quad_at(record: u32, quads: u32, quad: u32) -> u32 {
+    return (record / TILE * quads + quad) * TILE + record % TILE;
+}
+
+fn tagged(v: vec3f, tag: u32) -> vec4u {
+    return vec4u(bitcast<vec3u>(v), tag);
+}
+
+fn floats(quad: vec4u) -> vec4f {
+    return bitcast<vec4f>(quad);
+}
+
+fn words(v: vec3f, w: f32) -> vec4u {
+    return bitcast<vec4u>(vec4f(v, w));
+}
+
+// The quads of a mover. Each angular one follows its linear one.
+// By axis, and then as if no axis were locked.
+const INVERSE_MASS = 0u;
+// The diagonal with the sum of the body's weights, and the entries off it.
+const INVERSE_INERTIA = 1u;
+// The velocity that gravity and forces add in a substep, and the share that damping takes.
+const DRIVE = 3u;
+const VELOCITY = 5u;
+// The displacement and turn since the step began.
+const MOVED = 7u;
+const_assert MOVED + 2u == MOVER_QUADS;
+
+fn mover_at(body: u32, quad: u32) -> u32 {
+    return quad_at(body, MOVER_QUADS, quad);
+}
+
+// The quads of a constraint's loads, which the substeps change.
+const GAPS = 0u;
+const IMPULSES = 1u;
+// The true lift, as opposed to the predicted one.
+const LIFT = 2u;
+// The friction impulse on each slip.
+const GRIP = 3u;
+const_assert GRIP + 1u == LOAD_QUADS;
+
+fn load_at(constraint: u32, quad: u32) -> u32 {
+    return quad_at(constraint, LOAD_QUADS, quad);
+}
+
+// The quads of its hits, which only a world with restitution has.
+// How fast each point closed just before it first carried a load.
+const APPROACH = 0u;
+// Each point's impulse in the bounce phase. Negative until the point has carried a load.
+const KICKS = 1u;
+const_assert KICKS + 1u == HIT_QUADS;
+
+fn hit_at(constraint: u32, quad: u32) -> u32 {
+    return quad_at(constraint, HIT_QUADS, quad);
+}
+
+// What stays the same in a constraint throughout a step. Memory is dearer than arithmetic here, so the tangents and the
+// points' coupling are worked out again in each pass.
+struct Frame {
+    normal: vec3f,
+    friction: f32,
+    // From each body's centre of mass to the centre of the points.
+    arm_a: vec3f,
+    arm_b: vec3f,
+    bodies: vec2u,
+    // Each side's row of the pushes, or `NONE`.
+    rows: vec2u,
+    // Point `i` opens at `lift · (1, first[i], second[i])`.
+    first: vec4f,
+    second: vec4f,
+    // One for a point that is in use and can move, and zero otherwise.
+    live: vec4f,
+    // How each lift answers to an impulse on each lift.
+    lifts: Symmetric,
+    // A column for each slip: how it answers to an impulse on each lift.
+    lift_to_slip: mat3x3f,
+    // The inverse of the tangents' 2 x 2 coupling: entries 11, 12 and 22.
+    slide_mass: vec3f,
+    // How the twist answers to an impulse along each tangent, and the twist's own effective mass.
+    twist_terms: vec3f,
+}
+
+const POINT_BITS = vec4u(1u, 2u, 4u, 8u);
+const_assert FRAME_QUADS == 11u;
+
+fn store_frame(constraint: u32, frame: Frame) {
+    let at = quad_at(constraint, FRAME_QUADS, 0u);
+    frames_mut[at] = words(frame.normal, frame.friction);
+    frames_mut[at + TILE] = tagged(frame.arm_a, frame.bodies.x);
+    frames_mut[at + 2u * TILE] = tagged(frame.arm_b, frame.bodies.y);
+    frames_mut[at + 3u * TILE] = bitcast<vec4u>(frame.first);
+    frames_mut[at + 4u * TILE] = bitcast<vec4u>(frame.second);
+    frames_mut[at + 5u * TILE] = tagged(frame.lifts.diagonal, frame.rows.x);
+    frames_mut[at + 6u * TILE] = tagged(frame.lifts.off, frame.rows.y);
+    frames_mut[at + 7u * TILE] = words(frame.lift_to_slip[0], frame.slide_mass.x);
+    frames_mut[at + 8u * TILE] = words(frame.lift_to_slip[1], frame.slide_mass.y);
+    frames_mut[at + 9u * TILE] = words(frame.lift_to_slip[2], frame.slide_mass.z);
+    frames_mut[at + 10u * TILE] = tagged(frame.twist_terms, dot(vec4u(frame.live), POINT_BITS));
+}
+
+fn frame_of(constraint: u32) -> Frame {
+    let at = quad_at(constraint, FRAME_QUADS, 0u);
+    let normal = floats(frames[at]);
+    let a = frames[at + TILE];
+    let b = frames[at + 2u * TILE];
+    let diagonal = frames[at + 5u * TILE];
+    let off = frames[at + 6u * TILE];
+    let slips = mat3x4f(floats(frames[at + 7u * TILE]), floats(frames[at + 8u * TILE]), floats(frames[at + 9u * TILE]));
+    let twist = frames[at + 10u * TILE];
+    return Frame(
+        normal.xyz,
+        normal.w,
+        floats(a).xyz,
+        floats(b).xyz,
+        vec2u(a.w, b.w),
+        vec2u(diagonal.w, off.w),
+        floats(frames[at + 3u * TILE]),
+        floats(frames[at + 4u * TILE]),
+        vec4f((vec4u(twist.w) & POINT_BITS) != vec4u()),
+        Symmetric(floats(diagonal).xyz, floats(off).xyz),
+        mat3x3f(slips[0].xyz, slips[1].xyz, slips[2].xyz),
+        vec3f(slips[0].w, slips[1].w, slips[2].w),
+        floats(twist).xyz,
+    );
+}
+
+// The two tangents and the normal, with no branch and no bad direction (Duff and others, 2017).
+fn contact_axes(normal: vec3f) -> mat3x3f {
+    let side = side_of(normal.z);
+    let lean = -normal.x / (side + normal.z);
+    let tangent = vec3f(side * lean * normal.x + 1.0, side * lean * normal.y, -side * normal.x);
+    return mat3x3f(tangent, cross(normal, tangent), normal);
+}
+
+struct Relative {
+    lift: vec3f,
+    slip: vec3f,
+}
+
+// The six relative velocities, from what the bodies last published.
+fn relative(frame: Frame) -> Relative {
+    let a = published[frame.bodies.x];
+    let b = published[frame.bodies.y];
+    let axes = contact_axes(frame.normal);
+    let linear = ((b.linear + cross(b.angular, frame.arm_b)) - (a.linear + cross(a.angular, frame.arm_a))) * axes;
+    let angular = (b.angular - a.angular) * axes;
+    return Relative(vec3f(linear.z, angular.xy), vec3f(linear.xy, angular.z));
+}
+
+// How fast each point opens.
+fn rates_of(frame: Frame, lift: vec3f) -> vec4f {
+    return lift.x + frame.first * lift.y + frame.second * lift.z;
+}
+
+// The impulse on each lift that the points' impulses add up to.
+fn total_of(frame: Frame, impulses: vec4f) -> vec3f {
+    return vec3f(dot(impulses, vec4f(1.0)), dot(impulses, frame.first), dot(impulses, frame.second));
+}
+
+fn coupling_column(frame: Frame, i: u32) -> vec4f {
+    return rates_of(frame, times(frame.lifts, vec3f(1.0, frame.first[i], frame.second[i]))) * frame.live * frame.live[i];
+}
+
+// How fast each point opens for a unit impulse at each other. A dropped or unused point has zeros.
+fn coupling_of(frame: Frame) -> mat4x4f {
+    return mat4x4f(
+        coupling_column(frame, 0u),
+        coupling_column(frame, 1u),
+        coupling_column(frame, 2u),
+        coupling_column(frame, 3u),
+    );
+}
+
+fn diagonal_of(m: mat4x4f) -> vec4f {
+    return vec4f(m[0].x, m[1].y, m[2].z, m[3].w);
+}
+
+fn write_pushes(sides: vec2u, on_a: Spatial, on_b: Spatial) {
+    if sides.x != NONE {
+        pushes_mut[sides.x] = on_a;
+    }
+    if sides.y != NONE {
+        pushes_mut[sides.y] = on_b;
+    }
+}
+
+// Turns impulses on the lifts and slips into one impulse and torque on each body.
+fn push(frame: Frame, lift: vec3f, slip: vec3f) {
+    let axes = contact_axes(frame.normal);
+    let linear = axes * vec3f(slip.xy, lift.x);
+    let angular = axes * vec3f(lift.yz, slip.z);
+    let on_a = spatial(-linear, -(angular + cross(frame.arm_a, linear)));
+    write_pushes(frame.rows, on_a, spatial(linear, angular + cross(frame.arm_b, linear)));
+}

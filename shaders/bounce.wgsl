@@ -1,0 +1,20 @@
+// The bounce phase: restitution, as a few Jacobi passes after the substeps. `src/cpu/bounce.rs` is its twin.
+
+@compute @workgroup_size(WORKGROUP)
+fn bounce_pass(thread: Thread) {
+    let constraint = index_of(thread);
+    if constraint >= status.constraints {
+        return;
+    }
+    let frame = frame_of(constraint);
+    let restitution = drafts[touching[constraint].y].restitution;
+    let kicks = hits_mut[hit_at(constraint, KICKS)];
+    let approach = hits_mut[hit_at(constraint, APPROACH)];
+    let bounces = vec4(restitution > 0.0) & (kicks >= vec4f()) & (approach > vec4f(params.min_bounce_speed));
+    let k = coupling_of(frame);
+    let mass = vec4f(bounces) / max(diagonal_of(k), vec4f(TINY));
+    var rates = rates_of(frame, relative(frame).lift);
+    let changes = sweep_points(k, mass, restitution * approach * mass, select(vec4f(), -kicks, bounces), &rates);
+    hits_mut[hit_at(constraint, KICKS)] = kicks + changes;
+    push(frame, total_of(frame, changes), vec3f());
+}

@@ -1,0 +1,126 @@
+// The finish phase: takes up slack, moves the bodies and keeps the manifolds with their forces.
+// `src/cpu/finish.rs` is its twin, and gives the reasons.
+
+// Bodies that were born overlapping are moved apart, each by the mean of what its manifolds ask, and gain no speed.
+@compute @workgroup_size(WORKGROUP)
+fn ask_nudges(thread: Thread) {
+    let constraint = index_of(thread);
+    if constraint >= status.constraints || status.slack == 0u {
+        return;
+    }
+    let manifold = drafts[touching[constraint].y];
+    let a = bodies[manifold.body_a].inverse_mass;
+    let b = bodies[manifold.body_b].inverse_mass;
+    let apart = manifold.normal * min(manifold.slack, SLACK_SPEED * params.time_step);
+    // The spare word counts the manifolds that ask.
+    let asks = f32(manifold.slack > 0.0);
+    write_pushes(
+        vec2u(rows[2u * constraint], rows[2u * constraint + 1u]),
+        Spatial(apart * (-a / (a + b)), asks, vec3f(), 0.0),
+        Spatial(apart * (b / (a + b)), asks, vec3f(), 0.0),
+    );
+}
+
+fn tame(velocity: vec3f, most: f32) -> vec3f {
+    return select(limit(velocity, most), vec3f(), abs(velocity) < vec3f(MIN_SPEED));
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn move_bodies(thread: Thread) {
+    let slot = index_of(thread);
+    if slot >= status.bodies {
+        return;
+    }
+    let body = bodies[slot];
+    var nudge = vec3f();
+    if status.slack != 0u {
+        let sum = sum_pushes(slot);
+        nudge = sum.linear * free_axes(body.locks) / max(sum.spare_a, 1.0);
+        published_mut[slot].linear = nudge;
+    }
+    if body.kind <= STATIC {
+        return;
+    }
+    let pose = poses_mut[slot];
+    let turned = movers[mover_at(slot, MOVED + 1u)].xyz;
+    var spin = tame(movers[mover_at(slot, VELOCITY + 1u)].xyz, MAX_SPIN);
+    var rotation = pose.rotation;
+    let uneven = any(body.inverse_inertia != body.inverse_inertia.yzx);
+    if uneven && (body.locks >> 3u) == 0u && length(spin) * params.time_step > GYRO_MIN_TURN {
+        // Free flight accounts for the turn at the final spin. The rest is what forces and contacts did.
+        let start = compose(compose(turn_by(turned - spin * params.time_step), rotation), body.axes);
+        let flight = tumble(body.inverse_inertia, rotate(conjugate(start), spin));
+        let end = normalize(compose(start, flight.turn));
+        spin = rotate(end, flight.spin);
+        rotation = compose(end, conjugate(body.axes));
+    } else if any(turned != vec3f()) {
+        rotation = normalize(compose(turn_by(turned), rotation));
+    }
+    let about_center = rotate(pose.rotation, body.center) - rotate(rotation, body.center);
+    let moved = movers[mover_at(slot, MOVED)].xyz + nudge + about_center;
+    poses_mut[slot] = Pose(pose.position + moved, 0.0, rotation);
+    velocities_mut[slot] = spatial(tame(movers[mover_at(slot, VELOCITY)].xyz, MAX_SPEED), spin);
+}
+
+struct Flight {
+    turn: vec4f,
+    spin: vec3f,
+}
+
+// Torque-free motion on the principal axes over a step, by the implicit midpoint rule.
+fn tumble(inverse_inertia: vec3f, start: vec3f) -> Flight {
+    let inertia = 1.0 / inverse_inertia;
+    let rates = (inertia.yzx - inertia.zxy) * inverse_inertia;
+    let needed = length(start) * params.time_step * max(largest(abs(rates)), 1.0) / GYRO_SLICE;
+    let slices = clamp(ceil(needed), 1.0, GYRO_SLICES);
+    let slice = params.time_step / slices;
+    let half_rates = rates * (0.5 * slice * min(slices / needed, 1.0));
+    var turn = IDENTITY;
+    var spin = start;
+    for (var i = 0u; i < u32(slices); i++) {
+        var middle = spin;
+        for (var iteration = 0u; iteration < GYRO_ITERATIONS; iteration++) {
+            middle = spin + half_rates * middle.yzx * middle.zxy;
+        }
+        turn = compose(turn, turn_by(middle * slice));
+        spin = 2.0 * middle - spin;
+    }
+    // What the iteration and rounding left over must not add up over a long flight.
+    let weights = inertia / largest(inertia);
+    return Flight(turn, spin * sqrt(dot(weights, start * start) / max(dot(weights, spin * spin), TINY)));
+}
+
+// The rotation by a vector's length about its direction. A series and doubling, as `sin` may be good to only 11 bits.
+fn turn_by(turn: vec3f) -> vec4f {
+    var half = 0.5 * turn;
+    var doublings = 0u;
+    while square(half) > SERIES_RANGE && doublings < MAX_DOUBLINGS {
+        half *= 0.5;
+        doublings++;
+    }
+    let s = square(half);
+    let sinc = 1.0 - s * (1.0 / 6.0) * (1.0 - s * (1.0 / 20.0) * (1.0 - s * (1.0 / 42.0)));
+    var rotation = vec4f(half * sinc, 1.0 - s * 0.5 * (1.0 - s * (1.0 / 12.0) * (1.0 - s * (1.0 / 30.0))));
+    for (; doublings > 0u; doublings--) {
+        rotation = normalize(compose(rotation, rotation));
+    }
+    return rotation;
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn keep_manifolds(thread: Thread) {
+    let constraint = index_of(thread);
+    if constraint >= status.constraints {
+        return;
+    }
+    var manifold = drafts[touching[constraint].y];
+    let grip = loads[load_at(constraint, GRIP)] * params.substeps_per_second;
+    manifold.loads = loads[load_at(constraint, IMPULSES)] * params.substeps_per_second;
+    manifold.grip = contact_axes(manifold.normal) * vec3f(grip.xy, 0.0);
+    manifold.twist = grip.z;
+    if manifold.slack > 0.0 {
+        let apart = published[manifold.body_b].linear - published[manifold.body_a].linear;
+        manifold.slack = max(manifold.slack - dot(apart, manifold.normal), 0.0);
+    }
+    manifolds_mut[constraint] = manifold;
+}

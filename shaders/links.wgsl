@@ -1,0 +1,119 @@
+// The links phase: each dynamic body's constraints, in the order of their numbers, and its mass shares.
+//
+// A link is one end of a constraint. Links are sorted by body, and a constraint writes what it puts on a body to the
+// row of the pushes that has its link's number. So a body adds up one run of rows, in a fixed order, with no atomics.
+
+fn bodies_of(constraint: u32) -> vec2u {
+    let pair = touching[constraint].y;
+    return vec2u(drafts[pair].body_a, drafts[pair].body_b);
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn list_links(thread: Thread) {
+    let end = index_of(thread);
+    if end < 2u * status.constraints {
+        let body = bodies_of(end / 2u)[end % 2u];
+        // The ends on bodies that are not dynamic go last.
+        unsorted_mut[end] = vec2u(select(status.bodies, body, bodies[body].kind == DYNAMIC), end);
+    }
+}
+
+// Tells each end its row, and puts its weight there.
+@compute @workgroup_size(WORKGROUP)
+fn weigh_links(thread: Thread) {
+    let row = index_of(thread);
+    if row >= 2u * status.constraints {
+        return;
+    }
+    let end = links[row].y;
+    if links[row].x == status.bodies {
+        rows_mut[end] = NONE;
+        return;
+    }
+    let ends = bodies_of(end / 2u);
+    let inverse = vec2f(bodies[ends.x].inverse_mass, bodies[ends.y].inverse_mass);
+    rows_mut[end] = row;
+    pushes_mut[row] = Spatial(vec3f(), inverse[end % 2u] / (inverse.x + inverse.y), vec3f(), 0.0);
+}
+
+fn first_link(body: u32) -> u32 {
+    var low = 0u;
+    var high = 2u * status.constraints;
+    while low < high {
+        let middle = (low + high) / 2u;
+        if links[middle].x < body {
+            low = middle + 1u;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+// Finds each body's run of rows, and cuts a long one into chunks.
+@compute @workgroup_size(WORKGROUP)
+fn find_spans(thread: Thread) {
+    let body = index_of(thread);
+    if body >= status.bodies {
+        return;
+    }
+    let span = vec2u(first_link(body), first_link(body + 1u));
+    spans_mut[body] = span;
+    let count = span.y - span.x;
+    if count > HUB_LINKS / 2u {
+        atomicAdd(&tallies_atomic[CROWD_TALLY], 1u);
+    }
+    for (var first = span.x; count > HUB_LINKS && first < span.y; first += CHUNK_LINKS) {
+        let chunk = atomicAdd(&tallies_atomic[CHUNK_TALLY], 1u);
+        if chunk < params.chunk_room {
+            chunks_mut[chunk] = vec2u(first, min(first + CHUNK_LINKS, span.y));
+        }
+    }
+}
+
+fn add(a: Spatial, b: Spatial) -> Spatial {
+    return Spatial(a.linear + b.linear, a.spare_a + b.spare_a, a.angular + b.angular, 0.0);
+}
+
+var<workgroup> partial_sums: array<Spatial, WORKGROUP>;
+
+// A workgroup adds up one chunk, and leaves the sum in the chunk's first row.
+@compute @workgroup_size(WORKGROUP)
+fn sum_chunks(
+    @builtin(local_invocation_index) thread: u32,
+    @builtin(workgroup_id) group: vec3u,
+    @builtin(num_workgroups) groups: vec3u,
+) {
+    let chunk = group.y * groups.x + group.x;
+    if chunk >= status.chunks {
+        return;
+    }
+    let span = chunks[chunk];
+    var sum = Spatial();
+    for (var row = span.x + thread; row < span.y; row += WORKGROUP) {
+        sum = add(sum, pushes_mut[row]);
+    }
+    for (var stride = WORKGROUP / 2u; stride > 0u; stride /= 2u) {
+        if thread >= stride && thread < 2u * stride {
+            partial_sums[thread] = sum;
+        }
+        workgroupBarrier();
+        if thread < stride {
+            sum = add(sum, partial_sums[thread + stride]);
+        }
+    }
+    if thread == 0u {
+        pushes_mut[span.x] = sum;
+    }
+}
+
+// The sum of what the constraints put on a body.
+fn sum_pushes(body: u32) -> Spatial {
+    let span = spans[body];
+    let stride = select(1u, CHUNK_LINKS, span.y - span.x > HUB_LINKS);
+    var sum = Spatial();
+    for (var row = span.x; row < span.y; row += stride) {
+        sum = add(sum, pushes[row]);
+    }
+    return sum;
+}

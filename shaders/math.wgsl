@@ -1,0 +1,118 @@
+// Helpers for every kernel. The constants, records and bindings are generated from Rust: see `src/gpu/source.rs`.
+
+const IDENTITY = vec4f(0.0, 0.0, 0.0, 1.0);
+const AXES = mat3x3f(1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0);
+
+struct Thread {
+    @builtin(global_invocation_id) id: vec3u,
+    @builtin(num_workgroups) groups: vec3u,
+}
+
+// A large dispatch has several rows of workgroups, as one dimension holds only 65,535.
+fn index_of(thread: Thread) -> u32 {
+    return thread.id.y * thread.groups.x * WORKGROUP + thread.id.x;
+}
+
+fn square(v: vec3f) -> f32 {
+    return dot(v, v);
+}
+
+fn largest(v: vec3f) -> f32 {
+    return max(v.x, max(v.y, v.z));
+}
+
+fn smallest(v: vec3f) -> f32 {
+    return min(v.x, min(v.y, v.z));
+}
+
+// One for zero too, on every back end.
+fn side_of(value: f32) -> f32 {
+    return select(1.0, -1.0, value < 0.0);
+}
+
+fn unit_axis(axis: u32) -> vec3f {
+    return vec3f(vec3u(axis) == vec3u(0u, 1u, 2u));
+}
+
+// Shortens a vector until no component is over `most`. Unlike a length, the largest component cannot overflow.
+fn limit(v: vec3f, most: f32) -> vec3f {
+    let top = largest(abs(v));
+    return select(v, clamp(v * (most / max(top, most)), vec3f(-most), vec3f(most)), top > most);
+}
+
+fn compose(a: vec4f, b: vec4f) -> vec4f {
+    return vec4f(a.w * b.xyz + b.w * a.xyz + cross(a.xyz, b.xyz), a.w * b.w - dot(a.xyz, b.xyz));
+}
+
+fn conjugate(q: vec4f) -> vec4f {
+    return vec4f(-q.xyz, q.w);
+}
+
+fn rotate(q: vec4f, v: vec3f) -> vec3f {
+    let across = 2.0 * cross(q.xyz, v);
+    return v + q.w * across + cross(q.xyz, across);
+}
+
+fn axes_of(q: vec4f) -> mat3x3f {
+    let twice = 2.0 * q.xyz;
+    let x = q.x * twice;
+    let y = q.y * twice;
+    let z = q.z * twice;
+    let w = q.w * twice;
+    return mat3x3f(
+        vec3f(1.0 - (y.y + z.z), x.y + w.z, x.z - w.y),
+        vec3f(x.y - w.z, 1.0 - (x.x + z.z), y.z + w.x),
+        vec3f(x.z + w.y, y.z - w.x, 1.0 - (x.x + y.y)),
+    );
+}
+
+fn magnitudes(m: mat3x3f) -> mat3x3f {
+    return mat3x3f(abs(m[0]), abs(m[1]), abs(m[2]));
+}
+
+// A symmetric matrix: its diagonal, and its entries yz, xz and xy.
+struct Symmetric {
+    diagonal: vec3f,
+    off: vec3f,
+}
+
+fn times(m: Symmetric, v: vec3f) -> vec3f {
+    return m.diagonal * v + m.off.zzy * v.yxx + m.off.yxx * v.zzy;
+}
+
+// One along each world axis whose bit is not set, and zero along the others.
+fn free_axes(locks: u32) -> vec3f {
+    return vec3f((vec3u(locks) & vec3u(1u, 2u, 4u)) == vec3u(0u));
+}
+
+// The inverse inertia in world space, as the locks leave it.
+fn world_inverse_inertia(body: Body, rotation: vec4f) -> Symmetric {
+    let axes = axes_of(compose(rotation, body.axes));
+    let d = body.inverse_inertia;
+    var m = mat3x3f(axes[0] * d.x, axes[1] * d.y, axes[2] * d.z) * transpose(axes);
+    let free = free_axes(body.locks >> 3u);
+    if (body.locks >> 3u) != 0u {
+        // A lock answers with a torque of its own. Zeroing rows alone would leave a tilted body too easy to turn.
+        for (var axis = 0u; axis < 3u; axis++) {
+            let column = m * unit_axis(axis);
+            if free[axis] == 0.0 && column[axis] > 0.0 {
+                let share = column / column[axis];
+                m -= mat3x3f(column * share.x, column * share.y, column * share.z);
+            }
+        }
+    }
+    return Symmetric(vec3f(m[0].x, m[1].y, m[2].z) * free, vec3f(m[1].z, m[0].z, m[0].y) * free.yxx * free.zzy);
+}
+
+fn margin_of(collider: Collider) -> f32 {
+    return MARGIN * min(collider.size * (1.0 / FULL_SIZE), 1.0);
+}
+
+// How far a collider's surface may move outwards in a step by turning: no further than across its circle.
+fn swing_of(collider: Collider, velocity: Spatial) -> f32 {
+    return collider.swing * min(length(velocity.angular) * params.time_step, 2.0);
+}
+
+fn spatial(linear: vec3f, angular: vec3f) -> Spatial {
+    return Spatial(linear, 0.0, angular, 0.0);
+}

@@ -1,0 +1,104 @@
+// Contact points between two shapes. `src/cpu/narrow/` is its twin, and gives the reasons.
+
+// A shape in world orientation, near the origin for precision.
+struct Placed {
+    position: vec3f,
+    axes: mat3x3f,
+    half: vec3f,
+    radius: f32,
+    shape: u32,
+}
+
+// How far to look.
+struct Reach {
+    margin: f32,
+    // Shapes further apart than this do not touch.
+    distance: f32,
+    // How far `b` moves against `a` in the rest of the step.
+    travel: vec3f,
+    fast: bool,
+}
+
+struct Touch {
+    // From `a` to `b`.
+    normal: vec3f,
+    separation: f32,
+    // Each point halfway between the surfaces, and its gap.
+    points: array<vec4f, MAX_POINTS>,
+    count: u32,
+}
+
+// What `find_touch` found. It is too large to pass around.
+var<private> touch: Touch;
+
+// Each routine is called from one place only, since shader compilers inline every call.
+fn find_touch(a: Placed, b: Placed, reach: Reach) -> bool {
+    touch.count = 0u;
+    if a.shape == CUBOID && b.shape == CUBOID {
+        return box_box(a, b, reach);
+    }
+    if a.shape != CUBOID && b.shape != CUBOID {
+        return round_round(a, b, reach);
+    }
+    var cuboid = a;
+    var rounded = b;
+    if b.shape == CUBOID {
+        cuboid = b;
+        rounded = a;
+    }
+    let found = box_round(cuboid, rounded, reach);
+    touch.normal *= select(1.0, -1.0, b.shape == CUBOID);
+    return found;
+}
+
+fn add_point(spot: vec3f, gap: f32) {
+    touch.points[touch.count] = vec4f(spot, gap);
+    touch.count++;
+}
+
+fn deepest_gap() -> f32 {
+    var deepest = NO_POINT;
+    for (var i = 0u; i < touch.count; i++) {
+        deepest = min(deepest, touch.points[i].w);
+    }
+    return deepest;
+}
+
+// Of the points with a gap under `widest`: the deepest, then up to three more, each furthest from those taken.
+fn reduce_points(widest: f32, margin: f32) -> array<vec4f, 4> {
+    var middle = vec3f();
+    for (var i = 0u; i < touch.count; i++) {
+        middle += touch.points[i].xyz;
+    }
+    middle /= f32(touch.count);
+    var scores: array<f32, MAX_POINTS>;
+    for (var i = 0u; i < touch.count; i++) {
+        let point = touch.points[i];
+        scores[i] = select(-NO_POINT, CORNER_BIAS * distance(point.xyz, middle) - point.w, point.w < widest);
+    }
+    let unused = vec4f(0.0, 0.0, 0.0, NO_POINT);
+    var taken = array(unused, unused, unused, unused);
+    for (var place = 0u; place < 4u; place++) {
+        var best = 0u;
+        for (var i = 1u; i < touch.count; i++) {
+            best = select(best, i, scores[i] > scores[best] + TIE * margin);
+        }
+        if place > 0u && scores[best] <= POINT_SPACING * margin {
+            break;
+        }
+        let chosen = touch.points[best];
+        taken[place] = chosen;
+        for (var i = 0u; i < touch.count; i++) {
+            if touch.points[i].w < widest {
+                scores[i] = min(distance(touch.points[i].xyz, chosen.xyz), select(scores[i], NO_POINT, place == 0u));
+            }
+        }
+    }
+    return taken;
+}
+
+// The axis with the highest score, where a later one must lead by `tie`.
+fn best_axis(scores: vec3f, tie: f32) -> u32 {
+    let best = u32(scores.y > scores.x + tie);
+    return select(best, 2u, scores.z > scores[best] + tie);
+}

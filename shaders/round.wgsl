@@ -1,0 +1,174 @@
+// Spheres and capsules, against each other and against boxes. Each is a segment with a radius; a sphere's has no length.
+
+// The points `middle + axis·t`, for `t` up to `half` either way.
+struct Segment {
+    middle: vec3f,
+    axis: vec3f,
+    half: f32,
+}
+
+fn core_of(shape: Placed) -> Segment {
+    return Segment(shape.position, shape.axes[1], shape.half.y);
+}
+
+fn along(core: Segment, t: f32) -> vec3f {
+    return core.middle + core.axis * t;
+}
+
+fn nearest_on(core: Segment, point: vec3f) -> vec3f {
+    return along(core, clamp(dot(point - core.middle, core.axis), -core.half, core.half));
+}
+
+// Adds the point between two cores, each with a radius around it.
+fn add_between(on_a: vec3f, radius_a: f32, on_b: vec3f, radius_b: f32) {
+    let gap = dot(on_b - on_a, touch.normal) - radius_a - radius_b;
+    add_point(on_b - touch.normal * (radius_b + 0.5 * gap), gap);
+}
+
+// Whether two points face each other along the normal, and so can carry a load.
+fn face_each_other(on_a: vec3f, on_b: vec3f) -> bool {
+    return dot(on_b - on_a, touch.normal) >= ALIGNED * distance(on_a, on_b);
+}
+
+fn round_round(a: Placed, b: Placed, reach: Reach) -> bool {
+    let tie = TIE * reach.margin;
+    let core_a = core_of(a);
+    let core_b = core_of(b);
+    let across = cross(core_a.axis, core_b.axis);
+    let t = dot(cross(b.position - a.position, core_b.axis), across) / max(square(across), PARALLEL * PARALLEL);
+    let on_b = nearest_on(core_b, along(core_a, clamp(t, -core_a.half, core_a.half)));
+    let on_a = nearest_on(core_a, on_b);
+    let apart = distance(on_a, on_b);
+    touch.separation = apart - a.radius - b.radius;
+    if touch.separation >= reach.distance {
+        return false;
+    }
+
+    let capsules = a.shape == CAPSULE && b.shape == CAPSULE;
+    if apart > tie {
+        touch.normal = (on_b - on_a) / apart;
+    } else if square(across) > PARALLEL && capsules {
+        touch.normal = normalize(across);
+    } else {
+        touch.normal = select(select(AXES[1], b.axes[0], b.shape == CAPSULE), a.axes[0], a.shape == CAPSULE);
+    }
+    // Side by side, they rest on the two ends of the stretch that they share.
+    for (var i = 0u; capsules && i < 4u; i++) {
+        let end = select(1.0, -1.0, i < 2u);
+        let end_a = along(core_a, end * core_a.half);
+        let end_b = along(core_b, end * core_b.half);
+        let spot_a = select(nearest_on(core_a, end_b), end_a, i % 2u == 0u);
+        let spot_b = select(end_b, nearest_on(core_b, end_a), i % 2u == 0u);
+        if face_each_other(spot_a, spot_b) {
+            add_between(spot_a, a.radius, spot_b, b.radius);
+        }
+    }
+    if touch.separation < deepest_gap() - tie {
+        add_between(on_a, a.radius, on_b, b.radius);
+    }
+    return true;
+}
+
+// The normal points from the box to the round shape.
+fn box_round(cuboid: Placed, rounded: Placed, reach: Reach) -> bool {
+    let tie = TIE * reach.margin;
+    // The work is in the box's frame, measured from the round shape's centre.
+    let into_box = transpose(cuboid.axes);
+    let offset = into_box * (rounded.position - cuboid.position);
+    let low = -cuboid.half - offset;
+    let high = cuboid.half - offset;
+    let core = Segment(vec3f(), into_box * rounded.axes[1], rounded.half.y);
+    let nearest = along(core, nearest_to_box(core, low, high));
+    let away = nearest - clamp(nearest, low, high);
+    if length(away) - rounded.radius >= reach.distance {
+        return false;
+    }
+
+    let outside = length(away) > tie;
+    var way = vec4f(away / max(length(away), tie), length(away));
+    if !outside {
+        way = way_out(core, cuboid.half, offset, tie);
+    }
+    let normal = way.xyz;
+    touch.normal = normal;
+    touch.separation = way.w - rounded.radius;
+    if rounded.shape == CAPSULE {
+        let stretch = stretch_beside(core, low, high, normal);
+        let face = best_axis(abs(normal), TIE);
+        for (var i = 0u; stretch.x <= stretch.y && i < 2u; i++) {
+            let point = along(core, stretch[i]);
+            if outside && face_each_other(clamp(point, low, high), point) {
+                add_between(clamp(point, low, high), 0.0, point, rounded.radius);
+            } else if !outside && abs(normal[face]) == 1.0 {
+                add_between(select(low, high, normal[face] > 0.0), 0.0, point, rounded.radius);
+            }
+        }
+    }
+    if touch.separation < deepest_gap() - tie {
+        add_between(nearest - normal * way.w, 0.0, nearest, rounded.radius);
+    }
+
+    for (var i = 0u; i < touch.count; i++) {
+        touch.points[i] = vec4f(rounded.position + cuboid.axes * touch.points[i].xyz, touch.points[i].w);
+    }
+    touch.normal = cuboid.axes * normal;
+    return true;
+}
+
+// A place on a segment, and the slope there of its squared distance to a box.
+fn slope_at(core: Segment, t: f32, low: vec3f, high: vec3f) -> vec2f {
+    return vec2f(t, dot(core.axis, along(core, t) - clamp(along(core, t), low, high)));
+}
+
+// Where a segment through the origin is nearest to a box. The slope is linear between the planes of the faces.
+fn nearest_to_box(core: Segment, low: vec3f, high: vec3f) -> f32 {
+    var before = slope_at(core, -core.half, low, high);
+    var after = slope_at(core, core.half, low, high);
+    if before.y >= 0.0 {
+        return before.x;
+    }
+    if after.y <= 0.0 {
+        return after.x;
+    }
+    for (var i = 0u; i < 6u; i++) {
+        let axis = i / 2u;
+        if abs(core.axis[axis]) <= PARALLEL * PARALLEL {
+            continue;
+        }
+        let t = select(high, low, i % 2u == 0u)[axis] / core.axis[axis];
+        if before.x < t && t < after.x {
+            let here = slope_at(core, t, low, high);
+            before = select(before, here, here.y < 0.0);
+            after = select(here, after, here.y < 0.0);
+        }
+    }
+    return before.x + (after.x - before.x) * (before.y / (before.y - after.y));
+}
+
+// The shortest way out for a core that is inside a box, and its (negative) separation.
+fn way_out(core: Segment, half: vec3f, offset: vec3f, tie: f32) -> vec4f {
+    let faces = abs(offset) - half - abs(core.axis) * core.half;
+    let face = best_axis(faces, tie);
+    var way = vec4f(unit_axis(face), faces[face]);
+    for (var edge = 0u; edge < 3u; edge++) {
+        let across = cross(unit_axis(edge), core.axis);
+        if square(across) > PARALLEL && core.half > 0.0 {
+            let axis = normalize(across);
+            let apart = abs(dot(offset, axis)) - dot(half, abs(axis));
+            way = select(way, vec4f(axis, apart), apart > way.w + tie);
+        }
+    }
+    return vec4f(way.xyz * side_of(dot(way.xyz, offset)), way.w);
+}
+
+// The ends of the part of a segment that lies beside the face or edge with this normal. If none does, they cross.
+fn stretch_beside(core: Segment, low: vec3f, high: vec3f, normal: vec3f) -> vec2f {
+    var ends = vec2f(-core.half, core.half);
+    for (var axis = 0u; axis < 3u; axis++) {
+        if normal[axis] * normal[axis] < 1.0 - ALIGNED * ALIGNED && abs(core.axis[axis]) > PARALLEL {
+            let planes = vec2f(low[axis], high[axis]) / core.axis[axis];
+            ends = vec2f(max(ends.x, min(planes.x, planes.y)), min(ends.y, max(planes.x, planes.y)));
+        }
+    }
+    return ends;
+}

@@ -1,0 +1,105 @@
+// One pass of a stable radix sort of pairs of words, by byte number `argument` of the eight.
+//
+// Each workgroup takes one segment of the list. None waits for another, and nothing needs subgroups.
+
+var<workgroup> digit_counts: array<atomic<u32>, DIGITS>;
+// For each digit, a bit for each thread that holds it in this round.
+var<workgroup> digit_holders: array<atomic<u32>, DIGITS * DIGITS / 32u>;
+// Where the next item with each digit goes.
+var<workgroup> digit_places: array<u32, DIGITS>;
+var<workgroup> digit_totals: array<u32, DIGITS>;
+
+fn digit_of(item: vec2u) -> u32 {
+    return (select(item.x, item.y, argument >= 4u) >> (argument % 4u * 8u)) % DIGITS;
+}
+
+fn segment(group: u32, groups: u32) -> vec2u {
+    let span = (status.sorting / (groups * DIGITS) + 1u) * DIGITS;
+    return min(vec2u(group, group + 1u) * span, vec2u(status.sorting));
+}
+
+@compute @workgroup_size(DIGITS)
+fn count_digits(
+    @builtin(local_invocation_index) thread: u32,
+    @builtin(workgroup_id) group: vec3u,
+    @builtin(num_workgroups) groups: vec3u,
+) {
+    let span = segment(group.x, groups.x);
+    atomicStore(&digit_counts[thread], 0u);
+    workgroupBarrier();
+    for (var i = span.x + thread; i < span.y; i += DIGITS) {
+        atomicAdd(&digit_counts[digit_of(unsorted[i])], 1u);
+    }
+    workgroupBarrier();
+    histograms_mut[group.x * DIGITS + thread] = atomicLoad(&digit_counts[thread]);
+}
+
+// The sum of `value` over the threads before this one.
+fn sum_before(thread: u32, value: u32) -> u32 {
+    var sum = value;
+    for (var stride = 1u; stride < DIGITS; stride *= 4u) {
+        digit_totals[thread] = sum;
+        workgroupBarrier();
+        for (var back = stride; back <= min(3u * stride, thread); back += stride) {
+            sum += digit_totals[thread - back];
+        }
+        workgroupBarrier();
+    }
+    return sum - value;
+}
+
+// How many of the threads before this one hold a digit.
+fn holders_before(thread: u32, digit: u32) -> u32 {
+    var count = countOneBits(atomicLoad(&digit_holders[thread / 32u * DIGITS + digit]) & ((1u << (thread % 32u)) - 1u));
+    for (var word = 0u; word < thread / 32u; word++) {
+        count += countOneBits(atomicLoad(&digit_holders[word * DIGITS + digit]));
+    }
+    return count;
+}
+
+// Clears a digit's holders, and returns how many there were.
+fn take_holders(digit: u32) -> u32 {
+    var count = 0u;
+    for (var word = 0u; word < DIGITS / 32u; word++) {
+        count += countOneBits(atomicLoad(&digit_holders[word * DIGITS + digit]));
+        atomicStore(&digit_holders[word * DIGITS + digit], 0u);
+    }
+    return count;
+}
+
+@compute @workgroup_size(DIGITS)
+fn move_by_digit(
+    @builtin(local_invocation_index) thread: u32,
+    @builtin(workgroup_id) group: vec3u,
+    @builtin(num_workgroups) groups: vec3u,
+) {
+    let span = segment(group.x, groups.x);
+    if span.x == span.y {
+        return;
+    }
+    var before = 0u;
+    var total = 0u;
+    for (var other = 0u; other < groups.x; other++) {
+        let count = histograms[other * DIGITS + thread];
+        before += select(0u, count, other < group.x);
+        total += count;
+    }
+    _ = take_holders(thread);
+    digit_places[thread] = before + sum_before(thread, total);
+
+    for (var first = span.x; first < span.y; first += DIGITS) {
+        let holds = first + thread < span.y;
+        let item = unsorted[min(first + thread, span.y - 1u)];
+        let digit = digit_of(item);
+        if holds {
+            atomicOr(&digit_holders[thread / 32u * DIGITS + digit], 1u << (thread % 32u));
+        }
+        workgroupBarrier();
+        if holds {
+            sorted_mut[digit_places[digit] + holders_before(thread, digit)] = item;
+        }
+        workgroupBarrier();
+        digit_places[thread] += take_holders(thread);
+        workgroupBarrier();
+    }
+}

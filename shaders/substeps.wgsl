@@ -1,0 +1,118 @@
+// The substeps phase: a constraint pass, then a body pass, over and over.
+// `src/cpu/substeps.rs` is its twin, and `docs/solver.md` derives both passes.
+
+// `argument` is one in the first substep, and zero in the others.
+@compute @workgroup_size(WORKGROUP)
+fn constraint_pass(thread: Thread) {
+    let constraint = index_of(thread);
+    if constraint >= status.constraints {
+        return;
+    }
+    let frame = frame_of(constraint);
+    let predicted = relative(frame);
+    let first = argument != 0u;
+
+    // The prediction is `2·vₙ − vₙ₋₁`, so the true velocity is the mean of it and the one before.
+    let old_lift = loads_mut[load_at(constraint, LIFT)].xyz;
+    let lift = select((old_lift + predicted.lift) * 0.5, old_lift, first);
+    let opening = rates_of(frame, lift);
+    let gaps = loads_mut[load_at(constraint, GAPS)] + opening * select(params.substep, 0.0, first);
+
+    let before = loads_mut[load_at(constraint, IMPULSES)];
+    let impulses = solve_points(frame, gaps, opening, rates_of(frame, predicted.lift), before);
+    let slip = predicted.slip + total_of(frame, impulses - before) * frame.lift_to_slip;
+    let grip = solve_friction(frame, slip, impulses, loads_mut[load_at(constraint, GRIP)].xyz);
+    push(frame, total_of(frame, impulses), grip);
+
+    loads_mut[load_at(constraint, GAPS)] = gaps;
+    loads_mut[load_at(constraint, IMPULSES)] = impulses;
+    loads_mut[load_at(constraint, LIFT)] = vec4f(lift, 0.0);
+    loads_mut[load_at(constraint, GRIP)] = vec4f(grip, 0.0);
+    if params.bouncy != 0u {
+        note_hits(constraint, first, opening, impulses);
+    }
+}
+
+fn solve_points(frame: Frame, gaps: vec4f, opening: vec4f, predicted: vec4f, before: vec4f) -> vec4f {
+    let k = coupling_of(frame);
+    let own = diagonal_of(k);
+    let open = gaps > vec4f();
+    // An open point's aim is negative, so the cap on the push leaves it alone.
+    let aim = gaps * select(vec4f(-STIFFNESS * LEAK), vec4f(-1.0), open) * params.substeps_per_second;
+    let give = select(max(own, k * vec4f(1.0)) * LEAK, vec4f(), open);
+    let release = own * RELEASE_RATE * max(opening - RELEASE_SPEED, vec4f());
+    let mass = frame.live / max(own + give + release, vec4f(TINY));
+    var rates = predicted;
+    var impulses = before;
+    for (var sweep = 0u; sweep < POINT_SWEEPS; sweep++) {
+        // No point's aim depends on another's impulse, so only the rates go point by point.
+        let wanted = (min(aim - give * impulses, vec4f(MAX_PUSH_SPEED)) - release * impulses) * mass;
+        impulses += sweep_points(k, mass, wanted, -impulses, &rates);
+    }
+    return impulses;
+}
+
+// The change of each point's impulse in turn, none under `least`. A loop would keep the matrix out of registers.
+fn sweep_points(k: mat4x4f, mass: vec4f, wanted: vec4f, least: vec4f, rates: ptr<function, vec4f>) -> vec4f {
+    let x = max(wanted.x - rates.x * mass.x, least.x);
+    *rates += k[0] * x;
+    let y = max(wanted.y - rates.y * mass.y, least.y);
+    *rates += k[1] * y;
+    let z = max(wanted.z - rates.z * mass.z, least.z);
+    *rates += k[2] * z;
+    let w = max(wanted.w - rates.w * mass.w, least.w);
+    *rates += k[3] * w;
+    return vec4f(x, y, z, w);
+}
+
+// Two tangents as one block, then the twist.
+fn solve_friction(frame: Frame, slip: vec3f, impulses: vec4f, old: vec3f) -> vec3f {
+    let wanted = old.xy - (frame.slide_mass.xy * slip.x + frame.slide_mass.yz * slip.y);
+    let load = dot(impulses, vec4f(1.0));
+    let slide = wanted * min(frame.friction * load / sqrt(dot(wanted, wanted) + TINY), 1.0);
+    let spin = slip.z + dot(frame.twist_terms.xy, slide - old.xy);
+    let most = frame.friction * dot(impulses, sqrt(frame.first * frame.first + frame.second * frame.second));
+    return vec3f(slide, max(min(old.z - spin * frame.twist_terms.z, most), -most));
+}
+
+// Follows each point's approach until it first carries a load, for the bounce phase.
+fn note_hits(constraint: u32, first: bool, opening: vec4f, impulses: vec4f) {
+    let kicks = select(hits_mut[hit_at(constraint, KICKS)], vec4f(-1.0), first);
+    let approach = select(hits_mut[hit_at(constraint, APPROACH)], -opening, first);
+    // Only gravity may add to the approach: speed taken from other contacts would make crowds gain energy.
+    hits_mut[hit_at(constraint, APPROACH)] = select(approach, min(-opening, approach + params.fall), kicks < vec4f());
+    hits_mut[hit_at(constraint, KICKS)] = select(kicks, vec4f(), impulses > vec4f());
+}
+
+// `argument` says what to publish: see `Publish` in `src/state/mod.rs`.
+@compute @workgroup_size(WORKGROUP)
+fn body_pass(thread: Thread) {
+    let body = index_of(thread);
+    if body >= status.bodies {
+        return;
+    }
+    let sum = sum_pushes(body);
+    let diagonal = movers_mut[mover_at(body, INVERSE_INERTIA)].xyz;
+    let inertia = Symmetric(diagonal, movers_mut[mover_at(body, INVERSE_INERTIA + 1u)].xyz);
+    let linear = advance_part(body, 0u, sum.linear * movers_mut[mover_at(body, INVERSE_MASS)].xyz);
+    published_mut[body] = spatial(linear, advance_part(body, 1u, times(inertia, sum.angular)));
+}
+
+// Advances a body's linear (0) or angular (1) part, and returns what to publish of it.
+fn advance_part(body: u32, part: u32, pushed: vec3f) -> vec3f {
+    let old = movers_mut[mover_at(body, VELOCITY + part)].xyz;
+    var change = pushed;
+    if argument != PUBLISH_KICK {
+        let drive = movers_mut[mover_at(body, DRIVE + part)];
+        change += drive.xyz;
+        change -= (old + change) * drive.w;
+    }
+    let velocity = old + change;
+    if argument != PUBLISH_FIRST_PREDICTION {
+        movers_mut[mover_at(body, VELOCITY + part)] = vec4f(velocity, 0.0);
+    }
+    if argument == PUBLISH_PREDICTION || argument == PUBLISH_VELOCITY {
+        movers_mut[mover_at(body, MOVED + part)] += vec4f(velocity * params.substep, 0.0);
+    }
+    return select(velocity, velocity + change, argument == PUBLISH_PREDICTION);
+}

@@ -1,0 +1,166 @@
+//! One world's buffers. The table here also makes their declarations in WGSL.
+
+use super::context::Context;
+use super::layout::*;
+use super::room::{Room, buckets, segments, tiled};
+use crate::state::{Body, Bounds, Collider, Manifold, Pose, Spatial, WgslType};
+use crate::{Error, Result};
+use glam::{IVec4, UVec2, UVec4, Vec4};
+use wgpu::BufferUsages as Usage;
+
+/// How a buffer is used.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    /// An array that lasts from step to step, and so is copied when it grows.
+    Lasting,
+    /// An array that each job writes before it reads.
+    Scratch,
+    /// One record, which kernels read as a uniform.
+    Single,
+}
+
+pub struct Spec {
+    pub name: &'static str,
+    /// An element's type in WGSL.
+    pub element: &'static str,
+    pub kind: Kind,
+    stride: usize,
+    count: fn(Room) -> u64,
+}
+
+macro_rules! buffers {
+    ($($(#[$meta:meta])* $variant:ident $name:literal: $kind:ident $type:ty = $count:expr;)*) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+        pub enum Name { $($(#[$meta])* $variant,)* }
+
+        impl Name {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn spec(self) -> Spec {
+                match self {$(
+                    Self::$variant => Spec {
+                        name: $name,
+                        element: <$type>::WGSL,
+                        kind: Kind::$kind,
+                        stride: size_of::<$type>(),
+                        count: $count,
+                    },
+                )*}
+            }
+        }
+    };
+}
+
+buffers! {
+    Params "params": Single Params = |_| 1;
+    Status "status": Single Status = |_| 1;
+
+    Poses "poses": Lasting Pose = |room| room.bodies;
+    Velocities "velocities": Lasting Spatial = |room| room.bodies;
+    Forces "forces": Lasting Spatial = |room| room.bodies;
+    Bodies "bodies": Lasting Body = |room| room.bodies;
+    Colliders "colliders": Lasting Collider = |room| room.colliders;
+    Statics "statics": Lasting Bounds = |room| room.statics;
+    /// By constraint.
+    Manifolds "manifolds": Lasting Manifold = |room| room.contacts;
+
+    Edits "edits": Scratch UVec4 = |room| room.edits;
+    Tallies "tallies": Scratch u32 = |_| TALLIES.into();
+
+    Bounds "bounds": Scratch Bounds = |room| room.colliders;
+    /// Each collider's cell and level. The level is negative for one that is not in the grid.
+    Cells "cells": Scratch IVec4 = |room| room.colliders;
+    /// The bits of each level's largest extent, and then a mask of the levels in use.
+    Levels "levels": Scratch u32 = |_| u64::from(LEVELS) + 1;
+    /// One more than each bucket's first collider, or zero.
+    Buckets "buckets": Scratch u32 = |room| buckets(room.colliders);
+    /// Colliders `a` and `b`.
+    Pairs "pairs": Scratch UVec2 = |room| room.pairs;
+
+    /// This step's manifolds, by pair.
+    Drafts "drafts": Scratch Manifold = |room| room.pairs;
+    /// Each constraint's pair, in the second word.
+    Touching "touching": Scratch UVec2 = |room| room.pairs;
+
+    /// A body, and an end: twice a constraint's number, plus one for side `b`.
+    Links "links": Scratch UVec2 = |room| 2 * room.contacts;
+    /// Each end's row of the pushes.
+    Rows "rows": Scratch u32 = |room| 2 * room.contacts;
+    /// Where the rows of each body, and of each chunk, start and stop.
+    Spans "spans": Scratch UVec2 = |room| room.bodies;
+    Chunks "chunks": Scratch UVec2 = |room| room.chunks;
+
+    /// The sort's second list.
+    Spare "spare": Scratch UVec2 = Room::sorted;
+    Histograms "histograms": Scratch u32 = |room| segments(room.sorted()) * u64::from(DIGITS);
+
+    Movers "movers": Scratch Vec4 = |room| tiled(room.bodies, MOVER_QUADS);
+    /// What the last body pass published for each body.
+    Published "published": Scratch Spatial = |room| room.bodies;
+    Frames "frames": Scratch UVec4 = |room| tiled(room.contacts, FRAME_QUADS);
+    Loads "loads": Scratch Vec4 = |room| tiled(room.contacts, LOAD_QUADS);
+    Hits "hits": Scratch Vec4 = |room| tiled(room.contacts * room.bouncy, HIT_QUADS);
+    Pushes "pushes": Scratch Spatial = |room| 2 * room.contacts;
+}
+
+impl Name {
+    /// A binding may not be empty, and some kernels see it as quads.
+    fn bytes(self, room: Room) -> u64 {
+        let spec = self.spec();
+        ((spec.count)(room).max(1) * spec.stride as u64).next_multiple_of(16)
+    }
+}
+
+#[derive(Default)]
+pub struct Buffers {
+    /// In the order of [`Name::ALL`]. Empty until the first job.
+    all: Vec<wgpu::Buffer>,
+    pub room: Room,
+    /// Old and new buffers, until a copy from one to the other has been submitted.
+    pub moves: Vec<[wgpu::Buffer; 2]>,
+}
+
+impl Buffers {
+    /// Makes the buffers hold `room`, or leaves them as they were. Returns whether any was replaced.
+    pub fn resize(&mut self, context: &Context, room: Room) -> Result<bool> {
+        if room == self.room && !self.all.is_empty() {
+            return Ok(false);
+        }
+        if let Some(name) = Name::ALL.iter().find(|name| name.bytes(room) > context.limit) {
+            return Err(Error::DeviceLimit {
+                buffer: name.spec().name,
+                needed: name.bytes(room),
+                limit: context.limit,
+            });
+        }
+        let fitted = |&name: &Name| {
+            let (spec, size) = (name.spec(), name.bytes(room));
+            let uniform = if spec.kind == Kind::Single { Usage::UNIFORM } else { Usage::empty() };
+            let usage = Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST | uniform;
+            let old = self.all.get(name as usize).filter(|old| old.size() == size);
+            old.cloned().unwrap_or_else(|| context.buffer(spec.name, size, usage))
+        };
+        let new: Vec<_> = context.guarded(|| Ok(Name::ALL.iter().map(fitted).collect()))?;
+        for ((name, old), new) in Name::ALL.iter().zip(&self.all).zip(&new) {
+            if name.spec().kind == Kind::Lasting && old != new {
+                self.moves.push([old.clone(), new.clone()]);
+            }
+        }
+        (self.all, self.room) = (new, room);
+        Ok(true)
+    }
+
+    pub fn record_moves(&self, encoder: &mut wgpu::CommandEncoder) {
+        for [old, new] in &self.moves {
+            encoder.copy_buffer_to_buffer(old, 0, new, 0, old.size());
+        }
+    }
+
+    pub fn get(&self, name: Name) -> &wgpu::Buffer {
+        &self.all[name as usize]
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.all.iter().map(wgpu::Buffer::size).sum()
+    }
+}

@@ -1,0 +1,135 @@
+//! Packs edits for `shaders/edits.wgsl`.
+//!
+//! A parcel is quads of data, followed by a quad for each task: its kind, its target, and where its data starts and
+//! stops. One thread does each task. It either copies quads into an array, or applies one body's ops in order.
+
+use super::layout::*;
+use crate::state::{Changes, Edit, Model, Push};
+use bytemuck::{Pod, cast, cast_slice};
+use glam::{UVec4, Vec3};
+
+/// The most quads in a parcel (16 MiB). More edits than that take several jobs.
+const PARCEL_QUADS: u64 = 1 << 20;
+/// The most ops in a task, which bounds one thread's work. A body's further ops go into a later parcel.
+const TASK_OPS: usize = 256;
+/// The quads that one task copies of a long array.
+const TASK_QUADS: usize = 16;
+
+#[derive(Default)]
+pub struct Parcel {
+    pub data: Vec<UVec4>,
+    pub tasks: Vec<UVec4>,
+}
+
+impl Parcel {
+    pub fn len(&self) -> u64 {
+        (self.data.len() + self.tasks.len()) as u64
+    }
+}
+
+pub struct Packer {
+    full: Vec<Parcel>,
+    open: Parcel,
+    most: u64,
+}
+
+impl Packer {
+    /// `most` is the quads that the device can bind.
+    pub fn new(most: u64) -> Self {
+        Self { full: Vec::new(), open: Parcel::default(), most: most.min(PARCEL_QUADS) }
+    }
+
+    /// Adds the records that changed. Returns the places in the tree of statics, if it did.
+    pub fn model(&mut self, model: &Model, changes: &Changes) -> u64 {
+        self.records(WRITE_BODIES, &model.bodies, &changes.bodies);
+        self.records(WRITE_COLLIDERS, &model.colliders, &changes.colliders);
+        let places = if changes.statics { model.statics.places() } else { Vec::new() };
+        for (task, words) in cast_slice(&places).chunks(TASK_QUADS).enumerate() {
+            self.task(WRITE_STATICS, (task * TASK_QUADS) as u32, words);
+        }
+        places.len() as u64
+    }
+
+    fn records<R: Pod>(&mut self, kind: u32, records: &[R], slots: &[u32]) {
+        let mut slots = slots.to_vec();
+        slots.sort_unstable();
+        slots.dedup();
+        for slot in slots {
+            let quads = cast_slice(std::slice::from_ref(&records[slot as usize]));
+            self.task(kind, slot * quads.len() as u32, quads);
+        }
+    }
+
+    pub fn motion(&mut self, edits: &[(u32, Edit)]) {
+        let mut order: Vec<_> = edits.iter().collect();
+        order.sort_by_key(|(slot, _)| slot);
+        let mut runs: Vec<_> = order.chunk_by(|a, b| a.0 == b.0).collect();
+        let mut quads = Vec::new();
+        loop {
+            for run in &mut runs {
+                let (now, later) = run.split_at(run.len().min(TASK_OPS));
+                quads.clear();
+                now.iter().for_each(|(_, edit)| encode(edit, &mut quads));
+                self.task(EDIT_MOTION, now[0].0, &quads);
+                *run = later;
+            }
+            runs.retain(|run| !run.is_empty());
+            if runs.is_empty() {
+                return;
+            }
+            self.close();
+        }
+    }
+
+    fn task(&mut self, kind: u32, target: u32, quads: &[UVec4]) {
+        if self.open.len() + quads.len() as u64 >= self.most {
+            self.close();
+        }
+        let start = self.open.data.len() as u32;
+        self.open.data.extend_from_slice(quads);
+        self.open.tasks.push(UVec4::new(kind, target, start, start + quads.len() as u32));
+    }
+
+    fn close(&mut self) {
+        self.full.push(std::mem::take(&mut self.open));
+    }
+
+    /// The parcels in order. There is always one, which may be empty.
+    pub fn finish(mut self) -> Vec<Parcel> {
+        self.close();
+        self.full
+    }
+}
+
+/// An op's first quad is a vector and the op's word.
+fn encode(edit: &Edit, quads: &mut Vec<UVec4>) {
+    let mut op = |kind: u32, first: Vec3, rest: &[UVec4]| {
+        quads.push(tagged(first, kind + OP_LENGTH * (1 + rest.len() as u32)));
+        quads.extend_from_slice(rest);
+    };
+    match *edit {
+        Edit::Position(position) => op(SET_POSITION, position, &[]),
+        Edit::Rotation(rotation) => op(SET_ROTATION, Vec3::ZERO, &[cast(rotation)]),
+        Edit::LinearVelocity(linear) => op(SET_LINEAR, linear, &[]),
+        Edit::AngularVelocity(angular) => op(SET_ANGULAR, angular, &[]),
+        Edit::Restrict(linear, angular) => op(RESTRICT, linear, &[tagged(angular, 0)]),
+        Edit::Stop => op(STOP, Vec3::ZERO, &[]),
+        Edit::Force(Push { linear, angular, point: None, .. }) => op(ADD_FORCE, linear, &[tagged(angular, 0)]),
+        Edit::Force(ref push) => op(ADD_FORCE_AT, push.linear, &details(push)),
+        Edit::Impulse(ref push) => op(ADD_IMPULSE, push.linear, &details(push)),
+    }
+}
+
+fn details(Push { angular, point, body, .. }: &Push) -> [UVec4; 5] {
+    [
+        tagged(*angular, 0),
+        tagged(point.unwrap_or_default(), point.is_some().into()),
+        tagged(body.inverse_inertia, body.inverse_mass.to_bits()),
+        cast(body.axes),
+        tagged(body.center, body.locks),
+    ]
+}
+
+fn tagged(vector: Vec3, tag: u32) -> UVec4 {
+    UVec4::new(vector.x.to_bits(), vector.y.to_bits(), vector.z.to_bits(), tag)
+}

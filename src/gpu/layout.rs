@@ -1,0 +1,126 @@
+//! The constants and records that only the GPU back end and its shaders share.
+
+use crate::state::constants::constants;
+use crate::state::{Publish, record, tree};
+use glam::Vec3;
+
+constants! {
+    /// Threads in a workgroup: two warps, or one wave on the widest hardware.
+    WORKGROUP: u32 = 64;
+    /// Solver records whose quads are interleaved: one warp's worth.
+    TILE: u32 = 32;
+    /// The quads in each of the solver's records. `shaders/batch.wgsl` lays them out.
+    MOVER_QUADS: u32 = 9;
+    FRAME_QUADS: u32 = 11;
+    LOAD_QUADS: u32 = 4;
+    HIT_QUADS: u32 = 2;
+
+    /// The values of a digit of the radix sort, and the threads in its workgroups: the most that default limits allow.
+    DIGITS: u32 = 256;
+
+    /// Levels of the grid: one for each bit of a mask. The two at the ends take all that is smaller or larger.
+    LEVELS: u32 = 32;
+    /// The biased exponent of the extents on the finest level, which are about a millimetre.
+    FINEST_EXPONENT: u32 = 127 - 10;
+    /// The least extent that a box counts as having, as a share of its distance from the origin: about 100 roundings.
+    MIN_EXTENT: f32 = 1e-5;
+    /// A cell's size over the largest extent on its level. The excess covers those roundings.
+    CELL_ROOM: f32 = 1.05;
+    TREE_WIDTH: u32 = tree::WIDTH as u32;
+
+    /// A body with more links than this is a hub: workgroups add up its pushes, as one thread would hold up the pass.
+    HUB_LINKS: u32 = 64;
+    /// The links of a hub that one workgroup adds up. It is fixed, so that sums do not depend on any buffer's size.
+    CHUNK_LINKS: u32 = 1024;
+
+    /// What each word of the buffer `tallies` counts. The crowd is the bodies that are halfway to being hubs.
+    PAIR_TALLY: u32 = 0;
+    CONTACT_TALLY: u32 = 1;
+    SLACK_TALLY: u32 = 2;
+    CHUNK_TALLY: u32 = 3;
+    CROWD_TALLY: u32 = 4;
+    TALLIES: u32 = 5;
+
+    /// What an edit task does.
+    EDIT_MOTION: u32 = 0;
+    WRITE_BODIES: u32 = 1;
+    WRITE_COLLIDERS: u32 = 2;
+    WRITE_STATICS: u32 = 3;
+    /// What an op of a motion task does.
+    SET_POSITION: u32 = 0;
+    SET_ROTATION: u32 = 1;
+    SET_LINEAR: u32 = 2;
+    SET_ANGULAR: u32 = 3;
+    RESTRICT: u32 = 4;
+    STOP: u32 = 5;
+    ADD_FORCE: u32 = 6;
+    ADD_FORCE_AT: u32 = 7;
+    ADD_IMPULSE: u32 = 8;
+    /// An op's word is its kind, plus this for each of its quads.
+    OP_LENGTH: u32 = 16;
+
+    PUBLISH_FIRST_PREDICTION: u32 = Publish::FirstPrediction as u32;
+    PUBLISH_PREDICTION: u32 = Publish::Prediction as u32;
+    PUBLISH_VELOCITY: u32 = Publish::Velocity as u32;
+    PUBLISH_KICK: u32 = Publish::Kick as u32;
+}
+
+record! {
+    /// What the host tells one job.
+    Params {
+        gravity: Vec3,
+        time_step: f32,
+        substep: f32,
+        substeps_per_second: f32,
+        /// What gravity adds to a speed in a substep.
+        fall: f32,
+        min_bounce_speed: f32,
+        /// The job's number. They count from one.
+        job: u32,
+        /// Where the tasks begin among the edits, and how many there are.
+        first_task: u32,
+        tasks: u32,
+        /// Slots, in use or not. Zero in a job that only edits.
+        bodies: u32,
+        colliders: u32,
+        /// Whether there is any static collider, and any with restitution.
+        statics: u32,
+        bouncy: u32,
+        bucket_mask: u32,
+        /// How many of each the buffers hold.
+        pair_room: u32,
+        contact_room: u32,
+        chunk_room: u32,
+        /// The most pairs that the device has room for.
+        most_pairs: u32,
+    }
+}
+
+record! {
+    /// Where the device stands. Only `shaders/gates.wgsl` writes it, and it is all that a step sends back.
+    Status {
+        /// The last job that has finished, and the last that has made its edits.
+        done: u32,
+        edited: u32,
+        /// Whether the job at hand may go on.
+        running: u32,
+        /// The lasting manifolds.
+        manifolds: u32,
+        /// The counts that the kernels run over. All are zero in a job that has stopped.
+        tasks: u32,
+        bodies: u32,
+        colliders: u32,
+        pairs: u32,
+        constraints: u32,
+        chunks: u32,
+        /// The length of the list to sort.
+        sorting: u32,
+        /// Whether any manifold has slack.
+        slack: u32,
+        /// The last counts, whether or not they had room.
+        found_pairs: u32,
+        found_contacts: u32,
+        found_chunks: u32,
+        spare: u32,
+    }
+}

@@ -1,0 +1,179 @@
+//! The dispatches of each phase, in order. The kernels are in `shaders/`, in a file for each phase.
+//!
+//! A dispatch covers all the room that its buffers have, and the threads past the true count leave at once. An indirect
+//! dispatch would cost a hidden second one, for wgpu's checks.
+
+use super::buffers::Name;
+use super::jobs::{Job, Step};
+use super::layout::WORKGROUP;
+use super::room::{Room, segments};
+use crate::Phase;
+use crate::state::Publish;
+use crate::state::constants::BOUNCE_PASSES;
+
+/// A kernel, with what its dispatch chooses of its bindings.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Call {
+    pub kernel: &'static str,
+    pub argument: u32,
+    pub unsorted: Name,
+    pub sorted: Name,
+}
+
+pub struct Dispatch {
+    pub phase: Phase,
+    pub call: Call,
+    pub groups: u64,
+}
+
+struct Plan {
+    dispatches: Vec<Dispatch>,
+    phase: Phase,
+    room: Room,
+}
+
+pub fn plan(job: &Job, room: Room) -> Vec<Dispatch> {
+    let mut plan = Plan { dispatches: Vec::new(), phase: Phase::Edits, room };
+    plan.gate("begin_job");
+    plan.each(call("apply_edits"), job.parcel.tasks.len() as u64);
+    let Some(step) = &job.step else {
+        plan.gate("end_edits");
+        return plan.dispatches;
+    };
+    plan.pairs(step);
+    plan.contacts();
+    plan.links(step);
+    plan.prepare(step);
+    plan.substeps(step);
+    plan.bounce(step);
+    plan.finish(step);
+    plan.dispatches
+}
+
+impl Plan {
+    fn pairs(&mut self, step: &Step) {
+        self.phase = Phase::Pairs;
+        self.each(call("sweep_bounds"), step.colliders);
+        self.each(call("fill_grid"), step.colliders);
+        let bytes = bytes_in(step.colliders.saturating_sub(1));
+        let sort = Sort::new(Name::Pairs, self.room.pairs, (0..bytes).chain(4..4 + bytes));
+        self.each(sort.filled_by("find_pairs"), step.colliders);
+        self.gate("admit_pairs");
+        self.sort(&sort);
+    }
+
+    fn contacts(&mut self) {
+        self.phase = Phase::Contacts;
+        let sort = Sort::new(Name::Touching, self.room.pairs, 0..1);
+        self.each(sort.filled_by("update_contacts"), self.room.pairs);
+        self.sort(&sort);
+        self.gate("admit_contacts");
+    }
+
+    fn links(&mut self, step: &Step) {
+        self.phase = Phase::Links;
+        let ends = 2 * self.room.contacts;
+        let sort = Sort::new(Name::Links, ends, 0..bytes_in(step.bodies));
+        self.each(sort.filled_by("list_links"), ends);
+        self.sort(&sort);
+        self.each(call("weigh_links"), ends);
+        self.each(call("find_spans"), step.bodies);
+        self.gate("admit_chunks");
+    }
+
+    fn prepare(&mut self, step: &Step) {
+        self.phase = Phase::Prepare;
+        self.gather(call("prepare_bodies"), step);
+        self.each(call("prepare_constraints"), self.room.contacts);
+        self.body_pass(Publish::FirstPrediction, step);
+    }
+
+    fn substeps(&mut self, step: &Step) {
+        self.phase = Phase::Substeps;
+        let substeps = step.settings.substeps;
+        for substep in 1..=substeps {
+            self.each(Call { argument: (substep == 1).into(), ..call("constraint_pass") }, self.room.contacts);
+            self.body_pass(if substep < substeps { Publish::Prediction } else { Publish::Velocity }, step);
+        }
+    }
+
+    fn bounce(&mut self, step: &Step) {
+        self.phase = Phase::Bounce;
+        for _ in 0..if step.bouncy { BOUNCE_PASSES } else { 0 } {
+            self.each(call("bounce_pass"), self.room.contacts);
+            self.body_pass(Publish::Kick, step);
+        }
+    }
+
+    fn finish(&mut self, step: &Step) {
+        self.phase = Phase::Finish;
+        self.each(call("ask_nudges"), self.room.contacts);
+        self.gather(call("move_bodies"), step);
+        self.each(call("keep_manifolds"), self.room.contacts);
+        self.gate("end_step");
+    }
+
+    fn body_pass(&mut self, publish: Publish, step: &Step) {
+        self.gather(Call { argument: publish as u32, ..call("body_pass") }, step);
+    }
+
+    /// A kernel in which each body adds up its pushes.
+    fn gather(&mut self, kernel: Call, step: &Step) {
+        self.groups(call("sum_chunks"), self.room.chunks);
+        self.each(kernel, step.bodies);
+    }
+
+    fn sort(&mut self, sort: &Sort) {
+        for (pass, &argument) in sort.bytes.iter().enumerate() {
+            let (unsorted, sorted) = (sort.list_before(pass), sort.list_before(pass + 1));
+            for kernel in ["count_digits", "move_by_digit"] {
+                self.groups(Call { kernel, argument, unsorted, sorted }, segments(sort.items));
+            }
+        }
+    }
+
+    fn gate(&mut self, kernel: &'static str) {
+        self.groups(call(kernel), 1);
+    }
+
+    fn each(&mut self, call: Call, threads: u64) {
+        self.groups(call, threads.div_ceil(WORKGROUP.into()));
+    }
+
+    fn groups(&mut self, call: Call, groups: u64) {
+        if groups > 0 {
+            self.dispatches.push(Dispatch { phase: self.phase, call, groups });
+        }
+    }
+}
+
+fn call(kernel: &'static str) -> Call {
+    Call { kernel, argument: 0, unsorted: Name::Spare, sorted: Name::Spare }
+}
+
+/// The bytes that a key up to this one needs.
+fn bytes_in(largest: u64) -> u32 {
+    largest.max(1).ilog2() / 8 + 1
+}
+
+/// A radix sort that goes back and forth between a list and the spare one, and ends in the list.
+struct Sort {
+    list: Name,
+    items: u64,
+    /// The bytes of an item to sort by, the least significant first.
+    bytes: Vec<u32>,
+}
+
+impl Sort {
+    fn new(list: Name, items: u64, bytes: impl Iterator<Item = u32>) -> Self {
+        Self { list, items, bytes: bytes.collect() }
+    }
+
+    fn list_before(&self, pass: usize) -> Name {
+        if (self.bytes.len() - pass).is_multiple_of(2) { self.list } else { Name::Spare }
+    }
+
+    fn filled_by(&self, kernel: &'static str) -> Call {
+        Call { unsorted: self.list_before(0), ..call(kernel) }
+    }
+}

@@ -1,0 +1,127 @@
+//! Puts the shaders together with the constants, records and bindings that are generated from Rust.
+//!
+//! Every buffer is declared under several names, and a kernel is bound to those that it uses:
+//!
+//! | Name | Access |
+//! |---|---|
+//! | `poses` | read |
+//! | `poses_mut` | read and write |
+//! | `poses_quads` | read and write, as raw quads |
+//! | `tallies_atomic` | atomic; only for a buffer of words |
+
+use super::buffers::{Kind, Name};
+use super::layout::{self, Params, Status};
+use crate::state::{Body, Bounds, Collider, Manifold, Pose, Record, Spatial, constants};
+
+macro_rules! shaders {
+    ($($name:literal)*) => { concat!($(include_str!(concat!("../../shaders/", $name, ".wgsl"))),*) };
+}
+
+const SHADERS: &str = shaders!(
+    "math" "gates" "sort" "batch" "narrow" "boxes" "round"
+    "edits" "pairs" "contacts" "links" "prepare" "substeps" "bounce" "finish"
+);
+
+/// What a binding stands for.
+#[derive(Debug, Clone, Copy)]
+pub enum Resource {
+    Buffer(Name),
+    /// These three are chosen by each dispatch: a small number, and the lists before and after a pass of the sort.
+    Argument,
+    Unsorted,
+    Sorted,
+}
+
+pub struct Source {
+    pub text: String,
+    /// By binding number.
+    pub resources: Vec<Resource>,
+}
+
+impl Source {
+    pub fn new() -> Self {
+        let records = [
+            declare::<Pose>(),
+            declare::<Spatial>(),
+            declare::<Body>(),
+            declare::<Collider>(),
+            declare::<Bounds>(),
+            declare::<Manifold>(),
+            declare::<Params>(),
+            declare::<Status>(),
+        ];
+        let text = [SHADERS, &constants::wgsl(), &layout::wgsl(), &records.concat()].concat();
+        let mut source = Self { text, resources: Vec::new() };
+        source.bind(Resource::Argument, "<uniform> argument: u32");
+        source.bind(Resource::Unsorted, "<storage> unsorted: array<vec2u>");
+        source.bind(Resource::Unsorted, "<storage, read_write> unsorted_mut: array<vec2u>");
+        source.bind(Resource::Sorted, "<storage, read_write> sorted_mut: array<vec2u>");
+        Name::ALL.iter().for_each(|&name| source.bind_buffer(name));
+        source
+    }
+
+    fn bind_buffer(&mut self, buffer: Name) {
+        let (resource, spec) = (Resource::Buffer(buffer), buffer.spec());
+        let (name, element) = (spec.name, spec.element);
+        if spec.kind == Kind::Single {
+            self.bind(resource, &format!("<uniform> {name}: {element}"));
+            return self.bind(resource, &format!("<storage, read_write> {name}_mut: {element}"));
+        }
+        self.bind(resource, &format!("<storage> {name}: array<{element}>"));
+        self.bind(resource, &format!("<storage, read_write> {name}_mut: array<{element}>"));
+        self.bind(resource, &format!("<storage, read_write> {name}_quads: array<vec4u>"));
+        if element == "u32" {
+            self.bind(resource, &format!("<storage, read_write> {name}_atomic: array<atomic<u32>>"));
+        }
+    }
+
+    fn bind(&mut self, resource: Resource, declaration: &str) {
+        self.text += &format!("@group(0) @binding({}) var{declaration};\n", self.resources.len());
+        self.resources.push(resource);
+    }
+
+    /// Each kernel's name, and the numbers of the bindings that it uses.
+    pub fn kernels(&self) -> Result<Vec<(String, Vec<u32>)>, String> {
+        use wgpu::naga::{front::wgsl, valid};
+        let module = wgsl::parse_str(&self.text).map_err(|error| error.emit_to_string(&self.text))?;
+        let mut validator = valid::Validator::new(valid::ValidationFlags::all(), valid::Capabilities::empty());
+        let info = validator.validate(&module).map_err(|error| error.emit_to_string(&self.text))?;
+        let bindings = |kernel: usize| {
+            let used = module.global_variables.iter().filter(|&(var, _)| !info.get_entry_point(kernel)[var].is_empty());
+            used.filter_map(|(_, var)| Some(var.binding?.binding)).collect()
+        };
+        Ok(module.entry_points.iter().enumerate().map(|(i, entry)| (entry.name.clone(), bindings(i))).collect())
+    }
+}
+
+fn declare<R: Record>() -> String {
+    let fields: String = R::FIELDS.iter().map(|(name, kind, _)| format!("    {name}: {kind},\n")).collect();
+    format!("struct {} {{\n{fields}}}\n", R::WGSL)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use wgpu::naga::{TypeInner, front::wgsl};
+
+    fn assert_same_layout<R: Record>() {
+        let module = wgsl::parse_str(&declare::<R>()).unwrap();
+        let (_, record) = module.types.iter().find(|(_, kind)| kind.name.as_deref() == Some(R::WGSL)).unwrap();
+        let TypeInner::Struct { members, span } = &record.inner else { panic!("{} is no struct", R::WGSL) };
+        let offsets: Vec<_> = members.iter().map(|member| member.offset as usize).collect();
+        assert_eq!(offsets, R::FIELDS.iter().map(|field| field.2).collect::<Vec<_>>(), "{}", R::WGSL);
+        assert_eq!(*span as usize, size_of::<R>(), "{}", R::WGSL);
+    }
+
+    #[test]
+    fn records_have_one_layout_in_rust_and_wgsl() {
+        assert_same_layout::<Pose>();
+        assert_same_layout::<Spatial>();
+        assert_same_layout::<Body>();
+        assert_same_layout::<Collider>();
+        assert_same_layout::<Bounds>();
+        assert_same_layout::<Manifold>();
+        assert_same_layout::<Params>();
+        assert_same_layout::<Status>();
+    }
+}
