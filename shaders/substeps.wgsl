@@ -39,7 +39,7 @@ fn solve_points(frame: Frame, gaps: vec4f, opening: vec4f, predicted: vec4f, bef
     let open = gaps > vec4f();
     // An open point's aim is negative, so the cap on the push leaves it alone.
     let aim = gaps * select(vec4f(-STIFFNESS * LEAK), vec4f(-1.0), open) * params.substeps_per_second;
-    let give = select(max(own, k * vec4f(1.0)) * LEAK, vec4f(), open);
+    let give = max(own, k * vec4f(1.0)) * LEAK * saturate(1.0 - gaps * (1.0 / LEAK_RAMP));
     let release = own * RELEASE_RATE * max(opening - RELEASE_SPEED, vec4f());
     let mass = frame.live / max(own + give + release, vec4f(TINY));
     var rates = predicted;

@@ -93,7 +93,7 @@ fn solve_points<S: Simd>(
     lift: Wide3<S>,
     opening: [Wide<S>; 4],
 ) -> [Wide<S>; 4] {
-    let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
+    let (zero, one, leak) = (splat(simd, 0.0), splat(simd, 1.0), splat(simd, LEAK));
     let k = get_all(simd, &batch.coupling);
     let (mut target, mut give, mut release, mut mass) = ([zero; 4], [zero; 4], [zero; 4], [zero; 4]);
     for i in 0..4 {
@@ -102,7 +102,7 @@ fn solve_points<S: Simd>(
         let row_sum = (k[ENTRY[i][0]] + k[ENTRY[i][1]]) + (k[ENTRY[i][2]] + k[ENTRY[i][3]]);
         // An open point's target is negative, so the cap on the push leaves it alone.
         target[i] = gap * open.select(splat(simd, -1.0 / h), splat(simd, -STIFFNESS * LEAK / h));
-        give[i] = open.select(zero, own.max(row_sum) * LEAK);
+        give[i] = own.max(row_sum) * gap.mul_add(splat(simd, -LEAK / LEAK_RAMP), leak).max(zero).min(leak);
         release[i] = own * RELEASE_RATE * (opening[i] - RELEASE_SPEED).max(zero);
         mass[i] = own.simd_gt(zero).select(one / (own + give[i] + release[i]), zero);
     }

@@ -77,6 +77,8 @@ constants! {
 
     /// The share of a carried impulse that is given up in each substep. At 0.03 or less, stacks ring or fall.
     LEAK: f32 = 0.06;
+    /// The leak sets in over this much gap, m. A point that lands ends at no gap, where a jump would let rounding decide.
+    LEAK_RAMP: f32 = 2e-4;
     /// The rate of position correction, as a share of the leak. An unconverged solve is stable only well below 1.
     STIFFNESS: f32 = 0.5;
     /// The fastest that overlap is pushed out, m/s.

@@ -1,3 +1,80 @@
-pub fn check(_: &[String], _: &crate::args::Options) -> crate::Outcome {
-    Ok(())
+//! `tumble3d check`
+
+use crate::args::{self, Options};
+use crate::difference::Difference;
+use crate::{Outcome, output};
+use serde::Serialize;
+use tumble3d::Backend;
+use tumble3d::scenes::Scene;
+
+/// Between them they use every kernel: stacks, a hub, impacts of every pair of shapes, slack and restitution.
+const STANDARD: &[&str] = &["wall:20", "tray:12", "pile:300", "mixed:300", "overlap:3", "bounce:50"];
+/// Steps from one comparison to the next. Each copies the whole world.
+const INTERVAL: u64 = 5;
+
+#[derive(Serialize, Default)]
+struct Report<'a> {
+    scene: &'a str,
+    adapter: Option<&'a str>,
+    agrees: bool,
+    steps_compared: u64,
+    /// Among the bodies that agree.
+    velocity_difference_mm_s: f32,
+    /// Summed over the steps.
+    sensitive_bodies: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    first_difference: Option<String>,
+}
+
+pub fn check(names: &[String], options: &Options) -> Outcome {
+    let scenes = args::scenes(names, STANDARD)?;
+    if options.steps == 0 {
+        return Err("--steps is 0, which leaves nothing to check".into());
+    }
+    let (gpu, cpu) = (Backend::gpu()?, options.cpu()?);
+    output::note(format_args!("checking the {gpu:?} against the cpu"));
+    let mut differing = Vec::new();
+    for (name, scene) in &scenes {
+        let report = compare(name, scene, &gpu, &cpu, options)?;
+        let Report { steps_compared, velocity_difference_mm_s, sensitive_bodies, .. } = report;
+        match &report.first_difference {
+            _ if options.json => output::json(&report)?,
+            Some(what) => output::line(format_args!("{name:<12} DIFFERS {what}"))?,
+            None => output::line(format_args!(
+                "{name:<12} agrees within {velocity_difference_mm_s:.3} mm/s over {steps_compared} steps; \
+                 {sensitive_bodies} results were too sensitive to compare"
+            ))?,
+        }
+        differing.extend((!report.agrees).then_some(name.as_str()));
+    }
+    if differing.is_empty() { Ok(()) } else { Err(format!("the back ends differ on {}", differing.join(", ")).into()) }
+}
+
+fn compare<'a>(
+    name: &'a str,
+    scene: &Scene,
+    gpu: &'a Backend,
+    cpu: &Backend,
+    options: &Options,
+) -> Outcome<Report<'a>> {
+    let (mut world, _) = options.world(gpu, scene)?;
+    let mut report = Report { scene: name, adapter: gpu.adapter(), agrees: true, ..Report::default() };
+    let bar = output::progress(name, options.steps);
+    for step in 0..options.steps {
+        bar.inc(1);
+        if step % INTERVAL != 0 {
+            world.step()?;
+            continue;
+        }
+        let difference = Difference::over_a_step(&mut world, cpu)?;
+        report.steps_compared += 1;
+        report.sensitive_bodies += difference.sensitive;
+        report.velocity_difference_mm_s = report.velocity_difference_mm_s.max(1e3 * difference.speed);
+        if !difference.is_none() {
+            let Difference { pairs, bodies, .. } = difference;
+            let what = format!("in step {}: in {} bodies, and by {pairs} pairs", step + 1, bodies.len());
+            return Ok(Report { agrees: false, first_difference: Some(what), ..report });
+        }
+    }
+    Ok(report)
 }

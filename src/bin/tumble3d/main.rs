@@ -3,6 +3,7 @@
 mod args;
 mod bench;
 mod check;
+mod difference;
 mod output;
 mod run;
 

@@ -1,0 +1,112 @@
+//! How the back ends differ after one step from equal state. The tests use this file too.
+
+use std::collections::{BTreeMap, BTreeSet};
+use tumble3d::glam::Vec3;
+use tumble3d::{Backend, BodyHandle, BodyKind, Contact, Result, World};
+
+/// The most that a velocity may differ after a step, m/s. A spin counts as the speed that it gives a point 1 m out.
+const SPEED_TOLERANCE: f32 = 1e-3;
+/// The most that a position, a contact point or a gap may differ, m, on top of the rounding of its coordinates.
+const LENGTH_TOLERANCE: f32 = 1e-4;
+/// The most that a unit normal may differ.
+const NORMAL_TOLERANCE: f32 = 1e-3;
+/// What rounding can add up to in a step: this share of a velocity, and this many metres. It is 16 roundings of one.
+const NUDGE: f32 = 2e-6;
+/// Nudged copies to try, each in other directions.
+const NUDGES: u32 = 6;
+
+#[derive(Debug, Default, Clone)]
+pub struct Difference {
+    /// How far apart the counts of pairs are.
+    pub pairs: usize,
+    /// Bodies that differ beyond the tolerances, in their motion or in their contacts.
+    pub bodies: BTreeSet<BodyHandle>,
+    /// Bodies that are left out of those, since the CPU's own result for them changes as much when it is nudged.
+    pub sensitive: usize,
+    /// The largest difference in velocity among the bodies that agree, m/s.
+    pub speed: f32,
+}
+
+impl Difference {
+    /// Steps a world, and a copy of it on the other back end, and compares the two.
+    ///
+    /// A hard hit in a crowd can magnify rounding ten thousand times. That is no fault of either back end, so where they
+    /// differ, the CPU takes the step again from states that are a few roundings away.
+    pub fn over_a_step(world: &mut World, other: &Backend) -> Result<Self> {
+        let start = world.copy_to(&Backend::cpu())?;
+        let mut copy = start.copy_to(other)?;
+        world.step()?;
+        copy.step()?;
+        let mut difference = Self::between(world, &copy)?;
+        let on_cpu = if other.is_gpu() { world } else { &copy };
+        for trial in 0..NUDGES {
+            if difference.is_none() {
+                break;
+            }
+            let noise = Self::between(on_cpu, &nudged_step(&start, trial)?)?;
+            difference.sensitive += difference.bodies.intersection(&noise.bodies).count();
+            difference.bodies.retain(|body| !noise.bodies.contains(body));
+            difference.pairs = difference.pairs.saturating_sub(noise.pairs);
+        }
+        Ok(difference)
+    }
+
+    pub fn between(world: &World, other: &World) -> Result<Self> {
+        let mut difference = Self::default();
+        for ((body, a), (_, b)) in world.bodies()?.into_iter().zip(other.bodies()?) {
+            let linear = a.linear_velocity.distance(b.linear_velocity);
+            let angular = a.angular_velocity.distance(b.angular_velocity);
+            // Written so that NaN counts as a difference.
+            let same_speed = linear <= SPEED_TOLERANCE && angular <= SPEED_TOLERANCE;
+            if same_speed && same_place(a.position, b.position) && a.rotation.abs_diff_eq(b.rotation, LENGTH_TOLERANCE)
+            {
+                difference.speed = difference.speed.max(linear).max(angular);
+            } else {
+                difference.bodies.insert(body);
+            }
+        }
+        let mut by_pair = BTreeMap::<[BodyHandle; 2], [Vec<Contact>; 2]>::new();
+        for (side, contacts) in [world.contacts()?, other.contacts()?].into_iter().enumerate() {
+            contacts.into_iter().for_each(|contact| by_pair.entry(contact.bodies).or_default()[side].push(contact));
+        }
+        let differing = by_pair.iter().filter(|(_, [a, b])| !all_same(a, b, same_contact)).flat_map(|(pair, _)| pair);
+        difference.bodies.extend(differing.filter(|&&body| world.kind(body) == Ok(BodyKind::Dynamic)));
+        difference.pairs = world.stats().pairs.abs_diff(other.stats().pairs);
+        Ok(difference)
+    }
+
+    pub fn is_none(&self) -> bool {
+        self.pairs == 0 && self.bodies.is_empty()
+    }
+}
+
+fn nudged_step(start: &World, trial: u32) -> Result<World> {
+    let mut world = start.copy_to(start.backend())?;
+    for (body, state) in start.bodies()? {
+        if start.kind(body)? == BodyKind::Dynamic {
+            // Each odd trial is the opposite of the one before.
+            let bits = (body.slot() + 1).wrapping_mul(0x9e37_79b1).rotate_left(3 + 5 * (trial / 2)) ^ (trial % 2 * 7);
+            let nudge = Vec3::from([1, 2, 4].map(|bit| if bits & bit == 0 { NUDGE } else { -NUDGE }));
+            // A body at one of the engine's limits cannot be nudged past it.
+            _ = world.set_position(body, state.position + nudge);
+            _ = world.set_linear_velocity(body, state.linear_velocity * (1.0 + nudge));
+        }
+    }
+    world.step()?;
+    Ok(world)
+}
+
+fn same_place(a: Vec3, b: Vec3) -> bool {
+    a.distance(b) <= LENGTH_TOLERANCE + 2.0 * f32::EPSILON * a.length()
+}
+
+fn same_contact(a: &Contact, b: &Contact) -> bool {
+    a.normal.distance(b.normal) <= NORMAL_TOLERANCE
+        && all_same(&a.points, &b.points, |a, b| {
+            same_place(a.position, b.position) && (a.gap - b.gap).abs() <= LENGTH_TOLERANCE
+        })
+}
+
+fn all_same<T>(a: &[T], b: &[T], same: impl Fn(&T, &T) -> bool) -> bool {
+    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
+}
