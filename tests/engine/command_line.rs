@@ -1,0 +1,118 @@
+//! The binary, as a script would use it.
+
+use serde_json::Value;
+use std::process::{Command, Output};
+
+fn command(line: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_tumble3d"));
+    command.args(line.split_whitespace());
+    command
+}
+
+/// No Unix or Windows build has a WebGPU back end, so this finds no adapter.
+fn without_adapter(line: &str) -> Output {
+    command(line).env("WGPU_BACKEND", "webgpu").output().unwrap()
+}
+
+fn lines(text: &[u8]) -> Vec<Value> {
+    std::str::from_utf8(text).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+fn json(line: &str) -> Vec<Value> {
+    let output = command(line).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    lines(&output.stdout)
+}
+
+fn assert_fails(output: Output, code: i32, words: &str) {
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.code() == Some(code) && message.contains(words) && output.stdout.is_empty(), "{output:?}");
+}
+
+fn assert_keys(object: &Value, keys: &str) {
+    keys.split(' ').for_each(|key| assert!(object.get(key).is_some(), "no {key} in {object}"));
+}
+
+on_both! {
+    fn run_reports_every_moving_body(backend) {
+        let name = if backend.is_gpu() { "gpu" } else { "cpu" };
+        let report = &json(&format!("run drop:2 --steps 30 --backend {name} --json"))[0];
+        assert_keys(report, "scene backend adapter steps ms_per_step state_hash measures bodies");
+        assert_keys(&report["measures"], "sag_mm drift_mm unrest_mm_s rebound_m_s joint_gap_mm");
+        assert_keys(&report["bodies"][1], "name position rotation linear_velocity angular_velocity asleep");
+        assert_eq!((report["backend"].as_str(), report["adapter"].as_str()), (Some(name), backend.adapter()));
+        assert_eq!(report["bodies"].as_array().unwrap().len(), 2);
+        assert_near!(report["bodies"][0]["linear_velocity"][1].as_f64().unwrap() as f32, -4.905, 1e-3);
+
+        let mut world = crate::support::scene(backend, "drop:2");
+        crate::support::run(&mut world, 30);
+        assert_eq!(report["state_hash"], format!("{:016x}", world.state_hash().unwrap()));
+    }
+
+    fn bench_prints_a_line_for_each_scene(backend) {
+        let name = if backend.is_gpu() { "gpu" } else { "cpu" };
+        let reports = json(&format!("bench wall:4 column:3 --steps 5 --backend {name} --threads 1 --json"));
+        assert_keys(&reports[0], "scene backend adapter threads ms_per_step ms_p99 phases_ms bytes");
+        assert_eq!((reports[0]["body_count"].as_u64(), reports[1]["contact_count"].as_u64()), (Some(10), Some(3)));
+        if backend.is_gpu() {
+            assert_keys(&reports[0], "dispatches bytes_read_back");
+        } else {
+            assert_keys(&reports[0]["phases_ms"], "edits pairs contacts links prepare substeps bounce finish");
+        }
+    }
+}
+
+#[test]
+fn every_listed_scene_can_be_built() {
+    let scenes = json("scenes --json");
+    assert!(scenes.len() > 10);
+    for scene in scenes {
+        tumble3d::scenes::Scene::named(scene["scene"].as_str().unwrap()).unwrap();
+    }
+}
+
+#[test]
+#[cfg(feature = "gpu")]
+fn check_compares_each_scene() {
+    let reports = json("check wall:4 bounce:50 --steps 20 --json");
+    assert_eq!(reports.len(), 2);
+    assert!(reports.iter().all(|report| report["agrees"] == true && report["steps_compared"] == 4));
+}
+
+#[test]
+fn with_no_adapter_auto_takes_the_cpu_and_says_why() {
+    let output = without_adapter("run wall:2 --steps 1 --json");
+    assert_eq!(lines(&output.stdout)[0]["backend"], "cpu");
+    assert!(String::from_utf8_lossy(&output.stderr).contains("using the CPU, as no GPU"), "{output:?}");
+    assert_fails(without_adapter("run wall:2 --backend gpu"), 1, "no GPU is available");
+    assert_fails(without_adapter("check"), 1, "no GPU is available");
+}
+
+#[test]
+fn bad_input_exits_1_and_bad_usage_2() {
+    for (line, code, words) in [
+        ("run tower:3", 1, "unknown scene \"tower:3\""),
+        ("bench wall:2 wall:x", 1, "\"wall:x\""),
+        ("run wall:2 --substeps 0 --backend cpu", 1, "substeps is 0"),
+        ("run wall:2 --backend tpu", 2, "tpu"),
+        ("run wall:2 --threads 0", 2, "--threads"),
+        ("run", 2, "SCENE"),
+    ] {
+        assert_fails(command(line).output().unwrap(), code, words);
+    }
+}
+
+#[test]
+fn a_trace_is_whole_or_not_written() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("my trace.jsonl");
+    let trace = |line: &str, path: &std::path::Path| command(line).arg("--trace").arg(path).output().unwrap();
+    assert!(trace("run wall:2 --steps 3 --backend cpu", &path).status.success());
+    let written = std::fs::read(&path).unwrap();
+    assert_eq!(lines(&written).iter().map(|line| line["step"].as_u64().unwrap()).collect::<Vec<_>>(), [1, 2, 3]);
+
+    assert_fails(trace("run wall:2 --substeps 0 --backend cpu", &path), 1, "substeps");
+    assert_fails(trace("run wall:2", &folder.path().join("missing/trace")), 1, "missing/trace");
+    assert_eq!(std::fs::read(&path).unwrap(), written);
+    assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+}

@@ -1,0 +1,24 @@
+//! Every integration test, in one binary, since linking wgpu is slow.
+
+#[macro_use]
+mod support;
+
+mod allocation;
+mod bad_input;
+#[cfg(feature = "cli")]
+mod command_line;
+mod contacts;
+#[cfg(feature = "gpu")]
+mod cross_checks;
+#[cfg(feature = "gpu")]
+#[path = "../../src/bin/tumble3d/difference.rs"]
+mod difference;
+mod edits;
+#[cfg(feature = "gpu")]
+mod growth;
+mod mass;
+mod motion;
+mod narrow_phase;
+mod quality;
+mod repeatability;
+mod scenarios;

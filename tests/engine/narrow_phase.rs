@@ -1,0 +1,122 @@
+//! Contacts, against parry's on seeded random poses.
+
+use crate::support::*;
+use fastrand::Rng;
+use parry3d::math::Pose;
+use parry3d::query;
+use parry3d::shape::SharedShape;
+use std::collections::BTreeSet;
+use tumble3d::glam::{Vec3, vec3};
+use tumble3d::{BodyDesc, Contact, LockedAxes, Shape};
+
+pub fn oracle(shape: &Shape) -> SharedShape {
+    match *shape {
+        Shape::Sphere { radius } => SharedShape::ball(radius),
+        Shape::Capsule { radius, half_height } => SharedShape::capsule_y(half_height, radius),
+        Shape::Cuboid { half_extents: half } => SharedShape::cuboid(half.x, half.y, half.z),
+        _ => unreachable!(),
+    }
+}
+
+struct Solid {
+    shape: Shape,
+    pose: Pose,
+}
+
+impl Solid {
+    fn any(rng: &mut Rng, kind: u32, size: f32, position: Vec3) -> Self {
+        Self { shape: any_shape(rng, kind, size), pose: Pose::from_parts(position, any_rotation(rng)) }
+    }
+
+    /// Dynamic, so that it collides, but held still, so that its contacts stay where they were found.
+    fn body(&self) -> BodyDesc {
+        let body = BodyDesc::dynamic(self.shape.clone()).position(self.pose.translation).rotation(self.pose.rotation);
+        body.locked_axes(LockedAxes::TRANSLATION | LockedAxes::ROTATION)
+    }
+
+    fn contact(&self, other: &Self) -> query::Contact {
+        query::contact(&self.pose, &*oracle(&self.shape), &other.pose, &*oracle(&other.shape), 1e4).unwrap().unwrap()
+    }
+
+    /// How far it reaches in a direction.
+    fn support(&self, direction: Vec3) -> f32 {
+        oracle(&self.shape).as_support_map().unwrap().support_point(&self.pose, direction).dot(direction)
+    }
+
+    fn distance(&self, point: Vec3) -> f32 {
+        oracle(&self.shape).distance_to_point(&self.pose, point, true)
+    }
+}
+
+/// Two solids that overlap by up to 3 cm, or are up to 3 mm apart.
+fn near_pair(rng: &mut Rng, pairing: u32, place: Vec3) -> [Solid; 2] {
+    let away = any_vector(rng, 1.0).normalize() * 4.0;
+    let (a, mut b) = (Solid::any(rng, pairing % 3, 1.0, place), Solid::any(rng, pairing / 3, 1.0, place + away));
+    let gap = between(rng, -0.03, 0.003);
+    // Along the line of centres, so that faces and edges meet as well as corners.
+    for _ in 0..20 {
+        b.pose.translation -= away.normalize() * (a.contact(&b).dist - gap);
+    }
+    [a, b]
+}
+
+fn check([a, b]: &[Solid; 2], contact: &Contact, normal: Vec3) {
+    let expected = a.contact(b);
+    let deepest = contact.points.iter().map(|point| point.gap).fold(f32::MAX, f32::min);
+    assert_near!(normal.length(), 1.0, 1e-4);
+    // Where several directions are nearly as good, parry may pick another. Ours must part the two as well.
+    assert_near!(-b.support(-normal) - a.support(normal), expected.dist, 1e-3);
+    assert_near!(deepest, expected.dist, 2e-3);
+    for point in &contact.points {
+        let half = 0.5 * point.gap * normal;
+        assert!(a.distance(point.position - half) < 2e-3 && b.distance(point.position + half) < 2e-3, "{contact:?}");
+    }
+}
+
+on_both! {
+    fn every_pairing_agrees_with_parry(backend) {
+        let mut rng = Rng::with_seed(5);
+        let place = |i: u32| 6.0 * vec3((i % 12) as f32 - 6.0, (i / 12 % 12) as f32 - 6.0, (i / 144) as f32 - 6.0);
+        let cases: Vec<_> = (0..1728).map(|i| near_pair(&mut rng, i % 9, place(i))).collect();
+        let mut world = weightless(backend);
+        let bodies = world.add_bodies(cases.iter().flatten().map(Solid::body)).unwrap();
+        run(&mut world, 1);
+        let contacts = world.contacts().unwrap();
+        for (case, pair) in cases.iter().zip(bodies.chunks(2)) {
+            let contact = contacts.iter().find(|contact| contact.bodies.iter().all(|body| pair.contains(body)));
+            let contact = contact.unwrap_or_else(|| panic!("no contact for {:?}", case[0].contact(&case[1])));
+            check(case, contact, if contact.bodies[0] == pair[0] { contact.normal } else { -contact.normal });
+        }
+    }
+
+    fn no_overlap_is_missed_among_sizes_1000_to_1(backend) {
+        let mut rng = Rng::with_seed(9);
+        let solids: Vec<_> = (0..700).map(|i| {
+            let size = 0.02 * 1000f32.powf(rng.f32().powi(2));
+            let position = any_vector(&mut rng, 4.0 + size) + vec3(-50.0, 3.0, 20.0);
+            Solid::any(&mut rng, i, size, position)
+        }).collect();
+        let mut world = weightless(backend);
+        let is_static = |i: usize| i.is_multiple_of(5);
+        for (i, solid) in solids.iter().enumerate() {
+            let mut body = solid.body();
+            body.kind = if is_static(i) { tumble3d::BodyKind::Static } else { body.kind };
+            add(&mut world, body);
+        }
+        run(&mut world, 1);
+        let pair_of = |contact: &Contact| BTreeSet::from(contact.bodies.map(|body| body.slot() as usize));
+        let found: BTreeSet<_> = world.contacts().unwrap().iter().map(pair_of).collect();
+        assert_eq!(found.len(), world.stats().contacts, "a pair was found twice");
+        let mut overlaps = 0;
+        for (i, j) in (0..solids.len()).flat_map(|i| (0..i).map(move |j| (i, j))) {
+            let (gap, listed) = (solids[i].contact(&solids[j]).dist, found.contains(&[i, j].into()));
+            if is_static(i) && is_static(j) || gap > 0.05 {
+                assert!(!listed, "{i} and {j} are {gap} apart");
+            } else if gap < -0.006 {
+                assert!(listed, "{i} and {j} overlap by {gap}: {:?} {:?}", solids[i].shape, solids[j].shape);
+                overlaps += 1;
+            }
+        }
+        assert!(overlaps > 5000, "{overlaps}");
+    }
+}

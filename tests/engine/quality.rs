@@ -1,0 +1,64 @@
+//! The quality table of `docs/scenes.md`, with the default settings.
+
+use crate::support::scene;
+use tumble3d::Backend;
+use tumble3d::scenes::{Measures, Meter, Scene};
+
+fn measure(backend: &Backend, name: &str, steps: u64) -> Measures {
+    let mut world = scene(backend, name);
+    let mut meter = Meter::new(&Scene::named(name).unwrap(), steps);
+    for _ in 0..steps {
+        world.step().unwrap();
+        meter.record_world(&world).unwrap();
+    }
+    println!("{name} on the {backend:?}: {:?}", meter.measures());
+    meter.measures()
+}
+
+/// The limits are in mm and mm/s.
+fn stands(backend: &Backend, name: &str, [most_sag, most_drift, most_unrest]: [f32; 3]) {
+    let Measures { sag, drift, unrest, .. } = measure(backend, name, 600);
+    assert!(sag * 1e3 <= most_sag && drift * 1e3 <= most_drift && unrest * 1e3 <= most_unrest);
+}
+
+on_both! {
+    fn column_20(backend) { stands(backend, "column:20", [15.0, 5.0, 5.0]) }
+    fn column_40(backend) { stands(backend, "column:40", [60.0, 25.0, 10.0]) }
+    fn dice_20(backend) { stands(backend, "dice:20", [15.0, 5.0, 5.0]) }
+    fn jenga_18(backend) { stands(backend, "jenga:18", [20.0, 2.0, 2.0]) }
+    fn wall_20(backend) { stands(backend, "wall:20", [18.0, 5.0, 2.0]) }
+    fn wall_50(backend) { stands(backend, "wall:50", [110.0, 30.0, 10.0]) }
+    #[ignore = "a minute on a software adapter"]
+    fn wall_100(backend) { stands(backend, "wall:100", [450.0, 150.0, 150.0]) }
+    fn mass_100(backend) { stands(backend, "mass:100", [8.0, 2.0, 1.0]) }
+    fn mass_1000(backend) { stands(backend, "mass:1000", [80.0, 15.0, 25.0]) }
+    fn tray_12(backend) { stands(backend, "tray:12", [4.0, 2.0, 1.0]) }
+
+    #[ignore = "half a minute on a software adapter"]
+    fn pyramid_15(backend) {
+        let measures = measure(backend, "pyramid:15", 600);
+        assert!(measures.drift <= 0.114 && measures.unrest <= 0.005);
+    }
+
+    #[ignore = "two minutes on a software adapter"]
+    fn nine_piles_in_ten_settle(backend) {
+        let settles = |cubes: &u32| measure(backend, &format!("pile:{cubes}"), 900).unrest < 0.01;
+        assert!((300..=750).step_by(50).filter(settles).count() >= 9);
+    }
+
+    fn overlap_3(backend) { assert!(measure(backend, "overlap:3", 600).rebound <= 1.0) }
+
+    fn drop_1(backend) {
+        let measures = measure(backend, "drop:1", 600);
+        assert!(measures.rebound <= 0.1 && measures.drift <= 0.005);
+        assert_near!(measures.sag, 5.0, 0.005);
+    }
+
+    fn drop_5(backend) { assert!(measure(backend, "drop:5", 600).rebound <= 3.5) }
+    fn corner_5(backend) { assert!(measure(backend, "corner:5", 600).rebound <= 0.1) }
+    fn graze_30(backend) { assert!(measure(backend, "graze:30", 600).drift <= 0.001) }
+    fn bounce_50(backend) { assert_near!(measure(backend, "bounce:50", 600).rebound, 4.95, 0.05) }
+    fn roll_1(backend) { assert_near!(measure(backend, "roll:1", 600).drift, 10.0, 0.05) }
+    fn slope_30(backend) { assert!(measure(backend, "slope:30", 600).drift <= 0.001) }
+    fn slope_35(backend) { assert_near!(measure(backend, "slope:35", 600).drift, 32.98, 0.3298) }
+}

@@ -1,0 +1,181 @@
+use fastrand::Rng;
+use tumble3d::glam::{Quat, Vec3, Vec4};
+use tumble3d::scenes::Scene;
+use tumble3d::{Backend, BodyDesc, BodyHandle, ColliderDesc, Shape, World};
+
+pub const G: f32 = 9.81;
+pub const STEP: f32 = 1.0 / 60.0;
+
+/// Makes each function into two tests, `name::cpu` and `name::gpu`. Attributes apply to the second.
+macro_rules! on_both {
+    ($($(#[$gpu_meta:meta])* fn $name:ident($backend:ident) $body:block)*) => {$(
+        mod $name {
+            use super::*;
+
+            fn test($backend: &tumble3d::Backend) $body
+
+            #[test]
+            fn cpu() {
+                test(&tumble3d::Backend::cpu());
+            }
+
+            $(#[$gpu_meta])*
+            #[cfg(feature = "gpu")]
+            #[test]
+            fn gpu() {
+                test(&crate::support::gpu());
+            }
+        }
+    )*};
+}
+
+macro_rules! assert_near {
+    ($actual:expr, $expected:expr, $tolerance:expr) => {{
+        let (actual, expected, tolerance) = ($actual, $expected, $tolerance);
+        let near = crate::support::Distance::apart(actual, expected) <= tolerance;
+        assert!(near, "{} is {actual:?}, not within {tolerance:?} of {expected:?}", stringify!($actual));
+    }};
+}
+
+pub trait Distance {
+    fn apart(self, other: Self) -> f32;
+}
+
+impl Distance for f32 {
+    fn apart(self, other: Self) -> f32 {
+        (self - other).abs()
+    }
+}
+
+impl Distance for Vec3 {
+    fn apart(self, other: Self) -> f32 {
+        self.distance(other)
+    }
+}
+
+impl Distance for Quat {
+    /// The angle between them, for small ones.
+    fn apart(self, other: Self) -> f32 {
+        2.0 * (self * other.inverse()).xyz().length()
+    }
+}
+
+/// A device that no other running test uses. Opening one compiles the shaders, so they are handed on.
+#[cfg(feature = "gpu")]
+pub fn gpu() -> Backend {
+    static IDLE: std::sync::Mutex<Vec<Backend>> = std::sync::Mutex::new(Vec::new());
+    struct Lease(Backend);
+    impl Drop for Lease {
+        fn drop(&mut self) {
+            IDLE.lock().unwrap().push(self.0.clone());
+        }
+    }
+    thread_local!(static LEASE: Lease = {
+        let idle = IDLE.lock().unwrap().pop();
+        Lease(idle.unwrap_or_else(|| Backend::gpu().unwrap_or_else(|error| panic!("{error}. {NO_ADAPTER}"))))
+    });
+    LEASE.with(|lease| lease.0.clone())
+}
+
+#[cfg(feature = "gpu")]
+const NO_ADAPTER: &str = "The GPU tests need an adapter: `scripts/test` installs a software one";
+
+/// A device with no feature and exactly these limits.
+#[cfg(feature = "gpu")]
+pub fn device(limits: tumble3d::wgpu::Limits) -> (tumble3d::wgpu::Device, tumble3d::wgpu::Queue) {
+    use tumble3d::wgpu;
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let adapter = pollster::block_on(instance.request_adapter(&Default::default())).expect(NO_ADAPTER);
+    let descriptor = wgpu::DeviceDescriptor { required_limits: limits, ..Default::default() };
+    pollster::block_on(adapter.request_device(&descriptor)).unwrap()
+}
+
+pub fn threads(count: usize) -> Backend {
+    Backend::cpu_on(tumble3d::rayon::ThreadPoolBuilder::new().num_threads(count).build().unwrap().into())
+}
+
+pub fn scene(backend: &Backend, name: &str) -> World {
+    let mut world = World::on(backend);
+    Scene::named(name).unwrap().add_to(&mut world).unwrap();
+    world
+}
+
+pub fn weightless(backend: &Backend) -> World {
+    let mut world = World::on(backend);
+    world.set_settings(world.settings().gravity(Vec3::ZERO)).unwrap();
+    world
+}
+
+/// A world whose ground has this friction, and its top at y = 0.
+pub fn grounded(backend: &Backend, friction: f32) -> World {
+    let mut world = World::on(backend);
+    add(&mut world, BodyDesc::fixed(ground().friction(friction)).position(Vec3::NEG_Y));
+    world
+}
+
+pub fn ground() -> ColliderDesc {
+    Shape::cuboid(200.0, 1.0, 200.0).into()
+}
+
+/// A 1 m cube.
+pub fn cube() -> ColliderDesc {
+    Shape::cuboid(0.5, 0.5, 0.5).into()
+}
+
+pub fn ball(radius: f32) -> ColliderDesc {
+    Shape::sphere(radius).into()
+}
+
+pub fn add(world: &mut World, body: BodyDesc) -> BodyHandle {
+    world.add_body(body).unwrap()
+}
+
+pub fn run(world: &mut World, steps: u32) {
+    (0..steps).for_each(|_| world.step().unwrap());
+}
+
+/// Linear and angular momentum, the second about the origin.
+pub fn momentum(world: &World) -> (Vec3, Vec3) {
+    let mut sums = (Vec3::ZERO, Vec3::ZERO);
+    for (body, state) in world.bodies().unwrap() {
+        let Some(mass) = world.mass_properties(body).unwrap() else { continue };
+        let linear = state.linear_velocity * mass.mass;
+        let spin = state.rotation * (mass.inertia * (state.rotation.inverse() * state.angular_velocity));
+        sums = (sums.0 + linear, sums.1 + spin + (state.position + state.rotation * mass.center).cross(linear));
+    }
+    sums
+}
+
+/// Kinetic energy, and that of height.
+pub fn energy(world: &World) -> f32 {
+    let of = |(body, state): (BodyHandle, tumble3d::BodyState)| {
+        let mass = world.mass_properties(body).unwrap()?;
+        let spin = state.rotation.inverse() * state.angular_velocity;
+        let height = -world.settings().gravity.dot(state.position + state.rotation * mass.center);
+        Some(mass.mass * (0.5 * state.linear_velocity.length_squared() + height) + 0.5 * spin.dot(mass.inertia * spin))
+    };
+    world.bodies().unwrap().into_iter().filter_map(of).sum()
+}
+
+pub fn between(rng: &mut Rng, low: f32, high: f32) -> f32 {
+    low + (high - low) * rng.f32()
+}
+
+/// No component is over `most`.
+pub fn any_vector(rng: &mut Rng, most: f32) -> Vec3 {
+    Vec3::from([(); 3].map(|()| between(rng, -most, most)))
+}
+
+pub fn any_rotation(rng: &mut Rng) -> Quat {
+    Quat::from_vec4(Vec4::from([(); 4].map(|()| between(rng, -1.0, 1.0)))).normalize()
+}
+
+/// A sphere, a capsule or a box, as `kind` is 0, 1 or 2, whose radius and half extents are up to `size`.
+pub fn any_shape(rng: &mut Rng, kind: u32, size: f32) -> Shape {
+    let [a, b, c] = [(); 3].map(|()| size * between(rng, 0.2, 1.0));
+    match kind % 3 {
+        0 => Shape::sphere(a),
+        1 => Shape::capsule(0.5 * a, b),
+        _ => Shape::cuboid(a, b, c),
+    }
+}
