@@ -37,7 +37,7 @@ fn edit_motion(slot: u32, start: u32, end: u32) {
         let more = edit_quad(at + 1u);
         switch op % OP_LENGTH {
             case SET_POSITION: { pose.position = value; }
-            case SET_ROTATION: { pose.rotation = more; }
+            case SET_ROTATION: { pose = Pose(pose.position, 0u, more); }
             case SET_LINEAR: { velocity.linear = value; }
             case SET_ANGULAR: { velocity.angular = value; }
             case RESTRICT: { velocity = spatial(velocity.linear * value, velocity.angular * more.xyz); }

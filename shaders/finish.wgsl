@@ -21,6 +21,8 @@ fn ask_nudges(thread: Thread) {
     );
 }
 
+const LOST_TURN_RANGE = 127.0 * LOST_TURN_UNIT;
+
 fn tame(velocity: vec3f, most: f32) -> vec3f {
     return select(limit(velocity, most), vec3f(), abs(velocity) < vec3f(MIN_SPEED));
 }
@@ -45,6 +47,7 @@ fn move_bodies(thread: Thread) {
     let turned = movers[mover_at(slot, MOVED + 1u)].xyz;
     var spin = tame(movers[mover_at(slot, VELOCITY + 1u)].xyz, MAX_SPIN);
     var rotation = pose.rotation;
+    var lost_turn = pose.lost_turn;
     let uneven = any(body.inverse_inertia != body.inverse_inertia.yzx);
     if uneven && (body.locks >> 3u) == 0u && length(spin) * params.time_step > GYRO_MIN_TURN {
         // Free flight accounts for the turn at the final spin. The rest is what forces and contacts did.
@@ -54,11 +57,15 @@ fn move_bodies(thread: Thread) {
         spin = rotate(end, flight.spin);
         rotation = compose(end, conjugate(body.axes));
     } else if any(turned != vec3f()) {
-        rotation = normalize(compose(turn_by(turned), rotation));
+        let turn = turned + unpack4x8snorm(lost_turn).xyz * LOST_TURN_RANGE;
+        rotation = normalize(compose(turn_by(turn), rotation));
+        // A large turn seems to have lost more than a byte holds, and keeps nothing.
+        let lost = (turn - 2.0 * compose(rotation - pose.rotation, conjugate(pose.rotation)).xyz) / LOST_TURN_RANGE;
+        lost_turn = select(0u, pack4x8snorm(vec4f(lost, 0.0)), largest(abs(lost)) < 1.0);
     }
     let about_center = rotate(pose.rotation, body.center) - rotate(rotation, body.center);
     let moved = movers[mover_at(slot, MOVED)].xyz + nudge + about_center;
-    poses_mut[slot] = Pose(pose.position + moved, 0.0, rotation);
+    poses_mut[slot] = Pose(pose.position + moved, lost_turn, rotation);
     velocities_mut[slot] = spatial(tame(movers[mover_at(slot, VELOCITY)].xyz, MAX_SPEED), spin);
 }
 

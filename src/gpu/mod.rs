@@ -125,9 +125,10 @@ impl Gpu {
     }
 
     pub fn reserve(&mut self, contacts: usize) {
-        // A pile has about two pairs for each contact.
         let contacts = contacts.min(u32::MAX as usize) as u64;
-        self.runner.wish(Room { pairs: 2 * contacts, contacts, ..Room::default() });
+        let chunks = 2 * contacts / u64::from(layout::HUB_LINKS);
+        // A pile has about two pairs for each contact.
+        self.runner.wish(Room { pairs: 2 * contacts, contacts, chunks, ..Room::default() });
     }
 
     pub fn stats(&mut self) -> Stats {

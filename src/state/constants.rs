@@ -109,6 +109,8 @@ constants! {
     SERIES_RANGE: f32 = 0.0625;
     /// Halvings that bring any turn in a step down to where a short series gives its sine.
     MAX_DOUBLINGS: u32 = 32;
+    /// The unit, in rad, of the turn that a pose keeps for later. A byte of them holds two roundings of a rotation.
+    LOST_TURN_UNIT: f32 = 2e-9;
     /// Speeds under this are set to zero before they become subnormal numbers, which are slow on many CPUs.
     MIN_SPEED: f32 = 1e-15;
     MAX_SPEED: f32 = crate::limits::MAX_SPEED;

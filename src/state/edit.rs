@@ -53,7 +53,7 @@ impl Motion {
         let (pose, velocity, force) = (&mut self.poses[slot], &mut self.velocities[slot], &mut self.forces[slot]);
         match *edit {
             Edit::Position(position) => pose.position = position,
-            Edit::Rotation(rotation) => pose.rotation = rotation,
+            Edit::Rotation(rotation) => (pose.rotation, pose.lost_turn) = (rotation, 0),
             Edit::LinearVelocity(linear) => velocity.linear = linear,
             Edit::AngularVelocity(angular) => velocity.angular = angular,
             Edit::Restrict(linear, angular) => {

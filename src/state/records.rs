@@ -8,7 +8,9 @@ record! {
     /// A body's origin and orientation.
     Pose {
         position: Vec3,
-        spare: f32,
+        /// The turn that rounding has kept from the rotation so far: a signed byte of `LOST_TURN_UNIT`s for each axis.
+        /// Without it a resting body can be stuck turning too slowly to get anywhere, and roll on for good.
+        lost_turn: u32,
         rotation: Quat,
     }
 }
@@ -119,7 +121,7 @@ record! {
 }
 
 impl Pose {
-    pub const IDENTITY: Self = Self { position: Vec3::ZERO, spare: 0.0, rotation: Quat::IDENTITY };
+    pub const IDENTITY: Self = Self { position: Vec3::ZERO, lost_turn: 0, rotation: Quat::IDENTITY };
 }
 
 impl Spatial {

@@ -149,7 +149,7 @@ on_both! {
         let top = BodyDesc::new(BodyKind::Dynamic).collider(Shape::cuboid(1.0, 0.05, 1.0));
         let leg = |x: f32, z: f32| ColliderDesc::new(Shape::capsule(0.05, 0.45)).position([x, -0.5, z]);
         let table = top.collider(leg(0.9, 0.9)).collider(leg(-0.9, 0.9)).collider(leg(0.0, -0.9));
-        let table = add(&mut world, table.position(1.2 * Vec3::Y));
+        let table = add(&mut world, table.position(1.01 * Vec3::Y));
         run(&mut world, 120);
         assert_near!(world.body(table).unwrap().position, Vec3::Y, 2e-3);
         assert_eq!(world.stats().contacts, 3);

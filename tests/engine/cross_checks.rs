@@ -21,7 +21,11 @@ fn stacks(count: u32) -> World {
     let mut world = grounded(&Backend::cpu(), 0.6);
     for i in 0..count {
         let place = vec3((i / 3 % 64) as f32 * 2.0 - 64.0, 0.499 + 0.999 * (i % 3) as f32, (i / 192) as f32 * 2.0);
-        let shape = if i % 3 < 2 { cube().shape } else { [Shape::sphere(0.5), Shape::capsule(0.3, 0.2)][i as usize % 2].clone() };
+        let shape = if i % 3 < 2 {
+            cube().shape
+        } else {
+            [Shape::sphere(0.5), Shape::capsule(0.3, 0.2)][i as usize % 2].clone()
+        };
         let body = BodyDesc::dynamic(shape).position(place + any_vector(&mut rng, 0.1).with_y(0.0));
         add(&mut world, body.mass(between(&mut rng, 1.0, 5.0)).linear_velocity(any_vector(&mut rng, 0.05)));
     }
@@ -68,7 +72,8 @@ fn one_step_agrees_on_both_sides_of_a_hubs_chunks() {
         add(&mut world, BodyDesc::dynamic(Shape::cuboid(40.0, 0.5, 40.0)).mass(2e4).position(0.5 * Vec3::Y));
         for i in 1..links {
             // Every seventh is born too deep, so that the slab sums nudges too.
-            let place = vec3((i % 50) as f32 * 1.5 - 37.0, if i % 7 == 0 { 1.45 } else { 1.5 }, (i / 50) as f32 * 1.5 - 37.0);
+            let place =
+                vec3((i % 50) as f32 * 1.5 - 37.0, if i % 7 == 0 { 1.45 } else { 1.5 }, (i / 50) as f32 * 1.5 - 37.0);
             add(&mut world, BodyDesc::dynamic(cube().restitution(0.3)).position(place).linear_velocity(Vec3::NEG_Y));
         }
         assert_same_step(&mut world, &gpu(), format_args!("{links} links"));
@@ -88,13 +93,17 @@ fn every_step_of_the_small_scenes_agrees() {
 fn every_step_of_a_crash_with_every_feature_agrees() {
     let mut rng = fastrand::Rng::with_seed(2);
     let mut world = grounded(&gpu(), 0.6);
-    add(&mut world, BodyDesc::kinematic(Shape::cuboid(4.0, 0.5, 0.2)).position(0.5 * Vec3::Y).angular_velocity(Vec3::Y));
+    add(
+        &mut world,
+        BodyDesc::kinematic(Shape::cuboid(4.0, 0.5, 0.2)).position(0.5 * Vec3::Y).angular_velocity(Vec3::Y),
+    );
     for i in 0..120 {
         let mut part = |kind| {
             let collider = ColliderDesc::new(any_shape(&mut rng, kind, 0.6)).position(any_vector(&mut rng, 0.2));
             collider.rotation(any_rotation(&mut rng)).friction(rng.f32()).restitution(0.5 * rng.f32())
         };
-        let mut body = if i % 4 == 0 { BodyDesc::dynamic(part(i)).collider(part(i + 1)) } else { BodyDesc::dynamic(part(i)) };
+        let mut body =
+            if i % 4 == 0 { BodyDesc::dynamic(part(i)).collider(part(i + 1)) } else { BodyDesc::dynamic(part(i)) };
         let locks = [LockedAxes::ROTATION_X, LockedAxes::TRANSLATION_Z | LockedAxes::ROTATION];
         body.locked_axes = locks.get(i as usize % 10).copied().unwrap_or_default();
         let cell = vec3((i % 4) as f32 - 1.5, (i / 16) as f32 + 1.0, (i / 4 % 4) as f32 - 1.5);

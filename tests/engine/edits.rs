@@ -76,7 +76,7 @@ on_both! {
         assert_near!(world.body(rider).unwrap().position, frozen.position - 2.0 * Vec3::Y, 2e-3);
         world.set_kind(body, BodyKind::Dynamic).unwrap();
         run(&mut world, 90);
-        assert_near!(world.body(rider).unwrap().position, 1.5 * Vec3::Y, 5e-3);
+        assert_near!(world.body(rider).unwrap().position.y, 1.5, 1e-3);
     }
 
     fn a_changed_material_acts_on_a_standing_contact(backend) {

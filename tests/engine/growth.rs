@@ -18,7 +18,9 @@ fn eventful_run(world: &mut World) {
         world.apply_force(balls[0], [0.0, 0.0, 1e3 * step as f32]).unwrap();
         world.set_settings(world.settings().substeps(10 + step as u32)).unwrap();
         match step {
-            3 => balls.iter().zip(block(6, 0.55)).for_each(|(&ball, to)| world.set_position(ball, to.position).unwrap()),
+            3 => {
+                balls.iter().zip(block(6, 0.55)).for_each(|(&ball, to)| world.set_position(ball, to.position).unwrap())
+            }
             5 => world.remove_body(balls[100]).unwrap(),
             6 => _ = world.add_body(BodyDesc::dynamic(Shape::cuboid(3.0, 3.0, 3.0)).position(4.0 * Vec3::Y)).unwrap(),
             8 => _ = world.add_bodies(block(7, 0.3)).unwrap(),
@@ -35,7 +37,7 @@ fn a_replayed_run_equals_one_that_had_room() {
     roomy.reserve(1000, 100_000);
     eventful_run(&mut tight);
     eventful_run(&mut roomy);
-    assert!(tight.stats().replays >= 1);
+    assert!(tight.stats().replays >= 2);
     assert_eq!(roomy.stats().replays, 0);
     assert_eq!(tight.state_hash(), roomy.state_hash());
     assert_eq!(tight.contacts(), roomy.contacts());
@@ -44,11 +46,16 @@ fn a_replayed_run_equals_one_that_had_room() {
 
 #[test]
 fn a_scene_that_fills_gradually_grows_ahead_of_need() {
-    let mut world = scene(&gpu(), "pile:300");
+    // The block closes up until it has more pairs than the first guess allows.
+    let mut world = weightless(&gpu());
+    let closing = |ball: BodyDesc| BodyDesc::linear_velocity(ball.clone(), -0.1 * ball.position);
+    let mut rng = fastrand::Rng::with_seed(4);
+    let balls = block(6, 1.5).map(|ball| ball.clone().position(ball.position + any_vector(&mut rng, 0.2)));
+    world.add_bodies(balls.map(closing)).unwrap();
     run(&mut world, 1);
     world.wait().unwrap();
     let bytes = world.stats().bytes;
-    for _ in 0..200 {
+    for _ in 0..300 {
         run(&mut world, 1);
         world.wait().unwrap();
     }
