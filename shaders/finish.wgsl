@@ -57,11 +57,10 @@ fn move_bodies(thread: Thread) {
         spin = rotate(end, flight.spin);
         rotation = compose(end, conjugate(body.axes));
     } else if any(turned != vec3f()) {
-        let turn = turned + unpack4x8snorm(lost_turn).xyz * LOST_TURN_RANGE;
-        rotation = normalize(compose(turn_by(turn), rotation));
-        // A large turn seems to have lost more than a byte holds, and keeps nothing.
-        let lost = (turn - 2.0 * compose(rotation - pose.rotation, conjugate(pose.rotation)).xyz) / LOST_TURN_RANGE;
-        lost_turn = select(0u, pack4x8snorm(vec4f(lost, 0.0)), largest(abs(lost)) < 1.0);
+        let turn = turn_by(turned + unpack4x8snorm(lost_turn).xyz * LOST_TURN_RANGE);
+        rotation = normalize(compose(turn, rotation));
+        let lost = turn - compose(rotation - pose.rotation, conjugate(pose.rotation));
+        lost_turn = pack4x8snorm(vec4f(lost.xyz * (2.0 / LOST_TURN_RANGE), 0.0));
     }
     let about_center = rotate(pose.rotation, body.center) - rotate(rotation, body.center);
     let moved = movers[mover_at(slot, MOVED)].xyz + nudge + about_center;

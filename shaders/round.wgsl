@@ -25,9 +25,13 @@ fn add_between(on_a: vec3f, radius_a: f32, on_b: vec3f, radius_b: f32) {
     add_point(on_b - touch.normal * (radius_b + 0.5 * gap), gap);
 }
 
-// Whether two points face each other along the normal, and so can carry a load.
-fn face_each_other(on_a: vec3f, on_b: vec3f) -> bool {
-    return dot(on_b - on_a, touch.normal) >= ALIGNED * distance(on_a, on_b);
+// The same, with their own gap, if the two face each other nearly along the normal.
+fn add_if_facing(on_a: vec3f, radius_a: f32, on_b: vec3f, radius_b: f32) {
+    let apart = distance(on_a, on_b);
+    if dot(on_b - on_a, touch.normal) >= ALIGNED * apart {
+        let gap = apart - radius_a - radius_b;
+        add_point(on_b - (on_b - on_a) / max(apart, TINY) * (radius_b + 0.5 * gap), gap);
+    }
 }
 
 fn round_round(a: Placed, b: Placed, reach: Reach) -> bool {
@@ -59,9 +63,7 @@ fn round_round(a: Placed, b: Placed, reach: Reach) -> bool {
         let end_b = along(core_b, end * core_b.half);
         let spot_a = select(nearest_on(core_a, end_b), end_a, i % 2u == 0u);
         let spot_b = select(end_b, nearest_on(core_b, end_a), i % 2u == 0u);
-        if face_each_other(spot_a, spot_b) {
-            add_between(spot_a, a.radius, spot_b, b.radius);
-        }
+        add_if_facing(spot_a, a.radius, spot_b, b.radius);
     }
     if touch.separation < deepest_gap() - tie {
         add_between(on_a, a.radius, on_b, b.radius);
@@ -97,9 +99,9 @@ fn box_round(cuboid: Placed, rounded: Placed, reach: Reach) -> bool {
         let face = best_axis(abs(normal), TIE);
         for (var i = 0u; stretch.x <= stretch.y && i < 2u; i++) {
             let point = along(core, stretch[i]);
-            if outside && face_each_other(clamp(point, low, high), point) {
-                add_between(clamp(point, low, high), 0.0, point, rounded.radius);
-            } else if !outside && abs(normal[face]) == 1.0 {
+            if outside {
+                add_if_facing(clamp(point, low, high), 0.0, point, rounded.radius);
+            } else if abs(normal[face]) == 1.0 {
                 add_between(select(low, high, normal[face] > 0.0), 0.0, point, rounded.radius);
             }
         }

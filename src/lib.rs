@@ -1,4 +1,46 @@
-//! Real-time 3D rigid-body physics.
+//! Real-time 3D rigid-body physics. The whole step runs in WGSL on any GPU through [wgpu](https://wgpu.rs), and the same
+//! solver runs on the CPU with rayon and SIMD.
+//!
+//! ```
+//! use tumble3d::{BodyDesc, Shape, World};
+//!
+//! # fn main() -> tumble3d::Result<()> {
+//! // A hardware GPU if there is one, and otherwise the CPU.
+//! let mut world = World::new();
+//! world.add_body(BodyDesc::fixed(Shape::cuboid(50.0, 1.0, 50.0)).position([0.0, -1.0, 0.0]))?;
+//! let cube = world.add_body(BodyDesc::dynamic(Shape::cuboid(0.5, 0.5, 0.5)).position([0.0, 3.0, 0.0]))?;
+//! for _ in 0..120 {
+//!     world.step()?;
+//! }
+//! assert!((world.body(cube)?.position.y - 0.5).abs() < 0.001);
+//! # Ok(()) }
+//! ```
+//!
+//! Units are SI, Y is up, and a step is 1/60 s unless [`Settings`] say otherwise.
+//!
+//! # Where to look
+//!
+//! | To | Use |
+//! |---|---|
+//! | add, change, push and read bodies | [`World`] |
+//! | describe a body | [`BodyDesc`], [`ColliderDesc`], [`Shape`], [`Mass`] |
+//! | choose the GPU, the CPU or your own thread pool | [`Backend`] |
+//! | set gravity, the time step and the solver's effort | [`Settings`] |
+//! | see counts, memory and the time of each phase | [`Stats`] |
+//! | run a built-in scene | [`scenes`] |
+//!
+//! # What holds
+//!
+//! - No contact is dropped. Buffers grow by themselves, and a GPU step that runs out of room is replayed.
+//! - Runs repeat bit for bit on one GPU, and on one CPU for any number of threads. The two back ends agree within rounding.
+//! - A refused call returns an [`Error`] that names the value, and leaves the world as it was.
+//!
+//! # Features
+//!
+//! Both are on by default.
+//!
+//! - `gpu`: the GPU back end. Without it the crate does not depend on wgpu.
+//! - `cli`: the `tumble3d` binary. A library needs none of its dependencies.
 
 mod backend;
 mod body;

@@ -91,8 +91,8 @@ fn advance(body: &Body, pose: &mut Pose, spin: &mut Vec3, moved: &Spatial, time_
         end * body.axes.conjugate()
     } else if moved.angular != Vec3::ZERO {
         let [x, y, z, _] = pose.lost_turn.to_le_bytes().map(|byte| f32::from(byte as i8));
-        let turn = moved.angular + Vec3::new(x, y, z) * LOST_TURN_UNIT;
-        let rotation = (turn_by(turn) * pose.rotation).normalize();
+        let turn = turn_by(moved.angular + Vec3::new(x, y, z) * LOST_TURN_UNIT);
+        let rotation = (turn * pose.rotation).normalize();
         pose.lost_turn = lost_turn(turn, pose.rotation, rotation);
         rotation
     } else {
@@ -102,11 +102,11 @@ fn advance(body: &Body, pose: &mut Pose, spin: &mut Vec3, moved: &Spatial, time_
     pose.rotation = rotation;
 }
 
-/// What a small turn lost to rounding. A large one seems to have lost more than a byte holds, and keeps nothing.
-fn lost_turn(turn: Vec3, from: Quat, to: Quat) -> u32 {
-    let units = (turn - 2.0 * ((to - from) * from.conjugate()).xyz()) * (1.0 / LOST_TURN_UNIT);
+/// What rounding took from a turn.
+fn lost_turn(turn: Quat, from: Quat, to: Quat) -> u32 {
+    let units = (turn - (to - from) * from.conjugate()).xyz() * (2.0 / LOST_TURN_UNIT);
     let [x, y, z] = units.to_array().map(|units| (units + 0.5f32.copysign(units)) as i8 as u8);
-    if units.abs().max_element() < f32::from(i8::MAX) { u32::from_le_bytes([x, y, z, 0]) } else { 0 }
+    u32::from_le_bytes([x, y, z, 0])
 }
 
 /// Torque-free motion on the principal axes: the turn over a step, and the spin after it.

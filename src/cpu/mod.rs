@@ -149,3 +149,39 @@ fn fit<T: bytemuck::Zeroable + Clone>(vector: &mut Vec<T>, len: usize) {
     }
     vector.resize(len, T::zeroed());
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::scenes::Scene;
+    use crate::state::{Body, Collider, Edit};
+    use crate::{BodyKind, Shape};
+
+    fn poses_after_a_fall(level: Level) -> Vec<crate::state::Pose> {
+        let (mut model, mut cpu) = (Model { bouncy: 1, ..Model::default() }, Cpu::new(None, Carried::default()));
+        cpu.level = level;
+        for (slot, mut desc) in (0..).zip(Scene::named("wall:6").unwrap().bodies) {
+            // With no static body, the model needs no tree.
+            let mass = (desc.kind == BodyKind::Dynamic).then(|| desc.mass.resolve(&desc.colliders).unwrap());
+            desc.kind = if mass.is_some() { desc.kind } else { BodyKind::Kinematic };
+            if slot == 21 {
+                desc.colliders[0] = crate::ColliderDesc::new(Shape::sphere(0.4)).restitution(0.5);
+            }
+            model.bodies.push(Body::new(&desc, mass));
+            model.colliders.push(Collider::new(&desc.colliders[0], slot, &model.bodies[slot as usize], 1));
+            cpu.motion.apply(slot, &Edit::Position(desc.position));
+        }
+        cpu.step(&model, &Changes::everything(&model), &Settings::default());
+        (0..60).for_each(|_| cpu.step(&model, &Changes::default(), &Settings::default()));
+        assert!(cpu.contacts.len() > 4 * LANES);
+        cpu.motion.poses
+    }
+
+    /// Every other test runs on the best instructions that this CPU has.
+    #[test]
+    fn the_oldest_instruction_set_gives_the_same_motion() {
+        for (old, best) in poses_after_a_fall(Level::baseline()).iter().zip(poses_after_a_fall(Level::new())) {
+            assert!(old.position.distance(best.position) < 1e-4, "{old:?} and {best:?}");
+        }
+    }
+}

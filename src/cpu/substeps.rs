@@ -160,8 +160,8 @@ fn solve_friction<S: Simd>(
     let [by_first, by_second, twist_mass] = get_all(simd, &batch.twist_terms);
     let spin = by_first.mul_add(first - old.x, by_second.mul_add(second - old.y, slip.z));
     let mut limit = impulses[0] * batch.twist_arms[0].get(simd);
-    for i in 1..4 {
-        limit = impulses[i].mul_add(batch.twist_arms[i].get(simd), limit);
+    for (impulse, arm) in impulses[1..].iter().zip(&batch.twist_arms[1..]) {
+        limit = impulse.mul_add(arm.get(simd), limit);
     }
     limit *= friction;
     let grip = Wide3::new(first, second, (-spin).mul_add(twist_mass, old.z).min(limit).max(-limit));

@@ -65,12 +65,13 @@ fn check([a, b]: &[Solid; 2], contact: &Contact, normal: Vec3) {
     let expected = a.contact(b).unwrap();
     let deepest = contact.points.iter().map(|point| point.gap).fold(f32::MAX, f32::min);
     assert_near!(normal.length(), 1.0, 1e-4);
-    // Where several directions are nearly as good, parry may pick another. Ours must part the two as well.
-    assert_near!(-b.support(-normal) - a.support(normal), expected.dist, 1e-3);
+    // parry finds the depth of round shapes by iteration, to about a millimetre.
     assert_near!(deepest, expected.dist, 2e-3);
+    // Where several directions are nearly as good, parry may pick another. Ours must part the two by that depth.
+    assert_near!(-b.support(-normal) - a.support(normal), deepest, 5e-4);
     for point in &contact.points {
-        let half = 0.5 * point.gap * normal;
-        assert!(a.distance(point.position - half) < 2e-3 && b.distance(point.position + half) < 2e-3, "{contact:?}");
+        let furthest = a.distance(point.position).max(b.distance(point.position));
+        assert!(furthest < 0.5 * point.gap.max(0.0) + 1e-3, "{furthest} off: {contact:?}");
     }
 }
 

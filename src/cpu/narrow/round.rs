@@ -1,7 +1,7 @@
 //! Spheres and capsules, against each other and against boxes. Each is a segment with a radius; a sphere's has no length.
 
 use super::{Placed, Reach, Touch, best_axis, side_of};
-use crate::state::constants::{ALIGNED, CAPSULE, PARALLEL, TIE};
+use crate::state::constants::{ALIGNED, CAPSULE, PARALLEL, TIE, TINY};
 use glam::Vec3A;
 
 /// The points `middle + axis·t`, for `t` up to `half` either way.
@@ -33,9 +33,14 @@ impl Touch {
         self.add(on_b - self.normal * (radius_b + 0.5 * gap), gap);
     }
 
-    /// Whether two points face each other along the normal, and so can carry a load.
-    fn faces(&self, on_a: Vec3A, on_b: Vec3A) -> bool {
-        (on_b - on_a).dot(self.normal) >= ALIGNED * on_a.distance(on_b)
+    /// The same, if the two face each other nearly along the normal, and so can carry a load. The gap is their own:
+    /// along the normal, a point beside the true one would seem just as deep.
+    fn add_if_facing(&mut self, on_a: Vec3A, radius_a: f32, on_b: Vec3A, radius_b: f32) {
+        let distance = on_a.distance(on_b);
+        if (on_b - on_a).dot(self.normal) >= ALIGNED * distance {
+            let gap = distance - radius_a - radius_b;
+            self.add(on_b - (on_b - on_a) / distance.max(TINY) * (radius_b + 0.5 * gap), gap);
+        }
     }
 }
 
@@ -70,9 +75,7 @@ pub fn round_round(a: &Placed, b: &Placed, reach: &Reach) -> Option<Touch> {
         for end in [-1.0, 1.0] {
             let (end_a, end_b) = (core_a.at(end * core_a.half), core_b.at(end * core_b.half));
             for (from, to) in [(end_a, core_b.nearest(end_a)), (core_a.nearest(end_b), end_b)] {
-                if touch.faces(from, to) {
-                    touch.add_between(from, a.radius, to, b.radius);
-                }
+                touch.add_if_facing(from, a.radius, to, b.radius);
             }
         }
     }
@@ -105,9 +108,9 @@ pub fn box_round(cuboid: &Placed, round: &Placed, reach: &Reach) -> Option<Touch
         for t in stretch_beside(&core, low, high, normal) {
             let point = core.at(t);
             let face = best_axis(normal.abs(), TIE);
-            if outside && touch.faces(point.clamp(low, high), point) {
-                touch.add_between(point.clamp(low, high), 0.0, point, round.radius);
-            } else if !outside && normal[face].abs() == 1.0 {
+            if outside {
+                touch.add_if_facing(point.clamp(low, high), 0.0, point, round.radius);
+            } else if normal[face].abs() == 1.0 {
                 touch.add_between(if normal[face] > 0.0 { high } else { low }, 0.0, point, round.radius);
             }
         }
