@@ -177,7 +177,8 @@ fn build(pair: Pair, carried: bool, manifold: ptr<function, Manifold>) -> bool {
     let a = pair.a;
     let b = pair.b;
     let travel = (b.velocity.linear - a.velocity.linear) * params.time_step;
-    let slop = pair.margin + swing_of(a.collider, a.velocity) + swing_of(b.collider, b.velocity);
+    let swing = swing_of(a.collider, a.velocity) + swing_of(b.collider, b.velocity);
+    let slop = pair.margin * select(1.0, HOLD, carried) + swing;
     let time = meet(pair, travel, slop);
     let reach = slop + length(travel);
     let deepest = deepest_gap();

@@ -64,37 +64,43 @@ fn deepest_gap() -> f32 {
     return deepest;
 }
 
-// Of the points with a gap under `widest`: the deepest, then up to three more, each furthest from those taken.
+// Of the points with a gap under `widest`: the deepest, then up to three that could sink deepest if left out.
 fn reduce_points(widest: f32, margin: f32) -> array<vec4f, 4> {
     var middle = vec3f();
     for (var i = 0u; i < touch.count; i++) {
         middle += touch.points[i].xyz;
     }
     middle /= f32(touch.count);
-    var scores: array<f32, MAX_POINTS>;
-    for (var i = 0u; i < touch.count; i++) {
-        let point = touch.points[i];
-        scores[i] = select(-NO_POINT, CORNER_BIAS * distance(point.xyz, middle) - point.w, point.w < widest);
-    }
     let unused = vec4f(0.0, 0.0, 0.0, NO_POINT);
     var taken = array(unused, unused, unused, unused);
+    // How far each point lies outside those that are taken.
+    var outside: array<f32, MAX_POINTS>;
     for (var place = 0u; place < 4u; place++) {
-        var best = 0u;
-        for (var i = 1u; i < touch.count; i++) {
-            best = select(best, i, scores[i] > scores[best] + TIE * margin);
-        }
-        if place > 0u && scores[best] <= POINT_SPACING * margin {
-            break;
-        }
-        let chosen = touch.points[best];
-        taken[place] = chosen;
+        var most = -NO_POINT;
         for (var i = 0u; i < touch.count; i++) {
-            if touch.points[i].w < widest {
-                scores[i] = min(distance(touch.points[i].xyz, chosen.xyz), select(scores[i], NO_POINT, place == 0u));
+            let point = touch.points[i];
+            var apart = select(outside[i], NO_POINT, place == 0u);
+            for (var end = 0u; place > 0u && end < max(place - 1u, 1u); end++) {
+                apart = min(apart, off_edge(point.xyz, taken[place - 1u].xyz, taken[end].xyz));
             }
+            outside[i] = apart;
+            let lever = select(KEEP_TURN * apart, CORNER_BIAS * distance(point.xyz, middle), place == 0u);
+            if point.w < widest && apart > POINT_SPACING * margin && lever - point.w > most + TIE * margin {
+                taken[place] = point;
+                most = lever - point.w;
+            }
+        }
+        if most == -NO_POINT {
+            break;
         }
     }
     return taken;
+}
+
+// A point's distance from the segment between two others, which may be the same.
+fn off_edge(point: vec3f, start: vec3f, end: vec3f) -> f32 {
+    let edge = end - start;
+    return distance(point - start, edge * saturate(dot(point - start, edge) / max(square(edge), TINY)));
 }
 
 // The axis with the highest score, where a later one must lead by `tie`.

@@ -43,7 +43,7 @@ fn sweep_bounds(thread: Thread) {
     let pose = poses[collider.body];
     let velocity = velocities[collider.body];
     let middle = pose.position + rotate(pose.rotation, collider.position);
-    let room = collider.radius + 0.5 * margin_of(collider) + swing_of(collider, velocity);
+    let room = collider.radius + 0.5 * HOLD * margin_of(collider) + swing_of(collider, velocity);
     let half = magnitudes(axes_of(compose(pose.rotation, collider.rotation))) * collider.half + room;
     let travel = velocity.linear * params.time_step;
     let box = Bounds(middle - half + min(travel, vec3f()), slot, middle + half + max(travel, vec3f()), 0u);

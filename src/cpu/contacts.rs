@@ -249,7 +249,8 @@ impl<'a> Pair<'a> {
         let (a, b) = (&self.a, &self.b);
         // Relative speed, not absolute: every idle manifold takes a share of its bodies' mass and softens the others.
         let travel = Vec3A::from(b.velocity.linear - a.velocity.linear) * self.time_step;
-        let slop = self.margin + a.swing(self.time_step) + b.swing(self.time_step);
+        let swing = a.swing(self.time_step) + b.swing(self.time_step);
+        let slop = self.margin * if old.is_some() { HOLD } else { 1.0 } + swing;
         let (touch, advanced) = self.meet(travel, slop)?;
         let (reach, deepest) = (slop + travel.length(), touch.deepest());
         if deepest >= reach {

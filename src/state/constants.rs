@@ -44,6 +44,9 @@ constants! {
     /// Pairs closer than this, plus their travel in a step, get a manifold. In m, for a 1 m cube or anything larger.
     /// The lengths that are given "in margins" below shrink with it for smaller bodies.
     MARGIN: f32 = 0.02;
+    /// A pair that has a manifold keeps it out to this many margins. One that came and went at a single distance would
+    /// change its bodies' mass shares each time, and keep a pile shaking.
+    HOLD: f32 = 1.5;
     /// The bounding radius, m, under which the margin shrinks in proportion: that of a 1 m cube.
     FULL_SIZE: f32 = 0.866;
     /// A manifold is kept until its bodies have moved this many margins against each other, since every rebuild
@@ -61,7 +64,7 @@ constants! {
     ADVANCES: u32 = 4;
     /// The candidates for a manifold's points: a quadrilateral that is clipped by four lines has at most eight corners.
     MAX_POINTS: u32 = 8;
-    /// Points of a manifold are at least this many margins apart; closer ones add cost and no support.
+    /// A manifold's point lies at least this many margins outside those before it, or it would add cost and no support.
     POINT_SPACING: f32 = 0.5;
     /// Lengths that differ by fewer margins than this are a tie, which goes to the earlier candidate and not to rounding.
     TIE: f32 = 0.01;

@@ -1,6 +1,6 @@
 //! The records, each in an array of its own. A `Vec3` is always followed by one scalar, as WGSL aligns it.
 
-use super::constants::{DYNAMIC, FULL_SIZE, MARGIN, NO_POINT};
+use super::constants::{DYNAMIC, FULL_SIZE, HOLD, MARGIN, NO_POINT};
 use super::record;
 use glam::{BVec3, Mat3, Quat, Vec3, Vec4};
 
@@ -172,13 +172,13 @@ impl Collider {
         MARGIN * (self.size * (1.0 / FULL_SIZE)).min(1.0)
     }
 
-    /// Its box over one step. Two boxes overlap when their colliders may come within the margin of each other.
+    /// Its box over one step. Two boxes overlap when their colliders may come close enough to hold a manifold.
     pub fn swept_bounds(&self, slot: u32, pose: &Pose, velocity: &Spatial, time_step: f32) -> Bounds {
         let axes = glam::Mat3A::from_quat(pose.rotation * self.rotation);
         let middle = pose.position + pose.rotation * self.position;
         // No point swings further than across the circle that it moves on.
         let swing = self.swing * (velocity.angular.length() * time_step).min(2.0);
-        let extent = axes.abs() * self.half + (self.radius + 0.5 * self.margin() + swing);
+        let extent = axes.abs() * self.half + (self.radius + 0.5 * HOLD * self.margin() + swing);
         let travel = velocity.linear * time_step;
         let (low, high) = (middle - extent + travel.min(Vec3::ZERO), middle + extent + travel.max(Vec3::ZERO));
         Bounds { low, collider: slot, high, next: 0 }

@@ -6,7 +6,7 @@
 mod boxes;
 mod round;
 
-use crate::state::constants::{self, CORNER_BIAS, CUBOID, NO_POINT, POINT_SPACING, TIE};
+use crate::state::constants::{self, CORNER_BIAS, CUBOID, KEEP_TURN, NO_POINT, POINT_SPACING, TIE, TINY};
 use glam::{Mat3A, Vec3A, Vec4};
 
 const MAX_POINTS: usize = constants::MAX_POINTS as usize;
@@ -68,29 +68,41 @@ impl Touch {
         self.points[..self.count].iter().fold(NO_POINT, |deepest, point| deepest.min(point.w))
     }
 
-    /// Of the points with a gap under `limit`: the deepest, then up to three more, each furthest from those taken.
+    /// Of the points with a gap under `limit`: the deepest, then up to three more.
+    ///
+    /// A point that is left out sinks unseen when the bodies tip towards it, and kicks them back once it is found. So
+    /// the next to be taken is the one that could sink deepest while the manifold is kept.
     pub fn reduce(&self, limit: f32, margin: f32) -> [Vec4; 4] {
         let points = &self.points[..self.count];
-        let distance = |a: Vec4, b: Vec4| Vec3A::from_vec4(a - b).length();
         let middle = points.iter().sum::<Vec4>() / self.count as f32;
-        let mut scores = [-NO_POINT; MAX_POINTS];
-        for (score, point) in scores.iter_mut().zip(points).filter(|(_, point)| point.w < limit) {
-            *score = CORNER_BIAS * distance(*point, middle) - point.w;
-        }
         let mut taken = [Vec4::new(0.0, 0.0, 0.0, NO_POINT); 4];
-        for (round, place) in taken.iter_mut().enumerate() {
-            let best =
-                (1..self.count).fold(0, |best, i| if scores[i] > scores[best] + TIE * margin { i } else { best });
-            if round > 0 && scores[best] <= POINT_SPACING * margin {
-                break;
+        // How far each point lies outside those that are taken.
+        let mut outside = [NO_POINT; MAX_POINTS];
+        for round in 0..4 {
+            let (mut best, mut most) = (None, -NO_POINT);
+            for (&point, outside) in points.iter().zip(&mut outside) {
+                let lever = if round == 0 {
+                    CORNER_BIAS * Vec3A::from_vec4(point - middle).length()
+                } else {
+                    let edges = taken[..(round - 1).max(1)].iter();
+                    *outside = edges.fold(*outside, |least, &end| least.min(off_edge(point, taken[round - 1], end)));
+                    KEEP_TURN * *outside
+                };
+                if point.w < limit && *outside > POINT_SPACING * margin && lever - point.w > most + TIE * margin {
+                    (best, most) = (Some(point), lever - point.w);
+                }
             }
-            *place = points[best];
-            for (score, point) in scores.iter_mut().zip(points).filter(|(_, point)| point.w < limit) {
-                *score = distance(*point, *place).min(if round == 0 { NO_POINT } else { *score });
-            }
+            let Some(best) = best else { break };
+            taken[round] = best;
         }
         taken
     }
+}
+
+/// A point's distance from the segment between two others, which may be the same.
+fn off_edge(point: Vec4, start: Vec4, end: Vec4) -> f32 {
+    let (edge, to_point) = (Vec3A::from_vec4(end - start), Vec3A::from_vec4(point - start));
+    to_point.distance(edge * (to_point.dot(edge) / edge.length_squared().max(TINY)).clamp(0.0, 1.0))
 }
 
 /// The axis with the highest score, where a later one must lead by `tie`.
