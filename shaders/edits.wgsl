@@ -6,7 +6,7 @@ fn edit_quad(at: u32) -> vec4f {
 
 @compute @workgroup_size(WORKGROUP)
 fn apply_edits(thread: Thread) {
-    if index_of(thread) >= status.tasks {
+    if status.editing == 0u || index_of(thread) >= params.tasks {
         return;
     }
     let task = edits[params.first_task + index_of(thread)];
@@ -36,8 +36,14 @@ fn edit_motion(slot: u32, start: u32, end: u32) {
         // The tasks follow the last op, so this is always in the buffer.
         let more = edit_quad(at + 1u);
         switch op % OP_LENGTH {
-            case SET_POSITION: { pose.position = value; }
-            case SET_ROTATION: { pose = Pose(pose.position, 0u, more); }
+            case SET_POSITION: {
+                pose.position = value;
+                previous_mut[slot].position = value;
+            }
+            case SET_ROTATION: {
+                pose = Pose(pose.position, 0u, more);
+                previous_mut[slot].rotation = more;
+            }
             case SET_LINEAR: { velocity.linear = value; }
             case SET_ANGULAR: { velocity.angular = value; }
             case RESTRICT: { velocity = spatial(velocity.linear * value, velocity.angular * more.xyz); }
@@ -71,4 +77,24 @@ fn pushed_body(op: u32) -> Body {
 fn torque_of(op: u32, pose: Pose) -> vec3f {
     let arm = edit_quad(op + 2u).xyz - pose.position - rotate(pose.rotation, pushed_body(op).center);
     return edit_quad(op + 1u).xyz + cross(select(vec3f(), arm, edits[op + 2u].w != 0u), edit_quad(op).xyz);
+}
+
+// A host's shader may have written anything. A comparison with NaN cannot be trusted, so this tests the bits.
+fn is_push(quad: vec4u) -> bool {
+    return all((quad.xyz & vec3u(0x7fffffffu)) <= vec3u(bitcast<u32>(MAX_PUSH)));
+}
+
+// Adds the forces that a host's shader wrote. `given` is the job's own copy of them.
+@compute @workgroup_size(WORKGROUP)
+fn take_forces(thread: Thread) {
+    let slot = index_of(thread);
+    if status.editing == 0u || slot >= min(status.bodies, arrayLength(&given) / 2u) {
+        return;
+    }
+    let force = given[2u * slot];
+    let torque = given[2u * slot + 1u];
+    if is_push(force) && is_push(torque) {
+        let old = forces_mut[slot];
+        forces_mut[slot] = spatial(old.linear + floats(force).xyz, old.angular + floats(torque).xyz);
+    }
 }

@@ -40,10 +40,11 @@ fn move_bodies(thread: Thread) {
         nudge = sum.linear * free_axes(body.locks) / max(sum.spare_a, 1.0);
         published_mut[slot].linear = nudge;
     }
+    let pose = poses_mut[slot];
+    previous_mut[slot] = pose;
     if body.kind <= STATIC {
         return;
     }
-    let pose = poses_mut[slot];
     let turned = movers[mover_at(slot, MOVED + 1u)].xyz;
     var spin = tame(movers[mover_at(slot, VELOCITY + 1u)].xyz, MAX_SPIN);
     var rotation = pose.rotation;

@@ -1,4 +1,4 @@
-// Gates: the only kernels that write the status, each with one thread and a fixed amount of work.
+// Gates: with `end_move`, the only kernels that write the status, each with one thread and a fixed amount of work.
 //
 // Every other kernel takes its count from the status, so zero counts turn it into a no-op. A gate that finds a buffer
 // too small stops its job before the job has changed any lasting state. Jobs run only in the order of their numbers, so
@@ -6,7 +6,7 @@
 
 fn stop() {
     status_mut.running = 0u;
-    status_mut.tasks = 0u;
+    status_mut.editing = 0u;
     status_mut.bodies = 0u;
     status_mut.colliders = 0u;
     status_mut.pairs = 0u;
@@ -23,7 +23,7 @@ fn begin_job() {
     }
     status_mut.running = 1u;
     // A job that runs again has made its edits already.
-    status_mut.tasks = select(params.tasks, 0u, status_mut.edited == params.job);
+    status_mut.editing = u32(status_mut.edited != params.job);
     status_mut.edited = params.job;
     status_mut.bodies = params.bodies;
     status_mut.colliders = params.colliders;
@@ -80,6 +80,7 @@ fn end_edits() {
 fn end_step() {
     if status_mut.running != 0u {
         status_mut.done++;
+        status_mut.steps++;
         status_mut.manifolds = status_mut.constraints;
     }
 }

@@ -49,8 +49,7 @@ fn conjugate(q: vec4f) -> vec4f {
 }
 
 fn rotate(q: vec4f, v: vec3f) -> vec3f {
-    let across = 2.0 * cross(q.xyz, v);
-    return v + q.w * across + cross(q.xyz, across);
+    return quaternion_rotate(q, v);
 }
 
 fn axes_of(q: vec4f) -> mat3x3f {

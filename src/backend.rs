@@ -1,6 +1,8 @@
 //! Where a world runs.
 
 use crate::Result;
+#[cfg(feature = "gpu")]
+use crate::gpu::{Access, Context};
 use rayon::ThreadPool;
 use std::{fmt, sync::Arc};
 
@@ -11,6 +13,9 @@ use std::{fmt, sync::Arc};
 #[derive(Clone)]
 pub struct Backend {
     pub(crate) place: Place,
+    /// The device that holds a renderer's buffers.
+    #[cfg(feature = "gpu")]
+    pub(crate) access: Option<Access>,
     reason: Option<Arc<str>>,
 }
 
@@ -18,23 +23,33 @@ pub struct Backend {
 pub(crate) enum Place {
     Cpu(Option<Arc<ThreadPool>>),
     #[cfg(feature = "gpu")]
-    Gpu(Arc<crate::gpu::Context>),
+    Gpu(Arc<Context>),
 }
 
 impl Backend {
     /// A hardware GPU if there is one, and otherwise the CPU. [`fallback_reason`](Self::fallback_reason) says why not.
     pub fn auto() -> Self {
-        Self::open_gpu(false).unwrap_or_else(|why| Self { reason: Some(why.to_string().into()), ..Self::cpu() })
+        pollster::block_on(Self::auto_async())
+    }
+
+    /// [`auto`](Self::auto), without blocking.
+    pub async fn auto_async() -> Self {
+        Self::open_gpu(false).await.unwrap_or_else(|why| Self { reason: Some(why.to_string().into()), ..Self::cpu() })
     }
 
     /// The CPU, on the rayon pool that calls [`World::step`](crate::World::step), or else on rayon's global pool.
     pub fn cpu() -> Self {
-        Self { place: Place::Cpu(None), reason: None }
+        Self {
+            place: Place::Cpu(None),
+            #[cfg(feature = "gpu")]
+            access: None,
+            reason: None,
+        }
     }
 
     /// The CPU, on this pool.
     pub fn cpu_on(pool: Arc<ThreadPool>) -> Self {
-        Self { place: Place::Cpu(Some(pool)), reason: None }
+        Self { place: Place::Cpu(Some(pool)), ..Self::cpu() }
     }
 
     /// The best GPU, even if that is a software adapter. The variable `WGPU_BACKEND` narrows the choice.
@@ -42,7 +57,12 @@ impl Backend {
     /// # Errors
     /// [`Error::NoGpu`](crate::Error::NoGpu) if there is no adapter, or the feature `gpu` is off.
     pub fn gpu() -> Result<Self> {
-        Self::open_gpu(true)
+        pollster::block_on(Self::gpu_async())
+    }
+
+    /// [`gpu`](Self::gpu), without blocking.
+    pub async fn gpu_async() -> Result<Self> {
+        Self::open_gpu(true).await
     }
 
     /// A device of your own. It needs wgpu's default limits and no feature, and none of its callbacks is replaced.
@@ -53,18 +73,40 @@ impl Backend {
     /// [`Error::Gpu`](crate::Error::Gpu) if the device cannot run the shaders.
     #[cfg(feature = "gpu")]
     pub fn gpu_on(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Self> {
-        let context = pollster::block_on(crate::gpu::Context::on(device.clone(), queue.clone()))?;
-        Ok(Self { place: Place::Gpu(Arc::new(context)), reason: None })
+        pollster::block_on(Self::gpu_on_async(device, queue))
+    }
+
+    /// [`gpu_on`](Self::gpu_on), without blocking.
+    #[cfg(feature = "gpu")]
+    pub async fn gpu_on_async(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Self> {
+        Context::on(Access::new(device, queue)).await.map(Self::of)
+    }
+
+    /// Lets the CPU fill a renderer's buffers on this device, just as a GPU back end does. That one keeps its own.
+    #[cfg(feature = "gpu")]
+    #[must_use]
+    pub fn with_device(self, device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
+        if self.is_gpu() { self } else { Self { access: Some(Access::new(device, queue)), ..self } }
+    }
+
+    /// The device and queue that hold its worlds' [`RenderBuffers`](crate::render::RenderBuffers).
+    #[cfg(feature = "gpu")]
+    pub fn device(&self) -> Option<(&wgpu::Device, &wgpu::Queue)> {
+        self.access.as_ref().map(|access| (&access.device, &access.queue))
     }
 
     #[cfg(feature = "gpu")]
-    fn open_gpu(allow_software: bool) -> Result<Self> {
-        let context = pollster::block_on(crate::gpu::Context::open(allow_software))?;
-        Ok(Self { place: Place::Gpu(Arc::new(context)), reason: None })
+    fn of(context: Context) -> Self {
+        Self { access: Some(context.access.clone()), place: Place::Gpu(Arc::new(context)), reason: None }
+    }
+
+    #[cfg(feature = "gpu")]
+    async fn open_gpu(allow_software: bool) -> Result<Self> {
+        Context::open(allow_software).await.map(Self::of)
     }
 
     #[cfg(not(feature = "gpu"))]
-    fn open_gpu(_allow_software: bool) -> Result<Self> {
+    async fn open_gpu(_allow_software: bool) -> Result<Self> {
         Err(crate::Error::NoGpu("this build leaves out the feature `gpu`".into()))
     }
 

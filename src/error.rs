@@ -46,6 +46,12 @@ pub enum Error {
         /// The device's limit in bytes.
         limit: u64,
     },
+    /// The call would have waited for steps that are in an encoder which has not been submitted.
+    #[error("recorded steps are not submitted yet; submit their encoder and call `Recorded::submitted` first")]
+    Unsubmitted,
+    /// The world's back end has no wgpu device to keep a renderer's buffers on.
+    #[error("this world has no device to draw on; make its back end with `Backend::gpu_on` or `Backend::with_device`")]
+    NoDevice,
     /// The GPU ran out of memory, or its driver reported a fault.
     #[error("the GPU failed: {0}")]
     Gpu(String),

@@ -27,6 +27,9 @@
 //! | choose the GPU, the CPU or your own thread pool | [`Backend`] |
 //! | set gravity, the time step and the solver's effort | [`Settings`] |
 //! | see counts, memory and the time of each phase | [`Stats`] |
+//! | draw the bodies, or step inside your renderer's encoder | [`render`], and `docs/embedding.md` |
+//! | read bodies without waiting for the GPU | [`World::watch`], [`World::latest`] |
+//! | fit steps into frames | [`Clock`], [`Budget`] |
 //! | run a built-in scene | [`scenes`] |
 //!
 //! # What holds
@@ -44,6 +47,8 @@
 
 mod backend;
 mod body;
+mod budget;
+mod clock;
 mod collider;
 mod cpu;
 mod error;
@@ -51,22 +56,29 @@ mod error;
 mod gpu;
 mod limits;
 mod mass;
+pub mod render;
 pub mod scenes;
 mod settings;
 mod shape;
 mod spread;
 mod state;
 mod stats;
+mod watch;
 mod world;
 
 pub use backend::Backend;
 pub use body::{BodyDesc, BodyHandle, BodyKind, BodyState, LockedAxes};
+pub use budget::Budget;
+pub use clock::Clock;
 pub use collider::{ColliderDesc, Combine, Material};
 pub use error::{Error, Result};
+#[cfg(feature = "gpu")]
+pub use gpu::Recorded;
 pub use mass::{Mass, MassProperties};
 pub use settings::Settings;
 pub use shape::Shape;
 pub use stats::{Phase, Stats};
+pub use watch::{Observation, Watch};
 #[cfg(feature = "gpu")]
 pub use wgpu;
 pub use world::{Contact, ContactPoint, World};

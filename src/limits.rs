@@ -24,6 +24,9 @@ pub(crate) const MAX_SPIN: f32 = 1000.0;
 pub(crate) const TIME_STEP: RangeInclusive<f32> = 1e-6..=1.0;
 /// Substeps in a step.
 pub(crate) const SUBSTEPS: RangeInclusive<u32> = 1..=1000;
+/// Steps in one call of `World::record`. The host keeps the inputs of each, and the encoder its commands.
+#[cfg(feature = "gpu")]
+pub(crate) const MAX_RECORDED_STEPS: u32 = 256;
 
 pub(crate) fn in_range(name: &'static str, value: f32, range: RangeInclusive<f32>) -> Result<()> {
     if range.contains(&value) {

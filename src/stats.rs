@@ -74,7 +74,7 @@ pub struct Stats {
     pub dispatches: u32,
     /// Bytes that the step sent to the GPU. Zero on the CPU.
     pub bytes_uploaded: u64,
-    /// Bytes that the step sent back from the GPU, without what the program then asked to read. Zero on the CPU.
+    /// Bytes that the step sent back from the GPU, with the watched bodies but without blocking reads. Zero on the CPU.
     pub bytes_read_back: u64,
     /// How often the host has had to wait for the GPU so far.
     pub waits: u64,
@@ -87,5 +87,10 @@ impl Stats {
     /// How long a phase took. `None` on a GPU without timestamp queries.
     pub fn time(&self, phase: Phase) -> Option<Duration> {
         self.phase_times.map(|times| times[phase as usize])
+    }
+
+    /// How long all the phases took together.
+    pub fn step_time(&self) -> Option<Duration> {
+        self.phase_times.map(|times| times.iter().sum())
     }
 }

@@ -21,19 +21,25 @@ pub fn run(step: Step<'_>, motion: &mut Motion, contacts: &mut Contacts, links: 
     let nudges = solver.published.as_flattened();
     let nudge = |body: usize| if slack { cast::<Row, Spatial>(nudges[body]).linear } else { Vec3::ZERO };
 
-    let bodies = (&solver.movers, motion.poses.par_chunks_mut(LANES), motion.velocities.par_chunks_mut(LANES));
-    step.spread.each(bodies.into_par_iter().enumerate(), BODY_GRAIN, |(batch, (movers, poses, velocities))| {
-        for (i, (pose, velocity)) in poses.iter_mut().zip(velocities).enumerate() {
-            let body = &step.model.bodies[batch * LANES + i];
-            if body.kind > STATIC {
-                let moved =
-                    Spatial::new(lane(&movers.moved[0], i) + nudge(batch * LANES + i), lane(&movers.moved[1], i));
-                velocity.linear = tame(lane(&movers.velocity[0], i), MAX_SPEED);
-                velocity.angular = tame(lane(&movers.velocity[1], i), MAX_SPIN);
-                advance(body, pose, &mut velocity.angular, &moved, step.settings.time_step);
+    let (poses, previous) = (motion.poses.par_chunks_mut(LANES), motion.previous.par_chunks_mut(LANES));
+    let bodies = (&solver.movers, poses, previous, motion.velocities.par_chunks_mut(LANES));
+    step.spread.each(
+        bodies.into_par_iter().enumerate(),
+        BODY_GRAIN,
+        |(batch, (movers, poses, previous, velocities))| {
+            previous.copy_from_slice(poses);
+            for (i, (pose, velocity)) in poses.iter_mut().zip(velocities).enumerate() {
+                let body = &step.model.bodies[batch * LANES + i];
+                if body.kind > STATIC {
+                    let moved =
+                        Spatial::new(lane(&movers.moved[0], i) + nudge(batch * LANES + i), lane(&movers.moved[1], i));
+                    velocity.linear = tame(lane(&movers.velocity[0], i), MAX_SPEED);
+                    velocity.angular = tame(lane(&movers.velocity[1], i), MAX_SPIN);
+                    advance(body, pose, &mut velocity.angular, &moved, step.settings.time_step);
+                }
             }
-        }
-    });
+        },
+    );
 
     let per_second = step.substep().recip();
     step.spread.each(contacts.blocks.par_iter_mut(), 2, |block| {

@@ -123,6 +123,10 @@ impl Cpu {
         self.stats.phase_times = Some(times);
     }
 
+    pub fn steps(&self) -> u64 {
+        self.stats.steps
+    }
+
     pub fn manifolds(&self) -> Vec<Manifold> {
         self.contacts.starting_at(0).copied().collect()
     }
@@ -132,9 +136,9 @@ impl Cpu {
     }
 
     pub fn stats(&self, model: &Model) -> Stats {
-        let Motion { poses, velocities, forces } = &self.motion;
+        let Motion { poses, previous, velocities, forces } = &self.motion;
         let Solver { constraints, pushes, movers, mobility, published } = &self.solver;
-        let state = model.bytes() + bytes_of(poses) + bytes_of(velocities) + bytes_of(forces);
+        let state = model.bytes() + bytes_of(poses) + bytes_of(previous) + bytes_of(velocities) + bytes_of(forces);
         let solver = bytes_of(constraints) + bytes_of(pushes) + bytes_of(movers) + bytes_of(mobility);
         let phases = self.pairs.bytes() + self.contacts.bytes() + self.links.bytes() + bytes_of(published);
         let (pairs, contacts) = (self.contacts.pair_count(), self.contacts.len());

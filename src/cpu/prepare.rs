@@ -37,7 +37,7 @@ pub fn run(step: Step<'_>, motion: &mut Motion, contacts: &Contacts, links: &Lin
 }
 
 fn bodies(step: Step<'_>, motion: &mut Motion, links: &Links, solver: &mut Solver) {
-    let Motion { poses, velocities, forces } = motion;
+    let Motion { poses, velocities, forces, .. } = motion;
     let outputs = (&mut solver.movers, &mut solver.mobility, &mut solver.published, forces.par_chunks_mut(LANES));
     step.spread.each(
         outputs.into_par_iter().enumerate(),

@@ -1,6 +1,7 @@
 //! One world's buffers. The table here also makes their declarations in WGSL.
 
-use super::context::Context;
+use super::access::Access;
+use super::backlog::Backlog;
 use super::layout::*;
 use super::room::{Room, buckets, segments, tiled};
 use crate::state::{Body, Bounds, Collider, Manifold, Pose, Spatial, WgslType};
@@ -56,6 +57,7 @@ buffers! {
     Status "status": Single Status = |_| 1;
 
     Poses "poses": Lasting Pose = |room| room.bodies;
+    Previous "previous": Lasting Pose = |room| room.bodies;
     Velocities "velocities": Lasting Spatial = |room| room.bodies;
     Forces "forces": Lasting Spatial = |room| room.bodies;
     Bodies "bodies": Lasting Body = |room| room.bodies;
@@ -116,44 +118,39 @@ pub struct Buffers {
     /// In the order of [`Name::ALL`]. Empty until the first job.
     all: Vec<wgpu::Buffer>,
     pub room: Room,
-    /// Old and new buffers, until a copy from one to the other has been submitted.
-    pub moves: Vec<[wgpu::Buffer; 2]>,
+    pub moves: Backlog<Move>,
+}
+
+/// A copy of a lasting buffer into its successor.
+pub struct Move {
+    pub old: wgpu::Buffer,
+    pub new: wgpu::Buffer,
 }
 
 impl Buffers {
     /// Makes the buffers hold `room`, or leaves them as they were. Returns whether any was replaced.
-    pub fn resize(&mut self, context: &Context, room: Room) -> Result<bool> {
+    pub fn resize(&mut self, access: &Access, room: Room) -> Result<bool> {
         if room == self.room && !self.all.is_empty() {
             return Ok(false);
         }
-        if let Some(name) = Name::ALL.iter().find(|name| name.bytes(room) > context.limit) {
-            return Err(Error::DeviceLimit {
-                buffer: name.spec().name,
-                needed: name.bytes(room),
-                limit: context.limit,
-            });
+        if let Some(name) = Name::ALL.iter().find(|name| name.bytes(room) > access.limit) {
+            return Err(Error::DeviceLimit { buffer: name.spec().name, needed: name.bytes(room), limit: access.limit });
         }
         let fitted = |&name: &Name| {
             let (spec, size) = (name.spec(), name.bytes(room));
             let uniform = if spec.kind == Kind::Single { Usage::UNIFORM } else { Usage::empty() };
             let usage = Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST | uniform;
             let old = self.all.get(name as usize).filter(|old| old.size() == size);
-            old.cloned().unwrap_or_else(|| context.buffer(spec.name, size, usage))
+            old.cloned().unwrap_or_else(|| access.buffer(spec.name, size, usage))
         };
-        let new: Vec<_> = context.guarded(|| Ok(Name::ALL.iter().map(fitted).collect()))?;
+        let new: Vec<_> = access.guarded(|| Ok(Name::ALL.iter().map(fitted).collect()))?;
         for ((name, old), new) in Name::ALL.iter().zip(&self.all).zip(&new) {
             if name.spec().kind == Kind::Lasting && old != new {
-                self.moves.push([old.clone(), new.clone()]);
+                self.moves.push(Move { old: old.clone(), new: new.clone() });
             }
         }
         (self.all, self.room) = (new, room);
         Ok(true)
-    }
-
-    pub fn record_moves(&self, encoder: &mut wgpu::CommandEncoder) {
-        for [old, new] in &self.moves {
-            encoder.copy_buffer_to_buffer(old, 0, new, 0, old.size());
-        }
     }
 
     pub fn get(&self, name: Name) -> &wgpu::Buffer {

@@ -1,28 +1,20 @@
 //! A device with the compiled kernels, shared by every world on it.
 
+use super::access::{Access, Scopes};
 use super::source::{Resource, Source};
 use crate::{Error, Result};
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
-use wgpu::util::DeviceExt;
 
-/// Kernels count quads in 32 bits, and some drivers count bytes in 31.
-const MAX_BUFFER_BYTES: u64 = (1 << 31) - 256;
 /// The values that a kernel's `argument` can take: the bytes of two words.
 const ARGUMENTS: u32 = 8;
 
 pub struct Context {
     pub name: String,
-    pub device: wgpu::Device,
-    pub queue: wgpu::Queue,
-    /// The largest buffer that a kernel can bind, in bytes.
-    pub limit: u64,
+    pub access: Access,
     kernels: HashMap<String, Kernel>,
     /// Each value of `argument`, at a multiple of `argument_stride`.
     arguments: wgpu::Buffer,
     argument_stride: u32,
-    /// Why the device was lost. Only a device that was opened here can tell.
-    lost: Arc<OnceLock<String>>,
 }
 
 pub struct Kernel {
@@ -61,16 +53,16 @@ impl Context {
             ..Default::default()
         };
         let (device, queue) = adapter.request_device(&descriptor).await?;
-        let context = Self::on(device, queue).await?;
-        let lost = context.lost.clone();
-        context.device.set_device_lost_callback(move |_, message| _ = lost.set(message));
+        let context = Self::on(Access::new(&device, &queue)).await?;
+        context.access.listen_for_loss();
         Ok(context)
     }
 
-    pub async fn on(device: wgpu::Device, queue: wgpu::Queue) -> Result<Self> {
+    pub async fn on(access: Access) -> Result<Self> {
+        let device = &access.device;
         let source = Source::new();
         let used = source.kernels().map_err(Error::Gpu)?;
-        let scopes = Scopes::push(&device);
+        let scopes = Scopes::push(device);
         let module = device.create_shader_module(wgpu::ShaderModuleDescriptor {
             label: Some("tumble3d"),
             source: wgpu::ShaderSource::Wgsl(source.text.as_str().into()),
@@ -93,18 +85,11 @@ impl Context {
         };
         let kernels = used.into_iter().map(compile).collect();
 
-        let limits = device.limits();
-        let argument_stride = limits.min_uniform_buffer_offset_alignment;
+        let argument_stride = device.limits().min_uniform_buffer_offset_alignment;
         let words: Vec<u32> = (0..ARGUMENTS * argument_stride / 4).map(|word| 4 * word / argument_stride).collect();
-        let arguments = device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
-            label: Some("arguments"),
-            contents: bytemuck::cast_slice(&words),
-            usage: wgpu::BufferUsages::UNIFORM,
-        });
+        let arguments = access.filled("arguments", bytemuck::cast_slice(&words), wgpu::BufferUsages::UNIFORM);
         scopes.pop().await?;
-        let limit = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(MAX_BUFFER_BYTES);
-        let name = device.adapter_info().name;
-        Ok(Self { name, device, queue, limit, kernels, arguments, argument_stride, lost: Arc::default() })
+        Ok(Self { name: device.adapter_info().name, access, kernels, arguments: arguments?, argument_stride })
     }
 
     pub fn kernel(&self, name: &str) -> &Kernel {
@@ -119,27 +104,6 @@ impl Context {
             size: wgpu::BufferSize::new(16),
         })
     }
-
-    pub fn buffer(&self, label: &str, size: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {
-        self.device.create_buffer(&wgpu::BufferDescriptor {
-            label: Some(label),
-            size,
-            usage,
-            mapped_at_creation: false,
-        })
-    }
-
-    /// Turns the errors that wgpu would panic on, or hand to a host's callback, into a result.
-    pub fn guarded<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let scopes = Scopes::push(&self.device);
-        let result = work();
-        // A native device has the answer at once.
-        let caught = pollster::block_on(scopes.pop());
-        match self.lost.get() {
-            Some(message) => Err(Error::Gpu(format!("the device was lost: {message}"))),
-            None => caught.and(result),
-        }
-    }
 }
 
 /// Lower is better.
@@ -151,32 +115,4 @@ fn rank(info: &wgpu::AdapterInfo) -> (u8, bool) {
         wgpu::DeviceType::Cpu => 3,
     };
     (kind, info.backend == wgpu::Backend::Gl)
-}
-
-struct Scopes([wgpu::ErrorScopeGuard; 3]);
-
-impl Scopes {
-    fn push(device: &wgpu::Device) -> Self {
-        use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
-        // Running out of memory causes validation errors too, so it is popped and reported first.
-        let [outer, middle, inner] = [Validation, Internal, OutOfMemory].map(|filter| device.push_error_scope(filter));
-        Self([inner, middle, outer])
-    }
-
-    fn pop(self) -> impl Future<Output = Result<()>> {
-        let popped = self.0.map(wgpu::ErrorScopeGuard::pop);
-        async {
-            for error in popped {
-                if let Some(error) = error.await {
-                    return Err(failure(error));
-                }
-            }
-            Ok(())
-        }
-    }
-}
-
-/// wgpu's messages take several lines, and ours take one.
-pub fn failure(error: impl ToString) -> Error {
-    Error::Gpu(error.to_string().split_whitespace().collect::<Vec<_>>().join(" "))
 }

@@ -97,7 +97,7 @@ record! {
 }
 
 record! {
-    /// Where the device stands. Only `shaders/gates.wgsl` writes it, and it is all that a step sends back.
+    /// Where the device stands. Only gates write it, and it is all that a step sends back.
     Status {
         /// The last job that has finished, and the last that has made its edits.
         done: u32,
@@ -106,8 +106,12 @@ record! {
         running: u32,
         /// The lasting manifolds.
         manifolds: u32,
+        /// The steps and the moves that have finished.
+        steps: u32,
+        moved: u32,
+        /// Whether the job at hand is to make its edits.
+        editing: u32,
         /// The counts that the kernels run over. All are zero in a job that has stopped.
-        tasks: u32,
         bodies: u32,
         colliders: u32,
         pairs: u32,
@@ -121,6 +125,8 @@ record! {
         found_pairs: u32,
         found_contacts: u32,
         found_chunks: u32,
-        spare: u32,
+        spare_a: u32,
+        spare_b: u32,
+        spare_c: u32,
     }
 }

@@ -1,5 +1,7 @@
 //! The GPU back end. State stays on the device: edits go up, and a few counts come back.
 
+mod access;
+mod backlog;
 mod buffers;
 mod context;
 mod edits;
@@ -8,17 +10,24 @@ mod layout;
 mod phases;
 mod readback;
 mod recorder;
+mod report;
 mod room;
 mod runner;
 mod source;
+mod stage;
+mod ticket;
 
+pub use access::Access;
 pub use context::Context;
+pub use stage::Stage;
+pub use ticket::Recorded;
 
 use crate::state::{Carried, Changes, Edit, Manifold, Model, Motion, Spatial};
-use crate::{Error, Result, Settings, Stats};
+use crate::{BodyHandle, Error, Observation, Result, Settings, Stats};
 use buffers::Name;
 use edits::Packer;
-use jobs::Step;
+use jobs::{Job, Step};
+use report::Watched;
 use room::Room;
 use runner::Runner;
 use std::sync::Arc;
@@ -31,11 +40,13 @@ pub struct Gpu {
     pending: Vec<(u32, Edit)>,
     /// The host's copy of the motion with those edits, from a read until the next job. Its forces are not kept up.
     mirror: Option<Motion>,
+    watched: Watched,
 }
 
 impl Gpu {
     pub fn new(context: Arc<Context>, carried: Carried) -> Self {
-        Self { runner: Runner::new(context, carried.steps), seed: Some(carried), pending: Vec::new(), mirror: None }
+        let runner = Runner::new(context, carried.steps);
+        Self { runner, seed: Some(carried), pending: Vec::new(), mirror: None, watched: Watched::default() }
     }
 
     pub fn edit(&mut self, slot: u32, edit: Edit) {
@@ -46,31 +57,68 @@ impl Gpu {
     }
 
     pub fn step(&mut self, model: &Model, changes: &mut Changes, settings: &Settings) -> Result<()> {
-        let step = Step::new(model, *settings);
-        let mut packer = self.packer();
-        let statics = packer.model(model, changes);
-        let Step { bodies, colliders, bouncy, .. } = step;
-        self.runner.wish(Room::guess(colliders - model.statics.len() as u64));
-        self.queue(packer, Some(step), Room { bodies, colliders, statics, bouncy: bouncy.into(), ..Room::default() })?;
-        changes.clear();
+        self.add_steps(model, changes, settings, 1, Vec::new())?;
         self.runner.send()
     }
 
-    fn packer(&self) -> Packer {
-        Packer::new(Room::most(self.runner.context.limit).edits)
+    /// Queues the edits and some steps, of which the first takes a host's forces. After an error nothing was queued.
+    pub fn add_steps(
+        &mut self,
+        model: &Model,
+        changes: &mut Changes,
+        settings: &Settings,
+        steps: u32,
+        forces: Vec<wgpu::Buffer>,
+    ) -> Result<()> {
+        let step = Step::new(model, *settings);
+        let mut packer = self.packer();
+        let statics = packer.model(model, changes);
+        let mut jobs = self.edit_jobs(packer);
+        if let Some(last) = jobs.last_mut().filter(|_| steps > 0) {
+            (last.step, last.forces) = (Some(step), forces);
+        }
+        jobs.extend((1..steps).map(|_| Job { step: Some(step), ..Job::default() }));
+        let Step { bodies, colliders, bouncy, .. } = step;
+        self.runner.wish(Room::guess(colliders - model.statics.len() as u64));
+        let need = Room { bodies, colliders, statics, bouncy: bouncy.into(), ..Room::default() };
+        self.queue(jobs, need, self.watched.clone())?;
+        changes.clear();
+        Ok(())
     }
 
-    /// Hands over the pending edits, or after an error keeps them.
-    fn queue(&mut self, mut packer: Packer, step: Option<Step>, need: Room) -> Result<()> {
+    /// Records what has been queued into a host's encoder, and then fills its pose buffer.
+    pub fn record(&mut self, encoder: &mut wgpu::CommandEncoder, token: &Recorded, poses: &wgpu::Buffer) -> Result<()> {
+        self.runner.record(encoder, token.ticket(), poses)
+    }
+
+    fn packer(&self) -> Packer {
+        Packer::new(Room::most(self.runner.access.limit).edits)
+    }
+
+    /// One job or more, with what is in the packer and the pending edits.
+    fn edit_jobs(&self, mut packer: Packer) -> Vec<Job> {
+        packer.motion(&self.pending);
+        packer.finish().into_iter().map(|parcel| Job { parcel, ..Job::default() }).collect()
+    }
+
+    /// Hands over jobs that hold the pending edits, or after an error keeps those.
+    fn queue(&mut self, jobs: Vec<Job>, need: Room, watched: Watched) -> Result<()> {
         if let Some(seed) = &self.seed {
             self.runner.wish(need);
             self.runner.load(seed)?;
             self.seed = None;
         }
-        packer.motion(&self.pending);
-        self.runner.add(packer.finish(), step, need)?;
+        self.runner.add(jobs, need, watched)?;
         (self.pending, self.mirror) = (Vec::new(), None);
         Ok(())
+    }
+
+    pub fn watch(&mut self, bodies: Arc<[BodyHandle]>) {
+        self.watched = Watched::new(bodies);
+    }
+
+    pub fn latest(&mut self) -> Option<Observation> {
+        self.runner.latest()
     }
 
     pub fn wait(&mut self) -> Result<()> {
@@ -89,14 +137,16 @@ impl Gpu {
         let mut motion = match &self.seed {
             Some(seed) => seed.motion.clone(),
             None => {
-                // A pose has the size of a velocity, so both come in one trip.
-                let [poses, velocities] = self.runner.download_bodies([Name::Poses, Name::Velocities])?;
+                // A pose has the size of a velocity, so all come in one trip.
+                let names = [Name::Poses, Name::Previous, Name::Velocities];
+                let [poses, previous, velocities] = self.runner.download_bodies(names)?;
                 let [forces] = if with_forces {
                     self.runner.download_bodies([Name::Forces])?
                 } else {
                     [vec![Spatial::ZERO; velocities.len()]]
                 };
-                Motion { poses: bytemuck::pod_collect_to_vec(&poses), velocities, forces }
+                let [poses, previous] = [poses, previous].map(|poses| bytemuck::pod_collect_to_vec(&poses));
+                Motion { poses, previous, velocities, forces }
             }
         };
         self.pending.iter().for_each(|(slot, edit)| motion.apply(*slot, edit));
@@ -115,7 +165,7 @@ impl Gpu {
         // The device rounds a push in its own way, and a copy has to go on exactly as this world does.
         if self.pending.iter().any(|(_, edit)| matches!(edit, Edit::Force(_) | Edit::Impulse(_))) {
             let bodies = self.pending.iter().map(|&(slot, _)| u64::from(slot) + 1).max().unwrap_or(0);
-            match self.queue(self.packer(), None, Room { bodies, ..Room::default() }) {
+            match self.queue(self.edit_jobs(self.packer()), Room { bodies, ..Room::default() }, Watched::default()) {
                 // The host applies them then. A world that has outgrown its device must be able to leave it.
                 Ok(()) | Err(Error::DeviceLimit { .. }) => {}
                 Err(error) => return Err(error),

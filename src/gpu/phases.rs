@@ -3,10 +3,11 @@
 //! A dispatch covers all the room that its buffers have, and the threads past the true count leave at once. An indirect
 //! dispatch would cost a hidden second one, for wgpu's checks.
 
-use super::buffers::Name;
+use super::buffers::{Move, Name};
 use super::jobs::{Job, Step};
 use super::layout::WORKGROUP;
 use super::room::{Room, segments};
+use super::source::Resource;
 use crate::Phase;
 use crate::state::Publish;
 use crate::state::constants::BOUNCE_PASSES;
@@ -24,6 +25,8 @@ pub struct Dispatch {
     pub phase: Phase,
     pub call: Call,
     pub groups: u64,
+    /// Bindings that only this dispatch has.
+    pub own: Vec<(Resource, wgpu::Buffer)>,
 }
 
 struct Plan {
@@ -33,13 +36,17 @@ struct Plan {
 }
 
 pub fn plan(job: &Job, room: Room) -> Vec<Dispatch> {
-    let mut plan = Plan { dispatches: Vec::new(), phase: Phase::Edits, room };
+    let mut plan = Plan::new(room);
     plan.gate("begin_job");
     plan.each(call("apply_edits"), job.parcel.tasks.len() as u64);
     let Some(step) = &job.step else {
         plan.gate("end_edits");
         return plan.dispatches;
     };
+    for forces in &job.forces {
+        plan.each(call("take_forces"), step.bodies.max(1));
+        plan.bind(Resource::Given, forces);
+    }
     plan.pairs(step);
     plan.contacts();
     plan.links(step);
@@ -50,7 +57,30 @@ pub fn plan(job: &Job, room: Room) -> Vec<Dispatch> {
     plan.dispatches
 }
 
+/// `number` is a uniform buffer that holds the move's number.
+pub fn plan_move(Move { old, new }: &Move, number: &wgpu::Buffer) -> Vec<Dispatch> {
+    let mut plan = Plan::new(Room::default());
+    plan.each(call("move_quads"), old.size() / 16);
+    plan.bind(Resource::Argument, number);
+    plan.bind(Resource::Given, old);
+    plan.bind(Resource::Target, new);
+    plan.gate("end_move");
+    plan.bind(Resource::Argument, number);
+    plan.dispatches
+}
+
+pub fn plan_publish(poses: &wgpu::Buffer, room: Room) -> Vec<Dispatch> {
+    let mut plan = Plan { phase: Phase::Finish, ..Plan::new(room) };
+    plan.each(call("publish_poses"), room.bodies.max(1));
+    plan.bind(Resource::Target, poses);
+    plan.dispatches
+}
+
 impl Plan {
+    fn new(room: Room) -> Self {
+        Self { dispatches: Vec::new(), phase: Phase::Edits, room }
+    }
+
     fn pairs(&mut self, step: &Step) {
         self.phase = Phase::Pairs;
         self.each(call("sweep_bounds"), step.colliders);
@@ -132,6 +162,11 @@ impl Plan {
         }
     }
 
+    /// Gives the last dispatch a binding of its own.
+    fn bind(&mut self, resource: Resource, buffer: &wgpu::Buffer) {
+        self.dispatches.last_mut().into_iter().for_each(|dispatch| dispatch.own.push((resource, buffer.clone())));
+    }
+
     fn gate(&mut self, kernel: &'static str) {
         self.groups(call(kernel), 1);
     }
@@ -142,7 +177,7 @@ impl Plan {
 
     fn groups(&mut self, call: Call, groups: u64) {
         if groups > 0 {
-            self.dispatches.push(Dispatch { phase: self.phase, call, groups });
+            self.dispatches.push(Dispatch { phase: self.phase, call, groups, own: Vec::new() });
         }
     }
 }

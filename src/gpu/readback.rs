@@ -1,61 +1,102 @@
 //! Copies from the device that arrive later.
 
-use super::context::{Context, failure};
-use crate::Result;
+use super::access::{Access, failure};
+use crate::{Error, Result};
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 use wgpu::BufferUsages as Usage;
+
+/// A copy that is still missing this long after the queue has drained was never submitted.
+const PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Readback {
     buffer: wgpu::Buffer,
-    mapped: Arc<OnceLock<Result<(), wgpu::BufferAsyncError>>>,
+    outcome: Arc<OnceLock<Outcome>>,
     /// The submission that fills it, where that is known. A wait then need not outlast later ones.
     pub submission: Option<wgpu::SubmissionIndex>,
 }
 
+#[derive(PartialEq)]
+enum Outcome {
+    Mapped,
+    Failed,
+    /// Its encoder was dropped.
+    Abandoned,
+}
+
+/// It travels in wgpu's callback, which is dropped uncalled if the encoder is.
+struct Signal(Arc<OnceLock<Outcome>>);
+
+impl Signal {
+    fn send(&self, outcome: Outcome) {
+        _ = self.0.set(outcome);
+    }
+}
+
+impl Drop for Signal {
+    fn drop(&mut self) {
+        self.send(Outcome::Abandoned);
+    }
+}
+
 impl Readback {
-    /// Records a copy of the first bytes of each source, one after another. It uses `spare` if that has the right size.
+    /// Records a copy of these bytes of each source, one after another. It uses `spare` if that has the right size.
     pub fn record(
-        context: &Context,
+        access: &Access,
         encoder: &mut wgpu::CommandEncoder,
-        sources: &[(&wgpu::Buffer, u64)],
+        sources: &[(&wgpu::Buffer, Range<u64>)],
         spare: Option<wgpu::Buffer>,
     ) -> Self {
-        let size = sources.iter().map(|(_, bytes)| bytes).sum();
+        let size = sources.iter().map(|(_, bytes)| bytes.end - bytes.start).sum();
         let spare = spare.filter(|spare| spare.size() == size);
-        let buffer = spare.unwrap_or_else(|| context.buffer("readback", size, Usage::MAP_READ | Usage::COPY_DST));
+        let buffer = spare.unwrap_or_else(|| access.buffer("readback", size, Usage::MAP_READ | Usage::COPY_DST));
         let mut offset = 0;
-        for &(source, bytes) in sources {
-            encoder.copy_buffer_to_buffer(source, 0, &buffer, offset, bytes);
-            offset += bytes;
+        for (source, bytes) in sources {
+            encoder.copy_buffer_to_buffer(source, bytes.start, &buffer, offset, bytes.end - bytes.start);
+            offset += bytes.end - bytes.start;
         }
-        let mapped = Arc::new(OnceLock::new());
-        let signal = mapped.clone();
-        encoder.map_buffer_on_submit(&buffer, wgpu::MapMode::Read, .., move |outcome| _ = signal.set(outcome));
-        Self { buffer, mapped, submission: None }
+        let outcome = Arc::new(OnceLock::new());
+        let signal = Signal(outcome.clone());
+        encoder.map_buffer_on_submit(&buffer, wgpu::MapMode::Read, .., move |mapped| {
+            signal.send(if mapped.is_ok() { Outcome::Mapped } else { Outcome::Failed });
+        });
+        Self { buffer, outcome, submission: None }
     }
 
     pub fn bytes(&self) -> u64 {
         self.buffer.size()
     }
 
-    /// As of the device's last poll.
-    pub fn has_arrived(&self) -> bool {
-        self.mapped.get().is_some()
+    /// Whether it has arrived or never will, as of the device's last poll.
+    pub fn is_settled(&self) -> bool {
+        self.outcome.get().is_some()
     }
 
-    pub fn wait(&self, context: &Context) -> Result<()> {
+    pub fn is_abandoned(&self) -> bool {
+        self.outcome.get() == Some(&Outcome::Abandoned)
+    }
+
+    pub fn wait(&self, access: &Access) -> Result<()> {
+        let mut drained = None;
         // Another thread's poll may have taken the callback, and be about to call it.
-        while !self.has_arrived() {
+        while !self.is_settled() {
+            if self.submission.is_none() && drained.is_some_and(|since: Instant| since.elapsed() > PATIENCE) {
+                return Err(Error::Unsubmitted);
+            }
             let until = wgpu::PollType::Wait { submission_index: self.submission.clone(), timeout: None };
-            context.guarded(|| context.device.poll(until).map_err(failure))?;
+            access.guarded(|| access.device.poll(until).map_err(failure))?;
+            drained.get_or_insert_with(Instant::now);
             std::thread::yield_now();
         }
         Ok(())
     }
 
-    /// Reads a copy that has arrived. Also returns its buffer, for the next.
+    /// Reads a copy that is settled. Also returns its buffer, for the next.
     pub fn read<T>(self, read: impl FnOnce(&[u8]) -> T) -> Result<(T, wgpu::Buffer)> {
-        self.mapped.get().cloned().transpose().map_err(failure)?;
+        if self.outcome.get() != Some(&Outcome::Mapped) {
+            return Err(failure("a buffer could not be read back"));
+        }
         let value = read(&self.buffer.get_mapped_range(..).map_err(failure)?);
         self.buffer.unmap();
         Ok((value, self.buffer))

@@ -1,27 +1,31 @@
 //! Keeps the device busy: sends jobs, reads its reports, grows the buffers and replays what had no room.
 
+use super::access::{Access, failure};
+use super::backlog::Backlog;
 use super::buffers::Name;
-use super::context::{Context, failure};
-use super::edits::Parcel;
-use super::jobs::{Jobs, Step};
+use super::context::Context;
+use super::jobs::Job;
 use super::layout::Status;
 use super::readback::Readback;
-use super::recorder::{Recorder, Report};
+use super::recorder::Recorder;
+use super::report::{Answer, Report, Summary, Watched};
 use super::room::Room;
-use crate::state::Carried;
-use crate::{Error, Result, Stats};
+use super::ticket::Ticket;
+use crate::state::{Carried, Manifold};
+use crate::{Error, Observation, Result, Stats};
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 use std::{collections::VecDeque, sync::Arc};
 
-/// The host waits rather than get more steps ahead of the device than this, since it keeps the inputs of each.
+/// The host waits rather than get more submissions ahead of the device than this, since it keeps the inputs of each.
 const MAX_AHEAD: usize = 16;
 
 pub struct Runner {
-    pub context: Arc<Context>,
+    pub access: Access,
     recorder: Recorder,
-    jobs: Jobs,
-    /// Each with the number of replays before it was sent. After another replay, its stop is old news.
-    reports: VecDeque<(Report, u64)>,
+    jobs: Backlog<Job>,
+    flights: VecDeque<Flight>,
+    /// How often the jobs have been rewound.
+    rewinds: u64,
     /// What the buffers must hold, and what they had better hold.
     need: Room,
     wish: Room,
@@ -29,20 +33,42 @@ pub struct Runner {
     fault: Option<Error>,
     /// The lasting manifolds, as of the last report.
     manifolds: u64,
+    latest: Option<Observation>,
     stats: Stats,
+}
+
+/// Jobs that have been recorded.
+struct Flight {
+    report: Report,
+    /// The rewinds before that. After another, it is old news that they stopped.
+    rewinds: u64,
+    /// There if the encoder is a host's.
+    ticket: Option<Ticket>,
+}
+
+impl Flight {
+    fn is_unsubmitted(&self) -> bool {
+        self.ticket.as_ref().is_some_and(Ticket::is_open)
+    }
+
+    fn is_dropped(&self) -> bool {
+        self.ticket.as_ref().is_some_and(|ticket| ticket.is_dropped() || self.report.readback.is_abandoned())
+    }
 }
 
 impl Runner {
     pub fn new(context: Arc<Context>, steps: u64) -> Self {
         Self {
-            context,
-            recorder: Recorder::default(),
-            jobs: Jobs::default(),
-            reports: VecDeque::new(),
+            access: context.access.clone(),
+            recorder: Recorder::new(context),
+            jobs: Backlog::default(),
+            flights: VecDeque::new(),
+            rewinds: 0,
             need: Room::default(),
             wish: Room::default(),
             fault: None,
             manifolds: 0,
+            latest: None,
             stats: Stats { steps, ..Stats::default() },
         }
     }
@@ -55,68 +81,93 @@ impl Runner {
     /// Grows the buffers, or leaves everything as it was.
     fn make_room(&mut self, need: Room) -> Result<()> {
         let (have, need) = (self.recorder.buffers.room, self.need.max(need));
-        let ample = have.grown(need, self.wish, Room::most(self.context.limit));
-        self.recorder.resize(&self.context, ample).or_else(|_| self.recorder.resize(&self.context, have.max(need)))?;
+        let ample = have.grown(need, self.wish, Room::most(self.access.limit));
+        self.recorder.resize(ample).or_else(|_| self.recorder.resize(have.max(need)))?;
         (self.need, self.wish) = (need, Room::default());
         Ok(())
     }
 
     /// Gives the device the state of another world. It must come before any job.
-    pub fn load(&mut self, Carried { motion, manifolds, .. }: &Carried) -> Result<()> {
+    pub fn load(&mut self, Carried { motion, manifolds, steps }: &Carried) -> Result<()> {
         self.manifolds = manifolds.len() as u64;
         self.make_room(Room { bodies: motion.poses.len() as u64, contacts: self.manifolds, ..Room::default() })?;
-        let status = Status { manifolds: self.manifolds as u32, ..Status::zeroed() };
-        let contents: [(Name, &[u8]); 5] = [
+        let status = Status { manifolds: self.manifolds as u32, steps: *steps as u32, ..Status::zeroed() };
+        let contents: [(Name, &[u8]); 6] = [
             (Name::Status, bytes_of(&status)),
             (Name::Poses, cast_slice(&motion.poses)),
+            (Name::Previous, cast_slice(&motion.previous)),
             (Name::Velocities, cast_slice(&motion.velocities)),
             (Name::Forces, cast_slice(&motion.forces)),
             (Name::Manifolds, cast_slice(manifolds)),
         ];
-        self.context.guarded(|| {
+        self.access.guarded(|| {
             for (name, bytes) in contents {
-                self.context.queue.write_buffer(self.recorder.buffers.get(name), 0, bytes);
+                self.access.queue.write_buffer(self.recorder.buffers.get(name), 0, bytes);
             }
             Ok(())
         })
     }
 
-    /// Queues edits and perhaps a step. After an error, nothing was queued.
-    pub fn add(&mut self, parcels: Vec<Parcel>, step: Option<Step>, need: Room) -> Result<()> {
-        if self.reports.len() >= MAX_AHEAD {
+    /// Queues jobs, after which these bodies are to be reported. After an error, none was queued.
+    pub fn add(&mut self, jobs: Vec<Job>, need: Room, watched: Watched) -> Result<()> {
+        self.keep_up()?;
+        self.make_room(Room { edits: jobs.iter().map(|job| job.parcel.len()).max().unwrap_or(0), ..need })?;
+        jobs.into_iter().for_each(|job| self.jobs.push(job));
+        self.recorder.watched = watched;
+        Ok(())
+    }
+
+    /// Keeps the jobs that the host holds within bounds.
+    fn keep_up(&mut self) -> Result<()> {
+        self.poll();
+        if self.flights.len() >= MAX_AHEAD && !self.flights[0].is_unsubmitted() {
+            self.stats.waits += 1;
+            self.flights[0].report.readback.wait(&self.access)?;
             self.poll();
         }
-        if self.reports.len() >= MAX_AHEAD {
-            self.stats.waits += 1;
-            self.reports[0].0.readback.wait(&self.context)?;
-        }
-        self.poll();
         self.fault.take().map_or(Ok(()), Err)?;
-        self.make_room(Room { edits: parcels.iter().map(Parcel::len).max().unwrap_or(0), ..need })?;
-        self.jobs.add(parcels, step);
+        // A host may go on dropping its encoders, as while its window is hidden.
+        if self.jobs.unrecorded().len() > MAX_AHEAD && !self.flights.iter().any(Flight::is_unsubmitted) {
+            self.send()?;
+        }
+        Ok(())
+    }
+
+    /// Records the jobs that the device has not been given into a host's encoder, and then fills its pose buffer.
+    pub fn record(&mut self, encoder: &mut wgpu::CommandEncoder, ticket: Ticket, drawn: &wgpu::Buffer) -> Result<()> {
+        self.recorder.drawn = Some(drawn.clone());
+        let report = self.access.guarded(|| self.recorder.record(encoder, &self.jobs))?;
+        self.take_off(report, Some(ticket));
         Ok(())
     }
 
     /// Submits the jobs that the device has not been given.
     pub fn send(&mut self) -> Result<()> {
-        if self.jobs.unsent().len() == 0 {
+        if self.jobs.unrecorded().len() == 0 {
             return Ok(());
         }
-        let report = self.context.guarded(|| {
-            let mut encoder = self.context.device.create_command_encoder(&Default::default());
-            let mut report = self.recorder.record(&self.context, &mut encoder, self.jobs.unsent())?;
-            report.readback.submission = Some(self.context.queue.submit([encoder.finish()]));
+        let report = self.access.guarded(|| {
+            let mut encoder = self.access.device.create_command_encoder(&Default::default());
+            let mut report = self.recorder.record(&mut encoder, &self.jobs)?;
+            report.readback.submission = Some(self.access.queue.submit([encoder.finish()]));
             Ok(report)
         })?;
-        self.recorder.buffers.moves.clear();
-        self.jobs.mark_sent();
-        self.reports.push_back((report, self.stats.replays));
+        self.take_off(report, None);
         Ok(())
+    }
+
+    fn take_off(&mut self, report: Report, ticket: Option<Ticket>) {
+        self.recorder.buffers.moves.mark_recorded();
+        self.jobs.mark_recorded();
+        self.flights.push_back(Flight { report, rewinds: self.rewinds, ticket });
     }
 
     /// Blocks until every job has finished.
     pub fn wait(&mut self) -> Result<()> {
         self.poll();
+        if self.flights.iter().any(Flight::is_unsubmitted) {
+            return Err(Error::Unsubmitted);
+        }
         self.stats.waits += u64::from(!self.jobs.is_empty());
         loop {
             self.fault.take().map_or(Ok(()), Err)?;
@@ -124,50 +175,70 @@ impl Runner {
                 return Ok(());
             }
             self.send()?;
-            let (report, _) = self.reports.front().ok_or_else(|| failure("a step was never reported"))?;
-            report.readback.wait(&self.context)?;
+            let flight = self.flights.front().ok_or_else(|| failure("a step was never reported"))?;
+            flight.report.readback.wait(&self.access)?;
             self.poll();
         }
     }
 
     /// Takes in the reports that have arrived, without waiting.
     fn poll(&mut self) {
-        if self.reports.is_empty() {
+        let flights = self.flights.len();
+        self.flights.retain(|flight| !flight.is_dropped());
+        if self.flights.len() < flights {
+            self.rewind();
+        }
+        if self.flights.is_empty() {
             return;
         }
-        let context = self.context.clone();
-        let outcome = context.guarded(|| context.device.poll(wgpu::PollType::Poll).map_err(failure)).and_then(|_| {
-            while let Some((report, replays)) = self.reports.pop_front_if(|(report, _)| report.readback.has_arrived()) {
-                self.take_in(report, replays == self.stats.replays)?;
+        let arrived = |flight: &mut Flight| flight.report.readback.is_settled() && !flight.is_dropped();
+        let polled = self.access.guarded(|| self.access.device.poll(wgpu::PollType::Poll).map_err(failure));
+        let outcome = polled.and_then(|_| {
+            while let Some(flight) = self.flights.pop_front_if(arrived) {
+                self.take_in(flight)?;
             }
             Ok(())
         });
         self.fault = self.fault.take().or(outcome.err());
     }
 
-    fn take_in(&mut self, report: Report, fresh: bool) -> Result<()> {
-        let Report { job, dispatches, bytes_uploaded, .. } = report;
+    fn take_in(&mut self, Flight { report, rewinds, .. }: Flight) -> Result<()> {
         let bytes_read_back = report.readback.bytes();
-        let (status, phase_times) = self.recorder.read(&self.context, report)?;
-        let steps = self.jobs.finish(status.done);
-        self.stats.steps += steps;
-        self.manifolds = status.manifolds.into();
-        if status.done != job {
-            return if fresh { self.replay(Room::found(&status)) } else { Ok(()) };
+        let (summary, Answer { status, states, phase_times }, buffer) = report.read(&self.access)?;
+        let Summary { job, dispatches, bytes_uploaded, watched, .. } = summary;
+        self.recorder.spare.push(buffer);
+        self.recorder.buffers.moves.finish(status.moved).for_each(drop);
+        let finished: Vec<_> = self.jobs.finish(status.done).map(|job| job.step.is_some()).collect();
+        self.stats.steps += finished.iter().filter(|&&stepped| stepped).count() as u64;
+        if !finished.is_empty() {
+            self.manifolds = status.manifolds.into();
         }
-        if steps > 0 {
+        if status.done != job {
+            return if rewinds == self.rewinds { self.replay(Room::found(&status)) } else { Ok(()) };
+        }
+        if !watched.handles.is_empty() {
+            self.latest = Some(Observation { step: self.stats.steps, handles: watched.handles, states });
+        }
+        if finished.contains(&true) {
             self.wish(self.recorder.buffers.room.ahead_of(Room::found(&status)));
             let (pairs, contacts) = (status.found_pairs as usize, status.found_contacts as usize);
             let stats = Stats { pairs, contacts, dispatches, bytes_uploaded, bytes_read_back, ..self.stats.clone() };
-            self.stats = Stats { phase_times, ..stats };
+            self.stats = Stats { phase_times: phase_times.or(stats.phase_times), ..stats };
         }
         Ok(())
+    }
+
+    /// Has every job and move that is not known to be done recorded again. The device skips those that are.
+    fn rewind(&mut self) {
+        self.rewinds += 1;
+        self.jobs.rewind();
+        self.recorder.buffers.moves.rewind();
     }
 
     /// Has a job that stopped, and all behind it, run again with room for what it found.
     fn replay(&mut self, found: Room) -> Result<()> {
         self.stats.replays += 1;
-        self.jobs.rewind();
+        self.rewind();
         let have = self.recorder.buffers.room;
         self.wish(have.ahead_of(found));
         if found.pairs > have.pairs {
@@ -176,46 +247,47 @@ impl Runner {
         }
         self.make_room(found).inspect_err(|_| {
             self.wish = Room::default();
-            self.jobs.cancel_steps();
+            self.jobs.iter_mut().for_each(|job| job.step = None);
         })
     }
 
-    /// The first elements of some buffers, after every job so far. There are `count` of each.
+    /// The first `count` elements of some buffers.
     fn download<T: Pod, const N: usize>(&mut self, names: [Name; N], count: u64) -> Result<[Vec<T>; N]> {
-        let bytes = count * size_of::<T>() as u64;
-        if bytes == 0 {
-            return Ok(names.map(|_| Vec::new()));
-        }
-        let context = &self.context;
-        // A readback for each, since together they may be over the device's limit.
-        let readbacks = context.guarded(|| {
-            let mut encoder = context.device.create_command_encoder(&Default::default());
-            self.recorder.buffers.record_moves(&mut encoder);
-            let copy =
-                |name| Readback::record(context, &mut encoder, &[(self.recorder.buffers.get(name), bytes)], None);
-            let readbacks = names.map(copy);
-            context.queue.submit([encoder.finish()]);
-            Ok(readbacks)
-        })?;
-        self.recorder.buffers.moves.clear();
-        self.stats.waits += 1;
+        let (access, bytes) = (&self.access, count * size_of::<T>() as u64);
         let mut arrays = names.map(|_| Vec::new());
-        for (array, readback) in arrays.iter_mut().zip(readbacks) {
-            readback.wait(context)?;
-            *array = context.guarded(|| readback.read(bytemuck::pod_collect_to_vec))?.0;
+        if bytes == 0 {
+            return Ok(arrays);
+        }
+        // A readback for each, since together they may be over the device's limit.
+        let (readbacks, submission) = access.guarded(|| {
+            let mut encoder = access.device.create_command_encoder(&Default::default());
+            let sources = names.map(|name| [(self.recorder.buffers.get(name), 0..bytes)]);
+            let readbacks = sources.map(|source| Readback::record(access, &mut encoder, &source, None));
+            Ok((readbacks, access.queue.submit([encoder.finish()])))
+        })?;
+        self.stats.waits += 1;
+        for (array, mut readback) in arrays.iter_mut().zip(readbacks) {
+            readback.submission = Some(submission.clone());
+            readback.wait(access)?;
+            *array = access.guarded(|| readback.read(bytemuck::pod_collect_to_vec))?.0;
         }
         Ok(arrays)
     }
 
-    /// Buffers that have a record for each body.
+    /// Buffers that have a record for each body, after every job so far.
     pub fn download_bodies<T: Pod, const N: usize>(&mut self, names: [Name; N]) -> Result<[Vec<T>; N]> {
         self.wait()?;
         self.download(names, self.need.bodies)
     }
 
-    pub fn download_manifolds(&mut self) -> Result<Vec<crate::state::Manifold>> {
+    pub fn download_manifolds(&mut self) -> Result<Vec<Manifold>> {
         self.wait()?;
         self.download([Name::Manifolds], self.manifolds).map(|[manifolds]| manifolds)
+    }
+
+    pub fn latest(&mut self) -> Option<Observation> {
+        self.poll();
+        self.latest.clone()
     }
 
     pub fn stats(&mut self) -> Stats {

@@ -18,18 +18,21 @@ macro_rules! shaders {
 }
 
 const SHADERS: &str = shaders!(
-    "math" "gates" "sort" "batch" "narrow" "boxes" "round"
+    "include" "math" "gates" "moves" "publish" "sort" "batch" "narrow" "boxes" "round"
     "edits" "pairs" "contacts" "links" "prepare" "substeps" "bounce" "finish"
 );
 
 /// What a binding stands for.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Resource {
     Buffer(Name),
     /// These three are chosen by each dispatch: a small number, and the lists before and after a pass of the sort.
     Argument,
     Unsorted,
     Sorted,
+    /// Buffers from outside the table, for one dispatch: one to read, and one to write.
+    Given,
+    Target,
 }
 
 pub struct Source {
@@ -56,6 +59,9 @@ impl Source {
         source.bind(Resource::Unsorted, "<storage> unsorted: array<vec2u>");
         source.bind(Resource::Unsorted, "<storage, read_write> unsorted_mut: array<vec2u>");
         source.bind(Resource::Sorted, "<storage, read_write> sorted_mut: array<vec2u>");
+        source.bind(Resource::Given, "<storage> given: array<vec4u>");
+        source.bind(Resource::Target, "<storage, read_write> successor_mut: array<vec4u>");
+        source.bind(Resource::Target, "<storage, read_write> drawn_mut: array<BodyPose>");
         Name::ALL.iter().for_each(|&name| source.bind_buffer(name));
         source
     }

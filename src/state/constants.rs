@@ -118,4 +118,6 @@ constants! {
     MIN_SPEED: f32 = 1e-15;
     MAX_SPEED: f32 = crate::limits::MAX_SPEED;
     MAX_SPIN: f32 = crate::limits::MAX_SPIN;
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
+    MAX_PUSH: f32 = crate::limits::MAX_PUSH;
 }

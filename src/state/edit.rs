@@ -42,8 +42,20 @@ impl Motion {
     pub fn grow(&mut self, slots: usize) {
         if slots > self.poses.len() {
             self.poses.resize(slots, Pose::IDENTITY);
+            self.previous.resize(slots, Pose::IDENTITY);
             self.velocities.resize(slots, Spatial::ZERO);
             self.forces.resize(slots, Spatial::ZERO);
+        }
+    }
+
+    /// Adds the forces that a host's shader wrote, but for those that are out of range.
+    #[cfg(feature = "gpu")]
+    pub fn take_forces(&mut self, given: &[Spatial]) {
+        let in_range = |push: Vec3| push.abs().cmple(Vec3::splat(super::constants::MAX_PUSH)).all();
+        for (force, given) in self.forces.iter_mut().zip(given) {
+            if in_range(given.linear) && in_range(given.angular) {
+                *force = Spatial::new(force.linear + given.linear, force.angular + given.angular);
+            }
         }
     }
 
@@ -52,8 +64,10 @@ impl Motion {
         self.grow(slot + 1);
         let (pose, velocity, force) = (&mut self.poses[slot], &mut self.velocities[slot], &mut self.forces[slot]);
         match *edit {
-            Edit::Position(position) => pose.position = position,
-            Edit::Rotation(rotation) => (pose.rotation, pose.lost_turn) = (rotation, 0),
+            Edit::Position(position) => (pose.position, self.previous[slot].position) = (position, position),
+            Edit::Rotation(rotation) => {
+                (pose.rotation, pose.lost_turn, self.previous[slot].rotation) = (rotation, 0, rotation)
+            }
             Edit::LinearVelocity(linear) => velocity.linear = linear,
             Edit::AngularVelocity(angular) => velocity.angular = angular,
             Edit::Restrict(linear, angular) => {

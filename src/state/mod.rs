@@ -1,6 +1,7 @@
 //! The records and constants that both back ends share, and the host's side of the state.
 
 pub mod constants;
+pub mod drawn;
 mod edit;
 mod model;
 mod records;
@@ -73,9 +74,17 @@ wgsl_types! {
 #[derive(Debug, Clone, Default)]
 pub struct Motion {
     pub poses: Vec<Pose>,
+    /// The poses as the last step began, for renderers.
+    pub previous: Vec<Pose>,
     pub velocities: Vec<Spatial>,
     /// For the next step only, about the centre of mass.
     pub forces: Vec<Spatial>,
+}
+
+impl Motion {
+    pub fn state(&self, slot: u32) -> crate::BodyState {
+        self.poses[slot as usize].with(&self.velocities[slot as usize])
+    }
 }
 
 /// All that a back end carries from step to step, in a form that the other can take over.

@@ -2,6 +2,7 @@
 
 use super::constants::{DYNAMIC, FULL_SIZE, HOLD, MARGIN, NO_POINT};
 use super::record;
+use crate::BodyState;
 use glam::{BVec3, Mat3, Quat, Vec3, Vec4};
 
 record! {
@@ -122,6 +123,11 @@ record! {
 
 impl Pose {
     pub const IDENTITY: Self = Self { position: Vec3::ZERO, lost_turn: 0, rotation: Quat::IDENTITY };
+
+    pub fn with(&self, velocity: &Spatial) -> BodyState {
+        let (linear_velocity, angular_velocity) = (velocity.linear, velocity.angular);
+        BodyState { position: self.position, rotation: self.rotation, linear_velocity, angular_velocity }
+    }
 }
 
 impl Spatial {

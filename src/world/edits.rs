@@ -23,6 +23,7 @@ impl World {
     fn insert(&mut self, body: Checked) -> BodyHandle {
         let BodyDesc { position, rotation, linear_velocity, angular_velocity, .. } = body.desc;
         let handle = self.registry.insert(body);
+        self.watched = None;
         self.engine.edit(handle.slot, Edit::Position(position));
         self.engine.edit(handle.slot, Edit::Rotation(rotation));
         // A free slot is at rest already.
@@ -37,6 +38,7 @@ impl World {
     /// Removes a body. Its handle is stale from now on.
     pub fn remove_body(&mut self, body: BodyHandle) -> Result<()> {
         self.registry.remove(body)?;
+        self.watched = None;
         self.engine.edit(body.slot, Edit::Stop);
         Ok(())
     }

@@ -5,7 +5,8 @@ use crate::cpu::Cpu;
 #[cfg(feature = "gpu")]
 use crate::gpu::Gpu;
 use crate::state::{Carried, Changes, Edit, Manifold, Model, Motion};
-use crate::{Backend, Result, Settings, Stats};
+use crate::{Backend, BodyHandle, Observation, Result, Settings, Stats};
+use std::sync::Arc;
 #[cfg(feature = "gpu")]
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -17,7 +18,7 @@ pub enum Engine {
 }
 
 #[cfg(feature = "gpu")]
-fn lock(gpu: &Mutex<Gpu>) -> MutexGuard<'_, Gpu> {
+pub fn lock(gpu: &Mutex<Gpu>) -> MutexGuard<'_, Gpu> {
     // Only a panic in a caller's own code can poison it, and that leaves the back end whole.
     gpu.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -91,6 +92,28 @@ impl Engine {
             Self::Cpu(_) => {}
             #[cfg(feature = "gpu")]
             Self::Gpu(gpu) => lock(gpu).reserve(contacts),
+        }
+    }
+
+    #[cfg_attr(not(feature = "gpu"), expect(unused_variables))]
+    pub fn watch(&mut self, bodies: &Arc<[BodyHandle]>) {
+        match self {
+            Self::Cpu(_) => {}
+            #[cfg(feature = "gpu")]
+            Self::Gpu(gpu) => lock(gpu).watch(bodies.clone()),
+        }
+    }
+
+    /// The newest copy that needs no wait. The CPU makes one now, of these bodies.
+    pub fn latest(&self, bodies: impl FnOnce() -> Arc<[BodyHandle]>) -> Option<Observation> {
+        match self {
+            Self::Cpu(cpu) => {
+                let handles = bodies();
+                let states = handles.iter().map(|body| cpu.motion.state(body.slot)).collect();
+                Some(Observation { step: cpu.steps(), handles, states })
+            }
+            #[cfg(feature = "gpu")]
+            Self::Gpu(gpu) => lock(gpu).latest(),
         }
     }
 

@@ -1,17 +1,23 @@
 //! The world: what users hold.
 
 mod edits;
+#[cfg(feature = "gpu")]
+mod embed;
 mod engine;
+mod lines;
+mod observe;
 mod read;
 mod registry;
 
+pub use lines::{LineVertex, Overlays};
 pub use read::{Contact, ContactPoint};
 
+use crate::render::BodyPose;
 use crate::state::{Carried, Changes};
-use crate::{Backend, Result, Settings, Stats};
+use crate::{Backend, BodyHandle, Result, Settings, Stats, Watch};
 use engine::Engine;
 use registry::Registry;
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 /// Bodies, and the back end that moves them.
 ///
@@ -34,6 +40,14 @@ pub struct World {
     engine: Engine,
     registry: Registry,
     settings: Settings,
+    watch: Watch,
+    /// The bodies that the watch stands for now, by slot. `None` after a change, until a step needs them.
+    watched: Option<Arc<[BodyHandle]>>,
+    /// Kept only so that `poses` need not allocate.
+    poses: Vec<BodyPose>,
+    /// A renderer's buffers, from the first call that needs them.
+    #[cfg(feature = "gpu")]
+    stage: Option<crate::gpu::Stage>,
 }
 
 impl World {
@@ -44,8 +58,17 @@ impl World {
 
     /// An empty world on this back end.
     pub fn on(backend: &Backend) -> Self {
-        let engine = Engine::new(backend, Carried::default());
-        Self { backend: backend.clone(), engine, registry: Registry::default(), settings: Settings::default() }
+        Self {
+            backend: backend.clone(),
+            engine: Engine::new(backend, Carried::default()),
+            registry: Registry::default(),
+            settings: Settings::default(),
+            watch: Watch::Nothing,
+            watched: None,
+            poses: Vec::new(),
+            #[cfg(feature = "gpu")]
+            stage: None,
+        }
     }
 
     /// A copy of this world on any back end, with its contacts and their forces. Handles name the same bodies in both.
@@ -55,7 +78,8 @@ impl World {
         let engine = Engine::new(backend, self.engine.carried()?);
         let mut registry = self.registry.clone();
         registry.changes = Changes::everything(&registry.model);
-        Ok(Self { backend: backend.clone(), engine, registry, settings: self.settings })
+        registry.instances.lists.iter_mut().for_each(|list| list.changed = None);
+        Ok(Self { engine, registry, settings: self.settings, watch: self.watch.clone(), ..Self::on(backend) })
     }
 
     /// Where its steps run.
@@ -80,8 +104,22 @@ impl World {
     /// # Errors
     /// Only on a GPU, when the world has outgrown the device or the device has failed.
     pub fn step(&mut self) -> Result<()> {
-        self.registry.update_statics();
+        #[cfg(feature = "gpu")]
+        if self.stage.is_some() {
+            return self.step_and_publish();
+        }
+        self.get_ready();
         self.engine.step(&self.registry.model, &mut self.registry.changes, &self.settings)
+    }
+
+    /// Brings what a step takes from the host up to date with the edits.
+    fn get_ready(&mut self) {
+        self.registry.update_statics();
+        if self.watched.is_none() {
+            let watched = self.watched_now();
+            self.engine.watch(&watched);
+            self.watched = Some(watched);
+        }
     }
 
     /// Blocks until every step so far has finished.

@@ -36,12 +36,12 @@ impl World {
     /// Where a body is and how it moves, after every step and edit so far.
     pub fn body(&self, body: BodyHandle) -> Result<BodyState> {
         self.registry.get(body)?;
-        self.engine.read(|motion| state(motion, body))
+        self.engine.read(|motion| motion.state(body.slot))
     }
 
     /// The same for every body, in the order of [`handles`](Self::handles).
     pub fn bodies(&self) -> Result<Vec<(BodyHandle, BodyState)>> {
-        self.engine.read(|motion| self.handles().map(|body| (body, state(motion, body))).collect())
+        self.engine.read(|motion| self.handles().map(|body| (body, motion.state(body.slot))).collect())
     }
 
     /// Every body, by slot. Until one is removed, that is the order in which they were added.
@@ -84,13 +84,18 @@ impl World {
     ///
     /// Those of a body that has since been removed, or given another shape or mass, are left out.
     pub fn contacts(&self) -> Result<Vec<Contact>> {
-        let colliders = &self.registry.model.colliders;
-        let mut manifolds = self.engine.manifolds()?;
-        manifolds.retain(|m| m.is_current(&colliders[m.a as usize], &colliders[m.b as usize]));
+        let manifolds = self.manifolds()?;
         self.engine.read(|motion| manifolds.iter().map(|manifold| self.contact(motion, manifold)).collect())
     }
 
-    fn contact(&self, motion: &Motion, manifold: &Manifold) -> Contact {
+    pub(super) fn manifolds(&self) -> Result<Vec<Manifold>> {
+        let colliders = &self.registry.model.colliders;
+        let mut manifolds = self.engine.manifolds()?;
+        manifolds.retain(|m| m.is_current(&colliders[m.a as usize], &colliders[m.b as usize]));
+        Ok(manifolds)
+    }
+
+    pub(super) fn contact(&self, motion: &Motion, manifold: &Manifold) -> Contact {
         let pose = &motion.poses[manifold.body_b as usize];
         let center = pose.position + pose.rotation * self.registry.model.bodies[manifold.body_b as usize].center;
         let points = manifold.points[..manifold.point_count()].iter().zip(manifold.loads.to_array());
@@ -110,15 +115,5 @@ impl World {
             vectors.into_iter().flat_map(|vector| vector.to_array()).chain(body.rotation.to_array())
         });
         Ok(words.flat_map(f32::to_le_bytes).fold(0xcbf2_9ce4_8422_2325, mix))
-    }
-}
-
-fn state(motion: &Motion, body: BodyHandle) -> BodyState {
-    let (pose, velocity) = (&motion.poses[body.slot as usize], &motion.velocities[body.slot as usize]);
-    BodyState {
-        position: pose.position,
-        rotation: pose.rotation,
-        linear_velocity: velocity.linear,
-        angular_velocity: velocity.angular,
     }
 }

@@ -3,6 +3,7 @@
 use crate::mass::Principal;
 use crate::spread::Spread;
 use crate::state::constants::{FREE, STATIC};
+use crate::state::drawn::Instances;
 use crate::state::{Body, Changes, Collider, Model, Pose, Spatial};
 use crate::{BodyDesc, BodyHandle, BodyKind, Error, Result};
 use bytemuck::Zeroable;
@@ -11,6 +12,7 @@ use bytemuck::Zeroable;
 pub struct Registry {
     pub model: Model,
     pub changes: Changes,
+    pub instances: Instances,
     slots: Vec<Slot>,
     free_bodies: Vec<u32>,
     free_colliders: Vec<u32>,
@@ -115,6 +117,7 @@ impl Registry {
             if old.kind == FREE || inertial(&before) != inertial(&body) || geometry(&old) != geometry(&new) {
                 new.revision = old.revision.wrapping_add(1);
             }
+            self.instances.set(collider_slot, &new, desc.user_data);
             if new != old || (moved && new.kind == STATIC) {
                 self.write(collider_slot, new);
             }
@@ -133,6 +136,7 @@ impl Registry {
         for &slot in colliders {
             let revision = self.model.colliders[slot as usize].revision.wrapping_add(1);
             self.write(slot, Collider { revision, ..Collider::zeroed() });
+            self.instances.remove(slot);
             self.free_colliders.push(slot);
         }
     }

@@ -1,0 +1,66 @@
+// The bits of `BodyPose.flags`. Others may be set in later releases.
+const BODY_LIVE = 1u;
+const BODY_DYNAMIC = 2u;
+const BODY_KINEMATIC = 4u;
+
+// One for each body's slot. A rotation is a unit quaternion: x, y, z, w.
+struct BodyPose {
+    position: vec3f,
+    flags: u32,
+    rotation: vec4f,
+    // Where the last step began.
+    previous_position: vec3f,
+    // The steps that lie behind this pose. It wraps round.
+    step: u32,
+    previous_rotation: vec4f,
+}
+
+// A collider, in its body's frame. Its shape is a box with `half_extents`, grown on all sides by `radius`.
+struct Instance {
+    position: vec3f,
+    // The index of its `BodyPose`.
+    body: u32,
+    rotation: vec4f,
+    half_extents: vec3f,
+    radius: f32,
+    // The low and high words of the body's user data.
+    user_data: vec2u,
+    reserved: vec2u,
+}
+
+// One for each body's slot, in world space, at the centre of mass.
+struct BodyForce {
+    force: vec3f,
+    torque: vec3f,
+}
+
+struct Placement {
+    position: vec3f,
+    rotation: vec4f,
+}
+
+fn body_is_live(pose: BodyPose) -> bool {
+    return (pose.flags & BODY_LIVE) != 0u;
+}
+
+fn quaternion_rotate(q: vec4f, v: vec3f) -> vec3f {
+    let across = 2.0 * cross(q.xyz, v);
+    return v + q.w * across + cross(q.xyz, across);
+}
+
+// The body between its previous pose, at 0, and its current one, at 1.
+fn body_placement(pose: BodyPose, blend: f32) -> Placement {
+    let nearer = select(1.0, -1.0, dot(pose.previous_rotation, pose.rotation) < 0.0);
+    let rotation = normalize(mix(pose.previous_rotation * nearer, pose.rotation, blend));
+    return Placement(mix(pose.previous_position, pose.position, blend), rotation);
+}
+
+// A point of a collider's own frame, in world space.
+fn instance_point(instance: Instance, body: Placement, point: vec3f) -> vec3f {
+    let on_body = instance.position + quaternion_rotate(instance.rotation, point);
+    return body.position + quaternion_rotate(body.rotation, on_body);
+}
+
+fn instance_direction(instance: Instance, body: Placement, direction: vec3f) -> vec3f {
+    return quaternion_rotate(body.rotation, quaternion_rotate(instance.rotation, direction));
+}

@@ -1,0 +1,18 @@
+// Fills a renderer's pose buffer. `src/state/drawn.rs` is its twin.
+//
+// It runs whether or not the jobs before it did. The lasting state is always that of a finished step, and so is this.
+
+@compute @workgroup_size(WORKGROUP)
+fn publish_poses(thread: Thread) {
+    let slot = index_of(thread);
+    if slot >= min(arrayLength(&bodies), arrayLength(&drawn_mut)) {
+        return;
+    }
+    let kind = bodies[slot].kind;
+    let flags = select(0u, BODY_LIVE, kind != FREE)
+        | select(0u, BODY_DYNAMIC, kind == DYNAMIC)
+        | select(0u, BODY_KINEMATIC, kind == KINEMATIC);
+    let now = poses[slot];
+    let before = previous[slot];
+    drawn_mut[slot] = BodyPose(now.position, flags, now.rotation, before.position, status.steps, before.rotation);
+}

@@ -1,0 +1,63 @@
+//! Turns uneven frames into even steps.
+
+use crate::Settings;
+use std::time::Duration;
+
+/// A fixed-step clock. It turns the time of each frame into whole steps, and a blend for drawing between the last two.
+///
+/// ```
+/// # use std::time::Duration;
+/// let settings = tumble3d::Settings::default();
+/// let mut clock = tumble3d::Clock::new();
+/// assert_eq!(clock.advance(Duration::from_millis(25), &settings), 1);
+/// assert!((clock.blend() - 0.5).abs() < 1e-3);
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+pub struct Clock {
+    /// The time that has passed beyond the last step, as a share of a step.
+    ahead: f64,
+    max_steps: u32,
+    skipped: u64,
+}
+
+impl Default for Clock {
+    fn default() -> Self {
+        Self { ahead: 0.0, max_steps: 4, skipped: 0 }
+    }
+}
+
+impl Clock {
+    /// A clock that gives at most 4 steps in a frame.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the most steps in a frame, at least 1. Without a cap, slow steps would call for ever more steps.
+    #[must_use]
+    pub fn max_steps(self, max_steps: u32) -> Self {
+        Self { max_steps: max_steps.max(1), ..self }
+    }
+
+    /// Lets a frame's time pass, and returns the steps to take now. Scale the time for slow motion.
+    pub fn advance(&mut self, frame: Duration, settings: &Settings) -> u32 {
+        let ahead = self.ahead + frame.as_secs_f64() / f64::from(settings.time_step);
+        // Settings that no world would take stop the clock.
+        if !(ahead.is_finite() && ahead >= self.ahead) {
+            return 0;
+        }
+        let due = ahead as u64;
+        let steps = due.min(self.max_steps.into());
+        (self.ahead, self.skipped) = (ahead.fract(), self.skipped.saturating_add(due - steps));
+        steps as u32
+    }
+
+    /// Where to draw between the previous pose, at 0, and the current one, at 1.
+    pub fn blend(&self) -> f32 {
+        self.ahead as f32
+    }
+
+    /// The steps that the cap has left out so far. The world runs slow while this grows.
+    pub fn skipped(&self) -> u64 {
+        self.skipped
+    }
+}

@@ -1,0 +1,52 @@
+//! Numbered work that the device does once and in order. The host keeps each item until it is known to be done.
+
+use std::collections::VecDeque;
+
+pub struct Backlog<T> {
+    items: VecDeque<T>,
+    /// How many of them have been recorded.
+    recorded: usize,
+    /// The number of the last that is done. Numbers count from one, and wrap round.
+    done: u32,
+}
+
+impl<T> Default for Backlog<T> {
+    fn default() -> Self {
+        Self { items: VecDeque::new(), recorded: 0, done: 0 }
+    }
+}
+
+impl<T> Backlog<T> {
+    pub fn push(&mut self, item: T) {
+        self.items.push_back(item);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.items.is_empty()
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.items.iter_mut()
+    }
+
+    /// Each with its number.
+    pub fn unrecorded(&self) -> impl ExactSizeIterator<Item = (u32, &T)> {
+        self.items.iter().enumerate().skip(self.recorded).map(|(i, item)| (self.done.wrapping_add(i as u32 + 1), item))
+    }
+
+    pub fn mark_recorded(&mut self) {
+        self.recorded = self.items.len();
+    }
+
+    /// Has every item recorded again.
+    pub fn rewind(&mut self) {
+        self.recorded = 0;
+    }
+
+    /// Gives up the items up to this one. Old news, of an item that has gone already, changes nothing.
+    pub fn finish(&mut self, done: u32) -> impl Iterator<Item = T> {
+        let count = Some(done.wrapping_sub(self.done) as usize).filter(|&count| count <= self.items.len()).unwrap_or(0);
+        (self.done, self.recorded) = (self.done.wrapping_add(count as u32), self.recorded.saturating_sub(count));
+        self.items.drain(..count)
+    }
+}

@@ -1,0 +1,185 @@
+//! The buffers that a host binds. They are apart from the solver's, so their layout can stay while that changes, and
+//! either back end can fill them.
+
+use super::access::{Access, failure};
+use super::readback::Readback;
+use super::ticket::{Recorded, Ticket};
+use crate::render::{BodyPose, Instance, InstanceBuffer, RenderBuffers, ShapeKind};
+use crate::state::Spatial;
+use crate::state::drawn::Instances;
+use crate::{Error, Result};
+use bytemuck::{cast_slice, pod_collect_to_vec};
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU64, Ordering};
+use wgpu::BufferUsages as Usage;
+
+/// Changed instances that are fewer places apart than this go up in one copy, with those between them.
+const MAX_GAP: u32 = 16;
+
+pub struct Stage {
+    pub access: Access,
+    buffers: RenderBuffers,
+    /// The force buffer comes last, after any shorter ones that the host may have written since the last step.
+    forces: Vec<wgpu::Buffer>,
+    /// The forces of each step, on their way to the CPU back end.
+    arriving: VecDeque<(Vec<Readback>, Ticket)>,
+    /// Encoders with uploads that are not known to have been submitted.
+    tickets: Vec<Ticket>,
+}
+
+fn next_generation() -> u64 {
+    static LAST: AtomicU64 = AtomicU64::new(0);
+    LAST.fetch_add(1, Ordering::Relaxed) + 1
+}
+
+/// `old` if it holds this many of `T`, and otherwise a new buffer with room to spare.
+fn fitted<T>(access: &Access, name: &'static str, old: Option<&wgpu::Buffer>, count: usize) -> Result<wgpu::Buffer> {
+    let (size, limit, have) = (size_of::<T>() as u64, access.limit, old.map_or(0, wgpu::Buffer::size));
+    let needed = count.max(1) as u64 * size;
+    if let Some(old) = old.filter(|_| needed <= have) {
+        return Ok(old.clone());
+    }
+    if needed > limit {
+        return Err(Error::DeviceLimit { buffer: name, needed, limit });
+    }
+    let usage = Usage::STORAGE | Usage::VERTEX | Usage::COPY_SRC | Usage::COPY_DST;
+    access.guarded(|| Ok(access.buffer(name, needed.max(2 * have).min(limit) / size * size, usage)))
+}
+
+impl Stage {
+    pub fn new(access: Access) -> Result<Self> {
+        let list =
+            |&kind| Ok(InstanceBuffer { kind, buffer: fitted::<Instance>(&access, "instances", None, 0)?, count: 0 });
+        let instances = ShapeKind::ALL.iter().map(list).collect::<Result<_>>()?;
+        let buffers = RenderBuffers {
+            poses: fitted::<BodyPose>(&access, "poses", None, 0)?,
+            instances,
+            generation: next_generation(),
+        };
+        Ok(Self { access, buffers, forces: Vec::new(), arriving: VecDeque::new(), tickets: Vec::new() })
+    }
+
+    pub fn buffers(&self) -> RenderBuffers {
+        self.buffers.clone()
+    }
+
+    pub fn poses(&self) -> &wgpu::Buffer {
+        &self.buffers.poses
+    }
+
+    pub fn has_unsubmitted(&self) -> bool {
+        self.tickets.iter().any(Ticket::is_open)
+    }
+
+    /// Makes room, and marks the lists that have to go up whole.
+    pub fn fit(&mut self, slots: usize, instances: &mut Instances) -> Result<()> {
+        // One look at each, since another thread may drop a token at any time.
+        let settled: Vec<_> = self.tickets.extract_if(.., |ticket| !ticket.is_open()).collect();
+        if settled.iter().any(Ticket::is_dropped) {
+            instances.lists.iter_mut().for_each(|list| list.changed = None);
+        }
+        let poses = fitted::<BodyPose>(&self.access, "poses", Some(&self.buffers.poses), slots)?;
+        if poses != self.buffers.poses {
+            (self.buffers.poses, self.buffers.generation) = (poses, next_generation());
+        }
+        for (list, drawn) in instances.lists.iter_mut().zip(&mut self.buffers.instances) {
+            let buffer = fitted::<Instance>(&self.access, "instances", Some(&drawn.buffer), list.instances.len())?;
+            if buffer != drawn.buffer {
+                (drawn.buffer, list.changed, self.buffers.generation) = (buffer, None, next_generation());
+            }
+        }
+        Ok(())
+    }
+
+    pub fn upload_poses(&self, encoder: &mut wgpu::CommandEncoder, poses: &[BodyPose]) -> Result<()> {
+        if !poses.is_empty() {
+            let upload = self.access.guarded(|| self.access.upload(cast_slice(poses)))?;
+            encoder.copy_buffer_to_buffer(&upload, 0, &self.buffers.poses, 0, upload.size());
+        }
+        Ok(())
+    }
+
+    pub fn upload_instances(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        instances: &mut Instances,
+        recorded: &Recorded,
+    ) -> Result<()> {
+        const SIZE: u64 = size_of::<Instance>() as u64;
+        self.tickets.push(recorded.ticket());
+        for (list, drawn) in instances.lists.iter_mut().zip(&mut self.buffers.instances) {
+            drawn.count = list.instances.len() as u32;
+            let mut changed = list.changed.replace(Vec::new()).unwrap_or_else(|| (0..drawn.count).collect());
+            changed.retain(|&place| place < drawn.count);
+            if changed.is_empty() {
+                continue;
+            }
+            changed.sort_unstable();
+            let runs =
+                changed.chunk_by(|a, b| b - a < MAX_GAP).map(|run| run[0] as usize..run[run.len() - 1] as usize + 1);
+            let fresh: Vec<_> = runs.clone().flat_map(|run| list.instances[run].iter().copied()).collect();
+            let upload = self.access.guarded(|| self.access.upload(cast_slice(&fresh)))?;
+            let mut offset = 0;
+            for run in runs {
+                let bytes = run.len() as u64 * SIZE;
+                encoder.copy_buffer_to_buffer(&upload, offset, &drawn.buffer, run.start as u64 * SIZE, bytes);
+                offset += bytes;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn forces(&mut self, slots: usize) -> Result<wgpu::Buffer> {
+        let forces = fitted::<Spatial>(&self.access, "forces", self.forces.last(), slots)?;
+        if self.forces.last() != Some(&forces) {
+            self.forces.push(forces.clone());
+            self.buffers.generation = next_generation();
+        }
+        Ok(forces)
+    }
+
+    /// Buffers for a step to keep its forces in, as it may have to be replayed.
+    ///
+    /// They are new, and so hold zeros if the encoder that was to fill them is dropped.
+    pub fn force_copies(&self) -> Result<Vec<wgpu::Buffer>> {
+        let copy =
+            |forces: &wgpu::Buffer| self.access.buffer("forces", forces.size(), Usage::STORAGE | Usage::COPY_DST);
+        self.access.guarded(|| Ok(self.forces.iter().map(copy).collect()))
+    }
+
+    pub fn copy_forces(&mut self, encoder: &mut wgpu::CommandEncoder, copies: &[wgpu::Buffer]) {
+        for (forces, copy) in self.forces.iter().zip(copies) {
+            encoder.copy_buffer_to_buffer(forces, 0, copy, 0, forces.size());
+        }
+        if !copies.is_empty() {
+            self.clear_forces(encoder);
+        }
+    }
+
+    fn clear_forces(&mut self, encoder: &mut wgpu::CommandEncoder) {
+        self.forces.drain(..self.forces.len() - 1);
+        encoder.clear_buffer(&self.forces[0], 0, None);
+    }
+
+    /// For the CPU back end: sends for this step's forces, and returns the oldest step's, if they have arrived.
+    pub fn exchange_forces(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        recorded: &Recorded,
+    ) -> Result<Vec<Vec<Spatial>>> {
+        if self.forces.is_empty() {
+            return Ok(Vec::new());
+        }
+        let access = self.access.clone();
+        access.guarded(|| {
+            access.device.poll(wgpu::PollType::Poll).map_err(failure)?;
+            self.arriving.retain(|(parts, ticket)| !ticket.is_dropped() && !parts[0].is_abandoned());
+            let arrived = self.arriving.pop_front_if(|(parts, _)| parts.iter().all(Readback::is_settled));
+            let send_for =
+                |forces: &wgpu::Buffer| Readback::record(&access, encoder, &[(forces, 0..forces.size())], None);
+            self.arriving.push_back((self.forces.iter().map(send_for).collect(), recorded.ticket()));
+            self.clear_forces(encoder);
+            arrived.into_iter().flat_map(|(parts, _)| parts).map(|part| Ok(part.read(pod_collect_to_vec)?.0)).collect()
+        })
+    }
+}

@@ -1,0 +1,53 @@
+//! Reading for games and renderers.
+
+use super::World;
+use crate::render::{BodyPose, Instance, ShapeKind};
+use crate::state::drawn;
+use crate::{BodyHandle, Observation, Result, Watch};
+use std::sync::Arc;
+
+/// # Reading without waiting
+impl World {
+    /// Chooses the bodies that [`latest`](Self::latest) holds, from the next step on.
+    pub fn watch(&mut self, mut watch: Watch) -> Result<()> {
+        if let Watch::Bodies(bodies) = &mut watch {
+            bodies.iter().try_for_each(|&body| self.registry.get(body).map(drop))?;
+            bodies.sort_unstable();
+            bodies.dedup();
+        }
+        (self.watch, self.watched) = (watch, None);
+        Ok(())
+    }
+
+    /// The newest finished copy of the watched bodies. This never waits.
+    ///
+    /// A GPU's is a step or more behind, and `None` until the first arrives. The CPU's is current.
+    pub fn latest(&self) -> Option<Observation> {
+        let bodies = || self.watched.clone().unwrap_or_else(|| self.watched_now());
+        if self.watch == Watch::Nothing { None } else { self.engine.latest(bodies) }
+    }
+
+    pub(super) fn watched_now(&self) -> Arc<[BodyHandle]> {
+        match &self.watch {
+            Watch::Nothing => Arc::default(),
+            Watch::Bodies(bodies) => bodies.iter().copied().filter(|&body| self.contains(body)).collect(),
+            Watch::Everything => self.handles().collect(),
+        }
+    }
+}
+
+/// # Drawing from the host's memory
+impl World {
+    /// What the pose buffer holds, by slot, after every step and edit so far. On a GPU this waits for the steps.
+    pub fn poses(&mut self) -> Result<&[BodyPose]> {
+        self.engine.wait()?;
+        let steps = self.stats().steps;
+        self.engine.read(|motion| drawn::publish(&self.registry.model, motion, steps, &mut self.poses))?;
+        Ok(&self.poses)
+    }
+
+    /// The colliders with one kind of shape, in no set order.
+    pub fn instances(&self, kind: ShapeKind) -> &[Instance] {
+        &self.registry.instances.lists[kind as usize].instances
+    }
+}
