@@ -8,17 +8,23 @@ use tumble3d::{Backend, BodyHandle, World};
 
 /// More threads than any machine has cores; a slip of the keyboard must not start a million.
 const MAX_THREADS: i64 = 1024;
+/// The largest texture that wgpu's default limits allow.
+const MAX_SIDE: u32 = 8192;
 
 /// Real-time 3D rigid-body physics, on any GPU or on the CPU.
+///
+/// With no command it opens the viewer.
 #[derive(Parser)]
-#[command(version, arg_required_else_help = true)]
+#[command(version)]
 pub struct Cli {
     #[command(subcommand)]
-    pub command: Command,
+    pub command: Option<Command>,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Watch a scene in a window, and play with it
+    View(View),
     /// List the built-in scenes
     Scenes {
         /// Print a line of JSON for each
@@ -56,6 +62,49 @@ pub struct Options {
     /// Steps of 1/60 s to take
     #[arg(long, value_name = "N", default_value_t = 600)]
     pub steps: u64,
+    #[command(flatten)]
+    pub setup: Setup,
+}
+
+#[derive(Parser)]
+pub struct View {
+    /// A built-in scene, as NAME:N
+    #[arg(default_value = "pyramid:15")]
+    pub scene: String,
+    /// Exit after this many frames [default with --screenshot: 60]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    pub frames: Option<u64>,
+    /// Open no window, take a step in each frame, and save the last frame as a PNG
+    #[arg(long, value_name = "FILE")]
+    pub screenshot: Option<PathBuf>,
+    /// The picture's size in pixels
+    #[arg(long, value_name = "WxH", default_value = "1440x810", value_parser = size)]
+    pub size: [u32; 2],
+    /// Overlays to start with
+    #[arg(long, value_enum, value_delimiter = ',', value_name = "LIST")]
+    pub show: Vec<Overlay>,
+    /// For tests: F9 acts as a resize to zero, and F10 as the loss of the surface
+    #[arg(long, hide = true)]
+    pub rehearse_faults: bool,
+    #[command(flatten)]
+    pub setup: Setup,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Overlay {
+    Contacts,
+    Bounds,
+    Velocities,
+}
+
+fn size(text: &str) -> Result<[u32; 2], String> {
+    let side = |text: &str| text.parse().ok().filter(|side| (1..=MAX_SIDE).contains(side));
+    let size = text.split_once(['x', 'X']).and_then(|(width, height)| Some([side(width)?, side(height)?]));
+    size.ok_or_else(|| format!("expected a size such as 1280x720, with sides from 1 to {MAX_SIDE}"))
+}
+
+#[derive(Args)]
+pub struct Setup {
     /// Where the steps run
     #[arg(long, value_enum, default_value_t = Choice::Auto)]
     pub backend: Choice,
@@ -83,7 +132,7 @@ pub enum Choice {
     Gpu,
 }
 
-impl Options {
+impl Setup {
     pub fn thread_count(&self) -> usize {
         self.threads.map_or_else(rayon::current_num_threads, usize::from)
     }
@@ -109,11 +158,16 @@ impl Options {
         }
     }
 
-    pub fn world(&self, backend: &Backend, scene: &Scene) -> Outcome<(World, Vec<BodyHandle>)> {
+    pub fn empty_world(&self, backend: &Backend) -> Outcome<World> {
         let mut world = World::on(backend);
         if let Some(substeps) = self.substeps {
             world.set_settings(world.settings().substeps(substeps))?;
         }
+        Ok(world)
+    }
+
+    pub fn world(&self, backend: &Backend, scene: &Scene) -> Outcome<(World, Vec<BodyHandle>)> {
+        let mut world = self.empty_world(backend)?;
         let handles = scene.add_to(&mut world)?;
         Ok((world, handles))
     }

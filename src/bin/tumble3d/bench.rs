@@ -38,10 +38,10 @@ fn in_order<S: Serializer>(entries: &[(&'static str, f64)], serializer: S) -> Re
 
 pub fn bench(names: &[String], options: &Options) -> Outcome {
     let scenes = args::scenes(names, STANDARD)?;
-    let backend = options.open_backend()?;
+    let backend = options.setup.open_backend()?;
     for (i, (name, scene)) in scenes.iter().enumerate() {
         let report = measure(name, scene, &backend, options)?;
-        if options.json {
+        if options.setup.json {
             output::json(&report)?;
             continue;
         }
@@ -62,7 +62,7 @@ pub fn bench(names: &[String], options: &Options) -> Outcome {
 }
 
 fn measure<'a>(name: &'a str, scene: &Scene, backend: &'a Backend, options: &Options) -> Outcome<Report<'a>> {
-    let (mut world, _) = options.world(backend, scene)?;
+    let (mut world, _) = options.setup.world(backend, scene)?;
     let mut times = Vec::new();
     let mut phases = vec![Some(Duration::ZERO); Phase::ALL.len()];
     let bar = output::progress(name, options.steps);
@@ -85,7 +85,7 @@ fn measure<'a>(name: &'a str, scene: &Scene, backend: &'a Backend, options: &Opt
         scene: name,
         backend: output::backend_name(backend),
         adapter: backend.adapter(),
-        threads: options.thread_count(),
+        threads: options.setup.thread_count(),
         steps: options.steps,
         body_count: scene.bodies.iter().filter(|body| body.kind != BodyKind::Static).count(),
         contact_count: stats.contacts,

@@ -31,14 +31,14 @@ pub fn check(names: &[String], options: &Options) -> Outcome {
     if options.steps == 0 {
         return Err("--steps is 0, which leaves nothing to check".into());
     }
-    let (gpu, cpu) = (Backend::gpu()?, options.cpu()?);
+    let (gpu, cpu) = (Backend::gpu()?, options.setup.cpu()?);
     output::note(format_args!("checking the {gpu:?} against the cpu"));
     let mut differing = Vec::new();
     for (name, scene) in &scenes {
         let report = compare(name, scene, &gpu, &cpu, options)?;
         let Report { steps_compared, velocity_difference_mm_s, sensitive_bodies, .. } = report;
         match &report.first_difference {
-            _ if options.json => output::json(&report)?,
+            _ if options.setup.json => output::json(&report)?,
             Some(what) => output::line(format_args!("{name:<12} DIFFERS {what}"))?,
             None => output::line(format_args!(
                 "{name:<12} agrees within {velocity_difference_mm_s:.3} mm/s over {steps_compared} steps; \
@@ -57,7 +57,7 @@ fn compare<'a>(
     cpu: &Backend,
     options: &Options,
 ) -> Outcome<Report<'a>> {
-    let (mut world, _) = options.world(gpu, scene)?;
+    let (mut world, _) = options.setup.world(gpu, scene)?;
     let mut report = Report { scene: name, adapter: gpu.adapter(), agrees: true, ..Report::default() };
     let bar = output::progress(name, options.steps);
     for step in 0..options.steps {

@@ -4,17 +4,21 @@ mod args;
 mod bench;
 mod check;
 mod difference;
+mod draft;
 mod output;
 mod run;
+#[cfg(feature = "viewer")]
+mod view;
 
-use args::{Cli, Command};
+use args::{Cli, Command, View};
 use clap::Parser;
 use std::{error::Error, io, process::ExitCode};
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
 fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let outcome = match Cli::parse().command.unwrap_or_else(|| Command::View(View::parse_from(["view"]))) {
+        Command::View(options) => view::view(&options),
         Command::Scenes { json } => list_scenes(json),
         Command::Run { scene, trace, options } => run::run(&scene, trace.as_deref(), &options),
         Command::Bench { scenes, options } => bench::bench(&scenes, &options),
@@ -30,6 +34,13 @@ fn main() -> ExitCode {
             output::note(format_args!("error: {error}"));
             ExitCode::FAILURE
         }
+    }
+}
+
+#[cfg(not(feature = "viewer"))]
+mod view {
+    pub fn view(_: &crate::View) -> crate::Outcome {
+        Err("this build leaves out the feature `viewer`; use `tumble3d run SCENE` to simulate without a window".into())
     }
 }
 

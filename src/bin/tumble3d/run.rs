@@ -1,11 +1,10 @@
 //! `tumble3d run`
 
 use crate::args::Options;
+use crate::draft::Draft;
 use crate::{Outcome, output};
 use serde::Serialize;
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 use tumble3d::scenes::{Meter, Scene};
 use tumble3d::{BodyHandle, BodyKind, World};
@@ -49,9 +48,9 @@ struct TraceLine {
 
 pub fn run(name: &str, trace: Option<&Path>, options: &Options) -> Outcome {
     let scene = Scene::named(name)?;
-    let mut trace = trace.map(Trace::create).transpose()?;
-    let backend = options.open_backend()?;
-    let (mut world, mut handles) = options.world(&backend, &scene)?;
+    let mut trace = trace.map(Draft::create).transpose()?;
+    let backend = options.setup.open_backend()?;
+    let (mut world, mut handles) = options.setup.world(&backend, &scene)?;
     handles.retain(|&body| world.kind(body) != Ok(BodyKind::Static));
 
     let mut meter = Meter::new(&scene, options.steps);
@@ -64,12 +63,13 @@ pub fn run(name: &str, trace: Option<&Path>, options: &Options) -> Outcome {
         time += start.elapsed();
         meter.record_world(&world)?;
         if let Some(trace) = &mut trace {
-            trace.write(&TraceLine { step, bodies: bodies(&world, &handles)? })?;
+            let line = serde_json::to_string(&TraceLine { step, bodies: bodies(&world, &handles)? })?;
+            trace.write((line + "\n").as_bytes())?;
         }
         bar.inc(1);
     }
     drop(bar);
-    trace.map(Trace::finish).transpose()?;
+    trace.map(Draft::finish).transpose()?;
 
     let measures = meter.measures();
     let report = Report {
@@ -88,13 +88,13 @@ pub fn run(name: &str, trace: Option<&Path>, options: &Options) -> Outcome {
         },
         bodies: bodies(&world, &handles)?,
     };
-    if options.json { output::json(&report) } else { summary(&report, &world, options) }
+    if options.setup.json { output::json(&report) } else { summary(&report, &world, options) }
 }
 
 fn summary(report: &Report<'_>, world: &World, options: &Options) -> Outcome {
     let Report { scene, steps, ms_per_step, state_hash, .. } = report;
     let Measures { sag_mm, drift_mm, unrest_mm_s, rebound_m_s, .. } = report.measures;
-    let place = output::place(world.backend(), options.thread_count());
+    let place = output::place(world.backend(), options.setup.thread_count());
     let (bodies, contacts) = (report.bodies.len(), world.stats().contacts);
     output::line(format_args!(
         "{scene} on the {place}: {bodies} moving bodies, {contacts} contacts, {steps} steps\n\
@@ -120,45 +120,4 @@ fn bodies(world: &World, handles: &[BodyHandle]) -> Outcome<Vec<Body>> {
         })
     };
     handles.iter().enumerate().map(body).collect()
-}
-
-/// A file that takes its name only when it is whole, so that a failed run leaves an older trace as it was.
-struct Trace {
-    path: PathBuf,
-    /// Where it grows until then. `None` for a pipe or a device, which is written directly.
-    draft: Option<PathBuf>,
-    file: BufWriter<File>,
-}
-
-impl Trace {
-    fn create(path: &Path) -> Outcome<Self> {
-        // Replace what a symbolic link points at, not the link.
-        let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        let regular = fs::metadata(&path).map_or(true, |metadata| metadata.is_file());
-        let draft = regular.then(|| path.with_added_extension(format!("{}.part", std::process::id())));
-        let file = File::create(draft.as_ref().unwrap_or(&path)).map_err(|error| cannot_write(&path, &error))?;
-        Ok(Self { path, draft, file: BufWriter::new(file) })
-    }
-
-    fn write(&mut self, line: &TraceLine) -> Outcome {
-        let text = serde_json::to_string(line)?;
-        Ok(writeln!(self.file, "{text}").map_err(|error| cannot_write(&self.path, &error))?)
-    }
-
-    fn finish(mut self) -> Outcome {
-        let named =
-            self.file.flush().and_then(|()| self.draft.iter().try_for_each(|draft| fs::rename(draft, &self.path)));
-        Ok(named.map_err(|error| cannot_write(&self.path, &error))?)
-    }
-}
-
-impl Drop for Trace {
-    fn drop(&mut self) {
-        // After `finish` there is no draft left to remove.
-        let _ = self.draft.as_ref().map(fs::remove_file);
-    }
-}
-
-fn cannot_write(path: &Path, error: &io::Error) -> String {
-    format!("cannot write the trace {}: {error}", path.display())
 }

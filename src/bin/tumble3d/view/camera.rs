@@ -1,0 +1,80 @@
+//! A camera that orbits a point.
+
+use std::f32::consts::FRAC_PI_2;
+use tumble3d::glam::camera::rh::{proj::directx, view::look_at_mat4};
+use tumble3d::glam::{Mat4, Quat, Vec2, Vec3};
+
+/// From the top of the picture to the bottom, rad.
+const FIELD_OF_VIEW: f32 = 0.7;
+/// The turn for a drag across the picture's height, rad.
+const ORBIT_RATE: f32 = 4.0;
+
+#[derive(Clone, Copy)]
+pub struct Ray {
+    pub origin: Vec3,
+    pub direction: Vec3,
+}
+
+impl Ray {
+    pub fn at(&self, distance: f32) -> Vec3 {
+        self.origin + self.direction * distance
+    }
+}
+
+pub struct Camera {
+    pub focus: Vec3,
+    pub distance: f32,
+    yaw: f32,
+    pitch: f32,
+}
+
+impl Camera {
+    /// One that has this box in view.
+    pub fn framing([low, high]: [Vec3; 2]) -> Self {
+        let half = 0.5 * (high - low);
+        let across = half.with_y(0.0).length();
+        let distance = (1.25 * half.y).max(0.7 * across) / (0.5 * FIELD_OF_VIEW).tan() + 0.7 * across;
+        Self {
+            focus: low + half.with_y(0.85 * half.y),
+            distance,
+            yaw: 0.55,
+            pitch: 0.12 + 0.3 * across / half.length(),
+        }
+    }
+
+    fn rotation(&self) -> Quat {
+        Quat::from_rotation_y(self.yaw) * Quat::from_rotation_x(-self.pitch)
+    }
+
+    pub fn eye(&self) -> Vec3 {
+        self.focus + self.rotation() * Vec3::Z * self.distance
+    }
+
+    /// Depth runs from one, near, to zero at infinity, which keeps its precision at any range.
+    pub fn world_to_clip(&self, aspect: f32) -> Mat4 {
+        let lens = directx::perspective_infinite_reverse(FIELD_OF_VIEW, aspect, 0.01 * self.distance);
+        lens * look_at_mat4(self.eye(), self.focus, Vec3::Y)
+    }
+
+    /// Here and below, a place or a drag is in heights of the picture, from its centre, with Y down.
+    pub fn ray(&self, place: Vec2) -> Ray {
+        Ray { origin: self.eye(), direction: (self.across(place) - self.rotation() * Vec3::Z).normalize() }
+    }
+
+    fn across(&self, drag: Vec2) -> Vec3 {
+        self.rotation() * Vec3::new(drag.x, -drag.y, 0.0) * 2.0 * (0.5 * FIELD_OF_VIEW).tan()
+    }
+
+    pub fn orbit(&mut self, drag: Vec2) {
+        self.yaw -= ORBIT_RATE * drag.x;
+        self.pitch = (self.pitch + ORBIT_RATE * drag.y).clamp(-0.05, 0.99 * FRAC_PI_2);
+    }
+
+    pub fn pan(&mut self, drag: Vec2) {
+        self.focus -= self.across(drag) * self.distance;
+    }
+
+    pub fn zoom(&mut self, factor: f32) {
+        self.distance = (self.distance / factor).clamp(0.05, 2e4);
+    }
+}

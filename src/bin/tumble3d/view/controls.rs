@@ -1,0 +1,150 @@
+//! What the keys and the mouse do.
+
+use super::camera::{Camera, Ray};
+use super::hand::Hand;
+use super::session::Session;
+use crate::{Outcome, output};
+use egui::{Key, PointerButton};
+use serde_json::{Value, json};
+use tumble3d::Watch;
+use tumble3d::glam::Vec2;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Action {
+    Throw,
+    Explode,
+    Pour,
+    Pause,
+    Step,
+    Slow,
+    Reset,
+    Switch,
+    Contacts,
+    Bounds,
+    Velocities,
+    Frame,
+    Hide,
+    Quit,
+    Load(String),
+}
+
+pub const KEYS: &[(Key, Action, &str)] = &[
+    (Key::T, Action::Throw, "throw a ball"),
+    (Key::E, Action::Explode, "set off an explosion"),
+    (Key::P, Action::Pour, "pour in 1,000 bodies"),
+    (Key::Space, Action::Pause, "pause"),
+    (Key::N, Action::Step, "take one step"),
+    (Key::S, Action::Slow, "slow motion"),
+    (Key::R, Action::Reset, "reset"),
+    (Key::G, Action::Switch, "switch GPU and CPU"),
+    (Key::C, Action::Contacts, "show contacts"),
+    (Key::B, Action::Bounds, "show bounds"),
+    (Key::V, Action::Velocities, "show velocities"),
+    (Key::F, Action::Frame, "frame the scene"),
+    (Key::H, Action::Hide, "hide the panels"),
+    (Key::Escape, Action::Quit, "quit"),
+];
+
+pub const MOUSE: &[(&str, &str)] = &[("Drag", "move a body, or orbit"), ("Right drag", "pan"), ("Wheel", "zoom")];
+
+/// The zoom for a point of scrolling.
+const ZOOM_RATE: f32 = 0.003;
+
+pub struct Controls {
+    pub camera: Camera,
+    pub hand: Option<Hand>,
+    pub hidden: bool,
+    pub quit: bool,
+    /// Print a line for each event.
+    json: bool,
+}
+
+impl Controls {
+    pub fn new(session: &Session, json: bool) -> Self {
+        Self { camera: Camera::framing(session.stage), hand: None, hidden: false, quit: false, json }
+    }
+
+    pub fn report(&self, event: &str, mut details: Value) -> Outcome {
+        details["event"] = event.into();
+        if self.json { output::json(&details) } else { Ok(()) }
+    }
+
+    /// Takes the input that no panel wants, and then acts on it and on the panels' actions.
+    pub fn update(&mut self, ui: &egui::Ui, session: &mut Session, mut actions: Vec<Action>) -> Outcome {
+        let area = ui.max_rect();
+        let in_heights = |vector: egui::Vec2| Vec2::new(vector.x, vector.y) / area.height().max(1.0);
+        let view = ui.interact(area, ui.id().with("view"), egui::Sense::DRAG);
+        let (pressed_at, pointer) = ui.input(|input| (input.pointer.press_origin(), input.pointer.latest_pos()));
+        let ray_at = |camera: &Camera, place: egui::Pos2| camera.ray(in_heights(place - area.center()));
+
+        if let Some(place) = pressed_at.filter(|_| view.drag_started_by(PointerButton::Primary)) {
+            self.hand = Hand::grab(&mut session.world, ray_at(&self.camera, place))?;
+            self.report_hand("grab", session)?;
+        }
+        if view.dragged_by(PointerButton::Primary) {
+            match (&self.hand, pointer) {
+                (Some(hand), Some(place)) => hand.pull(&mut session.world, ray_at(&self.camera, place))?,
+                _ => self.camera.orbit(in_heights(view.drag_delta())),
+            }
+        } else {
+            self.camera.pan(in_heights(view.drag_delta()));
+            self.let_go(session)?;
+        }
+        if view.contains_pointer() {
+            self.camera.zoom(ui.input(|input| input.zoom_delta() * (ZOOM_RATE * input.smooth_scroll_delta.y).exp()));
+        }
+
+        if !ui.ctx().egui_wants_keyboard_input() {
+            let pressed = |key| ui.input(|input| input.modifiers.is_none() && input.key_pressed(key));
+            actions.extend(KEYS.iter().filter(|(key, ..)| pressed(*key)).map(|(_, action, _)| action.clone()));
+        }
+        // From a panel, the toys aim at the middle of the picture.
+        let ray = ray_at(&self.camera, pointer.filter(|_| view.contains_pointer()).unwrap_or(area.center()));
+        actions.into_iter().try_for_each(|action| self.act(&action, session, ray))
+    }
+
+    fn report_hand(&self, event: &str, session: &Session) -> Outcome {
+        let Some(hand) = self.hand.as_ref().filter(|_| self.json) else { return Ok(()) };
+        self.report(
+            event,
+            json!({ "body": hand.body.slot(), "position": session.world.body(hand.body)?.position.to_array() }),
+        )
+    }
+
+    fn let_go(&mut self, session: &mut Session) -> Outcome {
+        self.report_hand("release", session)?;
+        self.hand.take().map_or(Ok(()), |_| Ok(session.world.watch(Watch::Nothing)?))
+    }
+
+    fn act(&mut self, action: &Action, session: &mut Session, ray: Ray) -> Outcome {
+        if matches!(action, Action::Reset | Action::Load(_)) {
+            self.let_go(session)?;
+        }
+        match action {
+            Action::Throw => session.throw(ray)?,
+            Action::Explode => session.explode(ray)?,
+            Action::Pour => session.pour(self.camera.focus)?,
+            Action::Pause => session.paused ^= true,
+            Action::Step => (session.paused, session.single_step) = (true, true),
+            Action::Slow => session.slow ^= true,
+            Action::Reset => session.reset()?,
+            Action::Switch => session.switch(!session.world.backend().is_gpu())?,
+            Action::Contacts => session.overlays.contacts ^= true,
+            Action::Bounds => session.overlays.bounds ^= true,
+            Action::Velocities => session.overlays.velocities ^= true,
+            Action::Frame => self.camera = Camera::framing(session.stage),
+            Action::Hide => self.hidden ^= true,
+            Action::Quit => self.quit = true,
+            Action::Load(name) => {
+                session.load(name)?;
+                self.camera = Camera::framing(session.stage);
+            }
+        }
+        let (stats, backend) = (session.world.stats(), output::backend_name(session.world.backend()));
+        let name = if matches!(action, Action::Load(_)) { "load".into() } else { format!("{action:?}").to_lowercase() };
+        self.report(
+            &name,
+            json!({ "scene": session.name, "backend": backend, "bodies": stats.bodies, "steps": stats.steps }),
+        )
+    }
+}

@@ -1,0 +1,46 @@
+//! The viewer's own device.
+
+use crate::Outcome;
+use std::sync::{Arc, OnceLock};
+
+pub struct Graphics {
+    pub adapter: wgpu::Adapter,
+    pub device: wgpu::Device,
+    pub queue: wgpu::Queue,
+    fault: Arc<OnceLock<String>>,
+}
+
+impl Graphics {
+    pub fn open(instance: &wgpu::Instance, surface: Option<&wgpu::Surface<'_>>) -> Outcome<Self> {
+        let options = wgpu::RequestAdapterOptions {
+            power_preference: wgpu::PowerPreference::HighPerformance,
+            compatible_surface: surface,
+            ..Default::default()
+        };
+        let advice = "install a Vulkan driver (Debian: mesa-vulkan-drivers), or simulate with `tumble3d run SCENE`";
+        let adapter = pollster::block_on(instance.request_adapter(&options))
+            .map_err(|_| format!("there is no GPU adapter to draw with; {advice}"))?;
+        let descriptor = wgpu::DeviceDescriptor {
+            required_features: adapter.features() & wgpu::Features::TIMESTAMP_QUERY,
+            required_limits: adapter.limits(),
+            ..Default::default()
+        };
+        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
+            .map_err(|error| format!("{} did not open ({error}); {advice}", adapter.get_info().name))?;
+        let fault = Arc::new(OnceLock::new());
+        let (on_error, on_loss) = (fault.clone(), fault.clone());
+        device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| _ = on_error.set(error.to_string())));
+        device.set_device_lost_callback(move |_, message| _ = on_loss.set(message));
+        Ok(Self { adapter, device, queue, fault })
+    }
+
+    pub fn is_software(&self) -> bool {
+        self.adapter.get_info().device_type == wgpu::DeviceType::Cpu
+    }
+
+    /// The first error that wgpu has reported.
+    pub fn check(&self) -> Outcome {
+        let one_line = |fault: &String| fault.split_whitespace().collect::<Vec<_>>().join(" ");
+        self.fault.get().map_or(Ok(()), |fault| Err(format!("drawing failed: {}", one_line(fault)).into()))
+    }
+}

@@ -1,0 +1,29 @@
+//! `tumble3d view`. It uses the engine as any renderer would: see `docs/embedding.md`.
+
+mod camera;
+mod controls;
+mod graph;
+mod graphics;
+mod hand;
+mod meshes;
+mod paint;
+mod panel;
+mod pipelines;
+mod renderer;
+mod screenshot;
+mod session;
+mod toys;
+mod viewer;
+mod window;
+
+use crate::Outcome;
+use crate::args::View;
+use tumble3d::scenes::Scene;
+
+pub fn view(options: &View) -> Outcome {
+    let scene = Scene::named(&options.scene)?;
+    match &options.screenshot {
+        Some(path) => screenshot::take(scene, path, options),
+        None => window::open(scene, options),
+    }
+}

@@ -1,0 +1,48 @@
+//! Colours. A body's user data is its colour, so the shader finds it in each instance.
+
+use tumble3d::glam::Vec3;
+use tumble3d::{BodyDesc, BodyKind, Shape};
+
+/// From the bottom of a scene to its top, in sRGB.
+const PALETTE: [[f32; 3]; 6] =
+    [[38., 98., 156.], [34., 150., 160.], [112., 190., 140.], [245., 200., 90.], [245., 140., 66.], [226., 72., 74.]];
+
+pub const STEEL: u64 = pack([52, 56, 66], 255);
+const STONE: u64 = pack([196, 198, 200], 255);
+/// The shader draws what is not opaque as a cage, which casts no shadow.
+const CAGE: u64 = pack([96, 112, 134], 0);
+
+const fn pack([red, green, blue]: [u8; 3], alpha: u8) -> u64 {
+    u32::from_le_bytes([red, green, blue, alpha]) as u64
+}
+
+/// A number from 0 to 1 that looks random.
+pub fn scatter(seed: u32) -> f32 {
+    let mixed = (seed ^ 0x5bd1_e995).wrapping_mul(0x9e37_79b1);
+    ((mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca77) >> 8) as f32 / (1 << 24) as f32
+}
+
+/// The palette at a place from 0 to 1, a little varied so that neighbours can be told apart.
+pub fn color(place: f32, seed: u32) -> u64 {
+    let place = (place + 0.12 * (scatter(seed) - 0.5)).clamp(0.0, 0.999) * (PALETTE.len() - 1) as f32;
+    let color = Vec3::from(PALETTE[place as usize]).lerp(PALETTE[place as usize + 1].into(), place.fract());
+    pack((color * (0.9 + 0.1 * scatter(!seed))).to_array().map(|channel| channel as u8), 255)
+}
+
+/// Whether a body is a wall that would hide what it holds.
+pub fn is_cage(body: &BodyDesc) -> bool {
+    let is_wall =
+        |shape: &Shape| matches!(shape, Shape::Cuboid { half_extents: half } if half.y > 2.0 * half.x.min(half.z));
+    body.kind == BodyKind::Static && body.colliders.iter().all(|collider| is_wall(&collider.shape))
+}
+
+/// Colours a scene by the height at which each body starts.
+pub fn painted(bodies: &[BodyDesc]) -> impl Iterator<Item = BodyDesc> {
+    let heights = bodies.iter().filter(|body| body.kind != BodyKind::Static).map(|body| body.position.y);
+    let (low, high) = heights.fold((f32::MAX, f32::MIN), |(low, high), y| (low.min(y), high.max(y)));
+    (0..).zip(bodies).map(move |(i, body)| {
+        let place = if high > low { (body.position.y - low) / (high - low) } else { 0.9 };
+        let scenery = if is_cage(body) { CAGE } else { STONE };
+        body.clone().user_data(if body.kind == BodyKind::Static { scenery } else { color(place, i) })
+    })
+}

@@ -1,0 +1,143 @@
+//! The running world, and the time in it.
+
+use super::graphics::Graphics;
+use super::paint;
+use crate::args::{Choice, Setup};
+use crate::{Outcome, output};
+use std::collections::VecDeque;
+use std::time::Duration;
+use tumble3d::glam::Vec3;
+use tumble3d::render::{Overlays, ShapeKind};
+use tumble3d::scenes::Scene;
+use tumble3d::{Backend, BodyKind, Budget, Clock, Recorded, Stats, World};
+
+/// What a game gives its physics.
+pub const BUDGET: Duration = Duration::from_millis(5);
+/// The frames that the graph shows.
+pub const HISTORY: usize = 120;
+const SLOW_MOTION: u32 = 5;
+
+pub struct Session {
+    pub world: World,
+    pub name: String,
+    scene: Scene,
+    /// The box that holds what there is to see, and the width of a typical moving body.
+    pub stage: [Vec3; 2],
+    pub unit: f32,
+    cpu: Backend,
+    /// Opened on first use, as that compiles the shaders.
+    gpu: Option<Backend>,
+    clock: Clock,
+    pub paused: bool,
+    pub slow: bool,
+    /// Take one step although paused.
+    pub single_step: bool,
+    pub budget: Option<Budget>,
+    pub overlays: Overlays,
+    pub history: VecDeque<Stats>,
+}
+
+impl Session {
+    pub fn new(graphics: &Graphics, name: &str, scene: Scene, setup: &Setup) -> Outcome<Self> {
+        let cpu = setup.cpu()?.with_device(&graphics.device, &graphics.queue);
+        let mut session = Self {
+            world: setup.empty_world(&cpu)?,
+            name: name.into(),
+            scene,
+            stage: [Vec3::ZERO; 2],
+            unit: 1.0,
+            cpu,
+            gpu: None,
+            clock: Clock::new(),
+            paused: false,
+            slow: false,
+            single_step: false,
+            budget: None,
+            overlays: Overlays::default(),
+            history: VecDeque::new(),
+        };
+        let adapter = graphics.adapter.get_info().name;
+        match setup.backend {
+            Choice::Cpu => {}
+            Choice::Gpu => session.switch(true)?,
+            Choice::Auto if graphics.is_software() => {
+                output::note(format_args!("using the CPU, as {adapter} is a software adapter"));
+            }
+            Choice::Auto => match session.switch(true) {
+                Ok(()) => output::note(format_args!("using the gpu ({adapter}), which also draws")),
+                Err(error) => output::note(format_args!("using the CPU, as {error}")),
+            },
+        }
+        session.reset()?;
+        Ok(session)
+    }
+
+    pub fn load(&mut self, name: &str) -> Outcome {
+        (self.scene, self.name) = (Scene::named(name)?, name.into());
+        self.reset()
+    }
+
+    /// Starts the scene again, with the same settings and back end.
+    pub fn reset(&mut self) -> Outcome {
+        let mut world = World::on(self.world.backend());
+        world.set_settings(self.world.settings())?;
+        world.add_bodies(paint::painted(&self.scene.bodies))?;
+        self.world = world;
+        self.history.clear();
+        self.measure_stage();
+        Ok(())
+    }
+
+    fn measure_stage(&mut self) {
+        // The world is new, so slots are in the scene's order.
+        let instances = ShapeKind::ALL.iter().flat_map(|&kind| self.world.instances(kind));
+        let placed = instances.map(|instance| (&self.scene.bodies[instance.body as usize], instance));
+        let (mut low, mut high, mut widths) = (Vec3::MAX, Vec3::MIN, Vec::new());
+        for (body, instance) in placed.filter(|(body, _)| body.kind != BodyKind::Static) {
+            let reach = instance.half_extents.max_element() + instance.radius;
+            (low, high) = (low.min(body.position - reach), high.max(body.position + reach));
+            widths.push(2.0 * reach);
+        }
+        widths.sort_unstable_by(f32::total_cmp);
+        self.unit = widths.get(widths.len() / 2).copied().unwrap_or(1.0);
+        (low, high) = if widths.is_empty() { (Vec3::ZERO, Vec3::ONE) } else { (low.with_y(low.y.min(0.0)), high) };
+        if self.scene.bodies.iter().any(paint::is_cage) {
+            // What is poured into a bin ends up far lower than it starts.
+            high.y = low.y + 0.45 * (high.y - low.y);
+        }
+        let room = (6.0 * self.unit - (high - low)).max(Vec3::ZERO);
+        self.stage = [low - 0.5 * room.with_y(0.0), high + 0.5 * room];
+    }
+
+    /// Moves the running world to the GPU or to the CPU.
+    pub fn switch(&mut self, to_gpu: bool) -> Outcome {
+        if let Some((device, queue)) = self.cpu.device().filter(|_| to_gpu && self.gpu.is_none()) {
+            self.gpu = Some(Backend::gpu_on(device, queue)?);
+        }
+        self.world = self.world.copy_to(self.gpu.as_ref().filter(|_| to_gpu).unwrap_or(&self.cpu))?;
+        Ok(())
+    }
+
+    /// Records the steps of a frame that took this long. With no time, that is one step.
+    pub fn advance(&mut self, encoder: &mut wgpu::CommandEncoder, frame: Option<Duration>) -> Outcome<Recorded> {
+        let stats = self.world.stats();
+        if stats.steps > self.history.back().map_or(0, |last| last.steps) {
+            if let (Some(budget), Some(time)) = (&mut self.budget, stats.step_time()) {
+                budget.adjust(&mut self.world, time)?;
+            }
+            self.history.drain(..self.history.len().saturating_sub(HISTORY - 1));
+            self.history.push_back(stats);
+        }
+        let steps = match frame {
+            _ if self.paused => std::mem::take(&mut self.single_step).into(),
+            Some(frame) => self.clock.advance(frame / if self.slow { SLOW_MOTION } else { 1 }, &self.world.settings()),
+            None => 1,
+        };
+        Ok(self.world.record(encoder, steps)?)
+    }
+
+    /// Overlays belong to the last step, so while they show, the bodies are drawn there too.
+    pub fn blend(&self) -> f32 {
+        if self.paused || self.overlays != Overlays::default() { 1.0 } else { self.clock.blend() }
+    }
+}

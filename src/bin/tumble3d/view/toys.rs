@@ -1,0 +1,87 @@
+//! Things to do to a scene. All are sized to it.
+
+use super::camera::Ray;
+use super::session::Session;
+use super::{hand, paint};
+use tumble3d::glam::{Quat, Vec3, vec3};
+use tumble3d::render::BodyPose;
+use tumble3d::{BodyDesc, BodyKind, ColliderDesc, Result, Shape};
+
+/// A thrown ball gets to where it is aimed in about this time, s.
+const FLIGHT_TIME: f32 = 0.7;
+const POURED: u32 = 1000;
+/// Poured bodies along each side of a layer.
+const POUR_SIDE: u32 = 8;
+
+impl Session {
+    fn width(&self) -> f32 {
+        self.stage[0].distance(self.stage[1])
+    }
+
+    /// What a ray points at: a body, the ground, or else the place nearest to the middle of the scene.
+    fn aim(&mut self, ray: Ray) -> Result<Vec3> {
+        let moving = |pose: &BodyPose| pose.flags & BodyPose::DYNAMIC != 0;
+        let middle = (self.stage[0].midpoint(self.stage[1]) - ray.origin).dot(ray.direction).max(self.unit);
+        let ground = Some(-ray.origin.y / ray.direction.y).filter(|ground| (0.0..2.0 * middle).contains(ground));
+        Ok(ray.at(hand::pick(&mut self.world, ray, moving)?.map(|hit| hit.1).or(ground).unwrap_or(middle)))
+    }
+
+    pub fn throw(&mut self, ray: Ray) -> Result<()> {
+        let radius = (0.03 * self.width()).clamp(0.6 * self.unit, 3.0 * self.unit);
+        let (start, target) = (ray.at(4.0 * radius), self.aim(ray)?);
+        let velocity = (target - start) / FLIGHT_TIME - 0.5 * FLIGHT_TIME * self.world.settings().gravity;
+        let ball = BodyDesc::dynamic(ColliderDesc::new(Shape::sphere(radius)).density(7800.0)).user_data(paint::STEEL);
+        self.world.add_body(ball.position(start).linear_velocity(velocity.clamp_length_max(200.0))).map(drop)
+    }
+
+    pub fn explode(&mut self, ray: Ray) -> Result<()> {
+        let reach = (0.25 * self.width()).clamp(4.0 * self.unit, 20.0 * self.unit);
+        // A little below and behind the surface, so that debris flies up and towards the eye.
+        let center = self.aim(ray)? + self.unit * (ray.direction - Vec3::Y);
+        let top_speed = 9.0 * reach.sqrt();
+        for (body, state) in self.world.bodies()? {
+            let away = state.position - center;
+            if let Some(mass) = self.world.mass_properties(body)?.filter(|_| away.length() < reach) {
+                let impulse = away.normalize_or(Vec3::Y) * top_speed * (1.0 - away.length() / reach) * mass.mass;
+                // Off centre, so that it tumbles.
+                let lever = 0.1 * (mass.inertia.x_axis.x / mass.mass).sqrt() * scatter3(body.slot());
+                self.world.apply_impulse_at(body, impulse, state.position + lever)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Drops bodies from above all that is there.
+    pub fn pour(&mut self, over: Vec3) -> Result<()> {
+        let pitch = self.unit;
+        let mut floor = self.stage[1].y;
+        for (body, state) in self.world.bodies()? {
+            let below = (state.position - over).with_y(0.0).length() < pitch * POUR_SIDE as f32;
+            if below && self.world.kind(body)? != BodyKind::Static {
+                floor = floor.max(state.position.y);
+            }
+        }
+        let seed = self.world.stats().bodies as u32;
+        let body = |i: u32| {
+            let (layer, middle) = (i / (POUR_SIDE * POUR_SIDE), 0.5 * (POUR_SIDE - 1) as f32);
+            let cell =
+                vec3((i % POUR_SIDE) as f32 - middle, 3.0 + layer as f32, (i / POUR_SIDE % POUR_SIDE) as f32 - middle);
+            let reach = pitch * (0.3 + 0.15 * paint::scatter(seed + i));
+            let shape = match i % 3 {
+                0 => Shape::sphere(reach),
+                1 => Shape::capsule(0.5 * reach, 0.5 * reach),
+                _ => Shape::cuboid(0.6 * reach, 0.6 * reach, 0.5 * reach),
+            };
+            let body =
+                BodyDesc::dynamic(shape).position(over.with_y(floor) + pitch * (cell + 0.04 * scatter3(seed + i)));
+            let color = paint::color(i as f32 / POURED as f32, seed + i);
+            body.rotation(Quat::from_scaled_axis(2.0 * scatter3(!i))).damping(0.0, 0.5).user_data(color)
+        };
+        self.world.add_bodies((0..POURED).map(body)).map(drop)
+    }
+}
+
+/// Each component is from -1 to 1.
+fn scatter3(seed: u32) -> Vec3 {
+    Vec3::from([0, 1, 2].map(|axis| 2.0 * paint::scatter(seed.wrapping_mul(3).wrapping_add(axis)) - 1.0))
+}
