@@ -220,7 +220,8 @@ fn carry(old: array<vec4f, 4>, loads: vec4f, points: array<vec4f, 4>, margin: f3
                 least = apart;
             }
         }
-        carried[nearest] += loads[i];
+        // Direct3D's older compiler cannot write a component by a computed index.
+        carried += select(vec4f(), vec4f(loads[i]), vec4u(nearest) == vec4u(0u, 1u, 2u, 3u));
     }
     return carried;
 }

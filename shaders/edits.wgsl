@@ -79,11 +79,6 @@ fn torque_of(op: u32, pose: Pose) -> vec3f {
     return edit_quad(op + 1u).xyz + cross(select(vec3f(), arm, edits[op + 2u].w != 0u), edit_quad(op).xyz);
 }
 
-// A host's shader may have written anything. A comparison with NaN cannot be trusted, so this tests the bits.
-fn is_push(quad: vec4u) -> bool {
-    return all((quad.xyz & vec3u(0x7fffffffu)) <= vec3u(bitcast<u32>(MAX_PUSH)));
-}
-
 // Adds the forces that a host's shader wrote. `given` is the job's own copy of them.
 @compute @workgroup_size(WORKGROUP)
 fn take_forces(thread: Thread) {
@@ -93,7 +88,7 @@ fn take_forces(thread: Thread) {
     }
     let force = given[2u * slot];
     let torque = given[2u * slot + 1u];
-    if is_push(force) && is_push(torque) {
+    if all((is_within(force, MAX_PUSH) & is_within(torque, MAX_PUSH)).xyz) {
         let old = forces_mut[slot];
         forces_mut[slot] = spatial(old.linear + floats(force).xyz, old.angular + floats(torque).xyz);
     }

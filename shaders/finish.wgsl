@@ -23,7 +23,12 @@ fn ask_nudges(thread: Thread) {
 
 const LOST_TURN_RANGE = 127.0 * LOST_TURN_UNIT;
 
-fn tame(velocity: vec3f, most: f32) -> vec3f {
+fn sound(result: vec4f) -> vec4f {
+    return select(vec4f(), result, is_within(bitcast<vec4u>(result), BLOWN_UP));
+}
+
+fn tame(result: vec4f, most: f32) -> vec3f {
+    let velocity = sound(result).xyz;
     return select(limit(velocity, most), vec3f(), abs(velocity) < vec3f(MIN_SPEED));
 }
 
@@ -45,8 +50,9 @@ fn move_bodies(thread: Thread) {
     if body.kind <= STATIC {
         return;
     }
-    let turned = movers[mover_at(slot, MOVED + 1u)].xyz;
-    var spin = tame(movers[mover_at(slot, VELOCITY + 1u)].xyz, MAX_SPIN);
+    let shift = limit(sound(movers[mover_at(slot, MOVED)]).xyz, MAX_SPEED * params.time_step);
+    let turned = limit(sound(movers[mover_at(slot, MOVED + 1u)]).xyz, MAX_SPIN * params.time_step);
+    var spin = tame(movers[mover_at(slot, VELOCITY + 1u)], MAX_SPIN);
     var rotation = pose.rotation;
     var lost_turn = pose.lost_turn;
     let uneven = any(body.inverse_inertia != body.inverse_inertia.yzx);
@@ -64,9 +70,9 @@ fn move_bodies(thread: Thread) {
         lost_turn = pack4x8snorm(vec4f(lost.xyz * (2.0 / LOST_TURN_RANGE), 0.0));
     }
     let about_center = rotate(pose.rotation, body.center) - rotate(rotation, body.center);
-    let moved = movers[mover_at(slot, MOVED)].xyz + nudge + about_center;
+    let moved = shift + nudge + about_center;
     poses_mut[slot] = Pose(pose.position + moved, lost_turn, rotation);
-    velocities_mut[slot] = spatial(tame(movers[mover_at(slot, VELOCITY)].xyz, MAX_SPEED), spin);
+    velocities_mut[slot] = spatial(tame(movers[mover_at(slot, VELOCITY)], MAX_SPEED), spin);
 }
 
 struct Flight {
@@ -121,8 +127,8 @@ fn keep_manifolds(thread: Thread) {
         return;
     }
     var manifold = drafts[touching[constraint].y];
-    let grip = loads[load_at(constraint, GRIP)] * params.substeps_per_second;
-    manifold.loads = loads[load_at(constraint, IMPULSES)] * params.substeps_per_second;
+    let grip = sound(loads[load_at(constraint, GRIP)] * params.substeps_per_second);
+    manifold.loads = sound(loads[load_at(constraint, IMPULSES)] * params.substeps_per_second);
     manifold.grip = contact_axes(manifold.normal) * vec3f(grip.xy, 0.0);
     manifold.twist = grip.z;
     if manifold.slack > 0.0 {

@@ -40,6 +40,11 @@ fn limit(v: vec3f, most: f32) -> vec3f {
     return select(v, clamp(v * (most / max(top, most)), vec3f(-most), vec3f(most)), top > most);
 }
 
+// Whether each float is no larger than `most`. A comparison with NaN cannot be trusted, so this tests the bits.
+fn is_within(bits: vec4u, most: f32) -> vec4<bool> {
+    return (bits & vec4u(0x7fffffffu)) <= vec4u(bitcast<u32>(most));
+}
+
 fn compose(a: vec4f, b: vec4f) -> vec4f {
     return vec4f(a.w * b.xyz + b.w * a.xyz + cross(a.xyz, b.xyz), a.w * b.w - dot(a.xyz, b.xyz));
 }

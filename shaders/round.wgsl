@@ -80,7 +80,7 @@ fn box_round(cuboid: Placed, rounded: Placed, reach: Reach) -> bool {
     let low = -cuboid.half - offset;
     let high = cuboid.half - offset;
     let core = Segment(vec3f(), into_box * rounded.axes[1], rounded.half.y);
-    let nearest = along(core, nearest_to_box(core, low, high));
+    var nearest = along(core, nearest_to_box(core, low, high));
     let away = nearest - clamp(nearest, low, high);
     if length(away) - rounded.radius >= reach.distance {
         return false;
@@ -90,6 +90,8 @@ fn box_round(cuboid: Placed, rounded: Placed, reach: Reach) -> bool {
     var way = vec4f(away / max(length(away), tie), length(away));
     if !outside {
         way = way_out(core, cuboid.half, offset, tie);
+        let inside = stretch_beside(core, low - 2.0 * tie, high + 2.0 * tie, vec3f());
+        nearest = select(nearest, along(core, 0.5 * (inside.x + inside.y)), inside.x <= inside.y);
     }
     let normal = way.xyz;
     touch.normal = normal;

@@ -5,6 +5,8 @@ use glam::{Quat, Vec3};
 use std::{fmt, ops::BitOr};
 
 /// Names a body in a [`World`](crate::World). Once the body is removed the handle is stale, also if its slot is reused.
+///
+/// It holds in its own world and in copies of that. In any other world it may name another body.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct BodyHandle {
     pub(crate) slot: u32,

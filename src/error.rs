@@ -20,7 +20,7 @@ pub enum Error {
         /// What would have been accepted.
         expected: String,
     },
-    /// The body was removed, or was never in this world.
+    /// The body was removed.
     #[error("stale handle: {0} is not in this world")]
     StaleBody(BodyHandle),
     /// No built-in scene has this name.

@@ -1,4 +1,4 @@
-//! The ranges that input must lie in. They keep every product in a step finite in `f32`.
+//! The ranges that input must lie in. They keep a single body's numbers well inside `f32`.
 
 use crate::{Error, Result};
 use glam::{Quat, Vec3};

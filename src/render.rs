@@ -29,6 +29,14 @@ pub struct RenderBuffers {
     pub generation: u64,
 }
 
+#[cfg(feature = "gpu")]
+impl RenderBuffers {
+    /// The list for one kind of shape.
+    pub fn instances(&self, kind: ShapeKind) -> &InstanceBuffer {
+        &self.instances[kind as usize]
+    }
+}
+
 /// The colliders of one kind of shape, to be drawn with one call.
 #[cfg(feature = "gpu")]
 #[derive(Debug, Clone)]

@@ -31,8 +31,9 @@ pub fn run(step: Step<'_>, motion: &mut Motion, contacts: &mut Contacts, links: 
             for (i, (pose, velocity)) in poses.iter_mut().zip(velocities).enumerate() {
                 let body = &step.model.bodies[batch * LANES + i];
                 if body.kind > STATIC {
-                    let moved =
-                        Spatial::new(lane(&movers.moved[0], i) + nudge(batch * LANES + i), lane(&movers.moved[1], i));
+                    let shift = limit(sound(lane(&movers.moved[0], i)), MAX_SPEED * step.settings.time_step);
+                    let turn = limit(sound(lane(&movers.moved[1], i)), MAX_SPIN * step.settings.time_step);
+                    let moved = Spatial::new(shift + nudge(batch * LANES + i), turn);
                     velocity.linear = tame(lane(&movers.velocity[0], i), MAX_SPEED);
                     velocity.angular = tame(lane(&movers.velocity[1], i), MAX_SPIN);
                     advance(body, pose, &mut velocity.angular, &moved, step.settings.time_step);
@@ -45,8 +46,9 @@ pub fn run(step: Step<'_>, motion: &mut Motion, contacts: &mut Contacts, links: 
     step.spread.each(contacts.blocks.par_iter_mut(), 2, |block| {
         for (number, manifold) in (block.first..).zip(&mut block.manifolds) {
             let (batch, i) = (&solver.constraints[number / LANES], number % LANES);
-            let (tangent, grip) = (lane(&batch.frame.tangent, i), lane(&batch.grip, i) * per_second);
-            manifold.loads = Vec4::from(batch.impulses.each_ref().map(|row| row.0[i])) * per_second;
+            let (tangent, grip) = (lane(&batch.frame.tangent, i), sound(lane(&batch.grip, i) * per_second));
+            let loads = Vec4::from(batch.impulses.each_ref().map(|row| row.0[i])) * per_second;
+            manifold.loads = Vec4::select(loads.abs().cmple(Vec4::splat(BLOWN_UP)), loads, Vec4::ZERO);
             (manifold.grip, manifold.twist) = (tangent * grip.x + manifold.normal.cross(tangent) * grip.y, grip.z);
             if manifold.slack > 0.0 {
                 let apart = nudge(manifold.body_b as usize) - nudge(manifold.body_a as usize);
@@ -81,7 +83,12 @@ fn publish_nudges(step: Step<'_>, contacts: &Contacts, links: &Links, solver: &m
 }
 
 fn tame(velocity: Vec3, most: f32) -> Vec3 {
-    Vec3::select(velocity.abs().cmplt(Vec3::splat(MIN_SPEED)), Vec3::ZERO, limit(velocity, most))
+    Vec3::select(velocity.abs().cmplt(Vec3::splat(MIN_SPEED)), Vec3::ZERO, limit(sound(velocity), most))
+}
+
+/// NaN fails the comparison too.
+fn sound(result: Vec3) -> Vec3 {
+    Vec3::select(result.abs().cmple(Vec3::splat(BLOWN_UP)), result, Vec3::ZERO)
 }
 
 /// Moves a body about its centre of mass.

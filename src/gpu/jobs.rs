@@ -4,7 +4,7 @@ use super::edits::Parcel;
 use super::layout::Params;
 use super::room::{Room, buckets};
 use crate::Settings;
-use crate::state::Model;
+use crate::state::{Manifold, Model};
 
 #[derive(Default)]
 pub struct Job {
@@ -32,7 +32,7 @@ impl Step {
 }
 
 impl Job {
-    pub fn params(&self, number: u32, room: Room, most: Room) -> Params {
+    pub fn params(&self, number: u32, room: Room, limit: u64) -> Params {
         let Step { settings, bodies, colliders, statics, bouncy } = self.step.unwrap_or_default();
         let substep = settings.time_step / settings.substeps as f32;
         Params {
@@ -53,7 +53,7 @@ impl Job {
             pair_room: room.pairs as u32,
             contact_room: room.contacts as u32,
             chunk_room: room.chunks as u32,
-            most_pairs: most.pairs as u32,
+            most_pairs: (limit / size_of::<Manifold>() as u64) as u32,
         }
     }
 }

@@ -91,7 +91,7 @@ record! {
         pair_room: u32,
         contact_room: u32,
         chunk_room: u32,
-        /// The most pairs that the device has room for.
+        /// Counting may stop past this many pairs. It is exact, so that a count that was cut short can never be given room.
         most_pairs: u32,
     }
 }

@@ -81,7 +81,7 @@ impl Gpu {
         let Step { bodies, colliders, bouncy, .. } = step;
         self.runner.wish(Room::guess(colliders - model.statics.len() as u64));
         let need = Room { bodies, colliders, statics, bouncy: bouncy.into(), ..Room::default() };
-        self.queue(jobs, need, self.watched.clone())?;
+        self.queue(jobs, need, Some(self.watched.clone()))?;
         changes.clear();
         Ok(())
     }
@@ -102,7 +102,7 @@ impl Gpu {
     }
 
     /// Hands over jobs that hold the pending edits, or after an error keeps those.
-    fn queue(&mut self, jobs: Vec<Job>, need: Room, watched: Watched) -> Result<()> {
+    fn queue(&mut self, jobs: Vec<Job>, need: Room, watched: Option<Watched>) -> Result<()> {
         if let Some(seed) = &self.seed {
             self.runner.wish(need);
             self.runner.load(seed)?;
@@ -165,7 +165,7 @@ impl Gpu {
         // The device rounds a push in its own way, and a copy has to go on exactly as this world does.
         if self.pending.iter().any(|(_, edit)| matches!(edit, Edit::Force(_) | Edit::Impulse(_))) {
             let bodies = self.pending.iter().map(|&(slot, _)| u64::from(slot) + 1).max().unwrap_or(0);
-            match self.queue(self.edit_jobs(self.packer()), Room { bodies, ..Room::default() }, Watched::default()) {
+            match self.queue(self.edit_jobs(self.packer()), Room { bodies, ..Room::default() }, None) {
                 // The host applies them then. A world that has outgrown its device must be able to leave it.
                 Ok(()) | Err(Error::DeviceLimit { .. }) => {}
                 Err(error) => return Err(error),

@@ -19,7 +19,7 @@ pub struct Recorder {
     /// A renderer's pose buffer, to fill after the jobs.
     pub drawn: Option<wgpu::Buffer>,
     /// The bodies to report, as the last job leaves the slots.
-    pub watched: Watched,
+    pub watched: Option<Watched>,
     /// Buffers of reports that have been read.
     pub spare: Vec<wgpu::Buffer>,
     bind_groups: HashMap<Call, wgpu::BindGroup>,
@@ -69,7 +69,7 @@ impl Recorder {
     /// Returns the bytes.
     fn upload(&self, encoder: &mut wgpu::CommandEncoder, number: u32, job: &Job) -> Result<u64> {
         let access = &self.context.access;
-        let params = job.params(number, self.buffers.room, Room::most(access.limit));
+        let params = job.params(number, self.buffers.room, access.limit);
         let bytes = [bytes_of(&params), cast_slice(&job.parcel.data), cast_slice(&job.parcel.tasks)].concat();
         let (upload, head) = (access.upload(&bytes)?, size_of::<Params>() as u64);
         encoder.copy_buffer_to_buffer(&upload, 0, self.buffers.get(Name::Params), 0, head);

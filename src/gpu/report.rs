@@ -73,7 +73,7 @@ pub struct Summary {
     pub bytes_uploaded: u64,
     /// The phases that are timed, in the order of their timestamps.
     pub timed: Vec<Phase>,
-    pub watched: Watched,
+    pub watched: Option<Watched>,
 }
 
 pub struct Report {
@@ -102,8 +102,13 @@ impl Report {
             sources.push((resolved, 0..(count * wgpu::QUERY_SIZE).into()));
         }
         for (name, size) in [(Name::Poses, size_of::<Pose>() as u64), (Name::Velocities, size_of::<Spatial>() as u64)] {
-            sources
-                .extend(summary.watched.runs.iter().map(|run| (buffers.get(name), run.start * size..run.end * size)));
+            sources.extend(
+                summary
+                    .watched
+                    .iter()
+                    .flat_map(|watched| &*watched.runs)
+                    .map(|run| (buffers.get(name), run.start * size..run.end * size)),
+            );
         }
         Self { readback: Readback::record(access, encoder, &sources, spare), summary }
     }
@@ -121,7 +126,11 @@ impl Report {
                 times[phase as usize] = Duration::from_nanos(nanoseconds as u64);
             }
             let phase_times = (!timed.is_empty()).then_some(times);
-            Answer { status: nth(status, 0), states: watched.decode(bodies), phase_times }
+            Answer {
+                status: nth(status, 0),
+                states: watched.as_ref().map(|watched| watched.decode(bodies)).unwrap_or_default(),
+                phase_times,
+            }
         })?;
         Ok((self.summary, answer, buffer))
     }

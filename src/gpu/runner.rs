@@ -109,7 +109,7 @@ impl Runner {
     }
 
     /// Queues jobs, after which these bodies are to be reported. After an error, none was queued.
-    pub fn add(&mut self, jobs: Vec<Job>, need: Room, watched: Watched) -> Result<()> {
+    pub fn add(&mut self, jobs: Vec<Job>, need: Room, watched: Option<Watched>) -> Result<()> {
         self.keep_up()?;
         self.make_room(Room { edits: jobs.iter().map(|job| job.parcel.len()).max().unwrap_or(0), ..need })?;
         jobs.into_iter().for_each(|job| self.jobs.push(job));
@@ -216,7 +216,7 @@ impl Runner {
         if status.done != job {
             return if rewinds == self.rewinds { self.replay(Room::found(&status)) } else { Ok(()) };
         }
-        if !watched.handles.is_empty() {
+        if let Some(watched) = watched.filter(|watched| !watched.handles.is_empty() || self.latest.is_some()) {
             self.latest = Some(Observation { step: self.stats.steps, handles: watched.handles, states });
         }
         if finished.contains(&true) {
@@ -285,13 +285,21 @@ impl Runner {
         self.download([Name::Manifolds], self.manifolds).map(|[manifolds]| manifolds)
     }
 
-    pub fn latest(&mut self) -> Option<Observation> {
+    /// A caller who only polls would never see the end of a replay that nothing sends. A host's next encoder takes it.
+    fn poll_and_resend(&mut self) {
         self.poll();
+        if self.recorder.drawn.is_none() && self.fault.is_none() {
+            self.fault = self.send().err();
+        }
+    }
+
+    pub fn latest(&mut self) -> Option<Observation> {
+        self.poll_and_resend();
         self.latest.clone()
     }
 
     pub fn stats(&mut self) -> Stats {
-        self.poll();
+        self.poll_and_resend();
         Stats { bytes: self.recorder.buffers.bytes(), ..self.stats.clone() }
     }
 }

@@ -116,6 +116,9 @@ constants! {
     LOST_TURN_UNIT: f32 = 2e-9;
     /// Speeds under this are set to zero before they become subnormal numbers, which are slow on many CPUs.
     MIN_SPEED: f32 = 1e-15;
+    /// A result over this, in any unit, comes from a solve that has blown up, as between sizes a million times apart.
+    /// It is taken as zero, so that the state stays finite.
+    BLOWN_UP: f32 = 1e30;
     MAX_SPEED: f32 = crate::limits::MAX_SPEED;
     MAX_SPIN: f32 = crate::limits::MAX_SPIN;
     #[cfg_attr(not(feature = "gpu"), expect(dead_code))]

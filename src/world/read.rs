@@ -21,7 +21,7 @@ pub struct Contact {
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct ContactPoint {
-    /// In world space, between the two surfaces.
+    /// In world space, between the two surfaces. It has moved with the second body since the step began.
     pub position: Vec3,
     /// The distance between the surfaces as the step began, m. Negative in overlap.
     pub gap: f32,

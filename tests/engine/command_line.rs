@@ -3,7 +3,7 @@
 use serde_json::Value;
 use std::process::{Command, Output};
 
-fn command(line: &str) -> Command {
+pub fn command(line: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_tumble3d"));
     command.args(line.split_whitespace());
     command
@@ -24,7 +24,7 @@ fn json(line: &str) -> Vec<Value> {
     lines(&output.stdout)
 }
 
-fn assert_fails(output: Output, code: i32, words: &str) {
+pub fn assert_fails(output: Output, code: i32, words: &str) {
     let message = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.code() == Some(code) && message.contains(words) && output.stdout.is_empty(), "{output:?}");
 }

@@ -149,3 +149,17 @@ fn walls_2000_runs_at_default_limits() {
     assert_same_step(&mut world, &Backend::cpu(), "walls:2000");
     assert!(world.stats().bodies > 110_000 && world.stats().dispatches <= 150);
 }
+
+#[test]
+fn bodies_that_are_born_deep_inside_each_other_agree() {
+    let mut rng = fastrand::Rng::with_seed(6);
+    let mut world = weightless(&Backend::cpu());
+    for i in 0..900 {
+        for kind in [i, i / 3] {
+            let place = 5.0 * vec3((i % 10) as f32, (i / 10 % 10) as f32, (i / 100) as f32) + any_vector(&mut rng, 0.1);
+            let body = BodyDesc::dynamic(any_shape(&mut rng, kind, 1.0)).rotation(any_rotation(&mut rng));
+            add(&mut world, body.position(place));
+        }
+    }
+    assert_same_step(&mut world, &gpu(), "deep overlaps");
+}

@@ -140,3 +140,27 @@ fn a_destroyed_device_gives_errors() {
     assert!(matches!(world.step().and_then(|()| world.wait()), Err(Error::Gpu(_))));
     assert!(matches!(world.bodies(), Err(Error::Gpu(_))));
 }
+
+#[test]
+fn a_count_that_was_cut_short_is_never_given_room() {
+    let (device, queue) = device(wgpu::Limits { max_storage_buffer_binding_size: 1 << 18, ..Default::default() });
+    let small = Backend::gpu_on(&device, &queue).unwrap();
+    // One thread finds all the pairs, and so stops right at the limit. 1,260 manifolds fit.
+    for tiles in [1250, 1260, 1261, 1600] {
+        let mut world = World::on(&small);
+        let tile = |i: usize| BodyDesc::fixed(cube()).position([(i % 40) as f32 - 19.5, -0.5, (i / 40) as f32 - 19.5]);
+        world.add_bodies((0..tiles).map(tile)).unwrap();
+        add(&mut world, BodyDesc::dynamic(Shape::cuboid(20.0, 0.5, 20.0)).position(0.5 * Vec3::Y));
+        let contacts = world.step().and_then(|()| world.contacts()).map(|contacts| contacts.len());
+        assert_eq!(contacts.ok(), Some(tiles).filter(|&tiles| tiles <= 1260));
+    }
+}
+
+#[test]
+fn a_replay_finishes_for_a_caller_who_only_polls() {
+    let mut world = World::on(&gpu());
+    world.add_bodies(block(6, 0.6)).unwrap();
+    run(&mut world, 1);
+    eventually(|| world.stats().steps == 1);
+    assert!(world.stats().replays > 0 && world.stats().waits == 0);
+}

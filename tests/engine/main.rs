@@ -15,10 +15,17 @@ mod cross_checks;
 mod difference;
 mod edits;
 #[cfg(feature = "gpu")]
+mod embedding;
+mod frames;
+#[cfg(feature = "gpu")]
 mod growth;
+#[cfg(feature = "gpu")]
+mod host;
 mod mass;
 mod motion;
 mod narrow_phase;
 mod quality;
 mod repeatability;
 mod scenarios;
+#[cfg(feature = "viewer")]
+mod viewer;

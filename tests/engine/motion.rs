@@ -10,6 +10,13 @@ fn lopsided() -> MassProperties {
     MassProperties { mass: 2.0, center: vec3(0.5, -0.25, 0.1), inertia }
 }
 
+fn assert_finite(world: &World) {
+    for (_, state) in world.bodies().unwrap() {
+        assert!(state.position.is_finite() && state.rotation.is_normalized(), "{state:?}");
+        assert!(state.linear_velocity.is_finite() && state.angular_velocity.is_finite(), "{state:?}");
+    }
+}
+
 on_both! {
     fn a_throw_follows_semi_implicit_euler(backend) {
         for (scale, substeps) in [(1.0, 20), (-0.5, 7), (0.0, 1)] {
@@ -120,6 +127,23 @@ on_both! {
         assert_eq!(world.stats().pairs, 0);
     }
 
+    fn sizes_from_a_needle_to_a_mountain_stay_finite(backend) {
+        let mut rng = fastrand::Rng::with_seed(8);
+        for _ in 0..if backend.is_gpu() { 150 } else { 3000 } {
+            let mut world = World::on(backend);
+            for i in 0..12 {
+                let [a, b, c] = [(); 3].map(|()| 10f32.powf(between(&mut rng, -4.0, 4.0)));
+                let shape = [Shape::sphere(a), Shape::capsule(a, b), Shape::cuboid(a, b, c)][i % 3].clone();
+                let body = BodyDesc::dynamic(shape).position(any_vector(&mut rng, 1.0)).rotation(any_rotation(&mut rng));
+                let locks = if i % 4 < 2 { LockedAxes::ROTATION_X } else { LockedAxes::NONE };
+                // Some are refused for their inertia.
+                _ = world.add_body(body.angular_velocity(any_vector(&mut rng, 100.0)).locked_axes(locks));
+            }
+            run(&mut world, 5);
+            assert_finite(&world);
+        }
+    }
+
     fn extreme_input_stays_finite(backend) {
         let mut world = grounded(backend, 1e6);
         let mut rng = fastrand::Rng::with_seed(3);
@@ -132,10 +156,7 @@ on_both! {
         for time_step in [1e-6, 1.0, STEP] {
             world.set_settings(world.settings().time_step(time_step)).unwrap();
             run(&mut world, 10);
-            for (_, state) in world.bodies().unwrap() {
-                assert!(state.position.is_finite() && state.rotation.is_normalized(), "{state:?}");
-                assert!(state.linear_velocity.is_finite() && state.angular_velocity.is_finite(), "{state:?}");
-            }
+            assert_finite(&world);
         }
     }
 }

@@ -179,3 +179,12 @@ pub fn any_shape(rng: &mut Rng, kind: u32, size: f32) -> Shape {
         _ => Shape::cuboid(a, b, c),
     }
 }
+
+/// Polls until something holds. The limit is there only to end a test that would hang.
+pub fn eventually(mut holds: impl FnMut() -> bool) {
+    let start = std::time::Instant::now();
+    while !holds() {
+        assert!(start.elapsed().as_secs() < 120, "it never came to hold");
+        std::thread::sleep(std::time::Duration::from_millis(2));
+    }
+}

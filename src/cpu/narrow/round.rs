@@ -93,7 +93,7 @@ pub fn box_round(cuboid: &Placed, round: &Placed, reach: &Reach) -> Option<Touch
     let offset = into_box * (round.position - cuboid.position);
     let (low, high) = (-cuboid.half - offset, cuboid.half - offset);
     let core = Segment { middle: Vec3A::ZERO, axis: into_box * round.axes.y_axis, half: round.half.y };
-    let nearest = core.at(nearest_to_box(&core, low, high));
+    let mut nearest = core.at(nearest_to_box(&core, low, high));
     let on_box = nearest.clamp(low, high);
     let distance = nearest.distance(on_box);
     if distance - round.radius >= reach.distance {
@@ -103,6 +103,11 @@ pub fn box_round(cuboid: &Placed, round: &Placed, reach: &Reach) -> Option<Touch
     let outside = distance > tie;
     let (normal, apart) =
         if outside { ((nearest - on_box) / distance, distance) } else { way_out(&core, cuboid.half, offset, tie) };
+    if !outside {
+        // All of the stretch inside is as near as can be, and rounding must not choose between its ends.
+        let ends = stretch_beside(&core, low - 2.0 * tie, high + 2.0 * tie, Vec3A::ZERO);
+        nearest = ends.reduce(f32::midpoint).map_or(nearest, |t| core.at(t));
+    }
     let mut touch = Touch::new(normal, apart - round.radius);
     if round.shape == CAPSULE {
         for t in stretch_beside(&core, low, high, normal) {

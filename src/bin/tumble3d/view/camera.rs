@@ -33,12 +33,12 @@ impl Camera {
     pub fn framing([low, high]: [Vec3; 2]) -> Self {
         let half = 0.5 * (high - low);
         let across = half.with_y(0.0).length();
-        let distance = (1.25 * half.y).max(0.7 * across) / (0.5 * FIELD_OF_VIEW).tan() + 0.7 * across;
+        let distance = (1.2 * half.y).max(0.8 * across) / (0.5 * FIELD_OF_VIEW).tan() + 0.7 * across;
         Self {
-            focus: low + half.with_y(0.85 * half.y),
+            focus: low + half.with_y(0.95 * half.y),
             distance,
             yaw: 0.55,
-            pitch: 0.12 + 0.3 * across / half.length(),
+            pitch: 0.04 + 0.22 * across / half.length(),
         }
     }
 

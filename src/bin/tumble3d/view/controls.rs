@@ -73,7 +73,7 @@ impl Controls {
     pub fn update(&mut self, ui: &egui::Ui, session: &mut Session, mut actions: Vec<Action>) -> Outcome {
         let area = ui.max_rect();
         let in_heights = |vector: egui::Vec2| Vec2::new(vector.x, vector.y) / area.height().max(1.0);
-        let view = ui.interact(area, ui.id().with("view"), egui::Sense::DRAG);
+        let view = ui.interact(area, egui::Id::unique("view"), egui::Sense::DRAG);
         let (pressed_at, pointer) = ui.input(|input| (input.pointer.press_origin(), input.pointer.latest_pos()));
         let ray_at = |camera: &Camera, place: egui::Pos2| camera.ray(in_heights(place - area.center()));
 

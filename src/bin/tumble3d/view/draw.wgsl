@@ -23,11 +23,11 @@ struct Frame {
 @group(1) @binding(0) var shadow_map: texture_depth_2d;
 @group(1) @binding(1) var shadow_sampler: sampler_comparison;
 
-const ZENITH = vec3f(0.13, 0.33, 0.80);
-const HORIZON = vec3f(0.72, 0.80, 0.92);
-const SUNLIGHT = vec3f(1.30, 1.16, 0.94);
-const SKYLIGHT = vec3f(0.36, 0.44, 0.60);
-const BOUNCED = vec3f(0.34, 0.31, 0.28);
+const ZENITH = vec3f(0.07, 0.22, 0.70);
+const HORIZON = vec3f(0.62, 0.76, 0.98);
+const SUNLIGHT = vec3f(1.55, 1.36, 1.08);
+const SKYLIGHT = vec3f(0.28, 0.36, 0.52);
+const BOUNCED = vec3f(0.27, 0.24, 0.21);
 // A vertex that is sent here is not drawn.
 const NOWHERE = vec4f(2.0, 2.0, 2.0, 1.0);
 
@@ -107,7 +107,7 @@ fn grid_lines(at: vec3f, pixel: vec3f) -> vec3f {
 
 fn sky(direction: vec3f) -> vec3f {
     let glow = pow(saturate(dot(direction, frame.to_sun)), 48.0);
-    return mix(HORIZON, ZENITH, pow(saturate(direction.y * 1.6), 0.6)) + SUNLIGHT * glow * 0.5;
+    return mix(HORIZON, ZENITH, 1.0 - exp(-6.0 * max(direction.y, 0.0))) + SUNLIGHT * glow * 0.5;
 }
 
 @fragment

@@ -8,7 +8,7 @@ const PALETTE: [[f32; 3]; 6] =
     [[38., 98., 156.], [34., 150., 160.], [112., 190., 140.], [245., 200., 90.], [245., 140., 66.], [226., 72., 74.]];
 
 pub const STEEL: u64 = pack([52, 56, 66], 255);
-const STONE: u64 = pack([196, 198, 200], 255);
+const STONE: u64 = pack([176, 176, 174], 255);
 /// The shader draws what is not opaque as a cage, which casts no shadow.
 const CAGE: u64 = pack([96, 112, 134], 0);
 

@@ -89,7 +89,7 @@ fn sheet(ui: &Ui, name: &str, corner: Align2, contents: impl FnOnce(&mut Ui)) {
     let frame =
         egui::Frame::new().fill(Color32::from_rgba_unmultiplied(18, 22, 30, 228)).corner_radius(8).inner_margin(MARGIN);
     let height = (ui.max_rect().height() - 4.0 * MARGIN).max(1.0);
-    let area = egui::Area::new(egui::Id::new(name)).anchor(corner, -MARGIN * corner.to_sign()).fade_in(false);
+    let area = egui::Area::new(egui::Id::unique(name)).anchor(corner, -MARGIN * corner.to_sign()).fade_in(false);
     area.default_height(height).show(ui.ctx(), |ui| {
         frame.show(ui, |ui| {
             egui::ScrollArea::vertical().max_height(height).min_scrolled_height(height).show(ui, contents)

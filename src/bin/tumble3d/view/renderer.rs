@@ -12,7 +12,7 @@ use wgpu::util::DeviceExt;
 use wgpu::{BufferUsages, TextureFormat, TextureUsages};
 
 const SHADOW_TEXELS: u32 = 2048;
-const TO_SUN: Vec3 = vec3(-0.45, 0.68, 0.58);
+const TO_SUN: Vec3 = vec3(-0.62, 0.6, 0.5);
 
 /// `draw.wgsl` says what each field is.
 #[derive(Clone, Copy, Pod, Zeroable)]

@@ -1,0 +1,211 @@
+//! The viewer: screenshots, and a real window under Xvfb that gets real key and mouse events from xdotool.
+
+use crate::command_line::{assert_fails, command};
+use serde_json::Value;
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{Receiver, channel};
+use std::time::Duration;
+
+const NO_TOOLS: &str = "the window tests need Xvfb and xdotool: `scripts/test` installs them";
+
+fn without_display(line: &str) -> Command {
+    let mut command = command(line);
+    command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").env_remove("WAYLAND_SOCKET");
+    command
+}
+
+/// The pixels of the picture's middle, between the panels.
+fn screenshot(options: &str) -> Vec<[i32; 3]> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("shot.png");
+    let output = without_display(&format!("view {options} --size 901x500 --screenshot")).arg(&path).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    let mut reader = png::Decoder::new(BufReader::new(std::fs::File::open(path).unwrap())).read_info().unwrap();
+    let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
+    assert_eq!((reader.next_frame(&mut bytes).unwrap().width, bytes.len()), (901, 901 * 500 * 3));
+    let middle = bytes.chunks(901 * 3).flat_map(|row| row[3 * 320..3 * 640].chunks(3));
+    middle.map(|pixel| [0, 1, 2].map(|i| pixel[i].into())).collect()
+}
+
+#[test]
+fn a_screenshot_needs_no_display_and_is_the_same_on_both_back_ends() {
+    let [on_cpu, on_gpu, with_bounds] = ["--backend cpu", "--backend gpu", "--backend cpu --show bounds"]
+        .map(|options| screenshot(&format!("wall:8 --frames 5 {options}")));
+    let count = |pixels: &[[i32; 3]], is: fn([i32; 3]) -> bool| pixels.iter().filter(|&&pixel| is(pixel)).count();
+    assert!(count(&on_cpu, |[r, g, b]| r > g + 60 && r > b + 60) > 500, "the top is red");
+    assert!(count(&on_cpu, |[r, _, b]| b > r + 60) > 5000, "the foot is blue");
+    assert!(
+        count(&with_bounds, |pixel| pixel == [64, 255, 128]) > 100 + count(&on_cpu, |pixel| pixel == [64, 255, 128])
+    );
+    assert!(on_cpu.iter().zip(&on_gpu).filter(|(a, b)| (0..3).any(|i| (a[i] - b[i]).abs() > 8)).count() < 50);
+}
+
+#[test]
+fn with_no_display_or_no_adapter_one_line_says_what_to_do() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut no_adapter = without_display("view --screenshot");
+    no_adapter.arg(folder.path().join("shot.png")).env("WGPU_BACKEND", "webgpu");
+    let mut cases = vec![(no_adapter, "no GPU adapter")];
+    if cfg!(target_os = "linux") {
+        cases.extend(["", "view wall:3"].map(|line| (without_display(line), "no display")));
+    }
+    for (mut command, cause) in cases {
+        let output = command.output().unwrap();
+        let message = String::from_utf8_lossy(&output.stderr).into_owned();
+        assert!(message.lines().count() == 1 && message.contains("`tumble3d run SCENE`"), "{message}");
+        assert_fails(output, 1, cause);
+    }
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+    assert_fails(command("view --size 0x5").output().unwrap(), 2, "0x5");
+}
+
+/// Ends with the test, however that ends.
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        _ = self.0.kill();
+        _ = self.0.wait();
+    }
+}
+
+struct Desktop {
+    viewer: Running,
+    events: Receiver<Value>,
+    display: String,
+    _server: Running,
+}
+
+impl Desktop {
+    fn start(line: &str) -> Self {
+        // It picks a free display, and names it once it is ready.
+        let mut server = Command::new("Xvfb");
+        server
+            .args("-displayfd 1 -nolisten tcp -screen 0 1280x800x24".split(' '))
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
+        let mut server = Running(server.spawn().expect(NO_TOOLS));
+        let display =
+            format!(":{}", BufReader::new(server.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap());
+
+        let mut viewer = without_display(line);
+        viewer.env("DISPLAY", &display).env("WINIT_X11_SCALE_FACTOR", "1").stdout(Stdio::piped());
+        let mut viewer = Running(viewer.spawn().unwrap());
+        let (lines, (sender, events)) = (BufReader::new(viewer.0.stdout.take().unwrap()).lines(), channel());
+        std::thread::spawn(move || {
+            lines.map_while(Result::ok).try_for_each(|line| sender.send(line.parse().unwrap()).ok())
+        });
+        Self { viewer, events, display, _server: server }
+    }
+
+    /// Runs xdotool on the viewer's window, which is `%1`.
+    fn send(&self, line: &str) {
+        let mut xdotool = Command::new("xdotool");
+        xdotool.args(["search", "--name", "^tumble3d$"]).args(line.split(' ')).env("DISPLAY", &self.display);
+        assert!(xdotool.status().expect(NO_TOOLS).success(), "{line}");
+    }
+
+    /// Without the window on the stack, so that the keys are real ones and not messages to it.
+    fn key(&self, key: &str) {
+        assert!(Command::new("xdotool").args(["key", key]).env("DISPLAY", &self.display).status().unwrap().success());
+    }
+
+    fn mouse(&self, line: &str) {
+        assert!(
+            Command::new("xdotool").args(line.split(' ')).env("DISPLAY", &self.display).status().unwrap().success()
+        );
+    }
+
+    fn expect(&self, event: &str) -> Value {
+        // The limit is there only to end a test that would hang.
+        let next =
+            || self.events.recv_timeout(Duration::from_secs(120)).unwrap_or_else(|why| panic!("no {event}: {why}"));
+        std::iter::repeat_with(next).find(|line| line["event"] == event).unwrap()
+    }
+
+    fn expect_drawn_at(&self, size: [u32; 2]) {
+        while self.expect("drawn")["size"] != Value::from(size.to_vec()) {}
+    }
+
+    /// Returns once the viewer has taken this many more steps.
+    fn let_run(&self, steps: u64) {
+        let steps_now = || {
+            self.key("f");
+            self.expect("frame")["steps"].as_u64().unwrap()
+        };
+        let until = steps_now() + steps;
+        while steps_now() < until {}
+    }
+
+    fn exit_code(mut self) -> Option<i32> {
+        crate::support::eventually(|| self.viewer.0.try_wait().unwrap().is_some());
+        self.viewer.0.wait().unwrap().code()
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_window_takes_keys_and_the_mouse_and_survives_its_faults() {
+    let desktop = Desktop::start("view wall:5 --size 700x400 --backend cpu --json --rehearse-faults");
+    desktop.expect_drawn_at([700, 400]);
+    desktop.send("windowfocus --sync %1");
+
+    // The panel's own button, in the row under the scene.
+    desktop.mouse("mousemove 80 96");
+    desktop.let_run(2);
+    desktop.mouse("click 1");
+    assert_eq!(desktop.expect("switch")["backend"], "gpu");
+
+    desktop.key("h");
+    desktop.expect("hide");
+    for backend in ["cpu", "gpu"] {
+        desktop.mouse("mousemove 350 250");
+        desktop.let_run(2);
+        desktop.mouse("mousedown 1 mousemove 353 245");
+        let grabbed = desktop.expect("grab");
+        desktop.mouse("mousemove 600 40");
+        desktop.let_run(60);
+        desktop.mouse("mouseup 1");
+        let released = desktop.expect("release");
+        let moved =
+            |axis: usize| released["position"][axis].as_f64().unwrap() - grabbed["position"][axis].as_f64().unwrap();
+        assert!(moved(0) > 2.0 && moved(1) > 2.0, "{grabbed} {released}");
+
+        desktop.key("g");
+        let switched = desktop.expect("switch");
+        assert!(switched["backend"] == backend && switched["steps"].as_u64() >= Some(60), "{switched}");
+        desktop.key("r");
+        assert_eq!(desktop.expect("reset")["steps"], 0);
+    }
+
+    for (key, event, bodies) in [("t", "throw", 17), ("e", "explode", 17), ("c", "contacts", 17), ("p", "pour", 1017)] {
+        desktop.key(key);
+        assert_eq!(desktop.expect(event)["bodies"], bodies);
+    }
+    desktop.key("r");
+    desktop.key("h");
+
+    for [width, height] in [[500, 450], [1, 1], [640, 360]] {
+        desktop.send(&format!("windowsize %1 {width} {height}"));
+        desktop.expect_drawn_at([width, height]);
+    }
+    desktop.send("windowunmap --sync %1 windowmap --sync %1 windowfocus --sync %1");
+    // X11 has no window of no size, and no way to lose a surface on demand, so two keys stand in for the system.
+    desktop.key("F9");
+    while desktop.expect("resize")["size"][0] != 0 {}
+    desktop.send("windowsize %1 600 340");
+    desktop.expect_drawn_at([600, 340]);
+    desktop.key("F10");
+    desktop.expect_drawn_at([600, 340]);
+    desktop.let_run(5);
+
+    desktop.key("Escape");
+    assert_eq!(desktop.exit_code(), Some(0));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_window_closes_after_its_frames() {
+    assert_eq!(Desktop::start("view wall:3 --size 300x200 --frames 3").exit_code(), Some(0));
+}
