@@ -40,10 +40,11 @@
 //!
 //! # Features
 //!
-//! Both are on by default.
+//! All are on by default.
 //!
 //! - `gpu`: the GPU back end. Without it the crate does not depend on wgpu.
-//! - `cli`: the `tumble3d` binary. A library needs none of its dependencies.
+//! - `cli`: the `tumble3d` binary, and `viewer`: its window. A library needs neither, so depend on this crate with
+//!   `default-features = false, features = ["gpu"]`.
 
 mod backend;
 mod body;

@@ -7,37 +7,15 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 use wgpu::BufferUsages as Usage;
 
-/// A copy that is still missing this long after the queue has drained was never submitted.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// A copy that is still missing this long after the queue has drained will never come.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 pub struct Readback {
     buffer: wgpu::Buffer,
-    outcome: Arc<OnceLock<Outcome>>,
+    /// Whether it was mapped, once that is known.
+    outcome: Arc<OnceLock<bool>>,
     /// The submission that fills it, where that is known. A wait then need not outlast later ones.
     pub submission: Option<wgpu::SubmissionIndex>,
-}
-
-#[derive(PartialEq)]
-enum Outcome {
-    Mapped,
-    Failed,
-    /// Its encoder was dropped.
-    Abandoned,
-}
-
-/// It travels in wgpu's callback, which is dropped uncalled if the encoder is.
-struct Signal(Arc<OnceLock<Outcome>>);
-
-impl Signal {
-    fn send(&self, outcome: Outcome) {
-        _ = self.0.set(outcome);
-    }
-}
-
-impl Drop for Signal {
-    fn drop(&mut self) {
-        self.send(Outcome::Abandoned);
-    }
 }
 
 impl Readback {
@@ -57,10 +35,8 @@ impl Readback {
             offset += bytes.end - bytes.start;
         }
         let outcome = Arc::new(OnceLock::new());
-        let signal = Signal(outcome.clone());
-        encoder.map_buffer_on_submit(&buffer, wgpu::MapMode::Read, .., move |mapped| {
-            signal.send(if mapped.is_ok() { Outcome::Mapped } else { Outcome::Failed });
-        });
+        let signal = outcome.clone();
+        encoder.map_buffer_on_submit(&buffer, wgpu::MapMode::Read, .., move |mapped| _ = signal.set(mapped.is_ok()));
         Self { buffer, outcome, submission: None }
     }
 
@@ -68,21 +44,21 @@ impl Readback {
         self.buffer.size()
     }
 
-    /// Whether it has arrived or never will, as of the device's last poll.
+    /// Whether it has arrived or has failed, as of the device's last poll.
     pub fn is_settled(&self) -> bool {
         self.outcome.get().is_some()
-    }
-
-    pub fn is_abandoned(&self) -> bool {
-        self.outcome.get() == Some(&Outcome::Abandoned)
     }
 
     pub fn wait(&self, access: &Access) -> Result<()> {
         let mut drained = None;
         // Another thread's poll may have taken the callback, and be about to call it.
         while !self.is_settled() {
-            if self.submission.is_none() && drained.is_some_and(|since: Instant| since.elapsed() > PATIENCE) {
-                return Err(Error::Unsubmitted);
+            if drained.is_some_and(|since: Instant| since.elapsed() > PATIENCE) {
+                return Err(if self.submission.is_none() {
+                    Error::Unsubmitted
+                } else {
+                    failure("a copy never arrived")
+                });
             }
             let until = wgpu::PollType::Wait { submission_index: self.submission.clone(), timeout: None };
             access.guarded(|| access.device.poll(until).map_err(failure))?;
@@ -94,7 +70,7 @@ impl Readback {
 
     /// Reads a copy that is settled. Also returns its buffer, for the next.
     pub fn read<T>(self, read: impl FnOnce(&[u8]) -> T) -> Result<(T, wgpu::Buffer)> {
-        if self.outcome.get() != Some(&Outcome::Mapped) {
+        if self.outcome.get() != Some(&true) {
             return Err(failure("a buffer could not be read back"));
         }
         let value = read(&self.buffer.get_mapped_range(..).map_err(failure)?);

@@ -52,7 +52,7 @@ impl Flight {
     }
 
     fn is_dropped(&self) -> bool {
-        self.ticket.as_ref().is_some_and(|ticket| ticket.is_dropped() || self.report.readback.is_abandoned())
+        self.ticket.as_ref().is_some_and(Ticket::is_dropped)
     }
 }
 

@@ -23,7 +23,7 @@ pub struct Stage {
     forces: Vec<wgpu::Buffer>,
     /// The forces of each step, on their way to the CPU back end.
     arriving: VecDeque<(Vec<Readback>, Ticket)>,
-    /// Encoders with uploads that are not known to have been submitted.
+    /// Encoders with uploads that are not known to have finished.
     tickets: Vec<Ticket>,
 }
 
@@ -73,9 +73,8 @@ impl Stage {
 
     /// Makes room, and marks the lists that have to go up whole.
     pub fn fit(&mut self, slots: usize, instances: &mut Instances) -> Result<()> {
-        // One look at each, since another thread may drop a token at any time.
-        let settled: Vec<_> = self.tickets.extract_if(.., |ticket| !ticket.is_open()).collect();
-        if settled.iter().any(Ticket::is_dropped) {
+        self.tickets.retain(|ticket| !ticket.is_finished());
+        if self.tickets.extract_if(.., |ticket| ticket.is_dropped()).count() > 0 {
             instances.lists.iter_mut().for_each(|list| list.changed = None);
         }
         let poses = fitted::<BodyPose>(&self.access, "poses", Some(&self.buffers.poses), slots)?;
@@ -173,7 +172,7 @@ impl Stage {
         let access = self.access.clone();
         access.guarded(|| {
             access.device.poll(wgpu::PollType::Poll).map_err(failure)?;
-            self.arriving.retain(|(parts, ticket)| !ticket.is_dropped() && !parts[0].is_abandoned());
+            self.arriving.retain(|(_, ticket)| !ticket.is_dropped());
             let arrived = self.arriving.pop_front_if(|(parts, _)| parts.iter().all(Readback::is_settled));
             let send_for =
                 |forces: &wgpu::Buffer| Readback::record(&access, encoder, &[(forces, 0..forces.size())], None);

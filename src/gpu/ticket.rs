@@ -10,13 +10,39 @@ use std::sync::{Arc, OnceLock};
 #[must_use = "call `submitted` on it once the encoder has been submitted"]
 pub struct Recorded(Ticket);
 
-/// The world's end of a [`Recorded`]. It holds whether the encoder was submitted, once that is known.
+/// The world's end of a [`Recorded`].
 #[derive(Debug, Clone, Default)]
-pub struct Ticket(Arc<OnceLock<bool>>);
+pub struct Ticket(Arc<Fate>);
+
+#[derive(Debug, Default)]
+struct Fate {
+    /// Whether the host says that it has submitted the encoder.
+    claim: OnceLock<bool>,
+    /// Whether the device has finished it, or else wgpu has dropped it.
+    finished: OnceLock<bool>,
+}
+
+/// It travels in a callback of the encoder's, which is dropped uncalled if the encoder is.
+struct Witness(Ticket);
+
+impl Witness {
+    fn testify(&self, finished: bool) {
+        _ = self.0.0.finished.set(finished);
+    }
+}
+
+impl Drop for Witness {
+    fn drop(&mut self) {
+        self.testify(false);
+    }
+}
 
 impl Recorded {
-    pub(crate) fn new() -> Self {
-        Self(Ticket::default())
+    pub(crate) fn new(encoder: &wgpu::CommandEncoder) -> Self {
+        let ticket = Ticket::default();
+        let witness = Witness(ticket.clone());
+        encoder.on_submitted_work_done(move || witness.testify(true));
+        Self(ticket)
     }
 
     pub(crate) fn ticket(&self) -> Ticket {
@@ -25,22 +51,27 @@ impl Recorded {
 
     /// Tells the world that the encoder has been submitted. Any thread may call it.
     pub fn submitted(self) {
-        _ = self.0.0.set(true);
+        _ = self.0.0.claim.set(true);
     }
 }
 
 impl Drop for Recorded {
     fn drop(&mut self) {
-        _ = self.0.0.set(false);
+        _ = self.0.0.claim.set(false);
     }
 }
 
 impl Ticket {
+    /// Whether the encoder may be yet to be submitted.
     pub fn is_open(&self) -> bool {
-        self.0.get().is_none()
+        self.0.claim.get().is_none() && self.0.finished.get().is_none()
     }
 
     pub fn is_dropped(&self) -> bool {
-        self.0.get() == Some(&false)
+        self.0.finished.get().or(self.0.claim.get()) == Some(&false)
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.0.finished.get() == Some(&true)
     }
 }

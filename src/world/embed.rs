@@ -44,7 +44,7 @@ impl World {
         let Registry { model, changes, instances, .. } = registry;
         let stage = stage_of(stage, backend)?;
         stage.fit(model.bodies.len(), instances)?;
-        let recorded = Recorded::new();
+        let recorded = Recorded::new(encoder);
         match engine {
             Engine::Gpu(gpu) => {
                 let mut gpu = lock(gpu);

@@ -64,7 +64,8 @@ fn spaced_balls(world: &mut World, tags: std::ops::Range<u32>) -> Vec<BodyHandle
 fn frame_edits(world: &mut World, frame: u32) {
     let ball = spaced_balls(world, 1 + frame * frame..1 + (frame + 1) * (frame + 1))[0];
     world.apply_impulse(ball, Vec3::X).unwrap();
-    world.apply_force(world.handles().next().unwrap(), frame as f32 * Vec3::X).unwrap();
+    let first = world.handles().next().unwrap();
+    world.apply_force(first, frame as f32 * Vec3::X).unwrap();
     world.set_settings(world.settings().gravity(Vec3::NEG_Y * frame as f32).substeps(3 + frame)).unwrap();
 }
 
@@ -281,7 +282,7 @@ fn a_hosts_callbacks_stay_its_own() {
     assert_eq!(errors.load(SeqCst), 0);
 
     let usage = wgpu::BufferUsages::empty();
-    device.create_buffer(&wgpu::BufferDescriptor { label: None, size: 4, usage, mapped_at_creation: false });
+    _ = device.create_buffer(&wgpu::BufferDescriptor { label: None, size: 4, usage, mapped_at_creation: false });
     device.destroy();
     _ = device.poll(wgpu::PollType::wait_indefinitely());
     assert_eq!((errors.load(SeqCst), losses.load(SeqCst)), (1, 1));

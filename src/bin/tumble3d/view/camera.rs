@@ -33,9 +33,9 @@ impl Camera {
     pub fn framing([low, high]: [Vec3; 2]) -> Self {
         let half = 0.5 * (high - low);
         let across = half.with_y(0.0).length();
-        let distance = (1.2 * half.y).max(0.8 * across) / (0.5 * FIELD_OF_VIEW).tan() + 0.7 * across;
+        let distance = (1.2 * half.y).max(0.8 * across) / (0.5 * FIELD_OF_VIEW).tan() + across;
         Self {
-            focus: low + half.with_y(0.95 * half.y),
+            focus: low + half.with_y(0.88 * half.y),
             distance,
             yaw: 0.55,
             pitch: 0.04 + 0.22 * across / half.length(),
