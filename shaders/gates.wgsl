@@ -18,7 +18,8 @@ fn stop() {
 @compute @workgroup_size(1)
 fn begin_job() {
     stop();
-    if status_mut.done + 1u != params.job {
+    // An encoder that is submitted late may be bound to buffers that the state has left.
+    if status_mut.done + 1u != params.job || status_mut.moved != params.moved {
         return;
     }
     status_mut.running = 1u;

@@ -21,6 +21,11 @@ impl<T> Backlog<T> {
         self.items.push_back(item);
     }
 
+    /// The number of the newest item.
+    pub fn last(&self) -> u32 {
+        self.done.wrapping_add(self.items.len() as u32)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.items.is_empty()
     }

@@ -32,7 +32,7 @@ impl Step {
 }
 
 impl Job {
-    pub fn params(&self, number: u32, room: Room, limit: u64) -> Params {
+    pub fn params(&self, number: u32, moved: u32, room: Room, limit: u64) -> Params {
         let Step { settings, bodies, colliders, statics, bouncy } = self.step.unwrap_or_default();
         let substep = settings.time_step / settings.substeps as f32;
         Params {
@@ -43,6 +43,7 @@ impl Job {
             fall: settings.gravity.length() * substep,
             min_bounce_speed: settings.min_bounce_speed,
             job: number,
+            moved,
             first_task: self.parcel.data.len() as u32,
             tasks: self.parcel.tasks.len() as u32,
             bodies: bodies as u32,
@@ -54,6 +55,7 @@ impl Job {
             contact_room: room.contacts as u32,
             chunk_room: room.chunks as u32,
             most_pairs: (limit / size_of::<Manifold>() as u64) as u32,
+            ..bytemuck::Zeroable::zeroed()
         }
     }
 }

@@ -93,6 +93,11 @@ record! {
         chunk_room: u32,
         /// Counting may stop past this many pairs. It is exact, so that a count that was cut short can never be given room.
         most_pairs: u32,
+        /// The last move into the buffers that the job is bound to.
+        moved: u32,
+        spare_a: u32,
+        spare_b: u32,
+        spare_c: u32,
     }
 }
 

@@ -69,7 +69,7 @@ impl Recorder {
     /// Returns the bytes.
     fn upload(&self, encoder: &mut wgpu::CommandEncoder, number: u32, job: &Job) -> Result<u64> {
         let access = &self.context.access;
-        let params = job.params(number, self.buffers.room, access.limit);
+        let params = job.params(number, self.buffers.moves.last(), self.buffers.room, access.limit);
         let bytes = [bytes_of(&params), cast_slice(&job.parcel.data), cast_slice(&job.parcel.tasks)].concat();
         let (upload, head) = (access.upload(&bytes)?, size_of::<Params>() as u64);
         encoder.copy_buffer_to_buffer(&upload, 0, self.buffers.get(Name::Params), 0, head);

@@ -160,7 +160,7 @@ on_both! {
 
     fn whatever_becomes_of_an_encoder_nothing_is_lost_or_done_twice(backend) {
         let (host, expected) = (Host::new(backend), plain_run(backend, 8, 1));
-        for seed in 0..25 {
+        for seed in 0..100 {
             let (mut world, mut rng, mut late) = (World::on(&host.backend), fastrand::Rng::with_seed(seed), Vec::new());
             for frame in 0..8 {
                 frame_edits(&mut world, frame);
