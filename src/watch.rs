@@ -4,6 +4,8 @@ use crate::{BodyHandle, BodyState};
 use std::sync::Arc;
 
 /// Which bodies [`World::latest`](crate::World::latest) holds. On a GPU each costs 64 bytes of readback.
+///
+/// If they lie in more than 256 runs of slots, so does each body between them.
 #[derive(Debug, Clone, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub enum Watch {

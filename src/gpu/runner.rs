@@ -18,6 +18,9 @@ use std::{collections::VecDeque, sync::Arc};
 
 /// The host waits rather than get more submissions ahead of the device than this, since it keeps the inputs of each.
 const MAX_AHEAD: usize = 16;
+/// A host may put any number of recordings into one submission, and paces itself. This only bounds their memory.
+const MAX_RECORDINGS: usize = 256;
+const MAX_RECORDED_BYTES: u64 = 256 << 20;
 
 pub struct Runner {
     pub access: Access,
@@ -120,7 +123,7 @@ impl Runner {
     /// Keeps the jobs that the host holds within bounds.
     fn keep_up(&mut self) -> Result<()> {
         self.poll();
-        if self.flights.len() >= MAX_AHEAD && !self.flights[0].is_unsubmitted() {
+        if self.is_too_far_ahead() && !self.flights[0].is_unsubmitted() {
             self.stats.waits += 1;
             self.flights[0].report.readback.wait(&self.access)?;
             self.poll();
@@ -131,6 +134,16 @@ impl Runner {
             self.send()?;
         }
         Ok(())
+    }
+
+    fn is_too_far_ahead(&mut self) -> bool {
+        let mut bytes = || {
+            let forces: u64 = self.jobs.iter_mut().flat_map(|job| &job.forces).map(wgpu::Buffer::size).sum();
+            forces + self.flights.iter().map(|flight| flight.report.readback.bytes()).sum::<u64>()
+        };
+        let count = self.flights.len();
+        count >= MAX_AHEAD
+            && (self.flights[0].ticket.is_none() || count >= MAX_RECORDINGS || bytes() > MAX_RECORDED_BYTES)
     }
 
     /// Records the jobs that the device has not been given into a host's encoder, and then fills its pose buffer.

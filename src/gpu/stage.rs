@@ -8,7 +8,7 @@ use crate::render::{BodyPose, Instance, InstanceBuffer, RenderBuffers, ShapeKind
 use crate::state::Spatial;
 use crate::state::drawn::Instances;
 use crate::{Error, Result};
-use bytemuck::{cast_slice, pod_collect_to_vec};
+use bytemuck::{bytes_of, cast_slice, pod_collect_to_vec};
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
 use wgpu::BufferUsages as Usage;
@@ -22,9 +22,16 @@ pub struct Stage {
     /// The force buffer comes last, after any shorter ones that the host may have written since the last step.
     forces: Vec<wgpu::Buffer>,
     /// The forces of each step, on their way to the CPU back end.
-    arriving: VecDeque<(Vec<Readback>, Ticket)>,
+    arriving: VecDeque<Arriving>,
     /// Encoders with uploads that are not known to have finished.
     tickets: Vec<Ticket>,
+}
+
+struct Arriving {
+    parts: Vec<Readback>,
+    ticket: Ticket,
+    /// Slots whose bodies have been removed since.
+    vacated: Vec<u32>,
 }
 
 fn next_generation() -> u64 {
@@ -160,25 +167,50 @@ impl Stage {
         encoder.clear_buffer(&self.forces[0], 0, None);
     }
 
-    /// For the CPU back end: sends for this step's forces, and returns the oldest step's, if they have arrived.
+    /// Keeps the forces that were meant for a removed body from the next in its slot.
+    pub fn vacate(&mut self, slot: u32) {
+        let offset = u64::from(slot) * size_of::<Spatial>() as u64;
+        for forces in self.forces.iter().filter(|forces| offset < forces.size()) {
+            // This lands before whatever the host submits next. A failed device shows at the next step.
+            _ = self.access.guarded(|| {
+                self.access.queue.write_buffer(forces, offset, bytes_of(&Spatial::ZERO));
+                Ok(())
+            });
+        }
+        self.arriving.iter_mut().for_each(|arriving| arriving.vacated.push(slot));
+    }
+
+    /// For the CPU back end: sends for this step's forces, and returns all that have arrived.
+    ///
+    /// Several steps' forces may then act in one. That gives the same impulse, and lets no delay build up.
     pub fn exchange_forces(
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
         recorded: &Recorded,
     ) -> Result<Vec<Vec<Spatial>>> {
+        let (access, mut arrived) = (self.access.clone(), Vec::new());
         if self.forces.is_empty() {
-            return Ok(Vec::new());
+            return Ok(arrived);
         }
-        let access = self.access.clone();
         access.guarded(|| {
             access.device.poll(wgpu::PollType::Poll).map_err(failure)?;
-            self.arriving.retain(|(_, ticket)| !ticket.is_dropped());
-            let arrived = self.arriving.pop_front_if(|(parts, _)| parts.iter().all(Readback::is_settled));
+            self.arriving.retain(|arriving| !arriving.ticket.is_dropped());
+            while let Some(oldest) = self.arriving.pop_front_if(|oldest| oldest.parts.iter().all(Readback::is_settled))
+            {
+                for part in oldest.parts {
+                    let (mut forces, _) = part.read(pod_collect_to_vec)?;
+                    for &slot in &oldest.vacated {
+                        forces.get_mut(slot as usize).into_iter().for_each(|force| *force = Spatial::ZERO);
+                    }
+                    arrived.push(forces);
+                }
+            }
             let send_for =
                 |forces: &wgpu::Buffer| Readback::record(&access, encoder, &[(forces, 0..forces.size())], None);
-            self.arriving.push_back((self.forces.iter().map(send_for).collect(), recorded.ticket()));
+            let parts = self.forces.iter().map(send_for).collect();
+            self.arriving.push_back(Arriving { parts, ticket: recorded.ticket(), vacated: Vec::new() });
             self.clear_forces(encoder);
-            arrived.into_iter().flat_map(|(parts, _)| parts).map(|part| Ok(part.read(pod_collect_to_vec)?.0)).collect()
+            Ok(arrived)
         })
     }
 }

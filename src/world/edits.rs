@@ -40,6 +40,8 @@ impl World {
         self.registry.remove(body)?;
         self.watched = None;
         self.engine.edit(body.slot, Edit::Stop);
+        #[cfg(feature = "gpu")]
+        self.stage.iter_mut().for_each(|stage| stage.vacate(body.slot));
         Ok(())
     }
 

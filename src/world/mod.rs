@@ -73,7 +73,8 @@ impl World {
 
     /// A copy of this world on any back end, with its contacts and their forces. Handles name the same bodies in both.
     ///
-    /// On the same back end, the copy goes on exactly as this world does.
+    /// On the same back end, the copy goes on exactly as this world does. A renderer's buffers are not copied, nor
+    /// are the forces that it has written there.
     pub fn copy_to(&self, backend: &Backend) -> Result<Self> {
         let engine = Engine::new(backend, self.engine.carried()?);
         let mut registry = self.registry.clone();
@@ -102,7 +103,7 @@ impl World {
     /// Advances by [`Settings::time_step`]. On a GPU this queues the step and returns.
     ///
     /// # Errors
-    /// Only on a GPU, when the world has outgrown the device or the device has failed.
+    /// Only with a device: when the world has outgrown it, when it has failed, or while recorded steps are unsubmitted.
     pub fn step(&mut self) -> Result<()> {
         #[cfg(feature = "gpu")]
         if self.stage.is_some() {

@@ -13,6 +13,8 @@ pub struct Registry {
     pub model: Model,
     pub changes: Changes,
     pub instances: Instances,
+    /// The tree of statics is behind the colliders.
+    stale_statics: bool,
     slots: Vec<Slot>,
     free_bodies: Vec<u32>,
     free_colliders: Vec<u32>,
@@ -144,15 +146,16 @@ impl Registry {
     fn write(&mut self, slot: u32, new: Collider) {
         let old = std::mem::replace(&mut self.model.colliders[slot as usize], new);
         self.model.bouncy = self.model.bouncy + usize::from(new.restitution > 0.0) - usize::from(old.restitution > 0.0);
-        self.changes.statics |= old.kind == STATIC || new.kind == STATIC;
+        self.stale_statics |= old.kind == STATIC || new.kind == STATIC;
         self.changes.colliders.push(slot);
     }
 
     /// Rebuilds the tree of static colliders, if any has changed.
     pub fn update_statics(&mut self) {
-        if !self.changes.statics {
+        if !std::mem::take(&mut self.stale_statics) {
             return;
         }
+        self.changes.statics = true;
         let statics = (0..).zip(&self.model.colliders).filter(|(_, collider)| collider.kind == STATIC);
         let bounds = statics.filter_map(|(slot, collider)| {
             let desc = &self.slots[collider.body as usize].entry.as_ref()?.desc;

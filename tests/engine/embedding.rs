@@ -185,6 +185,44 @@ on_both! {
         }
     }
 
+    fn a_host_that_runs_far_ahead_never_waits_and_leaves_no_lag(backend) {
+        let host = Host::new(backend);
+        let mut world = weightless(&host.backend);
+        let ball = spaced_balls(&mut world, 1..2)[0];
+        for _ in 0..3 {
+            let mut encoder = host.encoder();
+            let record = |_| {
+                host.push(&mut encoder, &mut world, 0, Vec3::X);
+                world.record(&mut encoder, 1).unwrap()
+            };
+            let tokens: Vec<_> = (0..20).map(record).collect();
+            host.queue.submit([encoder.finish()]);
+            tokens.into_iter().for_each(tumble3d::Recorded::submitted);
+        }
+        assert_eq!(world.stats().waits, 0);
+        host.submit(host.encoder());
+        host.frame(&mut world, 1);
+        assert_near!(world.body(ball).unwrap().linear_velocity, Vec3::X, 1e-4);
+    }
+
+    fn a_removed_bodys_force_does_not_reach_the_next_in_its_slot(backend) {
+        let host = Host::new(backend);
+        for steps in [0, 1] {
+            let (mut world, mut encoder) = (weightless(&host.backend), host.encoder());
+            let old = spaced_balls(&mut world, 1..2)[0];
+            host.push(&mut encoder, &mut world, 0, 600.0 * Vec3::X);
+            let recorded = world.record(&mut encoder, steps).unwrap();
+            host.submit(encoder);
+            recorded.submitted();
+            world.remove_body(old).unwrap();
+            let (new, mut encoder) = (spaced_balls(&mut world, 1..2)[0], host.encoder());
+            host.push(&mut encoder, &mut world, 0, 60.0 * Vec3::Y);
+            host.submit(encoder);
+            (0..2).for_each(|_| host.frame(&mut world, 1));
+            assert_near!(world.body(new).unwrap().linear_velocity, Vec3::Y, 1e-4);
+        }
+    }
+
     fn a_host_may_drop_every_encoder(backend) {
         let host = Host::new(backend);
         let mut world = World::on(&host.backend);

@@ -131,11 +131,26 @@ impl Desktop {
     /// Returns once the viewer has taken this many more steps.
     fn let_run(&self, steps: u64) {
         let steps_now = || {
-            self.key("f");
-            self.expect("frame")["steps"].as_u64().unwrap()
+            self.key("v");
+            self.expect("velocities");
+            self.key("v");
+            self.expect("velocities")["steps"].as_u64().unwrap()
         };
         let until = steps_now() + steps;
         while steps_now() < until {}
+    }
+
+    /// What a window manager sends when the close button is clicked.
+    #[cfg(target_os = "linux")]
+    fn ask_to_close(&self) {
+        use x11rb::protocol::xproto::{ClientMessageEvent, ConnectionExt, EventMask};
+        let found =
+            Command::new("xdotool").args(["search", "--name", "^tumble3d$"]).env("DISPLAY", &self.display).output();
+        let window = String::from_utf8(found.unwrap().stdout).unwrap().trim().parse().unwrap();
+        let (server, _) = x11rb::connect(Some(&self.display)).unwrap();
+        let atom = |name: &str| server.intern_atom(false, name.as_bytes()).unwrap().reply().unwrap().atom;
+        let request = ClientMessageEvent::new(32, window, atom("WM_PROTOCOLS"), [atom("WM_DELETE_WINDOW"), 0, 0, 0, 0]);
+        server.send_event(false, window, EventMask::NO_EVENT, request).unwrap().check().unwrap();
     }
 
     fn exit_code(mut self) -> Option<i32> {
@@ -150,6 +165,13 @@ fn a_window_takes_keys_and_the_mouse_and_survives_its_faults() {
     let desktop = Desktop::start("view wall:5 --size 700x400 --backend cpu --json --rehearse-faults");
     desktop.expect_drawn_at([700, 400]);
     desktop.send("windowfocus --sync %1");
+
+    // Escape closes the list of scenes, and not the viewer.
+    desktop.mouse("mousemove 60 61");
+    desktop.let_run(2);
+    desktop.mouse("click 1");
+    desktop.let_run(2);
+    desktop.key("Escape");
 
     // The panel's own button, in the row under the scene.
     desktop.mouse("mousemove 80 96");
@@ -206,6 +228,10 @@ fn a_window_takes_keys_and_the_mouse_and_survives_its_faults() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn a_window_closes_after_its_frames() {
+fn a_window_closes_on_request_or_after_its_frames() {
+    let desktop = Desktop::start("view wall:3 --size 300x200 --json");
+    desktop.expect("drawn");
+    desktop.ask_to_close();
+    assert_eq!(desktop.exit_code(), Some(0));
     assert_eq!(Desktop::start("view wall:3 --size 300x200 --frames 3").exit_code(), Some(0));
 }

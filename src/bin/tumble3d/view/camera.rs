@@ -29,15 +29,15 @@ pub struct Camera {
 }
 
 impl Camera {
-    /// One that has this box in view.
-    pub fn framing([low, high]: [Vec3; 2]) -> Self {
+    /// One that has this box in a picture of this shape, and stands on the downhill side of a ground with this normal.
+    pub fn framing([low, high]: [Vec3; 2], aspect: f32, up: Vec3) -> Self {
         let half = 0.5 * (high - low);
         let across = half.with_y(0.0).length();
-        let distance = (1.2 * half.y).max(0.8 * across) / (0.5 * FIELD_OF_VIEW).tan() + across;
+        let fit = (1.2 * half.y).max(across * (1.2 / aspect).max(0.8));
         Self {
             focus: low + half.with_y(0.88 * half.y),
-            distance,
-            yaw: 0.55,
+            distance: fit / (0.5 * FIELD_OF_VIEW).tan() + across,
+            yaw: if up.y < 0.99 { up.x.atan2(up.z) + 0.9 } else { 0.55 },
             pitch: 0.04 + 0.22 * across / half.length(),
         }
     }

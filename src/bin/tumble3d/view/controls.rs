@@ -40,7 +40,7 @@ pub const KEYS: &[(Key, Action, &str)] = &[
     (Key::C, Action::Contacts, "show contacts"),
     (Key::B, Action::Bounds, "show bounds"),
     (Key::V, Action::Velocities, "show velocities"),
-    (Key::F, Action::Frame, "frame the scene"),
+    (Key::F, Action::Frame, "frame the bodies"),
     (Key::H, Action::Hide, "hide the panels"),
     (Key::Escape, Action::Quit, "quit"),
 ];
@@ -50,18 +50,33 @@ pub const MOUSE: &[(&str, &str)] = &[("Drag", "move a body, or orbit"), ("Right 
 /// The zoom for a point of scrolling.
 const ZOOM_RATE: f32 = 0.003;
 
+/// The share of the bodies on each side that framing leaves out, as they have flown far or fallen off the world.
+const STRAYS: f32 = 0.02;
+
+/// A key that has just gone down. Only stepping repeats while its key is held.
+fn fresh_key(event: &egui::Event) -> Option<Key> {
+    let &egui::Event::Key { key, pressed: true, repeat, modifiers, .. } = event else { return None };
+    (modifiers.is_none() && (!repeat || key == Key::N)).then_some(key)
+}
+
 pub struct Controls {
     pub camera: Camera,
     pub hand: Option<Hand>,
     pub hidden: bool,
     pub quit: bool,
+    /// The picture's width over its height.
+    aspect: f32,
+    /// A panel had the focus or an open list as the last frame ended, so Escape and Space are its own.
+    panel_busy: bool,
     /// Print a line for each event.
     json: bool,
 }
 
 impl Controls {
-    pub fn new(session: &Session, json: bool) -> Self {
-        Self { camera: Camera::framing(session.stage), hand: None, hidden: false, quit: false, json }
+    pub fn new(session: &Session, [width, height]: [u32; 2], json: bool) -> Self {
+        let aspect = width as f32 / height as f32;
+        let camera = Camera::framing(session.stage, aspect, session.up());
+        Self { camera, hand: None, hidden: false, quit: false, aspect, panel_busy: false, json }
     }
 
     pub fn report(&self, event: &str, mut details: Value) -> Outcome {
@@ -72,6 +87,7 @@ impl Controls {
     /// Takes the input that no panel wants, and then acts on it and on the panels' actions.
     pub fn update(&mut self, ui: &egui::Ui, session: &mut Session, mut actions: Vec<Action>) -> Outcome {
         let area = ui.max_rect();
+        self.aspect = area.width().max(1.0) / area.height().max(1.0);
         let in_heights = |vector: egui::Vec2| Vec2::new(vector.x, vector.y) / area.height().max(1.0);
         let view = ui.interact(area, egui::Id::unique("view"), egui::Sense::DRAG);
         let (pressed_at, pointer) = ui.input(|input| (input.pointer.press_origin(), input.pointer.latest_pos()));
@@ -94,10 +110,13 @@ impl Controls {
             self.camera.zoom(ui.input(|input| input.zoom_delta() * (ZOOM_RATE * input.smooth_scroll_delta.y).exp()));
         }
 
-        if !ui.ctx().egui_wants_keyboard_input() {
-            let pressed = |key| ui.input(|input| input.modifiers.is_none() && input.key_pressed(key));
-            actions.extend(KEYS.iter().filter(|(key, ..)| pressed(*key)).map(|(_, action, _)| action.clone()));
+        if !ui.ctx().text_edit_focused() {
+            let wanted = |key: &Key| !(self.panel_busy && matches!(key, Key::Escape | Key::Space));
+            let keys = ui.input(|input| input.events.iter().filter_map(fresh_key).filter(wanted).collect::<Vec<_>>());
+            actions
+                .extend(keys.into_iter().filter_map(|key| Some(KEYS.iter().find(|known| known.0 == key)?.1.clone())));
         }
+        self.panel_busy = ui.ctx().egui_wants_keyboard_input() || ui.ctx().any_popup_open();
         // From a panel, the toys aim at the middle of the picture.
         let ray = ray_at(&self.camera, pointer.filter(|_| view.contains_pointer()).unwrap_or(area.center()));
         actions.into_iter().try_for_each(|action| self.act(&action, session, ray))
@@ -132,12 +151,12 @@ impl Controls {
             Action::Contacts => session.overlays.contacts ^= true,
             Action::Bounds => session.overlays.bounds ^= true,
             Action::Velocities => session.overlays.velocities ^= true,
-            Action::Frame => self.camera = Camera::framing(session.stage),
+            Action::Frame => self.camera = Camera::framing(session.crowd(STRAYS)?, self.aspect, session.up()),
             Action::Hide => self.hidden ^= true,
             Action::Quit => self.quit = true,
             Action::Load(name) => {
                 session.load(name)?;
-                self.camera = Camera::framing(session.stage);
+                self.camera = Camera::framing(session.stage, self.aspect, session.up());
             }
         }
         let (stats, backend) = (session.world.stats(), output::backend_name(session.world.backend()));

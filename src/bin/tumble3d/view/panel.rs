@@ -35,6 +35,9 @@ impl Panel {
             ui.set_width(WIDTH);
             ui.label(RichText::new("tumble3d").size(20.0).strong());
             self.scene(ui, &mut actions);
+            if self.error.as_ref().is_some_and(|error| ui.button(RichText::new(error).color(WARNING)).clicked()) {
+                self.error = None;
+            }
             ui.separator();
             switches(ui, session, &mut actions);
             ui.separator();
@@ -50,9 +53,6 @@ impl Panel {
             ui.separator();
             counts(ui, session);
             graph::show(ui, &session.history);
-            if self.error.as_ref().is_some_and(|error| ui.button(RichText::new(error).color(WARNING)).clicked()) {
-                self.error = None;
-            }
         });
         session.world.set_settings(settings)?;
         // In a narrow window the two would overlap.

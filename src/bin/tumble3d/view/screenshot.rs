@@ -19,13 +19,14 @@ pub fn take(scene: Scene, path: &Path, options: &View) -> Outcome {
     let target = texture(&viewer.graphics.device, options.size, FORMAT, 1, wgpu::TextureUsages::COPY_SRC);
     let [width, height] = options.size;
     let screen_rect = Some(egui::Rect::from_min_size(egui::Pos2::ZERO, egui::vec2(width as f32, height as f32)));
-    let input = || egui::RawInput { screen_rect, ..Default::default() };
+    let input = egui::RawInput { screen_rect, ..Default::default() };
+    viewer.lay_out(&input)?;
 
     let frames = options.frames.unwrap_or(USUAL_FRAMES);
     let bar = output::progress(&options.scene, frames);
     for frame in 1..=frames {
         // Only the last would ever be seen.
-        viewer.frame(input(), None, Some(&target).filter(|_| frame == frames))?;
+        viewer.frame(input.clone(), None, Some(&target).filter(|_| frame == frames))?;
         bar.inc(1);
     }
     drop(bar);

@@ -7,7 +7,7 @@ use crate::{Outcome, output};
 use std::collections::VecDeque;
 use std::time::Duration;
 use tumble3d::glam::Vec3;
-use tumble3d::render::{Overlays, ShapeKind};
+use tumble3d::render::{BodyPose, Overlays, ShapeKind};
 use tumble3d::scenes::Scene;
 use tumble3d::{Backend, BodyKind, Budget, Clock, Recorded, Stats, World};
 
@@ -16,6 +16,8 @@ pub const BUDGET: Duration = Duration::from_millis(5);
 /// The frames that the graph shows.
 pub const HISTORY: usize = 120;
 const SLOW_MOTION: u32 = 5;
+/// More bodies than this between walls are being poured into a bin.
+const POURED_BODIES: usize = 200;
 
 pub struct Session {
     pub world: World,
@@ -84,29 +86,42 @@ impl Session {
         world.add_bodies(paint::painted(&self.scene.bodies))?;
         self.world = world;
         self.history.clear();
-        self.measure_stage();
+        // The world is new, so slots are in the scene's order.
+        let instances = ShapeKind::ALL.iter().flat_map(|&kind| self.world.instances(kind));
+        let moving = instances.filter(|instance| self.scene.bodies[instance.body as usize].kind != BodyKind::Static);
+        let mut widths: Vec<_> =
+            moving.map(|instance| 2.0 * (instance.half_extents.max_element() + instance.radius)).collect();
+        widths.sort_unstable_by(f32::total_cmp);
+        self.unit = widths.get(widths.len() / 2).copied().unwrap_or(1.0);
+        self.stage = self.crowd(0.0)?;
+        if widths.len() > POURED_BODIES && self.scene.bodies.iter().any(paint::is_cage) {
+            // What is poured into a bin ends up far lower than it starts.
+            self.stage[1].y = self.stage[0].y + 0.45 * (self.stage[1].y - self.stage[0].y);
+        }
         Ok(())
     }
 
-    fn measure_stage(&mut self) {
-        // The world is new, so slots are in the scene's order.
-        let instances = ShapeKind::ALL.iter().flat_map(|&kind| self.world.instances(kind));
-        let placed = instances.map(|instance| (&self.scene.bodies[instance.body as usize], instance));
-        let (mut low, mut high, mut widths) = (Vec3::MAX, Vec3::MIN, Vec::new());
-        for (body, instance) in placed.filter(|(body, _)| body.kind != BodyKind::Static) {
-            let reach = instance.half_extents.max_element() + instance.radius;
-            (low, high) = (low.min(body.position - reach), high.max(body.position + reach));
-            widths.push(2.0 * reach);
+    /// A box from the ground up around the moving bodies, without this share of strays on each side.
+    pub fn crowd(&mut self, strays: f32) -> Outcome<[Vec3; 2]> {
+        let moving = |pose: &&BodyPose| pose.flags & (BodyPose::DYNAMIC | BodyPose::KINEMATIC) != 0;
+        let places: Vec<_> = self.world.poses()?.iter().filter(moving).map(|pose| pose.position).collect();
+        let (mut low, mut high) = (Vec3::ZERO, Vec3::ZERO);
+        let skipped = (strays * places.len() as f32) as usize;
+        for axis in (0..3).filter(|_| !places.is_empty()) {
+            let mut values: Vec<_> = places.iter().map(|place| place[axis]).collect();
+            values.sort_unstable_by(f32::total_cmp);
+            (low[axis], high[axis]) =
+                (values[skipped] - 0.5 * self.unit, values[values.len() - 1 - skipped] + 0.5 * self.unit);
         }
-        widths.sort_unstable_by(f32::total_cmp);
-        self.unit = widths.get(widths.len() / 2).copied().unwrap_or(1.0);
-        (low, high) = if widths.is_empty() { (Vec3::ZERO, Vec3::ONE) } else { (low.with_y(low.y.min(0.0)), high) };
-        if self.scene.bodies.iter().any(paint::is_cage) {
-            // What is poured into a bin ends up far lower than it starts.
-            high.y = low.y + 0.45 * (high.y - low.y);
-        }
+        low.y = low.y.min(0.0);
         let room = (6.0 * self.unit - (high - low)).max(Vec3::ZERO);
-        self.stage = [low - 0.5 * room.with_y(0.0), high + 0.5 * room];
+        Ok([low - 0.5 * room.with_y(0.0), high + 0.5 * room])
+    }
+
+    /// The ground's normal.
+    pub fn up(&self) -> Vec3 {
+        let ground = self.scene.bodies.iter().find(|body| body.kind == BodyKind::Static);
+        ground.map_or(Vec3::Y, |ground| ground.rotation * Vec3::Y)
     }
 
     /// Moves the running world to the GPU or to the CPU.

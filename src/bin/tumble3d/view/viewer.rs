@@ -35,7 +35,7 @@ impl Viewer {
         });
         let viewer = Self {
             egui,
-            controls: Controls::new(&session, options.setup.json),
+            controls: Controls::new(&session, options.size, options.setup.json),
             session,
             panel: Panel::new(&options.scene),
             renderer: Renderer::new(&graphics, format),
@@ -44,6 +44,14 @@ impl Viewer {
         };
         viewer.graphics.check()?;
         Ok(viewer)
+    }
+
+    /// Lets the panels find their sizes, which takes them a few frames, while the world stands still.
+    pub fn lay_out(&mut self, input: &egui::RawInput) -> Outcome {
+        self.session.paused = true;
+        (0..3).try_for_each(|_| self.frame(input.clone(), None, None).map(drop))?;
+        self.session.paused = false;
+        Ok(())
     }
 
     /// Runs a frame that comes this long after the last, or with no time exactly one step after it.
