@@ -95,7 +95,9 @@ fn update_contacts(thread: Thread) {
 fn rolls(pair: Pair) -> bool {
     let shape = min(pair.a.collider.shape, pair.b.collider.shape);
     let spin = pair.a.velocity.angular - pair.b.velocity.angular;
-    return shape == SPHERE || (shape == CAPSULE && square(spin) > KEEP_SPIN * KEEP_SPIN);
+    let slide = pair.a.velocity.linear - pair.b.velocity.linear;
+    let moves = square(spin) > KEEP_SPIN * KEEP_SPIN || square(slide) > KEEP_SLIDE * KEEP_SLIDE;
+    return shape == SPHERE || (shape == CAPSULE && moves);
 }
 
 // Written so that it is exactly no turn for a body that has not turned.
@@ -145,11 +147,11 @@ fn set_gaps(manifold: ptr<function, Manifold>, gaps: vec4f) {
 }
 
 // Finds the touch where the two will meet, and returns the share of the step that passes first. Negative for a miss.
-fn meet(pair: Pair, travel: vec3f, slop: f32) -> f32 {
+fn meet(pair: Pair, travel: vec3f, slop: f32, loaded: bool) -> f32 {
     var a = placed(pair.a, -pair.offset);
     let b = placed(pair.b, vec3f());
     let start = a.position;
-    var reach = Reach(pair.margin, slop + length(travel), travel, length(travel) > pair.margin);
+    var reach = Reach(pair.margin, slop + length(travel), travel, length(travel) > pair.margin, loaded);
     var time = 0.0;
     for (var advance = 0u; ; advance++) {
         if !find_touch(a, b, reach) {
@@ -179,7 +181,7 @@ fn build(pair: Pair, carried: bool, manifold: ptr<function, Manifold>) -> bool {
     let travel = (b.velocity.linear - a.velocity.linear) * params.time_step;
     let swing = swing_of(a.collider, a.velocity) + swing_of(b.collider, b.velocity);
     let slop = pair.margin * select(1.0, HOLD, carried) + swing;
-    let time = meet(pair, travel, slop);
+    let time = meet(pair, travel, slop, any(manifold.loads != vec4f()));
     let reach = slop + length(travel);
     let deepest = deepest_gap();
     if time < 0.0 || deepest >= reach {

@@ -17,6 +17,7 @@ struct Reach {
     // How far `b` moves against `a` in the rest of the step.
     travel: vec3f,
     fast: bool,
+    loaded: bool,
 }
 
 struct Touch {
@@ -42,11 +43,13 @@ fn find_touch(a: Placed, b: Placed, reach: Reach) -> bool {
     }
     var cuboid = a;
     var rounded = b;
+    var towards = reach;
     if b.shape == CUBOID {
+        towards.travel = -reach.travel;
         cuboid = b;
         rounded = a;
     }
-    let found = box_round(cuboid, rounded, reach);
+    let found = box_round(cuboid, rounded, towards);
     touch.normal *= select(1.0, -1.0, b.shape == CUBOID);
     return found;
 }

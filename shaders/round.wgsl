@@ -94,6 +94,14 @@ fn box_round(cuboid: Placed, rounded: Placed, reach: Reach) -> bool {
         nearest = select(nearest, along(core, 0.5 * (inside.x + inside.y)), inside.x <= inside.y);
     }
     let normal = way.xyz;
+    let travel = into_box * reach.travel;
+    let closing = -dot(travel, normal);
+    if outside && !reach.loaded && closing > 0.0 && closing < HEAD_ON * length(travel) {
+        let least = rounded.radius - GRAZE * min(reach.margin, rounded.radius);
+        if skims(core, low, high, travel, vec3f(0.0, way.w, -closing), least, tie) {
+            return false;
+        }
+    }
     touch.normal = normal;
     touch.separation = way.w - rounded.radius;
     if rounded.shape == CAPSULE {
@@ -117,6 +125,36 @@ fn box_round(cuboid: Placed, rounded: Placed, reach: Reach) -> bool {
     }
     touch.normal = cuboid.axes * normal;
     return true;
+}
+
+// A time, a moving core's distance from a box then, and the slope of that.
+fn sample_path(core: Segment, low: vec3f, high: vec3f, travel: vec3f, time: f32) -> vec3f {
+    let moved = travel * time;
+    let nearest = along(core, nearest_to_box(core, low - moved, high - moved));
+    let away = nearest - clamp(nearest, low - moved, high - moved);
+    return vec3f(time, length(away), dot(travel, away) / max(length(away), TINY));
+}
+
+// Whether a core's path rounds an edge of a box, and comes no closer to it than `least`.
+fn skims(core: Segment, low: vec3f, high: vec3f, travel: vec3f, start: vec3f, least: f32, tie: f32) -> bool {
+    var before = start;
+    var after = sample_path(core, low, high, travel, 1.0);
+    if after.y - (start.y + start.z) < tie {
+        return false;
+    }
+    for (var i = 0u; i < ADVANCES; i++) {
+        if after.z <= 0.0 || min(before.y, after.y) < least {
+            return min(before.y, after.y) >= least;
+        }
+        let time = before.x + (before.y - after.y + after.z * (after.x - before.x)) / (after.z - before.z);
+        if before.y + before.z * (time - before.x) >= least {
+            return true;
+        }
+        let between = sample_path(core, low, high, travel, time);
+        before = select(before, between, between.z < 0.0);
+        after = select(between, after, between.z < 0.0);
+    }
+    return false;
 }
 
 // A place on a segment, and the slope there of its squared distance to a box.

@@ -181,7 +181,11 @@ impl<'a> Pair<'a> {
     fn rolls(&self) -> bool {
         match self.a.collider.shape.min(self.b.collider.shape) {
             SPHERE => true,
-            CAPSULE => self.a.velocity.angular.distance_squared(self.b.velocity.angular) > KEEP_SPIN * KEEP_SPIN,
+            CAPSULE => {
+                let (a, b) = (self.a.velocity, self.b.velocity);
+                a.angular.distance_squared(b.angular) > KEEP_SPIN * KEEP_SPIN
+                    || a.linear.distance_squared(b.linear) > KEEP_SLIDE * KEEP_SLIDE
+            }
             _ => false,
         }
     }
@@ -224,10 +228,11 @@ impl<'a> Pair<'a> {
     /// The contact, and how far `b` travels against `a` before it.
     ///
     /// A fast pair's contact is found where the two will meet, since the normal at the start would deflect near misses.
-    fn meet(&self, travel: Vec3A, slop: f32) -> Option<(Touch, Vec3A)> {
+    fn meet(&self, travel: Vec3A, slop: f32, loaded: bool) -> Option<(Touch, Vec3A)> {
         let (mut a, b) = (self.a.placed(-self.offset), self.b.placed(Vec3A::ZERO));
         let (start, distance) = (a.position, travel.length());
-        let mut reach = Reach { margin: self.margin, distance: slop + distance, travel, fast: distance > self.margin };
+        let mut reach =
+            Reach { margin: self.margin, distance: slop + distance, travel, fast: distance > self.margin, loaded };
         let mut touch = narrow::touch(&a, &b, &reach)?;
         let mut time = 0.0;
         for _ in 0..if reach.fast { ADVANCES } else { 0 } {
@@ -251,7 +256,7 @@ impl<'a> Pair<'a> {
         let travel = Vec3A::from(b.velocity.linear - a.velocity.linear) * self.time_step;
         let swing = a.swing(self.time_step) + b.swing(self.time_step);
         let slop = self.margin * if old.is_some() { HOLD } else { 1.0 } + swing;
-        let (touch, advanced) = self.meet(travel, slop)?;
+        let (touch, advanced) = self.meet(travel, slop, old.is_some_and(|old| old.loads != Vec4::ZERO))?;
         let (reach, deepest) = (slop + travel.length(), touch.deepest());
         if deepest >= reach {
             return None;

@@ -56,6 +56,8 @@ constants! {
     KEEP_TURN: f32 = 0.03;
     /// A capsule that spins faster than this against the other body, rad/s, is rolling: kept points would drive it on.
     KEEP_SPIN: f32 = 0.2;
+    /// Nor is it kept while it slides faster than this, m/s: the plane of a kept edge would be a ramp in its way.
+    KEEP_SLIDE: f32 = 0.1;
     /// Overlap at a manifold's birth beyond this many margins is hidden from the solver as slack.
     BIRTH_OVERLAP: f32 = 0.25;
     /// How fast slack is taken up, m/s. It moves positions only, so it leaves no speed behind.
@@ -69,8 +71,11 @@ constants! {
     /// Lengths that differ by fewer margins than this are a tie, which goes to the earlier candidate and not to rounding.
     TIE: f32 = 0.01;
     /// Boxes that overlap sideways by fewer margins than this only graze along an edge, and get no manifold:
-    /// it would catch a box that slides from one floor tile to the next.
+    /// it would catch a box that slides from one floor tile to the next. Nor does a round shape whose path cuts an edge
+    /// by less.
     GRAZE: f32 = 0.25;
+    /// A path whose cosine with the normal is over this is no graze, and is not searched for one.
+    HEAD_ON: f32 = 0.7;
     /// Depth, in m, that a point 1 m further out counts for when the first point is chosen, so that corners win ties.
     CORNER_BIAS: f32 = 0.002;
     /// A capsule's end supports it if its direction to the other shape has this cosine with the normal (8 degrees).

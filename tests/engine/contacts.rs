@@ -144,6 +144,41 @@ on_both! {
         assert_near!(world.body(load).unwrap().position, 3.0 * velocity + Vec3::Y, 2e-3);
     }
 
+    fn nothing_hops_at_the_seams_of_a_tiled_floor(backend) {
+        let lying = ColliderDesc::new(Shape::capsule(0.3, 0.4)).rotation(Quat::from_rotation_x(FRAC_PI_2));
+        let shapes = [(ball(0.3), 0.3), (ball(1.5), 1.5), (lying, 0.3), (Shape::capsule(0.25, 0.65).into(), 0.9), (cube(), 0.5)];
+        for speed in [0.4, 1.0, 2.0, 5.0, 10.0, 30.0] {
+            let mut world = World::on(backend);
+            let tile = |i: u32| BodyDesc::fixed(cube()).position([(i % 40) as f32, -0.5, (i / 40) as f32]);
+            world.add_bodies((0..40 * 32).map(tile)).unwrap();
+            let velocity = speed * vec3(1.0, 0.0, 0.1);
+            let bodies: Vec<_> = (0..).zip(&shapes).map(|(lane, (collider, height))| {
+                let body = BodyDesc::dynamic(collider.clone().friction(0.0)).locked_axes(LockedAxes::ROTATION);
+                (add(&mut world, body.position([1.2, *height, 2.4 + 5.0 * lane as f32]).linear_velocity(velocity)), *height)
+            }).collect();
+            for _ in 0..70 {
+                run(&mut world, 1);
+                for &(body, height) in &bodies {
+                    let state = world.body(body).unwrap();
+                    let level = (state.position.y - height).abs() < 0.002 && state.linear_velocity.distance(velocity) < 0.05;
+                    assert!(level, "{:?} at {speed} m/s: {state:?}", world.colliders(body).unwrap()[0].shape);
+                }
+            }
+        }
+    }
+
+    fn a_ball_still_strikes_a_low_kerb(backend) {
+        for speed in [2.0, 10.0, 60.0] {
+            let mut world = weightless(backend);
+            add(&mut world, BodyDesc::fixed(Shape::cuboid(0.02, 0.5, 1.0)).position([2.03, -0.45, 0.0]));
+            let ball = add(&mut world, BodyDesc::dynamic(ball(0.3).friction(0.0)).position(0.3 * Vec3::Y).linear_velocity(speed * Vec3::X));
+            run(&mut world, 90);
+            // It meets the edge 5 cm above its lowest point, and keeps what lies across the normal there.
+            let normal = vec3(-(1.0 - (0.25f32 / 0.3).powi(2)).sqrt(), 0.25 / 0.3, 0.0);
+            assert_near!(world.body(ball).unwrap().linear_velocity / speed, Vec3::X.reject_from(normal), 0.15);
+        }
+    }
+
     fn a_body_with_several_colliders_stands_on_them(backend) {
         let mut world = grounded(backend, 0.6);
         let top = BodyDesc::new(BodyKind::Dynamic).collider(Shape::cuboid(1.0, 0.05, 1.0));

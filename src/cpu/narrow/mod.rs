@@ -32,6 +32,8 @@ pub struct Reach {
     pub travel: Vec3A,
     /// Whether the pair moves more than its margin in a step, and so cannot wait for the next to find a point.
     pub fast: bool,
+    /// Whether the pair carries a load, and so has to stay in contact.
+    pub loaded: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -49,7 +51,10 @@ pub fn touch(a: &Placed, b: &Placed, reach: &Reach) -> Option<Touch> {
     match (a.shape == CUBOID, b.shape == CUBOID) {
         (true, true) => boxes::box_box(a, b, reach),
         (true, false) => round::box_round(a, b, reach),
-        (false, true) => round::box_round(b, a, reach).map(|touch| Touch { normal: -touch.normal, ..touch }),
+        (false, true) => {
+            let touch = round::box_round(b, a, &Reach { travel: -reach.travel, ..*reach })?;
+            Some(Touch { normal: -touch.normal, ..touch })
+        }
         (false, false) => round::round_round(a, b, reach),
     }
 }

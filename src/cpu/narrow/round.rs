@@ -1,8 +1,8 @@
 //! Spheres and capsules, against each other and against boxes. Each is a segment with a radius; a sphere's has no length.
 
 use super::{Placed, Reach, Touch, best_axis, side_of};
-use crate::state::constants::{ALIGNED, CAPSULE, PARALLEL, TIE, TINY};
-use glam::Vec3A;
+use crate::state::constants::{ADVANCES, ALIGNED, CAPSULE, GRAZE, HEAD_ON, PARALLEL, TIE, TINY};
+use glam::{Vec3, Vec3A};
 
 /// The points `middle + axis·t`, for `t` up to `half` either way.
 #[derive(Clone, Copy)]
@@ -103,6 +103,14 @@ pub fn box_round(cuboid: &Placed, round: &Placed, reach: &Reach) -> Option<Touch
     let outside = distance > tie;
     let (normal, apart) =
         if outside { ((nearest - on_box) / distance, distance) } else { way_out(&core, cuboid.half, offset, tie) };
+    let travel = into_box * reach.travel;
+    let closing = -travel.dot(normal);
+    if outside && !reach.loaded && closing > 0.0 && closing < HEAD_ON * travel.length() {
+        let least = round.radius - GRAZE * reach.margin.min(round.radius);
+        if skims(&core, [low, high], travel, Vec3::new(0.0, distance, -closing), least, tie) {
+            return None;
+        }
+    }
     if !outside {
         // All of the stretch inside is as near as can be, and rounding must not choose between its ends.
         let ends = stretch_beside(&core, low - 2.0 * tie, high + 2.0 * tie, Vec3A::ZERO);
@@ -128,6 +136,37 @@ pub fn box_round(cuboid: &Placed, round: &Placed, reach: &Reach) -> Option<Touch
         *point = (round.position + cuboid.axes * Vec3A::from_vec4(*point)).extend(point.w);
     }
     Some(Touch { normal: cuboid.axes * normal, ..touch })
+}
+
+/// Whether a core's path rounds an edge of a box, and comes no closer to it than `least`. The plane of that edge would
+/// stand in its way, and throw a ball into the air at the seam between two tiles.
+///
+/// A sample is a time, the distance then, and its slope. The distance is convex in time, so two samples on either side
+/// of the closest approach bound it from below where their tangents cross.
+fn skims(core: &Segment, [low, high]: [Vec3A; 2], travel: Vec3A, start: Vec3, least: f32, tie: f32) -> bool {
+    let sample = |time: f32| {
+        let (low, high) = (low - travel * time, high - travel * time);
+        let nearest = core.at(nearest_to_box(core, low, high));
+        let away = nearest - nearest.clamp(low, high);
+        Vec3::new(time, away.length(), travel.dot(away) / away.length().max(TINY))
+    };
+    let (mut before, mut after) = (start, sample(1.0));
+    // Towards a face the plane is the truth.
+    if after.y - (start.y + start.z) < tie {
+        return false;
+    }
+    for _ in 0..ADVANCES {
+        if after.z <= 0.0 || before.y.min(after.y) < least {
+            return before.y.min(after.y) >= least;
+        }
+        let time = before.x + (before.y - after.y + after.z * (after.x - before.x)) / (after.z - before.z);
+        if before.y + before.z * (time - before.x) >= least {
+            return true;
+        }
+        let between = sample(time);
+        *(if between.z < 0.0 { &mut before } else { &mut after }) = between;
+    }
+    false
 }
 
 /// Where a segment through the origin is nearest to a box.
