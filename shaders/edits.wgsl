@@ -1,7 +1,7 @@
 // The edits phase. `src/gpu/edits.rs` gives the format, and `src/state/edit.rs` is the twin of the ops.
 
 fn edit_quad(at: u32) -> vec4f {
-    return bitcast<vec4f>(edits[at]);
+    return floats(edits[at]);
 }
 
 @compute @workgroup_size(WORKGROUP)

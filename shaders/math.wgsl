@@ -1,7 +1,6 @@
 // Helpers for every kernel. The constants, records and bindings are generated from Rust: see `src/gpu/source.rs`.
 
 const IDENTITY = vec4f(0.0, 0.0, 0.0, 1.0);
-const AXES = mat3x3f(1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0);
 
 struct Thread {
     @builtin(global_invocation_id) id: vec3u,

@@ -54,7 +54,7 @@ fn round_round(a: Placed, b: Placed, reach: Reach) -> bool {
     } else if square(across) > PARALLEL && capsules {
         touch.normal = normalize(across);
     } else {
-        touch.normal = select(select(AXES[1], b.axes[0], b.shape == CAPSULE), a.axes[0], a.shape == CAPSULE);
+        touch.normal = select(select(unit_axis(1u), b.axes[0], b.shape == CAPSULE), a.axes[0], a.shape == CAPSULE);
     }
     // Side by side, they rest on the two ends of the stretch that they share.
     for (var i = 0u; capsules && i < 4u; i++) {

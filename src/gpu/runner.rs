@@ -136,9 +136,9 @@ impl Runner {
         Ok(())
     }
 
-    fn is_too_far_ahead(&mut self) -> bool {
-        let mut bytes = || {
-            let forces: u64 = self.jobs.iter_mut().flat_map(|job| &job.forces).map(wgpu::Buffer::size).sum();
+    fn is_too_far_ahead(&self) -> bool {
+        let bytes = || {
+            let forces: u64 = self.jobs.iter().flat_map(|job| &job.forces).map(wgpu::Buffer::size).sum();
             forces + self.flights.iter().map(|flight| flight.report.readback.bytes()).sum::<u64>()
         };
         let count = self.flights.len();

@@ -10,6 +10,12 @@ fn block(side: u32, pitch: f32) -> impl Iterator<Item = BodyDesc> {
     (0..side.pow(3)).map(move |i| BodyDesc::dynamic(ball(0.5)).position(cell(i) * pitch + Vec3::Y))
 }
 
+/// A device that binds only 256 KiB.
+fn small_gpu() -> Backend {
+    let (device, queue) = device(wgpu::Limits { max_storage_buffer_binding_size: 1 << 18, ..Default::default() });
+    Backend::gpu_on(&device, &queue).unwrap()
+}
+
 /// Steps with edits between them and no read, in which the counts of pairs, contacts and hubs jump.
 fn eventful_run(world: &mut World) {
     let balls = world.add_bodies(block(6, 3.0)).unwrap();
@@ -94,8 +100,7 @@ fn any_number_of_edits_to_one_body_arrive_in_order() {
 
 #[test]
 fn outgrowing_the_device_is_an_error_that_loses_nothing() {
-    let (device, queue) = device(wgpu::Limits { max_storage_buffer_binding_size: 1 << 18, ..Default::default() });
-    let small = Backend::gpu_on(&device, &queue).unwrap();
+    let small = small_gpu();
 
     // Too many pairs. The edits take several parcels on this device.
     let mut world = weightless(&small);
@@ -143,8 +148,7 @@ fn a_destroyed_device_gives_errors() {
 
 #[test]
 fn a_count_that_was_cut_short_is_never_given_room() {
-    let (device, queue) = device(wgpu::Limits { max_storage_buffer_binding_size: 1 << 18, ..Default::default() });
-    let small = Backend::gpu_on(&device, &queue).unwrap();
+    let small = small_gpu();
     // One thread finds all the pairs, and so stops right at the limit. 1,260 manifolds fit.
     for tiles in [1250, 1260, 1261, 1600] {
         let mut world = World::on(&small);

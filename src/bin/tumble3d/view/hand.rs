@@ -13,11 +13,11 @@ const SPIN_KEPT: f32 = 0.8;
 /// Steps along a ray. One that needs more only grazes the shape.
 const MARCHES: u32 = 64;
 
-/// The slot of the first body on a ray, and the distance to it. On a GPU this waits for the steps so far.
-pub fn pick(world: &mut World, ray: Ray, wanted: impl Fn(&BodyPose) -> bool) -> Result<Option<(u32, f32)>> {
+/// The slot of the first dynamic body on a ray, and the distance to it. On a GPU this waits for the steps so far.
+pub fn pick(world: &mut World, ray: Ray) -> Result<Option<(u32, f32)>> {
     let poses = world.poses()?.to_vec();
     let hit = |instance: &Instance| {
-        let pose = Some(&poses[instance.body as usize]).filter(|pose| wanted(pose))?;
+        let pose = Some(&poses[instance.body as usize]).filter(|pose| pose.flags & BodyPose::DYNAMIC != 0)?;
         let inwards = (pose.rotation * instance.rotation).inverse();
         let origin = inwards * (ray.origin - pose.position - pose.rotation * instance.position);
         Some((instance.body, march(instance, Ray { origin, direction: inwards * ray.direction })?))
@@ -49,8 +49,7 @@ pub struct Hand {
 
 impl Hand {
     pub fn grab(world: &mut World, ray: Ray) -> Result<Option<Self>> {
-        let dynamic = |pose: &BodyPose| pose.flags & BodyPose::DYNAMIC != 0;
-        let Some((slot, reach)) = pick(world, ray, dynamic)? else { return Ok(None) };
+        let Some((slot, reach)) = pick(world, ray)? else { return Ok(None) };
         let Some(body) = world.handles().find(|body| body.slot() == slot) else { return Ok(None) };
         let state = world.body(body)?;
         world.watch(Watch::Bodies(vec![body]))?;

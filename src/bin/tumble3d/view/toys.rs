@@ -4,7 +4,6 @@ use super::camera::Ray;
 use super::session::Session;
 use super::{hand, paint};
 use tumble3d::glam::{Quat, Vec3, vec3};
-use tumble3d::render::BodyPose;
 use tumble3d::{BodyDesc, BodyKind, ColliderDesc, Result, Shape};
 
 /// A thrown ball gets to where it is aimed in about this time, s.
@@ -20,10 +19,9 @@ impl Session {
 
     /// What a ray points at: a body, the ground, or else the place nearest to the middle of the scene.
     fn aim(&mut self, ray: Ray) -> Result<Vec3> {
-        let moving = |pose: &BodyPose| pose.flags & BodyPose::DYNAMIC != 0;
         let middle = (self.stage[0].midpoint(self.stage[1]) - ray.origin).dot(ray.direction).max(self.unit);
         let ground = Some(-ray.origin.y / ray.direction.y).filter(|ground| (0.0..2.0 * middle).contains(ground));
-        Ok(ray.at(hand::pick(&mut self.world, ray, moving)?.map(|hit| hit.1).or(ground).unwrap_or(middle)))
+        Ok(ray.at(hand::pick(&mut self.world, ray)?.map(|hit| hit.1).or(ground).unwrap_or(middle)))
     }
 
     pub fn throw(&mut self, ray: Ray) -> Result<()> {
