@@ -6,7 +6,7 @@ struct Side {
     slot: u32,
     collider: Collider,
     pose: Pose,
-    velocity: Spatial,
+    velocity: Velocity,
 }
 
 struct Pair {
@@ -59,11 +59,11 @@ fn update_contacts(thread: Thread) {
     let b = side_at(pairs[index].y);
     let centers = rotate(b.pose.rotation, b.collider.center) - rotate(a.pose.rotation, a.collider.center);
     let pair = Pair(a, b, (b.pose.position - a.pose.position) + centers, margin_of(b.collider));
-    let revision = a.collider.revision + b.collider.revision;
+    let revision = (a.collider.revision + b.collider.revision) * REVISION_UNIT;
 
     var manifold = Manifold();
     let old = find_manifold(pairs[index]);
-    let carried = old != NONE && manifolds[old].revision == revision;
+    let carried = old != NONE && manifolds[old].state == revision;
     var touching = false;
     if carried {
         manifold = manifolds[old];
@@ -78,12 +78,12 @@ fn update_contacts(thread: Thread) {
         return;
     }
     let rules = vec2u(
-        max(a.collider.friction_rule, b.collider.friction_rule),
-        max(a.collider.restitution_rule, b.collider.restitution_rule),
+        max(a.collider.rules % 256u, b.collider.rules % 256u),
+        max(a.collider.rules / 256u, b.collider.rules / 256u),
     );
     manifold.friction = combine(rules.x, GEOMETRIC_MEAN, a.collider.friction, b.collider.friction);
     manifold.restitution = combine(rules.y, MAXIMUM, a.collider.restitution, b.collider.restitution);
-    manifold.revision = revision;
+    manifold.state = revision;
     drafts_mut[index] = manifold;
     atomicAdd(&tallies_atomic[CONTACT_TALLY], 1u);
     if manifold.slack > 0.0 {

@@ -5,6 +5,26 @@ fn edit_quad(at: u32) -> vec4f {
 }
 
 @compute @workgroup_size(WORKGROUP)
+fn write_records(thread: Thread) {
+    if status.editing == 0u || index_of(thread) >= params.tasks {
+        return;
+    }
+    let task = edits[params.first_task + index_of(thread)];
+    for (var at = task.z; task.x != EDIT_MOTION && at < task.w; at++) {
+        let place = task.y + at - task.z;
+        switch task.x {
+            case WRITE_BODIES: { bodies_quads[place] = edits[at]; }
+            case WRITE_COLLIDERS: { colliders_quads[place] = edits[at]; }
+            case WRITE_STATICS: { statics_quads[place] = edits[at]; }
+            case WRITE_GEOMETRY: { geometry_quads[place] = edits[at]; }
+            case WRITE_IGNORED: { ignored_quads[place] = edits[at]; }
+            case WRITE_MOVING_BODIES: { moving_bodies_quads[place] = edits[at]; }
+            default: { moving_colliders_quads[place] = edits[at]; }
+        }
+    }
+}
+
+@compute @workgroup_size(WORKGROUP)
 fn apply_edits(thread: Thread) {
     if status.editing == 0u || index_of(thread) >= params.tasks {
         return;
@@ -12,16 +32,11 @@ fn apply_edits(thread: Thread) {
     let task = edits[params.first_task + index_of(thread)];
     if task.x == EDIT_MOTION {
         edit_motion(task.y, task.z, task.w);
-        return;
     }
-    for (var at = task.z; at < task.w; at++) {
-        let place = task.y + at - task.z;
-        switch task.x {
-            case WRITE_BODIES: { bodies_quads[place] = edits[at]; }
-            case WRITE_COLLIDERS: { colliders_quads[place] = edits[at]; }
-            default: { statics_quads[place] = edits[at]; }
-        }
-    }
+}
+
+fn differs(a: vec3f, b: vec3f, c: vec3f, d: vec3f) -> bool {
+    return any((a != b) | (c != d));
 }
 
 // Applies one body's ops, in the order in which they were made.
@@ -35,6 +50,9 @@ fn edit_motion(slot: u32, start: u32, end: u32) {
         let value = edit_quad(at).xyz;
         // The tasks follow the last op, so this is always in the buffer.
         let more = edit_quad(at + 1u);
+        let old_pose = pose;
+        let old_velocity = velocity;
+        let old_force = force;
         switch op % OP_LENGTH {
             case SET_POSITION: {
                 pose.position = value;
@@ -46,10 +64,23 @@ fn edit_motion(slot: u32, start: u32, end: u32) {
             }
             case SET_LINEAR: { velocity.linear = value; }
             case SET_ANGULAR: { velocity.angular = value; }
-            case RESTRICT: { velocity = spatial(velocity.linear * value, velocity.angular * more.xyz); }
+            case RESTRICT: {
+                velocity.linear *= value;
+                velocity.angular *= more.xyz;
+            }
             case STOP: {
-                velocity = Spatial();
+                velocity = Velocity();
                 force = Spatial();
+                // No step visits the slot of a body that has become static.
+                previous_mut[slot] = pose;
+                published_mut[slot] = Spatial();
+            }
+            case WAKE: {}
+            case AIM: {
+                let time = edit_quad(at + 2u).x;
+                let way = value - pose.position;
+                velocity.linear = limit(select(vec3f(), way, abs(way) > abs(value) * ON_TARGET) / time, MAX_SPEED);
+                velocity.angular = limit(turn_of(compose(more, conjugate(pose.rotation))) / time, MAX_SPIN);
             }
             case ADD_FORCE: { force = spatial(force.linear + value, force.angular + more.xyz); }
             case ADD_FORCE_AT: { force = spatial(force.linear + value, force.angular + torque_of(at, pose)); }
@@ -61,6 +92,13 @@ fn edit_motion(slot: u32, start: u32, end: u32) {
                 velocity.angular = limit(velocity.angular + angular, MAX_SPIN);
             }
         }
+        let changed = differs(pose.position, old_pose.position, force.linear, old_force.linear)
+            || differs(velocity.linear, old_velocity.linear, velocity.angular, old_velocity.angular)
+            || any(pose.rotation != old_pose.rotation)
+            || any(force.angular != old_force.angular);
+        if changed || op % OP_LENGTH == STOP || op % OP_LENGTH == WAKE {
+            velocity = Velocity(velocity.linear, 0.0, velocity.angular, stamp(status.steps));
+        }
         at += op / OP_LENGTH;
     }
     poses_mut[slot] = pose;
@@ -68,10 +106,26 @@ fn edit_motion(slot: u32, start: u32, end: u32) {
     forces_mut[slot] = force;
 }
 
+// A rotation's axis times its angle, the short way round. `atan2` may be good to only 11 bits, so one step of Newton's
+// method follows it.
+fn turn_of(rotation: vec4f) -> vec3f {
+    let sine = length(rotation.xyz);
+    let axis = rotation.xyz * side_of(rotation.w) / max(sine, ON_TARGET);
+    let rough = axis * 2.0 * atan2(sine, max(abs(rotation.w), TINY));
+    let rest = compose(rotation * side_of(rotation.w), conjugate(turn_by(rough)));
+    return select(vec3f(), rough + axis * 2.0 * dot(axis, rest.xyz), sine > ON_TARGET);
+}
+
 // What a push needs of the body as it was then.
 fn pushed_body(op: u32) -> Body {
     let inverse = edit_quad(op + 3u);
-    return Body(inverse.xyz, inverse.w, edit_quad(op + 4u), edit_quad(op + 5u).xyz, 0.0, 0.0, 0.0, edits[op + 5u].w, 0u);
+    var body = Body();
+    body.inverse_inertia = inverse.xyz;
+    body.inverse_mass = inverse.w;
+    body.axes = edit_quad(op + 4u);
+    body.center = edit_quad(op + 5u).xyz;
+    body.locks = edits[op + 5u].w;
+    return body;
 }
 
 fn torque_of(op: u32, pose: Pose) -> vec3f {
@@ -83,12 +137,15 @@ fn torque_of(op: u32, pose: Pose) -> vec3f {
 @compute @workgroup_size(WORKGROUP)
 fn take_forces(thread: Thread) {
     let slot = index_of(thread);
-    if status.editing == 0u || slot >= min(status.bodies, arrayLength(&given) / 2u) {
+    if status.editing == 0u || slot >= min(params.bodies, arrayLength(&given) / 2u) {
         return;
     }
     let force = given[2u * slot];
     let torque = given[2u * slot + 1u];
-    if all((is_within(force, MAX_PUSH) & is_within(torque, MAX_PUSH)).xyz) {
+    let pushes = bodies[slot].kind == DYNAMIC && differs(floats(force).xyz, vec3f(), floats(torque).xyz, vec3f());
+    if pushes && all((is_within(force, MAX_PUSH) & is_within(torque, MAX_PUSH)).xyz) {
+        velocities_mut[slot].calm = 0.0;
+        velocities_mut[slot].rest = stamp(status.steps);
         let old = forces_mut[slot];
         forces_mut[slot] = spatial(old.linear + floats(force).xyz, old.angular + floats(torque).xyz);
     }

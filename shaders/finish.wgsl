@@ -72,7 +72,7 @@ fn move_bodies(thread: Thread) {
     let about_center = rotate(pose.rotation, body.center) - rotate(rotation, body.center);
     let moved = shift + nudge + about_center;
     poses_mut[slot] = Pose(pose.position + moved, lost_turn, rotation);
-    velocities_mut[slot] = spatial(tame(movers[mover_at(slot, VELOCITY)], MAX_SPEED), spin);
+    velocities_mut[slot] = Velocity(tame(movers[mover_at(slot, VELOCITY)], MAX_SPEED), 0.0, spin, 0u);
 }
 
 struct Flight {

@@ -112,8 +112,13 @@ fn margin_of(collider: Collider) -> f32 {
 }
 
 // How far a collider's surface may move outwards in a step by turning: no further than across its circle.
-fn swing_of(collider: Collider, velocity: Spatial) -> f32 {
+fn swing_of(collider: Collider, velocity: Velocity) -> f32 {
     return collider.swing * min(length(velocity.angular) * params.time_step, 2.0);
+}
+
+// What `Velocity.rest` holds in a body that is active in the step after this many.
+fn stamp(steps: u32) -> u32 {
+    return (steps + 1u) % ASLEEP;
 }
 
 fn spatial(linear: vec3f, angular: vec3f) -> Spatial {

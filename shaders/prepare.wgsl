@@ -27,7 +27,7 @@ fn prepare_bodies(thread: Thread) {
     movers_mut[mover_at(slot, VELOCITY + 1u)] = vec4f(velocity.angular, 0.0);
     movers_mut[mover_at(slot, MOVED)] = vec4f();
     movers_mut[mover_at(slot, MOVED + 1u)] = vec4f();
-    published_mut[slot] = velocity;
+    published_mut[slot] = spatial(velocity.linear, velocity.angular);
     forces_mut[slot] = Spatial();
 }
 

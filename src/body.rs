@@ -88,6 +88,8 @@ pub struct BodyState {
     pub linear_velocity: Vec3,
     /// In rad/s.
     pub angular_velocity: Vec3,
+    /// Whether it is dynamic and asleep: still, and left out of the steps until something wakes it.
+    pub asleep: bool,
 }
 
 /// Describes a body. The default is dynamic, at rest at the origin, and has no collider yet.
@@ -125,6 +127,8 @@ pub struct BodyDesc {
     pub angular_damping: f32,
     /// The ways in which it cannot move while it is dynamic.
     pub locked_axes: LockedAxes,
+    /// Whether it may fall asleep. If not, nor does anything that it touches. Default true.
+    pub can_sleep: bool,
     /// Yours, such as an entity id. The engine never looks at it.
     pub user_data: u64,
 }
@@ -143,6 +147,7 @@ impl Default for BodyDesc {
             linear_damping: 0.0,
             angular_damping: 0.0,
             locked_axes: LockedAxes::NONE,
+            can_sleep: true,
             user_data: 0,
         }
     }
@@ -218,6 +223,11 @@ impl BodyDesc {
     /// Sets the ways in which it cannot move.
     pub fn locked_axes(self, locked_axes: LockedAxes) -> Self {
         Self { locked_axes, ..self }
+    }
+
+    /// Sets whether it may fall asleep.
+    pub fn can_sleep(self, can_sleep: bool) -> Self {
+        Self { can_sleep, ..self }
     }
 
     /// Sets your own value.

@@ -1,6 +1,7 @@
 //! A shape with a material, placed on a body.
 
-use crate::{Result, Shape, limits};
+use crate::state::constants::{AVERAGE, GEOMETRIC_MEAN, MAXIMUM, MINIMUM, MULTIPLY, RULE_BITS};
+use crate::{Part, Result, Shape, limits};
 use glam::{Quat, Vec3};
 
 /// How two colliders' friction or restitution become one value. Where their rules differ, the later in this list wins.
@@ -39,6 +40,31 @@ impl Default for Material {
     }
 }
 
+impl Material {
+    /// A material that leaves both rules to the other collider.
+    pub fn new(friction: f32, restitution: f32) -> Self {
+        Self { friction, restitution, ..Self::default() }
+    }
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        limits::in_range("friction", self.friction, 0.0..=limits::MAX_COEFFICIENT)?;
+        limits::in_range("restitution", self.restitution, 0.0..=1.0)
+    }
+
+    /// The friction's rule, and above it the restitution's.
+    pub(crate) fn rules(&self) -> u32 {
+        let rule = |rule: Option<Combine>| match rule {
+            None => 0,
+            Some(Combine::GeometricMean) => GEOMETRIC_MEAN,
+            Some(Combine::Average) => AVERAGE,
+            Some(Combine::Min) => MINIMUM,
+            Some(Combine::Multiply) => MULTIPLY,
+            Some(Combine::Max) => MAXIMUM,
+        };
+        rule(self.friction_combine) | rule(self.restitution_combine) << RULE_BITS
+    }
+}
+
 /// Describes a collider. A [`Shape`] converts into one with the defaults.
 ///
 /// ```
@@ -59,12 +85,36 @@ pub struct ColliderDesc {
     pub density: f32,
     /// Its surface.
     pub material: Material,
+    /// How fast its surface slides, as a conveyor's does, in m/s and in its own frame. Friction drags others along.
+    pub surface_velocity: Vec3,
+    /// A bit for each layer that it is on. Default 1.
+    pub layers: u32,
+    /// The layers that it meets. Two colliders meet only if each is on a layer of the other's mask. Default all.
+    pub mask: u32,
+    /// A sensor pushes nothing and weighs nothing, unless its body has only sensors. It reports what overlaps it.
+    pub sensor: bool,
+    /// If set, its contacts make events once a step's impulse reaches this many N·s. Zero reports every touch.
+    pub contact_events: Option<f32>,
+    /// Yours. Events and queries give it back.
+    pub user_data: u64,
 }
 
 impl ColliderDesc {
     /// A collider at its body's origin.
     pub fn new(shape: Shape) -> Self {
-        Self { shape, position: Vec3::ZERO, rotation: Quat::IDENTITY, density: 1000.0, material: Material::default() }
+        Self {
+            shape,
+            position: Vec3::ZERO,
+            rotation: Quat::IDENTITY,
+            density: 1000.0,
+            material: Material::default(),
+            surface_velocity: Vec3::ZERO,
+            layers: 1,
+            mask: u32::MAX,
+            sensor: false,
+            contact_events: None,
+            user_data: 0,
+        }
     }
 
     /// Sets its centre in the body's frame.
@@ -106,14 +156,50 @@ impl ColliderDesc {
         self
     }
 
+    /// Sets how fast its surface slides.
+    pub fn surface_velocity(self, velocity: impl Into<Vec3>) -> Self {
+        Self { surface_velocity: velocity.into(), ..self }
+    }
+
+    /// Sets the layers that it is on.
+    pub fn layers(self, layers: u32) -> Self {
+        Self { layers, ..self }
+    }
+
+    /// Sets the layers that it meets.
+    pub fn mask(self, mask: u32) -> Self {
+        Self { mask, ..self }
+    }
+
+    /// Makes it a sensor.
+    pub fn sensor(self) -> Self {
+        Self { sensor: true, ..self }
+    }
+
+    /// Asks for an event when a contact of its own reaches this impulse in a step, and another when that contact ends.
+    pub fn contact_events(self, least_impulse: f32) -> Self {
+        Self { contact_events: Some(least_impulse), ..self }
+    }
+
+    /// Sets your own value.
+    pub fn user_data(self, user_data: u64) -> Self {
+        Self { user_data, ..self }
+    }
+
+    /// Calls `found` with each shape that the back ends see of it, in its body's frame.
+    pub(crate) fn pieces(&self, dynamic: bool, found: &mut impl FnMut(Part)) -> Result<()> {
+        self.shape.clone().at(self.position, self.rotation).pieces(dynamic, found)
+    }
+
     /// Checks every value, and brings the rotation to unit length.
     pub(crate) fn validate(&mut self) -> Result<()> {
         self.shape.validate()?;
         limits::within("collider position", self.position, *limits::SIZE.end())?;
         self.rotation = limits::unit_rotation("collider rotation", self.rotation)?;
         limits::in_range("density", self.density, limits::MASS)?;
-        limits::in_range("friction", self.material.friction, 0.0..=limits::MAX_COEFFICIENT)?;
-        limits::in_range("restitution", self.material.restitution, 0.0..=1.0)
+        limits::within("surface velocity", self.surface_velocity, limits::MAX_SPEED)?;
+        limits::in_range("an event's least impulse", self.contact_events.unwrap_or(0.0), 0.0..=limits::MAX_PUSH)?;
+        self.material.validate()
     }
 }
 

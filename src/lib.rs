@@ -53,10 +53,12 @@ mod clock;
 mod collider;
 mod cpu;
 mod error;
+mod event;
 #[cfg(feature = "gpu")]
 mod gpu;
 mod limits;
 mod mass;
+pub mod query;
 pub mod render;
 pub mod scenes;
 mod settings;
@@ -73,11 +75,12 @@ pub use budget::Budget;
 pub use clock::Clock;
 pub use collider::{ColliderDesc, Combine, Material};
 pub use error::{Error, Result};
+pub use event::{ColliderRef, ContactEvent, Events, SensorEvent};
 #[cfg(feature = "gpu")]
 pub use gpu::Recorded;
 pub use mass::{Mass, MassProperties};
 pub use settings::Settings;
-pub use shape::Shape;
+pub use shape::{Compound, Heightfield, Hull, Part, Shape, TriangleMesh};
 pub use stats::{Phase, Stats};
 pub use watch::{Observation, Watch};
 #[cfg(feature = "gpu")]

@@ -6,6 +6,16 @@ use std::ops::RangeInclusive;
 
 /// Radii and half extents, m.
 pub(crate) const SIZE: RangeInclusive<f32> = 1e-4..=1e5;
+/// The points that a hull is made from, and a mesh's vertices. Three for each triangle, as some files have them.
+pub(crate) const MAX_POINTS: usize = 3 * MAX_TRIANGLES;
+/// A mesh's triangles. That many take 1.3 GB on a GPU, near the most that a kernel can bind.
+pub(crate) const MAX_TRIANGLES: usize = 1 << 24;
+/// A heightfield's samples.
+pub(crate) const MAX_SAMPLES: usize = 8193 * 8193;
+/// A compound's parts. Each has its own place in the search for pairs.
+pub(crate) const MAX_PARTS: usize = 4096;
+/// The hulls that a dynamic mesh is cut into.
+pub(crate) const MAX_DECOMPOSED: u32 = 64;
 /// Any coordinate, m. An `f32` resolves 6 cm here, so useful worlds are far smaller.
 pub(crate) const MAX_COORDINATE: f32 = 1e6;
 /// Masses in kg, and densities in kg/m³.

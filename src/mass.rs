@@ -60,11 +60,11 @@ impl Mass {
                 return Err(Error::invalid("a dynamic body's collider count", 0, "at least 1 without `Mass::Given`"));
             }
             Self::FromDensity => {
-                let (mass, center, inertia) = sum(colliders);
+                let (mass, center, inertia) = sum(colliders)?;
                 (mass as f32, center, inertia)
             }
             Self::Total(total) => {
-                let (mass, center, inertia) = sum(colliders);
+                let (mass, center, inertia) = sum(colliders)?;
                 (total, center, inertia * (f64::from(total) / mass))
             }
         };
@@ -87,19 +87,27 @@ impl From<Principal> for MassProperties {
 }
 
 /// The colliders' mass, centre of mass, and inertia about that centre.
-fn sum(colliders: &[ColliderDesc]) -> (f64, DVec3, DMat3) {
-    let mass_of = |collider: &ColliderDesc| collider.shape.volume_and_moments().0 * f64::from(collider.density);
-    let mass: f64 = colliders.iter().map(mass_of).sum();
-    let center: DVec3 = colliders.iter().map(|c| c.position.as_dvec3() * (mass_of(c) / mass)).sum();
-    let inertia_of = |collider: &ColliderDesc| {
-        let moments = collider.shape.volume_and_moments().1 * f64::from(collider.density);
-        let turn = DMat3::from_quat(collider.rotation.as_dquat().normalize());
-        let arm = collider.position.as_dvec3() - center;
+fn sum(colliders: &[ColliderDesc]) -> Result<(f64, DVec3, DMat3)> {
+    let only_sensors = colliders.iter().all(|collider| collider.sensor);
+    let mut parts = Vec::new();
+    for collider in colliders.iter().filter(|collider| only_sensors || !collider.sensor) {
+        let density = f64::from(collider.density);
+        collider.pieces(true, &mut |piece| {
+            let turn = DMat3::from_quat(piece.rotation.as_dquat().normalize());
+            parts.extend(piece.shape.solid().map(|solid| {
+                let center = piece.position.as_dvec3() + turn * solid.center;
+                (solid.volume * density, center, turn * (solid.inertia * density) * turn.transpose())
+            }));
+        })?;
+    }
+    let mass: f64 = parts.iter().map(|part| part.0).sum();
+    let center: DVec3 = parts.iter().map(|part| part.1 * (part.0 / mass)).sum();
+    let about_center = |&(mass, own_center, inertia): &(f64, DVec3, DMat3)| {
+        let arm = own_center - center;
         let outer = DMat3::from_cols(arm * arm.x, arm * arm.y, arm * arm.z);
-        turn * DMat3::from_diagonal(moments) * turn.transpose()
-            + (DMat3::IDENTITY * arm.length_squared() - outer) * mass_of(collider)
+        inertia + (DMat3::IDENTITY * arm.length_squared() - outer) * mass
     };
-    (mass, center, colliders.iter().map(inertia_of).sum())
+    Ok((mass, center, parts.iter().map(about_center).sum()))
 }
 
 /// The eigenvalues and eigenvectors of a symmetric matrix, by Jacobi rotations.

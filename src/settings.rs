@@ -23,11 +23,19 @@ pub struct Settings {
     pub substeps: u32,
     /// Hits slower than this do not bounce, so that bouncy bodies come to rest. Default 0.5 m/s.
     pub min_bounce_speed: f32,
+    /// Whether groups of touching bodies that have come to rest fall asleep. Default true.
+    pub sleep: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { gravity: Vec3::new(0.0, -9.81, 0.0), time_step: 1.0 / 60.0, substeps: 20, min_bounce_speed: 0.5 }
+        Self {
+            gravity: Vec3::new(0.0, -9.81, 0.0),
+            time_step: 1.0 / 60.0,
+            substeps: 20,
+            min_bounce_speed: 0.5,
+            sleep: true,
+        }
     }
 }
 
@@ -50,6 +58,17 @@ impl Settings {
     /// Sets the slowest hit that bounces.
     pub fn min_bounce_speed(self, min_bounce_speed: f32) -> Self {
         Self { min_bounce_speed, ..self }
+    }
+
+    /// Sets whether bodies fall asleep.
+    pub fn sleep(self, sleep: bool) -> Self {
+        Self { sleep, ..self }
+    }
+
+    /// The distance that a body may fall in a step, beyond what the margin covers. Zero but for very long steps.
+    pub(crate) fn fall(&self) -> f32 {
+        let margin = crate::state::constants::MARGIN;
+        (0.5 * self.gravity.length() * self.time_step * self.time_step - 0.25 * margin).max(0.0)
     }
 
     pub(crate) fn validate(&self) -> Result<()> {

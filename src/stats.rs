@@ -20,8 +20,10 @@ pub enum Phase {
     Substeps,
     /// Applies restitution.
     Bounce,
-    /// Moves the bodies, and keeps the contact forces for the next step.
+    /// Keeps the contact forces, logs events, moves the bodies and lets islands fall asleep.
     Finish,
+    /// Wakes the islands that were touched, and lists the bodies and contacts that are awake. It follows `Contacts`.
+    Wake,
 }
 
 impl Phase {
@@ -30,6 +32,7 @@ impl Phase {
         Self::Edits,
         Self::Pairs,
         Self::Contacts,
+        Self::Wake,
         Self::Links,
         Self::Prepare,
         Self::Substeps,
@@ -43,6 +46,7 @@ impl Phase {
             Self::Edits => "edits",
             Self::Pairs => "pairs",
             Self::Contacts => "contacts",
+            Self::Wake => "wake",
             Self::Links => "links",
             Self::Prepare => "prepare",
             Self::Substeps => "substeps",
@@ -64,9 +68,11 @@ pub struct Stats {
     pub steps: u64,
     /// Bodies in the world now, of every kind.
     pub bodies: usize,
+    /// Bodies that the step moved: the dynamic ones that were awake, and the kinematic ones that had a velocity.
+    pub awake: usize,
     /// Pairs of colliders whose swept bounds overlapped.
     pub pairs: usize,
-    /// Contact manifolds, each of one to four points.
+    /// Contact manifolds, each of one to four points, with those of sleeping bodies and of sensors.
     pub contacts: usize,
     /// Memory in the simulation's buffers: the host's on the CPU back end, the device's on the GPU.
     pub bytes: u64,

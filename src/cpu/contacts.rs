@@ -4,7 +4,7 @@ use super::Step;
 use super::narrow::{self, Placed, Reach, Touch};
 use super::pairs::{Pairs, merge_sorted};
 use crate::state::constants::*;
-use crate::state::{Collider, Manifold, Motion, Pose, Spatial, bytes_of};
+use crate::state::{Collider, Manifold, Motion, Pose, Velocity, bytes_of};
 use glam::{Mat3A, Quat, Vec3, Vec3A, Vec4, Vec4Swizzles};
 use rayon::prelude::*;
 
@@ -127,7 +127,7 @@ struct Side<'a> {
     slot: u32,
     collider: &'a Collider,
     pose: &'a Pose,
-    velocity: &'a Spatial,
+    velocity: &'a Velocity,
 }
 
 impl<'a> Side<'a> {
@@ -220,8 +220,8 @@ impl<'a> Pair<'a> {
     fn material(&self) -> (f32, f32) {
         let (a, b) = (self.a.collider, self.b.collider);
         (
-            combine(a.friction_rule.max(b.friction_rule), GEOMETRIC_MEAN, a.friction, b.friction),
-            combine(a.restitution_rule.max(b.restitution_rule), MAXIMUM, a.restitution, b.restitution),
+            combine((a.rules % 256).max(b.rules % 256), GEOMETRIC_MEAN, a.friction, b.friction),
+            combine((a.rules / 256).max(b.rules / 256), MAXIMUM, a.restitution, b.restitution),
         )
     }
 
@@ -283,7 +283,9 @@ impl<'a> Pair<'a> {
             a: a.slot,
             b: b.slot,
             part: 0,
-            revision: a.collider.revision.wrapping_add(b.collider.revision),
+            state: Manifold::state_of(a.collider, b.collider),
+            surface: Vec3::ZERO,
+            impulse: 0.0,
             built_gaps,
             built_rotation_a: a.pose.rotation,
             built_rotation_b: b.pose.rotation,

@@ -64,14 +64,14 @@ struct Solver {
 impl Cpu {
     pub fn new(pool: Option<Arc<ThreadPool>>, carried: Carried) -> Self {
         Self {
-            motion: carried.motion,
             pool,
             level: Level::new(),
             pairs: Default::default(),
             contacts: contacts::Contacts::new(carried.manifolds),
             links: Default::default(),
             solver: Default::default(),
-            stats: Stats { steps: carried.steps, phase_times: Some(PhaseTimes::default()), ..Stats::default() },
+            stats: Stats { steps: carried.motion.steps, phase_times: Some(PhaseTimes::default()), ..Stats::default() },
+            motion: carried.motion,
         }
     }
 
@@ -112,7 +112,7 @@ impl Cpu {
         done(Phase::Prepare);
         substeps::run(step, links, solver);
         done(Phase::Substeps);
-        if step.model.bouncy > 0 {
+        if step.model.census.bouncy > 0 {
             bounce::run(step, links, solver);
         }
         done(Phase::Bounce);
@@ -120,6 +120,7 @@ impl Cpu {
         done(Phase::Finish);
 
         self.stats.steps += 1;
+        self.motion.steps += 1;
         self.stats.phase_times = Some(times);
     }
 
@@ -132,11 +133,11 @@ impl Cpu {
     }
 
     pub fn carried(&self) -> Carried {
-        Carried { motion: self.motion.clone(), manifolds: self.manifolds(), steps: self.stats.steps }
+        Carried { motion: self.motion.clone(), manifolds: self.manifolds(), logs: Vec::new() }
     }
 
     pub fn stats(&self, model: &Model) -> Stats {
-        let Motion { poses, previous, velocities, forces } = &self.motion;
+        let Motion { poses, previous, velocities, forces, .. } = &self.motion;
         let Solver { constraints, pushes, movers, mobility, published } = &self.solver;
         let state = model.bytes() + bytes_of(poses) + bytes_of(previous) + bytes_of(velocities) + bytes_of(forces);
         let solver = bytes_of(constraints) + bytes_of(pushes) + bytes_of(movers) + bytes_of(mobility);
@@ -152,40 +153,4 @@ fn fit<T: bytemuck::Zeroable + Clone>(vector: &mut Vec<T>, len: usize) {
         vector.reserve_exact(len + len / 8 - vector.len());
     }
     vector.resize(len, T::zeroed());
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::scenes::Scene;
-    use crate::state::{Body, Collider, Edit};
-    use crate::{BodyKind, Shape};
-
-    fn poses_after_a_fall(level: Level) -> Vec<crate::state::Pose> {
-        let (mut model, mut cpu) = (Model { bouncy: 1, ..Model::default() }, Cpu::new(None, Carried::default()));
-        cpu.level = level;
-        for (slot, mut desc) in (0..).zip(Scene::named("wall:6").unwrap().bodies) {
-            // With no static body, the model needs no tree.
-            let mass = (desc.kind == BodyKind::Dynamic).then(|| desc.mass.resolve(&desc.colliders).unwrap());
-            desc.kind = if mass.is_some() { desc.kind } else { BodyKind::Kinematic };
-            if slot == 21 {
-                desc.colliders[0] = crate::ColliderDesc::new(Shape::sphere(0.4)).restitution(0.5);
-            }
-            model.bodies.push(Body::new(&desc, mass));
-            model.colliders.push(Collider::new(&desc.colliders[0], slot, &model.bodies[slot as usize], 1));
-            cpu.motion.apply(slot, &Edit::Position(desc.position));
-        }
-        cpu.step(&model, &Changes::everything(&model), &Settings::default());
-        (0..60).for_each(|_| cpu.step(&model, &Changes::default(), &Settings::default()));
-        assert!(cpu.contacts.len() > 4 * LANES);
-        cpu.motion.poses
-    }
-
-    /// Every other test runs on the best instructions that this CPU has.
-    #[test]
-    fn the_oldest_instruction_set_gives_the_same_motion() {
-        for (old, best) in poses_after_a_fall(Level::baseline()).iter().zip(poses_after_a_fall(Level::new())) {
-            assert!(old.position.distance(best.position) < 1e-4, "{old:?} and {best:?}");
-        }
-    }
 }

@@ -143,7 +143,7 @@ fn constraint<S: Simd>(
     lift.store(&mut out.lift);
     out.friction.set(friction);
     out.frame.push(simd, out.frame.total(simd, impulses), grip, pushes);
-    if step.model.bouncy > 0 {
+    if step.model.census.bouncy > 0 {
         out.restitution.set(restitution);
         set_all(&mut out.approach, out.frame.rates(simd, -lift));
         set_all(&mut out.kicks, [splat(simd, -1.0); 4]);

@@ -32,7 +32,7 @@ pub fn run(step: Step<'_>, links: &Links, solver: &mut Solver) {
         let predicted = solver.published.as_flattened();
         let batches = solver.constraints.par_chunks_mut(CONSTRAINT_GRAIN);
         step.spread.each(batches.zip(solver.pushes.par_chunks_mut(CONSTRAINT_GRAIN)), 1, |(batches, pushes)| {
-            if step.model.bouncy > 0 {
+            if step.model.census.bouncy > 0 {
                 dispatch!(step.level, simd => solve_all::<_, true>(simd, pass, predicted, batches, pushes));
             } else {
                 dispatch!(step.level, simd => solve_all::<_, false>(simd, pass, predicted, batches, pushes));

@@ -4,7 +4,7 @@ use super::access::Access;
 use super::backlog::Backlog;
 use super::layout::*;
 use super::room::{Room, buckets, segments, tiled};
-use crate::state::{Body, Bounds, Collider, Manifold, Pose, Spatial, WgslType};
+use crate::state::{Body, Bounds, Collider, Manifold, Pose, Spatial, Velocity, WgslType};
 use crate::{Error, Result};
 use glam::{IVec4, UVec2, UVec4, Vec4};
 use wgpu::BufferUsages as Usage;
@@ -58,12 +58,17 @@ buffers! {
 
     Poses "poses": Lasting Pose = |room| room.bodies;
     Previous "previous": Lasting Pose = |room| room.bodies;
-    Velocities "velocities": Lasting Spatial = |room| room.bodies;
+    Velocities "velocities": Lasting Velocity = |room| room.bodies;
     Forces "forces": Lasting Spatial = |room| room.bodies;
     Bodies "bodies": Lasting Body = |room| room.bodies;
     Colliders "colliders": Lasting Collider = |room| room.colliders;
     Statics "statics": Lasting Bounds = |room| room.statics;
-    /// By constraint.
+    Geometry "geometry": Lasting UVec4 = |room| room.geometry;
+    /// These three are sorted.
+    Ignored "ignored": Lasting UVec2 = |room| room.ignored;
+    MovingBodies "moving_bodies": Lasting u32 = |room| room.moving_bodies;
+    MovingColliders "moving_colliders": Lasting u32 = |room| room.moving_colliders;
+    /// Sorted by pair, and then by part.
     Manifolds "manifolds": Lasting Manifold = |room| room.contacts;
 
     Edits "edits": Scratch UVec4 = |room| room.edits;

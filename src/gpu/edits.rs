@@ -4,6 +4,8 @@
 //! stops. One thread does each task. It either copies quads into an array, or applies one body's ops in order.
 
 use super::layout::*;
+use super::room::Room;
+use crate::state::geometry::{append, encode as encode_shape};
 use crate::state::{Changes, Edit, Model, Push};
 use bytemuck::{Pod, cast, cast_slice};
 use glam::{UVec4, Vec3};
@@ -27,6 +29,16 @@ impl Parcel {
     }
 }
 
+/// The slots of the moving bodies and of the moving colliders, four to a quad.
+pub type Rosters = [Vec<UVec4>; 2];
+
+/// What packing a model's changes has found.
+pub struct Lists {
+    pub room: Room,
+    /// There if they changed.
+    pub rosters: Option<Rosters>,
+}
+
 pub struct Packer {
     full: Vec<Parcel>,
     open: Parcel,
@@ -39,15 +51,45 @@ impl Packer {
         Self { full: Vec::new(), open: Parcel::default(), most: most.min(PARCEL_QUADS) }
     }
 
-    /// Adds the records that changed. Returns the places in the tree of statics, if it did.
-    pub fn model(&mut self, model: &Model, changes: &Changes) -> u64 {
+    /// Adds what has changed. `sent` is what the device has of the rosters.
+    pub fn model(&mut self, model: &Model, changes: &Changes, sent: &Rosters) -> Lists {
         self.records(WRITE_BODIES, &model.bodies, &changes.bodies);
         self.records(WRITE_COLLIDERS, &model.colliders, &changes.colliders);
-        let places = if changes.statics { model.statics.places() } else { Vec::new() };
-        for (task, words) in cast_slice(&places).chunks(TASK_QUADS).enumerate() {
-            self.task(WRITE_STATICS, (task * TASK_QUADS) as u32, words);
+        if changes.statics {
+            self.array(WRITE_STATICS, 0, cast_slice(&model.statics.places()), &[]);
         }
-        places.len() as u64
+        for start in changes.geometry.iter().collect::<std::collections::BTreeSet<_>>() {
+            if let Some(tenant) = model.geometry.tenants.get(start) {
+                self.array(WRITE_GEOMETRY, *start as u32, &encode_shape(&tenant.shape), &[]);
+            }
+        }
+        if changes.ignored {
+            self.array(WRITE_IGNORED, 0, &quads_of(model.ignored.iter().copied()), &[]);
+        }
+        let moving = [&model.moving_bodies, &model.moving_colliders];
+        let rosters = changes.moving.then(|| moving.map(|slots| quads_of(slots.iter())));
+        if let Some([bodies, colliders]) = &rosters {
+            self.array(WRITE_MOVING_BODIES, 0, bodies, &sent[0]);
+            self.array(WRITE_MOVING_COLLIDERS, 0, colliders, &sent[1]);
+        }
+        let room = Room {
+            statics: model.statics.place_count() as u64,
+            geometry: model.geometry.quads(),
+            ignored: model.ignored.len() as u64,
+            moving_bodies: moving[0].len() as u64,
+            moving_colliders: moving[1].len() as u64,
+            ..Room::default()
+        };
+        Lists { room, rosters }
+    }
+
+    /// Writes quads from `start` on, but for those that the device has already.
+    fn array(&mut self, kind: u32, start: u32, quads: &[UVec4], sent: &[UVec4]) {
+        for (at, quads) in (0..).step_by(TASK_QUADS).zip(quads.chunks(TASK_QUADS)) {
+            if sent.get(at..at + quads.len()) != Some(quads) {
+                self.task(kind, start + at as u32, quads);
+            }
+        }
     }
 
     fn records<R: Pod>(&mut self, kind: u32, records: &[R], slots: &[u32]) {
@@ -101,6 +143,12 @@ impl Packer {
     }
 }
 
+fn quads_of<T: Pod>(items: impl Iterator<Item = T>) -> Vec<UVec4> {
+    let mut quads = Vec::new();
+    append(&mut quads, &items.collect::<Vec<_>>());
+    quads
+}
+
 /// An op's first quad is a vector and the op's word.
 fn encode(edit: &Edit, quads: &mut Vec<UVec4>) {
     let mut op = |kind: u32, first: Vec3, rest: &[UVec4]| {
@@ -113,6 +161,8 @@ fn encode(edit: &Edit, quads: &mut Vec<UVec4>) {
         Edit::LinearVelocity(linear) => op(SET_LINEAR, linear, &[]),
         Edit::AngularVelocity(angular) => op(SET_ANGULAR, angular, &[]),
         Edit::Restrict(linear, angular) => op(RESTRICT, linear, &[tagged(angular, 0)]),
+        Edit::Wake => op(WAKE, Vec3::ZERO, &[]),
+        Edit::Aim(position, rotation, time) => op(AIM, position, &[cast(rotation), UVec4::splat(time.to_bits())]),
         Edit::Stop => op(STOP, Vec3::ZERO, &[]),
         Edit::Force(Push { linear, angular, point: None, .. }) => op(ADD_FORCE, linear, &[tagged(angular, 0)]),
         Edit::Force(ref push) => op(ADD_FORCE_AT, push.linear, &details(push)),

@@ -27,7 +27,7 @@ pub struct Step {
 impl Step {
     pub fn new(model: &Model, settings: Settings) -> Self {
         let (bodies, colliders) = (model.bodies.len() as u64, model.colliders.len() as u64);
-        Self { settings, bodies, colliders, statics: model.statics.len() > 0, bouncy: model.bouncy > 0 }
+        Self { settings, bodies, colliders, statics: model.statics.len() > 0, bouncy: model.census.bouncy > 0 }
     }
 }
 

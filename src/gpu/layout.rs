@@ -46,6 +46,10 @@ constants! {
     WRITE_BODIES: u32 = 1;
     WRITE_COLLIDERS: u32 = 2;
     WRITE_STATICS: u32 = 3;
+    WRITE_GEOMETRY: u32 = 4;
+    WRITE_IGNORED: u32 = 5;
+    WRITE_MOVING_BODIES: u32 = 6;
+    WRITE_MOVING_COLLIDERS: u32 = 7;
     /// What an op of a motion task does.
     SET_POSITION: u32 = 0;
     SET_ROTATION: u32 = 1;
@@ -56,6 +60,8 @@ constants! {
     ADD_FORCE: u32 = 6;
     ADD_FORCE_AT: u32 = 7;
     ADD_IMPULSE: u32 = 8;
+    WAKE: u32 = 9;
+    AIM: u32 = 10;
     /// An op's word is its kind, plus this for each of its quads.
     OP_LENGTH: u32 = 16;
 

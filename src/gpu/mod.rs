@@ -8,6 +8,7 @@ mod edits;
 mod jobs;
 mod layout;
 mod phases;
+pub mod rays;
 mod readback;
 mod recorder;
 mod report;
@@ -25,7 +26,7 @@ pub use ticket::Recorded;
 use crate::state::{Carried, Changes, Edit, Manifold, Model, Motion, Spatial};
 use crate::{BodyHandle, Error, Observation, Result, Settings, Stats};
 use buffers::Name;
-use edits::Packer;
+use edits::{Packer, Rosters};
 use jobs::{Job, Step};
 use report::Watched;
 use room::Room;
@@ -41,12 +42,21 @@ pub struct Gpu {
     /// The host's copy of the motion with those edits, from a read until the next job. Its forces are not kept up.
     mirror: Option<Motion>,
     watched: Watched,
+    /// The moving bodies and the moving colliders, as the queued jobs leave them on the device.
+    rosters: Rosters,
 }
 
 impl Gpu {
     pub fn new(context: Arc<Context>, carried: Carried) -> Self {
-        let runner = Runner::new(context, carried.steps);
-        Self { runner, seed: Some(carried), pending: Vec::new(), mirror: None, watched: Watched::default() }
+        let runner = Runner::new(context, carried.motion.steps);
+        Self {
+            runner,
+            seed: Some(carried),
+            pending: Vec::new(),
+            mirror: None,
+            watched: Watched::default(),
+            rosters: Rosters::default(),
+        }
     }
 
     pub fn edit(&mut self, slot: u32, edit: Edit) {
@@ -72,7 +82,7 @@ impl Gpu {
     ) -> Result<()> {
         let step = Step::new(model, *settings);
         let mut packer = self.packer();
-        let statics = packer.model(model, changes);
+        let lists = packer.model(model, changes, &self.rosters);
         let mut jobs = self.edit_jobs(packer);
         if let Some(last) = jobs.last_mut().filter(|_| steps > 0) {
             (last.step, last.forces) = (Some(step), forces);
@@ -80,8 +90,9 @@ impl Gpu {
         jobs.extend((1..steps).map(|_| Job { step: Some(step), ..Job::default() }));
         let Step { bodies, colliders, bouncy, .. } = step;
         self.runner.wish(Room::guess(colliders - model.statics.len() as u64));
-        let need = Room { bodies, colliders, statics, bouncy: bouncy.into(), ..Room::default() };
+        let need = Room { bodies, colliders, bouncy: bouncy.into(), ..lists.room };
         self.queue(jobs, need, Some(self.watched.clone()))?;
+        self.rosters = lists.rosters.unwrap_or_else(|| std::mem::take(&mut self.rosters));
         changes.clear();
         Ok(())
     }
@@ -113,6 +124,11 @@ impl Gpu {
         Ok(())
     }
 
+    /// The buffers as they are bound from now on. Their contents follow once all that is queued has been recorded.
+    pub fn buffers(&self) -> &buffers::Buffers {
+        self.runner.buffers()
+    }
+
     pub fn watch(&mut self, bodies: Arc<[BodyHandle]>) {
         self.watched = Watched::new(bodies);
     }
@@ -139,14 +155,15 @@ impl Gpu {
             None => {
                 // A pose has the size of a velocity, so all come in one trip.
                 let names = [Name::Poses, Name::Previous, Name::Velocities];
-                let [poses, previous, velocities] = self.runner.download_bodies(names)?;
+                let [poses, previous, velocities]: [Vec<Spatial>; 3] = self.runner.download_bodies(names)?;
                 let [forces] = if with_forces {
                     self.runner.download_bodies([Name::Forces])?
                 } else {
                     [vec![Spatial::ZERO; velocities.len()]]
                 };
                 let [poses, previous] = [poses, previous].map(|poses| bytemuck::pod_collect_to_vec(&poses));
-                Motion { poses, previous, velocities, forces }
+                let (velocities, steps) = (bytemuck::pod_collect_to_vec(&velocities), self.runner.stats().steps);
+                Motion { poses, previous, velocities, forces, steps }
             }
         };
         self.pending.iter().for_each(|(slot, edit)| motion.apply(*slot, edit));
@@ -171,7 +188,7 @@ impl Gpu {
                 Err(error) => return Err(error),
             }
         }
-        Ok(Carried { motion: self.download(true)?, manifolds: self.manifolds()?, steps: self.runner.stats().steps })
+        Ok(Carried { motion: self.download(true)?, manifolds: self.manifolds()?, logs: Vec::new() })
     }
 
     pub fn reserve(&mut self, contacts: usize) {

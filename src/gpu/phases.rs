@@ -38,6 +38,7 @@ struct Plan {
 pub fn plan(job: &Job, room: Room) -> Vec<Dispatch> {
     let mut plan = Plan::new(room);
     plan.gate("begin_job");
+    plan.each(call("write_records"), job.parcel.tasks.len() as u64);
     plan.each(call("apply_edits"), job.parcel.tasks.len() as u64);
     let Some(step) = &job.step else {
         plan.gate("end_edits");

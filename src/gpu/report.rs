@@ -4,7 +4,7 @@ use super::access::Access;
 use super::buffers::{Buffers, Name};
 use super::layout::Status;
 use super::readback::Readback;
-use crate::state::{Pose, Spatial};
+use crate::state::{Pose, Velocity};
 use crate::stats::PhaseTimes;
 use crate::{BodyHandle, BodyState, Phase, Result};
 use bytemuck::{Pod, pod_read_unaligned};
@@ -101,7 +101,8 @@ impl Report {
             encoder.resolve_query_set(queries, 0..count, resolved, 0);
             sources.push((resolved, 0..(count * wgpu::QUERY_SIZE).into()));
         }
-        for (name, size) in [(Name::Poses, size_of::<Pose>() as u64), (Name::Velocities, size_of::<Spatial>() as u64)] {
+        for (name, size) in [(Name::Poses, size_of::<Pose>() as u64), (Name::Velocities, size_of::<Velocity>() as u64)]
+        {
             sources.extend(
                 summary
                     .watched

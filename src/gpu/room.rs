@@ -20,6 +20,13 @@ pub struct Room {
     pub colliders: u64,
     /// Places in the tree of statics.
     pub statics: u64,
+    /// Quads of shapes.
+    pub geometry: u64,
+    /// Ignored pairs of bodies, each both ways round.
+    pub ignored: u64,
+    /// Bodies and colliders that are not static.
+    pub moving_bodies: u64,
+    pub moving_colliders: u64,
     /// Quads of one job's edits.
     pub edits: u64,
     pub pairs: u64,
@@ -39,6 +46,10 @@ impl Room {
             bodies: of(16 * MOVER_QUADS as usize),
             colliders: of(size_of::<Collider>()),
             statics: of(size_of::<Bounds>()),
+            geometry: of(16),
+            ignored: of(8),
+            moving_bodies: of(16),
+            moving_colliders: of(size_of::<Bounds>()),
             edits: of(16),
             pairs: manifolds,
             contacts: manifolds,
@@ -79,6 +90,10 @@ impl Room {
             bodies: f(self.bodies, other.bodies),
             colliders: f(self.colliders, other.colliders),
             statics: f(self.statics, other.statics),
+            geometry: f(self.geometry, other.geometry),
+            ignored: f(self.ignored, other.ignored),
+            moving_bodies: f(self.moving_bodies, other.moving_bodies),
+            moving_colliders: f(self.moving_colliders, other.moving_colliders),
             edits: f(self.edits, other.edits),
             pairs: f(self.pairs, other.pairs),
             contacts: f(self.contacts, other.contacts),

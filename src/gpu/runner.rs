@@ -2,7 +2,7 @@
 
 use super::access::{Access, failure};
 use super::backlog::Backlog;
-use super::buffers::Name;
+use super::buffers::{Buffers, Name};
 use super::context::Context;
 use super::jobs::Job;
 use super::layout::Status;
@@ -76,6 +76,10 @@ impl Runner {
         }
     }
 
+    pub fn buffers(&self) -> &Buffers {
+        &self.recorder.buffers
+    }
+
     /// Asks for room from the next job on, as far as the device allows.
     pub fn wish(&mut self, wish: Room) {
         self.wish = self.wish.max(wish);
@@ -91,10 +95,10 @@ impl Runner {
     }
 
     /// Gives the device the state of another world. It must come before any job.
-    pub fn load(&mut self, Carried { motion, manifolds, steps }: &Carried) -> Result<()> {
+    pub fn load(&mut self, Carried { motion, manifolds, .. }: &Carried) -> Result<()> {
         self.manifolds = manifolds.len() as u64;
         self.make_room(Room { bodies: motion.poses.len() as u64, contacts: self.manifolds, ..Room::default() })?;
-        let status = Status { manifolds: self.manifolds as u32, steps: *steps as u32, ..Status::zeroed() };
+        let status = Status { manifolds: self.manifolds as u32, steps: motion.steps as u32, ..Status::zeroed() };
         let contents: [(Name, &[u8]); 6] = [
             (Name::Status, bytes_of(&status)),
             (Name::Poses, cast_slice(&motion.poses)),

@@ -11,7 +11,7 @@
 
 use super::buffers::{Kind, Name};
 use super::layout::{self, Params, Status};
-use crate::state::{Body, Bounds, Collider, Manifold, Pose, Record, Spatial, constants};
+use crate::state::{Body, Bounds, Collider, Manifold, Notice, Pose, Record, Spatial, Velocity, constants};
 
 macro_rules! shaders {
     ($($name:literal)*) => { concat!($(include_str!(concat!("../../shaders/", $name, ".wgsl"))),*) };
@@ -42,10 +42,18 @@ pub struct Source {
 }
 
 impl Source {
+    /// The kernels of a step.
     pub fn new() -> Self {
+        Self::of(SHADERS)
+    }
+
+    /// Any shaders, with the generated declarations.
+    pub fn of(shaders: &str) -> Self {
         let records = [
             declare::<Pose>(),
             declare::<Spatial>(),
+            declare::<Velocity>(),
+            declare::<Notice>(),
             declare::<Body>(),
             declare::<Collider>(),
             declare::<Bounds>(),
@@ -53,7 +61,7 @@ impl Source {
             declare::<Params>(),
             declare::<Status>(),
         ];
-        let text = [SHADERS, &constants::wgsl(), &layout::wgsl(), &records.concat()].concat();
+        let text = [shaders, &constants::wgsl(), &layout::wgsl(), &records.concat()].concat();
         let mut source = Self { text, resources: Vec::new() };
         source.bind(Resource::Argument, "<uniform> argument: u32");
         source.bind(Resource::Unsorted, "<storage> unsorted: array<vec2u>");
@@ -81,7 +89,7 @@ impl Source {
         }
     }
 
-    fn bind(&mut self, resource: Resource, declaration: &str) {
+    pub fn bind(&mut self, resource: Resource, declaration: &str) {
         self.text += &format!("@group(0) @binding({}) var{declaration};\n", self.resources.len());
         self.resources.push(resource);
     }
@@ -123,6 +131,8 @@ mod tests {
     fn records_have_one_layout_in_rust_and_wgsl() {
         assert_same_layout::<Pose>();
         assert_same_layout::<Spatial>();
+        assert_same_layout::<Velocity>();
+        assert_same_layout::<Notice>();
         assert_same_layout::<Body>();
         assert_same_layout::<Collider>();
         assert_same_layout::<Bounds>();

@@ -26,6 +26,40 @@ constants! {
     SPHERE: u32 = 0;
     CAPSULE: u32 = 1;
     CUBOID: u32 = 2;
+    /// From here on, shapes have no routines of their own, and are known by their furthest point in each direction.
+    CYLINDER: u32 = 3;
+    CONE: u32 = 4;
+    HULL: u32 = 5;
+    /// From here on, shapes are never dynamic, and are always side `a` of a pair.
+    PLANE: u32 = 6;
+    HEIGHTFIELD: u32 = 7;
+    MESH: u32 = 8;
+    /// One part of a heightfield or a mesh.
+    TRIANGLE: u32 = 9;
+    /// The half extent of a plane's box, m: past every coordinate.
+    PLANE_REACH: f32 = 4.0 * crate::limits::MAX_COORDINATE;
+    /// The most corners of a hull's face that contacts use, and the corners that stand for a round cap.
+    FACE_CORNERS: u32 = 8;
+    /// The mark of a triangle that is cut out.
+    HOLE: u32 = 255;
+
+    /// The flags of a collider, and of a manifold that has such a collider: it is a sensor, it asks for contact events.
+    SENSOR: u32 = 1;
+    REPORTS: u32 = 2;
+    /// On a pair's first manifold: its beginning has been logged, and its end has not.
+    BEGUN: u32 = 4;
+    /// A manifold's state is its flags, plus this times the sum of its colliders' revisions.
+    REVISION_UNIT: u32 = 8;
+
+    /// The bit of `Velocity::rest` that says that the rest of it is an island.
+    ASLEEP: u32 = 1 << 31;
+    /// A body is calm while no point of it is faster than this, m/s. For a body under `FULL_SIZE` it shrinks with the
+    /// root of the size, as the speed of toppling does.
+    CALM_SPEED: f32 = 0.05;
+    /// An island falls asleep once all its bodies have been calm for this long, s.
+    CALM_TIME: f32 = 0.5;
+    /// A kinematic body that is within this share of its coordinates, or these radians, of its target is there.
+    ON_TARGET: f32 = 5e-7;
 
     /// Combine rules, in order of priority. Zero is a collider that names none.
     GEOMETRIC_MEAN: u32 = 1;
@@ -33,6 +67,7 @@ constants! {
     MINIMUM: u32 = 3;
     MULTIPLY: u32 = 4;
     MAXIMUM: u32 = 5;
+    RULE_BITS: u32 = 8;
 
     /// An index that points at nothing.
     NONE: u32 = u32::MAX;

@@ -1,7 +1,8 @@
 //! The records that renderers read, and the lists of instances. `shaders/include.wgsl` has the same layouts.
 
-use super::constants::{CAPSULE, CUBOID, DYNAMIC, FREE, KINEMATIC, SPHERE};
+use super::constants::*;
 use super::{Collider, Model, Motion};
+use crate::Part;
 use bytemuck::{Pod, Zeroable};
 use glam::{Quat, Vec3};
 
@@ -91,11 +92,33 @@ pub enum ShapeKind {
     Capsule = CAPSULE as isize,
     /// Boxes.
     Cuboid = CUBOID as isize,
+    /// Cylinders along Y.
+    Cylinder = CYLINDER as isize,
+    /// Cones along Y.
+    Cone = CONE as isize,
+    /// Convex hulls.
+    Hull = HULL as isize,
+    /// Planes.
+    Plane = PLANE as isize,
+    /// Heightfields.
+    Heightfield = HEIGHTFIELD as isize,
+    /// Triangle meshes.
+    Mesh = MESH as isize,
 }
 
 impl ShapeKind {
     /// Every kind. Later releases may add more at the end.
-    pub const ALL: &'static [Self] = &[Self::Sphere, Self::Capsule, Self::Cuboid];
+    pub const ALL: &'static [Self] = &[
+        Self::Sphere,
+        Self::Capsule,
+        Self::Cuboid,
+        Self::Cylinder,
+        Self::Cone,
+        Self::Hull,
+        Self::Plane,
+        Self::Heightfield,
+        Self::Mesh,
+    ];
 }
 
 /// The colliders by kind of shape, with no gaps.
@@ -125,8 +148,9 @@ impl List {
 }
 
 impl Instances {
-    pub fn set(&mut self, slot: u32, collider: &Collider, user_data: u64) {
-        let Collider { position, body, rotation, half: half_extents, radius, shape, .. } = *collider;
+    pub fn set(&mut self, slot: u32, collider: &Collider, piece: &Part, user_data: u64) {
+        let position = piece.position;
+        let Collider { body, rotation, half: half_extents, radius, shape, .. } = *collider;
         let instance = Instance { position, body, rotation, half_extents, radius, user_data, reserved: 0 };
         self.places.resize(self.places.len().max(slot as usize + 1), None);
         if let Some((kind, place)) = self.places[slot as usize].filter(|&(kind, _)| kind == shape) {

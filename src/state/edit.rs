@@ -1,10 +1,10 @@
 //! Changes to how a body moves. They are applied where the state lives, so the host need not know it.
 
-use super::constants::{MAX_SPEED, MAX_SPIN};
-use super::{Body, Motion, Pose, Spatial};
+use super::constants::{MAX_SPEED, MAX_SPIN, ON_TARGET};
+use super::{Body, Motion, Pose, Spatial, Velocity, stamp};
 use glam::{Quat, Vec3};
 
-/// `shaders/edits.wgsl` applies the same edits on the GPU.
+/// One that changes anything makes its body active. `shaders/edits.wgsl` applies the same edits on the GPU.
 #[derive(Debug, Clone, Copy)]
 pub enum Edit {
     Position(Vec3),
@@ -15,6 +15,10 @@ pub enum Edit {
     Restrict(Vec3, Vec3),
     /// Stops the body and forgets its forces.
     Stop,
+    /// Makes the body active, and so wakes all that it touches.
+    Wake,
+    /// Sets the velocities that bring a kinematic body to this position and rotation in this time.
+    Aim(Vec3, Quat, f32),
     Force(Push),
     Impulse(Push),
 }
@@ -43,17 +47,21 @@ impl Motion {
         if slots > self.poses.len() {
             self.poses.resize(slots, Pose::IDENTITY);
             self.previous.resize(slots, Pose::IDENTITY);
-            self.velocities.resize(slots, Spatial::ZERO);
+            self.velocities.resize(slots, Velocity::ZERO);
             self.forces.resize(slots, Spatial::ZERO);
         }
     }
 
     /// Adds the forces that a host's shader wrote, but for those that are out of range.
     #[cfg(feature = "gpu")]
-    pub fn take_forces(&mut self, given: &[Spatial]) {
+    pub fn take_forces(&mut self, bodies: &[Body], given: &[Spatial]) {
         let in_range = |push: Vec3| push.abs().cmple(Vec3::splat(super::constants::MAX_PUSH)).all();
-        for (force, given) in self.forces.iter_mut().zip(given) {
-            if in_range(given.linear) && in_range(given.angular) {
+        for (((force, velocity), body), given) in
+            self.forces.iter_mut().zip(&mut self.velocities).zip(bodies).zip(given)
+        {
+            let pushes = body.inverse_mass > 0.0 && (given.linear != Vec3::ZERO || given.angular != Vec3::ZERO);
+            if pushes && in_range(given.linear) && in_range(given.angular) {
+                (velocity.calm, velocity.rest) = (0.0, stamp(self.steps));
                 *force = Spatial::new(force.linear + given.linear, force.angular + given.angular);
             }
         }
@@ -63,6 +71,7 @@ impl Motion {
         let slot = slot as usize;
         self.grow(slot + 1);
         let (pose, velocity, force) = (&mut self.poses[slot], &mut self.velocities[slot], &mut self.forces[slot]);
+        let before = (pose.position, pose.rotation, *velocity, *force);
         match *edit {
             Edit::Position(position) => (pose.position, self.previous[slot].position) = (position, position),
             Edit::Rotation(rotation) => {
@@ -71,9 +80,18 @@ impl Motion {
             Edit::LinearVelocity(linear) => velocity.linear = linear,
             Edit::AngularVelocity(angular) => velocity.angular = angular,
             Edit::Restrict(linear, angular) => {
-                *velocity = Spatial::new(velocity.linear * linear, velocity.angular * angular);
+                (velocity.linear, velocity.angular) = (velocity.linear * linear, velocity.angular * angular);
             }
-            Edit::Stop => (*velocity, *force) = (Spatial::ZERO, Spatial::ZERO),
+            Edit::Stop => (*velocity, *force, self.previous[slot]) = (Velocity::ZERO, Spatial::ZERO, *pose),
+            Edit::Wake => {}
+            Edit::Aim(position, rotation, time) => {
+                let (way, turn) = (position - pose.position, rotation * pose.rotation.conjugate());
+                let way = Vec3::select(way.abs().cmpgt(position.abs() * ON_TARGET), way, Vec3::ZERO);
+                let sine = turn.xyz().length();
+                let angle = if sine > ON_TARGET { 2.0 * sine.atan2(turn.w.abs()) / sine } else { 0.0 };
+                velocity.linear = limit(way / time, MAX_SPEED);
+                velocity.angular = limit(turn.xyz() * (angle.copysign(turn.w) / time), MAX_SPIN);
+            }
             Edit::Force(ref push) => {
                 force.linear += push.linear;
                 force.angular += push.torque(pose);
@@ -84,6 +102,9 @@ impl Motion {
                 velocity.linear = limit(velocity.linear + linear, MAX_SPEED);
                 velocity.angular = limit(velocity.angular + angular, MAX_SPIN);
             }
+        }
+        if matches!(edit, Edit::Stop | Edit::Wake) || before != (pose.position, pose.rotation, *velocity, *force) {
+            (velocity.calm, velocity.rest) = (0.0, stamp(self.steps));
         }
     }
 }

@@ -3,8 +3,10 @@
 pub mod constants;
 pub mod drawn;
 mod edit;
+pub mod geometry;
 mod model;
 mod records;
+pub mod slots;
 pub mod tree;
 
 pub use edit::{Edit, Push, limit};
@@ -76,9 +78,11 @@ pub struct Motion {
     pub poses: Vec<Pose>,
     /// The poses as the last step began, for renderers.
     pub previous: Vec<Pose>,
-    pub velocities: Vec<Spatial>,
+    pub velocities: Vec<Velocity>,
     /// For the next step only, about the centre of mass.
     pub forces: Vec<Spatial>,
+    /// The steps that lie behind it.
+    pub steps: u64,
 }
 
 impl Motion {
@@ -91,9 +95,19 @@ impl Motion {
 #[derive(Debug, Clone, Default)]
 pub struct Carried {
     pub motion: Motion,
-    /// In the order of [`Manifold::key`].
+    /// In the order of [`Manifold::key`], and then of their parts.
     pub manifolds: Vec<Manifold>,
-    pub steps: u64,
+    /// Those that the world has not taken yet.
+    pub logs: Vec<Log>,
+}
+
+/// The notices of one step, in any order.
+#[derive(Debug, Clone, Default)]
+pub struct Log {
+    pub step: u64,
+    /// The model's, as that step saw it.
+    pub epoch: u64,
+    pub notices: Vec<Notice>,
 }
 
 /// What a body pass does, and what it leaves for the constraints to read.

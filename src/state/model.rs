@@ -1,22 +1,48 @@
 //! The records that only the host writes, made from users' descriptions.
 
 use super::constants::*;
+use super::geometry::Geometry;
+use super::slots::Slots;
 use super::tree::Tree;
-use super::{Body, Collider, bytes_of};
+use super::{Body, Bounds, Collider, Pose, Velocity, bytes_of};
 use crate::mass::Principal;
-use crate::{BodyDesc, BodyKind, ColliderDesc, Combine, Shape};
+use crate::{BodyDesc, BodyKind, ColliderDesc, Part, Shape};
 use bytemuck::Zeroable;
 use glam::{Quat, Vec3};
+use std::collections::BTreeSet;
 
 /// What the bodies are, by slot. A step only reads it.
 #[derive(Debug, Clone, Default)]
 pub struct Model {
     pub bodies: Vec<Body>,
+    /// One for each piece of what users call a collider: a compound has several.
     pub colliders: Vec<Collider>,
+    /// Each collider's shape. None is a compound.
+    pub shapes: Vec<Shape>,
+    pub geometry: Geometry,
     /// The static colliders, kept apart so that a step never has to sort them.
     pub statics: Tree,
-    /// Colliders with restitution. While there are none, a step skips the bounce phase.
+    /// Those that are kinematic or dynamic. A step visits no others.
+    pub moving_bodies: Slots,
+    pub moving_colliders: Slots,
+    /// Pairs of bodies that never meet, each both ways round.
+    pub ignored: BTreeSet<[u32; 2]>,
+    pub census: Census,
+    /// Grows with each step, so that a step's log can be matched with the colliders of its time.
+    pub epoch: u64,
+}
+
+/// How many colliders need each part of a step that can be skipped.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Census {
+    /// With restitution.
     pub bouncy: usize,
+    /// Other than spheres, capsules, boxes and planes.
+    pub general: usize,
+    /// Heightfields and meshes.
+    pub surfaces: usize,
+    /// Sensors, and those that ask for contact events.
+    pub logged: usize,
 }
 
 /// The slots of the model that changed since the last step. They may repeat.
@@ -24,12 +50,37 @@ pub struct Model {
 pub struct Changes {
     pub bodies: Vec<u32>,
     pub colliders: Vec<u32>,
+    /// Where new shapes start. Some may have left again.
+    pub geometry: Vec<u64>,
     pub statics: bool,
+    pub moving: bool,
+    pub ignored: bool,
 }
 
 impl Model {
     pub fn bytes(&self) -> u64 {
-        bytes_of(&self.bodies) + bytes_of(&self.colliders) + self.statics.bytes()
+        let records = bytes_of(&self.bodies) + bytes_of(&self.colliders) + bytes_of(&self.shapes);
+        records + self.statics.bytes() + self.geometry.quads() * size_of::<glam::UVec4>() as u64
+    }
+
+    pub fn may_touch(&self, a: &Collider, b: &Collider) -> bool {
+        a.may_touch(b) && !self.ignored.contains(&[a.body, b.body])
+    }
+}
+
+impl Census {
+    /// Counts a collider in with a `change` of 1, and out with -1.
+    pub fn count(&mut self, collider: &Collider, shape: &Shape, change: isize) {
+        let palette = shape.surface().map_or(&[][..], |surface| &surface.paint().palette);
+        let bouncy = collider.restitution > 0.0 || palette.iter().any(|material| material.restitution > 0.0);
+        for (count, counts) in [
+            (&mut self.bouncy, bouncy),
+            (&mut self.general, collider.shape > CUBOID && collider.shape != PLANE),
+            (&mut self.surfaces, collider.shape > PLANE),
+            (&mut self.logged, collider.flags != 0),
+        ] {
+            *count = count.wrapping_add_signed(change * isize::from(counts));
+        }
     }
 }
 
@@ -37,23 +88,29 @@ impl Changes {
     /// All of a model, for a back end that has seen none of it.
     pub fn everything(model: &Model) -> Self {
         let slots = |count: usize| (0..count as u32).collect();
-        Self { bodies: slots(model.bodies.len()), colliders: slots(model.colliders.len()), statics: true }
+        let (bodies, colliders) = (slots(model.bodies.len()), slots(model.colliders.len()));
+        let geometry = model.geometry.tenants.keys().copied().collect();
+        Self { bodies, colliders, geometry, statics: true, moving: true, ignored: true }
     }
 
     pub fn clear(&mut self) {
         self.bodies.clear();
         self.colliders.clear();
-        self.statics = false;
+        self.geometry.clear();
+        (self.statics, self.moving, self.ignored) = (false, false, false);
     }
 }
 
 impl Body {
     /// `mass` is there exactly when the body is dynamic.
-    pub fn new(desc: &BodyDesc, mass: Option<Principal>) -> Self {
+    pub fn new<'a>(desc: &BodyDesc, mass: Option<Principal>, pieces: impl Iterator<Item = &'a Part>) -> Self {
         let Some(mass) = mass else {
             let kind = if desc.kind == BodyKind::Static { STATIC } else { KINEMATIC };
             return Self { kind, axes: Quat::IDENTITY, ..Self::zeroed() };
         };
+        let reach = |piece: &Part| middle_of(piece).distance(mass.center) + Form::of(&piece.shape).size();
+        // A body with no collider still turns.
+        let reach = pieces.map(reach).reduce(f32::max).unwrap_or(FULL_SIZE);
         Self {
             inverse_inertia: mass.moments.recip(),
             inverse_mass: mass.mass.recip(),
@@ -64,41 +121,98 @@ impl Body {
             angular_damping: desc.angular_damping,
             locks: desc.locked_axes.0.into(),
             kind: DYNAMIC,
+            reach,
+            calm_speed: if desc.can_sleep { CALM_SPEED * (reach / FULL_SIZE).min(1.0).sqrt() } else { 0.0 },
+            ..Self::zeroed()
         }
     }
 }
 
+fn middle_of(piece: &Part) -> Vec3 {
+    piece.position + piece.rotation * piece.shape.middle()
+}
+
+/// What a collider's record says of its shape.
+struct Form {
+    shape: u32,
+    half: Vec3,
+    radius: f32,
+    /// The core's bounding radius.
+    outer: f32,
+    inner: f32,
+}
+
+impl Form {
+    fn of(shape: &Shape) -> Self {
+        let boxed = |shape, half: Vec3, radius, inner| Self { shape, half, radius, outer: half.length(), inner };
+        let round = |shape, radius: f32, half_height: f32, inner| Self {
+            outer: radius.hypot(half_height),
+            ..boxed(shape, Vec3::new(radius, half_height, radius), 0.0, inner)
+        };
+        match *shape {
+            Shape::Sphere { radius } => boxed(SPHERE, Vec3::ZERO, radius, radius),
+            Shape::Capsule { radius, half_height } => boxed(CAPSULE, Vec3::Y * half_height, radius, radius),
+            Shape::Cuboid { half_extents } => boxed(CUBOID, half_extents, 0.0, half_extents.min_element()),
+            Shape::Cylinder { radius, half_height } => round(CYLINDER, radius, half_height, radius.min(half_height)),
+            Shape::Cone { radius, half_height } => {
+                round(CONE, radius, half_height, radius * half_height / radius.hypot(2.0 * half_height))
+            }
+            Shape::Hull(ref hull) => {
+                let half = hull.0.points.iter().fold(Vec3::ZERO, |half, point| half.max(point.abs().into()));
+                let inner = hull.0.faces.iter().map(|face| face.distance).fold(f32::MAX, f32::min);
+                let outer = hull.0.points.iter().map(|point| point.length()).fold(0.0, f32::max);
+                Self { outer, ..boxed(HULL, half, 0.0, inner) }
+            }
+            Shape::Heightfield(ref field) => boxed(HEIGHTFIELD, field.grid.half, 0.0, 0.0),
+            Shape::Mesh(ref mesh) => boxed(MESH, mesh.data.half, 0.0, 0.0),
+            // A piece is never a compound.
+            Shape::Plane | Shape::Compound(_) => boxed(PLANE, Vec3::splat(PLANE_REACH), 0.0, 0.0),
+        }
+    }
+
+    fn size(&self) -> f32 {
+        self.outer + self.radius
+    }
+}
+
 impl Collider {
-    pub fn new(desc: &ColliderDesc, body_slot: u32, body: &Body, revision: u32) -> Self {
-        let (shape, half, radius) = match desc.shape {
-            Shape::Sphere { radius } => (SPHERE, Vec3::ZERO, radius),
-            Shape::Capsule { radius, half_height } => (CAPSULE, Vec3::Y * half_height, radius),
-            Shape::Cuboid { half_extents } => (CUBOID, half_extents, 0.0),
-        };
-        let rule = |rule: Option<Combine>| match rule {
-            None => 0,
-            Some(Combine::GeometricMean) => GEOMETRIC_MEAN,
-            Some(Combine::Average) => AVERAGE,
-            Some(Combine::Min) => MINIMUM,
-            Some(Combine::Multiply) => MULTIPLY,
-            Some(Combine::Max) => MAXIMUM,
-        };
+    /// Its revision and its data are left at zero.
+    pub fn new(desc: &ColliderDesc, piece: &Part, body_slot: u32, body: &Body) -> Self {
+        let (form, position) = (Form::of(&piece.shape), middle_of(piece));
         Self {
-            position: desc.position,
+            position,
             body: body_slot,
-            rotation: desc.rotation,
-            half,
-            radius,
+            rotation: piece.rotation,
+            half: form.half,
+            radius: form.radius,
             center: body.center,
-            swing: desc.position.distance(body.center) + half.length(),
+            swing: position.distance(body.center) + form.outer,
             friction: desc.material.friction,
             restitution: desc.material.restitution,
-            friction_rule: rule(desc.material.friction_combine),
-            restitution_rule: rule(desc.material.restitution_combine),
-            shape,
+            rules: desc.material.rules(),
+            flags: if desc.sensor { SENSOR } else { desc.contact_events.map_or(0, |_| REPORTS) },
+            shape: form.shape,
             kind: body.kind,
-            size: half.length() + radius,
-            revision,
+            size: form.size(),
+            revision: 0,
+            surface: desc.rotation * desc.surface_velocity,
+            threshold: desc.contact_events.unwrap_or(BLOWN_UP),
+            layers: desc.layers,
+            mask: desc.mask,
+            data: 0,
+            inner: form.inner,
         }
+    }
+
+    /// The box of a collider that stays where it is. That of a level or upright plane ends at its surface.
+    pub fn static_bounds(&self, slot: u32, pose: &Pose) -> Bounds {
+        let mut bounds = self.swept_bounds(slot, pose, &Velocity::ZERO, 0.0);
+        let normal = pose.rotation * self.rotation * Vec3::Y;
+        if self.shape == PLANE && normal.cmpeq(Vec3::ZERO).bitmask().count_ones() == 2 {
+            let surface = pose.position + pose.rotation * self.position + normal * (0.5 * HOLD * MARGIN);
+            bounds.high = Vec3::select(normal.cmpgt(Vec3::ZERO), surface, bounds.high);
+            bounds.low = Vec3::select(normal.cmplt(Vec3::ZERO), surface, bounds.low);
+        }
+        bounds
     }
 }

@@ -1,6 +1,6 @@
 //! The records, each in an array of its own. A `Vec3` is always followed by one scalar, as WGSL aligns it.
 
-use super::constants::{DYNAMIC, FULL_SIZE, HOLD, MARGIN, NO_POINT};
+use super::constants::*;
 use super::record;
 use crate::BodyState;
 use glam::{BVec3, Mat3, Quat, Vec3, Vec4};
@@ -17,7 +17,20 @@ record! {
 }
 
 record! {
-    /// A velocity, a force, an impulse or a small displacement, at the centre of mass.
+    /// How a body's centre of mass moves, and whether it rests.
+    Velocity {
+        linear: Vec3,
+        /// How long it has been calm, s.
+        calm: f32,
+        angular: Vec3,
+        /// `ASLEEP` and its island, which is named by its lowest slot. Or else the `stamp` of the last step that it is
+        /// *active* in: awake, moving or just edited. A stamp runs out by itself, so static bodies need no upkeep.
+        rest: u32,
+    }
+}
+
+record! {
+    /// A force, an impulse or a small displacement, at the centre of mass.
     Spatial {
         linear: Vec3,
         spare_a: f32,
@@ -42,17 +55,23 @@ record! {
         /// Bits 0 to 2 lock translation, and 3 to 5 rotation.
         locks: u32,
         kind: u32,
+        /// How far its surface lies from its centre of mass, at most.
+        reach: f32,
+        /// It is calm under this speed. Zero if it cannot sleep.
+        calm_speed: f32,
+        spare_a: u32,
+        spare_b: u32,
     }
 }
 
 record! {
-    /// A shape on a body: a core (point, segment or box) and a radius around it.
+    /// A shape on a body: a core, and for a sphere or a capsule a radius around it.
     Collider {
-        /// In the body's frame.
+        /// The shape's middle, in the body's frame.
         position: Vec3,
         body: u32,
         rotation: Quat,
-        /// The core's half extents.
+        /// The half extents of the core's box.
         half: Vec3,
         radius: f32,
         /// The body's centre of mass, repeated here to save kernels a binding.
@@ -61,8 +80,9 @@ record! {
         swing: f32,
         friction: f32,
         restitution: f32,
-        friction_rule: u32,
-        restitution_rule: u32,
+        /// The friction's rule, and `RULE_BITS` above it the restitution's.
+        rules: u32,
+        flags: u32,
         shape: u32,
         /// The body's kind.
         kind: u32,
@@ -70,6 +90,16 @@ record! {
         size: f32,
         /// Grows with each change that voids this slot's manifolds.
         revision: u32,
+        /// How fast its surface slides, in the body's frame.
+        surface: Vec3,
+        /// The least impulse that makes an event.
+        threshold: f32,
+        layers: u32,
+        mask: u32,
+        /// Where its shape starts in the buffer of geometry.
+        data: u32,
+        /// The radius of the largest ball about its middle that it holds.
+        inner: f32,
     }
 }
 
@@ -113,20 +143,59 @@ record! {
         b: u32,
         /// Tells apart several manifolds of one pair, such as one for each triangle of a mesh.
         part: u32,
-        /// The sum of the colliders' revisions.
-        revision: u32,
+        /// Its flags and its colliders' revisions: see `REVISION_UNIT`.
+        state: u32,
+        /// How fast the surface of `b` slides against that of `a`, with both bodies still.
+        surface: Vec3,
+        /// The impulse along the normal in the whole of the last step that solved it, N·s.
+        impulse: f32,
         built_gaps: Vec4,
         built_rotation_a: Quat,
         built_rotation_b: Quat,
     }
 }
 
+record! {
+    /// A step's word that a pair of colliders began or ceased to touch.
+    Notice {
+        point: Vec3,
+        a: u32,
+        /// Zero where a collider is gone, and the point with it.
+        normal: Vec3,
+        b: u32,
+        impulse: f32,
+        /// `BEGUN` for a beginning, and `SENSOR`.
+        flags: u32,
+        spare_a: u32,
+        spare_b: u32,
+    }
+}
+
+/// What `Velocity::rest` holds in a body that is active in the step after this many.
+pub fn stamp(steps: u64) -> u32 {
+    (steps + 1) as u32 % ASLEEP
+}
+
+impl Velocity {
+    pub const ZERO: Self = Self { linear: Vec3::ZERO, calm: 0.0, angular: Vec3::ZERO, rest: 0 };
+
+    /// There while it is asleep.
+    pub fn island(&self) -> Option<u32> {
+        self.rest.checked_sub(ASLEEP)
+    }
+
+    pub fn is_still(&self) -> bool {
+        self.linear == Vec3::ZERO && self.angular == Vec3::ZERO
+    }
+}
+
 impl Pose {
     pub const IDENTITY: Self = Self { position: Vec3::ZERO, lost_turn: 0, rotation: Quat::IDENTITY };
 
-    pub fn with(&self, velocity: &Spatial) -> BodyState {
+    pub fn with(&self, velocity: &Velocity) -> BodyState {
         let (linear_velocity, angular_velocity) = (velocity.linear, velocity.angular);
-        BodyState { position: self.position, rotation: self.rotation, linear_velocity, angular_velocity }
+        let asleep = velocity.island().is_some();
+        BodyState { position: self.position, rotation: self.rotation, linear_velocity, angular_velocity, asleep }
     }
 }
 
@@ -179,7 +248,7 @@ impl Collider {
     }
 
     /// Its box over one step. Two boxes overlap when their colliders may come close enough to hold a manifold.
-    pub fn swept_bounds(&self, slot: u32, pose: &Pose, velocity: &Spatial, time_step: f32) -> Bounds {
+    pub fn swept_bounds(&self, slot: u32, pose: &Pose, velocity: &Velocity, time_step: f32) -> Bounds {
         let axes = glam::Mat3A::from_quat(pose.rotation * self.rotation);
         let middle = pose.position + pose.rotation * self.position;
         // No point swings further than across the circle that it moves on.
@@ -191,7 +260,12 @@ impl Collider {
     }
 
     pub fn may_touch(&self, other: &Self) -> bool {
-        self.body != other.body && (self.kind == DYNAMIC || other.kind == DYNAMIC)
+        let least_kind = if (self.flags | other.flags) & SENSOR == 0 { DYNAMIC } else { KINEMATIC };
+        self.body != other.body
+            && self.kind.max(other.kind) >= least_kind
+            && self.shape.min(other.shape) < PLANE
+            && self.layers & other.mask != 0
+            && other.layers & self.mask != 0
     }
 }
 
@@ -217,6 +291,11 @@ impl Manifold {
 
     /// False once either collider was removed or replaced.
     pub fn is_current(&self, a: &Collider, b: &Collider) -> bool {
-        self.revision == a.revision.wrapping_add(b.revision)
+        self.state & !(REVISION_UNIT - 1) == Self::state_of(a, b) & !(REVISION_UNIT - 1)
+    }
+
+    /// The state of a manifold whose beginning has not been logged.
+    pub fn state_of(a: &Collider, b: &Collider) -> u32 {
+        a.revision.wrapping_add(b.revision).wrapping_mul(REVISION_UNIT) | a.flags | b.flags
     }
 }

@@ -107,7 +107,6 @@ impl Tree {
     }
 
     /// The box at each place, with `NONE` for a collider where it is not a collider's own. Never empty.
-    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
     pub fn places(&self) -> Vec<Bounds> {
         let nodes = if self.nodes.is_empty() { &[Node::EMPTY] } else { &self.nodes[..] };
         let place = |place: usize| {
@@ -117,6 +116,16 @@ impl Tree {
             Bounds { low: lane(node.low), collider: item.map_or(NONE, |i| i.collider), high: lane(node.high), next: 0 }
         };
         (0..nodes.len() * WIDTH).map(place).collect()
+    }
+
+    /// The length of [`places`](Self::places).
+    pub fn place_count(&self) -> usize {
+        self.nodes.len().max(1) * WIDTH
+    }
+
+    /// Numbers the items in the order in which a query finds them, and returns their old numbers in that order.
+    pub fn renumber(&mut self) -> Vec<u32> {
+        (0..).zip(&mut self.items).map(|(new, item)| std::mem::replace(&mut item.collider, new)).collect()
     }
 
     pub fn len(&self) -> usize {

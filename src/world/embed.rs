@@ -55,7 +55,10 @@ impl World {
             }
             Engine::Cpu(cpu) => {
                 if steps > 0 {
-                    stage.exchange_forces(encoder, &recorded)?.iter().for_each(|forces| cpu.motion.take_forces(forces));
+                    stage
+                        .exchange_forces(encoder, &recorded)?
+                        .iter()
+                        .for_each(|forces| cpu.motion.take_forces(&model.bodies, forces));
                 }
                 for _ in 0..steps {
                     cpu.step(model, changes, settings);

@@ -6,6 +6,8 @@ mod embed;
 mod engine;
 mod lines;
 mod observe;
+mod owners;
+mod queries;
 mod read;
 mod registry;
 

@@ -76,7 +76,7 @@ impl World {
 
     /// All of a body as it is now. Adding the result to a world makes a body just like it.
     pub fn description(&self, body: BodyHandle) -> Result<BodyDesc> {
-        let BodyState { position, rotation, linear_velocity, angular_velocity } = self.body(body)?;
+        let BodyState { position, rotation, linear_velocity, angular_velocity, .. } = self.body(body)?;
         Ok(BodyDesc { position, rotation, linear_velocity, angular_velocity, ..self.registry.get(body)?.desc.clone() })
     }
 

@@ -1,18 +1,24 @@
 //! Handles, and the description behind each. It keeps the model in step with the descriptions.
 
+use super::owners::Owners;
 use crate::mass::Principal;
 use crate::spread::Spread;
-use crate::state::constants::{FREE, STATIC};
+use crate::state::constants::{FREE, SENSOR, STATIC};
 use crate::state::drawn::Instances;
-use crate::state::{Body, Changes, Collider, Model, Pose, Spatial};
-use crate::{BodyDesc, BodyHandle, BodyKind, Error, Result};
+use crate::state::geometry::identity;
+use crate::state::{Body, Changes, Collider, Model, Pose};
+use crate::{BodyDesc, BodyHandle, BodyKind, ColliderRef, Error, Part, Result, Shape};
 use bytemuck::Zeroable;
+
+/// What a free slot holds.
+const NO_SHAPE: Shape = Shape::Sphere { radius: 0.0 };
 
 #[derive(Debug, Clone, Default)]
 pub struct Registry {
     pub model: Model,
     pub changes: Changes,
     pub instances: Instances,
+    pub owners: Owners,
     /// The tree of statics is behind the colliders.
     stale_statics: bool,
     slots: Vec<Slot>,
@@ -32,20 +38,27 @@ pub struct Entry {
     pub desc: BodyDesc,
     /// There exactly when the body is dynamic.
     pub mass: Option<Principal>,
-    colliders: Vec<u32>,
+    /// The slot of each of its colliders' pieces.
+    pub colliders: Vec<u32>,
 }
 
 /// A description that has passed every check, so that storing it cannot fail.
 pub struct Checked {
     pub desc: BodyDesc,
     mass: Option<Principal>,
+    /// Each with the place of its collider in the description.
+    pieces: Vec<(u32, Part)>,
 }
 
 impl Checked {
     pub fn new(mut desc: BodyDesc) -> Result<Self> {
         desc.validate()?;
-        let mass = (desc.kind == BodyKind::Dynamic).then(|| desc.mass.resolve(&desc.colliders)).transpose()?;
-        Ok(Self { desc, mass })
+        let (dynamic, mut pieces) = (desc.kind == BodyKind::Dynamic, Vec::with_capacity(desc.colliders.len()));
+        for (index, collider) in (0..).zip(&desc.colliders) {
+            collider.pieces(dynamic, &mut |piece| pieces.push((index, piece)))?;
+        }
+        let mass = dynamic.then(|| desc.mass.resolve(&desc.colliders)).transpose()?;
+        Ok(Self { desc, mass, pieces })
     }
 }
 
@@ -89,47 +102,72 @@ impl Registry {
         let colliders = self.get(handle)?.colliders.clone();
         self.free(&colliders);
         self.slots[handle.slot as usize] = Slot { generation: handle.generation.wrapping_add(1), entry: None };
-        self.model.bodies[handle.slot as usize] = Body::zeroed();
-        self.changes.bodies.push(handle.slot);
+        self.write_body(handle.slot, Body::zeroed());
+        let partners: Vec<_> = self.model.ignored.range([handle.slot, 0]..=[handle.slot, u32::MAX]).copied().collect();
+        partners.into_iter().for_each(|pair| _ = self.ignore(pair, false));
         self.free_bodies.push(handle.slot);
         Ok(())
     }
 
-    /// Puts a description into a slot, new or not, and notes what that changes for the back end.
-    pub fn store(&mut self, slot: u32, Checked { desc, mass }: Checked) {
-        let old = self.slots[slot as usize].entry.take();
+    /// Sets whether two bodies pass through each other. Returns whether that is a change.
+    pub fn ignore(&mut self, [a, b]: [u32; 2], ignored: bool) -> bool {
+        let set = &mut self.model.ignored;
+        let changed = [[a, b], [b, a]].map(|pair| if ignored { set.insert(pair) } else { set.remove(&pair) })[0];
+        if changed {
+            self.changes.ignored = true;
+            // They have to look for their pairs again.
+            let entries = [a, b].into_iter().filter_map(|slot| self.slots[slot as usize].entry.as_ref());
+            let moving = entries.filter(|entry| entry.desc.kind != BodyKind::Static);
+            self.changes.colliders.extend(moving.flat_map(|entry| &entry.colliders));
+        }
+        changed
+    }
+
+    /// Puts a description into a slot, new or not. Returns whether that changes anything for the back end.
+    pub fn store(&mut self, slot: u32, Checked { desc, mass, pieces }: Checked) -> bool {
+        let changes = |registry: &Self| registry.changes.bodies.len() + registry.changes.colliders.len();
+        let (old, changes_before) = (self.slots[slot as usize].entry.take(), changes(self));
         let moved =
             old.as_ref().is_some_and(|old| (old.desc.position, old.desc.rotation) != (desc.position, desc.rotation));
         let mut colliders = old.map(|old| old.colliders).unwrap_or_default();
-        self.free(&colliders.split_off(desc.colliders.len().min(colliders.len())));
-        colliders.resize_with(desc.colliders.len(), || self.new_collider());
+        self.free(&colliders.split_off(pieces.len().min(colliders.len())));
+        colliders.resize_with(pieces.len(), || self.new_collider());
 
-        let body = Body::new(&desc, mass);
-        let before = std::mem::replace(&mut self.model.bodies[slot as usize], body);
+        let solid = pieces.iter().filter(|(index, _)| !desc.colliders[*index as usize].sensor);
+        let (before, body) = (self.model.bodies[slot as usize], Body::new(&desc, mass, solid.map(|(_, piece)| piece)));
         if before != body {
-            self.changes.bodies.push(slot);
+            self.write_body(slot, body);
         }
         // Forces that were carried for another mass would kick the body.
         let inertial =
             |body: &Body| (body.kind, body.inverse_mass, body.inverse_inertia, body.axes, body.center, body.locks);
-        let geometry = |collider: &Collider| (collider.position, collider.rotation, collider.half, collider.radius);
-        for (&collider_slot, collider) in colliders.iter().zip(&desc.colliders) {
-            let old = self.model.colliders[collider_slot as usize];
-            let mut new = Collider::new(collider, slot, &body, old.revision);
-            if old.kind == FREE || inertial(&before) != inertial(&body) || geometry(&old) != geometry(&new) {
+        let form = |c: &Collider| (c.position, c.rotation, c.half, c.radius, c.shape, c.flags & SENSOR);
+        for (&collider_slot, (index, piece)) in colliders.iter().zip(pieces) {
+            let (old, collider) = (self.model.colliders[collider_slot as usize], &desc.colliders[index as usize]);
+            let mut new =
+                Collider { revision: old.revision, data: old.data, ..Collider::new(collider, &piece, slot, &body) };
+            let (body_data, collider_data) = (desc.user_data, collider.user_data);
+            let owner = ColliderRef { body: self.handle(slot), index, body_data, collider_data };
+            let replaced = old.kind == FREE
+                || identity(&self.model.shapes[collider_slot as usize]) != identity(&piece.shape)
+                || self.owners.now(collider_slot).index != index;
+            if replaced || inertial(&before) != inertial(&body) || form(&old) != form(&new) {
                 new.revision = old.revision.wrapping_add(1);
             }
-            self.instances.set(collider_slot, &new, desc.user_data);
+            self.owners.set(collider_slot, owner, self.model.epoch);
             if new != old || (moved && new.kind == STATIC) {
-                self.write(collider_slot, new);
+                self.write(collider_slot, new, piece.shape.clone());
             }
+            self.instances.set(collider_slot, &self.model.colliders[collider_slot as usize], &piece, desc.user_data);
         }
         self.slots[slot as usize].entry = Some(Entry { desc, mass, colliders });
+        changes(self) > changes_before
     }
 
     fn new_collider(&mut self) -> u32 {
         self.free_colliders.pop().unwrap_or_else(|| {
             self.model.colliders.push(Collider::zeroed());
+            self.model.shapes.push(NO_SHAPE);
             self.model.colliders.len() as u32 - 1
         })
     }
@@ -137,17 +175,29 @@ impl Registry {
     fn free(&mut self, colliders: &[u32]) {
         for &slot in colliders {
             let revision = self.model.colliders[slot as usize].revision.wrapping_add(1);
-            self.write(slot, Collider { revision, ..Collider::zeroed() });
+            self.write(slot, Collider { revision, ..Collider::zeroed() }, NO_SHAPE);
             self.instances.remove(slot);
             self.free_colliders.push(slot);
         }
     }
 
-    fn write(&mut self, slot: u32, new: Collider) {
-        let old = std::mem::replace(&mut self.model.colliders[slot as usize], new);
-        self.model.bouncy = self.model.bouncy + usize::from(new.restitution > 0.0) - usize::from(old.restitution > 0.0);
+    fn write_body(&mut self, slot: u32, body: Body) {
+        self.model.bodies[slot as usize] = body;
+        self.changes.moving |= self.model.moving_bodies.set(slot, body.kind > STATIC);
+        self.changes.bodies.push(slot);
+    }
+
+    fn write(&mut self, slot: u32, mut new: Collider, shape: Shape) {
+        let Self { model, changes, .. } = self;
+        new.data = model.geometry.acquire(&shape, &mut changes.geometry);
+        model.census.count(&new, &shape, 1);
+        let old = std::mem::replace(&mut model.colliders[slot as usize], new);
+        let old_shape = std::mem::replace(&mut model.shapes[slot as usize], shape);
+        model.geometry.release(&old_shape);
+        model.census.count(&old, &old_shape, -1);
+        changes.moving |= model.moving_colliders.set(slot, new.kind > STATIC);
+        changes.colliders.push(slot);
         self.stale_statics |= old.kind == STATIC || new.kind == STATIC;
-        self.changes.colliders.push(slot);
     }
 
     /// Rebuilds the tree of static colliders, if any has changed.
@@ -160,7 +210,7 @@ impl Registry {
         let bounds = statics.filter_map(|(slot, collider)| {
             let desc = &self.slots[collider.body as usize].entry.as_ref()?.desc;
             let pose = Pose { position: desc.position, rotation: desc.rotation, ..Pose::IDENTITY };
-            Some(collider.swept_bounds(slot, &pose, &Spatial::ZERO, 0.0))
+            Some(collider.static_bounds(slot, &pose))
         });
         self.model.statics.rebuild(Spread::Serial, bounds);
     }

@@ -25,7 +25,11 @@ mod mass;
 mod motion;
 mod narrow_phase;
 mod quality;
+mod queries;
+#[cfg(feature = "gpu")]
+mod ray_batches;
 mod repeatability;
 mod scenarios;
+mod shape_input;
 #[cfg(feature = "viewer")]
 mod viewer;

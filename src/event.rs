@@ -1,0 +1,70 @@
+//! What began or ended in the steps so far.
+
+use crate::BodyHandle;
+use glam::Vec3;
+
+/// Names a collider, with your data. An event's tells how things were in its step, so the body may be gone by now.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct ColliderRef {
+    /// Its body.
+    pub body: BodyHandle,
+    /// Its place among that body's [`colliders`](crate::World::colliders).
+    pub index: u32,
+    /// The body's [`user_data`](crate::BodyDesc::user_data).
+    pub body_data: u64,
+    /// The collider's [`user_data`](crate::ColliderDesc::user_data).
+    pub collider_data: u64,
+}
+
+/// Two colliders began or ceased to touch. Each beginning is followed by exactly one end, in a later step.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct ContactEvent {
+    /// The step in which it happened. They count from one.
+    pub step: u64,
+    /// True for a beginning, and false for an end.
+    pub began: bool,
+    /// An end has them just as its beginning had.
+    pub colliders: [ColliderRef; 2],
+    /// The centre of the contact, in world space.
+    pub point: Vec3,
+    /// A unit vector from the first collider to the second.
+    pub normal: Vec3,
+    /// What the step's contact and bounce put on the second collider along the normal, N·s. Zero for an end.
+    pub impulse: f32,
+}
+
+/// A collider entered or left a sensor. Each entry is followed by exactly one exit, in a later step.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SensorEvent {
+    /// The step that began with the two overlapping, or apart again. They count from one.
+    pub step: u64,
+    /// True for an entry, and false for an exit.
+    pub entered: bool,
+    /// The sensor. Where two sensors meet there is one event, and this is the larger.
+    pub sensor: ColliderRef,
+    /// What entered or left it.
+    pub visitor: ColliderRef,
+}
+
+/// From [`World::take_events`](crate::World::take_events). Events are in the order of their steps, and within a step in
+/// an order that is the same in every run.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Events {
+    pub(crate) contacts: Vec<ContactEvent>,
+    pub(crate) sensors: Vec<SensorEvent>,
+}
+
+impl Events {
+    /// Of the colliders that [ask for them](crate::ColliderDesc::contact_events).
+    pub fn contacts(&self) -> &[ContactEvent] {
+        &self.contacts
+    }
+
+    /// Of every [sensor](crate::ColliderDesc::sensor).
+    pub fn sensors(&self) -> &[SensorEvent] {
+        &self.sensors
+    }
+}

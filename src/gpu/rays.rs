@@ -1,0 +1,1 @@
+//! Batches of rays against the state on the device.

@@ -1,0 +1,1 @@
+//! Rays, shape casts, overlaps and nearest points.

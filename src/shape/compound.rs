@@ -1,0 +1,89 @@
+//! Several shapes as one.
+
+use super::{Shape, at_most};
+use crate::{Error, Result, limits};
+use glam::{Quat, Vec3};
+use std::sync::Arc;
+
+/// A shape with its place in a [`Compound`], from [`Shape::at`].
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Part {
+    /// Its geometry.
+    pub shape: Shape,
+    /// Its origin, m.
+    pub position: Vec3,
+    /// Its orientation.
+    pub rotation: Quat,
+}
+
+/// Shapes that share one collider, and so its material, filter and events. Clones share it.
+///
+/// ```
+/// use tumble3d::{Shape, glam::Quat};
+/// # fn main() -> tumble3d::Result<()> {
+/// let mallet = Shape::compound([
+///     Shape::cylinder(0.02, 0.2).at([0.0, 0.0, 0.0], Quat::IDENTITY),
+///     Shape::cuboid(0.08, 0.04, 0.04).at([0.0, 0.24, 0.0], Quat::IDENTITY),
+/// ])?;
+/// # Ok(()) }
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+pub struct Compound(Arc<[Part]>);
+
+impl Compound {
+    /// A part that is a compound itself gives its own parts. Where parts overlap, the mass of both counts.
+    pub fn new(parts: impl IntoIterator<Item = Part>) -> Result<Self> {
+        const COUNT: &str = "a compound's part count";
+        let mut parts = at_most(COUNT, limits::MAX_PARTS, parts)?;
+        for part in &mut parts {
+            part.shape.validate()?;
+            part.rotation = limits::unit_rotation("a part's rotation", part.rotation)?;
+        }
+        let flat = parts.iter().flat_map(|part| match &part.shape {
+            Shape::Compound(inner) => inner.parts().iter().map(|inner| part.holding(inner)).collect(),
+            _ => vec![part.clone()],
+        });
+        let parts = at_most(COUNT, limits::MAX_PARTS, flat)?;
+        parts.iter().try_for_each(|part| limits::within("a part's position", part.position, *limits::SIZE.end()))?;
+        if parts.is_empty() {
+            return Err(Error::invalid(COUNT, 0, "at least 1"));
+        }
+        Ok(Self(parts.into()))
+    }
+
+    /// Its parts, none of which is a compound.
+    pub fn parts(&self) -> &[Part] {
+        &self.0
+    }
+}
+
+impl Part {
+    /// A part of this one, in this one's parent's frame.
+    fn holding(&self, inner: &Self) -> Self {
+        let position = self.position + self.rotation * inner.position;
+        Self { shape: inner.shape.clone(), position, rotation: (self.rotation * inner.rotation).normalize() }
+    }
+
+    /// Calls `found` with each shape that the back ends see of it. None is a compound, and on a dynamic body all are
+    /// convex.
+    pub(crate) fn pieces(self, dynamic: bool, found: &mut impl FnMut(Self)) -> Result<()> {
+        let compound = match &self.shape {
+            Shape::Compound(compound) => compound.clone(),
+            Shape::Mesh(mesh) if dynamic => mesh.decomposition()?,
+            Shape::Plane | Shape::Heightfield(_) if dynamic => {
+                let name = if self.shape == Shape::Plane { "a plane" } else { "a heightfield" };
+                return Err(Error::invalid(
+                    "a dynamic body's shape",
+                    name,
+                    "a solid; make the body static or kinematic",
+                ));
+            }
+            _ => {
+                found(self);
+                return Ok(());
+            }
+        };
+        compound.parts().iter().try_for_each(|part| self.holding(part).pieces(dynamic, found))
+    }
+}

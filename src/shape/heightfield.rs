@@ -1,0 +1,184 @@
+//! Terrain as a grid of heights.
+
+use super::surface::Paint;
+use crate::state::constants::HOLE;
+use crate::{Error, Material, Result, limits};
+use glam::{IVec2, Vec2, Vec3, Vec3Swizzles};
+use std::{fmt, sync::Arc};
+
+/// A grid of heights over X and Z, centred on its collider's origin. Clones share it.
+///
+/// Cell `(x, z)` is cut from sample `(x + 1, z)` to sample `(x, z + 1)`. Its triangle at sample `(x, z)` has the number
+/// `2 * (z * (samples[0] - 1) + x)`, and its other triangle the next.
+///
+/// It is solid from above: a body that cuts through it is pushed up, and one below it is left alone.
+///
+/// ```
+/// # fn main() -> tumble3d::Result<()> {
+/// let heights: Vec<f32> = (0..65 * 65).map(|i| ((i % 65) as f32 * 0.2).sin()).collect();
+/// let dunes = tumble3d::Heightfield::new([65, 65], [128.0, 128.0], heights)?.with_holes([[10, 12]])?;
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Heightfield {
+    pub(crate) grid: Arc<Grid>,
+    pub(crate) paint: Arc<Paint>,
+}
+
+#[derive(PartialEq)]
+pub(crate) struct Grid {
+    /// Along X and Z.
+    pub cells: IVec2,
+    pub cell_size: Vec2,
+    pub middle: Vec3,
+    pub half: Vec3,
+    pub heights: Vec<f32>,
+}
+
+impl Heightfield {
+    /// `samples` and `size` are along X and then Z. The height of sample `(x, z)` is `heights[z * samples[0] + x]`.
+    ///
+    /// # Errors
+    /// If a height is not finite, or if the counts do not fit. For a gap, use [`with_holes`](Self::with_holes).
+    pub fn new(samples: [usize; 2], size: impl Into<Vec2>, heights: impl Into<Vec<f32>>) -> Result<Self> {
+        let count = samples[0].saturating_mul(samples[1]);
+        if samples[0].min(samples[1]) < 2 || count > limits::MAX_SAMPLES {
+            let expected = format!("at least 2 each way, and at most {} in all", limits::MAX_SAMPLES);
+            return Err(Error::invalid("a heightfield's sample count", format!("{samples:?}"), expected));
+        }
+        let (size, cells) = (size.into(), IVec2::from(samples.map(|count| count as i32 - 1)));
+        let cell_size = size / cells.as_vec2();
+        for axis in 0..2 {
+            limits::in_range("half a heightfield's size", 0.5 * size[axis], limits::SIZE)?;
+            limits::in_range("a heightfield's cell size", cell_size[axis], *limits::SIZE.start()..=size[axis])?;
+        }
+        let heights: Vec<f32> = heights.into();
+        if heights.len() != count {
+            let expected = format!("{count}, for {} x {} samples", samples[0], samples[1]);
+            return Err(Error::invalid("the number of heights", heights.len(), expected));
+        }
+        let most = *limits::SIZE.end();
+        if let Some(bad) = heights.iter().position(|height| !(-most..=most).contains(height)) {
+            let value = format!("{:?} (x {}, z {})", heights[bad], bad % samples[0], bad / samples[0]);
+            return Err(Error::invalid("a height", value, format!("finite, and within ±{most:?}")));
+        }
+        let (low, high) = heights.iter().fold((most, -most), |(low, high), &y| (low.min(y), high.max(y)));
+        let (middle, half) = (Vec3::Y * f32::midpoint(low, high), 0.5 * Vec3::new(size.x, high - low, size.y));
+        Ok(Self { grid: Arc::new(Grid { cells, cell_size, middle, half, heights }), paint: Arc::default() })
+    }
+
+    /// Cuts out these cells, each given as `[x, z]`.
+    pub fn with_holes(self, cells: impl IntoIterator<Item = [usize; 2]>) -> Result<Self> {
+        let mut paint = Paint::clone(&self.paint);
+        paint.marks.resize(self.triangle_count(), 0);
+        let [across, along] = self.samples().map(|samples| samples - 1);
+        for [x, z] in cells {
+            if x >= across || z >= along {
+                let expected = format!("one of the {across} x {along} cells");
+                return Err(Error::invalid("a hole", format!("{:?}", [x, z]), expected));
+            }
+            paint.marks[2 * (z * across + x)..][..2].fill(HOLE as u8);
+        }
+        Ok(Self { paint: Arc::new(paint), ..self })
+    }
+
+    /// Gives each triangle one of up to 254 materials, in place of its collider's.
+    pub fn with_materials(self, materials: &[Material], choices: &[u8]) -> Result<Self> {
+        Ok(Self { paint: Arc::new(self.paint.with(self.triangle_count(), materials, choices)?), ..self })
+    }
+
+    /// Along X and Z.
+    pub fn samples(&self) -> [usize; 2] {
+        self.grid.cells.to_array().map(|cells| cells as usize + 1)
+    }
+
+    /// Along X and Z, in metres.
+    pub fn size(&self) -> Vec2 {
+        2.0 * self.grid.half.xz()
+    }
+
+    /// As they were given.
+    pub fn heights(&self) -> &[f32] {
+        &self.grid.heights
+    }
+
+    /// Two for each cell, holes included.
+    pub fn triangle_count(&self) -> usize {
+        2 * self.grid.cells.element_product() as usize
+    }
+
+    /// A triangle's corners, anticlockwise from above. `None` in a hole or past the last.
+    pub fn triangle(&self, number: usize) -> Option<[Vec3; 3]> {
+        let exists = number < self.triangle_count() && self.paint.mark(number as u32) != HOLE;
+        exists.then(|| self.samples_of(number as u32).map(|sample| self.point(sample).with_y(self.height(sample))))
+    }
+
+    fn height(&self, sample: IVec2) -> f32 {
+        self.grid.heights[(sample.y * (self.grid.cells.x + 1) + sample.x) as usize]
+    }
+
+    fn point(&self, sample: IVec2) -> Vec3 {
+        let Grid { cells, cell_size, middle, .. } = &*self.grid;
+        let flat = (sample.as_vec2() - 0.5 * cells.as_vec2()) * *cell_size;
+        Vec3::new(flat.x, self.height(sample) - middle.y, flat.y)
+    }
+
+    /// A triangle's cell, and which of its two it is. The second is the first, turned half round.
+    fn cell_of(&self, part: u32) -> (IVec2, i32) {
+        let (cell, across) = (part as i32 / 2, self.grid.cells.x);
+        (IVec2::new(cell % across, cell / across), part as i32 % 2)
+    }
+
+    fn part_at(&self, cell: IVec2, second: i32) -> u32 {
+        (2 * (cell.y * self.grid.cells.x + cell.x) + second) as u32
+    }
+
+    fn samples_of(&self, part: u32) -> [IVec2; 3] {
+        let (cell, second) = self.cell_of(part);
+        [IVec2::ZERO, IVec2::Y, IVec2::X].map(|step| cell + second + step * (1 - 2 * second))
+    }
+
+    pub(super) fn corners(&self, part: u32) -> [Vec3; 3] {
+        self.samples_of(part).map(|sample| self.point(sample))
+    }
+
+    pub(super) fn beyond(&self, part: u32, edge: usize) -> Option<Vec3> {
+        let (cell, second) = self.cell_of(part);
+        let next = cell + [IVec2::NEG_X, IVec2::ZERO, IVec2::NEG_Y][edge] * (1 - 2 * second);
+        let inside = (next.cmpge(IVec2::ZERO) & next.cmplt(self.grid.cells)).all();
+        let other = inside.then(|| self.part_at(next, 1 - second)).filter(|&other| self.paint.mark(other) != HOLE)?;
+        Some(self.point(self.samples_of(other)[(edge + 2) % 3]))
+    }
+
+    pub(super) fn search(&self, low: Vec3, high: Vec3, found: &mut impl FnMut(u32)) {
+        let Grid { cells, cell_size, half, .. } = &*self.grid;
+        let cell = |point: Vec3| ((point + *half).xz() / *cell_size).floor();
+        let (first, last) = (cell(low).as_ivec2().max(IVec2::ZERO), cell(high).as_ivec2().min(*cells - 1));
+        for z in first.y..=last.y {
+            for (x, second) in (first.x..=last.x).flat_map(|x| [(x, 0), (x, 1)]) {
+                let cell = IVec2::new(x, z);
+                let heights = [cell + second, cell + IVec2::X, cell + IVec2::Y].map(|sample| self.height(sample));
+                let (heights, part) = (Vec3::from(heights) - self.grid.middle.y, self.part_at(cell, second));
+                if heights.max_element() >= low.y && heights.min_element() <= high.y && self.paint.mark(part) != HOLE {
+                    found(part);
+                }
+            }
+        }
+    }
+}
+
+impl PartialEq for Heightfield {
+    fn eq(&self, other: &Self) -> bool {
+        (Arc::ptr_eq(&self.grid, &other.grid) || self.grid == other.grid)
+            && (Arc::ptr_eq(&self.paint, &other.paint) || self.paint == other.paint)
+    }
+}
+
+impl fmt::Debug for Heightfield {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Heightfield")
+            .field("samples", &self.samples())
+            .field("size", &self.size())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,149 @@
+//! Convex hulls.
+
+use super::quickhull::{Cloud, Facet};
+use super::{at_most, check_points};
+use crate::state::constants::FACE_CORNERS;
+use crate::{Error, Result, limits};
+use glam::{DMat3, DVec3, Vec3, Vec3A};
+use std::{fmt, sync::Arc};
+
+/// A convex polyhedron. Clones share it.
+///
+/// ```
+/// # fn main() -> tumble3d::Result<()> {
+/// let wedge = tumble3d::Hull::new([[0.0, 0.0, 0.0], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]])?;
+/// assert!((wedge.volume() - 1.0 / 6.0).abs() < 1e-6);
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Hull(pub(crate) Arc<HullData>);
+
+pub(crate) struct HullData {
+    vertices: Vec<Vec3>,
+    triangles: Vec<[u32; 3]>,
+    pub volume: f64,
+    /// The centre of mass. All below is measured from it.
+    pub middle: Vec3,
+    pub inertia: DMat3,
+    pub points: Vec<Vec3A>,
+    pub faces: Vec<Face>,
+}
+
+/// The triangles that lie in one plane.
+pub(crate) struct Face {
+    pub normal: Vec3A,
+    pub distance: f32,
+    /// Anticlockwise from outside. A face with more corners keeps an even choice of them.
+    pub corners: [u8; FACE_CORNERS as usize],
+    pub count: u32,
+}
+
+impl Hull {
+    /// The most vertices that a hull keeps.
+    pub const MAX_VERTICES: usize = 64;
+
+    /// The hull of any cloud of points. Those inside it, and repeats, are left out.
+    ///
+    /// A hull with over [`MAX_VERTICES`](Self::MAX_VERTICES) keeps those that stand out most, and so shrinks a little.
+    ///
+    /// # Errors
+    /// If a point is not finite, or if the points span no volume.
+    pub fn new(points: impl IntoIterator<Item = impl Into<Vec3>>) -> Result<Self> {
+        let points = at_most("a hull's point count", limits::MAX_POINTS, points.into_iter().map(Into::into))?;
+        check_points("a hull's point", &points)?;
+        if points.len() < 4 {
+            return Err(Error::invalid("a hull's point count", points.len(), "at least 4"));
+        }
+        let cloud = Cloud::new(&points);
+        let facets = cloud.hull(Self::MAX_VERTICES)?;
+        let mut used: Vec<_> = facets.iter().flat_map(|facet| facet.corners).collect();
+        used.sort_unstable();
+        used.dedup();
+        let number = |point: usize| used.partition_point(|&other| other < point) as u32;
+        let vertices: Vec<_> = used.iter().map(|&point| points[point]).collect();
+        let triangles: Vec<_> = facets.iter().map(|facet| facet.corners.map(number)).collect();
+
+        let (volume, center, inertia) = weigh(&vertices, &triangles);
+        let middle = center.as_vec3();
+        let centred: Vec<_> = vertices.iter().map(|vertex| vertex.as_dvec3() - middle.as_dvec3()).collect();
+        let faces = faces(&centred, &triangles, &facets, cloud.tolerance);
+        let points = centred.iter().map(|point| point.as_vec3a()).collect();
+        Ok(Self(Arc::new(HullData { vertices, triangles, volume, middle, inertia, points, faces })))
+    }
+
+    /// Its corners, in the order in which they were given.
+    pub fn vertices(&self) -> &[Vec3] {
+        &self.0.vertices
+    }
+
+    /// Its surface, as numbers of vertices, anticlockwise from outside.
+    pub fn triangles(&self) -> &[[u32; 3]] {
+        &self.0.triangles
+    }
+
+    /// In m³.
+    pub fn volume(&self) -> f32 {
+        self.0.volume as f32
+    }
+}
+
+/// The volume, the centre of mass, and the inertia about it at unit density, from a tetrahedron under each triangle.
+fn weigh(vertices: &[Vec3], triangles: &[[u32; 3]]) -> (f64, DVec3, DMat3) {
+    let origin = vertices[0].as_dvec3();
+    let outer = |v: DVec3| DMat3::from_cols(v * v.x, v * v.y, v * v.z);
+    let (mut volume, mut moment, mut spread) = (0.0, DVec3::ZERO, DMat3::ZERO);
+    for triangle in triangles {
+        let [a, b, c] = triangle.map(|corner| vertices[corner as usize].as_dvec3() - origin);
+        let part = a.dot(b.cross(c)) / 6.0;
+        volume += part;
+        moment += (a + b + c) * (part / 4.0);
+        spread += (outer(a) + outer(b) + outer(c) + outer(a + b + c)) * (part / 20.0);
+    }
+    let center = moment / volume;
+    let spread = spread - outer(center) * volume;
+    (volume, origin + center, DMat3::IDENTITY * (spread.x_axis.x + spread.y_axis.y + spread.z_axis.z) - spread)
+}
+
+/// Merges the triangles of each plane. The largest gives the plane, since a sliver's normal is mostly rounding.
+fn faces(points: &[DVec3], triangles: &[[u32; 3]], facets: &[Facet], tolerance: f64) -> Vec<Face> {
+    let area = |&i: &usize| {
+        let [a, b, c] = triangles[i].map(|corner| points[corner as usize]);
+        (b - a).cross(c - a).length()
+    };
+    let mut order: Vec<_> = (0..triangles.len()).collect();
+    order.sort_by(|a, b| area(b).total_cmp(&area(a)));
+    let (mut faces, mut members) = (Vec::new(), Vec::<Vec<u32>>::new());
+    for i in order {
+        if members.iter().any(|members| triangles[i].iter().all(|corner| members.contains(corner))) {
+            continue;
+        }
+        let normal = facets[i].normal;
+        let distance = normal.dot(points[triangles[i][0] as usize]);
+        let in_plane = |&corner: &u32| distance - normal.dot(points[corner as usize]) <= 2.0 * tolerance;
+        let mut ring: Vec<_> = (0..points.len() as u32).filter(in_plane).collect();
+        let centre = ring.iter().map(|&corner| points[corner as usize]).sum::<DVec3>() / ring.len() as f64;
+        let across = points[ring[0] as usize] - centre;
+        let angle = |&corner: &u32| {
+            let spoke = points[corner as usize] - centre;
+            normal.dot(across.cross(spoke)).atan2(across.dot(spoke))
+        };
+        ring.sort_by(|a, b| angle(a).total_cmp(&angle(b)));
+        let count = ring.len().min(FACE_CORNERS as usize);
+        let corners = std::array::from_fn(|corner| ring[corner % count * ring.len() / count] as u8);
+        faces.push(Face { normal: normal.as_vec3a(), distance: distance as f32, corners, count: count as u32 });
+        members.push(ring);
+    }
+    faces
+}
+
+impl PartialEq for Hull {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.vertices() == other.vertices()
+    }
+}
+
+impl fmt::Debug for Hull {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Hull").field("vertices", &self.vertices()).finish()
+    }
+}

@@ -1,0 +1,205 @@
+//! Triangle meshes.
+
+use super::surface::Paint;
+use super::{Compound, Shape, at_most, box_around, check_points};
+use crate::spread::Spread;
+use crate::state::constants::NONE;
+use crate::state::{Bounds, tree::Tree};
+use crate::{Error, Material, Result, limits};
+use glam::{Quat, Vec3};
+use parry3d::transformation::vhacd::{VHACD, VHACDParameters};
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+/// A triangle that is under this share of its length in width has a normal that is mostly rounding.
+const SLIVER: f64 = 1e-6;
+/// The thickness of a flat part of a decomposition, as a share of the mesh's size.
+const SHEET: f32 = 0.01;
+
+/// Triangles in any number and order: open or closed, wound either way, with shared or repeated vertices. Clones share
+/// it.
+///
+/// ```
+/// # fn main() -> tumble3d::Result<()> {
+/// let corners = [[-5.0, 0.0, -5.0], [-5.0, 0.0, 5.0], [5.0, 2.0, 5.0], [5.0, 2.0, -5.0]];
+/// let ramp = tumble3d::TriangleMesh::new(corners, [[0, 1, 2], [0, 2, 3]])?;
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct TriangleMesh {
+    pub(crate) data: Arc<MeshData>,
+    pub(crate) paint: Arc<Paint>,
+}
+
+pub(crate) struct MeshData {
+    vertices: Vec<Vec3>,
+    triangles: Vec<[u32; 3]>,
+    pub middle: Vec3,
+    pub half: Vec3,
+    /// The triangles that have an area, in the order of the tree's leaves.
+    pub parts: Vec<MeshPart>,
+    pub tree: Tree,
+    decomposition: OnceLock<Result<Compound>>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct MeshPart {
+    pub corners: [u32; 3],
+    /// The far corner of the neighbour across each edge, or `NONE`.
+    pub beyond: [u32; 3],
+    pub triangle: u32,
+}
+
+impl TriangleMesh {
+    /// Each triangle is three numbers of vertices. Those with no area are ignored.
+    ///
+    /// # Errors
+    /// If a vertex is not finite, if a number is past the last vertex, or if no triangle has an area.
+    pub fn new(
+        vertices: impl IntoIterator<Item = impl Into<Vec3>>,
+        triangles: impl IntoIterator<Item = [u32; 3]>,
+    ) -> Result<Self> {
+        let vertices = at_most("a mesh's vertex count", limits::MAX_POINTS, vertices.into_iter().map(Into::into))?;
+        let triangles = at_most("a mesh's triangle count", limits::MAX_TRIANGLES, triangles)?;
+        check_points("a mesh's vertex", &vertices)?;
+        if let Some(bad) = triangles.iter().position(|corners| corners.iter().any(|&i| i as usize >= vertices.len())) {
+            let value = format!("{:?} (number {bad})", triangles[bad]);
+            return Err(Error::invalid("a mesh's triangle", value, format!("three indices under {}", vertices.len())));
+        }
+        let welded = weld(&vertices);
+        let part = |(triangle, corners): (u32, &[u32; 3])| MeshPart {
+            corners: corners.map(|vertex| welded[vertex as usize]),
+            beyond: [NONE; 3],
+            triangle,
+        };
+        let corners = |part: &MeshPart| part.corners.map(|vertex| vertices[vertex as usize]);
+        let mut parts: Vec<_> = (0..).zip(&triangles).map(part).filter(|part| has_area(corners(part))).collect();
+        if parts.is_empty() {
+            return Err(Error::invalid("a mesh's count of triangles that have an area", 0, "at least 1"));
+        }
+        join(&mut parts);
+
+        let (low, high) = box_around(parts.iter().flat_map(corners));
+        let (middle, half) = (low.midpoint(high), 0.5 * (high - low));
+        let bounds = |(collider, part): (u32, &MeshPart)| {
+            let (low, high) = box_around(corners(part));
+            Bounds { low: low - middle, collider, high: high - middle, next: 0 }
+        };
+        let mut tree = Tree::default();
+        tree.rebuild(Spread::Serial, (0..).zip(&parts).map(bounds));
+        let parts = tree.renumber().into_iter().map(|old| parts[old as usize]).collect();
+        let data = MeshData { vertices, triangles, middle, half, parts, tree, decomposition: OnceLock::new() };
+        Ok(Self { data: Arc::new(data), paint: Arc::default() })
+    }
+
+    /// Gives each triangle one of up to 254 materials, in place of its collider's. A dynamic body does not use them.
+    pub fn with_materials(self, materials: &[Material], choices: &[u8]) -> Result<Self> {
+        Ok(Self { paint: Arc::new(self.paint.with(self.triangles().len(), materials, choices)?), ..self })
+    }
+
+    /// As they were given.
+    pub fn vertices(&self) -> &[Vec3] {
+        &self.data.vertices
+    }
+
+    /// As they were given.
+    pub fn triangles(&self) -> &[[u32; 3]] {
+        &self.data.triangles
+    }
+
+    /// Hulls that together have about its form, by V-HACD. This is what a dynamic body collides with and weighs.
+    ///
+    /// The first call can take a second or more, and the mesh keeps the result.
+    pub fn decomposition(&self) -> Result<Compound> {
+        self.data.decomposition.get_or_init(|| self.data.decompose()).clone()
+    }
+}
+
+impl MeshData {
+    pub fn point(&self, vertex: u32) -> Vec3 {
+        self.vertices[vertex as usize] - self.middle
+    }
+
+    pub fn beyond(&self, part: u32, edge: usize) -> Option<Vec3> {
+        Some(self.parts[part as usize].beyond[edge]).filter(|&far| far != NONE).map(|far| self.point(far))
+    }
+
+    fn decompose(&self) -> Result<Compound> {
+        // At unit size, since parry's tolerances are absolute. Unused vertices must not widen its grid.
+        let size = self.half.max_element();
+        let unit = |vertex: u32| (self.point(vertex).clamp(-self.half, self.half) / size).to_array().into();
+        let points: Vec<_> = (0..self.vertices.len() as u32).map(unit).collect();
+        let triangles: Vec<_> = self.parts.iter().map(|part| part.corners).collect();
+        let parameters = VHACDParameters { max_convex_hulls: limits::MAX_DECOMPOSED, ..Default::default() };
+        let clouds = VHACD::decompose(&parameters, &points, &triangles, true)
+            .compute_primitive_intersections(&points, &triangles);
+        let thickness = (SHEET * size).max(*limits::SIZE.start());
+        let hull = |cloud: &Vec<parry3d::math::Vector>| {
+            let points = cloud.iter().map(|point| Vec3::from(point.to_array()) * size + self.middle);
+            let around = |point: Vec3| {
+                Vec3::AXES.into_iter().flat_map(|axis| [axis, -axis]).map(move |way| point + way * thickness)
+            };
+            let shape = Shape::hull(points.clone()).or_else(|_| Shape::hull(points.flat_map(around)))?;
+            Ok(shape.at(Vec3::ZERO, Quat::IDENTITY))
+        };
+        Compound::new(clouds.iter().filter(|cloud| !cloud.is_empty()).map(hull).collect::<Result<Vec<_>>>()?)
+    }
+}
+
+fn has_area(corners: [Vec3; 3]) -> bool {
+    let [a, b, c] = corners.map(|corner| corner.as_dvec3());
+    let length = a.distance(b).max(b.distance(c)).max(c.distance(a));
+    // Under the least size, the square of an area would vanish in an `f32`.
+    (b - a).cross(c - a).length() > SLIVER * length * length.max(f64::from(*limits::SIZE.start()) / SLIVER.sqrt())
+}
+
+/// For each vertex, the first that lies in the same place. Exporters repeat a vertex for each normal that it has.
+fn weld(vertices: &[Vec3]) -> Vec<u32> {
+    // Adding zero makes both zeros the same.
+    let place = |vertex: &Vec3| (*vertex + 0.0).to_array().map(f32::to_bits);
+    let mut order: Vec<_> = vertices.iter().map(place).zip(0u32..).collect();
+    order.sort_unstable();
+    let mut first = vec![0; vertices.len()];
+    for run in order.chunk_by(|a, b| a.0 == b.0) {
+        run.iter().for_each(|&(_, vertex)| first[vertex as usize] = run[0].1);
+    }
+    first
+}
+
+/// Tells each part its neighbours. A triangle that is given twice, as for its two sides, counts once.
+fn join(parts: &mut [MeshPart]) {
+    let mut edges = Vec::with_capacity(3 * parts.len());
+    for (number, MeshPart { corners, .. }) in (0u32..).zip(&*parts) {
+        for edge in 0..3 {
+            let [from, to, far] = [0, 1, 2].map(|step| corners[(edge + step) % 3]);
+            edges.push((u64::from(from.min(to)) << 32 | u64::from(from.max(to)), far, 3 * number + edge as u32));
+        }
+    }
+    edges.sort_unstable();
+    for run in edges.chunk_by(|a, b| a.0 == b.0) {
+        let (first, last) = (run[0].1, run[run.len() - 1].1);
+        if first != last && run.iter().all(|&(_, far, _)| far == first || far == last) {
+            for &(_, far, edge) in run {
+                parts[edge as usize / 3].beyond[edge as usize % 3] = if far == first { last } else { first };
+            }
+        }
+    }
+}
+
+impl PartialEq for TriangleMesh {
+    fn eq(&self, other: &Self) -> bool {
+        let same = || self.vertices() == other.vertices() && self.triangles() == other.triangles();
+        (Arc::ptr_eq(&self.data, &other.data) || same())
+            && (Arc::ptr_eq(&self.paint, &other.paint) || self.paint == other.paint)
+    }
+}
+
+impl fmt::Debug for TriangleMesh {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (vertices, triangles) = (self.vertices().len(), self.triangles().len());
+        f.debug_struct("TriangleMesh")
+            .field("vertices", &vertices)
+            .field("triangles", &triangles)
+            .finish_non_exhaustive()
+    }
+}

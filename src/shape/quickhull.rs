@@ -1,0 +1,86 @@
+//! A convex hull that is grown by its furthest point, so that it can stop at a limit with the points that matter most.
+
+use crate::{Error, Result, limits};
+use glam::{DVec3, Vec3};
+
+/// A point must lie this share of the cloud's distance from the origin outside a face: a few roundings of an `f32`.
+const ROUNDING: f64 = 1e-6;
+
+/// A triangle of the hull, anticlockwise from outside.
+pub struct Facet {
+    pub corners: [usize; 3],
+    pub normal: DVec3,
+    /// The point that lies furthest outside it, and how far.
+    furthest: (usize, f64),
+}
+
+pub struct Cloud<'a> {
+    points: &'a [Vec3],
+    /// Lengths under this are rounding.
+    pub tolerance: f64,
+}
+
+impl<'a> Cloud<'a> {
+    pub fn new(points: &'a [Vec3]) -> Self {
+        let reach = points.iter().map(|point| point.abs().max_element()).fold(0.0, f32::max);
+        Self { points, tolerance: ROUNDING * f64::from(reach) }
+    }
+
+    pub fn at(&self, point: usize) -> DVec3 {
+        self.points[point].as_dvec3()
+    }
+
+    /// The point with the highest score, and that score. A tie goes to the one further from `from`, which is a corner.
+    fn best(&self, from: DVec3, score: impl Fn(DVec3) -> f64) -> (usize, f64) {
+        let scores = self.points.iter().map(|point| point.as_dvec3()).map(|p| (score(p), p.distance_squared(from)));
+        let mut best = (0, (f64::MIN, 0.0));
+        for (point, scores) in scores.enumerate() {
+            best = if scores > best.1 { (point, scores) } else { best };
+        }
+        (best.0, best.1.0)
+    }
+
+    fn facet(&self, corners: [usize; 3]) -> Facet {
+        let [a, b, c] = corners.map(|corner| self.at(corner));
+        let normal = (b - a).cross(c - a).normalize_or_zero();
+        Facet { corners, normal, furthest: self.best(a, |point| normal.dot(point - a)) }
+    }
+
+    fn tetrahedron(&self) -> Result<[usize; 4]> {
+        let least = f64::from(*limits::SIZE.start()).max(4.0 * self.tolerance);
+        let spread = |(point, distance): (usize, f64), what: &str| {
+            let expected = format!("spread over a volume that is at least {least:.1e} m thick");
+            if distance >= least { Ok(point) } else { Err(Error::invalid("a hull's set of points", what, expected)) }
+        };
+        let a = self.best(DVec3::ZERO, |point| point.distance_squared(self.at(0))).0;
+        let start = self.at(a);
+        let b = spread(self.best(start, |point| point.distance(start)), "all in one place")?;
+        let along = (self.at(b) - start).normalize();
+        let c = spread(self.best(start, |point| along.cross(point - start).length()), "all on one line")?;
+        let normal = along.cross(self.at(c) - start).normalize();
+        let d = spread(self.best(start, |point| normal.dot(point - start).abs()), "all in one plane")?;
+        Ok(if normal.dot(self.at(d) - start) < 0.0 { [a, b, c, d] } else { [a, c, b, d] })
+    }
+
+    /// The hull of at most this many of the points.
+    pub fn hull(&self, most: usize) -> Result<Vec<Facet>> {
+        let [a, b, c, d] = self.tetrahedron()?;
+        let mut facets = Vec::from([[a, b, c], [b, a, d], [c, b, d], [a, c, d]].map(|corners| self.facet(corners)));
+        for _ in 4..most {
+            let furthest = facets.iter().map(|facet| facet.furthest).max_by(|a, b| a.1.total_cmp(&b.1));
+            let Some((apex, _)) = furthest.filter(|&(_, height)| height > self.tolerance) else { break };
+            // Far above the rounding of `f64`, and far below that of the points, so the rim is always one loop.
+            let sees = |facet: &mut Facet| {
+                facet.normal.dot(self.at(apex) - self.at(facet.corners[0])) > ROUNDING * self.tolerance
+            };
+            let edges: Vec<_> = facets.extract_if(.., sees).flat_map(|facet| edges_of(facet.corners)).collect();
+            let rim = edges.iter().filter(|&&[from, to]| !edges.contains(&[to, from]));
+            facets.extend(rim.map(|&[from, to]| self.facet([from, to, apex])));
+        }
+        Ok(facets)
+    }
+}
+
+fn edges_of([a, b, c]: [usize; 3]) -> [[usize; 2]; 3] {
+    [[a, b], [b, c], [c, a]]
+}

@@ -1,0 +1,110 @@
+//! What heightfields and meshes have in common. `shaders/surface.wgsl` is its twin.
+//!
+//! Points are measured from the surface's middle. A triangle is named by its *part*, and a search finds parts in
+//! rising order.
+
+use super::{Heightfield, TriangleMesh};
+use crate::state::Bounds;
+use crate::state::constants::HOLE;
+use crate::{Error, Material, Result};
+use glam::Vec3;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Surface<'a> {
+    Heightfield(&'a Heightfield),
+    Mesh(&'a TriangleMesh),
+}
+
+/// A material for each triangle.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Paint {
+    pub palette: Vec<Material>,
+    /// By users' numbers of triangles: zero for the collider's own material, one more than a place in the palette, or
+    /// `HOLE`. Empty where all are zero.
+    pub marks: Vec<u8>,
+}
+
+impl Paint {
+    pub fn mark(&self, triangle: u32) -> u32 {
+        self.marks.get(triangle as usize).copied().unwrap_or(0).into()
+    }
+
+    /// Holes stay.
+    pub fn with(&self, triangles: usize, palette: &[Material], choices: &[u8]) -> Result<Self> {
+        if palette.len() >= HOLE as usize {
+            return Err(Error::invalid("the number of materials", palette.len(), format!("at most {}", HOLE - 1)));
+        }
+        palette.iter().try_for_each(Material::validate)?;
+        if choices.len() != triangles {
+            let expected = format!("{triangles}, one for each triangle");
+            return Err(Error::invalid("the number of choices of material", choices.len(), expected));
+        }
+        if let Some(bad) = choices.iter().position(|&choice| usize::from(choice) >= palette.len()) {
+            let (value, expected) = (format!("{} (triangle {bad})", choices[bad]), format!("under {}", palette.len()));
+            return Err(Error::invalid("a triangle's material", value, expected));
+        }
+        let mark = |(triangle, choice): (u32, &u8)| if self.mark(triangle) == HOLE { HOLE as u8 } else { choice + 1 };
+        Ok(Self { palette: palette.to_vec(), marks: (0..).zip(choices).map(mark).collect() })
+    }
+}
+
+impl<'a> Surface<'a> {
+    pub fn middle(self) -> Vec3 {
+        match self {
+            Self::Heightfield(field) => field.grid.middle,
+            Self::Mesh(mesh) => mesh.data.middle,
+        }
+    }
+
+    /// The half extents of its box.
+    pub fn half(self) -> Vec3 {
+        match self {
+            Self::Heightfield(field) => field.grid.half,
+            Self::Mesh(mesh) => mesh.data.half,
+        }
+    }
+
+    pub fn paint(self) -> &'a Paint {
+        match self {
+            Self::Heightfield(field) => &field.paint,
+            Self::Mesh(mesh) => &mesh.paint,
+        }
+    }
+
+    /// Calls `found` with each part whose box overlaps this one.
+    pub fn search(self, low: Vec3, high: Vec3, found: &mut impl FnMut(u32)) {
+        match self {
+            Self::Heightfield(field) => field.search(low, high, found),
+            Self::Mesh(mesh) => mesh.data.tree.query(&Bounds { low, collider: 0, high, next: 0 }, found),
+        }
+    }
+
+    /// A heightfield's are anticlockwise from above.
+    pub fn corners(self, part: u32) -> [Vec3; 3] {
+        match self {
+            Self::Heightfield(field) => field.corners(part),
+            Self::Mesh(mesh) => mesh.data.parts[part as usize].corners.map(|vertex| mesh.data.point(vertex)),
+        }
+    }
+
+    /// The far corner of the triangle across the edge that starts at this corner, if there is exactly one.
+    pub fn beyond(self, part: u32, edge: usize) -> Option<Vec3> {
+        match self {
+            Self::Heightfield(field) => field.beyond(part, edge),
+            Self::Mesh(mesh) => mesh.data.beyond(part, edge),
+        }
+    }
+
+    /// The number by which users know a part.
+    pub fn triangle(self, part: u32) -> u32 {
+        match self {
+            Self::Heightfield(_) => part,
+            Self::Mesh(mesh) => mesh.data.parts[part as usize].triangle,
+        }
+    }
+
+    pub fn material(self, part: u32) -> Option<&'a Material> {
+        let paint = self.paint();
+        paint.palette.get((paint.mark(self.triangle(part)) as usize).checked_sub(1)?)
+    }
+}

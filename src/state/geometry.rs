@@ -1,0 +1,185 @@
+//! Hulls, heightfields and meshes as quads in one buffer, each once, however many colliders use it.
+//!
+//! A shape starts at its collider's `data`. The places in its first quad count from there, and points are measured from
+//! the shape's middle. `shaders/support.wgsl` and `shaders/surface.wgsl` read it.
+//!
+//! | Shape | First quad | Then |
+//! |---|---|---|
+//! | hull | vertices, faces | each vertex; each face's plane, and its corners (a byte each) with their count |
+//! | heightfield | cells along X and Z, marks, palette | the cell size; the heights; a mark (a byte) for each triangle |
+//! | mesh | 1, parts, vertices, palette | the tree's places; each part's corners and mark, and its `beyond` and number |
+//!
+//! A material of the palette is its friction, restitution and rules. A place of zero stands for none.
+
+use crate::Shape;
+use crate::shape::Surface;
+use bytemuck::{Pod, cast, cast_slice, cast_slice_mut};
+use glam::{UVec4, Vec4};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+/// Who lies where in the buffer.
+#[derive(Debug, Clone, Default)]
+pub struct Geometry {
+    /// By start.
+    pub tenants: BTreeMap<u64, Tenant>,
+    starts: HashMap<[usize; 2], u64>,
+    /// The length and start of each gap between tenants.
+    gaps: BTreeSet<(u64, u64)>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Tenant {
+    pub shape: Shape,
+    quads: u64,
+    users: usize,
+}
+
+impl Geometry {
+    /// Returns where a shape starts, and notes that in `fresh` if it is new.
+    pub fn acquire(&mut self, shape: &Shape, fresh: &mut Vec<u64>) -> u32 {
+        let Some(identity) = identity(shape) else { return 0 };
+        let start = self.starts.get(&identity).copied().unwrap_or_else(|| {
+            let quads = sections(shape).iter().sum();
+            let start = self.take_gap(quads).unwrap_or_else(|| self.quads());
+            self.tenants.insert(start, Tenant { shape: shape.clone(), quads, users: 0 });
+            self.starts.insert(identity, start);
+            fresh.push(start);
+            start
+        });
+        self.tenants.entry(start).and_modify(|tenant| tenant.users += 1);
+        // No device can hold a buffer whose quads need more bits, and the CPU does not use this.
+        start as u32
+    }
+
+    fn take_gap(&mut self, quads: u64) -> Option<u64> {
+        let (length, start) = *self.gaps.range((quads, 0)..).next()?;
+        self.gaps.remove(&(length, start));
+        self.gaps.extend((length > quads).then_some((length - quads, start + quads)));
+        Some(start)
+    }
+
+    pub fn release(&mut self, shape: &Shape) {
+        let Some((identity, start)) = identity(shape).and_then(|key| Some((key, *self.starts.get(&key)?))) else {
+            return;
+        };
+        let Some(tenant) = self.tenants.get_mut(&start) else { return };
+        tenant.users -= 1;
+        if tenant.users > 0 {
+            return;
+        }
+        let end = start + tenant.quads;
+        self.tenants.remove(&start);
+        self.starts.remove(&identity);
+        let before = self.tenants.range(..start).next_back().map_or(0, |(start, tenant)| start + tenant.quads);
+        self.gaps.remove(&(start - before, before));
+        if let Some((&after, _)) = self.tenants.range(start..).next() {
+            self.gaps.remove(&(after - end, end));
+            self.gaps.insert((after - before, before));
+        }
+    }
+
+    /// The length of the buffer.
+    pub fn quads(&self) -> u64 {
+        self.tenants.last_key_value().map_or(0, |(start, tenant)| start + tenant.quads)
+    }
+}
+
+/// What clones of a shape have in common, if it has data.
+pub fn identity(shape: &Shape) -> Option<[usize; 2]> {
+    match shape {
+        Shape::Hull(hull) => Some([Arc::as_ptr(&hull.0).addr(), 0]),
+        Shape::Heightfield(field) => Some([Arc::as_ptr(&field.grid).addr(), Arc::as_ptr(&field.paint).addr()]),
+        Shape::Mesh(mesh) => Some([Arc::as_ptr(&mesh.data).addr(), Arc::as_ptr(&mesh.paint).addr()]),
+        _ => None,
+    }
+}
+
+/// The quads of each section, the first quad included.
+fn sections(shape: &Shape) -> [u64; 5] {
+    let palette = shape.surface().map_or(0, |surface| surface.paint().palette.len());
+    match shape {
+        Shape::Hull(hull) => [1, hull.0.points.len(), 2 * hull.0.faces.len(), 0, 0],
+        Shape::Heightfield(field) => {
+            [1, 1, field.heights().len().div_ceil(4), field.paint.marks.len().div_ceil(16), palette]
+        }
+        Shape::Mesh(mesh) => {
+            [1, 2 * mesh.data.tree.place_count(), 2 * mesh.data.parts.len(), mesh.vertices().len(), palette]
+        }
+        _ => [0; 5],
+    }
+    .map(|quads| quads as u64)
+}
+
+#[cfg_attr(not(feature = "gpu"), expect(dead_code))]
+pub fn encode(shape: &Shape) -> Vec<UVec4> {
+    let sections = sections(shape);
+    let start =
+        |section: usize| if sections[section] == 0 { 0 } else { sections[..section].iter().sum::<u64>() as u32 };
+    let mut quads = Vec::with_capacity(sections.iter().sum::<u64>() as usize);
+    match shape {
+        Shape::Hull(hull) => {
+            quads.push(UVec4::new(hull.0.points.len() as u32, hull.0.faces.len() as u32, 0, 0));
+            quads.extend(hull.0.points.iter().map(|point| cast::<_, UVec4>(point.extend(0.0))));
+            for face in &hull.0.faces {
+                let [low, high]: [u32; 2] = cast(face.corners);
+                quads.extend([cast(face.normal.extend(face.distance)), UVec4::new(low, high, face.count, 0)]);
+            }
+        }
+        Shape::Heightfield(field) => {
+            let (cells, size) = (field.grid.cells.as_uvec2(), field.grid.cell_size);
+            quads.extend([UVec4::new(cells.x, cells.y, start(3), start(4)), cast(Vec4::new(size.x, size.y, 0.0, 0.0))]);
+            append(&mut quads, &field.heights().iter().map(|y| y - field.grid.middle.y).collect::<Vec<_>>());
+            append(&mut quads, &field.paint.marks);
+        }
+        Shape::Mesh(mesh) => {
+            quads.push(UVec4::new(start(1), start(2), start(3), start(4)));
+            append(&mut quads, &mesh.data.tree.places());
+            for part in &mesh.data.parts {
+                let ([a, b, c], [d, e, f]) = (part.corners, part.beyond);
+                quads.extend([UVec4::new(a, b, c, mesh.paint.mark(part.triangle)), UVec4::new(d, e, f, part.triangle)]);
+            }
+            let points = (0..mesh.vertices().len() as u32).map(|vertex| mesh.data.point(vertex));
+            quads.extend(points.map(|point| cast::<_, UVec4>(point.extend(0.0))));
+        }
+        _ => {}
+    }
+    let palette = shape.surface().into_iter().flat_map(|surface| &Surface::paint(surface).palette);
+    quads.extend(palette.map(|m| UVec4::new(m.friction.to_bits(), m.restitution.to_bits(), m.rules(), 0)));
+    quads
+}
+
+/// Pads the last quad with zeros.
+pub fn append<T: Pod>(quads: &mut Vec<UVec4>, items: &[T]) {
+    let (start, bytes): (_, &[u8]) = (quads.len(), cast_slice(items));
+    quads.resize(start + bytes.len().div_ceil(size_of::<UVec4>()), UVec4::ZERO);
+    cast_slice_mut::<_, u8>(&mut quads[start..])[..bytes.len()].copy_from_slice(bytes);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shapes_never_overlap_and_freed_room_is_used_again() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let (mut geometry, mut live) = (Geometry::default(), Vec::new());
+        for _ in 0..3000 {
+            if rng.usize(..40) < live.len() {
+                geometry.release(&live.swap_remove(rng.usize(..live.len())));
+                continue;
+            }
+            let side = rng.usize(2..12);
+            let new = Shape::heightfield([side; 2], [1.0; 2], vec![0.0; side * side]).unwrap();
+            let shape = rng.choice(&live).filter(|_| rng.bool()).cloned().unwrap_or(new);
+            let start = geometry.acquire(&shape, &mut Vec::new());
+            assert_eq!(geometry.tenants[&start.into()].quads, encode(&shape).len() as u64);
+            live.push(shape);
+            let spans: Vec<_> = geometry.tenants.iter().map(|(&start, tenant)| (start, start + tenant.quads)).collect();
+            assert!(spans.windows(2).all(|pair| pair[0].1 <= pair[1].0));
+            assert!(geometry.quads() < 1000);
+        }
+        live.iter().for_each(|shape| geometry.release(shape));
+        assert_eq!((geometry.quads(), geometry.gaps.len()), (0, 0));
+    }
+}

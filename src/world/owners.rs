@@ -1,0 +1,35 @@
+//! Whose each collider slot is, and whose it was in the steps that have not been heard from.
+
+use crate::ColliderRef;
+use std::collections::BTreeMap;
+
+#[derive(Debug, Clone, Default)]
+pub struct Owners {
+    /// A free slot keeps its last owner.
+    now: Vec<ColliderRef>,
+    /// By slot, and by the first epoch in which they were its owner no longer.
+    former: BTreeMap<(u32, u64), ColliderRef>,
+}
+
+impl Owners {
+    pub fn now(&self, slot: u32) -> ColliderRef {
+        self.now[slot as usize]
+    }
+
+    pub fn during(&self, slot: u32, epoch: u64) -> ColliderRef {
+        self.former.range((slot, epoch + 1)..=(slot, u64::MAX)).next().map_or(self.now(slot), |(_, &owner)| owner)
+    }
+
+    pub fn set(&mut self, slot: u32, owner: ColliderRef, epoch: u64) {
+        self.now.resize(self.now.len().max(slot as usize + 1), owner);
+        let old = std::mem::replace(&mut self.now[slot as usize], owner);
+        if old != owner {
+            self.former.entry((slot, epoch)).or_insert(old);
+        }
+    }
+
+    /// No question will come about an epoch before this one.
+    pub fn forget_before(&mut self, epoch: u64) {
+        self.former.retain(|&(_, until), _| until > epoch);
+    }
+}

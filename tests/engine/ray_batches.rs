@@ -1,0 +1,1 @@
+//! Batches of rays on the device.
