@@ -27,7 +27,7 @@ fn placed(side: Side, center: vec3f) -> Placed {
     let collider = side.collider;
     let position = center + rotate(side.pose.rotation, collider.position - collider.center);
     let axes = axes_of(compose(side.pose.rotation, collider.rotation));
-    return Placed(position, axes, collider.half, collider.radius, collider.shape);
+    return Placed(position, axes, collider.half, collider.radius, collider.shape, collider.data, collider.inner);
 }
 
 // Where the last step's manifold of a pair is, or `NONE`.

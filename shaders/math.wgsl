@@ -124,3 +124,9 @@ fn stamp(steps: u32) -> u32 {
 fn spatial(linear: vec3f, angular: vec3f) -> Spatial {
     return Spatial(linear, 0.0, angular, 0.0);
 }
+
+// The axis with the highest score, where a later one must lead by `tie`.
+fn best_axis(scores: vec3f, tie: f32) -> u32 {
+    let best = u32(scores.y > scores.x + tie);
+    return select(best, 2u, scores.z > scores[best] + tie);
+}

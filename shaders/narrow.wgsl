@@ -1,14 +1,5 @@
 // Contact points between two shapes. `src/cpu/narrow/` is its twin, and gives the reasons.
 
-// A shape in world orientation, near the origin for precision.
-struct Placed {
-    position: vec3f,
-    axes: mat3x3f,
-    half: vec3f,
-    radius: f32,
-    shape: u32,
-}
-
 // How far to look.
 struct Reach {
     margin: f32,
@@ -104,10 +95,4 @@ fn reduce_points(widest: f32, margin: f32) -> array<vec4f, 4> {
 fn off_edge(point: vec3f, start: vec3f, end: vec3f) -> f32 {
     let edge = end - start;
     return distance(point - start, edge * saturate(dot(point - start, edge) / max(square(edge), TINY)));
-}
-
-// The axis with the highest score, where a later one must lead by `tie`.
-fn best_axis(scores: vec3f, tie: f32) -> u32 {
-    let best = u32(scores.y > scores.x + tie);
-    return select(best, 2u, scores.z > scores[best] + tie);
 }

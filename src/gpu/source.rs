@@ -18,7 +18,7 @@ macro_rules! shaders {
 }
 
 const SHADERS: &str = shaders!(
-    "include" "math" "gates" "moves" "publish" "sort" "batch" "narrow" "boxes" "round"
+    "include" "math" "gates" "moves" "publish" "sort" "batch" "surface" "support" "narrow" "boxes" "round"
     "edits" "pairs" "contacts" "links" "prepare" "substeps" "bounce" "finish"
 );
 
