@@ -27,7 +27,7 @@ const INVERSE_INERTIA = 1u;
 // The velocity that gravity and forces add in a substep, and the share that damping takes.
 const DRIVE = 3u;
 const VELOCITY = 5u;
-// The displacement and turn since the step began.
+// The displacement and turn since the step began. `halt_bodies` uses the spare word of the first.
 const MOVED = 7u;
 const_assert MOVED + 2u == MOVER_QUADS;
 
@@ -38,7 +38,7 @@ fn mover_at(body: u32, quad: u32) -> u32 {
 // The quads of a constraint's loads, which the substeps change.
 const GAPS = 0u;
 const IMPULSES = 1u;
-// The true lift, as opposed to the predicted one.
+// The true lift, as opposed to the predicted one, and the points' impulses summed over the step so far.
 const LIFT = 2u;
 // The friction impulse on each slip.
 const GRIP = 3u;
@@ -83,10 +83,13 @@ struct Frame {
     slide_mass: vec3f,
     // How the twist answers to an impulse along each tangent, and the twist's own effective mass.
     twist_terms: vec3f,
+    // The slip of the surfaces themselves. Few have any, so its quad is used only where a bit says so.
+    surface: vec2f,
 }
 
 const POINT_BITS = vec4u(1u, 2u, 4u, 8u);
-const_assert FRAME_QUADS == 11u;
+const SURFACE_BIT = 16u;
+const_assert FRAME_QUADS == 12u;
 
 fn store_frame(constraint: u32, frame: Frame) {
     let at = quad_at(constraint, FRAME_QUADS, 0u);
@@ -100,7 +103,11 @@ fn store_frame(constraint: u32, frame: Frame) {
     frames_mut[at + 7u * TILE] = words(frame.lift_to_slip[0], frame.slide_mass.x);
     frames_mut[at + 8u * TILE] = words(frame.lift_to_slip[1], frame.slide_mass.y);
     frames_mut[at + 9u * TILE] = words(frame.lift_to_slip[2], frame.slide_mass.z);
-    frames_mut[at + 10u * TILE] = tagged(frame.twist_terms, dot(vec4u(frame.live), POINT_BITS));
+    let slides = any(frame.surface != vec2f());
+    frames_mut[at + 10u * TILE] = tagged(frame.twist_terms, dot(vec4u(frame.live), POINT_BITS) + u32(slides) * SURFACE_BIT);
+    if slides {
+        frames_mut[at + 11u * TILE] = words(vec3f(frame.surface, 0.0), 0.0);
+    }
 }
 
 fn frame_of(constraint: u32) -> Frame {
@@ -112,6 +119,10 @@ fn frame_of(constraint: u32) -> Frame {
     let off = frames[at + 6u * TILE];
     let slips = mat3x4f(floats(frames[at + 7u * TILE]), floats(frames[at + 8u * TILE]), floats(frames[at + 9u * TILE]));
     let twist = frames[at + 10u * TILE];
+    var surface = vec2f();
+    if (twist.w & SURFACE_BIT) != 0u {
+        surface = floats(frames[at + 11u * TILE]).xy;
+    }
     return Frame(
         normal.xyz,
         normal.w,
@@ -126,6 +137,7 @@ fn frame_of(constraint: u32) -> Frame {
         mat3x3f(slips[0].xyz, slips[1].xyz, slips[2].xyz),
         vec3f(slips[0].w, slips[1].w, slips[2].w),
         floats(twist).xyz,
+        surface,
     );
 }
 

@@ -7,7 +7,7 @@ fn bounce_pass(thread: Thread) {
         return;
     }
     let frame = frame_of(constraint);
-    let restitution = drafts[touching[constraint].y].restitution;
+    let restitution = drafts[solved[constraint].y].restitution;
     let kicks = hits_mut[hit_at(constraint, KICKS)];
     let approach = hits_mut[hit_at(constraint, APPROACH)];
     let bounces = vec4(restitution > 0.0) & (kicks >= vec4f()) & (approach > vec4f(params.min_bounce_speed));
@@ -16,5 +16,6 @@ fn bounce_pass(thread: Thread) {
     var rates = rates_of(frame, relative(frame).lift);
     let changes = sweep_points(k, mass, restitution * approach * mass, select(vec4f(), -kicks, bounces), &rates);
     hits_mut[hit_at(constraint, KICKS)] = kicks + changes;
+    loads_mut[load_at(constraint, LIFT)].w += dot(changes, vec4f(1.0));
     push(frame, total_of(frame, changes), vec3f());
 }

@@ -1,5 +1,19 @@
-// The finish phase: takes up slack, moves the bodies and keeps the manifolds with their forces.
+// The finish phase: keeps the contact forces, takes up slack and moves the bodies. It also runs `log`, `halt` and `sleep`.
 // `src/cpu/finish.rs` is its twin, and gives the reasons.
+
+@compute @workgroup_size(WORKGROUP)
+fn keep_loads(thread: Thread) {
+    let constraint = index_of(thread);
+    if constraint >= status.constraints {
+        return;
+    }
+    let draft = solved[constraint].y;
+    let grip = sound(loads[load_at(constraint, GRIP)] * params.substeps_per_second);
+    drafts_mut[draft].loads = sound(loads[load_at(constraint, IMPULSES)] * params.substeps_per_second);
+    drafts_mut[draft].grip = contact_axes(drafts_mut[draft].normal) * vec3f(grip.xy, 0.0);
+    drafts_mut[draft].twist = grip.z;
+    drafts_mut[draft].impulse = sound(loads[load_at(constraint, LIFT)]).w;
+}
 
 // Bodies that were born overlapping are moved apart, each by the mean of what its manifolds ask, and gain no speed.
 @compute @workgroup_size(WORKGROUP)
@@ -8,7 +22,7 @@ fn ask_nudges(thread: Thread) {
     if constraint >= status.constraints || status.slack == 0u {
         return;
     }
-    let manifold = drafts[touching[constraint].y];
+    let manifold = drafts[solved[constraint].y];
     let a = bodies[manifold.body_a].inverse_mass;
     let b = bodies[manifold.body_b].inverse_mass;
     let apart = manifold.normal * min(manifold.slack, SLACK_SPEED * params.time_step);
@@ -34,23 +48,22 @@ fn tame(result: vec4f, most: f32) -> vec3f {
 
 @compute @workgroup_size(WORKGROUP)
 fn move_bodies(thread: Thread) {
-    let slot = index_of(thread);
-    if slot >= status.bodies {
+    if index_of(thread) >= status.bodies || spans[index_of(thread)].awake == 0u {
         return;
     }
+    let span = spans[index_of(thread)];
+    let slot = span.body;
     let body = bodies[slot];
     var nudge = vec3f();
     if status.slack != 0u {
-        let sum = sum_pushes(slot);
+        let sum = sum_pushes(span);
         nudge = sum.linear * free_axes(body.locks) / max(sum.spare_a, 1.0);
         published_mut[slot].linear = nudge;
     }
     let pose = poses_mut[slot];
     previous_mut[slot] = pose;
-    if body.kind <= STATIC {
-        return;
-    }
-    let shift = limit(sound(movers[mover_at(slot, MOVED)]).xyz, MAX_SPEED * params.time_step);
+    let travel = sound(movers[mover_at(slot, MOVED)]);
+    let shift = limit(travel.xyz, MAX_SPEED * params.time_step) * (1.0 - travel.w);
     let turned = limit(sound(movers[mover_at(slot, MOVED + 1u)]).xyz, MAX_SPIN * params.time_step);
     var spin = tame(movers[mover_at(slot, VELOCITY + 1u)], MAX_SPIN);
     var rotation = pose.rotation;
@@ -72,7 +85,14 @@ fn move_bodies(thread: Thread) {
     let about_center = rotate(pose.rotation, body.center) - rotate(rotation, body.center);
     let moved = shift + nudge + about_center;
     poses_mut[slot] = Pose(pose.position + moved, lost_turn, rotation);
-    velocities_mut[slot] = Velocity(tame(movers[mover_at(slot, VELOCITY)], MAX_SPEED), 0.0, spin, 0u);
+
+    let linear = tame(movers[mover_at(slot, VELOCITY)], MAX_SPEED);
+    let still = !differs(linear, vec3f(), spin, vec3f());
+    let slow = length(shift + nudge) + length(turned) * body.reach < body.calm_speed * params.time_step;
+    // A body that touches nothing keeps its momentum, however little.
+    let is_calm = slow && (span.stop > span.start || still) && params.sleep != 0u;
+    let calm = select(0.0, velocities_mut[slot].calm + min(params.time_step, 0.5 * CALM_TIME), is_calm);
+    velocities_mut[slot] = Velocity(linear, calm, spin, stamp(status.steps + u32(body.kind == DYNAMIC || !still)));
 }
 
 struct Flight {
@@ -122,18 +142,14 @@ fn turn_by(turn: vec3f) -> vec4f {
 
 @compute @workgroup_size(WORKGROUP)
 fn keep_manifolds(thread: Thread) {
-    let constraint = index_of(thread);
-    if constraint >= status.constraints {
+    let contact = index_of(thread);
+    if contact >= status.contacts {
         return;
     }
-    var manifold = drafts[touching[constraint].y];
-    let grip = sound(loads[load_at(constraint, GRIP)] * params.substeps_per_second);
-    manifold.loads = sound(loads[load_at(constraint, IMPULSES)] * params.substeps_per_second);
-    manifold.grip = contact_axes(manifold.normal) * vec3f(grip.xy, 0.0);
-    manifold.twist = grip.z;
+    var manifold = drafts[touching[contact].y];
     if manifold.slack > 0.0 {
         let apart = published[manifold.body_b].linear - published[manifold.body_a].linear;
         manifold.slack = max(manifold.slack - dot(apart, manifold.normal), 0.0);
     }
-    manifolds_mut[constraint] = manifold;
+    manifolds_mut[contact] = manifold;
 }

@@ -1,4 +1,4 @@
-// Gates: with `end_move`, the only kernels that write the status, each with one thread and a fixed amount of work.
+// Gates: with `end_move`, the only kernels that write the status, each with one thread and next to no work.
 //
 // Every other kernel takes its count from the status, so zero counts turn it into a no-op. A gate that finds a buffer
 // too small stops its job before the job has changed any lasting state. Jobs run only in the order of their numbers, so
@@ -10,6 +10,8 @@ fn stop() {
     status_mut.bodies = 0u;
     status_mut.colliders = 0u;
     status_mut.pairs = 0u;
+    status_mut.candidates = 0u;
+    status_mut.contacts = 0u;
     status_mut.constraints = 0u;
     status_mut.chunks = 0u;
     status_mut.sorting = 0u;
@@ -26,8 +28,9 @@ fn begin_job() {
     // A job that runs again has made its edits already.
     status_mut.editing = u32(status_mut.edited != params.job);
     status_mut.edited = params.job;
-    status_mut.bodies = params.bodies;
-    status_mut.colliders = params.colliders;
+    status_mut.bodies = params.moving_bodies;
+    status_mut.colliders = params.moving_colliders;
+    status_mut.found_notices = 0u;
 }
 
 @compute @workgroup_size(1)
@@ -45,18 +48,48 @@ fn admit_pairs() {
 }
 
 @compute @workgroup_size(1)
+fn admit_candidates() {
+    if status_mut.running == 0u {
+        return;
+    }
+    let found = select(status_mut.pairs, tallies[CANDIDATE_TALLY], params.surfaces != 0u);
+    status_mut.found_candidates = found;
+    status_mut.candidates = found;
+    status_mut.sorting = found;
+    if found > params.pair_room {
+        stop();
+    }
+}
+
+// How many items of the list that was just sorted come before those with `NONE`.
+fn count_kept() -> u32 {
+    var span = vec2u(0u, status_mut.sorting);
+    while span.x < span.y {
+        span = halved(span, unsorted[middle_of(span)].x != NONE);
+    }
+    return span.x;
+}
+
+@compute @workgroup_size(1)
 fn admit_contacts() {
     if status_mut.running == 0u {
         return;
     }
-    let found = tallies[CONTACT_TALLY];
+    let found = count_kept();
     status_mut.found_contacts = found;
-    status_mut.constraints = found;
-    status_mut.sorting = 2u * found;
-    status_mut.slack = tallies[SLACK_TALLY];
+    status_mut.contacts = found;
+    status_mut.sorting = found;
     if found > params.contact_room {
         stop();
     }
+}
+
+@compute @workgroup_size(1)
+fn admit_constraints() {
+    let found = count_kept();
+    status_mut.constraints = found;
+    status_mut.sorting = 2u * found;
+    status_mut.slack = tallies[SLACK_TALLY];
 }
 
 @compute @workgroup_size(1)
@@ -72,6 +105,21 @@ fn admit_chunks() {
     }
 }
 
+// The last gate, so a log that it marks as written is that of a step that finishes.
+@compute @workgroup_size(1)
+fn admit_notices() {
+    if status_mut.running == 0u {
+        return;
+    }
+    let found = tallies[NOTICE_TALLY];
+    status_mut.found_notices = found;
+    if found > params.notice_room {
+        stop();
+        return;
+    }
+    successor_mut[0] = vec4u(1u, found, 0u, 0u);
+}
+
 @compute @workgroup_size(1)
 fn end_edits() {
     status_mut.done += status_mut.running;
@@ -82,6 +130,14 @@ fn end_step() {
     if status_mut.running != 0u {
         status_mut.done++;
         status_mut.steps++;
-        status_mut.manifolds = status_mut.constraints;
+        status_mut.manifolds = status_mut.contacts;
+        status_mut.awake = tallies[AWAKE_TALLY];
     }
+}
+
+// All of a step in which nothing can move.
+@compute @workgroup_size(1)
+fn end_idle_step() {
+    status_mut.done += status_mut.running;
+    status_mut.steps += status_mut.running;
 }

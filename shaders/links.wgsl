@@ -4,7 +4,7 @@
 // row of the pushes that has its link's number. So a body adds up one run of rows, in a fixed order, with no atomics.
 
 fn bodies_of(constraint: u32) -> vec2u {
-    let pair = touching[constraint].y;
+    let pair = solved[constraint].y;
     return vec2u(drafts[pair].body_a, drafts[pair].body_b);
 }
 
@@ -14,7 +14,7 @@ fn list_links(thread: Thread) {
     if end < 2u * status.constraints {
         let body = bodies_of(end / 2u)[end % 2u];
         // The ends on bodies that are not dynamic go last.
-        unsorted_mut[end] = vec2u(select(status.bodies, body, bodies[body].kind == DYNAMIC), end);
+        unsorted_mut[end] = vec2u(select(params.bodies, body, bodies[body].kind == DYNAMIC), end);
     }
 }
 
@@ -26,7 +26,7 @@ fn weigh_links(thread: Thread) {
         return;
     }
     let end = links[row].y;
-    if links[row].x == status.bodies {
+    if links[row].x == params.bodies {
         rows_mut[end] = NONE;
         return;
     }
@@ -37,28 +37,28 @@ fn weigh_links(thread: Thread) {
 }
 
 fn first_link(body: u32) -> u32 {
-    var low = 0u;
-    var high = 2u * status.constraints;
-    while low < high {
-        let middle = (low + high) / 2u;
-        if links[middle].x < body {
-            low = middle + 1u;
-        } else {
-            high = middle;
-        }
+    var span = vec2u(0u, 2u * status.constraints);
+    while span.x < span.y {
+        span = halved(span, links[middle_of(span)].x < body);
     }
-    return low;
+    return span.x;
 }
 
-// Finds each body's run of rows, and cuts a long one into chunks.
+// Finds each moving body's run of rows, and cuts a long one into chunks.
 @compute @workgroup_size(WORKGROUP)
 fn find_spans(thread: Thread) {
-    let body = index_of(thread);
-    if body >= status.bodies {
+    if index_of(thread) >= status.bodies {
+        return;
+    }
+    let body = moving_bodies[index_of(thread)];
+    if !is_awake(body) {
+        spans_mut[index_of(thread)] = Span(0u, 0u, body, 0u);
         return;
     }
     let span = vec2u(first_link(body), first_link(body + 1u));
-    spans_mut[body] = span;
+    spans_mut[index_of(thread)] = Span(span.x, span.y, body, 1u);
+    parents_mut[body] = body;
+    atomicAdd(&tallies_atomic[AWAKE_TALLY], 1u);
     let count = span.y - span.x;
     if count > HUB_LINKS / 2u {
         atomicAdd(&tallies_atomic[CROWD_TALLY], 1u);
@@ -108,11 +108,10 @@ fn sum_chunks(
 }
 
 // The sum of what the constraints put on a body.
-fn sum_pushes(body: u32) -> Spatial {
-    let span = spans[body];
-    let stride = select(1u, CHUNK_LINKS, span.y - span.x > HUB_LINKS);
+fn sum_pushes(span: Span) -> Spatial {
+    let stride = select(1u, CHUNK_LINKS, span.stop - span.start > HUB_LINKS);
     var sum = Spatial();
-    for (var row = span.x; row < span.y; row += stride) {
+    for (var row = span.start; row < span.stop; row += stride) {
         sum = add(sum, pushes[row]);
     }
     return sum;

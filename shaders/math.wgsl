@@ -111,9 +111,18 @@ fn margin_of(collider: Collider) -> f32 {
     return MARGIN * min(collider.size * (1.0 / FULL_SIZE), 1.0);
 }
 
-// How far a collider's surface may move outwards in a step by turning: no further than across its circle.
-fn swing_of(collider: Collider, velocity: Velocity) -> f32 {
-    return collider.swing * min(length(velocity.angular) * params.time_step, 2.0);
+// How far a point at unit distance swings in a step: no further than across its circle.
+fn turn_in_step(velocity: Velocity) -> f32 {
+    return min(length(velocity.angular) * params.time_step, 2.0);
+}
+
+// A binary search narrows a span to the half after its middle, or to the half up to it.
+fn middle_of(span: vec2u) -> u32 {
+    return (span.x + span.y) / 2u;
+}
+
+fn halved(span: vec2u, after: bool) -> vec2u {
+    return select(vec2u(span.x, middle_of(span)), vec2u(middle_of(span) + 1u, span.y), after);
 }
 
 // What `Velocity.rest` holds in a body that is active in the step after this many.

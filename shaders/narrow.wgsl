@@ -24,8 +24,11 @@ struct Touch {
 var<private> touch: Touch;
 
 // Each routine is called from one place only, since shader compilers inline every call.
-fn find_touch(a: Placed, b: Placed, reach: Reach) -> bool {
+fn find_touch(general: bool, a: Placed, b: Placed, reach: Reach) -> bool {
     touch.count = 0u;
+    if general {
+        return separate(a, b, reach);
+    }
     if a.shape == CUBOID && b.shape == CUBOID {
         return box_box(a, b, reach);
     }

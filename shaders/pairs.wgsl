@@ -3,6 +3,8 @@
 // Moving colliders go into a hashed grid with a level for each power of two in size. Each lies in one cell, that of its
 // low corner, and looks for others on its own level and the coarser ones. So it reads at most 27 cells on a level,
 // whatever the sizes are. Statics are in a tree that the host builds.
+//
+// The bounds and the cells are by place among the moving colliders, so statics cost no thread.
 
 fn overlaps(a: Bounds, b: Bounds) -> bool {
     return all((a.low <= b.high) & (b.low <= a.high));
@@ -29,30 +31,31 @@ fn bucket_of(cell: vec4i) -> u32 {
     return ((mixed ^ (mixed >> 15u)) + words.x) & params.bucket_mask;
 }
 
+// Two boxes overlap when their colliders may come close enough to hold a manifold.
+fn swept_box(collider: Collider, pose: Pose, travel: vec3f, swing: f32) -> Bounds {
+    let middle = pose.position + rotate(pose.rotation, collider.position);
+    let room = collider.radius + 0.5 * HOLD * margin_of(collider) + swing;
+    let half = magnitudes(axes_of(compose(pose.rotation, collider.rotation))) * collider.half + room;
+    return Bounds(middle - half + min(travel, vec3f()), 0u, middle + half + max(travel, vec3f()), 0u);
+}
+
 @compute @workgroup_size(WORKGROUP)
 fn sweep_bounds(thread: Thread) {
-    let slot = index_of(thread);
-    if slot >= status.colliders {
+    let place = index_of(thread);
+    if place >= status.colliders {
         return;
     }
-    let collider = colliders[slot];
-    if collider.kind <= STATIC {
-        cells_mut[slot] = vec4i(-1);
-        return;
-    }
-    let pose = poses[collider.body];
+    let collider = colliders[moving_colliders[place]];
     let velocity = velocities[collider.body];
-    let middle = pose.position + rotate(pose.rotation, collider.position);
-    let room = collider.radius + 0.5 * HOLD * margin_of(collider) + swing_of(collider, velocity);
-    let half = magnitudes(axes_of(compose(pose.rotation, collider.rotation))) * collider.half + room;
-    let travel = velocity.linear * params.time_step;
-    let box = Bounds(middle - half + min(travel, vec3f()), slot, middle + half + max(travel, vec3f()), 0u);
-    bounds_mut[slot] = box;
+    let swing = collider.swing * turn_in_step(velocity) + params.drop;
+    var box = swept_box(collider, poses[collider.body], velocity.linear * params.time_step, swing);
+    box.collider = moving_colliders[place];
+    bounds_mut[place] = box;
 
     // Positive floats order as their bits do.
     let extent = bitcast<u32>(extent_of(box));
     let level = min(max(extent >> 23u, FINEST_EXPONENT) - FINEST_EXPONENT, LEVELS - 1u);
-    cells_mut[slot] = vec4i(i32(level));
+    cells_mut[place] = vec4i(i32(level));
     // Nearly every thread can tell that it has nothing to add, and spare the others a write.
     if atomicLoad(&levels_atomic[level]) < extent {
         atomicMax(&levels_atomic[level], extent);
@@ -62,27 +65,48 @@ fn sweep_bounds(thread: Thread) {
 
 @compute @workgroup_size(WORKGROUP)
 fn fill_grid(thread: Thread) {
-    let slot = index_of(thread);
-    if slot >= status.colliders || cells_mut[slot].w < 0 {
+    let place = index_of(thread);
+    if place >= status.colliders {
         return;
     }
-    let level = cells_mut[slot].w;
-    let cell = vec4i(cell_of(bounds_mut[slot].low, cell_size(u32(level))), level);
-    cells_mut[slot] = cell;
+    let level = cells_mut[place].w;
+    let cell = vec4i(cell_of(bounds_mut[place].low, cell_size(u32(level))), level);
+    cells_mut[place] = cell;
     // The order within a bucket is left to chance, as the pairs are sorted afterwards.
-    bounds_mut[slot].next = atomicExchange(&buckets_atomic[bucket_of(cell)], slot + 1u);
+    bounds_mut[place].next = atomicExchange(&buckets_atomic[bucket_of(cell)], place + 1u);
 }
 
 // Set once there are more pairs than the device could ever hold. Counting them all might take minutes.
 var<private> too_many: bool;
 
+fn may_touch(slot: u32, other: u32) -> bool {
+    let least_kind = select(KINEMATIC, DYNAMIC, ((colliders[slot].flags | colliders[other].flags) & SENSOR) == 0u);
+    return colliders[slot].body != colliders[other].body
+        && max(colliders[slot].kind, colliders[other].kind) >= least_kind
+        && min(colliders[slot].shape, colliders[other].shape) < PLANE
+        && (colliders[slot].layers & colliders[other].mask) != 0u
+        && (colliders[other].layers & colliders[slot].mask) != 0u;
+}
+
+fn is_ignored(body: u32, other: u32) -> bool {
+    var span = vec2u(0u, params.ignored);
+    while span.x < span.y {
+        let there = ignored[middle_of(span)];
+        if all(there == vec2u(body, other)) {
+            return true;
+        }
+        span = halved(span, there.x < body || (there.x == body && there.y < other));
+    }
+    return false;
+}
+
 fn add_pair(slot: u32, other: u32) {
-    let kinds = vec2u(colliders[slot].kind, colliders[other].kind);
-    if colliders[slot].body == colliders[other].body || all(kinds != vec2u(DYNAMIC)) {
+    if !may_touch(slot, other) {
         return;
     }
     let sizes = vec2f(colliders[slot].size, colliders[other].size);
-    let smaller = sizes.x < sizes.y || (sizes.x == sizes.y && slot > other);
+    let smaller = colliders[other].shape >= PLANE
+        || (colliders[slot].shape < PLANE && (sizes.x < sizes.y || (sizes.x == sizes.y && slot > other)));
     let place = atomicAdd(&tallies_atomic[PAIR_TALLY], 1u);
     too_many = place > params.most_pairs;
     if place < params.pair_room {
@@ -102,7 +126,7 @@ fn search_level(box: Bounds, own_level: u32, level: u32) {
             let other = bounds[next - 1u];
             // Two on one level find each other, and one of them reports it. Several cells may share a bucket.
             let mine = level != own_level || other.collider < box.collider;
-            if mine && overlaps(box, other) && all(cells[other.collider] == cell) {
+            if mine && overlaps(box, other) && all(cells[next - 1u] == cell) {
                 add_pair(box.collider, other.collider);
             }
             next = other.next;
@@ -110,40 +134,34 @@ fn search_level(box: Bounds, own_level: u32, level: u32) {
     }
 }
 
-// The tree is complete, so it needs no stack: see `src/state/tree.rs`.
-fn search_statics(box: Bounds) {
-    var place = 0u;
-    while !too_many {
-        let other = statics[place];
-        if overlaps(box, other) {
-            if other.collider == NONE {
-                place = (place + 1u) * TREE_WIDTH;
-                continue;
-            }
-            add_pair(box.collider, other.collider);
+// The next static collider whose box overlaps, from a place in their tree on. `NONE` after the last.
+fn next_static(box: Bounds, place: ptr<function, u32>) -> u32 {
+    while *place != NONE {
+        let other = statics[*place];
+        let hit = overlaps(box, other);
+        *place = select(place_after(*place), (*place + 1u) * TREE_WIDTH, hit && other.collider == NONE);
+        if hit && other.collider != NONE {
+            return other.collider;
         }
-        while place % TREE_WIDTH == TREE_WIDTH - 1u {
-            if place < TREE_WIDTH {
-                return;
-            }
-            place = place / TREE_WIDTH - 1u;
-        }
-        place++;
     }
+    return NONE;
 }
 
 @compute @workgroup_size(WORKGROUP)
 fn find_pairs(thread: Thread) {
-    let slot = index_of(thread);
-    if slot >= status.colliders || cells[slot].w < 0 {
+    if index_of(thread) >= status.colliders {
         return;
     }
-    let box = bounds[slot];
-    let level = u32(cells[slot].w);
+    let box = bounds[index_of(thread)];
+    let level = u32(cells[index_of(thread)].w);
     for (var left = levels[LEVELS] >> level << level; left != 0u; left &= left - 1u) {
         search_level(box, level, firstTrailingBit(left));
     }
-    if params.statics != 0u {
-        search_statics(box);
+    var place = select(NONE, 0u, params.statics != 0u);
+    while place != NONE && !too_many {
+        let other = next_static(box, &place);
+        if other != NONE {
+            add_pair(box.collider, other);
+        }
     }
 }

@@ -3,13 +3,14 @@
 
 @compute @workgroup_size(WORKGROUP)
 fn prepare_bodies(thread: Thread) {
-    let slot = index_of(thread);
-    if slot >= status.bodies {
+    if index_of(thread) >= status.bodies {
         return;
     }
+    let span = spans[index_of(thread)];
+    let slot = span.body;
     // A body that is not dynamic has zeros for all that these use.
     let body = bodies[slot];
-    let force = forces_mut[slot];
+    let force = forces[slot];
     let velocity = velocities[slot];
     let h = params.substep;
     let free = free_axes(body.locks);
@@ -19,7 +20,7 @@ fn prepare_bodies(thread: Thread) {
     let damping = h * vec2f(body.linear_damping, body.angular_damping);
     let loss = damping / (1.0 + damping);
     movers_mut[mover_at(slot, INVERSE_MASS)] = vec4f(free, 1.0) * body.inverse_mass;
-    movers_mut[mover_at(slot, INVERSE_INERTIA)] = vec4f(inertia.diagonal, sum_pushes(slot).spare_a);
+    movers_mut[mover_at(slot, INVERSE_INERTIA)] = vec4f(inertia.diagonal, sum_pushes(span).spare_a);
     movers_mut[mover_at(slot, INVERSE_INERTIA + 1u)] = vec4f(inertia.off, 0.0);
     movers_mut[mover_at(slot, DRIVE)] = vec4f(limit(linear, MAX_SPEED), loss.x);
     movers_mut[mover_at(slot, DRIVE + 1u)] = vec4f(limit(angular, MAX_SPIN), loss.y);
@@ -28,7 +29,6 @@ fn prepare_bodies(thread: Thread) {
     movers_mut[mover_at(slot, MOVED)] = vec4f();
     movers_mut[mover_at(slot, MOVED + 1u)] = vec4f();
     published_mut[slot] = spatial(velocity.linear, velocity.angular);
-    forces_mut[slot] = Spatial();
 }
 
 // How the lifts and the slips answer to impulses on each other.
@@ -42,8 +42,7 @@ struct Response {
 }
 
 // One body's part. `both` is the sum of the two inverse masses.
-fn response_of(body: u32, arm: vec3f, axes: mat3x3f, both: f32) -> Response {
-    let mass = movers[mover_at(body, INVERSE_MASS)];
+fn response_of(body: u32, mass: vec4f, arm: vec3f, axes: mat3x3f, both: f32) -> Response {
     let diagonal = movers[mover_at(body, INVERSE_INERTIA)];
     // Mass splitting: the body's inverse mass is multiplied by the sum of its weights over this one's.
     let split = select(0.0, diagonal.w * both / max(mass.w, TINY), mass.w > 0.0);
@@ -95,6 +94,7 @@ fn place_frame(manifold: Manifold) -> Frame {
     frame.bodies = vec2u(manifold.body_a, manifold.body_b);
     frame.first = axes[1] * spokes;
     frame.second = -axes[0] * spokes;
+    frame.surface = (manifold.surface * axes).xy;
     frame.live = vec4f(gaps < vec4f(NO_POINT));
     return frame;
 }
@@ -102,9 +102,11 @@ fn place_frame(manifold: Manifold) -> Frame {
 // Works out the effective masses, and drops the points that cannot move.
 fn couple(frame: ptr<function, Frame>) {
     let axes = contact_axes(frame.normal);
-    let both = movers[mover_at(frame.bodies.x, INVERSE_MASS)].w + movers[mover_at(frame.bodies.y, INVERSE_MASS)].w;
-    let a = response_of(frame.bodies.x, frame.arm_a, axes, both);
-    let b = response_of(frame.bodies.y, frame.arm_b, axes, both);
+    // A static body's slot may still hold the mass of a dynamic one.
+    let mass_a = select(movers[mover_at(frame.bodies.x, INVERSE_MASS)], vec4f(), frame.rows.x == NONE);
+    let mass_b = select(movers[mover_at(frame.bodies.y, INVERSE_MASS)], vec4f(), frame.rows.y == NONE);
+    let a = response_of(frame.bodies.x, mass_a, frame.arm_a, axes, mass_a.w + mass_b.w);
+    let b = response_of(frame.bodies.y, mass_b, frame.arm_b, axes, mass_a.w + mass_b.w);
     let lifts = a.lifts + b.lifts;
     let slips = a.slips + b.slips;
     let unlocked = a.unlocked + b.unlocked;
@@ -125,7 +127,7 @@ fn prepare_constraints(thread: Thread) {
     if constraint >= status.constraints {
         return;
     }
-    let manifold = drafts[touching[constraint].y];
+    let manifold = drafts[solved[constraint].y];
     var frame = place_frame(manifold);
     frame.rows = vec2u(rows[2u * constraint], rows[2u * constraint + 1u]);
     couple(&frame);

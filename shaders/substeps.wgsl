@@ -13,20 +13,20 @@ fn constraint_pass(thread: Thread) {
     let first = argument != 0u;
 
     // The prediction is `2·vₙ − vₙ₋₁`, so the true velocity is the mean of it and the one before.
-    let old_lift = loads_mut[load_at(constraint, LIFT)].xyz;
-    let lift = select((old_lift + predicted.lift) * 0.5, old_lift, first);
+    let old_lift = loads_mut[load_at(constraint, LIFT)];
+    let lift = select((old_lift.xyz + predicted.lift) * 0.5, old_lift.xyz, first);
     let opening = rates_of(frame, lift);
     let gaps = loads_mut[load_at(constraint, GAPS)] + opening * select(params.substep, 0.0, first);
 
     let before = loads_mut[load_at(constraint, IMPULSES)];
     let impulses = solve_points(frame, gaps, opening, rates_of(frame, predicted.lift), before);
-    let slip = predicted.slip + total_of(frame, impulses - before) * frame.lift_to_slip;
+    let slip = predicted.slip + (total_of(frame, impulses - before) * frame.lift_to_slip + vec3f(frame.surface, 0.0));
     let grip = solve_friction(frame, slip, impulses, loads_mut[load_at(constraint, GRIP)].xyz);
     push(frame, total_of(frame, impulses), grip);
 
     loads_mut[load_at(constraint, GAPS)] = gaps;
     loads_mut[load_at(constraint, IMPULSES)] = impulses;
-    loads_mut[load_at(constraint, LIFT)] = vec4f(lift, 0.0);
+    loads_mut[load_at(constraint, LIFT)] = vec4f(lift, old_lift.w + dot(impulses, vec4f(1.0)));
     loads_mut[load_at(constraint, GRIP)] = vec4f(grip, 0.0);
     if params.bouncy != 0u {
         note_hits(constraint, first, opening, impulses);
@@ -87,11 +87,12 @@ fn note_hits(constraint: u32, first: bool, opening: vec4f, impulses: vec4f) {
 // `argument` says what to publish: see `Publish` in `src/state/mod.rs`.
 @compute @workgroup_size(WORKGROUP)
 fn body_pass(thread: Thread) {
-    let body = index_of(thread);
-    if body >= status.bodies {
+    if index_of(thread) >= status.bodies || spans[index_of(thread)].awake == 0u {
         return;
     }
-    let sum = sum_pushes(body);
+    let span = spans[index_of(thread)];
+    let body = span.body;
+    let sum = sum_pushes(span);
     let diagonal = movers_mut[mover_at(body, INVERSE_INERTIA)].xyz;
     let inertia = Symmetric(diagonal, movers_mut[mover_at(body, INVERSE_INERTIA + 1u)].xyz);
     let linear = advance_part(body, 0u, sum.linear * movers_mut[mover_at(body, INVERSE_MASS)].xyz);

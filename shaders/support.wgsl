@@ -85,3 +85,16 @@ fn flat_plane(shape: Placed, face: u32) -> vec4f {
 fn triangle_normal(shape: Placed) -> vec3f {
     return normalize(cross(normalize(shape.axes[1] - shape.axes[0]), shape.axes[2] - shape.axes[0]));
 }
+
+// The part of a box that lies within `reach` of a point along each of its axes. If none does, an extent is negative.
+fn near(shape: Placed, point: vec3f, reach: f32) -> Placed {
+    var part = shape;
+    if shape.shape == CUBOID {
+        let middle = (shape.position - point) * shape.axes;
+        let low = max(middle - shape.half, vec3f(-reach));
+        let high = min(middle + shape.half, vec3f(reach));
+        part.position = point + shape.axes * (0.5 * (low + high));
+        part.half = 0.5 * (high - low);
+    }
+    return part;
+}

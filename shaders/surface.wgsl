@@ -130,7 +130,7 @@ fn begin_search(surface: Collider, low: vec3f, high: vec3f) -> Search {
     return search;
 }
 
-// Parts come in rising order, and `NONE` after the last.
+// Parts come in rising order, and `NONE` after the last. A convex shape or a plane has the one part zero.
 fn next_part(search: ptr<function, Search>) -> u32 {
     let data = search.data;
     while search.shape == HEIGHTFIELD && search.next < 2u * search.span.x * search.span.y {
@@ -159,6 +159,10 @@ fn next_part(search: ptr<function, Search>) -> u32 {
         if overlaps {
             return part;
         }
+    }
+    if search.shape <= PLANE && search.next == 0u {
+        search.next = NONE;
+        return 0u;
     }
     return NONE;
 }

@@ -66,7 +66,7 @@ impl Settings {
     }
 
     /// The distance that a body may fall in a step, beyond what the margin covers. Zero but for very long steps.
-    pub(crate) fn fall(&self) -> f32 {
+    pub(crate) fn drop(&self) -> f32 {
         let margin = crate::state::constants::MARGIN;
         (0.5 * self.gravity.length() * self.time_step * self.time_step - 0.25 * margin).max(0.0)
     }

@@ -48,6 +48,10 @@ pub struct Constraints {
     pub friction: Row,
     /// The friction impulse on each slip.
     pub grip: [Row; 3],
+    /// The slip of the surfaces themselves.
+    pub surface: [Row; 2],
+    /// The points' impulses, summed over the step so far.
+    pub impulse: Row,
     // The rest is touched only in a world with restitution.
     pub restitution: Row,
     /// How fast each point closed just before it first carried a load.

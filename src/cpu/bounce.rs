@@ -39,5 +39,7 @@ fn kick<S: Simd>(simd: S, threshold: f32, velocities: &[Row], batch: &mut Constr
             rates[j] = batch.coupling[ENTRY[i][j]].get(simd).mul_add(changes[i], rates[j]);
         }
     }
-    batch.frame.push(simd, batch.frame.total(simd, changes), Wide3::zero(simd), pushes);
+    let total = batch.frame.total(simd, changes);
+    batch.impulse.set(batch.impulse.get(simd) + total.x);
+    batch.frame.push(simd, total, Wide3::zero(simd), pushes);
 }

@@ -1,331 +1,215 @@
-//! The contacts phase: keeps or rebuilds each pair's manifold. `shaders/contacts.wgsl` is its twin.
+//! The contacts phase: brings each pair's manifolds up to date. `shaders/contacts.wgsl` is its twin.
+//!
+//! A pair has one manifold, or one for each triangle that it touches. A pair with no active body keeps what it has.
 
-use super::Step;
-use super::narrow::{self, Placed, Reach, Touch};
+use super::manifold::Pair;
 use super::pairs::{Pairs, merge_sorted};
+use super::side::Side;
+use super::{Step, log};
 use crate::state::constants::*;
-use crate::state::{Collider, Manifold, Motion, Pose, Velocity, bytes_of};
-use glam::{Mat3A, Quat, Vec3, Vec3A, Vec4, Vec4Swizzles};
+use crate::state::slots::WORD;
+use crate::state::{Manifold, Motion, Notice, bytes_of};
 use rayon::prelude::*;
 
 /// Colliders whose manifolds share a list. A task updates a list in place, with no copy and no lock.
-pub const BLOCK: usize = 64;
+pub const BLOCK: usize = WORD;
 
 #[derive(Default)]
 pub struct Contacts {
+    /// Only those that have had a candidate, in order.
     pub blocks: Vec<Block>,
-    len: usize,
+    constraints: usize,
 }
 
 #[derive(Default)]
 pub struct Block {
+    index: usize,
     /// Sorted, and all with side `b` in this block.
     pub manifolds: Vec<Manifold>,
-    /// The number of manifolds in the blocks before.
+    /// The places of those that are solved in this step. Each is a constraint.
+    pub solved: Vec<u32>,
+    /// The number of constraints in the blocks before.
     pub first: usize,
+    /// The islands that an active body touches, or has left.
+    pub alarms: Vec<u32>,
+    pub notices: Vec<Notice>,
+    /// A manifold was added or removed.
+    pub changed: bool,
+    pub slack: bool,
+    /// No pair had a body that was active in this step or the last.
+    pub quiet: bool,
     born: Vec<Manifold>,
+    /// Manifolds that were dropped after their beginning was logged.
+    parted: Vec<Manifold>,
     pairs: usize,
-    changed: bool,
-    slack: bool,
 }
 
 impl Contacts {
     pub fn new(manifolds: Vec<Manifold>) -> Self {
-        let mut contacts = Self::default();
-        for manifold in manifolds {
-            contacts.blocks.resize_with(manifold.b as usize / BLOCK + 1, Block::default);
-            contacts.blocks[manifold.b as usize / BLOCK].manifolds.push(manifold);
+        let block = |manifolds: &[Manifold]| Block {
+            index: manifolds[0].b as usize / BLOCK,
+            manifolds: manifolds.to_vec(),
+            ..Block::default()
+        };
+        let blocks = manifolds.chunk_by(|x, y| x.b as usize / BLOCK == y.b as usize / BLOCK).map(block).collect();
+        Self { blocks, constraints: 0 }
+    }
+
+    pub fn run(&mut self, step: Step<'_>, motion: &Motion, pairs: &Pairs) {
+        for index in pairs.blocks_with_news() {
+            if let Err(place) = self.blocks.binary_search_by_key(&index, |block| block.index) {
+                self.blocks.insert(place, Block { index, ..Block::default() });
+            }
         }
-        contacts.number();
-        contacts
+        step.spread.each(self.blocks.par_iter_mut(), 1, |block| block.update(step, motion, pairs));
     }
 
-    /// Returns whether any manifold was added or removed.
-    pub fn run(&mut self, step: Step<'_>, motion: &Motion, pairs: &Pairs) -> bool {
-        self.blocks.resize_with(step.model.colliders.len().div_ceil(BLOCK), Block::default);
-        step.spread.each(self.blocks.par_iter_mut().enumerate(), 1, |(index, block)| {
-            block.update(step, motion, pairs, index);
-        });
-        self.number();
-        self.blocks.iter().any(|block| block.changed)
-    }
-
-    fn number(&mut self) {
-        self.len = 0;
+    /// Numbers the constraints, once each block has listed its own.
+    pub fn number(&mut self) {
+        self.constraints = 0;
         for block in &mut self.blocks {
-            block.first = self.len;
-            self.len += block.manifolds.len();
+            block.first = self.constraints;
+            self.constraints += block.solved.len();
         }
     }
 
-    /// The manifolds in order, from this one on. A manifold's place in that order is its constraint's number.
+    /// The manifolds of the constraints in order, from this one on.
     pub fn starting_at(&self, first: usize) -> impl Iterator<Item = &Manifold> {
-        let blocks = &self.blocks[self.blocks.partition_point(|block| block.first + block.manifolds.len() <= first)..];
-        blocks.iter().flat_map(move |block| &block.manifolds[first.saturating_sub(block.first)..])
+        let blocks = &self.blocks[self.blocks.partition_point(|block| block.first + block.solved.len() <= first)..];
+        blocks.iter().flat_map(move |block| {
+            block.solved[first.saturating_sub(block.first)..].iter().map(|&place| &block.manifolds[place as usize])
+        })
     }
 
-    pub fn len(&self) -> usize {
-        self.len
+    pub fn constraints(&self) -> usize {
+        self.constraints
+    }
+
+    pub fn manifolds(&self) -> impl Iterator<Item = &Manifold> {
+        self.blocks.iter().flat_map(|block| &block.manifolds)
+    }
+
+    pub fn manifold_count(&self) -> usize {
+        self.blocks.iter().map(|block| block.manifolds.len()).sum()
     }
 
     pub fn pair_count(&self) -> usize {
         self.blocks.iter().map(|block| block.pairs).sum()
     }
 
-    pub fn has_slack(&self) -> bool {
-        self.blocks.iter().any(|block| block.slack)
-    }
-
     pub fn bytes(&self) -> u64 {
-        self.blocks.iter().map(|block| bytes_of(&block.manifolds) + bytes_of(&block.born)).sum()
+        let of = |block: &Block| bytes_of(&block.manifolds) + bytes_of(&block.born) + bytes_of(&block.solved);
+        self.blocks.iter().map(of).sum()
     }
 }
 
+/// A walk through a block's manifolds that moves those that stay to the front.
+struct Walk<'a> {
+    block: &'a mut Block,
+    step: Step<'a>,
+    motion: &'a Motion,
+    read: usize,
+    kept: usize,
+}
+
 impl Block {
-    fn update(&mut self, step: Step<'_>, motion: &Motion, pairs: &Pairs, index: usize) {
-        let side = |slot: u32| Side::new(slot, &step.model.colliders[slot as usize], motion);
-        let (mut read, mut kept) = (0, 0);
-        (self.pairs, self.slack) = (0, false);
-        for &key in pairs.candidates(index) {
-            let (a, b) = (key as u32, (key >> 32) as u32);
+    fn update(&mut self, step: Step<'_>, motion: &Motion, pairs: &Pairs) {
+        let sides = |key: u64| [key as u32, (key >> 32) as u32];
+        let is_recent = |&key: &u64| sides(key).into_iter().any(|slot| pairs.is_recent(slot));
+        let candidates = pairs.candidates(self.index);
+        let quiet = !candidates.iter().any(is_recent);
+        self.changed = false;
+        if std::mem::replace(&mut self.quiet, quiet) && quiet && !pairs.edited {
+            return;
+        }
+
+        self.pairs = 0;
+        let mut walk = Walk { block: self, step, motion, read: 0, kept: 0 };
+        for &key in candidates {
+            let [a, b] = sides(key);
             if !pairs.bounds[a as usize].overlaps(&pairs.bounds[b as usize]) {
                 continue;
             }
-            self.pairs += 1;
-            let pair = Pair::new(side(a), side(b), step.settings.time_step);
-            while self.manifolds.get(read).is_some_and(|old| old.key() < key) {
-                read += 1;
-            }
-            let current = |old: &&mut Manifold| old.key() == key && old.is_current(pair.a.collider, pair.b.collider);
-            let Some(old) = self.manifolds.get_mut(read).filter(current) else {
-                self.born.extend(pair.build(None));
-                continue;
-            };
-            if pair.keep(old) || pair.build(Some(old)).map(|new| *old = new).is_some() {
-                self.slack |= old.slack > 0.0;
-                if kept != read {
-                    self.manifolds[kept] = self.manifolds[read];
+            walk.block.pairs += 1;
+            walk.drop_before((key, 0));
+            if is_recent(&key) {
+                walk.visit(key, Pair::new(Side::new(a, step.model, motion), Side::new(b, step.model, motion), &step));
+            } else {
+                while walk.next().is_some_and(|old| old.key() == key) {
+                    walk.keep();
                 }
-                kept += 1;
             }
         }
+        walk.drop_before((u64::MAX, 0));
+        let kept = walk.kept;
+
         self.changed = kept != self.manifolds.len() || !self.born.is_empty();
-        self.slack |= self.born.iter().any(|new| new.slack > 0.0);
         self.manifolds.truncate(kept);
         if self.manifolds.capacity() == 0 {
             // The first step makes every manifold at once, and no later one needs room for that many births.
             self.manifolds = std::mem::take(&mut self.born);
             self.manifolds.shrink_to_fit();
         }
-        merge_sorted(&mut self.manifolds, &self.born, Manifold::key);
+        merge_sorted(&mut self.manifolds, &self.born, |manifold| (manifold.key(), manifold.part));
         self.born.clear();
+        log::partings(step.model, motion, &self.parted, &self.manifolds, &mut self.notices);
+        self.parted.clear();
     }
 }
 
-#[derive(Clone, Copy)]
-struct Side<'a> {
-    slot: u32,
-    collider: &'a Collider,
-    pose: &'a Pose,
-    velocity: &'a Velocity,
-}
-
-impl<'a> Side<'a> {
-    fn new(slot: u32, collider: &'a Collider, motion: &'a Motion) -> Self {
-        let body = collider.body as usize;
-        Self { slot, collider, pose: &motion.poses[body], velocity: &motion.velocities[body] }
+impl Walk<'_> {
+    fn next(&self) -> Option<&Manifold> {
+        self.block.manifolds.get(self.read)
     }
 
-    /// From the body's origin to its centre of mass.
-    fn center(&self) -> Vec3A {
-        if self.collider.center == Vec3::ZERO {
-            Vec3A::ZERO
-        } else {
-            self.pose.rotation * Vec3A::from(self.collider.center)
+    fn keep(&mut self) {
+        if self.kept != self.read {
+            self.block.manifolds[self.kept] = self.block.manifolds[self.read];
         }
+        (self.read, self.kept) = (self.read + 1, self.kept + 1);
     }
 
-    /// The collider, with its body's centre of mass at `center`.
-    fn placed(&self, center: Vec3A) -> Placed {
-        let Collider { position, rotation, half, radius, shape, .. } = *self.collider;
-        let position = center + self.pose.rotation * Vec3A::from(position - self.collider.center);
-        Placed { position, axes: Mat3A::from_quat(self.pose.rotation * rotation), half: half.into(), radius, shape }
-    }
-
-    /// The turn since a manifold was built. Written so that it is exactly none for a body that has not turned.
-    fn turn_since(&self, built: Quat) -> Quat {
-        (self.pose.rotation - built) * built.conjugate() + Quat::IDENTITY
-    }
-
-    fn swing(&self, time_step: f32) -> f32 {
-        self.collider.swing * (self.velocity.angular.length() * time_step).min(2.0)
-    }
-}
-
-struct Pair<'a> {
-    a: Side<'a>,
-    b: Side<'a>,
-    /// From the centre of mass of `a` to that of `b`.
-    offset: Vec3A,
-    margin: f32,
-    time_step: f32,
-}
-
-impl<'a> Pair<'a> {
-    fn new(a: Side<'a>, b: Side<'a>, time_step: f32) -> Self {
-        let offset = Vec3A::from(b.pose.position - a.pose.position) + (b.center() - a.center());
-        Self { a, b, offset, margin: b.collider.margin(), time_step }
-    }
-
-    /// Kept points on a rolling body would drive it along.
-    fn rolls(&self) -> bool {
-        match self.a.collider.shape.min(self.b.collider.shape) {
-            SPHERE => true,
-            CAPSULE => {
-                let (a, b) = (self.a.velocity, self.b.velocity);
-                a.angular.distance_squared(b.angular) > KEEP_SPIN * KEEP_SPIN
-                    || a.linear.distance_squared(b.linear) > KEEP_SLIDE * KEEP_SLIDE
+    fn drop_before(&mut self, end: (u64, u32)) {
+        while let Some(old) = self.block.manifolds.get(self.read).filter(|old| (old.key(), old.part) < end) {
+            self.block.alarms.extend(alarm(self.step, self.motion, old));
+            if old.state & BEGUN != 0 {
+                self.block.parted.push(*old);
             }
-            _ => false,
+            self.read += 1;
         }
     }
 
-    /// Brings a manifold's gaps up to date, unless its bodies have moved too far for its points to stand.
-    fn keep(&self, manifold: &mut Manifold) -> bool {
-        if self.rolls() {
-            return false;
-        }
-        let turn_a = self.a.turn_since(manifold.built_rotation_a);
-        let turn_b = self.b.turn_since(manifold.built_rotation_b);
-        let (axis_a, axis_b) = (Vec3A::from_vec4(turn_a.into()), Vec3A::from_vec4(turn_b.into()));
-        let built_offset = Vec3A::from(manifold.offset);
-        let slide = (self.offset - built_offset + turned_back(turn_a, self.offset)).length();
-        let tilt = 2.0 * axis_a.distance(axis_b) * (self.b.collider.swing + self.b.collider.radius);
-        let turned = axis_a.length_squared().max(axis_b.length_squared()) >= 0.25 * KEEP_TURN * KEEP_TURN;
-        if turned || slide + tilt >= KEEP_SHIFT * self.margin {
-            return false;
-        }
-        let normal = Vec3A::from(manifold.normal);
-        let (lean_a, lean_b) = (turned_back(turn_a, normal), turned_back(turn_b, normal));
-        let shift = normal.dot(self.offset - built_offset) - built_offset.dot(lean_a);
-        for (point, built) in manifold.points.iter_mut().zip(manifold.built_gaps.to_array()) {
-            if built < NO_POINT {
-                point.w = built + shift + Vec3A::from_vec4(*point).dot(lean_b - lean_a);
+    fn visit(&mut self, key: u64, pair: Pair<'_>) {
+        let (a, b) = (pair.a, pair.b);
+        let carried = self.next().filter(|old| old.key() == key && old.is_current(a.collider, b.collider));
+        let (begun, carried) = (carried.map_or(0, |old| old.state & BEGUN), carried.is_some());
+        let active = a.velocity.rest == self.step.stamp || b.velocity.rest == self.step.stamp;
+        pair.parts(&mut |part| {
+            self.drop_before((key, part));
+            let Block { manifolds, born, alarms, .. } = &mut *self.block;
+            let old = manifolds.get_mut(self.read).filter(|old| carried && old.key() == key && old.part == part);
+            let stays = old.is_some();
+            let manifold = match old {
+                Some(_) if !active => return self.keep(),
+                None if !active => return,
+                Some(old) => {
+                    (pair.keep(old) || pair.build(part, Some(old)).map(|new| *old = new).is_some()).then_some(old)
+                }
+                None => pair.build(part, None).map(|new| born.push_mut(new)),
+            };
+            if let Some(manifold) = manifold {
+                pair.dress(manifold, begun);
+                alarms.extend(alarm(self.step, self.motion, manifold));
+                if stays {
+                    self.keep();
+                }
             }
-        }
-        (manifold.friction, manifold.restitution) = self.material();
-        true
-    }
-
-    fn material(&self) -> (f32, f32) {
-        let (a, b) = (self.a.collider, self.b.collider);
-        (
-            combine((a.rules % 256).max(b.rules % 256), GEOMETRIC_MEAN, a.friction, b.friction),
-            combine((a.rules / 256).max(b.rules / 256), MAXIMUM, a.restitution, b.restitution),
-        )
-    }
-
-    /// The contact, and how far `b` travels against `a` before it.
-    ///
-    /// A fast pair's contact is found where the two will meet, since the normal at the start would deflect near misses.
-    fn meet(&self, travel: Vec3A, slop: f32, loaded: bool) -> Option<(Touch, Vec3A)> {
-        let (mut a, b) = (self.a.placed(-self.offset), self.b.placed(Vec3A::ZERO));
-        let (start, distance) = (a.position, travel.length());
-        let mut reach =
-            Reach { margin: self.margin, distance: slop + distance, travel, fast: distance > self.margin, loaded };
-        let mut touch = narrow::touch(&a, &b, &reach)?;
-        let mut time = 0.0;
-        for _ in 0..if reach.fast { ADVANCES } else { 0 } {
-            let closing = -travel.dot(touch.normal);
-            if touch.separation - closing.max(0.0) * (1.0 - time) > slop {
-                return None;
-            }
-            if touch.separation < self.margin || closing <= 0.0 || time >= 1.0 {
-                break;
-            }
-            time = (time + (touch.separation - 0.5 * self.margin) / closing).min(1.0);
-            (a.position, reach.travel) = (start - travel * time, travel * (1.0 - time));
-            touch = narrow::touch(&a, &b, &reach)?;
-        }
-        Some((touch, travel * time))
-    }
-
-    fn build(&self, old: Option<&Manifold>) -> Option<Manifold> {
-        let (a, b) = (&self.a, &self.b);
-        // Relative speed, not absolute: every idle manifold takes a share of its bodies' mass and softens the others.
-        let travel = Vec3A::from(b.velocity.linear - a.velocity.linear) * self.time_step;
-        let swing = a.swing(self.time_step) + b.swing(self.time_step);
-        let slop = self.margin * if old.is_some() { HOLD } else { 1.0 } + swing;
-        let (touch, advanced) = self.meet(travel, slop, old.is_some_and(|old| old.loads != Vec4::ZERO))?;
-        let (reach, deepest) = (slop + travel.length(), touch.deepest());
-        if deepest >= reach {
-            return None;
-        }
-        let mut points = touch.reduce(deepest.max(0.0) + reach + KEEP_SHIFT * self.margin, self.margin);
-        let built_gaps = Vec4::from(points.map(|point| point.w));
-        for point in points.iter_mut().filter(|point| point.w < NO_POINT) {
-            point.w -= touch.normal.dot(advanced);
-        }
-        let (friction, restitution) = self.material();
-        let mut new = Manifold {
-            normal: touch.normal.into(),
-            margin: self.margin,
-            offset: (self.offset + advanced).into(),
-            slack: if advanced == Vec3A::ZERO { (-deepest - BIRTH_OVERLAP * self.margin).max(0.0) } else { 0.0 },
-            points,
-            loads: Vec4::ZERO,
-            grip: Vec3::ZERO,
-            twist: 0.0,
-            friction,
-            restitution,
-            body_a: a.collider.body,
-            body_b: b.collider.body,
-            a: a.slot,
-            b: b.slot,
-            part: 0,
-            state: Manifold::state_of(a.collider, b.collider),
-            surface: Vec3::ZERO,
-            impulse: 0.0,
-            built_gaps,
-            built_rotation_a: a.pose.rotation,
-            built_rotation_b: b.pose.rotation,
-        };
-        if let Some(old) = old {
-            carry(old, &mut new);
-        }
-        Some(new)
+        });
     }
 }
 
-/// Gives each old point's load to the nearest new point.
-fn carry(old: &Manifold, new: &mut Manifold) {
-    (new.grip, new.twist, new.slack) = (old.grip, old.twist, old.slack);
-    let count = new.point_count();
-    for (point, load) in old.points.iter().zip(old.loads.to_array()).filter(|(_, load)| *load > 0.0) {
-        let (mut nearest, mut least) = (0, f32::MAX);
-        for (i, other) in new.points[..count].iter().enumerate() {
-            let distance = other.xyz().distance(point.xyz());
-            if distance < least - TIE * new.margin {
-                (nearest, least) = (i, distance);
-            }
-        }
-        new.loads[nearest] += load;
-    }
-}
-
-/// What undoing a turn adds to a vector.
-fn turned_back(turn: Quat, vector: Vec3A) -> Vec3A {
-    let axis = Vec3A::from_vec4(turn.into());
-    let across = 2.0 * axis.cross(vector);
-    axis.cross(across) - turn.w * across
-}
-
-fn combine(rule: u32, default: u32, a: f32, b: f32) -> f32 {
-    match if rule == 0 { default } else { rule } {
-        GEOMETRIC_MEAN => (a * b).sqrt(),
-        AVERAGE => 0.5 * (a + b),
-        MINIMUM => a.min(b),
-        MULTIPLY => a * b,
-        _ => a.max(b),
-    }
+/// The island that a manifold joins to an active body.
+fn alarm(step: Step<'_>, motion: &Motion, manifold: &Manifold) -> Option<u32> {
+    let [a, b] = [manifold.body_a, manifold.body_b].map(|body| motion.velocities[body as usize].rest);
+    a.max(b).checked_sub(ASLEEP).filter(|_| a.min(b) == step.stamp && manifold.state & SENSOR == 0)
 }

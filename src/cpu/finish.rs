@@ -1,65 +1,118 @@
-//! The finish phase: takes up slack, moves the bodies and keeps the contact forces.
+//! The finish phase: keeps the contact forces, takes up slack and moves the bodies.
+//!
+//! It also runs `log`, `halt` and `sleep`.
 
-use super::batch::lane;
+use super::batch::{Constraints, lane};
 use super::contacts::Contacts;
 use super::lanes::{LANES, Row};
 use super::links::Links;
 use super::substeps::{BODY_GRAIN, CONSTRAINT_GRAIN};
-use super::{Solver, Step};
+use super::wake::Wake;
+use super::{Solver, Step, log};
 use crate::state::constants::*;
-use crate::state::{Body, Motion, Pose, Spatial, limit};
+use crate::state::slots::{WORD, bits};
+use crate::state::{Body, Motion, Pose, Spatial, limit, stamp};
 use bytemuck::cast;
 use fearless_simd::dispatch;
 use glam::{Quat, Vec3, Vec3A, Vec3Swizzles, Vec4};
 use rayon::prelude::*;
 
-pub fn run(step: Step<'_>, motion: &mut Motion, contacts: &mut Contacts, links: &Links, solver: &mut Solver) {
-    let slack = contacts.has_slack();
-    if slack {
-        publish_nudges(step, contacts, links, solver);
+pub fn run(
+    step: Step<'_>,
+    motion: &mut Motion,
+    wake: &Wake,
+    contacts: &mut Contacts,
+    links: &Links,
+    solver: &mut Solver,
+) {
+    if wake.slack {
+        publish_nudges(step, wake, contacts, links, solver);
     }
     let nudges = solver.published.as_flattened();
-    let nudge = |body: usize| if slack { cast::<Row, Spatial>(nudges[body]).linear } else { Vec3::ZERO };
+    let nudge = |body: u32| {
+        if wake.slack { cast::<Row, Spatial>(nudges[wake.places[body as usize] as usize]).linear } else { Vec3::ZERO }
+    };
+    keep_loads(step, motion, contacts, &solver.constraints, nudge);
+    solver.halts.run(step, motion, wake, &solver.movers);
+    move_bodies(step, motion, wake, links, solver, nudge);
+    solver.islands.run(step, motion, wake, contacts);
+}
 
-    let (poses, previous) = (motion.poses.par_chunks_mut(LANES), motion.previous.par_chunks_mut(LANES));
-    let bodies = (&solver.movers, poses, previous, motion.velocities.par_chunks_mut(LANES));
-    step.spread.each(
-        bodies.into_par_iter().enumerate(),
-        BODY_GRAIN,
-        |(batch, (movers, poses, previous, velocities))| {
-            previous.copy_from_slice(poses);
-            for (i, (pose, velocity)) in poses.iter_mut().zip(velocities).enumerate() {
-                let body = &step.model.bodies[batch * LANES + i];
-                if body.kind > STATIC {
-                    let shift = limit(sound(lane(&movers.moved[0], i)), MAX_SPEED * step.settings.time_step);
-                    let turn = limit(sound(lane(&movers.moved[1], i)), MAX_SPIN * step.settings.time_step);
-                    let moved = Spatial::new(shift + nudge(batch * LANES + i), turn);
-                    velocity.linear = tame(lane(&movers.velocity[0], i), MAX_SPEED);
-                    velocity.angular = tame(lane(&movers.velocity[1], i), MAX_SPIN);
-                    advance(body, pose, &mut velocity.angular, &moved, step.settings.time_step);
-                }
-            }
-        },
-    );
-
+fn keep_loads(
+    step: Step<'_>,
+    motion: &Motion,
+    contacts: &mut Contacts,
+    constraints: &[Constraints],
+    nudge: impl Fn(u32) -> Vec3 + Sync,
+) {
     let per_second = step.substep().recip();
     step.spread.each(contacts.blocks.par_iter_mut(), 2, |block| {
-        for (number, manifold) in (block.first..).zip(&mut block.manifolds) {
-            let (batch, i) = (&solver.constraints[number / LANES], number % LANES);
+        let mut flags = 0;
+        block.slack = false;
+        for (number, &place) in (block.first..).zip(&block.solved) {
+            let (manifold, batch, i) =
+                (&mut block.manifolds[place as usize], &constraints[number / LANES], number % LANES);
             let (tangent, grip) = (lane(&batch.frame.tangent, i), sound(lane(&batch.grip, i) * per_second));
             let loads = Vec4::from(batch.impulses.each_ref().map(|row| row.0[i])) * per_second;
             manifold.loads = Vec4::select(loads.abs().cmple(Vec4::splat(BLOWN_UP)), loads, Vec4::ZERO);
             (manifold.grip, manifold.twist) = (tangent * grip.x + manifold.normal.cross(tangent) * grip.y, grip.z);
+            manifold.impulse = if batch.impulse.0[i] <= BLOWN_UP { batch.impulse.0[i] } else { 0.0 };
             if manifold.slack > 0.0 {
-                let apart = nudge(manifold.body_b as usize) - nudge(manifold.body_a as usize);
+                let apart = nudge(manifold.body_b) - nudge(manifold.body_a);
                 manifold.slack = (manifold.slack - apart.dot(manifold.normal)).max(0.0);
+                block.slack |= manifold.slack > 0.0;
+            }
+            flags |= manifold.state % REVISION_UNIT;
+        }
+        if flags != 0 || (!block.quiet && step.model.census.logged > 0) {
+            log::touches(step.model, motion, &mut block.manifolds, &mut block.notices);
+        }
+    });
+}
+
+fn move_bodies(
+    step: Step<'_>,
+    motion: &mut Motion,
+    wake: &Wake,
+    links: &Links,
+    solver: &Solver,
+    nudge: impl Fn(u32) -> Vec3 + Sync,
+) {
+    let (time_step, next) = (step.settings.time_step, stamp(motion.steps + 1));
+    let Motion { poses, previous, velocities, forces, .. } = motion;
+    let poses = (poses.par_chunks_mut(WORD), previous.par_chunks_mut(WORD));
+    let words = (poses, velocities.par_chunks_mut(WORD), forces.par_chunks_mut(WORD)).into_par_iter().enumerate();
+    step.spread.each(words, BODY_GRAIN * LANES / WORD, |(word, ((poses, previous), velocities, forces))| {
+        for bit in bits(step.model.moving_bodies.word(word)) {
+            let slot = word * WORD + bit;
+            let place = wake.places[slot] as usize;
+            if place == 0 {
+                continue;
+            }
+            let (body, velocity) = (&step.model.bodies[slot], &mut velocities[bit]);
+            let (movers, i) = (&solver.movers[place / LANES], place % LANES);
+            let shift = limit(sound(lane(&movers.moved[0], i)), MAX_SPEED * time_step);
+            let turn = limit(sound(lane(&movers.moved[1], i)), MAX_SPIN * time_step);
+            let moved = Spatial::new(shift * (1.0 - solver.halts.lost(place)) + nudge(slot as u32), turn);
+            velocity.linear = tame(lane(&movers.velocity[0], i), MAX_SPEED);
+            velocity.angular = tame(lane(&movers.velocity[1], i), MAX_SPIN);
+            (previous[bit], forces[bit]) = (poses[bit], Spatial::ZERO);
+            advance(body, &mut poses[bit], &mut velocity.angular, &moved, time_step);
+
+            // A body that touches nothing keeps its momentum, however little.
+            let calm = moved.linear.length() + turn.length() * body.reach < body.calm_speed * time_step
+                && (links.has_any(place) || velocity.is_still());
+            velocity.calm =
+                if calm && step.settings.sleep { velocity.calm + time_step.min(0.5 * CALM_TIME) } else { 0.0 };
+            if body.kind == DYNAMIC || !velocity.is_still() {
+                velocity.rest = next;
             }
         }
     });
 }
 
 /// Bodies that were born overlapping are moved apart, each by the mean of what its manifolds ask, and gain no speed.
-fn publish_nudges(step: Step<'_>, contacts: &Contacts, links: &Links, solver: &mut Solver) {
+fn publish_nudges(step: Step<'_>, wake: &Wake, contacts: &Contacts, links: &Links, solver: &mut Solver) {
     let bodies = &step.model.bodies;
     step.spread.each(solver.pushes.par_iter_mut().enumerate(), CONSTRAINT_GRAIN, |(batch, pushes)| {
         *pushes = Default::default();
@@ -73,11 +126,12 @@ fn publish_nudges(step: Step<'_>, contacts: &Contacts, links: &Links, solver: &m
         }
     });
     let pushes = solver.pushes.as_flattened().as_flattened();
-    let batches = solver.published.par_iter_mut().zip(bodies.par_chunks(LANES));
-    step.spread.each(batches.enumerate(), BODY_GRAIN, |(batch, (nudges, bodies))| {
+    let batches = solver.published.par_iter_mut().zip(wake.slots.par_chunks(LANES));
+    step.spread.each(batches.enumerate(), BODY_GRAIN, |(batch, (nudges, slots))| {
         let sums: [Spatial; LANES] = cast(dispatch!(step.level, simd => links.sum_rows(simd, batch, pushes)));
-        for ((nudge, sum), body) in nudges.iter_mut().zip(sums).zip(bodies) {
-            *nudge = cast(Spatial::new(sum.linear * body.free_linear() / sum.spare_a.max(1.0), Vec3::ZERO));
+        for ((nudge, sum), &slot) in nudges.iter_mut().zip(sums).zip(slots) {
+            let free = bodies.get(slot as usize).map_or(Vec3::ZERO, Body::free_linear);
+            *nudge = cast(Spatial::new(sum.linear * free / sum.spare_a.max(1.0), Vec3::ZERO));
         }
     });
 }
@@ -87,7 +141,7 @@ fn tame(velocity: Vec3, most: f32) -> Vec3 {
 }
 
 /// NaN fails the comparison too.
-fn sound(result: Vec3) -> Vec3 {
+pub fn sound(result: Vec3) -> Vec3 {
     Vec3::select(result.abs().cmple(Vec3::splat(BLOWN_UP)), result, Vec3::ZERO)
 }
 

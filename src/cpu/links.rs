@@ -2,6 +2,7 @@
 
 use super::contacts::Contacts;
 use super::lanes::{LANES, Row, Wide3, gather, splat};
+use super::wake::Wake;
 use super::{Step, fit};
 use crate::spread::Spread;
 use crate::state::bytes_of;
@@ -16,7 +17,7 @@ const MAX_SORTERS: usize = 8;
 
 #[derive(Default)]
 pub struct Links {
-    /// Each constraint's two bodies, with `NONE` for one that is not dynamic.
+    /// Each constraint's two bodies, by their places in the solver, with `NONE` for one that is not dynamic.
     ends: Vec<[u32; 2]>,
     /// Where each body's links end, and so the next body's begin. It runs to the end of the last batch.
     stops: Vec<u32>,
@@ -27,14 +28,15 @@ pub struct Links {
 }
 
 impl Links {
-    pub fn run(&mut self, step: Step<'_>, contacts: &Contacts) {
+    pub fn run(&mut self, step: Step<'_>, wake: &Wake, contacts: &Contacts) {
         let bodies = &step.model.bodies;
-        let slots = bodies.len().next_multiple_of(LANES);
-        fit(&mut self.ends, contacts.len());
+        let slots = wake.slots.len().next_multiple_of(LANES);
+        fit(&mut self.ends, contacts.constraints());
         fit(&mut self.stops, slots);
         fit(&mut self.shares, slots);
         step.spread.each(self.ends.par_chunks_mut(GRAIN).enumerate(), 1, |(chunk, ends)| {
-            let if_dynamic = |body: u32| if bodies[body as usize].inverse_mass > 0.0 { body } else { NONE };
+            let if_dynamic =
+                |body: u32| if bodies[body as usize].inverse_mass > 0.0 { wake.places[body as usize] } else { NONE };
             for (ends, manifold) in ends.iter_mut().zip(contacts.starting_at(chunk * GRAIN)) {
                 *ends = [manifold.body_a, manifold.body_b].map(if_dynamic);
             }
@@ -55,8 +57,12 @@ impl Links {
             total += std::mem::replace(stop, total);
         }
         fit(&mut self.rows, total as usize);
-        let sorter = Sorter { step, ends: &self.ends, span };
+        let sorter = Sorter { step, slots: &wake.slots, ends: &self.ends, span };
         sorter.fill(0, &mut self.stops, &mut self.shares, &mut self.rows);
+    }
+
+    pub fn has_any(&self, body: usize) -> bool {
+        self.stops[body] > self.stops[body - 1]
     }
 
     /// The sum of what the constraints put on each body of a batch, as a row for each.
@@ -90,6 +96,7 @@ impl Links {
 
 struct Sorter<'a> {
     step: Step<'a>,
+    slots: &'a [u32],
     ends: &'a [[u32; 2]],
     span: usize,
 }
@@ -108,7 +115,9 @@ impl Sorter<'_> {
                 || self.fill(first + half, more_cursors, more_shares, more_rows),
             );
         }
-        let inverse_mass = |body: u32| self.step.model.bodies.get(body as usize).map_or(0.0, |body| body.inverse_mass);
+        let inverse_mass = |body: u32| {
+            self.slots.get(body as usize).map_or(0.0, |&slot| self.step.model.bodies[slot as usize].inverse_mass)
+        };
         shares.fill(0.0);
         for (constraint, ends) in self.ends.iter().enumerate() {
             for side in 0..2 {

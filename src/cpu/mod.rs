@@ -4,15 +4,21 @@ mod batch;
 mod bounce;
 mod contacts;
 mod finish;
+mod halt;
 mod lanes;
 mod links;
+mod log;
+mod manifold;
 mod narrow;
 mod pairs;
 mod prepare;
+mod side;
+mod sleep;
 mod substeps;
+mod wake;
 
 use crate::spread::Spread;
-use crate::state::{Carried, Changes, Manifold, Model, Motion, bytes_of};
+use crate::state::{Carried, Changes, Log, Manifold, Model, Motion, bytes_of, stamp};
 use crate::stats::PhaseTimes;
 use crate::{Phase, Settings, Stats};
 use batch::{Constraints, Mobility, Movers, Pushes};
@@ -26,10 +32,13 @@ const PARALLEL_WORK: usize = 1500;
 
 pub struct Cpu {
     pub motion: Motion,
+    /// Those that the world has not taken yet.
+    pub logs: Vec<Log>,
     pool: Option<Arc<ThreadPool>>,
     level: Level,
     pairs: pairs::Pairs,
     contacts: contacts::Contacts,
+    wake: wake::Wake,
     links: links::Links,
     solver: Solver,
     stats: Stats,
@@ -42,6 +51,9 @@ struct Step<'a> {
     settings: &'a Settings,
     spread: Spread,
     level: Level,
+    /// What the `rest` of an active body holds.
+    stamp: u32,
+    drop: f32,
 }
 
 impl Step<'_> {
@@ -59,6 +71,8 @@ struct Solver {
     mobility: Vec<[Mobility; LANES]>,
     /// What the last body pass published for each body.
     published: Vec<[Row; LANES]>,
+    halts: halt::Halts,
+    islands: sleep::Islands,
 }
 
 impl Cpu {
@@ -68,6 +82,8 @@ impl Cpu {
             level: Level::new(),
             pairs: Default::default(),
             contacts: contacts::Contacts::new(carried.manifolds),
+            wake: Default::default(),
+            logs: carried.logs,
             links: Default::default(),
             solver: Default::default(),
             stats: Stats { steps: carried.motion.steps, phase_times: Some(PhaseTimes::default()), ..Stats::default() },
@@ -76,11 +92,12 @@ impl Cpu {
     }
 
     pub fn step(&mut self, model: &Model, changes: &Changes, settings: &Settings) {
-        let large = model.bodies.len() + self.contacts.len() >= PARALLEL_WORK;
+        let large = self.wake.awake() + self.contacts.constraints() + changes.colliders.len() >= PARALLEL_WORK;
         let pool = self.pool.clone();
         let threads = || pool.as_ref().map_or_else(rayon::current_num_threads, |pool| pool.current_num_threads());
         let spread = Spread::Parallel.only_if(large && threads() > 1);
-        let step = Step { model, settings, spread, level: self.level };
+        let step =
+            Step { model, settings, spread, level: self.level, stamp: stamp(self.motion.steps), drop: settings.drop() };
         // Entering the pool once spares every pass a trip through its queue.
         match (spread, &pool) {
             (Spread::Serial, _) => self.run(step, changes),
@@ -90,7 +107,7 @@ impl Cpu {
     }
 
     fn run(&mut self, step: Step<'_>, changes: &Changes) {
-        let Self { motion, pairs, contacts, links, solver, .. } = self;
+        let Self { motion, pairs, contacts, wake, links, solver, .. } = self;
         let mut times = PhaseTimes::default();
         let mut last = Instant::now();
         let mut done = |phase: Phase| {
@@ -102,13 +119,15 @@ impl Cpu {
         done(Phase::Edits);
         pairs.run(step, motion);
         done(Phase::Pairs);
-        let changed = contacts.run(step, motion, pairs);
+        contacts.run(step, motion, pairs);
         done(Phase::Contacts);
+        let changed = wake.run(step, motion, contacts);
+        done(Phase::Wake);
         if changed || !changes.bodies.is_empty() {
-            links.run(step, contacts);
+            links.run(step, wake, contacts);
         }
         done(Phase::Links);
-        prepare::run(step, motion, contacts, links, solver);
+        prepare::run(step, motion, wake, contacts, links, solver);
         done(Phase::Prepare);
         substeps::run(step, links, solver);
         done(Phase::Substeps);
@@ -116,7 +135,11 @@ impl Cpu {
             bounce::run(step, links, solver);
         }
         done(Phase::Bounce);
-        finish::run(step, motion, contacts, links, solver);
+        finish::run(step, motion, wake, contacts, links, solver);
+        let notices: Vec<_> = contacts.blocks.iter_mut().flat_map(|block| block.notices.drain(..)).collect();
+        if !notices.is_empty() {
+            self.logs.push(Log { step: motion.steps + 1, epoch: step.model.epoch, notices });
+        }
         done(Phase::Finish);
 
         self.stats.steps += 1;
@@ -128,22 +151,23 @@ impl Cpu {
         self.stats.steps
     }
 
-    pub fn manifolds(&self) -> Vec<Manifold> {
-        self.contacts.starting_at(0).copied().collect()
+    pub fn manifolds(&self) -> impl Iterator<Item = &Manifold> {
+        self.contacts.manifolds()
     }
 
     pub fn carried(&self) -> Carried {
-        Carried { motion: self.motion.clone(), manifolds: self.manifolds(), logs: Vec::new() }
+        Carried { motion: self.motion.clone(), manifolds: self.manifolds().copied().collect(), logs: self.logs.clone() }
     }
 
     pub fn stats(&self, model: &Model) -> Stats {
         let Motion { poses, previous, velocities, forces, .. } = &self.motion;
-        let Solver { constraints, pushes, movers, mobility, published } = &self.solver;
+        let Solver { constraints, pushes, movers, mobility, published, .. } = &self.solver;
         let state = model.bytes() + bytes_of(poses) + bytes_of(previous) + bytes_of(velocities) + bytes_of(forces);
         let solver = bytes_of(constraints) + bytes_of(pushes) + bytes_of(movers) + bytes_of(mobility);
-        let phases = self.pairs.bytes() + self.contacts.bytes() + self.links.bytes() + bytes_of(published);
-        let (pairs, contacts) = (self.contacts.pair_count(), self.contacts.len());
-        Stats { pairs, contacts, bytes: state + solver + phases, ..self.stats.clone() }
+        let phases =
+            self.pairs.bytes() + self.wake.bytes() + self.contacts.bytes() + self.links.bytes() + bytes_of(published);
+        let (pairs, contacts) = (self.contacts.pair_count(), self.contacts.manifold_count());
+        Stats { awake: self.wake.awake(), pairs, contacts, bytes: state + solver + phases, ..self.stats.clone() }
     }
 }
 
@@ -153,4 +177,10 @@ fn fit<T: bytemuck::Zeroable + Clone>(vector: &mut Vec<T>, len: usize) {
         vector.reserve_exact(len + len / 8 - vector.len());
     }
     vector.resize(len, T::zeroed());
+}
+#[cfg(test)]
+impl Cpu {
+    pub fn set_level(&mut self, level: Level) {
+        self.level = level;
+    }
 }

@@ -7,7 +7,8 @@
 use super::contacts::BLOCK;
 use super::{Step, fit};
 use crate::spread::Spread;
-use crate::state::constants::{FREE, STATIC};
+use crate::state::constants::{FREE, PLANE, STATIC};
+use crate::state::slots::bits;
 use crate::state::{Bounds, Changes, Collider, Model, Motion, bytes_of, pair_key, tree::Tree};
 use glam::Vec3;
 use rayon::prelude::*;
@@ -26,11 +27,11 @@ pub struct Pairs {
     /// Swept bounds, by collider.
     pub bounds: Vec<Bounds>,
     loose: Vec<Bounds>,
-    /// Colliders that were edited or got a new loose box in this step.
-    renewed: Vec<bool>,
+    /// By block.
+    marks: Vec<Marks>,
     tree: Tree,
-    /// The moving colliders may not be those in the tree.
-    edited: bool,
+    /// Some collider was edited, so the moving ones may not be those in the tree.
+    pub edited: bool,
     renewals: usize,
     blocks: Vec<Block>,
     /// The candidates of the renewed colliders, sorted.
@@ -43,7 +44,21 @@ struct Block {
     /// The sorted keys of the candidates whose side `b` is in this block.
     candidates: Vec<u64>,
     found: Vec<u64>,
-    renewals: usize,
+}
+
+/// A bit for each collider of a block.
+#[derive(Clone, Copy, bytemuck::Zeroable)]
+struct Marks {
+    /// It was edited, or got a new loose box, in this step.
+    renewed: u64,
+    /// Its body is active.
+    active: u64,
+    /// It is active, was so in the last step, or was edited. The others have the bounds that they had.
+    recent: u64,
+}
+
+fn has(word: u64, slot: u32) -> bool {
+    word >> (slot as usize % BLOCK) & 1 != 0
 }
 
 impl Pairs {
@@ -51,23 +66,24 @@ impl Pairs {
         let count = model.colliders.len();
         fit(&mut self.bounds, count);
         fit(&mut self.loose, count);
-        fit(&mut self.renewed, count);
+        fit(&mut self.marks, count.div_ceil(BLOCK));
         self.blocks.resize_with(count.div_ceil(BLOCK), Block::default);
         for &slot in &changes.colliders {
-            self.renewed[slot as usize] = true;
+            self.marks[slot as usize / BLOCK].renewed |= 1 << (slot as usize % BLOCK);
         }
         self.edited = !changes.colliders.is_empty();
     }
 
     pub fn run(&mut self, step: Step<'_>, motion: &Motion) {
         self.sweep(step, motion);
-        let renewals: usize = self.blocks.iter().map(|block| block.renewals).sum();
+        let renewals: usize = self.marks.iter().map(|marks| marks.renewed.count_ones() as usize).sum();
+        self.found.clear();
         if renewals > 0 {
             self.renewals += renewals;
             self.update_tree(step);
             self.search(step);
             self.merge(step.spread);
-            self.renewed.fill(false);
+            self.marks.iter_mut().for_each(|marks| marks.renewed = 0);
         }
     }
 
@@ -76,38 +92,52 @@ impl Pairs {
         &self.blocks[block].candidates
     }
 
+    /// The blocks that got a candidate in this step, in order.
+    pub fn blocks_with_news(&self) -> impl Iterator<Item = usize> {
+        let block = |key: &u64| (key >> 32) as usize / BLOCK;
+        self.found.chunk_by(move |x, y| block(x) == block(y)).map(move |keys| block(&keys[0]))
+    }
+
+    pub fn is_recent(&self, slot: u32) -> bool {
+        has(self.marks[slot as usize / BLOCK].recent, slot)
+    }
+
     fn sweep(&mut self, step: Step<'_>, motion: &Motion) {
         let time_step = step.settings.time_step;
         let boxes = self.bounds.par_chunks_mut(BLOCK).zip(self.loose.par_chunks_mut(BLOCK));
-        let work = self.blocks.par_iter_mut().zip(boxes).zip(self.renewed.par_chunks_mut(BLOCK)).enumerate();
-        step.spread.each(work, 4, |(index, ((block, (bounds, loose)), renewed))| {
-            for i in 0..bounds.len() {
-                let slot = index * BLOCK + i;
+        step.spread.each(self.marks.par_iter_mut().zip(boxes).enumerate(), 4, |(index, (marks, (bounds, loose)))| {
+            let before = std::mem::take(&mut marks.active) | marks.renewed;
+            for i in bits(step.model.moving_colliders.word(index) | marks.renewed) {
+                let (slot, bit) = (index * BLOCK + i, 1 << i);
                 let collider = &step.model.colliders[slot];
-                if collider.kind == FREE || (collider.kind == STATIC && !renewed[i]) {
-                    continue;
-                }
                 let (pose, velocity) =
                     (&motion.poses[collider.body as usize], &motion.velocities[collider.body as usize]);
+                marks.active |= if velocity.rest == step.stamp { bit } else { 0 };
+                if collider.kind == STATIC {
+                    bounds[i] = collider.static_bounds(slot as u32, pose);
+                    loose[i] = bounds[i];
+                }
+                if collider.kind <= STATIC || (marks.active | before) & bit == 0 {
+                    continue;
+                }
                 let tight = collider.swept_bounds(slot as u32, pose, velocity, time_step);
-                let room = if collider.kind == STATIC { 0.0 } else { LOOSE_ROOM * collider.size };
-                let ahead = velocity.linear * (LOOSE_STEPS * time_step);
+                let tight = Bounds { low: tight.low - step.drop, high: tight.high + step.drop, ..tight };
+                let (room, ahead) = (LOOSE_ROOM * collider.size, velocity.linear * (LOOSE_STEPS * time_step));
                 let (low, high) = (tight.low - room + ahead.min(Vec3::ZERO), tight.high + room + ahead.max(Vec3::ZERO));
                 let holds = (loose[i].low.cmple(tight.low) & tight.high.cmple(loose[i].high)).all();
                 let snug = (loose[i].high - loose[i].low).element_sum() <= LOOSE_LIMIT * (high - low).element_sum();
-                if renewed[i] || !holds || !snug {
-                    (loose[i], renewed[i]) = (Bounds { low, high, ..tight }, true);
+                if marks.renewed & bit != 0 || !holds || !snug {
+                    (loose[i], marks.renewed) = (Bounds { low, high, ..tight }, marks.renewed | bit);
                 }
                 bounds[i] = tight;
             }
-            block.renewals = renewed.iter().filter(|&&renewed| renewed).count();
+            marks.recent = marks.active | before;
         });
     }
 
     fn update_tree(&mut self, step: Step<'_>) {
         if self.edited || self.renewals > RENEWALS_PER_REBUILD * self.tree.len() {
-            let moving = self.loose.iter().zip(&step.model.colliders).filter(|(_, collider)| collider.kind > STATIC);
-            self.tree.rebuild(step.spread, moving.map(|(loose, _)| *loose));
+            self.tree.rebuild(step.spread, step.model.moving_colliders.iter().map(|slot| self.loose[slot as usize]));
             self.renewals = 0;
         } else {
             self.tree.refit(step.spread, |item| self.loose[item.collider as usize]);
@@ -115,17 +145,17 @@ impl Pairs {
     }
 
     fn search(&mut self, step: Step<'_>) {
-        let (colliders, renewed) = (&step.model.colliders, &self.renewed);
+        let (colliders, marks) = (&step.model.colliders, &self.marks);
         step.spread.each(self.blocks.par_iter_mut().enumerate(), 1, |(index, block)| {
             block.found.clear();
-            let slots = index * BLOCK..colliders.len().min((index + 1) * BLOCK);
-            for slot in slots.filter(|&slot| renewed[slot] && colliders[slot].kind != FREE) {
+            let slots = bits(marks[index].renewed).map(|bit| index * BLOCK + bit);
+            for slot in slots.filter(|&slot| colliders[slot].kind != FREE) {
                 let collider = &colliders[slot];
                 let mut found = |other_slot: u32| {
                     let other = &colliders[other_slot as usize];
                     // Two renewed colliders find each other; one of them reports it.
-                    let mine = !renewed[other_slot as usize] || (other_slot as usize) < slot;
-                    if mine && collider.may_touch(other) {
+                    let mine = !is_renewed(marks, other_slot) || (other_slot as usize) < slot;
+                    if mine && step.model.may_touch(collider, other) {
                         block.found.push(key(slot as u32, collider, other_slot, other));
                     }
                 };
@@ -135,7 +165,6 @@ impl Pairs {
                 }
             }
         });
-        self.found.clear();
         self.blocks.iter().for_each(|block| self.found.extend_from_slice(&block.found));
         match step.spread {
             Spread::Serial => self.found.sort_unstable(),
@@ -146,27 +175,39 @@ impl Pairs {
     /// Replaces the candidates of the renewed colliders.
     fn merge(&mut self, spread: Spread) {
         spread.each(self.blocks.par_iter_mut().enumerate(), 4, |(index, block)| {
-            block.candidates.retain(|&key| !self.renewed[key as u32 as usize] && !self.renewed[(key >> 32) as usize]);
-            let start = |block: usize| self.found.partition_point(|&key| key < pair_key(0, (block * BLOCK) as u32));
-            merge_sorted(&mut block.candidates, &self.found[start(index)..start(index + 1)], |&key| key);
+            if !block.candidates.is_empty() {
+                let own = self.marks[index].renewed;
+                block.candidates.retain(|&key| !is_renewed(&self.marks, key as u32) && !has(own, (key >> 32) as u32));
+            }
         });
+        for keys in self.found.chunk_by(|x, y| (x >> 32) as usize / BLOCK == (y >> 32) as usize / BLOCK) {
+            merge_sorted(&mut self.blocks[(keys[0] >> 32) as usize / BLOCK].candidates, keys, |&key| key);
+        }
     }
 
     pub fn bytes(&self) -> u64 {
         let blocks: u64 = self.blocks.iter().map(|block| bytes_of(&block.candidates) + bytes_of(&block.found)).sum();
-        let by_collider = bytes_of(&self.bounds) + bytes_of(&self.loose) + bytes_of(&self.renewed);
+        let by_collider = bytes_of(&self.bounds) + bytes_of(&self.loose) + bytes_of(&self.marks);
         blocks + by_collider + self.tree.bytes() + bytes_of(&self.found)
     }
+}
+
+fn is_renewed(marks: &[Marks], slot: u32) -> bool {
+    has(marks[slot as usize / BLOCK].renewed, slot)
 }
 
 /// The smaller collider is side `b`, so that no collider has more pairs on that side than fit around it.
 fn key(slot: u32, collider: &Collider, other_slot: u32, other: &Collider) -> u64 {
     let smaller = collider.size < other.size || (collider.size == other.size && slot > other_slot);
-    if smaller { pair_key(other_slot, slot) } else { pair_key(slot, other_slot) }
+    if other.shape >= PLANE || (collider.shape < PLANE && smaller) {
+        pair_key(other_slot, slot)
+    } else {
+        pair_key(slot, other_slot)
+    }
 }
 
 /// Merges sorted `new` into sorted `list`, from the back, so that it needs no second list.
-pub fn merge_sorted<T: Copy>(list: &mut Vec<T>, new: &[T], key: impl Fn(&T) -> u64) {
+pub fn merge_sorted<T: Copy, K: Ord>(list: &mut Vec<T>, new: &[T], key: impl Fn(&T) -> K) {
     let mut old = list.len();
     if old + new.len() > list.capacity() {
         list.reserve_exact(new.len() + old / 4);

@@ -5,6 +5,7 @@ use super::contacts::Contacts;
 use super::lanes::{LANES, Quad, Row, Symmetric, Wide, Wide3, gather, set_all, splat};
 use super::links::Links;
 use super::substeps::{self, BODY_GRAIN, CONSTRAINT_GRAIN};
+use super::wake::Wake;
 use super::{Solver, Step, fit};
 use crate::state::constants::*;
 use crate::state::{Body, Manifold, Motion, Publish, Spatial, limit};
@@ -23,35 +24,35 @@ macro_rules! quad {
     };
 }
 
-pub fn run(step: Step<'_>, motion: &mut Motion, contacts: &Contacts, links: &Links, solver: &mut Solver) {
-    let (body_batches, batches) = (step.model.bodies.len().div_ceil(LANES), contacts.len().div_ceil(LANES));
+pub fn run(step: Step<'_>, motion: &Motion, wake: &Wake, contacts: &Contacts, links: &Links, solver: &mut Solver) {
+    let (body_batches, batches) = (wake.slots.len().div_ceil(LANES), contacts.constraints().div_ceil(LANES));
     fit(&mut solver.movers, body_batches);
     fit(&mut solver.mobility, body_batches);
     fit(&mut solver.published, body_batches);
     fit(&mut solver.constraints, batches);
     fit(&mut solver.pushes, batches);
-    bodies(step, motion, links, solver);
-    constraints(step, contacts, solver);
+    bodies(step, motion, wake, links, solver);
+    constraints(step, wake, contacts, solver);
     // The carried impulses make the first prediction, which is all the warm start that there is.
     substeps::body_pass(step, links, solver, Publish::FirstPrediction);
 }
 
-fn bodies(step: Step<'_>, motion: &mut Motion, links: &Links, solver: &mut Solver) {
+fn bodies(step: Step<'_>, motion: &Motion, wake: &Wake, links: &Links, solver: &mut Solver) {
     let Motion { poses, velocities, forces, .. } = motion;
-    let outputs = (&mut solver.movers, &mut solver.mobility, &mut solver.published, forces.par_chunks_mut(LANES));
+    let outputs = (&mut solver.movers, &mut solver.mobility, &mut solver.published, wake.slots.par_chunks(LANES));
     step.spread.each(
         outputs.into_par_iter().enumerate(),
         BODY_GRAIN,
-        |(batch, (movers, mobility, published, forces))| {
+        |(batch, (movers, mobility, published, slots))| {
             let mut drives = [[Quad::default(); 2]; LANES];
             (*mobility, *published) = Zeroable::zeroed();
-            for (lane, force) in forces.iter_mut().enumerate() {
-                let slot = batch * LANES + lane;
+            for (lane, &slot) in slots.iter().enumerate().filter(|&(_, &slot)| slot != NONE) {
+                let (slot, share) = (slot as usize, links.shares[batch * LANES + lane]);
                 let (body, velocity) = (&step.model.bodies[slot], &velocities[slot]);
                 if body.kind == DYNAMIC {
-                    (mobility[lane], drives[lane]) = mover(step, body, poses[slot].rotation, force, links.shares[slot]);
+                    (mobility[lane], drives[lane]) = mover(step, body, poses[slot].rotation, &forces[slot], share);
                 }
-                (published[lane], *force) = (cast(*velocity), Spatial::ZERO);
+                published[lane] = cast(Spatial::new(velocity.linear, velocity.angular));
             }
             dispatch!(step.level, simd => pack(simd, movers, mobility, &drives, published));
         },
@@ -98,7 +99,7 @@ fn pack<S: Simd>(
     movers.moved = Zeroable::zeroed();
 }
 
-fn constraints(step: Step<'_>, contacts: &Contacts, solver: &mut Solver) {
+fn constraints(step: Step<'_>, wake: &Wake, contacts: &Contacts, solver: &mut Solver) {
     let (mobility, velocities) = (solver.mobility.as_flattened(), solver.published.as_flattened());
     // It fills the lanes that the last batch has to spare.
     let empty = Manifold { normal: Vec3::Y, margin: MARGIN, points: [Vec4::W * NO_POINT; 4], ..Zeroable::zeroed() };
@@ -106,7 +107,11 @@ fn constraints(step: Step<'_>, contacts: &Contacts, solver: &mut Solver) {
     step.spread.each(tasks.enumerate(), 1, |(task, (batches, pushes))| {
         let mut manifolds = contacts.starting_at(task * CONSTRAINT_GRAIN * LANES);
         for (batch, pushes) in batches.iter_mut().zip(pushes) {
-            let lanes = std::array::from_fn(|_| manifolds.next().unwrap_or(&empty));
+            let lanes: [_; LANES] = std::array::from_fn(|_| manifolds.next());
+            let place = |body: u32| wake.places[body as usize];
+            batch.frame.bodies =
+                [lanes.map(|m| m.map_or(0, |m| place(m.body_a))), lanes.map(|m| m.map_or(0, |m| place(m.body_b)))];
+            let lanes = lanes.map(|manifold| manifold.unwrap_or(&empty));
             dispatch!(step.level, simd => constraint(simd, step, lanes, mobility, velocities, batch, pushes));
         }
     });
@@ -123,7 +128,6 @@ fn constraint<S: Simd>(
     pushes: &mut Pushes,
 ) {
     let (zero, h) = (splat(simd, 0.0), splat(simd, step.substep()));
-    out.frame.bodies = [manifolds.map(|m| m.body_a), manifolds.map(|m| m.body_b)];
     let quads: [&ManifoldQuads; LANES] = manifolds.map(cast_ref);
     let gaps = place(simd, &quads, out);
     let axes = out.frame.axes(simd);
@@ -142,6 +146,9 @@ fn constraint<S: Simd>(
     grip.store(&mut out.grip);
     lift.store(&mut out.lift);
     out.friction.set(friction);
+    let (surface, _) = Wide3::split(gather(simd, &quads, quad!(surface)));
+    set_all(&mut out.surface, [surface.dot(axes.tangents[0]), surface.dot(axes.tangents[1])]);
+    out.impulse.set(zero);
     out.frame.push(simd, out.frame.total(simd, impulses), grip, pushes);
     if step.model.census.bouncy > 0 {
         out.restitution.set(restitution);

@@ -62,6 +62,7 @@ fn solve_all<S: Simd, const BOUNCY: bool>(
             [impulses[0] - before[0], impulses[1] - before[1], impulses[2] - before[2], impulses[3] - before[3]];
         let total = batch.frame.total(simd, impulses);
         let grip = solve_friction(simd, batch, slip, batch.frame.total(simd, changes), impulses, total.x);
+        batch.impulse.set(batch.impulse.get(simd) + total.x);
         batch.frame.push(simd, total, grip, pushes);
     }
 }
@@ -147,7 +148,8 @@ fn solve_friction<S: Simd>(
     let [to_first, to_second, to_twist] = &batch.lift_to_slip;
     let (to_first, to_second, to_twist) =
         (Wide3::get(simd, to_first), Wide3::get(simd, to_second), Wide3::get(simd, to_twist));
-    let slip = slip + Wide3::new(to_first.dot(change), to_second.dot(change), to_twist.dot(change));
+    let [along, across] = get_all(simd, &batch.surface);
+    let slip = slip + Wide3::new(to_first.dot(change) + along, to_second.dot(change) + across, to_twist.dot(change));
     let (old, friction) = (Wide3::get(simd, &batch.grip), batch.friction.get(simd));
 
     let [m11, m12, m22] = get_all(simd, &batch.slide_mass);

@@ -52,10 +52,11 @@ impl<T> Backlog<T> {
         self.recorded = 0;
     }
 
-    /// Gives up the items up to this one. Old news, of an item that has gone already, changes nothing.
-    pub fn finish(&mut self, done: u32) -> impl Iterator<Item = T> {
+    /// Gives up the items up to this one, each with its number. Old news, of an item that has gone already, changes nothing.
+    pub fn finish(&mut self, done: u32) -> impl Iterator<Item = (u32, T)> {
+        let before = self.done;
         let count = Some(done.wrapping_sub(self.done) as usize).filter(|&count| count <= self.items.len()).unwrap_or(0);
         (self.done, self.recorded) = (self.done.wrapping_add(count as u32), self.recorded.saturating_sub(count));
-        self.items.drain(..count)
+        (1..).map(move |i| before.wrapping_add(i)).zip(self.items.drain(..count))
     }
 }

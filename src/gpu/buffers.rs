@@ -74,27 +74,36 @@ buffers! {
     Edits "edits": Scratch UVec4 = |room| room.edits;
     Tallies "tallies": Scratch u32 = |_| TALLIES.into();
 
-    Bounds "bounds": Scratch Bounds = |room| room.colliders;
-    /// Each collider's cell and level. The level is negative for one that is not in the grid.
-    Cells "cells": Scratch IVec4 = |room| room.colliders;
+    Bounds "bounds": Scratch Bounds = |room| room.moving_colliders;
+    /// Each moving collider's cell and level.
+    Cells "cells": Scratch IVec4 = |room| room.moving_colliders;
     /// The bits of each level's largest extent, and then a mask of the levels in use.
     Levels "levels": Scratch u32 = |_| u64::from(LEVELS) + 1;
     /// One more than each bucket's first collider, or zero.
-    Buckets "buckets": Scratch u32 = |room| buckets(room.colliders);
+    Buckets "buckets": Scratch u32 = |room| buckets(room.moving_colliders);
     /// Colliders `a` and `b`.
     Pairs "pairs": Scratch UVec2 = |room| room.pairs;
 
-    /// This step's manifolds, by pair.
+    Candidates "candidates": Scratch UVec4 = |room| room.pairs;
+    /// This step's manifolds, by candidate.
     Drafts "drafts": Scratch Manifold = |room| room.pairs;
-    /// Each constraint's pair, in the second word.
+    /// Each contact's draft, in the second word.
     Touching "touching": Scratch UVec2 = |room| room.pairs;
+    /// The same for each constraint: the contacts that are solved.
+    Solved "solved": Scratch UVec2 = |room| room.contacts;
+
+    /// By island: the last job that woke it, and the last that found it restless.
+    Alarms "alarms": Scratch u32 = |room| room.bodies;
+    Restless "restless": Scratch u32 = |room| room.bodies;
+    /// A body of the same island with a lower slot, or the body itself.
+    Parents "parents": Scratch u32 = |room| room.bodies;
 
     /// A body, and an end: twice a constraint's number, plus one for side `b`.
     Links "links": Scratch UVec2 = |room| 2 * room.contacts;
     /// Each end's row of the pushes.
     Rows "rows": Scratch u32 = |room| 2 * room.contacts;
-    /// Where the rows of each body, and of each chunk, start and stop.
-    Spans "spans": Scratch UVec2 = |room| room.bodies;
+    Spans "spans": Scratch Span = |room| room.moving_bodies;
+    /// Where the rows of each chunk start and stop.
     Chunks "chunks": Scratch UVec2 = |room| room.chunks;
 
     /// The sort's second list.

@@ -2,9 +2,10 @@
 
 use super::edits::Parcel;
 use super::layout::Params;
+use super::logs::room_of;
 use super::room::{Room, buckets};
 use crate::Settings;
-use crate::state::{Manifold, Model};
+use crate::state::{Census, Manifold, Model};
 
 #[derive(Default)]
 pub struct Job {
@@ -12,6 +13,10 @@ pub struct Job {
     /// Its own copies of the forces that a host's shader wrote.
     pub forces: Vec<wgpu::Buffer>,
     pub step: Option<Step>,
+    /// Nothing can move in its step, so the device only counts it.
+    pub idle: bool,
+    /// For its step's notices.
+    pub log: Option<wgpu::Buffer>,
 }
 
 /// All that a step takes from the host, apart from edits.
@@ -20,20 +25,39 @@ pub struct Step {
     pub settings: Settings,
     pub bodies: u64,
     pub colliders: u64,
+    pub moving_bodies: u64,
+    pub moving_colliders: u64,
+    pub ignored: u64,
     pub statics: bool,
-    pub bouncy: bool,
+    pub census: Census,
+    pub epoch: u64,
 }
 
 impl Step {
     pub fn new(model: &Model, settings: Settings) -> Self {
-        let (bodies, colliders) = (model.bodies.len() as u64, model.colliders.len() as u64);
-        Self { settings, bodies, colliders, statics: model.statics.len() > 0, bouncy: model.census.bouncy > 0 }
+        Self {
+            settings,
+            bodies: model.bodies.len() as u64,
+            colliders: model.colliders.len() as u64,
+            moving_bodies: model.moving_bodies.len() as u64,
+            moving_colliders: model.moving_colliders.len() as u64,
+            ignored: model.ignored.len() as u64,
+            statics: model.statics.len() > 0,
+            census: model.census,
+            epoch: model.epoch,
+        }
     }
 }
 
 impl Job {
+    /// Whether it may wake a body.
+    pub fn stirs(&self) -> bool {
+        self.parcel.len() > 0 || !self.forces.is_empty()
+    }
+
     pub fn params(&self, number: u32, moved: u32, room: Room, limit: u64) -> Params {
-        let Step { settings, bodies, colliders, statics, bouncy } = self.step.unwrap_or_default();
+        let step = self.step.unwrap_or_default();
+        let settings = step.settings;
         let substep = settings.time_step / settings.substeps as f32;
         Params {
             gravity: settings.gravity,
@@ -46,16 +70,22 @@ impl Job {
             moved,
             first_task: self.parcel.data.len() as u32,
             tasks: self.parcel.tasks.len() as u32,
-            bodies: bodies as u32,
-            colliders: colliders as u32,
-            statics: statics.into(),
-            bouncy: bouncy.into(),
-            bucket_mask: buckets(colliders) as u32 - 1,
+            bodies: step.bodies as u32,
+            moving_bodies: step.moving_bodies as u32,
+            moving_colliders: step.moving_colliders as u32,
+            ignored: step.ignored as u32,
+            statics: step.statics.into(),
+            bouncy: (step.census.bouncy > 0).into(),
+            surfaces: (step.census.surfaces > 0).into(),
+            sleep: settings.sleep.into(),
+            drop: settings.drop(),
+            bucket_mask: buckets(step.moving_colliders) as u32 - 1,
             pair_room: room.pairs as u32,
             contact_room: room.contacts as u32,
             chunk_room: room.chunks as u32,
+            notice_room: self.log.as_ref().map_or(0, room_of) as u32,
             most_pairs: (limit / size_of::<Manifold>() as u64) as u32,
-            ..bytemuck::Zeroable::zeroed()
+            spare: 0,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The constants and records that only the GPU back end and its shaders share.
 
 use crate::state::constants::constants;
-use crate::state::{Publish, record, tree};
+use crate::state::{Notice, Publish, record, tree};
 use glam::Vec3;
 
 constants! {
@@ -11,9 +11,10 @@ constants! {
     TILE: u32 = 32;
     /// The quads in each of the solver's records. `shaders/batch.wgsl` lays them out.
     MOVER_QUADS: u32 = 9;
-    FRAME_QUADS: u32 = 11;
+    FRAME_QUADS: u32 = 12;
     LOAD_QUADS: u32 = 4;
     HIT_QUADS: u32 = 2;
+    NOTICE_QUADS: u32 = (size_of::<Notice>() / 16) as u32;
 
     /// The values of a digit of the radix sort, and the threads in its workgroups: the most that default limits allow.
     DIGITS: u32 = 256;
@@ -35,11 +36,13 @@ constants! {
 
     /// What each word of the buffer `tallies` counts. The crowd is the bodies that are halfway to being hubs.
     PAIR_TALLY: u32 = 0;
-    CONTACT_TALLY: u32 = 1;
+    CANDIDATE_TALLY: u32 = 1;
     SLACK_TALLY: u32 = 2;
     CHUNK_TALLY: u32 = 3;
     CROWD_TALLY: u32 = 4;
-    TALLIES: u32 = 5;
+    AWAKE_TALLY: u32 = 5;
+    NOTICE_TALLY: u32 = 6;
+    TALLIES: u32 = 7;
 
     /// What an edit task does.
     EDIT_MOTION: u32 = 0;
@@ -72,6 +75,17 @@ constants! {
 }
 
 record! {
+    /// A moving body's part in one step.
+    Span {
+        /// Its rows of the pushes.
+        start: u32,
+        stop: u32,
+        body: u32,
+        awake: u32,
+    }
+}
+
+record! {
     /// What the host tells one job.
     Params {
         gravity: Vec3,
@@ -86,24 +100,30 @@ record! {
         /// Where the tasks begin among the edits, and how many there are.
         first_task: u32,
         tasks: u32,
-        /// Slots, in use or not. Zero in a job that only edits.
+        /// Slots, in use or not.
         bodies: u32,
-        colliders: u32,
-        /// Whether there is any static collider, and any with restitution.
+        /// The lengths of these lists.
+        moving_bodies: u32,
+        moving_colliders: u32,
+        ignored: u32,
+        /// Whether there is any static collider, any with restitution, and any heightfield or mesh.
         statics: u32,
         bouncy: u32,
+        surfaces: u32,
+        sleep: u32,
+        /// How much further than the margin covers a body may fall in the step.
+        drop: f32,
         bucket_mask: u32,
         /// How many of each the buffers hold.
         pair_room: u32,
         contact_room: u32,
         chunk_room: u32,
+        notice_room: u32,
         /// Counting may stop past this many pairs. It is exact, so that a count that was cut short can never be given room.
         most_pairs: u32,
         /// The last move into the buffers that the job is bound to.
         moved: u32,
-        spare_a: u32,
-        spare_b: u32,
-        spare_c: u32,
+        spare: u32,
     }
 }
 
@@ -122,10 +142,12 @@ record! {
         moved: u32,
         /// Whether the job at hand is to make its edits.
         editing: u32,
-        /// The counts that the kernels run over. All are zero in a job that has stopped.
+        /// The counts that the kernels run over. All are zero in a job that has stopped. Statics are not counted.
         bodies: u32,
         colliders: u32,
         pairs: u32,
+        candidates: u32,
+        contacts: u32,
         constraints: u32,
         chunks: u32,
         /// The length of the list to sort.
@@ -134,10 +156,13 @@ record! {
         slack: u32,
         /// The last counts, whether or not they had room.
         found_pairs: u32,
+        found_candidates: u32,
         found_contacts: u32,
         found_chunks: u32,
+        found_notices: u32,
+        /// The bodies that the last step moved.
+        awake: u32,
         spare_a: u32,
         spare_b: u32,
-        spare_c: u32,
     }
 }

@@ -7,6 +7,7 @@ mod context;
 mod edits;
 mod jobs;
 mod layout;
+mod logs;
 mod phases;
 pub mod rays;
 mod readback;
@@ -23,7 +24,8 @@ pub use context::Context;
 pub use stage::Stage;
 pub use ticket::Recorded;
 
-use crate::state::{Carried, Changes, Edit, Manifold, Model, Motion, Spatial};
+use crate::state::constants::BEGUN;
+use crate::state::{Carried, Changes, Edit, Log, Manifold, Model, Motion, Spatial};
 use crate::{BodyHandle, Error, Observation, Result, Settings, Stats};
 use buffers::Name;
 use edits::{Packer, Rosters};
@@ -41,19 +43,24 @@ pub struct Gpu {
     pending: Vec<(u32, Edit)>,
     /// The host's copy of the motion with those edits, from a read until the next job. Its forces are not kept up.
     mirror: Option<Motion>,
+    /// The same for the manifolds.
+    manifolds: Option<Vec<Manifold>>,
     watched: Watched,
     /// The moving bodies and the moving colliders, as the queued jobs leave them on the device.
     rosters: Rosters,
 }
 
 impl Gpu {
-    pub fn new(context: Arc<Context>, carried: Carried) -> Self {
-        let runner = Runner::new(context, carried.motion.steps);
+    pub fn new(context: Arc<Context>, mut carried: Carried) -> Self {
+        let mut runner = Runner::new(context, carried.motion.steps);
+        runner.logs.arrived = std::mem::take(&mut carried.logs);
+        runner.logging = carried.manifolds.iter().any(|manifold| manifold.state & BEGUN != 0);
         Self {
             runner,
             seed: Some(carried),
             pending: Vec::new(),
             mirror: None,
+            manifolds: None,
             watched: Watched::default(),
             rosters: Rosters::default(),
         }
@@ -88,9 +95,9 @@ impl Gpu {
             (last.step, last.forces) = (Some(step), forces);
         }
         jobs.extend((1..steps).map(|_| Job { step: Some(step), ..Job::default() }));
-        let Step { bodies, colliders, bouncy, .. } = step;
-        self.runner.wish(Room::guess(colliders - model.statics.len() as u64));
-        let need = Room { bodies, colliders, bouncy: bouncy.into(), ..lists.room };
+        let Step { bodies, colliders, moving_colliders, census, .. } = step;
+        self.runner.wish(Room::guess(moving_colliders));
+        let need = Room { bodies, colliders, bouncy: (census.bouncy > 0).into(), ..lists.room };
         self.queue(jobs, need, Some(self.watched.clone()))?;
         self.rosters = lists.rosters.unwrap_or_else(|| std::mem::take(&mut self.rosters));
         changes.clear();
@@ -120,7 +127,7 @@ impl Gpu {
             self.seed = None;
         }
         self.runner.add(jobs, need, watched)?;
-        (self.pending, self.mirror) = (Vec::new(), None);
+        (self.pending, self.mirror, self.manifolds) = (Vec::new(), None, None);
         Ok(())
     }
 
@@ -170,17 +177,26 @@ impl Gpu {
         Ok(motion)
     }
 
-    pub fn manifolds(&mut self) -> Result<Vec<Manifold>> {
-        match &self.seed {
-            Some(seed) => Ok(seed.manifolds.clone()),
-            None => self.runner.download_manifolds(),
+    pub fn manifolds(&mut self) -> Result<&[Manifold]> {
+        if let Some(seed) = &self.seed {
+            return Ok(&seed.manifolds);
         }
+        let manifolds = self.manifolds.take().map_or_else(|| self.runner.download_manifolds(), Ok)?;
+        Ok(self.manifolds.insert(manifolds))
+    }
+
+    pub fn poll(&mut self) {
+        self.runner.poll_and_resend();
+    }
+
+    pub fn take_logs(&mut self) -> (Vec<Log>, Option<u64>) {
+        self.runner.take_logs()
     }
 
     pub fn carried(&mut self) -> Result<Carried> {
         self.runner.wait()?;
         // The device rounds a push in its own way, and a copy has to go on exactly as this world does.
-        if self.pending.iter().any(|(_, edit)| matches!(edit, Edit::Force(_) | Edit::Impulse(_))) {
+        if self.pending.iter().any(|(_, edit)| matches!(edit, Edit::Force(_) | Edit::Impulse(_) | Edit::Aim(..))) {
             let bodies = self.pending.iter().map(|&(slot, _)| u64::from(slot) + 1).max().unwrap_or(0);
             match self.queue(self.edit_jobs(self.packer()), Room { bodies, ..Room::default() }, None) {
                 // The host applies them then. A world that has outgrown its device must be able to leave it.
@@ -188,7 +204,8 @@ impl Gpu {
                 Err(error) => return Err(error),
             }
         }
-        Ok(Carried { motion: self.download(true)?, manifolds: self.manifolds()?, logs: Vec::new() })
+        let logs = self.runner.logs.arrived.clone();
+        Ok(Carried { motion: self.download(true)?, manifolds: self.manifolds()?.to_vec(), logs })
     }
 
     pub fn reserve(&mut self, contacts: usize) {

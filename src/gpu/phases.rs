@@ -38,6 +38,10 @@ struct Plan {
 pub fn plan(job: &Job, room: Room) -> Vec<Dispatch> {
     let mut plan = Plan::new(room);
     plan.gate("begin_job");
+    if job.idle && job.step.is_some() {
+        plan.gate("end_idle_step");
+        return plan.dispatches;
+    }
     plan.each(call("write_records"), job.parcel.tasks.len() as u64);
     plan.each(call("apply_edits"), job.parcel.tasks.len() as u64);
     let Some(step) = &job.step else {
@@ -49,12 +53,13 @@ pub fn plan(job: &Job, room: Room) -> Vec<Dispatch> {
         plan.bind(Resource::Given, forces);
     }
     plan.pairs(step);
-    plan.contacts();
+    plan.contacts(step);
+    plan.wake();
     plan.links(step);
     plan.prepare(step);
     plan.substeps(step);
     plan.bounce(step);
-    plan.finish(step);
+    plan.finish(step, job.log.as_ref());
     plan.dispatches
 }
 
@@ -84,21 +89,37 @@ impl Plan {
 
     fn pairs(&mut self, step: &Step) {
         self.phase = Phase::Pairs;
-        self.each(call("sweep_bounds"), step.colliders);
-        self.each(call("fill_grid"), step.colliders);
+        self.each(call("sweep_bounds"), step.moving_colliders);
+        self.each(call("fill_grid"), step.moving_colliders);
         let bytes = bytes_in(step.colliders.saturating_sub(1));
         let sort = Sort::new(Name::Pairs, self.room.pairs, (0..bytes).chain(4..4 + bytes));
-        self.each(sort.filled_by("find_pairs"), step.colliders);
+        self.each(sort.filled_by("find_pairs"), step.moving_colliders);
         self.gate("admit_pairs");
         self.sort(&sort);
     }
 
-    fn contacts(&mut self) {
+    fn contacts(&mut self, step: &Step) {
         self.phase = Phase::Contacts;
-        let sort = Sort::new(Name::Touching, self.room.pairs, 0..1);
+        self.each(call("list_candidates"), self.room.pairs);
+        self.gate("admit_candidates");
+        // With no surface, the candidates are in the order of their pairs already.
+        let bytes = if step.census.surfaces > 0 { bytes_in(self.room.pairs) } else { 1 };
+        let sort = Sort::new(Name::Touching, self.room.pairs, 0..bytes);
         self.each(sort.filled_by("update_contacts"), self.room.pairs);
+        if step.census.general > 0 {
+            self.each(sort.filled_by("update_general_contacts"), self.room.pairs);
+        }
         self.sort(&sort);
-        self.gate("admit_contacts");
+        self.groups(sort.read_by("admit_contacts"), 1);
+    }
+
+    fn wake(&mut self) {
+        self.phase = Phase::Wake;
+        self.each(call("ring_alarms"), self.room.contacts);
+        let sort = Sort::new(Name::Solved, self.room.contacts, 0..1);
+        self.each(sort.filled_by("list_constraints"), self.room.contacts);
+        self.sort(&sort);
+        self.groups(sort.read_by("admit_constraints"), 1);
     }
 
     fn links(&mut self, step: &Step) {
@@ -108,7 +129,7 @@ impl Plan {
         self.each(sort.filled_by("list_links"), ends);
         self.sort(&sort);
         self.each(call("weigh_links"), ends);
-        self.each(call("find_spans"), step.bodies);
+        self.each(call("find_spans"), step.moving_bodies);
         self.gate("admit_chunks");
     }
 
@@ -130,16 +151,32 @@ impl Plan {
 
     fn bounce(&mut self, step: &Step) {
         self.phase = Phase::Bounce;
-        for _ in 0..if step.bouncy { BOUNCE_PASSES } else { 0 } {
+        for _ in 0..if step.census.bouncy > 0 { BOUNCE_PASSES } else { 0 } {
             self.each(call("bounce_pass"), self.room.contacts);
             self.body_pass(Publish::Kick, step);
         }
     }
 
-    fn finish(&mut self, step: &Step) {
+    fn finish(&mut self, step: &Step, log: Option<&wgpu::Buffer>) {
         self.phase = Phase::Finish;
+        self.each(call("keep_loads"), self.room.contacts);
+        if let Some(log) = log {
+            let contacts = self.room.contacts.max(1);
+            for (kernel, threads) in [("log_partings", contacts), ("log_touches", contacts), ("admit_notices", 1)] {
+                self.each(call(kernel), threads);
+                self.bind(Resource::Target, log);
+            }
+        }
         self.each(call("ask_nudges"), self.room.contacts);
+        if step.statics {
+            self.each(call("halt_bodies"), step.moving_colliders);
+        }
         self.gather(call("move_bodies"), step);
+        if step.settings.sleep {
+            self.each(call("join_islands"), self.room.contacts);
+            self.each(call("mark_restless"), step.moving_bodies);
+        }
+        self.each(call("settle_bodies"), step.moving_bodies);
         self.each(call("keep_manifolds"), self.room.contacts);
         self.gate("end_step");
     }
@@ -151,7 +188,7 @@ impl Plan {
     /// A kernel in which each body adds up its pushes.
     fn gather(&mut self, kernel: Call, step: &Step) {
         self.groups(call("sum_chunks"), self.room.chunks);
-        self.each(kernel, step.bodies);
+        self.each(kernel, step.moving_bodies);
     }
 
     fn sort(&mut self, sort: &Sort) {
@@ -207,6 +244,10 @@ impl Sort {
 
     fn list_before(&self, pass: usize) -> Name {
         if (self.bytes.len() - pass).is_multiple_of(2) { self.list } else { Name::Spare }
+    }
+
+    fn read_by(&self, kernel: &'static str) -> Call {
+        Call { unsorted: self.list, ..call(kernel) }
     }
 
     fn filled_by(&self, kernel: &'static str) -> Call {

@@ -5,6 +5,7 @@ use super::buffers::{Buffers, Name};
 use super::context::Context;
 use super::jobs::Job;
 use super::layout::Params;
+use super::logs::Logs;
 use super::phases::{self, Call, Dispatch};
 use super::report::{Report, Summary, Timer, Watched};
 use super::room::Room;
@@ -39,8 +40,8 @@ impl Recorder {
         Ok(())
     }
 
-    /// Records the moves and jobs that have not been recorded.
-    pub fn record(&mut self, encoder: &mut wgpu::CommandEncoder, jobs: &Backlog<Job>) -> Result<Report> {
+    /// Records the moves and jobs that have not been recorded, and a copy of their logs and of those that are unread.
+    pub fn record(&mut self, encoder: &mut wgpu::CommandEncoder, jobs: &Backlog<Job>, logs: &Logs) -> Result<Report> {
         let context = self.context.clone();
         let (access, room) = (&context.access, self.buffers.room);
         self.timer = self.timer.take().or_else(|| Timer::new(access));
@@ -61,8 +62,12 @@ impl Recorder {
             }
             let timed = self.passes(encoder, &plan, i + 1 == count && job.step.is_some());
             let (dispatches, watched) = (plan.len() as u32, self.watched.clone());
-            summary = Summary { job: number, dispatches, bytes_uploaded, timed, watched };
+            summary = Summary { job: number, dispatches, bytes_uploaded, timed, watched, logs: Vec::new() };
         }
+        summary.logs = logs
+            .unread()
+            .chain(jobs.unrecorded().filter_map(|(number, job)| Some((number, job.log.clone()?))))
+            .collect();
         Ok(Report::record(access, encoder, summary, (&self.buffers, self.timer.as_ref()), self.spare.pop()))
     }
 
@@ -74,7 +79,7 @@ impl Recorder {
         let (upload, head) = (access.upload(&bytes)?, size_of::<Params>() as u64);
         encoder.copy_buffer_to_buffer(&upload, 0, self.buffers.get(Name::Params), 0, head);
         encoder.copy_buffer_to_buffer(&upload, head, self.buffers.get(Name::Edits), 0, upload.size() - head);
-        for counters in [Name::Tallies, Name::Levels, Name::Buckets] {
+        for counters in [Name::Tallies, Name::Levels, Name::Buckets].into_iter().filter(|_| !job.idle) {
             encoder.clear_buffer(self.buffers.get(counters), 0, None);
         }
         Ok(upload.size())

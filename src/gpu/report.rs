@@ -1,4 +1,4 @@
-//! What comes back from the device after some jobs: its status, the watched bodies and the phases' times.
+//! What comes back from the device after some jobs: its status, the phases' times, the logs and the watched bodies.
 
 use super::access::Access;
 use super::buffers::{Buffers, Name};
@@ -74,6 +74,8 @@ pub struct Summary {
     /// The phases that are timed, in the order of their timestamps.
     pub timed: Vec<Phase>,
     pub watched: Option<Watched>,
+    /// Each with the number of its job.
+    pub logs: Vec<(u32, wgpu::Buffer)>,
 }
 
 pub struct Report {
@@ -85,6 +87,7 @@ pub struct Answer {
     pub status: Status,
     pub states: Arc<[BodyState]>,
     pub phase_times: Option<PhaseTimes>,
+    pub logs: Vec<(u32, Vec<u8>)>,
 }
 
 impl Report {
@@ -101,6 +104,7 @@ impl Report {
             encoder.resolve_query_set(queries, 0..count, resolved, 0);
             sources.push((resolved, 0..(count * wgpu::QUERY_SIZE).into()));
         }
+        sources.extend(summary.logs.iter().map(|(_, log)| (log, 0..log.size())));
         for (name, size) in [(Name::Poses, size_of::<Pose>() as u64), (Name::Velocities, size_of::<Velocity>() as u64)]
         {
             sources.extend(
@@ -116,10 +120,13 @@ impl Report {
 
     /// Also returns its buffer, for the next.
     pub fn read(self, access: &Access) -> Result<(Summary, Answer, wgpu::Buffer)> {
-        let Summary { timed, watched, .. } = &self.summary;
+        let Summary { timed, watched, logs, .. } = &self.summary;
         let (answer, buffer) = self.readback.read(|bytes| {
             let (status, rest) = bytes.split_at(size_of::<Status>());
-            let (stamps, bodies) = rest.split_at(timed.len() * size_of::<[u64; 2]>());
+            let (stamps, mut bodies) = rest.split_at(timed.len() * size_of::<[u64; 2]>());
+            let logs =
+                logs.iter().filter_map(|(job, log)| Some((*job, bodies.split_off(..log.size() as usize)?.to_vec())));
+            let logs = logs.collect();
             let mut times = PhaseTimes::default();
             for (i, &phase) in timed.iter().enumerate() {
                 let [start, end]: [u64; 2] = nth(stamps, i);
@@ -131,6 +138,7 @@ impl Report {
                 status: nth(status, 0),
                 states: watched.as_ref().map(|watched| watched.decode(bodies)).unwrap_or_default(),
                 phase_times,
+                logs,
             }
         })?;
         Ok((self.summary, answer, buffer))

@@ -29,6 +29,7 @@ pub struct Room {
     pub moving_colliders: u64,
     /// Quads of one job's edits.
     pub edits: u64,
+    /// Pairs, and also candidates.
     pub pairs: u64,
     pub contacts: u64,
     /// Chunks of hubs' links.
@@ -65,7 +66,9 @@ impl Room {
 
     /// What a step counted.
     pub fn found(status: &Status) -> Self {
-        let [pairs, contacts, chunks] = [status.found_pairs, status.found_contacts, status.found_chunks].map(u64::from);
+        let [pairs, contacts, chunks] =
+            [status.found_pairs.max(status.found_candidates), status.found_contacts, status.found_chunks]
+                .map(u64::from);
         Self { pairs, contacts, chunks, ..Self::default() }
     }
 

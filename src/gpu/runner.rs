@@ -6,12 +6,13 @@ use super::buffers::{Buffers, Name};
 use super::context::Context;
 use super::jobs::Job;
 use super::layout::Status;
+use super::logs::{Logs, room_of};
 use super::readback::Readback;
 use super::recorder::Recorder;
 use super::report::{Answer, Report, Summary, Watched};
 use super::room::Room;
 use super::ticket::Ticket;
-use crate::state::{Carried, Manifold};
+use crate::state::{Carried, Log, Manifold};
 use crate::{Error, Observation, Result, Stats};
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 use std::{collections::VecDeque, sync::Arc};
@@ -36,6 +37,11 @@ pub struct Runner {
     fault: Option<Error>,
     /// The lasting manifolds, as of the last report.
     manifolds: u64,
+    /// The last job that has finished was a step that moved no body.
+    asleep: bool,
+    pub logs: Logs,
+    /// Once there has been anything to log, there may be ends to come.
+    pub logging: bool,
     latest: Option<Observation>,
     stats: Stats,
 }
@@ -71,6 +77,9 @@ impl Runner {
             wish: Room::default(),
             fault: None,
             manifolds: 0,
+            asleep: false,
+            logs: Logs::default(),
+            logging: false,
             latest: None,
             stats: Stats { steps, ..Stats::default() },
         }
@@ -116,9 +125,16 @@ impl Runner {
     }
 
     /// Queues jobs, after which these bodies are to be reported. After an error, none was queued.
-    pub fn add(&mut self, jobs: Vec<Job>, need: Room, watched: Option<Watched>) -> Result<()> {
+    pub fn add(&mut self, mut jobs: Vec<Job>, need: Room, watched: Option<Watched>) -> Result<()> {
         self.keep_up()?;
         self.make_room(Room { edits: jobs.iter().map(|job| job.parcel.len()).max().unwrap_or(0), ..need })?;
+        let idle = self.asleep && !self.jobs.iter().chain(&jobs).any(Job::stirs);
+        for job in &mut jobs {
+            let logged = job.step.map(|step| step.census.logged as u64);
+            self.logging |= logged.is_some_and(|logged| logged > 0);
+            let log = logged.filter(|_| self.logging && !idle).map(|logged| self.logs.buffer(&self.access, logged));
+            (job.idle, job.log) = (idle, log.transpose()?);
+        }
         jobs.into_iter().for_each(|job| self.jobs.push(job));
         self.recorder.watched = watched;
         Ok(())
@@ -153,7 +169,7 @@ impl Runner {
     /// Records the jobs that the device has not been given into a host's encoder, and then fills its pose buffer.
     pub fn record(&mut self, encoder: &mut wgpu::CommandEncoder, ticket: Ticket, drawn: &wgpu::Buffer) -> Result<()> {
         self.recorder.drawn = Some(drawn.clone());
-        let report = self.access.guarded(|| self.recorder.record(encoder, &self.jobs))?;
+        let report = self.access.guarded(|| self.recorder.record(encoder, &self.jobs, &self.logs))?;
         self.take_off(report, Some(ticket));
         Ok(())
     }
@@ -165,7 +181,7 @@ impl Runner {
         }
         let report = self.access.guarded(|| {
             let mut encoder = self.access.device.create_command_encoder(&Default::default());
-            let mut report = self.recorder.record(&mut encoder, &self.jobs)?;
+            let mut report = self.recorder.record(&mut encoder, &self.jobs, &self.logs)?;
             report.readback.submission = Some(self.access.queue.submit([encoder.finish()]));
             Ok(report)
         })?;
@@ -189,13 +205,28 @@ impl Runner {
         loop {
             self.fault.take().map_or(Ok(()), Err)?;
             if self.jobs.is_empty() {
-                return Ok(());
+                return self.fetch_logs();
             }
             self.send()?;
             let flight = self.flights.front().ok_or_else(|| failure("a step was never reported"))?;
             flight.report.readback.wait(&self.access)?;
             self.poll();
         }
+    }
+
+    /// Reads the logs whose copies were in an encoder that a host submitted, but reported as dropped.
+    fn fetch_logs(&mut self) -> Result<()> {
+        for (job, log) in self.logs.unread().collect::<Vec<_>>() {
+            let [bytes] = self.download([log.clone()], log.size())?;
+            self.logs.read(job, &bytes);
+        }
+        Ok(())
+    }
+
+    /// The logs that have arrived, and the epoch of the oldest that has not.
+    pub fn take_logs(&mut self) -> (Vec<Log>, Option<u64>) {
+        let queued = || self.jobs.iter().find_map(|job| job.step).map(|step| step.epoch);
+        (std::mem::take(&mut self.logs.arrived), self.logs.oldest_epoch().or_else(queued))
     }
 
     /// Takes in the reports that have arrived, without waiting.
@@ -221,25 +252,38 @@ impl Runner {
 
     fn take_in(&mut self, Flight { report, rewinds, .. }: Flight) -> Result<()> {
         let bytes_read_back = report.readback.bytes();
-        let (summary, Answer { status, states, phase_times }, buffer) = report.read(&self.access)?;
+        let (summary, Answer { status, states, phase_times, logs }, buffer) = report.read(&self.access)?;
         let Summary { job, dispatches, bytes_uploaded, watched, .. } = summary;
         self.recorder.spare.push(buffer);
         self.recorder.buffers.moves.finish(status.moved).for_each(drop);
-        let finished: Vec<_> = self.jobs.finish(status.done).map(|job| job.step.is_some()).collect();
-        self.stats.steps += finished.iter().filter(|&&stepped| stepped).count() as u64;
-        if !finished.is_empty() {
-            self.manifolds = status.manifolds.into();
+        let mut stepped = false;
+        for (number, Job { step, log, .. }) in self.jobs.finish(status.done) {
+            (self.manifolds, self.asleep) = (status.manifolds.into(), step.is_some() && status.awake == 0);
+            stepped |= step.is_some();
+            self.stats.steps += u64::from(step.is_some());
+            if let Some((step, log)) = step.zip(log) {
+                self.logs.await_job(number, log, self.stats.steps, step.epoch);
+            }
         }
+        logs.iter().for_each(|(job, bytes)| self.logs.read(*job, bytes));
         if status.done != job {
-            return if rewinds == self.rewinds { self.replay(Room::found(&status)) } else { Ok(()) };
+            return if rewinds == self.rewinds { self.replay(&status) } else { Ok(()) };
         }
         if let Some(watched) = watched.filter(|watched| !watched.handles.is_empty() || self.latest.is_some()) {
             self.latest = Some(Observation { step: self.stats.steps, handles: watched.handles, states });
         }
-        if finished.contains(&true) {
+        if stepped {
             self.wish(self.recorder.buffers.room.ahead_of(Room::found(&status)));
             let (pairs, contacts) = (status.found_pairs as usize, status.found_contacts as usize);
-            let stats = Stats { pairs, contacts, dispatches, bytes_uploaded, bytes_read_back, ..self.stats.clone() };
+            let stats = Stats {
+                awake: status.awake as usize,
+                pairs,
+                contacts,
+                dispatches,
+                bytes_uploaded,
+                bytes_read_back,
+                ..self.stats.clone()
+            };
             self.stats = Stats { phase_times: phase_times.or(stats.phase_times), ..stats };
         }
         Ok(())
@@ -253,32 +297,46 @@ impl Runner {
     }
 
     /// Has a job that stopped, and all behind it, run again with room for what it found.
-    fn replay(&mut self, found: Room) -> Result<()> {
+    fn replay(&mut self, status: &Status) -> Result<()> {
         self.stats.replays += 1;
         self.rewind();
-        let have = self.recorder.buffers.room;
+        let (have, found) = (self.recorder.buffers.room, Room::found(status));
         self.wish(have.ahead_of(found));
         if found.pairs > have.pairs {
             // Its contacts were never counted. Guessing high spares a second replay.
             self.wish(Room { contacts: found.pairs, ..Room::default() });
         }
-        self.make_room(found).inspect_err(|_| {
+        self.make_room(found).and_then(|()| self.grow_logs(status)).inspect_err(|_| {
             self.wish = Room::default();
             self.jobs.iter_mut().for_each(|job| job.step = None);
         })
     }
 
+    /// No job can finish before one whose log was too small, so none of these logs holds anything yet.
+    fn grow_logs(&mut self, status: &Status) -> Result<()> {
+        let (found, stopped) = (u64::from(status.found_notices), self.jobs.iter().next());
+        if status.edited != status.done
+            && stopped.and_then(|job| job.log.as_ref()).is_some_and(|log| room_of(log) < found)
+        {
+            self.logs.expect(found);
+            for log in self.jobs.iter_mut().filter_map(|job| job.log.as_mut()).filter(|log| room_of(log) < found) {
+                *log = self.logs.buffer(&self.access, 0)?;
+            }
+        }
+        Ok(())
+    }
+
     /// The first `count` elements of some buffers.
-    fn download<T: Pod, const N: usize>(&mut self, names: [Name; N], count: u64) -> Result<[Vec<T>; N]> {
+    fn download<T: Pod, const N: usize>(&mut self, buffers: [wgpu::Buffer; N], count: u64) -> Result<[Vec<T>; N]> {
         let (access, bytes) = (&self.access, count * size_of::<T>() as u64);
-        let mut arrays = names.map(|_| Vec::new());
+        let mut arrays = std::array::from_fn(|_| Vec::new());
         if bytes == 0 {
             return Ok(arrays);
         }
         // A readback for each, since together they may be over the device's limit.
         let (readbacks, submission) = access.guarded(|| {
             let mut encoder = access.device.create_command_encoder(&Default::default());
-            let sources = names.map(|name| [(self.recorder.buffers.get(name), 0..bytes)]);
+            let sources = buffers.each_ref().map(|buffer| [(buffer, 0..bytes)]);
             let readbacks = sources.map(|source| Readback::record(access, &mut encoder, &source, None));
             Ok((readbacks, access.queue.submit([encoder.finish()])))
         })?;
@@ -294,16 +352,16 @@ impl Runner {
     /// Buffers that have a record for each body, after every job so far.
     pub fn download_bodies<T: Pod, const N: usize>(&mut self, names: [Name; N]) -> Result<[Vec<T>; N]> {
         self.wait()?;
-        self.download(names, self.need.bodies)
+        self.download(names.map(|name| self.buffers().get(name).clone()), self.need.bodies)
     }
 
     pub fn download_manifolds(&mut self) -> Result<Vec<Manifold>> {
         self.wait()?;
-        self.download([Name::Manifolds], self.manifolds).map(|[manifolds]| manifolds)
+        self.download([self.buffers().get(Name::Manifolds).clone()], self.manifolds).map(|[manifolds]| manifolds)
     }
 
     /// A caller who only polls would never see the end of a replay that nothing sends. A host's next encoder takes it.
-    fn poll_and_resend(&mut self) {
+    pub fn poll_and_resend(&mut self) {
         self.poll();
         if self.recorder.drawn.is_none() && self.fault.is_none() {
             self.fault = self.send().err();

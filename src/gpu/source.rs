@@ -7,10 +7,10 @@
 //! | `poses` | read |
 //! | `poses_mut` | read and write |
 //! | `poses_quads` | read and write, as raw quads |
-//! | `tallies_atomic` | atomic; only for a buffer of words |
+//! | `tallies_atomic` | atomic; only for a buffer of words, and for `movers` |
 
 use super::buffers::{Kind, Name};
-use super::layout::{self, Params, Status};
+use super::layout::{self, Params, Span, Status};
 use crate::state::{Body, Bounds, Collider, Manifold, Notice, Pose, Record, Spatial, Velocity, constants};
 
 macro_rules! shaders {
@@ -18,8 +18,9 @@ macro_rules! shaders {
 }
 
 const SHADERS: &str = shaders!(
-    "include" "math" "gates" "moves" "publish" "sort" "batch" "surface" "support" "narrow" "boxes" "round"
-    "edits" "pairs" "contacts" "links" "prepare" "substeps" "bounce" "finish"
+    "include" "math" "gates" "moves" "publish" "sort" "batch" "surface" "support"
+    "narrow" "boxes" "round" "distance" "features" "convex" "side" "manifold"
+    "edits" "pairs" "contacts" "wake" "links" "prepare" "substeps" "bounce" "finish" "log" "halt" "sleep"
 );
 
 /// What a binding stands for.
@@ -58,6 +59,7 @@ impl Source {
             declare::<Collider>(),
             declare::<Bounds>(),
             declare::<Manifold>(),
+            declare::<Span>(),
             declare::<Params>(),
             declare::<Status>(),
         ];
@@ -84,7 +86,7 @@ impl Source {
         self.bind(resource, &format!("<storage> {name}: array<{element}>"));
         self.bind(resource, &format!("<storage, read_write> {name}_mut: array<{element}>"));
         self.bind(resource, &format!("<storage, read_write> {name}_quads: array<vec4u>"));
-        if element == "u32" {
+        if element == "u32" || buffer == Name::Movers {
             self.bind(resource, &format!("<storage, read_write> {name}_atomic: array<atomic<u32>>"));
         }
     }
@@ -137,6 +139,7 @@ mod tests {
         assert_same_layout::<Collider>();
         assert_same_layout::<Bounds>();
         assert_same_layout::<Manifold>();
+        assert_same_layout::<Span>();
         assert_same_layout::<Params>();
         assert_same_layout::<Status>();
     }

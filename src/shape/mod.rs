@@ -10,6 +10,7 @@ mod surface;
 pub use compound::{Compound, Part};
 pub use heightfield::Heightfield;
 pub use hull::Hull;
+pub(crate) use hull::HullData;
 pub use mesh::TriangleMesh;
 pub(crate) use surface::Surface;
 

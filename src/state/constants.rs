@@ -46,7 +46,7 @@ constants! {
     /// The flags of a collider, and of a manifold that has such a collider: it is a sensor, it asks for contact events.
     SENSOR: u32 = 1;
     REPORTS: u32 = 2;
-    /// On a pair's first manifold: its beginning has been logged, and its end has not.
+    /// On each of a pair's manifolds: its beginning has been logged, and its end has not.
     BEGUN: u32 = 4;
     /// A manifold's state is its flags, plus this times the sum of its colliders' revisions.
     REVISION_UNIT: u32 = 8;
@@ -58,6 +58,8 @@ constants! {
     CALM_SPEED: f32 = 0.05;
     /// An island falls asleep once all its bodies have been calm for this long, s.
     CALM_TIME: f32 = 0.5;
+    /// Islands are found once in this many steps, since on the CPU one thread does it.
+    SLEEP_INTERVAL: u32 = 4;
     /// A kinematic body that is within this share of its coordinates, or these radians, of its target is there.
     ON_TARGET: f32 = 5e-7;
 
@@ -89,7 +91,7 @@ constants! {
     KEEP_SHIFT: f32 = 2.5;
     /// A kept manifold's arms are frozen in world space, so it is rebuilt once either body has turned this far, rad.
     KEEP_TURN: f32 = 0.03;
-    /// A capsule that spins faster than this against the other body, rad/s, is rolling: kept points would drive it on.
+    /// A roller that spins faster than this against the other body, rad/s, is rolling: kept points would drive it on.
     KEEP_SPIN: f32 = 0.2;
     /// Nor is it kept while it slides faster than this, m/s: the plane of a kept edge would be a ramp in its way.
     KEEP_SLIDE: f32 = 0.1;
@@ -117,6 +119,32 @@ constants! {
     ALIGNED: f32 = 0.99;
     /// Unit directions whose cross product has a smaller square than this are parallel, and give no axis.
     PARALLEL: f32 = 1e-4;
+
+    /// A bit for each shape that can roll, other than the sphere.
+    ROLLERS: u32 = 1 << CAPSULE | 1 << CYLINDER | 1 << CONE;
+    /// Rounds of the descent towards two cores' nearest points. Flat shapes need about 5, and round ones about 15.
+    DESCENTS: u32 = 24;
+    /// It stops within this many margins of their distance.
+    PRECISION: f32 = 5e-4;
+    /// The first descent runs on cores that are eroded by this share of the thinner one's inner radius.
+    EROSION: f32 = 0.25;
+    /// Each later one runs on cores that are lifted this many margins apart, and there are this many in all.
+    LIFT_APART: f32 = 0.25;
+    LIFTS: u32 = 5;
+    /// A round cap that is tilted by under this, rad, lies flat.
+    LEVEL: f32 = 0.002;
+    /// A face whose cosine with the normal is under this is seen too much from the side to give points.
+    STEEP: f32 = 0.1;
+    /// A triangle's neighbour that leans by under this, rad, may owe it to the rounding of a normal.
+    LEAN: f32 = 0.01;
+    /// A shape whose normal has this cosine with a triangle's (2 degrees) lies flat on it.
+    FLUSH: f32 = 0.9994;
+    /// A fast collider is halted where this share of it, about its middle, would sink into a static one.
+    CORE: f32 = 0.5;
+    /// The share that counts if that much is sunk already.
+    LEAST_CORE: f32 = 0.05;
+    /// Rounds of conservative advancement for that core.
+    CORE_ADVANCES: u32 = 8;
 
     /// The share of a carried impulse that is given up in each substep. At 0.03 or less, stacks ring or fall.
     LEAK: f32 = 0.06;

@@ -10,7 +10,7 @@ pub mod slots;
 pub mod tree;
 
 pub use edit::{Edit, Push, limit};
-pub use model::{Changes, Model};
+pub use model::{Census, Changes, Model};
 pub use records::*;
 
 /// Declares a plain record, and the WGSL struct with the same layout.

@@ -3,7 +3,7 @@
 use super::World;
 use super::registry::Checked;
 use crate::state::{Edit, Push};
-use crate::{BodyDesc, BodyHandle, BodyKind, ColliderDesc, LockedAxes, Mass, Result, limits};
+use crate::{BodyDesc, BodyHandle, BodyKind, ColliderDesc, Error, LockedAxes, Mass, Result, limits};
 use glam::{Quat, Vec3};
 
 /// # Adding, changing and removing bodies
@@ -26,6 +26,7 @@ impl World {
         self.watched = None;
         self.engine.edit(handle.slot, Edit::Position(position));
         self.engine.edit(handle.slot, Edit::Rotation(rotation));
+        self.engine.edit(handle.slot, Edit::Wake);
         // A free slot is at rest already.
         if linear_velocity != Vec3::ZERO || angular_velocity != Vec3::ZERO {
             let body = &self.registry.model.bodies[handle.slot as usize];
@@ -38,6 +39,7 @@ impl World {
     /// Removes a body. Its handle is stale from now on.
     pub fn remove_body(&mut self, body: BodyHandle) -> Result<()> {
         self.registry.remove(body)?;
+        self.targets.remove(&body.slot);
         self.watched = None;
         self.engine.edit(body.slot, Edit::Stop);
         #[cfg(feature = "gpu")]
@@ -70,6 +72,7 @@ impl World {
     pub fn set_linear_velocity(&mut self, body: BodyHandle, velocity: impl Into<Vec3>) -> Result<()> {
         let velocity = velocity.into();
         self.kind(body)?.allows("linear velocity", velocity, limits::MAX_SPEED)?;
+        self.cancel_target(body);
         let free = self.registry.model.bodies[body.slot as usize].free_linear();
         self.engine.edit(body.slot, Edit::LinearVelocity(velocity * free));
         Ok(())
@@ -79,6 +82,7 @@ impl World {
     pub fn set_angular_velocity(&mut self, body: BodyHandle, velocity: impl Into<Vec3>) -> Result<()> {
         let velocity = velocity.into();
         self.kind(body)?.allows("angular velocity", velocity, limits::MAX_SPIN)?;
+        self.cancel_target(body);
         let free = self.registry.model.bodies[body.slot as usize].free_angular();
         self.engine.edit(body.slot, Edit::AngularVelocity(velocity * free));
         Ok(())
@@ -128,6 +132,32 @@ impl World {
         self.describe(body, |desc| desc.locked_axes = axes)
     }
 
+    /// Sets whether a body may fall asleep.
+    pub fn set_can_sleep(&mut self, body: BodyHandle, can_sleep: bool) -> Result<()> {
+        self.describe(body, |desc| desc.can_sleep = can_sleep)
+    }
+
+    /// Wakes a body, and in the next step all that it touches. Every edit that matters does this by itself.
+    pub fn wake(&mut self, body: BodyHandle) -> Result<()> {
+        self.registry.get(body)?;
+        self.engine.edit(body.slot, Edit::Wake);
+        Ok(())
+    }
+
+    /// Sets whether two bodies pass through each other, sensors and all. It lasts until either is removed.
+    pub fn set_ignored(&mut self, a: BodyHandle, b: BodyHandle, ignored: bool) -> Result<()> {
+        let kinds = [self.kind(a)?, self.kind(b)?];
+        if a == b {
+            return Err(Error::invalid("an ignored pair", format!("{a} twice"), "two bodies"));
+        }
+        if self.registry.ignore([a.slot, b.slot], ignored) {
+            // Waking a floor would wake all that is on it.
+            let moving = [a, b].into_iter().zip(kinds).filter(|&(_, kind)| kind != BodyKind::Static);
+            moving.for_each(|(body, _)| self.engine.edit(body.slot, Edit::Wake));
+        }
+        Ok(())
+    }
+
     /// Sets your own value.
     pub fn set_user_data(&mut self, body: BodyHandle, user_data: u64) -> Result<()> {
         self.describe(body, |desc| desc.user_data = user_data)
@@ -139,7 +169,13 @@ impl World {
         let mut desc = desc.clone().linear_velocity(Vec3::ZERO).angular_velocity(Vec3::ZERO);
         change(&mut desc);
         let locks = self.registry.model.bodies[body.slot as usize].locks;
-        self.registry.store(body.slot, Checked::new(desc)?);
+        let checked = Checked::new(desc)?;
+        if checked.desc.kind != BodyKind::Kinematic {
+            self.targets.remove(&body.slot);
+        }
+        if self.registry.store(body.slot, checked) {
+            self.engine.edit(body.slot, Edit::Wake);
+        }
         let record = &self.registry.model.bodies[body.slot as usize];
         if record.locks != locks {
             self.engine.edit(body.slot, Edit::Restrict(record.free_linear(), record.free_angular()));

@@ -39,7 +39,7 @@ impl World {
                 format!("at most {}", limits::MAX_RECORDED_STEPS),
             ));
         }
-        self.get_ready();
+        self.get_ready(steps);
         let Self { backend, engine, registry, settings, poses, stage, .. } = self;
         let Registry { model, changes, instances, .. } = registry;
         let stage = stage_of(stage, backend)?;
@@ -68,8 +68,9 @@ impl World {
                 stage.upload_poses(encoder, poses)?;
             }
         }
-        stage.upload_instances(encoder, instances, &recorded)?;
-        Ok(recorded)
+        let uploaded = stage.upload_instances(encoder, instances, &recorded);
+        self.note_steps(steps);
+        uploaded.map(|()| recorded)
     }
 
     /// The buffers to draw from, as the last [`record`](Self::record) left them. Ask again after each.

@@ -4,7 +4,7 @@ use crate::backend::Place;
 use crate::cpu::Cpu;
 #[cfg(feature = "gpu")]
 use crate::gpu::Gpu;
-use crate::state::{Carried, Changes, Edit, Manifold, Model, Motion};
+use crate::state::{Carried, Changes, Edit, Log, Manifold, Model, Motion};
 use crate::{Backend, BodyHandle, Observation, Result, Settings, Stats};
 use std::sync::Arc;
 #[cfg(feature = "gpu")]
@@ -70,11 +70,32 @@ impl Engine {
         }
     }
 
-    pub fn manifolds(&self) -> Result<Vec<Manifold>> {
+    /// Calls `found` with each manifold of one body, or of all, in order.
+    pub fn manifolds(&self, body: Option<u32>, found: impl FnMut(&Manifold)) -> Result<()> {
+        let has_body =
+            |manifold: &&Manifold| body.is_none_or(|body| body == manifold.body_a || body == manifold.body_b);
         match self {
-            Self::Cpu(cpu) => Ok(cpu.manifolds()),
+            Self::Cpu(cpu) => cpu.manifolds().filter(has_body).for_each(found),
             #[cfg(feature = "gpu")]
-            Self::Gpu(gpu) => lock(gpu).manifolds(),
+            Self::Gpu(gpu) => lock(gpu).manifolds()?.iter().filter(has_body).for_each(found),
+        }
+        Ok(())
+    }
+
+    /// Takes in what the device has sent, without waiting.
+    pub fn poll(&mut self) {
+        #[cfg(feature = "gpu")]
+        if let Self::Gpu(gpu) = self {
+            lock(gpu).poll();
+        }
+    }
+
+    /// The logs that have arrived, and the epoch of the oldest that has not.
+    pub fn take_logs(&mut self) -> (Vec<Log>, Option<u64>) {
+        match self {
+            Self::Cpu(cpu) => (std::mem::take(&mut cpu.logs), None),
+            #[cfg(feature = "gpu")]
+            Self::Gpu(gpu) => lock(gpu).take_logs(),
         }
     }
 

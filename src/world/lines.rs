@@ -66,7 +66,7 @@ impl World {
             return Ok(lines);
         }
         let model = &self.registry.model;
-        let manifolds = if overlays.contacts { self.manifolds()? } else { Vec::new() };
+        let manifolds = if overlays.contacts { self.manifolds_of(None, 0)? } else { Vec::new() };
         let mut line = |ends: [Vec3; 2], color| lines.push(ends.map(|position| LineVertex { position, color }));
         self.engine.read(|motion| {
             for manifold in &manifolds {

@@ -4,18 +4,20 @@ mod edits;
 #[cfg(feature = "gpu")]
 mod embed;
 mod engine;
+mod events;
 mod lines;
 mod observe;
 mod owners;
 mod queries;
 mod read;
 mod registry;
+mod targets;
 
 pub use lines::{LineVertex, Overlays};
 pub use read::{Contact, ContactPoint};
 
 use crate::render::BodyPose;
-use crate::state::{Carried, Changes};
+use crate::state::{Carried, Changes, Edit};
 use crate::{Backend, BodyHandle, Result, Settings, Stats, Watch};
 use engine::Engine;
 use registry::Registry;
@@ -42,6 +44,8 @@ pub struct World {
     engine: Engine,
     registry: Registry,
     settings: Settings,
+    targets: targets::Targets,
+    journal: events::Journal,
     watch: Watch,
     /// The bodies that the watch stands for now, by slot. `None` after a change, until a step needs them.
     watched: Option<Arc<[BodyHandle]>>,
@@ -65,6 +69,8 @@ impl World {
             engine: Engine::new(backend, Carried::default()),
             registry: Registry::default(),
             settings: Settings::default(),
+            targets: Default::default(),
+            journal: Default::default(),
             watch: Watch::Nothing,
             watched: None,
             poses: Vec::new(),
@@ -82,7 +88,16 @@ impl World {
         let mut registry = self.registry.clone();
         registry.changes = Changes::everything(&registry.model);
         registry.instances.lists.iter_mut().for_each(|list| list.changed = None);
-        Ok(Self { engine, registry, settings: self.settings, watch: self.watch.clone(), ..Self::on(backend) })
+        let (targets, journal) = (self.targets.clone(), self.journal.clone());
+        Ok(Self {
+            engine,
+            registry,
+            targets,
+            journal,
+            settings: self.settings,
+            watch: self.watch.clone(),
+            ..Self::on(backend)
+        })
     }
 
     /// Where its steps run.
@@ -95,9 +110,12 @@ impl World {
         self.settings
     }
 
-    /// Changes the settings from the next step on.
+    /// Changes the settings from the next step on. Another gravity, or an end to sleep, wakes every body.
     pub fn set_settings(&mut self, settings: Settings) -> Result<()> {
         settings.validate()?;
+        if settings.gravity != self.settings.gravity || (self.settings.sleep && !settings.sleep) {
+            self.registry.model.moving_bodies.iter().for_each(|slot| self.engine.edit(slot, Edit::Wake));
+        }
         self.settings = settings;
         Ok(())
     }
@@ -111,12 +129,24 @@ impl World {
         if self.stage.is_some() {
             return self.step_and_publish();
         }
-        self.get_ready();
-        self.engine.step(&self.registry.model, &mut self.registry.changes, &self.settings)
+        self.get_ready(1);
+        self.engine.step(&self.registry.model, &mut self.registry.changes, &self.settings)?;
+        self.note_steps(1);
+        Ok(())
+    }
+
+    /// What follows once the back end has taken some steps.
+    fn note_steps(&mut self, steps: u32) {
+        if steps > 0 {
+            self.registry.model.epoch += 1;
+            self.targets.retain(|_, target| target.take().is_some());
+            self.read_logs();
+        }
     }
 
     /// Brings what a step takes from the host up to date with the edits.
-    fn get_ready(&mut self) {
+    fn get_ready(&mut self, steps: u32) {
+        self.aim(steps);
         self.registry.update_statics();
         if self.watched.is_none() {
             let watched = self.watched_now();
@@ -157,5 +187,34 @@ impl fmt::Debug for World {
             .field("bodies", &self.registry.len())
             .field("settings", &self.settings)
             .finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{BodyState, ColliderDesc, Shape, scenes::Scene};
+    use fearless_simd::Level;
+
+    fn after_a_fall(level: Level) -> Vec<(BodyHandle, BodyState)> {
+        let (mut world, mut scene) = (World::on(&Backend::cpu()), Scene::named("wall:6").unwrap());
+        match &mut world.engine {
+            Engine::Cpu(cpu) => cpu.set_level(level),
+            #[cfg(feature = "gpu")]
+            Engine::Gpu(_) => unreachable!(),
+        }
+        scene.bodies[21].colliders[0] = ColliderDesc::new(Shape::sphere(0.4)).restitution(0.5);
+        scene.add_to(&mut world).unwrap();
+        (0..60).for_each(|_| world.step().unwrap());
+        assert!(world.stats().contacts > 32);
+        world.bodies().unwrap()
+    }
+
+    /// Every other test runs on the best instructions that this CPU has.
+    #[test]
+    fn the_oldest_instruction_set_gives_the_same_motion() {
+        for ((_, old), (_, best)) in after_a_fall(Level::baseline()).iter().zip(after_a_fall(Level::new())) {
+            assert!(old.position.distance(best.position) < 1e-4, "{old:?} and {best:?}");
+        }
     }
 }

@@ -3,24 +3,30 @@
 use crate::ColliderRef;
 use std::collections::BTreeMap;
 
+/// With whether it is a sensor.
+type Owner = (ColliderRef, bool);
+
 #[derive(Debug, Clone, Default)]
 pub struct Owners {
     /// A free slot keeps its last owner.
-    now: Vec<ColliderRef>,
+    now: Vec<Owner>,
     /// By slot, and by the first epoch in which they were its owner no longer.
-    former: BTreeMap<(u32, u64), ColliderRef>,
+    former: BTreeMap<(u32, u64), Owner>,
 }
 
 impl Owners {
     pub fn now(&self, slot: u32) -> ColliderRef {
-        self.now[slot as usize]
+        self.now[slot as usize].0
     }
 
-    pub fn during(&self, slot: u32, epoch: u64) -> ColliderRef {
-        self.former.range((slot, epoch + 1)..=(slot, u64::MAX)).next().map_or(self.now(slot), |(_, &owner)| owner)
+    pub fn during(&self, slot: u32, epoch: u64) -> Owner {
+        self.former
+            .range((slot, epoch + 1)..=(slot, u64::MAX))
+            .next()
+            .map_or(self.now[slot as usize], |(_, &owner)| owner)
     }
 
-    pub fn set(&mut self, slot: u32, owner: ColliderRef, epoch: u64) {
+    pub fn set(&mut self, slot: u32, owner: Owner, epoch: u64) {
         self.now.resize(self.now.len().max(slot as usize + 1), owner);
         let old = std::mem::replace(&mut self.now[slot as usize], owner);
         if old != owner {

@@ -1,8 +1,9 @@
 //! Reading bodies and contacts.
 
 use super::World;
+use crate::state::constants::SENSOR;
 use crate::state::{Manifold, Motion};
-use crate::{BodyDesc, BodyHandle, BodyKind, BodyState, ColliderDesc, MassProperties, Result};
+use crate::{BodyDesc, BodyHandle, BodyKind, BodyState, ColliderDesc, ColliderRef, MassProperties, Result};
 use glam::{Vec3, Vec4Swizzles};
 
 /// Where two colliders touched, or were about to, in the last step.
@@ -15,6 +16,12 @@ pub struct Contact {
     pub normal: Vec3,
     /// One to four points.
     pub points: Vec<ContactPoint>,
+    /// The two colliders, in the order of the bodies.
+    pub colliders: [ColliderRef; 2],
+    /// Which triangle, if the first collider is a heightfield or a mesh. Each that is touched has a contact of its own.
+    pub triangle: Option<u32>,
+    /// Along the normal in the whole of the last step in which its bodies were awake, N·s.
+    pub impulse: f32,
 }
 
 /// One point of a [`Contact`].
@@ -84,15 +91,28 @@ impl World {
     ///
     /// Those of a body that has since been removed, or given another shape or mass, are left out.
     pub fn contacts(&self) -> Result<Vec<Contact>> {
-        let manifolds = self.manifolds()?;
+        self.contacts_in(&self.manifolds_of(None, 0)?)
+    }
+
+    /// The same for one body, which may be either of a contact's two. A sleeping body has those that it fell asleep with.
+    pub fn contacts_of(&self, body: BodyHandle) -> Result<Vec<Contact>> {
+        self.contacts_in(&self.manifolds_of(Some(body), 0)?)
+    }
+
+    fn contacts_in(&self, manifolds: &[Manifold]) -> Result<Vec<Contact>> {
         self.engine.read(|motion| manifolds.iter().map(|manifold| self.contact(motion, manifold)).collect())
     }
 
-    pub(super) fn manifolds(&self) -> Result<Vec<Manifold>> {
+    /// Those of one body or of all. `sensor` is `SENSOR` for overlaps, and zero for contacts.
+    pub(super) fn manifolds_of(&self, body: Option<BodyHandle>, sensor: u32) -> Result<Vec<Manifold>> {
+        let slot = body.map(|body| self.registry.get(body).map(|_| body.slot)).transpose()?;
         let colliders = &self.registry.model.colliders;
-        let mut manifolds = self.engine.manifolds()?;
-        manifolds.retain(|m| m.is_current(&colliders[m.a as usize], &colliders[m.b as usize]));
-        Ok(manifolds)
+        let wanted = |m: &&Manifold| {
+            m.state & SENSOR == sensor && m.is_current(&colliders[m.a as usize], &colliders[m.b as usize])
+        };
+        let mut found = Vec::new();
+        self.engine.manifolds(slot, |manifold| found.extend(Some(manifold).filter(wanted)))?;
+        Ok(found)
     }
 
     pub(super) fn contact(&self, motion: &Motion, manifold: &Manifold) -> Contact {
@@ -102,6 +122,9 @@ impl World {
         Contact {
             bodies: [manifold.body_a, manifold.body_b].map(|slot| self.registry.handle(slot)),
             normal: manifold.normal,
+            colliders: [manifold.a, manifold.b].map(|slot| self.registry.owners.now(slot)),
+            triangle: self.registry.model.shapes[manifold.a as usize].surface().map(|s| s.triangle(manifold.part)),
+            impulse: manifold.impulse,
             points: points.map(|(p, force)| ContactPoint { position: center + p.xyz(), gap: p.w, force }).collect(),
         }
     }

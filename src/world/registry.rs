@@ -154,7 +154,7 @@ impl Registry {
             if replaced || inertial(&before) != inertial(&body) || form(&old) != form(&new) {
                 new.revision = old.revision.wrapping_add(1);
             }
-            self.owners.set(collider_slot, owner, self.model.epoch);
+            self.owners.set(collider_slot, (owner, collider.sensor), self.model.epoch);
             if new != old || (moved && new.kind == STATIC) {
                 self.write(collider_slot, new, piece.shape.clone());
             }

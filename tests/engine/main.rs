@@ -16,6 +16,9 @@ mod difference;
 mod edits;
 #[cfg(feature = "gpu")]
 mod embedding;
+mod events;
+mod fast_bodies;
+mod filters;
 mod frames;
 #[cfg(feature = "gpu")]
 mod growth;
@@ -31,5 +34,9 @@ mod ray_batches;
 mod repeatability;
 mod scenarios;
 mod shape_input;
+mod shapes;
+mod sleep;
+mod solids;
+mod terrain;
 #[cfg(feature = "viewer")]
 mod viewer;

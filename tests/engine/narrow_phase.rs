@@ -1,22 +1,13 @@
 //! Contacts, against parry's on seeded random poses.
 
+use crate::solids::*;
 use crate::support::*;
 use fastrand::Rng;
 use parry3d::math::Pose;
 use parry3d::query;
-use parry3d::shape::SharedShape;
 use std::collections::BTreeSet;
 use tumble3d::glam::{Vec3, vec3};
 use tumble3d::{BodyDesc, Contact, LockedAxes, Shape};
-
-pub fn oracle(shape: &Shape) -> SharedShape {
-    match *shape {
-        Shape::Sphere { radius } => SharedShape::ball(radius),
-        Shape::Capsule { radius, half_height } => SharedShape::capsule_y(half_height, radius),
-        Shape::Cuboid { half_extents: half } => SharedShape::cuboid(half.x, half.y, half.z),
-        _ => unreachable!(),
-    }
-}
 
 struct Solid {
     shape: Shape,
@@ -25,7 +16,7 @@ struct Solid {
 
 impl Solid {
     fn any(rng: &mut Rng, kind: u32, size: f32, position: Vec3) -> Self {
-        Self { shape: any_shape(rng, kind, size), pose: Pose::from_parts(position, any_rotation(rng)) }
+        Self { shape: any_convex(rng, kind, size), pose: Pose::from_parts(position, any_rotation(rng)) }
     }
 
     /// Dynamic, so that it collides, but held still, so that its contacts stay where they were found.
@@ -52,7 +43,7 @@ impl Solid {
 /// Two solids that overlap by up to 3 cm, or are up to 3 mm apart.
 fn near_pair(rng: &mut Rng, pairing: u32, place: Vec3) -> Option<[Solid; 2]> {
     let away = any_vector(rng, 1.0).normalize() * 4.0;
-    let (a, mut b) = (Solid::any(rng, pairing % 3, 1.0, place), Solid::any(rng, pairing / 3, 1.0, place + away));
+    let (a, mut b) = (Solid::any(rng, pairing, 1.0, place), Solid::any(rng, pairing / CONVEX_KINDS, 1.0, place + away));
     let gap = between(rng, -0.03, 0.003);
     // Along the line of centres, so that faces and edges meet as well as corners.
     for _ in 0..20 {
@@ -79,7 +70,7 @@ on_both! {
     fn every_pairing_agrees_with_parry(backend) {
         let mut rng = Rng::with_seed(5);
         let place = |i: u32| 6.0 * vec3((i % 12) as f32 - 6.0, (i / 12 % 12) as f32 - 6.0, (i / 144) as f32 - 6.0);
-        let cases: Vec<_> = (0..1728).filter_map(|i| near_pair(&mut rng, i % 9, place(i))).collect();
+        let cases: Vec<_> = (0..1728).filter_map(|i| near_pair(&mut rng, i, place(i))).collect();
         assert!(cases.len() > 1500, "{}", cases.len());
         let mut world = weightless(backend);
         let bodies = world.add_bodies(cases.iter().flatten().map(Solid::body)).unwrap();

@@ -4,22 +4,20 @@
 //! the time, and if rounding decided, the two back ends would pick different points.
 
 mod boxes;
+mod convex;
+mod distance;
+mod features;
 mod round;
+mod support;
+
+pub use convex::{Rim, complete};
+pub use distance::clearance;
+pub use support::Placed;
 
 use crate::state::constants::{self, CORNER_BIAS, CUBOID, KEEP_TURN, NO_POINT, POINT_SPACING, TIE, TINY};
-use glam::{Mat3A, Vec3A, Vec4};
+use glam::{Vec3A, Vec4};
 
 const MAX_POINTS: usize = constants::MAX_POINTS as usize;
-
-/// A shape in world orientation, near the origin for precision.
-#[derive(Debug, Clone, Copy)]
-pub struct Placed {
-    pub position: Vec3A,
-    pub axes: Mat3A,
-    pub half: Vec3A,
-    pub radius: f32,
-    pub shape: u32,
-}
 
 /// How far to look.
 #[derive(Debug, Clone, Copy)]
@@ -47,7 +45,15 @@ pub struct Touch {
     count: usize,
 }
 
+/// Whether a pair has no routine of its own. Its touch then has one point, until it is completed.
+pub fn is_general(a: &Placed, b: &Placed) -> bool {
+    a.shape.max(b.shape) > CUBOID
+}
+
 pub fn touch(a: &Placed, b: &Placed, reach: &Reach) -> Option<Touch> {
+    if is_general(a, b) {
+        return distance::separate(a, b, reach);
+    }
     match (a.shape == CUBOID, b.shape == CUBOID) {
         (true, true) => boxes::box_box(a, b, reach),
         (true, false) => round::box_round(a, b, reach),
@@ -64,6 +70,13 @@ impl Touch {
         Self { normal, separation, points: [Vec4::ZERO; MAX_POINTS], count: 0 }
     }
 
+    /// With one point, from the nearest point of the core of `b`.
+    fn witnessed(normal: Vec3A, separation: f32, on_b: Vec3A, radius: f32) -> Self {
+        let mut touch = Self::new(normal, separation);
+        touch.add(on_b - normal * (radius + 0.5 * separation), separation);
+        touch
+    }
+
     fn add(&mut self, spot: Vec3A, gap: f32) {
         self.points[self.count] = spot.extend(gap);
         self.count += 1;
@@ -78,7 +91,7 @@ impl Touch {
     /// A point that is left out sinks unseen when the bodies tip towards it, and kicks them back once it is found. So
     /// the next to be taken is the one that could sink deepest while the manifold is kept.
     pub fn reduce(&self, limit: f32, margin: f32) -> [Vec4; 4] {
-        let points = &self.points[..self.count];
+        let (points, xyz) = (&self.points[..self.count], Vec3A::from_vec4);
         let middle = points.iter().sum::<Vec4>() / self.count as f32;
         let mut taken = [Vec4::new(0.0, 0.0, 0.0, NO_POINT); 4];
         // How far each point lies outside those that are taken.
@@ -90,7 +103,8 @@ impl Touch {
                     CORNER_BIAS * Vec3A::from_vec4(point - middle).length()
                 } else {
                     let edges = taken[..(round - 1).max(1)].iter();
-                    *outside = edges.fold(*outside, |least, &end| least.min(off_edge(point, taken[round - 1], end)));
+                    *outside = edges
+                        .fold(*outside, |least, &end| least.min(off_edge(xyz(point), xyz(taken[round - 1]), xyz(end))));
                     KEEP_TURN * *outside
                 };
                 if point.w < limit && *outside > POINT_SPACING * margin && lever - point.w > most + TIE * margin {
@@ -105,8 +119,8 @@ impl Touch {
 }
 
 /// A point's distance from the segment between two others, which may be the same.
-fn off_edge(point: Vec4, start: Vec4, end: Vec4) -> f32 {
-    let (edge, to_point) = (Vec3A::from_vec4(end - start), Vec3A::from_vec4(point - start));
+fn off_edge(point: Vec3A, start: Vec3A, end: Vec3A) -> f32 {
+    let (edge, to_point) = (end - start, point - start);
     to_point.distance(edge * (to_point.dot(edge) / edge.length_squared().max(TINY)).clamp(0.0, 1.0))
 }
 

@@ -1,0 +1,72 @@
+// A collider with its body's motion, and its shape as the narrow phase takes it. `src/cpu/side.rs` is its twin.
+//
+// Each `center` is where the body's centre of mass is taken to be.
+
+struct Side {
+    slot: u32,
+    collider: Collider,
+    pose: Pose,
+}
+
+fn side_at(slot: u32) -> Side {
+    let collider = colliders[slot];
+    return Side(slot, collider, poses[collider.body]);
+}
+
+// From the body's origin to its centre of mass.
+fn center_of(side: Side) -> vec3f {
+    return rotate(side.pose.rotation, side.collider.center);
+}
+
+fn placed(side: Side, center: vec3f) -> Placed {
+    let collider = side.collider;
+    let position = center + rotate(side.pose.rotation, collider.position - collider.center);
+    let axes = axes_of(compose(side.pose.rotation, collider.rotation));
+    return Placed(position, axes, collider.half, collider.radius, collider.shape, collider.data, collider.inner);
+}
+
+// A convex shape that stands for one part, within `reach` of a point. A plane becomes a box under that point.
+fn placed_part(side: Side, center: vec3f, part: u32, point: vec3f, reach: f32) -> Placed {
+    let whole = placed(side, center);
+    if whole.shape < PLANE {
+        return whole;
+    }
+    let local = (point - whole.position) * whole.axes;
+    if whole.shape == PLANE {
+        let depth = reach + 2.0 * max(-local.y, 0.0);
+        let position = point - whole.axes[1] * (local.y + depth);
+        return Placed(position, whole.axes, vec3f(2.0, 1.0, 2.0) * depth, 0.0, CUBOID, 0u, depth);
+    }
+    let corners = surface_corners(whole.shape, whole.data, part);
+    let axes = whole.axes * mat3x3f(vec3f(), corners[1] - corners[0], corners[2] - corners[0]);
+    return Placed(point + whole.axes * (corners[0] - local), axes, vec3f(), 0.0, TRIANGLE, 0u, NO_POINT);
+}
+
+// The side of a heightfield that is solid, and zero for any other shape.
+fn up_of(side: Side) -> vec3f {
+    return rotate(compose(side.pose.rotation, side.collider.rotation), vec3f(0.0, f32(side.collider.shape == HEIGHTFIELD), 0.0));
+}
+
+fn rim_of(side: Side, part: u32) -> Rim {
+    var rim = Rim();
+    let collider = side.collider;
+    if collider.shape > PLANE {
+        let first = surface_corners(collider.shape, collider.data, part)[0];
+        for (var edge = 0u; edge < 3u; edge++) {
+            let far = surface_beyond(collider.shape, collider.data, part, edge);
+            rim.beyond[edge] = vec4f(rotate(compose(side.pose.rotation, collider.rotation), far.xyz - first), far.w);
+        }
+        rim.up = up_of(side);
+    }
+    return rim;
+}
+
+// A search for the parts that a shape may come within `room` of on its travel.
+fn search_around(side: Side, center: vec3f, other: Placed, travel: vec3f, room: f32) -> Search {
+    let whole = placed(side, center);
+    let into = transpose(whole.axes);
+    let middle = into * (other.position - whole.position);
+    let way = into * travel;
+    let extent = magnitudes(into * other.axes) * other.half + (other.radius + room);
+    return begin_search(side.collider, middle - extent + min(way, vec3f()), middle + extent + max(way, vec3f()));
+}

@@ -1,0 +1,227 @@
+//! Keeps or rebuilds one manifold. `shaders/manifold.wgsl` is its twin.
+
+use super::Step;
+use super::narrow::{self, Placed, Reach, Rim, Touch};
+use super::side::Side;
+use crate::state::constants::*;
+use crate::state::{Collider, Manifold};
+use glam::{Quat, Vec3, Vec3A, Vec4, Vec4Swizzles};
+
+pub struct Pair<'a> {
+    pub a: Side<'a>,
+    pub b: Side<'a>,
+    /// From the centre of mass of `a` to that of `b`.
+    offset: Vec3A,
+    margin: f32,
+    time_step: f32,
+    drop: f32,
+}
+
+impl<'a> Pair<'a> {
+    pub fn new(a: Side<'a>, b: Side<'a>, step: &Step<'_>) -> Self {
+        let offset = Vec3A::from(b.pose.position - a.pose.position) + (b.center() - a.center());
+        Self { a, b, offset, margin: b.collider.margin(), time_step: step.settings.time_step, drop: step.drop }
+    }
+
+    /// How far `b` moves against `a` in the step, and how much closer turning and falling may bring them.
+    ///
+    /// Relative speed, not absolute: every idle manifold takes a share of its bodies' mass and softens the others.
+    fn approach(&self) -> (Vec3A, f32) {
+        let (a, b) = (&self.a, &self.b);
+        let mut velocity = Vec3A::from(b.velocity.linear - a.velocity.linear);
+        let mut swing = a.collider.swing;
+        if a.collider.shape >= PLANE {
+            // Only the part of it that is near `b` matters.
+            velocity -= Vec3A::from(a.velocity.angular).cross(self.offset);
+            swing = b.collider.swing + b.collider.radius;
+        }
+        let turns = swing * a.turn(self.time_step) + b.collider.swing * b.turn(self.time_step);
+        (velocity * self.time_step, turns + self.drop)
+    }
+
+    /// Calls `found` with each part of `a` that may have a manifold, in rising order.
+    pub fn parts(&self, found: &mut impl FnMut(u32)) {
+        if self.a.collider.shape <= PLANE {
+            return found(0);
+        }
+        let (travel, swing) = self.approach();
+        self.a.search(-self.offset, &self.b.placed(Vec3A::ZERO), travel, HOLD * self.margin + swing, found);
+    }
+
+    /// Kept points on a rolling body would drive it along.
+    fn rolls(&self) -> bool {
+        let shapes = 1 << self.a.collider.shape | 1 << self.b.collider.shape;
+        let (a, b) = (self.a.velocity, self.b.velocity);
+        shapes & 1 << SPHERE != 0
+            || shapes & ROLLERS != 0
+                && (a.angular.distance_squared(b.angular) > KEEP_SPIN * KEEP_SPIN
+                    || a.linear.distance_squared(b.linear) > KEEP_SLIDE * KEEP_SLIDE)
+    }
+
+    /// Brings a manifold's gaps up to date, unless its bodies have moved too far for its points to stand.
+    pub fn keep(&self, manifold: &mut Manifold) -> bool {
+        if manifold.state & SENSOR != 0 || self.rolls() {
+            return false;
+        }
+        let turn_a = self.a.turn_since(manifold.built_rotation_a);
+        let turn_b = self.b.turn_since(manifold.built_rotation_b);
+        let (axis_a, axis_b) = (Vec3A::from_vec4(turn_a.into()), Vec3A::from_vec4(turn_b.into()));
+        let built_offset = Vec3A::from(manifold.offset);
+        let slide = (self.offset - built_offset + turned_back(turn_a, self.offset)).length();
+        let tilt = 2.0 * axis_a.distance(axis_b) * (self.b.collider.swing + self.b.collider.radius);
+        let turned = axis_a.length_squared().max(axis_b.length_squared()) >= 0.25 * KEEP_TURN * KEEP_TURN;
+        if turned || slide + tilt >= KEEP_SHIFT * self.margin {
+            return false;
+        }
+        let normal = Vec3A::from(manifold.normal);
+        let (lean_a, lean_b) = (turned_back(turn_a, normal), turned_back(turn_b, normal));
+        let shift = normal.dot(self.offset - built_offset) - built_offset.dot(lean_a);
+        for (point, built) in manifold.points.iter_mut().zip(manifold.built_gaps.to_array()) {
+            if built < NO_POINT {
+                point.w = built + shift + Vec3A::from_vec4(*point).dot(lean_b - lean_a);
+            }
+        }
+        true
+    }
+
+    /// Sets what follows the colliders and not their places.
+    pub fn dress(&self, manifold: &mut Manifold, begun: u32) {
+        let (a, b) = (self.a.collider, self.b.collider);
+        let own = if a.shape > PLANE { self.a.shape.surface().and_then(|s| s.material(manifold.part)) } else { None };
+        let (friction, restitution, rules) =
+            own.map_or((a.friction, a.restitution, a.rules), |own| (own.friction, own.restitution, own.rules()));
+        let rule = |shift: u32| [rules, b.rules].map(|rules| (rules >> shift) % (1 << RULE_BITS));
+        manifold.friction = combine(rule(0), GEOMETRIC_MEAN, friction, b.friction);
+        manifold.restitution = combine(rule(RULE_BITS), MAXIMUM, restitution, b.restitution);
+        manifold.state = Manifold::state_of(a, b) | begun;
+        manifold.surface = if a.surface == Vec3::ZERO && b.surface == Vec3::ZERO {
+            Vec3::ZERO
+        } else {
+            self.b.pose.rotation * b.surface - self.a.pose.rotation * a.surface
+        };
+    }
+
+    /// The contact, and how far `b` travels against `a` before it.
+    ///
+    /// A fast pair's contact is found where the two will meet, since the normal at the start would deflect near misses.
+    fn meet(&self, part: u32, travel: Vec3A, slop: f32, loaded: bool) -> Option<(Touch, Vec3A)> {
+        let distance = travel.length();
+        let mut reach =
+            Reach { margin: self.margin, distance: slop + distance, travel, fast: distance > self.margin, loaded };
+        let (mut a, b) = self.place(part, reach.distance)?;
+        let start = a.position;
+        let mut touch = narrow::touch(&a, &b, &reach)?;
+        let mut time = 0.0;
+        for _ in 0..if reach.fast { ADVANCES } else { 0 } {
+            let closing = -travel.dot(touch.normal);
+            if touch.separation - closing.max(0.0) * (1.0 - time) > slop {
+                return None;
+            }
+            if touch.separation < self.margin || closing <= 0.0 || time >= 1.0 {
+                break;
+            }
+            time = (time + (touch.separation - 0.5 * self.margin) / closing).min(1.0);
+            (a.position, reach.travel) = (start - travel * time, travel * (1.0 - time));
+            touch = narrow::touch(&a, &b, &reach)?;
+        }
+        if narrow::is_general(&a, &b) {
+            let rim: Option<Rim> = self.a.rim(part);
+            touch = narrow::complete(&a, &b, rim.as_ref(), &reach, touch)?;
+        }
+        Some((touch, travel * time))
+    }
+
+    fn place(&self, part: u32, reach: f32) -> Option<(Placed<'a>, Placed<'a>)> {
+        let (b, reach) = (self.b.placed(Vec3A::ZERO), self.b.collider.size + 2.0 * reach + self.margin);
+        let a = self.a.part(-self.offset, part, b.position, reach);
+        Some((if narrow::is_general(&a, &b) { a.near(b.position, reach)? } else { a }, b))
+    }
+
+    /// A manifold with no points and no material.
+    fn blank(&self, part: u32) -> Manifold {
+        let (a, b): (&Collider, &Collider) = (self.a.collider, self.b.collider);
+        Manifold {
+            margin: self.margin,
+            points: [Vec4::W * NO_POINT; 4],
+            body_a: a.body,
+            body_b: b.body,
+            a: self.a.slot,
+            b: self.b.slot,
+            part,
+            built_rotation_a: self.a.pose.rotation,
+            built_rotation_b: self.b.pose.rotation,
+            ..bytemuck::Zeroable::zeroed()
+        }
+    }
+
+    pub fn build(&self, part: u32, old: Option<&Manifold>) -> Option<Manifold> {
+        if (self.a.collider.flags | self.b.collider.flags) & SENSOR != 0 {
+            return self.sense(part, old.is_some());
+        }
+        let (travel, swing) = self.approach();
+        let slop = self.margin * if old.is_some() { HOLD } else { 1.0 } + swing;
+        let (touch, advanced) = self.meet(part, travel, slop, old.is_some_and(|old| old.loads != Vec4::ZERO))?;
+        let (reach, deepest) = (slop + travel.length(), touch.deepest());
+        if deepest >= reach {
+            return None;
+        }
+        let mut points = touch.reduce(deepest.max(0.0) + reach + KEEP_SHIFT * self.margin, self.margin);
+        let built_gaps = Vec4::from(points.map(|point| point.w));
+        for point in points.iter_mut().filter(|point| point.w < NO_POINT) {
+            point.w -= touch.normal.dot(advanced);
+        }
+        let mut new = Manifold {
+            normal: touch.normal.into(),
+            offset: (self.offset + advanced).into(),
+            slack: if advanced == Vec3A::ZERO { (-deepest - BIRTH_OVERLAP * self.margin).max(0.0) } else { 0.0 },
+            points,
+            built_gaps,
+            ..self.blank(part)
+        };
+        if let Some(old) = old {
+            carry(old, &mut new);
+        }
+        Some(new)
+    }
+
+    /// An overlap ends a graze further out than it begins, or a body at rest on its edge would come and go.
+    fn sense(&self, part: u32, overlapped: bool) -> Option<Manifold> {
+        let distance = if overlapped { GRAZE * self.margin } else { 0.0 };
+        let (a, b) = self.place(part, distance)?;
+        let reach = Reach { margin: self.margin, distance, travel: Vec3A::ZERO, fast: false, loaded: true };
+        narrow::touch(&a, &b, &reach).filter(|touch| touch.separation < distance).map(|_| self.blank(part))
+    }
+}
+
+/// Gives each old point's load to the nearest new point.
+fn carry(old: &Manifold, new: &mut Manifold) {
+    (new.grip, new.twist, new.slack) = (old.grip, old.twist, old.slack);
+    let count = new.point_count();
+    for (point, load) in old.points.iter().zip(old.loads.to_array()).filter(|(_, load)| *load > 0.0) {
+        let (mut nearest, mut least) = (0, f32::MAX);
+        for (i, other) in new.points[..count].iter().enumerate() {
+            let distance = other.xyz().distance(point.xyz());
+            if distance < least - TIE * new.margin {
+                (nearest, least) = (i, distance);
+            }
+        }
+        new.loads[nearest] += load;
+    }
+}
+
+/// What undoing a turn adds to a vector.
+fn turned_back(turn: Quat, vector: Vec3A) -> Vec3A {
+    let axis = Vec3A::from_vec4(turn.into());
+    let across = 2.0 * axis.cross(vector);
+    axis.cross(across) - turn.w * across
+}
+
+fn combine([rule, other]: [u32; 2], default: u32, a: f32, b: f32) -> f32 {
+    match if rule | other == 0 { default } else { rule.max(other) } {
+        GEOMETRIC_MEAN => (a * b).sqrt(),
+        AVERAGE => 0.5 * (a + b),
+        MINIMUM => a.min(b),
+        MULTIPLY => a * b,
+        _ => a.max(b),
+    }
+}

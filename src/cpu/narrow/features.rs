@@ -1,0 +1,159 @@
+//! The face, line or point that a shape turns towards another, and where two of those lie over each other.
+
+use super::support::{Placed, hull_furthest, outwards};
+use super::{MAX_POINTS, Touch, best_axis, side_of};
+use crate::state::constants::*;
+use glam::Vec3A;
+
+const CORNERS: usize = FACE_CORNERS as usize;
+
+/// On a shape's surface. A face's corners go round it, either way.
+pub struct Feature {
+    corners: [Vec3A; CORNERS],
+    count: usize,
+    /// Outwards.
+    pub normal: Vec3A,
+}
+
+impl Feature {
+    /// A round cap that lies flat has a corner towards `other`, if that is off its middle.
+    pub fn of(shape: &Placed<'_>, direction: Vec3A, other: Vec3A, tie: f32) -> Self {
+        let mut feature = Self { corners: [Vec3A::ZERO; CORNERS], count: 0, normal: Vec3A::ZERO };
+        let (local, half) = (shape.axes.mul_transpose_vec3a(direction), shape.half);
+        let rim = outwards(local);
+        let slant = (rim * (2.0 * half.y)).with_y(half.x).normalize_or_zero();
+        match (shape.shape, shape.hull) {
+            (TRIANGLE, _) => {
+                let normal = shape.triangle_normal();
+                (0..3).for_each(|corner| feature.push(shape.position + shape.axes.col(corner)));
+                return Self { normal: normal * side_of(normal.dot(direction)), ..feature };
+            }
+            (_, Some(hull)) => {
+                let (top, mut best) = (hull_furthest(hull, local), (&hull.faces[0], -NO_POINT));
+                for face in hull.faces.iter().filter(|face| face.distance - face.normal.dot(top) < tie) {
+                    let facing = face.normal.dot(local);
+                    best = if facing > best.1 + PARALLEL { (face, facing) } else { best };
+                }
+                best.0.corners[..best.0.count as usize].iter().for_each(|&i| feature.push(hull.points[usize::from(i)]));
+                feature.normal = best.0.normal;
+            }
+            (CUBOID, _) => {
+                let face = best_axis(local.abs(), TIE);
+                let [u, v] = [1, 2].map(|step| Vec3A::AXES[(face + step) % 3] * half);
+                feature.normal = Vec3A::AXES[face] * side_of(local[face]);
+                let middle = feature.normal * half;
+                [u + v, v - u, -u - v, u - v].into_iter().for_each(|corner| feature.push(middle + corner));
+            }
+            (CYLINDER, _) if local.y.abs() > local.dot(rim) => feature.cap(shape, local, other),
+            (CONE, _) if -local.y > local.dot(slant) => feature.cap(shape, local, other),
+            (CONE, _) => feature.line([(rim * half.x).with_y(-half.y), Vec3A::Y * half.y], slant),
+            (SPHERE, _) => feature.push(local * shape.radius),
+            _ => feature.line([-1.0, 1.0].map(|end| (rim * half.x).with_y(end * half.y) + local * shape.radius), rim),
+        }
+        feature.corners[..feature.count].iter_mut().for_each(|corner| *corner = shape.position + shape.axes * *corner);
+        Self { normal: shape.axes * feature.normal, ..feature }
+    }
+
+    fn push(&mut self, corner: Vec3A) {
+        self.corners[self.count] = corner;
+        self.count += 1;
+    }
+
+    fn line(&mut self, ends: [Vec3A; 2], normal: Vec3A) {
+        ends.into_iter().for_each(|end| self.push(end));
+        self.normal = normal;
+    }
+
+    /// An octagon. A tilted one has its first corner where the rim is lowest.
+    fn cap(&mut self, shape: &Placed<'_>, local: Vec3A, other: Vec3A) {
+        let towards = shape.axes.mul_transpose_vec3a(other - shape.position).with_y(0.0);
+        let level = if towards.length() > 0.5 * shape.half.x { towards } else { Vec3A::X };
+        let mut spoke = outwards(if local.with_y(0.0).length() > LEVEL { local } else { level }) * shape.half.x;
+        self.normal = Vec3A::Y * side_of(local.y);
+        for _ in 0..CORNERS {
+            self.push(spoke + self.normal * shape.half.y);
+            spoke = (spoke + spoke.cross(Vec3A::Y)) * 0.5f32.sqrt();
+        }
+    }
+
+    pub fn is_face(&self) -> bool {
+        self.count > 2
+    }
+
+    /// The direction of a line, and zero otherwise.
+    pub fn along(&self) -> Vec3A {
+        if self.count == 2 { (self.corners[1] - self.corners[0]).normalize() } else { Vec3A::ZERO }
+    }
+}
+
+/// Two features have at most this many corners in common.
+struct Outline {
+    corners: [Vec3A; 2 * CORNERS],
+    count: usize,
+}
+
+impl Outline {
+    /// Cuts off what lies over `tie` beyond a plane.
+    fn clip(&mut self, through: Vec3A, outwards: Vec3A, tie: f32) {
+        let beyond = |corner: Vec3A| (corner - through).dot(outwards);
+        if self.corners[..self.count].iter().all(|&corner| beyond(corner) <= tie) {
+            return;
+        }
+        let (old, count) = (self.corners, std::mem::take(&mut self.count));
+        let mut last = old[count - 1];
+        for (i, &corner) in old[..count].iter().enumerate() {
+            let (from, to) = (beyond(last), beyond(corner));
+            // A line has one edge, not two.
+            if (from <= tie) != (to <= tie) && (count > 2 || i > 0) {
+                self.push(last.lerp(corner, (from / (from - to)).clamp(0.0, 1.0)));
+            }
+            if to <= tie {
+                self.push(corner);
+            }
+            last = corner;
+        }
+    }
+
+    fn push(&mut self, corner: Vec3A) {
+        if self.count < self.corners.len() {
+            self.corners[self.count] = corner;
+            self.count += 1;
+        }
+    }
+}
+
+/// Gives a touch the points where two features lie over each other, seen along its normal.
+///
+/// `girth` is the sum of the radii with which two lines curve away from each other.
+pub fn overlay(on_a: &Feature, on_b: &Feature, girth: f32, tie: f32, touch: &mut Touch) {
+    let facing = |feature: &Feature| f32::from(feature.is_face()) + feature.normal.dot(touch.normal).abs();
+    let (base, other, normal) =
+        if facing(on_b) > facing(on_a) + PARALLEL { (on_b, on_a, -touch.normal) } else { (on_a, on_b, touch.normal) };
+    touch.count = 0;
+    if base.normal.dot(normal) < STEEP {
+        return;
+    }
+    let mut outline = Outline { corners: [Vec3A::ZERO; 2 * CORNERS], count: other.count };
+    outline.corners[..CORNERS].copy_from_slice(&other.corners);
+    let (start, along) = (base.corners[0], base.along());
+    let winding = side_of((base.corners[1] - start).cross(base.corners[2] - start).dot(normal));
+    for i in 0..base.count {
+        let edge = base.corners[(i + 1) % base.count] - base.corners[i];
+        let outwards = if base.is_face() { edge.cross(normal) * winding } else { normal * edge.dot(normal) - edge };
+        outline.clip(base.corners[i], outwards.normalize_or_zero(), tie);
+    }
+
+    let gap = |corner: Vec3A| {
+        let aside = (corner - start).dot(along.cross(normal));
+        (corner - start).dot(base.normal) / base.normal.dot(normal) + aside * aside / (2.0 * girth).max(tie)
+    };
+    // Of too many corners, an even choice that begins with the deepest.
+    let (corners, mut first) = (&outline.corners[..outline.count], 0);
+    for (i, &corner) in corners.iter().enumerate().filter(|_| corners.len() > MAX_POINTS) {
+        first = if gap(corner) < gap(corners[first]) - tie { i } else { first };
+    }
+    let count = corners.len().min(MAX_POINTS);
+    for corner in (0..count).map(|i| corners[(first + i * corners.len() / count) % corners.len()]) {
+        touch.add(corner - normal * (0.5 * gap(corner)), gap(corner));
+    }
+}

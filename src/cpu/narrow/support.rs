@@ -1,0 +1,102 @@
+//! What the general routines know of a convex shape: its furthest point in each direction, and its flat faces.
+
+use super::best_axis;
+use crate::shape::HullData;
+use crate::state::constants::*;
+use glam::{Mat3A, Vec3A};
+
+/// A shape in world orientation, near the origin for precision.
+#[derive(Clone, Copy)]
+pub struct Placed<'a> {
+    pub position: Vec3A,
+    /// A triangle has its corners here, measured from `position`.
+    pub axes: Mat3A,
+    pub half: Vec3A,
+    pub radius: f32,
+    pub shape: u32,
+    pub hull: Option<&'a HullData>,
+    pub inner: f32,
+}
+
+impl Placed<'_> {
+    /// The furthest point of a core that is scaled along its own axes.
+    pub fn furthest(&self, scale: Vec3A, direction: Vec3A) -> Vec3A {
+        let local = self.axes.mul_transpose_vec3a(direction) * scale;
+        let corner = Vec3A::select(local.cmplt(Vec3A::ZERO), -self.half, self.half);
+        let point = match (self.shape, self.hull) {
+            (TRIANGLE, _) => return self.position + self.axes.col(best_axis(local, 0.0)),
+            (_, Some(hull)) => hull_furthest(hull, local),
+            (CYLINDER, _) => (outwards(local) * self.half.x).with_y(corner.y),
+            (CONE, _) => {
+                let rim = outwards(local) * self.half.x;
+                if 2.0 * self.half.y * local.y > rim.dot(local) {
+                    Vec3A::Y * self.half.y
+                } else {
+                    rim.with_y(-self.half.y)
+                }
+            }
+            _ => corner,
+        };
+        self.position + self.axes * (point * scale)
+    }
+
+    /// The scale that moves a core's sides in by a depth.
+    pub fn eroded(&self, depth: f32) -> Vec3A {
+        let solid = self.shape >= CUBOID && self.shape != TRIANGLE;
+        if solid { 1.0 - depth / self.half.max(Vec3A::splat(depth)) } else { Vec3A::ONE }
+    }
+
+    /// Each flat face's normal and its distance from the middle, in the shape's frame.
+    pub fn flats(&self) -> impl Iterator<Item = (Vec3A, f32)> {
+        let count = match self.shape {
+            CUBOID => 6,
+            CYLINDER => 2,
+            CONE => 1,
+            _ => self.hull.map_or(0, |hull| hull.faces.len()),
+        };
+        (0..count).map(|face| match (self.hull, (face / 2 + 1) % 3) {
+            (Some(hull), _) => (hull.faces[face].normal, hull.faces[face].distance),
+            (None, axis) => (Vec3A::AXES[axis] * if face % 2 == 0 { -1.0 } else { 1.0 }, self.half[axis]),
+        })
+    }
+
+    /// A triangle's unit normal. A heightfield's points up.
+    pub fn triangle_normal(&self) -> Vec3A {
+        let Mat3A { x_axis: a, y_axis: b, z_axis: c } = self.axes;
+        (b - a).normalize().cross(c - a).normalize()
+    }
+
+    /// The part of a box that lies within `reach` of a point along each of its axes, if any does.
+    ///
+    /// The far corners of a floor would round away what happens to a pebble on it.
+    pub fn near(&self, point: Vec3A, reach: f32) -> Option<Self> {
+        if self.shape != CUBOID {
+            return Some(*self);
+        }
+        let middle = self.axes.mul_transpose_vec3a(self.position - point);
+        let (low, high) =
+            ((middle - self.half).max(Vec3A::splat(-reach)), (middle + self.half).min(Vec3A::splat(reach)));
+        let position = point + self.axes * low.midpoint(high);
+        low.cmplt(high).all().then_some(Self { position, half: 0.5 * (high - low), ..*self })
+    }
+}
+
+pub fn hull_furthest(hull: &HullData, direction: Vec3A) -> Vec3A {
+    let mut best = (Vec3A::ZERO, -BLOWN_UP);
+    for &point in &hull.points {
+        let along = point.dot(direction);
+        best = if along > best.1 { (point, along) } else { best };
+    }
+    best.0
+}
+
+/// The unit direction away from the Y axis.
+pub fn outwards(direction: Vec3A) -> Vec3A {
+    let level = direction.with_y(0.0);
+    if level.length_squared() > TINY { level.normalize() } else { Vec3A::X }
+}
+
+/// How far `b` lies beyond `a` along an axis.
+pub fn apart_along(a: &Placed<'_>, b: &Placed<'_>, axis: Vec3A) -> f32 {
+    (b.furthest(Vec3A::ONE, -axis) - a.furthest(Vec3A::ONE, axis)).dot(axis) - a.radius - b.radius
+}

@@ -1,0 +1,75 @@
+//! The wake phase: wakes the islands that were touched, and lists what the solver has to move.
+//!
+//! An island's manifolds were kept as it fell asleep, and nothing in it has moved since. So it takes part in this very
+//! step, with its loads. `shaders/wake.wgsl` is its twin.
+
+use super::contacts::Contacts;
+use super::{Step, fit};
+use crate::state::constants::{NONE, SENSOR};
+use crate::state::{Motion, bytes_of};
+use rayon::prelude::*;
+
+#[derive(Default)]
+pub struct Wake {
+    /// The slot of each of the solver's bodies, in rising order. The first is `NONE`, and stands for all that are still.
+    pub slots: Vec<u32>,
+    /// Each slot's place in that list.
+    pub places: Vec<u32>,
+    /// Whether any constraint has slack.
+    pub slack: bool,
+    before: Vec<u32>,
+    alarms: Vec<u32>,
+}
+
+impl Wake {
+    /// Returns whether the bodies or the constraints differ from the last step's.
+    pub fn run(&mut self, step: Step<'_>, motion: &mut Motion, contacts: &mut Contacts) -> bool {
+        self.alarms.clear();
+        contacts.blocks.iter_mut().for_each(|block| self.alarms.append(&mut block.alarms));
+        self.alarms.sort_unstable();
+        std::mem::swap(&mut self.slots, &mut self.before);
+        self.slots.clear();
+        self.slots.push(NONE);
+        for slot in step.model.moving_bodies.iter() {
+            let velocity = &mut motion.velocities[slot as usize];
+            if velocity.island().is_some_and(|island| self.alarms.binary_search(&island).is_ok()) {
+                velocity.rest = step.stamp;
+            }
+            if velocity.rest == step.stamp {
+                self.slots.push(slot);
+            }
+        }
+
+        let others = self.slots != self.before;
+        fit(&mut self.places, step.model.bodies.len());
+        if others {
+            self.before.iter().skip(1).for_each(|&slot| self.places[slot as usize] = 0);
+            (0..).zip(&self.slots).skip(1).for_each(|(place, &slot)| self.places[slot as usize] = place);
+        }
+        step.spread.each(contacts.blocks.par_iter_mut(), 4, |block| {
+            if others || block.changed {
+                let moves = |body: u32| self.places[body as usize] != 0;
+                let solved = (0..).zip(&block.manifolds);
+                let solved = solved.filter(|(_, m)| m.state & SENSOR == 0 && (moves(m.body_a) || moves(m.body_b)));
+                block.solved.clear();
+                block.slack = false;
+                for (place, manifold) in solved {
+                    block.solved.push(place);
+                    block.slack |= manifold.slack > 0.0;
+                }
+            }
+        });
+        contacts.number();
+        self.slack = contacts.blocks.iter().any(|block| block.slack);
+        others || contacts.blocks.iter().any(|block| block.changed)
+    }
+
+    /// The solver's bodies, less the one that stands for the rest.
+    pub fn awake(&self) -> usize {
+        self.slots.len().saturating_sub(1)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        bytes_of(&self.slots) + bytes_of(&self.places) + bytes_of(&self.before)
+    }
+}

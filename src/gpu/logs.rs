@@ -1,0 +1,81 @@
+//! Each step's notices, on their way from the device.
+//!
+//! A job has a buffer of its own for them, which the host keeps until it has read it. So nothing overwrites a notice,
+//! however far the device runs ahead, and a copy that was lost with a host's encoder can be made again.
+
+use super::access::Access;
+use crate::Result;
+use crate::state::{Log, Notice};
+use bytemuck::{pod_collect_to_vec, pod_read_unaligned};
+use glam::UVec4;
+use std::collections::VecDeque;
+
+/// The whole buffer is read back, so its room follows the need: this many notices for each collider that logs, within
+/// these bounds, or twice what recent steps have had.
+const NOTICES_EACH: u64 = 4;
+const USUAL_ROOM: std::ops::RangeInclusive<u64> = 16..=1024;
+/// The memory of a burst loses one part in this many with each step.
+const FADING: u64 = 16;
+
+const HEAD: u64 = size_of::<UVec4>() as u64;
+const NOTICE: u64 = size_of::<Notice>() as u64;
+
+#[derive(Default)]
+pub struct Logs {
+    /// Of jobs that are done, in order.
+    awaited: VecDeque<Awaited>,
+    pub arrived: Vec<Log>,
+    recent: u64,
+}
+
+struct Awaited {
+    job: u32,
+    /// There until it has been read.
+    buffer: Option<wgpu::Buffer>,
+    log: Log,
+}
+
+/// The notices that a buffer has room for.
+pub fn room_of(buffer: &wgpu::Buffer) -> u64 {
+    (buffer.size() - HEAD) / NOTICE
+}
+
+impl Logs {
+    pub fn buffer(&self, access: &Access, colliders: u64) -> Result<wgpu::Buffer> {
+        let usual = (NOTICES_EACH * colliders).clamp(*USUAL_ROOM.start(), *USUAL_ROOM.end());
+        let room = usual.max((2 * self.recent).next_power_of_two()).min((access.limit - HEAD) / NOTICE);
+        let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC;
+        access.guarded(|| Ok(access.buffer("log", HEAD + room * NOTICE, usage)))
+    }
+
+    pub fn expect(&mut self, notices: u64) {
+        self.recent = notices.max(self.recent - self.recent.div_ceil(FADING));
+    }
+
+    pub fn await_job(&mut self, job: u32, buffer: wgpu::Buffer, step: u64, epoch: u64) {
+        self.awaited.push_back(Awaited { job, buffer: Some(buffer), log: Log { step, epoch, notices: Vec::new() } });
+    }
+
+    pub fn unread(&self) -> impl Iterator<Item = (u32, wgpu::Buffer)> {
+        self.awaited.iter().filter_map(|awaited| Some((awaited.job, awaited.buffer.clone()?)))
+    }
+
+    pub fn oldest_epoch(&self) -> Option<u64> {
+        self.awaited.front().map(|awaited| awaited.log.epoch)
+    }
+
+    /// Takes a copy of a job's buffer. One that was made before the job had run is empty.
+    pub fn read(&mut self, job: u32, bytes: &[u8]) {
+        let (head, notices) = bytes.split_at(HEAD as usize);
+        let UVec4 { x: written, y: count, .. } = pod_read_unaligned(head);
+        let awaited = self.awaited.iter_mut().find(|awaited| awaited.job == job && awaited.buffer.is_some());
+        if let Some(awaited) = awaited.filter(|_| written != 0) {
+            awaited.buffer = None;
+            awaited.log.notices = pod_collect_to_vec(&notices[..count as usize * NOTICE as usize]);
+            self.expect(count.into());
+        }
+        while let Some(Awaited { log, .. }) = self.awaited.pop_front_if(|awaited| awaited.buffer.is_none()) {
+            self.arrived.extend(Some(log).filter(|log| !log.notices.is_empty()));
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! From the back ends' notices, which name slots, to users' events.
+
+use super::World;
+use super::owners::Owners;
+use crate::state::constants::{BEGUN, SENSOR};
+use crate::state::{Log, Notice, pair_key};
+use crate::{BodyHandle, ColliderRef, ContactEvent, Events, Result, SensorEvent};
+use glam::Vec3;
+use std::collections::HashMap;
+
+/// The pairs that have begun and not ended.
+#[derive(Debug, Clone, Default)]
+pub struct Journal {
+    events: Events,
+    /// By the key of their slots.
+    pieces: HashMap<u64, Name>,
+    open: HashMap<Name, Open>,
+}
+
+/// Two of users' colliders in a fixed order, and whether they are a sensor's pair.
+type Name = ([(BodyHandle, u32); 2], bool);
+
+#[derive(Debug, Clone, Copy)]
+struct Open {
+    /// A compound may touch with several pieces, and makes one event.
+    pieces: usize,
+    beginning: ContactEvent,
+    /// Where that is among the contact events, during its own step.
+    place: usize,
+}
+
+impl Journal {
+    /// Beginnings count first, so that a pair that goes from one piece to the next does not end.
+    fn read(&mut self, Log { step, epoch, mut notices }: Log, owners: &Owners) {
+        let key = |notice: &Notice| pair_key(notice.a, notice.b);
+        notices.sort_unstable_by_key(key);
+        let ends = notices.iter().filter(|notice| notice.flags & BEGUN == 0);
+        let ends: Vec<_> = ends.filter_map(|notice| Some((self.pieces.remove(&key(notice))?, notice))).collect();
+        for notice in notices.iter().filter(|notice| notice.flags & BEGUN != 0) {
+            let [(a, a_senses), (b, _)] = [notice.a, notice.b].map(|slot| owners.during(slot, epoch));
+            let Notice { point, normal, impulse, .. } = *notice;
+            let sensed = notice.flags & SENSOR != 0;
+            let colliders = if sensed && !a_senses { [b, a] } else { [a, b] };
+            let mut name = colliders.map(|collider| (collider.body, collider.index));
+            name.sort_unstable();
+            self.pieces.insert(key(notice), (name, sensed));
+            self.begin((name, sensed), ContactEvent { step, began: true, colliders, point, normal, impulse });
+        }
+        for (name, notice) in ends {
+            self.end(name, step, notice, owners.during(notice.a, epoch).0);
+        }
+    }
+
+    fn begin(&mut self, name: Name, event: ContactEvent) {
+        let Events { contacts, sensors } = &mut self.events;
+        let open = self.open.entry(name).or_insert(Open { pieces: 0, beginning: event, place: contacts.len() });
+        open.pieces += 1;
+        let [sensor, visitor] = event.colliders;
+        match (open.pieces, name.1) {
+            (1, true) => sensors.push(SensorEvent { step: event.step, entered: true, sensor, visitor }),
+            (1, false) => contacts.push(event),
+            (_, false) if open.beginning.step == event.step => contacts[open.place].merge(&event),
+            _ => {}
+        }
+    }
+
+    /// `first` is the notice's side `a`.
+    fn end(&mut self, name: Name, step: u64, notice: &Notice, first: ColliderRef) {
+        let Some(open) = self.open.get_mut(&name) else { return };
+        open.pieces -= 1;
+        if open.pieces > 0 {
+            return;
+        }
+        let mut event = ContactEvent { step, began: false, impulse: 0.0, ..open.beginning };
+        self.open.remove(&name);
+        let [sensor, visitor] = event.colliders;
+        if name.1 {
+            return self.events.sensors.push(SensorEvent { step, entered: false, sensor, visitor });
+        }
+        if notice.normal != Vec3::ZERO {
+            (event.point, event.normal) = (notice.point, event.facing(first, notice.normal));
+        }
+        self.events.contacts.push(event);
+    }
+}
+
+impl ContactEvent {
+    /// A normal that points away from `from`, turned to point away from this event's first collider.
+    fn facing(&self, from: ColliderRef, normal: Vec3) -> Vec3 {
+        if from.body == self.colliders[0].body { normal } else { -normal }
+    }
+
+    /// Adds another piece's beginning in the same step.
+    fn merge(&mut self, other: &Self) {
+        self.impulse += other.impulse;
+        let share = if self.impulse > 0.0 { other.impulse / self.impulse } else { 0.5 };
+        self.point = self.point.lerp(other.point, share);
+        self.normal = self.normal.lerp(self.facing(other.colliders[0], other.normal), share).normalize_or(self.normal);
+    }
+}
+
+/// # Events and sensors
+impl World {
+    /// The events that have arrived since the last call. This never waits.
+    ///
+    /// The CPU's are current. A GPU's come a step or more later, in order and with none lost; call
+    /// [`wait`](Self::wait) first to have those of every step so far. Events are kept until they are taken.
+    ///
+    /// ```
+    /// use tumble3d::{Backend, BodyDesc, ColliderDesc, Shape, World};
+    /// # fn main() -> tumble3d::Result<()> {
+    /// let mut world = World::on(&Backend::cpu());
+    /// world.add_body(BodyDesc::fixed(Shape::Plane))?;
+    /// let vase = ColliderDesc::new(Shape::cylinder(0.1, 0.2)).contact_events(5.0).user_data(7);
+    /// world.add_body(BodyDesc::dynamic(vase).mass(2.0).position([0.0, 1.5, 0.0]))?;
+    /// for _ in 0..60 {
+    ///     world.step()?;
+    /// }
+    /// let events = world.take_events();
+    /// assert!(events.contacts()[0].began && events.contacts()[0].colliders[1].collider_data == 7);
+    /// # Ok(()) }
+    /// ```
+    pub fn take_events(&mut self) -> Events {
+        self.engine.poll();
+        self.read_logs();
+        std::mem::take(&mut self.journal.events)
+    }
+
+    /// The overlaps of the last step in which a body has a part, each as the sensor and then its visitor.
+    ///
+    /// On a GPU this waits for the steps so far.
+    pub fn overlaps_of(&self, body: BodyHandle) -> Result<Vec<[ColliderRef; 2]>> {
+        let (mut overlaps, colliders) = (Vec::new(), &self.registry.model.colliders);
+        for manifold in self.manifolds_of(Some(body), SENSOR)? {
+            let (a, b) = (manifold.a, manifold.b);
+            let slots = if colliders[a as usize].flags & SENSOR == 0 { [b, a] } else { [a, b] };
+            overlaps.push(slots.map(|slot| self.registry.owners.now(slot)));
+        }
+        let mut seen = std::collections::HashSet::new();
+        overlaps.retain(|&[a, b]| !seen.contains(&[b, a]) && seen.insert([a, b]));
+        Ok(overlaps)
+    }
+
+    pub(super) fn read_logs(&mut self) {
+        let (logs, oldest_awaited) = self.engine.take_logs();
+        logs.into_iter().for_each(|log| self.journal.read(log, &self.registry.owners));
+        self.registry.owners.forget_before(oldest_awaited.unwrap_or(self.registry.model.epoch));
+    }
+}

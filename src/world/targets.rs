@@ -1,0 +1,43 @@
+//! Kinematic bodies that move by target poses.
+
+use super::World;
+use crate::state::Edit;
+use crate::{BodyHandle, BodyKind, Error, Result, limits};
+use glam::{Quat, Vec3};
+use std::collections::BTreeMap;
+
+/// By slot: where a body is to be after the next steps, or `None` once it has got there and is yet to be stopped.
+pub type Targets = BTreeMap<u32, Option<(Vec3, Quat)>>;
+
+/// # Moving kinematic bodies
+impl World {
+    /// Gives a kinematic body the velocities that take it to this pose in the next step, where it then stops.
+    ///
+    /// Unlike [`set_position`](Self::set_position), this pushes what is in its way and carries what rests on it. A
+    /// recording of several steps spreads the move over them all. Setting a velocity cancels it.
+    pub fn set_target(&mut self, body: BodyHandle, position: impl Into<Vec3>, rotation: Quat) -> Result<()> {
+        let position = position.into();
+        limits::within("target position", position, limits::MAX_COORDINATE)?;
+        let rotation = limits::unit_rotation("target rotation", rotation)?;
+        match self.kind(body)? {
+            BodyKind::Kinematic => Ok(_ = self.targets.insert(body.slot, Some((position, rotation)))),
+            kind => Err(Error::invalid("the kind of a body with a target", format!("{kind:?}"), "Kinematic")),
+        }
+    }
+
+    /// Turns the targets into edits. Doing so again before a step changes nothing.
+    pub(super) fn aim(&mut self, steps: u32) {
+        for (&slot, target) in self.targets.iter().filter(|_| steps > 0) {
+            let time = self.settings.time_step * steps as f32;
+            let halt = Edit::Restrict(Vec3::ZERO, Vec3::ZERO);
+            self.engine.edit(slot, target.map_or(halt, |(position, rotation)| Edit::Aim(position, rotation, time)));
+        }
+    }
+
+    /// A velocity that only served to reach a target ends here too.
+    pub(super) fn cancel_target(&mut self, body: BodyHandle) {
+        if self.targets.remove(&body.slot).is_some() {
+            self.engine.edit(body.slot, Edit::Restrict(Vec3::ZERO, Vec3::ZERO));
+        }
+    }
+}
