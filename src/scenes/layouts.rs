@@ -1,5 +1,7 @@
 //! Where each scene puts its bodies. Rival engines are timed on the same layouts, so they never change.
 
+use super::random::Random;
+use super::terrain::terrain;
 use super::{Family, MAX_BODIES};
 use crate::{BodyDesc, ColliderDesc, Shape};
 use glam::{Quat, Vec3, vec3};
@@ -27,6 +29,7 @@ pub const FAMILIES: &[Family] = &[
     family("tray", 12, 1_000, tray, "N x N cubes on one slab on four legs"),
     family("pile", 1000, MOST, pile, "N cubes tumbling into a bin"),
     family("mixed", 2000, MOST, mixed, "N spheres, capsules and boxes of 0.3 to 2 m poured into a wide bin"),
+    family("terrain", 2000, MOST, terrain, "N hulls, cylinders and compounds raining on a hilly 256 x 256 heightfield"),
     family("overlap", 3, 100_000, overlap, "N cubes born 40% inside each other"),
     family("drop", 5, 100_000, drop, "a column of N cubes dropped flat from 5 m"),
     family("corner", 5, 100_000, corner, "a ball dropped N m, 1 cm from two walls"),
@@ -155,27 +158,21 @@ fn mixed(n: u32) -> Vec<BodyDesc> {
     const CELL: f32 = 2.1;
     const LAYERS: f32 = 16.0;
     let side = (n as f32 / LAYERS).sqrt().ceil() as u32;
-    // A linear congruential generator, so that the layout depends on no other crate.
-    let mut seed = 1u64;
-    let mut random = move |low: f32, high: f32| {
-        seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        low + (high - low) * ((seed >> 40) as f32 / (1 << 24) as f32)
-    };
+    let mut random = Random::new();
     let bodies = (0..n).map(|i| {
-        let reach = random(0.15, 1.0);
+        let reach = random.between(0.15, 1.0);
         let shape = match i % 3 {
             0 => Shape::sphere(reach),
             1 => {
-                let radius = reach * random(0.3, 0.6);
+                let radius = reach * random.between(0.3, 0.6);
                 Shape::capsule(radius, reach - radius)
             }
-            _ => Shape::Cuboid { half_extents: Vec3::from([(); 3].map(|()| random(0.4, 1.0))).normalize() * reach },
+            _ => Shape::Cuboid { half_extents: random.vector(0.4, 1.0).normalize() * reach },
         };
         let across = |i: u32| (i % side) as f32 - 0.5 * (side - 1) as f32;
         let cell = vec3(across(i), 0.5 + (i / (side * side)) as f32, across(i / side));
-        let [x, z, turn_x, turn_y, turn_z] = [0.04, 0.04, 2.0, 2.0, 2.0].map(|most| random(-most, most));
-        let turn = Quat::from_scaled_axis(vec3(turn_x, turn_y, turn_z));
-        BodyDesc::dynamic(shape).position(cell * CELL + vec3(x, 0.0, z)).rotation(turn)
+        let [x, z] = [(); 2].map(|()| random.between(-0.04, 0.04));
+        BodyDesc::dynamic(shape).position(cell * CELL + vec3(x, 0.0, z)).rotation(random.rotation())
     });
     on_ground(bin(0.5 * CELL * side as f32 + 0.5, CELL * LAYERS).chain(bodies))
 }

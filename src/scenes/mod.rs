@@ -19,6 +19,8 @@
 
 mod layouts;
 mod measures;
+mod random;
+mod terrain;
 
 pub use measures::{Measures, Meter};
 
