@@ -20,6 +20,8 @@
 mod layouts;
 mod measures;
 mod random;
+mod scale;
+mod shapes;
 mod terrain;
 
 pub use measures::{Measures, Meter};

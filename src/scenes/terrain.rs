@@ -28,8 +28,11 @@ pub fn terrain(n: u32) -> Vec<BodyDesc> {
 
 fn build(n: u32) -> Result<Vec<BodyDesc>> {
     let mut random = Random::new();
-    let rocks = (0..MODELS).map(|_| rock(&mut random)).collect::<Result<Vec<_>>>()?;
-    let props = (0..MODELS).map(|model| prop(model, &mut random)).collect::<Result<Vec<_>>>()?;
+    let rocks =
+        (0..MODELS).map(|_| rock(random.between(REACH[0], REACH[1]), &mut random)).collect::<Result<Vec<_>>>()?;
+    // A prop's thinnest parts would be wires at the least reach.
+    let props =
+        (0..MODELS).map(|model| prop(model, random.between(2.0 * REACH[0], REACH[1]))).collect::<Result<Vec<_>>>()?;
     let side = (n as f32 / LAYERS as f32).sqrt().ceil() as u32;
     // Cells are 1 m wide, or wider if the bodies need it.
     let ground = hills((SPACING * side as f32 / BASIN).max((SAMPLES - 1) as f32))?;
@@ -65,8 +68,8 @@ fn hills(width: f32) -> Result<Shape> {
 }
 
 /// The hull of 8 to 24 points on a squashed ball. They follow a spiral loosely, so that no rock is a sliver.
-fn rock(random: &mut Random) -> Result<Shape> {
-    let (reach, axes) = (random.between(REACH[0], REACH[1]), random.vector(0.5, 1.0));
+pub fn rock(reach: f32, random: &mut Random) -> Result<Shape> {
+    let axes = random.vector(0.5, 1.0);
     let count = random.between(8.0, 25.0) as u32;
     Shape::hull((0..count).map(|i| {
         let up = 2.0 * (i as f32 + random.between(0.2, 0.8)) / count as f32 - 1.0;
@@ -75,10 +78,8 @@ fn rock(random: &mut Random) -> Result<Shape> {
     }))
 }
 
-/// A dumbbell, a mallet, a stool or a rocket.
-fn prop(model: usize, random: &mut Random) -> Result<Shape> {
-    // Their thinnest parts would be wires at the least reach.
-    let r = random.between(2.0 * REACH[0], REACH[1]);
+/// A dumbbell, a mallet, a stool or a rocket that reaches no further than `r`.
+pub fn prop(model: usize, r: f32) -> Result<Shape> {
     let upright = |shape: Shape, x: f32, y: f32, z: f32| shape.at(vec3(x, y, z) * r, Quat::IDENTITY);
     let cylinder = |radius: f32, half_height: f32| Shape::cylinder(radius * r, half_height * r);
     let cuboid = |x: f32, y: f32, z: f32| Shape::cuboid(x * r, y * r, z * r);
