@@ -4,6 +4,7 @@ mod edits;
 #[cfg(feature = "gpu")]
 mod embed;
 mod engine;
+mod geometries;
 mod lines;
 mod observe;
 mod owners;
