@@ -2,6 +2,7 @@
 const BODY_LIVE = 1u;
 const BODY_DYNAMIC = 2u;
 const BODY_KINEMATIC = 4u;
+const BODY_ASLEEP = 8u;
 
 // One for each body's slot. A rotation is a unit quaternion: x, y, z, w.
 struct BodyPose {
@@ -15,7 +16,8 @@ struct BodyPose {
     previous_rotation: vec4f,
 }
 
-// A collider, in its body's frame. Its shape is a box with `half_extents`, grown on all sides by `radius`.
+// A shape, in its body's frame. It lies within a box with `half_extents`, grown on all sides by `radius`, and a sphere,
+// capsule or cuboid fills that.
 struct Instance {
     position: vec3f,
     // The index of its `BodyPose`.
@@ -25,6 +27,7 @@ struct Instance {
     radius: f32,
     // The low and high words of the body's user data.
     user_data: vec2u,
+    // Its geometry and its flags: see `instance_geometry` and `instance_is_sensor`.
     reserved: vec2u,
 }
 
@@ -41,6 +44,15 @@ struct Placement {
 
 fn body_is_live(pose: BodyPose) -> bool {
     return (pose.flags & BODY_LIVE) != 0u;
+}
+
+// The id of a hull's, heightfield's or mesh's geometry. Zero for other kinds.
+fn instance_geometry(instance: Instance) -> u32 {
+    return instance.reserved.x;
+}
+
+fn instance_is_sensor(instance: Instance) -> bool {
+    return (instance.reserved.y & 1u) != 0u;
 }
 
 fn quaternion_rotate(q: vec4f, v: vec3f) -> vec3f {

@@ -1,7 +1,10 @@
-//! What a renderer needs of a world: poses, lists of instances and debug lines.
+//! What a renderer needs of a world: poses, lists of instances, their geometries and debug lines.
 //!
 //! The layouts here are stable, and are the same in Rust and in [`WGSL`]. See `docs/embedding.md` for the whole story.
 
+#[cfg(feature = "gpu")]
+pub use crate::state::drawn::catalog::Batch;
+pub use crate::state::drawn::catalog::Geometry;
 pub use crate::state::drawn::{BodyPose, Instance, ShapeKind};
 pub use crate::world::{LineVertex, Overlays};
 
@@ -37,15 +40,19 @@ impl RenderBuffers {
     }
 }
 
-/// The colliders of one kind of shape, to be drawn with one call.
+/// The colliders of one kind of shape, to be drawn with one call, or with one for each batch.
 #[cfg(feature = "gpu")]
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct InstanceBuffer {
     /// Their kind of shape.
     pub kind: ShapeKind,
-    /// An [`Instance`] for each, in no set order.
+    /// An [`Instance`] for each, in no set order but that of the batches.
     pub buffer: wgpu::Buffer,
     /// How many there are. The buffer may be longer.
     pub count: u32,
+    /// For hulls, heightfields and meshes, the run of instances that each geometry has. Empty for other kinds.
+    ///
+    /// A geometry that you have not seen is new, and one that is in no batch has gone for good.
+    pub batches: std::sync::Arc<[Batch]>,
 }

@@ -55,8 +55,10 @@ fn fitted<T>(access: &Access, name: &'static str, old: Option<&wgpu::Buffer>, co
 
 impl Stage {
     pub fn new(access: Access) -> Result<Self> {
-        let list =
-            |&kind| Ok(InstanceBuffer { kind, buffer: fitted::<Instance>(&access, "instances", None, 0)?, count: 0 });
+        let list = |&kind| {
+            let buffer = fitted::<Instance>(&access, "instances", None, 0)?;
+            Ok(InstanceBuffer { kind, buffer, count: 0, batches: Default::default() })
+        };
         let instances = ShapeKind::ALL.iter().map(list).collect::<Result<_>>()?;
         let buffers = RenderBuffers {
             poses: fitted::<BodyPose>(&access, "poses", None, 0)?,
@@ -113,8 +115,9 @@ impl Stage {
     ) -> Result<()> {
         const SIZE: u64 = size_of::<Instance>() as u64;
         self.tickets.push(recorded.ticket());
+        instances.gather();
         for (list, drawn) in instances.lists.iter_mut().zip(&mut self.buffers.instances) {
-            drawn.count = list.instances.len() as u32;
+            (drawn.count, drawn.batches) = (list.instances.len() as u32, list.batches.clone());
             let mut changed = list.changed.replace(Vec::new()).unwrap_or_else(|| (0..drawn.count).collect());
             changed.retain(|&place| place < drawn.count);
             if changed.is_empty() {

@@ -1,9 +1,12 @@
 //! The records that renderers read, and the lists of instances. `shaders/include.wgsl` has the same layouts.
 
+pub mod catalog;
+
 use super::constants::*;
 use super::{Collider, Model, Motion};
-use crate::Part;
+use crate::{Part, Shape};
 use bytemuck::{Pod, Zeroable};
+use catalog::Catalog;
 use glam::{Quat, Vec3};
 
 /// A body's slot in the pose buffer: 64 bytes.
@@ -12,7 +15,8 @@ use glam::{Quat, Vec3};
 pub struct BodyPose {
     /// The body's origin.
     pub position: Vec3,
-    /// [`LIVE`](Self::LIVE), [`DYNAMIC`](Self::DYNAMIC) and [`KINEMATIC`](Self::KINEMATIC). More bits may come.
+    /// [`LIVE`](Self::LIVE), [`DYNAMIC`](Self::DYNAMIC), [`KINEMATIC`](Self::KINEMATIC) and [`ASLEEP`](Self::ASLEEP).
+    /// More bits may come.
     pub flags: u32,
     /// Its orientation.
     pub rotation: Quat,
@@ -31,6 +35,8 @@ impl BodyPose {
     pub const DYNAMIC: u32 = 2;
     /// The body is kinematic.
     pub const KINEMATIC: u32 = 4;
+    /// The body is dynamic and [asleep](crate::BodyState::asleep).
+    pub const ASLEEP: u32 = 8;
 
     /// Whether the slot holds a body.
     pub fn is_live(&self) -> bool {
@@ -46,10 +52,12 @@ impl BodyPose {
 /// Fills in the pose of every slot. `shaders/publish.wgsl` is its twin.
 pub fn publish(model: &Model, motion: &Motion, steps: u64, poses: &mut Vec<BodyPose>) {
     poses.clear();
-    poses.extend(model.bodies.iter().zip(&motion.poses).zip(&motion.previous).map(|((body, now), before)| BodyPose {
+    let slots = model.bodies.iter().zip(&motion.velocities).zip(motion.poses.iter().zip(&motion.previous));
+    poses.extend(slots.map(|((body, velocity), (now, before))| BodyPose {
         position: now.position,
         flags: match body.kind {
             FREE => 0,
+            DYNAMIC if velocity.island().is_some() => BodyPose::LIVE | BodyPose::DYNAMIC | BodyPose::ASLEEP,
             DYNAMIC => BodyPose::LIVE | BodyPose::DYNAMIC,
             KINEMATIC => BodyPose::LIVE | BodyPose::KINEMATIC,
             _ => BodyPose::LIVE,
@@ -61,13 +69,22 @@ pub fn publish(model: &Model, motion: &Motion, steps: u64, poses: &mut Vec<BodyP
     }));
 }
 
-/// A collider to draw: 64 bytes. Its shape is a box with `half_extents`, grown on all sides by `radius`.
+/// A shape to draw: 64 bytes. A compound has one for each part, and a dynamic body's mesh one for each of its hulls.
 ///
-/// So a sphere has no extents, a capsule has one along Y, and a box has no radius.
+/// The shape lies within a box with `half_extents` around its origin, grown on all sides by `radius`.
+///
+/// | Kind | `half_extents` | `radius` | To draw it |
+/// |---|---|---|---|
+/// | sphere | zero | its own | the grown box is the shape |
+/// | capsule | `(0, half_height, 0)` | its own | likewise |
+/// | cuboid | its own | zero | likewise |
+/// | cylinder, cone | `(radius, half_height, radius)` | zero | scale one that spans -1 to 1 by `half_extents` |
+/// | plane | 4,000 km along X and Z, and zero along Y | zero | as much of `y = 0` as can be seen |
+/// | hull, heightfield, mesh | how far it reaches from its origin along each axis | zero | its `geometry`, not scaled |
 #[derive(Debug, Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Instance {
-    /// Its centre in its body's frame.
+    /// Its origin in its body's frame.
     pub position: Vec3,
     /// Its body's slot, which is the index of its [`BodyPose`].
     pub body: u32,
@@ -79,7 +96,24 @@ pub struct Instance {
     pub radius: f32,
     /// Its body's [`user_data`](crate::BodyDesc::user_data), such as a colour or an index of your own.
     pub user_data: u64,
-    reserved: u64,
+    /// The [id](crate::render::Geometry::id) of a hull's, heightfield's or mesh's geometry. Zero for other kinds.
+    pub geometry: u32,
+    /// [`SENSOR`](Self::SENSOR). More bits may come.
+    pub flags: u32,
+}
+
+impl Instance {
+    /// Its collider is a sensor, and so not solid.
+    pub const SENSOR: u32 = 1;
+}
+
+/// A collider's record measures from the shape's middle, but renderers know a shape by its origin.
+fn half_extents(collider: &Collider, shape: &Shape) -> Vec3 {
+    match shape {
+        Shape::Hull(hull) => hull.vertices().iter().fold(Vec3::ZERO, |half, vertex| half.max(vertex.abs())),
+        Shape::Plane => collider.half.with_y(0.0),
+        _ => shape.middle().abs() + collider.half,
+    }
 }
 
 /// What a list of instances holds.
@@ -135,6 +169,11 @@ pub struct List {
     colliders: Vec<u32>,
     /// The places that changed since a renderer's buffer was last filled. `None` stands for all.
     pub changed: Option<Vec<u32>>,
+    pub catalog: Catalog,
+    /// Instances of geometries have come or gone since the list was last put into batches.
+    scattered: bool,
+    #[cfg(feature = "gpu")]
+    pub batches: std::sync::Arc<[catalog::Batch]>,
 }
 
 impl List {
@@ -149,13 +188,19 @@ impl List {
 
 impl Instances {
     pub fn set(&mut self, slot: u32, collider: &Collider, piece: &Part, user_data: u64) {
-        let position = piece.position;
-        let Collider { body, rotation, half: half_extents, radius, shape, .. } = *collider;
-        let instance = Instance { position, body, rotation, half_extents, radius, user_data, reserved: 0 };
+        let Collider { body, rotation, radius, shape, .. } = *collider;
+        // Before the old one is let go, so that a geometry that stays keeps its id.
+        let geometry = self.lists[shape as usize].catalog.acquire(&piece.shape);
+        let (position, half_extents) = (piece.position, half_extents(collider, &piece.shape));
+        let flags = if collider.flags & SENSOR == 0 { 0 } else { Instance::SENSOR };
+        let instance = Instance { position, body, rotation, half_extents, radius, user_data, geometry, flags };
         self.places.resize(self.places.len().max(slot as usize + 1), None);
         if let Some((kind, place)) = self.places[slot as usize].filter(|&(kind, _)| kind == shape) {
             let list = &mut self.lists[kind as usize];
-            if std::mem::replace(&mut list.instances[place as usize], instance) != instance {
+            let old = std::mem::replace(&mut list.instances[place as usize], instance);
+            list.catalog.release(old.geometry);
+            list.scattered |= old.geometry != geometry;
+            if old != instance {
                 list.note(place);
             }
             return;
@@ -165,6 +210,7 @@ impl Instances {
         let place = list.instances.len() as u32;
         list.instances.push(instance);
         list.colliders.push(slot);
+        list.scattered |= geometry != 0;
         list.note(place);
         self.places[slot as usize] = Some((shape, place));
     }
@@ -172,11 +218,34 @@ impl Instances {
     pub fn remove(&mut self, slot: u32) {
         let Some((kind, place)) = self.places[slot as usize].take() else { return };
         let list = &mut self.lists[kind as usize];
-        list.instances.swap_remove(place as usize);
+        let Instance { geometry, .. } = list.instances.swap_remove(place as usize);
+        list.catalog.release(geometry);
+        list.scattered |= geometry != 0;
         list.colliders.swap_remove(place as usize);
         if let Some(&moved) = list.colliders.get(place as usize) {
             self.places[moved as usize] = Some((kind, place));
             list.note(place);
+        }
+    }
+
+    /// Brings the instances of each geometry together. Only those outside their batch move, so few have to be uploaded.
+    #[cfg(feature = "gpu")]
+    pub fn gather(&mut self) {
+        for (kind, list) in (0..).zip(&mut self.lists) {
+            if !std::mem::take(&mut list.scattered) {
+                continue;
+            }
+            list.batches = list.catalog.batches().collect();
+            let wanted = list.batches.iter().flat_map(|batch| batch.instances.clone().map(|_| batch.geometry.id()));
+            let places = wanted.zip(&list.instances).enumerate();
+            let places: Vec<_> = places.filter(|(_, (id, there))| there.geometry != *id).map(|(at, _)| at).collect();
+            let mut strays: Vec<_> = places.iter().map(|&at| (list.instances[at], list.colliders[at])).collect();
+            strays.sort_by_key(|(instance, _)| instance.geometry);
+            for (place, (instance, collider)) in places.into_iter().zip(strays) {
+                (list.instances[place], list.colliders[place]) = (instance, collider);
+                self.places[collider as usize] = Some((kind, place as u32));
+                list.note(place as u32);
+            }
         }
     }
 }
