@@ -8,6 +8,8 @@ use tumble3d::glam::{Mat4, Quat, Vec2, Vec3};
 const FIELD_OF_VIEW: f32 = 0.7;
 /// The turn for a drag across the picture's height, rad.
 const ORBIT_RATE: f32 = 4.0;
+/// A pitch from which hills hide little, rad.
+const HILL_PITCH: f32 = 0.42;
 
 #[derive(Clone, Copy)]
 pub struct Ray {
@@ -40,6 +42,10 @@ impl Camera {
             yaw: if up.y < 0.99 { up.x.atan2(up.z) + 0.9 } else { 0.55 },
             pitch: 0.04 + 0.22 * across / half.length(),
         }
+    }
+
+    pub fn over_hills(self) -> Self {
+        Self { pitch: self.pitch.max(HILL_PITCH), ..self }
     }
 
     fn rotation(&self) -> Quat {

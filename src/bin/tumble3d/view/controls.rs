@@ -17,6 +17,7 @@ pub enum Action {
     Pause,
     Step,
     Slow,
+    Sleep,
     Reset,
     Switch,
     Contacts,
@@ -35,6 +36,7 @@ pub const KEYS: &[(Key, Action, &str)] = &[
     (Key::Space, Action::Pause, "pause"),
     (Key::N, Action::Step, "take one step"),
     (Key::S, Action::Slow, "slow motion"),
+    (Key::Z, Action::Sleep, "let bodies sleep"),
     (Key::R, Action::Reset, "reset"),
     (Key::G, Action::Switch, "switch GPU and CPU"),
     (Key::C, Action::Contacts, "show contacts"),
@@ -75,7 +77,7 @@ pub struct Controls {
 impl Controls {
     pub fn new(session: &Session, [width, height]: [u32; 2], json: bool) -> Self {
         let aspect = width as f32 / height as f32;
-        let camera = Camera::framing(session.stage, aspect, session.up());
+        let camera = session.camera(session.stage, aspect);
         Self { camera, hand: None, hidden: false, quit: false, aspect, panel_busy: false, json }
     }
 
@@ -146,24 +148,31 @@ impl Controls {
             Action::Pause => session.paused ^= true,
             Action::Step => (session.paused, session.single_step) = (true, true),
             Action::Slow => session.slow ^= true,
+            Action::Sleep => {
+                let settings = session.world.settings();
+                session.world.set_settings(settings.sleep(!settings.sleep))?;
+            }
             Action::Reset => session.reset()?,
             Action::Switch => session.switch(!session.world.backend().is_gpu())?,
             Action::Contacts => session.overlays.contacts ^= true,
             Action::Bounds => session.overlays.bounds ^= true,
             Action::Velocities => session.overlays.velocities ^= true,
-            Action::Frame => self.camera = Camera::framing(session.crowd(STRAYS)?, self.aspect, session.up()),
+            Action::Frame => {
+                let crowd = session.crowd(STRAYS)?;
+                self.camera = session.camera(crowd, self.aspect);
+            }
             Action::Hide => self.hidden ^= true,
             Action::Quit => self.quit = true,
             Action::Load(name) => {
                 session.load(name)?;
-                self.camera = Camera::framing(session.stage, self.aspect, session.up());
+                self.camera = session.camera(session.stage, self.aspect);
             }
         }
         let (stats, backend) = (session.world.stats(), output::backend_name(session.world.backend()));
         let name = if matches!(action, Action::Load(_)) { "load".into() } else { format!("{action:?}").to_lowercase() };
         self.report(
             &name,
-            json!({ "scene": session.name, "backend": backend, "bodies": stats.bodies, "steps": stats.steps }),
+            json!({ "scene": session.name, "backend": backend, "bodies": stats.bodies, "awake": stats.awake, "steps": stats.steps }),
         )
     }
 }

@@ -1,4 +1,4 @@
-// The viewer's picture. The engine's `render::WGSL` stands in front of this.
+// The viewer's picture. The engine's `render::WGSL` stands in front of this, and a constant for each `ShapeKind`.
 
 struct Frame {
     world_to_clip: mat4x4f,
@@ -28,8 +28,17 @@ const HORIZON = vec3f(0.62, 0.76, 0.98);
 const SUNLIGHT = vec3f(1.55, 1.36, 1.08);
 const SKYLIGHT = vec3f(0.28, 0.36, 0.52);
 const BOUNCED = vec3f(0.27, 0.24, 0.21);
+const SENSOR_COLOR = vec3f(0.05, 0.75, 0.85);
 // A vertex that is sent here is not drawn.
 const NOWHERE = vec4f(2.0, 2.0, 2.0, 1.0);
+
+// `meshes.rs` says what each field is.
+struct Vertex {
+    @location(0) corner: vec3f,
+    @location(1) normal: vec3f,
+    @location(2) edges: vec3f,
+    @location(3) kind: u32,
+}
 
 struct Surface {
     @builtin(position) clip: vec4f,
@@ -40,6 +49,9 @@ struct Surface {
     @location(3) @interpolate(flat) size: vec4f,
     @location(4) @interpolate(flat) color: vec4f,
     @location(5) @interpolate(flat) flags: u32,
+    @location(6) edges: vec3f,
+    @location(7) @interpolate(flat) kind: u32,
+    @location(8) @interpolate(flat) sensor: u32,
 }
 
 fn decode(color: vec3f) -> vec3f {
@@ -52,37 +64,59 @@ fn develop(light: vec3f) -> vec3f {
     return select(pow(saturate(color), vec3f(1.0 / 2.2)), color, frame.linear_target != 0u);
 }
 
-fn place(index: u32, corner: vec3f, normal: vec3f) -> Surface {
+// A vertex's place in its instance's frame.
+fn local_point(instance: Instance, body: Placement, vertex: Vertex) -> vec3f {
+    if vertex.kind == PLANE {
+        // A floor under the eye, which ends where the haze hides it.
+        let from_origin = frame.eye - instance_point(instance, body, vec3f());
+        let x = dot(from_origin, instance_direction(instance, body, vec3f(1.0, 0.0, 0.0)));
+        let z = dot(from_origin, instance_direction(instance, body, vec3f(0.0, 0.0, 1.0)));
+        return vec3f(x, 0.0, z) + vertex.corner * 2.0 * frame.haze;
+    }
+    let scale = select(vec3f(1.0), instance.half_extents, instance_geometry(instance) == 0u);
+    return vertex.corner * scale + vertex.normal * instance.radius;
+}
+
+fn tint(instance: Instance, pose: BodyPose) -> vec4f {
+    let given = unpack4x8unorm(instance.user_data.x);
+    var color = decode(given.rgb);
+    if (pose.flags & BODY_ASLEEP) != 0u {
+        color = 0.5 * mix(color, vec3f(dot(color, vec3f(0.3, 0.55, 0.15))), 0.45);
+    }
+    return vec4f(mix(color, vec3f(1.0), select(0.0, 0.6, instance.body == frame.held)), given.a);
+}
+
+fn place(index: u32, vertex: Vertex) -> Surface {
     let instance = instances[index];
     let pose = poses[instance.body];
     let body = body_placement(pose, frame.blend);
-    let local = corner * instance.half_extents + normal * instance.radius;
+    let local = local_point(instance, body, vertex);
     let position = instance_point(instance, body, local);
-    let color = unpack4x8unorm(instance.user_data.x);
+    // Only a cone's normals turn as it is stretched.
+    let normal = normalize(vertex.normal * select(vec3f(1.0), instance.half_extents.yxy, vertex.kind == CONE));
     return Surface(
         select(NOWHERE, frame.world_to_clip * vec4f(position, 1.0), body_is_live(pose)),
         position,
         instance_direction(instance, body, normal),
         local,
         vec4f(instance.half_extents, instance.radius),
-        vec4f(mix(decode(color.rgb), vec3f(1.0), select(0.0, 0.6, instance.body == frame.held)), color.a),
+        tint(instance, pose),
         pose.flags,
+        vertex.edges,
+        vertex.kind,
+        u32(instance_is_sensor(instance)),
     );
 }
 
 @vertex
-fn body_vertex(@builtin(instance_index) index: u32, @location(0) corner: vec3f, @location(1) normal: vec3f) -> Surface {
-    return place(index, corner, normal);
+fn body_vertex(@builtin(instance_index) index: u32, vertex: Vertex) -> Surface {
+    return place(index, vertex);
 }
 
 @vertex
-fn shadow_vertex(
-    @builtin(instance_index) index: u32,
-    @location(0) corner: vec3f,
-    @location(1) normal: vec3f,
-) -> @builtin(position) vec4f {
-    let surface = place(index, corner, normal);
-    let casts = (surface.flags & BODY_LIVE) != 0u && surface.color.a == 1.0;
+fn shadow_vertex(@builtin(instance_index) index: u32, vertex: Vertex) -> @builtin(position) vec4f {
+    let surface = place(index, vertex);
+    let casts = (surface.flags & BODY_LIVE) != 0u && surface.color.a == 1.0 && surface.sensor == 0u;
     return select(NOWHERE, frame.world_to_sun * vec4f(surface.position, 1.0), casts);
 }
 
@@ -110,24 +144,58 @@ fn sky(direction: vec3f) -> vec3f {
     return mix(HORIZON, ZENITH, 1.0 - exp(-6.0 * max(direction.y, 0.0))) + SUNLIGHT * glow * 0.5;
 }
 
+// How much of a pixel lies on a sharp edge. `pixel` is its size in the collider's frame.
+fn on_edge(surface: Surface, pixel: vec3f, edges_pixel: vec3f) -> f32 {
+    let half = surface.size.xyz;
+    let width = 0.05 * min(half.x, min(half.y, half.z));
+    if surface.kind == CUBOID {
+        let near = 1.0 - smoothstep(vec3f(), max(vec3f(width), 0.5 * pixel) + pixel, half - abs(surface.local));
+        return max(near.x * near.y, max(near.y * near.z, near.z * near.x));
+    }
+    if surface.kind == CYLINDER || surface.kind == CONE {
+        let height = select(abs(surface.local.y), -surface.local.y, surface.kind == CONE);
+        let to_rim = vec2f(half.x - length(surface.local.xz), half.y - height);
+        let blur = vec2f(max(pixel.x, pixel.z), pixel.y);
+        let near = 1.0 - smoothstep(vec2f(), max(vec2f(width), 0.5 * blur) + blur, to_rim);
+        return near.x * near.y;
+    }
+    // A hull has many edges, so they fade before they would fill it.
+    let near = 1.0 - smoothstep(vec3f(), 0.5 * width + edges_pixel, surface.edges);
+    let strength = select(0.0, saturate(2.0 * width / max(length(pixel), 1e-6)), surface.kind == HULL);
+    return strength * max(near.x, max(near.y, near.z));
+}
+
+// How much of a pixel lies on the stripe of a round shape.
+fn on_stripe(surface: Surface, pixel: vec3f) -> f32 {
+    let half = surface.size.xyz;
+    if surface.kind == CYLINDER || surface.kind == CONE {
+        return saturate((0.12 * half.x - abs(surface.local.x)) / max(pixel.x, 1e-6) + 0.5);
+    }
+    let across = select(surface.local.y, abs(surface.local.y) - half.y, half.y > 0.0);
+    let stripe = saturate((0.16 * surface.size.w - abs(across)) / max(pixel.y, 1e-6) + 0.5);
+    return select(0.0, stripe, surface.size.w > 0.0);
+}
+
 @fragment
 fn body_fragment(surface: Surface) -> @location(0) vec4f {
     let normal = normalize(surface.normal);
+    let to_eye = normalize(frame.eye - surface.position);
     let pixel = fwidth(surface.position);
     let local_pixel = fwidth(surface.local);
     let half = surface.size.xyz;
-    let radius = surface.size.w;
     var color = surface.color.rgb;
     var coverage = 1.0;
 
-    // A box's edges are darker, so that each stands out in a wall. Round shapes have a band, so that their turning shows.
-    let seam = max(vec3f(0.05 * min(half.x, min(half.y, half.z))), 0.5 * local_pixel);
-    let on_edge = 1.0 - smoothstep(vec3f(), seam + local_pixel, half - abs(surface.local));
-    let edge = max(on_edge.x * on_edge.y, max(on_edge.y * on_edge.z, on_edge.z * on_edge.x));
-    let across = select(surface.local.y, abs(surface.local.y) - half.y, half.y > 0.0);
-    let band = saturate((0.16 * radius - abs(across)) / max(local_pixel.y, 1e-6) + 0.5);
+    let edge = on_edge(surface, local_pixel, fwidth(surface.edges));
+    if surface.sensor != 0u {
+        // A veil that takes no light, with solid edges and outline.
+        let outline = select(0.0, 1.0 - smoothstep(0.1, 0.4, dot(normal, to_eye)), surface.size.w > 0.0);
+        return vec4f(develop(SENSOR_COLOR), max(0.26, max(edge, outline)));
+    }
     if (surface.flags & (BODY_DYNAMIC | BODY_KINEMATIC)) != 0u {
-        color = select(color * (1.0 - 0.55 * edge), mix(color, vec3f(0.85), 0.55 * band), radius > 0.0);
+        // Edges are darker, so that each body stands out in a heap. A stripe shows the turning of round shapes.
+        let stripe = vec3f(select(0.85, 0.4, (surface.flags & BODY_ASLEEP) != 0u));
+        color = mix(color, stripe, 0.55 * on_stripe(surface, local_pixel)) * (1.0 - 0.55 * edge);
     } else {
         let along = 1.0 - step(vec3f(0.7), abs(normal));
         let fine = grid_lines(surface.position / frame.grid, pixel / frame.grid) * along;
@@ -141,10 +209,10 @@ fn body_fragment(surface: Surface) -> @location(0) vec4f {
         }
     }
 
-    let to_eye = normalize(frame.eye - surface.position);
     let sun = saturate(dot(normal, frame.to_sun)) * sunlit(surface.position, normal);
     let ambient = mix(BOUNCED, SKYLIGHT, 0.5 + 0.5 * normal.y);
-    let gloss = pow(saturate(dot(normal, normalize(to_eye + frame.to_sun))), 60.0) * select(0.06, 0.45, radius > 0.0);
+    let curved = surface.size.w > 0.0 || surface.kind == CYLINDER || surface.kind == CONE;
+    let gloss = pow(saturate(dot(normal, normalize(to_eye + frame.to_sun))), 60.0) * select(0.06, 0.45, curved);
     let light = color * (ambient + SUNLIGHT * sun) + SUNLIGHT * sun * gloss;
     let far = distance(frame.eye, surface.position) / frame.haze;
     return vec4f(develop(mix(HORIZON, light, exp(-far * far * far))), coverage);

@@ -7,10 +7,11 @@ use std::time::Duration;
 use tumble3d::{Phase, Stats};
 
 const HEIGHT: f32 = 90.0;
-const COLORS: [Color32; 8] = [
+const COLORS: [Color32; 9] = [
     Color32::from_rgb(170, 176, 188),
     Color32::from_rgb(226, 92, 92),
     Color32::from_rgb(245, 150, 76),
+    Color32::from_rgb(110, 215, 215),
     Color32::from_rgb(245, 210, 100),
     Color32::from_rgb(122, 200, 140),
     Color32::from_rgb(70, 150, 215),

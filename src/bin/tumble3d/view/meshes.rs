@@ -1,57 +1,172 @@
-//! One mesh for each kind of shape. A vertex is `corner · half_extents + normal · radius`, so it serves every size.
+//! The triangles that shapes are drawn with.
+//!
+//! One mesh serves every size of a plain shape, as a vertex is at `corner · half_extents + normal · radius`. A geometry
+//! has a mesh of its own, whose corners are at full size.
 
+use bytemuck::{Pod, Zeroable};
 use std::f32::consts::{FRAC_PI_2, TAU};
-use tumble3d::glam::{Vec3, vec3};
-use tumble3d::render::ShapeKind;
+use tumble3d::glam::{Vec2, Vec3, vec3};
+use tumble3d::render::{Geometry, ShapeKind};
+use tumble3d::{Heightfield, Shape};
 
-const SECTORS: u16 = 20;
+const SECTORS: u32 = 20;
 /// Bands from the equator to each pole.
-const BANDS: u16 = 5;
+const BANDS: u32 = 5;
+/// A cylinder's rim is drawn where a true circle is, so its sides have to come closer to that than a ball's.
+const RIM_SECTORS: u32 = 32;
+/// Triangles whose unit normals are closer than this are of one face, and have no edge between them.
+const SAME_FACE: f32 = 1e-3;
+/// The distance to an edge that is not drawn, m.
+const FAR: f32 = 1e6;
 
-#[derive(Default)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Vertex {
+    corner: Vec3,
+    normal: Vec3,
+    /// On a hull, how far it is from each edge of its triangle.
+    edges: Vec3,
+    kind: u32,
+}
+
+impl Vertex {
+    pub const ATTRIBUTES: [wgpu::VertexAttribute; 4] =
+        wgpu::vertex_attr_array![0 => Float32x3, 1 => Float32x3, 2 => Float32x3, 3 => Uint32];
+}
+
 pub struct Mesh {
-    /// A corner and a normal.
-    pub vertices: Vec<[Vec3; 2]>,
-    pub indices: Vec<u16>,
+    kind: ShapeKind,
+    pub vertices: Vec<Vertex>,
+    pub indices: Vec<u32>,
 }
 
 impl Mesh {
-    pub fn of(kind: ShapeKind) -> Self {
-        if kind == ShapeKind::Cuboid { Self::cuboid() } else { Self::capsule() }
-    }
-
-    fn cuboid() -> Self {
-        let mut mesh = Self::default();
-        for (axis, side) in (0..3).flat_map(|axis| [(axis, 1.0), (axis, -1.0)]) {
-            let (normal, u, v) =
-                (side * Vec3::AXES[axis], side * Vec3::AXES[(axis + 1) % 3], Vec3::AXES[(axis + 2) % 3]);
-            let first = mesh.vertices.len() as u16;
-            mesh.vertices.extend([-u - v, u - v, u + v, v - u].map(|offset| [normal + offset, normal]));
-            mesh.quad([0, 1, 2, 3].map(|i| first + i));
+    /// It is empty for a kind that has geometries.
+    pub fn of_kind(kind: ShapeKind) -> Self {
+        let mut mesh = Self { kind, vertices: Vec::new(), indices: Vec::new() };
+        match kind {
+            ShapeKind::Sphere | ShapeKind::Capsule => mesh.capsule(),
+            ShapeKind::Cuboid => {
+                (0..3).for_each(|axis| [1.0, -1.0].into_iter().for_each(|side| mesh.square(axis, side, 1.0)))
+            }
+            ShapeKind::Cylinder => mesh.frustum(1.0),
+            ShapeKind::Cone => mesh.frustum(0.0),
+            ShapeKind::Plane => mesh.square(1, 1.0, 0.0),
+            _ => {}
         }
         mesh
     }
 
-    /// Two half balls. With no extents they close up into a sphere.
-    fn capsule() -> Self {
-        let mut mesh = Self::default();
-        let rings = (0..=BANDS).map(|band| (-1.0, BANDS - band)).chain((0..=BANDS).map(|band| (1.0, band)));
-        for (ring, (side, band)) in (0..).zip(rings) {
-            let (height, spread) = (FRAC_PI_2 * f32::from(band) / f32::from(BANDS)).sin_cos();
-            for sector in 0..SECTORS {
-                let (x, z) = (TAU * f32::from(sector) / f32::from(SECTORS)).sin_cos();
-                mesh.vertices.push([side * Vec3::Y, vec3(x * spread, side * height, z * spread)]);
+    pub fn of_geometry(kind: ShapeKind, geometry: &Geometry) -> Self {
+        let mut mesh = Self::of_kind(kind);
+        match geometry.shape() {
+            Shape::Heightfield(field) => mesh.terrain(field),
+            Shape::Hull(_) => mesh.hull(&geometry.triangles().collect::<Vec<_>>()),
+            _ => geometry
+                .triangles()
+                .flat_map(|[a, b, c]| [[a, b, c], [c, b, a]])
+                .for_each(|side| mesh.flat(side, [false; 3])),
+        }
+        mesh
+    }
+
+    fn vertex(&mut self, corner: Vec3, normal: Vec3) -> u32 {
+        self.vertices.push(Vertex { corner, normal, edges: Vec3::splat(FAR), kind: self.kind as u32 });
+        self.vertices.len() as u32 - 1
+    }
+
+    /// Here and below, corners are anticlockwise, seen from outside.
+    fn quad(&mut self, [a, b, c, d]: [u32; 4]) {
+        self.indices.extend([a, b, c, a, c, d]);
+    }
+
+    /// One that faces along an axis, this far out.
+    fn square(&mut self, axis: usize, side: f32, out: f32) {
+        let (normal, u, v) = (side * Vec3::AXES[axis], side * Vec3::AXES[(axis + 1) % 3], Vec3::AXES[(axis + 2) % 3]);
+        let corners = [-u - v, u - v, u + v, v - u].map(|offset| self.vertex(out * normal + offset, normal));
+        self.quad(corners);
+    }
+
+    /// Sweeps an outline about Y. It runs upwards, and has a corner and a normal for each ring, as (outwards, up).
+    fn lathe(&mut self, sectors: u32, outline: impl IntoIterator<Item = [Vec2; 2]>) {
+        for (ring, [corner, normal]) in outline.into_iter().enumerate() {
+            let first = self.vertices.len() as u32;
+            for sector in 0..sectors {
+                let (x, z) = (TAU * sector as f32 / sectors as f32).sin_cos();
+                let turned = |flat: Vec2| vec3(x * flat.x, flat.y, z * flat.x);
+                let (here, next) = (self.vertex(turned(corner), turned(normal)), first + (sector + 1) % sectors);
                 if ring > 0 {
-                    let [here, next] = [sector, (sector + 1) % SECTORS].map(|sector| ring * SECTORS + sector);
-                    mesh.quad([here - SECTORS, next - SECTORS, next, here]);
+                    self.quad([here - sectors, next - sectors, next, here]);
                 }
             }
         }
-        mesh
     }
 
-    /// Anticlockwise, seen from outside.
-    fn quad(&mut self, [a, b, c, d]: [u16; 4]) {
-        self.indices.extend([a, b, c, a, c, d]);
+    /// Two half balls. With no extents they close up into a sphere.
+    fn capsule(&mut self) {
+        let rings = (0..=BANDS).map(|band| (-1.0, BANDS - band)).chain((0..=BANDS).map(|band| (1.0, band)));
+        let ring = |(side, band): (f32, u32)| {
+            [side * Vec2::Y, Vec2::from_angle(side * FRAC_PI_2 * band as f32 / BANDS as f32)]
+        };
+        self.lathe(SECTORS, rings.map(ring));
     }
+
+    /// From a base of radius 1 to a top of this radius.
+    fn frustum(&mut self, top: f32) {
+        let outline = [Vec2::NEG_Y, Vec2::new(1.0, -1.0), Vec2::new(top, 1.0), Vec2::Y];
+        for ends in outline.windows(2).filter(|ends| ends[0] != ends[1]) {
+            let normal = (ends[0] - ends[1]).perp().normalize();
+            self.lathe(RIM_SECTORS, [[ends[0], normal], [ends[1], normal]]);
+        }
+    }
+
+    /// A triangle with one normal. `sharp` says whether the edge across from each corner is drawn.
+    fn flat(&mut self, corners: [Vec3; 3], sharp: [bool; 3]) {
+        let normal = normal_of(corners);
+        for corner in corners {
+            let index = self.vertex(corner, normal);
+            for edge in (0..3).filter(|&edge| sharp[edge]) {
+                let [from, to] = edge_of(corners, edge);
+                self.vertices[index as usize].edges[edge] = (corner - from).cross((to - from).normalize()).length();
+            }
+            self.indices.push(index);
+        }
+    }
+
+    fn hull(&mut self, triangles: &[[Vec3; 3]]) {
+        for &corners in triangles {
+            let sharp = |edge: usize| {
+                let mut sides =
+                    triangles.iter().filter(|other| edge_of(corners, edge).iter().all(|end| other.contains(end)));
+                sides.any(|&other| normal_of(other).distance(normal_of(corners)) > SAME_FACE)
+            };
+            self.flat(corners, [0, 1, 2].map(sharp));
+        }
+    }
+
+    /// Triangles share their vertices here, which makes the hills smooth and takes a sixth of the work.
+    fn terrain(&mut self, field: &Heightfield) {
+        let [across, along] = field.samples().map(|samples| samples as u32);
+        (0..across * along).for_each(|_| _ = self.vertex(Vec3::ZERO, Vec3::ZERO));
+        for number in 0..field.triangle_count() {
+            let Some(corners) = field.triangle(number) else { continue };
+            for corner in corners {
+                let share = Vec2::new(corner.x, corner.z) / field.size() + 0.5;
+                let index = (share.y * (along - 1) as f32).round() as u32 * across
+                    + (share.x * (across - 1) as f32).round() as u32;
+                let vertex = &mut self.vertices[index as usize];
+                (vertex.corner, vertex.normal) = (corner, vertex.normal + normal_of(corners));
+                self.indices.push(index);
+            }
+        }
+    }
+}
+
+fn normal_of([a, b, c]: [Vec3; 3]) -> Vec3 {
+    (b - a).cross(c - a).normalize_or(Vec3::Y)
+}
+
+/// The ends of the edge across from a corner.
+fn edge_of(corners: [Vec3; 3], corner: usize) -> [Vec3; 2] {
+    [1, 2].map(|step| corners[(corner + step) % 3])
 }

@@ -12,16 +12,16 @@ mod pipelines;
 mod renderer;
 mod screenshot;
 mod session;
+mod shapes;
 mod toys;
 mod viewer;
 mod window;
 
 use crate::Outcome;
-use crate::args::View;
-use tumble3d::scenes::Scene;
+use crate::args::{self, View};
 
 pub fn view(options: &View) -> Outcome {
-    let scene = Scene::named(&options.scene)?;
+    let scene = args::scene(&options.scene, options.setup.scale)?;
     match &options.screenshot {
         Some(path) => screenshot::take(scene, path, options),
         None => window::open(scene, options),

@@ -9,6 +9,8 @@ const PALETTE: [[f32; 3]; 6] =
 
 pub const STEEL: u64 = pack([52, 56, 66], 255);
 const STONE: u64 = pack([176, 176, 174], 255);
+const CLAY: u64 = pack([190, 166, 144], 255);
+const GRASS: u64 = pack([150, 164, 132], 255);
 /// The shader draws what is not opaque as a cage, which casts no shadow.
 const CAGE: u64 = pack([96, 112, 134], 0);
 
@@ -36,13 +38,21 @@ pub fn is_cage(body: &BodyDesc) -> bool {
     body.kind == BodyKind::Static && body.colliders.iter().all(|collider| is_wall(&collider.shape))
 }
 
+fn scenery(body: &BodyDesc) -> u64 {
+    match body.colliders.first().map(|collider| &collider.shape) {
+        Some(Shape::Heightfield(_)) => GRASS,
+        Some(Shape::Mesh(_)) => CLAY,
+        _ if is_cage(body) => CAGE,
+        _ => STONE,
+    }
+}
+
 /// Colours a scene by the height at which each body starts.
 pub fn painted(bodies: &[BodyDesc]) -> impl Iterator<Item = BodyDesc> {
     let heights = bodies.iter().filter(|body| body.kind != BodyKind::Static).map(|body| body.position.y);
     let (low, high) = heights.fold((f32::MAX, f32::MIN), |(low, high), y| (low.min(y), high.max(y)));
     (0..).zip(bodies).map(move |(i, body)| {
         let place = if high > low { (body.position.y - low) / (high - low) } else { 0.9 };
-        let scenery = if is_cage(body) { CAGE } else { STONE };
-        body.clone().user_data(if body.kind == BodyKind::Static { scenery } else { color(place, i) })
+        body.clone().user_data(if body.kind == BodyKind::Static { scenery(body) } else { color(place, i) })
     })
 }

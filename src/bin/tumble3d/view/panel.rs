@@ -49,6 +49,9 @@ impl Panel {
             );
             ui.add(egui::Slider::new(&mut gravity, -5.0..=30.0).fixed_decimals(2).text("gravity"));
             settings.gravity = Vec3::NEG_Y * gravity;
+            if ui.checkbox(&mut { settings.sleep }, "Let bodies sleep").changed() {
+                actions.push(Action::Sleep);
+            }
             budget(ui, session);
             ui.separator();
             counts(ui, session);
@@ -65,7 +68,7 @@ impl Panel {
     fn scene(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
         ui.horizontal(|ui| {
             let mut load = false;
-            egui::ComboBox::from_id_salt("scene").selected_text(&self.family).height(400.0).show_ui(ui, |ui| {
+            egui::ComboBox::from_id_salt("scene").selected_text(&self.family).height(460.0).show_ui(ui, |ui| {
                 for family in families() {
                     if ui
                         .selectable_label(self.family == family.name, family.name)
@@ -141,14 +144,18 @@ fn counts(ui: &mut Ui, session: &Session) {
     let stats = session.world.stats();
     ui.add(egui::Label::new(RichText::new(session.world.backend().adapter().unwrap_or("CPU")).weak()).truncate());
     egui::Grid::new("counts").min_col_width(0.22 * WIDTH).show(ui, |ui| {
-        let rows = [
-            [("bodies", stats.bodies.to_string()), ("steps", stats.steps.to_string())],
-            [("pairs", stats.pairs.to_string()), ("MiB", format!("{:.1}", stats.bytes as f64 / f64::from(1 << 20)))],
-            [("contacts", stats.contacts.to_string()), ("replays", stats.replays.to_string())],
+        let counts = [
+            ("bodies", stats.bodies.to_string()),
+            ("awake", stats.awake.to_string()),
+            ("pairs", stats.pairs.to_string()),
+            ("contacts", stats.contacts.to_string()),
+            ("steps", stats.steps.to_string()),
+            ("replays", stats.replays.to_string()),
+            ("MiB", format!("{:.1}", stats.bytes as f64 / f64::from(1 << 20))),
         ];
-        for row in rows {
+        for row in counts.chunks(2) {
             for (name, value) in row {
-                ui.label(name);
+                ui.label(*name);
                 ui.strong(value);
             }
             ui.end_row();

@@ -1,5 +1,7 @@
 //! The render pipelines, and the layouts of their bindings.
 
+use super::meshes::Vertex;
+use tumble3d::render::ShapeKind;
 use wgpu::{BindingType, BufferBindingType, CompareFunction, TextureFormat};
 
 pub const SAMPLES: u32 = 4;
@@ -18,7 +20,10 @@ pub struct Pipelines {
 
 impl Pipelines {
     pub fn new(device: &wgpu::Device, format: TextureFormat) -> Self {
-        let source = wgpu::ShaderSource::Wgsl([tumble3d::render::WGSL, include_str!("draw.wgsl")].concat().into());
+        let kind = |&kind: &ShapeKind| format!("const {} = {}u;\n", format!("{kind:?}").to_uppercase(), kind as u32);
+        let kinds: String = ShapeKind::ALL.iter().map(kind).collect();
+        let source =
+            wgpu::ShaderSource::Wgsl([tumble3d::render::WGSL, &kinds, include_str!("draw.wgsl")].concat().into());
         let module = &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: Some("viewer"), source });
         let buffer = |ty| BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None };
         let storage = buffer(BufferBindingType::Storage { read_only: true });
@@ -68,8 +73,7 @@ impl Pipelines {
                 cache: None,
             })
         };
-        let (triangles, mesh) =
-            (wgpu::PrimitiveTopology::TriangleList, wgpu::vertex_attr_array![0 => Float32x3, 1 => Float32x3]);
+        let (triangles, mesh) = (wgpu::PrimitiveTopology::TriangleList, Vertex::ATTRIBUTES);
         Self {
             shadows: pipeline("shadow", triangles, &mesh),
             bodies: pipeline("body", triangles, &mesh),

@@ -1,13 +1,13 @@
-//! Draws the world straight from its pose buffer, with one call for each kind of shape.
+//! Draws the world straight from its pose buffer, with one call for each kind of shape or geometry.
 
 use super::camera::Camera;
 use super::graphics::Graphics;
-use super::meshes::Mesh;
 use super::pipelines::{DEPTH, Pipelines, SAMPLES, bind};
+use super::shapes::Shapes;
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 use tumble3d::glam::camera::rh::{proj::directx, view::look_at_mat4};
 use tumble3d::glam::{Mat4, Vec3, vec3};
-use tumble3d::render::{LineVertex, RenderBuffers, ShapeKind};
+use tumble3d::render::{LineVertex, RenderBuffers};
 use wgpu::util::DeviceExt;
 use wgpu::{BufferUsages, TextureFormat, TextureUsages};
 
@@ -46,8 +46,7 @@ pub struct Renderer {
     queue: wgpu::Queue,
     pipelines: Pipelines,
     frame: wgpu::Buffer,
-    /// Vertices and indices, for each kind of shape.
-    meshes: Vec<[wgpu::Buffer; 2]>,
+    shapes: Shapes,
     shadow_map: wgpu::TextureView,
     shadow_bindings: wgpu::BindGroup,
     /// For each kind of shape, and the generation of buffers that they are of.
@@ -76,19 +75,13 @@ pub fn texture(
     device.create_texture(&descriptor).create_view(&Default::default())
 }
 
-fn buffer(device: &wgpu::Device, contents: &[u8], usage: BufferUsages) -> wgpu::Buffer {
+pub fn buffer(device: &wgpu::Device, contents: &[u8], usage: BufferUsages) -> wgpu::Buffer {
     device.create_buffer_init(&wgpu::util::BufferInitDescriptor { label: None, contents, usage })
 }
 
 impl Renderer {
     pub fn new(Graphics { device, queue, .. }: &Graphics, format: TextureFormat) -> Self {
         let pipelines = Pipelines::new(device, format);
-        let upload = |Mesh { vertices, indices }| {
-            [
-                buffer(device, cast_slice(&vertices), BufferUsages::VERTEX),
-                buffer(device, cast_slice(&indices), BufferUsages::INDEX),
-            ]
-        };
         let shadow_map = texture(device, [SHADOW_TEXELS; 2], DEPTH, 1, TextureUsages::TEXTURE_BINDING);
         let sampler = device.create_sampler(&wgpu::SamplerDescriptor {
             mag_filter: wgpu::FilterMode::Linear,
@@ -101,7 +94,7 @@ impl Renderer {
             device: device.clone(),
             queue: queue.clone(),
             frame: buffer(device, bytes_of(&Frame::zeroed()), BufferUsages::UNIFORM | BufferUsages::COPY_DST),
-            meshes: ShapeKind::ALL.iter().map(|&kind| upload(Mesh::of(kind))).collect(),
+            shapes: Shapes::new(device),
             shadow_bindings: bind(device, &pipelines.shadow_layout, shadows),
             shadow_map,
             scene_bindings: (Vec::new(), None),
@@ -120,6 +113,7 @@ impl Renderer {
             };
             self.scene_bindings = (lists.map(group).collect(), Some(buffers.generation));
         }
+        self.shapes.update(&self.device, buffers);
         let [color, depth] = self.samples_for(target.texture());
 
         let mut pass = begin(encoder, None, (&self.shadow_map, 1.0, wgpu::StoreOp::Store));
@@ -149,13 +143,9 @@ impl Renderer {
     }
 
     fn draw_shapes(&self, pass: &mut wgpu::RenderPass<'_>, buffers: &RenderBuffers) {
-        for ((list, bindings), [vertices, indices]) in
-            buffers.instances.iter().zip(&self.scene_bindings.0).zip(&self.meshes)
-        {
+        for (list, bindings) in buffers.instances.iter().zip(&self.scene_bindings.0) {
             pass.set_bind_group(0, bindings, &[]);
-            pass.set_vertex_buffer(0, vertices.slice(..));
-            pass.set_index_buffer(indices.slice(..), wgpu::IndexFormat::Uint16);
-            pass.draw_indexed(0..indices.size() as u32 / 2, 0, 0..list.count);
+            self.shapes.draw(pass, list);
         }
     }
 }

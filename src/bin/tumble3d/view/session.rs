@@ -1,15 +1,16 @@
 //! The running world, and the time in it.
 
+use super::camera::Camera;
 use super::graphics::Graphics;
 use super::paint;
-use crate::args::{Choice, Setup};
+use crate::args::{self, Choice, Setup};
 use crate::{Outcome, output};
 use std::collections::VecDeque;
 use std::time::Duration;
 use tumble3d::glam::Vec3;
 use tumble3d::render::{BodyPose, Overlays, ShapeKind};
 use tumble3d::scenes::Scene;
-use tumble3d::{Backend, BodyKind, Budget, Clock, Recorded, Stats, World};
+use tumble3d::{Backend, BodyDesc, BodyKind, Budget, Clock, Recorded, Shape, Stats, World};
 
 /// What a game gives its physics.
 pub const BUDGET: Duration = Duration::from_millis(5);
@@ -18,11 +19,14 @@ pub const HISTORY: usize = 120;
 const SLOW_MOTION: u32 = 5;
 /// More bodies than this between walls are being poured into a bin.
 const POURED_BODIES: usize = 200;
+/// The most of a terrain that the first picture frames, as half extents in widths of a body.
+const TERRAIN_SHOWN: Vec3 = Vec3::new(14.0, 4.0, 14.0);
 
 pub struct Session {
     pub world: World,
     pub name: String,
     scene: Scene,
+    scale: Option<f32>,
     /// The box that holds what there is to see, and the width of a typical moving body.
     pub stage: [Vec3; 2],
     pub unit: f32,
@@ -46,6 +50,7 @@ impl Session {
             world: setup.empty_world(&cpu)?,
             name: name.into(),
             scene,
+            scale: setup.scale,
             stage: [Vec3::ZERO; 2],
             unit: 1.0,
             cpu,
@@ -75,7 +80,7 @@ impl Session {
     }
 
     pub fn load(&mut self, name: &str) -> Outcome {
-        (self.scene, self.name) = (Scene::named(name)?, name.into());
+        (self.scene, self.name) = (args::scene(name, self.scale)?, name.into());
         self.reset()
     }
 
@@ -87,10 +92,13 @@ impl Session {
         self.world = world;
         self.history.clear();
         // The world is new, so slots are in the scene's order.
-        let instances = ShapeKind::ALL.iter().flat_map(|&kind| self.world.instances(kind));
-        let moving = instances.filter(|instance| self.scene.bodies[instance.body as usize].kind != BodyKind::Static);
-        let mut widths: Vec<_> =
-            moving.map(|instance| 2.0 * (instance.half_extents.max_element() + instance.radius)).collect();
+        let mut widths = vec![0f32; self.scene.bodies.len()];
+        for instance in ShapeKind::ALL.iter().flat_map(|&kind| self.world.instances(kind)) {
+            let reach = (instance.position.abs() + instance.half_extents).max_element() + instance.radius;
+            widths[instance.body as usize] = widths[instance.body as usize].max(2.0 * reach);
+        }
+        let mut kinds = self.scene.bodies.iter().map(|body| body.kind);
+        widths.retain(|_| kinds.next() != Some(BodyKind::Static));
         widths.sort_unstable_by(f32::total_cmp);
         self.unit = widths.get(widths.len() / 2).copied().unwrap_or(1.0);
         self.stage = self.crowd(0.0)?;
@@ -98,7 +106,24 @@ impl Session {
             // What is poured into a bin ends up far lower than it starts.
             self.stage[1].y = self.stage[0].y + 0.45 * (self.stage[1].y - self.stage[0].y);
         }
+        if self.is_on_terrain() {
+            // All of a wide rain would be specks, so the picture is of its middle, down where the bodies land.
+            let [low, high] = self.stage;
+            let (middle, half) = (low.midpoint(high).with_y(0.0), 0.5 * (high - low));
+            let half = half.min(TERRAIN_SHOWN * self.unit);
+            self.stage = [middle - half, middle + half];
+        }
         Ok(())
+    }
+
+    /// Whether the ground is a heightfield.
+    fn is_on_terrain(&self) -> bool {
+        let mut ground = self.ground().into_iter().flat_map(|ground| &ground.colliders);
+        ground.any(|collider| matches!(collider.shape, Shape::Heightfield(_)))
+    }
+
+    fn ground(&self) -> Option<&BodyDesc> {
+        self.scene.bodies.iter().find(|body| body.kind == BodyKind::Static)
     }
 
     /// A box from the ground up around the moving bodies, without this share of strays on each side.
@@ -118,10 +143,10 @@ impl Session {
         Ok([low - 0.5 * room.with_y(0.0), high + 0.5 * room])
     }
 
-    /// The ground's normal.
-    pub fn up(&self) -> Vec3 {
-        let ground = self.scene.bodies.iter().find(|body| body.kind == BodyKind::Static);
-        ground.map_or(Vec3::Y, |ground| ground.rotation * Vec3::Y)
+    /// A camera that has this box in a picture of this shape.
+    pub fn camera(&self, around: [Vec3; 2], aspect: f32) -> Camera {
+        let camera = Camera::framing(around, aspect, self.ground().map_or(Vec3::Y, |ground| ground.rotation * Vec3::Y));
+        if self.is_on_terrain() { camera.over_hills() } else { camera }
     }
 
     /// Moves the running world to the GPU or to the CPU.

@@ -1,0 +1,57 @@
+//! The meshes on the device, kept in step with the world's geometries.
+
+use super::meshes::Mesh;
+use super::renderer::buffer;
+use bytemuck::cast_slice;
+use std::collections::HashMap;
+use std::ops::Range;
+use tumble3d::render::{InstanceBuffer, RenderBuffers, ShapeKind};
+use wgpu::BufferUsages;
+
+/// Vertices and indices, unless there are no triangles.
+struct Uploaded(Option<[wgpu::Buffer; 2]>);
+
+pub struct Shapes {
+    kinds: Vec<Uploaded>,
+    /// By id.
+    geometries: HashMap<u32, Uploaded>,
+}
+
+impl Shapes {
+    pub fn new(device: &wgpu::Device) -> Self {
+        let kinds = ShapeKind::ALL.iter().map(|&kind| Uploaded::new(device, &Mesh::of_kind(kind))).collect();
+        Self { kinds, geometries: HashMap::new() }
+    }
+
+    /// Uploads the geometries that are new, and drops those that have gone.
+    pub fn update(&mut self, device: &wgpu::Device, buffers: &RenderBuffers) {
+        let mut known = std::mem::take(&mut self.geometries);
+        for list in &buffers.instances {
+            for geometry in list.batches.iter().map(|batch| &batch.geometry) {
+                let fresh = || Uploaded::new(device, &Mesh::of_geometry(list.kind, geometry));
+                self.geometries.insert(geometry.id(), known.remove(&geometry.id()).unwrap_or_else(fresh));
+            }
+        }
+    }
+
+    pub fn draw(&self, pass: &mut wgpu::RenderPass<'_>, list: &InstanceBuffer) {
+        self.kinds[list.kind as usize].draw(pass, 0..list.count);
+        for batch in list.batches.iter() {
+            self.geometries[&batch.geometry.id()].draw(pass, batch.instances.clone());
+        }
+    }
+}
+
+impl Uploaded {
+    fn new(device: &wgpu::Device, Mesh { vertices, indices, .. }: &Mesh) -> Self {
+        let contents = [(cast_slice(vertices), BufferUsages::VERTEX), (cast_slice(indices), BufferUsages::INDEX)];
+        Self((!indices.is_empty()).then(|| contents.map(|(bytes, usage)| buffer(device, bytes, usage))))
+    }
+
+    fn draw(&self, pass: &mut wgpu::RenderPass<'_>, instances: Range<u32>) {
+        let Some([vertices, indices]) = &self.0 else { return };
+        pass.set_vertex_buffer(0, vertices.slice(..));
+        pass.set_index_buffer(indices.slice(..), wgpu::IndexFormat::Uint32);
+        pass.draw_indexed(0..(indices.size() / size_of::<u32>() as u64) as u32, 0, instances);
+    }
+}
