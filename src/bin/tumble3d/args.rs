@@ -114,7 +114,10 @@ pub struct Setup {
     /// Solver passes in a step [default: 20]
     #[arg(long, value_name = "N")]
     pub substeps: Option<u32>,
-    /// Keep every body awake (bodies never sleep at present)
+    /// Multiply every length in the scene by X
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    pub scale: Option<f32>,
+    /// Keep every body awake
     #[arg(long)]
     pub no_sleep: bool,
     /// Print JSON
@@ -160,9 +163,8 @@ impl Setup {
 
     pub fn empty_world(&self, backend: &Backend) -> Outcome<World> {
         let mut world = World::on(backend);
-        if let Some(substeps) = self.substeps {
-            world.set_settings(world.settings().substeps(substeps))?;
-        }
+        let settings = world.settings().sleep(!self.no_sleep);
+        world.set_settings(settings.substeps(self.substeps.unwrap_or(settings.substeps)))?;
         Ok(world)
     }
 
@@ -171,10 +173,16 @@ impl Setup {
         let handles = scene.add_to(&mut world)?;
         Ok((world, handles))
     }
+
+    /// Builds every scene before any runs, so that a bad name costs no time.
+    pub fn scenes(&self, names: &[String], standard: &[&str]) -> Outcome<Vec<(String, Scene)>> {
+        let names = if names.is_empty() { standard.iter().map(ToString::to_string).collect() } else { names.to_vec() };
+        names.into_iter().map(|name| Ok((name.clone(), scene(&name, self.scale)?))).collect()
+    }
 }
 
-/// Builds every scene before any runs, so that a bad name costs no time.
-pub fn scenes(names: &[String], standard: &[&str]) -> Outcome<Vec<(String, Scene)>> {
-    let names = if names.is_empty() { standard.iter().map(ToString::to_string).collect() } else { names.to_vec() };
-    names.into_iter().map(|name| Ok((name.clone(), Scene::named(&name)?))).collect()
+pub fn scene(name: &str, scale: Option<f32>) -> Outcome<Scene> {
+    let scene = Scene::named(name)?;
+    let Some(scale) = scale else { return Ok(scene) };
+    Ok(scene.scaled(scale).map_err(|error| format!("{name} cannot have --scale {scale}: {error}"))?)
 }

@@ -1,13 +1,13 @@
 //! `tumble3d bench`
 
-use crate::args::{self, Options};
+use crate::args::Options;
 use crate::{Outcome, output};
 use serde::{Serialize, Serializer};
 use std::time::{Duration, Instant};
 use tumble3d::scenes::Scene;
 use tumble3d::{Backend, BodyKind, Phase};
 
-const STANDARD: &[&str] = &["wall:100", "pyramid:15", "walls:196", "pile:1000", "mixed:2000"];
+const STANDARD: &[&str] = &["wall:100", "pyramid:15", "walls:196", "pile:1000", "mixed:2000", "terrain:2000"];
 
 #[derive(Serialize)]
 struct Report<'a> {
@@ -16,7 +16,11 @@ struct Report<'a> {
     adapter: Option<&'a str>,
     threads: usize,
     steps: u64,
+    sleep: bool,
     body_count: usize,
+    /// In the last step, and on average over the steps that were timed.
+    awake_count: usize,
+    awake_mean: f64,
     contact_count: usize,
     ms_per_step: f64,
     ms_p99: f64,
@@ -37,7 +41,7 @@ fn in_order<S: Serializer>(entries: &[(&'static str, f64)], serializer: S) -> Re
 }
 
 pub fn bench(names: &[String], options: &Options) -> Outcome {
-    let scenes = args::scenes(names, STANDARD)?;
+    let scenes = options.setup.scenes(names, STANDARD)?;
     let backend = options.setup.open_backend()?;
     for (i, (name, scene)) in scenes.iter().enumerate() {
         let report = measure(name, scene, &backend, options)?;
@@ -48,14 +52,16 @@ pub fn bench(names: &[String], options: &Options) -> Outcome {
         if i == 0 {
             let place = output::place(&backend, report.threads);
             let phases: String = report.phases_ms.iter().map(|(phase, _)| format!("{phase:>9}")).collect();
+            let sleep = if report.sleep { "on, so the times are of the bodies awake (see --no-sleep)" } else { "off" };
             output::line(format_args!("{} steps on the {place}; times in ms a step", options.steps))?;
-            output::line(format_args!("scene          bodies contacts     MiB     mean      p99{phases}"))?;
+            output::line(format_args!("Sleep is {sleep}. The count of those awake is the mean."))?;
+            output::line(format_args!("scene          bodies    awake contacts     MiB     mean      p99{phases}"))?;
         }
-        let Report { body_count, contact_count, ms_per_step, ms_p99, .. } = report;
+        let Report { body_count, awake_mean, contact_count, ms_per_step, ms_p99, .. } = report;
         let mib = report.bytes as f64 / f64::from(1 << 20);
         let phases: String = report.phases_ms.iter().map(|(_, ms)| format!("{ms:>9.3}")).collect();
         output::line(format_args!(
-            "{name:<12}{body_count:>9}{contact_count:>9}{mib:>8.1}{ms_per_step:>9.3}{ms_p99:>9.3}{phases}"
+            "{name:<12}{body_count:>9}{awake_mean:>9.0}{contact_count:>9}{mib:>8.1}{ms_per_step:>9.3}{ms_p99:>9.3}{phases}"
         ))?;
     }
     Ok(())
@@ -63,7 +69,7 @@ pub fn bench(names: &[String], options: &Options) -> Outcome {
 
 fn measure<'a>(name: &'a str, scene: &Scene, backend: &'a Backend, options: &Options) -> Outcome<Report<'a>> {
     let (mut world, _) = options.setup.world(backend, scene)?;
-    let mut times = Vec::new();
+    let (mut times, mut awake) = (Vec::new(), 0);
     let mut phases = vec![Some(Duration::ZERO); Phase::ALL.len()];
     let bar = output::progress(name, options.steps);
     for _ in 0..options.steps {
@@ -72,6 +78,7 @@ fn measure<'a>(name: &'a str, scene: &Scene, backend: &'a Backend, options: &Opt
         world.wait()?;
         times.push(start.elapsed());
         let stats = world.stats();
+        awake += stats.awake as u64;
         for (total, &phase) in phases.iter_mut().zip(Phase::ALL) {
             *total = total.zip(stats.time(phase)).map(|(total, time)| total + time);
         }
@@ -87,7 +94,10 @@ fn measure<'a>(name: &'a str, scene: &Scene, backend: &'a Backend, options: &Opt
         adapter: backend.adapter(),
         threads: options.setup.thread_count(),
         steps: options.steps,
+        sleep: world.settings().sleep,
         body_count: scene.bodies.iter().filter(|body| body.kind != BodyKind::Static).count(),
+        awake_count: stats.awake,
+        awake_mean: awake as f64 / options.steps.max(1) as f64,
         contact_count: stats.contacts,
         ms_per_step: output::ms_each(times.iter().sum(), options.steps),
         ms_p99: output::ms_each(slow, 1),

@@ -1,14 +1,15 @@
 //! `tumble3d check`
 
-use crate::args::{self, Options};
+use crate::args::Options;
 use crate::difference::Difference;
 use crate::{Outcome, output};
 use serde::Serialize;
 use tumble3d::Backend;
 use tumble3d::scenes::Scene;
 
-/// Between them they use every kernel: stacks, a hub, impacts of every pair of shapes, slack and restitution.
-const STANDARD: &[&str] = &["wall:20", "tray:12", "pile:300", "mixed:300", "overlap:3", "bounce:50"];
+/// Between them they use every kernel: stacks, a hub, impacts of every pair of shapes, slack, restitution and sleep.
+const STANDARD: &[&str] =
+    &["wall:20", "tray:12", "pile:300", "mixed:300", "terrain:300", "shapes:36", "overlap:3", "bounce:50"];
 /// Steps from one comparison to the next. Each copies the whole world.
 const INTERVAL: u64 = 5;
 
@@ -18,6 +19,8 @@ struct Report<'a> {
     adapter: Option<&'a str>,
     agrees: bool,
     steps_compared: u64,
+    /// Those of them in which every body slept, and so only the sleep was compared.
+    steps_asleep: u64,
     /// Among the bodies that agree.
     velocity_difference_mm_s: f32,
     /// Summed over the steps.
@@ -27,7 +30,7 @@ struct Report<'a> {
 }
 
 pub fn check(names: &[String], options: &Options) -> Outcome {
-    let scenes = args::scenes(names, STANDARD)?;
+    let scenes = options.setup.scenes(names, STANDARD)?;
     if options.steps == 0 {
         return Err("--steps is 0, which leaves nothing to check".into());
     }
@@ -36,13 +39,13 @@ pub fn check(names: &[String], options: &Options) -> Outcome {
     let mut differing = Vec::new();
     for (name, scene) in &scenes {
         let report = compare(name, scene, &gpu, &cpu, options)?;
-        let Report { steps_compared, velocity_difference_mm_s, sensitive_bodies, .. } = report;
+        let Report { steps_compared, steps_asleep, velocity_difference_mm_s, sensitive_bodies, .. } = report;
         match &report.first_difference {
             _ if options.setup.json => output::json(&report)?,
             Some(what) => output::line(format_args!("{name:<12} DIFFERS {what}"))?,
             None => output::line(format_args!(
-                "{name:<12} agrees within {velocity_difference_mm_s:.3} mm/s over {steps_compared} steps; \
-                 {sensitive_bodies} results were too sensitive to compare"
+                "{name:<12} agrees within {velocity_difference_mm_s:.3} mm/s over {steps_compared} steps \
+                 ({steps_asleep} asleep); {sensitive_bodies} results were too sensitive to compare"
             ))?,
         }
         differing.extend((!report.agrees).then_some(name.as_str()));
@@ -68,6 +71,7 @@ fn compare<'a>(
         }
         let difference = Difference::over_a_step(&mut world, cpu)?;
         report.steps_compared += 1;
+        report.steps_asleep += u64::from(world.stats().awake == 0);
         report.sensitive_bodies += difference.sensitive;
         report.velocity_difference_mm_s = report.velocity_difference_mm_s.max(1e3 * difference.speed);
         if !difference.is_none() {

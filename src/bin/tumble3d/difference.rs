@@ -19,7 +19,7 @@ const NUDGES: u32 = 6;
 pub struct Difference {
     /// How far apart the counts of pairs are.
     pub pairs: usize,
-    /// Bodies that differ beyond the tolerances, in their motion or in their contacts.
+    /// Bodies that differ beyond the tolerances, in their motion, their sleep or their contacts.
     pub bodies: BTreeSet<BodyHandle>,
     /// Bodies that are left out of those, since the CPU's own result for them changes as much when it is nudged.
     pub sensitive: usize,
@@ -43,7 +43,9 @@ impl Difference {
             if difference.is_none() {
                 break;
             }
-            let noise = Self::between(on_cpu, &nudged_step(&start, trial)?)?;
+            let mut noise = Self::between(on_cpu, &nudged_step(&start, trial)?)?;
+            // A nudge keeps a body from falling asleep, which says nothing of how sensitive it is.
+            noise.bodies.retain(|&body| asleep(&start, body) || !asleep(on_cpu, body));
             difference.sensitive += difference.bodies.intersection(&noise.bodies).count();
             difference.bodies.retain(|body| !noise.bodies.contains(body));
             difference.pairs = difference.pairs.saturating_sub(noise.pairs);
@@ -58,8 +60,8 @@ impl Difference {
             let angular = a.angular_velocity.distance(b.angular_velocity);
             // Written so that NaN counts as a difference.
             let same_speed = linear <= SPEED_TOLERANCE && angular <= SPEED_TOLERANCE;
-            if same_speed && same_place(a.position, b.position) && a.rotation.abs_diff_eq(b.rotation, LENGTH_TOLERANCE)
-            {
+            let same_pose = same_place(a.position, b.position) && a.rotation.abs_diff_eq(b.rotation, LENGTH_TOLERANCE);
+            if same_speed && same_pose && a.asleep == b.asleep {
                 difference.speed = difference.speed.max(linear).max(angular);
             } else {
                 difference.bodies.insert(body);
@@ -80,10 +82,15 @@ impl Difference {
     }
 }
 
+fn asleep(world: &World, body: BodyHandle) -> bool {
+    world.body(body).is_ok_and(|state| state.asleep)
+}
+
 fn nudged_step(start: &World, trial: u32) -> Result<World> {
     let mut world = start.copy_to(start.backend())?;
     for (body, state) in start.bodies()? {
-        if start.kind(body)? == BodyKind::Dynamic {
+        // A nudge would wake a sleeping body.
+        if start.kind(body)? == BodyKind::Dynamic && !state.asleep {
             // Each odd trial is the opposite of the one before.
             let bits = (body.slot() + 1).wrapping_mul(0x9e37_79b1).rotate_left(3 + 5 * (trial / 2)) ^ (trial % 2 * 7);
             let nudge = Vec3::from([1, 2, 4].map(|bit| if bits & bit == 0 { NUDGE } else { -NUDGE }));

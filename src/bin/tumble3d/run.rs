@@ -1,12 +1,12 @@
 //! `tumble3d run`
 
-use crate::args::Options;
+use crate::args::{self, Options};
 use crate::draft::Draft;
 use crate::{Outcome, output};
 use serde::Serialize;
 use std::path::Path;
 use std::time::{Duration, Instant};
-use tumble3d::scenes::{Meter, Scene};
+use tumble3d::scenes::Meter;
 use tumble3d::{BodyHandle, BodyKind, World};
 
 #[derive(Serialize)]
@@ -47,7 +47,7 @@ struct TraceLine {
 }
 
 pub fn run(name: &str, trace: Option<&Path>, options: &Options) -> Outcome {
-    let scene = Scene::named(name)?;
+    let scene = args::scene(name, options.setup.scale)?;
     let mut trace = trace.map(Draft::create).transpose()?;
     let backend = options.setup.open_backend()?;
     let (mut world, mut handles) = options.setup.world(&backend, &scene)?;
@@ -96,6 +96,7 @@ fn summary(report: &Report<'_>, world: &World, options: &Options) -> Outcome {
     let Measures { sag_mm, drift_mm, unrest_mm_s, rebound_m_s, .. } = report.measures;
     let place = output::place(world.backend(), options.setup.thread_count());
     let (bodies, contacts) = (report.bodies.len(), world.stats().contacts);
+    let asleep = report.bodies.iter().filter(|body| body.asleep).count();
     output::line(format_args!(
         "{scene} on the {place}: {bodies} moving bodies, {contacts} contacts, {steps} steps\n\
          time     {ms_per_step:.3} ms a step\n\
@@ -103,6 +104,7 @@ fn summary(report: &Report<'_>, world: &World, options: &Options) -> Outcome {
          drift    {drift_mm:.1} mm\n\
          unrest   {unrest_mm_s:.1} mm/s\n\
          rebound  {rebound_m_s:.2} m/s\n\
+         asleep   {asleep} of {bodies}\n\
          hash     {state_hash}"
     ))
 }
@@ -116,7 +118,7 @@ fn bodies(world: &World, handles: &[BodyHandle]) -> Outcome<Vec<Body>> {
             rotation: state.rotation.into(),
             linear_velocity: state.linear_velocity.into(),
             angular_velocity: state.angular_velocity.into(),
-            asleep: false,
+            asleep: state.asleep,
         })
     };
     handles.iter().enumerate().map(body).collect()
