@@ -3,7 +3,7 @@
 //! One binary cannot be both, since the engines share glam and rayon, and generic code takes its caller's flags.
 
 use crate::Outcome;
-use crate::engines::Engine;
+use crate::engines::{BOX3D_SIDES, Engine};
 use std::env;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -48,6 +48,9 @@ pub fn describe(engine: Engine) -> String {
             None => "plain release build; picks its SIMD at run time".into(),
         },
         Engine::Rapier => format!("0.36.1 with parallel and simd8; {RUSTFLAGS}, fat LTO, one codegen unit"),
-        Engine::Box3d => format!("from boxddd 0.4.0, with its SIMD and its own scheduler; {CFLAGS}"),
+        Engine::Box3d => format!(
+            "from boxddd 0.4.0, with its SIMD and its own scheduler; {CFLAGS}; \
+             hulls of {BOX3D_SIDES} sides for cylinders and cones"
+        ),
     }
 }

@@ -15,6 +15,7 @@ use worker::{Job, Worker};
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
+const STANDARD: [&str; 6] = ["wall:100", "pyramid:15", "pile:1000", "walls:196", "mixed:2000", "terrain:2000"];
 /// Box3D takes no more.
 const MAX_THREADS: i64 = 32;
 
@@ -22,7 +23,7 @@ const MAX_THREADS: i64 = 32;
 #[derive(Parser)]
 struct Args {
     /// Any of tumble3d's built-in scenes
-    #[arg(value_name = "SCENE", default_values = ["wall:100", "pyramid:15", "pile:1000", "walls:196", "mixed:2000"])]
+    #[arg(value_name = "SCENE", default_values = STANDARD)]
     scenes: Vec<String>,
     /// Steps of 1/60 s in each run
     #[arg(long, value_name = "N", default_value_t = 600, value_parser = value_parser!(u32).range(1..))]

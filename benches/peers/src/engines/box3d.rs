@@ -1,11 +1,12 @@
 //! Box3D, through the crate boxddd.
 
-use super::{GRAVITY, Simulation, TIME_STEP, sole_collider};
+use super::{BOX3D_SIDES, GRAVITY, Simulation, TIME_STEP, check_plain, sole_collider};
 use crate::Outcome;
-use boxddd::{BodyId, BodyType, BoxHull, Capsule, Foundation, Quat, Sphere, World};
-use tumble3d::glam::vec3;
+use boxddd::{BodyId, BodyType, BoxHull, Capsule, Foundation, HeightField, Hull, Quat, ShapeDef, Sphere, World};
+use std::f32::consts::TAU;
+use tumble3d::glam::{self, Vec3, vec3};
 use tumble3d::scenes::{Meter, Scene};
-use tumble3d::{BodyDesc, BodyKind, Shape};
+use tumble3d::{BodyDesc, BodyKind, Part, Shape};
 
 /// Box3D has no default, and recommends this.
 const SUBSTEPS: i32 = 4;
@@ -33,10 +34,15 @@ fn add(foundation: &Foundation, world: &mut World, body: &BodyDesc) -> Outcome<B
         BodyKind::Kinematic => BodyType::Kinematic,
         BodyKind::Dynamic => BodyType::Dynamic,
     };
+    // Its heightfields start at their body's origin, and ours are centred there.
+    let origin = match &collider.shape {
+        Shape::Heightfield(field) => body.position - body.rotation * (0.5 * vec3(field.size().x, 0.0, field.size().y)),
+        _ => body.position,
+    };
     let def = foundation
         .body_def_builder()
         .body_type(kind)
-        .position(body.position.to_array())
+        .position(origin.to_array())
         .rotation(Quat::new(body.rotation.xyz().to_array().into(), body.rotation.w))
         .linear_velocity(body.linear_velocity.to_array())
         .angular_velocity(body.angular_velocity.to_array());
@@ -48,16 +54,64 @@ fn add(foundation: &Foundation, world: &mut World, body: &BodyDesc) -> Outcome<B
         .restitution(collider.material.restitution)
         .build()?;
     match collider.shape {
-        Shape::Sphere { radius } => world.create_sphere_shape(id, &def, &Sphere::new([0.0; 3], radius))?,
-        Shape::Capsule { radius, half_height: half } => {
-            world.create_capsule_shape(id, &def, &Capsule::new([0.0, -half, 0.0], [0.0, half, 0.0], radius))?
-        }
         Shape::Cuboid { half_extents: half } => {
-            world.create_hull_shape(id, &def, &BoxHull::new(half.x, half.y, half.z)?)?
+            world.create_hull_shape(id, &def, &BoxHull::new(half.x, half.y, half.z)?)?;
         }
-        ref other => return Err(format!("Box3D is not set up for {other:?}").into()),
-    };
+        Shape::Heightfield(ref field) => {
+            check_plain(field)?;
+            // It cuts its cells as we do, and rounds the heights to 16 bits.
+            let [across, along] = field.samples().map(|samples| samples as i32);
+            let cell = [field.size().x / (across - 1) as f32, 1.0, field.size().y / (along - 1) as f32];
+            world.create_height_field_shape(
+                id,
+                &def,
+                HeightField::builder(along, across, field.heights()).build(cell)?,
+            )?;
+        }
+        // Its own compounds are for static bodies only, so each part is a shape of the body.
+        Shape::Compound(ref compound) => {
+            compound.parts().iter().try_for_each(|part| add_part(world, id, &def, part))?
+        }
+        ref other => add_part(world, id, &def, &other.clone().at(Vec3::ZERO, glam::Quat::IDENTITY))?,
+    }
     Ok(id)
+}
+
+fn add_part(world: &mut World, body: BodyId, def: &ShapeDef, part: &Part) -> Outcome {
+    let placed = |point: Vec3| boxddd::Vec3::from((part.position + part.rotation * point).to_array());
+    match part.shape {
+        Shape::Sphere { radius } => world.create_sphere_shape(body, def, &Sphere::new(placed(Vec3::ZERO), radius))?,
+        Shape::Capsule { radius, half_height } => {
+            let [low, high] = [-half_height, half_height].map(|y| placed(Vec3::Y * y));
+            world.create_capsule_shape(body, def, &Capsule::new(low, high, radius))?
+        }
+        ref other => {
+            let points: Vec<_> = corners(other)?.into_iter().map(placed).collect();
+            world.create_created_hull_shape(body, def, &Hull::from_points(&points, points.len().try_into()?)?)?
+        }
+    };
+    Ok(())
+}
+
+/// The corners of the hull that is, or stands in for, a shape.
+fn corners(shape: &Shape) -> Outcome<Vec<Vec3>> {
+    let ring = |radius: f32, y: f32| {
+        let turn = TAU / BOX3D_SIDES as f32;
+        // A polygon with the circle's area.
+        let spoke = vec3(radius * (turn / turn.sin()).sqrt(), y, 0.0);
+        (0..BOX3D_SIDES).map(move |side| glam::Quat::from_rotation_y(turn * side as f32) * spoke)
+    };
+    Ok(match *shape {
+        Shape::Cuboid { half_extents: half } => {
+            (0..8).map(|i| half * Vec3::from([1, 2, 4].map(|bit| if i & bit == 0 { -1.0 } else { 1.0 }))).collect()
+        }
+        Shape::Cylinder { radius, half_height } => {
+            ring(radius, -half_height).chain(ring(radius, half_height)).collect()
+        }
+        Shape::Cone { radius, half_height } => ring(radius, -half_height).chain([Vec3::Y * half_height]).collect(),
+        Shape::Hull(ref hull) => hull.vertices().to_vec(),
+        ref other => return Err(format!("Box3D is not set up for {other:?}").into()),
+    })
 }
 
 impl Simulation for Box3d {

@@ -15,6 +15,8 @@ use tumble3d::scenes::{Meter, Scene};
 
 const GRAVITY: Vec3 = vec3(0.0, -9.81, 0.0);
 const TIME_STEP: f32 = 1.0 / 60.0;
+/// Box3D has no round cylinder or cone, so it gets a prism or a pyramid with this many sides, and the same volume.
+pub const BOX3D_SIDES: u32 = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -72,4 +74,11 @@ fn sole_collider(body: &tumble3d::BodyDesc) -> Outcome<&tumble3d::ColliderDesc> 
         .linear_velocity(body.linear_velocity)
         .angular_velocity(body.angular_velocity);
     if *body == plain { Ok(collider) } else { Err(format!("the rivals are not set up for {body:?}").into()) }
+}
+
+/// Refuses terrain with holes or materials of its own, for the same reason.
+#[cfg(feature = "rivals")]
+fn check_plain(field: &tumble3d::Heightfield) -> Outcome {
+    let plain = tumble3d::Heightfield::new(field.samples(), field.size(), field.heights())?;
+    if *field == plain { Ok(()) } else { Err("the rivals are not set up for terrain with holes or materials".into()) }
 }

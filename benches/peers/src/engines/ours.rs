@@ -12,7 +12,7 @@ pub struct Ours(World);
 impl Ours {
     pub fn new(scene: &Scene, pool: &Arc<ThreadPool>) -> Outcome<Self> {
         let mut world = World::on(&Backend::cpu_on(pool.clone()));
-        world.set_settings(world.settings().gravity(GRAVITY).time_step(TIME_STEP))?;
+        world.set_settings(world.settings().gravity(GRAVITY).time_step(TIME_STEP).sleep(false))?;
         scene.add_to(&mut world)?;
         Ok(Self(world))
     }
