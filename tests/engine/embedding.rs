@@ -333,5 +333,6 @@ fn the_public_layouts_are_fixed() {
     assert_eq!((pose, offset_of!(BodyPose, step), offset_of!(BodyPose, previous_rotation)), ([12, 16, 32], 44, 48));
     let instance = [offset_of!(Instance, body), offset_of!(Instance, rotation), offset_of!(Instance, half_extents)];
     assert_eq!((instance, offset_of!(Instance, radius), offset_of!(Instance, user_data)), ([12, 16, 32], 44, 48));
+    assert_eq!([offset_of!(Instance, geometry), offset_of!(Instance, flags)], [56, 60]);
     assert_eq!([size_of::<BodyPose>(), size_of::<Instance>(), size_of::<tumble3d::render::LineVertex>()], [64, 64, 16]);
 }

@@ -16,9 +16,10 @@ fn look(@builtin(global_invocation_id) id: vec3u) {
     let instance = instances[id.x];
     let pose = poses[instance.body];
     let tip = instance.half_extents + instance.radius;
-    seen[3u * id.x] = vec4f(instance_point(instance, body_placement(pose, 1.0), tip), f32(instance.user_data.y));
-    seen[3u * id.x + 1u] = vec4f(instance_point(instance, body_placement(pose, 0.0), tip), f32(pose.step));
-    seen[3u * id.x + 2u] = vec4f(f32(body_is_live(pose)), f32(pose.flags), f32(instance.body), 0.0);
+    seen[4u * id.x] = vec4f(instance_point(instance, body_placement(pose, 1.0), tip), f32(instance.user_data.y));
+    seen[4u * id.x + 1u] = vec4f(instance_point(instance, body_placement(pose, 0.0), tip), f32(pose.step));
+    seen[4u * id.x + 2u] = vec4f(f32(body_is_live(pose)), f32(pose.flags), f32(instance.body), 0.0);
+    seen[4u * id.x + 3u] = vec4f(f32(instance_geometry(instance)), f32(instance_is_sensor(instance)), 0.0, 0.0);
 }
 
 @group(0) @binding(0) var<storage> wanted: vec4f;
@@ -43,6 +44,8 @@ pub struct Seen {
     pub live: bool,
     pub flags: u32,
     pub slot: u32,
+    pub geometry: u32,
+    pub sensor: bool,
 }
 
 pub struct Host {
@@ -131,7 +134,7 @@ impl Host {
         let lists = ShapeKind::ALL.iter().map(|&kind| buffers.instances(kind)).filter(|list| list.count > 0);
         let copies: Vec<_> = lists
             .map(|list| {
-                let size = 48 * u64::from(list.count);
+                let size = 64 * u64::from(list.count);
                 let (seen, copy) = (
                     self.buffer(size, Usage::STORAGE | Usage::COPY_SRC),
                     self.buffer(size, Usage::MAP_READ | Usage::COPY_DST),
@@ -144,12 +147,12 @@ impl Host {
             .collect();
         move || {
             let read = |copy: &wgpu::Buffer| {
-                bytemuck::pod_collect_to_vec::<u8, [Vec4; 3]>(&copy.get_mapped_range(..).unwrap())
+                bytemuck::pod_collect_to_vec::<u8, [Vec4; 4]>(&copy.get_mapped_range(..).unwrap())
             };
             let mut seen: Vec<_> = copies
                 .iter()
                 .flat_map(read)
-                .map(|[now, before, rest]| Seen {
+                .map(|[now, before, rest, shape]| Seen {
                     tag: now.w as u32,
                     tip: now.truncate(),
                     previous_tip: before.truncate(),
@@ -157,6 +160,8 @@ impl Host {
                     live: rest.x == 1.0,
                     flags: rest.y as u32,
                     slot: rest.z as u32,
+                    geometry: shape.x as u32,
+                    sensor: shape.y == 1.0,
                 })
                 .collect();
             seen.sort_by_key(|seen| seen.tag);

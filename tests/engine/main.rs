@@ -21,6 +21,8 @@ mod frames;
 mod growth;
 #[cfg(feature = "gpu")]
 mod host;
+#[cfg(feature = "gpu")]
+mod instances;
 mod mass;
 mod motion;
 mod narrow_phase;
@@ -30,6 +32,7 @@ mod queries;
 mod ray_batches;
 mod repeatability;
 mod scenarios;
+mod scenes;
 mod shape_input;
 #[cfg(feature = "viewer")]
 mod viewer;
