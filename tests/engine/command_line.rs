@@ -63,6 +63,32 @@ on_both! {
 }
 
 #[test]
+fn run_and_bench_say_what_sleeps() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("trace");
+    for (option, sleeps) in [("", true), ("--no-sleep", false)] {
+        let line = format!("wall:2 --steps 150 --backend cpu --json {option}");
+        let report = lines(&command(&format!("run {line} --trace")).arg(&path).output().unwrap().stdout).remove(0);
+        let trace = lines(&std::fs::read(&path).unwrap());
+        assert_eq!(
+            [&trace[0], &trace[149], &report].map(|at| at["bodies"][2]["asleep"] == true),
+            [false, sleeps, sleeps]
+        );
+
+        let report = &json(&format!("bench {line}"))[0];
+        assert!(report["sleep"] == sleeps && report["awake_count"] == if sleeps { 0 } else { 3 }, "{report}");
+        let mean = report["awake_mean"].as_f64().unwrap();
+        assert!(if sleeps { mean > 0.0 && mean < 3.0 } else { mean == 3.0 }, "{report}");
+    }
+}
+
+#[test]
+fn a_scene_can_be_scaled() {
+    let report = &json("run drop:1 --scale 0.25 --steps 0 --backend cpu --json")[0];
+    assert_eq!(report["bodies"][0]["position"][1], 5.5 * 0.25);
+}
+
+#[test]
 fn every_listed_scene_can_be_built() {
     let scenes = json("scenes --json");
     assert!(scenes.len() > 10);
@@ -80,6 +106,15 @@ fn check_compares_each_scene() {
 }
 
 #[test]
+#[cfg(feature = "gpu")]
+fn check_counts_the_steps_that_had_only_sleep_to_compare() {
+    for (option, expected) in [("", 1..30), ("--no-sleep", 0..1)] {
+        let report = &json(&format!("check wall:2 --steps 150 --json {option}"))[0];
+        assert!(report["agrees"] == true && expected.contains(&report["steps_asleep"].as_u64().unwrap()), "{report}");
+    }
+}
+
+#[test]
 fn with_no_adapter_auto_takes_the_cpu_and_says_why() {
     let output = without_adapter("run wall:2 --steps 1 --json");
     assert_eq!(lines(&output.stdout)[0]["backend"], "cpu");
@@ -94,6 +129,8 @@ fn bad_input_exits_1_and_bad_usage_2() {
         ("run tower:3", 1, "unknown scene \"tower:3\""),
         ("bench wall:2 wall:x", 1, "\"wall:x\""),
         ("run wall:2 --substeps 0 --backend cpu", 1, "substeps is 0"),
+        ("run wall:2 --scale -1", 1, "positive"),
+        ("bench wall:2 --scale 1e-9", 1, "wall:2 cannot have --scale"),
         ("run wall:2 --backend tpu", 2, "tpu"),
         ("run wall:2 --threads 0", 2, "--threads"),
         ("run", 2, "SCENE"),

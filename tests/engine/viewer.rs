@@ -28,17 +28,43 @@ fn screenshot(options: &str) -> Vec<[i32; 3]> {
     middle.map(|pixel| [0, 1, 2].map(|i| pixel[i].into())).collect()
 }
 
+fn count(pixels: &[[i32; 3]], is: fn([i32; 3]) -> bool) -> usize {
+    pixels.iter().filter(|&&pixel| is(pixel)).count()
+}
+
 #[test]
 fn a_screenshot_needs_no_display_and_is_the_same_on_both_back_ends() {
     let [on_cpu, on_gpu, with_bounds] = ["--backend cpu", "--backend gpu", "--backend cpu --show bounds"]
         .map(|options| screenshot(&format!("wall:8 --frames 5 {options}")));
-    let count = |pixels: &[[i32; 3]], is: fn([i32; 3]) -> bool| pixels.iter().filter(|&&pixel| is(pixel)).count();
     assert!(count(&on_cpu, |[r, g, b]| r > g + 60 && r > b + 60) > 500, "the top is red");
     assert!(count(&on_cpu, |[r, _, b]| b > r + 60) > 5000, "the foot is blue");
     assert!(
         count(&with_bounds, |pixel| pixel == [64, 255, 128]) > 100 + count(&on_cpu, |pixel| pixel == [64, 255, 128])
     );
     assert!(on_cpu.iter().zip(&on_gpu).filter(|(a, b)| (0..3).any(|i| (a[i] - b[i]).abs() > 8)).count() < 50);
+}
+
+#[test]
+fn a_plane_terrain_a_mesh_and_a_sensor_are_drawn() {
+    let pixels = screenshot("shapes:18 --frames 1 --backend cpu");
+    assert!(count(&pixels, |[r, g, b]| r.max(g).max(b) - r.min(g).min(b) < 8) > 20_000, "the plane is grey");
+    assert!(count(&pixels, |[r, g, b]| g > r && r > b + 15) > 3000, "the terrain is green");
+    assert!(
+        count(&pixels, |[r, g, b]| (10..30).contains(&(r - g)) && (10..35).contains(&(g - b))) > 300,
+        "the mesh is clay"
+    );
+    assert!(
+        count(&pixels, |[r, g, b]| r > 110 && g > r + 30 && (g - b).abs() < 20) > 300,
+        "the floor shows through the sensor"
+    );
+}
+
+#[test]
+fn sleeping_bodies_are_dimmed() {
+    let [asleep, awake] =
+        ["", "--no-sleep"].map(|option| screenshot(&format!("wall:2 --frames 70 --backend cpu {option}")));
+    let dimmer = asleep.iter().zip(&awake).filter(|(a, b)| a.iter().max().unwrap() + 30 < *b.iter().max().unwrap());
+    assert!(dimmer.count() > 3000);
 }
 
 #[test]
