@@ -19,6 +19,10 @@
 
 mod layouts;
 mod measures;
+mod random;
+mod scale;
+mod shapes;
+mod terrain;
 
 pub use measures::{Measures, Meter};
 

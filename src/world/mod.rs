@@ -5,6 +5,7 @@ mod edits;
 mod embed;
 mod engine;
 mod events;
+mod geometries;
 mod lines;
 mod observe;
 mod owners;

@@ -23,7 +23,8 @@ fn churn(backend: &Backend, mut step: impl FnMut(&mut World, u32)) -> (Vec<Conta
             world.remove_body(live.swap_remove(rng.usize(..live.len()))).unwrap();
         }
         let shape = ColliderDesc::new(any_convex(&mut rng, number, 0.5)).contact_events(0.0).user_data(number.into());
-        let body = BodyDesc::dynamic(shape).position(any_vector(&mut rng, 2.0).with_y(2.5)).linear_velocity(Vec3::Y * -6.0);
+        let body =
+            BodyDesc::dynamic(shape).position(any_vector(&mut rng, 2.0).with_y(2.5)).linear_velocity(Vec3::Y * -6.0);
         live.push(add(&mut world, body.user_data(1000 + u64::from(number))));
         if number == 100 {
             live.drain(..).for_each(|body| world.remove_body(body).unwrap());

@@ -24,6 +24,8 @@ mod frames;
 mod growth;
 #[cfg(feature = "gpu")]
 mod host;
+#[cfg(feature = "gpu")]
+mod instances;
 mod mass;
 mod motion;
 mod narrow_phase;
@@ -33,6 +35,7 @@ mod queries;
 mod ray_batches;
 mod repeatability;
 mod scenarios;
+mod scenes;
 mod shape_input;
 mod shapes;
 mod sleep;

@@ -1,6 +1,6 @@
 //! Mass properties, against parry's.
 
-use crate::narrow_phase::oracle;
+use crate::solids::oracle;
 use crate::support::*;
 use parry3d::math::Pose;
 use tumble3d::{Backend, BodyDesc, BodyKind, ColliderDesc, World};

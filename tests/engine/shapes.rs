@@ -17,7 +17,8 @@ fn table() -> Shape {
 /// Each can stand as it is turned, and is solid under its origin unless it is the table.
 fn movers() -> Vec<(Shape, Quat)> {
     let (upright, lying) = (Quat::IDENTITY, Quat::from_rotation_z(FRAC_PI_2));
-    let prism = (0..24).map(|i| Quat::from_rotation_y(i as f32 * PI / 6.0) * vec3(0.3, if i < 12 { -0.2 } else { 0.2 }, 0.0));
+    let prism =
+        (0..24).map(|i| Quat::from_rotation_y(i as f32 * PI / 6.0) * vec3(0.3, if i < 12 { -0.2 } else { 0.2 }, 0.0));
     let dumbbell = [-0.25, 0.0, 0.25].map(|x| Shape::sphere(0.15).at([x, 0.0, 0.0], upright));
     vec![
         (Shape::sphere(0.3), upright),

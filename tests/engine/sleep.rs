@@ -17,7 +17,8 @@ fn asleep(world: &World, body: BodyHandle) -> bool {
 fn dormitory(backend: &Backend, plinth: BodyKind) -> (World, [BodyHandle; 4]) {
     let mut world = grounded(backend, 0.5);
     let plinth = add(&mut world, BodyDesc::new(plinth).collider(cube()).position(Vec3::Y * 0.5));
-    let [low, high, apart] = [[0.0, 1.5, 0.0], [0.0, 2.5, 0.0], [10.0, 0.5, 0.0]].map(|place| crate_at(&mut world, place));
+    let [low, high, apart] =
+        [[0.0, 1.5, 0.0], [0.0, 2.5, 0.0], [10.0, 0.5, 0.0]].map(|place| crate_at(&mut world, place));
     run(&mut world, 60);
     assert!([low, high, apart].iter().all(|&body| asleep(&world, body)));
     (world, [plinth, low, high, apart])

@@ -75,7 +75,8 @@ pub fn field(size: f32, cells: usize, height: impl Fn(f32, f32) -> f32) -> tumbl
 /// The same surface as a mesh, with each triangle's own three vertices, and every other one wound backwards.
 pub fn soup(field: &tumble3d::Heightfield) -> tumble3d::TriangleMesh {
     let triangles: Vec<_> = (0..field.triangle_count()).filter_map(|number| field.triangle(number)).collect();
-    let indices = (0..triangles.len() as u32).map(|i| if i % 2 == 0 { [0, 1, 2] } else { [0, 2, 1] }.map(|k| 3 * i + k));
+    let indices =
+        (0..triangles.len() as u32).map(|i| if i % 2 == 0 { [0, 1, 2] } else { [0, 2, 1] }.map(|k| 3 * i + k));
     tumble3d::TriangleMesh::new(triangles.into_iter().flatten(), indices).unwrap()
 }
 

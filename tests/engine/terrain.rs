@@ -50,7 +50,10 @@ fn settles(backend: &Backend, name: &str, scale: f32, steps: u32) {
     };
     for body in bodies {
         let (state, Some(mass)) = (world.body(body).unwrap(), world.mass_properties(body).unwrap()) else { continue };
-        assert!(state.asleep && ground(state.position + state.rotation * mass.center) > 0.0, "{name} at {scale}: {state:?}");
+        assert!(
+            state.asleep && ground(state.position + state.rotation * mass.center) > 0.0,
+            "{name} at {scale}: {state:?}"
+        );
     }
 }
 
