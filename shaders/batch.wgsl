@@ -27,7 +27,7 @@ const INVERSE_INERTIA = 1u;
 // The velocity that gravity and forces add in a substep, and the share that damping takes.
 const DRIVE = 3u;
 const VELOCITY = 5u;
-// The displacement and turn since the step began. `halt_bodies` uses the spare word of the first.
+// The displacement and turn since the step began.
 const MOVED = 7u;
 const_assert MOVED + 2u == MOVER_QUADS;
 
@@ -40,9 +40,11 @@ const GAPS = 0u;
 const IMPULSES = 1u;
 // The true lift, as opposed to the predicted one, and the points' impulses summed over the step so far.
 const LIFT = 2u;
-// The friction impulse on each slip.
+// The friction impulse on each slip, and the leak.
 const GRIP = 3u;
-const_assert GRIP + 1u == LOAD_QUADS;
+// The impulse about each tangent that resists rolling. It is used only where there is such resistance.
+const BRAKE = 4u;
+const_assert BRAKE + 1u == LOAD_QUADS;
 
 fn load_at(constraint: u32, quad: u32) -> u32 {
     return quad_at(constraint, LOAD_QUADS, quad);
@@ -83,12 +85,13 @@ struct Frame {
     slide_mass: vec3f,
     // How the twist answers to an impulse along each tangent, and the twist's own effective mass.
     twist_terms: vec3f,
-    // The slip of the surfaces themselves. Few have any, so its quad is used only where a bit says so.
+    // The slip of the surfaces themselves. Few have this or the next, so their quad is used only where a bit says so.
     surface: vec2f,
+    brake_arm: f32,
 }
 
 const POINT_BITS = vec4u(1u, 2u, 4u, 8u);
-const SURFACE_BIT = 16u;
+const EXTRAS_BIT = 16u;
 const_assert FRAME_QUADS == 12u;
 
 fn store_frame(constraint: u32, frame: Frame) {
@@ -103,10 +106,10 @@ fn store_frame(constraint: u32, frame: Frame) {
     frames_mut[at + 7u * TILE] = words(frame.lift_to_slip[0], frame.slide_mass.x);
     frames_mut[at + 8u * TILE] = words(frame.lift_to_slip[1], frame.slide_mass.y);
     frames_mut[at + 9u * TILE] = words(frame.lift_to_slip[2], frame.slide_mass.z);
-    let slides = any(frame.surface != vec2f());
-    frames_mut[at + 10u * TILE] = tagged(frame.twist_terms, dot(vec4u(frame.live), POINT_BITS) + u32(slides) * SURFACE_BIT);
-    if slides {
-        frames_mut[at + 11u * TILE] = words(vec3f(frame.surface, 0.0), 0.0);
+    let extras = any(frame.surface != vec2f()) || frame.brake_arm > 0.0;
+    frames_mut[at + 10u * TILE] = tagged(frame.twist_terms, dot(vec4u(frame.live), POINT_BITS) + u32(extras) * EXTRAS_BIT);
+    if extras {
+        frames_mut[at + 11u * TILE] = words(vec3f(frame.surface, frame.brake_arm), 0.0);
     }
 }
 
@@ -119,9 +122,9 @@ fn frame_of(constraint: u32) -> Frame {
     let off = frames[at + 6u * TILE];
     let slips = mat3x4f(floats(frames[at + 7u * TILE]), floats(frames[at + 8u * TILE]), floats(frames[at + 9u * TILE]));
     let twist = frames[at + 10u * TILE];
-    var surface = vec2f();
-    if (twist.w & SURFACE_BIT) != 0u {
-        surface = floats(frames[at + 11u * TILE]).xy;
+    var surface = vec3f();
+    if (twist.w & EXTRAS_BIT) != 0u {
+        surface = floats(frames[at + 11u * TILE]).xyz;
     }
     return Frame(
         normal.xyz,
@@ -137,7 +140,8 @@ fn frame_of(constraint: u32) -> Frame {
         mat3x3f(slips[0].xyz, slips[1].xyz, slips[2].xyz),
         vec3f(slips[0].w, slips[1].w, slips[2].w),
         floats(twist).xyz,
-        surface,
+        surface.xy,
+        surface.z,
     );
 }
 

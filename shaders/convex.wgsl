@@ -20,17 +20,15 @@ fn complete(a: Placed, b: Placed, rim: Rim, reach: Reach) -> bool {
     let witness = touch.points[0].xyz;
     let on_b = witness + touch.normal * (0.5 * touch.separation + b.radius);
     let hits = reach.fast && touch.separation + dot(reach.travel, touch.normal) < -tie;
-    if hits && !reach.loaded {
-        let cores = whole_cores(vec3f(), reach.travel);
-        if descend(a, b, cores, touch.normal, PRECISION * reach.margin, radii + tie).apart > radii {
-            return false;
-        }
-    }
     find_features(a, b, touch.normal, tie);
     polish(a, b, tie);
+    if !reach.loaded && grazes_a_flat(a, b, reach, witness) {
+        return false;
+    }
     let found = touch.normal;
     var needs_witness = true;
-    var is_sound = true;
+    // The least and the most gap that the deepest point may have.
+    var allowed = vec2f(-NO_POINT, NO_POINT);
     if a.shape == TRIANGLE {
         let below = dot(found, rim.up) < -LEAN;
         if below && touch.separation >= 0.0 {
@@ -42,23 +40,23 @@ fn complete(a: Placed, b: Placed, rim: Rim, reach: Reach) -> bool {
         let graze = graze_of(a, b, reach);
         let stands = is_on_a_ridge(a, rim, face, witness, graze) && !grazes(face, apart, reach, graze);
         if below || (dot(face, found) < 1.0 - PARALLEL && !stands) {
+            needs_witness = hits && apart > -graze;
+            if !below && !needs_witness {
+                allowed = vec2f(touch.separation - reach.margin, select(apart + reach.margin, NO_POINT, dot(face, found) > FLUSH));
+            }
             touch.normal = face;
             touch.separation = apart;
-            needs_witness = hits && apart > -graze;
-            is_sound = below || dot(face, found) > FLUSH;
         }
-    } else if !reach.loaded && grazes_a_flat(a, b, reach, witness) {
-        return false;
     }
 
     find_features(a, b, touch.normal, tie);
-    overlay(a.half.x + b.half.x + radii, tie);
+    overlay(a.half.x + b.half.x + radii, reach.margin);
     let deepest = deepest_gap();
     if needs_witness && touch.separation < deepest - tie {
         touch.count = min(touch.count, MAX_POINTS - 1u);
         witness_touch(touch.normal, touch.separation, on_b, b.radius);
     }
-    return needs_witness || is_sound || touch.separation >= deepest - reach.margin;
+    return allowed.x <= deepest && deepest <= allowed.y;
 }
 
 // Takes an axis that the features give exactly, if it is as good.
@@ -85,9 +83,7 @@ fn polish(a: Placed, b: Placed, tie: f32) {
 
 // Whether `b`, which is this far apart along a face's normal, stays on its side of that face to within a graze.
 fn grazes(face: vec3f, apart: f32, reach: Reach, graze: f32) -> bool {
-    let closing = -dot(reach.travel, touch.normal);
-    let glancing = dot(face, touch.normal) < ALIGNED || (closing > 0.0 && closing < HEAD_ON * length(reach.travel));
-    return !reach.loaded && glancing && apart + min(dot(reach.travel, face), 0.0) > -graze;
+    return !reach.loaded && dot(face, touch.normal) < ALIGNED && apart + min(dot(reach.travel, face), 0.0) > -graze;
 }
 
 fn grazes_a_flat(a: Placed, b: Placed, reach: Reach, witness: vec3f) -> bool {
@@ -98,7 +94,7 @@ fn grazes_a_flat(a: Placed, b: Placed, reach: Reach, witness: vec3f) -> bool {
         for (var i = 0u; i < flat_count(shape); i++) {
             let plane = flat_plane(shape, i);
             let face = shape.axes * plane.xyz * side;
-            if plane.w - dot(plane.xyz, local) < graze && dot(face, touch.normal) < 1.0 - PARALLEL {
+            if plane.w - dot(plane.xyz, local) < graze && dot(face, touch.normal) < ALIGNED {
                 if grazes(face, apart_along(a, b, face), reach, graze) {
                     return true;
                 }

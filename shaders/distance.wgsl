@@ -125,11 +125,11 @@ fn separate(a: Placed, b: Placed, reach: Reach) -> bool {
         let spot = lowest - a.position;
         let separation = dot(axis, spot) - radii;
         let sides = mat3x3f(
-            cross(a.axes[1] - a.axes[0], spot - a.axes[0]),
-            cross(a.axes[2] - a.axes[1], spot - a.axes[1]),
-            cross(a.axes[0] - a.axes[2], spot - a.axes[2]),
+            cross(normalize(a.axes[1] - a.axes[0]), spot - a.axes[0]),
+            cross(normalize(a.axes[2] - a.axes[1]), spot - a.axes[1]),
+            cross(normalize(a.axes[0] - a.axes[2]), spot - a.axes[2]),
         );
-        if separation >= reach.distance || all(normal * sides >= vec3f()) {
+        if separation >= reach.distance || all(normal * sides >= vec3f(max(-separation, 0.0))) {
             witness_touch(axis, separation, lowest, b.radius);
             return separation < reach.distance;
         }
@@ -165,6 +165,19 @@ fn separate(a: Placed, b: Placed, reach: Reach) -> bool {
     }
     witness_touch(axis, separation, witness, b.radius);
     return true;
+}
+
+// Whether `b` would cross the plane of the touch, though its path misses `a` or only grazes it.
+fn passes_by(a: Placed, b: Placed, reach: Reach) -> bool {
+    let tie = TIE * reach.margin;
+    let graze = graze_of(a, b, reach);
+    let by_plane = touch.separation + dot(reach.travel, touch.normal);
+    if reach.loaded || by_plane >= tie || touch.separation <= -graze {
+        return false;
+    }
+    let cores = Cores(vec3f(1.0), eroded(b, graze), vec3f(), reach.travel);
+    let axis = descend(a, b, cores, touch.normal, PRECISION * reach.margin, NO_POINT).axis;
+    return apart_along(a, b, axis) + min(dot(reach.travel, axis), 0.0) > max(by_plane + tie, -graze);
 }
 
 // The normal where all of its travel would sink the core of `b` in `a`, and how much of it `b` may make. All if none.

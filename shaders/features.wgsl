@@ -131,14 +131,13 @@ fn clip_outline(span: vec2u, through: vec3f, away: vec3f, tie: f32) -> vec2u {
     return vec2u(start, count);
 }
 
-fn gap_over(base: u32, normal: vec3f, corner: vec3f, girth: f32) -> f32 {
-    let way = corner - feature_corner(base, 0u);
-    let aside = dot(way, cross(feature_line(base), normal));
-    return dot(way, feature_normals[base]) / dot(feature_normals[base], normal) + aside * aside / girth;
+fn gap_over(base: u32, normal: vec3f, corner: vec3f) -> f32 {
+    return dot(corner - feature_corner(base, 0u), feature_normals[base]) / dot(feature_normals[base], normal);
 }
 
 // Gives the touch the points where the two features lie over each other, seen along its normal.
-fn overlay(radii: f32, tie: f32) {
+fn overlay(girth: f32, margin: f32) {
+    let tie = TIE * margin;
     let facing = vec2f(vec2(is_face(0u), is_face(1u))) + abs(touch.normal * mat2x3f(feature_normals[0], feature_normals[1]));
     let base = u32(facing.y > facing.x + PARALLEL);
     let normal = select(touch.normal, -touch.normal, base == 1u);
@@ -159,11 +158,10 @@ fn overlay(radii: f32, tie: f32) {
     }
 
     // Of too many corners, an even choice that begins with the deepest.
-    let girth = max(2.0 * radii, tie);
     var first = 0u;
     var least = NO_POINT;
     for (var i = 0u; span.y > MAX_POINTS && i < span.y; i++) {
-        let gap = gap_over(base, normal, outline[span.x + i], girth);
+        let gap = gap_over(base, normal, outline[span.x + i]);
         if gap < least - tie {
             first = i;
             least = gap;
@@ -172,7 +170,11 @@ fn overlay(radii: f32, tie: f32) {
     let count = min(span.y, MAX_POINTS);
     for (var i = 0u; i < count; i++) {
         let corner = outline[span.x + (first + i * span.y / count) % span.y];
-        let gap = gap_over(base, normal, corner, girth);
-        add_point(corner - normal * (0.5 * gap), gap);
+        // Two lines that cross have only the crossing in common.
+        let aside = dot(corner - start, cross(feature_line(base), normal));
+        if abs(aside) < margin {
+            let gap = gap_over(base, normal, corner) + aside * aside / max(2.0 * girth, tie);
+            add_point(corner - normal * (0.5 * gap), gap);
+        }
     }
 }

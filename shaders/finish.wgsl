@@ -11,6 +11,9 @@ fn keep_loads(thread: Thread) {
     let grip = sound(loads[load_at(constraint, GRIP)] * params.substeps_per_second);
     drafts_mut[draft].loads = sound(loads[load_at(constraint, IMPULSES)] * params.substeps_per_second);
     drafts_mut[draft].grip = contact_axes(drafts_mut[draft].normal) * vec3f(grip.xy, 0.0);
+    let brakes = drafts_mut[draft].brake_arm > 0.0;
+    let brake = select(vec4f(), sound(loads[load_at(constraint, BRAKE)] * params.substeps_per_second), brakes);
+    drafts_mut[draft].brake = contact_axes(drafts_mut[draft].normal) * vec3f(brake.xy, 0.0);
     drafts_mut[draft].twist = grip.z;
     drafts_mut[draft].impulse = sound(loads[load_at(constraint, LIFT)]).w;
 }
@@ -62,8 +65,7 @@ fn move_bodies(thread: Thread) {
     }
     let pose = poses_mut[slot];
     previous_mut[slot] = pose;
-    let travel = sound(movers[mover_at(slot, MOVED)]);
-    let shift = limit(travel.xyz, MAX_SPEED * params.time_step) * (1.0 - travel.w);
+    let shift = limit(sound(movers[mover_at(slot, MOVED)]).xyz, MAX_SPEED * params.time_step);
     let turned = limit(sound(movers[mover_at(slot, MOVED + 1u)]).xyz, MAX_SPIN * params.time_step);
     var spin = tame(movers[mover_at(slot, VELOCITY + 1u)], MAX_SPIN);
     var rotation = pose.rotation;
@@ -88,10 +90,8 @@ fn move_bodies(thread: Thread) {
 
     let linear = tame(movers[mover_at(slot, VELOCITY)], MAX_SPEED);
     let still = !differs(linear, vec3f(), spin, vec3f());
-    let slow = length(shift + nudge) + length(turned) * body.reach < body.calm_speed * params.time_step;
-    // A body that touches nothing keeps its momentum, however little.
-    let is_calm = slow && (span.stop > span.start || still) && params.sleep != 0u;
-    let calm = select(0.0, velocities_mut[slot].calm + min(params.time_step, 0.5 * CALM_TIME), is_calm);
+    let may_rest = span.stop > span.start || still;
+    let calm = calm_after(body, velocities_mut[slot].calm, length(shift + nudge), length(turned), may_rest);
     velocities_mut[slot] = Velocity(linear, calm, spin, stamp(status.steps + u32(body.kind == DYNAMIC || !still)));
 }
 

@@ -1,20 +1,35 @@
 // Stops fast bodies at the statics, in the finish phase. `src/cpu/halt.rs` is its twin, and gives the reasons.
-//
-// The share of its travel that a body loses goes into the spare word of its displacement.
+
+// How far a point of a body has moved in this step.
+fn shift_of(before: Pose, after: Pose, point: vec3f) -> vec3f {
+    return (after.position - before.position) + (rotate(after.rotation, point) - rotate(before.rotation, point));
+}
 
 @compute @workgroup_size(WORKGROUP)
-fn halt_bodies(thread: Thread) {
+fn find_halts(thread: Thread) {
     if index_of(thread) >= status.colliders {
         return;
     }
     let slot = moving_colliders[index_of(thread)];
-    let moved = 4u * mover_at(colliders[slot].body, MOVED);
-    let bits = vec4u(atomicLoad(&movers_atomic[moved]), atomicLoad(&movers_atomic[moved + 1u]), atomicLoad(&movers_atomic[moved + 2u]), 0u);
-    let travel = limit(sound(floats(bits)).xyz, MAX_SPEED * params.time_step);
-    if length(travel) <= (1.0 - CORE) * colliders[slot].inner || colliders[slot].kind != DYNAMIC || (colliders[slot].flags & SENSOR) != 0u {
+    let collider = colliders[slot];
+    let side = Side(slot, collider, previous[collider.body]);
+    let straight = shift_of(side.pose, poses[collider.body], collider.center);
+    let turned = shift_of(side.pose, poses[collider.body], collider.position);
+    let least = (1.0 - CORE) * collider.inner;
+    if max(square(straight), square(turned)) <= least * least || collider.kind != DYNAMIC || (collider.flags & SENSOR) != 0u {
         return;
     }
-    let side = side_at(slot);
+    for (var path = 0u; path <= u32(distance(turned, straight) > LEAST_CORE * least); path++) {
+        let lost = 1.0 - free_share(side, select(straight, turned, path == 1u));
+        if lost > 0.0 {
+            // Positive floats order as their bits do.
+            atomicMax(&halts_atomic[collider.body], bitcast<u32>(select(lost, TINY, path == 1u)));
+            return;
+        }
+    }
+}
+
+fn free_share(side: Side, travel: vec3f) -> f32 {
     let b = placed(side, vec3f());
     let box = swept_box(side.collider, side.pose, travel, 0.0);
     var core = b;
@@ -25,7 +40,8 @@ fn halt_bodies(thread: Thread) {
     var place = 0u;
     for (var found = next_static(box, &place); found != NONE; found = next_static(box, &place)) {
         let other = side_at(found);
-        if (other.collider.flags & SENSOR) != 0u || !may_touch(slot, found) || is_ignored(side.collider.body, other.collider.body) {
+        let is_solid = (other.collider.flags & SENSOR) == 0u && may_touch(side.slot, found);
+        if !is_solid || is_ignored(side.collider.body, other.collider.body) {
             continue;
         }
         let center = (other.pose.position - side.pose.position) - center_of(side);
@@ -38,6 +54,19 @@ fn halt_bodies(thread: Thread) {
             }
         }
     }
-    // Positive floats order as their bits do.
-    atomicMax(&movers_atomic[moved + 3u], bitcast<u32>(1.0 - free));
+    return free;
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn halt_bodies(thread: Thread) {
+    if index_of(thread) >= status.bodies || halts_mut[moving_bodies[index_of(thread)]] == 0u {
+        return;
+    }
+    let slot = moving_bodies[index_of(thread)];
+    let before = previous[slot];
+    let after = poses_mut[slot];
+    let travel = shift_of(before, after, bodies[slot].center) * (1.0 - bitcast<f32>(halts_mut[slot]));
+    halts_mut[slot] = 0u;
+    poses_mut[slot] = Pose(before.position + travel, before.lost_turn, before.rotation);
+    velocities_mut[slot].angular = rotate(before.rotation, rotate(conjugate(after.rotation), velocities_mut[slot].angular));
 }

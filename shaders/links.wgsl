@@ -33,7 +33,7 @@ fn weigh_links(thread: Thread) {
     let ends = bodies_of(end / 2u);
     let inverse = vec2f(bodies[ends.x].inverse_mass, bodies[ends.y].inverse_mass);
     rows_mut[end] = row;
-    pushes_mut[row] = Spatial(vec3f(), inverse[end % 2u] / (inverse.x + inverse.y), vec3f(), 0.0);
+    pushes_mut[row] = Spatial(vec3f(), inverse[end % 2u] / ((inverse.x + inverse.y) * parts_of(end / 2u)), vec3f(), 0.0);
 }
 
 fn first_link(body: u32) -> u32 {

@@ -12,6 +12,8 @@ struct Pair {
     // Kept points on a rolling body would drive it along.
     rolls: bool,
     is_active: bool,
+    // The radius of the side that rolls, and the least resistance that it has.
+    wheel: vec2f,
 }
 
 fn pair_of(slots: vec2u) -> Pair {
@@ -31,7 +33,9 @@ fn pair_of(slots: vec2u) -> Pair {
     let moves = square(of_a.angular - of_b.angular) > KEEP_SPIN * KEEP_SPIN || square(slide) > KEEP_SLIDE * KEEP_SLIDE;
     let rolls = (shapes & (1u << SPHERE)) != 0u || ((shapes & ROLLERS) != 0u && moves);
     let is_active = any(vec2u(of_a.rest, of_b.rest) == vec2u(stamp(status.steps)));
-    return Pair(a, b, offset, margin_of(b.collider), travel, swing, rolls, is_active);
+    let wheel = select(vec2f(a.collider.wheel, of_a.calm), vec2f(b.collider.wheel, of_b.calm), b.collider.wheel > 0.0);
+    let least = select(0.0, DROWSY_RESISTANCE, wheel.y >= DROWSY);
+    return Pair(a, b, offset, margin_of(b.collider), travel, swing, rolls, is_active, vec2f(wheel.x, least));
 }
 
 // The state of a manifold whose beginning has not been logged.
@@ -48,15 +52,16 @@ fn is_current(state: u32, a: Collider, b: Collider) -> bool {
 fn dress(pair: Pair, begun: u32, manifold: ptr<function, Manifold>) {
     let a = pair.a.collider;
     let b = pair.b.collider;
-    var grips = vec2f(a.friction, a.restitution);
+    var grips = vec3f(a.friction, a.restitution, a.rolling_resistance);
     var rules = vec2u(a.rules, b.rules);
     let own = surface_material(a.shape, a.data, manifold.part);
     if own != 0u {
-        grips = geometry_point(own).xy;
+        grips = bitcast<vec3f>(geometry[own].xyw);
         rules.x = geometry[own].z;
     }
     manifold.friction = combine(rules % (1u << RULE_BITS), GEOMETRIC_MEAN, grips.x, b.friction);
     manifold.restitution = combine(rules >> vec2u(RULE_BITS), MAXIMUM, grips.y, b.restitution);
+    manifold.brake_arm = min(max(max(grips.z, b.rolling_resistance), pair.wheel.y), manifold.friction) * pair.wheel.x;
     manifold.state = state_of(a, b) | begun;
     manifold.surface = rotate(pair.b.pose.rotation, b.surface) - rotate(pair.a.pose.rotation, a.surface);
 }
@@ -142,6 +147,9 @@ fn meet(pair: Pair, general: bool, part: u32, travel: vec3f, slop: f32, loaded: 
         time = min(time + (touch.separation - 0.5 * pair.margin) / closing, 1.0);
         a.position = start - travel * time;
         reach.travel = travel * (1.0 - time);
+    }
+    if (general || reach.fast) && !senses(pair) && passes_by(a, b, reach) {
+        return -1.0;
     }
     if general && !senses(pair) && !complete(a, b, rim_of(pair.a, part), reach) {
         return -1.0;

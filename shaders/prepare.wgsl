@@ -41,7 +41,7 @@ struct Response {
     unlocked: f32,
 }
 
-// One body's part. `both` is the sum of the two inverse masses.
+// One body's part. Its weight is its inverse mass over `both`.
 fn response_of(body: u32, mass: vec4f, arm: vec3f, axes: mat3x3f, both: f32) -> Response {
     let diagonal = movers[mover_at(body, INVERSE_INERTIA)];
     // Mass splitting: the body's inverse mass is multiplied by the sum of its weights over this one's.
@@ -95,18 +95,20 @@ fn place_frame(manifold: Manifold) -> Frame {
     frame.first = axes[1] * spokes;
     frame.second = -axes[0] * spokes;
     frame.surface = (manifold.surface * axes).xy;
+    frame.brake_arm = manifold.brake_arm;
     frame.live = vec4f(gaps < vec4f(NO_POINT));
     return frame;
 }
 
 // Works out the effective masses, and drops the points that cannot move.
-fn couple(frame: ptr<function, Frame>) {
+fn couple(frame: ptr<function, Frame>, parts: f32) {
     let axes = contact_axes(frame.normal);
     // A static body's slot may still hold the mass of a dynamic one.
     let mass_a = select(movers[mover_at(frame.bodies.x, INVERSE_MASS)], vec4f(), frame.rows.x == NONE);
     let mass_b = select(movers[mover_at(frame.bodies.y, INVERSE_MASS)], vec4f(), frame.rows.y == NONE);
-    let a = response_of(frame.bodies.x, mass_a, frame.arm_a, axes, mass_a.w + mass_b.w);
-    let b = response_of(frame.bodies.y, mass_b, frame.arm_b, axes, mass_a.w + mass_b.w);
+    let both = (mass_a.w + mass_b.w) * parts;
+    let a = response_of(frame.bodies.x, mass_a, frame.arm_a, axes, both);
+    let b = response_of(frame.bodies.y, mass_b, frame.arm_b, axes, both);
     let lifts = a.lifts + b.lifts;
     let slips = a.slips + b.slips;
     let unlocked = a.unlocked + b.unlocked;
@@ -130,14 +132,21 @@ fn prepare_constraints(thread: Thread) {
     let manifold = drafts[solved[constraint].y];
     var frame = place_frame(manifold);
     frame.rows = vec2u(rows[2u * constraint], rows[2u * constraint + 1u]);
-    couple(&frame);
+    couple(&frame, parts_of(constraint));
     store_frame(constraint, frame);
 
     let impulses = manifold.loads * frame.live * params.substep;
     let grip = vec3f((manifold.grip * contact_axes(frame.normal)).xy, manifold.twist) * params.substep;
     loads_mut[load_at(constraint, GAPS)] = gaps_of(manifold.points) + manifold.slack;
     loads_mut[load_at(constraint, IMPULSES)] = impulses;
-    loads_mut[load_at(constraint, LIFT)] = vec4f(relative(frame).lift, 0.0);
-    loads_mut[load_at(constraint, GRIP)] = vec4f(grip, 0.0);
-    push(frame, total_of(frame, impulses), grip);
+    let lift = relative(frame).lift;
+    loads_mut[load_at(constraint, LIFT)] = vec4f(lift, 0.0);
+    loads_mut[load_at(constraint, GRIP)] = vec4f(grip, LEAK / max(lift.x * (-1.0 / HARD_HIT), 1.0));
+    var total = total_of(frame, impulses);
+    if frame.brake_arm > 0.0 {
+        let brake = (manifold.brake * contact_axes(frame.normal)).xy * params.substep;
+        loads_mut[load_at(constraint, BRAKE)] = vec4f(brake, 0.0, 0.0);
+        total += vec3f(0.0, brake);
+    }
+    push(frame, total, grip);
 }

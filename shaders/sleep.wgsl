@@ -6,6 +6,16 @@ fn is_sleep_step() -> bool {
     return params.sleep != 0u && status.steps % SLEEP_INTERVAL == 0u;
 }
 
+// A body's `calm` after a step in which it moved and turned this far.
+fn calm_after(body: Body, calm: f32, shift: f32, turn: f32, may_rest: bool) -> f32 {
+    if params.sleep == 0u || shift >= body.slow_speed * params.time_step || !may_rest {
+        return 0.0;
+    }
+    let is_calm = shift + turn * body.reach < body.calm_speed * params.time_step;
+    let hasty = min(calm + params.time_step * select(1.0, CALM_HASTE, is_calm), DROWSY);
+    return select(hasty, calm + params.time_step, is_calm && calm >= DROWSY);
+}
+
 fn root_of(start: u32) -> u32 {
     var body = start;
     var parent = atomicLoad(&parents_atomic[body]);
@@ -49,7 +59,7 @@ fn mark_restless(thread: Thread) {
         return;
     }
     let span = spans[index_of(thread)];
-    if span.awake != 0u && velocities[span.body].calm < CALM_TIME {
+    if span.awake != 0u && velocities[span.body].calm < DROWSY + CALM_TIME {
         restless_mut[root_of(span.body)] = params.job;
     }
 }

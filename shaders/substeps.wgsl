@@ -19,27 +19,37 @@ fn constraint_pass(thread: Thread) {
     let gaps = loads_mut[load_at(constraint, GAPS)] + opening * select(params.substep, 0.0, first);
 
     let before = loads_mut[load_at(constraint, IMPULSES)];
-    let impulses = solve_points(frame, gaps, opening, rates_of(frame, predicted.lift), before);
-    let slip = predicted.slip + (total_of(frame, impulses - before) * frame.lift_to_slip + vec3f(frame.surface, 0.0));
-    let grip = solve_friction(frame, slip, impulses, loads_mut[load_at(constraint, GRIP)].xyz);
-    push(frame, total_of(frame, impulses), grip);
+    let old_grip = loads_mut[load_at(constraint, GRIP)];
+    let impulses = solve_points(frame, old_grip.w, gaps, opening, rates_of(frame, predicted.lift), before);
+    var total = total_of(frame, impulses);
+    var change = total_of(frame, impulses - before);
+    if frame.brake_arm > 0.0 {
+        let old = loads_mut[load_at(constraint, BRAKE)].xy;
+        let brake = solve_brakes(frame, (predicted.lift + times(frame.lifts, change)).yz, total.x, old);
+        loads_mut[load_at(constraint, BRAKE)] = vec4f(brake, 0.0, 0.0);
+        total += vec3f(0.0, brake);
+        change += vec3f(0.0, brake - old);
+    }
+    let slip = predicted.slip + (change * frame.lift_to_slip + vec3f(frame.surface, 0.0));
+    let grip = solve_friction(frame, slip, impulses, old_grip.xyz);
+    push(frame, total, grip);
 
     loads_mut[load_at(constraint, GAPS)] = gaps;
     loads_mut[load_at(constraint, IMPULSES)] = impulses;
     loads_mut[load_at(constraint, LIFT)] = vec4f(lift, old_lift.w + dot(impulses, vec4f(1.0)));
-    loads_mut[load_at(constraint, GRIP)] = vec4f(grip, 0.0);
+    loads_mut[load_at(constraint, GRIP)] = vec4f(grip, old_grip.w);
     if params.bouncy != 0u {
         note_hits(constraint, first, opening, impulses);
     }
 }
 
-fn solve_points(frame: Frame, gaps: vec4f, opening: vec4f, predicted: vec4f, before: vec4f) -> vec4f {
+fn solve_points(frame: Frame, leak: f32, gaps: vec4f, opening: vec4f, predicted: vec4f, before: vec4f) -> vec4f {
     let k = coupling_of(frame);
     let own = diagonal_of(k);
     let open = gaps > vec4f();
     // An open point's aim is negative, so the cap on the push leaves it alone.
     let aim = gaps * select(vec4f(-STIFFNESS * LEAK), vec4f(-1.0), open) * params.substeps_per_second;
-    let give = max(own, k * vec4f(1.0)) * LEAK * saturate(1.0 - gaps * (1.0 / LEAK_RAMP));
+    let give = max(own, k * vec4f(1.0)) * leak * saturate(1.0 - gaps * (1.0 / LEAK_RAMP));
     let release = own * RELEASE_RATE * max(opening - RELEASE_SPEED, vec4f());
     let mass = frame.live / max(own + give + release, vec4f(TINY));
     var rates = predicted;
@@ -65,13 +75,26 @@ fn sweep_points(k: mat4x4f, mass: vec4f, wanted: vec4f, least: vec4f, rates: ptr
     return vec4f(x, y, z, w);
 }
 
+// Rolling resistance: friction on the lifts about the two tangents.
+fn solve_brakes(frame: Frame, roll: vec2f, load: f32, old: vec2f) -> vec2f {
+    let trace = frame.lifts.diagonal.y + frame.lifts.diagonal.z;
+    let wanted = old - roll * select(0.0, 1.0 / max(trace, TINY), trace > TINY);
+    return wanted * min(frame.brake_arm * load / sqrt(dot(wanted, wanted) + TINY), 1.0);
+}
+
 // Two tangents as one block, then the twist.
 fn solve_friction(frame: Frame, slip: vec3f, impulses: vec4f, old: vec3f) -> vec3f {
-    let wanted = old.xy - (frame.slide_mass.xy * slip.x + frame.slide_mass.yz * slip.y);
-    let load = dot(impulses, vec4f(1.0));
-    let slide = wanted * min(frame.friction * load / sqrt(dot(wanted, wanted) + TINY), 1.0);
+    let mass = frame.slide_mass;
+    let sticking = old.xy - (mass.xy * slip.x + mass.yz * slip.y);
+    let hold = frame.friction * dot(impulses, vec4f(1.0));
+    // The block would bend a sliding contact's friction away from its slip. This is its determinant over its trace.
+    let sum = max(mass.x + mass.z, TINY);
+    let even = mass.x / sum * mass.z - mass.y / sum * mass.y;
+    let wanted = select(sticking, old.xy - even * slip.xy, dot(sticking, sticking) > hold * hold);
+    let slide = wanted * min(hold / sqrt(dot(wanted, wanted) + TINY), 1.0);
     let spin = slip.z + dot(frame.twist_terms.xy, slide - old.xy);
-    let most = frame.friction * dot(impulses, sqrt(frame.first * frame.first + frame.second * frame.second));
+    let arms = sqrt(frame.first * frame.first + frame.second * frame.second);
+    let most = dot(impulses, frame.friction * arms + frame.brake_arm);
     return vec3f(slide, max(min(old.z - spin * frame.twist_terms.z, most), -most));
 }
 

@@ -30,6 +30,20 @@ fn is_awake(body: u32) -> bool {
     return rest == stamp(status.steps) || (rest >= ASLEEP && alarms[rest % ASLEEP] == params.job);
 }
 
+// Of a pair, by its number.
+fn first_contact(pair: u32) -> u32 {
+    var span = vec2u(0u, status.contacts);
+    while span.x < span.y {
+        span = halved(span, touching[middle_of(span)].x < pair);
+    }
+    return span.x;
+}
+
+// How many manifolds a constraint's pair has. They share its weight.
+fn parts_of(constraint: u32) -> f32 {
+    return f32(solved[constraint].x / DIGITS);
+}
+
 @compute @workgroup_size(WORKGROUP)
 fn list_constraints(thread: Thread) {
     let index = index_of(thread);
@@ -38,8 +52,12 @@ fn list_constraints(thread: Thread) {
     }
     let draft = touching[index].y;
     let moves = (drafts[draft].state & SENSOR) == 0u && (is_awake(drafts[draft].body_a) || is_awake(drafts[draft].body_b));
-    // Sorting by the first word brings the constraints to the front, still in order.
-    unsorted_mut[index] = vec2u(select(NONE, 0u, moves), draft);
+    var parts = 1u;
+    if params.surfaces != 0u {
+        parts = first_contact(touching[index].x + 1u) - first_contact(touching[index].x);
+    }
+    // Sorting by the lowest byte brings the constraints to the front, still in order.
+    unsorted_mut[index] = vec2u(select(NONE, parts * DIGITS, moves), draft);
     if moves && drafts[draft].slack > 0.0 {
         atomicStore(&tallies_atomic[SLACK_TALLY], 1u);
     }

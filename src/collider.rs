@@ -28,6 +28,9 @@ pub struct Material {
     pub friction: f32,
     /// The share of the approach speed that a hit gives back, from 0 to 1. Default 0.
     pub restitution: f32,
+    /// The slope, from 0 to 1, on which a ball, capsule, cylinder or cone just keeps rolling. It brakes spinning on the
+    /// spot too. The larger of two colliders' counts. Default 0; soil has about 0.05.
+    pub rolling_resistance: f32,
     /// `None` leaves the rule to the other collider, and is [`Combine::GeometricMean`] if that has none either.
     pub friction_combine: Option<Combine>,
     /// `None` leaves the rule to the other collider, and is [`Combine::Max`] if that has none either.
@@ -36,7 +39,13 @@ pub struct Material {
 
 impl Default for Material {
     fn default() -> Self {
-        Self { friction: 0.6, restitution: 0.0, friction_combine: None, restitution_combine: None }
+        Self {
+            friction: 0.6,
+            restitution: 0.0,
+            rolling_resistance: 0.0,
+            friction_combine: None,
+            restitution_combine: None,
+        }
     }
 }
 
@@ -48,6 +57,7 @@ impl Material {
 
     pub(crate) fn validate(&self) -> Result<()> {
         limits::in_range("friction", self.friction, 0.0..=limits::MAX_COEFFICIENT)?;
+        limits::in_range("rolling resistance", self.rolling_resistance, 0.0..=1.0)?;
         limits::in_range("restitution", self.restitution, 0.0..=1.0)
     }
 
@@ -141,6 +151,12 @@ impl ColliderDesc {
     /// Sets [`Material::restitution`].
     pub fn restitution(mut self, restitution: f32) -> Self {
         self.material.restitution = restitution;
+        self
+    }
+
+    /// Sets [`Material::rolling_resistance`].
+    pub fn rolling_resistance(mut self, resistance: f32) -> Self {
+        self.material.rolling_resistance = resistance;
         self
     }
 

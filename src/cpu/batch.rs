@@ -40,11 +40,12 @@ pub struct Constraints {
     pub lift: [Row; 3],
     /// How each slip changes for a unit impulse on each lift.
     pub lift_to_slip: [[Row; 3]; 3],
-    /// The inverse of the tangents' 2 x 2 coupling: entries 11, 12 and 22.
-    pub slide_mass: [Row; 3],
+    /// The inverse of the tangents' 2 x 2 coupling: entries 11, 12 and 22. Then one mass for both that cannot overshoot.
+    pub slide_mass: [Row; 4],
     /// How the twist changes for a unit impulse along each tangent, and the twist's own effective mass.
     pub twist_terms: [Row; 3],
     pub twist_arms: [Row; 4],
+    pub leak: Row,
     pub friction: Row,
     /// The friction impulse on each slip.
     pub grip: [Row; 3],
@@ -52,12 +53,26 @@ pub struct Constraints {
     pub surface: [Row; 2],
     /// The points' impulses, summed over the step so far.
     pub impulse: Row,
-    // The rest is touched only in a world with restitution.
+    // These three are touched only in a world with restitution.
     pub restitution: Row,
     /// How fast each point closed just before it first carried a load.
     pub approach: [Row; 4],
     /// Each point's impulse in the bounce phase. Negative until the point has carried a load.
     pub kicks: [Row; 4],
+    pub brakes: Brakes,
+}
+
+/// Rolling resistance: friction on the lifts about the two tangents.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Brakes {
+    /// The first word says whether any lane has some. If none has, the rest is left alone.
+    pub on: [u32; LANES],
+    pub arm: Row,
+    /// How each of those two lifts changes for a unit impulse on each lift.
+    pub coupling: [[Row; 3]; 2],
+    pub mass: Row,
+    pub impulse: [Row; 2],
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]

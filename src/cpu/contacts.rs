@@ -26,8 +26,8 @@ pub struct Block {
     index: usize,
     /// Sorted, and all with side `b` in this block.
     pub manifolds: Vec<Manifold>,
-    /// The places of those that are solved in this step. Each is a constraint.
-    pub solved: Vec<u32>,
+    /// The places of those that are solved in this step, each with how many its pair has. Each is a constraint.
+    pub solved: Vec<(u32, f32)>,
     /// The number of constraints in the blocks before.
     pub first: usize,
     /// The islands that an active body touches, or has left.
@@ -73,11 +73,15 @@ impl Contacts {
         }
     }
 
-    /// The manifolds of the constraints in order, from this one on.
-    pub fn starting_at(&self, first: usize) -> impl Iterator<Item = &Manifold> {
+    /// The manifolds of the constraints in order, from this one on, each with how many its pair has.
+    ///
+    /// A pair's manifolds share its weight, or a body on many triangles would be soft against all else.
+    pub fn starting_at(&self, first: usize) -> impl Iterator<Item = (&Manifold, f32)> {
         let blocks = &self.blocks[self.blocks.partition_point(|block| block.first + block.solved.len() <= first)..];
         blocks.iter().flat_map(move |block| {
-            block.solved[first.saturating_sub(block.first)..].iter().map(|&place| &block.manifolds[place as usize])
+            block.solved[first.saturating_sub(block.first)..]
+                .iter()
+                .map(|&(place, parts)| (&block.manifolds[place as usize], parts))
         })
     }
 
@@ -119,7 +123,7 @@ impl Block {
         let candidates = pairs.candidates(self.index);
         let quiet = !candidates.iter().any(is_recent);
         self.changed = false;
-        if std::mem::replace(&mut self.quiet, quiet) && quiet && !pairs.edited {
+        if std::mem::replace(&mut self.quiet, quiet) && quiet && !pairs.was_pruned(step, self.index) {
             return;
         }
 

@@ -6,6 +6,7 @@ use super::batch::{Constraints, lane};
 use super::contacts::Contacts;
 use super::lanes::{LANES, Row};
 use super::links::Links;
+use super::sleep::calm_after;
 use super::substeps::{BODY_GRAIN, CONSTRAINT_GRAIN};
 use super::wake::Wake;
 use super::{Solver, Step, log};
@@ -33,8 +34,8 @@ pub fn run(
         if wake.slack { cast::<Row, Spatial>(nudges[wake.places[body as usize] as usize]).linear } else { Vec3::ZERO }
     };
     keep_loads(step, motion, contacts, &solver.constraints, nudge);
-    solver.halts.run(step, motion, wake, &solver.movers);
     move_bodies(step, motion, wake, links, solver, nudge);
+    solver.halts.run(step, motion, wake);
     solver.islands.run(step, motion, wake, contacts);
 }
 
@@ -49,13 +50,16 @@ fn keep_loads(
     step.spread.each(contacts.blocks.par_iter_mut(), 2, |block| {
         let mut flags = 0;
         block.slack = false;
-        for (number, &place) in (block.first..).zip(&block.solved) {
+        for (number, &(place, _)) in (block.first..).zip(&block.solved) {
             let (manifold, batch, i) =
                 (&mut block.manifolds[place as usize], &constraints[number / LANES], number % LANES);
             let (tangent, grip) = (lane(&batch.frame.tangent, i), sound(lane(&batch.grip, i) * per_second));
             let loads = Vec4::from(batch.impulses.each_ref().map(|row| row.0[i])) * per_second;
             manifold.loads = Vec4::select(loads.abs().cmple(Vec4::splat(BLOWN_UP)), loads, Vec4::ZERO);
             (manifold.grip, manifold.twist) = (tangent * grip.x + manifold.normal.cross(tangent) * grip.y, grip.z);
+            let brake =
+                if batch.brakes.on[0] != 0 { batch.brakes.impulse.map(|row| row.0[i] * per_second) } else { [0.0; 2] };
+            manifold.brake = sound(tangent * brake[0] + manifold.normal.cross(tangent) * brake[1]);
             manifold.impulse = if batch.impulse.0[i] <= BLOWN_UP { batch.impulse.0[i] } else { 0.0 };
             if manifold.slack > 0.0 {
                 let apart = nudge(manifold.body_b) - nudge(manifold.body_a);
@@ -93,17 +97,13 @@ fn move_bodies(
             let (movers, i) = (&solver.movers[place / LANES], place % LANES);
             let shift = limit(sound(lane(&movers.moved[0], i)), MAX_SPEED * time_step);
             let turn = limit(sound(lane(&movers.moved[1], i)), MAX_SPIN * time_step);
-            let moved = Spatial::new(shift * (1.0 - solver.halts.lost(place)) + nudge(slot as u32), turn);
+            let moved = Spatial::new(shift + nudge(slot as u32), turn);
             velocity.linear = tame(lane(&movers.velocity[0], i), MAX_SPEED);
             velocity.angular = tame(lane(&movers.velocity[1], i), MAX_SPIN);
             (previous[bit], forces[bit]) = (poses[bit], Spatial::ZERO);
             advance(body, &mut poses[bit], &mut velocity.angular, &moved, time_step);
 
-            // A body that touches nothing keeps its momentum, however little.
-            let calm = moved.linear.length() + turn.length() * body.reach < body.calm_speed * time_step
-                && (links.has_any(place) || velocity.is_still());
-            velocity.calm =
-                if calm && step.settings.sleep { velocity.calm + time_step.min(0.5 * CALM_TIME) } else { 0.0 };
+            velocity.calm = calm_after(step, body, velocity, &moved, links.has_any(place));
             if body.kind == DYNAMIC || !velocity.is_still() {
                 velocity.rest = next;
             }
@@ -116,7 +116,7 @@ fn publish_nudges(step: Step<'_>, wake: &Wake, contacts: &Contacts, links: &Link
     let bodies = &step.model.bodies;
     step.spread.each(solver.pushes.par_iter_mut().enumerate(), CONSTRAINT_GRAIN, |(batch, pushes)| {
         *pushes = Default::default();
-        let manifolds = contacts.starting_at(batch * LANES).take(LANES).enumerate();
+        let manifolds = contacts.starting_at(batch * LANES).map(|(manifold, _)| manifold).take(LANES).enumerate();
         for (i, manifold) in manifolds.filter(|(_, manifold)| manifold.slack > 0.0) {
             let [a, b] = [manifold.body_a, manifold.body_b].map(|body| bodies[body as usize].inverse_mass);
             let apart = manifold.normal * manifold.slack.min(SLACK_SPEED * step.settings.time_step);
@@ -141,7 +141,7 @@ fn tame(velocity: Vec3, most: f32) -> Vec3 {
 }
 
 /// NaN fails the comparison too.
-pub fn sound(result: Vec3) -> Vec3 {
+fn sound(result: Vec3) -> Vec3 {
     Vec3::select(result.abs().cmple(Vec3::splat(BLOWN_UP)), result, Vec3::ZERO)
 }
 

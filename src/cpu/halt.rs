@@ -1,18 +1,17 @@
 //! Stops fast bodies at the statics, in the finish phase. `shaders/halt.wgsl` is its twin.
 //!
 //! Contacts are found from the velocities as a step begins, so a body that is struck within it has none with the wall
-//! ahead. It is stopped there with its velocity, and the next step's contact does the rest.
+//! ahead. It is put back there with its velocity, and the next step's contact does the rest.
+//!
+//! A body that is halted loses the step's turn, so that only a straight path has to be free.
 
 use super::Step;
-use super::batch::{Movers, lane};
-use super::finish::sound;
-use super::lanes::LANES;
-use super::narrow::clearance;
+use super::narrow::{Placed, clearance};
 use super::side::Side;
 use super::wake::Wake;
 use crate::state::constants::*;
 use crate::state::slots::{WORD, bits};
-use crate::state::{Motion, Velocity, limit};
+use crate::state::{Motion, Pose, Velocity};
 use glam::{Vec3, Vec3A};
 use rayon::prelude::*;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -25,34 +24,62 @@ const GRAIN: usize = 4;
 pub struct Halts(Vec<AtomicU32>);
 
 impl Halts {
-    pub fn run(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake, movers: &[Movers]) {
-        self.0.clear();
+    pub fn run(&mut self, step: Step<'_>, motion: &mut Motion, wake: &Wake) {
         self.0.resize_with(wake.slots.len(), AtomicU32::default);
         let words = if wake.awake() > 0 { step.model.colliders.len().div_ceil(WORD) } else { 0 };
         step.spread.each((0..words).into_par_iter(), GRAIN, |word| {
             for slot in bits(step.model.moving_colliders.word(word)).map(|bit| word * WORD + bit) {
                 let collider = &step.model.colliders[slot];
                 let place = wake.places[collider.body as usize] as usize;
-                let shift = lane(&movers[place / LANES].moved[0], place % LANES);
-                let fast = shift.length() > (1.0 - CORE) * collider.inner;
-                if fast && collider.kind == DYNAMIC && collider.flags & SENSOR == 0 {
-                    let shift = limit(sound(shift), MAX_SPEED * step.settings.time_step);
-                    self.0[place].fetch_max(lost(step, motion, slot as u32, shift).to_bits(), Relaxed);
+                if place != 0 && collider.kind == DYNAMIC && collider.flags & SENSOR == 0 {
+                    let lost = loss(step, motion, slot as u32);
+                    if lost > 0.0 {
+                        self.0[place].fetch_max(lost.to_bits(), Relaxed);
+                    }
                 }
             }
         });
-    }
-
-    pub fn lost(&self, place: usize) -> f32 {
-        f32::from_bits(self.0[place].load(Relaxed))
+        for (lost, &slot) in self.0.iter_mut().map(AtomicU32::get_mut).zip(&wake.slots).filter(|(lost, _)| **lost != 0)
+        {
+            let (slot, lost) = (slot as usize, f32::from_bits(std::mem::take(lost)));
+            let (before, after) = (motion.previous[slot], motion.poses[slot]);
+            let travel = shift(&before, &after, step.model.bodies[slot].center);
+            motion.poses[slot] = Pose { position: before.position + travel * (1.0 - lost), ..before };
+            // Turned back with the body, its spin keeps its energy.
+            let spin = &mut motion.velocities[slot].angular;
+            *spin = before.rotation * (after.rotation.conjugate() * *spin);
+        }
     }
 }
 
-fn lost(step: Step<'_>, motion: &Motion, slot: u32, shift: Vec3) -> f32 {
-    let side = Side::new(slot, step.model, motion);
+/// How far a point of a body has moved.
+fn shift(before: &Pose, after: &Pose, point: Vec3) -> Vec3 {
+    let turned = if point == Vec3::ZERO { point } else { after.rotation * point - before.rotation * point };
+    (after.position - before.position) + turned
+}
+
+/// The share of its body's travel that a collider cannot make. `TINY` if only the turn takes it into a static.
+fn loss(step: Step<'_>, motion: &Motion, slot: u32) -> f32 {
+    let after = Side::new(slot, step.model, motion);
+    let side = Side { pose: &motion.previous[after.collider.body as usize], ..after };
+    let [straight, turned] =
+        [side.collider.center, side.collider.position].map(|point| shift(side.pose, after.pose, point));
+    let least = (1.0 - CORE) * side.collider.inner;
+    if straight.length_squared().max(turned.length_squared()) <= least * least {
+        return 0.0;
+    }
+    let lost = 1.0 - free_share(step, motion, side, straight);
+    if lost == 0.0 && turned.distance(straight) > LEAST_CORE * least && free_share(step, motion, side, turned) < 1.0 {
+        TINY
+    } else {
+        lost
+    }
+}
+
+fn free_share(step: Step<'_>, motion: &Motion, side: Side<'_>, shift: Vec3) -> f32 {
     let (b, travel) = (side.placed(Vec3A::ZERO), Vec3A::from(shift));
-    let bounds = side.collider.swept_bounds(slot, side.pose, &Velocity { linear: shift, ..Velocity::ZERO }, 1.0);
-    let core = super::narrow::Placed { half: b.half * CORE, radius: b.radius * CORE, ..b };
+    let bounds = side.collider.swept_bounds(side.slot, side.pose, &Velocity { linear: shift, ..Velocity::ZERO }, 1.0);
+    let core = Placed { half: b.half * CORE, radius: b.radius * CORE, ..b };
     let (reach, mut free) = (2.0 * (side.collider.size + travel.length()), 1.0f32);
     step.model.statics.query(&bounds, &mut |other| {
         let other = Side::new(other, step.model, motion);
@@ -68,5 +95,5 @@ fn lost(step: Step<'_>, motion: &Motion, slot: u32, shift: Vec3) -> f32 {
             }
         });
     });
-    1.0 - free
+    free
 }

@@ -19,6 +19,8 @@ const MAX_SORTERS: usize = 8;
 pub struct Links {
     /// Each constraint's two bodies, by their places in the solver, with `NONE` for one that is not dynamic.
     ends: Vec<[u32; 2]>,
+    /// Each end's weight.
+    weights: Vec<[f32; 2]>,
     /// Where each body's links end, and so the next body's begin. It runs to the end of the last batch.
     stops: Vec<u32>,
     /// The row of the pushes that each link reads.
@@ -32,13 +34,18 @@ impl Links {
         let bodies = &step.model.bodies;
         let slots = wake.slots.len().next_multiple_of(LANES);
         fit(&mut self.ends, contacts.constraints());
+        fit(&mut self.weights, contacts.constraints());
         fit(&mut self.stops, slots);
         fit(&mut self.shares, slots);
-        step.spread.each(self.ends.par_chunks_mut(GRAIN).enumerate(), 1, |(chunk, ends)| {
-            let if_dynamic =
-                |body: u32| if bodies[body as usize].inverse_mass > 0.0 { wake.places[body as usize] } else { NONE };
-            for (ends, manifold) in ends.iter_mut().zip(contacts.starting_at(chunk * GRAIN)) {
-                *ends = [manifold.body_a, manifold.body_b].map(if_dynamic);
+        let chunks = self.ends.par_chunks_mut(GRAIN).zip(self.weights.par_chunks_mut(GRAIN));
+        step.spread.each(chunks.enumerate(), 1, |(chunk, (ends, weights))| {
+            for ((ends, weights), (manifold, parts)) in
+                ends.iter_mut().zip(weights).zip(contacts.starting_at(chunk * GRAIN))
+            {
+                let sides = [manifold.body_a as usize, manifold.body_b as usize];
+                let inverse = sides.map(|body| bodies[body].inverse_mass);
+                *ends = [0, 1].map(|side| if inverse[side] > 0.0 { wake.places[sides[side]] } else { NONE });
+                *weights = inverse.map(|own| own / ((inverse[0] + inverse[1]) * parts));
             }
         });
 
@@ -57,7 +64,7 @@ impl Links {
             total += std::mem::replace(stop, total);
         }
         fit(&mut self.rows, total as usize);
-        let sorter = Sorter { step, slots: &wake.slots, ends: &self.ends, span };
+        let sorter = Sorter { ends: &self.ends, weights: &self.weights, span };
         sorter.fill(0, &mut self.stops, &mut self.shares, &mut self.rows);
     }
 
@@ -90,13 +97,16 @@ impl Links {
     }
 
     pub fn bytes(&self) -> u64 {
-        bytes_of(&self.ends) + bytes_of(&self.stops) + bytes_of(&self.rows) + bytes_of(&self.shares)
+        bytes_of(&self.ends)
+            + bytes_of(&self.weights)
+            + bytes_of(&self.stops)
+            + bytes_of(&self.rows)
+            + bytes_of(&self.shares)
     }
 }
 
 struct Sorter<'a> {
-    step: Step<'a>,
-    slots: &'a [u32],
+    weights: &'a [[f32; 2]],
     ends: &'a [[u32; 2]],
     span: usize,
 }
@@ -115,9 +125,6 @@ impl Sorter<'_> {
                 || self.fill(first + half, more_cursors, more_shares, more_rows),
             );
         }
-        let inverse_mass = |body: u32| {
-            self.slots.get(body as usize).map_or(0.0, |&slot| self.step.model.bodies[slot as usize].inverse_mass)
-        };
         shares.fill(0.0);
         for (constraint, ends) in self.ends.iter().enumerate() {
             for side in 0..2 {
@@ -125,7 +132,7 @@ impl Sorter<'_> {
                 if let Some(cursor) = cursors.get_mut(body) {
                     rows[(*cursor - base) as usize] = push_row(constraint, side) as u32;
                     *cursor += 1;
-                    shares[body] += inverse_mass(ends[side]) / (inverse_mass(ends[0]) + inverse_mass(ends[1]));
+                    shares[body] += self.weights[constraint][side];
                 }
             }
         }

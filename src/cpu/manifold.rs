@@ -1,7 +1,7 @@
 //! Keeps or rebuilds one manifold. `shaders/manifold.wgsl` is its twin.
 
 use super::Step;
-use super::narrow::{self, Placed, Reach, Rim, Touch};
+use super::narrow::{self, Placed, Reach, Touch};
 use super::side::Side;
 use crate::state::constants::*;
 use crate::state::{Collider, Manifold};
@@ -93,6 +93,11 @@ impl<'a> Pair<'a> {
         let rule = |shift: u32| [rules, b.rules].map(|rules| (rules >> shift) % (1 << RULE_BITS));
         manifold.friction = combine(rule(0), GEOMETRIC_MEAN, friction, b.friction);
         manifold.restitution = combine(rule(RULE_BITS), MAXIMUM, restitution, b.restitution);
+        let resistance = own.map_or(a.rolling_resistance, |own| own.rolling_resistance).max(b.rolling_resistance);
+        let wheel = if b.wheel > 0.0 { &self.b } else { &self.a };
+        let least = if wheel.velocity.calm >= DROWSY { DROWSY_RESISTANCE } else { 0.0 };
+        // With no friction, nothing brakes a spin.
+        manifold.brake_arm = resistance.max(least).min(manifold.friction) * wheel.collider.wheel;
         manifold.state = Manifold::state_of(a, b) | begun;
         manifold.surface = if a.surface == Vec3::ZERO && b.surface == Vec3::ZERO {
             Vec3::ZERO
@@ -124,9 +129,13 @@ impl<'a> Pair<'a> {
             (a.position, reach.travel) = (start - travel * time, travel * (1.0 - time));
             touch = narrow::touch(&a, &b, &reach)?;
         }
-        if narrow::is_general(&a, &b) {
-            let rim: Option<Rim> = self.a.rim(part);
-            touch = narrow::complete(&a, &b, rim.as_ref(), &reach, touch)?;
+        // The other routines see to slow grazes themselves.
+        let general = narrow::is_general(&a, &b);
+        if (general || reach.fast) && narrow::passes_by(&a, &b, &reach, &touch) {
+            return None;
+        }
+        if general {
+            touch = narrow::complete(&a, &b, self.a.rim(part).as_ref(), &reach, touch)?;
         }
         Some((touch, travel * time))
     }
@@ -195,7 +204,7 @@ impl<'a> Pair<'a> {
 
 /// Gives each old point's load to the nearest new point.
 fn carry(old: &Manifold, new: &mut Manifold) {
-    (new.grip, new.twist, new.slack) = (old.grip, old.twist, old.slack);
+    (new.grip, new.twist, new.brake, new.slack) = (old.grip, old.twist, old.brake, old.slack);
     let count = new.point_count();
     for (point, load) in old.points.iter().zip(old.loads.to_array()).filter(|(_, load)| *load > 0.0) {
         let (mut nearest, mut least) = (0, f32::MAX);

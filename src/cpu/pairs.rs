@@ -30,8 +30,8 @@ pub struct Pairs {
     /// By block.
     marks: Vec<Marks>,
     tree: Tree,
-    /// Some collider was edited, so the moving ones may not be those in the tree.
-    pub edited: bool,
+    /// The moving colliders may not be those in the tree.
+    edited: bool,
     renewals: usize,
     blocks: Vec<Block>,
     /// The candidates of the renewed colliders, sorted.
@@ -44,6 +44,8 @@ struct Block {
     /// The sorted keys of the candidates whose side `b` is in this block.
     candidates: Vec<u64>,
     found: Vec<u64>,
+    /// The stamp of the last step in which it lost a candidate.
+    pruned: u32,
 }
 
 /// A bit for each collider of a block.
@@ -82,7 +84,7 @@ impl Pairs {
             self.renewals += renewals;
             self.update_tree(step);
             self.search(step);
-            self.merge(step.spread);
+            self.merge(step);
             self.marks.iter_mut().for_each(|marks| marks.renewed = 0);
         }
     }
@@ -96,6 +98,10 @@ impl Pairs {
     pub fn blocks_with_news(&self) -> impl Iterator<Item = usize> {
         let block = |key: &u64| (key >> 32) as usize / BLOCK;
         self.found.chunk_by(move |x, y| block(x) == block(y)).map(move |keys| block(&keys[0]))
+    }
+
+    pub fn was_pruned(&self, step: Step<'_>, block: usize) -> bool {
+        self.blocks[block].pruned == step.stamp
     }
 
     pub fn is_recent(&self, slot: u32) -> bool {
@@ -173,11 +179,12 @@ impl Pairs {
     }
 
     /// Replaces the candidates of the renewed colliders.
-    fn merge(&mut self, spread: Spread) {
-        spread.each(self.blocks.par_iter_mut().enumerate(), 4, |(index, block)| {
+    fn merge(&mut self, step: Step<'_>) {
+        step.spread.each(self.blocks.par_iter_mut().enumerate(), 4, |(index, block)| {
             if !block.candidates.is_empty() {
-                let own = self.marks[index].renewed;
+                let (own, before) = (self.marks[index].renewed, block.candidates.len());
                 block.candidates.retain(|&key| !is_renewed(&self.marks, key as u32) && !has(own, (key >> 32) as u32));
+                block.pruned = if block.candidates.len() < before { step.stamp } else { block.pruned };
             }
         });
         for keys in self.found.chunk_by(|x, y| (x >> 32) as usize / BLOCK == (y >> 32) as usize / BLOCK) {

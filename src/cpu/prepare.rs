@@ -109,9 +109,11 @@ fn constraints(step: Step<'_>, wake: &Wake, contacts: &Contacts, solver: &mut So
         for (batch, pushes) in batches.iter_mut().zip(pushes) {
             let lanes: [_; LANES] = std::array::from_fn(|_| manifolds.next());
             let place = |body: u32| wake.places[body as usize];
-            batch.frame.bodies =
-                [lanes.map(|m| m.map_or(0, |m| place(m.body_a))), lanes.map(|m| m.map_or(0, |m| place(m.body_b)))];
-            let lanes = lanes.map(|manifold| manifold.unwrap_or(&empty));
+            batch.frame.bodies = [
+                lanes.map(|m| m.map_or(0, |(m, _)| place(m.body_a))),
+                lanes.map(|m| m.map_or(0, |(m, _)| place(m.body_b))),
+            ];
+            let lanes = lanes.map(|manifold| manifold.unwrap_or((&empty, 1.0)));
             dispatch!(step.level, simd => constraint(simd, step, lanes, mobility, velocities, batch, pushes));
         }
     });
@@ -121,17 +123,19 @@ fn constraints(step: Step<'_>, wake: &Wake, contacts: &Contacts, solver: &mut So
 fn constraint<S: Simd>(
     simd: S,
     step: Step<'_>,
-    manifolds: [&Manifold; LANES],
+    manifolds: [(&Manifold, f32); LANES],
     mobility: &[Mobility],
     velocities: &[Row],
     out: &mut Constraints,
     pushes: &mut Pushes,
 ) {
     let (zero, h) = (splat(simd, 0.0), splat(simd, step.substep()));
-    let quads: [&ManifoldQuads; LANES] = manifolds.map(cast_ref);
+    let quads: [&ManifoldQuads; LANES] = manifolds.map(|(manifold, _)| cast_ref(manifold));
+    let parts = Row(manifolds.map(|(_, parts)| parts)).get(simd);
     let gaps = place(simd, &quads, out);
     let axes = out.frame.axes(simd);
-    let live = couple(simd, &axes, mobility, gaps, out);
+    out.brakes.on[0] = manifolds.iter().any(|(manifold, _)| manifold.brake_arm > 0.0).into();
+    let live = couple(simd, &axes, parts, mobility, gaps, out);
 
     let loads = gather(simd, &quads, quad!(loads));
     let mut impulses = [zero; 4];
@@ -146,10 +150,20 @@ fn constraint<S: Simd>(
     grip.store(&mut out.grip);
     lift.store(&mut out.lift);
     out.friction.set(friction);
+    out.leak.set(splat(simd, LEAK) / (lift.x * (-1.0 / HARD_HIT)).max(splat(simd, 1.0)));
     let (surface, _) = Wide3::split(gather(simd, &quads, quad!(surface)));
     set_all(&mut out.surface, [surface.dot(axes.tangents[0]), surface.dot(axes.tangents[1])]);
     out.impulse.set(zero);
-    out.frame.push(simd, out.frame.total(simd, impulses), grip, pushes);
+    let mut total = out.frame.total(simd, impulses);
+    if out.brakes.on[0] != 0 {
+        let (torque, arm) = Wide3::split(gather(simd, &quads, quad!(brake)));
+        let brake = [torque.dot(axes.tangents[0]), torque.dot(axes.tangents[1])];
+        let brake = [arm.simd_gt(zero).select(brake[0] * h, zero), arm.simd_gt(zero).select(brake[1] * h, zero)];
+        out.brakes.arm.set(arm);
+        set_all(&mut out.brakes.impulse, brake);
+        total = total + Wide3::new(zero, brake[0], brake[1]);
+    }
+    out.frame.push(simd, total, grip, pushes);
     if step.model.census.bouncy > 0 {
         out.restitution.set(restitution);
         set_all(&mut out.approach, out.frame.rates(simd, -lift));
@@ -200,7 +214,12 @@ fn place<S: Simd>(simd: S, quads: &[&ManifoldQuads; LANES], out: &mut Constraint
 /// How the three lifts and the three slips answer to each other's impulses (the upper triangle), and how the pair
 /// would answer to a push through both centres of mass if no axis were locked.
 #[inline(always)]
-fn response<S: Simd>(simd: S, axes: &Axes<S>, sides: &[[&Mobility; LANES]; 2]) -> ([[Wide<S>; 6]; 6], Wide<S>) {
+fn response<S: Simd>(
+    simd: S,
+    axes: &Axes<S>,
+    parts: Wide<S>,
+    sides: &[[&Mobility; LANES]; 2],
+) -> ([[Wide<S>; 6]; 6], Wide<S>) {
     let zero = splat(simd, 0.0);
     let Axes { normal, tangents: [t1, t2], arms } = *axes;
     let masses = [Wide3::split(gather(simd, &sides[0], 0)), Wide3::split(gather(simd, &sides[1], 0))];
@@ -210,7 +229,7 @@ fn response<S: Simd>(simd: S, axes: &Axes<S>, sides: &[[&Mobility; LANES]; 2]) -
         let (off, _) = Wide3::split(gather(simd, &sides[side], 2));
         // Mass splitting: the body's inverse mass is multiplied by the sum of its weights over this one's.
         let (by_axis, own) = masses[side];
-        let split = own.simd_gt(zero).select(share * (masses[0].1 + masses[1].1) / own, zero);
+        let split = own.simd_gt(zero).select(share * ((masses[0].1 + masses[1].1) * parts) / own, zero);
         (linear, unlocked) = (linear.add_scaled(by_axis, split), own.mul_add(split, unlocked));
         let inertia = Symmetric { diagonal: diagonal * split, off: off * split };
         let turns = [arms[side].cross(normal), t1, t2, arms[side].cross(t1), arms[side].cross(t2), normal];
@@ -236,12 +255,14 @@ fn response<S: Simd>(simd: S, axes: &Axes<S>, sides: &[[&Mobility; LANES]; 2]) -
 fn couple<S: Simd>(
     simd: S,
     axes: &Axes<S>,
+    parts: Wide<S>,
     mobility: &[Mobility],
     gaps: [Wide<S>; 4],
     out: &mut Constraints,
 ) -> [fearless_simd::mask32x8<S>; 4] {
     let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
-    let (k, unlocked) = response(simd, axes, &out.frame.bodies.map(|side| side.map(|body| &mobility[body as usize])));
+    let (k, unlocked) =
+        response(simd, axes, parts, &out.frame.bodies.map(|side| side.map(|body| &mobility[body as usize])));
 
     let lifts =
         Symmetric { diagonal: Wide3::new(k[0][0], k[1][1], k[2][2]), off: Wide3::new(k[1][2], k[0][2], k[0][1]) };
@@ -258,12 +279,19 @@ fn couple<S: Simd>(
         set_all(&mut out.lift_to_slip[slip], [k[0][3 + slip], k[1][3 + slip], k[2][3 + slip]]);
     }
 
+    if out.brakes.on[0] != 0 {
+        set_all(&mut out.brakes.coupling[0], [k[0][1], k[1][1], k[1][2]]);
+        set_all(&mut out.brakes.coupling[1], [k[0][2], k[1][2], k[2][2]]);
+        let trace = k[1][1] + k[2][2];
+        out.brakes.mass.set(trace.simd_gt(splat(simd, TINY)).select(one / trace, zero));
+    }
+
     // Locked axes can leave the tangents' matrix singular. A little on its diagonal mends that, and moves no solution.
     let scale = one / (unlocked + k[3][3] + k[4][4]).max(splat(simd, TINY));
     let floor = splat(simd, MIN_MOBILITY);
     let (k11, k12, k22) = (k[3][3].mul_add(scale, floor), k[3][4] * scale, k[4][4].mul_add(scale, floor));
     let inverse = scale / k11.mul_sub(k22, k12 * k12);
-    set_all(&mut out.slide_mass, [k22 * inverse, -k12 * inverse, k11 * inverse]);
+    set_all(&mut out.slide_mass, [k22 * inverse, -k12 * inverse, k11 * inverse, scale / (k11 + k22)]);
     let twist_mass = k[5][5].simd_gt(splat(simd, TINY)).select(one / k[5][5], zero);
     set_all(&mut out.twist_terms, [k[3][5], k[4][5], twist_mass]);
     live

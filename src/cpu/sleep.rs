@@ -6,7 +6,7 @@ use super::Step;
 use super::contacts::Contacts;
 use super::wake::Wake;
 use crate::state::constants::*;
-use crate::state::{Motion, Velocity, stamp};
+use crate::state::{Body, Motion, Spatial, Velocity, stamp};
 use glam::Vec3;
 
 /// Both lists are by the places of the solver's bodies.
@@ -15,6 +15,19 @@ pub struct Islands {
     /// A body of the same island with a lower place, or the body itself.
     parents: Vec<u32>,
     restless: Vec<bool>,
+}
+
+/// A body's `calm` after a step in which it moved and turned this far. One that touches nothing keeps its momentum.
+pub fn calm_after(step: Step<'_>, body: &Body, velocity: &Velocity, moved: &Spatial, touches: bool) -> f32 {
+    let (time_step, shift) = (step.settings.time_step, moved.linear.length());
+    if !step.settings.sleep || shift >= body.slow_speed * time_step || !(touches || velocity.is_still()) {
+        return 0.0;
+    }
+    let is_calm = shift + moved.angular.length() * body.reach < body.calm_speed * time_step;
+    if is_calm && velocity.calm >= DROWSY {
+        return velocity.calm + time_step;
+    }
+    (velocity.calm + time_step * if is_calm { CALM_HASTE } else { 1.0 }).min(DROWSY)
 }
 
 impl Islands {
@@ -26,7 +39,7 @@ impl Islands {
         let Motion { poses, previous, velocities, .. } = motion;
         self.parents.clear();
         self.parents.extend(0..wake.slots.len() as u32);
-        for manifold in contacts.starting_at(0) {
+        for (manifold, _) in contacts.starting_at(0) {
             let bodies = [manifold.body_a, manifold.body_b].map(|body| body as usize);
             let dynamic = bodies.map(|body| step.model.bodies[body].kind == DYNAMIC);
             // What a conveyor or a kinematic body moves, however slowly, stays awake.
@@ -44,7 +57,7 @@ impl Islands {
         self.restless.resize(wake.slots.len(), false);
         for (place, &slot) in (0..).zip(&wake.slots).skip(1) {
             let root = self.root(place);
-            self.restless[root as usize] |= velocities[slot as usize].calm < CALM_TIME;
+            self.restless[root as usize] |= velocities[slot as usize].calm < DROWSY + CALM_TIME;
         }
         for (place, &slot) in (0..).zip(&wake.slots).skip(1) {
             let (root, slot) = (self.root(place) as usize, slot as usize);

@@ -3,7 +3,7 @@
 //! A constraint reads only what the last body pass published, and a body only what its constraints pushed. So neither
 //! pass needs an order or a colouring, and every lane is always full.
 
-use super::batch::{Constraints, ENTRY, Movers, Pushes};
+use super::batch::{Brakes, Constraints, ENTRY, Movers, Pushes};
 use super::lanes::{LANES, Row, Symmetric, Wide, Wide3, get_all, scatter, set_all, splat};
 use super::links::Links;
 use super::{Solver, Step};
@@ -60,8 +60,14 @@ fn solve_all<S: Simd, const BOUNCY: bool>(
         }
         let changes =
             [impulses[0] - before[0], impulses[1] - before[1], impulses[2] - before[2], impulses[3] - before[3]];
-        let total = batch.frame.total(simd, impulses);
-        let grip = solve_friction(simd, batch, slip, batch.frame.total(simd, changes), impulses, total.x);
+        let (mut total, mut change) = (batch.frame.total(simd, impulses), batch.frame.total(simd, changes));
+        let mut most_brake = splat(simd, 0.0);
+        if batch.brakes.on[0] != 0 {
+            most_brake = batch.brakes.arm.get(simd) * total.x;
+            let (before, after) = solve_brakes(simd, &mut batch.brakes, lift, change, most_brake);
+            (total, change) = (total + after, change + (after - before));
+        }
+        let grip = solve_friction(simd, batch, slip, change, impulses, [total.x, most_brake]);
         batch.impulse.set(batch.impulse.get(simd) + total.x);
         batch.frame.push(simd, total, grip, pushes);
     }
@@ -94,7 +100,8 @@ fn solve_points<S: Simd>(
     lift: Wide3<S>,
     opening: [Wide<S>; 4],
 ) -> [Wide<S>; 4] {
-    let (zero, one, leak) = (splat(simd, 0.0), splat(simd, 1.0), splat(simd, LEAK));
+    let (zero, one, leak) = (splat(simd, 0.0), splat(simd, 1.0), batch.leak.get(simd));
+    let ramp = leak * (-1.0 / LEAK_RAMP);
     let k = get_all(simd, &batch.coupling);
     let (mut target, mut give, mut release, mut mass) = ([zero; 4], [zero; 4], [zero; 4], [zero; 4]);
     for i in 0..4 {
@@ -103,7 +110,7 @@ fn solve_points<S: Simd>(
         let row_sum = (k[ENTRY[i][0]] + k[ENTRY[i][1]]) + (k[ENTRY[i][2]] + k[ENTRY[i][3]]);
         // An open point's target is negative, so the cap on the push leaves it alone.
         target[i] = gap * open.select(splat(simd, -1.0 / h), splat(simd, -STIFFNESS * LEAK / h));
-        give[i] = own.max(row_sum) * gap.mul_add(splat(simd, -LEAK / LEAK_RAMP), leak).max(zero).min(leak);
+        give[i] = own.max(row_sum) * gap.mul_add(ramp, leak).max(zero).min(leak);
         release[i] = own * RELEASE_RATE * (opening[i] - RELEASE_SPEED).max(zero);
         mass[i] = own.simd_gt(zero).select(one / (own + give[i] + release[i]), zero);
     }
@@ -135,6 +142,24 @@ fn note_hits<S: Simd>(simd: S, pass: Pass, batch: &mut Constraints, opening: [Wi
     }
 }
 
+/// Returns the impulses that the brakes put on the lifts, before and after.
+#[inline(always)]
+fn solve_brakes<S: Simd>(
+    simd: S,
+    brakes: &mut Brakes,
+    lift: Wide3<S>,
+    change: Wide3<S>,
+    most: Wide<S>,
+) -> (Wide3<S>, Wide3<S>) {
+    let (zero, mass, old) = (splat(simd, 0.0), brakes.mass.get(simd), get_all(simd, &brakes.impulse));
+    let first = (-mass).mul_add(lift.y + Wide3::get(simd, &brakes.coupling[0]).dot(change), old[0]);
+    let second = (-mass).mul_add(lift.z + Wide3::get(simd, &brakes.coupling[1]).dot(change), old[1]);
+    let length = first.mul_add(first, second.mul_add(second, splat(simd, TINY))).sqrt();
+    let scale = (most / length).min(splat(simd, 1.0));
+    set_all(&mut brakes.impulse, [first * scale, second * scale]);
+    (Wide3::new(zero, old[0], old[1]), Wide3::new(zero, first * scale, second * scale))
+}
+
 /// Two tangents as one block, then the twist. `change` is what the points have just added to the lifts' impulses.
 #[inline(always)]
 fn solve_friction<S: Simd>(
@@ -143,7 +168,7 @@ fn solve_friction<S: Simd>(
     slip: Wide3<S>,
     change: Wide3<S>,
     impulses: [Wide<S>; 4],
-    load: Wide<S>,
+    [load, most_brake]: [Wide<S>; 2],
 ) -> Wide3<S> {
     let [to_first, to_second, to_twist] = &batch.lift_to_slip;
     let (to_first, to_second, to_twist) =
@@ -152,11 +177,16 @@ fn solve_friction<S: Simd>(
     let slip = slip + Wide3::new(to_first.dot(change) + along, to_second.dot(change) + across, to_twist.dot(change));
     let (old, friction) = (Wide3::get(simd, &batch.grip), batch.friction.get(simd));
 
-    let [m11, m12, m22] = get_all(simd, &batch.slide_mass);
+    let [m11, m12, m22, even] = get_all(simd, &batch.slide_mass);
     let first = (-m11).mul_add(slip.x, (-m12).mul_add(slip.y, old.x));
     let second = (-m12).mul_add(slip.x, (-m22).mul_add(slip.y, old.y));
+    // The block would bend a sliding contact's friction away from its slip, and so weaken it.
+    let most = friction * load;
+    let slides = first.mul_add(first, second * second).simd_gt(most * most);
+    let (first, second) =
+        (slides.select((-even).mul_add(slip.x, old.x), first), slides.select((-even).mul_add(slip.y, old.y), second));
     let length = first.mul_add(first, second.mul_add(second, splat(simd, TINY))).sqrt();
-    let scale = (friction * load / length).min(splat(simd, 1.0));
+    let scale = (most / length).min(splat(simd, 1.0));
     let (first, second) = (first * scale, second * scale);
 
     let [by_first, by_second, twist_mass] = get_all(simd, &batch.twist_terms);
@@ -165,7 +195,7 @@ fn solve_friction<S: Simd>(
     for (impulse, arm) in impulses[1..].iter().zip(&batch.twist_arms[1..]) {
         limit = impulse.mul_add(arm.get(simd), limit);
     }
-    limit *= friction;
+    limit = limit.mul_add(friction, most_brake);
     let grip = Wide3::new(first, second, (-spin).mul_add(twist_mass, old.z).min(limit).max(-limit));
     grip.store(&mut batch.grip);
     grip

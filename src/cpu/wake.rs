@@ -49,13 +49,16 @@ impl Wake {
         step.spread.each(contacts.blocks.par_iter_mut(), 4, |block| {
             if others || block.changed {
                 let moves = |body: u32| self.places[body as usize] != 0;
-                let solved = (0..).zip(&block.manifolds);
-                let solved = solved.filter(|(_, m)| m.state & SENSOR == 0 && (moves(m.body_a) || moves(m.body_b)));
+                let mut place = 0;
                 block.solved.clear();
                 block.slack = false;
-                for (place, manifold) in solved {
-                    block.solved.push(place);
-                    block.slack |= manifold.slack > 0.0;
+                for pair in block.manifolds.chunk_by(|x, y| x.key() == y.key()) {
+                    let places = place..place + pair.len() as u32;
+                    place = places.end;
+                    if pair[0].state & SENSOR == 0 && (moves(pair[0].body_a) || moves(pair[0].body_b)) {
+                        block.solved.extend(places.map(|place| (place, pair.len() as f32)));
+                        block.slack |= pair.iter().any(|manifold| manifold.slack > 0.0);
+                    }
                 }
             }
         });

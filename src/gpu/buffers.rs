@@ -89,9 +89,11 @@ buffers! {
     Drafts "drafts": Scratch Manifold = |room| room.pairs;
     /// Each contact's draft, in the second word.
     Touching "touching": Scratch UVec2 = |room| room.pairs;
-    /// The same for each constraint: the contacts that are solved.
+    /// The same for each constraint: the contacts that are solved. The first word counts the manifolds of its pair.
     Solved "solved": Scratch UVec2 = |room| room.contacts;
 
+    /// The bits of the share of its travel that each body loses. Zero between steps.
+    Halts "halts": Scratch u32 = |room| room.bodies;
     /// By island: the last job that woke it, and the last that found it restless.
     Alarms "alarms": Scratch u32 = |room| room.bodies;
     Restless "restless": Scratch u32 = |room| room.bodies;

@@ -12,7 +12,7 @@ constants! {
     /// The quads in each of the solver's records. `shaders/batch.wgsl` lays them out.
     MOVER_QUADS: u32 = 9;
     FRAME_QUADS: u32 = 12;
-    LOAD_QUADS: u32 = 4;
+    LOAD_QUADS: u32 = 5;
     HIT_QUADS: u32 = 2;
     NOTICE_QUADS: u32 = (size_of::<Notice>() / 16) as u32;
 

@@ -168,10 +168,11 @@ impl Plan {
             }
         }
         self.each(call("ask_nudges"), self.room.contacts);
-        if step.statics {
-            self.each(call("halt_bodies"), step.moving_colliders);
-        }
         self.gather(call("move_bodies"), step);
+        if step.statics {
+            self.each(call("find_halts"), step.moving_colliders);
+            self.each(call("halt_bodies"), step.moving_bodies);
+        }
         if step.settings.sleep {
             self.each(call("join_islands"), self.room.contacts);
             self.each(call("mark_restless"), step.moving_bodies);

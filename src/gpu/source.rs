@@ -7,7 +7,7 @@
 //! | `poses` | read |
 //! | `poses_mut` | read and write |
 //! | `poses_quads` | read and write, as raw quads |
-//! | `tallies_atomic` | atomic; only for a buffer of words, and for `movers` |
+//! | `tallies_atomic` | atomic; only for a buffer of words |
 
 use super::buffers::{Kind, Name};
 use super::layout::{self, Params, Span, Status};
@@ -86,7 +86,7 @@ impl Source {
         self.bind(resource, &format!("<storage> {name}: array<{element}>"));
         self.bind(resource, &format!("<storage, read_write> {name}_mut: array<{element}>"));
         self.bind(resource, &format!("<storage, read_write> {name}_quads: array<vec4u>"));
-        if element == "u32" || buffer == Name::Movers {
+        if element == "u32" {
             self.bind(resource, &format!("<storage, read_write> {name}_atomic: array<atomic<u32>>"));
         }
     }

@@ -1,7 +1,7 @@
 //! `terrain:N`. Rival engines are timed on the same layout, so it never changes.
 
 use super::random::Random;
-use crate::{BodyDesc, Result, Shape};
+use crate::{BodyDesc, ColliderDesc, Result, Shape};
 use glam::{Quat, Vec2, Vec3, vec2, vec3};
 use std::f32::consts::{FRAC_PI_2, TAU};
 
@@ -19,6 +19,8 @@ const BASIN: f32 = 0.7;
 const HILLS: f32 = 4.0;
 /// The height of the edge, m: well over where any body starts, so that none has the energy to climb out.
 const RIM: f32 = 1.5 * (HILLS + SPACING * LAYERS as f32);
+/// The ground's rolling resistance. With none, a drum would roll to and fro between two hills for good.
+const SOIL: f32 = 0.05;
 /// The hulls and the compounds that the bodies share, as a game's props do.
 const MODELS: usize = 32;
 
@@ -51,7 +53,7 @@ fn build(n: u32) -> Result<Vec<BodyDesc>> {
         let scatter = random.vector(-1.0, 1.0) * (0.5 * SPACING - REACH[1]);
         BodyDesc::dynamic(shape).position(cell * SPACING + Vec3::Y * HILLS + scatter).rotation(random.rotation())
     });
-    Ok(std::iter::once(BodyDesc::fixed(ground)).chain(rain).collect())
+    Ok(std::iter::once(BodyDesc::fixed(ColliderDesc::new(ground).rolling_resistance(SOIL))).chain(rain).collect())
 }
 
 fn hills(width: f32) -> Result<Shape> {

@@ -56,8 +56,16 @@ constants! {
     /// A body is calm while no point of it is faster than this, m/s. For a body under `FULL_SIZE` it shrinks with the
     /// root of the size, as the speed of toppling does.
     CALM_SPEED: f32 = 0.05;
-    /// An island falls asleep once all its bodies have been calm for this long, s.
-    CALM_TIME: f32 = 0.5;
+    /// It is slow while its centre is slower than this, m/s, which goes with the root of any size.
+    SLOW_SPEED: f32 = 0.5;
+    /// It is drowsy once it has been slow for this long, s: longer than a ball takes to get going on any real slope.
+    DROWSY: f32 = 1.5;
+    /// A calm body gets there this many times as fast.
+    CALM_HASTE: f32 = 10.0;
+    /// The least rolling resistance of a drowsy body. Without it, one ball that creeps keeps a whole pile awake.
+    DROWSY_RESISTANCE: f32 = 0.02;
+    /// An island falls asleep once all its bodies have been drowsy and calm for this long, s.
+    CALM_TIME: f32 = 0.4;
     /// Islands are found once in this many steps, since on the CPU one thread does it.
     SLEEP_INTERVAL: u32 = 4;
     /// A kinematic body that is within this share of its coordinates, or these radians, of its target is there.
@@ -148,6 +156,8 @@ constants! {
 
     /// The share of a carried impulse that is given up in each substep. At 0.03 or less, stacks ring or fall.
     LEAK: f32 = 0.06;
+    /// A hit that is faster than this, m/s, has less leak in proportion. It would sink in, and be pushed back out.
+    HARD_HIT: f32 = 50.0;
     /// The leak sets in over this much gap, m. A point that lands ends at no gap, where a jump would let rounding decide.
     LEAK_RAMP: f32 = 2e-4;
     /// The rate of position correction, as a share of the leak. An unconverged solve is stable only well below 1.

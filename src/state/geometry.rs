@@ -9,7 +9,7 @@
 //! | heightfield | cells along X and Z, marks, palette | the cell size; the heights; a mark (a byte) for each triangle |
 //! | mesh | 1, parts, vertices, palette | the tree's places; each part's corners and mark, and its `beyond` and number |
 //!
-//! A material of the palette is its friction, restitution and rules. A place of zero stands for none.
+//! A material of the palette is its friction, restitution, rules and rolling resistance. A place of zero stands for none.
 
 use crate::Shape;
 use crate::shape::Surface;
@@ -145,7 +145,11 @@ pub fn encode(shape: &Shape) -> Vec<UVec4> {
         _ => {}
     }
     let palette = shape.surface().into_iter().flat_map(|surface| &Surface::paint(surface).palette);
-    quads.extend(palette.map(|m| UVec4::new(m.friction.to_bits(), m.restitution.to_bits(), m.rules(), 0)));
+    quads.extend(
+        palette.map(|m| {
+            UVec4::new(m.friction.to_bits(), m.restitution.to_bits(), m.rules(), m.rolling_resistance.to_bits())
+        }),
+    );
     quads
 }
 

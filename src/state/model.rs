@@ -111,6 +111,7 @@ impl Body {
         let reach = |piece: &Part| middle_of(piece).distance(mass.center) + Form::of(&piece.shape).size();
         // A body with no collider still turns.
         let reach = pieces.map(reach).reduce(f32::max).unwrap_or(FULL_SIZE);
+        let pace = if desc.can_sleep { (reach / FULL_SIZE).sqrt() } else { 0.0 };
         Self {
             inverse_inertia: mass.moments.recip(),
             inverse_mass: mass.mass.recip(),
@@ -122,7 +123,8 @@ impl Body {
             locks: desc.locked_axes.0.into(),
             kind: DYNAMIC,
             reach,
-            calm_speed: if desc.can_sleep { CALM_SPEED * (reach / FULL_SIZE).min(1.0).sqrt() } else { 0.0 },
+            calm_speed: CALM_SPEED * pace.min(1.0),
+            slow_speed: SLOW_SPEED * pace,
             ..Self::zeroed()
         }
     }
@@ -201,6 +203,10 @@ impl Collider {
             mask: desc.mask,
             data: 0,
             inner: form.inner,
+            rolling_resistance: desc.material.rolling_resistance,
+            wheel: if (1 << SPHERE | ROLLERS) >> form.shape & 1 != 0 { form.radius + form.half.x } else { 0.0 },
+            spare_a: 0,
+            spare_b: 0,
         }
     }
 

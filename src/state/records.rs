@@ -20,7 +20,7 @@ record! {
     /// How a body's centre of mass moves, and whether it rests.
     Velocity {
         linear: Vec3,
-        /// How long it has been calm, s.
+        /// How near it is to sleep, s: up to `DROWSY` while it is slow, and on from there while it is calm.
         calm: f32,
         angular: Vec3,
         /// `ASLEEP` and its island, which is named by its lowest slot. Or else the `stamp` of the last step that it is
@@ -57,10 +57,10 @@ record! {
         kind: u32,
         /// How far its surface lies from its centre of mass, at most.
         reach: f32,
-        /// It is calm under this speed. Zero if it cannot sleep.
+        /// It is calm, and it is slow, under these speeds. Zero if it cannot sleep.
         calm_speed: f32,
-        spare_a: u32,
-        spare_b: u32,
+        slow_speed: f32,
+        spare: u32,
     }
 }
 
@@ -100,6 +100,11 @@ record! {
         data: u32,
         /// The radius of the largest ball about its middle that it holds.
         inner: f32,
+        rolling_resistance: f32,
+        /// The radius on which it rolls, or zero.
+        wheel: f32,
+        spare_a: u32,
+        spare_b: u32,
     }
 }
 
@@ -149,6 +154,10 @@ record! {
         surface: Vec3,
         /// The impulse along the normal in the whole of the last step that solved it, N·s.
         impulse: f32,
+        /// The torque on `b` that resists rolling.
+        brake: Vec3,
+        /// The most that it can be for each newton of load, m.
+        brake_arm: f32,
         built_gaps: Vec4,
         built_rotation_a: Quat,
         built_rotation_b: Quat,

@@ -91,8 +91,9 @@ on_both! {
             assert!(ended.step <= 8 && ended.impulse == 0.0);
             assert_near!(began.impulse, 2.0 * (10.0 + world.body(shot).unwrap().linear_velocity.y), 0.01);
             assert_near!(began.impulse, 30.0, 1.5);
-            for event in [began, ended] {
-                assert_near!(event.point, vec3(1.0, 0.0, 2.0), 0.15);
+            // A compound ends with the last of its feet.
+            for (event, off) in [(began, 0.15), (ended, 0.45)] {
+                assert_near!(event.point, vec3(1.0, 0.0, 2.0), off);
                 assert_near!(event.normal, Vec3::Y, 0.01);
             }
         }

@@ -149,14 +149,14 @@ fn a_destroyed_device_gives_errors() {
 #[test]
 fn a_count_that_was_cut_short_is_never_given_room() {
     let small = small_gpu();
-    // One thread finds all the pairs, and so stops right at the limit. 1,260 manifolds fit.
-    for tiles in [1250, 1260, 1261, 1600] {
+    // One thread finds all the pairs, and so stops right at the limit. 1,092 manifolds fit.
+    for tiles in [1080, 1092, 1093, 1600] {
         let mut world = World::on(&small);
         let tile = |i: usize| BodyDesc::fixed(cube()).position([(i % 40) as f32 - 19.5, -0.5, (i / 40) as f32 - 19.5]);
         world.add_bodies((0..tiles).map(tile)).unwrap();
         add(&mut world, BodyDesc::dynamic(Shape::cuboid(20.0, 0.5, 20.0)).position(0.5 * Vec3::Y));
         let contacts = world.step().and_then(|()| world.contacts()).map(|contacts| contacts.len());
-        assert_eq!(contacts.ok(), Some(tiles).filter(|&tiles| tiles <= 1260));
+        assert_eq!(contacts.ok(), Some(tiles).filter(|&tiles| tiles <= 1092));
     }
 }
 

@@ -62,7 +62,15 @@ fn check([a, b]: &[Solid; 2], contact: &Contact, normal: Vec3) {
     assert_near!(-b.support(-normal) - a.support(normal), deepest, 5e-4);
     for point in &contact.points {
         let furthest = a.distance(point.position).max(b.distance(point.position));
-        assert!(furthest < 0.5 * point.gap.max(0.0) + 1e-3, "{furthest} off: {contact:?}");
+        // Halfway through an overlap, it can be outside an edge that is sharper than a box's.
+        let sharp = [a, b].iter().any(|solid| matches!(solid.shape, Shape::Cone { .. } | Shape::Hull(_)));
+        assert!(
+            furthest < 0.5 * if sharp { point.gap.abs() } else { point.gap.max(0.0) } + 1e-3,
+            "{furthest} off: {:?} of {:?} and {:?}",
+            contact.points,
+            a.shape,
+            b.shape
+        );
     }
 }
 
@@ -85,7 +93,7 @@ on_both! {
 
     fn no_overlap_is_missed_among_sizes_1000_to_1(backend) {
         let mut rng = Rng::with_seed(9);
-        let solids: Vec<_> = (0..700).map(|i| {
+        let solids: Vec<_> = (0..850).map(|i| {
             let size = 0.02 * 1000f32.powf(rng.f32().powi(2));
             let position = any_vector(&mut rng, 4.0 + size) + vec3(-50.0, 3.0, 20.0);
             Solid::any(&mut rng, i, size, position)

@@ -1,4 +1,4 @@
-//! The quality table of `docs/scenes.md`, with the default settings.
+//! The quality table of `docs/scenes.md`, with sleep off and otherwise the default settings.
 
 use crate::support::scene;
 use tumble3d::Backend;
@@ -6,6 +6,7 @@ use tumble3d::scenes::{Measures, Meter, Scene};
 
 fn measure(backend: &Backend, name: &str, steps: u64) -> Measures {
     let mut world = scene(backend, name);
+    world.set_settings(world.settings().sleep(false)).unwrap();
     let mut meter = Meter::new(&Scene::named(name).unwrap(), steps);
     for _ in 0..steps {
         world.step().unwrap();

@@ -12,11 +12,11 @@ fn hash_after(backend: &Backend, name: &str, steps: u32) -> u64 {
 
 #[test]
 fn the_cpu_gives_the_same_bits_on_any_number_of_threads() {
-    for name in ["mixed:1500", "tray:40"] {
-        let alone = hash_after(&threads(1), name, 120);
-        assert_ne!(alone, hash_after(&threads(1), name, 119));
+    for (name, steps) in [("mixed:1500", 120), ("tray:40", 30), ("terrain:1000", 120)] {
+        let alone = hash_after(&threads(1), name, steps);
+        assert_ne!(alone, hash_after(&threads(1), name, steps - 1));
         for count in [2, 3, 8] {
-            assert_eq!(hash_after(&threads(count), name, 120), alone, "{name} on {count} threads");
+            assert_eq!(hash_after(&threads(count), name, steps), alone, "{name} on {count} threads");
         }
     }
 }

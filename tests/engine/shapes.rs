@@ -43,7 +43,7 @@ fn peaks() -> Vec<(Shape, Quat)> {
         (Shape::capsule(0.7, 1.0), lying),
         (Shape::cylinder(0.7, 1.0), lying),
         (Shape::cone(1.0, 0.5), upright),
-        (Shape::hull(pyramid.clone()).unwrap(), upright),
+        (Shape::hull(pyramid).unwrap(), upright),
         (Shape::compound(pair).unwrap(), upright),
         (soup(&field(4.0, 4, |x, z| -0.5 * (x.abs() + z.abs()))).into(), upright),
     ]
@@ -122,8 +122,8 @@ on_both! {
             for (body, shape) in bodies {
                 let state = world.body(body).unwrap();
                 let lowest = -reach(&shape, &Pose::from_parts(state.position, state.rotation), Vec3::NEG_Y);
-                assert!(lowest.abs() < 0.002, "{shape:?} on {floor:?} is {lowest} off: {state:?}");
-                assert!(state.linear_velocity.length() < 0.1, "{shape:?} on {floor:?}: {state:?}");
+                assert!(lowest.abs() < 0.002, "{lowest} off: {state:?} of {shape:?} on {floor:?}");
+                assert!(state.linear_velocity.length() < 0.1, "{state:?} of {shape:?} on {floor:?}");
             }
         }
     }

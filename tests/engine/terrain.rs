@@ -143,7 +143,7 @@ on_both! {
     }
 
     fn a_plank_slides_over_a_ridge_and_a_ball_rests_in_a_pit(backend) {
-        for (ridge, pit) in surfaces(8.0, 16, |x, _| -0.4 * x.abs()).into_iter().zip(surfaces(8.0, 16, |x, z| 0.5 * x.abs().max(z.abs()))) {
+        for (ridge, pit) in surfaces(8.0, 16, |x, _| -0.4 * x.abs()).into_iter().zip(surfaces(8.0, 16, |x, z| 0.5 * (x.abs() + z.abs()))) {
             let mut world = World::on(backend);
             add(&mut world, BodyDesc::fixed(ColliderDesc::new(ridge).friction(0.0)));
             add(&mut world, BodyDesc::fixed(pit).position(Vec3::X * 20.0));
@@ -152,7 +152,7 @@ on_both! {
             let marble = add(&mut world, BodyDesc::dynamic(ball(0.5)).position([20.0, 1.0, 0.0]));
             run(&mut world, 120);
             assert_near!(world.body(plank).unwrap().position, vec3(1.0, 0.05, 1.0), 0.005);
-            assert_near!(world.body(marble).unwrap().position, vec3(20.0, 0.5 * 1.25f32.sqrt(), 0.0), 0.003);
+            assert_near!(world.body(marble).unwrap().position, vec3(20.0, 0.5 * 1.5f32.sqrt(), 0.0), 0.003);
         }
     }
 

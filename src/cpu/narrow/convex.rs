@@ -1,6 +1,5 @@
 //! From the axis that parts two convex shapes to their contact points, or to the finding that they need none.
 
-use super::distance::Cores;
 use super::features::{Feature, overlay};
 use super::support::{Placed, apart_along};
 use super::{MAX_POINTS, Reach, Touch, off_edge, side_of};
@@ -27,16 +26,17 @@ struct Meeting<'a> {
 
 /// Completes what `separate` found. `rim` is there if `a` is a triangle.
 pub fn complete(a: &Placed<'_>, b: &Placed<'_>, rim: Option<&Rim>, reach: &Reach, mut touch: Touch) -> Option<Touch> {
-    let (tie, graze) = (TIE * reach.margin, GRAZE * reach.margin.min(a.inner).min(b.inner));
+    let (tie, graze) = (TIE * reach.margin, reach.graze(a, b));
     let meeting = Meeting { a, b, reach, tie, graze, witness: Vec3A::from_vec4(touch.points[0]) };
     let on_b = meeting.witness + touch.normal * (0.5 * touch.separation + b.radius);
     let hits = reach.fast && touch.separation + reach.travel.dot(touch.normal) < -tie;
-    if hits && !reach.loaded && meeting.misses(touch.normal) {
+    meeting.polish(&mut touch);
+    if meeting.grazes_a_flat(&touch) {
         return None;
     }
-    meeting.polish(&mut touch);
     let (found, mut needs_witness) = (touch.normal, true);
-    let mut is_sound = true;
+    // The gaps that the deepest point may have.
+    let mut sound = -NO_POINT..=NO_POINT;
     if let Some(rim) = rim {
         let below = found.dot(rim.up) < -LEAN;
         if below && touch.separation >= 0.0 {
@@ -47,24 +47,25 @@ pub fn complete(a: &Placed<'_>, b: &Placed<'_>, rim: Option<&Rim>, reach: &Reach
         if below || (face.dot(found) < 1.0 - PARALLEL && !meeting.is_on_a_ridge(rim, face, &touch)) {
             // The triangle's own normal takes the place of one that only its edge gave.
             let apart = apart_along(a, b, face);
+            needs_witness = hits && apart > -graze;
+            if !below && !needs_witness {
+                // Its plane must not make the overlap deeper, as that of a tile's hidden side would. Nor must `b` dip
+                // under it elsewhere, as a plank does across a ridge.
+                let most = if face.dot(found) > FLUSH { NO_POINT } else { apart + reach.margin };
+                sound = touch.separation - reach.margin..=most;
+            }
             (touch.normal, touch.separation) = (face, apart);
-            (needs_witness, is_sound) = (hits && apart > -graze, below || face.dot(found) > FLUSH);
         }
-    } else if meeting.grazes_a_flat(&touch) {
-        return None;
     }
 
     let [from_a, from_b] = meeting.features(touch.normal);
-    overlay(&from_a, &from_b, a.half.x + a.radius + b.half.x + b.radius, tie, &mut touch);
+    overlay(&from_a, &from_b, a.half.x + a.radius + b.half.x + b.radius, reach.margin, &mut touch);
     let deepest = touch.deepest();
     if needs_witness && touch.separation < deepest - tie {
         touch.count = touch.count.min(MAX_POINTS - 1);
         touch.add(on_b - touch.normal * (b.radius + 0.5 * touch.separation), touch.separation);
-    } else if !needs_witness && !is_sound && touch.separation < deepest - reach.margin {
-        // `b` dips under this plane elsewhere, as a plank does across a ridge, and the plane would trip it.
-        return None;
     }
-    Some(touch)
+    sound.contains(&deepest).then_some(touch)
 }
 
 impl Meeting<'_> {
@@ -73,13 +74,6 @@ impl Meeting<'_> {
             Feature::of(self.a, normal, self.b.position, self.tie),
             Feature::of(self.b, -normal, self.b.position, self.tie),
         ]
-    }
-
-    /// Whether the whole path of `b` is free. The plane between the two would deflect a near miss.
-    fn misses(&self, normal: Vec3A) -> bool {
-        let radii = self.a.radius + self.b.radius;
-        let cores = Cores { sweep: self.reach.travel, ..Cores::new(self.a, self.b) };
-        cores.nearest(normal, PRECISION * self.reach.margin, radii + self.tie).apart > radii
     }
 
     /// Takes an axis that the shapes give exactly, if it is as good. Stacks need those, and so do the two back ends.
@@ -101,9 +95,9 @@ impl Meeting<'_> {
     /// That edge would catch it at the seam between two tiles.
     fn grazes(&self, face: Vec3A, normal: Vec3A) -> bool {
         let Reach { travel, loaded, .. } = *self.reach;
-        let closing = -travel.dot(normal);
-        let glancing = face.dot(normal) < ALIGNED || (closing > 0.0 && closing < HEAD_ON * travel.length());
-        !loaded && glancing && apart_along(self.a, self.b, face) + travel.dot(face).min(0.0) > -self.graze
+        !loaded
+            && face.dot(normal) < ALIGNED
+            && apart_along(self.a, self.b, face) + travel.dot(face).min(0.0) > -self.graze
     }
 
     fn grazes_a_flat(&self, touch: &Touch) -> bool {
@@ -112,7 +106,7 @@ impl Meeting<'_> {
             let local = shape.axes.mul_transpose_vec3a(spot - shape.position);
             let through_spot = shape.flats().filter(|(normal, distance)| distance - normal.dot(local) < self.graze);
             let mut faces = through_spot.map(|(normal, _)| shape.axes * normal * side);
-            faces.any(|face| face.dot(touch.normal) < 1.0 - PARALLEL && self.grazes(face, touch.normal))
+            faces.any(|face| self.grazes(face, touch.normal))
         })
     }
 

@@ -6,23 +6,23 @@ use crate::state::constants::*;
 use glam::Vec3A;
 
 /// Two cores, each scaled along its own axes.
-pub struct Cores<'a> {
-    pub a: &'a Placed<'a>,
-    pub b: &'a Placed<'a>,
-    pub scales: [Vec3A; 2],
+struct Cores<'a> {
+    a: &'a Placed<'a>,
+    b: &'a Placed<'a>,
+    scales: [Vec3A; 2],
     /// `b` is moved by this, and then smeared along `sweep`.
-    pub shift: Vec3A,
-    pub sweep: Vec3A,
+    shift: Vec3A,
+    sweep: Vec3A,
 }
 
 #[derive(Clone, Copy)]
-pub struct Nearest {
+struct Nearest {
     /// From `a` to `b`.
-    pub axis: Vec3A,
+    axis: Vec3A,
     /// How far apart the cores are along it: their distance, unless they overlap.
-    pub apart: f32,
+    apart: f32,
     /// On the core of `b`, where it was before its shift.
-    pub witness: Vec3A,
+    witness: Vec3A,
 }
 
 /// A point of `b` less one of `a`, and that point of `b`.
@@ -41,14 +41,14 @@ struct Simplex {
 }
 
 impl<'a> Cores<'a> {
-    pub fn new(a: &'a Placed<'a>, b: &'a Placed<'a>) -> Self {
+    fn new(a: &'a Placed<'a>, b: &'a Placed<'a>) -> Self {
         Self { a, b, scales: [Vec3A::ONE; 2], shift: Vec3A::ZERO, sweep: Vec3A::ZERO }
     }
 
     /// Gilbert, Johnson and Keerthi's descent. It stops early once the cores are known to be `enough` apart.
     ///
     /// Cores that overlap make it stall, with `apart` at zero or under, so it needs no test for a tetrahedron.
-    pub fn nearest(&self, start: Vec3A, tolerance: f32, enough: f32) -> Nearest {
+    fn nearest(&self, start: Vec3A, tolerance: f32, enough: f32) -> Nearest {
         let mut best = Nearest { axis: start, apart: -NO_POINT, witness: self.b.position };
         let mut simplex = Simplex { corners: Default::default(), count: 0, nearest: Corner::default() };
         let (mut axis, mut distance) = (start, NO_POINT);
@@ -128,9 +128,10 @@ pub fn separate(a: &Placed<'_>, b: &Placed<'_>, reach: &Reach) -> Option<Touch> 
         if separation >= reach.distance {
             return None;
         }
+        // Over the face, and further from its edges than it is deep, it has no shorter way out.
         let inside = |edge: usize| {
             let (from, to) = (a.axes.col(edge), a.axes.col((edge + 1) % 3));
-            (to - from).cross(lowest - a.position - from).dot(normal) >= 0.0
+            (to - from).normalize().cross(lowest - a.position - from).dot(normal) >= (-separation).max(0.0)
         };
         if (0..3).all(inside) {
             return Some(Touch::witnessed(axis, separation, lowest, b.radius));
@@ -162,6 +163,19 @@ pub fn separate(a: &Placed<'_>, b: &Placed<'_>, reach: &Reach) -> Option<Touch> 
         cores = Cores { shift: axis * (LIFT_APART * reach.margin - separation - radii).max(0.0), ..Cores::new(a, b) };
     }
     Some(Touch::witnessed(axis, separation, witness, b.radius))
+}
+
+/// Whether `b` would cross the plane of a touch, though its path misses `a` or only grazes it. That plane would deflect
+/// a near miss, and throw a roller into the air at a seam.
+pub fn passes_by(a: &Placed<'_>, b: &Placed<'_>, reach: &Reach, touch: &Touch) -> bool {
+    let (tie, graze) = (TIE * reach.margin, reach.graze(a, b));
+    let by_plane = touch.separation + reach.travel.dot(touch.normal);
+    if reach.loaded || by_plane >= tie || touch.separation <= -graze {
+        return false;
+    }
+    let cores = Cores { scales: [Vec3A::ONE, b.eroded(graze)], sweep: reach.travel, ..Cores::new(a, b) };
+    let axis = cores.nearest(touch.normal, PRECISION * reach.margin, NO_POINT).axis;
+    apart_along(a, b, axis) + reach.travel.dot(axis).min(0.0) > (by_plane + tie).max(-graze)
 }
 
 /// How much of its travel `b` may make, if all of it would sink its core in `a`, and the normal there.

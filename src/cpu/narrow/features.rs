@@ -125,7 +125,8 @@ impl Outline {
 /// Gives a touch the points where two features lie over each other, seen along its normal.
 ///
 /// `girth` is the sum of the radii with which two lines curve away from each other.
-pub fn overlay(on_a: &Feature, on_b: &Feature, girth: f32, tie: f32, touch: &mut Touch) {
+pub fn overlay(on_a: &Feature, on_b: &Feature, girth: f32, margin: f32, touch: &mut Touch) {
+    let tie = TIE * margin;
     let facing = |feature: &Feature| f32::from(feature.is_face()) + feature.normal.dot(touch.normal).abs();
     let (base, other, normal) =
         if facing(on_b) > facing(on_a) + PARALLEL { (on_b, on_a, -touch.normal) } else { (on_a, on_b, touch.normal) };
@@ -143,10 +144,7 @@ pub fn overlay(on_a: &Feature, on_b: &Feature, girth: f32, tie: f32, touch: &mut
         outline.clip(base.corners[i], outwards.normalize_or_zero(), tie);
     }
 
-    let gap = |corner: Vec3A| {
-        let aside = (corner - start).dot(along.cross(normal));
-        (corner - start).dot(base.normal) / base.normal.dot(normal) + aside * aside / (2.0 * girth).max(tie)
-    };
+    let gap = |corner: Vec3A| (corner - start).dot(base.normal) / base.normal.dot(normal);
     // Of too many corners, an even choice that begins with the deepest.
     let (corners, mut first) = (&outline.corners[..outline.count], 0);
     for (i, &corner) in corners.iter().enumerate().filter(|_| corners.len() > MAX_POINTS) {
@@ -154,6 +152,11 @@ pub fn overlay(on_a: &Feature, on_b: &Feature, girth: f32, tie: f32, touch: &mut
     }
     let count = corners.len().min(MAX_POINTS);
     for corner in (0..count).map(|i| corners[(first + i * corners.len() / count) % corners.len()]) {
-        touch.add(corner - normal * (0.5 * gap(corner)), gap(corner));
+        // Two lines that cross have only the crossing in common.
+        let aside = (corner - start).dot(along.cross(normal));
+        if aside.abs() < margin {
+            let gap = gap(corner) + aside * aside / (2.0 * girth).max(tie);
+            touch.add(corner - normal * (0.5 * gap), gap);
+        }
     }
 }

@@ -11,10 +11,10 @@ mod round;
 mod support;
 
 pub use convex::{Rim, complete};
-pub use distance::clearance;
+pub use distance::{clearance, passes_by};
 pub use support::Placed;
 
-use crate::state::constants::{self, CORNER_BIAS, CUBOID, KEEP_TURN, NO_POINT, POINT_SPACING, TIE, TINY};
+use crate::state::constants::{self, CORNER_BIAS, CUBOID, GRAZE, KEEP_TURN, NO_POINT, POINT_SPACING, TIE, TINY};
 use glam::{Vec3A, Vec4};
 
 const MAX_POINTS: usize = constants::MAX_POINTS as usize;
@@ -43,6 +43,13 @@ pub struct Touch {
     /// Each point halfway between the surfaces, and its gap.
     points: [Vec4; MAX_POINTS],
     count: usize,
+}
+
+impl Reach {
+    /// An overlap under this is a graze. A thin plate overlaps by no more than its thickness, and must not pass for one.
+    fn graze(&self, a: &Placed, b: &Placed) -> f32 {
+        GRAZE * self.margin.min(a.inner).min(b.inner)
+    }
 }
 
 /// Whether a pair has no routine of its own. Its touch then has one point, until it is completed.
