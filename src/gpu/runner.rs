@@ -80,6 +80,11 @@ impl Runner {
         &self.recorder.buffers
     }
 
+    /// The number of the newest job.
+    pub fn last_job(&self) -> u32 {
+        self.jobs.last()
+    }
+
     /// Asks for room from the next job on, as far as the device allows.
     pub fn wish(&mut self, wish: Room) {
         self.wish = self.wish.max(wish);

@@ -108,7 +108,7 @@ impl Source {
     }
 }
 
-fn declare<R: Record>() -> String {
+pub fn declare<R: Record>() -> String {
     let fields: String = R::FIELDS.iter().map(|(name, kind, _)| format!("    {name}: {kind},\n")).collect();
     format!("struct {} {{\n{fields}}}\n", R::WGSL)
 }

@@ -52,6 +52,7 @@ impl World {
         if self.kind(body)? == BodyKind::Static {
             self.describe(body, |desc| desc.position = position)?;
         }
+        self.trees.note_placement();
         self.engine.edit(body.slot, Edit::Position(position));
         Ok(())
     }
@@ -62,6 +63,7 @@ impl World {
         if self.kind(body)? == BodyKind::Static {
             self.describe(body, |desc| desc.rotation = rotation)?;
         }
+        self.trees.note_placement();
         self.engine.edit(body.slot, Edit::Rotation(rotation));
         Ok(())
     }

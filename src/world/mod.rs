@@ -45,6 +45,7 @@ pub struct World {
     watch: Watch,
     /// The bodies that the watch stands for now, by slot. `None` after a change, until a step needs them.
     watched: Option<Arc<[BodyHandle]>>,
+    trees: queries::Trees,
     /// Kept only so that `poses` need not allocate.
     poses: Vec<BodyPose>,
     /// A renderer's buffers, from the first call that needs them.
@@ -67,6 +68,7 @@ impl World {
             settings: Settings::default(),
             watch: Watch::Nothing,
             watched: None,
+            trees: Default::default(),
             poses: Vec::new(),
             #[cfg(feature = "gpu")]
             stage: None,

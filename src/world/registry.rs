@@ -20,7 +20,10 @@ pub struct Registry {
     pub instances: Instances,
     pub owners: Owners,
     /// The tree of statics is behind the colliders.
-    stale_statics: bool,
+    pub stale_statics: bool,
+    /// How often a static collider has been written, and a moving one. Queries keep their trees while these stay.
+    pub static_writes: u64,
+    pub moving_writes: u64,
     slots: Vec<Slot>,
     free_bodies: Vec<u32>,
     free_colliders: Vec<u32>,
@@ -197,6 +200,8 @@ impl Registry {
         model.census.count(&old, &old_shape, -1);
         changes.moving |= model.moving_colliders.set(slot, new.kind > STATIC);
         changes.colliders.push(slot);
+        self.static_writes += u64::from(old.kind == STATIC || new.kind == STATIC);
+        self.moving_writes += u64::from(old.kind.max(new.kind) > STATIC);
         self.stale_statics |= old.kind == STATIC || new.kind == STATIC;
     }
 
