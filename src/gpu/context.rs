@@ -1,9 +1,10 @@
 //! A device with the compiled kernels, shared by every world on it.
 
 use super::access::{Access, Scopes};
+use super::rays;
 use super::source::{Resource, Source};
 use crate::{Error, Result};
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::OnceLock};
 
 /// The values that a kernel's `argument` can take: the bytes of two words.
 const ARGUMENTS: u32 = 8;
@@ -12,6 +13,8 @@ pub struct Context {
     pub name: String,
     pub access: Access,
     kernels: HashMap<String, Kernel>,
+    /// Compiled on first use, since most programs cast no batch of rays.
+    rays: OnceLock<Result<rays::Kernels>>,
     /// Each value of `argument`, at a multiple of `argument_stride`.
     arguments: wgpu::Buffer,
     argument_stride: u32,
@@ -63,37 +66,22 @@ impl Context {
         let source = Source::new();
         let used = source.kernels().map_err(Error::Gpu)?;
         let scopes = Scopes::push(device);
-        let module = device.create_shader_module(wgpu::ShaderModuleDescriptor {
-            label: Some("tumble3d"),
-            source: wgpu::ShaderSource::Wgsl(source.text.as_str().into()),
-        });
-        let compile = |(name, bindings): (String, Vec<u32>)| {
-            let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-                label: Some(&name),
-                layout: None,
-                module: &module,
-                entry_point: Some(&name),
-                // Every kernel writes its workgroup memory before it reads it.
-                compilation_options: wgpu::PipelineCompilationOptions {
-                    zero_initialize_workgroup_memory: false,
-                    ..Default::default()
-                },
-                cache: None,
-            });
-            let bindings = bindings.into_iter().map(|number| (number, source.resources[number as usize])).collect();
-            (name, Kernel { pipeline, bindings })
-        };
-        let kernels = used.into_iter().map(compile).collect();
+        let kernels = compile(device, &source, used);
 
         let argument_stride = device.limits().min_uniform_buffer_offset_alignment;
         let words: Vec<u32> = (0..ARGUMENTS * argument_stride / 4).map(|word| 4 * word / argument_stride).collect();
         let arguments = access.filled("arguments", bytemuck::cast_slice(&words), wgpu::BufferUsages::UNIFORM);
         scopes.pop().await?;
-        Ok(Self { name: device.adapter_info().name, access, kernels, arguments: arguments?, argument_stride })
+        let (name, rays) = (device.adapter_info().name, OnceLock::new());
+        Ok(Self { name, access, kernels, rays, arguments: arguments?, argument_stride })
     }
 
     pub fn kernel(&self, name: &str) -> &Kernel {
         &self.kernels[name]
+    }
+
+    pub fn ray_kernels(&self) -> Result<&rays::Kernels> {
+        self.rays.get_or_init(|| rays::Kernels::compile(&self.access)).as_ref().map_err(Error::clone)
     }
 
     pub fn argument(&self, value: u32) -> wgpu::BindingResource<'_> {
@@ -104,6 +92,31 @@ impl Context {
             size: wgpu::BufferSize::new(16),
         })
     }
+}
+
+/// `used` is from [`Source::kernels`].
+pub fn compile(device: &wgpu::Device, source: &Source, used: Vec<(String, Vec<u32>)>) -> HashMap<String, Kernel> {
+    let module = device.create_shader_module(wgpu::ShaderModuleDescriptor {
+        label: Some("tumble3d"),
+        source: wgpu::ShaderSource::Wgsl(source.text.as_str().into()),
+    });
+    let kernel = |(name, bindings): (String, Vec<u32>)| {
+        let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: Some(&name),
+            layout: None,
+            module: &module,
+            entry_point: Some(&name),
+            // Every kernel writes its workgroup memory before it reads it.
+            compilation_options: wgpu::PipelineCompilationOptions {
+                zero_initialize_workgroup_memory: false,
+                ..Default::default()
+            },
+            cache: None,
+        });
+        let bindings = bindings.into_iter().map(|number| (number, source.resources[number as usize])).collect();
+        (name, Kernel { pipeline, bindings })
+    };
+    used.into_iter().map(kernel).collect()
 }
 
 /// Lower is better.

@@ -1,7 +1,9 @@
 //! Terrain as a grid of heights.
 
+use super::relief::Relief;
 use super::surface::Paint;
 use crate::state::constants::HOLE;
+use crate::state::tree::Probe;
 use crate::{Error, Material, Result, limits};
 use glam::{IVec2, Vec2, Vec3, Vec3Swizzles};
 use std::{fmt, sync::Arc};
@@ -33,6 +35,7 @@ pub(crate) struct Grid {
     pub middle: Vec3,
     pub half: Vec3,
     pub heights: Vec<f32>,
+    pub(super) relief: Relief,
 }
 
 impl Heightfield {
@@ -64,7 +67,9 @@ impl Heightfield {
         }
         let (low, high) = heights.iter().fold((most, -most), |(low, high), &y| (low.min(y), high.max(y)));
         let (middle, half) = (Vec3::Y * f32::midpoint(low, high), 0.5 * Vec3::new(size.x, high - low, size.y));
-        Ok(Self { grid: Arc::new(Grid { cells, cell_size, middle, half, heights }), paint: Arc::default() })
+        let mut grid = Grid { cells, cell_size, middle, half, heights, relief: Relief::default() };
+        grid.survey();
+        Ok(Self { grid: Arc::new(grid), paint: Arc::default() })
     }
 
     /// Cuts out these cells, each given as `[x, z]`.
@@ -148,6 +153,13 @@ impl Heightfield {
         let inside = (next.cmpge(IVec2::ZERO) & next.cmplt(self.grid.cells)).all();
         let other = inside.then(|| self.part_at(next, 1 - second)).filter(|&other| self.paint.mark(other) != HOLE)?;
         Some(self.point(self.samples_of(other)[(edge + 2) % 3]))
+    }
+
+    pub(super) fn probe(&self, probe: &impl Probe, limit: &mut f32, found: &mut impl FnMut(u32, &mut f32)) {
+        self.grid.probe(probe, limit, &mut |cell, limit| {
+            let parts = [0, 1].map(|second| self.part_at(cell, second));
+            parts.into_iter().filter(|&part| self.paint.mark(part) != HOLE).for_each(|part| found(part, limit));
+        });
     }
 
     pub(super) fn search(&self, low: Vec3, high: Vec3, found: &mut impl FnMut(u32)) {

@@ -5,6 +5,7 @@ mod heightfield;
 mod hull;
 mod mesh;
 mod quickhull;
+mod relief;
 mod surface;
 
 pub use compound::{Compound, Part};
@@ -154,6 +155,18 @@ impl Shape {
         match self {
             Self::Hull(hull) => hull.0.middle,
             _ => self.surface().map_or(Vec3::ZERO, Surface::middle),
+        }
+    }
+
+    /// The radius of the largest ball about its middle that it holds. Zero unless it is convex and bounded.
+    pub(crate) fn inner_radius(&self) -> f32 {
+        match *self {
+            Self::Sphere { radius } | Self::Capsule { radius, .. } => radius,
+            Self::Cuboid { half_extents } => half_extents.min_element(),
+            Self::Cylinder { radius, half_height } => radius.min(half_height),
+            Self::Cone { radius, half_height } => radius * half_height / radius.hypot(2.0 * half_height),
+            Self::Hull(ref hull) => hull.0.faces.iter().map(|face| face.distance).fold(f32::MAX, f32::min),
+            _ => 0.0,
         }
     }
 

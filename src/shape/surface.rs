@@ -6,6 +6,7 @@
 use super::{Heightfield, TriangleMesh};
 use crate::state::Bounds;
 use crate::state::constants::HOLE;
+use crate::state::tree::Probe;
 use crate::{Error, Material, Result};
 use glam::Vec3;
 
@@ -76,6 +77,14 @@ impl<'a> Surface<'a> {
         match self {
             Self::Heightfield(field) => field.search(low, high, found),
             Self::Mesh(mesh) => mesh.data.tree.query(&Bounds { low, collider: 0, high, next: 0 }, found),
+        }
+    }
+
+    /// Calls `found` with each part whose box may be within a finite limit, which it may lower.
+    pub fn probe(self, probe: &impl Probe, limit: &mut f32, found: &mut impl FnMut(u32, &mut f32)) {
+        match self {
+            Self::Heightfield(field) => field.probe(probe, limit, found),
+            Self::Mesh(mesh) => mesh.data.tree.probe(probe, limit, found),
         }
     }
 

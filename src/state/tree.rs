@@ -28,6 +28,36 @@ pub struct Tree {
     items: Vec<Bounds>,
 }
 
+/// Four boxes, by axis.
+pub struct Boxes {
+    pub low: [Vec4; 3],
+    pub high: [Vec4; 3],
+}
+
+/// What a query looks along or around.
+pub trait Probe {
+    /// No more than the distance to anything in each box. Infinite for one that is missed, or whose sides are crossed.
+    fn distances(&self, boxes: &Boxes) -> Vec4;
+}
+
+/// Calls `visit` with each lane whose distance is within the limit, nearest first. A visit may lower the limit.
+pub fn nearest_first<const N: usize>(distances: [f32; N], limit: &mut f32, mut visit: impl FnMut(usize, &mut f32)) {
+    let (mut order, mut count) = ([0; N], 0);
+    for lane in (0..N).filter(|&lane| distances[lane] <= *limit) {
+        let mut place = count;
+        while place > 0 && distances[order[place - 1]] > distances[lane] {
+            order[place] = order[place - 1];
+            place -= 1;
+        }
+        (order[place], count) = (lane, count + 1);
+    }
+    for &lane in &order[..count] {
+        if distances[lane] <= *limit {
+            visit(lane, limit);
+        }
+    }
+}
+
 impl Node {
     const EMPTY: Self = Self { low: [[Vec4::MAX; 2]; 3], high: [[Vec4::MIN; 2]; 3] };
 
@@ -104,6 +134,23 @@ impl Tree {
                 None => self.visit(node * WIDTH + lane + 1, low, high, found),
             }
         }
+    }
+
+    /// Calls `found` with each collider whose box is within a finite limit, which it may lower. Nearer boxes come first.
+    pub fn probe(&self, probe: &impl Probe, limit: &mut f32, found: &mut impl FnMut(u32, &mut f32)) {
+        if !self.items.is_empty() {
+            self.descend(0, probe, limit, found);
+        }
+    }
+
+    fn descend(&self, node: usize, probe: &impl Probe, limit: &mut f32, found: &mut impl FnMut(u32, &mut f32)) {
+        let Node { low, high } = &self.nodes[node];
+        let group = |i: usize| probe.distances(&Boxes { low: low.map(|side| side[i]), high: high.map(|side| side[i]) });
+        let distances: [f32; WIDTH] = bytemuck::cast([group(0), group(1)]);
+        nearest_first(distances, limit, |lane, limit| match node.checked_sub(self.first_leaf) {
+            Some(leaf) => found(self.items[leaf * WIDTH + lane].collider, limit),
+            None => self.descend(node * WIDTH + lane + 1, probe, limit, found),
+        });
     }
 
     /// The box at each place, with `NONE` for a collider where it is not a collider's own. Never empty.

@@ -3,7 +3,9 @@
 use super::World;
 use super::engine::{Engine, lock};
 use super::registry::Registry;
-use crate::gpu::{Recorded, Stage};
+use crate::backend::Place;
+use crate::gpu::{self, Recorded, Stage};
+use crate::query::{Filter, Hit, Ray, RayBatch, RayHit, Rays};
 use crate::render::RenderBuffers;
 use crate::state::drawn;
 use crate::{Backend, Error, Result, limits};
@@ -103,6 +105,70 @@ impl World {
         access.guarded(|| Ok(access.queue.submit([encoder.finish()])))?;
         recorded.submitted();
         Ok(())
+    }
+}
+
+/// # Rays inside a renderer
+impl World {
+    /// Records the edits so far and then a batch of rays into your encoder. They see the steps that were recorded before
+    /// them, and fill [`RayBatch::hits`] from its start. This waits no more than [`record`](Self::record) does, and its
+    /// token is to be treated in the same way. Rays in an encoder that is dropped are not cast again.
+    ///
+    /// The CPU back end casts them now, and records the upload of the hits. It has to read a buffer of rays back, so it
+    /// answers the rays that the buffer held a frame or two ago.
+    ///
+    /// # Errors
+    /// If the rays do not fit the batch, if the filter has a predicate, or if a ray of a slice is refused. A bad ray in a
+    /// buffer gets a hit with the flag [`RayHit::INVALID`].
+    pub fn record_rays<'a>(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        batch: &mut RayBatch,
+        rays: impl Into<Rays<'a>>,
+        filter: &Filter<'_>,
+    ) -> Result<Recorded> {
+        let rays = rays.into();
+        filter.check_for_batch()?;
+        let count = batch.admit(self.backend.access.as_ref().ok_or(Error::NoDevice)?, &rays)?;
+        let recorded = if self.backend.is_gpu() { self.record(encoder, 0)? } else { Recorded::new(encoder) };
+        match (&self.engine, &self.backend.place) {
+            (Engine::Gpu(gpu), Place::Gpu(context)) => {
+                batch.record(encoder, context, &lock(gpu), &rays, &self.sieve(filter))?;
+            }
+            _ => {
+                let view = self.query()?;
+                let answer = |rays: &[Ray]| self.map_rays(rays, |ray| RayHit::answer(&view, ray, filter));
+                batch.upload(encoder, &recorded, &rays, answer)?;
+            }
+        }
+        batch.send_back(encoder, &recorded, count)?;
+        Ok(recorded)
+    }
+
+    /// A batch's hit, with its collider's name. `None` for a miss, and if the collider has since been removed, or given
+    /// another shape or mass.
+    pub fn resolve_hit(&self, hit: &RayHit) -> Option<Hit> {
+        let found = hit.found(&self.registry.model)?;
+        Some(found.hit(self.registry.owners.now(found.slot)))
+    }
+
+    pub(super) fn cast_rays_on_device(&mut self, rays: &[Ray], filter: &Filter<'_>) -> Result<Vec<Option<Hit>>> {
+        self.get_ready();
+        let (Engine::Gpu(gpu), Place::Gpu(context)) = (&self.engine, &self.backend.place) else {
+            return Err(Error::NoDevice);
+        };
+        let mut gpu = lock(gpu);
+        // The first wait refuses unsubmitted steps before anything is queued. After the second, no job can stall.
+        gpu.wait()?;
+        gpu.add_steps(&self.registry.model, &mut self.registry.changes, &self.settings, 0, Vec::new())?;
+        gpu.wait()?;
+        let hits = gpu::rays::cast_now(context, &gpu, rays, &self.sieve(filter))?;
+        Ok(hits.iter().map(|hit| self.resolve_hit(hit)).collect())
+    }
+
+    fn sieve<'a>(&self, filter: &'a Filter<'_>) -> gpu::rays::Sieve<'a> {
+        let excluded = filter.excluded.iter().filter(|&&body| self.contains(body)).map(|body| body.slot).collect();
+        gpu::rays::Sieve { filter, excluded, moving: self.registry.model.moving_colliders.len() as u32 }
     }
 }
 

@@ -16,6 +16,7 @@ impl World {
             bodies.dedup();
         }
         (self.watch, self.watched) = (watch, None);
+        self.trees.forget_latest();
         Ok(())
     }
 

@@ -1,1 +1,217 @@
 //! Queries against a world's colliders.
+
+use super::World;
+use super::engine::Engine;
+use super::registry::Registry;
+use crate::backend::Place;
+use crate::query::index::Index;
+use crate::query::{Filter, Hit, Names, Ray, View};
+use crate::spread::Spread;
+use crate::state::constants::STATIC;
+use crate::state::tree::Tree;
+use crate::state::{Motion, Pose};
+use crate::{BodyState, ColliderRef, Observation, Result, Watch};
+use rayon::prelude::*;
+use std::sync::{Arc, Mutex, PoisonError};
+
+/// Rays for one task: fewer cost more to hand over than to cast.
+const RAY_GRAIN: usize = 128;
+
+/// What views share. Each tree is made by the first view that needs it.
+#[derive(Default)]
+pub struct Trees {
+    /// How often a body has been put somewhere.
+    placements: u64,
+    statics: Kept<u64, Tree>,
+    current: Kept<State, Index>,
+    latest: Kept<State, Index>,
+}
+
+/// Tells apart the states of the moving colliders.
+#[derive(PartialEq)]
+struct State {
+    writes: u64,
+    poses: Poses,
+}
+
+enum Poses {
+    /// The steps and the placements so far.
+    After([u64; 2]),
+    Copied(Arc<[BodyState]>),
+}
+
+impl PartialEq for Poses {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::After(a), Self::After(b)) => a == b,
+            (Self::Copied(a), Self::Copied(b)) => Arc::ptr_eq(a, b),
+            _ => false,
+        }
+    }
+}
+
+/// A value, and what it was made for.
+struct Kept<K, T>(Mutex<(Option<K>, Arc<T>)>);
+
+impl<K, T: Default> Default for Kept<K, T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: PartialEq, T: Clone> Kept<K, T> {
+    /// Views that hold the old value keep it.
+    fn get(&self, key: K, renew: impl FnOnce(&mut T)) -> Arc<T> {
+        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if kept.0.as_ref() != Some(&key) {
+            renew(Arc::make_mut(&mut kept.1));
+            kept.0 = Some(key);
+        }
+        kept.1.clone()
+    }
+}
+
+impl Trees {
+    pub fn note_placement(&mut self) {
+        self.placements += 1;
+    }
+
+    pub fn forget_latest(&mut self) {
+        self.latest = Kept::default();
+    }
+}
+
+impl Names for Registry {
+    fn owner(&self, collider: u32) -> ColliderRef {
+        self.owners.now(collider)
+    }
+
+    fn static_pose(&self, body: u32) -> Pose {
+        self.get(self.handle(body)).map_or(Pose::IDENTITY, |entry| Pose {
+            position: entry.desc.position,
+            rotation: entry.desc.rotation,
+            ..Pose::IDENTITY
+        })
+    }
+}
+
+/// # Queries
+///
+/// The first view after a step or an edit sorts the moving colliders into a tree, which later views share. So ask your
+/// questions together, and make your edits together.
+impl World {
+    /// The world after every step and edit so far, for [queries](crate::query). On a GPU this waits for the steps.
+    pub fn query(&self) -> Result<View<'_>> {
+        let moving = self.engine.read(|motion| {
+            self.trees.current.get(self.state_of(motion), |index| {
+                index.renew(&self.registry.model, motion.steps, |body| Some(motion.poses[body as usize]));
+            })
+        })?;
+        Ok(self.view(moving))
+    }
+
+    /// The world as of the [`latest`](Self::latest) copy, for [queries](crate::query). This never waits, and is `None`
+    /// when that is.
+    ///
+    /// It has the static bodies as they are now, and the [watched](Self::watch) moving bodies where they were after
+    /// [`View::step`], with the colliders that they have now. A body that has been removed is never hit.
+    pub fn query_latest(&self) -> Option<View<'_>> {
+        let renew = |index: &mut Index, copy: &Observation| {
+            index.renew(&self.registry.model, copy.step, |body| {
+                let BodyState { position, rotation, .. } = copy.body(self.registry.handle(body))?;
+                Some(Pose { position, rotation, ..Pose::IDENTITY })
+            });
+        };
+        if self.watch == Watch::Nothing {
+            return None;
+        }
+        let moving = if self.backend.is_gpu() {
+            let copy = self.latest()?;
+            let state = State { writes: self.registry.moving_writes, poses: Poses::Copied(copy.states.clone()) };
+            self.trees.latest.get(state, |index| renew(index, &copy))
+        } else {
+            // The CPU makes its copy when asked, so it is asked only for a new state.
+            let state = self.engine.read(|motion| self.state_of(motion)).ok()?;
+            self.trees.latest.get(state, |index| renew(index, &self.latest().unwrap_or_default()))
+        };
+        Some(self.view(moving))
+    }
+
+    /// The first hit of each ray, after every step and edit so far. They are cast where the world runs: on the GPU, for
+    /// which this waits, or on the CPU's threads.
+    ///
+    /// ```
+    /// # use tumble3d::{Backend, BodyDesc, Shape, World, query::{Filter, Ray}};
+    /// # fn main() -> tumble3d::Result<()> {
+    /// # let mut world = World::on(&Backend::cpu());
+    /// world.add_body(BodyDesc::fixed(Shape::Plane))?;
+    /// let rain: Vec<_> = (0..1000).map(|x| Ray::new([x as f32, 5.0, 0.0], [0.0, -1.0, 0.0], 10.0)).collect();
+    /// assert!(world.cast_rays(&rain, &Filter::new())?.iter().all(|hit| hit.unwrap().distance == 5.0));
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// If a ray is refused, which the error names by its number, or if the filter has a predicate.
+    pub fn cast_rays(&mut self, rays: &[Ray], filter: &Filter<'_>) -> Result<Vec<Option<Hit>>> {
+        filter.check_for_batch()?;
+        Ray::check_all(rays)?;
+        match self.engine {
+            Engine::Cpu(_) => {
+                let view = self.query()?;
+                Ok(self.map_rays(rays, |ray| view.cast_ray(*ray, filter).ok().flatten()))
+            }
+            #[cfg(feature = "gpu")]
+            Engine::Gpu(_) => self.cast_rays_on_device(rays, filter),
+        }
+    }
+
+    pub(super) fn map_rays<T: Send>(&self, rays: &[Ray], cast: impl Fn(&Ray) -> T + Sync + Send) -> Vec<T> {
+        let all = || rays.par_iter().with_min_len(RAY_GRAIN).map(&cast).collect();
+        match &self.backend.place {
+            Place::Cpu(Some(pool)) => pool.install(all),
+            _ => all(),
+        }
+    }
+
+    fn state_of(&self, motion: &Motion) -> State {
+        State { writes: self.registry.moving_writes, poses: Poses::After([motion.steps, self.trees.placements]) }
+    }
+
+    fn view(&self, moving: Arc<Index>) -> View<'_> {
+        let registry = &self.registry;
+        let rebuild = |tree: &mut Tree| {
+            let statics = (0..).zip(&registry.model.colliders).filter(|(_, collider)| collider.kind == STATIC);
+            let bounds = statics.map(|(slot, it)| it.static_bounds(slot, &registry.static_pose(it.body)));
+            tree.rebuild(Spread::Serial, bounds);
+        };
+        let statics = registry.stale_statics.then(|| self.trees.statics.get(registry.static_writes, rebuild));
+        View { model: &registry.model, names: registry, statics, moving }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Backend, BodyDesc, Shape, Watch, World};
+    use std::sync::Arc;
+
+    #[test]
+    fn views_of_one_state_share_their_trees() {
+        let mut world = World::on(&Backend::cpu());
+        world.add_body(BodyDesc::fixed(Shape::Plane)).unwrap();
+        let ball = world.add_body(BodyDesc::dynamic(Shape::sphere(1.0))).unwrap();
+        world.watch(Watch::Everything).unwrap();
+        // While these are held, a tree that was made again would be another.
+        let trees = |world: &World| {
+            let (current, latest) = (world.query().unwrap(), world.query_latest().unwrap());
+            (current.statics.unwrap(), current.moving, latest.moving)
+        };
+        let first = trees(&world);
+        world.apply_impulse(ball, [1.0, 0.0, 0.0]).unwrap();
+        let second = trees(&world);
+        assert!(Arc::ptr_eq(&first.0, &second.0) && Arc::ptr_eq(&first.1, &second.1));
+        assert!(Arc::ptr_eq(&first.2, &second.2));
+        world.set_position(ball, [1.0, 0.0, 0.0]).unwrap();
+        let third = trees(&world);
+        assert!(Arc::ptr_eq(&first.0, &third.0) && !Arc::ptr_eq(&first.1, &third.1));
+    }
+}

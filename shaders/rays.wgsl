@@ -1,0 +1,148 @@
+// A batch of rays, one to a thread, against the tree of statics and then the tree of moving colliders.
+
+// Where a ray with a unit direction first meets a collider within its reach. The normal is a unit vector in world space.
+// `Target::cast_ray` in `src/query/target.rs` is its twin.
+fn ray_against(ray: RayLine, collider: Collider, pose: Pose, reach: f32) -> RayTouch {
+    let rotation = normalize(compose(pose.rotation, collider.rotation));
+    let offset = ray.origin - pose.position - rotate(pose.rotation, collider.position);
+    let line = RayLine(rotate(conjugate(rotation), offset), rotate(conjugate(rotation), ray.direction));
+    var touch: RayTouch;
+    if collider.shape <= PLANE {
+        let span = span_solid(line, collider);
+        if span.enter > min(span.leave, reach) || span.leave <= 0.0 {
+            return NO_TOUCH;
+        }
+        touch = RayTouch(select(span.enter, RAY_FROM_INSIDE, span.enter < 0.0), span.normal, NONE);
+    } else {
+        if collider.shape == MESH {
+            touch = touch_mesh(line, collider.data, reach);
+        } else {
+            touch = touch_heightfield(line, collider.data, collider.half, reach);
+        }
+        if touch.triangle == NONE {
+            return NO_TOUCH;
+        }
+    }
+    if touch.distance < 0.0 || square(touch.normal) < TINY {
+        return RayTouch(touch.distance, -ray.direction, touch.triangle);
+    }
+    return RayTouch(touch.distance, normalize(rotate(rotation, touch.normal)), touch.triangle);
+}
+
+fn is_excluded(body: u32) -> bool {
+    var range = vec2u(0u, volley.excluded);
+    while range.x < range.y {
+        let middle = (range.x + range.y) / 2u;
+        if excluded_bodies[middle] == body {
+            return true;
+        }
+        range = select(vec2u(range.x, middle), vec2u(middle + 1u, range.y), excluded_bodies[middle] < body);
+    }
+    return false;
+}
+
+fn passes(collider: Collider) -> bool {
+    return (collider.layers & volley.mask) != 0u
+        && ((volley.kinds >> collider.kind) & 1u) != 0u
+        && (collider.flags & volley.barred) == 0u
+        && !is_excluded(collider.body);
+}
+
+// A ray with a unit direction and a finite length. That is negative for one that `Ray::checked` would refuse.
+fn read_ray(number: u32) -> Ray {
+    let first = given[2u * number];
+    let second = given[2u * number + 1u];
+    let infinity = 0x7f800000u;
+    let length_bits = first.w & 0x7fffffffu;
+    let valid = all(is_within(first, RAY_MAX_COORDINATE).xyz & is_within(second, RAY_LONGEST_DIRECTION).xyz)
+        && !all(is_within(second, 1.0 / RAY_LONGEST_DIRECTION).xyz)
+        && (first.w <= infinity || length_bits == 0u);
+    if !valid {
+        return Ray(vec3f(), -1.0, RAY_UP, NONE);
+    }
+    let reach = bitcast<f32>(min(length_bits, bitcast<u32>(RAY_FARTHEST)));
+    return Ray(bitcast<vec3f>(first.xyz), reach, normalize(bitcast<vec3f>(second.xyz)), second.w);
+}
+
+struct RayBest {
+    touch: RayTouch,
+    // `NONE` for a miss.
+    slot: u32,
+}
+
+// One loop serves both trees, so that the shapes' code is there once. Ties go to the lower slot, as on the host.
+//
+// A tree of statics that was never written is eight leaves of collider 0, which are tested like any other.
+fn first_on(ray: Ray) -> RayBest {
+    let line = RayLine(ray.origin, ray.direction);
+    let probe = probe_along(line);
+    var best = RayBest(RayTouch(ray.max_distance, vec3f(), NONE), NONE);
+    var in_statics = (volley.kinds & (1u << STATIC)) != 0u;
+    var place = 0u;
+    while place != NONE {
+        var box: Bounds;
+        if in_statics {
+            box = statics[place];
+        } else {
+            box = tree[place];
+        }
+        let reach = max(best.touch.distance, 0.0);
+        if enters_box(probe, box.low, box.high, reach) {
+            if box.collider == NONE {
+                place = (place + 1u) * TREE_WIDTH;
+                continue;
+            }
+            let collider = colliders[box.collider];
+            if collider.body != ray.ignored_slot && passes(collider) {
+                let touch = ray_against(line, collider, poses[collider.body], reach);
+                let nearer = touch.distance < best.touch.distance
+                    || (touch.distance == best.touch.distance && box.collider < best.slot);
+                if nearer && (touch.distance >= 0.0 || volley.skips_inside == 0u) {
+                    best = RayBest(touch, box.collider);
+                }
+            }
+        }
+        place = place_after(place);
+        if place == NONE && in_statics && volley.kinds > (1u << STATIC) {
+            in_statics = false;
+            place = 0u;
+        }
+    }
+    return best;
+}
+
+fn answer(number: u32) -> RayHit {
+    var hit: RayHit;
+    // An encoder that is submitted out of turn may be bound to buffers that the state has not reached, or has left.
+    if status.moved != volley.moved {
+        return hit;
+    }
+    let ray = read_ray(number);
+    if ray.max_distance < 0.0 {
+        hit.flags = RAY_INVALID;
+        return hit;
+    }
+    let best = first_on(ray);
+    hit.distance = max(best.touch.distance, 0.0);
+    hit.point = ray.origin + ray.direction * hit.distance;
+    hit.normal = best.touch.normal;
+    hit.flags = RAY_ANSWERED;
+    hit.body = NONE;
+    hit.triangle = best.touch.triangle;
+    hit.step = status.steps;
+    if best.slot != NONE {
+        hit.flags |= RAY_HIT | select(0u, RAY_INSIDE, best.touch.distance < 0.0);
+        hit.body = colliders[best.slot].body;
+        hit.layers = colliders[best.slot].layers;
+        hit.key = vec2u(best.slot, colliders[best.slot].revision);
+    }
+    return hit;
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn cast_rays(thread: Thread) {
+    let number = index_of(thread);
+    if number < volley.rays {
+        ray_hits_mut[number] = answer(number);
+    }
+}

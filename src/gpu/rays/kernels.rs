@@ -1,0 +1,102 @@
+//! The shader module for batches of rays.
+
+use crate::gpu::access::Access;
+use crate::gpu::context::{Kernel, compile};
+use crate::gpu::source::{Resource, Source, declare};
+use crate::query::{probes, ray, spans};
+use crate::state::constants::constants;
+use crate::state::record;
+use crate::{Error, Result, limits};
+use std::collections::HashMap;
+
+const SHADERS: &str = concat!(
+    include_str!("../../../shaders/include.wgsl"),
+    include_str!("../../../shaders/math.wgsl"),
+    include_str!("../../../shaders/sort.wgsl"),
+    include_str!("../../../shaders/rays_include.wgsl"),
+    include_str!("../../../shaders/rays_solids.wgsl"),
+    include_str!("../../../shaders/rays_surfaces.wgsl"),
+    include_str!("../../../shaders/rays_tree.wgsl"),
+    include_str!("../../../shaders/rays.wgsl"),
+);
+
+constants! {
+    RAY_MAX_COORDINATE: f32 = limits::MAX_COORDINATE;
+    RAY_FARTHEST: f32 = ray::FARTHEST;
+    RAY_LONGEST_DIRECTION: f32 = ray::LONGEST_DIRECTION;
+    RAY_ENDLESS: f32 = spans::ENDLESS;
+    RAY_FROM_INSIDE: f32 = spans::INSIDE;
+    RAY_SEAM: f32 = spans::SEAM;
+    RAY_BOX_SLACK: f32 = probes::BOX_SLACK;
+    RAY_LEAST_SLOPE: f32 = probes::LEAST_SLOPE;
+    /// The bits of each coordinate in one half of a sort key. Two halves still part a pile into metres when one body
+    /// has fallen to the end of the world.
+    KEY_BITS: u32 = 10;
+}
+
+record! {
+    /// What the host tells one batch.
+    Volley {
+        rays: u32,
+        /// These four are a filter's.
+        mask: u32,
+        kinds: u32,
+        barred: u32,
+        skips_inside: u32,
+        /// How many bodies it excludes.
+        excluded: u32,
+        /// The newest job, and the moving colliders that it leaves.
+        job: u32,
+        moving: u32,
+        /// The last move into the buffers that the batch is bound to.
+        moved: u32,
+        /// The roster's room, and the shape of the tree over it.
+        listed: u32,
+        first_leaf: u32,
+        nodes: u32,
+    }
+}
+
+/// The buffers of a batch that the step's kernels have no name for.
+#[derive(Debug, Clone, Copy)]
+pub enum Own {
+    Volley,
+    Excluded,
+    Extent,
+    Tree,
+    Hits,
+}
+
+const OWN: [(Own, &str); 7] = [
+    (Own::Volley, "<uniform> volley: Volley"),
+    (Own::Excluded, "<storage> excluded_bodies: array<u32>"),
+    (Own::Extent, "<storage, read_write> extent_atomic: array<atomic<u32>, 6>"),
+    (Own::Extent, "<storage> extent: array<u32, 6>"),
+    (Own::Tree, "<storage, read_write> tree_mut: array<Bounds>"),
+    (Own::Tree, "<storage> tree: array<Bounds>"),
+    (Own::Hits, "<storage, read_write> ray_hits_mut: array<RayHit>"),
+];
+
+pub struct Kernels {
+    kernels: HashMap<String, Kernel>,
+    /// The binding of the first of `OWN`.
+    first_own: usize,
+}
+
+impl Kernels {
+    pub fn compile(access: &Access) -> Result<Self> {
+        let mut source = Source::of(&[SHADERS, &wgsl(), &declare::<Volley>()].concat());
+        let first_own = source.resources.len();
+        OWN.iter().for_each(|(_, declaration)| source.bind(Resource::Target, declaration));
+        let used = source.kernels().map_err(Error::Gpu)?;
+        access.guarded(|| Ok(Self { kernels: compile(&access.device, &source, used), first_own }))
+    }
+
+    pub fn get(&self, name: &str) -> &Kernel {
+        &self.kernels[name]
+    }
+
+    pub fn own(&self, binding: u32) -> Option<Own> {
+        (binding as usize).checked_sub(self.first_own).map(|place| OWN[place].0)
+    }
+}

@@ -1,0 +1,106 @@
+//! Which colliders a query sees.
+
+use crate::state::Collider;
+use crate::state::constants::{DYNAMIC, KINEMATIC, SENSOR, STATIC};
+use crate::{BodyHandle, BodyKind, ColliderRef, Error, Result};
+use std::{fmt, sync::Arc};
+
+/// Which colliders a query sees. The default is all but sensors.
+///
+/// ```
+/// use tumble3d::{BodyKind, query::Filter};
+/// let scenery = Filter::new().mask(0b11).kinds([BodyKind::Static]).predicate(|collider| collider.body_data != 7);
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Filter<'a> {
+    pub(crate) mask: u32,
+    /// A bit for each value of a collider's `kind`.
+    pub(crate) kinds: u32,
+    /// The flags that a collider must not have.
+    pub(crate) barred: u32,
+    pub(crate) skips_inside: bool,
+    /// Sorted.
+    pub(crate) excluded: Vec<BodyHandle>,
+    predicate: Option<Arc<dyn Fn(ColliderRef) -> bool + Send + Sync + 'a>>,
+}
+
+impl<'a> Filter<'a> {
+    /// Every collider that is not a sensor.
+    pub fn new() -> Self {
+        let kinds = 1 << STATIC | 1 << KINEMATIC | 1 << DYNAMIC;
+        Self { mask: u32::MAX, kinds, barred: SENSOR, skips_inside: false, excluded: Vec::new(), predicate: None }
+    }
+
+    /// Sees only colliders that are on one of these [layers](crate::ColliderDesc::layers). Their own masks do not count.
+    pub fn mask(self, mask: u32) -> Self {
+        Self { mask, ..self }
+    }
+
+    /// Sees only bodies of these kinds.
+    pub fn kinds(self, kinds: impl IntoIterator<Item = BodyKind>) -> Self {
+        let bit = |kind| match kind {
+            BodyKind::Static => 1 << STATIC,
+            BodyKind::Kinematic => 1 << KINEMATIC,
+            BodyKind::Dynamic => 1 << DYNAMIC,
+        };
+        Self { kinds: kinds.into_iter().fold(0, |kinds, kind| kinds | bit(kind)), ..self }
+    }
+
+    /// Sees sensors too.
+    pub fn with_sensors(self) -> Self {
+        Self { barred: 0, ..self }
+    }
+
+    /// Leaves out these bodies, as well as any that it left out before. A stale handle leaves out nothing.
+    pub fn excluding(mut self, bodies: impl IntoIterator<Item = BodyHandle>) -> Self {
+        self.excluded.extend(bodies);
+        self.excluded.sort_unstable();
+        self
+    }
+
+    /// Leaves out what would be hit with [`inside`](super::Hit::inside) set: a solid, a part of a compound or a
+    /// triangle in which a cast starts, or in which a point lies. It does not change overlaps.
+    pub fn skipping_inside(self) -> Self {
+        Self { skips_inside: true, ..self }
+    }
+
+    /// Sees only the colliders that this accepts, in place of any earlier predicate. Not for a batch of rays.
+    ///
+    /// It may be asked about a collider that is not hit, and more than once.
+    pub fn predicate(self, accepts: impl Fn(ColliderRef) -> bool + Send + Sync + 'a) -> Self {
+        Self { predicate: Some(Arc::new(accepts)), ..self }
+    }
+
+    /// `passes` in `shaders/rays.wgsl` is its twin.
+    pub(crate) fn passes(&self, collider: &Collider, owner: impl FnOnce() -> ColliderRef) -> bool {
+        if collider.layers & self.mask == 0 || self.kinds >> collider.kind & 1 == 0 || collider.flags & self.barred != 0
+        {
+            return false;
+        }
+        (self.excluded.is_empty() && self.predicate.is_none()) || {
+            let owner = owner();
+            self.excluded.binary_search(&owner.body).is_err() && self.predicate.as_ref().is_none_or(|test| test(owner))
+        }
+    }
+
+    /// The CPU refuses a predicate too, so that a program runs on both back ends or on neither.
+    pub(crate) fn check_for_batch(&self) -> Result<()> {
+        match self.predicate {
+            Some(_) => Err(Error::invalid("a batch's filter", "one with a predicate", "one that a GPU can apply")),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Default for Filter<'_> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Filter<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Filter").field("mask", &self.mask).field("excluded", &self.excluded).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,125 @@
+//! The distance between two convex shapes, by GJK on their cores.
+
+use super::convex::{Convex, Placed};
+use glam::DVec3;
+
+/// Flat shapes take a few. A round rim halves its angle with each, so this is past the precision of an `f64`.
+const ROUNDS: usize = 64;
+/// The search ends once the distance is known to this share of itself.
+const SETTLED: f64 = 1e-10;
+/// Lengths under this share of the shapes' coordinates are rounding.
+pub const NOISE: f64 = 1e-13;
+
+/// How a shape lies to an obstacle, in the obstacle's frame.
+#[derive(Clone, Copy)]
+pub struct Gap {
+    /// Along the normal. Negative in overlap.
+    pub distance: f64,
+    /// Out of the obstacle.
+    pub normal: DVec3,
+    /// On the obstacle.
+    pub point: DVec3,
+}
+
+/// A point of the shape less one of the obstacle, and the latter.
+#[derive(Clone, Copy, Default)]
+struct Corner {
+    offset: DVec3,
+    point: DVec3,
+}
+
+/// Up to three corners, and the point between them that is nearest to the origin.
+#[derive(Clone, Copy)]
+struct Simplex {
+    corners: [Corner; 3],
+    count: usize,
+    nearest: Corner,
+}
+
+/// `None` if their cores touch.
+pub fn between(shape: &Placed<'_>, obstacle: &Convex<'_>) -> Option<Gap> {
+    let corner = |way: DVec3| {
+        let point = obstacle.support(way);
+        Corner { offset: shape.support(-way) - point, point }
+    };
+    let mut simplex = Simplex::point(corner(shape.position));
+    let mut noise = NOISE * simplex.nearest.offset.abs().max_element();
+    // The widest gap along any normal so far. Unlike the nearest point's distance, it is never too large.
+    let (mut widest, mut normal) = (0.0, DVec3::ZERO);
+    for _ in 0..ROUNDS {
+        let distance = simplex.nearest.offset.length();
+        if distance <= noise {
+            return None;
+        }
+        let way = simplex.nearest.offset / distance;
+        let new = corner(way);
+        noise = noise.max(NOISE * new.offset.abs().max_element());
+        if way.dot(new.offset) > widest {
+            (widest, normal) = (way.dot(new.offset), way);
+        }
+        if distance - way.dot(new.offset) <= SETTLED * distance + noise {
+            break;
+        }
+        let next = simplex.with(new)?;
+        if next.square() >= simplex.square() {
+            break;
+        }
+        simplex = next;
+    }
+    let (distance, point) = (widest - shape.shape.radius - obstacle.radius, simplex.nearest.point);
+    (widest > 0.0).then_some(Gap { distance, normal, point: point + normal * obstacle.radius })
+}
+
+impl Simplex {
+    fn square(&self) -> f64 {
+        self.nearest.offset.length_squared()
+    }
+
+    fn nearer(self, other: Self) -> Self {
+        if other.square() < self.square() { other } else { self }
+    }
+
+    /// The nearest part that holds a new corner. `None` if the origin is enclosed.
+    fn with(&self, new: Corner) -> Option<Self> {
+        let [a, b, c] = self.corners;
+        match self.count {
+            1 => Some(Self::segment(new, a)),
+            2 => Some(Self::triangle(new, a, b)),
+            _ => {
+                let [p, q, r, s] = [a, b, c, new].map(|corner| corner.offset);
+                let volume = |a: DVec3, b: DVec3, c: DVec3| a.dot((b - a).cross(c - a));
+                let volumes = [volume(p, q, r), volume(q, p, s), volume(r, q, s), volume(p, r, s)];
+                let enclosed = volumes.iter().all(|&v| v > 0.0) || volumes.iter().all(|&v| v < 0.0);
+                let side = |from, to| Self::triangle(new, from, to);
+                (!enclosed).then(|| side(a, b).nearer(side(b, c)).nearer(side(c, a)))
+            }
+        }
+    }
+
+    fn point(a: Corner) -> Self {
+        Self { corners: [a; 3], count: 1, nearest: a }
+    }
+
+    fn segment(a: Corner, b: Corner) -> Self {
+        let edge = b.offset - a.offset;
+        let (along, square) = (-a.offset.dot(edge), edge.length_squared());
+        if along <= 0.0 || along >= square {
+            return Self::point(if along <= 0.0 { a } else { b });
+        }
+        // By cross products, which leave it square to the edge however short it is.
+        let offset = edge.cross(a.offset.cross(edge)) / square;
+        Self { corners: [a, b, b], count: 2, nearest: Corner { offset, point: a.point.lerp(b.point, along / square) } }
+    }
+
+    fn triangle(a: Corner, b: Corner, c: Corner) -> Self {
+        let normal = (b.offset - a.offset).cross(c.offset - a.offset);
+        let weight = |from: Corner, to: Corner| normal.dot(from.offset.cross(to.offset - from.offset));
+        let weights = DVec3::new(weight(b, c), weight(c, a), weight(a, b));
+        if weights.min_element() <= 0.0 {
+            return Self::segment(a, b).nearer(Self::segment(a, c)).nearer(Self::segment(b, c));
+        }
+        let point = (a.point * weights.x + b.point * weights.y + c.point * weights.z) / weights.element_sum();
+        let offset = normal * (normal.dot(a.offset) / normal.length_squared());
+        Self { corners: [a, b, c], count: 3, nearest: Corner { offset, point } }
+    }
+}

@@ -1,0 +1,144 @@
+//! One piece of a collider where it is in the world, and each kind of query against it.
+
+use super::convex::{Convex, Placed};
+use super::gap::Gap;
+use super::probes::{Around, BOX_SLACK, Moving};
+use super::spans::{INSIDE, Line, Sight};
+use super::sweep::{Obstacle, Visitor};
+use super::{Found, Ray};
+use crate::Shape;
+use crate::shape::Surface;
+use crate::state::constants::NONE;
+use crate::state::tree::Probe;
+use crate::state::{Collider, Pose};
+use glam::{DMat3, DVec3, Vec3};
+
+pub struct Target<'a> {
+    pub slot: u32,
+    pub collider: &'a Collider,
+    pub shape: &'a Shape,
+    pub pose: Pose,
+}
+
+/// Takes each hit, and may lower the limit.
+pub trait Sink: FnMut(Found, &mut f32) {}
+impl<T: FnMut(Found, &mut f32)> Sink for T {}
+
+/// A target's middle and axes.
+struct Frame {
+    position: DVec3,
+    axes: DMat3,
+}
+
+impl Frame {
+    fn take_in<'a>(&self, visitor: &Visitor<'a>) -> Visitor<'a> {
+        let (Placed { shape, position, axes }, back) = (visitor.placed, self.axes.transpose());
+        let mut visitor = *visitor;
+        visitor.placed = Placed { shape, position: back * (position - self.position), axes: back * axes };
+        visitor
+    }
+}
+
+impl Target<'_> {
+    /// `ray_against` in `shaders/rays.wgsl` is its twin.
+    pub fn cast_ray(&self, ray: &Ray, limit: &mut f32, sink: &mut impl Sink) {
+        let rotation = (self.pose.rotation * self.collider.rotation).normalize();
+        let offset = ray.origin - self.pose.position - self.pose.rotation * self.collider.position;
+        let line = Line { origin: rotation.conjugate() * offset, direction: rotation.conjugate() * ray.direction };
+        let found = |triangle, distance: f32, normal: Vec3| {
+            let normal = if distance < 0.0 { None } else { (rotation * normal).try_normalize() };
+            let (point, normal) = (ray.at(distance.max(0.0)), normal.unwrap_or(-ray.direction));
+            Found { slot: self.slot, triangle, distance, point, normal }
+        };
+        let Some(surface) = self.shape.surface() else {
+            let span = line.through(self.shape);
+            if span.enter <= span.leave.min(*limit) && span.leave > 0.0 {
+                sink(found(NONE, if span.enter < 0.0 { INSIDE } else { span.enter }, span.normal), limit);
+            }
+            return;
+        };
+        let sight = Sight::along(line);
+        surface.probe(&Moving::new(line.origin, line.direction, Vec3::ZERO), limit, &mut |part, limit| {
+            let corners @ [a, b, c] = surface.corners(part);
+            if let Some(distance) = sight.meets(corners).filter(|distance| (0.0..=*limit).contains(distance)) {
+                let normal = (b - a).cross(c - a);
+                let facing = if normal.dot(line.direction) > 0.0 { -normal } else { normal };
+                sink(found(surface.triangle(part), distance, facing), limit);
+            }
+        });
+    }
+
+    pub fn cast_shape(&self, visitor: &Visitor<'_>, direction: Vec3, limit: &mut f32, sink: &mut impl Sink) {
+        let frame = self.frame();
+        let (visitor, direction) = (frame.take_in(visitor), frame.axes.transpose() * direction.as_dvec3());
+        let probe = || {
+            let (middle, half) = visitor.placed.bounds();
+            Moving::new(middle, direction.as_vec3(), half)
+        };
+        // The slack lets a tie reach the sink, which settles it.
+        let cast = |obstacle: &Obstacle<'_>, limit: f32| {
+            visitor.cast(direction, f64::from(limit * (1.0 + BOX_SLACK)), obstacle)
+        };
+        self.each_obstacle(&frame, probe, cast, limit, sink);
+    }
+
+    /// Gives the sink each part that the visitor is in by more than its skin.
+    pub fn overlap(&self, visitor: &Visitor<'_>, sink: &mut impl Sink) {
+        let frame = self.frame();
+        let visitor = frame.take_in(visitor);
+        let probe = || {
+            let (middle, half) = visitor.placed.bounds();
+            Moving::new(middle, Vec3::ZERO, half)
+        };
+        let depth = |obstacle: &Obstacle<'_>, _| {
+            Some(obstacle.signed_gap(&visitor.placed)).filter(|gap| gap.distance < -visitor.skin)
+        };
+        self.each_obstacle(&frame, probe, depth, &mut 0.0, sink);
+    }
+
+    pub fn nearest(&self, point: Vec3, limit: &mut f32, sink: &mut impl Sink) {
+        let frame = self.frame();
+        let Visitor { placed, .. } = frame.take_in(&Visitor::point(point));
+        // A triangle has no inside, whatever rounding says.
+        let least = if self.shape.surface().is_some() { 0.0 } else { f64::MIN };
+        let gap = |obstacle: &Obstacle<'_>, _| {
+            let gap = obstacle.signed_gap(&placed);
+            let point = if gap.distance < 0.0 { placed.position } else { gap.point };
+            Some(Gap { distance: gap.distance.max(least), point, ..gap })
+        };
+        self.each_obstacle(&frame, || Around(placed.position.as_vec3()), gap, limit, sink);
+    }
+
+    fn frame(&self) -> Frame {
+        let [body, own] = [self.pose.rotation, self.collider.rotation].map(|rotation| rotation.as_dquat().normalize());
+        let position = self.pose.position.as_dvec3() + body * self.collider.position.as_dvec3();
+        Frame { position, axes: DMat3::from_quat(body * own) }
+    }
+
+    fn each_obstacle<P: Probe>(
+        &self,
+        frame: &Frame,
+        probe: impl FnOnce() -> P,
+        test: impl Fn(&Obstacle<'_>, f32) -> Option<Gap>,
+        limit: &mut f32,
+        sink: &mut impl Sink,
+    ) {
+        let mut visit = |obstacle: Obstacle<'_>, triangle: u32, limit: &mut f32| {
+            if let Some(gap) = test(&obstacle, *limit) {
+                let (point, normal) = (frame.position + frame.axes * gap.point, frame.axes * gap.normal);
+                let (distance, point, normal) = (gap.distance as f32, point.as_vec3(), normal.as_vec3());
+                sink(Found { slot: self.slot, triangle, distance, point, normal }, limit);
+            }
+        };
+        let Some(surface) = self.shape.surface() else {
+            return visit(Convex::of(self.shape).map_or(Obstacle::Plane, Obstacle::Convex), NONE, limit);
+        };
+        surface.probe(&probe(), limit, &mut |part, limit| {
+            let obstacle = match surface {
+                Surface::Heightfield(_) => Obstacle::Ground(surface.corners(part)),
+                Surface::Mesh(_) => Obstacle::Convex(Obstacle::triangle(surface.corners(part))),
+            };
+            visit(obstacle, surface.triangle(part), limit);
+        });
+    }
+}

@@ -1,0 +1,189 @@
+//! The queries themselves.
+
+use super::index::Index;
+use super::probes::{Around, Moving};
+use super::ray::checked_distance;
+use super::sweep::Visitor;
+use super::target::{Sink, Target};
+use super::{Filter, Found, Hit, Overlap, Ray};
+use crate::state::constants::{NONE, STATIC};
+use crate::state::tree::{Probe, Tree};
+use crate::state::{Model, Pose};
+use crate::{ColliderRef, Result, Shape, limits};
+use glam::{Quat, Vec3};
+use std::{fmt, sync::Arc};
+
+/// What a view has to ask its world.
+pub(crate) trait Names: Sync {
+    fn owner(&self, collider: u32) -> ColliderRef;
+    fn static_pose(&self, body: u32) -> Pose;
+}
+
+/// A world at one moment, to ask questions of. It never waits, and threads may share it.
+///
+/// It comes from [`World::query`](crate::World::query) or [`World::query_latest`](crate::World::query_latest).
+///
+/// # Errors
+/// Each query refuses a value that is not finite or is out of range, and a direction of zero. A query's own shape must
+/// be convex and bounded, or a compound of such shapes.
+#[derive(Clone)]
+pub struct View<'a> {
+    pub(crate) model: &'a Model,
+    pub(crate) names: &'a dyn Names,
+    /// There while the model's tree is behind its static colliders.
+    pub(crate) statics: Option<Arc<Tree>>,
+    pub(crate) moving: Arc<Index>,
+}
+
+impl View<'_> {
+    /// The steps that lie behind the poses that it sees.
+    pub fn step(&self) -> u64 {
+        self.moving.step
+    }
+
+    /// The first collider on a ray. Meshes and heightfields are hit from both sides.
+    pub fn cast_ray(&self, ray: Ray, filter: &Filter<'_>) -> Result<Option<Hit>> {
+        Ok(self.first_on(&ray.checked()?, filter).map(|found| self.hit(found)))
+    }
+
+    /// Every collider on a ray, each where it is first hit, nearest first.
+    pub fn cast_ray_all(&self, ray: Ray, filter: &Filter<'_>) -> Result<Vec<Hit>> {
+        let (ray, mut all) = (ray.checked()?, Vec::new());
+        let probe = Moving::new(ray.origin, ray.direction, Vec3::ZERO);
+        self.each(&probe, filter, ray.ignored_slot, &mut { ray.max_distance }, |target, &mut limit| {
+            let mut best = None;
+            target.cast_ray(&ray, &mut { limit }, &mut keep_best(&mut best, filter));
+            all.extend(best);
+        });
+        Ok(self.best_of_each(all).map(|(found, collider)| found.hit(collider)).collect())
+    }
+
+    /// The first collider that a shape meets as its origin moves along a path, without turning.
+    ///
+    /// A shape that only touches a collider can slide along it or leave it, and hits it only by moving into it.
+    ///
+    /// ```
+    /// # use tumble3d::{Backend, BodyDesc, Shape, World, glam::Quat, query::{Filter, Ray}};
+    /// # fn main() -> tumble3d::Result<()> {
+    /// # let mut world = World::on(&Backend::cpu());
+    /// world.add_body(BodyDesc::fixed(Shape::Plane))?;
+    /// let fall = Ray::new([0.0, 3.0, 0.0], [0.0, -1.0, 0.0], 10.0);
+    /// let hit = world.query()?.cast_shape(&Shape::sphere(0.5), Quat::IDENTITY, fall, &Filter::new())?;
+    /// assert_eq!(hit.unwrap().distance, 2.5);
+    /// # Ok(()) }
+    /// ```
+    pub fn cast_shape(&self, shape: &Shape, rotation: Quat, path: Ray, filter: &Filter<'_>) -> Result<Option<Hit>> {
+        let Ray { origin, direction, max_distance: mut limit, ignored_slot } = path.checked()?;
+        let mut best = None;
+        Visitor::each(shape, origin, rotation, |visitor| {
+            let (middle, half) = visitor.placed.bounds();
+            self.each(&Moving::new(middle, direction, half), filter, ignored_slot, &mut limit, |target, limit| {
+                target.cast_shape(&visitor, direction, limit, &mut keep_best(&mut best, filter));
+            });
+        })?;
+        Ok(best.map(|found| self.hit(found)))
+    }
+
+    /// Every collider that a shape overlaps, deepest first. Those that it only touches are left out.
+    pub fn overlaps(
+        &self,
+        shape: &Shape,
+        position: impl Into<Vec3>,
+        rotation: Quat,
+        filter: &Filter<'_>,
+    ) -> Result<Vec<Overlap>> {
+        let mut all = Vec::new();
+        self.each_overlap(shape, position.into(), rotation, filter, |found| all.push(found))?;
+        Ok(self.best_of_each(all).map(|(found, collider)| found.overlap(collider)).collect())
+    }
+
+    /// The nearest point of any collider within a distance, which may be infinite.
+    pub fn nearest(&self, point: impl Into<Vec3>, max_distance: f32, filter: &Filter<'_>) -> Result<Option<Hit>> {
+        let (point, mut best) = (point.into(), None);
+        limits::within("a query's point", point, limits::MAX_COORDINATE)?;
+        self.each(&Around(point), filter, NONE, &mut checked_distance(max_distance)?, |target, limit| {
+            target.nearest(point, limit, &mut keep_best(&mut best, filter));
+        });
+        Ok(best.map(|found| self.hit(found)))
+    }
+
+    /// Calls `found` for each piece and triangle that a shape overlaps, in no set order.
+    pub(crate) fn each_overlap(
+        &self,
+        shape: &Shape,
+        position: Vec3,
+        rotation: Quat,
+        filter: &Filter<'_>,
+        mut found: impl FnMut(Found),
+    ) -> Result<()> {
+        Visitor::each(shape, position, rotation, |visitor| {
+            let (middle, half) = visitor.placed.bounds();
+            self.each(&Moving::new(middle, Vec3::ZERO, half), filter, NONE, &mut 0.0, |target, _| {
+                target.overlap(&visitor, &mut |overlap, _: &mut f32| found(overlap));
+            });
+        })
+    }
+
+    /// For a ray that has been checked.
+    pub(crate) fn first_on(&self, ray: &Ray, filter: &Filter<'_>) -> Option<Found> {
+        let (probe, mut best) = (Moving::new(ray.origin, ray.direction, Vec3::ZERO), None);
+        self.each(&probe, filter, ray.ignored_slot, &mut { ray.max_distance }, |target, limit| {
+            target.cast_ray(ray, limit, &mut keep_best(&mut best, filter));
+        });
+        best
+    }
+
+    pub(crate) fn hit(&self, found: Found) -> Hit {
+        found.hit(self.names.owner(found.slot))
+    }
+
+    /// Calls `visit` with each piece that passes the filter and whose box is within the limit, which it may lower.
+    fn each(
+        &self,
+        probe: &impl Probe,
+        filter: &Filter<'_>,
+        ignored_body: u32,
+        limit: &mut f32,
+        mut visit: impl FnMut(&Target<'_>, &mut f32),
+    ) {
+        let trees = [
+            (self.statics.as_deref().unwrap_or(&self.model.statics), 1 << STATIC),
+            (&self.moving.tree, !(1 << STATIC)),
+        ];
+        for (tree, _) in trees.into_iter().filter(|(_, kinds)| filter.kinds & kinds != 0) {
+            tree.probe(probe, limit, &mut |slot, limit| {
+                let (collider, shape) = (&self.model.colliders[slot as usize], &self.model.shapes[slot as usize]);
+                if collider.body != ignored_body && filter.passes(collider, || self.names.owner(slot)) {
+                    let pose = match collider.kind {
+                        STATIC => self.names.static_pose(collider.body),
+                        _ => self.moving.poses[collider.body as usize],
+                    };
+                    visit(&Target { slot, collider, shape, pose }, limit);
+                }
+            });
+        }
+    }
+
+    /// One for each of the users' colliders, best first.
+    fn best_of_each(&self, all: Vec<Found>) -> impl Iterator<Item = (Found, ColliderRef)> {
+        let mut all: Vec<_> = all.into_iter().map(|found| (found, self.names.owner(found.slot))).collect();
+        all.sort_by(|a, b| (a.1.body, a.1.index).cmp(&(b.1.body, b.1.index)).then(a.0.order(&b.0)));
+        all.dedup_by_key(|(_, collider)| *collider);
+        all.sort_by(|a, b| a.0.order(&b.0));
+        all.into_iter()
+    }
+}
+
+fn keep_best(best: &mut Option<Found>, filter: &Filter<'_>) -> impl Sink {
+    move |found: Found, limit: &mut f32| {
+        if found.distance >= 0.0 || !filter.skips_inside {
+            found.offer(best, limit);
+        }
+    }
+}
+
+impl fmt::Debug for View<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("View").field("step", &self.step()).finish_non_exhaustive()
+    }
+}
