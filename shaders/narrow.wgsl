@@ -1,14 +1,5 @@
 // Contact points between two shapes. `src/cpu/narrow/` is its twin, and gives the reasons.
 
-// A shape in world orientation, near the origin for precision.
-struct Placed {
-    position: vec3f,
-    axes: mat3x3f,
-    half: vec3f,
-    radius: f32,
-    shape: u32,
-}
-
 // How far to look.
 struct Reach {
     margin: f32,
@@ -33,8 +24,11 @@ struct Touch {
 var<private> touch: Touch;
 
 // Each routine is called from one place only, since shader compilers inline every call.
-fn find_touch(a: Placed, b: Placed, reach: Reach) -> bool {
+fn find_touch(general: bool, a: Placed, b: Placed, reach: Reach) -> bool {
     touch.count = 0u;
+    if general {
+        return separate(a, b, reach);
+    }
     if a.shape == CUBOID && b.shape == CUBOID {
         return box_box(a, b, reach);
     }
@@ -104,10 +98,4 @@ fn reduce_points(widest: f32, margin: f32) -> array<vec4f, 4> {
 fn off_edge(point: vec3f, start: vec3f, end: vec3f) -> f32 {
     let edge = end - start;
     return distance(point - start, edge * saturate(dot(point - start, edge) / max(square(edge), TINY)));
-}
-
-// The axis with the highest score, where a later one must lead by `tie`.
-fn best_axis(scores: vec3f, tie: f32) -> u32 {
-    let best = u32(scores.y > scores.x + tie);
-    return select(best, 2u, scores.z > scores[best] + tie);
 }

@@ -16,11 +16,16 @@ mod difference;
 mod edits;
 #[cfg(feature = "gpu")]
 mod embedding;
+mod events;
+mod fast_bodies;
+mod filters;
 mod frames;
 #[cfg(feature = "gpu")]
 mod growth;
 #[cfg(feature = "gpu")]
 mod host;
+#[cfg(feature = "gpu")]
+mod instances;
 mod mass;
 mod motion;
 mod narrow_phase;
@@ -30,6 +35,11 @@ mod queries;
 mod ray_batches;
 mod repeatability;
 mod scenarios;
+mod scenes;
 mod shape_input;
+mod shapes;
+mod sleep;
+mod solids;
+mod terrain;
 #[cfg(feature = "viewer")]
 mod viewer;
