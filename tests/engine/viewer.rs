@@ -254,6 +254,38 @@ fn a_window_takes_keys_and_the_mouse_and_survives_its_faults() {
 
 #[test]
 #[cfg(target_os = "linux")]
+fn hulls_cylinders_and_compounds_can_be_grabbed() {
+    let desktop = Desktop::start("view shapes:18 --size 700x400 --backend cpu --json");
+    desktop.expect_drawn_at([700, 400]);
+    desktop.send("windowfocus --sync %1");
+    ["h", "space", "r"].into_iter().for_each(|key| desktop.key(key));
+    desktop.expect("reset");
+    // A hull, a cylinder and a compound's seat.
+    for (x, y, slot) in [(408, 228, 9), (308, 211, 7), (261, 165, 10)] {
+        desktop.mouse(&format!("mousemove {x} {y}"));
+        desktop.let_run(0);
+        desktop.mouse(&format!("mousedown 1 mousemove {} {y}", x + 9));
+        assert_eq!(desktop.expect("grab")["body"], slot);
+        desktop.mouse("mouseup 1");
+        desktop.expect("release");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_key_turns_sleep_off() {
+    let desktop = Desktop::start("view wall:2 --size 300x200 --backend cpu --json");
+    desktop.expect_drawn_at([300, 200]);
+    desktop.send("windowfocus --sync %1");
+    for (steps, awake) in [(120, 0), (5, 3)] {
+        desktop.let_run(steps);
+        desktop.key("z");
+        assert_eq!(desktop.expect("sleep")["awake"], awake);
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
 fn a_window_closes_on_request_or_after_its_frames() {
     let desktop = Desktop::start("view wall:3 --size 300x200 --json");
     desktop.expect("drawn");

@@ -12,7 +12,7 @@ const STONE: u64 = pack([176, 176, 174], 255);
 const CLAY: u64 = pack([190, 166, 144], 255);
 const GRASS: u64 = pack([150, 164, 132], 255);
 /// The shader draws what is not opaque as a cage, which casts no shadow.
-const CAGE: u64 = pack([96, 112, 134], 0);
+pub const CAGE: u64 = pack([96, 112, 134], 0);
 
 const fn pack([red, green, blue]: [u8; 3], alpha: u8) -> u64 {
     u32::from_le_bytes([red, green, blue, alpha]) as u64

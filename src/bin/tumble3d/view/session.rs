@@ -19,7 +19,7 @@ pub const HISTORY: usize = 120;
 const SLOW_MOTION: u32 = 5;
 /// More bodies than this between walls are being poured into a bin.
 const POURED_BODIES: usize = 200;
-/// The most of a terrain that the first picture frames, as half extents in widths of a body.
+/// How much of a terrain the first picture frames, as half extents in widths of a body.
 const TERRAIN_SHOWN: Vec3 = Vec3::new(14.0, 4.0, 14.0);
 
 pub struct Session {
@@ -108,10 +108,8 @@ impl Session {
         }
         if self.is_on_terrain() {
             // All of a wide rain would be specks, so the picture is of its middle, down where the bodies land.
-            let [low, high] = self.stage;
-            let (middle, half) = (low.midpoint(high).with_y(0.0), 0.5 * (high - low));
-            let half = half.min(TERRAIN_SHOWN * self.unit);
-            self.stage = [middle - half, middle + half];
+            let middle = self.stage[0].midpoint(self.stage[1]).with_y(0.0);
+            self.stage = [-1.0, 1.0].map(|side| middle + side * TERRAIN_SHOWN * self.unit);
         }
         Ok(())
     }

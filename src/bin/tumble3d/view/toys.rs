@@ -4,6 +4,7 @@ use super::camera::Ray;
 use super::session::Session;
 use super::{hand, paint};
 use tumble3d::glam::{Quat, Vec3, vec3};
+use tumble3d::query::Hit;
 use tumble3d::{BodyDesc, BodyKind, ColliderDesc, Result, Shape};
 
 /// A thrown ball gets to where it is aimed in about this time, s.
@@ -17,11 +18,12 @@ impl Session {
         self.stage[0].distance(self.stage[1])
     }
 
-    /// What a ray points at: a body, the ground, or else the place nearest to the middle of the scene.
-    fn aim(&mut self, ray: Ray) -> Result<Vec3> {
+    /// What a ray points at: a body, the ground nearby, or else the place nearest to the middle of the scene.
+    fn aim(&self, ray: Ray) -> Result<Vec3> {
         let middle = (self.stage[0].midpoint(self.stage[1]) - ray.origin).dot(ray.direction).max(self.unit);
-        let ground = Some(-ray.origin.y / ray.direction.y).filter(|ground| (0.0..2.0 * middle).contains(ground));
-        Ok(ray.at(hand::pick(&mut self.world, ray)?.map(|hit| hit.1).or(ground).unwrap_or(middle)))
+        let near =
+            |hit: &Hit| hit.distance < 2.0 * middle || self.world.kind(hit.collider.body) != Ok(BodyKind::Static);
+        Ok(hand::pick(&self.world, ray)?.filter(near).map_or(ray.at(middle), |hit| hit.point))
     }
 
     pub fn throw(&mut self, ray: Ray) -> Result<()> {
