@@ -30,15 +30,11 @@ fn ray_against(ray: RayLine, collider: Collider, pose: Pose, reach: f32) -> RayT
 }
 
 fn is_excluded(body: u32) -> bool {
-    var range = vec2u(0u, volley.excluded);
-    while range.x < range.y {
-        let middle = (range.x + range.y) / 2u;
-        if excluded_bodies[middle] == body {
-            return true;
-        }
-        range = select(vec2u(range.x, middle), vec2u(middle + 1u, range.y), excluded_bodies[middle] < body);
+    var span = vec2u(0u, volley.excluded);
+    while span.x < span.y {
+        span = halved(span, excluded_bodies[middle_of(span)] < body);
     }
-    return false;
+    return span.x < volley.excluded && excluded_bodies[span.x] == body;
 }
 
 fn passes(collider: Collider) -> bool {

@@ -109,10 +109,9 @@ fn span_cone(line: RayLine, radius: f32, half_height: f32) -> RaySpan {
 }
 
 fn span_hull(line: RayLine, data: u32) -> RaySpan {
-    let counts = geometry[data];
     var span = WHOLE_SPAN;
-    for (var face = 0u; face < counts.y && span.enter <= span.leave; face++) {
-        let plane = bitcast<vec4f>(geometry[data + 1u + counts.x + 2u * face]);
+    for (var face = 0u; face < geometry[data].y && span.enter <= span.leave; face++) {
+        let plane = bitcast<vec4f>(geometry[hull_face(data, face)]);
         span = span_and(span, span_below(line, plane.xyz, plane.w));
     }
     return span;

@@ -41,18 +41,6 @@ fn enters_box(probe: RayProbe, low: vec3f, high: vec3f, reach: f32) -> bool {
     return crossing.x <= crossing.y;
 }
 
-// The next place of a complete tree that is not under this one, or `NONE`: see `src/state/tree.rs`.
-fn place_after(place: u32) -> u32 {
-    var last = place;
-    while last % TREE_WIDTH == TREE_WIDTH - 1u {
-        if last < TREE_WIDTH {
-            return NONE;
-        }
-        last = last / TREE_WIDTH - 1u;
-    }
-    return last + 1u;
-}
-
 // The axes of a frame in which a line is the Z axis.
 fn sight_along(direction: vec3f) -> mat3x3f {
     let x = normalize(cross(direction, unit_axis(u32(abs(direction.x) > 0.5))));
@@ -90,52 +78,38 @@ fn meet_triangle(line: RayLine, sight: mat3x3f, corners: mat3x3f, triangle: u32,
     return RayTouch(along, select(normal, -normal, dot(normal, line.direction) > 0.0), triangle);
 }
 
-fn geometry_point(quad: u32) -> vec3f {
-    return bitcast<vec4f>(geometry[quad]).xyz;
-}
-
 // Its triangle is `NONE` for a miss.
 fn touch_mesh(line: RayLine, data: u32, reach: f32) -> RayTouch {
-    let starts = data + geometry[data];
     let probe = probe_along(line);
     let sight = sight_along(line.direction);
     var best = RayTouch(reach, RAY_UP, NONE);
     var place = 0u;
     while place != NONE {
-        let quad = starts.x + 2u * place;
+        let quad = data + geometry[data].x + 2u * place;
         if enters_box(probe, geometry_point(quad), geometry_point(quad + 1u), best.distance) {
             let part = geometry[quad].w;
             if part == NONE {
                 place = (place + 1u) * TREE_WIDTH;
                 continue;
             }
-            let vertices = starts.z + geometry[starts.y + 2u * part].xyz;
-            let corners = mat3x3f(geometry_point(vertices.x), geometry_point(vertices.y), geometry_point(vertices.z));
-            best = meet_triangle(line, sight, corners, geometry[starts.y + 2u * part + 1u].w, best);
+            let triangle = geometry[mesh_part(data, part) + 1u].w;
+            best = meet_triangle(line, sight, surface_corners(MESH, data, part), triangle, best);
         }
         place = place_after(place);
     }
     return best;
 }
 
-fn field_sample(data: u32, at: vec2u) -> vec3f {
-    let cells = geometry[data].xy;
-    let number = at.y * (cells.x + 1u) + at.x;
-    let level = (vec2f(at) - 0.5 * vec2f(cells)) * geometry_point(data + 1u).xy;
-    return vec3f(level.x, bitcast<f32>(geometry[data + 2u + number / 4u][number % 4u]), level.y);
-}
-
 // A cell's two triangles are holes together.
-fn meet_cell(line: RayLine, sight: mat3x3f, data: u32, cell: vec2u, best: RayTouch) -> RayTouch {
-    let head = geometry[data];
-    let part = 2u * (cell.y * head.x + cell.x);
-    if head.z != 0u && extractBits(geometry[data + head.z + part / 16u][part / 4u % 4u], part % 4u * 8u, 8u) == HOLE {
+fn meet_cell(line: RayLine, sight: mat3x3f, data: u32, cell: vec2i, best: RayTouch) -> RayTouch {
+    let part = field_part(data, cell, 0);
+    if field_mark(data, part) == HOLE {
         return best;
     }
-    let next_x = field_sample(data, cell + vec2u(1u, 0u));
-    let next_z = field_sample(data, cell + vec2u(0u, 1u));
-    let first = meet_triangle(line, sight, mat3x3f(field_sample(data, cell), next_z, next_x), part, best);
-    return meet_triangle(line, sight, mat3x3f(field_sample(data, cell + 1u), next_x, next_z), part + 1u, first);
+    let next_x = field_point(data, cell + vec2i(1, 0));
+    let next_z = field_point(data, cell + vec2i(0, 1));
+    let first = meet_triangle(line, sight, mat3x3f(field_point(data, cell), next_z, next_x), part, best);
+    return meet_triangle(line, sight, mat3x3f(field_point(data, cell + 1), next_x, next_z), part + 1u, first);
 }
 
 // Walks the rows of cells across the axis along which the ray crosses most, and in each the few that it may touch.
@@ -147,10 +121,10 @@ fn touch_heightfield(line: RayLine, data: u32, half: vec3f, reach: f32) -> RayTo
         return best;
     }
     // From here on, lengths are in cells, and the first axis is the one that is walked.
-    let size = geometry_point(data + 1u).xy;
+    let size = field_cell_size(data);
     let swapped = abs(line.direction.z) * size.x > abs(line.direction.x) * size.y;
     let cell_size = select(size, size.yx, swapped);
-    let cells = vec2f(select(geometry[data].xy, geometry[data].yx, swapped));
+    let cells = vec2f(select(field_cells(data), field_cells(data).yx, swapped));
     let origin = select(line.origin.xz, line.origin.zx, swapped) / cell_size + 0.5 * cells;
     let rate = select(line.direction.xz, line.direction.zx, swapped) / cell_size;
     // The cap bounds the work where rounding is coarser than the grid.
@@ -167,9 +141,9 @@ fn touch_heightfield(line: RayLine, data: u32, half: vec3f, reach: f32) -> RayTo
         }
         let across = origin.y + rate.y * clamp(sides, crossing.xx, crossing.yy);
         let span = vec2f(min(across.x, across.y) - slack.y, max(across.x, across.y) + slack.y);
-        let columns = vec2u(clamp(span, vec2f(), vec2f(cells.y - 1.0)));
+        let columns = vec2i(clamp(span, vec2f(), vec2f(cells.y - 1.0)));
         for (var column = columns.x; column <= columns.y; column++) {
-            let cell = vec2u(u32(row), column);
+            let cell = vec2i(i32(row), column);
             best = meet_cell(line, sight, data, select(cell, cell.yx, swapped), best);
         }
     }

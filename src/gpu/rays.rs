@@ -148,7 +148,7 @@ impl Caster {
                 Rays::Buffer(rays) => (rays.buffer().clone(), rays.offset()),
             };
             let volley = access.filled("volley", bytes_of(&volley), Usage::UNIFORM)?;
-            // A binding may not be empty.
+            // One more, as a binding may not be empty.
             let excluded = access.filled("excluded", cast_slice(&[excluded, &[0][..]].concat()), Usage::STORAGE)?;
             encoder.copy_buffer_to_buffer(&source, start, &scratch.rays, 0, u64::from(count) * size_of::<Ray>() as u64);
             encoder.clear_buffer(&scratch.extent, 0, None);

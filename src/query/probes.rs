@@ -46,3 +46,54 @@ impl Probe for Around {
         squares.map(f32::sqrt) * (1.0 - BOX_SLACK) - BOX_SLACK * self.0.abs().max_element()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Heightfield, Shape};
+    use std::cell::Cell;
+
+    struct Counted<'a, P>(P, &'a Cell<u32>);
+
+    impl<P: Probe> Probe for Counted<'_, P> {
+        fn distances(&self, boxes: &Boxes) -> Vec4 {
+            self.1.set(self.1.get() + 1);
+            self.0.distances(boxes)
+        }
+    }
+
+    /// The groups of boxes and the triangles that a probe looks at. Each triangle ends the search at its first corner.
+    fn cost(shape: &Shape, probe: impl Probe, from: Vec3, mut limit: f32) -> u32 {
+        let (surface, count) = (shape.surface().unwrap(), Cell::new(0));
+        let mut found = false;
+        surface.probe(&Counted(probe, &count), &mut limit, &mut |part, limit| {
+            count.set(count.get() + 1);
+            (*limit, found) = (limit.min(surface.corners(part)[0].distance(from)), true);
+        });
+        assert!(found);
+        count.get()
+    }
+
+    fn hills(side: usize) -> Heightfield {
+        let heights: Vec<_> =
+            (0..side * side).map(|i| ((i % side) as f32 * 0.1).sin() + ((i / side) as f32 * 0.1).sin()).collect();
+        Heightfield::new([side; 2], [side as f32 - 1.0; 2], heights).unwrap()
+    }
+
+    #[test]
+    fn a_query_on_millions_of_triangles_looks_at_a_few_hundred() {
+        let small = hills(709);
+        let corners = (0..small.triangle_count()).flat_map(|number| small.triangle(number).unwrap());
+        let mesh = Shape::mesh(corners, (0..small.triangle_count() as u32).map(|i| [3 * i, 3 * i + 1, 3 * i + 2]));
+        for shape in [hills(2049).into(), mesh.unwrap()] {
+            let (eye, way) = (Vec3::new(-340.0, 60.0, -300.0), Vec3::new(1.0, -0.1, 0.9).normalize());
+            let costs = [
+                cost(&shape, Moving::new(eye, way, Vec3::ZERO), eye, 1e7),
+                cost(&shape, Moving::new(eye, way, Vec3::ONE), eye, 1e7),
+                cost(&shape, Moving::new(Vec3::ZERO, Vec3::ZERO, Vec3::splat(2.0)), Vec3::ZERO, 0.0),
+                cost(&shape, Around(eye), eye, 1e7),
+            ];
+            assert!(costs.iter().all(|&cost| cost < 500), "{costs:?}");
+        }
+    }
+}

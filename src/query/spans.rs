@@ -140,7 +140,8 @@ pub struct Sight {
 
 impl Sight {
     pub fn along(line: Line) -> Self {
-        let (x, y) = line.direction.any_orthonormal_pair();
+        let x = line.direction.cross(if line.direction.x.abs() > 0.5 { Vec3::Y } else { Vec3::X }).normalize();
+        let y = line.direction.cross(x);
         Self {
             origin: line.origin.into(),
             axes: Mat3A::from_cols(x.into(), y.into(), line.direction.into()).transpose(),

@@ -1,6 +1,6 @@
 //! Convex hulls.
 
-use super::quickhull::{Cloud, Facet};
+use super::quickhull::{Cloud, Facet, corners_of};
 use super::{at_most, check_points};
 use crate::state::constants::FACE_CORNERS;
 use crate::{Error, Result, limits};
@@ -56,9 +56,7 @@ impl Hull {
         }
         let cloud = Cloud::new(&points);
         let facets = cloud.hull(Self::MAX_VERTICES)?;
-        let mut used: Vec<_> = facets.iter().flat_map(|facet| facet.corners).collect();
-        used.sort_unstable();
-        used.dedup();
+        let used = corners_of(&facets);
         let number = |point: usize| used.partition_point(|&other| other < point) as u32;
         let vertices: Vec<_> = used.iter().map(|&point| points[point]).collect();
         let triangles: Vec<_> = facets.iter().map(|facet| facet.corners.map(number)).collect();

@@ -1,20 +1,22 @@
 //! Triangle meshes.
 
 use super::surface::Paint;
-use super::{Compound, Shape, at_most, box_around, check_points};
+use super::{Compound, Hull, Shape, at_most, box_around, check_points};
 use crate::spread::Spread;
 use crate::state::constants::NONE;
 use crate::state::{Bounds, tree::Tree};
 use crate::{Error, Material, Result, limits};
-use glam::{Quat, Vec3};
+use glam::{Quat, Vec3, Vec3A};
 use parry3d::transformation::vhacd::{VHACD, VHACDParameters};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 /// A triangle that is under this share of its length in width has a normal that is mostly rounding.
 const SLIVER: f64 = 1e-6;
-/// The thickness of a flat part of a decomposition, as a share of the mesh's size.
+/// Half the thickness of a flat part of a decomposition, as a share of the mesh's largest half extent.
 const SHEET: f32 = 0.01;
+/// A mesh counts as convex while it lies no deeper in its hull than this share of the way to the centre.
+const DENT: f32 = 0.01;
 
 /// Triangles in any number and order: open or closed, wound either way, with shared or repeated vertices. Clones share
 /// it.
@@ -109,6 +111,8 @@ impl TriangleMesh {
 
     /// Hulls that together have about its form, by V-HACD. This is what a dynamic body collides with and weighs.
     ///
+    /// A closed convex mesh gives one hull, and a flat one gets a thickness of 1% of its size.
+    ///
     /// The first call can take a second or more, and the mesh keeps the result.
     pub fn decomposition(&self) -> Result<Compound> {
         self.data.decomposition.get_or_init(|| self.data.decompose()).clone()
@@ -124,7 +128,30 @@ impl MeshData {
         Some(self.parts[part as usize].beyond[edge]).filter(|&far| far != NONE).map(|far| self.point(far))
     }
 
+    /// Its hull, if it is closed and has no dent. V-HACD would cut up a thin one, for the steps of its own voxels.
+    fn as_hull(&self) -> Option<Shape> {
+        if self.parts.iter().any(|part| part.beyond.contains(&NONE)) {
+            return None;
+        }
+        let mut used: Vec<_> = self.parts.iter().flat_map(|part| part.corners).collect();
+        used.sort_unstable();
+        used.dedup();
+        let hull = Hull::new(used.into_iter().map(|vertex| self.vertices[vertex as usize])).ok()?;
+        let is_outermost = |point: Vec3| {
+            let point = Vec3A::from(point - hull.0.middle);
+            hull.0.faces.iter().any(|face| face.normal.dot(point) >= (1.0 - DENT) * face.distance)
+        };
+        let is_undented = |part: &MeshPart| {
+            let [a, b, c] = part.corners.map(|vertex| self.vertices[vertex as usize]);
+            [(a + b + c) / 3.0, a.midpoint(b), b.midpoint(c), c.midpoint(a), a, b, c].into_iter().all(is_outermost)
+        };
+        self.parts.iter().all(is_undented).then(|| hull.clone().into())
+    }
+
     fn decompose(&self) -> Result<Compound> {
+        if let Some(hull) = self.as_hull() {
+            return Compound::new([hull.at(Vec3::ZERO, Quat::IDENTITY)]);
+        }
         // At unit size, since parry's tolerances are absolute. Unused vertices must not widen its grid.
         let size = self.half.max_element();
         let unit = |vertex: u32| (self.point(vertex).clamp(-self.half, self.half) / size).to_array().into();

@@ -62,8 +62,39 @@ impl<'a> Cloud<'a> {
         Ok(if normal.dot(self.at(d) - start) < 0.0 { [a, b, c, d] } else { [a, c, b, d] })
     }
 
-    /// The hull of at most this many of the points.
+    /// The hull of at most this many of the points, each of which is a corner.
     pub fn hull(&self, most: usize) -> Result<Vec<Facet>> {
+        let facets = self.grow(most)?;
+        let mut kept = corners_of(&facets);
+        let count = kept.len();
+        // Where points share an edge or a face, rounding decides which is furthest, and it may be one in the middle.
+        for place in (0..count).rev() {
+            let point = kept.remove(place);
+            if self.stands_out(point, &kept, &facets) {
+                kept.insert(place, point);
+            }
+        }
+        Ok(if kept.len() == count { facets } else { self.hull_of(&kept).unwrap_or(facets) })
+    }
+
+    fn hull_of(&self, chosen: &[usize]) -> Result<Vec<Facet>> {
+        let points: Vec<_> = chosen.iter().map(|&point| self.points[point]).collect();
+        let mut facets = Cloud { points: &points, ..*self }.grow(points.len())?;
+        facets.iter_mut().for_each(|facet| facet.corners = facet.corners.map(|corner| chosen[corner]));
+        Ok(facets)
+    }
+
+    /// Whether a corner of these facets lies outside the hull of some other points.
+    fn stands_out(&self, point: usize, others: &[usize], facets: &[Facet]) -> bool {
+        let leads = |way: DVec3, other: usize| way.dot(self.at(point) - self.at(other)) > self.tolerance;
+        let around = facets.iter().filter(|facet| facet.corners.contains(&point));
+        let outwards = around.map(|facet| facet.normal).sum::<DVec3>().normalize_or_zero();
+        // The first test is cheap, and settles nearly every true corner.
+        others.iter().all(|&other| leads(outwards, other))
+            || self.hull_of(others).map_or(true, |hull| hull.iter().any(|facet| leads(facet.normal, facet.corners[0])))
+    }
+
+    fn grow(&self, most: usize) -> Result<Vec<Facet>> {
         let [a, b, c, d] = self.tetrahedron()?;
         let mut facets = Vec::from([[a, b, c], [b, a, d], [c, b, d], [a, c, d]].map(|corners| self.facet(corners)));
         for _ in 4..most {
@@ -79,6 +110,14 @@ impl<'a> Cloud<'a> {
         }
         Ok(facets)
     }
+}
+
+/// In rising order.
+pub fn corners_of(facets: &[Facet]) -> Vec<usize> {
+    let mut corners: Vec<_> = facets.iter().flat_map(|facet| facet.corners).collect();
+    corners.sort_unstable();
+    corners.dedup();
+    corners
 }
 
 fn edges_of([a, b, c]: [usize; 3]) -> [[usize; 2]; 3] {

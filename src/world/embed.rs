@@ -154,7 +154,7 @@ impl World {
     }
 
     pub(super) fn cast_rays_on_device(&mut self, rays: &[Ray], filter: &Filter<'_>) -> Result<Vec<Option<Hit>>> {
-        self.get_ready();
+        self.get_ready(0);
         let (Engine::Gpu(gpu), Place::Gpu(context)) = (&self.engine, &self.backend.place) else {
             return Err(Error::NoDevice);
         };

@@ -57,9 +57,6 @@ pub fn oracles(shape: &Shape, pose: Pose) -> Vec<(Pose, SharedShape)> {
         corners.map(|[a, b, c]| (pose, SharedShape::triangle(a, b, c))).collect()
     };
     let one = match shape {
-        &Shape::Cylinder { radius, half_height } => SharedShape::cylinder(half_height, radius),
-        &Shape::Cone { radius, half_height } => SharedShape::cone(half_height, radius),
-        Shape::Hull(hull) => SharedShape::convex_hull(hull.vertices()).unwrap(),
         Shape::Plane => SharedShape::halfspace(Vec3::Y),
         Shape::Heightfield(field) => return triangles(field.triangle_count()),
         Shape::Mesh(mesh) => return triangles(mesh.triangles().len()),
@@ -67,7 +64,7 @@ pub fn oracles(shape: &Shape, pose: Pose) -> Vec<(Pose, SharedShape)> {
             let parts = compound.parts().iter();
             return parts.flat_map(|p| oracles(&p.shape, pose * Pose::from_parts(p.position, p.rotation))).collect();
         }
-        _ => crate::narrow_phase::oracle(shape),
+        _ => crate::solids::oracle(shape),
     };
     vec![(pose, one)]
 }

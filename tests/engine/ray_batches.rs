@@ -7,17 +7,20 @@ use bytemuck::cast_slice;
 use fastrand::Rng;
 use tumble3d::glam::{Vec3, vec3};
 use tumble3d::query::{self, Filter, Hit, Ray, RayBatch, RayHit, Rays};
-use tumble3d::{Backend, BodyDesc, BodyKind, Error, Shape, World, render, wgpu};
+use tumble3d::{Backend, BodyDesc, BodyKind, ColliderRef, Error, Shape, World, render, wgpu};
 use wgpu::BufferUsages as Usage;
 use wgpu::util::DeviceExt;
 
 const DOWN: Vec3 = Vec3::NEG_Y;
 
+fn name(hit: &Option<Hit>) -> Option<(ColliderRef, Option<u32>, bool)> {
+    hit.map(|hit| (hit.collider, hit.triangle, hit.inside))
+}
+
 /// Returns how many hit. Normals are compared loosely, as rounding turns them where a ray grazes a curve.
 fn assert_agree(ours: &[Option<Hit>], theirs: &[Option<Hit>]) -> usize {
     assert_eq!(ours.len(), theirs.len());
     for (number, (ours, theirs)) in ours.iter().zip(theirs).enumerate() {
-        let name = |hit: &Option<Hit>| hit.map(|hit| (hit.collider, hit.triangle, hit.inside));
         assert_eq!(name(ours), name(theirs), "ray {number}: {ours:?} against {theirs:?}");
         if let (Some(ours), Some(theirs)) = (ours, theirs) {
             let (squareness, scale) = (ours.normal.dot(ours.point - theirs.point).abs(), 1.0 + ours.distance);
@@ -64,13 +67,23 @@ fn the_back_ends_agree_on_100_000_rays_through_a_crowd() {
     let mut rng = Rng::with_seed(2);
     let descs = clutter(&mut rng, 3000, 25.0);
     let rays: Vec<_> = (0..100_000).map(|_| any_ray(&mut rng, 25.0)).collect();
-    let [cpu, gpu] = [threads(2), gpu()].map(|backend| {
-        let mut world = World::on(&backend);
-        let bodies = world.add_bodies(descs.clone()).unwrap();
-        let some = Filter::new().mask(5).with_sensors().skipping_inside().excluding(bodies.into_iter().step_by(5));
-        [world.cast_rays(&rays, &Filter::new()).unwrap(), world.cast_rays(&rays[..10_000], &some).unwrap()].concat()
-    });
-    assert!((50_000..100_000).contains(&assert_agree(&gpu, &cpu)));
+    let mut worlds = [threads(2), gpu()].map(|backend| World::on(&backend));
+    let [bodies, _] = worlds.each_mut().map(|world| world.add_bodies(descs.clone()).unwrap());
+    let some = Filter::new().mask(5).with_sensors().skipping_inside().excluding(bodies.into_iter().step_by(5));
+    for (rays, filter) in [(&rays[..], Filter::new()), (&rays[..10_000], some)] {
+        let [mut cpu, mut gpu] = worlds.each_mut().map(|world| world.cast_rays(rays, &filter).unwrap());
+        // Rounding decides a ray that passes within microns of an outline. A nudge must then give the other answer.
+        let split: Vec<_> = (0..rays.len()).filter(|&i| name(&cpu[i]) != name(&gpu[i])).collect();
+        assert!(split.len() <= rays.len() / 10_000, "{split:?}");
+        for i in split {
+            let nudged = [(); 40].map(|()| {
+                Ray::new(rays[i].origin + any_vector(&mut rng, 3e-5), rays[i].direction, rays[i].max_distance)
+            });
+            assert!(on_the_host(&worlds[0], &nudged, &filter).iter().any(|hit| name(hit) == name(&gpu[i])), "ray {i}");
+            (cpu[i], gpu[i]) = (None, None);
+        }
+        assert!((rays.len() / 3..rays.len()).contains(&assert_agree(&gpu, &cpu)));
+    }
 }
 
 #[test]

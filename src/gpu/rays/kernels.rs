@@ -13,6 +13,8 @@ const SHADERS: &str = concat!(
     include_str!("../../../shaders/include.wgsl"),
     include_str!("../../../shaders/math.wgsl"),
     include_str!("../../../shaders/sort.wgsl"),
+    include_str!("../../../shaders/support.wgsl"),
+    include_str!("../../../shaders/surface.wgsl"),
     include_str!("../../../shaders/rays_include.wgsl"),
     include_str!("../../../shaders/rays_solids.wgsl"),
     include_str!("../../../shaders/rays_surfaces.wgsl"),
