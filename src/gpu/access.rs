@@ -23,6 +23,11 @@ impl Access {
         Self { device: device.clone(), queue: queue.clone(), limit, lost: Arc::default() }
     }
 
+    /// Whether one is a clone of the other. Comparing devices would not do: those of two instances may be equal.
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.lost, &other.lost)
+    }
+
     /// A device has one such callback, so this is not for a host's.
     pub fn listen_for_loss(&self) {
         let lost = self.lost.clone();

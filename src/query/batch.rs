@@ -62,7 +62,7 @@ pub struct RayBatch {
 }
 
 impl RayBatch {
-    /// Room for up to this many rays.
+    /// Room for up to this many rays, for the worlds on this back end.
     ///
     /// # Errors
     /// [`Error::NoDevice`] unless the back end is a GPU or the CPU [`with_device`](Backend::with_device), and
@@ -94,8 +94,8 @@ impl RayBatch {
 
     /// Checks all that an encoder would report late, or by a panic. Returns the count.
     pub(crate) fn admit(&self, access: &Access, rays: &Rays<'_>) -> Result<usize> {
-        if access.device != self.access.device {
-            return Err(Error::invalid("a batch's device", "another", "the world's"));
+        if !access.is(&self.access) {
+            return Err(Error::invalid("a batch's back end", "another", "the world's, or a clone of it"));
         }
         if rays.len() > self.caster.capacity {
             return Err(Error::invalid("the number of rays", rays.len(), format!("at most {}", self.caster.capacity)));

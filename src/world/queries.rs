@@ -6,8 +6,6 @@ use super::registry::Registry;
 use crate::backend::Place;
 use crate::query::index::Index;
 use crate::query::{Filter, Hit, Names, Ray, View};
-use crate::spread::Spread;
-use crate::state::constants::STATIC;
 use crate::state::tree::Tree;
 use crate::state::{Motion, Pose};
 use crate::{BodyState, ColliderRef, Observation, Result, Watch};
@@ -87,11 +85,7 @@ impl Names for Registry {
     }
 
     fn static_pose(&self, body: u32) -> Pose {
-        self.get(self.handle(body)).map_or(Pose::IDENTITY, |entry| Pose {
-            position: entry.desc.position,
-            rotation: entry.desc.rotation,
-            ..Pose::IDENTITY
-        })
+        self.fixed_pose(body)
     }
 }
 
@@ -179,11 +173,7 @@ impl World {
 
     fn view(&self, moving: Arc<Index>) -> View<'_> {
         let registry = &self.registry;
-        let rebuild = |tree: &mut Tree| {
-            let statics = (0..).zip(&registry.model.colliders).filter(|(_, collider)| collider.kind == STATIC);
-            let bounds = statics.map(|(slot, it)| it.static_bounds(slot, &registry.static_pose(it.body)));
-            tree.rebuild(Spread::Serial, bounds);
-        };
+        let rebuild = |tree: &mut Tree| registry.rebuild_statics(tree);
         let statics = registry.stale_statics.then(|| self.trees.statics.get(registry.static_writes, rebuild));
         View { model: &registry.model, names: registry, statics, moving }
     }

@@ -6,6 +6,7 @@ use crate::spread::Spread;
 use crate::state::constants::{FREE, SENSOR, STATIC};
 use crate::state::drawn::Instances;
 use crate::state::geometry::identity;
+use crate::state::tree::Tree;
 use crate::state::{Body, Changes, Collider, Model, Pose};
 use crate::{BodyDesc, BodyHandle, BodyKind, ColliderRef, Error, Part, Result, Shape};
 use bytemuck::Zeroable;
@@ -211,12 +212,19 @@ impl Registry {
             return;
         }
         self.changes.statics = true;
+        let mut tree = std::mem::take(&mut self.model.statics);
+        self.rebuild_statics(&mut tree);
+        self.model.statics = tree;
+    }
+
+    pub fn rebuild_statics(&self, tree: &mut Tree) {
         let statics = (0..).zip(&self.model.colliders).filter(|(_, collider)| collider.kind == STATIC);
-        let bounds = statics.filter_map(|(slot, collider)| {
-            let desc = &self.slots[collider.body as usize].entry.as_ref()?.desc;
-            let pose = Pose { position: desc.position, rotation: desc.rotation, ..Pose::IDENTITY };
-            Some(collider.static_bounds(slot, &pose))
-        });
-        self.model.statics.rebuild(Spread::Serial, bounds);
+        tree.rebuild(Spread::Serial, statics.map(|(slot, it)| it.static_bounds(slot, &self.fixed_pose(it.body))));
+    }
+
+    /// Where a static body is.
+    pub fn fixed_pose(&self, slot: u32) -> Pose {
+        let desc = self.slots[slot as usize].entry.as_ref().map(|entry| &entry.desc);
+        desc.map_or(Pose::IDENTITY, |desc| Pose { position: desc.position, rotation: desc.rotation, ..Pose::IDENTITY })
     }
 }

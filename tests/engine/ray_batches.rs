@@ -123,6 +123,15 @@ fn more_rays_than_the_device_can_bind_go_in_turns() {
     assert!(matches!(RayBatch::new(&backend, usize::MAX), Err(Error::DeviceLimit { .. })));
 }
 
+#[test]
+fn a_batch_of_another_back_end_is_refused() {
+    let (host, (device, queue)) = (Host::new(&gpu()), device(Default::default()));
+    let mut foreign = RayBatch::new(&Backend::cpu().with_device(&device, &queue), 1).unwrap();
+    let rays = [Ray::new(Vec3::Y, DOWN, 2.0)];
+    let refused = World::on(&host.backend).record_rays(&mut host.encoder(), &mut foreign, &rays, &Filter::new());
+    assert!(refused.unwrap_err().to_string().contains("a batch's"));
+}
+
 /// One frame's steps and rays in one encoder. Returns the hits.
 fn frame<'a>(
     host: &Host,

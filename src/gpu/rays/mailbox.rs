@@ -54,7 +54,7 @@ impl<T: Pod> Mailbox<T> {
 
     fn take_in(&mut self) -> Result<()> {
         let arrived = |(copy, ticket): &(Option<Readback>, Ticket)| {
-            copy.as_ref().map_or(ticket.is_finished(), Readback::is_settled)
+            copy.as_ref().map_or(ticket.is_finished(), Readback::is_settled) && !ticket.is_dropped()
         };
         let count = self.sent.iter().rposition(arrived).map_or(0, |last| last + 1);
         let Some((copy, _)) = self.sent.drain(..count).next_back() else { return Ok(()) };
