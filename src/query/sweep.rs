@@ -16,7 +16,7 @@ pub enum Obstacle<'a> {
     Convex(Convex<'a>),
     /// All below `y = 0`.
     Plane,
-    /// A heightfield's triangle, out of which the way is never down.
+    /// A heightfield's triangle, which sends a shape that has sunk through it back up.
     Ground([Vec3; 3]),
 }
 
@@ -53,7 +53,10 @@ impl Obstacle<'_> {
             Self::Ground(corners) => {
                 let (gap, [a, b, c]) = (of(&Self::triangle(*corners)), corners.map(|corner| corner.as_dvec3()));
                 let up = (b - a).cross(c - a).normalize();
-                if gap.distance < 0.0 && gap.normal.dot(up) < 0.0 {
+                // Only the triangle at the shape's middle may do this. One on the far side of a ridge would pull it through.
+                let within = |from: DVec3, to: DVec3| (from - shape.position).cross(to - shape.position).y >= 0.0;
+                let sunken = up.dot(shape.position - a) < 0.0 || gap.normal.dot(up) < 0.0;
+                if gap.distance < 0.0 && sunken && within(a, b) && within(b, c) && within(c, a) {
                     Gap { point: gap.point, ..above(shape, up, up.dot(a)) }
                 } else {
                     gap

@@ -57,14 +57,6 @@ impl<'a> Surface<'a> {
         }
     }
 
-    /// The half extents of its box.
-    pub fn half(self) -> Vec3 {
-        match self {
-            Self::Heightfield(field) => field.grid.half,
-            Self::Mesh(mesh) => mesh.data.half,
-        }
-    }
-
     pub fn paint(self) -> &'a Paint {
         match self {
             Self::Heightfield(field) => &field.paint,

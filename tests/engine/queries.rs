@@ -354,7 +354,7 @@ pub fn clutter(rng: &mut Rng, count: u32, half: f32) -> Vec<BodyDesc> {
         (collider.position, collider.rotation, collider.sensor) =
             (any_vector(rng, 0.5), any_rotation(rng), i % 13 == 12);
         let mut desc = BodyDesc::new(kinds[rng.usize(..if kind < SOLIDS { 3 } else { 2 })]).collider(collider);
-        if i % 7 == 0 {
+        if i.is_multiple_of(7) {
             desc = desc.collider(ball(0.4).position([1.0, 0.0, 0.0]));
         }
         let nearly_level = Quat::from_rotation_z(0.1) * desc.colliders[0].rotation.inverse();
@@ -794,5 +794,19 @@ fn shapes_in_one_place_have_a_depth() {
         let overlap = world.query().unwrap().overlaps(&shape, Vec3::ZERO, UPRIGHT, &everything()).unwrap()[0];
         assert_near!(overlap.depth, depth, 1e-5);
         assert!(overlap.normal.is_normalized());
+    }
+}
+
+#[test]
+fn the_far_side_of_a_ridge_does_not_pull_a_shape_through() {
+    let (cliff, ridge) = ([0.0, 0.0, -20.0], [-20.0, 0.0, -20.0]);
+    let flank = vec3(-20.0, 1.0, 0.0).normalize();
+    for (row, foot, normal) in [(cliff, vec3(-0.1, 0.0, 0.2), Vec3::Y), (ridge, vec3(-0.005, -0.1, 0.2), flank)] {
+        let world = alone(&Backend::cpu(), Shape::heightfield([3, 2], [2.0, 2.0], row.repeat(2)).unwrap());
+        let overlaps =
+            world.query().unwrap().overlaps(&Shape::sphere(0.5), foot + 0.45 * normal, UPRIGHT, &everything());
+        let overlap = overlaps.unwrap()[0];
+        assert_near!(overlap.depth, 0.05, 1e-5);
+        assert_near!(overlap.normal, normal, 1e-5);
     }
 }

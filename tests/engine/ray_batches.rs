@@ -41,7 +41,7 @@ fn on_the_host(world: &World, rays: &[Ray], filter: &Filter<'_>) -> Vec<Option<H
 fn the_back_ends_agree_on_every_shape() {
     let mut rng = Rng::with_seed(1);
     for case in 0..4 * KINDS {
-        let kind = if case / KINDS % 2 == 0 { BodyKind::Static } else { BodyKind::Kinematic };
+        let kind = if (case / KINDS).is_multiple_of(2) { BodyKind::Static } else { BodyKind::Kinematic };
         let (position, rotation) = (any_vector(&mut rng, 3.0), any_rotation(&mut rng));
         let mut desc = BodyDesc::new(kind).collider(shape_of(&mut rng, case)).position(position);
         // Those that stand upright meet rays along their axes.
@@ -49,7 +49,7 @@ fn the_back_ends_agree_on_every_shape() {
         desc.rotation = if upright { desc.rotation } else { rotation };
         let ray = |i: usize| {
             let (origin, aim) = (any_vector(&mut rng, 2.0), any_vector(&mut rng, 1.0));
-            let way = if i % 2 == 0 { aim - origin } else { -Vec3::AXES[i % 3] * origin[i % 3] };
+            let way = if i.is_multiple_of(2) { aim - origin } else { -Vec3::AXES[i % 3] * origin[i % 3] };
             Ray::new(position + origin, way, between(&mut rng, 0.0, 6.0))
         };
         let rays: Vec<_> = (0..2000).map(ray).collect();
