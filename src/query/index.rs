@@ -2,7 +2,8 @@
 
 use crate::spread::Spread;
 use crate::state::tree::Tree;
-use crate::state::{Model, Pose, Velocity};
+use crate::state::{Bounds, Model, Pose, Velocity};
+use bytemuck::Zeroable;
 
 /// A tree keeps its shape for this many states, as a refit takes a fraction of a rebuild. Then its bodies have mixed.
 const REFITS: u32 = 15;
@@ -16,6 +17,8 @@ pub struct Index {
     pub tree: Tree,
     /// The colliders in the tree, in rising order.
     members: Vec<u32>,
+    /// By slot. They are worked out in that order, as the tree's would miss the cache at every collider.
+    boxes: Vec<Bounds>,
     refits: u32,
 }
 
@@ -24,20 +27,19 @@ impl Index {
     ///
     /// It uses no other thread: it runs under a lock, which a task that rayon gave the waiting thread might want.
     pub fn renew(&mut self, model: &Model, step: u64, pose_of: impl Fn(u32) -> Option<Pose>) {
-        let Self { poses, tree, .. } = self;
+        let Self { poses, boxes, tree, .. } = self;
         poses.resize(model.bodies.len(), Pose::IDENTITY);
+        boxes.resize(model.colliders.len(), Bounds::zeroed());
         let mut members = Vec::with_capacity(self.members.len());
         for slot in model.moving_colliders.iter() {
-            let body = model.colliders[slot as usize].body;
-            if let Some(pose) = pose_of(body) {
-                poses[body as usize] = pose;
+            let collider = &model.colliders[slot as usize];
+            if let Some(pose) = pose_of(collider.body) {
+                poses[collider.body as usize] = pose;
+                boxes[slot as usize] = collider.swept_bounds(slot, &pose, &Velocity::ZERO, 0.0);
                 members.push(slot);
             }
         }
-        let bounds = |slot: u32| {
-            let collider = &model.colliders[slot as usize];
-            collider.swept_bounds(slot, &poses[collider.body as usize], &Velocity::ZERO, 0.0)
-        };
+        let bounds = |slot: u32| boxes[slot as usize];
         self.refits = if members == self.members && self.refits < REFITS {
             tree.refit(Spread::Serial, |old| bounds(old.collider));
             self.refits + 1
