@@ -41,7 +41,7 @@ fn on_the_host(world: &World, rays: &[Ray], filter: &Filter<'_>) -> Vec<Option<H
 fn the_back_ends_agree_on_every_shape() {
     let mut rng = Rng::with_seed(1);
     for case in 0..4 * KINDS {
-        let kind = if case / KINDS % 2 == 0 { BodyKind::Static } else { BodyKind::Kinematic };
+        let kind = if (case / KINDS).is_multiple_of(2) { BodyKind::Static } else { BodyKind::Kinematic };
         let (position, rotation) = (any_vector(&mut rng, 3.0), any_rotation(&mut rng));
         let mut desc = BodyDesc::new(kind).collider(shape_of(&mut rng, case)).position(position);
         // Those that stand upright meet rays along their axes.
@@ -49,7 +49,7 @@ fn the_back_ends_agree_on_every_shape() {
         desc.rotation = if upright { desc.rotation } else { rotation };
         let ray = |i: usize| {
             let (origin, aim) = (any_vector(&mut rng, 2.0), any_vector(&mut rng, 1.0));
-            let way = if i % 2 == 0 { aim - origin } else { -Vec3::AXES[i % 3] * origin[i % 3] };
+            let way = if i.is_multiple_of(2) { aim - origin } else { -Vec3::AXES[i % 3] * origin[i % 3] };
             Ray::new(position + origin, way, between(&mut rng, 0.0, 6.0))
         };
         let rays: Vec<_> = (0..2000).map(ray).collect();
@@ -121,6 +121,15 @@ fn more_rays_than_the_device_can_bind_go_in_turns() {
     assert!(hits.iter().map(|hit| hit.unwrap().distance.round() as u32).eq(1..10_000));
     assert!(matches!(RayBatch::new(&backend, rays.len()), Err(Error::DeviceLimit { buffer: "ray hits", .. })));
     assert!(matches!(RayBatch::new(&backend, usize::MAX), Err(Error::DeviceLimit { .. })));
+}
+
+#[test]
+fn a_batch_of_another_back_end_is_refused() {
+    let (host, (device, queue)) = (Host::new(&gpu()), device(Default::default()));
+    let mut foreign = RayBatch::new(&Backend::cpu().with_device(&device, &queue), 1).unwrap();
+    let rays = [Ray::new(Vec3::Y, DOWN, 2.0)];
+    let refused = World::on(&host.backend).record_rays(&mut host.encoder(), &mut foreign, &rays, &Filter::new());
+    assert!(refused.unwrap_err().to_string().contains("a batch's"));
 }
 
 /// One frame's steps and rays in one encoder. Returns the hits.
