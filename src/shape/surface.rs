@@ -6,6 +6,7 @@
 use super::{Heightfield, TriangleMesh};
 use crate::state::Bounds;
 use crate::state::constants::HOLE;
+use crate::state::tree::Probe;
 use crate::{Error, Material, Result};
 use glam::Vec3;
 
@@ -56,14 +57,6 @@ impl<'a> Surface<'a> {
         }
     }
 
-    /// The half extents of its box.
-    pub fn half(self) -> Vec3 {
-        match self {
-            Self::Heightfield(field) => field.grid.half,
-            Self::Mesh(mesh) => mesh.data.half,
-        }
-    }
-
     pub fn paint(self) -> &'a Paint {
         match self {
             Self::Heightfield(field) => &field.paint,
@@ -76,6 +69,14 @@ impl<'a> Surface<'a> {
         match self {
             Self::Heightfield(field) => field.search(low, high, found),
             Self::Mesh(mesh) => mesh.data.tree.query(&Bounds { low, collider: 0, high, next: 0 }, found),
+        }
+    }
+
+    /// Calls `found` with each part whose box may be within a finite limit, which it may lower.
+    pub fn probe(self, probe: &impl Probe, limit: &mut f32, found: &mut impl FnMut(u32, &mut f32)) {
+        match self {
+            Self::Heightfield(field) => field.probe(probe, limit, found),
+            Self::Mesh(mesh) => mesh.data.tree.probe(probe, limit, found),
         }
     }
 

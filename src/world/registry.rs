@@ -6,6 +6,7 @@ use crate::spread::Spread;
 use crate::state::constants::{FREE, SENSOR, STATIC};
 use crate::state::drawn::Instances;
 use crate::state::geometry::identity;
+use crate::state::tree::Tree;
 use crate::state::{Body, Changes, Collider, Model, Pose};
 use crate::{BodyDesc, BodyHandle, BodyKind, ColliderRef, Error, Part, Result, Shape};
 use bytemuck::Zeroable;
@@ -20,7 +21,10 @@ pub struct Registry {
     pub instances: Instances,
     pub owners: Owners,
     /// The tree of statics is behind the colliders.
-    stale_statics: bool,
+    pub stale_statics: bool,
+    /// How often a static collider has been written, and a moving one. Queries keep their trees while these stay.
+    pub static_writes: u64,
+    pub moving_writes: u64,
     slots: Vec<Slot>,
     free_bodies: Vec<u32>,
     free_colliders: Vec<u32>,
@@ -197,6 +201,8 @@ impl Registry {
         model.census.count(&old, &old_shape, -1);
         changes.moving |= model.moving_colliders.set(slot, new.kind > STATIC);
         changes.colliders.push(slot);
+        self.static_writes += u64::from(old.kind == STATIC || new.kind == STATIC);
+        self.moving_writes += u64::from(old.kind.max(new.kind) > STATIC);
         self.stale_statics |= old.kind == STATIC || new.kind == STATIC;
     }
 
@@ -206,12 +212,19 @@ impl Registry {
             return;
         }
         self.changes.statics = true;
+        let mut tree = std::mem::take(&mut self.model.statics);
+        self.rebuild_statics(&mut tree);
+        self.model.statics = tree;
+    }
+
+    pub fn rebuild_statics(&self, tree: &mut Tree) {
         let statics = (0..).zip(&self.model.colliders).filter(|(_, collider)| collider.kind == STATIC);
-        let bounds = statics.filter_map(|(slot, collider)| {
-            let desc = &self.slots[collider.body as usize].entry.as_ref()?.desc;
-            let pose = Pose { position: desc.position, rotation: desc.rotation, ..Pose::IDENTITY };
-            Some(collider.static_bounds(slot, &pose))
-        });
-        self.model.statics.rebuild(Spread::Serial, bounds);
+        tree.rebuild(Spread::Serial, statics.map(|(slot, it)| it.static_bounds(slot, &self.fixed_pose(it.body))));
+    }
+
+    /// Where a static body is.
+    pub fn fixed_pose(&self, slot: u32) -> Pose {
+        let desc = self.slots[slot as usize].entry.as_ref().map(|entry| &entry.desc);
+        desc.map_or(Pose::IDENTITY, |desc| Pose { position: desc.position, rotation: desc.rotation, ..Pose::IDENTITY })
     }
 }
