@@ -1,6 +1,6 @@
 // A batch of rays, one to a thread, against the tree of statics and then the tree of moving colliders.
 
-// Where a ray with a unit direction first meets a collider within its reach. The normal is a unit vector in world space.
+// Where a ray with a unit direction first meets a collider within its reach, with a unit normal in world space.
 // `Target::cast_ray` in `src/query/target.rs` is its twin.
 fn ray_against(ray: RayLine, collider: Collider, pose: Pose, reach: f32) -> RayTouch {
     let rotation = normalize(compose(pose.rotation, collider.rotation));
