@@ -20,7 +20,7 @@ fn list_candidates(thread: Thread) {
     }
     // One search counts, so that the pair's candidates can lie together and in order.
     let pair = pair_of(slots);
-    let start = search_around(pair.a, -pair.offset, placed(pair.b, vec3f()), pair.travel, HOLD * pair.margin + pair.swing);
+    let start = search_around(pair.a, -pair.offset, placed(pair.b, vec3f()), 1.0, pair.travel, HOLD * pair.margin + pair.swing);
     var search = start;
     var count = 0u;
     while count <= params.most_pairs && next_part(&search) != NONE {
@@ -93,7 +93,7 @@ fn update_candidate(index: u32, general: bool) {
     // A pair with no active body keeps what it has.
     var touches = carried;
     if pair.is_active && candidate.z != NONE {
-        touches = (carried && keep(pair, &manifold)) || build(pair, general, carried, &manifold);
+        touches = (carried && keep(pair, general, &manifold)) || build(pair, general, carried, &manifold);
         // If the pair has any manifold, one of them is on either side of this place.
         dress(pair, (state.x | carried_state(old - 1u, pair).x) & BEGUN, &manifold);
     }

@@ -1,14 +1,6 @@
 // From the axis that parts two convex shapes to their contact points, or to the finding that they need none.
 // `src/cpu/narrow/convex.rs` is its twin, and gives the reasons.
 
-// What a triangle knows of its surface.
-struct Rim {
-    // The far corner of each neighbour, measured as the triangle's own are, and a one if there is such a neighbour.
-    beyond: array<vec4f, 3>,
-    // A heightfield's, and zero for a mesh.
-    up: vec3f,
-}
-
 fn graze_of(a: Placed, b: Placed, reach: Reach) -> f32 {
     return GRAZE * min(reach.margin, min(a.inner, b.inner));
 }
@@ -20,33 +12,44 @@ fn complete(a: Placed, b: Placed, rim: Rim, reach: Reach) -> bool {
     let witness = touch.points[0].xyz;
     let on_b = witness + touch.normal * (0.5 * touch.separation + b.radius);
     let hits = reach.fast && touch.separation + dot(reach.travel, touch.normal) < -tie;
-    find_features(a, b, touch.normal, tie);
-    polish(a, b, tie);
-    if !reach.loaded && grazes_a_flat(a, b, reach, witness) {
-        return false;
+    if !touch.on_face {
+        find_features(a, b, touch.normal, tie);
+        polish(a, b, reach.margin);
     }
     let found = touch.normal;
     var needs_witness = true;
     // The least and the most gap that the deepest point may have.
     var allowed = vec2f(-NO_POINT, NO_POINT);
-    if a.shape == TRIANGLE {
+    if a.shape == TRIANGLE && !touch.on_face {
         let below = dot(found, rim.up) < -LEAN;
         if below && touch.separation >= 0.0 {
             return false;
         }
         let front = triangle_normal(a);
-        let face = front * select(side_of(dot(front, b.position - a.position)), 1.0, below);
+        let face = front * select(side_of(dot(front, b.position - a.position)), 1.0, any(rim.up != vec3f()));
         let apart = apart_along(a, b, face);
         let graze = graze_of(a, b, reach);
-        let stands = is_on_a_ridge(a, rim, face, witness, graze) && !grazes(face, apart, reach, graze);
-        if below || (dot(face, found) < 1.0 - PARALLEL && !stands) {
+        if !below && grazes(face, apart, reach, graze) {
+            return false;
+        }
+        if dot(face, found) >= 1.0 - PARALLEL {
+            touch.normal = face;
+        } else if below || !is_on_a_ridge(a, rim, face, witness, graze) {
             needs_witness = hits && apart > -graze;
             if !below && !needs_witness {
-                allowed = vec2f(touch.separation - reach.margin, select(apart + reach.margin, NO_POINT, dot(face, found) > FLUSH));
+                let is_floor = any(rim.up != vec3f()) || smallest(insets(a, b.position)) > -graze;
+                let bounds = vec2f(touch.separation - reach.margin, apart + reach.margin);
+                allowed = select(bounds, allowed, vec2(is_floor, dot(face, found) > FLUSH));
             }
             touch.normal = face;
             touch.separation = apart;
         }
+    }
+    if !bears(reach, touch.normal) && grazes_a_flat(a, b, reach, witness) {
+        return false;
+    }
+    if touch.on_face {
+        return dot(touch.normal, rim.up) >= -LEAN;
     }
 
     find_features(a, b, touch.normal, tie);
@@ -60,7 +63,7 @@ fn complete(a: Placed, b: Placed, rim: Rim, reach: Reach) -> bool {
 }
 
 // Takes an axis that the features give exactly, if it is as good.
-fn polish(a: Placed, b: Placed, tie: f32) {
+fn polish(a: Placed, b: Placed, margin: f32) {
     let across = cross(feature_line(0u), feature_line(1u));
     var axes = array(
         feature_normals[0] * f32(is_face(0u)),
@@ -72,7 +75,7 @@ fn polish(a: Placed, b: Placed, tie: f32) {
     for (var i = 0u; i < 5u; i++) {
         if dot(axes[i], touch.normal) > ALIGNED {
             let apart = apart_along(a, b, axes[i]);
-            if apart > touch.separation - tie {
+            if apart > touch.separation - margin * select(LEAST_GAIN, TIE, i < 2u && a.radius + b.radius == 0.0) {
                 touch.normal = axes[i];
                 touch.separation = apart;
                 return;
@@ -83,7 +86,7 @@ fn polish(a: Placed, b: Placed, tie: f32) {
 
 // Whether `b`, which is this far apart along a face's normal, stays on its side of that face to within a graze.
 fn grazes(face: vec3f, apart: f32, reach: Reach, graze: f32) -> bool {
-    return !reach.loaded && dot(face, touch.normal) < ALIGNED && apart + min(dot(reach.travel, face), 0.0) > -graze;
+    return !bears(reach, touch.normal) && dot(face, touch.normal) < ALIGNED && apart + min(dot(reach.travel, face), 0.0) > -graze;
 }
 
 fn grazes_a_flat(a: Placed, b: Placed, reach: Reach, witness: vec3f) -> bool {
@@ -103,25 +106,4 @@ fn grazes_a_flat(a: Placed, b: Placed, reach: Reach, witness: vec3f) -> bool {
         shape = b;
     }
     return false;
-}
-
-// Whether the touch is on an edge or corner that stands out from the surface, and is the nearest point around.
-fn is_on_a_ridge(a: Placed, rim: Rim, face: vec3f, witness: vec3f, graze: f32) -> bool {
-    let spot = witness - touch.normal * (0.5 * touch.separation) - a.position;
-    var beyond = rim.beyond;
-    var stands_out = false;
-    for (var edge = 0u; edge < 3u; edge++) {
-        let start = a.axes * unit_axis(edge);
-        let end = a.axes * unit_axis((edge + 1u) % 3u);
-        if off_edge(spot, start, end) > graze {
-            continue;
-        }
-        let far = beyond[edge];
-        let lean = LEAN * length(cross(far.xyz - start, normalize(end - start)));
-        if far.w != 0.0 && dot(touch.normal, far.xyz - spot) > lean {
-            return false;
-        }
-        stands_out |= far.w == 0.0 || dot(face, far.xyz - start) < -0.5 * lean;
-    }
-    return stands_out;
 }

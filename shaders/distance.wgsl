@@ -113,35 +113,20 @@ fn witness_touch(normal: vec3f, separation: f32, on_b: vec3f, radius: f32) {
 }
 
 // The normal and the separation: first of eroded cores, and then of cores that are lifted clear of each other.
+// The touch's normal is the axis to start from.
 fn separate(a: Placed, b: Placed, reach: Reach) -> bool {
     let tie = TIE * reach.margin;
     let radii = a.radius + b.radius;
     let between = b.position - a.position;
-    var axis = direction_or_up(between);
-    if a.shape == TRIANGLE {
-        let normal = triangle_normal(a);
-        axis = normal * side_of(dot(normal, between));
-        let lowest = furthest(b, vec3f(1.0), -axis);
-        let spot = lowest - a.position;
-        let separation = dot(axis, spot) - radii;
-        let sides = mat3x3f(
-            cross(normalize(a.axes[1] - a.axes[0]), spot - a.axes[0]),
-            cross(normalize(a.axes[2] - a.axes[1]), spot - a.axes[1]),
-            cross(normalize(a.axes[0] - a.axes[2]), spot - a.axes[2]),
-        );
-        if separation >= reach.distance || all(normal * sides >= vec3f(max(-separation, 0.0))) {
-            witness_touch(axis, separation, lowest, b.radius);
-            return separation < reach.distance;
-        }
-    }
-
+    var axis = touch.normal;
+    touch.count = 0u;
     let depth = EROSION * min(a.inner, b.inner);
     var cores = Cores(eroded(a, depth), eroded(b, depth), vec3f(), vec3f());
     var separation = -NO_POINT;
     var witness = b.position;
     for (var lift = 0u; lift < LIFTS; lift++) {
         let enough = reach.distance + radii + select(0.0, 4.0 * depth, lift == 0u);
-        let found = descend(a, b, cores, axis, PRECISION * reach.margin, enough);
+        let found = descend(a, b, cores, axis, select(PRECISION * reach.margin, ROUGH * depth, lift == 0u), enough);
         // Cores that overlap too may give any axis, and one of the shapes' own may be better.
         var best = vec4f(found.axis, -NO_POINT);
         for (var i = 0u; i < select(1u, 7u, lift == 0u && found.apart <= 0.0); i++) {
@@ -158,7 +143,7 @@ fn separate(a: Placed, b: Placed, reach: Reach) -> bool {
         if separation >= reach.distance {
             return false;
         }
-        if (lift > 0u && all(cores.shift == vec3f())) || gain < PRECISION * reach.margin {
+        if (lift > 0u && all(cores.shift == vec3f())) || gain < LEAST_GAIN * reach.margin {
             break;
         }
         cores = whole_cores(axis * max(LIFT_APART * reach.margin - separation - radii, 0.0), vec3f());
@@ -172,11 +157,11 @@ fn passes_by(a: Placed, b: Placed, reach: Reach) -> bool {
     let tie = TIE * reach.margin;
     let graze = graze_of(a, b, reach);
     let by_plane = touch.separation + dot(reach.travel, touch.normal);
-    if reach.loaded || by_plane >= tie || touch.separation <= -graze {
+    if touch.on_face || bears(reach, touch.normal) || by_plane >= tie || touch.separation <= -graze {
         return false;
     }
     let cores = Cores(vec3f(1.0), eroded(b, graze), vec3f(), reach.travel);
-    let axis = descend(a, b, cores, touch.normal, PRECISION * reach.margin, NO_POINT).axis;
+    let axis = descend(a, b, cores, touch.normal, LEAST_GAIN * reach.margin, NO_POINT).axis;
     return apart_along(a, b, axis) + min(dot(reach.travel, axis), 0.0) > max(by_plane + tie, -graze);
 }
 

@@ -172,9 +172,11 @@ fn overlay(girth: f32, margin: f32) {
         let corner = outline[span.x + (first + i * span.y / count) % span.y];
         // Two lines that cross have only the crossing in common.
         let aside = dot(corner - start, cross(feature_line(base), normal));
-        if abs(aside) < margin {
-            let gap = gap_over(base, normal, corner) + aside * aside / max(2.0 * girth, tie);
-            add_point(corner - normal * (0.5 * gap), gap);
+        if abs(aside) >= margin {
+            touch.count = 0u;
+            return;
         }
+        let gap = gap_over(base, normal, corner) + aside * aside / max(2.0 * girth, tie);
+        add_point(corner - normal * (0.5 * gap), gap);
     }
 }

@@ -32,9 +32,6 @@ fn find_halts(thread: Thread) {
 fn free_share(side: Side, travel: vec3f) -> f32 {
     let b = placed(side, vec3f());
     let box = swept_box(side.collider, side.pose, travel, 0.0);
-    var core = b;
-    core.half *= CORE;
-    core.radius *= CORE;
     let reach = 2.0 * (side.collider.size + length(travel));
     var free = 1.0;
     var place = 0u;
@@ -45,7 +42,7 @@ fn free_share(side: Side, travel: vec3f) -> f32 {
             continue;
         }
         let center = (other.pose.position - side.pose.position) - center_of(side);
-        var search = search_around(other, center, core, travel, 0.0);
+        var search = search_around(other, center, b, CORE, travel, 0.0);
         for (var part = next_part(&search); part != NONE; part = next_part(&search)) {
             let a = near(placed_part(other, center, part, b.position, reach), b.position, reach);
             if all(a.half >= vec3f()) {

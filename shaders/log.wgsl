@@ -6,11 +6,6 @@ fn draft_key(contact: u32) -> vec2u {
     return vec2u(drafts_mut[touching[contact].y].a, drafts_mut[touching[contact].y].b);
 }
 
-fn least_gap(manifold: Manifold) -> f32 {
-    let gaps = gaps_of(manifold.points);
-    return min(min(gaps.x, gaps.y), min(gaps.z, gaps.w));
-}
-
 // Sums over a pair's manifolds: each as its impulse weighs it, and each alike.
 struct Gathered {
     by_impulse: mat2x3f,

@@ -26,8 +26,8 @@ fn pair_of(slots: vec2u) -> Pair {
     // Of a plane or a surface, only the part that is near `b` matters.
     let wide = a.collider.shape >= PLANE;
     let travel = (slide - select(vec3f(), cross(of_a.angular, offset), wide)) * params.time_step;
-    let swing_a = select(a.collider.swing, b.collider.swing + b.collider.radius, wide);
-    let swing = swing_a * turn_in_step(of_a) + b.collider.swing * turn_in_step(of_b) + params.drop;
+    let swing_a = select(swing_of(a, of_a), (b.collider.swing + b.collider.radius) * turn_in_step(of_a), wide);
+    let swing = swing_a + swing_of(b, of_b) + params.drop;
 
     let shapes = (1u << a.collider.shape) | (1u << b.collider.shape);
     let moves = square(of_a.angular - of_b.angular) > KEEP_SPIN * KEEP_SPIN || square(slide) > KEEP_SLIDE * KEEP_SLIDE;
@@ -78,7 +78,7 @@ fn turned_back(turn: vec4f, v: vec3f) -> vec3f {
 }
 
 // Brings a manifold's gaps up to date, unless its bodies have moved too far for its points to stand.
-fn keep(pair: Pair, manifold: ptr<function, Manifold>) -> bool {
+fn keep(pair: Pair, general: bool, manifold: ptr<function, Manifold>) -> bool {
     let turn_a = turn_since(manifold.built_rotation_a, pair.a.pose.rotation);
     let turn_b = turn_since(manifold.built_rotation_b, pair.b.pose.rotation);
     let moved = pair.offset - manifold.offset;
@@ -94,7 +94,16 @@ fn keep(pair: Pair, manifold: ptr<function, Manifold>) -> bool {
     let built = manifold.built_gaps;
     let gaps = built + shift + vec4f(lean, 0.0) * columns(manifold.points);
     set_gaps(manifold, select(built, gaps, built < vec4f(NO_POINT)));
-    return true;
+    // A first hit needs a fresh manifold, which knows whether the path only passes by.
+    let tie = TIE * pair.margin;
+    let closing = -dot(pair.travel, manifold.normal);
+    let may_pass = general || length(pair.travel) > pair.margin;
+    return any(manifold.loads != vec4f()) || !may_pass || closing <= tie || least_gap(*manifold) - closing >= tie;
+}
+
+fn least_gap(manifold: Manifold) -> f32 {
+    let gaps = gaps_of(manifold.points);
+    return min(min(gaps.x, gaps.y), min(gaps.z, gaps.w));
 }
 
 fn columns(points: array<vec4f, 4>) -> mat4x4f {
@@ -117,8 +126,8 @@ fn senses(pair: Pair) -> bool {
 }
 
 // Finds the touch where the two will meet, and returns the share of the step that passes first. Negative for a miss.
-fn meet(pair: Pair, general: bool, part: u32, travel: vec3f, slop: f32, loaded: bool) -> f32 {
-    var reach = Reach(pair.margin, slop + length(travel), travel, length(travel) > pair.margin, loaded);
+fn meet(pair: Pair, general: bool, part: u32, travel: vec3f, slop: f32, loaded: vec3f) -> f32 {
+    var reach = Reach(pair.margin, slop + length(travel), slop, travel, length(travel) > pair.margin, loaded);
     let around = pair.b.collider.size + 2.0 * reach.distance + pair.margin;
     let b = placed(pair.b, vec3f());
     var a = placed_part(pair.a, -pair.offset, part, b.position, around);
@@ -129,9 +138,13 @@ fn meet(pair: Pair, general: bool, part: u32, travel: vec3f, slop: f32, loaded: 
         return -1.0;
     }
     let start = a.position;
+    var rim = Rim();
+    if general && !senses(pair) {
+        rim = rim_of(pair.a, part);
+    }
     var time = 0.0;
     for (var advance = 0u; ; advance++) {
-        if !find_touch(general, a, b, reach) {
+        if !find_touch(general, a, b, rim, reach) {
             return -1.0;
         }
         if !reach.fast || advance == ADVANCES {
@@ -151,7 +164,7 @@ fn meet(pair: Pair, general: bool, part: u32, travel: vec3f, slop: f32, loaded: 
     if (general || reach.fast) && !senses(pair) && passes_by(a, b, reach) {
         return -1.0;
     }
-    if general && !senses(pair) && !complete(a, b, rim_of(pair.a, part), reach) {
+    if general && !senses(pair) && !complete(a, b, rim, reach) {
         return -1.0;
     }
     return time;
@@ -164,7 +177,7 @@ fn build(pair: Pair, general: bool, carried: bool, manifold: ptr<function, Manif
     let travel = select(pair.travel, vec3f(), senses(pair));
     let overlap = select(0.0, GRAZE * pair.margin, carried);
     let slop = select(pair.margin * select(1.0, HOLD, carried) + pair.swing, overlap, senses(pair));
-    let time = meet(pair, general, manifold.part, travel, slop, any(manifold.loads != vec4f()));
+    let time = meet(pair, general, manifold.part, travel, slop, manifold.normal * f32(any(manifold.loads != vec4f())));
     manifold.margin = pair.margin;
     manifold.body_a = a.collider.body;
     manifold.body_b = b.collider.body;

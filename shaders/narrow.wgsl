@@ -5,10 +5,18 @@ struct Reach {
     margin: f32,
     // Shapes further apart than this do not touch.
     distance: f32,
+    // The same without the travel.
+    slop: f32,
     // How far `b` moves against `a` in the rest of the step.
     travel: vec3f,
     fast: bool,
-    loaded: bool,
+    // The normal along which the pair carries a load, or zero.
+    loaded: vec3f,
+}
+
+// Whether a touch carries a load already, and so has to stay.
+fn bears(reach: Reach, normal: vec3f) -> bool {
+    return dot(reach.loaded, normal) > ALIGNED;
 }
 
 struct Touch {
@@ -18,16 +26,24 @@ struct Touch {
     // Each point halfway between the surfaces, and its gap.
     points: array<vec4f, MAX_POINTS>,
     count: u32,
+    // The points are complete already, and on a triangle's face.
+    on_face: bool,
 }
 
 // What `find_touch` found. It is too large to pass around.
 var<private> touch: Touch;
 
 // Each routine is called from one place only, since shader compilers inline every call.
-fn find_touch(general: bool, a: Placed, b: Placed, reach: Reach) -> bool {
+fn find_touch(general: bool, a: Placed, b: Placed, rim: Rim, reach: Reach) -> bool {
     touch.count = 0u;
+    touch.on_face = false;
     if general {
-        return separate(a, b, reach);
+        var verdict = UNKNOWN;
+        touch.normal = direction_or_up(b.position - a.position);
+        if a.shape == TRIANGLE {
+            verdict = judge(a, b, rim, reach);
+        }
+        return verdict == ON_FACE || (verdict == UNKNOWN && separate(a, b, reach));
     }
     if a.shape == CUBOID && b.shape == CUBOID {
         return box_box(a, b, reach);
@@ -40,6 +56,7 @@ fn find_touch(general: bool, a: Placed, b: Placed, reach: Reach) -> bool {
     var towards = reach;
     if b.shape == CUBOID {
         towards.travel = -reach.travel;
+        towards.loaded = -reach.loaded;
         cuboid = b;
         rounded = a;
     }

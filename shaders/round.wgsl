@@ -96,7 +96,7 @@ fn box_round(cuboid: Placed, rounded: Placed, reach: Reach) -> bool {
     let normal = way.xyz;
     let travel = into_box * reach.travel;
     let closing = -dot(travel, normal);
-    if outside && !reach.loaded && closing > 0.0 && closing < HEAD_ON * length(travel) {
+    if outside && !bears(reach, cuboid.axes * normal) && closing > 0.0 && closing < HEAD_ON * length(travel) {
         let least = rounded.radius - GRAZE * min(reach.margin, rounded.radius);
         if skims(core, low, high, travel, vec3f(0.0, way.w, -closing), least, tie) {
             return false;

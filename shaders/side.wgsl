@@ -48,25 +48,37 @@ fn up_of(side: Side) -> vec3f {
 }
 
 fn rim_of(side: Side, part: u32) -> Rim {
-    var rim = Rim();
     let collider = side.collider;
-    if collider.shape > PLANE {
-        let first = surface_corners(collider.shape, collider.data, part)[0];
-        for (var edge = 0u; edge < 3u; edge++) {
-            let far = surface_beyond(collider.shape, collider.data, part, edge);
-            rim.beyond[edge] = vec4f(rotate(compose(side.pose.rotation, collider.rotation), far.xyz - first), far.w);
-        }
-        rim.up = up_of(side);
+    if collider.shape <= PLANE {
+        return Rim();
     }
-    return rim;
+    let first = surface_corners(collider.shape, collider.data, part)[0];
+    return Rim(collider.shape, collider.data, part, compose(side.pose.rotation, collider.rotation), first, up_of(side));
 }
 
-// A search for the parts that a shape may come within `room` of on its travel.
-fn search_around(side: Side, center: vec3f, other: Placed, travel: vec3f, room: f32) -> Search {
+// A search for the parts that a shape, scaled about its middle, may come within `room` of on its travel.
+fn search_around(side: Side, center: vec3f, other: Placed, scale: f32, travel: vec3f, room: f32) -> Search {
     let whole = placed(side, center);
-    let into = transpose(whole.axes);
-    let middle = into * (other.position - whole.position);
-    let way = into * travel;
-    let extent = magnitudes(into * other.axes) * other.half + (other.radius + room);
-    return begin_search(side.collider, middle - extent + min(way, vec3f()), middle + extent + max(way, vec3f()));
+    var low = vec3f();
+    var high = vec3f();
+    for (var i = 0u; i < 6u && whole.shape > PLANE; i++) {
+        let axis = whole.axes * unit_axis(i / 2u) * select(-1.0, 1.0, i % 2u == 0u);
+        let reach = dot(axis, furthest(other, vec3f(scale), axis) - whole.position) + max(dot(axis, travel), 0.0);
+        let end = unit_axis(i / 2u) * (reach + (other.radius * scale + room));
+        high += end * f32(i % 2u == 0u);
+        low -= end * f32(i % 2u == 1u);
+    }
+    return begin_search(side.collider, low, high);
+}
+
+// How far the surface may move outwards in a step by turning. Spin about its own axis moves no cylinder or cone.
+fn swing_of(side: Side, velocity: Velocity) -> f32 {
+    let collider = side.collider;
+    let most = collider.swing * turn_in_step(velocity);
+    if collider.shape != CYLINDER && collider.shape != CONE {
+        return most;
+    }
+    let spin = rotate(conjugate(side.pose.rotation), velocity.angular);
+    let tilt = length(cross(spin, rotate(collider.rotation, unit_axis(1u)))) * collider.size;
+    return min(most, (length(cross(spin, collider.position - collider.center)) + tilt) * params.time_step);
 }

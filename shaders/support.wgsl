@@ -86,6 +86,18 @@ fn triangle_normal(shape: Placed) -> vec3f {
     return normalize(cross(normalize(shape.axes[1] - shape.axes[0]), shape.axes[2] - shape.axes[0]));
 }
 
+// How far a point's shadow lies inside each of a triangle's edges.
+fn insets(shape: Placed, point: vec3f) -> vec3f {
+    let spot = point - shape.position;
+    let corners = shape.axes;
+    let sides = mat3x3f(
+        cross(normalize(corners[1] - corners[0]), spot - corners[0]),
+        cross(normalize(corners[2] - corners[1]), spot - corners[1]),
+        cross(normalize(corners[0] - corners[2]), spot - corners[2]),
+    );
+    return triangle_normal(shape) * sides;
+}
+
 // The part of a box that lies within `reach` of a point along each of its axes. If none does, an extent is negative.
 fn near(shape: Placed, point: vec3f, reach: f32) -> Placed {
     var part = shape;

@@ -6,7 +6,7 @@
 //! A body that is halted loses the step's turn, so that only a straight path has to be free.
 
 use super::Step;
-use super::narrow::{Placed, clearance};
+use super::narrow::clearance;
 use super::side::Side;
 use super::wake::Wake;
 use crate::state::constants::*;
@@ -79,7 +79,6 @@ fn loss(step: Step<'_>, motion: &Motion, slot: u32) -> f32 {
 fn free_share(step: Step<'_>, motion: &Motion, side: Side<'_>, shift: Vec3) -> f32 {
     let (b, travel) = (side.placed(Vec3A::ZERO), Vec3A::from(shift));
     let bounds = side.collider.swept_bounds(side.slot, side.pose, &Velocity { linear: shift, ..Velocity::ZERO }, 1.0);
-    let core = Placed { half: b.half * CORE, radius: b.radius * CORE, ..b };
     let (reach, mut free) = (2.0 * (side.collider.size + travel.length()), 1.0f32);
     step.model.statics.query(&bounds, &mut |other| {
         let other = Side::new(other, step.model, motion);
@@ -87,7 +86,7 @@ fn free_share(step: Step<'_>, motion: &Motion, side: Side<'_>, shift: Vec3) -> f
             return;
         }
         let center = Vec3A::from(other.pose.position - side.pose.position) - side.center();
-        other.search(center, &core, travel, 0.0, &mut |part| {
+        other.search(center, (&b, CORE), travel, 0.0, &mut |part| {
             let a = other.part(center, part, b.position, reach).near(b.position, reach);
             let found = a.and_then(|a| clearance(&a, &b, travel, side.collider.margin()));
             if let Some((time, _)) = found.filter(|(_, normal)| normal.dot(other.up()) >= -LEAN) {

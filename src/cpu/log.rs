@@ -13,7 +13,7 @@ pub fn touches(model: &Model, motion: &Motion, manifolds: &mut [Manifold], notic
         }
         let (was, notice) = (state & BEGUN != 0, notice(model, motion, pair));
         let threshold = model.colliders[a as usize].threshold.min(model.colliders[b as usize].threshold);
-        let near = |manifold: &Manifold| least_gap(manifold) <= if was { GRAZE * manifold.margin } else { 0.0 };
+        let near = |manifold: &Manifold| manifold.least_gap() <= if was { GRAZE * manifold.margin } else { 0.0 };
         let touching = (notice.impulse > 0.0 || pair.iter().any(near)) && (was || notice.impulse >= threshold);
         if was != (state & SENSOR != 0 || (state & REPORTS != 0 && touching)) {
             pair.iter_mut().for_each(|manifold| manifold.state ^= BEGUN);
@@ -37,10 +37,6 @@ pub fn partings(model: &Model, motion: &Motion, dropped: &[Manifold], left: &[Ma
     }
 }
 
-fn least_gap(manifold: &Manifold) -> f32 {
-    manifold.points.iter().fold(NO_POINT, |least, point| least.min(point.w))
-}
-
 /// A pair's manifolds as one, each weighted by its impulse.
 fn notice(model: &Model, motion: &Motion, pair: &[Manifold]) -> Notice {
     let Manifold { a, b, body_a, body_b, .. } = pair[0];
@@ -54,7 +50,7 @@ fn notice(model: &Model, motion: &Motion, pair: &[Manifold]) -> Notice {
     let impulse: f32 = pair.iter().map(|manifold| manifold.impulse).sum();
     let (mut point, mut normal) = (Vec3::ZERO, Vec3::ZERO);
     for manifold in pair {
-        let close = least_gap(manifold) + GRAZE * manifold.margin;
+        let close = manifold.least_gap() + GRAZE * manifold.margin;
         let arms = manifold.points.iter().filter(|point| point.w <= close).map(|point| point.xyz().extend(1.0));
         let arms: glam::Vec4 = arms.sum();
         let weight = if impulse > 0.0 { manifold.impulse / impulse } else { (pair.len() as f32).recip() };

@@ -29,14 +29,13 @@ impl<'a> Pair<'a> {
     fn approach(&self) -> (Vec3A, f32) {
         let (a, b) = (&self.a, &self.b);
         let mut velocity = Vec3A::from(b.velocity.linear - a.velocity.linear);
-        let mut swing = a.collider.swing;
+        let mut swing = a.swing(self.time_step);
         if a.collider.shape >= PLANE {
             // Only the part of it that is near `b` matters.
             velocity -= Vec3A::from(a.velocity.angular).cross(self.offset);
-            swing = b.collider.swing + b.collider.radius;
+            swing = (b.collider.swing + b.collider.radius) * a.turn(self.time_step);
         }
-        let turns = swing * a.turn(self.time_step) + b.collider.swing * b.turn(self.time_step);
-        (velocity * self.time_step, turns + self.drop)
+        (velocity * self.time_step, swing + b.swing(self.time_step) + self.drop)
     }
 
     /// Calls `found` with each part of `a` that may have a manifold, in rising order.
@@ -45,7 +44,7 @@ impl<'a> Pair<'a> {
             return found(0);
         }
         let (travel, swing) = self.approach();
-        self.a.search(-self.offset, &self.b.placed(Vec3A::ZERO), travel, HOLD * self.margin + swing, found);
+        self.a.search(-self.offset, (&self.b.placed(Vec3A::ZERO), 1.0), travel, HOLD * self.margin + swing, found);
     }
 
     /// Kept points on a rolling body would drive it along.
@@ -81,7 +80,16 @@ impl<'a> Pair<'a> {
                 point.w = built + shift + Vec3A::from_vec4(*point).dot(lean_b - lean_a);
             }
         }
-        true
+        manifold.loads != Vec4::ZERO || !self.is_about_to_hit(manifold)
+    }
+
+    /// A first hit needs a fresh manifold, which knows whether the path only passes by. Slow boxes know that already.
+    fn is_about_to_hit(&self, manifold: &Manifold) -> bool {
+        let (travel, tie) = (self.approach().0, TIE * self.margin);
+        let closing = -travel.dot(manifold.normal.into());
+        let shapes = [self.a.collider.shape, self.b.collider.shape];
+        let may_pass = shapes.iter().any(|&shape| shape > CUBOID && shape != PLANE) || travel.length() > self.margin;
+        may_pass && closing > tie && manifold.least_gap() - closing < tie
     }
 
     /// Sets what follows the colliders and not their places.
@@ -109,13 +117,19 @@ impl<'a> Pair<'a> {
     /// The contact, and how far `b` travels against `a` before it.
     ///
     /// A fast pair's contact is found where the two will meet, since the normal at the start would deflect near misses.
-    fn meet(&self, part: u32, travel: Vec3A, slop: f32, loaded: bool) -> Option<(Touch, Vec3A)> {
+    fn meet(&self, part: u32, travel: Vec3A, slop: f32, loaded: Vec3A) -> Option<(Touch, Vec3A)> {
         let distance = travel.length();
-        let mut reach =
-            Reach { margin: self.margin, distance: slop + distance, travel, fast: distance > self.margin, loaded };
+        let mut reach = Reach {
+            margin: self.margin,
+            distance: slop + distance,
+            slop,
+            travel,
+            fast: distance > self.margin,
+            loaded,
+        };
         let (mut a, b) = self.place(part, reach.distance)?;
-        let start = a.position;
-        let mut touch = narrow::touch(&a, &b, &reach)?;
+        let (start, rim) = (a.position, self.a.rim(part));
+        let mut touch = narrow::touch(&a, &b, rim.as_ref(), &reach)?;
         let mut time = 0.0;
         for _ in 0..if reach.fast { ADVANCES } else { 0 } {
             let closing = -travel.dot(touch.normal);
@@ -127,7 +141,7 @@ impl<'a> Pair<'a> {
             }
             time = (time + (touch.separation - 0.5 * self.margin) / closing).min(1.0);
             (a.position, reach.travel) = (start - travel * time, travel * (1.0 - time));
-            touch = narrow::touch(&a, &b, &reach)?;
+            touch = narrow::touch(&a, &b, rim.as_ref(), &reach)?;
         }
         // The other routines see to slow grazes themselves.
         let general = narrow::is_general(&a, &b);
@@ -135,7 +149,7 @@ impl<'a> Pair<'a> {
             return None;
         }
         if general {
-            touch = narrow::complete(&a, &b, self.a.rim(part).as_ref(), &reach, touch)?;
+            touch = narrow::complete(&a, &b, rim.as_ref(), &reach, touch)?;
         }
         Some((touch, travel * time))
     }
@@ -169,7 +183,8 @@ impl<'a> Pair<'a> {
         }
         let (travel, swing) = self.approach();
         let slop = self.margin * if old.is_some() { HOLD } else { 1.0 } + swing;
-        let (touch, advanced) = self.meet(part, travel, slop, old.is_some_and(|old| old.loads != Vec4::ZERO))?;
+        let loaded = old.filter(|old| old.loads != Vec4::ZERO).map_or(Vec3::ZERO, |old| old.normal);
+        let (touch, advanced) = self.meet(part, travel, slop, loaded.into())?;
         let (reach, deepest) = (slop + travel.length(), touch.deepest());
         if deepest >= reach {
             return None;
@@ -197,8 +212,15 @@ impl<'a> Pair<'a> {
     fn sense(&self, part: u32, overlapped: bool) -> Option<Manifold> {
         let distance = if overlapped { GRAZE * self.margin } else { 0.0 };
         let (a, b) = self.place(part, distance)?;
-        let reach = Reach { margin: self.margin, distance, travel: Vec3A::ZERO, fast: false, loaded: true };
-        narrow::touch(&a, &b, &reach).filter(|touch| touch.separation < distance).map(|_| self.blank(part))
+        let reach = Reach {
+            margin: self.margin,
+            distance,
+            slop: distance,
+            travel: Vec3A::ZERO,
+            fast: false,
+            loaded: Vec3A::ZERO,
+        };
+        narrow::touch(&a, &b, None, &reach).filter(|touch| touch.separation < distance).map(|_| self.blank(part))
     }
 }
 

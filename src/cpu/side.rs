@@ -38,6 +38,18 @@ impl<'a> Side<'a> {
         (self.pose.rotation - built) * built.conjugate() + Quat::IDENTITY
     }
 
+    /// How far the surface may move outwards in a step by turning. Spin about its own axis moves no cylinder or cone.
+    pub fn swing(&self, time_step: f32) -> f32 {
+        let (collider, spin) = (self.collider, self.velocity.angular);
+        let most = collider.swing * self.turn(time_step);
+        if collider.shape != CYLINDER && collider.shape != CONE {
+            return most;
+        }
+        let spin = self.pose.rotation.conjugate() * spin;
+        let tilt = spin.cross(collider.rotation * Vec3::Y).length() * collider.size;
+        most.min((spin.cross(collider.position - collider.center).length() + tilt) * time_step)
+    }
+
     /// How far a point at unit distance swings in a step: no further than across its circle.
     pub fn turn(&self, time_step: f32) -> f32 {
         (self.velocity.angular.length() * time_step).min(2.0)
@@ -80,11 +92,10 @@ impl<'a> Side<'a> {
     }
 
     /// There if the part is a triangle.
-    pub fn rim(&self, part: u32) -> Option<Rim> {
-        let (surface, rotation) = (self.shape.surface()?, self.pose.rotation * self.collider.rotation);
-        let first = surface.corners(part)[0];
-        let beyond = [0, 1, 2].map(|edge| surface.beyond(part, edge).map(|far| rotation * Vec3A::from(far - first)));
-        Some(Rim { beyond, up: self.up() })
+    pub fn rim(&self, part: u32) -> Option<Rim<'a>> {
+        let surface = (self.collider.shape > PLANE).then(|| self.shape.surface())??;
+        let axes = Mat3A::from_quat(self.pose.rotation * self.collider.rotation);
+        Some(Rim { surface, part, axes, first: surface.corners(part)[0].into(), up: self.up() })
     }
 
     /// The side of a heightfield that is solid, and zero for any other shape.
@@ -96,14 +107,24 @@ impl<'a> Side<'a> {
         }
     }
 
-    /// Calls `found` with each part that a shape may come within `room` of on its travel, in rising order.
-    pub fn search(&self, center: Vec3A, other: &Placed<'_>, travel: Vec3A, room: f32, found: &mut impl FnMut(u32)) {
+    /// Calls `found` with each part that a shape, scaled about its middle, may come within `room` of on its travel.
+    pub fn search(
+        &self,
+        center: Vec3A,
+        (other, scale): (&Placed<'_>, f32),
+        travel: Vec3A,
+        room: f32,
+        found: &mut impl FnMut(u32),
+    ) {
         let Some(surface) = self.shape.surface() else { return found(0) };
         let whole = self.placed(center);
-        let into = whole.axes.transpose();
-        let (middle, travel) = (into * (other.position - whole.position), into * travel);
-        let extent = (into * other.axes).abs() * other.half + (other.radius + room);
-        let (low, high) = (middle - extent + travel.min(Vec3A::ZERO), middle + extent + travel.max(Vec3A::ZERO));
-        surface.search(low.into(), high.into(), found);
+        let side = |sign: f32| {
+            let axes = [whole.axes.x_axis, whole.axes.y_axis, whole.axes.z_axis].map(|axis| axis * sign);
+            let reach = |axis: Vec3A| {
+                axis.dot(other.furthest(Vec3A::splat(scale), axis) - whole.position) + axis.dot(travel).max(0.0)
+            };
+            (Vec3::from(axes.map(reach)) + (other.radius * scale + room)) * sign
+        };
+        surface.search(side(-1.0), side(1.0), found);
     }
 }

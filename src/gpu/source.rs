@@ -19,7 +19,7 @@ macro_rules! shaders {
 
 const SHADERS: &str = shaders!(
     "include" "math" "gates" "moves" "publish" "sort" "batch" "surface" "support"
-    "narrow" "boxes" "round" "distance" "features" "convex" "side" "manifold"
+    "narrow" "boxes" "round" "distance" "features" "triangle" "convex" "side" "manifold"
     "edits" "pairs" "contacts" "wake" "links" "prepare" "substeps" "bounce" "finish" "log" "halt" "sleep"
 );
 

@@ -132,10 +132,14 @@ constants! {
     ROLLERS: u32 = 1 << CAPSULE | 1 << CYLINDER | 1 << CONE;
     /// Rounds of the descent towards two cores' nearest points. Flat shapes need about 5, and round ones about 15.
     DESCENTS: u32 = 24;
-    /// It stops within this many margins of their distance.
-    PRECISION: f32 = 5e-4;
+    /// It stops within this many margins of their distance: a few roundings, since a normal is only as good as its root.
+    PRECISION: f32 = 1e-5;
+    /// An axis that parts two shapes by under this many margins more is no better.
+    LEAST_GAIN: f32 = 5e-4;
     /// The first descent runs on cores that are eroded by this share of the thinner one's inner radius.
     EROSION: f32 = 0.25;
+    /// It stops within this share of that depth.
+    ROUGH: f32 = 0.01;
     /// Each later one runs on cores that are lifted this many margins apart, and there are this many in all.
     LIFT_APART: f32 = 0.25;
     LIFTS: u32 = 5;

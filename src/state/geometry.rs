@@ -30,6 +30,8 @@ pub struct Geometry {
 
 #[derive(Debug, Clone)]
 pub struct Tenant {
+    /// Holding it also keeps its address from another shape.
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
     pub shape: Shape,
     quads: u64,
     users: usize,

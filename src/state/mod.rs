@@ -10,7 +10,9 @@ pub mod slots;
 pub mod tree;
 
 pub use edit::{Edit, Push, limit};
-pub use model::{Census, Changes, Model};
+#[cfg(feature = "gpu")]
+pub use model::Census;
+pub use model::{Changes, Model};
 pub use records::*;
 
 /// Declares a plain record, and the WGSL struct with the same layout.

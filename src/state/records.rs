@@ -298,6 +298,10 @@ impl Manifold {
         self.points.iter().filter(|point| point.w < NO_POINT).count()
     }
 
+    pub fn least_gap(&self) -> f32 {
+        self.points.iter().fold(NO_POINT, |least, point| least.min(point.w))
+    }
+
     /// False once either collider was removed or replaced.
     pub fn is_current(&self, a: &Collider, b: &Collider) -> bool {
         self.state & !(REVISION_UNIT - 1) == Self::state_of(a, b) & !(REVISION_UNIT - 1)

@@ -163,3 +163,43 @@ fn bodies_that_are_born_deep_inside_each_other_agree() {
     }
     assert_same_step(&mut world, &gpu(), "deep overlaps");
 }
+
+#[test]
+fn every_step_of_every_shape_on_terrain_agrees() {
+    use crate::solids::*;
+    let mut rng = fastrand::Rng::with_seed(14);
+    let mut world = World::on(&gpu());
+    let [mesh, heights] = surfaces(8.0, 10, |x, z| 0.3 * x.sin() * z.cos() + 0.04 * z * z);
+    let belt = ColliderDesc::new(mesh).surface_velocity(Vec3::NEG_X).rolling_resistance(0.05);
+    add(&mut world, BodyDesc::kinematic(belt).position(4.0 * Vec3::X).angular_velocity(0.05 * Vec3::Y));
+    add(&mut world, BodyDesc::fixed(heights).position(-4.0 * Vec3::X));
+    add(&mut world, BodyDesc::fixed(Shape::Plane).position(-0.2 * Vec3::Y));
+    add(&mut world, BodyDesc::fixed(ColliderDesc::new(Shape::cone(3.0, 1.0)).sensor()).position(Vec3::Y));
+    for i in 0..72 {
+        let place = vec3((i % 6) as f32 * 1.5 - 4.0, (i / 24) as f32 * 1.3 + 1.3, (i / 6 % 4) as f32 * 1.5 - 2.0);
+        let body = BodyDesc::dynamic(ColliderDesc::new(any_convex(&mut rng, i + i / 24, 0.5)).contact_events(1.0));
+        add(
+            &mut world,
+            body.position(place).rotation(any_rotation(&mut rng)).angular_velocity(any_vector(&mut rng, 2.0)),
+        );
+    }
+    let (mut sensitive, mut events) = (0, 0);
+    for step in 0..200 {
+        let mut twin = world.copy_to(&Backend::cpu()).unwrap();
+        run(&mut twin, 1);
+        let difference = Difference::over_a_step(&mut world, &Backend::cpu()).unwrap();
+        assert!(difference.is_none(), "step {step}: {difference:?}");
+        sensitive += difference.sensitive;
+        let [ours, theirs] = [&mut world, &mut twin].map(World::take_events);
+        assert_eq!(ours.sensors(), theirs.sensors());
+        assert_eq!(ours.contacts().len(), theirs.contacts().len());
+        for (ours, theirs) in ours.contacts().iter().zip(theirs.contacts()) {
+            assert_eq!((ours.began, ours.colliders), (theirs.began, theirs.colliders));
+            assert_near!(ours.point, theirs.point, 0.01);
+            assert_near!(ours.impulse, theirs.impulse, 0.01 * theirs.impulse + 0.1);
+            events += 1;
+        }
+    }
+    println!("{sensitive} sensitive, {events} events");
+    assert!(events > 200 && sensitive < 200 * 72 / 50, "{sensitive} results were left out");
+}

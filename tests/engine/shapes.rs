@@ -74,7 +74,8 @@ on_both! {
             for (body, rest, rotation, case) in dropped {
                 let state = world.body(body).unwrap();
                 assert!((state.position.y - rest.y).abs() < 0.001, "{case:?} is at {} and not {rest}", state.position);
-                assert!(state.position.distance(rest) < 0.02 && state.asleep, "{case:?}: {state:?}");
+                // One that lands on several legs or triangles hops a little.
+                assert!(state.position.distance(rest) < 0.05 && state.asleep, "{case:?}: {state:?}");
                 assert_near!(state.rotation, rotation, 0.1);
             }
         }

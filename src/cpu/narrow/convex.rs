@@ -2,17 +2,10 @@
 
 use super::features::{Feature, overlay};
 use super::support::{Placed, apart_along};
-use super::{MAX_POINTS, Reach, Touch, off_edge, side_of};
+use super::triangle::Rim;
+use super::{MAX_POINTS, Reach, Touch, side_of};
 use crate::state::constants::*;
 use glam::Vec3A;
-
-/// What a triangle knows of its surface.
-pub struct Rim {
-    /// The far corner of each neighbour, measured as the triangle's own are.
-    pub beyond: [Option<Vec3A>; 3],
-    /// A heightfield's, and zero for a mesh.
-    pub up: Vec3A,
-}
 
 struct Meeting<'a> {
     a: &'a Placed<'a>,
@@ -25,15 +18,23 @@ struct Meeting<'a> {
 }
 
 /// Completes what `separate` found. `rim` is there if `a` is a triangle.
-pub fn complete(a: &Placed<'_>, b: &Placed<'_>, rim: Option<&Rim>, reach: &Reach, mut touch: Touch) -> Option<Touch> {
+pub fn complete(
+    a: &Placed<'_>,
+    b: &Placed<'_>,
+    rim: Option<&Rim<'_>>,
+    reach: &Reach,
+    mut touch: Touch,
+) -> Option<Touch> {
     let (tie, graze) = (TIE * reach.margin, reach.graze(a, b));
     let meeting = Meeting { a, b, reach, tie, graze, witness: Vec3A::from_vec4(touch.points[0]) };
     let on_b = meeting.witness + touch.normal * (0.5 * touch.separation + b.radius);
     let hits = reach.fast && touch.separation + reach.travel.dot(touch.normal) < -tie;
-    meeting.polish(&mut touch);
-    if meeting.grazes_a_flat(&touch) {
-        return None;
+    if touch.on_face {
+        // A heightfield is not solid from below.
+        let is_solid = rim.is_none_or(|rim| touch.normal.dot(rim.up) >= -LEAN);
+        return (is_solid && !meeting.grazes_a_flat(&touch)).then_some(touch);
     }
+    meeting.polish(&mut touch);
     let (found, mut needs_witness) = (touch.normal, true);
     // The gaps that the deepest point may have.
     let mut sound = -NO_POINT..=NO_POINT;
@@ -43,8 +44,14 @@ pub fn complete(a: &Placed<'_>, b: &Placed<'_>, rim: Option<&Rim>, reach: &Reach
             return None;
         }
         let front = a.triangle_normal();
-        let face = if below { front } else { front * side_of(front.dot(b.position - a.position)) };
-        if below || (face.dot(found) < 1.0 - PARALLEL && !meeting.is_on_a_ridge(rim, face, &touch)) {
+        let face = if rim.up != Vec3A::ZERO { front } else { front * side_of(front.dot(b.position - a.position)) };
+        if !below && meeting.grazes(face, found) {
+            return None;
+        }
+        let spot = meeting.witness - found * (0.5 * touch.separation);
+        if face.dot(found) >= 1.0 - PARALLEL {
+            touch.normal = face;
+        } else if below || !rim.is_on_a_ridge(a, face, spot, found, graze) {
             // The triangle's own normal takes the place of one that only its edge gave.
             let apart = apart_along(a, b, face);
             needs_witness = hits && apart > -graze;
@@ -52,10 +59,14 @@ pub fn complete(a: &Placed<'_>, b: &Placed<'_>, rim: Option<&Rim>, reach: &Reach
                 // Its plane must not make the overlap deeper, as that of a tile's hidden side would. Nor must `b` dip
                 // under it elsewhere, as a plank does across a ridge.
                 let most = if face.dot(found) > FLUSH { NO_POINT } else { apart + reach.margin };
-                sound = touch.separation - reach.margin..=most;
+                let is_floor = rim.up != Vec3A::ZERO || a.insets(a.inwards(), b.position).min_element() > -graze;
+                sound = if is_floor { -NO_POINT } else { touch.separation - reach.margin }..=most;
             }
             (touch.normal, touch.separation) = (face, apart);
         }
+    }
+    if meeting.grazes_a_flat(&touch) {
+        return None;
     }
 
     let [from_a, from_b] = meeting.features(touch.normal);
@@ -83,9 +94,12 @@ impl Meeting<'_> {
         let across = if across.length_squared() > PARALLEL { across.normalize() } else { Vec3A::ZERO };
         let lines = [across * side_of(across.dot(touch.normal)), on_a.normal, -on_b.normal];
         let faces = [on_a.normal * f32::from(on_a.is_face()), -on_b.normal * f32::from(on_b.is_face())];
-        for axis in faces.into_iter().chain(lines).filter(|axis| axis.dot(touch.normal) > ALIGNED) {
+        for (i, axis) in faces.into_iter().chain(lines).enumerate().filter(|(_, axis)| axis.dot(touch.normal) > ALIGNED)
+        {
+            // On a curved shape, a small loss is a large angle.
+            let is_flat = i < faces.len() && self.a.radius + self.b.radius == 0.0;
             let apart = apart_along(self.a, self.b, axis);
-            if apart > touch.separation - self.tie {
+            if apart > touch.separation - if is_flat { self.tie } else { LEAST_GAIN * self.reach.margin } {
                 return (touch.normal, touch.separation) = (axis, apart);
             }
         }
@@ -94,8 +108,8 @@ impl Meeting<'_> {
     /// Whether `b` stays on its side of a face's plane, to within a graze, and only the face's edge is in its way.
     /// That edge would catch it at the seam between two tiles.
     fn grazes(&self, face: Vec3A, normal: Vec3A) -> bool {
-        let Reach { travel, loaded, .. } = *self.reach;
-        !loaded
+        let travel = self.reach.travel;
+        !self.reach.bears(normal)
             && face.dot(normal) < ALIGNED
             && apart_along(self.a, self.b, face) + travel.dot(face).min(0.0) > -self.graze
     }
@@ -108,27 +122,5 @@ impl Meeting<'_> {
             let mut faces = through_spot.map(|(normal, _)| shape.axes * normal * side);
             faces.any(|face| self.grazes(face, touch.normal))
         })
-    }
-
-    /// Whether the touch is on an edge or corner that stands out from the surface, and is the nearest point around.
-    fn is_on_a_ridge(&self, rim: &Rim, face: Vec3A, touch: &Touch) -> bool {
-        let spot = self.witness - touch.normal * (0.5 * touch.separation) - self.a.position;
-        let mut stands_out = false;
-        for (edge, far) in rim.beyond.iter().enumerate() {
-            let (from, to) = (self.a.axes.col(edge), self.a.axes.col((edge + 1) % 3));
-            if off_edge(spot, from, to) > self.graze {
-                continue;
-            }
-            let Some(far) = *far else {
-                stands_out = true;
-                continue;
-            };
-            let lean = LEAN * (far - from).cross((to - from).normalize()).length();
-            if touch.normal.dot(far - spot) > lean {
-                return false;
-            }
-            stands_out |= face.dot(far - from) < -0.5 * lean;
-        }
-        stands_out && !self.grazes(face, touch.normal)
     }
 }

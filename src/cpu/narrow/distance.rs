@@ -117,33 +117,14 @@ impl Simplex {
 /// The descent needs a gap to see. So it first runs on eroded cores. Then `b` is lifted clear along the axis that it
 /// found, and it runs again, which can only improve the axis. That finds the way out of an overlap with no polytope
 /// to expand, and a touch at no distance has as good a normal as any other.
-pub fn separate(a: &Placed<'_>, b: &Placed<'_>, reach: &Reach) -> Option<Touch> {
+pub fn separate(a: &Placed<'_>, b: &Placed<'_>, mut axis: Vec3A, reach: &Reach) -> Option<Touch> {
     let (tie, radii) = (TIE * reach.margin, a.radius + b.radius);
-    let mut axis = (b.position - a.position).normalize_or(Vec3A::Y);
-    if a.shape == TRIANGLE {
-        let normal = a.triangle_normal();
-        axis = normal * side_of(normal.dot(b.position - a.position));
-        let lowest = b.furthest(Vec3A::ONE, -axis);
-        let separation = axis.dot(lowest - a.position) - radii;
-        if separation >= reach.distance {
-            return None;
-        }
-        // Over the face, and further from its edges than it is deep, it has no shorter way out.
-        let inside = |edge: usize| {
-            let (from, to) = (a.axes.col(edge), a.axes.col((edge + 1) % 3));
-            (to - from).normalize().cross(lowest - a.position - from).dot(normal) >= (-separation).max(0.0)
-        };
-        if (0..3).all(inside) {
-            return Some(Touch::witnessed(axis, separation, lowest, b.radius));
-        }
-    }
-
     let depth = EROSION * a.inner.min(b.inner);
     let mut cores = Cores { scales: [a.eroded(depth), b.eroded(depth)], ..Cores::new(a, b) };
     let (mut separation, mut witness) = (-NO_POINT, b.position);
     for round in 0..LIFTS {
         let enough = reach.distance + radii + if round == 0 { 4.0 * depth } else { 0.0 };
-        let found = cores.nearest(axis, PRECISION * reach.margin, enough);
+        let found = cores.nearest(axis, if round == 0 { ROUGH * depth } else { PRECISION * reach.margin }, enough);
         let (mut best, mut apart) = (found.axis, apart_along(a, b, found.axis));
         // Cores that overlap too may give any axis, and one of the shapes' own may be better.
         for own in (0..6).filter(|_| round == 0 && found.apart <= 0.0) {
@@ -157,7 +138,7 @@ pub fn separate(a: &Placed<'_>, b: &Placed<'_>, reach: &Reach) -> Option<Touch> 
         if separation >= reach.distance {
             return None;
         }
-        if exact || gain < PRECISION * reach.margin {
+        if exact || gain < LEAST_GAIN * reach.margin {
             break;
         }
         cores = Cores { shift: axis * (LIFT_APART * reach.margin - separation - radii).max(0.0), ..Cores::new(a, b) };
@@ -170,11 +151,11 @@ pub fn separate(a: &Placed<'_>, b: &Placed<'_>, reach: &Reach) -> Option<Touch> 
 pub fn passes_by(a: &Placed<'_>, b: &Placed<'_>, reach: &Reach, touch: &Touch) -> bool {
     let (tie, graze) = (TIE * reach.margin, reach.graze(a, b));
     let by_plane = touch.separation + reach.travel.dot(touch.normal);
-    if reach.loaded || by_plane >= tie || touch.separation <= -graze {
+    if touch.on_face || reach.bears(touch.normal) || by_plane >= tie || touch.separation <= -graze {
         return false;
     }
     let cores = Cores { scales: [Vec3A::ONE, b.eroded(graze)], sweep: reach.travel, ..Cores::new(a, b) };
-    let axis = cores.nearest(touch.normal, PRECISION * reach.margin, NO_POINT).axis;
+    let axis = cores.nearest(touch.normal, LEAST_GAIN * reach.margin, NO_POINT).axis;
     apart_along(a, b, axis) + reach.travel.dot(axis).min(0.0) > (by_plane + tie).max(-graze)
 }
 

@@ -154,9 +154,10 @@ pub fn overlay(on_a: &Feature, on_b: &Feature, girth: f32, margin: f32, touch: &
     for corner in (0..count).map(|i| corners[(first + i * corners.len() / count) % corners.len()]) {
         // Two lines that cross have only the crossing in common.
         let aside = (corner - start).dot(along.cross(normal));
-        if aside.abs() < margin {
-            let gap = gap(corner) + aside * aside / (2.0 * girth).max(tie);
-            touch.add(corner - normal * (0.5 * gap), gap);
+        if aside.abs() >= margin {
+            return touch.count = 0;
         }
+        let gap = gap(corner) + aside * aside / (2.0 * girth).max(tie);
+        touch.add(corner - normal * (0.5 * gap), gap);
     }
 }

@@ -9,13 +9,16 @@ mod distance;
 mod features;
 mod round;
 mod support;
+mod triangle;
 
-pub use convex::{Rim, complete};
+pub use convex::complete;
 pub use distance::{clearance, passes_by};
 pub use support::Placed;
+pub use triangle::Rim;
 
-use crate::state::constants::{self, CORNER_BIAS, CUBOID, GRAZE, KEEP_TURN, NO_POINT, POINT_SPACING, TIE, TINY};
+use crate::state::constants::{self, *};
 use glam::{Vec3A, Vec4};
+use triangle::Verdict;
 
 const MAX_POINTS: usize = constants::MAX_POINTS as usize;
 
@@ -26,12 +29,14 @@ pub struct Reach {
     pub margin: f32,
     /// Shapes further apart than this do not touch.
     pub distance: f32,
+    /// The same without the travel.
+    pub slop: f32,
     /// How far `b` moves against `a` in the rest of the step.
     pub travel: Vec3A,
     /// Whether the pair moves more than its margin in a step, and so cannot wait for the next to find a point.
     pub fast: bool,
-    /// Whether the pair carries a load, and so has to stay in contact.
-    pub loaded: bool,
+    /// The normal along which the pair carries a load, or zero.
+    pub loaded: Vec3A,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -43,9 +48,16 @@ pub struct Touch {
     /// Each point halfway between the surfaces, and its gap.
     points: [Vec4; MAX_POINTS],
     count: usize,
+    /// The points are complete already, and on a triangle's face.
+    on_face: bool,
 }
 
 impl Reach {
+    /// Whether a touch carries a load already, and so has to stay.
+    fn bears(&self, normal: Vec3A) -> bool {
+        self.loaded.dot(normal) > ALIGNED
+    }
+
     /// An overlap under this is a graze. A thin plate overlaps by no more than its thickness, and must not pass for one.
     fn graze(&self, a: &Placed, b: &Placed) -> f32 {
         GRAZE * self.margin.min(a.inner).min(b.inner)
@@ -57,15 +69,22 @@ pub fn is_general(a: &Placed, b: &Placed) -> bool {
     a.shape.max(b.shape) > CUBOID
 }
 
-pub fn touch(a: &Placed, b: &Placed, reach: &Reach) -> Option<Touch> {
+pub fn touch(a: &Placed, b: &Placed, rim: Option<&Rim>, reach: &Reach) -> Option<Touch> {
+    if a.shape == TRIANGLE {
+        return match triangle::judge(a, b, rim, reach) {
+            Verdict::Apart => None,
+            Verdict::Face(touch) => Some(touch),
+            Verdict::Unknown(axis) => distance::separate(a, b, axis, reach),
+        };
+    }
     if is_general(a, b) {
-        return distance::separate(a, b, reach);
+        return distance::separate(a, b, (b.position - a.position).normalize_or(Vec3A::Y), reach);
     }
     match (a.shape == CUBOID, b.shape == CUBOID) {
         (true, true) => boxes::box_box(a, b, reach),
         (true, false) => round::box_round(a, b, reach),
         (false, true) => {
-            let touch = round::box_round(b, a, &Reach { travel: -reach.travel, ..*reach })?;
+            let touch = round::box_round(b, a, &Reach { travel: -reach.travel, loaded: -reach.loaded, ..*reach })?;
             Some(Touch { normal: -touch.normal, ..touch })
         }
         (false, false) => round::round_round(a, b, reach),
@@ -74,7 +93,7 @@ pub fn touch(a: &Placed, b: &Placed, reach: &Reach) -> Option<Touch> {
 
 impl Touch {
     fn new(normal: Vec3A, separation: f32) -> Self {
-        Self { normal, separation, points: [Vec4::ZERO; MAX_POINTS], count: 0 }
+        Self { normal, separation, points: [Vec4::ZERO; MAX_POINTS], count: 0, on_face: false }
     }
 
     /// With one point, from the nearest point of the core of `b`.

@@ -105,7 +105,7 @@ pub fn box_round(cuboid: &Placed, round: &Placed, reach: &Reach) -> Option<Touch
         if outside { ((nearest - on_box) / distance, distance) } else { way_out(&core, cuboid.half, offset, tie) };
     let travel = into_box * reach.travel;
     let closing = -travel.dot(normal);
-    if outside && !reach.loaded && closing > 0.0 && closing < HEAD_ON * travel.length() {
+    if outside && !reach.bears(cuboid.axes * normal) && closing > 0.0 && closing < HEAD_ON * travel.length() {
         let least = round.radius - GRAZE * reach.margin.min(round.radius);
         if skims(&core, [low, high], travel, Vec3::new(0.0, distance, -closing), least, tie) {
             return None;

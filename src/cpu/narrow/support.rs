@@ -66,6 +66,19 @@ impl Placed<'_> {
         (b - a).normalize().cross(c - a).normalize()
     }
 
+    /// The unit direction into a triangle from each edge.
+    pub fn inwards(&self) -> Mat3A {
+        let (Mat3A { x_axis: a, y_axis: b, z_axis: c }, normal) = (self.axes, self.triangle_normal());
+        let [first, second, third] = [b - a, c - b, a - c].map(|edge| normal.cross(edge).normalize());
+        Mat3A::from_cols(first, second, third)
+    }
+
+    /// How far a point's shadow lies inside each of a triangle's edges.
+    pub fn insets(&self, inwards: Mat3A, point: Vec3A) -> Vec3A {
+        let inside = |edge: usize| inwards.col(edge).dot(point - self.position - self.axes.col(edge));
+        Vec3A::new(inside(0), inside(1), inside(2))
+    }
+
     /// The part of a box that lies within `reach` of a point along each of its axes, if any does.
     ///
     /// The far corners of a floor would round away what happens to a pebble on it.

@@ -1,0 +1,120 @@
+//! What a triangle's neighbours say about its touch. Most triangles near a body are settled here, with no descent.
+
+use super::features::{Feature, overlay};
+use super::support::{Placed, apart_along};
+use super::{Reach, Touch, best_axis, off_edge, side_of};
+use crate::shape::Surface;
+use crate::state::constants::*;
+use glam::{Mat3A, Vec3A};
+
+/// A triangle's place in its surface.
+pub struct Rim<'a> {
+    pub surface: Surface<'a>,
+    pub part: u32,
+    /// The surface's axes, and the triangle's first corner along them.
+    pub axes: Mat3A,
+    pub first: Vec3A,
+    /// A heightfield's, and zero for a mesh.
+    pub up: Vec3A,
+}
+
+pub enum Verdict {
+    Apart,
+    Face(Touch),
+    /// An edge or a corner may be nearest. The descent can start from this axis.
+    Unknown(Vec3A),
+}
+
+/// `rim` is not there for a sensor, which needs only the distance.
+pub fn judge(a: &Placed<'_>, b: &Placed<'_>, rim: Option<&Rim<'_>>, reach: &Reach) -> Verdict {
+    let front = a.triangle_normal();
+    let face = front * side_of(front.dot(b.position - a.position));
+    let lowest = b.furthest(Vec3A::ONE, -face);
+    let (apart, closing) = (face.dot(lowest - a.position) - b.radius, -face.dot(reach.travel));
+    if apart - closing.max(0.0) >= reach.slop {
+        return Verdict::Apart;
+    }
+    // Over the face, and further from its edges than it is deep, it has no shorter way out.
+    let inwards = a.inwards();
+    let insets = a.insets(inwards, lowest);
+    if insets.min_element() >= (-apart).max(0.0) {
+        return Verdict::Face(Touch::witnessed(face, apart, lowest, b.radius));
+    }
+
+    // An axis that leans over the furthest edge, about as the normal would on a ball, parts most of the rest.
+    let edge = best_axis(-insets, 0.0);
+    let lean = insets[edge].min(0.0) / (b.half.length() + b.radius);
+    let axis = (face + inwards.col(edge) * lean).normalize();
+    if apart_along(a, b, axis) + axis.dot(reach.travel).min(0.0) >= reach.slop {
+        return Verdict::Apart;
+    }
+
+    // An edge can be nearest only while the lowest point over each of its two faces lies beyond it.
+    let ends = a.insets(inwards, lowest + reach.travel);
+    let is_blunt = |rim: &Rim<'_>, edge: usize| {
+        insets[edge].min(ends[edge]) >= 0.0 || rim.leaves_to_neighbour(a, b, face, edge, reach.travel)
+    };
+    let stays_out = insets.max(ends).min_element() < 0.0;
+    if !stays_out
+        || apart < -reach.margin && face != front
+        || !rim.is_some_and(|rim| (0..3).all(|edge| is_blunt(rim, edge)))
+    {
+        return Verdict::Unknown(face);
+    }
+
+    // What is left is that other points of `b` come down on the face.
+    let (tie, time) = (TIE * reach.margin, ((apart - reach.margin) / closing.max(TINY)).clamp(0.0, 1.0));
+    let landed = Placed { position: b.position + reach.travel * time, ..*b };
+    let from_b = Feature::of(&landed, -face, landed.position, tie);
+    let mut touch = Touch { on_face: true, ..Touch::new(face, apart) };
+    overlay(&Feature::of(a, face, landed.position, tie), &from_b, 0.0, reach.margin, &mut touch);
+    // If `b` dips under the plane elsewhere, as a plank does across a ridge, the plane would trip it.
+    let most = if -from_b.normal.dot(face) > FLUSH { reach.distance } else { apart - closing * time + reach.margin };
+    match touch.deepest() {
+        deepest if deepest > most => Verdict::Apart,
+        deepest if deepest < -reach.margin => Verdict::Unknown(face),
+        _ => Verdict::Face(touch),
+    }
+}
+
+impl Rim<'_> {
+    /// The far corner of the neighbour across an edge, measured as the triangle's own corners are.
+    fn beyond(&self, edge: usize) -> Option<Vec3A> {
+        self.surface.beyond(self.part, edge).map(|far| self.axes * (Vec3A::from(far) - self.first))
+    }
+
+    /// Whether an edge is sunk, or `b` is nearer to the face beyond it throughout its travel.
+    fn leaves_to_neighbour(&self, a: &Placed<'_>, b: &Placed<'_>, face: Vec3A, edge: usize, travel: Vec3A) -> bool {
+        let Some(far) = self.beyond(edge) else { return false };
+        let (from, to) = (a.axes.col(edge), a.axes.col((edge + 1) % 3));
+        let along = (to - from).normalize();
+        let onwards = (far - from - along * along.dot(far - from)).normalize();
+        if face.dot(onwards) >= 0.0 {
+            return true;
+        }
+        let normal = along.cross(onwards) * side_of(along.cross(face).dot(a.axes.col((edge + 2) % 3) - from));
+        let lowest = b.furthest(Vec3A::ONE, -normal);
+        (lowest - a.position - from).dot(onwards) + travel.dot(onwards).min(0.0) > 0.0
+    }
+
+    /// Whether a touch is on an edge or corner that stands out from the surface, and is the nearest point around.
+    pub fn is_on_a_ridge(&self, a: &Placed<'_>, face: Vec3A, spot: Vec3A, normal: Vec3A, graze: f32) -> bool {
+        let (spot, mut stands_out) = (spot - a.position, false);
+        for edge in 0..3 {
+            let (from, to) = (a.axes.col(edge), a.axes.col((edge + 1) % 3));
+            if off_edge(spot, from, to) > graze {
+                continue;
+            }
+            let Some(far) = self.beyond(edge) else {
+                stands_out = true;
+                continue;
+            };
+            let lean = LEAN * (far - from).cross((to - from).normalize()).length();
+            if normal.dot(far - spot) > lean {
+                return false;
+            }
+            stands_out |= face.dot(far - from) < -0.5 * lean;
+        }
+        stands_out
+    }
+}
