@@ -13,7 +13,7 @@ fn complete(a: Placed, b: Placed, rim: Rim, reach: Reach) -> bool {
     let on_b = witness + touch.normal * (0.5 * touch.separation + b.radius);
     let hits = reach.fast && touch.separation + dot(reach.travel, touch.normal) < -tie;
     if !touch.on_face {
-        find_features(a, b, touch.normal, tie);
+        find_features(a, b, touch.normal, reach);
         polish(a, b, reach.margin);
     }
     let found = touch.normal;
@@ -52,10 +52,10 @@ fn complete(a: Placed, b: Placed, rim: Rim, reach: Reach) -> bool {
         return dot(touch.normal, rim.up) >= -LEAN;
     }
 
-    find_features(a, b, touch.normal, tie);
+    find_features(a, b, touch.normal, reach);
     overlay(a.half.x + b.half.x + radii, reach.margin);
     let deepest = deepest_gap();
-    if needs_witness && touch.separation < deepest - tie {
+    if needs_witness && touch.separation < deepest - tie - min(feature_lag, graze_of(a, b, reach)) {
         touch.count = min(touch.count, MAX_POINTS - 1u);
         witness_touch(touch.normal, touch.separation, on_b, b.radius);
     }

@@ -125,7 +125,7 @@ fn separate(a: Placed, b: Placed, reach: Reach) -> bool {
     var separation = -NO_POINT;
     var witness = b.position;
     for (var lift = 0u; lift < LIFTS; lift++) {
-        let enough = reach.distance + radii + select(0.0, 4.0 * depth, lift == 0u);
+        let enough = reach.distance + radii + select(length(cores.shift), 4.0 * depth, lift == 0u);
         let found = descend(a, b, cores, axis, select(PRECISION * reach.margin, ROUGH * depth, lift == 0u), enough);
         // Cores that overlap too may give any axis, and one of the shapes' own may be better.
         var best = vec4f(found.axis, -NO_POINT);
@@ -161,8 +161,8 @@ fn passes_by(a: Placed, b: Placed, reach: Reach) -> bool {
         return false;
     }
     let cores = Cores(vec3f(1.0), eroded(b, graze), vec3f(), reach.travel);
-    let axis = descend(a, b, cores, touch.normal, LEAST_GAIN * reach.margin, NO_POINT).axis;
-    return apart_along(a, b, axis) + min(dot(reach.travel, axis), 0.0) > max(by_plane + tie, -graze);
+    let axis = descend(a, b, cores, touch.normal, PRECISION * reach.margin, NO_POINT).axis;
+    return apart_along(a, b, axis) + min(dot(reach.travel, axis), 0.0) > max(by_plane + LEAST_GAIN * reach.margin, -graze);
 }
 
 // The normal where all of its travel would sink the core of `b` in `a`, and how much of it `b` may make. All if none.

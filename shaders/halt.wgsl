@@ -19,18 +19,27 @@ fn find_halts(thread: Thread) {
     if max(square(straight), square(turned)) <= least * least || collider.kind != DYNAMIC || (collider.flags & SENSOR) != 0u {
         return;
     }
-    for (var path = 0u; path <= u32(distance(turned, straight) > LEAST_CORE * least); path++) {
-        let lost = 1.0 - free_share(side, select(straight, turned, path == 1u));
-        if lost > 0.0 {
-            // Positive floats order as their bits do.
-            atomicMax(&halts_atomic[collider.body], bitcast<u32>(select(lost, TINY, path == 1u)));
-            return;
-        }
+    var b = placed(side, vec3f());
+    let turn = turn_between(side.pose, poses[collider.body]);
+    if turn * collider.size > least {
+        b = Placed(b.position, b.axes, vec3f(), b.inner, SPHERE, 0u, b.inner);
+    }
+    var lost = 0.0;
+    for (var path = 0u; path <= u32(turn > WHIRL); path++) {
+        lost = max(min(lost, TINY), 1.0 - free_share(side, b, select(turned, straight, path == 1u)));
+    }
+    if lost > 0.0 {
+        // Positive floats order as their bits do.
+        atomicMax(&halts_atomic[collider.body], bitcast<u32>(lost));
     }
 }
 
-fn free_share(side: Side, travel: vec3f) -> f32 {
-    let b = placed(side, vec3f());
+// In radians, for a small one.
+fn turn_between(before: Pose, after: Pose) -> f32 {
+    return 2.0 * length(compose(after.rotation, conjugate(before.rotation)).xyz);
+}
+
+fn free_share(side: Side, b: Placed, travel: vec3f) -> f32 {
     let box = swept_box(side.collider, side.pose, travel, 0.0);
     let reach = 2.0 * (side.collider.size + length(travel));
     var free = 1.0;
@@ -62,8 +71,14 @@ fn halt_bodies(thread: Thread) {
     let slot = moving_bodies[index_of(thread)];
     let before = previous[slot];
     let after = poses_mut[slot];
-    let travel = shift_of(before, after, bodies[slot].center) * (1.0 - bitcast<f32>(halts_mut[slot]));
+    let center = bodies[slot].center;
+    let kept = 1.0 - bitcast<f32>(halts_mut[slot]);
     halts_mut[slot] = 0u;
-    poses_mut[slot] = Pose(before.position + travel, before.lost_turn, before.rotation);
-    velocities_mut[slot].angular = rotate(before.rotation, rotate(conjugate(after.rotation), velocities_mut[slot].angular));
+    let nearer = after.rotation * side_of(dot(before.rotation, after.rotation));
+    let rotation = normalize(mix(before.rotation, nearer, select(kept, 0.0, turn_between(before, after) > WHIRL)));
+    let back = rotate(before.rotation, center) - rotate(rotation, center);
+    poses_mut[slot] = Pose(before.position + shift_of(before, after, center) * kept + back, before.lost_turn, rotation);
+    let share = select(1.0, STUCK_LOSS, kept < STUCK);
+    velocities_mut[slot].angular = rotate(rotation, rotate(conjugate(after.rotation), velocities_mut[slot].angular)) * share;
+    velocities_mut[slot].linear *= share;
 }

@@ -9,6 +9,8 @@ struct Pair {
     // How far `b` moves against `a` in the step, and how much closer turning and falling may bring them.
     travel: vec3f,
     swing: f32,
+    // How far `b` turns against `a`.
+    turn: vec3f,
     // Kept points on a rolling body would drive it along.
     rolls: bool,
     is_active: bool,
@@ -29,13 +31,14 @@ fn pair_of(slots: vec2u) -> Pair {
     let swing_a = select(swing_of(a, of_a), (b.collider.swing + b.collider.radius) * turn_in_step(of_a), wide);
     let swing = swing_a + swing_of(b, of_b) + params.drop;
 
+    let turn = (of_b.angular - of_a.angular) * params.time_step;
     let shapes = (1u << a.collider.shape) | (1u << b.collider.shape);
     let moves = square(of_a.angular - of_b.angular) > KEEP_SPIN * KEEP_SPIN || square(slide) > KEEP_SLIDE * KEEP_SLIDE;
     let rolls = (shapes & (1u << SPHERE)) != 0u || ((shapes & ROLLERS) != 0u && moves);
     let is_active = any(vec2u(of_a.rest, of_b.rest) == vec2u(stamp(status.steps)));
     let wheel = select(vec2f(a.collider.wheel, of_a.calm), vec2f(b.collider.wheel, of_b.calm), b.collider.wheel > 0.0);
     let least = select(0.0, DROWSY_RESISTANCE, wheel.y >= DROWSY);
-    return Pair(a, b, offset, margin_of(b.collider), travel, swing, rolls, is_active, vec2f(wheel.x, least));
+    return Pair(a, b, offset, margin_of(b.collider), travel, swing, turn, rolls, is_active, vec2f(wheel.x, least));
 }
 
 // The state of a manifold whose beginning has not been logged.
@@ -84,7 +87,9 @@ fn keep(pair: Pair, general: bool, manifold: ptr<function, Manifold>) -> bool {
     let moved = pair.offset - manifold.offset;
     let slide = length(moved + turned_back(turn_a, pair.offset));
     let tilt = 2.0 * distance(turn_a.xyz, turn_b.xyz) * (pair.b.collider.swing + pair.b.collider.radius);
-    let turned = max(square(turn_a.xyz), square(turn_b.xyz)) >= 0.25 * KEEP_TURN * KEEP_TURN;
+    let shapes = vec2u(pair.a.collider.shape, pair.b.collider.shape);
+    let most = select(KEEP_TURN, KEEP_RIM_TURN, any((shapes == vec2u(CYLINDER)) | (shapes == vec2u(CONE))));
+    let turned = max(square(turn_a.xyz), square(turn_b.xyz)) >= 0.25 * most * most;
     if pair.rolls || (manifold.state & SENSOR) != 0u || turned || slide + tilt >= KEEP_SHIFT * pair.margin {
         return false;
     }
@@ -127,7 +132,7 @@ fn senses(pair: Pair) -> bool {
 
 // Finds the touch where the two will meet, and returns the share of the step that passes first. Negative for a miss.
 fn meet(pair: Pair, general: bool, part: u32, travel: vec3f, slop: f32, loaded: vec3f) -> f32 {
-    var reach = Reach(pair.margin, slop + length(travel), slop, travel, length(travel) > pair.margin, loaded);
+    var reach = Reach(pair.margin, slop + length(travel), slop, travel, pair.turn, length(travel) > pair.margin, loaded);
     let around = pair.b.collider.size + 2.0 * reach.distance + pair.margin;
     let b = placed(pair.b, vec3f());
     var a = placed_part(pair.a, -pair.offset, part, b.position, around);

@@ -9,6 +9,8 @@ struct Reach {
     slop: f32,
     // How far `b` moves against `a` in the rest of the step.
     travel: vec3f,
+    // How far `b` turns against `a` in the step.
+    turn: vec3f,
     fast: bool,
     // The normal along which the pair carries a load, or zero.
     loaded: vec3f,

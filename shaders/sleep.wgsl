@@ -59,7 +59,20 @@ fn mark_restless(thread: Thread) {
         return;
     }
     let span = spans[index_of(thread)];
-    if span.awake != 0u && velocities[span.body].calm < DROWSY + CALM_TIME {
+    if span.awake == 0u {
+        return;
+    }
+    let pose = poses[span.body];
+    let calm = velocities[span.body].calm;
+    var anchor = anchors_mut[span.body];
+    let turn = 2.0 * length(compose(pose.rotation, conjugate(anchor.rotation)).xyz);
+    let away = distance(pose.position, anchor.position) + turn * bodies[span.body].reach;
+    anchor.time += f32(SLEEP_INTERVAL) * params.time_step;
+    if calm < DROWSY || away > bodies[span.body].calm_speed * CALM_TIME {
+        anchor = Anchor(pose.position, 0.0, pose.rotation);
+    }
+    anchors_mut[span.body] = anchor;
+    if calm < DROWSY + CALM_TIME && anchor.time < STAY_TIME {
         restless_mut[root_of(span.body)] = params.job;
     }
 }

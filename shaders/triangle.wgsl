@@ -54,7 +54,7 @@ fn judge(a: Placed, b: Placed, rim: Rim, reach: Reach) -> u32 {
     let time = saturate((apart - reach.margin) / max(closing, TINY));
     var landed = b;
     landed.position += reach.travel * time;
-    find_features(a, landed, face, TIE * reach.margin);
+    find_features(a, landed, face, reach);
     overlay(0.0, reach.margin);
     let deepest = deepest_gap();
     if deepest > select(apart - closing * time + reach.margin, reach.distance, -dot(feature_normals[1], face) > FLUSH) {

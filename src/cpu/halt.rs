@@ -3,10 +3,11 @@
 //! Contacts are found from the velocities as a step begins, so a body that is struck within it has none with the wall
 //! ahead. It is put back there with its velocity, and the next step's contact does the rest.
 //!
-//! A body that is halted loses the step's turn, so that only a straight path has to be free.
+//! Each collider's middle is taken to move in a straight line. That is far from true in a body that whirls, so one that
+//! is halted loses all of the step's turn, and the path of its centre of mass has to be free too.
 
 use super::Step;
-use super::narrow::clearance;
+use super::narrow::{Placed, clearance};
 use super::side::Side;
 use super::wake::Wake;
 use crate::state::constants::*;
@@ -43,13 +44,26 @@ impl Halts {
         {
             let (slot, lost) = (slot as usize, f32::from_bits(std::mem::take(lost)));
             let (before, after) = (motion.previous[slot], motion.poses[slot]);
-            let travel = shift(&before, &after, step.model.bodies[slot].center);
-            motion.poses[slot] = Pose { position: before.position + travel * (1.0 - lost), ..before };
+            let (center, kept) = (step.model.bodies[slot].center, 1.0 - lost);
+            let rotation = before.rotation.lerp(after.rotation, if whirls(&before, &after) { 0.0 } else { kept });
+            let back = before.rotation * center - rotation * center;
+            motion.poses[slot] =
+                Pose { position: before.position + shift(&before, &after, center) * kept + back, rotation, ..before };
             // Turned back with the body, its spin keeps its energy.
-            let spin = &mut motion.velocities[slot].angular;
-            *spin = before.rotation * (after.rotation.conjugate() * *spin);
+            let (velocity, share) = (&mut motion.velocities[slot], if kept < STUCK { STUCK_LOSS } else { 1.0 });
+            velocity.angular = rotation * (after.rotation.conjugate() * velocity.angular) * share;
+            velocity.linear *= share;
         }
     }
+}
+
+/// In radians, for a small one.
+fn turn(before: &Pose, after: &Pose) -> f32 {
+    2.0 * (after.rotation * before.rotation.conjugate()).xyz().length()
+}
+
+fn whirls(before: &Pose, after: &Pose) -> bool {
+    turn(before, after) > WHIRL
 }
 
 /// How far a point of a body has moved.
@@ -58,7 +72,7 @@ fn shift(before: &Pose, after: &Pose, point: Vec3) -> Vec3 {
     (after.position - before.position) + turned
 }
 
-/// The share of its body's travel that a collider cannot make. `TINY` if only the turn takes it into a static.
+/// The share of its body's travel that a collider cannot make. `TINY` if only a whirl takes it into a static.
 fn loss(step: Step<'_>, motion: &Motion, slot: u32) -> f32 {
     let after = Side::new(slot, step.model, motion);
     let side = Side { pose: &motion.previous[after.collider.body as usize], ..after };
@@ -68,16 +82,20 @@ fn loss(step: Step<'_>, motion: &Motion, slot: u32) -> f32 {
     if straight.length_squared().max(turned.length_squared()) <= least * least {
         return 0.0;
     }
-    let lost = 1.0 - free_share(step, motion, side, straight);
-    if lost == 0.0 && turned.distance(straight) > LEAST_CORE * least && free_share(step, motion, side, turned) < 1.0 {
-        TINY
+    let whole = side.placed(Vec3A::ZERO);
+    // Of a collider that turns, only the ball inside it is sure to be on the path.
+    let ball = Placed { shape: SPHERE, half: Vec3A::ZERO, radius: whole.inner, hull: None, ..whole };
+    let b = if turn(side.pose, after.pose) * side.collider.size > least { &ball } else { &whole };
+    let lost = 1.0 - free_share(step, motion, side, b, turned);
+    if whirls(side.pose, after.pose) {
+        lost.min(TINY).max(1.0 - free_share(step, motion, side, b, straight))
     } else {
         lost
     }
 }
 
-fn free_share(step: Step<'_>, motion: &Motion, side: Side<'_>, shift: Vec3) -> f32 {
-    let (b, travel) = (side.placed(Vec3A::ZERO), Vec3A::from(shift));
+fn free_share(step: Step<'_>, motion: &Motion, side: Side<'_>, b: &Placed<'_>, shift: Vec3) -> f32 {
+    let travel = Vec3A::from(shift);
     let bounds = side.collider.swept_bounds(side.slot, side.pose, &Velocity { linear: shift, ..Velocity::ZERO }, 1.0);
     let (reach, mut free) = (2.0 * (side.collider.size + travel.length()), 1.0f32);
     step.model.statics.query(&bounds, &mut |other| {
@@ -86,9 +104,9 @@ fn free_share(step: Step<'_>, motion: &Motion, side: Side<'_>, shift: Vec3) -> f
             return;
         }
         let center = Vec3A::from(other.pose.position - side.pose.position) - side.center();
-        other.search(center, (&b, CORE), travel, 0.0, &mut |part| {
+        other.search(center, (b, CORE), travel, 0.0, &mut |part| {
             let a = other.part(center, part, b.position, reach).near(b.position, reach);
-            let found = a.and_then(|a| clearance(&a, &b, travel, side.collider.margin()));
+            let found = a.and_then(|a| clearance(&a, b, travel, side.collider.margin()));
             if let Some((time, _)) = found.filter(|(_, normal)| normal.dot(other.up()) >= -LEAN) {
                 free = free.min(time);
             }

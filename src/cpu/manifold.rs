@@ -68,7 +68,9 @@ impl<'a> Pair<'a> {
         let built_offset = Vec3A::from(manifold.offset);
         let slide = (self.offset - built_offset + turned_back(turn_a, self.offset)).length();
         let tilt = 2.0 * axis_a.distance(axis_b) * (self.b.collider.swing + self.b.collider.radius);
-        let turned = axis_a.length_squared().max(axis_b.length_squared()) >= 0.25 * KEEP_TURN * KEEP_TURN;
+        let has_rim = [self.a, self.b].iter().any(|side| matches!(side.collider.shape, CYLINDER | CONE));
+        let most = if has_rim { KEEP_RIM_TURN } else { KEEP_TURN };
+        let turned = axis_a.length_squared().max(axis_b.length_squared()) >= 0.25 * most * most;
         if turned || slide + tilt >= KEEP_SHIFT * self.margin {
             return false;
         }
@@ -119,11 +121,13 @@ impl<'a> Pair<'a> {
     /// A fast pair's contact is found where the two will meet, since the normal at the start would deflect near misses.
     fn meet(&self, part: u32, travel: Vec3A, slop: f32, loaded: Vec3A) -> Option<(Touch, Vec3A)> {
         let distance = travel.length();
+        let turn = Vec3A::from(self.b.velocity.angular - self.a.velocity.angular) * self.time_step;
         let mut reach = Reach {
             margin: self.margin,
             distance: slop + distance,
             slop,
             travel,
+            turn,
             fast: distance > self.margin,
             loaded,
         };
@@ -217,6 +221,7 @@ impl<'a> Pair<'a> {
             distance,
             slop: distance,
             travel: Vec3A::ZERO,
+            turn: Vec3A::ZERO,
             fast: false,
             loaded: Vec3A::ZERO,
         };

@@ -160,9 +160,14 @@ impl Cpu {
     }
 
     pub fn stats(&self, model: &Model) -> Stats {
-        let Motion { poses, previous, velocities, forces, .. } = &self.motion;
+        let Motion { poses, previous, velocities, forces, anchors, .. } = &self.motion;
         let Solver { constraints, pushes, movers, mobility, published, .. } = &self.solver;
-        let state = model.bytes() + bytes_of(poses) + bytes_of(previous) + bytes_of(velocities) + bytes_of(forces);
+        let state = model.bytes()
+            + bytes_of(anchors)
+            + bytes_of(poses)
+            + bytes_of(previous)
+            + bytes_of(velocities)
+            + bytes_of(forces);
         let solver = bytes_of(constraints) + bytes_of(pushes) + bytes_of(movers) + bytes_of(mobility);
         let phases =
             self.pairs.bytes() + self.wake.bytes() + self.contacts.bytes() + self.links.bytes() + bytes_of(published);

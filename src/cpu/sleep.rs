@@ -6,7 +6,7 @@ use super::Step;
 use super::contacts::Contacts;
 use super::wake::Wake;
 use crate::state::constants::*;
-use crate::state::{Body, Motion, Spatial, Velocity, stamp};
+use crate::state::{Anchor, Body, Motion, Spatial, Velocity, stamp};
 use glam::Vec3;
 
 /// Both lists are by the places of the solver's bodies.
@@ -36,7 +36,7 @@ impl Islands {
             return;
         }
         let next = stamp(motion.steps + 1);
-        let Motion { poses, previous, velocities, .. } = motion;
+        let Motion { poses, previous, velocities, anchors, .. } = motion;
         self.parents.clear();
         self.parents.extend(0..wake.slots.len() as u32);
         for (manifold, _) in contacts.starting_at(0) {
@@ -57,7 +57,17 @@ impl Islands {
         self.restless.resize(wake.slots.len(), false);
         for (place, &slot) in (0..).zip(&wake.slots).skip(1) {
             let root = self.root(place);
-            self.restless[root as usize] |= velocities[slot as usize].calm < DROWSY + CALM_TIME;
+            let (body, pose, calm) =
+                (&step.model.bodies[slot as usize], &poses[slot as usize], velocities[slot as usize].calm);
+            let anchor = &mut anchors[slot as usize];
+            let turn = 2.0 * (pose.rotation * anchor.rotation.conjugate()).xyz().length();
+            anchor.time += SLEEP_INTERVAL as f32 * step.settings.time_step;
+            if calm < DROWSY
+                || pose.position.distance(anchor.position) + turn * body.reach > body.calm_speed * CALM_TIME
+            {
+                *anchor = Anchor { position: pose.position, time: 0.0, rotation: pose.rotation };
+            }
+            self.restless[root as usize] |= calm < DROWSY + CALM_TIME && anchor.time < STAY_TIME;
         }
         for (place, &slot) in (0..).zip(&wake.slots).skip(1) {
             let (root, slot) = (self.root(place) as usize, slot as usize);

@@ -4,7 +4,7 @@ use super::access::Access;
 use super::backlog::Backlog;
 use super::layout::*;
 use super::room::{Room, buckets, segments, tiled};
-use crate::state::{Body, Bounds, Collider, Manifold, Pose, Spatial, Velocity, WgslType};
+use crate::state::{Anchor, Body, Bounds, Collider, Manifold, Pose, Spatial, Velocity, WgslType};
 use crate::{Error, Result};
 use glam::{IVec4, UVec2, UVec4, Vec4};
 use wgpu::BufferUsages as Usage;
@@ -60,6 +60,7 @@ buffers! {
     Previous "previous": Lasting Pose = |room| room.bodies;
     Velocities "velocities": Lasting Velocity = |room| room.bodies;
     Forces "forces": Lasting Spatial = |room| room.bodies;
+    Anchors "anchors": Lasting Anchor = |room| room.bodies;
     Bodies "bodies": Lasting Body = |room| room.bodies;
     Colliders "colliders": Lasting Collider = |room| room.colliders;
     Statics "statics": Lasting Bounds = |room| room.statics;

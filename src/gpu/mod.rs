@@ -41,7 +41,7 @@ pub struct Gpu {
     seed: Option<Carried>,
     /// Edits that no job has taken yet.
     pending: Vec<(u32, Edit)>,
-    /// The host's copy of the motion with those edits, from a read until the next job. Its forces are not kept up.
+    /// The host's copy of the motion with those edits, from a read until the next job. Its forces and anchors are not kept up.
     mirror: Option<Motion>,
     /// The same for the manifolds.
     manifolds: Option<Vec<Manifold>>,
@@ -156,21 +156,21 @@ impl Gpu {
         Ok(self.mirror.insert(mirror))
     }
 
-    fn download(&mut self, with_forces: bool) -> Result<Motion> {
+    fn download(&mut self, whole: bool) -> Result<Motion> {
         let mut motion = match &self.seed {
             Some(seed) => seed.motion.clone(),
             None => {
                 // A pose has the size of a velocity, so all come in one trip.
                 let names = [Name::Poses, Name::Previous, Name::Velocities];
                 let [poses, previous, velocities]: [Vec<Spatial>; 3] = self.runner.download_bodies(names)?;
-                let [forces] = if with_forces {
-                    self.runner.download_bodies([Name::Forces])?
+                let [forces, anchors] = if whole {
+                    self.runner.download_bodies([Name::Forces, Name::Anchors])?
                 } else {
-                    [vec![Spatial::ZERO; velocities.len()]]
+                    [(); 2].map(|()| vec![Spatial::ZERO; velocities.len()])
                 };
                 let [poses, previous] = [poses, previous].map(|poses| bytemuck::pod_collect_to_vec(&poses));
                 let (velocities, steps) = (bytemuck::pod_collect_to_vec(&velocities), self.runner.stats().steps);
-                Motion { poses, previous, velocities, forces, steps }
+                Motion { poses, previous, velocities, forces, anchors: bytemuck::pod_collect_to_vec(&anchors), steps }
             }
         };
         self.pending.iter().for_each(|(slot, edit)| motion.apply(*slot, edit));

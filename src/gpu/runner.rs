@@ -113,12 +113,13 @@ impl Runner {
         self.manifolds = manifolds.len() as u64;
         self.make_room(Room { bodies: motion.poses.len() as u64, contacts: self.manifolds, ..Room::default() })?;
         let status = Status { manifolds: self.manifolds as u32, steps: motion.steps as u32, ..Status::zeroed() };
-        let contents: [(Name, &[u8]); 6] = [
+        let contents: [(Name, &[u8]); 7] = [
             (Name::Status, bytes_of(&status)),
             (Name::Poses, cast_slice(&motion.poses)),
             (Name::Previous, cast_slice(&motion.previous)),
             (Name::Velocities, cast_slice(&motion.velocities)),
             (Name::Forces, cast_slice(&motion.forces)),
+            (Name::Anchors, cast_slice(&motion.anchors)),
             (Name::Manifolds, cast_slice(manifolds)),
         ];
         self.access.guarded(|| {

@@ -11,7 +11,7 @@
 
 use super::buffers::{Kind, Name};
 use super::layout::{self, Params, Span, Status};
-use crate::state::{Body, Bounds, Collider, Manifold, Notice, Pose, Record, Spatial, Velocity, constants};
+use crate::state::{Anchor, Body, Bounds, Collider, Manifold, Notice, Pose, Record, Spatial, Velocity, constants};
 
 macro_rules! shaders {
     ($($name:literal)*) => { concat!($(include_str!(concat!("../../shaders/", $name, ".wgsl"))),*) };
@@ -54,6 +54,7 @@ impl Source {
             declare::<Pose>(),
             declare::<Spatial>(),
             declare::<Velocity>(),
+            declare::<Anchor>(),
             declare::<Notice>(),
             declare::<Body>(),
             declare::<Collider>(),
@@ -134,6 +135,7 @@ mod tests {
         assert_same_layout::<Pose>();
         assert_same_layout::<Spatial>();
         assert_same_layout::<Velocity>();
+        assert_same_layout::<Anchor>();
         assert_same_layout::<Notice>();
         assert_same_layout::<Body>();
         assert_same_layout::<Collider>();

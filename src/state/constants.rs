@@ -66,6 +66,9 @@ constants! {
     DROWSY_RESISTANCE: f32 = 0.02;
     /// An island falls asleep once all its bodies have been drowsy and calm for this long, s.
     CALM_TIME: f32 = 0.4;
+    /// A drowsy body that stays this long, s, within the way that a calm one may go in `CALM_TIME` counts as calm too.
+    /// Each rebuild of a manifold is a small kick, and some bodies rock on those for good.
+    STAY_TIME: f32 = 1.5;
     /// Islands are found once in this many steps, since on the CPU one thread does it.
     SLEEP_INTERVAL: u32 = 4;
     /// A kinematic body that is within this share of its coordinates, or these radians, of its target is there.
@@ -99,6 +102,8 @@ constants! {
     KEEP_SHIFT: f32 = 2.5;
     /// A kept manifold's arms are frozen in world space, so it is rebuilt once either body has turned this far, rad.
     KEEP_TURN: f32 = 0.03;
+    /// The same for a cylinder or a cone. A rim's normal changes as it turns, and a late rebuild would rock it for good.
+    KEEP_RIM_TURN: f32 = 0.004;
     /// A roller that spins faster than this against the other body, rad/s, is rolling: kept points would drive it on.
     KEEP_SPIN: f32 = 0.2;
     /// Nor is it kept while it slides faster than this, m/s: the plane of a kept edge would be a ramp in its way.
@@ -157,6 +162,12 @@ constants! {
     LEAST_CORE: f32 = 0.05;
     /// Rounds of conservative advancement for that core.
     CORE_ADVANCES: u32 = 8;
+    /// A body that turns more than this in a step, rad, whirls.
+    WHIRL: f32 = 0.8;
+    /// A body that can make less than this share of its travel has a contact that failed to stop it. It keeps only
+    /// this share of its velocity, which would otherwise build up for good.
+    STUCK: f32 = 0.01;
+    STUCK_LOSS: f32 = 0.5;
 
     /// The share of a carried impulse that is given up in each substep. At 0.03 or less, stacks ring or fall.
     LEAK: f32 = 0.06;

@@ -48,6 +48,7 @@ impl Motion {
             self.poses.resize(slots, Pose::IDENTITY);
             self.previous.resize(slots, Pose::IDENTITY);
             self.velocities.resize(slots, Velocity::ZERO);
+            self.anchors.resize(slots, bytemuck::Zeroable::zeroed());
             self.forces.resize(slots, Spatial::ZERO);
         }
     }

@@ -83,6 +83,7 @@ pub struct Motion {
     pub velocities: Vec<Velocity>,
     /// For the next step only, about the centre of mass.
     pub forces: Vec<Spatial>,
+    pub anchors: Vec<Anchor>,
     /// The steps that lie behind it.
     pub steps: u64,
 }

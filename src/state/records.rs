@@ -30,6 +30,16 @@ record! {
 }
 
 record! {
+    /// Where a drowsy body has stayed.
+    Anchor {
+        position: Vec3,
+        /// For how long, s.
+        time: f32,
+        rotation: Quat,
+    }
+}
+
+record! {
     /// A force, an impulse or a small displacement, at the centre of mass.
     Spatial {
         linear: Vec3,

@@ -75,6 +75,25 @@ on_both! {
         assert_eq!(seen, (0..7).flat_map(|i| [(i, true, 11 + 30 * i), (i, false, 22 + 30 * i)]).collect::<Vec<_>>());
     }
 
+    fn sensors_agree_with_parry(backend) {
+        use parry3d::math::Pose;
+        let (mut world, mut rng) = (World::on(backend), Rng::with_seed(16));
+        let cases: Vec<_> = (0..3600).map(|i| {
+            let place = 10.0 * vec3((i % 15) as f32, (i / 15 % 15) as f32, (i / 225) as f32);
+            let mut placed = |kind, size, off| (any_convex(&mut rng, kind, size), Pose::from_parts(place + any_vector(&mut rng, off), any_rotation(&mut rng)));
+            let [(zone, here), (visitor, there)] = [placed(i, 2.5, 0.0), placed(i / CONVEX_KINDS, 0.6, 1.5)];
+            let apart = parry3d::query::contact(&here, &*oracle(&zone), &there, &*oracle(&visitor), 10.0).unwrap();
+            add(&mut world, BodyDesc::fixed(ColliderDesc::new(zone).sensor()).position(here.translation).rotation(here.rotation));
+            (add(&mut world, BodyDesc::kinematic(visitor).position(there.translation).rotation(there.rotation)), apart)
+        }).collect();
+        run(&mut world, 1);
+        let inside: HashSet<_> = all_events(&mut world).sensors().iter().map(|event| event.visitor.body).collect();
+        assert!((1000..2600).contains(&inside.len()));
+        for (body, apart) in cases.into_iter().filter_map(|(body, contact)| Some((body, contact?.dist))) {
+            assert!(apart.abs() < 1e-3 || inside.contains(&body) == (apart < 0.0), "{body} is {apart} away");
+        }
+    }
+
     fn a_hit_reports_its_point_normal_and_impulse(backend) {
         let feet = [-0.3, 0.3].map(|x| Shape::sphere(0.5).at([x, 0.0, 0.0], Quat::IDENTITY));
         let shapes = [Shape::sphere(0.5), Shape::cuboid(0.5, 0.5, 0.5), Shape::compound(feet).unwrap()];

@@ -36,7 +36,11 @@ impl Solid {
     }
 
     fn distance(&self, point: Vec3) -> f32 {
-        oracle(&self.shape).distance_to_point(&self.pose, point, true)
+        let distance = oracle(&self.shape).distance_to_point(&self.pose, point, true);
+        let Shape::Hull(hull) = &self.shape else { return distance };
+        // parry finds a hull's by iteration, and a mesh's exactly.
+        let skin = parry3d::shape::TriMesh::new(hull.vertices().to_vec(), hull.triangles().to_vec()).unwrap();
+        distance.min(query::PointQuery::distance_to_point(&skin, &self.pose, point, false))
     }
 }
 
@@ -183,6 +187,30 @@ on_both! {
                 }
             }
             assert!(grazes <= 6, "{grazes}");
+        }
+    }
+}
+
+#[cfg(feature = "gpu")]
+#[test]
+fn the_back_ends_find_the_same_contacts() {
+    let mut rng = Rng::with_seed(15);
+    let place = |i: u32| 6.0 * vec3((i % 12) as f32 - 6.0, (i / 12 % 12) as f32 - 6.0, (i / 144) as f32 - 6.0);
+    let cases: Vec<_> = (0..1728).filter_map(|i| near_pair(&mut rng, i, place(i))).collect();
+    let [on_cpu, on_gpu] = [tumble3d::Backend::cpu(), gpu()].map(|backend| {
+        let mut world = weightless(&backend);
+        world.add_bodies(cases.iter().flatten().map(Solid::body)).unwrap();
+        run(&mut world, 1);
+        world.contacts().unwrap()
+    });
+    assert!(on_cpu.len() > 1500 && on_cpu.len() == on_gpu.len());
+    for (ours, theirs) in on_cpu.iter().zip(&on_gpu) {
+        assert_eq!((ours.bodies, ours.points.len()), (theirs.bodies, theirs.points.len()));
+        // The normal between two curves is good to the root of a rounding, and so is the place of the point.
+        assert_near!(ours.normal, theirs.normal, 2e-3);
+        for (ours, theirs) in ours.points.iter().zip(&theirs.points) {
+            assert_near!(ours.position, theirs.position, 2e-3);
+            assert_near!(ours.gap, theirs.gap, 1e-4 + 0.01 * ours.gap.abs());
         }
     }
 }

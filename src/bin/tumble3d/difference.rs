@@ -1,7 +1,7 @@
 //! How the back ends differ after one step from equal state. The tests use this file too.
 
 use std::collections::{BTreeMap, BTreeSet};
-use tumble3d::glam::Vec3;
+use tumble3d::glam::{Quat, Vec3};
 use tumble3d::{Backend, BodyHandle, BodyKind, Contact, Result, World};
 
 /// The most that a velocity may differ after a step, m/s. A spin counts as the speed that it gives a point 1 m out.
@@ -10,10 +10,11 @@ const SPEED_TOLERANCE: f32 = 1e-3;
 const LENGTH_TOLERANCE: f32 = 1e-4;
 /// The most that a unit normal may differ.
 const NORMAL_TOLERANCE: f32 = 1e-3;
-/// What rounding can add up to in a step: this share of a velocity, and this many metres. It is 16 roundings of one.
+/// What rounding can add up to in a step: this share of a velocity, and this many metres or radians. It is 16 roundings of one.
 const NUDGE: f32 = 2e-6;
-/// Nudged copies to try, each in other directions.
-const NUDGES: u32 = 6;
+/// The most nudged copies to try, each in other directions. Where a search over a curved shape stops may turn on only one
+/// nudge in dozens.
+const NUDGES: u32 = 64;
 
 #[derive(Debug, Default, Clone)]
 pub struct Difference {
@@ -92,10 +93,12 @@ fn nudged_step(start: &World, trial: u32) -> Result<World> {
         // A nudge would wake a sleeping body.
         if start.kind(body)? == BodyKind::Dynamic && !state.asleep {
             // Each odd trial is the opposite of the one before.
-            let bits = (body.slot() + 1).wrapping_mul(0x9e37_79b1).rotate_left(3 + 5 * (trial / 2)) ^ (trial % 2 * 7);
-            let nudge = Vec3::from([1, 2, 4].map(|bit| if bits & bit == 0 { NUDGE } else { -NUDGE }));
+            let bits = (body.slot() + 1).wrapping_mul(0x9e37_79b1).rotate_left(3 + 5 * (trial / 2)) ^ (trial % 2 * 63);
+            let signed = |bits: u32| Vec3::from([1, 2, 4].map(|bit| if bits & bit == 0 { NUDGE } else { -NUDGE }));
+            let (nudge, turn) = (signed(bits), Quat::from_scaled_axis(signed(bits >> 3)));
             // A body at one of the engine's limits cannot be nudged past it.
             _ = world.set_position(body, state.position + nudge);
+            _ = world.set_rotation(body, turn * state.rotation);
             _ = world.set_linear_velocity(body, state.linear_velocity * (1.0 + nudge));
         }
     }

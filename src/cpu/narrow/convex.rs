@@ -69,10 +69,10 @@ pub fn complete(
         return None;
     }
 
-    let [from_a, from_b] = meeting.features(touch.normal);
+    let [from_a, from_b] = Feature::of_both(a, b, touch.normal, reach);
     overlay(&from_a, &from_b, a.half.x + a.radius + b.half.x + b.radius, reach.margin, &mut touch);
     let deepest = touch.deepest();
-    if needs_witness && touch.separation < deepest - tie {
+    if needs_witness && touch.separation < deepest - tie - (from_a.lag + from_b.lag).min(graze) {
         touch.count = touch.count.min(MAX_POINTS - 1);
         touch.add(on_b - touch.normal * (b.radius + 0.5 * touch.separation), touch.separation);
     }
@@ -80,16 +80,9 @@ pub fn complete(
 }
 
 impl Meeting<'_> {
-    fn features(&self, normal: Vec3A) -> [Feature; 2] {
-        [
-            Feature::of(self.a, normal, self.b.position, self.tie),
-            Feature::of(self.b, -normal, self.b.position, self.tie),
-        ]
-    }
-
     /// Takes an axis that the shapes give exactly, if it is as good. Stacks need those, and so do the two back ends.
     fn polish(&self, touch: &mut Touch) {
-        let [on_a, on_b] = self.features(touch.normal);
+        let [on_a, on_b] = Feature::of_both(self.a, self.b, touch.normal, self.reach);
         let across = on_a.along().cross(on_b.along());
         let across = if across.length_squared() > PARALLEL { across.normalize() } else { Vec3A::ZERO };
         let lines = [across * side_of(across.dot(touch.normal)), on_a.normal, -on_b.normal];

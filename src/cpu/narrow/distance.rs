@@ -123,7 +123,7 @@ pub fn separate(a: &Placed<'_>, b: &Placed<'_>, mut axis: Vec3A, reach: &Reach) 
     let mut cores = Cores { scales: [a.eroded(depth), b.eroded(depth)], ..Cores::new(a, b) };
     let (mut separation, mut witness) = (-NO_POINT, b.position);
     for round in 0..LIFTS {
-        let enough = reach.distance + radii + if round == 0 { 4.0 * depth } else { 0.0 };
+        let enough = reach.distance + radii + if round == 0 { 4.0 * depth } else { cores.shift.length() };
         let found = cores.nearest(axis, if round == 0 { ROUGH * depth } else { PRECISION * reach.margin }, enough);
         let (mut best, mut apart) = (found.axis, apart_along(a, b, found.axis));
         // Cores that overlap too may give any axis, and one of the shapes' own may be better.
@@ -155,8 +155,8 @@ pub fn passes_by(a: &Placed<'_>, b: &Placed<'_>, reach: &Reach, touch: &Touch) -
         return false;
     }
     let cores = Cores { scales: [Vec3A::ONE, b.eroded(graze)], sweep: reach.travel, ..Cores::new(a, b) };
-    let axis = cores.nearest(touch.normal, LEAST_GAIN * reach.margin, NO_POINT).axis;
-    apart_along(a, b, axis) + reach.travel.dot(axis).min(0.0) > (by_plane + tie).max(-graze)
+    let axis = cores.nearest(touch.normal, PRECISION * reach.margin, NO_POINT).axis;
+    apart_along(a, b, axis) + reach.travel.dot(axis).min(0.0) > (by_plane + LEAST_GAIN * reach.margin).max(-graze)
 }
 
 /// How much of its travel `b` may make, if all of it would sink its core in `a`, and the normal there.

@@ -1,7 +1,7 @@
 //! The face, line or point that a shape turns towards another, and where two of those lie over each other.
 
 use super::support::{Placed, hull_furthest, outwards};
-use super::{MAX_POINTS, Touch, best_axis, side_of};
+use super::{MAX_POINTS, Reach, Touch, best_axis, side_of};
 use crate::state::constants::*;
 use glam::Vec3A;
 
@@ -13,12 +13,20 @@ pub struct Feature {
     count: usize,
     /// Outwards.
     pub normal: Vec3A,
+    /// How far the shape may reach beyond the corners now.
+    pub lag: f32,
 }
 
 impl Feature {
-    /// A round cap that lies flat has a corner towards `other`, if that is off its middle.
-    pub fn of(shape: &Placed<'_>, direction: Vec3A, other: Vec3A, tie: f32) -> Self {
-        let mut feature = Self { corners: [Vec3A::ZERO; CORNERS], count: 0, normal: Vec3A::ZERO };
+    /// What `a` and `b` turn towards each other.
+    pub fn of_both(a: &Placed<'_>, b: &Placed<'_>, normal: Vec3A, reach: &Reach) -> [Self; 2] {
+        let (tie, lean) = (TIE * reach.margin, reach.turn.cross(normal));
+        [Self::of(a, normal, lean, b.position, tie), Self::of(b, -normal, lean, b.position, tie)]
+    }
+
+    /// `lean` is what the step's turn adds to the direction, as the shape sees it.
+    fn of(shape: &Placed<'_>, direction: Vec3A, lean: Vec3A, other: Vec3A, tie: f32) -> Self {
+        let mut feature = Self { corners: [Vec3A::ZERO; CORNERS], count: 0, normal: Vec3A::ZERO, lag: 0.0 };
         let (local, half) = (shape.axes.mul_transpose_vec3a(direction), shape.half);
         let rim = outwards(local);
         let slant = (rim * (2.0 * half.y)).with_y(half.x).normalize_or_zero();
@@ -44,8 +52,8 @@ impl Feature {
                 let middle = feature.normal * half;
                 [u + v, v - u, -u - v, u - v].into_iter().for_each(|corner| feature.push(middle + corner));
             }
-            (CYLINDER, _) if local.y.abs() > local.dot(rim) => feature.cap(shape, local, other),
-            (CONE, _) if -local.y > local.dot(slant) => feature.cap(shape, local, other),
+            (CYLINDER, _) if local.y.abs() > local.dot(rim) => feature.cap(shape, local, lean, other),
+            (CONE, _) if -local.y > local.dot(slant) => feature.cap(shape, local, lean, other),
             (CONE, _) => feature.line([(rim * half.x).with_y(-half.y), Vec3A::Y * half.y], slant),
             (SPHERE, _) => feature.push(local * shape.radius),
             _ => feature.line([-1.0, 1.0].map(|end| (rim * half.x).with_y(end * half.y) + local * shape.radius), rim),
@@ -64,11 +72,16 @@ impl Feature {
         self.normal = normal;
     }
 
-    /// An octagon. A tilted one has its first corner where the rim is lowest.
-    fn cap(&mut self, shape: &Placed<'_>, local: Vec3A, other: Vec3A) {
+    /// An octagon. One that lies flat has a corner towards `other`, if that is off its middle.
+    ///
+    /// A tilted one has a corner where the rim will be lowest as the step ends. That place runs round the rim fast, and
+    /// a support that lags behind it would rock a drum ever harder.
+    fn cap(&mut self, shape: &Placed<'_>, local: Vec3A, lean: Vec3A, other: Vec3A) {
+        let ahead = local + shape.axes.mul_transpose_vec3a(lean);
+        self.lag = shape.half.x * lean.length();
         let towards = shape.axes.mul_transpose_vec3a(other - shape.position).with_y(0.0);
         let level = if towards.length() > 0.5 * shape.half.x { towards } else { Vec3A::X };
-        let mut spoke = outwards(if local.with_y(0.0).length() > LEVEL { local } else { level }) * shape.half.x;
+        let mut spoke = outwards(if ahead.with_y(0.0).length() > LEVEL { ahead } else { level }) * shape.half.x;
         self.normal = Vec3A::Y * side_of(local.y);
         for _ in 0..CORNERS {
             self.push(spoke + self.normal * shape.half.y);

@@ -33,6 +33,8 @@ pub struct Reach {
     pub slop: f32,
     /// How far `b` moves against `a` in the rest of the step.
     pub travel: Vec3A,
+    /// How far `b` turns against `a` in the step.
+    pub turn: Vec3A,
     /// Whether the pair moves more than its margin in a step, and so cannot wait for the next to find a point.
     pub fast: bool,
     /// The normal along which the pair carries a load, or zero.

@@ -63,11 +63,11 @@ pub fn judge(a: &Placed<'_>, b: &Placed<'_>, rim: Option<&Rim<'_>>, reach: &Reac
     }
 
     // What is left is that other points of `b` come down on the face.
-    let (tie, time) = (TIE * reach.margin, ((apart - reach.margin) / closing.max(TINY)).clamp(0.0, 1.0));
+    let time = ((apart - reach.margin) / closing.max(TINY)).clamp(0.0, 1.0);
     let landed = Placed { position: b.position + reach.travel * time, ..*b };
-    let from_b = Feature::of(&landed, -face, landed.position, tie);
+    let [from_a, from_b] = Feature::of_both(a, &landed, face, reach);
     let mut touch = Touch { on_face: true, ..Touch::new(face, apart) };
-    overlay(&Feature::of(a, face, landed.position, tie), &from_b, 0.0, reach.margin, &mut touch);
+    overlay(&from_a, &from_b, 0.0, reach.margin, &mut touch);
     // If `b` dips under the plane elsewhere, as a plank does across a ridge, the plane would trip it.
     let most = if -from_b.normal.dot(face) > FLUSH { reach.distance } else { apart - closing * time + reach.margin };
     match touch.deepest() {
