@@ -36,7 +36,7 @@ fn complete(a: Placed, b: Placed, rim: Rim, reach: Reach) -> bool {
             touch.normal = face;
         } else if below || !is_on_a_ridge(a, rim, face, witness, graze) {
             needs_witness = hits && apart > -graze;
-            if !below && !needs_witness {
+            if !below && !needs_witness && touch.separation > -CORE * b.inner {
                 let is_floor = any(rim.up != vec3f()) || smallest(insets(a, b.position)) > -graze;
                 let bounds = vec2f(touch.separation - reach.margin, apart + reach.margin);
                 allowed = select(bounds, allowed, vec2(is_floor, dot(face, found) > FLUSH));

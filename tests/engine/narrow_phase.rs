@@ -204,13 +204,19 @@ fn the_back_ends_find_the_same_contacts() {
         world.contacts().unwrap()
     });
     assert!(on_cpu.len() > 1500 && on_cpu.len() == on_gpu.len());
+    let mut other_points = 0;
     for (ours, theirs) in on_cpu.iter().zip(&on_gpu) {
-        assert_eq!((ours.bodies, ours.points.len()), (theirs.bodies, theirs.points.len()));
+        assert_eq!(ours.bodies, theirs.bodies);
+        other_points += u32::from(ours.points.len() != theirs.points.len());
         // The normal between two curves is good to the root of a rounding, and so is the place of the point.
-        assert_near!(ours.normal, theirs.normal, 2e-3);
+        // The way out of a deep overlap is found in a few rounds, and less exactly.
+        let tolerance = if ours.points[0].gap < -0.005 { 1e-2 } else { 2e-3 };
+        assert_near!(ours.normal, theirs.normal, tolerance);
         for (ours, theirs) in ours.points.iter().zip(&theirs.points) {
-            assert_near!(ours.position, theirs.position, 2e-3);
+            assert_near!(ours.position, theirs.position, tolerance);
             assert_near!(ours.gap, theirs.gap, 1e-4 + 0.01 * ours.gap.abs());
         }
     }
+    // That can also put an open point on the other side of a threshold.
+    assert!(other_points <= 3, "{other_points}");
 }

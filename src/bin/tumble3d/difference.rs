@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use tumble3d::glam::{Quat, Vec3};
-use tumble3d::{Backend, BodyHandle, BodyKind, Contact, Result, World};
+use tumble3d::{Backend, BodyHandle, BodyKind, Contact, Result, Shape, World};
 
 /// The most that a velocity may differ after a step, m/s. A spin counts as the speed that it gives a point 1 m out.
 const SPEED_TOLERANCE: f32 = 1e-3;
@@ -10,6 +10,9 @@ const SPEED_TOLERANCE: f32 = 1e-3;
 const LENGTH_TOLERANCE: f32 = 1e-4;
 /// The most that a unit normal may differ.
 const NORMAL_TOLERANCE: f32 = 1e-3;
+/// All three are this many times as wide for a body at a contact with a cylinder or a cone. The normal of a curve is
+/// found only to the root of a rounding, about 0.001.
+const CURVE_SLACK: f32 = 20.0;
 /// What rounding can add up to in a step: this share of a velocity, and this many metres or radians. It is 16 roundings of one.
 const NUDGE: f32 = 2e-6;
 /// The most nudged copies to try, each in other directions. Where a search over a curved shape stops may turn on only one
@@ -56,12 +59,20 @@ impl Difference {
 
     pub fn between(world: &World, other: &World) -> Result<Self> {
         let mut difference = Self::default();
+        let contacts = [world.contacts()?, other.contacts()?];
+        let has_curve =
+            |body: BodyHandle| world.colliders(body).is_ok_and(|all| all.iter().any(|c| is_curved(&c.shape)));
+        let pairs = contacts.iter().flatten().map(|contact| contact.bodies);
+        let on_curves: BTreeSet<_> = pairs.filter(|pair| pair.iter().copied().any(has_curve)).flatten().collect();
+        let slack_if = |curved: bool| if curved { CURVE_SLACK } else { 1.0 };
         for ((body, a), (_, b)) in world.bodies()?.into_iter().zip(other.bodies()?) {
+            let slack = slack_if(on_curves.contains(&body));
             let linear = a.linear_velocity.distance(b.linear_velocity);
             let angular = a.angular_velocity.distance(b.angular_velocity);
             // Written so that NaN counts as a difference.
-            let same_speed = linear <= SPEED_TOLERANCE && angular <= SPEED_TOLERANCE;
-            let same_pose = same_place(a.position, b.position) && a.rotation.abs_diff_eq(b.rotation, LENGTH_TOLERANCE);
+            let same_speed = linear <= slack * SPEED_TOLERANCE && angular <= slack * SPEED_TOLERANCE;
+            let same_pose = same_place(a.position, b.position, slack)
+                && a.rotation.abs_diff_eq(b.rotation, slack * LENGTH_TOLERANCE);
             if same_speed && same_pose && a.asleep == b.asleep {
                 difference.speed = difference.speed.max(linear).max(angular);
             } else {
@@ -69,10 +80,16 @@ impl Difference {
             }
         }
         let mut by_pair = BTreeMap::<[BodyHandle; 2], [Vec<Contact>; 2]>::new();
-        for (side, contacts) in [world.contacts()?, other.contacts()?].into_iter().enumerate() {
+        for (side, contacts) in contacts.into_iter().enumerate() {
             contacts.into_iter().for_each(|contact| by_pair.entry(contact.bodies).or_default()[side].push(contact));
         }
-        let differing = by_pair.iter().filter(|(_, [a, b])| !all_same(a, b, same_contact)).flat_map(|(pair, _)| pair);
+        let differing = by_pair
+            .iter()
+            .filter(|(pair, [a, b])| {
+                let slack = slack_if(pair.iter().copied().any(has_curve));
+                !all_same(a, b, |a, b| same_contact(a, b, slack))
+            })
+            .flat_map(|(pair, _)| pair);
         difference.bodies.extend(differing.filter(|&&body| world.kind(body) == Ok(BodyKind::Dynamic)));
         difference.pairs = world.stats().pairs.abs_diff(other.stats().pairs);
         Ok(difference)
@@ -106,14 +123,21 @@ fn nudged_step(start: &World, trial: u32) -> Result<World> {
     Ok(world)
 }
 
-fn same_place(a: Vec3, b: Vec3) -> bool {
-    a.distance(b) <= LENGTH_TOLERANCE + 2.0 * f32::EPSILON * a.length()
+fn is_curved(shape: &Shape) -> bool {
+    match shape {
+        Shape::Compound(compound) => compound.parts().iter().any(|part| is_curved(&part.shape)),
+        _ => matches!(shape, Shape::Cylinder { .. } | Shape::Cone { .. }),
+    }
 }
 
-fn same_contact(a: &Contact, b: &Contact) -> bool {
-    a.normal.distance(b.normal) <= NORMAL_TOLERANCE
+fn same_place(a: Vec3, b: Vec3, slack: f32) -> bool {
+    a.distance(b) <= slack * LENGTH_TOLERANCE + 2.0 * f32::EPSILON * a.length()
+}
+
+fn same_contact(a: &Contact, b: &Contact, slack: f32) -> bool {
+    a.normal.distance(b.normal) <= slack * NORMAL_TOLERANCE
         && all_same(&a.points, &b.points, |a, b| {
-            same_place(a.position, b.position) && (a.gap - b.gap).abs() <= LENGTH_TOLERANCE
+            same_place(a.position, b.position, slack) && (a.gap - b.gap).abs() <= slack * LENGTH_TOLERANCE
         })
 }
 

@@ -55,8 +55,8 @@ pub fn complete(
             // The triangle's own normal takes the place of one that only its edge gave.
             let apart = apart_along(a, b, face);
             needs_witness = hits && apart > -graze;
-            if !below && !needs_witness {
-                // Its plane must not make the overlap deeper, as that of a tile's hidden side would. Nor must `b` dip
+            if !below && !needs_witness && touch.separation > -CORE * b.inner {
+                // Unless it pierces `b`, its plane must not make the overlap deeper, as that of a tile's hidden side would. Nor must `b` dip
                 // under it elsewhere, as a plank does across a ridge.
                 let most = if face.dot(found) > FLUSH { NO_POINT } else { apart + reach.margin };
                 let is_floor = rim.up != Vec3A::ZERO || a.insets(a.inwards(), b.position).min_element() > -graze;
