@@ -24,6 +24,9 @@
 //! |---|---|
 //! | add, change, push and read bodies | [`World`] |
 //! | describe a body | [`BodyDesc`], [`ColliderDesc`], [`Shape`], [`Mass`] |
+//! | make hulls, terrain, meshes and compounds | [`Hull`], [`Heightfield`], [`TriangleMesh`], [`Compound`] |
+//! | hear of hits and sensors | [`World::take_events`], [`Events`] |
+//! | cast rays and shapes, and find overlaps | [`World::query`], [`query`] |
 //! | choose the GPU, the CPU or your own thread pool | [`Backend`] |
 //! | set gravity, the time step and the solver's effort | [`Settings`] |
 //! | see counts, memory and the time of each phase | [`Stats`] |

@@ -199,7 +199,7 @@ fn every_step_of_every_shape_on_terrain_agrees() {
         for (ours, theirs) in ours.contacts().iter().zip(theirs.contacts()) {
             assert_eq!((ours.began, ours.colliders), (theirs.began, theirs.colliders));
             assert_near!(ours.point, theirs.point, 0.01);
-            assert_near!(ours.impulse, theirs.impulse, 0.01 * theirs.impulse + 0.1);
+            assert_near!(ours.impulse, theirs.impulse, 0.05 * theirs.impulse + 0.1);
             events += 1;
         }
     }

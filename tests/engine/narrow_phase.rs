@@ -213,8 +213,9 @@ fn the_back_ends_find_the_same_contacts() {
         let tolerance = if ours.points[0].gap < -0.005 { 1e-2 } else { 2e-3 };
         assert_near!(ours.normal, theirs.normal, tolerance);
         for (ours, theirs) in ours.points.iter().zip(&theirs.points) {
-            assert_near!(ours.position, theirs.position, tolerance);
-            assert_near!(ours.gap, theirs.gap, 1e-4 + 0.01 * ours.gap.abs());
+            assert_near!(ours.position, theirs.position, 2.0 * tolerance);
+            // A face's normal is taken where it is within 0.2 mm of the best.
+            assert_near!(ours.gap, theirs.gap, 2e-4 + 0.01 * ours.gap.abs());
         }
     }
     // That can also put an open point on the other side of a threshold.

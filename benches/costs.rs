@@ -1,0 +1,99 @@
+//! What a step costs for things that should cost next to nothing: sleepers, statics and the size of terrain.
+//!
+//! `cargo bench --bench costs`, with `-- gpu` for the GPU back end.
+
+use std::time::{Duration, Instant};
+use tumble3d::glam::{Vec3, vec3};
+use tumble3d::scenes::Scene;
+use tumble3d::{Backend, BodyDesc, Heightfield, Result, Shape, World};
+
+/// The worlds of a comparison take turns, so that a busy moment of the machine falls on all of them.
+const TURNS: u32 = 15;
+const STEPS_IN_A_TURN: u32 = 8;
+/// Every wall is asleep by then.
+const SETTLING_STEPS: u32 = 90;
+
+fn main() -> Result<()> {
+    let backend = match std::env::args().any(|argument| argument == "gpu") {
+        #[cfg(feature = "gpu")]
+        true => Backend::gpu()?,
+        _ => Backend::cpu(),
+    };
+    println!("On the {backend:?}. Each time is the median of {TURNS} turns, in ms for a step.");
+    sleepers_and_statics(&backend)?;
+    terrain(&backend)
+}
+
+fn sleepers_and_statics(backend: &Backend) -> Result<()> {
+    let walls = |sleep: bool, extra: Vec<BodyDesc>| {
+        let mut world = World::on(backend);
+        world.set_settings(world.settings().sleep(sleep))?;
+        Scene::named("walls:40")?.add_to(&mut world)?;
+        world.add_bodies(extra)?;
+        Ok(world)
+    };
+    let restless = BodyDesc::dynamic(Shape::sphere(0.5)).position([150.0, 0.5, 150.0]).can_sleep(false);
+    let post = |i: u32| {
+        BodyDesc::fixed(Shape::cuboid(0.2, 0.5, 0.2)).position([(i % 400) as f32 - 200.0, 0.5, 60.0 + (i / 400) as f32])
+    };
+    compare([
+        ("walls:40, awake", walls(false, Vec::new())?),
+        ("asleep", walls(true, Vec::new())?),
+        ("asleep, but for one ball", walls(true, vec![restless])?),
+        ("awake, with 100,000 statics", walls(false, (0..100_000).map(post).collect())?),
+    ])
+}
+
+fn terrain(backend: &Backend) -> Result<()> {
+    let crates_on = |name: &str, ground: &dyn Fn() -> Result<Shape>| {
+        let (mut world, start) = (World::on(backend), Instant::now());
+        world.set_settings(world.settings().sleep(false))?;
+        world.add_body(BodyDesc::fixed(ground()?))?;
+        let place = |i: u32| vec3(2.0 * (i % 25) as f32 - 24.0, 1.5, 2.0 * (i / 25) as f32 - 24.0);
+        world.add_bodies((0..625).map(|i| BodyDesc::dynamic(Shape::cuboid(0.5, 0.3, 0.5)).position(place(i))))?;
+        world.step().and_then(|()| world.wait())?;
+        println!("{name} is made, added and stepped once in {:.2} s", start.elapsed().as_secs_f32());
+        Ok(world)
+    };
+    let field =
+        |cells: usize| crates_on(&format!("a heightfield of {}² samples", cells + 1), &|| Ok(hills(cells)?.into()));
+    compare([("625 crates on 65² samples", field(64)?), ("on 2049² samples", field(2048)?)])?;
+    let mesh =
+        |cells: usize| crates_on(&format!("a mesh of {} triangles", 2 * cells * cells), &|| soup(&hills(cells)?));
+    compare([("625 crates on 8,192 triangles", mesh(64)?), ("on 1,002,528 triangles", mesh(708)?)])
+}
+
+/// Cells of 1 m, with the same hills about the origin at every size.
+fn hills(cells: usize) -> Result<Heightfield> {
+    let at = |i: usize| i as f32 - 0.5 * cells as f32;
+    let height = |i: usize| (0.2 * at(i % (cells + 1))).sin() * (0.2 * at(i / (cells + 1))).cos();
+    Heightfield::new([cells + 1; 2], [cells as f32; 2], (0..(cells + 1).pow(2)).map(height).collect::<Vec<_>>())
+}
+
+/// With three vertices for each triangle, which is the slowest to load.
+fn soup(field: &Heightfield) -> Result<Shape> {
+    let vertices: Vec<Vec3> =
+        (0..field.triangle_count()).filter_map(|number| field.triangle(number)).flatten().collect();
+    Shape::mesh(vertices, (0..field.triangle_count() as u32).map(|i| [3 * i, 3 * i + 1, 3 * i + 2]))
+}
+
+/// Prints each world's time, and its ratio to the first's.
+fn compare<const N: usize>(mut worlds: [(&str, World); N]) -> Result<()> {
+    let time = |world: &mut World, steps: u32| {
+        let start = Instant::now();
+        (0..steps).try_for_each(|_| world.step())?;
+        world.wait().map(|()| start.elapsed() / steps)
+    };
+    let mut times = [const { Vec::<Duration>::new() }; N];
+    for turn in 0..=TURNS {
+        for ((_, world), times) in worlds.iter_mut().zip(&mut times) {
+            let took = time(world, if turn == 0 { SETTLING_STEPS } else { STEPS_IN_A_TURN })?;
+            times.extend((turn > 0).then_some(took));
+        }
+    }
+    let medians = times.map(|mut times| times.select_nth_unstable(TURNS as usize / 2).1.as_secs_f64() * 1e3);
+    for ((name, world), ms) in worlds.iter().zip(medians) {
+        println!("{name:<32}{ms:>9.3} ms{:>8.3} x{:>7} awake", ms / medians[0], world.stats().awake);
+    }
+    Ok(())
+}
