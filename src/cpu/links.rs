@@ -127,8 +127,8 @@ impl Sorter<'_> {
         }
         shares.fill(0.0);
         for (constraint, ends) in self.ends.iter().enumerate() {
-            for side in 0..2 {
-                let body = (ends[side] as usize).wrapping_sub(first);
+            for (side, &end) in ends.iter().enumerate() {
+                let body = (end as usize).wrapping_sub(first);
                 if let Some(cursor) = cursors.get_mut(body) {
                     rows[(*cursor - base) as usize] = push_row(constraint, side) as u32;
                     *cursor += 1;

@@ -11,6 +11,21 @@ fn loner(shape: Shape) -> ColliderDesc {
     ColliderDesc::new(shape).layers(2).mask(1)
 }
 
+/// The first body is a floor of `floors(0.02)` with its top at y = 0. Others may glance off and go round its edge.
+fn assert_none_passes(world: &mut World, steps: u32) {
+    for _ in 0..steps {
+        let before = world.bodies().unwrap();
+        run(world, 1);
+        for &(body, start) in &before[1..] {
+            let (from, to) = (start.position, world.body(body).unwrap().position);
+            let crossing = from.lerp(to, (from.y + 0.03) / (from.y - to.y));
+            let [shape, floor] = [body, before[0].0].map(|body| &world.colliders(body).unwrap()[0].shape);
+            let through = from.y > -0.03 && to.y <= -0.03 && crossing.abs().max_element() < 3.3;
+            assert!(!through, "{shape:?} went through {floor:?} from {from} to {to}");
+        }
+    }
+}
+
 on_both! {
     fn small_cubes_thin_floor(backend) {
         let mut world = World::on(backend);
@@ -63,24 +78,15 @@ on_both! {
         let mut rng = Rng::with_seed(6);
         for (floor, top) in floors(0.02) {
             let mut world = weightless(backend);
-            add(&mut world, BodyDesc::fixed(floor.clone()).position(Vec3::Y * -top));
-            let bodies: Vec<_> = (0..240).map(|i| {
+            add(&mut world, BodyDesc::fixed(floor).position(Vec3::Y * -top));
+            for i in 0..240 {
                 let (size, speed) = (0.03 * 20f32.powf(rng.f32()), 20.0 * 50f32.powf(rng.f32()));
                 let way = (any_vector(&mut rng, 0.6) + Vec3::NEG_Y).normalize();
                 let start = any_vector(&mut rng, 1.0).with_y(0.0) - way * between(&mut rng, 3.0, 20.0);
                 let body = BodyDesc::dynamic(loner(any_convex(&mut rng, i, size))).position(start).rotation(any_rotation(&mut rng));
-                add(&mut world, body.linear_velocity(way * speed).angular_velocity(any_vector(&mut rng, 30.0)))
-            }).collect();
-            for _ in 0..70 {
-                let before = world.bodies().unwrap();
-                run(&mut world, 1);
-                for &body in &bodies {
-                    let (from, to) = (before[body.slot() as usize].1.position, world.body(body).unwrap().position);
-                    let crossing = from.lerp(to, (from.y + 0.03) / (from.y - to.y));
-                    let through = from.y > -0.03 && to.y <= -0.03 && crossing.abs().max_element() < 3.3;
-                    assert!(!through, "{:?} went through {floor:?} from {from} to {to}", world.colliders(body).unwrap()[0].shape);
-                }
+                add(&mut world, body.linear_velocity(way * speed).angular_velocity(any_vector(&mut rng, 30.0)));
             }
+            assert_none_passes(&mut world, 70);
         }
     }
 
@@ -107,25 +113,15 @@ on_both! {
         let mut rng = Rng::with_seed(8);
         for (wall, top) in floors(0.02) {
             let mut world = weightless(backend);
-            add(&mut world, BodyDesc::fixed(wall.clone()).position(Vec3::Y * -top));
-            let mut bodies = Vec::new();
+            add(&mut world, BodyDesc::fixed(wall).position(Vec3::Y * -top));
             for i in 0..24 {
                 let (layer, place) = (2 << i, any_vector(&mut rng, 0.5).with_y(between(&mut rng, 0.3, 1.5)));
                 let struck = ColliderDesc::new(any_convex(&mut rng, i, 0.15)).layers(layer).mask(layer | 1);
                 let hammer = BodyDesc::dynamic(cube().layers(layer).mask(layer | 1).restitution(0.5 * (i / 12) as f32)).mass(50.0);
-                bodies.push(add(&mut world, BodyDesc::dynamic(struck).mass(1.0).position(place)));
-                bodies.push(add(&mut world, hammer.position(place + Vec3::Y * between(&mut rng, 1.0, 4.0)).linear_velocity(Vec3::Y * -400.0)));
+                add(&mut world, BodyDesc::dynamic(struck).mass(1.0).position(place));
+                add(&mut world, hammer.position(place + Vec3::Y * between(&mut rng, 1.0, 4.0)).linear_velocity(Vec3::Y * -400.0));
             }
-            for _ in 0..20 {
-                let before = world.bodies().unwrap();
-                run(&mut world, 1);
-                for &body in &bodies {
-                    let (from, to) = (before[body.slot() as usize].1.position, world.body(body).unwrap().position);
-                    let crossing = from.lerp(to, (from.y + 0.02) / (from.y - to.y));
-                    let through = from.y > -0.02 && to.y <= -0.02 && crossing.abs().max_element() < 3.3;
-                    assert!(!through, "{:?} went through {wall:?} from {from} to {to}", world.colliders(body).unwrap()[0].shape);
-                }
-            }
+            assert_none_passes(&mut world, 20);
         }
     }
 
