@@ -52,13 +52,14 @@ fn find_manifold(key: vec3u) -> u32 {
     return span.x;
 }
 
-// The state of a manifold of the last step if it is this pair's and still holds, with a one. Zero otherwise.
+// The state of a manifold of the last step if it is this pair's, and a one if its loads still hold. Zero otherwise.
 fn carried_state(index: u32, pair: Pair) -> vec2u {
     if index >= status.manifolds || any(manifold_key(index) != vec2u(pair.a.slot, pair.b.slot)) {
         return vec2u();
     }
     let state = manifolds[index].state;
-    return vec2u(state, 1u) * u32(is_current(state, pair.a.collider, pair.b.collider));
+    let is_theirs = (state ^ state_of(pair.a.collider, pair.b.collider)) < REPLACEMENT * REVISION_UNIT;
+    return vec2u(state * u32(is_theirs), u32(is_current(state, pair.a.collider, pair.b.collider)));
 }
 
 // Spheres, capsules, boxes and planes have a kernel of their own, which needs far fewer registers.

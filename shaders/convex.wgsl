@@ -26,7 +26,11 @@ fn complete(a: Placed, b: Placed, rim: Rim, reach: Reach) -> bool {
             return false;
         }
         let front = triangle_normal(a);
-        let face = front * select(side_of(dot(front, b.position - a.position)), 1.0, any(rim.up != vec3f()));
+        let pierces = touch.separation < -CORE * b.inner;
+        var side = dot(front, b.position - a.position);
+        side = select(side, dot(front, found), !pierces && abs(dot(front, found)) > STEEP);
+        side = select(side, dot(front, reach.loaded), abs(dot(front, reach.loaded)) > STEEP);
+        let face = front * select(side_of(side), 1.0, any(rim.up != vec3f()));
         let apart = apart_along(a, b, face);
         let graze = graze_of(a, b, reach);
         if !below && grazes(face, apart, reach, graze) {
@@ -34,11 +38,11 @@ fn complete(a: Placed, b: Placed, rim: Rim, reach: Reach) -> bool {
         }
         if dot(face, found) >= 1.0 - PARALLEL {
             touch.normal = face;
-        } else if below || !is_on_a_ridge(a, rim, face, witness, graze) {
+        } else if below || (pierces && dot(face, found) < 0.0 && !has_a_border(rim)) || !is_on_a_ridge(a, rim, face, witness, graze) {
             needs_witness = hits && apart > -graze;
-            if !below && !needs_witness && touch.separation > -CORE * b.inner {
+            if !below && !needs_witness && !pierces {
                 let is_floor = any(rim.up != vec3f()) || smallest(insets(a, b.position)) > -graze;
-                let bounds = vec2f(touch.separation - reach.margin, apart + reach.margin);
+                let bounds = vec2f(touch.separation - reach.margin, apart + dip(reach, face));
                 allowed = select(bounds, allowed, vec2(is_floor, dot(face, found) > FLUSH));
             }
             touch.normal = face;

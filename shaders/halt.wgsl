@@ -1,4 +1,4 @@
-// Stops fast bodies at the statics, in the finish phase. `src/cpu/halt.rs` is its twin, and gives the reasons.
+// Stops fast bodies at static and slow kinematic colliders, in the finish phase. `src/cpu/halt.rs` is its twin, and gives the reasons.
 
 // How far a point of a body has moved in this step.
 fn shift_of(before: Pose, after: Pose, point: vec3f) -> vec3f {
@@ -39,12 +39,29 @@ fn turn_between(before: Pose, after: Pose) -> f32 {
     return 2.0 * length(compose(after.rotation, conjugate(before.rotation)).xyz);
 }
 
+// The next static collider in a box, and after those the next kinematic one that hardly moves at this side's body.
+fn next_wall(side: Side, box: Bounds, places: ptr<function, vec2u>) -> u32 {
+    var place = places.x;
+    let fixed = next_static(box, &place);
+    places.x = place;
+    while fixed == NONE && places.y < params.kinematic_colliders {
+        let other = side_at(moving_colliders[places.y]);
+        places.y++;
+        let here = rotate(conjugate(other.pose.rotation), side.pose.position - other.pose.position);
+        let is_slow = length(shift_of(previous[other.collider.body], other.pose, here)) <= (1.0 - CORE) * side.collider.inner;
+        if is_slow && overlaps(box, swept_box(other.collider, other.pose, vec3f(), 0.0)) {
+            return other.slot;
+        }
+    }
+    return fixed;
+}
+
 fn free_share(side: Side, b: Placed, travel: vec3f) -> f32 {
     let box = swept_box(side.collider, side.pose, travel, 0.0);
     let reach = 2.0 * (side.collider.size + length(travel));
     var free = 1.0;
-    var place = 0u;
-    for (var found = next_static(box, &place); found != NONE; found = next_static(box, &place)) {
+    var places = vec2u(select(NONE, 0u, params.statics != 0u), 0u);
+    for (var found = next_wall(side, box, &places); found != NONE; found = next_wall(side, box, &places)) {
         let other = side_at(found);
         let is_solid = (other.collider.flags & SENSOR) == 0u && may_touch(side.slot, found);
         if !is_solid || is_ignored(side.collider.body, other.collider.body) {

@@ -26,6 +26,10 @@ fn gather_manifold(sums: Gathered, manifold: Manifold) -> Gathered {
     return Gathered(sums.by_impulse + own * manifold.impulse, sums.alike + own, sums.impulse + manifold.impulse, sums.count + 1.0);
 }
 
+fn threshold_of(manifold: Manifold) -> f32 {
+    return min(colliders[manifold.a].threshold, colliders[manifold.b].threshold);
+}
+
 fn write_notice(first: Manifold, sums: Gathered, flags: u32) {
     let place = atomicAdd(&tallies_atomic[NOTICE_TALLY], 1u);
     if place >= params.notice_room {
@@ -41,7 +45,7 @@ fn write_notice(first: Manifold, sums: Gathered, flags: u32) {
     let current = is_current(first.state, colliders[first.a], colliders[first.b]);
     successor_mut[1u + NOTICE_QUADS * place] = tagged(center + mean[0], first.a);
     successor_mut[2u + NOTICE_QUADS * place] = tagged(select(vec3f(), normal, current), first.b);
-    successor_mut[3u + NOTICE_QUADS * place] = vec4u(bitcast<u32>(sums.impulse), flags, 0u, 0u);
+    successor_mut[3u + NOTICE_QUADS * place] = vec4u(bitcast<u32>(sums.impulse), flags, bitcast<u32>(threshold_of(first)), 0u);
 }
 
 // The thread of each pair's first manifold decides for them all.
@@ -64,13 +68,17 @@ fn log_touches(thread: Thread) {
         sums = gather_manifold(sums, manifold);
         is_near |= least_gap(manifold) <= select(0.0, GRAZE * manifold.margin, was);
     }
-    let threshold = min(colliders[first.a].threshold, colliders[first.b].threshold);
-    let touches = (sums.impulse > 0.0 || is_near) && (was || sums.impulse >= threshold);
+    // Only the world can add up a compound's pieces, so it hears of their impulses in every step.
+    let is_shared = max(colliders[first.a].pieces, colliders[first.b].pieces) > 1u && threshold_of(first) > 0.0;
+    let is_active = any(vec2u(velocities[first.body_a].rest, velocities[first.body_b].rest) == vec2u(stamp(status.steps)));
+    let touches = (sums.impulse > 0.0 || is_near) && (was || is_shared || sums.impulse >= threshold_of(first));
     if was != ((first.state & SENSOR) != 0u || ((first.state & REPORTS) != 0u && touches)) {
         for (var contact = start; contact < end; contact++) {
             drafts_mut[touching[contact].y].state ^= BEGUN;
         }
         write_notice(first, sums, (first.state ^ BEGUN) & (BEGUN | SENSOR));
+    } else if was && is_shared && is_active && sums.impulse > 0.0 {
+        write_notice(first, sums, BEGUN | AGAIN);
     }
 }
 

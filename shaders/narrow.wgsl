@@ -16,6 +16,11 @@ struct Reach {
     loaded: vec3f,
 }
 
+// How far above its lowest point a point of `b` may be, and still come down on a face in this step.
+fn dip(reach: Reach, face: vec3f) -> f32 {
+    return reach.slop + max(-dot(reach.travel, face), 0.0);
+}
+
 // Whether a touch carries a load already, and so has to stay.
 fn bears(reach: Reach, normal: vec3f) -> bool {
     return dot(reach.loaded, normal) > ALIGNED;

@@ -19,11 +19,13 @@ fn from_ordered(words: vec3u) -> vec3f {
     return bitcast<vec3f>(select(~words, words ^ vec3u(1u << 31u), words >= vec3u(1u << 31u)));
 }
 
-// Behind a job that has stopped, the roster is an older one of unknown length. It rises, so all of it passes this test.
+// Behind a job that has stopped, the roster is an older one of unknown length. It rises, but for after the
+// kinematic colliders, so all of it passes this test.
 // What passes from beyond its end is a collider twice, which does no harm.
 fn roster_member(entry: u32) -> u32 {
     let slot = moving_colliders[entry];
-    let rises = entry == 0u || slot > moving_colliders[max(entry, 1u) - 1u];
+    let before = moving_colliders[max(entry, 1u) - 1u];
+    let rises = entry == 0u || slot > before || colliders[before].kind == KINEMATIC;
     let listed = select(rises, entry < volley.moving, status.done == volley.job);
     return select(NONE, slot, listed && colliders[slot].kind > STATIC);
 }

@@ -6,13 +6,14 @@ fn is_sleep_step() -> bool {
     return params.sleep != 0u && status.steps % SLEEP_INTERVAL == 0u;
 }
 
-// A body's `calm` after a step in which it moved and turned this far.
-fn calm_after(body: Body, calm: f32, shift: f32, turn: f32, may_rest: bool) -> f32 {
+// A body's `calm` after a step in which it moved and turned this far, and gained this much speed.
+fn calm_after(body: Body, calm: f32, shift: f32, turn: f32, gain: f32, may_rest: bool) -> f32 {
     if params.sleep == 0u || shift >= body.slow_speed * params.time_step || !may_rest {
         return 0.0;
     }
     let is_calm = shift + turn * body.reach < body.calm_speed * params.time_step;
-    let hasty = min(calm + params.time_step * select(1.0, CALM_HASTE, is_calm), DROWSY);
+    let pace = select(select(1.0, CALM_HASTE, is_calm), 0.0, gain > LEAST_PULL * params.time_step);
+    let hasty = min(calm + params.time_step * pace, DROWSY);
     return select(hasty, calm + params.time_step, is_calm && calm >= DROWSY);
 }
 

@@ -29,7 +29,8 @@ fn judge(a: Placed, b: Placed, rim: Rim, reach: Reach) -> u32 {
     }
     witness_touch(face, apart, lowest, b.radius);
     let starts = insets(a, lowest);
-    if smallest(starts) >= max(-apart, 0.0) {
+    let is_sure = apart >= -reach.margin || (rim.shape == HEIGHTFIELD && side > 0.0);
+    if is_sure && smallest(starts) >= max(-apart, 0.0) {
         return ON_FACE;
     }
 
@@ -42,7 +43,7 @@ fn judge(a: Placed, b: Placed, rim: Rim, reach: Reach) -> u32 {
     }
 
     let ends = insets(a, lowest + reach.travel);
-    if smallest(max(starts, ends)) >= 0.0 || (apart < -reach.margin && side < 0.0) || rim.shape <= PLANE {
+    if smallest(max(starts, ends)) >= 0.0 || !is_sure || rim.shape <= PLANE {
         return UNKNOWN;
     }
     for (var edge = 0u; edge < 3u; edge++) {
@@ -57,7 +58,7 @@ fn judge(a: Placed, b: Placed, rim: Rim, reach: Reach) -> u32 {
     find_features(a, landed, face, reach);
     overlay(0.0, reach.margin);
     let deepest = deepest_gap();
-    if deepest > select(apart - closing * time + reach.margin, reach.distance, -dot(feature_normals[1], face) > FLUSH) {
+    if deepest >= -reach.margin && deepest > select(apart - closing * time + dip(reach, face), reach.distance, -dot(feature_normals[1], face) > FLUSH) {
         return APART;
     }
     touch.on_face = deepest >= -reach.margin;
@@ -68,6 +69,14 @@ fn judge(a: Placed, b: Placed, rim: Rim, reach: Reach) -> u32 {
 fn beyond(rim: Rim, edge: u32) -> vec4f {
     let far = surface_beyond(rim.shape, rim.data, rim.part, edge);
     return vec4f(rotate(rim.rotation, far.xyz - rim.first), far.w);
+}
+
+fn has_a_border(rim: Rim) -> bool {
+    var neighbours = 0.0;
+    for (var edge = 0u; edge < 3u; edge++) {
+        neighbours += beyond(rim, edge).w;
+    }
+    return neighbours < 3.0;
 }
 
 // Whether an edge is sunk, or `b` is nearer to the face beyond it throughout its travel.

@@ -102,6 +102,8 @@ pub struct ColliderDesc {
     /// The layers that it meets. Two colliders meet only if each is on a layer of the other's mask. Default all.
     pub mask: u32,
     /// A sensor pushes nothing and weighs nothing, unless its body has only sensors. It reports what overlaps it.
+    ///
+    /// A mesh or a heightfield senses only at its skin. Neither they nor a plane sense any of those three.
     pub sensor: bool,
     /// If set, its contacts make events once a step's impulse reaches this many N·s. Zero reports every touch.
     pub contact_events: Option<f32>,

@@ -185,8 +185,9 @@ impl Walk<'_> {
 
     fn visit(&mut self, key: u64, pair: Pair<'_>) {
         let (a, b) = (pair.a, pair.b);
-        let carried = self.next().filter(|old| old.key() == key && old.is_current(a.collider, b.collider));
-        let (begun, carried) = (carried.map_or(0, |old| old.state & BEGUN), carried.is_some());
+        let old = self.next().filter(|old| old.key() == key && old.is_of(a.collider, b.collider));
+        let begun = old.map_or(0, |old| old.state & BEGUN);
+        let carried = old.is_some_and(|old| old.is_current(a.collider, b.collider));
         let active = a.velocity.rest == self.step.stamp || b.velocity.rest == self.step.stamp;
         pair.parts(&mut |part| {
             self.drop_before((key, part));

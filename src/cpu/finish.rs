@@ -6,6 +6,7 @@ use super::batch::{Constraints, lane};
 use super::contacts::Contacts;
 use super::lanes::{LANES, Row};
 use super::links::Links;
+use super::pairs::Pairs;
 use super::sleep::calm_after;
 use super::substeps::{BODY_GRAIN, CONSTRAINT_GRAIN};
 use super::wake::Wake;
@@ -21,6 +22,7 @@ use rayon::prelude::*;
 pub fn run(
     step: Step<'_>,
     motion: &mut Motion,
+    pairs: &Pairs,
     wake: &Wake,
     contacts: &mut Contacts,
     links: &Links,
@@ -35,7 +37,7 @@ pub fn run(
     };
     keep_loads(step, motion, contacts, &solver.constraints, nudge);
     move_bodies(step, motion, wake, links, solver, nudge);
-    solver.halts.run(step, motion, wake);
+    solver.halts.run(step, motion, pairs, wake);
     solver.islands.run(step, motion, wake, contacts);
 }
 
@@ -98,12 +100,13 @@ fn move_bodies(
             let shift = limit(sound(lane(&movers.moved[0], i)), MAX_SPEED * time_step);
             let turn = limit(sound(lane(&movers.moved[1], i)), MAX_SPIN * time_step);
             let moved = Spatial::new(shift + nudge(slot as u32), turn);
+            let speed = velocity.linear.length();
             velocity.linear = tame(lane(&movers.velocity[0], i), MAX_SPEED);
             velocity.angular = tame(lane(&movers.velocity[1], i), MAX_SPIN);
             (previous[bit], forces[bit]) = (poses[bit], Spatial::ZERO);
             advance(body, &mut poses[bit], &mut velocity.angular, &moved, time_step);
 
-            velocity.calm = calm_after(step, body, velocity, &moved, links.has_any(place));
+            velocity.calm = calm_after(step, body, velocity, speed, &moved, links.has_any(place));
             if body.kind == DYNAMIC || !velocity.is_still() {
                 velocity.rest = next;
             }

@@ -1,4 +1,4 @@
-//! Stops fast bodies at the statics, in the finish phase. `shaders/halt.wgsl` is its twin.
+//! Stops fast bodies at static and slow kinematic colliders, in the finish phase. `shaders/halt.wgsl` is its twin.
 //!
 //! Contacts are found from the velocities as a step begins, so a body that is struck within it has none with the wall
 //! ahead. It is put back there with its velocity, and the next step's contact does the rest.
@@ -8,6 +8,7 @@
 
 use super::Step;
 use super::narrow::{Placed, clearance};
+use super::pairs::Pairs;
 use super::side::Side;
 use super::wake::Wake;
 use crate::state::constants::*;
@@ -25,7 +26,7 @@ const GRAIN: usize = 4;
 pub struct Halts(Vec<AtomicU32>);
 
 impl Halts {
-    pub fn run(&mut self, step: Step<'_>, motion: &mut Motion, wake: &Wake) {
+    pub fn run(&mut self, step: Step<'_>, motion: &mut Motion, pairs: &Pairs, wake: &Wake) {
         self.0.resize_with(wake.slots.len(), AtomicU32::default);
         let words = if wake.awake() > 0 { step.model.colliders.len().div_ceil(WORD) } else { 0 };
         step.spread.each((0..words).into_par_iter(), GRAIN, |word| {
@@ -33,7 +34,7 @@ impl Halts {
                 let collider = &step.model.colliders[slot];
                 let place = wake.places[collider.body as usize] as usize;
                 if place != 0 && collider.kind == DYNAMIC && collider.flags & SENSOR == 0 {
-                    let lost = loss(step, motion, slot as u32);
+                    let lost = loss(step, motion, pairs, slot as u32);
                     if lost > 0.0 {
                         self.0[place].fetch_max(lost.to_bits(), Relaxed);
                     }
@@ -73,7 +74,7 @@ fn shift(before: &Pose, after: &Pose, point: Vec3) -> Vec3 {
 }
 
 /// The share of its body's travel that a collider cannot make. `TINY` if only a whirl takes it into a static.
-fn loss(step: Step<'_>, motion: &Motion, slot: u32) -> f32 {
+fn loss(step: Step<'_>, motion: &Motion, pairs: &Pairs, slot: u32) -> f32 {
     let after = Side::new(slot, step.model, motion);
     let side = Side { pose: &motion.previous[after.collider.body as usize], ..after };
     let [straight, turned] =
@@ -86,19 +87,19 @@ fn loss(step: Step<'_>, motion: &Motion, slot: u32) -> f32 {
     // Of a collider that turns, only the ball inside it is sure to be on the path.
     let ball = Placed { shape: SPHERE, half: Vec3A::ZERO, radius: whole.inner, hull: None, ..whole };
     let b = if turn(side.pose, after.pose) * side.collider.size > least { &ball } else { &whole };
-    let lost = 1.0 - free_share(step, motion, side, b, turned);
+    let lost = 1.0 - free_share(step, motion, pairs, side, b, turned);
     if whirls(side.pose, after.pose) {
-        lost.min(TINY).max(1.0 - free_share(step, motion, side, b, straight))
+        lost.min(TINY).max(1.0 - free_share(step, motion, pairs, side, b, straight))
     } else {
         lost
     }
 }
 
-fn free_share(step: Step<'_>, motion: &Motion, side: Side<'_>, b: &Placed<'_>, shift: Vec3) -> f32 {
-    let travel = Vec3A::from(shift);
-    let bounds = side.collider.swept_bounds(side.slot, side.pose, &Velocity { linear: shift, ..Velocity::ZERO }, 1.0);
+fn free_share(step: Step<'_>, motion: &Motion, pairs: &Pairs, side: Side<'_>, b: &Placed<'_>, way: Vec3) -> f32 {
+    let travel = Vec3A::from(way);
+    let bounds = side.collider.swept_bounds(side.slot, side.pose, &Velocity { linear: way, ..Velocity::ZERO }, 1.0);
     let (reach, mut free) = (2.0 * (side.collider.size + travel.length()), 1.0f32);
-    step.model.statics.query(&bounds, &mut |other| {
+    let mut meet = |other: u32| {
         let other = Side::new(other, step.model, motion);
         if other.collider.flags & SENSOR != 0 || !step.model.may_touch(side.collider, other.collider) {
             return;
@@ -111,6 +112,21 @@ fn free_share(step: Step<'_>, motion: &Motion, side: Side<'_>, b: &Placed<'_>, s
                 free = free.min(time);
             }
         });
-    });
+    };
+    step.model.statics.query(&bounds, &mut meet);
+    if step.model.kinematic_colliders.len() > 0 {
+        // One that is faster might end up beyond the body, which would then be halted behind it.
+        pairs.tree.query(&bounds, &mut |slot| {
+            let other = Side::new(slot, step.model, motion);
+            if other.collider.kind == KINEMATIC {
+                let here = other.pose.rotation.conjugate() * (side.pose.position - other.pose.position);
+                if shift(&motion.previous[other.collider.body as usize], other.pose, here).length()
+                    <= (1.0 - CORE) * side.collider.inner
+                {
+                    meet(slot);
+                }
+            }
+        });
+    }
     free
 }

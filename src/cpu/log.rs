@@ -1,7 +1,7 @@
 //! Notes the pairs that begin or cease to touch, in the finish phase. `shaders/log.wgsl` is its twin.
 
 use crate::state::constants::*;
-use crate::state::{Manifold, Model, Motion, Notice};
+use crate::state::{Manifold, Model, Motion, Notice, stamp};
 use glam::{Vec3, Vec4Swizzles};
 
 /// Goes through a block's pairs, once their impulses are known and before their bodies move.
@@ -12,12 +12,19 @@ pub fn touches(model: &Model, motion: &Motion, manifolds: &mut [Manifold], notic
             continue;
         }
         let (was, notice) = (state & BEGUN != 0, notice(model, motion, pair));
-        let threshold = model.colliders[a as usize].threshold.min(model.colliders[b as usize].threshold);
+        let [a, b] = [a, b].map(|slot| &model.colliders[slot as usize]);
+        // Only the world can add up a compound's pieces, so it hears of their impulses in every step.
+        let threshold = a.threshold.min(b.threshold);
+        let is_shared = a.pieces.max(b.pieces) > 1 && threshold > 0.0;
         let near = |manifold: &Manifold| manifold.least_gap() <= if was { GRAZE * manifold.margin } else { 0.0 };
-        let touching = (notice.impulse > 0.0 || pair.iter().any(near)) && (was || notice.impulse >= threshold);
+        let touching =
+            (notice.impulse > 0.0 || pair.iter().any(near)) && (was || is_shared || notice.impulse >= threshold);
+        let is_active = [a, b].iter().any(|side| motion.velocities[side.body as usize].rest == stamp(motion.steps));
         if was != (state & SENSOR != 0 || (state & REPORTS != 0 && touching)) {
             pair.iter_mut().for_each(|manifold| manifold.state ^= BEGUN);
-            notices.push(Notice { flags: (state ^ BEGUN) & (BEGUN | SENSOR), ..notice });
+            notices.push(Notice { flags: (state ^ BEGUN) & (BEGUN | SENSOR), threshold, ..notice });
+        } else if was && is_shared && is_active && notice.impulse > 0.0 {
+            notices.push(Notice { flags: BEGUN | AGAIN, threshold, ..notice });
         }
     }
 }

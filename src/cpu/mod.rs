@@ -135,7 +135,7 @@ impl Cpu {
             bounce::run(step, links, solver);
         }
         done(Phase::Bounce);
-        finish::run(step, motion, wake, contacts, links, solver);
+        finish::run(step, motion, pairs, wake, contacts, links, solver);
         let notices: Vec<_> = contacts.blocks.iter_mut().flat_map(|block| block.notices.drain(..)).collect();
         if !notices.is_empty() {
             self.logs.push(Log { step: motion.steps + 1, epoch: step.model.epoch, notices });

@@ -29,7 +29,8 @@ pub struct Pairs {
     loose: Vec<Bounds>,
     /// By block.
     marks: Vec<Marks>,
-    tree: Tree,
+    /// Of the moving colliders' loose boxes.
+    pub tree: Tree,
     /// The moving colliders may not be those in the tree.
     edited: bool,
     renewals: usize,

@@ -18,7 +18,14 @@ pub struct Islands {
 }
 
 /// A body's `calm` after a step in which it moved and turned this far. One that touches nothing keeps its momentum.
-pub fn calm_after(step: Step<'_>, body: &Body, velocity: &Velocity, moved: &Spatial, touches: bool) -> f32 {
+pub fn calm_after(
+    step: Step<'_>,
+    body: &Body,
+    velocity: &Velocity,
+    speed_before: f32,
+    moved: &Spatial,
+    touches: bool,
+) -> f32 {
     let (time_step, shift) = (step.settings.time_step, moved.linear.length());
     if !step.settings.sleep || shift >= body.slow_speed * time_step || !(touches || velocity.is_still()) {
         return 0.0;
@@ -26,6 +33,9 @@ pub fn calm_after(step: Step<'_>, body: &Body, velocity: &Velocity, moved: &Spat
     let is_calm = shift + moved.angular.length() * body.reach < body.calm_speed * time_step;
     if is_calm && velocity.calm >= DROWSY {
         return velocity.calm + time_step;
+    }
+    if velocity.linear.length() - speed_before > LEAST_PULL * time_step {
+        return velocity.calm.min(DROWSY);
     }
     (velocity.calm + time_step * if is_calm { CALM_HASTE } else { 1.0 }).min(DROWSY)
 }

@@ -65,8 +65,9 @@ buffers! {
     Colliders "colliders": Lasting Collider = |room| room.colliders;
     Statics "statics": Lasting Bounds = |room| room.statics;
     Geometry "geometry": Lasting UVec4 = |room| room.geometry;
-    /// These three are sorted.
+    /// Sorted.
     Ignored "ignored": Lasting UVec2 = |room| room.ignored;
+    /// See `Rosters`.
     MovingBodies "moving_bodies": Lasting u32 = |room| room.moving_bodies;
     MovingColliders "moving_colliders": Lasting u32 = |room| room.moving_colliders;
     /// Sorted by pair, and then by part.

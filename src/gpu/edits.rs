@@ -5,6 +5,7 @@
 
 use super::layout::*;
 use super::room::Room;
+use crate::state::constants::DYNAMIC;
 use crate::state::geometry::{append, encode as encode_shape};
 use crate::state::{Changes, Edit, Model, Push};
 use bytemuck::{Pod, cast, cast_slice};
@@ -29,7 +30,7 @@ impl Parcel {
     }
 }
 
-/// The slots of the moving bodies and of the moving colliders, four to a quad.
+/// The slots of the moving bodies and of the moving colliders, four to a quad. Kinematic colliders come first.
 pub type Rosters = [Vec<UVec4>; 2];
 
 /// What packing a model's changes has found.
@@ -67,7 +68,9 @@ impl Packer {
             self.array(WRITE_IGNORED, 0, &quads_of(model.ignored.iter().copied()), &[]);
         }
         let moving = [&model.moving_bodies, &model.moving_colliders];
-        let rosters = changes.moving.then(|| moving.map(|slots| quads_of(slots.iter())));
+        let dynamic = moving[1].iter().filter(|&slot| model.colliders[slot as usize].kind == DYNAMIC);
+        let colliders = model.kinematic_colliders.iter().chain(dynamic);
+        let rosters = changes.moving.then(|| [quads_of(moving[0].iter()), quads_of(colliders)]);
         if let Some([bodies, colliders]) = &rosters {
             self.array(WRITE_MOVING_BODIES, 0, bodies, &sent[0]);
             self.array(WRITE_MOVING_COLLIDERS, 0, colliders, &sent[1]);

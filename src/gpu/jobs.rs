@@ -27,6 +27,7 @@ pub struct Step {
     pub colliders: u64,
     pub moving_bodies: u64,
     pub moving_colliders: u64,
+    pub kinematic_colliders: u64,
     pub ignored: u64,
     pub statics: bool,
     pub census: Census,
@@ -41,6 +42,7 @@ impl Step {
             colliders: model.colliders.len() as u64,
             moving_bodies: model.moving_bodies.len() as u64,
             moving_colliders: model.moving_colliders.len() as u64,
+            kinematic_colliders: model.kinematic_colliders.len() as u64,
             ignored: model.ignored.len() as u64,
             statics: model.statics.len() > 0,
             census: model.census,
@@ -73,6 +75,7 @@ impl Job {
             bodies: step.bodies as u32,
             moving_bodies: step.moving_bodies as u32,
             moving_colliders: step.moving_colliders as u32,
+            kinematic_colliders: step.kinematic_colliders as u32,
             ignored: step.ignored as u32,
             statics: step.statics.into(),
             bouncy: (step.census.bouncy > 0).into(),
@@ -85,7 +88,6 @@ impl Job {
             chunk_room: room.chunks as u32,
             notice_room: self.log.as_ref().map_or(0, room_of) as u32,
             most_pairs: (limit / size_of::<Manifold>() as u64) as u32,
-            spare: 0,
         }
     }
 }

@@ -105,6 +105,7 @@ record! {
         /// The lengths of these lists.
         moving_bodies: u32,
         moving_colliders: u32,
+        kinematic_colliders: u32,
         ignored: u32,
         /// Whether there is any static collider, any with restitution, and any heightfield or mesh.
         statics: u32,
@@ -123,7 +124,6 @@ record! {
         most_pairs: u32,
         /// The last move into the buffers that the job is bound to.
         moved: u32,
-        spare: u32,
     }
 }
 

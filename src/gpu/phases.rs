@@ -169,7 +169,7 @@ impl Plan {
         }
         self.each(call("ask_nudges"), self.room.contacts);
         self.gather(call("move_bodies"), step);
-        if step.statics {
+        if step.statics || step.kinematic_colliders > 0 {
             self.each(call("find_halts"), step.moving_colliders);
             self.each(call("halt_bodies"), step.moving_bodies);
         }

@@ -160,14 +160,14 @@ impl MeshData {
         let parameters = VHACDParameters { max_convex_hulls: limits::MAX_DECOMPOSED, ..Default::default() };
         let clouds = VHACD::decompose(&parameters, &points, &triangles, true)
             .compute_primitive_intersections(&points, &triangles);
-        let thickness = (SHEET * size).max(*limits::SIZE.start());
+        let thickness = (SHEET * size).max(2.0 * *limits::SIZE.start());
         let hull = |cloud: &Vec<parry3d::math::Vector>| {
-            let points = cloud.iter().map(|point| Vec3::from(point.to_array()) * size + self.middle);
+            let points = cloud.iter().map(|point| Vec3::from(point.to_array()) * size);
             let around = |point: Vec3| {
                 Vec3::AXES.into_iter().flat_map(|axis| [axis, -axis]).map(move |way| point + way * thickness)
             };
             let shape = Shape::hull(points.clone()).or_else(|_| Shape::hull(points.flat_map(around)))?;
-            Ok(shape.at(Vec3::ZERO, Quat::IDENTITY))
+            Ok(shape.at(self.middle, Quat::IDENTITY))
         };
         Compound::new(clouds.iter().filter(|cloud| !cloud.is_empty()).map(hull).collect::<Result<Vec<_>>>()?)
     }

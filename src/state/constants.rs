@@ -50,6 +50,10 @@ constants! {
     BEGUN: u32 = 4;
     /// A manifold's state is its flags, plus this times the sum of its colliders' revisions.
     REVISION_UNIT: u32 = 8;
+    /// What a revision grows by when its slot gets another collider. A lesser change voids loads, but ends no event.
+    REPLACEMENT: u32 = 1 << 14;
+    /// A notice's flag: the pair had begun already, and this is its impulse in another step.
+    AGAIN: u32 = 8;
 
     /// The bit of `Velocity::rest` that says that the rest of it is an island.
     ASLEEP: u32 = 1 << 31;
@@ -58,8 +62,10 @@ constants! {
     CALM_SPEED: f32 = 0.05;
     /// It is slow while its centre is slower than this, m/s, which goes with the root of any size.
     SLOW_SPEED: f32 = 0.5;
-    /// It is drowsy once it has been slow for this long, s: longer than a ball takes to get going on any real slope.
+    /// It is drowsy once it has been slow for this long, s.
     DROWSY: f32 = 1.5;
+    /// Time does not count while it gathers more speed than this, m/s²: a ball on a slope of 0.05 degrees does.
+    LEAST_PULL: f32 = 0.005;
     /// A calm body gets there this many times as fast.
     CALM_HASTE: f32 = 10.0;
     /// The least rolling resistance of a drowsy body. Without it, one ball that creeps keeps a whole pile awake.

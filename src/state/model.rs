@@ -25,6 +25,7 @@ pub struct Model {
     /// Those that are kinematic or dynamic. A step visits no others.
     pub moving_bodies: Slots,
     pub moving_colliders: Slots,
+    pub kinematic_colliders: Slots,
     /// Pairs of bodies that never meet, each both ways round.
     pub ignored: BTreeSet<[u32; 2]>,
     pub census: Census,
@@ -178,7 +179,7 @@ impl Form {
 }
 
 impl Collider {
-    /// Its revision and its data are left at zero.
+    /// Its revision, its data and its pieces are left to the caller.
     pub fn new(desc: &ColliderDesc, piece: &Part, body_slot: u32, body: &Body) -> Self {
         let (form, position) = (Form::of(&piece.shape), middle_of(piece));
         Self {
@@ -205,8 +206,8 @@ impl Collider {
             inner: form.inner,
             rolling_resistance: desc.material.rolling_resistance,
             wheel: if (1 << SPHERE | ROLLERS) >> form.shape & 1 != 0 { form.radius + form.half.x } else { 0.0 },
-            spare_a: 0,
-            spare_b: 0,
+            pieces: 1,
+            spare: 0,
         }
     }
 

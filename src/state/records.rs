@@ -113,8 +113,9 @@ record! {
         rolling_resistance: f32,
         /// The radius on which it rolls, or zero.
         wheel: f32,
-        spare_a: u32,
-        spare_b: u32,
+        /// How many slots its user's collider has.
+        pieces: u32,
+        spare: u32,
     }
 }
 
@@ -183,10 +184,11 @@ record! {
         normal: Vec3,
         b: u32,
         impulse: f32,
-        /// `BEGUN` for a beginning, and `SENSOR`.
+        /// `BEGUN` unless it is an end, `AGAIN`, and `SENSOR`.
         flags: u32,
-        spare_a: u32,
-        spare_b: u32,
+        /// The impulse that the pair's pieces need together.
+        threshold: f32,
+        spare: u32,
     }
 }
 
@@ -315,6 +317,11 @@ impl Manifold {
     /// False once either collider was removed or replaced.
     pub fn is_current(&self, a: &Collider, b: &Collider) -> bool {
         self.state & !(REVISION_UNIT - 1) == Self::state_of(a, b) & !(REVISION_UNIT - 1)
+    }
+
+    /// Whether its colliders are still those that it was made for, however they have changed.
+    pub fn is_of(&self, a: &Collider, b: &Collider) -> bool {
+        (self.state ^ Self::state_of(a, b)) < REPLACEMENT * REVISION_UNIT
     }
 
     /// The state of a manifold whose beginning has not been logged.

@@ -22,7 +22,6 @@ impl Slots {
         true
     }
 
-    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
     pub fn len(&self) -> usize {
         self.len
     }

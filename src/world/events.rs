@@ -2,7 +2,7 @@
 
 use super::World;
 use super::owners::Owners;
-use crate::state::constants::{BEGUN, SENSOR};
+use crate::state::constants::{AGAIN, BEGUN, SENSOR};
 use crate::state::{Log, Notice, pair_key};
 use crate::{BodyHandle, ColliderRef, ContactEvent, Events, Result, SensorEvent};
 use glam::Vec3;
@@ -17,16 +17,16 @@ pub struct Journal {
     open: HashMap<Name, Open>,
 }
 
-/// Two of users' colliders in a fixed order, and whether they are a sensor's pair.
-type Name = ([(BodyHandle, u32); 2], bool);
+/// Two of users' colliders in a fixed order, each by its body, place and data, and whether they are a sensor's pair.
+type Name = ([(BodyHandle, u32, u64); 2], bool);
 
 #[derive(Debug, Clone, Copy)]
 struct Open {
     /// A compound may touch with several pieces, and makes one event.
     pieces: usize,
+    /// The sum of one step's notices. It is told once its impulse is enough, and then stays as it is.
     beginning: ContactEvent,
-    /// Where that is among the contact events, during its own step.
-    place: usize,
+    is_told: bool,
 }
 
 impl Journal {
@@ -36,31 +36,42 @@ impl Journal {
         notices.sort_unstable_by_key(key);
         let ends = notices.iter().filter(|notice| notice.flags & BEGUN == 0);
         let ends: Vec<_> = ends.filter_map(|notice| Some((self.pieces.remove(&key(notice))?, notice))).collect();
+        let mut heard = Vec::new();
         for notice in notices.iter().filter(|notice| notice.flags & BEGUN != 0) {
             let [(a, a_senses), (b, _)] = [notice.a, notice.b].map(|slot| owners.during(slot, epoch));
-            let Notice { point, normal, impulse, .. } = *notice;
+            let Notice { point, normal, impulse, threshold, .. } = *notice;
             let sensed = notice.flags & SENSOR != 0;
             let colliders = if sensed && !a_senses { [b, a] } else { [a, b] };
-            let mut name = colliders.map(|collider| (collider.body, collider.index));
+            let mut name = colliders.map(|collider| (collider.body, collider.index, collider.collider_data));
             name.sort_unstable();
             self.pieces.insert(key(notice), (name, sensed));
-            self.begin((name, sensed), ContactEvent { step, began: true, colliders, point, normal, impulse });
+            let event = ContactEvent { step, began: true, colliders, point, normal, impulse };
+            let fresh = Open { pieces: 0, beginning: ContactEvent { step: 0, ..event }, is_told: false };
+            let open = self.open.entry((name, sensed)).or_insert(fresh);
+            open.pieces += usize::from(notice.flags & AGAIN == 0);
+            match (open.is_told, open.beginning.step == step) {
+                (true, _) => {}
+                (false, true) => open.beginning.merge(&event),
+                (false, false) => {
+                    open.beginning = event;
+                    heard.push(((name, sensed), threshold));
+                }
+            }
         }
+        heard.into_iter().for_each(|(name, threshold)| self.begin(name, threshold));
         for (name, notice) in ends {
             self.end(name, step, notice, owners.during(notice.a, epoch).0);
         }
     }
 
-    fn begin(&mut self, name: Name, event: ContactEvent) {
-        let Events { contacts, sensors } = &mut self.events;
-        let open = self.open.entry(name).or_insert(Open { pieces: 0, beginning: event, place: contacts.len() });
-        open.pieces += 1;
-        let [sensor, visitor] = event.colliders;
-        match (open.pieces, name.1) {
-            (1, true) => sensors.push(SensorEvent { step: event.step, entered: true, sensor, visitor }),
-            (1, false) => contacts.push(event),
-            (_, false) if open.beginning.step == event.step => contacts[open.place].merge(&event),
-            _ => {}
+    fn begin(&mut self, name: Name, threshold: f32) {
+        let Some(open) = self.open.get_mut(&name) else { return };
+        let ContactEvent { step, colliders: [sensor, visitor], impulse, .. } = open.beginning;
+        open.is_told = name.1 || impulse >= threshold;
+        if name.1 {
+            self.events.sensors.push(SensorEvent { step, entered: true, sensor, visitor });
+        } else if open.is_told {
+            self.events.contacts.push(open.beginning);
         }
     }
 
@@ -68,11 +79,9 @@ impl Journal {
     fn end(&mut self, name: Name, step: u64, notice: &Notice, first: ColliderRef) {
         let Some(open) = self.open.get_mut(&name) else { return };
         open.pieces -= 1;
-        if open.pieces > 0 {
-            return;
-        }
-        let mut event = ContactEvent { step, began: false, impulse: 0.0, ..open.beginning };
-        self.open.remove(&name);
+        let last = if open.pieces == 0 { self.open.remove(&name) } else { None };
+        let Some(Open { beginning, is_told: true, .. }) = last else { return };
+        let mut event = ContactEvent { step, began: false, impulse: 0.0, ..beginning };
         let [sensor, visitor] = event.colliders;
         if name.1 {
             return self.events.sensors.push(SensorEvent { step, entered: false, sensor, visitor });
@@ -90,7 +99,7 @@ impl ContactEvent {
         if from.body == self.colliders[0].body { normal } else { -normal }
     }
 
-    /// Adds another piece's beginning in the same step.
+    /// Adds another piece's notice in the same step.
     fn merge(&mut self, other: &Self) {
         self.impulse += other.impulse;
         let share = if self.impulse > 0.0 { other.impulse / self.impulse } else { 0.5 };

@@ -3,7 +3,7 @@
 use super::owners::Owners;
 use crate::mass::Principal;
 use crate::spread::Spread;
-use crate::state::constants::{FREE, SENSOR, STATIC};
+use crate::state::constants::{FREE, KINEMATIC, REPLACEMENT, SENSOR, STATIC};
 use crate::state::drawn::Instances;
 use crate::state::geometry::identity;
 use crate::state::tree::Tree;
@@ -145,7 +145,9 @@ impl Registry {
         // Forces that were carried for another mass would kick the body.
         let inertial =
             |body: &Body| (body.kind, body.inverse_mass, body.inverse_inertia, body.axes, body.center, body.locks);
-        let form = |c: &Collider| (c.position, c.rotation, c.half, c.radius, c.shape, c.flags & SENSOR);
+        let form = |c: &Collider| (c.position, c.rotation, c.half, c.radius, c.shape);
+        let mut counts = vec![0; desc.colliders.len()];
+        pieces.iter().for_each(|&(index, _)| counts[index as usize] += 1);
         for (&collider_slot, (index, piece)) in colliders.iter().zip(pieces) {
             let (old, collider) = (self.model.colliders[collider_slot as usize], &desc.colliders[index as usize]);
             let mut new =
@@ -154,8 +156,12 @@ impl Registry {
             let owner = ColliderRef { body: self.handle(slot), index, body_data, collider_data };
             let replaced = old.kind == FREE
                 || identity(&self.model.shapes[collider_slot as usize]) != identity(&piece.shape)
-                || self.owners.now(collider_slot).index != index;
-            if replaced || inertial(&before) != inertial(&body) || form(&old) != form(&new) {
+                || (self.owners.now(collider_slot).index, self.owners.now(collider_slot).collider_data)
+                    != (index, collider_data);
+            new.pieces = counts[index as usize];
+            if replaced || (old.flags ^ new.flags) & SENSOR != 0 {
+                new.revision = old.revision.wrapping_add(REPLACEMENT);
+            } else if inertial(&before) != inertial(&body) || form(&old) != form(&new) {
                 new.revision = old.revision.wrapping_add(1);
             }
             self.owners.set(collider_slot, (owner, collider.sensor), self.model.epoch);
@@ -178,7 +184,7 @@ impl Registry {
 
     fn free(&mut self, colliders: &[u32]) {
         for &slot in colliders {
-            let revision = self.model.colliders[slot as usize].revision.wrapping_add(1);
+            let revision = self.model.colliders[slot as usize].revision.wrapping_add(REPLACEMENT);
             self.write(slot, Collider { revision, ..Collider::zeroed() }, NO_SHAPE);
             self.instances.remove(slot);
             self.free_colliders.push(slot);
@@ -200,6 +206,7 @@ impl Registry {
         model.geometry.release(&old_shape);
         model.census.count(&old, &old_shape, -1);
         changes.moving |= model.moving_colliders.set(slot, new.kind > STATIC);
+        changes.moving |= model.kinematic_colliders.set(slot, new.kind == KINEMATIC);
         changes.colliders.push(slot);
         self.static_writes += u64::from(old.kind == STATIC || new.kind == STATIC);
         self.moving_writes += u64::from(old.kind.max(new.kind) > STATIC);

@@ -132,6 +132,38 @@ on_both! {
         assert_eq!(seen(&mut world), [(reported, false)]);
     }
 
+    fn a_threshold_applies_to_all_of_a_compound_and_outlasts_a_change_of_mass(backend) {
+        let mut world = grounded(backend, 0.5);
+        let feet = corners(Vec3::splat(0.4)).filter(|corner| corner.y > 0.0).map(|corner| Shape::sphere(0.1).at(corner.with_y(0.0), Quat::IDENTITY));
+        let stool = ColliderDesc::new(Shape::compound(feet).unwrap());
+        // Each rests at first. Knocked down with 50 N·s, no foot takes over a third of that.
+        let [heard, _] = [(0.0, 40.0), (3.0, 80.0)].map(|(x, least)| add(&mut world, BodyDesc::dynamic(stool.clone().contact_events(least)).mass(10.0).position([x, 0.1, 0.0])));
+        run(&mut world, 60);
+        world.handles().collect::<Vec<_>>().into_iter().for_each(|body| world.apply_impulse(body, Vec3::Y * -50.0).unwrap());
+        run(&mut world, 60);
+        let events = all_events(&mut world);
+        assert_eq!(events.contacts().iter().filter(|e| e.began).map(|e| (e.step, e.colliders[1].body)).collect::<Vec<_>>(), [(61, heard)]);
+
+        let crate_ = add(&mut world, BodyDesc::dynamic(cube().contact_events(1.0)).mass(1.0).position([6.0, 1.0, 0.0]));
+        run(&mut world, 40);
+        world.set_mass(crate_, tumble3d::Mass::Total(2.0)).unwrap();
+        run(&mut world, 5);
+        assert_eq!(all_events(&mut world).contacts().iter().map(|event| event.began).collect::<Vec<_>>(), [true]);
+    }
+
+    fn a_collider_that_takes_anothers_place_has_its_own_events(backend) {
+        let mut world = World::on(backend);
+        let zones = [1, 2].map(|data| cube().sensor().user_data(data));
+        let holder = add(&mut world, BodyDesc::fixed(zones[0].clone()).collider(zones[1].clone()));
+        add(&mut world, BodyDesc::kinematic(ball(0.1)));
+        run(&mut world, 1);
+        world.set_colliders(holder, [zones[1].clone()]).unwrap();
+        run(&mut world, 1);
+        let events = all_events(&mut world);
+        let inside = |data| events.sensors().iter().filter(|e| e.sensor.collider_data == data).map(|e| if e.entered { 1 } else { -1 }).sum::<i32>();
+        assert_eq!([inside(1), inside(2)], [0, 1]);
+    }
+
     fn a_body_that_crosses_many_triangles_touches_once(backend) {
         for floor in surfaces(16.0, 32, |_, _| 0.0) {
             let mut world = World::on(backend);

@@ -4,7 +4,7 @@ use crate::solids::*;
 use crate::support::*;
 use fastrand::Rng;
 use tumble3d::glam::{Quat, Vec3, vec3};
-use tumble3d::{BodyDesc, ColliderDesc, Shape, World};
+use tumble3d::{BodyDesc, BodyKind, ColliderDesc, Shape, World};
 
 /// It meets only what is on the first layer.
 fn loner(shape: Shape) -> ColliderDesc {
@@ -111,9 +111,9 @@ on_both! {
 
     fn a_body_that_is_struck_in_mid_step_stops_at_the_wall(backend) {
         let mut rng = Rng::with_seed(8);
-        for (wall, top) in floors(0.02) {
+        for (kind, (wall, top)) in [BodyKind::Static, BodyKind::Kinematic].into_iter().flat_map(|kind| floors(0.02).into_iter().map(move |wall| (kind, wall))) {
             let mut world = weightless(backend);
-            add(&mut world, BodyDesc::fixed(wall).position(Vec3::Y * -top));
+            add(&mut world, BodyDesc::new(kind).collider(wall).position(Vec3::Y * -top));
             for i in 0..24 {
                 let (layer, place) = (2 << i, any_vector(&mut rng, 0.5).with_y(between(&mut rng, 0.3, 1.5)));
                 let struck = ColliderDesc::new(any_convex(&mut rng, i, 0.15)).layers(layer).mask(layer | 1);

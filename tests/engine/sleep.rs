@@ -147,6 +147,19 @@ on_both! {
         assert_eq!(world.stats().awake, 1);
     }
 
+    fn a_ball_on_a_gentle_slope_rolls_and_one_on_the_level_comes_to_rest(backend) {
+        let ends = [0.5f32, 0.0].map(|degrees| {
+            let (mut world, slope) = (World::on(backend), Quat::from_rotation_z(-degrees.to_radians()));
+            add(&mut world, BodyDesc::fixed(Shape::Plane).rotation(slope));
+            let push = if degrees == 0.0 { Vec3::X * 0.3 } else { Vec3::ZERO };
+            let marble = add(&mut world, BodyDesc::dynamic(ball(0.5)).position(slope * Vec3::Y * 0.5).linear_velocity(push));
+            run(&mut world, 300);
+            world.body(marble).unwrap()
+        });
+        assert_near!(ends[0].linear_velocity.length(), 5.0 / 7.0 * G * 0.5f32.to_radians() * 5.0, 0.003);
+        assert!(ends[1].asleep);
+    }
+
     fn a_sleeping_world_copies_exactly(backend) {
         let mut world = World::on(backend);
         add(&mut world, BodyDesc::fixed(field(20.0, 20, |x, z| 0.01 * (x * x + z * z))));

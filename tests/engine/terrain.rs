@@ -156,6 +156,24 @@ on_both! {
         }
     }
 
+    fn thin_planks_do_not_fall_through_hills(backend) {
+        let hills = |x: f32, z: f32| 0.5 * (1.3 * x).sin() * (1.1 * z).cos();
+        for ground in surfaces(32.0, 32, hills) {
+            let (mut world, mut rng) = (World::on(backend), fastrand::Rng::with_seed(3));
+            add(&mut world, BodyDesc::fixed(ground));
+            let planks = (0..90).map(|i| {
+                let half_extents = [vec3(0.9, 0.015, 0.12), vec3(1.0, 0.05, 0.15), vec3(0.5, 0.01, 0.5)][i % 3];
+                let plank = BodyDesc::dynamic(ColliderDesc::new(Shape::Cuboid { half_extents }).layers(2).mask(1));
+                plank.position(any_vector(&mut rng, 3.0).with_y(6.0)).rotation(any_rotation(&mut rng)).angular_velocity(any_vector(&mut rng, 5.0))
+            });
+            world.add_bodies(planks).unwrap();
+            run(&mut world, 150);
+            for (_, state) in &world.bodies().unwrap()[1..] {
+                assert!(state.position.y > hills(state.position.x, state.position.z) - 0.2, "{state:?}");
+            }
+        }
+    }
+
     fn bodies_fall_through_holes_and_rest_on_their_rims(backend) {
         let mut world = World::on(backend);
         add(&mut world, BodyDesc::fixed(field(8.0, 8, |_, _| 0.0).with_holes([[1, 2], [5, 5]]).unwrap()));

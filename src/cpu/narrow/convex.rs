@@ -44,21 +44,28 @@ pub fn complete(
             return None;
         }
         let front = a.triangle_normal();
-        let face = if rim.up != Vec3A::ZERO { front } else { front * side_of(front.dot(b.position - a.position)) };
+        let pierces = touch.separation < -CORE * b.inner;
+        // A mesh's side is the one that carried `b` or that faces it. If `b` is cut through, its middle decides.
+        let sides = [front.dot(reach.loaded), if pierces { 0.0 } else { front.dot(found) }];
+        let side = sides.into_iter().find(|side| side.abs() > STEEP).unwrap_or(front.dot(b.position - a.position));
+        let face = if rim.up != Vec3A::ZERO { front } else { front * side_of(side) };
         if !below && meeting.grazes(face, found) {
             return None;
         }
         let spot = meeting.witness - found * (0.5 * touch.separation);
         if face.dot(found) >= 1.0 - PARALLEL {
             touch.normal = face;
-        } else if below || !rim.is_on_a_ridge(a, face, spot, found, graze) {
+        } else if below
+            || (pierces && face.dot(found) < 0.0 && !rim.has_a_border())
+            || !rim.is_on_a_ridge(a, face, spot, found, graze)
+        {
             // The triangle's own normal takes the place of one that only its edge gave.
             let apart = apart_along(a, b, face);
             needs_witness = hits && apart > -graze;
-            if !below && !needs_witness && touch.separation > -CORE * b.inner {
+            if !below && !needs_witness && !pierces {
                 // Unless it pierces `b`, its plane must not make the overlap deeper, as that of a tile's hidden side would. Nor must `b` dip
                 // under it elsewhere, as a plank does across a ridge.
-                let most = if face.dot(found) > FLUSH { NO_POINT } else { apart + reach.margin };
+                let most = if face.dot(found) > FLUSH { NO_POINT } else { apart + reach.dip(face) };
                 let is_floor = rim.up != Vec3A::ZERO || a.insets(a.inwards(), b.position).min_element() > -graze;
                 sound = if is_floor { -NO_POINT } else { touch.separation - reach.margin }..=most;
             }

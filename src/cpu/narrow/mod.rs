@@ -55,6 +55,12 @@ pub struct Touch {
 }
 
 impl Reach {
+    /// How far above its lowest point a point of `b` may be, and still come down on a face in this step: by the spin
+    /// that `b` has, or that the hit gives it.
+    fn dip(&self, face: Vec3A) -> f32 {
+        self.slop + (-self.travel.dot(face)).max(0.0)
+    }
+
     /// Whether a touch carries a load already, and so has to stay.
     fn bears(&self, normal: Vec3A) -> bool {
         self.loaded.dot(normal) > ALIGNED

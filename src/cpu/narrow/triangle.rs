@@ -37,7 +37,9 @@ pub fn judge(a: &Placed<'_>, b: &Placed<'_>, rim: Option<&Rim<'_>>, reach: &Reac
     // Over the face, and further from its edges than it is deep, it has no shorter way out.
     let inwards = a.inwards();
     let insets = a.insets(inwards, lowest);
-    if insets.min_element() >= (-apart).max(0.0) {
+    // Beyond a ridge, the middle of `b` can be behind the plane, so a deep point may only be on the other side.
+    let is_sure = apart >= -reach.margin || rim.is_some_and(|rim| rim.up != Vec3A::ZERO && face == front);
+    if is_sure && insets.min_element() >= (-apart).max(0.0) {
         return Verdict::Face(Touch::witnessed(face, apart, lowest, b.radius));
     }
 
@@ -55,10 +57,7 @@ pub fn judge(a: &Placed<'_>, b: &Placed<'_>, rim: Option<&Rim<'_>>, reach: &Reac
         insets[edge].min(ends[edge]) >= 0.0 || rim.leaves_to_neighbour(a, b, face, edge, reach.travel)
     };
     let stays_out = insets.max(ends).min_element() < 0.0;
-    if !stays_out
-        || apart < -reach.margin && face != front
-        || !rim.is_some_and(|rim| (0..3).all(|edge| is_blunt(rim, edge)))
-    {
+    if !stays_out || !is_sure || !rim.is_some_and(|rim| (0..3).all(|edge| is_blunt(rim, edge))) {
         return Verdict::Unknown(face);
     }
 
@@ -69,10 +68,10 @@ pub fn judge(a: &Placed<'_>, b: &Placed<'_>, rim: Option<&Rim<'_>>, reach: &Reac
     let mut touch = Touch { on_face: true, ..Touch::new(face, apart) };
     overlay(&from_a, &from_b, 0.0, reach.margin, &mut touch);
     // If `b` dips under the plane elsewhere, as a plank does across a ridge, the plane would trip it.
-    let most = if -from_b.normal.dot(face) > FLUSH { reach.distance } else { apart - closing * time + reach.margin };
+    let most = if -from_b.normal.dot(face) > FLUSH { reach.distance } else { apart - closing * time + reach.dip(face) };
     match touch.deepest() {
-        deepest if deepest > most => Verdict::Apart,
         deepest if deepest < -reach.margin => Verdict::Unknown(face),
+        deepest if deepest > most => Verdict::Apart,
         _ => Verdict::Face(touch),
     }
 }
@@ -81,6 +80,10 @@ impl Rim<'_> {
     /// The far corner of the neighbour across an edge, measured as the triangle's own corners are.
     fn beyond(&self, edge: usize) -> Option<Vec3A> {
         self.surface.beyond(self.part, edge).map(|far| self.axes * (Vec3A::from(far) - self.first))
+    }
+
+    pub fn has_a_border(&self) -> bool {
+        (0..3).any(|edge| self.surface.beyond(self.part, edge).is_none())
     }
 
     /// Whether an edge is sunk, or `b` is nearer to the face beyond it throughout its travel.
