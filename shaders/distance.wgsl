@@ -157,8 +157,8 @@ fn passes_by(a: Placed, b: Placed, reach: Reach) -> bool {
     let tie = TIE * reach.margin;
     let graze = graze_of(a, b, reach);
     let by_plane = touch.separation + dot(reach.travel, touch.normal);
-    let turns = touch.on_face && length(reach.turn) * length(b.half) > graze;
-    if turns || bears(reach, touch.normal) || by_plane >= tie || touch.separation <= -graze {
+    let supports = touch.on_face && (by_plane > -graze || length(reach.turn) * length(b.half) > graze);
+    if supports || bears(reach, touch.normal) || by_plane >= tie || touch.separation <= -graze {
         return false;
     }
     let cores = Cores(vec3f(1.0), eroded(b, graze), vec3f(), reach.travel);

@@ -67,9 +67,8 @@ fn mark_restless(thread: Thread) {
     let calm = velocities[span.body].calm;
     var anchor = anchors_mut[span.body];
     let turn = 2.0 * length(compose(pose.rotation, conjugate(anchor.rotation)).xyz);
-    let away = distance(pose.position, anchor.position) + turn * bodies[span.body].reach;
     anchor.time += f32(SLEEP_INTERVAL) * params.time_step;
-    if calm < DROWSY || away > bodies[span.body].calm_speed * CALM_TIME {
+    if calm < DROWSY || turn > STAY_TURN || distance(pose.position, anchor.position) > bodies[span.body].slow_speed * STAY_WAY {
         anchor = Anchor(pose.position, 0.0, pose.rotation);
     }
     anchors_mut[span.body] = anchor;

@@ -72,8 +72,7 @@ impl Islands {
             let anchor = &mut anchors[slot as usize];
             let turn = 2.0 * (pose.rotation * anchor.rotation.conjugate()).xyz().length();
             anchor.time += SLEEP_INTERVAL as f32 * step.settings.time_step;
-            if calm < DROWSY
-                || pose.position.distance(anchor.position) + turn * body.reach > body.calm_speed * CALM_TIME
+            if calm < DROWSY || turn > STAY_TURN || pose.position.distance(anchor.position) > body.slow_speed * STAY_WAY
             {
                 *anchor = Anchor { position: pose.position, time: 0.0, rotation: pose.rotation };
             }

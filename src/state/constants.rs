@@ -72,9 +72,13 @@ constants! {
     DROWSY_RESISTANCE: f32 = 0.02;
     /// An island falls asleep once all its bodies have been drowsy and calm for this long, s.
     CALM_TIME: f32 = 0.4;
-    /// A drowsy body that stays this long, s, within the way that a calm one may go in `CALM_TIME` counts as calm too.
+    /// A drowsy body that stays this long, s, on one spot counts as calm too.
     /// Each rebuild of a manifold is a small kick, and some bodies rock on those for good.
     STAY_TIME: f32 = 1.5;
+    /// It has left the spot once it has gone as far as it would in this time at its slow speed, s: 2 cm for a 1 m cube.
+    STAY_WAY: f32 = 0.04;
+    /// Or once it has turned this far, rad. Such rocking goes as far as a manifold is kept, to either side.
+    STAY_TURN: f32 = 2.0 * KEEP_TURN;
     /// Islands are found once in this many steps, since on the CPU one thread does it.
     SLEEP_INTERVAL: u32 = 4;
     /// A kinematic body that is within this share of its coordinates, or these radians, of its target is there.

@@ -203,6 +203,5 @@ fn every_step_of_every_shape_on_terrain_agrees() {
             events += 1;
         }
     }
-    println!("{sensitive} sensitive, {events} events");
     assert!(events > 100 && sensitive < 200 * 72 / 50, "{sensitive} results were left out");
 }

@@ -13,6 +13,8 @@ const NORMAL_TOLERANCE: f32 = 1e-3;
 /// All three are this many times as wide for a body at a contact with a cylinder or a cone. The normal of a curve is
 /// found only to the root of a rounding, about 0.001.
 const CURVE_SLACK: f32 = 20.0;
+/// Their noise has a long tail, which a few nudges do not reach. So a nudge need only move them by this many tolerances.
+const CURVE_NOISE: f32 = 5.0;
 /// What rounding can add up to in a step: this share of a velocity, and this many metres or radians. It is 16 roundings of one.
 const NUDGE: f32 = 2e-6;
 /// The most nudged copies to try, each in other directions. Where a search over a curved shape stops may turn on only one
@@ -47,7 +49,7 @@ impl Difference {
             if difference.is_none() {
                 break;
             }
-            let mut noise = Self::between(on_cpu, &nudged_step(&start, trial)?)?;
+            let mut noise = Self::with_slack(on_cpu, &nudged_step(&start, trial)?, CURVE_NOISE)?;
             // A nudge keeps a body from falling asleep, which says nothing of how sensitive it is.
             noise.bodies.retain(|&body| asleep(&start, body) || !asleep(on_cpu, body));
             difference.sensitive += difference.bodies.intersection(&noise.bodies).count();
@@ -58,13 +60,17 @@ impl Difference {
     }
 
     pub fn between(world: &World, other: &World) -> Result<Self> {
+        Self::with_slack(world, other, CURVE_SLACK)
+    }
+
+    fn with_slack(world: &World, other: &World, curve_slack: f32) -> Result<Self> {
         let mut difference = Self::default();
         let contacts = [world.contacts()?, other.contacts()?];
         let has_curve =
             |body: BodyHandle| world.colliders(body).is_ok_and(|all| all.iter().any(|c| is_curved(&c.shape)));
         let pairs = contacts.iter().flatten().map(|contact| contact.bodies);
         let on_curves: BTreeSet<_> = pairs.filter(|pair| pair.iter().copied().any(has_curve)).flatten().collect();
-        let slack_if = |curved: bool| if curved { CURVE_SLACK } else { 1.0 };
+        let slack_if = |curved: bool| if curved { curve_slack } else { 1.0 };
         for ((body, a), (_, b)) in world.bodies()?.into_iter().zip(other.bodies()?) {
             let slack = slack_if(on_curves.contains(&body));
             let linear = a.linear_velocity.distance(b.linear_velocity);

@@ -151,9 +151,9 @@ pub fn separate(a: &Placed<'_>, b: &Placed<'_>, mut axis: Vec3A, reach: &Reach) 
 pub fn passes_by(a: &Placed<'_>, b: &Placed<'_>, reach: &Reach, touch: &Touch) -> bool {
     let (tie, graze) = (TIE * reach.margin, reach.graze(a, b));
     let by_plane = touch.separation + reach.travel.dot(touch.normal);
-    // Points on a face may be those that a turn brings down, of which the path knows nothing.
-    let turns = touch.on_face && reach.turn.length() * b.half.length() > graze;
-    if turns || reach.bears(touch.normal) || by_plane >= tie || touch.separation <= -graze {
+    // Points on a face may carry a slider, or be those that a turn brings down, of which the path knows nothing.
+    let supports = touch.on_face && (by_plane > -graze || reach.turn.length() * b.half.length() > graze);
+    if supports || reach.bears(touch.normal) || by_plane >= tie || touch.separation <= -graze {
         return false;
     }
     let cores = Cores { scales: [Vec3A::ONE, b.eroded(graze)], sweep: reach.travel, ..Cores::new(a, b) };
