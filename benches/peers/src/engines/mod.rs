@@ -47,6 +47,10 @@ impl Engine {
 
     /// Sets a scene up to run on as many threads as the pool has.
     pub fn load(self, scene: &Scene, pool: &Arc<ThreadPool>) -> Outcome<Box<dyn Simulation>> {
+        // Rapier has no rolling resistance, so no engine gets any.
+        let mut scene = scene.clone();
+        scene.bodies.iter_mut().flat_map(|body| &mut body.colliders).for_each(|c| c.material.rolling_resistance = 0.0);
+        let scene = &scene;
         Ok(match self {
             Self::Tumble3d => Box::new(ours::Ours::new(scene, pool)?),
             #[cfg(feature = "rivals")]
