@@ -18,6 +18,10 @@ fn keep_loads(thread: Thread) {
     drafts_mut[draft].impulse = sound(loads[load_at(constraint, LIFT)]).w;
 }
 
+fn most_nudge(manifold: Manifold) -> f32 {
+    return SLACK_SPEED * sqrt(manifold.margin * (1.0 / MARGIN)) * params.time_step;
+}
+
 // Bodies that were born overlapping are moved apart, each by the mean of what its manifolds ask, and gain no speed.
 @compute @workgroup_size(WORKGROUP)
 fn ask_nudges(thread: Thread) {
@@ -28,7 +32,7 @@ fn ask_nudges(thread: Thread) {
     let manifold = drafts[solved[constraint].y];
     let a = bodies[manifold.body_a].inverse_mass;
     let b = bodies[manifold.body_b].inverse_mass;
-    let apart = manifold.normal * min(manifold.slack, SLACK_SPEED * params.time_step);
+    let apart = manifold.normal * min(manifold.slack, most_nudge(manifold));
     // The spare word counts the manifolds that ask.
     let asks = f32(manifold.slack > 0.0);
     write_pushes(
@@ -150,7 +154,7 @@ fn keep_manifolds(thread: Thread) {
     var manifold = drafts[touching[contact].y];
     if manifold.slack > 0.0 {
         let apart = published[manifold.body_b].linear - published[manifold.body_a].linear;
-        manifold.slack = max(manifold.slack - dot(apart, manifold.normal), 0.0);
+        manifold.slack = max(manifold.slack - max(dot(apart, manifold.normal), SLACK_DECAY * most_nudge(manifold)), 0.0);
     }
     manifolds_mut[contact] = manifold;
 }

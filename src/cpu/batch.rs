@@ -49,16 +49,24 @@ pub struct Constraints {
     pub friction: Row,
     /// The friction impulse on each slip.
     pub grip: [Row; 3],
-    /// The slip of the surfaces themselves.
-    pub surface: [Row; 2],
     /// The points' impulses, summed over the step so far.
     pub impulse: Row,
+    /// The first word says whether any lane has brakes or a surface velocity. If none has, those extras are left alone.
+    pub has_extras: [u32; LANES],
+}
+
+/// What few batches need. It is kept apart, since the passes are bound by memory.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Extras {
     // These three are touched only in a world with restitution.
     pub restitution: Row,
     /// How fast each point closed just before it first carried a load.
     pub approach: [Row; 4],
     /// Each point's impulse in the bounce phase. Negative until the point has carried a load.
     pub kicks: [Row; 4],
+    /// The slip of the surfaces themselves.
+    pub surface: [Row; 2],
     pub brakes: Brakes,
 }
 
@@ -66,8 +74,6 @@ pub struct Constraints {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Brakes {
-    /// The first word says whether any lane has some. If none has, the rest is left alone.
-    pub on: [u32; LANES],
     pub arm: Row,
     /// How each of those two lifts changes for a unit impulse on each lift.
     pub coupling: [[Row; 3]; 2],

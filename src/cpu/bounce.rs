@@ -3,7 +3,7 @@
 //! Bouncing inside the substeps is exact for one ball, but makes a bin of elastic balls explode. These impulses are
 //! never carried over.
 
-use super::batch::{Constraints, ENTRY, Pushes};
+use super::batch::{Constraints, ENTRY, Extras, Pushes};
 use super::lanes::{Row, Wide3, splat};
 use super::links::Links;
 use super::substeps::{self, CONSTRAINT_GRAIN};
@@ -16,7 +16,7 @@ use rayon::prelude::*;
 pub fn run(step: Step<'_>, links: &Links, solver: &mut Solver) {
     for _ in 0..BOUNCE_PASSES {
         let (velocities, threshold) = (solver.published.as_flattened(), step.settings.min_bounce_speed);
-        let batches = solver.constraints.par_iter_mut().zip(&mut solver.pushes);
+        let batches = solver.constraints.par_iter_mut().zip(&mut solver.extras).zip(&mut solver.pushes);
         step.spread.each(batches, CONSTRAINT_GRAIN, |(batch, pushes)| {
             dispatch!(step.level, simd => kick(simd, threshold, velocities, batch, pushes));
         });
@@ -25,16 +25,22 @@ pub fn run(step: Step<'_>, links: &Links, solver: &mut Solver) {
 }
 
 #[inline(always)]
-fn kick<S: Simd>(simd: S, threshold: f32, velocities: &[Row], batch: &mut Constraints, pushes: &mut Pushes) {
-    let (zero, restitution) = (splat(simd, 0.0), batch.restitution.get(simd));
+fn kick<S: Simd>(
+    simd: S,
+    threshold: f32,
+    velocities: &[Row],
+    (batch, extras): (&mut Constraints, &mut Extras),
+    pushes: &mut Pushes,
+) {
+    let (zero, restitution) = (splat(simd, 0.0), extras.restitution.get(simd));
     let mut rates = batch.frame.rates(simd, batch.frame.relative(simd, velocities).0);
     let mut changes = [zero; 4];
     for i in 0..4 {
-        let (kick, approach) = (batch.kicks[i].get(simd), batch.approach[i].get(simd));
+        let (kick, approach) = (extras.kicks[i].get(simd), extras.approach[i].get(simd));
         let bounces = restitution.simd_gt(zero) & kick.simd_ge(zero) & approach.simd_gt(splat(simd, threshold));
         let change = restitution.mul_sub(approach, rates[i]) / batch.coupling[ENTRY[i][i]].get(simd);
         changes[i] = bounces.select(change.max(-kick), zero);
-        batch.kicks[i].set(kick + changes[i]);
+        extras.kicks[i].set(kick + changes[i]);
         for j in 0..4 {
             rates[j] = batch.coupling[ENTRY[i][j]].get(simd).mul_add(changes[i], rates[j]);
         }

@@ -166,6 +166,7 @@ impl Walk<'_> {
         self.block.manifolds.get(self.read)
     }
 
+    #[inline(always)]
     fn keep(&mut self) {
         if self.kept != self.read {
             self.block.manifolds[self.kept] = self.block.manifolds[self.read];
@@ -173,6 +174,7 @@ impl Walk<'_> {
         (self.read, self.kept) = (self.read + 1, self.kept + 1);
     }
 
+    #[inline(always)]
     fn drop_before(&mut self, end: (u64, u32)) {
         while let Some(old) = self.block.manifolds.get(self.read).filter(|old| (old.key(), old.part) < end) {
             self.block.alarms.extend(alarm(self.step, self.motion, old));
@@ -183,33 +185,41 @@ impl Walk<'_> {
         }
     }
 
+    #[inline(always)]
     fn visit(&mut self, key: u64, pair: Pair<'_>) {
         let (a, b) = (pair.a, pair.b);
         let old = self.next().filter(|old| old.key() == key && old.is_of(a.collider, b.collider));
         let begun = old.map_or(0, |old| old.state & BEGUN);
         let carried = old.is_some_and(|old| old.is_current(a.collider, b.collider));
         let active = a.velocity.rest == self.step.stamp || b.velocity.rest == self.step.stamp;
+        if a.collider.shape <= PLANE {
+            return self.visit_part(&pair, (key, 0), begun, carried, active);
+        }
         pair.parts(&mut |part| {
             self.drop_before((key, part));
-            let Block { manifolds, born, alarms, .. } = &mut *self.block;
-            let old = manifolds.get_mut(self.read).filter(|old| carried && old.key() == key && old.part == part);
-            let stays = old.is_some();
-            let manifold = match old {
-                Some(_) if !active => return self.keep(),
-                None if !active => return,
-                Some(old) => {
-                    (pair.keep(old) || pair.build(part, Some(old)).map(|new| *old = new).is_some()).then_some(old)
-                }
-                None => pair.build(part, None).map(|new| born.push_mut(new)),
-            };
-            if let Some(manifold) = manifold {
-                pair.dress(manifold, begun);
-                alarms.extend(alarm(self.step, self.motion, manifold));
-                if stays {
-                    self.keep();
-                }
-            }
+            self.visit_part(&pair, (key, part), begun, carried, active);
         });
+    }
+
+    #[inline(always)]
+    fn visit_part(&mut self, pair: &Pair<'_>, (key, part): (u64, u32), begun: u32, carried: bool, active: bool) {
+        let Block { manifolds, born, alarms, .. } = &mut *self.block;
+        let old = manifolds.get_mut(self.read).filter(|old| carried && old.key() == key && old.part == part);
+        let stays = old.is_some();
+        let manifold = match old {
+            Some(_) if !active => return self.keep(),
+            None if !active => return,
+            Some(old) => (pair.keep(old) || pair.build(part, Some(old)).map(|new| *old = new).is_some()).then_some(old),
+            None => pair.build(part, None).map(|new| born.push_mut(new)),
+        };
+        let Some(manifold) = manifold else { return };
+        pair.dress(manifold, begun);
+        if pair.a.velocity.rest.max(pair.b.velocity.rest) >= ASLEEP {
+            alarms.extend(alarm(self.step, self.motion, manifold));
+        }
+        if stays {
+            self.keep();
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! It also runs `log`, `halt` and `sleep`.
 
-use super::batch::{Constraints, lane};
+use super::batch::lane;
 use super::contacts::Contacts;
 use super::lanes::{LANES, Row};
 use super::links::Links;
@@ -13,7 +13,7 @@ use super::wake::Wake;
 use super::{Solver, Step, log};
 use crate::state::constants::*;
 use crate::state::slots::{WORD, bits};
-use crate::state::{Body, Motion, Pose, Spatial, limit, stamp};
+use crate::state::{Body, Manifold, Motion, Pose, Spatial, limit, stamp};
 use bytemuck::cast;
 use fearless_simd::dispatch;
 use glam::{Quat, Vec3, Vec3A, Vec3Swizzles, Vec4};
@@ -35,7 +35,7 @@ pub fn run(
     let nudge = |body: u32| {
         if wake.slack { cast::<Row, Spatial>(nudges[wake.places[body as usize] as usize]).linear } else { Vec3::ZERO }
     };
-    keep_loads(step, motion, contacts, &solver.constraints, nudge);
+    keep_loads(step, motion, contacts, solver, nudge);
     move_bodies(step, motion, wake, links, solver, nudge);
     solver.halts.run(step, motion, pairs, wake);
     solver.islands.run(step, motion, wake, contacts);
@@ -45,7 +45,7 @@ fn keep_loads(
     step: Step<'_>,
     motion: &Motion,
     contacts: &mut Contacts,
-    constraints: &[Constraints],
+    solver: &Solver,
     nudge: impl Fn(u32) -> Vec3 + Sync,
 ) {
     let per_second = step.substep().recip();
@@ -54,18 +54,22 @@ fn keep_loads(
         block.slack = false;
         for (number, &(place, _)) in (block.first..).zip(&block.solved) {
             let (manifold, batch, i) =
-                (&mut block.manifolds[place as usize], &constraints[number / LANES], number % LANES);
+                (&mut block.manifolds[place as usize], &solver.constraints[number / LANES], number % LANES);
             let (tangent, grip) = (lane(&batch.frame.tangent, i), sound(lane(&batch.grip, i) * per_second));
             let loads = Vec4::from(batch.impulses.each_ref().map(|row| row.0[i])) * per_second;
             manifold.loads = Vec4::select(loads.abs().cmple(Vec4::splat(BLOWN_UP)), loads, Vec4::ZERO);
             (manifold.grip, manifold.twist) = (tangent * grip.x + manifold.normal.cross(tangent) * grip.y, grip.z);
-            let brake =
-                if batch.brakes.on[0] != 0 { batch.brakes.impulse.map(|row| row.0[i] * per_second) } else { [0.0; 2] };
-            manifold.brake = sound(tangent * brake[0] + manifold.normal.cross(tangent) * brake[1]);
+            manifold.brake = Vec3::ZERO;
+            if manifold.brake_arm > 0.0 {
+                let brake = solver.extras[number / LANES].brakes.impulse.map(|row| row.0[i] * per_second);
+                manifold.brake = sound(tangent * brake[0] + manifold.normal.cross(tangent) * brake[1]);
+            }
             manifold.impulse = if batch.impulse.0[i] <= BLOWN_UP { batch.impulse.0[i] } else { 0.0 };
             if manifold.slack > 0.0 {
                 let apart = nudge(manifold.body_b) - nudge(manifold.body_a);
-                manifold.slack = (manifold.slack - apart.dot(manifold.normal)).max(0.0);
+                manifold.slack = (manifold.slack
+                    - apart.dot(manifold.normal).max(SLACK_DECAY * most_nudge(manifold, step)))
+                .max(0.0);
                 block.slack |= manifold.slack > 0.0;
             }
             flags |= manifold.state % REVISION_UNIT;
@@ -114,6 +118,10 @@ fn move_bodies(
     });
 }
 
+fn most_nudge(manifold: &Manifold, step: Step<'_>) -> f32 {
+    SLACK_SPEED * (manifold.margin * (1.0 / MARGIN)).sqrt() * step.settings.time_step
+}
+
 /// Bodies that were born overlapping are moved apart, each by the mean of what its manifolds ask, and gain no speed.
 fn publish_nudges(step: Step<'_>, wake: &Wake, contacts: &Contacts, links: &Links, solver: &mut Solver) {
     let bodies = &step.model.bodies;
@@ -122,7 +130,7 @@ fn publish_nudges(step: Step<'_>, wake: &Wake, contacts: &Contacts, links: &Link
         let manifolds = contacts.starting_at(batch * LANES).map(|(manifold, _)| manifold).take(LANES).enumerate();
         for (i, manifold) in manifolds.filter(|(_, manifold)| manifold.slack > 0.0) {
             let [a, b] = [manifold.body_a, manifold.body_b].map(|body| bodies[body as usize].inverse_mass);
-            let apart = manifold.normal * manifold.slack.min(SLACK_SPEED * step.settings.time_step);
+            let apart = manifold.normal * manifold.slack.min(most_nudge(manifold, step));
             // The spare word counts the manifolds that ask.
             pushes[0][i] = cast(Spatial { linear: apart * (-a / (a + b)), spare_a: 1.0, ..Spatial::ZERO });
             pushes[1][i] = cast(Spatial { linear: apart * (b / (a + b)), spare_a: 1.0, ..Spatial::ZERO });

@@ -18,6 +18,7 @@ pub struct Pair<'a> {
 }
 
 impl<'a> Pair<'a> {
+    #[inline(always)]
     pub fn new(a: Side<'a>, b: Side<'a>, step: &Step<'_>) -> Self {
         let offset = Vec3A::from(b.pose.position - a.pose.position) + (b.center() - a.center());
         Self { a, b, offset, margin: b.collider.margin(), time_step: step.settings.time_step, drop: step.drop }
@@ -38,11 +39,8 @@ impl<'a> Pair<'a> {
         (velocity * self.time_step, swing + b.swing(self.time_step) + self.drop)
     }
 
-    /// Calls `found` with each part of `a` that may have a manifold, in rising order.
+    /// Calls `found` with each triangle of `a` that may have a manifold, in rising order.
     pub fn parts(&self, found: &mut impl FnMut(u32)) {
-        if self.a.collider.shape <= PLANE {
-            return found(0);
-        }
         let (travel, swing) = self.approach();
         self.a.search(-self.offset, (&self.b.placed(Vec3A::ZERO), 1.0), travel, HOLD * self.margin + swing, found);
     }
@@ -58,6 +56,7 @@ impl<'a> Pair<'a> {
     }
 
     /// Brings a manifold's gaps up to date, unless its bodies have moved too far for its points to stand.
+    #[inline(always)]
     pub fn keep(&self, manifold: &mut Manifold) -> bool {
         if manifold.state & SENSOR != 0 || self.rolls() {
             return false;
@@ -68,7 +67,7 @@ impl<'a> Pair<'a> {
         let built_offset = Vec3A::from(manifold.offset);
         let slide = (self.offset - built_offset + turned_back(turn_a, self.offset)).length();
         let tilt = 2.0 * axis_a.distance(axis_b) * (self.b.collider.swing + self.b.collider.radius);
-        let has_rim = [self.a, self.b].iter().any(|side| matches!(side.collider.shape, CYLINDER | CONE));
+        let has_rim = (1 << self.a.collider.shape | 1 << self.b.collider.shape) & (1 << CYLINDER | 1 << CONE) != 0;
         let most = if has_rim { KEEP_RIM_TURN } else { KEEP_TURN };
         let turned = axis_a.length_squared().max(axis_b.length_squared()) >= 0.25 * most * most;
         if turned || slide + tilt >= KEEP_SHIFT * self.margin {
@@ -95,6 +94,7 @@ impl<'a> Pair<'a> {
     }
 
     /// Sets what follows the colliders and not their places.
+    #[inline(always)]
     pub fn dress(&self, manifold: &mut Manifold, begun: u32) {
         let (a, b) = (self.a.collider, self.b.collider);
         let own = if a.shape > PLANE { self.a.shape.surface().and_then(|s| s.material(manifold.part)) } else { None };

@@ -21,7 +21,7 @@ use crate::spread::Spread;
 use crate::state::{Carried, Changes, Log, Manifold, Model, Motion, bytes_of, stamp};
 use crate::stats::PhaseTimes;
 use crate::{Phase, Settings, Stats};
-use batch::{Constraints, Mobility, Movers, Pushes};
+use batch::{Constraints, Extras, Mobility, Movers, Pushes};
 use fearless_simd::Level;
 use lanes::{LANES, Row};
 use rayon::ThreadPool;
@@ -66,6 +66,7 @@ impl Step<'_> {
 #[derive(Default)]
 struct Solver {
     constraints: Vec<Constraints>,
+    extras: Vec<Extras>,
     pushes: Vec<Pushes>,
     movers: Vec<Movers>,
     mobility: Vec<[Mobility; LANES]>,
@@ -161,14 +162,15 @@ impl Cpu {
 
     pub fn stats(&self, model: &Model) -> Stats {
         let Motion { poses, previous, velocities, forces, anchors, .. } = &self.motion;
-        let Solver { constraints, pushes, movers, mobility, published, .. } = &self.solver;
+        let Solver { constraints, extras, pushes, movers, mobility, published, .. } = &self.solver;
         let state = model.bytes()
             + bytes_of(anchors)
             + bytes_of(poses)
             + bytes_of(previous)
             + bytes_of(velocities)
             + bytes_of(forces);
-        let solver = bytes_of(constraints) + bytes_of(pushes) + bytes_of(movers) + bytes_of(mobility);
+        let solver =
+            bytes_of(constraints) + bytes_of(extras) + bytes_of(pushes) + bytes_of(movers) + bytes_of(mobility);
         let phases =
             self.pairs.bytes() + self.wake.bytes() + self.contacts.bytes() + self.links.bytes() + bytes_of(published);
         let (pairs, contacts) = (self.contacts.pair_count(), self.contacts.manifold_count());

@@ -1,6 +1,6 @@
 //! The prepare phase: each body's mass in world space, and each manifold as a constraint on split masses.
 
-use super::batch::{Axes, Constraints, ENTRY, Mobility, Movers, Pushes};
+use super::batch::{Axes, Brakes, Constraints, ENTRY, Extras, Mobility, Movers, Pushes};
 use super::contacts::Contacts;
 use super::lanes::{LANES, Quad, Row, Symmetric, Wide, Wide3, gather, set_all, splat};
 use super::links::Links;
@@ -30,6 +30,7 @@ pub fn run(step: Step<'_>, motion: &Motion, wake: &Wake, contacts: &Contacts, li
     fit(&mut solver.mobility, body_batches);
     fit(&mut solver.published, body_batches);
     fit(&mut solver.constraints, batches);
+    fit(&mut solver.extras, batches);
     fit(&mut solver.pushes, batches);
     bodies(step, motion, wake, links, solver);
     constraints(step, wake, contacts, solver);
@@ -104,9 +105,10 @@ fn constraints(step: Step<'_>, wake: &Wake, contacts: &Contacts, solver: &mut So
     // It fills the lanes that the last batch has to spare.
     let empty = Manifold { normal: Vec3::Y, margin: MARGIN, points: [Vec4::W * NO_POINT; 4], ..Zeroable::zeroed() };
     let tasks = solver.constraints.par_chunks_mut(CONSTRAINT_GRAIN).zip(solver.pushes.par_chunks_mut(CONSTRAINT_GRAIN));
-    step.spread.each(tasks.enumerate(), 1, |(task, (batches, pushes))| {
+    let tasks = tasks.zip(solver.extras.par_chunks_mut(CONSTRAINT_GRAIN));
+    step.spread.each(tasks.enumerate(), 1, |(task, ((batches, pushes), extras))| {
         let mut manifolds = contacts.starting_at(task * CONSTRAINT_GRAIN * LANES);
-        for (batch, pushes) in batches.iter_mut().zip(pushes) {
+        for ((batch, pushes), extras) in batches.iter_mut().zip(pushes).zip(extras) {
             let lanes: [_; LANES] = std::array::from_fn(|_| manifolds.next());
             let place = |body: u32| wake.places[body as usize];
             batch.frame.bodies = [
@@ -114,7 +116,7 @@ fn constraints(step: Step<'_>, wake: &Wake, contacts: &Contacts, solver: &mut So
                 lanes.map(|m| m.map_or(0, |(m, _)| place(m.body_b))),
             ];
             let lanes = lanes.map(|manifold| manifold.unwrap_or((&empty, 1.0)));
-            dispatch!(step.level, simd => constraint(simd, step, lanes, mobility, velocities, batch, pushes));
+            dispatch!(step.level, simd => constraint(simd, step, lanes, mobility, velocities, (batch, extras), pushes));
         }
     });
 }
@@ -126,7 +128,7 @@ fn constraint<S: Simd>(
     manifolds: [(&Manifold, f32); LANES],
     mobility: &[Mobility],
     velocities: &[Row],
-    out: &mut Constraints,
+    (out, extras): (&mut Constraints, &mut Extras),
     pushes: &mut Pushes,
 ) {
     let (zero, h) = (splat(simd, 0.0), splat(simd, step.substep()));
@@ -134,8 +136,9 @@ fn constraint<S: Simd>(
     let parts = Row(manifolds.map(|(_, parts)| parts)).get(simd);
     let gaps = place(simd, &quads, out);
     let axes = out.frame.axes(simd);
-    out.brakes.on[0] = manifolds.iter().any(|(manifold, _)| manifold.brake_arm > 0.0).into();
-    let live = couple(simd, &axes, parts, mobility, gaps, out);
+    out.has_extras[0] =
+        manifolds.iter().any(|(manifold, _)| manifold.brake_arm > 0.0 || manifold.surface != Vec3::ZERO).into();
+    let live = couple(simd, &axes, parts, mobility, gaps, out, &mut extras.brakes);
 
     let loads = gather(simd, &quads, quad!(loads));
     let mut impulses = [zero; 4];
@@ -151,23 +154,23 @@ fn constraint<S: Simd>(
     lift.store(&mut out.lift);
     out.friction.set(friction);
     out.leak.set(splat(simd, LEAK) / (lift.x * (-1.0 / HARD_HIT)).max(splat(simd, 1.0)));
-    let (surface, _) = Wide3::split(gather(simd, &quads, quad!(surface)));
-    set_all(&mut out.surface, [surface.dot(axes.tangents[0]), surface.dot(axes.tangents[1])]);
     out.impulse.set(zero);
     let mut total = out.frame.total(simd, impulses);
-    if out.brakes.on[0] != 0 {
+    if out.has_extras[0] != 0 {
+        let (surface, _) = Wide3::split(gather(simd, &quads, quad!(surface)));
+        set_all(&mut extras.surface, [surface.dot(axes.tangents[0]), surface.dot(axes.tangents[1])]);
         let (torque, arm) = Wide3::split(gather(simd, &quads, quad!(brake)));
         let brake = [torque.dot(axes.tangents[0]), torque.dot(axes.tangents[1])];
         let brake = [arm.simd_gt(zero).select(brake[0] * h, zero), arm.simd_gt(zero).select(brake[1] * h, zero)];
-        out.brakes.arm.set(arm);
-        set_all(&mut out.brakes.impulse, brake);
+        extras.brakes.arm.set(arm);
+        set_all(&mut extras.brakes.impulse, brake);
         total = total + Wide3::new(zero, brake[0], brake[1]);
     }
     out.frame.push(simd, total, grip, pushes);
     if step.model.census.bouncy > 0 {
-        out.restitution.set(restitution);
-        set_all(&mut out.approach, out.frame.rates(simd, -lift));
-        set_all(&mut out.kicks, [splat(simd, -1.0); 4]);
+        extras.restitution.set(restitution);
+        set_all(&mut extras.approach, out.frame.rates(simd, -lift));
+        set_all(&mut extras.kicks, [splat(simd, -1.0); 4]);
     }
 }
 
@@ -259,6 +262,7 @@ fn couple<S: Simd>(
     mobility: &[Mobility],
     gaps: [Wide<S>; 4],
     out: &mut Constraints,
+    brakes: &mut Brakes,
 ) -> [fearless_simd::mask32x8<S>; 4] {
     let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
     let (k, unlocked) =
@@ -279,11 +283,11 @@ fn couple<S: Simd>(
         set_all(&mut out.lift_to_slip[slip], [k[0][3 + slip], k[1][3 + slip], k[2][3 + slip]]);
     }
 
-    if out.brakes.on[0] != 0 {
-        set_all(&mut out.brakes.coupling[0], [k[0][1], k[1][1], k[1][2]]);
-        set_all(&mut out.brakes.coupling[1], [k[0][2], k[1][2], k[2][2]]);
+    if out.has_extras[0] != 0 {
+        set_all(&mut brakes.coupling[0], [k[0][1], k[1][1], k[1][2]]);
+        set_all(&mut brakes.coupling[1], [k[0][2], k[1][2], k[2][2]]);
         let trace = k[1][1] + k[2][2];
-        out.brakes.mass.set(trace.simd_gt(splat(simd, TINY)).select(one / trace, zero));
+        brakes.mass.set(trace.simd_gt(splat(simd, TINY)).select(one / trace, zero));
     }
 
     // Locked axes can leave the tangents' matrix singular. A little on its diagonal mends that, and moves no solution.

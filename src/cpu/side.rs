@@ -18,6 +18,7 @@ pub struct Side<'a> {
 }
 
 impl<'a> Side<'a> {
+    #[inline(always)]
     pub fn new(slot: u32, model: &'a Model, motion: &'a Motion) -> Self {
         let (collider, shape) = (&model.colliders[slot as usize], &model.shapes[slot as usize]);
         let body = collider.body as usize;
@@ -25,6 +26,7 @@ impl<'a> Side<'a> {
     }
 
     /// From the body's origin to its centre of mass.
+    #[inline(always)]
     pub fn center(&self) -> Vec3A {
         if self.collider.center == Vec3::ZERO {
             Vec3A::ZERO

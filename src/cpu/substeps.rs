@@ -3,7 +3,7 @@
 //! A constraint reads only what the last body pass published, and a body only what its constraints pushed. So neither
 //! pass needs an order or a colouring, and every lane is always full.
 
-use super::batch::{Brakes, Constraints, ENTRY, Movers, Pushes};
+use super::batch::{Brakes, Constraints, ENTRY, Extras, Movers, Pushes};
 use super::lanes::{LANES, Row, Symmetric, Wide, Wide3, get_all, scatter, set_all, splat};
 use super::links::Links;
 use super::{Solver, Step};
@@ -31,6 +31,7 @@ pub fn run(step: Step<'_>, links: &Links, solver: &mut Solver) {
         let pass = Pass { h, first: substep == 1, fall: step.settings.gravity.length() * h };
         let predicted = solver.published.as_flattened();
         let batches = solver.constraints.par_chunks_mut(CONSTRAINT_GRAIN);
+        let batches = batches.zip(solver.extras.par_chunks_mut(CONSTRAINT_GRAIN));
         step.spread.each(batches.zip(solver.pushes.par_chunks_mut(CONSTRAINT_GRAIN)), 1, |(batches, pushes)| {
             if step.model.census.bouncy > 0 {
                 dispatch!(step.level, simd => solve_all::<_, true>(simd, pass, predicted, batches, pushes));
@@ -47,24 +48,26 @@ fn solve_all<S: Simd, const BOUNCY: bool>(
     simd: S,
     pass: Pass,
     predicted: &[Row],
-    batches: &mut [Constraints],
+    (batches, extras): (&mut [Constraints], &mut [Extras]),
     pushes: &mut [Pushes],
 ) {
-    for (batch, pushes) in batches.iter_mut().zip(pushes) {
-        let (lift, slip) = batch.frame.relative(simd, predicted);
+    for ((batch, extras), pushes) in batches.iter_mut().zip(extras).zip(pushes) {
+        let (lift, mut slip) = batch.frame.relative(simd, predicted);
         let opening = follow(simd, pass, batch, lift);
         let before = get_all(simd, &batch.impulses);
         let impulses = solve_points(simd, pass.h, batch, lift, opening);
         if BOUNCY {
-            note_hits(simd, pass, batch, opening, impulses);
+            note_hits(simd, pass, extras, opening, impulses);
         }
         let changes =
             [impulses[0] - before[0], impulses[1] - before[1], impulses[2] - before[2], impulses[3] - before[3]];
         let (mut total, mut change) = (batch.frame.total(simd, impulses), batch.frame.total(simd, changes));
         let mut most_brake = splat(simd, 0.0);
-        if batch.brakes.on[0] != 0 {
-            most_brake = batch.brakes.arm.get(simd) * total.x;
-            let (before, after) = solve_brakes(simd, &mut batch.brakes, lift, change, most_brake);
+        if batch.has_extras[0] != 0 {
+            let [along, across] = get_all(simd, &extras.surface);
+            slip = Wide3::new(slip.x + along, slip.y + across, slip.z);
+            most_brake = extras.brakes.arm.get(simd) * total.x;
+            let (before, after) = solve_brakes(simd, &mut extras.brakes, lift, change, most_brake);
             (total, change) = (total + after, change + (after - before));
         }
         let grip = solve_friction(simd, batch, slip, change, impulses, [total.x, most_brake]);
@@ -132,13 +135,13 @@ fn solve_points<S: Simd>(
 
 /// Follows each point's approach until it first carries a load, for the bounce phase.
 #[inline(always)]
-fn note_hits<S: Simd>(simd: S, pass: Pass, batch: &mut Constraints, opening: [Wide<S>; 4], impulses: [Wide<S>; 4]) {
+fn note_hits<S: Simd>(simd: S, pass: Pass, extras: &mut Extras, opening: [Wide<S>; 4], impulses: [Wide<S>; 4]) {
     let zero = splat(simd, 0.0);
     for i in 0..4 {
-        let (kick, approach) = (batch.kicks[i].get(simd), batch.approach[i].get(simd));
+        let (kick, approach) = (extras.kicks[i].get(simd), extras.approach[i].get(simd));
         // Only gravity may add to the approach: speed taken from other contacts would make crowds gain energy.
-        batch.approach[i].set(kick.simd_lt(zero).select((-opening[i]).min(approach + pass.fall), approach));
-        batch.kicks[i].set(impulses[i].simd_gt(zero).select(zero, kick));
+        extras.approach[i].set(kick.simd_lt(zero).select((-opening[i]).min(approach + pass.fall), approach));
+        extras.kicks[i].set(impulses[i].simd_gt(zero).select(zero, kick));
     }
 }
 
@@ -173,8 +176,7 @@ fn solve_friction<S: Simd>(
     let [to_first, to_second, to_twist] = &batch.lift_to_slip;
     let (to_first, to_second, to_twist) =
         (Wide3::get(simd, to_first), Wide3::get(simd, to_second), Wide3::get(simd, to_twist));
-    let [along, across] = get_all(simd, &batch.surface);
-    let slip = slip + Wide3::new(to_first.dot(change) + along, to_second.dot(change) + across, to_twist.dot(change));
+    let slip = slip + Wide3::new(to_first.dot(change), to_second.dot(change), to_twist.dot(change));
     let (old, friction) = (Wide3::get(simd, &batch.grip), batch.friction.get(simd));
 
     let [m11, m12, m22, even] = get_all(simd, &batch.slide_mass);

@@ -120,8 +120,11 @@ constants! {
     KEEP_SLIDE: f32 = 0.1;
     /// Overlap at a manifold's birth beyond this many margins is hidden from the solver as slack.
     BIRTH_OVERLAP: f32 = 0.25;
-    /// How fast slack is taken up, m/s. It moves positions only, so it leaves no speed behind.
+    /// How fast slack is taken up, m/s. It moves positions only, so it leaves no speed behind. It shrinks with the root of
+    /// the margin.
     SLACK_SPEED: f32 = 1.0;
+    /// Slack goes at this share of that speed even where the bodies are wedged, and would be shoved to and fro for good.
+    SLACK_DECAY: f32 = 0.02;
     /// Rounds of conservative advancement towards the place where a fast pair meets.
     ADVANCES: u32 = 4;
     /// The candidates for a manifold's points: a quadrilateral that is clipped by four lines has at most eight corners.
