@@ -113,7 +113,7 @@ fn sections(shape: &Shape) -> [u64; 5] {
     .map(|quads| quads as u64)
 }
 
-#[cfg_attr(not(feature = "gpu"), expect(dead_code))]
+#[cfg_attr(not(any(feature = "gpu", test)), expect(dead_code))]
 pub fn encode(shape: &Shape) -> Vec<UVec4> {
     let sections = sections(shape);
     let start =
