@@ -22,17 +22,27 @@ fn words(v: vec3f, w: f32) -> vec4u {
 // The quads of a mover. Each angular one follows its linear one.
 // By axis, and then as if no axis were locked.
 const INVERSE_MASS = 0u;
-// The diagonal with the sum of the body's weights, and the entries off it.
+// The diagonal with the sum of the body's weights, and the entries off it with a word for `tops.wgsl`.
 const INVERSE_INERTIA = 1u;
 // The velocity that gravity and forces add in a substep, and the share that damping takes.
 const DRIVE = 3u;
 const VELOCITY = 5u;
 // The displacement and turn since the step began.
 const MOVED = 7u;
-const_assert MOVED + 2u == MOVER_QUADS;
+// Only for a jointed body: its rotation since then, its principal axes as they were, and its inverse inertia on those.
+const TURN = 9u;
+const AXES = 10u;
+const PRINCIPAL = 11u;
+// Only in a world with welds: its shift, and its carrier as a float, which has every slot exactly.
+const SEAT = 12u;
+const_assert SEAT + 1u == MOVER_QUADS;
 
 fn mover_at(body: u32, quad: u32) -> u32 {
     return quad_at(body, MOVER_QUADS, quad);
+}
+
+fn inverse_inertia_of(body: u32) -> Symmetric {
+    return Symmetric(movers[mover_at(body, INVERSE_INERTIA)].xyz, movers[mover_at(body, INVERSE_INERTIA + 1u)].xyz);
 }
 
 // The quads of a constraint's loads, which the substeps change.
@@ -196,6 +206,10 @@ fn diagonal_of(m: mat4x4f) -> vec4f {
     return vec4f(m[0].x, m[1].y, m[2].z, m[3].w);
 }
 
+fn rows_of(constraint: u32) -> vec2u {
+    return vec2u(rows[2u * constraint], rows[2u * constraint + 1u]);
+}
+
 fn write_pushes(sides: vec2u, on_a: Spatial, on_b: Spatial) {
     if sides.x != NONE {
         pushes_mut[sides.x] = on_a;
@@ -208,8 +222,19 @@ fn write_pushes(sides: vec2u, on_a: Spatial, on_b: Spatial) {
 // Turns impulses on the lifts and slips into one impulse and torque on each body.
 fn push(frame: Frame, lift: vec3f, slip: vec3f) {
     let axes = contact_axes(frame.normal);
-    let linear = axes * vec3f(slip.xy, lift.x);
-    let angular = axes * vec3f(lift.yz, slip.z);
-    let on_a = spatial(-linear, -(angular + cross(frame.arm_a, linear)));
-    write_pushes(frame.rows, on_a, spatial(linear, angular + cross(frame.arm_b, linear)));
+    push_at(frame.rows, frame.arm_a, frame.arm_b, axes * vec3f(slip.xy, lift.x), axes * vec3f(lift.yz, slip.z));
+}
+
+// Puts an impulse at the end of each arm, and a torque: on `b` as they are, and on `a` reversed.
+fn push_at(sides: vec2u, arm_a: vec3f, arm_b: vec3f, linear: vec3f, angular: vec3f) {
+    let on_a = spatial(-linear, -(angular + cross(arm_a, linear)));
+    write_pushes(sides, on_a, spatial(linear, angular + cross(arm_b, linear)));
+}
+
+// The ties sit out the passes that follow the substeps. Returns whether this constraint is a contact.
+fn takes_part(constraint: u32) -> bool {
+    if constraint >= status.constraints && constraint < status.constraints + status.ties {
+        write_pushes(rows_of(constraint), Spatial(), Spatial());
+    }
+    return constraint < status.constraints;
 }

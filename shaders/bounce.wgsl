@@ -3,7 +3,7 @@
 @compute @workgroup_size(WORKGROUP)
 fn bounce_pass(thread: Thread) {
     let constraint = index_of(thread);
-    if constraint >= status.constraints {
+    if !takes_part(constraint) {
         return;
     }
     let frame = frame_of(constraint);

@@ -10,7 +10,7 @@ fn write_records(thread: Thread) {
         return;
     }
     let task = edits[params.first_task + index_of(thread)];
-    for (var at = task.z; task.x != EDIT_MOTION && at < task.w; at++) {
+    for (var at = task.z; task.x != EDIT_MOTION && task.x < WRITE_JOINTS && at < task.w; at++) {
         let place = task.y + at - task.z;
         switch task.x {
             case WRITE_BODIES: { bodies_quads[place] = edits[at]; }
@@ -20,6 +20,23 @@ fn write_records(thread: Thread) {
             case WRITE_IGNORED: { ignored_quads[place] = edits[at]; }
             case WRITE_MOVING_BODIES: { moving_bodies_quads[place] = edits[at]; }
             default: { moving_colliders_quads[place] = edits[at]; }
+        }
+    }
+}
+
+// The same for the arrays that that kernel has no binding left for.
+@compute @workgroup_size(WORKGROUP)
+fn write_ties(thread: Thread) {
+    if status.editing == 0u || index_of(thread) >= params.tasks {
+        return;
+    }
+    let task = edits[params.first_task + index_of(thread)];
+    for (var at = task.z; task.x >= WRITE_JOINTS && at < task.w; at++) {
+        let place = task.y + at - task.z;
+        switch task.x {
+            case WRITE_JOINTS: { joints_quads[place] = edits[at]; }
+            case WRITE_MEMBERS: { members_quads[place] = edits[at]; }
+            default: { wheels_quads[place] = edits[at]; }
         }
     }
 }

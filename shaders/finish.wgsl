@@ -1,5 +1,5 @@
-// The finish phase: keeps the contact forces, takes up slack and moves the bodies. It also runs `log`, `halt` and `sleep`.
-// `src/cpu/finish.rs` is its twin, and gives the reasons.
+// The finish phase: keeps the contact forces, takes up slack and moves the bodies. It also runs `burdens`, `log`, `halt` and
+// `sleep`. `src/cpu/finish.rs` is its twin, and gives the reasons.
 
 @compute @workgroup_size(WORKGROUP)
 fn keep_loads(thread: Thread) {
@@ -26,19 +26,19 @@ fn most_nudge(manifold: Manifold) -> f32 {
 @compute @workgroup_size(WORKGROUP)
 fn ask_nudges(thread: Thread) {
     let constraint = index_of(thread);
-    if constraint >= status.constraints || status.slack == 0u {
+    if status.slack == 0u || !takes_part(constraint) {
         return;
     }
     let manifold = drafts[solved[constraint].y];
-    let a = bodies[manifold.body_a].inverse_mass;
-    let b = bodies[manifold.body_b].inverse_mass;
+    let inverse = seats_of(vec2u(manifold.body_a, manifold.body_b)).inverse_masses;
+    let shares = inverse / max(inverse.x + inverse.y, TINY);
     let apart = manifold.normal * min(manifold.slack, most_nudge(manifold));
     // The spare word counts the manifolds that ask.
     let asks = f32(manifold.slack > 0.0);
     write_pushes(
-        vec2u(rows[2u * constraint], rows[2u * constraint + 1u]),
-        Spatial(apart * (-a / (a + b)), asks, vec3f(), 0.0),
-        Spatial(apart * (b / (a + b)), asks, vec3f(), 0.0),
+        rows_of(constraint),
+        Spatial(apart * -shares.x, asks, vec3f(), 0.0),
+        Spatial(apart * shares.y, asks, vec3f(), 0.0),
     );
 }
 
@@ -46,6 +46,10 @@ const LOST_TURN_RANGE = 127.0 * LOST_TURN_UNIT;
 
 fn sound(result: vec4f) -> vec4f {
     return select(vec4f(), result, is_within(bitcast<vec4u>(result), BLOWN_UP));
+}
+
+fn sound_turn(turn: vec4f) -> vec4f {
+    return select(IDENTITY, turn, dot(sound(turn), sound(turn)) > 0.5);
 }
 
 fn tame(result: vec4f, most: f32) -> vec3f {
@@ -74,8 +78,9 @@ fn move_bodies(thread: Thread) {
     var spin = tame(movers[mover_at(slot, VELOCITY + 1u)], MAX_SPIN);
     var rotation = pose.rotation;
     var lost_turn = pose.lost_turn;
-    let uneven = any(body.inverse_inertia != body.inverse_inertia.yzx);
-    if uneven && (body.locks >> 3u) == 0u && length(spin) * params.time_step > GYRO_MIN_TURN {
+    if body.jointed != 0u && body.kind == DYNAMIC {
+        rotation = normalize(compose(sound_turn(movers[mover_at(slot, TURN)]), rotation));
+    } else if tumbles(body) && length(spin) * params.time_step > GYRO_MIN_TURN {
         // Free flight accounts for the turn at the final spin. The rest is what forces and contacts did.
         let start = compose(compose(turn_by(turned - spin * params.time_step), rotation), body.axes);
         let flight = tumble(body.inverse_inertia, rotate(conjugate(start), spin));

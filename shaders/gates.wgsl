@@ -13,6 +13,7 @@ fn stop() {
     status_mut.candidates = 0u;
     status_mut.contacts = 0u;
     status_mut.constraints = 0u;
+    status_mut.ties = 0u;
     status_mut.chunks = 0u;
     status_mut.sorting = 0u;
 }
@@ -30,6 +31,7 @@ fn begin_job() {
     status_mut.edited = params.job;
     status_mut.bodies = params.moving_bodies;
     status_mut.colliders = params.moving_colliders;
+    status_mut.ties = params.joints + params.wheels;
     status_mut.found_notices = 0u;
 }
 
@@ -88,7 +90,7 @@ fn admit_contacts() {
 fn admit_constraints() {
     let found = count_kept();
     status_mut.constraints = found;
-    status_mut.sorting = 2u * found;
+    status_mut.sorting = 2u * (found + status_mut.ties);
     status_mut.slack = tallies[SLACK_TALLY];
 }
 

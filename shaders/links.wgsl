@@ -3,18 +3,25 @@
 // A link is one end of a constraint. Links are sorted by body, and a constraint writes what it puts on a body to the
 // row of the pushes that has its link's number. So a body adds up one run of rows, in a fixed order, with no atomics.
 
+// Both are `NONE` for a tie that is not awake.
 fn bodies_of(constraint: u32) -> vec2u {
+    if constraint >= status.constraints {
+        return ties[constraint - status.constraints].bodies;
+    }
     let pair = solved[constraint].y;
     return vec2u(drafts[pair].body_a, drafts[pair].body_b);
+}
+
+fn link_count() -> u32 {
+    return 2u * (status.constraints + status.ties);
 }
 
 @compute @workgroup_size(WORKGROUP)
 fn list_links(thread: Thread) {
     let end = index_of(thread);
-    if end < 2u * status.constraints {
-        let body = bodies_of(end / 2u)[end % 2u];
-        // The ends on bodies that are not dynamic go last.
-        unsorted_mut[end] = vec2u(select(params.bodies, body, bodies[body].kind == DYNAMIC), end);
+    if end < link_count() {
+        // The ends that take no pushes go last.
+        unsorted_mut[end] = vec2u(min(seats_of(bodies_of(end / 2u)).carriers[end % 2u], params.bodies), end);
     }
 }
 
@@ -22,7 +29,7 @@ fn list_links(thread: Thread) {
 @compute @workgroup_size(WORKGROUP)
 fn weigh_links(thread: Thread) {
     let row = index_of(thread);
-    if row >= 2u * status.constraints {
+    if row >= link_count() {
         return;
     }
     let end = links[row].y;
@@ -30,14 +37,17 @@ fn weigh_links(thread: Thread) {
         rows_mut[end] = NONE;
         return;
     }
-    let ends = bodies_of(end / 2u);
-    let inverse = vec2f(bodies[ends.x].inverse_mass, bodies[ends.y].inverse_mass);
+    let inverse = seats_of(bodies_of(end / 2u)).inverse_masses;
+    var parts = 1.0;
+    if end < 2u * status.constraints {
+        parts = parts_of(end / 2u);
+    }
     rows_mut[end] = row;
-    pushes_mut[row] = Spatial(vec3f(), inverse[end % 2u] / ((inverse.x + inverse.y) * parts_of(end / 2u)), vec3f(), 0.0);
+    pushes_mut[row] = Spatial(vec3f(), inverse[end % 2u] / ((inverse.x + inverse.y) * parts), vec3f(), 0.0);
 }
 
 fn first_link(body: u32) -> u32 {
-    var span = vec2u(0u, 2u * status.constraints);
+    var span = vec2u(0u, link_count());
     while span.x < span.y {
         span = halved(span, links[middle_of(span)].x < body);
     }
@@ -56,7 +66,7 @@ fn find_spans(thread: Thread) {
         return;
     }
     let span = vec2u(first_link(body), first_link(body + 1u));
-    spans_mut[index_of(thread)] = Span(span.x, span.y, body, 1u);
+    spans_mut[index_of(thread)] = Span(span.x, span.y, body, SOLVED);
     parents_mut[body] = body;
     atomicAdd(&tallies_atomic[AWAKE_TALLY], 1u);
     let count = span.y - span.x;

@@ -55,16 +55,12 @@ fn is_current(state: u32, a: Collider, b: Collider) -> bool {
 fn dress(pair: Pair, begun: u32, manifold: ptr<function, Manifold>) {
     let a = pair.a.collider;
     let b = pair.b.collider;
-    var grips = vec3f(a.friction, a.restitution, a.rolling_resistance);
-    var rules = vec2u(a.rules, b.rules);
-    let own = surface_material(a.shape, a.data, manifold.part);
-    if own != 0u {
-        grips = bitcast<vec3f>(geometry[own].xyw);
-        rules.x = geometry[own].z;
-    }
-    manifold.friction = combine(rules % (1u << RULE_BITS), GEOMETRIC_MEAN, grips.x, b.friction);
-    manifold.restitution = combine(rules >> vec2u(RULE_BITS), MAXIMUM, grips.y, b.restitution);
-    manifold.brake_arm = min(max(max(grips.z, b.rolling_resistance), pair.wheel.y), manifold.friction) * pair.wheel.x;
+    let own = material_of(a, manifold.part);
+    let rules = vec2u(own.rules, b.rules);
+    manifold.friction = combine(rules % (1u << RULE_BITS), GEOMETRIC_MEAN, own.friction, b.friction);
+    manifold.restitution = combine(rules >> vec2u(RULE_BITS), MAXIMUM, own.restitution, b.restitution);
+    let resistance = max(max(own.rolling_resistance, b.rolling_resistance), pair.wheel.y);
+    manifold.brake_arm = min(resistance, manifold.friction) * pair.wheel.x;
     manifold.state = state_of(a, b) | begun;
     manifold.surface = rotate(pair.b.pose.rotation, b.surface) - rotate(pair.a.pose.rotation, a.surface);
 }
@@ -231,6 +227,22 @@ fn carry(old: array<vec4f, 4>, loads: vec4f, points: array<vec4f, 4>, margin: f3
         carried += select(vec4f(), vec4f(loads[i]), vec4u(nearest) == vec4u(0u, 1u, 2u, 3u));
     }
     return carried;
+}
+
+struct Material {
+    friction: f32,
+    restitution: f32,
+    rules: u32,
+    rolling_resistance: f32,
+}
+
+fn material_of(collider: Collider, part: u32) -> Material {
+    let own = surface_material(collider.shape, collider.data, part);
+    if own == 0u {
+        return Material(collider.friction, collider.restitution, collider.rules, collider.rolling_resistance);
+    }
+    let grips = floats(geometry[own]);
+    return Material(grips.x, grips.y, geometry[own].z, grips.w);
 }
 
 fn combine(rules: vec2u, usual: u32, a: f32, b: f32) -> f32 {

@@ -1,6 +1,7 @@
 // Helpers for every kernel. The constants, records and bindings are generated from Rust: see `src/gpu/source.rs`.
 
 const IDENTITY = vec4f(0.0, 0.0, 0.0, 1.0);
+const AXES_OF_WORLD = mat3x3f(1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0);
 
 struct Thread {
     @builtin(global_invocation_id) id: vec3u,
@@ -83,6 +84,29 @@ fn times(m: Symmetric, v: vec3f) -> vec3f {
     return m.diagonal * v + m.off.zzy * v.yxx + m.off.yxx * v.zzy;
 }
 
+// Of a matrix that is known to be symmetric.
+fn upper(m: mat3x3f) -> Symmetric {
+    return Symmetric(vec3f(m[0].x, m[1].y, m[2].z), vec3f(m[2].y, m[2].x, m[1].x));
+}
+
+fn full(m: Symmetric) -> mat3x3f {
+    return mat3x3f(m.diagonal.x, m.off.z, m.off.y, m.off.z, m.diagonal.y, m.off.x, m.off.y, m.off.x, m.diagonal.z);
+}
+
+// The matrix that has these values along these axes.
+fn spread_over(axes: mat3x3f, values: vec3f) -> mat3x3f {
+    return mat3x3f(axes[0] * values.x, axes[1] * values.y, axes[2] * values.z) * transpose(axes);
+}
+
+fn crossed(v: vec3f, m: mat3x3f) -> mat3x3f {
+    return mat3x3f(cross(v, m[0]), cross(v, m[1]), cross(v, m[2]));
+}
+
+// Of a dynamic body, as if no axis were locked.
+fn world_inertia(body: Body, rotation: vec4f) -> mat3x3f {
+    return spread_over(axes_of(compose(rotation, body.axes)), 1.0 / body.inverse_inertia);
+}
+
 // One along each world axis whose bit is not set, and zero along the others.
 fn free_axes(locks: u32) -> vec3f {
     return vec3f((vec3u(locks) & vec3u(1u, 2u, 4u)) == vec3u(0u));
@@ -90,9 +114,7 @@ fn free_axes(locks: u32) -> vec3f {
 
 // The inverse inertia in world space, as the locks leave it.
 fn world_inverse_inertia(body: Body, rotation: vec4f) -> Symmetric {
-    let axes = axes_of(compose(rotation, body.axes));
-    let d = body.inverse_inertia;
-    var m = mat3x3f(axes[0] * d.x, axes[1] * d.y, axes[2] * d.z) * transpose(axes);
+    var m = spread_over(axes_of(compose(rotation, body.axes)), body.inverse_inertia);
     let free = free_axes(body.locks >> 3u);
     if (body.locks >> 3u) != 0u {
         // A lock answers with a torque of its own. Zeroing rows alone would leave a tilted body too easy to turn.

@@ -92,10 +92,12 @@ fn is_ignored(body: u32, other: u32) -> bool {
     var span = vec2u(0u, params.ignored);
     while span.x < span.y {
         let there = ignored[middle_of(span)];
-        if all(there == vec2u(body, other)) {
+        span = halved(span, there.x < body || (there.x == body && there.y < other));
+    }
+    for (var entry = span.x; entry < params.ignored && all(ignored[entry].xy == vec2u(body, other)); entry++) {
+        if ignored[entry].w == 0u {
             return true;
         }
-        span = halved(span, there.x < body || (there.x == body && there.y < other));
     }
     return false;
 }

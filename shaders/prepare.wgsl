@@ -8,27 +8,32 @@ fn prepare_bodies(thread: Thread) {
     }
     let span = spans[index_of(thread)];
     let slot = span.body;
-    // A body that is not dynamic has zeros for all that these use.
-    let body = bodies[slot];
-    let force = forces[slot];
-    let velocity = velocities[slot];
+    let velocity = spatial(velocities[slot].linear, velocities[slot].angular);
+    write_mover(slot, bodies[slot], poses[slot].rotation, velocity, forces[slot], sum_pushes(span).spare_a);
+    if params.members != 0u {
+        movers_mut[mover_at(slot, SEAT)] = vec4f(vec3f(), f32(slot));
+    }
+}
+
+// A body that is not dynamic has zeros for all that this uses. `share` is the sum of its weights.
+fn write_mover(slot: u32, body: Body, rotation: vec4f, velocity: Spatial, force: Spatial, share: f32) {
     let h = params.substep;
     let free = free_axes(body.locks);
-    let inertia = world_inverse_inertia(body, poses[slot].rotation);
+    let inertia = world_inverse_inertia(body, rotation);
     let linear = (params.gravity * body.gravity_scale + force.linear * body.inverse_mass) * free * h;
     let angular = times(inertia, force.angular * h);
     let damping = h * vec2f(body.linear_damping, body.angular_damping);
     let loss = damping / (1.0 + damping);
     movers_mut[mover_at(slot, INVERSE_MASS)] = vec4f(free, 1.0) * body.inverse_mass;
-    movers_mut[mover_at(slot, INVERSE_INERTIA)] = vec4f(inertia.diagonal, sum_pushes(span).spare_a);
-    movers_mut[mover_at(slot, INVERSE_INERTIA + 1u)] = vec4f(inertia.off, 0.0);
+    movers_mut[mover_at(slot, INVERSE_INERTIA)] = vec4f(inertia.diagonal, share);
+    movers_mut[mover_at(slot, INVERSE_INERTIA + 1u)] = vec4f(inertia.off, start_top(slot, body, rotation));
     movers_mut[mover_at(slot, DRIVE)] = vec4f(limit(linear, MAX_SPEED), loss.x);
     movers_mut[mover_at(slot, DRIVE + 1u)] = vec4f(limit(angular, MAX_SPIN), loss.y);
     movers_mut[mover_at(slot, VELOCITY)] = vec4f(velocity.linear, 0.0);
     movers_mut[mover_at(slot, VELOCITY + 1u)] = vec4f(velocity.angular, 0.0);
     movers_mut[mover_at(slot, MOVED)] = vec4f();
     movers_mut[mover_at(slot, MOVED + 1u)] = vec4f();
-    published_mut[slot] = spatial(velocity.linear, velocity.angular);
+    published_mut[slot] = velocity;
 }
 
 // How the lifts and the slips answer to impulses on each other.
@@ -112,7 +117,7 @@ fn couple(frame: ptr<function, Frame>, parts: f32) {
     let lifts = a.lifts + b.lifts;
     let slips = a.slips + b.slips;
     let unlocked = a.unlocked + b.unlocked;
-    frame.lifts = Symmetric(vec3f(lifts[0].x, lifts[1].y, lifts[2].z), vec3f(lifts[2].y, lifts[2].x, lifts[1].x));
+    frame.lifts = upper(lifts);
     frame.live = vec4f(diagonal_of(coupling_of(*frame)) > vec4f(unlocked * MIN_MOBILITY));
     frame.lift_to_slip = a.across + b.across;
 
@@ -131,7 +136,14 @@ fn prepare_constraints(thread: Thread) {
     }
     let manifold = drafts[solved[constraint].y];
     var frame = place_frame(manifold);
-    frame.rows = vec2u(rows[2u * constraint], rows[2u * constraint + 1u]);
+    frame.rows = rows_of(constraint);
+    if params.members != 0u {
+        let a = seat_in_movers(frame.bodies.x, frame.rows.x);
+        let b = seat_in_movers(frame.bodies.y, frame.rows.y);
+        frame.arm_a += a.xyz;
+        frame.arm_b += b.xyz;
+        frame.bodies = vec2u(vec2f(a.w, b.w));
+    }
     couple(&frame, parts_of(constraint));
     store_frame(constraint, frame);
 

@@ -1,34 +1,5 @@
 // A batch of rays, one to a thread, against the tree of statics and then the tree of moving colliders.
 
-// Where a ray with a unit direction first meets a collider within its reach, with a unit normal in world space.
-// `Target::cast_ray` in `src/query/target.rs` is its twin.
-fn ray_against(ray: RayLine, collider: Collider, pose: Pose, reach: f32) -> RayTouch {
-    let rotation = normalize(compose(pose.rotation, collider.rotation));
-    let offset = ray.origin - pose.position - rotate(pose.rotation, collider.position);
-    let line = RayLine(rotate(conjugate(rotation), offset), rotate(conjugate(rotation), ray.direction));
-    var touch: RayTouch;
-    if collider.shape <= PLANE {
-        let span = span_solid(line, collider);
-        if span.enter > min(span.leave, reach) || span.leave <= 0.0 {
-            return NO_TOUCH;
-        }
-        touch = RayTouch(select(span.enter, RAY_FROM_INSIDE, span.enter < 0.0), span.normal, NONE);
-    } else {
-        if collider.shape == MESH {
-            touch = touch_mesh(line, collider.data, reach);
-        } else {
-            touch = touch_heightfield(line, collider.data, collider.half, reach);
-        }
-        if touch.triangle == NONE {
-            return NO_TOUCH;
-        }
-    }
-    if touch.distance < 0.0 || square(touch.normal) < TINY {
-        return RayTouch(touch.distance, -ray.direction, touch.triangle);
-    }
-    return RayTouch(touch.distance, normalize(rotate(rotation, touch.normal)), touch.triangle);
-}
-
 fn is_excluded(body: u32) -> bool {
     var span = vec2u(0u, volley.excluded);
     while span.x < span.y {
@@ -72,7 +43,7 @@ struct RayBest {
 fn first_on(ray: Ray) -> RayBest {
     let line = RayLine(ray.origin, ray.direction);
     let probe = probe_along(line);
-    var best = RayBest(RayTouch(ray.max_distance, vec3f(), NONE), NONE);
+    var best = RayBest(RayTouch(ray.max_distance, vec3f(), NONE, 0u), NONE);
     var in_statics = (volley.kinds & (1u << STATIC)) != 0u;
     var place = 0u;
     while place != NONE {

@@ -5,9 +5,10 @@ struct RayTouch {
     distance: f32,
     normal: vec3f,
     triangle: u32,
+    part: u32,
 }
 
-const NO_TOUCH = RayTouch(RAY_ENDLESS, RAY_UP, NONE);
+const NO_TOUCH = RayTouch(RAY_ENDLESS, RAY_UP, NONE, 0u);
 
 // A line, made ready for many boxes.
 struct RayProbe {
@@ -48,7 +49,7 @@ fn sight_along(direction: vec3f) -> mat3x3f {
 }
 
 // The better of a touch and one on this triangle, from either side.
-fn meet_triangle(line: RayLine, sight: mat3x3f, corners: mat3x3f, triangle: u32, best: RayTouch) -> RayTouch {
+fn meet_triangle(line: RayLine, sight: mat3x3f, corners: mat3x3f, triangle: u32, part: u32, best: RayTouch) -> RayTouch {
     let a = (corners[0] - line.origin) * sight;
     let b = (corners[1] - line.origin) * sight;
     let c = (corners[2] - line.origin) * sight;
@@ -75,14 +76,14 @@ fn meet_triangle(line: RayLine, sight: mat3x3f, corners: mat3x3f, triangle: u32,
         return best;
     }
     let normal = cross(corners[1] - corners[0], corners[2] - corners[0]);
-    return RayTouch(along, select(normal, -normal, dot(normal, line.direction) > 0.0), triangle);
+    return RayTouch(along, select(normal, -normal, dot(normal, line.direction) > 0.0), triangle, part);
 }
 
 // Its triangle is `NONE` for a miss.
 fn touch_mesh(line: RayLine, data: u32, reach: f32) -> RayTouch {
     let probe = probe_along(line);
     let sight = sight_along(line.direction);
-    var best = RayTouch(reach, RAY_UP, NONE);
+    var best = RayTouch(reach, RAY_UP, NONE, 0u);
     var place = 0u;
     while place != NONE {
         let quad = data + geometry[data].x + 2u * place;
@@ -93,7 +94,7 @@ fn touch_mesh(line: RayLine, data: u32, reach: f32) -> RayTouch {
                 continue;
             }
             let triangle = geometry[mesh_part(data, part) + 1u].w;
-            best = meet_triangle(line, sight, surface_corners(MESH, data, part), triangle, best);
+            best = meet_triangle(line, sight, surface_corners(MESH, data, part), triangle, part, best);
         }
         place = place_after(place);
     }
@@ -108,14 +109,14 @@ fn meet_cell(line: RayLine, sight: mat3x3f, data: u32, cell: vec2i, best: RayTou
     }
     let next_x = field_point(data, cell + vec2i(1, 0));
     let next_z = field_point(data, cell + vec2i(0, 1));
-    let first = meet_triangle(line, sight, mat3x3f(field_point(data, cell), next_z, next_x), part, best);
-    return meet_triangle(line, sight, mat3x3f(field_point(data, cell + 1), next_x, next_z), part + 1u, first);
+    let first = meet_triangle(line, sight, mat3x3f(field_point(data, cell), next_z, next_x), part, part, best);
+    return meet_triangle(line, sight, mat3x3f(field_point(data, cell + 1), next_x, next_z), part + 1u, part + 1u, first);
 }
 
 // Walks the rows of cells across the axis along which the ray crosses most, and in each the few that it may touch.
 // Its triangle is `NONE` for a miss.
 fn touch_heightfield(line: RayLine, data: u32, half: vec3f, reach: f32) -> RayTouch {
-    var best = RayTouch(reach, RAY_UP, NONE);
+    var best = RayTouch(reach, RAY_UP, NONE, 0u);
     let crossing = box_crossing(probe_along(line), -half, half, reach);
     if crossing.x > crossing.y {
         return best;

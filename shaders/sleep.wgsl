@@ -31,17 +31,26 @@ fn root_of(start: u32) -> u32 {
     return body;
 }
 
+fn is_running(constraint: u32) -> bool {
+    if constraint >= status.constraints {
+        return ties[constraint - status.constraints].runs != 0u;
+    }
+    return any(drafts[solved[constraint].y].surface != vec3f());
+}
+
 @compute @workgroup_size(WORKGROUP)
 fn join_islands(thread: Thread) {
     let constraint = index_of(thread);
-    if constraint >= status.constraints || !is_sleep_step() {
+    if constraint >= status.constraints + status.ties || !is_sleep_step() || bodies_of(constraint).y == NONE {
         return;
     }
     var ends = bodies_of(constraint);
+    // The world counts as the other body again.
+    ends.x = select(ends.x, ends.y, ends.x == NONE);
     let dynamic = vec2(bodies[ends.x].kind == DYNAMIC, bodies[ends.y].kind == DYNAMIC);
     let moving = vec2u(velocities_mut[ends.x].rest, velocities_mut[ends.y].rest) == vec2u(stamp(status.steps + 1u));
-    // What a conveyor or a kinematic body moves, however slowly, stays awake.
-    if any(moving & !dynamic) || any(drafts[solved[constraint].y].surface != vec3f()) {
+    // What a conveyor, a motor or a kinematic body moves, however slowly, stays awake.
+    if any(moving & !dynamic) || is_running(constraint) {
         velocities_mut[select(ends.y, ends.x, dynamic.x)].calm = 0.0;
     }
     while all(dynamic) && ends.x != ends.y {

@@ -110,16 +110,23 @@ fn note_hits(constraint: u32, first: bool, opening: vec4f, impulses: vec4f) {
 // `argument` says what to publish: see `Publish` in `src/state/mod.rs`.
 @compute @workgroup_size(WORKGROUP)
 fn body_pass(thread: Thread) {
-    if index_of(thread) >= status.bodies || spans[index_of(thread)].awake == 0u {
+    if index_of(thread) >= status.bodies || spans[index_of(thread)].awake != SOLVED {
         return;
     }
     let span = spans[index_of(thread)];
     let body = span.body;
     let sum = sum_pushes(span);
     let diagonal = movers_mut[mover_at(body, INVERSE_INERTIA)].xyz;
-    let inertia = Symmetric(diagonal, movers_mut[mover_at(body, INVERSE_INERTIA + 1u)].xyz);
+    let off = movers_mut[mover_at(body, INVERSE_INERTIA + 1u)];
+    var turned = times(Symmetric(diagonal, off.xyz), sum.angular);
+    if off.w == TUMBLES && argument != PUBLISH_KICK {
+        turned += swerve(body);
+    }
     let linear = advance_part(body, 0u, sum.linear * movers_mut[mover_at(body, INVERSE_MASS)].xyz);
-    published_mut[body] = spatial(linear, advance_part(body, 1u, times(inertia, sum.angular)));
+    published_mut[body] = spatial(linear, advance_part(body, 1u, turned));
+    if off.w != 0.0 && (argument == PUBLISH_PREDICTION || argument == PUBLISH_VELOCITY) {
+        follow(body, off.w);
+    }
 }
 
 // Advances a body's linear (0) or angular (1) part, and returns what to publish of it.

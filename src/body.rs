@@ -1,6 +1,6 @@
 //! What users say about a body, and what they read back.
 
-use crate::{ColliderDesc, Error, Mass, MassProperties, Result, limits};
+use crate::{ColliderDesc, Error, Mass, MassProperties, Result, WheelDesc, limits};
 use glam::{Quat, Vec3};
 use std::{fmt, ops::BitOr};
 
@@ -131,6 +131,8 @@ pub struct BodyDesc {
     pub can_sleep: bool,
     /// Yours, such as an entity id. The engine never looks at it.
     pub user_data: u64,
+    /// What it rolls on while it is dynamic. Drive them with [`World::set_controls`](crate::World::set_controls).
+    pub wheels: Vec<WheelDesc>,
 }
 
 impl Default for BodyDesc {
@@ -149,6 +151,7 @@ impl Default for BodyDesc {
             locked_axes: LockedAxes::NONE,
             can_sleep: true,
             user_data: 0,
+            wheels: Vec::new(),
         }
     }
 }
@@ -235,9 +238,20 @@ impl BodyDesc {
         Self { user_data, ..self }
     }
 
+    /// Adds wheels.
+    pub fn wheels(mut self, wheels: impl IntoIterator<Item = WheelDesc>) -> Self {
+        self.wheels.extend(wheels);
+        self
+    }
+
     /// Checks every value, and brings the rotations to unit length.
     pub(crate) fn validate(&mut self) -> Result<()> {
         self.colliders.iter_mut().try_for_each(ColliderDesc::validate)?;
+        if self.wheels.len() > limits::MAX_WHEELS {
+            let expected = format!("at most {}", limits::MAX_WHEELS);
+            return Err(Error::invalid("the number of a body's wheels", self.wheels.len(), expected));
+        }
+        self.wheels.iter_mut().try_for_each(WheelDesc::validate)?;
         limits::within("position", self.position, limits::MAX_COORDINATE)?;
         self.rotation = limits::unit_rotation("rotation", self.rotation)?;
         self.kind.allows("linear velocity", self.linear_velocity, limits::MAX_SPEED)?;

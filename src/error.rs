@@ -1,6 +1,6 @@
 //! The one error type.
 
-use crate::BodyHandle;
+use crate::{BodyHandle, JointHandle};
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -55,6 +55,9 @@ pub enum Error {
     /// The GPU ran out of memory, or its driver reported a fault.
     #[error("the GPU failed: {0}")]
     Gpu(String),
+    /// The joint was removed, or one of its bodies was.
+    #[error("stale handle: {0} is not in this world")]
+    StaleJoint(JointHandle),
 }
 
 impl Error {

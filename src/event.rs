@@ -1,6 +1,6 @@
 //! What began or ended in the steps so far.
 
-use crate::BodyHandle;
+use crate::{BodyHandle, JointHandle};
 use glam::Vec3;
 
 /// Names a collider, with your data. An event's tells how things were in its step, so the body may be gone by now.
@@ -49,12 +49,31 @@ pub struct SensorEvent {
     pub visitor: ColliderRef,
 }
 
+/// A joint broke. It stays in the world, holding nothing, until you remove it.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct BreakEvent {
+    /// The last step in which it held. They count from one.
+    pub step: u64,
+    /// It may have been removed since.
+    pub joint: JointHandle,
+    /// Its two bodies. The first is `None` for the world.
+    pub bodies: (Option<BodyHandle>, BodyHandle),
+    /// Its [`user_data`](crate::JointDesc::user_data), as last set.
+    pub user_data: u64,
+    /// Its mean force on the second body in that step, N.
+    pub force: Vec3,
+    /// Its mean torque, N·m.
+    pub torque: Vec3,
+}
+
 /// From [`World::take_events`](crate::World::take_events). Events are in the order of their steps, and within a step in
 /// an order that is the same in every run.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Events {
     pub(crate) contacts: Vec<ContactEvent>,
     pub(crate) sensors: Vec<SensorEvent>,
+    pub(crate) breaks: Vec<BreakEvent>,
 }
 
 impl Events {
@@ -66,5 +85,10 @@ impl Events {
     /// Of every [sensor](crate::ColliderDesc::sensor).
     pub fn sensors(&self) -> &[SensorEvent] {
         &self.sensors
+    }
+
+    /// Of the joints that [can break](crate::JointDesc::breaks_at).
+    pub fn breaks(&self) -> &[BreakEvent] {
+        &self.breaks
     }
 }

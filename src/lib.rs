@@ -25,6 +25,8 @@
 //! | add, change, push and read bodies | [`World`] |
 //! | describe a body | [`BodyDesc`], [`ColliderDesc`], [`Shape`], [`Mass`] |
 //! | make hulls, terrain, meshes and compounds | [`Hull`], [`Heightfield`], [`TriangleMesh`], [`Compound`] |
+//! | join bodies with hinges, ropes, motors and welds | [`JointDesc`], [`World::add_joint`] |
+//! | give a body wheels, and drive it | [`WheelDesc`], [`World::set_controls`] |
 //! | hear of hits and sensors | [`World::take_events`], [`Events`] |
 //! | cast rays and shapes, and find overlaps | [`World::query`], [`query`] |
 //! | choose the GPU, the CPU or your own thread pool | [`Backend`] |
@@ -59,6 +61,7 @@ mod error;
 mod event;
 #[cfg(feature = "gpu")]
 mod gpu;
+mod joint;
 mod limits;
 mod mass;
 pub mod query;
@@ -69,6 +72,7 @@ mod shape;
 mod spread;
 mod state;
 mod stats;
+mod vehicle;
 mod watch;
 mod world;
 
@@ -78,13 +82,15 @@ pub use budget::Budget;
 pub use clock::Clock;
 pub use collider::{ColliderDesc, Combine, Material};
 pub use error::{Error, Result};
-pub use event::{ColliderRef, ContactEvent, Events, SensorEvent};
+pub use event::{BreakEvent, ColliderRef, ContactEvent, Events, SensorEvent};
 #[cfg(feature = "gpu")]
 pub use gpu::Recorded;
+pub use joint::{JointAxis, JointDesc, JointFrame, JointHandle, JointState, Limit, Motor, Spring};
 pub use mass::{Mass, MassProperties};
 pub use settings::Settings;
 pub use shape::{Compound, Heightfield, Hull, Part, Shape, TriangleMesh};
 pub use stats::{Phase, Stats};
+pub use vehicle::{Controls, Tyre, WheelDesc, WheelState};
 pub use watch::{Observation, Watch};
 #[cfg(feature = "gpu")]
 pub use wgpu;

@@ -16,6 +16,8 @@ pub(crate) const MAX_SAMPLES: usize = 8193 * 8193;
 pub(crate) const MAX_PARTS: usize = 4096;
 /// The hulls that a dynamic mesh is cut into.
 pub(crate) const MAX_DECOMPOSED: u32 = 64;
+/// A body's wheels. Steering one looks at all the others.
+pub(crate) const MAX_WHEELS: usize = 256;
 /// Any coordinate, m. An `f32` resolves 6 cm here, so useful worlds are far smaller.
 pub(crate) const MAX_COORDINATE: f32 = 1e6;
 /// Masses in kg, and densities in kg/m³.

@@ -127,12 +127,9 @@ impl Frame {
         let Axes { normal, tangents: [t1, t2], arms } = self.axes(simd);
         let (mut at_centre, mut spins) = ([normal; 2], [normal; 2]);
         for side in 0..2 {
-            let mut rows = [velocities[0].quads(); LANES];
-            for (row, &body) in rows.iter_mut().zip(&self.bodies[side]) {
-                *row = velocities[body as usize].quads();
-            }
-            spins[side] = Wide3::split(gather(simd, &rows, 1)).0;
-            at_centre[side] = Wide3::split(gather(simd, &rows, 0)).0.add_cross(spins[side], arms[side]);
+            let [linear, angular] = gather_rows(simd, &self.bodies[side], |body| &velocities[body]);
+            spins[side] = Wide3::split(angular).0;
+            at_centre[side] = Wide3::split(linear).0.add_cross(spins[side], arms[side]);
         }
         let (linear, angular) = (at_centre[1] - at_centre[0], spins[1] - spins[0]);
         (
@@ -171,7 +168,23 @@ impl Frame {
         let Axes { normal, tangents: [t1, t2], arms } = self.axes(simd);
         let linear = (normal * lift.x).add_scaled(t1, slip.x).add_scaled(t2, slip.y);
         let angular = (t1 * lift.y).add_scaled(t2, lift.z).add_scaled(normal, slip.z);
-        scatter(simd, &mut pushes[0], -linear, -angular.add_cross(arms[0], linear));
-        scatter(simd, &mut pushes[1], linear, angular.add_cross(arms[1], linear));
+        push_at(simd, arms, linear, angular, pushes);
     }
+}
+
+/// Puts an impulse at the end of each arm, and a torque: on `b` as they are, and on `a` reversed.
+#[inline(always)]
+pub fn push_at<S: Simd>(simd: S, arms: [Wide3<S>; 2], linear: Wide3<S>, angular: Wide3<S>, pushes: &mut Pushes) {
+    scatter(simd, &mut pushes[0], -linear, -angular.add_cross(arms[0], linear));
+    scatter(simd, &mut pushes[1], linear, angular.add_cross(arms[1], linear));
+}
+
+/// The two quads of a row for each lane's body.
+#[inline(always)]
+pub fn gather_rows<'a, S: Simd>(simd: S, places: &[u32; LANES], row: impl Fn(usize) -> &'a Row) -> [[Wide<S>; 4]; 2] {
+    let mut rows = [row(0).quads(); LANES];
+    for (quads, &place) in rows.iter_mut().zip(places) {
+        *quads = row(place as usize).quads();
+    }
+    [gather(simd, &rows, 0), gather(simd, &rows, 1)]
 }

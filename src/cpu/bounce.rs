@@ -14,6 +14,8 @@ use fearless_simd::{dispatch, prelude::*};
 use rayon::prelude::*;
 
 pub fn run(step: Step<'_>, links: &Links, solver: &mut Solver) {
+    // The ties sit this phase out.
+    solver.pushes[solver.constraints.len()..].fill(Default::default());
     for _ in 0..BOUNCE_PASSES {
         let (velocities, threshold) = (solver.published.as_flattened(), step.settings.min_bounce_speed);
         let batches = solver.constraints.par_iter_mut().zip(&mut solver.extras).zip(&mut solver.pushes);

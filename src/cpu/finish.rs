@@ -1,44 +1,53 @@
 //! The finish phase: keeps the contact forces, takes up slack and moves the bodies.
 //!
-//! It also runs `log`, `halt` and `sleep`.
+//! It also runs `burdens`, `log`, `halt` and `sleep`.
 
 use super::batch::lane;
 use super::contacts::Contacts;
 use super::lanes::{LANES, Row};
-use super::links::Links;
 use super::pairs::Pairs;
 use super::sleep::calm_after;
 use super::substeps::{BODY_GRAIN, CONSTRAINT_GRAIN};
-use super::wake::Wake;
-use super::{Solver, Step, log};
+use super::turns::quat_lane;
+use super::{Lists, Solver, Step, burdens, log, tie_passes};
 use crate::state::constants::*;
 use crate::state::slots::{WORD, bits};
-use crate::state::{Body, Manifold, Motion, Pose, Spatial, limit, stamp};
+use crate::state::{Body, Manifold, Motion, Notice, Pose, Spatial, limit, stamp};
 use bytemuck::cast;
 use fearless_simd::dispatch;
 use glam::{Quat, Vec3, Vec3A, Vec3Swizzles, Vec4};
 use rayon::prelude::*;
 
+/// Returns the notices of the joints that broke.
 pub fn run(
     step: Step<'_>,
     motion: &mut Motion,
     pairs: &Pairs,
-    wake: &Wake,
     contacts: &mut Contacts,
-    links: &Links,
+    lists: Lists<'_>,
     solver: &mut Solver,
-) {
+) -> Vec<Notice> {
+    let Lists { wake, ties, .. } = lists;
+    ties.welds.spread(step, motion, wake, solver);
     if wake.slack {
-        publish_nudges(step, wake, contacts, links, solver);
+        publish_nudges(step, contacts, lists, solver);
     }
-    let nudges = solver.published.as_flattened();
-    let nudge = |body: u32| {
-        if wake.slack { cast::<Row, Spatial>(nudges[wake.places[body as usize] as usize]).linear } else { Vec3::ZERO }
-    };
-    keep_loads(step, motion, contacts, solver, nudge);
-    move_bodies(step, motion, wake, links, solver, nudge);
+    keep_loads(step, motion, contacts, solver, |body| nudge(lists, solver, body));
+    tie_passes::keep(step, motion, ties, solver);
+    burdens::run(step, motion, wake, contacts, ties, solver);
+    let mut breaks = Vec::new();
+    if step.model.census.breakable > 0 {
+        ties.snap(step.model, motion, &mut breaks);
+    }
+    move_bodies(step, motion, lists, solver);
     solver.halts.run(step, motion, pairs, wake);
-    solver.islands.run(step, motion, wake, contacts);
+    solver.islands.run(step, motion, lists, contacts, &breaks);
+    breaks
+}
+
+fn nudge(Lists { wake, ties, .. }: Lists<'_>, solver: &Solver, body: u32) -> Vec3 {
+    let published = || solver.published.as_flattened()[ties.welds.carrier(wake.place(body)) as usize];
+    if wake.slack { cast::<Row, Spatial>(published()).linear } else { Vec3::ZERO }
 }
 
 fn keep_loads(
@@ -57,7 +66,7 @@ fn keep_loads(
                 (&mut block.manifolds[place as usize], &solver.constraints[number / LANES], number % LANES);
             let (tangent, grip) = (lane(&batch.frame.tangent, i), sound(lane(&batch.grip, i) * per_second));
             let loads = Vec4::from(batch.impulses.each_ref().map(|row| row.0[i])) * per_second;
-            manifold.loads = Vec4::select(loads.abs().cmple(Vec4::splat(BLOWN_UP)), loads, Vec4::ZERO);
+            manifold.loads = sound_quad(loads);
             (manifold.grip, manifold.twist) = (tangent * grip.x + manifold.normal.cross(tangent) * grip.y, grip.z);
             manifold.brake = Vec3::ZERO;
             if manifold.brake_arm > 0.0 {
@@ -80,14 +89,8 @@ fn keep_loads(
     });
 }
 
-fn move_bodies(
-    step: Step<'_>,
-    motion: &mut Motion,
-    wake: &Wake,
-    links: &Links,
-    solver: &Solver,
-    nudge: impl Fn(u32) -> Vec3 + Sync,
-) {
+fn move_bodies(step: Step<'_>, motion: &mut Motion, lists: Lists<'_>, solver: &Solver) {
+    let Lists { wake, ties, links } = lists;
     let (time_step, next) = (step.settings.time_step, stamp(motion.steps + 1));
     let Motion { poses, previous, velocities, forces, .. } = motion;
     let poses = (poses.par_chunks_mut(WORD), previous.par_chunks_mut(WORD));
@@ -103,14 +106,17 @@ fn move_bodies(
             let (movers, i) = (&solver.movers[place / LANES], place % LANES);
             let shift = limit(sound(lane(&movers.moved[0], i)), MAX_SPEED * time_step);
             let turn = limit(sound(lane(&movers.moved[1], i)), MAX_SPIN * time_step);
-            let moved = Spatial::new(shift + nudge(slot as u32), turn);
+            let moved = Spatial::new(shift + nudge(lists, solver, slot as u32), turn);
             let speed = velocity.linear.length();
             velocity.linear = tame(lane(&movers.velocity[0], i), MAX_SPEED);
             velocity.angular = tame(lane(&movers.velocity[1], i), MAX_SPIN);
             (previous[bit], forces[bit]) = (poses[bit], Spatial::ZERO);
-            advance(body, &mut poses[bit], &mut velocity.angular, &moved, time_step);
+            let is_top = body.jointed != 0 && body.kind == DYNAMIC;
+            let followed = is_top.then(|| sound_turn(quat_lane(&solver.tops[place / LANES].turn, i)));
+            advance(body, &mut poses[bit], &mut velocity.angular, &moved, followed, time_step);
 
-            velocity.calm = calm_after(step, body, velocity, speed, &moved, links.has_any(place));
+            let touches = links.has_any(ties.welds.carrier(place as u32) as usize);
+            velocity.calm = calm_after(step, body, velocity, speed, &moved, touches);
             if body.kind == DYNAMIC || !velocity.is_still() {
                 velocity.rest = next;
             }
@@ -123,13 +129,13 @@ fn most_nudge(manifold: &Manifold, step: Step<'_>) -> f32 {
 }
 
 /// Bodies that were born overlapping are moved apart, each by the mean of what its manifolds ask, and gain no speed.
-fn publish_nudges(step: Step<'_>, wake: &Wake, contacts: &Contacts, links: &Links, solver: &mut Solver) {
+fn publish_nudges(step: Step<'_>, contacts: &Contacts, Lists { wake, ties, links }: Lists<'_>, solver: &mut Solver) {
     let bodies = &step.model.bodies;
     step.spread.each(solver.pushes.par_iter_mut().enumerate(), CONSTRAINT_GRAIN, |(batch, pushes)| {
         *pushes = Default::default();
         let manifolds = contacts.starting_at(batch * LANES).map(|(manifold, _)| manifold).take(LANES).enumerate();
         for (i, manifold) in manifolds.filter(|(_, manifold)| manifold.slack > 0.0) {
-            let [a, b] = [manifold.body_a, manifold.body_b].map(|body| bodies[body as usize].inverse_mass);
+            let [a, b] = ties.welds.seats(step, wake, [manifold.body_a, manifold.body_b]).map(|seat| seat.inverse_mass);
             let apart = manifold.normal * manifold.slack.min(most_nudge(manifold, step));
             // The spare word counts the manifolds that ask.
             pushes[0][i] = cast(Spatial { linear: apart * (-a / (a + b)), spare_a: 1.0, ..Spatial::ZERO });
@@ -152,18 +158,26 @@ fn tame(velocity: Vec3, most: f32) -> Vec3 {
 }
 
 /// NaN fails the comparison too.
-fn sound(result: Vec3) -> Vec3 {
+pub fn sound(result: Vec3) -> Vec3 {
     Vec3::select(result.abs().cmple(Vec3::splat(BLOWN_UP)), result, Vec3::ZERO)
 }
 
-/// Moves a body about its centre of mass.
-fn advance(body: &Body, pose: &mut Pose, spin: &mut Vec3, moved: &Spatial, time_step: f32) {
-    let inverse = body.inverse_inertia;
-    let uneven = inverse.x != inverse.y || inverse.y != inverse.z;
-    let rotation = if uneven && body.locks >> 3 == 0 && spin.length() * time_step > GYRO_MIN_TURN {
+pub fn sound_quad(result: Vec4) -> Vec4 {
+    Vec4::select(result.abs().cmple(Vec4::splat(BLOWN_UP)), result, Vec4::ZERO)
+}
+
+pub fn sound_turn(turn: Quat) -> Quat {
+    if turn.length_squared() > 0.5 { turn } else { Quat::IDENTITY }
+}
+
+/// Moves a body about its centre of mass. `followed` is its turn if the substeps have followed that.
+fn advance(body: &Body, pose: &mut Pose, spin: &mut Vec3, moved: &Spatial, followed: Option<Quat>, time_step: f32) {
+    let rotation = if let Some(turn) = followed {
+        (turn * pose.rotation).normalize()
+    } else if body.tumbles() && spin.length() * time_step > GYRO_MIN_TURN {
         // Free flight accounts for the turn at the final spin. The rest is what forces and contacts did.
         let start = turn_by(moved.angular - *spin * time_step) * pose.rotation * body.axes;
-        let (turn, local) = tumble(inverse.into(), start.conjugate() * Vec3A::from(*spin), time_step);
+        let (turn, local) = tumble(body.inverse_inertia.into(), start.conjugate() * Vec3A::from(*spin), time_step);
         let end = (start * turn).normalize();
         *spin = (end * local).into();
         end * body.axes.conjugate()

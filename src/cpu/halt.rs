@@ -101,7 +101,7 @@ fn free_share(step: Step<'_>, motion: &Motion, pairs: &Pairs, side: Side<'_>, b:
     let (reach, mut free) = (2.0 * (side.collider.size + travel.length()), 1.0f32);
     let mut meet = |other: u32| {
         let other = Side::new(other, step.model, motion);
-        if other.collider.flags & SENSOR != 0 || !step.model.may_touch(side.collider, other.collider) {
+        if other.collider.flags & SENSOR != 0 || !step.model.may_touch(side.collider, other.collider, &motion.strains) {
             return;
         }
         let center = Vec3A::from(other.pose.position - side.pose.position) - side.center();

@@ -57,6 +57,10 @@ pub fn set_all<S: Simd, const N: usize>(rows: &mut [Row; N], values: [Wide<S>; N
     }
 }
 
+pub fn set_lane<const N: usize>(rows: &mut [Row; N], lane: usize, values: impl Into<[f32; N]>) {
+    rows.iter_mut().zip(values.into()).for_each(|(row, value)| row.0[lane] = value);
+}
+
 /// Quad number `quad` of eight records, as four numbers with a lane for each record.
 #[inline(always)]
 pub fn gather<S: Simd, const N: usize>(simd: S, records: &[&[Quad; N]; LANES], quad: usize) -> [Wide<S>; 4] {
@@ -72,8 +76,12 @@ pub fn gather<S: Simd, const N: usize>(simd: S, records: &[&[Quad; N]; LANES], q
 #[inline(always)]
 pub fn scatter<S: Simd>(simd: S, rows: &mut [Row; LANES], linear: Wide3<S>, angular: Wide3<S>) {
     let zero = splat(simd, 0.0);
-    let linear = transpose_halves(simd, [linear.x, linear.y, linear.z, zero]);
-    let angular = transpose_halves(simd, [angular.x, angular.y, angular.z, zero]);
+    scatter_quads(simd, rows, linear.extend(zero), angular.extend(zero));
+}
+
+#[inline(always)]
+pub fn scatter_quads<S: Simd>(simd: S, rows: &mut [Row; LANES], linear: [Wide<S>; 4], angular: [Wide<S>; 4]) {
+    let (linear, angular) = (transpose_halves(simd, linear), transpose_halves(simd, angular));
     for i in 0..4 {
         let (linear, angular) = (linear[i].split(), angular[i].split());
         rows[i].set(linear.0.combine(angular.0));
@@ -152,6 +160,29 @@ impl<S: Simd> Wide3<S> {
     #[inline(always)]
     pub fn split([x, y, z, w]: [Wide<S>; 4]) -> (Self, Wide<S>) {
         (Self { x, y, z }, w)
+    }
+
+    #[inline(always)]
+    pub fn extend(self, w: Wide<S>) -> [Wide<S>; 4] {
+        [self.x, self.y, self.z, w]
+    }
+
+    /// Itself in the marked lanes, and the other in the rest.
+    #[inline(always)]
+    pub fn or(self, marked: fearless_simd::mask32x8<S>, other: Self) -> Self {
+        Self::new(marked.select(self.x, other.x), marked.select(self.y, other.y), marked.select(self.z, other.z))
+    }
+
+    /// Its product with each of three vectors.
+    #[inline(always)]
+    pub fn along(self, axes: [Self; 3]) -> Self {
+        Self::new(self.dot(axes[0]), self.dot(axes[1]), self.dot(axes[2]))
+    }
+
+    /// The sum of three vectors, weighted by its components.
+    #[inline(always)]
+    pub fn out_of(self, axes: [Self; 3]) -> Self {
+        (axes[0] * self.x).add_scaled(axes[1], self.y).add_scaled(axes[2], self.z)
     }
 
     #[inline(always)]
@@ -243,6 +274,41 @@ pub struct Symmetric<S: Simd> {
     pub diagonal: Wide3<S>,
     /// The entries yz, zx and xy.
     pub off: Wide3<S>,
+}
+
+impl<S: Simd> Symmetric<S> {
+    /// The products of three rows with three columns, where those are known to be symmetric.
+    #[inline(always)]
+    pub fn of(rows: [Wide3<S>; 3], columns: [Wide3<S>; 3]) -> Self {
+        Self {
+            diagonal: Wide3::new(rows[0].dot(columns[0]), rows[1].dot(columns[1]), rows[2].dot(columns[2])),
+            off: Wide3::new(rows[1].dot(columns[2]), rows[0].dot(columns[2]), rows[0].dot(columns[1])),
+        }
+    }
+
+    #[inline(always)]
+    pub fn scaled(self, scale: Wide<S>) -> Self {
+        Self { diagonal: self.diagonal * scale, off: self.off * scale }
+    }
+
+    /// For an inverse inertia: how the end of an arm answers to an impulse there, by the turn alone.
+    #[inline(always)]
+    pub fn at_arm(self, arm: Wide3<S>) -> Self {
+        let (d, o) = (self.diagonal, self.off);
+        let [x, y, z] = [Wide3::new(d.x, o.z, o.y), Wide3::new(o.z, d.y, o.x), Wide3::new(o.y, o.x, d.z)];
+        let spins = [y * arm.z - z * arm.y, z * arm.x - x * arm.z, x * arm.y - y * arm.x];
+        let [x, y, z] = [spins[0].cross(arm), spins[1].cross(arm), spins[2].cross(arm)];
+        Self { diagonal: Wide3::new(x.x, y.y, z.z), off: Wide3::new(z.y, z.x, y.x) }
+    }
+}
+
+impl<S: Simd> Add for Symmetric<S> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self { diagonal: self.diagonal + other.diagonal, off: self.off + other.off }
+    }
 }
 
 impl<S: Simd> Mul<Wide3<S>> for Symmetric<S> {

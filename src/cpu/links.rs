@@ -2,6 +2,7 @@
 
 use super::contacts::Contacts;
 use super::lanes::{LANES, Row, Wide3, gather, splat};
+use super::ties::{Seat, Ties};
 use super::wake::Wake;
 use super::{Step, fit};
 use crate::spread::Spread;
@@ -30,11 +31,16 @@ pub struct Links {
 }
 
 impl Links {
-    pub fn run(&mut self, step: Step<'_>, wake: &Wake, contacts: &Contacts) {
-        let bodies = &step.model.bodies;
+    pub fn run(&mut self, step: Step<'_>, wake: &Wake, contacts: &Contacts, ties: &Ties) {
         let slots = wake.slots.len().next_multiple_of(LANES);
-        fit(&mut self.ends, contacts.constraints());
-        fit(&mut self.weights, contacts.constraints());
+        // Each kind of constraint begins a batch.
+        let runs = [contacts.constraints(), ties.joints.len(), ties.wheels.len()].map(|run| run.next_multiple_of(LANES));
+        fit(&mut self.ends, runs.iter().sum());
+        fit(&mut self.weights, runs.iter().sum());
+        self.ends[contacts.constraints()..].fill([NONE; 2]);
+        for (number, tie) in (runs[0]..).zip(&ties.joints).chain((runs[0] + runs[1]..).zip(&ties.wheels)) {
+            (self.ends[number], self.weights[number]) = weigh(tie.seats, 1.0);
+        }
         fit(&mut self.stops, slots);
         fit(&mut self.shares, slots);
         let chunks = self.ends.par_chunks_mut(GRAIN).zip(self.weights.par_chunks_mut(GRAIN));
@@ -42,10 +48,7 @@ impl Links {
             for ((ends, weights), (manifold, parts)) in
                 ends.iter_mut().zip(weights).zip(contacts.starting_at(chunk * GRAIN))
             {
-                let sides = [manifold.body_a as usize, manifold.body_b as usize];
-                let inverse = sides.map(|body| bodies[body].inverse_mass);
-                *ends = [0, 1].map(|side| if inverse[side] > 0.0 { wake.places[sides[side]] } else { NONE });
-                *weights = inverse.map(|own| own / ((inverse[0] + inverse[1]) * parts));
+                (*ends, *weights) = weigh(ties.welds.seats(step, wake, [manifold.body_a, manifold.body_b]), parts);
             }
         });
 
@@ -103,6 +106,12 @@ impl Links {
             + bytes_of(&self.rows)
             + bytes_of(&self.shares)
     }
+}
+
+/// The ends and the weights of a constraint that shares its weight with others, `parts` in all.
+fn weigh(seats: [Seat; 2], parts: f32) -> ([u32; 2], [f32; 2]) {
+    let both = (seats[0].inverse_mass + seats[1].inverse_mass) * parts;
+    (seats.map(|seat| if seat.is_linked { seat.place } else { NONE }), seats.map(|seat| seat.inverse_mass / both))
 }
 
 struct Sorter<'a> {

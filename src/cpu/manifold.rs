@@ -252,7 +252,7 @@ fn turned_back(turn: Quat, vector: Vec3A) -> Vec3A {
     axis.cross(across) - turn.w * across
 }
 
-fn combine([rule, other]: [u32; 2], default: u32, a: f32, b: f32) -> f32 {
+pub fn combine([rule, other]: [u32; 2], default: u32, a: f32, b: f32) -> f32 {
     match if rule | other == 0 { default } else { rule.max(other) } {
         GEOMETRIC_MEAN => (a * b).sqrt(),
         AVERAGE => 0.5 * (a + b),

@@ -1,11 +1,18 @@
 //! The CPU back end: one file for each phase, each on rayon.
 
 mod batch;
+mod block;
 mod bounce;
+mod burdens;
+mod casts;
 mod contacts;
+mod coordinates;
 mod finish;
 mod halt;
+mod joints;
 mod lanes;
+mod law;
+mod linkage;
 mod links;
 mod log;
 mod manifold;
@@ -15,7 +22,13 @@ mod prepare;
 mod side;
 mod sleep;
 mod substeps;
+mod tie_passes;
+mod ties;
+mod tops;
+mod turns;
 mod wake;
+mod welds;
+mod wheels;
 
 use crate::spread::Spread;
 use crate::state::{Carried, Changes, Log, Manifold, Model, Motion, bytes_of, stamp};
@@ -29,6 +42,8 @@ use std::{sync::Arc, time::Instant};
 
 /// Under this many bodies and manifolds together, a pass is shorter than the time that it takes to share it out.
 const PARALLEL_WORK: usize = 1500;
+/// A joint or a wheel costs about as much as this many manifolds.
+const TIE_WORK: usize = 2;
 
 pub struct Cpu {
     pub motion: Motion,
@@ -39,8 +54,11 @@ pub struct Cpu {
     pairs: pairs::Pairs,
     contacts: contacts::Contacts,
     wake: wake::Wake,
+    ties: ties::Ties,
     links: links::Links,
     solver: Solver,
+    /// The bodies of the joints that broke in the last step, sorted.
+    freed: Vec<u32>,
     stats: Stats,
 }
 
@@ -62,6 +80,14 @@ impl Step<'_> {
     }
 }
 
+/// What takes part in one step, as the wake and links phases list it.
+#[derive(Clone, Copy)]
+struct Lists<'a> {
+    wake: &'a wake::Wake,
+    ties: &'a ties::Ties,
+    links: &'a links::Links,
+}
+
 /// The solver's arrays. They are kept only so that a step need not allocate them.
 #[derive(Default)]
 struct Solver {
@@ -72,6 +98,12 @@ struct Solver {
     mobility: Vec<[Mobility; LANES]>,
     /// What the last body pass published for each body.
     published: Vec<[Row; LANES]>,
+    /// Empty in a world with no joints.
+    tops: Vec<tops::Tops>,
+    linkages: Vec<linkage::Linkages>,
+    gimbals: Vec<linkage::Gimbals>,
+    struts: Vec<wheels::Struts>,
+    burdens: Vec<burdens::Burden>,
     halts: halt::Halts,
     islands: sleep::Islands,
 }
@@ -84,16 +116,19 @@ impl Cpu {
             pairs: Default::default(),
             contacts: contacts::Contacts::new(carried.manifolds),
             wake: Default::default(),
+            ties: Default::default(),
             logs: carried.logs,
             links: Default::default(),
             solver: Default::default(),
+            freed: Vec::new(),
             stats: Stats { steps: carried.motion.steps, phase_times: Some(PhaseTimes::default()), ..Stats::default() },
             motion: carried.motion,
         }
     }
 
     pub fn step(&mut self, model: &Model, changes: &Changes, settings: &Settings) {
-        let large = self.wake.awake() + self.contacts.constraints() + changes.colliders.len() >= PARALLEL_WORK;
+        let constraints = self.contacts.constraints() + TIE_WORK * (self.ties.joints.len() + self.ties.wheels.len());
+        let large = self.wake.awake() + constraints + changes.colliders.len() >= PARALLEL_WORK;
         let pool = self.pool.clone();
         let threads = || pool.as_ref().map_or_else(rayon::current_num_threads, |pool| pool.current_num_threads());
         let spread = Spread::Parallel.only_if(large && threads() > 1);
@@ -108,7 +143,7 @@ impl Cpu {
     }
 
     fn run(&mut self, step: Step<'_>, changes: &Changes) {
-        let Self { motion, pairs, contacts, wake, links, solver, .. } = self;
+        let Self { motion, pairs, contacts, wake, ties, links, solver, freed, .. } = self;
         let mut times = PhaseTimes::default();
         let mut last = Instant::now();
         let mut done = |phase: Phase| {
@@ -116,19 +151,23 @@ impl Cpu {
             (times[phase as usize], last) = (now - last, now);
         };
 
-        pairs.take_edits(step.model, changes);
+        pairs.take_edits(step.model, changes, freed);
+        ties.take_edits(step.model, changes, !freed.is_empty(), motion);
         done(Phase::Edits);
         pairs.run(step, motion);
         done(Phase::Pairs);
         contacts.run(step, motion, pairs);
+        casts::run(step, motion, pairs, &mut wake.alarms);
         done(Phase::Contacts);
-        let changed = wake.run(step, motion, contacts);
+        ties.ring(step, motion, &mut wake.alarms);
+        let changed = wake.run(step, motion, contacts) | ties.list(step, motion, wake);
         done(Phase::Wake);
         if changed || !changes.bodies.is_empty() {
-            links.run(step, wake, contacts);
+            links.run(step, wake, contacts, ties);
         }
         done(Phase::Links);
-        prepare::run(step, motion, wake, contacts, links, solver);
+        let lists = Lists { wake, ties, links };
+        prepare::run(step, motion, contacts, lists, solver);
         done(Phase::Prepare);
         substeps::run(step, links, solver);
         done(Phase::Substeps);
@@ -136,8 +175,11 @@ impl Cpu {
             bounce::run(step, links, solver);
         }
         done(Phase::Bounce);
-        finish::run(step, motion, pairs, wake, contacts, links, solver);
-        let notices: Vec<_> = contacts.blocks.iter_mut().flat_map(|block| block.notices.drain(..)).collect();
+        let mut notices = finish::run(step, motion, pairs, contacts, lists, solver);
+        freed.clear();
+        freed.extend(notices.iter().flat_map(|notice| step.model.joints[notice.a as usize].bodies()));
+        freed.sort_unstable();
+        notices.extend(contacts.blocks.iter_mut().flat_map(|block| block.notices.drain(..)));
         if !notices.is_empty() {
             self.logs.push(Log { step: motion.steps + 1, epoch: step.model.epoch, notices });
         }
@@ -161,8 +203,8 @@ impl Cpu {
     }
 
     pub fn stats(&self, model: &Model) -> Stats {
-        let Motion { poses, previous, velocities, forces, anchors, .. } = &self.motion;
-        let Solver { constraints, extras, pushes, movers, mobility, published, .. } = &self.solver;
+        let Motion { poses, previous, velocities, forces, anchors, strains, treads, .. } = &self.motion;
+        let Solver { constraints, extras, pushes, movers, mobility, published, tops, linkages, gimbals, struts, .. } = &self.solver;
         let state = model.bytes()
             + bytes_of(anchors)
             + bytes_of(poses)
@@ -173,8 +215,9 @@ impl Cpu {
             bytes_of(constraints) + bytes_of(extras) + bytes_of(pushes) + bytes_of(movers) + bytes_of(mobility);
         let phases =
             self.pairs.bytes() + self.wake.bytes() + self.contacts.bytes() + self.links.bytes() + bytes_of(published);
+        let ties = self.ties.bytes() + bytes_of(strains) + bytes_of(treads) + bytes_of(tops) + bytes_of(linkages) + bytes_of(gimbals) + bytes_of(struts);
         let (pairs, contacts) = (self.contacts.pair_count(), self.contacts.manifold_count());
-        Stats { awake: self.wake.awake(), pairs, contacts, bytes: state + solver + phases, ..self.stats.clone() }
+        Stats { awake: self.wake.awake(), pairs, contacts, bytes: state + solver + phases + ties, ..self.stats.clone() }
     }
 }
 

@@ -65,13 +65,16 @@ fn has(word: u64, slot: u32) -> bool {
 }
 
 impl Pairs {
-    pub fn take_edits(&mut self, model: &Model, changes: &Changes) {
+    /// The `freed` bodies, which are sorted, have lost a joint and may meet others now.
+    pub fn take_edits(&mut self, model: &Model, changes: &Changes, freed: &[u32]) {
         let count = model.colliders.len();
         fit(&mut self.bounds, count);
         fit(&mut self.loose, count);
         fit(&mut self.marks, count.div_ceil(BLOCK));
         self.blocks.resize_with(count.div_ceil(BLOCK), Block::default);
-        for &slot in &changes.colliders {
+        let is_freed = |&slot: &u32| freed.binary_search(&model.colliders[slot as usize].body).is_ok();
+        let moving = model.moving_colliders.iter().take(if freed.is_empty() { 0 } else { usize::MAX });
+        for slot in changes.colliders.iter().copied().chain(moving.filter(is_freed)) {
             self.marks[slot as usize / BLOCK].renewed |= 1 << (slot as usize % BLOCK);
         }
         self.edited = !changes.colliders.is_empty();
@@ -84,7 +87,7 @@ impl Pairs {
         if renewals > 0 {
             self.renewals += renewals;
             self.update_tree(step);
-            self.search(step);
+            self.search(step, motion);
             self.merge(step);
             self.marks.iter_mut().for_each(|marks| marks.renewed = 0);
         }
@@ -151,7 +154,7 @@ impl Pairs {
         }
     }
 
-    fn search(&mut self, step: Step<'_>) {
+    fn search(&mut self, step: Step<'_>, motion: &Motion) {
         let (colliders, marks) = (&step.model.colliders, &self.marks);
         step.spread.each(self.blocks.par_iter_mut().enumerate(), 1, |(index, block)| {
             block.found.clear();
@@ -162,7 +165,7 @@ impl Pairs {
                     let other = &colliders[other_slot as usize];
                     // Two renewed colliders find each other; one of them reports it.
                     let mine = !is_renewed(marks, other_slot) || (other_slot as usize) < slot;
-                    if mine && step.model.may_touch(collider, other) {
+                    if mine && step.model.may_touch(collider, other, &motion.strains) {
                         block.found.push(key(slot as u32, collider, other_slot, other));
                     }
                 };

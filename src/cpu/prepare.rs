@@ -2,11 +2,9 @@
 
 use super::batch::{Axes, Brakes, Constraints, ENTRY, Extras, Mobility, Movers, Pushes};
 use super::contacts::Contacts;
-use super::lanes::{LANES, Quad, Row, Symmetric, Wide, Wide3, gather, set_all, splat};
-use super::links::Links;
+use super::lanes::{LANES, Quad, Row, Symmetric, Wide, Wide3, gather, set_all, set_lane, splat};
 use super::substeps::{self, BODY_GRAIN, CONSTRAINT_GRAIN};
-use super::wake::Wake;
-use super::{Solver, Step, fit};
+use super::{Lists, Solver, Step, fit, tie_passes};
 use crate::state::constants::*;
 use crate::state::{Body, Manifold, Motion, Publish, Spatial, limit};
 use bytemuck::{Zeroable, cast, cast_ref};
@@ -24,21 +22,25 @@ macro_rules! quad {
     };
 }
 
-pub fn run(step: Step<'_>, motion: &Motion, wake: &Wake, contacts: &Contacts, links: &Links, solver: &mut Solver) {
+pub fn run(step: Step<'_>, motion: &Motion, contacts: &Contacts, lists: Lists<'_>, solver: &mut Solver) {
+    let Lists { wake, ties, links } = lists;
     let (body_batches, batches) = (wake.slots.len().div_ceil(LANES), contacts.constraints().div_ceil(LANES));
     fit(&mut solver.movers, body_batches);
     fit(&mut solver.mobility, body_batches);
     fit(&mut solver.published, body_batches);
     fit(&mut solver.constraints, batches);
     fit(&mut solver.extras, batches);
-    fit(&mut solver.pushes, batches);
-    bodies(step, motion, wake, links, solver);
-    constraints(step, wake, contacts, solver);
+    fit(&mut solver.pushes, batches + ties.joints.len().div_ceil(LANES) + ties.wheels.len().div_ceil(LANES));
+    fit(&mut solver.tops, if step.model.joints.is_empty() { 0 } else { body_batches });
+    bodies(step, motion, lists, solver);
+    tops(step, motion, lists, solver);
+    constraints(step, contacts, lists, solver);
+    tie_passes::prepare(step, motion, ties, solver);
     // The carried impulses make the first prediction, which is all the warm start that there is.
     substeps::body_pass(step, links, solver, Publish::FirstPrediction);
 }
 
-fn bodies(step: Step<'_>, motion: &Motion, wake: &Wake, links: &Links, solver: &mut Solver) {
+fn bodies(step: Step<'_>, motion: &Motion, Lists { wake, ties, links }: Lists<'_>, solver: &mut Solver) {
     let Motion { poses, velocities, forces, .. } = motion;
     let outputs = (&mut solver.movers, &mut solver.mobility, &mut solver.published, wake.slots.par_chunks(LANES));
     step.spread.each(
@@ -50,6 +52,11 @@ fn bodies(step: Step<'_>, motion: &Motion, wake: &Wake, links: &Links, solver: &
             for (lane, &slot) in slots.iter().enumerate().filter(|&(_, &slot)| slot != NONE) {
                 let (slot, share) = (slot as usize, links.shares[batch * LANES + lane]);
                 let (body, velocity) = (&step.model.bodies[slot], &velocities[slot]);
+                if let Some((whole, _)) = ties.welds.whole_of((batch * LANES + lane) as u32) {
+                    (mobility[lane], drives[lane]) = mover(step, &whole.body, Quat::IDENTITY, &whole.force, share);
+                    published[lane] = cast(whole.velocity);
+                    continue;
+                }
                 if body.kind == DYNAMIC {
                     (mobility[lane], drives[lane]) = mover(step, body, poses[slot].rotation, &forces[slot], share);
                 }
@@ -58,6 +65,20 @@ fn bodies(step: Step<'_>, motion: &Motion, wake: &Wake, links: &Links, solver: &
             dispatch!(step.level, simd => pack(simd, movers, mobility, &drives, published));
         },
     );
+}
+
+fn tops(step: Step<'_>, motion: &Motion, Lists { wake, ties, .. }: Lists<'_>, solver: &mut Solver) {
+    let batches = (&mut solver.tops, &mut solver.movers, wake.slots.par_chunks(LANES)).into_par_iter();
+    step.spread.each(batches.enumerate(), BODY_GRAIN, |(batch, (tops, movers, slots))| {
+        tops.reset(batch == 0);
+        for (lane, &slot) in slots.iter().enumerate().filter(|&(_, &slot)| slot != NONE) {
+            match ties.welds.whole_of((batch * LANES + lane) as u32) {
+                Some((whole, _)) => tops.set(lane, &whole.body, Quat::IDENTITY),
+                None => tops.set(lane, &step.model.bodies[slot as usize], motion.poses[slot as usize].rotation),
+            }
+        }
+        dispatch!(step.level, simd => tops.follow(simd, 0.0, movers));
+    });
 }
 
 /// A dynamic body's mobility, and quads of its linear and its angular drive and loss.
@@ -100,7 +121,7 @@ fn pack<S: Simd>(
     movers.moved = Zeroable::zeroed();
 }
 
-fn constraints(step: Step<'_>, wake: &Wake, contacts: &Contacts, solver: &mut Solver) {
+fn constraints(step: Step<'_>, contacts: &Contacts, Lists { wake, ties, .. }: Lists<'_>, solver: &mut Solver) {
     let (mobility, velocities) = (solver.mobility.as_flattened(), solver.published.as_flattened());
     // It fills the lanes that the last batch has to spare.
     let empty = Manifold { normal: Vec3::Y, margin: MARGIN, points: [Vec4::W * NO_POINT; 4], ..Zeroable::zeroed() };
@@ -115,6 +136,14 @@ fn constraints(step: Step<'_>, wake: &Wake, contacts: &Contacts, solver: &mut So
                 lanes.map(|m| m.map_or(0, |(m, _)| place(m.body_a))),
                 lanes.map(|m| m.map_or(0, |(m, _)| place(m.body_b))),
             ];
+            // They start as the way from each whole's centre of mass to the body's.
+            batch.frame.arms = Zeroable::zeroed();
+            for (i, (manifold, _)) in lanes.iter().flatten().enumerate().filter(|_| !ties.welds.wholes.is_empty()) {
+                for (side, seat) in ties.welds.seats(step, wake, [manifold.body_a, manifold.body_b]).into_iter().enumerate() {
+                    batch.frame.bodies[side][i] = seat.place;
+                    set_lane(&mut batch.frame.arms[side], i, seat.shift);
+                }
+            }
             let lanes = lanes.map(|manifold| manifold.unwrap_or((&empty, 1.0)));
             dispatch!(step.level, simd => constraint(simd, step, lanes, mobility, velocities, (batch, extras), pushes));
         }
@@ -202,8 +231,9 @@ fn place<S: Simd>(simd: S, quads: &[&ManifoldQuads; LANES], out: &mut Constraint
     let other = normal.cross(tangent);
     normal.store(&mut out.frame.normal);
     tangent.store(&mut out.frame.tangent);
-    (centre + offset).store(&mut out.frame.arms[0]);
-    centre.store(&mut out.frame.arms[1]);
+    for (arms, own) in out.frame.arms.iter_mut().zip([centre + offset, centre]) {
+        (own + Wide3::get(simd, arms)).store(arms);
+    }
     for i in 0..4 {
         let (first, second) = ((arms[i] - centre).dot(other), -(arms[i] - centre).dot(tangent));
         out.frame.levers[0][i].set(first);
@@ -234,7 +264,7 @@ fn response<S: Simd>(
         let (by_axis, own) = masses[side];
         let split = own.simd_gt(zero).select(share * ((masses[0].1 + masses[1].1) * parts) / own, zero);
         (linear, unlocked) = (linear.add_scaled(by_axis, split), own.mul_add(split, unlocked));
-        let inertia = Symmetric { diagonal: diagonal * split, off: off * split };
+        let inertia = Symmetric { diagonal, off }.scaled(split);
         let turns = [arms[side].cross(normal), t1, t2, arms[side].cross(t1), arms[side].cross(t2), normal];
         for j in 0..6 {
             let answer = inertia * turns[j];

@@ -2,11 +2,10 @@
 //!
 //! An island is the dynamic bodies that constraints join. It falls asleep as one, once all of them have been calm.
 
-use super::Step;
 use super::contacts::Contacts;
-use super::wake::Wake;
+use super::{Lists, Step};
 use crate::state::constants::*;
-use crate::state::{Anchor, Body, Motion, Spatial, Velocity, stamp};
+use crate::state::{Anchor, Body, Motion, Notice, Spatial, Velocity, stamp};
 use glam::Vec3;
 
 /// Both lists are by the places of the solver's bodies.
@@ -41,7 +40,7 @@ pub fn calm_after(
 }
 
 impl Islands {
-    pub fn run(&mut self, step: Step<'_>, motion: &mut Motion, wake: &Wake, contacts: &Contacts) {
+    pub fn run(&mut self, step: Step<'_>, motion: &mut Motion, Lists { wake, ties, .. }: Lists<'_>, contacts: &Contacts, breaks: &[Notice]) {
         if !step.settings.sleep || !motion.steps.is_multiple_of(SLEEP_INTERVAL.into()) {
             return;
         }
@@ -49,12 +48,14 @@ impl Islands {
         let Motion { poses, previous, velocities, anchors, .. } = motion;
         self.parents.clear();
         self.parents.extend(0..wake.slots.len() as u32);
-        for (manifold, _) in contacts.starting_at(0) {
-            let bodies = [manifold.body_a, manifold.body_b].map(|body| body as usize);
-            let dynamic = bodies.map(|body| step.model.bodies[body].kind == DYNAMIC);
-            // What a conveyor or a kinematic body moves, however slowly, stays awake.
-            let driven = (0..2).any(|side| !dynamic[side] && velocities[bodies[side]].rest == next);
-            if driven || manifold.surface != Vec3::ZERO {
+        let touches = contacts.starting_at(0).map(|(m, _)| ([m.body_a, m.body_b], m.surface != Vec3::ZERO));
+        let broken = breaks.iter().map(|notice| (step.model.joints[notice.a as usize].bodies(), true));
+        for (bodies, is_running) in touches.chain(ties.all().map(|tie| (tie.bodies, tie.is_running))).chain(broken) {
+            let dynamic = bodies.map(|body| step.model.bodies.get(body as usize).is_some_and(|body| body.kind == DYNAMIC));
+            let bodies = bodies.map(|body| body as usize);
+            // What a conveyor, a motor or a kinematic body moves, however slowly, stays awake.
+            let moves = |side: usize| !dynamic[side] && velocities.get(bodies[side]).is_some_and(|it| it.rest == next);
+            if is_running || moves(0) || moves(1) {
                 velocities[bodies[usize::from(!dynamic[0])]].calm = 0.0;
             }
             if dynamic == [true; 2] {

@@ -6,7 +6,7 @@
 use super::batch::{Brakes, Constraints, ENTRY, Extras, Movers, Pushes};
 use super::lanes::{LANES, Row, Symmetric, Wide, Wide3, get_all, scatter, set_all, splat};
 use super::links::Links;
-use super::{Solver, Step};
+use super::{Solver, Step, tie_passes};
 use crate::state::Publish;
 use crate::state::constants::*;
 use fearless_simd::{dispatch, prelude::*};
@@ -39,6 +39,7 @@ pub fn run(step: Step<'_>, links: &Links, solver: &mut Solver) {
                 dispatch!(step.level, simd => solve_all::<_, false>(simd, pass, predicted, batches, pushes));
             }
         });
+        tie_passes::pass::<true>(step, solver, pass.first);
         body_pass(step, links, solver, if substep < substeps { Publish::Prediction } else { Publish::Velocity });
     }
 }
@@ -206,10 +207,23 @@ fn solve_friction<S: Simd>(
 pub fn body_pass(step: Step<'_>, links: &Links, solver: &mut Solver, publish: Publish) {
     let (h, pushes) = (step.substep(), solver.pushes.as_flattened().as_flattened());
     let tasks = solver.movers.par_chunks_mut(BODY_GRAIN).zip(solver.published.par_chunks_mut(BODY_GRAIN));
-    step.spread.each(tasks.enumerate(), 1, |(task, (movers, published))| {
+    if solver.tops.is_empty() || publish == Publish::Kick {
+        return step.spread.each(tasks.enumerate(), 1, |(task, (movers, published))| {
+            dispatch!(step.level, simd => {
+                for (i, (movers, published)) in movers.iter_mut().zip(published).enumerate() {
+                    advance(simd, h, links.sum(simd, task * BODY_GRAIN + i, pushes), None, movers, published, publish);
+                }
+            });
+        });
+    }
+    step.spread.each(tasks.zip(solver.tops.par_chunks_mut(BODY_GRAIN)).enumerate(), 1, |(task, ((movers, published), tops))| {
         dispatch!(step.level, simd => {
-            for (i, (movers, published)) in movers.iter_mut().zip(published).enumerate() {
-                advance(simd, h, links.sum(simd, task * BODY_GRAIN + i, pushes), movers, published, publish);
+            for (i, ((movers, published), tops)) in movers.iter_mut().zip(published).zip(tops).enumerate() {
+                let (sums, swerve) = (links.sum(simd, task * BODY_GRAIN + i, pushes), tops.swerve(simd, h, movers));
+                advance(simd, h, sums, swerve, movers, published, publish);
+                if publish != Publish::FirstPrediction {
+                    tops.follow(simd, h, movers);
+                }
             }
         });
     });
@@ -220,6 +234,7 @@ fn advance<S: Simd>(
     simd: S,
     h: f32,
     sums: [Wide3<S>; 2],
+    swerve: Option<Wide3<S>>,
     movers: &mut Movers,
     published: &mut [Row; LANES],
     publish: Publish,
@@ -227,6 +242,9 @@ fn advance<S: Simd>(
     let [diagonal, off] = &movers.inverse_inertia;
     let inertia = Symmetric { diagonal: Wide3::get(simd, diagonal), off: Wide3::get(simd, off) };
     let mut parts = [sums[0].times(Wide3::get(simd, &movers.inverse_mass)), inertia * sums[1]];
+    if let Some(swerve) = swerve {
+        parts[1] = parts[1] + swerve;
+    }
     for (i, part) in parts.iter_mut().enumerate() {
         let (old, mut change) = (Wide3::get(simd, &movers.velocity[i]), *part);
         if publish != Publish::Kick {

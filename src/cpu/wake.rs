@@ -17,14 +17,14 @@ pub struct Wake {
     pub places: Vec<u32>,
     /// Whether any constraint has slack.
     pub slack: bool,
+    /// The islands that are to wake. The ties add theirs before this phase.
+    pub alarms: Vec<u32>,
     before: Vec<u32>,
-    alarms: Vec<u32>,
 }
 
 impl Wake {
     /// Returns whether the bodies or the constraints differ from the last step's.
     pub fn run(&mut self, step: Step<'_>, motion: &mut Motion, contacts: &mut Contacts) -> bool {
-        self.alarms.clear();
         contacts.blocks.iter_mut().for_each(|block| self.alarms.append(&mut block.alarms));
         self.alarms.sort_unstable();
         std::mem::swap(&mut self.slots, &mut self.before);
@@ -39,6 +39,7 @@ impl Wake {
                 self.slots.push(slot);
             }
         }
+        self.alarms.clear();
 
         let others = self.slots != self.before;
         fit(&mut self.places, step.model.bodies.len());
@@ -65,6 +66,11 @@ impl Wake {
         contacts.number();
         self.slack = contacts.blocks.iter().any(|block| block.slack);
         others || contacts.blocks.iter().any(|block| block.changed)
+    }
+
+    /// Zero for a body that is still, and for `NONE`.
+    pub fn place(&self, body: u32) -> u32 {
+        self.places.get(body as usize).copied().unwrap_or(0)
     }
 
     /// The solver's bodies, less the one that stands for the rest.

@@ -4,7 +4,9 @@ use super::access::Access;
 use super::backlog::Backlog;
 use super::layout::*;
 use super::room::{Room, buckets, segments, tiled};
-use crate::state::{Anchor, Body, Bounds, Collider, Manifold, Pose, Spatial, Velocity, WgslType};
+use super::tie_layout::*;
+use crate::state::welds::Member;
+use crate::state::{Anchor, Body, Bounds, Collider, Joint, Manifold, Pose, Spatial, Strain, Tread, Velocity, WgslType, Wheel};
 use crate::{Error, Result};
 use glam::{IVec4, UVec2, UVec4, Vec4};
 use wgpu::BufferUsages as Usage;
@@ -65,13 +67,18 @@ buffers! {
     Colliders "colliders": Lasting Collider = |room| room.colliders;
     Statics "statics": Lasting Bounds = |room| room.statics;
     Geometry "geometry": Lasting UVec4 = |room| room.geometry;
-    /// Sorted.
-    Ignored "ignored": Lasting UVec2 = |room| room.ignored;
+    /// Sorted: two bodies, a joint or `NONE`, and whether that joint has broken.
+    Ignored "ignored": Lasting UVec4 = |room| room.ignored;
     /// See `Rosters`.
     MovingBodies "moving_bodies": Lasting u32 = |room| room.moving_bodies;
     MovingColliders "moving_colliders": Lasting u32 = |room| room.moving_colliders;
     /// Sorted by pair, and then by part.
     Manifolds "manifolds": Lasting Manifold = |room| room.contacts;
+    Joints "joints": Lasting Joint = |room| room.joints;
+    Strains "strains": Lasting Strain = |room| room.joints;
+    Members "members": Lasting Member = |room| room.members;
+    Wheels "wheels": Lasting Wheel = |room| room.wheels;
+    Treads "treads": Lasting Tread = |room| room.wheels;
 
     Edits "edits": Scratch UVec4 = |room| room.edits;
     Tallies "tallies": Scratch u32 = |_| TALLIES.into();
@@ -94,6 +101,17 @@ buffers! {
     /// The same for each constraint: the contacts that are solved. The first word counts the manifolds of its pair.
     Solved "solved": Scratch UVec2 = |room| room.contacts;
 
+    Ties "ties": Scratch Tie = |room| room.joints + room.wheels;
+    StrainDrafts "strain_drafts": Scratch Strain = |room| room.joints;
+    TreadDrafts "tread_drafts": Scratch Tread = |room| room.wheels;
+    Casts "casts": Scratch Cast = |room| room.wheels;
+    Linkages "linkages": Scratch Linkage = |room| room.joints;
+    Struts "struts": Scratch Strut = |room| room.wheels;
+    Seats "seats": Scratch Seat = |room| room.bodies * room.members.min(1);
+    /// By member.
+    Wholes "wholes": Scratch Whole = |room| room.members;
+    Burdens "burdens": Scratch Burden = |room| room.members;
+
     /// The bits of the share of its travel that each body loses. Zero between steps.
     Halts "halts": Scratch u32 = |room| room.bodies;
     /// By island: the last job that woke it, and the last that found it restless.
@@ -103,9 +121,9 @@ buffers! {
     Parents "parents": Scratch u32 = |room| room.bodies;
 
     /// A body, and an end: twice a constraint's number, plus one for side `b`.
-    Links "links": Scratch UVec2 = |room| 2 * room.contacts;
+    Links "links": Scratch UVec2 = |room| 2 * room.constraints();
     /// Each end's row of the pushes.
-    Rows "rows": Scratch u32 = |room| 2 * room.contacts;
+    Rows "rows": Scratch u32 = |room| 2 * room.constraints();
     Spans "spans": Scratch Span = |room| room.moving_bodies;
     /// Where the rows of each chunk start and stop.
     Chunks "chunks": Scratch UVec2 = |room| room.chunks;
@@ -120,7 +138,7 @@ buffers! {
     Frames "frames": Scratch UVec4 = |room| tiled(room.contacts, FRAME_QUADS);
     Loads "loads": Scratch Vec4 = |room| tiled(room.contacts, LOAD_QUADS);
     Hits "hits": Scratch Vec4 = |room| tiled(room.contacts * room.bouncy, HIT_QUADS);
-    Pushes "pushes": Scratch Spatial = |room| 2 * room.contacts;
+    Pushes "pushes": Scratch Spatial = |room| 2 * room.constraints();
 }
 
 impl Name {

@@ -56,6 +56,15 @@ impl Packer {
     pub fn model(&mut self, model: &Model, changes: &Changes, sent: &Rosters) -> Lists {
         self.records(WRITE_BODIES, &model.bodies, &changes.bodies);
         self.records(WRITE_COLLIDERS, &model.colliders, &changes.colliders);
+        self.records(WRITE_JOINTS, &model.joints, &changes.joints);
+        self.records(WRITE_WHEELS, &model.wheels, &changes.wheels);
+        for &slot in &changes.driven {
+            let quads = cast_slice(std::slice::from_ref(&model.wheels[slot as usize]));
+            self.task(WRITE_WHEELS, slot * quads.len() as u32, &quads[..1]);
+        }
+        if changes.members {
+            self.array(WRITE_MEMBERS, 0, &quads_of(model.members.iter().copied()), &[]);
+        }
         if changes.statics {
             self.array(WRITE_STATICS, 0, cast_slice(&model.statics.places()), &[]);
         }
@@ -65,7 +74,7 @@ impl Packer {
             }
         }
         if changes.ignored {
-            self.array(WRITE_IGNORED, 0, &quads_of(model.ignored.iter().copied()), &[]);
+            self.array(WRITE_IGNORED, 0, &quads_of(model.ignored.iter().map(|&[a, b, joint]| [a, b, joint, 0])), &[]);
         }
         let moving = [&model.moving_bodies, &model.moving_colliders];
         let dynamic = moving[1].iter().filter(|&slot| model.colliders[slot as usize].kind == DYNAMIC);
@@ -79,6 +88,9 @@ impl Packer {
             statics: model.statics.place_count() as u64,
             geometry: model.geometry.quads(),
             ignored: model.ignored.len() as u64,
+            joints: model.joints.len() as u64,
+            members: model.members.len() as u64,
+            wheels: model.wheels.len() as u64,
             moving_bodies: moving[0].len() as u64,
             moving_colliders: moving[1].len() as u64,
             ..Room::default()

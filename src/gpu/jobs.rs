@@ -29,6 +29,9 @@ pub struct Step {
     pub moving_colliders: u64,
     pub kinematic_colliders: u64,
     pub ignored: u64,
+    pub joints: u64,
+    pub members: u64,
+    pub wheels: u64,
     pub statics: bool,
     pub census: Census,
     pub epoch: u64,
@@ -44,10 +47,17 @@ impl Step {
             moving_colliders: model.moving_colliders.len() as u64,
             kinematic_colliders: model.kinematic_colliders.len() as u64,
             ignored: model.ignored.len() as u64,
+            joints: model.joints.len() as u64,
+            members: model.members.len() as u64,
+            wheels: model.wheels.len() as u64,
             statics: model.statics.len() > 0,
             census: model.census,
             epoch: model.epoch,
         }
+    }
+
+    pub fn ties(&self) -> u64 {
+        self.joints + self.wheels
     }
 }
 
@@ -77,6 +87,10 @@ impl Job {
             moving_colliders: step.moving_colliders as u32,
             kinematic_colliders: step.kinematic_colliders as u32,
             ignored: step.ignored as u32,
+            joints: step.joints as u32,
+            members: step.members as u32,
+            wheels: step.wheels as u32,
+            spare: 0,
             statics: step.statics.into(),
             bouncy: (step.census.bouncy > 0).into(),
             surfaces: (step.census.surfaces > 0).into(),

@@ -1,5 +1,6 @@
 //! The constants and records that only the GPU back end and its shaders share.
 
+use crate::query::{probes, spans};
 use crate::state::constants::constants;
 use crate::state::{Notice, Publish, record, tree};
 use glam::Vec3;
@@ -10,7 +11,7 @@ constants! {
     /// Solver records whose quads are interleaved: one warp's worth.
     TILE: u32 = 32;
     /// The quads in each of the solver's records. `shaders/batch.wgsl` lays them out.
-    MOVER_QUADS: u32 = 9;
+    MOVER_QUADS: u32 = 13;
     FRAME_QUADS: u32 = 12;
     LOAD_QUADS: u32 = 5;
     HIT_QUADS: u32 = 2;
@@ -53,6 +54,9 @@ constants! {
     WRITE_IGNORED: u32 = 5;
     WRITE_MOVING_BODIES: u32 = 6;
     WRITE_MOVING_COLLIDERS: u32 = 7;
+    WRITE_JOINTS: u32 = 8;
+    WRITE_MEMBERS: u32 = 9;
+    WRITE_WHEELS: u32 = 10;
     /// What an op of a motion task does.
     SET_POSITION: u32 = 0;
     SET_ROTATION: u32 = 1;
@@ -67,6 +71,18 @@ constants! {
     AIM: u32 = 10;
     /// An op's word is its kind, plus this for each of its quads.
     OP_LENGTH: u32 = 16;
+
+    RAY_ENDLESS: f32 = spans::ENDLESS;
+    RAY_FROM_INSIDE: f32 = spans::INSIDE;
+    RAY_SEAM: f32 = spans::SEAM;
+    RAY_BOX_SLACK: f32 = probes::BOX_SLACK;
+    RAY_LEAST_SLOPE: f32 = probes::LEAST_SLOPE;
+
+    /// What `Span::awake` holds in a body that is awake: it is solved, or it is carried by the whole that it is fused into.
+    SOLVED: u32 = 1;
+    CARRIED: u32 = 2;
+    /// The argument of `tie_pass` in the prepare phase.
+    GET_READY: u32 = 2;
 
     PUBLISH_FIRST_PREDICTION: u32 = Publish::FirstPrediction as u32;
     PUBLISH_PREDICTION: u32 = Publish::Prediction as u32;
@@ -124,6 +140,11 @@ record! {
         most_pairs: u32,
         /// The last move into the buffers that the job is bound to.
         moved: u32,
+        /// Slots again, and the members of the trees of welds.
+        joints: u32,
+        wheels: u32,
+        members: u32,
+        spare: u32,
     }
 }
 
@@ -162,7 +183,8 @@ record! {
         found_notices: u32,
         /// The bodies that the last step moved.
         awake: u32,
-        spare_a: u32,
-        spare_b: u32,
+        /// The slots of the joints and of the wheels, or zero in a job that has stopped.
+        ties: u32,
+        spare: u32,
     }
 }

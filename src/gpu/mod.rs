@@ -18,6 +18,7 @@ mod runner;
 mod source;
 mod stage;
 mod ticket;
+mod tie_layout;
 
 pub use access::Access;
 pub use context::Context;
@@ -43,6 +44,8 @@ pub struct Gpu {
     pending: Vec<(u32, Edit)>,
     /// The host's copy of the motion with those edits, from a read until the next job. Its forces and anchors are not kept up.
     mirror: Option<Motion>,
+    /// Whether it has the strains and the treads, which few reads need.
+    has_ties: bool,
     /// The same for the manifolds.
     manifolds: Option<Vec<Manifold>>,
     watched: Watched,
@@ -60,6 +63,7 @@ impl Gpu {
             seed: Some(carried),
             pending: Vec::new(),
             mirror: None,
+            has_ties: false,
             manifolds: None,
             watched: Watched::default(),
             rosters: Rosters::default(),
@@ -127,7 +131,7 @@ impl Gpu {
             self.seed = None;
         }
         self.runner.add(jobs, need, watched)?;
-        (self.pending, self.mirror, self.manifolds) = (Vec::new(), None, None);
+        (self.pending, self.mirror, self.has_ties, self.manifolds) = (Vec::new(), None, false, None);
         Ok(())
     }
 
@@ -156,6 +160,15 @@ impl Gpu {
         Ok(self.mirror.insert(mirror))
     }
 
+    pub fn motion_with_ties(&mut self) -> Result<&Motion> {
+        self.motion()?;
+        if let Some(mirror) = self.mirror.as_mut().filter(|_| !self.has_ties && self.seed.is_none()) {
+            (mirror.strains, mirror.treads) = self.runner.download_ties()?;
+            self.has_ties = true;
+        }
+        self.motion()
+    }
+
     fn download(&mut self, whole: bool) -> Result<Motion> {
         let mut motion = match &self.seed {
             Some(seed) => seed.motion.clone(),
@@ -170,7 +183,9 @@ impl Gpu {
                 };
                 let [poses, previous] = [poses, previous].map(|poses| bytemuck::pod_collect_to_vec(&poses));
                 let (velocities, steps) = (bytemuck::pod_collect_to_vec(&velocities), self.runner.stats().steps);
-                Motion { poses, previous, velocities, forces, anchors: bytemuck::pod_collect_to_vec(&anchors), steps }
+                let (strains, treads) = if whole { self.runner.download_ties()? } else { Default::default() };
+                let anchors = bytemuck::pod_collect_to_vec(&anchors);
+                Motion { poses, previous, velocities, forces, anchors, strains, treads, steps }
             }
         };
         self.pending.iter().for_each(|(slot, edit)| motion.apply(*slot, edit));

@@ -5,7 +5,7 @@
 
 use super::buffers::{Move, Name};
 use super::jobs::{Job, Step};
-use super::layout::WORKGROUP;
+use super::layout::{GET_READY, WORKGROUP, WRITE_JOINTS};
 use super::room::{Room, segments};
 use super::source::Resource;
 use crate::Phase;
@@ -43,6 +43,9 @@ pub fn plan(job: &Job, room: Room) -> Vec<Dispatch> {
         return plan.dispatches;
     }
     plan.each(call("write_records"), job.parcel.tasks.len() as u64);
+    if job.parcel.tasks.iter().any(|task| task.x >= WRITE_JOINTS) {
+        plan.each(call("write_ties"), job.parcel.tasks.len() as u64);
+    }
     plan.each(call("apply_edits"), job.parcel.tasks.len() as u64);
     let Some(step) = &job.step else {
         plan.gate("end_edits");
@@ -54,7 +57,7 @@ pub fn plan(job: &Job, room: Room) -> Vec<Dispatch> {
     }
     plan.pairs(step);
     plan.contacts(step);
-    plan.wake();
+    plan.wake(step);
     plan.links(step);
     plan.prepare(step);
     plan.substeps(step);
@@ -89,6 +92,7 @@ impl Plan {
 
     fn pairs(&mut self, step: &Step) {
         self.phase = Phase::Pairs;
+        self.each(call("lift_ignored"), if step.joints > 0 { step.ignored } else { 0 });
         self.each(call("sweep_bounds"), step.moving_colliders);
         self.each(call("fill_grid"), step.moving_colliders);
         let bytes = bytes_in(step.colliders.saturating_sub(1));
@@ -111,11 +115,18 @@ impl Plan {
         }
         self.sort(&sort);
         self.groups(sort.read_by("admit_contacts"), 1);
+        for kernel in ["cast_at_statics", "cast_at_moving", "land_wheels"] {
+            self.each(call(kernel), step.wheels);
+        }
     }
 
-    fn wake(&mut self) {
+    fn wake(&mut self, step: &Step) {
         self.phase = Phase::Wake;
         self.each(call("ring_alarms"), self.room.contacts);
+        self.each(call("ring_ties"), step.ties());
+        self.each(call("list_ties"), step.ties());
+        self.each(call("fuse_welds"), step.members);
+        self.each(call("gather_welds"), step.members);
         let sort = Sort::new(Name::Solved, self.room.contacts, 0..1);
         self.each(sort.filled_by("list_constraints"), self.room.contacts);
         self.sort(&sort);
@@ -124,19 +135,24 @@ impl Plan {
 
     fn links(&mut self, step: &Step) {
         self.phase = Phase::Links;
-        let ends = 2 * self.room.contacts;
+        let ends = 2 * self.constraints(step);
         let sort = Sort::new(Name::Links, ends, 0..bytes_in(step.bodies));
         self.each(sort.filled_by("list_links"), ends);
         self.sort(&sort);
         self.each(call("weigh_links"), ends);
         self.each(call("find_spans"), step.moving_bodies);
+        self.each(call("board_bodies"), if step.members > 0 { step.moving_bodies } else { 0 });
         self.gate("admit_chunks");
     }
 
     fn prepare(&mut self, step: &Step) {
         self.phase = Phase::Prepare;
         self.gather(call("prepare_bodies"), step);
+        self.each(call("prepare_welds"), step.members);
         self.each(call("prepare_constraints"), self.room.contacts);
+        self.each(call("prepare_joints"), step.joints);
+        self.each(call("prepare_wheels"), step.wheels);
+        self.each(Call { argument: GET_READY, ..call("tie_pass") }, step.ties());
         self.body_pass(Publish::FirstPrediction, step);
     }
 
@@ -144,7 +160,9 @@ impl Plan {
         self.phase = Phase::Substeps;
         let substeps = step.settings.substeps;
         for substep in 1..=substeps {
-            self.each(Call { argument: (substep == 1).into(), ..call("constraint_pass") }, self.room.contacts);
+            let argument = (substep == 1).into();
+            self.each(Call { argument, ..call("constraint_pass") }, self.room.contacts);
+            self.each(Call { argument, ..call("tie_pass") }, step.ties());
             self.body_pass(if substep < substeps { Publish::Prediction } else { Publish::Velocity }, step);
         }
     }
@@ -152,7 +170,7 @@ impl Plan {
     fn bounce(&mut self, step: &Step) {
         self.phase = Phase::Bounce;
         for _ in 0..if step.census.bouncy > 0 { BOUNCE_PASSES } else { 0 } {
-            self.each(call("bounce_pass"), self.room.contacts);
+            self.each(call("bounce_pass"), self.constraints(step));
             self.body_pass(Publish::Kick, step);
         }
     }
@@ -160,26 +178,41 @@ impl Plan {
     fn finish(&mut self, step: &Step, log: Option<&wgpu::Buffer>) {
         self.phase = Phase::Finish;
         self.each(call("keep_loads"), self.room.contacts);
+        self.each(call("keep_ties"), step.ties());
+        self.each(call("push_loads"), if step.members > 0 { self.constraints(step) } else { 0 });
+        for kernel in ["spread_welds", "burden_members", "weigh_welds"] {
+            self.each(call(kernel), step.members);
+        }
         if let Some(log) = log {
+            if step.census.breakable > 0 {
+                self.each(call("log_breaks"), step.joints);
+                self.bind(Resource::Target, log);
+            }
             let contacts = self.room.contacts.max(1);
             for (kernel, threads) in [("log_partings", contacts), ("log_touches", contacts), ("admit_notices", 1)] {
                 self.each(call(kernel), threads);
                 self.bind(Resource::Target, log);
             }
         }
-        self.each(call("ask_nudges"), self.room.contacts);
+        self.each(call("ask_nudges"), self.constraints(step));
         self.gather(call("move_bodies"), step);
         if step.statics || step.kinematic_colliders > 0 {
             self.each(call("find_halts"), step.moving_colliders);
             self.each(call("halt_bodies"), step.moving_bodies);
         }
         if step.settings.sleep {
-            self.each(call("join_islands"), self.room.contacts);
+            self.each(call("join_islands"), self.constraints(step));
             self.each(call("mark_restless"), step.moving_bodies);
         }
         self.each(call("settle_bodies"), step.moving_bodies);
         self.each(call("keep_manifolds"), self.room.contacts);
+        self.each(call("store_ties"), step.ties());
         self.gate("end_step");
+    }
+
+    /// The most that a step may have.
+    fn constraints(&self, step: &Step) -> u64 {
+        self.room.contacts + step.ties()
     }
 
     fn body_pass(&mut self, publish: Publish, step: &Step) {

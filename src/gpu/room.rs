@@ -1,7 +1,8 @@
 //! How much the buffers hold, and when they grow.
 
 use super::layout::{DIGITS, MOVER_QUADS, Status, TILE};
-use crate::state::{Bounds, Collider, Manifold};
+use super::tie_layout::{Strut, Whole};
+use crate::state::{Bounds, Collider, Joint, Manifold};
 
 /// The pairs and contacts that each moving collider is given before any are counted: a little over a stack's.
 const PAIRS_EACH: u64 = 4;
@@ -36,6 +37,9 @@ pub struct Room {
     pub chunks: u64,
     /// One once any collider has had restitution.
     pub bouncy: u64,
+    pub joints: u64,
+    pub members: u64,
+    pub wheels: u64,
 }
 
 impl Room {
@@ -48,7 +52,7 @@ impl Room {
             colliders: of(size_of::<Collider>()),
             statics: of(size_of::<Bounds>()),
             geometry: of(16),
-            ignored: of(8),
+            ignored: of(16),
             moving_bodies: of(16),
             moving_colliders: of(size_of::<Bounds>()),
             edits: of(16),
@@ -56,6 +60,9 @@ impl Room {
             contacts: manifolds,
             chunks: manifolds,
             bouncy: 1,
+            joints: of(size_of::<Joint>()),
+            members: of(size_of::<Whole>()),
+            wheels: of(size_of::<Strut>()),
         }
     }
 
@@ -102,12 +109,19 @@ impl Room {
             contacts: f(self.contacts, other.contacts),
             chunks: f(self.chunks, other.chunks),
             bouncy: f(self.bouncy, other.bouncy),
+            joints: f(self.joints, other.joints),
+            members: f(self.members, other.members),
+            wheels: f(self.wheels, other.wheels),
         }
+    }
+
+    pub fn constraints(self) -> u64 {
+        self.contacts + self.joints + self.wheels
     }
 
     /// The longest list that is sorted.
     pub fn sorted(self) -> u64 {
-        self.pairs.max(2 * self.contacts)
+        self.pairs.max(2 * self.constraints())
     }
 }
 

@@ -12,7 +12,7 @@ use super::recorder::Recorder;
 use super::report::{Answer, Report, Summary, Watched};
 use super::room::Room;
 use super::ticket::Ticket;
-use crate::state::{Carried, Log, Manifold};
+use crate::state::{Carried, Log, Manifold, Strain, Tread};
 use crate::{Error, Observation, Result, Stats};
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 use std::{collections::VecDeque, sync::Arc};
@@ -111,15 +111,18 @@ impl Runner {
     /// Gives the device the state of another world. It must come before any job.
     pub fn load(&mut self, Carried { motion, manifolds, .. }: &Carried) -> Result<()> {
         self.manifolds = manifolds.len() as u64;
-        self.make_room(Room { bodies: motion.poses.len() as u64, contacts: self.manifolds, ..Room::default() })?;
+        let [bodies, joints, wheels] = [motion.poses.len(), motion.strains.len(), motion.treads.len()].map(|count| count as u64);
+        self.make_room(Room { bodies, joints, wheels, contacts: self.manifolds, ..Room::default() })?;
         let status = Status { manifolds: self.manifolds as u32, steps: motion.steps as u32, ..Status::zeroed() };
-        let contents: [(Name, &[u8]); 7] = [
+        let contents: [(Name, &[u8]); 9] = [
             (Name::Status, bytes_of(&status)),
             (Name::Poses, cast_slice(&motion.poses)),
             (Name::Previous, cast_slice(&motion.previous)),
             (Name::Velocities, cast_slice(&motion.velocities)),
             (Name::Forces, cast_slice(&motion.forces)),
             (Name::Anchors, cast_slice(&motion.anchors)),
+            (Name::Strains, cast_slice(&motion.strains)),
+            (Name::Treads, cast_slice(&motion.treads)),
             (Name::Manifolds, cast_slice(manifolds)),
         ];
         self.access.guarded(|| {
@@ -136,7 +139,7 @@ impl Runner {
         self.make_room(Room { edits: jobs.iter().map(|job| job.parcel.len()).max().unwrap_or(0), ..need })?;
         let idle = self.asleep && !self.jobs.iter().chain(&jobs).any(Job::stirs);
         for job in &mut jobs {
-            let logged = job.step.map(|step| step.census.logged as u64);
+            let logged = job.step.map(|step| (step.census.logged + step.census.breakable) as u64);
             self.logging |= logged.is_some_and(|logged| logged > 0);
             let log = logged.filter(|_| self.logging && !idle).map(|logged| self.logs.buffer(&self.access, logged));
             (job.idle, job.log) = (idle, log.transpose()?);
@@ -359,6 +362,13 @@ impl Runner {
     pub fn download_bodies<T: Pod, const N: usize>(&mut self, names: [Name; N]) -> Result<[Vec<T>; N]> {
         self.wait()?;
         self.download(names.map(|name| self.buffers().get(name).clone()), self.need.bodies)
+    }
+
+    pub fn download_ties(&mut self) -> Result<(Vec<Strain>, Vec<Tread>)> {
+        self.wait()?;
+        let [strains] = self.download([self.buffers().get(Name::Strains).clone()], self.need.joints)?;
+        let [treads] = self.download([self.buffers().get(Name::Treads).clone()], self.need.wheels)?;
+        Ok((strains, treads))
     }
 
     pub fn download_manifolds(&mut self) -> Result<Vec<Manifold>> {

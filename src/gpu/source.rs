@@ -11,16 +11,29 @@
 
 use super::buffers::{Kind, Name};
 use super::layout::{self, Params, Span, Status};
-use crate::state::{Anchor, Body, Bounds, Collider, Manifold, Notice, Pose, Record, Spatial, Velocity, constants};
+use super::tie_layout::*;
+use crate::state::welds::Member;
+use crate::state::*;
 
 macro_rules! shaders {
     ($($name:literal)*) => { concat!($(include_str!(concat!("../../shaders/", $name, ".wgsl"))),*) };
+}
+
+/// Calls a generic function for each record that the shaders see, and gives an array of the results.
+macro_rules! each_record {
+    ($function:ident) => {
+        each_record!($function: Pose Spatial Velocity Anchor Notice Body Collider Bounds Manifold Joint Strain Member Wheel
+            Tread Span Params Status Tie Linkage Seat Whole Burden Cast Strut)
+    };
+    ($function:ident: $($record:ident)*) => { [$($function::<$record>()),*] };
 }
 
 const SHADERS: &str = shaders!(
     "include" "math" "gates" "moves" "publish" "sort" "batch" "surface" "support"
     "narrow" "boxes" "round" "distance" "features" "triangle" "convex" "side" "manifold"
     "edits" "pairs" "contacts" "wake" "links" "prepare" "substeps" "bounce" "finish" "log" "halt" "sleep"
+    "ties" "tops" "law" "block" "coordinates" "linkage" "joints" "welds" "burdens"
+    "rays_solids" "rays_surfaces" "rays_target" "casts" "wheels"
 );
 
 /// What a binding stands for.
@@ -50,20 +63,7 @@ impl Source {
 
     /// Any shaders, with the generated declarations.
     pub fn of(shaders: &str) -> Self {
-        let records = [
-            declare::<Pose>(),
-            declare::<Spatial>(),
-            declare::<Velocity>(),
-            declare::<Anchor>(),
-            declare::<Notice>(),
-            declare::<Body>(),
-            declare::<Collider>(),
-            declare::<Bounds>(),
-            declare::<Manifold>(),
-            declare::<Span>(),
-            declare::<Params>(),
-            declare::<Status>(),
-        ];
+        let records = each_record!(declare);
         let text = [shaders, &constants::wgsl(), &layout::wgsl(), &records.concat()].concat();
         let mut source = Self { text, resources: Vec::new() };
         source.bind(Resource::Argument, "<uniform> argument: u32");
@@ -132,17 +132,6 @@ mod tests {
 
     #[test]
     fn records_have_one_layout_in_rust_and_wgsl() {
-        assert_same_layout::<Pose>();
-        assert_same_layout::<Spatial>();
-        assert_same_layout::<Velocity>();
-        assert_same_layout::<Anchor>();
-        assert_same_layout::<Notice>();
-        assert_same_layout::<Body>();
-        assert_same_layout::<Collider>();
-        assert_same_layout::<Bounds>();
-        assert_same_layout::<Manifold>();
-        assert_same_layout::<Span>();
-        assert_same_layout::<Params>();
-        assert_same_layout::<Status>();
+        each_record!(assert_same_layout);
     }
 }

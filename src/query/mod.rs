@@ -36,7 +36,7 @@ pub(crate) mod probes;
 pub(crate) mod ray;
 pub(crate) mod spans;
 mod sweep;
-mod target;
+pub(crate) mod target;
 mod view;
 
 pub use filter::Filter;

@@ -40,7 +40,7 @@ impl Frame {
 }
 
 impl Target<'_> {
-    /// `ray_against` in `shaders/rays.wgsl` is its twin.
+    /// `ray_against` in `shaders/rays_target.wgsl` is its twin.
     pub fn cast_ray(&self, ray: &Ray, limit: &mut f32, sink: &mut impl Sink) {
         let rotation = (self.pose.rotation * self.collider.rotation).normalize();
         let offset = ray.origin - self.pose.position - self.pose.rotation * self.collider.position;

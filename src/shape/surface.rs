@@ -30,6 +30,10 @@ impl Paint {
         self.marks.get(triangle as usize).copied().unwrap_or(0).into()
     }
 
+    pub fn material(&self, triangle: u32) -> Option<&Material> {
+        self.palette.get((self.mark(triangle) as usize).checked_sub(1)?)
+    }
+
     /// Holes stay.
     pub fn with(&self, triangles: usize, palette: &[Material], choices: &[u8]) -> Result<Self> {
         if palette.len() >= HOLE as usize {
@@ -105,7 +109,6 @@ impl<'a> Surface<'a> {
     }
 
     pub fn material(self, part: u32) -> Option<&'a Material> {
-        let paint = self.paint();
-        paint.palette.get((paint.mark(self.triangle(part)) as usize).checked_sub(1)?)
+        self.paint().material(self.triangle(part))
     }
 }

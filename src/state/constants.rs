@@ -55,6 +55,48 @@ constants! {
     /// A notice's flag: the pair had begun already, and this is its impulse in another step.
     AGAIN: u32 = 8;
 
+    /// A notice's flag: a joint broke. The notice holds its force and slot, and then its torque and tenant.
+    BROKE: u32 = 16;
+
+    /// Where a joint's `rows` has its bits for the coordinates that are held at zero, have another limit or have a motor.
+    LOCKED: u32 = 0;
+    LIMITED: u32 = 8;
+    MOTORED: u32 = 16;
+    /// Among eight such bits: all of them, X, Y and Z, and the four angles.
+    COORDINATE_BITS: u32 = 255;
+    AXIS_BITS: u32 = 7;
+    ANGLE_BITS: u32 = 240;
+    WELD: u32 = (AXIS_BITS | AXIS_BITS << 4) << LOCKED;
+    /// Its flags. Its lengths are along its first frame's axes, where those of a ball or a rope are along the world's.
+    FRAMED: u32 = 1 << 24;
+    /// Its cone counts the twist too.
+    WHOLE_TURN: u32 = 1 << 25;
+    /// A motor has a speed to keep up, so its bodies stay awake.
+    RUNNING: u32 = 1 << 26;
+    /// A stiffness or a damping that stands for infinity: far over any that is accepted.
+    RIGID: f32 = 1e20;
+    /// A row that the locks before it leave less than this share of its mobility is lost in rounding.
+    MIN_PIVOT: f32 = 4e-6;
+    /// The fastest that a joint is pushed back inside a hard limit, m/s or rad/s. It keeps that speed afterwards.
+    MAX_RETURN_SPEED: f32 = 1.0;
+    /// The least that one plus the cosine of a swing counts as. At half a turn, a twist has no meaning.
+    MIN_SWING_ROOM: f32 = 1e-4;
+    /// A weld is fused while it is out of true by less than this, in rad and as a share of its body's reach. Until then
+    /// the solver pulls it together.
+    FUSE_GAP: f32 = 0.002;
+    /// What rounding may add to that, as a share of the coordinates.
+    FUSE_ROUNDING: f32 = 1e-6;
+    /// Sweeps that find the principal axes of fused bodies to `f32` precision.
+    AXES_SWEEPS: u32 = 4;
+
+    /// A wheel rolls over no moving collider whose bounding radius is under this share of its strut and radius.
+    PEBBLE: f32 = 1.0 / 12.0;
+    /// Nor on a surface whose cosine with its strut is under this (72 degrees): that is a wall.
+    WALL: f32 = 0.3;
+    /// The least slip that a tyre's curve is read at. It is straight below that.
+    MIN_SLIP: f32 = 1e-4;
+    TAU: f32 = std::f32::consts::TAU;
+
     /// The bit of `Velocity::rest` that says that the rest of it is an island.
     ASLEEP: u32 = 1 << 31;
     /// A body is calm while no point of it is faster than this, m/s. For a body under `FULL_SIZE` it shrinks with the

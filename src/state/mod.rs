@@ -7,13 +7,16 @@ pub mod geometry;
 mod model;
 mod records;
 pub mod slots;
+mod ties;
 pub mod tree;
+pub mod welds;
 
 pub use edit::{Edit, Push, limit};
 #[cfg(feature = "gpu")]
 pub use model::Census;
 pub use model::{Changes, Model};
 pub use records::*;
+pub use ties::*;
 
 /// Declares a plain record, and the WGSL struct with the same layout.
 macro_rules! record {
@@ -68,9 +71,12 @@ wgsl_types! {
     glam::UVec2 => "vec2u",
     glam::UVec4 => "vec4u",
     glam::IVec4 => "vec4i",
+    glam::Vec2 => "vec2f",
     glam::Vec3 => "vec3f",
     glam::Vec4 => "vec4f",
     glam::Quat => "vec4f",
+    [glam::Vec4; 2] => "array<vec4f, 2>",
+    [glam::Vec4; 8] => "array<vec4f, 8>",
     [glam::Vec4; 4] => "array<vec4f, 4>",
 }
 
@@ -84,6 +90,9 @@ pub struct Motion {
     /// For the next step only, about the centre of mass.
     pub forces: Vec<Spatial>,
     pub anchors: Vec<Anchor>,
+    /// By the slots of the joints and of the wheels. A slot may still hold what an earlier tenant left.
+    pub strains: Vec<Strain>,
+    pub treads: Vec<Tread>,
     /// The steps that lie behind it.
     pub steps: u64,
 }

@@ -4,7 +4,8 @@ use super::constants::*;
 use super::geometry::Geometry;
 use super::slots::Slots;
 use super::tree::Tree;
-use super::{Body, Bounds, Collider, Pose, Velocity, bytes_of};
+use super::welds::Member;
+use super::{Body, Bounds, Collider, Joint, Pose, Strain, Velocity, Wheel, bytes_of};
 use crate::mass::Principal;
 use crate::{BodyDesc, BodyKind, ColliderDesc, Part, Shape};
 use bytemuck::Zeroable;
@@ -26,14 +27,17 @@ pub struct Model {
     pub moving_bodies: Slots,
     pub moving_colliders: Slots,
     pub kinematic_colliders: Slots,
-    /// Pairs of bodies that never meet, each both ways round.
-    pub ignored: BTreeSet<[u32; 2]>,
+    /// Pairs of bodies that do not meet, each both ways round, with the joint whose breaking ends that, or `NONE`.
+    pub ignored: BTreeSet<[u32; 3]>,
+    pub joints: Vec<Joint>,
+    pub members: Vec<Member>,
+    pub wheels: Vec<Wheel>,
     pub census: Census,
     /// Grows with each step, so that a step's log can be matched with the colliders of its time.
     pub epoch: u64,
 }
 
-/// How many colliders need each part of a step that can be skipped.
+/// How many colliders or joints need each part of a step that can be skipped.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Census {
     /// With restitution.
@@ -44,6 +48,8 @@ pub struct Census {
     pub surfaces: usize,
     /// Sensors, and those that ask for contact events.
     pub logged: usize,
+    /// Joints that can break.
+    pub breakable: usize,
 }
 
 /// The slots of the model that changed since the last step. They may repeat.
@@ -51,6 +57,11 @@ pub struct Census {
 pub struct Changes {
     pub bodies: Vec<u32>,
     pub colliders: Vec<u32>,
+    pub joints: Vec<u32>,
+    pub wheels: Vec<u32>,
+    /// The wheels of which only the driver's input changed.
+    pub driven: Vec<u32>,
+    pub members: bool,
     /// Where new shapes start. Some may have left again.
     pub geometry: Vec<u64>,
     pub statics: bool,
@@ -61,11 +72,17 @@ pub struct Changes {
 impl Model {
     pub fn bytes(&self) -> u64 {
         let records = bytes_of(&self.bodies) + bytes_of(&self.colliders) + bytes_of(&self.shapes);
-        records + self.statics.bytes() + self.geometry.quads() * size_of::<glam::UVec4>() as u64
+        let ties = bytes_of(&self.joints) + bytes_of(&self.members) + bytes_of(&self.wheels);
+        records + ties + self.statics.bytes() + self.geometry.quads() * size_of::<glam::UVec4>() as u64
     }
 
-    pub fn may_touch(&self, a: &Collider, b: &Collider) -> bool {
-        a.may_touch(b) && !self.ignored.contains(&[a.body, b.body])
+    pub fn may_touch(&self, a: &Collider, b: &Collider, strains: &[Strain]) -> bool {
+        a.may_touch(b) && !self.is_ignored(a.body, b.body, strains)
+    }
+
+    pub fn is_ignored(&self, a: u32, b: u32, strains: &[Strain]) -> bool {
+        let holds = |slot: usize| self.joints.get(slot).is_none_or(|joint| joint.holds(strains.get(slot)));
+        self.ignored.range([a, b, 0]..=[a, b, NONE]).any(|entry| holds(entry[2] as usize))
     }
 }
 
@@ -91,14 +108,17 @@ impl Changes {
         let slots = |count: usize| (0..count as u32).collect();
         let (bodies, colliders) = (slots(model.bodies.len()), slots(model.colliders.len()));
         let geometry = model.geometry.tenants.keys().copied().collect();
-        Self { bodies, colliders, geometry, statics: true, moving: true, ignored: true }
+        let (joints, wheels, driven) = (slots(model.joints.len()), slots(model.wheels.len()), Vec::new());
+        let (members, statics, moving, ignored) = (true, true, true, true);
+        Self { bodies, colliders, joints, wheels, driven, members, geometry, statics, moving, ignored }
     }
 
     pub fn clear(&mut self) {
-        self.bodies.clear();
-        self.colliders.clear();
+        for slots in [&mut self.bodies, &mut self.colliders, &mut self.joints, &mut self.wheels, &mut self.driven] {
+            slots.clear();
+        }
         self.geometry.clear();
-        (self.statics, self.moving, self.ignored) = (false, false, false);
+        (self.members, self.statics, self.moving, self.ignored) = (false, false, false, false);
     }
 }
 

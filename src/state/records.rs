@@ -70,7 +70,8 @@ record! {
         /// It is calm, and it is slow, under these speeds. Zero if it cannot sleep.
         calm_speed: f32,
         slow_speed: f32,
-        spare: u32,
+        /// One if it has a joint. Its rotation and inertia then follow every substep. Any kind may have this.
+        jointed: u32,
     }
 }
 
@@ -184,7 +185,7 @@ record! {
         normal: Vec3,
         b: u32,
         impulse: f32,
-        /// `BEGUN` unless it is an end, `AGAIN`, and `SENSOR`.
+        /// `BEGUN` unless it is an end, `AGAIN`, and `SENSOR`. Or else `BROKE`.
         flags: u32,
         /// The impulse that the pair's pieces need together.
         threshold: f32,
@@ -238,6 +239,17 @@ impl Body {
         free_axes(self.locks >> 3)
     }
 
+    /// Whether its inertia changes as it turns, so that it has a gyroscopic term.
+    pub fn tumbles(&self) -> bool {
+        self.inverse_inertia != Vec3::splat(self.inverse_inertia.x) && self.locks >> 3 == 0
+    }
+
+    /// Of a dynamic body, as if no axis were locked.
+    pub fn world_inertia(&self, rotation: Quat) -> Mat3 {
+        let axes = Mat3::from_quat(rotation * self.axes);
+        axes * Mat3::from_diagonal(self.inverse_inertia.recip()) * axes.transpose()
+    }
+
     /// The inverse inertia in world space, as the locks leave it.
     pub fn world_inverse_inertia(&self, rotation: Quat) -> Mat3 {
         let axes = Mat3::from_quat(rotation * self.axes);
@@ -278,6 +290,11 @@ impl Collider {
         let travel = velocity.linear * time_step;
         let (low, high) = (middle - extent + travel.min(Vec3::ZERO), middle + extent + travel.max(Vec3::ZERO));
         Bounds { low, collider: slot, high, next: 0 }
+    }
+
+    /// Whether it is the collider that had this revision, however it has changed.
+    pub fn is_still(&self, revision: u32) -> bool {
+        (self.revision ^ revision) < REPLACEMENT
     }
 
     pub fn may_touch(&self, other: &Self) -> bool {

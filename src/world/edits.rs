@@ -2,6 +2,7 @@
 
 use super::World;
 use super::registry::Checked;
+use crate::state::constants::NONE;
 use crate::state::{Edit, Push};
 use crate::{BodyDesc, BodyHandle, BodyKind, ColliderDesc, Error, LockedAxes, Mass, Result, limits};
 use glam::{Quat, Vec3};
@@ -36,8 +37,9 @@ impl World {
         handle
     }
 
-    /// Removes a body. Its handle is stale from now on.
+    /// Removes a body and its joints. Their handles are stale from now on.
     pub fn remove_body(&mut self, body: BodyHandle) -> Result<()> {
+        self.joints_of(body)?.into_iter().try_for_each(|joint| self.remove_joint(joint))?;
         self.registry.remove(body)?;
         self.targets.remove(&body.slot);
         self.watched = None;
@@ -152,7 +154,7 @@ impl World {
         if a == b {
             return Err(Error::invalid("an ignored pair", format!("{a} twice"), "two bodies"));
         }
-        if self.registry.ignore([a.slot, b.slot], ignored) {
+        if self.registry.ignore([a.slot, b.slot], NONE, ignored) {
             // Waking a floor would wake all that is on it.
             let moving = [a, b].into_iter().zip(kinds).filter(|&(_, kind)| kind != BodyKind::Static);
             moving.for_each(|(body, _)| self.engine.edit(body.slot, Edit::Wake));
@@ -166,7 +168,7 @@ impl World {
     }
 
     /// Changes a copy of a body's description, and takes it only if all of it holds.
-    fn describe(&mut self, body: BodyHandle, change: impl FnOnce(&mut BodyDesc)) -> Result<()> {
+    pub(super) fn describe(&mut self, body: BodyHandle, change: impl FnOnce(&mut BodyDesc)) -> Result<()> {
         let desc = &self.registry.get(body)?.desc;
         let mut desc = desc.clone().linear_velocity(Vec3::ZERO).angular_velocity(Vec3::ZERO);
         change(&mut desc);

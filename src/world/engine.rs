@@ -70,6 +70,15 @@ impl Engine {
         }
     }
 
+    /// The same, with the strains and the treads.
+    pub fn read_ties<T>(&self, read: impl FnOnce(&Motion) -> T) -> Result<T> {
+        match self {
+            Self::Cpu(cpu) => Ok(read(&cpu.motion)),
+            #[cfg(feature = "gpu")]
+            Self::Gpu(gpu) => lock(gpu).motion_with_ties().map(read),
+        }
+    }
+
     /// Calls `found` with each manifold of one body, or of all, in order.
     pub fn manifolds(&self, body: Option<u32>, found: impl FnMut(&Manifold)) -> Result<()> {
         let has_body =

@@ -2,9 +2,10 @@
 
 use super::World;
 use super::owners::Owners;
-use crate::state::constants::{AGAIN, BEGUN, SENSOR};
+use super::registry::Registry;
+use crate::state::constants::{AGAIN, BEGUN, BROKE, SENSOR};
 use crate::state::{Log, Notice, pair_key};
-use crate::{BodyHandle, ColliderRef, ContactEvent, Events, Result, SensorEvent};
+use crate::{BodyHandle, BreakEvent, ColliderRef, ContactEvent, Events, JointHandle, Result, SensorEvent};
 use glam::Vec3;
 use std::collections::HashMap;
 
@@ -30,6 +31,20 @@ struct Open {
 }
 
 impl Journal {
+    /// Takes the breaks out of a log.
+    fn read_breaks(&mut self, log: &mut Log, registry: &Registry) {
+        let mut breaks: Vec<_> = log.notices.extract_if(.., |notice| notice.flags == BROKE).collect();
+        breaks.sort_unstable_by_key(|notice| notice.a);
+        for Notice { point: force, a: slot, normal: torque, b: generation, .. } in breaks {
+            let joint = JointHandle { slot, generation };
+            let retired = || registry.fittings.retired.get(&joint).map(|(fitted, _)| fitted);
+            if let Some(fitted) = registry.joint(joint).ok().or_else(retired) {
+                let (step, bodies, user_data) = (log.step, fitted.bodies, fitted.desc.user_data);
+                self.events.breaks.push(BreakEvent { step, joint, bodies, user_data, force, torque });
+            }
+        }
+    }
+
     /// Beginnings count first, so that a pair that goes from one piece to the next does not end.
     fn read(&mut self, Log { step, epoch, mut notices }: Log, owners: &Owners) {
         let key = |notice: &Notice| pair_key(notice.a, notice.b);
@@ -152,7 +167,12 @@ impl World {
 
     pub(super) fn read_logs(&mut self) {
         let (logs, oldest_awaited) = self.engine.take_logs();
-        logs.into_iter().for_each(|log| self.journal.read(log, &self.registry.owners));
-        self.registry.owners.forget_before(oldest_awaited.unwrap_or(self.registry.model.epoch));
+        for mut log in logs {
+            self.journal.read_breaks(&mut log, &self.registry);
+            self.journal.read(log, &self.registry.owners);
+        }
+        let oldest = oldest_awaited.unwrap_or(self.registry.model.epoch);
+        self.registry.owners.forget_before(oldest);
+        self.registry.fittings.retired.retain(|_, (_, until)| *until > oldest);
     }
 }

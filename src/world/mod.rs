@@ -5,7 +5,9 @@ mod edits;
 mod embed;
 mod engine;
 mod events;
+mod fittings;
 mod geometries;
+mod joints;
 mod lines;
 mod observe;
 mod owners;
@@ -13,6 +15,7 @@ mod queries;
 mod read;
 mod registry;
 mod targets;
+mod vehicles;
 
 pub use lines::{LineVertex, Overlays};
 pub use read::{Contact, ContactPoint};
@@ -151,6 +154,7 @@ impl World {
     fn get_ready(&mut self, steps: u32) {
         self.aim(steps);
         self.registry.update_statics();
+        self.registry.update_welds();
         if self.watched.is_none() {
             let watched = self.watched_now();
             self.engine.watch(&watched);

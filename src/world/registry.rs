@@ -1,14 +1,15 @@
 //! Handles, and the description behind each. It keeps the model in step with the descriptions.
 
+use super::fittings::Fittings;
 use super::owners::Owners;
 use crate::mass::Principal;
 use crate::spread::Spread;
-use crate::state::constants::{FREE, KINEMATIC, REPLACEMENT, SENSOR, STATIC};
+use crate::state::constants::{FREE, KINEMATIC, NONE, REPLACEMENT, SENSOR, STATIC};
 use crate::state::drawn::Instances;
 use crate::state::geometry::identity;
 use crate::state::tree::Tree;
 use crate::state::{Body, Changes, Collider, Model, Pose};
-use crate::{BodyDesc, BodyHandle, BodyKind, ColliderRef, Error, Part, Result, Shape};
+use crate::{BodyDesc, BodyHandle, BodyKind, ColliderRef, Controls, Error, Part, Result, Shape};
 use bytemuck::Zeroable;
 
 /// What a free slot holds.
@@ -20,6 +21,7 @@ pub struct Registry {
     pub changes: Changes,
     pub instances: Instances,
     pub owners: Owners,
+    pub fittings: Fittings,
     /// The tree of statics is behind the colliders.
     pub stale_statics: bool,
     /// How often a static collider has been written, and a moving one. Queries keep their trees while these stay.
@@ -107,16 +109,17 @@ impl Registry {
         self.free(&colliders);
         self.slots[handle.slot as usize] = Slot { generation: handle.generation.wrapping_add(1), entry: None };
         self.write_body(handle.slot, Body::zeroed());
-        let partners: Vec<_> = self.model.ignored.range([handle.slot, 0]..=[handle.slot, u32::MAX]).copied().collect();
-        partners.into_iter().for_each(|pair| _ = self.ignore(pair, false));
+        self.store_wheels(handle.slot);
+        let partners: Vec<_> = self.model.ignored.range([handle.slot, 0, 0]..=[handle.slot, NONE, NONE]).copied().collect();
+        partners.into_iter().for_each(|[a, b, joint]| _ = self.ignore([a, b], joint, false));
         self.free_bodies.push(handle.slot);
         Ok(())
     }
 
-    /// Sets whether two bodies pass through each other. Returns whether that is a change.
-    pub fn ignore(&mut self, [a, b]: [u32; 2], ignored: bool) -> bool {
+    /// Sets whether two bodies pass through each other, for a joint or for `NONE`. Returns whether that is a change.
+    pub fn ignore(&mut self, [a, b]: [u32; 2], joint: u32, ignored: bool) -> bool {
         let set = &mut self.model.ignored;
-        let changed = [[a, b], [b, a]].map(|pair| if ignored { set.insert(pair) } else { set.remove(&pair) })[0];
+        let changed = [[a, b, joint], [b, a, joint]].map(|pair| if ignored { set.insert(pair) } else { set.remove(&pair) })[0];
         if changed {
             self.changes.ignored = true;
             // They have to look for their pairs again.
@@ -139,12 +142,16 @@ impl Registry {
 
         let solid = pieces.iter().filter(|(index, _)| !desc.colliders[*index as usize].sensor);
         let (before, body) = (self.model.bodies[slot as usize], Body::new(&desc, mass, solid.map(|(_, piece)| piece)));
+        let body = Body { jointed: before.jointed, ..body };
         if before != body {
             self.write_body(slot, body);
         }
         // Forces that were carried for another mass would kick the body.
         let inertial =
             |body: &Body| (body.kind, body.inverse_mass, body.inverse_inertia, body.axes, body.center, body.locks);
+        if inertial(&before) != inertial(&body) {
+            self.void_joints_of(slot);
+        }
         let form = |c: &Collider| (c.position, c.rotation, c.half, c.radius, c.shape);
         let mut counts = vec![0; desc.colliders.len()];
         pieces.iter().for_each(|&(index, _)| counts[index as usize] += 1);
@@ -171,7 +178,23 @@ impl Registry {
             self.instances.set(collider_slot, &self.model.colliders[collider_slot as usize], &piece, desc.user_data);
         }
         self.slots[slot as usize].entry = Some(Entry { desc, mass, colliders });
-        changes(self) > changes_before
+        self.store_wheels(slot) | (changes(self) > changes_before)
+    }
+
+    /// Sets a vehicle's controls. Returns whether that changes any wheel.
+    pub fn drive(&mut self, body: u32, controls: Controls) -> bool {
+        let (Some(vehicle), Some(entry)) = (self.fittings.vehicles.get_mut(&body), &self.slots[body as usize].entry) else {
+            return false;
+        };
+        let (descs, before) = (&entry.desc.wheels, self.changes.driven.len());
+        vehicle.controls = controls;
+        for (&slot, desc) in vehicle.wheels.iter().zip(descs) {
+            let wheel = &mut self.model.wheels[slot as usize];
+            if std::mem::replace(wheel, wheel.driven(&controls, desc, descs)) != *wheel {
+                self.changes.driven.push(slot);
+            }
+        }
+        self.changes.driven.len() > before
     }
 
     fn new_collider(&mut self) -> u32 {

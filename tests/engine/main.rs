@@ -26,6 +26,7 @@ mod growth;
 mod host;
 #[cfg(feature = "gpu")]
 mod instances;
+mod joints;
 mod mass;
 mod motion;
 mod narrow_phase;
@@ -41,5 +42,7 @@ mod shapes;
 mod sleep;
 mod solids;
 mod terrain;
+mod vehicles;
 #[cfg(feature = "viewer")]
 mod viewer;
+mod welds;

@@ -188,3 +188,35 @@ pub fn eventually(mut holds: impl FnMut() -> bool) {
         std::thread::sleep(std::time::Duration::from_millis(2));
     }
 }
+
+/// A moving body whose centre of mass is off its origin, and whose principal axes are not its own.
+pub fn lopsided(rng: &mut Rng, position: Vec3) -> BodyDesc {
+    let collider = ColliderDesc::new(any_shape(rng, 2, 0.3)).position(any_vector(rng, 0.2)).rotation(any_rotation(rng));
+    let body = BodyDesc::dynamic(collider.mask(0)).mass(between(rng, 1.0, 10.0)).position(position);
+    body.rotation(any_rotation(rng)).linear_velocity(any_vector(rng, 1.0)).angular_velocity(any_vector(rng, 2.0))
+}
+
+pub const JOINT_KINDS: u32 = 9;
+
+/// One of each preset, a shoulder and a general joint, at rest about a point. None adds energy.
+pub fn passive_joint(rng: &mut Rng, kind: u32, point: Vec3) -> tumble3d::JointDesc {
+    use tumble3d::{JointAxis::*, JointDesc, JointFrame, Limit, Motor, Spring};
+    let (frame, other) = (JointFrame { position: point, rotation: any_rotation(rng) }, point + Vec3::X * 0.5);
+    let (direction, range) = (frame.rotation * Vec3::X, Limit::new(-0.05, 0.1));
+    match kind {
+        0 => JointDesc::ball(point),
+        1 => JointDesc::hinge(point, direction).limit(AboutX, range).motor(AboutX, Motor::velocity(0.0, 0.5)),
+        2 => JointDesc::slider(point, direction).limit(X, range),
+        3 => JointDesc::weld(frame),
+        4 => JointDesc::distance(point, other, 0.5),
+        5 => JointDesc::rope(point, other, 0.52),
+        6 => JointDesc::spring(point, other, 0.5, Spring::new(500.0, 3.0)),
+        7 => JointDesc::ball(frame).limit(Cone, Limit::at_most(0.1)).limit(AboutX, range),
+        _ => JointDesc::free(frame)
+            .lock([Y, AboutZ])
+            .limit(X, range.spring(Spring::frequency(5.0, 0.5)))
+            .limit(AboutY, range)
+            .motor(Z, Motor::position(0.0, Spring::new(100.0, 10.0)).max_force(5.0))
+            .motor(AboutX, Motor::position(0.0, Spring::frequency(2.0, 1.0))),
+    }
+}

@@ -3,7 +3,7 @@
 use crate::gpu::access::Access;
 use crate::gpu::context::{Kernel, compile};
 use crate::gpu::source::{Resource, Source, declare};
-use crate::query::{probes, ray, spans};
+use crate::query::ray;
 use crate::state::constants::constants;
 use crate::state::record;
 use crate::{Error, Result, limits};
@@ -18,6 +18,7 @@ const SHADERS: &str = concat!(
     include_str!("../../../shaders/rays_include.wgsl"),
     include_str!("../../../shaders/rays_solids.wgsl"),
     include_str!("../../../shaders/rays_surfaces.wgsl"),
+    include_str!("../../../shaders/rays_target.wgsl"),
     include_str!("../../../shaders/rays_tree.wgsl"),
     include_str!("../../../shaders/rays.wgsl"),
 );
@@ -26,11 +27,6 @@ constants! {
     RAY_MAX_COORDINATE: f32 = limits::MAX_COORDINATE;
     RAY_FARTHEST: f32 = ray::FARTHEST;
     RAY_LONGEST_DIRECTION: f32 = ray::LONGEST_DIRECTION;
-    RAY_ENDLESS: f32 = spans::ENDLESS;
-    RAY_FROM_INSIDE: f32 = spans::INSIDE;
-    RAY_SEAM: f32 = spans::SEAM;
-    RAY_BOX_SLACK: f32 = probes::BOX_SLACK;
-    RAY_LEAST_SLOPE: f32 = probes::LEAST_SLOPE;
     /// The bits of each coordinate in one half of a sort key. Two halves still part a pile into metres when one body
     /// has fallen to the end of the world.
     KEY_BITS: u32 = 10;

@@ -1,0 +1,120 @@
+//! The *ties* of a step, which are its joints and wheels: which wake an island, which are solved, and which break.
+//! `shaders/ties.wgsl` is its twin.
+
+use super::batch::Mobility;
+use super::wake::Wake;
+use super::welds::Welds;
+use super::Step;
+use crate::state::constants::*;
+use crate::state::{Changes, Model, Motion, Notice, bytes_of};
+use bytemuck::Zeroable;
+use glam::Vec3;
+
+/// The solver's body that stands for one side of a constraint. For a body that is fused, it is the whole.
+#[derive(Clone, Copy, PartialEq, Default)]
+pub struct Seat {
+    pub place: u32,
+    /// From that one's centre of mass to the body's own.
+    pub shift: Vec3,
+    pub inverse_mass: f32,
+    /// Whether it takes the constraint's pushes.
+    pub is_linked: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Tie {
+    pub slot: u32,
+    /// The first is `NONE` for the world, or for the air under a wheel.
+    pub bodies: [u32; 2],
+    pub seats: [Seat; 2],
+    /// It keeps its bodies awake.
+    pub is_running: bool,
+}
+
+#[derive(Default)]
+pub struct Ties {
+    /// Those that are awake, in the order of their slots. The fused welds are kept apart, and are not solved.
+    pub joints: Vec<Tie>,
+    pub fused: Vec<Tie>,
+    pub wheels: Vec<Tie>,
+    pub welds: Welds,
+    /// The joints that hold and have a dynamic body, so that a sleeping one costs next to nothing.
+    whole: Vec<(u32, [u32; 2], bool)>,
+}
+
+/// What a tie multiplies each side's inverse mass by: the sum of the body's weights over this one's.
+pub fn splits(seats: &[Seat; 2], mobility: &[Mobility]) -> [f32; 2] {
+    let both = seats[0].inverse_mass + seats[1].inverse_mass;
+    seats.map(|seat| if seat.inverse_mass > 0.0 { mobility[seat.place as usize][1][3] * both / seat.inverse_mass } else { 0.0 })
+}
+
+/// The island that an active body wakes by being tied to it.
+pub fn alarm(step: Step<'_>, motion: &Motion, bodies: [u32; 2]) -> Option<u32> {
+    let [a, b] = bodies.map(|body| motion.velocities.get(body as usize).map_or(0, |velocity| velocity.rest));
+    a.max(b).checked_sub(ASLEEP).filter(|_| a.min(b) == step.stamp && bodies[0] != NONE)
+}
+
+impl Ties {
+    pub fn take_edits(&mut self, model: &Model, changes: &Changes, any_broke: bool, motion: &mut Motion) {
+        motion.strains.resize(model.joints.len(), Zeroable::zeroed());
+        motion.treads.resize(model.wheels.len(), Zeroable::zeroed());
+        for slot in changes.joints.iter().map(|&slot| slot as usize) {
+            motion.strains[slot] = model.joints[slot].strain(motion.strains.get(slot));
+        }
+        for slot in changes.wheels.iter().map(|&slot| slot as usize) {
+            motion.treads[slot] = model.wheels[slot].tread(motion.treads.get(slot));
+        }
+        if !changes.joints.is_empty() || any_broke {
+            let is_dynamic = |body: u32| model.bodies.get(body as usize).is_some_and(|body| body.kind == DYNAMIC);
+            let joints = (0..).zip(&model.joints).zip(&motion.strains);
+            let joints = joints.filter(|((_, joint), strain)| joint.holds(Some(strain)) && joint.bodies().into_iter().any(is_dynamic));
+            self.whole.clear();
+            self.whole.extend(joints.map(|((slot, joint), _)| (slot, joint.bodies(), joint.rows & RUNNING != 0)));
+        }
+    }
+
+    pub fn ring(&self, step: Step<'_>, motion: &Motion, alarms: &mut Vec<u32>) {
+        alarms.extend(self.whole.iter().filter_map(|&(_, bodies, _)| alarm(step, motion, bodies)));
+    }
+
+    /// Lists the ties that are awake, and fuses the welds. Returns whether there is any, or was in the last step.
+    pub fn list(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake) -> bool {
+        let had_any = self.all().next().is_some();
+        let tie = |slot, bodies, is_running| Tie { slot, bodies, seats: Default::default(), is_running };
+        let is_awake = |tie: &Tie| tie.bodies.iter().any(|&body| wake.place(body) != 0);
+        self.joints.clear();
+        self.joints.extend(self.whole.iter().map(|&(slot, bodies, runs)| tie(slot, bodies, runs)).filter(is_awake));
+        self.wheels.clear();
+        let wheels = (0..).zip(&step.model.wheels).zip(&motion.treads).filter(|((_, wheel), _)| wheel.tenant != 0);
+        let wheels = wheels.map(|((slot, wheel), tread)| tie(slot, [tread.ground, wheel.body], wheel.drive.abs() > wheel.brake || tread.surface != Vec3::ZERO));
+        self.wheels.extend(wheels.filter(is_awake));
+
+        self.welds.fuse(step, motion, wake);
+        self.fused.clear();
+        self.fused.extend(self.joints.extract_if(.., |tie| self.welds.is_fused(tie.slot)));
+        for ties in [&mut self.joints, &mut self.wheels] {
+            ties.iter_mut().for_each(|tie| tie.seats = self.welds.seats(step, wake, tie.bodies));
+        }
+        had_any || self.all().next().is_some()
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Tie> {
+        self.joints.iter().chain(&self.fused).chain(&self.wheels)
+    }
+
+    /// Breaks the joints whose loads were too great.
+    pub fn snap(&self, model: &Model, motion: &mut Motion, breaks: &mut Vec<Notice>) {
+        for tie in self.joints.iter().chain(&self.fused) {
+            let (joint, strain) = (&model.joints[tie.slot as usize], &mut motion.strains[tie.slot as usize]);
+            if strain.force.length() > joint.break_force || strain.torque.length() > joint.break_torque {
+                strain.broken = 1;
+                let (point, normal) = (strain.force, strain.torque);
+                breaks.push(Notice { point, a: tie.slot, normal, b: joint.tenant, flags: BROKE, ..Notice::zeroed() });
+            }
+        }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        bytes_of(&self.joints) + bytes_of(&self.fused) + bytes_of(&self.wheels) + bytes_of(&self.whole) + self.welds.bytes()
+    }
+}

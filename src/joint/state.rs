@@ -1,0 +1,51 @@
+//! What users read back of a joint.
+
+use super::{AXES, JointAxis, JointDesc, JointFrame};
+use glam::{BVec3, Vec3};
+use std::f32::consts::TAU;
+
+/// How a joint stands, and what it bore in the last step in which its bodies were awake.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct JointState {
+    /// A broken joint holds nothing, and stays so until it is removed.
+    pub is_broken: bool,
+    /// The mean force on the second body, motors included, in world space, N. The first gets the opposite.
+    pub force: Vec3,
+    /// The mean torque on it, about its frame's origin, N·m.
+    pub torque: Vec3,
+    /// Both frames, in world space.
+    pub frames: [JointFrame; 2],
+    /// How far its anchors are outside their hard limits, m. Zero once it is broken.
+    pub gap: f32,
+    values: [f32; AXES],
+}
+
+impl JointState {
+    /// Where it is along an axis, in m or rad.
+    pub fn position(&self, axis: JointAxis) -> f32 {
+        self.values[axis as usize]
+    }
+
+    /// Of a whole joint with no load. Its twist is taken within half a turn of `near`.
+    pub(crate) fn measure(desc: &JointDesc, frames: [JointFrame; 2], near: f32) -> Self {
+        let back = frames[0].rotation.conjugate();
+        let (way, turn) = (back * (frames[1].position - frames[0].position), back * frames[1].rotation);
+        let distance = (way * Vec3::from(BVec3::from(desc.distance_axes))).length();
+        let mut values = [way.x, way.y, way.z, distance, 0.0, 0.0, 0.0, 0.0];
+
+        let [i, j, k] = [0, 1, 2].map(|step| (desc.twist_axis() + step) % 3);
+        let (twist, swung) = (2.0 * turn.xyz()[i].atan2(turn.w), turn * Vec3::AXES[i]);
+        values[4 + i] = twist + TAU * ((near - twist) / TAU).round();
+        values[4 + j] = 2.0 * (-swung[k]).atan2(1.0 + swung[i]);
+        values[4 + k] = 2.0 * swung[j].atan2(1.0 + swung[i]);
+        let kept = if desc.cone_counts_twist { turn.w.abs() } else { turn.w.hypot(turn.x) };
+        values[7] = 2.0 * turn.xyz().with_x(if desc.cone_counts_twist { turn.x } else { 0.0 }).length().atan2(kept);
+
+        let hard = desc.limits.map(|limit| limit.filter(|limit| limit.spring.stiffness == f32::INFINITY));
+        let [x, y, z, radial] = [0, 1, 2, 3]
+            .map(|axis| hard[axis].map_or(0.0, |limit| values[axis] - values[axis].clamp(limit.min, limit.max)));
+        let gap = Vec3::new(x, y, z).length().max(radial.abs());
+        Self { is_broken: false, force: Vec3::ZERO, torque: Vec3::ZERO, frames, gap, values }
+    }
+}

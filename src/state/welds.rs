@@ -1,0 +1,149 @@
+//! The trees of welds along which a step may fuse bodies into one.
+//!
+//! A chain of welds that the solver takes one by one is soft, so it takes each tree as one body. A tree also tells each
+//! weld's load: all that its branch needs. Welds that close a loop carry none. So one that can break is left to the solver
+//! if it lies in a loop, since there it has to bear its true share.
+
+use super::constants::{DYNAMIC, NONE};
+use super::{Body, Joint, record};
+use glam::{DQuat, DVec3, Quat, Vec3};
+use std::collections::HashSet;
+use std::hash::{DefaultHasher, Hasher};
+
+/// The most bodies in a tree. One GPU thread walks each. The solver joins the trees of a larger structure.
+const MAX_MEMBERS: usize = 1024;
+
+record! {
+    /// A dynamic body in a tree of welds. Each is followed by its branch.
+    Member {
+        /// Its pose in the tree's frame, which is that of the base if there is one.
+        position: Vec3,
+        body: u32,
+        rotation: Quat,
+        /// In its own frame, of the weld that holds it to its parent or its base.
+        anchor: Vec3,
+        /// That weld, or `NONE` at the root of a free tree.
+        joint: u32,
+        /// A member's number, or `NONE` at a root.
+        parent: u32,
+        /// The first member after its branch.
+        end: u32,
+        /// The static or kinematic body that a root is welded to. `NONE` is the world.
+        base: u32,
+        /// One if it is the weld's side `b`, and otherwise minus one.
+        side: f32,
+    }
+}
+
+/// A body, as a search reached it. Parents come first.
+#[derive(Clone, Copy)]
+struct Node {
+    body: u32,
+    joint: u32,
+    parent: u32,
+    root: usize,
+}
+
+/// A weld as seen from one end: that end, the weld and the other end. All that is not dynamic is `NONE`.
+type Edge = [u32; 3];
+
+pub fn members(bodies: &[Body], joints: &[Joint]) -> Vec<Member> {
+    let dynamic = |slot: u32| bodies.get(slot as usize).filter(|body| body.kind == DYNAMIC);
+    let mut edges = Vec::new();
+    for (slot, joint) in (0..).zip(joints).filter(|(_, joint)| joint.is_weld()) {
+        let [a, b] = joint.bodies().map(|body| dynamic(body).map_or(NONE, |_| body));
+        // Locked axes are those of one body, and do not add up.
+        if a != b && joint.bodies().into_iter().filter_map(dynamic).all(|body| body.locks == 0) {
+            edges.extend([[a, slot, b], [b, slot, a]]);
+        }
+    }
+    edges.sort_unstable();
+    let is_breakable = |edge: &Edge| joints[edge[1] as usize].is_breakable();
+    if edges.iter().any(is_breakable) {
+        let bridges = bridges(&edges);
+        edges.retain(|edge| !is_breakable(edge) || bridges.contains(&edge[1]));
+    }
+    lay_out(&search(&edges, MAX_MEMBERS), joints)
+}
+
+fn edges_of(edges: &[Edge], body: u32) -> impl Iterator<Item = &Edge> {
+    edges[edges.partition_point(|edge| edge[0] < body)..].iter().take_while(move |edge| edge[0] == body)
+}
+
+/// Breadth first, and from the bases first, so that each body hangs from the nearest.
+fn search(edges: &[Edge], most: usize) -> Vec<Node> {
+    let (mut nodes, mut sizes, mut seen) = (Vec::new(), Vec::new(), HashSet::from([NONE]));
+    let based: Vec<_> = edges_of(edges, NONE).map(|&[_, joint, body]| (body, joint)).collect();
+    let free = edges.iter().map(|edge| vec![(edge[0], NONE)]);
+    for roots in std::iter::once(based).chain(free) {
+        let mut next = nodes.len();
+        for (body, joint) in roots.into_iter().filter(|&(body, _)| seen.insert(body)) {
+            nodes.push(Node { body, joint, parent: NONE, root: sizes.len() });
+            sizes.push(1);
+        }
+        while let Some(&Node { body, root, .. }) = nodes.get(next) {
+            for &[_, joint, body] in edges_of(edges, body) {
+                if sizes[root] < most && seen.insert(body) {
+                    nodes.push(Node { body, joint, parent: next as u32, root });
+                    sizes[root] += 1;
+                }
+            }
+            next += 1;
+        }
+    }
+    nodes
+}
+
+/// The welds that lie in no loop.
+///
+/// Each weld outside a spanning tree marks its two ends with a hash. The marks in a branch cancel unless a loop leaves it.
+fn bridges(edges: &[Edge]) -> HashSet<u32> {
+    let nodes = search(edges, usize::MAX);
+    let spanning: HashSet<_> = nodes.iter().map(|node| node.joint).collect();
+    let (mut marks, mut bridges) = (vec![0; nodes.len()], HashSet::new());
+    for (number, node) in nodes.iter().enumerate().rev() {
+        for edge in edges_of(edges, node.body).filter(|edge| !spanning.contains(&edge[1])) {
+            let mut hasher = DefaultHasher::new();
+            hasher.write_u32(edge[1]);
+            marks[number] ^= hasher.finish();
+        }
+        if marks[number] == 0 {
+            bridges.insert(node.joint);
+        } else if node.parent != NONE {
+            marks[node.parent as usize] ^= marks[number];
+        }
+    }
+    bridges
+}
+
+/// Puts each branch behind its first member, and works out the poses.
+fn lay_out(nodes: &[Node], joints: &[Joint]) -> Vec<Member> {
+    let mut sizes = vec![1; nodes.len()];
+    for (number, node) in nodes.iter().enumerate().rev().filter(|(_, node)| node.parent != NONE) {
+        sizes[node.parent as usize] += sizes[number];
+    }
+    let mut members = vec![bytemuck::Zeroable::zeroed(); nodes.len()];
+    // For each node: its number among the members, that of its next child, and its pose.
+    let (mut laid, mut next_root) = (Vec::<(u32, u32, DVec3, DQuat)>::new(), 0);
+    for (&Node { body, joint, parent, .. }, size) in nodes.iter().zip(sizes) {
+        let (parent, cursor, mut position, mut rotation) = match laid.get_mut(parent as usize) {
+            Some((number, cursor, position, rotation)) => (*number, cursor, *position, *rotation),
+            None => (NONE, &mut next_root, DVec3::ZERO, DQuat::IDENTITY),
+        };
+        let number = std::mem::replace(cursor, *cursor + size);
+        let (mut anchor, mut base, mut side) = (Vec3::ZERO, NONE, 1.0);
+        if let Some(weld) = joints.get(joint as usize) {
+            let own = usize::from(weld.body_b == body);
+            let (mine, other) = (weld.frames()[own], weld.frames()[1 - own]);
+            position += rotation * other.position.as_dvec3();
+            rotation = (rotation * other.rotation.as_dquat() * mine.rotation.as_dquat().conjugate()).normalize();
+            position -= rotation * mine.position.as_dvec3();
+            (anchor, base, side) = (mine.position, weld.bodies()[1 - own], [-1.0, 1.0][own]);
+        }
+        laid.push((number, number + 1, position, rotation));
+        let (position, rotation) = (position.as_vec3(), rotation.as_quat());
+        members[number as usize] =
+            Member { position, body, rotation, anchor, joint, parent, end: number + size, base, side };
+    }
+    members
+}
