@@ -41,13 +41,14 @@ fn joint_pass(slot: u32, solves: bool) {
         return;
     }
     var a = bearing_of(linkages_mut[slot].body_a, linkages_mut[slot].arm_a);
-    let b = bearing_of(linkages_mut[slot].body_b, linkages_mut[slot].arm_b);
+    var b = bearing_of(linkages_mut[slot].body_b, linkages_mut[slot].arm_b);
     let gap = linkages_mut[slot].gap + (b.shift - a.shift);
     let bits = linkages_mut[slot].rows;
     var impulse = Six();
     if (bits & ~(AXIS_BITS << LOCKED)) == 0u {
         impulse[0] = linkages_mut[slot].limits[0].xyz;
         if solves {
+            renew(slot, &a, &b, impulse);
             impulse[0] = solve_ball(slot, a, b, gap, impulse[0]);
         }
     } else {
@@ -63,14 +64,37 @@ fn joint_pass(slot: u32, solves: bool) {
         let angles = angles_of(axes_of(first), turn, linkages_mut[slot].twist, (bits & WHOLE_TURN) != 0u);
         linkages_mut[slot].twist = angles.values.x;
         if solves || joints[slot].per_mass != 0u {
+            renew(slot, &a, &b, in_world(lengths, angles, joint_total(slot, lengths, angles)));
             solve_joint(slot, a, b, lengths, angles, solves);
         }
-        let total = joint_total(slot, lengths, angles);
-        impulse = Six(lengths.rows * total[0], angles.rows * total[1]);
+        impulse = in_world(lengths, angles, joint_total(slot, lengths, angles));
         linkages_mut[slot].angular_impulse += impulse[1] * f32(solves);
     }
     linkages_mut[slot].impulse += impulse[0] * f32(solves);
+    let effect = effect_of(slot, a, b, impulse);
+    linkages_mut[slot].last = array(vec4f(effect[0], 0.0), vec4f(effect[1], 0.0), vec4f(effect[2], 0.0));
     push_at(sides, a.arm, b.arm, impulse[0], impulse[1]);
+}
+
+fn in_world(lengths: Coordinates, angles: Coordinates, impulse: Six) -> Six {
+    return Six(lengths.rows * impulse[0], angles.rows * impulse[1]);
+}
+
+// What an impulse does to the split masses: the spin that `a` loses, the spin that `b` gains, and their relative velocity.
+fn effect_of(slot: u32, a: Bearing, b: Bearing, impulse: Six) -> mat3x3f {
+    return mat3x3f(
+        times(a.inertia, impulse[1] + cross(a.arm, impulse[0])) * linkages_mut[slot].splits.x,
+        times(b.inertia, impulse[1] + cross(b.arm, impulse[0])) * linkages_mut[slot].splits.y,
+        impulse[0] * linkages_mut[slot].linear,
+    );
+}
+
+// The prediction holds the last push. This adds what the same impulses do differently, now that the bodies have turned.
+fn renew(slot: u32, a: ptr<function, Bearing>, b: ptr<function, Bearing>, impulse: Six) {
+    let now = effect_of(slot, *a, *b, impulse);
+    a.velocity.angular -= now[0] - linkages_mut[slot].last[0].xyz;
+    b.velocity.angular += now[1] - linkages_mut[slot].last[1].xyz;
+    b.velocity.linear += now[2] - linkages_mut[slot].last[2].xyz;
 }
 
 // How the second anchor moves against the first body.

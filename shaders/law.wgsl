@@ -13,7 +13,7 @@ fn spring_impulse(slope: Slope, mobility: f32, terms: vec4f, impulse: f32) -> f3
     let gains = select(vec2f(), terms.zw, is_finite) * (mobility * vec2f(h * h, h));
     let own = select(vec2f(RIGID), min(gains, vec2f(RIGID)), is_finite);
     let leaks = terms.z > 0.0;
-    let both = select(own.y, min(own.x + own.y, 1.0 / LEAK), leaks);
+    let both = select(own.y, min(min(own.x, 1.0 / LEAK) * own.x + own.y, 1.0 / LEAK), leaks);
     let share = 1.0 / (both + 1.0);
     let hold = both * share;
     let pull = min(own.x, STIFFNESS) * share * params.substeps_per_second;
@@ -27,6 +27,6 @@ fn closeness_of(gap: f32) -> f32 {
 
 fn stop_impulse(slope: Slope, gap: f32, impulse: f32) -> f32 {
     let bias = gap * select(STIFFNESS * LEAK, 1.0, gap > 0.0) * params.substeps_per_second;
-    let excess = slope.rate + max(slope.lag * closeness_of(gap) + bias, -MAX_RETURN_SPEED);
-    return max(impulse - excess * slope.mass / (1.0 + LEAK * closeness_of(gap)), 0.0);
+    let excess = (slope.rate + slope.lag * closeness_of(gap) + bias) / (1.0 + LEAK * closeness_of(gap));
+    return max(impulse - max(excess, slope.rate - MAX_RETURN_SPEED) * slope.mass, 0.0);
 }

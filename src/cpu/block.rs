@@ -32,7 +32,13 @@ pub struct Factor<S: Simd> {
 impl<S: Simd> Factor<S> {
     /// `rows` is one for each row that counts, and otherwise zero.
     #[inline(always)]
-    pub fn new(simd: S, Symmetric { diagonal, off }: Symmetric<S>, whole: Wide3<S>, rows: Wide3<S>, floor: Wide<S>) -> Self {
+    pub fn new(
+        simd: S,
+        Symmetric { diagonal, off }: Symmetric<S>,
+        whole: Wide3<S>,
+        rows: Wide3<S>,
+        floor: Wide<S>,
+    ) -> Self {
         let first = pivot(simd, diagonal.x, whole.x, floor) * rows.x;
         let (yx, zx) = (off.z * first, off.y * first);
         let second = pivot(simd, diagonal.y - yx * off.z, whole.y, floor) * rows.y;

@@ -50,7 +50,8 @@ pub fn run(step: Step<'_>, motion: &mut Motion, wake: &Wake, contacts: &Contacts
         }
     };
     for (manifold, _) in contacts.starting_at(0) {
-        let (arm, force) = (center_of_pressure(manifold), manifold.normal * (manifold.impulse / step.settings.time_step));
+        let (arm, force) =
+            (center_of_pressure(manifold), manifold.normal * (manifold.impulse / step.settings.time_step));
         let torque = manifold.normal * manifold.twist + manifold.brake;
         relieve([manifold.body_a, manifold.body_b], [arm + manifold.offset, arm], force + manifold.grip, torque);
     }
@@ -71,10 +72,17 @@ pub fn run(step: Step<'_>, motion: &mut Motion, wake: &Wake, contacts: &Contacts
         relieve(tie.bodies, arms(tie.bodies, wheel.foot(tread)), tread.force, Vec3::ZERO);
     }
 
-    for member in welds.members.iter().rev().map(|&number| &members[number as usize]).filter(|member| welds.is_fused(member.joint)) {
+    for member in welds
+        .members
+        .iter()
+        .rev()
+        .map(|&number| &members[number as usize])
+        .filter(|member| welds.is_fused(member.joint))
+    {
         let Burden { force, torque, arm, anchor } = burdens[wake.place(member.body) as usize];
         let strain = &mut motion.strains[member.joint as usize];
-        (strain.force, strain.torque) = (sound(force * member.side), sound((torque - anchor.cross(force)) * member.side));
+        (strain.force, strain.torque) =
+            (sound(force * member.side), sound((torque - anchor.cross(force)) * member.side));
         strain.limits = [Vec4::ZERO; 2];
         if let Some(parent) = members.get(member.parent as usize) {
             let parent = &mut burdens[wake.place(parent.body) as usize];
@@ -91,9 +99,11 @@ fn burden(step: Step<'_>, motion: &Motion, solver: &Solver, member: &Member, pla
     let (body, before, applied) = (&step.model.bodies[slot], &motion.velocities[slot], &motion.forces[slot]);
     let [linear, angular] = solver.movers[place / LANES].velocity.each_ref().map(|part| lane(part, place % LANES));
     let (turn, rotation) = (quat_lane(&solver.tops[place / LANES].turn, place % LANES), motion.poses[slot].rotation);
-    let gain = (linear - before.linear) * per_step + linear * body.linear_damping - step.settings.gravity * body.gravity_scale;
+    let gain =
+        (linear - before.linear) * per_step + linear * body.linear_damping - step.settings.gravity * body.gravity_scale;
     let momentum = body.world_inertia(turn * rotation) * angular;
-    let torque = (momentum - body.world_inertia(rotation) * before.angular) * per_step + momentum * body.angular_damping;
+    let torque =
+        (momentum - body.world_inertia(rotation) * before.angular) * per_step + momentum * body.angular_damping;
     let halfway = |arm: Vec3| 0.5 * (arm + turn * arm);
     Burden {
         force: gain / body.inverse_mass - applied.linear,
@@ -105,7 +115,9 @@ fn burden(step: Step<'_>, motion: &Motion, solver: &Solver, member: &Member, pla
 
 /// From the centre of mass of `b`. A hit may have left no load, and then the points count alike.
 fn center_of_pressure(manifold: &Manifold) -> Vec3 {
-    let weight = |i: usize| if manifold.loads == Vec4::ZERO { f32::from(manifold.points[i].w < NO_POINT) } else { manifold.loads[i] };
+    let weight = |i: usize| {
+        if manifold.loads == Vec4::ZERO { f32::from(manifold.points[i].w < NO_POINT) } else { manifold.loads[i] }
+    };
     let sum: Vec4 = (0..4).map(|i| manifold.points[i].xyz().extend(1.0) * weight(i)).sum();
     sum.xyz() / sum.w.max(TINY)
 }

@@ -23,7 +23,8 @@ pub fn run(step: Step<'_>, motion: &mut Motion, pairs: &Pairs, alarms: &mut Vec<
     ring(motion);
     let mut treads = std::mem::take(&mut motion.treads);
     step.spread.each(treads.par_iter_mut().zip(&step.model.wheels), GRAIN, |(tread, wheel)| {
-        let is_active = |body: u32| motion.velocities.get(body as usize).is_some_and(|velocity| velocity.rest == step.stamp);
+        let is_active =
+            |body: u32| motion.velocities.get(body as usize).is_some_and(|velocity| velocity.rest == step.stamp);
         // A sleeping wheel keeps what it has, unless something comes up under it, as a lift does.
         let is_due = is_active(wheel.body) || is_active(tread.ground);
         if wheel.tenant != 0 && (is_due || step.model.kinematic_colliders.len() > 0) {
@@ -38,7 +39,8 @@ pub fn run(step: Step<'_>, motion: &mut Motion, pairs: &Pairs, alarms: &mut Vec<
 }
 
 fn cast(step: Step<'_>, motion: &Motion, pairs: &Pairs, wheel: &Wheel, old: &Tread) -> Tread {
-    let (model, pose, velocity) = (step.model, &motion.poses[wheel.body as usize], &motion.velocities[wheel.body as usize]);
+    let (model, pose, velocity) =
+        (step.model, &motion.poses[wheel.body as usize], &motion.velocities[wheel.body as usize]);
     let (frame, span) = (pose.rotation * wheel.rotation, wheel.rest_length + wheel.radius);
     // It looks ahead by a step's travel, so that a landing is not a step late.
     let reach = span + (velocity.linear.length() * step.settings.time_step + MARGIN).min(span);
@@ -52,7 +54,12 @@ fn cast(step: Step<'_>, motion: &Motion, pairs: &Pairs, wheel: &Wheel, old: &Tre
             && collider.layers & wheel.mask != 0
             && (collider.kind == STATIC || collider.size >= PEBBLE * span);
         if is_ground && !model.is_ignored(wheel.body, collider.body, &motion.strains) {
-            let target = Target { slot, collider, shape: &model.shapes[slot as usize], pose: motion.poses[collider.body as usize] };
+            let target = Target {
+                slot,
+                collider,
+                shape: &model.shapes[slot as usize],
+                pose: motion.poses[collider.body as usize],
+            };
             target.cast_ray(&ray, &mut limit, &mut |found: Found, limit: &mut f32| {
                 if found.distance >= 0.0 {
                     found.offer(&mut best, limit);
@@ -69,9 +76,10 @@ fn cast(step: Step<'_>, motion: &Motion, pairs: &Pairs, wheel: &Wheel, old: &Tre
     let Some(found) = best.filter(|found| -found.normal.dot(ray.direction) >= WALL) else { return air };
     let collider = &model.colliders[found.slot as usize];
     let own = model.shapes[found.slot as usize].surface().and_then(|surface| surface.paint().material(found.triangle));
-    let (friction, rules, resistance) = own.map_or((collider.friction, collider.rules, collider.rolling_resistance), |own| {
-        (own.friction, own.rules(), own.rolling_resistance)
-    });
+    let (friction, rules, resistance) = own
+        .map_or((collider.friction, collider.rules, collider.rolling_resistance), |own| {
+            (own.friction, own.rules(), own.rolling_resistance)
+        });
     Tread {
         normal: found.normal,
         ground: collider.body,

@@ -36,8 +36,10 @@ impl<S: Simd> Coordinates<S> {
         let two = splat(simd, 2.0);
         let rows = [
             (Wide3::new(room, swung.y, swung.z) * (one / room)).out_of(axes),
-            (swung.cross(Wide3::new(swung.z, zero, -room)) * (two / room.mul_add(room, swung.z * swung.z))).out_of(axes),
-            (swung.cross(Wide3::new(-swung.y, room, zero)) * (two / room.mul_add(room, swung.y * swung.y))).out_of(axes),
+            (swung.cross(Wide3::new(swung.z, zero, -room)) * (two / room.mul_add(room, swung.z * swung.z)))
+                .out_of(axes),
+            (swung.cross(Wide3::new(-swung.y, room, zero)) * (two / room.mul_add(room, swung.y * swung.y)))
+                .out_of(axes),
         ];
         Self { rows, values, radius: zero, outward: Wide3::zero(simd) }
     }
@@ -53,7 +55,8 @@ impl<S: Simd> Coordinates<S> {
         let sine = turn.v.y.mul_add(turn.v.y, turn.v.z * turn.v.z).sqrt();
         let cosine = turn.v.x.mul_add(turn.v.x, turn.w * turn.w).max(tiny).sqrt();
         let twist = turn.w.simd_lt(zero).select(-turn.v.x, turn.v.x) * whole;
-        let (out, kept) = (sine.mul_add(sine, twist * twist).max(tiny).sqrt(), whole.simd_gt(zero).select(turn.w.abs(), cosine));
+        let (out, kept) =
+            (sine.mul_add(sine, twist * twist).max(tiny).sqrt(), whole.simd_gt(zero).select(turn.w.abs(), cosine));
         let scale = scale * (sine * kept / (cosine * out));
         self.radius = double_angle(simd, out, kept);
         self.outward = Wide3::new(twist / out, -swung.z * (room + z) * scale, swung.y * (room + y) * scale);

@@ -36,13 +36,16 @@ impl<S: Simd> Ends<S> {
     fn new(simd: S, batch: &Linkages, published: Published<'_>) -> Self {
         let (zero, gap) = (Wide3::zero(simd), Wide3::get(simd, &batch.gap));
         let (turn, inertia) = (Turn { v: zero, w: zero.x }, Symmetric { diagonal: zero, off: zero });
-        let mut ends = Self { velocities: [[zero; 2]; 2], turns: [turn; 2], inertias: [inertia; 2], arms: [zero; 2], gap };
+        let mut ends =
+            Self { velocities: [[zero; 2]; 2], turns: [turn; 2], inertias: [inertia; 2], arms: [zero; 2], gap };
         let mut moves = [zero; 2];
         for side in 0..2 {
             let places = &batch.places[side];
-            let bearing = |part: usize| move |place: usize| &published.tops[place / LANES].bearings[part][place % LANES];
+            let bearing =
+                |part: usize| move |place: usize| &published.tops[place / LANES].bearings[part][place % LANES];
             let [linear, angular] = gather_rows(simd, places, |place| &published.velocities[place]);
-            let ([shift, turn], [diagonal, off]) = (gather_rows(simd, places, bearing(0)), gather_rows(simd, places, bearing(1)));
+            let ([shift, turn], [diagonal, off]) =
+                (gather_rows(simd, places, bearing(0)), gather_rows(simd, places, bearing(1)));
             ends.velocities[side] = [Wide3::split(linear).0, Wide3::split(angular).0];
             ends.inertias[side] = Symmetric { diagonal: Wide3::split(diagonal).0, off: Wide3::split(off).0 };
             ends.turns[side] = Turn::of(turn);
@@ -54,6 +57,28 @@ impl<S: Simd> Ends<S> {
         ends
     }
 
+    /// What an impulse does to the split masses: the spin that `a` loses, the spin that `b` gains, and their relative velocity.
+    #[inline(always)]
+    fn effect(&self, simd: S, batch: &Linkages, [linear, angular]: Six<S>) -> [Wide3<S>; 3] {
+        let mut effect = [linear.times(Wide3::get(simd, &batch.linear)); 3];
+        for side in 0..2 {
+            effect[side] =
+                self.inertias[side] * angular.add_cross(self.arms[side], linear) * batch.splits[side].get(simd);
+        }
+        effect
+    }
+
+    /// The prediction holds the last push. This adds what the same impulses do differently, now that the bodies have turned.
+    /// Without it, a small bob on a long arm gains energy.
+    #[inline(always)]
+    fn renew(&mut self, simd: S, batch: &Linkages, impulse: Six<S>) {
+        let ([_, a], [linear, b]) = (self.velocities[0], self.velocities[1]);
+        let now = self.effect(simd, batch, impulse);
+        self.velocities[0][1] = a - (now[0] - Wide3::get(simd, &batch.last[0]));
+        self.velocities[1] =
+            [linear + (now[2] - Wide3::get(simd, &batch.last[2])), b + (now[1] - Wide3::get(simd, &batch.last[1]))];
+    }
+
     /// How the second anchor moves and turns against the first body.
     #[inline(always)]
     fn relative(&self) -> Six<S> {
@@ -62,9 +87,16 @@ impl<S: Simd> Ends<S> {
     }
 
     #[inline(always)]
-    fn block(&self, simd: S, linear: Wide3<S>, splits: [Wide<S>; 2], [lengths, angles]: [[Wide3<S>; 3]; 2]) -> Block<S> {
+    fn block(
+        &self,
+        simd: S,
+        linear: Wide3<S>,
+        splits: [Wide<S>; 2],
+        [lengths, angles]: [[Wide3<S>; 3]; 2],
+    ) -> Block<S> {
         let moves = [lengths[0].times(linear), lengths[1].times(linear), lengths[2].times(linear)];
-        let (mut mobility, mut across, mut turned) = (Symmetric::of(lengths, moves), [Wide3::zero(simd); 3], [Wide3::zero(simd); 3]);
+        let (mut mobility, mut across, mut turned) =
+            (Symmetric::of(lengths, moves), [Wide3::zero(simd); 3], [Wide3::zero(simd); 3]);
         for side in 0..2 {
             let (inertia, arm) = (self.inertias[side].scaled(splits[side]), self.arms[side]);
             let torques = [arm.cross(lengths[0]), arm.cross(lengths[1]), arm.cross(lengths[2])];
@@ -89,28 +121,38 @@ pub fn pass<S: Simd, const SOLVE: bool>(
 ) {
     let mut ends = Ends::new(simd, batch, published);
     let [linear, angular] = if batch.is_plain() {
+        let no_torque = Wide3::zero(simd);
         if SOLVE {
+            ends.renew(simd, batch, [Wide3::get(simd, &batch.impulses), no_torque]);
             solve_balls(simd, h, &ends, batch);
         }
-        [Wide3::get(simd, &batch.impulses), Wide3::zero(simd)]
+        [Wide3::get(simd, &batch.impulses), no_torque]
     } else {
         let coordinates = locate(simd, &mut ends, batch, gimbals);
         if SOLVE {
+            ends.renew(simd, batch, in_world(&coordinates, total(simd, &coordinates, batch, gimbals)));
             solve(simd, h, &ends, &coordinates, batch, gimbals);
         } else if batch.rows[1] != 0 {
             weigh(simd, &ends, &coordinates, batch, gimbals);
         }
-        let [linear, angular] = total(simd, &coordinates, batch, gimbals);
-        let angular = angular.out_of(coordinates[1].rows);
+        let impulse = in_world(&coordinates, total(simd, &coordinates, batch, gimbals));
         if SOLVE {
-            (Wide3::get(simd, &gimbals.impulse) + angular).store(&mut gimbals.impulse);
+            (Wide3::get(simd, &gimbals.impulse) + impulse[1]).store(&mut gimbals.impulse);
         }
-        [linear.out_of(coordinates[0].rows), angular]
+        impulse
     };
     if SOLVE {
         (Wide3::get(simd, &batch.impulse) + linear).store(&mut batch.impulse);
     }
+    for (part, rows) in ends.effect(simd, batch, [linear, angular]).into_iter().zip(&mut batch.last) {
+        part.store(rows);
+    }
     push_at(simd, ends.arms, linear, angular, pushes);
+}
+
+#[inline(always)]
+fn in_world<S: Simd>(coordinates: &[Coordinates<S>; 2], [linear, angular]: Six<S>) -> Six<S> {
+    [linear.out_of(coordinates[0].rows), angular.out_of(coordinates[1].rows)]
 }
 
 /// What `solve` comes down to with no angle, no limit and no motor.
@@ -214,7 +256,8 @@ fn solve<S: Simd>(
     let mut excess = rates;
     for i in 0..2 {
         let lagging = rates[i].add_scaled(pushed[i], splat(simd, LEAK));
-        excess[i] = lagging.add_scaled(coordinates[i].values, splat(simd, STIFFNESS * LEAK / h)) * splat(simd, 1.0 / (1.0 + LEAK));
+        excess[i] = lagging.add_scaled(coordinates[i].values, splat(simd, STIFFNESS * LEAK / h))
+            * splat(simd, 1.0 / (1.0 + LEAK));
     }
     let mut taken = locks.solve(excess);
     let slowed = block.answer(taken);
@@ -239,7 +282,8 @@ fn solve<S: Simd>(
         }
         for i in 0..2 {
             taken[i] = taken[i].add_scaled(reply.taken[i], change);
-            (rates[i], pushed[i]) = (rates[i].add_scaled(reply.rates[i], change), pushed[i].add_scaled(reply.rates[i], change));
+            (rates[i], pushed[i]) =
+                (rates[i].add_scaled(reply.rates[i], change), pushed[i].add_scaled(reply.rates[i], change));
         }
     }
     (Wide3::get(simd, &batch.impulses) - taken[0]).store(&mut batch.impulses);
@@ -261,7 +305,8 @@ fn restrain<S: Simd>(simd: S, h: f32, slope: Slope<S>, mobility: Wide<S>, value:
     // All is mirrored for the upper bound.
     let lower = (value - min).simd_le(max - value);
     let (sign, gap) = (lower.select(splat(simd, 1.0), splat(simd, -1.0)), (value - min).min(max - value));
-    let (mirrored, old) = (Slope { rate: slope.rate * sign, lag: slope.lag * sign, ..slope }, limit.impulse.get(simd) * sign);
+    let (mirrored, old) =
+        (Slope { rate: slope.rate * sign, lag: slope.lag * sign, ..slope }, limit.impulse.get(simd) * sign);
     let sprung = mirrored.spring(simd, h, mobility * limit.scale.get(simd), [gap, zero, stiffness, damping], old);
     let soft = gap.simd_gt(zero).select(zero, sprung.max(zero));
     let one_way = stiffness.simd_lt(splat(simd, RIGID)).select(soft, mirrored.stop(simd, h, gap, old));

@@ -15,10 +15,10 @@ pub struct Slope<S: Simd> {
 }
 
 impl<S: Simd> Slope<S> {
-    /// The next impulse of an implicit spring and damper. `mobility` is what its gains are measured against.
+    /// The next impulse of a spring and a damper. `mobility` is what its gains are measured against.
     ///
-    /// No spring gets stiffer than a lock, nor escapes the leak, since the passes would not be stable. A damper alone needs
-    /// no leak, so a brake does not creep.
+    /// A soft spring loses no energy. A stiffer one gains damping, until it is a lock: the passes could not hold one that is
+    /// stiffer than that. A damper alone needs no leak, so a brake does not creep.
     #[inline(always)]
     pub fn spring(
         self,
@@ -32,7 +32,8 @@ impl<S: Simd> Slope<S> {
         let firm = stiffness.simd_lt(rigid).select((stiffness * (mobility * (h * h))).min(rigid), rigid);
         let thick = damping.simd_lt(rigid).select((damping * (mobility * h)).min(rigid), rigid);
         let leaks = stiffness.simd_gt(zero);
-        let both = leaks.select((firm + thick).min(splat(simd, 1.0 / LEAK)), thick);
+        let both =
+            leaks.select(firm.min(splat(simd, 1.0 / LEAK)).mul_add(firm, thick).min(splat(simd, 1.0 / LEAK)), thick);
         let share = splat(simd, 1.0) / (both + 1.0);
         let (hold, pull) = (both * share, firm.min(splat(simd, STIFFNESS)) * share * (1.0 / h));
         let excess = hold * (self.rate + leaks.select(self.lag, zero)) + pull * error - thick.min(both) * share * speed;
@@ -45,7 +46,7 @@ impl<S: Simd> Slope<S> {
         let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
         let closeness = gap.mul_add(-1.0 / LEAK_RAMP, one).max(zero).min(one);
         let bias = gap * gap.simd_gt(zero).select(splat(simd, 1.0 / h), splat(simd, STIFFNESS * LEAK / h));
-        let excess = self.rate + self.lag.mul_add(closeness, bias).max(splat(simd, -MAX_RETURN_SPEED));
-        (impulse - excess * self.mass / closeness.mul_add(LEAK, one)).max(zero)
+        let excess = (self.rate + self.lag.mul_add(closeness, bias)) / closeness.mul_add(LEAK, one);
+        (impulse - excess.max(self.rate - MAX_RETURN_SPEED) * self.mass).max(zero)
     }
 }

@@ -1,12 +1,12 @@
 //! The joints' working records, eight to a batch, and how they are filled and read back.
 
+use super::Step;
 use super::batch::{Mobility, lane};
+use super::finish::{sound, sound_quad};
 use super::lanes::{LANES, Row, set_lane};
 use super::ties::{Seat, Tie, splits};
-use super::Step;
-use super::finish::{sound, sound_quad};
-use crate::state::slots::bits;
 use crate::state::constants::*;
+use crate::state::slots::bits;
 use crate::state::{Joint, Motion, Pose, Strain, used};
 use bytemuck::{Pod, Zeroable};
 use glam::{Vec3, Vec4};
@@ -29,6 +29,8 @@ pub struct Linkages {
     /// One for each length that is locked, and its impulse.
     pub locked: [Row; 3],
     pub impulses: [Row; 3],
+    /// What its last push did: see `Ends::effect`.
+    pub last: [[Row; 3]; 3],
     /// On `b`, summed over the step so far.
     pub impulse: [Row; 3],
 }
@@ -79,10 +81,19 @@ impl Linkages {
         bits((self.rows[0] >> first_bit & COORDINATE_BITS).into())
     }
 
-    pub fn fill(&mut self, gimbals: &mut Gimbals, step: Step<'_>, motion: &Motion, ties: &[Tie], mobility: &[Mobility]) {
+    pub fn fill(
+        &mut self,
+        gimbals: &mut Gimbals,
+        step: Step<'_>,
+        motion: &Motion,
+        ties: &[Tie],
+        mobility: &[Mobility],
+    ) {
         let (h, joint) = (step.substep(), |tie: &Tie| &step.model.joints[tie.slot as usize]);
         *self = Self::zeroed();
-        ties.iter().map(joint).for_each(|joint| (self.rows[0], self.rows[1]) = (self.rows[0] | joint.rows, self.rows[1] | joint.per_mass));
+        ties.iter().map(joint).for_each(|joint| {
+            (self.rows[0], self.rows[1]) = (self.rows[0] | joint.rows, self.rows[1] | joint.per_mass)
+        });
         if !self.is_plain() {
             gimbals.clear(self);
         }
@@ -131,8 +142,7 @@ impl Linkages {
         } else if used(joint.rows) & ANGLE_BITS != 0 && gimbals.twist.0[i].abs() <= BLOWN_UP {
             strain.twist = gimbals.twist.0[i];
         }
-        [strain.limits, strain.motors] =
-            [limits, motors].map(|quads| quads.map(|quad| sound_quad(quad * per_substep)));
+        [strain.limits, strain.motors] = [limits, motors].map(|quads| quads.map(|quad| sound_quad(quad * per_substep)));
     }
 }
 

@@ -28,13 +28,16 @@ pub struct Links {
     rows: Vec<u32>,
     /// The sum of each body's weights.
     pub shares: Vec<f32>,
+    first_tie: usize,
 }
 
 impl Links {
     pub fn run(&mut self, step: Step<'_>, wake: &Wake, contacts: &Contacts, ties: &Ties) {
         let slots = wake.slots.len().next_multiple_of(LANES);
         // Each kind of constraint begins a batch.
-        let runs = [contacts.constraints(), ties.joints.len(), ties.wheels.len()].map(|run| run.next_multiple_of(LANES));
+        let runs =
+            [contacts.constraints(), ties.joints.len(), ties.wheels.len()].map(|run| run.next_multiple_of(LANES));
+        self.first_tie = runs[0];
         fit(&mut self.ends, runs.iter().sum());
         fit(&mut self.weights, runs.iter().sum());
         self.ends[contacts.constraints()..].fill([NONE; 2]);
@@ -73,6 +76,10 @@ impl Links {
 
     pub fn has_any(&self, body: usize) -> bool {
         self.stops[body] > self.stops[body - 1]
+    }
+
+    pub fn has_contact(&self, body: usize) -> bool {
+        self.has_any(body) && (self.rows[self.stops[body - 1] as usize] as usize) < push_row(self.first_tie, 0)
     }
 
     /// The sum of what the constraints put on each body of a batch, as a row for each.

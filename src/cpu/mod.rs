@@ -204,7 +204,9 @@ impl Cpu {
 
     pub fn stats(&self, model: &Model) -> Stats {
         let Motion { poses, previous, velocities, forces, anchors, strains, treads, .. } = &self.motion;
-        let Solver { constraints, extras, pushes, movers, mobility, published, tops, linkages, gimbals, struts, .. } = &self.solver;
+        let Solver {
+            constraints, extras, pushes, movers, mobility, published, tops, linkages, gimbals, struts, ..
+        } = &self.solver;
         let state = model.bytes()
             + bytes_of(anchors)
             + bytes_of(poses)
@@ -215,7 +217,13 @@ impl Cpu {
             bytes_of(constraints) + bytes_of(extras) + bytes_of(pushes) + bytes_of(movers) + bytes_of(mobility);
         let phases =
             self.pairs.bytes() + self.wake.bytes() + self.contacts.bytes() + self.links.bytes() + bytes_of(published);
-        let ties = self.ties.bytes() + bytes_of(strains) + bytes_of(treads) + bytes_of(tops) + bytes_of(linkages) + bytes_of(gimbals) + bytes_of(struts);
+        let ties = self.ties.bytes()
+            + bytes_of(strains)
+            + bytes_of(treads)
+            + bytes_of(tops)
+            + bytes_of(linkages)
+            + bytes_of(gimbals)
+            + bytes_of(struts);
         let (pairs, contacts) = (self.contacts.pair_count(), self.contacts.manifold_count());
         Stats { awake: self.wake.awake(), pairs, contacts, bytes: state + solver + phases + ties, ..self.stats.clone() }
     }

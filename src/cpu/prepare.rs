@@ -40,8 +40,8 @@ pub fn run(step: Step<'_>, motion: &Motion, contacts: &Contacts, lists: Lists<'_
     substeps::body_pass(step, links, solver, Publish::FirstPrediction);
 }
 
-fn bodies(step: Step<'_>, motion: &Motion, Lists { wake, ties, links }: Lists<'_>, solver: &mut Solver) {
-    let Motion { poses, velocities, forces, .. } = motion;
+fn bodies(step: Step<'_>, motion: &Motion, lists: Lists<'_>, solver: &mut Solver) {
+    let Lists { wake, links, .. } = lists;
     let outputs = (&mut solver.movers, &mut solver.mobility, &mut solver.published, wake.slots.par_chunks(LANES));
     step.spread.each(
         outputs.into_par_iter().enumerate(),
@@ -50,32 +50,47 @@ fn bodies(step: Step<'_>, motion: &Motion, Lists { wake, ties, links }: Lists<'_
             let mut drives = [[Quad::default(); 2]; LANES];
             (*mobility, *published) = Zeroable::zeroed();
             for (lane, &slot) in slots.iter().enumerate().filter(|&(_, &slot)| slot != NONE) {
-                let (slot, share) = (slot as usize, links.shares[batch * LANES + lane]);
-                let (body, velocity) = (&step.model.bodies[slot], &velocities[slot]);
-                if let Some((whole, _)) = ties.welds.whole_of((batch * LANES + lane) as u32) {
-                    (mobility[lane], drives[lane]) = mover(step, &whole.body, Quat::IDENTITY, &whole.force, share);
-                    published[lane] = cast(whole.velocity);
-                    continue;
-                }
+                let place = batch * LANES + lane;
+                let (body, rotation, velocity, force) = solved(step, motion, lists, place, slot as usize);
                 if body.kind == DYNAMIC {
-                    (mobility[lane], drives[lane]) = mover(step, body, poses[slot].rotation, &forces[slot], share);
+                    (mobility[lane], drives[lane]) = mover(step, &body, rotation, &force, links.shares[place]);
                 }
-                published[lane] = cast(Spatial::new(velocity.linear, velocity.angular));
+                published[lane] = cast(velocity);
             }
             dispatch!(step.level, simd => pack(simd, movers, mobility, &drives, published));
         },
     );
 }
 
-fn tops(step: Step<'_>, motion: &Motion, Lists { wake, ties, .. }: Lists<'_>, solver: &mut Solver) {
-    let batches = (&mut solver.tops, &mut solver.movers, wake.slots.par_chunks(LANES)).into_par_iter();
+/// The body that the solver has at a place, with its rotation, velocity and force. For a member, it is the whole.
+#[inline(always)]
+fn solved(
+    step: Step<'_>,
+    motion: &Motion,
+    lists: Lists<'_>,
+    place: usize,
+    slot: usize,
+) -> (Body, Quat, Spatial, Spatial) {
+    let (body, velocity) = (&step.model.bodies[slot], &motion.velocities[slot]);
+    let touches = body.jointed != 0 && lists.links.has_contact(place);
+    match lists.ties.welds.whole_of(place as u32) {
+        Some((whole, _)) => (whole.body.thickened(touches), Quat::IDENTITY, whole.velocity, whole.force),
+        None => (
+            body.thickened(touches),
+            motion.poses[slot].rotation,
+            Spatial::new(velocity.linear, velocity.angular),
+            motion.forces[slot],
+        ),
+    }
+}
+
+fn tops(step: Step<'_>, motion: &Motion, lists: Lists<'_>, solver: &mut Solver) {
+    let batches = (&mut solver.tops, &mut solver.movers, lists.wake.slots.par_chunks(LANES)).into_par_iter();
     step.spread.each(batches.enumerate(), BODY_GRAIN, |(batch, (tops, movers, slots))| {
         tops.reset(batch == 0);
         for (lane, &slot) in slots.iter().enumerate().filter(|&(_, &slot)| slot != NONE) {
-            match ties.welds.whole_of((batch * LANES + lane) as u32) {
-                Some((whole, _)) => tops.set(lane, &whole.body, Quat::IDENTITY),
-                None => tops.set(lane, &step.model.bodies[slot as usize], motion.poses[slot as usize].rotation),
-            }
+            let (body, rotation, ..) = solved(step, motion, lists, batch * LANES + lane, slot as usize);
+            tops.set(lane, &body, rotation);
         }
         dispatch!(step.level, simd => tops.follow(simd, 0.0, movers));
     });
@@ -139,7 +154,9 @@ fn constraints(step: Step<'_>, contacts: &Contacts, Lists { wake, ties, .. }: Li
             // They start as the way from each whole's centre of mass to the body's.
             batch.frame.arms = Zeroable::zeroed();
             for (i, (manifold, _)) in lanes.iter().flatten().enumerate().filter(|_| !ties.welds.wholes.is_empty()) {
-                for (side, seat) in ties.welds.seats(step, wake, [manifold.body_a, manifold.body_b]).into_iter().enumerate() {
+                for (side, seat) in
+                    ties.welds.seats(step, wake, [manifold.body_a, manifold.body_b]).into_iter().enumerate()
+                {
                     batch.frame.bodies[side][i] = seat.place;
                     set_lane(&mut batch.frame.arms[side], i, seat.shift);
                 }

@@ -216,17 +216,21 @@ pub fn body_pass(step: Step<'_>, links: &Links, solver: &mut Solver, publish: Pu
             });
         });
     }
-    step.spread.each(tasks.zip(solver.tops.par_chunks_mut(BODY_GRAIN)).enumerate(), 1, |(task, ((movers, published), tops))| {
-        dispatch!(step.level, simd => {
-            for (i, ((movers, published), tops)) in movers.iter_mut().zip(published).zip(tops).enumerate() {
-                let (sums, swerve) = (links.sum(simd, task * BODY_GRAIN + i, pushes), tops.swerve(simd, h, movers));
-                advance(simd, h, sums, swerve, movers, published, publish);
-                if publish != Publish::FirstPrediction {
-                    tops.follow(simd, h, movers);
+    step.spread.each(
+        tasks.zip(solver.tops.par_chunks_mut(BODY_GRAIN)).enumerate(),
+        1,
+        |(task, ((movers, published), tops))| {
+            dispatch!(step.level, simd => {
+                for (i, ((movers, published), tops)) in movers.iter_mut().zip(published).zip(tops).enumerate() {
+                    let (sums, swerve) = (links.sum(simd, task * BODY_GRAIN + i, pushes), tops.swerve(simd, h, movers));
+                    advance(simd, h, sums, swerve, movers, published, publish);
+                    if publish != Publish::FirstPrediction {
+                        tops.follow(simd, h, movers);
+                    }
                 }
-            }
-        });
-    });
+            });
+        },
+    );
 }
 
 #[inline(always)]

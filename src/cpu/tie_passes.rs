@@ -19,19 +19,30 @@ pub fn prepare(step: Step<'_>, motion: &Motion, ties: &Ties, solver: &mut Solver
     fit(&mut solver.gimbals, joints.len());
     fit(&mut solver.struts, wheels.len());
     let mobility = solver.mobility.as_flattened();
-    step.spread.each((&mut solver.linkages, &mut solver.gimbals, joints).into_par_iter(), GRAIN, |(batch, gimbals, ties)| {
-        batch.fill(gimbals, step, motion, ties, mobility);
+    step.spread.each(
+        (&mut solver.linkages, &mut solver.gimbals, joints).into_par_iter(),
+        GRAIN,
+        |(batch, gimbals, ties)| {
+            batch.fill(gimbals, step, motion, ties, mobility);
+        },
+    );
+    step.spread.each(solver.struts.par_iter_mut().zip(wheels), GRAIN, |(batch, ties)| {
+        batch.fill(step, motion, ties, mobility)
     });
-    step.spread.each(solver.struts.par_iter_mut().zip(wheels), GRAIN, |(batch, ties)| batch.fill(step, motion, ties, mobility));
     pass::<false>(step, solver, true);
 }
 
 /// `first` says that no substep has been taken yet.
 pub fn pass<const SOLVE: bool>(step: Step<'_>, solver: &mut Solver, first: bool) {
-    let (h, published) = (step.substep(), Published { velocities: solver.published.as_flattened(), tops: &solver.tops });
+    let (h, published) =
+        (step.substep(), Published { velocities: solver.published.as_flattened(), tops: &solver.tops });
     let (of_joints, of_wheels) = solver.pushes[solver.constraints.len()..].split_at_mut(solver.linkages.len());
     if !of_joints.is_empty() {
-        let batches = (solver.linkages.par_chunks_mut(GRAIN), solver.gimbals.par_chunks_mut(GRAIN), of_joints.par_chunks_mut(GRAIN));
+        let batches = (
+            solver.linkages.par_chunks_mut(GRAIN),
+            solver.gimbals.par_chunks_mut(GRAIN),
+            of_joints.par_chunks_mut(GRAIN),
+        );
         step.spread.each(batches.into_par_iter(), 1, |(batches, gimbals, pushes)| {
             dispatch!(step.level, simd => {
                 for (batch, pushes) in batches.iter_mut().zip(gimbals).zip(pushes) {
@@ -51,11 +62,23 @@ pub fn pass<const SOLVE: bool>(step: Step<'_>, solver: &mut Solver, first: bool)
 pub fn keep(step: Step<'_>, motion: &mut Motion, ties: &Ties, solver: &Solver) {
     for (number, tie) in ties.joints.iter().enumerate() {
         let (batch, slot) = (number / LANES, tie.slot as usize);
-        solver.linkages[batch].keep(&solver.gimbals[batch], number % LANES, step, &step.model.joints[slot], &mut motion.strains[slot]);
+        solver.linkages[batch].keep(
+            &solver.gimbals[batch],
+            number % LANES,
+            step,
+            &step.model.joints[slot],
+            &mut motion.strains[slot],
+        );
     }
     for (number, tie) in ties.wheels.iter().enumerate() {
         let wheel = &step.model.wheels[tie.slot as usize];
         let up = motion.poses[wheel.body as usize].rotation * wheel.rotation * Vec3::Y;
-        solver.struts[number / LANES].keep(number % LANES, step, wheel.rest_length, up, &mut motion.treads[tie.slot as usize]);
+        solver.struts[number / LANES].keep(
+            number % LANES,
+            step,
+            wheel.rest_length,
+            up,
+            &mut motion.treads[tie.slot as usize],
+        );
     }
 }

@@ -1,10 +1,10 @@
 //! The *ties* of a step, which are its joints and wheels: which wake an island, which are solved, and which break.
 //! `shaders/ties.wgsl` is its twin.
 
+use super::Step;
 use super::batch::Mobility;
 use super::wake::Wake;
 use super::welds::Welds;
-use super::Step;
 use crate::state::constants::*;
 use crate::state::{Changes, Model, Motion, Notice, bytes_of};
 use bytemuck::Zeroable;
@@ -45,7 +45,9 @@ pub struct Ties {
 /// What a tie multiplies each side's inverse mass by: the sum of the body's weights over this one's.
 pub fn splits(seats: &[Seat; 2], mobility: &[Mobility]) -> [f32; 2] {
     let both = seats[0].inverse_mass + seats[1].inverse_mass;
-    seats.map(|seat| if seat.inverse_mass > 0.0 { mobility[seat.place as usize][1][3] * both / seat.inverse_mass } else { 0.0 })
+    seats.map(|seat| {
+        if seat.inverse_mass > 0.0 { mobility[seat.place as usize][1][3] * both / seat.inverse_mass } else { 0.0 }
+    })
 }
 
 /// The island that an active body wakes by being tied to it.
@@ -67,7 +69,8 @@ impl Ties {
         if !changes.joints.is_empty() || any_broke {
             let is_dynamic = |body: u32| model.bodies.get(body as usize).is_some_and(|body| body.kind == DYNAMIC);
             let joints = (0..).zip(&model.joints).zip(&motion.strains);
-            let joints = joints.filter(|((_, joint), strain)| joint.holds(Some(strain)) && joint.bodies().into_iter().any(is_dynamic));
+            let joints = joints
+                .filter(|((_, joint), strain)| joint.holds(Some(strain)) && joint.bodies().into_iter().any(is_dynamic));
             self.whole.clear();
             self.whole.extend(joints.map(|((slot, joint), _)| (slot, joint.bodies(), joint.rows & RUNNING != 0)));
         }
@@ -86,7 +89,9 @@ impl Ties {
         self.joints.extend(self.whole.iter().map(|&(slot, bodies, runs)| tie(slot, bodies, runs)).filter(is_awake));
         self.wheels.clear();
         let wheels = (0..).zip(&step.model.wheels).zip(&motion.treads).filter(|((_, wheel), _)| wheel.tenant != 0);
-        let wheels = wheels.map(|((slot, wheel), tread)| tie(slot, [tread.ground, wheel.body], wheel.drive.abs() > wheel.brake || tread.surface != Vec3::ZERO));
+        let wheels = wheels.map(|((slot, wheel), tread)| {
+            tie(slot, [tread.ground, wheel.body], wheel.drive.abs() > wheel.brake || tread.surface != Vec3::ZERO)
+        });
         self.wheels.extend(wheels.filter(is_awake));
 
         self.welds.fuse(step, motion, wake);
@@ -115,6 +120,10 @@ impl Ties {
     }
 
     pub fn bytes(&self) -> u64 {
-        bytes_of(&self.joints) + bytes_of(&self.fused) + bytes_of(&self.wheels) + bytes_of(&self.whole) + self.welds.bytes()
+        bytes_of(&self.joints)
+            + bytes_of(&self.fused)
+            + bytes_of(&self.wheels)
+            + bytes_of(&self.whole)
+            + self.welds.bytes()
     }
 }

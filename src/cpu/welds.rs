@@ -58,7 +58,9 @@ impl Welds {
         self.wholes.clear();
         self.members.clear();
         self.by_place.clear();
-        for member in members.iter().filter(|member| wake.place(member.body) != 0 && is_true(step.model, motion, member)) {
+        for member in
+            members.iter().filter(|member| wake.place(member.body) != 0 && is_true(step.model, motion, member))
+        {
             self.fused.resize(step.model.joints.len(), false);
             self.fused[member.joint as usize] = true;
         }
@@ -88,7 +90,9 @@ impl Welds {
         let head = &model.members[numbers[0] as usize];
         let origin = motion.poses[head.body as usize].position;
         let slots = numbers.iter().map(|&number| model.members[number as usize].body as usize);
-        let center_of = |slot: usize| motion.poses[slot].position - origin + motion.poses[slot].rotation * model.bodies[slot].center;
+        let center_of = |slot: usize| {
+            motion.poses[slot].position - origin + motion.poses[slot].rotation * model.bodies[slot].center
+        };
         let moving_base = model.bodies.get(head.base as usize).filter(|base| is_based && base.kind == KINEMATIC);
         let mut whole = Whole {
             members: start..self.members.len(),
@@ -134,9 +138,15 @@ impl Welds {
     /// A constraint within one whole, or between two that cannot move, gets no seats.
     pub fn seats(&self, step: Step<'_>, wake: &Wake, bodies: [u32; 2]) -> [Seat; 2] {
         let [a, b] = bodies.map(|body| {
-            let (place, inverse_mass) = (wake.place(body), step.model.bodies.get(body as usize).map_or(0.0, |body| body.inverse_mass));
+            let (place, inverse_mass) =
+                (wake.place(body), step.model.bodies.get(body as usize).map_or(0.0, |body| body.inverse_mass));
             let own = Seat { place, shift: Vec3::ZERO, inverse_mass, is_linked: inverse_mass > 0.0 };
-            self.whole_of(place).map_or(own, |(whole, shift)| Seat { place: whole.place, shift, inverse_mass: whole.body.inverse_mass, ..own })
+            self.whole_of(place).map_or(own, |(whole, shift)| Seat {
+                place: whole.place,
+                shift,
+                inverse_mass: whole.body.inverse_mass,
+                ..own
+            })
         });
         if a.place == b.place || a.inverse_mass + b.inverse_mass == 0.0 { Default::default() } else { [a, b] }
     }
@@ -145,15 +155,17 @@ impl Welds {
     pub fn spread(&self, step: Step<'_>, motion: &Motion, wake: &Wake, solver: &mut Solver) {
         for whole in &self.wholes {
             let (batch, i) = (whole.place as usize / LANES, whole.place as usize % LANES);
-            let [[velocity, spin], [shift, turned]] =
-                [&solver.movers[batch].velocity, &solver.movers[batch].moved].map(|parts| parts.each_ref().map(|part| sound(lane(part, i))));
+            let [[velocity, spin], [shift, turned]] = [&solver.movers[batch].velocity, &solver.movers[batch].moved]
+                .map(|parts| parts.each_ref().map(|part| sound(lane(part, i))));
             let turn = sound_turn(quat_lane(&solver.tops[batch].turn, i));
-            let members = self.members[whole.members.clone()].iter().map(|&number| &step.model.members[number as usize]);
+            let members =
+                self.members[whole.members.clone()].iter().map(|&number| &step.model.members[number as usize]);
             let head = &step.model.members[self.members[whole.members.start] as usize];
             let (pose, base) = (&motion.poses[head.body as usize], pose_of(motion, head.base));
             let frame = if whole.is_based { base.rotation } else { pose.rotation * head.rotation.conjugate() };
             // From the whole's centre of mass to where the head's origin belongs.
-            let mut lead = self.by_place[whole.place as usize].1 - pose.rotation * step.model.bodies[head.body as usize].center;
+            let mut lead =
+                self.by_place[whole.place as usize].1 - pose.rotation * step.model.bodies[head.body as usize].center;
             if whole.is_based {
                 lead += (base.position - pose.position) + frame * head.position;
             }
@@ -166,7 +178,11 @@ impl Welds {
                 set_lane(&mut movers.velocity[1], i, spin);
                 set_lane(&mut movers.moved[0], i, shift + (arm - self.by_place[place].1));
                 set_lane(&mut movers.moved[1], i, turned);
-                set_lane(&mut solver.tops[place / LANES].turn, i, (rotation * motion.poses[slot].rotation.conjugate()).normalize());
+                set_lane(
+                    &mut solver.tops[place / LANES].turn,
+                    i,
+                    (rotation * motion.poses[slot].rotation.conjugate()).normalize(),
+                );
             }
         }
     }
@@ -193,15 +209,27 @@ impl Whole {
             damping += glam::vec2(body.linear_damping, body.angular_damping) * own_mass;
             let extra = (own.linear - velocity - spin.cross(shift)) * own_mass;
             momentum = [momentum[0] + extra, momentum[1] + own_inertia * (own.angular - spin) + shift.cross(extra)];
-            let push = motion.forces[slot].linear + step.settings.gravity * ((body.gravity_scale - gravity_scale) * own_mass);
+            let push =
+                motion.forces[slot].linear + step.settings.gravity * ((body.gravity_scale - gravity_scale) * own_mass);
             force = [force[0] + push, force[1] + motion.forces[slot].angular + shift.cross(push)];
         }
         let (moments, axes) = principal(inertia);
         // Rounding may swamp the least moment of a long whole.
         let inverse_inertia = moments.max(Vec3::splat(least.max(MIN_PIVOT * moments.max_element()))).recip();
         let [linear_damping, angular_damping] = (damping / mass).to_array();
-        self.body = Body { inverse_inertia, inverse_mass: mass.recip(), axes, gravity_scale, linear_damping, angular_damping, ..self.body };
-        self.velocity = Spatial::new(velocity + momentum[0] / mass, spin + axes * (axes.conjugate() * momentum[1] * inverse_inertia));
+        self.body = Body {
+            inverse_inertia,
+            inverse_mass: mass.recip(),
+            axes,
+            gravity_scale,
+            linear_damping,
+            angular_damping,
+            ..self.body
+        };
+        self.velocity = Spatial::new(
+            velocity + momentum[0] / mass,
+            spin + axes * (axes.conjugate() * momentum[1] * inverse_inertia),
+        );
         self.force = Spatial::new(force[0], force[1]);
     }
 }
@@ -213,8 +241,10 @@ fn principal(inertia: Mat3) -> (Vec3, Quat) {
     for axis in (0..3).cycle().take(3 * AXES_SWEEPS as usize) {
         let (p, q) = ((axis + 1) % 3, (axis + 2) % 3);
         let (apart, across) = (matrix.col(p)[p] - matrix.col(q)[q], 2.0 * matrix.col(p)[q]);
-        let tangent = if apart < 0.0 { -across } else { across } / (apart.abs() + (apart * apart + across * across + TINY).sqrt());
-        let turn = Quat::from_vec4((Vec3::AXES[axis] * tangent).extend(1.0 + (1.0 + tangent * tangent).sqrt())).normalize();
+        let tangent = if apart < 0.0 { -across } else { across }
+            / (apart.abs() + (apart * apart + across * across + TINY).sqrt());
+        let turn =
+            Quat::from_vec4((Vec3::AXES[axis] * tangent).extend(1.0 + (1.0 + tangent * tangent).sqrt())).normalize();
         matrix = Mat3::from_quat(turn).transpose() * matrix * Mat3::from_quat(turn);
         axes *= turn;
     }

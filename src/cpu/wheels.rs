@@ -60,16 +60,20 @@ impl Struts {
             let (up, axle) = (frame * Vec3::Y, frame * Vec3::new(wheel.cosine, 0.0, -wheel.sine));
             let normal = if stands { tread.normal } else { up };
             let (heading, cosine) = (axle.cross(normal).normalize_or_zero(), up.dot(normal).max(WALL));
-            let (axes, splits) = (Mat3::from_cols(heading, normal.cross(heading), normal), splits(&tie.seats, mobility));
+            let (axes, splits) =
+                (Mat3::from_cols(heading, normal.cross(heading), normal), splits(&tie.seats, mobility));
             let (mut k, mut unlocked) = (Mat3::ZERO, 0.0);
             for (side, seat) in tie.seats.into_iter().enumerate() {
                 let pose = motion.poses.get(tie.bodies[side] as usize).unwrap_or(&Pose::IDENTITY);
                 let center = step.model.bodies.get(tie.bodies[side] as usize).map_or(Vec3::ZERO, |body| body.center);
-                let arm = (own.position - pose.position) + (own.rotation * wheel.foot(tread) - pose.rotation * center) + seat.shift;
+                let arm = (own.position - pose.position)
+                    + (own.rotation * wheel.foot(tread) - pose.rotation * center)
+                    + seat.shift;
                 let [linear, [xx, yy, zz, _], [yz, xz, xy, _]] = mobility[seat.place as usize];
                 let turns = Mat3::from_cols(arm.cross(axes.x_axis), arm.cross(axes.y_axis), arm.cross(normal));
                 let moves = axes.transpose() * Mat3::from_diagonal(Vec3::from_slice(&linear)) * axes;
-                k += (moves + turns.transpose() * Mat3::from_cols_array(&[xx, xy, xz, xy, yy, yz, xz, yz, zz]) * turns) * splits[side];
+                k += (moves + turns.transpose() * Mat3::from_cols_array(&[xx, xy, xz, xy, yy, yz, xz, yz, zz]) * turns)
+                    * splits[side];
                 unlocked += seat.inverse_mass * splits[side];
                 self.places[side][i] = seat.place;
                 set_lane(&mut self.arms[side], i, arm);
@@ -83,7 +87,8 @@ impl Struts {
             set_lane(&mut self.normal, i, normal);
             set_lane(&mut self.heading, i, heading);
             set_lane(&mut self.surface, i, tread.surface);
-            (self.gap.0[i], self.travel.0[i]) = ((tread.length - wheel.rest_length) * cosine, wheel.rest_length * cosine);
+            (self.gap.0[i], self.travel.0[i]) =
+                ((tread.length - wheel.rest_length) * cosine, wheel.rest_length * cosine);
             set_lane(&mut self.spring, i, [wheel.stiffness, wheel.damping].map(|gain| gain / (cosine * cosine)));
             set_lane(&mut self.torques, i, [wheel.drive * h, wheel.brake * h, tread.rolling_resistance * wheel.radius]);
             set_lane(&mut self.wheel, i, [wheel.radius, wheel.inertia, wheel.top_speed]);
@@ -97,7 +102,8 @@ impl Struts {
     pub fn keep(&self, i: usize, step: Step<'_>, rest_length: f32, up: Vec3, tread: &mut Tread) {
         tread.loads = sound_quad(Vec4::from(self.impulses.each_ref().map(|row| row.0[i])) / step.substep());
         tread.force = sound(lane(&self.impulse, i) / step.settings.time_step);
-        let [spin, angle, skid, gap] = sound_quad([self.spin, self.angle, self.skid, self.gap].map(|row| row.0[i]).into()).to_array();
+        let [spin, angle, skid, gap] =
+            sound_quad([self.spin, self.angle, self.skid, self.gap].map(|row| row.0[i]).into()).to_array();
         (tread.spin, tread.angle, tread.skid) = (spin, angle - TAU * (angle / TAU).floor(), skid);
         if tread.ground != NONE {
             tread.length = rest_length + gap / up.dot(tread.normal).max(WALL);
@@ -106,7 +112,14 @@ impl Struts {
 
     /// One pass. Without `SOLVE` it only gets ready, and pushes with the impulses that were carried over.
     #[inline(always)]
-    pub fn pass<S: Simd, const SOLVE: bool>(&mut self, simd: S, h: f32, first: bool, velocities: &[Row], pushes: &mut Pushes) {
+    pub fn pass<S: Simd, const SOLVE: bool>(
+        &mut self,
+        simd: S,
+        h: f32,
+        first: bool,
+        velocities: &[Row],
+        pushes: &mut Pushes,
+    ) {
         let (normal, mut heading) = (Wide3::get(simd, &self.normal), Wide3::get(simd, &self.heading));
         let mut arms = [Wide3::get(simd, &self.arms[0]), Wide3::get(simd, &self.arms[1])];
         let (mut at_foot, mut yaws) = (arms, [normal.x; 2]);
@@ -150,8 +163,10 @@ impl Struts {
     /// The spring, and then the hard stop. Returns the change of their impulses.
     #[inline(always)]
     fn suspend<S: Simd>(&mut self, simd: S, h: f32, rate: Wide<S>) -> Wide<S> {
-        let (zero, gap, mass, mobility) = (splat(simd, 0.0), self.gap.get(simd), self.mass.get(simd), self.mobility[0][2].get(simd));
-        let ([.., old_spring, old_stop], [stiffness, damping]) = (get_all(simd, &self.impulses), get_all(simd, &self.spring));
+        let (zero, gap, mass, mobility) =
+            (splat(simd, 0.0), self.gap.get(simd), self.mass.get(simd), self.mobility[0][2].get(simd));
+        let ([.., old_spring, old_stop], [stiffness, damping]) =
+            (get_all(simd, &self.impulses), get_all(simd, &self.spring));
         let slope = Slope { mass, rate, lag: old_spring * mobility * LEAK };
         let spring = slope.spring(simd, h, mobility, [gap, zero, stiffness, damping], old_spring);
         // The damper sets in over the leak's ramp, so that rounding does not decide a landing.
@@ -172,7 +187,8 @@ impl Struts {
         let (zero, one, tiny) = (splat(simd, 0.0), splat(simd, 1.0), splat(simd, TINY));
         let k = Symmetric { diagonal: Wide3::get(simd, &self.mobility[0]), off: Wide3::get(simd, &self.mobility[1]) };
         let ([old_along, old_across, spring, stop], spin) = (get_all(simd, &self.impulses), self.spin.get(simd));
-        let ([radius, inertia, top_speed], [drive, brake, resistance]) = (get_all(simd, &self.wheel), get_all(simd, &self.torques));
+        let ([radius, inertia, top_speed], [drive, brake, resistance]) =
+            (get_all(simd, &self.wheel), get_all(simd, &self.torques));
         let (forward, sideways) = (k.off.y.mul_add(load_change, rates.x), k.off.x.mul_add(load_change, rates.y));
 
         let (rim, square) = (spin * radius, sideways * sideways);

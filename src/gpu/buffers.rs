@@ -6,7 +6,9 @@ use super::layout::*;
 use super::room::{Room, buckets, segments, tiled};
 use super::tie_layout::*;
 use crate::state::welds::Member;
-use crate::state::{Anchor, Body, Bounds, Collider, Joint, Manifold, Pose, Spatial, Strain, Tread, Velocity, WgslType, Wheel};
+use crate::state::{
+    Anchor, Body, Bounds, Collider, Joint, Manifold, Pose, Spatial, Strain, Tread, Velocity, WgslType, Wheel,
+};
 use crate::{Error, Result};
 use glam::{IVec4, UVec2, UVec4, Vec4};
 use wgpu::BufferUsages as Usage;

@@ -111,7 +111,8 @@ impl Runner {
     /// Gives the device the state of another world. It must come before any job.
     pub fn load(&mut self, Carried { motion, manifolds, .. }: &Carried) -> Result<()> {
         self.manifolds = manifolds.len() as u64;
-        let [bodies, joints, wheels] = [motion.poses.len(), motion.strains.len(), motion.treads.len()].map(|count| count as u64);
+        let [bodies, joints, wheels] =
+            [motion.poses.len(), motion.strains.len(), motion.treads.len()].map(|count| count as u64);
         self.make_room(Room { bodies, joints, wheels, contacts: self.manifolds, ..Room::default() })?;
         let status = Status { manifolds: self.manifolds as u32, steps: motion.steps as u32, ..Status::zeroed() };
         let contents: [(Name, &[u8]); 9] = [

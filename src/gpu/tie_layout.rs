@@ -30,6 +30,8 @@ record! {
         floor: f32,
         impulse: Vec3,
         spare_a: u32,
+        /// What its last push did: see `effect_of`.
+        last: [Vec4; 3],
         /// The impulses of the locks and the limits, and of the motors.
         limits: [Vec4; 2],
         motors: [Vec4; 2],

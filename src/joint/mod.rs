@@ -199,9 +199,12 @@ impl JointDesc {
     pub(crate) fn validate(&mut self) -> Result<()> {
         for frame in &mut self.frames {
             limits::within("a joint's anchor", frame.position, limits::MAX_COORDINATE)?;
-            frame.rotation = limits::unit_rotation("the rotation of a joint's frame, or its direction,", frame.rotation)?;
+            frame.rotation =
+                limits::unit_rotation("the rotation of a joint's frame, or its direction,", frame.rotation)?;
         }
-        for axis in JointAxis::LINEAR.into_iter().chain(JointAxis::ANGULAR).chain([JointAxis::Distance, JointAxis::Cone]) {
+        for axis in
+            JointAxis::LINEAR.into_iter().chain(JointAxis::ANGULAR).chain([JointAxis::Distance, JointAxis::Cone])
+        {
             self.limit_of(axis).map_or(Ok(()), |limit| limit.validate(axis))?;
         }
         self.motors.iter().flatten().try_for_each(Motor::validate)?;
@@ -216,7 +219,9 @@ impl JointDesc {
     /// a limit on each of its axes.
     pub(crate) fn plain_limits(&self) -> [Option<Limit>; AXES] {
         let mut limits = self.limits;
-        for (group, counts) in limits.chunks_mut(AXES / 2).zip([self.distance_axes, [self.cone_counts_twist, true, true]]) {
+        for (group, counts) in
+            limits.chunks_mut(AXES / 2).zip([self.distance_axes, [self.cone_counts_twist, true, true]])
+        {
             if let Some(radial) = group[3].take_if(|radial| radial.max == 0.0) {
                 for axis in (0..3).filter(|&axis| counts[axis]) {
                     group[axis] = group[axis].filter(Limit::is_lock).or(Some(Limit::LOCKED.spring(radial.spring)));

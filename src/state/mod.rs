@@ -76,6 +76,7 @@ wgsl_types! {
     glam::Vec4 => "vec4f",
     glam::Quat => "vec4f",
     [glam::Vec4; 2] => "array<vec4f, 2>",
+    [glam::Vec4; 3] => "array<vec4f, 3>",
     [glam::Vec4; 8] => "array<vec4f, 8>",
     [glam::Vec4; 4] => "array<vec4f, 4>",
 }

@@ -201,7 +201,8 @@ impl Joint {
 
     /// What still holds of the strain that its slot has.
     pub fn strain(&self, kept: Option<&Strain>) -> Strain {
-        let fresh = Strain { twist: self.first_twist, tenant: self.tenant, revision: self.revision, ..Strain::zeroed() };
+        let fresh =
+            Strain { twist: self.first_twist, tenant: self.tenant, revision: self.revision, ..Strain::zeroed() };
         match kept.filter(|kept| kept.tenant == self.tenant) {
             Some(kept) if kept.revision == self.revision => *kept,
             Some(kept) => Strain { twist: kept.twist, broken: kept.broken, ..fresh },
@@ -222,7 +223,10 @@ pub fn used(rows: u32) -> u32 {
 impl Pose {
     /// Where a frame of this body is in the world.
     pub fn place(&self, frame: JointFrame) -> JointFrame {
-        JointFrame { position: self.position + self.rotation * frame.position, rotation: self.rotation * frame.rotation }
+        JointFrame {
+            position: self.position + self.rotation * frame.position,
+            rotation: self.rotation * frame.rotation,
+        }
     }
 }
 

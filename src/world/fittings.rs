@@ -103,7 +103,8 @@ impl Registry {
         }
         if new != old {
             self.model.joints[slot as usize] = new;
-            self.model.census.breakable = self.model.census.breakable + usize::from(new.is_breakable()) - usize::from(old.is_breakable());
+            self.model.census.breakable =
+                self.model.census.breakable + usize::from(new.is_breakable()) - usize::from(old.is_breakable());
             self.fittings.stale_welds |= old.is_weld() || new.is_weld();
             self.changes.joints.push(slot);
         }

@@ -110,7 +110,8 @@ impl Registry {
         self.slots[handle.slot as usize] = Slot { generation: handle.generation.wrapping_add(1), entry: None };
         self.write_body(handle.slot, Body::zeroed());
         self.store_wheels(handle.slot);
-        let partners: Vec<_> = self.model.ignored.range([handle.slot, 0, 0]..=[handle.slot, NONE, NONE]).copied().collect();
+        let partners: Vec<_> =
+            self.model.ignored.range([handle.slot, 0, 0]..=[handle.slot, NONE, NONE]).copied().collect();
         partners.into_iter().for_each(|[a, b, joint]| _ = self.ignore([a, b], joint, false));
         self.free_bodies.push(handle.slot);
         Ok(())
@@ -119,7 +120,8 @@ impl Registry {
     /// Sets whether two bodies pass through each other, for a joint or for `NONE`. Returns whether that is a change.
     pub fn ignore(&mut self, [a, b]: [u32; 2], joint: u32, ignored: bool) -> bool {
         let set = &mut self.model.ignored;
-        let changed = [[a, b, joint], [b, a, joint]].map(|pair| if ignored { set.insert(pair) } else { set.remove(&pair) })[0];
+        let changed =
+            [[a, b, joint], [b, a, joint]].map(|pair| if ignored { set.insert(pair) } else { set.remove(&pair) })[0];
         if changed {
             self.changes.ignored = true;
             // They have to look for their pairs again.
@@ -183,7 +185,8 @@ impl Registry {
 
     /// Sets a vehicle's controls. Returns whether that changes any wheel.
     pub fn drive(&mut self, body: u32, controls: Controls) -> bool {
-        let (Some(vehicle), Some(entry)) = (self.fittings.vehicles.get_mut(&body), &self.slots[body as usize].entry) else {
+        let (Some(vehicle), Some(entry)) = (self.fittings.vehicles.get_mut(&body), &self.slots[body as usize].entry)
+        else {
             return false;
         };
         let (descs, before) = (&entry.desc.wheels, self.changes.driven.len());

@@ -387,12 +387,18 @@ fn bad_joints_are_refused_and_change_nothing() {
         (hinge().motor(AboutX, Motor::velocity(1.0, -1.0)), "greatest force"),
         (hinge().breaks_at(f32::NAN, 1.0), "breaking force"),
     ] {
-        let errors = [world.add_joints([(None, a, hinge()), (None, b, joint.clone())]).unwrap_err(), world.set_joint(kept, joint).unwrap_err()];
+        let errors = [
+            world.add_joints([(None, a, hinge()), (None, b, joint.clone())]).unwrap_err(),
+            world.set_joint(kept, joint).unwrap_err(),
+        ];
         errors.iter().for_each(|error| assert!(error.to_string().contains(cause), "{error}"));
     }
     assert!(world.add_joint(a, a, hinge()).unwrap_err().to_string().contains("twice, but must be two bodies"));
     assert_eq!(world.add_joint(a, gone, hinge()), Err(Error::StaleBody(gone)));
     let heir = world.add_joint(None, a, hinge()).unwrap();
-    assert_eq!([world.remove_joint(lost), world.joint_state(lost).map(drop)], [0; 2].map(|_| Err(Error::StaleJoint(lost))));
+    assert_eq!(
+        [world.remove_joint(lost), world.joint_state(lost).map(drop)],
+        [0; 2].map(|_| Err(Error::StaleJoint(lost)))
+    );
     assert_eq!((world.joints_of(a).unwrap(), world.joint(kept).unwrap()), (vec![kept, heir], &before));
 }

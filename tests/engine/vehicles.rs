@@ -248,5 +248,8 @@ fn bad_wheels_and_controls_are_refused_and_change_nothing() {
     }
     assert!(world.set_controls(body, braking().throttle(1.5)).unwrap_err().to_string().contains("throttle is 1.5"));
     assert!(world.set_controls(plain, braking()).unwrap_err().to_string().contains("wheels is 0"));
-    assert_eq!((world.wheels(body).unwrap(), world.controls(body)), (&car(|wheel| wheel).wheels[..], Ok(Controls::default())));
+    assert_eq!(
+        (world.wheels(body).unwrap(), world.controls(body)),
+        (&car(|wheel| wheel).wheels[..], Ok(Controls::default()))
+    );
 }

@@ -5,8 +5,19 @@ use tumble3d::glam::{Quat, Vec3, vec3};
 use tumble3d::*;
 
 /// Cubes of these masses along X from the origin, each welded to the one before, and the first to `base` if it has one.
-fn beam(world: &mut World, base: Option<Option<BodyHandle>>, masses: &[f32], strength: f32) -> (Vec<BodyHandle>, Vec<JointHandle>) {
-    let cubes = world.add_bodies((0..).zip(masses).map(|(i, &mass)| BodyDesc::dynamic(cube()).mass(mass).position(Vec3::X * (0.5 + i as f32)))).unwrap();
+fn beam(
+    world: &mut World,
+    base: Option<Option<BodyHandle>>,
+    masses: &[f32],
+    strength: f32,
+) -> (Vec<BodyHandle>, Vec<JointHandle>) {
+    let cubes = world
+        .add_bodies(
+            (0..)
+                .zip(masses)
+                .map(|(i, &mass)| BodyDesc::dynamic(cube()).mass(mass).position(Vec3::X * (0.5 + i as f32))),
+        )
+        .unwrap();
     let welds = (usize::from(base.is_none())..cubes.len()).map(|i| {
         let weld = JointDesc::weld(Vec3::X * i as f32).breaks_at(f32::INFINITY, strength);
         (if i == 0 { base.flatten() } else { Some(cubes[i - 1]) }, cubes[i], weld)
