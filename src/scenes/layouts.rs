@@ -3,7 +3,7 @@
 use super::random::Random;
 use super::shapes::shapes;
 use super::terrain::terrain;
-use super::{Family, MAX_BODIES};
+use super::{Family, MAX_BODIES, Scene};
 use crate::{BodyDesc, ColliderDesc, Shape};
 use glam::{Quat, Vec3, vec3};
 
@@ -13,7 +13,7 @@ const fn family(
     name: &'static str,
     usual: u32,
     largest: u32,
-    build: fn(u32) -> Vec<BodyDesc>,
+    build: fn(u32) -> Scene,
     summary: &'static str,
 ) -> Family {
     Family { name, usual, summary, largest, build }
@@ -62,12 +62,12 @@ fn fixed(half: Vec3, position: Vec3) -> BodyDesc {
 }
 
 /// The bodies, after a static box whose top is at y = 0. It is 400 m wide, or wider if they need it.
-fn on_ground(bodies: impl IntoIterator<Item = BodyDesc>) -> Vec<BodyDesc> {
+fn on_ground(bodies: impl IntoIterator<Item = BodyDesc>) -> Scene {
     let mut bodies: Vec<_> = bodies.into_iter().collect();
     let reach = bodies.iter().map(|body| body.position.x.abs().max(body.position.z.abs())).fold(0.0, f32::max);
     let half = (reach + 10.0).ceil().max(200.0);
     bodies.insert(0, fixed(vec3(half, 1.0, half), Vec3::NEG_Y));
-    bodies
+    Scene::of(bodies)
 }
 
 fn upto(n: u32) -> impl Iterator<Item = f32> {
@@ -86,14 +86,14 @@ fn bin(reach: f32, height: f32) -> impl Iterator<Item = BodyDesc> {
     })
 }
 
-fn column(n: u32, edge: f32) -> Vec<BodyDesc> {
+fn column(n: u32, edge: f32) -> Scene {
     on_ground(upto(n).map(|i| {
         let at = vec3(0.01 * (2.4 * i).sin(), 0.5 + i, 0.01 * (1.7 * i).cos());
         BodyDesc::dynamic(block(Vec3::splat(0.5 * edge))).position(at * edge)
     }))
 }
 
-fn jenga(n: u32) -> Vec<BodyDesc> {
+fn jenga(n: u32) -> Scene {
     on_ground(upto(n).flat_map(|layer| {
         let turn = Quat::from_rotation_y(std::f32::consts::FRAC_PI_2 * (layer % 2.0));
         [-1.0, 0.0, 1.0].map(|side| {
@@ -110,11 +110,11 @@ fn wall_at(n: u32, foot: Vec3) -> impl Iterator<Item = BodyDesc> {
     })
 }
 
-fn wall(n: u32) -> Vec<BodyDesc> {
+fn wall(n: u32) -> Scene {
     on_ground(wall_at(n, Vec3::ZERO))
 }
 
-fn walls(n: u32) -> Vec<BodyDesc> {
+fn walls(n: u32) -> Scene {
     // They stand 12 m by 3 m apart, so a square field has four times as many rows as columns.
     let columns = (0.5 * (n as f32).sqrt()).ceil() as u32;
     let centred = |i: u32, count: u32| i as f32 - 0.5 * (count - 1) as f32;
@@ -123,7 +123,7 @@ fn walls(n: u32) -> Vec<BodyDesc> {
     }))
 }
 
-fn pyramid(n: u32) -> Vec<BodyDesc> {
+fn pyramid(n: u32) -> Scene {
     on_ground((0..n).flat_map(|layer| {
         let corner = 0.5 * (n - layer - 1) as f32;
         square(n - layer).map(move |(i, j)| {
@@ -133,11 +133,11 @@ fn pyramid(n: u32) -> Vec<BodyDesc> {
     }))
 }
 
-fn mass(n: u32) -> Vec<BodyDesc> {
+fn mass(n: u32) -> Scene {
     on_ground([cube(vec3(0.0, 0.5, 0.0)), weighted_cube(vec3(0.01, 1.5, 0.02), 1000.0 * n as f32)])
 }
 
-fn tray(n: u32) -> Vec<BodyDesc> {
+fn tray(n: u32) -> Scene {
     // The slab is 20 m wide, or wider if the cubes need it.
     let half = (0.6 * n as f32).max(10.0);
     let legs =
@@ -147,7 +147,7 @@ fn tray(n: u32) -> Vec<BodyDesc> {
     on_ground(legs.chain([slab]).chain(square(n).map(|(i, j)| weighted_cube(vec3(place(i), 2.0, place(j)), 500.0))))
 }
 
-fn pile(n: u32) -> Vec<BodyDesc> {
+fn pile(n: u32) -> Scene {
     on_ground(bin(5.0, 80.0).chain((0..n).map(|i| {
         let cell = vec3((i % 5) as f32 - 2.0, (i / 25) as f32, (i / 5 % 5) as f32 - 2.0);
         let turn = vec3(1.3, 2.1, 3.7).map(|rate| (rate * i as f32).sin());
@@ -155,7 +155,7 @@ fn pile(n: u32) -> Vec<BodyDesc> {
     })))
 }
 
-fn mixed(n: u32) -> Vec<BodyDesc> {
+fn mixed(n: u32) -> Scene {
     // No body reaches more than 1 m from its centre, so none overlaps another at the start.
     const CELL: f32 = 2.1;
     const LAYERS: f32 = 16.0;
@@ -179,15 +179,15 @@ fn mixed(n: u32) -> Vec<BodyDesc> {
     on_ground(bin(0.5 * CELL * side as f32 + 0.5, CELL * LAYERS).chain(bodies))
 }
 
-fn overlap(n: u32) -> Vec<BodyDesc> {
+fn overlap(n: u32) -> Scene {
     on_ground(upto(n).map(|i| cube(vec3(0.0, 0.1 + 0.6 * i, 0.0))))
 }
 
-fn drop(n: u32) -> Vec<BodyDesc> {
+fn drop(n: u32) -> Scene {
     on_ground(upto(n).map(|i| cube(vec3(0.0, 5.5 + i, 0.0))))
 }
 
-fn corner(n: u32) -> Vec<BodyDesc> {
+fn corner(n: u32) -> Scene {
     on_ground([
         fixed(vec3(0.5, 10.0, 2.0), vec3(-0.71, 10.0, 0.0)),
         fixed(vec3(2.0, 10.0, 0.5), vec3(0.0, 10.0, -0.71)),
@@ -195,27 +195,27 @@ fn corner(n: u32) -> Vec<BodyDesc> {
     ])
 }
 
-fn graze(n: u32) -> Vec<BodyDesc> {
+fn graze(n: u32) -> Scene {
     let passing =
         |side: f32| ball(0.1, vec3(0.65 * side, 7.0 + 0.2 * side, 0.0)).linear_velocity(Vec3::NEG_Y * n as f32);
     on_ground([fixed(Vec3::splat(0.5), vec3(0.0, 5.0, 0.0)), passing(-1.0), passing(1.0)])
 }
 
-fn bounce(n: u32) -> Vec<BodyDesc> {
-    let mut bodies = on_ground([ball(0.5, vec3(0.0, 5.5, 0.0))]);
-    bodies.iter_mut().for_each(|body| body.colliders[0].material.restitution = n as f32 / 100.0);
-    bodies
+fn bounce(n: u32) -> Scene {
+    let mut scene = on_ground([ball(0.5, vec3(0.0, 5.5, 0.0))]);
+    scene.bodies.iter_mut().for_each(|body| body.colliders[0].material.restitution = n as f32 / 100.0);
+    scene
 }
 
-fn roll(n: u32) -> Vec<BodyDesc> {
+fn roll(n: u32) -> Scene {
     let speed = n as f32;
     on_ground([ball(0.5, vec3(0.0, 0.5, 0.0))
         .linear_velocity(Vec3::X * speed)
         .angular_velocity(Vec3::Z * -2.0 * speed)])
 }
 
-fn slope(n: u32) -> Vec<BodyDesc> {
+fn slope(n: u32) -> Scene {
     let tilt = Quat::from_rotation_z((n as f32).to_radians());
-    let level = on_ground([cube(vec3(0.0, 0.5, 0.0))]);
-    level.into_iter().map(|body| BodyDesc { position: tilt * body.position, rotation: tilt, ..body }).collect()
+    let level = on_ground([cube(vec3(0.0, 0.5, 0.0))]).bodies;
+    Scene::of(level.into_iter().map(|body| BodyDesc { position: tilt * body.position, rotation: tilt, ..body }))
 }

@@ -7,9 +7,10 @@
 //! # fn main() -> tumble3d::Result<()> {
 //! let mut world = World::on(&Backend::cpu());
 //! let scene = Scene::named("wall:5")?;
-//! scene.add_to(&mut world)?;
+//! let mut play = scene.start(&mut world)?;
 //! let mut meter = Meter::new(&scene, 120);
 //! for _ in 0..120 {
+//!     play.drive(&mut world)?;
 //!     world.step()?;
 //!     meter.record_world(&world)?;
 //! }
@@ -19,19 +20,21 @@
 
 mod layouts;
 mod measures;
+mod play;
 mod random;
 mod scale;
 mod shapes;
 mod terrain;
 
 pub use measures::{Measures, Meter};
+pub use play::Play;
 
 use crate::{BodyDesc, BodyHandle, Error, Result, World};
 
 /// The most bodies that a built-in scene may have.
 const MAX_BODIES: u64 = 4_000_000;
 
-/// A list of bodies, ready to be added to a world.
+/// Bodies and what steers them, ready to be added to a world.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Scene {
@@ -50,7 +53,7 @@ pub struct Family {
     /// What the scene is, in a line.
     pub summary: &'static str,
     largest: u32,
-    build: fn(u32) -> Vec<BodyDesc>,
+    build: fn(u32) -> Scene,
 }
 
 /// Every family of built-in scenes.
@@ -71,10 +74,17 @@ impl Scene {
             let expected = format!("{}:N with a whole N from {} to {}", family.name, family.smallest(), family.largest);
             Error::invalid("the scene", format!("{name:?}"), expected)
         })?;
-        Ok(Self { bodies: (family.build)(size) })
+        Ok((family.build)(size))
+    }
+
+    /// One with nothing but bodies.
+    fn of(bodies: impl IntoIterator<Item = BodyDesc>) -> Self {
+        Self { bodies: bodies.into_iter().collect() }
     }
 
     /// Adds every body to a world, or none if one is refused, and returns their handles in order.
+    ///
+    /// A scene may have more than bodies: [`start`](Self::start) adds all of it.
     pub fn add_to(&self, world: &mut World) -> Result<Vec<BodyHandle>> {
         world.add_bodies(self.bodies.iter().cloned())
     }

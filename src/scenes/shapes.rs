@@ -1,5 +1,6 @@
 //! `shapes:N`, which has every kind of shape.
 
+use super::Scene;
 use super::random::Random;
 use super::terrain::{prop, rock};
 use crate::{BodyDesc, ColliderDesc, Heightfield, Result, Shape};
@@ -14,11 +15,11 @@ const ROW: u32 = 6;
 /// Half the length of all that lies under a row, m.
 const HALF_LENGTH: f32 = 8.0;
 
-pub fn shapes(n: u32) -> Vec<BodyDesc> {
+pub fn shapes(n: u32) -> Scene {
     build(n).expect("the shapes do not depend on the size")
 }
 
-fn build(n: u32) -> Result<Vec<BodyDesc>> {
+fn build(n: u32) -> Result<Scene> {
     let mut random = Random::new();
     let solids: [Shape; ROW as usize + 1] = [
         Shape::sphere(0.6),
@@ -41,7 +42,7 @@ fn build(n: u32) -> Result<Vec<BodyDesc>> {
         let body = BodyDesc::dynamic(solids[i as usize % solids.len()].clone());
         body.position(cell * SPACING + Vec3::Z * ROWS[row as usize]).rotation(random.rotation())
     });
-    Ok(scenery.into_iter().chain(bodies).collect())
+    Ok(Scene::of(scenery.into_iter().chain(bodies)))
 }
 
 /// Waves of up to 1.7 m, with a hole of 2 m by 2 m.

@@ -1,5 +1,6 @@
 //! `terrain:N`. Rival engines are timed on the same layout, so it never changes.
 
+use super::Scene;
 use super::random::Random;
 use crate::{BodyDesc, ColliderDesc, Result, Shape};
 use glam::{Quat, Vec2, Vec3, vec2, vec3};
@@ -24,11 +25,11 @@ const SOIL: f32 = 0.05;
 /// The hulls and the compounds that the bodies share, as a game's props do.
 const MODELS: usize = 32;
 
-pub fn terrain(n: u32) -> Vec<BodyDesc> {
+pub fn terrain(n: u32) -> Scene {
     build(n).expect("the terrain's shapes are valid at every size")
 }
 
-fn build(n: u32) -> Result<Vec<BodyDesc>> {
+fn build(n: u32) -> Result<Scene> {
     let mut random = Random::new();
     let rocks =
         (0..MODELS).map(|_| rock(random.between(REACH[0], REACH[1]), &mut random)).collect::<Result<Vec<_>>>()?;
@@ -53,7 +54,7 @@ fn build(n: u32) -> Result<Vec<BodyDesc>> {
         let scatter = random.vector(-1.0, 1.0) * (0.5 * SPACING - REACH[1]);
         BodyDesc::dynamic(shape).position(cell * SPACING + Vec3::Y * HILLS + scatter).rotation(random.rotation())
     });
-    Ok(std::iter::once(BodyDesc::fixed(ColliderDesc::new(ground).rolling_resistance(SOIL))).chain(rain).collect())
+    Ok(Scene::of(std::iter::once(BodyDesc::fixed(ColliderDesc::new(ground).rolling_resistance(SOIL))).chain(rain)))
 }
 
 fn hills(width: f32) -> Result<Shape> {

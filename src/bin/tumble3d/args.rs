@@ -3,8 +3,8 @@
 use crate::Outcome;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use std::{path::PathBuf, sync::Arc};
-use tumble3d::scenes::Scene;
-use tumble3d::{Backend, BodyHandle, World};
+use tumble3d::scenes::{Play, Scene};
+use tumble3d::{Backend, World};
 
 /// More threads than any machine has cores; a slip of the keyboard must not start a million.
 const MAX_THREADS: i64 = 1024;
@@ -168,10 +168,10 @@ impl Setup {
         Ok(world)
     }
 
-    pub fn world(&self, backend: &Backend, scene: &Scene) -> Outcome<(World, Vec<BodyHandle>)> {
+    pub fn world(&self, backend: &Backend, scene: &Scene) -> Outcome<(World, Play)> {
         let mut world = self.empty_world(backend)?;
-        let handles = scene.add_to(&mut world)?;
-        Ok((world, handles))
+        let play = scene.start(&mut world)?;
+        Ok((world, play))
     }
 
     /// Builds every scene before any runs, so that a bad name costs no time.

@@ -68,12 +68,13 @@ pub fn bench(names: &[String], options: &Options) -> Outcome {
 }
 
 fn measure<'a>(name: &'a str, scene: &Scene, backend: &'a Backend, options: &Options) -> Outcome<Report<'a>> {
-    let (mut world, _) = options.setup.world(backend, scene)?;
+    let (mut world, mut play) = options.setup.world(backend, scene)?;
     let (mut times, mut awake) = (Vec::new(), 0);
     let mut phases = vec![Some(Duration::ZERO); Phase::ALL.len()];
     let bar = output::progress(name, options.steps);
     for _ in 0..options.steps {
         let start = Instant::now();
+        play.drive(&mut world)?;
         world.step()?;
         world.wait()?;
         times.push(start.elapsed());

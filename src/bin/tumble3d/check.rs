@@ -60,11 +60,12 @@ fn compare<'a>(
     cpu: &Backend,
     options: &Options,
 ) -> Outcome<Report<'a>> {
-    let (mut world, _) = options.setup.world(gpu, scene)?;
+    let (mut world, mut play) = options.setup.world(gpu, scene)?;
     let mut report = Report { scene: name, adapter: gpu.adapter(), agrees: true, ..Report::default() };
     let bar = output::progress(name, options.steps);
     for step in 0..options.steps {
         bar.inc(1);
+        play.drive(&mut world)?;
         if step % INTERVAL != 0 {
             world.step()?;
             continue;

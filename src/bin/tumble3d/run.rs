@@ -50,14 +50,15 @@ pub fn run(name: &str, trace: Option<&Path>, options: &Options) -> Outcome {
     let scene = args::scene(name, options.setup.scale)?;
     let mut trace = trace.map(Draft::create).transpose()?;
     let backend = options.setup.open_backend()?;
-    let (mut world, mut handles) = options.setup.world(&backend, &scene)?;
-    handles.retain(|&body| world.kind(body) != Ok(BodyKind::Static));
+    let (mut world, mut play) = options.setup.world(&backend, &scene)?;
+    let handles: Vec<_> = world.handles().filter(|&body| world.kind(body) != Ok(BodyKind::Static)).collect();
 
     let mut meter = Meter::new(&scene, options.steps);
     let mut time = Duration::ZERO;
     let bar = output::progress(name, options.steps);
     for step in 1..=options.steps {
         let start = Instant::now();
+        play.drive(&mut world)?;
         world.step()?;
         world.wait()?;
         time += start.elapsed();

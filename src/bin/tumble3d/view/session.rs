@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 use tumble3d::glam::Vec3;
 use tumble3d::render::{BodyPose, Overlays, ShapeKind};
-use tumble3d::scenes::Scene;
+use tumble3d::scenes::{Play, Scene};
 use tumble3d::{Backend, BodyDesc, BodyKind, Budget, Clock, Recorded, Shape, Stats, World};
 
 /// What a game gives its physics.
@@ -26,6 +26,7 @@ pub struct Session {
     pub world: World,
     pub name: String,
     scene: Scene,
+    play: Play,
     scale: Option<f32>,
     /// The box that holds what there is to see, and the width of a typical moving body.
     pub stage: [Vec3; 2],
@@ -50,6 +51,7 @@ impl Session {
             world: setup.empty_world(&cpu)?,
             name: name.into(),
             scene,
+            play: Play::default(),
             scale: setup.scale,
             stage: [Vec3::ZERO; 2],
             unit: 1.0,
@@ -88,7 +90,9 @@ impl Session {
     pub fn reset(&mut self) -> Outcome {
         let mut world = World::on(self.world.backend());
         world.set_settings(self.world.settings())?;
-        world.add_bodies(paint::painted(&self.scene.bodies))?;
+        let mut painted = self.scene.clone();
+        painted.bodies = paint::painted(&self.scene.bodies).collect();
+        self.play = painted.start(&mut world)?;
         self.world = world;
         self.history.clear();
         // The world is new, so slots are in the scene's order.
@@ -171,7 +175,16 @@ impl Session {
             Some(frame) => self.clock.advance(frame / if self.slow { SLOW_MOTION } else { 1 }, &self.world.settings()),
             None => 1,
         };
-        Ok(self.world.record(encoder, steps)?)
+        if steps == 0 || !self.play.is_driven() {
+            return Ok(self.world.record(encoder, steps)?);
+        }
+        // Each step's input may depend on the step before, so only the last can go into the frame's encoder.
+        for _ in 1..steps {
+            self.play.drive(&mut self.world)?;
+            self.world.step()?;
+        }
+        self.play.drive(&mut self.world)?;
+        Ok(self.world.record(encoder, 1)?)
     }
 
     /// Overlays belong to the last step, so while they show, the bodies are drawn there too.
