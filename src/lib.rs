@@ -29,6 +29,7 @@
 //! | give a body wheels, and drive it | [`WheelDesc`], [`World::set_controls`] |
 //! | hear of hits and sensors | [`World::take_events`], [`Events`] |
 //! | cast rays and shapes, and find overlaps | [`World::query`], [`query`] |
+//! | walk a player or a crowd | [`character`] |
 //! | choose the GPU, the CPU or your own thread pool | [`Backend`] |
 //! | set gravity, the time step and the solver's effort | [`Settings`] |
 //! | see counts, memory and the time of each phase | [`Stats`] |
@@ -54,6 +55,7 @@
 mod backend;
 mod body;
 mod budget;
+pub mod character;
 mod clock;
 mod collider;
 mod cpu;

@@ -138,7 +138,7 @@ impl View<'_> {
     }
 
     /// Calls `visit` with each piece that passes the filter and whose box is within the limit, which it may lower.
-    fn each(
+    pub(super) fn each(
         &self,
         probe: &impl Probe,
         filter: &Filter<'_>,

@@ -1,5 +1,6 @@
 //! Where each scene puts its bodies. Rival engines are timed on the same layouts, so they never change.
 
+use super::crowd::crowd;
 use super::random::Random;
 use super::shapes::shapes;
 use super::terrain::terrain;
@@ -32,6 +33,7 @@ pub const FAMILIES: &[Family] = &[
     family("mixed", 2000, MOST, mixed, "N spheres, capsules and boxes of 0.3 to 2 m poured into a wide bin"),
     family("terrain", 2000, MOST, terrain, "N hulls, cylinders and compounds raining on a hilly 256 x 256 heightfield"),
     family("shapes", 18, 10_000, shapes, "N bodies of every shape over a plane, a heightfield, a mesh and a sensor"),
+    family("crowd", 500, 100_000, crowd, "N characters walking over terrain, steps and crates"),
     family("overlap", 3, 100_000, overlap, "N cubes born 40% inside each other"),
     family("drop", 5, 100_000, drop, "a column of N cubes dropped flat from 5 m"),
     family("corner", 5, 100_000, corner, "a ball dropped N m, 1 cm from two walls"),

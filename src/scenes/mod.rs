@@ -18,17 +18,20 @@
 //! # Ok(()) }
 //! ```
 
+mod crowd;
 mod layouts;
 mod measures;
 mod play;
 mod random;
 mod scale;
 mod shapes;
+mod stroll;
 mod terrain;
 
 pub use measures::{Measures, Meter};
 pub use play::Play;
 
+use crate::character::CharacterDesc;
 use crate::{BodyDesc, BodyHandle, Error, Result, World};
 
 /// The most bodies that a built-in scene may have.
@@ -40,6 +43,8 @@ const MAX_BODIES: u64 = 4_000_000;
 pub struct Scene {
     /// In the order in which they are added.
     pub bodies: Vec<BodyDesc>,
+    /// They are added after the bodies, and stroll about where they start.
+    pub characters: Vec<CharacterDesc>,
 }
 
 /// A family of built-in scenes, whose members are named `name:N`.
@@ -79,7 +84,7 @@ impl Scene {
 
     /// One with nothing but bodies.
     fn of(bodies: impl IntoIterator<Item = BodyDesc>) -> Self {
-        Self { bodies: bodies.into_iter().collect() }
+        Self { bodies: bodies.into_iter().collect(), characters: Vec::new() }
     }
 
     /// Adds every body to a world, or none if one is refused, and returns their handles in order.

@@ -2,6 +2,7 @@
 
 use glam::{Quat, Vec3};
 
+#[derive(Debug, Clone)]
 pub struct Random(u64);
 
 impl Random {

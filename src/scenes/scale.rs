@@ -1,6 +1,7 @@
 //! A scene at another size.
 
 use super::Scene;
+use crate::character::CharacterDesc;
 use crate::state::geometry::identity;
 use crate::{BodyDesc, Error, Heightfield, Mass, MassProperties, Result, Shape, TriangleMesh};
 use std::collections::HashMap;
@@ -24,7 +25,10 @@ impl Scene {
             return Err(Error::invalid("the scale", format!("{factor:?}"), "positive and finite"));
         }
         let mut scaler = Scaler { factor, shared: HashMap::new() };
-        Ok(Self { bodies: self.bodies.iter().map(|body| scaler.body(body.clone())).collect::<Result<_>>()? })
+        Ok(Self {
+            bodies: self.bodies.iter().map(|body| scaler.body(body.clone())).collect::<Result<_>>()?,
+            characters: self.characters.iter().map(|desc| scaler.character(desc.clone())).collect::<Result<_>>()?,
+        })
     }
 }
 
@@ -55,6 +59,14 @@ impl Scaler {
         // Only a copy, as checking may change the last bits of a rotation.
         body.clone().validate()?;
         Ok(body)
+    }
+
+    fn character(&self, mut desc: CharacterDesc) -> Result<CharacterDesc> {
+        let CharacterDesc { position, radius, height, skin, step_height, snap, mass, push_force, .. } = &mut desc;
+        *position *= self.factor;
+        [radius, height, skin, step_height, snap].into_iter().for_each(|length| *length *= self.factor);
+        [mass, push_force].into_iter().for_each(|value| *value *= self.factor.powi(3));
+        desc.validate().map(|()| desc)
     }
 
     fn shape(&mut self, shape: &Shape) -> Result<Shape> {

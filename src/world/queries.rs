@@ -5,10 +5,11 @@ use super::engine::Engine;
 use super::registry::Registry;
 use crate::backend::Place;
 use crate::query::index::Index;
+use crate::query::outlook::Outlook;
 use crate::query::{Filter, Hit, Names, Ray, View};
 use crate::state::tree::Tree;
 use crate::state::{Motion, Pose};
-use crate::{BodyState, ColliderRef, Observation, Result, Watch};
+use crate::{BodyState, ColliderRef, Error, Observation, Result, Watch};
 use rayon::prelude::*;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -160,11 +161,45 @@ impl World {
     }
 
     pub(super) fn map_rays<T: Send>(&self, rays: &[Ray], cast: impl Fn(&Ray) -> T + Sync + Send) -> Vec<T> {
-        let all = || rays.par_iter().with_min_len(RAY_GRAIN).map(&cast).collect();
+        self.on_threads(|| rays.par_iter().with_min_len(RAY_GRAIN).map(&cast).collect())
+    }
+
+    /// Runs some work in the back end's own thread pool, if it has one.
+    pub(crate) fn on_threads<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         match &self.backend.place {
-            Place::Cpu(Some(pool)) => pool.install(all),
-            _ => all(),
+            Place::Cpu(Some(pool)) => pool.install(work),
+            _ => work(),
         }
+    }
+
+    /// [`query`](Self::query), with where the moving bodies are going.
+    pub(crate) fn outlook(&self) -> Result<Outlook<'_>> {
+        let handles: Arc<[_]> =
+            self.registry.model.moving_bodies.iter().map(|slot| self.registry.handle(slot)).collect();
+        let states = self.engine.read(|motion| {
+            let states = handles.iter().map(|body| motion.state(body.slot)).collect();
+            Observation { step: motion.steps, handles, states }
+        })?;
+        Ok(self.outlook_of(self.query()?, states, 0))
+    }
+
+    /// The same for [`query_latest`](Self::query_latest). The host counts only the calls that start steps, so the caller
+    /// keeps the most by which the steps have been seen to outnumber them.
+    pub(crate) fn outlook_latest(&self, extra_steps: &mut u64) -> Result<Option<Outlook<'_>>> {
+        if self.watch == Watch::Nothing {
+            let expected = "set by `World::watch` to the moving bodies that characters are to see";
+            return Err(Error::invalid("the world's watch", "Nothing", expected));
+        }
+        Ok(self.query_latest().zip(self.latest()).map(|(view, states)| {
+            let calls = self.registry.model.epoch;
+            *extra_steps = states.step.saturating_sub(calls).max(*extra_steps);
+            let lag = calls + *extra_steps - states.step;
+            self.outlook_of(view, states, lag)
+        }))
+    }
+
+    fn outlook_of<'a>(&'a self, view: View<'a>, states: Observation, lag: u64) -> Outlook<'a> {
+        Outlook { view, states, targets: &self.targets, lag: lag as f64, time_step: self.settings.time_step.into() }
     }
 
     fn state_of(&self, motion: &Motion) -> State {

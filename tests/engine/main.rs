@@ -5,6 +5,7 @@ mod support;
 
 mod allocation;
 mod bad_input;
+mod characters;
 #[cfg(feature = "cli")]
 mod command_line;
 mod contacts;

@@ -6,6 +6,7 @@ use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
+use tumble3d::glam::Vec3;
 
 const NO_TOOLS: &str = "the window tests need Xvfb and xdotool: `scripts/test` installs them";
 
@@ -282,6 +283,54 @@ fn a_key_turns_sleep_off() {
         desktop.key("z");
         assert_eq!(desktop.expect("sleep")["awake"], awake);
     }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn keys_walk_a_character_over_terrain_and_make_it_jump() {
+    let desktop = Desktop::start("view crowd:1 --size 300x200 --backend cpu --json");
+    desktop.expect_drawn_at([300, 200]);
+    desktop.send("windowfocus --sync %1");
+    let place = || {
+        desktop.key("h");
+        let place = &desktop.expect("hide")["player"];
+        Vec3::from([0, 1, 2].map(|axis| place[axis].as_f64().unwrap() as f32))
+    };
+    desktop.key("k");
+    let bodies = desktop.expect("play")["bodies"].as_u64().unwrap();
+
+    // While it is paused, the steps are counted out one by one.
+    desktop.key("space");
+    let after = |steps: u32| {
+        for _ in 0..steps {
+            desktop.key("n");
+            desktop.expect("step");
+        }
+        place()
+    };
+    let start = after(1);
+    desktop.key("j");
+    // 5 m/s for 0.1 s, less g t²/2.
+    assert_near!(after(6).y - start.y, 0.451, 0.002);
+    let [forwards, right] = ["Up", "Right"].map(|key| {
+        let from = place();
+        desktop.mouse(&format!("keydown {key}"));
+        let way = after(6) - from;
+        desktop.mouse(&format!("keyup {key}"));
+        way.with_y(0.0)
+    });
+    assert_near!(forwards.length(), 0.3, 0.002);
+    assert_near!(forwards.cross(Vec3::Y), right, 0.002);
+
+    desktop.key("k");
+    let left = desktop.expect("play");
+    assert!(left["bodies"] == bodies - 1 && left["player"].is_null(), "{left}");
+}
+
+#[test]
+fn the_camera_follows_the_player() {
+    let pixels = screenshot("crowd:20 --play --frames 5 --backend gpu");
+    assert!(count(&pixels, |[r, g, b]| r > g + 60 && b > g + 50) > 1500, "the player is magenta");
 }
 
 #[test]

@@ -83,6 +83,9 @@ pub struct View {
     /// Overlays to start with
     #[arg(long, value_enum, value_delimiter = ',', value_name = "LIST")]
     pub show: Vec<Overlay>,
+    /// Start with a character to steer
+    #[arg(long)]
+    pub play: bool,
     /// For tests: F9 acts as a resize to zero, and F10 as the loss of the surface
     #[arg(long, hide = true)]
     pub rehearse_faults: bool,

@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use tumble3d::scenes::Scene;
 use tumble3d::{Backend, BodyKind, Phase};
 
-const STANDARD: &[&str] = &["wall:100", "pyramid:15", "walls:196", "pile:1000", "mixed:2000", "terrain:2000"];
+const STANDARD: &[&str] =
+    &["wall:100", "pyramid:15", "walls:196", "pile:1000", "mixed:2000", "terrain:2000", "crowd:500"];
 
 #[derive(Serialize)]
 struct Report<'a> {
@@ -96,7 +97,7 @@ fn measure<'a>(name: &'a str, scene: &Scene, backend: &'a Backend, options: &Opt
         threads: options.setup.thread_count(),
         steps: options.steps,
         sleep: world.settings().sleep,
-        body_count: scene.bodies.iter().filter(|body| body.kind != BodyKind::Static).count(),
+        body_count: scene.bodies.iter().filter(|body| body.kind != BodyKind::Static).count() + scene.characters.len(),
         awake_count: stats.awake,
         awake_mean: awake as f64 / options.steps.max(1) as f64,
         contact_count: stats.contacts,

@@ -44,12 +44,17 @@ impl Camera {
         }
     }
 
-    pub fn over_hills(self) -> Self {
-        Self { pitch: self.pitch.max(HILL_PITCH), ..self }
+    pub fn look_over_hills(&mut self) {
+        self.pitch = self.pitch.max(HILL_PITCH);
     }
 
     fn rotation(&self) -> Quat {
         Quat::from_rotation_y(self.yaw) * Quat::from_rotation_x(-self.pitch)
+    }
+
+    /// The level direction in which it looks.
+    pub fn ahead(&self) -> Vec3 {
+        Quat::from_rotation_y(self.yaw) * Vec3::NEG_Z
     }
 
     pub fn eye(&self) -> Vec3 {

@@ -2,7 +2,9 @@
 
 use super::camera::{Camera, Ray};
 use super::hand::Hand;
+use super::player::{Player, Steering};
 use super::session::Session;
+use super::walker::Walker;
 use crate::{Outcome, output};
 use egui::{Key, PointerButton};
 use serde_json::{Value, json};
@@ -26,6 +28,7 @@ pub enum Action {
     Frame,
     Hide,
     Quit,
+    Play,
     Load(String),
 }
 
@@ -45,6 +48,7 @@ pub const KEYS: &[(Key, Action, &str)] = &[
     (Key::F, Action::Frame, "frame the bodies"),
     (Key::H, Action::Hide, "hide the panels"),
     (Key::Escape, Action::Quit, "quit"),
+    (Key::K, Action::Play, "add or remove a character"),
 ];
 
 pub const MOUSE: &[(&str, &str)] = &[("Drag", "move a body, or orbit"), ("Right drag", "pan"), ("Wheel", "zoom")];
@@ -112,6 +116,11 @@ impl Controls {
             self.camera.zoom(ui.input(|input| input.zoom_delta() * (ZOOM_RATE * input.smooth_scroll_delta.y).exp()));
         }
 
+        if ui.ctx().text_edit_focused() || session.player.is_none() {
+            session.steering = Steering::default();
+        } else {
+            ui.input(|input| session.steering.read(input, self.camera.ahead()));
+        }
         if !ui.ctx().text_edit_focused() {
             let wanted = |key: &Key| !(self.panel_busy && matches!(key, Key::Escape | Key::Space));
             let keys = ui.input(|input| input.events.iter().filter_map(fresh_key).filter(wanted).collect::<Vec<_>>());
@@ -135,6 +144,18 @@ impl Controls {
     fn let_go(&mut self, session: &mut Session) -> Outcome {
         self.report_hand("release", session)?;
         self.hand.take().map_or(Ok(()), |_| Ok(session.world.watch(Watch::Nothing)?))
+    }
+
+    /// Takes the player out of the world, or else puts a character where the camera looks.
+    pub fn toggle_player(&mut self, session: &mut Session) -> Outcome {
+        if let Some(mut player) = session.player.take() {
+            return Ok(player.leave(&mut session.world)?);
+        }
+        let player = Walker::enter(&mut session.world, self.camera.focus)?;
+        self.camera.distance = player.distance();
+        self.camera.look_over_hills();
+        session.player = Some(Box::new(player));
+        Ok(())
     }
 
     fn act(&mut self, action: &Action, session: &mut Session, ray: Ray) -> Outcome {
@@ -163,6 +184,7 @@ impl Controls {
             }
             Action::Hide => self.hidden ^= true,
             Action::Quit => self.quit = true,
+            Action::Play => self.toggle_player(session)?,
             Action::Load(name) => {
                 session.load(name)?;
                 self.camera = session.camera(session.stage, self.aspect);
@@ -170,9 +192,10 @@ impl Controls {
         }
         let (stats, backend) = (session.world.stats(), output::backend_name(session.world.backend()));
         let name = if matches!(action, Action::Load(_)) { "load".into() } else { format!("{action:?}").to_lowercase() };
-        self.report(
-            &name,
-            json!({ "scene": session.name, "backend": backend, "bodies": stats.bodies, "awake": stats.awake, "steps": stats.steps }),
-        )
+        let mut details = json!({ "scene": session.name, "backend": backend, "bodies": stats.bodies, "awake": stats.awake, "steps": stats.steps });
+        if let Some(player) = &session.player {
+            details["player"] = json!(player.focus(&session.world, 1.0)?.to_array());
+        }
+        self.report(&name, details)
     }
 }

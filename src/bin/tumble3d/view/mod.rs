@@ -9,12 +9,14 @@ mod meshes;
 mod paint;
 mod panel;
 mod pipelines;
+mod player;
 mod renderer;
 mod screenshot;
 mod session;
 mod shapes;
 mod toys;
 mod viewer;
+mod walker;
 mod window;
 
 use crate::Outcome;

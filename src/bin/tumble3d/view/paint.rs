@@ -1,6 +1,7 @@
 //! Colours. A body's user data is its colour, so the shader finds it in each instance.
 
 use tumble3d::glam::Vec3;
+use tumble3d::scenes::Scene;
 use tumble3d::{BodyDesc, BodyKind, Shape};
 
 /// From the bottom of a scene to its top, in sRGB.
@@ -8,6 +9,7 @@ const PALETTE: [[f32; 3]; 6] =
     [[38., 98., 156.], [34., 150., 160.], [112., 190., 140.], [245., 200., 90.], [245., 140., 66.], [226., 72., 74.]];
 
 pub const STEEL: u64 = pack([52, 56, 66], 255);
+pub const PLAYER: u64 = pack([236, 64, 200], 255);
 const STONE: u64 = pack([176, 176, 174], 255);
 const CLAY: u64 = pack([190, 166, 144], 255);
 const GRASS: u64 = pack([150, 164, 132], 255);
@@ -47,8 +49,15 @@ fn scenery(body: &BodyDesc) -> u64 {
     }
 }
 
-/// Colours a scene by the height at which each body starts.
-pub fn painted(bodies: &[BodyDesc]) -> impl Iterator<Item = BodyDesc> {
+/// Colours a scene's bodies by the height at which each starts, and its characters at random.
+pub fn painted(scene: &Scene) -> Scene {
+    let mut painted = scene.clone();
+    painted.bodies = by_height(&scene.bodies).collect();
+    (0..).zip(&mut painted.characters).for_each(|(i, character)| character.user_data = color(scatter(i), i));
+    painted
+}
+
+fn by_height(bodies: &[BodyDesc]) -> impl Iterator<Item = BodyDesc> {
     let heights = bodies.iter().filter(|body| body.kind != BodyKind::Static).map(|body| body.position.y);
     let (low, high) = heights.fold((f32::MAX, f32::MIN), |(low, high), y| (low.min(y), high.max(y)));
     (0..).zip(bodies).map(move |(i, body)| {

@@ -1,8 +1,8 @@
 //! The panel, and the list of keys.
 
 use super::controls::{Action, KEYS, MOUSE};
-use super::graph;
 use super::session::{BUDGET, Session};
+use super::{graph, player};
 use crate::Outcome;
 use egui::{Align2, Color32, RichText, Ui};
 use tumble3d::Budget;
@@ -165,7 +165,8 @@ fn counts(ui: &mut Ui, session: &Session) {
 
 fn keys(ui: &mut Ui) {
     egui::Grid::new("keys").min_row_height(0.0).show(ui, |ui| {
-        for (input, effect) in MOUSE.iter().copied().chain(KEYS.iter().map(|(key, _, effect)| (key.name(), *effect))) {
+        let keys = KEYS.iter().map(|(key, _, effect)| (key.name(), *effect));
+        for (input, effect) in MOUSE.iter().copied().chain(keys).chain(player::HELP.iter().copied()) {
             ui.strong(input);
             ui.label(effect);
             ui.end_row();

@@ -3,6 +3,7 @@
 use super::camera::Camera;
 use super::graphics::Graphics;
 use super::paint;
+use super::player::{Player, Steering};
 use crate::args::{self, Choice, Setup};
 use crate::{Outcome, output};
 use std::collections::VecDeque;
@@ -27,6 +28,8 @@ pub struct Session {
     pub name: String,
     scene: Scene,
     play: Play,
+    pub player: Option<Box<dyn Player>>,
+    pub steering: Steering,
     scale: Option<f32>,
     /// The box that holds what there is to see, and the width of a typical moving body.
     pub stage: [Vec3; 2],
@@ -52,6 +55,8 @@ impl Session {
             name: name.into(),
             scene,
             play: Play::default(),
+            player: None,
+            steering: Steering::default(),
             scale: setup.scale,
             stage: [Vec3::ZERO; 2],
             unit: 1.0,
@@ -90,16 +95,16 @@ impl Session {
     pub fn reset(&mut self) -> Outcome {
         let mut world = World::on(self.world.backend());
         world.set_settings(self.world.settings())?;
-        let mut painted = self.scene.clone();
-        painted.bodies = paint::painted(&self.scene.bodies).collect();
-        self.play = painted.start(&mut world)?;
-        self.world = world;
+        self.play = paint::painted(&self.scene).start(&mut world)?;
+        (self.world, self.player) = (world, None);
         self.history.clear();
-        // The world is new, so slots are in the scene's order.
+        // The world is new, so slots are in the scene's order, with its characters last.
         let mut widths = vec![0f32; self.scene.bodies.len()];
         for instance in ShapeKind::ALL.iter().flat_map(|&kind| self.world.instances(kind)) {
             let reach = (instance.position.abs() + instance.half_extents).max_element() + instance.radius;
-            widths[instance.body as usize] = widths[instance.body as usize].max(2.0 * reach);
+            if let Some(width) = widths.get_mut(instance.body as usize) {
+                *width = width.max(2.0 * reach);
+            }
         }
         let mut kinds = self.scene.bodies.iter().map(|body| body.kind);
         widths.retain(|_| kinds.next() != Some(BodyKind::Static));
@@ -147,8 +152,12 @@ impl Session {
 
     /// A camera that has this box in a picture of this shape.
     pub fn camera(&self, around: [Vec3; 2], aspect: f32) -> Camera {
-        let camera = Camera::framing(around, aspect, self.ground().map_or(Vec3::Y, |ground| ground.rotation * Vec3::Y));
-        if self.is_on_terrain() { camera.over_hills() } else { camera }
+        let mut camera =
+            Camera::framing(around, aspect, self.ground().map_or(Vec3::Y, |ground| ground.rotation * Vec3::Y));
+        if self.is_on_terrain() {
+            camera.look_over_hills();
+        }
+        camera
     }
 
     /// Moves the running world to the GPU or to the CPU.
@@ -175,16 +184,26 @@ impl Session {
             Some(frame) => self.clock.advance(frame / if self.slow { SLOW_MOTION } else { 1 }, &self.world.settings()),
             None => 1,
         };
-        if steps == 0 || !self.play.is_driven() {
+        if steps == 0 || !(self.play.is_driven() || self.player.is_some()) {
             return Ok(self.world.record(encoder, steps)?);
         }
         // Each step's input may depend on the step before, so only the last can go into the frame's encoder.
         for _ in 1..steps {
-            self.play.drive(&mut self.world)?;
+            self.drive()?;
             self.world.step()?;
         }
-        self.play.drive(&mut self.world)?;
+        self.drive()?;
         Ok(self.world.record(encoder, 1)?)
+    }
+
+    /// The player comes last, so that it knows where the scene's characters are going.
+    fn drive(&mut self) -> Outcome {
+        self.play.drive(&mut self.world)?;
+        if let Some(player) = &mut self.player {
+            player.drive(&mut self.world, &self.steering)?;
+        }
+        self.steering.jump = false;
+        Ok(())
     }
 
     /// Overlays belong to the last step, so while they show, the bodies are drawn there too.

@@ -33,7 +33,7 @@ impl Viewer {
             style.visuals.widgets.noninteractive.fg_stroke.color = egui::Color32::from_gray(190);
             style.interaction.selectable_labels = false;
         });
-        let viewer = Self {
+        let mut viewer = Self {
             egui,
             controls: Controls::new(&session, options.size, options.setup.json),
             session,
@@ -42,6 +42,9 @@ impl Viewer {
             painter: egui_wgpu::Renderer::new(&graphics.device, format, Default::default()),
             graphics,
         };
+        if options.play {
+            viewer.controls.toggle_player(&mut viewer.session)?;
+        }
         viewer.graphics.check()?;
         Ok(viewer)
     }
@@ -83,6 +86,10 @@ impl Viewer {
             }
             Err(error) => return Err(error),
         };
+        let blend = if elapsed.is_some() { self.session.blend() } else { 1.0 };
+        if let Some(player) = &self.session.player {
+            self.controls.camera.focus = player.focus(&self.session.world, blend)?;
+        }
         if let Some(target) = target {
             // Debug lines are read from the world, so its steps have to be submitted first.
             let mut lines = Vec::new();
@@ -100,7 +107,7 @@ impl Viewer {
                 buffers: &self.session.world.render_buffers()?,
                 lines: &lines,
                 camera: &self.controls.camera,
-                blend: if elapsed.is_some() { self.session.blend() } else { 1.0 },
+                blend,
                 unit: self.session.unit,
                 held: self.controls.hand.as_ref().map(|hand| hand.body.slot()),
             };

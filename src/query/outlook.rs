@@ -1,0 +1,72 @@
+//! What the host knows of the next step before it is taken.
+
+use super::View;
+use super::piece::Placement;
+use crate::state::constants::STATIC;
+use crate::state::{Body, Pose};
+use crate::{BodyHandle, BodyState, Observation};
+use glam::{DQuat, DVec3, Quat, Vec3};
+use std::collections::BTreeMap;
+
+/// A view, with the velocities and targets that tell where its moving bodies are going.
+pub struct Outlook<'a> {
+    pub view: View<'a>,
+    pub states: Observation,
+    /// By slot, as the world has them.
+    pub targets: &'a BTreeMap<u32, Option<(Vec3, Quat)>>,
+    /// The steps that have been started since `states`.
+    pub lag: f64,
+    pub time_step: f64,
+}
+
+/// One moving body's way through the next step.
+pub struct Course<'a> {
+    pub body: &'a Body,
+    /// Where it was last seen, and where it should be as the step begins and as it ends.
+    pub seen: Placement,
+    pub start: Placement,
+    pub end: Placement,
+    state: BodyState,
+}
+
+impl Outlook<'_> {
+    /// `None` for a static body, and for one of which there is no news.
+    pub fn course(&self, handle: BodyHandle) -> Option<Course<'_>> {
+        let state @ BodyState { position, rotation, .. } = self.states.body(handle)?;
+        let model = self.view.model;
+        let body = model.bodies.get(handle.slot as usize).filter(|body| body.kind > STATIC)?;
+        let (seen, center) = (Placement::of(Pose { position, rotation, ..Pose::IDENTITY }), body.center.as_dvec3());
+        let after = |steps: f64| {
+            let time = steps * self.time_step;
+            let rotation = DQuat::from_scaled_axis(state.angular_velocity.as_dvec3() * time) * seen.rotation;
+            let position = seen.to_world(center) + state.linear_velocity.as_dvec3() * time - rotation * center;
+            Placement { position, rotation }
+        };
+        let start = after(self.lag);
+        let end = match self.targets.get(&handle.slot) {
+            Some(&Some((position, rotation))) => Placement::of(Pose { position, rotation, ..Pose::IDENTITY }),
+            Some(None) => start,
+            None => after(self.lag + 1.0),
+        };
+        Some(Course { body, seen, start, end, state })
+    }
+}
+
+impl Course<'_> {
+    /// Its centre of mass.
+    pub fn center(&self) -> DVec3 {
+        self.start.to_world(self.body.center.as_dvec3())
+    }
+
+    /// That of one of its points, when it was last seen.
+    pub fn velocity_at(&self, point: DVec3) -> DVec3 {
+        self.state.linear_velocity.as_dvec3() + self.state.angular_velocity.as_dvec3().cross(point - self.center())
+    }
+
+    /// The speed along a unit vector that a unit impulse along it gives a point, 1/kg.
+    pub fn mobility(&self, point: DVec3, way: DVec3) -> f64 {
+        let (lever, way) = ((point - self.center()).cross(way).as_vec3(), way.as_vec3());
+        let linear = self.body.inverse_mass * way.dot(way * self.body.free_linear());
+        f64::from(linear + lever.dot(self.body.world_inverse_inertia(self.state.rotation) * lever))
+    }
+}

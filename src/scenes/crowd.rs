@@ -1,0 +1,72 @@
+//! `crowd:N`: square plots on rolling ground, each with steps in its middle, and people and crates around them.
+
+use super::Scene;
+use super::random::Random;
+use crate::character::CharacterDesc;
+use crate::{BodyDesc, BodyKind, ColliderDesc, Result, Shape};
+use glam::{Quat, Vec2, Vec3, vec2, vec3};
+
+/// A plot's width, m.
+const PLOT: f32 = 12.0;
+/// The places around its edge, and how many of them in a row hold one crate. People take the others.
+const PLACES: u32 = 12;
+const PLACES_TO_A_CRATE: u32 = 4;
+/// The ground around the plots, m: wider than anyone strolls.
+const MARGIN: f32 = 14.0;
+/// Heights along each side, at most. Up to that, cells are 1 m wide.
+const MOST_SAMPLES: usize = 2049;
+/// The steps of a plot, their rise and their tread, m.
+const STEPS: u32 = 6;
+const RISE: f32 = 0.2;
+const TREAD: f32 = 0.4;
+/// A crate's half width in m, and its mass in kg.
+const CRATE: (f32, f32) = (0.4, 20.0);
+/// Everything starts this far above the ground, m, which keeps a crate's corners out of a slope.
+const CLEARANCE: f32 = 0.2;
+
+pub fn crowd(n: u32) -> Scene {
+    build(n).expect("the ground is valid at every size")
+}
+
+fn build(n: u32) -> Result<Scene> {
+    let plots = n.div_ceil(PLACES - PLACES / PLACES_TO_A_CRATE);
+    let side = (plots as f32).sqrt().ceil() as u32;
+    let mut scene = Scene::of([BodyDesc::fixed(ground(PLOT * side as f32 + 2.0 * MARGIN)?)]);
+    let mut random = Random::new();
+    for plot in 0..plots {
+        let middle = PLOT * (vec2((plot % side) as f32, (plot / side) as f32) - 0.5 * (side - 1) as f32);
+        scene.bodies.push(steps().position(on_ground(middle)));
+        for place in 0..PLACES {
+            let around = Vec2::from_angle(std::f32::consts::TAU * place as f32 / PLACES as f32);
+            let at = on_ground(middle + around * PLOT * random.between(0.36, 0.44)) + Vec3::Y * CLEARANCE;
+            if place % PLACES_TO_A_CRATE == 1 {
+                let (half, mass) = CRATE;
+                let body = BodyDesc::dynamic(Shape::cuboid(half, half, half)).mass(mass).position(at + Vec3::Y * half);
+                scene.bodies.push(body.rotation(Quat::from_rotation_y(random.between(-1.0, 1.0))));
+            } else if scene.characters.len() < n as usize {
+                scene.characters.push(CharacterDesc::new(0.3, random.between(1.5, 1.9)).position(at));
+            }
+        }
+    }
+    Ok(scene)
+}
+
+/// No slope is over 13 degrees.
+fn on_ground(Vec2 { x, y: z }: Vec2) -> Vec3 {
+    vec3(x, 0.9 * (0.15 * x + 0.5).sin() * (0.13 * z).cos() + 0.25 * (0.3 * z - 0.2 * x).sin(), z)
+}
+
+fn ground(width: f32) -> Result<Shape> {
+    let samples = (width as usize + 1).min(MOST_SAMPLES);
+    let place = |i: usize| width * (vec2((i % samples) as f32, (i / samples) as f32) / (samples - 1) as f32 - 0.5);
+    let heights: Vec<_> = (0..samples * samples).map(|i| on_ground(place(i)).y).collect();
+    Shape::heightfield([samples; 2], [width; 2], heights)
+}
+
+/// A stepped pyramid. Its lowest steps are buried on the uphill side.
+fn steps() -> BodyDesc {
+    (0..STEPS).fold(BodyDesc::new(BodyKind::Static), |body, step| {
+        let (half, top) = (TREAD * (STEPS + 1 - step) as f32, RISE * (step as f32 - 1.0));
+        body.collider(ColliderDesc::new(Shape::cuboid(half, 0.5, half)).position(Vec3::Y * (top - 0.5)))
+    })
+}

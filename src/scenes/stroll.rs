@@ -1,0 +1,63 @@
+//! What steers a scene's characters: each walks from one place near its start to another.
+
+use super::random::Random;
+use crate::character::{CharacterDesc, Characters};
+use crate::{BodyHandle, Result, World};
+use glam::Vec3;
+
+/// How far a goal is from the start along each axis, at most. This and the speeds are in heights of the character, so that
+/// they suit a scene of any scale.
+const ROAMING: f32 = 5.0;
+/// The slowest and the fastest walk, 1/s.
+const PACE: [f32; 2] = [0.6, 1.1];
+/// The least and the most time after which it gives a goal up, s.
+const PATIENCE: [f32; 2] = [3.0, 8.0];
+
+#[derive(Debug, Clone)]
+pub struct Strolls {
+    characters: Characters,
+    strollers: Vec<Stroller>,
+    random: Random,
+}
+
+#[derive(Debug, Clone)]
+struct Stroller {
+    body: BodyHandle,
+    desc: CharacterDesc,
+    goal: Vec3,
+    speed: f32,
+    time_left: f32,
+}
+
+impl Default for Strolls {
+    fn default() -> Self {
+        Self { characters: Characters::new(), strollers: Vec::new(), random: Random::new() }
+    }
+}
+
+impl Strolls {
+    pub fn add(&mut self, world: &mut World, desc: &CharacterDesc) -> Result<()> {
+        let body = self.characters.add(world, desc.clone())?;
+        self.strollers.push(Stroller { body, desc: desc.clone(), goal: desc.position, speed: 0.0, time_left: 0.0 });
+        Ok(())
+    }
+
+    pub fn characters(&self) -> &Characters {
+        &self.characters
+    }
+
+    pub fn drive(&mut self, world: &mut World) -> Result<()> {
+        for Stroller { body, desc, goal, speed, time_left } in &mut self.strollers {
+            let position = self.characters.state(*body)?.position;
+            let way_to = |goal: Vec3| (goal - position).reject_from(desc.up);
+            *time_left -= world.settings().time_step;
+            if *time_left <= 0.0 || way_to(*goal).length() < desc.radius {
+                *goal = desc.position + desc.height * self.random.vector(-ROAMING, ROAMING);
+                *speed = (desc.height * self.random.between(PACE[0], PACE[1])).min(crate::limits::MAX_SPEED);
+                *time_left = self.random.between(PATIENCE[0], PATIENCE[1]);
+            }
+            self.characters.walk(*body, way_to(*goal).normalize_or_zero() * *speed)?;
+        }
+        self.characters.update(world)
+    }
+}
