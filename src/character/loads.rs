@@ -3,7 +3,7 @@
 use super::Character;
 use super::footing::Footing;
 use super::space::Contact;
-use crate::query::outlook::Outlook;
+use crate::query::outlook::{Course, Outlook};
 use crate::{BodyHandle, limits};
 use glam::DVec3;
 
@@ -49,18 +49,24 @@ impl Character {
         loads
     }
 
+    /// Whether a body is dynamic and smaller than its foot. A real foot would lie flat on that, and not spin it.
+    pub(super) fn covers(&self, course: &Course<'_>) -> bool {
+        course.body.inverse_mass > 0.0 && course.body.reach < self.desc.radius
+    }
+
     /// Its weight on dynamic ground. `sinking` is the speed at which its mass would be going down.
     ///
     /// That mass and the ground meet as in a collision without bounce. So ground that holds bears `m g`, and the blow of a
     /// landing, while ground that gives way falls no faster than the two would together.
     pub(super) fn weigh(&self, outlook: &Outlook<'_>, footing: &Footing, sinking: &mut f64) -> Option<Load> {
-        let (body, point, down) = (footing.owner.collider.body, footing.point, -self.build.up);
+        let (body, down) = (footing.owner.collider.body, -self.build.up);
         let course = outlook.course(body).filter(|_| footing.owner.dynamic)?;
+        let point = if self.covers(&course) { course.center() } else { footing.point };
         let (mass, mobility, time) = (f64::from(self.desc.mass), course.mobility(point, down), response_time(outlook));
         let ground_speed = course.velocity_at(point).dot(down);
-        let closing = (*sinking - ground_speed).clamp(0.0, MOST_TRAMPLING * time * (1.0 + 1.0 / (mass * mobility)));
-        let force = (closing / (mobility + 1.0 / mass) / time).min(limits::MAX_PUSH.into());
-        *sinking = ground_speed + closing - force * outlook.time_step / mass;
+        *sinking = sinking.min(ground_speed + MOST_TRAMPLING * time * (1.0 + 1.0 / (mass * mobility)));
+        let force = ((*sinking - ground_speed) / (mobility + 1.0 / mass) / time).clamp(0.0, limits::MAX_PUSH.into());
+        *sinking -= force * outlook.time_step / mass;
         Some(Load { body, force: force * down, point })
     }
 }

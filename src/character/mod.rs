@@ -102,7 +102,7 @@ impl Characters {
             collider: footing.owner.collider,
             point: footing.point.as_vec3(),
             normal: footing.normal.as_vec3(),
-            velocity: carried.as_vec3(),
+            velocity: carried.unwrap_or_default().as_vec3(),
         });
         Ok(CharacterState { position: character.feet(), velocity: velocity.as_vec3(), ground })
     }
@@ -136,7 +136,7 @@ impl Characters {
     /// Moves every character by one step, and gives its body the target and its surroundings the forces for the next
     /// [`World::step`]. Set the targets and velocities of platforms first.
     ///
-    /// On a GPU this waits once for the steps so far, as [`World::query`] does.
+    /// On a GPU this waits for the steps so far and reads the bodies back, as one [`World::query`] does.
     ///
     /// # Errors
     /// If a character's body has been removed or is no longer kinematic. Then none has moved.

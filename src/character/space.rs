@@ -112,13 +112,17 @@ impl<'a> Space<'a> {
         if self.covered.is_some_and(|[least, most]| least.cmple(low).all() && most.cmpge(high).all()) {
             return;
         }
-        let spare = SPARE_ROOM * self.build.capsule.radius + self.build.up.abs() * self.build.step_height;
+        let Build { capsule: Capsule { radius, .. }, up, step_height, .. } = *self.build;
+        // Looking for ground goes about as far down as a step goes up, and a radius more.
+        let spare = SPARE_ROOM * radius + up.abs() * (step_height + radius);
         let (low, high) = (low - spare, high + spare);
         self.covered = Some([low, high]);
         self.known.clear();
         self.obstacles.each(low.midpoint(high), 0.5 * (high - low), |piece, owner| {
             self.known.push(Known::new(piece, owner, capsule, from));
         });
+        // An early hit on a near piece spares measuring the others.
+        self.known.sort_by(|a, b| a.gap.distance.total_cmp(&b.gap.distance));
     }
 
     /// Every piece that the character has less than this gap to, which is no wider than a touch.

@@ -10,14 +10,18 @@ use crate::limits;
 use crate::query::outlook::Outlook;
 use glam::DVec3;
 
+/// The most that dynamic ground speeds a character up sideways, m/s². Beyond it the feet slip, or a ball that is kicked
+/// from under them would take the character along.
+const GRIP: f64 = 15.0;
+
 /// What changes from one update to the next.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Progress {
     pub middle: DVec3,
     pub velocity: DVec3,
     pub footing: Option<Footing>,
-    /// How fast its ground carried it.
-    pub carried: DVec3,
+    /// How fast its ground carried it, or else how fast it flew. Unknown before its first move.
+    pub carried: Option<DVec3>,
     /// Its velocity in the air, without its walking.
     flight: DVec3,
     /// See [`Character::weigh`].
@@ -59,12 +63,16 @@ impl Character {
         let foot = progress.middle - self.build.up * self.build.capsule.half_height;
         let ride = owner.placement.zip(outlook.course(owner.collider.body)).map(|(last, course)| {
             // It is measured from where the ground was expected, so a wrong guess is made good and never adds up.
+            let foot = if self.covers(&course) { last.to_world(course.body.center.as_dvec3()) } else { foot };
             let anchor = last.to_local(foot);
             let surprise = course.start.to_world(anchor).distance(foot);
             let has_jumped = surprise > self.build.capsule.radius * (1.0 + outlook.lag);
             if has_jumped { DVec3::ZERO } else { course.end.to_world(anchor) - foot }
         });
-        ride.unwrap_or_default() + owner.belt * outlook.time_step
+        let carry = ride.unwrap_or_default() + owner.belt * outlook.time_step;
+        let Some(last) = progress.carried.filter(|_| owner.dynamic) else { return carry };
+        let change = self.build.level(carry - last * outlook.time_step);
+        carry - change + change.clamp_length_max(GRIP * outlook.time_step.powi(2))
     }
 
     /// No update takes it further than this from where its ground carries it, unless it is stuck in something.
@@ -125,7 +133,7 @@ impl Character {
             middle,
             velocity: (middle - last.middle) / time_step,
             footing,
-            carried,
+            carried: Some(if last.footing.is_some() { carried } else { build.level(flight) }),
             flight: if footing.is_some() { DVec3::ZERO } else { flight },
             sinking: if weight.is_some() { sinking } else { 0.0 },
             fresh: false,

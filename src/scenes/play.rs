@@ -38,7 +38,7 @@ impl Play {
         self.characters().handles().len() > 0
     }
 
-    /// Gives the scene its input for the next step. With characters, a GPU is waited for once.
+    /// Gives the scene its input for the next step. With characters, this waits for a GPU's steps so far.
     pub fn drive(&mut self, world: &mut World) -> Result<()> {
         self.strolls.drive(world)
     }

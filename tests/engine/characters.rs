@@ -165,7 +165,8 @@ on_both! {
 
     fn it_keeps_its_speed_and_heading_over_seams_also_far_from_the_origin(backend) {
         let slope = field(|x, _| 0.5 * x);
-        for (ground, origin) in [(&slope, 0.0), (&as_mesh(&slope), 0.0), (&slope, 8000.0), (&as_mesh(&slope), -8000.0)] {
+        let mesh = as_mesh(&slope);
+        for (ground, origin) in [(&slope, 0.0), (&mesh, 0.0), (&slope, 8000.0), (&mesh, -8000.0)] {
             let origin = Vec3::splat(origin);
             let world = world_with(backend, [ground.clone().position(origin)]);
             let mut trial = Trial::new(world, CharacterDesc::default().position(origin + Vec3::Y * 0.1));
@@ -188,7 +189,8 @@ on_both! {
             let apex = Vec3::X * 3.0;
             let wall = |side: f32| {
                 let turn = Quat::from_rotation_y(side * half_angle);
-                BodyDesc::fixed(Shape::cuboid(9.0, 3.0, 0.5)).rotation(turn).position(apex + turn * Vec3::Z * 0.5 * side)
+                let middle = apex + turn * Vec3::Z * 0.5 * side;
+                BodyDesc::fixed(Shape::cuboid(9.0, 3.0, 0.5)).rotation(turn).position(middle)
             };
             let path = Trial::among(backend, [wall(1.0), wall(-1.0)]).walk([6.0, 0.0, 0.5], 50);
             assert_near!(end(&path), vec3(3.0 - REACH / half_angle.sin(), SKIN, 0.0), 0.001);
@@ -235,7 +237,8 @@ on_both! {
 
     fn it_falls_from_a_ledge_that_is_higher_than_its_snap(backend) {
         for (height, falls) in [(0.34, false), (0.5, true)] {
-            let world = world_with(backend, [block([-5.0, -1.0, -5.0], [0.5, 0.0, 5.0]), BodyDesc::fixed(Shape::Plane).position(Vec3::NEG_Y * height)]);
+            let below = BodyDesc::fixed(Shape::Plane).position(Vec3::NEG_Y * height);
+            let world = world_with(backend, [block([-5.0, -1.0, -5.0], [0.5, 0.0, 5.0]), below]);
             let path = Trial::new(world, CharacterDesc::default()).walk([2.0, 0.0, 0.0], 60);
             assert_eq!(path.iter().any(|state| state.ground.is_none()), falls);
             assert_near!(end(&path), vec3(2.0, SKIN - height, 0.0), 0.002);
@@ -312,7 +315,8 @@ on_both! {
         let belt = world_with(backend, [BodyDesc::fixed(ground().surface_velocity(Vec3::Z)).position(Vec3::NEG_Y)]);
         assert_near!(end(&Trial::new(belt, CharacterDesc::default()).walk(Vec3::X, 30)), vec3(0.5, SKIN, 0.5), 0.001);
 
-        let wall = BodyDesc::kinematic(Shape::cuboid(0.1, 2.0, 2.0)).position(Vec3::NEG_X).linear_velocity(Vec3::X * 4.0);
+        let wall = BodyDesc::kinematic(Shape::cuboid(0.1, 2.0, 2.0)).position(Vec3::NEG_X);
+        let wall = wall.linear_velocity(Vec3::X * 4.0);
         assert_near!(end(&Trial::among(backend, [wall]).walk(Vec3::NEG_X, 30)), vec3(1.1 + REACH, SKIN, 0.0), 0.001);
 
         let mut world = World::on(backend);
@@ -326,7 +330,8 @@ on_both! {
 
     fn it_gets_out_of_what_it_is_put_in(backend) {
         let flat = field(|_, _| 0.0);
-        for ground in [block([-9.0, -9.0, -9.0], [9.0, 0.0, 9.0]), as_mesh(&flat), flat, BodyDesc::fixed(Shape::Plane)] {
+        let solid = block([-9.0, -9.0, -9.0], [9.0, 0.0, 9.0]);
+        for ground in [solid, as_mesh(&flat), flat, BodyDesc::fixed(Shape::Plane)] {
             for sunk in [0.1, 0.7] {
                 let desc = CharacterDesc::default().position([0.1, -sunk, 0.2]);
                 let path = Trial::new(world_with(backend, [ground.clone()]), desc).walk(Vec3::ZERO, 2);
@@ -365,7 +370,8 @@ on_both! {
 
     fn it_weighs_on_what_it_stands_on_and_does_not_shove_that_as_it_steps_up(backend) {
         let mut world = grounded(backend, 0.5);
-        let pallet = add(&mut world, BodyDesc::dynamic(Shape::cuboid(1.0, 0.15, 1.0)).mass(20.0).position([1.5, 0.15, 0.0]));
+        let pallet = BodyDesc::dynamic(Shape::cuboid(1.0, 0.15, 1.0)).mass(20.0).position([1.5, 0.15, 0.0]);
+        let pallet = add(&mut world, pallet);
         let mut trial = Trial::new(world, CharacterDesc::default().mass(80.0));
         trial.walk([3.0, 0.0, 0.0], 30);
         assert_eq!(trial.walk(Vec3::ZERO, 60)[59].ground.unwrap().collider.body, pallet);
@@ -374,10 +380,28 @@ on_both! {
         assert_near!(impulse / STEP, 100.0 * G, 10.0);
 
         // On a raft that only the character's weight pulls down, the two fall as one mass.
-        let raft = BodyDesc::dynamic(Shape::cuboid(2.0, 0.1, 2.0)).mass(20.0).gravity_scale(0.0).position([0.0, -0.1, 0.0]);
+        let raft = BodyDesc::dynamic(Shape::cuboid(2.0, 0.1, 2.0)).mass(20.0).gravity_scale(0.0);
+        let raft = raft.position([0.0, -0.1, 0.0]);
         let path = Trial::new(world_with(backend, [raft]), CharacterDesc::default()).walk(Vec3::ZERO, 60);
         assert_grounded(&path);
         assert_near!(path[59].velocity.y, -0.8 * G, 0.02 * G);
+    }
+
+    fn debris_is_not_shot_from_under_it_and_does_not_fling_it(backend) {
+        let rng = &mut Rng::with_seed(1);
+        let debris = (0..24).map(|i| {
+            let place = vec3(1.0 + 0.5 * (i / 3) as f32, 0.25, 0.5 * (i % 3) as f32 - 0.5 + between(rng, -0.1, 0.1));
+            BodyDesc::dynamic(ColliderDesc::new(any_shape(rng, i + i / 3, 0.2)).density(300.0)).position(place)
+        });
+        let mut trial = Trial::among(backend, debris);
+        trial.characters.walk(trial.hero, [2.5, 0.0, 0.0]).unwrap();
+        for _ in 0..150 {
+            trial.step();
+            // A blow at its walking speed gives twice that at most, and a drop of 0.25 m adds 2.2 m/s.
+            let bodies = trial.world.bodies().unwrap();
+            assert!(bodies.iter().all(|(_, body)| body.linear_velocity.with_y(0.0).length() < 7.2));
+        }
+        assert!(trial.state().position.x > 4.0);
     }
 
     fn things_hit_it_and_lean_on_it_without_moving_it(backend) {
@@ -395,10 +419,11 @@ on_both! {
     fn it_passes_what_it_filters_out_and_triggers_sensors(backend) {
         let at = |x: f32, collider: ColliderDesc| BodyDesc::fixed(collider).position([x, 0.5, 0.0]);
         let mut world = grounded(backend, 0.5);
-        let bodies = [at(1.0, cube().sensor()), at(2.0, cube().layers(2)), at(3.0, cube().mask(2)), at(4.0, cube()), at(6.0, cube())];
-        let bodies = world.add_bodies(bodies).unwrap();
+        let bodies = [at(1.0, cube().sensor()), at(2.0, cube().layers(2)), at(3.0, cube().mask(2)), at(6.0, cube())];
+        world.add_bodies(bodies).unwrap();
+        let ignored = add(&mut world, at(4.0, cube()));
         let mut trial = Trial::new(world, CharacterDesc::default().mask(1));
-        trial.world.set_ignored(trial.hero, bodies[3], true).unwrap();
+        trial.world.set_ignored(trial.hero, ignored, true).unwrap();
         assert_near!(end(&trial.walk([6.0, 0.0, 0.0], 60)), vec3(5.5 - REACH, SKIN, 0.0), 0.001);
         trial.world.wait().unwrap();
         let events = trial.world.take_events();
@@ -434,36 +459,33 @@ on_both! {
         }
     }
 
-    fn a_crowd_waits_once_in_a_step_or_never(backend) {
+    fn a_crowd_shares_one_read_or_one_wait(backend) {
         let mut world = World::on(backend);
         let mut play = Scene::named("crowd:20").unwrap().start(&mut world).unwrap();
-        for _ in 0..10 {
+        for _ in 0..5 {
+            // It costs what reading one body does, and nothing on top of that.
+            world.query().unwrap();
+            let waits = world.stats().waits;
             play.drive(&mut world).unwrap();
+            assert_eq!(world.stats().waits, waits);
             world.step().unwrap();
         }
-        assert!(world.stats().waits <= 10, "{}", world.stats().waits);
-
-        // It rides a platform and pushes a crate along that, however late the news of them comes.
-        let velocity = vec3(0.0, 1.0, 3.0);
-        let mut world = world_with(backend, [BodyDesc::kinematic(ground()).position(Vec3::NEG_Y).linear_velocity(velocity)]);
-        let load = add(&mut world, BodyDesc::dynamic(cube()).mass(5.0).position([1.0, 0.5, 0.0]).linear_velocity(velocity));
+        let (mut characters, waits) = (play.characters().clone(), world.stats().waits);
         world.watch(Watch::Everything).unwrap();
-        let Trial { mut world, mut characters, hero } = Trial::new(world, CharacterDesc::default());
-        characters.update(&mut world).unwrap();
-        characters.walk(hero, Vec3::X).unwrap();
-        let waits = world.stats().waits;
-        for step in 0..120 {
+        for step in 1..=5 {
             world.step().unwrap();
-            // Polling, so that the host runs no more than two steps ahead.
-            eventually(|| world.latest().is_some_and(|latest| latest.step() + 1 >= step));
+            world.wait().unwrap();
             characters.update_latest(&mut world).unwrap();
-            assert!(characters.state(hero).unwrap().ground.is_some());
+            assert!(world.stats().waits <= waits + step);
         }
-        assert_eq!(world.stats().waits, waits);
-        world.step().unwrap();
-        let [hero, load] = [hero, load].map(|body| world.body(body).unwrap().position - 121.0 * STEP * velocity);
-        assert_near!(hero.with_x(0.0), Vec3::Y * SKIN, 0.05);
-        assert!(hero.x > 1.0 && (0.8..0.9).contains(&(load.x - hero.x)), "{hero} {load}");
+    }
+
+    fn it_rides_and_pushes_without_a_wait(backend) {
+        ride_and_push(backend, |world, step| {
+            world.step().unwrap();
+            // Polling keeps the host from getting so far ahead that a step would wait.
+            eventually(|| world.latest().is_some_and(|latest| latest.step() + 1 >= step));
+        });
     }
 
     fn a_random_walk_never_ends_inside_anything(backend) {
@@ -513,6 +535,48 @@ on_both! {
         named(characters.remove(world, other).unwrap_err(), "handle");
         assert_near!(trial.step().position, vec3(STEP, SKIN, 0.0), 1e-4);
     }
+}
+
+/// A character on a moving platform pushes a crate along it, with `update_latest` after each `step`.
+fn ride_and_push(backend: &Backend, mut step: impl FnMut(&mut World, u64)) {
+    let velocity = vec3(0.0, 1.0, 3.0);
+    let mut world =
+        world_with(backend, [BodyDesc::kinematic(ground()).position(Vec3::NEG_Y).linear_velocity(velocity)]);
+    let load = BodyDesc::dynamic(cube()).mass(5.0).position([1.0, 0.5, 0.0]).linear_velocity(velocity);
+    let load = add(&mut world, load);
+    world.watch(Watch::Everything).unwrap();
+    let Trial { mut world, mut characters, hero } = Trial::new(world, CharacterDesc::default());
+    characters.update(&mut world).unwrap();
+    characters.walk(hero, Vec3::X).unwrap();
+    let waits = world.stats().waits;
+    for number in 1..=120 {
+        step(&mut world, number);
+        characters.update_latest(&mut world).unwrap();
+        assert!(characters.state(hero).unwrap().ground.is_some());
+    }
+    assert_eq!(world.stats().waits, waits);
+    world.step().unwrap();
+    let [hero, load] = [hero, load].map(|body| world.body(body).unwrap().position - 121.0 * STEP * velocity);
+    assert_near!(hero.with_x(0.0), Vec3::Y * SKIN, 0.05);
+    assert!(hero.x > 1.0 && (0.8..0.9).contains(&(load.x - hero.x)), "{hero} {load}");
+}
+
+#[test]
+#[cfg(feature = "gpu")]
+fn it_rides_and_pushes_with_news_that_is_three_steps_old() {
+    let backend = gpu();
+    let (device, queue) = backend.device().unwrap();
+    let mut held = std::collections::VecDeque::new();
+    ride_and_push(&backend, |world, step| {
+        let mut encoder = device.create_command_encoder(&Default::default());
+        held.push_back((world.record(&mut encoder, 1).unwrap(), encoder));
+        let lag = if step == 1 || step == 120 { 0 } else { 3 };
+        for (recorded, encoder) in held.drain(..held.len().saturating_sub(lag)) {
+            queue.submit([encoder.finish()]);
+            recorded.submitted();
+        }
+        eventually(|| world.latest().is_some_and(|latest| latest.step() + held.len() as u64 == step));
+    });
 }
 
 /// Characters of many builds run and jump among rocks, on ground with cliffs.

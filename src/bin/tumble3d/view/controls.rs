@@ -192,7 +192,9 @@ impl Controls {
         }
         let (stats, backend) = (session.world.stats(), output::backend_name(session.world.backend()));
         let name = if matches!(action, Action::Load(_)) { "load".into() } else { format!("{action:?}").to_lowercase() };
-        let mut details = json!({ "scene": session.name, "backend": backend, "bodies": stats.bodies, "awake": stats.awake, "steps": stats.steps });
+        let mut details = json!({
+            "scene": session.name, "backend": backend, "bodies": stats.bodies, "awake": stats.awake, "steps": stats.steps
+        });
         if let Some(player) = &session.player {
             details["player"] = json!(player.focus(&session.world, 1.0)?.to_array());
         }
