@@ -208,7 +208,7 @@ impl Character {
 
     /// Whether the world's filters let it touch a collider of this body.
     fn meets(&self, outlook: &Outlook<'_>, body: BodyHandle, layers: u32, mask: u32) -> bool {
-        let ignored = outlook.view.model.ignored.contains(&[self.body.slot, body.slot]);
+        let ignored = outlook.view.model.is_ignored(self.body.slot, body.slot, &[]);
         layers & self.desc.mask != 0 && mask & self.desc.layers != 0 && !ignored
     }
 }
