@@ -9,14 +9,15 @@ fn prepare_bodies(thread: Thread) {
     let span = spans[index_of(thread)];
     let slot = span.body;
     let velocity = spatial(velocities[slot].linear, velocities[slot].angular);
-    write_mover(slot, bodies[slot], poses[slot].rotation, velocity, forces[slot], sum_pushes(span).spare_a);
+    write_mover(slot, bodies[slot], poses[slot].rotation, velocity, forces[slot], sum_pushes(span).spare_a, span.stop - span.start);
     if params.members != 0u {
         movers_mut[mover_at(slot, SEAT)] = vec4f(vec3f(), f32(slot));
     }
 }
 
 // A body that is not dynamic has zeros for all that this uses. `share` is the sum of its weights.
-fn write_mover(slot: u32, body: Body, rotation: vec4f, velocity: Spatial, force: Spatial, share: f32) {
+fn write_mover(slot: u32, own: Body, rotation: vec4f, velocity: Spatial, force: Spatial, share: f32, constraints: u32) {
+    let body = thickened(own, constraints);
     let h = params.substep;
     let free = free_axes(body.locks);
     let inertia = world_inverse_inertia(body, rotation);

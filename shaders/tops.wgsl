@@ -8,6 +8,16 @@ fn tumbles(body: Body) -> bool {
     return any(body.inverse_inertia != body.inverse_inertia.yzx) && (body.locks >> 3u) == 0u;
 }
 
+// As the solver takes it in a step in which it has this many constraints: see `THINNEST`.
+fn thickened(own: Body, constraints: u32) -> Body {
+    var body = own;
+    if constraints > 1u && body.jointed != 0u {
+        let d = body.inverse_inertia;
+        body.inverse_inertia = min(d, vec3f(max(min(d.x, d.y), min(max(d.x, d.y), d.z)) / THINNEST));
+    }
+    return body;
+}
+
 // Returns that word.
 fn start_top(slot: u32, body: Body, rotation: vec4f) -> f32 {
     if body.jointed == 0u {

@@ -185,7 +185,8 @@ fn prepare_welds(thread: Thread) {
     movers_mut[mover_at(slot, SEAT)] = vec4f(seats[slot].shift, f32(seats[slot].carrier));
     if seats[slot].head == number {
         let whole = wholes[number];
-        write_mover(slot, whole.body, IDENTITY, whole.velocity, whole.force, movers_mut[mover_at(slot, INVERSE_INERTIA)].w);
+        let share = movers_mut[mover_at(slot, INVERSE_INERTIA)].w;
+        write_mover(slot, whole.body, IDENTITY, whole.velocity, whole.force, share, first_link(slot + 1u) - first_link(slot));
     }
 }
 

@@ -28,7 +28,6 @@ pub struct Links {
     rows: Vec<u32>,
     /// The sum of each body's weights.
     pub shares: Vec<f32>,
-    first_tie: usize,
 }
 
 impl Links {
@@ -37,7 +36,6 @@ impl Links {
         // Each kind of constraint begins a batch.
         let runs =
             [contacts.constraints(), ties.joints.len(), ties.wheels.len()].map(|run| run.next_multiple_of(LANES));
-        self.first_tie = runs[0];
         fit(&mut self.ends, runs.iter().sum());
         fit(&mut self.weights, runs.iter().sum());
         self.ends[contacts.constraints()..].fill([NONE; 2]);
@@ -74,12 +72,9 @@ impl Links {
         sorter.fill(0, &mut self.stops, &mut self.shares, &mut self.rows);
     }
 
-    pub fn has_any(&self, body: usize) -> bool {
-        self.stops[body] > self.stops[body - 1]
-    }
-
-    pub fn has_contact(&self, body: usize) -> bool {
-        self.has_any(body) && (self.rows[self.stops[body - 1] as usize] as usize) < push_row(self.first_tie, 0)
+    /// How many a body has.
+    pub fn count(&self, body: usize) -> u32 {
+        self.stops[body] - self.stops[body - 1]
     }
 
     /// The sum of what the constraints put on each body of a batch, as a row for each.

@@ -72,11 +72,11 @@ fn solved(
     slot: usize,
 ) -> (Body, Quat, Spatial, Spatial) {
     let (body, velocity) = (&step.model.bodies[slot], &motion.velocities[slot]);
-    let touches = body.jointed != 0 && lists.links.has_contact(place);
+    let links = lists.links.count(place);
     match lists.ties.welds.whole_of(place as u32) {
-        Some((whole, _)) => (whole.body.thickened(touches), Quat::IDENTITY, whole.velocity, whole.force),
+        Some((whole, _)) => (whole.body.thickened(links), Quat::IDENTITY, whole.velocity, whole.force),
         None => (
-            body.thickened(touches),
+            body.thickened(links),
             motion.poses[slot].rotation,
             Spatial::new(velocity.linear, velocity.angular),
             motion.forces[slot],

@@ -81,9 +81,9 @@ constants! {
     MAX_RETURN_SPEED: f32 = 1.0;
     /// The least that one plus the cosine of a swing counts as. At half a turn, a twist has no meaning.
     MIN_SWING_ROOM: f32 = 1e-4;
-    /// While a jointed body has a contact, no principal moment of its inertia is under this share of the middle one. A
-    /// contact's arm stays as it was, so on a thin link that turns it becomes a lever that spins the link up.
-    THINNEST: f32 = 1.0 / 24.0;
+    /// A jointed body with more than one constraint has no principal moment of inertia under this share of its middle one.
+    /// The others would act as levers on a thin link that turns, and spin it up. At 1/24 a shot makes a thin chain explode.
+    THINNEST: f32 = 1.0 / 8.0;
     /// A weld is fused while it is out of true by less than this, in rad and as a share of its body's reach. Until then
     /// the solver pulls it together.
     FUSE_GAP: f32 = 0.002;

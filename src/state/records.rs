@@ -244,10 +244,10 @@ impl Body {
         self.inverse_inertia != Vec3::splat(self.inverse_inertia.x) && self.locks >> 3 == 0
     }
 
-    /// As the solver takes it in a step in which it `touches` something or not: see `THINNEST`.
-    pub fn thickened(&self, touches: bool) -> Self {
+    /// As the solver takes it in a step in which it has this many constraints: see `THINNEST`.
+    pub fn thickened(&self, constraints: u32) -> Self {
         let Vec3 { x, y, z } = self.inverse_inertia;
-        let most = if touches && self.jointed != 0 { x.min(y).max(x.max(y).min(z)) / THINNEST } else { f32::MAX };
+        let most = if constraints > 1 && self.jointed != 0 { x.min(y).max(x.max(y).min(z)) / THINNEST } else { f32::MAX };
         Self { inverse_inertia: self.inverse_inertia.min(Vec3::splat(most)), ..*self }
     }
 
