@@ -29,7 +29,8 @@ const DRIVE = 3u;
 const VELOCITY = 5u;
 // The displacement and turn since the step began.
 const MOVED = 7u;
-// Only for a jointed body: its rotation since then, its principal axes as they were, and its inverse inertia on those.
+// Only for a jointed body: its rotation since then, its principal axes as they were, and its inverse inertia on those
+// with a one if it has a contact.
 const TURN = 9u;
 const AXES = 10u;
 const PRINCIPAL = 11u;

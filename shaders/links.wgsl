@@ -25,7 +25,7 @@ fn list_links(thread: Thread) {
     }
 }
 
-// Tells each end its row, and puts its weight there.
+// Tells each end its row, and puts its weight there. The angular part counts contacts and ties.
 @compute @workgroup_size(WORKGROUP)
 fn weigh_links(thread: Thread) {
     let row = index_of(thread);
@@ -38,12 +38,13 @@ fn weigh_links(thread: Thread) {
         return;
     }
     let inverse = seats_of(bodies_of(end / 2u)).inverse_masses;
+    let is_contact = end < 2u * status.constraints;
     var parts = 1.0;
-    if end < 2u * status.constraints {
+    if is_contact {
         parts = parts_of(end / 2u);
     }
     rows_mut[end] = row;
-    pushes_mut[row] = Spatial(vec3f(), inverse[end % 2u] / ((inverse.x + inverse.y) * parts), vec3f(), 0.0);
+    pushes_mut[row] = Spatial(vec3f(), inverse[end % 2u] / ((inverse.x + inverse.y) * parts), vec3f(vec3(is_contact, !is_contact, false)), 0.0);
 }
 
 fn first_link(body: u32) -> u32 {

@@ -9,15 +9,15 @@ fn prepare_bodies(thread: Thread) {
     let span = spans[index_of(thread)];
     let slot = span.body;
     let velocity = spatial(velocities[slot].linear, velocities[slot].angular);
-    write_mover(slot, bodies[slot], poses[slot].rotation, velocity, forces[slot], sum_pushes(span).spare_a, span.stop - span.start);
+    write_mover(slot, bodies[slot], poses[slot].rotation, velocity, forces[slot], sum_pushes(span));
     if params.members != 0u {
         movers_mut[mover_at(slot, SEAT)] = vec4f(vec3f(), f32(slot));
     }
 }
 
-// A body that is not dynamic has zeros for all that this uses. `share` is the sum of its weights.
-fn write_mover(slot: u32, own: Body, rotation: vec4f, velocity: Spatial, force: Spatial, share: f32, constraints: u32) {
-    let body = thickened(own, constraints);
+// A body that is not dynamic has zeros for all that this uses. `weights` is the sum of what `weigh_links` wrote.
+fn write_mover(slot: u32, own: Body, rotation: vec4f, velocity: Spatial, force: Spatial, weights: Spatial) {
+    let body = thickened(own, weights.angular.xy);
     let h = params.substep;
     let free = free_axes(body.locks);
     let inertia = world_inverse_inertia(body, rotation);
@@ -26,8 +26,8 @@ fn write_mover(slot: u32, own: Body, rotation: vec4f, velocity: Spatial, force: 
     let damping = h * vec2f(body.linear_damping, body.angular_damping);
     let loss = damping / (1.0 + damping);
     movers_mut[mover_at(slot, INVERSE_MASS)] = vec4f(free, 1.0) * body.inverse_mass;
-    movers_mut[mover_at(slot, INVERSE_INERTIA)] = vec4f(inertia.diagonal, share);
-    movers_mut[mover_at(slot, INVERSE_INERTIA + 1u)] = vec4f(inertia.off, start_top(slot, body, rotation));
+    movers_mut[mover_at(slot, INVERSE_INERTIA)] = vec4f(inertia.diagonal, weights.spare_a);
+    movers_mut[mover_at(slot, INVERSE_INERTIA + 1u)] = vec4f(inertia.off, start_top(slot, body, rotation, weights.angular.x > 0.0));
     movers_mut[mover_at(slot, DRIVE)] = vec4f(limit(linear, MAX_SPEED), loss.x);
     movers_mut[mover_at(slot, DRIVE + 1u)] = vec4f(limit(angular, MAX_SPIN), loss.y);
     movers_mut[mover_at(slot, VELOCITY)] = vec4f(velocity.linear, 0.0);

@@ -8,24 +8,27 @@ fn tumbles(body: Body) -> bool {
     return any(body.inverse_inertia != body.inverse_inertia.yzx) && (body.locks >> 3u) == 0u;
 }
 
-// As the solver takes it in a step in which it has this many constraints: see `THINNEST`.
-fn thickened(own: Body, constraints: u32) -> Body {
+fn median(v: vec3f) -> f32 {
+    return max(min(v.x, v.y), min(max(v.x, v.y), v.z));
+}
+
+// As the solver takes it in a step in which it has this many contacts and ties: see `THINNEST`.
+fn thickened(own: Body, counts: vec2f) -> Body {
     var body = own;
-    if constraints > 1u && body.jointed != 0u {
-        let d = body.inverse_inertia;
-        body.inverse_inertia = min(d, vec3f(max(min(d.x, d.y), min(max(d.x, d.y), d.z)) / THINNEST));
+    if counts.y > 0.0 && counts.x + counts.y > 1.0 && body.jointed != 0u {
+        body.inverse_inertia = min(body.inverse_inertia, vec3f(median(body.inverse_inertia) / THINNEST));
     }
     return body;
 }
 
 // Returns that word.
-fn start_top(slot: u32, body: Body, rotation: vec4f) -> f32 {
+fn start_top(slot: u32, body: Body, rotation: vec4f, touches: bool) -> f32 {
     if body.jointed == 0u {
         return 0.0;
     }
     movers_mut[mover_at(slot, TURN)] = IDENTITY;
     movers_mut[mover_at(slot, AXES)] = compose(rotation, body.axes);
-    movers_mut[mover_at(slot, PRINCIPAL)] = vec4f(body.inverse_inertia, 0.0);
+    movers_mut[mover_at(slot, PRINCIPAL)] = vec4f(body.inverse_inertia, f32(touches));
     return select(FOLLOWS, TUMBLES, tumbles(body));
 }
 
@@ -48,6 +51,15 @@ fn swerve(body: u32) -> vec3f {
     return axes * (half + half);
 }
 
+// The inverse inertia on the principal axes. A contact's mobility stays as it was, so a thin axis must not swing into its way.
+fn stiffened(body: u32) -> vec3f {
+    let inverse = movers_mut[mover_at(body, PRINCIPAL)];
+    let now = principal_axes(body);
+    let start = axes_of(movers_mut[mover_at(body, AXES)]);
+    let swings = vec3f(square(cross(now[0], start[0])), square(cross(now[1], start[1])), square(cross(now[2], start[2])));
+    return inverse.xyz / (1.0 + swings * max(inverse.xyz / median(inverse.xyz) - 1.0, vec3f()) * inverse.w);
+}
+
 // Turns a body at its new spin for a substep.
 fn follow(body: u32, kind: f32) {
     let half = movers_mut[mover_at(body, VELOCITY + 1u)].xyz * (0.5 * params.substep);
@@ -55,7 +67,7 @@ fn follow(body: u32, kind: f32) {
     let stretch = s * (s * (2.0 / 15.0) + 1.0 / 3.0) + 1.0;
     movers_mut[mover_at(body, TURN)] = normalize(compose(vec4f(half * stretch, 1.0), movers_mut[mover_at(body, TURN)]));
     if kind == TUMBLES {
-        let inertia = upper(spread_over(principal_axes(body), movers_mut[mover_at(body, PRINCIPAL)].xyz));
+        let inertia = upper(spread_over(principal_axes(body), stiffened(body)));
         let share = movers_mut[mover_at(body, INVERSE_INERTIA)].w;
         movers_mut[mover_at(body, INVERSE_INERTIA)] = vec4f(inertia.diagonal, share);
         movers_mut[mover_at(body, INVERSE_INERTIA + 1u)] = vec4f(inertia.off, kind);

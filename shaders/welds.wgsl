@@ -185,8 +185,8 @@ fn prepare_welds(thread: Thread) {
     movers_mut[mover_at(slot, SEAT)] = vec4f(seats[slot].shift, f32(seats[slot].carrier));
     if seats[slot].head == number {
         let whole = wholes[number];
-        let share = movers_mut[mover_at(slot, INVERSE_INERTIA)].w;
-        write_mover(slot, whole.body, IDENTITY, whole.velocity, whole.force, share, first_link(slot + 1u) - first_link(slot));
+        let weights = sum_pushes(Span(first_link(slot), first_link(slot + 1u), slot, SOLVED));
+        write_mover(slot, whole.body, IDENTITY, whole.velocity, whole.force, weights);
     }
 }
 

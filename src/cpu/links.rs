@@ -28,6 +28,8 @@ pub struct Links {
     rows: Vec<u32>,
     /// The sum of each body's weights.
     pub shares: Vec<f32>,
+    /// The number of the first constraint that is no contact.
+    first_tie: usize,
 }
 
 impl Links {
@@ -36,6 +38,7 @@ impl Links {
         // Each kind of constraint begins a batch.
         let runs =
             [contacts.constraints(), ties.joints.len(), ties.wheels.len()].map(|run| run.next_multiple_of(LANES));
+        self.first_tie = runs[0];
         fit(&mut self.ends, runs.iter().sum());
         fit(&mut self.weights, runs.iter().sum());
         self.ends[contacts.constraints()..].fill([NONE; 2]);
@@ -72,9 +75,15 @@ impl Links {
         sorter.fill(0, &mut self.stops, &mut self.shares, &mut self.rows);
     }
 
-    /// How many a body has.
-    pub fn count(&self, body: usize) -> u32 {
-        self.stops[body] - self.stops[body - 1]
+    pub fn has_any(&self, body: usize) -> bool {
+        self.stops[body] > self.stops[body - 1]
+    }
+
+    /// How many contacts a body has, and how many ties.
+    pub fn counts(&self, body: usize) -> [u32; 2] {
+        let rows = &self.rows[self.stops[body - 1] as usize..self.stops[body] as usize];
+        let contacts = rows.partition_point(|&row| (row as usize) < push_row(self.first_tie, 0));
+        [contacts, rows.len() - contacts].map(|count| count as u32)
     }
 
     /// The sum of what the constraints put on each body of a batch, as a row for each.

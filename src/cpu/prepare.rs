@@ -72,7 +72,7 @@ fn solved(
     slot: usize,
 ) -> (Body, Quat, Spatial, Spatial) {
     let (body, velocity) = (&step.model.bodies[slot], &motion.velocities[slot]);
-    let links = lists.links.count(place);
+    let links = if body.jointed != 0 { lists.links.counts(place) } else { [0; 2] };
     match lists.ties.welds.whole_of(place as u32) {
         Some((whole, _)) => (whole.body.thickened(links), Quat::IDENTITY, whole.velocity, whole.force),
         None => (
@@ -90,7 +90,7 @@ fn tops(step: Step<'_>, motion: &Motion, lists: Lists<'_>, solver: &mut Solver) 
         tops.reset(batch == 0);
         for (lane, &slot) in slots.iter().enumerate().filter(|&(_, &slot)| slot != NONE) {
             let (body, rotation, ..) = solved(step, motion, lists, batch * LANES + lane, slot as usize);
-            tops.set(lane, &body, rotation);
+            tops.set(lane, &body, rotation, lists.links.counts(batch * LANES + lane)[0] > 0);
         }
         dispatch!(step.level, simd => tops.follow(simd, 0.0, movers));
     });

@@ -4,13 +4,13 @@
 //! link gains energy, and a turn that is made after the substeps would open its joints.
 
 use super::batch::Movers;
-use super::lanes::{LANES, Row, Wide3, scatter, scatter_quads, set_lane, splat};
+use super::lanes::{LANES, Row, Wide3, get_all, scatter, scatter_quads, set_lane, splat};
 use super::turns::Turn;
 use crate::state::Body;
 use crate::state::constants::{GYRO_ITERATIONS, GYRO_SLICE, TINY};
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
-use glam::Quat;
+use glam::{Quat, Vec3};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -21,6 +21,8 @@ pub struct Tops {
     axes: [Row; 4],
     /// On those. Zero where the inertia does not change with the turn.
     inverse_inertia: [Row; 3],
+    /// For each axis, how much more easily the body turns about it than about its middle one. Zero with no contact.
+    slenderness: [Row; 3],
     /// What the joints read: the displacement with the turn, and then the inverse inertia's diagonal with the rest of it.
     pub bearings: [[Row; LANES]; 2],
     /// The first word says whether any lane is jointed, and the second whether any has such an inertia.
@@ -30,17 +32,18 @@ pub struct Tops {
 impl Tops {
     /// `first` is the batch with the body that stands for all that are still.
     pub fn reset(&mut self, first: bool) {
-        (self.turn, self.inverse_inertia) = Zeroable::zeroed();
+        (self.turn, self.inverse_inertia, self.slenderness) = Zeroable::zeroed();
         self.turn[3] = Row([1.0; LANES]);
         (self.axes, self.flags[0], self.flags[1]) = (self.turn, first.into(), 0);
     }
 
-    pub fn set(&mut self, lane: usize, body: &Body, rotation: Quat) {
+    pub fn set(&mut self, lane: usize, body: &Body, rotation: Quat, touches: bool) {
         self.flags[0] |= body.jointed;
         if body.jointed != 0 && body.tumbles() {
             self.flags[1] = 1;
             set_lane(&mut self.axes, lane, rotation * body.axes);
             set_lane(&mut self.inverse_inertia, lane, body.inverse_inertia);
+            set_lane(&mut self.slenderness, lane, if touches { body.slenderness() } else { Vec3::ZERO });
         }
     }
 
@@ -65,6 +68,17 @@ impl Tops {
         Some((half + half).out_of(axes))
     }
 
+    /// The inverse inertia on these axes. A contact's mobility stays as it was, so a thin axis must not swing into its way.
+    #[inline(always)]
+    fn stiffened<S: Simd>(&self, simd: S, axes: [Wide3<S>; 3]) -> Wide3<S> {
+        let (start, mut inverse) = (Turn::get(simd, &self.axes).axes(simd), get_all(simd, &self.inverse_inertia));
+        for i in 0..3 {
+            let (swing, slenderness) = (axes[i].cross(start[i]), self.slenderness[i].get(simd));
+            inverse[i] /= (swing.dot(swing) * slenderness) + 1.0;
+        }
+        Wide3::new(inverse[0], inverse[1], inverse[2])
+    }
+
     /// Turns the bodies at their new spins for this long, and publishes their bearings.
     #[inline(always)]
     pub fn follow<S: Simd>(&mut self, simd: S, time: f32, movers: &mut Movers) {
@@ -79,8 +93,8 @@ impl Tops {
         turn.store(&mut self.turn);
         let [diagonal, off] = &mut movers.inverse_inertia;
         if self.flags[1] != 0 {
-            let inverse = Wide3::get(simd, &self.inverse_inertia);
             let [x, y, z] = (turn * Turn::get(simd, &self.axes)).axes(simd);
+            let inverse = self.stiffened(simd, [x, y, z]);
             let rows = [Wide3::new(x.x, y.x, z.x), Wide3::new(x.y, y.y, z.y), Wide3::new(x.z, y.z, z.z)];
             let [a, b, c] = [rows[0].times(inverse), rows[1].times(inverse), rows[2].times(inverse)];
             let tumbles = inverse.x.simd_gt(splat(simd, 0.0));

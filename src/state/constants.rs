@@ -81,8 +81,8 @@ constants! {
     MAX_RETURN_SPEED: f32 = 1.0;
     /// The least that one plus the cosine of a swing counts as. At half a turn, a twist has no meaning.
     MIN_SWING_ROOM: f32 = 1e-4;
-    /// A jointed body with more than one constraint has no principal moment of inertia under this share of its middle one.
-    /// The others would act as levers on a thin link that turns, and spin it up. At 1/24 a shot makes a thin chain explode.
+    /// A body with a joint and another constraint has no principal moment of inertia under this share of its middle one.
+    /// Each would be a lever that spins a thin link up. At 1/24, a kick makes a chain of hinged needles explode.
     THINNEST: f32 = 1.0 / 8.0;
     /// A weld is fused while it is out of true by less than this, in rad and as a share of its body's reach. Until then
     /// the solver pulls it together.

@@ -244,11 +244,20 @@ impl Body {
         self.inverse_inertia != Vec3::splat(self.inverse_inertia.x) && self.locks >> 3 == 0
     }
 
-    /// As the solver takes it in a step in which it has this many constraints: see `THINNEST`.
-    pub fn thickened(&self, constraints: u32) -> Self {
-        let Vec3 { x, y, z } = self.inverse_inertia;
-        let most = if constraints > 1 && self.jointed != 0 { x.min(y).max(x.max(y).min(z)) / THINNEST } else { f32::MAX };
+    /// As the solver takes it in a step in which it has this many contacts and ties: see `THINNEST`.
+    pub fn thickened(&self, [contacts, ties]: [u32; 2]) -> Self {
+        let most = if ties > 0 && contacts + ties > 1 && self.jointed != 0 { self.middle_inverse() / THINNEST } else { f32::MAX };
         Self { inverse_inertia: self.inverse_inertia.min(Vec3::splat(most)), ..*self }
+    }
+
+    /// For each principal axis, how much more easily it turns about that than about its middle one.
+    pub fn slenderness(&self) -> Vec3 {
+        (self.inverse_inertia / self.middle_inverse() - 1.0).max(Vec3::ZERO)
+    }
+
+    fn middle_inverse(&self) -> f32 {
+        let Vec3 { x, y, z } = self.inverse_inertia;
+        x.min(y).max(x.max(y).min(z))
     }
 
     /// Of a dynamic body, as if no axis were locked.
