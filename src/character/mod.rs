@@ -49,8 +49,6 @@ use update::{Outcome, Progress};
 pub struct Characters {
     /// By handle.
     all: Vec<Character>,
-    /// The most by which the world's steps have been seen to outnumber the calls that started them.
-    extra_steps: u64,
 }
 
 #[derive(Clone)]
@@ -156,7 +154,7 @@ impl Characters {
     /// Also if the world watches nothing.
     pub fn update_latest(&mut self, world: &mut World) -> Result<()> {
         self.check(world)?;
-        let Some(outlook) = world.outlook_latest(&mut self.extra_steps)? else { return Ok(()) };
+        let Some(outlook) = world.outlook_latest()? else { return Ok(()) };
         let outcomes = self.advance(world, &outlook);
         self.apply(world, outcomes)
     }

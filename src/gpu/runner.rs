@@ -205,12 +205,17 @@ impl Runner {
         self.flights.push_back(Flight { report, rewinds: self.rewinds, ticket });
     }
 
-    /// Blocks until every job has finished.
-    pub fn wait(&mut self) -> Result<()> {
+    fn may_wait(&mut self) -> Result<()> {
         self.poll();
         if self.flights.iter().any(Flight::is_unsubmitted) {
             return Err(Error::Unsubmitted);
         }
+        self.fault.take().map_or(Ok(()), Err)
+    }
+
+    /// Blocks until every job has finished.
+    pub fn wait(&mut self) -> Result<()> {
+        self.may_wait()?;
         self.stats.waits += u64::from(!self.jobs.is_empty());
         loop {
             self.fault.take().map_or(Ok(()), Err)?;
@@ -361,8 +366,18 @@ impl Runner {
 
     /// Buffers that have a record for each body, after every job so far.
     pub fn download_bodies<T: Pod, const N: usize>(&mut self, names: [Name; N]) -> Result<[Vec<T>; N]> {
-        self.wait()?;
-        self.download(names.map(|name| self.buffers().get(name).clone()), self.need.bodies)
+        self.may_wait()?;
+        loop {
+            // The copy is queued behind the jobs, so one wait covers both, unless they have to run again.
+            self.send()?;
+            let arrays = self.download(names.map(|name| self.buffers().get(name).clone()), self.need.bodies)?;
+            self.poll();
+            let is_current = self.jobs.is_empty();
+            self.wait()?;
+            if is_current {
+                return Ok(arrays);
+            }
+        }
     }
 
     pub fn download_ties(&mut self) -> Result<(Vec<Strain>, Vec<Tread>)> {

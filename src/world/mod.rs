@@ -48,6 +48,8 @@ pub struct World {
     engine: Engine,
     registry: Registry,
     settings: Settings,
+    /// Those that have been started. A GPU may not have finished them all.
+    steps: u64,
     targets: targets::Targets,
     journal: events::Journal,
     watch: Watch,
@@ -74,6 +76,7 @@ impl World {
             engine: Engine::new(backend, Carried::default()),
             registry: Registry::default(),
             settings: Settings::default(),
+            steps: 0,
             targets: Default::default(),
             journal: Default::default(),
             watch: Watch::Nothing,
@@ -101,6 +104,7 @@ impl World {
             targets,
             journal,
             settings: self.settings,
+            steps: self.steps,
             watch: self.watch.clone(),
             ..Self::on(backend)
         })
@@ -144,6 +148,7 @@ impl World {
     /// What follows once the back end has taken some steps.
     fn note_steps(&mut self, steps: u32) {
         if steps > 0 {
+            self.steps += u64::from(steps);
             self.registry.model.epoch += 1;
             self.targets.retain(|_, target| target.take().is_some());
             self.read_logs();

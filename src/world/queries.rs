@@ -183,17 +183,14 @@ impl World {
         Ok(self.outlook_of(self.query()?, states, 0))
     }
 
-    /// The same for [`query_latest`](Self::query_latest). The host counts only the calls that start steps, so the caller
-    /// keeps the most by which the steps have been seen to outnumber them.
-    pub(crate) fn outlook_latest(&self, extra_steps: &mut u64) -> Result<Option<Outlook<'_>>> {
+    /// The same for [`query_latest`](Self::query_latest).
+    pub(crate) fn outlook_latest(&self) -> Result<Option<Outlook<'_>>> {
         if self.watch == Watch::Nothing {
             let expected = "set by `World::watch` to the moving bodies that characters are to see";
             return Err(Error::invalid("the world's watch", "Nothing", expected));
         }
         Ok(self.query_latest().zip(self.latest()).map(|(view, states)| {
-            let calls = self.registry.model.epoch;
-            *extra_steps = states.step.saturating_sub(calls).max(*extra_steps);
-            let lag = calls + *extra_steps - states.step;
+            let lag = self.steps - states.step;
             self.outlook_of(view, states, lag)
         }))
     }

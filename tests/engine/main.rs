@@ -43,6 +43,8 @@ mod shapes;
 mod sleep;
 mod solids;
 mod terrain;
+#[cfg(feature = "gpu")]
+mod tie_checks;
 mod vehicles;
 #[cfg(feature = "viewer")]
 mod viewer;
