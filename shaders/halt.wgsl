@@ -20,7 +20,7 @@ fn find_halts(thread: Thread) {
         return;
     }
     var b = placed(side, vec3f());
-    let turn = turn_between(side.pose, poses[collider.body]);
+    let turn = turn_between(side.pose.rotation, poses[collider.body].rotation);
     if turn * collider.size > least {
         b = Placed(b.position, b.axes, vec3f(), b.inner, SPHERE, 0u, b.inner);
     }
@@ -32,11 +32,6 @@ fn find_halts(thread: Thread) {
         // Positive floats order as their bits do.
         atomicMax(&halts_atomic[collider.body], bitcast<u32>(lost));
     }
-}
-
-// In radians, for a small one.
-fn turn_between(before: Pose, after: Pose) -> f32 {
-    return 2.0 * length(compose(after.rotation, conjugate(before.rotation)).xyz);
 }
 
 // The next static collider in a box, and after those the next kinematic one that hardly moves at this side's body.
@@ -92,7 +87,7 @@ fn halt_bodies(thread: Thread) {
     let kept = 1.0 - bitcast<f32>(halts_mut[slot]);
     halts_mut[slot] = 0u;
     let nearer = after.rotation * side_of(dot(before.rotation, after.rotation));
-    let rotation = normalize(mix(before.rotation, nearer, select(kept, 0.0, turn_between(before, after) > WHIRL)));
+    let rotation = normalize(mix(before.rotation, nearer, select(kept, 0.0, turn_between(before.rotation, after.rotation) > WHIRL)));
     let back = rotate(before.rotation, center) - rotate(rotation, center);
     poses_mut[slot] = Pose(before.position + shift_of(before, after, center) * kept + back, before.lost_turn, rotation);
     let share = select(1.0, STUCK_LOSS, kept < STUCK);

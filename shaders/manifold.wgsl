@@ -14,7 +14,7 @@ struct Pair {
     // Kept points on a rolling body would drive it along.
     rolls: bool,
     is_active: bool,
-    // The radius of the side that rolls, and the least resistance that it has.
+    // The radius of the side that rolls, and the least arm of its resistance.
     wheel: vec2f,
 }
 
@@ -37,7 +37,8 @@ fn pair_of(slots: vec2u) -> Pair {
     let rolls = (shapes & (1u << SPHERE)) != 0u || ((shapes & ROLLERS) != 0u && moves);
     let is_active = any(vec2u(of_a.rest, of_b.rest) == vec2u(stamp(status.steps)));
     let wheel = select(vec2f(a.collider.wheel, of_a.calm), vec2f(b.collider.wheel, of_b.calm), b.collider.wheel > 0.0);
-    let least = select(0.0, DROWSY_RESISTANCE, wheel.y >= DROWSY);
+    let is_drowsy = wheel.y > 0.0 && max(of_a.calm, of_b.calm) >= DROWSY;
+    let least = select(0.0, DROWSY_RESISTANCE * wheel.x + DROWSY_LAG * length(slide) * params.time_step, is_drowsy);
     return Pair(a, b, offset, margin_of(b.collider), travel, swing, turn, rolls, is_active, vec2f(wheel.x, least));
 }
 
@@ -59,8 +60,8 @@ fn dress(pair: Pair, begun: u32, manifold: ptr<function, Manifold>) {
     let rules = vec2u(own.rules, b.rules);
     manifold.friction = combine(rules % (1u << RULE_BITS), GEOMETRIC_MEAN, own.friction, b.friction);
     manifold.restitution = combine(rules >> vec2u(RULE_BITS), MAXIMUM, own.restitution, b.restitution);
-    let resistance = max(max(own.rolling_resistance, b.rolling_resistance), pair.wheel.y);
-    manifold.brake_arm = min(resistance, manifold.friction) * pair.wheel.x;
+    let resistance = max(own.rolling_resistance, b.rolling_resistance);
+    manifold.brake_arm = min(max(resistance * pair.wheel.x, pair.wheel.y), manifold.friction * pair.wheel.x);
     manifold.state = state_of(a, b) | begun;
     manifold.surface = rotate(pair.b.pose.rotation, b.surface) - rotate(pair.a.pose.rotation, a.surface);
 }

@@ -57,6 +57,11 @@ fn rotate(q: vec4f, v: vec3f) -> vec3f {
     return quaternion_rotate(q, v);
 }
 
+// In radians, for a small one.
+fn turn_between(before: vec4f, after: vec4f) -> f32 {
+    return 2.0 * length(compose(after, conjugate(before)).xyz);
+}
+
 fn axes_of(q: vec4f) -> mat3x3f {
     let twice = 2.0 * q.xyz;
     let x = q.x * twice;

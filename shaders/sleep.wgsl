@@ -75,13 +75,14 @@ fn mark_restless(thread: Thread) {
     let pose = poses[span.body];
     let calm = velocities[span.body].calm;
     var anchor = anchors_mut[span.body];
-    let turn = 2.0 * length(compose(pose.rotation, conjugate(anchor.rotation)).xyz);
+    let way = distance(pose.position, anchor.position) / max(bodies[span.body].slow_speed * STAY_WAY, TINY);
+    let stray = max(max(way, turn_between(anchor.rotation, pose.rotation) / STAY_TURN), 1.0);
     anchor.time += f32(SLEEP_INTERVAL) * params.time_step;
-    if calm < DROWSY || turn > STAY_TURN || distance(pose.position, anchor.position) > bodies[span.body].slow_speed * STAY_WAY {
+    if calm < DROWSY || stray > select(1.0, STAY_LEEWAY, bodies[span.body].jointed == 0u) {
         anchor = Anchor(pose.position, 0.0, pose.rotation);
     }
     anchors_mut[span.body] = anchor;
-    if calm < DROWSY + CALM_TIME && anchor.time < STAY_TIME {
+    if calm < DROWSY + CALM_TIME && anchor.time < STAY_TIME * stray {
         restless_mut[root_of(span.body)] = params.job;
     }
 }

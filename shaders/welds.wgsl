@@ -54,8 +54,8 @@ fn fuse_welds(thread: Thread) {
     let b = pose_of(joints[slot].body_b);
     let anchor = b.position + rotate(b.rotation, joints[slot].anchor_b);
     let room = FUSE_GAP * bodies[members[number].body].reach + FUSE_ROUNDING * largest(abs(anchor));
-    let turn = compose(conjugate(compose(a.rotation, joints[slot].frame_a)), compose(b.rotation, joints[slot].frame_b));
-    let is_true = distance(a.position + rotate(a.rotation, joints[slot].anchor_a), anchor) <= room && 2.0 * length(turn.xyz) <= FUSE_GAP;
+    let turn = turn_between(compose(a.rotation, joints[slot].frame_a), compose(b.rotation, joints[slot].frame_b));
+    let is_true = distance(a.position + rotate(a.rotation, joints[slot].anchor_a), anchor) <= room && turn <= FUSE_GAP;
     ties_mut[slot].fused = u32(is_true && ties_mut[slot].bodies.y != NONE);
 }
 

@@ -13,7 +13,7 @@ use super::side::Side;
 use super::wake::Wake;
 use crate::state::constants::*;
 use crate::state::slots::{WORD, bits};
-use crate::state::{Motion, Pose, Velocity};
+use crate::state::{Motion, Pose, Velocity, turn_between};
 use glam::{Vec3, Vec3A};
 use rayon::prelude::*;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -58,13 +58,8 @@ impl Halts {
     }
 }
 
-/// In radians, for a small one.
-fn turn(before: &Pose, after: &Pose) -> f32 {
-    2.0 * (after.rotation * before.rotation.conjugate()).xyz().length()
-}
-
 fn whirls(before: &Pose, after: &Pose) -> bool {
-    turn(before, after) > WHIRL
+    turn_between(before.rotation, after.rotation) > WHIRL
 }
 
 /// How far a point of a body has moved.
@@ -86,7 +81,7 @@ fn loss(step: Step<'_>, motion: &Motion, pairs: &Pairs, slot: u32) -> f32 {
     let whole = side.placed(Vec3A::ZERO);
     // Of a collider that turns, only the ball inside it is sure to be on the path.
     let ball = Placed { shape: SPHERE, half: Vec3A::ZERO, radius: whole.inner, hull: None, ..whole };
-    let b = if turn(side.pose, after.pose) * side.collider.size > least { &ball } else { &whole };
+    let b = if turn_between(side.pose.rotation, after.pose.rotation) * side.collider.size > least { &ball } else { &whole };
     let lost = 1.0 - free_share(step, motion, pairs, side, b, turned);
     if whirls(side.pose, after.pose) {
         lost.min(TINY).max(1.0 - free_share(step, motion, pairs, side, b, straight))

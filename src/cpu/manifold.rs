@@ -104,10 +104,13 @@ impl<'a> Pair<'a> {
         manifold.friction = combine(rule(0), GEOMETRIC_MEAN, friction, b.friction);
         manifold.restitution = combine(rule(RULE_BITS), MAXIMUM, restitution, b.restitution);
         let resistance = own.map_or(a.rolling_resistance, |own| own.rolling_resistance).max(b.rolling_resistance);
-        let wheel = if b.wheel > 0.0 { &self.b } else { &self.a };
-        let least = if wheel.velocity.calm >= DROWSY { DROWSY_RESISTANCE } else { 0.0 };
+        let [wheel, other] = if b.wheel > 0.0 { [&self.b, &self.a] } else { [&self.a, &self.b] };
+        // One that swings in a hollow of a resting pile is never slow for long, so there it does not have to wait.
+        let is_drowsy = wheel.velocity.calm > 0.0 && wheel.velocity.calm.max(other.velocity.calm) >= DROWSY;
+        let (radius, travel) = (wheel.collider.wheel, wheel.velocity.linear.distance(other.velocity.linear) * self.time_step);
+        let least = if is_drowsy { DROWSY_RESISTANCE * radius + DROWSY_LAG * travel } else { 0.0 };
         // With no friction, nothing brakes a spin.
-        manifold.brake_arm = resistance.max(least).min(manifold.friction) * wheel.collider.wheel;
+        manifold.brake_arm = (resistance * radius).max(least).min(manifold.friction * radius);
         manifold.state = Manifold::state_of(a, b) | begun;
         manifold.surface = if a.surface == Vec3::ZERO && b.surface == Vec3::ZERO {
             Vec3::ZERO

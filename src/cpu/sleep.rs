@@ -5,7 +5,7 @@
 use super::contacts::Contacts;
 use super::{Lists, Step};
 use crate::state::constants::*;
-use crate::state::{Anchor, Body, Motion, Notice, Spatial, Velocity, stamp};
+use crate::state::{Anchor, Body, Motion, Notice, Spatial, Velocity, stamp, turn_between};
 use glam::Vec3;
 
 /// Both lists are by the places of the solver's bodies.
@@ -79,13 +79,13 @@ impl Islands {
             let (body, pose, calm) =
                 (&step.model.bodies[slot as usize], &poses[slot as usize], velocities[slot as usize].calm);
             let anchor = &mut anchors[slot as usize];
-            let turn = 2.0 * (pose.rotation * anchor.rotation.conjugate()).xyz().length();
+            let way = pose.position.distance(anchor.position) / (body.slow_speed * STAY_WAY).max(TINY);
+            let stray = way.max(turn_between(anchor.rotation, pose.rotation) / STAY_TURN).max(1.0);
             anchor.time += SLEEP_INTERVAL as f32 * step.settings.time_step;
-            if calm < DROWSY || turn > STAY_TURN || pose.position.distance(anchor.position) > body.slow_speed * STAY_WAY
-            {
+            if calm < DROWSY || stray > if body.jointed == 0 { STAY_LEEWAY } else { 1.0 } {
                 *anchor = Anchor { position: pose.position, time: 0.0, rotation: pose.rotation };
             }
-            self.restless[root as usize] |= calm < DROWSY + CALM_TIME && anchor.time < STAY_TIME;
+            self.restless[root as usize] |= calm < DROWSY + CALM_TIME && anchor.time < STAY_TIME * stray;
         }
         for (place, &slot) in (0..).zip(&wake.slots).skip(1) {
             let (root, slot) = (self.root(place) as usize, slot as usize);

@@ -12,7 +12,7 @@ use super::wake::Wake;
 use super::{Solver, Step};
 use crate::state::constants::*;
 use crate::state::welds::Member;
-use crate::state::{Body, Model, Motion, Pose, Spatial, bytes_of};
+use crate::state::{Body, Model, Motion, Pose, Spatial, bytes_of, turn_between};
 use bytemuck::Zeroable;
 use glam::{Mat3, Quat, Vec3};
 
@@ -48,7 +48,7 @@ fn is_true(model: &Model, motion: &Motion, member: &Member) -> bool {
     let rounding = FUSE_ROUNDING * b.position.abs().max_element();
     joint.holds(motion.strains.get(member.joint as usize))
         && a.position.distance(b.position) <= FUSE_GAP * model.bodies[member.body as usize].reach + rounding
-        && 2.0 * (a.rotation.conjugate() * b.rotation).xyz().length() <= FUSE_GAP
+        && turn_between(a.rotation, b.rotation) <= FUSE_GAP
 }
 
 impl Welds {

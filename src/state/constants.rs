@@ -115,6 +115,8 @@ constants! {
     CALM_HASTE: f32 = 10.0;
     /// The least rolling resistance of a drowsy body. Without it, one ball that creeps keeps a whole pile awake.
     DROWSY_RESISTANCE: f32 = 0.02;
+    /// Its arm grows by this many steps' travel. A contact lags its bodies by half a step, which drives a rocking one on.
+    DROWSY_LAG: f32 = 2.0;
     /// An island falls asleep once all its bodies have been drowsy and calm for this long, s.
     CALM_TIME: f32 = 0.4;
     /// A drowsy body that stays this long, s, on one spot counts as calm too.
@@ -124,6 +126,9 @@ constants! {
     STAY_WAY: f32 = 0.04;
     /// Or once it has turned this far, rad. Such rocking goes as far as a manifold is kept, to either side.
     STAY_TURN: f32 = 2.0 * KEEP_TURN;
+    /// It may stray up to this many times as far if it stays as many times as long, since a small body under a load rocks
+    /// further. A jointed one may not, or a lamp would stop in mid-swing.
+    STAY_LEEWAY: f32 = 4.0;
     /// Islands are found once in this many steps, since on the CPU one thread does it.
     SLEEP_INTERVAL: u32 = 4;
     /// A kinematic body that is within this share of its coordinates, or these radians, of its target is there.

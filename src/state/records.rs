@@ -198,6 +198,11 @@ pub fn stamp(steps: u64) -> u32 {
     (steps + 1) as u32 % ASLEEP
 }
 
+/// In radians, for a small one.
+pub fn turn_between(before: Quat, after: Quat) -> f32 {
+    2.0 * (after * before.conjugate()).xyz().length()
+}
+
 impl Velocity {
     pub const ZERO: Self = Self { linear: Vec3::ZERO, calm: 0.0, angular: Vec3::ZERO, rest: 0 };
 

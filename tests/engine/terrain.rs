@@ -37,6 +37,7 @@ fn settles(backend: &Backend, name: &str, scale: f32, steps: u32) {
         world.wait().unwrap();
         world.stats().awake == 0
     });
+    println!("{name} at {scale} took {} steps", world.stats().steps);
     assert!(asleep, "{name} at {scale} has {} awake", world.stats().awake);
     let ground = |place: Vec3| match &scene.bodies[0].colliders[0].shape {
         Shape::Heightfield(field) => {

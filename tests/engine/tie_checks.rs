@@ -40,16 +40,17 @@ fn add_cars(world: &mut World, rng: &mut Rng, count: u32) {
     }
 }
 
+/// Up to one body in 200 may be so sensitive that a nudge changes the CPU's own result as much.
 fn assert_same_step(world: &mut World, what: impl std::fmt::Display) {
     let mut copy = world.copy_to(&gpu()).unwrap();
-    run(world, 1);
     run(&mut copy, 1);
-    let difference = Difference::between(world, &copy).unwrap();
-    assert!(difference.is_none(), "{what}: {difference:?}");
-    // What a millimetre a second comes to on ten kilograms, or on a car.
+    let difference = Difference::over_a_step(world, &gpu()).unwrap();
+    assert!(difference.is_none() && 200 * difference.sensitive <= world.stats().bodies, "{what}: {difference:?}");
+    // What a millimetre a second comes to on ten kilograms or on a car, and a thousandth of a heavy load.
     for joint in world.joints() {
         let [a, b] = [&*world, &copy].map(|world| world.joint_state(joint).unwrap());
-        assert!(a.force.distance(b.force) < 0.6 && a.torque.distance(b.torque) < 0.6, "{what}: {a:?} {b:?}");
+        let most = 0.6 + 1e-3 * a.force.length().max(a.torque.length());
+        assert!(a.force.distance(b.force) < most && a.torque.distance(b.torque) < most, "{what}: {a:?} {b:?}");
     }
     for body in world.handles() {
         for (a, b) in world.wheel_states(body).unwrap().into_iter().zip(copy.wheel_states(body).unwrap()) {
