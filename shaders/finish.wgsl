@@ -99,9 +99,8 @@ fn move_bodies(thread: Thread) {
 
     let linear = tame(movers[mover_at(slot, VELOCITY)], MAX_SPEED);
     let still = !differs(linear, vec3f(), spin, vec3f());
-    let may_rest = span.stop > span.start || still;
     let gain = length(linear) - length(velocities_mut[slot].linear);
-    let calm = calm_after(body, velocities_mut[slot].calm, length(shift + nudge), length(turned), gain, may_rest);
+    let calm = calm_after(body, velocities_mut[slot].calm, length(shift + nudge), length(turned), gain, span.stop - span.start, still);
     velocities_mut[slot] = Velocity(linear, calm, spin, stamp(status.steps + u32(body.kind == DYNAMIC || !still)));
 }
 

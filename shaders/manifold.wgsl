@@ -37,8 +37,7 @@ fn pair_of(slots: vec2u) -> Pair {
     let rolls = (shapes & (1u << SPHERE)) != 0u || ((shapes & ROLLERS) != 0u && moves);
     let is_active = any(vec2u(of_a.rest, of_b.rest) == vec2u(stamp(status.steps)));
     let wheel = select(vec2f(a.collider.wheel, of_a.calm), vec2f(b.collider.wheel, of_b.calm), b.collider.wheel > 0.0);
-    let is_drowsy = wheel.y > 0.0 && max(of_a.calm, of_b.calm) >= DROWSY;
-    let least = select(0.0, DROWSY_RESISTANCE * wheel.x + DROWSY_LAG * length(slide) * params.time_step, is_drowsy);
+    let least = select(0.0, DROWSY_RESISTANCE * wheel.x + DROWSY_LAG * length(slide) * params.time_step, wheel.y >= DROWSY);
     return Pair(a, b, offset, margin_of(b.collider), travel, swing, turn, rolls, is_active, vec2f(wheel.x, least));
 }
 

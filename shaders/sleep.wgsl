@@ -7,14 +7,18 @@ fn is_sleep_step() -> bool {
 }
 
 // A body's `calm` after a step in which it moved and turned this far, and gained this much speed.
-fn calm_after(body: Body, calm: f32, shift: f32, turn: f32, gain: f32, may_rest: bool) -> f32 {
-    if params.sleep == 0u || shift >= body.slow_speed * params.time_step || !may_rest {
+fn calm_after(body: Body, calm: f32, shift: f32, turn: f32, gain: f32, links: u32, still: bool) -> f32 {
+    if params.sleep == 0u || shift >= body.slow_speed * params.time_step || !(links > 0u || still) {
         return 0.0;
     }
     let is_calm = shift + turn * body.reach < body.calm_speed * params.time_step;
-    let pace = select(select(1.0, CALM_HASTE, is_calm), 0.0, gain > LEAST_PULL * params.time_step);
-    let hasty = min(calm + params.time_step * pace, DROWSY);
-    return select(hasty, calm + params.time_step, is_calm && calm >= DROWSY);
+    let gathers = gain > LEAST_PULL * params.time_step;
+    if is_calm && calm >= DROWSY && !(gathers && body.jointed != 0u) {
+        return calm + params.time_step;
+    }
+    let swings = !is_calm && links > 1u && gain < -SWING_PULL * params.time_step;
+    let pace = select(select(1.0, CALM_HASTE, is_calm), 0.0, gathers);
+    return select(min(calm + params.time_step * pace, DROWSY), DROWSY, swings);
 }
 
 fn root_of(start: u32) -> u32 {

@@ -115,8 +115,8 @@ fn move_bodies(step: Step<'_>, motion: &mut Motion, lists: Lists<'_>, solver: &S
             let followed = is_top.then(|| sound_turn(quat_lane(&solver.tops[place / LANES].turn, i)));
             advance(body, &mut poses[bit], &mut velocity.angular, &moved, followed, time_step);
 
-            let touches = links.has_any(ties.welds.carrier(place as u32) as usize);
-            velocity.calm = calm_after(step, body, velocity, speed, &moved, touches);
+            let links = links.count(ties.welds.carrier(place as u32) as usize);
+            velocity.calm = calm_after(step, body, velocity, speed, &moved, links);
             if body.kind == DYNAMIC || !velocity.is_still() {
                 velocity.rest = next;
             }

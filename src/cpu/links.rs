@@ -75,8 +75,8 @@ impl Links {
         sorter.fill(0, &mut self.stops, &mut self.shares, &mut self.rows);
     }
 
-    pub fn has_any(&self, body: usize) -> bool {
-        self.stops[body] > self.stops[body - 1]
+    pub fn count(&self, body: usize) -> usize {
+        (self.stops[body] - self.stops[body - 1]) as usize
     }
 
     /// How many contacts a body has, and how many ties.

@@ -105,10 +105,8 @@ impl<'a> Pair<'a> {
         manifold.restitution = combine(rule(RULE_BITS), MAXIMUM, restitution, b.restitution);
         let resistance = own.map_or(a.rolling_resistance, |own| own.rolling_resistance).max(b.rolling_resistance);
         let [wheel, other] = if b.wheel > 0.0 { [&self.b, &self.a] } else { [&self.a, &self.b] };
-        // One that swings in a hollow of a resting pile is never slow for long, so there it does not have to wait.
-        let is_drowsy = wheel.velocity.calm > 0.0 && wheel.velocity.calm.max(other.velocity.calm) >= DROWSY;
         let (radius, travel) = (wheel.collider.wheel, wheel.velocity.linear.distance(other.velocity.linear) * self.time_step);
-        let least = if is_drowsy { DROWSY_RESISTANCE * radius + DROWSY_LAG * travel } else { 0.0 };
+        let least = if wheel.velocity.calm >= DROWSY { DROWSY_RESISTANCE * radius + DROWSY_LAG * travel } else { 0.0 };
         // With no friction, nothing brakes a spin.
         manifold.brake_arm = (resistance * radius).max(least).min(manifold.friction * radius);
         manifold.state = Manifold::state_of(a, b) | begun;

@@ -23,18 +23,24 @@ pub fn calm_after(
     velocity: &Velocity,
     speed_before: f32,
     moved: &Spatial,
-    touches: bool,
+    links: usize,
 ) -> f32 {
     let (time_step, shift) = (step.settings.time_step, moved.linear.length());
-    if !step.settings.sleep || shift >= body.slow_speed * time_step || !(touches || velocity.is_still()) {
+    if !step.settings.sleep || shift >= body.slow_speed * time_step || !(links > 0 || velocity.is_still()) {
         return 0.0;
     }
     let is_calm = shift + moved.angular.length() * body.reach < body.calm_speed * time_step;
-    if is_calm && velocity.calm >= DROWSY {
+    let gain = velocity.linear.length() - speed_before;
+    let gathers = gain > LEAST_PULL * time_step;
+    // A long pendulum is calm for a while at each end of its swing.
+    if is_calm && velocity.calm >= DROWSY && !(gathers && body.jointed != 0) {
         return velocity.calm + time_step;
     }
-    if velocity.linear.length() - speed_before > LEAST_PULL * time_step {
+    if gathers {
         return velocity.calm.min(DROWSY);
+    }
+    if !is_calm && links > 1 && gain < -SWING_PULL * time_step {
+        return DROWSY;
     }
     (velocity.calm + time_step * if is_calm { CALM_HASTE } else { 1.0 }).min(DROWSY)
 }

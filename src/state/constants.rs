@@ -111,6 +111,9 @@ constants! {
     DROWSY: f32 = 1.5;
     /// Time does not count while it gathers more speed than this, m/s²: a ball on a slope of 0.05 degrees does.
     LEAST_PULL: f32 = 0.005;
+    /// One that is not calm yet, has several constraints and loses more speed than this, m/s², is drowsy at once. It may be
+    /// swinging in a hollow, where it is never slow for long. The drowsy resistance could not hold it on such a slope.
+    SWING_PULL: f32 = 0.15;
     /// A calm body gets there this many times as fast.
     CALM_HASTE: f32 = 10.0;
     /// The least rolling resistance of a drowsy body. Without it, one ball that creeps keeps a whole pile awake.
