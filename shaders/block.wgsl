@@ -5,8 +5,8 @@ alias Six = mat2x3f;
 
 fn pivot(left: f32, whole: f32, floor: f32) -> f32 {
     let least = max(whole, floor) * MIN_PIVOT;
-    let moves = whole > TINY && (floor == 0.0 || left > least);
-    return select(0.0, 1.0 / select(1.0, max(left, least), moves), moves);
+    let kept = select(select(0.0, left, left > least), max(left, least), floor == 0.0);
+    return select(0.0, 1.0 / max(kept, TINY), kept > TINY);
 }
 
 // The inverse of a symmetric matrix on some of its rows, as `L·D·Lᵀ`.

@@ -17,8 +17,8 @@ pub type Six<S> = [Wide3<S>; 2];
 #[inline(always)]
 pub fn pivot<S: Simd>(simd: S, left: Wide<S>, whole: Wide<S>, floor: Wide<S>) -> Wide<S> {
     let (zero, least) = (splat(simd, 0.0), whole.max(floor) * MIN_PIVOT);
-    let moves = whole.simd_gt(splat(simd, TINY)) & (floor.simd_eq(zero) | left.simd_gt(least));
-    moves.select(splat(simd, 1.0) / left.max(least), zero)
+    let left = floor.simd_eq(zero).select(left.max(least), left.simd_gt(least).select(left, zero));
+    left.simd_gt(splat(simd, TINY)).select(splat(simd, 1.0) / left, zero)
 }
 
 /// The inverse of a symmetric matrix on some of its rows, as `L·D·Lᵀ`.
