@@ -30,6 +30,7 @@
 //! | hear of hits and sensors | [`World::take_events`], [`Events`] |
 //! | cast rays and shapes, and find overlaps | [`World::query`], [`query`] |
 //! | walk a player or a crowd | [`character`] |
+//! | build a ragdoll | [`ragdoll`] |
 //! | choose the GPU, the CPU or your own thread pool | [`Backend`] |
 //! | set gravity, the time step and the solver's effort | [`Settings`] |
 //! | see counts, memory and the time of each phase | [`Stats`] |
@@ -67,6 +68,7 @@ mod joint;
 mod limits;
 mod mass;
 pub mod query;
+pub mod ragdoll;
 pub mod render;
 pub mod scenes;
 mod settings;

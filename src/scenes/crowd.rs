@@ -2,6 +2,7 @@
 
 use super::Scene;
 use super::random::Random;
+use super::terrain::sampled;
 use crate::character::CharacterDesc;
 use crate::{BodyDesc, BodyKind, ColliderDesc, Result, Shape};
 use glam::{Quat, Vec2, Vec3, vec2, vec3};
@@ -13,8 +14,8 @@ const PLACES: u32 = 12;
 const PLACES_TO_A_CRATE: u32 = 4;
 /// The ground around the plots, m: wider than anyone strolls.
 const MARGIN: f32 = 14.0;
-/// Heights along each side, at most. Up to that, cells are 1 m wide.
-const MOST_SAMPLES: usize = 2049;
+/// The width of a cell, m.
+const CELL: f32 = 1.0;
 /// The steps of a plot, their rise and their tread, m.
 const STEPS: u32 = 6;
 const RISE: f32 = 0.2;
@@ -31,7 +32,8 @@ pub fn crowd(n: u32) -> Scene {
 fn build(n: u32) -> Result<Scene> {
     let plots = n.div_ceil(PLACES - PLACES / PLACES_TO_A_CRATE);
     let side = (plots as f32).sqrt().ceil() as u32;
-    let mut scene = Scene::of([BodyDesc::fixed(ground(PLOT * side as f32 + 2.0 * MARGIN)?)]);
+    let ground = sampled(PLOT * side as f32 + 2.0 * MARGIN, CELL, |at| on_ground(at).y)?;
+    let mut scene = Scene::of([BodyDesc::fixed(ground)]);
     let mut random = Random::new();
     for plot in 0..plots {
         let middle = PLOT * (vec2((plot % side) as f32, (plot / side) as f32) - 0.5 * (side - 1) as f32);
@@ -54,13 +56,6 @@ fn build(n: u32) -> Result<Scene> {
 /// No slope is over 13 degrees.
 fn on_ground(Vec2 { x, y: z }: Vec2) -> Vec3 {
     vec3(x, 0.9 * (0.15 * x + 0.5).sin() * (0.13 * z).cos() + 0.25 * (0.3 * z - 0.2 * x).sin(), z)
-}
-
-fn ground(width: f32) -> Result<Shape> {
-    let samples = (width as usize + 1).min(MOST_SAMPLES);
-    let place = |i: usize| width * (vec2((i % samples) as f32, (i / samples) as f32) / (samples - 1) as f32 - 0.5);
-    let heights: Vec<_> = (0..samples * samples).map(|i| on_ground(place(i)).y).collect();
-    Shape::heightfield([samples; 2], [width; 2], heights)
 }
 
 /// A stepped pyramid. Its lowest steps are buried on the uphill side.

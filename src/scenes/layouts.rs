@@ -1,9 +1,14 @@
 //! Where each scene puts its bodies. Rival engines are timed on the same layouts, so they never change.
 
+use super::cars::crash;
 use super::crowd::crowd;
+use super::hanging::{chain, net};
 use super::random::Random;
 use super::shapes::shapes;
+use super::stairs::ragdolls;
 use super::terrain::terrain;
+use super::traffic::traffic;
+use super::wreck::wreck;
 use super::{Family, MAX_BODIES, Scene};
 use crate::{BodyDesc, ColliderDesc, Shape};
 use glam::{Quat, Vec3, vec3};
@@ -17,7 +22,7 @@ const fn family(
     build: fn(u32) -> Scene,
     summary: &'static str,
 ) -> Family {
-    Family { name, usual, summary, largest, build }
+    Family { name, usual, summary, words: &[], largest, build }
 }
 
 pub const FAMILIES: &[Family] = &[
@@ -34,6 +39,16 @@ pub const FAMILIES: &[Family] = &[
     family("terrain", 2000, MOST, terrain, "N hulls, cylinders and compounds raining on a hilly 256 x 256 heightfield"),
     family("shapes", 18, 10_000, shapes, "N bodies of every shape over a plane, a heightfield, a mesh and a sensor"),
     family("crowd", 500, 100_000, crowd, "N characters walking over terrain, steps and crates"),
+    family("net", 100, 1_000, net, "N x N balls on ball joints, hung by one edge and released level"),
+    family("ragdolls", 200, 20_000, ragdolls, "N ragdolls falling down mesh stairs"),
+    family("wreck", 2000, 100_000, wreck, "a tower of N bricks, and a wrecking ball on a chain"),
+    family("traffic", 1000, 50_000, traffic, "N cars driving over terrain"),
+    Family {
+        words: &["simple", "detailed"],
+        ..family("crash", 2, 2, crash, "two cars meeting at an angle, on wheels; crash:simple has frictionless boxes")
+    },
+    family("chain", 20, 100_000, |n| chain(n, 1.0), "N balls on ball joints, released level"),
+    family("heavychain", 20, 100_000, |n| chain(n, 100.0), "the chain with its last link 100 times as heavy"),
     family("overlap", 3, 100_000, overlap, "N cubes born 40% inside each other"),
     family("drop", 5, 100_000, drop, "a column of N cubes dropped flat from 5 m"),
     family("corner", 5, 100_000, corner, "a ball dropped N m, 1 cm from two walls"),
@@ -64,7 +79,7 @@ fn fixed(half: Vec3, position: Vec3) -> BodyDesc {
 }
 
 /// The bodies, after a static box whose top is at y = 0. It is 400 m wide, or wider if they need it.
-fn on_ground(bodies: impl IntoIterator<Item = BodyDesc>) -> Scene {
+pub fn on_ground(bodies: impl IntoIterator<Item = BodyDesc>) -> Scene {
     let mut bodies: Vec<_> = bodies.into_iter().collect();
     let reach = bodies.iter().map(|body| body.position.x.abs().max(body.position.z.abs())).fold(0.0, f32::max);
     let half = (reach + 10.0).ceil().max(200.0);

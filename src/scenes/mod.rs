@@ -18,26 +18,35 @@
 //! # Ok(()) }
 //! ```
 
+mod cars;
 mod crowd;
+mod drivers;
+mod hanging;
+mod joints;
 mod layouts;
 mod measures;
 mod play;
 mod random;
 mod scale;
 mod shapes;
+mod stairs;
 mod stroll;
 mod terrain;
+mod traffic;
+mod wreck;
 
+pub use cars::car;
+pub use joints::SceneJoint;
 pub use measures::{Measures, Meter};
 pub use play::Play;
 
 use crate::character::CharacterDesc;
-use crate::{BodyDesc, BodyHandle, Error, Result, World};
+use crate::{BodyDesc, BodyHandle, Error, JointHandle, Result, World};
 
 /// The most bodies that a built-in scene may have.
 const MAX_BODIES: u64 = 4_000_000;
 
-/// Bodies and what steers them, ready to be added to a world.
+/// Bodies, their joints and what steers them, ready to be added to a world.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Scene {
@@ -45,6 +54,10 @@ pub struct Scene {
     pub bodies: Vec<BodyDesc>,
     /// They are added after the bodies, and stroll about where they start.
     pub characters: Vec<CharacterDesc>,
+    /// They are added after the bodies, in order.
+    pub joints: Vec<SceneJoint>,
+    /// The indices of the bodies that have a driver, who circles about where it starts. Each needs wheels.
+    pub driven: Vec<usize>,
 }
 
 /// A family of built-in scenes, whose members are named `name:N`.
@@ -57,6 +70,8 @@ pub struct Family {
     pub usual: u32,
     /// What the scene is, in a line.
     pub summary: &'static str,
+    /// If its members are named by words, those that stand for an N of 1, 2 and so on.
+    pub words: &'static [&'static str],
     largest: u32,
     build: fn(u32) -> Scene,
 }
@@ -74,28 +89,49 @@ impl Scene {
             name: name.into(),
             known: families().iter().map(|family| family.name).collect::<Vec<_>>().join(", "),
         })?;
-        let size = size.map_or(Some(family.usual), |size| size.parse().ok());
+        let by_word = |size| (1..).zip(family.words).find_map(|(n, word)| (*word == size).then_some(n));
+        let size = size.map_or(Some(family.usual), |size| by_word(size).or_else(|| size.parse().ok()));
         let size = size.filter(|size| (family.smallest()..=family.largest).contains(size)).ok_or_else(|| {
-            let expected = format!("{}:N with a whole N from {} to {}", family.name, family.smallest(), family.largest);
+            let expected = match family.words {
+                [] => format!("{}:N with a whole N from {} to {}", family.name, family.smallest(), family.largest),
+                _ => (1..=family.largest).map(|n| family.member(n)).collect::<Vec<_>>().join(" or "),
+            };
             Error::invalid("the scene", format!("{name:?}"), expected)
         })?;
         Ok((family.build)(size))
     }
 
     /// One with nothing but bodies.
-    fn of(bodies: impl IntoIterator<Item = BodyDesc>) -> Self {
-        Self { bodies: bodies.into_iter().collect(), characters: Vec::new() }
+    pub(crate) fn of(bodies: impl IntoIterator<Item = BodyDesc>) -> Self {
+        Self { bodies: bodies.into_iter().collect(), characters: Vec::new(), joints: Vec::new(), driven: Vec::new() }
     }
 
-    /// Adds every body to a world, or none if one is refused, and returns their handles in order.
+    /// Adds every body and joint to a world, or none if one is refused, and returns the bodies' handles in order.
     ///
-    /// A scene may have more than bodies: [`start`](Self::start) adds all of it.
+    /// A scene may also have characters and drivers: [`start`](Self::start) adds all of it.
     pub fn add_to(&self, world: &mut World) -> Result<Vec<BodyHandle>> {
-        world.add_bodies(self.bodies.iter().cloned())
+        Ok(self.assemble(world)?.0)
+    }
+
+    fn assemble(&self, world: &mut World) -> Result<(Vec<BodyHandle>, Vec<JointHandle>)> {
+        // Once these are checked the world cannot refuse them, and local frames do not wait for a GPU.
+        let joints = self.joints.iter().map(|joint| joint.localized(&self.bodies)).collect::<Result<Vec<_>>>()?;
+        let bodies = world.add_bodies(self.bodies.iter().cloned())?;
+        let joints = joints.into_iter().map(|joint| (joint.first.map(|i| bodies[i]), bodies[joint.second], joint.desc));
+        let joints = world.add_joints(joints)?;
+        Ok((bodies, joints))
     }
 }
 
 impl Family {
+    /// The name of one of its scenes, such as `wall:20` or `crash:simple`.
+    pub fn member(&self, n: u32) -> String {
+        match n.checked_sub(1).and_then(|i| self.words.get(i as usize)) {
+            Some(word) => format!("{}:{word}", self.name),
+            None => format!("{}:{n}", self.name),
+        }
+    }
+
     /// Zero makes sense where N is not a count.
     fn smallest(&self) -> u32 {
         u32::from(!matches!(self.name, "bounce" | "slope" | "roll"))

@@ -1,16 +1,19 @@
 //! A scene at another size.
 
-use super::Scene;
+use super::{Scene, SceneJoint};
 use crate::character::CharacterDesc;
 use crate::state::geometry::identity;
-use crate::{BodyDesc, Error, Heightfield, Mass, MassProperties, Result, Shape, TriangleMesh};
+use crate::{
+    BodyDesc, Error, Heightfield, JointAxis, Mass, MassProperties, Result, Shape, Spring, TriangleMesh, WheelDesc,
+};
 use std::collections::HashMap;
 
 impl Scene {
     /// The same scene with every length multiplied by `factor`, in shapes, places and linear velocities.
     ///
     /// Densities and spins stay, so masses go with its cube. Shapes that were shared still are. Gravity is the world's, so
-    /// a smaller scene plays out faster.
+    /// a smaller scene plays out faster. The forces of joints and wheels keep their share of the weight, and their springs
+    /// sag by the same share of their length.
     ///
     /// ```
     /// # fn main() -> tumble3d::Result<()> {
@@ -25,8 +28,11 @@ impl Scene {
             return Err(Error::invalid("the scale", format!("{factor:?}"), "positive and finite"));
         }
         let mut scaler = Scaler { factor, shared: HashMap::new() };
+        let bodies = self.bodies.iter().map(|body| scaler.body(body.clone())).collect::<Result<Vec<_>>>()?;
         Ok(Self {
-            bodies: self.bodies.iter().map(|body| scaler.body(body.clone())).collect::<Result<_>>()?,
+            joints: self.joints.iter().map(|joint| scaler.joint(joint.clone(), &bodies)).collect::<Result<_>>()?,
+            bodies,
+            driven: self.driven.clone(),
             characters: self.characters.iter().map(|desc| scaler.character(desc.clone())).collect::<Result<_>>()?,
         })
     }
@@ -56,9 +62,54 @@ impl Scaler {
             collider.surface_velocity *= factor;
             collider.contact_events = collider.contact_events.map(|impulse| impulse * factor.powi(4));
         }
+        body.wheels.iter_mut().for_each(|wheel| self.wheel(wheel));
         // Only a copy, as checking may change the last bits of a rotation.
         body.clone().validate()?;
         Ok(body)
+    }
+
+    fn wheel(&self, wheel: &mut WheelDesc) {
+        let WheelDesc { radius, rest_length, top_speed, drive_torque, brake_torque, handbrake_torque, .. } = wheel;
+        [radius, rest_length, top_speed].into_iter().for_each(|length| *length *= self.factor);
+        [drive_torque, brake_torque, handbrake_torque].into_iter().for_each(|torque| *torque *= self.factor.powi(4));
+        wheel.position *= self.factor;
+        wheel.inertia *= self.factor.powi(5);
+        Spring { stiffness: wheel.stiffness, damping: wheel.damping, .. } =
+            self.spring(Spring::new(wheel.stiffness, wheel.damping), self.factor.powi(3));
+    }
+
+    fn joint(&self, mut joint: SceneJoint, bodies: &[BodyDesc]) -> Result<SceneJoint> {
+        let (desc, factor) = (&mut joint.desc, self.factor);
+        desc.frames.iter_mut().for_each(|frame| frame.position *= factor);
+        desc.break_force *= factor.powi(3);
+        desc.break_torque *= factor.powi(4);
+        for (axis, (limit, motor)) in desc.limits.iter_mut().zip(&mut desc.motors).enumerate() {
+            let is_length = axis <= JointAxis::Distance as usize;
+            let (unit, force, inertia) = if is_length {
+                (factor, factor.powi(3), factor.powi(3))
+            } else {
+                (1.0, factor.powi(4), factor.powi(5))
+            };
+            if let Some(limit) = limit {
+                (limit.min, limit.max) = (limit.min * unit, limit.max * unit);
+                limit.spring = self.spring(limit.spring, inertia);
+            }
+            if let Some(motor) = motor {
+                (motor.position, motor.velocity) = (motor.position * unit, motor.velocity * unit);
+                (motor.max_force, motor.spring) = (motor.max_force * force, self.spring(motor.spring, inertia));
+            }
+        }
+        joint.localized(bodies).map(|_| joint)
+    }
+
+    /// For a mass or an inertia that grows by this much. Its period goes as a pendulum's, and its damping ratio stays.
+    fn spring(&self, Spring { stiffness, damping, per_mass }: Spring, inertia: f32) -> Spring {
+        let inertia = if per_mass { 1.0 } else { inertia };
+        Spring {
+            stiffness: stiffness * inertia / self.factor,
+            damping: damping * inertia / self.factor.sqrt(),
+            per_mass,
+        }
     }
 
     fn character(&self, mut desc: CharacterDesc) -> Result<CharacterDesc> {

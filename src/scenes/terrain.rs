@@ -70,6 +70,14 @@ fn hills(width: f32) -> Result<Shape> {
     Shape::heightfield([SAMPLES; 2], [width; 2], (0..SAMPLES * SAMPLES).map(height).collect::<Vec<_>>())
 }
 
+/// Square ground with these heights. Its cells are about `cell` wide, or wider where that would take too many.
+pub fn sampled(width: f32, cell: f32, height: impl Fn(Vec2) -> f32) -> Result<Shape> {
+    const MOST_SAMPLES: usize = 2049;
+    let samples = ((width / cell) as usize + 1).min(MOST_SAMPLES);
+    let place = |i: usize| width * (vec2((i % samples) as f32, (i / samples) as f32) / (samples - 1) as f32 - 0.5);
+    Shape::heightfield([samples; 2], [width; 2], (0..samples * samples).map(place).map(height).collect::<Vec<_>>())
+}
+
 /// The hull of 8 to 24 points on a squashed ball. They follow a spiral loosely, so that no rock is a sliver.
 pub fn rock(reach: f32, random: &mut Random) -> Result<Shape> {
     let axes = random.vector(0.5, 1.0);

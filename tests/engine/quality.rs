@@ -62,4 +62,7 @@ on_both! {
     fn roll_1(backend) { assert_near!(measure(backend, "roll:1", 600).drift, 10.0, 0.05) }
     fn slope_30(backend) { assert!(measure(backend, "slope:30", 600).drift <= 0.001) }
     fn slope_35(backend) { assert_near!(measure(backend, "slope:35", 600).drift, 32.98, 0.3298) }
+    fn chain_20(backend) { assert!(measure(backend, "chain:20", 600).gap <= 0.05) }
+    fn heavychain_20(backend) { assert!(measure(backend, "heavychain:20", 600).gap <= 0.06) }
+    fn chain_100(backend) { assert!(measure(backend, "chain:100", 600).gap <= 0.15) }
 }

@@ -7,8 +7,19 @@ use std::time::{Duration, Instant};
 use tumble3d::scenes::Scene;
 use tumble3d::{Backend, BodyKind, Phase};
 
-const STANDARD: &[&str] =
-    &["wall:100", "pyramid:15", "walls:196", "pile:1000", "mixed:2000", "terrain:2000", "crowd:500"];
+const STANDARD: &[&str] = &[
+    "wall:100",
+    "pyramid:15",
+    "walls:196",
+    "pile:1000",
+    "mixed:2000",
+    "terrain:2000",
+    "crowd:500",
+    "net:100",
+    "ragdolls:200",
+    "wreck:2000",
+    "traffic:1000",
+];
 
 #[derive(Serialize)]
 struct Report<'a> {
@@ -56,13 +67,13 @@ pub fn bench(names: &[String], options: &Options) -> Outcome {
             let sleep = if report.sleep { "on, so the times are of the bodies awake (see --no-sleep)" } else { "off" };
             output::line(format_args!("{} steps on the {place}; times in ms a step", options.steps))?;
             output::line(format_args!("Sleep is {sleep}. The count of those awake is the mean."))?;
-            output::line(format_args!("scene          bodies    awake contacts     MiB     mean      p99{phases}"))?;
+            output::line(format_args!("scene            bodies    awake contacts     MiB     mean      p99{phases}"))?;
         }
         let Report { body_count, awake_mean, contact_count, ms_per_step, ms_p99, .. } = report;
         let mib = report.bytes as f64 / f64::from(1 << 20);
         let phases: String = report.phases_ms.iter().map(|(_, ms)| format!("{ms:>9.3}")).collect();
         output::line(format_args!(
-            "{name:<12}{body_count:>9}{awake_mean:>9.0}{contact_count:>9}{mib:>8.1}{ms_per_step:>9.3}{ms_p99:>9.3}{phases}"
+            "{name:<14}{body_count:>9}{awake_mean:>9.0}{contact_count:>9}{mib:>8.1}{ms_per_step:>9.3}{ms_p99:>9.3}{phases}"
         ))?;
     }
     Ok(())

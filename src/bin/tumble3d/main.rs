@@ -46,11 +46,11 @@ mod view {
 
 fn list_scenes(json: bool) -> Outcome {
     tumble3d::scenes::families().iter().try_for_each(|family| {
-        let name = format!("{}:{}", family.name, family.usual);
+        let name = family.member(family.usual);
         if json {
             output::json(&serde_json::json!({ "scene": name, "summary": family.summary }))
         } else {
-            output::line(format_args!("{name:<12} {}", family.summary))
+            output::line(format_args!("{name:<14} {}", family.summary))
         }
     })
 }

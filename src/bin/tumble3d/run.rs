@@ -85,7 +85,7 @@ pub fn run(name: &str, trace: Option<&Path>, options: &Options) -> Outcome {
             drift_mm: measures.drift * 1e3,
             unrest_mm_s: measures.unrest * 1e3,
             rebound_m_s: measures.rebound,
-            joint_gap_mm: 0.0,
+            joint_gap_mm: measures.gap * 1e3,
         },
         bodies: bodies(&world, &handles)?,
     };
@@ -94,10 +94,11 @@ pub fn run(name: &str, trace: Option<&Path>, options: &Options) -> Outcome {
 
 fn summary(report: &Report<'_>, world: &World, options: &Options) -> Outcome {
     let Report { scene, steps, ms_per_step, state_hash, .. } = report;
-    let Measures { sag_mm, drift_mm, unrest_mm_s, rebound_m_s, .. } = report.measures;
+    let Measures { sag_mm, drift_mm, unrest_mm_s, rebound_m_s, joint_gap_mm } = report.measures;
     let place = output::place(world.backend(), options.setup.thread_count());
     let (bodies, contacts) = (report.bodies.len(), world.stats().contacts);
     let asleep = report.bodies.iter().filter(|body| body.asleep).count();
+    let gap = world.joints().next().map_or(String::new(), |_| format!("gap      {joint_gap_mm:.1} mm\n"));
     output::line(format_args!(
         "{scene} on the {place}: {bodies} moving bodies, {contacts} contacts, {steps} steps\n\
          time     {ms_per_step:.3} ms a step\n\
@@ -105,6 +106,7 @@ fn summary(report: &Report<'_>, world: &World, options: &Options) -> Outcome {
          drift    {drift_mm:.1} mm\n\
          unrest   {unrest_mm_s:.1} mm/s\n\
          rebound  {rebound_m_s:.2} m/s\n\
+         {gap}\
          asleep   {asleep} of {bodies}\n\
          hash     {state_hash}"
     ))

@@ -7,7 +7,7 @@ use crate::Outcome;
 use egui::{Align2, Color32, RichText, Ui};
 use tumble3d::Budget;
 use tumble3d::glam::Vec3;
-use tumble3d::scenes::families;
+use tumble3d::scenes::{Family, families};
 
 const WIDTH: f32 = 250.0;
 const MARGIN: f32 = 12.0;
@@ -15,7 +15,7 @@ const WARNING: Color32 = Color32::from_rgb(255, 150, 110);
 
 pub struct Panel {
     /// The scene that is being chosen.
-    family: String,
+    family: &'static Family,
     size: u32,
     /// The last thing that went wrong.
     pub error: Option<String>,
@@ -23,9 +23,10 @@ pub struct Panel {
 
 impl Panel {
     pub fn new(scene: &str) -> Self {
-        let (family, size) = scene.split_once(':').unwrap_or((scene, ""));
-        let usual = families().iter().find(|known| known.name == family).map_or(1, |family| family.usual);
-        Self { family: family.into(), size: size.parse().unwrap_or(usual), error: None }
+        let (name, size) = scene.split_once(':').unwrap_or((scene, ""));
+        let family = families().iter().find(|known| known.name == name).unwrap_or(&families()[0]);
+        let by_word = (1..).zip(family.words).find_map(|(n, word)| (*word == size).then_some(n));
+        Self { family, size: by_word.or(size.parse().ok()).unwrap_or(family.usual), error: None }
     }
 
     pub fn show(&mut self, ui: &Ui, session: &mut Session) -> Outcome<Vec<Action>> {
@@ -68,21 +69,27 @@ impl Panel {
     fn scene(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
         ui.horizontal(|ui| {
             let mut load = false;
-            egui::ComboBox::from_id_salt("scene").selected_text(&self.family).height(460.0).show_ui(ui, |ui| {
+            egui::ComboBox::from_id_salt("scene").selected_text(self.family.name).height(460.0).show_ui(ui, |ui| {
                 for family in families() {
                     if ui
-                        .selectable_label(self.family == family.name, family.name)
+                        .selectable_label(self.family.name == family.name, family.name)
                         .on_hover_text(family.summary)
                         .clicked()
                     {
-                        (self.family, self.size, load) = (family.name.into(), family.usual, true);
+                        (self.family, self.size, load) = (family, family.usual, true);
                     }
                 }
             });
-            ui.add(egui::DragValue::new(&mut self.size).prefix("N = "));
-            if ui.button("Load").clicked() || load {
+            for (n, word) in (1..).zip(self.family.words) {
+                load |= ui.selectable_value(&mut self.size, n, *word).clicked();
+            }
+            if self.family.words.is_empty() {
+                ui.add(egui::DragValue::new(&mut self.size).prefix("N = "));
+                load |= ui.button("Load").clicked();
+            }
+            if load {
                 self.error = None;
-                actions.push(Action::Load(format!("{}:{}", self.family, self.size)));
+                actions.push(Action::Load(self.family.member(self.size)));
             }
         });
     }

@@ -1,0 +1,118 @@
+//! From bones and a pose to bodies and joints.
+
+use super::{RagdollDesc, find};
+use crate::scenes::{Scene, SceneJoint};
+use crate::{BodyDesc, Error, JointAxis, Motor, Result, Settings, limits};
+use glam::{Quat, Vec3};
+
+/// How far a pose may be outside a limit, rad: rounding, and no more.
+const POSE_TOLERANCE: f32 = 1e-3;
+
+impl RagdollDesc {
+    /// A body for each bone, and a joint for each that has a parent, in order.
+    pub(crate) fn scene(&self) -> Result<Scene> {
+        let names: Vec<_> = self.bones.iter().map(|bone| bone.name.as_str()).collect();
+        let mut scene = self.at_rest(&names)?;
+        self.add_friction(&mut scene)?;
+        self.pose(&mut scene, &names)?;
+        scene.joints.iter().try_for_each(|joint| check_limits(joint, &scene.bodies, names[joint.second]))?;
+        let rotation = limits::unit_rotation("a ragdoll's rotation", self.rotation)?;
+        for body in &mut scene.bodies {
+            carry(body, self.position, rotation);
+            body.linear_velocity += self.linear_velocity;
+        }
+        Ok(scene)
+    }
+
+    fn at_rest(&self, names: &[&str]) -> Result<Scene> {
+        if self.bones.is_empty() {
+            return Err(Error::invalid("the number of a ragdoll's bones", 0, "at least 1"));
+        }
+        let mut scene = Scene::of(self.bones.iter().map(|bone| bone.body.clone()));
+        scene.bodies.iter_mut().try_for_each(BodyDesc::validate)?;
+        for (i, bone) in self.bones.iter().enumerate() {
+            if names[..i].contains(&names[i]) {
+                return Err(Error::invalid("a bone's name", format!("{:?} twice", bone.name), "its own"));
+            }
+            if let Some((parent, joint)) = &bone.parent {
+                let parent = find("a bone's parent", parent, &names[..i])?;
+                scene.joints.push(SceneJoint::new(parent, i, joint.clone()).localized(&scene.bodies)?);
+            }
+        }
+        Ok(scene)
+    }
+
+    fn add_friction(&self, Scene { bodies, joints, .. }: &mut Scene) -> Result<()> {
+        limits::in_range("a ragdoll's joint friction", self.joint_friction, 0.0..=limits::MAX_COEFFICIENT)?;
+        if self.joint_friction == 0.0 {
+            return Ok(());
+        }
+        let gravity = Settings::default().gravity.length();
+        for i in 0..joints.len() {
+            let (pivot, mut torque) = (pivot(&joints[i], bodies), 0.0);
+            for body in branch(&joints[i..]).into_iter().map(|index| &bodies[index]) {
+                let mass = body.mass.resolve(&body.colliders)?;
+                torque += gravity * mass.mass * pivot.distance(body.position + body.rotation * mass.center);
+            }
+            let desc = &mut joints[i].desc;
+            for axis in JointAxis::ANGULAR {
+                if !desc.limit_of(axis).is_some_and(|limit| limit.is_lock()) {
+                    desc.motors[axis as usize].get_or_insert(Motor::velocity(0.0, self.joint_friction * torque));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn pose(&self, Scene { bodies, joints, .. }: &mut Scene, names: &[&str]) -> Result<()> {
+        let jointed: Vec<_> = joints.iter().map(|joint| names[joint.second]).collect();
+        let mut turns = vec![None; joints.len()];
+        for (name, turn) in &self.bends {
+            turns[find("a bent bone", name, &jointed)?] = Some(limits::unit_rotation("a bone's bend", *turn)?);
+        }
+        // From the tips inwards, so that each joint is still at rest when its turn comes.
+        for (i, turn) in turns.into_iter().enumerate().rev().filter_map(|(i, turn)| Some((i, turn?))) {
+            let pivot = pivot(&joints[i], bodies);
+            branch(&joints[i..]).into_iter().for_each(|index| carry(&mut bodies[index], pivot - turn * pivot, turn));
+        }
+        Ok(())
+    }
+}
+
+/// Turns a body about the origin, and then shifts it.
+fn carry(body: &mut BodyDesc, shift: Vec3, turn: Quat) {
+    (body.position, body.rotation) = (shift + turn * body.position, turn * body.rotation);
+    (body.linear_velocity, body.angular_velocity) = (turn * body.linear_velocity, turn * body.angular_velocity);
+}
+
+fn pivot(joint: &SceneJoint, bodies: &[BodyDesc]) -> Vec3 {
+    let body = &bodies[joint.second];
+    body.position + body.rotation * joint.desc.frames[1].position
+}
+
+/// The bodies beyond the first of these joints.
+fn branch(joints: &[SceneJoint]) -> Vec<usize> {
+    let mut beyond = vec![joints[0].second];
+    for joint in &joints[1..] {
+        if joint.first.is_some_and(|parent| beyond.contains(&parent)) {
+            beyond.push(joint.second);
+        }
+    }
+    beyond
+}
+
+/// A joint that starts outside a hard limit would throw its limb.
+fn check_limits(joint: &SceneJoint, bodies: &[BodyDesc], name: &str) -> Result<()> {
+    let state = joint.state(|index| (bodies[index].position, bodies[index].rotation));
+    for axis in JointAxis::ANGULAR.into_iter().chain([JointAxis::Cone]) {
+        let Some(limit) = joint.desc.limit_of(axis).filter(|limit| limit.spring.stiffness == f32::INFINITY) else {
+            continue;
+        };
+        let angle = state.position(axis);
+        if (angle - angle.clamp(limit.min, limit.max)).abs() > POSE_TOLERANCE {
+            let value = format!("{angle:.3} rad on {axis:?} for {name:?}");
+            return Err(Error::invalid("a ragdoll's pose", value, format!("from {:?} to {:?}", limit.min, limit.max)));
+        }
+    }
+    Ok(())
+}

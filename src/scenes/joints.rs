@@ -1,0 +1,75 @@
+//! A scene's joints, which name their bodies by index.
+
+use super::Scene;
+use crate::{BodyDesc, Error, JointDesc, JointFrame, Result, limits};
+use glam::{Quat, Vec3};
+
+/// A joint between two of [`Scene::bodies`]. Frames in world space are as the bodies start.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct SceneJoint {
+    /// The index of its first body, or `None` for the world.
+    pub first: Option<usize>,
+    /// That of its second.
+    pub second: usize,
+    /// The joint.
+    pub desc: JointDesc,
+}
+
+impl SceneJoint {
+    /// Joins the second body to the first, or to the world if that is `None`.
+    pub fn new(first: impl Into<Option<usize>>, second: usize, desc: JointDesc) -> Self {
+        Self { first: first.into(), second, desc }
+    }
+
+    /// A checked copy, with each frame in its own body's.
+    ///
+    /// # Errors
+    /// If an index is not among these bodies, or if a world would refuse the joint.
+    pub fn localized(&self, bodies: &[BodyDesc]) -> Result<Self> {
+        if self.first == Some(self.second) {
+            return Err(Error::invalid("a joint's pair", format!("body {} twice", self.second), "two bodies"));
+        }
+        let mut desc = self.desc.clone();
+        desc.validate()?;
+        for (frame, end) in desc.frames.iter_mut().zip(self.ends()) {
+            let Some(body) = end.map(|index| body_at(bodies, "a joint's body", index)).transpose()? else { continue };
+            if !desc.is_local {
+                limits::within("position", body.position, limits::MAX_COORDINATE)?;
+                let back = limits::unit_rotation("rotation", body.rotation)?.conjugate();
+                *frame =
+                    JointFrame { position: back * (frame.position - body.position), rotation: back * frame.rotation };
+            }
+        }
+        desc.is_local = true;
+        desc.validate().map(|()| Self { desc, ..*self })
+    }
+
+    fn ends(&self) -> [Option<usize>; 2] {
+        [self.first, Some(self.second)]
+    }
+
+    /// How a localized joint stands when the bodies have these poses.
+    pub(crate) fn state(&self, pose_of: impl Fn(usize) -> (Vec3, Quat)) -> crate::JointState {
+        let frames = [0, 1].map(|side| {
+            let ((position, rotation), frame) =
+                (self.ends()[side].map_or((Vec3::ZERO, Quat::IDENTITY), &pose_of), self.desc.frames[side]);
+            JointFrame { position: position + rotation * frame.position, rotation: rotation * frame.rotation }
+        });
+        crate::JointState::measure(&self.desc, frames, 0.0)
+    }
+}
+
+pub(super) fn body_at<'a>(bodies: &'a [BodyDesc], name: &'static str, index: usize) -> Result<&'a BodyDesc> {
+    bodies.get(index).ok_or_else(|| Error::invalid(name, index, format!("an index under {}", bodies.len())))
+}
+
+impl Scene {
+    /// Puts the bodies and joints of another scene after its own.
+    pub(super) fn append(&mut self, Self { bodies, joints, .. }: Self) {
+        let shift = |index| index + self.bodies.len();
+        let shifted = |joint: SceneJoint| SceneJoint::new(joint.first.map(shift), shift(joint.second), joint.desc);
+        self.joints.extend(joints.into_iter().map(shifted));
+        self.bodies.extend(bodies);
+    }
+}

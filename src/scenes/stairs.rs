@@ -1,0 +1,55 @@
+//! `ragdolls:N`: rows of people who are pushed down a flight of stairs. Rival engines are timed on the same layout.
+
+use super::Scene;
+use super::layouts::on_ground;
+use super::random::Random;
+use crate::ragdoll::RagdollDesc;
+use crate::{BodyDesc, Result, Shape};
+use glam::{Quat, Vec3, vec3};
+
+/// A step's rise and tread, m. The slope is above their friction, so bodies keep tumbling.
+const RISE: f32 = 0.25;
+const TREAD: f32 = 0.3;
+/// The steps below the first row, and from one row to the next.
+const RUN_OUT: u32 = 12;
+const STEPS_TO_A_ROW: u32 = 4;
+/// From one person to the next in a row, and the stairs beyond its ends, m.
+const SPACING: f32 = 1.4;
+const MARGIN: f32 = 3.0;
+/// They start this far over their step, m, which keeps their heels out of the next.
+const CLEARANCE: f32 = 0.3;
+/// The range of their heights in m, and their mass over the square of that, kg/m².
+const HEIGHT: [f32; 2] = [1.55, 1.9];
+const BUILD: f32 = 24.0;
+/// The range of the push, m/s.
+const PUSH: [f32; 2] = [1.5, 3.0];
+
+pub fn ragdolls(n: u32) -> Scene {
+    build(n).expect("the stairs and the people are valid at every size")
+}
+
+fn build(n: u32) -> Result<Scene> {
+    let columns = (2.0 * n as f32).sqrt().ceil().min(n as f32) as u32;
+    let half_width = 0.5 * SPACING * (columns - 1) as f32;
+    let flight = stairs(RUN_OUT + STEPS_TO_A_ROW * n.div_ceil(columns), half_width + MARGIN)?;
+    let (mut scene, mut random) = (on_ground([BodyDesc::fixed(flight)]), Random::new());
+    for i in 0..n {
+        let step = (RUN_OUT + STEPS_TO_A_ROW * (i / columns)) as f32;
+        let feet = vec3(SPACING * (i % columns) as f32 - half_width, RISE * step + CLEARANCE, TREAD * (0.5 - step));
+        let height = random.between(HEIGHT[0], HEIGHT[1]);
+        let person = RagdollDesc::humanoid(height, BUILD * height * height)?
+            .position(feet)
+            .rotation(Quat::from_rotation_x(0.3) * Quat::from_rotation_y(random.between(-3.0, 3.0)))
+            .linear_velocity(Vec3::Z * random.between(PUSH[0], PUSH[1]));
+        scene.append(person.scene()?);
+    }
+    Ok(scene)
+}
+
+/// Risers and treads that climb from the origin towards -Z.
+fn stairs(steps: u32, half_width: f32) -> Result<Shape> {
+    let edge =
+        |i: u32| [-half_width, half_width].map(|x| vec3(x, RISE * i.div_ceil(2) as f32, -TREAD * (i / 2) as f32));
+    let strip = |i: u32| [[0, 1, 2], [2, 1, 3]].map(|corners| corners.map(|corner| 2 * i + corner));
+    Shape::mesh((0..=2 * steps).flat_map(edge), (0..2 * steps).flat_map(strip))
+}
