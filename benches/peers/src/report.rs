@@ -51,9 +51,10 @@ impl Race {
         let Self { scene, threads, .. } = self;
         for Entry { figures, ratio } in &self.engines {
             let Figures { engine, ms_per_step, ms_p99, rebound, .. } = figures;
-            let [sag, drift, unrest] = [figures.sag, figures.drift, figures.unrest].map(|si| 1e3 * si);
+            let [sag, drift, unrest, gap] =
+                [figures.sag, figures.drift, figures.unrest, figures.gap].map(|si| 1e3 * si);
             write!(out, "{scene:<14}{threads:>7}  {:<9}{ms_per_step:>9.3}{ms_p99:>9.3}{ratio:>7.2}", engine.name())?;
-            writeln!(out, "{sag:>11.1}{drift:>11.1}{unrest:>13.1}{rebound:>13.3}")?;
+            writeln!(out, "{sag:>11.1}{drift:>11.1}{unrest:>13.1}{rebound:>13.3}{gap:>9.1}")?;
         }
         Ok(())
     }
@@ -83,7 +84,7 @@ impl Report {
         }
         writeln!(out, "The ratio is an engine's mean time over tumble3d's, so above 1 tumble3d is faster.\n")?;
         write!(out, "scene         threads  engine     mean ms   p99 ms  ratio")?;
-        writeln!(out, "     sag mm   drift mm  unrest mm/s  rebound m/s")
+        writeln!(out, "     sag mm   drift mm  unrest mm/s  rebound m/s   gap mm")
     }
 
     pub fn write_summary(&self, out: &mut impl Write) -> io::Result<()> {

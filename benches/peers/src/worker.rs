@@ -44,6 +44,8 @@ pub struct Figures {
     pub unrest: f32,
     #[serde(deserialize_with = "null_as_nan")]
     pub rebound: f32,
+    #[serde(deserialize_with = "null_as_nan")]
+    pub gap: f32,
 }
 
 /// A scene that blew up has measures that JSON can only write as null.
@@ -73,8 +75,8 @@ pub fn serve(engine: Engine, job: Job<'_>) -> Outcome {
         times.sort_unstable_by(f64::total_cmp);
         let ms_per_step = times.iter().sum::<f64>() / times.len() as f64;
         let ms_p99 = times[(times.len() * 99).div_ceil(100) - 1];
-        let Measures { sag, drift, unrest, rebound, .. } = meter.measures();
-        let figures = Figures { engine, ms_per_step, ms_p99, sag, drift, unrest, rebound };
+        let Measures { sag, drift, unrest, rebound, gap, .. } = meter.measures();
+        let figures = Figures { engine, ms_per_step, ms_p99, sag, drift, unrest, rebound, gap };
         Ok(writeln!(io::stdout(), "{}", serde_json::to_string(&figures)?)?)
     })
 }

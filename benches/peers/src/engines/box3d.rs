@@ -1,9 +1,11 @@
 //! Box3D, through the crate boxddd.
 
-use super::{BOX3D_SIDES, GRAVITY, Simulation, TIME_STEP, check_plain, sole_collider};
+use super::joints::{Joint, joints};
+use super::{BOX3D_SIDES, GRAVITY, Simulation, TIME_STEP, check_plain, check_plain_mesh, sole_collider};
 use crate::Outcome;
 use boxddd::{BodyId, BodyType, BoxHull, Capsule, Foundation, HeightField, Hull, Quat, ShapeDef, Sphere, World};
-use std::f32::consts::TAU;
+use boxddd::{MeshData, RevoluteJointDef, SphericalJointDef, Transform};
+use std::f32::consts::{FRAC_PI_2, TAU};
 use tumble3d::glam::{self, Vec3, vec3};
 use tumble3d::scenes::{Meter, Scene};
 use tumble3d::{BodyDesc, BodyKind, Part, Shape};
@@ -22,9 +24,39 @@ impl Box3d {
         // The count includes the caller: Box3D starts the other threads itself.
         let def = foundation.world_def_builder().worker_count(threads.try_into()?);
         let mut world = foundation.create_world(def.gravity(GRAVITY.to_array()).enable_sleep(false).build()?)?;
-        let bodies = scene.bodies.iter().map(|body| add(foundation, &mut world, body)).collect::<Outcome<_>>()?;
+        let bodies: Vec<_> =
+            scene.bodies.iter().map(|body| add(foundation, &mut world, body)).collect::<Outcome<_>>()?;
+        let ground = world.create_body(foundation.body_def_builder().body_type(BodyType::Static).build()?)?;
+        for joint in joints(scene)? {
+            join(&mut world, joint.first.map_or(ground, |index| bodies[index]), bodies[joint.second], &joint)?;
+        }
         Ok(Self { world, bodies })
     }
+}
+
+fn quat(rotation: glam::Quat) -> Quat {
+    Quat::new(rotation.xyz().to_array().into(), rotation.w)
+}
+
+fn join(world: &mut World, first: BodyId, second: BodyId, joint: &Joint) -> Outcome {
+    // Its hinges and cones are about Z.
+    let z_to_x = glam::Quat::from_rotation_y(FRAC_PI_2);
+    let [a, b] =
+        joint.frames.map(|frame| Transform::new(frame.position.to_array().into(), quat(frame.rotation * z_to_x)));
+    let ([min, max], friction) = (joint.twist.unwrap_or_default(), joint.friction.unwrap_or_default());
+    if joint.is_hinge {
+        let def = RevoluteJointDef::new(first, second).limit(joint.twist.is_some(), min, max);
+        let def = def.motor(joint.friction.is_some(), 0.0, friction);
+        world.create_revolute_joint(def.local_frame_a(a).local_frame_b(b))?;
+    } else {
+        // It caps the whole torque of the friction, and not that about each axis.
+        let def = SphericalJointDef::new(first, second)
+            .twist_limit(joint.twist.is_some(), min, max)
+            .cone_limit(joint.cone.is_some(), joint.cone.unwrap_or_default())
+            .motor(joint.friction.is_some(), [0.0; 3], friction);
+        world.create_spherical_joint(def.local_frame_a(a).local_frame_b(b))?;
+    }
+    Ok(())
 }
 
 fn add(foundation: &Foundation, world: &mut World, body: &BodyDesc) -> Outcome<BodyId> {
@@ -43,7 +75,7 @@ fn add(foundation: &Foundation, world: &mut World, body: &BodyDesc) -> Outcome<B
         .body_def_builder()
         .body_type(kind)
         .position(origin.to_array())
-        .rotation(Quat::new(body.rotation.xyz().to_array().into(), body.rotation.w))
+        .rotation(quat(body.rotation))
         .linear_velocity(body.linear_velocity.to_array())
         .angular_velocity(body.angular_velocity.to_array());
     let id = world.create_body(def.build()?)?;
@@ -67,6 +99,13 @@ fn add(foundation: &Foundation, world: &mut World, body: &BodyDesc) -> Outcome<B
                 &def,
                 HeightField::builder(along, across, field.heights()).build(cell)?,
             )?;
+        }
+        Shape::Mesh(ref mesh) => {
+            check_plain_mesh(mesh)?;
+            let vertices: Vec<boxddd::Vec3> = mesh.vertices().iter().map(|vertex| vertex.to_array().into()).collect();
+            let indices: Vec<_> = mesh.triangles().as_flattened().iter().map(|&index| index as i32).collect();
+            let data = MeshData::builder(vertices, indices).identify_edges(true).build()?;
+            world.create_mesh_shape(id, &def, data, [1.0; 3])?;
         }
         // Its own compounds are for static bodies only, so each part is a shape of the body.
         Shape::Compound(ref compound) => {
@@ -124,7 +163,14 @@ impl Simulation for Box3d {
             let (p, v) = (self.world.body_position(body)?, self.world.body_linear_velocity(body)?);
             Ok((vec3(p.x, p.y, p.z), vec3(v.x, v.y, v.z)))
         };
-        meter.record(self.bodies.iter().map(state).collect::<Outcome<Vec<_>>>()?);
+        let rotation = |&body: &BodyId| {
+            let Quat { v, s } = self.world.body_rotation(body)?;
+            Ok(glam::Quat::from_xyzw(v.x, v.y, v.z, s))
+        };
+        let states = self.bodies.iter().map(state).collect::<Outcome<Vec<_>>>()?;
+        let rotations = self.bodies.iter().map(rotation).collect::<Outcome<Vec<_>>>()?;
+        meter.record_poses(states.iter().map(|&(position, _)| position).zip(rotations));
+        meter.record(states);
         Ok(())
     }
 }

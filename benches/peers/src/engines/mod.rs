@@ -2,6 +2,8 @@
 
 #[cfg(feature = "rivals")]
 mod box3d;
+#[cfg(feature = "rivals")]
+mod joints;
 mod ours;
 #[cfg(feature = "rivals")]
 mod rapier;
@@ -12,6 +14,7 @@ use std::sync::Arc;
 use tumble3d::glam::{Vec3, vec3};
 use tumble3d::rayon::ThreadPool;
 use tumble3d::scenes::{Meter, Scene};
+use tumble3d::{Backend, BodyDesc, Mass, World};
 
 const GRAVITY: Vec3 = vec3(0.0, -9.81, 0.0);
 const TIME_STEP: f32 = 1.0 / 60.0;
@@ -50,6 +53,7 @@ impl Engine {
         // Rapier has no rolling resistance, so no engine gets any.
         let mut scene = scene.clone();
         scene.bodies.iter_mut().flat_map(|body| &mut body.colliders).for_each(|c| c.material.rolling_resistance = 0.0);
+        scene.bodies.iter_mut().try_for_each(weigh_by_density)?;
         let scene = &scene;
         Ok(match self {
             Self::Tumble3d => Box::new(ours::Ours::new(scene, pool)?),
@@ -63,15 +67,27 @@ impl Engine {
     }
 }
 
+/// Trades a total mass for the densities that give it, which every engine takes alike.
+fn weigh_by_density(body: &mut BodyDesc) -> Outcome {
+    let Mass::Total(total) = body.mass else { return Ok(()) };
+    body.mass = Mass::FromDensity;
+    let mut scales = World::on(&Backend::cpu());
+    let handle = scales.add_body(body.clone())?;
+    if let Some(found) = scales.mass_properties(handle)? {
+        body.colliders.iter_mut().for_each(|collider| collider.density *= total / found.mass);
+    }
+    Ok(())
+}
+
 /// A body's one collider. Refuses a body with anything that is not passed on to the rivals, who would run another scene.
 #[cfg(feature = "rivals")]
-fn sole_collider(body: &tumble3d::BodyDesc) -> Outcome<&tumble3d::ColliderDesc> {
+fn sole_collider(body: &BodyDesc) -> Outcome<&tumble3d::ColliderDesc> {
     let collider = body.colliders.first().ok_or("the rivals are not set up for a body without a collider")?;
     let plain_collider = tumble3d::ColliderDesc::new(collider.shape.clone())
         .density(collider.density)
         .friction(collider.material.friction)
         .restitution(collider.material.restitution);
-    let plain = tumble3d::BodyDesc::new(body.kind)
+    let plain = BodyDesc::new(body.kind)
         .collider(plain_collider)
         .position(body.position)
         .rotation(body.rotation)
@@ -85,4 +101,11 @@ fn sole_collider(body: &tumble3d::BodyDesc) -> Outcome<&tumble3d::ColliderDesc> 
 fn check_plain(field: &tumble3d::Heightfield) -> Outcome {
     let plain = tumble3d::Heightfield::new(field.samples(), field.size(), field.heights())?;
     if *field == plain { Ok(()) } else { Err("the rivals are not set up for terrain with holes or materials".into()) }
+}
+
+/// The same for a mesh.
+#[cfg(feature = "rivals")]
+fn check_plain_mesh(mesh: &tumble3d::TriangleMesh) -> Outcome {
+    let plain = tumble3d::TriangleMesh::new(mesh.vertices().iter().copied(), mesh.triangles().iter().copied())?;
+    if *mesh == plain { Ok(()) } else { Err("the rivals are not set up for a mesh with materials".into()) }
 }

@@ -1,14 +1,19 @@
 //! Rapier.
 
-use super::{GRAVITY, Simulation, TIME_STEP, check_plain, sole_collider};
+use super::joints::{Joint, joints};
+use super::{GRAVITY, Simulation, TIME_STEP, check_plain, check_plain_mesh, sole_collider};
 use crate::Outcome;
-use rapier3d::geometry::{Array2, SharedShape};
+use rapier3d::geometry::{Array2, SharedShape, TriMeshFlags};
 use rapier3d::prelude::{ColliderBuilder, PhysicsWorld, Pose, RigidBodyBuilder, RigidBodyHandle, RigidBodyType};
+use rapier3d::prelude::{GenericJoint, JointAxesMask, JointAxis};
 use std::sync::Arc;
 use tumble3d::glam::vec3;
 use tumble3d::rayon::ThreadPool;
 use tumble3d::scenes::{Meter, Scene};
 use tumble3d::{BodyDesc, BodyKind, Part, Shape};
+
+/// The damping of a motor that stands for dry friction, 1/s: so high that only its cap counts.
+const FRICTION_GAIN: f32 = 1e6;
 
 pub struct Rapier {
     world: PhysicsWorld,
@@ -22,7 +27,14 @@ impl Rapier {
         world.integration_parameters.dt = TIME_STEP;
         world.set_thread_pool(Some(pool.clone()));
         let mut shapes = Shapes::default();
-        let bodies = scene.bodies.iter().map(|body| add(&mut world, &mut shapes, body)).collect::<Outcome<_>>()?;
+        let bodies: Vec<_> =
+            scene.bodies.iter().map(|body| add(&mut world, &mut shapes, body)).collect::<Outcome<_>>()?;
+        let mut ground = None;
+        for joint in joints(scene)? {
+            let fixed = || *ground.get_or_insert_with(|| world.bodies.insert(RigidBodyBuilder::fixed()));
+            let first = joint.first.map_or_else(fixed, |index| bodies[index]);
+            world.insert_impulse_joint(first, bodies[joint.second], generic(&joint));
+        }
         Ok(Self { world, bodies })
     }
 }
@@ -58,6 +70,11 @@ impl Shapes {
                 let heights = Array2::from_fn(along, across, |z, x| field.heights()[z * across + x]);
                 SharedShape::heightfield(heights, vec3(size.x, 1.0, size.y))
             }
+            Shape::Mesh(ref mesh) => {
+                check_plain_mesh(mesh)?;
+                let (vertices, triangles) = (mesh.vertices().to_vec(), mesh.triangles().to_vec());
+                SharedShape::trimesh_with_flags(vertices, triangles, TriMeshFlags::FIX_INTERNAL_EDGES)?
+            }
             Shape::Compound(ref compound) => {
                 let part = |part: &Part| Ok((Pose::from_parts(part.position, part.rotation), self.get(&part.shape)?));
                 SharedShape::compound(compound.parts().iter().map(part).collect::<Outcome<_>>()?)
@@ -85,6 +102,29 @@ fn add(world: &mut PhysicsWorld, shapes: &mut Shapes, body: &BodyDesc) -> Outcom
     Ok(world.insert(rigid, shape).0)
 }
 
+fn generic(joint: &Joint) -> GenericJoint {
+    let locked =
+        if joint.is_hinge { JointAxesMask::LOCKED_REVOLUTE_AXES } else { JointAxesMask::LOCKED_SPHERICAL_AXES };
+    let [first, second] = joint.frames.map(|frame| Pose::from_parts(frame.position, frame.rotation));
+    let mut generic = GenericJoint::new(locked);
+    generic.set_local_frame1(first).set_local_frame2(second).set_contacts_enabled(false);
+    if let Some(range) = joint.twist {
+        generic.set_limits(JointAxis::AngX, range);
+    }
+    if let Some(cone) = joint.cone {
+        // Two coupled axes share the first one's limit, which makes a cone. Rapier ignores their motors, so the swing
+        // has no friction.
+        generic.coupled_axes = JointAxesMask::ANG_Y | JointAxesMask::ANG_Z;
+        generic.set_limits(JointAxis::AngY, [-cone, cone]);
+    }
+    if let Some(most) = joint.friction {
+        for &axis in &[JointAxis::AngX, JointAxis::AngY, JointAxis::AngZ][..joint.free_axes()] {
+            generic.set_motor_velocity(axis, 0.0, FRICTION_GAIN).set_motor_max_force(axis, most);
+        }
+    }
+    generic
+}
+
 impl Simulation for Rapier {
     fn step(&mut self) -> Outcome {
         self.world.step();
@@ -93,7 +133,8 @@ impl Simulation for Rapier {
 
     fn record(&self, meter: &mut Meter) -> Outcome {
         let bodies = self.bodies.iter().map(|&handle| &self.world.bodies[handle]);
-        meter.record(bodies.map(|body| (body.translation(), body.linvel())));
+        meter.record(bodies.clone().map(|body| (body.translation(), body.linvel())));
+        meter.record_poses(bodies.map(|body| (body.translation(), *body.rotation())));
         Ok(())
     }
 }

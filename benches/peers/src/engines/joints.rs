@@ -1,0 +1,56 @@
+//! A scene's joints, in the terms that both rivals have.
+
+use crate::Outcome;
+use tumble3d::glam::Vec3;
+use tumble3d::scenes::{Scene, SceneJoint};
+use tumble3d::{JointAxis, JointDesc, JointFrame, Limit, Motor};
+
+/// A hinge or a ball joint. The X of its frames is the hinge's axis, or the middle of the cone.
+pub struct Joint {
+    /// By index. `None` is the world.
+    pub first: Option<usize>,
+    pub second: usize,
+    /// Each in its own body's frame.
+    pub frames: [JointFrame; 2],
+    pub is_hinge: bool,
+    /// The range about X, and the cone's half angle, rad.
+    pub twist: Option<[f32; 2]>,
+    pub cone: Option<f32>,
+    /// About each free axis, N·m.
+    pub friction: Option<f32>,
+}
+
+/// Refuses a joint with anything that is not passed on to the rivals, who would run another scene.
+pub fn joints(scene: &Scene) -> Outcome<Vec<Joint>> {
+    scene.joints.iter().map(|joint| Joint::new(joint.localized(&scene.bodies)?)).collect()
+}
+
+impl Joint {
+    fn new(SceneJoint { first, second, desc, .. }: SceneJoint) -> Outcome<Self> {
+        let joint = Self {
+            first,
+            second,
+            frames: desc.frames,
+            is_hinge: desc.limit_of(JointAxis::AboutY).is_some(),
+            twist: desc.limit_of(JointAxis::AboutX).map(|limit| [limit.min, limit.max]),
+            cone: desc.limit_of(JointAxis::Cone).map(|limit| limit.max),
+            friction: desc.motor_of(JointAxis::AboutX).map(|motor| motor.max_force),
+        };
+        if joint.desc() == desc { Ok(joint) } else { Err(format!("the rivals are not set up for {desc:?}").into()) }
+    }
+
+    /// How many of X, Y and Z it turns about.
+    pub fn free_axes(&self) -> usize {
+        if self.is_hinge { 1 } else { 3 }
+    }
+
+    fn desc(&self) -> JointDesc {
+        let (free, locked) = JointAxis::ANGULAR.split_at(self.free_axes());
+        let limited = JointDesc::ball(Vec3::ZERO)
+            .local(self.frames[0], self.frames[1])
+            .lock(locked.iter().copied())
+            .limit(JointAxis::AboutX, self.twist.map(|[min, max]| Limit::new(min, max)))
+            .limit(JointAxis::Cone, self.cone.filter(|_| !self.is_hinge).map(Limit::at_most));
+        free.iter().fold(limited, |desc, &axis| desc.motor(axis, self.friction.map(|most| Motor::velocity(0.0, most))))
+    }
+}
