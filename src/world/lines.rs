@@ -16,6 +16,8 @@ const IDLE: [u8; 4] = [255, 214, 64, 255];
 const MOVING_BOUNDS: [u8; 4] = [64, 255, 128, 255];
 const STATIC_BOUNDS: [u8; 4] = [150, 160, 175, 255];
 const VELOCITY: [u8; 4] = [48, 200, 255, 255];
+const JOINT_ARM: [u8; 4] = [255, 255, 255, 255];
+const JOINT_SPAN: [u8; 4] = [255, 128, 0, 255];
 
 /// Which debug lines to make. The default is none.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -28,6 +30,8 @@ pub struct Overlays {
     pub bounds: bool,
     /// Where each centre of mass would be in 0.1 s, in blue.
     pub velocities: bool,
+    /// Each joint that is not broken: white from its bodies' origins to their anchors, and orange between the anchors.
+    pub joints: bool,
 }
 
 impl Overlays {
@@ -44,6 +48,11 @@ impl Overlays {
     /// Adds the velocities.
     pub fn velocities(self) -> Self {
         Self { velocities: true, ..self }
+    }
+
+    /// Adds the joints.
+    pub fn joints(self) -> Self {
+        Self { joints: true, ..self }
     }
 }
 
@@ -68,6 +77,19 @@ impl World {
         let model = &self.registry.model;
         let manifolds = if overlays.contacts { self.manifolds_of(None, 0)? } else { Vec::new() };
         let mut line = |ends: [Vec3; 2], color| lines.push(ends.map(|position| LineVertex { position, color }));
+        for joint in self.joints().take_while(|_| overlays.joints) {
+            let (state, (first, second)) = (self.joint_state(joint)?, self.joint_bodies(joint)?);
+            if state.is_broken {
+                continue;
+            }
+            let anchors = state.frames.map(|frame| frame.position);
+            for (body, anchor) in [first, Some(second)].into_iter().zip(anchors) {
+                if let Some(body) = body {
+                    line([self.body(body)?.position, anchor], JOINT_ARM);
+                }
+            }
+            line(anchors, JOINT_SPAN);
+        }
         self.engine.read(|motion| {
             for manifold in &manifolds {
                 let normal = manifold.normal * NORMAL_LENGTH * model.colliders[manifold.b as usize].size;

@@ -167,6 +167,17 @@ impl Desktop {
         while steps_now() < until {}
     }
 
+    /// Where the player is after this many more steps of a paused world.
+    fn player_after(&self, steps: u32) -> Vec3 {
+        for _ in 0..steps {
+            self.key("n");
+            self.expect("step");
+        }
+        self.key("h");
+        let place = &self.expect("hide")["player"];
+        Vec3::from([0, 1, 2].map(|axis| place[axis].as_f64().unwrap() as f32))
+    }
+
     /// What a window manager sends when the close button is clicked.
     #[cfg(target_os = "linux")]
     fn ask_to_close(&self) {
@@ -291,29 +302,18 @@ fn keys_walk_a_character_over_terrain_and_make_it_jump() {
     let desktop = Desktop::start("view crowd:1 --size 300x200 --backend cpu --json");
     desktop.expect_drawn_at([300, 200]);
     desktop.send("windowfocus --sync %1");
-    let place = || {
-        desktop.key("h");
-        let place = &desktop.expect("hide")["player"];
-        Vec3::from([0, 1, 2].map(|axis| place[axis].as_f64().unwrap() as f32))
-    };
     desktop.key("k");
     let bodies = desktop.expect("play")["bodies"].as_u64().unwrap();
 
     // While it is paused, the steps are counted out one by one.
     desktop.key("space");
-    let after = |steps: u32| {
-        for _ in 0..steps {
-            desktop.key("n");
-            desktop.expect("step");
-        }
-        place()
-    };
+    let after = |steps| desktop.player_after(steps);
     let start = after(1);
     desktop.key("j");
     // 5 m/s for 0.1 s, less g t²/2.
     assert_near!(after(6).y - start.y, 0.451, 0.002);
     let [forwards, right] = ["Up", "Right"].map(|key| {
-        let from = place();
+        let from = after(0);
         desktop.mouse(&format!("keydown {key}"));
         let way = after(6) - from;
         desktop.mouse(&format!("keyup {key}"));
@@ -325,6 +325,55 @@ fn keys_walk_a_character_over_terrain_and_make_it_jump() {
     desktop.key("k");
     let left = desktop.expect("play");
     assert!(left["bodies"] == bodies - 1 && left["player"].is_null(), "{left}");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn keys_drive_steer_and_reverse_a_car() {
+    // The ball rolls away, and leaves level ground.
+    let desktop = Desktop::start("view roll:20 --size 200x150 --backend gpu --json");
+    desktop.expect_drawn_at([200, 150]);
+    desktop.send("windowfocus --sync %1");
+    desktop.key("h");
+    desktop.let_run(20);
+    desktop.key("d");
+    assert_eq!(desktop.expect("drive")["bodies"], 3);
+    desktop.let_run(60);
+    desktop.key("space");
+
+    // The car's velocity after these keys have been held for at least this many steps.
+    let hold = |keys: &str, steps| {
+        desktop.mouse(&format!("keydown {keys}"));
+        desktop.key("space");
+        desktop.let_run(steps);
+        desktop.key("space");
+        let [from, to] = [0, 1].map(|steps| desktop.player_after(steps));
+        desktop.mouse(&format!("keyup {keys}"));
+        (to - from) / crate::support::STEP
+    };
+    let straight = hold("Up", 30);
+    assert!(straight.length() > 1.5, "{straight}");
+    let turned = hold("Up Left", 30);
+    assert!(straight.normalize().cross(turned.normalize()).y > 0.1, "{straight} {turned}");
+    // It brakes at over 5 m/s², and then backs up for a second.
+    let backwards = hold("Down", 60 + (12.0 * turned.length()) as u64);
+    assert!(backwards.dot(turned.normalize()) < -1.5, "{turned} {backwards}");
+
+    desktop.key("d");
+    let left = desktop.expect("drive");
+    assert!(left["bodies"] == 2 && left["player"].is_null(), "{left}");
+}
+
+#[test]
+fn wheels_and_joints_are_drawn() {
+    let is_dark = |pixel: [i32; 3]| pixel.iter().all(|&channel| channel < 50);
+    let [simple, detailed] =
+        ["simple", "detailed"].map(|level| screenshot(&format!("crash:{level} --frames 40 --backend gpu")));
+    assert!(count(&detailed, is_dark) > 100 + count(&simple, is_dark));
+    let [plain, shown] =
+        ["", "--show joints"].map(|option| screenshot(&format!("chain:5 --frames 20 --backend cpu {option}")));
+    let is_white = |pixel: [i32; 3]| pixel.iter().all(|&channel| channel > 245);
+    assert!(count(&shown, is_white) > 10 + count(&plain, is_white));
 }
 
 #[test]

@@ -86,6 +86,9 @@ pub struct View {
     /// Start with a character to steer
     #[arg(long)]
     pub play: bool,
+    /// Start with a car to drive
+    #[arg(long, conflicts_with = "play")]
+    pub drive: bool,
     /// For tests: F9 acts as a resize to zero, and F10 as the loss of the surface
     #[arg(long, hide = true)]
     pub rehearse_faults: bool,
@@ -98,6 +101,7 @@ pub enum Overlay {
     Contacts,
     Bounds,
     Velocities,
+    Joints,
 }
 
 fn size(text: &str) -> Result<[u32; 2], String> {

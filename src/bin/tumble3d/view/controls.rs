@@ -2,6 +2,7 @@
 
 use super::camera::{Camera, Ray};
 use super::hand::Hand;
+use super::motorist::Motorist;
 use super::player::{Player, Steering};
 use super::session::Session;
 use super::walker::Walker;
@@ -25,10 +26,12 @@ pub enum Action {
     Contacts,
     Bounds,
     Velocities,
+    Joints,
     Frame,
     Hide,
     Quit,
     Play,
+    Drive,
     Load(String),
 }
 
@@ -45,10 +48,12 @@ pub const KEYS: &[(Key, Action, &str)] = &[
     (Key::C, Action::Contacts, "show contacts"),
     (Key::B, Action::Bounds, "show bounds"),
     (Key::V, Action::Velocities, "show velocities"),
+    (Key::L, Action::Joints, "show joints"),
     (Key::F, Action::Frame, "frame the bodies"),
     (Key::H, Action::Hide, "hide the panels"),
     (Key::Escape, Action::Quit, "quit"),
     (Key::K, Action::Play, "add or remove a character"),
+    (Key::D, Action::Drive, "add or remove a car"),
 ];
 
 pub const MOUSE: &[(&str, &str)] = &[("Drag", "move a body, or orbit"), ("Right drag", "pan"), ("Wheel", "zoom")];
@@ -146,15 +151,22 @@ impl Controls {
         self.hand.take().map_or(Ok(()), |_| Ok(session.world.watch(Watch::Nothing)?))
     }
 
-    /// Takes the player out of the world, or else puts a character where the camera looks.
-    pub fn toggle_player(&mut self, session: &mut Session) -> Outcome {
+    /// Takes the player out of the world, and unless it was of this kind, puts a car or a character where the camera looks.
+    pub fn toggle_player(&mut self, session: &mut Session, in_car: bool) -> Outcome {
         if let Some(mut player) = session.player.take() {
-            return Ok(player.leave(&mut session.world)?);
+            player.leave(&mut session.world)?;
+            if player.vehicle().is_some() == in_car {
+                return Ok(());
+            }
         }
-        let player = Walker::enter(&mut session.world, self.camera.focus)?;
+        let player: Box<dyn Player> = if in_car {
+            Box::new(Motorist::enter(&mut session.world, self.camera.focus, self.camera.ahead())?)
+        } else {
+            Box::new(Walker::enter(&mut session.world, self.camera.focus)?)
+        };
         self.camera.distance = player.distance();
         self.camera.look_over_hills();
-        session.player = Some(Box::new(player));
+        session.player = Some(player);
         Ok(())
     }
 
@@ -178,13 +190,14 @@ impl Controls {
             Action::Contacts => session.overlays.contacts ^= true,
             Action::Bounds => session.overlays.bounds ^= true,
             Action::Velocities => session.overlays.velocities ^= true,
+            Action::Joints => session.overlays.joints ^= true,
             Action::Frame => {
                 let crowd = session.crowd(STRAYS)?;
                 self.camera = session.camera(crowd, self.aspect);
             }
             Action::Hide => self.hidden ^= true,
             Action::Quit => self.quit = true,
-            Action::Play => self.toggle_player(session)?,
+            Action::Play | Action::Drive => self.toggle_player(session, *action == Action::Drive)?,
             Action::Load(name) => {
                 session.load(name)?;
                 self.camera = session.camera(session.stage, self.aspect);

@@ -6,6 +6,7 @@ mod graph;
 mod graphics;
 mod hand;
 mod meshes;
+mod motorist;
 mod paint;
 mod panel;
 mod pipelines;
@@ -17,6 +18,7 @@ mod shapes;
 mod toys;
 mod viewer;
 mod walker;
+mod wheels;
 mod window;
 
 use crate::Outcome;

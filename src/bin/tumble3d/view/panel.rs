@@ -109,7 +109,7 @@ fn sheet(ui: &Ui, name: &str, corner: Align2, contents: impl FnOnce(&mut Ui)) {
 
 fn switches(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     let (on_gpu, overlays) = (session.world.backend().is_gpu(), session.overlays);
-    let rows: [&[(&str, Option<bool>, Action)]; 4] = [
+    let rows: [&[(&str, Option<bool>, Action)]; 5] = [
         &[("GPU", Some(on_gpu), Action::Switch), ("CPU", Some(!on_gpu), Action::Switch)],
         &[
             ("Pause", Some(session.paused), Action::Pause),
@@ -118,10 +118,10 @@ fn switches(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
             ("Reset", None, Action::Reset),
         ],
         &[("Throw", None, Action::Throw), ("Explode", None, Action::Explode), ("Pour", None, Action::Pour)],
+        &[("Contacts", Some(overlays.contacts), Action::Contacts), ("Bounds", Some(overlays.bounds), Action::Bounds)],
         &[
-            ("Contacts", Some(overlays.contacts), Action::Contacts),
-            ("Bounds", Some(overlays.bounds), Action::Bounds),
             ("Velocities", Some(overlays.velocities), Action::Velocities),
+            ("Joints", Some(overlays.joints), Action::Joints),
         ],
     ];
     for row in rows {

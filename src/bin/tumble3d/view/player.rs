@@ -2,9 +2,19 @@
 
 use egui::{InputState, Key};
 use tumble3d::glam::{Vec2, Vec3};
-use tumble3d::{Result, World};
+use tumble3d::query::{Filter, Ray};
+use tumble3d::{BodyHandle, Result, World};
 
-pub const HELP: &[(&str, &str)] = &[("Arrows", "steer it; Shift to run"), ("J", "jump")];
+pub const HELP: &[(&str, &str)] = &[("Arrows", "steer either"), ("Shift", "run, or handbrake"), ("J", "jump")];
+
+/// A player starts on the highest thing within this distance above or below the chosen place, m.
+const SEARCH: f32 = 500.0;
+
+/// Where a player starts.
+pub fn ground(world: &mut World, near: Vec3) -> Result<Vec3> {
+    let down = Ray::new(near + Vec3::Y * SEARCH, Vec3::NEG_Y, 2.0 * SEARCH);
+    Ok(world.query()?.cast_ray(down, &Filter::new())?.map_or(near, |hit| hit.point))
+}
 
 /// What the keys ask for.
 #[derive(Default)]
@@ -36,6 +46,11 @@ pub trait Player {
 
     /// How far away the camera starts, m.
     fn distance(&self) -> f32;
+
+    /// Its body, if that has wheels.
+    fn vehicle(&self) -> Option<BodyHandle> {
+        None
+    }
 
     /// Takes it out of the world.
     fn leave(&mut self, world: &mut World) -> Result<()>;

@@ -7,7 +7,7 @@ use super::shapes::Shapes;
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 use tumble3d::glam::camera::rh::{proj::directx, view::look_at_mat4};
 use tumble3d::glam::{Mat4, Vec3, vec3};
-use tumble3d::render::{LineVertex, RenderBuffers};
+use tumble3d::render::{Instance, LineVertex, RenderBuffers, ShapeKind};
 use wgpu::util::DeviceExt;
 use wgpu::{BufferUsages, TextureFormat, TextureUsages};
 
@@ -34,6 +34,7 @@ struct Frame {
 pub struct Picture<'a> {
     pub buffers: &'a RenderBuffers,
     pub lines: &'a [[LineVertex; 2]],
+    pub wheels: &'a [Instance],
     pub camera: &'a Camera,
     pub blend: f32,
     /// The width of a typical body.
@@ -104,27 +105,28 @@ impl Renderer {
     }
 
     pub fn draw(&mut self, encoder: &mut wgpu::CommandEncoder, target: &wgpu::TextureView, picture: &Picture<'_>) {
-        let Picture { buffers, lines, .. } = *picture;
+        let Picture { buffers, lines, wheels, .. } = *picture;
         self.queue.write_buffer(&self.frame, 0, bytes_of(&frame(picture, target.texture())));
         if self.scene_bindings.1 != Some(buffers.generation) {
-            let lists = buffers.instances.iter().map(|list| [&self.frame, &buffers.poses, &list.buffer]);
-            let group = |list: [&wgpu::Buffer; 3]| {
-                bind(&self.device, &self.pipelines.scene_layout, list.map(wgpu::Buffer::as_entire_binding))
-            };
-            self.scene_bindings = (lists.map(group).collect(), Some(buffers.generation));
+            let groups = buffers.instances.iter().map(|list| self.bind_scene(buffers, &list.buffer));
+            self.scene_bindings = (groups.collect(), Some(buffers.generation));
         }
         self.shapes.update(&self.device, buffers);
         let [color, depth] = self.samples_for(target.texture());
+        let wheels = (!wheels.is_empty()).then(|| {
+            let instances = buffer(&self.device, cast_slice(wheels), BufferUsages::STORAGE);
+            (self.bind_scene(buffers, &instances), wheels.len() as u32)
+        });
 
         let mut pass = begin(encoder, None, (&self.shadow_map, 1.0, wgpu::StoreOp::Store));
         pass.set_pipeline(&self.pipelines.shadows);
-        self.draw_shapes(&mut pass, buffers);
+        self.draw_shapes(&mut pass, buffers, wheels.as_ref());
         drop(pass);
 
         let mut pass = begin(encoder, Some([&color, target]), (&depth, 0.0, wgpu::StoreOp::Discard));
         pass.set_bind_group(1, &self.shadow_bindings, &[]);
         pass.set_pipeline(&self.pipelines.bodies);
-        self.draw_shapes(&mut pass, buffers);
+        self.draw_shapes(&mut pass, buffers, wheels.as_ref());
         pass.set_pipeline(&self.pipelines.sky);
         pass.draw(0..3, 0..1);
         // A million bodies have more lines than a buffer may hold.
@@ -142,7 +144,22 @@ impl Renderer {
         self.samples.get_or_insert_with(|| [target.format(), DEPTH].map(fresh)).clone()
     }
 
-    fn draw_shapes(&self, pass: &mut wgpu::RenderPass<'_>, buffers: &RenderBuffers) {
+    fn bind_scene(&self, buffers: &RenderBuffers, instances: &wgpu::Buffer) -> wgpu::BindGroup {
+        let resources = [&self.frame, &buffers.poses, instances].map(wgpu::Buffer::as_entire_binding);
+        bind(&self.device, &self.pipelines.scene_layout, resources)
+    }
+
+    /// `wheels` is their bindings and their count.
+    fn draw_shapes(
+        &self,
+        pass: &mut wgpu::RenderPass<'_>,
+        buffers: &RenderBuffers,
+        wheels: Option<&(wgpu::BindGroup, u32)>,
+    ) {
+        if let Some((bindings, count)) = wheels {
+            pass.set_bind_group(0, bindings, &[]);
+            self.shapes.draw_plain(pass, ShapeKind::Cylinder, *count);
+        }
         for (list, bindings) in buffers.instances.iter().zip(&self.scene_bindings.0) {
             pass.set_bind_group(0, bindings, &[]);
             self.shapes.draw(pass, list);

@@ -11,7 +11,7 @@ use std::time::Duration;
 use tumble3d::glam::Vec3;
 use tumble3d::render::{BodyPose, Overlays, ShapeKind};
 use tumble3d::scenes::{Play, Scene};
-use tumble3d::{Backend, BodyDesc, BodyKind, Budget, Clock, Recorded, Shape, Stats, World};
+use tumble3d::{Backend, BodyDesc, BodyHandle, BodyKind, Budget, Clock, Recorded, Shape, Stats, World};
 
 /// What a game gives its physics.
 pub const BUDGET: Duration = Duration::from_millis(5);
@@ -28,6 +28,8 @@ pub struct Session {
     pub name: String,
     scene: Scene,
     play: Play,
+    /// The scene's bodies that have wheels.
+    vehicles: Vec<BodyHandle>,
     pub player: Option<Box<dyn Player>>,
     pub steering: Steering,
     scale: Option<f32>,
@@ -55,6 +57,7 @@ impl Session {
             name: name.into(),
             scene,
             play: Play::default(),
+            vehicles: Vec::new(),
             player: None,
             steering: Steering::default(),
             scale: setup.scale,
@@ -97,6 +100,8 @@ impl Session {
         world.set_settings(self.world.settings())?;
         self.play = paint::painted(&self.scene).start(&mut world)?;
         (self.world, self.player) = (world, None);
+        let has_wheels = |&body: &BodyHandle| self.world.wheels(body).is_ok_and(|wheels| !wheels.is_empty());
+        self.vehicles = self.play.bodies().iter().copied().filter(has_wheels).collect();
         self.history.clear();
         // The world is new, so slots are in the scene's order, with its characters last.
         let mut widths = vec![0f32; self.scene.bodies.len()];
@@ -115,6 +120,11 @@ impl Session {
             // What is poured into a bin ends up far lower than it starts.
             self.stage[1].y = self.stage[0].y + 0.45 * (self.stage[1].y - self.stage[0].y);
         }
+        if self.ground().is_none() {
+            // What hangs from the origin swings down, and as far to the other side.
+            let reach = self.stage[0].abs().max(self.stage[1].abs());
+            self.stage = [-reach.with_y(reach.max_element()), reach];
+        }
         if self.is_on_terrain() {
             // All of a wide rain would be specks, so the picture is of its middle, down where the bodies land.
             let middle = self.stage[0].midpoint(self.stage[1]).with_y(0.0);
@@ -130,7 +140,19 @@ impl Session {
     }
 
     fn ground(&self) -> Option<&BodyDesc> {
-        self.scene.bodies.iter().find(|body| body.kind == BodyKind::Static)
+        let is_peg = |index| self.scene.joints.iter().any(|joint| joint.first == Some(index));
+        let mut bodies = self.scene.bodies.iter().enumerate();
+        bodies.find(|&(index, body)| body.kind == BodyKind::Static && !is_peg(index)).map(|(_, body)| body)
+    }
+
+    /// Every body that has wheels.
+    pub fn vehicles(&self) -> impl Iterator<Item = BodyHandle> {
+        self.vehicles.iter().copied().chain(self.player.as_ref().and_then(|player| player.vehicle()))
+    }
+
+    /// Whether a picture needs more of the world than its pose buffer.
+    pub fn is_read(&self) -> bool {
+        self.overlays != Overlays::default() || self.vehicles().next().is_some()
     }
 
     /// A box from the ground up around the moving bodies, without this share of strays on each side.

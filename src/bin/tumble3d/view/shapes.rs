@@ -34,8 +34,13 @@ impl Shapes {
         }
     }
 
+    /// Instances of a kind that has no geometries.
+    pub fn draw_plain(&self, pass: &mut wgpu::RenderPass<'_>, kind: ShapeKind, count: u32) {
+        self.kinds[kind as usize].draw(pass, 0..count);
+    }
+
     pub fn draw(&self, pass: &mut wgpu::RenderPass<'_>, list: &InstanceBuffer) {
-        self.kinds[list.kind as usize].draw(pass, 0..list.count);
+        self.draw_plain(pass, list.kind, list.count);
         for batch in list.batches.iter() {
             self.geometries[&batch.geometry.id()].draw(pass, batch.instances.clone());
         }

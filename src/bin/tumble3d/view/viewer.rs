@@ -5,10 +5,10 @@ use super::graphics::Graphics;
 use super::panel::Panel;
 use super::renderer::{Picture, Renderer};
 use super::session::Session;
+use super::wheels;
 use crate::Outcome;
 use crate::args::{Overlay, View};
 use std::time::Duration;
-use tumble3d::render::Overlays;
 use tumble3d::scenes::Scene;
 
 pub struct Viewer {
@@ -27,6 +27,7 @@ impl Viewer {
         session.overlays.contacts = options.show.contains(&Overlay::Contacts);
         session.overlays.bounds = options.show.contains(&Overlay::Bounds);
         session.overlays.velocities = options.show.contains(&Overlay::Velocities);
+        session.overlays.joints = options.show.contains(&Overlay::Joints);
         let egui = egui::Context::default();
         egui.set_theme(egui::Theme::Dark);
         egui.global_style_mut(|style| {
@@ -42,8 +43,8 @@ impl Viewer {
             painter: egui_wgpu::Renderer::new(&graphics.device, format, Default::default()),
             graphics,
         };
-        if options.play {
-            viewer.controls.toggle_player(&mut viewer.session)?;
+        if options.play || options.drive {
+            viewer.controls.toggle_player(&mut viewer.session, options.drive)?;
         }
         viewer.graphics.check()?;
         Ok(viewer)
@@ -86,26 +87,29 @@ impl Viewer {
             }
             Err(error) => return Err(error),
         };
+        // Debug lines and wheels are read from the world, so its steps have to be submitted first.
+        if let Some(recorded) = recorded.take_if(|_| self.session.is_read()) {
+            queue
+                .submit([std::mem::replace(&mut encoder, device.create_command_encoder(&Default::default())).finish()]);
+            recorded.submitted();
+        }
         let blend = if elapsed.is_some() { self.session.blend() } else { 1.0 };
         if let Some(player) = &self.session.player {
             self.controls.camera.focus = player.focus(&self.session.world, blend)?;
         }
         if let Some(target) = target {
-            // Debug lines are read from the world, so its steps have to be submitted first.
-            let mut lines = Vec::new();
-            if let Some(recorded) = recorded.take_if(|_| self.session.overlays != Overlays::default()) {
-                queue.submit([
-                    std::mem::replace(&mut encoder, device.create_command_encoder(&Default::default())).finish()
-                ]);
-                recorded.submitted();
-                lines = self.session.world.debug_lines(self.session.overlays).unwrap_or_else(|error| {
-                    self.panel.error = Some(error.to_string());
-                    Vec::new()
-                });
-            }
+            let Session { world, overlays, .. } = &self.session;
+            let read = world
+                .debug_lines(*overlays)
+                .and_then(|lines| Ok((lines, wheels::instances(world, self.session.vehicles())?)));
+            let (lines, wheels) = read.unwrap_or_else(|error| {
+                self.panel.error = Some(error.to_string());
+                Default::default()
+            });
             let picture = Picture {
                 buffers: &self.session.world.render_buffers()?,
                 lines: &lines,
+                wheels: &wheels,
                 camera: &self.controls.camera,
                 blend,
                 unit: self.session.unit,

@@ -1,10 +1,9 @@
 //! The player on foot.
 
 use super::paint;
-use super::player::{Player, Steering};
+use super::player::{self, Player, Steering};
 use tumble3d::character::{CharacterDesc, Characters};
 use tumble3d::glam::Vec3;
-use tumble3d::query::{Filter, Ray};
 use tumble3d::{BodyHandle, Result, World};
 
 /// In m/s. The jump is 1.3 m high.
@@ -14,8 +13,6 @@ const JUMP: f32 = 5.0;
 /// How far over its feet the camera looks, and from how far away, m.
 const CHEST: f32 = 1.3;
 const CAMERA_DISTANCE: f32 = 9.0;
-/// It starts on the highest thing within this distance above or below the chosen place, m.
-const SEARCH: f32 = 500.0;
 
 pub struct Walker {
     characters: Characters,
@@ -24,8 +21,7 @@ pub struct Walker {
 
 impl Walker {
     pub fn enter(world: &mut World, near: Vec3) -> Result<Self> {
-        let down = Ray::new(near + Vec3::Y * SEARCH, Vec3::NEG_Y, 2.0 * SEARCH);
-        let feet = world.query()?.cast_ray(down, &Filter::new())?.map_or(near, |hit| hit.point);
+        let feet = player::ground(world, near)?;
         let mut characters = Characters::new();
         let body = characters.add(world, CharacterDesc::default().position(feet).user_data(paint::PLAYER))?;
         Ok(Self { characters, body })

@@ -1,0 +1,28 @@
+//! Wheels are not colliders, so the viewer makes their instances itself.
+
+use super::paint;
+use std::f32::consts::FRAC_PI_2;
+use tumble3d::glam::{Quat, vec3};
+use tumble3d::render::Instance;
+use tumble3d::{BodyHandle, Result, World};
+
+/// Half a tyre's width, as a share of its radius.
+const HALF_WIDTH: f32 = 0.35;
+
+/// A cylinder for each wheel, in its body's frame so that it is blended with that. On a GPU this waits, if there are any.
+pub fn instances(world: &World, vehicles: impl Iterator<Item = BodyHandle>) -> Result<Vec<Instance>> {
+    let mut instances = Vec::new();
+    for vehicle in vehicles {
+        let (states, body) = (world.wheel_states(vehicle)?, world.body(vehicle)?);
+        let back = body.rotation.conjugate();
+        instances.extend(world.wheels(vehicle)?.iter().zip(states).map(|(wheel, state)| Instance {
+            position: back * (state.position - body.position),
+            body: vehicle.slot(),
+            rotation: back * state.rotation * Quat::from_rotation_z(FRAC_PI_2),
+            half_extents: wheel.radius * vec3(1.0, HALF_WIDTH, 1.0),
+            user_data: paint::RUBBER,
+            ..bytemuck::Zeroable::zeroed()
+        }));
+    }
+    Ok(instances)
+}
