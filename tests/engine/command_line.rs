@@ -89,6 +89,19 @@ fn a_scene_can_be_scaled() {
 }
 
 #[test]
+fn run_reports_the_widest_gap_of_a_joint() {
+    let mut world = crate::support::scene(&tumble3d::Backend::cpu(), "heavychain:5");
+    let mut widest = 0f32;
+    for _ in 0..90 {
+        world.step().unwrap();
+        widest = world.joints().map(|joint| 1e3 * world.joint_state(joint).unwrap().gap).fold(widest, f32::max);
+    }
+    let report = &json("run heavychain:5 --steps 90 --backend cpu --json")[0];
+    assert!(widest > 0.1);
+    assert_near!(report["measures"]["joint_gap_mm"].as_f64().unwrap() as f32, widest, 0.01);
+}
+
+#[test]
 fn every_listed_scene_can_be_built() {
     let scenes = json("scenes --json");
     assert!(scenes.len() > 10);
@@ -128,6 +141,7 @@ fn bad_input_exits_1_and_bad_usage_2() {
     for (line, code, words) in [
         ("run tower:3", 1, "unknown scene \"tower:3\""),
         ("bench wall:2 wall:x", 1, "\"wall:x\""),
+        ("run crash:fancy", 1, "crash:simple or crash:detailed"),
         ("run wall:2 --substeps 0 --backend cpu", 1, "substeps is 0"),
         ("run wall:2 --scale -1", 1, "positive"),
         ("bench wall:2 --scale 1e-9", 1, "wall:2 cannot have --scale"),

@@ -33,6 +33,7 @@ mod motion;
 mod narrow_phase;
 mod quality;
 mod queries;
+mod ragdolls;
 #[cfg(feature = "gpu")]
 mod ray_batches;
 mod repeatability;

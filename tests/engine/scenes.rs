@@ -1,10 +1,10 @@
 //! The built-in scenes' own promises, and their scaling.
 
 use crate::support::*;
-use tumble3d::glam::{Mat3, Vec3, vec3};
-use tumble3d::render::ShapeKind;
-use tumble3d::scenes::Scene;
-use tumble3d::{Backend, BodyDesc, Heightfield, MassProperties, Material, Shape, World};
+use tumble3d::glam::{Mat3, Quat, Vec3, vec3};
+use tumble3d::render::{Overlays, ShapeKind};
+use tumble3d::scenes::{Meter, Scene, SceneJoint};
+use tumble3d::{Backend, BodyDesc, Heightfield, JointDesc, MassProperties, Material, Shape, World};
 
 /// How far a solid reaches from its origin.
 fn reach(shape: &Shape) -> f32 {
@@ -120,5 +120,107 @@ fn scaling_keeps_materials_and_refuses_what_the_engine_would() {
     assert_eq!(scene.scaled(2.0).unwrap().bodies[2], painted(2.0));
     for factor in [0.0, -1.0, f32::NAN, f32::INFINITY, 1e-6, 1e6] {
         assert!(scene.scaled(factor).is_err(), "{factor}");
+    }
+}
+
+#[test]
+fn scaled_joints_and_wheels_move_as_a_model_of_the_original() {
+    use tumble3d::{JointAxis, Motor, Spring};
+    let mut scene = Scene::named("traffic:1").unwrap();
+    scene.bodies[1].wheels.iter_mut().for_each(|wheel| wheel.top_speed = 200.0);
+    let mut rng = fastrand::Rng::with_seed(1);
+    for kind in 0..JOINT_KINDS {
+        let point = vec3(3.0 * kind as f32, 20.0, 0.0);
+        let joint = passive_joint(&mut rng, kind, point)
+            .motor(JointAxis::Cone, (kind == 0).then(|| Motor::position(0.0, Spring::new(20.0, 2.0))));
+        scene.joints.push(SceneJoint::new(None, scene.bodies.len(), joint));
+        scene.bodies.push(BodyDesc::dynamic(ball(0.2)).mass(3.0).position(point + vec3(0.3, -0.2, 0.1)));
+    }
+    // At four times the size, everything takes twice as long.
+    let [small, large] = [1.0, 4.0].map(|factor: f32| {
+        let mut world = World::on(&Backend::cpu());
+        world.set_settings(world.settings().time_step(STEP * factor.sqrt()).sleep(false)).unwrap();
+        let bodies = scene.scaled(factor).unwrap().add_to(&mut world).unwrap();
+        world.set_controls(bodies[1], tumble3d::Controls::default().throttle(1.0)).unwrap();
+        run(&mut world, 60);
+        bodies.iter().map(|&body| world.body(body).unwrap().position / factor).collect::<Vec<_>>()
+    });
+    small.into_iter().zip(large).for_each(|(small, large)| assert_near!(large, small, 0.02));
+}
+
+#[test]
+fn a_scene_with_a_bad_joint_or_driver_adds_nothing() {
+    let (mut world, joint) = (World::on(&Backend::cpu()), JointDesc::ball(Vec3::ZERO));
+    for (joint, driven, words) in [
+        (Some(SceneJoint::new(0, 4, joint.clone())), None, "an index under 4"),
+        (Some(SceneJoint::new(2, 2, joint)), None, "twice"),
+        (Some(SceneJoint::new(None, 1, JointDesc::ball(Vec3::NAN))), None, "anchor"),
+        (None, Some(4), "an index under 4"),
+        (None, Some(1), "wheels"),
+    ] {
+        let mut scene = Scene::named("chain:3").unwrap();
+        scene.joints.extend(joint);
+        scene.driven.extend(driven);
+        let message = scene.start(&mut world).unwrap_err().to_string();
+        assert!(message.contains(words) && world.handles().count() == 0, "{message}");
+    }
+}
+
+#[test]
+fn the_gap_is_the_widest_so_far_from_poses_alone() {
+    let mut meter = Meter::new(&Scene::named("chain:1").unwrap(), 2);
+    // Turned about its centre, the link takes its anchor from the peg to 25 cm beyond that centre.
+    for (turn, gap) in [(0.0, 0.0), (std::f32::consts::PI, 0.5), (0.0, 0.5)] {
+        meter.record_poses([(Vec3::ZERO, Quat::IDENTITY), (Vec3::X * 0.25, Quat::from_rotation_z(turn))]);
+        assert_near!(meter.measures().gap, gap, 1e-6);
+    }
+    meter.record_poses([(Vec3::NAN, Quat::IDENTITY); 2]);
+    assert!(meter.measures().gap.is_nan());
+}
+
+#[test]
+fn the_wrecking_ball_brings_down_a_tower_that_would_stand() {
+    let whole = Scene::named("wreck:300").unwrap();
+    let mut spared = whole.clone();
+    (spared.joints, _) = (Vec::new(), spared.bodies.split_off(301));
+    let [wrecked, standing] = [whole, spared].map(|scene| {
+        let mut world = world_of(&scene);
+        run(&mut world, 360);
+        let bricks = world.bodies().unwrap().into_iter().zip(&scene.bodies).skip(1).take(300);
+        bricks.filter(|((_, now), start)| now.position.distance(start.position) > 0.5).count()
+    });
+    assert!(wrecked > 240 && standing == 0, "{wrecked} and {standing} bricks moved");
+}
+
+#[test]
+fn traffic_keeps_driving_upright_on_its_terrain() {
+    let mut world = World::on(&Backend::cpu());
+    let mut play = Scene::named("traffic:25").unwrap().start(&mut world).unwrap();
+    for _ in 0..3600 {
+        play.drive(&mut world).unwrap();
+        world.step().unwrap();
+    }
+    let cars = &play.bodies()[1..];
+    let on_wheels =
+        |&&car: &&_| world.wheel_states(car).unwrap().iter().filter(|wheel| wheel.ground.is_some()).count() > 2;
+    let moves = |&&car: &&_| world.body(car).unwrap().linear_velocity.length() > 1.0;
+    assert!(cars.iter().filter(on_wheels).count() >= 24 && cars.iter().filter(moves).count() > 12);
+}
+
+on_both! {
+    fn the_simple_crash_conserves_momentum(backend) {
+        let mut world = scene(backend, "crash:simple");
+        let ((linear, angular), before) = (momentum(&world), energy(&world));
+        run(&mut world, 120);
+        assert!(energy(&world) < 0.9 * before, "they missed each other");
+        assert_near!(momentum(&world).0, linear, 0.001 * linear.length());
+        // They meet near the origin, so the scale is that of their momentum at an arm of a metre.
+        assert_near!(momentum(&world).1.y, angular.y, 0.001 * linear.length());
+    }
+
+    fn the_overlay_of_a_joint_runs_from_body_to_body(backend) {
+        let lines = scene(backend, "chain:1").debug_lines(Overlays::default().joints()).unwrap();
+        let ends: Vec<_> = lines.iter().map(|line| line.map(|end| end.position.x)).collect();
+        assert_eq!(ends, [[0.0, 0.0], [0.25, 0.0], [0.0, 0.0]]);
     }
 }
