@@ -7,7 +7,7 @@ use crate::ragdoll::RagdollDesc;
 use crate::{BodyDesc, Result, Shape};
 use glam::{Quat, Vec3, vec3};
 
-/// A step's rise and tread, m. The slope is above their friction, so bodies keep tumbling.
+/// A step's rise and tread, m. The slope is too steep for friction to hold, so bodies keep tumbling.
 const RISE: f32 = 0.25;
 const TREAD: f32 = 0.3;
 /// The steps below the first row, and from one row to the next.

@@ -366,9 +366,10 @@ fn keys_drive_steer_and_reverse_a_car() {
 
 #[test]
 fn wheels_and_joints_are_drawn() {
+    // A player brings the camera close.
     let is_dark = |pixel: [i32; 3]| pixel.iter().all(|&channel| channel < 50);
     let [simple, detailed] =
-        ["simple", "detailed"].map(|level| screenshot(&format!("crash:{level} --frames 40 --backend gpu")));
+        ["simple", "detailed"].map(|level| screenshot(&format!("crash:{level} --frames 35 --play --backend gpu")));
     assert!(count(&detailed, is_dark) > 100 + count(&simple, is_dark));
     let [plain, shown] =
         ["", "--show joints"].map(|option| screenshot(&format!("chain:5 --frames 20 --backend cpu {option}")));

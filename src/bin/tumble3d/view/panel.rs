@@ -25,7 +25,7 @@ impl Panel {
     pub fn new(scene: &str) -> Self {
         let (name, size) = scene.split_once(':').unwrap_or((scene, ""));
         let family = families().iter().find(|known| known.name == name).unwrap_or(&families()[0]);
-        let by_word = (1..).zip(family.words).find_map(|(n, word)| (*word == size).then_some(n));
+        let by_word = (1..=family.words.len() as u32).find(|&n| family.member(n) == scene);
         Self { family, size: by_word.or(size.parse().ok()).unwrap_or(family.usual), error: None }
     }
 

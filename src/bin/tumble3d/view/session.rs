@@ -120,10 +120,10 @@ impl Session {
             // What is poured into a bin ends up far lower than it starts.
             self.stage[1].y = self.stage[0].y + 0.45 * (self.stage[1].y - self.stage[0].y);
         }
-        if self.ground().is_none() {
-            // What hangs from the origin swings down, and as far to the other side.
+        if self.ground().is_none() || self.scene.joints.iter().any(|joint| joint.first.is_none()) {
+            // What hangs near the origin swings as far to the other side, and down to any ground.
             let reach = self.stage[0].abs().max(self.stage[1].abs());
-            self.stage = [-reach.with_y(reach.max_element()), reach];
+            self.stage = [-reach.with_y(self.ground().map_or(reach.max_element(), |_| 0.0)), reach];
         }
         if self.is_on_terrain() {
             // All of a wide rain would be specks, so the picture is of its middle, down where the bodies land.
