@@ -11,6 +11,9 @@ fn list_candidates(thread: Thread) {
     }
     let slots = pairs[index];
     let meets = !is_ignored(colliders[slots.x].body, colliders[slots.y].body);
+    if !meets {
+        atomicAdd(&tallies_atomic[IGNORED_TALLY], 1u);
+    }
     if params.surfaces == 0u {
         candidates_mut[index] = vec4u(slots, select(NONE, 0u, meets), 0u);
         return;

@@ -133,6 +133,7 @@ fn end_step() {
         status_mut.done++;
         status_mut.steps++;
         status_mut.manifolds = status_mut.contacts;
+        status_mut.ignored_pairs = tallies[IGNORED_TALLY];
         status_mut.awake = tallies[AWAKE_TALLY];
     }
 }

@@ -70,7 +70,7 @@ pub struct Stats {
     pub bodies: usize,
     /// Bodies that the step moved: the dynamic ones that were awake, and the kinematic ones that had a velocity.
     pub awake: usize,
-    /// Pairs of colliders whose swept bounds overlapped.
+    /// Pairs of colliders whose swept bounds overlapped, and that may meet.
     pub pairs: usize,
     /// Contact manifolds, each of one to four points, with those of sleeping bodies and of sensors.
     pub contacts: usize,

@@ -70,9 +70,11 @@ pub struct Block<S: Simd> {
 /// A block with its locked rows factored.
 pub struct Locks<S: Simd> {
     pub block: Block<S>,
-    factors: [Factor<S>; 2],
+    pub factors: [Factor<S>; 2],
     /// For each angle, the impulse that the locked lengths take of it.
-    taken: [Wide3<S>; 3],
+    pub taken: [Wide3<S>; 3],
+    /// How the angles answer to each other, once those have.
+    pub turns: Symmetric<S>,
     /// The `floor` of a length's pivot, and of an angle's.
     pub floors: [Wide<S>; 2],
 }
@@ -93,7 +95,7 @@ impl<S: Simd> Block<S> {
         let trace = angles.diagonal.x + angles.diagonal.y + angles.diagonal.z;
         let floors = [floor, floor.simd_gt(splat(simd, 0.0)).select(trace, floor)];
         let factors = [first, Factor::new(simd, left, angles.diagonal, locked[1], floors[1])];
-        Locks { block: self, factors, taken, floors }
+        Locks { block: self, factors, taken, turns: left, floors }
     }
 }
 

@@ -81,7 +81,8 @@ fn loss(step: Step<'_>, motion: &Motion, pairs: &Pairs, slot: u32) -> f32 {
     let whole = side.placed(Vec3A::ZERO);
     // Of a collider that turns, only the ball inside it is sure to be on the path.
     let ball = Placed { shape: SPHERE, half: Vec3A::ZERO, radius: whole.inner, hull: None, ..whole };
-    let b = if turn_between(side.pose.rotation, after.pose.rotation) * side.collider.size > least { &ball } else { &whole };
+    let b =
+        if turn_between(side.pose.rotation, after.pose.rotation) * side.collider.size > least { &ball } else { &whole };
     let lost = 1.0 - free_share(step, motion, pairs, side, b, turned);
     if whirls(side.pose, after.pose) {
         lost.min(TINY).max(1.0 - free_share(step, motion, pairs, side, b, straight))

@@ -61,9 +61,8 @@ impl<S: Simd> Ends<S> {
     #[inline(always)]
     fn effect(&self, simd: S, batch: &Linkages, [linear, angular]: Six<S>) -> [Wide3<S>; 3] {
         let mut effect = [linear.times(Wide3::get(simd, &batch.linear)); 3];
-        for side in 0..2 {
-            effect[side] =
-                self.inertias[side] * angular.add_cross(self.arms[side], linear) * batch.splits[side].get(simd);
+        for (side, spin) in effect.iter_mut().enumerate().take(2) {
+            *spin = self.inertias[side] * angular.add_cross(self.arms[side], linear) * batch.splits[side].get(simd);
         }
         effect
     }
@@ -265,32 +264,58 @@ fn solve<S: Simd>(
         (rates[i], pushed[i]) = (rates[i] - slowed[i], pushed[i] - slowed[i]);
     }
 
-    // Limits come after their motors, and so have the last word.
-    let (limited, motored) = (batch.rows[0] >> LIMITED & COORDINATE_BITS, batch.rows[0] >> MOTORED & COORDINATE_BITS);
-    for j in bits((limited | motored).into()) {
-        let (value, direction) = coordinates[j / 4].pick(simd, j % 4);
-        let reply = reply(simd, &locks, j / 4, direction);
-        let (rate, lag) = (rates[j / 4].dot(direction), pushed[j / 4].dot(direction) * LEAK);
-        let (mut slope, mut change) = (Slope { mass: reply.mass, rate, lag }, splat(simd, 0.0));
-        if motored >> j & 1 != 0 {
-            change = drive(simd, h, slope, reply.mobility, value, &mut gimbals.motors[j]);
-            let gain = change * reply.mobility;
-            (slope.rate, slope.lag) = (rate + gain, gain.mul_add(LEAK, lag));
-        }
-        if limited >> j & 1 != 0 {
-            change += restrain(simd, h, slope, reply.mobility, value, &mut gimbals.limits[j]);
-        }
+    let geared = (batch.rows[0] >> LIMITED | batch.rows[0] >> MOTORED) & COORDINATE_BITS;
+    for j in bits((geared & !ANGLE_BITS).into()) {
+        let (value, direction) = coordinates[0].pick(simd, j);
+        let reply = reply(simd, &locks, 0, direction);
+        let slope = Slope { mass: reply.mass, rate: rates[0].dot(direction), lag: pushed[0].dot(direction) * LEAK };
+        let change = solve_gears(simd, h, slope, [reply.mobility, value], batch.rows[0], j, gimbals);
         for i in 0..2 {
             taken[i] = taken[i].add_scaled(reply.taken[i], change);
             (rates[i], pushed[i]) =
                 (rates[i].add_scaled(reply.rates[i], change), pushed[i].add_scaled(reply.rates[i], change));
         }
     }
-    (Wide3::get(simd, &batch.impulses) - taken[0]).store(&mut batch.impulses);
+    // No length follows, so the angles need only their own rows. The locked lengths answer them all at the end.
+    let (mut turned, mut gained) = (Wide3::zero(simd), Wide3::zero(simd));
+    for j in bits((geared & ANGLE_BITS).into()) {
+        let (value, direction) = coordinates[1].pick(simd, j - 4);
+        let back = locks.factors[1].solve(locks.turns * direction);
+        let (net, gain) = (direction - back, gained.dot(direction));
+        let reply = locks.turns * net;
+        let mobility = net.dot(reply).max(splat(simd, 0.0));
+        let mass = pivot(simd, mobility, direction.dot(block.angles * direction), locks.floors[1]);
+        let slope = Slope { mass, rate: rates[1].dot(direction) + gain, lag: (pushed[1].dot(direction) + gain) * LEAK };
+        let change = solve_gears(simd, h, slope, [mobility, value], batch.rows[0], j, gimbals);
+        (taken[1], turned, gained) =
+            (taken[1].add_scaled(back, change), turned.add_scaled(net, change), gained.add_scaled(reply, change));
+    }
+    (Wide3::get(simd, &batch.impulses) - taken[0] - turned.out_of(locks.taken)).store(&mut batch.impulses);
     (Wide3::get(simd, &gimbals.impulses) - taken[1]).store(&mut gimbals.impulses);
 }
 
-/// These two return the change of the impulse.
+/// A coordinate's motor and then its limit, which so has the last word. Returns the change of their impulses.
+#[inline(always)]
+fn solve_gears<S: Simd>(
+    simd: S,
+    h: f32,
+    mut slope: Slope<S>,
+    [mobility, value]: [Wide<S>; 2],
+    rows: u32,
+    j: usize,
+    gimbals: &mut Gimbals,
+) -> Wide<S> {
+    let mut change = splat(simd, 0.0);
+    if rows >> MOTORED >> j & 1 != 0 {
+        change = drive(simd, h, slope, mobility, value, &mut gimbals.motors[j]);
+        (slope.rate, slope.lag) = (change.mul_add(mobility, slope.rate), (change * mobility).mul_add(LEAK, slope.lag));
+    }
+    if rows >> LIMITED >> j & 1 != 0 {
+        change += restrain(simd, h, slope, mobility, value, &mut gimbals.limits[j]);
+    }
+    change
+}
+
 #[inline(always)]
 fn drive<S: Simd>(simd: S, h: f32, slope: Slope<S>, mobility: Wide<S>, value: Wide<S>, motor: &mut Gear) -> Wide<S> {
     let [position, speed, stiffness, damping] = get_all(simd, &motor.terms);

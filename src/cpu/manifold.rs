@@ -105,7 +105,8 @@ impl<'a> Pair<'a> {
         manifold.restitution = combine(rule(RULE_BITS), MAXIMUM, restitution, b.restitution);
         let resistance = own.map_or(a.rolling_resistance, |own| own.rolling_resistance).max(b.rolling_resistance);
         let [wheel, other] = if b.wheel > 0.0 { [&self.b, &self.a] } else { [&self.a, &self.b] };
-        let (radius, travel) = (wheel.collider.wheel, wheel.velocity.linear.distance(other.velocity.linear) * self.time_step);
+        let (radius, travel) =
+            (wheel.collider.wheel, wheel.velocity.linear.distance(other.velocity.linear) * self.time_step);
         let least = if wheel.velocity.calm >= DROWSY { DROWSY_RESISTANCE * radius + DROWSY_LAG * travel } else { 0.0 };
         // With no friction, nothing brakes a spin.
         manifold.brake_arm = (resistance * radius).max(least).min(manifold.friction * radius);

@@ -33,7 +33,7 @@ pub struct Tie {
 
 #[derive(Default)]
 pub struct Ties {
-    /// Those that are awake, in the order of their slots. The fused welds are kept apart, and are not solved.
+    /// Those that are awake, with joints of a kind together. The fused welds are kept apart, and are not solved.
     pub joints: Vec<Tie>,
     pub fused: Vec<Tie>,
     pub wheels: Vec<Tie>,
@@ -73,6 +73,8 @@ impl Ties {
                 .filter(|((_, joint), strain)| joint.holds(Some(strain)) && joint.bodies().into_iter().any(is_dynamic));
             self.whole.clear();
             self.whole.extend(joints.map(|((slot, joint), _)| (slot, joint.bodies(), joint.rows & RUNNING != 0)));
+            // A batch pays for every row that any of its lanes has.
+            self.whole.sort_by_key(|&(slot, ..)| model.joints[slot as usize].rows);
         }
     }
 

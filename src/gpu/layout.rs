@@ -43,7 +43,8 @@ constants! {
     CROWD_TALLY: u32 = 4;
     AWAKE_TALLY: u32 = 5;
     NOTICE_TALLY: u32 = 6;
-    TALLIES: u32 = 7;
+    IGNORED_TALLY: u32 = 7;
+    TALLIES: u32 = 8;
 
     /// What an edit task does.
     EDIT_MOTION: u32 = 0;
@@ -185,6 +186,7 @@ record! {
         awake: u32,
         /// The slots of the joints and of the wheels, or zero in a job that has stopped.
         ties: u32,
-        spare: u32,
+        /// Those of the pairs found whose bodies do not meet.
+        ignored_pairs: u32,
     }
 }

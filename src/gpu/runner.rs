@@ -289,7 +289,8 @@ impl Runner {
         }
         if stepped {
             self.wish(self.recorder.buffers.room.ahead_of(Room::found(&status)));
-            let (pairs, contacts) = (status.found_pairs as usize, status.found_contacts as usize);
+            let (pairs, contacts) =
+                ((status.found_pairs - status.ignored_pairs) as usize, status.found_contacts as usize);
             let stats = Stats {
                 awake: status.awake as usize,
                 pairs,

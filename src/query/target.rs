@@ -11,7 +11,7 @@ use crate::shape::Surface;
 use crate::state::constants::NONE;
 use crate::state::tree::Probe;
 use crate::state::{Collider, Pose};
-use glam::{DMat3, DVec3, Vec3};
+use glam::{DMat3, DVec3, Vec3, Vec3Swizzles};
 
 pub struct Target<'a> {
     pub slot: u32,
@@ -58,14 +58,24 @@ impl Target<'_> {
             return;
         };
         let sight = Sight::along(line);
-        surface.probe(&Moving::new(line.origin, line.direction, Vec3::ZERO), limit, &mut |part, limit| {
+        let reach = line.direction * *limit;
+        let mut meet = |part: u32, limit: &mut f32| {
             let corners @ [a, b, c] = surface.corners(part);
             if let Some(distance) = sight.meets(corners).filter(|distance| (0.0..=*limit).contains(distance)) {
                 let normal = (b - a).cross(c - a);
                 let facing = if normal.dot(line.direction) > 0.0 { -normal } else { normal };
                 sink(found(surface.triangle(part), distance, facing), limit);
             }
-        });
+        };
+        match surface {
+            // A ray that stays within a few cells, as a wheel's does, need not descend to them from the top.
+            Surface::Heightfield(field) if reach.xz().abs().cmple(field.grid.cell_size).all() => {
+                let slack = BOX_SLACK * (line.origin.abs() + reach.abs() + field.grid.half).max_element();
+                let (low, high) = (line.origin + reach.min(Vec3::ZERO), line.origin + reach.max(Vec3::ZERO));
+                surface.search(low - slack, high + slack, &mut |part| meet(part, limit));
+            }
+            _ => surface.probe(&Moving::new(line.origin, line.direction, Vec3::ZERO), limit, &mut meet),
+        }
     }
 
     pub fn cast_shape(&self, visitor: &Visitor<'_>, direction: Vec3, limit: &mut f32, sink: &mut impl Sink) {

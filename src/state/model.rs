@@ -82,7 +82,7 @@ impl Model {
 
     pub fn is_ignored(&self, a: u32, b: u32, strains: &[Strain]) -> bool {
         let holds = |slot: usize| self.joints.get(slot).is_none_or(|joint| joint.holds(strains.get(slot)));
-        self.ignored.range([a, b, 0]..=[a, b, NONE]).any(|entry| holds(entry[2] as usize))
+        self.ignored.range([a, b, 0]..).take_while(|entry| entry[..2] == [a, b]).any(|entry| holds(entry[2] as usize))
     }
 }
 

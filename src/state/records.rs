@@ -251,7 +251,11 @@ impl Body {
 
     /// As the solver takes it in a step in which it has this many contacts and ties: see `THINNEST`.
     pub fn thickened(&self, [contacts, ties]: [u32; 2]) -> Self {
-        let most = if ties > 0 && contacts + ties > 1 && self.jointed != 0 { self.middle_inverse() / THINNEST } else { f32::MAX };
+        let most = if ties > 0 && contacts + ties > 1 && self.jointed != 0 {
+            self.middle_inverse() / THINNEST
+        } else {
+            f32::MAX
+        };
         Self { inverse_inertia: self.inverse_inertia.min(Vec3::splat(most)), ..*self }
     }
 

@@ -13,8 +13,13 @@ fn add_chains(world: &mut World, rng: &mut Rng, count: u32, kind: impl Fn(u32) -
         let point = vec3((i % 5) as f32, 6.0 + 2.0 * (i / 75) as f32, (i / 5 % 15) as f32 * 2.0 - 15.0);
         if i % 5 == 0 {
             let first = lopsided(rng, point - 0.3 * Vec3::X);
-            last = [Some(first.clone()), Some(BodyDesc::new(BodyKind::Kinematic).position(point).angular_velocity(Vec3::Y)), None]
-                [i as usize / 5 % 3].clone().map(|body| add(world, body));
+            last = [
+                Some(first.clone()),
+                Some(BodyDesc::new(BodyKind::Kinematic).position(point).angular_velocity(Vec3::Y)),
+                None,
+            ][i as usize / 5 % 3]
+                .clone()
+                .map(|body| add(world, body));
         }
         let body = add(world, lopsided(rng, point + 0.6 * Vec3::X));
         world.add_joint(last.replace(body), body, passive_joint(rng, kind(i), point)).unwrap();
@@ -30,10 +35,13 @@ fn add_cars(world: &mut World, rng: &mut Rng, count: u32) {
         };
         let chassis = ColliderDesc::new(Shape::cuboid(0.8, 0.2, 1.8)).position(any_vector(rng, 0.1));
         let place = vec3((i % 8) as f32 * 7.0 - 25.0, 1.2, (i / 8) as f32 * 7.0 - 25.0);
-        let car = BodyDesc::dynamic(chassis).mass(900.0).position(place).linear_velocity(any_vector(rng, 3.0).with_y(0.0));
+        let car =
+            BodyDesc::dynamic(chassis).mass(900.0).position(place).linear_velocity(any_vector(rng, 3.0).with_y(0.0));
         let car = add(world, car.wheels([wheel(0.8, 1.3), wheel(-0.8, 1.3), wheel(0.8, -1.3), wheel(-0.8, -1.3)]));
         let [throttle, steering, brake] = any_vector(rng, 1.0).to_array();
-        world.set_controls(car, Controls::default().throttle(throttle).steering(steering).brake(brake.max(0.0))).unwrap();
+        world
+            .set_controls(car, Controls::default().throttle(throttle).steering(steering).brake(brake.max(0.0)))
+            .unwrap();
         if i % 4 == 0 {
             add(world, BodyDesc::dynamic(Shape::cuboid(0.5, 0.05, 2.5)).position(place.with_y(0.4) + Vec3::X * 0.8));
         }
@@ -54,7 +62,10 @@ fn assert_same_step(world: &mut World, what: impl std::fmt::Display) {
     }
     for body in world.handles() {
         for (a, b) in world.wheel_states(body).unwrap().into_iter().zip(copy.wheel_states(body).unwrap()) {
-            assert!(a.force.distance(b.force) < 50.0 && (a.spin - b.spin).abs() < 0.01 && a.ground == b.ground, "{what}: {a:?} {b:?}");
+            assert!(
+                a.force.distance(b.force) < 50.0 && (a.spin - b.spin).abs() < 0.01 && a.ground == b.ground,
+                "{what}: {a:?} {b:?}"
+            );
         }
     }
 }
@@ -64,7 +75,9 @@ fn one_step_agrees_for_every_kind_and_count_of_joints() {
     for (kind, count) in (0..=JOINT_KINDS).flat_map(|kind| [1, 63, 64, 65, 1000].map(|count| (kind, count))) {
         let mut world = World::on(&Backend::cpu());
         // The last round mixes them all.
-        add_chains(&mut world, &mut Rng::with_seed(count.into()), count, |i| if kind < JOINT_KINDS { kind } else { i % kind });
+        add_chains(&mut world, &mut Rng::with_seed(count.into()), count, |i| {
+            if kind < JOINT_KINDS { kind } else { i % kind }
+        });
         assert_same_step(&mut world, format_args!("{count} of kind {kind} at first"));
         run(&mut world, 10);
         assert_same_step(&mut world, format_args!("{count} of kind {kind}"));
@@ -76,7 +89,12 @@ fn every_step_of_cars_on_hills_and_planks_agrees() {
     for count in [1, 16, 17, 64] {
         let (mut world, mut rng) = (World::on(&Backend::cpu()), Rng::with_seed(count.into()));
         let heights = (0..33 * 33).map(|i| 0.15 * ((i % 33) as f32).sin() * ((i / 33) as f32).cos());
-        add(&mut world, BodyDesc::fixed(Shape::from(Heightfield::new([33, 33], [80.0, 80.0], heights.collect::<Vec<_>>()).unwrap())));
+        add(
+            &mut world,
+            BodyDesc::fixed(Shape::from(
+                Heightfield::new([33, 33], [80.0, 80.0], heights.collect::<Vec<_>>()).unwrap(),
+            )),
+        );
         add_cars(&mut world, &mut rng, count);
         for step in 0..12 {
             run(&mut world, 7);
@@ -96,9 +114,19 @@ fn eventful_run(world: &mut World, copy_at: Option<usize>) -> (u64, Events) {
             _ = world.joint(joint).cloned().map(|desc| world.set_joint(joint, desc.breaks_at(30.0, 30.0)).unwrap());
         }
         match step {
-            3 | 9 => _ = world.add_bodies((0..40 * step).map(|_| BodyDesc::dynamic(ball(0.5)).position(any_vector(&mut rng, 1.0) + 40.0))),
+            3 | 9 => {
+                _ = world.add_bodies(
+                    (0..40 * step).map(|_| BodyDesc::dynamic(ball(0.5)).position(any_vector(&mut rng, 1.0) + 40.0)),
+                )
+            }
             5 => world.remove_body(bodies[20]).unwrap(),
-            7 => _ = world.add_joint(bodies[3], bodies[40], JointDesc::rope(Vec3::ZERO, Vec3::ZERO, 9.0).local(Vec3::ZERO, Vec3::ZERO)),
+            7 => {
+                _ = world.add_joint(
+                    bodies[3],
+                    bodies[40],
+                    JointDesc::rope(Vec3::ZERO, Vec3::ZERO, 9.0).local(Vec3::ZERO, Vec3::ZERO),
+                )
+            }
             _ => {}
         }
         if copy_at == Some(step) {

@@ -7,9 +7,20 @@ use serde::Serialize;
 use tumble3d::Backend;
 use tumble3d::scenes::Scene;
 
-/// Between them they use every kernel: stacks, a hub, impacts of every pair of shapes, slack, restitution and sleep.
-const STANDARD: &[&str] =
-    &["wall:20", "tray:12", "pile:300", "mixed:300", "terrain:300", "shapes:36", "overlap:3", "bounce:50"];
+/// Between them they have stacks, a hub, impacts of every pair of shapes, slack, restitution, sleep, joints and
+/// wheels.
+const STANDARD: &[&str] = &[
+    "wall:20",
+    "tray:12",
+    "pile:300",
+    "mixed:300",
+    "terrain:300",
+    "shapes:36",
+    "overlap:3",
+    "bounce:50",
+    "ragdolls:4",
+    "traffic:16",
+];
 /// Steps from one comparison to the next. Each copies the whole world.
 const INTERVAL: u64 = 5;
 
