@@ -70,6 +70,10 @@ fn burden_members(thread: Thread) {
     );
 }
 
+fn is_in(number: u32, head: u32) -> bool {
+    return is_seated(members[number].body) && seats[members[number].body].head == head;
+}
+
 @compute @workgroup_size(WORKGROUP)
 fn weigh_welds(thread: Thread) {
     let first = index_of(thread);

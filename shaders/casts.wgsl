@@ -112,9 +112,13 @@ fn land_wheels(thread: Thread) {
     let probe = casts[slot];
     let old = tread_of(slot);
     var tread = fresh_tread(slot);
-    // A new wheel rolls with its body.
+    // A new wheel rolls over its ground.
+    var passing = velocities[wheel.body].linear;
+    if probe.collider != NONE {
+        passing -= velocities[colliders[probe.collider].body].linear;
+    }
     let forward = rotate(compose(poses[wheel.body].rotation, wheel.rotation), unit_axis(2u));
-    tread.spin = select(dot(velocities[wheel.body].linear, forward) / wheel.radius, old.spin, old.tenant == wheel.tenant);
+    tread.spin = select(dot(passing, forward) / wheel.radius, old.spin, old.tenant == wheel.tenant);
     tread.angle = old.angle;
     tread.tenant = wheel.tenant;
     if probe.collider != NONE && -dot(probe.normal, probe.direction) >= WALL {

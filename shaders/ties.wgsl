@@ -61,6 +61,14 @@ fn is_moved(body: u32) -> bool {
     return body != NONE && bodies[body].kind == DYNAMIC && is_awake(body);
 }
 
+fn creeps(ends: vec2u) -> bool {
+    var a = Velocity();
+    if ends.x != NONE {
+        a = velocities[ends.x];
+    }
+    return max(distance(a.linear, velocities[ends.y].linear), distance(a.angular, velocities[ends.y].angular)) > CREEP;
+}
+
 @compute @workgroup_size(WORKGROUP)
 fn list_ties(thread: Thread) {
     let tie = index_of(thread);
@@ -70,13 +78,13 @@ fn list_ties(thread: Thread) {
     let ends = bodies_of_tie(tie);
     var runs = false;
     if tie < params.joints {
-        runs = (joints[tie].rows & RUNNING) != 0u;
+        runs = (joints[tie].rows & RUNNING) != 0u || ((joints[tie].rows & SPRUNG) != 0u && ends.y != NONE && creeps(ends));
     } else {
         let slot = tie - params.joints;
         runs = abs(wheels[slot].drive) > wheels[slot].brake || any(tread_drafts[slot].surface != vec3f());
     }
     let is_live = is_moved(ends.x) || is_moved(ends.y);
-    ties_mut[tie] = Tie(select(vec2u(NONE), ends, is_live), 0u, u32(runs));
+    ties_mut[tie] = Tie(select(vec2u(NONE), ends, is_live), u32(runs), 0u);
 }
 
 // `argument` is `GET_READY` in the prepare phase, one in the first substep, and zero in the others.

@@ -43,24 +43,8 @@ fn seat_in_movers(body: u32, row: u32) -> vec4f {
     return movers[mover_at(body, SEAT)];
 }
 
-@compute @workgroup_size(WORKGROUP)
-fn fuse_welds(thread: Thread) {
-    let number = index_of(thread);
-    if number >= params.members || status.ties == 0u || members[number].joint == NONE {
-        return;
-    }
-    let slot = members[number].joint;
-    let a = pose_of(joints[slot].body_a);
-    let b = pose_of(joints[slot].body_b);
-    let anchor = b.position + rotate(b.rotation, joints[slot].anchor_b);
-    let room = FUSE_GAP * bodies[members[number].body].reach + FUSE_ROUNDING * largest(abs(anchor));
-    let turn = turn_between(compose(a.rotation, joints[slot].frame_a), compose(b.rotation, joints[slot].frame_b));
-    let is_true = distance(a.position + rotate(a.rotation, joints[slot].anchor_a), anchor) <= room && turn <= FUSE_GAP;
-    ties_mut[slot].fused = u32(is_true && ties_mut[slot].bodies.y != NONE);
-}
-
 fn is_fused(number: u32) -> bool {
-    return members[number].joint != NONE && ties[members[number].joint].fused != 0u;
+    return members[number].joint != NONE && ties[members[number].joint].bodies.y != NONE;
 }
 
 // The next member of a whole, or `end` after its last.
@@ -141,7 +125,8 @@ fn add_up(first: u32, origin: vec3f, center: vec3f) -> Whole {
     whole.body.axes = axes;
     whole.body.linear_damping = sums.z / sums.x;
     whole.body.angular_damping = sums.w / sums.x;
-    let more_spin = rotate(axes, rotate(conjugate(axes), momentum[1]) * whole.body.inverse_inertia);
+    whole.body.locks = bodies[head.body].locks;
+    let more_spin = times(world_inverse_inertia(whole.body, IDENTITY), momentum[1]);
     whole.velocity = spatial(velocity + momentum[0] / sums.x, spin + more_spin);
     return whole;
 }
@@ -190,11 +175,12 @@ fn prepare_welds(thread: Thread) {
     }
 }
 
-fn is_in(number: u32, head: u32) -> bool {
-    return is_seated(members[number].body) && seats[members[number].body].head == head;
+// From the head's origin.
+fn center_in_tree(member: Member, head: Member) -> vec3f {
+    return member.position - head.position + rotate(member.rotation, bodies[member.body].center);
 }
 
-// Gives each member the motion that takes it to its place in the whole.
+// Gives each member the motion that takes it along with the whole, and towards its true place there.
 @compute @workgroup_size(WORKGROUP)
 fn spread_welds(thread: Thread) {
     let first = index_of(thread);
@@ -214,21 +200,22 @@ fn spread_welds(thread: Thread) {
     if seats[head.body].inverse_mass == 0.0 {
         frame = pose_of(head.base).rotation;
         lead += (pose_of(head.base).position - pose.position) + rotate(frame, head.position);
-    }
-    for (var number = first; number < head.end; number++) {
-        let member = members[number];
-        if !is_in(number, first) {
-            number = member.end - 1u;
-            continue;
+    } else {
+        var moment = vec3f();
+        for (var number = first; number < head.end; number = next_fused(number, head.end)) {
+            moment += center_in_tree(members[number], head) / bodies[members[number].body].inverse_mass;
         }
+        lead = -rotate(frame, moment * seats[head.body].inverse_mass);
+    }
+    for (var number = first; number < head.end; number = next_fused(number, head.end)) {
+        let member = members[number];
         let slot = member.body;
-        let center = member.position - head.position + rotate(member.rotation, bodies[slot].center);
-        let arm = rotate(turn, lead + rotate(frame, center));
-        let rotation = compose(compose(turn, frame), member.rotation);
+        let arm = rotate(turn, seats[slot].shift + (lead + rotate(frame, center_in_tree(member, head)) - seats[slot].shift) * MENDING);
+        let error = compose(compose(frame, member.rotation), conjugate(poses[slot].rotation));
         movers_mut[mover_at(slot, VELOCITY)] = vec4f(velocity + cross(spin, arm), 0.0);
         movers_mut[mover_at(slot, VELOCITY + 1u)] = vec4f(spin, 0.0);
         movers_mut[mover_at(slot, MOVED)] = vec4f(shift + (arm - seats[slot].shift), 0.0);
         movers_mut[mover_at(slot, MOVED + 1u)] = turned;
-        movers_mut[mover_at(slot, TURN)] = normalize(compose(rotation, conjugate(poses[slot].rotation)));
+        movers_mut[mover_at(slot, TURN)] = compose(turn, normalize(mix(IDENTITY, error * side_of(error.w), MENDING)));
     }
 }

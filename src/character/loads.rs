@@ -51,7 +51,7 @@ impl Character {
 
     /// Whether a body is dynamic and smaller than its foot. A real foot would lie flat on that, and not spin it.
     pub(super) fn covers(&self, course: &Course<'_>) -> bool {
-        course.body.inverse_mass > 0.0 && course.body.reach < self.desc.radius
+        course.body.inverse_mass > 0.0 && course.welded.is_none() && course.body.reach < self.desc.radius
     }
 
     /// Its weight on dynamic ground. `sinking` is the speed at which its mass would be going down.

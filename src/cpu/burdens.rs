@@ -13,7 +13,7 @@ use super::wake::Wake;
 use super::{Solver, Step, fit};
 use crate::state::constants::*;
 use crate::state::welds::Member;
-use crate::state::{Manifold, Motion, Pose};
+use crate::state::{Manifold, Motion};
 use glam::{Vec3, Vec4, Vec4Swizzles};
 
 /// Mean forces over the step, with arms as they were halfway through it.
@@ -58,8 +58,7 @@ pub fn run(step: Step<'_>, motion: &mut Motion, wake: &Wake, contacts: &Contacts
     let arms = |bodies: [u32; 2], point: Vec3| {
         let own = &motion.poses[bodies[1] as usize];
         bodies.map(|body| {
-            let pose = motion.poses.get(body as usize).unwrap_or(&Pose::IDENTITY);
-            let center = step.model.bodies.get(body as usize).map_or(Vec3::ZERO, |body| body.center);
+            let (pose, center) = (motion.pose(body), step.model.center(body));
             (own.position - pose.position) + (own.rotation * point - pose.rotation * center)
         })
     };

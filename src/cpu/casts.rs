@@ -70,8 +70,10 @@ fn cast(step: Step<'_>, motion: &Motion, pairs: &Pairs, wheel: &Wheel, old: &Tre
     model.statics.query(&bounds, &mut meet);
     pairs.tree.query(&bounds, &mut meet);
 
-    // A new wheel rolls with its body.
-    let spin = if old.tenant == wheel.tenant { old.spin } else { velocity.linear.dot(frame * Vec3::Z) / wheel.radius };
+    // A new wheel rolls over its ground.
+    let ground = best.map(|found| &motion.velocities[model.colliders[found.slot as usize].body as usize]);
+    let passing = velocity.linear - ground.map_or(Vec3::ZERO, |ground| ground.linear);
+    let spin = if old.tenant == wheel.tenant { old.spin } else { passing.dot(frame * Vec3::Z) / wheel.radius };
     let air = Tread { spin, angle: old.angle, tenant: wheel.tenant, ..wheel.tread(None) };
     let Some(found) = best.filter(|found| -found.normal.dot(ray.direction) >= WALL) else { return air };
     let collider = &model.colliders[found.slot as usize];

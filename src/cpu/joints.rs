@@ -39,8 +39,7 @@ impl<S: Simd> Ends<S> {
         let mut ends =
             Self { velocities: [[zero; 2]; 2], turns: [turn; 2], inertias: [inertia; 2], arms: [zero; 2], gap };
         let mut moves = [zero; 2];
-        for side in 0..2 {
-            let places = &batch.places[side];
+        for (side, places) in batch.places.iter().enumerate() {
             let bearing =
                 |part: usize| move |place: usize| &published.tops[place / LANES].bearings[part][place % LANES];
             let [linear, angular] = gather_rows(simd, places, |place| &published.velocities[place]);
@@ -96,8 +95,8 @@ impl<S: Simd> Ends<S> {
         let moves = [lengths[0].times(linear), lengths[1].times(linear), lengths[2].times(linear)];
         let (mut mobility, mut across, mut turned) =
             (Symmetric::of(lengths, moves), [Wide3::zero(simd); 3], [Wide3::zero(simd); 3]);
-        for side in 0..2 {
-            let (inertia, arm) = (self.inertias[side].scaled(splits[side]), self.arms[side]);
+        for (side, split) in splits.into_iter().enumerate() {
+            let (inertia, arm) = (self.inertias[side].scaled(split), self.arms[side]);
             let torques = [arm.cross(lengths[0]), arm.cross(lengths[1]), arm.cross(lengths[2])];
             let spins = [inertia * torques[0], inertia * torques[1], inertia * torques[2]];
             mobility = mobility + Symmetric::of(torques, spins);

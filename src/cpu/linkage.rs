@@ -99,12 +99,12 @@ impl Linkages {
         }
         for (i, tie) in ties.iter().enumerate() {
             let (joint, strain) = (joint(tie), &motion.strains[tie.slot as usize]);
-            let poses = tie.bodies.map(|body| motion.poses.get(body as usize).unwrap_or(&Pose::IDENTITY));
+            let poses = tie.bodies.map(|body| motion.pose(body));
             let bodies = tie.bodies.map(|body| step.model.bodies.get(body as usize));
             let anchors = [poses[0].rotation * joint.anchor_a, poses[1].rotation * joint.anchor_b];
-            let (splits, mut linear) = (splits(&tie.seats, mobility), [Vec3::ZERO; 2]);
+            let (splits, mut linear) = (splits(&tie.seats, 1.0, mobility), [Vec3::ZERO; 2]);
             for (side, Seat { place, shift, .. }) in tie.seats.into_iter().enumerate() {
-                let center = bodies[side].map_or(Vec3::ZERO, |body| poses[side].rotation * body.center);
+                let center = poses[side].rotation * step.model.center(tie.bodies[side]);
                 set_lane(&mut self.arms[side], i, anchors[side] - center + shift);
                 (self.places[side][i], self.splits[side].0[i]) = (place, splits[side]);
                 linear[side] = Vec3::from_slice(&mobility[place as usize][0]);

@@ -64,8 +64,7 @@ impl Islands {
         let touches = contacts.starting_at(0).map(|(m, _)| ([m.body_a, m.body_b], m.surface != Vec3::ZERO));
         let broken = breaks.iter().map(|notice| (step.model.joints[notice.a as usize].bodies(), true));
         for (bodies, is_running) in touches.chain(ties.all().map(|tie| (tie.bodies, tie.is_running))).chain(broken) {
-            let dynamic =
-                bodies.map(|body| step.model.bodies.get(body as usize).is_some_and(|body| body.kind == DYNAMIC));
+            let dynamic = bodies.map(|body| step.model.is_dynamic(body));
             let bodies = bodies.map(|body| body as usize);
             // What a conveyor, a motor or a kinematic body moves, however slowly, stays awake.
             let moves = |side: usize| !dynamic[side] && velocities.get(bodies[side]).is_some_and(|it| it.rest == next);

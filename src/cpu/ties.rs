@@ -6,7 +6,7 @@ use super::batch::Mobility;
 use super::wake::Wake;
 use super::welds::Welds;
 use crate::state::constants::*;
-use crate::state::{Changes, Model, Motion, Notice, bytes_of};
+use crate::state::{Changes, Model, Motion, Notice, Velocity, bytes_of};
 use bytemuck::Zeroable;
 use glam::Vec3;
 
@@ -38,13 +38,13 @@ pub struct Ties {
     pub fused: Vec<Tie>,
     pub wheels: Vec<Tie>,
     pub welds: Welds,
-    /// The joints that hold and have a dynamic body, so that a sleeping one costs next to nothing.
-    whole: Vec<(u32, [u32; 2], bool)>,
+    /// The joints that hold and have a dynamic body, each with its bodies and `rows`, so that a sleeping one costs next to nothing.
+    holding: Vec<(u32, [u32; 2], u32)>,
 }
 
 /// What a tie multiplies each side's inverse mass by: the sum of the body's weights over this one's.
-pub fn splits(seats: &[Seat; 2], mobility: &[Mobility]) -> [f32; 2] {
-    let both = seats[0].inverse_mass + seats[1].inverse_mass;
+pub fn splits(seats: &[Seat; 2], parts: f32, mobility: &[Mobility]) -> [f32; 2] {
+    let both = (seats[0].inverse_mass + seats[1].inverse_mass) * parts;
     seats.map(|seat| {
         if seat.inverse_mass > 0.0 { mobility[seat.place as usize][1][3] * both / seat.inverse_mass } else { 0.0 }
     })
@@ -54,6 +54,15 @@ pub fn splits(seats: &[Seat; 2], mobility: &[Mobility]) -> [f32; 2] {
 pub fn alarm(step: Step<'_>, motion: &Motion, bodies: [u32; 2]) -> Option<u32> {
     let [a, b] = bodies.map(|body| motion.velocities.get(body as usize).map_or(0, |velocity| velocity.rest));
     a.max(b).checked_sub(ASLEEP).filter(|_| a.min(b) == step.stamp && bodies[0] != NONE)
+}
+
+/// Whether a joint keeps its bodies awake.
+fn runs(motion: &Motion, bodies: [u32; 2], rows: u32) -> bool {
+    let creeps = || {
+        let [a, b] = bodies.map(|body| motion.velocities.get(body as usize).unwrap_or(&Velocity::ZERO));
+        a.linear.distance(b.linear).max(a.angular.distance(b.angular)) > CREEP
+    };
+    rows & RUNNING != 0 || (rows & SPRUNG != 0 && creeps())
 }
 
 impl Ties {
@@ -67,19 +76,19 @@ impl Ties {
             motion.treads[slot] = model.wheels[slot].tread(motion.treads.get(slot));
         }
         if !changes.joints.is_empty() || any_broke {
-            let is_dynamic = |body: u32| model.bodies.get(body as usize).is_some_and(|body| body.kind == DYNAMIC);
+            let is_dynamic = |body: u32| model.is_dynamic(body);
             let joints = (0..).zip(&model.joints).zip(&motion.strains);
             let joints = joints
                 .filter(|((_, joint), strain)| joint.holds(Some(strain)) && joint.bodies().into_iter().any(is_dynamic));
-            self.whole.clear();
-            self.whole.extend(joints.map(|((slot, joint), _)| (slot, joint.bodies(), joint.rows & RUNNING != 0)));
+            self.holding.clear();
+            self.holding.extend(joints.map(|((slot, joint), _)| (slot, joint.bodies(), joint.rows)));
             // A batch pays for every row that any of its lanes has.
-            self.whole.sort_by_key(|&(slot, ..)| model.joints[slot as usize].rows);
+            self.holding.sort_by_key(|&(.., rows)| rows);
         }
     }
 
     pub fn ring(&self, step: Step<'_>, motion: &Motion, alarms: &mut Vec<u32>) {
-        alarms.extend(self.whole.iter().filter_map(|&(_, bodies, _)| alarm(step, motion, bodies)));
+        alarms.extend(self.holding.iter().filter_map(|&(_, bodies, _)| alarm(step, motion, bodies)));
     }
 
     /// Lists the ties that are awake, and fuses the welds. Returns whether there is any, or was in the last step.
@@ -88,7 +97,12 @@ impl Ties {
         let tie = |slot, bodies, is_running| Tie { slot, bodies, seats: Default::default(), is_running };
         let is_awake = |tie: &Tie| tie.bodies.iter().any(|&body| wake.place(body) != 0);
         self.joints.clear();
-        self.joints.extend(self.whole.iter().map(|&(slot, bodies, runs)| tie(slot, bodies, runs)).filter(is_awake));
+        self.joints.extend(
+            self.holding
+                .iter()
+                .map(|&(slot, bodies, rows)| tie(slot, bodies, runs(motion, bodies, rows)))
+                .filter(is_awake),
+        );
         self.wheels.clear();
         let wheels = (0..).zip(&step.model.wheels).zip(&motion.treads).filter(|((_, wheel), _)| wheel.tenant != 0);
         let wheels = wheels.map(|((slot, wheel), tread)| {
@@ -125,7 +139,7 @@ impl Ties {
         bytes_of(&self.joints)
             + bytes_of(&self.fused)
             + bytes_of(&self.wheels)
-            + bytes_of(&self.whole)
+            + bytes_of(&self.holding)
             + self.welds.bytes()
     }
 }

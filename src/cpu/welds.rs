@@ -1,6 +1,6 @@
 //! Fuses welded bodies for the solver, and moves them with their whole afterwards. `shaders/welds.wgsl` is its twin.
 //!
-//! A *whole* is the members of a tree that welds in true hold together. It takes the place of its *head*, which is the one
+//! A *whole* is the members of a tree that unbroken welds hold together. It takes the place of its *head*, which is the one
 //! nearest to the root. A whole on a base has no inverse mass, and moves as its base does.
 
 use super::batch::lane;
@@ -12,7 +12,7 @@ use super::wake::Wake;
 use super::{Solver, Step};
 use crate::state::constants::*;
 use crate::state::welds::Member;
-use crate::state::{Body, Model, Motion, Pose, Spatial, bytes_of, turn_between};
+use crate::state::{Body, Motion, Spatial, bytes_of};
 use bytemuck::Zeroable;
 use glam::{Mat3, Quat, Vec3};
 
@@ -38,19 +38,6 @@ pub struct Whole {
     pub force: Spatial,
 }
 
-fn pose_of(motion: &Motion, body: u32) -> &Pose {
-    motion.poses.get(body as usize).unwrap_or(&Pose::IDENTITY)
-}
-
-fn is_true(model: &Model, motion: &Motion, member: &Member) -> bool {
-    let Some(joint) = model.joints.get(member.joint as usize) else { return false };
-    let [a, b] = [0, 1].map(|side| pose_of(motion, joint.bodies()[side]).place(joint.frames()[side]));
-    let rounding = FUSE_ROUNDING * b.position.abs().max_element();
-    joint.holds(motion.strains.get(member.joint as usize))
-        && a.position.distance(b.position) <= FUSE_GAP * model.bodies[member.body as usize].reach + rounding
-        && turn_between(a.rotation, b.rotation) <= FUSE_GAP
-}
-
 impl Welds {
     pub fn fuse(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake) {
         let members = &step.model.members;
@@ -58,13 +45,16 @@ impl Welds {
         self.wholes.clear();
         self.members.clear();
         self.by_place.clear();
-        for member in
-            members.iter().filter(|member| wake.place(member.body) != 0 && is_true(step.model, motion, member))
-        {
+        let holds =
+            |slot: usize| step.model.joints.get(slot).is_some_and(|joint| joint.holds(motion.strains.get(slot)));
+        for member in members.iter().filter(|member| wake.place(member.body) != 0 && holds(member.joint as usize)) {
             self.fused.resize(step.model.joints.len(), false);
             self.fused[member.joint as usize] = true;
         }
-        for (number, head) in (0..).zip(members).take(if self.fused.is_empty() { 0 } else { usize::MAX }) {
+        if self.fused.is_empty() {
+            return;
+        }
+        for (number, head) in (0..).zip(members) {
             let is_based = self.is_fused(head.joint);
             if is_based && head.parent != NONE {
                 continue;
@@ -98,7 +88,13 @@ impl Welds {
             members: start..self.members.len(),
             place: wake.place(head.body),
             is_based,
-            body: Body { axes: Quat::IDENTITY, kind: DYNAMIC, jointed: 1, ..Body::zeroed() },
+            body: Body {
+                axes: Quat::IDENTITY,
+                kind: DYNAMIC,
+                jointed: 1,
+                locks: model.bodies[head.body as usize].locks,
+                ..Body::zeroed()
+            },
             velocity: Spatial::ZERO,
             force: Spatial::ZERO,
         };
@@ -151,7 +147,7 @@ impl Welds {
         if a.place == b.place || a.inverse_mass + b.inverse_mass == 0.0 { Default::default() } else { [a, b] }
     }
 
-    /// Gives each member the motion that takes it to its place in the whole.
+    /// Gives each member the motion that takes it along with the whole, and towards its true place there.
     pub fn spread(&self, step: Step<'_>, motion: &Motion, wake: &Wake, solver: &mut Solver) {
         for whole in &self.wholes {
             let (batch, i) = (whole.place as usize / LANES, whole.place as usize % LANES);
@@ -161,28 +157,30 @@ impl Welds {
             let members =
                 self.members[whole.members.clone()].iter().map(|&number| &step.model.members[number as usize]);
             let head = &step.model.members[self.members[whole.members.start] as usize];
-            let (pose, base) = (&motion.poses[head.body as usize], pose_of(motion, head.base));
+            let (pose, base) = (motion.pose(head.body), motion.pose(head.base));
             let frame = if whole.is_based { base.rotation } else { pose.rotation * head.rotation.conjugate() };
+            let center_of =
+                |member: &Member| member.position - head.position + member.rotation * step.model.center(member.body);
             // From the whole's centre of mass to where the head's origin belongs.
-            let mut lead =
-                self.by_place[whole.place as usize].1 - pose.rotation * step.model.bodies[head.body as usize].center;
-            if whole.is_based {
-                lead += (base.position - pose.position) + frame * head.position;
-            }
+            let lead = if whole.is_based {
+                let own = self.by_place[whole.place as usize].1 - pose.rotation * step.model.center(head.body);
+                own + (base.position - pose.position) + frame * head.position
+            } else {
+                let moments = members
+                    .clone()
+                    .map(|member| center_of(member) / step.model.bodies[member.body as usize].inverse_mass);
+                -(frame * (moments.sum::<Vec3>() * whole.body.inverse_mass))
+            };
             for member in members {
-                let (slot, place) = (member.body as usize, wake.place(member.body) as usize);
-                let center = member.position - head.position + member.rotation * step.model.bodies[slot].center;
-                let (arm, rotation) = (turn * (lead + frame * center), turn * frame * member.rotation);
+                let (place, rotation) = (wake.place(member.body) as usize, motion.pose(member.body).rotation);
+                let (before, error) = (self.by_place[place].1, frame * member.rotation * rotation.conjugate());
+                let arm = turn * before.lerp(lead + frame * center_of(member), MENDING);
                 let (movers, i) = (&mut solver.movers[place / LANES], place % LANES);
                 set_lane(&mut movers.velocity[0], i, velocity + spin.cross(arm));
                 set_lane(&mut movers.velocity[1], i, spin);
-                set_lane(&mut movers.moved[0], i, shift + (arm - self.by_place[place].1));
+                set_lane(&mut movers.moved[0], i, shift + (arm - before));
                 set_lane(&mut movers.moved[1], i, turned);
-                set_lane(
-                    &mut solver.tops[place / LANES].turn,
-                    i,
-                    (rotation * motion.poses[slot].rotation.conjugate()).normalize(),
-                );
+                set_lane(&mut solver.tops[place / LANES].turn, i, turn * Quat::IDENTITY.lerp(error, MENDING));
             }
         }
     }
@@ -228,7 +226,7 @@ impl Whole {
         };
         self.velocity = Spatial::new(
             velocity + momentum[0] / mass,
-            spin + axes * (axes.conjugate() * momentum[1] * inverse_inertia),
+            spin + self.body.world_inverse_inertia(Quat::IDENTITY) * momentum[1],
         );
         self.force = Spatial::new(force[0], force[1]);
     }

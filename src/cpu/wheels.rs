@@ -9,7 +9,7 @@ use super::lanes::{LANES, Row, Symmetric, Wide, Wide3, get_all, scatter, set_all
 use super::law::Slope;
 use super::ties::{Tie, splits};
 use crate::state::constants::*;
-use crate::state::{Motion, Pose, Tread};
+use crate::state::{Motion, Tread};
 use bytemuck::{Pod, Zeroable, cast};
 use fearless_simd::prelude::*;
 use glam::{Mat3, Vec3, Vec4};
@@ -61,11 +61,10 @@ impl Struts {
             let normal = if stands { tread.normal } else { up };
             let (heading, cosine) = (axle.cross(normal).normalize_or_zero(), up.dot(normal).max(WALL));
             let (axes, splits) =
-                (Mat3::from_cols(heading, normal.cross(heading), normal), splits(&tie.seats, mobility));
+                (Mat3::from_cols(heading, normal.cross(heading), normal), splits(&tie.seats, WHEEL_PARTS, mobility));
             let (mut k, mut unlocked) = (Mat3::ZERO, 0.0);
             for (side, seat) in tie.seats.into_iter().enumerate() {
-                let pose = motion.poses.get(tie.bodies[side] as usize).unwrap_or(&Pose::IDENTITY);
-                let center = step.model.bodies.get(tie.bodies[side] as usize).map_or(Vec3::ZERO, |body| body.center);
+                let (pose, center) = (motion.pose(tie.bodies[side]), step.model.center(tie.bodies[side]));
                 let arm = (own.position - pose.position)
                     + (own.rotation * wheel.foot(tread) - pose.rotation * center)
                     + seat.shift;

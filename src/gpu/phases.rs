@@ -125,7 +125,6 @@ impl Plan {
         self.each(call("ring_alarms"), self.room.contacts);
         self.each(call("ring_ties"), step.ties());
         self.each(call("list_ties"), step.ties());
-        self.each(call("fuse_welds"), step.members);
         self.each(call("gather_welds"), step.members);
         let sort = Sort::new(Name::Solved, self.room.contacts, 0..1);
         self.each(sort.filled_by("list_constraints"), self.room.contacts);

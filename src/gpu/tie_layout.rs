@@ -8,9 +8,9 @@ record! {
     Tie {
         /// Both are `NONE` unless it is awake. The first is so for the world, or for the air under a wheel.
         bodies: UVec2,
-        fused: u32,
         /// Whether it keeps its bodies awake.
         runs: u32,
+        spare: u32,
     }
 }
 

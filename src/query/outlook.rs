@@ -27,6 +27,8 @@ pub struct Course<'a> {
     pub start: Placement,
     pub end: Placement,
     state: BodyState,
+    /// The inverse mass of all that it is welded to, if it is.
+    pub welded: Option<f32>,
 }
 
 impl Outlook<'_> {
@@ -48,7 +50,7 @@ impl Outlook<'_> {
             Some(None) => start,
             None => after(self.lag + 1.0),
         };
-        Some(Course { body, seen, start, end, state })
+        Some(Course { body, seen, start, end, state, welded: model.welded.get(&handle.slot).copied() })
     }
 }
 
@@ -65,6 +67,9 @@ impl Course<'_> {
 
     /// The speed along a unit vector that a unit impulse along it gives a point, 1/kg.
     pub fn mobility(&self, point: DVec3, way: DVec3) -> f64 {
+        if let Some(inverse_mass) = self.welded {
+            return inverse_mass.into();
+        }
         let (lever, way) = ((point - self.center()).cross(way).as_vec3(), way.as_vec3());
         let linear = self.body.inverse_mass * way.dot(way * self.body.free_linear());
         f64::from(linear + lever.dot(self.body.world_inverse_inertia(self.state.rotation) * lever))

@@ -73,6 +73,10 @@ constants! {
     WHOLE_TURN: u32 = 1 << 25;
     /// A motor has a speed to keep up, so its bodies stay awake.
     RUNNING: u32 = 1 << 26;
+    /// It has a soft limit or a servo, which may move its bodies very slowly.
+    SPRUNG: u32 = 1 << 27;
+    /// Such a joint keeps them awake while they move against each other faster than this, m/s or rad/s.
+    CREEP: f32 = 2e-3;
     /// A stiffness or a damping that stands for infinity: far over any that is accepted.
     RIGID: f32 = 1e20;
     /// A row that the locks before it leave less than this share of its mobility is lost in rounding.
@@ -84,14 +88,13 @@ constants! {
     /// A body with a joint and another constraint has no principal moment of inertia under this share of its middle one.
     /// Each would be a lever that spins a thin link up. At 1/24, a kick makes a chain of hinged needles explode.
     THINNEST: f32 = 1.0 / 8.0;
-    /// A weld is fused while it is out of true by less than this, in rad and as a share of its body's reach. Until then
-    /// the solver pulls it together.
-    FUSE_GAP: f32 = 0.002;
-    /// What rounding may add to that, as a share of the coordinates.
-    FUSE_ROUNDING: f32 = 1e-6;
+    /// The share of a fused body's way to its true place that it goes in a step. That gives it no speed.
+    MENDING: f32 = 0.25;
     /// Sweeps that find the principal axes of fused bodies to `f32` precision.
     AXES_SWEEPS: u32 = 4;
 
+    /// This many wheels take the share of a body's mass that one contact does. With a share each, a car rebounds from a wall.
+    WHEEL_PARTS: f32 = 4.0;
     /// A wheel rolls over no moving collider whose bounding radius is under this share of its strut and radius.
     PEBBLE: f32 = 1.0 / 12.0;
     /// Nor on a surface whose cosine with its strut is under this (72 degrees): that is a wall.

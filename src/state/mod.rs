@@ -99,6 +99,11 @@ pub struct Motion {
 }
 
 impl Motion {
+    /// `NONE` is the world.
+    pub fn pose(&self, slot: u32) -> &Pose {
+        self.poses.get(slot as usize).unwrap_or(&Pose::IDENTITY)
+    }
+
     pub fn state(&self, slot: u32) -> crate::BodyState {
         self.poses[slot as usize].with(&self.velocities[slot as usize])
     }

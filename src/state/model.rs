@@ -10,7 +10,7 @@ use crate::mass::Principal;
 use crate::{BodyDesc, BodyKind, ColliderDesc, Part, Shape};
 use bytemuck::Zeroable;
 use glam::{Quat, Vec3};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// What the bodies are, by slot. A step only reads it.
 #[derive(Debug, Clone, Default)]
@@ -31,6 +31,8 @@ pub struct Model {
     pub ignored: BTreeSet<[u32; 3]>,
     pub joints: Vec<Joint>,
     pub members: Vec<Member>,
+    /// By the slot of each member: the inverse mass of its tree, or zero on a base. Characters push by that.
+    pub welded: BTreeMap<u32, f32>,
     pub wheels: Vec<Wheel>,
     pub census: Census,
     /// Grows with each step, so that a step's log can be matched with the colliders of its time.
@@ -74,6 +76,15 @@ impl Model {
         let records = bytes_of(&self.bodies) + bytes_of(&self.colliders) + bytes_of(&self.shapes);
         let ties = bytes_of(&self.joints) + bytes_of(&self.members) + bytes_of(&self.wheels);
         records + ties + self.statics.bytes() + self.geometry.quads() * size_of::<glam::UVec4>() as u64
+    }
+
+    /// A body's centre of mass. `NONE` is the world, in this and the next.
+    pub fn center(&self, slot: u32) -> Vec3 {
+        self.bodies.get(slot as usize).map_or(Vec3::ZERO, |body| body.center)
+    }
+
+    pub fn is_dynamic(&self, slot: u32) -> bool {
+        self.bodies.get(slot as usize).is_some_and(|body| body.kind == DYNAMIC)
     }
 
     pub fn may_touch(&self, a: &Collider, b: &Collider, strains: &[Strain]) -> bool {

@@ -170,9 +170,16 @@ impl Joint {
         joint.rows |= locks;
         let is_plain = locks >> LOCKED & AXIS_BITS == AXIS_BITS
             || (used(joint.rows) & AXIS_BITS == 0 && joint.distance_axes == Vec3::ONE);
+        let mut motors = desc.motors.iter().flatten().filter(|motor| motor.max_force > 0.0);
+        let has_soft_limit = limits.iter().flatten().any(|limit| limit.spring.stiffness < RIGID);
         joint.rows |= if is_plain { 0 } else { FRAMED }
             | if desc.cone_counts_twist { WHOLE_TURN } else { 0 }
-            | if joint.motors.iter().any(|motor| motor.y != 0.0) { RUNNING } else { 0 };
+            | if motors.clone().any(|motor| motor.velocity != 0.0) { RUNNING } else { 0 }
+            | if motors.any(|motor| motor.spring != Spring::new(0.0, f32::INFINITY)) || has_soft_limit {
+                SPRUNG
+            } else {
+                0
+            };
         joint.first_twist = match limits[source(4)].map(|limit| (limit.min, limit.max)) {
             Some((min, max)) if max - min < 2.0 * PI => 0.5 * (min + max),
             Some((min, max)) => 0f32.min(max - 0.5 * PI).max(min + 0.5 * PI),

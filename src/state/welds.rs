@@ -1,14 +1,12 @@
 //! The trees of welds along which a step may fuse bodies into one.
 //!
 //! A chain of welds that the solver takes one by one is soft, so it takes each tree as one body. A tree also tells each
-//! weld's load: all that its branch needs. Welds that close a loop carry none. So one that can break is left to the solver
-//! if it lies in a loop, since there it has to bear its true share.
+//! weld's load: all that its branch needs. Welds that close a loop carry none, until a break parts their bodies.
 
-use super::constants::{DYNAMIC, NONE};
+use super::constants::{AXIS_BITS, DYNAMIC, NONE};
 use super::{Body, Joint, record};
 use glam::{DQuat, DVec3, Quat, Vec3};
-use std::collections::HashSet;
-use std::hash::{DefaultHasher, Hasher};
+use std::collections::{BTreeMap, HashMap};
 
 /// The most bodies in a tree. One GPU thread walks each. The solver joins the trees of a larger structure.
 const MAX_MEMBERS: usize = 1024;
@@ -52,18 +50,40 @@ pub fn members(bodies: &[Body], joints: &[Joint]) -> Vec<Member> {
     let mut edges = Vec::new();
     for (slot, joint) in (0..).zip(joints).filter(|(_, joint)| joint.is_weld()) {
         let [a, b] = joint.bodies().map(|body| dynamic(body).map_or(NONE, |_| body));
-        // Locked axes are those of one body, and do not add up.
-        if a != b && joint.bodies().into_iter().filter_map(dynamic).all(|body| body.locks == 0) {
+        let locks = joint.bodies().map(|body| dynamic(body).map(|body| body.locks));
+        let are_alike = locks[0].zip(locks[1]).is_none_or(|(a, b)| a == b);
+        if a != b && are_alike && locks.into_iter().flatten().all(is_shared) {
             edges.extend([[a, slot, b], [b, slot, a]]);
         }
     }
     edges.sort_unstable();
     let is_breakable = |edge: &Edge| joints[edge[1] as usize].is_breakable();
     if edges.iter().any(is_breakable) {
-        let bridges = bridges(&edges);
-        edges.retain(|edge| !is_breakable(edge) || bridges.contains(&edge[1]));
+        // A weld bears nothing if its bodies are held together anyway by welds that cannot break.
+        let lasting: Vec<_> = edges.iter().copied().filter(|edge| !is_breakable(edge)).collect();
+        let (mut groups, mut roots) = (HashMap::from([(NONE, NONE)]), Vec::new());
+        for node in search(&lasting, usize::MAX, bodies.len()) {
+            roots.extend((node.parent == NONE).then_some(if node.joint == NONE { node.body } else { NONE }));
+            groups.insert(node.body, roots[node.root]);
+        }
+        let group = |body: u32| groups.get(&body).copied().unwrap_or(body);
+        edges.retain(|edge| !is_breakable(edge) || group(edge[0]) != group(edge[2]));
     }
-    lay_out(&search(&edges, MAX_MEMBERS), joints)
+    lay_out(&search(&edges, MAX_MEMBERS, bodies.len()), joints)
+}
+
+/// Whether a whole keeps these locks for all its members by having them itself. A tilt would lift them out of a plane.
+fn is_shared(locks: u32) -> bool {
+    (0..3).all(|axis| locks >> axis & 1 == 0 || locks >> 3 | 1 << axis == AXIS_BITS)
+}
+
+/// See `Model::welded`.
+pub fn inverse_masses(bodies: &[Body], members: &[Member]) -> BTreeMap<u32, f32> {
+    let trees = members.chunk_by(|_, next| next.parent != NONE).flat_map(|tree| {
+        let mass: f32 = tree.iter().map(|member| bodies[member.body as usize].inverse_mass.recip()).sum();
+        tree.iter().map(move |member| (member.body, if tree[0].joint == NONE { mass.recip() } else { 0.0 }))
+    });
+    trees.collect()
 }
 
 fn edges_of(edges: &[Edge], body: u32) -> impl Iterator<Item = &Edge> {
@@ -71,19 +91,23 @@ fn edges_of(edges: &[Edge], body: u32) -> impl Iterator<Item = &Edge> {
 }
 
 /// Breadth first, and from the bases first, so that each body hangs from the nearest.
-fn search(edges: &[Edge], most: usize) -> Vec<Node> {
-    let (mut nodes, mut sizes, mut seen) = (Vec::new(), Vec::new(), HashSet::from([NONE]));
-    let based: Vec<_> = edges_of(edges, NONE).map(|&[_, joint, body]| (body, joint)).collect();
-    let free = edges.iter().map(|edge| vec![(edge[0], NONE)]);
-    for roots in std::iter::once(based).chain(free) {
+fn search(edges: &[Edge], most: usize, bodies: usize) -> Vec<Node> {
+    let (mut nodes, mut sizes, mut seen) = (Vec::new(), Vec::new(), vec![false; bodies]);
+    let mut is_new = |body: u32| seen.get_mut(body as usize).is_some_and(|seen| !std::mem::replace(seen, true));
+    // All that are on a base start together, and then each other body in turn.
+    let (free, based) = edges.split_at(edges.partition_point(|edge| edge[0] != NONE));
+    for roots in std::iter::once(based).chain(free.chunks(1)) {
         let mut next = nodes.len();
-        for (body, joint) in roots.into_iter().filter(|&(body, _)| seen.insert(body)) {
-            nodes.push(Node { body, joint, parent: NONE, root: sizes.len() });
-            sizes.push(1);
+        for &[own, joint, other] in roots {
+            let (body, joint) = if own == NONE { (other, joint) } else { (own, NONE) };
+            if is_new(body) {
+                nodes.push(Node { body, joint, parent: NONE, root: sizes.len() });
+                sizes.push(1);
+            }
         }
         while let Some(&Node { body, root, .. }) = nodes.get(next) {
             for &[_, joint, body] in edges_of(edges, body) {
-                if sizes[root] < most && seen.insert(body) {
+                if sizes[root] < most && is_new(body) {
                     nodes.push(Node { body, joint, parent: next as u32, root });
                     sizes[root] += 1;
                 }
@@ -92,28 +116,6 @@ fn search(edges: &[Edge], most: usize) -> Vec<Node> {
         }
     }
     nodes
-}
-
-/// The welds that lie in no loop.
-///
-/// Each weld outside a spanning tree marks its two ends with a hash. The marks in a branch cancel unless a loop leaves it.
-fn bridges(edges: &[Edge]) -> HashSet<u32> {
-    let nodes = search(edges, usize::MAX);
-    let spanning: HashSet<_> = nodes.iter().map(|node| node.joint).collect();
-    let (mut marks, mut bridges) = (vec![0; nodes.len()], HashSet::new());
-    for (number, node) in nodes.iter().enumerate().rev() {
-        for edge in edges_of(edges, node.body).filter(|edge| !spanning.contains(&edge[1])) {
-            let mut hasher = DefaultHasher::new();
-            hasher.write_u32(edge[1]);
-            marks[number] ^= hasher.finish();
-        }
-        if marks[number] == 0 {
-            bridges.insert(node.joint);
-        } else if node.parent != NONE {
-            marks[node.parent as usize] ^= marks[number];
-        }
-    }
-    bridges
 }
 
 /// Puts each branch behind its first member, and works out the poses.

@@ -78,6 +78,21 @@ impl WheelDesc {
         }
     }
 
+    /// Sets its frame in the body's.
+    pub fn rotation(self, rotation: Quat) -> Self {
+        Self { rotation, ..self }
+    }
+
+    /// Sets the rim speed at which its drive gives out.
+    pub fn top_speed(self, top_speed: f32) -> Self {
+        Self { top_speed, ..self }
+    }
+
+    /// Sets the layers that it rolls on.
+    pub fn mask(self, mask: u32) -> Self {
+        Self { mask, ..self }
+    }
+
     /// Sets its moment of inertia.
     pub fn inertia(self, inertia: f32) -> Self {
         Self { inertia, ..self }

@@ -45,13 +45,17 @@ impl Tyre {
 
     /// Grip 0.8 and a vague response. It digs in: its grip is averaged with the surface's, so it keeps more on mud and snow.
     pub fn off_road() -> Self {
-        let tyre = Self::new(0.8, [[0.08, 0.6], [0.3, 1.0]]).rolling_resistance(0.03);
-        Self { combine: Some(Combine::Average), ..tyre }
+        Self::new(0.8, [[0.08, 0.6], [0.3, 1.0]]).rolling_resistance(0.03).combine(Combine::Average)
     }
 
     /// Sets its grip.
     pub fn grip(self, grip: f32) -> Self {
         Self { grip, ..self }
+    }
+
+    /// Sets how its grip is combined with a surface's friction.
+    pub fn combine(self, rule: Combine) -> Self {
+        Self { combine: Some(rule), ..self }
     }
 
     /// Sets its rolling resistance.

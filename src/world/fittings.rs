@@ -124,6 +124,7 @@ impl Registry {
     pub fn update_welds(&mut self) {
         if std::mem::take(&mut self.fittings.stale_welds) {
             self.model.members = welds::members(&self.model.bodies, &self.model.joints);
+            self.model.welded = welds::inverse_masses(&self.model.bodies, &self.model.members);
             self.changes.members = true;
         }
     }

@@ -2,7 +2,7 @@
 
 use super::World;
 use super::fittings::Fitted;
-use crate::state::{Edit, Motion, Pose};
+use crate::state::{Edit, Motion};
 use crate::{BodyHandle, BodyKind, Error, JointAxis, JointDesc, JointFrame, JointHandle, JointState, Motor, Result};
 
 /// # Joints
@@ -128,7 +128,7 @@ impl World {
     fn measure(&self, motion: &Motion, slot: u32, desc: &JointDesc) -> JointState {
         let joint = &self.registry.model.joints[slot as usize];
         let strain = joint.strain(motion.strains.get(slot as usize));
-        let pose = |side: usize| motion.poses.get(joint.bodies()[side] as usize).unwrap_or(&Pose::IDENTITY);
+        let pose = |side: usize| motion.pose(joint.bodies()[side]);
         let mut state = JointState::measure(desc, [0, 1].map(|side| pose(side).place(desc.frames[side])), strain.twist);
         if strain.broken == 0 {
             (state.force, state.torque) = (strain.force, strain.torque);

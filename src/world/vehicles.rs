@@ -9,6 +9,8 @@ use glam::{Quat, Vec3};
 /// # Vehicles
 impl World {
     /// Replaces a body's wheels. Each keeps the spin of the one that had its place in the list.
+    ///
+    /// A body that is left with none forgets its controls.
     pub fn set_wheels(&mut self, body: BodyHandle, wheels: impl IntoIterator<Item = WheelDesc>) -> Result<()> {
         self.describe(body, |desc| desc.wheels = wheels.into_iter().collect())
     }

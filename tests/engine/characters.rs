@@ -459,6 +459,24 @@ on_both! {
         }
     }
 
+    fn it_pushes_and_loads_welded_parts_as_one(backend) {
+        let mut world = grounded(backend, 0.3);
+        let load = add(&mut world, BodyDesc::dynamic(cube()).mass(30.0).position([1.5, 0.5, 0.0]));
+        let panel = add(&mut world, BodyDesc::dynamic(Shape::cuboid(0.02, 0.4, 0.4)).mass(1.0).position([0.98, 0.5, 0.0]));
+        world.add_joint(load, panel, tumble3d::JointDesc::weld([1.0, 0.5, 0.0])).unwrap();
+        let mut trial = Trial::new(world, CharacterDesc::default());
+        trial.characters.walk(trial.hero, Vec3::X).unwrap();
+        (0..120).for_each(|_| _ = trial.step());
+        assert!(trial.world.body(load).unwrap().position.x > 2.5);
+
+        let mut world = World::on(backend);
+        let plate = add(&mut world, BodyDesc::dynamic(Shape::cuboid(1.0, 0.01, 1.0)).mass(0.5).position([0.0, -0.01, 0.0]));
+        let weld = world.add_joint(None, plate, tumble3d::JointDesc::weld(Vec3::ZERO)).unwrap();
+        let mut trial = Trial::new(world, CharacterDesc::default());
+        (0..30).for_each(|_| _ = trial.step());
+        assert_near!(trial.world.joint_state(weld).unwrap().force.y, (CharacterDesc::default().mass + 0.5) * G, 1.0);
+    }
+
     fn a_crowd_shares_one_read_or_one_wait(backend) {
         let mut world = World::on(backend);
         let mut play = Scene::named("crowd:20").unwrap().start(&mut world).unwrap();

@@ -329,6 +329,24 @@ on_both! {
         assert!(world.take_events().breaks().iter().map(|event| event.user_data).eq(0..300));
     }
 
+    fn a_slow_servo_gets_there_before_it_sleeps(backend) {
+        let mut world = weightless(backend);
+        let body = add(&mut world, BodyDesc::dynamic(cube()).mass(1.0));
+        let servo = JointDesc::slider(Vec3::ZERO, Vec3::X).motor(X, Motor::position(0.05, Spring::frequency(0.2, 1.0)));
+        world.add_joint(None, body, servo).unwrap();
+        run(&mut world, 420);
+        assert!(world.body(body).unwrap().asleep);
+        assert_near!(world.body(body).unwrap().position.x, 0.05, 0.002);
+    }
+
+    fn a_small_bob_on_a_long_arm_keeps_its_energy(backend) {
+        let mut world = World::on(backend);
+        let body = bob(&mut world, 0.005, Vec3::X * 2.0);
+        world.add_joint(None, body, JointDesc::ball(Vec3::ZERO)).unwrap();
+        run(&mut world, 200);
+        assert_near!(energy(&world), 0.0, 0.005 * 2.0 * G);
+    }
+
     fn joined_bodies_collide_only_if_asked(backend) {
         let mut world = World::on(backend);
         let floor = add(&mut world, BodyDesc::fixed(cube()).position(Vec3::NEG_Y));

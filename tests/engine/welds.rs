@@ -128,15 +128,15 @@ on_both! {
         assert_near!(world.joint_state(welds[0]).unwrap().torque.z, 2.0 * G, 0.01);
     }
 
-    fn a_hit_breaks_a_weld_and_a_loop_shares_its_load(backend) {
+    fn two_walls_share_a_beam_and_a_hit_breaks_its_weld(backend) {
         let mut world = World::on(backend);
-        let (cubes, mut welds) = beam(&mut world, Some(None), &[1.0; 3], 500.0);
+        let (cubes, mut welds) = beam(&mut world, Some(None), &[1.0; 4], 500.0);
         let wall = add(&mut world, BodyDesc::new(BodyKind::Static));
-        welds.push(world.add_joint(cubes[2], wall, JointDesc::weld(Vec3::X * 3.0).breaks_at(f32::INFINITY, 500.0)).unwrap());
+        welds.push(world.add_joint(cubes[3], wall, JointDesc::weld(Vec3::X * 4.0).breaks_at(f32::INFINITY, 500.0)).unwrap());
         run(&mut world, 30);
-        assert_near!(world.joint_state(welds[0]).unwrap().force.y, 1.5 * G, 0.05);
-        assert_near!(world.joint_state(welds[3]).unwrap().force.y, -1.5 * G, 0.05);
-        world.remove_joint(welds[3]).unwrap();
+        assert_near!(world.joint_state(welds[0]).unwrap().force.y, 2.0 * G, 0.05);
+        assert_near!(world.joint_state(welds[4]).unwrap().force.y, -2.0 * G, 0.05);
+        world.remove_joint(welds[4]).unwrap();
         add(&mut world, BodyDesc::dynamic(ball(0.2)).mass(1.0).position([2.5, 0.78, 0.0]).linear_velocity([0.0, -4.0, 0.0]));
         run(&mut world, 3);
         assert_eq!(welds[..3].iter().map(|&weld| world.joint_state(weld).unwrap().is_broken).collect::<Vec<_>>(), [true, false, false]);
@@ -144,12 +144,35 @@ on_both! {
 
     fn welds_that_are_out_of_true_pull_together_and_then_hold(backend) {
         let (mut world, mut rng) = (World::on(backend), fastrand::Rng::with_seed(1));
-        let (cubes, _) = beam(&mut world, Some(None), &[1.0; 10], f32::INFINITY);
+        let (cubes, _) = beam(&mut world, Some(None), &[1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 100.0], f32::INFINITY);
         for &cube in &cubes {
             world.set_position(cube, position(&world, cube) + any_vector(&mut rng, 0.05)).unwrap();
         }
         run(&mut world, 120);
         assert_near!(position(&world, cubes[9]), vec3(9.5, 0.0, 0.0), 1e-4);
+    }
+
+    fn a_truss_of_welds_that_can_break_holds_a_heavy_tip(backend) {
+        for locks in [LockedAxes::NONE, LockedAxes::TRANSLATION_Z | LockedAxes::ROTATION_X | LockedAxes::ROTATION_Y] {
+            let mut world = World::on(backend);
+            let place = |i: usize| vec3(0.5 + (i / 2) as f32, (i % 2) as f32, 0.0);
+            let cube = |i| BodyDesc::dynamic(cube()).mass(if i < 19 { 1.0 } else { 100.0 }).position(place(i)).locked_axes(locks);
+            let cubes = world.add_bodies((0..20).map(cube)).unwrap();
+            let weld = |point: Vec3| JointDesc::weld(point).breaks_at(1e6, 1e6);
+            let chords = (0..20).map(|i: usize| (i.checked_sub(2).map(|i| cubes[i]), cubes[i], weld(place(i) - 0.5 * Vec3::X)));
+            let rungs = (0..10).map(|i| (Some(cubes[2 * i]), cubes[2 * i + 1], weld(place(2 * i) + 0.5 * Vec3::Y)));
+            let welds = world.add_joints(chords.chain(rungs)).unwrap();
+            let root_load = |world: &World| welds[..2].iter().map(|&weld| world.joint_state(weld).unwrap().force.y).sum::<f32>();
+            run(&mut world, 60);
+            assert_near!(position(&world, cubes[19]), place(19), 1e-4);
+            assert_near!(root_load(&world), 119.0 * G, 0.1);
+            // With its last chord broken, the tip hangs on its rung.
+            world.set_joint(welds[19], world.joint(welds[19]).unwrap().clone().breaks_at(1.0, 1.0)).unwrap();
+            run(&mut world, 60);
+            assert!(world.joint_state(welds[19]).unwrap().is_broken);
+            assert_near!(position(&world, cubes[19]), place(19), 1e-3);
+            assert_near!(root_load(&world), 119.0 * G, 1.0);
+        }
     }
 
     fn a_structure_of_more_than_one_tree_holds(backend) {
