@@ -29,6 +29,7 @@ const DRIVE = 3u;
 const VELOCITY = 5u;
 // The displacement and turn since the step began.
 const MOVED = 7u;
+const_assert MOVED + 2u == MOVER_QUADS;
 // Only for a jointed body: its rotation since then, its principal axes as they were, and its inverse inertia on those
 // with a one if it has a contact.
 const TURN = 9u;
@@ -36,10 +37,10 @@ const AXES = 10u;
 const PRINCIPAL = 11u;
 // Only in a world with welds: its shift, and its carrier as a float, which has every slot exactly.
 const SEAT = 12u;
-const_assert SEAT + 1u == MOVER_QUADS;
+const_assert SEAT + 1u == JOINTED_MOVER_QUADS;
 
 fn mover_at(body: u32, quad: u32) -> u32 {
-    return quad_at(body, MOVER_QUADS, quad);
+    return quad_at(body, params.mover_quads, quad);
 }
 
 fn inverse_inertia_of(body: u32) -> Symmetric {

@@ -134,7 +134,7 @@ buffers! {
     Spare "spare": Scratch UVec2 = Room::sorted;
     Histograms "histograms": Scratch u32 = |room| segments(room.sorted()) * u64::from(DIGITS);
 
-    Movers "movers": Scratch Vec4 = |room| tiled(room.bodies, MOVER_QUADS);
+    Movers "movers": Scratch Vec4 = |room| tiled(room.bodies, room.mover_quads());
     /// What the last body pass published for each body.
     Published "published": Scratch Spatial = |room| room.bodies;
     Frames "frames": Scratch UVec4 = |room| tiled(room.contacts, FRAME_QUADS);

@@ -90,7 +90,7 @@ impl Job {
             joints: step.joints as u32,
             members: step.members as u32,
             wheels: step.wheels as u32,
-            spare: 0,
+            mover_quads: room.mover_quads(),
             statics: step.statics.into(),
             bouncy: (step.census.bouncy > 0).into(),
             surfaces: (step.census.surfaces > 0).into(),

@@ -11,7 +11,8 @@ constants! {
     /// Solver records whose quads are interleaved: one warp's worth.
     TILE: u32 = 32;
     /// The quads in each of the solver's records. `shaders/batch.wgsl` lays them out.
-    MOVER_QUADS: u32 = 13;
+    MOVER_QUADS: u32 = 9;
+    JOINTED_MOVER_QUADS: u32 = 13;
     FRAME_QUADS: u32 = 12;
     LOAD_QUADS: u32 = 5;
     HIT_QUADS: u32 = 2;
@@ -145,7 +146,8 @@ record! {
         joints: u32,
         wheels: u32,
         members: u32,
-        spare: u32,
+        /// The quads of a mover in the buffer as it is now.
+        mover_quads: u32,
     }
 }
 

@@ -1,6 +1,6 @@
 //! How much the buffers hold, and when they grow.
 
-use super::layout::{DIGITS, MOVER_QUADS, Status, TILE};
+use super::layout::{DIGITS, JOINTED_MOVER_QUADS, MOVER_QUADS, Status, TILE};
 use super::tie_layout::{Strut, Whole};
 use crate::state::{Bounds, Collider, Joint, Manifold};
 
@@ -113,6 +113,11 @@ impl Room {
             members: f(self.members, other.members),
             wheels: f(self.wheels, other.wheels),
         }
+    }
+
+    /// Only a world that has had a joint pays for what those need.
+    pub fn mover_quads(self) -> u32 {
+        if self.joints > 0 { JOINTED_MOVER_QUADS } else { MOVER_QUADS }
     }
 
     pub fn constraints(self) -> u64 {
