@@ -235,6 +235,18 @@ on_both! {
         }
     }
 
+    fn capsules_that_swing_between_a_floor_and_a_wall_fall_asleep(backend) {
+        let mut world = grounded(backend, 0.6);
+        add(&mut world, BodyDesc::fixed(Shape::cuboid(200.0, 2.0, 0.5)).position([0.0, 0.0, -0.5]));
+        for i in 0..8 {
+            let lean = Quat::from_rotation_z(0.2 + 0.15 * i as f32) * Quat::from_rotation_x(-1.0);
+            let (capsule, end) = (BodyDesc::dynamic(Shape::capsule(0.09, 0.08)), lean * Vec3::Y * 0.08);
+            add(&mut world, capsule.rotation(lean).position([10.0 * i as f32, 0.09 + end.y, 0.09 - end.z]));
+        }
+        run(&mut world, 400);
+        assert!(world.bodies().unwrap()[2..].iter().all(|(_, state)| state.asleep));
+    }
+
     fn small_scenes_settle_and_fall_asleep_at_every_size(backend) {
         for (name, scale) in [("mixed:60", 1.0 / 6.0), ("mixed:60", 5.0), ("terrain:40", 1.0 / 6.0), ("terrain:40", 5.0)] {
             settles(backend, name, scale, 6000);
