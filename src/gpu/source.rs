@@ -122,7 +122,7 @@ mod tests {
     use wgpu::naga::{TypeInner, front::wgsl};
 
     fn assert_same_layout<R: Record>() {
-        let module = wgsl::parse_str(&declare::<R>()).unwrap();
+        let module = wgsl::parse_str(&each_record!(declare).concat()).unwrap();
         let (_, record) = module.types.iter().find(|(_, kind)| kind.name.as_deref() == Some(R::WGSL)).unwrap();
         let TypeInner::Struct { members, span } = &record.inner else { panic!("{} is no struct", R::WGSL) };
         let offsets: Vec<_> = members.iter().map(|member| member.offset as usize).collect();
