@@ -39,7 +39,7 @@ fn weigh_links(thread: Thread) {
     }
     let inverse = seats_of(bodies_of(end / 2u)).inverse_masses;
     let is_contact = end < 2u * status.constraints;
-    var parts = select(WHEEL_PARTS, 1.0, end / 2u < status.constraints + params.joints);
+    var parts = 1.0;
     if is_contact {
         parts = parts_of(end / 2u);
     }

@@ -38,7 +38,7 @@ fn prepare_wheels(thread: Thread) {
     strut.body_b = b.carrier;
 
     let axes = mat3x3f(strut.heading, cross(strut.normal, strut.heading), strut.normal);
-    let splits = splits_of(a, b) * WHEEL_PARTS;
+    let splits = splits_of(a, b);
     let k = upper(foot_mobility(a, strut.arm_a, axes) * splits.x + foot_mobility(b, strut.arm_b, axes) * splits.y);
     let floor = MIN_MOBILITY * dot(vec2f(a.mass.w, b.mass.w), splits);
     let bears = tread.ground != NONE && k.diagonal.z > floor;

@@ -102,7 +102,7 @@ impl Linkages {
             let poses = tie.bodies.map(|body| motion.pose(body));
             let bodies = tie.bodies.map(|body| step.model.bodies.get(body as usize));
             let anchors = [poses[0].rotation * joint.anchor_a, poses[1].rotation * joint.anchor_b];
-            let (splits, mut linear) = (splits(&tie.seats, 1.0, mobility), [Vec3::ZERO; 2]);
+            let (splits, mut linear) = (splits(&tie.seats, mobility), [Vec3::ZERO; 2]);
             for (side, Seat { place, shift, .. }) in tie.seats.into_iter().enumerate() {
                 let center = poses[side].rotation * step.model.center(tie.bodies[side]);
                 set_lane(&mut self.arms[side], i, anchors[side] - center + shift);

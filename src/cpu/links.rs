@@ -7,7 +7,7 @@ use super::wake::Wake;
 use super::{Step, fit};
 use crate::spread::Spread;
 use crate::state::bytes_of;
-use crate::state::constants::{NONE, WHEEL_PARTS};
+use crate::state::constants::NONE;
 use fearless_simd::Simd;
 use rayon::prelude::*;
 
@@ -42,10 +42,8 @@ impl Links {
         fit(&mut self.ends, runs.iter().sum());
         fit(&mut self.weights, runs.iter().sum());
         self.ends[contacts.constraints()..].fill([NONE; 2]);
-        for (first, ties, parts) in [(runs[0], &ties.joints, 1.0), (runs[0] + runs[1], &ties.wheels, WHEEL_PARTS)] {
-            for (number, tie) in (first..).zip(ties) {
-                (self.ends[number], self.weights[number]) = weigh(tie.seats, parts);
-            }
+        for (number, tie) in (runs[0]..).zip(&ties.joints).chain((runs[0] + runs[1]..).zip(&ties.wheels)) {
+            (self.ends[number], self.weights[number]) = weigh(tie.seats, 1.0);
         }
         fit(&mut self.stops, slots);
         fit(&mut self.shares, slots);

@@ -43,8 +43,8 @@ pub struct Ties {
 }
 
 /// What a tie multiplies each side's inverse mass by: the sum of the body's weights over this one's.
-pub fn splits(seats: &[Seat; 2], parts: f32, mobility: &[Mobility]) -> [f32; 2] {
-    let both = (seats[0].inverse_mass + seats[1].inverse_mass) * parts;
+pub fn splits(seats: &[Seat; 2], mobility: &[Mobility]) -> [f32; 2] {
+    let both = seats[0].inverse_mass + seats[1].inverse_mass;
     seats.map(|seat| {
         if seat.inverse_mass > 0.0 { mobility[seat.place as usize][1][3] * both / seat.inverse_mass } else { 0.0 }
     })

@@ -61,7 +61,7 @@ impl Struts {
             let normal = if stands { tread.normal } else { up };
             let (heading, cosine) = (axle.cross(normal).normalize_or_zero(), up.dot(normal).max(WALL));
             let (axes, splits) =
-                (Mat3::from_cols(heading, normal.cross(heading), normal), splits(&tie.seats, WHEEL_PARTS, mobility));
+                (Mat3::from_cols(heading, normal.cross(heading), normal), splits(&tie.seats, mobility));
             let (mut k, mut unlocked) = (Mat3::ZERO, 0.0);
             for (side, seat) in tie.seats.into_iter().enumerate() {
                 let (pose, center) = (motion.pose(tie.bodies[side]), step.model.center(tie.bodies[side]));

@@ -93,8 +93,6 @@ constants! {
     /// Sweeps that find the principal axes of fused bodies to `f32` precision.
     AXES_SWEEPS: u32 = 4;
 
-    /// This many wheels take the share of a body's mass that one contact does. With a share each, a car rebounds from a wall.
-    WHEEL_PARTS: f32 = 4.0;
     /// A wheel rolls over no moving collider whose bounding radius is under this share of its strut and radius.
     PEBBLE: f32 = 1.0 / 12.0;
     /// Nor on a surface whose cosine with its strut is under this (72 degrees): that is a wall.

@@ -253,7 +253,7 @@ on_both! {
         }
     }
 
-    #[ignore = "takes most of an hour on a software adapter"]
+    #[ignore = "takes about an hour on a software adapter"]
     fn full_scenes_settle_and_fall_asleep(backend) {
         for (name, scale) in ["mixed:2000", "terrain:2000"].into_iter().flat_map(|name| [1.0 / 6.0, 1.0, 5.0].map(|scale| (name, scale))) {
             settles(backend, name, scale, 9000);
