@@ -78,10 +78,7 @@ fn cast(step: Step<'_>, motion: &Motion, pairs: &Pairs, wheel: &Wheel, old: &Tre
     let Some(found) = best.filter(|found| -found.normal.dot(ray.direction) >= WALL) else { return air };
     let collider = &model.colliders[found.slot as usize];
     let own = model.shapes[found.slot as usize].surface().and_then(|surface| surface.paint().material(found.triangle));
-    let (friction, rules, resistance) = own
-        .map_or((collider.friction, collider.rules, collider.rolling_resistance), |own| {
-            (own.friction, own.rules(), own.rolling_resistance)
-        });
+    let (friction, _, rules, resistance) = collider.grips(own);
     Tread {
         normal: found.normal,
         ground: collider.body,

@@ -98,12 +98,11 @@ impl<'a> Pair<'a> {
     pub fn dress(&self, manifold: &mut Manifold, begun: u32) {
         let (a, b) = (self.a.collider, self.b.collider);
         let own = if a.shape > PLANE { self.a.shape.surface().and_then(|s| s.material(manifold.part)) } else { None };
-        let (friction, restitution, rules) =
-            own.map_or((a.friction, a.restitution, a.rules), |own| (own.friction, own.restitution, own.rules()));
+        let (friction, restitution, rules, resistance) = a.grips(own);
         let rule = |shift: u32| [rules, b.rules].map(|rules| (rules >> shift) % (1 << RULE_BITS));
         manifold.friction = combine(rule(0), GEOMETRIC_MEAN, friction, b.friction);
         manifold.restitution = combine(rule(RULE_BITS), MAXIMUM, restitution, b.restitution);
-        let resistance = own.map_or(a.rolling_resistance, |own| own.rolling_resistance).max(b.rolling_resistance);
+        let resistance = resistance.max(b.rolling_resistance);
         let [wheel, other] = if b.wheel > 0.0 { [&self.b, &self.a] } else { [&self.a, &self.b] };
         let (radius, travel) =
             (wheel.collider.wheel, wheel.velocity.linear.distance(other.velocity.linear) * self.time_step);

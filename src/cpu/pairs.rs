@@ -73,9 +73,10 @@ impl Pairs {
         fit(&mut self.marks, count.div_ceil(BLOCK));
         self.blocks.resize_with(count.div_ceil(BLOCK), Block::default);
         let is_freed = |&slot: &u32| freed.binary_search(&model.colliders[slot as usize].body).is_ok();
-        let moving = model.moving_colliders.iter().take(if freed.is_empty() { 0 } else { usize::MAX });
-        for slot in changes.colliders.iter().copied().chain(moving.filter(is_freed)) {
-            self.marks[slot as usize / BLOCK].renewed |= 1 << (slot as usize % BLOCK);
+        let mut renew = |slot: u32| self.marks[slot as usize / BLOCK].renewed |= 1 << (slot as usize % BLOCK);
+        changes.colliders.iter().copied().for_each(&mut renew);
+        if !freed.is_empty() {
+            model.moving_colliders.iter().filter(is_freed).for_each(renew);
         }
         self.edited = !changes.colliders.is_empty();
     }

@@ -1,6 +1,7 @@
 //! A scene's joints, which name their bodies by index.
 
 use super::Scene;
+use crate::state::Pose;
 use crate::{BodyDesc, Error, JointDesc, JointFrame, Result, limits};
 use glam::{Quat, Vec3};
 
@@ -54,7 +55,7 @@ impl SceneJoint {
         let frames = [0, 1].map(|side| {
             let ((position, rotation), frame) =
                 (self.ends()[side].map_or((Vec3::ZERO, Quat::IDENTITY), &pose_of), self.desc.frames[side]);
-            JointFrame { position: position + rotation * frame.position, rotation: rotation * frame.rotation }
+            Pose { position, rotation, ..Pose::IDENTITY }.place(frame)
         });
         crate::JointState::measure(&self.desc, frames, 0.0)
     }

@@ -2,7 +2,7 @@
 
 use super::constants::*;
 use super::record;
-use crate::BodyState;
+use crate::{BodyState, Material};
 use glam::{BVec3, Mat3, Quat, Vec3, Vec4};
 
 record! {
@@ -315,6 +315,14 @@ impl Collider {
         let travel = velocity.linear * time_step;
         let (low, high) = (middle - extent + travel.min(Vec3::ZERO), middle + extent + travel.max(Vec3::ZERO));
         Bounds { low, collider: slot, high, next: 0 }
+    }
+
+    /// The friction, the restitution, their rules and the rolling resistance: a triangle's `own`, or else the collider's.
+    #[inline(always)]
+    pub fn grips(&self, own: Option<&Material>) -> (f32, f32, u32, f32) {
+        own.map_or((self.friction, self.restitution, self.rules, self.rolling_resistance), |own| {
+            (own.friction, own.restitution, own.rules(), own.rolling_resistance)
+        })
     }
 
     /// Whether it is the collider that had this revision, however it has changed.
