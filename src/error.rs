@@ -58,6 +58,20 @@ pub enum Error {
     /// The joint was removed, or one of its bodies was.
     #[error("stale handle: {0} is not in this world")]
     StaleJoint(JointHandle),
+    /// A problem, or an island of a world, is too large for a direct solver.
+    #[error(
+        "{rows} rows are too many for the direct solver {solver}, which takes {limit}; \
+         use an iterative one: gauss-seidel, jacobi or cg"
+    )]
+    #[non_exhaustive]
+    TooManyRows {
+        /// The solver's name.
+        solver: &'static str,
+        /// The problem's rows.
+        rows: usize,
+        /// The most that it takes.
+        limit: usize,
+    },
 }
 
 impl Error {

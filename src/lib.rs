@@ -33,6 +33,7 @@
 //! | build a ragdoll | [`ragdoll`] |
 //! | choose the GPU, the CPU or your own thread pool | [`Backend`] |
 //! | set gravity, the time step and the solver's effort | [`Settings`] |
+//! | solve a contact problem exactly, or compare solvers | [`lcp`] |
 //! | see counts, memory and the time of each phase | [`Stats`] |
 //! | draw the bodies, or step inside your renderer's encoder | [`render`], and `docs/embedding.md` |
 //! | read bodies without waiting for the GPU | [`World::watch`], [`World::latest`] |
@@ -65,6 +66,7 @@ mod event;
 #[cfg(feature = "gpu")]
 mod gpu;
 mod joint;
+pub mod lcp;
 mod limits;
 mod mass;
 pub mod query;

@@ -1,0 +1,128 @@
+//! The choice of a solver, and of its effort.
+
+use crate::{Error, Result};
+use std::{fmt, str::FromStr};
+
+/// The most rows that a direct solver takes. Its time grows with their cube, and is a few seconds here.
+pub const MAX_DIRECT_ROWS: usize = 1500;
+
+const DEFAULT_ITERATIONS: u32 = 1000;
+const DEFAULT_DIRECT_TOLERANCE: f64 = 1e-9;
+const DEFAULT_ITERATIVE_TOLERANCE: f64 = 1e-6;
+
+/// A solver.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Method {
+    /// Direct. Relaxes every row at once, and pivots while it takes the relaxation back.
+    Lemke,
+    /// Direct. Brings in one row at a time, and pivots to keep the earlier ones solved.
+    Dantzig,
+    /// Projected Gauss-Seidel. Solves each row in turn, so their order matters.
+    GaussSeidel,
+    /// Averaged Jacobi. Solves every row from the same velocities, so their order does not matter.
+    Jacobi,
+    /// Preconditioned conjugate gradient with projections, and friction in an outer loop.
+    ConjugateGradient,
+}
+
+impl Method {
+    /// Every solver, the direct ones first.
+    pub const ALL: [Self; 5] = [Self::Lemke, Self::Dantzig, Self::GaussSeidel, Self::Jacobi, Self::ConjugateGradient];
+
+    /// Its name on the command line, which `parse` reads back.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Lemke => "lemke",
+            Self::Dantzig => "dantzig",
+            Self::GaussSeidel => "gauss-seidel",
+            Self::Jacobi => "jacobi",
+            Self::ConjugateGradient => "cg",
+        }
+    }
+
+    /// Whether it pivots to an exact answer, and so takes at most [`MAX_DIRECT_ROWS`] rows.
+    pub const fn is_direct(self) -> bool {
+        matches!(self, Self::Lemke | Self::Dantzig)
+    }
+}
+
+impl fmt::Display for Method {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}
+
+impl FromStr for Method {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Self::ALL.into_iter().find(|method| method.name() == name).ok_or_else(|| {
+            Error::invalid(
+                "the solver",
+                format!("{name:?}"),
+                format!("one of {}", Self::ALL.map(Self::name).join(", ")),
+            )
+        })
+    }
+}
+
+/// How hard a solver tries.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+#[must_use]
+pub struct Options {
+    /// The most iterations of an iterative solver, at least 1. Default 1000. A direct solver ignores it, since part of
+    /// its pivots is no part of an answer.
+    pub iterations: Option<u32>,
+    /// The residual that counts as converged, finite and not negative. Default 1e-9 for a direct solver, and 1e-6 for
+    /// an iterative one.
+    pub tolerance: Option<f64>,
+    /// Whether Jacobi averages the rows that act on the same thing. Default true. Without it, Jacobi often diverges.
+    pub averaging: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { iterations: None, tolerance: None, averaging: true }
+    }
+}
+
+impl Options {
+    /// Sets the most iterations.
+    pub fn iterations(self, iterations: u32) -> Self {
+        Self { iterations: Some(iterations), ..self }
+    }
+
+    /// Sets the residual that counts as converged.
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance: Some(tolerance), ..self }
+    }
+
+    /// Sets whether Jacobi averages.
+    pub fn averaging(self, averaging: bool) -> Self {
+        Self { averaging, ..self }
+    }
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        match (self.iterations, self.tolerance) {
+            (Some(0), _) => Err(Error::invalid("the number of iterations", 0, "at least 1")),
+            (_, Some(tolerance)) if !(0.0..f64::INFINITY).contains(&tolerance) => {
+                Err(Error::invalid("the tolerance", format!("{tolerance:?}"), "finite and not negative"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn most_iterations(&self) -> u32 {
+        self.iterations.unwrap_or(DEFAULT_ITERATIONS)
+    }
+
+    pub(super) fn direct_tolerance(&self) -> f64 {
+        self.tolerance.unwrap_or(DEFAULT_DIRECT_TOLERANCE)
+    }
+
+    pub(super) fn iterative_tolerance(&self) -> f64 {
+        self.tolerance.unwrap_or(DEFAULT_ITERATIVE_TOLERANCE)
+    }
+}
