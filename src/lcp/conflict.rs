@@ -25,8 +25,11 @@ pub(super) const SIGN: Standard = Standard { on_bodies: 1e-4, in_matrix: 1e-10, 
 /// Impulses below these shares of the largest are tried as noise from rows that have no part in the conflict.
 const NOISE: [f64; 3] = [1e-3, 1e-6, 1e-12];
 
-/// The rows in conflict, if the way in which a solver's impulses grow meets the standard.
-pub(super) fn find(problem: &Problem, growth: &[f64], standard: &Standard) -> Option<Vec<usize>> {
+/// A contradiction must account for this share of the residual. A smaller one is not what holds the solver up.
+const BLAME: f64 = 0.01;
+
+/// The rows in conflict, if the way in which a solver's impulses grow meets the standard and explains its residual.
+pub(super) fn find(problem: &Problem, growth: &[f64], residual: f64, standard: &Standard) -> Option<Vec<usize>> {
     let size = |row: usize| growth[row].abs() * problem.diagonal[row].sqrt();
     let most = largest((0..growth.len()).map(size));
     if !most.is_normal() {
@@ -40,7 +43,7 @@ pub(super) fn find(problem: &Problem, growth: &[f64], standard: &Standard) -> Op
         keep_unbounded(problem, &mut ray, standard.friction);
         let rows = || (0..ray.len()).filter(|&row| ray[row] != 0.0);
         let changed = std::mem::replace(&mut last_count, rows().count()) != last_count;
-        (changed && holds(problem, &ray, standard)).then(|| rows().collect())
+        (changed && holds(problem, &ray, residual, standard)).then(|| rows().collect())
     })
 }
 
@@ -57,11 +60,12 @@ fn keep_unbounded(problem: &Problem, ray: &mut [f64], friction: bool) {
     }
 }
 
-fn holds(problem: &Problem, ray: &[f64], standard: &Standard) -> bool {
+fn holds(problem: &Problem, ray: &[f64], residual: f64, standard: &Standard) -> bool {
+    let least = BLAME * residual * problem.scale * ray.iter().map(|part| part.abs()).sum::<f64>();
     let terms = || ray.iter().zip(&problem.offsets).map(|(y, b)| y * b);
     let (demand, size) = (-terms().sum::<f64>(), terms().map(f64::abs).sum::<f64>());
     match &problem.matrix {
-        Matrix::Bodies(bodies) => demand > standard.on_bodies * size && bodies.cancels(ray, standard.on_bodies),
+        Matrix::Bodies(bodies) => demand > least + standard.on_bodies * size && bodies.cancels(ray, standard.on_bodies),
         Matrix::Sparse(sparse) => {
             // Any matrix may be given, so `Aᵀy` need not vanish: it is enough that no λ within the bounds makes up for b.
             let most_of = |((slope, size), bounds): ((f64, f64), &super::Bounds)| {
@@ -69,7 +73,7 @@ fn holds(problem: &Problem, ray: &[f64], standard: &Standard) -> bool {
                 if slope.abs() <= standard.in_matrix * size { 0.0 } else { slope * if slope > 0.0 { hi } else { lo } }
             };
             let supply: f64 = sparse.transposed_product(ray).into_iter().zip(&problem.bounds).map(most_of).sum();
-            demand - supply > standard.in_matrix * (size + supply.abs())
+            demand - supply > least + standard.in_matrix * (size + supply.abs())
         }
     }
 }

@@ -3,8 +3,8 @@
 use super::solution::Log;
 use super::{Options, Problem, Solution, Status, conflict};
 
-/// Iterations between two looks for a contradiction. A look costs about as much as two iterations.
-const WINDOW: u32 = 16;
+/// Iterations between two looks for a contradiction. A look costs as much as a few iterations.
+const WINDOW: u32 = 32;
 /// A residual that has grown by this factor will not come back.
 const RUNAWAY: f64 = 1e10;
 
@@ -21,6 +21,9 @@ pub(super) trait Iteration {
 
     /// Improves the impulses, leaves them within their bounds, and writes their velocities.
     fn advance(&mut self, impulses: &mut [f64], velocities: &mut [f64]) -> Result<(), Stop>;
+
+    /// Replaces impulses that a contradiction has made useless.
+    fn retreat(&mut self, _impulses: &mut [f64]) {}
 }
 
 pub(super) fn solve(problem: &Problem, options: &Options, start: Vec<f64>, mut solver: impl Iteration) -> Solution {
@@ -48,10 +51,15 @@ pub(super) fn solve(problem: &Problem, options: &Options, start: Vec<f64>, mut s
             break;
         }
     }
-    let impulses = if residual.is_finite() { impulses } else { start };
+    let mut impulses = if residual.is_finite() { impulses } else { start };
     match outcome {
         Ok(()) => log.finish(impulses, tolerance, Status::IterationLimit, Vec::new()),
-        Err(Stop::Stalled(rows)) => log.finish(impulses, tolerance, Status::Stalled, rows),
+        Err(Stop::Stalled(rows)) => {
+            if !rows.is_empty() {
+                solver.retreat(&mut impulses);
+            }
+            log.finish(impulses, tolerance, Status::Stalled, rows)
+        }
         Err(Stop::Diverged) => log.finish(impulses, tolerance, Status::Diverged, Vec::new()),
     }
 }
@@ -59,6 +67,7 @@ pub(super) fn solve(problem: &Problem, options: &Options, start: Vec<f64>, mut s
 /// Where the solver stood a few iterations ago.
 struct Window {
     impulses: Vec<f64>,
+    /// The lowest at the end of any window.
     residual: f64,
 }
 
@@ -68,9 +77,12 @@ impl Window {
         if self.impulses == impulses {
             return Err(Stop::Stalled(Vec::new()));
         }
-        if residual > 0.5 * std::mem::replace(&mut self.residual, residual) {
+        let lowest = self.residual.min(residual);
+        if residual > 0.5 * std::mem::replace(&mut self.residual, lowest) {
             self.impulses.iter_mut().zip(impulses).for_each(|(old, new)| *old = new - *old);
-            if let Some(rows) = conflict::find(problem, &self.impulses, &conflict::SIGN) {
+            // Conjugate gradient grows in leaps, which show in the impulses themselves.
+            let conflict_in = |growth| conflict::find(problem, growth, lowest, &conflict::SIGN);
+            if let Some(rows) = conflict_in(&self.impulses).or_else(|| conflict_in(impulses)) {
                 return Err(Stop::Stalled(rows));
             }
         }

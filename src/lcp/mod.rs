@@ -24,16 +24,22 @@
 //!
 //! `docs/choosing-a-solver.md` compares them.
 
+mod basis;
 mod bodies;
 mod bounds;
 mod conflict;
+mod direct;
+mod factor;
+mod gradient;
 mod iterate;
 mod matrix;
 mod method;
+mod path;
 mod problem;
 mod relax;
 mod solution;
 mod sparse;
+mod walks;
 
 pub(crate) use bodies::Row;
 pub use bounds::Bounds;

@@ -2,9 +2,10 @@
 
 use super::bodies::{Bodies, Row, Spatial};
 use super::bounds::clamp;
+use super::gradient::ConjugateGradient;
 use super::matrix::{Matrix, add_scaled, largest};
 use super::sparse::Sparse;
-use super::{Bounds, MAX_DIRECT_ROWS, Method, Options, Solution, iterate, relax};
+use super::{Bounds, MAX_DIRECT_ROWS, Method, Options, Solution, direct, iterate, relax};
 use crate::{Error, Result};
 
 /// A boxed linear complementarity problem: a matrix `A`, offsets `b`, and the bounds of each row's impulse.
@@ -128,9 +129,8 @@ impl Problem {
         let mut start = start.to_vec();
         self.project(&mut start);
         Ok(match method {
-            Method::Lemke | Method::Dantzig | Method::ConjugateGradient => {
-                return Err(Error::invalid("the solver", method, "gauss-seidel or jacobi"));
-            }
+            Method::Lemke | Method::Dantzig => direct::solve(self, method, options, start),
+            Method::ConjugateGradient => iterate::solve(self, options, start, ConjugateGradient::new(self)),
             Method::GaussSeidel => iterate::solve(self, options, start, relax::GaussSeidel::new(self)),
             Method::Jacobi => iterate::solve(self, options, start, relax::Jacobi::new(self, options.averaging)),
         })
@@ -163,6 +163,13 @@ impl Problem {
     pub(super) fn residual_at(&self, impulses: &[f64], velocities: &[f64]) -> f64 {
         let error = largest(self.errors(impulses, velocities));
         if error.is_finite() { error / self.scale } else { error }
+    }
+
+    /// The impulses within the bounds that are nearest to zero.
+    pub(super) fn rest(&self) -> Vec<f64> {
+        let mut impulses = vec![0.0; self.rows()];
+        self.project(&mut impulses);
+        impulses
     }
 
     /// Brings impulses within their bounds: the fixed ones first, since friction depends on them.

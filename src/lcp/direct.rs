@@ -1,0 +1,149 @@
+//! What surrounds a direct solver's pivots: the order of its attempts, refinement, and the verdict.
+//!
+//! The pivots see a matrix with a trace of softness, which is never singular. Refinement takes the softness out again:
+//! it starts a short path from the true error, with the factors as they are. Where rows contradict each other the
+//! impulses grow with each round instead, and that growth is the proof.
+
+use super::conflict::{self, PROOF, SIGN};
+use super::path::Path;
+use super::solution::Log;
+use super::walks::{self, Draws, Walk};
+use super::{Bounds, Method, Options, Problem, Solution, Status};
+
+/// As a share of the diagonal. It is well above rounding, and well below the inverse of any useful mass ratio.
+const SOFTNESS: f64 = 1e-12;
+/// Refinement stops at this residual, or at the tolerance if that is lower.
+const EXACT: f64 = 1e-12;
+const REFINEMENTS: usize = 24;
+/// The rounds after which impulses that still grow are a jam, and a residual as small as their rounding is final.
+const PATIENCE: usize = 5;
+/// While a round gains little, the next one aims this many times as far along the same line.
+const LEAD: f64 = 4.0;
+/// The pivots for each row after which a path is given up. Lemke's usually takes one to four.
+const GUESS_PIVOTS: usize = 2;
+const DANTZIG_PIVOTS: usize = 12;
+const LEMKE_PIVOTS: usize = 30;
+/// Small problems get pivots as if they had this many more rows.
+const SPARE_ROWS: usize = 50;
+
+pub(super) fn solve(problem: &Problem, method: Method, options: &Options, start: Vec<f64>) -> Solution {
+    let (mut log, tolerance) = (Log::new(problem), options.direct_tolerance());
+    let mut search = Search::new(problem, tolerance, start.clone());
+    let (status, rows) = match search.run(method, &mut log) {
+        End::Contradiction(rows) => (Status::NoSolution, rows),
+        End::Solved | End::Rounding => (Status::Stalled, Vec::new()),
+        End::Jam(rows) => judge_without_friction(problem, method, &mut log, rows),
+        End::Lost => judge_without_friction(problem, method, &mut log, Vec::new()),
+    };
+    log.finish(if status == Status::NoSolution { start } else { search.best }, tolerance, status, rows)
+}
+
+/// Friction may hide a contradiction among the other rows, by taking a part in the impulses that show it.
+fn judge_without_friction(problem: &Problem, method: Method, log: &mut Log, rows: Vec<usize>) -> (Status, Vec<usize>) {
+    if problem.bounds.iter().any(Bounds::is_friction) {
+        let mut smooth = problem.clone();
+        smooth.bounds.iter_mut().filter(|of| of.is_friction()).for_each(|of| *of = Bounds::between(0.0, 0.0));
+        let mut search = Search::new(&smooth, Options::default().direct_tolerance(), smooth.rest());
+        if let End::Contradiction(rows) = search.run(method, log) {
+            return (Status::NoSolution, rows);
+        }
+    }
+    (Status::Stalled, rows)
+}
+
+enum End {
+    Solved,
+    /// The rounding of the impulses is more than the tolerance allows.
+    Rounding,
+    Contradiction(Vec<usize>),
+    /// These rows resist each other without bound, but that is no proof.
+    Jam(Vec<usize>),
+    Lost,
+}
+
+struct Search<'a> {
+    problem: &'a Problem,
+    tolerance: f64,
+    /// The impulses with the lowest residual so far.
+    best: Vec<f64>,
+    residual: f64,
+    draws: Draws,
+}
+
+impl<'a> Search<'a> {
+    fn new(problem: &'a Problem, tolerance: f64, start: Vec<f64>) -> Self {
+        let residual = problem.residual_at(&start, &problem.exact_velocities(&start));
+        Self { problem, tolerance, best: start, residual, draws: Draws::default() }
+    }
+
+    fn is_exact(&self) -> bool {
+        self.residual <= self.tolerance.min(EXACT)
+    }
+
+    /// With friction one path may fail where another does not. Lemke's is the surest, so it has the last word.
+    fn run(&mut self, method: Method, log: &mut Log) -> End {
+        if self.is_exact() {
+            return End::Solved;
+        }
+        let (guess, rest) = (self.best.clone(), self.problem.rest());
+        let lemke = (&rest, walks::lemke as Walk, LEMKE_PIVOTS);
+        let own = if method == Method::Dantzig { (&rest, walks::dantzig as Walk, DANTZIG_PIVOTS) } else { lemke };
+        let attempts = [(&guess, walks::from_guess as Walk, GUESS_PIVOTS), own, lemke, lemke];
+        let mut end = End::Lost;
+        for (number, (start, walk, pivots)) in attempts.into_iter().enumerate().skip(usize::from(guess == rest)) {
+            end = self.attempt(start, walk, pivots, log);
+            match end {
+                End::Solved | End::Contradiction(_) => break,
+                End::Rounding | End::Jam(_) if number > 1 => break,
+                _ => {}
+            }
+        }
+        end
+    }
+
+    fn attempt(&mut self, start: &[f64], walk: Walk, pivots: usize, log: &mut Log) -> End {
+        let softness = self.problem.diagonal.iter().map(|entry| SOFTNESS * entry * self.draws.next()).collect();
+        let mut path = Path::new(self.problem, start, softness, pivots * (start.len() + SPARE_ROWS));
+        let refined = walk(&mut path, &mut self.draws, log).ok().and_then(|()| self.refine(&mut path, start, log));
+        if self.residual <= self.tolerance {
+            return End::Solved;
+        }
+        // A matrix that is not positive semidefinite can end in a true ray, softness or not.
+        refined
+            .or_else(|| conflict::find(self.problem, &path.change, self.residual, &PROOF).map(End::Contradiction))
+            .unwrap_or(End::Lost)
+    }
+
+    fn refine(&mut self, path: &mut Path, start: &[f64], log: &mut Log) -> Option<End> {
+        let (problem, rows) = (self.problem, Vec::from_iter(0..start.len()));
+        let (mut growth, mut previous) = (start.to_vec(), f64::INFINITY);
+        for round in 0..REFINEMENTS {
+            let residual = path.shed_rounding();
+            if residual < self.residual {
+                (self.best, self.residual) = (path.impulses.clone(), residual);
+            }
+            let slow = residual > 0.25 * std::mem::replace(&mut previous, residual);
+            if self.is_exact() || slow && self.residual <= self.tolerance {
+                return Some(End::Solved);
+            }
+            growth.iter_mut().zip(&path.impulses).for_each(|(old, new)| *old = new - *old);
+            if let Some(rows) = conflict::find(problem, &growth, self.residual, &PROOF) {
+                return Some(End::Contradiction(rows));
+            }
+            let rounding = residual * problem.scale < 8.0 * path.rounding();
+            if slow && round >= PATIENCE {
+                let jam = conflict::find(problem, &growth, self.residual, &SIGN).map(End::Jam);
+                if let Some(end) = jam.or(rounding.then_some(End::Rounding)) {
+                    return Some(end);
+                }
+            }
+            let lead = if slow && !rounding { LEAD } else { 0.0 };
+            for &row in &rows {
+                path.relaxed[row] = path.velocities[row] - lead * path.basis.softness[row] * growth[row];
+            }
+            growth.clone_from(&path.impulses);
+            walks::settle(path, &rows, &mut self.draws, log).ok()?;
+        }
+        None
+    }
+}

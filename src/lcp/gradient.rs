@@ -1,0 +1,180 @@
+//! Conjugate gradient with bounds, preconditioned by the diagonal.
+//!
+//! It has the outline of Dostál's MPRGP. Conjugate steps minimise `½ λᵀAλ + bᵀλ` over the rows that are off their
+//! bounds, with friction's bounds frozen. The outer loop is a sweep of Gauss-Seidel, in place of MPRGP's gradient steps.
+//! It runs when a step has met a bound, or when most of the error is in rows that should leave their bounds or whose
+//! friction is out of date. With fixed bounds both lower the energy, so it converges whenever Gauss-Seidel does.
+
+use super::bodies::Spatial;
+use super::bounds::clamp;
+use super::iterate::{Iteration, Stop};
+use super::matrix::{add_scaled, dot};
+use super::relax::GaussSeidel;
+use super::{Problem, conflict};
+
+/// A direction whose curvature is below this share of the diagonal's may show a contradiction.
+const FLAT: f64 = 1e-7;
+/// No direction is taken for flatter than this, which is rounding.
+const FLATTEST: f64 = 1e-14;
+
+pub(super) struct ConjugateGradient<'a> {
+    problem: &'a Problem,
+    sweeper: GaussSeidel<'a>,
+    gains: Vec<f64>,
+    /// The bounds at the last sweep.
+    limits: Vec<(f64, f64)>,
+    /// Within `limits`.
+    point: Vec<f64>,
+    gradient: Vec<f64>,
+    direction: Vec<f64>,
+    /// The matrix times `direction`.
+    response: Vec<f64>,
+    /// The squared error that `direction` was made from, or `None` if the next one cannot be conjugate to it.
+    last_error: Option<f64>,
+    met_bound: bool,
+    trial: Vec<f64>,
+    trial_gradient: Vec<f64>,
+    motions: Vec<Spatial>,
+    /// The impulses with the lowest residual so far, and that residual. Under a contradiction later ones run wild.
+    best: (Vec<f64>, f64),
+}
+
+impl<'a> ConjugateGradient<'a> {
+    pub fn new(problem: &'a Problem) -> Self {
+        let zeros = || vec![0.0; problem.rows()];
+        Self {
+            problem,
+            sweeper: GaussSeidel::new(problem),
+            gains: problem.diagonal.iter().map(|entry| entry.recip()).collect(),
+            limits: vec![(0.0, 0.0); problem.rows()],
+            point: zeros(),
+            gradient: zeros(),
+            direction: zeros(),
+            response: zeros(),
+            last_error: None,
+            met_bound: false,
+            trial: zeros(),
+            trial_gradient: zeros(),
+            motions: Vec::new(),
+            best: (Vec::new(), f64::INFINITY),
+        }
+    }
+
+    fn is_free(&self, row: usize) -> bool {
+        self.limits[row].0 < self.point[row] && self.point[row] < self.limits[row].1
+    }
+
+    /// The squared error that conjugate steps can remove, and that which only a sweep can.
+    fn errors(&self) -> (f64, f64) {
+        let (mut inner, mut outer) = (0.0, 0.0);
+        for (row, bounds) in self.problem.bounds.iter().enumerate() {
+            let step = |(lo, hi): (f64, f64)| {
+                clamp(-self.gains[row] * self.gradient[row], (lo - self.point[row], hi - self.point[row]))
+            };
+            let possible = if self.is_free(row) { step(self.limits[row]) } else { 0.0 };
+            inner += self.problem.diagonal[row] * possible.powi(2);
+            outer += self.problem.diagonal[row] * (step(bounds.at(&self.point)) - possible).powi(2);
+        }
+        (inner, outer)
+    }
+
+    fn freeze_limits(&mut self) {
+        self.limits.iter_mut().zip(&self.problem.bounds).for_each(|(limits, bounds)| *limits = bounds.at(&self.point));
+    }
+
+    fn sweep(&mut self) -> Result<(), Stop> {
+        self.sweeper.begin(&self.point, &mut self.gradient);
+        self.sweeper.advance(&mut self.point, &mut self.gradient)?;
+        self.freeze_limits();
+        (self.last_error, self.met_bound) = (None, false);
+        Ok(())
+    }
+
+    fn aim(&mut self) {
+        for row in 0..self.point.len() {
+            self.trial[row] = if self.is_free(row) { -self.gains[row] * self.gradient[row] } else { 0.0 };
+        }
+        let error = -dot(&self.trial, &self.gradient);
+        let carry = self.last_error.replace(error).filter(|&last| last > 0.0).map_or(0.0, |last| error / last);
+        self.direction.iter_mut().zip(&self.trial).for_each(|(part, descent)| *part = descent + carry * *part);
+        self.problem.matrix.multiply(&self.direction, &mut self.motions, &mut self.response);
+    }
+
+    fn step(&mut self) -> Result<(), Stop> {
+        let size: f64 =
+            self.direction.iter().zip(&self.problem.diagonal).map(|(part, entry)| entry * part * part).sum();
+        let (slope, curvature) = (-dot(&self.direction, &self.gradient), dot(&self.direction, &self.response));
+        if slope <= 0.0 || size == 0.0 {
+            self.met_bound = true;
+            return Ok(());
+        }
+        if curvature < FLAT * size
+            && let Some(rows) = conflict::find(self.problem, &self.direction, self.best.1, &conflict::SIGN)
+        {
+            return Err(Stop::Stalled(rows));
+        }
+        let (length, room) = (slope / curvature.max(FLATTEST * size), self.room());
+        self.met_bound = length >= room;
+        if !self.met_bound || !self.try_projection(length, room * (slope - 0.5 * room * curvature)) {
+            for ((point, part), &limits) in self.point.iter_mut().zip(&self.direction).zip(&self.limits) {
+                *point = clamp(*point + length.min(room) * part, limits);
+            }
+            add_scaled(&mut self.gradient, length.min(room), &self.response);
+        }
+        Ok(())
+    }
+
+    /// How far along the direction the first limit is.
+    fn room(&self) -> f64 {
+        let rows = self.direction.iter().zip(&self.point).zip(&self.limits).filter(|((part, _), _)| **part != 0.0);
+        rows.map(|((&part, point), &(lo, hi))| (if part > 0.0 { hi } else { lo } - point) / part)
+            .fold(f64::INFINITY, f64::min)
+    }
+
+    /// Takes a step past some limits, cut back to them, if it lowers the energy by more than `gain`.
+    fn try_projection(&mut self, length: f64, gain: f64) -> bool {
+        for (row, trial) in self.trial.iter_mut().enumerate() {
+            *trial = clamp(self.point[row] + length * self.direction[row], self.limits[row]);
+        }
+        self.problem.write_velocities(&self.trial, &mut self.motions, &mut self.trial_gradient);
+        let part = |row: usize| (self.point[row] - self.trial[row]) * (self.gradient[row] + self.trial_gradient[row]);
+        let better = 0.5 * (0..self.point.len()).map(part).sum::<f64>() > gain;
+        if better {
+            std::mem::swap(&mut self.point, &mut self.trial);
+            std::mem::swap(&mut self.gradient, &mut self.trial_gradient);
+        }
+        better
+    }
+}
+
+impl Iteration for ConjugateGradient<'_> {
+    fn begin(&mut self, impulses: &[f64], velocities: &mut [f64]) {
+        self.point.copy_from_slice(impulses);
+        self.freeze_limits();
+        self.problem.write_velocities(impulses, &mut self.motions, velocities);
+        self.gradient.copy_from_slice(velocities);
+        self.best = (impulses.to_vec(), self.problem.residual_at(impulses, velocities));
+    }
+
+    fn advance(&mut self, impulses: &mut [f64], velocities: &mut [f64]) -> Result<(), Stop> {
+        let (inner, outer) = self.errors();
+        if self.met_bound || outer > inner {
+            self.sweep()?;
+        }
+        self.aim();
+        let outcome = self.step();
+        impulses.copy_from_slice(&self.point);
+        self.problem.project(impulses);
+        self.problem.write_velocities(impulses, &mut self.motions, velocities);
+        let residual = self.problem.residual_at(impulses, velocities);
+        if residual < self.best.1 {
+            self.best.0.copy_from_slice(impulses);
+            self.best.1 = residual;
+        }
+        outcome
+    }
+
+    fn retreat(&mut self, impulses: &mut [f64]) {
+        impulses.copy_from_slice(&self.best.0);
+    }
+}
