@@ -19,12 +19,19 @@ const REFINEMENTS: usize = 24;
 const PATIENCE: usize = 5;
 /// While a round gains little, the next one aims this many times as far along the same line.
 const LEAD: f64 = 4.0;
-/// The pivots for each row after which a path is given up. Lemke's usually takes one to four.
-const GUESS_PIVOTS: usize = 2;
-const DANTZIG_PIVOTS: usize = 12;
-const LEMKE_PIVOTS: usize = 30;
-/// Small problems get pivots as if they had this many more rows.
-const SPARE_ROWS: usize = 50;
+/// Stiffening starts at this softness, divides it by the first factor after a path that ends, and multiplies it by the
+/// second after one that does not.
+const SOFTEST: f64 = 1e-2;
+const STIFFEN: f64 = 10.0;
+const SOFTEN: f64 = 3.0;
+const STAGES: usize = 60;
+/// The pivots for each row after which a path is given up: from a guess, and from rest, where two are usual.
+const GUESS_PIVOTS: usize = 1;
+const REST_PIVOTS: usize = 4;
+/// Every path gets pivots as if there were this many more rows.
+const SPARE_ROWS: usize = 100;
+/// The last attempt gets this many pivots over the square of the rows, which is a second or so at any size.
+const LAST_WORK: usize = 2_000_000_000;
 
 pub(super) fn solve(problem: &Problem, method: Method, options: &Options, start: Vec<f64>) -> Solution {
     let (mut log, tolerance) = (Log::new(problem), options.direct_tolerance());
@@ -61,6 +68,16 @@ enum End {
     Lost,
 }
 
+impl End {
+    fn is_final(&self) -> bool {
+        matches!(self, Self::Solved | Self::Contradiction(_))
+    }
+
+    fn or(self, earlier: Self) -> Self {
+        if matches!(self, Self::Lost) { earlier } else { self }
+    }
+}
+
 struct Search<'a> {
     problem: &'a Problem,
     tolerance: f64,
@@ -80,48 +97,88 @@ impl<'a> Search<'a> {
         self.residual <= self.tolerance.min(EXACT)
     }
 
-    /// With friction one path may fail where another does not. Lemke's is the surest, so it has the last word.
+    /// With fixed bounds and a positive semidefinite matrix, the first attempt does. With friction a path can loop or
+    /// wander, and another may do better.
     fn run(&mut self, method: Method, log: &mut Log) -> End {
         if self.is_exact() {
             return End::Solved;
         }
         let (guess, rest) = (self.best.clone(), self.problem.rest());
-        let lemke = (&rest, walks::lemke as Walk, LEMKE_PIVOTS);
-        let own = if method == Method::Dantzig { (&rest, walks::dantzig as Walk, DANTZIG_PIVOTS) } else { lemke };
-        let attempts = [(&guess, walks::from_guess as Walk, GUESS_PIVOTS), own, lemke, lemke];
+        let own = if method == Method::Dantzig { walks::dantzig } else { walks::lemke };
         let mut end = End::Lost;
-        for (number, (start, walk, pivots)) in attempts.into_iter().enumerate().skip(usize::from(guess == rest)) {
-            end = self.attempt(start, walk, pivots, log);
-            match end {
-                End::Solved | End::Contradiction(_) => break,
-                End::Rounding | End::Jam(_) if number > 1 => break,
-                _ => {}
-            }
+        if guess != rest {
+            end = self.attempt(&guess, walks::from_guess, self.pivots(GUESS_PIVOTS), log);
+        }
+        if !end.is_final() {
+            end = self.attempt(&rest, own, self.pivots(REST_PIVOTS), log);
+        }
+        if !end.is_final() {
+            end = self.stiffen(&guess, if guess == rest { own } else { walks::from_guess }, log).or(end);
+        }
+        if matches!(end, End::Lost) {
+            end = self.attempt(&rest, walks::lemke, LAST_WORK / self.pivots(1).pow(2), log);
         }
         end
     }
 
+    fn pivots(&self, for_each_row: usize) -> usize {
+        for_each_row * (self.problem.rows() + SPARE_ROWS)
+    }
+
+    fn path(&mut self, start: &[f64], softness: f64, pivots: usize) -> Path<'a> {
+        let softness = self.problem.diagonal.iter().map(|entry| softness * entry * self.draws.next()).collect();
+        Path::new(self.problem, start, softness, pivots)
+    }
+
     fn attempt(&mut self, start: &[f64], walk: Walk, pivots: usize, log: &mut Log) -> End {
-        let softness = self.problem.diagonal.iter().map(|entry| SOFTNESS * entry * self.draws.next()).collect();
-        let mut path = Path::new(self.problem, start, softness, pivots * (start.len() + SPARE_ROWS));
+        let mut path = self.path(start, SOFTNESS, pivots);
         let refined = walk(&mut path, &mut self.draws, log).ok().and_then(|()| self.refine(&mut path, start, log));
         if self.residual <= self.tolerance {
             return End::Solved;
         }
         // A matrix that is not positive semidefinite can end in a true ray, softness or not.
-        refined
-            .or_else(|| conflict::find(self.problem, &path.change, self.residual, &PROOF).map(End::Contradiction))
-            .unwrap_or(End::Lost)
+        let ray = || conflict::find(self.problem, &path.change, self.residual, &PROOF).map(End::Contradiction);
+        refined.or_else(ray).unwrap_or(End::Lost)
+    }
+
+    /// Solves ever stiffer problems, each from the last one's answer. Among many redundant contacts, friction turns a
+    /// rigid path back so often that its length grows exponentially. These paths are short.
+    fn stiffen(&mut self, start: &[f64], first: Walk, log: &mut Log) -> End {
+        let (mut impulses, mut softness) = (start.to_vec(), SOFTEST);
+        let (mut walk, mut pivots) = (first, self.pivots(REST_PIVOTS));
+        for _ in 0..STAGES {
+            if softness <= SOFTNESS {
+                match self.attempt(&impulses, walk, pivots, log) {
+                    End::Lost => softness = SOFTEN * SOFTNESS,
+                    end => return end,
+                }
+            }
+            let mut path = self.path(&impulses, softness, pivots);
+            if walk(&mut path, &mut self.draws, log).is_err() {
+                softness *= SOFTEN;
+                continue;
+            }
+            let solved = self.keep_if_best(&mut path) <= self.tolerance;
+            softness = if solved { SOFTNESS } else { softness / STIFFEN };
+            (impulses, walk, pivots) = (path.impulses, walks::from_guess, self.pivots(GUESS_PIVOTS));
+        }
+        End::Lost
+    }
+
+    /// Returns the residual at the end of the path.
+    fn keep_if_best(&mut self, path: &mut Path) -> f64 {
+        let residual = path.shed_rounding();
+        if residual < self.residual {
+            (self.best, self.residual) = (path.impulses.clone(), residual);
+        }
+        residual
     }
 
     fn refine(&mut self, path: &mut Path, start: &[f64], log: &mut Log) -> Option<End> {
         let (problem, rows) = (self.problem, Vec::from_iter(0..start.len()));
         let (mut growth, mut previous) = (start.to_vec(), f64::INFINITY);
         for round in 0..REFINEMENTS {
-            let residual = path.shed_rounding();
-            if residual < self.residual {
-                (self.best, self.residual) = (path.impulses.clone(), residual);
-            }
+            let residual = self.keep_if_best(path);
             let slow = residual > 0.25 * std::mem::replace(&mut previous, residual);
             if self.is_exact() || slow && self.residual <= self.tolerance {
                 return Some(End::Solved);
@@ -142,6 +199,7 @@ impl<'a> Search<'a> {
                 path.relaxed[row] = path.velocities[row] - lead * path.basis.softness[row] * growth[row];
             }
             growth.clone_from(&path.impulses);
+            path.pivots_left = self.pivots(GUESS_PIVOTS);
             walks::settle(path, &rows, &mut self.draws, log).ok()?;
         }
         None

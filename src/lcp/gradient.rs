@@ -10,10 +10,13 @@ use super::bounds::clamp;
 use super::iterate::{Iteration, Stop};
 use super::matrix::{add_scaled, dot};
 use super::relax::GaussSeidel;
+use super::scout::Scout;
 use super::{Problem, conflict};
 
 /// A direction whose curvature is below this share of the diagonal's may show a contradiction.
 const FLAT: f64 = 1e-7;
+/// A flat step makes the impulses at most this many times larger, so that a contradiction shows before rounding hides it.
+const LEAP: f64 = 100.0;
 /// No direction is taken for flatter than this, which is rounding.
 const FLATTEST: f64 = 1e-14;
 
@@ -35,8 +38,7 @@ pub(super) struct ConjugateGradient<'a> {
     trial: Vec<f64>,
     trial_gradient: Vec<f64>,
     motions: Vec<Spatial>,
-    /// The impulses with the lowest residual so far, and that residual. Under a contradiction later ones run wild.
-    best: (Vec<f64>, f64),
+    scout: Scout<'a>,
 }
 
 impl<'a> ConjugateGradient<'a> {
@@ -56,7 +58,7 @@ impl<'a> ConjugateGradient<'a> {
             trial: zeros(),
             trial_gradient: zeros(),
             motions: Vec::new(),
-            best: (Vec::new(), f64::INFINITY),
+            scout: Scout::new(problem),
         }
     }
 
@@ -101,27 +103,36 @@ impl<'a> ConjugateGradient<'a> {
     }
 
     fn step(&mut self) -> Result<(), Stop> {
-        let size: f64 =
-            self.direction.iter().zip(&self.problem.diagonal).map(|(part, entry)| entry * part * part).sum();
+        let size = self.size(&self.direction);
         let (slope, curvature) = (-dot(&self.direction, &self.gradient), dot(&self.direction, &self.response));
         if slope <= 0.0 || size == 0.0 {
             self.met_bound = true;
             return Ok(());
         }
-        if curvature < FLAT * size
-            && let Some(rows) = conflict::find(self.problem, &self.direction, self.best.1, &conflict::SIGN)
-        {
-            return Err(Stop::Stalled(rows));
+        let mut length = slope / curvature.max(FLATTEST * size);
+        self.met_bound = false;
+        if curvature < FLAT * size {
+            let conflict_in = |growth| conflict::find(self.problem, growth, self.scout.lowest, &conflict::SIGN);
+            if let Some(rows) = conflict_in(&self.direction).or_else(|| conflict_in(&self.point)) {
+                return Err(Stop::Stalled(rows));
+            }
+            let leap = LEAP * (self.size(&self.point).sqrt() + slope / size.sqrt()) / size.sqrt();
+            (length, self.met_bound) = (length.min(leap), leap < length);
         }
-        let (length, room) = (slope / curvature.max(FLATTEST * size), self.room());
-        self.met_bound = length >= room;
-        if !self.met_bound || !self.try_projection(length, room * (slope - 0.5 * room * curvature)) {
+        let room = self.room();
+        self.met_bound |= length >= room;
+        if length < room || !self.try_projection(length, room * (slope - 0.5 * room * curvature)) {
             for ((point, part), &limits) in self.point.iter_mut().zip(&self.direction).zip(&self.limits) {
                 *point = clamp(*point + length.min(room) * part, limits);
             }
             add_scaled(&mut self.gradient, length.min(room), &self.response);
         }
         Ok(())
+    }
+
+    /// The squared length of some impulses, in a unit that suits every row.
+    fn size(&self, impulses: &[f64]) -> f64 {
+        impulses.iter().zip(&self.problem.diagonal).map(|(part, entry)| entry * part * part).sum()
     }
 
     /// How far along the direction the first limit is.
@@ -148,12 +159,14 @@ impl<'a> ConjugateGradient<'a> {
 }
 
 impl Iteration for ConjugateGradient<'_> {
+    const SPIKES: bool = true;
+
     fn begin(&mut self, impulses: &[f64], velocities: &mut [f64]) {
         self.point.copy_from_slice(impulses);
         self.freeze_limits();
         self.problem.write_velocities(impulses, &mut self.motions, velocities);
         self.gradient.copy_from_slice(velocities);
-        self.best = (impulses.to_vec(), self.problem.residual_at(impulses, velocities));
+        self.scout.start(impulses, velocities);
     }
 
     fn advance(&mut self, impulses: &mut [f64], velocities: &mut [f64]) -> Result<(), Stop> {
@@ -166,15 +179,13 @@ impl Iteration for ConjugateGradient<'_> {
         impulses.copy_from_slice(&self.point);
         self.problem.project(impulses);
         self.problem.write_velocities(impulses, &mut self.motions, velocities);
-        let residual = self.problem.residual_at(impulses, velocities);
-        if residual < self.best.1 {
-            self.best.0.copy_from_slice(impulses);
-            self.best.1 = residual;
-        }
-        outcome
+        outcome.and_then(|()| self.scout.watch(impulses, velocities))
     }
 
     fn retreat(&mut self, impulses: &mut [f64]) {
-        impulses.copy_from_slice(&self.best.0);
+        let fallback = self.scout.fallback();
+        if fallback.iter().all(|impulse| impulse.is_finite()) {
+            impulses.copy_from_slice(fallback);
+        }
     }
 }

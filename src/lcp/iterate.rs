@@ -4,7 +4,7 @@ use super::solution::Log;
 use super::{Options, Problem, Solution, Status, conflict};
 
 /// Iterations between two looks for a contradiction. A look costs as much as a few iterations.
-const WINDOW: u32 = 32;
+pub(super) const WINDOW: u32 = 32;
 /// A residual that has grown by this factor will not come back.
 const RUNAWAY: f64 = 1e10;
 
@@ -16,6 +16,9 @@ pub(super) enum Stop {
 }
 
 pub(super) trait Iteration {
+    /// Whether the residual has spikes. If the iterations run out, the best of their second half is then the answer.
+    const SPIKES: bool = false;
+
     /// Takes in the start, and writes its velocities.
     fn begin(&mut self, impulses: &[f64], velocities: &mut [f64]);
 
@@ -26,13 +29,13 @@ pub(super) trait Iteration {
     fn retreat(&mut self, _impulses: &mut [f64]) {}
 }
 
-pub(super) fn solve(problem: &Problem, options: &Options, start: Vec<f64>, mut solver: impl Iteration) -> Solution {
+pub(super) fn solve<S: Iteration>(problem: &Problem, options: &Options, start: Vec<f64>, mut solver: S) -> Solution {
     let (mut log, tolerance) = (Log::new(problem), options.iterative_tolerance());
     let (mut impulses, mut velocities) = (start.clone(), vec![0.0; problem.rows()]);
     solver.begin(&impulses, &mut velocities);
     let mut residual = problem.residual_at(&impulses, &velocities);
     let (ceiling, mut window) = (RUNAWAY * residual.max(1.0), Window { impulses: start.clone(), residual });
-    let mut outcome = Ok(());
+    let (mut outcome, mut best) = (Ok(()), Window { impulses: Vec::new(), residual: f64::INFINITY });
     for iteration in 1..=options.most_iterations() {
         if residual <= tolerance {
             // The solver's own velocities carry rounding, so go on if the true ones disagree.
@@ -42,6 +45,10 @@ pub(super) fn solve(problem: &Problem, options: &Options, start: Vec<f64>, mut s
         }
         outcome = solver.advance(&mut impulses, &mut velocities);
         residual = log.record(&impulses, &velocities);
+        if S::SPIKES && iteration > options.most_iterations() / 2 && residual < best.residual {
+            best.impulses.clone_from(&impulses);
+            best.residual = residual;
+        }
         if residual >= ceiling {
             outcome = Err(Stop::Diverged);
         } else if outcome.is_ok() && iteration % WINDOW == 0 {
@@ -53,6 +60,9 @@ pub(super) fn solve(problem: &Problem, options: &Options, start: Vec<f64>, mut s
     }
     let mut impulses = if residual.is_finite() { impulses } else { start };
     match outcome {
+        Ok(()) if best.residual < residual && residual > tolerance => {
+            log.finish(best.impulses, tolerance, Status::IterationLimit, Vec::new())
+        }
         Ok(()) => log.finish(impulses, tolerance, Status::IterationLimit, Vec::new()),
         Err(Stop::Stalled(rows)) => {
             if !rows.is_empty() {
@@ -65,24 +75,22 @@ pub(super) fn solve(problem: &Problem, options: &Options, start: Vec<f64>, mut s
 }
 
 /// Where the solver stood a few iterations ago.
-struct Window {
-    impulses: Vec<f64>,
+pub(super) struct Window {
+    pub impulses: Vec<f64>,
     /// The lowest at the end of any window.
-    residual: f64,
+    pub residual: f64,
 }
 
 impl Window {
     /// A flat residual is no sign of a stall, as a heavy body on a light one has one too. How the impulses grow is.
-    fn close(&mut self, problem: &Problem, impulses: &[f64], residual: f64) -> Result<(), Stop> {
+    pub fn close(&mut self, problem: &Problem, impulses: &[f64], residual: f64) -> Result<(), Stop> {
         if self.impulses == impulses {
             return Err(Stop::Stalled(Vec::new()));
         }
         let lowest = self.residual.min(residual);
         if residual > 0.5 * std::mem::replace(&mut self.residual, lowest) {
             self.impulses.iter_mut().zip(impulses).for_each(|(old, new)| *old = new - *old);
-            // Conjugate gradient grows in leaps, which show in the impulses themselves.
-            let conflict_in = |growth| conflict::find(problem, growth, lowest, &conflict::SIGN);
-            if let Some(rows) = conflict_in(&self.impulses).or_else(|| conflict_in(impulses)) {
+            if let Some(rows) = conflict::find(problem, &self.impulses, lowest, &conflict::SIGN) {
                 return Err(Stop::Stalled(rows));
             }
         }

@@ -37,6 +37,7 @@ mod method;
 mod path;
 mod problem;
 mod relax;
+mod scout;
 mod solution;
 mod sparse;
 mod walks;

@@ -48,7 +48,7 @@ pub(super) struct Path<'a> {
     pub relaxed: Vec<f64>,
     /// What the next [`Self::follow`] takes off.
     pub offsets: Vec<f64>,
-    pivots_left: usize,
+    pub pivots_left: usize,
     /// The current line's direction, in impulses.
     pub change: Vec<f64>,
     velocity_change: Vec<f64>,

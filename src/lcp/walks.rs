@@ -43,10 +43,17 @@ pub(super) fn dantzig(path: &mut Path, draws: &mut Draws, log: &mut Log) -> Resu
     let problem = path.problem;
     let (mut rows, mut later): (Vec<_>, Vec<_>) =
         (0..problem.rows()).partition(|&row| is_inside(path, row) || problem.bounds[row].is_friction());
-    let (floor, mut next) = (rows.len(), 0);
+    let (floor, mut next, mut ordered) = (rows.len(), 0, rows.len());
     rows.append(&mut later);
     path.relaxed.iter_mut().for_each(|velocity| *velocity += NUDGE * problem.scale * draws.next());
     while next < rows.len() {
+        if next == ordered {
+            // The worst row first. Those that were retraced keep their order, which the rule needs.
+            let slack = |&place: &usize| path.relaxed[rows[place]] / problem.diagonal[rows[place]].sqrt();
+            let worst = (next..rows.len()).min_by(|a, b| slack(a).total_cmp(&slack(b))).unwrap_or(next);
+            rows.swap(next, worst);
+            ordered += 1;
+        }
         let mut driven = drive(path, &rows[next..=next], draws, log);
         while driven == Err(Lost::Ray) && next > floor {
             path.states[rows[next]] = State::Held;

@@ -28,6 +28,7 @@ mod host;
 #[cfg(feature = "gpu")]
 mod instances;
 mod joints;
+mod lcp;
 mod mass;
 mod motion;
 mod narrow_phase;

@@ -1,0 +1,66 @@
+//! Looks for a contradiction on behalf of conjugate gradient, whose own impulses grow too wildly to show one.
+//!
+//! While the residual sets no record, Gauss-Seidel runs alongside. Its impulses grow steadily, and are of use even then.
+
+use super::Problem;
+use super::iterate::{Iteration, Stop, WINDOW, Window};
+use super::relax::GaussSeidel;
+
+pub(super) struct Scout<'a> {
+    problem: &'a Problem,
+    sweeper: GaussSeidel<'a>,
+    impulses: Vec<f64>,
+    velocities: Vec<f64>,
+    window: Window,
+    /// The lowest residual of the solver that it watches.
+    pub lowest: f64,
+    /// Iterations since that fell by a good part.
+    idle: u32,
+    sweeps: u32,
+}
+
+impl<'a> Scout<'a> {
+    pub fn new(problem: &'a Problem) -> Self {
+        let (sweeper, window) = (GaussSeidel::new(problem), Window { impulses: Vec::new(), residual: f64::INFINITY });
+        Self { problem, sweeper, impulses: Vec::new(), velocities: Vec::new(), window, lowest: 0.0, idle: 0, sweeps: 0 }
+    }
+
+    pub fn start(&mut self, impulses: &[f64], velocities: &[f64]) {
+        self.lowest = self.problem.residual_at(impulses, velocities);
+        (self.impulses, self.velocities, self.window.impulses) =
+            (impulses.to_vec(), velocities.to_vec(), impulses.to_vec());
+    }
+
+    pub fn watch(&mut self, impulses: &[f64], velocities: &[f64]) -> Result<(), Stop> {
+        let residual = self.problem.residual_at(impulses, velocities);
+        self.idle = if residual < 0.99 * self.lowest { 0 } else { self.idle + 1 };
+        self.lowest = self.lowest.min(residual);
+        if self.idle > WINDOW { self.sweep() } else { Ok(()) }
+    }
+
+    /// Impulses to give in place of the solver's.
+    pub fn fallback(&mut self) -> &[f64] {
+        while self.sweeps < WINDOW && self.sweep().is_ok() {}
+        &self.impulses
+    }
+
+    fn sweep(&mut self) -> Result<(), Stop> {
+        if self.sweeps == 0 {
+            self.sweeper.begin(&self.impulses, &mut self.velocities);
+        }
+        self.sweeper.advance(&mut self.impulses, &mut self.velocities)?;
+        self.sweeps += 1;
+        if !self.sweeps.is_multiple_of(WINDOW) {
+            return Ok(());
+        }
+        // That Gauss-Seidel has come to rest says nothing about the solver.
+        match self.window.close(
+            self.problem,
+            &self.impulses,
+            self.problem.residual_at(&self.impulses, &self.velocities),
+        ) {
+            Err(Stop::Stalled(rows)) if rows.is_empty() => Ok(()),
+            verdict => verdict,
+        }
+    }
+}
