@@ -72,6 +72,17 @@ pub enum Error {
         /// The most that it takes.
         limit: usize,
     },
+    /// A file cannot be read or written, is broken, or is past a limit.
+    #[error("{file}: {place}{}{message}", if place.is_empty() { "" } else { ": " })]
+    #[non_exhaustive]
+    File {
+        /// Its path or name.
+        file: String,
+        /// A JSON pointer, a line and a column, or a byte. Empty for the file as a whole.
+        place: String,
+        /// What is wrong there.
+        message: String,
+    },
 }
 
 impl Error {

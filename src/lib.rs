@@ -38,6 +38,7 @@
 //! | draw the bodies, or step inside your renderer's encoder | [`render`], and `docs/embedding.md` |
 //! | read bodies without waiting for the GPU | [`World::watch`], [`World::latest`] |
 //! | fit steps into frames | [`Clock`], [`Budget`] |
+//! | load a glTF or VRM file | `io`, and `docs/gltf.md` |
 //! | run a built-in scene | [`scenes`] |
 //!
 //! # What holds
@@ -51,8 +52,9 @@
 //! All are on by default.
 //!
 //! - `gpu`: the GPU back end. Without it the crate does not depend on wgpu.
+//! - `gltf`: the module `io`, which reads glTF and VRM files.
 //! - `cli`: the `tumble3d` binary, and `viewer`: its window. A library needs neither, so depend on this crate with
-//!   `default-features = false, features = ["gpu"]`.
+//!   `default-features = false, features = ["gpu", "gltf"]`.
 
 mod backend;
 mod body;
@@ -65,6 +67,8 @@ mod error;
 mod event;
 #[cfg(feature = "gpu")]
 mod gpu;
+#[cfg(feature = "gltf")]
+pub mod io;
 mod joint;
 pub mod lcp;
 mod limits;

@@ -21,6 +21,10 @@ mod events;
 mod fast_bodies;
 mod filters;
 mod frames;
+#[cfg(feature = "gltf")]
+mod gltf_document;
+#[cfg(feature = "gltf")]
+mod gltf_support;
 #[cfg(feature = "gpu")]
 mod growth;
 #[cfg(feature = "gpu")]
@@ -38,6 +42,8 @@ mod ragdolls;
 #[cfg(feature = "gpu")]
 mod ray_batches;
 mod repeatability;
+#[cfg(feature = "gltf")]
+mod samples;
 mod scenarios;
 mod scenes;
 mod shape_input;

@@ -1,0 +1,229 @@
+//! Buffers, their views, and the numbers that accessors find in them.
+
+use super::files::Files;
+use super::json::Json;
+use super::limits;
+use crate::Result;
+use std::{collections::HashMap, sync::Arc};
+
+/// The codes of component types.
+const BYTE: usize = 5120;
+const UNSIGNED_BYTE: usize = 5121;
+const SHORT: usize = 5122;
+const UNSIGNED_SHORT: usize = 5123;
+const UNSIGNED_INT: usize = 5125;
+pub const FLOAT: usize = 5126;
+
+/// Reads every buffer, cut to its stated length. `spent` is the size of the file itself.
+pub fn read_buffers(root: &Json<'_>, mut chunk: Option<&[u8]>, files: &Files, mut spent: u64) -> Result<Vec<Vec<u8>>> {
+    root.get("buffers")?.each(|buffer| {
+        let (uri, stated) = (buffer.get("uri")?, buffer.get("byteLength")?);
+        let (length, chunk) = (stated.whole()?, chunk.take());
+        if uri.exists() && super::files::data_of(uri.text()?).is_none() {
+            spent += length as u64;
+        }
+        if spent > limits::BYTES {
+            return Err(
+                stated.error(format_args!("the file and its buffers pass the limit of {} bytes", limits::BYTES))
+            );
+        }
+        let mut bytes = match chunk {
+            _ if length == 0 => Vec::new(),
+            _ if uri.exists() => files.read(&uri, Some(length as u64))?,
+            Some(chunk) => chunk.to_vec(),
+            None => return Err(buffer.error("the buffer is missing: it has no uri, and no binary chunk stands for it")),
+        };
+        if bytes.len() < length {
+            let name = uri.text().map_or("its binary chunk".into(), super::report::quoted);
+            let found = bytes.len();
+            return Err(buffer.error(format_args!("the buffer is truncated: {name} has {found} of its {length} bytes")));
+        }
+        bytes.truncate(length);
+        Ok(bytes)
+    })
+}
+
+/// The bytes of a buffer view.
+pub fn view_bytes<'b>(view: &Json<'_>, buffers: &'b [Vec<u8>]) -> Result<&'b [u8]> {
+    let buffer = &buffers[view.get("buffer")?.index(buffers.len(), "buffers")?];
+    let (start, length) = (offset(view)?, view.get("byteLength")?.whole()?);
+    buffer.get(start..).and_then(|rest| rest.get(..length)).ok_or_else(|| {
+        view.error(format_args!("its {length} bytes from {start} on are outside its buffer of {}", buffer.len()))
+    })
+}
+
+fn offset(json: &Json<'_>) -> Result<usize> {
+    Ok(json.get("byteOffset")?.maybe(Json::whole)?.unwrap_or(0))
+}
+
+#[derive(Clone, Copy)]
+struct Component {
+    code: usize,
+    size: usize,
+    normalized: bool,
+}
+
+impl Component {
+    fn read(json: &Json<'_>) -> Result<Self> {
+        let kind = json.get("componentType")?;
+        let code = kind.whole()?;
+        let size = match code {
+            BYTE | UNSIGNED_BYTE => 1,
+            SHORT | UNSIGNED_SHORT => 2,
+            UNSIGNED_INT | FLOAT => 4,
+            _ => return Err(kind.expected("one of glTF's component types")),
+        };
+        Ok(Self { code, size, normalized: json.get("normalized")?.maybe(Json::flag)?.unwrap_or(false) })
+    }
+
+    fn read_unsigned(json: &Json<'_>) -> Result<Self> {
+        match Self::read(json)? {
+            Self { code: BYTE | SHORT | FLOAT, .. } => Err(json.get("componentType")?.expected("an unsigned type")),
+            component => Ok(component),
+        }
+    }
+
+    fn bits(self, bytes: &[u8]) -> u32 {
+        bytes[..self.size].iter().rev().fold(0, |bits, &byte| bits << 8 | u32::from(byte))
+    }
+
+    fn real(self, bytes: &[u8]) -> f32 {
+        let bits = self.bits(bytes);
+        let (value, full) = match self.code {
+            FLOAT => return f32::from_bits(bits),
+            BYTE => (f32::from(bits as i8), f32::from(i8::MAX)),
+            SHORT => (f32::from(bits as i16), f32::from(i16::MAX)),
+            _ => (bits as f32, (u32::MAX >> (32 - 8 * self.size)) as f32),
+        };
+        if self.normalized { (value / full).max(-1.0) } else { value }
+    }
+}
+
+/// Decodes accessors within [`limits::NUMBERS`]. Those that are used twice are shared.
+pub struct Accessors<'a> {
+    list: Json<'a>,
+    views: Json<'a>,
+    buffers: &'a [Vec<u8>],
+    decoded: HashMap<usize, Arc<[f32]>>,
+    spent: u64,
+}
+
+impl<'a> Accessors<'a> {
+    pub fn new(root: &Json<'a>, buffers: &'a [Vec<u8>]) -> Result<Self> {
+        let (list, views) = (root.get("accessors")?, root.get("bufferViews")?);
+        views.each(|view| view_bytes(view, buffers).map(drop))?;
+        Ok(Self { list, views, buffers, decoded: HashMap::new(), spent: 0 })
+    }
+
+    /// Call before making or going through this many numbers.
+    pub fn spend(&mut self, place: &Json<'_>, numbers: u64) -> Result<()> {
+        self.spent += numbers;
+        if self.spent > limits::NUMBERS {
+            return Err(
+                place.error(format_args!("meshes and animations pass the limit of {} numbers", limits::NUMBERS))
+            );
+        }
+        Ok(())
+    }
+
+    /// Whether the accessor with this index has elements of this type.
+    pub fn is(&self, index: &Json<'a>, kind: &str) -> Result<bool> {
+        Ok(index.pick(&self.list, "accessors")?.get("type")?.text()? == kind)
+    }
+
+    /// The finite numbers of the accessor with this index, whose elements must have `width` of them.
+    pub fn reals(&mut self, index: &Json<'a>, width: usize) -> Result<Arc<[f32]>> {
+        let (number, accessor) = self.find(index, width)?;
+        if let Some(known) = self.decoded.get(&number) {
+            return Ok(known.clone());
+        }
+        let numbers = self.decode(&accessor, width, Component::read(&accessor)?, Component::real)?;
+        if let Some(bad) = numbers.iter().position(|number| !number.is_finite()) {
+            return Err(accessor.error(format_args!(
+                "element {} holds {}, but must be finite",
+                bad / width,
+                numbers[bad]
+            )));
+        }
+        Ok(self.decoded.entry(number).or_insert(numbers.into()).clone())
+    }
+
+    /// The same for indices.
+    pub fn wholes(&mut self, index: &Json<'a>, width: usize) -> Result<Vec<u32>> {
+        let (_, accessor) = self.find(index, width)?;
+        self.decode(&accessor, width, Component::read_unsigned(&accessor)?, Component::bits)
+    }
+
+    fn find(&self, index: &Json<'a>, width: usize) -> Result<(usize, Json<'a>)> {
+        let number = index.index(self.list.count()?, "accessors")?;
+        let kind = match width {
+            1 => "SCALAR".into(),
+            16 => "MAT4".into(),
+            _ => format!("VEC{width}"),
+        };
+        if !self.is(index, &kind)? {
+            return Err(index.expected(format_args!("an accessor of type {kind}")));
+        }
+        Ok((number, self.list.at(number)))
+    }
+
+    fn decode<T: Copy + Default>(
+        &mut self,
+        accessor: &Json<'a>,
+        width: usize,
+        component: Component,
+        convert: impl Fn(Component, &[u8]) -> T,
+    ) -> Result<Vec<T>> {
+        let (stated, size) = (accessor.get("count")?, width * component.size);
+        let count = stated.whole()?;
+        let dense = accessor.has("bufferView").then(|| self.elements(accessor, count, size)).transpose()?;
+        if dense.is_none() && count > limits::UNBACKED_ELEMENTS {
+            return Err(
+                stated.expected(format_args!("within the limit of {} with no buffer view", limits::UNBACKED_ELEMENTS))
+            );
+        }
+        self.spend(&stated, count as u64 * width as u64)?;
+        let mut numbers = vec![T::default(); count * width];
+        let mut put = |at: usize, element: &[u8]| {
+            for (number, bytes) in numbers[at * width..][..width].iter_mut().zip(element.chunks(component.size)) {
+                *number = convert(component, bytes);
+            }
+        };
+        dense.into_iter().flatten().enumerate().for_each(|(at, element)| put(at, element));
+
+        let sparse = accessor.get("sparse")?;
+        if sparse.exists() {
+            let (changed, indices) = (sparse.get("count")?, sparse.get("indices")?);
+            let (kind, changes) = (Component::read_unsigned(&indices)?, changed.whole()?);
+            if changes > count {
+                return Err(changed.expected(format_args!("at most the accessor's count of {count}")));
+            }
+            let values = self.elements(&sparse.get("values")?, changes, size)?;
+            for (index, element) in self.elements(&indices, changes, kind.size)?.zip(values) {
+                match kind.bits(index) as usize {
+                    at if at < count => put(at, element),
+                    at => return Err(indices.error(format_args!("index {at} is past the accessor's {count} elements"))),
+                }
+            }
+        }
+        Ok(numbers)
+    }
+
+    /// The bytes of each element of something that has a `bufferView` and a `byteOffset`.
+    fn elements(&self, user: &Json<'a>, count: usize, size: usize) -> Result<impl Iterator<Item = &'a [u8]> + use<'a>> {
+        let view = user.get("bufferView")?.pick(&self.views, "buffer views")?;
+        let (bytes, start, stated) = (view_bytes(&view, self.buffers)?, offset(user)?, view.get("byteStride")?);
+        let stride = stated.maybe(Json::whole)?.filter(|&stride| stride != 0).unwrap_or(size);
+        if stride < size {
+            return Err(stated.expected(format_args!("at least an element's {size} bytes")));
+        }
+        let end = start as u128 + count.checked_sub(1).map_or(0, |last| last as u128 * stride as u128 + size as u128);
+        if end > bytes.len() as u128 {
+            let length = bytes.len();
+            return Err(
+                user.error(format_args!("its {count} elements end at byte {end}, outside its view of {length}"))
+            );
+        }
+        Ok(bytes[start..].chunks(stride).take(count).map(move |element| &element[..size]))
+    }
+}

@@ -1,0 +1,201 @@
+//! An opened file.
+
+use super::accessor::{Accessors, read_buffers, view_bytes};
+use super::files::{Files, read_file};
+use super::json::Json;
+use super::mesh::MeshReader;
+use super::report::{self, quoted};
+use super::{Animation, Mesh, Node, Options, Paint, Skin, Warning, container, limits, node, skin};
+use crate::Result;
+use serde_json::Value;
+use std::{borrow::Cow, fmt, path::Path};
+
+/// The starts of the names of extensions that a file may require: those that are read, and those that only change its
+/// look or sound. Old drafts of physics pass here too, and get an error of their own when the physics is read.
+const HARMLESS: &[&str] = &[
+    "KHR_physics_rigid_bodies",
+    "KHR_implicit_shapes",
+    "KHR_collision_shapes",
+    "KHR_rigid_bodies",
+    "MSFT_rigid_bodies",
+    "MSFT_collision_primitives",
+    "OMI_",
+    "VRM",
+    "KHR_mesh_quantization",
+    "KHR_materials_",
+    "KHR_texture_",
+    "KHR_lights_",
+    "KHR_techniques_",
+    "KHR_audio",
+    "KHR_xmp",
+    "KHR_node_",
+    "KHR_animation_pointer",
+    "EXT_materials_",
+    "EXT_texture_",
+    "EXT_lights_",
+    "MSFT_texture_",
+    "MSFT_packing_",
+    "GODOT_single_root",
+];
+
+/// A `.gltf`, `.glb` or `.vrm` file with its buffers. Every index that it gives out is in range, and every number finite.
+///
+/// ```
+/// use tumble3d::io::{Document, Options};
+/// # fn main() -> tumble3d::Result<()> {
+/// let text = r#"{"asset": {"version": "2.0"}, "nodes": [{"name": "Lamp", "translation": [0, 2, 0]}]}"#;
+/// let document = Document::from_bytes("lamp.gltf", text.as_bytes(), &Options::default())?;
+/// assert_eq!(document.nodes()[0].world.w_axis.y, 2.0);
+/// # Ok(()) }
+/// ```
+pub struct Document {
+    name: String,
+    pub(super) json: Value,
+    pub(super) files: Files,
+    pub(super) buffers: Vec<Vec<u8>>,
+    /// The chunks of a GLB file that the format does not define.
+    pub(super) chunks: Vec<([u8; 4], Vec<u8>)>,
+    nodes: Vec<Node>,
+    order: Vec<usize>,
+    meshes: Vec<Mesh>,
+    skins: Vec<Skin>,
+    animations: Vec<Animation>,
+    warnings: Vec<Warning>,
+}
+
+impl Document {
+    /// Reads a file and its buffers. Its content tells which kind it is.
+    ///
+    /// # Errors
+    /// [`Error::File`](crate::Error::File), with the place of what is wrong or is past a limit.
+    pub fn open(path: impl AsRef<Path>, options: &Options) -> Result<Self> {
+        let (path, name) = (path.as_ref(), path.as_ref().display().to_string());
+        let bytes =
+            read_file(path, None).map_err(|cause| report::error(&name, "", format_args!("cannot read it: {cause}")))?;
+        Self::read(name, &bytes, Files::new(Some(path), options))
+    }
+
+    /// The same from memory. The name is for messages. Other files can be read only from an [`Options::folder`].
+    pub fn from_bytes(name: &str, bytes: &[u8], options: &Options) -> Result<Self> {
+        if bytes.len() as u64 > limits::BYTES {
+            return Err(report::error(name, "", format_args!("it is over the limit of {} bytes", limits::BYTES)));
+        }
+        Self::read(name.into(), bytes, Files::new(None, options))
+    }
+
+    fn read(name: String, bytes: &[u8], files: Files) -> Result<Self> {
+        let (json, chunks) = container::unpack(&name, bytes)?;
+        let (binary, chunks): (Vec<_>, Vec<_>) = chunks.into_iter().partition(|chunk| chunk.0 == container::BINARY);
+        let root = Json::root(&name, &json);
+        let mut warnings = check_header(&root)?;
+        let (mut nodes, order) = node::read_nodes(&root)?;
+        let buffers = read_buffers(&root, binary.first().map(|chunk| chunk.1), &files, bytes.len() as u64)?;
+        let mut accessors = Accessors::new(&root, &buffers)?;
+        let paints = root.get("materials")?.each(|material| Paint::read(material, &root, &mut warnings))?;
+        let meshes = MeshReader { accessors: &mut accessors, paints: &paints }.read_all(&root, &mut nodes)?;
+        let skins = skin::read_skins(&root, &mut accessors, &nodes, &meshes)?;
+        let animations =
+            root.get("animations")?.each(|json| Animation::read(json, &mut accessors, nodes.len(), &mut warnings))?;
+        let chunks = chunks.into_iter().map(|(kind, data)| (kind, data.to_vec())).collect();
+        Ok(Self { name, json, files, buffers, chunks, nodes, order, meshes, skins, animations, warnings })
+    }
+
+    /// Its path or name, as given.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Every node, by its index in the file.
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    /// The index of every node, each before its descendants.
+    pub fn order(&self) -> &[usize] {
+        &self.order
+    }
+
+    /// The index of the first node with this name.
+    pub fn find(&self, name: &str) -> Option<usize> {
+        self.nodes.iter().position(|node| node.name.as_deref() == Some(name))
+    }
+
+    /// The file's meshes in order, and then one for each node that has morph weights of its own.
+    pub fn meshes(&self) -> &[Mesh] {
+        &self.meshes
+    }
+
+    /// Its skins.
+    pub fn skins(&self) -> &[Skin] {
+        &self.skins
+    }
+
+    /// Its animations.
+    pub fn animations(&self) -> &[Animation] {
+        &self.animations
+    }
+
+    /// What was left out as it was opened.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    /// An image as it is encoded, most often as PNG or JPEG. Only this reads it, so a missing one stops nothing else.
+    pub fn image(&self, index: usize) -> Result<Cow<'_, [u8]>> {
+        let (root, image) = (self.root(), self.root().get("images")?.at(index));
+        if !image.has("bufferView") {
+            return self.files.read(&image.get("uri")?, None).map(Cow::Owned);
+        }
+        let view = image.get("bufferView")?.pick(&root.get("bufferViews")?, "buffer views")?;
+        view_bytes(&view, &self.buffers).map(Cow::Borrowed)
+    }
+
+    /// All of its JSON. [`Json::extension`] leads on from here, and from [`node_json`](Self::node_json).
+    pub(crate) fn root(&self) -> Json<'_> {
+        Json::root(&self.name, &self.json)
+    }
+
+    pub(crate) fn node_json(&self, node: usize) -> Result<Json<'_>> {
+        Ok(self.root().get("nodes")?.at(node))
+    }
+
+    /// A node and its descendants, parents first.
+    pub(crate) fn subtree(&self, node: usize) -> &[usize] {
+        &self.order[self.nodes[node].span.clone()]
+    }
+
+    /// Whether `lower` is a descendant of `upper`.
+    pub(crate) fn is_below(&self, lower: usize, upper: usize) -> bool {
+        lower != upper && self.nodes[upper].span.contains(&self.nodes[lower].span.start)
+    }
+
+    /// A node, for a message.
+    pub(crate) fn label(&self, node: usize) -> String {
+        format!("node {}", self.nodes[node].name.as_deref().map_or_else(|| node.to_string(), quoted))
+    }
+}
+
+impl fmt::Debug for Document {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Document").field("name", &self.name).field("nodes", &self.nodes.len()).finish_non_exhaustive()
+    }
+}
+
+fn check_header(root: &Json<'_>) -> Result<Vec<Warning>> {
+    let version = root.get("asset")?.get("version")?;
+    let is_two = version.text().map_or(version.whole() == Ok(2), |text| text.split('.').next() == Some("2"));
+    if !is_two {
+        return Err(version.expected("\"2.0\" in a glTF 2 file"));
+    }
+    root.get("extensionsRequired")?.each(|json| match json.text()? {
+        name if HARMLESS.iter().any(|start| name.starts_with(start)) => Ok(()),
+        name => {
+            Err(json.error(format_args!("the file requires {}, which is not read; export it without", quoted(name))))
+        }
+    })?;
+    let instancing = root.get("extensionsUsed")?.each(|json| {
+        let message = "EXT_mesh_gpu_instancing is not read, so each of its nodes has its mesh once";
+        Ok((json.text()? == "EXT_mesh_gpu_instancing").then(|| json.warning(message)))
+    })?;
+    Ok(instancing.into_iter().flatten().collect())
+}

@@ -1,0 +1,139 @@
+//! What a URI stands for: data of its own, or a file that the document may read.
+
+use super::json::Json;
+use super::report::quoted;
+use super::{Options, limits};
+use crate::Result;
+use base64::Engine;
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use percent_encoding::percent_decode_str;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Component, Path, PathBuf};
+
+const BASE64: GeneralPurpose = GeneralPurpose::new(
+    &base64::alphabet::STANDARD,
+    GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
+);
+
+#[derive(Debug, Clone)]
+pub struct Files {
+    /// The document itself, unless it came as bytes.
+    pub own: Option<PathBuf>,
+    folder: Option<PathBuf>,
+    allow_outside: bool,
+}
+
+impl Files {
+    pub fn new(own: Option<&Path>, options: &Options) -> Self {
+        // Absolute, as images are read later, perhaps from another working directory.
+        let absolute = |path: &Path| std::path::absolute(Path::new(".").join(path)).ok();
+        let own = own.and_then(absolute);
+        let folder = options.folder.as_deref().and_then(absolute).or_else(|| Some(own.as_ref()?.parent()?.into()));
+        Self { own, folder, allow_outside: options.allow_outside }
+    }
+
+    /// The bytes that a URI stands for. Of a file, no more than `wanted` are read.
+    pub fn read(&self, uri: &Json<'_>, wanted: Option<u64>) -> Result<Vec<u8>> {
+        let text = uri.text()?;
+        if let Some(data) = data_of(text) {
+            return decode(data).map_err(|cause| uri.error(format_args!("the data URI is broken: {cause}")));
+        }
+        let read = self.locate(text).and_then(|path| read_file(&path, wanted));
+        read.map_err(|cause| uri.error(format_args!("cannot read {}: {cause}", quoted(text))))
+    }
+
+    /// Every path that a URI may mean, whether it is allowed or not.
+    pub fn meanings(&self, uri: &str) -> Vec<PathBuf> {
+        let folder = self.folder.as_ref().filter(|_| data_of(uri).is_none());
+        folder.map_or_else(Vec::new, |folder| spellings(uri).map(|path| folder.join(path)).collect())
+    }
+
+    fn locate(&self, uri: &str) -> io::Result<PathBuf> {
+        let no_folder = "the file came as bytes, and `Options::folder` does not say where its other files are";
+        let folder = self.folder.as_ref().ok_or_else(|| io::Error::other(no_folder))?;
+        let outside = || {
+            io::Error::other(
+                "it is outside the file's own folder; allow that with --allow-outside (`Options::allow_outside`)",
+            )
+        };
+        let scheme = scheme_of(uri);
+        // One letter is a drive.
+        if scheme.is_some_and(|scheme| scheme.len() > 1 && !scheme.eq_ignore_ascii_case("file")) {
+            return Err(io::Error::other("only files and data URIs are read"));
+        }
+        let mut failure = io::ErrorKind::NotFound.into();
+        for path in spellings(uri) {
+            // By its spelling first, so that an error does not tell what exists out there.
+            if !self.allow_outside && (scheme.is_some() || climbs_out(&path)) {
+                return Err(outside());
+            }
+            match fs::canonicalize(folder.join(path)) {
+                Ok(real) if self.allow_outside || real.starts_with(fs::canonicalize(folder)?) => return Ok(real),
+                Ok(_) => return Err(outside()),
+                Err(error) => failure = error,
+            }
+        }
+        Err(failure)
+    }
+}
+
+/// All of a regular file, or its first `wanted` bytes. Opening a pipe or a device could wait for ever.
+pub fn read_file(path: &Path, wanted: Option<u64>) -> io::Result<Vec<u8>> {
+    let metadata = fs::metadata(path)?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    let length = metadata.len().min(wanted.unwrap_or(u64::MAX));
+    if length > limits::BYTES {
+        return Err(io::Error::other(format!("it has {length} bytes, over the limit of {}", limits::BYTES)));
+    }
+    let mut bytes = Vec::with_capacity(length as usize);
+    File::open(path)?.take(length).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// What follows the scheme of a data URI.
+pub fn data_of(uri: &str) -> Option<&str> {
+    after(uri, "data:")
+}
+
+fn after<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
+    text.split_at_checked(prefix.len()).filter(|(start, _)| start.eq_ignore_ascii_case(prefix)).map(|(_, rest)| rest)
+}
+
+fn decode(data: &str) -> Result<Vec<u8>, String> {
+    let (header, body) = data.split_once(',').ok_or("it has no comma")?;
+    let mut bytes: Vec<u8> = percent_decode_str(body).collect();
+    if !header.to_ascii_lowercase().ends_with(";base64") {
+        return Ok(bytes);
+    }
+    bytes.retain(|byte| !byte.is_ascii_whitespace());
+    BASE64.decode(bytes).map_err(|error| error.to_string())
+}
+
+fn scheme_of(uri: &str) -> Option<&str> {
+    let is_scheme = |name: &&str| {
+        name.starts_with(|c: char| c.is_ascii_alphabetic())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
+    };
+    uri.split_once(':').map(|(name, _)| name).filter(is_scheme)
+}
+
+/// Percent-decoded as the format asks, and then as it stands, since many exporters do not encode.
+fn spellings(uri: &str) -> impl Iterator<Item = PathBuf> {
+    let local = if cfg!(windows) { "file:///" } else { "file://" };
+    let uri = after(uri, local).unwrap_or(uri);
+    let decoded = percent_decode_str(uri).decode_utf8().ok().filter(|decoded| decoded != uri);
+    decoded.into_iter().chain([uri.into()]).map(|path| path.replace('\\', "/").into())
+}
+
+fn climbs_out(path: &Path) -> bool {
+    let depth = path.components().try_fold(0_usize, |depth, component| match component {
+        Component::Normal(_) => Some(depth + 1),
+        Component::CurDir => Some(depth),
+        Component::ParentDir => depth.checked_sub(1),
+        Component::RootDir | Component::Prefix(_) => None,
+    });
+    depth.is_none()
+}

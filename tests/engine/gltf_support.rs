@@ -1,0 +1,130 @@
+//! Writes glTF files for the tests.
+
+use base64::Engine;
+use serde_json::{Value, json};
+use tumble3d::io::{Document, Options};
+use tumble3d::{Error, Result};
+
+/// A file's JSON, and its one buffer.
+#[derive(Clone)]
+pub struct File {
+    pub json: Value,
+    pub bytes: Vec<u8>,
+}
+
+impl File {
+    pub fn new(mut json: Value) -> Self {
+        json["asset"]["version"] = "2.0".into();
+        Self { json, bytes: Vec::new() }
+    }
+
+    /// Adds to one of the root's lists, and returns the index.
+    pub fn push(&mut self, list: &str, item: Value) -> usize {
+        let list = self.json.as_object_mut().unwrap().entry(list).or_insert(json!([])).as_array_mut().unwrap();
+        list.push(item);
+        list.len() - 1
+    }
+
+    pub fn view(&mut self, bytes: &[u8]) -> usize {
+        let start = self.bytes.len().next_multiple_of(4);
+        self.bytes.resize(start, 0);
+        self.bytes.extend(bytes);
+        self.json["buffers"] = json!([{"byteLength": self.bytes.len()}]);
+        self.push("bufferViews", json!({"buffer": 0, "byteOffset": start, "byteLength": bytes.len()}))
+    }
+
+    pub fn floats<const N: usize>(&mut self, elements: &[[f32; N]]) -> usize {
+        let view = self.view(&elements.as_flattened().iter().flat_map(|x| x.to_le_bytes()).collect::<Vec<_>>());
+        let bound = |pick: fn(f32, f32) -> f32| -> Vec<_> {
+            (0..N).map(|i| elements.iter().map(|element| element[i]).reduce(pick)).collect()
+        };
+        let accessor = json!({"bufferView": view, "componentType": 5126, "count": elements.len(), "type": kind(N),
+            "min": bound(f32::min), "max": bound(f32::max)});
+        self.push("accessors", accessor)
+    }
+
+    pub fn octets<const N: usize>(&mut self, elements: &[[u8; N]]) -> usize {
+        let view = self.view(elements.as_flattened());
+        self.push(
+            "accessors",
+            json!({"bufferView": view, "componentType": 5121, "count": elements.len(), "type": kind(N)}),
+        )
+    }
+
+    pub fn mesh(&mut self, points: &[[f32; 3]], triangles: &[[u8; 3]]) -> usize {
+        let (positions, indices) = (self.floats(points), self.octets(triangles.as_flattened().as_chunks::<1>().0));
+        self.push("meshes", json!({"primitives": [{"attributes": {"POSITION": positions}, "indices": indices}]}))
+    }
+
+    /// A 1 m cube.
+    pub fn cube(&mut self) -> usize {
+        let corners: Vec<_> = (0..8).map(|i| [1, 2, 4].map(|bit| if i & bit == 0 { -0.5 } else { 0.5 })).collect();
+        let sides = [[0, 2, 3, 1], [4, 5, 7, 6], [0, 1, 5, 4], [2, 6, 7, 3], [0, 4, 6, 2], [1, 3, 7, 5]];
+        self.mesh(&corners, sides.map(|[a, b, c, d]| [[a, b, c], [a, c, d]]).as_flattened())
+    }
+
+    /// Adds an animation of one channel.
+    pub fn animate<const N: usize>(&mut self, node: usize, path: &str, how: &str, times: &[f32], values: &[[f32; N]]) {
+        let (input, output) = (self.floats(times.as_chunks::<1>().0), self.floats(values));
+        let animation = json!({"samplers": [{"input": input, "output": output, "interpolation": how}],
+            "channels": [{"sampler": 0, "target": {"node": node, "path": path}}]});
+        self.push("animations", animation);
+    }
+
+    /// As text, with the buffer at this URI.
+    pub fn text(&self, uri: &str) -> String {
+        let mut json = self.json.clone();
+        if !self.bytes.is_empty() {
+            json["buffers"][0]["uri"] = uri.into();
+        }
+        serde_json::to_string_pretty(&json).unwrap()
+    }
+
+    pub fn embedded(&self) -> String {
+        let data = base64::engine::general_purpose::STANDARD.encode(&self.bytes);
+        self.text(&format!("data:application/octet-stream;base64,{data}"))
+    }
+
+    pub fn glb(&self) -> Vec<u8> {
+        self.padded_glb(Some(b' '))
+    }
+
+    pub fn padded_glb(&self, padding: Option<u8>) -> Vec<u8> {
+        let mut text = self.json.to_string().into_bytes();
+        // So that there is something to pad.
+        text.resize(text.len().next_multiple_of(4) + 1, b' ');
+        let mut body = Vec::new();
+        for (kind, mut data) in [(b"JSON", text), (b"BIN\0", self.bytes.clone())] {
+            padding.inspect(|&padding| data.resize(data.len().next_multiple_of(4), padding));
+            body.extend([&(data.len() as u32).to_le_bytes()[..], kind, &data].concat());
+        }
+        [&b"glTF\x02\0\0\0"[..], &(12 + body.len() as u32).to_le_bytes(), &body].concat()
+    }
+
+    pub fn open(&self) -> Result<Document> {
+        Document::from_bytes("test.glb", &self.glb(), &Options::default())
+    }
+
+    /// A copy with the value at a JSON pointer set.
+    pub fn with(&self, pointer: &str, value: Value) -> Self {
+        let mut file = self.clone();
+        let step = |json, step: &str| match step.parse::<usize>() {
+            Ok(index) => std::ops::IndexMut::index_mut(json, index),
+            Err(_) => std::ops::IndexMut::index_mut(json, step),
+        };
+        *pointer.split('/').skip(1).fold(&mut file.json, step) = value;
+        file
+    }
+}
+
+fn kind(width: usize) -> &'static str {
+    ["SCALAR", "VEC2", "VEC3", "VEC4"].get(width - 1).unwrap_or(&"MAT4")
+}
+
+/// Checks that an error names a file, a place that begins so, and these words.
+#[track_caller]
+pub fn assert_refused<T>(result: Result<T>, at: &str, words: &str) {
+    let Err(error) = result else { panic!("no error at {at} about {words}") };
+    let fits = matches!(&error, Error::File { file, place, .. } if !file.is_empty() && place.starts_with(at));
+    assert!(fits && error.to_string().contains(words), "expected {at} and {words:?} in: {error}");
+}
