@@ -110,6 +110,21 @@ impl Backend {
         Err(crate::Error::NoGpu("this build leaves out the feature `gpu`".into()))
     }
 
+    /// Whether both run in one place, and fill buffers on one device.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        #[cfg(feature = "gpu")]
+        match (&self.access, &other.access) {
+            (None, None) => {}
+            (Some(ours), Some(theirs)) if ours.is(theirs) => {}
+            _ => return false,
+        }
+        match (&self.place, &other.place) {
+            (Place::Cpu(ours), Place::Cpu(theirs)) => ours.as_ref().map(Arc::as_ptr) == theirs.as_ref().map(Arc::as_ptr),
+            #[cfg(feature = "gpu")]
+            _ => self.is_gpu() == other.is_gpu(),
+        }
+    }
+
     /// Whether steps run on a GPU.
     pub fn is_gpu(&self) -> bool {
         self.adapter().is_some()

@@ -58,6 +58,9 @@ pub enum Error {
     /// The joint was removed, or one of its bodies was.
     #[error("stale handle: {0} is not in this world")]
     StaleJoint(JointHandle),
+    /// The rig was removed.
+    #[error("stale handle: {0} is not in this set of springs")]
+    StaleRig(crate::spring::RigHandle),
     /// A problem, or an island of a world, is too large for a direct solver.
     #[error(
         "{rows} rows are too many for the direct solver {solver}, which takes {limit}; \

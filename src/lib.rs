@@ -31,6 +31,7 @@
 //! | cast rays and shapes, and find overlaps | [`World::query`], [`query`] |
 //! | walk a player or a crowd | [`character`] |
 //! | build a ragdoll | [`ragdoll`] |
+//! | swing hair, ropes and strips of cloth | [`spring`] |
 //! | choose the GPU, the CPU or your own thread pool | [`Backend`] |
 //! | set gravity, the time step and the solver's effort | [`Settings`] |
 //! | solve a contact problem exactly, or compare solvers | [`lcp`] |
@@ -80,6 +81,7 @@ pub mod scenes;
 mod settings;
 mod shape;
 mod spread;
+pub mod spring;
 mod state;
 mod stats;
 mod vehicle;

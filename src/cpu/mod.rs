@@ -10,7 +10,7 @@ mod coordinates;
 mod finish;
 mod halt;
 mod joints;
-mod lanes;
+pub mod lanes;
 mod law;
 mod linkage;
 mod links;

@@ -3,7 +3,7 @@
 use super::access::{Access, Scopes};
 use super::rays;
 use super::source::{Resource, Source};
-use crate::{Error, Result};
+use crate::{Error, Result, spring};
 use std::{collections::HashMap, sync::OnceLock};
 
 /// The values that a kernel's `argument` can take: the bytes of two words.
@@ -15,6 +15,8 @@ pub struct Context {
     kernels: HashMap<String, Kernel>,
     /// Compiled on first use, since most programs cast no batch of rays.
     rays: OnceLock<Result<rays::Kernels>>,
+    /// Likewise.
+    springs: OnceLock<Result<spring::gpu::Kernels>>,
     /// Each value of `argument`, at a multiple of `argument_stride`.
     arguments: wgpu::Buffer,
     argument_stride: u32,
@@ -72,8 +74,8 @@ impl Context {
         let words: Vec<u32> = (0..ARGUMENTS * argument_stride / 4).map(|word| 4 * word / argument_stride).collect();
         let arguments = access.filled("arguments", bytemuck::cast_slice(&words), wgpu::BufferUsages::UNIFORM);
         scopes.pop().await?;
-        let (name, rays) = (device.adapter_info().name, OnceLock::new());
-        Ok(Self { name, access, kernels, rays, arguments: arguments?, argument_stride })
+        let (name, rays, springs) = (device.adapter_info().name, OnceLock::new(), OnceLock::new());
+        Ok(Self { name, access, kernels, rays, springs, arguments: arguments?, argument_stride })
     }
 
     pub fn kernel(&self, name: &str) -> &Kernel {
@@ -82,6 +84,10 @@ impl Context {
 
     pub fn ray_kernels(&self) -> Result<&rays::Kernels> {
         self.rays.get_or_init(|| rays::Kernels::compile(&self.access)).as_ref().map_err(Error::clone)
+    }
+
+    pub fn spring_kernels(&self) -> Result<&spring::gpu::Kernels> {
+        self.springs.get_or_init(|| spring::gpu::Kernels::compile(&self.access)).as_ref().map_err(Error::clone)
     }
 
     pub fn argument(&self, value: u32) -> wgpu::BindingResource<'_> {

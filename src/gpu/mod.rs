@@ -20,10 +20,13 @@ mod stage;
 mod ticket;
 mod tie_layout;
 
-pub use access::Access;
-pub use context::Context;
-pub use stage::Stage;
-pub use ticket::Recorded;
+pub use access::{Access, failure};
+pub use context::{Context, Kernel, compile};
+pub use layout::WORKGROUP;
+pub use readback::Readback;
+pub use source::{Resource, Source, declare};
+pub use stage::{Stage, fitted, next_generation};
+pub use ticket::{Recorded, Ticket};
 
 use crate::state::constants::BEGUN;
 use crate::state::{Carried, Changes, Edit, Log, Manifold, Model, Motion, Spatial};

@@ -34,13 +34,13 @@ struct Arriving {
     vacated: Vec<u32>,
 }
 
-fn next_generation() -> u64 {
+pub fn next_generation() -> u64 {
     static LAST: AtomicU64 = AtomicU64::new(0);
     LAST.fetch_add(1, Ordering::Relaxed) + 1
 }
 
 /// `old` if it holds this many of `T`, and otherwise a new buffer with room to spare.
-fn fitted<T>(access: &Access, name: &'static str, old: Option<&wgpu::Buffer>, count: usize) -> Result<wgpu::Buffer> {
+pub fn fitted<T>(access: &Access, name: &'static str, old: Option<&wgpu::Buffer>, count: usize) -> Result<wgpu::Buffer> {
     let (size, limit, have) = (size_of::<T>() as u64, access.limit, old.map_or(0, wgpu::Buffer::size));
     let needed = count.max(1) as u64 * size;
     if let Some(old) = old.filter(|_| needed <= have) {

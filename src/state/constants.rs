@@ -12,7 +12,6 @@ macro_rules! constants {
         }
     };
 }
-#[cfg(feature = "gpu")]
 pub(crate) use constants;
 
 constants! {

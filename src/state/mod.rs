@@ -145,3 +145,9 @@ pub enum Publish {
 pub fn bytes_of<T>(vector: &Vec<T>) -> u64 {
     (vector.capacity() * size_of::<T>()) as u64
 }
+
+/// FNV-1a. The standard library's hashers may change between releases.
+pub fn hash(words: impl Iterator<Item = u32>) -> u64 {
+    let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    words.flat_map(u32::to_le_bytes).fold(0xcbf2_9ce4_8422_2325, mix)
+}

@@ -131,12 +131,10 @@ impl World {
 
     /// A hash of every body's pose and velocities, bit for bit. Equal runs give equal hashes.
     pub fn state_hash(&self) -> Result<u64> {
-        // FNV-1a. The standard library's hashers may change between releases.
-        let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
         let words = self.bodies()?.into_iter().flat_map(|(_, body)| {
             let vectors = [body.position, body.linear_velocity, body.angular_velocity];
             vectors.into_iter().flat_map(|vector| vector.to_array()).chain(body.rotation.to_array())
         });
-        Ok(words.flat_map(f32::to_le_bytes).fold(0xcbf2_9ce4_8422_2325, mix))
+        Ok(crate::state::hash(words.map(f32::to_bits)))
     }
 }

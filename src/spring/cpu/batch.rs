@@ -1,0 +1,112 @@
+//! Eight strands of one rig and one level, side by side.
+
+use crate::cpu::lanes::{LANES, Row, set_lane};
+use crate::spring::Transform;
+use crate::spring::model::Model;
+use crate::spring::records::{BoneTransform, Local, NODE_USED, Node, Strand, Sway};
+use crate::state::constants::NONE;
+use bytemuck::{Pod, Zeroable};
+use glam::{Quat, Vec3};
+
+/// One node of each strand. The lanes of strands that have ended hold a node that does nothing.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Rung {
+    pub translation: [Row; 3],
+    pub rotation: [Row; 4],
+    pub scale: [Row; 3],
+    pub tail: [Row; 3],
+    pub force: [Row; 3],
+    /// Stiffness, the share of its movement that drag leaves, and the radius.
+    pub tuning: [Row; 3],
+    /// After the last step, and the one before.
+    pub tails: [[Row; 3]; 2],
+    pub swings: [[Row; 4]; 2],
+    /// Where the transform goes, or `NONE`.
+    pub slots: [u32; LANES],
+    /// The bits of its flags.
+    pub flags: Row,
+}
+
+pub struct Batch {
+    pub rungs: Vec<Rung>,
+    /// Each strand's parent, and its centre's place among the rig's spaces. The first space is for none.
+    pub parents: [u32; LANES],
+    pub spaces: [usize; LANES],
+    /// A collider's place in the rig, and 1 in each lane that it pushes.
+    pub colliders: Vec<(usize, Row)>,
+}
+
+impl Rung {
+    fn idle() -> Self {
+        let mut rung = Self { slots: [NONE; LANES], ..Self::zeroed() };
+        for lane in 0..LANES {
+            rung.set_pose(lane, &Local::new(Transform::IDENTITY, Vec3::ZERO));
+            rung.swings.iter_mut().for_each(|swing| set_lane(swing, lane, Quat::IDENTITY));
+        }
+        rung
+    }
+
+    pub fn set_pose(&mut self, lane: usize, local: &Local) {
+        set_lane(&mut self.translation, lane, local.translation);
+        set_lane(&mut self.rotation, lane, local.rotation);
+        set_lane(&mut self.scale, lane, local.scale);
+        set_lane(&mut self.tail, lane, local.tail);
+    }
+
+    pub fn set_tuning(&mut self, lane: usize, node: &Node) {
+        set_lane(&mut self.force, lane, node.force);
+        set_lane(&mut self.tuning, lane, [node.stiffness, 1.0 - node.drag, node.radius]);
+    }
+
+    fn set_sway(&mut self, lane: usize, sway: &Sway) {
+        self.tails.iter_mut().zip([sway.tail, sway.tail_before]).for_each(|(rows, tail)| set_lane(rows, lane, tail));
+        self.swings.iter_mut().zip([sway.swing, sway.swing_before]).for_each(|(rows, turn)| set_lane(rows, lane, turn));
+    }
+
+    pub fn sway(&self, lane: usize) -> Sway {
+        let [tail, tail_before] = self.tails.each_ref().map(|rows| rows.each_ref().map(|row| row.0[lane]).into());
+        let [swing, swing_before] = [0, 1].map(|age| self.swing(age, lane));
+        Sway { tail, tail_before, swing, swing_before, ..Sway::zeroed() }
+    }
+
+    pub fn swing(&self, age: usize, lane: usize) -> Quat {
+        Quat::from_array(self.swings[age].each_ref().map(|row| row.0[lane]))
+    }
+}
+
+pub fn nodes_of(model: &Model, strand: &Strand) -> impl Iterator<Item = u32> {
+    std::iter::successors(Some(strand.first), |&node| Some(model.nodes.at(node).next).filter(|&next| next != NONE))
+}
+
+impl Batch {
+    /// `sways` may be empty. `centers` gains those that are new.
+    pub fn new(model: &Model, strands: &[Strand], first_obstacle: u32, sways: &[Sway], centers: &mut Vec<u32>) -> Self {
+        let length = strands.iter().map(|strand| nodes_of(model, strand).count()).max().unwrap_or(0);
+        let parents = [model.nodes.at(strands[0].first).parent; LANES];
+        let mut batch = Self { rungs: vec![Rung::idle(); length], parents, spaces: [0; LANES], colliders: Vec::new() };
+        for (lane, strand) in strands.iter().enumerate() {
+            for (rung, index) in batch.rungs.iter_mut().zip(nodes_of(model, strand)) {
+                let node = model.nodes.at(index);
+                rung.set_pose(lane, &model.inputs.at(index).at(1.0));
+                rung.set_tuning(lane, node);
+                sways.get(index as usize).into_iter().for_each(|sway| rung.set_sway(lane, sway));
+                rung.slots[lane] = if node.flags & BoneTransform::LIVE != 0 { index } else { NONE };
+                rung.flags.0[lane] = f32::from_bits(node.flags & !NODE_USED);
+            }
+            let Node { parent, center, .. } = *model.nodes.at(strand.first);
+            batch.parents[lane] = parent;
+            batch.spaces[lane] = centers.iter().position(|&known| known == center).unwrap_or_else(|| {
+                centers.push(center);
+                centers.len() - 1
+            });
+            let alike = |other: &Strand| (other.list, other.count) == (strand.list, strand.count);
+            if !strands[..lane].iter().any(alike) {
+                let lanes = Row(std::array::from_fn(|i| f32::from(strands.get(i).is_some_and(alike))));
+                let list = model.lists.part(&(strand.list..strand.list + strand.count));
+                batch.colliders.extend(list.iter().map(|entry| ((entry.x - first_obstacle) as usize, lanes)));
+            }
+        }
+        batch
+    }
+}

@@ -1,0 +1,215 @@
+//! One rig on the CPU: the nodes that only animation moves, one by one, and the rest in batches.
+
+use super::batch::{Batch, Rung, nodes_of};
+use super::swing::{self, Pass, Task};
+use super::{Job, TASK_NODES};
+use crate::cpu::lanes::LANES;
+use crate::spring::model::{Model, Rig};
+use crate::spring::pace::Pace;
+use crate::spring::records::*;
+use crate::state::bytes_of;
+use crate::state::constants::NONE;
+use bytemuck::Zeroable;
+use fearless_simd::dispatch;
+use glam::{Affine3A, Vec3};
+use rayon::prelude::*;
+use std::ops::Range;
+
+#[derive(Clone, Copy)]
+enum Seat {
+    /// Its place in `Figure::fixed`.
+    Fixed(u32),
+    Lane { batch: u32, rung: u8, lane: u8 },
+}
+
+pub struct Figure {
+    first: u32,
+    seats: Vec<Seat>,
+    /// The nodes that have no bone at or above them, parents first, and their frames about the root.
+    fixed: Vec<u32>,
+    frames: Vec<Affine3A>,
+    batches: Vec<Batch>,
+    /// Where each level's batches end.
+    levels: Vec<usize>,
+    obstacles: Range<u32>,
+    solids: Vec<Solid>,
+    /// `NONE` comes first. Each has a space: the matrices that a tail is read and written through.
+    centers: Vec<u32>,
+    spaces: Vec<[Affine3A; 2]>,
+    /// The nodes in batches whose two inputs differ.
+    pub moving: Vec<u32>,
+}
+
+/// Finds any node's frame about the root.
+#[derive(Clone, Copy)]
+struct Finder<'a> {
+    model: &'a Model,
+    first: u32,
+    seats: &'a [Seat],
+    frames: &'a [Affine3A],
+    /// Those whose swings count.
+    batches: &'a [Batch],
+    moment: Moment,
+}
+
+impl Finder<'_> {
+    #[inline]
+    fn frame(&self, mut node: u32) -> Affine3A {
+        let mut below: Option<Affine3A> = None;
+        loop {
+            let (batch, rung, lane) = match self.seats[(node - self.first) as usize] {
+                Seat::Fixed(place) => {
+                    let frame = self.frames[place as usize];
+                    return below.map_or(frame, |below| frame * below);
+                }
+                Seat::Lane { batch, rung, lane } => (batch as usize, usize::from(rung), usize::from(lane)),
+            };
+            let mut pose = self.model.inputs.at(node).at(self.moment.input).pose();
+            if let Some(rung) = self.batches.get(batch).map(|batch| &batch.rungs[rung]) {
+                pose.rotation = rung.swing(1, lane).lerp(rung.swing(0, lane), self.moment.blend) * pose.rotation;
+            }
+            below = Some(below.map_or(pose.matrix(), |below| pose.matrix() * below));
+            node = self.model.nodes.at(node).parent;
+        }
+    }
+}
+
+impl Figure {
+    pub fn new(model: &Model, rig: &Rig, sways: &[Sway]) -> Self {
+        let (first, mut strands) = (rig.nodes.start, model.strands.part(&rig.strands).to_vec());
+        strands.sort_by_cached_key(|strand| (strand.level, nodes_of(model, strand).count(), strand.list));
+        let (mut seats, mut centers) = (vec![None; rig.nodes.len()], vec![NONE]);
+        let (mut batches, mut levels) = (Vec::new(), Vec::new());
+        for level in strands.chunk_by(|a, b| a.level == b.level) {
+            for strands in level.rchunks(LANES).rev() {
+                for (lane, strand) in (0..).zip(strands) {
+                    for (node, rung) in nodes_of(model, strand).zip(0..) {
+                        seats[(node - first) as usize] = Some(Seat::Lane { batch: batches.len() as u32, rung, lane });
+                    }
+                }
+                batches.push(Batch::new(model, strands, rig.obstacles.start, sways, &mut centers));
+            }
+            levels.push(batches.len());
+        }
+        let mut fixed = Vec::new();
+        for node in rig.nodes.clone() {
+            let (start, parent) = (fixed.len(), |&node: &u32| Some(model.nodes.at(node).parent).filter(|&p| p != NONE));
+            fixed.extend(std::iter::successors(Some(node), parent).take_while(|n| seats[(n - first) as usize].is_none()));
+            fixed[start..].reverse();
+            (start..fixed.len()).for_each(|i| seats[(fixed[i] - first) as usize] = Some(Seat::Fixed(i as u32)));
+        }
+        Self {
+            first,
+            seats: seats.into_iter().flatten().collect(),
+            frames: vec![Affine3A::IDENTITY; fixed.len()],
+            fixed,
+            batches,
+            levels,
+            obstacles: rig.obstacles.clone(),
+            solids: vec![Solid::zeroed(); rig.obstacles.len()],
+            spaces: vec![[Affine3A::IDENTITY; 2]; centers.len()],
+            centers,
+            moving: Vec::new(),
+        }
+    }
+
+    fn lane(&mut self, node: u32) -> Option<(&mut Rung, usize)> {
+        let Seat::Lane { batch, rung, lane } = self.seats[(node - self.first) as usize] else { return None };
+        Some((&mut self.batches[batch as usize].rungs[usize::from(rung)], lane.into()))
+    }
+
+    pub fn take_tuning(&mut self, model: &Model, node: u32) {
+        if let Some((rung, lane)) = self.lane(node) {
+            rung.set_tuning(lane, model.nodes.at(node));
+        }
+    }
+
+    pub fn take_pose(&mut self, model: &Model, node: u32, share: f32) {
+        if let Some((rung, lane)) = self.lane(node) {
+            rung.set_pose(lane, &model.inputs.at(node).at(share));
+        }
+    }
+
+    pub fn note_moving(&mut self, node: u32) {
+        if self.lane(node).is_some() {
+            self.moving.push(node);
+        }
+    }
+
+    pub fn run(&mut self, job: Job<'_>, stance: &Stance, pace: Pace) {
+        if stance.resets != 0 {
+            self.pass(job, stance, Task::Rest, Moment::shown(1.0, 1.0), false);
+        }
+        // A last step that is shown as it is writes the transforms as it goes.
+        let is_shown = |step: u32| step + 1 == pace.steps && Moment::shown(pace.step(step).input, 1.0) == pace.shown;
+        (0..pace.steps).for_each(|step| self.pass(job, stance, Task::Swing, pace.step(step), is_shown(step)));
+        if !(0..pace.steps).any(is_shown) {
+            self.pass(job, stance, Task::Show, pace.shown, true);
+        }
+    }
+
+    fn pass(&mut self, job: Job<'_>, stance: &Stance, task: Task, moment: Moment, writes: bool) {
+        let (model, root) = (job.model, job.model.inputs.at(stance.root));
+        let Local { translation: origin, scale: Vec3 { x: scale, .. }, .. } = root.at(moment.input);
+        (0..self.moving.len()).for_each(|i| self.take_pose(model, self.moving[i], moment.input));
+        self.pose_fixed(job, moment, origin, writes);
+        let Self { first, seats, frames, batches, levels, obstacles, solids, centers, spaces, .. } = self;
+        let animated = Finder { model, first: *first, seats, frames, batches: &[], moment };
+        if task != Task::Show {
+            spaces[0][0] = stance.carry(root, &moment);
+            for (space, &center) in spaces.iter_mut().zip(&*centers).skip(1) {
+                let frame = animated.frame(center);
+                *space = [frame, undone(&frame)];
+            }
+        }
+        if task == Task::Swing {
+            for (solid, obstacle) in solids.iter_mut().zip(model.obstacles.part(obstacles)) {
+                let frame = Finder { batches, ..animated }.frame(obstacle.node);
+                *solid = obstacle.solid.placed(&frame, if obstacle.scales != 0 { scale } else { 1.0 });
+            }
+        }
+        let pass = Pass { origin, scale, blend: moment.blend, solids, spaces, output: writes.then_some(job.output) };
+        let mut start = 0;
+        for &end in &*levels {
+            let (done, level) = batches[..end].split_at_mut(start);
+            let finder = Finder { batches: done, ..animated };
+            let grain = TASK_NODES.div_ceil(LANES * level[level.len() / 2].rungs.len());
+            job.spread.each(level.par_iter_mut(), grain, |batch| {
+                let mut parents = [finder.frame(batch.parents[0]); LANES];
+                for lane in (1..LANES).filter(|&lane| batch.parents[lane] != batch.parents[0]) {
+                    parents[lane] = finder.frame(batch.parents[lane]);
+                }
+                dispatch!(job.level, simd => swing::run(simd, task, &pass, &parents, batch));
+            });
+            start = end;
+        }
+    }
+
+    fn pose_fixed(&mut self, job: Job<'_>, moment: Moment, origin: Vec3, writes: bool) {
+        for (place, &index) in self.fixed.iter().enumerate() {
+            let node = job.model.nodes.at(index);
+            let local = job.model.inputs.at(index).at(moment.input).pose().matrix();
+            self.frames[place] = match self.seats.get(node.parent.wrapping_sub(self.first) as usize) {
+                Some(&Seat::Fixed(parent)) => self.frames[parent as usize] * local,
+                _ => Affine3A { translation: local.translation - origin.to_vec3a(), ..local },
+            };
+            if writes {
+                // SAFETY: a node is in one rig, and has one seat in that.
+                unsafe { job.output.set(index, BoneTransform::new(self.frames[place], origin, Vec3::ZERO, node.flags)) };
+            }
+        }
+    }
+
+    pub fn copy_sways(&self, sways: &mut [Sway]) {
+        for (sway, &seat) in sways[self.first as usize..].iter_mut().zip(&self.seats) {
+            if let Seat::Lane { batch, rung, lane } = seat {
+                *sway = self.batches[batch as usize].rungs[usize::from(rung)].sway(lane.into());
+            }
+        }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        let batches = self.batches.iter().map(|batch| bytes_of(&batch.rungs) + bytes_of(&batch.colliders));
+        bytes_of(&self.seats) + bytes_of(&self.frames) + bytes_of(&self.batches) + batches.sum::<u64>()
+    }
+}

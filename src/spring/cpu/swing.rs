@@ -1,0 +1,161 @@
+//! One pass down a batch of strands. `shaders/spring.wgsl` is its twin.
+
+use super::Output;
+use super::batch::{Batch, Rung};
+use super::wide::{Frame, Turn, across, has_direction, splat3, unit_or};
+use crate::cpu::lanes::{LANES, Row, Wide, Wide3, scatter_quads, splat};
+use crate::spring::records::{INSIDE, LEAST_SQUARE, OUTSIDE, Solid, WALL};
+use fearless_simd::prelude::*;
+use glam::{Affine3A, Vec3};
+
+/// A smaller part of a direction is dropped. A bone that settles along an axis would get to subnormals, which are slow.
+const NEGLIGIBLE: f32 = 1e-10;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Task {
+    /// Puts each tail where the animation has it.
+    Rest,
+    /// Takes a step.
+    Swing,
+    /// Blends the last two swings.
+    Show,
+}
+
+pub struct Pass<'a> {
+    /// The root's position, and the model scale.
+    pub origin: Vec3,
+    pub scale: f32,
+    pub blend: f32,
+    pub solids: &'a [Solid],
+    pub spaces: &'a [[Affine3A; 2]],
+    pub output: Option<&'a Output<'a>>,
+}
+
+/// A bone during a step.
+#[derive(Clone, Copy)]
+struct Bone<S: Simd> {
+    head: Wide3<S>,
+    direction: Wide3<S>,
+    length: Wide<S>,
+    radius: Wide<S>,
+}
+
+#[inline(always)]
+pub fn run<S: Simd>(simd: S, task: Task, pass: &Pass<'_>, parents: &[Affine3A; LANES], batch: &mut Batch) {
+    let mut frame = Frame::gather(simd, parents.each_ref());
+    let read = Frame::gather(simd, batch.spaces.map(|space| &pass.spaces[space][0]));
+    let is_centered = batch.spaces != [0; LANES];
+    let write = if is_centered { Frame::gather(simd, batch.spaces.map(|space| &pass.spaces[space][1])) } else { read };
+    for rung in &mut batch.rungs {
+        let head = frame.point(Wide3::get(simd, &rung.translation));
+        let (rotation, scale) = (Turn::get(simd, &rung.rotation), Wide3::get(simd, &rung.scale));
+        let tail = Wide3::get(simd, &rung.tail);
+        let swing = if task == Task::Show {
+            Turn::get(simd, &rung.swings[1]).blended(simd, Turn::get(simd, &rung.swings[0]), pass.blend)
+        } else {
+            // From head to tail at rest, in the parent's frame.
+            let reach = rotation.rotate(tail.times(scale));
+            let (swing, tails) = if task == Task::Rest {
+                Turn::identity(simd).store(&mut rung.swings[0]);
+                (Turn::identity(simd), [head + reach.out_of(frame.axes); 2])
+            } else {
+                let tails = [read.point(Wide3::get(simd, &rung.tails[0])), read.point(Wide3::get(simd, &rung.tails[1]))];
+                let mut bone = trail(simd, pass, rung, head, reach.out_of(frame.axes), tails);
+                for (collider, lanes) in &batch.colliders {
+                    collide(simd, &pass.solids[*collider], lanes, &mut bone);
+                }
+                (aim(simd, &frame, reach, bone.direction), [head.add_scaled(bone.direction, bone.length), tails[0]])
+            };
+            for age in 0..2 {
+                (if is_centered { write.point(tails[age]) } else { tails[age] }).store(&mut rung.tails[age]);
+            }
+            rung.swings[1] = rung.swings[0];
+            swing.store(&mut rung.swings[0]);
+            swing
+        };
+        let ([x, y, z], above) = (swing.after(rotation).axes(simd), frame.axes);
+        let axes = [(x * scale.x).out_of(above), (y * scale.y).out_of(above), (z * scale.z).out_of(above)];
+        frame = Frame { axes, origin: head };
+        if let Some(output) = pass.output {
+            publish(simd, output, rung, &frame, splat3(simd, pass.origin), tail);
+        }
+    }
+}
+
+/// Where a bone goes if nothing is in its way. `rest` is from its head to its tail with no swing.
+#[inline(always)]
+fn trail<S: Simd>(
+    simd: S,
+    pass: &Pass<'_>,
+    rung: &Rung,
+    head: Wide3<S>,
+    rest: Wide3<S>,
+    [tail, before]: [Wide3<S>; 2],
+) -> Bone<S> {
+    let Wide3 { x: stiffness, y: kept, z: radius } = Wide3::get(simd, &rung.tuning);
+    let (scale, zero) = (splat(simd, pass.scale), splat(simd, 0.0));
+    let (length, rest) = (rest.dot(rest).sqrt(), unit_or(simd, rest, Wide3::zero(simd)));
+    let drift = (tail - head).add_scaled(tail - before, kept).add_scaled(Wide3::get(simd, &rung.force), scale);
+    let Wide3 { x, y, z } = unit_or(simd, drift.add_scaled(rest, stiffness * scale), rest);
+    let mut parts = [x, y, z];
+    for part in &mut parts {
+        *part = part.abs().simd_lt(splat(simd, NEGLIGIBLE)).select(zero, *part);
+    }
+    Bone { head, direction: Wide3::new(parts[0], parts[1], parts[2]), length, radius: radius * scale }
+}
+
+#[inline(always)]
+fn collide<S: Simd>(simd: S, solid: &Solid, lanes: &Row, bone: &mut Bone<S>) {
+    let (zero, axis) = (splat(simd, 0.0), splat3(simd, solid.axis));
+    let (arm, listed) = (bone.direction * bone.length, lanes.get(simd).simd_gt(zero));
+    let mut from = bone.head - splat3(simd, solid.point) + arm;
+    let (hit, push) = match solid.kind {
+        WALL => {
+            let depth = bone.radius - from.dot(axis);
+            (depth.simd_gt(zero) & listed, axis * depth)
+        }
+        OUTSIDE | INSIDE => {
+            let span = solid.axis.length_squared();
+            if span > LEAST_SQUARE {
+                let along = (from.dot(axis) * splat(simd, 1.0 / span)).max(zero).min(splat(simd, 1.0));
+                from = from.add_scaled(axis, -along);
+            }
+            let (square, radius) = (from.dot(from), splat(simd, solid.radius));
+            let surface = if solid.kind == OUTSIDE { radius + bone.radius } else { radius - bone.radius };
+            let bound = surface * surface.abs();
+            let hit = listed & if solid.kind == OUTSIDE { square.simd_lt(bound) } else { square.simd_gt(bound) };
+            if !hit.any_true() {
+                return;
+            }
+            let (distance, is_off_center) = (square.sqrt(), has_direction(simd, square));
+            let push = from * ((surface - distance) / distance);
+            // From the very centre it goes sideways, as the bone's length would undo a push along it.
+            let all_are = is_off_center.all_true();
+            (hit, if all_are { push } else { push.or(is_off_center, across(simd, bone.direction) * surface) })
+        }
+        _ => return,
+    };
+    if hit.any_true() {
+        bone.direction = unit_or(simd, arm + push, bone.direction).or(hit, bone.direction);
+    }
+}
+
+/// The swing that points a bone this way. It is taken in the parent's frame, so it is a rotation under any scale.
+#[inline(always)]
+fn aim<S: Simd>(simd: S, parent: &Frame<S>, reach: Wide3<S>, direction: Wide3<S>) -> Turn<S> {
+    let (from, to) = (unit_or(simd, reach, splat3(simd, Vec3::X)), parent.direction_within(simd, direction));
+    let to = unit_or(simd, to, from).or(has_direction(simd, reach.dot(reach)), from);
+    Turn::arc(simd, from, to)
+}
+
+#[inline(always)]
+fn publish<S: Simd>(simd: S, output: &Output<'_>, rung: &Rung, frame: &Frame<S>, origin: Wide3<S>, tail: Wide3<S>) {
+    let ([x, y, z], head, tail) = (frame.axes, frame.origin + origin, frame.point(tail) + origin);
+    let (mut front, mut back) = ([Row::default(); LANES], [Row::default(); LANES]);
+    scatter_quads(simd, &mut front, [x.x, y.x, z.x, head.x], [x.y, y.y, z.y, head.y]);
+    scatter_quads(simd, &mut back, [x.z, y.z, z.z, head.z], tail.extend(rung.flags.get(simd)));
+    for lane in 0..LANES {
+        // SAFETY: a node is in one rig, and has one seat in that.
+        unsafe { output.set(rung.slots[lane], bytemuck::cast([front[lane], back[lane]])) };
+    }
+}

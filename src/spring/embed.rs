@@ -1,0 +1,157 @@
+//! The buffer of transforms, and updates in a host's encoder.
+
+use super::pace::Pace;
+use super::plan::Plan;
+use super::{BoneTransform, Engine, Springs, gpu};
+use crate::gpu::{Access, Readback, Ticket, failure, fitted, next_generation};
+use crate::{Error, Recorded, Result};
+use std::time::Duration;
+
+/// An update waits for the queue once it is this many ahead, as each holds its uploads until it is done.
+const MAX_AHEAD: usize = 256;
+
+/// The buffer that a renderer binds, from [`Springs::buffer`].
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct BoneBuffer {
+    /// A [`BoneTransform`] for each slot. It may be used as storage, as a vertex buffer or as the source of a copy.
+    pub buffer: wgpu::Buffer,
+    /// The slots up to the last that has been used. The buffer may be longer.
+    pub count: u32,
+    /// Changes when the buffer is replaced by a larger one, and differs between sets. Make new bind groups then.
+    pub generation: u64,
+}
+
+pub struct Outlet {
+    pub access: Access,
+    pub buffer: wgpu::Buffer,
+    generation: u64,
+    /// The slots that the last recording filled, and the bytes that it uploaded.
+    pub count: u32,
+    pub uploaded: u64,
+    /// Recordings that are not known to have finished.
+    tickets: Vec<Ticket>,
+}
+
+impl Outlet {
+    fn new(access: Access) -> Result<Self> {
+        let buffer = fitted::<BoneTransform>(&access, "bone transforms", None, 0)?;
+        Ok(Self { access, buffer, generation: next_generation(), count: 0, uploaded: 0, tickets: Vec::new() })
+    }
+
+    fn make_room(&mut self, slots: usize) -> Result<()> {
+        self.tickets.retain(|ticket| !ticket.is_finished() && !ticket.is_dropped());
+        let is_far_ahead = self.tickets.len() >= MAX_AHEAD;
+        let poll = if is_far_ahead { wgpu::PollType::wait_indefinitely() } else { wgpu::PollType::Poll };
+        self.access.guarded(|| self.access.device.poll(poll).map_err(failure))?;
+        let buffer = fitted::<BoneTransform>(&self.access, "bone transforms", Some(&self.buffer), slots)?;
+        if buffer != self.buffer {
+            (self.buffer, self.generation) = (buffer, next_generation());
+        }
+        Ok(())
+    }
+
+    fn check_submitted(&self) -> Result<()> {
+        if self.tickets.iter().any(Ticket::is_open) { Err(Error::Unsubmitted) } else { Ok(()) }
+    }
+
+    pub fn wait(&self) -> Result<()> {
+        self.check_submitted()?;
+        self.access.guarded(|| self.access.device.poll(wgpu::PollType::wait_indefinitely()).map(drop).map_err(failure))
+    }
+
+    /// The first items of a buffer, after every recording so far.
+    pub fn read<T: bytemuck::Pod>(&self, buffer: &wgpu::Buffer, count: usize) -> Result<Vec<T>> {
+        let (access, bytes) = (&self.access, buffer.size().min((count * size_of::<T>()) as u64));
+        self.check_submitted()?;
+        if bytes == 0 {
+            return Ok(Vec::new());
+        }
+        let readback = access.guarded(|| {
+            let mut encoder = access.device.create_command_encoder(&Default::default());
+            let mut readback = Readback::record(access, &mut encoder, &[(buffer, 0..bytes)], None);
+            readback.submission = Some(access.queue.submit([encoder.finish()]));
+            Ok(readback)
+        })?;
+        readback.wait(access)?;
+        Ok(access.guarded(|| readback.read(bytemuck::pod_collect_to_vec))?.0)
+    }
+}
+
+/// # Inside a renderer
+///
+/// These need a back end with a device: a GPU, or the CPU [`with_device`](crate::Backend::with_device).
+impl Springs {
+    /// [`update`](Self::update), in your encoder. The CPU back end takes the steps now, and records their upload.
+    ///
+    /// Submit the encoder to the back end's queue, and then call [`Recorded::submitted`]. Until then you may record
+    /// again, but a call that would submit or wait gets [`Error::Unsubmitted`]. If the encoder is dropped no edit is
+    /// lost, but a GPU's bones miss its steps, and a rig that was teleported in it starts from rest.
+    pub fn record(&mut self, encoder: &mut wgpu::CommandEncoder, frame: Duration) -> Result<Recorded> {
+        let mut clock = self.clock.clone();
+        let recorded = self.record_pace(encoder, Pace::of_frame(&mut clock, frame))?;
+        self.clock = clock;
+        Ok(recorded)
+    }
+
+    /// The buffer to draw from, as the last update left it. Ask again after each. This never waits.
+    ///
+    /// The CPU back end fills it from the first call on.
+    pub fn buffer(&mut self) -> Result<BoneBuffer> {
+        if self.outlet.is_none() {
+            self.run_and_submit(Pace::still(self.shown))?;
+        }
+        let Outlet { buffer, count, generation, .. } = self.outlet.as_ref().ok_or(Error::NoDevice)?;
+        Ok(BoneBuffer { buffer: buffer.clone(), count: *count, generation: *generation })
+    }
+
+    pub(super) fn run_and_submit(&mut self, pace: Pace) -> Result<()> {
+        let access = self.backend.access.clone().ok_or(Error::NoDevice)?;
+        self.outlet.as_ref().map_or(Ok(()), Outlet::check_submitted)?;
+        let mut encoder = access.device.create_command_encoder(&Default::default());
+        let recorded = self.record_pace(&mut encoder, pace)?;
+        access.guarded(|| Ok(access.queue.submit([encoder.finish()])))?;
+        recorded.submitted();
+        Ok(())
+    }
+
+    fn record_pace(&mut self, encoder: &mut wgpu::CommandEncoder, pace: Pace) -> Result<Recorded> {
+        let outlet = match &mut self.outlet {
+            Some(outlet) => outlet,
+            none => none.insert(Outlet::new(self.backend.access.clone().ok_or(Error::NoDevice)?)?),
+        };
+        outlet.make_room(self.model.nodes.len())?;
+        if let Engine::Gpu(gpu) = &mut self.engine {
+            gpu.recover(&mut self.model);
+        }
+        self.begin(pace);
+        let (outlet, recorded) = (self.outlet.as_mut().ok_or(Error::NoDevice)?, Recorded::new(encoder));
+        outlet.uploaded = match &mut self.engine {
+            Engine::Gpu(gpu) => gpu.record(encoder, &recorded, &self.model, pace, &outlet.buffer)?,
+            Engine::Cpu(cpu) => {
+                cpu.run(&self.model, pace);
+                gpu::upload(&outlet.access, encoder, bytemuck::cast_slice(&cpu.transforms), &outlet.buffer)?
+            }
+        };
+        outlet.count = self.model.nodes.len() as u32;
+        outlet.tickets.push(recorded.ticket());
+        self.model.clear_changes();
+        Ok(recorded)
+    }
+
+    /// Refuses a rig that the device would have no room for.
+    pub(super) fn admit(&self, plan: &Plan) -> Result<()> {
+        let Some(limit) = self.backend.access.as_ref().map(|access| access.limit) else { return Ok(()) };
+        let (model, gpu) = (&self.model, usize::from(self.backend.is_gpu()));
+        let slots = model.nodes.room_for(plan.nodes.len()).end as usize;
+        let sizes = [
+            ("bone inputs", gpu * slots * size_of::<super::records::Input>()),
+            ("bone transforms", slots * size_of::<BoneTransform>()),
+            ("bone lists", gpu * model.lists.room_for(plan.lists.len()).end as usize * size_of::<glam::UVec4>()),
+        ];
+        match sizes.into_iter().find(|&(_, needed)| needed as u64 > limit) {
+            Some((buffer, needed)) => Err(Error::DeviceLimit { buffer, needed: needed as u64, limit }),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! The shader module for spring bones.
+
+use crate::gpu::{Access, Kernel, Resource, Source, compile, declare};
+use crate::spring::records::{self, *};
+use crate::state::record;
+use crate::{Error, Result};
+use std::collections::HashMap;
+
+const SHADERS: &str = concat!(
+    include_str!("../../../shaders/include.wgsl"),
+    include_str!("../../../shaders/math.wgsl"),
+    include_str!("../../../shaders/spring_include.wgsl"),
+    include_str!("../../../shaders/spring_frames.wgsl"),
+    include_str!("../../../shaders/spring.wgsl"),
+);
+
+record! {
+    /// What the host tells one dispatch.
+    Errand {
+        /// These four are a `Moment`'s.
+        input: f32,
+        blend: f32,
+        stride: f32,
+        first: u32,
+        threads: u32,
+        /// The level of the strands to swing, or the quads in each item to take in.
+        detail: u32,
+        spare_a: u32,
+        spare_b: u32,
+    }
+}
+
+/// What a binding stands for. The first [`TABLES`] mirror the model's tables, and the next two are the device's own.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Own {
+    Nodes,
+    Inputs,
+    Strands,
+    Lists,
+    Obstacles,
+    Stances,
+    Sways,
+    Solids,
+    Transforms,
+    Errand,
+    /// The changed items of a table, their indices, and that table.
+    Items,
+    Indices,
+    Table,
+}
+
+pub const TABLES: usize = Own::Sways as usize;
+
+const OWN: [(Own, &str); 13] = [
+    (Own::Nodes, "<storage> nodes: array<Node>"),
+    (Own::Inputs, "<storage> inputs: array<Input>"),
+    (Own::Strands, "<storage> strands: array<Strand>"),
+    (Own::Lists, "<storage> lists: array<vec4u>"),
+    (Own::Obstacles, "<storage> obstacles: array<Obstacle>"),
+    (Own::Stances, "<storage> stances: array<Stance>"),
+    (Own::Sways, "<storage, read_write> sways_mut: array<Sway>"),
+    (Own::Solids, "<storage, read_write> solids_mut: array<Solid>"),
+    (Own::Transforms, "<storage, read_write> transforms_mut: array<BoneTransform>"),
+    (Own::Errand, "<uniform> errand: Errand"),
+    (Own::Items, "<storage> items: array<vec4u>"),
+    (Own::Indices, "<storage> indices: array<u32>"),
+    (Own::Table, "<storage, read_write> table_mut: array<vec4u>"),
+];
+
+pub struct Kernels {
+    kernels: HashMap<String, Kernel>,
+    /// The binding of the first of `OWN`.
+    first_own: usize,
+}
+
+macro_rules! each_record {
+    ($function:ident) => { each_record!($function: Node Local Input Sway Strand Solid Obstacle Stance Errand) };
+    ($function:ident: $($record:ident)*) => { [$($function::<$record>()),*] };
+}
+
+impl Kernels {
+    pub fn compile(access: &Access) -> Result<Self> {
+        let mut source = Source::of(&[SHADERS, &records::wgsl(), &each_record!(declare).concat()].concat());
+        let first_own = source.resources.len();
+        OWN.iter().for_each(|(_, declaration)| source.bind(Resource::Target, declaration));
+        let used = source.kernels().map_err(Error::Gpu)?;
+        access.guarded(|| Ok(Self { kernels: compile(&access.device, &source, used), first_own }))
+    }
+
+    pub fn get(&self, name: &str) -> &Kernel {
+        &self.kernels[name]
+    }
+
+    pub fn own(&self, binding: u32) -> Own {
+        OWN[binding as usize - self.first_own].0
+    }
+}

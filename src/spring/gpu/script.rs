@@ -1,0 +1,90 @@
+//! The dispatches of one recording.
+
+use super::kernels::{Errand, Kernels, Own};
+use crate::Result;
+use crate::gpu::{Access, Resource, WORKGROUP};
+use crate::spring::records::Moment;
+use bytemuck::{Zeroable, bytes_of, cast_slice};
+use wgpu::BufferUsages as Usage;
+
+const QUAD: usize = 16;
+
+struct Dispatch {
+    kernel: &'static str,
+    errand: Errand,
+    /// Items, indices and their table.
+    changes: Option<[wgpu::Buffer; 3]>,
+}
+
+#[derive(Default)]
+pub struct Script {
+    dispatches: Vec<Dispatch>,
+    pub uploaded: u64,
+}
+
+impl Script {
+    pub fn add(&mut self, kernel: &'static str, moment: Moment, threads: usize, detail: u32) {
+        let Moment { input, blend, stride, first } = moment;
+        let errand = Errand { input, blend, stride, first, threads: threads as u32, detail, ..Errand::zeroed() };
+        self.dispatches.extend((threads > 0).then_some(Dispatch { kernel, errand, changes: None }));
+    }
+
+    /// One dispatch, however the items are scattered. There must be some.
+    pub fn add_changes(&mut self, access: &Access, indices: &[u32], items: &[u8], table: wgpu::Buffer) -> Result<()> {
+        let filled = |bytes| access.guarded(|| access.filled("bone changes", bytes, Usage::STORAGE));
+        let changes = Some([filled(items)?, filled(cast_slice(indices))?, table]);
+        let threads = (items.len() / QUAD) as u32;
+        let errand = Errand { threads, detail: threads / indices.len() as u32, ..Errand::zeroed() };
+        self.dispatches.push(Dispatch { kernel: "take_changes", errand, changes });
+        self.uploaded += (items.len() + size_of_val(indices)) as u64;
+        Ok(())
+    }
+
+    /// `buffers` are in the order of [`Own`], up to the transforms. Returns the count of dispatches.
+    pub fn record(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        access: &Access,
+        kernels: &Kernels,
+        buffers: &[&wgpu::Buffer],
+    ) -> Result<u32> {
+        if self.dispatches.is_empty() {
+            return Ok(0);
+        }
+        let stride = (access.device.limits().min_uniform_buffer_offset_alignment as usize).max(size_of::<Errand>());
+        let mut bytes = vec![0; stride * self.dispatches.len()];
+        for (bytes, dispatch) in bytes.chunks_mut(stride).zip(&self.dispatches) {
+            bytes[..size_of::<Errand>()].copy_from_slice(bytes_of(&dispatch.errand));
+        }
+        self.uploaded += bytes.len() as u64;
+        let errands = access.filled("bone errands", &bytes, Usage::UNIFORM)?;
+        let mut pass =
+            encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: Some("springs"), ..Default::default() });
+        for (i, Dispatch { kernel: name, errand, changes }) in self.dispatches.iter().enumerate() {
+            let kernel = kernels.get(name);
+            let entry = |&(binding, _): &(u32, Resource)| {
+                let resource = match (kernels.own(binding), changes) {
+                    (Own::Errand, _) => wgpu::BindingResource::Buffer(wgpu::BufferBinding {
+                        buffer: &errands,
+                        offset: (i * stride) as u64,
+                        size: wgpu::BufferSize::new(size_of::<Errand>() as u64),
+                    }),
+                    (own, Some(changes)) => changes[own as usize - Own::Items as usize].as_entire_binding(),
+                    (own, None) => buffers[own as usize].as_entire_binding(),
+                };
+                wgpu::BindGroupEntry { binding, resource }
+            };
+            let bindings = access.device.create_bind_group(&wgpu::BindGroupDescriptor {
+                label: Some(name),
+                layout: &kernel.pipeline.get_bind_group_layout(0),
+                entries: &kernel.bindings.iter().map(entry).collect::<Vec<_>>(),
+            });
+            pass.set_pipeline(&kernel.pipeline);
+            pass.set_bind_group(0, &bindings, &[]);
+            let groups = errand.threads.div_ceil(WORKGROUP);
+            let rows = groups.div_ceil(wgpu::Limits::defaults().max_compute_workgroups_per_dimension);
+            pass.dispatch_workgroups(groups.div_ceil(rows), rows, 1);
+        }
+        Ok(self.dispatches.len() as u32)
+    }
+}

@@ -1,0 +1,251 @@
+//! Spring bones: chains and trees of bones that trail an animated parent, for hair, ropes and strips of cloth.
+//!
+//! They need no [`World`](crate::World). `docs/spring-bones.md` says how to tune them.
+//!
+//! ```
+//! use std::time::Duration;
+//! use tumble3d::spring::{ChainDesc, Collider, RigDesc, Springs, Transform, Tuning};
+//! use tumble3d::{Backend, glam::Quat};
+//!
+//! # fn main() -> tumble3d::Result<()> {
+//! let mut desc = RigDesc::new();
+//! let head = desc.add_node(None, Transform::at([0.0, 1.6, 0.0]));
+//! let braid = desc.add_nodes(Some(head), [[0.0, -0.05, -0.1]; 5]);
+//! let skull = desc.add_group([Collider::sphere([0.0; 3], 0.1).on_node(head)]);
+//! let tuning = Tuning::new(0.01, 0.4, [0.0, -0.005, 0.0]).radius(0.02);
+//! desc.add_chain(ChainDesc::new(braid.clone()).tuning(tuning).groups([skull]));
+//!
+//! let mut springs = Springs::on(&Backend::cpu());
+//! let rig = springs.add(&desc)?;
+//! for frame in 0..144 {
+//!     springs.set_root(rig, [0.0, 0.0, 0.01 * frame as f32], Quat::IDENTITY)?;
+//!     springs.update(Duration::from_secs(1) / 144)?;
+//! }
+//! assert!(springs.transforms(rig)?[braid.end - 1].tail.y < 1.3);
+//! # Ok(()) }
+//! ```
+
+pub(crate) mod check;
+mod collider;
+mod cpu;
+mod desc;
+mod edits;
+#[cfg(feature = "gpu")]
+mod embed;
+#[cfg(feature = "gpu")]
+pub(crate) mod gpu;
+mod model;
+mod pace;
+pub(crate) mod plan;
+mod read;
+mod records;
+mod table;
+mod tuning;
+
+pub use collider::{Collider, ColliderShape, Mount};
+pub use desc::{ChainDesc, ChainJoint, NodeDesc, RigDesc, Transform, Virtual};
+#[cfg(feature = "gpu")]
+pub use embed::BoneBuffer;
+pub use read::SpringStats;
+pub use records::BoneTransform;
+pub use tuning::Tuning;
+
+use crate::backend::Place;
+use crate::{Backend, Clock, Result, limits};
+use bytemuck::Zeroable;
+use model::Model;
+use pace::Pace;
+use plan::Plan;
+use records::{Moment, Sway};
+use std::{fmt, time::Duration};
+
+/// The rate of the steps. Drag and forces are given for each step, so another rate would be another motion.
+pub const STEPS_PER_SECOND: f32 = 60.0;
+/// The slots of one set, over all its rigs.
+const MAX_SLOTS: usize = 1 << 24;
+
+/// WGSL for your own shaders: the struct `BoneTransform`, and functions to draw with it. It declares no binding.
+///
+/// ```wgsl
+#[doc = include_str!("../../shaders/spring_include.wgsl")]
+/// ```
+pub const WGSL: &str = include_str!("../../shaders/spring_include.wgsl");
+
+/// Names a rig in a set of [`Springs`] and in its copies. Once the rig is removed the handle is stale.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RigHandle {
+    slot: u32,
+    generation: u32,
+}
+
+impl fmt::Display for RigHandle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "rig {} (generation {})", self.slot, self.generation)
+    }
+}
+
+/// Rigs with spring bones, and the back end that moves them.
+///
+/// An edit is checked first, so an error leaves the set as it was, and shows from the next update on. On a GPU neither
+/// edits nor updates wait for the device; reading transforms does.
+pub struct Springs {
+    backend: Backend,
+    engine: Engine,
+    model: Model,
+    clock: Clock,
+    steps: u64,
+    /// What the transforms show.
+    shown: Moment,
+    /// From the first call that needs the buffer.
+    #[cfg(feature = "gpu")]
+    outlet: Option<embed::Outlet>,
+}
+
+enum Engine {
+    Cpu(cpu::Cpu),
+    #[cfg(feature = "gpu")]
+    Gpu(Box<gpu::Gpu>),
+}
+
+impl Springs {
+    /// An empty set on this back end.
+    pub fn on(backend: &Backend) -> Self {
+        Self::with(backend, Model::default(), Vec::new(), Vec::new())
+    }
+
+    /// `sways` and `transforms` have an item for each node's slot.
+    fn with(backend: &Backend, model: Model, sways: Vec<Sway>, transforms: Vec<BoneTransform>) -> Self {
+        let engine = match &backend.place {
+            Place::Cpu(pool) => Engine::Cpu(cpu::Cpu::new(pool.clone(), &model, &sways, transforms)),
+            #[cfg(feature = "gpu")]
+            Place::Gpu(context) => Engine::Gpu(Box::new(gpu::Gpu::new(context.clone(), sways, transforms))),
+        };
+        Self {
+            backend: backend.clone(),
+            engine,
+            model,
+            clock: Clock::new(),
+            steps: 0,
+            shown: Moment::shown(1.0, 1.0),
+            #[cfg(feature = "gpu")]
+            outlet: None,
+        }
+    }
+
+    /// A copy on any back end, in mid-swing. On the same one it goes on exactly as this set does. From a GPU this waits.
+    pub fn copy_to(&self, backend: &Backend) -> Result<Self> {
+        let (mut model, transforms) = (self.model.clone(), self.all_transforms()?.to_vec());
+        let sways = match &self.engine {
+            Engine::Cpu(cpu) => cpu.sways(&model),
+            #[cfg(feature = "gpu")]
+            Engine::Gpu(gpu) => gpu.sways(&mut model, self.outlet.as_ref())?,
+        };
+        model.clear_changes();
+        Ok(Self { clock: self.clock.clone(), steps: self.steps, shown: self.shown, ..Self::with(backend, model, sways, transforms) })
+    }
+
+    /// Where its steps run.
+    pub fn backend(&self) -> &Backend {
+        &self.backend
+    }
+
+    /// Adds a rig. It starts from rest in the pose that it has at the next update, so placing it first causes no sway.
+    ///
+    /// # Errors
+    /// If the description is refused, with the part at fault, or if the set would outgrow its device.
+    pub fn add(&mut self, desc: &RigDesc) -> Result<RigHandle> {
+        let plan = Plan::of(desc)?;
+        let slots = self.model.nodes.room_for(plan.nodes.len());
+        check::at_most("the count of a set's nodes", slots.end as usize, MAX_SLOTS)?;
+        #[cfg(feature = "gpu")]
+        self.admit(&plan)?;
+        let handle = self.model.insert(desc, &plan);
+        let mut transforms = plan.transforms;
+        transforms.resize(slots.len(), BoneTransform::zeroed());
+        self.replace(handle.slot, slots.start, transforms);
+        Ok(handle)
+    }
+
+    /// Removes a rig. A later one may get its slots.
+    pub fn remove(&mut self, rig: RigHandle) -> Result<()> {
+        let slots = self.model.remove(rig)?;
+        self.replace(rig.slot, slots.start, vec![BoneTransform::zeroed(); slots.len()]);
+        Ok(())
+    }
+
+    /// Tells the back end that a rig has come or gone.
+    fn replace(&mut self, rig: u32, first: u32, transforms: Vec<BoneTransform>) {
+        match &mut self.engine {
+            Engine::Cpu(cpu) => cpu.replace(&self.model, rig, first, &transforms),
+            #[cfg(feature = "gpu")]
+            Engine::Gpu(gpu) => gpu.patch(first, transforms),
+        }
+    }
+
+    /// Lets a frame's time pass, during which every node has moved evenly to the pose that it was last given.
+    ///
+    /// This takes the steps that are due, at most 4, and forgets the time beyond. The transforms then have the given
+    /// poses, and the swing of one step ago, blended between steps. So the motion is the same at any frame rate.
+    ///
+    /// # Errors
+    /// Only with a device: when it has failed, or while a recording is unsubmitted.
+    pub fn update(&mut self, frame: Duration) -> Result<()> {
+        let mut clock = self.clock.clone();
+        self.run(Pace::of_frame(&mut clock, frame))?;
+        self.clock = clock;
+        Ok(())
+    }
+
+    /// Takes exactly one step to the given poses, and shows its result. It is for a program with a fixed 60 Hz loop of
+    /// its own, in place of [`update`](Self::update).
+    pub fn step(&mut self) -> Result<()> {
+        self.run(Pace::of_step())
+    }
+
+    /// After [`step`](Self::step), shows a moment between the step before, at 0, and that one, at 1, as bodies are drawn
+    /// with [`Clock::blend`]. It changes the transforms alone.
+    pub fn show(&mut self, blend: f32) -> Result<()> {
+        limits::in_range("the blend", blend, 0.0..=1.0)?;
+        self.run(Pace::still(Moment::shown(blend, blend)))
+    }
+
+    fn run(&mut self, pace: Pace) -> Result<()> {
+        #[cfg(feature = "gpu")]
+        if self.outlet.is_some() || self.backend.is_gpu() {
+            return self.run_and_submit(pace);
+        }
+        self.begin(pace);
+        match &mut self.engine {
+            Engine::Cpu(cpu) => cpu.run(&self.model, pace),
+            #[cfg(feature = "gpu")]
+            Engine::Gpu(_) => unreachable!("a GPU's passes are recorded"),
+        }
+        self.model.clear_changes();
+        Ok(())
+    }
+
+    fn begin(&mut self, pace: Pace) {
+        if pace.advances {
+            self.model.advance();
+        }
+        self.model.post_stances(pace.steps > 0, pace.unstepped());
+        (self.steps, self.shown) = (self.steps + u64::from(pace.steps), pace.shown);
+    }
+}
+
+/// [`copy_to`](Springs::copy_to) its own back end. If the device cannot be read, the copy's rigs start from rest.
+impl Clone for Springs {
+    fn clone(&self) -> Self {
+        self.copy_to(&self.backend).unwrap_or_else(|_| {
+            let (mut model, slots) = (self.model.clone(), self.model.nodes.len());
+            model.rigs.iter_mut().flatten().for_each(|rig| rig.stance.resets = 1);
+            Self::with(&self.backend, model, vec![Sway::zeroed(); slots], vec![BoneTransform::zeroed(); slots])
+        })
+    }
+}
+
+impl fmt::Debug for Springs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Springs").field("backend", &self.backend).field("stats", &self.stats()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,227 @@
+//! The host's side of a set of rigs. A back end reads its tables, and takes in what has changed.
+
+use super::plan::{Link, Plan};
+use super::records::*;
+use super::table::{Marks, Table};
+use super::{Mount, RigDesc, RigHandle, Transform};
+use crate::state::constants::NONE;
+use crate::{Error, Result};
+use bytemuck::Zeroable;
+use glam::{UVec4, Vec3};
+use std::ops::Range;
+
+#[derive(Debug, Clone)]
+pub struct Rig {
+    /// Its parts of the tables. The real nodes come first.
+    pub nodes: Range<u32>,
+    pub strands: Range<u32>,
+    pub lists: Range<u32>,
+    pub obstacles: Range<u32>,
+    pub levels: u32,
+    pub bones: usize,
+    /// For each real node, with indices that count from the rig's first.
+    pub links: Vec<Link>,
+    /// Each collider's mount, and the kind that it has while it is on.
+    pub mounts: Vec<(Mount, u32)>,
+    /// For the next update.
+    pub stance: Stance,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Model {
+    pub nodes: Table<Node>,
+    /// These two have the nodes' indices. `given` holds the poses for the next update.
+    pub inputs: Table<Input>,
+    pub given: Vec<Local>,
+    pub strands: Table<Strand>,
+    /// An obstacle in the first word. Uploads go by quads.
+    pub lists: Table<UVec4>,
+    pub obstacles: Table<Obstacle>,
+    /// These three go by a handle's slot.
+    pub stances: Table<Stance>,
+    pub rigs: Vec<Option<Rig>>,
+    generations: Vec<u32>,
+    /// The nodes that were given a pose since the last update, and those whose two inputs differ.
+    touched: Marks,
+    pub moving: Marks,
+}
+
+impl Rig {
+    pub fn real(&self) -> Range<u32> {
+        self.nodes.start..self.stance.root
+    }
+
+    /// The index of a real node's virtual start.
+    pub fn start_of(&self, node: usize) -> Option<u32> {
+        Some(self.links[node].start).filter(|&start| start != NONE).map(|start| self.nodes.start + start)
+    }
+}
+
+impl Model {
+    pub fn insert(&mut self, desc: &RigDesc, plan: &Plan) -> RigHandle {
+        let (slot, base) = (self.stances.room_for(1).start, self.nodes.room_for(plan.nodes.len()).start);
+        let moved = |node: u32| if node == NONE { NONE } else { base + node };
+        let nodes = self.nodes.insert(plan.nodes.iter().map(|&node| Node {
+            parent: moved(node.parent),
+            next: moved(node.next),
+            center: moved(node.center),
+            rig: slot,
+            ..node
+        }));
+        self.inputs.insert(plan.locals.iter().map(|&now| Input { before: now, now }));
+        self.given.resize(self.nodes.len(), Local::zeroed());
+        self.given[base as usize..nodes.end as usize].copy_from_slice(&plan.locals);
+        let obstacles = self.obstacles.insert(plan.obstacles.iter().zip(&desc.colliders).map(|(old, collider)| {
+            let kind = if matches!(collider.mount, Mount::Body(_)) { 0 } else { old.solid.kind };
+            Obstacle { solid: Solid { kind, ..old.solid }, node: base + old.node, rig: slot, ..*old }
+        }));
+        let lists = self.lists.insert(plan.lists.iter().map(|&collider| UVec4::splat(obstacles.start + collider)));
+        let strand = |old: &Strand| Strand { first: base + old.first, list: lists.start + old.list, ..*old };
+        let strands = self.strands.insert(plan.strands.iter().map(strand));
+        let stance = Stance::new(base + desc.nodes.len() as u32, true);
+        self.stances.insert([stance].into_iter());
+        self.rigs.resize(self.stances.len(), None);
+        self.generations.resize(self.stances.len(), 0);
+        self.rigs[slot as usize] = Some(Rig {
+            nodes,
+            strands,
+            lists,
+            obstacles,
+            levels: plan.levels,
+            bones: plan.transforms.iter().filter(|node| node.swings()).count(),
+            links: plan.links.clone(),
+            mounts: desc.colliders.iter().zip(&plan.obstacles).map(|(c, old)| (c.mount, old.solid.kind)).collect(),
+            stance,
+        });
+        RigHandle { slot, generation: self.generations[slot as usize] }
+    }
+
+    /// Returns the slots that its nodes had.
+    pub fn remove(&mut self, handle: RigHandle) -> Result<Range<u32>> {
+        let slot = handle.slot as usize;
+        self.get(handle)?;
+        let Rig { nodes, strands, lists, obstacles, .. } = self.rigs[slot].take().ok_or(Error::StaleRig(handle))?;
+        self.generations[slot] = handle.generation.wrapping_add(1);
+        self.touched.forget(&nodes);
+        self.moving.forget(&nodes);
+        self.nodes.remove(nodes.clone());
+        self.inputs.remove(nodes.clone());
+        self.strands.remove(strands);
+        self.lists.remove(lists);
+        self.obstacles.remove(obstacles);
+        self.stances.remove(handle.slot..handle.slot + 1);
+        Ok(nodes)
+    }
+
+    pub fn get(&self, handle: RigHandle) -> Result<&Rig> {
+        let slot = handle.slot as usize;
+        let rig = self.rigs.get(slot).filter(|_| self.generations[slot] == handle.generation);
+        rig.and_then(Option::as_ref).ok_or(Error::StaleRig(handle))
+    }
+
+    pub fn get_mut(&mut self, handle: RigHandle) -> Result<&mut Rig> {
+        self.get(handle)?;
+        self.rigs[handle.slot as usize].as_mut().ok_or(Error::StaleRig(handle))
+    }
+
+    pub fn handles(&self) -> impl Iterator<Item = RigHandle> {
+        let slots = (0..).zip(&self.generations).zip(&self.rigs);
+        slots.filter_map(|((slot, &generation), rig)| rig.as_ref().map(|_| RigHandle { slot, generation }))
+    }
+
+    pub fn give(&mut self, node: u32, local: Local) {
+        if self.given[node as usize] != local {
+            self.given[node as usize] = local;
+            self.touched.mark(node);
+        }
+    }
+
+    /// A real node's animated pose, as if it had no virtual start.
+    pub fn pose(&self, rig: &Rig, node: usize) -> Transform {
+        let mut pose = self.given[rig.nodes.start as usize + node].pose();
+        pose.translation += rig.start_of(node).map_or(Vec3::ZERO, |start| self.given[start as usize].translation);
+        pose
+    }
+
+    /// A real node's parent, as if it had no virtual start. It may be the root.
+    pub fn parent(&self, rig: &Rig, node: usize) -> usize {
+        (self.nodes.at(rig.start_of(node).unwrap_or(rig.nodes.start + node as u32)).parent - rig.nodes.start) as usize
+    }
+
+    /// A real node's own bone, and that of its virtual start.
+    pub fn bones_at(&self, rig: &Rig, node: usize) -> [Option<u32>; 2] {
+        [Some(rig.nodes.start + node as u32).filter(|&own| self.nodes.at(own).is_bone()), rig.start_of(node)]
+    }
+
+    pub fn set_pose(&mut self, handle: RigHandle, node: usize, mut pose: Transform) -> Result<()> {
+        let rig = self.get(handle)?;
+        let (base, steers) = (rig.nodes.start, rig.links[node].steers);
+        if let Some(start) = rig.start_of(node) {
+            let local = self.given[start as usize];
+            pose.translation -= local.translation;
+            self.give(start, Local { tail: pose.translation, ..local });
+        }
+        self.give(base + node as u32, Local::new(pose, self.given[base as usize + node].tail));
+        if steers != NONE {
+            let rig = self.get(handle)?;
+            let (mut tail, mut below) = (Vec3::ZERO, rig.links[steers as usize].aim as usize);
+            while below != steers as usize {
+                (tail, below) = (self.pose(rig, below).matrix().transform_point3(tail), self.parent(rig, below));
+            }
+            self.give(base + steers, Local { tail, ..self.given[(base + steers) as usize] });
+        }
+        Ok(())
+    }
+
+    /// Makes the given poses the newer inputs.
+    pub fn advance(&mut self) {
+        for &node in self.moving.list() {
+            let input = self.inputs.edit(node);
+            input.before = input.now;
+        }
+        self.moving.clear();
+        for &node in self.touched.list() {
+            let (input, now) = (self.inputs.edit(node), self.given[node as usize]);
+            input.now = now;
+            // A rig that starts from rest has no past to come from.
+            if self.rigs[self.nodes.at(node).rig as usize].as_ref().is_some_and(|rig| rig.stance.resets != 0) {
+                input.before = now;
+            } else {
+                self.moving.mark(node);
+            }
+        }
+        self.touched.clear();
+    }
+
+    /// Posts each rig's stance, and makes the next. `unstepped` is the share of the root's travel that lies after the
+    /// last step, if there are to be steps. `None` for a pass that takes no input, after which a reset is still due.
+    pub fn post_stances(&mut self, steps: bool, unstepped: Option<f32>) {
+        for (slot, rig) in (0..).zip(&mut self.rigs) {
+            let Some(Rig { stance, .. }) = rig else { continue };
+            if stance.resets != 0 {
+                *stance = Stance::new(stance.root, true);
+            }
+            if self.stances.at(slot) != stance {
+                *self.stances.edit(slot) = *stance;
+            }
+            let Some(unstepped) = unstepped else { continue };
+            if steps || stance.resets != 0 {
+                *stance = Stance::new(stance.root, false);
+            }
+            let root = self.inputs.at(stance.root);
+            stance.lag += (root.now.translation - root.before.translation) * unstepped;
+        }
+    }
+
+    /// Once the back end has taken them in.
+    pub fn clear_changes(&mut self) {
+        let Self { nodes, inputs, strands, lists, obstacles, stances, .. } = self;
+        [&mut nodes.changed, &mut inputs.changed, &mut strands.changed].into_iter().for_each(Marks::clear);
+        [&mut lists.changed, &mut obstacles.changed, &mut stances.changed].into_iter().for_each(Marks::clear);
+    }
+
+    pub fn bytes(&self) -> u64 {
+        let Self { nodes, inputs, given, strands, lists, obstacles, .. } = self;
+        nodes.bytes() + inputs.bytes() + crate::state::bytes_of(given) + strands.bytes() + lists.bytes() + obstacles.bytes()
+    }
+}

@@ -1,0 +1,143 @@
+//! Reading transforms, inputs and counts.
+
+use super::records::undone;
+use super::{BoneTransform, Engine, RigHandle, Springs, Transform, Tuning, check};
+use crate::Result;
+use glam::{Affine3A, Quat};
+use std::ops::Range;
+
+/// Counts for a set of [`Springs`].
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[non_exhaustive]
+pub struct SpringStats {
+    /// The rigs in the set.
+    pub rigs: usize,
+    /// Their nodes that are spring bones.
+    pub bones: usize,
+    /// The steps that have been started.
+    pub steps: u64,
+    /// What its arrays take, on the host and on the device.
+    pub bytes: u64,
+    /// The dispatches of the last update. Zero on the CPU.
+    pub dispatches: u32,
+    /// What the last update sent to the device.
+    pub bytes_uploaded: u64,
+}
+
+/// # Reading results
+///
+/// They are those of the last update, and a rig that has had none is at rest. On a GPU the first read after an update
+/// waits for it, and copies every rig's transforms.
+impl Springs {
+    /// A rig's nodes in world space, in the order of its description.
+    pub fn transforms(&self, rig: RigHandle) -> Result<&[BoneTransform]> {
+        let slots = self.slots(rig)?;
+        Ok(&self.all_transforms()?[slots.start as usize..slots.end as usize])
+    }
+
+    /// What the buffer holds: every rig's nodes at their [`slots`](Self::slots), with zeros between.
+    pub fn all_transforms(&self) -> Result<&[BoneTransform]> {
+        match &self.engine {
+            Engine::Cpu(cpu) => Ok(&cpu.transforms),
+            #[cfg(feature = "gpu")]
+            Engine::Gpu(gpu) => gpu.transforms(self.outlet.as_ref()),
+        }
+    }
+
+    /// A node's pose in its parent's frame, with its swing, for an animation system of your own.
+    ///
+    /// Only a bone's rotation differs from the animated pose, and the translation of a joint with a virtual start.
+    pub fn swung_pose(&self, handle: RigHandle, node: usize) -> Result<Transform> {
+        let (rig, transforms) = (self.model.get(handle)?, self.transforms(handle)?);
+        check::index("the node", node, transforms.len())?;
+        let shown = |index: u32| self.model.inputs.at(index).at(self.shown.input).pose();
+        let (mut pose, [own, start]) = (shown(rig.nodes.start + node as u32), self.model.bones_at(rig, node));
+        let parent = transforms.get(self.model.parent(rig, node));
+        let parent = parent.map_or_else(|| shown(rig.stance.root).matrix(), BoneTransform::matrix);
+        let (into_parent, world) = (undone(&parent).matrix3, transforms[node].matrix());
+        if start.is_some() {
+            pose.translation = (into_parent * (world.translation - parent.translation)).into();
+        }
+        let turn = into_parent * world.matrix3 * undone(&Affine3A::from_scale(pose.scale)).matrix3;
+        // A node that is scaled to nothing shows no rotation.
+        if own.or(start).is_some() && (turn.determinant() - 1.0).abs() < 0.01 {
+            let [x, y, z] = [turn.x_axis, turn.y_axis, turn.z_axis].map(|axis| axis.normalize().into());
+            pose.rotation = Quat::from_rotation_axes(x, y, z).normalize();
+        }
+        Ok(pose)
+    }
+
+    /// A hash of every node's transform, bit for bit. Equal runs give equal hashes.
+    pub fn state_hash(&self) -> Result<u64> {
+        Ok(crate::state::hash(bytemuck::cast_slice(self.all_transforms()?).iter().copied()))
+    }
+
+    /// Blocks until every update so far has finished.
+    pub fn wait(&self) -> Result<()> {
+        #[cfg(feature = "gpu")]
+        if let Some(outlet) = self.outlet.as_ref().filter(|_| self.backend.is_gpu()) {
+            return outlet.wait();
+        }
+        Ok(())
+    }
+}
+
+/// # Reading without waiting
+impl Springs {
+    /// Every rig. Until one is removed, that is in the order in which they were added.
+    pub fn rigs(&self) -> impl Iterator<Item = RigHandle> {
+        self.model.handles()
+    }
+
+    /// Whether a handle names a rig of this set.
+    pub fn contains(&self, rig: RigHandle) -> bool {
+        self.model.get(rig).is_ok()
+    }
+
+    /// Where a rig's nodes lie in the buffer, in order. They keep these slots for life.
+    pub fn slots(&self, rig: RigHandle) -> Result<Range<u32>> {
+        Ok(self.model.get(rig)?.real())
+    }
+
+    /// The root as it was last given, with the model scale.
+    pub fn root(&self, rig: RigHandle) -> Result<Transform> {
+        Ok(self.model.given[self.model.get(rig)?.stance.root as usize].pose())
+    }
+
+    /// A node's animated pose, as it was last given.
+    pub fn pose(&self, rig: RigHandle, node: usize) -> Result<Transform> {
+        let rig = self.model.get(rig)?;
+        check::index("the node", node, rig.links.len()).map(|()| self.model.pose(rig, node))
+    }
+
+    /// The node and the tuning of each of a rig's bones.
+    pub fn tunings(&self, rig: RigHandle) -> Result<impl Iterator<Item = (usize, Tuning)>> {
+        let rig = self.model.get(rig)?;
+        Ok((0..rig.links.len()).filter_map(|node| {
+            let [own, start] = self.model.bones_at(rig, node);
+            Some((node, self.model.nodes.at(own.or(start)?).tuning()))
+        }))
+    }
+
+    /// Counts.
+    pub fn stats(&self) -> SpringStats {
+        let rigs = || self.model.rigs.iter().flatten();
+        let mut stats = SpringStats {
+            rigs: rigs().count(),
+            bones: rigs().map(|rig| rig.bones).sum(),
+            steps: self.steps,
+            bytes: self.model.bytes(),
+            ..SpringStats::default()
+        };
+        match &self.engine {
+            Engine::Cpu(cpu) => stats.bytes += cpu.bytes(),
+            #[cfg(feature = "gpu")]
+            Engine::Gpu(gpu) => (stats.bytes, stats.dispatches) = (stats.bytes + gpu.bytes(), gpu.dispatches),
+        }
+        #[cfg(feature = "gpu")]
+        if let Some(outlet) = &self.outlet {
+            (stats.bytes, stats.bytes_uploaded) = (stats.bytes + outlet.buffer.size(), outlet.uploaded);
+        }
+        stats
+    }
+}

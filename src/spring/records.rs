@@ -1,0 +1,262 @@
+//! The records and constants of both back ends. `shaders/spring.wgsl` has the twins of the functions.
+//!
+//! Bones are simulated along the world's axes, but about their rig's root, so a rig far from the origin loses no precision.
+
+use super::{Transform, Tuning};
+use crate::state::constants::{NONE, constants};
+use crate::state::record;
+use bytemuck::{Pod, Zeroable};
+use glam::{Affine3A, Mat3A, Quat, Vec3, Vec3A, Vec4};
+
+constants! {
+    /// A node's flag, beside those of a `BoneTransform`: the slot holds a node, if only a hidden one.
+    NODE_USED: u32 = 1 << 31;
+    /// The kinds of a solid. Zero is off.
+    OUTSIDE: u32 = 1;
+    INSIDE: u32 = 2;
+    WALL: u32 = 3;
+    /// A vector has a direction if its square lies between these. A NaN does not, so no fault outlasts its cause.
+    LEAST_SQUARE: f32 = 1e-30;
+    MOST_SQUARE: f32 = 1e30;
+    /// Two unit vectors are opposite if the square of their sum is less. Rounding would choose the axis between them.
+    OPPOSITE: f32 = 1e-10;
+}
+
+/// A node's slot in the buffer of transforms: 64 bytes, in world space.
+#[derive(Debug, Clone, Copy, PartialEq, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub struct BoneTransform {
+    /// The top three rows of the matrix from the node's frame to the world's.
+    pub rows: [Vec4; 3],
+    /// Where its bone ends: at the next joint, or at the virtual end. A node that is no bone has its own origin here.
+    pub tail: Vec3,
+    /// [`LIVE`](Self::LIVE) and [`SWINGS`](Self::SWINGS). More bits may come.
+    pub flags: u32,
+}
+
+impl BoneTransform {
+    /// The slot holds a node. If not, it is all zeros.
+    pub const LIVE: u32 = 1;
+    /// The node is a spring bone.
+    pub const SWINGS: u32 = 2;
+
+    pub(super) fn new(frame: Affine3A, origin: Vec3, tail: Vec3, flags: u32) -> Self {
+        if flags & Self::LIVE == 0 {
+            return Self::zeroed();
+        }
+        let (turned, position) = (frame.matrix3.transpose(), Vec3::from(frame.translation) + origin);
+        let rows = [0, 1, 2].map(|row| turned.col(row).extend(position[row]));
+        Self { rows, tail: frame.transform_point3(tail) + origin, flags: flags & !NODE_USED }
+    }
+
+    /// From the node's frame to the world's.
+    pub fn matrix(&self) -> Affine3A {
+        let [x, y, z] = self.rows.map(Vec3A::from_vec4);
+        Affine3A { matrix3: Mat3A::from_cols(x, y, z).transpose(), translation: self.position().into() }
+    }
+
+    /// The node's origin, which is the head of its bone.
+    pub fn position(&self) -> Vec3 {
+        Vec3::from(self.rows.map(|row| row.w))
+    }
+
+    /// Whether the slot holds a spring bone.
+    pub fn swings(&self) -> bool {
+        self.flags & Self::SWINGS != 0
+    }
+}
+
+record! {
+    /// A node of a rig. Hidden ones stand for its root, its virtual starts and the mounts of its loose colliders.
+    Node {
+        force: Vec3,
+        stiffness: f32,
+        drag: f32,
+        radius: f32,
+        /// `NONE` for a root or a mount, whose pose is in world space.
+        parent: u32,
+        /// The next of its strand, or `NONE`.
+        next: u32,
+        rig: u32,
+        flags: u32,
+        /// The node in whose frame its tail is kept, or `NONE`.
+        center: u32,
+        spare: u32,
+    }
+}
+
+record! {
+    /// A node's animated pose.
+    Local {
+        translation: Vec3,
+        spare_a: f32,
+        rotation: Quat,
+        scale: Vec3,
+        spare_b: f32,
+        /// In its own frame. Zero if it is no bone.
+        tail: Vec3,
+        spare_c: f32,
+    }
+}
+
+record! {
+    /// A node's pose at the last two updates. Steps fall between them.
+    Input {
+        before: Local,
+        now: Local,
+    }
+}
+
+record! {
+    /// How a bone moves. The back end owns this.
+    Sway {
+        /// After the last step and the one before, in its centre's frame if it has one.
+        tail: Vec3,
+        spare_a: f32,
+        tail_before: Vec3,
+        spare_b: f32,
+        /// Its turn away from its animated pose, in its parent's frame, likewise.
+        swing: Quat,
+        swing_before: Quat,
+    }
+}
+
+record! {
+    /// A run of nodes, each the child of the one before, that have the same colliders and centre.
+    Strand {
+        first: u32,
+        /// One more than that of the strand that it hangs on. Zero is a free slot.
+        level: u32,
+        /// Its part of the lists of colliders.
+        list: u32,
+        count: u32,
+    }
+}
+
+record! {
+    Solid {
+        point: Vec3,
+        radius: f32,
+        /// To a capsule's other end, or a plane's normal.
+        axis: Vec3,
+        kind: u32,
+    }
+}
+
+record! {
+    /// A collider in its node's frame.
+    Obstacle {
+        solid: Solid,
+        node: u32,
+        rig: u32,
+        /// Whether the model scale applies.
+        scales: u32,
+        spare: u32,
+    }
+}
+
+record! {
+    /// What a rig's tails have yet to hear of.
+    Stance {
+        /// How far the root had travelled since the last step, as of the update before this.
+        lag: Vec3,
+        /// The change of scale and the turn of the teleports since that step.
+        growth: f32,
+        turn: Quat,
+        root: u32,
+        /// Whether this update starts from rest.
+        resets: u32,
+        spare_a: u32,
+        spare_b: u32,
+    }
+}
+
+record! {
+    /// One pass over the nodes.
+    Moment {
+        /// Where it lies between the inputs, and between the last two swings.
+        input: f32,
+        blend: f32,
+        /// For a step: the share of the root's travel since the step before, and whether it is an update's first.
+        stride: f32,
+        first: u32,
+    }
+}
+
+impl Node {
+    pub fn new(parent: u32, flags: u32) -> Self {
+        Self { parent, next: NONE, flags: flags | NODE_USED, center: NONE, ..Self::zeroed() }
+    }
+
+    pub fn is_bone(&self) -> bool {
+        self.flags & BoneTransform::SWINGS != 0
+    }
+
+    pub fn tuning(&self) -> Tuning {
+        Tuning::new(self.stiffness, self.drag, self.force).radius(self.radius)
+    }
+
+    pub fn tune(&mut self, Tuning { stiffness_force, drag_force, spring_force, radius }: Tuning) {
+        (self.stiffness, self.drag, self.force, self.radius) = (stiffness_force, drag_force, spring_force, radius);
+    }
+}
+
+impl Local {
+    pub fn new(Transform { translation, rotation, scale }: Transform, tail: Vec3) -> Self {
+        Self { translation, rotation, scale, tail, ..Self::zeroed() }
+    }
+
+    pub fn pose(&self) -> Transform {
+        Transform { translation: self.translation, rotation: self.rotation, scale: self.scale }
+    }
+}
+
+impl Input {
+    pub fn at(&self, share: f32) -> Local {
+        let Self { before, now } = self;
+        let between = |a: Vec3, b: Vec3| b + (a - b) * (1.0 - share);
+        Local {
+            translation: between(before.translation, now.translation),
+            rotation: before.rotation.lerp(now.rotation, share),
+            scale: between(before.scale, now.scale),
+            tail: between(before.tail, now.tail),
+            ..*now
+        }
+    }
+}
+
+impl Solid {
+    pub fn placed(&self, frame: &Affine3A, scale: f32) -> Self {
+        let axis = match self.kind {
+            WALL => (frame.matrix3.inverse().transpose() * self.axis).normalize_or_zero(),
+            _ => frame.transform_vector3(self.axis),
+        };
+        Self { point: frame.transform_point3(self.point), radius: self.radius * scale, axis, kind: self.kind }
+    }
+}
+
+impl Stance {
+    pub fn new(root: u32, resets: bool) -> Self {
+        Self { growth: 1.0, turn: Quat::IDENTITY, root, resets: resets.into(), ..Self::zeroed() }
+    }
+
+    /// Takes a tail that has no centre from the last step's space into this one's.
+    pub fn carry(&self, root: &Input, moment: &Moment) -> Affine3A {
+        let travel = (root.now.translation - root.before.translation) * moment.stride;
+        if moment.first == 0 {
+            return Affine3A::from_translation(-travel);
+        }
+        Affine3A::from_scale_rotation_translation(Vec3::splat(self.growth), self.turn, -travel - self.lag)
+    }
+}
+
+impl Moment {
+    pub fn shown(input: f32, blend: f32) -> Self {
+        Self { input, blend, ..Self::zeroed() }
+    }
+}
+
+/// The inverse, or zero for a frame that is flat.
+pub fn undone(frame: &Affine3A) -> Affine3A {
+    if (LEAST_SQUARE..MOST_SQUARE).contains(&frame.matrix3.determinant().abs()) { frame.inverse() } else { Affine3A::ZERO }
+}

@@ -1,0 +1,106 @@
+//! An array that rigs hold ranges of, and that knows what has changed.
+
+use bytemuck::Pod;
+use std::ops::{Deref, Range};
+
+/// Indices in the order of their arrival, each at most once.
+#[derive(Debug, Clone, Default)]
+pub struct Marks {
+    list: Vec<u32>,
+    marked: Vec<bool>,
+}
+
+impl Marks {
+    pub fn mark(&mut self, index: u32) {
+        self.marked.resize(self.marked.len().max(index as usize + 1), false);
+        if !std::mem::replace(&mut self.marked[index as usize], true) {
+            self.list.push(index);
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.list.drain(..).for_each(|index| self.marked[index as usize] = false);
+    }
+
+    pub fn forget(&mut self, range: &Range<u32>) {
+        self.list.extract_if(.., |index| range.contains(index)).for_each(|index| self.marked[index as usize] = false);
+    }
+
+    pub fn list(&self) -> &[u32] {
+        &self.list
+    }
+}
+
+/// Free items are zeros. It never shrinks.
+#[derive(Debug, Clone)]
+pub struct Table<T> {
+    items: Vec<T>,
+    /// In rising order, and never adjacent.
+    free: Vec<Range<u32>>,
+    pub changed: Marks,
+}
+
+impl<T> Default for Table<T> {
+    fn default() -> Self {
+        Self { items: Vec::new(), free: Vec::new(), changed: Marks::default() }
+    }
+}
+
+impl<T> Deref for Table<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.items
+    }
+}
+
+impl<T: Pod> Table<T> {
+    /// Where [`insert`](Self::insert) would put this many.
+    pub fn room_for(&self, count: usize) -> Range<u32> {
+        let end = self.items.len() as u32;
+        let gap = self.free.iter().find(|gap| gap.len() >= count || gap.end == end);
+        let start = gap.map_or(end, |gap| gap.start);
+        start..start + count as u32
+    }
+
+    pub fn insert(&mut self, items: impl ExactSizeIterator<Item = T>) -> Range<u32> {
+        let range = self.room_for(items.len());
+        self.free.retain_mut(|gap| {
+            gap.start = if gap.start == range.start { range.end } else { gap.start };
+            gap.start < gap.end
+        });
+        self.items.resize(self.items.len().max(range.end as usize), T::zeroed());
+        range.clone().zip(items).for_each(|(index, item)| *self.edit(index) = item);
+        range
+    }
+
+    pub fn remove(&mut self, range: Range<u32>) {
+        if range.is_empty() {
+            return;
+        }
+        range.clone().for_each(|index| *self.edit(index) = T::zeroed());
+        self.free.insert(self.free.partition_point(|gap| gap.start < range.start), range);
+        self.free.dedup_by(|later, earlier| {
+            let touch = earlier.end == later.start;
+            earlier.end = if touch { later.end } else { earlier.end };
+            touch
+        });
+    }
+
+    pub fn at(&self, index: u32) -> &T {
+        &self.items[index as usize]
+    }
+
+    pub fn part(&self, range: &Range<u32>) -> &[T] {
+        &self.items[range.start as usize..range.end as usize]
+    }
+
+    pub fn edit(&mut self, index: u32) -> &mut T {
+        self.changed.mark(index);
+        &mut self.items[index as usize]
+    }
+
+    pub fn bytes(&self) -> u64 {
+        crate::state::bytes_of(&self.items)
+    }
+}
