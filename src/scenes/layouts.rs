@@ -2,6 +2,7 @@
 
 use super::cars::crash;
 use super::crowd::crowd;
+use super::hair::hair;
 use super::hanging::{chain, net};
 use super::random::Random;
 use super::shapes::shapes;
@@ -43,6 +44,7 @@ pub const FAMILIES: &[Family] = &[
     family("ragdolls", 200, 20_000, ragdolls, "N ragdolls falling down mesh stairs"),
     family("wreck", 2000, 100_000, wreck, "a tower of N bricks, and a wrecking ball on a chain"),
     family("traffic", 1000, 50_000, traffic, "N cars driving over terrain"),
+    family("hair", 10_000, 100_000, hair, "N strands of 8 spring bones on the heads of dancing figures"),
     Family {
         words: &["simple", "detailed"],
         ..family("crash", 2, 2, crash, "two cars meeting at an angle, on wheels; crash:simple has frictionless boxes")

@@ -20,7 +20,9 @@
 
 mod cars;
 mod crowd;
+mod dancers;
 mod drivers;
+mod hair;
 mod hanging;
 mod joints;
 mod layouts;
@@ -36,6 +38,7 @@ mod traffic;
 mod wreck;
 
 pub use cars::car;
+pub use dancers::SceneRig;
 pub use joints::SceneJoint;
 pub use measures::{Measures, Meter};
 pub use play::Play;
@@ -58,6 +61,8 @@ pub struct Scene {
     pub joints: Vec<SceneJoint>,
     /// The indices of the bodies that have a driver, who circles about where it starts. Each needs wheels.
     pub driven: Vec<usize>,
+    /// Rigs with spring bones.
+    pub rigs: Vec<SceneRig>,
 }
 
 /// A family of built-in scenes, whose members are named `name:N`.
@@ -103,12 +108,13 @@ impl Scene {
 
     /// One with nothing but bodies.
     pub(crate) fn of(bodies: impl IntoIterator<Item = BodyDesc>) -> Self {
-        Self { bodies: bodies.into_iter().collect(), characters: Vec::new(), joints: Vec::new(), driven: Vec::new() }
+        let (characters, joints, driven, rigs) = Default::default();
+        Self { bodies: bodies.into_iter().collect(), characters, joints, driven, rigs }
     }
 
     /// Adds every body and joint to a world, or none if one is refused, and returns the bodies' handles in order.
     ///
-    /// A scene may also have characters and drivers: [`start`](Self::start) adds all of it.
+    /// A scene may also have characters, drivers and rigs: [`start`](Self::start) adds all of it.
     pub fn add_to(&self, world: &mut World) -> Result<Vec<BodyHandle>> {
         Ok(self.assemble(world)?.0)
     }

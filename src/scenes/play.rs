@@ -1,10 +1,12 @@
 //! A scene that is running.
 
 use super::Scene;
+use super::dancers::Dancers;
 use super::drivers::Drivers;
 use super::joints::body_at;
 use super::stroll::Strolls;
 use crate::character::{CharacterDesc, Characters};
+use crate::spring::{RigHandle, Springs};
 use crate::{BodyHandle, Error, JointHandle, Result, World};
 
 /// A scene in a world, with whatever steers it. It holds in that world and in copies of it.
@@ -14,6 +16,7 @@ pub struct Play {
     joints: Vec<JointHandle>,
     strolls: Strolls,
     drivers: Drivers,
+    dancers: Option<Dancers>,
 }
 
 impl Scene {
@@ -21,9 +24,11 @@ impl Scene {
     pub fn start(&self, world: &mut World) -> Result<Play> {
         self.characters.iter().try_for_each(CharacterDesc::validate)?;
         self.check_drivers()?;
+        let mut dancers = Dancers::of(self, world)?;
         let (bodies, joints) = self.assemble(world)?;
+        dancers.iter_mut().try_for_each(|dancers| dancers.join(self, &bodies))?;
         let drivers = Drivers::of(self.driven.iter().map(|&index| bodies[index]));
-        let mut play = Play { bodies, joints, drivers, strolls: Strolls::default() };
+        let mut play = Play { bodies, joints, drivers, dancers, strolls: Strolls::default() };
         self.characters.iter().try_for_each(|desc| play.strolls.add(world, desc))?;
         Ok(play)
     }
@@ -54,14 +59,30 @@ impl Play {
         self.strolls.characters()
     }
 
+    /// The spring bones, if the scene has rigs. [`drive`](Self::drive) steps them, on the back end of its world.
+    pub fn springs(&self) -> Option<&Springs> {
+        self.dancers.as_ref().map(|dancers| &dancers.springs)
+    }
+
+    /// The same, to tune them or to bind their buffer.
+    pub fn springs_mut(&mut self) -> Option<&mut Springs> {
+        self.dancers.as_mut().map(|dancers| &mut dancers.springs)
+    }
+
+    /// The handles of [`Scene::rigs`], in order.
+    pub fn rigs(&self) -> &[RigHandle] {
+        self.dancers.as_ref().map_or(&[], |dancers| &dancers.rigs)
+    }
+
     /// Whether [`drive`](Self::drive) does anything. If not, several steps may be taken in one recording.
     pub fn is_driven(&self) -> bool {
-        self.characters().handles().len() > 0 || !self.drivers.is_empty()
+        self.characters().handles().len() > 0 || !self.drivers.is_empty() || self.dancers.is_some()
     }
 
     /// Gives the scene its input for the next step. With characters, this waits for a GPU's steps so far. Drivers never do.
     pub fn drive(&mut self, world: &mut World) -> Result<()> {
         self.drivers.drive(world)?;
+        self.dancers.iter_mut().try_for_each(|dancers| dancers.drive(world))?;
         self.strolls.drive(world)
     }
 }

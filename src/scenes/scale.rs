@@ -32,6 +32,7 @@ impl Scene {
         Ok(Self {
             joints: self.joints.iter().map(|joint| scaler.joint(joint.clone(), &bodies)).collect::<Result<_>>()?,
             bodies,
+            rigs: self.rigs.iter().map(|rig| rig.scaled(factor)).collect::<Result<_>>()?,
             driven: self.driven.clone(),
             characters: self.characters.iter().map(|desc| scaler.character(desc.clone())).collect::<Result<_>>()?,
         })

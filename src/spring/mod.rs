@@ -209,6 +209,18 @@ impl Springs {
         self.run(Pace::still(Moment::shown(blend, blend)))
     }
 
+    /// Lets one of a world's steps pass, on that world's back end.
+    pub(crate) fn keep_up_with(&mut self, world: &crate::World) -> Result<()> {
+        if !self.backend.is(world.backend()) {
+            *self = self.copy_to(world.backend())?;
+        }
+        self.follow(world)?;
+        match world.settings().time_step {
+            step if step == 1.0 / STEPS_PER_SECOND => self.step(),
+            step => self.update(Duration::from_secs_f32(step)),
+        }
+    }
+
     fn run(&mut self, pace: Pace) -> Result<()> {
         #[cfg(feature = "gpu")]
         if self.outlet.is_some() || self.backend.is_gpu() {

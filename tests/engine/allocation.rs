@@ -9,6 +9,8 @@ use tumble3d::rayon::ThreadPoolBuilder;
 
 thread_local!(static WATCHED: Cell<bool> = const { Cell::new(false) });
 static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
+/// The tests share the count.
+static ALONE: std::sync::Mutex<()> = std::sync::Mutex::new(());
 
 struct Counter;
 
@@ -33,6 +35,7 @@ static COUNTER: Counter = Counter;
 
 #[test]
 fn a_steady_step_allocates_nothing() {
+    let _alone = ALONE.lock();
     for (name, threads) in [("wall:10", 1), ("walls:30", 2), ("pile:400", 2)] {
         let pool = ThreadPoolBuilder::new().num_threads(threads).start_handler(|_| WATCHED.set(true)).build().unwrap();
         // From inside the pool, since rayon's own queue for outside callers allocates now and then.
@@ -45,4 +48,25 @@ fn a_steady_step_allocates_nothing() {
             assert_eq!(ALLOCATIONS.load(Relaxed), before, "{name}");
         });
     }
+}
+
+#[test]
+fn a_steady_update_of_spring_bones_allocates_nothing() {
+    let _alone = ALONE.lock();
+    let pool = ThreadPoolBuilder::new().num_threads(2).start_handler(|_| WATCHED.set(true)).build().unwrap();
+    pool.install(|| {
+        let mut springs = tumble3d::spring::Springs::on(&Backend::cpu());
+        let desc = &tumble3d::scenes::Scene::named("hair:400").unwrap().rigs[0].desc;
+        let rigs = [(); 2].map(|()| springs.add(desc).unwrap());
+        let mut frames = |frames: std::ops::Range<u32>| {
+            for (frame, rig) in frames.zip(rigs.into_iter().cycle()) {
+                let place = [0.0, 0.001 * frame as f32, 0.0];
+                springs.set_root(rig, place, Default::default()).unwrap();
+                springs.set_pose(rig, 2, tumble3d::spring::Transform::at(place)).unwrap();
+                springs.update(std::time::Duration::from_millis(5 * u64::from(frame % 9))).unwrap();
+            }
+            ALLOCATIONS.load(Relaxed)
+        };
+        assert_eq!(frames(0..10), frames(10..100));
+    });
 }

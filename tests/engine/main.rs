@@ -50,6 +50,10 @@ mod shape_input;
 mod shapes;
 mod sleep;
 mod solids;
+mod springs;
+mod springs_oracle;
+#[cfg(feature = "gpu")]
+mod springs_renderer;
 mod terrain;
 #[cfg(feature = "gpu")]
 mod tie_checks;
