@@ -32,7 +32,7 @@ fn place_solids(thread: Thread) {
         solid.point = point_in(frame, solid.point);
         solid.radius *= select(1.0, root_of(obstacle.node).scale.x, obstacle.scales != 0u);
         let normal = unit_or(cofactors(frame.axes) * solid.axis, vec3f());
-        solid.axis = select(frame.axes * solid.axis, normal, solid.kind == WALL);
+        solid.axis = select(frame.axes * solid.axis, normal, solid.kind == HALF_SPACE);
     }
     solids_mut[index] = solid;
 }
@@ -46,7 +46,7 @@ fn sideways(v: vec3f) -> vec3f {
 fn collide(solid: Solid, head: vec3f, direction: vec3f, span: f32, radius: f32) -> vec3f {
     let arm = direction * span;
     var offset = head - solid.point + arm;
-    if solid.kind == WALL {
+    if solid.kind == HALF_SPACE {
         let depth = radius - dot(offset, solid.axis);
         return select(direction, unit_or(arm + solid.axis * depth, direction), depth > 0.0);
     }

@@ -119,7 +119,9 @@ impl Backend {
             _ => return false,
         }
         match (&self.place, &other.place) {
-            (Place::Cpu(ours), Place::Cpu(theirs)) => ours.as_ref().map(Arc::as_ptr) == theirs.as_ref().map(Arc::as_ptr),
+            (Place::Cpu(ours), Place::Cpu(theirs)) => {
+                ours.as_ref().map(Arc::as_ptr) == theirs.as_ref().map(Arc::as_ptr)
+            }
             #[cfg(feature = "gpu")]
             _ => self.is_gpu() == other.is_gpu(),
         }

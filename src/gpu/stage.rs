@@ -40,7 +40,12 @@ pub fn next_generation() -> u64 {
 }
 
 /// `old` if it holds this many of `T`, and otherwise a new buffer with room to spare.
-pub fn fitted<T>(access: &Access, name: &'static str, old: Option<&wgpu::Buffer>, count: usize) -> Result<wgpu::Buffer> {
+pub fn fitted<T>(
+    access: &Access,
+    name: &'static str,
+    old: Option<&wgpu::Buffer>,
+    count: usize,
+) -> Result<wgpu::Buffer> {
     let (size, limit, have) = (size_of::<T>() as u64, access.limit, old.map_or(0, wgpu::Buffer::size));
     let needed = count.max(1) as u64 * size;
     if let Some(old) = old.filter(|_| needed <= have) {

@@ -19,6 +19,7 @@ mod paint;
 mod report;
 mod skin;
 mod transform;
+mod vrm;
 
 pub use animation::Animation;
 pub use document::Document;
@@ -29,3 +30,4 @@ pub use paint::{AlphaMode, Paint};
 pub use report::Warning;
 pub use skin::Skin;
 pub use transform::Transform;
+pub use vrm::Avatar;

@@ -74,7 +74,8 @@ impl Dancers {
                 continue;
             }
             let pose = dance(self.time, number as f64);
-            let (position, rotation) = (home.matrix().transform_point3(pose.translation), home.rotation * pose.rotation);
+            let (position, rotation) =
+                (home.matrix().transform_point3(pose.translation), home.rotation * pose.rotation);
             world.set_target(body, position, rotation)?;
             self.springs.set_root(rig, position, rotation)?;
         }

@@ -51,7 +51,8 @@ fn figure() -> BodyDesc {
 fn wig(strands: u32, random: &mut Random) -> RigDesc {
     let mut rig = RigDesc::new();
     let body = rig.add_node(None, Default::default());
-    let group = rig.add_group([HEAD, SHOULDERS, TRUNK].map(|(a, b, radius)| Collider::capsule(a, b, radius).on_node(body)));
+    let group =
+        rig.add_group([HEAD, SHOULDERS, TRUNK].map(|(a, b, radius)| Collider::capsule(a, b, radius).on_node(body)));
     for strand in 0..strands {
         let root = follicle(strand, strands);
         // Hair from the crown lies over that from below.

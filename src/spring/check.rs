@@ -43,9 +43,10 @@ impl Spot {
     }
 }
 
-impl From<Fault> for Error {
-    fn from(Fault { spot, mut error }: Fault) -> Self {
-        if let Self::Invalid { value, .. } = &mut error {
+impl Fault {
+    pub fn into_error(self) -> Error {
+        let Self { spot, mut error } = self;
+        if let Error::Invalid { value, .. } = &mut error {
             *value += &match spot {
                 Spot::Rig => String::new(),
                 Spot::Node(node) => format!(" (in node {node})"),
@@ -98,7 +99,7 @@ impl Skeleton {
         let (mut frames, mut depths, mut next) = (vec![Affine3A::IDENTITY; count], vec![0; count], 0);
         while let Some(&i) = order.get(next) {
             let (above, depth) = desc.nodes[i].parent.map_or((Affine3A::IDENTITY, 0), |p| (frames[p], depths[p]));
-            (frames[i], depths[i], next) = (above * poses[i].matrix(), depth + 1, next + 1);
+            (frames[i], depths[i], next) = (above * poses[i].affine(), depth + 1, next + 1);
             Spot::Node(i).blame(at_most("a node's depth", depths[i] as usize, MAX_DEPTH as usize))?;
             for column in frames[i].to_cols_array_2d() {
                 let name = "a column of a node's matrix in the rig";
@@ -127,7 +128,8 @@ pub fn parts(desc: &RigDesc) -> Result<(), Fault> {
     for (i, chain) in desc.chains.iter().enumerate() {
         Spot::Chain(i).blame(settings(desc, chain))?;
         for (j, joint) in chain.joints.iter().enumerate() {
-            Spot::Joint(i, j).blame(index("a joint's node", joint.node, desc.nodes.len()).and(joint.tuning.validate()))?;
+            Spot::Joint(i, j)
+                .blame(index("a joint's node", joint.node, desc.nodes.len()).and(joint.tuning.validate()))?;
         }
     }
     Ok(())

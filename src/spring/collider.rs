@@ -1,6 +1,6 @@
 //! What pushes the tails of bones.
 
-use super::records::{INSIDE, OUTSIDE, Solid, WALL};
+use super::records::{HALF_SPACE, INSIDE, OUTSIDE, Solid};
 use crate::{BodyHandle, Error, Result, limits};
 use glam::Vec3;
 
@@ -100,7 +100,9 @@ impl Collider {
     pub(crate) fn scaled(mut self, factor: f32) -> Self {
         match &mut self.shape {
             ColliderShape::Sphere { center, radius } => (*center, *radius) = (*center * factor, *radius * factor),
-            ColliderShape::Capsule { ends, radius } => (*ends, *radius) = (ends.map(|end| end * factor), *radius * factor),
+            ColliderShape::Capsule { ends, radius } => {
+                (*ends, *radius) = (ends.map(|end| end * factor), *radius * factor)
+            }
             ColliderShape::Plane { point, .. } => *point *= factor,
         }
         self
@@ -120,6 +122,6 @@ impl Collider {
         };
         let refusal = || Error::invalid("a plane's normal", format!("{:?}", normal.to_array()), "finite, and not zero");
         let normal = normal.try_normalize().ok_or_else(refusal)?;
-        Ok(Solid { point, radius, axis: if self.inside { -normal } else { normal }, kind: WALL })
+        Ok(Solid { point, radius, axis: if self.inside { -normal } else { normal }, kind: HALF_SPACE })
     }
 }

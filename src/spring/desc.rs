@@ -2,7 +2,7 @@
 
 use super::{Collider, Tuning};
 use crate::{Result, limits};
-use glam::{Affine3A, Quat, Vec3};
+use glam::{Affine3A, Mat4, Quat, Vec3};
 
 /// A node's pose in its parent's frame: scaled, then turned, then moved.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -37,7 +37,11 @@ impl Transform {
     }
 
     /// As a matrix.
-    pub fn matrix(&self) -> Affine3A {
+    pub fn matrix(&self) -> Mat4 {
+        self.affine().into()
+    }
+
+    pub(crate) fn affine(&self) -> Affine3A {
         Affine3A::from_scale_rotation_translation(self.scale, self.rotation, self.translation)
     }
 

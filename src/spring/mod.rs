@@ -141,7 +141,12 @@ impl Springs {
             Engine::Gpu(gpu) => gpu.sways(&mut model, self.outlet.as_ref())?,
         };
         model.clear_changes();
-        Ok(Self { clock: self.clock.clone(), steps: self.steps, shown: self.shown, ..Self::with(backend, model, sways, transforms) })
+        Ok(Self {
+            clock: self.clock.clone(),
+            steps: self.steps,
+            shown: self.shown,
+            ..Self::with(backend, model, sways, transforms)
+        })
     }
 
     /// Where its steps run.
@@ -154,7 +159,7 @@ impl Springs {
     /// # Errors
     /// If the description is refused, with the part at fault, or if the set would outgrow its device.
     pub fn add(&mut self, desc: &RigDesc) -> Result<RigHandle> {
-        let plan = Plan::of(desc)?;
+        let plan = Plan::of(desc).map_err(check::Fault::into_error)?;
         let slots = self.model.nodes.room_for(plan.nodes.len());
         check::at_most("the count of a set's nodes", slots.end as usize, MAX_SLOTS)?;
         #[cfg(feature = "gpu")]

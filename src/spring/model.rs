@@ -166,7 +166,7 @@ impl Model {
             let rig = self.get(handle)?;
             let (mut tail, mut below) = (Vec3::ZERO, rig.links[steers as usize].aim as usize);
             while below != steers as usize {
-                (tail, below) = (self.pose(rig, below).matrix().transform_point3(tail), self.parent(rig, below));
+                (tail, below) = (self.pose(rig, below).affine().transform_point3(tail), self.parent(rig, below));
             }
             self.give(base + steers, Local { tail, ..self.given[(base + steers) as usize] });
         }
@@ -222,6 +222,11 @@ impl Model {
 
     pub fn bytes(&self) -> u64 {
         let Self { nodes, inputs, given, strands, lists, obstacles, .. } = self;
-        nodes.bytes() + inputs.bytes() + crate::state::bytes_of(given) + strands.bytes() + lists.bytes() + obstacles.bytes()
+        nodes.bytes()
+            + inputs.bytes()
+            + crate::state::bytes_of(given)
+            + strands.bytes()
+            + lists.bytes()
+            + obstacles.bytes()
     }
 }

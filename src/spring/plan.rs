@@ -74,7 +74,7 @@ impl Plan {
         planner.add_chains()?;
         planner.cut_strands();
         let Planner { mut plan, skeleton, .. } = planner;
-        let turned = Transform { translation: Vec3::ZERO, ..root }.matrix();
+        let turned = Transform { translation: Vec3::ZERO, ..root }.affine();
         let rest = |i: usize| {
             BoneTransform::new(turned * skeleton.frames[i], root.translation, plan.locals[i].tail, plan.nodes[i].flags)
         };
@@ -158,7 +158,7 @@ impl Planner<'_> {
         let mut tail = Vec3::ZERO;
         for node in std::iter::once(aim).chain(ancestors().take(between)) {
             self.plan.links[node].steers = head as u32;
-            tail = self.skeleton.poses[node].matrix().transform_point3(tail);
+            tail = self.skeleton.poses[node].affine().transform_point3(tail);
         }
         self.plan.links[head].aim = aim as u32;
         self.make_bone(head as u32, tail, tuning);
@@ -208,7 +208,7 @@ impl Planner<'_> {
             return Spot::Chain(self.chain.0).refuse("a chain's first node", first, "given one virtual start only");
         }
         let pose = self.skeleton.poses[first];
-        let place = pose.matrix().transform_point3(offset);
+        let place = pose.affine().transform_point3(offset);
         let start = self.plan.hide(self.plan.nodes[first].parent, Transform::at(place));
         self.make_bone(start, pose.translation - place, chain.joints[0].tuning);
         (self.plan.nodes[first].parent, self.plan.links[first].start) = (start, start);

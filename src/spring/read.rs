@@ -53,8 +53,8 @@ impl Springs {
         let shown = |index: u32| self.model.inputs.at(index).at(self.shown.input).pose();
         let (mut pose, [own, start]) = (shown(rig.nodes.start + node as u32), self.model.bones_at(rig, node));
         let parent = transforms.get(self.model.parent(rig, node));
-        let parent = parent.map_or_else(|| shown(rig.stance.root).matrix(), BoneTransform::matrix);
-        let (into_parent, world) = (undone(&parent).matrix3, transforms[node].matrix());
+        let parent = parent.map_or_else(|| shown(rig.stance.root).affine(), BoneTransform::affine);
+        let (into_parent, world) = (undone(&parent).matrix3, transforms[node].affine());
         if start.is_some() {
             pose.translation = (into_parent * (world.translation - parent.translation)).into();
         }

@@ -6,7 +6,7 @@ use super::{Transform, Tuning};
 use crate::state::constants::{NONE, constants};
 use crate::state::record;
 use bytemuck::{Pod, Zeroable};
-use glam::{Affine3A, Mat3A, Quat, Vec3, Vec3A, Vec4};
+use glam::{Affine3A, Mat3A, Mat4, Quat, Vec3, Vec3A, Vec4};
 
 constants! {
     /// A node's flag, beside those of a `BoneTransform`: the slot holds a node, if only a hidden one.
@@ -14,7 +14,7 @@ constants! {
     /// The kinds of a solid. Zero is off.
     OUTSIDE: u32 = 1;
     INSIDE: u32 = 2;
-    WALL: u32 = 3;
+    HALF_SPACE: u32 = 3;
     /// A vector has a direction if its square lies between these. A NaN does not, so no fault outlasts its cause.
     LEAST_SQUARE: f32 = 1e-30;
     MOST_SQUARE: f32 = 1e30;
@@ -50,7 +50,11 @@ impl BoneTransform {
     }
 
     /// From the node's frame to the world's.
-    pub fn matrix(&self) -> Affine3A {
+    pub fn matrix(&self) -> Mat4 {
+        self.affine().into()
+    }
+
+    pub(super) fn affine(&self) -> Affine3A {
         let [x, y, z] = self.rows.map(Vec3A::from_vec4);
         Affine3A { matrix3: Mat3A::from_cols(x, y, z).transpose(), translation: self.position().into() }
     }
@@ -228,7 +232,7 @@ impl Input {
 impl Solid {
     pub fn placed(&self, frame: &Affine3A, scale: f32) -> Self {
         let axis = match self.kind {
-            WALL => (frame.matrix3.inverse().transpose() * self.axis).normalize_or_zero(),
+            HALF_SPACE => (frame.matrix3.inverse().transpose() * self.axis).normalize_or_zero(),
             _ => frame.transform_vector3(self.axis),
         };
         Self { point: frame.transform_point3(self.point), radius: self.radius * scale, axis, kind: self.kind }
@@ -258,5 +262,9 @@ impl Moment {
 
 /// The inverse, or zero for a frame that is flat.
 pub fn undone(frame: &Affine3A) -> Affine3A {
-    if (LEAST_SQUARE..MOST_SQUARE).contains(&frame.matrix3.determinant().abs()) { frame.inverse() } else { Affine3A::ZERO }
+    if (LEAST_SQUARE..MOST_SQUARE).contains(&frame.matrix3.determinant().abs()) {
+        frame.inverse()
+    } else {
+        Affine3A::ZERO
+    }
 }

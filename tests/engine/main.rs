@@ -60,4 +60,6 @@ mod tie_checks;
 mod vehicles;
 #[cfg(feature = "viewer")]
 mod viewer;
+#[cfg(feature = "gltf")]
+mod vrm;
 mod welds;

@@ -123,12 +123,12 @@ on_both! {
         let mut desc = with_colliders(rope(5, droopy().drag_force(0.2)), [Collider::plane([0.0, -0.4, 0.0], Vec3::Y)]);
         desc.nodes[0].parent = Some(desc.add_node(None, Transform::IDENTITY));
         // Straight between sixths of a second, so that every rate is told of the same movement.
-        let samples = |rate: u32, moves: f32| {
+        let samples = |rate: u32| {
             let (mut springs, rig) = start(backend, &desc);
             let mut samples = Vec::new();
             for frame in 1..=2 * rate {
                 let sixths = 6.0 * frame as f32 / rate as f32;
-                let [from, to] = [0.0, 1.0].map(|next| path((sixths.floor() + next) / 6.0 * moves));
+                let [from, to] = [0.0, 1.0].map(|next| path((sixths.floor() + next) / 6.0));
                 springs.set_root(rig, from.0.lerp(to.0, sixths.fract()), Quat::IDENTITY).unwrap();
                 springs.set_pose(rig, 5, Transform::IDENTITY.rotation(from.1.slerp(to.1, sixths.fract()))).unwrap();
                 springs.update(Duration::from_secs(1) / rate).unwrap();
@@ -138,9 +138,9 @@ on_both! {
             }
             samples
         };
-        let usual = samples(60, 1.0);
+        let usual = samples(60);
         for rate in [18, 30, 144] {
-            assert_near!(furthest(&samples(rate, 1.0), &usual), 0.0, 1e-4);
+            assert_near!(furthest(&samples(rate), &usual), 0.0, 1e-4);
         }
         // Between steps it moves too.
         let (mut springs, rig) = start(backend, &rope(1, droopy()));
@@ -246,14 +246,12 @@ on_both! {
         let heavy = rope(1, Tuning::new(0.0, 0.4, [0.0, -0.001, 0.0]).radius(0.0).stiffness_force(0.001));
         let (mut springs, rig) = start(backend, &with_colliders(heavy.clone(), [top.on_body(lift)]));
         let by_hand = springs.add(&with_colliders(heavy, [top])).unwrap();
-        for _ in 0..62 {
-            world.step().unwrap();
-            springs.follow(&world).unwrap();
+        for step in 0..62 {
+            world.step().and_then(|()| world.wait()).unwrap();
+            if step % 2 == 0 { springs.follow(&world) } else { springs.follow_latest(&world.latest().unwrap()) }.unwrap();
             springs.move_collider(by_hand, 0, world.body(lift).unwrap().position, Quat::IDENTITY).unwrap();
             springs.step().unwrap();
         }
-        springs.follow_latest(&world.latest().unwrap()).unwrap();
-        steps(&mut springs, 1);
         assert_near!(tip(&springs, rig).y, 1.0 / 60.0, 1e-3);
         assert_eq!(tip(&springs, rig), tip(&springs, by_hand));
         world.remove_body(lift).unwrap();
@@ -317,7 +315,7 @@ on_both! {
         }
         assert_eq!(springs.set_root(gone, Vec3::ZERO, Quat::IDENTITY), Err(Error::StaleRig(gone)));
         let live = springs.all_transforms().unwrap().iter().filter(|slot| slot.swings()).count();
-        assert_eq!((springs.stats().bones, springs.rigs().count()), (live, 41));
+        assert_eq!((springs.stats().bones, springs.rigs().count()), (live, 42));
     }
 
     fn hair_keeps_its_lengths_and_stays_out_of_the_head(backend) {

@@ -30,7 +30,8 @@ impl Oracle {
     fn new(desc: &RigDesc) -> Self {
         let mut oracle = Self { desc: desc.clone(), bones: vec![None; desc.nodes.len()], pushes: [0; 5] };
         for (chain, ChainDesc { joints, end, branches, .. }) in desc.chains.iter().enumerate() {
-            let mut open: Vec<_> = joints.iter().enumerate().map(|(i, j)| (j.node, j.tuning, joints.get(i + 1))).collect();
+            let mut open: Vec<_> =
+                joints.iter().enumerate().map(|(i, j)| (j.node, j.tuning, joints.get(i + 1))).collect();
             while let Some((node, tuning, next)) = open.pop() {
                 let children = (0..desc.nodes.len()).filter(|&n| *branches && desc.nodes[n].parent == Some(node));
                 open.extend(children.clone().map(|child| (child, tuning, None)));
@@ -88,7 +89,11 @@ impl Oracle {
             _ => unreachable!(),
         };
         let radius = f64::from(radius) * scale;
-        if collider.inside { (radius - r - v.length(), -v.normalize(), kind + 1) } else { (v.length() - radius - r, v.normalize(), kind) }
+        if collider.inside {
+            (radius - r - v.length(), -v.normalize(), kind + 1)
+        } else {
+            (v.length() - radius - r, v.normalize(), kind)
+        }
     }
 
     fn step(&mut self) {
@@ -115,7 +120,8 @@ impl Oracle {
                 }
             }
             let into_parent = self.frame(self.desc.nodes[node].parent, true).matrix3.inverse();
-            bone.swing = DQuat::from_rotation_arc((into_parent * rest).normalize(), (into_parent * (x - h)).normalize());
+            bone.swing =
+                DQuat::from_rotation_arc((into_parent * rest).normalize(), (into_parent * (x - h)).normalize());
             bone.tails = [x, c].map(|tail| center.inverse().transform_point3(tail));
             self.bones[node] = Some(bone);
         }
@@ -187,7 +193,7 @@ fn pose(springs: &mut Springs, rig: RigHandle, desc: &RigDesc) {
 on_both! {
     fn random_trees_follow_the_rule(backend) {
         let mut pushes = [0; 5];
-        for seed in 0..24 {
+        for seed in 0..60 {
             let mut oracle = Oracle::new(&any_rig(&mut Rng::with_seed(seed)));
             let (mut springs, rig) = start(backend, &oracle.desc);
             for step in 0..40 {
@@ -199,7 +205,7 @@ on_both! {
                 assert!(apart < 1e-4, "{apart} m at step {step} of seed {seed}");
             }
             for (node, transform) in springs.transforms(rig).unwrap().iter().enumerate() {
-                assert!(transform.matrix().as_daffine3().abs_diff_eq(oracle.frame(Some(node), true), 2e-3));
+                assert!(transform.matrix().as_dmat4().abs_diff_eq(oracle.frame(Some(node), true).into(), 2e-3));
             }
             pushes = std::array::from_fn(|kind| pushes[kind] + oracle.pushes[kind]);
         }

@@ -41,14 +41,19 @@ fn look(springs: &mut Springs, mut encoder: wgpu::CommandEncoder) -> Vec<Vec4> {
         cache: None,
     });
     let size = 32 * u64::from(bones.count);
-    let [seen, copy] = [Usage::STORAGE | Usage::COPY_SRC, Usage::MAP_READ | Usage::COPY_DST]
-        .map(|usage| device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false }));
+    let [seen, copy] = [Usage::STORAGE | Usage::COPY_SRC, Usage::MAP_READ | Usage::COPY_DST].map(|usage| {
+        device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false })
+    });
     let entries = [(0, &bones.buffer), (1, &seen)]
         .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() });
     let layout = &pipeline.get_bind_group_layout(0);
     let mut pass = encoder.begin_compute_pass(&Default::default());
     pass.set_pipeline(&pipeline);
-    pass.set_bind_group(0, &device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries }), &[]);
+    pass.set_bind_group(
+        0,
+        &device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries }),
+        &[],
+    );
     pass.dispatch_workgroups(bones.count, 1, 1);
     drop(pass);
     encoder.copy_buffer_to_buffer(&seen, 0, &copy, 0, size);
@@ -76,13 +81,17 @@ fn a_shader_sees_each_recorded_frame_in_the_buffer() {
                 }
             }
             let ([springs, plain], mut encoder) = (&mut sets, encoder(&backend));
-            let tokens = [(); 2].map(|()| plain.update(FRAME).and_then(|()| springs.record(&mut encoder, FRAME)).unwrap());
+            let tokens =
+                [(); 2].map(|()| plain.update(FRAME).and_then(|()| springs.record(&mut encoder, FRAME)).unwrap());
             assert_eq!(springs.step(), Err(Error::Unsubmitted));
             let seen = look(springs, encoder);
             tokens.map(tumble3d::Recorded::submitted);
             assert_eq!(seen.len(), 2 * plain.all_transforms().unwrap().len());
             for (seen, bone) in seen.chunks(2).zip(plain.all_transforms().unwrap()) {
-                let (point, up) = (bone.matrix().transform_point3(Vec3::new(1.0, 2.0, 3.0)), bone.matrix().transform_vector3(Vec3::Y));
+                let (point, up) = (
+                    bone.matrix().transform_point3(Vec3::new(1.0, 2.0, 3.0)),
+                    bone.matrix().transform_vector3(Vec3::Y),
+                );
                 assert!(seen[0].abs_diff_eq(point.extend(bone.flags as f32), 1e-4), "{seen:?} and {bone:?}");
                 assert!(seen[1].abs_diff_eq((bone.tail + up).extend(bone.swings().into()), 1e-4));
             }

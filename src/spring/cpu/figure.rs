@@ -19,7 +19,11 @@ use std::ops::Range;
 enum Seat {
     /// Its place in `Figure::fixed`.
     Fixed(u32),
-    Lane { batch: u32, rung: u8, lane: u8 },
+    Lane {
+        batch: u32,
+        rung: u8,
+        lane: u8,
+    },
 }
 
 pub struct Figure {
@@ -68,7 +72,7 @@ impl Finder<'_> {
             if let Some(rung) = self.batches.get(batch).map(|batch| &batch.rungs[rung]) {
                 pose.rotation = rung.swing(1, lane).lerp(rung.swing(0, lane), self.moment.blend) * pose.rotation;
             }
-            below = Some(below.map_or(pose.matrix(), |below| pose.matrix() * below));
+            below = Some(below.map_or(pose.affine(), |below| pose.affine() * below));
             node = self.model.nodes.at(node).parent;
         }
     }
@@ -94,7 +98,9 @@ impl Figure {
         let mut fixed = Vec::new();
         for node in rig.nodes.clone() {
             let (start, parent) = (fixed.len(), |&node: &u32| Some(model.nodes.at(node).parent).filter(|&p| p != NONE));
-            fixed.extend(std::iter::successors(Some(node), parent).take_while(|n| seats[(n - first) as usize].is_none()));
+            fixed.extend(
+                std::iter::successors(Some(node), parent).take_while(|n| seats[(n - first) as usize].is_none()),
+            );
             fixed[start..].reverse();
             (start..fixed.len()).for_each(|i| seats[(fixed[i] - first) as usize] = Some(Seat::Fixed(i as u32)));
         }
@@ -188,14 +194,16 @@ impl Figure {
     fn pose_fixed(&mut self, job: Job<'_>, moment: Moment, origin: Vec3, writes: bool) {
         for (place, &index) in self.fixed.iter().enumerate() {
             let node = job.model.nodes.at(index);
-            let local = job.model.inputs.at(index).at(moment.input).pose().matrix();
+            let local = job.model.inputs.at(index).at(moment.input).pose().affine();
             self.frames[place] = match self.seats.get(node.parent.wrapping_sub(self.first) as usize) {
                 Some(&Seat::Fixed(parent)) => self.frames[parent as usize] * local,
                 _ => Affine3A { translation: local.translation - origin.to_vec3a(), ..local },
             };
             if writes {
                 // SAFETY: a node is in one rig, and has one seat in that.
-                unsafe { job.output.set(index, BoneTransform::new(self.frames[place], origin, Vec3::ZERO, node.flags)) };
+                unsafe {
+                    job.output.set(index, BoneTransform::new(self.frames[place], origin, Vec3::ZERO, node.flags))
+                };
             }
         }
     }

@@ -4,7 +4,7 @@ use super::Output;
 use super::batch::{Batch, Rung};
 use super::wide::{Frame, Turn, across, has_direction, splat3, unit_or};
 use crate::cpu::lanes::{LANES, Row, Wide, Wide3, scatter_quads, splat};
-use crate::spring::records::{INSIDE, LEAST_SQUARE, OUTSIDE, Solid, WALL};
+use crate::spring::records::{HALF_SPACE, INSIDE, LEAST_SQUARE, OUTSIDE, Solid};
 use fearless_simd::prelude::*;
 use glam::{Affine3A, Vec3};
 
@@ -59,7 +59,8 @@ pub fn run<S: Simd>(simd: S, task: Task, pass: &Pass<'_>, parents: &[Affine3A; L
                 Turn::identity(simd).store(&mut rung.swings[0]);
                 (Turn::identity(simd), [head + reach.out_of(frame.axes); 2])
             } else {
-                let tails = [read.point(Wide3::get(simd, &rung.tails[0])), read.point(Wide3::get(simd, &rung.tails[1]))];
+                let tails =
+                    [read.point(Wide3::get(simd, &rung.tails[0])), read.point(Wide3::get(simd, &rung.tails[1]))];
                 let mut bone = trail(simd, pass, rung, head, reach.out_of(frame.axes), tails);
                 for (collider, lanes) in &batch.colliders {
                     collide(simd, &pass.solids[*collider], lanes, &mut bone);
@@ -110,7 +111,7 @@ fn collide<S: Simd>(simd: S, solid: &Solid, lanes: &Row, bone: &mut Bone<S>) {
     let (arm, listed) = (bone.direction * bone.length, lanes.get(simd).simd_gt(zero));
     let mut from = bone.head - splat3(simd, solid.point) + arm;
     let (hit, push) = match solid.kind {
-        WALL => {
+        HALF_SPACE => {
             let depth = bone.radius - from.dot(axis);
             (depth.simd_gt(zero) & listed, axis * depth)
         }

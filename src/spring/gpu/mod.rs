@@ -45,7 +45,16 @@ pub fn upload(access: &Access, encoder: &mut wgpu::CommandEncoder, bytes: &[u8],
 impl Gpu {
     pub fn new(context: Arc<Context>, inherited: Vec<Sway>, transforms: Vec<BoneTransform>) -> Self {
         let (buffers, at_stake, copy) = Default::default();
-        Self { context, buffers, in_step: false, inherited, at_stake, patches: vec![(0, transforms)], copy, dispatches: 0 }
+        Self {
+            context,
+            buffers,
+            in_step: false,
+            inherited,
+            at_stake,
+            patches: vec![(0, transforms)],
+            copy,
+            dispatches: 0,
+        }
     }
 
     pub fn patch(&mut self, first: u32, transforms: Vec<BoneTransform>) {
@@ -77,7 +86,9 @@ impl Gpu {
     ) -> Result<u64> {
         let context = self.context.clone();
         let (access, kernels) = (&context.access, context.spring_kernels()?);
-        let moves = self.buffers[Own::Sways as usize].as_ref().is_none_or(|old| (old.size() as usize) < model.nodes.len() * size_of::<Sway>());
+        let moves = self.buffers[Own::Sways as usize]
+            .as_ref()
+            .is_none_or(|old| (old.size() as usize) < model.nodes.len() * size_of::<Sway>());
         let jumps = |stance: &Stance| stance.resets != 0 || stance.turn != Quat::IDENTITY || stance.growth != 1.0;
         let rigs = (0..).zip(&model.stances[..]).filter_map(|(slot, stance)| (moves || jumps(stance)).then_some(slot));
         // An error below drops the token, and so counts as a dropped recording.

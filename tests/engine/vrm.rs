@@ -1,0 +1,224 @@
+//! Spring bones from VRM files.
+
+use crate::samples::sample;
+use crate::springs::{furthest, start, steps, tails};
+use serde_json::{Value, json};
+use tumble3d::glam::{Quat, Vec3, vec3};
+use tumble3d::io::{Avatar, Document, Options};
+use tumble3d::spring::{ChainDesc, Collider, RigDesc, Tuning, Virtual};
+use tumble3d::{Backend, Error, Result};
+
+fn document(file: &Value) -> Document {
+    Document::from_bytes("own.vrm", file.to_string().as_bytes(), &Options::default()).unwrap()
+}
+
+fn read(file: &Value) -> Result<Avatar> {
+    Avatar::read(&document(file))
+}
+
+/// A head, and a lock of hair that forks. The children of the fork are not in the order of their indices.
+fn with_nodes(extensions: Value) -> Value {
+    let nodes = json!([
+        {"name": "Head", "translation": [0, 1, 0], "children": [1]},
+        {"name": "Lock", "translation": [0.1, 0, 0], "children": [3, 2]},
+        {"translation": [0, 0, 0.1], "rotation": [0.6, 0, 0, 0.8], "scale": [2, 2, 2]},
+        {"translation": [0.1, 0, 0], "children": [4]},
+        {"name": "Tip", "translation": [0.1, 0, 0]},
+    ]);
+    json!({"asset": {"version": "2.0"}, "nodes": nodes, "extensions": extensions})
+}
+
+fn new_file() -> Value {
+    let extended = |shape: Value| json!({"VRMC_springBone_extended_collider": {"specVersion": "1.0", "shape": shape}});
+    let fallback = json!({"sphere": {"radius": 1000}});
+    with_nodes(json!({
+        "VRMC_vrm": {"humanoid": {"humanBones": {"head": {"node": 0}}}},
+        "VRMC_springBone": {
+            "specVersion": "1.0-beta",
+            "colliders": [
+                {"node": 0, "shape": {"sphere": {}}},
+                {"node": 2, "shape": {"capsule": {"offset": [1, 2, 3], "tail": [4, 5, 6], "radius": 0.5}}},
+                {"node": 0, "shape": fallback, "extensions": extended(json!({"plane": {"offset": [0, 0, -1]}}))},
+                {"node": 0, "shape": fallback, "extensions": extended(json!({"capsule": {"radius": 2, "inside": true}}))},
+            ],
+            "colliderGroups": [{"colliders": [3, 2]}],
+            "springs": [{"center": 0, "colliderGroups": [0], "joints": [
+                {"node": 1.0, "stiffness": 2, "dragForce": 0.1, "gravityPower": 3, "gravityDir": [0, 0, 1], "hitRadius": 0.02},
+                {"node": 4},
+            ]}],
+        },
+    }))
+}
+
+fn old_file() -> Value {
+    with_nodes(json!({"VRM": {
+        "humanoid": {"humanBones": [{"bone": "head", "node": 0}, {"bone": "leftThumbProximal", "node": 2}, {"bone": "jaw", "node": -1}]},
+        "secondaryAnimation": {
+            "colliderGroups": [{"node": 0, "colliders": [{"offset": {"x": 1, "y": 2, "z": 3}, "radius": 0.1}]}],
+            "boneGroups": [{"bones": [1], "center": -1, "colliderGroups": [0], "stiffiness": 2, "gravityPower": 1,
+                "gravityDir": {"x": 0, "y": 0, "z": 1}}],
+        },
+    }}))
+}
+
+#[test]
+fn version_one_is_read_with_its_defaults() {
+    let avatar = read(&new_file()).unwrap();
+    assert_eq!((avatar.facing, avatar.humanoid["head"], avatar.warnings.len()), (Vec3::Z, 0, 0));
+    let rig = avatar.rig.unwrap();
+    let colliders = [
+        Collider::sphere(Vec3::ZERO, 0.0).on_node(0),
+        Collider::capsule([1.0, 2.0, 3.0], [4.0, 5.0, 6.0], 0.5).on_node(2),
+        Collider::plane(Vec3::NEG_Z, Vec3::Z).on_node(0),
+        Collider::capsule(Vec3::ZERO, Vec3::ZERO, 2.0).inside().on_node(0),
+    ];
+    assert_eq!((&rig.colliders[..], &rig.groups[..]), (&colliders[..], &[vec![3, 2]][..]));
+    let joints = [(1, Tuning::vrm(2.0, 0.1, 3.0, Vec3::Z).radius(0.02)), (4, Tuning::vrm(1.0, 0.5, 0.0, Vec3::NEG_Y))];
+    assert_eq!(rig.chains, [ChainDesc::tuned(joints).end(Virtual::None).groups([0]).center(0)]);
+    assert_eq!(read(&with_nodes(json!({}))).unwrap().rig, None);
+}
+
+#[test]
+fn version_zero_is_mirrored_and_gets_tails_of_seven_centimetres() {
+    let avatar = read(&old_file()).unwrap();
+    assert_eq!((avatar.facing, avatar.humanoid.len(), avatar.humanoid["leftThumbMetacarpal"]), (Vec3::NEG_Z, 2, 2));
+    let rig = avatar.rig.unwrap();
+    assert_eq!(rig.colliders, [Collider::sphere([1.0, 2.0, -3.0], 0.1).on_node(0)]);
+    let (springs, handle) = start(&Backend::cpu(), &rig);
+    let expected = [Vec3::ZERO, vec3(0.2, 0.0, 0.0), vec3(0.1, 0.0, 0.17), vec3(0.3, 0.0, 0.0), vec3(0.37, 0.0, 0.0)];
+    assert_near!(furthest(&tails(&springs, handle), &expected.map(|tail| tail + Vec3::Y)), 0.0, 1e-6);
+    let tuning = Tuning::vrm(2.0, 0.4, 1.0, Vec3::NEG_Z);
+    assert_eq!(springs.tunings(handle).unwrap().collect::<Vec<_>>(), [1, 2, 3, 4].map(|node| (node, tuning)));
+}
+
+#[test]
+fn what_exporters_leave_behind_gets_a_warning() {
+    let mut file = old_file();
+    let groups = &mut file["extensions"]["VRM"]["secondaryAnimation"]["boneGroups"];
+    *groups = json!([{"bones": [3, -1], "dragForce": 1}, {"bones": [1, 4], "colliderGroups": [-1]}]);
+    let avatar = read(&file).unwrap();
+    let places: Vec<_> =
+        avatar.warnings.iter().map(|warning| warning.place.split_once("boneGroups").unwrap().1).collect();
+    assert_eq!(places, ["/0/bones/1", "/1/colliderGroups/0", "/1/bones/1"]);
+    let (springs, rig) = start(&Backend::cpu(), &avatar.rig.unwrap());
+    assert_eq!(
+        springs.tunings(rig).unwrap().map(|(_, bone)| bone.drag_force).collect::<Vec<_>>(),
+        [0.4, 0.4, 1.0, 1.0]
+    );
+
+    let mut file = new_file();
+    file["extensions"]["VRMC_springBone"]["springs"] = json!([
+        {"joints": [{"node": 1}, {"node": 3}], "center": 2}, {"joints": [{"node": 2}]}, {"joints": [{"node": 3}, {"node": 4}]},
+    ]);
+    let warnings = read(&file).unwrap().warnings;
+    let places: Vec<_> = warnings.iter().map(|warning| warning.place.split_once("springs").unwrap().1).collect();
+    assert_eq!(places, ["/0/center", "/1", "/2/joints/0"]);
+}
+
+#[test]
+fn a_fault_is_named_by_its_file_and_place() {
+    let shape = "/colliders/2/extensions/VRMC_springBone_extended_collider/shape";
+    let twice = json!([{"joints": [{"node": 1}, {"node": 4}]}, {"joints": [{"node": 3}, {"node": 4}]}]);
+    let new = [
+        ("/specVersion", json!("2.0"), "/specVersion", "\"1.0\""),
+        ("/colliders/0/node", json!(5), "/colliders/0/node", "5 nodes"),
+        ("/colliders/0/shape", json!({"plane": {}}), "/colliders/0/shape", "a sphere or a capsule"),
+        (shape, json!({"plane": {"normal": [0, 0, 0]}}), shape, "normal"),
+        ("/colliderGroups/0/colliders/1", json!(4), "/colliderGroups/0/colliders/1", "colliders"),
+        ("/colliderGroups/0/colliders", json!(vec![0; 300]), "/springs/0", "at most 256"),
+        ("/springs/0/colliderGroups/0", json!(1), "/springs/0/colliderGroups/0", "collider groups"),
+        ("/springs/0/joints/0/dragForce", json!(2), "/springs/0/joints/0/dragForce", "from 0 to 1"),
+        ("/springs/0/joints/1/node", json!(0), "/springs/0/joints/1", "below node 1"),
+        ("/springs", twice, "/springs/1/joints/1", "one chain only"),
+    ];
+    let old = [
+        ("/boneGroups/0/bones/0", json!(9), "/boneGroups/0/bones/0", "5 nodes"),
+        ("/boneGroups/0/stiffiness", json!("stiff"), "/boneGroups/0/stiffiness", "a number"),
+        ("/colliderGroups/0/colliders/0/offset/x", json!(1e9), "/colliderGroups/0/colliders/0", "a collider's point"),
+    ];
+    let versions = [
+        (new_file(), "/extensions/VRMC_springBone", &new[..]),
+        (old_file(), "/extensions/VRM/secondaryAnimation", &old),
+    ];
+    for (sound, extension, cases) in versions {
+        for (spoiled, value, blamed, words) in cases {
+            let mut file = sound.clone();
+            *file.pointer_mut(&format!("{extension}{spoiled}")).unwrap() = value.clone();
+            let Err(Error::File { file, place, message, .. }) = read(&file) else { panic!("{spoiled} passed") };
+            assert!(
+                file == "own.vrm" && place == format!("{extension}{blamed}") && message.contains(words),
+                "{place}: {message}"
+            );
+        }
+    }
+}
+
+fn sample_avatar(path: &str) -> Option<Avatar> {
+    Some(Avatar::read(&Document::open(sample(path)?, &Options::default()).unwrap()).unwrap())
+}
+
+fn vector(value: &Value) -> Vec3 {
+    serde_json::from_value::<[f32; 3]>(value.clone()).unwrap().into()
+}
+
+on_both! {
+    fn the_trajectory_is_that_of_three_vrm(backend) {
+        let Some(path) = sample("vrm/three-vrm-trajectory.json") else { return };
+        let file: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+        let (list, number) = (|v: &Value| v.as_array().unwrap().clone(), |v: &Value| v.as_f64().unwrap() as f32);
+        let mut compared = 0;
+        for case in list(&file["cases"]) {
+            let (mut desc, points) = (RigDesc::new(), list(&case["restPositions"]));
+            let offsets = points.windows(2).map(|pair| vector(&pair[1]) - vector(&pair[0]));
+            let nodes = desc.add_nodes(None, std::iter::once(vector(&points[0])).chain(offsets));
+            let spheres = list(&case["spheres"]).into_iter().map(|s| Collider::sphere(vector(&s["center"]), number(&s["radius"])));
+            let [stiffness, drag, power, radius] = ["stiffness", "dragForce", "gravityPower", "hitRadius"].map(|key| number(&case[key]));
+            let tuning = Tuning::vrm(stiffness, drag, power, vector(&case["gravityDir"])).radius(radius);
+            let group = desc.add_group(spheres);
+            desc.add_chain(ChainDesc::new(nodes).tuning(tuning).end(Virtual::None).groups([group]));
+            let (mut springs, rig) = start(backend, &desc);
+            for step in 1..=300 {
+                springs.step().unwrap();
+                let Some(expected) = case["refreshed"][step.to_string()].as_array() else { continue };
+                let expected: Vec<_> = expected.iter().map(vector).collect();
+                assert_near!(furthest(&tails(&springs, rig)[..points.len() - 1], &expected), 0.0, 1e-4);
+                compared += 1;
+            }
+        }
+        assert_eq!(compared, 20);
+    }
+
+    fn a_real_avatar_swings_and_comes_to_rest(backend) {
+        let Some(avatar) = sample_avatar("vrm/godette/Godette_vrm_v4.vrm") else { return };
+        let (desc, head) = (avatar.rig.unwrap(), avatar.humanoid["head"]);
+        assert_eq!((desc.colliders.len(), head, avatar.facing, avatar.warnings), (4, 5, Vec3::NEG_Z, vec![]));
+        let (mut springs, rig) = start(backend, &desc);
+        let lengths = springs.transforms(rig).unwrap().iter().map(|node| node.tail.distance(node.position()));
+        assert_eq!((springs.stats().bones, lengths.filter(|length| (length - 0.07).abs() < 1e-5).count()), (16, 8));
+        steps(&mut springs, 200);
+        let moved: Vec<_> = tails(&springs, rig).iter().map(|&tail| tail + Vec3::X * 0.05).collect();
+        springs.set_root(rig, Vec3::X * 0.05, Quat::IDENTITY).unwrap();
+        springs.step().unwrap();
+        assert!(furthest(&tails(&springs, rig), &moved) > 0.02);
+        steps(&mut springs, 300);
+        assert_near!(furthest(&tails(&springs, rig), &moved), 0.0, 1e-4);
+    }
+
+    fn radii_are_in_metres_under_scaled_nodes(backend) {
+        // From the collider's origin to the free side of its surface, with the hit radius of 0.25 m.
+        type Gap = fn(Vec3) -> f32;
+        let gaps: [(&str, f32, Gap); 3] =
+            [("sphere", 0.003, |v| v.length() - 0.75), ("plane", -0.003, |v| v.x - 0.25), ("inside", 0.003, |v| 1.0 - v.length())];
+        for (name, wind, gap) in gaps {
+            let Some(avatar) = sample_avatar(&format!("vrm/three-vrm/{name}-collider.gltf")) else { return };
+            let (mut springs, rig) = start(backend, &avatar.rig.unwrap());
+            springs.tune(rig, |_, bone| bone.spring_force([wind, 0.0, 0.0])).unwrap();
+            steps(&mut springs, 400);
+            let nodes = springs.transforms(rig).unwrap();
+            nodes[..4].iter().for_each(|bone| assert_near!(bone.tail.distance(bone.position()), 0.5, 1e-5));
+            let least = nodes[..4].iter().map(|bone| gap(bone.tail - nodes[5].position())).fold(1.0, f32::min);
+            // Restoring its length can undo one step's push. A scaled radius would be off by 0.18 m or more.
+            assert!(least.abs() < 1.0 / 60.0 + 0.003, "{name}: {least}");
+        }
+    }
+}
