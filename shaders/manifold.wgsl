@@ -246,7 +246,7 @@ fn material_of(collider: Collider, part: u32) -> Material {
 }
 
 fn combine(rules: vec2u, usual: u32, a: f32, b: f32) -> f32 {
-    let rule = max(rules.x, rules.y);
+    let rule = max(rules.x, rules.y) % PRIORITY_STEP;
     switch select(rule, usual, rule == 0u) {
         case GEOMETRIC_MEAN: { return sqrt(a * b); }
         case AVERAGE: { return 0.5 * (a + b); }

@@ -1,10 +1,11 @@
 //! A shape with a material, placed on a body.
 
-use crate::state::constants::{AVERAGE, GEOMETRIC_MEAN, MAXIMUM, MINIMUM, MULTIPLY, RULE_BITS};
+use crate::state::constants::{AVERAGE, GEOMETRIC_MEAN, MAXIMUM, MINIMUM, MULTIPLY, PRIORITY_STEP, RULE_BITS};
 use crate::{Part, Result, Shape, limits};
 use glam::{Quat, Vec3};
 
-/// How two colliders' friction or restitution become one value. Where their rules differ, the later in this list wins.
+/// How two colliders' friction or restitution become one value. Where their rules differ, the higher
+/// [priority](Material::friction_priority) wins, and then the later in this list.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Combine {
@@ -35,6 +36,10 @@ pub struct Material {
     pub friction_combine: Option<Combine>,
     /// `None` leaves the rule to the other collider, and is [`Combine::Max`] if that has none either.
     pub restitution_combine: Option<Combine>,
+    /// From 0 to 31. The friction rule with the higher priority wins, wherever it is in the list. Default 0.
+    pub friction_priority: u8,
+    /// The same for the restitution rule.
+    pub restitution_priority: u8,
 }
 
 impl Default for Material {
@@ -45,6 +50,8 @@ impl Default for Material {
             rolling_resistance: 0.0,
             friction_combine: None,
             restitution_combine: None,
+            friction_priority: 0,
+            restitution_priority: 0,
         }
     }
 }
@@ -57,6 +64,12 @@ impl Material {
 
     pub(crate) fn validate(&self) -> Result<()> {
         limits::in_range("friction", self.friction, 0.0..=limits::MAX_COEFFICIENT)?;
+        let priority = self.friction_priority.max(self.restitution_priority);
+        limits::in_range(
+            "a combine rule's priority",
+            priority.into(),
+            0.0..=((1 << RULE_BITS) / PRIORITY_STEP - 1) as f32,
+        )?;
         limits::in_range("rolling resistance", self.rolling_resistance, 0.0..=1.0)?;
         limits::in_range("restitution", self.restitution, 0.0..=1.0)
     }
@@ -71,7 +84,10 @@ impl Material {
             Some(Combine::Multiply) => MULTIPLY,
             Some(Combine::Max) => MAXIMUM,
         };
-        rule(self.friction_combine) | rule(self.restitution_combine) << RULE_BITS
+        let ranked =
+            |own: Option<Combine>, priority: u8| rule(own) + own.map_or(0, |_| u32::from(priority) * PRIORITY_STEP);
+        ranked(self.friction_combine, self.friction_priority)
+            | ranked(self.restitution_combine, self.restitution_priority) << RULE_BITS
     }
 }
 

@@ -52,6 +52,15 @@ pub fn view_bytes<'b>(view: &Json<'_>, buffers: &'b [Vec<u8>]) -> Result<&'b [u8
     })
 }
 
+/// The type of an accessor whose elements have this many numbers.
+pub fn type_name(width: usize) -> String {
+    match width {
+        1 => "SCALAR".into(),
+        16 => "MAT4".into(),
+        _ => format!("VEC{width}"),
+    }
+}
+
 fn offset(json: &Json<'_>) -> Result<usize> {
     Ok(json.get("byteOffset")?.maybe(Json::whole)?.unwrap_or(0))
 }
@@ -156,11 +165,7 @@ impl<'a> Accessors<'a> {
 
     fn find(&self, index: &Json<'a>, width: usize) -> Result<(usize, Json<'a>)> {
         let number = index.index(self.list.count()?, "accessors")?;
-        let kind = match width {
-            1 => "SCALAR".into(),
-            16 => "MAT4".into(),
-            _ => format!("VEC{width}"),
-        };
+        let kind = type_name(width);
         if !self.is(index, &kind)? {
             return Err(index.expected(format_args!("an accessor of type {kind}")));
         }

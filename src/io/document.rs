@@ -91,6 +91,7 @@ impl Document {
         let (mut nodes, order) = node::read_nodes(&root)?;
         let buffers = read_buffers(&root, binary.first().map(|chunk| chunk.1), &files, bytes.len() as u64)?;
         let mut accessors = Accessors::new(&root, &buffers)?;
+        root.get("images")?.count()?;
         let paints = root.get("materials")?.each(|material| Paint::read(material, &root, &mut warnings))?;
         let meshes = MeshReader { accessors: &mut accessors, paints: &paints }.read_all(&root, &mut nodes)?;
         let skins = skin::read_skins(&root, &mut accessors, &nodes, &meshes)?;
@@ -148,6 +149,22 @@ impl Document {
         }
         let view = image.get("bufferView")?.pick(&root.get("bufferViews")?, "buffer views")?;
         view_bytes(&view, &self.buffers).map(Cow::Borrowed)
+    }
+
+    /// Fails if `path` is this file or one that it refers to, by any name or link. Call it before writing there.
+    pub fn check_output(&self, path: impl AsRef<Path>) -> Result<()> {
+        let (path, others) = (path.as_ref(), super::files::uris(&self.json));
+        let mut inputs =
+            self.files.own.iter().cloned().chain(others.into_iter().flat_map(|uri| self.files.meanings(uri)));
+        // Comparing opens both, which a pipe must not be.
+        if path.is_file()
+            && inputs.any(|input| input.is_file() && same_file::is_same_file(input, path).unwrap_or(false))
+        {
+            let message =
+                format_args!("writing it would overwrite the input {}, or a file that it refers to", self.name);
+            return Err(report::error(&path.display().to_string(), "", message));
+        }
+        Ok(())
     }
 
     /// All of its JSON. [`Json::extension`] leads on from here, and from [`node_json`](Self::node_json).

@@ -7,11 +7,12 @@ use crate::Result;
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use percent_encoding::percent_decode_str;
+use serde_json::Value;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
-const BASE64: GeneralPurpose = GeneralPurpose::new(
+pub const BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
     GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
@@ -47,6 +48,12 @@ impl Files {
     pub fn meanings(&self, uri: &str) -> Vec<PathBuf> {
         let folder = self.folder.as_ref().filter(|_| data_of(uri).is_none());
         folder.map_or_else(Vec::new, |folder| spellings(uri).map(|path| folder.join(path)).collect())
+    }
+
+    /// Whether a file at `path` would find the same others by their names.
+    pub fn is_beside(&self, path: &Path) -> bool {
+        let real = |folder: &Path| fs::canonicalize(Path::new(".").join(folder)).ok();
+        self.folder.as_deref().and_then(real).is_some_and(|own| Some(own) == path.parent().and_then(real))
     }
 
     fn locate(&self, uri: &str) -> io::Result<PathBuf> {
@@ -91,6 +98,22 @@ pub fn read_file(path: &Path, wanted: Option<u64>) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(length as usize);
     File::open(path)?.take(length).read_to_end(&mut bytes)?;
     Ok(bytes)
+}
+
+/// Every `uri` that names a file, also in extensions that are not read.
+pub fn uris(json: &Value) -> Vec<&str> {
+    let (mut stack, mut found) = (vec![json], Vec::new());
+    while let Some(value) = stack.pop() {
+        found.extend(value["uri"].as_str().filter(|uri| data_of(uri).is_none()));
+        stack.extend(
+            value
+                .as_array()
+                .into_iter()
+                .flatten()
+                .chain(value.as_object().into_iter().flat_map(|fields| fields.values())),
+        );
+    }
+    found
 }
 
 /// What follows the scheme of a data URI.

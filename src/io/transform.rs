@@ -55,3 +55,51 @@ pub(crate) fn rotation_of(matrix: Mat3) -> Quat {
     let x = across(y, z).or_else(|| across(y, x.cross(y))).unwrap_or_else(|| y.any_orthonormal_vector());
     Quat::from_mat3(&Mat3::from_cols(x, y, x.cross(y))).normalize()
 }
+
+/// -1 for each component that is negative, and otherwise 1.
+pub(crate) fn signs(scale: Vec3) -> Vec3 {
+    scale.map(|length| if length < 0.0 { -1.0 } else { 1.0 })
+}
+
+pub(crate) fn is_diagonal(matrix: Mat3) -> bool {
+    matrix == Mat3::from_diagonal(diagonal(matrix))
+}
+
+/// A world transform as a rigid frame, and within that a scale, which may mirror or shear.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Frame {
+    pub position: Vec3,
+    pub rotation: Quat,
+    pub scale: Mat3,
+}
+
+impl Frame {
+    /// `turn` is the product of the nodes' own rotations, which is kept if it leaves a plain scale.
+    pub fn new(world: Mat4, turn: Quat) -> Self {
+        let with = |rotation: Quat| {
+            let scale = Mat3::from_quat(rotation.conjugate()) * Mat3::from_mat4(world);
+            let [x, y, z] = [0, 1, 2].map(|axis| without_noise(scale.col(axis)));
+            Self { position: world.w_axis.truncate(), rotation, scale: Mat3::from_cols(x, y, z) }
+        };
+        Some(with(turn))
+            .filter(|frame| is_diagonal(frame.scale))
+            .unwrap_or_else(|| with(Self::rotation_in(world, Vec3::ONE)))
+    }
+
+    /// The rotation of a transform whose scale has these signs.
+    pub fn rotation_in(matrix: Mat4, signs: Vec3) -> Quat {
+        rotation_of(Mat3::from_mat4(matrix) * Mat3::from_diagonal(signs))
+    }
+
+    /// A place in the world, as seen from this frame.
+    pub fn holding(&self, position: Vec3, rotation: Quat) -> (Vec3, Quat) {
+        let back = self.rotation.conjugate();
+        (back * (position - self.position), (back * rotation).normalize())
+    }
+}
+
+/// Rounds to 18 bits, so that equal scales stay equal through rotations, and their shapes round and shared.
+fn without_noise(axis: Vec3) -> Vec3 {
+    let least = 1e-5 * axis.abs().max_element();
+    axis.map(|x| if x.abs() <= least { 0.0 } else { f32::from_bits(x.to_bits().saturating_add(32) & !63) })
+}

@@ -53,6 +53,9 @@ pub(crate) struct MeshPart {
 }
 
 impl TriangleMesh {
+    /// What the error for a mesh with nothing in it names.
+    pub(crate) const WITH_AREA: &'static str = "a mesh's count of triangles that have an area";
+
     /// Each triangle is three numbers of vertices. Those with no area are ignored.
     ///
     /// # Errors
@@ -77,7 +80,7 @@ impl TriangleMesh {
         let corners = |part: &MeshPart| part.corners.map(|vertex| vertices[vertex as usize]);
         let mut parts: Vec<_> = (0..).zip(&triangles).map(part).filter(|part| has_area(corners(part))).collect();
         if parts.is_empty() {
-            return Err(Error::invalid("a mesh's count of triangles that have an area", 0, "at least 1"));
+            return Err(Error::invalid(Self::WITH_AREA, 0, "at least 1"));
         }
         join(&mut parts);
 

@@ -143,6 +143,8 @@ constants! {
     MINIMUM: u32 = 3;
     MULTIPLY: u32 = 4;
     MAXIMUM: u32 = 5;
+    /// A rule has this added for each level of priority that its material gives it.
+    PRIORITY_STEP: u32 = 8;
     RULE_BITS: u32 = 8;
 
     /// An index that points at nothing.

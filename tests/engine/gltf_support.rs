@@ -2,8 +2,8 @@
 
 use base64::Engine;
 use serde_json::{Value, json};
-use tumble3d::io::{Document, Options};
-use tumble3d::{Error, Result};
+use tumble3d::io::{Document, Loaded, Model, NodeRef, Options};
+use tumble3d::{Backend, BodyState, Error, Result, World};
 
 /// A file's JSON, and its one buffer.
 #[derive(Clone)]
@@ -127,4 +127,70 @@ pub fn assert_refused<T>(result: Result<T>, at: &str, words: &str) {
     let Err(error) = result else { panic!("no error at {at} about {words}") };
     let fits = matches!(&error, Error::File { file, place, .. } if !file.is_empty() && place.starts_with(at));
     assert!(fits && error.to_string().contains(words), "expected {at} and {words:?} in: {error}");
+}
+
+pub const BODY: &str = "KHR_physics_rigid_bodies";
+
+/// A KHR file. Each node's `motion`, `collider`, `trigger` and `joint` go into its extension, and so do `lists`.
+pub fn khr(shapes: Value, lists: Value, nodes: Value) -> File {
+    let mut file = File::new(json!({"nodes": nodes, "extensions": {BODY: lists}}));
+    if shapes != json!([]) {
+        file.json["extensions"]["KHR_implicit_shapes"]["shapes"] = shapes;
+    }
+    for node in file.json["nodes"].as_array_mut().unwrap() {
+        for key in ["motion", "collider", "trigger", "joint"] {
+            if let Some(value) = node.as_object_mut().unwrap().remove(key) {
+                node["extensions"][BODY][key] = value;
+            }
+        }
+    }
+    file
+}
+
+/// A collider or a trigger with this shape.
+pub fn shape(index: usize) -> Value {
+    json!({"geometry": {"shape": index}})
+}
+
+/// A file in a world.
+pub struct Running {
+    pub world: World,
+    pub loaded: Loaded,
+}
+
+impl File {
+    pub fn model(&self) -> Result<Model> {
+        Model::new(self.open()?, &Options::default())
+    }
+
+    pub fn start(&self, backend: &Backend) -> Running {
+        Running::new(&self.model().unwrap(), backend)
+    }
+
+    pub fn weightless(&self, backend: &Backend) -> Running {
+        Running::new(&Model::new(self.open().unwrap(), &Options::default().gravity([0.0; 3])).unwrap(), backend)
+    }
+}
+
+impl Running {
+    pub fn new(model: &Model, backend: &Backend) -> Self {
+        let mut world = World::on(backend);
+        Self { loaded: model.start(&mut world).unwrap(), world }
+    }
+
+    pub fn run(&mut self, steps: u32) -> &mut Self {
+        for _ in 0..steps {
+            self.loaded.drive(&mut self.world).unwrap();
+            self.world.step().unwrap();
+        }
+        self
+    }
+
+    pub fn body<'a>(&self, node: impl Into<NodeRef<'a>>) -> BodyState {
+        self.world.body(self.loaded.body(node).unwrap()).unwrap()
+    }
+
+    pub fn warns(&self, words: &str) -> bool {
+        self.loaded.warnings().iter().any(|warning| warning.to_string().contains(words))
+    }
 }

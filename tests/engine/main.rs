@@ -22,7 +22,15 @@ mod fast_bodies;
 mod filters;
 mod frames;
 #[cfg(feature = "gltf")]
+mod gltf_bake;
+#[cfg(feature = "gltf")]
+mod gltf_bodies;
+#[cfg(feature = "gltf")]
 mod gltf_document;
+#[cfg(feature = "gltf")]
+mod gltf_files;
+#[cfg(feature = "gltf")]
+mod gltf_joints;
 #[cfg(feature = "gltf")]
 mod gltf_support;
 #[cfg(feature = "gpu")]

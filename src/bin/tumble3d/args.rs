@@ -1,10 +1,11 @@
 //! The command line's grammar.
 
 use crate::Outcome;
+use crate::source::{Running, Source};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use std::{path::PathBuf, sync::Arc};
-use tumble3d::scenes::{Play, Scene};
-use tumble3d::{Backend, World};
+use tumble3d::scenes::Scene;
+use tumble3d::{Backend, World, io};
 
 /// More threads than any machine has cores; a slip of the keyboard must not start a million.
 const MAX_THREADS: i64 = 1024;
@@ -33,7 +34,7 @@ pub enum Command {
     },
     /// Simulate without a window and print a summary
     Run {
-        /// A built-in scene, as NAME:N
+        /// A built-in scene as NAME:N, or a .gltf, .glb or .vrm file
         scene: String,
         /// Write every body's state to FILE after each step, as a line of JSON
         #[arg(long, value_name = "FILE")]
@@ -43,14 +44,25 @@ pub enum Command {
     },
     /// Time each phase of a step
     Bench {
-        /// Built-in scenes, as NAME:N [default: the standard set]
+        /// Built-in scenes as NAME:N, or .gltf, .glb or .vrm files [default: the standard set]
         scenes: Vec<String>,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// Simulate a glTF or VRM file and write the motion as an animation
+    Bake {
+        /// A .gltf, .glb or .vrm file
+        #[arg(value_name = "IN")]
+        input: PathBuf,
+        /// The same file with one more animation, and with its buffers and images in it
+        #[arg(value_name = "OUT.glb")]
+        output: PathBuf,
         #[command(flatten)]
         options: Options,
     },
     /// Cross-check this machine's GPU against the CPU; exit 1 if they differ
     Check {
-        /// Built-in scenes, as NAME:N [default: the standard set]
+        /// Built-in scenes as NAME:N, or .gltf, .glb or .vrm files [default: the standard set]
         scenes: Vec<String>,
         #[command(flatten)]
         options: Options,
@@ -130,6 +142,38 @@ pub struct Setup {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub files: Files,
+}
+
+#[derive(Args, Clone)]
+pub struct Files {
+    /// Load the meshes of a file that has no physics as static scenery
+    #[arg(long)]
+    static_meshes: bool,
+    /// Let a file refer to buffers and images outside its own folder
+    #[arg(long)]
+    allow_outside: bool,
+    /// Play only this one of a file's animations, by name or index
+    #[arg(long, value_name = "NAME")]
+    animation: Option<String>,
+    /// Play none of a file's animations
+    #[arg(long, conflicts_with = "animation")]
+    no_animation: bool,
+    /// Begin a file's animations again at their end
+    #[arg(long)]
+    repeat: bool,
+    /// Whether a file's joint limits with a stiffness of 1 or less are hard [default: in OMI files from Godot]
+    #[arg(long, value_name = "BOOL")]
+    harden_limits: Option<bool>,
+}
+
+impl Files {
+    pub fn options(&self) -> io::Options {
+        let options = io::Options::default().static_meshes(self.static_meshes).allow_outside(self.allow_outside);
+        let options = self.animation.iter().fold(options.no_animation(self.no_animation), io::Options::animation);
+        self.harden_limits.into_iter().fold(options.repeat(self.repeat), io::Options::harden_limits)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -175,16 +219,16 @@ impl Setup {
         Ok(world)
     }
 
-    pub fn world(&self, backend: &Backend, scene: &Scene) -> Outcome<(World, Play)> {
+    pub fn world(&self, backend: &Backend, source: &Source) -> Outcome<(World, Running)> {
         let mut world = self.empty_world(backend)?;
-        let play = scene.start(&mut world)?;
+        let play = source.start(&mut world)?;
         Ok((world, play))
     }
 
     /// Builds every scene before any runs, so that a bad name costs no time.
-    pub fn scenes(&self, names: &[String], standard: &[&str]) -> Outcome<Vec<(String, Scene)>> {
+    pub fn scenes(&self, names: &[String], standard: &[&str]) -> Outcome<Vec<(String, Source)>> {
         let names = if names.is_empty() { standard.iter().map(ToString::to_string).collect() } else { names.to_vec() };
-        names.into_iter().map(|name| Ok((name.clone(), scene(&name, self.scale)?))).collect()
+        names.into_iter().map(|name| Ok((name.clone(), Source::open(&name, self)?))).collect()
     }
 }
 

@@ -1,10 +1,10 @@
 //! `tumble3d bench`
 
 use crate::args::Options;
+use crate::source::Source;
 use crate::{Outcome, output};
 use serde::{Serialize, Serializer};
 use std::time::{Duration, Instant};
-use tumble3d::scenes::Scene;
 use tumble3d::{Backend, BodyKind, Phase};
 
 const STANDARD: &[&str] = &[
@@ -79,8 +79,9 @@ pub fn bench(names: &[String], options: &Options) -> Outcome {
     Ok(())
 }
 
-fn measure<'a>(name: &'a str, scene: &Scene, backend: &'a Backend, options: &Options) -> Outcome<Report<'a>> {
-    let (mut world, mut play) = options.setup.world(backend, scene)?;
+fn measure<'a>(name: &'a str, source: &Source, backend: &'a Backend, options: &Options) -> Outcome<Report<'a>> {
+    let (mut world, mut play) = options.setup.world(backend, source)?;
+    let scene = source.scene();
     let (mut times, mut awake) = (Vec::new(), 0);
     let mut phases = vec![Some(Duration::ZERO); Phase::ALL.len()];
     let bar = output::progress(name, options.steps);

@@ -2,10 +2,10 @@
 
 use crate::args::Options;
 use crate::difference::Difference;
+use crate::source::Source;
 use crate::{Outcome, output};
 use serde::Serialize;
 use tumble3d::Backend;
-use tumble3d::scenes::Scene;
 
 /// Between them they have stacks, a hub, impacts of every pair of shapes, slack, restitution, sleep, joints and
 /// wheels.
@@ -66,7 +66,7 @@ pub fn check(names: &[String], options: &Options) -> Outcome {
 
 fn compare<'a>(
     name: &'a str,
-    scene: &Scene,
+    scene: &Source,
     gpu: &'a Backend,
     cpu: &Backend,
     options: &Options,

@@ -1,12 +1,15 @@
 //! The command line, built on the public API alone.
 
 mod args;
+mod bake;
 mod bench;
 mod check;
 mod difference;
+#[path = "../../io/draft.rs"]
 mod draft;
 mod output;
 mod run;
+mod source;
 #[cfg(feature = "viewer")]
 mod view;
 
@@ -22,6 +25,7 @@ fn main() -> ExitCode {
         Command::Scenes { json } => list_scenes(json),
         Command::Run { scene, trace, options } => run::run(&scene, trace.as_deref(), &options),
         Command::Bench { scenes, options } => bench::bench(&scenes, &options),
+        Command::Bake { input, output, options } => bake::bake(&input, &output, &options),
         Command::Check { scenes, options } => check::check(&scenes, &options),
     };
     match outcome {

@@ -4,8 +4,8 @@ use crate::Outcome;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use std::io::{self, Write};
-use std::{fmt::Display, time::Duration};
-use tumble3d::Backend;
+use std::{collections::HashMap, fmt::Display, time::Duration};
+use tumble3d::{Backend, io::Warning};
 
 /// Prints a result. Unlike `println!`, it does not panic when the reader has gone.
 pub fn line(text: impl Display) -> Outcome {
@@ -19,6 +19,24 @@ pub fn json(value: &impl Serialize) -> Outcome {
 pub fn note(text: impl Display) {
     // There is nowhere left to report a failure to write here.
     let _ = writeln!(io::stderr().lock(), "tumble3d: {text}");
+}
+
+/// A file may have the same fault on thousands of nodes, so each kind is given a few times and then counted.
+pub fn warnings(warnings: &[Warning]) {
+    const EACH: usize = 10;
+    let mut counts = HashMap::new();
+    for warning in warnings {
+        // The end of a message names no node.
+        let count = counts.entry(warning.message.rsplit(' ').take(3).collect::<Vec<_>>()).or_insert(0);
+        *count += 1;
+        if *count <= EACH {
+            note(format_args!("warning: {warning}"));
+        }
+    }
+    let more: usize = counts.values().map(|count| count.saturating_sub(EACH)).sum();
+    if more > 0 {
+        note(format_args!("warning: and {more} more like those"));
+    }
 }
 
 /// A bar that is drawn on a terminal only, and leaves nothing behind.

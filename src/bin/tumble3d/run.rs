@@ -1,7 +1,8 @@
 //! `tumble3d run`
 
-use crate::args::{self, Options};
+use crate::args::Options;
 use crate::draft::Draft;
+use crate::source::{Running, Source};
 use crate::{Outcome, output};
 use serde::Serialize;
 use std::path::Path;
@@ -47,13 +48,14 @@ struct TraceLine {
 }
 
 pub fn run(name: &str, trace: Option<&Path>, options: &Options) -> Outcome {
-    let scene = args::scene(name, options.setup.scale)?;
+    let source = Source::open(name, &options.setup)?;
+    trace.map(|path| source.check_output(path)).transpose()?;
     let mut trace = trace.map(Draft::create).transpose()?;
     let backend = options.setup.open_backend()?;
-    let (mut world, mut play) = options.setup.world(&backend, &scene)?;
+    let (mut world, mut play) = options.setup.world(&backend, &source)?;
     let handles: Vec<_> = world.handles().filter(|&body| world.kind(body) != Ok(BodyKind::Static)).collect();
 
-    let mut meter = Meter::new(&scene, options.steps);
+    let mut meter = Meter::new(source.scene(), options.steps);
     let mut time = Duration::ZERO;
     let bar = output::progress(name, options.steps);
     for step in 1..=options.steps {
@@ -64,7 +66,7 @@ pub fn run(name: &str, trace: Option<&Path>, options: &Options) -> Outcome {
         time += start.elapsed();
         meter.record_world(&world)?;
         if let Some(trace) = &mut trace {
-            let line = serde_json::to_string(&TraceLine { step, bodies: bodies(&world, &handles)? })?;
+            let line = serde_json::to_string(&TraceLine { step, bodies: bodies(&world, &play, &handles)? })?;
             trace.write((line + "\n").as_bytes())?;
         }
         bar.inc(1);
@@ -87,7 +89,7 @@ pub fn run(name: &str, trace: Option<&Path>, options: &Options) -> Outcome {
             rebound_m_s: measures.rebound,
             joint_gap_mm: measures.gap * 1e3,
         },
-        bodies: bodies(&world, &handles)?,
+        bodies: bodies(&world, &play, &handles)?,
     };
     if options.setup.json { output::json(&report) } else { summary(&report, &world, options) }
 }
@@ -112,11 +114,11 @@ fn summary(report: &Report<'_>, world: &World, options: &Options) -> Outcome {
     ))
 }
 
-fn bodies(world: &World, handles: &[BodyHandle]) -> Outcome<Vec<Body>> {
+fn bodies(world: &World, play: &Running, handles: &[BodyHandle]) -> Outcome<Vec<Body>> {
     let body = |(number, &handle): (usize, &BodyHandle)| {
         let state = world.body(handle)?;
         Ok(Body {
-            name: number.to_string(),
+            name: play.name_of(handle).unwrap_or_else(|| number.to_string()),
             position: state.position.into(),
             rotation: state.rotation.into(),
             linear_velocity: state.linear_velocity.into(),

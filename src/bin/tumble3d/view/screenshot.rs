@@ -38,7 +38,7 @@ pub fn take(scene: Scene, path: &Path, options: &View) -> Outcome {
     writer.write_image_data(&read_rgb(&viewer.graphics, target.texture())?)?;
     writer.finish()?;
     file.write(&bytes)?;
-    file.finish()
+    Ok(file.finish()?)
 }
 
 fn read_rgb(graphics: &Graphics, texture: &wgpu::Texture) -> Outcome<Vec<u8>> {

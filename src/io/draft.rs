@@ -1,6 +1,7 @@
 //! A file that takes its name only when it is whole, so that a failed run leaves an older one as it was.
+//!
+//! The binary has this module too.
 
-use crate::Outcome;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -13,22 +14,26 @@ pub struct Draft {
 }
 
 impl Draft {
-    pub fn create(path: &Path) -> Outcome<Self> {
+    pub fn create(path: &Path) -> io::Result<Self> {
         // Replace what a symbolic link points at, not the link.
         let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         let regular = fs::metadata(&path).map_or(true, |metadata| metadata.is_file());
-        let part = regular.then(|| path.with_added_extension(format!("{}.part", std::process::id())));
-        let file = File::create(part.as_ref().unwrap_or(&path)).map_err(|error| cannot_write(&path, &error))?;
+        let part = (0_u64..).map(|n| path.with_added_extension(format!("{}-{n}.part", std::process::id())));
+        let part = part.into_iter().find(|part| fs::symlink_metadata(part).is_err()).filter(|_| regular);
+        let file = part
+            .as_ref()
+            .map_or_else(|| File::create(&path), File::create_new)
+            .map_err(|error| cannot_write(&path, &error))?;
         Ok(Self { path, part, file: BufWriter::new(file) })
     }
 
-    pub fn write(&mut self, bytes: &[u8]) -> Outcome {
-        Ok(self.file.write_all(bytes).map_err(|error| cannot_write(&self.path, &error))?)
+    pub fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.file.write_all(bytes).map_err(|error| cannot_write(&self.path, &error))
     }
 
-    pub fn finish(mut self) -> Outcome {
+    pub fn finish(mut self) -> io::Result<()> {
         let named = self.file.flush().and_then(|()| self.part.iter().try_for_each(|part| fs::rename(part, &self.path)));
-        Ok(named.map_err(|error| cannot_write(&self.path, &error))?)
+        named.map_err(|error| cannot_write(&self.path, &error))
     }
 }
 
@@ -39,6 +44,6 @@ impl Drop for Draft {
     }
 }
 
-fn cannot_write(path: &Path, error: &io::Error) -> String {
-    format!("cannot write {}: {error}", path.display())
+fn cannot_write(path: &Path, error: &io::Error) -> io::Error {
+    io::Error::other(format!("cannot write {}: {error}", path.display()))
 }

@@ -1,0 +1,91 @@
+//! Simulates a file, and records its nodes' motion.
+
+use super::draft::Draft;
+use super::pack::Packer;
+use super::{Model, Pose, Transform, Warning, limits, report};
+use crate::{BodyKind, Result, World};
+use glam::Mat4;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+/// What [`Model::bake`] wrote.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Baked {
+    /// The indices of the nodes that moved. If none did, there is no new animation.
+    pub nodes: Vec<usize>,
+    /// What the new file lacks. The model's own warnings are not among them.
+    pub warnings: Vec<Warning>,
+}
+
+impl Model {
+    /// Adds the model to a world, takes some steps, and writes a GLB file: the model's own, with one more animation.
+    ///
+    /// That has a key at the start and after each step, for every node that moved. `progress` is called after each step.
+    ///
+    /// # Errors
+    /// If `path` is the model's file, or one that it refers to. After any error, what was at `path` is as it was.
+    pub fn bake(
+        &self,
+        world: &mut World,
+        steps: u64,
+        path: impl AsRef<Path>,
+        mut progress: impl FnMut(),
+    ) -> Result<Baked> {
+        let (path, document) = (path.as_ref(), self.document());
+        let fail = |message: &dyn std::fmt::Display| report::error(&path.display().to_string(), "", message);
+        let check_keys = |nodes: usize| match steps.saturating_add(1).saturating_mul(nodes.max(1) as u64) {
+            ..=limits::KEYS => Ok(()),
+            _ => Err(fail(&format_args!("{steps} steps of {nodes} nodes pass the limit of {} keys", limits::KEYS))),
+        };
+        document.check_output(path)?;
+        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gltf")) {
+            return Err(fail(&"baking writes binary glTF, so name the file .glb"));
+        }
+        check_keys(self.scene().bodies.iter().filter(|body| body.kind != BodyKind::Static).count())?;
+        let mut draft = Draft::create(path).map_err(|error| fail(&error))?;
+        let mut packer = Packer::new(document, path)?;
+
+        let mut loaded = self.start(world)?;
+        let (mut tracks, mut sheared) = (BTreeMap::<usize, Vec<Transform>>::new(), BTreeMap::new());
+        for frame in 0..=steps as usize {
+            if frame > 0 {
+                loaded.drive(world)?;
+                world.step()?;
+                progress();
+            }
+            let pose = loaded.pose(world)?;
+            for (index, (node, &local)) in document.nodes().iter().zip(pose.locals()).enumerate() {
+                if local != node.local && !tracks.contains_key(&index) {
+                    check_keys(tracks.len() + 1)?;
+                    tracks.insert(index, vec![node.local; frame]);
+                }
+                let Some(track) = tracks.get_mut(&index) else { continue };
+                // Both signs are the same rotation, but a player may blend the long way round between them.
+                let is_flipped = track.last().unwrap_or(&node.local).rotation.dot(local.rotation) < 0.0;
+                track.push(Transform { rotation: if is_flipped { -local.rotation } else { local.rotation }, ..local });
+                sheared.extend(
+                    node.parent.filter(|&parent| needs_shear(&pose, index, parent)).map(|parent| (index, parent)),
+                );
+            }
+        }
+
+        for (node, parent) in sheared {
+            let message = format!(
+                "{} turns under the uneven scale of {}, which distorts it",
+                document.label(node),
+                document.label(parent)
+            );
+            packer.warnings.push(document.node_json(node)?.warning(message));
+        }
+        packer.animate(&tracks, world.settings().time_step)?;
+        packer.write(&mut draft).and_then(|()| draft.finish()).map_err(|error| fail(&error))?;
+        Ok(Baked { nodes: tracks.into_keys().collect(), warnings: packer.warnings })
+    }
+}
+
+/// Whether a node's local transform fails to give its world transform.
+fn needs_shear(pose: &Pose, node: usize, parent: usize) -> bool {
+    let (played, exact): (Mat4, _) = (pose.worlds()[parent] * pose.locals()[node].matrix(), pose.worlds()[node]);
+    (0..3).any(|axis| played.col(axis).distance(exact.col(axis)) > 1e-3 * exact.col(axis).length())
+}

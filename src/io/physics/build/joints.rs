@@ -1,0 +1,159 @@
+//! A file's joint as one or more of the engine's.
+//!
+//! The engine has one limit and one motor for each axis, a cone that is about X, and one twist. A file may have several
+//! of each, about any axis. So frames are turned to bring an axis to X, and what does not fit goes in a further joint.
+
+use crate::io::physics::description::{AxesLimit, Rules};
+use crate::{JointAxis, JointDesc, JointFrame, Limit, Motor};
+use glam::Quat;
+use std::f32::consts::PI;
+
+#[derive(Clone, Copy)]
+enum Rule {
+    Limit(Limit),
+    Motor(Motor),
+}
+
+#[derive(Clone, Copy)]
+enum Measure {
+    Along(usize),
+    Distance([bool; 3]),
+    About(usize),
+    /// One of two angles that are held at zero, which is the same whichever is the twist. The second is the third axis.
+    Held(usize, usize),
+    Cone(usize),
+    WholeAngle,
+}
+
+/// One of the engine's joints, whose X is the file's axis `first`.
+struct Piece {
+    desc: JointDesc,
+    first: usize,
+    /// The file's axis that its twist must be about.
+    twist: Option<usize>,
+}
+
+/// `mirrored` frames have had their X reversed, to make them right-handed.
+pub fn convert(rules: &Rules, frames: [JointFrame; 2], mirrored: bool) -> Vec<JointDesc> {
+    let mut wanted: Vec<_> = rules.limits.iter().flat_map(measures).collect();
+    let drives = rules
+        .drives
+        .iter()
+        .map(|drive| (if drive.is_angular { Measure::About } else { Measure::Along }(drive.axis), drive.motor));
+    wanted.extend(drives.map(|(measure, motor)| (measure, Rule::Motor(motor))));
+    merge_locks(&mut wanted);
+    if mirrored {
+        wanted.iter_mut().for_each(mirror);
+    }
+    // Frames stay as the file has them where the engine then finds the right twist by itself.
+    let plain = pack(&wanted, false);
+    let fits = |piece: &Piece| piece.twist.is_none_or(|twist| (piece.desc.twist_axis() + piece.first) % 3 == twist);
+    let pieces = if plain.iter().all(fits) { plain } else { pack(&wanted, true) };
+    let finish = |Piece { desc, first, .. }| {
+        let turn = [Quat::IDENTITY, Quat::from_xyzw(0.5, 0.5, 0.5, 0.5), Quat::from_xyzw(-0.5, -0.5, -0.5, 0.5)][first];
+        let [a, b] = frames.map(|frame| JointFrame { rotation: frame.rotation * turn, ..frame });
+        JointDesc::local(desc, a, b)
+    };
+    pieces.into_iter().map(finish).collect()
+}
+
+fn measures(&AxesLimit { is_angular, axes, mut limit }: &AxesLimit) -> Vec<(Measure, Rule)> {
+    let listed: Vec<_> = (0..3).filter(|&axis| axes[axis]).collect();
+    let (unlisted, reach) = ((0..3).find(|&axis| !axes[axis]), if is_angular { PI } else { f32::INFINITY });
+    let measure = match listed[..] {
+        [_] if limit.min <= -reach && limit.max >= reach => return Vec::new(),
+        [axis] if is_angular => Measure::About(axis),
+        [axis] => Measure::Along(axis),
+        _ if limit.min <= 0.0 && limit.max >= reach => return Vec::new(),
+        _ if limit.max <= 0.0 => {
+            let each = |&axis: &usize| match unlisted {
+                _ if !is_angular => Measure::Along(axis),
+                Some(third) => Measure::Held(axis, third),
+                None if axis == 0 => Measure::About(0),
+                None => Measure::Held(axis, 0),
+            };
+            return listed.iter().map(|axis| (each(axis), Rule::Limit(Limit::LOCKED.spring(limit.spring)))).collect();
+        }
+        _ if is_angular => unlisted.map_or(Measure::WholeAngle, Measure::Cone),
+        _ => Measure::Distance(axes),
+    };
+    if listed.len() > 1 && limit.min <= 0.0 {
+        limit.min = f32::NEG_INFINITY;
+    }
+    vec![(measure, Rule::Limit(limit))]
+}
+
+/// Exporters write a hinge or a weld as a limit for each axis. A lock leaves nothing for another rule on its axis to do.
+fn merge_locks(wanted: &mut Vec<(Measure, Rule)>) {
+    let slot = |measure| match measure {
+        Measure::Along(axis) => Some(axis),
+        Measure::About(axis) | Measure::Held(axis, _) => Some(3 + axis),
+        _ => None,
+    };
+    let is_lock = |rule| matches!(rule, Rule::Limit(limit) if limit.is_lock());
+    let locked: [bool; 6] =
+        std::array::from_fn(|at| wanted.iter().any(|&(measure, rule)| slot(measure) == Some(at) && is_lock(rule)));
+    wanted.retain(|&(measure, _)| slot(measure).is_none_or(|at| !locked[at]));
+    let angles = &locked[3..];
+    let third = (0..3).find(|&axis| angles[(axis + 1) % 3] && angles[(axis + 2) % 3]);
+    let measure = |at: usize| match (at.checked_sub(3), third) {
+        (None, _) => Measure::Along(at),
+        (Some(axis), Some(third)) if axis != third => Measure::Held(axis, third),
+        (Some(axis), _) => Measure::About(axis),
+    };
+    wanted.splice(0..0, (0..6).filter(|&at| locked[at]).map(|at| (measure(at), Rule::Limit(Limit::LOCKED))));
+}
+
+fn mirror((measure, rule): &mut (Measure, Rule)) {
+    match rule {
+        _ if !matches!(measure, Measure::Along(0) | Measure::About(1 | 2)) => {}
+        Rule::Limit(limit) => (limit.min, limit.max) = (-limit.max, -limit.min),
+        Rule::Motor(motor) => (motor.position, motor.velocity) = (-motor.position, -motor.velocity),
+    }
+}
+
+/// Puts each rule in the first joint that has room for it.
+fn pack(wanted: &[(Measure, Rule)], always_turn: bool) -> Vec<Piece> {
+    let twist_of = |measure| match measure {
+        Measure::About(axis) | Measure::Held(_, axis) | Measure::Cone(axis) => Some(axis),
+        _ => None,
+    };
+    let new = |twist: Option<usize>| {
+        let has_cone = wanted.iter().any(|(measure, _)| matches!(measure, Measure::Cone(_) | Measure::WholeAngle));
+        Piece { desc: JointDesc::free([0.0; 3]), first: twist.filter(|_| always_turn || has_cone).unwrap_or(0), twist }
+    };
+    let mut pieces = vec![new(wanted.iter().find_map(|&(measure, _)| twist_of(measure)))];
+    for &(measure, rule) in wanted {
+        let twist = twist_of(measure);
+        if !pieces.iter_mut().any(|piece| twist.is_none_or(|_| piece.twist == twist) && piece.take(measure, rule)) {
+            let mut piece = new(twist);
+            piece.take(measure, rule);
+            pieces.push(piece);
+        }
+    }
+    pieces
+}
+
+impl Piece {
+    /// Returns whether it had room.
+    fn take(&mut self, measure: Measure, rule: Rule) -> bool {
+        let (desc, own) = (&mut self.desc, |axis: usize| (axis + 3 - self.first) % 3);
+        let slot = match measure {
+            Measure::Along(axis) => JointAxis::LINEAR[own(axis)],
+            Measure::About(axis) | Measure::Held(axis, _) => JointAxis::ANGULAR[own(axis)],
+            Measure::Distance(_) => JointAxis::Distance,
+            Measure::Cone(_) | Measure::WholeAngle => JointAxis::Cone,
+        } as usize;
+        match rule {
+            Rule::Limit(limit) if desc.limits[slot].is_none() => desc.limits[slot] = Some(limit),
+            Rule::Motor(motor) if desc.motors[slot].is_none() => desc.motors[slot] = Some(motor),
+            _ => return false,
+        }
+        match measure {
+            Measure::Distance(axes) => (0..3).for_each(|axis| desc.distance_axes[own(axis)] = axes[axis]),
+            Measure::WholeAngle => desc.cone_counts_twist = true,
+            _ => {}
+        }
+        true
+    }
+}

@@ -1,0 +1,145 @@
+//! Colliders from a file's meshes.
+
+use super::shapes::{Made, hull};
+use crate::io::physics::description::Source;
+use crate::io::{Document, Pose, Primitive, limits};
+use crate::{Error, Hull, Result, Shape, TriangleMesh};
+use glam::{Mat3, Mat4, Vec3};
+use std::collections::{HashMap, HashSet};
+
+/// A source under a scale, and whether its hull is wanted.
+type Key = (Source, [u32; 9], bool);
+
+/// Makes each collider's mesh once for each scale that it has.
+pub struct Meshes<'a> {
+    document: &'a Document,
+    pose: &'a Pose,
+    made: HashMap<Key, Option<Made>>,
+}
+
+impl<'a> Meshes<'a> {
+    /// Checks, before any is made, that all of these are within the limits. The flag is for those on dynamic bodies.
+    pub fn new(
+        document: &'a Document,
+        pose: &'a Pose,
+        wanted: impl Iterator<Item = (Source, Mat3, bool, bool)>,
+    ) -> Result<Self> {
+        let meshes = Self { document, pose, made: HashMap::new() };
+        let (mut seen, mut cut, mut size) = (HashSet::new(), HashSet::new(), 0);
+        for (source, scale, is_convex, is_dynamic) in wanted {
+            let key = meshes.key(source, scale, is_convex);
+            cut.extend((is_dynamic && !is_convex).then_some(key));
+            if seen.insert(key) {
+                for (_, mesh) in meshes.holders(key.0) {
+                    let parts = mesh.iter().flat_map(|&mesh| &document.meshes()[mesh].primitives);
+                    size += 1 + parts
+                        .map(|part| 1 + part.positions().len() as u64 + part.triangles().len() as u64)
+                        .sum::<u64>();
+                    if size > limits::COLLIDER_ELEMENTS {
+                        let message =
+                            format!("colliders pass the limit of {} vertices and triangles", limits::COLLIDER_ELEMENTS);
+                        return Err(document.root().get("nodes")?.error(message));
+                    }
+                }
+            }
+        }
+        if cut.len() > limits::DYNAMIC_MESHES {
+            let message = format!(
+                "dynamic bodies pass the limit of {} triangle meshes; use convex hulls",
+                limits::DYNAMIC_MESHES
+            );
+            return Err(document.root().get("nodes")?.error(message));
+        }
+        Ok(meshes)
+    }
+
+    fn key(&self, source: Source, scale: Mat3, is_convex: bool) -> Key {
+        // Nodes that draw one mesh can share its shape.
+        let plain = |node: usize| {
+            Some(&self.document.nodes()[node]).filter(|node| node.children.is_empty() && node.skin.is_none())
+        };
+        let source = match source {
+            Source::Subtree(node) => plain(node).and_then(|node| node.mesh).map_or(source, Source::Mesh),
+            _ => source,
+        };
+        (source, scale.to_cols_array().map(f32::to_bits), is_convex)
+    }
+
+    /// Each node of a source, parents first, with its mesh.
+    fn holders(&self, source: Source) -> Vec<(Option<usize>, Option<usize>)> {
+        let holder = |node: usize| (Some(node), self.document.nodes()[node].mesh);
+        match source {
+            Source::Mesh(mesh) => vec![(None, Some(mesh))],
+            Source::Node(node) => vec![holder(node)],
+            Source::Subtree(node) => self.document.subtree(node).iter().copied().map(holder).collect(),
+        }
+    }
+
+    /// `None` if there is nothing to collide with.
+    pub fn make(&mut self, source: Source, scale: Mat3, is_convex: bool) -> Result<Option<Made>> {
+        let key = self.key(source, scale, is_convex);
+        if let Some(known) = self.made.get(&key) {
+            return Ok(known.clone());
+        }
+        let (points, triangles) = self.gather(key.0, Mat4::from_mat3(scale), is_convex);
+        let made = if points.is_empty() {
+            None
+        } else if is_convex {
+            let made = hull(&points)?;
+            let is_full = matches!(&made.shape, Shape::Hull(hull) if hull.vertices().len() == Hull::MAX_VERTICES);
+            Some(if is_full { made.but("is a hull that keeps no more than 64 vertices") } else { made })
+        } else {
+            match TriangleMesh::new(points, triangles) {
+                Err(Error::Invalid { name: TriangleMesh::WITH_AREA, .. }) => None,
+                mesh => Some(Made::exact(mesh?.into())),
+            }
+        };
+        Ok(self.made.entry(key).or_insert(made).clone())
+    }
+
+    fn gather(&self, source: Source, scale: Mat4, is_convex: bool) -> (Vec<Vec3>, Vec<[u32; 3]>) {
+        let (nodes, holders) = (self.document.nodes(), self.holders(source));
+        let from_world = holders[0].0.map_or(scale, |top| scale * self.pose.worlds()[top].inverse());
+        let (mut places, mut points, mut triangles) = (HashMap::new(), Vec::new(), Vec::new());
+        for (node, mesh) in holders {
+            let below =
+                |node: usize| Some(*places.get(&nodes[node].parent)? * self.pose.local_matrix(self.document, node));
+            let place: Mat4 = node.and_then(below).unwrap_or(scale);
+            places.extend(node.map(|node| (Some(node), place)));
+            let skin = node.and_then(|node| nodes[node].skin).map(|skin| &self.document.skins()[skin]);
+            let point = |part: &Primitive, vertex: usize| match skin.zip(part.joints().get(vertex)) {
+                None => place.transform_point3(part.positions()[vertex]),
+                Some((skin, joints)) => {
+                    let bone = |joint: usize| self.pose.worlds()[skin.joints[joint]] * skin.inverse_binds[joint];
+                    let weights = part.weights()[vertex];
+                    let pulls = joints
+                        .iter()
+                        .zip(weights)
+                        .map(|(&joint, weight)| bone(joint.into()).transform_point3(part.positions()[vertex]) * weight);
+                    from_world
+                        .transform_point3(pulls.sum::<Vec3>() / weights.iter().sum::<f32>().max(f32::MIN_POSITIVE))
+                }
+            };
+            for part in mesh.iter().flat_map(|&mesh| &self.document.meshes()[mesh].primitives) {
+                // Primitives may share a list of vertices, of which each uses some.
+                let mut numbers = vec![None; part.positions().len()];
+                let mut number = |vertex: u32| {
+                    *numbers[vertex as usize].get_or_insert_with(|| {
+                        points.push(point(part, vertex as usize));
+                        points.len() as u32 - 1
+                    })
+                };
+                let is_mirrored = place.determinant() < 0.0;
+                triangles.extend(
+                    part.triangles()
+                        .iter()
+                        .map(|&[a, b, c]| if is_mirrored { [a, c, b] } else { [a, b, c] }.map(&mut number)),
+                );
+                if is_convex && part.triangles().is_empty() {
+                    points.extend((0..part.positions().len()).map(|vertex| point(part, vertex)));
+                }
+            }
+        }
+        (points, triangles)
+    }
+}

@@ -1,0 +1,245 @@
+//! From a description to a scene. Bodies are rigid, so each node's scale goes into its shapes and offsets.
+
+mod joints;
+mod layers;
+mod mass;
+mod meshes;
+mod plan;
+mod shapes;
+
+use super::description::{Description, Filter, Geometry, Joint, Motion, Volume};
+use super::rig::{BodyLink, PartLink, Rig};
+use crate::io::json::Json;
+use crate::io::transform::{Frame, diagonal, signs};
+use crate::io::{Document, Pose, Warning, limits};
+use crate::scenes::{Scene, SceneJoint};
+use crate::{BodyDesc, BodyKind, ColliderDesc, JointFrame, Result, Shape};
+use glam::{Mat3, Vec3};
+use meshes::Meshes;
+use plan::{Planned, Standing};
+use shapes::Made;
+use std::collections::HashMap;
+
+struct Builder<'a> {
+    document: &'a Document,
+    /// As the animations begin.
+    pose: &'a Pose,
+    frames: &'a [Frame],
+    standings: &'a [Standing],
+    meshes: Meshes<'a>,
+    layers: HashMap<Filter, (u32, u32)>,
+    scene: Scene,
+    /// What each body is weighed by.
+    solids: Vec<Vec<ColliderDesc>>,
+    pieces: usize,
+    /// A static body that stands for the world as a joint's second end.
+    ground: Option<usize>,
+    warnings: &'a mut Vec<Warning>,
+}
+
+/// Makes the scene, and notes in the rig which node each of its parts is from.
+pub fn build(
+    document: &Document,
+    description: &Description<'_>,
+    rig: &mut Rig,
+    warnings: &mut Vec<Warning>,
+) -> Result<Scene> {
+    let (physics, pose) = (&description.nodes, rig.animated_pose(document, 0.0));
+    let (planned, standings) = plan::bodies(document, physics, &rig.animated);
+    let frames = pose.frames(document);
+    let in_scene = || document.order().iter().copied().filter(|&node| document.nodes()[node].in_scene);
+    let volumes = || {
+        in_scene()
+            .filter_map(|node| Some((node, standings[node].body?)))
+            .flat_map(|(node, body)| physics[node].volumes.iter().map(move |volume| (node, body, volume)))
+    };
+    let wanted = volumes().filter_map(|(node, body, volume)| match volume.geometry {
+        Geometry::Mesh { source, is_convex } => {
+            Some((source, frames[node].scale, is_convex, planned[body].kind == BodyKind::Dynamic))
+        }
+        _ => None,
+    });
+    let body = |plan: &Planned| {
+        BodyDesc::new(plan.kind).position(frames[plan.node].position).rotation(frames[plan.node].rotation)
+    };
+    let mut builder = Builder {
+        document,
+        pose: &pose,
+        frames: &frames,
+        standings: &standings,
+        meshes: Meshes::new(document, &pose, wanted)?,
+        layers: layers::assign(&document.root().get("extensions")?, volumes().map(|(.., volume)| volume.filter))?,
+        scene: Scene::of(planned.iter().map(body)),
+        solids: vec![Vec::new(); planned.len()],
+        pieces: 0,
+        ground: None,
+        warnings,
+    };
+    rig.body_of = standings.iter().map(|standing| standing.body).collect();
+    rig.bodies = planned.iter().map(|plan| BodyLink::new(plan.node, plan.follows, &frames[plan.node], &pose)).collect();
+    let compounds = plan::volumes(document, physics);
+    for (node, body, volume) in volumes() {
+        if builder.collider(node, body, planned[body].node, volume)? {
+            let loose = standings[node].is_loose.then(|| signs(diagonal(frames[node].scale)));
+            rig.bodies[body].parts.push(PartLink {
+                node,
+                trigger: volume.is_trigger.then_some(compounds[node]),
+                loose,
+            });
+        }
+    }
+    for (index, plan) in planned.iter().enumerate() {
+        builder.finish_body(index, plan, physics[plan.node].motion.as_deref())?;
+    }
+    for (node, joint) in in_scene().filter_map(|node| Some((node, physics[node].joint.as_deref()?))) {
+        builder.joint(node, joint, &planned)?;
+        rig.joints.resize(builder.scene.joints.len(), node);
+    }
+    Ok(builder.scene)
+}
+
+impl Builder<'_> {
+    fn warn(&mut self, place: &Json<'_>, subject: &str, node: usize, caveat: &str) {
+        self.warnings.push(place.warning(format_args!("{subject}{} {caveat}", self.document.label(node))));
+    }
+
+    fn shape(&mut self, geometry: Geometry, scale: Mat3, is_dynamic: bool) -> Result<Option<Made>> {
+        match geometry {
+            Geometry::Box(size) => shapes::cuboid(size, scale).map(Some),
+            Geometry::Round { has_caps, height, radii } => shapes::round(has_caps, height, radii, scale).map(Some),
+            Geometry::Plane { size, double_sided } => shapes::plane(size, double_sided, scale, is_dynamic).map(Some),
+            Geometry::Mesh { source, is_convex } => self.meshes.make(source, scale, is_convex),
+        }
+    }
+
+    /// Returns whether there is one.
+    fn collider(&mut self, node: usize, body: usize, body_node: usize, volume: &Volume<'_>) -> Result<bool> {
+        let (frame, place, is_dynamic) =
+            (self.frames[node], &volume.place, self.scene.bodies[body].kind == BodyKind::Dynamic);
+        if frame.scale == Mat3::ZERO {
+            return Ok(false);
+        }
+        let Some(mut made) =
+            self.shape(volume.geometry, frame.scale, is_dynamic).map_err(|error| place.error(error))?
+        else {
+            self.warn(place, "", node, "gets no shape, as its mesh has no triangles");
+            return Ok(false);
+        };
+        let (position, rotation) = if node == body_node {
+            Default::default()
+        } else {
+            self.frames[body_node].holding(frame.position, frame.rotation)
+        };
+        let mut collider = ColliderDesc::new(made.shape.clone()).position(position).rotation(rotation);
+        (collider.material, collider.sensor) = (volume.material, volume.is_trigger);
+        (collider.layers, collider.mask) = self.layers[&volume.filter];
+        let mut pieces = 0;
+        collider
+            .validate()
+            .and_then(|()| collider.pieces(is_dynamic, &mut |_| pieces += 1))
+            .map_err(|error| place.error(error))?;
+        self.count(place, pieces + made.weight.as_ref().map_or(0, Vec::len))?;
+        made = match made.shape {
+            Shape::Mesh(_) if is_dynamic => {
+                made.but("is a triangle mesh on a dynamic body, so convex hulls stand for it")
+            }
+            Shape::Mesh(_) if volume.is_trigger => made.but("is a trigger of triangles, which senses only at its skin"),
+            _ => made,
+        };
+        made.caveat.inspect(|caveat| self.warn(place, "the shape of ", node, caveat));
+        match made.weight {
+            _ if volume.is_trigger || !is_dynamic => {}
+            None => self.solids[body].push(collider.clone()),
+            Some(parts) => self.solids[body].extend(parts.into_iter().map(|part| {
+                ColliderDesc::new(part.shape)
+                    .position(position + rotation * part.position)
+                    .rotation(rotation * part.rotation)
+            })),
+        }
+        self.scene.bodies[body].colliders.push(collider);
+        Ok(true)
+    }
+
+    fn count(&mut self, place: &Json<'_>, pieces: usize) -> Result<()> {
+        self.pieces += pieces;
+        if self.pieces > limits::PIECES {
+            return Err(
+                place.error(format_args!("the parts of colliders and joints pass the limit of {}", limits::PIECES))
+            );
+        }
+        Ok(())
+    }
+
+    fn finish_body(&mut self, index: usize, plan: &Planned, motion: Option<&Motion<'_>>) -> Result<()> {
+        let (body, frame) = (&mut self.scene.bodies[index], self.frames[plan.node]);
+        let place = motion.map_or_else(|| self.document.node_json(plan.node), |motion| Ok(motion.place.clone()))?;
+        let mut caveats = Vec::new();
+        if let Some(motion) = motion.filter(|_| plan.kind != BodyKind::Static && !plan.follows) {
+            (body.linear_velocity, body.angular_velocity) = (motion.linear_velocity, motion.angular_velocity);
+            if motion.velocities_are_local {
+                // A mirror reverses a spin about the axes that it leaves alone.
+                let sides = signs(diagonal(frame.scale));
+                body.linear_velocity = frame.rotation * (sides * body.linear_velocity);
+                body.angular_velocity = frame.rotation * (sides * sides.element_product() * body.angular_velocity);
+            }
+            body.gravity_scale = motion.gravity_factor;
+            if plan.kind == BodyKind::Dynamic {
+                caveats =
+                    mass::weigh(body, motion, frame.scale, &self.solids[index]).map_err(|error| place.error(error))?;
+            }
+        } else if motion.is_some_and(|motion| plan.follows && motion.kind == BodyKind::Dynamic) {
+            caveats.push("follows its animation, and so is not simulated");
+        } else if motion
+            .is_some_and(|motion| !plan.follows && [motion.linear_velocity, motion.angular_velocity] != [Vec3::ZERO; 2])
+        {
+            caveats.push("is static, so its velocity is left out");
+        }
+        body.validate().map_err(|error| place.error(error))?;
+        caveats.into_iter().for_each(|caveat| self.warn(&place, "", plan.node, caveat));
+        Ok(())
+    }
+
+    fn joint(&mut self, node: usize, joint: &Joint<'_>, planned: &[Planned]) -> Result<()> {
+        let ends = [node, joint.connected];
+        let bodies = ends.map(|end| self.standings[end].body);
+        if bodies[0] == bodies[1] {
+            self.warn(&joint.place, "the joint of ", node, "is left out, as it does not join two bodies");
+            return Ok(());
+        }
+        if !self.document.nodes()[joint.connected].in_scene {
+            self.warn(
+                &joint.place,
+                "the joint of ",
+                node,
+                "holds on to the world, as its other node is not in the scene",
+            );
+        }
+        if ends.iter().any(|&end| self.standings[end].is_loose) {
+            self.warn(&joint.place, "the joint of ", node, "is animated on a dynamic body, but stays where it starts");
+        }
+        // Two frames of one hand must lose their mirrors in the same way, or they would no longer agree.
+        let mirrors = ends.map(|end| self.frames[end].scale.determinant() < 0.0);
+        let frames = [0, 1].map(|side| {
+            let (frame, world) = (self.frames[ends[side]], self.pose.worlds()[ends[side]]);
+            let own = (
+                frame.position,
+                if mirrors[0] == mirrors[1] { Frame::rotation_in(world, Vec3::ONE) } else { frame.rotation },
+            );
+            let (position, rotation) =
+                bodies[side].map_or(own, |body| self.frames[planned[body].node].holding(own.0, own.1));
+            JointFrame { position, rotation }
+        });
+        let second = bodies[1].unwrap_or_else(|| {
+            *self.ground.get_or_insert_with(|| {
+                self.scene.bodies.push(BodyDesc::new(BodyKind::Static));
+                self.scene.bodies.len() - 1
+            })
+        });
+        for desc in joints::convert(&joint.rules, frames, mirrors == [true; 2]) {
+            self.count(&joint.place, 1)?;
+            let made = SceneJoint::new(bodies[0], second, desc.collide(joint.collide)).localized(&self.scene.bodies);
+            self.scene.joints.push(made.map_err(|error| joint.place.error(error))?);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,95 @@
+//! Rigid bodies from a file: read into a description, built into a scene, and tied to the nodes by a rig.
+
+mod build;
+mod description;
+mod loaded;
+mod read;
+mod rig;
+mod triggers;
+
+pub use loaded::{Loaded, NodeRef};
+pub use triggers::TriggerEvent;
+
+use super::{Document, Options, Warning};
+use crate::scenes::Scene;
+use crate::{Result, World};
+use glam::Vec3;
+use rig::Rig;
+use std::{path::Path, sync::Arc};
+
+/// Adds a file's bodies, colliders and joints to a world and sets its gravity, or does nothing if it fails.
+///
+/// # Errors
+/// [`Error::File`](crate::Error::File), with the place of what is wrong.
+pub fn load(world: &mut World, path: impl AsRef<Path>, options: &Options) -> Result<Loaded> {
+    Model::open(path, options)?.start(world)
+}
+
+/// A file's physics, ready to be added to any number of worlds. Clones share it.
+#[derive(Debug, Clone)]
+pub struct Model {
+    document: Arc<Document>,
+    scene: Arc<Scene>,
+    rig: Arc<Rig>,
+    warnings: Arc<[Warning]>,
+    gravity: Option<Vec3>,
+    /// The world's length for a metre of the file's.
+    unit: f32,
+}
+
+impl Model {
+    /// Opens a file and reads its physics.
+    pub fn open(path: impl AsRef<Path>, options: &Options) -> Result<Self> {
+        Self::new(Document::open(path, options)?, options)
+    }
+
+    /// Reads the physics of an opened file.
+    ///
+    /// # Errors
+    /// If it is broken, if it is from an old draft, or if there is none and [`Options::static_meshes`] is off.
+    pub fn new(document: impl Into<Arc<Document>>, options: &Options) -> Result<Self> {
+        let document: Arc<Document> = document.into();
+        let mut warnings = document.warnings().to_vec();
+        let description = read::read(&document, options, &mut warnings)?;
+        let mut rig = Rig::new(&document, options, &mut warnings)?;
+        let scene = build::build(&document, &description, &mut rig, &mut warnings)?;
+        rig.check_scales(&document, &mut warnings)?;
+        let gravity = options.gravity.or(description.gravity);
+        drop(description);
+        Ok(Self { document, scene: scene.into(), rig: rig.into(), warnings: warnings.into(), gravity, unit: 1.0 })
+    }
+
+    /// The file.
+    pub fn document(&self) -> &Arc<Document> {
+        &self.document
+    }
+
+    /// Its bodies, parents first, and its joints.
+    pub fn scene(&self) -> &Scene {
+        &self.scene
+    }
+
+    /// The gravity that it sets, m/s². With none, it leaves the world's as it is.
+    pub fn gravity(&self) -> Option<Vec3> {
+        self.gravity
+    }
+
+    /// What is left out, or is not simulated just as the file says. The document's own warnings are among them.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    /// The same with every length multiplied by `factor`, as by [`Scene::scaled`].
+    pub fn scaled(&self, factor: f32) -> Result<Self> {
+        Ok(Self { scene: self.scene.scaled(factor)?.into(), unit: self.unit * factor, ..self.clone() })
+    }
+
+    /// Adds all of it to a world and sets the gravity, or does nothing if it fails.
+    pub fn start(&self, world: &mut World) -> Result<Loaded> {
+        let settings = world.settings().gravity(self.gravity.unwrap_or(world.settings().gravity));
+        settings.validate()?;
+        let play = self.scene.start(world)?;
+        world.set_settings(settings)?;
+        Ok(Loaded::new(self.clone(), play))
+    }
+}

@@ -1,0 +1,135 @@
+//! The ties between a file's nodes and a scene's parts, and the animations that play.
+
+use crate::Result;
+use crate::io::animation::Property;
+use crate::io::report::quoted;
+use crate::io::transform::{Frame, diagonal, signs};
+use crate::io::{Animation, Document, Options, Pose, Warning};
+use glam::{Mat3, Mat4, Vec3};
+
+#[derive(Debug, Default)]
+pub struct Rig {
+    /// By the scene's index. A last static body may have none: it stands for the world.
+    pub bodies: Vec<BodyLink>,
+    /// By node: the body that it is, or is on.
+    pub body_of: Vec<Option<usize>>,
+    /// The node of each of the scene's joints.
+    pub joints: Vec<usize>,
+    /// By node: whether an animation that plays has a channel for it.
+    pub animated: Vec<bool>,
+    pub playing: Vec<usize>,
+    pub repeats: bool,
+}
+
+#[derive(Debug)]
+pub struct BodyLink {
+    pub node: usize,
+    /// It follows its node. Otherwise the node follows it.
+    pub follows: bool,
+    /// The node's transform in the world as it starts.
+    pub start: Mat4,
+    /// The node's in the body's frame, and the signs of that.
+    pub scale: Mat3,
+    pub signs: Vec3,
+    /// One for each collider.
+    pub parts: Vec<PartLink>,
+}
+
+#[derive(Debug)]
+pub struct PartLink {
+    pub node: usize,
+    /// For a trigger, the node of the whole volume.
+    pub trigger: Option<usize>,
+    /// If an animation moves it on its body, the signs of its scale.
+    pub loose: Option<Vec3>,
+}
+
+impl BodyLink {
+    pub fn new(node: usize, follows: bool, frame: &Frame, pose: &Pose) -> Self {
+        Self {
+            node,
+            follows,
+            start: pose.worlds()[node],
+            scale: frame.scale,
+            signs: signs(diagonal(frame.scale)),
+            parts: Vec::new(),
+        }
+    }
+}
+
+impl Rig {
+    /// Chooses the animations. Unless one is named, each plays that shares no node with an earlier one that does.
+    pub fn new(document: &Document, options: &Options, warnings: &mut Vec<Warning>) -> Result<Self> {
+        let (list, mut rig) = (document.root().get("animations")?, Self { repeats: options.repeat, ..Self::default() });
+        rig.animated = vec![false; document.nodes().len()];
+        let named = options.animation.as_deref().map(|name| {
+            let found = document.animations().iter().position(|animation| animation.name() == Some(name));
+            let by_index = || name.parse().ok().filter(|&index| index < document.animations().len());
+            found.or_else(by_index).ok_or_else(|| list.error(format_args!("there is no animation {}", quoted(name))))
+        });
+        let named = named.transpose()?;
+        for (index, animation) in document.animations().iter().enumerate() {
+            if options.no_animation || named.is_some_and(|named| named != index) {
+                continue;
+            }
+            if let Some(node) = animation.nodes().find(|&node| rig.animated[node]) {
+                let message = format!(
+                    "it is not played, as an earlier one moves {}; --animation (`Options::animation`) picks one",
+                    document.label(node)
+                );
+                warnings.push(list.at(index).warning(message));
+                continue;
+            }
+            animation.nodes().for_each(|node| rig.animated[node] = true);
+            rig.playing.push(index);
+        }
+        Ok(rig)
+    }
+
+    /// Warns of each animation that changes the size of a collider.
+    pub fn check_scales(&self, document: &Document, warnings: &mut Vec<Warning>) -> Result<()> {
+        let mut holds_part = vec![false; document.nodes().len()];
+        self.bodies.iter().flat_map(|body| &body.parts).for_each(|part| holds_part[part.node] = true);
+        for &node in document.order().iter().rev() {
+            document.nodes()[node].parent.inspect(|&parent| holds_part[parent] |= holds_part[node]);
+        }
+        for &index in &self.playing {
+            for channel in document.animations()[index]
+                .channels
+                .iter()
+                .filter(|c| c.property == Property::Scale && holds_part[c.node])
+            {
+                let first = channel.keys().next().unwrap_or_default();
+                if channel.keys().any(|key| !key.abs_diff_eq(first, 1e-3 * first.length())) {
+                    let message = format!(
+                        "the scale of {} is animated, but its colliders keep their size",
+                        document.label(channel.node)
+                    );
+                    warnings.push(document.root().get("animations")?.at(index).warning(message));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// How often an animation has begun again by this time.
+    pub fn lap(&self, animation: &Animation, time: f64) -> f64 {
+        let duration = f64::from(animation.duration());
+        if self.repeats && duration > 0.0 { (time / duration).floor() } else { 0.0 }
+    }
+
+    /// The nodes as the animations alone place them.
+    pub fn animated_pose(&self, document: &Document, time: f64) -> Pose {
+        self.pose_in_lap(document, time, time)
+    }
+
+    /// The same, where each animation is in the lap that it is in at `lap_time`.
+    pub fn pose_in_lap(&self, document: &Document, time: f64, lap_time: f64) -> Pose {
+        let mut locals: Vec<_> = document.nodes().iter().map(|node| node.local).collect();
+        for animation in self.playing.iter().map(|&index| &document.animations()[index]) {
+            animation
+                .sample((time - self.lap(animation, lap_time) * f64::from(animation.duration())) as f32, &mut locals);
+        }
+        Pose::new(document, locals)
+    }
+}

@@ -1,0 +1,65 @@
+//! Where every node is at one moment.
+
+use super::transform::{Frame, signs};
+use super::{Document, Transform};
+use glam::{Mat4, Quat};
+
+/// The transforms of all of a file's nodes, by index.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Pose {
+    pub(crate) locals: Vec<Transform>,
+    pub(crate) worlds: Vec<Mat4>,
+}
+
+impl Pose {
+    /// Each node's place in its parent, in the file's units. One that has not moved has the file's own values.
+    ///
+    /// A body that turns under an unevenly scaled parent would need a shear, so only its [`worlds`](Self::worlds) entry
+    /// is exact.
+    pub fn locals(&self) -> &[Transform] {
+        &self.locals
+    }
+
+    /// Each node's place in the world.
+    pub fn worlds(&self) -> &[Mat4] {
+        &self.worlds
+    }
+
+    pub(crate) fn new(document: &Document, locals: Vec<Transform>) -> Self {
+        let mut pose = Self { worlds: vec![Mat4::IDENTITY; locals.len()], locals };
+        pose.place(document, |_, _| None);
+        pose
+    }
+
+    /// Works out the world transforms, parents first. `moved` is given each, and may put another in its place, to which
+    /// the node's local translation and rotation are then fitted.
+    pub(crate) fn place(&mut self, document: &Document, mut moved: impl FnMut(usize, Mat4) -> Option<Mat4>) {
+        for &node in document.order() {
+            let above = document.nodes()[node].parent.map_or(Mat4::IDENTITY, |parent| self.worlds[parent]);
+            self.worlds[node] = above * self.local_matrix(document, node);
+            let Some(world) = moved(node, self.worlds[node]) else { continue };
+            self.worlds[node] = world;
+            let (matrix, local) = ((above.as_dmat4().inverse() * world.as_dmat4()).as_mat4(), &mut self.locals[node]);
+            // Under a parent with no size, no local transform would do.
+            if matrix.is_finite() {
+                (local.translation, local.rotation) =
+                    (matrix.w_axis.truncate(), Frame::rotation_in(matrix, signs(local.scale)));
+            }
+        }
+    }
+
+    pub(crate) fn local_matrix(&self, document: &Document, node: usize) -> Mat4 {
+        let (rest, local) = (&document.nodes()[node], self.locals[node]);
+        if local == rest.local { rest.matrix } else { local.matrix() }
+    }
+
+    pub(crate) fn frames(&self, document: &Document) -> Vec<Frame> {
+        let mut turns = vec![Quat::IDENTITY; self.locals.len()];
+        for &node in document.order() {
+            let rotation = self.locals[node].rotation;
+            turns[node] =
+                document.nodes()[node].parent.map_or(rotation, |parent| (turns[parent] * rotation).normalize());
+        }
+        self.worlds.iter().zip(turns).map(|(&world, turn)| Frame::new(world, turn)).collect()
+    }
+}
