@@ -13,6 +13,9 @@ const TRIANGLES: usize = 4;
 const STRIP: usize = 5;
 const FAN: usize = 6;
 
+/// The joints of each vertex, and their weights.
+type Influences = (Vec<[u16; 4]>, Arc<[f32]>);
+
 /// What a node draws.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -140,7 +143,7 @@ impl<'a> MeshReader<'a, '_> {
         Ok(self.attribute(index, 3, count)?.chunks(3).flat_map(|rgb| [rgb[0], rgb[1], rgb[2], 1.0]).collect())
     }
 
-    fn influences(&mut self, attributes: &Json<'a>, count: usize) -> Result<(Vec<[u16; 4]>, Arc<[f32]>)> {
+    fn influences(&mut self, attributes: &Json<'a>, count: usize) -> Result<Influences> {
         let index = attributes.get("JOINTS_0")?;
         if !index.exists() || !attributes.has("WEIGHTS_0") || count == 0 {
             return Ok(Default::default());

@@ -64,7 +64,10 @@ impl<'a> Packer<'a> {
         }
         let bytes = match self.document.image(index) {
             Ok(bytes) => bytes,
-            Err(crate::Error::File { message, .. }) => return Ok(self.warnings.push(place.warning(message))),
+            Err(crate::Error::File { message, .. }) => {
+                self.warnings.push(place.warning(message));
+                return Ok(());
+            }
             Err(other) => return Err(other),
         };
         let is_it = |&&(at, signature, _): &&(usize, &[u8], &str)| {

@@ -52,7 +52,12 @@ fn the_omi_scenes_run_as_they_should() {
             "dynamic_box" => assert_near!(measures.sag, 490.5, 0.1),
             "dynamic_with_velocity" => assert_near!(running.body("SphereShape").position.z, 30.0, 0.01),
             "slider_ball" => assert_near!(running.body("Ball").position.x, 1.0, 0.01),
-            "simple_joint" | "weld_joint" => assert_near!(running.body("BodyB").position.y, 0.2, 0.1),
+            // Both land with one link over the floor's edge. On a pin it swings down, and on a weld it cannot.
+            "simple_joint" | "weld_joint" => {
+                let mut early = Running::new(&model, &Backend::cpu());
+                assert_near!(early.run(34).body("BodyB").position.y, 0.2, 0.1);
+                assert_eq!(early.body("BodyA").position.y < 0.0, name == "simple_joint");
+            }
             "ball_pit" => assert_near!(running.body("Ball1").position.y, 0.55, 0.01),
             "hanging_rope" | "rope_railing" | "pendulum_balls" | "swing_and_slide" => {
                 assert!(

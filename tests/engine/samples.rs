@@ -9,7 +9,7 @@ const VARIABLE: &str = "TUMBLE3D_TEST_DATA";
 pub fn sample(path: &str) -> Option<PathBuf> {
     let Some(folder) = std::env::var_os(VARIABLE).filter(|folder| !folder.is_empty()) else {
         // The test harness would hide `eprintln!`.
-        writeln!(std::io::stderr(), "{VARIABLE} is not set, so {path} is not tested").unwrap();
+        writeln!(std::io::stderr().lock(), "{VARIABLE} is not set, so {path} is not tested").unwrap();
         return None;
     };
     let path = Path::new(&folder).join(path);
