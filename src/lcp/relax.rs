@@ -9,6 +9,10 @@ use super::matrix::{Matrix, add_scaled};
 /// Jacobi has diverged once this many steps in a row overshoot, and the last is no shorter than the first.
 const SWINGS: u32 = 16;
 
+/// Gauss-Seidel passes this often over a contact's normals, and over at most this many, which keeps a sweep linear.
+const PASSES: usize = 3;
+const MOST_POINTS: usize = 4;
+
 /// The impulse that each row takes for a unit of velocity. One that moves nothing goes straight to a bound, if it has two.
 fn gains(problem: &Problem, diagonal: &[f64]) -> Vec<f64> {
     let gain = |(row, entry): (usize, &f64)| {
@@ -18,10 +22,25 @@ fn gains(problem: &Problem, diagonal: &[f64]) -> Vec<f64> {
     diagonal.iter().enumerate().map(gain).collect()
 }
 
+/// The rows of a sweep: each in turn, but a contact's normals several times. After one pass the first of them has taken
+/// too much. That tilts the bodies, and a tall stack straightens far more slowly than it takes up its weight.
+fn order(problem: &Problem) -> Vec<usize> {
+    let mut firsts: Vec<usize> = (0..problem.rows()).collect();
+    for (_, normals) in problem.bounds.iter().filter_map(|bounds| bounds.as_friction()) {
+        firsts[normals.end - 1] = normals.start.max(normals.end.saturating_sub(MOST_POINTS));
+    }
+    let visits = |(row, first): (usize, usize)| {
+        let again = (first..=row).cycle().take(if first < row { (PASSES - 1) * (row + 1 - first) } else { 0 });
+        std::iter::once(row).chain(again)
+    };
+    firsts.into_iter().enumerate().flat_map(visits).collect()
+}
+
 pub(super) struct GaussSeidel<'a> {
     problem: &'a Problem,
     gains: Vec<f64>,
     motions: Vec<Spatial>,
+    order: Vec<usize>,
     /// The friction rows that come before one of their normals, and so can end a sweep out of bounds.
     early: Vec<usize>,
 }
@@ -30,7 +49,7 @@ impl<'a> GaussSeidel<'a> {
     pub fn new(problem: &'a Problem) -> Self {
         let is_early = |&row: &usize| problem.bounds[row].as_friction().is_some_and(|(_, normals)| normals.end > row);
         let early = (0..problem.rows()).filter(is_early).collect();
-        Self { problem, gains: gains(problem, &problem.diagonal), motions: Vec::new(), early }
+        Self { problem, gains: gains(problem, &problem.diagonal), motions: Vec::new(), order: order(problem), early }
     }
 }
 
@@ -40,16 +59,17 @@ impl Iteration for GaussSeidel<'_> {
     }
 
     fn advance(&mut self, impulses: &mut [f64], velocities: &mut [f64]) -> Result<(), Stop> {
-        let Self { problem, gains, motions, early } = self;
+        let Self { problem, gains, motions, order, early } = self;
         let solved = |row: usize, speed: f64, impulses: &[f64]| {
             clamp(impulses[row] - gains[row] * (speed + problem.offsets[row]), problem.bounds[row].at(impulses))
         };
         match &problem.matrix {
             Matrix::Sparse(sparse) => {
-                (0..impulses.len()).for_each(|row| impulses[row] = solved(row, sparse.dot(row, impulses), impulses));
+                order.iter().for_each(|&row| impulses[row] = solved(row, sparse.dot(row, impulses), impulses));
             }
             Matrix::Bodies(bodies) => {
-                for (row, link) in bodies.links.iter().enumerate() {
+                for &row in order.iter() {
+                    let link = &bodies.links[row];
                     let impulse = solved(row, link.speed(impulses[row], motions), impulses);
                     link.push(impulse - impulses[row], motions);
                     impulses[row] = impulse;

@@ -300,7 +300,6 @@ fn the_order_of_rows_matters_to_gauss_seidel_but_not_to_jacobi() {
 
 #[test]
 fn gauss_seidel_beats_jacobi_on_a_stack_and_conjugate_gradient_beats_both() {
-    // Not quite at rest, or Jacobi would keep the symmetry and never meet the slow bending of the stack.
     let mut rng = Rng::with_seed(9);
     let case = Case::stack(&[1.0; 6], 0.6, || 0.05 * rng.f64());
     let [seidel, jacobi, gradient] = ITERATIVE.map(|method| case.solve(method, &thorough().tolerance(1e-6)));
