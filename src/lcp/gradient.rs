@@ -179,7 +179,13 @@ impl Iteration for ConjugateGradient<'_> {
         impulses.copy_from_slice(&self.point);
         self.problem.project(impulses);
         self.problem.write_velocities(impulses, &mut self.motions, velocities);
-        outcome.and_then(|()| self.scout.watch(impulses, velocities))
+        outcome?;
+        self.scout.watch(impulses, velocities)?;
+        if self.scout.overtake(impulses, velocities) {
+            self.point.copy_from_slice(impulses);
+            self.met_bound = true;
+        }
+        Ok(())
     }
 
     fn retreat(&mut self, impulses: &mut [f64]) {

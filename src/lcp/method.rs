@@ -3,7 +3,7 @@
 use crate::{Error, Result};
 use std::{fmt, str::FromStr};
 
-/// The most rows that a direct solver takes. Its time grows with their cube, and is a few seconds here.
+/// The most rows that a direct solver takes. Its time grows with their cube, and here is from a second to half a minute.
 pub const MAX_DIRECT_ROWS: usize = 1500;
 
 const DEFAULT_ITERATIONS: u32 = 1000;

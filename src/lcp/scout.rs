@@ -1,6 +1,7 @@
 //! Looks for a contradiction on behalf of conjugate gradient, whose own impulses grow too wildly to show one.
 //!
 //! While the residual sets no record, Gauss-Seidel runs alongside. Its impulses grow steadily, and are of use even then.
+//! It also takes the lead where friction among redundant contacts makes long steps swing.
 
 use super::Problem;
 use super::iterate::{Iteration, Stop, WINDOW, Window};
@@ -36,6 +37,17 @@ impl<'a> Scout<'a> {
         self.idle = if residual < 0.99 * self.lowest { 0 } else { self.idle + 1 };
         self.lowest = self.lowest.min(residual);
         if self.idle > WINDOW { self.sweep() } else { Ok(()) }
+    }
+
+    /// Hands over its impulses and their velocities, if they are far better than any that the solver has had.
+    pub fn overtake(&mut self, impulses: &mut [f64], velocities: &mut [f64]) -> bool {
+        let ahead = self.sweeps > 0 && self.window.residual < 0.5 * self.lowest;
+        if ahead {
+            impulses.copy_from_slice(&self.impulses);
+            velocities.copy_from_slice(&self.velocities);
+            self.lowest = self.window.residual;
+        }
+        ahead
     }
 
     /// Impulses to give in place of the solver's.
