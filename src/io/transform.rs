@@ -2,38 +2,15 @@
 
 use glam::{Mat3, Mat4, Quat, Vec3};
 
-/// A scale, then a rotation, then a translation.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Transform {
-    /// In m.
-    pub translation: Vec3,
-    /// At unit length.
-    pub rotation: Quat,
-    /// Along each of its own axes. It may be zero or negative.
-    pub scale: Vec3,
-}
+pub use crate::spring::Transform;
 
 impl Transform {
-    /// Changes nothing.
-    pub const IDENTITY: Self = Self { translation: Vec3::ZERO, rotation: Quat::IDENTITY, scale: Vec3::ONE };
-
     /// Takes a matrix apart. A mirror becomes a negative scale along X, and a shear is lost.
     pub fn from_matrix(matrix: Mat4) -> Self {
         let linear = Mat3::from_mat4(matrix);
         let rotation = rotation_of(linear);
         let scale = diagonal(Mat3::from_quat(rotation.conjugate()) * linear);
         Self { translation: matrix.w_axis.truncate(), rotation, scale }
-    }
-
-    /// As one matrix.
-    pub fn matrix(&self) -> Mat4 {
-        Mat4::from_scale_rotation_translation(self.scale, self.rotation, self.translation)
-    }
-}
-
-impl Default for Transform {
-    fn default() -> Self {
-        Self::IDENTITY
     }
 }
 

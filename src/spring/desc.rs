@@ -9,7 +9,7 @@ use glam::{Affine3A, Mat4, Quat, Vec3};
 pub struct Transform {
     /// In the parent's units.
     pub translation: Vec3,
-    /// It need not have unit length.
+    /// At unit length. A rig brings any other to that.
     pub rotation: Quat,
     /// It may be uneven, negative or zero.
     pub scale: Vec3,
@@ -38,14 +38,14 @@ impl Transform {
 
     /// As a matrix.
     pub fn matrix(&self) -> Mat4 {
-        self.affine().into()
+        Mat4::from_scale_rotation_translation(self.scale, self.rotation, self.translation)
     }
 
     pub(crate) fn affine(&self) -> Affine3A {
         Affine3A::from_scale_rotation_translation(self.scale, self.rotation, self.translation)
     }
 
-    pub(super) fn validated(self) -> Result<Self> {
+    pub(crate) fn validated(self) -> Result<Self> {
         limits::within("a node's translation", self.translation, limits::MAX_COORDINATE)?;
         limits::within("a node's scale", self.scale, limits::MAX_COEFFICIENT)?;
         Ok(self.rotation(limits::unit_rotation("a node's rotation", self.rotation)?))

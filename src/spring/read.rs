@@ -6,6 +6,9 @@ use crate::Result;
 use glam::{Affine3A, Quat};
 use std::ops::Range;
 
+/// A bone whose turn has half this angle or less is at rest: matrices tell no finer.
+const ROUNDING: f32 = 1e-6;
+
 /// Counts for a set of [`Springs`].
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 #[non_exhaustive]
@@ -62,7 +65,10 @@ impl Springs {
         // A node that is scaled to nothing shows no rotation.
         if own.or(start).is_some() && (turn.determinant() - 1.0).abs() < 0.01 {
             let [x, y, z] = [turn.x_axis, turn.y_axis, turn.z_axis].map(|axis| axis.normalize().into());
-            pose.rotation = Quat::from_rotation_axes(x, y, z).normalize();
+            let swung = Quat::from_rotation_axes(x, y, z).normalize();
+            if (swung * pose.rotation.inverse()).xyz().length() > ROUNDING {
+                pose.rotation = swung;
+            }
         }
         Ok(pose)
     }

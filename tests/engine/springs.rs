@@ -309,7 +309,7 @@ on_both! {
             }
             let other = with_colliders(rope(rng.usize(1..9), droopy()), [Collider::plane(Vec3::ZERO, Vec3::Y)]);
             others.push(springs.add(&other).unwrap());
-            [&mut springs, &mut alone].map(|springs| springs.step().unwrap());
+            [&mut springs, &mut alone].into_iter().for_each(|springs| springs.step().unwrap());
             assert_eq!(springs.transforms(kept), alone.transforms(only));
             assert!(others.iter().all(|&rig| tip(&springs, rig).y.abs() < 1e-5));
         }
@@ -408,6 +408,6 @@ fn bad_input_is_refused_by_name_and_changes_nothing() {
         springs.show(1.5),
     ];
     assert!(refusals.iter().all(|refusal| matches!(refusal, Err(Error::Invalid { .. }))), "{refusals:?}");
-    [&mut springs, &mut untouched].map(|springs| steps(springs, 5));
+    [&mut springs, &mut untouched].into_iter().for_each(|springs| steps(springs, 5));
     assert_eq!(springs.all_transforms(), untouched.all_transforms());
 }

@@ -141,7 +141,7 @@ fn any_pose(rng: &mut Rng) -> Transform {
 /// Trees, and chains that skip nodes and hang on each other, under two animated nodes.
 fn any_rig(rng: &mut Rng) -> RigDesc {
     let mut desc = RigDesc::new().scale(between(rng, 0.5, 2.0));
-    [None, Some(0)].map(|parent| desc.add_node(parent, any_pose(rng)));
+    [None, Some(0)].into_iter().for_each(|parent| _ = desc.add_node(parent, any_pose(rng)));
     let mut hooks = vec![0, 1];
     for _ in 0..rng.usize(3..14) {
         let first = desc.add_node(rng.choice(hooks.clone()), any_pose(rng));

@@ -85,7 +85,7 @@ fn a_shader_sees_each_recorded_frame_in_the_buffer() {
                 [(); 2].map(|()| plain.update(FRAME).and_then(|()| springs.record(&mut encoder, FRAME)).unwrap());
             assert_eq!(springs.step(), Err(Error::Unsubmitted));
             let seen = look(springs, encoder);
-            tokens.map(tumble3d::Recorded::submitted);
+            tokens.into_iter().for_each(tumble3d::Recorded::submitted);
             assert_eq!(seen.len(), 2 * plain.all_transforms().unwrap().len());
             for (seen, bone) in seen.chunks(2).zip(plain.all_transforms().unwrap()) {
                 let (point, up) = (
@@ -126,7 +126,7 @@ fn a_dropped_encoder_loses_no_edit() {
             springs.set_root(old, Vec3::Y, Quat::IDENTITY).unwrap();
         }
         drop(sets[0].record(&mut encoder(&backend), FRAME).unwrap());
-        sets.each_mut().map(|springs| steps(springs, 200));
+        sets.iter_mut().for_each(|springs| steps(springs, 200));
         sets[1].rigs().for_each(|rig| assert_near!(furthest(&tails(&sets[0], rig), &tails(&sets[1], rig)), 0.0, 1e-5));
     }
 }

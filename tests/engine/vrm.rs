@@ -4,9 +4,9 @@ use crate::samples::sample;
 use crate::springs::{furthest, start, steps, tails};
 use serde_json::{Value, json};
 use tumble3d::glam::{Quat, Vec3, vec3};
-use tumble3d::io::{Avatar, Document, Options};
-use tumble3d::spring::{ChainDesc, Collider, RigDesc, Tuning, Virtual};
-use tumble3d::{Backend, Error, Result};
+use tumble3d::io::{Avatar, Document, Model, Options};
+use tumble3d::spring::{ChainDesc, Collider, RigDesc, Transform, Tuning, Virtual};
+use tumble3d::{Backend, Error, Result, World};
 
 fn document(file: &Value) -> Document {
     Document::from_bytes("own.vrm", file.to_string().as_bytes(), &Options::default()).unwrap()
@@ -161,7 +161,99 @@ fn vector(value: &Value) -> Vec3 {
     serde_json::from_value::<[f32; 3]>(value.clone()).unwrap().into()
 }
 
+/// The lock of hair, with weight, on a head that flies along Z.
+fn thrown_file() -> Value {
+    let mut file = old_file();
+    file["extensions"]["VRM"]["secondaryAnimation"]["boneGroups"][0]["gravityDir"] = json!({"y": -1});
+    let motion = json!({"mass": 1, "linearVelocity": [0, 0, 2], "gravityFactor": 0});
+    file["nodes"][0]["extensions"] = json!({"KHR_physics_rigid_bodies": {"motion": motion}});
+    file
+}
+
+#[test]
+fn a_baked_file_swings_as_the_simulation_did() {
+    let (folder, options) = (tempfile::tempdir().unwrap(), Options::default());
+    let (model, path) = (Model::new(document(&thrown_file()), &options).unwrap(), folder.path().join("baked.glb"));
+    assert_eq!(model.bake(&mut World::on(&Backend::cpu()), 20, &path, || ()).unwrap().nodes, [0, 1, 2, 3, 4]);
+    let (baked, mut world) = (Document::open(path, &options).unwrap(), World::on(&Backend::cpu()));
+    let (mut loaded, mut locals) = (model.start(&mut world).unwrap(), [Transform::IDENTITY; 5]);
+    for step in 1..=20 {
+        loaded.drive(&mut world).and_then(|()| world.step()).unwrap();
+        baked.animations()[0].sample(step as f32 / 60.0, &mut locals);
+        for (played, simulated) in locals.iter().zip(loaded.pose(&world).unwrap().locals()) {
+            assert_near!(played.rotation, simulated.rotation, 1e-4);
+        }
+    }
+    assert!(locals[1].rotation.angle_between(Quat::IDENTITY) > 0.3);
+}
+
+#[test]
+fn bones_trail_an_animation_and_start_afresh_where_it_jumps_back() {
+    let mut file = old_file();
+    // The times 0 and 1, and then a move from the origin to (0, 0, 2).
+    let uri = "data:application/octet-stream;base64,AAAAAAAAgD8AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAEA=";
+    let accessor =
+        |offset, kind| json!({"bufferView": 0, "byteOffset": offset, "componentType": 5126, "count": 2, "type": kind});
+    file["buffers"] = json!([{"byteLength": 32, "uri": uri}]);
+    file["bufferViews"] = json!([{"buffer": 0, "byteLength": 32}]);
+    file["accessors"] = json!([accessor(0, "SCALAR"), accessor(8, "VEC3")]);
+    file["animations"] = json!([{"channels": [{"sampler": 0, "target": {"node": 0, "path": "translation"}}], "samplers": [{"input": 0, "output": 1}]}]);
+    file["extensions"]["VRM"]["secondaryAnimation"]["boneGroups"][0]["gravityPower"] = json!(0);
+    let mut world = World::on(&Backend::cpu());
+    let mut loaded = Model::new(document(&file), &Options::default().repeat(true)).unwrap().start(&mut world).unwrap();
+    let lags = [(); 90].map(|()| {
+        loaded.drive(&mut world).unwrap();
+        let pose = loaded.pose(&world).unwrap();
+        pose.worlds()[0].w_axis.z - pose.worlds()[4].w_axis.z
+    });
+    assert!(lags[50] > 0.03 && lags.iter().all(|&lag| lag > -1e-5), "{lags:?}");
+}
+
+#[cfg(feature = "cli")]
+#[test]
+fn the_command_line_reports_spring_bones() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("own.vrm"), old_file().to_string()).unwrap();
+    let report = |line: &str| -> Value {
+        let output = crate::command_line::command(line).current_dir(folder.path()).arg("--json").output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        serde_json::from_slice(&output.stdout).unwrap()
+    };
+    let [early, late] = [1, 9].map(|steps| report(&format!("run own.vrm --backend cpu --steps {steps}")));
+    assert_eq!((&late["bone_count"], &late["bones"][3]["name"]), (&json!(4), &json!("Tip")));
+    assert!(early["state_hash"] != late["state_hash"] && vector(&late["bones"][3]["tail"]).z < -0.05);
+    let bench = report("bench hair:10 --backend cpu --steps 3");
+    let [springs, whole] = [&bench["phases_ms"]["springs"], &bench["ms_per_step"]].map(|ms| ms.as_f64().unwrap());
+    assert!(bench["bone_count"] == 80 && springs > 0.0 && springs <= whole);
+    if cfg!(feature = "gpu") {
+        let check = report("check hair:10 --steps 40");
+        assert!(
+            check["agrees"] == true && check["bone_count"] == 80 && check["bone_difference_mm"].as_f64() < Some(0.1)
+        );
+    }
+}
+
 on_both! {
+    fn bones_trail_a_body_or_a_posed_node_at_any_scale(backend) {
+        let (mut world, options) = (World::on(backend), Options::default());
+        let thrown = Model::new(document(&thrown_file()), &options).unwrap();
+        let mut file = thrown_file();
+        file["nodes"][0]["extensions"] = json!({});
+        let models = [thrown.scaled(2.0).unwrap(), Model::new(document(&file), &options).unwrap()];
+        let [mut large, mut posed] = models.map(|model| model.start(&mut world).unwrap());
+        assert!(posed.is_driven() && posed.set_local("Nose", None).is_err());
+        let head = |step: u32| Some(Transform::at([0.0, 1.0, step as f32 / 30.0]));
+        for step in 0..30 {
+            posed.set_local("Head", head(step)).unwrap();
+            [&mut large, &mut posed].into_iter().for_each(|loaded| loaded.drive(&mut world).unwrap());
+            world.step().unwrap();
+        }
+        posed.set_local("Head", head(30)).unwrap();
+        let [large, posed] = [large, posed].map(|loaded| loaded.pose(&world).unwrap().worlds()[4].w_axis.truncate());
+        assert_near!(large, 2.0 * posed, 1e-4);
+        assert!(posed.y < 0.97 && posed.z < 0.97, "{posed}");
+    }
+
     fn the_trajectory_is_that_of_three_vrm(backend) {
         let Some(path) = sample("vrm/three-vrm-trajectory.json") else { return };
         let file: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();

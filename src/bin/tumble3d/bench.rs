@@ -4,7 +4,7 @@ use crate::args::Options;
 use crate::source::Source;
 use crate::{Outcome, output};
 use serde::{Serialize, Serializer};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use tumble3d::{Backend, BodyKind, Phase};
 
 const STANDARD: &[&str] = &[
@@ -19,6 +19,7 @@ const STANDARD: &[&str] = &[
     "ragdolls:200",
     "wreck:2000",
     "traffic:1000",
+    "hair:10000",
 ];
 
 #[derive(Serialize)]
@@ -34,9 +35,10 @@ struct Report<'a> {
     awake_count: usize,
     awake_mean: f64,
     contact_count: usize,
+    bone_count: usize,
     ms_per_step: f64,
     ms_p99: f64,
-    /// Empty on a GPU without timestamps.
+    /// A GPU without timestamps has only `springs`.
     #[serde(serialize_with = "in_order")]
     phases_ms: Vec<(&'static str, f64)>,
     bytes: u64,
@@ -67,13 +69,16 @@ pub fn bench(names: &[String], options: &Options) -> Outcome {
             let sleep = if report.sleep { "on, so the times are of the bodies awake (see --no-sleep)" } else { "off" };
             output::line(format_args!("{} steps on the {place}; times in ms a step", options.steps))?;
             output::line(format_args!("Sleep is {sleep}. The count of those awake is the mean."))?;
-            output::line(format_args!("scene            bodies    awake contacts     MiB     mean      p99{phases}"))?;
+            output::line(format_args!(
+                "scene            bodies    awake contacts    bones     MiB     mean      p99{phases}"
+            ))?;
         }
-        let Report { body_count, awake_mean, contact_count, ms_per_step, ms_p99, .. } = report;
+        let Report { body_count, awake_mean, contact_count, bone_count, ms_per_step, ms_p99, .. } = report;
         let mib = report.bytes as f64 / f64::from(1 << 20);
         let phases: String = report.phases_ms.iter().map(|(_, ms)| format!("{ms:>9.3}")).collect();
         output::line(format_args!(
-            "{name:<14}{body_count:>9}{awake_mean:>9.0}{contact_count:>9}{mib:>8.1}{ms_per_step:>9.3}{ms_p99:>9.3}{phases}"
+            "{name:<14}{body_count:>9}{awake_mean:>9.0}{contact_count:>9}{bone_count:>9}{mib:>8.1}\
+             {ms_per_step:>9.3}{ms_p99:>9.3}{phases}"
         ))?;
     }
     Ok(())
@@ -82,15 +87,13 @@ pub fn bench(names: &[String], options: &Options) -> Outcome {
 fn measure<'a>(name: &'a str, source: &Source, backend: &'a Backend, options: &Options) -> Outcome<Report<'a>> {
     let (mut world, mut play) = options.setup.world(backend, source)?;
     let scene = source.scene();
-    let (mut times, mut awake) = (Vec::new(), 0);
+    let (mut times, mut awake, mut springs_time) = (Vec::new(), 0, Duration::ZERO);
     let mut phases = vec![Some(Duration::ZERO); Phase::ALL.len()];
     let bar = output::progress(name, options.steps);
     for _ in 0..options.steps {
-        let start = Instant::now();
-        play.drive(&mut world)?;
-        world.step()?;
-        world.wait()?;
-        times.push(start.elapsed());
+        let (whole, part) = play.timed_step(&mut world)?;
+        times.push(whole);
+        springs_time += part;
         let stats = world.stats();
         awake += stats.awake as u64;
         for (total, &phase) in phases.iter_mut().zip(Phase::ALL) {
@@ -101,7 +104,8 @@ fn measure<'a>(name: &'a str, source: &Source, backend: &'a Backend, options: &O
     times.sort_unstable();
     let slow = times.get((times.len() * 99).div_ceil(100).saturating_sub(1)).copied().unwrap_or_default();
     let (stats, gpu) = (world.stats(), backend.is_gpu());
-    let phases = Phase::ALL.iter().zip(phases);
+    let springs = play.springs().map(|springs| springs.stats()).unwrap_or_default();
+    let phases = Phase::ALL.iter().map(|phase| phase.name()).zip(phases).chain([("springs", Some(springs_time))]);
     Ok(Report {
         scene: name,
         backend: output::backend_name(backend),
@@ -113,11 +117,12 @@ fn measure<'a>(name: &'a str, source: &Source, backend: &'a Backend, options: &O
         awake_count: stats.awake,
         awake_mean: awake as f64 / options.steps.max(1) as f64,
         contact_count: stats.contacts,
+        bone_count: springs.bones,
         ms_per_step: output::ms_each(times.iter().sum(), options.steps),
         ms_p99: output::ms_each(slow, 1),
-        phases_ms: phases.filter_map(|(phase, t)| Some((phase.name(), output::ms_each(t?, options.steps)))).collect(),
-        bytes: stats.bytes,
-        dispatches: gpu.then_some(stats.dispatches),
+        phases_ms: phases.filter_map(|(phase, t)| Some((phase, output::ms_each(t?, options.steps)))).collect(),
+        bytes: stats.bytes + springs.bytes,
+        dispatches: gpu.then_some(stats.dispatches + springs.dispatches),
         bytes_read_back: gpu.then_some(stats.bytes_read_back),
         replays: gpu.then_some(stats.replays),
     })

@@ -3,12 +3,12 @@
 use crate::args::Options;
 use crate::difference::Difference;
 use crate::source::Source;
-use crate::{Outcome, output};
+use crate::{Outcome, bones, output};
 use serde::Serialize;
 use tumble3d::Backend;
 
-/// Between them they have stacks, a hub, impacts of every pair of shapes, slack, restitution, sleep, joints and
-/// wheels.
+/// Between them they have stacks, a hub, impacts of every pair of shapes, slack, restitution, sleep, joints,
+/// wheels and spring bones.
 const STANDARD: &[&str] = &[
     "wall:20",
     "tray:12",
@@ -20,6 +20,7 @@ const STANDARD: &[&str] = &[
     "bounce:50",
     "ragdolls:4",
     "traffic:16",
+    "hair:100",
 ];
 /// Steps from one comparison to the next. Each copies the whole world.
 const INTERVAL: u64 = 5;
@@ -36,6 +37,8 @@ struct Report<'a> {
     velocity_difference_mm_s: f32,
     /// Summed over the steps.
     sensitive_bodies: usize,
+    bone_count: usize,
+    bone_difference_mm: f32,
     #[serde(skip_serializing_if = "Option::is_none")]
     first_difference: Option<String>,
 }
@@ -51,12 +54,16 @@ pub fn check(names: &[String], options: &Options) -> Outcome {
     for (name, scene) in &scenes {
         let report = compare(name, scene, &gpu, &cpu, options)?;
         let Report { steps_compared, steps_asleep, velocity_difference_mm_s, sensitive_bodies, .. } = report;
+        let bones = match report.bone_count {
+            0 => String::new(),
+            count => format!("; {count} bones agree within {:.4} mm", report.bone_difference_mm),
+        };
         match &report.first_difference {
             _ if options.setup.json => output::json(&report)?,
             Some(what) => output::line(format_args!("{name:<12} DIFFERS {what}"))?,
             None => output::line(format_args!(
                 "{name:<12} agrees within {velocity_difference_mm_s:.3} mm/s over {steps_compared} steps \
-                 ({steps_asleep} asleep); {sensitive_bodies} results were too sensitive to compare"
+                 ({steps_asleep} asleep); {sensitive_bodies} results were too sensitive to compare{bones}"
             ))?,
         }
         differing.extend((!report.agrees).then_some(name.as_str()));
@@ -72,14 +79,26 @@ fn compare<'a>(
     options: &Options,
 ) -> Outcome<Report<'a>> {
     let (mut world, mut play) = options.setup.world(gpu, scene)?;
-    let mut report = Report { scene: name, adapter: gpu.adapter(), agrees: true, ..Report::default() };
+    let mut report = Report {
+        scene: name,
+        adapter: gpu.adapter(),
+        agrees: true,
+        bone_count: bones::count(&play),
+        ..Report::default()
+    };
     let bar = output::progress(name, options.steps);
     for step in 0..options.steps {
         bar.inc(1);
-        play.drive(&mut world)?;
         if step % INTERVAL != 0 {
+            play.drive(&mut world)?;
             world.step()?;
             continue;
+        }
+        let apart = bones::drive_and_compare(&mut world, &mut play, cpu)?;
+        report.bone_difference_mm = report.bone_difference_mm.max(1e3 * apart);
+        if !(..=bones::TOLERANCE).contains(&apart) {
+            let what = format!("in step {}: in a spring bone, by {:.3} mm", step + 1, 1e3 * apart);
+            return Ok(Report { agrees: false, first_difference: Some(what), ..report });
         }
         let difference = Difference::over_a_step(&mut world, cpu)?;
         report.steps_compared += 1;

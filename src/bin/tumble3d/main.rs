@@ -3,6 +3,7 @@
 mod args;
 mod bake;
 mod bench;
+mod bones;
 mod check;
 mod difference;
 #[path = "../../io/draft.rs"]

@@ -1,12 +1,13 @@
 //! `tumble3d run`
 
 use crate::args::Options;
+use crate::bones::{self, Bone};
 use crate::draft::Draft;
 use crate::source::{Running, Source};
 use crate::{Outcome, output};
 use serde::Serialize;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use tumble3d::scenes::Meter;
 use tumble3d::{BodyHandle, BodyKind, World};
 
@@ -20,6 +21,9 @@ struct Report<'a> {
     state_hash: String,
     measures: Measures,
     bodies: Vec<Body>,
+    bone_count: usize,
+    springs_ms: f64,
+    bones: Vec<Bone>,
 }
 
 #[derive(Serialize)]
@@ -45,6 +49,8 @@ struct Body {
 struct TraceLine {
     step: u64,
     bodies: Vec<Body>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    bones: Vec<Bone>,
 }
 
 pub fn run(name: &str, trace: Option<&Path>, options: &Options) -> Outcome {
@@ -56,17 +62,15 @@ pub fn run(name: &str, trace: Option<&Path>, options: &Options) -> Outcome {
     let handles: Vec<_> = world.handles().filter(|&body| world.kind(body) != Ok(BodyKind::Static)).collect();
 
     let mut meter = Meter::new(source.scene(), options.steps);
-    let mut time = Duration::ZERO;
+    let (mut time, mut springs_time) = (Duration::ZERO, Duration::ZERO);
     let bar = output::progress(name, options.steps);
     for step in 1..=options.steps {
-        let start = Instant::now();
-        play.drive(&mut world)?;
-        world.step()?;
-        world.wait()?;
-        time += start.elapsed();
+        let (whole, springs) = play.timed_step(&mut world)?;
+        (time, springs_time) = (time + whole, springs_time + springs);
         meter.record_world(&world)?;
         if let Some(trace) = &mut trace {
-            let line = serde_json::to_string(&TraceLine { step, bodies: bodies(&world, &play, &handles)? })?;
+            let line = TraceLine { step, bodies: bodies(&world, &play, &handles)?, bones: bones::list(&play)? };
+            let line = serde_json::to_string(&line)?;
             trace.write((line + "\n").as_bytes())?;
         }
         bar.inc(1);
@@ -81,7 +85,7 @@ pub fn run(name: &str, trace: Option<&Path>, options: &Options) -> Outcome {
         adapter: backend.adapter(),
         steps: options.steps,
         ms_per_step: output::ms_each(time, options.steps),
-        state_hash: format!("{:016x}", world.state_hash()?),
+        state_hash: format!("{:016x}", bones::state_hash(&world, &play)?),
         measures: Measures {
             sag_mm: measures.sag * 1e3,
             drift_mm: measures.drift * 1e3,
@@ -90,6 +94,9 @@ pub fn run(name: &str, trace: Option<&Path>, options: &Options) -> Outcome {
             joint_gap_mm: measures.gap * 1e3,
         },
         bodies: bodies(&world, &play, &handles)?,
+        bone_count: bones::count(&play),
+        springs_ms: output::ms_each(springs_time, options.steps),
+        bones: bones::list(&play)?,
     };
     if options.setup.json { output::json(&report) } else { summary(&report, &world, options) }
 }
@@ -101,9 +108,14 @@ fn summary(report: &Report<'_>, world: &World, options: &Options) -> Outcome {
     let (bodies, contacts) = (report.bodies.len(), world.stats().contacts);
     let asleep = report.bodies.iter().filter(|body| body.asleep).count();
     let gap = world.joints().next().map_or(String::new(), |_| format!("gap      {joint_gap_mm:.1} mm\n"));
+    let springs = match report.bone_count {
+        0 => String::new(),
+        bones => format!("springs  {bones} bones, in {:.3} ms of that\n", report.springs_ms),
+    };
     output::line(format_args!(
         "{scene} on the {place}: {bodies} moving bodies, {contacts} contacts, {steps} steps\n\
          time     {ms_per_step:.3} ms a step\n\
+         {springs}\
          sag      {sag_mm:.1} mm\n\
          drift    {drift_mm:.1} mm\n\
          unrest   {unrest_mm_s:.1} mm/s\n\

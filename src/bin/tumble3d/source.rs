@@ -3,8 +3,10 @@
 use crate::args::Setup;
 use crate::{Outcome, output};
 use std::path::Path;
+use std::time::{Duration, Instant};
 use tumble3d::io::{Loaded, Model};
 use tumble3d::scenes::{Play, Scene};
+use tumble3d::spring::Springs;
 use tumble3d::{BodyHandle, World};
 
 const EXTENSIONS: [&str; 3] = ["gltf", "glb", "vrm"];
@@ -76,7 +78,28 @@ impl Running {
     /// The name of a body's node, or the index of one that has none.
     pub fn name_of(&self, body: BodyHandle) -> Option<String> {
         let Self::File(loaded) = self else { return None };
-        let node = loaded.node_of_body(body)?;
+        self.name_of_node(loaded.node_of_body(body)?)
+    }
+
+    pub fn name_of_node(&self, node: usize) -> Option<String> {
+        let Self::File(loaded) = self else { return None };
         Some(loaded.model().document().nodes()[node].name.clone().unwrap_or_else(|| node.to_string()))
+    }
+
+    pub fn springs(&self) -> Option<&Springs> {
+        match self {
+            Self::BuiltIn(play) => play.springs(),
+            Self::File(loaded) => loaded.springs(),
+        }
+    }
+
+    /// Drives and steps, and waits for both. Returns the time of it all, and that of any spring bones with their input.
+    pub fn timed_step(&mut self, world: &mut World) -> tumble3d::Result<(Duration, Duration)> {
+        let start = Instant::now();
+        self.drive(world)?;
+        let springs = self.springs().map(|springs| springs.wait().map(|()| start.elapsed())).transpose()?;
+        world.step()?;
+        world.wait()?;
+        Ok((start.elapsed(), springs.unwrap_or_default()))
     }
 }

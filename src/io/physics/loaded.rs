@@ -4,7 +4,7 @@ use super::Model;
 use super::rig::{BodyLink, PartLink};
 use super::triggers::Overlaps;
 use crate::io::transform::Frame;
-use crate::io::{Pose, Warning};
+use crate::io::{Pose, Transform, Warning};
 use crate::scenes::Play;
 use crate::{BodyHandle, BodyKind, ColliderRef, JointHandle, Result, World};
 use glam::{Mat3, Mat4, Quat, Vec3};
@@ -35,16 +35,20 @@ impl<'a> From<&'a str> for NodeRef<'a> {
 /// A [`Model`] in a world: the handles of its nodes, and their motion. It holds in that world and in copies of it.
 #[derive(Debug, Clone)]
 pub struct Loaded {
-    model: Model,
-    play: Play,
+    pub(super) model: Model,
+    pub(super) play: Play,
     /// The scene's index of each body, and the node of each joint.
     bodies: HashMap<BodyHandle, usize>,
     joints: HashMap<JointHandle, usize>,
     /// Of the animations, s.
-    time: f64,
+    pub(super) time: f64,
     is_driven: bool,
     /// An animated body hangs below a simulated one, so driving has to read the world.
     rides: bool,
+    /// Likewise for a spring bone, or one of its colliders.
+    pub(super) carries_springs: bool,
+    /// The nodes that the user has posed.
+    pub(super) posed: HashMap<usize, Transform>,
     pub(super) overlaps: Overlaps,
 }
 
@@ -57,7 +61,12 @@ impl Loaded {
                 nodes[link.node].parent.and_then(|parent| rig.body_of[parent]).is_some_and(|body| is_simulated[body]);
             is_simulated.push(if link.follows { above } else { desc.kind != BodyKind::Static });
         }
+        let mut anchors = model.avatar.rig.iter().flat_map(super::springs::anchors);
+        let carries_springs = anchors.any(|node| rig.body_of[node].is_some_and(|body| is_simulated[body]));
+        drop(anchors);
         Self {
+            carries_springs,
+            posed: HashMap::new(),
             bodies: play.bodies().iter().copied().zip(0..rig.bodies.len()).collect(),
             joints: play.joints().iter().copied().zip(rig.joints.iter().copied()).collect(),
             is_driven: rig.bodies.iter().any(|link| link.follows || link.parts.iter().any(|part| part.loose.is_some())),
@@ -84,7 +93,7 @@ impl Loaded {
         self.play.bodies()
     }
 
-    fn index<'a>(&self, node: impl Into<NodeRef<'a>>) -> Option<usize> {
+    pub(super) fn index<'a>(&self, node: impl Into<NodeRef<'a>>) -> Option<usize> {
         match node.into() {
             NodeRef::Index(index) => Some(index).filter(|&index| index < self.model.document.nodes().len()),
             NodeRef::Name(name) => self.model.document.find(name),
@@ -138,21 +147,23 @@ impl Loaded {
         self.joints.get(&joint).copied()
     }
 
-    /// Whether [`drive`](Self::drive) moves anything in the world. If not, several steps may be taken in one recording.
+    /// Whether [`drive`](Self::drive) moves any body or spring bone. If not, several steps may be taken in one recording.
     pub fn is_driven(&self) -> bool {
-        self.is_driven
+        self.is_driven || self.springs().is_some()
     }
 
     /// Call before each step. It plays the animations on by one, and sends the bodies that follow them there.
     ///
-    /// It waits for a GPU only if an animated body hangs below a simulated one. It passes over removed bodies.
+    /// The spring bones then take a step, after that animation and after the bodies as they are now.
+    ///
+    /// It waits for a GPU only if an animated body or a spring bone hangs below a simulated body. It passes over removed
+    /// bodies.
     pub fn drive(&mut self, world: &mut World) -> Result<()> {
         let (rig, document) = (&self.model.rig, &*self.model.document);
         let next = self.time + f64::from(world.settings().time_step);
         if self.is_driven {
-            let animations = rig.playing.iter().map(|&index| &document.animations()[index]);
             // The way back to the start is a jump, which must push nothing.
-            if animations.into_iter().any(|animation| rig.lap(animation, next) != rig.lap(animation, self.time)) {
+            if rig.laps_between(document, self.time, next) {
                 self.follow(world, rig.pose_in_lap(document, self.time, next), |world, body, position, rotation| {
                     world.set_position(body, position).and_then(|()| world.set_rotation(body, rotation))
                 })?;
@@ -161,6 +172,7 @@ impl Loaded {
             self.shift_parts(world, &pose)?;
             self.follow(world, pose, World::set_target)?;
         }
+        self.swing(world, next)?;
         self.time = next;
         Ok(())
     }
@@ -211,9 +223,9 @@ impl Loaded {
         Ok(())
     }
 
-    /// Where every node is now. On a GPU this waits for the steps so far.
+    /// Where every node is now, with the swing of spring bones. On a GPU this waits for the steps so far.
     pub fn pose(&self, world: &World) -> Result<Pose> {
-        let mut pose = self.model.rig.animated_pose(&self.model.document, self.time);
+        let mut pose = self.posed_at(self.time, true)?;
         self.add_bodies(world, &mut pose)?;
         let unit = Mat4::from_scale(Vec3::splat(self.model.unit));
         pose.worlds.iter_mut().for_each(|place| *place = unit * *place);
@@ -221,7 +233,7 @@ impl Loaded {
     }
 
     /// Puts the nodes of simulated bodies where those are.
-    fn add_bodies(&self, world: &World, pose: &mut Pose) -> Result<()> {
+    pub(super) fn add_bodies(&self, world: &World, pose: &mut Pose) -> Result<()> {
         let (Model { rig, scene, document, unit, .. }, states) = (&self.model, world.bodies()?);
         pose.place(document, |node, carried| {
             let index = rig.body_of[node].filter(|&body| rig.bodies[body].node == node && !rig.bodies[body].follows)?;

@@ -5,13 +5,14 @@ mod description;
 mod loaded;
 mod read;
 mod rig;
+mod springs;
 mod triggers;
 
 pub use loaded::{Loaded, NodeRef};
 pub use triggers::TriggerEvent;
 
-use super::{Document, Options, Warning};
-use crate::scenes::Scene;
+use super::{Avatar, Document, Options, Warning};
+use crate::scenes::{Scene, SceneRig};
 use crate::{Result, World};
 use glam::Vec3;
 use rig::Rig;
@@ -31,6 +32,7 @@ pub struct Model {
     document: Arc<Document>,
     scene: Arc<Scene>,
     rig: Arc<Rig>,
+    avatar: Arc<Avatar>,
     warnings: Arc<[Warning]>,
     gravity: Option<Vec3>,
     /// The world's length for a metre of the file's.
@@ -52,11 +54,25 @@ impl Model {
         let mut warnings = document.warnings().to_vec();
         let description = read::read(&document, options, &mut warnings)?;
         let mut rig = Rig::new(&document, options, &mut warnings)?;
-        let scene = build::build(&document, &description, &mut rig, &mut warnings)?;
+        let mut scene = build::build(&document, &description, &mut rig, &mut warnings)?;
         rig.check_scales(&document, &mut warnings)?;
+        let avatar = Arc::new(Avatar::read(&document)?);
+        warnings.extend_from_slice(&avatar.warnings);
+        if let Some(desc) = &avatar.rig {
+            springs::check_riders(&document, desc, &rig, &mut warnings)?;
+            scene.rigs.push(SceneRig::new(desc.clone()));
+        }
         let gravity = options.gravity.or(description.gravity);
         drop(description);
-        Ok(Self { document, scene: scene.into(), rig: rig.into(), warnings: warnings.into(), gravity, unit: 1.0 })
+        Ok(Self {
+            document,
+            scene: scene.into(),
+            rig: rig.into(),
+            avatar,
+            warnings: warnings.into(),
+            gravity,
+            unit: 1.0,
+        })
     }
 
     /// The file.
@@ -64,7 +80,12 @@ impl Model {
         &self.document
     }
 
-    /// Its bodies, parents first, and its joints.
+    /// What it says in VRM's extensions.
+    pub fn avatar(&self) -> &Avatar {
+        &self.avatar
+    }
+
+    /// Its bodies, parents first, its joints and its spring bones.
     pub fn scene(&self) -> &Scene {
         &self.scene
     }

@@ -4,7 +4,7 @@ use crate::Result;
 use crate::io::animation::Property;
 use crate::io::report::quoted;
 use crate::io::transform::{Frame, diagonal, signs};
-use crate::io::{Animation, Document, Options, Pose, Warning};
+use crate::io::{Animation, Document, Options, Pose, Transform, Warning};
 use glam::{Mat3, Mat4, Vec3};
 
 #[derive(Debug, Default)]
@@ -118,6 +118,12 @@ impl Rig {
         if self.repeats && duration > 0.0 { (time / duration).floor() } else { 0.0 }
     }
 
+    /// Whether any begins again between these times.
+    pub fn laps_between(&self, document: &Document, from: f64, to: f64) -> bool {
+        let mut animations = self.playing.iter().map(|&index| &document.animations()[index]);
+        animations.any(|animation| self.lap(animation, from) != self.lap(animation, to))
+    }
+
     /// The nodes as the animations alone place them.
     pub fn animated_pose(&self, document: &Document, time: f64) -> Pose {
         self.pose_in_lap(document, time, time)
@@ -125,11 +131,15 @@ impl Rig {
 
     /// The same, where each animation is in the lap that it is in at `lap_time`.
     pub fn pose_in_lap(&self, document: &Document, time: f64, lap_time: f64) -> Pose {
+        Pose::new(document, self.locals_in_lap(document, time, lap_time))
+    }
+
+    pub fn locals_in_lap(&self, document: &Document, time: f64, lap_time: f64) -> Vec<Transform> {
         let mut locals: Vec<_> = document.nodes().iter().map(|node| node.local).collect();
         for animation in self.playing.iter().map(|&index| &document.animations()[index]) {
             animation
                 .sample((time - self.lap(animation, lap_time) * f64::from(animation.duration())) as f32, &mut locals);
         }
-        Pose::new(document, locals)
+        locals
     }
 }

@@ -8,7 +8,7 @@ use super::json::Json;
 use super::{Document, Warning};
 use crate::Result;
 use crate::spring::check::{Fault, Spot};
-use crate::spring::{RigDesc, Transform, Tuning, plan::Plan};
+use crate::spring::{RigDesc, Tuning, plan::Plan};
 use glam::Vec3;
 use std::collections::BTreeMap;
 
@@ -65,8 +65,7 @@ impl Reader<'_> {
             return Ok(None);
         }
         for node in self.document.nodes() {
-            let super::Transform { translation, rotation, scale } = node.local;
-            self.rig.add_node(node.parent, Transform { translation, rotation, scale });
+            self.rig.add_node(node.parent, node.local);
         }
         let Err(Fault { spot, error }) = Plan::of(&self.rig) else { return Ok(Some(std::mem::take(&mut self.rig))) };
         let place = match spot {

@@ -1,0 +1,53 @@
+//! Spring bones in reports.
+
+use crate::Outcome;
+use crate::source::Running;
+use serde::Serialize;
+use tumble3d::{Backend, World};
+
+/// How far apart a tail may be on the two back ends after a step, at a model scale of 1, m.
+pub const TOLERANCE: f32 = 1e-4;
+
+#[derive(Serialize)]
+pub struct Bone {
+    name: String,
+    position: [f32; 3],
+    tail: [f32; 3],
+}
+
+pub fn count(play: &Running) -> usize {
+    play.springs().map_or(0, |springs| springs.stats().bones)
+}
+
+pub fn list(play: &Running) -> Outcome<Vec<Bone>> {
+    let Some(springs) = play.springs() else { return Ok(Vec::new()) };
+    let bones = springs.all_transforms()?.iter().enumerate().filter(|(_, node)| node.swings());
+    let name = |slot: usize| play.name_of_node(slot).unwrap_or_else(|| slot.to_string());
+    Ok(bones
+        .map(|(slot, bone)| Bone { name: name(slot), position: bone.position().into(), tail: bone.tail.into() })
+        .collect())
+}
+
+/// That of the bodies, and of any bones.
+pub fn state_hash(world: &World, play: &Running) -> Outcome<u64> {
+    Ok(world.state_hash()? ^ play.springs().map_or(Ok(0), |springs| springs.state_hash())?)
+}
+
+/// Drives a scene, and a copy of it on another back end. Returns the furthest that a tail ends from its twin, at a model
+/// scale of 1.
+pub fn drive_and_compare(world: &mut World, play: &mut Running, other: &Backend) -> Outcome<f32> {
+    let mut twin = play.springs().is_some().then(|| play.clone());
+    if let Some(twin) = &mut twin {
+        twin.drive(&mut world.copy_to(other)?)?;
+    }
+    play.drive(world)?;
+    let Some((ours, theirs)) = play.springs().zip(twin.as_ref().and_then(Running::springs)) else { return Ok(0.0) };
+    let mut worst = 0.0;
+    for rig in ours.rigs() {
+        let (scale, pairs) = (ours.root(rig)?.scale.x, ours.transforms(rig)?.iter().zip(theirs.transforms(rig)?));
+        // In this order a NaN is the largest.
+        let gaps = pairs.map(|(a, b)| (a.tail.distance(b.tail) / scale).abs());
+        worst = gaps.fold(worst, |a, b| std::cmp::max_by(a, b, f32::total_cmp));
+    }
+    Ok(worst)
+}
