@@ -52,7 +52,7 @@ const GAPS = 0u;
 const IMPULSES = 1u;
 // The true lift, as opposed to the predicted one, and the points' impulses summed over the step so far.
 const LIFT = 2u;
-// The friction impulse on each slip, and the leak.
+// The friction impulse on each slip, and the leak or a penalty contact's damping.
 const GRIP = 3u;
 // The impulse about each tangent that resists rolling. It is used only where there is such resistance.
 const BRAKE = 4u;

@@ -106,8 +106,8 @@ fn place_frame(manifold: Manifold) -> Frame {
     return frame;
 }
 
-// Works out the effective masses, and drops the points that cannot move.
-fn couple(frame: ptr<function, Frame>, parts: f32) {
+// Works out the effective masses, and drops the points that cannot move. Returns the sum of the inverse masses.
+fn couple(frame: ptr<function, Frame>, parts: f32) -> f32 {
     let axes = contact_axes(frame.normal);
     // A static body's slot may still hold the mass of a dynamic one.
     let mass_a = select(movers[mover_at(frame.bodies.x, INVERSE_MASS)], vec4f(), frame.rows.x == NONE);
@@ -127,6 +127,7 @@ fn couple(frame: ptr<function, Frame>, parts: f32) {
     let k = vec3f(slips[0].x, slips[1].x, slips[1].y) * scale + vec3f(MIN_MOBILITY, 0.0, MIN_MOBILITY);
     frame.slide_mass = vec3f(k.z, -k.y, k.x) * (scale / (k.x * k.z - k.y * k.y));
     frame.twist_terms = vec3f(slips[2].xy, select(0.0, 1.0 / max(slips[2].z, TINY), slips[2].z > TINY));
+    return mass_a.w + mass_b.w;
 }
 
 @compute @workgroup_size(WORKGROUP)
@@ -145,7 +146,7 @@ fn prepare_constraints(thread: Thread) {
         frame.arm_b += b.xyz;
         frame.bodies = vec2u(vec2f(a.w, b.w));
     }
-    couple(&frame, parts_of(constraint));
+    let inverse_mass = couple(&frame, parts_of(constraint));
     store_frame(constraint, frame);
 
     let impulses = manifold.loads * frame.live * params.substep;
@@ -154,7 +155,11 @@ fn prepare_constraints(thread: Thread) {
     loads_mut[load_at(constraint, IMPULSES)] = impulses;
     let lift = relative(frame).lift;
     loads_mut[load_at(constraint, LIFT)] = vec4f(lift, 0.0);
-    loads_mut[load_at(constraint, GRIP)] = vec4f(grip, LEAK / max(lift.x * (-1.0 / HARD_HIT), 1.0));
+    var leak = LEAK / max(lift.x * (-1.0 / HARD_HIT), 1.0);
+    if params.penalty_stiffness > 0.0 {
+        leak = penalty_damping(inverse_mass, manifold.restitution);
+    }
+    loads_mut[load_at(constraint, GRIP)] = vec4f(grip, leak);
     var total = total_of(frame, impulses);
     if frame.brake_arm > 0.0 {
         let brake = (manifold.brake * contact_axes(frame.normal)).xy * params.substep;

@@ -20,7 +20,12 @@ fn constraint_pass(thread: Thread) {
 
     let before = loads_mut[load_at(constraint, IMPULSES)];
     let old_grip = loads_mut[load_at(constraint, GRIP)];
-    let impulses = solve_points(frame, old_grip.w, gaps, opening, rates_of(frame, predicted.lift), before);
+    var impulses: vec4f;
+    if params.penalty_stiffness > 0.0 {
+        impulses = push_points(frame, old_grip.w, gaps, opening);
+    } else {
+        impulses = solve_points(frame, old_grip.w, gaps, opening, rates_of(frame, predicted.lift), before);
+    }
     var total = total_of(frame, impulses);
     var change = total_of(frame, impulses - before);
     if frame.brake_arm > 0.0 {

@@ -86,6 +86,25 @@ pub enum Error {
         /// What is wrong there.
         message: String,
     },
+    /// A solver that runs only on the CPU was chosen for a world on a GPU.
+    #[error("the solver {solver} runs only on the CPU; use the CPU back end, or the default solver")]
+    #[non_exhaustive]
+    CpuOnly {
+        /// Its name.
+        solver: &'static str,
+    },
+    /// A penalty contact is too stiff for the substep and the lightest body.
+    #[error(
+        "the penalty stiffness is {stiffness:e} N/m, but the largest that the substep can integrate for the lightest \
+         body is {largest:e} N/m; twice the substeps allow four times as much"
+    )]
+    #[non_exhaustive]
+    TooStiff {
+        /// As given, N/m.
+        stiffness: f32,
+        /// The largest that would be accepted, N/m.
+        largest: f32,
+    },
 }
 
 impl Error {

@@ -35,6 +35,7 @@
 //! | choose the GPU, the CPU or your own thread pool | [`Backend`] |
 //! | set gravity, the time step and the solver's effort | [`Settings`] |
 //! | solve a contact problem exactly, or compare solvers | [`lcp`] |
+//! | make contact by springs, or see how well constraints are met | [`Penalty`], [`World::diagnose`] |
 //! | see counts, memory and the time of each phase | [`Stats`] |
 //! | draw the bodies, or step inside your renderer's encoder | [`render`], and `docs/embedding.md` |
 //! | read bodies without waiting for the GPU | [`World::watch`], [`World::latest`] |
@@ -74,6 +75,7 @@ mod joint;
 pub mod lcp;
 mod limits;
 mod mass;
+mod penalty;
 pub mod query;
 pub mod ragdoll;
 pub mod render;
@@ -99,6 +101,7 @@ pub use event::{BreakEvent, ColliderRef, ContactEvent, Events, SensorEvent};
 pub use gpu::Recorded;
 pub use joint::{JointAxis, JointDesc, JointFrame, JointHandle, JointState, Limit, Motor, Spring};
 pub use mass::{Mass, MassProperties};
+pub use penalty::Penalty;
 pub use settings::Settings;
 pub use shape::{Compound, Heightfield, Hull, Part, Shape, TriangleMesh};
 pub use stats::{Phase, Stats};
@@ -106,5 +109,5 @@ pub use vehicle::{Controls, Tyre, WheelDesc, WheelState};
 pub use watch::{Observation, Watch};
 #[cfg(feature = "gpu")]
 pub use wgpu;
-pub use world::{Contact, ContactPoint, World};
+pub use world::{Contact, ContactPoint, Diagnosis, World};
 pub use {glam, rayon};

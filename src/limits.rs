@@ -36,6 +36,10 @@ pub(crate) const MAX_SPIN: f32 = 1000.0;
 pub(crate) const TIME_STEP: RangeInclusive<f32> = 1e-6..=1.0;
 /// Substeps in a step.
 pub(crate) const SUBSTEPS: RangeInclusive<u32> = 1..=1000;
+/// A penalty contact's stiffness in N/m, its damping as a share of what is critical, and the gap where it starts in m.
+pub(crate) const PENALTY_STIFFNESS: RangeInclusive<f32> = 1e-9..=1e18;
+pub(crate) const PENALTY_DAMPING: RangeInclusive<f32> = 0.0..=100.0;
+pub(crate) const PENALTY_DISTANCE: RangeInclusive<f32> = 0.0..=10.0;
 /// Steps in one call of `World::record`. The host keeps the inputs of each, and the encoder its commands.
 #[cfg(feature = "gpu")]
 pub(crate) const MAX_RECORDED_STEPS: u32 = 256;

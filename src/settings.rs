@@ -1,6 +1,8 @@
 //! What applies to a whole world.
 
-use crate::{Error, Result, limits};
+use crate::lcp::{Method, Options};
+use crate::state::Census;
+use crate::{Error, Penalty, Result, limits};
 use glam::Vec3;
 
 /// A world's settings. They may change between any two steps.
@@ -25,6 +27,13 @@ pub struct Settings {
     pub min_bounce_speed: f32,
     /// Whether groups of touching bodies that have come to rest fall asleep. Default true.
     pub sleep: bool,
+    /// A solver that steps the world island by island, on the CPU only. Default `None`: the averaged Jacobi solver with
+    /// substeps, which is far faster and runs on both back ends. `docs/choosing-a-solver.md` compares them.
+    pub solver: Option<Method>,
+    /// That solver's iterations and tolerance.
+    pub solver_options: Options,
+    /// Contact by springs, with the default solver. Default `None`: contact by impulses.
+    pub penalty: Option<Penalty>,
 }
 
 impl Default for Settings {
@@ -35,6 +44,9 @@ impl Default for Settings {
             substeps: 20,
             min_bounce_speed: 0.5,
             sleep: true,
+            solver: None,
+            solver_options: Options::default(),
+            penalty: None,
         }
     }
 }
@@ -65,10 +77,35 @@ impl Settings {
         Self { sleep, ..self }
     }
 
-    /// The distance that a body may fall in a step, beyond what the margin covers. Zero but for very long steps.
+    /// Chooses a solver, or the default one with `None`.
+    pub fn solver(self, solver: impl Into<Option<Method>>) -> Self {
+        Self { solver: solver.into(), ..self }
+    }
+
+    /// Sets that solver's iterations and tolerance.
+    pub fn solver_options(self, solver_options: Options) -> Self {
+        Self { solver_options, ..self }
+    }
+
+    /// Chooses penalty contact, or impulses with `None`.
+    pub fn penalty(self, penalty: impl Into<Option<Penalty>>) -> Self {
+        Self { penalty: penalty.into(), ..self }
+    }
+
+    pub(crate) fn substep(&self) -> f32 {
+        self.time_step / self.substeps as f32
+    }
+
+    /// Whether the bounce phase runs. A penalty contact bounces by itself.
+    pub(crate) fn bounces(&self, census: Census) -> bool {
+        census.bouncy > 0 && self.penalty.is_none()
+    }
+
+    /// How much further than the margin a contact has to be seen: a fall in a very long step, and a penalty's distance.
     pub(crate) fn drop(&self) -> f32 {
         let margin = crate::state::constants::MARGIN;
         (0.5 * self.gravity.length() * self.time_step * self.time_step - 0.25 * margin).max(0.0)
+            + self.penalty.map_or(0.0, |penalty| penalty.distance)
     }
 
     pub(crate) fn validate(&self) -> Result<()> {
@@ -77,6 +114,11 @@ impl Settings {
         if !limits::SUBSTEPS.contains(&self.substeps) {
             let (least, most) = limits::SUBSTEPS.into_inner();
             return Err(Error::invalid("substeps", self.substeps, format!("from {least} to {most}")));
+        }
+        self.solver_options.validate()?;
+        self.penalty.iter().try_for_each(Penalty::validate)?;
+        if let (Some(method), Some(_)) = (self.solver, self.penalty) {
+            return Err(Error::invalid("the solver", method, "the default one, with penalty contact"));
         }
         limits::in_range("minimum bounce speed", self.min_bounce_speed, 0.0..=limits::MAX_SPEED)
     }

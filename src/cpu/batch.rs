@@ -45,6 +45,7 @@ pub struct Constraints {
     /// How the twist changes for a unit impulse along each tangent, and the twist's own effective mass.
     pub twist_terms: [Row; 3],
     pub twist_arms: [Row; 4],
+    /// With penalty contact, the damping.
     pub leak: Row,
     pub friction: Row,
     /// The friction impulse on each slip.

@@ -205,7 +205,7 @@ fn lost_turn(turn: Quat, from: Quat, to: Quat) -> u32 {
 ///
 /// This is the gyroscopic term, by the implicit midpoint rule, which keeps both the energy and the size of the angular
 /// momentum. An explicit step would gain energy, and a fully implicit one would lose it.
-fn tumble(inverse_inertia: Vec3A, start: Vec3A, time_step: f32) -> (Quat, Vec3A) {
+pub fn tumble(inverse_inertia: Vec3A, start: Vec3A, time_step: f32) -> (Quat, Vec3A) {
     let inertia = inverse_inertia.recip();
     let rates = (inertia.yzx() - inertia.zxy()) * inverse_inertia;
     let needed = start.length() * time_step * rates.abs().max_element().max(1.0) / GYRO_SLICE;

@@ -18,7 +18,9 @@ mod log;
 mod manifold;
 mod narrow;
 mod pairs;
+mod penalty;
 mod prepare;
+mod rigid;
 mod side;
 mod sleep;
 mod substeps;
@@ -30,10 +32,12 @@ mod wake;
 mod welds;
 mod wheels;
 
+pub use rigid::survey::Survey;
+
 use crate::spread::Spread;
 use crate::state::{Carried, Changes, Log, Manifold, Model, Motion, bytes_of, stamp};
 use crate::stats::PhaseTimes;
-use crate::{Phase, Settings, Stats};
+use crate::{Phase, Result, Settings, Stats};
 use batch::{Constraints, Extras, Mobility, Movers, Pushes};
 use fearless_simd::Level;
 use lanes::{LANES, Row};
@@ -44,11 +48,15 @@ use std::{sync::Arc, time::Instant};
 const PARALLEL_WORK: usize = 1500;
 /// A joint or a wheel costs about as much as this many manifolds.
 const TIE_WORK: usize = 2;
+/// A solver other than the default takes at least this many times as long.
+const RIGID_WORK: usize = 30;
 
 pub struct Cpu {
     pub motion: Motion,
     /// Those that the world has not taken yet.
     pub logs: Vec<Log>,
+    /// The last step's, if a solver other than the default took it.
+    pub residual: Option<f64>,
     pool: Option<Arc<ThreadPool>>,
     level: Level,
     pairs: pairs::Pairs,
@@ -76,7 +84,28 @@ struct Step<'a> {
 
 impl Step<'_> {
     fn substep(&self) -> f32 {
-        self.settings.time_step / self.settings.substeps as f32
+        self.settings.substep()
+    }
+
+    fn bounces(&self) -> bool {
+        self.settings.bounces(self.model.census)
+    }
+}
+
+/// Times the phases, one after another.
+struct Stopwatch {
+    times: PhaseTimes,
+    last: Instant,
+}
+
+impl Stopwatch {
+    fn start() -> Self {
+        Self { times: PhaseTimes::default(), last: Instant::now() }
+    }
+
+    fn done(&mut self, phase: Phase) {
+        let now = Instant::now();
+        self.times[phase as usize] += now - std::mem::replace(&mut self.last, now);
     }
 }
 
@@ -111,6 +140,7 @@ struct Solver {
 impl Cpu {
     pub fn new(pool: Option<Arc<ThreadPool>>, carried: Carried) -> Self {
         Self {
+            residual: None,
             pool,
             level: Level::new(),
             pairs: Default::default(),
@@ -126,55 +156,77 @@ impl Cpu {
         }
     }
 
-    pub fn step(&mut self, model: &Model, changes: &Changes, settings: &Settings) {
+    /// After an error no body has moved, and the step can be taken again.
+    pub fn step(&mut self, model: &Model, changes: &Changes, settings: &Settings) -> Result<()> {
         let constraints = self.contacts.constraints() + TIE_WORK * (self.ties.joints.len() + self.ties.wheels.len());
-        let large = self.wake.awake() + constraints + changes.colliders.len() >= PARALLEL_WORK;
+        let work =
+            (self.wake.awake() + constraints + changes.colliders.len()) * settings.solver.map_or(1, |_| RIGID_WORK);
         let pool = self.pool.clone();
         let threads = || pool.as_ref().map_or_else(rayon::current_num_threads, |pool| pool.current_num_threads());
-        let spread = Spread::Parallel.only_if(large && threads() > 1);
-        let step =
-            Step { model, settings, spread, level: self.level, stamp: stamp(self.motion.steps), drop: settings.drop() };
+        let step = self.plan(model, settings, Spread::Parallel.only_if(work >= PARALLEL_WORK && threads() > 1));
         // Entering the pool once spares every pass a trip through its queue.
-        match (spread, &pool) {
+        match (step.spread, &pool) {
             (Spread::Serial, _) => self.run(step, changes),
             (Spread::Parallel, Some(pool)) => pool.install(|| self.run(step, changes)),
             (Spread::Parallel, None) => rayon::scope(|_| self.run(step, changes)),
         }
     }
 
-    fn run(&mut self, step: Step<'_>, changes: &Changes) {
-        let Self { motion, pairs, contacts, wake, ties, links, solver, freed, .. } = self;
-        let mut times = PhaseTimes::default();
-        let mut last = Instant::now();
-        let mut done = |phase: Phase| {
-            let now = Instant::now();
-            (times[phase as usize], last) = (now - last, now);
-        };
+    /// Goes as far as the prepare phase.
+    pub fn survey<'a>(mut self, model: &'a Model, changes: &Changes, settings: &'a Settings) -> Survey<'a> {
+        let step = self.plan(model, settings, Spread::Serial);
+        self.get_ready(step, changes, &mut Stopwatch::start());
+        let Self { motion, contacts, wake, ties, links, solver, .. } = &self;
+        Survey::new(step, motion, contacts, Lists { wake, ties, links }, solver)
+    }
 
+    fn plan<'a>(&self, model: &'a Model, settings: &'a Settings, spread: Spread) -> Step<'a> {
+        Step { model, settings, spread, level: self.level, stamp: stamp(self.motion.steps), drop: settings.drop() }
+    }
+
+    /// The phases before the substeps.
+    fn get_ready(&mut self, step: Step<'_>, changes: &Changes, watch: &mut Stopwatch) {
+        let Self { motion, pairs, contacts, wake, ties, links, solver, freed, .. } = self;
         pairs.take_edits(step.model, changes, freed);
         ties.take_edits(step.model, changes, !freed.is_empty(), motion);
-        done(Phase::Edits);
+        watch.done(Phase::Edits);
         pairs.run(step, motion);
-        done(Phase::Pairs);
+        watch.done(Phase::Pairs);
         contacts.run(step, motion, pairs);
         casts::run(step, motion, pairs, &mut wake.alarms);
-        done(Phase::Contacts);
+        watch.done(Phase::Contacts);
         ties.ring(step, motion, &mut wake.alarms);
         let changed = wake.run(step, motion, contacts) | ties.list(step, motion, wake);
-        done(Phase::Wake);
+        watch.done(Phase::Wake);
         if changed || !changes.bodies.is_empty() {
             links.run(step, wake, contacts, ties);
         }
-        done(Phase::Links);
+        watch.done(Phase::Links);
+        prepare::run(step, motion, contacts, Lists { wake, ties, links }, solver);
+        watch.done(Phase::Prepare);
+    }
+
+    fn run(&mut self, step: Step<'_>, changes: &Changes) -> Result<()> {
+        let mut watch = Stopwatch::start();
+        self.get_ready(step, changes, &mut watch);
+        let Self { motion, pairs, contacts, wake, ties, links, solver, freed, .. } = self;
         let lists = Lists { wake, ties, links };
-        prepare::run(step, motion, contacts, lists, solver);
-        done(Phase::Prepare);
-        substeps::run(step, links, solver);
-        done(Phase::Substeps);
-        if step.model.census.bouncy > 0 {
+        let rigid = |method| rigid::Islands::new(step, method, motion, contacts, lists, solver);
+        let rigid = step.settings.solver.map(rigid).transpose()?;
+        let by_default = rigid.is_none() || !ties.wheels.is_empty();
+        if by_default {
+            substeps::run(step, links, solver);
+        }
+        watch.done(Phase::Substeps);
+        if by_default && step.bounces() {
             bounce::run(step, links, solver);
         }
-        done(Phase::Bounce);
+        watch.done(Phase::Bounce);
+        self.residual = rigid.map(|islands| {
+            let residual = islands.run(step, solver);
+            watch.done(Phase::Substeps);
+            residual
+        });
         let mut notices = finish::run(step, motion, pairs, contacts, lists, solver);
         freed.clear();
         freed.extend(notices.iter().flat_map(|notice| step.model.joints[notice.a as usize].bodies()));
@@ -183,11 +235,12 @@ impl Cpu {
         if !notices.is_empty() {
             self.logs.push(Log { step: motion.steps + 1, epoch: step.model.epoch, notices });
         }
-        done(Phase::Finish);
+        watch.done(Phase::Finish);
 
         self.stats.steps += 1;
         self.motion.steps += 1;
-        self.stats.phase_times = Some(times);
+        self.stats.phase_times = Some(watch.times);
+        Ok(())
     }
 
     pub fn steps(&self) -> u64 {

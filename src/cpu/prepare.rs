@@ -4,7 +4,7 @@ use super::batch::{Axes, Brakes, Constraints, ENTRY, Extras, Mobility, Movers, P
 use super::contacts::Contacts;
 use super::lanes::{LANES, Quad, Row, Symmetric, Wide, Wide3, gather, set_all, set_lane, splat};
 use super::substeps::{self, BODY_GRAIN, CONSTRAINT_GRAIN};
-use super::{Lists, Solver, Step, fit, tie_passes};
+use super::{Lists, Solver, Step, fit, penalty, tie_passes};
 use crate::state::constants::*;
 use crate::state::{Body, Manifold, Motion, Publish, Spatial, limit};
 use bytemuck::{Zeroable, cast, cast_ref};
@@ -64,7 +64,7 @@ fn bodies(step: Step<'_>, motion: &Motion, lists: Lists<'_>, solver: &mut Solver
 
 /// The body that the solver has at a place, with its rotation, velocity and force. For a member, it is the whole.
 #[inline(always)]
-fn solved(
+pub fn solved(
     step: Step<'_>,
     motion: &Motion,
     lists: Lists<'_>,
@@ -200,6 +200,12 @@ fn constraint<S: Simd>(
     lift.store(&mut out.lift);
     out.friction.set(friction);
     out.leak.set(splat(simd, LEAK) / (lift.x * (-1.0 / HARD_HIT)).max(splat(simd, 1.0)));
+    if let Some(penalty) = &step.settings.penalty {
+        for (i, (manifold, _)) in manifolds.iter().enumerate() {
+            let inverse_mass = out.frame.bodies.iter().map(|side| mobility[side[i] as usize][0][3]).sum();
+            out.leak.0[i] = penalty::damping(penalty, inverse_mass, manifold.restitution);
+        }
+    }
     out.impulse.set(zero);
     let mut total = out.frame.total(simd, impulses);
     if out.has_extras[0] != 0 {
@@ -213,7 +219,7 @@ fn constraint<S: Simd>(
         total = total + Wide3::new(zero, brake[0], brake[1]);
     }
     out.frame.push(simd, total, grip, pushes);
-    if step.model.census.bouncy > 0 {
+    if step.bounces() {
         extras.restitution.set(restitution);
         set_all(&mut extras.approach, out.frame.rates(simd, -lift));
         set_all(&mut extras.kicks, [splat(simd, -1.0); 4]);

@@ -11,9 +11,14 @@ use glam::Vec3;
 /// Both lists are by the places of the solver's bodies.
 #[derive(Default)]
 pub struct Islands {
-    /// A body of the same island with a lower place, or the body itself.
-    parents: Vec<u32>,
+    forest: Forest,
     restless: Vec<bool>,
+}
+
+/// For each place, a body of the same island with a lower place, or the body itself.
+#[derive(Default)]
+pub struct Forest {
+    parents: Vec<u32>,
 }
 
 /// A body's `calm` after a step in which it moved and turned this far. One that touches nothing keeps its momentum.
@@ -59,8 +64,7 @@ impl Islands {
         }
         let next = stamp(motion.steps + 1);
         let Motion { poses, previous, velocities, anchors, .. } = motion;
-        self.parents.clear();
-        self.parents.extend(0..wake.slots.len() as u32);
+        self.forest.reset(wake.slots.len());
         let touches = contacts.starting_at(0).map(|(m, _)| ([m.body_a, m.body_b], m.surface != Vec3::ZERO));
         let broken = breaks.iter().map(|notice| (step.model.joints[notice.a as usize].bodies(), true));
         for (bodies, is_running) in touches.chain(ties.all().map(|tie| (tie.bodies, tie.is_running))).chain(broken) {
@@ -72,15 +76,14 @@ impl Islands {
                 velocities[bodies[usize::from(!dynamic[0])]].calm = 0.0;
             }
             if dynamic == [true; 2] {
-                let [a, b] = bodies.map(|body| self.root(wake.places[body]));
-                self.parents[a.max(b) as usize] = a.min(b);
+                self.forest.join(bodies.map(|body| wake.places[body]));
             }
         }
 
         self.restless.clear();
         self.restless.resize(wake.slots.len(), false);
         for (place, &slot) in (0..).zip(&wake.slots).skip(1) {
-            let root = self.root(place);
+            let root = self.forest.root(place);
             let (body, pose, calm) =
                 (&step.model.bodies[slot as usize], &poses[slot as usize], velocities[slot as usize].calm);
             let anchor = &mut anchors[slot as usize];
@@ -93,15 +96,27 @@ impl Islands {
             self.restless[root as usize] |= calm < DROWSY + CALM_TIME && anchor.time < STAY_TIME * stray;
         }
         for (place, &slot) in (0..).zip(&wake.slots).skip(1) {
-            let (root, slot) = (self.root(place) as usize, slot as usize);
+            let (root, slot) = (self.forest.root(place) as usize, slot as usize);
             if !self.restless[root] {
                 (velocities[slot], previous[slot]) =
                     (Velocity { rest: ASLEEP + wake.slots[root], ..Velocity::ZERO }, poses[slot]);
             }
         }
     }
+}
 
-    fn root(&mut self, mut place: u32) -> u32 {
+impl Forest {
+    pub fn reset(&mut self, places: usize) {
+        self.parents.clear();
+        self.parents.extend(0..places as u32);
+    }
+
+    pub fn join(&mut self, places: [u32; 2]) {
+        let [a, b] = places.map(|place| self.root(place));
+        self.parents[a.max(b) as usize] = a.min(b);
+    }
+
+    pub fn root(&mut self, mut place: u32) -> u32 {
         while self.parents[place as usize] != place {
             let grandparent = self.parents[self.parents[place as usize] as usize];
             (self.parents[place as usize], place) = (grandparent, grandparent);

@@ -6,7 +6,8 @@
 use super::batch::{Brakes, Constraints, ENTRY, Extras, Movers, Pushes};
 use super::lanes::{LANES, Row, Symmetric, Wide, Wide3, get_all, scatter, set_all, splat};
 use super::links::Links;
-use super::{Solver, Step, tie_passes};
+use super::{Solver, Step, penalty, tie_passes};
+use crate::Penalty;
 use crate::state::Publish;
 use crate::state::constants::*;
 use fearless_simd::{dispatch, prelude::*};
@@ -23,20 +24,24 @@ struct Pass {
     first: bool,
     /// What gravity adds to a speed in a substep.
     fall: f32,
+    penalty: Option<Penalty>,
 }
 
 pub fn run(step: Step<'_>, links: &Links, solver: &mut Solver) {
     let (h, substeps) = (step.substep(), step.settings.substeps);
     for substep in 1..=substeps {
-        let pass = Pass { h, first: substep == 1, fall: step.settings.gravity.length() * h };
+        let pass =
+            Pass { h, first: substep == 1, fall: step.settings.gravity.length() * h, penalty: step.settings.penalty };
         let predicted = solver.published.as_flattened();
         let batches = solver.constraints.par_chunks_mut(CONSTRAINT_GRAIN);
         let batches = batches.zip(solver.extras.par_chunks_mut(CONSTRAINT_GRAIN));
         step.spread.each(batches.zip(solver.pushes.par_chunks_mut(CONSTRAINT_GRAIN)), 1, |(batches, pushes)| {
-            if step.model.census.bouncy > 0 {
-                dispatch!(step.level, simd => solve_all::<_, true>(simd, pass, predicted, batches, pushes));
+            if pass.penalty.is_some() {
+                dispatch!(step.level, simd => solve_all::<_, false, true>(simd, pass, predicted, batches, pushes));
+            } else if step.bounces() {
+                dispatch!(step.level, simd => solve_all::<_, true, false>(simd, pass, predicted, batches, pushes));
             } else {
-                dispatch!(step.level, simd => solve_all::<_, false>(simd, pass, predicted, batches, pushes));
+                dispatch!(step.level, simd => solve_all::<_, false, false>(simd, pass, predicted, batches, pushes));
             }
         });
         tie_passes::pass::<true>(step, solver, pass.first);
@@ -45,7 +50,7 @@ pub fn run(step: Step<'_>, links: &Links, solver: &mut Solver) {
 }
 
 #[inline(always)]
-fn solve_all<S: Simd, const BOUNCY: bool>(
+fn solve_all<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
     simd: S,
     pass: Pass,
     predicted: &[Row],
@@ -56,7 +61,10 @@ fn solve_all<S: Simd, const BOUNCY: bool>(
         let (lift, mut slip) = batch.frame.relative(simd, predicted);
         let opening = follow(simd, pass, batch, lift);
         let before = get_all(simd, &batch.impulses);
-        let impulses = solve_points(simd, pass.h, batch, lift, opening);
+        let impulses = match &pass.penalty {
+            Some(penalty) if PENALTY => penalty::push_points(simd, pass.h, penalty, batch, opening),
+            _ => solve_points(simd, pass.h, batch, lift, opening),
+        };
         if BOUNCY {
             note_hits(simd, pass, extras, opening, impulses);
         }

@@ -4,8 +4,8 @@ use super::edits::Parcel;
 use super::layout::Params;
 use super::logs::room_of;
 use super::room::{Room, buckets};
-use crate::Settings;
 use crate::state::{Census, Manifold, Model};
+use crate::{Penalty, Settings};
 
 #[derive(Default)]
 pub struct Job {
@@ -70,7 +70,7 @@ impl Job {
     pub fn params(&self, number: u32, moved: u32, room: Room, limit: u64) -> Params {
         let step = self.step.unwrap_or_default();
         let settings = step.settings;
-        let substep = settings.time_step / settings.substeps as f32;
+        let (substep, penalty) = (settings.substep(), settings.penalty.unwrap_or(Penalty::new(0.0)));
         Params {
             gravity: settings.gravity,
             time_step: settings.time_step,
@@ -91,8 +91,12 @@ impl Job {
             members: step.members as u32,
             wheels: step.wheels as u32,
             mover_quads: room.mover_quads(),
+            penalty_stiffness: penalty.stiffness,
+            penalty_damping: penalty.damping,
+            penalty_distance: penalty.distance,
+            spare: 0,
             statics: step.statics.into(),
-            bouncy: (step.census.bouncy > 0).into(),
+            bouncy: settings.bounces(step.census).into(),
             surfaces: (step.census.surfaces > 0).into(),
             sleep: settings.sleep.into(),
             drop: settings.drop(),

@@ -130,7 +130,7 @@ record! {
         bouncy: u32,
         surfaces: u32,
         sleep: u32,
-        /// How much further than the margin covers a body may fall in the step.
+        /// See `Settings::drop`.
         drop: f32,
         bucket_mask: u32,
         /// How many of each the buffers hold.
@@ -148,6 +148,11 @@ record! {
         members: u32,
         /// The quads of a mover in the buffer as it is now.
         mover_quads: u32,
+        /// The stiffness is zero for contact by impulses.
+        penalty_stiffness: f32,
+        penalty_damping: f32,
+        penalty_distance: f32,
+        spare: u32,
     }
 }
 

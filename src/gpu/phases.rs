@@ -168,7 +168,7 @@ impl Plan {
 
     fn bounce(&mut self, step: &Step) {
         self.phase = Phase::Bounce;
-        for _ in 0..if step.census.bouncy > 0 { BOUNCE_PASSES } else { 0 } {
+        for _ in 0..if step.settings.bounces(step.census) { BOUNCE_PASSES } else { 0 } {
             self.each(call("bounce_pass"), self.constraints(step));
             self.body_pass(Publish::Kick, step);
         }

@@ -136,6 +136,11 @@ impl Problem {
         })
     }
 
+    /// The residual, before it is divided by the largest `|b|`.
+    pub(crate) fn largest_error(&self, impulses: &[f64]) -> f64 {
+        largest(self.errors(impulses, &self.exact_velocities(impulses)))
+    }
+
     fn check(&self, impulses: &[f64]) -> Result<()> {
         one_for_each_row("the number of impulses", impulses.len(), self.rows())?;
         finite("an impulse", impulses)

@@ -52,6 +52,14 @@ pub const FAMILIES: &[Family] = &[
     family("chain", 20, 100_000, |n| chain(n, 1.0), "N balls on ball joints, released level"),
     family("heavychain", 20, 100_000, |n| chain(n, 100.0), "the chain with its last link 100 times as heavy"),
     family("overlap", 3, 100_000, overlap, "N cubes born 40% inside each other"),
+    family(
+        "sandwich",
+        1,
+        1_000,
+        |n| vice(n, false),
+        "N weightless cubes between two walls that leave 10 cm too little room",
+    ),
+    family("squeeze", 1, 1_000, |n| vice(n, true), "the sandwich with two free cubes for its walls"),
     family("drop", 5, 100_000, drop, "a column of N cubes dropped flat from 5 m"),
     family("corner", 5, 100_000, corner, "a ball dropped N m, 1 cm from two walls"),
     family("graze", 30, 1_000, graze, "balls at N m/s that miss a cube by 5 cm"),
@@ -103,6 +111,14 @@ fn bin(reach: f32, height: f32) -> impl Iterator<Item = BodyDesc> {
     [-reach, reach].into_iter().flat_map(move |side| {
         [fixed(vec3(0.5, up, half), vec3(side, up, 0.0)), fixed(vec3(half, up, 0.5), vec3(0.0, up, side))]
     })
+}
+
+/// A row of cubes, with a jaw 5 cm inside each of its ends.
+fn vice(n: u32, free_jaws: bool) -> Scene {
+    let (middle, weightless) = (0.5 * (n as f32 - 1.0), |x: f32| cube(vec3(x, 1.0, 0.0)).gravity_scale(0.0));
+    let jaw = |x: f32| if free_jaws { weightless(x) } else { fixed(vec3(0.5, 1.0, 1.0), vec3(x, 1.0, 0.0)) };
+    let row = upto(n).map(|i| weightless(i - middle));
+    Scene::of([jaw(-middle - 0.95)].into_iter().chain(row).chain([jaw(middle + 0.95)]))
 }
 
 fn column(n: u32, edge: f32) -> Scene {

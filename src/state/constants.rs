@@ -254,6 +254,10 @@ constants! {
     RELEASE_RATE: f32 = 30.0;
     /// Sweeps over one manifold's points in a pass. With one, a box that lands flat is kicked sideways.
     POINT_SWEEPS: u32 = 2;
+    /// The most stiffness of a penalty contact's point, times its mobility and the square of the substep; and the most
+    /// damping, times its mobility and the substep. The first and twice the second must stay well under 4 together.
+    PENALTY_LIMIT: f32 = 2.0;
+    PENALTY_DAMPING_LIMIT: f32 = 0.5;
     /// Jacobi passes for restitution, after the substeps.
     BOUNCE_PASSES: u32 = 4;
     /// A row that locked axes leave less than this share of the pair's inverse mass cannot move, and is dropped.

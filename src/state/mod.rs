@@ -12,9 +12,7 @@ pub mod tree;
 pub mod welds;
 
 pub use edit::{Edit, Push, limit};
-#[cfg(feature = "gpu")]
-pub use model::Census;
-pub use model::{Changes, Model};
+pub use model::{Census, Changes, Model};
 pub use records::*;
 pub use ties::*;
 

@@ -41,6 +41,7 @@ impl World {
                 format!("at most {}", limits::MAX_RECORDED_STEPS),
             ));
         }
+        self.check_new_bodies()?;
         self.get_ready(steps);
         let Self { backend, engine, registry, settings, poses, stage, .. } = self;
         let Registry { model, changes, instances, .. } = registry;
@@ -62,8 +63,11 @@ impl World {
                         .iter()
                         .for_each(|forces| cpu.motion.take_forces(&model.bodies, forces));
                 }
-                for _ in 0..steps {
-                    cpu.step(model, changes, settings);
+                for taken in 0..steps {
+                    if let Err(error) = cpu.step(model, changes, settings) {
+                        self.note_steps(taken);
+                        return Err(error);
+                    }
                     changes.clear();
                 }
                 drawn::publish(model, &cpu.motion, cpu.steps(), poses);
@@ -154,6 +158,7 @@ impl World {
     }
 
     pub(super) fn cast_rays_on_device(&mut self, rays: &[Ray], filter: &Filter<'_>) -> Result<Vec<Option<Hit>>> {
+        self.check_new_bodies()?;
         self.get_ready(0);
         let (Engine::Gpu(gpu), Place::Gpu(context)) = (&self.engine, &self.backend.place) else {
             return Err(Error::NoDevice);

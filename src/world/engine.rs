@@ -44,7 +44,7 @@ impl Engine {
     pub fn step(&mut self, model: &Model, changes: &mut Changes, settings: &Settings) -> Result<()> {
         match self {
             Self::Cpu(cpu) => {
-                cpu.step(model, changes, settings);
+                cpu.step(model, changes, settings)?;
                 changes.clear();
                 Ok(())
             }

@@ -1,5 +1,6 @@
 //! The world: what users hold.
 
+mod diagnosis;
 mod edits;
 #[cfg(feature = "gpu")]
 mod embed;
@@ -17,12 +18,13 @@ mod registry;
 mod targets;
 mod vehicles;
 
+pub use diagnosis::Diagnosis;
 pub use lines::{LineVertex, Overlays};
 pub use read::{Contact, ContactPoint};
 
 use crate::render::BodyPose;
 use crate::state::{Carried, Changes, Edit};
-use crate::{Backend, BodyHandle, Result, Settings, Stats, Watch};
+use crate::{Backend, BodyHandle, Error, Penalty, Result, Settings, Stats, Watch};
 use engine::Engine;
 use registry::Registry;
 use std::{fmt, sync::Arc};
@@ -91,8 +93,9 @@ impl World {
     /// A copy of this world on any back end, with its contacts and their forces. Handles name the same bodies in both.
     ///
     /// On the same back end, the copy goes on exactly as this world does. A renderer's buffers are not copied, nor
-    /// are the forces that it has written there.
+    /// are the forces that it has written there. A world with a [`Settings::solver`] cannot be copied to a GPU.
     pub fn copy_to(&self, backend: &Backend) -> Result<Self> {
+        check_solver(&self.settings, backend)?;
         let engine = Engine::new(backend, self.engine.carried()?);
         let mut registry = self.registry.clone();
         registry.changes = Changes::everything(&registry.model);
@@ -120,25 +123,44 @@ impl World {
         self.settings
     }
 
-    /// Changes the settings from the next step on. Another gravity, or an end to sleep, wakes every body.
+    /// Changes the settings from the next step on. Another gravity, solver or contact, or an end to sleep, wakes every body.
     pub fn set_settings(&mut self, settings: Settings) -> Result<()> {
         settings.validate()?;
-        if settings.gravity != self.settings.gravity || (self.settings.sleep && !settings.sleep) {
+        check_solver(&settings, &self.backend)?;
+        let bodies = || self.registry.model.bodies.iter();
+        settings.penalty.iter().try_for_each(|penalty| penalty.check(bodies(), settings.substep()))?;
+        let laws = |settings: &Settings| (settings.gravity, settings.solver, settings.penalty);
+        if laws(&settings) != laws(&self.settings) || (self.settings.sleep && !settings.sleep) {
             self.registry.model.moving_bodies.iter().for_each(|slot| self.engine.edit(slot, Edit::Wake));
         }
         self.settings = settings;
         Ok(())
     }
 
+    /// The largest [`Penalty::stiffness`] that the substep can integrate for the lightest body, N/m.
+    pub fn stiffest_penalty(&self) -> f32 {
+        Penalty::stiffest(self.registry.model.bodies.iter(), self.settings.substep())
+    }
+
+    /// The other bodies were checked with the settings, or by an earlier step.
+    fn check_new_bodies(&self) -> Result<()> {
+        let Registry { model, changes, .. } = &self.registry;
+        let bodies = || changes.bodies.iter().map(|&slot| &model.bodies[slot as usize]);
+        self.settings.penalty.iter().try_for_each(|penalty| penalty.check(bodies(), self.settings.substep()))
+    }
+
     /// Advances by [`Settings::time_step`]. On a GPU this queues the step and returns.
     ///
     /// # Errors
-    /// Only with a device: when the world has outgrown it, when it has failed, or while recorded steps are unsubmitted.
+    /// With a device: when the world has outgrown it, when it has failed, or while recorded steps are unsubmitted. With a
+    /// direct solver: when an island is too large for it. With penalty contact: when a body is too light for it. No body
+    /// has moved then.
     pub fn step(&mut self) -> Result<()> {
         #[cfg(feature = "gpu")]
         if self.stage.is_some() {
             return self.step_and_publish();
         }
+        self.check_new_bodies()?;
         self.get_ready(1);
         self.engine.step(&self.registry.model, &mut self.registry.changes, &self.settings)?;
         self.note_steps(1);
@@ -184,6 +206,10 @@ impl World {
     pub fn stats(&self) -> Stats {
         Stats { bodies: self.registry.len(), ..self.engine.stats(&self.registry.model) }
     }
+}
+
+fn check_solver(settings: &Settings, backend: &Backend) -> Result<()> {
+    settings.solver.filter(|_| backend.is_gpu()).map_or(Ok(()), |method| Err(Error::CpuOnly { solver: method.name() }))
 }
 
 impl Default for World {

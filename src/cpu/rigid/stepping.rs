@@ -1,0 +1,182 @@
+//! One step of an island: velocities, then restitution, then positions.
+//!
+//! Overlaps and the errors of joints are mended by a problem of their own, which moves the bodies and gives them no speed.
+//! So the problem of the velocities has a solution even where the bodies cannot be parted.
+
+use super::island::Island;
+use super::line::{Law, Line, answers, problem};
+use crate::cpu::Step;
+use crate::lcp::{Method, Row, Solution, Status};
+use crate::state::constants::{MARGIN, SLACK_SPEED, TIE};
+
+/// A joint's rows are this soft, as a share of their mobility. The redundant rows of a loop differ by the rounding of
+/// the poses, and would lock it.
+const JOINT_SOFTNESS: f64 = 1e-8;
+/// The same while positions are mended, where a taut chain would otherwise be moved far to the side for a little length.
+const MENDING_SOFTNESS: f64 = 1e-6;
+/// The same for the rows that contradict each other, as under a kinematic press. They then share the error.
+const CONFLICT_SOFTNESS: f64 = 0.1;
+/// A solver that stalls with a smaller residual than this has met only rounding.
+const USABLE_RESIDUAL: f64 = 1e-4;
+/// The rounds in which rows that cannot be mended are set aside, so that the others can be.
+const MENDING_ROUNDS: usize = 4;
+/// The most that a joint is mended in a step, m or rad, and that mending turns a body. The rows hold for small turns only.
+const MOST_MENDED: f64 = 0.1;
+/// An error of a joint under this, m or rad, is the rounding of the poses.
+const LEAST_MENDED: f64 = 1e-6;
+
+impl Island {
+    /// Contacts keep their arms through a step, so they need one solve. Joints turn with their bodies, and take substeps.
+    pub fn step(&mut self, step: Step<'_>, method: Method) {
+        let solves = if self.links.is_empty() && !self.touches.is_empty() { 1 } else { step.settings.substeps };
+        let time = f64::from(step.settings.time_step) / f64::from(solves);
+        let mut rebounds = Vec::new();
+        for _ in 0..solves {
+            let lines = self.lines(step);
+            let before: Vec<_> = lines.iter().map(|line| line.rate(&self.movers)).collect();
+            self.movers.iter_mut().for_each(|mover| mover.coast(step, time));
+            let rows = lines.iter().map(|line| line.row(&self.movers, time, line.room())).collect();
+            let guess: Vec<_> = lines.iter().map(|line| line.force * time).collect();
+            let impulses = self.impulses(step, method, &lines, rows, &guess);
+            rebounds.resize(lines.len(), None);
+            for (i, line) in lines.iter().enumerate().filter(|&(i, _)| impulses[i] > 0.0) {
+                rebounds[i].get_or_insert_with(|| rebound(step, line, [before[i], line.rate(&self.movers)], time));
+            }
+            self.push(step, &lines, &impulses, Some(time));
+            self.movers.iter_mut().for_each(|mover| mover.displace(mover.velocity.map(|part| part * time)));
+        }
+        if rebounds.iter().flatten().any(|&speed| speed > 0.0) {
+            self.bounce(step, method, &rebounds);
+        }
+        self.mend(step, method);
+    }
+
+    fn solve(&self, step: Step<'_>, method: Method, rows: Vec<Row>, guess: &[f64]) -> Option<Solution> {
+        // The settings and the island's size have been checked, so only a state that has blown up is refused.
+        problem(&self.movers, rows).solve_from(method, &step.settings.solver_options, guess).ok()
+    }
+
+    fn soften(&self, lines: &[Line], rows: &mut [Row], which: impl Fn(usize) -> bool, softness: f64) {
+        for (i, (row, line)) in rows.iter_mut().zip(lines).enumerate() {
+            if which(i) && line.is_rigid() {
+                row.softness += softness * line.mobility(&self.movers);
+            }
+        }
+    }
+
+    fn impulses(
+        &mut self,
+        step: Step<'_>,
+        method: Method,
+        lines: &[Line],
+        mut rows: Vec<Row>,
+        guess: &[f64],
+    ) -> Vec<f64> {
+        if rows.is_empty() {
+            return Vec::new();
+        }
+        let none = vec![0.0; rows.len()];
+        self.soften(lines, &mut rows, |i| lines[i].is_joint(), JOINT_SOFTNESS);
+        let Some(first) = self.solve(step, method, rows.clone(), guess) else { return none };
+        self.residual = self.residual.max(first.residual);
+        if is_usable(&first) {
+            return first.impulses;
+        }
+        self.soften(lines, &mut rows, |_| true, CONFLICT_SOFTNESS);
+        let second = self.solve(step, method, rows, &none).filter(|second| second.status != Status::Diverged);
+        second.map_or(none, |second| second.impulses)
+    }
+
+    /// The impulses of a substep, whose time is given, are carried on as forces.
+    fn push(&mut self, step: Step<'_>, lines: &[Line], impulses: &[f64], time: Option<f64>) {
+        let mut rest = impulses;
+        let mut take = |count: usize| rest.split_off(..count).unwrap_or_default();
+        for touch in &mut self.touches {
+            let own = take(touch.lines.len());
+            touch.add_impulses(own);
+            if let Some(time) = time {
+                touch.lines.iter_mut().zip(own).for_each(|(line, impulse)| line.force = impulse / time);
+            }
+        }
+        self.links.iter_mut().for_each(|link| link.add_impulses(step, &self.movers, take(link.len()), time));
+        let changes = answers(&self.movers, lines, impulses);
+        for (mover, change) in self.movers.iter_mut().zip(changes) {
+            mover.velocity = [mover.velocity[0] + change[0], mover.velocity[1] + change[1]];
+        }
+    }
+
+    /// `rebounds` has a speed for each line that has carried a load.
+    fn bounce(&mut self, step: Step<'_>, method: Method, rebounds: &[Option<f64>]) {
+        let (lines, time) = (self.lines(step), f64::from(step.settings.time_step));
+        let row = |(line, rebound): (&Line, &Option<f64>)| {
+            let allowed = rebound.map_or(line.room() / time, |speed| -speed);
+            line.rigid_row(&self.movers, line.rate(&self.movers) + allowed)
+        };
+        let mut rows: Vec<_> = lines.iter().zip(rebounds).map(row).collect();
+        self.soften(&lines, &mut rows, |i| lines[i].is_joint(), JOINT_SOFTNESS);
+        // A body between two others may have no way to bounce off both.
+        if let Some(solution) = self.solve(step, method, rows, &vec![0.0; lines.len()]).filter(is_usable) {
+            self.push(step, &lines, &solution.impulses, None);
+        }
+    }
+
+    fn mend(&mut self, step: Step<'_>, method: Method) {
+        let lines = self.lines(step);
+        let faults: Vec<_> = lines.iter().map(|line| fault(step, line)).collect();
+        // One share for all keeps the rows as consistent as they are.
+        let share = faults.iter().map(|(fault, most)| most / fault.abs()).fold(1.0, f64::min);
+        let mut faults: Vec<_> = faults.into_iter().map(|(fault, _)| fault * share).collect();
+        for _ in 0..MENDING_ROUNDS {
+            if faults.iter().all(|fault| fault.abs() < LEAST_MENDED) {
+                return;
+            }
+            let mut rows: Vec<_> = lines
+                .iter()
+                .zip(&faults)
+                .map(|(line, fault)| line.rigid_row(&self.movers, line.room() + fault))
+                .collect();
+            self.soften(&lines, &mut rows, |i| lines[i].is_joint(), MENDING_SOFTNESS);
+            let Some(solution) = self.solve(step, method, rows, &vec![0.0; lines.len()]) else { return };
+            if is_usable(&solution) {
+                let moves = answers(&self.movers, &lines, &solution.impulses);
+                let share = moves.iter().map(|[_, turn]| MOST_MENDED / turn.length()).fold(1.0, f64::min);
+                return self
+                    .movers
+                    .iter_mut()
+                    .zip(moves)
+                    .for_each(|(mover, way)| mover.displace(way.map(|part| part * share)));
+            }
+            self.residual = self.residual.max(solution.residual);
+            if solution.conflicts.iter().all(|&row| faults[row] == 0.0) {
+                return;
+            }
+            solution.conflicts.iter().for_each(|&row| faults[row] = 0.0);
+        }
+    }
+}
+
+fn is_usable(solution: &Solution) -> bool {
+    matches!(solution.status, Status::Converged | Status::IterationLimit) || solution.residual < USABLE_RESIDUAL
+}
+
+/// The speed at which a line that takes its first load is to open, from its rates before and after coasting.
+fn rebound(step: Step<'_>, line: &Line, [before, after]: [f64; 2], time: f64) -> f64 {
+    let Law::Stop { gap, contact: Some(point) } = line.law else { return 0.0 };
+    // It gathers speed only until the gap has closed.
+    let approach = (before.min(0.0).powi(2) + 2.0 * gap.max(0.0) * (before - after) / time).max(0.0).sqrt();
+    if approach > step.settings.min_bounce_speed.into() { point.restitution * approach } else { 0.0 }
+}
+
+/// What is to be mended of a line, and the most that may be in a step.
+fn fault(step: Step<'_>, line: &Line) -> (f64, f64) {
+    match line.law {
+        // A hair of overlap stays, so that a resting contact needs no mending and never opens.
+        Law::Stop { gap, contact: Some(point) } => (
+            (gap + point.slack + f64::from(TIE) * 0.5 * point.margin).min(0.0),
+            f64::from(SLACK_SPEED * step.settings.time_step) * (point.margin / f64::from(MARGIN)).sqrt(),
+        ),
+        Law::Stop { gap, contact: None } => (gap.min(0.0), MOST_MENDED),
+        Law::Lock { error } => (error, MOST_MENDED),
+        _ => (0.0, MOST_MENDED),
+    }
+}

@@ -1,0 +1,149 @@
+//! Looks at the rigid problem of a step that is not taken.
+
+use super::island::{self, Island};
+use super::line::{Law, Line, problem};
+use super::mover::Mover;
+use crate::cpu::contacts::Contacts;
+use crate::cpu::{Lists, Solver, Step};
+use crate::lcp::{Bounds, Method, Options, Problem, Row, Status};
+use crate::state::Motion;
+use crate::state::constants::{BIRTH_OVERLAP, CALM_SPEED, MARGIN};
+
+/// Up to this many rows, a direct solver proves a conflict in a few milliseconds.
+const PROVEN_ROWS: usize = 400;
+/// The rounds in which the conflicts that were found are set aside, to look for others.
+const CONFLICT_ROUNDS: usize = 16;
+
+/// The islands of a step that has been prepared.
+pub struct Survey<'a> {
+    step: Step<'a>,
+    islands: Vec<Island>,
+}
+
+impl<'a> Survey<'a> {
+    pub(in crate::cpu) fn new(
+        step: Step<'a>,
+        motion: &Motion,
+        contacts: &Contacts,
+        lists: Lists<'_>,
+        solver: &Solver,
+    ) -> Self {
+        let mut islands = island::split(step, motion, contacts, lists, solver);
+        islands.retain(|island| !island.touches.is_empty() || !island.links.is_empty());
+        Self { step, islands }
+    }
+
+    /// Of all the islands together, with the two bodies of each row.
+    pub fn problem(mut self) -> (Problem, Vec<[u32; 2]>) {
+        let (step, time) = (self.step, f64::from(self.step.settings.time_step));
+        let (mut masses, mut rows, mut bodies) = (Vec::new(), Vec::new(), Vec::new());
+        for island in &mut self.islands {
+            island.movers.iter_mut().for_each(|mover| mover.coast(step, time));
+            let (first_body, first_row) = (masses.len() as u32, rows.len());
+            rows.extend(island.lines(step).iter().map(|line| {
+                let row = line.row(&island.movers, time, true_position(line));
+                let shifted = |(coefficient, normals): (f64, std::ops::Range<usize>)| {
+                    Bounds::friction(coefficient, first_row + normals.start..first_row + normals.end)
+                };
+                let bounds = row.bounds.as_friction().map_or(row.bounds, shifted);
+                Row { bodies: row.bodies.map(|body| Some(first_body + body?)), bounds, ..row }
+            }));
+            masses.extend(island.movers.iter().map(Mover::inverse_masses));
+            bodies.extend(island.bodies(step));
+        }
+        (Problem::of_bodies(masses, rows), bodies)
+    }
+
+    pub fn deepest_overlap(&self) -> f32 {
+        let lines = self.islands.iter().flat_map(|island| &island.touches).flat_map(|touch| &touch.lines);
+        lines.map(|line| -true_position(line)).fold(0.0, f64::max) as f32
+    }
+
+    /// The bodies of the rows that no displacement can bring within their allowance. Some may be `NONE`.
+    pub fn conflicts(&self) -> Vec<u32> {
+        let mut found = Vec::new();
+        for island in &self.islands {
+            let (lines, bodies) = (island.lines(self.step), island.bodies(self.step));
+            // A lock may be off to either side, so it is two stops.
+            let mut rows = Vec::new();
+            for (line, bodies) in lines.iter().zip(bodies).filter(|(line, _)| line.is_rigid()) {
+                let signs: &[f64] = if let Law::Lock { .. } = line.law { &[1.0, -1.0] } else { &[1.0] };
+                rows.extend(signs.iter().map(|sign| {
+                    let row = line.rigid_row(&island.movers, sign * true_position(line) + allowance(line));
+                    let jacobians = row.jacobians.map(|jacobian| jacobian.map(|entry| entry * sign));
+                    (Row { jacobians, bounds: Bounds::NON_NEGATIVE, ..row }, bodies)
+                }));
+            }
+            for _ in 0..CONFLICT_ROUNDS {
+                let conflicts = contradiction(&island.movers, rows.iter().map(|(row, _)| *row).collect());
+                found.extend(conflicts.iter().flat_map(|&row| rows[row].1));
+                if conflicts.iter().all(|&row| rows[row].0.offset >= 0.0) {
+                    break;
+                }
+                conflicts.iter().for_each(|&row| rows[row].0.offset = rows[row].0.offset.max(0.0));
+            }
+        }
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+
+    /// How far the forces that are carried are from solving the next substep's rigid problem.
+    pub fn residual(mut self) -> f64 {
+        let (step, time) = (self.step, f64::from(self.step.substep()));
+        // Nothing that is slower than this matters, and in a world at rest with no gravity all else is rounding.
+        let (mut error, mut scale) = (0.0f64, f64::from(CALM_SPEED));
+        for island in self.islands.iter_mut().filter(|island| !island.has_wheels) {
+            island.movers.iter_mut().for_each(|mover| mover.coast(step, time));
+            let lines = island.lines(step);
+            let row = |line: &Line| {
+                let (position, allowance) = (true_position(line), allowance(line));
+                let forgiven =
+                    position.clamp(-allowance, if let Law::Lock { .. } = line.law { allowance } else { 0.0 });
+                let row = line.row(&island.movers, time, position - forgiven);
+                // A penalty force is given, not solved for.
+                let is_given =
+                    step.settings.penalty.is_some() && matches!(line.law, Law::Stop { contact: Some(_), .. });
+                if is_given {
+                    Row { bounds: Bounds::between(line.force * time, line.force * time), ..row }
+                } else {
+                    row
+                }
+            };
+            let problem = problem(&island.movers, lines.iter().map(row).collect());
+            let impulses: Vec<_> = lines.iter().map(|line| line.force * time).collect();
+            // A point that is far from closing would swamp the scale.
+            let busy =
+                problem.offsets().iter().zip(&impulses).filter(|(offset, impulse)| **offset < 0.0 || **impulse != 0.0);
+            scale = busy.map(|(offset, _)| offset.abs()).fold(scale, f64::max);
+            error = error.max(problem.largest_error(&impulses));
+        }
+        error / scale
+    }
+}
+
+/// With no slack. Zero for a line that is not rigid.
+fn true_position(line: &Line) -> f64 {
+    match line.law {
+        Law::Stop { gap: position, .. } | Law::Lock { error: position } => position,
+        _ => 0.0,
+    }
+}
+
+/// The overlap or the error that counts as met: 5 mm or 5 mrad, and less for small bodies.
+fn allowance(line: &Line) -> f64 {
+    let margin = if let Law::Stop { contact: Some(point), .. } = line.law { point.margin } else { MARGIN.into() };
+    f64::from(BIRTH_OVERLAP) * margin
+}
+
+fn contradiction(movers: &[Mover], rows: Vec<Row>) -> Vec<usize> {
+    if rows.iter().all(|row| row.offset >= 0.0) {
+        return Vec::new();
+    }
+    let method = if rows.len() <= PROVEN_ROWS { Method::Dantzig } else { Method::ConjugateGradient };
+    let solution = problem(movers, rows).solve(method, &Options::default().tolerance(1e-4));
+    solution
+        .ok()
+        .filter(|it| matches!(it.status, Status::NoSolution | Status::Stalled))
+        .map_or_else(Vec::new, |it| it.conflicts)
+}

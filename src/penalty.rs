@@ -1,0 +1,65 @@
+//! Contact by forces, in place of impulses.
+
+use crate::state::Body;
+use crate::state::constants::PENALTY_LIMIT;
+use crate::{Error, Result, limits};
+
+/// Contact by a spring and a damper, on both back ends. See [`Settings::penalty`](crate::Settings::penalty).
+///
+/// A contact that is `d` closer than [`distance`](Self::distance) pushes with `stiffness · d`, however many points it has.
+/// Friction is the materials' own, and is bounded by that force.
+///
+/// ```
+/// use tumble3d::{Backend, Penalty, World};
+/// # fn main() -> tumble3d::Result<()> {
+/// let mut world = World::on(&Backend::cpu());
+/// world.set_settings(world.settings().penalty(Penalty::new(1e5).distance(0.01)))?;
+/// # Ok(()) }
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+#[must_use]
+pub struct Penalty {
+    /// In N/m. At most [`World::stiffest_penalty`](crate::World::stiffest_penalty).
+    pub stiffness: f32,
+    /// As a share of what is critical for the two bodies' masses, from 0 to 100. Default 1. A contact with restitution has
+    /// no more than what gives about that rebound.
+    pub damping: f32,
+    /// The gap at which the force starts, from 0 to 10 m. Default 0.
+    pub distance: f32,
+}
+
+impl Penalty {
+    /// With this stiffness, in N/m.
+    pub fn new(stiffness: f32) -> Self {
+        Self { stiffness, damping: 1.0, distance: 0.0 }
+    }
+
+    /// Sets the damping, as a share of what is critical.
+    pub fn damping(self, damping: f32) -> Self {
+        Self { damping, ..self }
+    }
+
+    /// Sets the gap at which the force starts.
+    pub fn distance(self, distance: f32) -> Self {
+        Self { distance, ..self }
+    }
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        limits::in_range("penalty stiffness", self.stiffness, limits::PENALTY_STIFFNESS)?;
+        limits::in_range("penalty damping", self.damping, limits::PENALTY_DAMPING)?;
+        limits::in_range("penalty distance", self.distance, limits::PENALTY_DISTANCE)
+    }
+
+    /// The most that a substep can integrate for these bodies.
+    pub(crate) fn stiffest<'a>(bodies: impl Iterator<Item = &'a Body>, substep: f32) -> f32 {
+        let lightest = bodies.map(|body| body.inverse_mass).fold(0.0, f32::max);
+        // A corner of a cube gives way 4 times as easily as its middle, and 4 times that again inside a stack.
+        (PENALTY_LIMIT / (16.0 * substep * substep * lightest)).min(*limits::PENALTY_STIFFNESS.end())
+    }
+
+    pub(crate) fn check<'a>(&self, bodies: impl Iterator<Item = &'a Body>, substep: f32) -> Result<()> {
+        let largest = Self::stiffest(bodies, substep);
+        if self.stiffness <= largest { Ok(()) } else { Err(Error::TooStiff { stiffness: self.stiffness, largest }) }
+    }
+}

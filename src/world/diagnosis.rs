@@ -1,0 +1,84 @@
+//! The rigid problem of a world, and how well its steps solve it.
+
+use super::World;
+use super::engine::Engine;
+use crate::cpu::{Cpu, Survey};
+use crate::lcp::Problem;
+use crate::state::Edit;
+use crate::{Backend, BodyHandle, Result};
+
+/// How well the last step left the contacts and joints.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Diagnosis {
+    /// Zero if every constraint is met, and about one if the worst is not met at all.
+    ///
+    /// With a [`Settings::solver`](crate::Settings::solver), it is the largest that one of the step's solves was left
+    /// with. With the default solver, it is the residual of the step's last forces in the rigid problem of one substep
+    /// more, in which overlaps and errors of up to 5 mm are forgiven.
+    pub residual: f64,
+    /// Between any two colliders that push each other, m.
+    pub deepest_overlap: f32,
+    /// The dynamic bodies whose contacts and joints contradict each other, so that no small move of theirs meets them
+    /// all within 5 mm (less for small bodies). By slot.
+    pub conflicts: Vec<BodyHandle>,
+}
+
+/// # Solvers
+///
+/// These calls work on a copy of the world, in which every body is awake. They cost a few steps of the CPU back end,
+/// wait for a GPU, and change nothing.
+impl World {
+    /// The rigid problem of the next step: all of its contacts and joints over one time step, with no leak and no slack.
+    ///
+    /// A contact has a row for each point, then two tangents and a twist where it has friction, and two more rows where
+    /// it resists rolling. A joint has one for each lock, limit and motor. Wheels have none, and nor do rigid welds,
+    /// whose bodies count as one. The offsets hold each gap over the time step, so a solution ends every overlap in it.
+    ///
+    /// ```
+    /// use tumble3d::lcp::{Method, Options, Status};
+    /// use tumble3d::{Backend, World, scenes::Scene};
+    ///
+    /// # fn main() -> tumble3d::Result<()> {
+    /// let mut world = World::on(&Backend::cpu());
+    /// Scene::named("column:3")?.add_to(&mut world)?;
+    /// assert_eq!(world.problem()?.solve(Method::Dantzig, &Options::default())?.status, Status::Converged);
+    /// # Ok(()) }
+    /// ```
+    pub fn problem(&self) -> Result<Problem> {
+        Ok(self.problem_with_bodies()?.0)
+    }
+
+    /// The same, with the two bodies of each row. The first is `None` for a joint to the world.
+    pub fn problem_with_bodies(&self) -> Result<(Problem, Vec<[Option<BodyHandle>; 2]>)> {
+        let (problem, slots) = self.survey(|survey| survey.problem())?;
+        let handle = |slot: u32| self.registry.model.bodies.get(slot as usize).map(|_| self.registry.handle(slot));
+        Ok((problem, slots.into_iter().map(|slots| slots.map(handle)).collect()))
+    }
+
+    /// The last step's residual, the deepest overlap, and the bodies whose constraints cannot be met.
+    pub fn diagnose(&self) -> Result<Diagnosis> {
+        let solved = match &self.engine {
+            Engine::Cpu(cpu) => cpu.residual,
+            #[cfg(feature = "gpu")]
+            Engine::Gpu(_) => None,
+        };
+        self.survey(|survey| {
+            let conflicts = survey.conflicts().into_iter().filter(|&slot| self.registry.model.is_dynamic(slot));
+            Diagnosis {
+                conflicts: conflicts.map(|slot| self.registry.handle(slot)).collect(),
+                deepest_overlap: survey.deepest_overlap(),
+                residual: solved.unwrap_or_else(|| survey.residual()),
+            }
+        })
+    }
+
+    fn survey<T>(&self, look: impl FnOnce(Survey<'_>) -> T) -> Result<T> {
+        let mut copy = self.copy_to(&Backend::cpu())?;
+        copy.get_ready(1);
+        let (model, changes) = (&copy.registry.model, &copy.registry.changes);
+        let mut cpu = Cpu::new(None, copy.engine.carried()?);
+        model.moving_bodies.iter().for_each(|slot| cpu.motion.apply(slot, &Edit::Wake));
+        Ok(look(cpu.survey(model, changes, &self.settings)))
+    }
+}
