@@ -17,6 +17,7 @@ pub struct Rig {
     pub strands: Range<u32>,
     pub lists: Range<u32>,
     pub obstacles: Range<u32>,
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
     pub levels: u32,
     pub bones: usize,
     /// For each real node, with indices that count from the rig's first.

@@ -1,7 +1,7 @@
 //! One rig on the CPU: the nodes that only animation moves, one by one, and the rest in batches.
 
 use super::batch::{Batch, Rung, nodes_of};
-use super::swing::{self, ABREAST, Pass, Task};
+use super::swing::{self, Pass, Task};
 use super::{Job, TASK_NODES};
 use crate::cpu::lanes::LANES;
 use crate::spring::model::{Model, Rig};
@@ -179,16 +179,13 @@ impl Figure {
         for &end in &*levels {
             let (done, level) = batches[..end].split_at_mut(start);
             let finder = Finder { batches: done, ..animated };
-            let grain = TASK_NODES.div_ceil(ABREAST * LANES * level[level.len() / 2].rungs.len());
-            job.spread.each(level.par_chunks_mut(ABREAST), grain, |batches| {
-                let mut last = (NONE, Affine3A::IDENTITY);
-                let mut parents = [[last.1; LANES]; ABREAST];
-                for (frame, &node) in parents.as_flattened_mut().iter_mut().zip(batches.iter().flat_map(|b| &b.parents))
-                {
-                    last = if node == last.0 { last } else { (node, finder.frame(node)) };
-                    *frame = last.1;
+            let grain = TASK_NODES.div_ceil(LANES * level[level.len() / 2].rungs.len());
+            job.spread.each(level.par_iter_mut(), grain, |batch| {
+                let mut parents = [finder.frame(batch.parents[0]); LANES];
+                for lane in (1..LANES).filter(|&lane| batch.parents[lane] != batch.parents[0]) {
+                    parents[lane] = finder.frame(batch.parents[lane]);
                 }
-                dispatch!(job.level, simd => swing::run(simd, task, &pass, &parents, batches));
+                dispatch!(job.level, simd => swing::run(simd, task, &pass, &parents, batch));
             });
             start = end;
         }

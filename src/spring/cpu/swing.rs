@@ -10,9 +10,6 @@ use glam::{Affine3A, Vec3};
 
 /// A smaller part of a direction is dropped. A bone that settles along an axis would get to subnormals, which are slow.
 const NEGLIGIBLE: f32 = 1e-10;
-/// The batches that go down together, stage by stage. A bone is one long chain of roots and divisions, so alone it
-/// leaves the core waiting.
-pub const ABREAST: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Task {
@@ -43,113 +40,45 @@ struct Bone<S: Simd> {
     radius: Wide<S>,
 }
 
-/// A batch on its way down.
-#[derive(Clone, Copy)]
-struct Descent<S: Simd> {
-    /// The parent of the rung in hand.
-    frame: Frame<S>,
-    read: Frame<S>,
-    /// `None` where no strand has a centre.
-    write: Option<Frame<S>>,
-    bone: Bone<S>,
-    /// From head to tail at rest, in the parent's frame.
-    reach: Wide3<S>,
-    last_tail: Wide3<S>,
-    swing: Turn<S>,
-}
-
-/// Runs one stage on a rung of each batch that is that long. A macro, as a closure might not be inlined.
-macro_rules! stage {
-    (($descent:ident, $rung:ident, $colliders:pat) in $descents:ident, $batches:ident at $depth:ident => $work:expr) => {
-        for ($descent, Batch { rungs, colliders: $colliders, .. }) in $descents.iter_mut().zip(&mut *$batches) {
-            if let Some($rung) = rungs.get_mut($depth) {
-                $work;
-            }
-        }
-    };
-}
-
-/// Takes up to [`ABREAST`] batches, with the frames of their strands' parents.
 #[inline(always)]
-pub fn run<S: Simd>(simd: S, task: Task, pass: &Pass<'_>, parents: &[[Affine3A; LANES]], batches: &mut [Batch]) {
-    let mut descents = [Descent::new(simd, pass, &parents[0], &batches[0]); ABREAST];
-    for i in 1..batches.len() {
-        descents[i] = Descent::new(simd, pass, &parents[i], &batches[i]);
-    }
-    for depth in 0..batches.iter().map(|batch| batch.rungs.len()).max().unwrap_or(0) {
-        stage!((it, rung, _) in descents, batches at depth => it.begin(simd, task, pass, rung));
-        if task == Task::Swing {
-            stage!((it, _rung, colliders) in descents, batches at depth => for (collider, lanes) in &*colliders {
-                collide(simd, &pass.solids[*collider], lanes, &mut it.bone);
-            });
-            stage!((it, rung, _) in descents, batches at depth => {
-                it.swing = aim(simd, &it.frame, it.reach, it.bone.direction);
-                it.keep(rung, it.bone.head.add_scaled(it.bone.direction, it.bone.length));
-            });
-        }
-        stage!((it, rung, _) in descents, batches at depth => it.finish(simd, pass, rung));
-    }
-}
-
-impl<S: Simd> Descent<S> {
-    #[inline(always)]
-    fn new(simd: S, pass: &Pass<'_>, parents: &[Affine3A; LANES], batch: &Batch) -> Self {
-        let (mut read, mut write) = (parents.each_ref(), parents.each_ref());
-        for lane in 0..LANES {
-            [read[lane], write[lane]] = pass.spaces[batch.spaces[lane]].each_ref();
-        }
-        let zero = Wide3::zero(simd);
-        Self {
-            frame: Frame::gather(simd, parents.each_ref()),
-            read: Frame::gather(simd, read),
-            write: if batch.spaces == [0; LANES] { None } else { Some(Frame::gather(simd, write)) },
-            bone: Bone { head: zero, direction: zero, length: zero.x, radius: zero.x },
-            reach: zero,
-            last_tail: zero,
-            swing: Turn::identity(simd),
-        }
-    }
-
-    #[inline(always)]
-    fn begin(&mut self, simd: S, task: Task, pass: &Pass<'_>, rung: &mut Rung) {
-        self.bone.head = self.frame.point(Wide3::get(simd, &rung.translation));
-        if task == Task::Show {
-            self.swing = Turn::get(simd, &rung.swings[1]).blended(simd, Turn::get(simd, &rung.swings[0]), pass.blend);
-            return;
-        }
-        let tail = Wide3::get(simd, &rung.tail).times(Wide3::get(simd, &rung.scale));
-        self.reach = Turn::get(simd, &rung.rotation).rotate(tail);
-        let rest = self.reach.out_of(self.frame.axes);
-        if task == Task::Rest {
-            self.last_tail = self.bone.head + rest;
-            self.swing.store(&mut rung.swings[0]);
-            return self.keep(rung, self.last_tail);
-        }
-        self.last_tail = self.read.point(Wide3::get(simd, &rung.tails[0]));
-        let before = self.read.point(Wide3::get(simd, &rung.tails[1]));
-        self.bone = trail(simd, pass, rung, self.bone.head, rest, [self.last_tail, before]);
-    }
-
-    #[inline(always)]
-    fn keep(&self, rung: &mut Rung, tail: Wide3<S>) {
-        let (now, before) = match &self.write {
-            Some(write) => (write.point(tail), write.point(self.last_tail)),
-            None => (tail, self.last_tail),
+pub fn run<S: Simd>(simd: S, task: Task, pass: &Pass<'_>, parents: &[Affine3A; LANES], batch: &mut Batch) {
+    let mut frame = Frame::gather(simd, parents.each_ref());
+    let read = Frame::gather(simd, batch.spaces.map(|space| &pass.spaces[space][0]));
+    let is_centered = batch.spaces != [0; LANES];
+    let write = if is_centered { Frame::gather(simd, batch.spaces.map(|space| &pass.spaces[space][1])) } else { read };
+    for rung in &mut batch.rungs {
+        let head = frame.point(Wide3::get(simd, &rung.translation));
+        let (rotation, scale) = (Turn::get(simd, &rung.rotation), Wide3::get(simd, &rung.scale));
+        let tail = Wide3::get(simd, &rung.tail);
+        let swing = if task == Task::Show {
+            Turn::get(simd, &rung.swings[1]).blended(simd, Turn::get(simd, &rung.swings[0]), pass.blend)
+        } else {
+            // From head to tail at rest, in the parent's frame.
+            let reach = rotation.rotate(tail.times(scale));
+            let (swing, tails) = if task == Task::Rest {
+                Turn::identity(simd).store(&mut rung.swings[0]);
+                (Turn::identity(simd), [head + reach.out_of(frame.axes); 2])
+            } else {
+                let tails =
+                    [read.point(Wide3::get(simd, &rung.tails[0])), read.point(Wide3::get(simd, &rung.tails[1]))];
+                let mut bone = trail(simd, pass, rung, head, reach.out_of(frame.axes), tails);
+                for (collider, lanes) in &batch.colliders {
+                    collide(simd, &pass.solids[*collider], lanes, &mut bone);
+                }
+                (aim(simd, &frame, reach, bone.direction), [head.add_scaled(bone.direction, bone.length), tails[0]])
+            };
+            for age in 0..2 {
+                (if is_centered { write.point(tails[age]) } else { tails[age] }).store(&mut rung.tails[age]);
+            }
+            rung.swings[1] = rung.swings[0];
+            swing.store(&mut rung.swings[0]);
+            swing
         };
-        now.store(&mut rung.tails[0]);
-        before.store(&mut rung.tails[1]);
-        rung.swings[1] = rung.swings[0];
-        self.swing.store(&mut rung.swings[0]);
-    }
-
-    #[inline(always)]
-    fn finish(&mut self, simd: S, pass: &Pass<'_>, rung: &Rung) {
-        let [x, y, z] = self.swing.after(Turn::get(simd, &rung.rotation)).axes(simd);
-        let (scale, above) = (Wide3::get(simd, &rung.scale), self.frame.axes);
+        let ([x, y, z], above) = (swing.after(rotation).axes(simd), frame.axes);
         let axes = [(x * scale.x).out_of(above), (y * scale.y).out_of(above), (z * scale.z).out_of(above)];
-        self.frame = Frame { axes, origin: self.bone.head };
+        frame = Frame { axes, origin: head };
         if let Some(output) = pass.output {
-            publish(simd, output, rung, &self.frame, splat3(simd, pass.origin), Wide3::get(simd, &rung.tail));
+            publish(simd, output, rung, &frame, splat3(simd, pass.origin), tail);
         }
     }
 }
