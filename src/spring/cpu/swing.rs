@@ -67,8 +67,8 @@ pub fn run<S: Simd>(simd: S, task: Task, pass: &Pass<'_>, parents: &[Affine3A; L
                 }
                 (aim(simd, &frame, reach, bone.direction), [head.add_scaled(bone.direction, bone.length), tails[0]])
             };
-            for age in 0..2 {
-                (if is_centered { write.point(tails[age]) } else { tails[age] }).store(&mut rung.tails[age]);
+            for (tail, rows) in tails.into_iter().zip(&mut rung.tails) {
+                (if is_centered { write.point(tail) } else { tail }).store(rows);
             }
             rung.swings[1] = rung.swings[0];
             swing.store(&mut rung.swings[0]);
