@@ -41,6 +41,9 @@ mod host;
 mod instances;
 mod joints;
 mod lcp;
+#[cfg(feature = "cli")]
+mod lcp_compare;
+mod lcp_scenes;
 mod mass;
 mod motion;
 mod narrow_phase;

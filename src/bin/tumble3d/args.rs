@@ -60,6 +60,8 @@ pub enum Command {
         #[command(flatten)]
         options: Options,
     },
+    /// Run every solver on one step's contact problem
+    Compare(crate::compare::Compare),
     /// Cross-check this machine's GPU against the CPU; exit 1 if they differ
     Check {
         /// Built-in scenes as NAME:N, or .gltf, .glb or .vrm files [default: the standard set]

@@ -5,6 +5,7 @@ mod bake;
 mod bench;
 mod bones;
 mod check;
+mod compare;
 mod difference;
 #[path = "../../io/draft.rs"]
 mod draft;
@@ -27,6 +28,7 @@ fn main() -> ExitCode {
         Command::Run { scene, trace, options } => run::run(&scene, trace.as_deref(), &options),
         Command::Bench { scenes, options } => bench::bench(&scenes, &options),
         Command::Bake { input, output, options } => bake::bake(&input, &output, &options),
+        Command::Compare(arguments) => compare::compare(&arguments),
         Command::Check { scenes, options } => check::check(&scenes, &options),
     };
     match outcome {

@@ -1,0 +1,190 @@
+//! `tumble3d compare`
+
+mod plot;
+
+use crate::args::Setup;
+use crate::draft::Draft;
+use crate::source::{Running, Source};
+use crate::{Outcome, output};
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use serde::Serialize;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+use tumble3d::lcp::{Method, Options, Problem, Solution};
+use tumble3d::{Error, World};
+
+/// A scene with nothing to solve at its start runs this long, and is looked at this often, in steps.
+const SEARCH_STEPS: u64 = 300;
+const SEARCH_STRIDE: u64 = 10;
+/// The default iterations times the rows, which is about a second for each solver, and the range of that default.
+const WORK: usize = 30_000_000;
+const FEWEST_ITERATIONS: usize = 100;
+const MOST_ITERATIONS: usize = 100_000;
+/// A solver's time is the best of this many runs, or of as many as start within this time.
+const RUNS: usize = 5;
+const RERUN_TIME: Duration = Duration::from_millis(200);
+
+#[derive(Args)]
+pub struct Compare {
+    /// A built-in scene as NAME:N, or a .gltf, .glb or .vrm file
+    scene: String,
+    /// Steps to take first [default: none, or if there is nothing to solve then, up to 300, to the most rows]
+    #[arg(long, value_name = "N")]
+    steps: Option<u64>,
+    /// The solvers to run [default: all]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = methods())]
+    solver: Vec<Method>,
+    /// The most iterations of an iterative solver [default: 100000, and fewer above 300 rows]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    iterations: Option<u32>,
+    /// The residual that counts as converged [default: 1e-9 for a direct solver, 1e-6 for an iterative one]
+    #[arg(long, value_name = "X", allow_hyphen_values = true)]
+    tolerance: Option<f64>,
+    /// Run Jacobi without averaging, to see it diverge
+    #[arg(long)]
+    no_averaging: bool,
+    /// Draw the residual against iterations and against time, and the deepest overlap, as an SVG
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
+    #[command(flatten)]
+    setup: Setup,
+}
+
+fn methods() -> impl TypedValueParser<Value = Method> {
+    PossibleValuesParser::new(Method::ALL.map(Method::name)).try_map(|name| name.parse::<Method>())
+}
+
+struct Run {
+    method: Method,
+    solution: Solution,
+    time: Duration,
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    scene: &'a str,
+    step: u64,
+    rows: usize,
+    solvers: Vec<Line>,
+    refused: Vec<Refusal>,
+}
+
+#[derive(Serialize)]
+struct Line {
+    name: &'static str,
+    status: &'static str,
+    iterations: u32,
+    residual: f64,
+    ms: f64,
+}
+
+#[derive(Serialize)]
+struct Refusal {
+    name: &'static str,
+    reason: String,
+}
+
+pub fn compare(arguments: &Compare) -> Outcome {
+    let source = Source::open(&arguments.scene, &arguments.setup)?;
+    arguments.plot.iter().try_for_each(|path| source.check_output(path))?;
+    let draft = arguments.plot.as_deref().map(Draft::create).transpose()?;
+    // Refuses a bad tolerance before any step is taken.
+    Problem::sparse([], [], [])?.solve(Method::Jacobi, &arguments.options(0))?;
+    let (mut world, play) = arguments.setup.world(&arguments.setup.open_backend()?, &source)?;
+    // Sleeping bodies would leave the problem.
+    world.set_settings(world.settings().sleep(false))?;
+    let (step, problem) = arguments.problem(&mut world, play)?;
+
+    let (mut runs, mut refused) = (Vec::new(), Vec::new());
+    for method in Method::ALL.into_iter().filter(|m| arguments.solver.is_empty() || arguments.solver.contains(m)) {
+        match best_run(&problem, method, &arguments.options(problem.rows())) {
+            Ok(run) => runs.push(run),
+            Err(error @ Error::TooManyRows { .. }) => {
+                refused.push(Refusal { name: method.name(), reason: error.to_string() })
+            }
+            Err(error) => return Err(error.into()),
+        }
+    }
+    if let ([], [refusal, ..]) = (&runs[..], &refused[..]) {
+        return Err(refusal.reason.clone().into());
+    }
+    let report = Report {
+        scene: &arguments.scene,
+        step,
+        rows: problem.rows(),
+        solvers: runs.iter().map(line).collect(),
+        refused,
+    };
+    if let Some(mut draft) = draft {
+        draft.write(plot::draw(&title(&report), &runs, world.settings().time_step.into())?.as_bytes())?;
+        draft.finish()?;
+    }
+    if arguments.setup.json { output::json(&report) } else { table(&report) }
+}
+
+impl Compare {
+    fn options(&self, rows: usize) -> Options {
+        let affordable = (WORK / rows.max(1)).clamp(FEWEST_ITERATIONS, MOST_ITERATIONS) as u32;
+        let options =
+            Options::default().iterations(self.iterations.unwrap_or(affordable)).averaging(!self.no_averaging);
+        self.tolerance.map_or(options, |tolerance| options.tolerance(tolerance))
+    }
+
+    /// With the number of steps that came before it.
+    fn problem(&self, world: &mut World, mut play: Running) -> Outcome<(u64, Problem)> {
+        let has_work =
+            |problem: &Problem| problem.residual(&vec![0.0; problem.rows()]).is_ok_and(|residual| residual > 0.0);
+        let mut chosen = (0, world.problem()?);
+        let steps = self.steps.unwrap_or(if has_work(&chosen.1) { 0 } else { SEARCH_STEPS });
+        let bar = output::progress(&self.scene, steps);
+        for step in 1..=steps {
+            play.drive(world)?;
+            world.step()?;
+            bar.inc(1);
+            if self.steps == Some(step) {
+                chosen = (step, world.problem()?);
+            } else if self.steps.is_none() && step % SEARCH_STRIDE == 0 {
+                let problem = world.problem()?;
+                if has_work(&problem) && (chosen.0 == 0 || problem.rows() > chosen.1.rows()) {
+                    chosen = (step, problem);
+                }
+            }
+        }
+        Ok(chosen)
+    }
+}
+
+fn best_run(problem: &Problem, method: Method, options: &Options) -> tumble3d::Result<Run> {
+    let once = || {
+        let start = Instant::now();
+        problem.solve(method, options).map(|solution| Run { method, solution, time: start.elapsed() })
+    };
+    let (start, mut best) = (Instant::now(), once()?);
+    for _ in (1..RUNS).take_while(|_| start.elapsed() < RERUN_TIME) {
+        best = std::cmp::min_by_key(best, once()?, |run| run.time);
+    }
+    Ok(best)
+}
+
+fn line(Run { method, solution, time }: &Run) -> Line {
+    let (name, status, ms) = (method.name(), solution.status.name(), time.as_secs_f64() * 1e3);
+    Line { name, status, iterations: solution.iterations, residual: solution.residual, ms }
+}
+
+fn title(Report { scene, step, rows, .. }: &Report<'_>) -> String {
+    let when = if *step == 0 { "at the start".to_owned() } else { format!("after step {step}") };
+    format!("{} {when}: {rows} rows", scene.replace(char::is_control, "\u{fffd}"))
+}
+
+fn table(report: &Report<'_>) -> Outcome {
+    output::line(title(report))?;
+    output::line(format_args!("{:<14}{:<17}{:>10}{:>10}{:>11}", "solver", "status", "iterations", "residual", "ms"))?;
+    for Line { name, status, iterations, residual, ms } in &report.solvers {
+        output::line(format_args!("{name:<14}{status:<17}{iterations:>10}{residual:>10.1e}{ms:>11.3}"))?;
+    }
+    report
+        .refused
+        .iter()
+        .try_for_each(|Refusal { name, reason }| output::line(format_args!("{name:<14}refused: {reason}")))
+}
