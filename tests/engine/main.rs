@@ -71,6 +71,10 @@ mod tie_checks;
 mod vehicles;
 #[cfg(feature = "viewer")]
 mod viewer;
+#[cfg(feature = "viewer")]
+mod viewer_files;
+#[cfg(feature = "viewer")]
+mod viewer_panel;
 #[cfg(feature = "gltf")]
 mod vrm;
 mod welds;

@@ -3,6 +3,7 @@
 use crate::command_line::{assert_fails, command};
 use serde_json::Value;
 use std::io::{BufRead, BufReader};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
@@ -10,26 +11,34 @@ use tumble3d::glam::Vec3;
 
 const NO_TOOLS: &str = "the window tests need Xvfb and xdotool: `scripts/test` installs them";
 
-fn without_display(line: &str) -> Command {
+pub fn without_display(line: &str) -> Command {
     let mut command = command(line);
     command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").env_remove("WAYLAND_SOCKET");
     command
 }
 
-/// The pixels of the picture's middle, between the panels.
-fn screenshot(options: &str) -> Vec<[i32; 3]> {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("shot.png");
-    let output = without_display(&format!("view {options} --size 901x500 --screenshot")).arg(&path).output().unwrap();
+/// The width of the picture's middle, between the panels.
+pub const MIDDLE: usize = 320;
+
+/// The pixels of that, row by row.
+pub fn screenshot(options: &str) -> Vec<[i32; 3]> {
+    screenshot_in(tempfile::tempdir().unwrap().path(), options).0
+}
+
+/// The same in a folder, with what was written to standard error.
+pub fn screenshot_in(folder: &Path, options: &str) -> (Vec<[i32; 3]>, String) {
+    let path = folder.join("shot.png");
+    let mut viewer = without_display(&format!("view {options} --size 901x500 --screenshot shot.png"));
+    let output = viewer.current_dir(folder).output().unwrap();
     assert!(output.status.success(), "{output:?}");
     let mut reader = png::Decoder::new(BufReader::new(std::fs::File::open(path).unwrap())).read_info().unwrap();
     let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
     assert_eq!((reader.next_frame(&mut bytes).unwrap().width, bytes.len()), (901, 901 * 500 * 3));
-    let middle = bytes.chunks(901 * 3).flat_map(|row| row[3 * 320..3 * 640].chunks(3));
-    middle.map(|pixel| [0, 1, 2].map(|i| pixel[i].into())).collect()
+    let middle = bytes.chunks(901 * 3).flat_map(|row| row[3 * 320..][..3 * MIDDLE].chunks(3));
+    (middle.map(|pixel| [0, 1, 2].map(|i| pixel[i].into())).collect(), String::from_utf8(output.stderr).unwrap())
 }
 
-fn count(pixels: &[[i32; 3]], is: fn([i32; 3]) -> bool) -> usize {
+pub fn count(pixels: &[[i32; 3]], is: fn([i32; 3]) -> bool) -> usize {
     pixels.iter().filter(|&&pixel| is(pixel)).count()
 }
 
@@ -97,7 +106,7 @@ impl Drop for Running {
     }
 }
 
-struct Desktop {
+pub struct Desktop {
     viewer: Running,
     events: Receiver<Value>,
     display: String,
@@ -105,7 +114,11 @@ struct Desktop {
 }
 
 impl Desktop {
-    fn start(line: &str) -> Self {
+    pub fn start(line: &str) -> Self {
+        Self::start_in(&std::env::temp_dir(), line)
+    }
+
+    pub fn start_in(folder: &Path, line: &str) -> Self {
         // It picks a free display, and names it once it is ready.
         let mut server = Command::new("Xvfb");
         server
@@ -117,7 +130,7 @@ impl Desktop {
             format!(":{}", BufReader::new(server.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap());
 
         let mut viewer = without_display(line);
-        viewer.env("DISPLAY", &display).env("WINIT_X11_SCALE_FACTOR", "1").stdout(Stdio::piped());
+        viewer.env("DISPLAY", &display).env("WINIT_X11_SCALE_FACTOR", "1").current_dir(folder).stdout(Stdio::piped());
         let mut viewer = Running(viewer.spawn().unwrap());
         let (lines, (sender, events)) = (BufReader::new(viewer.0.stdout.take().unwrap()).lines(), channel());
         std::thread::spawn(move || {
@@ -127,36 +140,36 @@ impl Desktop {
     }
 
     /// Runs xdotool on the viewer's window, which is `%1`.
-    fn send(&self, line: &str) {
+    pub fn send(&self, line: &str) {
         let mut xdotool = Command::new("xdotool");
         xdotool.args(["search", "--name", "^tumble3d$"]).args(line.split(' ')).env("DISPLAY", &self.display);
         assert!(xdotool.status().expect(NO_TOOLS).success(), "{line}");
     }
 
     /// Without the window on the stack, so that the keys are real ones and not messages to it.
-    fn key(&self, key: &str) {
+    pub fn key(&self, key: &str) {
         assert!(Command::new("xdotool").args(["key", key]).env("DISPLAY", &self.display).status().unwrap().success());
     }
 
-    fn mouse(&self, line: &str) {
+    pub fn mouse(&self, line: &str) {
         assert!(
             Command::new("xdotool").args(line.split(' ')).env("DISPLAY", &self.display).status().unwrap().success()
         );
     }
 
-    fn expect(&self, event: &str) -> Value {
+    pub fn expect(&self, event: &str) -> Value {
         // The limit is there only to end a test that would hang.
         let next =
             || self.events.recv_timeout(Duration::from_secs(120)).unwrap_or_else(|why| panic!("no {event}: {why}"));
         std::iter::repeat_with(next).find(|line| line["event"] == event).unwrap()
     }
 
-    fn expect_drawn_at(&self, size: [u32; 2]) {
+    pub fn expect_drawn_at(&self, size: [u32; 2]) {
         while self.expect("drawn")["size"] != Value::from(size.to_vec()) {}
     }
 
     /// Returns once the viewer has taken this many more steps.
-    fn let_run(&self, steps: u64) {
+    pub fn let_run(&self, steps: u64) {
         let steps_now = || {
             self.key("v");
             self.expect("velocities");
@@ -178,17 +191,72 @@ impl Desktop {
         Vec3::from([0, 1, 2].map(|axis| place[axis].as_f64().unwrap() as f32))
     }
 
+    /// A move has a frame to itself, or it would count as a part of a click.
+    fn point(&self, x: u32, y: u32) {
+        self.let_run(0);
+        self.mouse(&format!("mousemove {x} {y}"));
+        self.let_run(0);
+    }
+
+    pub fn click(&self, x: u32, y: u32) {
+        self.point(x, y);
+        self.mouse("click 1");
+    }
+
+    /// Holds the button down for a frame, as a slider needs.
+    pub fn press(&self, x: u32, y: u32) {
+        self.point(x, y);
+        self.mouse("mousedown 1");
+        self.let_run(0);
+        self.mouse("mouseup 1");
+    }
+
+    #[cfg(target_os = "linux")]
+    fn connect(&self) -> (impl x11rb::connection::Connection, u32) {
+        let found =
+            Command::new("xdotool").args(["search", "--name", "^tumble3d$"]).env("DISPLAY", &self.display).output();
+        let window = String::from_utf8(found.unwrap().stdout).unwrap().trim().parse().unwrap();
+        (x11rb::connect(Some(&self.display)).unwrap().0, window)
+    }
+
     /// What a window manager sends when the close button is clicked.
     #[cfg(target_os = "linux")]
     fn ask_to_close(&self) {
         use x11rb::protocol::xproto::{ClientMessageEvent, ConnectionExt, EventMask};
-        let found =
-            Command::new("xdotool").args(["search", "--name", "^tumble3d$"]).env("DISPLAY", &self.display).output();
-        let window = String::from_utf8(found.unwrap().stdout).unwrap().trim().parse().unwrap();
-        let (server, _) = x11rb::connect(Some(&self.display)).unwrap();
+        let (server, window) = self.connect();
         let atom = |name: &str| server.intern_atom(false, name.as_bytes()).unwrap().reply().unwrap().atom;
         let request = ClientMessageEvent::new(32, window, atom("WM_PROTOCOLS"), [atom("WM_DELETE_WINDOW"), 0, 0, 0, 0]);
         server.send_event(false, window, EventMask::NO_EVENT, request).unwrap().check().unwrap();
+    }
+
+    /// What a file manager sends as a file is dragged over the window and let go.
+    #[cfg(target_os = "linux")]
+    pub fn drop_file(&self, path: &Path) {
+        use x11rb::protocol::xproto::{self, ClientMessageEvent, ConnectionExt, EventMask, PropMode};
+        use x11rb::wrapper::ConnectionExt as _;
+        let (server, window) = self.connect();
+        let atom = |name: &str| server.intern_atom(false, name.as_bytes()).unwrap().reply().unwrap().atom;
+        let (selection, target) = (atom("XdndSelection"), atom("text/uri-list"));
+        let list = format!("file://{}\r\n", path.display()).replace(' ', "%20");
+        let send = |name: &str, data: [u32; 5]| {
+            let message = ClientMessageEvent::new(32, window, atom(name), data);
+            server.send_event(false, window, EventMask::NO_EVENT, message).unwrap().check().unwrap();
+        };
+        send("XdndEnter", [window, 5 << 24, target, 0, 0]);
+        send("XdndPosition", [window, 0, 0, 0, atom("XdndActionCopy")]);
+        server.change_property8(PropMode::REPLACE, window, selection, target, list.as_bytes()).unwrap();
+        let (response_type, requestor, property) = (xproto::SELECTION_NOTIFY_EVENT, window, selection);
+        let notice = xproto::SelectionNotifyEvent {
+            response_type,
+            sequence: 0,
+            time: 0,
+            requestor,
+            selection,
+            target,
+            property,
+        };
+        server.send_event(false, window, EventMask::NO_EVENT, notice).unwrap();
+        send("XdndDrop", [window, 0, 0, 0, 0]);
     }
 
     fn exit_code(mut self) -> Option<i32> {

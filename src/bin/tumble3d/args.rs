@@ -82,7 +82,7 @@ pub struct Options {
 
 #[derive(Parser)]
 pub struct View {
-    /// A built-in scene, as NAME:N
+    /// A built-in scene, as NAME:N, or a glTF or VRM file
     #[arg(default_value = "pyramid:15")]
     pub scene: String,
     /// Exit after this many frames [default with --screenshot: 60]
@@ -116,6 +116,8 @@ pub enum Overlay {
     Bounds,
     Velocities,
     Joints,
+    Bones,
+    Colliders,
 }
 
 fn size(text: &str) -> Result<[u32; 2], String> {
@@ -124,7 +126,7 @@ fn size(text: &str) -> Result<[u32; 2], String> {
     size.ok_or_else(|| format!("expected a size such as 1280x720, with sides from 1 to {MAX_SIDE}"))
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Setup {
     /// Where the steps run
     #[arg(long, value_enum, default_value_t = Choice::Auto)]
@@ -152,7 +154,7 @@ pub struct Setup {
 pub struct Files {
     /// Load the meshes of a file that has no physics as static scenery
     #[arg(long)]
-    static_meshes: bool,
+    pub static_meshes: bool,
     /// Let a file refer to buffers and images outside its own folder
     #[arg(long)]
     allow_outside: bool,
@@ -161,7 +163,7 @@ pub struct Files {
     animation: Option<String>,
     /// Play none of a file's animations
     #[arg(long, conflicts_with = "animation")]
-    no_animation: bool,
+    pub no_animation: bool,
     /// Begin a file's animations again at their end
     #[arg(long)]
     repeat: bool,

@@ -93,6 +93,14 @@ impl Running {
         }
     }
 
+    #[cfg(feature = "viewer")]
+    pub fn springs_mut(&mut self) -> Option<&mut Springs> {
+        match self {
+            Self::BuiltIn(play) => play.springs_mut(),
+            Self::File(loaded) => loaded.springs_mut(),
+        }
+    }
+
     /// Drives and steps, and waits for both. Returns the time of it all, and that of any spring bones with their input.
     pub fn timed_step(&mut self, world: &mut World) -> tumble3d::Result<(Duration, Duration)> {
         let start = Instant::now();

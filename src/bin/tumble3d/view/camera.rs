@@ -10,6 +10,8 @@ const FIELD_OF_VIEW: f32 = 0.7;
 const ORBIT_RATE: f32 = 4.0;
 /// A pitch from which hills hide little, rad.
 const HILL_PITCH: f32 = 0.42;
+/// Enough to one side to show depth, rad.
+const FRONT_YAW: f32 = -0.4;
 
 #[derive(Clone, Copy)]
 pub struct Ray {
@@ -42,6 +44,11 @@ impl Camera {
             yaw: if up.y < 0.99 { up.x.atan2(up.z) + 0.9 } else { 0.55 },
             pitch: 0.04 + 0.22 * across / half.length(),
         }
+    }
+
+    /// Stands it nearly in front of what faces this way, as a turn about Y from +Z.
+    pub fn face(&mut self, front: f32) {
+        self.yaw = front + FRONT_YAW;
     }
 
     pub fn look_over_hills(&mut self) {

@@ -3,14 +3,17 @@
 use super::camera::{Camera, Ray};
 use super::hand::Hand;
 use super::motorist::Motorist;
+use super::notices::Fault;
 use super::player::{Player, Steering};
 use super::session::Session;
+use super::tuner::Knobs;
 use super::walker::Walker;
 use crate::{Outcome, output};
 use egui::{Key, PointerButton};
 use serde_json::{Value, json};
-use tumble3d::Watch;
+use std::path::PathBuf;
 use tumble3d::glam::Vec2;
+use tumble3d::{Settings, Watch};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Action {
@@ -32,7 +35,14 @@ pub enum Action {
     Quit,
     Play,
     Drive,
+    Bones,
+    Colliders,
+    Dance,
     Load(String),
+    Open { path: PathBuf, as_scenery: bool },
+    Tune(Knobs),
+    Settings(Settings),
+    Diagnose,
 }
 
 pub const KEYS: &[(Key, Action, &str)] = &[
@@ -49,6 +59,9 @@ pub const KEYS: &[(Key, Action, &str)] = &[
     (Key::B, Action::Bounds, "show bounds"),
     (Key::V, Action::Velocities, "show velocities"),
     (Key::L, Action::Joints, "show joints"),
+    (Key::O, Action::Bones, "show bones"),
+    (Key::M, Action::Colliders, "meshes or colliders"),
+    (Key::A, Action::Dance, "start or stop the dance"),
     (Key::F, Action::Frame, "frame the bodies"),
     (Key::H, Action::Hide, "hide the panels"),
     (Key::Escape, Action::Quit, "quit"),
@@ -56,7 +69,8 @@ pub const KEYS: &[(Key, Action, &str)] = &[
     (Key::D, Action::Drive, "add or remove a car"),
 ];
 
-pub const MOUSE: &[(&str, &str)] = &[("Drag", "move a body, or orbit"), ("Right drag", "pan"), ("Wheel", "zoom")];
+pub const MOUSE: &[(&str, &str)] =
+    &[("Drag", "move a body, or orbit"), ("Right drag", "pan"), ("Wheel", "zoom"), ("Drop a file", "open glTF or VRM")];
 
 /// The zoom for a point of scrolling.
 const ZOOM_RATE: f32 = 0.003;
@@ -75,6 +89,8 @@ pub struct Controls {
     pub hand: Option<Hand>,
     pub hidden: bool,
     pub quit: bool,
+    /// The last thing that went wrong.
+    pub fault: Option<Fault>,
     /// The picture's width over its height.
     aspect: f32,
     /// A panel had the focus or an open list as the last frame ended, so Escape and Space are its own.
@@ -87,12 +103,20 @@ impl Controls {
     pub fn new(session: &Session, [width, height]: [u32; 2], json: bool) -> Self {
         let aspect = width as f32 / height as f32;
         let camera = session.camera(session.stage, aspect);
-        Self { camera, hand: None, hidden: false, quit: false, aspect, panel_busy: false, json }
+        Self { camera, hand: None, hidden: false, quit: false, fault: None, aspect, panel_busy: false, json }
     }
 
     pub fn report(&self, event: &str, mut details: Value) -> Outcome {
         details["event"] = event.into();
         if self.json { output::json(&details) } else { Ok(()) }
+    }
+
+    /// Puts it in the panel, which then shows.
+    pub fn fail(&mut self, fault: Fault) -> Outcome {
+        let is_new = self.fault.as_ref().is_none_or(|last| last.message != fault.message);
+        let details = json!({ "message": fault.message, "scenery": fault.scenery.is_some() });
+        (self.fault, self.hidden) = (Some(fault), self.hidden && !is_new);
+        if is_new { self.report("error", details) } else { Ok(()) }
     }
 
     /// Takes the input that no panel wants, and then acts on it and on the panels' actions.
@@ -171,7 +195,7 @@ impl Controls {
     }
 
     fn act(&mut self, action: &Action, session: &mut Session, ray: Ray) -> Outcome {
-        if matches!(action, Action::Reset | Action::Load(_)) {
+        if matches!(action, Action::Reset | Action::Load(_) | Action::Open { .. }) {
             self.let_go(session)?;
         }
         match action {
@@ -198,18 +222,50 @@ impl Controls {
             Action::Hide => self.hidden ^= true,
             Action::Quit => self.quit = true,
             Action::Play | Action::Drive => self.toggle_player(session, *action == Action::Drive)?,
-            Action::Load(name) => {
-                session.load(name)?;
-                self.camera = session.camera(session.stage, self.aspect);
+            Action::Bones => session.shows_bones ^= true,
+            Action::Colliders => session.shows_colliders ^= true,
+            Action::Dance => session.show.dance().into_iter().for_each(|dance| dance.is_on ^= true),
+            Action::Load(name) => session.load(name)?,
+            Action::Open { path, as_scenery } => {
+                if let Err(error) = session.open(path, *as_scenery) {
+                    return self.fail(Fault::of_file(path, &*error));
+                }
             }
+            Action::Settings(settings) => session.set_settings(*settings)?,
+            Action::Diagnose => session.toggle_diagnosis()?,
+            Action::Tune(knobs) => session.show.tune(*knobs)?,
         }
+        if matches!(action, Action::Load(_) | Action::Open { .. }) {
+            (self.camera, self.fault) = (session.camera(session.stage, self.aspect), None);
+        }
+        if matches!(action, Action::Settings(_) | Action::Switch) {
+            // It may have been the cure.
+            self.fault.take_if(|fault| fault.scenery.is_none());
+        }
+        if self.json { self.report_action(action, session) } else { Ok(()) }
+    }
+
+    fn report_action(&self, action: &Action, session: &Session) -> Outcome {
         let (stats, backend) = (session.world.stats(), output::backend_name(session.world.backend()));
-        let name = if matches!(action, Action::Load(_)) { "load".into() } else { format!("{action:?}").to_lowercase() };
+        let name =
+            format!("{action:?}").to_lowercase().chars().take_while(char::is_ascii_alphabetic).collect::<String>();
         let mut details = json!({
-            "scene": session.name, "backend": backend, "bodies": stats.bodies, "awake": stats.awake, "steps": stats.steps
+            "scene": session.show.name, "backend": backend, "bodies": stats.bodies, "awake": stats.awake, "steps": stats.steps
         });
         if let Some(player) = &session.player {
             details["player"] = json!(player.focus(&session.world, 1.0)?.to_array());
+        }
+        details["gravity"] = json!(session.world.settings().gravity.to_array());
+        details["solver"] = super::solvers::name(session.world.settings().solver).into();
+        details["penalty_stiffness"] = json!(session.world.settings().penalty.map(|penalty| penalty.stiffness));
+        if let Some((found, _)) = &session.diagnosis {
+            details["diagnosis"] = json!({
+                "residual": found.residual, "deepest_overlap_mm": 1e3 * found.deepest_overlap, "conflicts": found.conflicts.len()
+            });
+        }
+        if let Some(tuner) = &session.show.tuner {
+            details["springs"] = tuner.report();
+            details["springs"]["tip"] = json!(session.show.tip()?);
         }
         self.report(&name, details)
     }

@@ -1,4 +1,4 @@
-// The viewer's picture. The engine's `render::WGSL` stands in front of this, and a constant for each `ShapeKind`.
+// The viewer's picture. The engine's `render::WGSL` stands in front of this, and the constants of `pipelines.rs`.
 
 struct Frame {
     world_to_clip: mat4x4f,
@@ -15,6 +15,8 @@ struct Frame {
     held: u32,
     // Whether the target takes linear colours and encodes them itself.
     linear_target: u32,
+    // Whether a file's meshes stand in for the colliders of their bodies.
+    shows_meshes: u32,
 }
 
 @group(0) @binding(0) var<uniform> frame: Frame;
@@ -52,6 +54,7 @@ struct Surface {
     @location(6) edges: vec3f,
     @location(7) @interpolate(flat) kind: u32,
     @location(8) @interpolate(flat) sensor: u32,
+    @location(9) @interpolate(flat) stripes: f32,
 }
 
 fn decode(color: vec3f) -> vec3f {
@@ -94,17 +97,19 @@ fn place(index: u32, vertex: Vertex) -> Surface {
     let position = instance_point(instance, body, local);
     // Only a cone's normals turn as it is stretched.
     let normal = normalize(vertex.normal * select(vec3f(1.0), instance.half_extents.yxy, vertex.kind == CONE));
+    let is_shown = body_is_live(pose) && (instance.user_data.y & (DRESSED * frame.shows_meshes)) == 0u;
     return Surface(
-        select(NOWHERE, frame.world_to_clip * vec4f(position, 1.0), body_is_live(pose)),
+        select(NOWHERE, frame.world_to_clip * vec4f(position, 1.0), is_shown),
         position,
         instance_direction(instance, body, normal),
         local,
         vec4f(instance.half_extents, instance.radius),
         tint(instance, pose),
-        pose.flags,
+        select(0u, pose.flags, is_shown),
         vertex.edges,
         vertex.kind,
         u32(instance_is_sensor(instance)),
+        select(0.55, 0.0, (instance.user_data.y & PLAIN) != 0u),
     );
 }
 
@@ -131,6 +136,19 @@ fn sunlit(position: vec3f, normal: vec3f) -> f32 {
         lit += textureSampleCompareLevel(shadow_map, shadow_sampler, spot + offset, saturate(seen.z));
     }
     return mix(lit / 9.0, 1.0, smoothstep(0.9, 1.0, max(abs(seen.x), abs(seen.y))));
+}
+
+fn hazed(light: vec3f, position: vec3f) -> vec3f {
+    let far = distance(frame.eye, position) / frame.haze;
+    return develop(mix(HORIZON, light, exp(-far * far * far)));
+}
+
+// A surface of this colour under the sun and the sky, as the target takes it.
+fn shade(color: vec3f, position: vec3f, normal: vec3f, gloss: f32) -> vec3f {
+    let sun = saturate(dot(normal, frame.to_sun)) * sunlit(position, normal);
+    let ambient = mix(BOUNCED, SKYLIGHT, 0.5 + 0.5 * normal.y);
+    let glint = pow(saturate(dot(normal, normalize(normalize(frame.eye - position) + frame.to_sun))), 60.0);
+    return hazed(color * (ambient + SUNLIGHT * sun) + SUNLIGHT * sun * glint * gloss, position);
 }
 
 // How much of a pixel lies on the lines of a unit grid. They fade out before they get close enough to shimmer.
@@ -195,7 +213,7 @@ fn body_fragment(surface: Surface) -> @location(0) vec4f {
     if (surface.flags & (BODY_DYNAMIC | BODY_KINEMATIC)) != 0u {
         // Edges are darker, so that each body stands out in a heap. A stripe shows the turning of round shapes.
         let stripe = vec3f(select(0.85, 0.4, (surface.flags & BODY_ASLEEP) != 0u));
-        color = mix(color, stripe, 0.55 * on_stripe(surface, local_pixel)) * (1.0 - 0.55 * edge);
+        color = mix(color, stripe, surface.stripes * on_stripe(surface, local_pixel)) * (1.0 - 0.55 * edge);
     } else {
         let along = 1.0 - step(vec3f(0.7), abs(normal));
         let fine = grid_lines(surface.position / frame.grid, pixel / frame.grid) * along;
@@ -209,13 +227,8 @@ fn body_fragment(surface: Surface) -> @location(0) vec4f {
         }
     }
 
-    let sun = saturate(dot(normal, frame.to_sun)) * sunlit(surface.position, normal);
-    let ambient = mix(BOUNCED, SKYLIGHT, 0.5 + 0.5 * normal.y);
     let curved = surface.size.w > 0.0 || surface.kind == CYLINDER || surface.kind == CONE;
-    let gloss = pow(saturate(dot(normal, normalize(to_eye + frame.to_sun))), 60.0) * select(0.06, 0.45, curved);
-    let light = color * (ambient + SUNLIGHT * sun) + SUNLIGHT * sun * gloss;
-    let far = distance(frame.eye, surface.position) / frame.haze;
-    return vec4f(develop(mix(HORIZON, light, exp(-far * far * far))), coverage);
+    return vec4f(shade(color, surface.position, normal, select(0.06, 0.45, curved)), coverage);
 }
 
 struct Sky {
@@ -244,7 +257,9 @@ struct Line {
 fn line_vertex(@location(0) position: vec3f, @location(1) color: vec4f) -> Line {
     // Contacts lie between bodies, so lines are drawn as if a little nearer than they are.
     let nearer = position + normalize(frame.eye - position) * min(1.2 * frame.grid, 0.5 * distance(frame.eye, position));
-    return Line(frame.world_to_clip * vec4f(nearer, 1.0), color);
+    let clip = frame.world_to_clip * vec4f(nearer, 1.0);
+    // One with no alpha is in front of everything.
+    return Line(vec4f(clip.xy, select(clip.z, 0.999 * clip.w, color.a == 0.0), clip.w), color);
 }
 
 @fragment

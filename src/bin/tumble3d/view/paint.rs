@@ -11,11 +11,17 @@ const PALETTE: [[f32; 3]; 6] =
 pub const STEEL: u64 = pack([52, 56, 66], 255);
 pub const PLAYER: u64 = pack([236, 64, 200], 255);
 pub const RUBBER: u64 = pack([44, 44, 48], 255);
-const STONE: u64 = pack([176, 176, 174], 255);
+pub const STONE: u64 = pack([176, 176, 174], 255);
 const CLAY: u64 = pack([190, 166, 144], 255);
 const GRASS: u64 = pack([150, 164, 132], 255);
 /// The shader draws what is not opaque as a cage, which casts no shadow.
 pub const CAGE: u64 = pack([96, 112, 134], 0);
+
+const MANNEQUIN: u64 = pack([70, 104, 120], 255);
+/// A body with this bit has no stripes.
+pub const PLAIN: u64 = 1 << 33;
+/// A file's own mesh is drawn in place of a body with this bit.
+pub const DRESSED: u64 = 1 << 32;
 
 const fn pack([red, green, blue]: [u8; 3], alpha: u8) -> u64 {
     u32::from_le_bytes([red, green, blue, alpha]) as u64
@@ -55,10 +61,13 @@ pub fn painted(scene: &Scene) -> Scene {
     let mut painted = scene.clone();
     painted.bodies = by_height(&scene.bodies).collect();
     (0..).zip(&mut painted.characters).for_each(|(i, character)| character.user_data = color(scatter(i), i));
+    for dancer in scene.rigs.iter().filter_map(|rig| rig.dancer) {
+        painted.bodies[dancer].user_data = MANNEQUIN | PLAIN;
+    }
     painted
 }
 
-fn by_height(bodies: &[BodyDesc]) -> impl Iterator<Item = BodyDesc> {
+pub fn by_height(bodies: &[BodyDesc]) -> impl Iterator<Item = BodyDesc> {
     let heights = bodies.iter().filter(|body| body.kind != BodyKind::Static).map(|body| body.position.y);
     let (low, high) = heights.fold((f32::MAX, f32::MIN), |(low, high), y| (low.min(y), high.max(y)));
     (0..).zip(bodies).map(move |(i, body)| {

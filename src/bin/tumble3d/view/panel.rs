@@ -1,9 +1,10 @@
 //! The panel, and the list of keys.
 
 use super::controls::{Action, KEYS, MOUSE};
+use super::notices::{self, Fault, WARNING};
 use super::session::{BUDGET, Session};
-use super::{graph, player};
-use crate::Outcome;
+use super::{graph, player, solvers};
+use crate::source::Source;
 use egui::{Align2, Color32, RichText, Ui};
 use tumble3d::Budget;
 use tumble3d::glam::Vec3;
@@ -11,14 +12,11 @@ use tumble3d::scenes::{Family, families};
 
 const WIDTH: f32 = 250.0;
 const MARGIN: f32 = 12.0;
-const WARNING: Color32 = Color32::from_rgb(255, 150, 110);
 
 pub struct Panel {
     /// The scene that is being chosen.
     family: &'static Family,
     size: u32,
-    /// The last thing that went wrong.
-    pub error: Option<String>,
 }
 
 impl Panel {
@@ -26,50 +24,70 @@ impl Panel {
         let (name, size) = scene.split_once(':').unwrap_or((scene, ""));
         let family = families().iter().find(|known| known.name == name).unwrap_or(&families()[0]);
         let by_word = (1..=family.words.len() as u32).find(|&n| family.member(n) == scene);
-        Self { family, size: by_word.or(size.parse().ok()).unwrap_or(family.usual), error: None }
+        Self { family, size: by_word.or(size.parse().ok()).unwrap_or(family.usual) }
     }
 
-    pub fn show(&mut self, ui: &Ui, session: &mut Session) -> Outcome<Vec<Action>> {
+    pub fn show(&mut self, ui: &Ui, session: &mut Session, fault: &mut Option<Fault>) -> Vec<Action> {
+        // In a narrow window two sheets would overlap.
+        let is_wide = ui.max_rect().width() > 2.0 * WIDTH + 6.0 * MARGIN;
         let mut actions = Vec::new();
         let mut settings = session.world.settings();
         sheet(ui, "panel", Align2::LEFT_TOP, |ui| {
             ui.set_width(WIDTH);
             ui.label(RichText::new("tumble3d").size(20.0).strong());
-            self.scene(ui, &mut actions);
-            if self.error.as_ref().is_some_and(|error| ui.button(RichText::new(error).color(WARNING)).clicked()) {
-                self.error = None;
+            self.scene(ui, session.show.file.is_some(), &mut actions);
+            if session.show.file.is_some() {
+                let name = notices::short_name(session.show.name.as_ref());
+                ui.add(egui::Label::new(RichText::new(name).strong()).truncate());
             }
+            notices::fault(ui, fault, &mut actions);
+            notices::warnings(ui, &session.show);
             ui.separator();
             switches(ui, session, &mut actions);
+            looks(ui, session, &mut actions);
+            if !is_wide {
+                springs(ui, session, &mut actions);
+            }
             ui.separator();
-            let mut gravity = -settings.gravity.y;
             ui.add(
                 egui::Slider::new(&mut settings.substeps, 1..=60)
                     .clamping(egui::SliderClamping::Edits)
                     .text("substeps"),
             );
-            ui.add(egui::Slider::new(&mut gravity, -5.0..=30.0).fixed_decimals(2).text("gravity"));
-            settings.gravity = Vec3::NEG_Y * gravity;
+            gravity(ui, session, &mut settings.gravity);
             if ui.checkbox(&mut { settings.sleep }, "Let bodies sleep").changed() {
                 actions.push(Action::Sleep);
             }
             budget(ui, session);
             ui.separator();
+            solvers::choice(ui, &session.world, &mut settings);
+            if ui.checkbox(&mut session.diagnosis.is_some(), "Diagnose").changed() {
+                actions.push(Action::Diagnose);
+            }
+            session.diagnosis.iter().for_each(|(diagnosis, _)| solvers::diagnosis(ui, diagnosis));
+            ui.separator();
             counts(ui, session);
             graph::show(ui, &session.history);
         });
-        session.world.set_settings(settings)?;
-        // In a narrow window the two would overlap.
-        if ui.max_rect().width() > 2.0 * WIDTH + 4.0 * MARGIN {
+        if settings != session.world.settings() {
+            actions.insert(0, Action::Settings(settings));
+        }
+        if is_wide && session.show.tuner.is_some() {
+            sheet(ui, "springs", Align2::RIGHT_TOP, |ui| {
+                ui.set_width(WIDTH);
+                springs(ui, session, &mut actions);
+                ui.collapsing("Keys", keys);
+            });
+        } else if is_wide {
             sheet(ui, "keys", Align2::RIGHT_TOP, keys);
         }
-        Ok(actions)
+        actions
     }
 
-    fn scene(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
+    fn scene(&mut self, ui: &mut Ui, is_file: bool, actions: &mut Vec<Action>) {
         ui.horizontal(|ui| {
-            let mut load = false;
-            egui::ComboBox::from_id_salt("scene").selected_text(self.family.name).height(460.0).show_ui(ui, |ui| {
+            let (mut load, name) = (false, if is_file { "built-in scenes" } else { self.family.name });
+            egui::ComboBox::from_id_salt("scene").selected_text(name).height(460.0).show_ui(ui, |ui| {
                 for family in families() {
                     if ui
                         .selectable_label(self.family.name == family.name, family.name)
@@ -80,15 +98,14 @@ impl Panel {
                     }
                 }
             });
-            for (n, word) in (1..).zip(self.family.words) {
+            for (n, word) in (1..).zip(self.family.words).filter(|_| !is_file) {
                 load |= ui.selectable_value(&mut self.size, n, *word).clicked();
             }
-            if self.family.words.is_empty() {
+            if self.family.words.is_empty() && !is_file {
                 ui.add(egui::DragValue::new(&mut self.size).prefix("N = "));
                 load |= ui.button("Load").clicked();
             }
             if load {
-                self.error = None;
                 actions.push(Action::Load(self.family.member(self.size)));
             }
         });
@@ -134,6 +151,41 @@ fn switches(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
                 }
             }
         });
+    }
+}
+
+/// The switches that only files and spring bones have.
+fn looks(ui: &mut Ui, session: &mut Session, actions: &mut Vec<Action>) {
+    let (is_file, has_springs) = (session.show.file.is_some(), session.show.tuner.is_some());
+    let switches = [
+        ("Colliders", is_file.then_some(session.shows_colliders), Action::Colliders),
+        ("Bones", (is_file || has_springs).then_some(session.shows_bones), Action::Bones),
+        ("Dance", session.show.dance().map(|dance| dance.is_on), Action::Dance),
+    ];
+    if is_file || has_springs {
+        ui.horizontal(|ui| {
+            for (label, on, action) in switches {
+                actions.extend(on.is_some_and(|mut on| ui.checkbox(&mut on, label).changed()).then_some(action));
+            }
+        });
+    }
+}
+
+fn springs(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
+    if let Some(tuner) = &session.show.tuner {
+        ui.label(RichText::new("Spring bones").size(16.0).strong());
+        ui.scope(|ui| actions.extend(tuner.show(ui).map(Action::Tune)));
+    }
+}
+
+/// A file's gravity may point anywhere, and the slider goes along that.
+fn gravity(ui: &mut Ui, session: &Session, gravity: &mut Vec3) {
+    let own = if let Source::File(model) = &session.show.source { model.gravity() } else { None };
+    let down = own.and_then(Vec3::try_normalize).unwrap_or(Vec3::NEG_Y);
+    let mut strength = gravity.dot(down);
+    let slider = egui::Slider::new(&mut strength, -5.0..=30.0).clamping(egui::SliderClamping::Edits);
+    if ui.add(slider.fixed_decimals(2).text("gravity")).changed() {
+        *gravity = down * strength;
     }
 }
 

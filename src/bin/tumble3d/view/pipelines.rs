@@ -1,6 +1,7 @@
 //! The render pipelines, and the layouts of their bindings.
 
-use super::meshes::Vertex;
+use super::strands::{self, Ribbon};
+use super::{meshes, paint, places, props};
 use tumble3d::render::ShapeKind;
 use wgpu::{BindingType, BufferBindingType, CompareFunction, TextureFormat};
 
@@ -8,12 +9,14 @@ pub const SAMPLES: u32 = 4;
 pub const DEPTH: TextureFormat = TextureFormat::Depth32Float;
 
 pub struct Pipelines {
-    /// The frame, the poses and one list of instances.
+    /// The frame, the poses, and one list of instances, places or bones.
     pub scene_layout: wgpu::BindGroupLayout,
     /// The shadow map and its sampler.
     pub shadow_layout: wgpu::BindGroupLayout,
-    pub shadows: wgpu::RenderPipeline,
-    pub bodies: wgpu::RenderPipeline,
+    /// Each of these three draws shadows, and then colours.
+    pub bodies: [wgpu::RenderPipeline; 2],
+    pub props: [wgpu::RenderPipeline; 2],
+    pub strands: [wgpu::RenderPipeline; 2],
     pub sky: wgpu::RenderPipeline,
     pub lines: wgpu::RenderPipeline,
 }
@@ -22,23 +25,37 @@ impl Pipelines {
     pub fn new(device: &wgpu::Device, format: TextureFormat) -> Self {
         let kind = |&kind: &ShapeKind| format!("const {} = {}u;\n", format!("{kind:?}").to_uppercase(), kind as u32);
         let kinds: String = ShapeKind::ALL.iter().map(kind).collect();
-        let source =
-            wgpu::ShaderSource::Wgsl([tumble3d::render::WGSL, &kinds, include_str!("draw.wgsl")].concat().into());
+        let others = [
+            ("NONE", places::NONE),
+            ("RIBBON_PIECES", strands::PIECES),
+            ("DRESSED", (paint::DRESSED >> 32) as u32),
+            ("PLAIN", (paint::PLAIN >> 32) as u32),
+        ];
+        let others = others.map(|(name, value)| format!("const {name} = {value}u;\n")).concat();
+        let own = concat!(include_str!("draw.wgsl"), include_str!("props.wgsl"), include_str!("strands.wgsl"));
+        let source = [tumble3d::render::WGSL, tumble3d::spring::WGSL, &kinds, &others, own].concat();
+        let source = wgpu::ShaderSource::Wgsl(source.into());
         let module = &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: Some("viewer"), source });
-        let buffer = |ty| BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None };
         let storage = buffer(BufferBindingType::Storage { read_only: true });
         let scene_layout = layout(device, &[buffer(BufferBindingType::Uniform), storage, storage]);
         let (sample_type, view_dimension) = (wgpu::TextureSampleType::Depth, wgpu::TextureViewDimension::D2);
         let map = BindingType::Texture { sample_type, view_dimension, multisampled: false };
         let shadow_layout = layout(device, &[map, BindingType::Sampler(wgpu::SamplerBindingType::Comparison)]);
 
-        // A name is the start of its entry points' names. The shadows have no colour, and so no fragments.
+        let paint_layout = paint_layout(device);
+
+        // A name is the start of its entry points' names. Shadows have no colour, and only a prop's have fragments.
         let pipeline = |name: &str, topology, attributes: &[wgpu::VertexAttribute]| {
-            let (colored, groups) = (name != "shadow", [Some(&scene_layout), Some(&shadow_layout)]);
-            let bind_group_layouts = if colored { &groups[..] } else { &groups[..1] };
+            let (colored, is_prop, is_strand) =
+                (!name.ends_with("shadow"), name.starts_with("prop"), name.starts_with("strand"));
+            let groups = [Some(&scene_layout), colored.then_some(&shadow_layout), Some(&paint_layout)];
+            let bind_group_layouts = &groups[..if is_prop { 3 } else { 1 + usize::from(colored) }];
+            let step_mode = if is_strand { wgpu::VertexStepMode::Instance } else { wgpu::VertexStepMode::Vertex };
+            // A prop's shader drops its backs itself, as any of its instances may be mirrored.
+            let cull_mode = (!is_prop && !is_strand).then_some(wgpu::Face::Back);
             let layout = wgpu::PipelineLayoutDescriptor { bind_group_layouts, ..Default::default() };
             let array_stride = attributes.iter().map(|attribute| attribute.format.size()).sum();
-            let vertices = [Some(wgpu::VertexBufferLayout { array_stride, step_mode: Default::default(), attributes })];
+            let vertices = [Some(wgpu::VertexBufferLayout { array_stride, step_mode, attributes })];
             let (vertex, fragment, targets) =
                 (format!("{name}_vertex"), format!("{name}_fragment"), [Some(format.into())]);
             device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
@@ -50,7 +67,7 @@ impl Pipelines {
                     compilation_options: Default::default(),
                     buffers: if attributes.is_empty() { &[] } else { &vertices },
                 },
-                primitive: wgpu::PrimitiveState { topology, cull_mode: Some(wgpu::Face::Back), ..Default::default() },
+                primitive: wgpu::PrimitiveState { topology, cull_mode, ..Default::default() },
                 depth_stencil: Some(wgpu::DepthStencilState {
                     format: DEPTH,
                     depth_write_enabled: Some(true),
@@ -60,23 +77,24 @@ impl Pipelines {
                 }),
                 multisample: wgpu::MultisampleState {
                     count: if colored { SAMPLES } else { 1 },
-                    alpha_to_coverage_enabled: name == "body",
+                    alpha_to_coverage_enabled: matches!(name, "body" | "prop"),
                     ..Default::default()
                 },
-                fragment: colored.then(|| wgpu::FragmentState {
+                fragment: (colored || is_prop).then(|| wgpu::FragmentState {
                     module,
                     entry_point: Some(&fragment),
                     compilation_options: Default::default(),
-                    targets: &targets,
+                    targets: if colored { &targets } else { &[] },
                 }),
                 multiview_mask: None,
                 cache: None,
             })
         };
-        let (triangles, mesh) = (wgpu::PrimitiveTopology::TriangleList, Vertex::ATTRIBUTES);
+        let (triangles, strip) = (wgpu::PrimitiveTopology::TriangleList, wgpu::PrimitiveTopology::TriangleStrip);
         Self {
-            shadows: pipeline("shadow", triangles, &mesh),
-            bodies: pipeline("body", triangles, &mesh),
+            bodies: ["shadow", "body"].map(|name| pipeline(name, triangles, &meshes::Vertex::ATTRIBUTES)),
+            props: ["prop_shadow", "prop"].map(|name| pipeline(name, triangles, &props::Vertex::ATTRIBUTES)),
+            strands: ["strand_shadow", "strand"].map(|name| pipeline(name, strip, &Ribbon::ATTRIBUTES)),
             sky: pipeline("sky", triangles, &[]),
             lines: pipeline(
                 "line",
@@ -87,6 +105,19 @@ impl Pipelines {
             shadow_layout,
         }
     }
+}
+
+/// A prop's colour, its image and a sampler.
+pub fn paint_layout(device: &wgpu::Device) -> wgpu::BindGroupLayout {
+    let (sample_type, view_dimension) =
+        (wgpu::TextureSampleType::Float { filterable: true }, wgpu::TextureViewDimension::D2);
+    let image = BindingType::Texture { sample_type, view_dimension, multisampled: false };
+    let sampler = BindingType::Sampler(wgpu::SamplerBindingType::Filtering);
+    layout(device, &[buffer(BufferBindingType::Uniform), image, sampler])
+}
+
+fn buffer(ty: BufferBindingType) -> BindingType {
+    BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None }
 }
 
 fn layout(device: &wgpu::Device, types: &[BindingType]) -> wgpu::BindGroupLayout {

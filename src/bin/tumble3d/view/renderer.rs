@@ -3,10 +3,12 @@
 use super::camera::Camera;
 use super::graphics::Graphics;
 use super::pipelines::{DEPTH, Pipelines, SAMPLES, bind};
+use super::props::Props;
 use super::shapes::Shapes;
+use super::strands::Strands;
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 use tumble3d::glam::camera::rh::{proj::directx, view::look_at_mat4};
-use tumble3d::glam::{Mat4, Vec3, vec3};
+use tumble3d::glam::{Mat4, Quat, Vec3, vec3};
 use tumble3d::render::{Instance, LineVertex, RenderBuffers, ShapeKind};
 use wgpu::util::DeviceExt;
 use wgpu::{BufferUsages, TextureFormat, TextureUsages};
@@ -29,13 +31,20 @@ struct Frame {
     grid: f32,
     held: u32,
     linear_target: u32,
+    shows_meshes: u32,
+    padding: [u32; 3],
 }
 
 pub struct Picture<'a> {
     pub buffers: &'a RenderBuffers,
     pub lines: &'a [[LineVertex; 2]],
     pub wheels: &'a [Instance],
+    /// A file's meshes with their places, and strands with the bone buffer.
+    pub props: Option<(&'a Props, &'a wgpu::Buffer)>,
+    pub strands: Option<(&'a Strands, &'a wgpu::Buffer)>,
     pub camera: &'a Camera,
+    /// The turn about Y from +Z to the way that the scene faces, rad. The sun goes with it.
+    pub front: f32,
     pub blend: f32,
     /// The width of a typical body.
     pub unit: f32,
@@ -119,14 +128,12 @@ impl Renderer {
         });
 
         let mut pass = begin(encoder, None, (&self.shadow_map, 1.0, wgpu::StoreOp::Store));
-        pass.set_pipeline(&self.pipelines.shadows);
-        self.draw_shapes(&mut pass, buffers, wheels.as_ref());
+        self.draw_solids(&mut pass, 0, picture, wheels.as_ref());
         drop(pass);
 
         let mut pass = begin(encoder, Some([&color, target]), (&depth, 0.0, wgpu::StoreOp::Discard));
         pass.set_bind_group(1, &self.shadow_bindings, &[]);
-        pass.set_pipeline(&self.pipelines.bodies);
-        self.draw_shapes(&mut pass, buffers, wheels.as_ref());
+        self.draw_solids(&mut pass, 1, picture, wheels.as_ref());
         pass.set_pipeline(&self.pipelines.sky);
         pass.draw(0..3, 0..1);
         // A million bodies have more lines than a buffer may hold.
@@ -149,13 +156,25 @@ impl Renderer {
         bind(&self.device, &self.pipelines.scene_layout, resources)
     }
 
-    /// `wheels` is their bindings and their count.
-    fn draw_shapes(
+    /// `stage` is 0 for shadows and 1 for colours. `wheels` is their bindings and their count.
+    fn draw_solids(
         &self,
         pass: &mut wgpu::RenderPass<'_>,
-        buffers: &RenderBuffers,
+        stage: usize,
+        &Picture { buffers, props, strands, .. }: &Picture<'_>,
         wheels: Option<&(wgpu::BindGroup, u32)>,
     ) {
+        if let Some((props, places)) = props {
+            pass.set_pipeline(&self.pipelines.props[stage]);
+            pass.set_bind_group(0, &self.bind_scene(buffers, places), &[]);
+            props.draw(pass);
+        }
+        if let Some((strands, bones)) = strands {
+            pass.set_pipeline(&self.pipelines.strands[stage]);
+            pass.set_bind_group(0, &self.bind_scene(buffers, bones), &[]);
+            strands.draw(pass);
+        }
+        pass.set_pipeline(&self.pipelines.bodies[stage]);
         if let Some((bindings, count)) = wheels {
             pass.set_bind_group(0, bindings, &[]);
             self.shapes.draw_plain(pass, ShapeKind::Cylinder, *count);
@@ -167,10 +186,10 @@ impl Renderer {
     }
 }
 
-fn frame(&Picture { camera, blend, unit, held, .. }: &Picture<'_>, target: &wgpu::Texture) -> Frame {
+fn frame(&Picture { camera, blend, unit, held, props, front, .. }: &Picture<'_>, target: &wgpu::Texture) -> Frame {
     let world_to_clip = camera.world_to_clip(target.width() as f32 / target.height() as f32);
     // The shadows cover what is near the focus. They move by whole texels, or their edges would crawl.
-    let (to_sun, reach) = (TO_SUN.normalize(), 0.8 * camera.distance);
+    let (to_sun, reach) = (Quat::from_rotation_y(front) * TO_SUN.normalize(), 0.8 * camera.distance);
     let (shadow_texel, from_sun) = (2.0 * reach / SHADOW_TEXELS as f32, look_at_mat4(to_sun, Vec3::ZERO, Vec3::Y));
     let middle = (from_sun.transform_point3(camera.focus) / shadow_texel).round() * shadow_texel;
     let (low, high) = (middle - reach, middle + reach);
@@ -187,6 +206,8 @@ fn frame(&Picture { camera, blend, unit, held, .. }: &Picture<'_>, target: &wgpu
         grid: 10f32.powf(unit.log10().round()),
         held: held.unwrap_or(u32::MAX),
         linear_target: target.format().is_srgb().into(),
+        shows_meshes: props.is_some().into(),
+        padding: [0; 3],
     }
 }
 

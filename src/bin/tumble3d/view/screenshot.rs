@@ -1,5 +1,6 @@
 //! The viewer without a window.
 
+use super::Opening;
 use super::graphics::Graphics;
 use super::renderer::texture;
 use super::viewer::Viewer;
@@ -7,15 +8,14 @@ use crate::args::View;
 use crate::draft::Draft;
 use crate::{Outcome, output};
 use std::path::Path;
-use tumble3d::scenes::Scene;
 
 const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba8Unorm;
 const USUAL_FRAMES: u64 = 60;
 
-pub fn take(scene: Scene, path: &Path, options: &View) -> Outcome {
+pub fn take(opening: Opening, path: &Path, options: &View) -> Outcome {
     let mut file = Draft::create(path)?;
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
-    let mut viewer = Viewer::new(Graphics::open(&instance, None)?, FORMAT, scene, options)?;
+    let mut viewer = Viewer::new(Graphics::open(&instance, None)?, FORMAT, opening, options)?;
     let target = texture(&viewer.graphics.device, options.size, FORMAT, 1, wgpu::TextureUsages::COPY_SRC);
     let [width, height] = options.size;
     let screen_rect = Some(egui::Rect::from_min_size(egui::Pos2::ZERO, egui::vec2(width as f32, height as f32)));

@@ -1,20 +1,23 @@
 //! One frame: input, steps and the picture. A window and a screenshot share it.
 
-use super::controls::Controls;
+use super::controls::{Action, Controls};
 use super::graphics::Graphics;
+use super::notices::Fault;
 use super::panel::Panel;
 use super::renderer::{Picture, Renderer};
 use super::session::Session;
-use super::wheels;
+use super::{Opening, wheels};
 use crate::Outcome;
 use crate::args::{Overlay, View};
+use std::path::PathBuf;
 use std::time::Duration;
-use tumble3d::scenes::Scene;
 
 pub struct Viewer {
     pub graphics: Graphics,
     pub egui: egui::Context,
     pub controls: Controls,
+    /// A file to open in the next frame.
+    pub dropped: Option<PathBuf>,
     session: Session,
     panel: Panel,
     renderer: Renderer,
@@ -22,12 +25,14 @@ pub struct Viewer {
 }
 
 impl Viewer {
-    pub fn new(graphics: Graphics, format: wgpu::TextureFormat, scene: Scene, options: &View) -> Outcome<Self> {
-        let mut session = Session::new(&graphics, &options.scene, scene, &options.setup)?;
+    pub fn new(graphics: Graphics, format: wgpu::TextureFormat, opening: Opening, options: &View) -> Outcome<Self> {
+        let mut session = Session::new(&graphics, &options.scene, opening.source, &options.setup)?;
         session.overlays.contacts = options.show.contains(&Overlay::Contacts);
         session.overlays.bounds = options.show.contains(&Overlay::Bounds);
         session.overlays.velocities = options.show.contains(&Overlay::Velocities);
         session.overlays.joints = options.show.contains(&Overlay::Joints);
+        session.shows_bones = options.show.contains(&Overlay::Bones);
+        session.shows_colliders = options.show.contains(&Overlay::Colliders);
         let egui = egui::Context::default();
         egui.set_theme(egui::Theme::Dark);
         egui.global_style_mut(|style| {
@@ -37,12 +42,14 @@ impl Viewer {
         let mut viewer = Self {
             egui,
             controls: Controls::new(&session, options.size, options.setup.json),
+            dropped: None,
             session,
             panel: Panel::new(&options.scene),
             renderer: Renderer::new(&graphics, format),
             painter: egui_wgpu::Renderer::new(&graphics.device, format, Default::default()),
             graphics,
         };
+        opening.fault.map_or(Ok(()), |fault| viewer.controls.fail(fault))?;
         if options.play || options.drive {
             viewer.controls.toggle_player(&mut viewer.session, options.drive)?;
         }
@@ -65,12 +72,9 @@ impl Viewer {
         elapsed: Option<Duration>,
         target: Option<&wgpu::TextureView>,
     ) -> Outcome<egui::PlatformOutput> {
-        let mut output = self.egui.clone().run_ui(input, |ui| {
-            let actions = if self.controls.hidden { Ok(Vec::new()) } else { self.panel.show(ui, &mut self.session) };
-            if let Err(error) = actions.and_then(|actions| self.controls.update(ui, &mut self.session, actions)) {
-                self.panel.error = Some(error.to_string());
-            }
-        });
+        let mut outcome = Ok(());
+        let mut output = self.egui.clone().run_ui(input, |ui| outcome = self.take_input(ui));
+        outcome.or_else(|error| self.controls.fail(Fault::new(&*error)))?;
         let Graphics { device, queue, .. } = &self.graphics;
         for (id, deltas) in output.textures_delta.set.drain() {
             deltas.iter().for_each(|delta| self.painter.update_texture(device, queue, id, delta));
@@ -82,12 +86,13 @@ impl Viewer {
             Ok(recorded) => Some(recorded),
             // With someone at the controls, a world that has outgrown the GPU can still be moved to the CPU.
             Err(error) if elapsed.is_some() => {
-                (self.panel.error, self.session.paused) = (Some(error.to_string()), true);
+                self.session.paused = true;
+                self.controls.fail(Fault::new(&*error))?;
                 None
             }
             Err(error) => return Err(error),
         };
-        // Debug lines and wheels are read from the world, so its steps have to be submitted first.
+        // Debug lines, wheels and a file's pose are read from the world, so its steps have to be submitted first.
         if let Some(recorded) = recorded.take_if(|_| self.session.is_read()) {
             queue
                 .submit([std::mem::replace(&mut encoder, device.create_command_encoder(&Default::default())).finish()]);
@@ -98,24 +103,7 @@ impl Viewer {
             self.controls.camera.focus = player.focus(&self.session.world, blend)?;
         }
         if let Some(target) = target {
-            let Session { world, overlays, .. } = &self.session;
-            let read = world
-                .debug_lines(*overlays)
-                .and_then(|lines| Ok((lines, wheels::instances(world, self.session.vehicles())?)));
-            let (lines, wheels) = read.unwrap_or_else(|error| {
-                self.panel.error = Some(error.to_string());
-                Default::default()
-            });
-            let picture = Picture {
-                buffers: &self.session.world.render_buffers()?,
-                lines: &lines,
-                wheels: &wheels,
-                camera: &self.controls.camera,
-                blend,
-                unit: self.session.unit,
-                held: self.controls.hand.as_ref().map(|hand| hand.body.slot()),
-            };
-            self.renderer.draw(&mut encoder, target, &picture);
+            self.draw(&mut encoder, target, blend)?;
             self.paint_panels(&mut encoder, target, output.shapes, output.pixels_per_point);
         }
         self.graphics.queue.submit([encoder.finish()]);
@@ -123,6 +111,43 @@ impl Viewer {
         unused.iter().for_each(|id| self.painter.free_texture(id));
         self.graphics.check()?;
         Ok(output.platform_output)
+    }
+
+    fn take_input(&mut self, ui: &egui::Ui) -> Outcome {
+        let Self { controls, panel, session, .. } = self;
+        let mut actions = if controls.hidden { Vec::new() } else { panel.show(ui, session, &mut controls.fault) };
+        actions.extend(self.dropped.take().map(|path| Action::Open { path, as_scenery: false }));
+        controls.update(ui, session, actions)?;
+        session.keep_diagnosis()
+    }
+
+    fn draw(&mut self, encoder: &mut wgpu::CommandEncoder, target: &wgpu::TextureView, blend: f32) -> Outcome {
+        let session = &mut self.session;
+        let mut read = || -> Outcome<_> {
+            let bones = session.show.place(&session.world, blend, !session.shows_colliders)?;
+            let mut lines = session.world.debug_lines(session.overlays)?;
+            if session.shows_bones {
+                lines.extend(session.show.bone_lines(&session.world, 2.0 * session.unit)?);
+            }
+            Ok((bones, lines, wheels::instances(&session.world, session.vehicles())?))
+        };
+        let (bones, lines, wheels) =
+            read().or_else(|error| self.controls.fail(Fault::new(&*error)).map(|()| Default::default()))?;
+        let file = session.show.file.as_ref().filter(|_| !session.shows_colliders);
+        let picture = Picture {
+            buffers: &session.world.render_buffers()?,
+            lines: &lines,
+            wheels: &wheels,
+            props: file.map(|file| (&*file.props, &file.places.buffer)),
+            strands: session.show.strands.as_ref().zip(bones.as_ref()),
+            camera: &self.controls.camera,
+            front: session.front(),
+            blend,
+            unit: session.unit,
+            held: self.controls.hand.as_ref().map(|hand| hand.body.slot()),
+        };
+        self.renderer.draw(encoder, target, &picture);
+        Ok(())
     }
 
     fn paint_panels(

@@ -1,5 +1,6 @@
 //! The viewer in a window.
 
+use super::Opening;
 use super::graphics::Graphics;
 use super::viewer::Viewer;
 use crate::Outcome;
@@ -7,7 +8,6 @@ use crate::args::View;
 use serde_json::json;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use tumble3d::scenes::Scene;
 use wgpu::CurrentSurfaceTexture as Acquired;
 use winit::application::ApplicationHandler;
 use winit::dpi::{LogicalSize, PhysicalSize};
@@ -19,13 +19,13 @@ use winit::window::{Window, WindowId};
 /// How often a window that cannot be drawn on is tried again.
 const RETRY: Duration = Duration::from_millis(100);
 
-pub fn open(scene: Scene, options: &View) -> Outcome {
+pub fn open(opening: Opening, options: &View) -> Outcome {
     let event_loop = connect().map_err(|why| {
         format!(
             "there is no display to open a window on ({why}); use `tumble3d run SCENE`, or `view --screenshot FILE.png`"
         )
     })?;
-    let mut app = App { options, scene: Some(scene), screen: None, outcome: Ok(()) };
+    let mut app = App { options, opening: Some(opening), screen: None, outcome: Ok(()) };
     event_loop.run_app(&mut app)?;
     app.outcome
 }
@@ -43,7 +43,7 @@ fn connect() -> Result<EventLoop<()>, String> {
 
 struct App<'a> {
     options: &'a View,
-    scene: Option<Scene>,
+    opening: Option<Opening>,
     screen: Option<Screen>,
     outcome: Outcome,
 }
@@ -60,8 +60,8 @@ impl App<'_> {
 
 impl ApplicationHandler for App<'_> {
     fn resumed(&mut self, event_loop: &ActiveEventLoop) {
-        if let Some(scene) = self.scene.take() {
-            let outcome = Screen::new(event_loop, scene, self.options).map(|screen| self.screen = Some(screen));
+        if let Some(opening) = self.opening.take() {
+            let outcome = Screen::new(event_loop, opening, self.options).map(|screen| self.screen = Some(screen));
             self.settle(event_loop, outcome);
         }
     }
@@ -99,7 +99,7 @@ struct Screen {
 }
 
 impl Screen {
-    fn new(event_loop: &ActiveEventLoop, scene: Scene, options: &View) -> Outcome<Self> {
+    fn new(event_loop: &ActiveEventLoop, opening: Opening, options: &View) -> Outcome<Self> {
         let size = LogicalSize::<u32>::from(options.size);
         let window = Arc::new(
             event_loop.create_window(Window::default_attributes().with_title("tumble3d").with_inner_size(size))?,
@@ -117,7 +117,7 @@ impl Screen {
         config.format = formats.into_iter().find(|format| plain.contains(format)).unwrap_or(config.format);
         config.present_mode = wgpu::PresentMode::AutoVsync;
 
-        let viewer = Viewer::new(graphics, config.format, scene, options)?;
+        let viewer = Viewer::new(graphics, config.format, opening, options)?;
         let scale = Some(window.scale_factor() as f32);
         let input = egui_winit::State::new(viewer.egui.clone(), egui::ViewportId::ROOT, &window, scale, None, None);
         let (surface, now) = (Some(surface), Instant::now());
@@ -144,6 +144,7 @@ impl Screen {
         match event {
             WindowEvent::CloseRequested | WindowEvent::Destroyed => self.viewer.controls.quit = true,
             WindowEvent::Resized(size) => self.resize(size)?,
+            WindowEvent::DroppedFile(path) => self.viewer.dropped = Some(path),
             WindowEvent::RedrawRequested => self.draw()?,
             WindowEvent::KeyboardInput { event, .. } if rehearse_faults && event.state.is_pressed() => {
                 match event.logical_key {

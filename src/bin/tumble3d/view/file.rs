@@ -1,0 +1,156 @@
+//! What the viewer adds to a running file: its look, and motion if it has none.
+
+use super::dance::Dance;
+use super::paint;
+use super::places::{Places, bounds, corners, grown};
+use super::props::Props;
+use crate::{Outcome, output};
+use std::collections::HashSet;
+use std::rc::Rc;
+use tumble3d::glam::{Mat4, Vec3};
+use tumble3d::io::Loaded;
+use tumble3d::render::ShapeKind;
+use tumble3d::{BodyDesc, BodyHandle, BodyKind, Shape, World};
+
+/// The surroundings of a file's moving bodies: this share of their box's diagonal, and at least this many widths of one.
+const SURROUNDINGS: f32 = 0.3;
+const SURROUNDING_WIDTHS: f32 = 4.0;
+/// Of a level that goes on beyond those, this share of them is shown to each side.
+const WIDE_LEVEL: f32 = 0.15;
+
+pub struct File {
+    pub props: Rc<Props>,
+    pub places: Places,
+    pub dance: Option<Dance>,
+    /// The turn about Y from +Z to the way that it faces, rad.
+    pub front: f32,
+    /// The box around its meshes, colliders and bones as it starts.
+    bounds: [Vec3; 2],
+    /// If more than bodies move its nodes: their transforms a step ago and now, and the steps behind those.
+    posed: Option<([Vec<Mat4>; 2], Option<u64>)>,
+}
+
+impl File {
+    /// `props` are those of an earlier start. `animates` is whether its own animations play.
+    pub fn new(loaded: &mut Loaded, world: &mut World, props: Option<Rc<Props>>, animates: bool) -> Outcome<Self> {
+        let (model, backend) = (loaded.model().clone(), world.backend().clone());
+        let (document, facing) = (model.document(), model.avatar().facing);
+        let (device, queue) = backend.device().ok_or("there is no device to draw with")?;
+        let places = Places::new(device, loaded)?;
+        let props = props.map_or_else(|| Props::new(device, queue, document, &places).map(announce), Ok)?;
+        let animates = animates && !document.animations().is_empty();
+        let dance = Dance::new(document, model.avatar()).filter(|_| !animates && model.scene().bodies.is_empty());
+        let posed = (animates || dance.is_some() || loaded.springs().is_some()).then(Default::default);
+        let mut file = Self { props, places, dance, front: facing.x.atan2(facing.z), bounds: [Vec3::ZERO; 2], posed };
+        file.drive(loaded, 0.0)?;
+        let pose = loaded.pose(world)?;
+        file.places.fix(queue, pose.worlds(), world)?;
+        file.bounds = file.measure(loaded, world, pose.worlds())?;
+        file.dress(loaded, world)?;
+        if model.scene().bodies.is_empty() {
+            // An avatar stands on it, and anything else hangs over it.
+            let ([low, high], hangs) = (file.bounds, model.avatar().humanoid.is_empty());
+            let height = low.y - if hangs { 0.1 * (high.y - low.y) } else { 0.0 };
+            world.add_body(BodyDesc::fixed(Shape::Plane).position(Vec3::Y * height).user_data(paint::STONE))?;
+        }
+        Ok(file)
+    }
+
+    fn measure(&self, loaded: &Loaded, world: &World, worlds: &[Mat4]) -> Outcome<[Vec3; 2]> {
+        let mut all = bounds(collider_corners(world, |_| true)?);
+        self.places.outline(loaded.model().document(), worlds, |point| all = grown(all, point));
+        if let Some(springs) = loaded.springs() {
+            let bones = springs.all_transforms()?.iter().filter(|bone| bone.swings());
+            all = bones.flat_map(|bone| [bone.position(), bone.tail]).fold(all, grown);
+        }
+        Ok(all.filter(|[low, high]| low != high).unwrap_or([-Vec3::ONE, Vec3::ONE]))
+    }
+
+    /// Colours the bodies, and marks those that a mesh stands in for.
+    fn dress(&self, loaded: &Loaded, world: &mut World) -> Outcome {
+        let (nodes, dressed) = (loaded.model().document().nodes(), self.places.bodies().collect::<HashSet<_>>());
+        for (&body, desc) in loaded.bodies().iter().zip(paint::by_height(&loaded.model().scene().bodies)) {
+            // Godot hangs the static body of a mesh below that.
+            let parent = loaded.node_of_body(body).and_then(|node| nodes[node].parent);
+            let is_below_mesh = desc.kind == BodyKind::Static && parent.is_some_and(|it| nodes[it].mesh.is_some());
+            let is_dressed = is_below_mesh || dressed.contains(&body.slot());
+            // Unlike a bin's, its walls may be what there is to see and to pick.
+            let color = if desc.user_data == paint::CAGE { paint::STONE } else { desc.user_data };
+            world.set_user_data(body, if is_dressed { color | paint::DRESSED } else { color })?;
+        }
+        Ok(())
+    }
+
+    pub fn size(&self) -> f32 {
+        self.bounds[0].distance(self.bounds[1])
+    }
+
+    /// The box to show: all of it, or in a wide level what is near the moving bodies, whose typical width is `unit`.
+    pub fn stage(&self, world: &World, unit: f32) -> Outcome<[Vec3; 2]> {
+        let moving = bounds(collider_corners(world, |kind| kind != BodyKind::Static)?);
+        let Some([from, to]) = moving else { return Ok(self.bounds) };
+        let margin = (SURROUNDINGS * from.distance(to)).max(SURROUNDING_WIDTHS * unit);
+        let is_wide = self.size() > from.distance(to) + 4.0 * margin;
+        let around = margin * if is_wide { Vec3::splat(WIDE_LEVEL).with_y(1.0) } else { Vec3::splat(4.0) };
+        // They may fall all the way down, unless that is an abyss.
+        let mut stage = [self.bounds[0].max(from - around.with_y(4.0 * margin)), self.bounds[1].min(to + around)];
+        let is_fixed = |&body: &BodyHandle| world.kind(body) == Ok(BodyKind::Static);
+        let peg = world
+            .joints()
+            .filter_map(|joint| world.joint_bodies(joint).ok())
+            .find_map(|(first, second)| first.map_or(Some(second), |first| [first, second].into_iter().find(is_fixed)));
+        if let Some(peg) = peg.filter(|_| self.bounds[0].y >= from.y) {
+            // What hangs with nothing below may swing down, and as far to the other side.
+            let peg = world.body(peg)?.position;
+            let reach = (peg - from).abs().max((to - peg).abs());
+            stage = [stage[0].min(peg - reach.with_y(reach.length())), stage[1].max(peg + reach.with_y(0.0))];
+        }
+        Ok(stage)
+    }
+
+    pub fn is_read(&self) -> bool {
+        self.posed.is_some()
+    }
+
+    /// Call before the file is driven.
+    pub fn drive(&mut self, loaded: &mut Loaded, time_step: f32) -> Outcome {
+        let Some(dance) = &mut self.dance else { return Ok(()) };
+        dance.advance(time_step);
+        let locals = dance.locals(loaded.model().document());
+        Ok(locals.into_iter().try_for_each(|(node, local)| loaded.set_local(node, Some(local)))?)
+    }
+
+    /// Brings the places up to date, at this blend of the last step. On a GPU this waits, if it [is read](Self::is_read).
+    pub fn place(&mut self, queue: &wgpu::Queue, loaded: &Loaded, world: &World, blend: f32) -> Outcome {
+        let (Some(([before, now], posed_at)), steps) = (&mut self.posed, world.stats().steps) else { return Ok(()) };
+        if *posed_at != Some(steps) {
+            *before = std::mem::replace(now, loaded.pose(world)?.worlds().to_vec());
+            if posed_at.replace(steps).is_none_or(|last| last + 1 != steps) {
+                before.clone_from(now);
+            }
+        }
+        self.places.put(queue, |node| before[node] * (1.0 - blend) + now[node] * blend);
+        Ok(())
+    }
+}
+
+fn announce(props: Props) -> Rc<Props> {
+    props.warnings.iter().for_each(|warning| output::note(format_args!("warning: {warning}")));
+    props.into()
+}
+
+/// The corners of the box of each collider that has an end, on the bodies of the wanted kinds.
+fn collider_corners(world: &World, wanted: impl Fn(BodyKind) -> bool) -> Outcome<Vec<Vec3>> {
+    let mut bodies = world.bodies()?;
+    bodies.retain(|&(body, _)| world.kind(body).is_ok_and(&wanted));
+    let mut points = Vec::new();
+    for &kind in ShapeKind::ALL.iter().filter(|&&kind| kind != ShapeKind::Plane) {
+        for instance in world.instances(kind) {
+            let Ok(index) = bodies.binary_search_by_key(&instance.body, |(body, _)| body.slot()) else { continue };
+            let (body, half) = (bodies[index].1, instance.half_extents + instance.radius);
+            let placed = |corner| body.position + body.rotation * (instance.position + instance.rotation * corner);
+            points.extend(corners([-half, half]).map(placed));
+        }
+    }
+    Ok(points)
+}

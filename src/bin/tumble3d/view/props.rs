@@ -1,0 +1,173 @@
+//! A file's own meshes on the device. Each primitive is one call, for all the nodes that have its mesh.
+
+use super::pipelines::{bind, paint_layout};
+use super::places::Places;
+use super::renderer::buffer;
+use super::textures::Textures;
+use crate::Outcome;
+use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
+use std::collections::HashMap;
+use std::ops::Range;
+use tumble3d::glam::{Vec2, Vec3};
+use tumble3d::io::{AlphaMode, Document, Paint, Primitive};
+use wgpu::{BindingResource, BufferUsages};
+
+/// The vertices and triangles of one file, as they are drawn.
+const MAX_BYTES: u64 = 2 << 30;
+
+/// With no normal it is shaded flat, and with no weights it has no skin.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Vertex {
+    position: Vec3,
+    normal: Vec3,
+    uv: Vec2,
+    color: [f32; 4],
+    joints: [u16; 4],
+    weights: [f32; 4],
+}
+
+impl Vertex {
+    pub const ATTRIBUTES: [wgpu::VertexAttribute; 6] = wgpu::vertex_attr_array![
+        0 => Float32x3, 1 => Float32x3, 2 => Float32x2, 3 => Float32x4, 4 => Uint16x4, 5 => Float32x4
+    ];
+
+    fn all_of(primitive: &Primitive) -> Vec<Self> {
+        let vertex = |(i, &position): (usize, &Vec3)| Self {
+            position,
+            normal: primitive.normals().get(i).copied().unwrap_or_default(),
+            uv: primitive.uvs().get(i).copied().unwrap_or_default(),
+            color: primitive.colors().get(i).copied().unwrap_or([1.0; 4]),
+            joints: primitive.joints().get(i).copied().unwrap_or_default(),
+            weights: primitive.weights().get(i).copied().unwrap_or_default(),
+        };
+        primitive.positions().iter().enumerate().map(vertex).collect()
+    }
+}
+
+/// `props.wgsl` says what each field is.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Coat {
+    color: [f32; 4],
+    cutoff: f32,
+    blends: u32,
+    double_sided: u32,
+    padding: u32,
+}
+
+struct Part {
+    vertices: wgpu::Buffer,
+    indices: wgpu::Buffer,
+    paint: wgpu::BindGroup,
+    places: Range<u32>,
+}
+
+pub struct Props {
+    parts: Vec<Part>,
+    /// One for each image that is left out.
+    pub warnings: Vec<String>,
+}
+
+impl Props {
+    pub fn new(device: &wgpu::Device, queue: &wgpu::Queue, document: &Document, places: &Places) -> Outcome<Self> {
+        let drawn = places.meshes().flat_map(|(mesh, run)| {
+            let primitives = document.meshes()[mesh].primitives.iter();
+            primitives.filter(|primitive| !primitive.triangles().is_empty()).map(move |one| (one, run.clone()))
+        });
+        let drawn: Vec<_> = drawn.collect();
+        check_size(device, document, drawn.iter().map(|(primitive, _)| *primitive))?;
+        let mut painter = Painter::new(device, queue, document);
+        let part = |(primitive, places): (&Primitive, Range<u32>)| Part {
+            vertices: buffer(device, cast_slice(&Vertex::all_of(primitive)), BufferUsages::VERTEX),
+            indices: buffer(device, cast_slice(primitive.triangles()), BufferUsages::INDEX),
+            paint: painter.bindings(primitive.paint()),
+            places,
+        };
+        Ok(Self { parts: drawn.into_iter().map(part).collect(), warnings: painter.warnings })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.parts.is_empty()
+    }
+
+    pub fn draw(&self, pass: &mut wgpu::RenderPass<'_>) {
+        for Part { vertices, indices, paint, places } in &self.parts {
+            pass.set_bind_group(2, paint, &[]);
+            pass.set_vertex_buffer(0, vertices.slice(..));
+            pass.set_index_buffer(indices.slice(..), wgpu::IndexFormat::Uint32);
+            pass.draw_indexed(0..(indices.size() / size_of::<u32>() as u64) as u32, 0, places.clone());
+        }
+    }
+}
+
+fn check_size<'a>(device: &wgpu::Device, document: &Document, drawn: impl Iterator<Item = &'a Primitive>) -> Outcome {
+    let sizes = drawn.flat_map(|one| [one.positions().len() * size_of::<Vertex>(), size_of_val(one.triangles())]);
+    let (all, largest) = sizes.fold((0, 0), |(all, largest), size| (all + size as u64, largest.max(size as u64)));
+    for (needed, limit) in [(all, MAX_BYTES), (largest, device.limits().max_buffer_size)] {
+        if needed > limit {
+            let (name, needed, limit) = (document.name(), needed >> 20, limit >> 20);
+            return Err(format!("{name}: its meshes need {needed} MiB to be drawn, and the limit is {limit}").into());
+        }
+    }
+    Ok(())
+}
+
+/// Makes each image and each paint once.
+struct Painter<'a> {
+    device: &'a wgpu::Device,
+    document: &'a Document,
+    textures: Textures<'a>,
+    layout: wgpu::BindGroupLayout,
+    sampler: wgpu::Sampler,
+    images: HashMap<Option<usize>, wgpu::TextureView>,
+    paints: HashMap<([u32; 8], Option<usize>), wgpu::BindGroup>,
+    warnings: Vec<String>,
+}
+
+impl<'a> Painter<'a> {
+    fn new(device: &'a wgpu::Device, queue: &'a wgpu::Queue, document: &'a Document) -> Self {
+        let sampler = device.create_sampler(&wgpu::SamplerDescriptor {
+            address_mode_u: wgpu::AddressMode::Repeat,
+            address_mode_v: wgpu::AddressMode::Repeat,
+            mag_filter: wgpu::FilterMode::Linear,
+            min_filter: wgpu::FilterMode::Linear,
+            mipmap_filter: wgpu::MipmapFilterMode::Linear,
+            ..Default::default()
+        });
+        let (textures, (images, paints, warnings)) = (Textures::new(device, queue), Default::default());
+        Self { device, document, textures, layout: paint_layout(device), sampler, images, paints, warnings }
+    }
+
+    fn image(&mut self, image: Option<usize>) -> wgpu::TextureView {
+        let decode = || {
+            let Some(index) = image else { return self.textures.white() };
+            let decoded = self.document.image(index).map_err(|error| error.to_string()).and_then(|bytes| {
+                self.textures.decode(&bytes).map_err(|why| format!("{}: /images/{index}: {why}", self.document.name()))
+            });
+            decoded.unwrap_or_else(|why| {
+                let words: Vec<_> = why.split(char::is_control).filter(|part| !part.is_empty()).collect();
+                self.warnings.push(format!("{}; the texture is left out", words.join(" ").trim_end_matches('.')));
+                self.textures.white()
+            })
+        };
+        self.images.entry(image).or_insert_with(decode).clone()
+    }
+
+    fn bindings(&mut self, paint: &Paint) -> wgpu::BindGroup {
+        let coat = Coat {
+            color: paint.base_color,
+            cutoff: if let AlphaMode::Mask(cutoff) = paint.alpha_mode { cutoff } else { f32::MIN },
+            blends: (paint.alpha_mode == AlphaMode::Blend).into(),
+            double_sided: paint.double_sided.into(),
+            padding: 0,
+        };
+        let image = self.image(paint.image);
+        let fresh = || {
+            let coat = buffer(self.device, bytes_of(&coat), BufferUsages::UNIFORM);
+            let image = BindingResource::TextureView(&image);
+            bind(self.device, &self.layout, [coat.as_entire_binding(), image, BindingResource::Sampler(&self.sampler)])
+        };
+        self.paints.entry((bytemuck::cast(coat), paint.image)).or_insert_with(fresh).clone()
+    }
+}

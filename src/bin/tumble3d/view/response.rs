@@ -1,0 +1,99 @@
+//! How the tip of a chain answers a sudden move of its parent, simulated on a copy of that chain alone.
+
+use tumble3d::glam::Vec3;
+use tumble3d::spring::{ChainDesc, RigDesc, STEPS_PER_SECOND, Springs, Tuning};
+use tumble3d::{Backend, Result};
+
+/// The steps that are plotted, and those that the chain has to come to rest before them.
+pub const STEPS: usize = 240;
+const SETTLING: usize = 180;
+/// The move, as a share of the chain's length.
+const MOVE: f32 = 0.1;
+/// Within this share of the move, the tip is at rest.
+pub const BAND: f32 = 0.05;
+/// A longer chain is cut off here, so that a slider stays quick.
+const MAX_BONES: usize = 64;
+
+/// One chain with the nodes above it, and no colliders.
+pub struct Specimen(RigDesc);
+
+pub struct Response {
+    /// How far the tip is from where it will rest, along the move and as a share of it, at each step. It starts at -1.
+    pub curve: Vec<f32>,
+    /// How often it overshoots its place of rest.
+    pub swings: usize,
+    /// The time from which it stays at rest, s, if that is in the plot.
+    pub settles: Option<f32>,
+}
+
+impl Specimen {
+    /// The chain with the most bones. A tree is followed along its first children.
+    pub fn of(rig: &RigDesc) -> Option<Self> {
+        let mut first_child = vec![None; rig.nodes.len()];
+        for (node, parent) in rig.nodes.iter().enumerate().rev().filter_map(|(i, node)| Some((i, node.parent?))) {
+            first_child[parent] = Some(node);
+        }
+        let joints_of = |chain: &ChainDesc| {
+            let mut joints: Vec<_> = chain.joints.iter().map(|joint| (joint.node, joint.tuning)).collect();
+            while let Some(&(node, tuning)) = joints.last().filter(|_| chain.branches) {
+                let Some(child) = first_child[node] else { break };
+                joints.push((child, tuning));
+            }
+            joints.truncate(MAX_BONES);
+            joints
+        };
+        let chains = rig.chains.iter().rev().map(|chain| (chain, joints_of(chain)));
+        let (chain, joints) = chains.max_by_key(|(_, joints)| joints.len())?;
+        let path: Vec<_> = std::iter::successors(Some(joints.last()?.0), |&node| rig.nodes[node].parent).collect();
+        let mut alone = RigDesc::new().rotation(rig.rotation).scale(rig.scale);
+        for (index, &node) in path.iter().rev().enumerate() {
+            alone.add_node(index.checked_sub(1), rig.nodes[node].pose);
+        }
+        let placed =
+            |&(node, tuning): &(usize, Tuning)| Some((path.iter().rev().position(|&own| own == node)?, tuning));
+        alone.add_chain(ChainDesc::tuned(joints.iter().filter_map(placed)).start(chain.start).end(chain.end));
+        Some(Self(alone))
+    }
+
+    /// `change` makes each bone's tuning from the file's.
+    pub fn respond(&self, cpu: &Backend, change: impl Fn(Tuning) -> Tuning) -> Result<Response> {
+        // The twin is not moved, so the difference is free of any sag that is still going on.
+        let mut springs = Springs::on(cpu);
+        let twins = [springs.add(&self.0)?, springs.add(&self.0)?];
+        let own: Vec<_> = springs.tunings(twins[0])?.map(|(node, tuning)| (node, change(tuning))).collect();
+        let tune = |springs: &mut Springs, drag: Option<f32>| {
+            let mut bones = twins.iter().flat_map(|&rig| own.iter().map(move |&(node, tuning)| (rig, node, tuning)));
+            bones.try_for_each(|(rig, node, it)| {
+                springs.set_tuning(rig, node, it.drag_force(drag.unwrap_or(it.drag_force)))
+            })
+        };
+        tune(&mut springs, Some(Tuning::default().drag_force / 2.0))?;
+        (0..SETTLING).try_for_each(|_| springs.step())?;
+        tune(&mut springs, None)?;
+
+        let bones = springs.transforms(twins[0])?;
+        let length: f32 = own.iter().map(|&(node, _)| bones[node].position().distance(bones[node].tail)).sum();
+        let (Some(&(first, _)), Some(&(last, _))) = (own.first(), own.last()) else { return Ok(Response::of(vec![])) };
+        let across = (bones[last].tail - bones[first].position()).normalize_or_zero().cross(Vec3::Y);
+        let shift = MOVE * length * if across.length() > 0.1 { across.normalize() } else { Vec3::X };
+        springs.set_root(twins[0], shift, self.0.rotation)?;
+        let mut curve = vec![-1.0];
+        while curve.len() <= STEPS && length > 0.0 {
+            springs.step()?;
+            let way = springs.transforms(twins[0])?[last].tail - springs.transforms(twins[1])?[last].tail;
+            curve.push(way.dot(shift) / shift.length_squared() - 1.0);
+        }
+        Ok(Response::of(curve))
+    }
+}
+
+impl Response {
+    fn of(curve: Vec<f32>) -> Self {
+        let mut sides: Vec<_> = curve.iter().filter(|away| away.abs() > BAND).map(|&away| away > 0.0).collect();
+        sides.dedup();
+        let moving = curve.iter().rposition(|away| away.abs() > BAND).map_or(0, |last| last + 1);
+        // At the very end it may only be passing through.
+        let settles = (moving < STEPS * 7 / 8).then_some(moving as f32 / STEPS_PER_SECOND);
+        Self { swings: sides.len().saturating_sub(1), settles, curve }
+    }
+}

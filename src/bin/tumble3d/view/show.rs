@@ -1,0 +1,128 @@
+//! A built-in scene or a file, as it runs in the viewer's world.
+
+use super::dance::Dance;
+use super::file::File;
+use super::strands::Strands;
+use super::tuner::{Knobs, Tuner};
+use super::{bones, paint, places};
+use crate::Outcome;
+use crate::source::{Running, Source};
+use tumble3d::glam::Vec3;
+use tumble3d::render::LineVertex;
+use tumble3d::spring::{RigDesc, RigHandle, Springs};
+use tumble3d::{BodyHandle, World};
+
+pub struct Show {
+    pub name: String,
+    pub source: Source,
+    running: Running,
+    /// The scene's bodies that have wheels.
+    pub vehicles: Vec<BodyHandle>,
+    pub file: Option<File>,
+    pub strands: Option<Strands>,
+    pub tuner: Option<Tuner>,
+}
+
+impl Show {
+    /// Starts it in an empty world. From an earlier start it keeps the meshes, the sliders and whether it dances.
+    pub fn start(name: &str, source: Source, world: &mut World, animates: bool, last: Option<&Self>) -> Outcome<Self> {
+        let mut running = match &source {
+            Source::BuiltIn(scene) => Source::BuiltIn(paint::painted(scene)).start(world)?,
+            Source::File(_) => source.start(world)?,
+        };
+        let vehicles = world.handles().filter(|&body| world.wheels(body).is_ok_and(|it| !it.is_empty())).collect();
+        let last_file = last.and_then(|last| last.file.as_ref());
+        let file = match &mut running {
+            Running::File(loaded) => Some(File::new(loaded, world, last_file.map(|it| it.props.clone()), animates)?),
+            Running::BuiltIn(_) => None,
+        };
+        let mut show = Self { name: name.into(), source, running, vehicles, file, strands: None, tuner: None };
+        if let Some(dance) = show.dance() {
+            dance.is_on = last_file.and_then(|file| file.dance.as_ref()).is_none_or(|dance| dance.is_on);
+        }
+        if let Some((springs, (device, _))) = show.running.springs().zip(world.backend().device()) {
+            let rigs = show.rigs();
+            (show.strands, show.tuner) = (Strands::new(device, springs, &rigs)?, Tuner::new(springs, &rigs)?);
+        }
+        last.and_then(|last| last.tuner.as_ref()).map_or(Ok(()), |tuner| show.tune(tuner.knobs))?;
+        Ok(show)
+    }
+
+    fn rigs(&self) -> Vec<(RigHandle, &RigDesc)> {
+        let handles = self.running.springs().into_iter().flat_map(Springs::rigs);
+        handles.zip(self.source.scene().rigs.iter().map(|rig| &rig.desc)).collect()
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = &dyn std::fmt::Display> {
+        let own = if let Source::File(model) = &self.source { model.warnings() } else { &[] };
+        let images = self.file.iter().flat_map(|file| &file.props.warnings);
+        own.iter().map(|warning| warning as _).chain(images.map(|warning| warning as _))
+    }
+
+    pub fn dance(&mut self) -> Option<&mut Dance> {
+        self.file.as_mut()?.dance.as_mut()
+    }
+
+    pub fn tune(&mut self, knobs: Knobs) -> Outcome {
+        let Some((tuner, springs)) = self.tuner.as_mut().zip(self.running.springs_mut()) else { return Ok(()) };
+        Ok(tuner.set(knobs, springs)?)
+    }
+
+    /// The last spring bone's tail. On a GPU this waits.
+    pub fn tip(&self) -> Outcome<Option<[f32; 3]>> {
+        let bones = self.running.springs().map(Springs::all_transforms).transpose()?.unwrap_or_default();
+        Ok(bones.iter().rfind(|bone| bone.swings()).map(|bone| bone.tail.into()))
+    }
+
+    /// The box around the spring bones, with room for them to swing. `None` if there are none.
+    pub fn figures(&self) -> Outcome<Option<[Vec3; 2]>> {
+        let bones = self.running.springs().map(Springs::all_transforms).transpose()?.unwrap_or_default();
+        let around = places::bounds(bones.iter().filter(|bone| bone.swings()).map(|bone| bone.tail));
+        Ok(around.map(|[low, high]| [low - 0.2 * (high.y - low.y), high + 0.2 * (high.y - low.y)]))
+    }
+
+    pub fn is_driven(&self) -> bool {
+        match &self.running {
+            Running::BuiltIn(play) => play.is_driven(),
+            // Even an animation that moves no body needs its time counted.
+            Running::File(_) => self.file.as_ref().is_some_and(File::is_read),
+        }
+    }
+
+    pub fn drive(&mut self, world: &mut World) -> Outcome {
+        if let (Some(file), Running::File(loaded)) = (&mut self.file, &mut self.running) {
+            file.drive(loaded, world.settings().time_step)?;
+        }
+        Ok(self.running.drive(world)?)
+    }
+
+    /// Puts the nodes and the bones at this blend of the last step, and returns the bone buffer if strands are to be drawn.
+    pub fn place(&mut self, world: &World, blend: f32, shows_meshes: bool) -> Outcome<Option<wgpu::Buffer>> {
+        if let (Some(file), Running::File(loaded), Some((_, queue))) =
+            (self.file.as_mut().filter(|_| shows_meshes), &self.running, world.backend().device())
+        {
+            file.place(queue, loaded, world, blend)?;
+            if !file.props.is_empty() {
+                return Ok(None);
+            }
+        }
+        let Some(springs) = self.running.springs_mut() else { return Ok(None) };
+        // A file's pose is read from its bones, so those stay at the last step.
+        if self.file.is_none() {
+            springs.show(blend)?;
+        }
+        Ok(Some(springs.buffer()?.buffer))
+    }
+
+    /// `reach` is how far to draw a plane.
+    pub fn bone_lines(&self, world: &World, reach: f32) -> Outcome<Vec<[LineVertex; 2]>> {
+        let mut lines = bones::Lines::default();
+        if let Running::File(loaded) = &self.running {
+            lines.skeletons(loaded.model().document(), loaded.pose(world)?.worlds());
+        }
+        if let Some(springs) = self.running.springs() {
+            self.rigs().into_iter().try_for_each(|(rig, desc)| lines.rig(springs, rig, desc, reach))?;
+        }
+        Ok(lines.0)
+    }
+}

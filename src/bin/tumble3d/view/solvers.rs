@@ -1,0 +1,61 @@
+//! The panel's choice of solver and of contact, and its diagnosis.
+
+use super::notices::WARNING;
+use egui::{Slider, SliderClamping, Ui};
+use tumble3d::lcp::Method;
+use tumble3d::{Diagnosis, Penalty, Settings, World};
+
+/// What the sliders show while a solver has its own values: for an iterative one, and the tolerance of a direct one.
+const USUAL_ITERATIONS: u32 = 1000;
+const USUAL_TOLERANCES: [f64; 2] = [1e-6, 1e-9];
+/// Penalty contact starts at this share of the stiffest that the world allows, which leaves room for lighter toys.
+const PENALTY_SHARE: f32 = 0.1;
+
+pub fn name(solver: Option<Method>) -> &'static str {
+    solver.map_or("default", Method::name)
+}
+
+pub fn choice(ui: &mut Ui, world: &World, settings: &mut Settings) {
+    egui::ComboBox::from_label("solver").selected_text(name(settings.solver)).show_ui(ui, |ui| {
+        for solver in [None].into_iter().chain(Method::ALL.map(Some)) {
+            ui.selectable_value(&mut settings.solver, solver, name(solver));
+        }
+    });
+    match settings.solver {
+        Some(method) => effort(ui, method, settings),
+        None => penalty(ui, world, settings),
+    }
+}
+
+fn effort(ui: &mut Ui, method: Method, settings: &mut Settings) {
+    settings.penalty = None;
+    let options = &mut settings.solver_options;
+    let mut tolerance = options.tolerance.unwrap_or(USUAL_TOLERANCES[usize::from(method.is_direct())]);
+    let slider = Slider::new(&mut tolerance, 1e-12..=0.1).logarithmic(true).clamping(SliderClamping::Edits);
+    if ui.add(slider.custom_formatter(|value, _| format!("{value:.0e}")).text("tolerance")).changed() {
+        options.tolerance = Some(tolerance);
+    }
+    let mut iterations = options.iterations.unwrap_or(USUAL_ITERATIONS);
+    let slider = Slider::new(&mut iterations, 1..=10_000).logarithmic(true).clamping(SliderClamping::Edits);
+    if !method.is_direct() && ui.add(slider.text("iterations")).changed() {
+        options.iterations = Some(iterations);
+    }
+}
+
+fn penalty(ui: &mut Ui, world: &World, settings: &mut Settings) {
+    let mut on = settings.penalty.is_some();
+    if ui.checkbox(&mut on, "Penalty contact").changed() {
+        settings.penalty = on.then(|| Penalty::new(PENALTY_SHARE * world.stiffest_penalty()));
+    }
+    if let Some(penalty) = &mut settings.penalty {
+        let most = world.stiffest_penalty();
+        let slider = Slider::new(&mut penalty.stiffness, 1e-5 * most..=most).logarithmic(true);
+        ui.add(slider.clamping(SliderClamping::Edits).custom_formatter(|value, _| format!("{value:.1e}")).text("N/m"));
+    }
+}
+
+pub fn diagnosis(ui: &mut Ui, Diagnosis { residual, deepest_overlap, conflicts, .. }: &Diagnosis) {
+    ui.label(format!("residual {residual:.1e}, deepest overlap {:.2} mm", 1e3 * deepest_overlap));
+    let text = format!("{} bodies in conflict", conflicts.len());
+    _ = if conflicts.is_empty() { ui.label(text) } else { ui.colored_label(WARNING, text) };
+}

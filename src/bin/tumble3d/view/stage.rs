@@ -1,0 +1,121 @@
+//! What there is to see of a scene, and from where.
+
+use super::camera::Camera;
+use super::paint;
+use super::session::Session;
+use crate::Outcome;
+use tumble3d::glam::Vec3;
+use tumble3d::render::{BodyPose, ShapeKind};
+use tumble3d::{BodyDesc, BodyKind, Shape};
+
+/// More bodies than this between walls are being poured into a bin.
+const POURED_BODIES: usize = 200;
+/// How much of a terrain the first picture frames, as half extents in widths of a body.
+const TERRAIN_SHOWN: Vec3 = Vec3::new(14.0, 4.0, 14.0);
+/// What stands in for the width of a body where none moves by itself, as a share of the whole.
+const UNIT_OF_THE_WHOLE: f32 = 0.1;
+/// Hair is seen from this side, as a turn about Y from the face, rad.
+const HAIR_SIDE: f32 = -0.35;
+
+impl Session {
+    /// Sets `unit` and `stage`, in a world that has just been filled.
+    pub fn measure(&mut self) -> Outcome {
+        let bodies = &self.show.source.scene().bodies;
+        // The world is new, so slots are in the scene's order, with its characters last.
+        let mut widths = vec![0f32; bodies.len()];
+        for instance in ShapeKind::ALL.iter().flat_map(|&kind| self.world.instances(kind)) {
+            let reach = (instance.position.abs() + instance.half_extents).max_element() + instance.radius;
+            if let Some(width) = widths.get_mut(instance.body as usize) {
+                *width = width.max(2.0 * reach);
+            }
+        }
+        let mut kinds = bodies.iter().map(|body| body.kind);
+        widths.retain(|&width| kinds.next() != Some(BodyKind::Static) && width > 0.0);
+        widths.sort_unstable_by(f32::total_cmp);
+        let typical = widths.get(widths.len() / 2).copied();
+        if let Some(file) = &self.show.file {
+            self.unit = typical.unwrap_or(UNIT_OF_THE_WHOLE * file.size());
+            self.stage = file.stage(&self.world, self.unit)?;
+        } else if let Some(stage) = self.show.figures()? {
+            (self.stage, self.unit) = (stage, UNIT_OF_THE_WHOLE * stage[0].distance(stage[1]));
+        } else {
+            self.unit = typical.unwrap_or(1.0);
+            self.stage = self.crowd(0.0)?;
+            self.fit_stage(widths.len());
+        }
+        Ok(())
+    }
+
+    fn fit_stage(&mut self, moving: usize) {
+        let scene = self.show.source.scene();
+        if moving > POURED_BODIES && scene.bodies.iter().any(paint::is_cage) {
+            // What is poured into a bin ends up far lower than it starts.
+            self.stage[1].y = self.stage[0].y + 0.45 * (self.stage[1].y - self.stage[0].y);
+        }
+        if self.ground().is_none() || scene.joints.iter().any(|joint| joint.first.is_none()) {
+            // What hangs near the origin swings as far to the other side, and down to any ground.
+            let reach = self.stage[0].abs().max(self.stage[1].abs());
+            self.stage = [-reach.with_y(self.ground().map_or(reach.max_element(), |_| 0.0)), reach];
+        }
+        if self.is_on_terrain() {
+            // All of a wide rain would be specks, so the picture is of its middle, down where the bodies land.
+            let middle = self.stage[0].midpoint(self.stage[1]).with_y(0.0);
+            self.stage = [-1.0, 1.0].map(|side| middle + side * TERRAIN_SHOWN * self.unit);
+        }
+    }
+
+    /// Whether the ground is a heightfield.
+    fn is_on_terrain(&self) -> bool {
+        let mut ground = self.ground().into_iter().flat_map(|ground| &ground.colliders);
+        ground.any(|collider| matches!(collider.shape, Shape::Heightfield(_)))
+    }
+
+    fn ground(&self) -> Option<&BodyDesc> {
+        let is_peg = |index| self.show.source.scene().joints.iter().any(|joint| joint.first == Some(index));
+        let mut bodies = self.show.source.scene().bodies.iter().enumerate();
+        bodies.find(|&(index, body)| body.kind == BodyKind::Static && !is_peg(index)).map(|(_, body)| body)
+    }
+
+    /// A box from the ground up around the moving bodies, without this share of strays on each side.
+    pub fn crowd(&mut self, strays: f32) -> Outcome<[Vec3; 2]> {
+        if self.show.tuner.is_some() {
+            return Ok(self.stage);
+        }
+        let moving = |pose: &&BodyPose| pose.flags & (BodyPose::DYNAMIC | BodyPose::KINEMATIC) != 0;
+        let places: Vec<_> = self.world.poses()?.iter().filter(moving).map(|pose| pose.position).collect();
+        if places.is_empty() && self.show.file.is_some() {
+            return Ok(self.stage);
+        }
+        let (mut low, mut high) = (Vec3::ZERO, Vec3::ZERO);
+        let skipped = (strays * places.len() as f32) as usize;
+        for axis in (0..3).filter(|_| !places.is_empty()) {
+            let mut values: Vec<_> = places.iter().map(|place| place[axis]).collect();
+            values.sort_unstable_by(f32::total_cmp);
+            (low[axis], high[axis]) =
+                (values[skipped] - 0.5 * self.unit, values[values.len() - 1 - skipped] + 0.5 * self.unit);
+        }
+        low.y = low.y.min(if self.show.file.is_some() { self.stage[0].y } else { 0.0 });
+        let room = (6.0 * self.unit - (high - low)).max(Vec3::ZERO);
+        Ok([low - 0.5 * room.with_y(0.0), high + 0.5 * room])
+    }
+
+    /// The turn about Y from +Z to the way that the scene faces, rad.
+    pub fn front(&self) -> f32 {
+        self.show.file.as_ref().map_or(0.0, |file| file.front)
+    }
+
+    /// A camera that has this box in a picture of this shape.
+    pub fn camera(&self, around: [Vec3; 2], aspect: f32) -> Camera {
+        let up = self.ground().map_or(Vec3::Y, |ground| ground.rotation * Vec3::Y);
+        let mut camera = Camera::framing(around, aspect, up);
+        if self.show.file.is_some() {
+            camera.face(self.front());
+        } else if self.show.tuner.is_some() {
+            camera.face(HAIR_SIDE);
+        }
+        if self.is_on_terrain() || self.show.file.is_some() && !self.show.source.scene().bodies.is_empty() {
+            camera.look_over_hills();
+        }
+        camera
+    }
+}
