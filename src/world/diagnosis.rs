@@ -15,7 +15,7 @@ pub struct Diagnosis {
     ///
     /// With a [`Settings::solver`](crate::Settings::solver), it is the largest that one of the step's solves was left
     /// with. With the default solver, it is the residual of the step's last forces in the rigid problem of one substep
-    /// more, in which overlaps and errors of up to 5 mm are forgiven.
+    /// more.
     pub residual: f64,
     /// Between any two colliders that push each other, m.
     pub deepest_overlap: f32,
@@ -34,6 +34,8 @@ impl World {
     /// A contact has a row for each point, then two tangents and a twist where it has friction, and two more rows where
     /// it resists rolling. A joint has one for each lock, limit and motor. Wheels have none, and nor do rigid welds,
     /// whose bodies count as one. The offsets hold each gap over the time step, so a solution ends every overlap in it.
+    /// Only an overlap or a joint's error of up to 5 mm (less for small bodies) counts as none, so a world at rest gives
+    /// its weights.
     ///
     /// ```
     /// use tumble3d::lcp::{Method, Options, Status};

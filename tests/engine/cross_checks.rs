@@ -205,3 +205,14 @@ fn every_step_of_every_shape_on_terrain_agrees() {
     }
     assert!(events > 100 && sensitive < 200 * 72 / 50, "{sensitive} results were left out");
 }
+
+#[test]
+fn steps_agree_with_penalty_contact() {
+    let mut world = stacks(100);
+    let penalty = tumble3d::Penalty::new(0.5 * world.stiffest_penalty()).damping(0.4).distance(0.002);
+    world.set_settings(world.settings().penalty(penalty)).unwrap();
+    for step in 0..6 {
+        assert_same_step(&mut world, &gpu(), format_args!("step {step}"));
+        run(&mut world, 4);
+    }
+}

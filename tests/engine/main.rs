@@ -11,6 +11,7 @@ mod command_line;
 mod contacts;
 #[cfg(feature = "gpu")]
 mod cross_checks;
+mod diagnosis;
 #[cfg(feature = "gpu")]
 #[path = "../../src/bin/tumble3d/difference.rs"]
 mod difference;
@@ -47,6 +48,7 @@ mod lcp_scenes;
 mod mass;
 mod motion;
 mod narrow_phase;
+mod penalty;
 mod quality;
 mod queries;
 mod ragdolls;
@@ -61,6 +63,7 @@ mod shape_input;
 mod shapes;
 mod sleep;
 mod solids;
+mod solvers;
 mod springs;
 mod springs_oracle;
 #[cfg(feature = "gpu")]

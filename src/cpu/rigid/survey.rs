@@ -41,7 +41,7 @@ impl<'a> Survey<'a> {
             island.movers.iter_mut().for_each(|mover| mover.coast(step, time));
             let (first_body, first_row) = (masses.len() as u32, rows.len());
             rows.extend(island.lines(step).iter().map(|line| {
-                let row = line.row(&island.movers, time, true_position(line));
+                let row = line.row(&island.movers, time, way(line));
                 let shifted = |(coefficient, normals): (f64, std::ops::Range<usize>)| {
                     Bounds::friction(coefficient, first_row + normals.start..first_row + normals.end)
                 };
@@ -97,10 +97,7 @@ impl<'a> Survey<'a> {
             island.movers.iter_mut().for_each(|mover| mover.coast(step, time));
             let lines = island.lines(step);
             let row = |line: &Line| {
-                let (position, allowance) = (true_position(line), allowance(line));
-                let forgiven =
-                    position.clamp(-allowance, if let Law::Lock { .. } = line.law { allowance } else { 0.0 });
-                let row = line.row(&island.movers, time, position - forgiven);
+                let row = line.row(&island.movers, time, way(line));
                 // A penalty force is given, not solved for.
                 let is_given =
                     step.settings.penalty.is_some() && matches!(line.law, Law::Stop { contact: Some(_), .. });
@@ -128,6 +125,14 @@ fn true_position(line: &Line) -> f64 {
         Law::Stop { gap: position, .. } | Law::Lock { error: position } => position,
         _ => 0.0,
     }
+}
+
+/// What a line is to make up. An overlap or an error within its allowance is the default solver's sag, and the forces
+/// that would undo it in one step are several times the weights.
+fn way(line: &Line) -> f64 {
+    let position = true_position(line);
+    let is_open = position > 0.0 && matches!(line.law, Law::Stop { .. });
+    if is_open || position.abs() > allowance(line) { position } else { 0.0 }
 }
 
 /// The overlap or the error that counts as met: 5 mm or 5 mrad, and less for small bodies.

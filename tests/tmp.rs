@@ -1,0 +1,7 @@
+#![allow(dead_code, unused_macros)]
+#[macro_use]
+#[path = "engine/support.rs"]
+mod support;
+#[path = "engine/solvers.rs"] mod solvers;
+#[path = "engine/diagnosis.rs"] mod diagnosis;
+#[path = "engine/penalty.rs"] mod penalty;
