@@ -16,13 +16,15 @@ fn constraint_pass(thread: Thread) {
     let old_lift = loads_mut[load_at(constraint, LIFT)];
     let lift = select((old_lift.xyz + predicted.lift) * 0.5, old_lift.xyz, first);
     let opening = rates_of(frame, lift);
-    let gaps = loads_mut[load_at(constraint, GAPS)] + opening * select(params.substep, 0.0, first);
+    var gaps = loads_mut[load_at(constraint, GAPS)] + opening * select(params.substep, 0.0, first);
 
     let before = loads_mut[load_at(constraint, IMPULSES)];
     let old_grip = loads_mut[load_at(constraint, GRIP)];
     var impulses: vec4f;
     if params.penalty_stiffness > 0.0 {
-        impulses = push_points(frame, old_grip.w, gaps, opening);
+        let gains = gains_of(frame, old_grip.w);
+        gaps = select(gaps, hide_new_depth(gains, gaps, opening, before), first);
+        impulses = push_points(gains, frame.live, gaps, opening);
     } else {
         impulses = solve_points(frame, old_grip.w, gaps, opening, rates_of(frame, predicted.lift), before);
     }

@@ -54,8 +54,8 @@ impl Penalty {
     /// The most that a substep can integrate for these bodies.
     pub(crate) fn stiffest<'a>(bodies: impl Iterator<Item = &'a Body>, substep: f32) -> f32 {
         let lightest = bodies.map(|body| body.inverse_mass).fold(0.0, f32::max);
-        // A corner of a cube gives way 4 times as easily as its middle, and 4 times that again inside a stack.
-        (PENALTY_LIMIT / (16.0 * substep * substep * lightest)).min(*limits::PENALTY_STIFFNESS.end())
+        // A corner of a cube gives way 4 times as easily as its middle, and 8 times that again among four neighbours.
+        (PENALTY_LIMIT / (32.0 * substep * substep * lightest)).min(*limits::PENALTY_STIFFNESS.end())
     }
 
     pub(crate) fn check<'a>(&self, bodies: impl Iterator<Item = &'a Body>, substep: f32) -> Result<()> {

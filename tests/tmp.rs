@@ -2,6 +2,9 @@
 #[macro_use]
 #[path = "engine/support.rs"]
 mod support;
-#[path = "engine/solvers.rs"] mod solvers;
-#[path = "engine/diagnosis.rs"] mod diagnosis;
-#[path = "engine/penalty.rs"] mod penalty;
+#[path = "engine/diagnosis.rs"]
+mod diagnosis;
+#[path = "engine/penalty.rs"]
+mod penalty;
+#[path = "engine/solvers.rs"]
+mod solvers;

@@ -62,7 +62,12 @@ fn solve_all<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
         let opening = follow(simd, pass, batch, lift);
         let before = get_all(simd, &batch.impulses);
         let impulses = match &pass.penalty {
-            Some(penalty) if PENALTY => penalty::push_points(simd, pass.h, penalty, batch, opening),
+            Some(penalty) if PENALTY => {
+                if pass.first {
+                    penalty::hide_new_depth(simd, pass.h, penalty, batch, opening);
+                }
+                penalty::push_points(simd, pass.h, penalty, batch, opening)
+            }
             _ => solve_points(simd, pass.h, batch, lift, opening),
         };
         if BOUNCY {

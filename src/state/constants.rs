@@ -258,6 +258,8 @@ constants! {
     /// damping, times its mobility and the substep. The first and twice the second must stay well under 4 together.
     PENALTY_LIMIT: f32 = 2.0;
     PENALTY_DAMPING_LIMIT: f32 = 0.5;
+    /// The deepest of its four points is at most this many times as deep as its force over its stiffness.
+    PENALTY_PEAK: f32 = 1.5;
     /// Jacobi passes for restitution, after the substeps.
     BOUNCE_PASSES: u32 = 4;
     /// A row that locked axes leave less than this share of the pair's inverse mass cannot move, and is dropped.

@@ -65,12 +65,13 @@ impl World {
             #[cfg(feature = "gpu")]
             Engine::Gpu(_) => None,
         };
-        self.survey(|survey| {
+        self.survey(|mut survey| {
+            let (residual, deepest_overlap) = (solved.unwrap_or_else(|| survey.residual()), survey.deepest_overlap());
             let conflicts = survey.conflicts().into_iter().filter(|&slot| self.registry.model.is_dynamic(slot));
             Diagnosis {
+                residual,
+                deepest_overlap,
                 conflicts: conflicts.map(|slot| self.registry.handle(slot)).collect(),
-                deepest_overlap: survey.deepest_overlap(),
-                residual: solved.unwrap_or_else(|| survey.residual()),
             }
         })
     }

@@ -167,3 +167,37 @@ fn a_trace_is_whole_or_not_written() {
     assert_eq!(std::fs::read(&path).unwrap(), written);
     assert_eq!(folder.path().read_dir().unwrap().count(), 1);
 }
+
+#[test]
+fn flags_choose_the_solver() {
+    let report = &json("run mass:1000000 --solver dantzig --steps 60 --json")[0];
+    assert_eq!([&report["solver"], &report["contact"], &report["backend"]], ["dantzig", "impulse", "cpu"]);
+    assert!(report["measures"]["sag_mm"].as_f64().unwrap() < 0.1);
+    let residual = |flags: &str| {
+        let line = format!("run column:5 --solver gauss-seidel --steps 1 --json {flags}");
+        json(&line)[0]["diagnosis"]["residual"].as_f64().unwrap()
+    };
+    assert!(residual("--iterations 2") > 0.1 && residual("") <= 1e-6);
+    assert!((1e-3..=1e-2).contains(&residual("--tolerance 0.01")));
+    assert_eq!(json("bench column:2 --solver cg --steps 2 --json")[0]["solver"], "cg");
+    assert_fails(command("run wall:20 --solver lemke").output().unwrap(), 1, "use an iterative one");
+    assert_fails(command("run wall:2 --solver cg --tolerance -1").output().unwrap(), 1, "tolerance");
+    assert_fails(command("run wall:2 --solver newton").output().unwrap(), 2, "dantzig");
+    #[cfg(feature = "gpu")]
+    assert_fails(command("run wall:2 --solver lemke --backend gpu").output().unwrap(), 1, "only on the CPU");
+}
+
+on_both! {
+    fn flags_choose_penalty_contact_and_a_run_names_its_conflicts(backend) {
+        let place = if backend.is_gpu() { "--backend gpu" } else { "--backend cpu" };
+        let flags = "--contact penalty --stiffness 1e6 --distance 0.002 --damping 0.9";
+        let report = &json(&format!("run column:1 --steps 60 --json {place} {flags}"))[0];
+        assert_near!(report["measures"]["sag_mm"].as_f64().unwrap() as f32, 9.81 - 2.0, 0.02);
+        let stiff = command(&format!("run column:1 {place} --contact penalty --stiffness 1e12")).output().unwrap();
+        assert_fails(stiff, 1, &format!("{:e} N/m", crate::support::scene(backend, "column:1").stiffest_penalty()));
+
+        let report = &json(&format!("run sandwich:1 --steps 5 --json {place}"))[0];
+        assert_eq!(report["diagnosis"]["conflicts"], serde_json::json!(["0"]));
+        assert_near!(report["diagnosis"]["deepest_overlap_mm"].as_f64().unwrap() as f32, 50.0, 0.1);
+    }
+}

@@ -14,8 +14,8 @@ fn assert_sandwich_is_reported_and_still(mut world: World) {
         assert_near!(diagnosis.deepest_overlap, 0.05, 1e-4);
         assert_near!(state.position, Vec3::Y, 1e-4);
         assert_near!(state.rotation, Default::default(), 1e-4);
-        assert_near!(state.linear_velocity, Vec3::ZERO, 1e-4);
     }
+    assert_near!(world.body(cube).unwrap().linear_velocity, Vec3::ZERO, 1e-5);
 }
 
 on_both! {
@@ -64,10 +64,12 @@ on_both! {
         run(&mut world, 119);
         let last = world.diagnose().unwrap();
         assert!(last.residual < 0.01 && first > 10.0 * last.residual && last.conflicts.is_empty(), "{first}, {last:?}");
-        let deepest = world.contacts().unwrap().iter().flat_map(|it| &it.points).map(|it| -it.gap).fold(0.0, f32::max);
-        assert_near!(last.deepest_overlap, deepest, 1e-5);
         run(&mut undisturbed, 120);
         assert_eq!(world.state_hash().unwrap(), undisturbed.state_hash().unwrap());
+        // A step's contacts have the gaps that it began with.
+        world.step().unwrap();
+        let deepest = world.contacts().unwrap().iter().flat_map(|it| &it.points).map(|it| -it.gap).fold(0.0, f32::max);
+        assert_near!(last.deepest_overlap, deepest, 1e-6);
     }
 
     fn only_the_bodies_in_each_conflict_are_named(backend) {

@@ -35,9 +35,9 @@ fn every_solver_is_reported() {
 
 #[test]
 fn options_reach_the_solvers() {
-    let capped = &report("column:10 --solver jacobi,lemke --iterations 7")["solvers"];
-    assert_eq!(column(capped, "status"), ["converged", "iteration-limit"]);
-    assert_eq!(capped[1]["iterations"], 7);
+    let capped = &report("column:10 --iterations 7")["solvers"];
+    assert_eq!(column(capped, "status")[..4], ["converged", "converged", "iteration-limit", "iteration-limit"]);
+    assert_eq!(capped[3]["iterations"], 7);
     let rough = &report("column:10 --solver gauss-seidel --tolerance 0.01")["solvers"][0];
     assert!(rough["status"] == "converged" && (0.005..=0.01).contains(&rough["residual"].as_f64().unwrap()));
     assert_eq!(report("column:10 --solver jacobi --no-averaging")["solvers"][0]["status"], "diverged");

@@ -97,7 +97,9 @@ on_both! {
 fn bad_penalty_settings_are_refused() {
     let mut world = World::on(&Backend::cpu());
     let good = Penalty::new(1e4);
-    for (penalty, word) in [(Penalty::new(0.0), "stiffness"), (good.damping(-1.0), "damping"), (good.distance(f32::NAN), "distance")] {
+    for (penalty, word) in
+        [(Penalty::new(0.0), "stiffness"), (good.damping(-1.0), "damping"), (good.distance(f32::NAN), "distance")]
+    {
         let error = world.set_settings(world.settings().penalty(penalty)).unwrap_err();
         assert!(error.to_string().contains(word), "{error}");
     }

@@ -72,7 +72,10 @@ fn more_iterations_buy_accuracy() {
 fn a_cube_slides_as_far_as_its_friction_lets_it_in_any_direction() {
     with_each(0.5, |world| {
         let direction = vec3(0.6, 0.0, 0.8);
-        let cube = add(world, BodyDesc::dynamic(cube().friction(0.5)).position([0.0, 0.5, 0.0]).linear_velocity(direction * 5.0));
+        let cube = add(
+            world,
+            BodyDesc::dynamic(cube().friction(0.5)).position([0.0, 0.5, 0.0]).linear_velocity(direction * 5.0),
+        );
         run(world, 90);
         // Each step moves at the speed that it ends with, which costs half a step's travel.
         let way = 25.0 / (2.0 * 0.5 * G) - 0.5 * 5.0 * STEP;
@@ -121,7 +124,10 @@ fn a_ball_bounces_to_the_square_of_its_restitution() {
 #[test]
 fn a_kinematic_body_pushes_and_a_press_leaves_the_world_finite() {
     with_each(0.0, |world| {
-        let pusher = BodyDesc::new(BodyKind::Kinematic).collider(cube()).position([-1.0, 0.5, 0.0]).linear_velocity([1.0, 0.0, 0.0]);
+        let pusher = BodyDesc::new(BodyKind::Kinematic)
+            .collider(cube())
+            .position([-1.0, 0.5, 0.0])
+            .linear_velocity([1.0, 0.0, 0.0]);
         let pusher = add(world, pusher);
         let pushed = add(world, BodyDesc::dynamic(cube()).position([0.0, 0.5, 0.0]));
         add(world, BodyDesc::fixed(cube()).position([1.5, 0.5, 0.0]));
@@ -159,10 +165,15 @@ fn motors_limits_springs_and_breaking_follow_their_closed_forms() {
         };
         let slider = |at| JointDesc::slider(at, Vec3::Y);
         let (stopped, _) = hang(0.0, &|at| slider(at).limit(JointAxis::X, Limit::new(-0.3, 0.1)));
-        let (raised, _) = hang(2.0, &|at| slider(at).limit(JointAxis::X, Limit::new(-0.1, 0.2)).motor(JointAxis::X, Motor::velocity(1.0, 500.0)));
-        let (sprung, _) = hang(4.0, &|at| slider(at).motor(JointAxis::X, Motor::position(0.0, Spring::new(1000.0, 200.0))));
-        let (tuned, _) = hang(6.0, &|at| slider(at).motor(JointAxis::X, Motor::position(0.0, Spring::frequency(2.0, 1.0))));
-        let (turned, _) = hang(8.0, &|at| JointDesc::hinge(at, Vec3::Z).motor(JointAxis::AboutX, Motor::velocity(100.0, 2.0)));
+        let (raised, _) = hang(2.0, &|at| {
+            slider(at).limit(JointAxis::X, Limit::new(-0.1, 0.2)).motor(JointAxis::X, Motor::velocity(1.0, 500.0))
+        });
+        let (sprung, _) =
+            hang(4.0, &|at| slider(at).motor(JointAxis::X, Motor::position(0.0, Spring::new(1000.0, 200.0))));
+        let (tuned, _) =
+            hang(6.0, &|at| slider(at).motor(JointAxis::X, Motor::position(0.0, Spring::frequency(2.0, 1.0))));
+        let (turned, _) =
+            hang(8.0, &|at| JointDesc::hinge(at, Vec3::Z).motor(JointAxis::AboutX, Motor::velocity(100.0, 2.0)));
         let (_, weak) = hang(10.0, &|at| JointDesc::ball(at).breaks_at(90.0, f32::INFINITY));
         let (_, strong) = hang(12.0, &|at| JointDesc::ball(at).breaks_at(110.0, f32::INFINITY));
         let (roped, _) = hang(14.0, &|at| JointDesc::rope(at + Vec3::Y, at, 1.5));
@@ -213,8 +224,14 @@ fn a_loop_of_hinges_swings_although_its_rows_are_redundant() {
     with_each(0.5, |world| {
         let tilt = Quat::from_rotation_y(0.7);
         let at = |x: f32, y: f32| tilt * vec3(x, y, 0.0) + Vec3::Y * 5.0;
-        let [left, bar, right] = [(-0.5, -0.5), (0.0, -1.0), (0.5, -0.5)].map(|(x, y)| add(world, BodyDesc::dynamic(ball(0.2)).position(at(x, y))));
-        for (first, second, x, y) in [(None, left, -0.5, 0.0), (Some(left), bar, -0.5, -1.0), (Some(bar), right, 0.5, -1.0), (None, right, 0.5, 0.0)] {
+        let [left, bar, right] = [(-0.5, -0.5), (0.0, -1.0), (0.5, -0.5)]
+            .map(|(x, y)| add(world, BodyDesc::dynamic(ball(0.2)).position(at(x, y))));
+        for (first, second, x, y) in [
+            (None, left, -0.5, 0.0),
+            (Some(left), bar, -0.5, -1.0),
+            (Some(bar), right, 0.5, -1.0),
+            (None, right, 0.5, 0.0),
+        ] {
             world.add_joint(first, second, JointDesc::hinge(at(x, y), tilt * Vec3::Z)).unwrap();
         }
         world.set_linear_velocity(bar, tilt * Vec3::X).unwrap();

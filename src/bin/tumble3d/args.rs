@@ -1,6 +1,7 @@
 //! The command line's grammar.
 
 use crate::Outcome;
+use crate::solving::Solving;
 use crate::source::{Running, Source};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use std::{path::PathBuf, sync::Arc};
@@ -39,6 +40,9 @@ pub enum Command {
         /// Write every body's state to FILE after each step, as a line of JSON
         #[arg(long, value_name = "FILE")]
         trace: Option<PathBuf>,
+        /// Report the last step's residual, overlap and conflicts even in a large scene
+        #[arg(long)]
+        diagnose: bool,
         #[command(flatten)]
         options: Options,
     },
@@ -148,6 +152,8 @@ pub struct Setup {
     pub json: bool,
     #[command(flatten)]
     pub files: Files,
+    #[command(flatten)]
+    pub solving: Solving,
 }
 
 #[derive(Args, Clone)]
@@ -204,6 +210,10 @@ impl Setup {
         match self.backend {
             Choice::Cpu => self.cpu(),
             Choice::Gpu => Ok(Backend::gpu()?),
+            Choice::Auto if self.solving.method().is_some() => {
+                crate::output::note("using the CPU, as that solver runs nowhere else");
+                self.cpu()
+            }
             Choice::Auto => {
                 let backend = Backend::auto();
                 if let Some(reason) = backend.fallback_reason() {
@@ -216,15 +226,16 @@ impl Setup {
         }
     }
 
-    pub fn empty_world(&self, backend: &Backend) -> Outcome<World> {
+    pub fn empty_world(&self, backend: &Backend, scene: &Scene) -> Outcome<World> {
         let mut world = World::on(backend);
         let settings = world.settings().sleep(!self.no_sleep);
-        world.set_settings(settings.substeps(self.substeps.unwrap_or(settings.substeps)))?;
+        let settings = settings.substeps(self.substeps.unwrap_or(settings.substeps));
+        world.set_settings(self.solving.apply(settings, scene)?)?;
         Ok(world)
     }
 
     pub fn world(&self, backend: &Backend, source: &Source) -> Outcome<(World, Running)> {
-        let mut world = self.empty_world(backend)?;
+        let mut world = self.empty_world(backend, source.scene())?;
         let play = source.start(&mut world)?;
         Ok((world, play))
     }

@@ -30,6 +30,8 @@ struct Report<'a> {
     threads: usize,
     steps: u64,
     sleep: bool,
+    solver: &'static str,
+    contact: &'static str,
     body_count: usize,
     /// In the last step, and on average over the steps that were timed.
     awake_count: usize,
@@ -113,6 +115,8 @@ fn measure<'a>(name: &'a str, source: &Source, backend: &'a Backend, options: &O
         threads: options.setup.thread_count(),
         steps: options.steps,
         sleep: world.settings().sleep,
+        solver: crate::solving::solver_name(&world.settings()),
+        contact: crate::solving::contact_name(&world.settings()),
         body_count: scene.bodies.iter().filter(|body| body.kind != BodyKind::Static).count() + scene.characters.len(),
         awake_count: stats.awake,
         awake_mean: awake as f64 / options.steps.max(1) as f64,

@@ -6,11 +6,13 @@ mod bench;
 mod bones;
 mod check;
 mod compare;
+mod diagnosis;
 mod difference;
 #[path = "../../io/draft.rs"]
 mod draft;
 mod output;
 mod run;
+mod solving;
 mod source;
 #[cfg(feature = "viewer")]
 mod view;
@@ -25,7 +27,7 @@ fn main() -> ExitCode {
     let outcome = match Cli::parse().command.unwrap_or_else(|| Command::View(View::parse_from(["view"]))) {
         Command::View(options) => view::view(&options),
         Command::Scenes { json } => list_scenes(json),
-        Command::Run { scene, trace, options } => run::run(&scene, trace.as_deref(), &options),
+        Command::Run { scene, trace, diagnose, options } => run::run(&scene, trace.as_deref(), diagnose, &options),
         Command::Bench { scenes, options } => bench::bench(&scenes, &options),
         Command::Bake { input, output, options } => bake::bake(&input, &output, &options),
         Command::Compare(arguments) => compare::compare(&arguments),

@@ -2,7 +2,9 @@
 
 use crate::args::Options;
 use crate::bones::{self, Bone};
+use crate::diagnosis::Diagnosis;
 use crate::draft::Draft;
+use crate::solving;
 use crate::source::{Running, Source};
 use crate::{Outcome, output};
 use serde::Serialize;
@@ -24,6 +26,9 @@ struct Report<'a> {
     bone_count: usize,
     springs_ms: f64,
     bones: Vec<Bone>,
+    solver: &'static str,
+    contact: &'static str,
+    diagnosis: Option<Diagnosis>,
 }
 
 #[derive(Serialize)]
@@ -53,7 +58,7 @@ struct TraceLine {
     bones: Vec<Bone>,
 }
 
-pub fn run(name: &str, trace: Option<&Path>, options: &Options) -> Outcome {
+pub fn run(name: &str, trace: Option<&Path>, diagnose: bool, options: &Options) -> Outcome {
     let source = Source::open(name, &options.setup)?;
     trace.map(|path| source.check_output(path)).transpose()?;
     let mut trace = trace.map(Draft::create).transpose()?;
@@ -79,6 +84,7 @@ pub fn run(name: &str, trace: Option<&Path>, options: &Options) -> Outcome {
     trace.map(Draft::finish).transpose()?;
 
     let measures = meter.measures();
+    let name_of = |body| Some(body_name(&play, handles.binary_search(&body).ok()?, body));
     let report = Report {
         scene: name,
         backend: output::backend_name(&backend),
@@ -97,6 +103,9 @@ pub fn run(name: &str, trace: Option<&Path>, options: &Options) -> Outcome {
         bone_count: bones::count(&play),
         springs_ms: output::ms_each(springs_time, options.steps),
         bones: bones::list(&play)?,
+        solver: solving::solver_name(&world.settings()),
+        contact: solving::contact_name(&world.settings()),
+        diagnosis: Diagnosis::of(&world, diagnose, name_of)?,
     };
     if options.setup.json { output::json(&report) } else { summary(&report, &world, options) }
 }
@@ -112,6 +121,7 @@ fn summary(report: &Report<'_>, world: &World, options: &Options) -> Outcome {
         0 => String::new(),
         bones => format!("springs  {bones} bones, in {:.3} ms of that\n", report.springs_ms),
     };
+    let diagnosis = report.diagnosis.as_ref().map_or(String::new(), Diagnosis::to_string);
     output::line(format_args!(
         "{scene} on the {place}: {bodies} moving bodies, {contacts} contacts, {steps} steps\n\
          time     {ms_per_step:.3} ms a step\n\
@@ -120,17 +130,21 @@ fn summary(report: &Report<'_>, world: &World, options: &Options) -> Outcome {
          drift    {drift_mm:.1} mm\n\
          unrest   {unrest_mm_s:.1} mm/s\n\
          rebound  {rebound_m_s:.2} m/s\n\
-         {gap}\
+         {gap}{diagnosis}\
          asleep   {asleep} of {bodies}\n\
          hash     {state_hash}"
     ))
+}
+
+fn body_name(play: &Running, number: usize, body: BodyHandle) -> String {
+    play.name_of(body).unwrap_or_else(|| number.to_string())
 }
 
 fn bodies(world: &World, play: &Running, handles: &[BodyHandle]) -> Outcome<Vec<Body>> {
     let body = |(number, &handle): (usize, &BodyHandle)| {
         let state = world.body(handle)?;
         Ok(Body {
-            name: play.name_of(handle).unwrap_or_else(|| number.to_string()),
+            name: body_name(play, number, handle),
             position: state.position.into(),
             rotation: state.rotation.into(),
             linear_velocity: state.linear_velocity.into(),

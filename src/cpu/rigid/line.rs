@@ -2,7 +2,7 @@
 
 use super::mover::{Mover, Pair, dot};
 use crate::lcp::{Bounds, Problem, Row};
-use crate::state::constants::{LEAK, RIGID, STIFFNESS};
+use crate::state::constants::{BIRTH_OVERLAP, LEAK, MARGIN, RIGID, STIFFNESS};
 use glam::DVec3;
 use std::ops::Range;
 
@@ -84,6 +84,20 @@ impl Line {
 
     pub fn is_rigid(&self) -> bool {
         matches!(self.law, Law::Stop { .. } | Law::Lock { .. })
+    }
+
+    /// The gap with no slack, or the error. Zero for a line that is not rigid.
+    pub fn position(&self) -> f64 {
+        match self.law {
+            Law::Stop { gap: position, .. } | Law::Lock { error: position } => position,
+            _ => 0.0,
+        }
+    }
+
+    /// The overlap or the error that counts as met: 5 mm or 5 mrad, and less for small bodies.
+    pub fn allowance(&self) -> f64 {
+        let margin = if let Law::Stop { contact: Some(point), .. } = self.law { point.margin } else { MARGIN.into() };
+        f64::from(BIRTH_OVERLAP) * margin
     }
 
     /// How far a stop may still close. Zero for any other line.

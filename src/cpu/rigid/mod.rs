@@ -2,6 +2,7 @@
 //!
 //! It takes over what the prepare phase has laid out, and leaves its results where the finish phase looks for them.
 
+mod conflicts;
 mod contacts;
 mod island;
 mod joints;

@@ -98,6 +98,12 @@ impl Mover {
         }
     }
 
+    /// To where it was as the step began.
+    pub fn go_back(&mut self) {
+        (self.moved, self.turn) = ([DVec3::ZERO; 2], DQuat::IDENTITY);
+        self.inverse_inertia = inverse_inertia(&self.body, self.rotation);
+    }
+
     pub fn store(&self, solver: &mut Solver) {
         let (batch, i) = (self.place / LANES, self.place % LANES);
         for part in 0..2 {

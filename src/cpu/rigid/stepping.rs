@@ -155,7 +155,7 @@ impl Island {
     }
 }
 
-fn is_usable(solution: &Solution) -> bool {
+pub fn is_usable(solution: &Solution) -> bool {
     matches!(solution.status, Status::Converged | Status::IterationLimit) || solution.residual < USABLE_RESIDUAL
 }
 

@@ -5,14 +5,9 @@ use super::line::{Law, Line, problem};
 use super::mover::Mover;
 use crate::cpu::contacts::Contacts;
 use crate::cpu::{Lists, Solver, Step};
-use crate::lcp::{Bounds, Method, Options, Problem, Row, Status};
+use crate::lcp::{Bounds, Problem, Row};
 use crate::state::Motion;
-use crate::state::constants::{BIRTH_OVERLAP, CALM_SPEED, MARGIN};
-
-/// Up to this many rows, a direct solver proves a conflict in a few milliseconds.
-const PROVEN_ROWS: usize = 400;
-/// The rounds in which the conflicts that were found are set aside, to look for others.
-const CONFLICT_ROUNDS: usize = 16;
+use crate::state::constants::CALM_SPEED;
 
 /// The islands of a step that has been prepared.
 pub struct Survey<'a> {
@@ -56,40 +51,20 @@ impl<'a> Survey<'a> {
 
     pub fn deepest_overlap(&self) -> f32 {
         let lines = self.islands.iter().flat_map(|island| &island.touches).flat_map(|touch| &touch.lines);
-        lines.map(|line| -true_position(line)).fold(0.0, f64::max) as f32
+        lines.map(|line| -line.position()).fold(0.0, f64::max) as f32
     }
 
-    /// The bodies of the rows that no displacement can bring within their allowance. Some may be `NONE`.
-    pub fn conflicts(&self) -> Vec<u32> {
-        let mut found = Vec::new();
-        for island in &self.islands {
-            let (lines, bodies) = (island.lines(self.step), island.bodies(self.step));
-            // A lock may be off to either side, so it is two stops.
-            let mut rows = Vec::new();
-            for (line, bodies) in lines.iter().zip(bodies).filter(|(line, _)| line.is_rigid()) {
-                let signs: &[f64] = if let Law::Lock { .. } = line.law { &[1.0, -1.0] } else { &[1.0] };
-                rows.extend(signs.iter().map(|sign| {
-                    let row = line.rigid_row(&island.movers, sign * true_position(line) + allowance(line));
-                    let jacobians = row.jacobians.map(|jacobian| jacobian.map(|entry| entry * sign));
-                    (Row { jacobians, bounds: Bounds::NON_NEGATIVE, ..row }, bodies)
-                }));
-            }
-            for _ in 0..CONFLICT_ROUNDS {
-                let conflicts = contradiction(&island.movers, rows.iter().map(|(row, _)| *row).collect());
-                found.extend(conflicts.iter().flat_map(|&row| rows[row].1));
-                if conflicts.iter().all(|&row| rows[row].0.offset >= 0.0) {
-                    break;
-                }
-                conflicts.iter().for_each(|&row| rows[row].0.offset = rows[row].0.offset.max(0.0));
-            }
-        }
-        found.sort_unstable();
-        found.dedup();
-        found
+    /// The bodies of the rows that no move can bring within their allowance. Some may be `NONE`.
+    pub fn conflicts(mut self) -> Vec<u32> {
+        let pairs = self.islands.iter_mut().flat_map(|island| island.conflicts(self.step));
+        let mut bodies: Vec<_> = pairs.flatten().collect();
+        bodies.sort_unstable();
+        bodies.dedup();
+        bodies
     }
 
     /// How far the forces that are carried are from solving the next substep's rigid problem.
-    pub fn residual(mut self) -> f64 {
+    pub fn residual(&mut self) -> f64 {
         let (step, time) = (self.step, f64::from(self.step.substep()));
         // Nothing that is slower than this matters, and in a world at rest with no gravity all else is rounding.
         let (mut error, mut scale) = (0.0f64, f64::from(CALM_SPEED));
@@ -119,36 +94,9 @@ impl<'a> Survey<'a> {
     }
 }
 
-/// With no slack. Zero for a line that is not rigid.
-fn true_position(line: &Line) -> f64 {
-    match line.law {
-        Law::Stop { gap: position, .. } | Law::Lock { error: position } => position,
-        _ => 0.0,
-    }
-}
-
 /// What a line is to make up. An overlap or an error within its allowance is the default solver's sag, and the forces
 /// that would undo it in one step are several times the weights.
 fn way(line: &Line) -> f64 {
-    let position = true_position(line);
-    let is_open = position > 0.0 && matches!(line.law, Law::Stop { .. });
-    if is_open || position.abs() > allowance(line) { position } else { 0.0 }
-}
-
-/// The overlap or the error that counts as met: 5 mm or 5 mrad, and less for small bodies.
-fn allowance(line: &Line) -> f64 {
-    let margin = if let Law::Stop { contact: Some(point), .. } = line.law { point.margin } else { MARGIN.into() };
-    f64::from(BIRTH_OVERLAP) * margin
-}
-
-fn contradiction(movers: &[Mover], rows: Vec<Row>) -> Vec<usize> {
-    if rows.iter().all(|row| row.offset >= 0.0) {
-        return Vec::new();
-    }
-    let method = if rows.len() <= PROVEN_ROWS { Method::Dantzig } else { Method::ConjugateGradient };
-    let solution = problem(movers, rows).solve(method, &Options::default().tolerance(1e-4));
-    solution
-        .ok()
-        .filter(|it| matches!(it.status, Status::NoSolution | Status::Stalled))
-        .map_or_else(Vec::new, |it| it.conflicts)
+    let is_open = line.position() > 0.0 && matches!(line.law, Law::Stop { .. });
+    if is_open || line.position().abs() > line.allowance() { line.position() } else { 0.0 }
 }

@@ -7,7 +7,6 @@ use crate::draft::Draft;
 use crate::source::{Running, Source};
 use crate::{Outcome, output};
 use clap::Args;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -32,27 +31,11 @@ pub struct Compare {
     /// Steps to take first [default: none, or if there is nothing to solve then, up to 300, to the most rows]
     #[arg(long, value_name = "N")]
     steps: Option<u64>,
-    /// The solvers to run [default: all]
-    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = methods())]
-    solver: Vec<Method>,
-    /// The most iterations of an iterative solver [default: 100000, and fewer above 300 rows]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-    iterations: Option<u32>,
-    /// The residual that counts as converged [default: 1e-9 for a direct solver, 1e-6 for an iterative one]
-    #[arg(long, value_name = "X", allow_hyphen_values = true)]
-    tolerance: Option<f64>,
-    /// Run Jacobi without averaging, to see it diverge
-    #[arg(long)]
-    no_averaging: bool,
     /// Draw the residual against iterations and against time, and the deepest overlap, as an SVG
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
     #[command(flatten)]
     setup: Setup,
-}
-
-fn methods() -> impl TypedValueParser<Value = Method> {
-    PossibleValuesParser::new(Method::ALL.map(Method::name)).try_map(|name| name.parse::<Method>())
 }
 
 struct Run {
@@ -91,13 +74,13 @@ pub fn compare(arguments: &Compare) -> Outcome {
     let draft = arguments.plot.as_deref().map(Draft::create).transpose()?;
     // Refuses a bad tolerance before any step is taken.
     Problem::sparse([], [], [])?.solve(Method::Jacobi, &arguments.options(0))?;
-    let (mut world, play) = arguments.setup.world(&arguments.setup.open_backend()?, &source)?;
-    // Sleeping bodies would leave the problem.
-    world.set_settings(world.settings().sleep(false))?;
+    let (solving, chosen) = (arguments.setup.solving.without_solver(), arguments.setup.solving.method());
+    let setup = Setup { solving, no_sleep: true, ..arguments.setup.clone() };
+    let (mut world, play) = setup.world(&setup.open_backend()?, &source)?;
     let (step, problem) = arguments.problem(&mut world, play)?;
 
     let (mut runs, mut refused) = (Vec::new(), Vec::new());
-    for method in Method::ALL.into_iter().filter(|m| arguments.solver.is_empty() || arguments.solver.contains(m)) {
+    for method in Method::ALL.into_iter().filter(|&method| chosen.is_none_or(|chosen| chosen == method)) {
         match best_run(&problem, method, &arguments.options(problem.rows())) {
             Ok(run) => runs.push(run),
             Err(error @ Error::TooManyRows { .. }) => {
@@ -126,9 +109,8 @@ pub fn compare(arguments: &Compare) -> Outcome {
 impl Compare {
     fn options(&self, rows: usize) -> Options {
         let affordable = (WORK / rows.max(1)).clamp(FEWEST_ITERATIONS, MOST_ITERATIONS) as u32;
-        let options =
-            Options::default().iterations(self.iterations.unwrap_or(affordable)).averaging(!self.no_averaging);
-        self.tolerance.map_or(options, |tolerance| options.tolerance(tolerance))
+        let options = self.setup.solving.options();
+        options.iterations(options.iterations.unwrap_or(affordable))
     }
 
     /// With the number of steps that came before it.

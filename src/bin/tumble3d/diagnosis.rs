@@ -1,0 +1,44 @@
+//! What `run` reports of the last step's constraints.
+
+use crate::Outcome;
+use serde::Serialize;
+use std::fmt;
+use tumble3d::{BodyHandle, World};
+
+/// A world with more contacts and joints than this is diagnosed only on request, since it may take seconds.
+const UNASKED_CONSTRAINTS: usize = 2000;
+/// The most bodies that the summary names.
+const NAMED: usize = 10;
+
+#[derive(Serialize)]
+pub struct Diagnosis {
+    residual: f64,
+    deepest_overlap_mm: f32,
+    /// The names of the bodies whose constraints cannot be met.
+    conflicts: Vec<String>,
+}
+
+impl Diagnosis {
+    pub fn of(world: &World, asked: bool, name: impl Fn(BodyHandle) -> Option<String>) -> Outcome<Option<Self>> {
+        let stats = world.stats();
+        if !asked && stats.bodies.max(stats.contacts + world.joints().count()) > UNASKED_CONSTRAINTS {
+            return Ok(None);
+        }
+        let found = world.diagnose()?;
+        let conflicts = found.conflicts.into_iter().filter_map(name).collect();
+        Ok(Some(Self { residual: found.residual, deepest_overlap_mm: found.deepest_overlap * 1e3, conflicts }))
+    }
+}
+
+impl fmt::Display for Diagnosis {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "residual {:.1e}\noverlap  {:.1} mm", self.residual, self.deepest_overlap_mm)?;
+        if self.conflicts.is_empty() {
+            return Ok(());
+        }
+        let names: Vec<_> = self.conflicts.iter().take(NAMED).map(|name| format!("{name:?}")).collect();
+        let more = self.conflicts.len() - names.len();
+        let more = if more > 0 { format!(" and {more} more") } else { String::new() };
+        writeln!(f, "conflict the constraints on {}{more} cannot be met", names.join(", "))
+    }
+}

@@ -1,0 +1,108 @@
+//! The flags that choose a solver and a kind of contact.
+
+use crate::{Outcome, output};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueEnum};
+use tumble3d::lcp::{Method, Options};
+use tumble3d::scenes::Scene;
+use tumble3d::{Backend, Penalty, Settings, World};
+
+const DEFAULT_SOLVER: &str = "default";
+/// With no `--stiffness`, this share of the largest. It leaves room for bodies with many neighbours.
+const STIFFNESS_SHARE: f32 = 0.5;
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Solver")]
+pub struct Solving {
+    /// The solver. All but the default run on the CPU only
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_SOLVER, value_parser = solvers())]
+    solver: Solver,
+    /// The most iterations of gauss-seidel, jacobi or cg [default: 1000, and in `compare` up to 100000]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    iterations: Option<u32>,
+    /// The residual that counts as converged [default: 1e-9 for lemke and dantzig, 1e-6 for the others]
+    #[arg(long, value_name = "X", allow_hyphen_values = true)]
+    tolerance: Option<f64>,
+    /// Run jacobi without averaging, to see it diverge
+    #[arg(long)]
+    no_averaging: bool,
+    /// How bodies push each other
+    #[arg(long, value_enum, default_value_t = Contact::Impulse)]
+    contact: Contact,
+    /// A penalty contact's stiffness, N/m [default: half of the most that the substep can integrate]
+    #[arg(long, value_name = "X", allow_hyphen_values = true)]
+    stiffness: Option<f32>,
+    /// Its damping, as a share of what is critical [default: 1]
+    #[arg(long, value_name = "X", allow_hyphen_values = true)]
+    damping: Option<f32>,
+    /// The gap at which its force starts, m [default: 0]
+    #[arg(long, value_name = "X", allow_hyphen_values = true)]
+    distance: Option<f32>,
+}
+
+#[derive(Clone, Copy)]
+struct Solver(Option<Method>);
+
+fn solvers() -> impl TypedValueParser<Value = Solver> {
+    let names = [DEFAULT_SOLVER].into_iter().chain(Method::ALL.map(Method::name));
+    PossibleValuesParser::new(names).map(|name| Solver(name.parse().ok()))
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Contact {
+    /// Rigidly
+    Impulse,
+    /// By springs
+    Penalty,
+}
+
+pub fn solver_name(settings: &Settings) -> &'static str {
+    settings.solver.map_or(DEFAULT_SOLVER, Method::name)
+}
+
+pub fn contact_name(settings: &Settings) -> &'static str {
+    if settings.penalty.is_some() { "penalty" } else { "impulse" }
+}
+
+impl Solving {
+    pub fn method(&self) -> Option<Method> {
+        self.solver.0
+    }
+
+    pub fn options(&self) -> Options {
+        let options = self.iterations.into_iter().fold(Options::default(), Options::iterations);
+        self.tolerance.into_iter().fold(options, Options::tolerance).averaging(!self.no_averaging)
+    }
+
+    /// The same, with the default solver.
+    pub fn without_solver(&self) -> Self {
+        Self { solver: Solver(None), iterations: None, tolerance: None, no_averaging: false, ..self.clone() }
+    }
+
+    /// Says which flags will have no effect.
+    fn note_idle_flags(&self) {
+        if self.method().is_none() && self.options() != Options::default() {
+            output::note(
+                "--iterations, --tolerance and --no-averaging need --solver; the default solver has --substeps",
+            );
+        }
+        if self.contact == Contact::Impulse && self.stiffness.or(self.damping).or(self.distance).is_some() {
+            output::note("--stiffness, --damping and --distance need --contact penalty");
+        }
+    }
+
+    pub fn apply(&self, settings: Settings, scene: &Scene) -> Outcome<Settings> {
+        self.note_idle_flags();
+        let solving = settings.solver(self.method()).solver_options(self.options());
+        if self.contact == Contact::Impulse {
+            return Ok(solving);
+        }
+        let mut trial = World::on(&Backend::cpu());
+        trial.set_settings(settings)?;
+        trial.add_bodies(scene.bodies.iter().cloned())?;
+        let penalty = Penalty::new(self.stiffness.unwrap_or(STIFFNESS_SHARE * trial.stiffest_penalty()));
+        let penalty = self.damping.into_iter().fold(penalty, Penalty::damping);
+        trial.set_settings(solving.penalty(self.distance.into_iter().fold(penalty, Penalty::distance)))?;
+        Ok(trial.settings())
+    }
+}
