@@ -52,7 +52,8 @@ impl Session {
     pub fn new(graphics: &Graphics, name: &str, source: Source, setup: &Setup) -> Outcome<Self> {
         let cpu = setup.cpu()?.with_device(&graphics.device, &graphics.queue);
         let gpu = choose_gpu(graphics, setup.backend)?;
-        let mut world = setup.empty_world(gpu.as_ref().unwrap_or(&cpu))?;
+        let needs_cpu = setup.backend == Choice::Auto && setup.solving.method().is_some();
+        let mut world = setup.empty_world(gpu.as_ref().filter(|_| !needs_cpu).unwrap_or(&cpu), source.scene())?;
         let mut session = Self {
             show: Show::start(name, source, &mut world, !setup.files.no_animation, None)?,
             world,
