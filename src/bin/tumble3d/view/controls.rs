@@ -238,7 +238,7 @@ impl Controls {
         if matches!(action, Action::Load(_) | Action::Open { .. }) {
             (self.camera, self.fault) = (session.camera(session.stage, self.aspect), None);
         }
-        if matches!(action, Action::Settings(_) | Action::Switch) {
+        if matches!(action, Action::Settings(_) | Action::Switch | Action::Reset) {
             // It may have been the cure.
             self.fault.take_if(|fault| fault.scenery.is_none());
         }
