@@ -53,20 +53,63 @@ on_both! {
             ]
         });
         let mut running = held(cases).weightless(backend);
-        // The last case is two of the engine's joints, and so comes back from its limit.
-        let mut peaks = [0.0_f32; 3];
-        for _ in 0..30 {
-            running.run(1);
-            (0..3).for_each(|axis| peaks[axis] = peaks[axis].max(twist(running.body(10 * axis + 8).rotation, axis)));
-        }
-        for (axis, peak) in peaks.into_iter().enumerate() {
-            let [hinge, cone, spinning, whole] = [0, 1, 2, 3].map(|case| running.body(10 * axis + 2 * case).rotation);
+        running.run(30);
+        for axis in 0..3 {
+            let [hinge, cone, spinning, whole, paired] = [0, 1, 2, 3, 4].map(|case| running.body(10 * axis + 2 * case).rotation);
             let own = Vec3::AXES[axis];
             assert_near!(hinge, Quat::from_axis_angle(own, -0.2), 0.01);
             assert_near!((cone * own).angle_between(own), 0.3, 0.01);
             assert_near!(twist(spinning, axis), 1.0, 0.01);
             assert_near!(twist(whole, axis), 0.4, 0.01);
-            assert_near!(peak, 0.6, 0.01);
+            assert_near!(twist(paired, axis), 0.6, 0.01);
+        }
+    }
+
+    fn a_steered_wheel_goes_round(backend) {
+        let cases = (0..6).map(|case| {
+            let [axle, steer, lean] = [0, 1, 2].map(|i| (case + i) % 3);
+            let mut joint = json!({"limits": [{"angularAxes": [lean], "min": 0, "max": 0}]});
+            let drive = |axis: usize, mut drive: Value| {
+                (drive["type"], drive["mode"], drive["axis"]) = ("angular".into(), "force".into(), axis.into());
+                drive
+            };
+            if case < 3 {
+                joint["limits"].as_array_mut().unwrap().push(json!({"angularAxes": [steer], "min": -0.1, "max": 0.4}));
+            } else {
+                let servo = json!({"positionTarget": 0.4, "stiffness": 400, "damping": 40});
+                joint["drives"] = json!([drive(steer, servo), drive(axle, json!({"velocityTarget": 10, "damping": 10}))]);
+            }
+            (joint, json!({"angularVelocity": (10.0 * Vec3::AXES[axle] + Vec3::AXES[steer]).to_array()}))
+        });
+        let mut running = held(cases).weightless(backend);
+        running.run(90);
+        for case in 0..6 {
+            let (wheel, [axle, steer]) = (running.body(2 * case), [0, 1].map(|i| Vec3::AXES[(case + i) % 3]));
+            let steered = Quat::from_axis_angle(steer, 0.4) * axle;
+            assert_near!(wheel.rotation * axle, steered, 0.01);
+            assert_near!(wheel.angular_velocity, 10.0 * steered, 0.1);
+        }
+    }
+
+    fn separate_angles_hold_as_the_format_measures_them(backend) {
+        // A long arm falls into a corner of its limits: with no twist, with some, and mirrored.
+        let joints = [0.0, 0.3].map(|twist| json!({"limits": [{"linearAxes": [0, 1, 2], "max": 0},
+            {"angularAxes": [1], "min": -twist, "max": twist}, {"angularAxes": [0], "min": -0.1, "max": 0.4}, {"angularAxes": [2], "min": -0.5, "max": 0.2}]}));
+        let cases = [(0, 1), (1, 1), (0, -1)];
+        let nodes = cases.iter().enumerate().flat_map(|(case, (joint, side))| [
+            json!({"scale": [side, 1, 1], "motion": {"mass": 2, "inertiaDiagonal": [0.05, 0.05, 0.05], "centerOfMass": [0.4, 0, 0.4]}}),
+            json!({"scale": [side, 1, 1], "joint": {"joint": joint, "connectedNode": 2 * case}}),
+        ]);
+        let mut running = khr(json!([]), json!({"physicsJoints": joints}), nodes.collect()).start(backend);
+        for _ in 0..120 {
+            running.run(1);
+            (0..3).for_each(|case| assert_near!(running.body(2 * case).position, Vec3::ZERO, 1e-3));
+        }
+        for (case, (joint, side)) in cases.into_iter().enumerate() {
+            let arm = running.body(2 * case).rotation;
+            assert_near!(Vec3::new(twist(arm, 0), 0.0, twist(arm, 2)), Vec3::new(0.4, 0.0, -0.5 * side as f32), 5e-3);
+            assert!(twist(arm, 1).abs() < 0.3 * joint as f32 + 5e-3);
+            assert_eq!(running.loaded.joints(2 * case + 1).len(), 1 + 2 * joint);
         }
     }
 

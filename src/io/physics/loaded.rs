@@ -121,7 +121,7 @@ impl Loaded {
         Some((self.bodies()[body], self.model.rig.bodies[body].parts.iter().position(is_it)?))
     }
 
-    /// A node's joint. It takes several if it limits or drives more than one angle on its own, or one axis twice.
+    /// A node's joint. It may take several, as when it limits each of the three angles on its own, or one axis twice.
     pub fn joints<'a>(&self, node: impl Into<NodeRef<'a>>) -> &[JointHandle] {
         let (node, nodes) = (self.index(node), &self.model.rig.joints);
         let start = nodes.iter().position(|&own| Some(own) == node).unwrap_or(nodes.len());

@@ -6,7 +6,7 @@
 use crate::io::physics::description::{AxesLimit, Rules};
 use crate::{JointAxis, JointDesc, JointFrame, Limit, Motor};
 use glam::Quat;
-use std::f32::consts::PI;
+use std::f32::consts::{PI, TAU};
 
 #[derive(Clone, Copy)]
 enum Rule {
@@ -14,13 +14,27 @@ enum Rule {
     Motor(Motor),
 }
 
+impl Rule {
+    fn is_lock(self) -> bool {
+        matches!(self, Self::Limit(limit) if limit.is_lock())
+    }
+
+    /// Whether it keeps an angle from going round.
+    fn confines(self) -> bool {
+        match self {
+            Self::Limit(limit) => limit.max.max(-limit.min) < PI,
+            Self::Motor(motor) => motor.spring.stiffness > 0.0 && motor.position.abs() < PI,
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 enum Measure {
     Along(usize),
     Distance([bool; 3]),
     About(usize),
-    /// One of two angles that are held at zero, which is the same whichever is the twist. The second is the third axis.
-    Held(usize, usize),
+    /// An angle that is measured without the twist about the second axis.
+    Swing(usize, usize),
     Cone(usize),
     WholeAngle,
 }
@@ -45,11 +59,22 @@ pub fn convert(rules: &Rules, frames: [JointFrame; 2], mirrored: bool) -> Vec<Jo
     if mirrored {
         wanted.iter_mut().for_each(mirror);
     }
+    if let Some(twist) = shared_twist(&wanted) {
+        for (measure, _) in &mut wanted {
+            *measure = match *measure {
+                Measure::About(axis) if axis != twist => Measure::Swing(axis, twist),
+                other => other,
+            };
+        }
+    }
     // Frames stay as the file has them where the engine then finds the right twist by itself.
     let plain = pack(&wanted, false);
     let fits = |piece: &Piece| piece.twist.is_none_or(|twist| (piece.desc.twist_axis() + piece.first) % 3 == twist);
     let pieces = if plain.iter().all(fits) { plain } else { pack(&wanted, true) };
-    let finish = |Piece { desc, first, .. }| {
+    let finish = |piece: Piece| {
+        // A cone puts the twist about X, and this one is never reached.
+        let desc = if fits(&piece) { piece.desc } else { piece.desc.limit(JointAxis::Cone, Limit::at_most(TAU)) };
+        let first = piece.first;
         let turn = [Quat::IDENTITY, Quat::from_xyzw(0.5, 0.5, 0.5, 0.5), Quat::from_xyzw(-0.5, -0.5, -0.5, 0.5)][first];
         let [a, b] = frames.map(|frame| JointFrame { rotation: frame.rotation * turn, ..frame });
         JointDesc::local(desc, a, b)
@@ -68,9 +93,9 @@ fn measures(&AxesLimit { is_angular, axes, mut limit }: &AxesLimit) -> Vec<(Meas
         _ if limit.max <= 0.0 => {
             let each = |&axis: &usize| match unlisted {
                 _ if !is_angular => Measure::Along(axis),
-                Some(third) => Measure::Held(axis, third),
+                Some(third) => Measure::Swing(axis, third),
                 None if axis == 0 => Measure::About(0),
-                None => Measure::Held(axis, 0),
+                None => Measure::Swing(axis, 0),
             };
             return listed.iter().map(|axis| (each(axis), Rule::Limit(Limit::LOCKED.spring(limit.spring)))).collect();
         }
@@ -87,21 +112,45 @@ fn measures(&AxesLimit { is_angular, axes, mut limit }: &AxesLimit) -> Vec<(Meas
 fn merge_locks(wanted: &mut Vec<(Measure, Rule)>) {
     let slot = |measure| match measure {
         Measure::Along(axis) => Some(axis),
-        Measure::About(axis) | Measure::Held(axis, _) => Some(3 + axis),
+        Measure::About(axis) | Measure::Swing(axis, _) => Some(3 + axis),
         _ => None,
     };
-    let is_lock = |rule| matches!(rule, Rule::Limit(limit) if limit.is_lock());
     let locked: [bool; 6] =
-        std::array::from_fn(|at| wanted.iter().any(|&(measure, rule)| slot(measure) == Some(at) && is_lock(rule)));
+        std::array::from_fn(|at| wanted.iter().any(|&(measure, rule)| slot(measure) == Some(at) && rule.is_lock()));
     wanted.retain(|&(measure, _)| slot(measure).is_none_or(|at| !locked[at]));
     let angles = &locked[3..];
     let third = (0..3).find(|&axis| angles[(axis + 1) % 3] && angles[(axis + 2) % 3]);
     let measure = |at: usize| match (at.checked_sub(3), third) {
         (None, _) => Measure::Along(at),
-        (Some(axis), Some(third)) if axis != third => Measure::Held(axis, third),
+        (Some(axis), Some(third)) if axis != third => Measure::Swing(axis, third),
         (Some(axis), _) => Measure::About(axis),
     };
     wanted.splice(0..0, (0..6).filter(|&at| locked[at]).map(|at| (measure(at), Rule::Limit(Limit::LOCKED))));
+}
+
+/// The twist with which several angles fit in one joint, if there is one.
+///
+/// The file's angles have no meaning at half a turn, so an axis that goes round must be the twist, as in a steered wheel.
+/// Otherwise a locked one will do: with no twist, the swings are the file's angles.
+fn shared_twist(wanted: &[(Measure, Rule)]) -> Option<usize> {
+    let has = |axis: usize, test: fn(Rule) -> bool| {
+        wanted.iter().any(|&(measure, rule)| matches!(measure, Measure::About(own) if own == axis) && test(rule))
+    };
+    let only = |test: &dyn Fn(usize) -> bool| {
+        let mut axes = (0..3).filter(|&axis| test(axis));
+        axes.next().filter(|_| axes.next().is_none())
+    };
+    let is_taken = wanted
+        .iter()
+        .any(|(measure, _)| matches!(measure, Measure::Swing(..) | Measure::Cone(_) | Measure::WholeAngle));
+    if is_taken || (0..3).filter(|&axis| has(axis, |_| true)).count() < 2 {
+        return None;
+    }
+    let is_open = |axis| !has(axis, Rule::confines);
+    let is_spun = |axis| has(axis, |rule| matches!(rule, Rule::Motor(motor) if motor.velocity != 0.0));
+    only(&is_open)
+        .or_else(|| only(&|axis| is_open(axis) && is_spun(axis)))
+        .or_else(|| only(&|axis| has(axis, Rule::is_lock)))
 }
 
 fn mirror((measure, rule): &mut (Measure, Rule)) {
@@ -115,7 +164,7 @@ fn mirror((measure, rule): &mut (Measure, Rule)) {
 /// Puts each rule in the first joint that has room for it.
 fn pack(wanted: &[(Measure, Rule)], always_turn: bool) -> Vec<Piece> {
     let twist_of = |measure| match measure {
-        Measure::About(axis) | Measure::Held(_, axis) | Measure::Cone(axis) => Some(axis),
+        Measure::About(axis) | Measure::Swing(_, axis) | Measure::Cone(axis) => Some(axis),
         _ => None,
     };
     let new = |twist: Option<usize>| {
@@ -128,6 +177,12 @@ fn pack(wanted: &[(Measure, Rule)], always_turn: bool) -> Vec<Piece> {
         if !pieces.iter_mut().any(|piece| twist.is_none_or(|_| piece.twist == twist) && piece.take(measure, rule)) {
             let mut piece = new(twist);
             piece.take(measure, rule);
+            // Without the pivot, a limit would turn the body about its own centre, and so pull the joint apart.
+            for &(measure, rule) in
+                wanted.iter().filter(|(measure, rule)| matches!(measure, Measure::Along(_)) && rule.is_lock())
+            {
+                piece.take(measure, rule);
+            }
             pieces.push(piece);
         }
     }
@@ -140,7 +195,7 @@ impl Piece {
         let (desc, own) = (&mut self.desc, |axis: usize| (axis + 3 - self.first) % 3);
         let slot = match measure {
             Measure::Along(axis) => JointAxis::LINEAR[own(axis)],
-            Measure::About(axis) | Measure::Held(axis, _) => JointAxis::ANGULAR[own(axis)],
+            Measure::About(axis) | Measure::Swing(axis, _) => JointAxis::ANGULAR[own(axis)],
             Measure::Distance(_) => JointAxis::Distance,
             Measure::Cone(_) | Measure::WholeAngle => JointAxis::Cone,
         } as usize;
