@@ -43,7 +43,10 @@ impl Model {
             return Err(fail(&"baking writes binary glTF, so name the file .glb"));
         }
         check_keys(self.scene().bodies.iter().filter(|body| body.kind != BodyKind::Static).count())?;
-        let mut draft = Draft::create(path).map_err(|error| fail(&error))?;
+        // Fail early, but hold no draft during the run, which a kill would leave behind. A pipe is opened only once.
+        if path.is_file() || path.is_dir() || !path.exists() {
+            Draft::create(path).map_err(|error| fail(&error))?;
+        }
         let mut packer = Packer::new(document, path)?;
 
         let mut loaded = self.start(world)?;
@@ -79,6 +82,7 @@ impl Model {
             packer.warnings.push(document.node_json(node)?.warning(message));
         }
         packer.animate(&tracks, world.settings().time_step)?;
+        let mut draft = Draft::create(path).map_err(|error| fail(&error))?;
         packer.write(&mut draft).and_then(|()| draft.finish()).map_err(|error| fail(&error))?;
         Ok(Baked { nodes: tracks.into_keys().collect(), warnings: packer.warnings })
     }

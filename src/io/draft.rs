@@ -24,6 +24,10 @@ impl Draft {
             .as_ref()
             .map_or_else(|| File::create(&path), File::create_new)
             .map_err(|error| cannot_write(&path, &error))?;
+        if let (Some(_), Ok(old)) = (&part, fs::metadata(&path)) {
+            // A private file stays private, where the file system has such a thing.
+            let _ = file.set_permissions(old.permissions());
+        }
         Ok(Self { path, part, file: BufWriter::new(file) })
     }
 
@@ -32,7 +36,12 @@ impl Draft {
     }
 
     pub fn finish(mut self) -> io::Result<()> {
-        let named = self.file.flush().and_then(|()| self.part.iter().try_for_each(|part| fs::rename(part, &self.path)));
+        let named = self.file.flush().and_then(|()| {
+            let Some(part) = &self.part else { return Ok(()) };
+            // Or a crash could leave the name on a file whose bytes never reached the disk.
+            self.file.get_ref().sync_all()?;
+            fs::rename(part, &self.path)
+        });
         named.map_err(|error| cannot_write(&self.path, &error))
     }
 }

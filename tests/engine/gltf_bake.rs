@@ -97,6 +97,15 @@ fn baking_harms_no_input_and_leaves_no_part() {
     runaway.animate(0, "translation", "STEP", &[0.0, 0.1], &[[0.0; 3], [1e9; 3]]);
     assert_refused(bake(&runaway.model().unwrap(), 20, at("old.glb")), "/nodes/0", "in its animation");
     assert!(contents() == before);
+    // What a kill in mid-run would leave.
+    model.bake(&mut World::on(&Backend::cpu()), 2, at("old.glb"), || assert!(contents() == before)).unwrap();
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        fs::set_permissions(at("old.glb"), fs::Permissions::from_mode(0o600)).unwrap();
+        bake(&model, 1, at("old.glb")).unwrap();
+        assert_eq!(fs::metadata(at("old.glb")).unwrap().permissions().mode() & 0o777, 0o600);
+    }
 }
 
 #[cfg(feature = "cli")]
