@@ -108,12 +108,15 @@ impl Component {
     }
 }
 
+type Decoded = (Arc<[f32]>, Option<(usize, f32)>);
+
 /// Decodes accessors within [`limits::NUMBERS`]. Those that are used twice are shared.
 pub struct Accessors<'a> {
     list: Json<'a>,
     views: Json<'a>,
     buffers: &'a [Vec<u8>],
-    decoded: HashMap<usize, Arc<[f32]>>,
+    /// Each with its first number that was not finite, and where that was.
+    decoded: HashMap<usize, Decoded>,
     spent: u64,
 }
 
@@ -142,19 +145,29 @@ impl<'a> Accessors<'a> {
 
     /// The finite numbers of the accessor with this index, whose elements must have `width` of them.
     pub fn reals(&mut self, index: &Json<'a>, width: usize) -> Result<Arc<[f32]>> {
+        match self.cleaned(index, width)? {
+            (numbers, None) => Ok(numbers),
+            (_, Some((at, bad))) => {
+                let message = format!("element {} holds {bad}, but must be finite", at / width);
+                Err(self.find(index, width)?.1.error(message))
+            }
+        }
+    }
+
+    /// The same for what only changes a look. Exporters leave NaN there, which is read as zero.
+    pub fn looks(&mut self, index: &Json<'a>, width: usize) -> Result<Arc<[f32]>> {
+        Ok(self.cleaned(index, width)?.0)
+    }
+
+    fn cleaned(&mut self, index: &Json<'a>, width: usize) -> Result<Decoded> {
         let (number, accessor) = self.find(index, width)?;
         if let Some(known) = self.decoded.get(&number) {
             return Ok(known.clone());
         }
-        let numbers = self.decode(&accessor, width, Component::read(&accessor)?, Component::real)?;
-        if let Some(bad) = numbers.iter().position(|number| !number.is_finite()) {
-            return Err(accessor.error(format_args!(
-                "element {} holds {}, but must be finite",
-                bad / width,
-                numbers[bad]
-            )));
-        }
-        Ok(self.decoded.entry(number).or_insert(numbers.into()).clone())
+        let mut numbers = self.decode(&accessor, width, Component::read(&accessor)?, Component::real)?;
+        let bad = numbers.iter().copied().enumerate().find(|(_, number)| !number.is_finite());
+        numbers.iter_mut().filter(|number| !number.is_finite()).for_each(|number| *number = 0.0);
+        Ok(self.decoded.entry(number).or_insert((numbers.into(), bad)).clone())
     }
 
     /// The same for indices.

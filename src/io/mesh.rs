@@ -15,6 +15,8 @@ const FAN: usize = 6;
 
 /// The joints of each vertex, and their weights.
 type Influences = (Vec<[u16; 4]>, Arc<[f32]>);
+/// How an accessor's numbers are read.
+type Read<'a> = fn(&mut Accessors<'a>, &Json<'a>, usize) -> Result<Arc<[f32]>>;
 
 /// What a node draws.
 #[derive(Debug, Clone)]
@@ -43,7 +45,7 @@ impl Primitive {
         cast_slice(&self.positions)
     }
 
-    /// Likewise, and so only about unit length. With none, shade it flat.
+    /// Likewise, and so only about unit length, or zero where the file has NaN. With none, shade it flat.
     pub fn normals(&self) -> &[Vec3] {
         cast_slice(&self.normals)
     }
@@ -113,12 +115,12 @@ impl<'a> MeshReader<'a, '_> {
         let paint = material.map_or(Paint::PLAIN, |material| self.paints[material]);
         let positions = attributes.get("POSITION")?.maybe(|index| self.accessors.reals(index, 3))?.unwrap_or_default();
         let count = positions.len() / 3;
-        let normals = self.attribute(&attributes.get("NORMAL")?, 3, count)?;
+        let normals = self.attribute(&attributes.get("NORMAL")?, 3, count, Accessors::looks)?;
         let (joints, weights) = self.influences(&attributes, count)?;
         Ok(Primitive {
-            positions: self.morphed(positions, json, "POSITION", morphs)?,
-            normals: self.morphed(normals, json, "NORMAL", morphs)?,
-            uvs: self.attribute(&attributes.get(&format!("TEXCOORD_{}", paint.uv_set))?, 2, count)?,
+            positions: self.morphed(positions, json, ("POSITION", Accessors::reals), morphs)?,
+            normals: self.morphed(normals, json, ("NORMAL", Accessors::looks), morphs)?,
+            uvs: self.attribute(&attributes.get(&format!("TEXCOORD_{}", paint.uv_set))?, 2, count, Accessors::looks)?,
             colors: self.colors(&attributes.get("COLOR_0")?, count)?,
             triangles: if count == 0 { Vec::new() } else { self.triangles(json, count)? },
             joints,
@@ -127,20 +129,24 @@ impl<'a> MeshReader<'a, '_> {
         })
     }
 
-    fn attribute(&mut self, index: &Json<'a>, width: usize, count: usize) -> Result<Arc<[f32]>> {
+    fn attribute(&mut self, index: &Json<'a>, width: usize, count: usize, read: Read<'a>) -> Result<Arc<[f32]>> {
         if !index.exists() || count == 0 {
             return Ok(Arc::default());
         }
-        let numbers = self.accessors.reals(index, width)?;
+        let numbers = read(self.accessors, index, width)?;
         same_count(index, numbers.len() / width, count).map(|()| numbers)
     }
 
     fn colors(&mut self, index: &Json<'a>, count: usize) -> Result<Arc<[f32]>> {
         if !index.exists() || !self.accessors.is(index, "VEC3")? {
-            return self.attribute(index, 4, count);
+            return self.attribute(index, 4, count, Accessors::looks);
         }
         self.accessors.spend(index, 4 * count as u64)?;
-        Ok(self.attribute(index, 3, count)?.chunks(3).flat_map(|rgb| [rgb[0], rgb[1], rgb[2], 1.0]).collect())
+        Ok(self
+            .attribute(index, 3, count, Accessors::looks)?
+            .chunks(3)
+            .flat_map(|rgb| [rgb[0], rgb[1], rgb[2], 1.0])
+            .collect())
     }
 
     fn influences(&mut self, attributes: &Json<'a>, count: usize) -> Result<Influences> {
@@ -148,8 +154,10 @@ impl<'a> MeshReader<'a, '_> {
         if !index.exists() || !attributes.has("WEIGHTS_0") || count == 0 {
             return Ok(Default::default());
         }
-        let (joints, weights) =
-            (self.accessors.wholes(&index, 4)?, self.attribute(&attributes.get("WEIGHTS_0")?, 4, count)?);
+        let (joints, weights) = (
+            self.accessors.wholes(&index, 4)?,
+            self.attribute(&attributes.get("WEIGHTS_0")?, 4, count, Accessors::reals)?,
+        );
         same_count(&index, joints.len() / 4, count)?;
         // Exporters leave anything in a slot that has no weight.
         let joint = |at: usize| if weights[at] == 0.0 { 0 } else { u16::try_from(joints[at]).unwrap_or(u16::MAX) };
@@ -160,12 +168,12 @@ impl<'a> MeshReader<'a, '_> {
         &mut self,
         mut base: Arc<[f32]>,
         json: &Json<'a>,
-        name: &str,
+        (name, read): (&str, Read<'a>),
         morphs: &[(usize, f32)],
     ) -> Result<Arc<[f32]>> {
         for &(target, weight) in morphs {
             let index = json.get("targets")?.at(target).get(name)?;
-            let shifts = self.attribute(&index, 3, base.len() / 3)?;
+            let shifts = self.attribute(&index, 3, base.len() / 3, read)?;
             if !shifts.is_empty() {
                 self.accessors.spend(&index, shifts.len() as u64)?;
                 base = base.iter().zip(&*shifts).map(|(base, shift)| base + weight * shift).collect();

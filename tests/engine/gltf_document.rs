@@ -178,6 +178,20 @@ fn a_broken_file_gets_an_error_with_the_place() {
 }
 
 #[test]
+fn nan_in_a_look_stops_nothing() {
+    let mut file = File::new(json!({}));
+    file.mesh(&[[0.0; 3]; 3], &[[0, 1, 2]]);
+    let (normals, uvs) = (file.floats(&[[f32::NAN, 1.0, 0.0]; 3]), file.floats(&[[0.5, f32::INFINITY]; 3]));
+    file.json["meshes"][0]["primitives"][0]["attributes"] =
+        json!({"POSITION": 0, "NORMAL": normals, "TEXCOORD_0": uvs});
+    let document = file.open().unwrap();
+    let part = &document.meshes()[0].primitives[0];
+    assert_eq!((part.normals()[2].to_array(), part.uvs()[2].to_array()), ([0.0, 1.0, 0.0], [0.5, 0.0]));
+    let shared = file.with("/meshes/0/primitives/0/targets", json!([{"POSITION": normals}]));
+    assert_refused(shared.with("/meshes/0/weights", json!([1])).open(), "/accessors/2", "element 0 holds NaN");
+}
+
+#[test]
 fn a_file_that_is_cut_anywhere_is_refused() {
     for (bytes, at) in [(rich().glb(), "byte "), (rich().embedded().into_bytes(), "line ")] {
         for length in (4..bytes.len()).step_by(7) {
