@@ -135,14 +135,18 @@ pub fn parts(desc: &RigDesc) -> Result<(), Fault> {
     Ok(())
 }
 
+/// A chain's groups, whose indices are in range.
+pub fn listed(desc: &RigDesc, groups: &[usize]) -> Result<()> {
+    at_most("the count of a chain's colliders", groups.iter().map(|&group| desc.groups[group].len()).sum(), MAX_LISTED)
+}
+
 fn settings(desc: &RigDesc, chain: &ChainDesc) -> Result<()> {
     if chain.joints.is_empty() {
         return Err(Error::invalid("the count of a chain's joints", 0, "at least 1"));
     }
     chain.center.map_or(Ok(()), |center| index("a chain's centre", center, desc.nodes.len()))?;
     chain.groups.iter().try_for_each(|&group| index("a chain's group", group, desc.groups.len()))?;
-    let listed = chain.groups.iter().map(|&group| desc.groups[group].len()).sum();
-    at_most("the count of a chain's colliders", listed, MAX_LISTED)?;
+    listed(desc, &chain.groups)?;
     [chain.start, chain.end].into_iter().try_for_each(|point| match point {
         Virtual::None | Virtual::Auto => Ok(()),
         Virtual::Length(length) => limits::in_range("a virtual node's distance", length, limits::SIZE),

@@ -20,14 +20,14 @@ struct Bone {
 }
 
 /// It takes parents that come before their children, and virtual ends that are given as offsets.
-struct Oracle {
+pub struct Oracle {
     desc: RigDesc,
     bones: Vec<Option<Bone>>,
     pushes: [u32; 5],
 }
 
 impl Oracle {
-    fn new(desc: &RigDesc) -> Self {
+    pub fn new(desc: &RigDesc) -> Self {
         let mut oracle = Self { desc: desc.clone(), bones: vec![None; desc.nodes.len()], pushes: [0; 5] };
         for (chain, ChainDesc { joints, end, branches, .. }) in desc.chains.iter().enumerate() {
             let mut open: Vec<_> =
@@ -68,7 +68,7 @@ impl Oracle {
         self.frame(Some(aim.unwrap_or(node)), swung).transform_point3(aim.err().unwrap_or_default())
     }
 
-    fn tails(&self) -> Vec<Vec3> {
+    pub fn tails(&self) -> Vec<Vec3> {
         let aim = |node: usize| self.bones[node].as_ref().map_or(Ok(node), |bone| bone.aim);
         (0..self.bones.len()).map(|node| self.tail(node, aim(node), true).as_vec3()).collect()
     }
@@ -96,7 +96,7 @@ impl Oracle {
         }
     }
 
-    fn step(&mut self) {
+    pub fn step(&mut self) {
         let scale = f64::from(self.desc.scale);
         let mount = |collider: &Collider| match collider.mount {
             Mount::Node(node) => (self.frame(Some(node), true), scale),

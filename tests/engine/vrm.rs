@@ -2,6 +2,7 @@
 
 use crate::samples::sample;
 use crate::springs::{furthest, start, steps, tails};
+use crate::springs_oracle::Oracle;
 use serde_json::{Value, json};
 use tumble3d::glam::{Quat, Vec3, vec3};
 use tumble3d::io::{Avatar, Document, Model, Options};
@@ -116,6 +117,14 @@ fn what_exporters_leave_behind_gets_a_warning() {
 }
 
 #[test]
+fn empty_groups_are_not_copied_into_every_chain() {
+    let groups =
+        json!({"colliderGroups": [{"node": 0}], "boneGroups": [{"bones": [1], "colliderGroups": vec![0; 1000]}]});
+    let rig = read(&with_nodes(json!({"VRM": {"secondaryAnimation": groups}}))).unwrap().rig.unwrap();
+    assert_eq!(rig.chains.iter().map(|chain| chain.groups.len()).collect::<Vec<_>>(), [0, 0]);
+}
+
+#[test]
 fn a_fault_is_named_by_its_file_and_place() {
     let shape = "/colliders/2/extensions/VRMC_springBone_extended_collider/shape";
     let twice = json!([{"joints": [{"node": 1}, {"node": 4}]}, {"joints": [{"node": 3}, {"node": 4}]}]);
@@ -134,6 +143,7 @@ fn a_fault_is_named_by_its_file_and_place() {
     let old = [
         ("/boneGroups/0/bones/0", json!(9), "/boneGroups/0/bones/0", "5 nodes"),
         ("/boneGroups/0/stiffiness", json!("stiff"), "/boneGroups/0/stiffiness", "a number"),
+        ("/boneGroups/0/colliderGroups", json!(vec![0; 300]), "/boneGroups/0", "at most 256"),
         ("/colliderGroups/0/colliders/0/offset/x", json!(1e9), "/colliderGroups/0/colliders/0", "a collider's point"),
     ];
     let versions = [
@@ -299,18 +309,24 @@ on_both! {
     fn radii_are_in_metres_under_scaled_nodes(backend) {
         // From the collider's origin to the free side of its surface, with the hit radius of 0.25 m.
         type Gap = fn(Vec3) -> f32;
-        let gaps: [(&str, f32, Gap); 3] =
-            [("sphere", 0.003, |v| v.length() - 0.75), ("plane", -0.003, |v| v.x - 0.25), ("inside", 0.003, |v| 1.0 - v.length())];
-        for (name, wind, gap) in gaps {
+        // The wind, and the least gap by the rule. Restoring a bone's length undoes a part of each push.
+        let gaps: [(&str, f32, Gap, f32); 3] = [
+            ("sphere", 0.003, |v| v.length() - 0.75, -0.0002),
+            ("plane", -0.003, |v| v.x - 0.25, 0.0),
+            ("inside", 0.003, |v| 1.0 - v.length(), -0.0162),
+        ];
+        for (name, wind, gap, expected) in gaps {
             let Some(avatar) = sample_avatar(&format!("vrm/three-vrm/{name}-collider.gltf")) else { return };
-            let (mut springs, rig) = start(backend, &avatar.rig.unwrap());
-            springs.tune(rig, |_, bone| bone.spring_force([wind, 0.0, 0.0])).unwrap();
+            let mut desc = avatar.rig.unwrap();
+            desc.chains[0].joints.iter_mut().for_each(|joint| joint.tuning.spring_force = Vec3::X * wind);
+            let ((mut springs, rig), mut oracle) = (start(backend, &desc), Oracle::new(&desc));
             steps(&mut springs, 400);
+            (0..400).for_each(|_| oracle.step());
+            assert_near!(furthest(&tails(&springs, rig), &oracle.tails()), 0.0, 1e-4);
             let nodes = springs.transforms(rig).unwrap();
             nodes[..4].iter().for_each(|bone| assert_near!(bone.tail.distance(bone.position()), 0.5, 1e-5));
             let least = nodes[..4].iter().map(|bone| gap(bone.tail - nodes[5].position())).fold(1.0, f32::min);
-            // Restoring its length can undo one step's push. A scaled radius would be off by 0.18 m or more.
-            assert!(least.abs() < 1.0 / 60.0 + 0.003, "{name}: {least}");
+            assert_near!(least, expected, 1e-4);
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::{Reader, is_unset, radius, tuning};
 use crate::Result;
 use crate::io::json::Json;
-use crate::spring::{ChainDesc, Collider, Tuning, Virtual};
+use crate::spring::{ChainDesc, Collider, Tuning, Virtual, check};
 use glam::Vec3;
 
 const DEFAULT_DRAG: f32 = 0.4;
@@ -50,7 +50,10 @@ impl<'a> Reader<'a> {
         let groups = json.get("colliderGroups")?.each(|json| self.reference(json, count, "collider groups"))?;
         let center = json.get("center")?;
         let center = if is_unset(&center) { None } else { Some(self.node(&center)?) };
-        let pattern = ChainDesc { center, ..ChainDesc::new([]).groups(groups.into_iter().flatten()) };
+        // Each chain gets a copy of the list, so it must be short before any is made.
+        let groups: Vec<_> = groups.into_iter().flatten().filter(|&group| !self.rig.groups[group].is_empty()).collect();
+        check::listed(&self.rig, &groups).map_err(|error| json.error(error))?;
+        let pattern = ChainDesc { center, ..ChainDesc::new([]).groups(groups) };
         let roots = json.get("bones")?.each(|json| {
             let Some(root) = self.reference(json, taken.len(), "nodes")? else { return Ok(()) };
             if taken[root] {
