@@ -203,6 +203,13 @@ fn mass_comes_from_the_colliders_unless_it_is_stated() {
 }
 
 #[test]
+fn a_kinematic_body_that_would_turn_about_its_centre_gets_a_warning() {
+    let spun = |center| json!({"motion": {"isKinematic": true, "angularVelocity": [0, 1, 0], "centerOfMass": center}});
+    let running = khr(json!([]), json!({}), json!([spun([0, 1, 0]), spun([1, 0, 0])])).start(&Backend::cpu());
+    assert!(running.warns("node 1 is kinematic, so it turns about its origin") && running.loaded.warnings().len() == 1);
+}
+
+#[test]
 fn random_filters_meet_just_as_the_format_says() {
     let mut rng = fastrand::Rng::with_seed(3);
     for _ in 0..40 {
@@ -238,7 +245,13 @@ fn a_file_without_physics_says_so_or_is_scenery() {
     let mut file = File::new(json!({"nodes": [{"mesh": 0, "translation": [0, 1, 0]}]}));
     file.cube();
     assert_refused(file.model(), "", "--static-meshes");
-    assert!(file.with("/extensions/VRMC_springBone", json!({})).model().is_ok());
+    for hollow in
+        ["/extensions/VRMC_springBone", "/extensions/KHR_physics_rigid_bodies"].map(|at| file.with(at, json!({})))
+    {
+        assert!(hollow.start(&Backend::cpu()).warns("has no physics"));
+        let scenery = Model::new(hollow.open().unwrap(), &Options::default().static_meshes(true)).unwrap();
+        assert_eq!((scenery.scene().bodies.len(), scenery.warnings()), (1, &[][..]));
+    }
     let mut running = Running::new(
         &Model::new(file.open().unwrap(), &Options::default().static_meshes(true)).unwrap(),
         &Backend::cpu(),

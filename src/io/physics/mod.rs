@@ -61,6 +61,10 @@ impl Model {
         if let Some(desc) = &avatar.rig {
             springs::check_riders(&document, desc, &rig, &mut warnings)?;
             scene.rigs.push(SceneRig::new(desc.clone()));
+        } else if scene.bodies.is_empty() {
+            let message =
+                "the file has no physics: no node in its scene has a body, a collider, a trigger or a spring bone";
+            warnings.push(document.root().warning(message));
         }
         let gravity = options.gravity.or(description.gravity);
         drop(description);

@@ -186,6 +186,8 @@ impl Builder<'_> {
             if plan.kind == BodyKind::Dynamic {
                 caveats =
                     mass::weigh(body, motion, frame.scale, &self.solids[index]).map_err(|error| place.error(error))?;
+            } else if motion.center.is_some_and(|center| center.cross(motion.angular_velocity) != Vec3::ZERO) {
+                caveats.push("is kinematic, so it turns about its origin and not its centerOfMass");
             }
         } else if motion.is_some_and(|motion| plan.follows && motion.kind == BodyKind::Dynamic) {
             caveats.push("follows its animation, and so is not simulated");

@@ -55,29 +55,27 @@ struct Reader<'a, 'w> {
 pub fn read<'a>(document: &'a Document, options: &Options, warnings: &mut Vec<Warning>) -> Result<Description<'a>> {
     let mut reader = Reader { document, warnings, systems: Vec::new(), hardens_limits: options.harden_limits };
     let (has_physics, has_springs) = reader.survey()?;
-    if !has_physics && options.static_meshes {
-        return scenery(document);
-    }
-    if !has_physics && !has_springs {
+    if !has_physics && !has_springs && !options.static_meshes {
         return Err(document.root().error(format_args!(
             "the file has no physics ({KHR_BODY} or {OMI_BODY}); --static-meshes (`Options::static_meshes`) loads its \
              meshes as static scenery"
         )));
     }
     let mut lists = [reader.lists(Family::Khr)?, reader.lists(Family::Omi)?];
-    let nodes = (0..document.nodes().len()).map(|node| reader.node(node, &mut lists)).collect::<Result<Vec<_>>>()?;
+    let mut nodes =
+        (0..document.nodes().len()).map(|node| reader.node(node, &mut lists)).collect::<Result<Vec<_>>>()?;
     let is_outside = |node: &usize| !nodes[*node].is_empty() && !document.nodes()[*node].in_scene;
     if let Some(node) = (0..nodes.len()).find(is_outside) {
         let message = format!("{} and any others outside the default scene are left out", document.label(node));
         reader.warnings.push(document.node_json(node)?.warning(message));
-    } else if !has_springs && nodes.iter().all(NodePhysics::is_empty) {
-        reader.warnings.push(document.root().warning("no node has a body, a collider or a trigger"));
+    } else if options.static_meshes && nodes.iter().all(NodePhysics::is_empty) {
+        nodes = scenery(document)?;
     }
     Ok(Description { nodes, gravity: document.root().extension(OMI_GRAVITY)?.maybe(|json| reader.gravity(json))? })
 }
 
 /// A static collider for each mesh.
-fn scenery(document: &Document) -> Result<Description<'_>> {
+fn scenery(document: &Document) -> Result<Vec<NodePhysics<'_>>> {
     let physics = |(index, node): (usize, &crate::io::Node)| {
         let Some(mesh) = node.mesh else { return Ok(NodePhysics::default()) };
         let source = if node.skin.is_some() { Source::Node(index) } else { Source::Mesh(mesh) };
@@ -90,7 +88,7 @@ fn scenery(document: &Document) -> Result<Description<'_>> {
         };
         Ok(NodePhysics { volumes: vec![volume], ..Default::default() })
     };
-    Ok(Description { nodes: document.nodes().iter().enumerate().map(physics).collect::<Result<_>>()?, gravity: None })
+    document.nodes().iter().enumerate().map(physics).collect()
 }
 
 impl<'a> Reader<'a, '_> {
