@@ -82,7 +82,7 @@ on_both! {
             (joint, json!({"angularVelocity": (10.0 * Vec3::AXES[axle] + Vec3::AXES[steer]).to_array()}))
         });
         let mut running = held(cases).weightless(backend);
-        running.run(90);
+        assert!(!running.run(90).warns("tumble"));
         for case in 0..6 {
             let (wheel, [axle, steer]) = (running.body(2 * case), [0, 1].map(|i| Vec3::AXES[(case + i) % 3]));
             let steered = Quat::from_axis_angle(steer, 0.4) * axle;
@@ -134,6 +134,7 @@ on_both! {
         assert_near!(running.body(6).linear_velocity.x, -3.0 * time, 5e-3);
         assert_near!(running.body(8).angular_velocity, 12.0 * Vec3::Y, 0.01);
         assert_near!(twist(running.body(10).rotation, 2), -0.5 * (1.0 - (3.0 * time).cos()), 5e-3);
+        assert!(running.warns("node 9 can tumble") && !running.warns("node 11 can tumble") && !running.warns("node 1 can tumble"));
     }
 
     fn frames_may_be_scaled_mirrored_or_on_the_world(backend) {

@@ -82,6 +82,16 @@ pub fn convert(rules: &Rules, frames: [JointFrame; 2], mirrored: bool) -> Vec<Jo
     pieces.into_iter().map(finish).collect()
 }
 
+/// Whether a drive sets the speed of an angle while two can go round. The rate of a twist is then far from the spin.
+pub fn drives_a_tumble(rules: &Rules) -> bool {
+    let drives = || rules.drives.iter().filter(|drive| drive.is_angular);
+    let is_open = |&axis: &usize| {
+        !rules.limits.iter().any(|own| own.is_angular && own.axes[axis] && Rule::Limit(own.limit).confines())
+            && !drives().any(|drive| drive.axis == axis && Rule::Motor(drive.motor).confines())
+    };
+    (0..3).filter(is_open).count() > 1 && drives().any(|drive| drive.motor.spring.damping > 0.0)
+}
+
 fn measures(&AxesLimit { is_angular, axes, mut limit }: &AxesLimit) -> Vec<(Measure, Rule)> {
     let listed: Vec<_> = (0..3).filter(|&axis| axes[axis]).collect();
     let (unlisted, reach) = ((0..3).find(|&axis| !axes[axis]), if is_angular { PI } else { f32::INFINITY });

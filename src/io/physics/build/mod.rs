@@ -219,6 +219,10 @@ impl Builder<'_> {
         if ends.iter().any(|&end| self.standings[end].is_loose) {
             self.warn(&joint.place, "the joint of ", node, "is animated on a dynamic body, but stays where it starts");
         }
+        if joints::drives_a_tumble(&joint.rules) {
+            let caveat = "can tumble, but its drives go by the rate of each angle, which is the spin only while its axis stays put";
+            self.warn(&joint.place, "the joint of ", node, caveat);
+        }
         // Two frames of one hand must lose their mirrors in the same way, or they would no longer agree.
         let mirrors = ends.map(|end| self.frames[end].scale.determinant() < 0.0);
         let frames = [0, 1].map(|side| {
