@@ -122,6 +122,23 @@ fn a_ball_bounces_to_the_square_of_its_restitution() {
 }
 
 #[test]
+fn a_hit_has_its_whole_impulse_and_friction_wherever_in_a_step_it_falls() {
+    for (gap, is_jointed) in [(0.01, false), (0.05, false), (0.09, false), (0.052, true), (0.098, true)] {
+        with_each(0.1, |world| {
+            world.set_settings(world.settings().gravity(Vec3::ZERO)).unwrap();
+            let body = BodyDesc::dynamic(ball(0.5).friction(0.1).contact_events(50.0)).mass(10.0);
+            let ball = add(world, body.position([0.0, 0.5 + gap, 0.0]).linear_velocity([7.0, -6.0, 0.0]));
+            if is_jointed {
+                world.add_joint(None, ball, JointDesc::free(Vec3::Y * 0.5).lock([JointAxis::Z]).collide(true)).unwrap();
+            }
+            world.step().unwrap();
+            assert_near!(world.take_events().contacts()[0].impulse, 10.0 * 6.0, 1e-3);
+            assert_near!(world.body(ball).unwrap().linear_velocity, Vec3::X * (7.0 - 0.1 * 6.0), 1e-4);
+        });
+    }
+}
+
+#[test]
 fn a_kinematic_body_pushes_and_a_press_leaves_the_world_finite() {
     with_each(0.0, |world| {
         let pusher = BodyDesc::new(BodyKind::Kinematic)

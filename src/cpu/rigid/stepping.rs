@@ -1,4 +1,4 @@
-//! One step of an island: velocities, then restitution, then positions.
+//! One step of an island: velocities, then the rest of each hit, then restitution, then positions.
 //!
 //! Overlaps and the errors of joints are mended by a problem of their own, which moves the bodies and gives them no speed.
 //! So the problem of the velocities has a solution even where the bodies cannot be parted.
@@ -6,8 +6,8 @@
 use super::island::Island;
 use super::line::{Law, Line, answers, problem};
 use crate::cpu::Step;
-use crate::lcp::{Method, Row, Solution, Status};
-use crate::state::constants::{MARGIN, SLACK_SPEED, TIE};
+use crate::lcp::{Bounds, Method, Row, Solution, Status};
+use crate::state::constants::{CALM_SPEED, MARGIN, SLACK_SPEED, TIE};
 
 /// A joint's rows are this soft, as a share of their mobility. The redundant rows of a loop differ by the rounding of
 /// the poses, and would lock it.
@@ -30,7 +30,7 @@ impl Island {
     pub fn step(&mut self, step: Step<'_>, method: Method) {
         let solves = if self.links.is_empty() && !self.touches.is_empty() { 1 } else { step.settings.substeps };
         let time = f64::from(step.settings.time_step) / f64::from(solves);
-        let mut rebounds = Vec::new();
+        let (mut rebounds, mut has_hit) = (Vec::new(), false);
         for _ in 0..solves {
             let lines = self.lines(step);
             let before: Vec<_> = lines.iter().map(|line| line.rate(&self.movers)).collect();
@@ -42,8 +42,12 @@ impl Island {
             for (i, line) in lines.iter().enumerate().filter(|&(i, _)| impulses[i] > 0.0) {
                 rebounds[i].get_or_insert_with(|| rebound(step, line, [before[i], line.rate(&self.movers)], time));
             }
+            has_hit = lines.iter().zip(&impulses).any(|(line, &impulse)| impulse > 0.0 && is_open(line, time));
             self.push(step, &lines, &impulses, Some(time));
             self.movers.iter_mut().for_each(|mover| mover.displace(mover.velocity.map(|part| part * time)));
+        }
+        if has_hit {
+            self.land(step, method, time);
         }
         if rebounds.iter().flatten().any(|&speed| speed > 0.0) {
             self.bounce(step, method, &rebounds);
@@ -105,6 +109,21 @@ impl Island {
         }
     }
 
+    /// A solve only slows a hit to the speed that closes its gap. This ends those of the last solve within the step, so
+    /// that events have their whole impulse, and friction acts on all of it before a bounce. It takes no time, so springs
+    /// have no part in it.
+    fn land(&mut self, step: Step<'_>, method: Method, time: f64) {
+        let lines = self.lines(step);
+        let row = |line: &Line| {
+            let row = line.row(&self.movers, time, 0.0);
+            let is_idle = is_open(line, time) || matches!(line.law, Law::Spring(_));
+            if is_idle { Row { offset: 0.0, bounds: Bounds::between(0.0, 0.0), ..row } } else { row }
+        };
+        let rows = lines.iter().map(row).collect();
+        let impulses = self.impulses(step, method, &lines, rows, &vec![0.0; lines.len()]);
+        self.push(step, &lines, &impulses, None);
+    }
+
     /// `rebounds` has a speed for each line that has carried a load.
     fn bounce(&mut self, step: Step<'_>, method: Method, rebounds: &[Option<f64>]) {
         let (lines, time) = (self.lines(step), f64::from(step.settings.time_step));
@@ -157,6 +176,11 @@ impl Island {
 
 pub fn is_usable(solution: &Solution) -> bool {
     matches!(solution.status, Status::Converged | Status::IterationLimit) || solution.residual < USABLE_RESIDUAL
+}
+
+/// Whether a stop has more room than a calm body would close in this time.
+fn is_open(line: &Line, time: f64) -> bool {
+    line.room() > f64::from(CALM_SPEED) * time
 }
 
 /// The speed at which a line that takes its first load is to open, from its rates before and after coasting.
