@@ -26,8 +26,8 @@ pub struct Diagnosis {
 
 /// # Solvers
 ///
-/// These calls work on a copy of the world, in which every body is awake. They cost a few steps of the CPU back end,
-/// wait for a GPU, and change nothing.
+/// These calls work on a copy of the world, in which every body is awake. They wait for a GPU, and change nothing.
+/// They cost a few steps of the CPU back end, but a search for conflicts among deep overlaps may cost hundreds.
 impl World {
     /// The rigid problem of the next step: all of its contacts and joints over one time step, with no leak and no slack.
     ///

@@ -58,7 +58,11 @@ on_both! {
     }
 
     fn the_residual_is_high_in_a_hit_and_low_at_rest(backend) {
-        let (mut world, mut undisturbed) = (scene(backend, "mass:100"), scene(backend, "mass:100"));
+        let [mut world, mut undisturbed] = [(); 2].map(|()| {
+            let mut world = scene(backend, "mass:100");
+            world.set_settings(world.settings().sleep(false)).unwrap();
+            world
+        });
         world.step().unwrap();
         let first = world.diagnose().unwrap().residual;
         run(&mut world, 119);
@@ -114,10 +118,24 @@ fn every_solver_reports_the_sandwiched_cube_and_keeps_it_still() {
 }
 
 #[test]
+fn a_chain_that_is_torn_apart_has_a_conflict_only_if_both_ends_are_held() {
+    let (mut world, mut links) = (weightless(&Backend::cpu()), Vec::new());
+    for i in 0..4 {
+        let link = add(&mut world, BodyDesc::dynamic(ball(0.2)).position([0.0, -0.5 - i as f32, 0.0]));
+        world.add_joint(links.last().copied(), link, JointDesc::ball([0.0, -i as f32, 0.0])).unwrap();
+        links.push(link);
+    }
+    world.set_position(links[3], [30.0, -3.5, 0.0]).unwrap();
+    assert_eq!(world.diagnose().unwrap().conflicts, []);
+    world.add_joint(None, links[3], JointDesc::ball([30.0, -4.0, 0.0])).unwrap();
+    assert_eq!(world.diagnose().unwrap().conflicts, links);
+}
+
+#[test]
 fn a_deep_pile_and_a_stretched_chain_have_no_conflict() {
-    for name in ["pile:200", "heavychain:20", "overlap:3", "mass:1000"] {
+    for name in ["pile:200", "heavychain:20", "overlap:3", "mass:1000", "mass:100000", "chain:100"] {
         let mut world = scene(&Backend::cpu(), name);
-        for _ in 0..8 {
+        for _ in 0..9 {
             assert_eq!(world.diagnose().unwrap().conflicts, [], "{name}");
             run(&mut world, 20);
         }

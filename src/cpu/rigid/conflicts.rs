@@ -3,20 +3,24 @@
 //! One linear problem would not do. Two walls that are a hair from parallel leave room, far enough along them.
 
 use super::island::Island;
-use super::line::{Law, answers, problem};
+use super::line::{Law, Line, answers, problem};
 use super::stepping::is_usable;
 use crate::cpu::Step;
-use crate::lcp::{Bounds, Method, Options, Row, Status};
+use crate::lcp::{Bounds, Method, Options, Row, Solution, Status};
 
 /// Up to this many rows, a direct solver proves a conflict in a few milliseconds.
 const PROVEN_ROWS: usize = 400;
-const TOLERANCE: f64 = 1e-5;
+/// A move aims at this share of each allowance, since a turn makes the rows miss.
+const AIM: f64 = 0.9;
 /// The conflicts that are looked for in one island, each after those before it have been set aside.
 const CONFLICTS: usize = 32;
-/// The moves that are tried. None shifts a body by more than all the faults together, or turns it by more than this, rad.
+/// The search goes on for as long as this many moves halve the sum of the faults.
 const MOVES: usize = 16;
+/// No move shifts a body by more than that sum, or turns it by more than this, rad.
 const MOST_TURN: f64 = 0.25;
-/// If they do not suffice, the rows that push with this share of the hardest push are the ones that resist each other.
+/// The least share of its ease of turning that a body is left with.
+const LEAST_TURNING: f64 = 1e-4;
+/// Once the search gives up, the rows that push with this share of the hardest push are the ones that resist each other.
 const RESISTING: f64 = 0.05;
 
 impl Island {
@@ -37,40 +41,37 @@ impl Island {
 
     /// Among the pairs that are not `aside`, which is sorted.
     fn conflict(&mut self, step: Step<'_>, aside: &[[u32; 2]]) -> Vec<[u32; 2]> {
-        let (bodies, mut resisting) = (self.bodies(step), Vec::new());
-        for _ in 0..MOVES {
-            let (mut lines, mut pairs) = (Vec::new(), Vec::new());
-            for (line, pair) in self.lines(step).into_iter().zip(&bodies) {
-                if line.is_rigid() && aside.binary_search(pair).is_err() {
-                    // A lock may be off to either side, so it is two stops.
-                    if let Law::Lock { error } = line.law {
-                        let (mut mirrored, law) = (line.clone(), Law::Lock { error: -error });
-                        (mirrored.jacobians, mirrored.law) = (line.jacobians.map(|pair| pair.map(|part| -part)), law);
-                        lines.push(mirrored);
-                    }
-                    lines.push(line);
-                    pairs.resize(lines.len(), *pair);
-                }
-            }
+        let (mut resisting, mut turning) = (Vec::new(), 1.0);
+        let (mut moves_left, mut goal) = (MOVES, f64::INFINITY);
+        loop {
+            let (lines, pairs) = self.stops(step, aside);
             if lines.iter().all(|line| line.position() >= -line.allowance()) {
                 return Vec::new();
             }
-            // It aims a little inside the allowance, since a turn makes the rows miss.
-            let rows = lines.iter().map(|line| line.rigid_row(&self.movers, line.position() + 0.9 * line.allowance()));
-            let rows: Vec<_> = rows.map(|row| Row { bounds: Bounds::NON_NEGATIVE, ..row }).collect();
+            let row = |line: &Line| line.rigid_row(&self.movers, line.position() + AIM * line.allowance());
+            let rows: Vec<_> = lines.iter().map(|line| Row { bounds: Bounds::NON_NEGATIVE, ..row(line) }).collect();
             let faults: f64 = rows.iter().map(|row| (-row.offset).max(0.0)).sum();
-            let method = if rows.len() <= PROVEN_ROWS { Method::Dantzig } else { Method::ConjugateGradient };
-            let Ok(solution) = problem(&self.movers, rows).solve(method, &Options::default().tolerance(TOLERANCE))
-            else {
-                return Vec::new();
-            };
+            if faults < goal {
+                (moves_left, goal) = (MOVES, 0.5 * faults);
+            } else if moves_left == 0 {
+                return resisting;
+            }
+            moves_left -= 1;
+
+            // Masses have no say in what can be met, and their ratios would only slow the search.
+            self.movers.iter_mut().for_each(|mover| mover.even_out(turning));
+            let Some(solution) = self.part(&lines, rows) else { return Vec::new() };
             if !is_usable(&solution) {
                 return solution.conflicts.iter().map(|&row| pairs[row]).collect();
             }
             let moves = answers(&self.movers, &lines, &solution.impulses);
-            let share = moves.iter().map(|[shift, turn]| (faults / shift.length()).min(MOST_TURN / turn.length()));
-            let share = share.fold(1.0, f64::min);
+            let share_of =
+                |part: usize, most: f64| moves.iter().map(|way| most / way[part].length()).fold(1.0, f64::min);
+            let (of_shift, of_turn) = (share_of(0, faults), share_of(1, MOST_TURN));
+            let share = of_shift.min(of_turn);
             self.movers.iter_mut().zip(moves).for_each(|(mover, way)| mover.displace(way.map(|part| part * share)));
+            // The rows hold for any shift but only for small turns, so bodies that turn too far are asked to shift.
+            turning = (turning * of_turn * of_turn).max(LEAST_TURNING);
 
             // A solver that merely needs more iterations has shown nothing.
             let hardest = solution.impulses.iter().copied().fold(0.0, f64::max);
@@ -79,6 +80,29 @@ impl Island {
             resisting =
                 pushes.filter(|(_, push)| is_blocked && *push > RESISTING * hardest).map(|(pair, _)| pair).collect();
         }
-        resisting
+    }
+
+    /// The rigid lines, each with its bodies. A lock may be off to either side, so it is there twice, once mirrored.
+    fn stops(&self, step: Step<'_>, aside: &[[u32; 2]]) -> (Vec<Line>, Vec<[u32; 2]>) {
+        let (mut lines, mut pairs) = (Vec::new(), Vec::new());
+        for (line, pair) in self.lines(step).into_iter().zip(self.bodies(step)) {
+            if line.is_rigid() && aside.binary_search(&pair).is_err() {
+                if let Law::Lock { error } = line.law {
+                    let jacobians = line.jacobians.map(|pair| pair.map(|part| -part));
+                    lines.push(Line { jacobians, law: Law::Lock { error: -error }, ..line });
+                }
+                lines.push(line);
+                pairs.resize(lines.len(), pair);
+            }
+        }
+        (lines, pairs)
+    }
+
+    /// Solves for the move that meets the rows, to within half of the room that their aim leaves.
+    fn part(&self, lines: &[Line], rows: Vec<Row>) -> Option<Solution> {
+        let room = (1.0 - AIM) * lines.iter().map(Line::allowance).fold(f64::INFINITY, f64::min);
+        let scale = rows.iter().map(|row| row.offset.abs()).fold(room, f64::max);
+        let method = if rows.len() <= PROVEN_ROWS { Method::Dantzig } else { Method::ConjugateGradient };
+        problem(&self.movers, rows).solve(method, &Options::default().tolerance(0.5 * room / scale)).ok()
     }
 }

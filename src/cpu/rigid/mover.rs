@@ -23,6 +23,8 @@ pub struct Mover {
     force: Spatial,
     inverse_mass: DVec3,
     inverse_inertia: DMat3,
+    /// What those two are multiplied by.
+    ease: [f64; 2],
     pub velocity: Pair,
     /// The displacement and the summed turn since the step began, and that turn as a rotation.
     pub moved: Pair,
@@ -42,6 +44,7 @@ impl Mover {
             force,
             inverse_mass: (body.free_linear() * body.inverse_mass).as_dvec3(),
             inverse_inertia: inverse_inertia(&body, rotation),
+            ease: [1.0; 2],
             velocity: [velocity.linear.as_dvec3(), velocity.angular.as_dvec3()],
             moved: [DVec3::ZERO; 2],
             turn: DQuat::IDENTITY,
@@ -54,7 +57,14 @@ impl Mover {
 
     /// The velocity that an impulse gives it.
     pub fn answer(&self, [linear, angular]: Pair) -> Pair {
-        [self.inverse_mass * linear, self.inverse_inertia * angular]
+        [self.inverse_mass * linear * self.ease[0], self.inverse_inertia * angular * self.ease[1]]
+    }
+
+    /// From now on it answers as if its mass were 1 kg, and turns this share as easily as it then would.
+    pub fn even_out(&mut self, turning: f64) {
+        if self.is_dynamic() {
+            self.ease = [1.0, turning].map(|ease| ease / f64::from(self.body.inverse_mass));
+        }
     }
 
     pub fn inverse_masses(&self) -> [[f64; 6]; 6] {
