@@ -8,6 +8,7 @@ mod edits;
 mod jobs;
 mod layout;
 mod logs;
+mod module;
 mod phases;
 pub mod rays;
 mod readback;
@@ -21,10 +22,11 @@ mod ticket;
 mod tie_layout;
 
 pub use access::{Access, failure};
-pub use context::{Context, Kernel, compile};
+pub use context::Context;
 pub use layout::WORKGROUP;
+pub use module::Module;
 pub use readback::Readback;
-pub use source::{Resource, Source, declare};
+pub use source::declare;
 pub use stage::{Stage, fitted, next_generation};
 pub use ticket::{Recorded, Ticket};
 

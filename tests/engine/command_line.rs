@@ -177,7 +177,7 @@ fn flags_choose_the_solver() {
         let line = format!("run column:5 --solver gauss-seidel --steps 1 --json {flags}");
         json(&line)[0]["diagnosis"]["residual"].as_f64().unwrap()
     };
-    assert!(residual("--iterations 2") > 0.1 && residual("") <= 1e-6);
+    assert!(residual("--iterations 2") > 0.1 && residual("--iterations 100000") <= 1e-6);
     assert!((1e-3..=1e-2).contains(&residual("--tolerance 0.01")));
     assert_eq!(json("bench column:2 --solver cg --steps 2 --json")[0]["solver"], "cg");
     assert_fails(command("run wall:20 --solver lemke").output().unwrap(), 1, "use an iterative one");

@@ -1,13 +1,12 @@
 //! The shader module for batches of rays.
 
 use crate::gpu::access::Access;
-use crate::gpu::context::{Kernel, compile};
-use crate::gpu::source::{Resource, Source, declare};
+use crate::gpu::module::Module;
+use crate::gpu::source::declare;
 use crate::query::ray;
 use crate::state::constants::constants;
 use crate::state::record;
-use crate::{Error, Result, limits};
-use std::collections::HashMap;
+use crate::{Result, limits};
 
 const SHADERS: &str = concat!(
     include_str!("../../../shaders/include.wgsl"),
@@ -75,26 +74,10 @@ const OWN: [(Own, &str); 7] = [
     (Own::Hits, "<storage, read_write> ray_hits_mut: array<RayHit>"),
 ];
 
-pub struct Kernels {
-    kernels: HashMap<String, Kernel>,
-    /// The binding of the first of `OWN`.
-    first_own: usize,
-}
+pub type Kernels = Module<Own>;
 
 impl Kernels {
     pub fn compile(access: &Access) -> Result<Self> {
-        let mut source = Source::of(&[SHADERS, &wgsl(), &declare::<Volley>()].concat());
-        let first_own = source.resources.len();
-        OWN.iter().for_each(|(_, declaration)| source.bind(Resource::Target, declaration));
-        let used = source.kernels().map_err(Error::Gpu)?;
-        access.guarded(|| Ok(Self { kernels: compile(&access.device, &source, used), first_own }))
-    }
-
-    pub fn get(&self, name: &str) -> &Kernel {
-        &self.kernels[name]
-    }
-
-    pub fn own(&self, binding: u32) -> Option<Own> {
-        (binding as usize).checked_sub(self.first_own).map(|place| OWN[place].0)
+        Self::new(access, &[SHADERS, &wgsl(), &declare::<Volley>()].concat(), &OWN)
     }
 }

@@ -1,10 +1,9 @@
 //! The shader module for spring bones.
 
-use crate::gpu::{Access, Kernel, Resource, Source, compile, declare};
+use crate::Result;
+use crate::gpu::{Access, Module, declare};
 use crate::spring::records::{self, *};
 use crate::state::record;
-use crate::{Error, Result};
-use std::collections::HashMap;
 
 const SHADERS: &str = concat!(
     include_str!("../../../shaders/include.wgsl"),
@@ -67,11 +66,7 @@ const OWN: [(Own, &str); 13] = [
     (Own::Table, "<storage, read_write> table_mut: array<vec4u>"),
 ];
 
-pub struct Kernels {
-    kernels: HashMap<String, Kernel>,
-    /// The binding of the first of `OWN`.
-    first_own: usize,
-}
+pub type Kernels = Module<Own>;
 
 macro_rules! each_record {
     ($function:ident) => { each_record!($function: Node Local Input Sway Strand Solid Obstacle Stance Errand) };
@@ -80,18 +75,6 @@ macro_rules! each_record {
 
 impl Kernels {
     pub fn compile(access: &Access) -> Result<Self> {
-        let mut source = Source::of(&[SHADERS, &records::wgsl(), &each_record!(declare).concat()].concat());
-        let first_own = source.resources.len();
-        OWN.iter().for_each(|(_, declaration)| source.bind(Resource::Target, declaration));
-        let used = source.kernels().map_err(Error::Gpu)?;
-        access.guarded(|| Ok(Self { kernels: compile(&access.device, &source, used), first_own }))
-    }
-
-    pub fn get(&self, name: &str) -> &Kernel {
-        &self.kernels[name]
-    }
-
-    pub fn own(&self, binding: u32) -> Own {
-        OWN[binding as usize - self.first_own].0
+        Self::new(access, &[SHADERS, &records::wgsl(), &each_record!(declare).concat()].concat(), &OWN)
     }
 }

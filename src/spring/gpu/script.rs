@@ -2,7 +2,7 @@
 
 use super::kernels::{Errand, Kernels, Own};
 use crate::Result;
-use crate::gpu::{Access, Resource, WORKGROUP};
+use crate::gpu::{Access, WORKGROUP};
 use crate::spring::records::Moment;
 use bytemuck::{Zeroable, bytes_of, cast_slice};
 use wgpu::BufferUsages as Usage;
@@ -62,8 +62,8 @@ impl Script {
             encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: Some("springs"), ..Default::default() });
         for (i, Dispatch { kernel: name, errand, changes }) in self.dispatches.iter().enumerate() {
             let kernel = kernels.get(name);
-            let entry = |&(binding, _): &(u32, Resource)| {
-                let resource = match (kernels.own(binding), changes) {
+            let entry = |&(binding, _): &(u32, _)| {
+                let resource = match (kernels.own(binding)?, changes) {
                     (Own::Errand, _) => wgpu::BindingResource::Buffer(wgpu::BufferBinding {
                         buffer: &errands,
                         offset: (i * stride) as u64,
@@ -72,12 +72,12 @@ impl Script {
                     (own, Some(changes)) => changes[own as usize - Own::Items as usize].as_entire_binding(),
                     (own, None) => buffers[own as usize].as_entire_binding(),
                 };
-                wgpu::BindGroupEntry { binding, resource }
+                Some(wgpu::BindGroupEntry { binding, resource })
             };
             let bindings = access.device.create_bind_group(&wgpu::BindGroupDescriptor {
                 label: Some(name),
                 layout: &kernel.pipeline.get_bind_group_layout(0),
-                entries: &kernel.bindings.iter().map(entry).collect::<Vec<_>>(),
+                entries: &kernel.bindings.iter().filter_map(entry).collect::<Vec<_>>(),
             });
             pass.set_pipeline(&kernel.pipeline);
             pass.set_bind_group(0, &bindings, &[]);
