@@ -38,12 +38,17 @@ const PROMISE: (usize, Duration) = (550, Duration::from_secs(1));
 fn main() -> Result<ExitCode> {
     println!("In ms from zero impulses: to a residual of 1e-9 for lemke and dantzig, and of {ROUGH:e} for the others.");
     println!("A time after > did not get there, and - is a refusal.");
-    println!("{:<12}{:>7}{}", "scene", "rows", Method::ALL.map(|method| format!("{method:>14}")).concat());
+    println!(
+        "{:<12}{:>7}{}",
+        "scene",
+        "rows",
+        Method::ALL.iter().map(|method| format!("{method:>14}")).collect::<String>()
+    );
     let mut kept = true;
     for (name, steps) in SCENES {
         let problem = problem(name, steps)?;
         print!("{name:<12}{:>7}", problem.rows());
-        for method in Method::ALL {
+        for &method in Method::ALL {
             let Some((time, converged)) = time(&problem, method)? else {
                 print!("{:>14}", "-");
                 continue;

@@ -97,9 +97,11 @@ struct Frame {
     slide_mass: vec3f,
     // How the twist answers to an impulse along each tangent, and the twist's own effective mass.
     twist_terms: vec3f,
-    // The slip of the surfaces themselves. Few have this or the next, so their quad is used only where a bit says so.
+    // The slip of the surfaces themselves. Few have this or the next two, so their quad is used only where a bit says so.
     surface: vec2f,
     brake_arm: f32,
+    // With penalty contact, the other manifolds of its pair, which share the stiffness.
+    others: f32,
 }
 
 const POINT_BITS = vec4u(1u, 2u, 4u, 8u);
@@ -118,10 +120,10 @@ fn store_frame(constraint: u32, frame: Frame) {
     frames_mut[at + 7u * TILE] = words(frame.lift_to_slip[0], frame.slide_mass.x);
     frames_mut[at + 8u * TILE] = words(frame.lift_to_slip[1], frame.slide_mass.y);
     frames_mut[at + 9u * TILE] = words(frame.lift_to_slip[2], frame.slide_mass.z);
-    let extras = any(frame.surface != vec2f()) || frame.brake_arm > 0.0;
+    let extras = any(frame.surface != vec2f()) || frame.brake_arm > 0.0 || frame.others > 0.0;
     frames_mut[at + 10u * TILE] = tagged(frame.twist_terms, dot(vec4u(frame.live), POINT_BITS) + u32(extras) * EXTRAS_BIT);
     if extras {
-        frames_mut[at + 11u * TILE] = words(vec3f(frame.surface, frame.brake_arm), 0.0);
+        frames_mut[at + 11u * TILE] = words(vec3f(frame.surface, frame.brake_arm), frame.others);
     }
 }
 
@@ -134,9 +136,9 @@ fn frame_of(constraint: u32) -> Frame {
     let off = frames[at + 6u * TILE];
     let slips = mat3x4f(floats(frames[at + 7u * TILE]), floats(frames[at + 8u * TILE]), floats(frames[at + 9u * TILE]));
     let twist = frames[at + 10u * TILE];
-    var surface = vec3f();
+    var surface = vec4f();
     if (twist.w & EXTRAS_BIT) != 0u {
-        surface = floats(frames[at + 11u * TILE]).xyz;
+        surface = floats(frames[at + 11u * TILE]);
     }
     return Frame(
         normal.xyz,
@@ -154,6 +156,7 @@ fn frame_of(constraint: u32) -> Frame {
         floats(twist).xyz,
         surface.xy,
         surface.z,
+        surface.w,
     );
 }
 

@@ -99,7 +99,7 @@ fn keep(pair: Pair, general: bool, manifold: ptr<function, Manifold>) -> bool {
     let tie = TIE * pair.margin;
     let closing = -dot(pair.travel, manifold.normal);
     let may_pass = general || length(pair.travel) > pair.margin;
-    return any(manifold.loads != vec4f()) || !may_pass || closing <= tie || least_gap(*manifold) - closing >= tie;
+    return any(manifold.loads != vec4f()) || !may_pass || closing <= tie || least_gap(*manifold) - params.penalty_distance - closing >= tie;
 }
 
 fn least_gap(manifold: Manifold) -> f32 {

@@ -18,7 +18,7 @@ struct Gains {
 fn gains_of(frame: Frame, most_damping: f32) -> Gains {
     let mass = 1.0 / select(vec4f(1.0), diagonal_of(coupling_of(frame)), frame.live > vec4f());
     let rate = params.substeps_per_second;
-    let stiffness = min(mass * (PENALTY_LIMIT * rate * rate), vec4f(params.penalty_stiffness));
+    let stiffness = min(mass * (PENALTY_LIMIT * rate * rate), vec4f(params.penalty_stiffness / (frame.others + 1.0)));
     return Gains(stiffness, min(mass * (PENALTY_DAMPING_LIMIT * rate), vec4f(most_damping)), mass);
 }
 

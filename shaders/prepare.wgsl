@@ -146,7 +146,9 @@ fn prepare_constraints(thread: Thread) {
         frame.arm_b += b.xyz;
         frame.bodies = vec2u(vec2f(a.w, b.w));
     }
-    let inverse_mass = couple(&frame, parts_of(constraint));
+    let parts = parts_of(constraint);
+    let inverse_mass = couple(&frame, parts);
+    frame.others = select(0.0, parts - 1.0, params.penalty_stiffness > 0.0);
     store_frame(constraint, frame);
 
     let impulses = manifold.loads * frame.live * params.substep;
@@ -157,7 +159,7 @@ fn prepare_constraints(thread: Thread) {
     loads_mut[load_at(constraint, LIFT)] = vec4f(lift, 0.0);
     var leak = LEAK / max(lift.x * (-1.0 / HARD_HIT), 1.0);
     if params.penalty_stiffness > 0.0 {
-        leak = penalty_damping(inverse_mass, manifold.restitution);
+        leak = penalty_damping(inverse_mass, manifold.restitution) / parts;
     }
     loads_mut[load_at(constraint, GRIP)] = vec4f(grip, leak);
     var total = total_of(frame, impulses);

@@ -52,7 +52,7 @@ fn judge(a: Placed, b: Placed, rim: Rim, reach: Reach) -> u32 {
         }
     }
 
-    let time = saturate((apart - reach.margin) / max(closing, TINY));
+    let time = saturate((apart - params.penalty_distance - reach.margin) / max(closing, TINY));
     var landed = b;
     landed.position += reach.travel * time;
     find_features(a, landed, face, reach);

@@ -6,7 +6,8 @@ use crate::{Error, Result, limits};
 
 /// Contact by a spring and a damper, on both back ends. See [`Settings::penalty`](crate::Settings::penalty).
 ///
-/// A contact that is `d` closer than [`distance`](Self::distance) pushes with `stiffness · d`, however many points it has.
+/// A contact that is `d` closer than [`distance`](Self::distance) pushes with `stiffness · d`, however many points or
+/// triangles it has.
 /// Friction is the materials' own, and is bounded by that force.
 ///
 /// ```

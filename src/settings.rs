@@ -101,11 +101,15 @@ impl Settings {
         census.bouncy > 0 && self.penalty.is_none()
     }
 
+    /// The gap at which a contact begins to push.
+    pub(crate) fn standoff(&self) -> f32 {
+        self.penalty.map_or(0.0, |penalty| penalty.distance)
+    }
+
     /// How much further than the margin a contact has to be seen: a fall in a very long step, and a penalty's distance.
     pub(crate) fn drop(&self) -> f32 {
         let margin = crate::state::constants::MARGIN;
-        (0.5 * self.gravity.length() * self.time_step * self.time_step - 0.25 * margin).max(0.0)
-            + self.penalty.map_or(0.0, |penalty| penalty.distance)
+        (0.5 * self.gravity.length() * self.time_step * self.time_step - 0.25 * margin).max(0.0) + self.standoff()
     }
 
     pub(crate) fn validate(&self) -> Result<()> {

@@ -69,6 +69,8 @@ pub struct Extras {
     /// The slip of the surfaces themselves.
     pub surface: [Row; 2],
     pub brakes: Brakes,
+    /// With penalty contact, its share of its pair's stiffness.
+    pub stiffness: Row,
 }
 
 /// Rolling resistance: friction on the lifts about the two tangents.

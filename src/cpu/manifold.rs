@@ -15,13 +15,15 @@ pub struct Pair<'a> {
     margin: f32,
     time_step: f32,
     drop: f32,
+    standoff: f32,
 }
 
 impl<'a> Pair<'a> {
     #[inline(always)]
     pub fn new(a: Side<'a>, b: Side<'a>, step: &Step<'_>) -> Self {
         let offset = Vec3A::from(b.pose.position - a.pose.position) + (b.center() - a.center());
-        Self { a, b, offset, margin: b.collider.margin(), time_step: step.settings.time_step, drop: step.drop }
+        let (time_step, standoff) = (step.settings.time_step, step.settings.standoff());
+        Self { a, b, offset, margin: b.collider.margin(), time_step, drop: step.drop, standoff }
     }
 
     /// How far `b` moves against `a` in the step, and how much closer turning and falling may bring them.
@@ -90,7 +92,7 @@ impl<'a> Pair<'a> {
         let closing = -travel.dot(manifold.normal.into());
         let shapes = [self.a.collider.shape, self.b.collider.shape];
         let may_pass = shapes.iter().any(|&shape| shape > CUBOID && shape != PLANE) || travel.length() > self.margin;
-        may_pass && closing > tie && manifold.least_gap() - closing < tie
+        may_pass && closing > tie && manifold.least_gap() - self.standoff - closing < tie
     }
 
     /// Sets what follows the colliders and not their places.
@@ -125,6 +127,7 @@ impl<'a> Pair<'a> {
         let turn = Vec3A::from(self.b.velocity.angular - self.a.velocity.angular) * self.time_step;
         let mut reach = Reach {
             margin: self.margin,
+            standoff: self.standoff,
             distance: slop + distance,
             slop,
             travel,
@@ -219,6 +222,7 @@ impl<'a> Pair<'a> {
         let (a, b) = self.place(part, distance)?;
         let reach = Reach {
             margin: self.margin,
+            standoff: self.standoff,
             distance,
             slop: distance,
             travel: Vec3A::ZERO,

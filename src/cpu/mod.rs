@@ -55,7 +55,7 @@ pub struct Cpu {
     pub motion: Motion,
     /// Those that the world has not taken yet.
     pub logs: Vec<Log>,
-    /// The last step's, if a solver other than the default took it.
+    /// The last step's, if a solver other than the default solved anything in it.
     pub residual: Option<f64>,
     pool: Option<Arc<ThreadPool>>,
     level: Level,
@@ -222,7 +222,7 @@ impl Cpu {
             bounce::run(step, links, solver);
         }
         watch.done(Phase::Bounce);
-        self.residual = rigid.map(|islands| {
+        self.residual = rigid.and_then(|islands| {
             let residual = islands.run(step, solver);
             watch.done(Phase::Substeps);
             residual

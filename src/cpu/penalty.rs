@@ -18,24 +18,30 @@ pub fn damping(penalty: &Penalty, inverse_mass: f32, restitution: f32) -> f32 {
 /// A point's stiffness, damping and mass. Where a thin or crowded body would make the substep unstable, it has only the
 /// gains that it can bear.
 #[inline(always)]
-fn gains<S: Simd>(simd: S, h: f32, penalty: &Penalty, batch: &Constraints, i: usize) -> [Wide<S>; 3] {
+fn gains<S: Simd>(simd: S, h: f32, stiffness: Wide<S>, batch: &Constraints, i: usize) -> [Wide<S>; 3] {
     let mobility = batch.coupling[ENTRY[i][i]].get(simd);
     let mass = mobility.simd_gt(splat(simd, 0.0)).select(splat(simd, 1.0) / mobility, splat(simd, 1.0));
-    let stiffness = (mass * (PENALTY_LIMIT / (h * h))).min(splat(simd, penalty.stiffness));
+    let stiffness = (mass * (PENALTY_LIMIT / (h * h))).min(stiffness);
     [stiffness, (mass * (PENALTY_DAMPING_LIMIT / h)).min(batch.leak.get(simd)), mass]
 }
 
 /// Before the first substep. A rebuilt manifold may find depth that no force has resisted, and a stiff spring would turn
 /// that into great speed. So a point counts as only a little deeper than the carried load shows it to have been.
 #[inline(always)]
-pub fn hide_new_depth<S: Simd>(simd: S, h: f32, penalty: &Penalty, batch: &mut Constraints, opening: [Wide<S>; 4]) {
+pub fn hide_new_depth<S: Simd>(
+    simd: S,
+    h: f32,
+    (distance, stiffness): (f32, Wide<S>),
+    batch: &mut Constraints,
+    opening: [Wide<S>; 4],
+) {
     let [a, b, c, d] = get_all(simd, &batch.impulses);
     let load = ((a + b) + (c + d)) * (1.0 / h);
     for (i, opening) in opening.into_iter().enumerate() {
-        let [stiffness, damping, mass] = gains(simd, h, penalty, batch, i);
+        let [stiffness, damping, mass] = gains(simd, h, stiffness, batch, i);
         let seen = (damping * opening.max(splat(simd, 0.0)) + load) * PENALTY_PEAK / stiffness;
         let most = (mass.sqrt() / stiffness.sqrt()).mul_add(MAX_PUSH_SPEED, seen);
-        batch.gaps[i].set(batch.gaps[i].get(simd).max(splat(simd, penalty.distance) - most));
+        batch.gaps[i].set(batch.gaps[i].get(simd).max(splat(simd, distance) - most));
     }
 }
 
@@ -44,19 +50,19 @@ pub fn hide_new_depth<S: Simd>(simd: S, h: f32, penalty: &Penalty, batch: &mut C
 pub fn push_points<S: Simd>(
     simd: S,
     h: f32,
-    penalty: &Penalty,
+    (distance, stiffness): (f32, Wide<S>),
     batch: &mut Constraints,
     opening: [Wide<S>; 4],
 ) -> [Wide<S>; 4] {
     let zero = splat(simd, 0.0);
     let (mut depths, mut impulses) = ([zero; 4], [zero; 4]);
     for i in 0..4 {
-        let depth = (splat(simd, penalty.distance) - batch.gaps[i].get(simd)).max(zero);
+        let depth = (splat(simd, distance) - batch.gaps[i].get(simd)).max(zero);
         depths[i] = batch.coupling[ENTRY[i][i]].get(simd).simd_gt(zero).select(depth, zero);
     }
     let per_depth = splat(simd, h) / ((depths[0] + depths[1]) + (depths[2] + depths[3])).max(splat(simd, TINY));
     for i in 0..4 {
-        let [stiffness, damping, _] = gains(simd, h, penalty, batch, i);
+        let [stiffness, damping, _] = gains(simd, h, stiffness, batch, i);
         impulses[i] = (stiffness * depths[i] - damping * opening[i]).max(zero) * (depths[i] * per_depth);
     }
     set_all(&mut batch.impulses, impulses);

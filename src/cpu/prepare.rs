@@ -201,9 +201,10 @@ fn constraint<S: Simd>(
     out.friction.set(friction);
     out.leak.set(splat(simd, LEAK) / (lift.x * (-1.0 / HARD_HIT)).max(splat(simd, 1.0)));
     if let Some(penalty) = &step.settings.penalty {
-        for (i, (manifold, _)) in manifolds.iter().enumerate() {
+        for (i, (manifold, parts)) in manifolds.iter().enumerate() {
             let inverse_mass = out.frame.bodies.iter().map(|side| mobility[side[i] as usize][0][3]).sum();
-            out.leak.0[i] = penalty::damping(penalty, inverse_mass, manifold.restitution);
+            out.leak.0[i] = penalty::damping(penalty, inverse_mass, manifold.restitution) / parts;
+            extras.stiffness.0[i] = penalty.stiffness / parts;
         }
     }
     out.impulse.set(zero);

@@ -63,10 +63,11 @@ fn solve_all<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
         let before = get_all(simd, &batch.impulses);
         let impulses = match &pass.penalty {
             Some(penalty) if PENALTY => {
+                let spring = (penalty.distance, extras.stiffness.get(simd));
                 if pass.first {
-                    penalty::hide_new_depth(simd, pass.h, penalty, batch, opening);
+                    penalty::hide_new_depth(simd, pass.h, spring, batch, opening);
                 }
-                penalty::push_points(simd, pass.h, penalty, batch, opening)
+                penalty::push_points(simd, pass.h, spring, batch, opening)
             }
             _ => solve_points(simd, pass.h, batch, lift, opening),
         };

@@ -28,7 +28,8 @@ pub enum Method {
 
 impl Method {
     /// Every solver, the direct ones first.
-    pub const ALL: [Self; 5] = [Self::Lemke, Self::Dantzig, Self::GaussSeidel, Self::Jacobi, Self::ConjugateGradient];
+    pub const ALL: &'static [Self] =
+        &[Self::Lemke, Self::Dantzig, Self::GaussSeidel, Self::Jacobi, Self::ConjugateGradient];
 
     /// Its name on the command line, which `parse` reads back.
     pub const fn name(self) -> &'static str {
@@ -57,11 +58,11 @@ impl FromStr for Method {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        Self::ALL.into_iter().find(|method| method.name() == name).ok_or_else(|| {
+        Self::ALL.iter().copied().find(|method| method.name() == name).ok_or_else(|| {
             Error::invalid(
                 "the solver",
                 format!("{name:?}"),
-                format!("one of {}", Self::ALL.map(Self::name).join(", ")),
+                format!("one of {}", Self::ALL.iter().map(|method| method.name()).collect::<Vec<_>>().join(", ")),
             )
         })
     }
@@ -114,8 +115,14 @@ impl Options {
         }
     }
 
-    pub(super) fn most_iterations(&self) -> u32 {
+    /// The iterations that an iterative solver takes at most.
+    pub fn most_iterations(&self) -> u32 {
         self.iterations.unwrap_or(DEFAULT_ITERATIONS)
+    }
+
+    /// The tolerance that a solver is held to.
+    pub fn tolerance_for(&self, method: Method) -> f64 {
+        if method.is_direct() { self.direct_tolerance() } else { self.iterative_tolerance() }
     }
 
     pub(super) fn direct_tolerance(&self) -> f64 {

@@ -10,7 +10,7 @@
 //! // A mass of 1 kg meets the floor at 2 m/s while it slides at 3 m/s.
 //! let bounds = [Bounds::NON_NEGATIVE, Bounds::friction(0.5, 0..1)];
 //! let problem = Problem::dense(&[[1.0, 0.0], [0.0, 1.0]], [-2.0, 3.0], bounds)?;
-//! for method in Method::ALL {
+//! for &method in Method::ALL {
 //!     let solution = problem.solve(method, &Options::default())?;
 //!     assert_eq!(solution.status, Status::Converged);
 //!     assert!((solution.impulses[0] - 2.0).abs() < 1e-5 && (solution.impulses[1] + 1.0).abs() < 1e-5);

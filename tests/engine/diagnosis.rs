@@ -11,6 +11,7 @@ fn assert_sandwich_is_reported_and_still(mut world: World) {
         run(&mut world, steps);
         let (diagnosis, state) = (world.diagnose().unwrap(), world.body(cube).unwrap());
         assert_eq!(diagnosis.conflicts, [cube]);
+        assert!(diagnosis.residual > 0.5 || steps < 240, "{diagnosis:?}");
         assert_near!(diagnosis.deepest_overlap, 0.05, 1e-4);
         assert_near!(state.position, Vec3::Y, 1e-4);
         assert_near!(state.rotation, Default::default(), 1e-4);
@@ -109,11 +110,13 @@ on_both! {
 
 #[test]
 fn every_solver_reports_the_sandwiched_cube_and_keeps_it_still() {
-    for method in Method::ALL {
+    for &method in Method::ALL {
         println!("{method}");
         let mut world = scene(&Backend::cpu(), "sandwich:1");
-        world.set_settings(world.settings().solver(method).sleep(false)).unwrap();
-        assert_sandwich_is_reported_and_still(world);
+        for sleep in [true, false] {
+            world.set_settings(world.settings().solver(method).sleep(sleep)).unwrap();
+            assert_sandwich_is_reported_and_still(world.copy_to(&Backend::cpu()).unwrap());
+        }
     }
 }
 

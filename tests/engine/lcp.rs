@@ -182,7 +182,7 @@ fn all_five_agree_with_enumeration() {
         let exact = case.enumerate();
         contradictions += usize::from(exact.is_none());
         let guess: Vec<f64> = case.offsets.iter().map(|_| if number % 3 == 0 { rng.f64() } else { 0.0 }).collect();
-        for method in Method::ALL {
+        for &method in Method::ALL {
             let solution = case.solve_from(method, &thorough(), &guess);
             let Some(exact) = &exact else {
                 let expected = if method.is_direct() { Status::NoSolution } else { Status::Stalled };
@@ -216,7 +216,7 @@ fn friction_ends_consistent_with_the_normals() {
     for _ in 0..60 {
         let masses: Vec<f64> = (0..rng.usize(1..=4)).map(|_| 0.5 + rng.f64()).collect();
         let case = Case::stack(&masses, rng.f64(), || 4.0 * rng.f64() - 2.0);
-        for method in Method::ALL {
+        for &method in Method::ALL {
             let solution = case.solve(method, &thorough());
             assert_eq!(solution.status, Status::Converged, "{method} on {masses:?}");
             sliding += usize::from(case.velocities(&solution.impulses)[4].abs() > 0.01);
@@ -242,7 +242,7 @@ fn a_good_guess_saves_iterations() {
     let mut rng = Rng::with_seed(4);
     let case = Case::stack(&[1.0; 4], 0.6, || 0.2 * rng.f64());
     let later = Case { offsets: case.offsets.iter().map(|offset| 1.0001 * offset).collect(), ..case.clone() };
-    for method in Method::ALL {
+    for &method in Method::ALL {
         let options = thorough().tolerance(1e-6);
         let guess = case.solve(method, &options).impulses;
         let (cold, warm) = (later.solve(method, &options), later.solve_from(method, &options, &guess));
@@ -366,7 +366,7 @@ fn a_contradiction_is_found_and_its_rows_are_named() {
     // A row that moves nothing cannot mend its own velocity.
     let locked = Case::new([[2.0, 0.0], [0.0, 0.0]], [-1.0, -1.0], [PUSH; 2]);
     for (case, rows) in [(case, vec![1, 2]), (locked, vec![1])] {
-        for method in Method::ALL {
+        for &method in Method::ALL {
             let solution = case.solve(method, &thorough());
             assert_eq!(solution.status, if method.is_direct() { Status::NoSolution } else { Status::Stalled });
             assert!(solution.conflicts == rows && solution.iterations <= 128, "{method}: {solution:?}");
@@ -394,7 +394,7 @@ fn no_status_lies_about_a_matrix_that_is_not_positive_semidefinite() {
         let exact: Vec<f64> =
             case.bounds.iter().map(|of| of.as_fixed().unwrap()).map(|(lo, hi)| rng.f64().clamp(lo, hi)).collect();
         case.offsets = case.matrix.iter().map(|row| -dot(row, &exact)).collect();
-        seen.extend(Method::ALL.map(|method| case.solve(method, &Options::default()).status));
+        seen.extend(Method::ALL.iter().map(|&method| case.solve(method, &Options::default()).status));
     }
     assert!(
         seen.contains(&Status::Converged) && seen.contains(&Status::Diverged) && !seen.contains(&Status::NoSolution)
@@ -411,7 +411,7 @@ fn every_solver_ends_on_extreme_numbers_and_on_a_tolerance_of_zero() {
         let [a, b] = [(); 2].map(|()| [1e-300, 1e-20, 1.0, 1e20, 1e300][rng.usize(..5)]);
         case.matrix.iter_mut().flatten().for_each(|entry| *entry *= a);
         case.offsets.iter_mut().for_each(|offset| *offset *= b);
-        for method in Method::ALL {
+        for &method in Method::ALL {
             let solution = case.problem().solve(method, &Options::default().tolerance(0.0)).unwrap();
             assert_eq!(solution.status == Status::Converged, case.problem().residual(&solution.impulses) == Ok(0.0));
             assert!(solution.impulses.iter().all(|impulse| impulse.is_finite()));

@@ -56,7 +56,7 @@ fn gauss_seidel_needs_fewer_iterations_than_jacobi_on_a_column() {
 #[test]
 fn a_heavy_load_is_slow_but_not_stalled() {
     for name in ["column:20", "mass:1000", "mass:1000000"] {
-        for method in Method::ALL {
+        for &method in Method::ALL {
             let status = problem(name, 0).solve(method, &Options::default().iterations(3000)).unwrap().status;
             assert!(matches!(status, Status::Converged | Status::IterationLimit), "{method} on {name}: {status}");
         }
@@ -66,7 +66,7 @@ fn a_heavy_load_is_slow_but_not_stalled() {
 #[test]
 fn a_sandwich_has_no_solution() {
     let problem = problem("sandwich:1", 0);
-    for method in Method::ALL {
+    for &method in Method::ALL {
         let solution = problem.solve(method, &Options::default()).unwrap();
         assert_eq!(solution.status, if method.is_direct() { Status::NoSolution } else { Status::Stalled }, "{method}");
         assert!(solution.iterations < 200 && solution.conflicts.len() >= 2, "{method}: {solution:?}");
@@ -87,7 +87,7 @@ fn the_overlaps_of_a_squeeze_shrink_with_each_iteration() {
         let third = problem.solve(method, &Options::default().iterations(3)).unwrap();
         assert!((deepest(&third.impulses) / solution.overlaps[2] - 1.0).abs() < 1e-9);
     }
-    for method in Method::ALL {
+    for &method in Method::ALL {
         let left = deepest(&problem.solve(method, &Options::default()).unwrap().impulses);
         assert!(left < 2e-6 * deepest(&vec![0.0; problem.rows()]), "{method}: {left}");
     }

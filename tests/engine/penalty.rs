@@ -3,7 +3,7 @@
 use crate::support::*;
 use tumble3d::glam::{Vec3, vec3};
 use tumble3d::lcp::Method;
-use tumble3d::{Backend, BodyDesc, ColliderDesc, Error, Penalty, Shape, World};
+use tumble3d::{Backend, BodyDesc, ColliderDesc, Contact, Error, Heightfield, Penalty, Shape, World};
 
 fn with(mut world: World, penalty: Penalty) -> World {
     world.set_settings(world.settings().penalty(penalty).sleep(false)).unwrap();
@@ -21,6 +21,24 @@ on_both! {
             for (i, body) in bodies.into_iter().enumerate() {
                 assert_near!(world.body(body).unwrap().position, start(i).with_y(0.5 + distance - 10.0 * G / 1e4), 2e-5);
             }
+        }
+    }
+
+    fn the_triangles_of_a_heightfield_share_the_stiffness(backend) {
+        for (samples, distance) in [(3, 0.0), (21, 0.0), (21, 0.05)] {
+            let mut world = with(World::on(backend), Penalty::new(1e4).distance(distance));
+            let field = Heightfield::new([samples; 2], [10.0; 2], vec![0.0; samples * samples]).unwrap();
+            add(&mut world, BodyDesc::fixed(Shape::from(field)));
+            let cube = add(&mut world, BodyDesc::dynamic(cube()).mass(10.0).position([0.1, 0.65, 0.2]));
+            run(&mut world, 120);
+            // They are spread unevenly under the cube, which tilts. Each is as deep as its points, weighted by their depths.
+            let depth = |contact: &Contact| {
+                let depths = contact.points.iter().map(|point| distance - point.gap);
+                depths.clone().map(|depth| depth * depth).sum::<f32>() / depths.sum::<f32>()
+            };
+            let (contacts, ideal) = (world.contacts().unwrap(), 10.0 * G / 1e4);
+            assert_near!(contacts.iter().map(depth).sum::<f32>() / contacts.len() as f32, ideal, 2e-5);
+            assert_near!(world.body(cube).unwrap().position.y, 0.5 + distance - ideal, 0.2 * ideal);
         }
     }
 
@@ -65,7 +83,7 @@ on_both! {
 
     fn friction_holds_and_then_slides(backend) {
         for (slope, speed) in [(0.45f32, 0.0), (0.6, 0.1 * G)] {
-            let mut world = with(grounded(backend, 0.5), Penalty::new(1e6));
+            let mut world = with(grounded(backend, 0.5), Penalty::new(5e5));
             let cube = add(&mut world, BodyDesc::dynamic(ColliderDesc::new(Shape::cuboid(0.5, 0.1, 0.5)).friction(0.5)).mass(10.0).position([0.0, 0.1, 0.0]));
             run(&mut world, 20);
             world.set_settings(world.settings().gravity(vec3(slope, -1.0, 0.0) * G)).unwrap();

@@ -14,7 +14,7 @@ fn choose(mut world: World, method: Method) -> World {
 
 /// Runs a test with each solver, on a world with ground of this friction.
 fn with_each(friction: f32, test: impl Fn(&mut World)) {
-    for method in Method::ALL {
+    for &method in Method::ALL {
         println!("{method}");
         test(&mut choose(grounded(&Backend::cpu(), friction), method));
     }
@@ -32,7 +32,7 @@ fn measures(name: &str, method: Method, steps: u32) -> tumble3d::scenes::Measure
 
 #[test]
 fn a_column_stands_without_sag_and_bears_its_weight() {
-    for method in Method::ALL {
+    for &method in Method::ALL {
         let mut world = choose(scene(&Backend::cpu(), "column:5"), method);
         run(&mut world, 120);
         for (i, (_, state)) in world.bodies().unwrap().into_iter().skip(1).enumerate() {
@@ -214,7 +214,8 @@ fn every_kind_of_joint_moves_as_with_the_default_solver() {
         let mut world = World::on(&Backend::cpu());
         let bodies = [Vec3::ZERO, Vec3::X * 0.5].map(|at| add(&mut world, lopsided(&mut rng, at)));
         world.add_joint(bodies[0], bodies[1], passive_joint(&mut rng, kind, Vec3::X * 0.25)).unwrap();
-        let mut copies = Method::ALL.map(|method| choose(world.copy_to(&Backend::cpu()).unwrap(), method));
+        let mut copies: Vec<_> =
+            Method::ALL.iter().map(|&method| choose(world.copy_to(&Backend::cpu()).unwrap(), method)).collect();
         run(&mut world, 20);
         for copy in &mut copies {
             println!("kind {kind}, {:?}", copy.settings().solver);
@@ -262,7 +263,7 @@ fn a_loop_of_hinges_swings_although_its_rows_are_redundant() {
 
 #[test]
 fn a_pile_comes_to_rest_and_sleeps_with_the_same_bits_on_any_threads() {
-    for method in Method::ALL {
+    for &method in Method::ALL {
         let hashes = [1, 3].map(|count| {
             let mut world = scene(&threads(count), "pile:12");
             world.set_settings(world.settings().solver(method)).unwrap();

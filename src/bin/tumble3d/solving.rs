@@ -44,7 +44,7 @@ pub struct Solving {
 struct Solver(Option<Method>);
 
 fn solvers() -> impl TypedValueParser<Value = Solver> {
-    let names = [DEFAULT_SOLVER].into_iter().chain(Method::ALL.map(Method::name));
+    let names = [DEFAULT_SOLVER].into_iter().chain(Method::ALL.iter().map(|method| method.name()));
     PossibleValuesParser::new(names).map(|name| Solver(name.parse().ok()))
 }
 

@@ -25,6 +25,8 @@ const MAX_POINTS: usize = constants::MAX_POINTS as usize;
 /// How far to look.
 #[derive(Debug, Clone, Copy)]
 pub struct Reach {
+    /// The gap at which the two begin to push each other.
+    pub standoff: f32,
     /// The pair's margin, which scales every tolerance.
     pub margin: f32,
     /// Shapes further apart than this do not touch.

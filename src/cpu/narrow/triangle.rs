@@ -62,7 +62,7 @@ pub fn judge(a: &Placed<'_>, b: &Placed<'_>, rim: Option<&Rim<'_>>, reach: &Reac
     }
 
     // What is left is that other points of `b` come down on the face.
-    let time = ((apart - reach.margin) / closing.max(TINY)).clamp(0.0, 1.0);
+    let time = ((apart - reach.standoff - reach.margin) / closing.max(TINY)).clamp(0.0, 1.0);
     let landed = Placed { position: b.position + reach.travel * time, ..*b };
     let [from_a, from_b] = Feature::of_both(a, &landed, face, reach);
     let mut touch = Touch { on_face: true, ..Touch::new(face, apart) };

@@ -29,6 +29,10 @@ impl Island {
         &self.movers[..self.own]
     }
 
+    pub fn is_constrained(&self) -> bool {
+        !self.touches.is_empty() || !self.links.is_empty()
+    }
+
     /// Those of the touches and then those of the links, as the bodies are now.
     pub fn lines(&self, step: Step<'_>) -> Vec<Line> {
         let touches = self.touches.iter().flat_map(|touch| touch.follow(&self.movers));

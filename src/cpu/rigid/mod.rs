@@ -46,14 +46,14 @@ impl Islands {
         Ok(Self { islands, method })
     }
 
-    /// Returns the largest residual that a solve was left with.
-    pub fn run(mut self, step: Step<'_>, solver: &mut Solver) -> f64 {
+    /// Returns the largest residual that a solve was left with, if there was any.
+    pub fn run(mut self, step: Step<'_>, solver: &mut Solver) -> Option<f64> {
         step.spread.each(self.islands.par_iter_mut(), 1, |island| island.step(step, self.method));
         for island in &self.islands {
             island.own_movers().iter().for_each(|mover| mover.store(solver));
             island.touches.iter().for_each(|touch| touch.store(step, solver));
             island.links.iter().for_each(|link| link.store(step, solver));
         }
-        self.islands.iter().map(|island| island.residual).fold(0.0, f64::max)
+        self.islands.iter().filter(|island| island.is_constrained()).map(|island| island.residual).reduce(f64::max)
     }
 }

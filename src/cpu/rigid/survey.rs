@@ -24,7 +24,7 @@ impl<'a> Survey<'a> {
         solver: &Solver,
     ) -> Self {
         let mut islands = island::split(step, motion, contacts, lists, solver);
-        islands.retain(|island| !island.touches.is_empty() || !island.links.is_empty());
+        islands.retain(Island::is_constrained);
         Self { step, islands }
     }
 

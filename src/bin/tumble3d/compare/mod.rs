@@ -80,7 +80,7 @@ pub fn compare(arguments: &Compare) -> Outcome {
     let (step, problem) = arguments.problem(&mut world, play)?;
 
     let (mut runs, mut refused) = (Vec::new(), Vec::new());
-    for method in Method::ALL.into_iter().filter(|&method| chosen.is_none_or(|chosen| chosen == method)) {
+    for method in Method::ALL.iter().copied().filter(|&method| chosen.is_none_or(|chosen| chosen == method)) {
         match best_run(&problem, method, &arguments.options(problem.rows())) {
             Ok(run) => runs.push(run),
             Err(error @ Error::TooManyRows { .. }) => {

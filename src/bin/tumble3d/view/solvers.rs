@@ -5,9 +5,6 @@ use egui::{Slider, SliderClamping, Ui};
 use tumble3d::lcp::Method;
 use tumble3d::{Diagnosis, Penalty, Settings, World};
 
-/// What the sliders show while a solver has its own values: for an iterative one, and the tolerance of a direct one.
-const USUAL_ITERATIONS: u32 = 1000;
-const USUAL_TOLERANCES: [f64; 2] = [1e-6, 1e-9];
 /// Penalty contact starts at this share of the stiffest that the world allows, which leaves room for lighter toys.
 const PENALTY_SHARE: f32 = 0.1;
 
@@ -17,7 +14,7 @@ pub fn name(solver: Option<Method>) -> &'static str {
 
 pub fn choice(ui: &mut Ui, world: &World, settings: &mut Settings) {
     egui::ComboBox::from_label("solver").selected_text(name(settings.solver)).show_ui(ui, |ui| {
-        for solver in [None].into_iter().chain(Method::ALL.map(Some)) {
+        for solver in [None].into_iter().chain(Method::ALL.iter().copied().map(Some)) {
             ui.selectable_value(&mut settings.solver, solver, name(solver));
         }
     });
@@ -30,12 +27,12 @@ pub fn choice(ui: &mut Ui, world: &World, settings: &mut Settings) {
 fn effort(ui: &mut Ui, method: Method, settings: &mut Settings) {
     settings.penalty = None;
     let options = &mut settings.solver_options;
-    let mut tolerance = options.tolerance.unwrap_or(USUAL_TOLERANCES[usize::from(method.is_direct())]);
+    let mut tolerance = options.tolerance_for(method);
     let slider = Slider::new(&mut tolerance, 1e-12..=0.1).logarithmic(true).clamping(SliderClamping::Edits);
     if ui.add(slider.custom_formatter(|value, _| format!("{value:.0e}")).text("tolerance")).changed() {
         options.tolerance = Some(tolerance);
     }
-    let mut iterations = options.iterations.unwrap_or(USUAL_ITERATIONS);
+    let mut iterations = options.most_iterations();
     let slider = Slider::new(&mut iterations, 1..=10_000).logarithmic(true).clamping(SliderClamping::Edits);
     if !method.is_direct() && ui.add(slider.text("iterations")).changed() {
         options.iterations = Some(iterations);
