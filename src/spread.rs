@@ -1,6 +1,6 @@
 //! Loops that run on rayon, or on the calling thread where that is faster. No result depends on which.
 
-use rayon::prelude::*;
+use rayon::{ThreadPool, prelude::*};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Spread {
@@ -10,6 +10,19 @@ pub enum Spread {
 }
 
 impl Spread {
+    /// Runs `work` in a pool, or in rayon's own for `None`, if that is worth it and there is more than one thread.
+    ///
+    /// Entering the pool once spares every pass a trip through its queue.
+    pub fn enter<T: Send>(pool: Option<&ThreadPool>, worth_it: bool, work: impl FnOnce(Self) -> T + Send) -> T {
+        if !worth_it || pool.map_or_else(rayon::current_num_threads, ThreadPool::current_num_threads) == 1 {
+            return work(Self::Serial);
+        }
+        match pool {
+            Some(pool) => pool.install(|| work(Self::Parallel)),
+            None => rayon::scope(|_| work(Self::Parallel)),
+        }
+    }
+
     pub fn only_if(self, worth_it: bool) -> Self {
         if worth_it { self } else { Self::Serial }
     }

@@ -258,7 +258,7 @@ fn turned_back(turn: Quat, vector: Vec3A) -> Vec3A {
 }
 
 pub fn combine([rule, other]: [u32; 2], default: u32, a: f32, b: f32) -> f32 {
-    match if rule | other == 0 { default } else { rule.max(other) % crate::state::constants::PRIORITY_STEP } {
+    match if rule | other == 0 { default } else { rule.max(other) % PRIORITY_STEP } {
         GEOMETRIC_MEAN => (a * b).sqrt(),
         AVERAGE => 0.5 * (a + b),
         MINIMUM => a.min(b),

@@ -162,14 +162,9 @@ impl Cpu {
         let work =
             (self.wake.awake() + constraints + changes.colliders.len()) * settings.solver.map_or(1, |_| RIGID_WORK);
         let pool = self.pool.clone();
-        let threads = || pool.as_ref().map_or_else(rayon::current_num_threads, |pool| pool.current_num_threads());
-        let step = self.plan(model, settings, Spread::Parallel.only_if(work >= PARALLEL_WORK && threads() > 1));
-        // Entering the pool once spares every pass a trip through its queue.
-        match (step.spread, &pool) {
-            (Spread::Serial, _) => self.run(step, changes),
-            (Spread::Parallel, Some(pool)) => pool.install(|| self.run(step, changes)),
-            (Spread::Parallel, None) => rayon::scope(|_| self.run(step, changes)),
-        }
+        Spread::enter(pool.as_deref(), work >= PARALLEL_WORK, |spread| {
+            self.run(self.plan(model, settings, spread), changes)
+        })
     }
 
     /// Goes as far as the prepare phase.

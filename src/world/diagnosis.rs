@@ -14,8 +14,8 @@ pub struct Diagnosis {
     /// Zero if every constraint is met, and about one if the worst is not met at all.
     ///
     /// With a [`Settings::solver`](crate::Settings::solver), it is the largest that one of the step's solves was left
-    /// with. With the default solver, or once every body sleeps, it is the residual of the step's last forces in the rigid problem of one substep
-    /// more.
+    /// with. With the default solver, or once every body sleeps, it is the residual of the step's last forces in the rigid
+    /// problem of one substep more.
     pub residual: f64,
     /// Between any two colliders that push each other, m.
     pub deepest_overlap: f32,

@@ -115,7 +115,7 @@ fn measure<'a>(name: &'a str, source: &Source, backend: &'a Backend, options: &O
         threads: options.setup.thread_count(),
         steps: options.steps,
         sleep: world.settings().sleep,
-        solver: crate::solving::solver_name(&world.settings()),
+        solver: crate::solving::solver_name(world.settings().solver),
         contact: crate::solving::contact_name(&world.settings()),
         body_count: scene.bodies.iter().filter(|body| body.kind != BodyKind::Static).count() + scene.characters.len(),
         awake_count: stats.awake,

@@ -103,7 +103,7 @@ pub fn run(name: &str, trace: Option<&Path>, diagnose: bool, options: &Options) 
         bone_count: bones::count(&play),
         springs_ms: output::ms_each(springs_time, options.steps),
         bones: bones::list(&play)?,
-        solver: solving::solver_name(&world.settings()),
+        solver: solving::solver_name(world.settings().solver),
         contact: solving::contact_name(&world.settings()),
         diagnosis: Diagnosis::of(&world, diagnose, name_of)?,
     };

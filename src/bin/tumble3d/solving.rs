@@ -56,8 +56,8 @@ enum Contact {
     Penalty,
 }
 
-pub fn solver_name(settings: &Settings) -> &'static str {
-    settings.solver.map_or(DEFAULT_SOLVER, Method::name)
+pub fn solver_name(solver: Option<Method>) -> &'static str {
+    solver.map_or(DEFAULT_SOLVER, Method::name)
 }
 
 pub fn contact_name(settings: &Settings) -> &'static str {

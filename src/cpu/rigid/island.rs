@@ -39,7 +39,11 @@ impl Island {
         touches.chain(self.links.iter().flat_map(|link| link.lines(step, &self.movers))).collect()
     }
 
-    /// The two bodies of each of those lines.
+    pub fn line_count(&self) -> usize {
+        self.touch_lines + self.links.iter().map(Link::len).sum::<usize>()
+    }
+
+    /// The two bodies of each line.
     pub fn bodies(&self, step: Step<'_>) -> Vec<[u32; 2]> {
         let touches = self.touches.iter().map(|touch| (touch.bodies, touch.lines.len()));
         let all = touches.chain(self.links.iter().map(|link| (link.bodies(step), link.len())));

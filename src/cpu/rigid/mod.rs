@@ -38,7 +38,7 @@ impl Islands {
         let mut islands = island::split(step, motion, contacts, lists, solver);
         islands.retain(|island| !island.has_wheels);
         if method.is_direct() {
-            let rows = islands.iter().map(|island| island.lines(step).len()).max().unwrap_or(0);
+            let rows = islands.iter().map(Island::line_count).max().unwrap_or(0);
             if rows > MAX_DIRECT_ROWS {
                 return Err(Error::TooManyRows { solver: method.name(), rows, limit: MAX_DIRECT_ROWS });
             }

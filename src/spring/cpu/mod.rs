@@ -77,21 +77,14 @@ impl Cpu {
     pub fn run(&mut self, model: &Model, pace: Pace) {
         self.take_edits(model);
         let Self { pool, level, figures, transforms } = self;
-        let threads = || pool.as_ref().map_or_else(rayon::current_num_threads, |pool| pool.current_num_threads());
-        let spread = Spread::Parallel.only_if(model.nodes.len() >= PARALLEL_NODES && threads() > 1);
         let output = Output { start: transforms.as_mut_ptr(), len: transforms.len(), borrow: PhantomData };
-        let job = Job { model, spread, level: *level, output: &output };
         let grain = (TASK_NODES * figures.len() / model.nodes.len().max(1)).max(1);
-        let mut run = || {
+        Spread::enter(pool.as_deref(), model.nodes.len() >= PARALLEL_NODES, |spread| {
+            let job = Job { model, spread, level: *level, output: &output };
             spread.each(figures.par_iter_mut().zip(&model.stances[..]), grain, |(figure, stance)| {
                 figure.iter_mut().for_each(|figure| figure.run(job, stance, pace));
             });
-        };
-        match (spread, &pool) {
-            (Spread::Serial, _) => run(),
-            (Spread::Parallel, Some(pool)) => pool.install(run),
-            (Spread::Parallel, None) => rayon::scope(|_| run()),
-        }
+        });
     }
 
     fn take_edits(&mut self, model: &Model) {

@@ -256,7 +256,7 @@ impl Controls {
             details["player"] = json!(player.focus(&session.world, 1.0)?.to_array());
         }
         details["gravity"] = json!(session.world.settings().gravity.to_array());
-        details["solver"] = super::solvers::name(session.world.settings().solver).into();
+        details["solver"] = crate::solving::solver_name(session.world.settings().solver).into();
         details["penalty_stiffness"] = json!(session.world.settings().penalty.map(|penalty| penalty.stiffness));
         if let Some((found, _)) = &session.diagnosis {
             details["diagnosis"] = json!({

@@ -1,6 +1,7 @@
 //! The panel's choice of solver and of contact, and its diagnosis.
 
 use super::notices::WARNING;
+use crate::solving::solver_name;
 use egui::{Slider, SliderClamping, Ui};
 use tumble3d::lcp::Method;
 use tumble3d::{Diagnosis, Penalty, Settings, World};
@@ -8,14 +9,10 @@ use tumble3d::{Diagnosis, Penalty, Settings, World};
 /// Penalty contact starts at this share of the stiffest that the world allows, which leaves room for lighter toys.
 const PENALTY_SHARE: f32 = 0.1;
 
-pub fn name(solver: Option<Method>) -> &'static str {
-    solver.map_or("default", Method::name)
-}
-
 pub fn choice(ui: &mut Ui, world: &World, settings: &mut Settings) {
-    egui::ComboBox::from_label("solver").selected_text(name(settings.solver)).show_ui(ui, |ui| {
+    egui::ComboBox::from_label("solver").selected_text(solver_name(settings.solver)).show_ui(ui, |ui| {
         for solver in [None].into_iter().chain(Method::ALL.iter().copied().map(Some)) {
-            ui.selectable_value(&mut settings.solver, solver, name(solver));
+            ui.selectable_value(&mut settings.solver, solver, solver_name(solver));
         }
     });
     match settings.solver {
