@@ -56,6 +56,8 @@ pub struct Gpu {
     watched: Watched,
     /// The moving bodies and the moving colliders, as the queued jobs leave them on the device.
     rosters: Rosters,
+    /// The moving colliders that a caller's count of contacts stands for. `None` from that call until the next step.
+    counted: Option<u64>,
 }
 
 impl Gpu {
@@ -72,6 +74,7 @@ impl Gpu {
             manifolds: None,
             watched: Watched::default(),
             rosters: Rosters::default(),
+            counted: Some(0),
         }
     }
 
@@ -105,7 +108,9 @@ impl Gpu {
         }
         jobs.extend((1..steps).map(|_| Job { step: Some(step), ..Job::default() }));
         let Step { bodies, colliders, moving_colliders, census, .. } = step;
-        self.runner.wish(Room::guess(moving_colliders));
+        if moving_colliders > *self.counted.get_or_insert(moving_colliders) {
+            self.runner.wish(Room::guess(moving_colliders));
+        }
         let need = Room { bodies, colliders, bouncy: (census.bouncy > 0).into(), ..lists.room };
         self.queue(jobs, need, Some(self.watched.clone()))?;
         self.rosters = lists.rosters.unwrap_or_else(|| std::mem::take(&mut self.rosters));
@@ -230,6 +235,7 @@ impl Gpu {
 
     pub fn reserve(&mut self, contacts: usize) {
         let contacts = contacts.min(u32::MAX as usize) as u64;
+        self.counted = self.counted.filter(|_| contacts == 0);
         let chunks = 2 * contacts / u64::from(layout::HUB_LINKS);
         // A pile has about two pairs for each contact.
         self.runner.wish(Room { pairs: 2 * contacts, contacts, chunks, ..Room::default() });

@@ -196,7 +196,8 @@ impl World {
 
     /// Makes room for this many more bodies, and this many contacts in all.
     ///
-    /// This is only a hint. Buffers grow by themselves, and results are the same either way.
+    /// This is only a hint. Buffers grow by themselves, and results are the same either way. A count of contacts other
+    /// than zero takes the place of the GPU's guess, which is three for each moving collider, for the bodies of the next step.
     pub fn reserve(&mut self, bodies: usize, contacts: usize) {
         self.registry.reserve(bodies);
         self.engine.reserve(contacts);
