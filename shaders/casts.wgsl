@@ -134,8 +134,8 @@ fn land_wheels(thread: Thread) {
         tread.collider = probe.collider;
         tread.revision = collider.revision;
     }
-    // A sleeping wheel keeps what it has, unless something comes up under it, as a lift does.
-    let is_lifted = params.kinematic_colliders != 0u && is_active_body(tread.ground) && tread.length <= wheel.rest_length;
+    // A sleeping wheel keeps what it has, unless something comes under it.
+    let is_lifted = is_active_body(tread.ground) && tread.length <= wheel.rest_length;
     if wheel.tenant == 0u || !(is_active_body(wheel.body) || is_active_body(old.ground) || is_lifted) {
         tread = old;
     }

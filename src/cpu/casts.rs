@@ -25,9 +25,9 @@ pub fn run(step: Step<'_>, motion: &mut Motion, pairs: &Pairs, alarms: &mut Vec<
     step.spread.each(treads.par_iter_mut().zip(&step.model.wheels), GRAIN, |(tread, wheel)| {
         let is_active =
             |body: u32| motion.velocities.get(body as usize).is_some_and(|velocity| velocity.rest == step.stamp);
-        // A sleeping wheel keeps what it has, unless something comes up under it, as a lift does.
+        // A sleeping wheel keeps what it has, unless something comes under it.
         let is_due = is_active(wheel.body) || is_active(tread.ground);
-        if wheel.tenant != 0 && (is_due || step.model.kinematic_colliders.len() > 0) {
+        if wheel.tenant != 0 && (is_due || is_approached(motion, pairs, wheel)) {
             let new = cast(step, motion, pairs, wheel, tread);
             if is_due || (is_active(new.ground) && new.length <= wheel.rest_length) {
                 *tread = new;
@@ -36,6 +36,19 @@ pub fn run(step: Step<'_>, motion: &mut Motion, pairs: &Pairs, alarms: &mut Vec<
     });
     motion.treads = treads;
     ring(motion);
+}
+
+/// Whether the box of an active collider may be on a sleeping wheel's strut. This is much cheaper than its ray.
+fn is_approached(motion: &Motion, pairs: &Pairs, wheel: &Wheel) -> bool {
+    let mut found = pairs.edited;
+    if !found && pairs.any_recent {
+        let pose = &motion.poses[wheel.body as usize];
+        let mount = pose.position + pose.rotation * wheel.mount;
+        let end = mount - pose.rotation * wheel.rotation * Vec3::Y * (wheel.rest_length + wheel.radius);
+        let bounds = Bounds { low: mount.min(end), collider: 0, high: mount.max(end), next: 0 };
+        pairs.tree.query(&bounds, &mut |slot| found |= pairs.is_recent(slot));
+    }
+    found
 }
 
 fn cast(step: Step<'_>, motion: &Motion, pairs: &Pairs, wheel: &Wheel, old: &Tread) -> Tread {

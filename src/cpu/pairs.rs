@@ -32,7 +32,9 @@ pub struct Pairs {
     /// Of the moving colliders' loose boxes.
     pub tree: Tree,
     /// The moving colliders may not be those in the tree.
-    edited: bool,
+    pub edited: bool,
+    /// Whether any collider is recent.
+    pub any_recent: bool,
     renewals: usize,
     blocks: Vec<Block>,
     /// The candidates of the renewed colliders, sorted.
@@ -83,6 +85,7 @@ impl Pairs {
 
     pub fn run(&mut self, step: Step<'_>, motion: &Motion) {
         self.sweep(step, motion);
+        self.any_recent = self.marks.iter().any(|marks| marks.recent != 0);
         let renewals: usize = self.marks.iter().map(|marks| marks.renewed.count_ones() as usize).sum();
         self.found.clear();
         if renewals > 0 {
