@@ -17,6 +17,7 @@ fn complete(a: Placed, b: Placed, rim: Rim, reach: Reach) -> bool {
         polish(a, b, reach.margin);
     }
     let found = touch.normal;
+    let overlap = touch.separation;
     var needs_witness = true;
     // The least and the most gap that the deepest point may have.
     var allowed = vec2f(-NO_POINT, NO_POINT);
@@ -63,7 +64,13 @@ fn complete(a: Placed, b: Placed, rim: Rim, reach: Reach) -> bool {
         touch.count = min(touch.count, MAX_POINTS - 1u);
         witness_touch(touch.normal, touch.separation, on_b, b.radius);
     }
-    return allowed.x <= deepest && deepest <= allowed.y;
+    let is_sound = allowed.x <= deepest && deepest <= allowed.y;
+    if a.shape == TRIANGLE && overlap < -reach.margin && (touch.count == 0u || !is_sound) {
+        touch.count = 0u;
+        witness_touch(touch.normal, overlap, on_b, b.radius);
+        return true;
+    }
+    return is_sound;
 }
 
 // Takes an axis that the features give exactly, if it is as good.

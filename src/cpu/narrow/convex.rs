@@ -35,7 +35,7 @@ pub fn complete(
         return (is_solid && !meeting.grazes_a_flat(&touch)).then_some(touch);
     }
     meeting.polish(&mut touch);
-    let (found, mut needs_witness) = (touch.normal, true);
+    let (found, overlap, mut needs_witness) = (touch.normal, touch.separation, true);
     // The gaps that the deepest point may have.
     let mut sound = -NO_POINT..=NO_POINT;
     if let Some(rim) = rim {
@@ -82,6 +82,10 @@ pub fn complete(
     if needs_witness && touch.separation < deepest - tie - (from_a.lag + from_b.lag).min(graze) {
         touch.count = touch.count.min(MAX_POINTS - 1);
         touch.add(on_b - touch.normal * (b.radius + 0.5 * touch.separation), touch.separation);
+    }
+    // Every triangle may leave a deep overlap to its neighbours. So it keeps one point, no deeper than the overlap is.
+    if rim.is_some() && overlap < -reach.margin && (touch.count == 0 || !sound.contains(&deepest)) {
+        return Some(Touch::witnessed(touch.normal, overlap, on_b, b.radius));
     }
     sound.contains(&deepest).then_some(touch)
 }
