@@ -68,8 +68,11 @@ impl World {
 
     /// Waking a floor or a still platform would wake all that is on it.
     fn wake_ends(&mut self, (first, second): (Option<BodyHandle>, BodyHandle)) {
+        // With no dynamic end, a joint still decides whether a sensor on one body sees the other.
+        let is_idle =
+            first.is_some_and(|first| [first, second].iter().all(|&it| self.kind(it) != Ok(BodyKind::Dynamic)));
         for body in first.into_iter().chain([second]) {
-            if self.kind(body) == Ok(BodyKind::Dynamic) {
+            if self.kind(body) == Ok(if is_idle { BodyKind::Kinematic } else { BodyKind::Dynamic }) {
                 self.engine.edit(body.slot, Edit::Wake);
             }
         }
