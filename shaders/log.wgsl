@@ -69,7 +69,8 @@ fn log_touches(thread: Thread) {
         is_near |= least_gap(manifold) <= select(0.0, GRAZE * manifold.margin, was);
     }
     // Only the world can add up a compound's pieces, so it hears of their impulses in every step.
-    let is_shared = max(colliders[first.a].pieces, colliders[first.b].pieces) > 1u && threshold_of(first) > 0.0;
+    let is_shared = max(colliders[first.a].pieces, colliders[first.b].pieces) > 1u && threshold_of(first) != 0.0
+        && (first.state & SENSOR) == 0u;
     let is_active = any(vec2u(velocities[first.body_a].rest, velocities[first.body_b].rest) == vec2u(stamp(status.steps)));
     let touches = (sums.impulse > 0.0 || is_near) && (was || is_shared || sums.impulse >= threshold_of(first));
     if was != ((first.state & SENSOR) != 0u || ((first.state & REPORTS) != 0u && touches)) {
@@ -77,7 +78,7 @@ fn log_touches(thread: Thread) {
             drafts_mut[touching[contact].y].state ^= BEGUN;
         }
         write_notice(first, sums, (first.state ^ BEGUN) & (BEGUN | SENSOR));
-    } else if was && is_shared && is_active && sums.impulse > 0.0 {
+    } else if was && is_shared && is_active && sums.impulse > min(threshold_of(first), 0.0) {
         write_notice(first, sums, BEGUN | AGAIN);
     }
 }

@@ -15,7 +15,7 @@ pub fn touches(model: &Model, motion: &Motion, manifolds: &mut [Manifold], notic
         let [a, b] = [a, b].map(|slot| &model.colliders[slot as usize]);
         // Only the world can add up a compound's pieces, so it hears of their impulses in every step.
         let threshold = a.threshold.min(b.threshold);
-        let is_shared = a.pieces.max(b.pieces) > 1 && threshold > 0.0;
+        let is_shared = a.pieces.max(b.pieces) > 1 && threshold != 0.0 && state & SENSOR == 0;
         let near = |manifold: &Manifold| manifold.least_gap() <= if was { GRAZE * manifold.margin } else { 0.0 };
         let touching =
             (notice.impulse > 0.0 || pair.iter().any(near)) && (was || is_shared || notice.impulse >= threshold);
@@ -23,7 +23,7 @@ pub fn touches(model: &Model, motion: &Motion, manifolds: &mut [Manifold], notic
         if was != (state & SENSOR != 0 || (state & REPORTS != 0 && touching)) {
             pair.iter_mut().for_each(|manifold| manifold.state ^= BEGUN);
             notices.push(Notice { flags: (state ^ BEGUN) & (BEGUN | SENSOR), threshold, ..notice });
-        } else if was && is_shared && is_active && notice.impulse > 0.0 {
+        } else if was && is_shared && is_active && notice.impulse > threshold.min(0.0) {
             notices.push(Notice { flags: BEGUN | AGAIN, threshold, ..notice });
         }
     }

@@ -103,7 +103,7 @@ record! {
         revision: u32,
         /// How fast its surface slides, in the body's frame.
         surface: Vec3,
-        /// The least impulse that makes an event.
+        /// The least impulse that makes an event. It may be negative, for zero.
         threshold: f32,
         layers: u32,
         mask: u32,

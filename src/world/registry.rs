@@ -14,6 +14,9 @@ use bytemuck::Zeroable;
 
 /// What a free slot holds.
 const NO_SHAPE: Shape = Shape::Sphere { radius: 0.0 };
+/// A collider's threshold once it has been lowered to zero. A compound's pair that has begun may still be waiting for
+/// its event, and only a threshold other than zero makes the back ends report such a pair again.
+const LOWERED: f32 = -1.0;
 
 #[derive(Debug, Clone, Default)]
 pub struct Registry {
@@ -166,8 +169,12 @@ impl Registry {
             let replaced = old.kind == FREE
                 || identity(&self.model.shapes[collider_slot as usize]) != identity(&piece.shape)
                 || (self.owners.now(collider_slot).index, self.owners.now(collider_slot).collider_data)
-                    != (index, collider_data);
+                    != (index, collider_data)
+                || (old.pieces > 1 && counts[index as usize] == 1);
             new.pieces = counts[index as usize];
+            if new.threshold == 0.0 && old.threshold != 0.0 && !replaced {
+                new.threshold = LOWERED;
+            }
             if replaced || (old.flags ^ new.flags) & SENSOR != 0 {
                 new.revision = old.revision.wrapping_add(REPLACEMENT);
             } else if inertial(&before) != inertial(&body) || form(&old) != form(&new) {
