@@ -49,9 +49,11 @@ mod mass;
 mod motion;
 mod narrow_phase;
 mod penalty;
+mod piles;
 mod quality;
 mod queries;
 mod ragdolls;
+mod random_edits;
 #[cfg(feature = "gpu")]
 mod ray_batches;
 mod repeatability;

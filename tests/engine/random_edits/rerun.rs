@@ -1,0 +1,100 @@
+//! Makes the same edits again in a world that starts with no room, does not wait for its steps, and is copied.
+
+use super::editor::Edit;
+use crate::support::*;
+use fastrand::Rng;
+use tumble3d::*;
+
+/// Some edits, and the step that followed them.
+pub struct Round {
+    pub edits: Vec<(Edit, Result<()>)>,
+    pub events: Events,
+    /// After a few of the steps.
+    pub reading: Option<Reading>,
+}
+
+/// All that can be read of a world. Text tells every two floats apart, and shows where two readings differ.
+pub struct Reading(Vec<String>);
+
+impl Reading {
+    pub fn of(world: &World) -> Self {
+        let wheels = |body| world.wheel_states(body).unwrap();
+        let bodies = world.bodies().unwrap().into_iter().map(|body| format!("{body:?} {:?}", wheels(body.0)));
+        let joints = world.joints().map(|joint| format!("{joint:?} {:?}", world.joint_state(joint).unwrap()));
+        let contacts = world.contacts().unwrap().into_iter().map(|contact| format!("{contact:?}"));
+        Self(bodies.chain(joints).chain(contacts).chain(["no more".into()]).collect())
+    }
+}
+
+/// Returns how often it replayed, and how many of its edits were made with steps in flight.
+pub fn rerun(backend: &Backend, rounds: &[Round], rng: &mut Rng) -> (usize, usize) {
+    let (mut world, mut heard, mut replays, mut in_flight) = (World::on(backend), Vec::new(), 0, 0);
+    let mut pace = Pace::new(backend, rng.bool());
+    for (steps, Round { edits, reading, .. }) in (0..).zip(rounds) {
+        in_flight += if world.stats().steps < steps { edits.len() } else { 0 };
+        for (edit, outcome) in edits {
+            let again = match edit(&mut world) {
+                // It has to read a pose.
+                Err(Error::Unsubmitted) => (pace.submit(), edit(&mut world)).1,
+                again => again,
+            };
+            assert_eq!(&again, outcome);
+        }
+        if rng.usize(..rounds.len()) < 2 {
+            pace.submit();
+            let copy = world.copy_to(backend).unwrap();
+            replays += std::mem::replace(&mut world, copy).stats().replays;
+        }
+        world.reserve(0, 1);
+        pace.step(&mut world, rng);
+        heard.extend(rng.bool().then(|| world.take_events()));
+        if let Some(Reading(expected)) = reading {
+            pace.submit();
+            let Reading(lines) = Reading::of(&world);
+            lines.iter().zip(expected).for_each(|(line, expected)| assert_eq!(line, expected, "step {}", steps + 1));
+        }
+    }
+    heard.push(world.take_events());
+    let expected = || rounds.iter().map(|round| &round.events);
+    assert!(heard.iter().flat_map(Events::contacts).eq(expected().flat_map(Events::contacts)), "other contact events");
+    assert!(heard.iter().flat_map(Events::sensors).eq(expected().flat_map(Events::sensors)), "other sensor events");
+    // A late event has a joint's data as last set.
+    let breaks = |events: &Events| events.breaks().iter().map(|it| (it.step, it.joint, it.force)).collect::<Vec<_>>();
+    assert!(heard.iter().flat_map(breaks).eq(expected().flat_map(breaks)), "other breaks");
+    ((replays + world.stats().replays) as usize, in_flight)
+}
+
+/// Takes steps by `World::step`, or records several into one encoder, where they are sure to be in flight together.
+struct Pace {
+    #[cfg(feature = "gpu")]
+    host: Option<(crate::host::Host, Option<wgpu::CommandEncoder>, Vec<Recorded>)>,
+}
+
+#[cfg_attr(not(feature = "gpu"), expect(unused_variables))]
+impl Pace {
+    fn new(backend: &Backend, records: bool) -> Self {
+        Self {
+            #[cfg(feature = "gpu")]
+            host: (records && backend.is_gpu()).then(|| (crate::host::Host::new(backend), None, Vec::new())),
+        }
+    }
+
+    fn step(&mut self, world: &mut World, rng: &mut Rng) {
+        #[cfg(feature = "gpu")]
+        if let Some((host, encoder, tokens)) = &mut self.host {
+            tokens.push(world.record(encoder.get_or_insert_with(|| host.encoder()), 1).unwrap());
+            return if rng.u32(..6) == 0 {
+                self.submit()
+            };
+        }
+        run(world, 1);
+    }
+
+    fn submit(&mut self) {
+        #[cfg(feature = "gpu")]
+        if let Some((host, encoder, tokens)) = &mut self.host {
+            encoder.take().into_iter().for_each(|encoder| host.submit(encoder));
+            tokens.drain(..).for_each(Recorded::submitted);
+        }
+    }
+}
