@@ -18,6 +18,17 @@ impl BodyHandle {
     pub fn slot(self) -> u32 {
         self.slot
     }
+
+    /// A number that stands for it in a file of your own. It names the same body in a restored [`Snapshot`](crate::Snapshot),
+    /// in every release.
+    pub fn to_bits(self) -> u64 {
+        u64::from(self.generation) << 32 | u64::from(self.slot)
+    }
+
+    /// The reverse of [`to_bits`](Self::to_bits). Any number is safe: one that names nothing gives a stale handle.
+    pub fn from_bits(bits: u64) -> Self {
+        Self { slot: bits as u32, generation: (bits >> 32) as u32 }
+    }
 }
 
 impl fmt::Display for BodyHandle {

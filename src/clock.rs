@@ -1,6 +1,7 @@
 //! Turns uneven frames into even steps.
 
 use crate::Settings;
+use crate::snapshot::{require, stored};
 use std::time::Duration;
 
 /// A fixed-step clock. It turns the time of each frame into whole steps, and a blend for drawing between the last two.
@@ -19,6 +20,9 @@ pub struct Clock {
     max_steps: u32,
     skipped: u64,
 }
+
+stored!(Clock { ahead, skipped } without { max_steps: Clock::new().max_steps }
+    check |it| require((0.0..1.0).contains(&it.ahead), "a clock's share of a step", it.ahead, "from 0 to under 1"));
 
 impl Default for Clock {
     fn default() -> Self {

@@ -111,4 +111,20 @@ impl Error {
     pub(crate) fn invalid(name: &'static str, value: impl ToString, expected: impl ToString) -> Self {
         Self::Invalid { name, value: value.to_string(), expected: expected.to_string() }
     }
+
+    pub(crate) fn file(file: &str, place: &str, message: impl ToString) -> Self {
+        Self::File { file: printable(file), place: printable(place), message: printable(&message.to_string()) }
+    }
+}
+
+/// With control characters escaped, as a terminal would obey them.
+pub(crate) fn printable(text: &str) -> String {
+    text.chars().fold(String::new(), |mut safe, letter| {
+        if letter.is_control() {
+            safe.extend(letter.escape_default());
+        } else {
+            safe.push(letter);
+        }
+        safe
+    })
 }

@@ -40,6 +40,7 @@
 //! | draw the bodies, or step inside your renderer's encoder | [`render`], and `docs/embedding.md` |
 //! | read bodies without waiting for the GPU | [`World::watch`], [`World::latest`] |
 //! | fit steps into frames | [`Clock`], [`Budget`] |
+//! | save and restore | [`World::save`], [`World::load`], [`Snapshot`] |
 //! | load a glTF or VRM file | `io`, and `docs/gltf.md` |
 //! | run a built-in scene | [`scenes`] |
 //!
@@ -65,6 +66,7 @@ pub mod character;
 mod clock;
 mod collider;
 mod cpu;
+mod draft;
 mod error;
 mod event;
 #[cfg(feature = "gpu")]
@@ -82,6 +84,7 @@ pub mod render;
 pub mod scenes;
 mod settings;
 mod shape;
+mod snapshot;
 mod spread;
 pub mod spring;
 mod state;
@@ -104,6 +107,7 @@ pub use mass::{Mass, MassProperties};
 pub use penalty::Penalty;
 pub use settings::Settings;
 pub use shape::{Compound, Heightfield, Hull, Part, Shape, TriangleMesh};
+pub use snapshot::{Savable, Snapshot};
 pub use stats::{Phase, Stats};
 pub use vehicle::{Controls, Tyre, WheelDesc, WheelState};
 pub use watch::{Observation, Watch};

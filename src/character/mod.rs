@@ -29,6 +29,7 @@ mod loads;
 mod mover;
 mod obstacles;
 mod overlap;
+mod snapshot;
 mod space;
 mod update;
 mod walk;
@@ -143,6 +144,7 @@ impl Characters {
         if self.all.is_empty() {
             return Ok(());
         }
+        world.update_welds();
         let outcomes = self.advance(world, &world.outlook()?);
         self.apply(world, outcomes)
     }
@@ -154,6 +156,7 @@ impl Characters {
     /// Also if the world watches nothing.
     pub fn update_latest(&mut self, world: &mut World) -> Result<()> {
         self.check(world)?;
+        world.update_welds();
         let Some(outlook) = world.outlook_latest()? else { return Ok(()) };
         let outcomes = self.advance(world, &outlook);
         self.apply(world, outcomes)

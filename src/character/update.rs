@@ -23,11 +23,11 @@ pub struct Progress {
     /// How fast its ground carried it, or else how fast it flew. Unknown before its first move.
     pub carried: Option<DVec3>,
     /// Its velocity in the air, without its walking.
-    flight: DVec3,
+    pub flight: DVec3,
     /// See [`Character::weigh`].
-    sinking: f64,
+    pub sinking: f64,
     /// It has been put here, and has yet to look for ground.
-    fresh: bool,
+    pub fresh: bool,
 }
 
 impl Progress {

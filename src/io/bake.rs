@@ -1,8 +1,8 @@
 //! Simulates a file, and records its nodes' motion.
 
-use super::draft::Draft;
 use super::pack::Packer;
 use super::{Model, Pose, Transform, Warning, limits, report};
+use crate::draft::Draft;
 use crate::{BodyKind, Result, World};
 use glam::Mat4;
 use std::collections::BTreeMap;
@@ -43,10 +43,7 @@ impl Model {
             return Err(fail(&"baking writes binary glTF, so name the file .glb"));
         }
         check_keys(self.scene().bodies.iter().filter(|body| body.kind != BodyKind::Static).count())?;
-        // Fail early, but hold no draft during the run, which a kill would leave behind. A pipe is opened only once.
-        if path.is_file() || path.is_dir() || !path.exists() {
-            Draft::create(path).map_err(|error| fail(&error))?;
-        }
+        Draft::rehearse(path).map_err(|error| fail(&error))?;
         let mut packer = Packer::new(document, path)?;
 
         let mut loaded = self.start(world)?;
@@ -83,7 +80,7 @@ impl Model {
         }
         packer.animate(&tracks, world.settings().time_step)?;
         let mut draft = Draft::create(path).map_err(|error| fail(&error))?;
-        packer.write(&mut draft).and_then(|()| draft.finish()).map_err(|error| fail(&error))?;
+        packer.write(|bytes| draft.write(bytes)).and_then(|()| draft.finish()).map_err(|error| fail(&error))?;
         Ok(Baked { nodes: tracks.into_keys().collect(), warnings: packer.warnings })
     }
 }

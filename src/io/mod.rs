@@ -23,7 +23,6 @@ mod animation;
 mod bake;
 mod container;
 mod document;
-mod draft;
 mod files;
 mod json;
 mod limits;

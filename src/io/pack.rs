@@ -1,7 +1,6 @@
 //! Writes a document as one GLB file. What is added goes at the end of its list, so every index holds.
 
 use super::container::{BINARY, CHUNK_HEADER, HEADER, JSON, MAGIC, VERSION};
-use super::draft::Draft;
 use super::files::{BASE64, data_of};
 use super::report::quoted;
 use super::{Document, Transform, Warning, accessor, limits};
@@ -151,7 +150,7 @@ impl<'a> Packer<'a> {
         Ok(())
     }
 
-    pub fn write(&self, draft: &mut Draft) -> io::Result<()> {
+    pub fn write(&self, mut write: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
         let text = serde_json::to_vec(&self.json)?;
         let mut chunks = vec![(JSON, &text, b' ')];
         chunks.extend((!self.binary.is_empty()).then_some((BINARY, &self.binary, 0)));
@@ -159,12 +158,12 @@ impl<'a> Packer<'a> {
         let length =
             HEADER + chunks.iter().map(|chunk| CHUNK_HEADER + chunk.1.len().next_multiple_of(4)).sum::<usize>();
         let length = u32::try_from(length).map_err(|_| io::Error::other("a GLB file cannot be over 4 GiB"))?;
-        draft.write([MAGIC, VERSION.to_le_bytes(), length.to_le_bytes()].as_flattened())?;
+        write([MAGIC, VERSION.to_le_bytes(), length.to_le_bytes()].as_flattened())?;
         for (kind, data, padding) in chunks {
             let padded = data.len().next_multiple_of(4);
-            draft.write([(padded as u32).to_le_bytes(), kind].as_flattened())?;
-            draft.write(data)?;
-            draft.write(&[padding; 3][..padded - data.len()])?;
+            write([(padded as u32).to_le_bytes(), kind].as_flattened())?;
+            write(data)?;
+            write(&[padding; 3][..padded - data.len()])?;
         }
         Ok(())
     }

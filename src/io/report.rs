@@ -1,6 +1,7 @@
 //! Errors and warnings, which name a file and a place in it.
 
 use crate::Error;
+use crate::error::printable;
 use std::fmt::{self, Display};
 
 /// Something in a file that is left out, or is not simulated just as the file says.
@@ -29,8 +30,7 @@ impl Display for Warning {
 }
 
 pub(crate) fn error(file: &str, place: &str, message: impl Display) -> Error {
-    let Warning { file, place, message } = Warning::new(file, place, message);
-    Error::File { file, place, message }
+    Error::file(file, place, message)
 }
 
 /// Text from a file, in quotes, and cut short if it is long.
@@ -38,16 +38,4 @@ pub(crate) fn quoted(text: &str) -> String {
     const LONGEST: usize = 120;
     let end = text.floor_char_boundary(LONGEST);
     format!("\"{}{}\"", &text[..end], if end < text.len() { "..." } else { "" })
-}
-
-/// With control characters escaped, as a terminal would obey them.
-fn printable(text: &str) -> String {
-    text.chars().fold(String::new(), |mut safe, letter| {
-        if letter.is_control() {
-            safe.extend(letter.escape_default());
-        } else {
-            safe.push(letter);
-        }
-        safe
-    })
 }

@@ -20,6 +20,19 @@ pub struct JointHandle {
     pub(crate) generation: u32,
 }
 
+impl JointHandle {
+    /// A number that stands for it in a file of your own. It names the same joint in a restored [`Snapshot`](crate::Snapshot),
+    /// in every release.
+    pub fn to_bits(self) -> u64 {
+        u64::from(self.generation) << 32 | u64::from(self.slot)
+    }
+
+    /// The reverse of [`to_bits`](Self::to_bits). Any number is safe: one that names nothing gives a stale handle.
+    pub fn from_bits(bits: u64) -> Self {
+        Self { slot: bits as u32, generation: (bits >> 32) as u32 }
+    }
+}
+
 impl fmt::Display for JointHandle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "joint {} (generation {})", self.slot, self.generation)

@@ -2,6 +2,7 @@
 
 use super::Scene;
 use super::joints::body_at;
+use crate::snapshot::{Reader, Sectioned, Writer};
 use crate::spring::{Mount, RigDesc, RigHandle, Springs, Transform};
 use crate::{BodyHandle, BodyKind, Error, Result, World};
 use glam::{EulerRot, Quat, vec3};
@@ -58,6 +59,20 @@ impl Dancers {
         let mut springs = Springs::on(world.backend());
         let rigs = scene.rigs.iter().map(|rig| springs.add(&rig.desc)).collect::<Result<_>>()?;
         Ok(Some(Self { springs, rigs, dancers: Vec::new(), time: 0.0 }))
+    }
+
+    pub fn write(&self, writer: &mut Writer) -> Result<()> {
+        let Self { springs, rigs, dancers, time } = self;
+        springs.write_section(writer)?;
+        writer.put(rigs);
+        writer.put(dancers);
+        writer.put(time);
+        Ok(())
+    }
+
+    pub fn read(reader: &mut Reader<'_>) -> Result<Self> {
+        let springs = Springs::read_section(reader)?;
+        Ok(Self { springs, rigs: reader.get()?, dancers: reader.get()?, time: reader.get()? })
     }
 
     pub fn join(&mut self, scene: &Scene, bodies: &[BodyHandle]) -> Result<()> {

@@ -2,6 +2,7 @@
 //! one side, which holds it near its start, and now and then backs out of whatever it may have run into.
 
 use super::random::Random;
+use crate::snapshot::stored;
 use crate::{BodyHandle, Controls, Result, World};
 
 /// The ranges of the throttle, and of the steering to a driver's side.
@@ -19,6 +20,8 @@ pub struct Drivers {
     vehicles: Vec<(BodyHandle, f32)>,
     random: Random,
 }
+
+stored!(Drivers { vehicles, random });
 
 impl Default for Drivers {
     fn default() -> Self {

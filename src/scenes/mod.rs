@@ -50,7 +50,7 @@ use crate::{BodyDesc, BodyHandle, Error, JointHandle, Result, World};
 const MAX_BODIES: u64 = 4_000_000;
 
 /// Bodies, their joints and what steers them, ready to be added to a world.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Scene {
     /// In the order in which they are added.
@@ -108,8 +108,7 @@ impl Scene {
 
     /// One with nothing but bodies.
     pub(crate) fn of(bodies: impl IntoIterator<Item = BodyDesc>) -> Self {
-        let (characters, joints, driven, rigs) = Default::default();
-        Self { bodies: bodies.into_iter().collect(), characters, joints, driven, rigs }
+        Self { bodies: bodies.into_iter().collect(), ..Self::default() }
     }
 
     /// Adds every body and joint to a world, or none if one is refused, and returns the bodies' handles in order.

@@ -6,6 +6,7 @@ use super::drivers::Drivers;
 use super::joints::body_at;
 use super::stroll::Strolls;
 use crate::character::{CharacterDesc, Characters};
+use crate::snapshot::{Reader, Sectioned, Tag, Writer};
 use crate::spring::{RigHandle, Springs};
 use crate::{BodyHandle, Error, JointHandle, Result, World};
 
@@ -84,5 +85,26 @@ impl Play {
         self.drivers.drive(world)?;
         self.dancers.iter_mut().try_for_each(|dancers| dancers.drive(world))?;
         self.strolls.drive(world)
+    }
+}
+
+impl Sectioned for Play {
+    const TAG: Tag = *b"PLAY";
+    const KIND: &'static str = "scene";
+
+    fn write_section(&self, writer: &mut Writer) -> Result<()> {
+        let Self { bodies, joints, strolls, drivers, dancers } = self;
+        writer.put(bodies);
+        writer.put(joints);
+        writer.put(strolls);
+        writer.put(drivers);
+        writer.put(&dancers.is_some());
+        dancers.iter().try_for_each(|dancers| dancers.write(writer))
+    }
+
+    fn read_section(reader: &mut Reader<'_>) -> Result<Self> {
+        let ((bodies, joints), (strolls, drivers)) = reader.get()?;
+        let dancers = reader.get::<bool>()?.then(|| Dancers::read(reader)).transpose()?;
+        Ok(Self { bodies, joints, strolls, drivers, dancers })
     }
 }

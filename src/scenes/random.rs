@@ -1,9 +1,20 @@
 //! A linear congruential generator, so that the layouts depend on no other crate.
 
+use crate::snapshot::{Reader, Stored, Writer};
 use glam::{Quat, Vec3};
 
 #[derive(Debug, Clone)]
 pub struct Random(u64);
+
+impl Stored for Random {
+    fn put(&self, writer: &mut Writer) {
+        writer.put(&self.0);
+    }
+
+    fn get(reader: &mut Reader<'_>) -> crate::Result<Self> {
+        reader.get().map(Self)
+    }
+}
 
 impl Random {
     pub fn new() -> Self {

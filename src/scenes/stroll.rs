@@ -2,6 +2,7 @@
 
 use super::random::Random;
 use crate::character::{CharacterDesc, Characters};
+use crate::snapshot::stored;
 use crate::{BodyHandle, Result, World};
 use glam::Vec3;
 
@@ -28,6 +29,9 @@ struct Stroller {
     speed: f32,
     time_left: f32,
 }
+
+stored!(Strolls { characters, strollers, random });
+stored!(Stroller { body, desc, goal, speed, time_left });
 
 impl Default for Strolls {
     fn default() -> Self {

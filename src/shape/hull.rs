@@ -1,11 +1,16 @@
 //! Convex hulls.
 
-use super::quickhull::{Cloud, Facet, corners_of};
-use super::{at_most, check_points};
+use super::quickhull::{Cloud, corners_of, edges_of, normal_of};
+use super::{at_most, box_around, check_points};
 use crate::state::constants::FACE_CORNERS;
 use crate::{Error, Result, limits};
 use glam::{DMat3, DVec3, Vec3, Vec3A};
 use std::{fmt, sync::Arc};
+
+/// A saved hull's vertex may lie outside a face by this share of its size, which is far more than any rounding.
+const BULGE: f64 = 1e-3;
+/// Under that of the thinnest tetrahedron that [`Hull::new`] takes, m³.
+const LEAST_VOLUME: f64 = 1e-13;
 
 /// A convex polyhedron. Clones share it.
 ///
@@ -21,6 +26,8 @@ pub struct Hull(pub(crate) Arc<HullData>);
 pub(crate) struct HullData {
     vertices: Vec<Vec3>,
     triangles: Vec<[u32; 3]>,
+    /// Corners that are this near to a plane, m, make one face.
+    pub tolerance: f64,
     pub volume: f64,
     /// The centre of mass. All below is measured from it.
     pub middle: Vec3,
@@ -60,13 +67,39 @@ impl Hull {
         let number = |point: usize| used.partition_point(|&other| other < point) as u32;
         let vertices: Vec<_> = used.iter().map(|&point| points[point]).collect();
         let triangles: Vec<_> = facets.iter().map(|facet| facet.corners.map(number)).collect();
+        Ok(Self::of(vertices, triangles, cloud.tolerance))
+    }
 
+    /// The very hull that had these. A hull of its vertices alone might have other triangles and faces.
+    pub(crate) fn from_surface(vertices: Vec<Vec3>, triangles: Vec<[u32; 3]>, tolerance: f64) -> Result<Self> {
+        check_points("a hull's point", &vertices)?;
+        let refusal = || Error::invalid("a hull's surface", "not one", "closed and convex, with 4 to 64 vertices");
+        let is_small = vertices.len() <= Self::MAX_VERTICES && triangles.len() <= 2 * Self::MAX_VERTICES;
+        let is_known = |&corner: &u32| (corner as usize) < vertices.len();
+        if !is_small || triangles.len() < 4 || !triangles.as_flattened().iter().all(is_known) {
+            return Err(refusal());
+        }
+        let edges: Vec<_> = triangles.iter().flat_map(|corners| edges_of(corners.map(|it| it as usize))).collect();
+        let is_closed = edges.iter().all(|&[from, to]| from != to && edges.contains(&[to, from]));
+        let (low, high) = box_around(vertices.iter().copied());
+        let size = f64::from((high - low).max_element());
+        let is_convex = triangles.iter().all(|triangle| {
+            let corners = triangle.map(|corner| vertices[corner as usize].as_dvec3());
+            let normal = normal_of(corners);
+            vertices.iter().all(|vertex| normal.dot(vertex.as_dvec3() - corners[0]) <= BULGE * size + 4.0 * tolerance)
+        });
+        let is_solid = weigh(&vertices, &triangles).0 > LEAST_VOLUME && (0.0..size).contains(&tolerance);
+        if is_closed && is_convex && is_solid { Ok(Self::of(vertices, triangles, tolerance)) } else { Err(refusal()) }
+    }
+
+    fn of(vertices: Vec<Vec3>, triangles: Vec<[u32; 3]>, tolerance: f64) -> Self {
         let (volume, center, inertia) = weigh(&vertices, &triangles);
         let middle = center.as_vec3();
         let centred: Vec<_> = vertices.iter().map(|vertex| vertex.as_dvec3() - middle.as_dvec3()).collect();
-        let faces = faces(&centred, &triangles, &facets, cloud.tolerance);
+        let normal = |i: usize| normal_of(triangles[i].map(|corner| vertices[corner as usize].as_dvec3()));
+        let faces = faces(&centred, &triangles, normal, tolerance);
         let points = centred.iter().map(|point| point.as_vec3a()).collect();
-        Ok(Self(Arc::new(HullData { vertices, triangles, volume, middle, inertia, points, faces })))
+        Self(Arc::new(HullData { vertices, triangles, tolerance, volume, middle, inertia, points, faces }))
     }
 
     /// Its corners, in the order in which they were given.
@@ -103,7 +136,7 @@ fn weigh(vertices: &[Vec3], triangles: &[[u32; 3]]) -> (f64, DVec3, DMat3) {
 }
 
 /// Merges the triangles of each plane. The largest gives the plane, since a sliver's normal is mostly rounding.
-fn faces(points: &[DVec3], triangles: &[[u32; 3]], facets: &[Facet], tolerance: f64) -> Vec<Face> {
+fn faces(points: &[DVec3], triangles: &[[u32; 3]], normal: impl Fn(usize) -> DVec3, tolerance: f64) -> Vec<Face> {
     let area = |&i: &usize| {
         let [a, b, c] = triangles[i].map(|corner| points[corner as usize]);
         (b - a).cross(c - a).length()
@@ -115,7 +148,7 @@ fn faces(points: &[DVec3], triangles: &[[u32; 3]], facets: &[Facet], tolerance: 
         if members.iter().any(|members| triangles[i].iter().all(|corner| members.contains(corner))) {
             continue;
         }
-        let normal = facets[i].normal;
+        let normal = normal(i);
         let distance = normal.dot(points[triangles[i][0] as usize]);
         let in_plane = |&corner: &u32| distance - normal.dot(points[corner as usize]) <= 2.0 * tolerance;
         let mut ring: Vec<_> = (0..points.len() as u32).filter(in_plane).collect();

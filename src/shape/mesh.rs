@@ -120,6 +120,16 @@ impl TriangleMesh {
     pub fn decomposition(&self) -> Result<Compound> {
         self.data.decomposition.get_or_init(|| self.data.decompose()).clone()
     }
+
+    /// The same, if it has been made.
+    pub(crate) fn known_decomposition(&self) -> Option<Compound> {
+        self.data.decomposition.get()?.clone().ok()
+    }
+
+    /// For a mesh that has none yet.
+    pub(crate) fn set_decomposition(&self, hulls: Compound) {
+        _ = self.data.decomposition.set(Ok(hulls));
+    }
 }
 
 impl MeshData {

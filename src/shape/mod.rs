@@ -13,7 +13,7 @@ pub use heightfield::Heightfield;
 pub use hull::Hull;
 pub(crate) use hull::HullData;
 pub use mesh::TriangleMesh;
-pub(crate) use surface::Surface;
+pub(crate) use surface::{Paint, Surface};
 
 use crate::{Result, limits};
 use glam::{DMat3, DVec3, Quat, Vec2, Vec3};

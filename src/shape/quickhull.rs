@@ -41,8 +41,7 @@ impl<'a> Cloud<'a> {
     }
 
     fn facet(&self, corners: [usize; 3]) -> Facet {
-        let [a, b, c] = corners.map(|corner| self.at(corner));
-        let normal = (b - a).cross(c - a).normalize_or_zero();
+        let (a, normal) = (self.at(corners[0]), normal_of(corners.map(|corner| self.at(corner))));
         Facet { corners, normal, furthest: self.best(a, |point| normal.dot(point - a)) }
     }
 
@@ -120,6 +119,10 @@ pub fn corners_of(facets: &[Facet]) -> Vec<usize> {
     corners
 }
 
-fn edges_of([a, b, c]: [usize; 3]) -> [[usize; 2]; 3] {
+pub fn normal_of([a, b, c]: [DVec3; 3]) -> DVec3 {
+    (b - a).cross(c - a).normalize_or_zero()
+}
+
+pub fn edges_of([a, b, c]: [usize; 3]) -> [[usize; 2]; 3] {
     [[a, b], [b, c], [c, a]]
 }

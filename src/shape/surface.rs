@@ -3,7 +3,7 @@
 //! Points are measured from the surface's middle. A triangle is named by its *part*, and a search finds parts in
 //! rising order.
 
-use super::{Heightfield, TriangleMesh};
+use super::{Heightfield, Shape, TriangleMesh};
 use crate::state::Bounds;
 use crate::state::constants::HOLE;
 use crate::state::tree::Probe;
@@ -32,6 +32,20 @@ impl Paint {
 
     pub fn material(&self, triangle: u32) -> Option<&Material> {
         self.palette.get((self.mark(triangle) as usize).checked_sub(1)?)
+    }
+
+    /// Whether a shape could have got it.
+    pub fn check(&self, shape: &Shape) -> Result<()> {
+        let (triangles, has_holes) = match shape {
+            Shape::Heightfield(field) => (field.triangle_count(), true),
+            Shape::Mesh(mesh) => (mesh.triangles().len(), false),
+            _ => return Err(Error::invalid("a shape with materials", "of another kind", "a heightfield or a mesh")),
+        };
+        let is_known = |&mark: &u8| usize::from(mark) <= self.palette.len() || (has_holes && u32::from(mark) == HOLE);
+        if self.palette.len() < HOLE as usize && self.marks.len() == triangles && self.marks.iter().all(is_known) {
+            return Ok(());
+        }
+        Err(Error::invalid("a surface's choice of materials", "out of range", "one of at most 254 for each triangle"))
     }
 
     /// Holes stay.

@@ -39,6 +39,7 @@ mod pace;
 pub(crate) mod plan;
 mod read;
 mod records;
+mod snapshot;
 mod table;
 mod tuning;
 
@@ -76,6 +77,19 @@ pub const WGSL: &str = include_str!("../../shaders/spring_include.wgsl");
 pub struct RigHandle {
     slot: u32,
     generation: u32,
+}
+
+impl RigHandle {
+    /// A number that stands for it in a file of your own. It names the same rig in a restored [`Snapshot`](crate::Snapshot),
+    /// in every release.
+    pub fn to_bits(self) -> u64 {
+        u64::from(self.generation) << 32 | u64::from(self.slot)
+    }
+
+    /// The reverse of [`to_bits`](Self::to_bits). Any number is safe: one that names nothing gives a stale handle.
+    pub fn from_bits(bits: u64) -> Self {
+        Self { slot: bits as u32, generation: (bits >> 32) as u32 }
+    }
 }
 
 impl fmt::Display for RigHandle {
@@ -134,6 +148,17 @@ impl Springs {
 
     /// A copy on any back end, in mid-swing. On the same one it goes on exactly as this set does. From a GPU this waits.
     pub fn copy_to(&self, backend: &Backend) -> Result<Self> {
+        let (model, sways, transforms) = self.carried()?;
+        Ok(Self {
+            clock: self.clock.clone(),
+            steps: self.steps,
+            shown: self.shown,
+            ..Self::with(backend, model, sways, transforms)
+        })
+    }
+
+    /// All that another back end needs to take over.
+    fn carried(&self) -> Result<(Model, Vec<Sway>, Vec<BoneTransform>)> {
         let (mut model, transforms) = (self.model.clone(), self.all_transforms()?.to_vec());
         let sways = match &self.engine {
             Engine::Cpu(cpu) => cpu.sways(&model),
@@ -141,12 +166,7 @@ impl Springs {
             Engine::Gpu(gpu) => gpu.sways(&mut model, self.outlet.as_ref())?,
         };
         model.clear_changes();
-        Ok(Self {
-            clock: self.clock.clone(),
-            steps: self.steps,
-            shown: self.shown,
-            ..Self::with(backend, model, sways, transforms)
-        })
+        Ok((model, sways, transforms))
     }
 
     /// Where its steps run.

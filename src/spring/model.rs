@@ -8,10 +8,12 @@ use crate::state::constants::NONE;
 use crate::{Error, Result};
 use bytemuck::Zeroable;
 use glam::{UVec4, Vec3};
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 #[derive(Debug, Clone)]
 pub struct Rig {
+    /// As it was added.
+    pub desc: Arc<RigDesc>,
     /// Its parts of the tables. The real nodes come first.
     pub nodes: Range<u32>,
     pub strands: Range<u32>,
@@ -41,9 +43,9 @@ pub struct Model {
     /// These three go by a handle's slot.
     pub stances: Table<Stance>,
     pub rigs: Vec<Option<Rig>>,
-    generations: Vec<u32>,
+    pub generations: Vec<u32>,
     /// The nodes that were given a pose since the last update, and those whose two inputs differ.
-    touched: Marks,
+    pub touched: Marks,
     pub moving: Marks,
 }
 
@@ -84,6 +86,7 @@ impl Model {
         self.rigs.resize(self.stances.len(), None);
         self.generations.resize(self.stances.len(), 0);
         self.rigs[slot as usize] = Some(Rig {
+            desc: Arc::new(desc.clone()),
             nodes,
             strands,
             lists,

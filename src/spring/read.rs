@@ -1,7 +1,7 @@
 //! Reading transforms, inputs and counts.
 
 use super::records::undone;
-use super::{BoneTransform, Engine, RigHandle, Springs, Transform, Tuning, check};
+use super::{BoneTransform, Engine, RigDesc, RigHandle, Springs, Transform, Tuning, check};
 use crate::Result;
 use glam::{Affine3A, Quat};
 use std::ops::Range;
@@ -98,6 +98,11 @@ impl Springs {
     /// Whether a handle names a rig of this set.
     pub fn contains(&self, rig: RigHandle) -> bool {
         self.model.get(rig).is_ok()
+    }
+
+    /// A rig's description, as it was added.
+    pub fn description(&self, rig: RigHandle) -> Result<&RigDesc> {
+        Ok(&self.model.get(rig)?.desc)
     }
 
     /// Where a rig's nodes lie in the buffer, in order. They keep these slots for life.

@@ -18,6 +18,10 @@ impl Marks {
         }
     }
 
+    pub fn has(&self, index: usize) -> bool {
+        self.marked.get(index) == Some(&true)
+    }
+
     pub fn clear(&mut self) {
         self.list.drain(..).for_each(|index| self.marked[index as usize] = false);
     }

@@ -12,25 +12,36 @@ use std::collections::HashMap;
 /// The pairs that have begun and not ended.
 #[derive(Debug, Clone, Default)]
 pub struct Journal {
-    events: Events,
+    pub events: Events,
     /// By the key of their slots.
-    pieces: HashMap<u64, Name>,
-    open: HashMap<Name, Open>,
+    pub pieces: HashMap<u64, Name>,
+    pub open: HashMap<Name, Open>,
 }
 
 /// Two of users' colliders in a fixed order, each by its body, place and data, and whether they are a sensor's pair.
 type Name = ([(BodyHandle, u32, u64); 2], bool);
 
 #[derive(Debug, Clone, Copy)]
-struct Open {
+pub struct Open {
     /// A compound may touch with several pieces, and makes one event.
-    pieces: usize,
+    pub pieces: usize,
     /// The sum of one step's notices. It is told once its impulse is enough, and then stays as it is.
-    beginning: ContactEvent,
-    is_told: bool,
+    pub beginning: ContactEvent,
+    pub is_told: bool,
+}
+
+pub fn name_of(colliders: [ColliderRef; 2], sensed: bool) -> Name {
+    let mut name = colliders.map(|collider| (collider.body, collider.index, collider.collider_data));
+    name.sort_unstable();
+    (name, sensed)
 }
 
 impl Journal {
+    pub fn read_log(&mut self, mut log: Log, registry: &Registry) {
+        self.read_breaks(&mut log, registry);
+        self.read(log, &registry.owners);
+    }
+
     /// Takes the breaks out of a log.
     fn read_breaks(&mut self, log: &mut Log, registry: &Registry) {
         let mut breaks: Vec<_> = log.notices.extract_if(.., |notice| notice.flags == BROKE).collect();
@@ -57,19 +68,18 @@ impl Journal {
             let Notice { point, normal, impulse, threshold, .. } = *notice;
             let sensed = notice.flags & SENSOR != 0;
             let colliders = if sensed && !a_senses { [b, a] } else { [a, b] };
-            let mut name = colliders.map(|collider| (collider.body, collider.index, collider.collider_data));
-            name.sort_unstable();
-            self.pieces.insert(key(notice), (name, sensed));
+            let name = name_of(colliders, sensed);
+            self.pieces.insert(key(notice), name);
             let event = ContactEvent { step, began: true, colliders, point, normal, impulse };
             let fresh = Open { pieces: 0, beginning: ContactEvent { step: 0, ..event }, is_told: false };
-            let open = self.open.entry((name, sensed)).or_insert(fresh);
+            let open = self.open.entry(name).or_insert(fresh);
             open.pieces += usize::from(notice.flags & AGAIN == 0);
             match (open.is_told, open.beginning.step == step) {
                 (true, _) => {}
                 (false, true) => open.beginning.merge(&event),
                 (false, false) => {
                     open.beginning = event;
-                    heard.push(((name, sensed), threshold));
+                    heard.push((name, threshold));
                 }
             }
         }
@@ -93,7 +103,8 @@ impl Journal {
     /// `first` is the notice's side `a`.
     fn end(&mut self, name: Name, step: u64, notice: &Notice, first: ColliderRef) {
         let Some(open) = self.open.get_mut(&name) else { return };
-        open.pieces -= 1;
+        // A snapshot may have a manifold that has begun, and lack its pair.
+        open.pieces = open.pieces.saturating_sub(1);
         let last = if open.pieces == 0 { self.open.remove(&name) } else { None };
         let Some(Open { beginning, is_told: true, .. }) = last else { return };
         let mut event = ContactEvent { step, began: false, impulse: 0.0, ..beginning };
@@ -167,10 +178,7 @@ impl World {
 
     pub(super) fn read_logs(&mut self) {
         let (logs, oldest_awaited) = self.engine.take_logs();
-        for mut log in logs {
-            self.journal.read_breaks(&mut log, &self.registry);
-            self.journal.read(log, &self.registry.owners);
-        }
+        logs.into_iter().for_each(|log| self.journal.read_log(log, &self.registry));
         let oldest = oldest_awaited.unwrap_or(self.registry.model.epoch);
         self.registry.owners.forget_before(oldest);
         self.registry.fittings.retired.retain(|_, (_, until)| *until > oldest);

@@ -10,17 +10,17 @@ use std::collections::{BTreeMap, BTreeSet};
 #[derive(Debug, Clone, Default)]
 pub struct Fittings {
     /// By slot.
-    joints: Vec<Option<Fitted>>,
-    free_joints: Vec<u32>,
+    pub joints: Vec<Option<Fitted>>,
+    pub free_joints: Vec<u32>,
     /// A body's slot and a joint's, for each end.
-    ends: BTreeSet<[u32; 2]>,
+    pub ends: BTreeSet<[u32; 2]>,
     /// Joints that were removed, each with the first epoch without it. Their events may still come.
     pub retired: BTreeMap<JointHandle, (Fitted, u64)>,
     /// By the slot of the body.
     pub vehicles: BTreeMap<u32, Vehicle>,
-    free_wheels: Vec<u32>,
+    pub free_wheels: Vec<u32>,
     /// How many joints and wheels there have been. It wraps round, and skips zero.
-    tenants: u32,
+    pub tenants: u32,
     /// The trees of welds are behind the joints or the bodies.
     pub stale_welds: bool,
 }

@@ -15,6 +15,7 @@ mod owners;
 mod queries;
 mod read;
 mod registry;
+mod snapshot;
 mod targets;
 mod vehicles;
 

@@ -183,7 +183,12 @@ impl World {
         Ok(self.outlook_of(self.query()?, states, 0))
     }
 
-    /// The same for [`query_latest`](Self::query_latest).
+    /// Lets an outlook see the welds as they are after the edits so far, just as a restored world's would.
+    pub(crate) fn update_welds(&mut self) {
+        self.registry.update_welds();
+    }
+
+    /// The outlook for [`query_latest`](Self::query_latest).
     pub(crate) fn outlook_latest(&self) -> Result<Option<Outlook<'_>>> {
         if self.watch == Watch::Nothing {
             let expected = "set by `World::watch` to the moving bodies that characters are to see";

@@ -13,10 +13,10 @@ use crate::{BodyDesc, BodyHandle, BodyKind, ColliderRef, Controls, Error, Part, 
 use bytemuck::Zeroable;
 
 /// What a free slot holds.
-const NO_SHAPE: Shape = Shape::Sphere { radius: 0.0 };
+pub const NO_SHAPE: Shape = Shape::Sphere { radius: 0.0 };
 /// A collider's threshold once it has been lowered to zero. A compound's pair that has begun may still be waiting for
 /// its event, and only a threshold other than zero makes the back ends report such a pair again.
-const LOWERED: f32 = -1.0;
+pub const LOWERED: f32 = -1.0;
 
 #[derive(Debug, Clone, Default)]
 pub struct Registry {
@@ -30,15 +30,15 @@ pub struct Registry {
     /// How often a static collider has been written, and a moving one. Queries keep their trees while these stay.
     pub static_writes: u64,
     pub moving_writes: u64,
-    slots: Vec<Slot>,
-    free_bodies: Vec<u32>,
-    free_colliders: Vec<u32>,
+    pub slots: Vec<Slot>,
+    pub free_bodies: Vec<u32>,
+    pub free_colliders: Vec<u32>,
 }
 
 #[derive(Debug, Clone, Default)]
-struct Slot {
-    generation: u32,
-    entry: Option<Entry>,
+pub struct Slot {
+    pub generation: u32,
+    pub entry: Option<Entry>,
 }
 
 #[derive(Debug, Clone)]
@@ -166,8 +166,10 @@ impl Registry {
                 Collider { revision: old.revision, data: old.data, ..Collider::new(collider, &piece, slot, &body) };
             let (body_data, collider_data) = (desc.user_data, collider.user_data);
             let owner = ColliderRef { body: self.handle(slot), index, body_data, collider_data };
+            // An equal shape is no replacement: a restored world has its own copies of those that its user holds.
+            let old_shape = &self.model.shapes[collider_slot as usize];
             let replaced = old.kind == FREE
-                || identity(&self.model.shapes[collider_slot as usize]) != identity(&piece.shape)
+                || (identity(old_shape) != identity(&piece.shape) && *old_shape != piece.shape)
                 || (self.owners.now(collider_slot).index, self.owners.now(collider_slot).collider_data)
                     != (index, collider_data)
                 || (old.pieces > 1 && counts[index as usize] == 1);

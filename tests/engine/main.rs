@@ -64,6 +64,12 @@ mod scenes;
 mod shape_input;
 mod shapes;
 mod sleep;
+mod snapshots;
+#[cfg(feature = "cli")]
+mod snapshots_command_line;
+mod snapshots_exercise;
+mod snapshots_files;
+mod snapshots_sample;
 mod solids;
 mod solvers;
 mod springs;

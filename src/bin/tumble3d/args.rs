@@ -35,11 +35,14 @@ pub enum Command {
     },
     /// Simulate without a window and print a summary
     Run {
-        /// A built-in scene as NAME:N, or a .gltf, .glb or .vrm file
+        /// A built-in scene as NAME:N, a .gltf, .glb or .vrm file, or a snapshot
         scene: String,
         /// Write every body's state to FILE after each step, as a line of JSON
         #[arg(long, value_name = "FILE")]
         trace: Option<PathBuf>,
+        /// Write a snapshot to FILE at the end, from which a later run goes on
+        #[arg(long, value_name = "FILE")]
+        save: Option<PathBuf>,
         /// Report the last step's residual, overlap and conflicts even in a large scene
         #[arg(long)]
         diagnose: bool,
@@ -48,7 +51,7 @@ pub enum Command {
     },
     /// Time each phase of a step
     Bench {
-        /// Built-in scenes as NAME:N, or .gltf, .glb or .vrm files [default: the standard set]
+        /// Built-in scenes as NAME:N, .gltf, .glb or .vrm files, or snapshots [default: the standard set]
         scenes: Vec<String>,
         #[command(flatten)]
         options: Options,
@@ -68,7 +71,7 @@ pub enum Command {
     Compare(crate::compare::Compare),
     /// Cross-check this machine's GPU against the CPU; exit 1 if they differ
     Check {
-        /// Built-in scenes as NAME:N, or .gltf, .glb or .vrm files [default: the standard set]
+        /// Built-in scenes as NAME:N, .gltf, .glb or .vrm files, or snapshots [default: the standard set]
         scenes: Vec<String>,
         #[command(flatten)]
         options: Options,
@@ -86,7 +89,7 @@ pub struct Options {
 
 #[derive(Parser)]
 pub struct View {
-    /// A built-in scene, as NAME:N, or a glTF or VRM file
+    /// A built-in scene, as NAME:N, a glTF or VRM file, or a snapshot
     #[arg(default_value = "pyramid:15")]
     pub scene: String,
     /// Exit after this many frames [default with --screenshot: 60]
@@ -206,11 +209,11 @@ impl Setup {
         Ok(Backend::cpu_on(Arc::new(rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build()?)))
     }
 
-    pub fn open_backend(&self) -> Outcome<Backend> {
+    pub fn open_backend<'a>(&self, sources: impl IntoIterator<Item = &'a Source>) -> Outcome<Backend> {
         match self.backend {
             Choice::Cpu => self.cpu(),
             Choice::Gpu => Ok(Backend::gpu()?),
-            Choice::Auto if self.solving.method().is_some() => {
+            Choice::Auto if sources.into_iter().any(|source| self.needs_cpu(source)) => {
                 crate::output::note("using the CPU, as that solver runs nowhere else");
                 self.cpu()
             }
@@ -226,16 +229,21 @@ impl Setup {
         }
     }
 
-    pub fn empty_world(&self, backend: &Backend, scene: &Scene) -> Outcome<World> {
-        let mut world = World::on(backend);
-        let settings = world.settings().sleep(!self.no_sleep);
+    pub fn needs_cpu(&self, source: &Source) -> bool {
+        self.solving.method_for(source.settings()).is_some()
+    }
+
+    /// It has the source's settings, but for those that a flag gives.
+    pub fn empty_world(&self, backend: &Backend, source: &Source) -> Outcome<World> {
+        let (mut world, settings) = (World::on(backend), source.settings());
+        let settings = settings.sleep(settings.sleep && !self.no_sleep);
         let settings = settings.substeps(self.substeps.unwrap_or(settings.substeps));
-        world.set_settings(self.solving.apply(settings, scene)?)?;
+        world.set_settings(self.solving.apply(settings, source.scene())?)?;
         Ok(world)
     }
 
     pub fn world(&self, backend: &Backend, source: &Source) -> Outcome<(World, Running)> {
-        let mut world = self.empty_world(backend, source.scene())?;
+        let mut world = self.empty_world(backend, source)?;
         let play = source.start(&mut world)?;
         Ok((world, play))
     }

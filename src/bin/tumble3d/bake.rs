@@ -7,7 +7,8 @@ use std::path::Path;
 
 pub fn bake(input: &Path, path: &Path, options: &Options) -> Outcome {
     let (model, steps) = (Source::model(input, &options.setup)?, options.steps);
-    let mut world = options.setup.empty_world(&options.setup.open_backend()?, model.scene())?;
+    let source = Source::File(model.clone());
+    let mut world = options.setup.empty_world(&options.setup.open_backend([&source])?, &source)?;
     let (scene, file) = (input.display().to_string(), path.display().to_string());
     let bar = output::progress(&scene, steps);
     let baked = model.bake(&mut world, steps, path, || bar.inc(1))?;

@@ -58,7 +58,7 @@ fn in_order<S: Serializer>(entries: &[(&'static str, f64)], serializer: S) -> Re
 
 pub fn bench(names: &[String], options: &Options) -> Outcome {
     let scenes = options.setup.scenes(names, STANDARD)?;
-    let backend = options.setup.open_backend()?;
+    let backend = options.setup.open_backend(scenes.iter().map(|(_, source)| source))?;
     for (i, (name, scene)) in scenes.iter().enumerate() {
         let report = measure(name, scene, &backend, options)?;
         if options.setup.json {

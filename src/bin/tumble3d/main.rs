@@ -8,10 +8,11 @@ mod check;
 mod compare;
 mod diagnosis;
 mod difference;
-#[path = "../../io/draft.rs"]
+#[path = "../../draft.rs"]
 mod draft;
 mod output;
 mod run;
+mod saved;
 mod solving;
 mod source;
 #[cfg(feature = "viewer")]
@@ -27,7 +28,9 @@ fn main() -> ExitCode {
     let outcome = match Cli::parse().command.unwrap_or_else(|| Command::View(View::parse_from(["view"]))) {
         Command::View(options) => view::view(&options),
         Command::Scenes { json } => list_scenes(json),
-        Command::Run { scene, trace, diagnose, options } => run::run(&scene, trace.as_deref(), diagnose, &options),
+        Command::Run { scene, trace, save, diagnose, options } => {
+            run::run(&scene, trace.as_deref(), save.as_deref(), diagnose, &options)
+        }
         Command::Bench { scenes, options } => bench::bench(&scenes, &options),
         Command::Bake { input, output, options } => bake::bake(&input, &output, &options),
         Command::Compare(arguments) => compare::compare(&arguments),

@@ -4,9 +4,8 @@ use crate::args::Options;
 use crate::bones::{self, Bone};
 use crate::diagnosis::Diagnosis;
 use crate::draft::Draft;
-use crate::solving;
-use crate::source::{Running, Source};
-use crate::{Outcome, output};
+use crate::source::{Running, Source, is_same_file};
+use crate::{Outcome, output, saved, solving};
 use serde::Serialize;
 use std::path::Path;
 use std::time::Duration;
@@ -58,11 +57,12 @@ struct TraceLine {
     bones: Vec<Bone>,
 }
 
-pub fn run(name: &str, trace: Option<&Path>, diagnose: bool, options: &Options) -> Outcome {
+pub fn run(name: &str, trace: Option<&Path>, save: Option<&Path>, diagnose: bool, options: &Options) -> Outcome {
     let source = Source::open(name, &options.setup)?;
     trace.map(|path| source.check_output(path)).transpose()?;
+    save.map(|path| check_save(path, &source, trace)).transpose()?;
     let mut trace = trace.map(Draft::create).transpose()?;
-    let backend = options.setup.open_backend()?;
+    let backend = options.setup.open_backend([&source])?;
     let (mut world, mut play) = options.setup.world(&backend, &source)?;
     let handles: Vec<_> = world.handles().filter(|&body| world.kind(body) != Ok(BodyKind::Static)).collect();
 
@@ -82,6 +82,9 @@ pub fn run(name: &str, trace: Option<&Path>, diagnose: bool, options: &Options) 
     }
     drop(bar);
     trace.map(Draft::finish).transpose()?;
+    if let Some(path) = save {
+        saved::snapshot(&source, &world, &play)?.save(path)?;
+    }
 
     let measures = meter.measures();
     let name_of = |body| Some(body_name(&play, handles.binary_search(&body).ok()?, body));
@@ -108,6 +111,17 @@ pub fn run(name: &str, trace: Option<&Path>, diagnose: bool, options: &Options) 
         diagnosis: Diagnosis::of(&world, diagnose, name_of)?,
     };
     if options.setup.json { output::json(&report) } else { summary(&report, &world, options) }
+}
+
+/// A snapshot may take the place of the one that it goes on from.
+fn check_save(path: &Path, source: &Source, trace: Option<&Path>) -> Outcome {
+    if trace.is_some_and(|trace| is_same_file(trace, path)) {
+        return Err(format!("--save and --trace both name {}", path.display()).into());
+    }
+    if let Source::File(_) = source {
+        source.check_output(path)?;
+    }
+    Ok(Draft::rehearse(path)?)
 }
 
 fn summary(report: &Report<'_>, world: &World, options: &Options) -> Outcome {

@@ -5,7 +5,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use tumble3d::lcp::{Method, Options};
 use tumble3d::scenes::Scene;
-use tumble3d::{Backend, Penalty, Settings, World};
+use tumble3d::{Backend, BodyDesc, Penalty, Settings, World};
 
 const DEFAULT_SOLVER: &str = "default";
 /// With no `--stiffness`, this share of the largest. It leaves room for bodies with many neighbours.
@@ -14,9 +14,9 @@ const STIFFNESS_SHARE: f32 = 0.5;
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Solver")]
 pub struct Solving {
-    /// The solver. All but the default run on the CPU only
-    #[arg(long, value_name = "NAME", default_value = DEFAULT_SOLVER, value_parser = solvers())]
-    solver: Solver,
+    /// The solver. All but the default run on the CPU only [default: default]
+    #[arg(long, value_name = "NAME", value_parser = solvers())]
+    solver: Option<Solver>,
     /// The most iterations of gauss-seidel, jacobi or cg [default: 1000, and in `compare` up to 100000]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     iterations: Option<u32>,
@@ -26,9 +26,9 @@ pub struct Solving {
     /// Run jacobi without averaging, to see it diverge
     #[arg(long)]
     no_averaging: bool,
-    /// How bodies push each other
-    #[arg(long, value_enum, default_value_t = Contact::Impulse)]
-    contact: Contact,
+    /// How bodies push each other [default: impulse]
+    #[arg(long, value_enum)]
+    contact: Option<Contact>,
     /// A penalty contact's stiffness, N/m [default: half of the most that the substep can integrate]
     #[arg(long, value_name = "X", allow_hyphen_values = true)]
     stiffness: Option<f32>,
@@ -66,41 +66,57 @@ pub fn contact_name(settings: &Settings) -> &'static str {
 
 impl Solving {
     pub fn method(&self) -> Option<Method> {
-        self.solver.0
+        self.method_for(Settings::default())
+    }
+
+    /// The one that a flag names, or else that of the settings.
+    pub fn method_for(&self, settings: Settings) -> Option<Method> {
+        self.solver.map_or(settings.solver, |solver| solver.0)
     }
 
     pub fn options(&self) -> Options {
-        let options = self.iterations.into_iter().fold(Options::default(), Options::iterations);
-        self.tolerance.into_iter().fold(options, Options::tolerance).averaging(!self.no_averaging)
+        self.options_over(Options::default())
+    }
+
+    fn options_over(&self, options: Options) -> Options {
+        let options = self.iterations.into_iter().fold(options, Options::iterations);
+        self.tolerance.into_iter().fold(options, Options::tolerance).averaging(options.averaging && !self.no_averaging)
     }
 
     /// The same, with the default solver.
     pub fn without_solver(&self) -> Self {
-        Self { solver: Solver(None), iterations: None, tolerance: None, no_averaging: false, ..self.clone() }
+        Self { solver: Some(Solver(None)), iterations: None, tolerance: None, no_averaging: false, ..self.clone() }
     }
 
     /// Says which flags will have no effect.
-    fn note_idle_flags(&self) {
-        if self.method().is_none() && self.options() != Options::default() {
+    fn note_idle_flags(&self, method: Option<Method>, is_penalty: bool) {
+        if method.is_none() && self.options() != Options::default() {
             output::note(
                 "--iterations, --tolerance and --no-averaging need --solver; the default solver has --substeps",
             );
         }
-        if self.contact == Contact::Impulse && self.stiffness.or(self.damping).or(self.distance).is_some() {
+        if !is_penalty && self.stiffness.or(self.damping).or(self.distance).is_some() {
             output::note("--stiffness, --damping and --distance need --contact penalty");
         }
     }
 
+    /// Changes what the flags name, and keeps the rest.
     pub fn apply(&self, settings: Settings, scene: &Scene) -> Outcome<Settings> {
-        self.note_idle_flags();
-        let solving = settings.solver(self.method()).solver_options(self.options());
-        if self.contact == Contact::Impulse {
-            return Ok(solving);
+        let is_penalty = self.contact.map_or(settings.penalty.is_some(), |contact| contact == Contact::Penalty);
+        let method = self.method_for(settings);
+        self.note_idle_flags(method, is_penalty);
+        let solving = settings.solver(method).solver_options(self.options_over(settings.solver_options));
+        if !is_penalty {
+            return Ok(solving.penalty(None));
         }
         let mut trial = World::on(&Backend::cpu());
-        trial.set_settings(settings)?;
-        trial.add_bodies(scene.bodies.iter().cloned())?;
-        let penalty = Penalty::new(self.stiffness.unwrap_or(STIFFNESS_SHARE * trial.stiffest_penalty()));
+        trial.set_settings(settings.penalty(None))?;
+        // Only the masses count, and a snapshot's bodies may be where none can be added.
+        let at_home =
+            |body: &BodyDesc| body.clone().position([0.0; 3]).linear_velocity([0.0; 3]).angular_velocity([0.0; 3]);
+        trial.add_bodies(scene.bodies.iter().map(at_home))?;
+        let mut penalty = settings.penalty.unwrap_or(Penalty::new(STIFFNESS_SHARE * trial.stiffest_penalty()));
+        penalty.stiffness = self.stiffness.unwrap_or(penalty.stiffness);
         let penalty = self.damping.into_iter().fold(penalty, Penalty::damping);
         trial.set_settings(solving.penalty(self.distance.into_iter().fold(penalty, Penalty::distance)))?;
         Ok(trial.settings())

@@ -1,13 +1,15 @@
-//! What a `SCENE` stands for: a built-in scene, or a file.
+//! What a `SCENE` stands for: a built-in scene, a glTF file or a snapshot.
 
 use crate::args::Setup;
+use crate::saved::{self, Loose, Saved};
 use crate::{Outcome, output};
 use std::path::Path;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 use tumble3d::io::{Loaded, Model};
 use tumble3d::scenes::{Play, Scene};
 use tumble3d::spring::Springs;
-use tumble3d::{BodyHandle, World};
+use tumble3d::{BodyHandle, Settings, World};
 
 const EXTENSIONS: [&str; 3] = ["gltf", "glb", "vrm"];
 
@@ -15,6 +17,7 @@ const EXTENSIONS: [&str; 3] = ["gltf", "glb", "vrm"];
 pub enum Source {
     BuiltIn(Scene),
     File(Model),
+    Saved(Rc<Saved>),
 }
 
 /// A source in a world.
@@ -22,6 +25,7 @@ pub enum Source {
 pub enum Running {
     BuiltIn(Box<Play>),
     File(Box<Loaded>),
+    Loose(Box<Loose>),
 }
 
 impl Source {
@@ -30,10 +34,21 @@ impl Source {
         let path = Path::new(name);
         let is_gltf =
             path.extension().is_some_and(|own| EXTENSIONS.iter().any(|known| own.eq_ignore_ascii_case(known)));
-        if is_gltf || name.split(':').next().is_some_and(|family| family.contains(['.', '/', '\\'])) {
-            return Ok(Self::File(Self::model(path, setup)?));
+        let family = name.split(':').next().unwrap_or(name);
+        let is_built_in = tumble3d::scenes::families().iter().any(|known| known.name == family);
+        if is_gltf || family.contains(['.', '/', '\\']) || (!is_built_in && path.is_file()) {
+            return Self::file(path, setup);
         }
         Ok(Self::BuiltIn(crate::args::scene(name, setup.scale)?))
+    }
+
+    /// Its content tells which kind it is.
+    pub fn file(path: &Path, setup: &Setup) -> Outcome<Self> {
+        match (saved::is_snapshot(path), setup.scale) {
+            (false, _) => Ok(Self::File(Self::model(path, setup)?)),
+            (true, None) => Ok(Self::Saved(Saved::open(path)?.into())),
+            (true, Some(_)) => Err(format!("{} is a snapshot, which cannot have --scale", path.display()).into()),
+        }
     }
 
     pub fn model(path: &Path, setup: &Setup) -> Outcome<Model> {
@@ -47,23 +62,45 @@ impl Source {
         match self {
             Self::BuiltIn(scene) => scene,
             Self::File(model) => model.scene(),
+            Self::Saved(saved) => &saved.scene,
         }
+    }
+
+    /// The glTF file that it is, or holds.
+    pub fn gltf(&self) -> Option<&Model> {
+        match self {
+            Self::BuiltIn(_) => None,
+            Self::File(model) => Some(model),
+            Self::Saved(saved) => saved.model.as_ref(),
+        }
+    }
+
+    /// Those that it has before any flag.
+    pub fn settings(&self) -> Settings {
+        if let Self::Saved(saved) = self { saved.settings() } else { Settings::default() }
     }
 
     pub fn start(&self, world: &mut World) -> Outcome<Running> {
         Ok(match self {
             Self::BuiltIn(scene) => Running::BuiltIn(scene.start(world)?.into()),
             Self::File(model) => Running::File(model.start(world)?.into()),
+            Self::Saved(saved) => saved.start(world)?,
         })
     }
 
     /// Fails if writing to `path` would destroy a part of it.
     pub fn check_output(&self, path: &Path) -> Outcome {
-        match self {
-            Self::BuiltIn(_) => Ok(()),
-            Self::File(model) => Ok(model.document().check_output(path)?),
+        if matches!(self, Self::Saved(saved) if is_same_file(&saved.path, path)) {
+            return Err(format!("{}: writing it would overwrite the snapshot that is run", path.display()).into());
         }
+        Ok(self.gltf().map_or(Ok(()), |model| model.document().check_output(path))?)
     }
+}
+
+/// Also if it is not there yet. Comparing opens both, which a pipe must not be.
+pub fn is_same_file(a: &Path, b: &Path) -> bool {
+    std::path::absolute(a).ok() == std::path::absolute(b).ok()
+        || (a.is_file() && b.is_file() && same_file::is_same_file(a, b).unwrap_or(false))
 }
 
 impl Running {
@@ -72,6 +109,7 @@ impl Running {
         match self {
             Self::BuiltIn(play) => play.drive(world),
             Self::File(loaded) => loaded.drive(world),
+            Self::Loose(loose) => loose.drive(world),
         }
     }
 
@@ -83,13 +121,14 @@ impl Running {
 
     pub fn name_of_node(&self, node: usize) -> Option<String> {
         let Self::File(loaded) = self else { return None };
-        Some(loaded.model().document().nodes()[node].name.clone().unwrap_or_else(|| node.to_string()))
+        Some(loaded.model().document().nodes().get(node)?.name.clone().unwrap_or_else(|| node.to_string()))
     }
 
     pub fn springs(&self) -> Option<&Springs> {
         match self {
             Self::BuiltIn(play) => play.springs(),
             Self::File(loaded) => loaded.springs(),
+            Self::Loose(loose) => loose.springs.as_ref(),
         }
     }
 
@@ -98,6 +137,7 @@ impl Running {
         match self {
             Self::BuiltIn(play) => play.springs_mut(),
             Self::File(loaded) => loaded.springs_mut(),
+            Self::Loose(loose) => loose.springs.as_mut(),
         }
     }
 

@@ -38,13 +38,13 @@ pub struct Loaded {
     pub(super) model: Model,
     pub(super) play: Play,
     /// The scene's index of each body, and the node of each joint.
-    bodies: HashMap<BodyHandle, usize>,
-    joints: HashMap<JointHandle, usize>,
+    pub(super) bodies: HashMap<BodyHandle, usize>,
+    pub(super) joints: HashMap<JointHandle, usize>,
     /// Of the animations, s.
     pub(super) time: f64,
-    is_driven: bool,
+    pub(super) is_driven: bool,
     /// An animated body hangs below a simulated one, so driving has to read the world.
-    rides: bool,
+    pub(super) rides: bool,
     /// Likewise for a spring bone, or one of its colliders.
     pub(super) carries_springs: bool,
     /// The nodes that the user has posed.

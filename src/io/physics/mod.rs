@@ -5,6 +5,7 @@ mod description;
 mod loaded;
 mod read;
 mod rig;
+mod snapshot;
 mod springs;
 mod triggers;
 
@@ -35,6 +36,7 @@ pub struct Model {
     avatar: Arc<Avatar>,
     warnings: Arc<[Warning]>,
     gravity: Option<Vec3>,
+    options: Arc<Options>,
     /// The world's length for a metre of the file's.
     unit: f32,
 }
@@ -75,6 +77,7 @@ impl Model {
             avatar,
             warnings: warnings.into(),
             gravity,
+            options: options.clone().into(),
             unit: 1.0,
         })
     }

@@ -20,7 +20,7 @@ pub struct TriggerEvent {
     pub visitor_node: Option<usize>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Visitor {
     Trigger(usize),
     Collider(BodyHandle, u32),

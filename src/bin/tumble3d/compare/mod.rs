@@ -26,7 +26,7 @@ const RERUN_TIME: Duration = Duration::from_millis(200);
 
 #[derive(Args)]
 pub struct Compare {
-    /// A built-in scene as NAME:N, or a .gltf, .glb or .vrm file
+    /// A built-in scene as NAME:N, a .gltf, .glb or .vrm file, or a snapshot
     scene: String,
     /// Steps to take first [default: none, or if there is nothing to solve then, up to 300, to the most rows]
     #[arg(long, value_name = "N")]
@@ -76,7 +76,7 @@ pub fn compare(arguments: &Compare) -> Outcome {
     Problem::sparse([], [], [])?.solve(Method::Jacobi, &arguments.options(0))?;
     let (solving, chosen) = (arguments.setup.solving.without_solver(), arguments.setup.solving.method());
     let setup = Setup { solving, no_sleep: true, ..arguments.setup.clone() };
-    let (mut world, play) = setup.world(&setup.open_backend()?, &source)?;
+    let (mut world, play) = setup.world(&setup.open_backend([&source])?, &source)?;
     let (step, problem) = arguments.problem(&mut world, play)?;
 
     let (mut runs, mut refused) = (Vec::new(), Vec::new());

@@ -4,7 +4,6 @@ use super::controls::{Action, KEYS, MOUSE};
 use super::notices::{self, Fault, WARNING};
 use super::session::{BUDGET, Session};
 use super::{graph, player, solvers};
-use crate::source::Source;
 use egui::{Align2, Color32, RichText, Ui};
 use tumble3d::Budget;
 use tumble3d::glam::Vec3;
@@ -180,7 +179,7 @@ fn springs(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
 
 /// A file's gravity may point anywhere, and the slider goes along that.
 fn gravity(ui: &mut Ui, session: &Session, gravity: &mut Vec3) {
-    let own = if let Source::File(model) = &session.show.source { model.gravity() } else { None };
+    let own = session.show.source.gltf().and_then(|model| model.gravity());
     let down = own.and_then(Vec3::try_normalize).unwrap_or(Vec3::NEG_Y);
     let mut strength = gravity.dot(down);
     let slider = egui::Slider::new(&mut strength, -5.0..=30.0).clamping(egui::SliderClamping::Edits);

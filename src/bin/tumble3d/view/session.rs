@@ -52,8 +52,8 @@ impl Session {
     pub fn new(graphics: &Graphics, name: &str, source: Source, setup: &Setup) -> Outcome<Self> {
         let cpu = setup.cpu()?.with_device(&graphics.device, &graphics.queue);
         let gpu = choose_gpu(graphics, setup.backend)?;
-        let needs_cpu = setup.backend == Choice::Auto && setup.solving.method().is_some();
-        let mut world = setup.empty_world(gpu.as_ref().filter(|_| !needs_cpu).unwrap_or(&cpu), source.scene())?;
+        let needs_cpu = setup.backend == Choice::Auto && setup.needs_cpu(&source);
+        let mut world = setup.empty_world(gpu.as_ref().filter(|_| !needs_cpu).unwrap_or(&cpu), &source)?;
         let mut session = Self {
             show: Show::start(name, source, &mut world, !setup.files.no_animation, None)?,
             world,
@@ -88,15 +88,19 @@ impl Session {
     pub fn open(&mut self, path: &Path, as_scenery: bool) -> Outcome {
         let mut setup = self.setup.clone();
         setup.files.static_meshes |= as_scenery;
-        self.replace(&path.to_string_lossy(), Source::File(Source::model(path, &setup)?))
+        self.replace(&path.to_string_lossy(), Source::file(path, &setup)?)
     }
 
     fn replace(&mut self, name: &str, source: Source) -> Outcome {
         let mut settings = self.world.settings();
-        if matches!(&self.show.source, Source::File(model) if model.gravity().is_some()) {
+        if self.show.source.gltf().is_some_and(|model| model.gravity().is_some()) {
             settings.gravity = Settings::default().gravity;
         }
-        let mut world = World::on(self.world.backend());
+        // A snapshot's settings come and go with it.
+        if [&source, &self.show.source].iter().any(|source| matches!(source, Source::Saved(_))) {
+            settings = self.setup.empty_world(&self.cpu, &source)?.settings();
+        }
+        let mut world = World::on(if settings.solver.is_some() { &self.cpu } else { self.world.backend() });
         world.set_settings(settings)?;
         let show = Show::start(name, source, &mut world, !self.setup.files.no_animation, None)?;
         if let Some(mut penalty) = settings.penalty {
@@ -109,6 +113,8 @@ impl Session {
     /// Starts the scene again, with the same settings and back end.
     pub fn reset(&mut self) -> Outcome {
         let (mut world, Show { name, source, .. }) = (World::on(self.world.backend()), &self.show);
+        // A snapshot takes them as it starts, and other ones would wake its bodies. A file's start sets its own gravity.
+        world.set_settings(self.world.settings())?;
         let show = Show::start(name, source.clone(), &mut world, !self.setup.files.no_animation, Some(&self.show))?;
         world.set_settings(self.world.settings())?;
         self.begin(world, show)

@@ -28,13 +28,17 @@ impl Show {
     pub fn start(name: &str, source: Source, world: &mut World, animates: bool, last: Option<&Self>) -> Outcome<Self> {
         let mut running = match &source {
             Source::BuiltIn(scene) => Source::BuiltIn(paint::painted(scene)).start(world)?,
-            Source::File(_) => source.start(world)?,
+            Source::File(_) | Source::Saved(_) => source.start(world)?,
         };
+        if let (Source::Saved(saved), None) = (&source, source.gltf()) {
+            let painted: Vec<_> = world.handles().zip(paint::by_height(&saved.scene.bodies)).collect();
+            painted.into_iter().try_for_each(|(body, desc)| world.set_user_data(body, desc.user_data))?;
+        }
         let vehicles = world.handles().filter(|&body| world.wheels(body).is_ok_and(|it| !it.is_empty())).collect();
         let last_file = last.and_then(|last| last.file.as_ref());
         let file = match &mut running {
             Running::File(loaded) => Some(File::new(loaded, world, last_file.map(|it| it.props.clone()), animates)?),
-            Running::BuiltIn(_) => None,
+            Running::BuiltIn(_) | Running::Loose(_) => None,
         };
         let mut show = Self { name: name.into(), source, running, vehicles, file, strands: None, tuner: None };
         if let Some(dance) = show.dance() {
@@ -54,7 +58,7 @@ impl Show {
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = &dyn std::fmt::Display> {
-        let own = if let Source::File(model) = &self.source { model.warnings() } else { &[] };
+        let own = self.source.gltf().map_or(&[][..], |model| model.warnings());
         let images = self.file.iter().flat_map(|file| &file.props.warnings);
         own.iter().map(|warning| warning as _).chain(images.map(|warning| warning as _))
     }
@@ -84,6 +88,7 @@ impl Show {
     pub fn is_driven(&self) -> bool {
         match &self.running {
             Running::BuiltIn(play) => play.is_driven(),
+            Running::Loose(_) => true,
             // Even an animation that moves no body needs its time counted.
             Running::File(_) => self.file.as_ref().is_some_and(File::is_read),
         }

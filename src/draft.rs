@@ -17,6 +17,10 @@ impl Draft {
     pub fn create(path: &Path) -> io::Result<Self> {
         // Replace what a symbolic link points at, not the link.
         let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        // A part could be made for these, but could never take the name.
+        if path.file_name().is_none_or(|name| !path.as_os_str().as_encoded_bytes().ends_with(name.as_encoded_bytes())) {
+            return Err(cannot_write(&path, &io::Error::other("that is not the name of a file")));
+        }
         let regular = fs::metadata(&path).map_or(true, |metadata| metadata.is_file());
         let part = (0_u64..).map(|n| path.with_added_extension(format!("{}-{n}.part", std::process::id())));
         let part = part.into_iter().find(|part| fs::symlink_metadata(part).is_err()).filter(|_| regular);
@@ -29,6 +33,13 @@ impl Draft {
             let _ = file.set_permissions(old.permissions());
         }
         Ok(Self { path, part, file: BufWriter::new(file) })
+    }
+
+    /// Fails where [`create`](Self::create) would, but holds no draft during a run, which a kill would leave behind.
+    #[cfg_attr(not(feature = "gltf"), expect(dead_code))]
+    pub fn rehearse(path: &Path) -> io::Result<()> {
+        // A pipe is opened only once.
+        if path.is_file() || path.is_dir() || !path.exists() { Self::create(path).map(drop) } else { Ok(()) }
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> io::Result<()> {

@@ -1,0 +1,271 @@
+//! How values become bytes. A record's fields go in the order in which [`stored!`] lists them, whatever its struct says.
+
+use crate::{Backend, Error, Result, Shape};
+use glam::{DQuat, DVec3, Quat, Vec3, Vec4};
+use std::collections::HashMap;
+use std::fmt::Debug;
+
+/// No world holds a length in m, or a character's speed in m/s, beyond this: a fall would take centuries to get there.
+pub const FAR: f32 = 1e13;
+
+#[derive(Default)]
+pub struct Writer {
+    pub bytes: Vec<u8>,
+    /// The number of each shape that has been written, by the addresses of its data.
+    pub(super) shapes: HashMap<[usize; 2], u32>,
+}
+
+pub struct Reader<'a> {
+    pub(super) rest: &'a [u8],
+    /// Where what is read is to run.
+    pub backend: &'a Backend,
+    pub(super) shapes: Vec<Shape>,
+    /// The shapes that enclose the one being read.
+    pub(super) depth: u32,
+}
+
+/// A value with a form in the format.
+pub trait Stored: Sized {
+    fn put(&self, writer: &mut Writer);
+    fn get(reader: &mut Reader<'_>) -> Result<Self>;
+}
+
+impl Writer {
+    pub fn put(&mut self, value: &impl Stored) {
+        value.put(self);
+    }
+
+    /// A count, and then each item.
+    pub fn list<T>(&mut self, items: impl IntoIterator<Item = T>, mut put: impl FnMut(&mut Self, T)) {
+        let start = self.bytes.len();
+        self.put(&0_u32);
+        let count = items.into_iter().map(|item| put(self, item)).count() as u32;
+        self.bytes[start..][..size_of::<u32>()].copy_from_slice(&count.to_le_bytes());
+    }
+
+    pub fn slice<T: Stored>(&mut self, items: &[T]) {
+        self.list(items, Self::put);
+    }
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(bytes: &'a [u8], backend: &'a Backend) -> Self {
+        Self { rest: bytes, backend, shapes: Vec::new(), depth: 0 }
+    }
+
+    pub fn get<T: Stored>(&mut self) -> Result<T> {
+        T::get(self)
+    }
+
+    pub fn take(&mut self, length: usize) -> Result<&'a [u8]> {
+        let left = self.rest.len();
+        self.rest.split_off(..length).ok_or_else(|| Error::invalid("the number of bytes left", left, length))
+    }
+
+    /// That of a list. Each item has a byte or more, so it cannot be over what is left.
+    pub fn count(&mut self) -> Result<usize> {
+        let (count, left) = (self.get::<usize>()?, self.rest.len());
+        require(count <= left, "a count", count, "no more than there are bytes left").map(|()| count)
+    }
+
+    /// Memory grows with the items that are really there, and not with what the count claims.
+    pub fn list<T>(&mut self, mut get: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        (0..self.count()?).map(|_| get(self)).collect()
+    }
+}
+
+pub fn require(holds: bool, name: &'static str, value: impl Debug, expected: &str) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::invalid(name, format!("{value:?}"), expected)) }
+}
+
+/// Unlike a user's, a stored rotation is never brought to unit length, as that would change its bits.
+pub fn is_unit(name: &'static str, rotation: Quat) -> Result<()> {
+    require((rotation.length_squared() - 1.0).abs() < 0.01, name, rotation, "of unit length")
+}
+
+/// Gives a struct or an enum its form. Every field has to be named, so a new one does not compile until it is.
+///
+/// A field may go `as` a newtype. Those `without` a form get the given value, and `check` sees what has been read.
+macro_rules! stored {
+    ($type:ident { $($field:ident $(as $form:ident)?),* $(,)? }
+     $(without { $($other:ident: $value:expr),* $(,)? })? $(check $check:expr)?) => {
+        impl $crate::snapshot::Stored for $type {
+            fn put(&self, writer: &mut $crate::snapshot::Writer) {
+                let Self { $($field,)* $($($other: _,)*)? } = self;
+                $($(let $field = &$form(*$field);)? writer.put($field);)*
+            }
+
+            fn get(reader: &mut $crate::snapshot::Reader<'_>) -> $crate::Result<Self> {
+                $(let $field = reader.get()?; $(let $form($field) = $field;)?)*
+                let read = Self { $($field,)* $($($other: $value,)*)? };
+                $(let check: fn(&Self) -> $crate::Result<()> = $check; check(&read)?;)?
+                Ok(read)
+            }
+        }
+    };
+    (enum $type:ident, $name:literal {
+        $($tag:literal => $variant:ident $(($($item:ident),*))? $({ $($field:ident),* })?),* $(,)?
+    }) => {
+        impl $crate::snapshot::Stored for $type {
+            fn put(&self, writer: &mut $crate::snapshot::Writer) {
+                match self {$(
+                    Self::$variant $(($($item),*))? $({ $($field),* })? => {
+                        writer.bytes.push($tag);
+                        $($(writer.put($item);)*)?
+                        $($(writer.put($field);)*)?
+                    }
+                )*}
+            }
+
+            fn get(reader: &mut $crate::snapshot::Reader<'_>) -> $crate::Result<Self> {
+                match reader.get::<u8>()? {
+                    $($tag => {
+                        $($(let $item = reader.get()?;)*)?
+                        $($(let $field = reader.get()?;)*)?
+                        Ok(Self::$variant $(($($item),*))? $({ $($field),* })?)
+                    })*
+                    tag => Err($crate::Error::invalid($name, tag, "a known one")),
+                }
+            }
+        }
+    };
+}
+pub(crate) use stored;
+
+/// Types that are stored as another is.
+macro_rules! converted {
+    ($($type:ty => $form:ty, $there:expr, $back:expr;)*) => {$(
+        impl Stored for $type {
+            #[inline]
+            fn put(&self, writer: &mut Writer) {
+                let there: fn(Self) -> $form = $there;
+                writer.put(&there(*self));
+            }
+
+            #[inline]
+            fn get(reader: &mut Reader<'_>) -> Result<Self> {
+                let back: fn($form) -> Result<Self> = $back;
+                back(reader.get()?)
+            }
+        }
+    )*};
+}
+
+macro_rules! integers {
+    ($($type:ty),*) => {$(
+        impl Stored for $type {
+            #[inline]
+            fn put(&self, writer: &mut Writer) {
+                writer.bytes.extend_from_slice(&self.to_le_bytes());
+            }
+
+            #[inline]
+            fn get(reader: &mut Reader<'_>) -> Result<Self> {
+                let mut bytes = [0; size_of::<Self>()];
+                bytes.copy_from_slice(reader.take(size_of::<Self>())?);
+                Ok(Self::from_le_bytes(bytes))
+            }
+        }
+    )*};
+}
+
+integers!(u8, u32, u64);
+
+/// A limit or a strength, which may be infinite. Its description checks it.
+#[derive(Clone, Copy)]
+pub struct Unbounded(pub f32);
+
+/// A number that a blown-up solve has left is written as the nearest finite one, so that every save opens.
+macro_rules! finite {
+    ($type:ident, $value:expr) => {
+        (if $value.is_nan() { 0.0 } else { $value.clamp($type::MIN, $type::MAX) }).to_bits()
+    };
+}
+
+fn finite<T: Into<f64> + Debug + Copy>(value: T) -> Result<T> {
+    require(value.into().is_finite(), "a number", value, "finite").map(|()| value)
+}
+
+converted! {
+    bool => u8, u8::from, |byte| require(byte < 2, "a flag", byte, "0 or 1").map(|()| byte == 1);
+    usize => u32, |index| index as u32, |index| Ok(index as usize);
+    f32 => u32, |value| finite!(f32, value), |bits| finite(f32::from_bits(bits));
+    f64 => u64, |value| finite!(f64, value), |bits| finite(f64::from_bits(bits));
+    Unbounded => u32, |value| value.0.to_bits(), |bits| Ok(Unbounded(f32::from_bits(bits)));
+    Vec3 => [f32; 3], Into::into, |array| Ok(array.into());
+    Vec4 => [f32; 4], Into::into, |array| Ok(array.into());
+    Quat => [f32; 4], Into::into, |array| Ok(Quat::from_array(array));
+    DVec3 => [f64; 3], Into::into, |array| Ok(array.into());
+    DQuat => [f64; 4], |turn| turn.to_array(), |array| Ok(DQuat::from_array(array));
+    glam::Mat3 => [f32; 9], |matrix| matrix.to_cols_array(), |array| Ok(glam::Mat3::from_cols_array(&array));
+    crate::BodyHandle => u64, crate::BodyHandle::to_bits, |bits| Ok(crate::BodyHandle::from_bits(bits));
+    crate::JointHandle => u64, crate::JointHandle::to_bits, |bits| Ok(crate::JointHandle::from_bits(bits));
+}
+
+impl<T: Stored + Copy, const N: usize> Stored for [T; N] {
+    fn put(&self, writer: &mut Writer) {
+        self.iter().for_each(|item| writer.put(item));
+    }
+
+    fn get(reader: &mut Reader<'_>) -> Result<Self> {
+        let mut items = [reader.get()?; N];
+        for item in &mut items[1..] {
+            *item = reader.get()?;
+        }
+        Ok(items)
+    }
+}
+
+impl<T: Stored> Stored for Option<T> {
+    fn put(&self, writer: &mut Writer) {
+        writer.put(&self.is_some());
+        self.iter().for_each(|value| writer.put(value));
+    }
+
+    fn get(reader: &mut Reader<'_>) -> Result<Self> {
+        reader.get::<bool>()?.then(|| reader.get()).transpose()
+    }
+}
+
+impl<T: Stored> Stored for Vec<T> {
+    fn put(&self, writer: &mut Writer) {
+        writer.slice(self);
+    }
+
+    fn get(reader: &mut Reader<'_>) -> Result<Self> {
+        reader.list(Reader::get)
+    }
+}
+
+impl Stored for String {
+    fn put(&self, writer: &mut Writer) {
+        writer.slice(self.as_bytes());
+    }
+
+    fn get(reader: &mut Reader<'_>) -> Result<Self> {
+        Self::from_utf8(reader.get()?).map_err(|_| Error::invalid("a text", "not UTF-8", "UTF-8"))
+    }
+}
+
+impl<A: Stored, B: Stored> Stored for (A, B) {
+    fn put(&self, writer: &mut Writer) {
+        writer.put(&self.0);
+        writer.put(&self.1);
+    }
+
+    fn get(reader: &mut Reader<'_>) -> Result<Self> {
+        Ok((reader.get()?, reader.get()?))
+    }
+}
+
+impl<A: Stored, B: Stored, C: Stored> Stored for (A, B, C) {
+    fn put(&self, writer: &mut Writer) {
+        writer.put(&self.0);
+        writer.put(&self.1);
+        writer.put(&self.2);
+    }
+
+    fn get(reader: &mut Reader<'_>) -> Result<Self> {
+        Ok((reader.get()?, reader.get()?, reader.get()?))
+    }
+}

@@ -1,0 +1,105 @@
+//! The forms of what users describe and are told. Whoever takes a description in checks it, as it does a user's.
+
+use super::codec::Unbounded;
+use super::{Reader, Stored, Writer, stored};
+use crate::lcp::{Method, Options};
+use crate::*;
+use glam::Vec3;
+
+stored!(Settings { gravity, time_step, substeps, min_bounce_speed, sleep, solver, solver_options, penalty }
+    check Settings::validate);
+stored!(enum Method, "a solver" { 0 => Lemke, 1 => Dantzig, 2 => GaussSeidel, 3 => Jacobi, 4 => ConjugateGradient });
+stored!(Options { iterations, tolerance, averaging });
+stored!(Penalty { stiffness, damping, distance });
+stored!(enum Watch, "a kind of watch" { 0 => Nothing, 1 => Bodies(bodies), 2 => Everything });
+
+// The back end has the velocities.
+stored!(BodyDesc {
+    kind, position, rotation, mass, gravity_scale, linear_damping, angular_damping, locked_axes, can_sleep, user_data,
+    colliders, wheels,
+} without { linear_velocity: Vec3::ZERO, angular_velocity: Vec3::ZERO });
+stored!(enum BodyKind, "a kind of body" { 0 => Static, 1 => Kinematic, 2 => Dynamic });
+stored!(enum Mass, "a source of mass" { 0 => FromDensity, 1 => Total(mass), 2 => Given(properties) });
+stored!(MassProperties { mass, center, inertia });
+
+const LOCKS: [LockedAxes; 6] = [
+    LockedAxes::TRANSLATION_X,
+    LockedAxes::TRANSLATION_Y,
+    LockedAxes::TRANSLATION_Z,
+    LockedAxes::ROTATION_X,
+    LockedAxes::ROTATION_Y,
+    LockedAxes::ROTATION_Z,
+];
+
+impl Stored for LockedAxes {
+    fn put(&self, writer: &mut Writer) {
+        writer.put(&LOCKS.map(|axis| self.contains(axis)));
+    }
+
+    fn get(reader: &mut Reader<'_>) -> Result<Self> {
+        let locked = LOCKS.into_iter().zip(reader.get::<[bool; 6]>()?).filter(|&(_, locked)| locked);
+        Ok(locked.fold(Self::NONE, |all, (axis, _)| all | axis))
+    }
+}
+
+stored!(ColliderDesc {
+    shape,
+    position,
+    rotation,
+    density,
+    material,
+    surface_velocity,
+    layers,
+    mask,
+    sensor,
+    contact_events,
+    user_data,
+});
+stored!(Material {
+    friction, restitution, rolling_resistance, friction_combine, restitution_combine, friction_priority,
+    restitution_priority,
+} check Material::validate);
+stored!(enum Combine, "a combine rule" { 0 => GeometricMean, 1 => Average, 2 => Min, 3 => Multiply, 4 => Max });
+
+stored!(WheelDesc {
+    position,
+    rotation,
+    radius,
+    inertia,
+    rest_length,
+    stiffness,
+    damping,
+    steering,
+    drive_torque,
+    top_speed,
+    brake_torque,
+    handbrake_torque,
+    tyre,
+    mask,
+});
+stored!(Tyre { grip, combine, curve, rolling_resistance });
+stored!(Controls { throttle, steering, brake, handbrake } check Controls::validate);
+
+stored!(JointDesc {
+    frames, limits, motors, distance_axes, cone_counts_twist, break_force as Unbounded, break_torque as Unbounded,
+    collide, user_data,
+} without { is_local: true } check check_joint);
+stored!(JointFrame { position, rotation });
+stored!(Limit { min as Unbounded, max as Unbounded, spring });
+stored!(Motor { position, velocity, spring, max_force as Unbounded });
+stored!(Spring { stiffness as Unbounded, damping as Unbounded, per_mass });
+
+/// An anchor that was given in world space may lie further from its body than a user may put one.
+fn check_joint(desc: &JointDesc) -> Result<()> {
+    for frame in desc.frames {
+        limits::within("a joint's anchor", frame.position, super::FAR)?;
+        super::is_unit("the rotation of a joint's frame", frame.rotation)?;
+    }
+    desc.clone().local(Vec3::ZERO, Vec3::ZERO).validate()
+}
+
+stored!(Events { contacts, sensors, breaks });
+stored!(ColliderRef { body, index, body_data, collider_data });
+stored!(ContactEvent { step, began, colliders, point, normal, impulse });
+stored!(SensorEvent { step, entered, sensor, visitor });
+stored!(BreakEvent { step, joint, bodies, user_data, force, torque });

@@ -1,0 +1,198 @@
+//! Saved state. `docs/snapshots.md` gives the format, field by field.
+//!
+//! Here are the frame and the forms of users' descriptions. A world, characters, springs and scenes each write their own.
+
+mod codec;
+mod container;
+mod descs;
+mod shapes;
+
+pub(crate) use codec::{FAR, Reader, Stored, Writer, is_unit, require, stored};
+pub(crate) use container::Tag;
+
+use crate::draft::Draft;
+use crate::{Backend, Error, Result};
+use container::Section;
+use std::{fmt, path::Path};
+
+/// The tag of a user's own bytes.
+const BYTES: Tag = *b"USER";
+
+/// Named parts of a running program, for one file: worlds, characters, spring bones and bytes of your own.
+///
+/// For a world alone, [`World::save`](crate::World::save) and [`World::load`](crate::World::load) are shorter.
+///
+/// ```
+/// use tumble3d::character::{CharacterDesc, Characters};
+/// use tumble3d::{Backend, BodyHandle, Snapshot, World};
+///
+/// # fn main() -> tumble3d::Result<()> {
+/// let (mut world, mut characters) = (World::on(&Backend::cpu()), Characters::new());
+/// let player = characters.add(&mut world, CharacterDesc::default())?;
+///
+/// let mut snapshot = Snapshot::new();
+/// snapshot.put("level", &world)?;
+/// snapshot.put("people", &characters)?;
+/// snapshot.put_bytes("player", player.to_bits().to_le_bytes());
+/// let bytes = snapshot.to_bytes();
+///
+/// let (snapshot, backend) = (Snapshot::from_bytes("slot 1", &bytes)?, Backend::auto());
+/// let mut world: World = snapshot.get("level", &backend)?;
+/// let mut characters: Characters = snapshot.get("people", &backend)?;
+/// let bits = snapshot.bytes("player")?.try_into().expect("it has 8 bytes");
+/// characters.walk(BodyHandle::from_bits(u64::from_le_bytes(bits)), [1.0, 0.0, 0.0])?;
+/// characters.update(&mut world)?;
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Snapshot {
+    /// For messages.
+    file: String,
+    sections: Vec<Section>,
+}
+
+/// What a [`Snapshot`] can hold. Other crates cannot implement it.
+pub trait Savable: Sectioned {}
+
+impl<T: Sectioned> Savable for T {}
+
+/// What fills a section.
+pub trait Sectioned: Sized {
+    #[doc(hidden)]
+    const TAG: Tag;
+    /// What messages call it.
+    #[doc(hidden)]
+    const KIND: &'static str;
+
+    #[doc(hidden)]
+    fn write_section(&self, writer: &mut Writer) -> Result<()>;
+    #[doc(hidden)]
+    fn read_section(reader: &mut Reader<'_>) -> Result<Self>;
+}
+
+impl Snapshot {
+    /// The first bytes of every snapshot.
+    pub const MAGIC: [u8; 8] = *b"\x89T3D\r\n\x1a\n";
+    /// The version of the format that this release writes. It reads that, and all before it.
+    pub const VERSION: u32 = 1;
+
+    /// One with no parts.
+    pub fn new() -> Self {
+        Self { file: "snapshot".into(), sections: Vec::new() }
+    }
+
+    /// Takes in a part as it is now, in place of any of the same type and name. From a GPU this waits.
+    ///
+    /// # Errors
+    /// With a device: when it has failed, or while recorded steps are unsubmitted.
+    pub fn put<T: Savable>(&mut self, name: &str, part: &T) -> Result<()> {
+        let mut writer = Writer::default();
+        part.write_section(&mut writer)?;
+        self.set(T::TAG, name, writer.bytes);
+        Ok(())
+    }
+
+    /// Restores a part on any back end. Each call makes a new one.
+    ///
+    /// # Errors
+    /// [`Error::File`] if there is no such part, or if it makes no sense. [`Error::CpuOnly`] as in
+    /// [`World::copy_to`](crate::World::copy_to).
+    pub fn get<T: Savable>(&self, name: &str, backend: &Backend) -> Result<T> {
+        let body = self.body(T::TAG, T::KIND, name)?;
+        let mut reader = Reader::new(body, backend);
+        let whole = T::read_section(&mut reader).and_then(|part| {
+            require(reader.rest.is_empty(), "the number of bytes after its end", reader.rest.len(), "0").map(|()| part)
+        });
+        whole.map_err(|cause| match cause {
+            Error::CpuOnly { .. } => cause,
+            _ => {
+                let place = format!("{} {name:?}, byte {}", T::KIND, body.len() - reader.rest.len());
+                Error::file(&self.file, &place, format_args!("it is corrupt: {cause}"))
+            }
+        })
+    }
+
+    /// The names of its parts of one type, in the order in which they were first put.
+    pub fn names<T: Savable>(&self) -> impl Iterator<Item = &str> {
+        self.sections.iter().filter(|section| section.tag == T::TAG).map(|section| section.name.as_str())
+    }
+
+    /// Takes in bytes of your own, in place of any with this name.
+    pub fn put_bytes(&mut self, name: &str, bytes: impl Into<Vec<u8>>) {
+        self.set(BYTES, name, bytes.into());
+    }
+
+    /// Your own bytes.
+    ///
+    /// # Errors
+    /// If none have this name.
+    pub fn bytes(&self, name: &str) -> Result<&[u8]> {
+        self.body(BYTES, "bytes", name)
+    }
+
+    fn set(&mut self, tag: Tag, name: &str, body: Vec<u8>) {
+        match self.sections.iter_mut().find(|section| section.tag == tag && section.name == name) {
+            Some(section) => section.body = body,
+            None => self.sections.push(Section { tag, name: name.into(), body }),
+        }
+    }
+
+    fn body(&self, tag: Tag, kind: &str, name: &str) -> Result<&[u8]> {
+        let section = self.sections.iter().find(|section| section.tag == tag && section.name == name);
+        let missing = || Error::file(&self.file, "", format_args!("it holds no {kind} named {name:?}"));
+        Ok(&section.ok_or_else(missing)?.body)
+    }
+
+    /// The first part of a type, whatever its name.
+    pub(crate) fn first<T: Savable>(&self, backend: &Backend) -> Result<T> {
+        let missing = || Error::file(&self.file, "", format_args!("it holds no {}", T::KIND));
+        self.get(self.names::<T>().next().ok_or_else(missing)?, backend)
+    }
+
+    /// What [`save`](Self::save) would write. Equal states give equal bytes.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        container::pack(&self.sections)
+    }
+
+    /// The reverse. The name is for messages.
+    ///
+    /// # Errors
+    /// [`Error::File`] if they are empty, foreign, truncated, corrupt or from a newer release.
+    pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Self> {
+        Ok(Self { file: name.into(), sections: container::unpack(name, bytes)? })
+    }
+
+    /// Writes a file, which takes its name only once it is whole and on the disk.
+    ///
+    /// # Errors
+    /// [`Error::File`]. What was at `path` is then as it was.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let saved = Draft::create(path.as_ref()).and_then(|mut draft| {
+            draft.write(&self.to_bytes())?;
+            draft.finish()
+        });
+        saved.map_err(|cause| Error::file(&path.as_ref().display().to_string(), "", cause))
+    }
+
+    /// Reads a file.
+    ///
+    /// # Errors
+    /// As [`from_bytes`](Self::from_bytes), or if it cannot be read.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let name = path.as_ref().display().to_string();
+        Self::from_bytes(&name, &container::read(path.as_ref()).map_err(|cause| Error::file(&name, "", cause))?)
+    }
+}
+
+impl Default for Snapshot {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Snapshot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts: Vec<_> = self.sections.iter().map(|it| (String::from_utf8_lossy(&it.tag), &it.name)).collect();
+        f.debug_struct("Snapshot").field("file", &self.file).field("parts", &parts).finish()
+    }
+}

@@ -1,0 +1,153 @@
+//! Bodies, and the slots that they, their colliders and their wheels have. Storing them again makes the model.
+
+use super::{each_once, filled};
+use crate::snapshot::{Reader, Writer, require, stored};
+use crate::state::constants::{FREE, NONE, REPLACEMENT};
+use crate::state::{Collider, Model, Wheel};
+use crate::world::fittings::Vehicle;
+use crate::world::registry::{Checked, Entry, LOWERED, NO_SHAPE, Registry, Slot};
+use crate::{BodyDesc, BodyHandle, BodyKind, ColliderRef, Controls, Error, Result, Shape};
+use bytemuck::Zeroable;
+
+struct Saved {
+    desc: BodyDesc,
+    /// The slots of its colliders' pieces, and of its wheels.
+    pieces: Vec<u32>,
+    wheels: Vec<u32>,
+    controls: Option<Controls>,
+}
+
+stored!(Saved { desc, pieces, wheels, controls });
+
+pub fn put(writer: &mut Writer, registry: &Registry) {
+    let Registry {
+        model,
+        fittings,
+        slots,
+        free_bodies,
+        free_colliders,
+        changes: _,
+        instances: _,
+        owners: _,
+        stale_statics: _,
+        static_writes: _,
+        moving_writes: _,
+    } = registry;
+    let Model {
+        colliders,
+        ignored,
+        // The rest follows from the descriptions.
+        bodies: _,
+        shapes: _,
+        geometry: _,
+        statics: _,
+        moving_bodies: _,
+        moving_colliders: _,
+        kinematic_colliders: _,
+        joints: _,
+        members: _,
+        welded: _,
+        wheels: _,
+        census: _,
+        epoch: _,
+    } = model;
+    writer.list((0..).zip(slots), |writer, (slot, Slot { generation, entry })| {
+        let vehicle = fittings.vehicles.get(&slot).map(|Vehicle { wheels, controls }| (wheels.clone(), *controls));
+        let (wheels, controls) = vehicle.unzip();
+        let saved = entry.as_ref().map(|Entry { desc, colliders: pieces, mass: _ }| Saved {
+            desc: desc.clone(),
+            pieces: pieces.clone(),
+            wheels: wheels.unwrap_or_default(),
+            controls,
+        });
+        writer.put(&(*generation, saved));
+    });
+    [free_bodies, free_colliders, &fittings.free_wheels].into_iter().for_each(|free| writer.put(free));
+    // How often the manifolds of each slot have been voided. Who was in it before does not matter.
+    colliders.iter().for_each(|collider| writer.put(&(collider.revision % REPLACEMENT)));
+    let lowered = (0_u32..).zip(colliders).filter(|(_, collider)| collider.threshold == LOWERED);
+    writer.list(lowered, |writer, (slot, _)| writer.put(&slot));
+    let by_users = ignored.iter().filter(|&&[a, b, joint]| a < b && joint == NONE);
+    writer.list(by_users, |writer, &[a, b, _]| writer.put(&[a, b]));
+}
+
+pub fn get(reader: &mut Reader<'_>) -> Result<Registry> {
+    let bodies: Vec<(u32, Option<Saved>)> = reader.get()?;
+    let (free_bodies, free_colliders, free_wheels): (Vec<u32>, Vec<u32>, Vec<u32>) =
+        (reader.get()?, reader.get()?, reader.get()?);
+    let slots = bodies.iter().map(|(_, saved)| saved.as_ref());
+    let count = each_once("a body's slot", filled(slots.clone()).chain(free_bodies.iter().copied()))?;
+    require(count == bodies.len(), "the number of free and used slots of bodies", count, "that of all")?;
+    let pieces = slots.clone().flatten().flat_map(|saved| &saved.pieces);
+    let pieces = each_once("a collider's slot", pieces.chain(&free_colliders).copied())?;
+    let wheels = each_once("a wheel's slot", slots.flatten().flat_map(|it| &it.wheels).chain(&free_wheels).copied())?;
+
+    let mut registry = vacant(bodies.iter().map(|&(generation, _)| generation), pieces, wheels);
+    for collider in &mut registry.model.colliders {
+        collider.revision = reader.get::<u32>()? % REPLACEMENT;
+    }
+    for (slot, saved) in (0..).zip(bodies).filter_map(|(slot, (_, saved))| Some((slot, saved?))) {
+        store(&mut registry, slot, saved)?;
+    }
+    (registry.free_bodies, registry.free_colliders, registry.fittings.free_wheels) =
+        (free_bodies, free_colliders, free_wheels);
+    for slot in reader.get::<Vec<usize>>()? {
+        let collider = registry.model.colliders.get_mut(slot).filter(|it| it.kind != FREE && it.threshold == 0.0);
+        let refusal = || Error::invalid("a piece whose least impulse was lowered", slot, "one that has none now");
+        collider.ok_or_else(refusal)?.threshold = LOWERED;
+    }
+    for [a, b] in reader.get::<Vec<[u32; 2]>>()? {
+        let are_there = a < b && registry.is_filled(a) && registry.is_filled(b);
+        require(are_there, "an ignored pair", [a, b], "the slots of two bodies, the lower first")?;
+        registry.model.ignored.extend([[a, b, NONE], [b, a, NONE]]);
+    }
+    Ok(registry)
+}
+
+/// One with these slots, all empty.
+fn vacant(generations: impl Iterator<Item = u32>, pieces: usize, wheels: usize) -> Registry {
+    let mut registry = Registry::default();
+    registry.slots.extend(generations.map(|generation| Slot { generation, entry: None }));
+    let model = &mut registry.model;
+    model.bodies.resize(registry.slots.len(), Zeroable::zeroed());
+    (model.colliders, model.shapes) = (vec![Collider::zeroed(); pieces], vec![NO_SHAPE; pieces]);
+    model.wheels = vec![Wheel::zeroed(); wheels];
+    let nobody = ColliderRef { body: BodyHandle::from_bits(u64::MAX), index: 0, body_data: 0, collider_data: 0 };
+    (0..pieces as u32).for_each(|slot| registry.owners.set(slot, (nobody, false), 0));
+    registry
+}
+
+/// The free lists hand out the very slots that the body had.
+fn store(registry: &mut Registry, slot: u32, Saved { desc, pieces, wheels, controls }: Saved) -> Result<()> {
+    // A few bytes can name a huge shape many times, so its pieces are counted before any is made.
+    let mut count = 0;
+    for collider in &desc.colliders {
+        count += piece_count(&collider.shape, desc.kind == BodyKind::Dynamic)?;
+        require(count <= pieces.len(), "the number of a body's pieces", count, "that of its slots")?;
+    }
+    require(count == pieces.len(), "the number of a body's pieces", count, "that of its slots")?;
+    let are_whole = wheels.len() == desc.wheels.len() && controls.is_some() != wheels.is_empty();
+    require(are_whole, "the number of a body's wheels", desc.wheels.len(), "that of its slots, with controls")?;
+
+    registry.free_colliders.extend(pieces.iter().rev());
+    registry.fittings.free_wheels.extend(wheels.iter().rev());
+    registry.store(slot, Checked::new(desc)?);
+    registry.owners.forget_before(0);
+    controls.into_iter().for_each(|controls| _ = registry.drive(slot, controls));
+    Ok(())
+}
+
+fn piece_count(shape: &Shape, is_dynamic: bool) -> Result<usize> {
+    match shape {
+        Shape::Compound(compound) => compound.parts().iter().map(|part| piece_count(&part.shape, is_dynamic)).sum(),
+        Shape::Mesh(mesh) if is_dynamic => (mesh.known_decomposition().map(|hulls| hulls.parts().len()))
+            .ok_or_else(|| Error::invalid("a dynamic mesh's decomposition", "missing", "there")),
+        _ => Ok(1),
+    }
+}
+
+impl Registry {
+    pub(super) fn is_filled(&self, slot: u32) -> bool {
+        self.slots.get(slot as usize).is_some_and(|slot| slot.entry.is_some())
+    }
+}

@@ -1,0 +1,150 @@
+//! Saving a world, and restoring it.
+//!
+//! The back end's logs are read into the journal first, so that none has to be saved, nor the former owners and the
+//! retired joints that only they ask about.
+
+mod bodies;
+mod journal;
+mod manifolds;
+mod motion;
+mod ties;
+
+use super::engine::Engine;
+use super::registry::Registry;
+use super::{World, check_solver};
+use crate::snapshot::{Reader, Sectioned, Tag, Writer, is_unit, require};
+use crate::state::constants::KINEMATIC;
+use crate::state::{Carried, Changes, Motion};
+use crate::{Backend, Result, Snapshot, Watch, limits};
+use glam::{Quat, Vec3};
+use std::path::Path;
+
+/// The name of the part that [`World::save`] writes.
+const NAME: &str = "world";
+
+/// # Saving
+///
+/// To save characters, spring bones or bytes of your own along with a world, use a [`Snapshot`].
+impl World {
+    /// Writes all of this world to a file, which takes its name only once it is whole. On a GPU this waits for the steps.
+    ///
+    /// ```
+    /// use tumble3d::{Backend, BodyDesc, Shape, World};
+    /// # fn main() -> tumble3d::Result<()> {
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("level.t3d");
+    /// let mut world = World::on(&Backend::cpu());
+    /// let ball = world.add_body(BodyDesc::dynamic(Shape::sphere(0.5)))?;
+    /// world.step()?;
+    /// world.save(&path)?;
+    /// assert_eq!(World::load(&path, &Backend::auto())?.body(ball)?, world.body(ball)?);
+    /// # Ok(()) }
+    /// ```
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.snapshot()?.save(path)
+    }
+
+    /// The first world in a file, on any back end. On the device that saved it, it goes on exactly as that one did.
+    ///
+    /// # Errors
+    /// As [`Snapshot::open`] and [`Snapshot::get`].
+    pub fn load(path: impl AsRef<Path>, backend: &Backend) -> Result<Self> {
+        Snapshot::open(path)?.first(backend)
+    }
+
+    /// What [`save`](Self::save) would write.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        Ok(self.snapshot()?.to_bytes())
+    }
+
+    /// [`load`](Self::load) from memory.
+    pub fn from_bytes(bytes: &[u8], backend: &Backend) -> Result<Self> {
+        Snapshot::from_bytes("snapshot", bytes)?.first(backend)
+    }
+
+    fn snapshot(&self) -> Result<Snapshot> {
+        let mut snapshot = Snapshot::new();
+        snapshot.put(NAME, self).map(|()| snapshot)
+    }
+}
+
+impl Sectioned for World {
+    const TAG: Tag = *b"WRLD";
+    const KIND: &'static str = "world";
+
+    fn write_section(&self, writer: &mut Writer) -> Result<()> {
+        let Self {
+            engine,
+            registry,
+            settings,
+            targets,
+            journal,
+            watch,
+            // The motion has the steps that finished.
+            steps: _,
+            backend: _,
+            watched: _,
+            trees: _,
+            poses: _,
+            #[cfg(feature = "gpu")]
+                stage: _,
+        } = self;
+        let Carried { motion, manifolds, logs } = engine.carried()?;
+        let mut journal = journal.clone();
+        logs.into_iter().for_each(|log| journal.read_log(log, registry));
+
+        writer.put(&(*settings, motion.steps));
+        bodies::put(writer, registry);
+        motion::put(writer, &motion, registry.model.bodies.len());
+        ties::put(writer, registry, &motion);
+        manifolds::put(writer, &manifolds, &registry.model);
+        writer.list(targets, |writer, (&slot, &target)| writer.put(&(slot, target)));
+        writer.put(&journal);
+        writer.put(watch);
+        Ok(())
+    }
+
+    fn read_section(reader: &mut Reader<'_>) -> Result<Self> {
+        let (settings, steps) = reader.get()?;
+        require(steps <= u64::MAX / 2, "the number of steps", steps, "under 2^63")?;
+        let (mut registry, mut motion) = (bodies::get(reader)?, Motion { steps, ..Motion::default() });
+        motion::get(reader, &mut motion, &registry.model)?;
+        ties::get(reader, &mut registry, &mut motion)?;
+        let manifolds = manifolds::get(reader, &registry.model)?;
+        let targets = reader.list(|reader| target(reader, &registry))?.into_iter().collect();
+        let (journal, watch) = reader.get()?;
+        if let Watch::Bodies(bodies) = &watch {
+            require(bodies.is_sorted_by(|a, b| a < b), "the watched bodies", "out of order", "in rising order")?;
+        }
+        check_solver(&settings, reader.backend)?;
+        registry.changes = Changes::everything(&registry.model);
+        let engine = Engine::new(reader.backend, Carried { motion, manifolds, logs: Vec::new() });
+        Ok(Self { engine, registry, settings, steps, targets, journal, watch, ..Self::on(reader.backend) })
+    }
+}
+
+fn target(reader: &mut Reader<'_>, registry: &Registry) -> Result<(u32, Option<(Vec3, Quat)>)> {
+    let (slot, target): (u32, Option<(Vec3, Quat)>) = reader.get()?;
+    let is_kinematic = registry.model.bodies.get(slot as usize).is_some_and(|body| body.kind == KINEMATIC);
+    require(is_kinematic, "the slot of a body with a target", slot, "that of a kinematic body")?;
+    if let Some((position, rotation)) = target {
+        limits::within("a target's position", position, limits::MAX_COORDINATE)?;
+        is_unit("a target's rotation", rotation)?;
+    }
+    Ok((slot, target))
+}
+
+/// Checks that the slots in use and the free ones are together each of `0..count` once, and returns the count.
+fn each_once(name: &'static str, slots: impl Iterator<Item = u32> + Clone) -> Result<usize> {
+    let mut seen = vec![false; slots.clone().count()];
+    for slot in slots {
+        let is_new = seen.get_mut(slot as usize).is_some_and(|seen| !std::mem::replace(seen, true));
+        require(is_new, name, slot, "in range, and either free or in use, once")?;
+    }
+    Ok(seen.len())
+}
+
+/// The slots of a list that hold something.
+fn filled<T>(slots: impl Iterator<Item = Option<T>> + Clone) -> impl Iterator<Item = u32> + Clone {
+    (0..).zip(slots).filter_map(|(slot, content)| content.map(|_| slot))
+}

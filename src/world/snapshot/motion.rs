@@ -1,0 +1,92 @@
+//! How the body in each slot moves. A free slot counts too: its last body may yet have to wake those that it touched.
+
+use crate::snapshot::{FAR, Reader, Writer, is_unit, require, stored};
+use crate::state::constants::{ASLEEP, DYNAMIC, LOST_TURN_UNIT, MAX_SPEED, MAX_SPIN, STATIC};
+use crate::state::{Anchor, Body, Model, Motion, Pose, Spatial, Velocity, stamp};
+use crate::{Result, limits};
+use glam::{Quat, Vec3};
+
+/// Speeds may be this many times their limits, which hold for each component and not in every frame.
+const LEEWAY: f32 = 4.0;
+
+enum Rest {
+    /// The steps since the last in which it was active. At zero it is active in the next.
+    Awake(u32),
+    /// In the island that has this slot for its name.
+    Asleep(u32),
+}
+
+struct Saved {
+    position: Vec3,
+    rotation: Quat,
+    /// In rad.
+    lost_turn: Vec3,
+    previous: (Vec3, Quat),
+    linear: Vec3,
+    angular: Vec3,
+    force: Spatial,
+    rest: Rest,
+    calm: f32,
+    anchor: Anchor,
+}
+
+stored!(Saved { position, rotation, lost_turn, previous, linear, angular, force, rest, calm, anchor });
+stored!(enum Rest, "a kind of rest" { 0 => Awake(idle), 1 => Asleep(island) });
+stored!(Spatial { linear, angular } without { spare_a: 0.0, spare_b: 0.0 });
+stored!(Anchor { position, rotation, time });
+
+pub fn put(writer: &mut Writer, motion: &Motion, slots: usize) {
+    let Motion { poses, previous, velocities, forces, anchors, steps, strains: _, treads: _ } = motion;
+    for slot in 0..slots {
+        let (Pose { position, rotation, lost_turn }, before) = (poses[slot], previous[slot]);
+        let Velocity { linear, angular, calm, rest } = velocities[slot];
+        let [x, y, z, _] = lost_turn.to_le_bytes().map(|byte| f32::from(byte as i8) * LOST_TURN_UNIT);
+        let idle = stamp(*steps).wrapping_sub(rest) % ASLEEP;
+        writer.put(&Saved {
+            position,
+            rotation,
+            lost_turn: Vec3::new(x, y, z),
+            previous: (before.position, before.rotation),
+            linear,
+            angular,
+            force: forces[slot],
+            rest: velocities[slot].island().map_or(Rest::Awake(idle), Rest::Asleep),
+            calm,
+            anchor: anchors[slot],
+        });
+    }
+}
+
+pub fn get(reader: &mut Reader<'_>, motion: &mut Motion, model: &Model) -> Result<()> {
+    for body in &model.bodies {
+        let saved: Saved = reader.get()?;
+        saved.check(body, model.bodies.len())?;
+        let Saved { position, rotation, lost_turn, previous, linear, angular, force, rest, calm, anchor } = saved;
+        let lost_turn = (lost_turn / LOST_TURN_UNIT).round().extend(0.0).to_array().map(|units| units as i8 as u8);
+        let rest = match rest {
+            Rest::Awake(idle) => stamp(motion.steps).wrapping_sub(idle) % ASLEEP,
+            Rest::Asleep(island) => ASLEEP + island,
+        };
+        motion.poses.push(Pose { position, rotation, lost_turn: u32::from_le_bytes(lost_turn) });
+        motion.previous.push(Pose { position: previous.0, rotation: previous.1, lost_turn: 0 });
+        motion.velocities.push(Velocity { linear, angular, calm, rest });
+        motion.forces.push(force);
+        motion.anchors.push(anchor);
+    }
+    Ok(())
+}
+
+impl Saved {
+    fn check(&self, body: &Body, slots: usize) -> Result<()> {
+        for (position, rotation) in [(self.position, self.rotation), self.previous] {
+            limits::within("a body's position", position, FAR)?;
+            is_unit("a body's rotation", rotation)?;
+        }
+        let leeway = if body.kind > STATIC { LEEWAY } else { 0.0 };
+        limits::within("a body's linear velocity", self.linear, leeway * MAX_SPEED)?;
+        limits::within("a body's angular velocity", self.angular, leeway * MAX_SPIN)?;
+        let Rest::Asleep(island) = self.rest else { return Ok(()) };
+        let is_sound = body.kind == DYNAMIC && (island as usize) < slots;
+        require(is_sound, "a sleeping body's island", island, "a body's slot, and the sleeper dynamic")
+    }
+}
