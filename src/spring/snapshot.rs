@@ -109,7 +109,8 @@ impl Sectioned for Springs {
     fn read_section(reader: &mut Reader<'_>) -> Result<Self> {
         let (clock, (steps, shown)) = reader.get()?;
         require(steps <= u64::MAX / 2, "the number of steps", steps, "under 2^63")?;
-        let (rigs, nodes): (Vec<(u32, Option<SavedRig>)>, Vec<Option<SavedNode>>) = reader.get()?;
+        let rigs: Vec<(u32, Option<SavedRig>)> = reader.get()?;
+        let nodes: Vec<Option<SavedNode>> = reader.get()?;
         check::at_most("the count of a set's nodes", nodes.len(), MAX_SLOTS)?;
         let (free_rigs, free_nodes) = (gaps(rigs.iter().map(|rig| &rig.1)), gaps(nodes.iter()));
         let mut draft = Restoring::new(rigs.iter().map(|rig| rig.0).collect(), nodes);

@@ -4,6 +4,7 @@ use super::controls::{Action, KEYS, MOUSE};
 use super::notices::{self, Fault, WARNING};
 use super::session::{BUDGET, Session};
 use super::{graph, player, solvers};
+use crate::source::Source;
 use egui::{Align2, Color32, RichText, Ui};
 use tumble3d::Budget;
 use tumble3d::glam::Vec3;
@@ -34,8 +35,9 @@ impl Panel {
         sheet(ui, "panel", Align2::LEFT_TOP, |ui| {
             ui.set_width(WIDTH);
             ui.label(RichText::new("tumble3d").size(20.0).strong());
-            self.scene(ui, session.show.file.is_some(), &mut actions);
-            if session.show.file.is_some() {
+            let is_file = !matches!(session.show.source, Source::BuiltIn(_));
+            self.scene(ui, is_file, &mut actions);
+            if is_file {
                 let name = notices::short_name(session.show.name.as_ref());
                 ui.add(egui::Label::new(RichText::new(name).strong()).truncate());
             }
