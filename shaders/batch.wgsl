@@ -26,6 +26,7 @@ const INVERSE_MASS = 0u;
 const INVERSE_INERTIA = 1u;
 // The velocity that gravity and forces add in a substep, and the share that damping takes.
 const DRIVE = 3u;
+// With the substeps after which it was sound.
 const VELOCITY = 5u;
 // The displacement and turn since the step began.
 const MOVED = 7u;

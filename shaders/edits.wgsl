@@ -63,7 +63,12 @@ fn edit_motion(slot: u32, start: u32, end: u32) {
     var force = forces_mut[slot];
     var at = start;
     while at < end {
-        let op = edits[at].w;
+        let is_out = velocity.calm < 0.0;
+        var op = edits[at].w;
+        // A disabled body takes no push and no target.
+        if is_out && op % OP_LENGTH >= ADD_FORCE {
+            op += WAKE - op % OP_LENGTH;
+        }
         let value = edit_quad(at).xyz;
         // The tasks follow the last op, so this is always in the buffer.
         let more = edit_quad(at + 1u);
@@ -113,7 +118,7 @@ fn edit_motion(slot: u32, start: u32, end: u32) {
             || differs(velocity.linear, old_velocity.linear, velocity.angular, old_velocity.angular)
             || any(pose.rotation != old_pose.rotation)
             || any(force.angular != old_force.angular);
-        if changed || op % OP_LENGTH == STOP || op % OP_LENGTH == WAKE {
+        if op % OP_LENGTH == STOP || select(changed || op % OP_LENGTH == WAKE, op % OP_LENGTH == SET_POSITION, is_out) {
             velocity = Velocity(velocity.linear, 0.0, velocity.angular, stamp(status.steps));
         }
         at += op / OP_LENGTH;
@@ -159,7 +164,7 @@ fn take_forces(thread: Thread) {
     }
     let force = given[2u * slot];
     let torque = given[2u * slot + 1u];
-    let pushes = bodies[slot].kind == DYNAMIC && differs(floats(force).xyz, vec3f(), floats(torque).xyz, vec3f());
+    let pushes = bodies[slot].kind == DYNAMIC && velocities_mut[slot].calm >= 0.0 && differs(floats(force).xyz, vec3f(), floats(torque).xyz, vec3f());
     if pushes && all((is_within(force, MAX_PUSH) & is_within(torque, MAX_PUSH)).xyz) {
         velocities_mut[slot].calm = 0.0;
         velocities_mut[slot].rest = stamp(status.steps);

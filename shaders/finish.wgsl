@@ -1,5 +1,5 @@
-// The finish phase: keeps the contact forces, takes up slack and moves the bodies. It also runs `burdens`, `log`, `halt` and
-// `sleep`. `src/cpu/finish.rs` is its twin, and gives the reasons.
+// The finish phase: keeps the contact forces, takes up slack and moves the bodies. It also runs `burdens`, `log`,
+// `faults`, `halt` and `sleep`. `src/cpu/finish.rs` is its twin, and gives the reasons.
 
 @compute @workgroup_size(WORKGROUP)
 fn keep_loads(thread: Thread) {
@@ -53,7 +53,7 @@ fn sound_turn(turn: vec4f) -> vec4f {
 }
 
 fn tame(result: vec4f, most: f32) -> vec3f {
-    let velocity = sound(result).xyz;
+    let velocity = result.xyz;
     return select(limit(velocity, most), vec3f(), abs(velocity) < vec3f(MIN_SPEED));
 }
 
@@ -73,8 +73,13 @@ fn move_bodies(thread: Thread) {
     }
     let pose = poses_mut[slot];
     previous_mut[slot] = pose;
-    let shift = limit(sound(movers[mover_at(slot, MOVED)]).xyz, MAX_SPEED * params.time_step);
-    let turned = limit(sound(movers[mover_at(slot, MOVED + 1u)]).xyz, MAX_SPIN * params.time_step);
+    if span.awake > CARRIED {
+        // It has failed, and keeps its island awake.
+        velocities_mut[slot].calm = 0.0;
+        return;
+    }
+    let shift = limit(movers[mover_at(slot, MOVED)].xyz, MAX_SPEED * params.time_step);
+    let turned = limit(movers[mover_at(slot, MOVED + 1u)].xyz, MAX_SPIN * params.time_step);
     var spin = tame(movers[mover_at(slot, VELOCITY + 1u)], MAX_SPIN);
     var rotation = pose.rotation;
     var lost_turn = pose.lost_turn;
@@ -112,7 +117,7 @@ struct Flight {
 // Torque-free motion on the principal axes over a step, by the implicit midpoint rule.
 fn tumble(inverse_inertia: vec3f, start: vec3f) -> Flight {
     let inertia = 1.0 / inverse_inertia;
-    let rates = (inertia.yzx - inertia.zxy) * inverse_inertia;
+    let rates = clamp((inertia.yzx - inertia.zxy) * inverse_inertia, vec3f(-BLOWN_UP), vec3f(BLOWN_UP));
     let needed = length(start) * params.time_step * max(largest(abs(rates)), 1.0) / GYRO_SLICE;
     let slices = clamp(ceil(needed), 1.0, GYRO_SLICES);
     let slice = params.time_step / slices;

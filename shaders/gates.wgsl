@@ -21,6 +21,7 @@ fn stop() {
 @compute @workgroup_size(1)
 fn begin_job() {
     stop();
+    status_mut.guilt = 0u;
     // An encoder that is submitted late may be bound to buffers that the state has left.
     if status_mut.done + 1u != params.job || status_mut.moved != params.moved {
         return;
@@ -113,9 +114,10 @@ fn admit_notices() {
     if status_mut.running == 0u {
         return;
     }
-    let found = tallies[NOTICE_TALLY];
+    status_mut.guilt = tallies[GUILT_TALLY];
+    let found = select(tallies[NOTICE_TALLY], 0u, status_mut.guilt != 0u);
     status_mut.found_notices = found;
-    if found > params.notice_room {
+    if found > params.notice_room || status_mut.guilt != 0u {
         stop();
         return;
     }

@@ -3,6 +3,7 @@ const BODY_LIVE = 1u;
 const BODY_DYNAMIC = 2u;
 const BODY_KINEMATIC = 4u;
 const BODY_ASLEEP = 8u;
+const BODY_DISABLED = 16u;
 
 // One for each body's slot. A rotation is a unit quaternion: x, y, z, w.
 struct BodyPose {

@@ -30,11 +30,16 @@ fn threshold_of(manifold: Manifold) -> f32 {
     return min(colliders[manifold.a].threshold, colliders[manifold.b].threshold);
 }
 
-fn write_notice(first: Manifold, sums: Gathered, flags: u32) {
+fn add_notice(first: vec4u, second: vec4u, third: vec4u) {
     let place = atomicAdd(&tallies_atomic[NOTICE_TALLY], 1u);
-    if place >= params.notice_room {
-        return;
+    if place < params.notice_room {
+        successor_mut[1u + NOTICE_QUADS * place] = first;
+        successor_mut[2u + NOTICE_QUADS * place] = second;
+        successor_mut[3u + NOTICE_QUADS * place] = third;
     }
+}
+
+fn write_notice(first: Manifold, sums: Gathered, flags: u32) {
     var mean = sums.alike * (1.0 / sums.count);
     if sums.impulse > 0.0 {
         mean = sums.by_impulse * (1.0 / sums.impulse);
@@ -43,9 +48,11 @@ fn write_notice(first: Manifold, sums: Gathered, flags: u32) {
     let center = poses[side.y].position + rotate(poses[side.y].rotation, colliders[side.x].center);
     let normal = select(first.normal, direction_or_up(mean[1]), square(mean[1]) > PARALLEL);
     let current = is_current(first.state, colliders[first.a], colliders[first.b]);
-    successor_mut[1u + NOTICE_QUADS * place] = tagged(center + mean[0], first.a);
-    successor_mut[2u + NOTICE_QUADS * place] = tagged(select(vec3f(), normal, current), first.b);
-    successor_mut[3u + NOTICE_QUADS * place] = vec4u(bitcast<u32>(sums.impulse), flags, bitcast<u32>(threshold_of(first)), 0u);
+    add_notice(
+        tagged(center + mean[0], first.a),
+        tagged(select(vec3f(), normal, current), first.b),
+        vec4u(bitcast<u32>(sums.impulse), flags, bitcast<u32>(threshold_of(first)), 0u),
+    );
 }
 
 // The thread of each pair's first manifold decides for them all.

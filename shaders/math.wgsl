@@ -157,6 +157,10 @@ fn stamp(steps: u32) -> u32 {
     return (steps + 1u) % ASLEEP;
 }
 
+fn is_disabled(body: u32) -> bool {
+    return body != NONE && velocities[body].calm < 0.0;
+}
+
 fn spatial(linear: vec3f, angular: vec3f) -> Spatial {
     return Spatial(linear, 0.0, angular, 0.0);
 }

@@ -6,6 +6,9 @@
 //
 // The bounds and the cells are by place among the moving colliders, so statics cost no thread.
 
+// The level of a disabled body's colliders, which stay out of the grid.
+const NO_LEVEL = -1;
+
 fn overlaps(a: Bounds, b: Bounds) -> bool {
     return all((a.low <= b.high) & (b.low <= a.high));
 }
@@ -51,6 +54,10 @@ fn sweep_bounds(thread: Thread) {
     var box = swept_box(collider, poses[collider.body], velocity.linear * params.time_step, swing);
     box.collider = moving_colliders[place];
     bounds_mut[place] = box;
+    if velocity.calm < 0.0 {
+        cells_mut[place] = vec4i(NO_LEVEL);
+        return;
+    }
 
     // Positive floats order as their bits do.
     let extent = bitcast<u32>(extent_of(box));
@@ -66,7 +73,7 @@ fn sweep_bounds(thread: Thread) {
 @compute @workgroup_size(WORKGROUP)
 fn fill_grid(thread: Thread) {
     let place = index_of(thread);
-    if place >= status.colliders {
+    if place >= status.colliders || cells_mut[place].w == NO_LEVEL {
         return;
     }
     let level = cells_mut[place].w;
@@ -151,7 +158,7 @@ fn next_static(box: Bounds, place: ptr<function, u32>) -> u32 {
 
 @compute @workgroup_size(WORKGROUP)
 fn find_pairs(thread: Thread) {
-    if index_of(thread) >= status.colliders {
+    if index_of(thread) >= status.colliders || cells[index_of(thread)].w == NO_LEVEL {
         return;
     }
     let box = bounds[index_of(thread)];

@@ -12,7 +12,8 @@ fn publish_poses(thread: Thread) {
     let flags = select(0u, BODY_LIVE, kind != FREE)
         | select(0u, BODY_DYNAMIC, kind == DYNAMIC)
         | select(0u, BODY_KINEMATIC, kind == KINEMATIC)
-        | select(0u, BODY_ASLEEP, kind == DYNAMIC && velocities[slot].rest >= ASLEEP);
+        | select(0u, BODY_ASLEEP, kind == DYNAMIC && velocities[slot].rest >= ASLEEP)
+        | select(0u, BODY_DISABLED, is_disabled(slot));
     let now = poses[slot];
     let before = previous[slot];
     drawn_mut[slot] = BodyPose(now.position, flags, now.rotation, before.position, status.steps, before.rotation);

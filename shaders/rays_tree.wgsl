@@ -27,7 +27,7 @@ fn roster_member(entry: u32) -> u32 {
     let before = moving_colliders[max(entry, 1u) - 1u];
     let rises = entry == 0u || slot > before || colliders[before].kind == KINEMATIC;
     let listed = select(rises, entry < volley.moving, status.done == volley.job);
-    return select(NONE, slot, listed && colliders[slot].kind > STATIC);
+    return select(NONE, slot, listed && colliders[slot].kind > STATIC && !is_disabled(colliders[slot].body));
 }
 
 // Also finds the extent of their middles: the greatest coordinates, and the greatest of their negatives.

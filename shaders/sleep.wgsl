@@ -98,7 +98,9 @@ fn settle_bodies(thread: Thread) {
     }
     let body = spans[index_of(thread)].body;
     forces_mut[body] = Spatial();
-    if is_sleep_step() {
+    if spans[index_of(thread)].awake > CARRIED {
+        velocities_mut[body] = failed(spans[index_of(thread)].awake - CARRIED);
+    } else if is_sleep_step() {
         let root = root_of(body);
         if restless[root] != params.job {
             velocities_mut[body] = Velocity(vec3f(), 0.0, vec3f(), ASLEEP + root);

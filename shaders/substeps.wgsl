@@ -138,7 +138,8 @@ fn body_pass(thread: Thread) {
 
 // Advances a body's linear (0) or angular (1) part, and returns what to publish of it.
 fn advance_part(body: u32, part: u32, pushed: vec3f) -> vec3f {
-    let old = movers_mut[mover_at(body, VELOCITY + part)].xyz;
+    let kept = movers_mut[mover_at(body, VELOCITY + part)];
+    let old = kept.xyz;
     var change = pushed;
     if argument != PUBLISH_KICK {
         let drive = movers_mut[mover_at(body, DRIVE + part)];
@@ -147,7 +148,7 @@ fn advance_part(body: u32, part: u32, pushed: vec3f) -> vec3f {
     }
     let velocity = old + change;
     if argument != PUBLISH_FIRST_PREDICTION {
-        movers_mut[mover_at(body, VELOCITY + part)] = vec4f(velocity, 0.0);
+        movers_mut[mover_at(body, VELOCITY + part)] = vec4f(velocity, kept.w + f32(argument != PUBLISH_KICK && is_sound(velocity)));
     }
     if argument == PUBLISH_PREDICTION || argument == PUBLISH_VELOCITY {
         movers_mut[mover_at(body, MOVED + part)] += vec4f(velocity * params.substep, 0.0);

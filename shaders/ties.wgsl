@@ -83,7 +83,7 @@ fn list_ties(thread: Thread) {
         let slot = tie - params.joints;
         runs = abs(wheels[slot].drive) > wheels[slot].brake || any(tread_drafts[slot].surface != vec3f());
     }
-    let is_live = is_moved(ends.x) || is_moved(ends.y);
+    let is_live = (is_moved(ends.x) || is_moved(ends.y)) && !is_disabled(ends.x) && !is_disabled(ends.y);
     ties_mut[tie] = Tie(select(vec2u(NONE), ends, is_live), u32(runs), 0u);
 }
 
@@ -131,12 +131,7 @@ fn log_breaks(thread: Thread) {
     }
     strain_drafts_mut[slot].broken = 1u;
     ties_mut[slot].runs = 1u;
-    let place = atomicAdd(&tallies_atomic[NOTICE_TALLY], 1u);
-    if place < params.notice_room {
-        successor_mut[1u + NOTICE_QUADS * place] = tagged(strain.force, slot);
-        successor_mut[2u + NOTICE_QUADS * place] = tagged(strain.torque, strain.tenant);
-        successor_mut[3u + NOTICE_QUADS * place] = vec4u(0u, BROKE, 0u, 0u);
-    }
+    add_notice(tagged(strain.force, slot), tagged(strain.torque, strain.tenant), vec4u(0u, BROKE, 0u, 0u));
 }
 
 @compute @workgroup_size(WORKGROUP)

@@ -188,10 +188,14 @@ fn spread_welds(thread: Thread) {
         return;
     }
     let head = members[first];
-    let velocity = sound(movers_mut[mover_at(head.body, VELOCITY)]).xyz;
-    let spin = sound(movers_mut[mover_at(head.body, VELOCITY + 1u)]).xyz;
-    let shift = sound(movers_mut[mover_at(head.body, MOVED)]).xyz;
-    let turned = sound(movers_mut[mover_at(head.body, MOVED + 1u)]);
+    let velocity = movers_mut[mover_at(head.body, VELOCITY)];
+    let spin = movers_mut[mover_at(head.body, VELOCITY + 1u)];
+    let shift = movers_mut[mover_at(head.body, MOVED)].xyz;
+    let turned = movers_mut[mover_at(head.body, MOVED + 1u)];
+    // The step will not finish, and `find_faults` needs the head as it is.
+    if !is_sound(velocity.xyz) || !is_sound(spin.xyz) {
+        return;
+    }
     let turn = sound_turn(movers_mut[mover_at(head.body, TURN)]);
     let pose = poses[head.body];
     var frame = compose(pose.rotation, conjugate(head.rotation));
@@ -212,8 +216,8 @@ fn spread_welds(thread: Thread) {
         let slot = member.body;
         let arm = rotate(turn, seats[slot].shift + (lead + rotate(frame, center_in_tree(member, head)) - seats[slot].shift) * MENDING);
         let error = compose(compose(frame, member.rotation), conjugate(poses[slot].rotation));
-        movers_mut[mover_at(slot, VELOCITY)] = vec4f(velocity + cross(spin, arm), 0.0);
-        movers_mut[mover_at(slot, VELOCITY + 1u)] = vec4f(spin, 0.0);
+        movers_mut[mover_at(slot, VELOCITY)] = velocity + vec4f(cross(spin.xyz, arm), 0.0);
+        movers_mut[mover_at(slot, VELOCITY + 1u)] = spin;
         movers_mut[mover_at(slot, MOVED)] = vec4f(shift + (arm - seats[slot].shift), 0.0);
         movers_mut[mover_at(slot, MOVED + 1u)] = turned;
         movers_mut[mover_at(slot, TURN)] = compose(turn, normalize(mix(IDENTITY, error * side_of(error.w), MENDING)));

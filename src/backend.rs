@@ -127,6 +127,21 @@ impl Backend {
         }
     }
 
+    /// Tells every world, set of springs and batch of rays on this back end that its device is lost. Call it from your
+    /// `set_device_lost_callback`, on any thread. Their calls then fail at once with this reason, and a wait ends.
+    #[cfg(feature = "gpu")]
+    pub fn report_lost(&self, reason: &str) {
+        self.access.iter().for_each(|access| access.report_loss(reason));
+    }
+
+    /// Whether it has a device that is known to be lost. See [`World::recover`](crate::World::recover).
+    pub fn is_lost(&self) -> bool {
+        #[cfg(feature = "gpu")]
+        return self.access.as_ref().is_some_and(|access| access.check().is_err());
+        #[cfg(not(feature = "gpu"))]
+        false
+    }
+
     /// Whether steps run on a GPU.
     pub fn is_gpu(&self) -> bool {
         self.adapter().is_some()

@@ -101,6 +101,8 @@ pub struct BodyState {
     pub angular_velocity: Vec3,
     /// Whether it is dynamic and asleep: still, and left out of the steps until something wakes it.
     pub asleep: bool,
+    /// Why it is disabled, if it is.
+    pub fault: Option<crate::Fault>,
 }
 
 /// Describes a body. The default is dynamic, at rest at the origin, and has no collider yet.

@@ -52,7 +52,7 @@ pub enum Error {
     /// The world's back end has no wgpu device to keep a renderer's buffers on.
     #[error("this world has no device to draw on; make its back end with `Backend::gpu_on` or `Backend::with_device`")]
     NoDevice,
-    /// The GPU ran out of memory, or its driver reported a fault.
+    /// The GPU ran out of memory, was lost, or its driver reported a fault. See [`World::recover`](crate::World::recover).
     #[error("the GPU failed: {0}")]
     Gpu(String),
     /// The joint was removed, or one of its bodies was.
@@ -108,6 +108,14 @@ pub enum Error {
 }
 
 impl Error {
+    /// Names the body that a refused value was meant for.
+    pub(crate) fn meant_for(self, body: BodyHandle) -> Self {
+        match self {
+            Self::Invalid { name, value, expected } => Self::invalid(name, format!("{value} for {body}"), expected),
+            other => other,
+        }
+    }
+
     pub(crate) fn invalid(name: &'static str, value: impl ToString, expected: impl ToString) -> Self {
         Self::Invalid { name, value: value.to_string(), expected: expected.to_string() }
     }

@@ -1,5 +1,6 @@
 //! What began or ended in the steps so far.
 
+use crate::state::constants::{NOT_FINITE, OUT_OF_RANGE};
 use crate::{BodyHandle, JointHandle};
 use glam::Vec3;
 
@@ -67,6 +68,51 @@ pub struct BreakEvent {
     pub torque: Vec3,
 }
 
+/// Why a body is disabled. It then stays where it last was, and nothing meets it, until you
+/// [set its position](crate::World::set_position).
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Fault {
+    /// Its solve blew up, as it can between sizes a million times apart.
+    NotFinite,
+    /// It would have gone further than 1,000 km from the origin along some axis.
+    OutOfRange,
+}
+
+impl Fault {
+    /// From the number that the back ends know it by.
+    pub(crate) fn of(cause: u32) -> Option<Self> {
+        match cause {
+            NOT_FINITE => Some(Self::NotFinite),
+            OUT_OF_RANGE => Some(Self::OutOfRange),
+            _ => None,
+        }
+    }
+}
+
+impl std::fmt::Display for Fault {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::NotFinite => "its motion was no longer finite",
+            Self::OutOfRange => "it left the range of coordinates",
+        })
+    }
+}
+
+/// A body was disabled. It stays in the world until you remove it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FaultEvent {
+    /// The first step in which it did not move. They count from one.
+    pub step: u64,
+    /// It may have been removed since.
+    pub body: BodyHandle,
+    /// Its [`user_data`](crate::BodyDesc::user_data), as last set.
+    pub user_data: u64,
+    /// Why.
+    pub cause: Fault,
+}
+
 /// From [`World::take_events`](crate::World::take_events). Events are in the order of their steps, and within a step in
 /// an order that is the same in every run.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -74,6 +120,7 @@ pub struct Events {
     pub(crate) contacts: Vec<ContactEvent>,
     pub(crate) sensors: Vec<SensorEvent>,
     pub(crate) breaks: Vec<BreakEvent>,
+    pub(crate) faults: Vec<FaultEvent>,
 }
 
 impl Events {
@@ -90,5 +137,10 @@ impl Events {
     /// Of the joints that [can break](crate::JointDesc::breaks_at).
     pub fn breaks(&self) -> &[BreakEvent] {
         &self.breaks
+    }
+
+    /// Of every body. None has to ask for them.
+    pub fn faults(&self) -> &[FaultEvent] {
+        &self.faults
     }
 }

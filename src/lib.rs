@@ -39,6 +39,7 @@
 //! | see counts, memory and the time of each phase | [`Stats`] |
 //! | draw the bodies, or step inside your renderer's encoder | [`render`], and `docs/embedding.md` |
 //! | read bodies without waiting for the GPU | [`World::watch`], [`World::latest`] |
+//! | go on after a lost device, or hear of a body that blew up | [`World::recover`], [`Fault`], and `docs/faults.md` |
 //! | fit steps into frames | [`Clock`], [`Budget`] |
 //! | save and restore | [`World::save`], [`World::load`], [`Snapshot`] |
 //! | load a glTF or VRM file | `io`, and `docs/gltf.md` |
@@ -99,7 +100,7 @@ pub use budget::Budget;
 pub use clock::Clock;
 pub use collider::{ColliderDesc, Combine, Material};
 pub use error::{Error, Result};
-pub use event::{BreakEvent, ColliderRef, ContactEvent, Events, SensorEvent};
+pub use event::{BreakEvent, ColliderRef, ContactEvent, Events, Fault, FaultEvent, SensorEvent};
 #[cfg(feature = "gpu")]
 pub use gpu::Recorded;
 pub use joint::{JointAxis, JointDesc, JointFrame, JointHandle, JointState, Limit, Motor, Spring};

@@ -63,6 +63,7 @@ fn cast(step: Step<'_>, motion: &Motion, pairs: &Pairs, wheel: &Wheel, old: &Tre
     let mut meet = |slot: u32| {
         let collider = &model.colliders[slot as usize];
         let is_ground = collider.body != wheel.body
+            && !motion.is_disabled(collider.body)
             && collider.flags & SENSOR == 0
             && collider.layers & wheel.mask != 0
             && (collider.kind == STATIC || collider.size >= PEBBLE * span);

@@ -1,6 +1,6 @@
 //! The finish phase: keeps the contact forces, takes up slack and moves the bodies.
 //!
-//! It also runs `burdens`, `log`, `halt` and `sleep`.
+//! It also runs `burdens`, `log`, `faults`, `halt` and `sleep`.
 
 use super::batch::lane;
 use super::contacts::Contacts;
@@ -9,7 +9,7 @@ use super::pairs::Pairs;
 use super::sleep::calm_after;
 use super::substeps::{BODY_GRAIN, CONSTRAINT_GRAIN};
 use super::turns::quat_lane;
-use super::{Lists, Solver, Step, burdens, log, tie_passes};
+use super::{Lists, Solver, Step, burdens, faults, log, tie_passes};
 use crate::state::constants::*;
 use crate::state::slots::{WORD, bits};
 use crate::state::{Body, Manifold, Motion, Notice, Pose, Spatial, limit, stamp};
@@ -17,8 +17,9 @@ use bytemuck::cast;
 use fearless_simd::dispatch;
 use glam::{Quat, Vec3, Vec3A, Vec3Swizzles, Vec4};
 use rayon::prelude::*;
+use std::sync::{Mutex, PoisonError};
 
-/// Returns the notices of the joints that broke.
+/// Returns the notices of the joints that broke and of the bodies that failed.
 pub fn run(
     step: Step<'_>,
     motion: &mut Motion,
@@ -39,9 +40,11 @@ pub fn run(
     if step.model.census.breakable > 0 {
         ties.snap(step.model, motion, &mut breaks);
     }
-    move_bodies(step, motion, lists, solver);
+    let failed = move_bodies(step, motion, lists, solver);
     solver.halts.run(step, motion, pairs, wake);
     solver.islands.run(step, motion, lists, contacts, &breaks);
+    faults::disable(step, motion, &failed);
+    breaks.extend(failed);
     breaks
 }
 
@@ -89,7 +92,9 @@ fn keep_loads(
     });
 }
 
-fn move_bodies(step: Step<'_>, motion: &mut Motion, lists: Lists<'_>, solver: &Solver) {
+/// Returns the notices of those that failed.
+fn move_bodies(step: Step<'_>, motion: &mut Motion, lists: Lists<'_>, solver: &Solver) -> Vec<Notice> {
+    let failed = Mutex::new(Vec::new());
     let Lists { wake, ties, links } = lists;
     let (time_step, next) = (step.settings.time_step, stamp(motion.steps + 1));
     let Motion { poses, previous, velocities, forces, .. } = motion;
@@ -104,9 +109,15 @@ fn move_bodies(step: Step<'_>, motion: &mut Motion, lists: Lists<'_>, solver: &S
             }
             let (body, velocity) = (&step.model.bodies[slot], &mut velocities[bit]);
             let (movers, i) = (&solver.movers[place / LANES], place % LANES);
-            let shift = limit(sound(lane(&movers.moved[0], i)), MAX_SPEED * time_step);
-            let turn = limit(sound(lane(&movers.moved[1], i)), MAX_SPIN * time_step);
+            let shift = limit(lane(&movers.moved[0], i), MAX_SPEED * time_step);
+            let turn = limit(lane(&movers.moved[1], i), MAX_SPIN * time_step);
             let moved = Spatial::new(shift + nudge(lists, solver, slot as u32), turn);
+            if let Some(notice) = faults::notice(slot as u32, poses[bit].position, velocity, shift) {
+                failed.lock().unwrap_or_else(PoisonError::into_inner).push(notice);
+                // It keeps its island awake.
+                (previous[bit], velocity.calm) = (poses[bit], 0.0);
+                continue;
+            }
             let speed = velocity.linear.length();
             velocity.linear = tame(lane(&movers.velocity[0], i), MAX_SPEED);
             velocity.angular = tame(lane(&movers.velocity[1], i), MAX_SPIN);
@@ -122,6 +133,7 @@ fn move_bodies(step: Step<'_>, motion: &mut Motion, lists: Lists<'_>, solver: &S
             }
         }
     });
+    failed.into_inner().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn most_nudge(manifold: &Manifold, step: Step<'_>) -> f32 {
@@ -154,10 +166,10 @@ fn publish_nudges(step: Step<'_>, contacts: &Contacts, Lists { wake, ties, links
 }
 
 fn tame(velocity: Vec3, most: f32) -> Vec3 {
-    Vec3::select(velocity.abs().cmplt(Vec3::splat(MIN_SPEED)), Vec3::ZERO, limit(sound(velocity), most))
+    Vec3::select(velocity.abs().cmplt(Vec3::splat(MIN_SPEED)), Vec3::ZERO, limit(velocity, most))
 }
 
-/// NaN fails the comparison too.
+/// For a load. One that moved a body is never kept: see `faults`. NaN fails the comparison too.
 pub fn sound(result: Vec3) -> Vec3 {
     Vec3::select(result.abs().cmple(Vec3::splat(BLOWN_UP)), result, Vec3::ZERO)
 }
@@ -207,7 +219,8 @@ fn lost_turn(turn: Quat, from: Quat, to: Quat) -> u32 {
 /// momentum. An explicit step would gain energy, and a fully implicit one would lose it.
 pub fn tumble(inverse_inertia: Vec3A, start: Vec3A, time_step: f32) -> (Quat, Vec3A) {
     let inertia = inverse_inertia.recip();
-    let rates = (inertia.yzx() - inertia.zxy()) * inverse_inertia;
+    let rates =
+        ((inertia.yzx() - inertia.zxy()) * inverse_inertia).clamp(Vec3A::splat(-BLOWN_UP), Vec3A::splat(BLOWN_UP));
     let needed = start.length() * time_step * rates.abs().max_element().max(1.0) / GYRO_SLICE;
     let slices = needed.ceil().clamp(1.0, GYRO_SLICES);
     let slice = time_step / slices;

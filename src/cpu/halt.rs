@@ -114,7 +114,7 @@ fn free_share(step: Step<'_>, motion: &Motion, pairs: &Pairs, side: Side<'_>, b:
         // One that is faster might end up beyond the body, which would then be halted behind it.
         pairs.tree.query(&bounds, &mut |slot| {
             let other = Side::new(slot, step.model, motion);
-            if other.collider.kind == KINEMATIC {
+            if other.collider.kind == KINEMATIC && !other.velocity.is_disabled() {
                 let here = other.pose.rotation.conjugate() * (side.pose.position - other.pose.position);
                 if shift(&motion.previous[other.collider.body as usize], other.pose, here).length()
                     <= (1.0 - CORE) * side.collider.inner

@@ -7,6 +7,7 @@ mod burdens;
 mod casts;
 mod contacts;
 mod coordinates;
+mod faults;
 mod finish;
 mod halt;
 mod joints;
@@ -35,7 +36,8 @@ mod wheels;
 pub use rigid::survey::Survey;
 
 use crate::spread::Spread;
-use crate::state::{Carried, Changes, Log, Manifold, Model, Motion, bytes_of, stamp};
+use crate::state::constants::{BROKE, NOT_FINITE};
+use crate::state::{Carried, Changes, Log, Manifold, Model, Motion, Velocity, bytes_of, stamp};
 use crate::stats::PhaseTimes;
 use crate::{Phase, Result, Settings, Stats};
 use batch::{Constraints, Extras, Mobility, Movers, Pushes};
@@ -201,10 +203,10 @@ impl Cpu {
         watch.done(Phase::Prepare);
     }
 
-    fn run(&mut self, step: Step<'_>, changes: &Changes) -> Result<()> {
-        let mut watch = Stopwatch::start();
-        self.get_ready(step, changes, &mut watch);
-        let Self { motion, pairs, contacts, wake, ties, links, solver, freed, .. } = self;
+    /// The phases before the finish.
+    fn solve(&mut self, step: Step<'_>, changes: &Changes, watch: &mut Stopwatch) -> Result<()> {
+        self.get_ready(step, changes, watch);
+        let Self { motion, contacts, wake, ties, links, solver, .. } = self;
         let lists = Lists { wake, ties, links };
         let rigid = |method| rigid::Islands::new(step, method, motion, contacts, lists, solver);
         let rigid = step.settings.solver.map(rigid).transpose()?;
@@ -222,9 +224,37 @@ impl Cpu {
             watch.done(Phase::Substeps);
             residual
         });
+        Ok(())
+    }
+
+    /// Disables the bodies that a blow-up began with.
+    #[cold]
+    fn blame(&mut self, step: Step<'_>) {
+        let Self { motion, contacts, wake, ties, links, solver, .. } = self;
+        let lists = Lists { wake, ties, links };
+        let retry = |settings: &Settings, solver: &mut Solver| {
+            prepare::run(Step { settings, ..step }, motion, contacts, lists, solver);
+            substeps::run(Step { settings, ..step }, links, solver);
+        };
+        for slot in faults::blame(step, motion, lists, solver, retry) {
+            motion.velocities[slot as usize] = Velocity::failed(NOT_FINITE, step.stamp);
+            motion.forces[slot as usize] = crate::state::Spatial::ZERO;
+        }
+    }
+
+    fn run(&mut self, step: Step<'_>, changes: &Changes) -> Result<()> {
+        let mut watch = Stopwatch::start();
+        self.solve(step, changes, &mut watch)?;
+        while faults::has_blown_up(&self.motion, &self.wake, &self.ties.welds, &self.solver) {
+            self.blame(step);
+            self.solve(step, changes, &mut watch)?;
+        }
+        let Self { motion, pairs, contacts, wake, ties, links, solver, freed, .. } = self;
+        let lists = Lists { wake, ties, links };
         let mut notices = finish::run(step, motion, pairs, contacts, lists, solver);
         freed.clear();
-        freed.extend(notices.iter().flat_map(|notice| step.model.joints[notice.a as usize].bodies()));
+        let breaks = notices.iter().filter(|notice| notice.flags == BROKE);
+        freed.extend(breaks.flat_map(|notice| step.model.joints[notice.a as usize].bodies()));
         freed.sort_unstable();
         notices.extend(contacts.blocks.iter_mut().flat_map(|block| block.notices.drain(..)));
         if !notices.is_empty() {

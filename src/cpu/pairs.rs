@@ -143,7 +143,9 @@ impl Pairs {
                 if marks.renewed & bit != 0 || !holds || !snug {
                     (loose[i], marks.renewed) = (Bounds { low, high, ..tight }, marks.renewed | bit);
                 }
-                bounds[i] = tight;
+                // A disabled body overlaps nothing.
+                bounds[i] =
+                    if velocity.is_disabled() { Bounds { low: Vec3::MAX, high: Vec3::MIN, ..tight } } else { tight };
             }
             marks.recent = marks.active | before;
         });

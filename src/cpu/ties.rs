@@ -95,7 +95,10 @@ impl Ties {
     pub fn list(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake) -> bool {
         let had_any = self.all().next().is_some();
         let tie = |slot, bodies, is_running| Tie { slot, bodies, seats: Default::default(), is_running };
-        let is_awake = |tie: &Tie| tie.bodies.iter().any(|&body| wake.place(body) != 0);
+        let is_awake = |tie: &Tie| {
+            tie.bodies.iter().any(|&body| wake.place(body) != 0)
+                && !tie.bodies.iter().any(|&body| motion.is_disabled(body))
+        };
         self.joints.clear();
         self.joints.extend(
             self.holding

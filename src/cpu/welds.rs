@@ -4,7 +4,7 @@
 //! nearest to the root. A whole on a base has no inverse mass, and moves as its base does.
 
 use super::batch::lane;
-use super::finish::{sound, sound_turn};
+use super::finish::sound_turn;
 use super::lanes::{LANES, set_lane};
 use super::ties::Seat;
 use super::turns::quat_lane;
@@ -45,8 +45,10 @@ impl Welds {
         self.wholes.clear();
         self.members.clear();
         self.by_place.clear();
-        let holds =
-            |slot: usize| step.model.joints.get(slot).is_some_and(|joint| joint.holds(motion.strains.get(slot)));
+        let holds = |slot: usize| {
+            let joint = step.model.joints.get(slot).filter(|joint| joint.holds(motion.strains.get(slot)));
+            joint.is_some_and(|joint| !joint.bodies().iter().any(|&body| motion.is_disabled(body)))
+        };
         for member in members.iter().filter(|member| wake.place(member.body) != 0 && holds(member.joint as usize)) {
             self.fused.resize(step.model.joints.len(), false);
             self.fused[member.joint as usize] = true;
@@ -152,7 +154,7 @@ impl Welds {
         for whole in &self.wholes {
             let (batch, i) = (whole.place as usize / LANES, whole.place as usize % LANES);
             let [[velocity, spin], [shift, turned]] = [&solver.movers[batch].velocity, &solver.movers[batch].moved]
-                .map(|parts| parts.each_ref().map(|part| sound(lane(part, i))));
+                .map(|parts| parts.each_ref().map(|part| lane(part, i)));
             let turn = sound_turn(quat_lane(&solver.tops[batch].turn, i));
             let members =
                 self.members[whole.members.clone()].iter().map(|&number| &step.model.members[number as usize]);

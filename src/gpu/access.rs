@@ -1,10 +1,16 @@
 //! A device and its queue, with errors as results.
 
 use crate::{Error, Result};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+use wgpu::BufferUsages as Usage;
 
 /// Kernels count quads in 32 bits, and some drivers count bytes in 31.
 const MAX_BUFFER_BYTES: u64 = (1 << 31) - 256;
+/// A wait looks up this often to see whether a host has reported a loss.
+const WAIT_SLICE: Duration = Duration::from_millis(250);
+pub const NO_MEMORY: &str = "it is out of memory";
 
 #[derive(Clone)]
 pub struct Access {
@@ -12,7 +18,9 @@ pub struct Access {
     pub queue: wgpu::Queue,
     /// The largest buffer that a shader can bind, in bytes.
     pub limit: u64,
-    /// Why the device was lost. Only a device that was opened here can tell.
+    /// The largest of any other.
+    largest: u64,
+    /// Why the device was lost, once that is known.
     lost: Arc<OnceLock<String>>,
 }
 
@@ -20,7 +28,13 @@ impl Access {
     pub fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
         let limits = device.limits();
         let limit = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(MAX_BUFFER_BYTES);
-        Self { device: device.clone(), queue: queue.clone(), limit, lost: Arc::default() }
+        Self {
+            device: device.clone(),
+            queue: queue.clone(),
+            limit,
+            largest: limits.max_buffer_size,
+            lost: Arc::default(),
+        }
     }
 
     /// Whether one is a clone of the other. Comparing devices would not do: those of two instances may be equal.
@@ -34,41 +48,119 @@ impl Access {
         self.device.set_device_lost_callback(move |_, message| _ = lost.set(message));
     }
 
-    /// A buffer that holds these bytes from the start. With `MAP_WRITE` they need no trip through the queue.
-    pub fn filled(&self, label: &str, bytes: &[u8], usage: wgpu::BufferUsages) -> Result<wgpu::Buffer> {
-        let (label, size) = (Some(label), bytes.len() as u64);
+    /// The first reason stays.
+    pub fn report_loss(&self, reason: &str) {
+        _ = self.lost.set(reason.into());
+    }
+
+    /// Fails if the device is known to be lost.
+    pub fn check(&self) -> Result<()> {
+        match self.lost.get().map(|reason| reason.trim()) {
+            None => Ok(()),
+            Some("") => Err(failure("the device was lost")),
+            Some(reason) => Err(failure(format!("the device was lost: {reason}"))),
+        }
+    }
+
+    /// Asks the device itself. wgpu tells only its one callback of a loss, but a lost device is the only one that
+    /// refuses a buffer and raises no error.
+    pub fn probe(&self) -> Result<()> {
+        self.check()?;
+        let scopes = Scopes::push(&self.device);
+        let (label, size, usage) = (Some("probe"), wgpu::COPY_BUFFER_ALIGNMENT, Usage::MAP_WRITE);
         let buffer =
             self.device.create_buffer(&wgpu::BufferDescriptor { label, size, usage, mapped_at_creation: true });
-        buffer.get_mapped_range_mut(..).map_err(failure)?.copy_from_slice(bytes);
-        buffer.unmap();
-        Ok(buffer)
+        if pollster::block_on(scopes.pop()).is_ok() && buffer.get_mapped_range_mut(..).is_err() {
+            self.report_loss("");
+        }
+        self.check()
+    }
+
+    /// Refuses a buffer that the device does not allow.
+    pub fn admit(&self, buffer: &'static str, needed: u64, usage: Usage) -> Result<()> {
+        let limit = if usage.contains(Usage::STORAGE) { self.limit } else { self.largest };
+        if needed > limit { Err(Error::DeviceLimit { buffer, needed, limit }) } else { Ok(()) }
+    }
+
+    /// Every buffer is made here, so none that is invalid gets into an encoder, where a host would meet the error.
+    fn create(&self, name: &'static str, size: u64, usage: Usage, mapped_at_creation: bool) -> Result<wgpu::Buffer> {
+        self.admit(name, size, usage)?;
+        let descriptor = wgpu::BufferDescriptor { label: Some(name), size, usage, mapped_at_creation };
+        let made = self.guarded(|| {
+            #[cfg(test)]
+            super::shortage::allocate()?;
+            Ok(self.device.create_buffer(&descriptor))
+        });
+        made.map_err(|error| match error {
+            Error::Gpu(cause) if cause == NO_MEMORY => failure(format!("{cause} for the {size} bytes of `{name}`")),
+            other => other,
+        })
+    }
+
+    pub fn buffer(&self, name: &'static str, size: u64, usage: Usage) -> Result<wgpu::Buffer> {
+        self.create(name, size, usage, false)
+    }
+
+    /// A buffer that holds these bytes from the start. With `MAP_WRITE` they need no trip through the queue.
+    pub fn filled(&self, name: &'static str, bytes: &[u8], usage: Usage) -> Result<wgpu::Buffer> {
+        let buffer = self.create(name, bytes.len() as u64, usage, true)?;
+        self.guarded(|| {
+            buffer.get_mapped_range_mut(..).map_err(failure)?.copy_from_slice(bytes);
+            buffer.unmap();
+            Ok(buffer)
+        })
     }
 
     /// Bytes to copy from, inside an encoder. `write_buffer` would give all uses in one submission the last value.
     pub fn upload(&self, bytes: &[u8]) -> Result<wgpu::Buffer> {
-        self.filled("upload", bytes, wgpu::BufferUsages::MAP_WRITE | wgpu::BufferUsages::COPY_SRC)
+        self.filled("upload", bytes, Usage::MAP_WRITE | Usage::COPY_SRC)
     }
 
-    pub fn buffer(&self, label: &str, size: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {
-        self.device.create_buffer(&wgpu::BufferDescriptor {
-            label: Some(label),
-            size,
-            usage,
-            mapped_at_creation: false,
-        })
+    pub fn encoder(&self) -> Result<wgpu::CommandEncoder> {
+        self.guarded(|| Ok(self.device.create_command_encoder(&Default::default())))
+    }
+
+    pub fn submit(&self, encoder: wgpu::CommandEncoder) -> Result<wgpu::SubmissionIndex> {
+        self.guarded(|| self.outlive(|| self.queue.submit([encoder.finish()])))
+    }
+
+    /// Calls the callbacks that are due.
+    pub fn poll(&self) -> Result<()> {
+        self.guarded(|| self.outlive(|| self.device.poll(wgpu::PollType::Poll))?.map(drop).map_err(failure))
+    }
+
+    /// Blocks until a submission has finished, or with `None` all of them.
+    pub fn wait(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<()> {
+        let until = wgpu::PollType::Wait { submission_index, timeout: Some(WAIT_SLICE) };
+        let has_finished = || match self.outlive(|| self.device.poll(until.clone()))? {
+            Err(wgpu::PollError::Timeout) => Ok(false),
+            outcome => outcome.map(|_| true).map_err(failure),
+        };
+        while !self.guarded(has_finished)? {}
+        Ok(())
+    }
+
+    /// wgpu panics when the driver reports a loss during a poll. On a sound device a panic is a host's, from a callback.
+    fn outlive<T>(&self, call: impl FnOnce() -> T) -> Result<T> {
+        catch_unwind(AssertUnwindSafe(call)).map_err(|panic| self.probe().err().unwrap_or_else(|| resume_unwind(panic)))
     }
 
     /// Turns the errors that wgpu would panic on, or hand to a host's callback, into a result.
     pub fn guarded<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.check()?;
         let scopes = Scopes::push(&self.device);
         let result = work();
         // A native device has the answer at once.
-        let caught = pollster::block_on(scopes.pop());
-        match self.lost.get() {
-            Some(message) => Err(Error::Gpu(format!("the device was lost: {message}"))),
-            None => caught.and(result),
-        }
+        let result = pollster::block_on(scopes.pop()).and(result);
+        // After a loss, all that wgpu says is that some object is invalid.
+        if matches!(result, Err(Error::Gpu(_))) { self.probe() } else { self.check() }.and(result)
     }
+}
+
+/// Any number of workgroups, in rows that every device takes. `index_of` in the shaders undoes it.
+pub fn dispatch(pass: &mut wgpu::ComputePass<'_>, groups: u32) {
+    let rows = groups.div_ceil(wgpu::Limits::defaults().max_compute_workgroups_per_dimension).max(1);
+    pass.dispatch_workgroups(groups.div_ceil(rows), rows, 1);
 }
 
 pub struct Scopes([wgpu::ErrorScopeGuard; 3]);
@@ -85,8 +177,10 @@ impl Scopes {
         let popped = self.0.map(wgpu::ErrorScopeGuard::pop);
         async {
             for error in popped {
-                if let Some(error) = error.await {
-                    return Err(failure(error));
+                match error.await {
+                    Some(wgpu::Error::OutOfMemory { .. }) => return Err(failure(NO_MEMORY)),
+                    Some(error) => return Err(failure(error)),
+                    None => {}
                 }
             }
             Ok(())

@@ -26,6 +26,10 @@ impl<T> Backlog<T> {
         self.done.wrapping_add(self.items.len() as u32)
     }
 
+    pub fn done(&self) -> u32 {
+        self.done
+    }
+
     pub fn is_empty(&self) -> bool {
         self.items.is_empty()
     }

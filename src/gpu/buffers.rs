@@ -5,11 +5,11 @@ use super::backlog::Backlog;
 use super::layout::*;
 use super::room::{Room, buckets, segments, tiled};
 use super::tie_layout::*;
+use crate::Result;
 use crate::state::welds::Member;
 use crate::state::{
     Anchor, Body, Bounds, Collider, Joint, Manifold, Pose, Spatial, Strain, Tread, Velocity, WgslType, Wheel,
 };
-use crate::{Error, Result};
 use glam::{IVec4, UVec2, UVec4, Vec4};
 use wgpu::BufferUsages as Usage;
 
@@ -144,10 +144,14 @@ buffers! {
 }
 
 impl Name {
+    /// The bytes that its elements take.
+    pub fn used(self, room: Room) -> u64 {
+        (self.spec().count)(room) * self.spec().stride as u64
+    }
+
     /// A binding may not be empty, and some kernels see it as quads.
     fn bytes(self, room: Room) -> u64 {
-        let spec = self.spec();
-        ((spec.count)(room).max(1) * spec.stride as u64).next_multiple_of(16)
+        self.used(room).max(self.spec().stride as u64).next_multiple_of(16)
     }
 }
 
@@ -171,17 +175,15 @@ impl Buffers {
         if room == self.room && !self.all.is_empty() {
             return Ok(false);
         }
-        if let Some(name) = Name::ALL.iter().find(|name| name.bytes(room) > access.limit) {
-            return Err(Error::DeviceLimit { buffer: name.spec().name, needed: name.bytes(room), limit: access.limit });
-        }
+        Name::ALL.iter().try_for_each(|name| access.admit(name.spec().name, name.bytes(room), Usage::STORAGE))?;
         let fitted = |&name: &Name| {
             let (spec, size) = (name.spec(), name.bytes(room));
             let uniform = if spec.kind == Kind::Single { Usage::UNIFORM } else { Usage::empty() };
             let usage = Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST | uniform;
             let old = self.all.get(name as usize).filter(|old| old.size() == size);
-            old.cloned().unwrap_or_else(|| access.buffer(spec.name, size, usage))
+            old.cloned().map_or_else(|| access.buffer(spec.name, size, usage), Ok)
         };
-        let new: Vec<_> = access.guarded(|| Ok(Name::ALL.iter().map(fitted).collect()))?;
+        let new: Vec<_> = Name::ALL.iter().map(fitted).collect::<Result<_>>()?;
         for ((name, old), new) in Name::ALL.iter().zip(&self.all).zip(&new) {
             if name.spec().kind == Kind::Lasting && old != new {
                 self.moves.push(Move { old: old.clone(), new: new.clone() });

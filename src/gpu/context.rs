@@ -14,9 +14,9 @@ pub struct Context {
     pub access: Access,
     kernels: HashMap<String, Kernel>,
     /// Compiled on first use, since most programs cast no batch of rays.
-    rays: OnceLock<Result<rays::Kernels>>,
+    rays: OnceLock<rays::Kernels>,
     /// Likewise.
-    springs: OnceLock<Result<spring::gpu::Kernels>>,
+    springs: OnceLock<spring::gpu::Kernels>,
     /// Each value of `argument`, at a multiple of `argument_stride`.
     arguments: wgpu::Buffer,
     argument_stride: u32,
@@ -65,6 +65,8 @@ impl Context {
 
     pub async fn on(access: Access) -> Result<Self> {
         let device = &access.device;
+        access.probe()?;
+        check_limits(&device.limits())?;
         let source = Source::new();
         let used = source.kernels().map_err(Error::Gpu)?;
         let scopes = Scopes::push(device);
@@ -83,11 +85,11 @@ impl Context {
     }
 
     pub fn ray_kernels(&self) -> Result<&rays::Kernels> {
-        self.rays.get_or_init(|| rays::Kernels::compile(&self.access)).as_ref().map_err(Error::clone)
+        compiled(&self.rays, || rays::Kernels::compile(&self.access))
     }
 
     pub fn spring_kernels(&self) -> Result<&spring::gpu::Kernels> {
-        self.springs.get_or_init(|| spring::gpu::Kernels::compile(&self.access)).as_ref().map_err(Error::clone)
+        compiled(&self.springs, || spring::gpu::Kernels::compile(&self.access))
     }
 
     pub fn argument(&self, value: u32) -> wgpu::BindingResource<'_> {
@@ -98,6 +100,29 @@ impl Context {
             size: wgpu::BufferSize::new(16),
         })
     }
+}
+
+/// A failure is not kept, since memory may come free.
+fn compiled<T>(kept: &OnceLock<T>, compile: impl FnOnce() -> Result<T>) -> Result<&T> {
+    kept.get().map_or_else(|| compile().map(|kernels| kept.get_or_init(|| kernels)), Ok)
+}
+
+/// Those that do not depend on a world's size.
+fn check_limits(have: &wgpu::Limits) -> Result<()> {
+    let need = wgpu::Limits::defaults();
+    macro_rules! check {
+        ($($limit:ident)*) => {$(
+            if have.$limit < need.$limit {
+                let (name, need, have) = (stringify!($limit), need.$limit, have.$limit);
+                return Err(Error::Gpu(format!("the shaders need {need} for the limit `{name}`, not {have}")));
+            }
+        )*};
+    }
+    check! {
+        max_storage_buffers_per_shader_stage max_compute_invocations_per_workgroup max_compute_workgroup_size_x
+        max_compute_workgroups_per_dimension
+    }
+    Ok(())
 }
 
 /// `used` is from [`Source::kernels`].

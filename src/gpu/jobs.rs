@@ -4,12 +4,14 @@ use super::edits::Parcel;
 use super::layout::Params;
 use super::logs::room_of;
 use super::room::{Room, buckets};
-use crate::state::{Census, Manifold, Model};
+use crate::state::{Census, Edit, Manifold, Model};
 use crate::{Penalty, Settings};
 
 #[derive(Default)]
 pub struct Job {
     pub parcel: Parcel,
+    /// Those of the motion that it completes, for the backup.
+    pub edits: Vec<(u32, Edit)>,
     /// Its own copies of the forces that a host's shader wrote.
     pub forces: Vec<wgpu::Buffer>,
     pub step: Option<Step>,

@@ -45,7 +45,9 @@ constants! {
     AWAKE_TALLY: u32 = 5;
     NOTICE_TALLY: u32 = 6;
     IGNORED_TALLY: u32 = 7;
-    TALLIES: u32 = 8;
+    /// The greatest `guilt_of` any body.
+    GUILT_TALLY: u32 = 8;
+    TALLIES: u32 = 9;
 
     /// What an edit task does.
     EDIT_MOTION: u32 = 0;
@@ -81,6 +83,7 @@ constants! {
     RAY_LEAST_SLOPE: f32 = probes::LEAST_SLOPE;
 
     /// What `Span::awake` holds in a body that is awake: it is solved, or it is carried by the whole that it is fused into.
+    /// One that fails in the step has its cause added to the second.
     SOLVED: u32 = 1;
     CARRIED: u32 = 2;
     /// The argument of `tie_pass` in the prepare phase.
@@ -195,5 +198,10 @@ record! {
         ties: u32,
         /// Those of the pairs found whose bodies do not meet.
         ignored_pairs: u32,
+        /// Not zero if the job at hand has blown up.
+        guilt: u32,
+        spare_a: u32,
+        spare_b: u32,
+        spare_c: u32,
     }
 }

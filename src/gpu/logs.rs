@@ -45,7 +45,7 @@ impl Logs {
         let usual = (NOTICES_EACH * colliders).clamp(*USUAL_ROOM.start(), *USUAL_ROOM.end());
         let room = usual.max((2 * self.recent).next_power_of_two()).min((access.limit - HEAD) / NOTICE);
         let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC;
-        access.guarded(|| Ok(access.buffer("log", HEAD + room * NOTICE, usage)))
+        access.buffer("log", HEAD + room * NOTICE, usage)
     }
 
     pub fn expect(&mut self, notices: u64) {

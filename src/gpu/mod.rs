@@ -2,6 +2,7 @@
 
 mod access;
 mod backlog;
+mod backup;
 mod buffers;
 mod context;
 mod edits;
@@ -16,17 +17,21 @@ mod recorder;
 mod report;
 mod room;
 mod runner;
+#[cfg(test)]
+mod shortage;
 mod source;
 mod stage;
 mod ticket;
 mod tie_layout;
+#[cfg(test)]
+mod translation;
 
-pub use access::{Access, failure};
+pub use access::{Access, dispatch};
 pub use context::Context;
 pub use layout::WORKGROUP;
 pub use module::Module;
 pub use readback::Readback;
-pub use source::declare;
+pub use source::{Source, declare};
 pub use stage::{Stage, fitted, next_generation};
 pub use ticket::{Recorded, Ticket};
 
@@ -43,8 +48,8 @@ use std::sync::Arc;
 
 pub struct Gpu {
     runner: Runner,
-    /// The state to start from, until the device has been given it.
-    seed: Option<Carried>,
+    /// Whether the device has been given the state to start from, which is the runner's backup until then.
+    is_loaded: bool,
     /// Edits that no job has taken yet.
     pending: Vec<(u32, Edit)>,
     /// The host's copy of the motion with those edits, from a read until the next job. Its forces and anchors are not kept up.
@@ -62,12 +67,13 @@ pub struct Gpu {
 
 impl Gpu {
     pub fn new(context: Arc<Context>, mut carried: Carried) -> Self {
-        let mut runner = Runner::new(context, carried.motion.steps);
-        runner.logs.arrived = std::mem::take(&mut carried.logs);
-        runner.logging = carried.manifolds.iter().any(|manifold| manifold.state & BEGUN != 0);
+        let logs = std::mem::take(&mut carried.logs);
+        let logging = carried.manifolds.iter().any(|manifold| manifold.state & BEGUN != 0);
+        let mut runner = Runner::new(context, carried);
+        (runner.logs.arrived, runner.logging) = (logs, logging);
         Self {
             runner,
-            seed: Some(carried),
+            is_loaded: false,
             pending: Vec::new(),
             mirror: None,
             has_ties: false,
@@ -85,8 +91,8 @@ impl Gpu {
         self.pending.push((slot, edit));
     }
 
-    pub fn step(&mut self, model: &Model, changes: &mut Changes, settings: &Settings) -> Result<()> {
-        self.add_steps(model, changes, settings, 1, Vec::new())?;
+    /// Submits what has been queued. After an error it is still queued.
+    pub fn send(&mut self) -> Result<()> {
         self.runner.send()
     }
 
@@ -135,13 +141,13 @@ impl Gpu {
 
     /// Hands over jobs that hold the pending edits, or after an error keeps those.
     fn queue(&mut self, jobs: Vec<Job>, need: Room, watched: Option<Watched>) -> Result<()> {
-        if let Some(seed) = &self.seed {
+        if !self.is_loaded {
             self.runner.wish(need);
-            self.runner.load(seed)?;
-            self.seed = None;
+            self.runner.load()?;
+            self.is_loaded = true;
         }
-        self.runner.add(jobs, need, watched)?;
-        (self.pending, self.mirror, self.has_ties, self.manifolds) = (Vec::new(), None, false, None);
+        self.runner.add(jobs, &mut self.pending, need, watched)?;
+        (self.mirror, self.has_ties, self.manifolds) = (None, false, None);
         Ok(())
     }
 
@@ -165,14 +171,14 @@ impl Gpu {
     pub fn motion(&mut self) -> Result<&Motion> {
         let mirror = match self.mirror.take() {
             Some(mirror) => mirror,
-            None => self.download(false)?,
+            None => self.download(false).map(|motion| self.edited(motion))?,
         };
         Ok(self.mirror.insert(mirror))
     }
 
     pub fn motion_with_ties(&mut self) -> Result<&Motion> {
         self.motion()?;
-        if let Some(mirror) = self.mirror.as_mut().filter(|_| !self.has_ties && self.seed.is_none()) {
+        if let Some(mirror) = self.mirror.as_mut().filter(|_| !self.has_ties && self.is_loaded) {
             (mirror.strains, mirror.treads) = self.runner.download_ties()?;
             self.has_ties = true;
         }
@@ -180,9 +186,9 @@ impl Gpu {
     }
 
     fn download(&mut self, whole: bool) -> Result<Motion> {
-        let mut motion = match &self.seed {
-            Some(seed) => seed.motion.clone(),
-            None => {
+        Ok(match self.is_loaded {
+            false => self.runner.backup.carried.motion.clone(),
+            true => {
                 // A pose has the size of a velocity, so all come in one trip.
                 let names = [Name::Poses, Name::Previous, Name::Velocities];
                 let [poses, previous, velocities]: [Vec<Spatial>; 3] = self.runner.download_bodies(names)?;
@@ -197,14 +203,17 @@ impl Gpu {
                 let anchors = bytemuck::pod_collect_to_vec(&anchors);
                 Motion { poses, previous, velocities, forces, anchors, strains, treads, steps }
             }
-        };
+        })
+    }
+
+    fn edited(&self, mut motion: Motion) -> Motion {
         self.pending.iter().for_each(|(slot, edit)| motion.apply(*slot, edit));
-        Ok(motion)
+        motion
     }
 
     pub fn manifolds(&mut self) -> Result<&[Manifold]> {
-        if let Some(seed) = &self.seed {
-            return Ok(&seed.manifolds);
+        if !self.is_loaded {
+            return Ok(&self.runner.backup.carried.manifolds);
         }
         let manifolds = self.manifolds.take().map_or_else(|| self.runner.download_manifolds(), Ok)?;
         Ok(self.manifolds.insert(manifolds))
@@ -229,8 +238,25 @@ impl Gpu {
                 Err(error) => return Err(error),
             }
         }
-        let logs = self.runner.logs.arrived.clone();
-        Ok(Carried { motion: self.download(true)?, manifolds: self.manifolds()?.to_vec(), logs })
+        let (motion, manifolds) = (self.download(true)?, self.manifolds()?.to_vec());
+        self.runner.backup.carried = Carried { motion: motion.clone(), manifolds: manifolds.clone(), logs: Vec::new() };
+        Ok(Carried { motion: self.edited(motion), manifolds, logs: self.runner.logs.arrived.clone() })
+    }
+
+    /// The backup, with what lasts of every edit since. It needs nothing from the device.
+    pub fn fall_back(&self) -> Carried {
+        let mut carried = self.runner.fall_back();
+        backup::amend(&mut carried.motion, &self.pending);
+        carried
+    }
+
+    pub fn back_up_every(&mut self, steps: u32) {
+        self.runner.backup.interval = steps;
+    }
+
+    pub fn backup_step(&mut self) -> u64 {
+        self.runner.poll_and_resend();
+        self.runner.backup.carried.motion.steps
     }
 
     pub fn reserve(&mut self, contacts: usize) {

@@ -16,12 +16,16 @@ pub struct Module<Own: 'static> {
 }
 
 impl<Own: Copy> Module<Own> {
-    pub fn new(access: &Access, shaders: &str, own: &'static [(Own, &'static str)]) -> Result<Self> {
+    /// `source` is from [`source`](Self::source), with the same `own`.
+    pub fn new(access: &Access, source: &Source, own: &'static [(Own, &'static str)]) -> Result<Self> {
+        let (used, first_own) = (source.kernels().map_err(Error::Gpu)?, source.resources.len() - own.len());
+        access.guarded(|| Ok(Self { kernels: compile(&access.device, source, used), own, first_own }))
+    }
+
+    pub fn source(shaders: &str, own: &[(Own, &str)]) -> Source {
         let mut source = Source::of(shaders);
-        let first_own = source.resources.len();
         own.iter().for_each(|(_, declaration)| source.bind(Resource::Target, declaration));
-        let used = source.kernels().map_err(Error::Gpu)?;
-        access.guarded(|| Ok(Self { kernels: compile(&access.device, &source, used), own, first_own }))
+        source
     }
 
     pub fn get(&self, name: &str) -> &Kernel {

@@ -188,11 +188,16 @@ impl Plan {
                 self.bind(Resource::Target, log);
             }
             let contacts = self.room.contacts.max(1);
-            for (kernel, threads) in [("log_partings", contacts), ("log_touches", contacts), ("admit_notices", 1)] {
+            for (kernel, threads) in [("log_partings", contacts), ("log_touches", contacts)] {
                 self.each(call(kernel), threads);
                 self.bind(Resource::Target, log);
             }
         }
+        for (kernel, threads) in [("find_faults", step.moving_bodies.max(1)), ("admit_notices", 1)] {
+            self.each(call(kernel), threads);
+            log.into_iter().for_each(|log| self.bind(Resource::Target, log));
+        }
+        self.each(call("blame_bodies"), step.moving_bodies);
         self.each(call("ask_nudges"), self.constraints(step));
         self.gather(call("move_bodies"), step);
         if step.statics || step.kinematic_colliders > 0 {

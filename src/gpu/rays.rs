@@ -9,16 +9,16 @@ mod mailbox;
 pub use kernels::Kernels;
 pub use mailbox::Mailbox;
 
-use super::access::Access;
+use super::access::{self, Access};
 use super::buffers::{Buffers, Name};
 use super::layout::{DIGITS, Status, TREE_WIDTH, WORKGROUP};
 use super::readback::Readback;
 use super::room::segments;
 use super::source::Resource;
 use super::{Context, Gpu};
+use crate::Result;
 use crate::query::{Filter, Ray, RayHit, Rays};
 use crate::state::Bounds;
-use crate::{Error, Result};
 use bytemuck::{Zeroable, bytes_of, cast_slice};
 use kernels::{Own, Volley};
 use wgpu::BufferUsages as Usage;
@@ -73,10 +73,7 @@ struct Pass<'a> {
 }
 
 fn storage<T>(access: &Access, name: &'static str, count: u64, usage: Usage) -> Result<wgpu::Buffer> {
-    match count.max(1).saturating_mul(size_of::<T>() as u64) {
-        needed if needed > access.limit => Err(Error::DeviceLimit { buffer: name, needed, limit: access.limit }),
-        size => Ok(access.buffer(name, size, Usage::STORAGE | Usage::COPY_DST | usage)),
-    }
+    access.buffer(name, count.max(1).saturating_mul(size_of::<T>() as u64), Usage::STORAGE | Usage::COPY_DST | usage)
 }
 
 impl Scratch {
@@ -105,7 +102,8 @@ impl Scratch {
 impl Caster {
     pub fn new(access: &Access, capacity: usize) -> Result<Self> {
         let usage = Usage::VERTEX | Usage::COPY_SRC;
-        let hits = access.guarded(|| storage::<RayHit>(access, "ray hits", capacity as u64, usage))?;
+        let hits = storage::<RayHit>(access, "ray hits", capacity as u64, usage)?;
+        access.probe()?;
         Ok(Self { capacity, hits, scratch: None })
     }
 
@@ -125,7 +123,7 @@ impl Caster {
         let (kernels, listed) = (context.ray_kernels()?, live.room.moving_colliders.max(1) as u32);
         let scratch = match self.scratch.take().filter(|scratch| scratch.listed == listed) {
             Some(scratch) => scratch,
-            None => access.guarded(|| Scratch::new(access, self.capacity, listed))?,
+            None => Scratch::new(access, self.capacity, listed)?,
         };
         let scratch = &*self.scratch.insert(scratch);
         let volley = Volley {
@@ -214,8 +212,7 @@ impl Pass<'_> {
         });
         self.pass.set_pipeline(&kernel.pipeline);
         self.pass.set_bind_group(0, &bindings, &[]);
-        let rows = groups.div_ceil(wgpu::Limits::defaults().max_compute_workgroups_per_dimension);
-        self.pass.dispatch_workgroups(groups.div_ceil(rows), rows, 1);
+        access::dispatch(&mut self.pass, groups);
     }
 }
 
@@ -225,18 +222,12 @@ pub fn cast_now(context: &Context, gpu: &Gpu, rays: &[Ray], sieve: &Sieve<'_>) -
     let most = access.limit as usize / size_of::<RayHit>();
     let (mut caster, mut hits) = (Caster::new(access, rays.len().min(most))?, Vec::with_capacity(rays.len()));
     for rays in rays.chunks(most) {
-        let readback = access.guarded(|| {
-            let mut encoder = access.device.create_command_encoder(&Default::default());
-            caster.record(&mut encoder, context, gpu, &Rays::Slice(rays), sieve)?;
-            let sources = [(&caster.hits, 0..(rays.len() * size_of::<RayHit>()) as u64)];
-            let mut readback = Readback::record(access, &mut encoder, &sources, None);
-            readback.submission = Some(access.queue.submit([encoder.finish()]));
-            Ok(readback)
-        })?;
-        readback.wait(access)?;
-        let read =
-            |bytes: &[u8]| hits.extend(bytes.chunks(size_of::<RayHit>()).map(bytemuck::pod_read_unaligned::<RayHit>));
-        access.guarded(|| readback.read(read))?;
+        let mut encoder = access.encoder()?;
+        caster.record(&mut encoder, context, gpu, &Rays::Slice(rays), sieve)?;
+        let sources = [(&caster.hits, 0..(rays.len() * size_of::<RayHit>()) as u64)];
+        let mut readback = Readback::record(access, &mut encoder, &sources, None)?;
+        readback.submission = Some(access.submit(encoder)?);
+        hits.append(&mut readback.finish(access)?);
     }
     Ok(hits)
 }

@@ -2,6 +2,7 @@
 
 use super::access::{Access, failure};
 use crate::{Error, Result};
+use bytemuck::Pod;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -25,10 +26,10 @@ impl Readback {
         encoder: &mut wgpu::CommandEncoder,
         sources: &[(&wgpu::Buffer, Range<u64>)],
         spare: Option<wgpu::Buffer>,
-    ) -> Self {
+    ) -> Result<Self> {
         let size = sources.iter().map(|(_, bytes)| bytes.end - bytes.start).sum();
         let spare = spare.filter(|spare| spare.size() == size);
-        let buffer = spare.unwrap_or_else(|| access.buffer("readback", size, Usage::MAP_READ | Usage::COPY_DST));
+        let buffer = spare.map_or_else(|| access.buffer("readback", size, Usage::MAP_READ | Usage::COPY_DST), Ok)?;
         let mut offset = 0;
         for (source, bytes) in sources {
             encoder.copy_buffer_to_buffer(source, bytes.start, &buffer, offset, bytes.end - bytes.start);
@@ -37,7 +38,20 @@ impl Readback {
         let outcome = Arc::new(OnceLock::new());
         let signal = outcome.clone();
         encoder.map_buffer_on_submit(&buffer, wgpu::MapMode::Read, .., move |mapped| _ = signal.set(mapped.is_ok()));
-        Self { buffer, outcome, submission: None }
+        Ok(Self { buffer, outcome, submission: None })
+    }
+
+    /// The first `count` items of a buffer, after all that has been submitted. `count` is not zero.
+    pub fn start<T>(access: &Access, source: &wgpu::Buffer, count: u64) -> Result<Self> {
+        let mut encoder = access.encoder()?;
+        let readback = Self::record(access, &mut encoder, &[(source, 0..count * size_of::<T>() as u64)], None)?;
+        Ok(Self { submission: Some(access.submit(encoder)?), ..readback })
+    }
+
+    /// Waits for it, and reads it.
+    pub fn finish<T: Pod>(self, access: &Access) -> Result<Vec<T>> {
+        self.wait(access)?;
+        Ok(access.guarded(|| self.read(bytemuck::pod_collect_to_vec))?.0)
     }
 
     pub fn bytes(&self) -> u64 {
@@ -53,6 +67,9 @@ impl Readback {
         let mut drained = None;
         // Another thread's poll may have taken the callback, and be about to call it.
         while !self.is_settled() {
+            if drained.is_some() {
+                access.probe()?;
+            }
             if drained.is_some_and(|since: Instant| since.elapsed() > PATIENCE) {
                 return Err(if self.submission.is_none() {
                     Error::Unsubmitted
@@ -60,8 +77,7 @@ impl Readback {
                     failure("a copy never arrived")
                 });
             }
-            let until = wgpu::PollType::Wait { submission_index: self.submission.clone(), timeout: None };
-            access.guarded(|| access.device.poll(until).map_err(failure))?;
+            access.wait(self.submission.clone())?;
             drained.get_or_insert_with(Instant::now);
             std::thread::yield_now();
         }

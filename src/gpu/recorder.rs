@@ -1,5 +1,6 @@
 //! Records jobs into a command encoder. It submits nothing, so the encoder may be anyone's.
 
+use super::access;
 use super::backlog::Backlog;
 use super::buffers::{Buffers, Name};
 use super::context::Context;
@@ -44,7 +45,9 @@ impl Recorder {
     pub fn record(&mut self, encoder: &mut wgpu::CommandEncoder, jobs: &Backlog<Job>, logs: &Logs) -> Result<Report> {
         let context = self.context.clone();
         let (access, room) = (&context.access, self.buffers.room);
-        self.timer = self.timer.take().or_else(|| Timer::new(access));
+        if self.timer.is_none() {
+            self.timer = Timer::new(access)?;
+        }
         let mut moves = Vec::new();
         for (number, copy) in self.buffers.moves.unrecorded() {
             let number = access.filled("move", cast_slice(&[number; 4]), wgpu::BufferUsages::UNIFORM)?;
@@ -68,7 +71,7 @@ impl Recorder {
             .unread()
             .chain(jobs.unrecorded().filter_map(|(number, job)| Some((number, job.log.clone()?))))
             .collect();
-        Ok(Report::record(access, encoder, summary, (&self.buffers, self.timer.as_ref()), self.spare.pop()))
+        Report::record(access, encoder, summary, (&self.buffers, self.timer.as_ref()), self.spare.pop())
     }
 
     /// Returns the bytes.
@@ -104,8 +107,7 @@ impl Recorder {
                     if own.is_empty() { self.bind_groups.entry(*call).or_insert_with(bind) } else { &bind() };
                 pass.set_pipeline(&self.context.kernel(call.kernel).pipeline);
                 pass.set_bind_group(0, bindings, &[]);
-                let rows = groups.div_ceil(wgpu::Limits::defaults().max_compute_workgroups_per_dimension.into());
-                pass.dispatch_workgroups(groups.div_ceil(rows) as u32, rows as u32, 1);
+                access::dispatch(&mut pass, *groups as u32);
             }
         }
         timed
@@ -121,7 +123,9 @@ fn bind(context: &Context, buffers: &Buffers, Dispatch { call, own, .. }: &Dispa
             (None, Resource::Argument) => context.argument(call.argument),
             (None, Resource::Unsorted) => buffers.get(call.unsorted).as_entire_binding(),
             (None, Resource::Sorted) => buffers.get(call.sorted).as_entire_binding(),
-            (None, Resource::Given | Resource::Target) => return None,
+            // A job with no log has room for no notice, but its kernels need a binding.
+            (None, Resource::Target) => buffers.get(Name::Spare).as_entire_binding(),
+            (None, Resource::Given) => return None,
         };
         Some(wgpu::BindGroupEntry { binding, resource })
     };

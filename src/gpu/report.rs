@@ -23,13 +23,14 @@ pub struct Timer {
 
 impl Timer {
     /// `None` on a device without timestamps.
-    pub fn new(access: &Access) -> Option<Self> {
-        access.device.features().contains(wgpu::Features::TIMESTAMP_QUERY).then(|| {
+    pub fn new(access: &Access) -> Result<Option<Self>> {
+        let new = || {
             let (label, ty) = (Some("phases"), wgpu::QueryType::Timestamp);
             let queries = access.device.create_query_set(&wgpu::QuerySetDescriptor { label, ty, count: TIMESTAMPS });
             let size = (TIMESTAMPS * wgpu::QUERY_SIZE).into();
-            Self { queries, resolved: access.buffer("timestamps", size, Usage::QUERY_RESOLVE | Usage::COPY_SRC) }
-        })
+            Ok(Self { queries, resolved: access.buffer("timestamps", size, Usage::QUERY_RESOLVE | Usage::COPY_SRC)? })
+        };
+        access.device.features().contains(wgpu::Features::TIMESTAMP_QUERY).then(|| access.guarded(new)).transpose()
     }
 }
 
@@ -97,7 +98,7 @@ impl Report {
         summary: Summary,
         (buffers, timer): (&Buffers, Option<&Timer>),
         spare: Option<wgpu::Buffer>,
-    ) -> Self {
+    ) -> Result<Self> {
         let mut sources = vec![(buffers.get(Name::Status), 0..size_of::<Status>() as u64)];
         if let Some(Timer { queries, resolved }) = timer.filter(|_| !summary.timed.is_empty()) {
             let count = 2 * summary.timed.len() as u32;
@@ -115,7 +116,7 @@ impl Report {
                     .map(|run| (buffers.get(name), run.start * size..run.end * size)),
             );
         }
-        Self { readback: Readback::record(access, encoder, &sources, spare), summary }
+        Ok(Self { readback: Readback::record(access, encoder, &sources, spare)?, summary })
     }
 
     /// Also returns its buffer, for the next.

@@ -2,6 +2,7 @@
 
 use super::access::{Access, failure};
 use super::backlog::Backlog;
+use super::backup::{Backup, MAX_REFRESHES, Refresh, amend};
 use super::buffers::{Buffers, Name};
 use super::context::Context;
 use super::jobs::Job;
@@ -12,7 +13,7 @@ use super::recorder::Recorder;
 use super::report::{Answer, Report, Summary, Watched};
 use super::room::Room;
 use super::ticket::Ticket;
-use crate::state::{Carried, Log, Manifold, Strain, Tread};
+use crate::state::{Carried, Edit, Log, Manifold, Strain, Tread};
 use crate::{Error, Observation, Result, Stats};
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 use std::{collections::VecDeque, sync::Arc};
@@ -42,6 +43,7 @@ pub struct Runner {
     pub logs: Logs,
     /// Once there has been anything to log, there may be ends to come.
     pub logging: bool,
+    pub backup: Backup,
     latest: Option<Observation>,
     stats: Stats,
 }
@@ -49,6 +51,7 @@ pub struct Runner {
 /// Jobs that have been recorded.
 struct Flight {
     report: Report,
+    refresh: Option<Refresh>,
     /// The rewinds before that. After another, it is old news that they stopped.
     rewinds: u64,
     /// There if the encoder is a host's.
@@ -56,6 +59,15 @@ struct Flight {
 }
 
 impl Flight {
+    fn has_arrived(&self) -> bool {
+        self.report.readback.is_settled() && self.refresh.iter().all(Refresh::is_settled) && !self.is_dropped()
+    }
+
+    fn wait(&self, access: &Access) -> Result<()> {
+        self.report.readback.wait(access)?;
+        self.refresh.iter().try_for_each(|refresh| refresh.wait(access))
+    }
+
     fn is_unsubmitted(&self) -> bool {
         self.ticket.as_ref().is_some_and(Ticket::is_open)
     }
@@ -66,7 +78,8 @@ impl Flight {
 }
 
 impl Runner {
-    pub fn new(context: Arc<Context>, steps: u64) -> Self {
+    /// It starts from `carried`, once that has been [loaded](Self::load).
+    pub fn new(context: Arc<Context>, carried: Carried) -> Self {
         Self {
             access: context.access.clone(),
             recorder: Recorder::new(context),
@@ -81,7 +94,8 @@ impl Runner {
             logs: Logs::default(),
             logging: false,
             latest: None,
-            stats: Stats { steps, ..Stats::default() },
+            stats: Stats { steps: carried.motion.steps, ..Stats::default() },
+            backup: Backup { carried, ..Backup::default() },
         }
     }
 
@@ -108,12 +122,14 @@ impl Runner {
         Ok(())
     }
 
-    /// Gives the device the state of another world. It must come before any job.
-    pub fn load(&mut self, Carried { motion, manifolds, .. }: &Carried) -> Result<()> {
+    /// Gives the device the state to start from. It must come before any job.
+    pub fn load(&mut self) -> Result<()> {
+        let Carried { motion, manifolds, .. } = &self.backup.carried;
         self.manifolds = manifolds.len() as u64;
         let [bodies, joints, wheels] =
             [motion.poses.len(), motion.strains.len(), motion.treads.len()].map(|count| count as u64);
         self.make_room(Room { bodies, joints, wheels, contacts: self.manifolds, ..Room::default() })?;
+        let Carried { motion, manifolds, .. } = &self.backup.carried;
         let status = Status { manifolds: self.manifolds as u32, steps: motion.steps as u32, ..Status::zeroed() };
         let contents: [(Name, &[u8]); 9] = [
             (Name::Status, bytes_of(&status)),
@@ -126,16 +142,26 @@ impl Runner {
             (Name::Treads, cast_slice(&motion.treads)),
             (Name::Manifolds, cast_slice(manifolds)),
         ];
-        self.access.guarded(|| {
-            for (name, bytes) in contents {
-                self.access.queue.write_buffer(self.recorder.buffers.get(name), 0, bytes);
-            }
-            Ok(())
-        })
+        // Not through the queue, which loses the device when it runs out of memory.
+        let mut encoder = self.access.encoder()?;
+        for (name, bytes) in contents.into_iter().filter(|(_, bytes)| !bytes.is_empty()) {
+            let upload = self.access.upload(bytes)?;
+            encoder.copy_buffer_to_buffer(&upload, 0, self.recorder.buffers.get(name), 0, upload.size());
+        }
+        // The buffers that an earlier try left behind hold nothing.
+        self.recorder.buffers.moves = Backlog::default();
+        self.access.submit(encoder).map(drop)
     }
 
-    /// Queues jobs, after which these bodies are to be reported. After an error, none was queued.
-    pub fn add(&mut self, mut jobs: Vec<Job>, need: Room, watched: Option<Watched>) -> Result<()> {
+    /// Queues jobs that make these edits, and after which these bodies are to be reported. After an error, none was
+    /// queued and the edits are left.
+    pub fn add(
+        &mut self,
+        mut jobs: Vec<Job>,
+        edits: &mut Vec<(u32, Edit)>,
+        need: Room,
+        watched: Option<Watched>,
+    ) -> Result<()> {
         self.keep_up()?;
         self.make_room(Room { edits: jobs.iter().map(|job| job.parcel.len()).max().unwrap_or(0), ..need })?;
         let idle = self.asleep && !self.jobs.iter().chain(&jobs).any(Job::stirs);
@@ -145,17 +171,27 @@ impl Runner {
             let log = logged.filter(|_| self.logging && !idle).map(|logged| self.logs.buffer(&self.access, logged));
             (job.idle, job.log) = (idle, log.transpose()?);
         }
+        jobs.last_mut().into_iter().for_each(|job| job.edits = std::mem::take(edits));
+        self.backup.age += jobs.iter().filter(|job| job.step.is_some()).count() as u64;
         jobs.into_iter().for_each(|job| self.jobs.push(job));
         self.recorder.watched = watched;
         Ok(())
     }
 
+    /// The backup, with what lasts of the edits of every job.
+    pub fn fall_back(&self) -> Carried {
+        let mut carried = Carried { logs: self.logs.arrived.clone(), ..self.backup.carried.clone() };
+        self.jobs.iter().for_each(|job| amend(&mut carried.motion, &job.edits));
+        carried
+    }
+
     /// Keeps the jobs that the host holds within bounds.
     fn keep_up(&mut self) -> Result<()> {
+        self.access.check()?;
         self.poll();
         if self.is_too_far_ahead() && !self.flights[0].is_unsubmitted() {
             self.stats.waits += 1;
-            self.flights[0].report.readback.wait(&self.access)?;
+            self.flights[0].wait(&self.access)?;
             self.poll();
         }
         self.fault.take().map_or(Ok(()), Err)?;
@@ -180,7 +216,8 @@ impl Runner {
     pub fn record(&mut self, encoder: &mut wgpu::CommandEncoder, ticket: Ticket, drawn: &wgpu::Buffer) -> Result<()> {
         self.recorder.drawn = Some(drawn.clone());
         let report = self.access.guarded(|| self.recorder.record(encoder, &self.jobs, &self.logs))?;
-        self.take_off(report, Some(ticket));
+        let refresh = self.refresh(encoder);
+        self.take_off(report, refresh, Some(ticket));
         Ok(())
     }
 
@@ -189,24 +226,34 @@ impl Runner {
         if self.jobs.unrecorded().len() == 0 {
             return Ok(());
         }
-        let report = self.access.guarded(|| {
-            let mut encoder = self.access.device.create_command_encoder(&Default::default());
-            let mut report = self.recorder.record(&mut encoder, &self.jobs, &self.logs)?;
-            report.readback.submission = Some(self.access.queue.submit([encoder.finish()]));
-            Ok(report)
-        })?;
-        self.take_off(report, None);
+        let mut encoder = self.access.encoder()?;
+        let mut report = self.access.guarded(|| self.recorder.record(&mut encoder, &self.jobs, &self.logs))?;
+        let refresh = self.refresh(&mut encoder);
+        report.readback.submission = Some(self.access.submit(encoder)?);
+        self.take_off(report, refresh, None);
         Ok(())
     }
 
-    fn take_off(&mut self, report: Report, ticket: Option<Ticket>) {
+    /// Records a copy for the backup, if one is due. With no memory for it the steps go on, and the next tries again.
+    fn refresh(&mut self, encoder: &mut wgpu::CommandEncoder) -> Option<Refresh> {
+        let on_their_way = self.flights.iter().filter(|flight| flight.refresh.is_some()).count();
+        if !self.backup.is_due() || on_their_way >= MAX_REFRESHES {
+            return None;
+        }
+        let refresh = Refresh::record(&self.access, encoder, &self.recorder.buffers, self.need).ok()?;
+        self.backup.age = 0;
+        Some(refresh)
+    }
+
+    fn take_off(&mut self, report: Report, refresh: Option<Refresh>, ticket: Option<Ticket>) {
         self.recorder.buffers.moves.mark_recorded();
         self.jobs.mark_recorded();
-        self.flights.push_back(Flight { report, rewinds: self.rewinds, ticket });
+        self.flights.push_back(Flight { report, refresh, rewinds: self.rewinds, ticket });
     }
 
     fn may_wait(&mut self) -> Result<()> {
         self.poll();
+        self.access.check()?;
         if self.flights.iter().any(Flight::is_unsubmitted) {
             return Err(Error::Unsubmitted);
         }
@@ -224,7 +271,7 @@ impl Runner {
             }
             self.send()?;
             let flight = self.flights.front().ok_or_else(|| failure("a step was never reported"))?;
-            flight.report.readback.wait(&self.access)?;
+            flight.wait(&self.access)?;
             self.poll();
         }
     }
@@ -246,6 +293,9 @@ impl Runner {
 
     /// Takes in the reports that have arrived, without waiting.
     fn poll(&mut self) {
+        if self.flights.iter().any(|flight| flight.is_dropped() && flight.refresh.is_some()) {
+            self.backup.make_due();
+        }
         let flights = self.flights.len();
         self.flights.retain(|flight| !flight.is_dropped());
         if self.flights.len() < flights {
@@ -254,25 +304,26 @@ impl Runner {
         if self.flights.is_empty() {
             return;
         }
-        let arrived = |flight: &mut Flight| flight.report.readback.is_settled() && !flight.is_dropped();
-        let polled = self.access.guarded(|| self.access.device.poll(wgpu::PollType::Poll).map_err(failure));
-        let outcome = polled.and_then(|_| {
-            while let Some(flight) = self.flights.pop_front_if(arrived) {
-                self.take_in(flight)?;
+        let outcome = self.access.poll().and_then(|()| {
+            while let Some(flight) = self.flights.pop_front_if(|flight| flight.has_arrived()) {
+                // Whatever became of its jobs, they may be recorded again.
+                self.take_in(flight).inspect_err(|_| self.rewind())?;
             }
             Ok(())
         });
         self.fault = self.fault.take().or(outcome.err());
     }
 
-    fn take_in(&mut self, Flight { report, rewinds, .. }: Flight) -> Result<()> {
-        let bytes_read_back = report.readback.bytes();
-        let (summary, Answer { status, states, phase_times, logs }, buffer) = report.read(&self.access)?;
+    fn take_in(&mut self, Flight { report, refresh, rewinds, .. }: Flight) -> Result<()> {
+        let bytes_read_back = report.readback.bytes() + refresh.as_ref().map_or(0, Refresh::bytes);
+        let (summary, Answer { status, states, phase_times, logs }, buffer) =
+            self.access.guarded(|| report.read(&self.access))?;
         let Summary { job, dispatches, bytes_uploaded, watched, .. } = summary;
         self.recorder.spare.push(buffer);
         self.recorder.buffers.moves.finish(status.moved).for_each(drop);
         let mut stepped = false;
-        for (number, Job { step, log, .. }) in self.jobs.finish(status.done) {
+        for (number, Job { step, log, edits, .. }) in self.jobs.finish(status.done) {
+            amend(&mut self.backup.carried.motion, &edits);
             (self.manifolds, self.asleep) = (status.manifolds.into(), step.is_some() && status.awake == 0);
             stepped |= step.is_some();
             self.stats.steps += u64::from(step.is_some());
@@ -281,6 +332,13 @@ impl Runner {
             }
         }
         logs.iter().for_each(|(job, bytes)| self.logs.read(*job, bytes));
+        match refresh {
+            Some(refresh) if refresh.is_after(job, &status) && self.jobs.done() == job => {
+                self.backup.carried = self.access.guarded(|| refresh.read(&status, self.stats.steps))?;
+            }
+            Some(_) => self.backup.make_due(),
+            None => {}
+        }
         if status.done != job {
             return if rewinds == self.rewinds { self.replay(&status) } else { Ok(()) };
         }
@@ -330,13 +388,14 @@ impl Runner {
 
     /// No job can finish before one whose log was too small, so none of these logs holds anything yet.
     fn grow_logs(&mut self, status: &Status) -> Result<()> {
-        let (found, stopped) = (u64::from(status.found_notices), self.jobs.iter().next());
-        if status.edited != status.done
-            && stopped.and_then(|job| job.log.as_ref()).is_some_and(|log| room_of(log) < found)
-        {
+        let found = u64::from(status.found_notices);
+        let is_short = |job: &Job| job.step.is_some() && !job.idle && job.log.as_ref().map_or(0, room_of) < found;
+        if status.edited != status.done && self.jobs.iter().next().is_some_and(is_short) {
+            // A world that has had no log needs one for a body that fails.
+            self.logging = true;
             self.logs.expect(found);
-            for log in self.jobs.iter_mut().filter_map(|job| job.log.as_mut()).filter(|log| room_of(log) < found) {
-                *log = self.logs.buffer(&self.access, 0)?;
+            for job in self.jobs.iter_mut().filter(|job| is_short(job)) {
+                job.log = Some(self.logs.buffer(&self.access, 0)?);
             }
         }
         Ok(())
@@ -344,23 +403,16 @@ impl Runner {
 
     /// The first `count` elements of some buffers.
     fn download<T: Pod, const N: usize>(&mut self, buffers: [wgpu::Buffer; N], count: u64) -> Result<[Vec<T>; N]> {
-        let (access, bytes) = (&self.access, count * size_of::<T>() as u64);
         let mut arrays = std::array::from_fn(|_| Vec::new());
-        if bytes == 0 {
+        if count == 0 {
             return Ok(arrays);
         }
         // A readback for each, since together they may be over the device's limit.
-        let (readbacks, submission) = access.guarded(|| {
-            let mut encoder = access.device.create_command_encoder(&Default::default());
-            let sources = buffers.each_ref().map(|buffer| [(buffer, 0..bytes)]);
-            let readbacks = sources.map(|source| Readback::record(access, &mut encoder, &source, None));
-            Ok((readbacks, access.queue.submit([encoder.finish()])))
-        })?;
+        let start = |buffer| Readback::start::<T>(&self.access, buffer, count);
+        let readbacks = buffers.iter().map(start).collect::<Result<Vec<_>>>()?;
         self.stats.waits += 1;
-        for (array, mut readback) in arrays.iter_mut().zip(readbacks) {
-            readback.submission = Some(submission.clone());
-            readback.wait(access)?;
-            *array = access.guarded(|| readback.read(bytemuck::pod_collect_to_vec))?.0;
+        for (array, readback) in arrays.iter_mut().zip(readbacks) {
+            *array = readback.finish(&self.access)?;
         }
         Ok(arrays)
     }

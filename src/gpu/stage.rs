@@ -1,13 +1,13 @@
 //! The buffers that a host binds. They are apart from the solver's, so their layout can stay while that changes, and
 //! either back end can fill them.
 
-use super::access::{Access, failure};
+use super::access::Access;
 use super::readback::Readback;
 use super::ticket::{Recorded, Ticket};
+use crate::Result;
 use crate::render::{BodyPose, Instance, InstanceBuffer, RenderBuffers, ShapeKind};
 use crate::state::Spatial;
 use crate::state::drawn::Instances;
-use crate::{Error, Result};
 use bytemuck::{bytes_of, cast_slice, pod_collect_to_vec};
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -51,11 +51,8 @@ pub fn fitted<T>(
     if let Some(old) = old.filter(|_| needed <= have) {
         return Ok(old.clone());
     }
-    if needed > limit {
-        return Err(Error::DeviceLimit { buffer: name, needed, limit });
-    }
     let usage = Usage::STORAGE | Usage::VERTEX | Usage::COPY_SRC | Usage::COPY_DST;
-    access.guarded(|| Ok(access.buffer(name, needed.max(2 * have).min(limit) / size * size, usage)))
+    access.buffer(name, needed.max((2 * have).min(limit) / size * size), usage)
 }
 
 impl Stage {
@@ -106,7 +103,7 @@ impl Stage {
 
     pub fn upload_poses(&self, encoder: &mut wgpu::CommandEncoder, poses: &[BodyPose]) -> Result<()> {
         if !poses.is_empty() {
-            let upload = self.access.guarded(|| self.access.upload(cast_slice(poses)))?;
+            let upload = self.access.upload(cast_slice(poses))?;
             encoder.copy_buffer_to_buffer(&upload, 0, &self.buffers.poses, 0, upload.size());
         }
         Ok(())
@@ -132,7 +129,7 @@ impl Stage {
             let runs =
                 changed.chunk_by(|a, b| b - a < MAX_GAP).map(|run| run[0] as usize..run[run.len() - 1] as usize + 1);
             let fresh: Vec<_> = runs.clone().flat_map(|run| list.instances[run].iter().copied()).collect();
-            let upload = self.access.guarded(|| self.access.upload(cast_slice(&fresh)))?;
+            let upload = self.access.upload(cast_slice(&fresh))?;
             let mut offset = 0;
             for run in runs {
                 let bytes = run.len() as u64 * SIZE;
@@ -158,7 +155,7 @@ impl Stage {
     pub fn force_copies(&self) -> Result<Vec<wgpu::Buffer>> {
         let copy =
             |forces: &wgpu::Buffer| self.access.buffer("forces", forces.size(), Usage::STORAGE | Usage::COPY_DST);
-        self.access.guarded(|| Ok(self.forces.iter().map(copy).collect()))
+        self.forces.iter().map(copy).collect()
     }
 
     pub fn copy_forces(&mut self, encoder: &mut wgpu::CommandEncoder, copies: &[wgpu::Buffer]) {
@@ -201,7 +198,7 @@ impl Stage {
             return Ok(arrived);
         }
         access.guarded(|| {
-            access.device.poll(wgpu::PollType::Poll).map_err(failure)?;
+            access.poll()?;
             self.arriving.retain(|arriving| !arriving.ticket.is_dropped());
             while let Some(oldest) = self.arriving.pop_front_if(|oldest| oldest.parts.iter().all(Readback::is_settled))
             {
@@ -215,7 +212,7 @@ impl Stage {
             }
             let send_for =
                 |forces: &wgpu::Buffer| Readback::record(&access, encoder, &[(forces, 0..forces.size())], None);
-            let parts = self.forces.iter().map(send_for).collect();
+            let parts = self.forces.iter().map(send_for).collect::<Result<_>>()?;
             self.arriving.push_back(Arriving { parts, ticket: recorded.ticket(), vacated: Vec::new() });
             self.clear_forces(encoder);
             Ok(arrived)

@@ -149,7 +149,7 @@ impl RayBatch {
         };
         hits.resize(rays.len(), RayHit::zeroed());
         if !hits.is_empty() {
-            let upload = self.access.guarded(|| self.access.upload(cast_slice(&hits)))?;
+            let upload = self.access.upload(cast_slice(&hits))?;
             encoder.copy_buffer_to_buffer(&upload, 0, &self.caster.hits, 0, upload.size());
         }
         Ok(())

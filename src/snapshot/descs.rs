@@ -98,8 +98,10 @@ fn check_joint(desc: &JointDesc) -> Result<()> {
     desc.clone().local(Vec3::ZERO, Vec3::ZERO).validate()
 }
 
-stored!(Events { contacts, sensors, breaks });
+stored!(Events { contacts, sensors, breaks, faults });
 stored!(ColliderRef { body, index, body_data, collider_data });
 stored!(ContactEvent { step, began, colliders, point, normal, impulse });
 stored!(SensorEvent { step, entered, sensor, visitor });
 stored!(BreakEvent { step, joint, bodies, user_data, force, torque });
+stored!(FaultEvent { step, body, user_data, cause });
+stored!(enum Fault, "a fault" { 0 => NotFinite, 1 => OutOfRange });

@@ -3,7 +3,7 @@
 use super::pace::Pace;
 use super::plan::Plan;
 use super::{BoneTransform, Engine, Springs, gpu};
-use crate::gpu::{Access, Readback, Ticket, failure, fitted, next_generation};
+use crate::gpu::{Access, Readback, Ticket, fitted, next_generation};
 use crate::{Error, Recorded, Result};
 use std::time::Duration;
 
@@ -41,9 +41,7 @@ impl Outlet {
 
     fn make_room(&mut self, slots: usize) -> Result<()> {
         self.tickets.retain(|ticket| !ticket.is_finished() && !ticket.is_dropped());
-        let is_far_ahead = self.tickets.len() >= MAX_AHEAD;
-        let poll = if is_far_ahead { wgpu::PollType::wait_indefinitely() } else { wgpu::PollType::Poll };
-        self.access.guarded(|| self.access.device.poll(poll).map_err(failure))?;
+        if self.tickets.len() >= MAX_AHEAD { self.access.wait(None) } else { self.access.poll() }?;
         let buffer = fitted::<BoneTransform>(&self.access, "bone transforms", Some(&self.buffer), slots)?;
         if buffer != self.buffer {
             (self.buffer, self.generation) = (buffer, next_generation());
@@ -52,29 +50,25 @@ impl Outlet {
     }
 
     fn check_submitted(&self) -> Result<()> {
+        self.access.check()?;
         if self.tickets.iter().any(Ticket::is_open) { Err(Error::Unsubmitted) } else { Ok(()) }
     }
 
     pub fn wait(&self) -> Result<()> {
         self.check_submitted()?;
-        self.access.guarded(|| self.access.device.poll(wgpu::PollType::wait_indefinitely()).map(drop).map_err(failure))
+        self.access.wait(None)?;
+        self.access.probe()
     }
 
     /// The first items of a buffer, after every recording so far.
     pub fn read<T: bytemuck::Pod>(&self, buffer: &wgpu::Buffer, count: usize) -> Result<Vec<T>> {
-        let (access, bytes) = (&self.access, buffer.size().min((count * size_of::<T>()) as u64));
+        let count = (buffer.size() / size_of::<T>() as u64).min(count as u64);
         self.check_submitted()?;
-        if bytes == 0 {
-            return Ok(Vec::new());
+        if count == 0 {
+            Ok(Vec::new())
+        } else {
+            Readback::start::<T>(&self.access, buffer, count)?.finish(&self.access)
         }
-        let readback = access.guarded(|| {
-            let mut encoder = access.device.create_command_encoder(&Default::default());
-            let mut readback = Readback::record(access, &mut encoder, &[(buffer, 0..bytes)], None);
-            readback.submission = Some(access.queue.submit([encoder.finish()]));
-            Ok(readback)
-        })?;
-        readback.wait(access)?;
-        Ok(access.guarded(|| readback.read(bytemuck::pod_collect_to_vec))?.0)
     }
 }
 
@@ -108,9 +102,9 @@ impl Springs {
     pub(super) fn run_and_submit(&mut self, pace: Pace) -> Result<()> {
         let access = self.backend.access.clone().ok_or(Error::NoDevice)?;
         self.outlet.as_ref().map_or(Ok(()), Outlet::check_submitted)?;
-        let mut encoder = access.device.create_command_encoder(&Default::default());
+        let mut encoder = access.encoder()?;
         let recorded = self.record_pace(&mut encoder, pace)?;
-        access.guarded(|| Ok(access.queue.submit([encoder.finish()])))?;
+        access.submit(encoder)?;
         recorded.submitted();
         Ok(())
     }

@@ -169,6 +169,26 @@ impl Springs {
         Ok((model, sways, transforms))
     }
 
+    /// Goes on after its device has failed, on the CPU or on a new device, with the same rigs and handles.
+    ///
+    /// The swing is kept if it can still be read, and otherwise the rigs start from rest in their present poses. The
+    /// buffer is a new one.
+    pub fn recover(&mut self, backend: &Backend) {
+        *self = self.copy_to(backend).unwrap_or_else(|_| self.at_rest_on(backend));
+    }
+
+    /// A copy that needs nothing from the device.
+    fn at_rest_on(&self, backend: &Backend) -> Self {
+        let (mut model, slots) = (self.model.clone(), self.model.nodes.len());
+        model.rigs.iter_mut().flatten().for_each(|rig| rig.stance.resets = 1);
+        let mut copy =
+            Self::with(&Backend::cpu(), model, vec![Sway::zeroed(); slots], vec![BoneTransform::zeroed(); slots]);
+        // Without a device neither call can fail. The first fills in the transforms.
+        _ = copy.run(Pace::still(self.shown));
+        (copy.clock, copy.steps) = (self.clock.clone(), self.steps);
+        copy.copy_to(backend).unwrap_or(copy)
+    }
+
     /// Where its steps run.
     pub fn backend(&self) -> &Backend {
         &self.backend
@@ -237,7 +257,10 @@ impl Springs {
     /// Lets one of a world's steps pass, on that world's back end.
     pub(crate) fn keep_up_with(&mut self, world: &crate::World) -> Result<()> {
         if !self.backend.is(world.backend()) {
-            *self = self.copy_to(world.backend())?;
+            match self.backend.is_lost() {
+                true => self.recover(world.backend()),
+                false => *self = self.copy_to(world.backend())?,
+            }
         }
         self.follow(world)?;
         match world.settings().time_step {
@@ -273,11 +296,7 @@ impl Springs {
 /// [`copy_to`](Springs::copy_to) its own back end. If the device cannot be read, the copy's rigs start from rest.
 impl Clone for Springs {
     fn clone(&self) -> Self {
-        self.copy_to(&self.backend).unwrap_or_else(|_| {
-            let (mut model, slots) = (self.model.clone(), self.model.nodes.len());
-            model.rigs.iter_mut().flatten().for_each(|rig| rig.stance.resets = 1);
-            Self::with(&self.backend, model, vec![Sway::zeroed(); slots], vec![BoneTransform::zeroed(); slots])
-        })
+        self.copy_to(&self.backend).unwrap_or_else(|_| self.at_rest_on(&self.backend))
     }
 }
 

@@ -56,6 +56,10 @@ constants! {
 
     /// A notice's flag: a joint broke. The notice holds its force and slot, and then its torque and tenant.
     BROKE: u32 = 16;
+    /// A notice's flag: a body was disabled. The notice holds its slot as `a`, and one of these causes as `b`.
+    FAILED: u32 = 32;
+    NOT_FINITE: u32 = 1;
+    OUT_OF_RANGE: u32 = 2;
 
     /// Where a joint's `rows` has its bits for the coordinates that are held at zero, have another limit or have a motor.
     LOCKED: u32 = 0;
@@ -283,9 +287,12 @@ constants! {
     LOST_TURN_UNIT: f32 = 2e-9;
     /// Speeds under this are set to zero before they become subnormal numbers, which are slow on many CPUs.
     MIN_SPEED: f32 = 1e-15;
-    /// A result over this, in any unit, comes from a solve that has blown up, as between sizes a million times apart.
-    /// It is taken as zero, so that the state stays finite.
+    /// A speed or a spin over this comes from a solve that has blown up, as between sizes a million times apart. A joint
+    /// that is pulled across the whole range in the shortest substep asks for a twentieth of it.
+    RUNAWAY: f32 = 1e15;
+    /// Stands for infinity. A load over it, which moved no body, is kept as zero so that the state stays finite.
     BLOWN_UP: f32 = 1e30;
+    MAX_COORDINATE: f32 = crate::limits::MAX_COORDINATE;
     MAX_SPEED: f32 = crate::limits::MAX_SPEED;
     MAX_SPIN: f32 = crate::limits::MAX_SPIN;
     #[cfg_attr(not(feature = "gpu"), expect(dead_code))]

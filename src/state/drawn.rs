@@ -15,8 +15,8 @@ use glam::{Quat, Vec3};
 pub struct BodyPose {
     /// The body's origin.
     pub position: Vec3,
-    /// [`LIVE`](Self::LIVE), [`DYNAMIC`](Self::DYNAMIC), [`KINEMATIC`](Self::KINEMATIC) and [`ASLEEP`](Self::ASLEEP).
-    /// More bits may come.
+    /// [`LIVE`](Self::LIVE), [`DYNAMIC`](Self::DYNAMIC), [`KINEMATIC`](Self::KINEMATIC), [`ASLEEP`](Self::ASLEEP) and
+    /// [`DISABLED`](Self::DISABLED). More bits may come.
     pub flags: u32,
     /// Its orientation.
     pub rotation: Quat,
@@ -37,6 +37,8 @@ impl BodyPose {
     pub const KINEMATIC: u32 = 4;
     /// The body is dynamic and [asleep](crate::BodyState::asleep).
     pub const ASLEEP: u32 = 8;
+    /// The body has a [fault](crate::BodyState::fault).
+    pub const DISABLED: u32 = 16;
 
     /// Whether the slot holds a body.
     pub fn is_live(&self) -> bool {
@@ -61,7 +63,7 @@ pub fn publish(model: &Model, motion: &Motion, steps: u64, poses: &mut Vec<BodyP
             DYNAMIC => BodyPose::LIVE | BodyPose::DYNAMIC,
             KINEMATIC => BodyPose::LIVE | BodyPose::KINEMATIC,
             _ => BodyPose::LIVE,
-        },
+        } | if velocity.is_disabled() { BodyPose::DISABLED } else { 0 },
         rotation: now.rotation,
         previous_position: before.position,
         step: steps as u32,

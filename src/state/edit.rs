@@ -4,7 +4,8 @@ use super::constants::{MAX_SPEED, MAX_SPIN, ON_TARGET};
 use super::{Body, Motion, Pose, Spatial, Velocity, stamp};
 use glam::{Quat, Vec3};
 
-/// One that changes anything makes its body active. `shaders/edits.wgsl` applies the same edits on the GPU.
+/// One that changes anything makes its body active, but only `Position` and `Stop` do so for one that is disabled.
+/// `shaders/edits.wgsl` applies the same edits on the GPU.
 #[derive(Debug, Clone, Copy)]
 pub enum Edit {
     Position(Vec3),
@@ -60,7 +61,9 @@ impl Motion {
         for (((force, velocity), body), given) in
             self.forces.iter_mut().zip(&mut self.velocities).zip(bodies).zip(given)
         {
-            let pushes = body.inverse_mass > 0.0 && (given.linear != Vec3::ZERO || given.angular != Vec3::ZERO);
+            let pushes = body.inverse_mass > 0.0
+                && !velocity.is_disabled()
+                && (given.linear != Vec3::ZERO || given.angular != Vec3::ZERO);
             if pushes && in_range(given.linear) && in_range(given.angular) {
                 (velocity.calm, velocity.rest) = (0.0, stamp(self.steps));
                 *force = Spatial::new(force.linear + given.linear, force.angular + given.angular);
@@ -73,7 +76,9 @@ impl Motion {
         self.grow(slot + 1);
         let (pose, velocity, force) = (&mut self.poses[slot], &mut self.velocities[slot], &mut self.forces[slot]);
         let before = (pose.position, pose.rotation, *velocity, *force);
+        let is_disabled = velocity.is_disabled();
         match *edit {
+            Edit::Force(_) | Edit::Impulse(_) | Edit::Aim(..) if is_disabled => {}
             Edit::Position(position) => (pose.position, self.previous[slot].position) = (position, position),
             Edit::Rotation(rotation) => {
                 (pose.rotation, pose.lost_turn, self.previous[slot].rotation) = (rotation, 0, rotation)
@@ -104,7 +109,13 @@ impl Motion {
                 velocity.angular = limit(velocity.angular + angular, MAX_SPIN);
             }
         }
-        if matches!(edit, Edit::Stop | Edit::Wake) || before != (pose.position, pose.rotation, *velocity, *force) {
+        let stirs = match edit {
+            Edit::Stop => true,
+            _ if is_disabled => matches!(edit, Edit::Position(_)),
+            Edit::Wake => true,
+            _ => before != (pose.position, pose.rotation, *velocity, *force),
+        };
+        if stirs {
             (velocity.calm, velocity.rest) = (0.0, stamp(self.steps));
         }
     }

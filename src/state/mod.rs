@@ -102,6 +102,11 @@ impl Motion {
         self.poses.get(slot as usize).unwrap_or(&Pose::IDENTITY)
     }
 
+    /// `NONE` is the world, which never is.
+    pub fn is_disabled(&self, slot: u32) -> bool {
+        self.velocities.get(slot as usize).is_some_and(Velocity::is_disabled)
+    }
+
     pub fn state(&self, slot: u32) -> crate::BodyState {
         self.poses[slot as usize].with(&self.velocities[slot as usize])
     }

@@ -2,7 +2,7 @@
 
 use super::constants::*;
 use super::record;
-use crate::{BodyState, Material};
+use crate::{BodyState, Fault, Material};
 use glam::{BVec3, Mat3, Quat, Vec3, Vec4};
 
 record! {
@@ -21,6 +21,7 @@ record! {
     Velocity {
         linear: Vec3,
         /// How near it is to sleep, s: up to `DROWSY` while it is slow, and on from there while it is calm.
+        /// A disabled body has the negative of its cause here.
         calm: f32,
         angular: Vec3,
         /// `ASLEEP` and its island, which is named by its lowest slot. Or else the `stamp` of the last step that it is
@@ -185,7 +186,7 @@ record! {
         normal: Vec3,
         b: u32,
         impulse: f32,
-        /// `BEGUN` unless it is an end, `AGAIN`, and `SENSOR`. Or else `BROKE`.
+        /// `BEGUN` unless it is an end, `AGAIN`, and `SENSOR`. Or else `BROKE` or `FAILED`.
         flags: u32,
         /// The impulse that the pair's pieces need together.
         threshold: f32,
@@ -211,6 +212,19 @@ impl Velocity {
         self.rest.checked_sub(ASLEEP)
     }
 
+    /// That of a body that is disabled in the step with this stamp.
+    pub fn failed(cause: u32, stamp: u32) -> Self {
+        Self { calm: -(cause as f32), rest: stamp, ..Self::ZERO }
+    }
+
+    pub fn is_disabled(&self) -> bool {
+        self.calm < 0.0
+    }
+
+    pub fn fault(&self) -> Option<Fault> {
+        Fault::of(-self.calm as u32)
+    }
+
     pub fn is_still(&self) -> bool {
         self.linear == Vec3::ZERO && self.angular == Vec3::ZERO
     }
@@ -221,8 +235,8 @@ impl Pose {
 
     pub fn with(&self, velocity: &Velocity) -> BodyState {
         let (linear_velocity, angular_velocity) = (velocity.linear, velocity.angular);
-        let asleep = velocity.island().is_some();
-        BodyState { position: self.position, rotation: self.rotation, linear_velocity, angular_velocity, asleep }
+        let (asleep, fault) = (velocity.island().is_some(), velocity.fault());
+        BodyState { position: self.position, rotation: self.rotation, linear_velocity, angular_velocity, asleep, fault }
     }
 }
 

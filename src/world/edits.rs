@@ -50,9 +50,11 @@ impl World {
     }
 
     /// Puts a body's origin here at once. It passes through what lies between, and keeps its velocity.
+    ///
+    /// This also brings back a body that a [`Fault`](crate::Fault) has disabled.
     pub fn set_position(&mut self, body: BodyHandle, position: impl Into<Vec3>) -> Result<()> {
         let position = position.into();
-        limits::within("position", position, limits::MAX_COORDINATE)?;
+        limits::within("position", position, limits::MAX_COORDINATE).map_err(|error| error.meant_for(body))?;
         if self.kind(body)? == BodyKind::Static {
             self.describe(body, |desc| desc.position = position)?;
         }
@@ -63,7 +65,7 @@ impl World {
 
     /// Turns a body about its origin to this orientation at once.
     pub fn set_rotation(&mut self, body: BodyHandle, rotation: Quat) -> Result<()> {
-        let rotation = limits::unit_rotation("rotation", rotation)?;
+        let rotation = limits::unit_rotation("rotation", rotation).map_err(|error| error.meant_for(body))?;
         if self.kind(body)? == BodyKind::Static {
             self.describe(body, |desc| desc.rotation = rotation)?;
         }
@@ -75,7 +77,9 @@ impl World {
     /// Sets the velocity of a body's centre of mass. What lies along a locked axis is left out.
     pub fn set_linear_velocity(&mut self, body: BodyHandle, velocity: impl Into<Vec3>) -> Result<()> {
         let velocity = velocity.into();
-        self.kind(body)?.allows("linear velocity", velocity, limits::MAX_SPEED)?;
+        self.kind(body)?
+            .allows("linear velocity", velocity, limits::MAX_SPEED)
+            .map_err(|error| error.meant_for(body))?;
         self.cancel_target(body);
         let free = self.registry.model.bodies[body.slot as usize].free_linear();
         self.engine.edit(body.slot, Edit::LinearVelocity(velocity * free));
@@ -85,7 +89,9 @@ impl World {
     /// Sets a body's angular velocity. What lies along a locked axis is left out.
     pub fn set_angular_velocity(&mut self, body: BodyHandle, velocity: impl Into<Vec3>) -> Result<()> {
         let velocity = velocity.into();
-        self.kind(body)?.allows("angular velocity", velocity, limits::MAX_SPIN)?;
+        self.kind(body)?
+            .allows("angular velocity", velocity, limits::MAX_SPIN)
+            .map_err(|error| error.meant_for(body))?;
         self.cancel_target(body);
         let free = self.registry.model.bodies[body.slot as usize].free_angular();
         self.engine.edit(body.slot, Edit::AngularVelocity(velocity * free));
@@ -237,8 +243,8 @@ impl World {
         angular: Vec3,
         point: Option<Vec3>,
     ) -> Result<()> {
-        limits::within(name, linear, limits::MAX_PUSH)?;
-        limits::within(name, angular, limits::MAX_PUSH)?;
+        limits::within(name, linear, limits::MAX_PUSH).map_err(|error| error.meant_for(body))?;
+        limits::within(name, angular, limits::MAX_PUSH).map_err(|error| error.meant_for(body))?;
         limits::within("point", point.unwrap_or_default(), limits::MAX_COORDINATE)?;
         if self.kind(body)? == BodyKind::Dynamic {
             let push = Push { linear, angular, point, body: self.registry.model.bodies[body.slot as usize] };

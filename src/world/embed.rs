@@ -46,15 +46,17 @@ impl World {
         let Self { backend, engine, registry, settings, poses, stage, .. } = self;
         let Registry { model, changes, instances, .. } = registry;
         let stage = stage_of(stage, backend)?;
+        stage.access.check()?;
         stage.fit(model.bodies.len(), instances)?;
         let recorded = Recorded::new(encoder);
-        match engine {
+        // From here on an error drops the token, and so counts as a dropped encoder.
+        let shown = match engine {
             Engine::Gpu(gpu) => {
                 let mut gpu = lock(gpu);
                 let copies = if steps > 0 { stage.force_copies()? } else { Vec::new() };
                 gpu.add_steps(model, changes, settings, steps, copies.clone())?;
                 stage.copy_forces(encoder, &copies);
-                gpu.record(encoder, &recorded, stage.poses())?;
+                gpu.record(encoder, &recorded, stage.poses())
             }
             Engine::Cpu(cpu) => {
                 if steps > 0 {
@@ -71,10 +73,10 @@ impl World {
                     changes.clear();
                 }
                 drawn::publish(model, &cpu.motion, cpu.steps(), poses);
-                stage.upload_poses(encoder, poses)?;
+                stage.upload_poses(encoder, poses)
             }
-        }
-        let uploaded = stage.upload_instances(encoder, instances, &recorded);
+        };
+        let uploaded = shown.and_then(|()| stage.upload_instances(encoder, instances, &recorded));
         self.note_steps(steps);
         uploaded.map(|()| recorded)
     }
@@ -101,13 +103,14 @@ impl World {
     /// A step in an encoder of our own.
     pub(super) fn step_and_publish(&mut self) -> Result<()> {
         let stage = stage_of(&mut self.stage, &self.backend)?;
+        stage.access.check()?;
         if stage.has_unsubmitted() {
             return Err(Error::Unsubmitted);
         }
         let access = stage.access.clone();
-        let mut encoder = access.device.create_command_encoder(&Default::default());
+        let mut encoder = access.encoder()?;
         let recorded = self.record(&mut encoder, 1)?;
-        access.guarded(|| Ok(access.queue.submit([encoder.finish()])))?;
+        access.submit(encoder)?;
         recorded.submitted();
         Ok(())
     }

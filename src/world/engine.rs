@@ -40,7 +40,7 @@ impl Engine {
         }
     }
 
-    /// Clears `changes` once the back end has taken them in.
+    /// Clears `changes` once the back end has taken them in. A GPU only queues the step, until [`send`](Self::send).
     pub fn step(&mut self, model: &Model, changes: &mut Changes, settings: &Settings) -> Result<()> {
         match self {
             Self::Cpu(cpu) => {
@@ -49,7 +49,15 @@ impl Engine {
                 Ok(())
             }
             #[cfg(feature = "gpu")]
-            Self::Gpu(gpu) => lock(gpu).step(model, changes, settings),
+            Self::Gpu(gpu) => lock(gpu).add_steps(model, changes, settings, 1, Vec::new()),
+        }
+    }
+
+    pub fn send(&mut self) -> Result<()> {
+        match self {
+            Self::Cpu(_) => Ok(()),
+            #[cfg(feature = "gpu")]
+            Self::Gpu(gpu) => lock(gpu).send(),
         }
     }
 

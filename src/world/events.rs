@@ -3,11 +3,14 @@
 use super::World;
 use super::owners::Owners;
 use super::registry::Registry;
-use crate::state::constants::{AGAIN, BEGUN, BROKE, SENSOR};
+use crate::state::constants::{AGAIN, BEGUN, BROKE, FAILED, SENSOR};
 use crate::state::{Log, Notice, pair_key};
-use crate::{BodyHandle, BreakEvent, ColliderRef, ContactEvent, Events, JointHandle, Result, SensorEvent};
+use crate::{
+    BodyHandle, BreakEvent, ColliderRef, ContactEvent, Events, Fault, FaultEvent, JointHandle, Result, SensorEvent,
+};
+use bytemuck::Zeroable;
 use glam::Vec3;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// The pairs that have begun and not ended.
 #[derive(Debug, Clone, Default)]
@@ -39,6 +42,7 @@ pub fn name_of(colliders: [ColliderRef; 2], sensed: bool) -> Name {
 impl Journal {
     pub fn read_log(&mut self, mut log: Log, registry: &Registry) {
         self.read_breaks(&mut log, registry);
+        self.read_faults(&mut log, registry);
         self.read(log, &registry.owners);
     }
 
@@ -54,6 +58,28 @@ impl Journal {
                 self.events.breaks.push(BreakEvent { step, joint, bodies, user_data, force, torque });
             }
         }
+    }
+
+    /// The same for the bodies that failed.
+    fn read_faults(&mut self, log: &mut Log, registry: &Registry) {
+        let mut faults: Vec<_> = log.notices.extract_if(.., |notice| notice.flags == FAILED).collect();
+        faults.sort_unstable_by_key(|notice| notice.a);
+        self.events.faults.extend(faults.iter().filter_map(|notice| {
+            let (body, user_data) = registry.body_during(notice.a, log.epoch)?;
+            Some(FaultEvent { step: log.step, body, user_data, cause: Fault::of(notice.b)? })
+        }));
+    }
+
+    /// Of a pair of slots, by its key.
+    pub fn has_begun(&self, key: u64) -> bool {
+        self.pieces.contains_key(&key)
+    }
+
+    /// Ends the pairs of slots whose ends no step will log.
+    pub fn end_all_but(&mut self, kept: &HashSet<u64>, step: u64) {
+        let mut ended: Vec<_> = self.pieces.extract_if(|key, _| !kept.contains(key)).collect();
+        ended.sort_unstable();
+        ended.into_iter().for_each(|(_, name)| self.end(name, step, &Notice::zeroed(), None));
     }
 
     /// Beginnings count first, so that a pair that goes from one piece to the next does not end.
@@ -85,7 +111,7 @@ impl Journal {
         }
         heard.into_iter().for_each(|(name, threshold)| self.begin(name, threshold));
         for (name, notice) in ends {
-            self.end(name, step, notice, owners.during(notice.a, epoch).0);
+            self.end(name, step, notice, Some(owners.during(notice.a, epoch).0));
         }
     }
 
@@ -101,7 +127,7 @@ impl Journal {
     }
 
     /// `first` is the notice's side `a`.
-    fn end(&mut self, name: Name, step: u64, notice: &Notice, first: ColliderRef) {
+    fn end(&mut self, name: Name, step: u64, notice: &Notice, first: Option<ColliderRef>) {
         let Some(open) = self.open.get_mut(&name) else { return };
         // A snapshot may have a manifold that has begun, and lack its pair.
         open.pieces = open.pieces.saturating_sub(1);
@@ -112,7 +138,7 @@ impl Journal {
         if name.1 {
             return self.events.sensors.push(SensorEvent { step, entered: false, sensor, visitor });
         }
-        if notice.normal != Vec3::ZERO {
+        if let Some(first) = first.filter(|_| notice.normal != Vec3::ZERO) {
             (event.point, event.normal) = (notice.point, event.facing(first, notice.normal));
         }
         self.events.contacts.push(event);
@@ -181,6 +207,7 @@ impl World {
         logs.into_iter().for_each(|log| self.journal.read_log(log, &self.registry));
         let oldest = oldest_awaited.unwrap_or(self.registry.model.epoch);
         self.registry.owners.forget_before(oldest);
+        self.registry.departed.retain(|&(_, until), _| until > oldest);
         self.registry.fittings.retired.retain(|_, (_, until)| *until > oldest);
     }
 }

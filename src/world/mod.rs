@@ -14,6 +14,7 @@ mod observe;
 mod owners;
 mod queries;
 mod read;
+mod recovery;
 mod registry;
 mod snapshot;
 mod targets;
@@ -53,6 +54,7 @@ pub struct World {
     settings: Settings,
     /// Those that have been started. A GPU may not have finished them all.
     steps: u64,
+    backup_interval: u32,
     targets: targets::Targets,
     journal: events::Journal,
     watch: Watch,
@@ -80,6 +82,7 @@ impl World {
             registry: Registry::default(),
             settings: Settings::default(),
             steps: 0,
+            backup_interval: 0,
             targets: Default::default(),
             journal: Default::default(),
             watch: Watch::Nothing,
@@ -102,7 +105,7 @@ impl World {
         registry.changes = Changes::everything(&registry.model);
         registry.instances.lists.iter_mut().for_each(|list| list.changed = None);
         let (targets, journal) = (self.targets.clone(), self.journal.clone());
-        Ok(Self {
+        let mut copy = Self {
             engine,
             registry,
             targets,
@@ -111,7 +114,9 @@ impl World {
             steps: self.steps,
             watch: self.watch.clone(),
             ..Self::on(backend)
-        })
+        };
+        copy.back_up_every(self.backup_interval);
+        Ok(copy)
     }
 
     /// Where its steps run.
@@ -155,7 +160,7 @@ impl World {
     /// # Errors
     /// With a device: when the world has outgrown it, when it has failed, or while recorded steps are unsubmitted. With a
     /// direct solver: when an island is too large for it. With penalty contact: when a body is too light for it. No body
-    /// has moved then.
+    /// has moved then, but a step that was queued before a device ran out of memory runs with the next.
     pub fn step(&mut self) -> Result<()> {
         #[cfg(feature = "gpu")]
         if self.stage.is_some() {
@@ -165,7 +170,7 @@ impl World {
         self.get_ready(1);
         self.engine.step(&self.registry.model, &mut self.registry.changes, &self.settings)?;
         self.note_steps(1);
-        Ok(())
+        self.engine.send()
     }
 
     /// What follows once the back end has taken some steps.

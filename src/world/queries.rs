@@ -99,7 +99,9 @@ impl World {
     pub fn query(&self) -> Result<View<'_>> {
         let moving = self.engine.read(|motion| {
             self.trees.current.get(self.state_of(motion), |index| {
-                index.renew(&self.registry.model, motion.steps, |body| Some(motion.poses[body as usize]));
+                index.renew(&self.registry.model, motion.steps, |body| {
+                    Some(motion.poses[body as usize]).filter(|_| !motion.is_disabled(body))
+                });
             })
         })?;
         Ok(self.view(moving))
@@ -113,7 +115,8 @@ impl World {
     pub fn query_latest(&self) -> Option<View<'_>> {
         let renew = |index: &mut Index, copy: &Observation| {
             index.renew(&self.registry.model, copy.step, |body| {
-                let BodyState { position, rotation, .. } = copy.body(self.registry.handle(body))?;
+                let BodyState { position, rotation, .. } =
+                    copy.body(self.registry.handle(body)).filter(|state| state.fault.is_none())?;
                 Some(Pose { position, rotation, ..Pose::IDENTITY })
             });
         };

@@ -11,6 +11,7 @@ use crate::state::tree::Tree;
 use crate::state::{Body, Changes, Collider, Model, Pose};
 use crate::{BodyDesc, BodyHandle, BodyKind, ColliderRef, Controls, Error, Part, Result, Shape};
 use bytemuck::Zeroable;
+use std::collections::BTreeMap;
 
 /// What a free slot holds.
 pub const NO_SHAPE: Shape = Shape::Sphere { radius: 0.0 };
@@ -25,6 +26,8 @@ pub struct Registry {
     pub instances: Instances,
     pub owners: Owners,
     pub fittings: Fittings,
+    /// Bodies that were removed, by slot and first epoch without them, with their data. Word of a fault may still come.
+    pub departed: BTreeMap<(u32, u64), (BodyHandle, u64)>,
     /// The tree of statics is behind the colliders.
     pub stale_statics: bool,
     /// How often a static collider has been written, and a moving one. Queries keep their trees while these stay.
@@ -86,6 +89,13 @@ impl Registry {
         BodyHandle { slot, generation: self.slots[slot as usize].generation }
     }
 
+    /// The body that a slot held in an epoch, and its data as last set.
+    pub fn body_during(&self, slot: u32, epoch: u64) -> Option<(BodyHandle, u64)> {
+        let now =
+            || self.slots.get(slot as usize)?.entry.as_ref().map(|entry| (self.handle(slot), entry.desc.user_data));
+        self.departed.range((slot, epoch + 1)..=(slot, u64::MAX)).next().map(|(_, &body)| body).or_else(now)
+    }
+
     pub fn handles(&self) -> impl Iterator<Item = BodyHandle> {
         (0..).zip(&self.slots).filter(|(_, slot)| slot.entry.is_some()).map(|(slot, _)| self.handle(slot))
     }
@@ -108,7 +118,9 @@ impl Registry {
     }
 
     pub fn remove(&mut self, handle: BodyHandle) -> Result<()> {
-        let colliders = self.get(handle)?.colliders.clone();
+        let entry = self.get(handle)?;
+        let (colliders, user_data) = (entry.colliders.clone(), entry.desc.user_data);
+        self.departed.entry((handle.slot, self.model.epoch)).or_insert((handle, user_data));
         self.free(&colliders);
         self.slots[handle.slot as usize] = Slot { generation: handle.generation.wrapping_add(1), entry: None };
         self.write_body(handle.slot, Body::zeroed());

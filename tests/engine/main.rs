@@ -20,6 +20,7 @@ mod edits;
 mod embedding;
 mod events;
 mod fast_bodies;
+mod faults;
 mod filters;
 mod frames;
 #[cfg(feature = "gltf")]
@@ -56,6 +57,8 @@ mod ragdolls;
 mod random_edits;
 #[cfg(feature = "gpu")]
 mod ray_batches;
+#[cfg(feature = "gpu")]
+mod recovery;
 mod repeatability;
 #[cfg(feature = "gltf")]
 mod samples;

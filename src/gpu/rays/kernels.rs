@@ -2,7 +2,7 @@
 
 use crate::gpu::access::Access;
 use crate::gpu::module::Module;
-use crate::gpu::source::declare;
+use crate::gpu::source::{Source, declare};
 use crate::query::ray;
 use crate::state::constants::constants;
 use crate::state::record;
@@ -77,7 +77,11 @@ const OWN: [(Own, &str); 7] = [
 pub type Kernels = Module<Own>;
 
 impl Kernels {
+    pub fn shaders() -> Source {
+        Self::source(&[SHADERS, &wgsl(), &declare::<Volley>()].concat(), &OWN)
+    }
+
     pub fn compile(access: &Access) -> Result<Self> {
-        Self::new(access, &[SHADERS, &wgsl(), &declare::<Volley>()].concat(), &OWN)
+        Self::new(access, &Self::shaders(), &OWN)
     }
 }

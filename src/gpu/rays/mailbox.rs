@@ -1,7 +1,7 @@
 //! Copies of one buffer that come back in order, of which only the newest matters.
 
 use crate::Result;
-use crate::gpu::access::{Access, failure};
+use crate::gpu::access::Access;
 use crate::gpu::readback::Readback;
 use crate::gpu::ticket::{Recorded, Ticket};
 use bytemuck::Pod;
@@ -34,20 +34,18 @@ impl<T: Pod> Mailbox<T> {
         // Otherwise they would pile up for a host that never looks.
         self.newest(access)?;
         let sources = [(source, start..start + (count * size_of::<T>()) as u64)];
-        let copy = access
-            .guarded(|| Ok((count > 0).then(|| Readback::record(access, encoder, &sources, self.spare.take()))))?;
+        let copy = (count > 0).then(|| Readback::record(access, encoder, &sources, self.spare.take())).transpose()?;
         self.sent.push_back((copy, recorded.ticket()));
         Ok(())
     }
 
     /// This never waits.
     pub fn newest(&mut self, access: &Access) -> Result<Option<&[T]>> {
+        access.check()?;
         self.sent.retain(|(_, ticket)| !ticket.is_dropped());
         if !self.sent.is_empty() {
-            access.guarded(|| {
-                access.device.poll(wgpu::PollType::Poll).map_err(failure)?;
-                self.take_in()
-            })?;
+            access.poll()?;
+            access.guarded(|| self.take_in())?;
         }
         Ok(self.newest.as_deref())
     }

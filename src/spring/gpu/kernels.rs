@@ -1,7 +1,7 @@
 //! The shader module for spring bones.
 
 use crate::Result;
-use crate::gpu::{Access, Module, declare};
+use crate::gpu::{Access, Module, Source, declare};
 use crate::spring::records::{self, *};
 use crate::state::record;
 
@@ -74,7 +74,11 @@ macro_rules! each_record {
 }
 
 impl Kernels {
+    pub fn shaders() -> Source {
+        Self::source(&[SHADERS, &records::wgsl(), &each_record!(declare).concat()].concat(), &OWN)
+    }
+
     pub fn compile(access: &Access) -> Result<Self> {
-        Self::new(access, &[SHADERS, &records::wgsl(), &each_record!(declare).concat()].concat(), &OWN)
+        Self::new(access, &Self::shaders(), &OWN)
     }
 }

@@ -37,7 +37,7 @@ pub struct Gpu {
 /// Records a copy to the start of a buffer, and returns its size.
 pub fn upload(access: &Access, encoder: &mut wgpu::CommandEncoder, bytes: &[u8], to: &wgpu::Buffer) -> Result<u64> {
     if !bytes.is_empty() {
-        encoder.copy_buffer_to_buffer(&access.guarded(|| access.upload(bytes))?, 0, to, 0, bytes.len() as u64);
+        encoder.copy_buffer_to_buffer(&access.upload(bytes)?, 0, to, 0, bytes.len() as u64);
     }
     Ok(bytes.len() as u64)
 }

@@ -2,7 +2,7 @@
 
 use super::kernels::{Errand, Kernels, Own};
 use crate::Result;
-use crate::gpu::{Access, WORKGROUP};
+use crate::gpu::{Access, WORKGROUP, dispatch};
 use crate::spring::records::Moment;
 use bytemuck::{Zeroable, bytes_of, cast_slice};
 use wgpu::BufferUsages as Usage;
@@ -31,7 +31,7 @@ impl Script {
 
     /// One dispatch, however the items are scattered. There must be some.
     pub fn add_changes(&mut self, access: &Access, indices: &[u32], items: &[u8], table: wgpu::Buffer) -> Result<()> {
-        let filled = |bytes| access.guarded(|| access.filled("bone changes", bytes, Usage::STORAGE));
+        let filled = |bytes| access.filled("bone changes", bytes, Usage::STORAGE);
         let changes = Some([filled(items)?, filled(cast_slice(indices))?, table]);
         let threads = (items.len() / QUAD) as u32;
         let errand = Errand { threads, detail: threads / indices.len() as u32, ..Errand::zeroed() };
@@ -81,9 +81,7 @@ impl Script {
             });
             pass.set_pipeline(&kernel.pipeline);
             pass.set_bind_group(0, &bindings, &[]);
-            let groups = errand.threads.div_ceil(WORKGROUP);
-            let rows = groups.div_ceil(wgpu::Limits::defaults().max_compute_workgroups_per_dimension);
-            pass.dispatch_workgroups(groups.div_ceil(rows), rows, 1);
+            dispatch(&mut pass, errand.threads.div_ceil(WORKGROUP));
         }
         Ok(self.dispatches.len() as u32)
     }

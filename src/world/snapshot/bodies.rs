@@ -29,6 +29,7 @@ pub fn put(writer: &mut Writer, registry: &Registry) {
         changes: _,
         instances: _,
         owners: _,
+        departed: _,
         stale_statics: _,
         static_writes: _,
         moving_writes: _,

@@ -1,7 +1,7 @@
 //! Saving a world, and restoring it.
 //!
 //! The back end's logs are read into the journal first, so that none has to be saved, nor the former owners and the
-//! retired joints that only they ask about.
+//! retired joints and bodies that only they ask about.
 
 mod bodies;
 mod journal;
@@ -83,6 +83,7 @@ impl Sectioned for World {
             // The motion has the steps that finished.
             steps: _,
             backend: _,
+            backup_interval: _,
             watched: _,
             trees: _,
             poses: _,

@@ -1,7 +1,7 @@
 //! How the body in each slot moves. A free slot counts too: its last body may yet have to wake those that it touched.
 
 use crate::snapshot::{FAR, Reader, Writer, is_unit, require, stored};
-use crate::state::constants::{ASLEEP, DYNAMIC, LOST_TURN_UNIT, MAX_SPEED, MAX_SPIN, STATIC};
+use crate::state::constants::{ASLEEP, DYNAMIC, LOST_TURN_UNIT, MAX_SPEED, MAX_SPIN, NOT_FINITE, OUT_OF_RANGE, STATIC};
 use crate::state::{Anchor, Body, Model, Motion, Pose, Spatial, Velocity, stamp};
 use crate::{Result, limits};
 use glam::{Quat, Vec3};
@@ -85,6 +85,14 @@ impl Saved {
         let leeway = if body.kind > STATIC { LEEWAY } else { 0.0 };
         limits::within("a body's linear velocity", self.linear, leeway * MAX_SPEED)?;
         limits::within("a body's angular velocity", self.angular, leeway * MAX_SPIN)?;
+        let can_fail = body.kind > STATIC && matches!(self.rest, Rest::Awake(_));
+        let is_cause = [NOT_FINITE, OUT_OF_RANGE].iter().any(|&cause| self.calm == -(cause as f32));
+        require(
+            self.calm >= 0.0 || (can_fail && is_cause),
+            "a body's calm",
+            self.calm,
+            "a time, or a moving body's fault",
+        )?;
         let Rest::Asleep(island) = self.rest else { return Ok(()) };
         let is_sound = body.kind == DYNAMIC && (island as usize) < slots;
         require(is_sound, "a sleeping body's island", island, "a body's slot, and the sleeper dynamic")

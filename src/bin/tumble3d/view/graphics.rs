@@ -30,7 +30,7 @@ impl Graphics {
         let fault = Arc::new(OnceLock::new());
         let (on_error, on_loss) = (fault.clone(), fault.clone());
         device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| _ = on_error.set(error.to_string())));
-        device.set_device_lost_callback(move |_, message| _ = on_loss.set(message));
+        device.set_device_lost_callback(move |_, message| _ = on_loss.set(format!("the device was lost. {message}")));
         Ok(Self { adapter, device, queue, fault })
     }
 

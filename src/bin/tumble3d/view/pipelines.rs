@@ -21,20 +21,23 @@ pub struct Pipelines {
     pub lines: wgpu::RenderPipeline,
 }
 
+fn wgsl() -> String {
+    let kind = |&kind: &ShapeKind| format!("const {} = {}u;\n", format!("{kind:?}").to_uppercase(), kind as u32);
+    let kinds: String = ShapeKind::ALL.iter().map(kind).collect();
+    let others = [
+        ("NONE", places::NONE),
+        ("RIBBON_PIECES", strands::PIECES),
+        ("DRESSED", (paint::DRESSED >> 32) as u32),
+        ("PLAIN", (paint::PLAIN >> 32) as u32),
+    ];
+    let others = others.map(|(name, value)| format!("const {name} = {value}u;\n")).concat();
+    let own = concat!(include_str!("draw.wgsl"), include_str!("props.wgsl"), include_str!("strands.wgsl"));
+    [tumble3d::render::WGSL, tumble3d::spring::WGSL, &kinds, &others, own].concat()
+}
+
 impl Pipelines {
     pub fn new(device: &wgpu::Device, format: TextureFormat) -> Self {
-        let kind = |&kind: &ShapeKind| format!("const {} = {}u;\n", format!("{kind:?}").to_uppercase(), kind as u32);
-        let kinds: String = ShapeKind::ALL.iter().map(kind).collect();
-        let others = [
-            ("NONE", places::NONE),
-            ("RIBBON_PIECES", strands::PIECES),
-            ("DRESSED", (paint::DRESSED >> 32) as u32),
-            ("PLAIN", (paint::PLAIN >> 32) as u32),
-        ];
-        let others = others.map(|(name, value)| format!("const {name} = {value}u;\n")).concat();
-        let own = concat!(include_str!("draw.wgsl"), include_str!("props.wgsl"), include_str!("strands.wgsl"));
-        let source = [tumble3d::render::WGSL, tumble3d::spring::WGSL, &kinds, &others, own].concat();
-        let source = wgpu::ShaderSource::Wgsl(source.into());
+        let source = wgpu::ShaderSource::Wgsl(wgsl().into());
         let module = &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: Some("viewer"), source });
         let storage = buffer(BufferBindingType::Storage { read_only: true });
         let scene_layout = layout(device, &[buffer(BufferBindingType::Uniform), storage, storage]);
@@ -135,4 +138,14 @@ pub fn bind<const N: usize>(
     let entries: Vec<_> =
         (0..).zip(resources).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
     device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
+}
+
+#[cfg(test)]
+#[path = "../../../../tests/translate/mod.rs"]
+mod translate;
+
+#[test]
+fn every_shader_translates_to_metal_hlsl_and_spir_v() {
+    let wgsl = wgsl();
+    assert_eq!(translate::translate(&wgsl), wgsl.matches("@vertex").count() + wgsl.matches("@fragment").count());
 }

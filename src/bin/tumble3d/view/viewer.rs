@@ -72,6 +72,7 @@ impl Viewer {
         elapsed: Option<Duration>,
         target: Option<&wgpu::TextureView>,
     ) -> Outcome<egui::PlatformOutput> {
+        self.graphics.check()?;
         let mut outcome = Ok(());
         let mut output = self.egui.clone().run_ui(input, |ui| outcome = self.take_input(ui));
         outcome.or_else(|error| self.controls.fail(Fault::new(&*error)))?;
@@ -85,7 +86,7 @@ impl Viewer {
         let mut recorded = match self.session.advance(&mut encoder, elapsed) {
             Ok(recorded) => Some(recorded),
             // With someone at the controls, a world that has outgrown the GPU can still be moved to the CPU.
-            Err(error) if elapsed.is_some() => {
+            Err(error) if elapsed.is_some() && !self.session.world.backend().is_lost() => {
                 self.session.paused = true;
                 self.controls.fail(Fault::new(&*error))?;
                 None
@@ -104,6 +105,8 @@ impl Viewer {
         }
         if let Some(target) = target {
             self.draw(&mut encoder, target, blend)?;
+            // egui panics on a lost device.
+            self.graphics.check()?;
             self.paint_panels(&mut encoder, target, output.shapes, output.pixels_per_point);
         }
         self.graphics.queue.submit([encoder.finish()]);

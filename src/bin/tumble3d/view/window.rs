@@ -150,6 +150,7 @@ impl Screen {
                 match event.logical_key {
                     Key::Named(NamedKey::F9) => self.resize(PhysicalSize::new(0, 0))?,
                     Key::Named(NamedKey::F10) => self.rehearse_loss = true,
+                    Key::Named(NamedKey::F11) => self.viewer.graphics.device.destroy(),
                     _ => {}
                 }
             }

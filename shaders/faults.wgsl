@@ -1,0 +1,60 @@
+// Disables the bodies that blow up or leave the range, in the finish phase. `src/cpu/faults.rs` is its twin.
+//
+// A blow-up stops its job at the last gate. The bodies that it struck first are disabled, and the host sends the job again.
+
+fn is_sound(v: vec3f) -> bool {
+    return all(is_within(vec4u(bitcast<vec3u>(v), 0u), RUNAWAY));
+}
+
+fn failed(cause: u32) -> Velocity {
+    return Velocity(vec3f(), -f32(cause), vec3f(), stamp(status.steps));
+}
+
+// Zero unless a body is struck. It is greater the sooner that was, and then the more easily its surface gives.
+fn guilt_of(body: u32) -> u32 {
+    let carrier = u32(seat_in_movers(body, 0u).w);
+    let linear = movers[mover_at(carrier, VELOCITY)];
+    let angular = movers[mover_at(carrier, VELOCITY + 1u)];
+    if is_sound(linear.xyz) && is_sound(angular.xyz) {
+        return 0u;
+    }
+    let ease = bodies[carrier].inverse_mass + largest(bodies[carrier].inverse_inertia) * bodies[carrier].reach * bodies[carrier].reach;
+    return ((0xffffu - u32(min(linear.w, angular.w))) << 16u) | (bitcast<u32>(ease) >> 16u);
+}
+
+// Also writes the notice of each body that is not to move: one that has been blamed, or that would leave the range.
+@compute @workgroup_size(WORKGROUP)
+fn find_faults(thread: Thread) {
+    if index_of(thread) >= status.bodies || spans_mut[index_of(thread)].awake == 0u {
+        return;
+    }
+    let body = spans_mut[index_of(thread)].body;
+    var cause = u32(max(-velocities[body].calm, 0.0));
+    if cause == 0u && guilt_of(body) != 0u {
+        atomicMax(&tallies_atomic[GUILT_TALLY], guilt_of(body));
+        return;
+    }
+    let shift = limit(movers[mover_at(body, MOVED)].xyz, MAX_SPEED * params.time_step);
+    if cause == 0u && largest(abs(poses[body].position + shift)) > MAX_COORDINATE {
+        cause = OUT_OF_RANGE;
+    }
+    if cause != 0u {
+        spans_mut[index_of(thread)].awake = CARRIED + cause;
+        add_notice(vec4u(0u, 0u, 0u, body), vec4u(0u, 0u, 0u, cause), vec4u(0u, FAILED, 0u, 0u));
+    }
+}
+
+// The only change that a job which has stopped makes to the lasting state, apart from its edits.
+@compute @workgroup_size(WORKGROUP)
+fn blame_bodies(thread: Thread) {
+    if status.guilt == 0u || index_of(thread) >= params.moving_bodies || spans[index_of(thread)].awake == 0u {
+        return;
+    }
+    let body = spans[index_of(thread)].body;
+    // Whether an alarm outlasts the replay would depend on whether its buffer grows.
+    velocities_mut[body].rest = stamp(status.steps);
+    if velocities_mut[body].calm >= 0.0 && guilt_of(body) == status.guilt {
+        velocities_mut[body] = failed(NOT_FINITE);
+        forces_mut[body] = Spatial();
+    }
+}

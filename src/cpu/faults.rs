@@ -1,0 +1,87 @@
+//! Disables the bodies that blow up or leave the range. `shaders/faults.wgsl` is its twin.
+//!
+//! A blow-up spreads by one contact in each substep, so a step that has one is not finished. The bodies that it struck
+//! first are disabled, and the step is taken again as if they were not there.
+
+use super::batch::lane;
+use super::lanes::LANES;
+use super::wake::Wake;
+use super::welds::Welds;
+use super::{Lists, Solver, Step};
+use crate::Settings;
+use crate::state::constants::*;
+use crate::state::{Motion, Notice, Spatial, Velocity};
+use bytemuck::Zeroable;
+use glam::Vec3;
+
+/// Whether any body that is not disabled yet is struck. So taking a step again comes to an end.
+pub fn has_blown_up(motion: &Motion, wake: &Wake, welds: &Welds, solver: &Solver) -> bool {
+    wake.slots.chunks(LANES).zip(&solver.movers).enumerate().any(|(batch, (slots, movers))| {
+        let speeds = movers.velocity.as_flattened().iter().flat_map(|row| row.0);
+        let is_new = |(place, &slot): (usize, &u32)| {
+            is_struck(solver, welds.carrier(place as u32) as usize) && !motion.is_disabled(slot)
+        };
+        // NaN fails the comparison too.
+        !speeds.fold(true, |sound, speed| sound & (speed.abs() <= RUNAWAY)) && (batch * LANES..).zip(slots).any(is_new)
+    })
+}
+
+fn is_struck(solver: &Solver, place: usize) -> bool {
+    let is_sound = |part| lane(part, place % LANES).abs().cmple(Vec3::splat(RUNAWAY)).all();
+    place > 0 && !solver.movers[place / LANES].velocity.iter().all(is_sound)
+}
+
+/// After a blow-up: the slots of the bodies to disable. `retry` prepares and takes substeps with other settings.
+pub fn blame(
+    step: Step<'_>,
+    motion: &Motion,
+    Lists { wake, ties, .. }: Lists<'_>,
+    solver: &mut Solver,
+    mut retry: impl FnMut(&Settings, &mut Solver),
+) -> Vec<u32> {
+    let carriers = (0..).zip(&wake.slots).map(|(place, &slot)| (slot, ties.welds.carrier(place) as usize));
+    // Of those that are struck together, the one whose surface gives most easily is the cause. Welded bodies count as one.
+    let struck = |solver: &Solver| -> Vec<_> {
+        let ease = |(slot, carrier): (u32, usize)| {
+            let body = &step.model.bodies[wake.slots[carrier] as usize];
+            // Like bodies go in one round, however they are rounded.
+            ((body.inverse_mass + body.inverse_inertia.max_element() * body.reach * body.reach).to_bits() >> 16, slot)
+        };
+        carriers
+            .clone()
+            .filter(|&(slot, carrier)| is_struck(solver, carrier) && !motion.is_disabled(slot))
+            .map(ease)
+            .collect()
+    };
+    let (mut first, mut sound, mut blown) = (struck(solver), 0, step.settings.substeps + 1);
+    while blown - sound > 1 && step.settings.solver.is_none() {
+        let substeps = (sound + blown) / 2;
+        retry(&step.settings.substeps(substeps).time_step(step.substep() * substeps as f32), solver);
+        match struck(solver) {
+            none if none.is_empty() => sound = substeps,
+            some => (first, blown) = (some, substeps),
+        }
+    }
+    let most = first.iter().map(|&(ease, _)| ease).max();
+    first.into_iter().filter(|&(ease, _)| Some(ease) == most).map(|(_, slot)| slot).collect()
+}
+
+/// The notice of a body that is not to make this shift: one that has been blamed, or that would leave the range.
+#[inline(always)]
+pub fn notice(slot: u32, position: Vec3, velocity: &Velocity, shift: Vec3) -> Option<Notice> {
+    let cause = match (position + shift).abs().max_element() > MAX_COORDINATE {
+        _ if velocity.is_disabled() => -velocity.calm as u32,
+        true => OUT_OF_RANGE,
+        false => return None,
+    };
+    Some(Notice { a: slot, b: cause, flags: FAILED, ..Notice::zeroed() })
+}
+
+/// Takes back the step of each body that has a notice.
+pub fn disable(step: Step<'_>, motion: &mut Motion, notices: &[Notice]) {
+    for &Notice { a: slot, b: cause, .. } in notices {
+        let slot = slot as usize;
+        motion.poses[slot] = motion.previous[slot];
+        (motion.velocities[slot], motion.forces[slot]) = (Velocity::failed(cause, step.stamp), Spatial::ZERO);
+    }
+}
