@@ -209,16 +209,21 @@ on_both! {
         assert!(springs.stats().rigs > 3 && twin.stats().steps == springs.stats().steps);
     }
 
-    fn bodies_that_have_gone_very_far_are_restored(backend) {
+    fn bodies_at_the_end_of_the_range_are_restored_and_stay_disabled(backend) {
         let mut world = World::on(backend);
-        world.set_settings(world.settings().time_step(1.0).substeps(1).gravity([0.0, -1e6, 0.0])).unwrap();
-        let [a, b] = [-9e5, 9e5].map(|x| add(&mut world, BodyDesc::dynamic(cube()).position([x, -1e6, 0.0])));
+        let [a, b] = [-9e5, 9e5].map(|x| add(&mut world, BodyDesc::dynamic(cube()).position([x, -9e5, 0.0])));
+        // Its anchors lie further from their bodies than any that a user may give.
         world.add_joint(a, b, JointDesc::free([9e5, 1e6, 0.0])).unwrap();
-        run(&mut world, 40);
-        assert!(world.body(a).unwrap().position.y < -1e6);
+        let stray = BodyDesc::dynamic(cube()).position([0.0, -1e6, 0.0]).linear_velocity([0.0, -99.0, 0.0]);
+        let stray = add(&mut world, stray);
+        run(&mut world, 4);
         let mut twin = restored(&world, backend);
-        [&mut world, &mut twin].into_iter().for_each(|world| run(world, 3));
-        assert_same(&seen(&mut world), &seen(&mut twin), "far");
+        assert_eq!(twin.body(stray).unwrap().fault, Some(Fault::OutOfRange));
+        for _ in 0..2 {
+            [&mut world, &mut twin].into_iter().for_each(|world| run(world, 3));
+            assert_same(&seen(&mut world), &seen(&mut twin), "far");
+            [&mut world, &mut twin].into_iter().for_each(|world| world.set_position(stray, Vec3::ZERO).unwrap());
+        }
     }
 }
 
@@ -252,7 +257,7 @@ fn other_solvers_and_penalty_contact_go_on() {
 #[test]
 fn hulls_come_back_as_they_were_and_a_shared_one_is_stored_once() {
     let (mut rng, mut world) = (Rng::with_seed(2), World::on(&Backend::cpu()));
-    for _ in 0..300 {
+    for _ in 0..2000 {
         // On a grid, many points share a plane.
         let (grid, size) = (rng.bool(), Vec3::from([(); 3].map(|()| 10f32.powf(between(&mut rng, -3.5, 1.0)))));
         let (count, offset, turn) = (rng.usize(4..150), any_vector(&mut rng, 30.0), any_rotation(&mut rng));
@@ -266,7 +271,7 @@ fn hulls_come_back_as_they_were_and_a_shared_one_is_stored_once() {
         Shape::Hull(hull) => hull.clone(),
         _ => unreachable!(),
     };
-    assert!(world.handles().count() > 200);
+    assert!(world.handles().count() > 1200);
     for body in world.handles() {
         let [ours, theirs] = [&world, &twin].map(|world| hull_of(world, body));
         assert!(ours.vertices() == theirs.vertices() && ours.triangles() == theirs.triangles());

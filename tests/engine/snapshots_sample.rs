@@ -25,6 +25,7 @@ const LAMP: u64 = 4;
 const LIFT: u64 = 5;
 const TWIN: u64 = 6;
 const ROCK: u64 = 7;
+const STRAY: u64 = 8;
 
 #[cfg(feature = "gltf")]
 const GATE: &str = r#"{"asset": {"version": "2.0"}, "scenes": [{"nodes": [0, 1]}], "nodes": [
@@ -128,6 +129,10 @@ pub fn sample() -> Snapshot {
     let changed = add(&mut world, BodyDesc::dynamic(cube().contact_events(1e9)).position([-3.0, 0.5, -5.0]));
     characters.add(&mut world, CharacterDesc::default().position([0.0, 1.0, -5.0])).unwrap();
     let (gone, mut play) = (ties(&mut world), troupe().start(&mut world).unwrap());
+    add(
+        &mut world,
+        BodyDesc::dynamic(ball(0.5)).position([1e6, 9.0, 0.0]).linear_velocity([99.0, 0.0, 0.0]).user_data(STRAY),
+    );
     let doomed = add(&mut world, BodyDesc::dynamic(cube()).position([3.0, 0.5, -5.0]));
     let [old, rig] = [(); 2].map(|()| springs.add(&braid(lift)).unwrap());
     #[cfg(feature = "gltf")]
@@ -209,7 +214,7 @@ on_both! {
         let mut world: World = snapshot.get("world", backend).unwrap();
         let [sleeper, ball, car, lamp, lift] = [SLEEPER, BALL, CAR, LAMP, LIFT].map(|data| tagged(&world, data)[0]);
         assert_eq!((world.stats().steps, world.settings()), (90, Settings::default().substeps(12)));
-        assert_eq!((world.handles().count(), ball.to_bits() >> 32), (20, 1));
+        assert_eq!((world.handles().count(), ball.to_bits() >> 32), (21, 1));
         assert_eq!(world.controls(car), Ok(Controls::default().throttle(0.25)));
         assert!(world.body(sleeper).unwrap().asleep && world.overlaps_of(sleeper).unwrap()[0][0].collider_data == 99);
         let load: f32 = world.contacts_of(sleeper).unwrap()[0].points.iter().map(|point| point.force).sum();
@@ -220,6 +225,9 @@ on_both! {
         assert_near!(joints[0].force.y, 2.0 * G, 0.01);
         let events = world.take_events();
         assert_eq!((events.contacts().len(), events.sensors().len(), events.breaks()[0].user_data), (1, 2, 12));
+        let (stray, fault) = (tagged(&world, STRAY)[0], events.faults()[0]);
+        assert_eq!((fault.step, fault.body, fault.cause), (1, stray, Fault::OutOfRange));
+        assert_eq!(world.body(stray).unwrap().fault, Some(Fault::OutOfRange));
         check_shapes(&world);
 
         let mut characters: Characters = snapshot.get("rider", backend).unwrap();

@@ -3,7 +3,7 @@
 use crate::snapshot::{FAR, Reader, Writer, is_unit, require, stored};
 use crate::state::constants::{ASLEEP, DYNAMIC, LOST_TURN_UNIT, MAX_SPEED, MAX_SPIN, NOT_FINITE, OUT_OF_RANGE, STATIC};
 use crate::state::{Anchor, Body, Model, Motion, Pose, Spatial, Velocity, stamp};
-use crate::{Result, limits};
+use crate::{Fault, Result, limits};
 use glam::{Quat, Vec3};
 
 /// Speeds may be this many times their limits, which hold for each component and not in every frame.
@@ -14,6 +14,8 @@ enum Rest {
     Awake(u32),
     /// In the island that has this slot for its name.
     Asleep(u32),
+    /// With the steps as for one that is awake.
+    Disabled(u32, Fault),
 }
 
 struct Saved {
@@ -31,7 +33,7 @@ struct Saved {
 }
 
 stored!(Saved { position, rotation, lost_turn, previous, linear, angular, force, rest, calm, anchor });
-stored!(enum Rest, "a kind of rest" { 0 => Awake(idle), 1 => Asleep(island) });
+stored!(enum Rest, "a kind of rest" { 0 => Awake(idle), 1 => Asleep(island), 2 => Disabled(idle, cause) });
 stored!(Spatial { linear, angular } without { spare_a: 0.0, spare_b: 0.0 });
 stored!(Anchor { position, rotation, time });
 
@@ -42,6 +44,10 @@ pub fn put(writer: &mut Writer, motion: &Motion, slots: usize) {
         let Velocity { linear, angular, calm, rest } = velocities[slot];
         let [x, y, z, _] = lost_turn.to_le_bytes().map(|byte| f32::from(byte as i8) * LOST_TURN_UNIT);
         let idle = stamp(*steps).wrapping_sub(rest) % ASLEEP;
+        let (rest, calm) = match velocities[slot].fault() {
+            Some(cause) => (Rest::Disabled(idle, cause), 0.0),
+            None => (velocities[slot].island().map_or(Rest::Awake(idle), Rest::Asleep), calm),
+        };
         writer.put(&Saved {
             position,
             rotation,
@@ -50,7 +56,7 @@ pub fn put(writer: &mut Writer, motion: &Motion, slots: usize) {
             linear,
             angular,
             force: forces[slot],
-            rest: velocities[slot].island().map_or(Rest::Awake(idle), Rest::Asleep),
+            rest,
             calm,
             anchor: anchors[slot],
         });
@@ -63,9 +69,12 @@ pub fn get(reader: &mut Reader<'_>, motion: &mut Motion, model: &Model) -> Resul
         saved.check(body, model.bodies.len())?;
         let Saved { position, rotation, lost_turn, previous, linear, angular, force, rest, calm, anchor } = saved;
         let lost_turn = (lost_turn / LOST_TURN_UNIT).round().extend(0.0).to_array().map(|units| units as i8 as u8);
-        let rest = match rest {
-            Rest::Awake(idle) => stamp(motion.steps).wrapping_sub(idle) % ASLEEP,
-            Rest::Asleep(island) => ASLEEP + island,
+        let since = |idle| stamp(motion.steps).wrapping_sub(idle) % ASLEEP;
+        let Velocity { calm, rest, .. } = match rest {
+            Rest::Awake(idle) => Velocity { calm, rest: since(idle), ..Velocity::ZERO },
+            Rest::Asleep(island) => Velocity { calm, rest: ASLEEP + island, ..Velocity::ZERO },
+            Rest::Disabled(idle, Fault::NotFinite) => Velocity::failed(NOT_FINITE, since(idle)),
+            Rest::Disabled(idle, Fault::OutOfRange) => Velocity::failed(OUT_OF_RANGE, since(idle)),
         };
         motion.poses.push(Pose { position, rotation, lost_turn: u32::from_le_bytes(lost_turn) });
         motion.previous.push(Pose { position: previous.0, rotation: previous.1, lost_turn: 0 });
@@ -85,16 +94,14 @@ impl Saved {
         let leeway = if body.kind > STATIC { LEEWAY } else { 0.0 };
         limits::within("a body's linear velocity", self.linear, leeway * MAX_SPEED)?;
         limits::within("a body's angular velocity", self.angular, leeway * MAX_SPIN)?;
-        let can_fail = body.kind > STATIC && matches!(self.rest, Rest::Awake(_));
-        let is_cause = [NOT_FINITE, OUT_OF_RANGE].iter().any(|&cause| self.calm == -(cause as f32));
-        require(
-            self.calm >= 0.0 || (can_fail && is_cause),
-            "a body's calm",
-            self.calm,
-            "a time, or a moving body's fault",
-        )?;
-        let Rest::Asleep(island) = self.rest else { return Ok(()) };
-        let is_sound = body.kind == DYNAMIC && (island as usize) < slots;
-        require(is_sound, "a sleeping body's island", island, "a body's slot, and the sleeper dynamic")
+        require(self.calm >= 0.0, "the time that a body has been calm", self.calm, "zero or more")?;
+        match self.rest {
+            Rest::Awake(_) => Ok(()),
+            Rest::Asleep(island) => {
+                let is_sound = body.kind == DYNAMIC && (island as usize) < slots;
+                require(is_sound, "a sleeping body's island", island, "a body's slot, and the sleeper dynamic")
+            }
+            Rest::Disabled(_, cause) => require(body.kind > STATIC, "a fault", cause, "that of a body that can move"),
+        }
     }
 }
