@@ -288,3 +288,17 @@ fn hulls_come_back_as_they_were_and_a_shared_one_is_stored_once() {
     assert!(world.to_bytes().unwrap().len() < 2 * 4 * 9801);
     assert_eq!(restored(&world, &Backend::cpu()).geometries().count(), 2);
 }
+
+#[test]
+fn a_shape_that_the_user_still_holds_is_no_replacement_in_a_restored_world() {
+    let (mut world, collider) = (grounded(&Backend::cpu(), 0.5), ColliderDesc::new(wedge()).contact_events(0.0));
+    let body = add(&mut world, BodyDesc::dynamic(collider.clone()));
+    run(&mut world, 5);
+    assert_eq!(world.take_events().contacts().len(), 1);
+    let mut twin = restored(&world, &Backend::cpu());
+    for world in [&mut world, &mut twin] {
+        world.set_colliders(body, [collider.clone().friction(0.9)]).unwrap();
+        run(world, 3);
+    }
+    assert_same(&seen(&mut world), &seen(&mut twin), "after the edit");
+}
