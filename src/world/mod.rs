@@ -12,6 +12,8 @@ mod joints;
 mod lines;
 mod observe;
 mod owners;
+#[cfg(test)]
+mod pair_tests;
 mod queries;
 mod read;
 mod recovery;

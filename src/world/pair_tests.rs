@@ -1,0 +1,88 @@
+//! The count of pairs against a search of them all, which needs the colliders' own boxes.
+
+use super::World;
+use crate::state::constants::{FREE, STATIC};
+use crate::state::{Bounds, Motion};
+use crate::{Backend, BodyDesc, BodyKind, ColliderDesc, JointDesc, Shape};
+use fastrand::Rng;
+use glam::{Quat, Vec3};
+
+fn any_vector(rng: &mut Rng, most: f32) -> Vec3 {
+    Vec3::from([(); 3].map(|()| most * (2.0 * rng.f32() - 1.0)))
+}
+
+/// From 2 cm to 5 m, so that a grid has many levels.
+fn any_collider(rng: &mut Rng) -> ColliderDesc {
+    let half = (any_vector(rng, 1.0).abs() + 0.2) * 0.05 * 40f32.powf(rng.f32());
+    let shapes = [Shape::sphere(half.x), Shape::capsule(half.x, half.y), Shape::Cuboid { half_extents: half }];
+    let collider = ColliderDesc::new(rng.choice(shapes).unwrap()).position(any_vector(rng, 0.5));
+    ColliderDesc { sensor: rng.u32(..6) == 0, ..collider.layers(rng.u32(1..4)).mask(rng.u32(1..4)) }
+}
+
+fn edit(world: &mut World, rng: &mut Rng) {
+    let (bodies, place) = (world.handles().collect::<Vec<_>>(), any_vector(rng, 5.0));
+    let kind = [BodyKind::Static, BodyKind::Kinematic, BodyKind::Dynamic][rng.usize(..6).min(2)];
+    if bodies.len() < rng.usize(100..150) {
+        let body = BodyDesc::new(kind).collider(any_collider(rng)).position(place).gravity_scale(0.0);
+        world.add_body(body.rotation(Quat::from_scaled_axis(place)).damping(20.0, 20.0)).unwrap();
+        return;
+    }
+    let (first, offset) = (rng.usize(..bodies.len()), rng.usize(1..bodies.len()));
+    let (body, other) = (bodies[first], bodies[(first + offset) % bodies.len()]);
+    let beside = world.body(other).unwrap().position + 0.05 * place;
+    match rng.u32(..8) {
+        0 | 1 => world.remove_body(body),
+        2 => world.set_position(body, place),
+        3 => world.set_kind(body, kind),
+        4 => world.set_colliders(body, (0..rng.u32(1..4)).map(|_| any_collider(rng))),
+        5 => world.set_position(body, beside).and(world.set_ignored(body, other, true)),
+        6 => world.set_position(body, beside).and(world.add_joint(body, other, JointDesc::free(beside)).map(drop)),
+        _ => world.apply_impulse(body, place * 10.0 * world.mass_properties(body).unwrap().map_or(0.0, |it| it.mass)),
+    }
+    .unwrap();
+}
+
+/// With every box this much larger. The back ends round theirs in their own ways.
+fn count_pairs(world: &World, motion: &Motion, room: f32) -> usize {
+    let (model, settings) = (&world.registry.model, &world.settings);
+    let colliders = model.colliders.iter().filter(|collider| collider.kind != FREE);
+    let boxes = colliders.map(|collider| {
+        let (pose, velocity) = (&motion.poses[collider.body as usize], &motion.velocities[collider.body as usize]);
+        let bounds = collider.swept_bounds(0, pose, velocity, settings.time_step);
+        let room = room + if collider.kind == STATIC { 0.0 } else { settings.drop() };
+        (collider, Bounds { low: bounds.low - room, high: bounds.high + room, ..bounds })
+    });
+    let boxes: Vec<_> = boxes.collect();
+    let pairs = boxes.iter().enumerate().flat_map(|(i, a)| boxes[..i].iter().map(move |b| (a, b)));
+    pairs.filter(|((a, x), (b, y))| x.overlaps(y) && model.may_touch(a, b, &[])).count()
+}
+
+fn check(backend: &Backend, seeds: u64) {
+    for seed in 0..seeds {
+        let (mut world, mut rng, mut all) = (World::on(backend), Rng::with_seed(seed), 0);
+        world.set_settings(world.settings().substeps(2)).unwrap();
+        for step in 0..100 {
+            let edits = if step == 0 { 100 } else { rng.u32(..12).saturating_sub(6) };
+            (0..edits).for_each(|_| edit(&mut world, &mut rng));
+            let counts = |motion: &Motion| count_pairs(&world, motion, -1e-5)..=count_pairs(&world, motion, 1e-5);
+            let expected = world.engine.read(counts).unwrap();
+            world.reserve(0, 1);
+            world.step().and_then(|()| world.wait()).unwrap();
+            let pairs = world.stats().pairs;
+            assert!(expected.contains(&pairs), "seed {seed}, step {step}: {pairs} pairs, and not {expected:?}");
+            all += pairs;
+        }
+        assert!(all > 1000);
+    }
+}
+
+#[test]
+fn the_cpu_finds_the_pairs_of_a_brute_force_search() {
+    check(&Backend::cpu(), 20);
+}
+
+#[cfg(feature = "gpu")]
+#[test]
+fn the_gpu_finds_the_pairs_of_a_brute_force_search() {
+    check(&Backend::gpu().unwrap(), 3);
+}
