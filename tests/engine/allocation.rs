@@ -8,9 +8,15 @@ use tumble3d::Backend;
 use tumble3d::rayon::ThreadPoolBuilder;
 
 thread_local!(static WATCHED: Cell<bool> = const { Cell::new(false) });
+thread_local!(static HEAP: Cell<isize> = const { Cell::new(0) });
 static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
 /// The tests share the count.
 static ALONE: std::sync::Mutex<()> = std::sync::Mutex::new(());
+
+/// The bytes that this thread has allocated, less those that it has freed.
+pub fn heap() -> isize {
+    HEAP.get()
+}
 
 struct Counter;
 
@@ -20,11 +26,13 @@ unsafe impl GlobalAlloc for Counter {
         if WATCHED.get() {
             ALLOCATIONS.fetch_add(1, Relaxed);
         }
+        HEAP.set(HEAP.get() + layout.size() as isize);
         // SAFETY: the caller's promises are passed on.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        HEAP.set(HEAP.get() - layout.size() as isize);
         // SAFETY: the pointer came from `System.alloc`.
         unsafe { System.dealloc(pointer, layout) }
     }

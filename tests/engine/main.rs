@@ -73,6 +73,7 @@ mod snapshots_command_line;
 mod snapshots_exercise;
 mod snapshots_files;
 mod snapshots_sample;
+mod soak;
 mod solids;
 mod solvers;
 mod springs;
