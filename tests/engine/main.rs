@@ -3,6 +3,7 @@
 #[macro_use]
 mod support;
 
+mod advice;
 mod allocation;
 mod bad_input;
 mod characters;
@@ -55,6 +56,7 @@ mod quality;
 mod queries;
 mod ragdolls;
 mod random_edits;
+mod ranges;
 #[cfg(feature = "gpu")]
 mod ray_batches;
 #[cfg(feature = "gpu")]
