@@ -1,4 +1,4 @@
-//! Makes the same edits again in a world that starts with no room, does not wait for its steps, and is copied.
+//! Makes the same edits again in a world that starts with no room, does not wait, and is copied and restored.
 
 use super::editor::Edit;
 use crate::support::*;
@@ -40,9 +40,10 @@ pub fn rerun(backend: &Backend, rounds: &[Round], rng: &mut Rng) -> (usize, usiz
             };
             assert_eq!(&again, outcome);
         }
-        if rng.usize(..rounds.len()) < 2 {
+        if rng.usize(..rounds.len()) < 3 {
             pace.submit();
-            let copy = world.copy_to(backend).unwrap();
+            let restored = || World::from_bytes(&world.to_bytes()?, backend);
+            let copy = if rng.bool() { world.copy_to(backend) } else { restored() }.unwrap();
             replays += std::mem::replace(&mut world, copy).stats().replays;
         }
         world.reserve(0, 1);
