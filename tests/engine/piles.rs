@@ -111,7 +111,7 @@ on_both! {
         repeats_in_fresh_processes(backend, 4, 100, 2);
     }
 
-    #[ignore = "takes about half an hour on a software adapter"]
+    #[ignore = "a quarter of an hour on a software adapter"]
     fn runs_repeat_exactly(backend) {
         repeats_in_fresh_processes(backend, 10, 1000, 10);
     }
