@@ -109,7 +109,7 @@ impl Springs {
         Ok(())
     }
 
-    /// Moves each collider that is on a body to where that is now, and turns it off if the body has gone.
+    /// Moves each collider that is on a body to where that is now, and turns it off if the body has gone or is disabled.
     ///
     /// With such a collider this waits for a GPU world's steps. [`follow_latest`](Self::follow_latest) does not.
     pub fn follow(&mut self, world: &World) -> Result<()> {
@@ -127,7 +127,8 @@ impl Springs {
             let rig = self.model.rigs[obstacle.rig as usize].as_ref().filter(|rig| rig.obstacles.contains(&index));
             let mount = rig.map(|rig| rig.mounts[(index - rig.obstacles.start) as usize]);
             let Some((Mount::Body(body), kind)) = mount else { continue };
-            let local = state(body)?.map(|b| Local::new(Transform::at(b.position).rotation(b.rotation), Vec3::ZERO));
+            let state = state(body)?.filter(|state| state.fault.is_none());
+            let local = state.map(|b| Local::new(Transform::at(b.position).rotation(b.rotation), Vec3::ZERO));
             let kind = if local.is_some() { kind } else { 0 };
             if kind != obstacle.solid.kind {
                 self.model.obstacles.edit(index).solid.kind = kind;

@@ -133,10 +133,10 @@ impl World {
         let strain = joint.strain(motion.strains.get(slot as usize));
         let pose = |side: usize| motion.pose(joint.bodies()[side]);
         let mut state = JointState::measure(desc, [0, 1].map(|side| pose(side).place(desc.frames[side])), strain.twist);
-        if strain.broken == 0 {
-            (state.force, state.torque) = (strain.force, strain.torque);
-        } else {
+        if strain.broken != 0 {
             (state.is_broken, state.gap) = (true, 0.0);
+        } else if !joint.bodies().iter().any(|&body| motion.is_disabled(body)) {
+            (state.force, state.torque) = (strain.force, strain.torque);
         }
         state
     }

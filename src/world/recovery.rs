@@ -45,9 +45,9 @@ impl World {
     /// # fn main() -> tumble3d::Result<()> {
     /// let mut world = World::new();
     /// world.back_up_every(60);
-    /// if let Err(Error::Gpu(cause)) = world.step() {
-    ///     let step = world.recover(&Backend::cpu())?;
-    ///     eprintln!("{cause}; going on from step {step}");
+    /// match world.step() {
+    ///     Err(Error::Gpu(cause)) => eprintln!("{cause}; going on from step {}", world.recover(&Backend::cpu())?),
+    ///     other => other?,
     /// }
     /// # Ok(()) }
     /// ```

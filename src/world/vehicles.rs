@@ -65,17 +65,21 @@ impl World {
         let wheel = &model.wheels[slot as usize];
         let (tread, pose) = (wheel.tread(motion.treads.get(slot as usize)), &motion.poses[wheel.body as usize]);
         let length = tread.length.clamp(0.0, wheel.rest_length);
-        let stands = tread.ground != NONE && (tread.length <= wheel.rest_length || tread.force != Vec3::ZERO);
+        // No step visits the wheels of a disabled body, so they keep what they last had.
+        let velocity = &motion.velocities[wheel.body as usize];
+        let (is_disabled, is_asleep) = (velocity.is_disabled(), velocity.island().is_some());
+        let stands =
+            !is_disabled && tread.ground != NONE && (tread.length <= wheel.rest_length || tread.force != Vec3::ZERO);
         let is_there = stands && model.colliders[tread.collider as usize].is_still(tread.revision);
         let steered = pose.rotation * wheel.rotation * Quat::from_rotation_y(wheel.sine.atan2(wheel.cosine));
         WheelState {
             position: pose.position + pose.rotation * (wheel.mount - wheel.rotation * Vec3::Y * length),
             rotation: steered * Quat::from_rotation_x(tread.angle),
-            spin: if motion.velocities[wheel.body as usize].island().is_some() { 0.0 } else { tread.spin },
+            spin: if is_asleep || is_disabled { 0.0 } else { tread.spin },
             length,
             ground: is_there.then(|| self.registry.handle(tread.ground)),
             normal: if stands { tread.normal } else { Vec3::ZERO },
-            force: tread.force,
+            force: if is_disabled { Vec3::ZERO } else { tread.force },
             skid: if stands { tread.skid } else { 0.0 },
         }
     }

@@ -3,7 +3,10 @@
 use crate::support::*;
 use tumble3d::glam::{Mat3, Vec3, vec3};
 use tumble3d::query::{Filter, Ray};
-use tumble3d::{Backend, BodyDesc, BodyHandle, Fault, JointDesc, JointFrame, Mass, MassProperties, Shape, World};
+use tumble3d::spring::{ChainDesc, Collider, RigDesc, Springs};
+use tumble3d::{
+    Backend, BodyDesc, BodyHandle, Fault, JointDesc, JointFrame, Mass, MassProperties, Shape, WheelDesc, World,
+};
 
 const EDGE: f32 = 1e6;
 
@@ -119,6 +122,41 @@ on_both! {
         run(&mut world, 60);
         assert_near!(world.body(bad).unwrap().position.y, 1.2, 1e-3);
         assert_eq!(faults(&mut world), []);
+    }
+
+    fn the_joints_and_wheels_of_a_disabled_body_show_no_load(backend) {
+        let mut world = World::on(backend);
+        add(&mut world, BodyDesc::fixed(Shape::Plane));
+        let flying = |body: BodyDesc, y: f32| body.position([EDGE - 15.0, y, 0.0]).linear_velocity(Vec3::X * 600.0);
+        let wheels = [[0.8, 0.0, 1.4], [-0.8, 0.0, 1.4], [0.0, 0.0, -1.4]].map(|mount| WheelDesc::new(mount, 0.35));
+        let car = add(&mut world, flying(BodyDesc::dynamic(Shape::cuboid(0.9, 0.25, 2.0)).mass(900.0).wheels(wheels), 0.5));
+        let crane = add(&mut world, flying(BodyDesc::kinematic(cube()), 9.0));
+        let load = add(&mut world, flying(BodyDesc::dynamic(cube()), 7.0));
+        let hook = world.add_joint(crane, load, JointDesc::ball([EDGE - 15.0, 8.0, 0.0])).unwrap();
+        for is_disabled in [false, true] {
+            run(&mut world, 1);
+            let wheel = world.wheel_states(car).unwrap()[0];
+            let loads = [world.joint_state(hook).unwrap().force, wheel.force, wheel.normal];
+            assert_eq!(loads.map(|load| load == Vec3::ZERO), [is_disabled; 3]);
+            assert_eq!((wheel.ground.is_none(), wheel.skid == 0.0), (is_disabled, is_disabled));
+        }
+    }
+
+    fn spring_bones_pass_through_a_disabled_body(backend) {
+        let (mut world, mut springs, mut desc) = (weightless(backend), Springs::on(backend), RigDesc::new());
+        let flying = BodyDesc::kinematic(cube()).position([EDGE - 15.0, 1.0, 0.0]).linear_velocity(Vec3::X * 600.0);
+        let ceiling = add(&mut world, flying);
+        let nodes = desc.add_nodes(None, [[0.0, 0.0, 0.0], [0.1, 0.1, 0.0]]);
+        let group = desc.add_group([Collider::plane([0.0, -0.95, 0.0], Vec3::NEG_Y).on_body(ceiling)]);
+        desc.add_chain(ChainDesc::new(nodes).groups([group]));
+        let rig = springs.add(&desc).unwrap();
+        for is_disabled in [false, true] {
+            run(&mut world, 1);
+            springs.follow(&world).unwrap();
+            (0..120).for_each(|_| springs.step().unwrap());
+            let height = springs.transforms(rig).unwrap()[0].tail.y;
+            assert_eq!(height > 0.07, is_disabled, "{height}");
+        }
     }
 
     fn runaway_body_harms_nothing_else(backend) {
