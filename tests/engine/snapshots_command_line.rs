@@ -106,6 +106,31 @@ fn a_program_s_own_parts_run_and_are_kept() {
 }
 
 #[test]
+fn a_program_s_own_springs_keep_time_with_its_world() {
+    use tumble3d::{Backend, Snapshot, World, spring::Springs};
+    let (folder, cpu) = (tempfile::tempdir().unwrap(), Backend::cpu());
+    let (mut world, mut snapshot, path) = (World::on(&cpu), Snapshot::new(), folder.path().join("game"));
+    world.set_settings(world.settings().time_step(1.0 / 240.0)).unwrap();
+    snapshot.put("level", &world).and_then(|()| snapshot.put("hair", &Springs::on(&cpu))).unwrap();
+    snapshot.save(&path).unwrap();
+    json(&folder, "run game --steps 42 --backend cpu --save game");
+    assert_eq!(Snapshot::open(path).unwrap().get::<Springs>("hair", &cpu).unwrap().stats().steps, 10);
+}
+
+#[test]
+fn a_run_tells_of_a_body_that_is_disabled() {
+    use tumble3d::{Backend, BodyDesc, Shape, World};
+    let (folder, mut world) = (tempfile::tempdir().unwrap(), World::on(&Backend::cpu()));
+    let ball =
+        |x: f32| BodyDesc::dynamic(Shape::sphere(1.0)).position([x, 0.0, 0.0]).linear_velocity([600.0, 0.0, 0.0]);
+    world.add_bodies([0.0, 999_985.0].map(ball)).and_then(|_| world.save(folder.path().join("edge"))).unwrap();
+    let bodies = &json(&folder, "run edge --steps 3 --backend cpu")["bodies"];
+    assert!(bodies[0].get("fault").is_none() && bodies[1]["fault"] == "it left the range of coordinates", "{bodies}");
+    let said = |steps: u32| output(&folder, &format!("run edge --steps {steps} --backend cpu")).stderr;
+    assert!(said(1).is_empty() && String::from_utf8_lossy(&said(3)).contains("body \"1\" is disabled, as it left"));
+}
+
+#[test]
 fn bad_paths_and_files_fail_before_the_run_and_harm_nothing() {
     let folder = tempfile::tempdir().unwrap();
     json(&folder, "run wall:3 --steps 2 --save good");

@@ -47,6 +47,8 @@ struct Body {
     linear_velocity: [f32; 3],
     angular_velocity: [f32; 3],
     asleep: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fault: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -110,7 +112,17 @@ pub fn run(name: &str, trace: Option<&Path>, save: Option<&Path>, diagnose: bool
         contact: solving::contact_name(&world.settings()),
         diagnosis: Diagnosis::of(&world, diagnose, name_of)?,
     };
+    warn_of_faults(&report.bodies);
     if options.setup.json { output::json(&report) } else { summary(&report, &world, options) }
+}
+
+/// A disabled body would otherwise pass for one that has come to rest.
+fn warn_of_faults(bodies: &[Body]) {
+    let mut disabled = bodies.iter().filter_map(|body| Some((&body.name, body.fault.as_ref()?)));
+    if let Some((name, fault)) = disabled.next() {
+        let (count, all) = (disabled.count() + 1, bodies.len());
+        output::note(format_args!("warning: body {name:?} is disabled, as {fault} ({count} of {all} are disabled)"));
+    }
 }
 
 /// A snapshot may take the place of the one that it goes on from.
@@ -164,6 +176,7 @@ fn bodies(world: &World, play: &Running, handles: &[BodyHandle]) -> Outcome<Vec<
             linear_velocity: state.linear_velocity.into(),
             angular_velocity: state.angular_velocity.into(),
             asleep: state.asleep,
+            fault: state.fault.map(|fault| fault.to_string()),
         })
     };
     handles.iter().enumerate().map(body).collect()
