@@ -227,6 +227,17 @@ impl<T: Stored> Stored for Option<T> {
     }
 }
 
+/// For a large record in a list of slots. An empty slot has one byte in the file, and must not take the record's room.
+impl<T: Stored> Stored for Box<T> {
+    fn put(&self, writer: &mut Writer) {
+        writer.put(&**self);
+    }
+
+    fn get(reader: &mut Reader<'_>) -> Result<Self> {
+        reader.get().map(Self::new)
+    }
+}
+
 impl<T: Stored> Stored for Vec<T> {
     fn put(&self, writer: &mut Writer) {
         writer.slice(self);

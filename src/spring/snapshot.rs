@@ -110,7 +110,7 @@ impl Sectioned for Springs {
         let (clock, (steps, shown)) = reader.get()?;
         require(steps <= u64::MAX / 2, "the number of steps", steps, "under 2^63")?;
         let rigs: Vec<(u32, Option<SavedRig>)> = reader.get()?;
-        let nodes: Vec<Option<SavedNode>> = reader.get()?;
+        let nodes: Vec<Option<Box<SavedNode>>> = reader.get()?;
         check::at_most("the count of a set's nodes", nodes.len(), MAX_SLOTS)?;
         let (free_rigs, free_nodes) = (gaps(rigs.iter().map(|rig| &rig.1)), gaps(nodes.iter()));
         let mut draft = Restoring::new(rigs.iter().map(|rig| rig.0).collect(), nodes);
@@ -157,13 +157,13 @@ fn free(model: &mut Model, nodes: Range<u32>) {
 struct Restoring {
     model: Model,
     /// Those that no rig has claimed yet.
-    nodes: Vec<Option<SavedNode>>,
+    nodes: Vec<Option<Box<SavedNode>>>,
     sways: Vec<Sway>,
     transforms: Vec<BoneTransform>,
 }
 
 impl Restoring {
-    fn new(generations: Vec<u32>, nodes: Vec<Option<SavedNode>>) -> Self {
+    fn new(generations: Vec<u32>, nodes: Vec<Option<Box<SavedNode>>>) -> Self {
         let (mut model, count) = (Model::default(), nodes.len());
         model.nodes.insert(std::iter::repeat_n(Zeroable::zeroed(), count));
         model.inputs.insert(std::iter::repeat_n(Zeroable::zeroed(), count));
@@ -193,7 +193,7 @@ impl Restoring {
         for ((obstacle, planned), is_on) in rig.obstacles.clone().zip(&plan.obstacles).zip(colliders) {
             self.model.obstacles.edit(obstacle).solid.kind = if is_on { planned.solid.kind } else { 0 };
         }
-        (first..).zip(own).try_for_each(|(slot, node)| self.set(slot, node))
+        (first..).zip(own).try_for_each(|(slot, node)| self.set(slot, *node))
     }
 
     fn set(&mut self, slot: u32, node: SavedNode) -> Result<()> {

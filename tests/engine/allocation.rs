@@ -9,6 +9,7 @@ use tumble3d::rayon::ThreadPoolBuilder;
 
 thread_local!(static WATCHED: Cell<bool> = const { Cell::new(false) });
 thread_local!(static HEAP: Cell<isize> = const { Cell::new(0) });
+thread_local!(static PEAK: Cell<isize> = const { Cell::new(0) });
 static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
 /// The tests share the count.
 static ALONE: std::sync::Mutex<()> = std::sync::Mutex::new(());
@@ -16,6 +17,14 @@ static ALONE: std::sync::Mutex<()> = std::sync::Mutex::new(());
 /// The bytes that this thread has allocated, less those that it has freed.
 pub fn heap() -> isize {
     HEAP.get()
+}
+
+/// The most bytes that some work on this thread holds at once.
+pub fn peak_of(work: impl FnOnce()) -> usize {
+    let before = heap();
+    PEAK.set(before);
+    work();
+    (PEAK.get() - before) as usize
 }
 
 struct Counter;
@@ -27,6 +36,7 @@ unsafe impl GlobalAlloc for Counter {
             ALLOCATIONS.fetch_add(1, Relaxed);
         }
         HEAP.set(HEAP.get() + layout.size() as isize);
+        PEAK.set(PEAK.get().max(HEAP.get()));
         // SAFETY: the caller's promises are passed on.
         unsafe { System.alloc(layout) }
     }

@@ -134,6 +134,20 @@ fn a_few_bytes_cannot_ask_for_many_pieces() {
     assert_refused(&patched(&world.to_bytes().unwrap(), &sphere, &[11, 0, 0, 0, 0]), "a body's pieces is 4096");
 }
 
+#[test]
+fn empty_slots_of_joints_are_refused_before_they_take_room() {
+    let mut world = World::on(&Backend::cpu());
+    let body = add(&mut world, BodyDesc::dynamic(cube()));
+    let joint = world.add_joint(None, body, tumble3d::JointDesc::ball(Vec3::X)).unwrap();
+    world.remove_joint(joint).unwrap();
+    // One empty slot, the list that has it as free, and the count of tenants.
+    let rest = words(&[1, 0, 1]);
+    let [one, many] = [1, 100_000].map(|count| [words(&[count]), vec![0; count as usize], rest.clone()].concat());
+    let bytes = patched(&world.to_bytes().unwrap(), &one, &many);
+    let peak = crate::allocation::peak_of(|| assert_refused(&bytes, "slots of joints"));
+    assert!(peak < 50 * bytes.len(), "{peak}");
+}
+
 on_both! {
     fn what_is_accepted_of_a_spoilt_sample_can_be_used(backend) {
         let (sample, mut rng, mut accepted) = (newest_sample(), fastrand::Rng::with_seed(1), 0);

@@ -74,14 +74,14 @@ pub fn put(writer: &mut Writer, Registry { fittings, model, .. }: &Registry, mot
 }
 
 pub fn get(reader: &mut Reader<'_>, registry: &mut Registry, motion: &mut Motion) -> Result<()> {
-    let (joints, free_joints): (Vec<Option<SavedJoint>>, Vec<u32>) = reader.get()?;
+    let (joints, free_joints): (Vec<Option<Box<SavedJoint>>>, Vec<u32>) = reader.get()?;
     let slots = filled(joints.iter().map(Option::as_ref)).chain(free_joints.iter().copied());
     let count = each_once("a joint's slot", slots)?;
     require(count == joints.len(), "the number of free and used slots of joints", count, "that of all")?;
     (registry.fittings.joints, registry.fittings.free_joints) = (vec![None; count], free_joints);
     (registry.model.joints, motion.strains) = (vec![Zeroable::zeroed(); count], vec![Strain::zeroed(); count]);
     for (slot, saved) in (0..).zip(joints).filter_map(|(slot, saved)| Some((slot, saved?))) {
-        let SavedJoint { generation, bodies: (first, second), desc, strain } = saved;
+        let SavedJoint { generation, bodies: (first, second), desc, strain } = *saved;
         let are_there = first != Some(second) && first.into_iter().chain([second]).all(|it| registry.is_filled(it));
         require(are_there, "a joint's pair", (first, second), "the slots of two bodies")?;
         require(generation != 0, "a joint's generation", generation, "at least 1")?;
