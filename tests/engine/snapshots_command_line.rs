@@ -81,6 +81,9 @@ fn every_command_takes_a_snapshot() {
     let bench = json(&folder, "bench wall.glb --steps 2 --no-sleep");
     assert!(bench["awake_count"] == bench["body_count"] && bench["awake_count"] != 0);
     assert!(json(&folder, "compare wall.glb --solver dantzig")["rows"].as_u64() > Some(10));
+    assert_fails(output(&folder, "bake wall.glb baked.glb"), 1, "wall.glb is a snapshot");
+    let idle = output(&folder, "run wall.glb --steps 1 --no-animation");
+    assert!(idle.status.success() && String::from_utf8_lossy(&idle.stderr).contains("have no effect"), "{idle:?}");
     #[cfg(feature = "viewer")]
     assert!(output(&folder, "view wall.glb --frames 2 --size 320x200 --screenshot wall.png").status.success());
 }

@@ -37,7 +37,11 @@ impl Source {
         let family = name.split(':').next().unwrap_or(name);
         let is_built_in = tumble3d::scenes::families().iter().any(|known| known.name == family);
         if is_gltf || family.contains(['.', '/', '\\']) || (!is_built_in && path.is_file()) {
-            return Self::file(path, setup);
+            let source = Self::file(path, setup)?;
+            if matches!(source, Self::Saved(_)) && setup.files.options() != Default::default() {
+                output::note(format_args!("{name} is a snapshot, so the options for glTF files have no effect"));
+            }
+            return Ok(source);
         }
         Ok(Self::BuiltIn(crate::args::scene(name, setup.scale)?))
     }
@@ -52,6 +56,9 @@ impl Source {
     }
 
     pub fn model(path: &Path, setup: &Setup) -> Outcome<Model> {
+        if saved::is_snapshot(path) {
+            return Err(format!("{} is a snapshot, and not a glTF or VRM file", path.display()).into());
+        }
         let model = Model::open(path, &setup.files.options())?;
         output::warnings(model.warnings());
         let Some(scale) = setup.scale else { return Ok(model) };
