@@ -193,24 +193,34 @@ impl Walk<'_> {
         let carried = old.is_some_and(|old| old.is_current(a.collider, b.collider));
         let active = a.velocity.rest == self.step.stamp || b.velocity.rest == self.step.stamp;
         if a.collider.shape <= PLANE {
-            return self.visit_part(&pair, (key, 0), begun, carried, active);
+            let build = |old: Option<&Manifold>| pair.build(&pair.approach(), 0, old);
+            return self.visit_part(&pair, build, (key, 0), begun, carried, active);
         }
-        pair.parts(&mut |part| {
+        let approach = pair.approach();
+        pair.parts(&approach, &mut |part| {
             self.drop_before((key, part));
-            self.visit_part(&pair, (key, part), begun, carried, active);
+            self.visit_part(&pair, |old| pair.build(&approach, part, old), (key, part), begun, carried, active);
         });
     }
 
     #[inline(always)]
-    fn visit_part(&mut self, pair: &Pair<'_>, (key, part): (u64, u32), begun: u32, carried: bool, active: bool) {
+    fn visit_part(
+        &mut self,
+        pair: &Pair<'_>,
+        build: impl Fn(Option<&Manifold>) -> Option<Manifold>,
+        (key, part): (u64, u32),
+        begun: u32,
+        carried: bool,
+        active: bool,
+    ) {
         let Block { manifolds, born, alarms, .. } = &mut *self.block;
         let old = manifolds.get_mut(self.read).filter(|old| carried && old.key() == key && old.part == part);
         let stays = old.is_some();
         let manifold = match old {
             Some(_) if !active => return self.keep(),
             None if !active => return,
-            Some(old) => (pair.keep(old) || pair.build(part, Some(old)).map(|new| *old = new).is_some()).then_some(old),
-            None => pair.build(part, None).map(|new| born.push_mut(new)),
+            Some(old) => (pair.keep(old) || build(Some(old)).map(|new| *old = new).is_some()).then_some(old),
+            None => build(None).map(|new| born.push_mut(new)),
         };
         let Some(manifold) = manifold else { return };
         pair.dress(manifold, begun);

@@ -100,9 +100,9 @@ fn free_share(step: Step<'_>, motion: &Motion, pairs: &Pairs, side: Side<'_>, b:
         if other.collider.flags & SENSOR != 0 || !step.model.may_touch(side.collider, other.collider, &motion.strains) {
             return;
         }
-        let center = Vec3A::from(other.pose.position - side.pose.position) - side.center();
-        other.search(center, (b, CORE), travel, 0.0, &mut |part| {
-            let a = other.part(center, part, b.position, reach).near(b.position, reach);
+        let other = other.whole(Vec3A::from(other.pose.position - side.pose.position) - side.center());
+        other.search((b, CORE), travel, 0.0, &mut |part| {
+            let a = other.part(part, b.position, reach).0.near(b.position, reach);
             let found = a.and_then(|a| clearance(&a, b, travel, side.collider.margin()));
             if let Some((time, _)) = found.filter(|(_, normal)| normal.dot(other.up()) >= -LEAN) {
                 free = free.min(time);

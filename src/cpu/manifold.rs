@@ -1,8 +1,8 @@
 //! Keeps or rebuilds one manifold. `shaders/manifold.wgsl` is its twin.
 
 use super::Step;
-use super::narrow::{self, Placed, Reach, Touch};
-use super::side::Side;
+use super::narrow::{self, Placed, Reach, Rim, Touch};
+use super::side::{Side, Whole};
 use crate::state::constants::*;
 use crate::state::{Collider, Manifold};
 use glam::{Quat, Vec3, Vec3A, Vec4, Vec4Swizzles};
@@ -18,6 +18,15 @@ pub struct Pair<'a> {
     standoff: f32,
 }
 
+/// What all the parts of a pair need in order to build their manifolds.
+pub struct Approach<'a> {
+    a: Whole<'a>,
+    b: Placed<'a>,
+    travel: Vec3A,
+    /// How much closer turning and falling may bring them.
+    swing: f32,
+}
+
 impl<'a> Pair<'a> {
     #[inline(always)]
     pub fn new(a: Side<'a>, b: Side<'a>, step: &Step<'_>) -> Self {
@@ -26,25 +35,33 @@ impl<'a> Pair<'a> {
         Self { a, b, offset, margin: b.collider.margin(), time_step, drop: step.drop, standoff }
     }
 
-    /// How far `b` moves against `a` in the step, and how much closer turning and falling may bring them.
+    /// How far `b` moves against `a` in the step.
     ///
     /// Relative speed, not absolute: every idle manifold takes a share of its bodies' mass and softens the others.
-    fn approach(&self) -> (Vec3A, f32) {
-        let (a, b) = (&self.a, &self.b);
-        let mut velocity = Vec3A::from(b.velocity.linear - a.velocity.linear);
-        let mut swing = a.swing(self.time_step);
-        if a.collider.shape >= PLANE {
+    #[inline]
+    fn travel(&self) -> Vec3A {
+        let mut velocity = Vec3A::from(self.b.velocity.linear - self.a.velocity.linear);
+        if self.a.collider.shape >= PLANE {
             // Only the part of it that is near `b` matters.
-            velocity -= Vec3A::from(a.velocity.angular).cross(self.offset);
-            swing = (b.collider.swing + b.collider.radius) * a.turn(self.time_step);
+            velocity -= Vec3A::from(self.a.velocity.angular).cross(self.offset);
         }
-        (velocity * self.time_step, swing + b.swing(self.time_step) + self.drop)
+        velocity * self.time_step
+    }
+
+    #[inline(always)]
+    pub fn approach(&self) -> Approach<'a> {
+        let (a, b) = (&self.a, &self.b);
+        let swing = match a.collider.shape {
+            PLANE.. => (b.collider.swing + b.collider.radius) * a.turn(self.time_step),
+            _ => a.swing(self.time_step),
+        };
+        let swing = swing + b.swing(self.time_step) + self.drop;
+        Approach { a: a.whole(-self.offset), b: b.placed(Vec3A::ZERO), travel: self.travel(), swing }
     }
 
     /// Calls `found` with each triangle of `a` that may have a manifold, in rising order.
-    pub fn parts(&self, found: &mut impl FnMut(u32)) {
-        let (travel, swing) = self.approach();
-        self.a.search(-self.offset, (&self.b.placed(Vec3A::ZERO), 1.0), travel, HOLD * self.margin + swing, found);
+    pub fn parts(&self, Approach { a, b, travel, swing }: &Approach<'_>, found: &mut impl FnMut(u32)) {
+        a.search((b, 1.0), *travel, HOLD * self.margin + swing, found);
     }
 
     /// Kept points on a rolling body would drive it along.
@@ -88,7 +105,7 @@ impl<'a> Pair<'a> {
 
     /// A first hit needs a fresh manifold, which knows whether the path only passes by. Slow boxes know that already.
     fn is_about_to_hit(&self, manifold: &Manifold) -> bool {
-        let (travel, tie) = (self.approach().0, TIE * self.margin);
+        let (travel, tie) = (self.travel(), TIE * self.margin);
         let closing = -travel.dot(manifold.normal.into());
         let shapes = [self.a.collider.shape, self.b.collider.shape];
         let may_pass = shapes.iter().any(|&shape| shape > CUBOID && shape != PLANE) || travel.length() > self.margin;
@@ -122,7 +139,9 @@ impl<'a> Pair<'a> {
     /// The contact, and how far `b` travels against `a` before it.
     ///
     /// A fast pair's contact is found where the two will meet, since the normal at the start would deflect near misses.
-    fn meet(&self, part: u32, travel: Vec3A, slop: f32, loaded: Vec3A) -> Option<(Touch, Vec3A)> {
+    #[inline(always)]
+    fn meet(&self, approach: &Approach<'a>, part: u32, slop: f32, loaded: Vec3A) -> Option<(Touch, Vec3A)> {
+        let (b, travel) = (&approach.b, approach.travel);
         let distance = travel.length();
         let turn = Vec3A::from(self.b.velocity.angular - self.a.velocity.angular) * self.time_step;
         let mut reach = Reach {
@@ -135,9 +154,9 @@ impl<'a> Pair<'a> {
             fast: distance > self.margin,
             loaded,
         };
-        let (mut a, b) = self.place(part, reach.distance)?;
-        let (start, rim) = (a.position, self.a.rim(part));
-        let mut touch = narrow::touch(&a, &b, rim.as_ref(), &reach)?;
+        let (mut a, rim) = self.place(approach, part, reach.distance)?;
+        let start = a.position;
+        let mut touch = narrow::touch(&a, b, rim.as_ref(), &reach)?;
         let mut time = 0.0;
         for _ in 0..if reach.fast { ADVANCES } else { 0 } {
             let closing = -travel.dot(touch.normal);
@@ -149,23 +168,35 @@ impl<'a> Pair<'a> {
             }
             time = (time + (touch.separation - 0.5 * self.margin) / closing).min(1.0);
             (a.position, reach.travel) = (start - travel * time, travel * (1.0 - time));
-            touch = narrow::touch(&a, &b, rim.as_ref(), &reach)?;
+            touch = narrow::touch(&a, b, rim.as_ref(), &reach)?;
         }
         // The other routines see to slow grazes themselves.
-        let general = narrow::is_general(&a, &b);
-        if (general || reach.fast) && narrow::passes_by(&a, &b, &reach, &touch) {
+        let general = narrow::is_general(&a, b);
+        if (general || reach.fast) && narrow::passes_by(&a, b, &reach, &touch) {
             return None;
         }
         if general {
-            touch = narrow::complete(&a, &b, rim.as_ref(), &reach, touch)?;
+            touch = narrow::complete(&a, b, rim.as_ref(), &reach, touch)?;
         }
         Some((touch, travel * time))
     }
 
-    fn place(&self, part: u32, reach: f32) -> Option<(Placed<'a>, Placed<'a>)> {
-        let (b, reach) = (self.b.placed(Vec3A::ZERO), self.b.collider.size + 2.0 * reach + self.margin);
-        let a = self.a.part(-self.offset, part, b.position, reach);
-        Some((if narrow::is_general(&a, &b) { a.near(b.position, reach)? } else { a }, b))
+    /// The part of `a`, unless it is plainly out of reach.
+    #[inline(always)]
+    fn place(
+        &self,
+        Approach { a, b, .. }: &Approach<'a>,
+        part: u32,
+        reach: f32,
+    ) -> Option<(Placed<'a>, Option<Rim<'a>>)> {
+        let within = self.b.collider.size + 2.0 * reach + self.margin;
+        let (a, rim) = a.part(part, b.position, within);
+        if !narrow::is_general(&a, b) {
+            return Some((a, rim));
+        }
+        let (balls, apart) = (self.a.collider.size + self.b.collider.size + reach, b.position - a.position);
+        let is_far = self.a.collider.shape < PLANE && apart.length_squared() > balls * balls;
+        Some((a.near(b.position, within).filter(|_| !is_far)?, rim))
     }
 
     /// A manifold with no points and no material.
@@ -185,15 +216,14 @@ impl<'a> Pair<'a> {
         }
     }
 
-    pub fn build(&self, part: u32, old: Option<&Manifold>) -> Option<Manifold> {
+    pub fn build(&self, approach: &Approach<'a>, part: u32, old: Option<&Manifold>) -> Option<Manifold> {
         if (self.a.collider.flags | self.b.collider.flags) & SENSOR != 0 {
-            return self.sense(part, old.is_some());
+            return self.sense(approach, part, old.is_some());
         }
-        let (travel, swing) = self.approach();
-        let slop = self.margin * if old.is_some() { HOLD } else { 1.0 } + swing;
+        let slop = self.margin * if old.is_some() { HOLD } else { 1.0 } + approach.swing;
         let loaded = old.filter(|old| old.loads != Vec4::ZERO).map_or(Vec3::ZERO, |old| old.normal);
-        let (touch, advanced) = self.meet(part, travel, slop, loaded.into())?;
-        let (reach, deepest) = (slop + travel.length(), touch.deepest());
+        let (touch, advanced) = self.meet(approach, part, slop, loaded.into())?;
+        let (reach, deepest) = (slop + approach.travel.length(), touch.deepest());
         if deepest >= reach {
             return None;
         }
@@ -217,9 +247,9 @@ impl<'a> Pair<'a> {
     }
 
     /// An overlap ends a graze further out than it begins, or a body at rest on its edge would come and go.
-    fn sense(&self, part: u32, overlapped: bool) -> Option<Manifold> {
+    fn sense(&self, approach: &Approach<'a>, part: u32, overlapped: bool) -> Option<Manifold> {
         let distance = if overlapped { GRAZE * self.margin } else { 0.0 };
-        let (a, b) = self.place(part, distance)?;
+        let ((a, _), b) = (self.place(approach, part, distance)?, &approach.b);
         let reach = Reach {
             margin: self.margin,
             standoff: self.standoff,
@@ -230,7 +260,7 @@ impl<'a> Pair<'a> {
             fast: false,
             loaded: Vec3A::ZERO,
         };
-        narrow::touch(&a, &b, None, &reach).filter(|touch| touch.separation < distance).map(|_| self.blank(part))
+        narrow::touch(&a, b, None, &reach).filter(|touch| touch.separation < distance).map(|_| self.blank(part))
     }
 }
 

@@ -4,6 +4,7 @@
 
 use super::narrow::{Placed, Rim};
 use crate::Shape;
+use crate::shape::Surface;
 use crate::state::constants::*;
 use crate::state::{Collider, Model, Motion, Pose, Velocity};
 use glam::{Mat3A, Quat, Vec3, Vec3A};
@@ -57,6 +58,7 @@ impl<'a> Side<'a> {
         (self.velocity.angular.length() * time_step).min(2.0)
     }
 
+    #[inline]
     pub fn placed(&self, center: Vec3A) -> Placed<'a> {
         let Collider { position, rotation, half, radius, shape, inner, .. } = *self.collider;
         let position = center + self.pose.rotation * Vec3A::from(position - self.collider.center);
@@ -64,68 +66,62 @@ impl<'a> Side<'a> {
             (HULL, Shape::Hull(hull)) => Some(&*hull.0),
             _ => None,
         };
-        Placed {
-            position,
-            axes: Mat3A::from_quat(self.pose.rotation * rotation),
-            half: half.into(),
-            radius,
-            shape,
-            hull,
-            inner,
-        }
+        let axes = Mat3A::from_quat(self.pose.rotation * rotation);
+        Placed { position, axes, half: half.into(), normal: Vec3A::ZERO, radius, shape, hull, inner }
     }
 
-    /// A convex shape that stands for one part, within `reach` of a point. A plane becomes a box under that point.
-    pub fn part(&self, center: Vec3A, part: u32, point: Vec3A, reach: f32) -> Placed<'a> {
-        let whole = self.placed(center);
+    #[inline]
+    pub fn whole(&self, center: Vec3A) -> Whole<'a> {
+        let surface = if self.collider.shape > PLANE { self.shape.surface() } else { None };
+        Whole { placed: self.placed(center), surface }
+    }
+}
+
+/// A placed shape of any kind, from which its convex parts are taken.
+pub struct Whole<'a> {
+    placed: Placed<'a>,
+    surface: Option<Surface<'a>>,
+}
+
+impl<'a> Whole<'a> {
+    /// A convex shape that stands for one part, within `reach` of a point. A plane becomes a box under that point, and a
+    /// triangle comes with its rim.
+    #[inline(always)]
+    pub fn part(&self, part: u32, point: Vec3A, reach: f32) -> (Placed<'a>, Option<Rim<'a>>) {
+        let whole = self.placed;
         if whole.shape < PLANE {
-            return whole;
+            return (whole, None);
         }
-        let local = whole.axes.mul_transpose_vec3a(point - whole.position);
-        let Some(surface) = self.shape.surface() else {
+        let local = whole.local(point - whole.position);
+        let Some(surface) = self.surface else {
             let depth = reach + 2.0 * (-local.y).max(0.0);
             let (position, half) = (point - whole.axes.y_axis * (local.y + depth), Vec3A::new(2.0, 1.0, 2.0) * depth);
-            return Placed { position, half, shape: CUBOID, inner: depth, ..whole };
+            return (Placed { position, half, shape: CUBOID, inner: depth, ..whole }, None);
         };
-        let [first, second, third] = surface.corners(part).map(Vec3A::from);
-        let axes = whole.axes * Mat3A::from_cols(Vec3A::ZERO, second - first, third - first);
-        let position = point + whole.axes * (first - local);
-        Placed { position, axes, half: Vec3A::ZERO, shape: TRIANGLE, inner: NO_POINT, ..whole }
-    }
-
-    /// There if the part is a triangle.
-    pub fn rim(&self, part: u32) -> Option<Rim<'a>> {
-        let surface = (self.collider.shape > PLANE).then(|| self.shape.surface())??;
-        let axes = Mat3A::from_quat(self.pose.rotation * self.collider.rotation);
-        Some(Rim { surface, part, axes, first: surface.corners(part)[0].into(), up: self.up() })
+        let [first, second, third] = surface.corners(part);
+        let (first, second, third) = (Vec3A::from(first), Vec3A::from(second), Vec3A::from(third));
+        let axes = Mat3A::from_cols(Vec3A::ZERO, whole.axes * (second - first), whole.axes * (third - first));
+        let (position, normal) = (point + whole.axes * (first - local), axes.y_axis.normalize().cross(axes.z_axis));
+        let (half, normal) = (Vec3A::ZERO, normal.normalize());
+        let triangle = Placed { position, axes, half, normal, shape: TRIANGLE, inner: NO_POINT, ..whole };
+        (triangle, Some(Rim { surface, part, axes: whole.axes, first, up: self.up() }))
     }
 
     /// The side of a heightfield that is solid, and zero for any other shape.
+    #[inline]
     pub fn up(&self) -> Vec3A {
-        if self.collider.shape == HEIGHTFIELD {
-            self.pose.rotation * self.collider.rotation * Vec3A::Y
-        } else {
-            Vec3A::ZERO
-        }
+        if self.placed.shape == HEIGHTFIELD { self.placed.axes.y_axis } else { Vec3A::ZERO }
     }
 
     /// Calls `found` with each part that a shape, scaled about its middle, may come within `room` of on its travel.
-    pub fn search(
-        &self,
-        center: Vec3A,
-        (other, scale): (&Placed<'_>, f32),
-        travel: Vec3A,
-        room: f32,
-        found: &mut impl FnMut(u32),
-    ) {
-        let Some(surface) = self.shape.surface() else { return found(0) };
-        let whole = self.placed(center);
+    pub fn search(&self, (other, scale): (&Placed<'_>, f32), travel: Vec3A, room: f32, found: &mut impl FnMut(u32)) {
+        let Some(surface) = self.surface else { return found(0) };
+        let Placed { position, axes, .. } = self.placed;
+        let reach =
+            |axis: Vec3A| axis.dot(other.furthest(Vec3A::splat(scale), axis) - position) + axis.dot(travel).max(0.0);
         let side = |sign: f32| {
-            let axes = [whole.axes.x_axis, whole.axes.y_axis, whole.axes.z_axis].map(|axis| axis * sign);
-            let reach = |axis: Vec3A| {
-                axis.dot(other.furthest(Vec3A::splat(scale), axis) - whole.position) + axis.dot(travel).max(0.0)
-            };
-            (Vec3::from(axes.map(reach)) + (other.radius * scale + room)) * sign
+            let reaches = Vec3::new(reach(axes.x_axis * sign), reach(axes.y_axis * sign), reach(axes.z_axis * sign));
+            (reaches + (other.radius * scale + room)) * sign
         };
         surface.search(side(-1.0), side(1.0), found);
     }

@@ -118,10 +118,12 @@ impl Heightfield {
         exists.then(|| self.samples_of(number as u32).map(|sample| self.point(sample).with_y(self.height(sample))))
     }
 
+    #[inline]
     fn height(&self, sample: IVec2) -> f32 {
         self.grid.heights[(sample.y * (self.grid.cells.x + 1) + sample.x) as usize]
     }
 
+    #[inline]
     fn point(&self, sample: IVec2) -> Vec3 {
         let Grid { cells, cell_size, middle, .. } = &*self.grid;
         let flat = (sample.as_vec2() - 0.5 * cells.as_vec2()) * *cell_size;
@@ -129,6 +131,7 @@ impl Heightfield {
     }
 
     /// A triangle's cell, and which of its two it is. The second is the first, turned half round.
+    #[inline]
     fn cell_of(&self, part: u32) -> (IVec2, i32) {
         let (cell, across) = (part as i32 / 2, self.grid.cells.x);
         (IVec2::new(cell % across, cell / across), part as i32 % 2)
@@ -138,21 +141,29 @@ impl Heightfield {
         (2 * (cell.y * self.grid.cells.x + cell.x) + second) as u32
     }
 
-    fn samples_of(&self, part: u32) -> [IVec2; 3] {
-        let (cell, second) = self.cell_of(part);
-        [IVec2::ZERO, IVec2::Y, IVec2::X].map(|step| cell + second + step * (1 - 2 * second))
+    #[inline]
+    fn sample_of(cell: IVec2, second: i32, corner: usize) -> IVec2 {
+        cell + second + [IVec2::ZERO, IVec2::Y, IVec2::X][corner] * (1 - 2 * second)
     }
 
+    #[inline]
+    fn samples_of(&self, part: u32) -> [IVec2; 3] {
+        let (cell, second) = self.cell_of(part);
+        [Self::sample_of(cell, second, 0), Self::sample_of(cell, second, 1), Self::sample_of(cell, second, 2)]
+    }
+
+    #[inline]
     pub(super) fn corners(&self, part: u32) -> [Vec3; 3] {
-        self.samples_of(part).map(|sample| self.point(sample))
+        let [a, b, c] = self.samples_of(part);
+        [self.point(a), self.point(b), self.point(c)]
     }
 
     pub(super) fn beyond(&self, part: u32, edge: usize) -> Option<Vec3> {
         let (cell, second) = self.cell_of(part);
         let next = cell + [IVec2::NEG_X, IVec2::ZERO, IVec2::NEG_Y][edge] * (1 - 2 * second);
         let inside = (next.cmpge(IVec2::ZERO) & next.cmplt(self.grid.cells)).all();
-        let other = inside.then(|| self.part_at(next, 1 - second)).filter(|&other| self.paint.mark(other) != HOLE)?;
-        Some(self.point(self.samples_of(other)[(edge + 2) % 3]))
+        let exists = inside && self.paint.mark(self.part_at(next, 1 - second)) != HOLE;
+        exists.then(|| self.point(Self::sample_of(next, 1 - second, (edge + 2) % 3)))
     }
 
     pub(super) fn probe(&self, probe: &impl Probe, limit: &mut f32, found: &mut impl FnMut(u32, &mut f32)) {
@@ -164,15 +175,23 @@ impl Heightfield {
 
     pub(super) fn search(&self, low: Vec3, high: Vec3, found: &mut impl FnMut(u32)) {
         let Grid { cells, cell_size, half, .. } = &*self.grid;
-        let cell = |point: Vec3| ((point + *half).xz() / *cell_size).floor();
+        // Casts in place of `floor`, which is a call on the oldest instruction set. They agree on the grid.
+        let cell = |point: Vec3| (point + *half).xz() / *cell_size;
+        if cell(high).min_element() < 0.0 {
+            return;
+        }
         let (first, last) = (cell(low).as_ivec2().max(IVec2::ZERO), cell(high).as_ivec2().min(*cells - 1));
-        for z in first.y..=last.y {
-            for (x, second) in (first.x..=last.x).flat_map(|x| [(x, 0), (x, 1)]) {
-                let cell = IVec2::new(x, z);
-                let heights = [cell + second, cell + IVec2::X, cell + IVec2::Y].map(|sample| self.height(sample));
-                let (heights, part) = (Vec3::from(heights) - self.grid.middle.y, self.part_at(cell, second));
-                if heights.max_element() >= low.y && heights.min_element() <= high.y && self.paint.mark(part) != HOLE {
-                    found(part);
+        let height = |x: i32, z: i32| self.height(IVec2::new(x, z)) - self.grid.middle.y;
+        for z in first.y..last.y + 1 {
+            for x in first.x..last.x + 1 {
+                let (right, ahead) = (height(x + 1, z), height(x, z + 1));
+                for second in 0..2 {
+                    let (own, part) = (height(x + second, z + second), self.part_at(IVec2::new(x, z), second));
+                    let reaches = (own >= low.y) | (right >= low.y) | (ahead >= low.y);
+                    let dips = (own <= high.y) | (right <= high.y) | (ahead <= high.y);
+                    if reaches & dips && self.paint.mark(part) != HOLE {
+                        found(part);
+                    }
                 }
             }
         }

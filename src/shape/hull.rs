@@ -4,7 +4,7 @@ use super::quickhull::{Cloud, corners_of, edges_of, normal_of};
 use super::{at_most, box_around, check_points};
 use crate::state::constants::FACE_CORNERS;
 use crate::{Error, Result, limits};
-use glam::{DMat3, DVec3, Vec3, Vec3A};
+use glam::{DMat3, DVec3, Vec3, Vec3A, Vec4};
 use std::{fmt, sync::Arc};
 
 /// A saved hull's vertex may lie outside a face by this share of its size, which is far more than any rounding.
@@ -33,7 +33,31 @@ pub(crate) struct HullData {
     pub middle: Vec3,
     pub inertia: DMat3,
     pub points: Vec<Vec3A>,
+    /// The points again, four at a time and by axis. The last four are filled up with the first point.
+    quads: Vec<[Vec4; 3]>,
     pub faces: Vec<Face>,
+}
+
+impl HullData {
+    /// The first of the points that lie furthest in a direction.
+    #[inline]
+    pub fn furthest(&self, direction: Vec3A) -> Vec3A {
+        let [dx, dy, dz] = [Vec4::splat(direction.x), Vec4::splat(direction.y), Vec4::splat(direction.z)];
+        let mut numbers = Vec4::new(0.0, 1.0, 2.0, 3.0);
+        let (mut most, mut best) = (Vec4::MIN, Vec4::ZERO);
+        for &[x, y, z] in &self.quads {
+            let along = x * dx + y * dy + z * dz;
+            (best, most) = (Vec4::select(along.cmpgt(most), numbers, best), along.max(most));
+            numbers += 4.0;
+        }
+        let first = Vec4::select(most.cmpeq(Vec4::splat(most.max_element())), best, numbers).min_element();
+        self.points.get(first as u32 as usize).copied().unwrap_or_default()
+    }
+}
+
+fn by_axis(points: &[Vec3A]) -> Vec<[Vec4; 3]> {
+    let quad = |four: &[Vec3A], axis: usize| Vec4::from([0, 1, 2, 3].map(|i| four.get(i).unwrap_or(&points[0])[axis]));
+    points.chunks(4).map(|four| [0, 1, 2].map(|axis| quad(four, axis))).collect()
 }
 
 /// The triangles that lie in one plane.
@@ -98,8 +122,9 @@ impl Hull {
         let centred: Vec<_> = vertices.iter().map(|vertex| vertex.as_dvec3() - middle.as_dvec3()).collect();
         let normal = |i: usize| normal_of(triangles[i].map(|corner| vertices[corner as usize].as_dvec3()));
         let faces = faces(&centred, &triangles, normal, tolerance);
-        let points = centred.iter().map(|point| point.as_vec3a()).collect();
-        Self(Arc::new(HullData { vertices, triangles, tolerance, volume, middle, inertia, points, faces }))
+        let points: Vec<_> = centred.iter().map(|point| point.as_vec3a()).collect();
+        let quads = by_axis(&points);
+        Self(Arc::new(HullData { vertices, triangles, tolerance, volume, middle, inertia, points, quads, faces }))
     }
 
     /// Its corners, in the order in which they were given.

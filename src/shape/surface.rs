@@ -99,10 +99,14 @@ impl<'a> Surface<'a> {
     }
 
     /// A heightfield's are anticlockwise from above.
+    #[inline]
     pub fn corners(self, part: u32) -> [Vec3; 3] {
         match self {
             Self::Heightfield(field) => field.corners(part),
-            Self::Mesh(mesh) => mesh.data.parts[part as usize].corners.map(|vertex| mesh.data.point(vertex)),
+            Self::Mesh(mesh) => {
+                let [a, b, c] = mesh.data.parts[part as usize].corners;
+                [mesh.data.point(a), mesh.data.point(b), mesh.data.point(c)]
+            }
         }
     }
 

@@ -43,7 +43,7 @@ pub fn complete(
         if below && touch.separation >= 0.0 {
             return None;
         }
-        let front = a.triangle_normal();
+        let front = a.normal;
         let pierces = touch.separation < -CORE * b.inner;
         // A mesh's side is the one that carried `b` or that faces it. If `b` is cut through, its middle decides.
         let sides = [front.dot(reach.loaded), if pierces { 0.0 } else { front.dot(found) }];
@@ -121,7 +121,7 @@ impl Meeting<'_> {
     fn grazes_a_flat(&self, touch: &Touch) -> bool {
         [(self.a, 1.0), (self.b, -1.0)].into_iter().any(|(shape, side)| {
             let spot = self.witness - touch.normal * (0.5 * side * touch.separation);
-            let local = shape.axes.mul_transpose_vec3a(spot - shape.position);
+            let local = shape.local(spot - shape.position);
             let through_spot = shape.flats().filter(|(normal, distance)| distance - normal.dot(local) < self.graze);
             let mut faces = through_spot.map(|(normal, _)| shape.axes * normal * side);
             faces.any(|face| self.grazes(face, touch.normal))

@@ -32,12 +32,11 @@ struct Corner {
     on_b: Vec3A,
 }
 
-/// The corners that are nearest to the origin, and the nearest point between them.
-#[derive(Clone, Copy)]
+/// The corners that are nearest to the origin.
+#[derive(Default)]
 struct Simplex {
     corners: [Corner; 3],
     count: usize,
-    nearest: Corner,
 }
 
 impl<'a> Cores<'a> {
@@ -50,7 +49,7 @@ impl<'a> Cores<'a> {
     /// Cores that overlap make it stall, with `apart` at zero or under, so it needs no test for a tetrahedron.
     fn nearest(&self, start: Vec3A, tolerance: f32, enough: f32) -> Nearest {
         let mut best = Nearest { axis: start, apart: -NO_POINT, witness: self.b.position };
-        let mut simplex = Simplex { corners: Default::default(), count: 0, nearest: Corner::default() };
+        let mut simplex = Simplex::default();
         let (mut axis, mut distance) = (start, NO_POINT);
         for _ in 0..DESCENTS {
             let on_b = self.b.furthest(self.scales[1], -axis);
@@ -62,29 +61,29 @@ impl<'a> Cores<'a> {
             if best.apart >= enough || distance - best.apart < tolerance {
                 break;
             }
-            simplex = simplex.with(Corner { way, on_b });
-            let length = simplex.nearest.way.length();
+            let nearest = simplex.add(Corner { way, on_b });
+            let length = nearest.way.length();
             if length >= distance {
                 break;
             }
-            best.witness = simplex.nearest.on_b;
+            best.witness = nearest.on_b;
             if length < tolerance {
                 break;
             }
-            (axis, distance) = (simplex.nearest.way / length, length);
+            (axis, distance) = (nearest.way / length, length);
         }
         best
     }
 }
 
 impl Simplex {
-    /// Only the edges and triangles that have the new corner can be nearer.
-    fn with(&self, new: Corner) -> Self {
-        let mut best = Self { corners: [new; 3], count: 1, nearest: new };
-        let mut least = new.way.length_squared();
-        let mut offer = |corners: [Corner; 3], count: usize, nearest: Corner| {
+    /// Returns the nearest point between the corners. Only the edges and triangles that have the new one can be nearer.
+    #[inline(always)]
+    fn add(&mut self, new: Corner) -> Corner {
+        let (mut best, mut least, mut kept, mut count) = (new, new.way.length_squared(), [0; 2], 1);
+        let mut offer = |corners: [usize; 2], corner_count: usize, nearest: Corner| {
             if nearest.way.length_squared() < least {
-                (best, least) = (Self { corners, count, nearest }, nearest.way.length_squared());
+                (best, least, kept, count) = (nearest, nearest.way.length_squared(), corners, corner_count);
             }
         };
         for (i, &first) in self.corners[..self.count].iter().enumerate() {
@@ -94,9 +93,9 @@ impl Simplex {
                 let way = new.way + edge * t;
                 // Once more, or the rounding of a long edge would tilt a short way.
                 let way = way - edge * (way.dot(edge) / edge.length_squared().max(TINY));
-                offer([new, first, first], 2, Corner { way, on_b: new.on_b.lerp(first.on_b, t) });
+                offer([i, i], 2, Corner { way, on_b: new.on_b.lerp(first.on_b, t) });
             }
-            for &second in &self.corners[..i] {
+            for (j, &second) in self.corners[..i].iter().enumerate() {
                 let other = second.way - new.way;
                 let normal = edge.cross(other);
                 let square = normal.length_squared();
@@ -104,10 +103,11 @@ impl Simplex {
                 if u > 0.0 && v > 0.0 && u + v < square && square > TINY {
                     let on_b =
                         new.on_b + (first.on_b - new.on_b) * (u / square) + (second.on_b - new.on_b) * (v / square);
-                    offer([new, first, second], 3, Corner { way: normal * (normal.dot(new.way) / square), on_b });
+                    offer([i, j], 3, Corner { way: normal * (normal.dot(new.way) / square), on_b });
                 }
             }
         }
+        *self = Self { corners: [new, self.corners[kept[0]], self.corners[kept[1]]], count };
         best
     }
 }

@@ -1,6 +1,6 @@
 //! The face, line or point that a shape turns towards another, and where two of those lie over each other.
 
-use super::support::{Placed, hull_furthest, outwards};
+use super::support::{Placed, outwards};
 use super::{MAX_POINTS, Reach, Touch, best_axis, side_of};
 use crate::state::constants::*;
 use glam::Vec3A;
@@ -27,17 +27,16 @@ impl Feature {
     /// `lean` is what the step's turn adds to the direction, as the shape sees it.
     fn of(shape: &Placed<'_>, direction: Vec3A, lean: Vec3A, other: Vec3A, tie: f32) -> Self {
         let mut feature = Self { corners: [Vec3A::ZERO; CORNERS], count: 0, normal: Vec3A::ZERO, lag: 0.0 };
-        let (local, half) = (shape.axes.mul_transpose_vec3a(direction), shape.half);
-        let rim = outwards(local);
-        let slant = (rim * (2.0 * half.y)).with_y(half.x).normalize_or_zero();
+        let (local, half) = (shape.local(direction), shape.half);
+        let rim = if 1 << shape.shape & ROLLERS != 0 { outwards(local) } else { Vec3A::ZERO };
+        let slant = || (rim * (2.0 * half.y)).with_y(half.x).normalize_or_zero();
         match (shape.shape, shape.hull) {
             (TRIANGLE, _) => {
-                let normal = shape.triangle_normal();
                 (0..3).for_each(|corner| feature.push(shape.position + shape.axes.col(corner)));
-                return Self { normal: normal * side_of(normal.dot(direction)), ..feature };
+                return Self { normal: shape.normal * side_of(shape.normal.dot(direction)), ..feature };
             }
             (_, Some(hull)) => {
-                let (top, mut best) = (hull_furthest(hull, local), (&hull.faces[0], -NO_POINT));
+                let (top, mut best) = (hull.furthest(local), (&hull.faces[0], -NO_POINT));
                 for face in hull.faces.iter().filter(|face| face.distance - face.normal.dot(top) < tie) {
                     let facing = face.normal.dot(local);
                     best = if facing > best.1 + PARALLEL { (face, facing) } else { best };
@@ -47,14 +46,14 @@ impl Feature {
             }
             (CUBOID, _) => {
                 let face = best_axis(local.abs(), TIE);
-                let [u, v] = [1, 2].map(|step| Vec3A::AXES[(face + step) % 3] * half);
+                let (u, v) = (Vec3A::AXES[(face + 1) % 3] * half, Vec3A::AXES[(face + 2) % 3] * half);
                 feature.normal = Vec3A::AXES[face] * side_of(local[face]);
                 let middle = feature.normal * half;
                 [u + v, v - u, -u - v, u - v].into_iter().for_each(|corner| feature.push(middle + corner));
             }
             (CYLINDER, _) if local.y.abs() > local.dot(rim) => feature.cap(shape, local, lean, other),
-            (CONE, _) if -local.y > local.dot(slant) => feature.cap(shape, local, lean, other),
-            (CONE, _) => feature.line([(rim * half.x).with_y(-half.y), Vec3A::Y * half.y], slant),
+            (CONE, _) if -local.y > local.dot(slant()) => feature.cap(shape, local, lean, other),
+            (CONE, _) => feature.line([(rim * half.x).with_y(-half.y), Vec3A::Y * half.y], slant()),
             (SPHERE, _) => feature.push(local * shape.radius),
             _ => feature.line([-1.0, 1.0].map(|end| (rim * half.x).with_y(end * half.y) + local * shape.radius), rim),
         }
@@ -77,9 +76,9 @@ impl Feature {
     /// A tilted one has a corner where the rim will be lowest as the step ends. That place runs round the rim fast, and
     /// a support that lags behind it would rock a drum ever harder.
     fn cap(&mut self, shape: &Placed<'_>, local: Vec3A, lean: Vec3A, other: Vec3A) {
-        let ahead = local + shape.axes.mul_transpose_vec3a(lean);
+        let ahead = local + shape.local(lean);
         self.lag = shape.half.x * lean.length();
-        let towards = shape.axes.mul_transpose_vec3a(other - shape.position).with_y(0.0);
+        let towards = shape.local(other - shape.position).with_y(0.0);
         let level = if towards.length() > 0.5 * shape.half.x { towards } else { Vec3A::X };
         let mut spoke = outwards(if ahead.with_y(0.0).length() > LEVEL { ahead } else { level }) * shape.half.x;
         self.normal = Vec3A::Y * side_of(local.y);

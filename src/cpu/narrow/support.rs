@@ -12,6 +12,8 @@ pub struct Placed<'a> {
     /// A triangle has its corners here, measured from `position`.
     pub axes: Mat3A,
     pub half: Vec3A,
+    /// A triangle's unit normal. A heightfield's points up.
+    pub normal: Vec3A,
     pub radius: f32,
     pub shape: u32,
     pub hull: Option<&'a HullData>,
@@ -19,13 +21,21 @@ pub struct Placed<'a> {
 }
 
 impl Placed<'_> {
+    /// A direction along its own axes.
+    #[inline(always)]
+    pub fn local(&self, direction: Vec3A) -> Vec3A {
+        // Faster than three dot products.
+        self.axes.transpose() * direction
+    }
+
     /// The furthest point of a core that is scaled along its own axes.
+    #[inline(always)]
     pub fn furthest(&self, scale: Vec3A, direction: Vec3A) -> Vec3A {
-        let local = self.axes.mul_transpose_vec3a(direction) * scale;
+        let local = self.local(direction) * scale;
         let corner = Vec3A::select(local.cmplt(Vec3A::ZERO), -self.half, self.half);
         let point = match (self.shape, self.hull) {
             (TRIANGLE, _) => return self.position + self.axes.col(best_axis(local, 0.0)),
-            (_, Some(hull)) => hull_furthest(hull, local),
+            (_, Some(hull)) => hull.furthest(local),
             (CYLINDER, _) => (outwards(local) * self.half.x).with_y(corner.y),
             (CONE, _) => {
                 let rim = outwards(local) * self.half.x;
@@ -60,33 +70,31 @@ impl Placed<'_> {
         })
     }
 
-    /// A triangle's unit normal. A heightfield's points up.
-    pub fn triangle_normal(&self) -> Vec3A {
-        let Mat3A { x_axis: a, y_axis: b, z_axis: c } = self.axes;
-        (b - a).normalize().cross(c - a).normalize()
-    }
-
     /// The unit direction into a triangle from each edge.
+    #[inline]
     pub fn inwards(&self) -> Mat3A {
-        let (Mat3A { x_axis: a, y_axis: b, z_axis: c }, normal) = (self.axes, self.triangle_normal());
-        let [first, second, third] = [b - a, c - b, a - c].map(|edge| normal.cross(edge).normalize());
-        Mat3A::from_cols(first, second, third)
+        let Mat3A { x_axis: a, y_axis: b, z_axis: c } = self.axes;
+        let inward = |edge: Vec3A| self.normal.cross(edge).normalize();
+        Mat3A::from_cols(inward(b - a), inward(c - b), inward(a - c))
     }
 
     /// How far a point's shadow lies inside each of a triangle's edges.
+    #[inline]
     pub fn insets(&self, inwards: Mat3A, point: Vec3A) -> Vec3A {
-        let inside = |edge: usize| inwards.col(edge).dot(point - self.position - self.axes.col(edge));
-        Vec3A::new(inside(0), inside(1), inside(2))
+        let inside = |edge: usize| inwards.col(edge) * (point - self.position - self.axes.col(edge));
+        let terms = Mat3A::from_cols(inside(0), inside(1), inside(2)).transpose();
+        terms.x_axis + terms.y_axis + terms.z_axis
     }
 
     /// The part of a box that lies within `reach` of a point along each of its axes, if any does.
     ///
     /// The far corners of a floor would round away what happens to a pebble on it.
+    #[inline]
     pub fn near(&self, point: Vec3A, reach: f32) -> Option<Self> {
         if self.shape != CUBOID {
             return Some(*self);
         }
-        let middle = self.axes.mul_transpose_vec3a(self.position - point);
+        let middle = self.local(self.position - point);
         let (low, high) =
             ((middle - self.half).max(Vec3A::splat(-reach)), (middle + self.half).min(Vec3A::splat(reach)));
         let position = point + self.axes * low.midpoint(high);
@@ -94,16 +102,8 @@ impl Placed<'_> {
     }
 }
 
-pub fn hull_furthest(hull: &HullData, direction: Vec3A) -> Vec3A {
-    let mut best = (Vec3A::ZERO, -BLOWN_UP);
-    for &point in &hull.points {
-        let along = point.dot(direction);
-        best = if along > best.1 { (point, along) } else { best };
-    }
-    best.0
-}
-
 /// The unit direction away from the Y axis.
+#[inline]
 pub fn outwards(direction: Vec3A) -> Vec3A {
     let level = direction.with_y(0.0);
     if level.length_squared() > TINY { level.normalize() } else { Vec3A::X }

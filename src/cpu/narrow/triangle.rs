@@ -27,7 +27,7 @@ pub enum Verdict {
 
 /// `rim` is not there for a sensor, which needs only the distance.
 pub fn judge(a: &Placed<'_>, b: &Placed<'_>, rim: Option<&Rim<'_>>, reach: &Reach) -> Verdict {
-    let front = a.triangle_normal();
+    let front = a.normal;
     let face = front * side_of(front.dot(b.position - a.position));
     let lowest = b.furthest(Vec3A::ONE, -face);
     let (apart, closing) = (face.dot(lowest - a.position) - b.radius, -face.dot(reach.travel));
