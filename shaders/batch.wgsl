@@ -79,6 +79,8 @@ fn hit_at(constraint: u32, quad: u32) -> u32 {
 struct Frame {
     normal: vec3f,
     friction: f32,
+    // The inverse of the depth of its soft layer, or zero for none. In memory its lowest bits make room for flags.
+    fading: f32,
     // From each body's centre of mass to the centre of the points.
     arm_a: vec3f,
     arm_b: vec3f,
@@ -107,6 +109,7 @@ struct Frame {
 
 const POINT_BITS = vec4u(1u, 2u, 4u, 8u);
 const EXTRAS_BIT = 16u;
+const FADING_BITS = ~(2u * EXTRAS_BIT - 1u);
 const_assert FRAME_QUADS == 12u;
 
 fn store_frame(constraint: u32, frame: Frame) {
@@ -122,7 +125,8 @@ fn store_frame(constraint: u32, frame: Frame) {
     frames_mut[at + 8u * TILE] = words(frame.lift_to_slip[1], frame.slide_mass.y);
     frames_mut[at + 9u * TILE] = words(frame.lift_to_slip[2], frame.slide_mass.z);
     let extras = any(frame.surface != vec2f()) || frame.brake_arm > 0.0 || frame.others > 0.0;
-    frames_mut[at + 10u * TILE] = tagged(frame.twist_terms, dot(vec4u(frame.live), POINT_BITS) + u32(extras) * EXTRAS_BIT);
+    let bits = dot(vec4u(frame.live), POINT_BITS) + u32(extras) * EXTRAS_BIT;
+    frames_mut[at + 10u * TILE] = tagged(frame.twist_terms, (bitcast<u32>(frame.fading) & FADING_BITS) | bits);
     if extras {
         frames_mut[at + 11u * TILE] = words(vec3f(frame.surface, frame.brake_arm), frame.others);
     }
@@ -144,6 +148,7 @@ fn frame_of(constraint: u32) -> Frame {
     return Frame(
         normal.xyz,
         normal.w,
+        bitcast<f32>(twist.w & FADING_BITS),
         floats(a).xyz,
         floats(b).xyz,
         vec2u(a.w, b.w),

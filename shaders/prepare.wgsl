@@ -45,6 +45,7 @@ struct Response {
     slips: mat3x3f,
     // The answer to a push through both centres of mass, if no axis were locked.
     unlocked: f32,
+    is_jointed: bool,
 }
 
 // One body's part. Its weight is its inverse mass over `both`.
@@ -52,7 +53,8 @@ fn response_of(body: u32, mass: vec4f, arm: vec3f, axes: mat3x3f, both: f32) -> 
     let diagonal = movers[mover_at(body, INVERSE_INERTIA)];
     // Mass splitting: the body's inverse mass is multiplied by the sum of its weights over this one's.
     let split = select(0.0, diagonal.w * both / max(mass.w, TINY), mass.w > 0.0);
-    let inertia = Symmetric(diagonal.xyz * split, movers[mover_at(body, INVERSE_INERTIA + 1u)].xyz * split);
+    let off = movers[mover_at(body, INVERSE_INERTIA + 1u)];
+    let inertia = Symmetric(diagonal.xyz * split, off.xyz * split);
     let linear = mass.xyz * split;
     let lift_moves = mat3x3f(axes[2], vec3f(), vec3f());
     let lift_turns = mat3x3f(cross(arm, axes[2]), axes[0], axes[1]);
@@ -63,6 +65,7 @@ fn response_of(body: u32, mass: vec4f, arm: vec3f, axes: mat3x3f, both: f32) -> 
         answers(lift_moves, lift_turns, linear, inertia, slip_moves, slip_turns),
         answers(slip_moves, slip_turns, linear, inertia, slip_moves, slip_turns),
         mass.w * split,
+        mass.w > 0.0 && off.w >= FOLLOWS,
     );
 }
 
@@ -95,6 +98,7 @@ fn place_frame(manifold: Manifold) -> Frame {
     var frame = Frame();
     frame.normal = manifold.normal;
     frame.friction = manifold.friction;
+    frame.fading = 1.0 / (SOFT_DEPTH * manifold.margin);
     frame.arm_a = centre + manifold.offset;
     frame.arm_b = centre;
     frame.bodies = vec2u(manifold.body_a, manifold.body_b);
@@ -118,6 +122,7 @@ fn couple(frame: ptr<function, Frame>, parts: f32) -> f32 {
     let lifts = a.lifts + b.lifts;
     let slips = a.slips + b.slips;
     let unlocked = a.unlocked + b.unlocked;
+    frame.fading *= f32(!a.is_jointed && !b.is_jointed);
     frame.lifts = upper(lifts);
     frame.live = vec4f(diagonal_of(coupling_of(*frame)) > vec4f(unlocked * MIN_MOBILITY));
     frame.lift_to_slip = a.across + b.across;
@@ -128,6 +133,14 @@ fn couple(frame: ptr<function, Frame>, parts: f32) -> f32 {
     frame.slide_mass = vec3f(k.z, -k.y, k.x) * (scale / (k.x * k.z - k.y * k.y));
     frame.twist_terms = vec3f(slips[2].xy, select(0.0, 1.0 / max(slips[2].z, TINY), slips[2].z > TINY));
     return mass_a.w + mass_b.w;
+}
+
+// Less for a heavy load, and for a hard hit.
+fn leak_of(frame: Frame, impulses: vec4f, opening: f32) -> f32 {
+    let tall = max(TALL_LOAD * length(params.gravity) * params.substep, TINY);
+    let loads = coupling_of(frame) * impulses;
+    let load = max(max(max(loads.x, loads.y), max(loads.z, loads.w)), tall);
+    return max(tall / load * LEAK, LEAST_LEAK) / max(opening * (-1.0 / HARD_HIT), 1.0);
 }
 
 @compute @workgroup_size(WORKGROUP)
@@ -157,7 +170,7 @@ fn prepare_constraints(thread: Thread) {
     loads_mut[load_at(constraint, IMPULSES)] = impulses;
     let lift = relative(frame).lift;
     loads_mut[load_at(constraint, LIFT)] = vec4f(lift, 0.0);
-    var leak = LEAK / max(lift.x * (-1.0 / HARD_HIT), 1.0);
+    var leak = leak_of(frame, impulses, lift.x);
     if params.penalty_stiffness > 0.0 {
         leak = penalty_damping(inverse_mass, manifold.restitution) / parts;
     }

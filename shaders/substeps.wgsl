@@ -55,15 +55,20 @@ fn solve_points(frame: Frame, leak: f32, gaps: vec4f, opening: vec4f, predicted:
     let own = diagonal_of(k);
     let open = gaps > vec4f();
     // An open point's aim is negative, so the cap on the push leaves it alone.
-    let aim = gaps * select(vec4f(-STIFFNESS * LEAK), vec4f(-1.0), open) * params.substeps_per_second;
+    let aim = gaps * select(vec4f(-STIFFNESS * leak), vec4f(-1.0), open) * params.substeps_per_second;
     let give = max(own, k * vec4f(1.0)) * leak * saturate(1.0 - gaps * (1.0 / LEAK_RAMP));
-    let release = own * RELEASE_RATE * max(opening - RELEASE_SPEED, vec4f());
+    let room = min(saturate((gaps + opening * params.substep) * frame.fading + 1.0), vec4f(frame.fading));
+    let foreseen = (predicted - SOFT_RELEASE_SPEED - own * before * RELEASE_JITTER) * room;
+    let excess = max(max(foreseen, opening - RELEASE_SPEED), vec4f());
+    let crush = CUSHION * saturate(opening * (-1.0 / CUSHION_SPEED) - 1.0);
+    let release = own * (excess * RELEASE_RATE + select(vec4f(), crush * room, before > vec4f()));
+    let most = room * (SOFT_PUSH_SPEED - MAX_PUSH_SPEED) + MAX_PUSH_SPEED;
     let mass = frame.live / max(own + give + release, vec4f(TINY));
     var rates = predicted;
     var impulses = before;
     for (var sweep = 0u; sweep < POINT_SWEEPS; sweep++) {
         // No point's aim depends on another's impulse, so only the rates go point by point.
-        let wanted = (min(aim - give * impulses, vec4f(MAX_PUSH_SPEED)) - release * impulses) * mass;
+        let wanted = (min(aim - give * impulses, most) - release * impulses) * mass;
         impulses += sweep_points(k, mass, wanted, -impulses, &rates);
     }
     return impulses;

@@ -10,6 +10,10 @@ use super::lanes::{LANES, Quad, Row, Wide, Wide3, gather, get_all, scatter};
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 use glam::Vec3;
+use rayon::prelude::*;
+
+/// Batches of constraints for one task: a few microseconds of work.
+pub const CONSTRAINT_GRAIN: usize = 32;
 
 /// Where entry (i, j) of a symmetric 4 x 4 matrix lies among its ten.
 pub const ENTRY: [[usize; 4]; 4] = [[0, 1, 2, 3], [1, 4, 5, 6], [2, 5, 7, 8], [3, 6, 8, 9]];
@@ -47,6 +51,8 @@ pub struct Constraints {
     pub twist_arms: [Row; 4],
     /// With penalty contact, the damping.
     pub leak: Row,
+    /// The inverse of the depth of its soft layer, which is over one, or zero for none.
+    pub fading: Row,
     pub friction: Row,
     /// The friction impulse on each slip.
     pub grip: [Row; 3],
@@ -101,9 +107,45 @@ pub struct Movers {
 }
 
 /// What a constraint needs to know of a body: quads of the inverse mass by axis and unlocked, the inverse inertia's
-/// diagonal and the sum of the body's weights, and the entries off that diagonal.
+/// diagonal and the sum of the body's weights, and the entries off that diagonal with a one if it is jointed.
 pub type Mobility = [Quad; 3];
 
+/// A run of batches.
+pub struct Task<'a> {
+    batches: &'a mut [Constraints],
+    extras: &'a mut [Extras],
+    pushes: &'a mut [Pushes],
+}
+
+impl<'a> Task<'a> {
+    /// `extras` may be empty.
+    pub fn all(
+        batches: &'a mut [Constraints],
+        extras: &'a mut [Extras],
+        pushes: &'a mut [Pushes],
+    ) -> impl IndexedParallelIterator<Item = Self> {
+        let none = (0..if extras.is_empty() { batches.len() } else { 0 }).into_par_iter().map(|_| Default::default());
+        let extras = extras.par_chunks_mut(CONSTRAINT_GRAIN).chain(none);
+        let tasks = batches.par_chunks_mut(CONSTRAINT_GRAIN).zip(extras).zip(pushes.par_chunks_mut(CONSTRAINT_GRAIN));
+        tasks.map(|((batches, extras), pushes)| Self { batches, extras, pushes })
+    }
+
+    pub fn len(&self) -> usize {
+        self.batches.len()
+    }
+
+    /// `spare` stands for extras that the world does not need.
+    #[inline(always)]
+    pub fn get<'b>(
+        &'b mut self,
+        i: usize,
+        spare: &'b mut Extras,
+    ) -> (&'b mut Constraints, &'b mut Extras, &'b mut Pushes) {
+        (&mut self.batches[i], self.extras.get_mut(i).unwrap_or(spare), &mut self.pushes[i])
+    }
+}
+
+#[inline]
 pub fn lane(rows: &[Row; 3], lane: usize) -> Vec3 {
     Vec3::new(rows[0].0[lane], rows[1].0[lane], rows[2].0[lane])
 }

@@ -3,11 +3,10 @@
 //! Bouncing inside the substeps is exact for one ball, but makes a bin of elastic balls explode. These impulses are
 //! never carried over.
 
-use super::batch::{Constraints, ENTRY, Extras, Pushes};
+use super::batch::{CONSTRAINT_GRAIN, Constraints, ENTRY, Extras, Pushes};
 use super::lanes::{Row, Wide3, splat};
 use super::links::Links;
-use super::substeps::{self, CONSTRAINT_GRAIN};
-use super::{Solver, Step};
+use super::{Solver, Step, substeps, waves};
 use crate::state::Publish;
 use crate::state::constants::BOUNCE_PASSES;
 use fearless_simd::{dispatch, prelude::*};
@@ -22,7 +21,7 @@ pub fn run(step: Step<'_>, links: &Links, solver: &mut Solver) {
         step.spread.each(batches, CONSTRAINT_GRAIN, |(batch, pushes)| {
             dispatch!(step.level, simd => kick(simd, threshold, velocities, batch, pushes));
         });
-        substeps::body_pass(step, links, solver, Publish::Kick);
+        substeps::body_pass(step, links, solver, Publish::Kick, &waves::ALL);
     }
 }
 

@@ -2,14 +2,14 @@
 //!
 //! It also runs `burdens`, `log`, `faults`, `halt` and `sleep`.
 
-use super::batch::lane;
+use super::batch::{CONSTRAINT_GRAIN, lane};
 use super::contacts::Contacts;
 use super::lanes::{LANES, Row};
 use super::pairs::Pairs;
 use super::sleep::calm_after;
-use super::substeps::{BODY_GRAIN, CONSTRAINT_GRAIN};
+use super::substeps::BODY_GRAIN;
 use super::turns::quat_lane;
-use super::{Lists, Solver, Step, burdens, faults, log, tie_passes};
+use super::{Lists, Solver, Step, burdens, faults, log};
 use crate::state::constants::*;
 use crate::state::slots::{WORD, bits};
 use crate::state::{Body, Manifold, Motion, Notice, Pose, Spatial, limit, stamp};
@@ -34,7 +34,7 @@ pub fn run(
         publish_nudges(step, contacts, lists, solver);
     }
     keep_loads(step, motion, contacts, solver, |body| nudge(lists, solver, body));
-    tie_passes::keep(step, motion, ties, solver);
+    solver.ties.keep(step, motion, ties);
     burdens::run(step, motion, wake, contacts, ties, solver);
     let mut breaks = Vec::new();
     if step.model.census.breakable > 0 {

@@ -14,6 +14,21 @@ pub type Wide<S> = f32x8<S>;
 /// Four numbers of one record.
 pub type Quad = [f32; 4];
 
+/// A record, as [`gather`] takes it.
+pub type Quads<const N: usize> = [Quad; N];
+
+pub const fn quad_count<T>() -> usize {
+    size_of::<T>() / size_of::<Quad>()
+}
+
+/// The number of the quad that starts at this field of a record.
+macro_rules! quad {
+    ($record:ty, $field:ident) => {
+        std::mem::offset_of!($record, $field) / size_of::<$crate::cpu::lanes::Quad>()
+    };
+}
+pub(crate) use quad;
+
 /// Eight numbers in memory: one for each lane, or the linear and angular part of one record.
 #[derive(Debug, Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(32))]
@@ -57,6 +72,7 @@ pub fn set_all<S: Simd, const N: usize>(rows: &mut [Row; N], values: [Wide<S>; N
     }
 }
 
+#[inline(always)]
 pub fn set_lane<const N: usize>(rows: &mut [Row; N], lane: usize, values: impl Into<[f32; N]>) {
     rows.iter_mut().zip(values.into()).for_each(|(row, value)| row.0[lane] = value);
 }

@@ -3,13 +3,15 @@
 use super::Step;
 use super::batch::{Mobility, lane};
 use super::finish::{sound, sound_quad};
-use super::lanes::{LANES, Row, set_lane};
-use super::ties::{Seat, Tie, splits};
+use super::lanes::{LANES, Quads, Row, Wide, Wide3, gather, quad, quad_count, set_all, set_lane, splat};
+use super::ties::Tie;
+use super::turns::Turn;
 use crate::state::constants::*;
 use crate::state::slots::bits;
 use crate::state::{Joint, Motion, Pose, Strain, used};
-use bytemuck::{Pod, Zeroable};
-use glam::{Vec3, Vec4};
+use bytemuck::{Pod, Zeroable, cast_ref};
+use fearless_simd::prelude::*;
+use glam::{Quat, Vec3, Vec4};
 
 /// All that a ball joint needs.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -81,48 +83,47 @@ impl Linkages {
         bits((self.rows[0] >> first_bit & COORDINATE_BITS).into())
     }
 
-    pub fn fill(
+    #[inline(always)]
+    pub fn fill<S: Simd>(
         &mut self,
+        simd: S,
         gimbals: &mut Gimbals,
         step: Step<'_>,
         motion: &Motion,
         ties: &[Tie],
         mobility: &[Mobility],
     ) {
-        let (h, joint) = (step.substep(), |tie: &Tie| &step.model.joints[tie.slot as usize]);
-        *self = Self::zeroed();
-        ties.iter().map(joint).for_each(|joint| {
-            (self.rows[0], self.rows[1]) = (self.rows[0] | joint.rows, self.rows[1] | joint.per_mass)
-        });
-        if !self.is_plain() {
-            gimbals.clear(self);
+        let zero = splat(simd, 0.0);
+        let sources = Sources::new(step, motion, ties, mobility, self);
+        let h = sources.substeps.get(simd);
+        let mut anchors = [Wide3::zero(simd); 2];
+        let (mut positions, mut linear, mut masses, mut shares) = (anchors, anchors, [zero; 2], [zero; 2]);
+        for side in 0..2 {
+            positions[side] = Wide3::split(gather(simd, &sources.poses[side], quad!(Pose, position))).0;
+            let turn = Turn::of(gather(simd, &sources.poses[side], quad!(Pose, rotation)));
+            anchors[side] = turn.rotate(Wide3::split(gather(simd, &sources.joints, quad!(Joint, anchor_a) + side)).0);
+            let center = turn.rotate(Wide3::get(simd, &sources.centers[side]));
+            (anchors[side] - center + Wide3::get(simd, &self.arms[side])).store(&mut self.arms[side]);
+            (linear[side], masses[side]) = Wide3::split(gather(simd, &sources.mobility[side], 0));
+            shares[side] = gather(simd, &sources.mobility[side], 1)[3];
         }
-        for (i, tie) in ties.iter().enumerate() {
-            let (joint, strain) = (joint(tie), &motion.strains[tie.slot as usize]);
-            let poses = tie.bodies.map(|body| motion.pose(body));
-            let bodies = tie.bodies.map(|body| step.model.bodies.get(body as usize));
-            let anchors = [poses[0].rotation * joint.anchor_a, poses[1].rotation * joint.anchor_b];
-            let (splits, mut linear) = (splits(&tie.seats, mobility), [Vec3::ZERO; 2]);
-            for (side, Seat { place, shift, .. }) in tie.seats.into_iter().enumerate() {
-                let center = poses[side].rotation * step.model.center(tie.bodies[side]);
-                set_lane(&mut self.arms[side], i, anchors[side] - center + shift);
-                (self.places[side][i], self.splits[side].0[i]) = (place, splits[side]);
-                linear[side] = Vec3::from_slice(&mobility[place as usize][0]);
-            }
-            set_lane(&mut self.gap, i, (poses[1].position - poses[0].position) + (anchors[1] - anchors[0]));
-            set_lane(&mut self.linear, i, linear[0] * splits[0] + linear[1] * splits[1]);
-            if bodies.into_iter().flatten().any(|body| body.locks != 0) {
-                self.floor.0[i] = tie.seats[0].inverse_mass * splits[0] + tie.seats[1].inverse_mass * splits[1];
-            }
-            // One that has nothing to move must not hold on to its last load.
-            let h = if tie.seats.iter().any(|seat| seat.is_linked) { h } else { 0.0 };
-            let locked = ones(joint.rows >> LOCKED);
-            set_lane(&mut self.locked, i, locked);
-            set_lane(&mut self.impulses, i, strain.limits[0].truncate() * locked * h);
-            if !self.is_plain() {
-                set_lane(&mut gimbals.own_linear, i, linear[0] + linear[1]);
-                gimbals.fill(i, h, joint, strain, poses);
-            }
+        let mut splits = [zero; 2];
+        for side in 0..2 {
+            splits[side] =
+                masses[side].simd_gt(zero).select(shares[side] * (masses[0] + masses[1]) / masses[side], zero);
+        }
+        set_all(&mut self.splits, splits);
+        ((positions[1] - positions[0]) + (anchors[1] - anchors[0])).store(&mut self.gap);
+        (linear[0] * splits[0] + linear[1] * splits[1]).store(&mut self.linear);
+        self.floor.set((masses[0] * splits[0] + masses[1] * splits[1]) * self.floor.get(simd));
+        let locked = sources.axes(simd, LOCKED);
+        locked.store(&mut self.locked);
+        let loads = Wide3::split(gather(simd, &sources.strains, quad!(Strain, limits))).0;
+        (loads.times(locked) * h).store(&mut self.impulses);
+        Wide3::zero(simd).store(&mut self.impulse);
+        if !self.is_plain() {
+            (linear[0] + linear[1]).store(&mut gimbals.own_linear);
+            gimbals.fill(simd, self, &sources);
         }
     }
 
@@ -142,44 +143,117 @@ impl Linkages {
         } else if used(joint.rows) & ANGLE_BITS != 0 && gimbals.twist.0[i].abs() <= BLOWN_UP {
             strain.twist = gimbals.twist.0[i];
         }
-        [strain.limits, strain.motors] = [limits, motors].map(|quads| quads.map(|quad| sound_quad(quad * per_substep)));
+        let force = |impulse: Vec4| sound_quad(impulse * per_substep);
+        (strain.limits, strain.motors) = ([force(limits[0]), force(limits[1])], [force(motors[0]), force(motors[1])]);
     }
 }
 
-/// One for each of the lowest three bits that is set.
-fn ones(bits: u32) -> Vec3 {
-    Vec3::from([0, 1, 2].map(|bit| (bits >> bit & 1) as f32))
+/// Where each lane's records are.
+struct Sources<'a> {
+    joints: [&'a Quads<{ quad_count::<Joint>() }>; LANES],
+    strains: [&'a Quads<{ quad_count::<Strain>() }>; LANES],
+    poses: [[&'a Quads<{ quad_count::<Pose>() }>; LANES]; 2],
+    mobility: [[&'a Mobility; LANES]; 2],
+    centers: [[Row; 3]; 2],
+    /// Each joint's `rows`, and its `per_mass`.
+    rows: [[u32; LANES]; 2],
+    /// Zero for a joint that has nothing to move, which must not hold on to its last load.
+    substeps: Row,
+}
+
+impl<'a> Sources<'a> {
+    /// Also sets the batch's places and rows. Its arms get each seat's shift, and its floor a one where a body has locks.
+    ///
+    /// The lanes that are left over repeat the first joint, with no seats.
+    #[inline(always)]
+    fn new(step: Step<'a>, motion: &'a Motion, ties: &[Tie], mobility: &'a [Mobility], batch: &mut Linkages) -> Self {
+        let (spare, model) = (Tie { seats: Default::default(), ..ties[0] }, step.model);
+        let mut sources = Self {
+            joints: [cast_ref(&model.joints[0]); LANES],
+            strains: [cast_ref(&motion.strains[0]); LANES],
+            poses: [[cast_ref(&Pose::IDENTITY); LANES]; 2],
+            mobility: [[&mobility[0]; LANES]; 2],
+            centers: Zeroable::zeroed(),
+            rows: Zeroable::zeroed(),
+            substeps: Zeroable::zeroed(),
+        };
+        (batch.rows, batch.floor) = Zeroable::zeroed();
+        for i in 0..LANES {
+            let tie = ties.get(i).unwrap_or(&spare);
+            let joint = &model.joints[tie.slot as usize];
+            (sources.joints[i], sources.strains[i]) = (cast_ref(joint), cast_ref(&motion.strains[tie.slot as usize]));
+            (sources.rows[0][i], sources.rows[1][i]) = (joint.rows, joint.per_mass);
+            (batch.rows[0], batch.rows[1]) = (batch.rows[0] | joint.rows, batch.rows[1] | joint.per_mass);
+            sources.substeps.0[i] = if tie.seats[0].is_linked || tie.seats[1].is_linked { step.substep() } else { 0.0 };
+            for (side, seat) in tie.seats.iter().enumerate() {
+                (batch.places[side][i], sources.mobility[side][i]) = (seat.place, &mobility[seat.place as usize]);
+                set_lane(&mut batch.arms[side], i, seat.shift);
+                if let Some(body) = model.bodies.get(tie.bodies[side] as usize) {
+                    sources.poses[side][i] = cast_ref(motion.pose(tie.bodies[side]));
+                    set_lane(&mut sources.centers[side], i, body.center);
+                    batch.floor.0[i] = if body.locks != 0 { 1.0 } else { batch.floor.0[i] };
+                }
+            }
+        }
+        sources
+    }
+
+    /// One in the lanes whose `rows`, or for a `word` of one whose `per_mass`, has any of these bits.
+    #[inline(always)]
+    fn has<S: Simd>(&self, simd: S, word: usize, bits: u32) -> Wide<S> {
+        let mut ones = Row::default();
+        for i in 0..LANES {
+            ones.0[i] = if self.rows[word][i] & bits != 0 { 1.0 } else { 0.0 };
+        }
+        ones.get(simd)
+    }
+
+    /// The same for three bits of `rows`.
+    #[inline(always)]
+    fn axes<S: Simd>(&self, simd: S, first_bit: u32) -> Wide3<S> {
+        Wide3::new(
+            self.has(simd, 0, 1 << first_bit),
+            self.has(simd, 0, 2 << first_bit),
+            self.has(simd, 0, 4 << first_bit),
+        )
+    }
 }
 
 impl Gimbals {
-    fn clear(&mut self, batch: &Linkages) {
-        (self.frames, self.framed, self.whole_turn, self.distance_axes, self.twist) = Zeroable::zeroed();
-        (self.locked, self.impulses, self.impulse, self.own_linear) = Zeroable::zeroed();
-        self.frames.iter_mut().for_each(|frame| frame[3] = Row([1.0; LANES]));
-        batch.coordinates(LIMITED).for_each(|j| self.limits[j] = Gear::zeroed());
-        batch.coordinates(MOTORED).for_each(|j| self.motors[j] = Gear::zeroed());
-    }
+    #[inline(always)]
+    fn fill<S: Simd>(&mut self, simd: S, batch: &Linkages, sources: &Sources<'_>) {
+        let Sources { joints, strains, .. } = sources;
+        let (zero, h) = (splat(simd, 0.0), sources.substeps.get(simd));
+        for (side, poses) in sources.poses.iter().enumerate() {
+            for i in 0..LANES {
+                let [rotation, frame] = [poses[i][quad!(Pose, rotation)], joints[i][quad!(Joint, frame_a) + side]];
+                set_lane(&mut self.frames[side], i, Quat::from_array(rotation) * Quat::from_array(frame));
+            }
+        }
+        Wide3::split(gather(simd, joints, quad!(Joint, distance_axes))).0.store(&mut self.distance_axes);
+        self.framed.set(sources.has(simd, 0, FRAMED));
+        self.whole_turn.set(sources.has(simd, 0, WHOLE_TURN));
+        self.twist.set(gather(simd, strains, quad!(Strain, force))[3]);
+        let locked = sources.axes(simd, LOCKED + 4);
+        locked.store(&mut self.locked);
+        (Wide3::split(gather(simd, strains, quad!(Strain, limits) + 1)).0.times(locked) * h).store(&mut self.impulses);
+        Wide3::zero(simd).store(&mut self.impulse);
 
-    fn fill(&mut self, i: usize, h: f32, joint: &Joint, strain: &Strain, poses: [&Pose; 2]) {
-        set_lane(&mut self.frames[0], i, poses[0].rotation * joint.frame_a);
-        set_lane(&mut self.frames[1], i, poses[1].rotation * joint.frame_b);
-        set_lane(&mut self.distance_axes, i, joint.distance_axes);
-        self.framed.0[i] = f32::from(joint.rows & FRAMED != 0);
-        self.whole_turn.0[i] = f32::from(joint.rows & WHOLE_TURN != 0);
-        self.twist.0[i] = strain.twist;
-        let locked = ones(joint.rows >> (LOCKED + 4));
-        set_lane(&mut self.locked, i, locked);
-        set_lane(&mut self.impulses, i, strain.limits[1].truncate() * locked * h);
-        for bit in bits((joint.rows & (COORDINATE_BITS << LIMITED | COORDINATE_BITS << MOTORED)).into()) {
-            let j = bit % 8;
-            let (gear, terms, most, load) = if bit < MOTORED as usize {
-                (&mut self.limits[j], joint.limits[j], BLOWN_UP, strain.limits[j / 4][j % 4])
-            } else {
-                (&mut self.motors[j], joint.motors[j], joint.strengths[j / 4][j % 4], strain.motors[j / 4][j % 4])
-            };
-            set_lane(&mut gear.terms, i, terms);
-            (gear.most.0[i], gear.impulse.0[i]) = (most * h, load * h);
-            gear.scale.0[i] = f32::from(joint.per_mass >> bit & 1 == 0);
+        let limits = (&mut self.limits, LIMITED, quad!(Joint, limits), quad!(Strain, limits));
+        let motors = (&mut self.motors, MOTORED, quad!(Joint, motors), quad!(Strain, motors));
+        for (gears, first_bit, terms, loads) in [limits, motors] {
+            for j in batch.coordinates(first_bit) {
+                let (gear, bit) = (&mut gears[j], 1 << first_bit << j);
+                let (has, terms) = (sources.has(simd, 0, bit).simd_gt(zero), gather(simd, joints, terms + j));
+                for (row, term) in gear.terms.iter_mut().zip(terms) {
+                    row.set(has.select(term, zero));
+                }
+                let strength = gather(simd, joints, quad!(Joint, strengths) + j / 4)[j % 4];
+                gear.most
+                    .set(has.select(if first_bit == MOTORED { strength } else { splat(simd, BLOWN_UP) } * h, zero));
+                gear.impulse.set(has.select(gather(simd, strains, loads + j / 4)[j % 4] * h, zero));
+                gear.scale.set(has.select(splat(simd, 1.0) - sources.has(simd, 1, bit), zero));
+            }
         }
     }
 }

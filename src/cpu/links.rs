@@ -4,6 +4,7 @@ use super::contacts::Contacts;
 use super::lanes::{LANES, Row, Wide3, gather, splat};
 use super::ties::{Seat, Ties};
 use super::wake::Wake;
+use super::waves::Waves;
 use super::{Step, fit};
 use crate::spread::Spread;
 use crate::state::bytes_of;
@@ -30,6 +31,7 @@ pub struct Links {
     pub shares: Vec<f32>,
     /// The number of the first constraint that is no contact.
     first_tie: usize,
+    pub waves: Waves,
 }
 
 impl Links {
@@ -55,6 +57,10 @@ impl Links {
                 (*ends, *weights) = weigh(ties.welds.seats(step, wake, [manifold.body_a, manifold.body_b]), parts);
             }
         });
+
+        // Ties are in the order of their kinds, so a world with any is one wave.
+        let has_ties = self.ends.len() > self.first_tie;
+        self.waves.plan(if has_ties { &[] } else { &self.ends }, slots, step.spread.threads());
 
         // A counting sort, in which each task takes a range of bodies.
         let span = slots.div_ceil(step.spread.threads().min(MAX_SORTERS)).max(1);
@@ -84,6 +90,11 @@ impl Links {
         let rows = &self.rows[self.stops[body - 1] as usize..self.stops[body] as usize];
         let contacts = rows.partition_point(|&row| (row as usize) < push_row(self.first_tie, 0));
         [contacts, rows.len() - contacts].map(|count| count as u32)
+    }
+
+    /// Whether a body has a contact.
+    pub fn touches(&self, body: usize) -> bool {
+        self.count(body) > 0 && (self.rows[self.stops[body - 1] as usize] as usize) < push_row(self.first_tie, 0)
     }
 
     /// The sum of what the constraints put on each body of a batch, as a row for each.
@@ -120,9 +131,11 @@ impl Links {
 }
 
 /// The ends and the weights of a constraint that shares its weight with others, `parts` in all.
+#[inline]
 fn weigh(seats: [Seat; 2], parts: f32) -> ([u32; 2], [f32; 2]) {
     let both = (seats[0].inverse_mass + seats[1].inverse_mass) * parts;
-    (seats.map(|seat| if seat.is_linked { seat.place } else { NONE }), seats.map(|seat| seat.inverse_mass / both))
+    let (end, [a, b]) = (|seat: Seat| if seat.is_linked { seat.place } else { NONE }, seats);
+    ([end(a), end(b)], [a.inverse_mass / both, b.inverse_mass / both])
 }
 
 struct Sorter<'a> {

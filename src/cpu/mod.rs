@@ -30,14 +30,15 @@ mod ties;
 mod tops;
 mod turns;
 mod wake;
+mod waves;
 mod welds;
 mod wheels;
 
 pub use rigid::survey::Survey;
 
 use crate::spread::Spread;
-use crate::state::constants::{BROKE, NOT_FINITE};
-use crate::state::{Carried, Changes, Log, Manifold, Model, Motion, Velocity, bytes_of, stamp};
+use crate::state::constants::{BROKE, NOT_FINITE, SLEEP_INTERVAL};
+use crate::state::{Carried, Changes, Log, Manifold, Model, Motion, Velocity, bytes_of, fit_with, stamp};
 use crate::stats::PhaseTimes;
 use crate::{Phase, Result, Settings, Stats};
 use batch::{Constraints, Extras, Mobility, Movers, Pushes};
@@ -92,6 +93,14 @@ impl Step<'_> {
     fn bounces(&self) -> bool {
         self.settings.bounces(self.model.census)
     }
+
+    fn finds_islands(&self, motion: &Motion) -> bool {
+        self.settings.sleep && motion.steps.is_multiple_of(SLEEP_INTERVAL.into())
+    }
+
+    fn needs_extras(&self) -> bool {
+        self.bounces() || self.settings.penalty.is_some() || self.model.census.rolling > 0
+    }
 }
 
 /// Times the phases, one after another.
@@ -123,6 +132,7 @@ struct Lists<'a> {
 #[derive(Default)]
 struct Solver {
     constraints: Vec<Constraints>,
+    /// Empty in a world that needs none.
     extras: Vec<Extras>,
     pushes: Vec<Pushes>,
     movers: Vec<Movers>,
@@ -131,9 +141,7 @@ struct Solver {
     published: Vec<[Row; LANES]>,
     /// Empty in a world with no joints.
     tops: Vec<tops::Tops>,
-    linkages: Vec<linkage::Linkages>,
-    gimbals: Vec<linkage::Gimbals>,
-    struts: Vec<wheels::Struts>,
+    ties: tie_passes::TieBatches,
     burdens: Vec<burdens::Burden>,
     halts: halt::Halts,
     islands: sleep::Islands,
@@ -193,9 +201,10 @@ impl Cpu {
         casts::run(step, motion, pairs, &mut wake.alarms);
         watch.done(Phase::Contacts);
         ties.ring(step, motion, &mut wake.alarms);
-        let changed = wake.run(step, motion, contacts) | ties.list(step, motion, wake);
+        let changed = wake.run(step, motion, contacts) || !changes.bodies.is_empty();
+        let changed = changed | ties.list(step, motion, wake, !changes.bodies.is_empty());
         watch.done(Phase::Wake);
-        if changed || !changes.bodies.is_empty() {
+        if changed {
             links.run(step, wake, contacts, ties);
         }
         watch.done(Phase::Links);
@@ -282,9 +291,7 @@ impl Cpu {
 
     pub fn stats(&self, model: &Model) -> Stats {
         let Motion { poses, previous, velocities, forces, anchors, strains, treads, .. } = &self.motion;
-        let Solver {
-            constraints, extras, pushes, movers, mobility, published, tops, linkages, gimbals, struts, ..
-        } = &self.solver;
+        let Solver { constraints, extras, pushes, movers, mobility, published, tops, ties, .. } = &self.solver;
         let state = model.bytes()
             + bytes_of(anchors)
             + bytes_of(poses)
@@ -295,25 +302,16 @@ impl Cpu {
             bytes_of(constraints) + bytes_of(extras) + bytes_of(pushes) + bytes_of(movers) + bytes_of(mobility);
         let phases =
             self.pairs.bytes() + self.wake.bytes() + self.contacts.bytes() + self.links.bytes() + bytes_of(published);
-        let ties = self.ties.bytes()
-            + bytes_of(strains)
-            + bytes_of(treads)
-            + bytes_of(tops)
-            + bytes_of(linkages)
-            + bytes_of(gimbals)
-            + bytes_of(struts);
+        let ties = self.ties.bytes() + bytes_of(strains) + bytes_of(treads) + bytes_of(tops) + ties.bytes();
         let (pairs, contacts) = (self.contacts.pair_count(), self.contacts.manifold_count());
         Stats { awake: self.wake.awake(), pairs, contacts, bytes: state + solver + phases + ties, ..self.stats.clone() }
     }
 }
 
-/// Sets a vector's length. It grows by an eighth over what is needed, where `Vec` would double.
 fn fit<T: bytemuck::Zeroable + Clone>(vector: &mut Vec<T>, len: usize) {
-    if len > vector.capacity() {
-        vector.reserve_exact(len + len / 8 - vector.len());
-    }
-    vector.resize(len, T::zeroed());
+    fit_with(vector, len, T::zeroed());
 }
+
 #[cfg(test)]
 impl Cpu {
     pub fn set_level(&mut self, level: Level) {

@@ -36,6 +36,8 @@ pub struct Pairs {
     /// Whether any collider is recent.
     pub any_recent: bool,
     renewals: usize,
+    /// The last step was the first with a collider that moves.
+    was_first: bool,
     blocks: Vec<Block>,
     /// The candidates of the renewed colliders, sorted.
     found: Vec<u64>,
@@ -87,6 +89,12 @@ impl Pairs {
         self.sweep(step, motion);
         self.any_recent = self.marks.iter().any(|marks| marks.recent != 0);
         let renewals: usize = self.marks.iter().map(|marks| marks.renewed.count_ones() as usize).sum();
+        // The first step finds every candidate, and no later one needs room for that many.
+        if std::mem::take(&mut self.was_first) {
+            self.found = Vec::new();
+            self.blocks.iter_mut().for_each(|block| block.found = Vec::new());
+        }
+        self.was_first = self.tree.len() == 0 && renewals > 0;
         self.found.clear();
         if renewals > 0 {
             self.renewals += renewals;

@@ -1,26 +1,21 @@
 //! The prepare phase: each body's mass in world space, and each manifold as a constraint on split masses.
 
-use super::batch::{Axes, Brakes, Constraints, ENTRY, Extras, Mobility, Movers, Pushes};
+use super::batch::{Axes, Brakes, CONSTRAINT_GRAIN, Constraints, ENTRY, Extras, Mobility, Movers, Pushes, Task};
 use super::contacts::Contacts;
-use super::lanes::{LANES, Quad, Row, Symmetric, Wide, Wide3, gather, set_all, set_lane, splat};
-use super::substeps::{self, BODY_GRAIN, CONSTRAINT_GRAIN};
-use super::{Lists, Solver, Step, fit, penalty, tie_passes};
+use super::joints::Published;
+use super::lanes::{
+    LANES, Quad, Quads, Row, Symmetric, Wide, Wide3, gather, get_all, quad, quad_count, set_all, set_lane, splat,
+};
+use super::substeps::{self, BODY_GRAIN};
+use super::{Lists, Solver, Step, fit, penalty, waves};
 use crate::state::constants::*;
 use crate::state::{Body, Manifold, Motion, Publish, Spatial, limit};
 use bytemuck::{Zeroable, cast, cast_ref};
 use fearless_simd::{dispatch, prelude::*};
 use glam::{Quat, Vec3, Vec4};
 use rayon::prelude::*;
-use std::mem::offset_of;
 
-type ManifoldQuads = [Quad; size_of::<Manifold>() / size_of::<Quad>()];
-
-/// The number of the quad that starts at this field.
-macro_rules! quad {
-    ($field:ident) => {
-        offset_of!(Manifold, $field) / size_of::<Quad>()
-    };
-}
+type ManifoldQuads = Quads<{ quad_count::<Manifold>() }>;
 
 pub fn run(step: Step<'_>, motion: &Motion, contacts: &Contacts, lists: Lists<'_>, solver: &mut Solver) {
     let Lists { wake, ties, links } = lists;
@@ -29,37 +24,43 @@ pub fn run(step: Step<'_>, motion: &Motion, contacts: &Contacts, lists: Lists<'_
     fit(&mut solver.mobility, body_batches);
     fit(&mut solver.published, body_batches);
     fit(&mut solver.constraints, batches);
-    fit(&mut solver.extras, batches);
+    fit(&mut solver.extras, if step.needs_extras() { batches } else { 0 });
     fit(&mut solver.pushes, batches + ties.joints.len().div_ceil(LANES) + ties.wheels.len().div_ceil(LANES));
     fit(&mut solver.tops, if step.model.joints.is_empty() { 0 } else { body_batches });
     bodies(step, motion, lists, solver);
-    tops(step, motion, lists, solver);
     constraints(step, contacts, lists, solver);
-    tie_passes::prepare(step, motion, ties, solver);
+    solver.ties.fill(step, motion, ties, solver.mobility.as_flattened());
+    let published = Published { velocities: solver.published.as_flattened(), tops: &solver.tops };
+    solver.ties.pass::<false>(step, published, &mut solver.pushes[batches..], true);
     // The carried impulses make the first prediction, which is all the warm start that there is.
-    substeps::body_pass(step, links, solver, Publish::FirstPrediction);
+    substeps::body_pass(step, links, solver, Publish::FirstPrediction, &waves::ALL);
 }
 
 fn bodies(step: Step<'_>, motion: &Motion, lists: Lists<'_>, solver: &mut Solver) {
     let Lists { wake, links, .. } = lists;
-    let outputs = (&mut solver.movers, &mut solver.mobility, &mut solver.published, wake.slots.par_chunks(LANES));
-    step.spread.each(
-        outputs.into_par_iter().enumerate(),
-        BODY_GRAIN,
-        |(batch, (movers, mobility, published, slots))| {
-            let mut drives = [[Quad::default(); 2]; LANES];
-            (*mobility, *published) = Zeroable::zeroed();
-            for (lane, &slot) in slots.iter().enumerate().filter(|&(_, &slot)| slot != NONE) {
-                let place = batch * LANES + lane;
-                let (body, rotation, velocity, force) = solved(step, motion, lists, place, slot as usize);
-                if body.kind == DYNAMIC {
-                    (mobility[lane], drives[lane]) = mover(step, &body, rotation, &force, links.shares[place]);
-                }
-                published[lane] = cast(velocity);
+    let tops = solver.tops.par_iter_mut().map(Some).chain((0..wake.slots.len()).into_par_iter().map(|_| None));
+    let outputs = (&mut solver.movers, &mut solver.mobility, &mut solver.published, tops, wake.slots.par_chunks(LANES));
+    let batches = outputs.into_par_iter().enumerate();
+    step.spread.each(batches, BODY_GRAIN, |(batch, (movers, mobility, published, mut tops, slots))| {
+        let mut drives = [[Quad::default(); 2]; LANES];
+        (*mobility, *published) = Zeroable::zeroed();
+        tops.iter_mut().for_each(|tops| tops.reset(batch == 0));
+        for (lane, &slot) in slots.iter().enumerate().filter(|&(_, &slot)| slot != NONE) {
+            let place = batch * LANES + lane;
+            let (body, rotation, velocity, force) = solved(step, motion, lists, place, slot as usize);
+            if body.kind == DYNAMIC {
+                (mobility[lane], drives[lane]) = mover(step, &body, rotation, &force, links.shares[place]);
             }
-            dispatch!(step.level, simd => pack(simd, movers, mobility, &drives, published));
-        },
-    );
+            published[lane] = cast(velocity);
+            tops.iter_mut().for_each(|tops| tops.set(lane, &body, rotation, links.touches(place)));
+        }
+        dispatch!(step.level, simd => {
+            pack(simd, movers, mobility, &drives, published);
+            if let Some(tops) = tops {
+                tops.follow(simd, 0.0, movers);
+            }
+        });
+    });
 }
 
 /// The body that the solver has at a place, with its rotation, velocity and force. For a member, it is the whole.
@@ -84,18 +85,6 @@ pub fn solved(
     }
 }
 
-fn tops(step: Step<'_>, motion: &Motion, lists: Lists<'_>, solver: &mut Solver) {
-    let batches = (&mut solver.tops, &mut solver.movers, lists.wake.slots.par_chunks(LANES)).into_par_iter();
-    step.spread.each(batches.enumerate(), BODY_GRAIN, |(batch, (tops, movers, slots))| {
-        tops.reset(batch == 0);
-        for (lane, &slot) in slots.iter().enumerate().filter(|&(_, &slot)| slot != NONE) {
-            let (body, rotation, ..) = solved(step, motion, lists, batch * LANES + lane, slot as usize);
-            tops.set(lane, &body, rotation, lists.links.counts(batch * LANES + lane)[0] > 0);
-        }
-        dispatch!(step.level, simd => tops.follow(simd, 0.0, movers));
-    });
-}
-
 /// A dynamic body's mobility, and quads of its linear and its angular drive and loss.
 fn mover(step: Step<'_>, body: &Body, rotation: Quat, force: &Spatial, share: f32) -> (Mobility, [Quad; 2]) {
     let (h, free) = (step.substep(), body.free_linear());
@@ -106,7 +95,7 @@ fn mover(step: Step<'_>, body: &Body, rotation: Quat, force: &Spatial, share: f3
     let mobility = [
         (free * body.inverse_mass).extend(body.inverse_mass),
         Vec4::new(inertia.x_axis.x, inertia.y_axis.y, inertia.z_axis.z, share),
-        Vec4::new(inertia.y_axis.z, inertia.x_axis.z, inertia.x_axis.y, 0.0),
+        Vec4::new(inertia.y_axis.z, inertia.x_axis.z, inertia.x_axis.y, body.jointed as f32),
     ];
     let drive = [
         limit(linear, MAX_SPEED).extend(loss(body.linear_damping)),
@@ -140,20 +129,23 @@ fn constraints(step: Step<'_>, contacts: &Contacts, Lists { wake, ties, .. }: Li
     let (mobility, velocities) = (solver.mobility.as_flattened(), solver.published.as_flattened());
     // It fills the lanes that the last batch has to spare.
     let empty = Manifold { normal: Vec3::Y, margin: MARGIN, points: [Vec4::W * NO_POINT; 4], ..Zeroable::zeroed() };
-    let tasks = solver.constraints.par_chunks_mut(CONSTRAINT_GRAIN).zip(solver.pushes.par_chunks_mut(CONSTRAINT_GRAIN));
-    let tasks = tasks.zip(solver.extras.par_chunks_mut(CONSTRAINT_GRAIN));
-    step.spread.each(tasks.enumerate(), 1, |(task, ((batches, pushes), extras))| {
-        let mut manifolds = contacts.starting_at(task * CONSTRAINT_GRAIN * LANES);
-        for ((batch, pushes), extras) in batches.iter_mut().zip(pushes).zip(extras) {
-            let lanes: [_; LANES] = std::array::from_fn(|_| manifolds.next());
-            let place = |body: u32| wake.places[body as usize];
-            batch.frame.bodies = [
-                lanes.map(|m| m.map_or(0, |(m, _)| place(m.body_a))),
-                lanes.map(|m| m.map_or(0, |(m, _)| place(m.body_b))),
-            ];
+    let tasks = Task::all(&mut solver.constraints, &mut solver.extras, &mut solver.pushes);
+    step.spread.each(tasks.enumerate(), 1, |(number, mut task)| {
+        let (mut manifolds, mut spare) = (contacts.starting_at(number * CONSTRAINT_GRAIN * LANES), Extras::zeroed());
+        for i in 0..task.len() {
+            let (batch, extras, pushes) = task.get(i, &mut spare);
+            let (mut lanes, mut count) = ([(&empty, 1.0); LANES], 0);
+            batch.frame.bodies = Zeroable::zeroed();
+            for (i, (manifold, parts)) in manifolds.by_ref().take(LANES).enumerate() {
+                (lanes[i], count) = ((manifold, parts), i + 1);
+                batch.frame.bodies[0][i] = wake.places[manifold.body_a as usize];
+                batch.frame.bodies[1][i] = wake.places[manifold.body_b as usize];
+            }
             // They start as the way from each whole's centre of mass to the body's.
             batch.frame.arms = Zeroable::zeroed();
-            for (i, (manifold, _)) in lanes.iter().flatten().enumerate().filter(|_| !ties.welds.wholes.is_empty()) {
+            for (i, (manifold, _)) in
+                lanes.iter().enumerate().take(if ties.welds.wholes.is_empty() { 0 } else { count })
+            {
                 for (side, seat) in
                     ties.welds.seats(step, wake, [manifold.body_a, manifold.body_b]).into_iter().enumerate()
                 {
@@ -161,7 +153,6 @@ fn constraints(step: Step<'_>, contacts: &Contacts, Lists { wake, ties, .. }: Li
                     set_lane(&mut batch.frame.arms[side], i, seat.shift);
                 }
             }
-            let lanes = lanes.map(|manifold| manifold.unwrap_or((&empty, 1.0)));
             dispatch!(step.level, simd => constraint(simd, step, lanes, mobility, velocities, (batch, extras), pushes));
         }
     });
@@ -186,20 +177,20 @@ fn constraint<S: Simd>(
         manifolds.iter().any(|(manifold, _)| manifold.brake_arm > 0.0 || manifold.surface != Vec3::ZERO).into();
     let live = couple(simd, &axes, parts, mobility, gaps, out, &mut extras.brakes);
 
-    let loads = gather(simd, &quads, quad!(loads));
+    let loads = gather(simd, &quads, quad!(Manifold, loads));
     let mut impulses = [zero; 4];
     for i in 0..4 {
         impulses[i] = live[i].select(loads[i] * h, zero);
     }
-    let (force, twist) = Wide3::split(gather(simd, &quads, quad!(grip)));
+    let (force, twist) = Wide3::split(gather(simd, &quads, quad!(Manifold, grip)));
     let grip = Wide3::new(force.dot(axes.tangents[0]), force.dot(axes.tangents[1]), twist) * h;
-    let [friction, restitution, ..] = gather(simd, &quads, quad!(friction));
+    let [friction, restitution, ..] = gather(simd, &quads, quad!(Manifold, friction));
     let (lift, _) = out.frame.relative(simd, velocities);
     set_all(&mut out.impulses, impulses);
     grip.store(&mut out.grip);
     lift.store(&mut out.lift);
     out.friction.set(friction);
-    out.leak.set(splat(simd, LEAK) / (lift.x * (-1.0 / HARD_HIT)).max(splat(simd, 1.0)));
+    out.leak.set(leak(simd, step, out, lift.x));
     if let Some(penalty) = &step.settings.penalty {
         for (i, (manifold, parts)) in manifolds.iter().enumerate() {
             let inverse_mass = out.frame.bodies.iter().map(|side| mobility[side[i] as usize][0][3]).sum();
@@ -210,9 +201,9 @@ fn constraint<S: Simd>(
     out.impulse.set(zero);
     let mut total = out.frame.total(simd, impulses);
     if out.has_extras[0] != 0 {
-        let (surface, _) = Wide3::split(gather(simd, &quads, quad!(surface)));
+        let (surface, _) = Wide3::split(gather(simd, &quads, quad!(Manifold, surface)));
         set_all(&mut extras.surface, [surface.dot(axes.tangents[0]), surface.dot(axes.tangents[1])]);
-        let (torque, arm) = Wide3::split(gather(simd, &quads, quad!(brake)));
+        let (torque, arm) = Wide3::split(gather(simd, &quads, quad!(Manifold, brake)));
         let brake = [torque.dot(axes.tangents[0]), torque.dot(axes.tangents[1])];
         let brake = [arm.simd_gt(zero).select(brake[0] * h, zero), arm.simd_gt(zero).select(brake[1] * h, zero)];
         extras.brakes.arm.set(arm);
@@ -227,15 +218,28 @@ fn constraint<S: Simd>(
     }
 }
 
+/// Less for a heavy load, and for a hard hit.
+#[inline(always)]
+fn leak<S: Simd>(simd: S, step: Step<'_>, out: &Constraints, opening: Wide<S>) -> Wide<S> {
+    let (k, impulses) = (get_all(simd, &out.coupling), get_all(simd, &out.impulses));
+    let tall = splat(simd, (TALL_LOAD * step.settings.gravity.length() * step.substep()).max(TINY));
+    let mut load = tall;
+    for row in ENTRY {
+        let first = k[row[0]].mul_add(impulses[0], k[row[1]] * impulses[1]);
+        load = load.max(k[row[2]].mul_add(impulses[2], k[row[3]].mul_add(impulses[3], first)));
+    }
+    (tall / load * LEAK).max(splat(simd, LEAST_LEAK)) / (opening * (-1.0 / HARD_HIT)).max(splat(simd, 1.0))
+}
+
 /// Sets up the contact's frame, and each point's levers and gap. Returns the gaps without their slack.
 #[inline(always)]
 fn place<S: Simd>(simd: S, quads: &[&ManifoldQuads; LANES], out: &mut Constraints) -> [Wide<S>; 4] {
     let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
-    let (normal, margin) = Wide3::split(gather(simd, quads, quad!(normal)));
-    let (offset, slack) = Wide3::split(gather(simd, quads, quad!(offset)));
+    let (normal, margin) = Wide3::split(gather(simd, quads, quad!(Manifold, normal)));
+    let (offset, slack) = Wide3::split(gather(simd, quads, quad!(Manifold, offset)));
     let (mut arms, mut gaps) = ([normal; 4], [zero; 4]);
     for i in 0..4 {
-        (arms[i], gaps[i]) = Wide3::split(gather(simd, quads, quad!(points) + i));
+        (arms[i], gaps[i]) = Wide3::split(gather(simd, quads, quad!(Manifold, points) + i));
     }
 
     // Friction acts where the bodies touch, so open points hardly count towards its centre.
@@ -246,6 +250,7 @@ fn place<S: Simd>(simd: S, quads: &[&ManifoldQuads; LANES], out: &mut Constraint
         let weight = gaps[i].simd_lt(splat(simd, NO_POINT)).select(weight, zero);
         (sum, weights) = (sum.add_scaled(arms[i], weight), weights + weight);
     }
+    out.fading.set(per_margin * (1.0 / SOFT_DEPTH));
     let centre = sum * (one / weights.max(splat(simd, OPEN_WEIGHT)));
 
     // A unit vector across the normal, with no branch and no bad direction (Duff and others, 2017).
@@ -269,21 +274,22 @@ fn place<S: Simd>(simd: S, quads: &[&ManifoldQuads; LANES], out: &mut Constraint
 }
 
 /// How the three lifts and the three slips answer to each other's impulses (the upper triangle), and how the pair
-/// would answer to a push through both centres of mass if no axis were locked.
+/// would answer to a push through both centres of mass if no axis were locked. Last, how many of the two are jointed.
 #[inline(always)]
 fn response<S: Simd>(
     simd: S,
     axes: &Axes<S>,
     parts: Wide<S>,
     sides: &[[&Mobility; LANES]; 2],
-) -> ([[Wide<S>; 6]; 6], Wide<S>) {
+) -> ([[Wide<S>; 6]; 6], Wide<S>, Wide<S>) {
     let zero = splat(simd, 0.0);
     let Axes { normal, tangents: [t1, t2], arms } = *axes;
     let masses = [Wide3::split(gather(simd, &sides[0], 0)), Wide3::split(gather(simd, &sides[1], 0))];
-    let (mut k, mut linear, mut unlocked) = ([[zero; 6]; 6], Wide3::zero(simd), zero);
+    let (mut k, mut linear, mut unlocked, mut jointed) = ([[zero; 6]; 6], Wide3::zero(simd), zero, zero);
     for side in 0..2 {
         let (diagonal, share) = Wide3::split(gather(simd, &sides[side], 1));
-        let (off, _) = Wide3::split(gather(simd, &sides[side], 2));
+        let (off, is_jointed) = Wide3::split(gather(simd, &sides[side], 2));
+        jointed += is_jointed;
         // Mass splitting: the body's inverse mass is multiplied by the sum of its weights over this one's.
         let (by_axis, own) = masses[side];
         let split = own.simd_gt(zero).select(share * ((masses[0].1 + masses[1].1) * parts) / own, zero);
@@ -304,7 +310,7 @@ fn response<S: Simd>(
     k[3][3] += t1.dot(along_t1);
     k[3][4] += t1.dot(along_t2);
     k[4][4] += t2.dot(along_t2);
-    (k, unlocked)
+    (k, unlocked, jointed)
 }
 
 /// Works out the effective masses. Returns which points are in use and can move.
@@ -319,9 +325,10 @@ fn couple<S: Simd>(
     brakes: &mut Brakes,
 ) -> [fearless_simd::mask32x8<S>; 4] {
     let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
-    let (k, unlocked) =
+    let (k, unlocked, jointed) =
         response(simd, axes, parts, &out.frame.bodies.map(|side| side.map(|body| &mobility[body as usize])));
 
+    out.fading.set(jointed.simd_gt(zero).select(zero, out.fading.get(simd)));
     let lifts =
         Symmetric { diagonal: Wide3::new(k[0][0], k[1][1], k[2][2]), off: Wide3::new(k[1][2], k[0][2], k[0][1]) };
     let (mut rows, mut live) = ([axes.normal; 4], [zero.simd_gt(zero); 4]);

@@ -59,7 +59,7 @@ impl Islands {
         contacts: &Contacts,
         breaks: &[Notice],
     ) {
-        if !step.settings.sleep || !motion.steps.is_multiple_of(SLEEP_INTERVAL.into()) {
+        if !step.finds_islands(motion) {
             return;
         }
         let next = stamp(motion.steps + 1);

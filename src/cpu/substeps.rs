@@ -3,18 +3,21 @@
 //! A constraint reads only what the last body pass published, and a body only what its constraints pushed. So neither
 //! pass needs an order or a colouring, and every lane is always full.
 
-use super::batch::{Brakes, Constraints, ENTRY, Extras, Movers, Pushes};
+use super::batch::{Brakes, CONSTRAINT_GRAIN, Constraints, ENTRY, Extras, Movers, Task};
+use super::joints::Published;
 use super::lanes::{LANES, Row, Symmetric, Wide, Wide3, get_all, scatter, set_all, splat};
 use super::links::Links;
-use super::{Solver, Step, penalty, tie_passes};
+use super::waves::part;
+use super::{Solver, Step, penalty};
 use crate::Penalty;
 use crate::state::Publish;
 use crate::state::constants::*;
+use bytemuck::Zeroable;
 use fearless_simd::{dispatch, prelude::*};
 use rayon::prelude::*;
+use std::ops::Range;
 
-/// Batches for one task: a few microseconds of work.
-pub const CONSTRAINT_GRAIN: usize = 32;
+/// Batches of bodies for one task: a few microseconds of work.
 pub const BODY_GRAIN: usize = 32;
 
 #[derive(Clone, Copy)]
@@ -29,24 +32,36 @@ struct Pass {
 
 pub fn run(step: Step<'_>, links: &Links, solver: &mut Solver) {
     let (h, substeps) = (step.substep(), step.settings.substeps);
-    for substep in 1..=substeps {
-        let pass =
-            Pass { h, first: substep == 1, fall: step.settings.gravity.length() * h, penalty: step.settings.penalty };
-        let predicted = solver.published.as_flattened();
-        let batches = solver.constraints.par_chunks_mut(CONSTRAINT_GRAIN);
-        let batches = batches.zip(solver.extras.par_chunks_mut(CONSTRAINT_GRAIN));
-        step.spread.each(batches.zip(solver.pushes.par_chunks_mut(CONSTRAINT_GRAIN)), 1, |(batches, pushes)| {
-            if pass.penalty.is_some() {
-                dispatch!(step.level, simd => solve_all::<_, false, true>(simd, pass, predicted, batches, pushes));
-            } else if step.bounces() {
-                dispatch!(step.level, simd => solve_all::<_, true, false>(simd, pass, predicted, batches, pushes));
-            } else {
-                dispatch!(step.level, simd => solve_all::<_, false, false>(simd, pass, predicted, batches, pushes));
-            }
-        });
-        tie_passes::pass::<true>(step, solver, pass.first);
-        body_pass(step, links, solver, if substep < substeps { Publish::Prediction } else { Publish::Velocity });
+    let pass = Pass { h, first: true, fall: step.settings.gravity.length() * h, penalty: step.settings.penalty };
+    for mut tasks in links.waves.starts() {
+        for substep in 1..=substeps {
+            constraint_pass(step, solver, Pass { first: substep == 1, ..pass }, &tasks);
+            let publish = if substep < substeps { Publish::Prediction } else { Publish::Velocity };
+            body_pass(step, links, solver, publish, &links.waves.bodies_after(&tasks));
+            tasks = links.waves.next(&tasks);
+        }
     }
+}
+
+fn constraint_pass(step: Step<'_>, solver: &mut Solver, pass: Pass, tasks: &Range<usize>) {
+    let predicted = solver.published.as_flattened();
+    let (pushes, of_ties) = solver.pushes.split_at_mut(solver.constraints.len());
+    let tasks = Task::all(
+        part(&mut solver.constraints, tasks, CONSTRAINT_GRAIN),
+        part(&mut solver.extras, tasks, CONSTRAINT_GRAIN),
+        part(pushes, tasks, CONSTRAINT_GRAIN),
+    );
+    let solve = |task| match (pass.penalty, step.bounces()) {
+        (Some(_), _) => dispatch!(step.level, simd => solve_all::<_, false, true>(simd, pass, predicted, task)),
+        (None, true) => dispatch!(step.level, simd => solve_all::<_, true, false>(simd, pass, predicted, task)),
+        (None, false) => dispatch!(step.level, simd => solve_all::<_, false, false>(simd, pass, predicted, task)),
+    };
+    if of_ties.is_empty() {
+        return step.spread.each(tasks, 1, solve);
+    }
+    let published = Published { velocities: predicted, tops: &solver.tops };
+    step.spread
+        .join(|| solver.ties.pass::<true>(step, published, of_ties, pass.first), || step.spread.each(tasks, 1, solve));
 }
 
 #[inline(always)]
@@ -54,10 +69,11 @@ fn solve_all<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
     simd: S,
     pass: Pass,
     predicted: &[Row],
-    (batches, extras): (&mut [Constraints], &mut [Extras]),
-    pushes: &mut [Pushes],
+    mut task: Task<'_>,
 ) {
-    for ((batch, extras), pushes) in batches.iter_mut().zip(extras).zip(pushes) {
+    let mut spare = Extras::zeroed();
+    for i in 0..task.len() {
+        let (batch, extras, pushes) = task.get(i, &mut spare);
         let (lift, mut slip) = batch.frame.relative(simd, predicted);
         let opening = follow(simd, pass, batch, lift);
         let before = get_all(simd, &batch.impulses);
@@ -119,23 +135,28 @@ fn solve_points<S: Simd>(
     opening: [Wide<S>; 4],
 ) -> [Wide<S>; 4] {
     let (zero, one, leak) = (splat(simd, 0.0), splat(simd, 1.0), batch.leak.get(simd));
-    let ramp = leak * (-1.0 / LEAK_RAMP);
+    let (ramp, firmness, fading) = (leak * (-1.0 / LEAK_RAMP), leak * (-STIFFNESS / h), batch.fading.get(simd));
     let k = get_all(simd, &batch.coupling);
+    let (mut rates, mut impulses) = (batch.frame.rates(simd, lift), get_all(simd, &batch.impulses));
     let (mut target, mut give, mut release, mut mass) = ([zero; 4], [zero; 4], [zero; 4], [zero; 4]);
+    let (mut most, is_soft) = ([zero; 4], fading.min(one));
     for i in 0..4 {
         let (gap, own) = (batch.gaps[i].get(simd), k[ENTRY[i][i]]);
-        let open = gap.simd_gt(zero);
         let row_sum = (k[ENTRY[i][0]] + k[ENTRY[i][1]]) + (k[ENTRY[i][2]] + k[ENTRY[i][3]]);
         // An open point's target is negative, so the cap on the push leaves it alone.
-        target[i] = gap * open.select(splat(simd, -1.0 / h), splat(simd, -STIFFNESS * LEAK / h));
+        target[i] = gap * gap.simd_gt(zero).select(splat(simd, -1.0 / h), firmness);
         give[i] = own.max(row_sum) * gap.mul_add(ramp, leak).max(zero).min(leak);
-        release[i] = own * RELEASE_RATE * (opening[i] - RELEASE_SPEED).max(zero);
+        let room = opening[i].mul_add(h, gap).mul_add(fading, one).max(zero).min(is_soft);
+        let foreseen = (own * impulses[i]).mul_add(-RELEASE_JITTER, rates[i] - SOFT_RELEASE_SPEED) * room;
+        let excess = foreseen.max(opening[i] - RELEASE_SPEED).max(zero);
+        let crush = opening[i].mul_add(-CUSHION / CUSHION_SPEED, -CUSHION).min(splat(simd, CUSHION)).max(zero);
+        release[i] = own * excess.mul_add(RELEASE_RATE, impulses[i].simd_gt(zero).select(crush * room, zero));
+        most[i] = room.mul_add(SOFT_PUSH_SPEED - MAX_PUSH_SPEED, MAX_PUSH_SPEED);
         mass[i] = own.simd_gt(zero).select(one / (own + give[i] + release[i]), zero);
     }
-    let (mut rates, mut impulses) = (batch.frame.rates(simd, lift), get_all(simd, &batch.impulses));
     for _ in 0..POINT_SWEEPS {
         for i in 0..4 {
-            let push = (-give[i]).mul_add(impulses[i], target[i]).min(splat(simd, MAX_PUSH_SPEED));
+            let push = (-give[i]).mul_add(impulses[i], target[i]).min(most[i]);
             let wanted = (-release[i]).mul_add(impulses[i], push) * mass[i];
             let change = (-rates[i]).mul_add(mass[i], wanted).max(-impulses[i]);
             impulses[i] += change;
@@ -218,33 +239,32 @@ fn solve_friction<S: Simd>(
     grip
 }
 
-pub fn body_pass(step: Step<'_>, links: &Links, solver: &mut Solver, publish: Publish) {
+pub fn body_pass(step: Step<'_>, links: &Links, solver: &mut Solver, publish: Publish, tasks: &Range<usize>) {
     let (h, pushes) = (step.substep(), solver.pushes.as_flattened().as_flattened());
-    let tasks = solver.movers.par_chunks_mut(BODY_GRAIN).zip(solver.published.par_chunks_mut(BODY_GRAIN));
-    if solver.tops.is_empty() || publish == Publish::Kick {
-        return step.spread.each(tasks.enumerate(), 1, |(task, (movers, published))| {
+    let movers = part(&mut solver.movers, tasks, BODY_GRAIN).par_chunks_mut(BODY_GRAIN);
+    let published = part(&mut solver.published, tasks, BODY_GRAIN).par_chunks_mut(BODY_GRAIN);
+    let (first, tops) = (|task: usize| (tasks.start + task) * BODY_GRAIN, part(&mut solver.tops, tasks, BODY_GRAIN));
+    if tops.is_empty() || publish == Publish::Kick {
+        return step.spread.each(movers.zip(published).enumerate(), 1, |(task, (movers, published))| {
             dispatch!(step.level, simd => {
-                for (i, (movers, published)) in movers.iter_mut().zip(published).enumerate() {
-                    advance(simd, h, links.sum(simd, task * BODY_GRAIN + i, pushes), None, movers, published, publish);
+                for (batch, (movers, published)) in (first(task)..).zip(movers.iter_mut().zip(published)) {
+                    advance(simd, h, links.sum(simd, batch, pushes), None, movers, published, publish);
                 }
             });
         });
     }
-    step.spread.each(
-        tasks.zip(solver.tops.par_chunks_mut(BODY_GRAIN)).enumerate(),
-        1,
-        |(task, ((movers, published), tops))| {
-            dispatch!(step.level, simd => {
-                for (i, ((movers, published), tops)) in movers.iter_mut().zip(published).zip(tops).enumerate() {
-                    let (sums, swerve) = (links.sum(simd, task * BODY_GRAIN + i, pushes), tops.swerve(simd, h, movers));
-                    advance(simd, h, sums, swerve, movers, published, publish);
-                    if publish != Publish::FirstPrediction {
-                        tops.follow(simd, h, movers);
-                    }
+    let batches = movers.zip(published).zip(tops.par_chunks_mut(BODY_GRAIN));
+    step.spread.each(batches.enumerate(), 1, |(task, ((movers, published), tops))| {
+        dispatch!(step.level, simd => {
+            for (batch, ((movers, published), tops)) in (first(task)..).zip(movers.iter_mut().zip(published).zip(tops)) {
+                let (sums, swerve) = (links.sum(simd, batch, pushes), tops.swerve(simd, h, movers));
+                advance(simd, h, sums, swerve, movers, published, publish);
+                if publish != Publish::FirstPrediction {
+                    tops.follow(simd, h, movers);
                 }
-            });
-        },
-    );
+            }
+        });
+    });
 }
 
 #[inline(always)]

@@ -1,48 +1,53 @@
 //! Runs the joints' and the wheels' batches. Their pushes follow the contacts', in that order.
 
+use super::batch::{Mobility, Pushes};
 use super::joints::{self, Published};
 use super::lanes::LANES;
+use super::linkage::{Gimbals, Linkages};
 use super::ties::Ties;
-use super::{Solver, Step, fit};
-use crate::state::Motion;
+use super::wheels::Struts;
+use super::{Step, fit};
+use crate::state::{Motion, bytes_of};
 use fearless_simd::dispatch;
 use glam::Vec3;
 use rayon::prelude::*;
 
 /// Batches for one task: a few microseconds of work.
-const GRAIN: usize = 16;
+const GRAIN: usize = 8;
 
-/// Fills the batches, and pushes with the impulses that were carried over.
-pub fn prepare(step: Step<'_>, motion: &Motion, ties: &Ties, solver: &mut Solver) {
-    let (joints, wheels) = (ties.joints.par_chunks(LANES), ties.wheels.par_chunks(LANES));
-    fit(&mut solver.linkages, joints.len());
-    fit(&mut solver.gimbals, joints.len());
-    fit(&mut solver.struts, wheels.len());
-    let mobility = solver.mobility.as_flattened();
-    step.spread.each(
-        (&mut solver.linkages, &mut solver.gimbals, joints).into_par_iter(),
-        GRAIN,
-        |(batch, gimbals, ties)| {
-            batch.fill(gimbals, step, motion, ties, mobility);
-        },
-    );
-    step.spread.each(solver.struts.par_iter_mut().zip(wheels), GRAIN, |(batch, ties)| {
-        batch.fill(step, motion, ties, mobility)
-    });
-    pass::<false>(step, solver, true);
+#[derive(Default)]
+pub struct TieBatches {
+    pub linkages: Vec<Linkages>,
+    pub gimbals: Vec<Gimbals>,
+    pub struts: Vec<Struts>,
 }
 
-/// `first` says that no substep has been taken yet.
-pub fn pass<const SOLVE: bool>(step: Step<'_>, solver: &mut Solver, first: bool) {
-    let (h, published) =
-        (step.substep(), Published { velocities: solver.published.as_flattened(), tops: &solver.tops });
-    let (of_joints, of_wheels) = solver.pushes[solver.constraints.len()..].split_at_mut(solver.linkages.len());
-    if !of_joints.is_empty() {
-        let batches = (
-            solver.linkages.par_chunks_mut(GRAIN),
-            solver.gimbals.par_chunks_mut(GRAIN),
-            of_joints.par_chunks_mut(GRAIN),
-        );
+impl TieBatches {
+    pub fn fill(&mut self, step: Step<'_>, motion: &Motion, ties: &Ties, mobility: &[Mobility]) {
+        let (joints, wheels) = (ties.joints.par_chunks(LANES), ties.wheels.par_chunks(LANES));
+        fit(&mut self.linkages, joints.len());
+        fit(&mut self.gimbals, joints.len());
+        fit(&mut self.struts, wheels.len());
+        let batches = (&mut self.linkages, &mut self.gimbals, joints).into_par_iter();
+        step.spread.each(batches, GRAIN, |(batch, gimbals, ties)| {
+            dispatch!(step.level, simd => batch.fill(simd, gimbals, step, motion, ties, mobility));
+        });
+        let batches = self.struts.par_iter_mut().zip(wheels);
+        step.spread.each(batches, GRAIN, |(batch, ties)| batch.fill(step, motion, ties, mobility));
+    }
+
+    /// Without `SOLVE` it only pushes with the impulses that were carried over. `first` says that no substep has been
+    /// taken yet.
+    pub fn pass<const SOLVE: bool>(
+        &mut self,
+        step: Step<'_>,
+        published: Published<'_>,
+        pushes: &mut [Pushes],
+        first: bool,
+    ) {
+        let (h, (of_joints, of_wheels)) = (step.substep(), pushes.split_at_mut(self.linkages.len()));
+        let batches =
+            (self.linkages.par_chunks_mut(GRAIN), self.gimbals.par_chunks_mut(GRAIN), of_joints.par_chunks_mut(GRAIN));
         step.spread.each(batches.into_par_iter(), 1, |(batches, gimbals, pushes)| {
             dispatch!(step.level, simd => {
                 for (batch, pushes) in batches.iter_mut().zip(gimbals).zip(pushes) {
@@ -50,35 +55,29 @@ pub fn pass<const SOLVE: bool>(step: Step<'_>, solver: &mut Solver, first: bool)
                 }
             });
         });
-    }
-    if !of_wheels.is_empty() {
-        step.spread.each(solver.struts.par_iter_mut().zip(of_wheels), GRAIN, |(batch, pushes)| {
+        step.spread.each(self.struts.par_iter_mut().zip(of_wheels), GRAIN, |(batch, pushes)| {
             dispatch!(step.level, simd => batch.pass::<_, SOLVE>(simd, h, first, published.velocities, pushes));
         });
     }
-}
 
-/// Keeps the loads for the next step.
-pub fn keep(step: Step<'_>, motion: &mut Motion, ties: &Ties, solver: &Solver) {
-    for (number, tie) in ties.joints.iter().enumerate() {
-        let (batch, slot) = (number / LANES, tie.slot as usize);
-        solver.linkages[batch].keep(
-            &solver.gimbals[batch],
-            number % LANES,
-            step,
-            &step.model.joints[slot],
-            &mut motion.strains[slot],
-        );
+    /// Keeps the loads for the next step.
+    pub fn keep(&self, step: Step<'_>, motion: &mut Motion, ties: &Ties) {
+        let joints = (&mut motion.strains, &step.model.joints, &ties.numbers).into_par_iter();
+        step.spread.each(joints.take(if ties.joints.is_empty() { 0 } else { usize::MAX }), GRAIN * LANES, |item| {
+            let (strain, joint, &number) = item;
+            let (batch, i) = (number as usize / LANES, number as usize % LANES);
+            if let Some(linkages) = self.linkages.get(batch) {
+                linkages.keep(&self.gimbals[batch], i, step, joint, strain);
+            }
+        });
+        for (number, tie) in ties.wheels.iter().enumerate() {
+            let (wheel, tread) = (&step.model.wheels[tie.slot as usize], &mut motion.treads[tie.slot as usize]);
+            let up = motion.poses[wheel.body as usize].rotation * wheel.rotation * Vec3::Y;
+            self.struts[number / LANES].keep(number % LANES, step, wheel.rest_length, up, tread);
+        }
     }
-    for (number, tie) in ties.wheels.iter().enumerate() {
-        let wheel = &step.model.wheels[tie.slot as usize];
-        let up = motion.poses[wheel.body as usize].rotation * wheel.rotation * Vec3::Y;
-        solver.struts[number / LANES].keep(
-            number % LANES,
-            step,
-            wheel.rest_length,
-            up,
-            &mut motion.treads[tie.slot as usize],
-        );
+
+    pub fn bytes(&self) -> u64 {
+        bytes_of(&self.linkages) + bytes_of(&self.gimbals) + bytes_of(&self.struts)
     }
 }

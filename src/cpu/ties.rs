@@ -6,7 +6,7 @@ use super::batch::Mobility;
 use super::wake::Wake;
 use super::welds::Welds;
 use crate::state::constants::*;
-use crate::state::{Changes, Model, Motion, Notice, Velocity, bytes_of};
+use crate::state::{Changes, Model, Motion, Notice, Velocity, bytes_of, fit_with};
 use bytemuck::Zeroable;
 use glam::Vec3;
 
@@ -27,7 +27,7 @@ pub struct Tie {
     /// The first is `NONE` for the world, or for the air under a wheel.
     pub bodies: [u32; 2],
     pub seats: [Seat; 2],
-    /// It keeps its bodies awake.
+    /// It keeps its bodies awake. A joint has this only in a step that finds islands.
     pub is_running: bool,
 }
 
@@ -38,6 +38,10 @@ pub struct Ties {
     pub fused: Vec<Tie>,
     pub wheels: Vec<Tie>,
     pub welds: Welds,
+    /// By slot: a joint's place in `joints`, or `NONE`.
+    pub numbers: Vec<u32>,
+    /// `holding` has changed since the joints were listed.
+    edited: bool,
     /// The joints that hold and have a dynamic body, each with its bodies and `rows`, so that a sleeping one costs next to nothing.
     holding: Vec<(u32, [u32; 2], u32)>,
 }
@@ -52,7 +56,8 @@ pub fn splits(seats: &[Seat; 2], mobility: &[Mobility]) -> [f32; 2] {
 
 /// The island that an active body wakes by being tied to it.
 pub fn alarm(step: Step<'_>, motion: &Motion, bodies: [u32; 2]) -> Option<u32> {
-    let [a, b] = bodies.map(|body| motion.velocities.get(body as usize).map_or(0, |velocity| velocity.rest));
+    let rest = |body: u32| motion.velocities.get(body as usize).map_or(0, |velocity| velocity.rest);
+    let (a, b) = (rest(bodies[0]), rest(bodies[1]));
     a.max(b).checked_sub(ASLEEP).filter(|_| a.min(b) == step.stamp && bodies[0] != NONE)
 }
 
@@ -80,6 +85,7 @@ impl Ties {
             let joints = (0..).zip(&model.joints).zip(&motion.strains);
             let joints = joints
                 .filter(|((_, joint), strain)| joint.holds(Some(strain)) && joint.bodies().into_iter().any(is_dynamic));
+            self.edited = true;
             self.holding.clear();
             self.holding.extend(joints.map(|((slot, joint), _)| (slot, joint.bodies(), joint.rows)));
             // A batch pays for every row that any of its lanes has.
@@ -91,35 +97,44 @@ impl Ties {
         alarms.extend(self.holding.iter().filter_map(|&(_, bodies, _)| alarm(step, motion, bodies)));
     }
 
-    /// Lists the ties that are awake, and fuses the welds. Returns whether there is any, or was in the last step.
-    pub fn list(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake) -> bool {
-        let had_any = self.all().next().is_some();
-        let tie = |slot, bodies, is_running| Tie { slot, bodies, seats: Default::default(), is_running };
+    /// Lists the ties that are awake, and fuses the welds. Returns whether they may differ from the last step's.
+    pub fn list(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake, bodies_edited: bool) -> bool {
+        let had_any = !self.fused.is_empty() || !self.wheels.is_empty();
+        let tie = |slot, bodies| Tie { slot, bodies, seats: Default::default(), is_running: false };
         let is_awake = |tie: &Tie| {
             tie.bodies.iter().any(|&body| wake.place(body) != 0)
                 && !tie.bodies.iter().any(|&body| motion.is_disabled(body))
         };
-        self.joints.clear();
-        self.joints.extend(
-            self.holding
-                .iter()
-                .map(|&(slot, bodies, rows)| tie(slot, bodies, runs(motion, bodies, rows)))
-                .filter(is_awake),
-        );
+        self.welds.fuse(step, motion, wake);
+        let seated = |tie: Tie| Tie { seats: self.welds.seats(step, wake, tie.bodies), ..tie };
+
         self.wheels.clear();
         let wheels = (0..).zip(&step.model.wheels).zip(&motion.treads).filter(|((_, wheel), _)| wheel.tenant != 0);
         let wheels = wheels.map(|((slot, wheel), tread)| {
-            tie(slot, [tread.ground, wheel.body], wheel.drive.abs() > wheel.brake || tread.surface != Vec3::ZERO)
+            let is_running = wheel.drive.abs() > wheel.brake || tread.surface != Vec3::ZERO;
+            Tie { is_running, ..tie(slot, [tread.ground, wheel.body]) }
         });
-        self.wheels.extend(wheels.filter(is_awake));
+        self.wheels.extend(wheels.filter(is_awake).map(seated));
 
-        self.welds.fuse(step, motion, wake);
-        self.fused.clear();
-        self.fused.extend(self.joints.extract_if(.., |tie| self.welds.is_fused(tie.slot)));
-        for ties in [&mut self.joints, &mut self.wheels] {
-            ties.iter_mut().for_each(|tie| tie.seats = self.welds.seats(step, wake, tie.bodies));
+        // The seats of fused bodies change as they turn.
+        let is_stale = std::mem::take(&mut self.edited) || bodies_edited || wake.others || !self.fused.is_empty();
+        if is_stale {
+            self.joints.clear();
+            self.joints.extend(self.holding.iter().map(|&(slot, bodies, _)| tie(slot, bodies)).filter(is_awake));
+            self.fused.clear();
+            self.fused.extend(self.joints.extract_if(.., |tie| self.welds.is_fused(tie.slot)));
+            self.numbers.clear();
+            fit_with(&mut self.numbers, step.model.joints.len(), NONE);
+            for (number, tie) in (0..).zip(&mut self.joints) {
+                (*tie, self.numbers[tie.slot as usize]) = (seated(*tie), number);
+            }
         }
-        had_any || self.all().next().is_some()
+        if step.finds_islands(motion) {
+            for tie in self.joints.iter_mut().chain(&mut self.fused) {
+                tie.is_running = runs(motion, tie.bodies, step.model.joints[tie.slot as usize].rows);
+            }
+        }
+        is_stale || had_any || !self.wheels.is_empty()
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Tie> {
@@ -143,6 +158,7 @@ impl Ties {
             + bytes_of(&self.fused)
             + bytes_of(&self.wheels)
             + bytes_of(&self.holding)
+            + bytes_of(&self.numbers)
             + self.welds.bytes()
     }
 }

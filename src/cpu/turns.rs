@@ -12,8 +12,9 @@ pub struct Turn<S: Simd> {
     pub w: Wide<S>,
 }
 
+#[inline]
 pub fn quat_lane(rows: &[Row; 4], lane: usize) -> Quat {
-    Quat::from_array(rows.each_ref().map(|row| row.0[lane]))
+    Quat::from_xyzw(rows[0].0[lane], rows[1].0[lane], rows[2].0[lane], rows[3].0[lane])
 }
 
 impl<S: Simd> Turn<S> {
@@ -49,6 +50,15 @@ impl<S: Simd> Turn<S> {
     pub fn shift(self, vector: Wide3<S>) -> Wide3<S> {
         let across = (self.v + self.v).cross(vector);
         (across * self.w).add_cross(self.v, across)
+    }
+
+    /// It rounds as glam does, so that a joint's gap is the one that the host measures.
+    #[inline(always)]
+    pub fn rotate(self, vector: Wide3<S>) -> Wide3<S> {
+        let (Self { v, w }, Wide3 { x, y, z }) = (self, vector);
+        let across = Wide3::new(v.y * z - v.z * y, v.z * x - v.x * z, v.x * y - v.y * x);
+        let (square, along) = (v.x * v.x + v.y * v.y + v.z * v.z, x * v.x + y * v.y + z * v.z);
+        vector * (w * w - square) + v * (along * 2.0) + across * (w * 2.0)
     }
 
     /// What it makes of X, Y and Z.

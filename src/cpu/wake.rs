@@ -15,6 +15,8 @@ pub struct Wake {
     pub slots: Vec<u32>,
     /// Each slot's place in that list.
     pub places: Vec<u32>,
+    /// Whether that list differs from the last step's.
+    pub others: bool,
     /// Whether any constraint has slack.
     pub slack: bool,
     /// The islands that are to wake. The ties add theirs before this phase.
@@ -42,6 +44,7 @@ impl Wake {
         self.alarms.clear();
 
         let others = self.slots != self.before;
+        self.others = others;
         fit(&mut self.places, step.model.bodies.len());
         if others {
             self.before.iter().skip(1).for_each(|&slot| self.places[slot as usize] = 0);

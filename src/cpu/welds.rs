@@ -134,8 +134,9 @@ impl Welds {
     }
 
     /// A constraint within one whole, or between two that cannot move, gets no seats.
+    #[inline]
     pub fn seats(&self, step: Step<'_>, wake: &Wake, bodies: [u32; 2]) -> [Seat; 2] {
-        let [a, b] = bodies.map(|body| {
+        let seat = |body: u32| {
             let (place, inverse_mass) =
                 (wake.place(body), step.model.bodies.get(body as usize).map_or(0.0, |body| body.inverse_mass));
             let own = Seat { place, shift: Vec3::ZERO, inverse_mass, is_linked: inverse_mass > 0.0 };
@@ -145,7 +146,8 @@ impl Welds {
                 inverse_mass: whole.body.inverse_mass,
                 ..own
             })
-        });
+        };
+        let (a, b) = (seat(bodies[0]), seat(bodies[1]));
         if a.place == b.place || a.inverse_mass + b.inverse_mass == 0.0 { Default::default() } else { [a, b] }
     }
 

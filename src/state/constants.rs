@@ -241,8 +241,13 @@ constants! {
     STUCK: f32 = 0.01;
     STUCK_LOSS: f32 = 0.5;
 
-    /// The share of a carried impulse that is given up in each substep. At 0.03 or less, stacks ring or fall.
+    /// The share of a carried impulse that is given up in each substep.
     LEAK: f32 = 0.06;
+    /// A contact whose load gives its split masses more than this many times gravity has less leak in proportion, as 25
+    /// layers of a wall do. The leak damps motion at about its own rate, and a taller stack sways more slowly.
+    TALL_LOAD: f32 = 100.0;
+    /// It keeps this much, which still damps the jitter of a pile.
+    LEAST_LEAK: f32 = 0.02;
     /// A hit that is faster than this, m/s, has less leak in proportion. It would sink in, and be pushed back out.
     HARD_HIT: f32 = 50.0;
     /// The leak sets in over this much gap, m. A point that lands ends at no gap, where a jump would let rounding decide.
@@ -252,10 +257,24 @@ constants! {
     /// The fastest that overlap is pushed out, m/s.
     MAX_PUSH_SPEED: f32 = 0.3;
     /// A point that opens faster than this, m/s, sheds its load, or a stack that lands springs back up.
-    /// Without this dead band a cube under one 1000 times its mass falls.
-    RELEASE_SPEED: f32 = 0.3;
+    /// It must exceed the push, or a cube under one 1000 times its mass falls.
+    RELEASE_SPEED: f32 = 0.35;
     /// How fast it sheds that load, s/m.
-    RELEASE_RATE: f32 = 30.0;
+    RELEASE_RATE: f32 = 8.0;
+    /// A contact has a *soft layer* of this many margins, which takes the spring out of a hit. The five constants below
+    /// fade out through it, or a heavy body would sink through a light one. Jointed bodies have none: they would sink
+    /// in until they are halted, which opens their joints.
+    SOFT_DEPTH: f32 = 8.0;
+    /// The fastest push there, m/s. The top of a stack rises at the sum of this over its contacts.
+    SOFT_PUSH_SPEED: f32 = 0.15;
+    /// A point there sheds its load as soon as it is predicted to open faster than this, m/s.
+    SOFT_RELEASE_SPEED: f32 = 0.2;
+    /// That speed grows by this share of the one that the point's impulse gives, since a heavy load's prediction jitters.
+    RELEASE_JITTER: f32 = 0.02;
+    /// The share of its impulse that a point there gives up in a substep while it is being crushed.
+    CUSHION: f32 = 0.15;
+    /// That begins at this closing speed, m/s, and is whole at twice that.
+    CUSHION_SPEED: f32 = 1.0;
     /// Sweeps over one manifold's points in a pass. With one, a box that lands flat is kicked sideways.
     POINT_SWEEPS: u32 = 2;
     /// The most stiffness of a penalty contact's point, times its mobility and the square of the substep; and the most

@@ -1,7 +1,7 @@
 //! Changes to how a body moves. They are applied where the state lives, so the host need not know it.
 
 use super::constants::{MAX_SPEED, MAX_SPIN, ON_TARGET};
-use super::{Body, Motion, Pose, Spatial, Velocity, stamp};
+use super::{Body, Motion, Pose, Spatial, Velocity, fit_with, stamp};
 use glam::{Quat, Vec3};
 
 /// One that changes anything makes its body active, but only `Position` and `Stop` do so for one that is disabled.
@@ -46,11 +46,11 @@ impl Motion {
     /// Makes room for this many slots.
     pub fn grow(&mut self, slots: usize) {
         if slots > self.poses.len() {
-            self.poses.resize(slots, Pose::IDENTITY);
-            self.previous.resize(slots, Pose::IDENTITY);
-            self.velocities.resize(slots, Velocity::ZERO);
-            self.anchors.resize(slots, bytemuck::Zeroable::zeroed());
-            self.forces.resize(slots, Spatial::ZERO);
+            fit_with(&mut self.poses, slots, Pose::IDENTITY);
+            fit_with(&mut self.previous, slots, Pose::IDENTITY);
+            fit_with(&mut self.velocities, slots, Velocity::ZERO);
+            fit_with(&mut self.anchors, slots, bytemuck::Zeroable::zeroed());
+            fit_with(&mut self.forces, slots, Spatial::ZERO);
         }
     }
 

@@ -154,3 +154,16 @@ pub fn hash(words: impl Iterator<Item = u32>) -> u64 {
     let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
     words.flat_map(u32::to_le_bytes).fold(0xcbf2_9ce4_8422_2325, mix)
 }
+
+/// Makes room for this many items in all. It adds an eighth to the room that there was, where `Vec` would double it.
+pub fn make_room<T>(vector: &mut Vec<T>, len: usize) {
+    if len > vector.capacity() {
+        vector.reserve_exact(len.max(vector.capacity() + vector.capacity() / 8) - vector.len());
+    }
+}
+
+/// Sets a vector's length, with that much room.
+pub fn fit_with<T: Clone>(vector: &mut Vec<T>, len: usize, filler: T) {
+    make_room(vector, len);
+    vector.resize(len, filler);
+}

@@ -46,6 +46,8 @@ pub struct Census {
     pub bouncy: usize,
     /// Other than spheres, capsules, boxes and planes.
     pub general: usize,
+    /// Those that can roll, and those whose surface slides.
+    pub rolling: usize,
     /// Heightfields and meshes.
     pub surfaces: usize,
     /// Sensors, and those that ask for contact events.
@@ -105,6 +107,7 @@ impl Census {
         for (count, counts) in [
             (&mut self.bouncy, bouncy),
             (&mut self.general, collider.shape > CUBOID && collider.shape != PLANE),
+            (&mut self.rolling, collider.wheel > 0.0 || collider.surface != Vec3::ZERO),
             (&mut self.surfaces, collider.shape > PLANE),
             (&mut self.logged, collider.flags != 0),
         ] {

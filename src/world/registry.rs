@@ -105,6 +105,7 @@ impl Registry {
         let _ = self.slots.try_reserve(bodies);
         let _ = self.model.bodies.try_reserve(bodies);
         let _ = self.model.colliders.try_reserve(bodies);
+        let _ = self.model.shapes.try_reserve(bodies);
     }
 
     pub fn insert(&mut self, body: Checked) -> BodyHandle {

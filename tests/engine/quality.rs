@@ -1,18 +1,22 @@
 //! The quality table of `docs/scenes.md`, with sleep off and otherwise the default settings.
 
-use crate::support::scene;
-use tumble3d::Backend;
 use tumble3d::scenes::{Measures, Meter, Scene};
+use tumble3d::{Backend, World};
 
 fn measure(backend: &Backend, name: &str, steps: u64) -> Measures {
-    let mut world = scene(backend, name);
+    let measures = measure_scene(backend, &Scene::named(name).unwrap(), steps);
+    println!("{name} on the {backend:?}: {measures:?}");
+    measures
+}
+
+fn measure_scene(backend: &Backend, scene: &Scene, steps: u64) -> Measures {
+    let (mut world, mut meter) = (World::on(backend), Meter::new(scene, steps));
+    scene.add_to(&mut world).unwrap();
     world.set_settings(world.settings().sleep(false)).unwrap();
-    let mut meter = Meter::new(&Scene::named(name).unwrap(), steps);
     for _ in 0..steps {
         world.step().unwrap();
         meter.record_world(&world).unwrap();
     }
-    println!("{name} on the {backend:?}: {:?}", meter.measures());
     meter.measures()
 }
 
@@ -30,7 +34,7 @@ on_both! {
     fn wall_20(backend) { stands(backend, "wall:20", [18.0, 5.0, 2.0]) }
     fn wall_50(backend) { stands(backend, "wall:50", [110.0, 30.0, 10.0]) }
     #[ignore = "a minute on a software adapter"]
-    fn wall_100(backend) { stands(backend, "wall:100", [450.0, 150.0, 150.0]) }
+    fn wall_100(backend) { stands(backend, "wall:100", [450.0, 150.0, 10.0]) }
     fn mass_100(backend) { stands(backend, "mass:100", [8.0, 2.0, 1.0]) }
     fn mass_1000(backend) { stands(backend, "mass:1000", [80.0, 15.0, 25.0]) }
     fn tray_12(backend) { stands(backend, "tray:12", [4.0, 2.0, 1.0]) }
@@ -55,7 +59,20 @@ on_both! {
         assert_near!(measures.sag, 5.0, 0.005);
     }
 
-    fn drop_5(backend) { assert!(measure(backend, "drop:5", 600).rebound <= 3.5) }
+    fn drop_5(backend) {
+        let measures = measure(backend, "drop:5", 600);
+        assert!(measures.rebound <= 1.0 && measures.drift <= 0.005);
+    }
+
+    fn a_heavy_cube_that_lands_on_a_light_one_stays_there(backend) {
+        for (name, speed) in [("mass:30", 10.0), ("mass:100", 5.0), ("mass:300", 3.0), ("mass:1000", 1.0)] {
+            let mut scene = Scene::named(name).unwrap();
+            scene.bodies[2].linear_velocity.y = -speed;
+            let measures = measure_scene(backend, &scene, 200);
+            assert!(measures.sag <= 0.08 && measures.drift <= 0.15, "{name}: {measures:?}");
+        }
+    }
+
     fn corner_5(backend) { assert!(measure(backend, "corner:5", 600).rebound <= 0.1) }
     fn graze_30(backend) { assert!(measure(backend, "graze:30", 600).drift <= 0.001) }
     fn bounce_50(backend) { assert_near!(measure(backend, "bounce:50", 600).rebound, 4.95, 0.05) }

@@ -74,3 +74,22 @@ on_both! {
         }
     }
 }
+
+/// A world this large takes its substeps in waves, whose length depends on the threads. With 16 it is one wave.
+#[test]
+fn waves_of_substeps_change_no_bit() {
+    let mut scene = Scene::named("walls:400").unwrap();
+    // Some bodies touch others whose slots are far from theirs, and one is not dynamic.
+    scene.bodies.swap(15_000, 21_000);
+    scene.bodies[10_000].kind = tumble3d::BodyKind::Kinematic;
+    scene.bodies[10_000].linear_velocity.z = 1.0;
+    let after = |threads: usize| {
+        let pool = tumble3d::rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        let mut world = World::on(&Backend::cpu_on(pool.into()));
+        scene.add_to(&mut world).unwrap();
+        run(&mut world, 4);
+        world.bodies().unwrap()
+    };
+    let whole = after(16);
+    assert!(whole == after(1) && whole == after(5));
+}

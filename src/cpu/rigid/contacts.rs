@@ -107,7 +107,9 @@ impl Touch {
         let (normal, tangent) = (lane(&batch.frame.normal, i), lane(&batch.frame.tangent, i));
         let other = normal.cross(tangent);
         set_lane(&mut batch.grip, i, [linear.dot(tangent), linear.dot(other), angular.dot(normal)]);
-        set_lane(&mut solver.extras[self.number / LANES].brakes.impulse, i, [angular.dot(tangent), angular.dot(other)]);
+        if let Some(extras) = solver.extras.get_mut(self.number / LANES) {
+            set_lane(&mut extras.brakes.impulse, i, [angular.dot(tangent), angular.dot(other)]);
+        }
         batch.impulse.0[i] = self.impulse as f32;
     }
 }

@@ -46,7 +46,8 @@ pub struct Bearing {
 
 impl Link {
     pub fn new(step: Step<'_>, motion: &Motion, solver: &Solver, [number, slot]: [usize; 2], ends: [usize; 2]) -> Self {
-        let (batch, gimbals, i) = (&solver.linkages[number / LANES], &solver.gimbals[number / LANES], number % LANES);
+        let (batch, gimbals, i) =
+            (&solver.ties.linkages[number / LANES], &solver.ties.gimbals[number / LANES], number % LANES);
         let (joint, strain) = (&step.model.joints[slot], &motion.strains[slot]);
         let gear = |bit: usize| {
             let (j, bit) = (bit % 8, bit as u32);
@@ -115,7 +116,7 @@ impl Link {
     /// Leaves its forces as the default solver's last substep would.
     pub fn store(&self, step: Step<'_>, solver: &mut Solver) {
         let (batch, i) = (self.number / LANES, self.number % LANES);
-        let (batch, gimbals) = (&mut solver.linkages[batch], &mut solver.gimbals[batch]);
+        let (batch, gimbals) = (&mut solver.ties.linkages[batch], &mut solver.ties.gimbals[batch]);
         set_lane(&mut batch.impulse, i, self.impulse[0].as_vec3());
         set_lane(&mut gimbals.impulse, i, self.impulse[1].as_vec3());
         gimbals.twist.0[i] = self.twist;
