@@ -16,7 +16,7 @@ use worker::{Job, Worker};
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 const STANDARD: [&str; 8] =
-    ["wall:100", "pyramid:15", "pile:1000", "walls:196", "mixed:2000", "terrain:2000", "net:100", "ragdolls:200"];
+    ["wall:100", "pyramid:15", "pile:1000", "walls:196", "mixed:5000", "terrain:2000", "net:100", "ragdolls:200"];
 /// Box3D takes no more.
 const MAX_THREADS: i64 = 32;
 

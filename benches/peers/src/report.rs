@@ -50,10 +50,11 @@ impl Race {
         writeln!(out)?;
         let Self { scene, threads, .. } = self;
         for Entry { figures, ratio } in &self.engines {
-            let Figures { engine, ms_per_step, ms_p99, rebound, .. } = figures;
+            let Figures { engine, ms_per_step, ms_p99, unevenness, rebound, .. } = figures;
             let [sag, drift, unrest, gap] =
                 [figures.sag, figures.drift, figures.unrest, figures.gap].map(|si| 1e3 * si);
-            write!(out, "{scene:<14}{threads:>7}  {:<9}{ms_per_step:>9.3}{ms_p99:>9.3}{ratio:>7.2}", engine.name())?;
+            write!(out, "{scene:<14}{threads:>7}  {:<9}{ms_per_step:>9.3}{ms_p99:>9.3}", engine.name())?;
+            write!(out, "{unevenness:>10.2}{ratio:>7.2}")?;
             writeln!(out, "{sag:>11.1}{drift:>11.1}{unrest:>13.1}{rebound:>13.3}{gap:>9.1}")?;
         }
         Ok(())
@@ -82,8 +83,9 @@ impl Report {
         for (engine, build) in &self.builds {
             writeln!(out, "{:<10}{build}", engine.name())?;
         }
-        writeln!(out, "The ratio is an engine's mean time over tumble3d's, so above 1 tumble3d is faster.\n")?;
-        write!(out, "scene         threads  engine     mean ms   p99 ms  ratio")?;
+        writeln!(out, "The ratio is an engine's mean time over tumble3d's, so above 1 tumble3d is faster.")?;
+        writeln!(out, "p99/mean is of the second half of the run.\n")?;
+        write!(out, "scene         threads  engine     mean ms   p99 ms  p99/mean  ratio")?;
         writeln!(out, "     sag mm   drift mm  unrest mm/s  rebound m/s   gap mm")
     }
 

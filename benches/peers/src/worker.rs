@@ -36,6 +36,8 @@ pub struct Figures {
     pub engine: Engine,
     pub ms_per_step: f64,
     pub ms_p99: f64,
+    /// The 99th percentile over the mean in the second half of the run, when the scene is under way.
+    pub unevenness: f64,
     #[serde(deserialize_with = "null_as_nan")]
     pub sag: f32,
     #[serde(deserialize_with = "null_as_nan")]
@@ -72,13 +74,18 @@ pub fn serve(engine: Engine, job: Job<'_>) -> Outcome {
             world.record(&mut meter)?;
         }
         await_turn()?;
-        times.sort_unstable_by(f64::total_cmp);
-        let ms_per_step = times.iter().sum::<f64>() / times.len() as f64;
-        let ms_p99 = times[(times.len() * 99).div_ceil(100) - 1];
+        let [(ms_per_step, ms_p99), (late_mean, late_p99)] = [&times, &times[times.len() / 2..]].map(mean_and_p99);
         let Measures { sag, drift, unrest, rebound, gap, .. } = meter.measures();
-        let figures = Figures { engine, ms_per_step, ms_p99, sag, drift, unrest, rebound, gap };
+        let figures =
+            Figures { engine, ms_per_step, ms_p99, unevenness: late_p99 / late_mean, sag, drift, unrest, rebound, gap };
         Ok(writeln!(io::stdout(), "{}", serde_json::to_string(&figures)?)?)
     })
+}
+
+fn mean_and_p99(times: &[f64]) -> (f64, f64) {
+    let mut times = times.to_vec();
+    times.sort_unstable_by(f64::total_cmp);
+    (times.iter().sum::<f64>() / times.len() as f64, times[(times.len() * 99).div_ceil(100) - 1])
 }
 
 fn await_turn() -> Outcome {
