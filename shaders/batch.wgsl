@@ -55,12 +55,22 @@ const IMPULSES = 1u;
 const LIFT = 2u;
 // The friction impulse on each slip, and the leak or a penalty contact's damping.
 const GRIP = 3u;
-// The impulse about each tangent that resists rolling. It is used only where there is such resistance.
-const BRAKE = 4u;
-const_assert BRAKE + 1u == LOAD_QUADS;
+const_assert GRIP + 1u == LOAD_QUADS;
 
 fn load_at(constraint: u32, quad: u32) -> u32 {
     return quad_at(constraint, LOAD_QUADS, quad);
+}
+
+// The quads of its extras, which only a world with rolling bodies, sliding surfaces or penalty contact has.
+// They follow all the loads.
+// The end of its frame.
+const FRAME_EXTRAS = 0u;
+// The impulse about each tangent that resists rolling. It is used only where there is such resistance.
+const BRAKE = 1u;
+const_assert BRAKE + 1u == EXTRA_QUADS;
+
+fn extra_at(constraint: u32, quad: u32) -> u32 {
+    return (params.contact_room + TILE - 1u) / TILE * TILE * LOAD_QUADS + quad_at(constraint, EXTRA_QUADS, quad);
 }
 
 // The quads of its hits, which only a world with restitution has.
@@ -110,7 +120,7 @@ struct Frame {
 const POINT_BITS = vec4u(1u, 2u, 4u, 8u);
 const EXTRAS_BIT = 16u;
 const FADING_BITS = ~(2u * EXTRAS_BIT - 1u);
-const_assert FRAME_QUADS == 12u;
+const_assert FRAME_QUADS == 11u;
 
 fn store_frame(constraint: u32, frame: Frame) {
     let at = quad_at(constraint, FRAME_QUADS, 0u);
@@ -128,7 +138,7 @@ fn store_frame(constraint: u32, frame: Frame) {
     let bits = dot(vec4u(frame.live), POINT_BITS) + u32(extras) * EXTRAS_BIT;
     frames_mut[at + 10u * TILE] = tagged(frame.twist_terms, (bitcast<u32>(frame.fading) & FADING_BITS) | bits);
     if extras {
-        frames_mut[at + 11u * TILE] = words(vec3f(frame.surface, frame.brake_arm), frame.others);
+        loads_mut[extra_at(constraint, FRAME_EXTRAS)] = vec4f(frame.surface, frame.brake_arm, frame.others);
     }
 }
 
@@ -143,7 +153,7 @@ fn frame_of(constraint: u32) -> Frame {
     let twist = frames[at + 10u * TILE];
     var surface = vec4f();
     if (twist.w & EXTRAS_BIT) != 0u {
-        surface = floats(frames[at + 11u * TILE]);
+        surface = loads_mut[extra_at(constraint, FRAME_EXTRAS)];
     }
     return Frame(
         normal.xyz,

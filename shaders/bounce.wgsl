@@ -7,7 +7,7 @@ fn bounce_pass(thread: Thread) {
         return;
     }
     let frame = frame_of(constraint);
-    let restitution = drafts[solved[constraint].y].restitution;
+    let restitution = manifolds[solved[constraint].y].restitution;
     let kicks = hits_mut[hit_at(constraint, KICKS)];
     let approach = hits_mut[hit_at(constraint, APPROACH)];
     let bounces = vec4(restitution > 0.0) & (kicks >= vec4f()) & (approach > vec4f(params.min_bounce_speed));

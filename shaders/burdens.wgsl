@@ -2,24 +2,33 @@
 
 // Each constraint writes its mean force to its rows of the pushes, with the torque about each body's own centre of mass.
 // The spare word holds one more than the body's number as a member, which a float has exactly.
+fn push_load(constraint: u32, ends: vec2u, arms: mat2x3f, load: Six) {
+    write_pushes(
+        rows_of(constraint),
+        Spatial(-load[0], member_mark(ends.x), -(load[1] + cross(arms[0], load[0])), 0.0),
+        Spatial(load[0], member_mark(ends.y), load[1] + cross(arms[1], load[0]), 0.0),
+    );
+}
+
+fn push_contact_load(constraint: u32, manifold: Manifold) {
+    // A hit may have left no load, and then the points count alike.
+    let weights = select(manifold.loads, vec4f(gaps_of(manifold.points) < vec4f(NO_POINT)), all(manifold.loads == vec4f()));
+    let arm = (columns(manifold.points) * weights).xyz / max(dot(weights, vec4f(1.0)), TINY);
+    let load = Six(manifold.normal * (manifold.impulse / params.time_step) + manifold.grip, manifold.normal * manifold.twist + manifold.brake);
+    push_load(constraint, vec2u(manifold.body_a, manifold.body_b), mat2x3f(arm + manifold.offset, arm), load);
+}
+
+// Those of the ties.
 @compute @workgroup_size(WORKGROUP)
 fn push_loads(thread: Thread) {
-    let constraint = index_of(thread);
-    if constraint >= status.constraints + status.ties || all(rows_of(constraint) == vec2u(NONE)) {
+    let tie = index_of(thread);
+    if tie >= status.ties || all(rows_of(status.constraints + tie) == vec2u(NONE)) {
         return;
     }
-    let ends = bodies_of(constraint);
-    let tie = constraint - status.constraints;
+    let ends = ties[tie].bodies;
     var arms = mat2x3f();
     var load = Six();
-    if constraint < status.constraints {
-        let manifold = drafts[solved[constraint].y];
-        // A hit may have left no load, and then the points count alike.
-        let weights = select(manifold.loads, vec4f(gaps_of(manifold.points) < vec4f(NO_POINT)), all(manifold.loads == vec4f()));
-        let arm = (columns(manifold.points) * weights).xyz / max(dot(weights, vec4f(1.0)), TINY);
-        arms = mat2x3f(arm + manifold.offset, arm);
-        load = Six(manifold.normal * (manifold.impulse / params.time_step) + manifold.grip, manifold.normal * manifold.twist + manifold.brake);
-    } else if tie < params.joints {
+    if tie < params.joints {
         arms = mat2x3f(linkages[tie].arm_a + linkages[tie].gap - shift_in_whole(ends.x), linkages[tie].arm_b - shift_in_whole(ends.y));
         load = Six(linkages[tie].impulse, linkages[tie].angular_impulse) * (1.0 / params.time_step);
     } else {
@@ -27,11 +36,7 @@ fn push_loads(thread: Thread) {
         arms = mat2x3f(struts[slot].arm_a - shift_in_whole(ends.x), struts[slot].arm_b - shift_in_whole(ends.y));
         load[0] = struts[slot].impulse / params.time_step;
     }
-    write_pushes(
-        rows_of(constraint),
-        Spatial(-load[0], member_mark(ends.x), -(load[1] + cross(arms[0], load[0])), 0.0),
-        Spatial(load[0], member_mark(ends.y), load[1] + cross(arms[1], load[0]), 0.0),
-    );
+    push_load(status.constraints + tie, ends, arms, load);
 }
 
 fn shift_in_whole(body: u32) -> vec3f {

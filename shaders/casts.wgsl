@@ -66,6 +66,7 @@ fn cast_at_moving(thread: Thread) {
     }
     var probe = casts_mut[slot];
     let box = box_of(probe);
+    var is_crowded = false;
     for (var left = levels[LEVELS]; left != 0u; left &= left - 1u) {
         let level = firstTrailingBit(left);
         let size = cell_size(level);
@@ -73,11 +74,18 @@ fn cast_at_moving(thread: Thread) {
         let span = vec3u(clamp(cell_of(box.high, size) - low + 1, vec3i(1), vec3i(i32(2.0 / PEBBLE) + 4)));
         for (var i = 0u; size >= probe.pebble && i < span.x * span.y * span.z; i++) {
             let cell = vec4i(low + vec3i(vec3u(i, i / span.x, i / (span.x * span.y)) % span), i32(level));
+            is_crowded |= buckets[bucket_of(cell) + 1u] > CHAIN;
             for (var next = buckets[bucket_of(cell)]; next != 0u; next = bounds[next - 1u].next) {
                 if overlaps(box, bounds[next - 1u]) {
                     try_ground(&probe, bounds[next - 1u].collider);
                 }
             }
+        }
+    }
+    for (var i = 0u; is_crowded && i < buckets[unchained_at()]; i++) {
+        let other = bounds[buckets[unchained_at() + 1u + i]];
+        if overlaps(box, other) {
+            try_ground(&probe, other.collider);
         }
     }
     casts_mut[slot] = probe;

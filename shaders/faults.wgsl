@@ -44,17 +44,15 @@ fn find_faults(thread: Thread) {
     }
 }
 
-// The only change that a job which has stopped makes to the lasting state, apart from its edits.
-@compute @workgroup_size(WORKGROUP)
-fn blame_bodies(thread: Thread) {
-    if status.guilt == 0u || index_of(thread) >= params.moving_bodies || spans[index_of(thread)].awake == 0u {
+// The only change that a job which has stopped makes to the motion, apart from its edits.
+fn blame_body(index: u32) {
+    if status.guilt == 0u || index >= params.moving_bodies || spans[index].awake == 0u {
         return;
     }
-    let body = spans[index_of(thread)].body;
+    let body = spans[index].body;
     // Whether an alarm outlasts the replay would depend on whether its buffer grows.
     velocities_mut[body].rest = stamp(status.steps);
     if velocities_mut[body].calm >= 0.0 && guilt_of(body) == status.guilt {
         velocities_mut[body] = failed(NOT_FINITE);
-        forces_mut[body] = Spatial();
     }
 }

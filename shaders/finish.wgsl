@@ -1,21 +1,55 @@
 // The finish phase: keeps the contact forces, takes up slack and moves the bodies. It also runs `burdens`, `log`,
 // `faults`, `halt` and `sleep`. `src/cpu/finish.rs` is its twin, and gives the reasons.
 
+// A constraint's manifold with the forces that the step leaves it.
+fn loaded(constraint: u32) -> Manifold {
+    var manifold = manifolds_mut[solved[constraint].y];
+    let grip = sound(loads[load_at(constraint, GRIP)] * params.substeps_per_second);
+    let axes = contact_axes(manifold.normal);
+    manifold.loads = sound(loads[load_at(constraint, IMPULSES)] * params.substeps_per_second);
+    manifold.grip = axes * vec3f(grip.xy, 0.0);
+    manifold.twist = grip.z;
+    manifold.brake = vec3f();
+    if manifold.brake_arm > 0.0 {
+        manifold.brake = axes * vec3f(sound(loads[extra_at(constraint, BRAKE)] * params.substeps_per_second).xy, 0.0);
+    }
+    manifold.impulse = sound(loads[load_at(constraint, LIFT)]).w;
+    return manifold;
+}
+
+// What the log and the welds need before the last gate. No step reads an impulse, so that may be kept already.
 @compute @workgroup_size(WORKGROUP)
-fn keep_loads(thread: Thread) {
+fn weigh_contacts(thread: Thread) {
     let constraint = index_of(thread);
     if constraint >= status.constraints {
         return;
     }
+    let manifold = loaded(constraint);
+    manifolds_mut[solved[constraint].y].impulse = manifold.impulse;
+    if params.members != 0u {
+        push_contact_load(constraint, manifold);
+    }
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn keep_loads(thread: Thread) {
+    let constraint = index_of(thread);
+    if constraint >= status.constraints {
+        if status.slack != 0u {
+            _ = takes_part(constraint);
+        }
+        return;
+    }
+    let manifold = loaded(constraint);
     let draft = solved[constraint].y;
-    let grip = sound(loads[load_at(constraint, GRIP)] * params.substeps_per_second);
-    drafts_mut[draft].loads = sound(loads[load_at(constraint, IMPULSES)] * params.substeps_per_second);
-    drafts_mut[draft].grip = contact_axes(drafts_mut[draft].normal) * vec3f(grip.xy, 0.0);
-    let brakes = drafts_mut[draft].brake_arm > 0.0;
-    let brake = select(vec4f(), sound(loads[load_at(constraint, BRAKE)] * params.substeps_per_second), brakes);
-    drafts_mut[draft].brake = contact_axes(drafts_mut[draft].normal) * vec3f(brake.xy, 0.0);
-    drafts_mut[draft].twist = grip.z;
-    drafts_mut[draft].impulse = sound(loads[load_at(constraint, LIFT)]).w;
+    manifolds_mut[draft].loads = manifold.loads;
+    manifolds_mut[draft].grip = manifold.grip;
+    manifolds_mut[draft].twist = manifold.twist;
+    manifolds_mut[draft].brake = manifold.brake;
+    manifolds_mut[draft].impulse = manifold.impulse;
+    if status.slack != 0u {
+        ask_nudges(constraint, manifold);
+    }
 }
 
 fn most_nudge(manifold: Manifold) -> f32 {
@@ -23,13 +57,7 @@ fn most_nudge(manifold: Manifold) -> f32 {
 }
 
 // Bodies that were born overlapping are moved apart, each by the mean of what its manifolds ask, and gain no speed.
-@compute @workgroup_size(WORKGROUP)
-fn ask_nudges(thread: Thread) {
-    let constraint = index_of(thread);
-    if status.slack == 0u || !takes_part(constraint) {
-        return;
-    }
-    let manifold = drafts[solved[constraint].y];
+fn ask_nudges(constraint: u32, manifold: Manifold) {
     let inverse = seats_of(vec2u(manifold.body_a, manifold.body_b)).inverse_masses;
     let shares = inverse / max(inverse.x + inverse.y, TINY);
     let apart = manifold.normal * min(manifold.slack, most_nudge(manifold));
@@ -59,6 +87,7 @@ fn tame(result: vec4f, most: f32) -> vec3f {
 
 @compute @workgroup_size(WORKGROUP)
 fn move_bodies(thread: Thread) {
+    blame_body(index_of(thread));
     if index_of(thread) >= status.bodies || spans[index_of(thread)].awake == 0u {
         return;
     }
@@ -154,16 +183,62 @@ fn turn_by(turn: vec3f) -> vec4f {
     return rotation;
 }
 
-@compute @workgroup_size(WORKGROUP)
-fn keep_manifolds(thread: Thread) {
-    let contact = index_of(thread);
-    if contact >= status.contacts {
-        return;
+// A manifold that has to change its place waits where its contact's frame and pushes were.
+const_assert MANIFOLD_QUADS <= FRAME_QUADS + 4u;
+
+// The last changes to a manifold: its pair's flag, and the slack that the nudges have taken up.
+fn amend_manifold(contact: u32) {
+    let draft = touching[contact].y;
+    let manifold = manifolds_mut[draft];
+    var first = contact;
+    if params.surfaces != 0u && manifold.state % REVISION_UNIT != 0u {
+        first = first_contact(touching[contact].x % FLIPS);
     }
-    var manifold = drafts[touching[contact].y];
+    if touching[first].x >= FLIPS {
+        manifolds_mut[draft].state ^= BEGUN;
+    }
     if manifold.slack > 0.0 {
         let apart = published[manifold.body_b].linear - published[manifold.body_a].linear;
-        manifold.slack = max(manifold.slack - max(dot(apart, manifold.normal), SLACK_DECAY * most_nudge(manifold)), 0.0);
+        manifolds_mut[draft].slack = max(manifold.slack - max(dot(apart, manifold.normal), SLACK_DECAY * most_nudge(manifold)), 0.0);
     }
-    manifolds_mut[contact] = manifold;
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn finish_constraints(thread: Thread) {
+    if index_of(thread) < status.contacts {
+        amend_manifold(index_of(thread));
+    }
+    join_islands(index_of(thread));
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn lift_manifolds(thread: Thread) {
+    let contact = index_of(thread);
+    if contact >= status.contacts || touching[contact].y == contact {
+        return;
+    }
+    for (var quad = 0u; quad < MANIFOLD_QUADS; quad++) {
+        let value = manifolds_quads[touching[contact].y * MANIFOLD_QUADS + quad];
+        if quad < FRAME_QUADS {
+            frames_mut[quad_at(contact, FRAME_QUADS, quad)] = value;
+        } else {
+            pushes_quads[4u * contact + quad - FRAME_QUADS] = value;
+        }
+    }
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn store_constraints(thread: Thread) {
+    store_tie(index_of(thread));
+    let contact = index_of(thread);
+    if contact >= status.contacts || touching[contact].y == contact {
+        return;
+    }
+    for (var quad = 0u; quad < MANIFOLD_QUADS; quad++) {
+        if quad < FRAME_QUADS {
+            manifolds_quads[contact * MANIFOLD_QUADS + quad] = frames[quad_at(contact, FRAME_QUADS, quad)];
+        } else {
+            manifolds_quads[contact * MANIFOLD_QUADS + quad] = pushes_quads[4u * contact + quad - FRAME_QUADS];
+        }
+    }
 }

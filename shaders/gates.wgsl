@@ -14,7 +14,6 @@ fn stop() {
     status_mut.contacts = 0u;
     status_mut.constraints = 0u;
     status_mut.ties = 0u;
-    status_mut.chunks = 0u;
     status_mut.sorting = 0u;
 }
 
@@ -43,9 +42,10 @@ fn admit_pairs() {
     }
     let found = tallies[PAIR_TALLY];
     status_mut.found_pairs = found;
+    status_mut.found_errands = tallies[PAIR_ERRAND_TALLY];
     status_mut.pairs = found;
     status_mut.sorting = found;
-    if found > params.pair_room {
+    if found > params.pair_room || status_mut.found_errands > params.errand_room {
         stop();
     }
 }
@@ -55,11 +55,12 @@ fn admit_candidates() {
     if status_mut.running == 0u {
         return;
     }
-    let found = select(status_mut.pairs, tallies[CANDIDATE_TALLY], params.surfaces != 0u);
+    let found = select(status_mut.pairs, tallies[CANDIDATE_TALLY] + tallies[FOUND_PART_TALLY], params.surfaces != 0u);
+    status_mut.found_errands = max(status_mut.found_errands, tallies[PART_ERRAND_TALLY]);
     status_mut.found_candidates = found;
     status_mut.candidates = found;
     status_mut.sorting = found;
-    if found > params.pair_room {
+    if found > params.pair_room || status_mut.found_errands > params.errand_room {
         stop();
     }
 }
@@ -82,7 +83,8 @@ fn admit_contacts() {
     status_mut.found_contacts = found;
     status_mut.contacts = found;
     status_mut.sorting = found;
-    if found > params.contact_room {
+    status_mut.found_drafts = status_mut.manifolds + tallies[DRAFT_TALLY];
+    if found > params.contact_room || status_mut.found_drafts > params.draft_room {
         stop();
     }
 }
@@ -95,23 +97,17 @@ fn admit_constraints() {
     status_mut.slack = tallies[SLACK_TALLY];
 }
 
-@compute @workgroup_size(1)
-fn admit_chunks() {
-    if status_mut.running == 0u {
-        return;
-    }
-    let found = tallies[CHUNK_TALLY];
-    status_mut.found_chunks = max(found, tallies[CROWD_TALLY]);
-    status_mut.chunks = found;
-    if found > params.chunk_room {
-        stop();
-    }
-}
-
 // The last gate, so a log that it marks as written is that of a step that finishes.
 @compute @workgroup_size(1)
 fn admit_notices() {
     if status_mut.running == 0u {
+        return;
+    }
+    status_mut.found_hubs = tallies[CROWD_TALLY];
+    status_mut.found_giants = tallies[GIANT_TALLY];
+    // Such a step was solved with wrong sums.
+    if tallies[HUB_TALLY] > params.hub_room || tallies[GIANT_TALLY] > params.giant_room {
+        stop();
         return;
     }
     status_mut.guilt = tallies[GUILT_TALLY];

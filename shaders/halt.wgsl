@@ -10,7 +10,7 @@ fn find_halts(thread: Thread) {
     if index_of(thread) >= status.colliders {
         return;
     }
-    let slot = moving_colliders[index_of(thread)];
+    let slot = bounds[index_of(thread)].collider;
     let collider = colliders[slot];
     let side = Side(slot, collider, previous[collider.body]);
     let straight = shift_of(side.pose, poses[collider.body], collider.center);
@@ -40,11 +40,15 @@ fn next_wall(side: Side, box: Bounds, places: ptr<function, vec2u>) -> u32 {
     let fixed = next_static(box, &place);
     places.x = place;
     while fixed == NONE && places.y < params.kinematic_colliders {
-        let other = side_at(moving_colliders[places.y]);
+        let swept = bounds[places.y];
         places.y++;
+        if !overlaps(box, swept) {
+            continue;
+        }
+        let other = side_at(swept.collider);
         let here = rotate(conjugate(other.pose.rotation), side.pose.position - other.pose.position);
         let is_slow = length(shift_of(previous[other.collider.body], other.pose, here)) <= (1.0 - CORE) * side.collider.inner;
-        if is_slow && overlaps(box, swept_box(other.collider, other.pose, vec3f(), 0.0)) {
+        if is_slow {
             return other.slot;
         }
     }

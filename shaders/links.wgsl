@@ -9,7 +9,7 @@ fn bodies_of(constraint: u32) -> vec2u {
         return ties[constraint - status.constraints].bodies;
     }
     let pair = solved[constraint].y;
-    return vec2u(drafts[pair].body_a, drafts[pair].body_b);
+    return vec2u(manifolds_mut[pair].body_a, manifolds_mut[pair].body_b);
 }
 
 fn link_count() -> u32 {
@@ -55,7 +55,7 @@ fn first_link(body: u32) -> u32 {
     return span.x;
 }
 
-// Finds each moving body's run of rows, and cuts a long one into chunks.
+// Finds each moving body's run of rows, and lists the hubs. A fused body gets its carrier's, for the nudges.
 @compute @workgroup_size(WORKGROUP)
 fn find_spans(thread: Thread) {
     if index_of(thread) >= status.bodies {
@@ -66,64 +66,112 @@ fn find_spans(thread: Thread) {
         spans_mut[index_of(thread)] = Span(0u, 0u, body, 0u);
         return;
     }
-    let span = vec2u(first_link(body), first_link(body + 1u));
-    spans_mut[index_of(thread)] = Span(span.x, span.y, body, SOLVED);
+    var carrier = body;
+    if is_seated(body) {
+        carrier = seats[body].carrier;
+    }
+    let span = Span(first_link(carrier), first_link(carrier + 1u), body, select(CARRIED, SOLVED, carrier == body));
+    spans_mut[index_of(thread)] = span;
     parents_mut[body] = body;
     atomicAdd(&tallies_atomic[AWAKE_TALLY], 1u);
-    let count = span.y - span.x;
-    if count > HUB_LINKS / 2u {
-        atomicAdd(&tallies_atomic[CROWD_TALLY], 1u);
+    if carrier != body || span.stop - span.start <= HUB_LINKS / 2u {
+        return;
     }
-    for (var first = span.x; count > HUB_LINKS && first < span.y; first += CHUNK_LINKS) {
-        let chunk = atomicAdd(&tallies_atomic[CHUNK_TALLY], 1u);
-        if chunk < params.chunk_room {
-            chunks_mut[chunk] = vec2u(first, min(first + CHUNK_LINKS, span.y));
+    atomicAdd(&tallies_atomic[CROWD_TALLY], 1u);
+    if is_hub(span) {
+        let hub = atomicAdd(&tallies_atomic[HUB_TALLY], 1u);
+        if hub < params.hub_room {
+            atomicStore(&tallies_atomic[TALLIES + hub], index_of(thread));
         }
     }
+    if span.stop - span.start > GIANT_LINKS {
+        atomicStore(&tallies_atomic[GIANT_TALLY], 1u);
+    }
+}
+
+fn is_hub(span: Span) -> bool {
+    return span.stop - span.start > HUB_LINKS;
+}
+
+// The span of the hub with this number, or one that is not awake.
+fn hub_span(hub: u32) -> Span {
+    if status.running == 0u || hub >= min(tallies[HUB_TALLY], params.hub_room) {
+        return Span();
+    }
+    return spans[tallies[TALLIES + hub]];
 }
 
 fn add(a: Spatial, b: Spatial) -> Spatial {
     return Spatial(a.linear + b.linear, a.spare_a + b.spare_a, a.angular + b.angular, 0.0);
 }
 
-var<workgroup> partial_sums: array<Spatial, WORKGROUP>;
-
-// A workgroup adds up one chunk, and leaves the sum in the chunk's first row.
-@compute @workgroup_size(WORKGROUP)
-fn sum_chunks(
-    @builtin(local_invocation_index) thread: u32,
-    @builtin(workgroup_id) group: vec3u,
-    @builtin(num_workgroups) groups: vec3u,
-) {
-    let chunk = group.y * groups.x + group.x;
-    if chunk >= status.chunks {
-        return;
-    }
-    let span = chunks[chunk];
+// The sum of every so many rows.
+fn sum_rows(start: u32, stop: u32, stride: u32) -> Spatial {
     var sum = Spatial();
-    for (var row = span.x + thread; row < span.y; row += WORKGROUP) {
+    for (var row = start; row < stop; row += stride) {
         sum = add(sum, pushes_mut[row]);
     }
-    for (var stride = WORKGROUP / 2u; stride > 0u; stride /= 2u) {
-        if thread >= stride && thread < 2u * stride {
+    return sum;
+}
+
+var<workgroup> partial_sums: array<Spatial, HUB_THREADS>;
+
+// Only the first thread gets the sum over all.
+fn sum_in_group(thread: u32, own: Spatial) -> Spatial {
+    var sum = own;
+    for (var stride = HUB_THREADS / 4u; stride > 0u; stride /= 4u) {
+        if thread >= stride && thread < 4u * stride {
             partial_sums[thread] = sum;
         }
         workgroupBarrier();
-        if thread < stride {
-            sum = add(sum, partial_sums[thread + stride]);
+        for (var other = thread + stride; thread < stride && other < 4u * stride; other += stride) {
+            sum = add(sum, partial_sums[other]);
         }
     }
-    if thread == 0u {
-        pushes_mut[span.x] = sum;
+    return sum;
+}
+
+// A workgroup adds up one chunk of rows if all are one giant's, and leaves the sum in the first.
+@compute @workgroup_size(HUB_THREADS)
+fn sum_chunks(group: Group) {
+    let start = number_of(group) * CHUNK_LINKS;
+    if start + CHUNK_LINKS > link_count() {
+        return;
+    }
+    let body = links[start].x;
+    if body == params.bodies || links[start + CHUNK_LINKS - 1u].x != body || first_link(body + 1u) - first_link(body) <= GIANT_LINKS {
+        return;
+    }
+    let sum = sum_in_group(group.thread, sum_rows(start + group.thread, start + CHUNK_LINKS, HUB_THREADS));
+    if group.thread == 0u {
+        pushes_mut[start] = sum;
     }
 }
 
-// The sum of what the constraints put on a body.
-fn sum_pushes(span: Span) -> Spatial {
-    let stride = select(1u, CHUNK_LINKS, span.stop - span.start > HUB_LINKS);
-    var sum = Spatial();
-    for (var row = span.start; row < span.stop; row += stride) {
-        sum = add(sum, pushes[row]);
+// The same for a hub's rows.
+fn sum_hub(thread: u32, span: Span) -> Spatial {
+    var chunks = vec2u(span.stop);
+    if span.stop - span.start > GIANT_LINKS {
+        chunks = vec2u(span.start + CHUNK_LINKS - 1u, span.stop) / CHUNK_LINKS * CHUNK_LINKS;
     }
-    return sum;
+    let ends = add(sum_rows(span.start + thread, chunks.x, HUB_THREADS), sum_rows(chunks.y + thread, span.stop, HUB_THREADS));
+    return sum_in_group(thread, add(ends, sum_rows(chunks.x + thread * CHUNK_LINKS, chunks.y, HUB_THREADS * CHUNK_LINKS)));
+}
+
+// Leaves each hub's sum in its first row.
+@compute @workgroup_size(HUB_THREADS)
+fn sum_hubs(group: Group) {
+    let span = hub_span(number_of(group));
+    if span.awake == 0u {
+        return;
+    }
+    let sum = sum_hub(group.thread, span);
+    if group.thread == 0u {
+        pushes_mut[span.start] = sum;
+    }
+}
+
+// The sum of what the constraints put on a body, after `sum_hubs`.
+fn sum_pushes(span: Span) -> Spatial {
+    return sum_rows(span.start, select(span.stop, span.start + 1u, is_hub(span)), 1u);
 }

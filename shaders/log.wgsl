@@ -2,8 +2,24 @@
 //
 // Each job has a log of its own: a quad that `admit_notices` fills, and then the notices in any order.
 
-fn draft_key(contact: u32) -> vec2u {
-    return vec2u(drafts_mut[touching[contact].y].a, drafts_mut[touching[contact].y].b);
+// Added to the pair's number of a pair's first contact: its `BEGUN` changes once the step is sure.
+const FLIPS = 1u << 31u;
+
+// Where one of the last step's manifolds is, or else one of this step's contacts.
+fn draft_of(index: u32, is_old: bool) -> u32 {
+    if is_old {
+        return index;
+    }
+    return touching_mut[index].y;
+}
+
+// The first of either whose pair does not come before this one.
+fn first_of_pair(key: vec2u, is_old: bool) -> u32 {
+    var span = vec2u(0u, select(status.contacts, status.manifolds, is_old));
+    while span.x < span.y {
+        span = halved(span, comes_before(vec3u(manifold_key(draft_of(middle_of(span), is_old)), 0u), vec3u(key, 0u)));
+    }
+    return span.x;
 }
 
 // Sums over a pair's manifolds: each as its impulse weighs it, and each alike.
@@ -12,6 +28,8 @@ struct Gathered {
     alike: mat2x3f,
     impulse: f32,
     count: f32,
+    // How many are near enough to touch.
+    near: f32,
 }
 
 // The arms are from where the two meet, and the slower body is nearer to that.
@@ -19,11 +37,22 @@ fn is_from_a(manifold: Manifold) -> bool {
     return square(velocities[manifold.body_a].linear) <= square(velocities[manifold.body_b].linear);
 }
 
-fn gather_manifold(sums: Gathered, manifold: Manifold) -> Gathered {
-    let close = vec4f(gaps_of(manifold.points) <= vec4f(least_gap(manifold) + GRAZE * manifold.margin));
-    let arm = (columns(manifold.points) * close).xyz / max(dot(close, vec4f(1.0)), 1.0);
-    let own = mat2x3f(arm + manifold.offset * f32(is_from_a(manifold)), manifold.normal);
-    return Gathered(sums.by_impulse + own * manifold.impulse, sums.alike + own, sums.impulse + manifold.impulse, sums.count + 1.0);
+fn gathered(a: Gathered, b: Gathered) -> Gathered {
+    return Gathered(a.by_impulse + b.by_impulse, a.alike + b.alike, a.impulse + b.impulse, a.count + b.count, a.near + b.near);
+}
+
+// Over every so many of a span.
+fn gather_manifolds(span: vec2u, stride: u32, is_old: bool) -> Gathered {
+    var sums = Gathered();
+    for (var index = span.x; index < span.y; index += stride) {
+        let manifold = manifolds_mut[draft_of(index, is_old)];
+        let close = vec4f(gaps_of(manifold.points) <= vec4f(least_gap(manifold) + GRAZE * manifold.margin));
+        let arm = (columns(manifold.points) * close).xyz / max(dot(close, vec4f(1.0)), 1.0);
+        let own = mat2x3f(arm + manifold.offset * f32(is_from_a(manifold)), manifold.normal);
+        let is_near = least_gap(manifold) <= select(0.0, GRAZE * manifold.margin, (manifold.state & BEGUN) != 0u);
+        sums = gathered(sums, Gathered(own * manifold.impulse, own, manifold.impulse, 1.0, f32(is_near)));
+    }
+    return sums;
 }
 
 fn threshold_of(manifold: Manifold) -> f32 {
@@ -55,66 +84,75 @@ fn write_notice(first: Manifold, sums: Gathered, flags: u32) {
     );
 }
 
-// The thread of each pair's first manifold decides for them all.
-@compute @workgroup_size(WORKGROUP)
-fn log_touches(thread: Thread) {
-    let start = index_of(thread);
-    if start >= status.contacts || (start > 0u && all(draft_key(start - 1u) == draft_key(start))) {
-        return;
+// The manifolds of the pair that starts here, if it may have a notice: an old pair that has begun and has lost them
+// all, or a new one that asks for events. Otherwise none.
+fn pair_to_log(start: u32, is_old: bool) -> vec2u {
+    if status.running == 0u || start >= select(status.contacts, status.manifolds, is_old) {
+        return vec2u();
     }
-    let first = drafts_mut[touching[start].y];
-    if first.state % REVISION_UNIT == 0u {
-        return;
+    let first = draft_of(start, is_old);
+    let key = manifold_key(first);
+    let flags = manifolds_mut[first].state & select(REVISION_UNIT - 1u, BEGUN, is_old);
+    if flags == 0u || (start > 0u && all(manifold_key(draft_of(start - 1u, is_old)) == key)) {
+        return vec2u();
     }
+    if is_old && status.contacts > 0u {
+        let heir = draft_of(min(first_of_pair(key, false), status.contacts - 1u), false);
+        if all(manifold_key(heir) == key) && (manifolds_mut[heir].state & BEGUN) != 0u {
+            return vec2u();
+        }
+    }
+    if colliders[key.x].shape <= PLANE && !is_old {
+        return vec2u(start, start + 1u);
+    }
+    return vec2u(start, first_of_pair(key + vec2u(1u, 0u), is_old));
+}
+
+fn log_pair(start: u32, sums: Gathered, is_old: bool) {
+    let first = manifolds_mut[draft_of(start, is_old)];
     let was = (first.state & BEGUN) != 0u;
-    var sums = Gathered();
-    var is_near = false;
-    var end = start;
-    for (; end < status.contacts && all(draft_key(end) == draft_key(start)); end++) {
-        let manifold = drafts_mut[touching[end].y];
-        sums = gather_manifold(sums, manifold);
-        is_near |= least_gap(manifold) <= select(0.0, GRAZE * manifold.margin, was);
-    }
     // Only the world can add up a compound's pieces, so it hears of their impulses in every step.
     let is_shared = max(colliders[first.a].pieces, colliders[first.b].pieces) > 1u && threshold_of(first) != 0.0
         && (first.state & SENSOR) == 0u;
     let is_active = any(vec2u(velocities[first.body_a].rest, velocities[first.body_b].rest) == vec2u(stamp(status.steps)));
-    let touches = (sums.impulse > 0.0 || is_near) && (was || is_shared || sums.impulse >= threshold_of(first));
-    if was != ((first.state & SENSOR) != 0u || ((first.state & REPORTS) != 0u && touches)) {
-        for (var contact = start; contact < end; contact++) {
-            drafts_mut[touching[contact].y].state ^= BEGUN;
-        }
+    let touches = (sums.impulse > 0.0 || sums.near > 0.0) && (was || is_shared || sums.impulse >= threshold_of(first));
+    if is_old {
+        write_notice(first, sums, first.state & SENSOR);
+    } else if was != ((first.state & SENSOR) != 0u || ((first.state & REPORTS) != 0u && touches)) {
+        touching_mut[start].x += FLIPS;
         write_notice(first, sums, (first.state ^ BEGUN) & (BEGUN | SENSOR));
     } else if was && is_shared && is_active && sums.impulse > min(threshold_of(first), 0.0) {
         write_notice(first, sums, BEGUN | AGAIN);
     }
 }
 
-fn manifold_key(index: u32) -> vec2u {
-    return vec2u(manifolds[index].a, manifolds[index].b);
-}
+// At most one pair with more manifolds than a workgroup has threads can start in it.
+var<workgroup> long_pair: vec2u;
+var<workgroup> long_sums: array<Gathered, WORKGROUP>;
 
-// Notes the end of each pair that has lost all its manifolds. It comes first, while the drafts have the old flags.
+// The thread of each pair's first manifold decides for them all. Its workgroup helps to add up a long one.
 @compute @workgroup_size(WORKGROUP)
-fn log_partings(thread: Thread) {
-    let start = index_of(thread);
-    if start >= status.manifolds || status.running == 0u || (manifolds[start].state & BEGUN) == 0u {
-        return;
+fn log_contacts(group: Group) {
+    for (var round = 0u; round < 2u; round++) {
+        let is_old = round == 0u;
+        let span = pair_to_log(number_of(group) * WORKGROUP + group.thread, is_old);
+        let is_long = span.y - span.x > WORKGROUP;
+        if group.thread == 0u {
+            long_pair = vec2u();
+        }
+        workgroupBarrier();
+        if is_long {
+            long_pair = span;
+        }
+        let shared_span = workgroupUniformLoad(&long_pair);
+        long_sums[group.thread] = gather_manifolds(shared_span + vec2u(group.thread, 0u), WORKGROUP, is_old);
+        workgroupBarrier();
+        var sums = gather_manifolds(select(span, vec2u(), is_long), 1u, is_old);
+        for (var other = 0u; is_long && other < WORKGROUP; other++) {
+            sums = gathered(sums, long_sums[other]);
+        }
+        if span.x < span.y {
+            log_pair(span.x, sums, is_old);
+        }
     }
-    let key = manifold_key(start);
-    if start > 0u && all(manifold_key(start - 1u) == key) {
-        return;
-    }
-    var span = vec2u(0u, status.contacts);
-    while span.x < span.y {
-        span = halved(span, comes_before(vec3u(draft_key(middle_of(span)), 0u), vec3u(key, 0u)));
-    }
-    if span.x < status.contacts && all(draft_key(span.x) == key) && (drafts_mut[touching[span.x].y].state & BEGUN) != 0u {
-        return;
-    }
-    var sums = Gathered();
-    for (var index = start; index < status.manifolds && all(manifold_key(index) == key); index++) {
-        sums = gather_manifold(sums, manifolds[index]);
-    }
-    write_notice(manifolds[start], sums, manifolds[start].state & SENSOR);
 }

@@ -27,11 +27,16 @@ fn cell_of(point: vec3f, size: f32) -> vec3i {
     return vec3i(floor(point / size));
 }
 
-// Neighbours along X get neighbouring buckets, so a search reads fewer cache lines.
+// The first of a bucket's two words. Neighbours along X get neighbouring buckets, so a search reads fewer cache lines.
 fn bucket_of(cell: vec4i) -> u32 {
     let words = bitcast<vec4u>(cell);
     let mixed = (words.y * 0x9e3779b1u) ^ (words.z * 0x85ebca77u) ^ (words.w * 0xc2b2ae3du);
-    return ((mixed ^ (mixed >> 15u)) + words.x) & params.bucket_mask;
+    return 2u * (((mixed ^ (mixed >> 15u)) + words.x) & params.bucket_mask);
+}
+
+// Where the count of the colliders that are in no chain is. Their places follow.
+fn unchained_at() -> u32 {
+    return 2u * (params.bucket_mask + 1u);
 }
 
 // Two boxes overlap when their colliders may come close enough to hold a manifold.
@@ -53,11 +58,12 @@ fn sweep_bounds(thread: Thread) {
     let swing = collider.swing * turn_in_step(velocity) + params.drop;
     var box = swept_box(collider, poses[collider.body], velocity.linear * params.time_step, swing);
     box.collider = moving_colliders[place];
-    bounds_mut[place] = box;
     if velocity.calm < 0.0 {
+        bounds_mut[place] = Bounds(vec3f(BLOWN_UP), box.collider, vec3f(-BLOWN_UP), 0u);
         cells_mut[place] = vec4i(NO_LEVEL);
         return;
     }
+    bounds_mut[place] = box;
 
     // Positive floats order as their bits do.
     let extent = bitcast<u32>(extent_of(box));
@@ -73,6 +79,7 @@ fn sweep_bounds(thread: Thread) {
 @compute @workgroup_size(WORKGROUP)
 fn fill_grid(thread: Thread) {
     let place = index_of(thread);
+    lift_ignored(place);
     if place >= status.colliders || cells_mut[place].w == NO_LEVEL {
         return;
     }
@@ -80,7 +87,11 @@ fn fill_grid(thread: Thread) {
     let cell = vec4i(cell_of(bounds_mut[place].low, cell_size(u32(level))), level);
     cells_mut[place] = cell;
     // The order within a bucket is left to chance, as the pairs are sorted afterwards.
-    bounds_mut[place].next = atomicExchange(&buckets_atomic[bucket_of(cell)], place + 1u);
+    if atomicAdd(&buckets_atomic[bucket_of(cell) + 1u], 1u) < CHAIN {
+        bounds_mut[place].next = atomicExchange(&buckets_atomic[bucket_of(cell)], place + 1u);
+    } else {
+        atomicStore(&buckets_atomic[unchained_at() + 1u + atomicAdd(&buckets_atomic[unchained_at()], 1u)], place);
+    }
 }
 
 // Set once there are more pairs than the device could ever hold. Counting them all might take minutes.
@@ -123,7 +134,14 @@ fn add_pair(slot: u32, other: u32) {
     }
 }
 
-fn search_level(box: Bounds, own_level: u32, level: u32) {
+// Two on one level find each other, and one of them reports it.
+fn reports(box: Bounds, own_level: u32, other: Bounds, level: u32) -> bool {
+    return (level > own_level || (level == own_level && other.collider < box.collider)) && overlaps(box, other);
+}
+
+// Returns whether any of its buckets has more than a chain.
+fn search_level(box: Bounds, own_level: u32, level: u32) -> bool {
+    var is_crowded = false;
     let size = cell_size(level);
     let low = cell_of(box.low - size, size);
     // Rounding may add a fourth. The cap also bounds the work for a box that is not finite.
@@ -131,16 +149,17 @@ fn search_level(box: Bounds, own_level: u32, level: u32) {
     for (var i = 0u; i < span.x * span.y * span.z; i++) {
         let cell = vec4i(low + vec3i(vec3u(i, i / span.x, i / (span.x * span.y)) % span), i32(level));
         var next = buckets[bucket_of(cell)];
+        is_crowded |= buckets[bucket_of(cell) + 1u] > CHAIN;
         while next != 0u && !too_many {
             let other = bounds[next - 1u];
-            // Two on one level find each other, and one of them reports it. Several cells may share a bucket.
-            let mine = level != own_level || other.collider < box.collider;
-            if mine && overlaps(box, other) && all(cells[next - 1u] == cell) {
+            // Several cells may share a bucket.
+            if reports(box, own_level, other, level) && all(cells[next - 1u] == cell) {
                 add_pair(box.collider, other.collider);
             }
             next = other.next;
         }
     }
+    return is_crowded;
 }
 
 // The next static collider whose box overlaps, from a place in their tree on. `NONE` after the last.
@@ -163,14 +182,71 @@ fn find_pairs(thread: Thread) {
     }
     let box = bounds[index_of(thread)];
     let level = u32(cells[index_of(thread)].w);
+    var is_crowded = false;
     for (var left = levels[LEVELS] >> level << level; left != 0u; left &= left - 1u) {
-        search_level(box, level, firstTrailingBit(left));
+        is_crowded |= search_level(box, level, firstTrailingBit(left));
     }
-    var place = select(NONE, 0u, params.statics != 0u);
-    while place != NONE && !too_many {
-        let other = next_static(box, &place);
-        if other != NONE {
-            add_pair(box.collider, other);
+    if is_crowded {
+        send_errands(PAIR_ERRAND_TALLY, index_of(thread), (buckets[unchained_at()] + PIECE - 1u) / PIECE, NONE);
+    }
+    let left = search_statics(box, select(NONE, 0u, params.statics != 0u), NONE, 0u);
+    if left != NONE && !too_many {
+        let leaves = statics_depth();
+        var leaf = left;
+        while leaf < places_above(leaves) {
+            leaf = (leaf + 1u) * TREE_WIDTH;
         }
+        send_errands(PAIR_ERRAND_TALLY, index_of(thread), places_on(leaves - PIECE_LEVELS), leaf);
+    }
+}
+
+// Walks the tree between two places, and adds the pairs from one leaf on. Returns where it has got to.
+fn search_statics(box: Bounds, start: u32, stop: u32, first_leaf: u32) -> u32 {
+    var place = start;
+    for (var tests = 0u; place != stop && tests < SEARCH_BUDGET && !too_many; tests++) {
+        let other = statics[place];
+        let hit = overlaps(box, other);
+        if hit && other.collider != NONE && place >= first_leaf {
+            add_pair(box.collider, other.collider);
+        }
+        place = select(place_after(place), (place + 1u) * TREE_WIDTH, hit && other.collider == NONE);
+    }
+    return place;
+}
+
+// The level of its leaves.
+fn statics_depth() -> u32 {
+    var level = 0u;
+    while statics[places_above(level)].collider == NONE {
+        level++;
+    }
+    return level;
+}
+
+// An errand's detail is the first static leaf that is left, or `NONE` to search the colliders that are in no chain.
+@compute @workgroup_size(WORKGROUP)
+fn find_more_pairs(group: Group) {
+    let errand = errand_of(PAIR_ERRAND_TALLY, group);
+    if errand.x == NONE {
+        return;
+    }
+    let box = bounds[errand.x];
+    if errand.z == NONE {
+        for (var i = errand.y * PIECE; i < min((errand.y + 1u) * PIECE, buckets[unchained_at()]) && !too_many; i++) {
+            let other = buckets[unchained_at() + 1u + i];
+            if reports(box, u32(cells[errand.x].w), bounds[other], u32(cells[other].w)) {
+                add_pair(box.collider, bounds[other].collider);
+            }
+        }
+        return;
+    }
+    let piece_level = statics_depth() - PIECE_LEVELS;
+    var is_near = errand.y < places_on(piece_level);
+    for (var level = 0u; is_near && level < piece_level; level++) {
+        is_near = overlaps(box, statics[above_piece(errand.y, piece_level, level)]);
+    }
+    if is_near {
+        let root = places_above(piece_level) + errand.y;
+        _ = search_statics(box, root, place_after(root), errand.z);
     }
 }

@@ -149,7 +149,7 @@ fn prepare_constraints(thread: Thread) {
     if constraint >= status.constraints {
         return;
     }
-    let manifold = drafts[solved[constraint].y];
+    let manifold = manifolds[solved[constraint].y];
     var frame = place_frame(manifold);
     frame.rows = rows_of(constraint);
     if params.members != 0u {
@@ -178,7 +178,7 @@ fn prepare_constraints(thread: Thread) {
     var total = total_of(frame, impulses);
     if frame.brake_arm > 0.0 {
         let brake = (manifold.brake * contact_axes(frame.normal)).xy * params.substep;
-        loads_mut[load_at(constraint, BRAKE)] = vec4f(brake, 0.0, 0.0);
+        loads_mut[extra_at(constraint, BRAKE)] = vec4f(brake, 0.0, 0.0);
         total += vec3f(0.0, brake);
     }
     push(frame, total, grip);

@@ -39,12 +39,10 @@ fn is_running(constraint: u32) -> bool {
     if constraint >= status.constraints {
         return ties[constraint - status.constraints].runs != 0u;
     }
-    return any(drafts[solved[constraint].y].surface != vec3f());
+    return any(manifolds_mut[solved[constraint].y].surface != vec3f());
 }
 
-@compute @workgroup_size(WORKGROUP)
-fn join_islands(thread: Thread) {
-    let constraint = index_of(thread);
+fn join_islands(constraint: u32) {
     if constraint >= status.constraints + status.ties || !is_sleep_step() || bodies_of(constraint).y == NONE {
         return;
     }

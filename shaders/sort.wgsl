@@ -1,4 +1,6 @@
-// One pass of a stable radix sort of pairs of words, by byte number `argument` of the eight.
+// One pass of a stable radix sort of pairs of words, by one of their eight bytes. `argument` is that byte's number, plus
+// `SORT_BYTES` times the next pass's if there is one. A pass counts the digits for the next, so only the first needs
+// `count_digits`.
 //
 // Each workgroup takes one segment of the list. None waits for another, and nothing needs subgroups.
 
@@ -9,13 +11,21 @@ var<workgroup> digit_holders: array<atomic<u32>, DIGITS * DIGITS / 32u>;
 var<workgroup> digit_places: array<u32, DIGITS>;
 var<workgroup> digit_totals: array<u32, DIGITS>;
 
-fn digit_of(item: vec2u) -> u32 {
-    return (select(item.x, item.y, argument >= 4u) >> (argument % 4u * 8u)) % DIGITS;
+fn digit_of(item: vec2u, byte: u32) -> u32 {
+    return (select(item.x, item.y, byte >= 4u) >> (byte % 4u * 8u)) % DIGITS;
+}
+
+fn segment_length(groups: u32) -> u32 {
+    return (status.sorting / (groups * DIGITS) + 1u) * DIGITS;
 }
 
 fn segment(group: u32, groups: u32) -> vec2u {
-    let span = (status.sorting / (groups * DIGITS) + 1u) * DIGITS;
-    return min(vec2u(group, group + 1u) * span, vec2u(status.sorting));
+    return min(vec2u(group, group + 1u) * segment_length(groups), vec2u(status.sorting));
+}
+
+// Where a segment's count of one digit is.
+fn count_at(group: u32, byte: u32, digit: u32) -> u32 {
+    return (group * SORT_BYTES + byte) * DIGITS + digit;
 }
 
 @compute @workgroup_size(DIGITS)
@@ -28,10 +38,12 @@ fn count_digits(
     atomicStore(&digit_counts[thread], 0u);
     workgroupBarrier();
     for (var i = span.x + thread; i < span.y; i += DIGITS) {
-        atomicAdd(&digit_counts[digit_of(unsorted[i])], 1u);
+        atomicAdd(&digit_counts[digit_of(unsorted[i], argument % SORT_BYTES)], 1u);
     }
     workgroupBarrier();
-    histograms_mut[group.x * DIGITS + thread] = atomicLoad(&digit_counts[thread]);
+    for (var byte = 0u; byte < SORT_BYTES; byte++) {
+        histograms_mut[count_at(group.x, byte, thread)] = atomicLoad(&digit_counts[thread]) * u32(byte == argument % SORT_BYTES);
+    }
 }
 
 // The sum of `value` over the threads before this one.
@@ -80,7 +92,7 @@ fn move_by_digit(
     var before = 0u;
     var total = 0u;
     for (var other = 0u; other < groups.x; other++) {
-        let count = histograms[other * DIGITS + thread];
+        let count = atomicLoad(&histograms_atomic[count_at(other, argument % SORT_BYTES, thread)]);
         before += select(0u, count, other < group.x);
         total += count;
     }
@@ -90,13 +102,18 @@ fn move_by_digit(
     for (var first = span.x; first < span.y; first += DIGITS) {
         let holds = first + thread < span.y;
         let item = unsorted[min(first + thread, span.y - 1u)];
-        let digit = digit_of(item);
+        let digit = digit_of(item, argument % SORT_BYTES);
         if holds {
             atomicOr(&digit_holders[thread / 32u * DIGITS + digit], 1u << (thread % 32u));
         }
         workgroupBarrier();
         if holds {
-            sorted_mut[digit_places[digit] + holders_before(thread, digit)] = item;
+            let place = digit_places[digit] + holders_before(thread, digit);
+            sorted_mut[place] = item;
+            let next = argument / SORT_BYTES;
+            if next != 0u {
+                atomicAdd(&histograms_atomic[count_at(place / segment_length(groups.x), next, digit_of(item, next))], 1u);
+            }
         }
         workgroupBarrier();
         digit_places[thread] += take_holders(thread);

@@ -31,9 +31,9 @@ fn constraint_pass(thread: Thread) {
     var total = total_of(frame, impulses);
     var change = total_of(frame, impulses - before);
     if frame.brake_arm > 0.0 {
-        let old = loads_mut[load_at(constraint, BRAKE)].xy;
+        let old = loads_mut[extra_at(constraint, BRAKE)].xy;
         let brake = solve_brakes(frame, (predicted.lift + times(frame.lifts, change)).yz, total.x, old);
-        loads_mut[load_at(constraint, BRAKE)] = vec4f(brake, 0.0, 0.0);
+        loads_mut[extra_at(constraint, BRAKE)] = vec4f(brake, 0.0, 0.0);
         total += vec3f(0.0, brake);
         change += vec3f(0.0, brake - old);
     }
@@ -119,15 +119,29 @@ fn note_hits(constraint: u32, first: bool, opening: vec4f, impulses: vec4f) {
     hits_mut[hit_at(constraint, KICKS)] = select(kicks, vec4f(), impulses > vec4f());
 }
 
-// `argument` says what to publish: see `Publish` in `src/state/mod.rs`.
-@compute @workgroup_size(WORKGROUP)
-fn body_pass(thread: Thread) {
-    if index_of(thread) >= status.bodies || spans[index_of(thread)].awake != SOLVED {
-        return;
+// `argument` says what to publish: see `Publish` in `src/state/mod.rs`. The first workgroups take a hub each.
+@compute @workgroup_size(HUB_THREADS)
+fn body_pass(group: Group) {
+    var span: Span;
+    var sum: Spatial;
+    if number_of(group) < params.hub_room {
+        span = hub_span(number_of(group));
+        if span.awake == 0u {
+            return;
+        }
+        sum = sum_hub(group.thread, span);
+        if group.thread != 0u {
+            return;
+        }
+    } else {
+        let index = (number_of(group) - params.hub_room) * HUB_THREADS + group.thread;
+        if index >= status.bodies || spans[index].awake != SOLVED || is_hub(spans[index]) {
+            return;
+        }
+        span = spans[index];
+        sum = sum_pushes(span);
     }
-    let span = spans[index_of(thread)];
     let body = span.body;
-    let sum = sum_pushes(span);
     let diagonal = movers_mut[mover_at(body, INVERSE_INERTIA)].xyz;
     let off = movers_mut[mover_at(body, INVERSE_INERTIA + 1u)];
     var turned = times(Symmetric(diagonal, off.xyz), sum.angular);

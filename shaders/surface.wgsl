@@ -114,26 +114,41 @@ struct Search {
     // A heightfield's first cell, and how many there are each way.
     first: vec2i,
     span: vec2u,
-    // The next place of the tree, or the next triangle among those cells.
+    // The next place of the tree, or the next triangle among those cells, and the first that is not to be searched.
     next: u32,
+    stop: u32,
+    // How many more it may test. Once that is zero it finds nothing.
+    budget: u32,
 }
 
 fn begin_search(surface: Collider, low: vec3f, high: vec3f) -> Search {
-    var search = Search(surface.shape, surface.data, low, high, vec2i(), vec2u(), 0u);
+    var search = Search(surface.shape, surface.data, low, high, vec2i(), vec2u(), 0u, NONE, NONE);
     if surface.shape == HEIGHTFIELD {
         let size = field_cell_size(surface.data);
         let cells = vec2f(field_cells(surface.data));
         search.first = vec2i(clamp(floor((low + surface.half).xz / size), vec2f(), cells));
         let last = vec2i(clamp(floor((high + surface.half).xz / size), vec2f(-1.0), cells - 1.0));
         search.span = vec2u(max(last + 1 - search.first, vec2i()));
+        search.stop = 2u * search.span.x * search.span.y;
     }
     return search;
+}
+
+// The first of the two quads of a place in a mesh's tree.
+fn mesh_place(data: u32, place: u32) -> u32 {
+    return data + geometry[data].x + 2u * place;
+}
+
+fn reaches(search: Search, place: u32) -> bool {
+    let at = mesh_place(search.data, place);
+    return all((geometry_point(at) <= search.high) & (search.low <= geometry_point(at + 1u)));
 }
 
 // Parts come in rising order, and `NONE` after the last. A convex shape or a plane has the one part zero.
 fn next_part(search: ptr<function, Search>) -> u32 {
     let data = search.data;
-    while search.shape == HEIGHTFIELD && search.next < 2u * search.span.x * search.span.y {
+    while search.shape == HEIGHTFIELD && search.next < search.stop && search.budget > 0u {
+        search.budget--;
         let second = i32(search.next % 2u);
         let cell = search.first + vec2i(vec2u(search.next / 2u % search.span.x, search.next / 2u / search.span.x));
         search.next++;
@@ -147,10 +162,10 @@ fn next_part(search: ptr<function, Search>) -> u32 {
             return part;
         }
     }
-    while search.shape == MESH && search.next != NONE {
-        let at = data + geometry[data].x + 2u * search.next;
-        let overlaps = all((geometry_point(at) <= search.high) & (search.low <= geometry_point(at + 1u)));
-        let part = geometry[at].w;
+    while search.shape == MESH && search.next != search.stop && search.budget > 0u {
+        search.budget--;
+        let overlaps = reaches(*search, search.next);
+        let part = geometry[mesh_place(data, search.next)].w;
         if overlaps && part == NONE {
             search.next = (search.next + 1u) * TREE_WIDTH;
             continue;

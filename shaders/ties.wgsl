@@ -24,9 +24,7 @@ fn strain_of(slot: u32) -> Strain {
 }
 
 // Marks the ignored pairs whose joints have broken. It follows from the lasting state, so it may come before the gates.
-@compute @workgroup_size(WORKGROUP)
-fn lift_ignored(thread: Thread) {
-    let entry = index_of(thread);
+fn lift_ignored(entry: u32) {
     if status.running != 0u && entry < params.ignored && ignored_mut[entry].z != NONE {
         ignored_mut[entry].w = u32(!holds(ignored_mut[entry].z));
     }
@@ -134,9 +132,7 @@ fn log_breaks(thread: Thread) {
     add_notice(tagged(strain.force, slot), tagged(strain.torque, strain.tenant), vec4u(0u, BROKE, 0u, 0u));
 }
 
-@compute @workgroup_size(WORKGROUP)
-fn store_ties(thread: Thread) {
-    let tie = index_of(thread);
+fn store_tie(tie: u32) {
     if tie < min(status.ties, params.joints) {
         strains_mut[tie] = strain_drafts[tie];
     } else if tie < status.ties {

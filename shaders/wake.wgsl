@@ -21,7 +21,7 @@ fn ring_alarms(thread: Thread) {
     }
     if index < status.contacts {
         let draft = touching[index].y;
-        ring(drafts[draft].body_a, drafts[draft].body_b, drafts[draft].state);
+        ring(manifolds[draft].body_a, manifolds[draft].body_b, manifolds[draft].state);
     }
 }
 
@@ -34,7 +34,7 @@ fn is_awake(body: u32) -> bool {
 fn first_contact(pair: u32) -> u32 {
     var span = vec2u(0u, status.contacts);
     while span.x < span.y {
-        span = halved(span, touching[middle_of(span)].x < pair);
+        span = halved(span, touching[middle_of(span)].x % FLIPS < pair);
     }
     return span.x;
 }
@@ -51,14 +51,14 @@ fn list_constraints(thread: Thread) {
         return;
     }
     let draft = touching[index].y;
-    let moves = (drafts[draft].state & SENSOR) == 0u && (is_awake(drafts[draft].body_a) || is_awake(drafts[draft].body_b));
+    let moves = (manifolds[draft].state & SENSOR) == 0u && (is_awake(manifolds[draft].body_a) || is_awake(manifolds[draft].body_b));
     var parts = 1u;
     if params.surfaces != 0u {
         parts = first_contact(touching[index].x + 1u) - first_contact(touching[index].x);
     }
     // Sorting by the lowest byte brings the constraints to the front, still in order.
     unsorted_mut[index] = vec2u(select(NONE, parts * DIGITS, moves), draft);
-    if moves && drafts[draft].slack > 0.0 {
+    if moves && manifolds[draft].slack > 0.0 {
         atomicStore(&tallies_atomic[SLACK_TALLY], 1u);
     }
 }

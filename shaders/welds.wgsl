@@ -147,18 +147,6 @@ fn principal(inertia: mat3x3f) -> vec4f {
     return normalize(axes);
 }
 
-// Gives each member but the head its carrier's span, for the nudges.
-@compute @workgroup_size(WORKGROUP)
-fn board_bodies(thread: Thread) {
-    if index_of(thread) >= status.bodies {
-        return;
-    }
-    let body = spans_mut[index_of(thread)].body;
-    if is_seated(body) && seats[body].carrier != body {
-        spans_mut[index_of(thread)] = Span(first_link(seats[body].carrier), first_link(seats[body].carrier + 1u), body, CARRIED);
-    }
-}
-
 // Puts each whole in its head's place.
 @compute @workgroup_size(WORKGROUP)
 fn prepare_welds(thread: Thread) {

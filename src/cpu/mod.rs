@@ -247,7 +247,6 @@ impl Cpu {
         };
         for slot in faults::blame(step, motion, lists, solver, retry) {
             motion.velocities[slot as usize] = Velocity::failed(NOT_FINITE, step.stamp);
-            motion.forces[slot as usize] = crate::state::Spatial::ZERO;
         }
     }
 

@@ -61,7 +61,7 @@ impl Refresh {
     /// `need` has the slots in use. How many manifolds there will be is not known yet.
     pub fn record(access: &Access, encoder: &mut wgpu::CommandEncoder, buffers: &Buffers, need: Room) -> Result<Self> {
         use Name::*;
-        let used = Room { contacts: buffers.room.contacts, ..need };
+        let used = Room { drafts: buffers.room.contacts.min(buffers.room.drafts), ..need };
         let part = |name: Name| {
             let sources = [(buffers.get(name), 0..name.used(used))];
             Ok((name, Readback::record(access, encoder, &sources, None)?))

@@ -3,7 +3,7 @@
 use super::access::Access;
 use super::backlog::Backlog;
 use super::layout::*;
-use super::room::{Room, buckets, segments, tiled};
+use super::room::{Room, buckets, histograms, tiled};
 use super::tie_layout::*;
 use crate::Result;
 use crate::state::welds::Member;
@@ -74,8 +74,8 @@ buffers! {
     /// See `Rosters`.
     MovingBodies "moving_bodies": Lasting u32 = |room| room.moving_bodies;
     MovingColliders "moving_colliders": Lasting u32 = |room| room.moving_colliders;
-    /// Sorted by pair, and then by part.
-    Manifolds "manifolds": Lasting Manifold = |room| room.contacts;
+    /// Sorted by pair, and then by part. A step's new ones follow in any order, until it finishes.
+    Manifolds "manifolds": Lasting Manifold = |room| room.drafts;
     Joints "joints": Lasting Joint = |room| room.joints;
     Strains "strains": Lasting Strain = |room| room.joints;
     Members "members": Lasting Member = |room| room.members;
@@ -83,22 +83,21 @@ buffers! {
     Treads "treads": Lasting Tread = |room| room.wheels;
 
     Edits "edits": Scratch UVec4 = |room| room.edits;
-    Tallies "tallies": Scratch u32 = |_| TALLIES.into();
+    Tallies "tallies": Scratch u32 = |room| u64::from(TALLIES) + room.hubs + room.errands * u64::from(ERRAND_WORDS);
 
     Bounds "bounds": Scratch Bounds = |room| room.moving_colliders;
     /// Each moving collider's cell and level.
     Cells "cells": Scratch IVec4 = |room| room.moving_colliders;
     /// The bits of each level's largest extent, and then a mask of the levels in use.
     Levels "levels": Scratch u32 = |_| u64::from(LEVELS) + 1;
-    /// One more than each bucket's first collider, or zero.
-    Buckets "buckets": Scratch u32 = |room| buckets(room.moving_colliders);
+    /// For each bucket, one more than its first collider or zero, and its count. Then the count and the list of those
+    /// that no chain had room for.
+    Buckets "buckets": Scratch u32 = |room| 2 * buckets(room.moving_colliders) + 1 + room.moving_colliders;
     /// Colliders `a` and `b`.
     Pairs "pairs": Scratch UVec2 = |room| room.pairs;
 
     Candidates "candidates": Scratch UVec4 = |room| room.pairs;
-    /// This step's manifolds, by candidate.
-    Drafts "drafts": Scratch Manifold = |room| room.pairs;
-    /// Each contact's draft, in the second word.
+    /// Each contact's pair, and its *draft*: its place among the manifolds until the step finishes.
     Touching "touching": Scratch UVec2 = |room| room.pairs;
     /// The same for each constraint: the contacts that are solved. The first word counts the manifolds of its pair.
     Solved "solved": Scratch UVec2 = |room| room.contacts;
@@ -127,23 +126,31 @@ buffers! {
     /// Each end's row of the pushes.
     Rows "rows": Scratch u32 = |room| 2 * room.constraints();
     Spans "spans": Scratch Span = |room| room.moving_bodies;
-    /// Where the rows of each chunk start and stop.
-    Chunks "chunks": Scratch UVec2 = |room| room.chunks;
 
     /// The sort's second list.
     Spare "spare": Scratch UVec2 = Room::sorted;
-    Histograms "histograms": Scratch u32 = |room| segments(room.sorted()) * u64::from(DIGITS);
+    Histograms "histograms": Scratch u32 = |room| histograms(room.sorted());
 
     Movers "movers": Scratch Vec4 = |room| tiled(room.bodies, room.mover_quads());
     /// What the last body pass published for each body.
     Published "published": Scratch Spatial = |room| room.bodies;
     Frames "frames": Scratch UVec4 = |room| tiled(room.contacts, FRAME_QUADS);
-    Loads "loads": Scratch Vec4 = |room| tiled(room.contacts, LOAD_QUADS);
+    Loads "loads": Scratch Vec4 = |room| tiled(room.contacts, LOAD_QUADS + EXTRA_QUADS * room.extras as u32);
     Hits "hits": Scratch Vec4 = |room| tiled(room.contacts * room.bouncy, HIT_QUADS);
     Pushes "pushes": Scratch Spatial = |room| 2 * room.constraints();
 }
 
 impl Name {
+    /// The buffer that it lives in. What is done with before the prepare phase lodges in the solver's.
+    pub fn home(self) -> Self {
+        match self {
+            Self::Edits | Self::Spare => Self::Frames,
+            Self::Pairs => Self::Loads,
+            Self::Candidates | Self::Histograms => Self::Pushes,
+            own => own,
+        }
+    }
+
     /// The bytes that its elements take.
     pub fn used(self, room: Room) -> u64 {
         (self.spec().count)(room) * self.spec().stride as u64
@@ -177,7 +184,9 @@ impl Buffers {
         }
         Name::ALL.iter().try_for_each(|name| access.admit(name.spec().name, name.bytes(room), Usage::STORAGE))?;
         let fitted = |&name: &Name| {
-            let (spec, size) = (name.spec(), name.bytes(room));
+            let lodgers = Name::ALL.iter().filter(|lodger| lodger.home() == name);
+            // One that lodges elsewhere gets an empty buffer, which is never bound.
+            let (spec, size) = (name.spec(), lodgers.map(|lodger| lodger.bytes(room)).max().unwrap_or(0));
             let uniform = if spec.kind == Kind::Single { Usage::UNIFORM } else { Usage::empty() };
             let usage = Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST | uniform;
             let old = self.all.get(name as usize).filter(|old| old.size() == size);
@@ -194,7 +203,7 @@ impl Buffers {
     }
 
     pub fn get(&self, name: Name) -> &wgpu::Buffer {
-        &self.all[name as usize]
+        &self.all[name.home() as usize]
     }
 
     pub fn bytes(&self) -> u64 {

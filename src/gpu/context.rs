@@ -1,13 +1,14 @@
 //! A device with the compiled kernels, shared by every world on it.
 
 use super::access::{Access, Scopes};
+use super::layout::SORT_BYTES;
 use super::rays;
 use super::source::{Resource, Source};
 use crate::{Error, Result, spring};
 use std::{collections::HashMap, sync::OnceLock};
 
-/// The values that a kernel's `argument` can take: the bytes of two words.
-const ARGUMENTS: u32 = 8;
+/// The values that a kernel's `argument` can take: the bytes of two passes of the sort.
+const ARGUMENTS: u32 = SORT_BYTES * SORT_BYTES;
 
 pub struct Context {
     pub name: String,

@@ -4,7 +4,7 @@ use super::edits::Parcel;
 use super::layout::Params;
 use super::logs::room_of;
 use super::room::{Room, buckets};
-use crate::state::{Census, Edit, Manifold, Model};
+use crate::state::{Census, Edit, Model};
 use crate::{Penalty, Settings};
 
 #[derive(Default)]
@@ -96,7 +96,8 @@ impl Job {
             penalty_stiffness: penalty.stiffness,
             penalty_damping: penalty.damping,
             penalty_distance: penalty.distance,
-            spare: 0,
+            spare_a: 0,
+            spare_b: 0,
             statics: step.statics.into(),
             bouncy: settings.bounces(step.census).into(),
             surfaces: (step.census.surfaces > 0).into(),
@@ -105,9 +106,12 @@ impl Job {
             bucket_mask: buckets(step.moving_colliders) as u32 - 1,
             pair_room: room.pairs as u32,
             contact_room: room.contacts as u32,
-            chunk_room: room.chunks as u32,
+            draft_room: room.drafts as u32,
+            hub_room: room.hubs as u32,
+            giant_room: room.giants as u32,
+            errand_room: room.errands as u32,
             notice_room: self.log.as_ref().map_or(0, room_of) as u32,
-            most_pairs: (limit / size_of::<Manifold>() as u64) as u32,
+            most_pairs: (limit / size_of::<glam::UVec4>() as u64) as u32,
         }
     }
 }

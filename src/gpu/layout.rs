@@ -2,7 +2,7 @@
 
 use crate::query::{probes, spans};
 use crate::state::constants::constants;
-use crate::state::{Notice, Publish, record, tree};
+use crate::state::{Manifold, Notice, Publish, record, tree};
 use glam::Vec3;
 
 constants! {
@@ -13,13 +13,16 @@ constants! {
     /// The quads in each of the solver's records. `shaders/batch.wgsl` lays them out.
     MOVER_QUADS: u32 = 9;
     JOINTED_MOVER_QUADS: u32 = 13;
-    FRAME_QUADS: u32 = 12;
-    LOAD_QUADS: u32 = 5;
+    FRAME_QUADS: u32 = 11;
+    LOAD_QUADS: u32 = 4;
+    EXTRA_QUADS: u32 = 2;
     HIT_QUADS: u32 = 2;
+    MANIFOLD_QUADS: u32 = (size_of::<Manifold>() / 16) as u32;
     NOTICE_QUADS: u32 = (size_of::<Notice>() / 16) as u32;
 
     /// The values of a digit of the radix sort, and the threads in its workgroups: the most that default limits allow.
     DIGITS: u32 = 256;
+    SORT_BYTES: u32 = 8;
 
     /// Levels of the grid: one for each bit of a mask. The two at the ends take all that is smaller or larger.
     LEVELS: u32 = 32;
@@ -31,23 +34,43 @@ constants! {
     CELL_ROOM: f32 = 1.05;
     TREE_WIDTH: u32 = tree::WIDTH as u32;
 
-    /// A body with more links than this is a hub: workgroups add up its pushes, as one thread would hold up the pass.
+    /// The most colliders in a bucket's chain. Any more go into one list, which errands search.
+    CHAIN: u32 = 256;
+    /// A thread that has tested this many boxes or triangles for one search hands it on to errands.
+    SEARCH_BUDGET: u32 = 1024;
+    /// The most leaves, triangles or colliders for a thread of an errand, and the levels of a tree that make that many.
+    PIECE: u32 = TREE_WIDTH.pow(PIECE_LEVELS);
+    PIECE_LEVELS: u32 = 3;
+    ERRAND_WORDS: u32 = 4;
+
+    /// A body with more links than this is a hub: a workgroup adds up its pushes, as one thread would hold up the pass.
     HUB_LINKS: u32 = 64;
-    /// The links of a hub that one workgroup adds up. It is fixed, so that sums do not depend on any buffer's size.
+    HUB_THREADS: u32 = 256;
+    /// One with more than this is a giant, whose rows are first added up in chunks. That takes a dispatch for each pass.
+    GIANT_LINKS: u32 = 64 * HUB_THREADS;
+    /// The rows in a chunk. It is fixed, so that sums do not depend on any buffer's size.
     CHUNK_LINKS: u32 = 1024;
 
     /// What each word of the buffer `tallies` counts. The crowd is the bodies that are halfway to being hubs.
     PAIR_TALLY: u32 = 0;
     CANDIDATE_TALLY: u32 = 1;
     SLACK_TALLY: u32 = 2;
-    CHUNK_TALLY: u32 = 3;
+    HUB_TALLY: u32 = 3;
     CROWD_TALLY: u32 = 4;
     AWAKE_TALLY: u32 = 5;
     NOTICE_TALLY: u32 = 6;
     IGNORED_TALLY: u32 = 7;
     /// The greatest `guilt_of` any body.
     GUILT_TALLY: u32 = 8;
-    TALLIES: u32 = 9;
+    GIANT_TALLY: u32 = 9;
+    /// New manifolds.
+    DRAFT_TALLY: u32 = 10;
+    /// The errands for pairs and for triangles, and the candidates that the second find.
+    PAIR_ERRAND_TALLY: u32 = 11;
+    PART_ERRAND_TALLY: u32 = 12;
+    FOUND_PART_TALLY: u32 = 13;
+    /// The buffer goes on with the lists of hubs and of errands, for kernels that have no binding to spare.
+    TALLIES: u32 = 14;
 
     /// What an edit task does.
     EDIT_MOTION: u32 = 0;
@@ -139,7 +162,10 @@ record! {
         /// How many of each the buffers hold.
         pair_room: u32,
         contact_room: u32,
-        chunk_room: u32,
+        draft_room: u32,
+        hub_room: u32,
+        giant_room: u32,
+        errand_room: u32,
         notice_room: u32,
         /// Counting may stop past this many pairs. It is exact, so that a count that was cut short can never be given room.
         most_pairs: u32,
@@ -155,7 +181,8 @@ record! {
         penalty_stiffness: f32,
         penalty_damping: f32,
         penalty_distance: f32,
-        spare: u32,
+        spare_a: u32,
+        spare_b: u32,
     }
 }
 
@@ -181,7 +208,6 @@ record! {
         candidates: u32,
         contacts: u32,
         constraints: u32,
-        chunks: u32,
         /// The length of the list to sort.
         sorting: u32,
         /// Whether any manifold has slack.
@@ -190,7 +216,10 @@ record! {
         found_pairs: u32,
         found_candidates: u32,
         found_contacts: u32,
-        found_chunks: u32,
+        found_drafts: u32,
+        found_hubs: u32,
+        found_giants: u32,
+        found_errands: u32,
         found_notices: u32,
         /// The bodies that the last step moved.
         awake: u32,
@@ -200,8 +229,6 @@ record! {
         ignored_pairs: u32,
         /// Not zero if the job at hand has blown up.
         guilt: u32,
-        spare_a: u32,
-        spare_b: u32,
-        spare_c: u32,
+        spare: u32,
     }
 }

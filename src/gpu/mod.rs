@@ -24,6 +24,8 @@ mod stage;
 mod ticket;
 mod tie_layout;
 #[cfg(test)]
+mod traffic;
+#[cfg(test)]
 mod translation;
 
 pub use access::{Access, dispatch};
@@ -117,7 +119,8 @@ impl Gpu {
         if moving_colliders > *self.counted.get_or_insert(moving_colliders) {
             self.runner.wish(Room::guess(moving_colliders));
         }
-        let need = Room { bodies, colliders, bouncy: (census.bouncy > 0).into(), ..lists.room };
+        let (bouncy, extras) = ((census.bouncy > 0).into(), (census.rolling > 0 || settings.penalty.is_some()).into());
+        let need = Room { bodies, colliders, bouncy, extras, ..lists.room };
         self.queue(jobs, need, Some(self.watched.clone()))?;
         self.rosters = lists.rosters.unwrap_or_else(|| std::mem::take(&mut self.rosters));
         changes.clear();
@@ -262,9 +265,17 @@ impl Gpu {
     pub fn reserve(&mut self, contacts: usize) {
         let contacts = contacts.min(u32::MAX as usize) as u64;
         self.counted = self.counted.filter(|_| contacts == 0);
-        let chunks = 2 * contacts / u64::from(layout::HUB_LINKS);
-        // A pile has about two pairs for each contact.
-        self.runner.wish(Room { pairs: 2 * contacts, contacts, chunks, ..Room::default() });
+        let (hubs, errands) = (2 * contacts / u64::from(layout::HUB_LINKS), contacts / u64::from(layout::PIECE));
+        let (hubs, errands) = (hubs.min(room::HINTED_GROUPS), errands.min(room::HINTED_GROUPS));
+        // A pile has about two pairs for each contact, and may renew every manifold in a step.
+        self.runner.wish(Room {
+            pairs: 2 * contacts,
+            contacts,
+            drafts: 2 * contacts,
+            hubs,
+            errands,
+            ..Room::default()
+        });
     }
 
     pub fn stats(&mut self) -> Stats {

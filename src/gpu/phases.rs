@@ -5,7 +5,7 @@
 
 use super::buffers::{Move, Name};
 use super::jobs::{Job, Step};
-use super::layout::{GET_READY, WORKGROUP, WRITE_JOINTS};
+use super::layout::{CHUNK_LINKS, GET_READY, HUB_THREADS, SORT_BYTES, WORKGROUP, WRITE_JOINTS};
 use super::room::{Room, segments};
 use super::source::Resource;
 use crate::Phase;
@@ -92,12 +92,12 @@ impl Plan {
 
     fn pairs(&mut self, step: &Step) {
         self.phase = Phase::Pairs;
-        self.each(call("lift_ignored"), if step.joints > 0 { step.ignored } else { 0 });
         self.each(call("sweep_bounds"), step.moving_colliders);
-        self.each(call("fill_grid"), step.moving_colliders);
+        self.each(call("fill_grid"), step.moving_colliders.max(if step.joints > 0 { step.ignored } else { 0 }));
         let bytes = bytes_in(step.colliders.saturating_sub(1));
         let sort = Sort::new(Name::Pairs, self.room.pairs, (0..bytes).chain(4..4 + bytes));
         self.each(sort.filled_by("find_pairs"), step.moving_colliders);
+        self.groups(sort.filled_by("find_more_pairs"), self.room.errands);
         self.gate("admit_pairs");
         self.sort(&sort);
     }
@@ -105,6 +105,9 @@ impl Plan {
     fn contacts(&mut self, step: &Step) {
         self.phase = Phase::Contacts;
         self.each(call("list_candidates"), self.room.pairs);
+        for kernel in ["count_more_candidates", "list_more_candidates"] {
+            self.groups(call(kernel), if step.census.surfaces > 0 { self.room.errands } else { 0 });
+        }
         self.gate("admit_candidates");
         // With no surface, the candidates are in the order of their pairs already.
         let bytes = if step.census.surfaces > 0 { bytes_in(self.room.pairs) } else { 1 };
@@ -140,8 +143,6 @@ impl Plan {
         self.sort(&sort);
         self.each(call("weigh_links"), ends);
         self.each(call("find_spans"), step.moving_bodies);
-        self.each(call("board_bodies"), if step.members > 0 { step.moving_bodies } else { 0 });
-        self.gate("admit_chunks");
     }
 
     fn prepare(&mut self, step: &Step) {
@@ -176,9 +177,9 @@ impl Plan {
 
     fn finish(&mut self, step: &Step, log: Option<&wgpu::Buffer>) {
         self.phase = Phase::Finish;
-        self.each(call("keep_loads"), self.room.contacts);
         self.each(call("keep_ties"), step.ties());
-        self.each(call("push_loads"), if step.members > 0 { self.constraints(step) } else { 0 });
+        self.each(call("weigh_contacts"), if step.members > 0 || log.is_some() { self.room.contacts } else { 0 });
+        self.each(call("push_loads"), if step.members > 0 { step.ties() } else { 0 });
         for kernel in ["spread_welds", "burden_members", "weigh_welds"] {
             self.each(call(kernel), step.members);
         }
@@ -187,30 +188,26 @@ impl Plan {
                 self.each(call("log_breaks"), step.joints);
                 self.bind(Resource::Target, log);
             }
-            let contacts = self.room.contacts.max(1);
-            for (kernel, threads) in [("log_partings", contacts), ("log_touches", contacts)] {
-                self.each(call(kernel), threads);
-                self.bind(Resource::Target, log);
-            }
+            self.each(call("log_contacts"), self.room.contacts.max(1));
+            self.bind(Resource::Target, log);
         }
         for (kernel, threads) in [("find_faults", step.moving_bodies.max(1)), ("admit_notices", 1)] {
             self.each(call(kernel), threads);
             log.into_iter().for_each(|log| self.bind(Resource::Target, log));
         }
-        self.each(call("blame_bodies"), step.moving_bodies);
-        self.each(call("ask_nudges"), self.constraints(step));
+        self.each(call("keep_loads"), self.constraints(step));
         self.gather(call("move_bodies"), step);
         if step.statics || step.kinematic_colliders > 0 {
             self.each(call("find_halts"), step.moving_colliders);
             self.each(call("halt_bodies"), step.moving_bodies);
         }
+        self.each(call("finish_constraints"), self.constraints(step));
         if step.settings.sleep {
-            self.each(call("join_islands"), self.constraints(step));
             self.each(call("mark_restless"), step.moving_bodies);
         }
         self.each(call("settle_bodies"), step.moving_bodies);
-        self.each(call("keep_manifolds"), self.room.contacts);
-        self.each(call("store_ties"), step.ties());
+        self.each(call("lift_manifolds"), self.room.contacts);
+        self.each(call("store_constraints"), self.room.contacts.max(step.ties()));
         self.gate("end_step");
     }
 
@@ -220,19 +217,27 @@ impl Plan {
     }
 
     fn body_pass(&mut self, publish: Publish, step: &Step) {
-        self.gather(Call { argument: publish as u32, ..call("body_pass") }, step);
+        self.sum_chunks(step);
+        let groups = self.room.hubs + step.moving_bodies.div_ceil(HUB_THREADS.into());
+        self.groups(Call { argument: publish as u32, ..call("body_pass") }, groups);
     }
 
-    /// A kernel in which each body adds up its pushes.
+    /// Any other kernel in which each body adds up its pushes.
     fn gather(&mut self, kernel: Call, step: &Step) {
-        self.groups(call("sum_chunks"), self.room.chunks);
+        self.sum_chunks(step);
+        self.groups(call("sum_hubs"), self.room.hubs);
         self.each(kernel, step.moving_bodies);
     }
 
+    fn sum_chunks(&mut self, step: &Step) {
+        self.groups(call("sum_chunks"), self.room.giants.min(1) * 2 * self.constraints(step) / u64::from(CHUNK_LINKS));
+    }
+
     fn sort(&mut self, sort: &Sort) {
-        for (pass, &argument) in sort.bytes.iter().enumerate() {
+        for (pass, &byte) in sort.bytes.iter().enumerate() {
             let (unsorted, sorted) = (sort.list_before(pass), sort.list_before(pass + 1));
-            for kernel in ["count_digits", "move_by_digit"] {
+            let argument = byte + SORT_BYTES * sort.bytes.get(pass + 1).unwrap_or(&0);
+            for &kernel in &["count_digits", "move_by_digit"][pass.min(1)..] {
                 self.groups(Call { kernel, argument, unsorted, sorted }, segments(sort.items));
             }
         }

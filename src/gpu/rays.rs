@@ -11,9 +11,9 @@ pub use mailbox::Mailbox;
 
 use super::access::{self, Access};
 use super::buffers::{Buffers, Name};
-use super::layout::{DIGITS, Status, TREE_WIDTH, WORKGROUP};
+use super::layout::{Status, TREE_WIDTH, WORKGROUP};
 use super::readback::Readback;
-use super::room::segments;
+use super::room::{histograms, segments};
 use super::source::Resource;
 use super::{Context, Gpu};
 use crate::Result;
@@ -93,7 +93,7 @@ impl Scratch {
             extent: storage::<[u32; 6]>(access, "ray extent", 1, none)?,
             tree: storage::<Bounds>(access, "ray tree", (nodes * TREE_WIDTH).into(), none)?,
             lists: [list()?, list()?],
-            histograms: storage::<u32>(access, "ray histograms", segments(listed.into()) * u64::from(DIGITS), none)?,
+            histograms: storage::<u32>(access, "ray histograms", histograms(listed.into()), none)?,
             sort_status: access.filled("ray sort", bytes_of(&sort_status), Usage::UNIFORM)?,
         })
     }

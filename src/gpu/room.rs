@@ -1,14 +1,18 @@
 //! How much the buffers hold, and when they grow.
 
-use super::layout::{DIGITS, JOINTED_MOVER_QUADS, MOVER_QUADS, Status, TILE};
+use super::layout::{DIGITS, HUB_LINKS, JOINTED_MOVER_QUADS, MOVER_QUADS, SORT_BYTES, Status, TILE};
 use super::tie_layout::{Strut, Whole};
 use crate::state::{Bounds, Collider, Joint, Manifold};
 
 /// The pairs and contacts that each moving collider is given before any are counted: a little over a stack's.
 const PAIRS_EACH: u64 = 4;
 const CONTACTS_EACH: u64 = 3;
-/// A buffer grows once it is this many percent full, since counts arrive a few steps late.
-const NEARLY_FULL: u64 = 85;
+/// Counts arrive up to this many steps late.
+const LAG: u64 = 16;
+/// A count over this is steadier, so its buffer may be fuller and grows by less.
+const LARGE: u64 = 8192;
+/// More hubs or errands than this are not made ready on a hint, as each costs a workgroup in every step.
+pub const HINTED_GROUPS: u64 = 1024;
 /// A workgroup of the sort takes at least this many items, to be worth its set-up.
 const SEGMENT_ITEMS: u64 = 4 * DIGITS as u64;
 /// Each reads the histograms of all, so more than this would cost more than they share out.
@@ -33,8 +37,14 @@ pub struct Room {
     /// Pairs, and also candidates.
     pub pairs: u64,
     pub contacts: u64,
-    /// Chunks of hubs' links.
-    pub chunks: u64,
+    /// The last step's manifolds and this one's new ones.
+    pub drafts: u64,
+    pub hubs: u64,
+    /// One once any hub has been a giant.
+    pub giants: u64,
+    pub errands: u64,
+    /// One once a constraint may have needed its extras.
+    pub extras: u64,
     /// One once any collider has had restitution.
     pub bouncy: u64,
     pub joints: u64,
@@ -56,9 +66,13 @@ impl Room {
             moving_bodies: of(16),
             moving_colliders: of(size_of::<Bounds>()),
             edits: of(16),
-            pairs: manifolds,
+            pairs: of(16),
             contacts: manifolds,
-            chunks: manifolds,
+            drafts: manifolds,
+            hubs: manifolds / u64::from(HUB_LINKS / 4),
+            giants: 1,
+            errands: of(32),
+            extras: 1,
             bouncy: 1,
             joints: of(size_of::<Joint>()),
             members: of(size_of::<Whole>()),
@@ -68,26 +82,37 @@ impl Room {
 
     /// A guess for colliders whose contacts have not been counted yet.
     pub fn guess(moving_colliders: u64) -> Self {
-        Self { pairs: PAIRS_EACH * moving_colliders, contacts: CONTACTS_EACH * moving_colliders, ..Self::default() }
+        let contacts = CONTACTS_EACH * moving_colliders;
+        // A few bodies may all roll, and then each of their manifolds is new in every step.
+        let drafts = contacts + contacts.min(LARGE / 2);
+        Self { pairs: PAIRS_EACH * moving_colliders, contacts, drafts, ..Self::default() }
     }
 
     /// What a step counted.
     pub fn found(status: &Status) -> Self {
-        let [pairs, contacts, chunks] =
-            [status.found_pairs.max(status.found_candidates), status.found_contacts, status.found_chunks]
-                .map(u64::from);
-        Self { pairs, contacts, chunks, ..Self::default() }
+        Self {
+            pairs: status.found_pairs.max(status.found_candidates).into(),
+            contacts: status.found_contacts.into(),
+            drafts: status.found_drafts.into(),
+            hubs: status.found_hubs.into(),
+            giants: status.found_giants.into(),
+            errands: status.found_errands.into(),
+            ..Self::default()
+        }
     }
 
-    /// Half as much again of each count that nearly fills this room.
-    pub fn ahead_of(self, found: Self) -> Self {
-        self.zip(found, |have, found| if 100 * found > NEARLY_FULL * have { found + found / 2 + 1 } else { 0 })
+    /// More of each count that nearly fills this room, or that soon will if it goes on as it has since `before`.
+    pub fn ahead_of(self, found: Self, before: Self) -> Self {
+        let rise = found.zip(before, |now, before| if before > LARGE { now.saturating_sub(before) } else { 0 });
+        let margin = found.zip(rise, |now, rise| (now.min(LARGE) / 6).max(now / 16).max((LAG * rise).min(now / 2)));
+        let soon = found.zip(margin, |now, margin| now + margin);
+        self.zip(soon, |have, soon| if soon > have { soon } else { 0 })
+            .zip(found, |soon, now| if soon > 0 { soon.max(step_up(now) + 1) } else { 0 })
     }
 
-    /// This room, grown to hold `need`, and `wish` as far as `most` allows. What grows, grows by half at least.
+    /// This room, grown to hold `need`, and `wish` as far as `most` allows.
     pub fn grown(self, need: Self, wish: Self, most: Self) -> Self {
-        let wanted =
-            self.zip(need.max(wish), |have, wanted| if wanted > have { wanted.max(have + have / 2) } else { 0 });
+        let wanted = self.zip(need.max(wish), |have, wanted| if wanted > have { wanted.max(step_up(have)) } else { 0 });
         wanted.zip(most, u64::min).max(need).max(self)
     }
 
@@ -107,7 +132,11 @@ impl Room {
             edits: f(self.edits, other.edits),
             pairs: f(self.pairs, other.pairs),
             contacts: f(self.contacts, other.contacts),
-            chunks: f(self.chunks, other.chunks),
+            drafts: f(self.drafts, other.drafts),
+            hubs: f(self.hubs, other.hubs),
+            giants: f(self.giants, other.giants),
+            errands: f(self.errands, other.errands),
+            extras: f(self.extras, other.extras),
             bouncy: f(self.bouncy, other.bouncy),
             joints: f(self.joints, other.joints),
             members: f(self.members, other.members),
@@ -130,6 +159,11 @@ impl Room {
     }
 }
 
+/// The least that a count grows to.
+fn step_up(count: u64) -> u64 {
+    count + (count.min(LARGE) / 2).max(count / 4)
+}
+
 /// The grid's buckets: enough that most cells have one to themselves.
 pub fn buckets(colliders: u64) -> u64 {
     (2 * colliders).next_power_of_two()
@@ -138,6 +172,11 @@ pub fn buckets(colliders: u64) -> u64 {
 /// The workgroups that sort a list.
 pub fn segments(items: u64) -> u64 {
     items.div_ceil(SEGMENT_ITEMS).clamp(1, MAX_SEGMENTS)
+}
+
+/// The words of their counts.
+pub fn histograms(items: u64) -> u64 {
+    segments(items) * u64::from(SORT_BYTES * DIGITS)
 }
 
 /// The quads that this many solver records take.

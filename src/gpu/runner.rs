@@ -34,6 +34,8 @@ pub struct Runner {
     /// What the buffers must hold, and what they had better hold.
     need: Room,
     wish: Room,
+    /// What the last step that was reported counted.
+    found: Room,
     /// A fault that the next call that can fail has to report.
     fault: Option<Error>,
     /// The lasting manifolds, as of the last report.
@@ -88,6 +90,7 @@ impl Runner {
             rewinds: 0,
             need: Room::default(),
             wish: Room::default(),
+            found: Room::default(),
             fault: None,
             manifolds: 0,
             asleep: false,
@@ -128,7 +131,14 @@ impl Runner {
         self.manifolds = manifolds.len() as u64;
         let [bodies, joints, wheels] =
             [motion.poses.len(), motion.strains.len(), motion.treads.len()].map(|count| count as u64);
-        self.make_room(Room { bodies, joints, wheels, contacts: self.manifolds, ..Room::default() })?;
+        self.make_room(Room {
+            bodies,
+            joints,
+            wheels,
+            contacts: self.manifolds,
+            drafts: self.manifolds,
+            ..Room::default()
+        })?;
         let Carried { motion, manifolds, .. } = &self.backup.carried;
         let status = Status { manifolds: self.manifolds as u32, steps: motion.steps as u32, ..Status::zeroed() };
         let contents: [(Name, &[u8]); 9] = [
@@ -346,7 +356,8 @@ impl Runner {
             self.latest = Some(Observation { step: self.stats.steps, handles: watched.handles, states });
         }
         if stepped {
-            self.wish(self.recorder.buffers.room.ahead_of(Room::found(&status)));
+            let before = std::mem::replace(&mut self.found, Room::found(&status));
+            self.wish(self.recorder.buffers.room.ahead_of(self.found, before));
             let (pairs, contacts) =
                 ((status.found_pairs - status.ignored_pairs) as usize, status.found_contacts as usize);
             let stats = Stats {
@@ -375,10 +386,10 @@ impl Runner {
         self.stats.replays += 1;
         self.rewind();
         let (have, found) = (self.recorder.buffers.room, Room::found(status));
-        self.wish(have.ahead_of(found));
+        self.wish(have.ahead_of(found, found));
         if found.pairs > have.pairs {
             // Its contacts were never counted. Guessing high spares a second replay.
-            self.wish(Room { contacts: found.pairs, ..Room::default() });
+            self.wish(Room { contacts: found.pairs, drafts: self.manifolds + found.pairs, ..Room::default() });
         }
         self.make_room(found).and_then(|()| self.grow_logs(status)).inspect_err(|_| {
             self.wish = Room::default();

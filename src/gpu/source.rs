@@ -31,7 +31,7 @@ macro_rules! each_record {
 const SHADERS: &str = shaders!(
     "include" "math" "gates" "moves" "publish" "sort" "batch" "surface" "support"
     "narrow" "boxes" "round" "distance" "features" "triangle" "convex" "side" "manifold"
-    "edits" "pairs" "contacts" "wake" "links" "prepare" "penalty" "substeps" "bounce" "finish" "faults" "log" "halt" "sleep"
+    "edits" "errands" "pairs" "contacts" "wake" "links" "prepare" "penalty" "substeps" "bounce" "finish" "faults" "log" "halt" "sleep"
     "ties" "tops" "law" "block" "coordinates" "linkage" "joints" "welds" "burdens"
     "rays_solids" "rays_surfaces" "rays_target" "casts" "wheels"
 );

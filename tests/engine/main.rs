@@ -64,6 +64,8 @@ mod recovery;
 mod repeatability;
 #[cfg(feature = "gltf")]
 mod samples;
+#[cfg(feature = "gpu")]
+mod scale;
 mod scenarios;
 mod scenes;
 mod shape_input;

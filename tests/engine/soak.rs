@@ -51,6 +51,7 @@ fn weigh(events: &Events) -> (isize, [usize; 3]) {
 }
 
 /// Events wait until they are taken. A caller who does not take them must pay for those, and for nothing else.
+/// A world whose events are taken is also backed up.
 fn soak(backend: &Backend, steps: u32, takes_events: bool) {
     let (mut live, mut serial, mut heard) = (VecDeque::with_capacity(BODIES + 1), 0, [0; 3]);
     let mut take = |world: &mut World| {
@@ -62,6 +63,7 @@ fn soak(backend: &Backend, steps: u32, takes_events: bool) {
     let (mut world, mut early) = (grounded(backend, 0.6), (0, 0));
     world.set_settings(world.settings().substeps(2)).unwrap();
     world.watch(Watch::Everything).unwrap();
+    world.back_up_every(if takes_events { 7 } else { 0 });
     for round in 0..rounds {
         let mut rng = Rng::with_seed(8);
         for step in 0..ROUND {
@@ -89,6 +91,12 @@ fn soak(backend: &Backend, steps: u32, takes_events: bool) {
     assert!(late.0 <= early.0 + early.0 / 16 && late.1 <= early.1 + early.1 / 4);
     // A list has room for up to twice what it holds.
     assert!(held - late.0 <= 2 * events + 1024);
+}
+
+#[test]
+#[cfg(feature = "gpu")]
+fn memory_stays_level_with_backups() {
+    soak(&gpu(), 2000, true);
 }
 
 on_both! {

@@ -334,6 +334,20 @@ fn a_window_takes_keys_and_the_mouse_and_survives_its_faults() {
 
 #[test]
 #[cfg(target_os = "linux")]
+fn a_lost_device_ends_the_viewer_with_an_error() {
+    for backend in ["cpu", "gpu"] {
+        let desktop =
+            Desktop::start(&format!("view wall:3 --size 400x300 --backend {backend} --json --rehearse-faults"));
+        desktop.expect_drawn_at([400, 300]);
+        desktop.send("windowfocus --sync %1");
+        desktop.key("F11");
+        // A panic has another code.
+        assert_eq!(desktop.exit_code(), Some(1));
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
 fn hulls_cylinders_and_compounds_can_be_grabbed() {
     let desktop = Desktop::start("view shapes:18 --size 700x400 --backend cpu --json");
     desktop.expect_drawn_at([700, 400]);

@@ -1,0 +1,75 @@
+// A search that is too long for one thread is cut into pieces, each for a thread of its own. An *errand* is a workgroup
+// of them: what it is for, its number among the errands of that, and two words that depend on its kind.
+
+struct Group {
+    @builtin(local_invocation_index) thread: u32,
+    @builtin(workgroup_id) id: vec3u,
+    @builtin(num_workgroups) groups: vec3u,
+}
+
+fn number_of(group: Group) -> u32 {
+    return group.id.y * group.groups.x + group.id.x;
+}
+
+fn errand_at(errand: u32, word: u32) -> u32 {
+    return TALLIES + params.hub_room + ERRAND_WORDS * errand + word;
+}
+
+fn send_errands(tally: u32, item: u32, pieces: u32, detail: u32) {
+    // Once the count is past all hope it stays there, and does not wrap round.
+    if atomicLoad(&tallies_atomic[tally]) > params.most_pairs {
+        return;
+    }
+    let count = (pieces + WORKGROUP - 1u) / WORKGROUP;
+    let first = atomicAdd(&tallies_atomic[tally], count);
+    for (var errand = first; errand < min(first + count, params.errand_room); errand++) {
+        atomicStore(&tallies_atomic[errand_at(errand, 0u)], item);
+        atomicStore(&tallies_atomic[errand_at(errand, 1u)], errand - first);
+        atomicStore(&tallies_atomic[errand_at(errand, 2u)], detail);
+    }
+}
+
+// Its item, this thread's piece and its detail. The item is `NONE` for a workgroup with no errand.
+fn errand_of(tally: u32, group: Group) -> vec3u {
+    let errand = number_of(group);
+    let count = atomicLoad(&tallies_atomic[tally]);
+    if status.running == 0u || errand >= count || count > params.errand_room {
+        return vec3u(NONE);
+    }
+    return vec3u(
+        atomicLoad(&tallies_atomic[errand_at(errand, 0u)]),
+        atomicLoad(&tallies_atomic[errand_at(errand, 1u)]) * WORKGROUP + group.thread,
+        atomicLoad(&tallies_atomic[errand_at(errand, 2u)]),
+    );
+}
+
+// How many places a level of a complete tree has, and how many come before it.
+fn places_on(level: u32) -> u32 {
+    return TREE_WIDTH << (level * countTrailingZeros(TREE_WIDTH));
+}
+
+fn places_above(level: u32) -> u32 {
+    return (places_on(level) - TREE_WIDTH) / (TREE_WIDTH - 1u);
+}
+
+// The place on one level that lies above a piece, which is one place of a lower level.
+fn above_piece(piece: u32, piece_level: u32, level: u32) -> u32 {
+    return places_above(level) + piece / (places_on(piece_level) / places_on(level));
+}
+
+// A tree of one piece is within the budget.
+const_assert 2u * PIECE <= SEARCH_BUDGET;
+
+var<workgroup> group_counts: array<u32, WORKGROUP>;
+
+// The sum of `count` over the threads before this one, and over all.
+fn count_in_group(thread: u32, count: u32) -> vec2u {
+    workgroupBarrier();
+    group_counts[thread] = count;
+    workgroupBarrier();
+    var sums = vec2u();
+    for (var other = 0u; other < WORKGROUP; other++) {
+        sums += vec2u(u32(other < thread), 1u) * group_counts[other];
+    }
+    return sums;
+}
