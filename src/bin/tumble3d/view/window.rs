@@ -183,11 +183,12 @@ impl Screen {
         self.surface = Some(surface).filter(|_| !lost);
         match acquired {
             Acquired::Success(texture) | Acquired::Suboptimal(texture) => return Ok(Some(texture)),
-            Acquired::Timeout | Acquired::Occluded => {}
+            Acquired::Timeout | Acquired::Occluded | Acquired::Validation => {}
             Acquired::Outdated | Acquired::Lost => self.resize(self.window.inner_size())?,
-            Acquired::Validation => self.viewer.graphics.check()?,
         }
-        Ok(None)
+        // A lost device gives no frame either, and may only say so in a poll.
+        self.viewer.graphics.device.poll(wgpu::PollType::Poll)?;
+        self.viewer.graphics.check().map(|()| None)
     }
 
     fn draw(&mut self) -> Outcome {
