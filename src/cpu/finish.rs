@@ -72,8 +72,8 @@ fn keep_loads(
             manifold.loads = sound_quad(loads);
             (manifold.grip, manifold.twist) = (tangent * grip.x + manifold.normal.cross(tangent) * grip.y, grip.z);
             manifold.brake = Vec3::ZERO;
-            if manifold.brake_arm > 0.0 {
-                let brake = solver.extras[number / LANES].brakes.impulse.map(|row| row.0[i] * per_second);
+            if let Some(extras) = solver.extras.get(number / LANES).filter(|_| manifold.brake_arm > 0.0) {
+                let brake = extras.brakes.impulse.map(|row| row.0[i] * per_second);
                 manifold.brake = sound(tangent * brake[0] + manifold.normal.cross(tangent) * brake[1]);
             }
             manifold.impulse = if batch.impulse.0[i] <= BLOWN_UP { batch.impulse.0[i] } else { 0.0 };

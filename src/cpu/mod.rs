@@ -201,8 +201,7 @@ impl Cpu {
         casts::run(step, motion, pairs, &mut wake.alarms);
         watch.done(Phase::Contacts);
         ties.ring(step, motion, &mut wake.alarms);
-        let changed = wake.run(step, motion, contacts) || !changes.bodies.is_empty();
-        let changed = changed | ties.list(step, motion, wake, !changes.bodies.is_empty());
+        let changed = wake.run(step, motion, contacts) | ties.list(step, motion, wake, !changes.bodies.is_empty());
         watch.done(Phase::Wake);
         if changed {
             links.run(step, wake, contacts, ties);

@@ -143,12 +143,10 @@ fn constraints(step: Step<'_>, contacts: &Contacts, Lists { wake, ties, .. }: Li
             }
             // They start as the way from each whole's centre of mass to the body's.
             batch.frame.arms = Zeroable::zeroed();
-            for (i, (manifold, _)) in
-                lanes.iter().enumerate().take(if ties.welds.wholes.is_empty() { 0 } else { count })
-            {
-                for (side, seat) in
-                    ties.welds.seats(step, wake, [manifold.body_a, manifold.body_b]).into_iter().enumerate()
-                {
+            let fused = if ties.welds.wholes.is_empty() { &[] } else { &lanes[..count] };
+            for (i, (manifold, _)) in fused.iter().enumerate() {
+                let seats = ties.welds.seats(step, wake, [manifold.body_a, manifold.body_b]);
+                for (side, seat) in seats.into_iter().enumerate() {
                     batch.frame.bodies[side][i] = seat.place;
                     set_lane(&mut batch.frame.arms[side], i, seat.shift);
                 }
