@@ -93,10 +93,11 @@ fn soak(backend: &Backend, steps: u32, takes_events: bool) {
     assert!(held - late.0 <= 2 * events + 1024);
 }
 
+/// A backup is as large as the buffers, and those first meet their busiest step in the quarter that sets the level.
 #[test]
 #[cfg(feature = "gpu")]
 fn memory_stays_level_with_backups() {
-    soak(&gpu(), 2000, true);
+    soak(&gpu(), 8000, true);
 }
 
 on_both! {
