@@ -51,7 +51,8 @@ fn weigh(events: &Events) -> (isize, [usize; 3]) {
 }
 
 /// Events wait until they are taken. A caller who does not take them must pay for those, and for nothing else.
-/// A world whose events are taken is also backed up.
+/// A world whose events are taken is also backed up. The first quarter sets the level, so it must be long enough for the
+/// buffers to meet their busiest step.
 fn soak(backend: &Backend, steps: u32, takes_events: bool) {
     let (mut live, mut serial, mut heard) = (VecDeque::with_capacity(BODIES + 1), 0, [0; 3]);
     let mut take = |world: &mut World| {
@@ -93,16 +94,15 @@ fn soak(backend: &Backend, steps: u32, takes_events: bool) {
     assert!(held - late.0 <= 2 * events + 1024);
 }
 
-/// A backup is as large as the buffers, and those first meet their busiest step in the quarter that sets the level.
 #[test]
 #[cfg(feature = "gpu")]
 fn memory_stays_level_with_backups() {
-    soak(&gpu(), 8000, true);
+    soak(&gpu(), 10_000, true);
 }
 
 on_both! {
     fn memory_stays_level(backend) {
-        soak(backend, if backend.is_gpu() { 2000 } else { 10_000 }, false);
+        soak(backend, 10_000, false);
     }
 
     #[ignore = "a quarter of an hour on a software adapter"]
