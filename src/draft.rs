@@ -15,23 +15,21 @@ pub struct Draft {
 
 impl Draft {
     pub fn create(path: &Path) -> io::Result<Self> {
-        // Replace what a symbolic link points at, not the link.
-        let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let path = behind_links(path);
         // A part could be made for these, but could never take the name.
         if path.file_name().is_none_or(|name| !path.as_os_str().as_encoded_bytes().ends_with(name.as_encoded_bytes())) {
             return Err(cannot_write(&path, &io::Error::other("that is not the name of a file")));
         }
-        let regular = fs::metadata(&path).map_or(true, |metadata| metadata.is_file());
-        let part = (0_u64..).map(|n| path.with_added_extension(format!("{}-{n}.part", std::process::id())));
-        let part = part.into_iter().find(|part| fs::symlink_metadata(part).is_err()).filter(|_| regular);
-        let file = part
-            .as_ref()
-            .map_or_else(|| File::create(&path), File::create_new)
-            .map_err(|error| cannot_write(&path, &error))?;
-        if let (Some(_), Ok(old)) = (&part, fs::metadata(&path)) {
-            // A private file stays private, where the file system has such a thing.
-            let _ = file.set_permissions(old.permissions());
+        let (part, file) = match fs::metadata(&path) {
+            Ok(old) if !old.is_file() => File::create(&path).map(|file| (None, file)),
+            Ok(old) if old.permissions().readonly() => Err(io::Error::other("it is read-only")),
+            old => new_part(&path).map(|(part, file)| {
+                // A private file stays private, where the file system has such a thing.
+                let _ = old.map(|old| file.set_permissions(old.permissions()));
+                (Some(part), file)
+            }),
         }
+        .map_err(|error| cannot_write(&path, &error))?;
         Ok(Self { path, part, file: BufWriter::new(file) })
     }
 
@@ -53,14 +51,35 @@ impl Draft {
             self.file.get_ref().sync_all()?;
             fs::rename(part, &self.path)
         });
-        named.map_err(|error| cannot_write(&self.path, &error))
+        // Another thread may have the part's name by now.
+        named.map(|()| self.part = None).map_err(|error| cannot_write(&self.path, &error))
     }
 }
 
 impl Drop for Draft {
     fn drop(&mut self) {
-        // After `finish` there is no part left to remove.
         let _ = self.part.as_ref().map(fs::remove_file);
+    }
+}
+
+/// What a symbolic link points at is replaced, and not the link, even if there is nothing there yet.
+fn behind_links(path: &Path) -> PathBuf {
+    /// As many as Linux follows.
+    const MAX_LINKS: usize = 40;
+    let next = |path: &PathBuf| Some(path.parent()?.join(fs::read_link(path).ok()?));
+    let last = || std::iter::successors(Some(path.to_owned()), next).take(MAX_LINKS).last();
+    // A link to a pipe names nothing that could be opened.
+    fs::canonicalize(path).ok().or_else(|| last().filter(|_| !path.exists())).unwrap_or_else(|| path.to_owned())
+}
+
+fn new_part(path: &Path) -> io::Result<(PathBuf, File)> {
+    let mut number = 0_u64;
+    loop {
+        let part = path.with_added_extension(format!("{}-{number}.part", std::process::id()));
+        match File::create_new(&part) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
+            file => return Ok((part, file?)),
+        }
     }
 }
 

@@ -82,6 +82,32 @@ fn a_save_takes_the_place_of_the_old_file_or_leaves_nothing() {
 }
 
 #[test]
+fn threads_may_save_to_one_file() {
+    let (folder, world) = (tempfile::tempdir().unwrap(), scene(&Backend::cpu(), "wall:2"));
+    let path = folder.path().join("slot.t3d");
+    std::thread::scope(|scope| {
+        (0..4).for_each(|_| _ = scope.spawn(|| (0..25).for_each(|_| world.save(&path).unwrap())))
+    });
+    assert_eq!(std::fs::read(&path).unwrap(), world.to_bytes().unwrap());
+    assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 1);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_save_keeps_a_link_and_refuses_a_read_only_file() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let (folder, world) = (tempfile::tempdir().unwrap(), scene(&Backend::cpu(), "wall:2"));
+    let [link, file] = ["link.t3d", "file.t3d"].map(|name| folder.path().join(name));
+    symlink("file.t3d", &link).unwrap();
+    world.save(&link).unwrap();
+    assert!(link.is_symlink() && file.is_file());
+    std::fs::set_permissions(&file, std::fs::Permissions::from_mode(0o444)).unwrap();
+    let error = World::on(&Backend::cpu()).save(&link).unwrap_err().to_string();
+    assert!(error.contains("read-only"), "{error}");
+    assert_eq!(std::fs::read(&file).unwrap(), world.to_bytes().unwrap());
+}
+
+#[test]
 fn parts_are_found_by_type_and_name_and_unknown_sections_are_kept() {
     let (mut snapshot, world) = (Snapshot::new(), World::on(&Backend::cpu()));
     ["b", "a", "b"].iter().for_each(|name| snapshot.put(name, &world).unwrap());
