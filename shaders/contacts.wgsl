@@ -100,13 +100,16 @@ fn piece_of(errand: vec3u) -> Search {
     return search;
 }
 
-// Leaves each errand's count in its last word.
+// The errands' last words are a Fenwick tree of their counts, so a few of them add up to all before any one.
 @compute @workgroup_size(WORKGROUP)
 fn count_more_candidates(group: Group) {
     var search = piece_of(errand_of(PART_ERRAND_TALLY, group));
     let count = count_parts(&search);
     if count > 0u && atomicLoad(&tallies_atomic[FOUND_PART_TALLY]) <= params.most_pairs {
-        atomicAdd(&tallies_atomic[errand_at(number_of(group), 3u)], count);
+        let errands = atomicLoad(&tallies_atomic[PART_ERRAND_TALLY]);
+        for (var node = number_of(group); node < errands; node |= node + 1u) {
+            atomicAdd(&tallies_atomic[errand_at(node, 3u)], count);
+        }
         atomicAdd(&tallies_atomic[FOUND_PART_TALLY], count);
     }
 }
@@ -119,11 +122,10 @@ fn list_more_candidates(group: Group) {
     var search = piece;
     let count = count_parts(&search);
     let own = count_in_group(group.thread, count);
-    var earlier = 0u;
-    for (var other = group.thread; own.y > 0u && other < number_of(group); other += WORKGROUP) {
-        earlier += atomicLoad(&tallies_atomic[errand_at(other, 3u)]);
+    var first = atomicLoad(&tallies_atomic[CANDIDATE_TALLY]);
+    for (var before = number_of(group); count > 0u && before > 0u; before &= before - 1u) {
+        first += atomicLoad(&tallies_atomic[errand_at(before - 1u, 3u)]);
     }
-    let first = atomicLoad(&tallies_atomic[CANDIDATE_TALLY]) + count_in_group(group.thread, earlier).y;
     list_parts(piece, errand.x, first + own.x, count);
 }
 

@@ -186,8 +186,7 @@ fn turn_by(turn: vec3f) -> vec4f {
 // A manifold that has to change its place waits where its contact's frame and pushes were.
 const_assert MANIFOLD_QUADS <= FRAME_QUADS + 4u;
 
-// The last changes to a manifold: its pair's flag, and the slack that the nudges have taken up.
-fn amend_manifold(contact: u32) {
+fn flip_flag(contact: u32) {
     let draft = touching[contact].y;
     let manifold = manifolds_mut[draft];
     var first = contact;
@@ -197,6 +196,11 @@ fn amend_manifold(contact: u32) {
     if touching[first].x >= FLIPS {
         manifolds_mut[draft].state ^= BEGUN;
     }
+}
+
+fn take_up_slack(constraint: u32) {
+    let draft = solved[constraint].y;
+    let manifold = manifolds_mut[draft];
     if manifold.slack > 0.0 {
         let apart = published[manifold.body_b].linear - published[manifold.body_a].linear;
         manifolds_mut[draft].slack = max(manifold.slack - max(dot(apart, manifold.normal), SLACK_DECAY * most_nudge(manifold)), 0.0);
@@ -206,7 +210,10 @@ fn amend_manifold(contact: u32) {
 @compute @workgroup_size(WORKGROUP)
 fn finish_constraints(thread: Thread) {
     if index_of(thread) < status.contacts {
-        amend_manifold(index_of(thread));
+        flip_flag(index_of(thread));
+    }
+    if index_of(thread) < status.constraints && status.slack != 0u {
+        take_up_slack(index_of(thread));
     }
     join_islands(index_of(thread));
 }

@@ -26,6 +26,7 @@ fn begin_job() {
         return;
     }
     status_mut.running = 1u;
+    status_mut.tries++;
     // A job that runs again has made its edits already.
     status_mut.editing = u32(status_mut.edited != params.job);
     status_mut.edited = params.job;

@@ -84,8 +84,10 @@ fn mark_restless(thread: Thread) {
         anchor = Anchor(pose.position, 0.0, pose.rotation);
     }
     anchors_mut[span.body] = anchor;
+    // All threads halve their paths together, or one restless body would walk the whole of a chain alone.
+    let root = root_of(span.body);
     if calm < DROWSY + CALM_TIME && anchor.time < STAY_TIME * stray {
-        restless_mut[root_of(span.body)] = params.job;
+        restless_mut[root] = params.job;
     }
 }
 

@@ -3,7 +3,7 @@
 // The thread of a whole's head walks its members. A seat counts only in the job that wrote it, so none has to be cleared.
 
 fn is_seated(body: u32) -> bool {
-    return params.members != 0u && body != NONE && seats[body].job == params.job;
+    return params.members != 0u && body != NONE && seats[body].tries == status.tries;
 }
 
 fn is_head(number: u32) -> bool {
@@ -89,7 +89,7 @@ fn gather_welds(thread: Thread) {
     wholes_mut[first] = whole;
     for (var number = first; number < head.end; number = next_fused(number, head.end)) {
         let body = members[number].body;
-        seats_mut[body] = Seat(center_from(body, origin) - center, head.body, whole.body.inverse_mass, params.job, number, first);
+        seats_mut[body] = Seat(center_from(body, origin) - center, head.body, whole.body.inverse_mass, status.tries, number, first);
     }
 }
 

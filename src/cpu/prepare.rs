@@ -287,9 +287,9 @@ fn response<S: Simd>(
     for side in 0..2 {
         let (diagonal, share) = Wide3::split(gather(simd, &sides[side], 1));
         let (off, is_jointed) = Wide3::split(gather(simd, &sides[side], 2));
-        jointed += is_jointed;
         // Mass splitting: the body's inverse mass is multiplied by the sum of its weights over this one's.
         let (by_axis, own) = masses[side];
+        jointed += own.simd_gt(zero).select(is_jointed, zero);
         let split = own.simd_gt(zero).select(share * ((masses[0].1 + masses[1].1) * parts) / own, zero);
         (linear, unlocked) = (linear.add_scaled(by_axis, split), own.mul_add(split, unlocked));
         let inertia = Symmetric { diagonal, off }.scaled(split);

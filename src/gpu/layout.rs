@@ -229,6 +229,7 @@ record! {
         ignored_pairs: u32,
         /// Not zero if the job at hand has blown up.
         guilt: u32,
-        spare: u32,
+        /// The jobs that have begun, with each replay counted again.
+        tries: u32,
     }
 }

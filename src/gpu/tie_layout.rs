@@ -55,8 +55,8 @@ record! {
         carrier: u32,
         /// The whole's.
         inverse_mass: f32,
-        /// The job that it counts in.
-        job: u32,
+        /// It counts only while the status has the same.
+        tries: u32,
         /// Its own number among the members, and the head's.
         member: u32,
         head: u32,

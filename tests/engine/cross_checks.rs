@@ -216,3 +216,31 @@ fn steps_agree_with_penalty_contact() {
         run(&mut world, 4);
     }
 }
+
+#[test]
+fn a_sleeper_keeps_the_overlap_that_it_was_born_with() {
+    let [on_cpu, on_gpu] = [Backend::cpu(), gpu()].map(|backend| {
+        let mut world = weightless(&backend);
+        world.add_bodies([-0.9, 0.9].map(|x| BodyDesc::fixed(cube()).position(x * Vec3::X))).unwrap();
+        let wedged = add(&mut world, BodyDesc::dynamic(cube()));
+        add(&mut world, BodyDesc::dynamic(cube()).position(9.0 * Vec3::Y).linear_velocity(Vec3::Y));
+        run(&mut world, 400);
+        assert!(world.body(wedged).unwrap().asleep);
+        world.set_linear_velocity(wedged, 0.1 * Vec3::Y).unwrap();
+        run(&mut world, 1);
+        world.body(wedged).unwrap().linear_velocity
+    });
+    // With its overlap counted in full, friction would hold it.
+    assert!(on_cpu.y > 0.05, "{on_cpu}");
+    assert_near!(on_gpu, on_cpu, 1e-3);
+}
+
+#[test]
+fn every_step_of_a_fall_on_a_slab_that_is_welded_to_the_world_agrees() {
+    let mut world = World::on(&Backend::cpu());
+    let slab = add(&mut world, BodyDesc::dynamic(Shape::cuboid(3.0, 0.5, 3.0)));
+    world.add_joint(None, slab, tumble3d::JointDesc::weld(tumble3d::JointFrame::default())).unwrap();
+    let falling = |y: f32| BodyDesc::dynamic(cube()).position(y * Vec3::Y).linear_velocity(-5.0 * Vec3::Y);
+    world.add_bodies([1.1, 2.1, 3.1].map(falling)).unwrap();
+    (0..12).for_each(|step| assert_same_step(&mut world, &gpu(), format_args!("step {step}")));
+}
