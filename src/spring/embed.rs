@@ -29,6 +29,7 @@ pub struct Outlet {
     /// The slots that the last recording filled, and the bytes that it uploaded.
     pub count: u32,
     pub uploaded: u64,
+    is_filled: bool,
     /// Recordings that are not known to have finished.
     tickets: Vec<Ticket>,
 }
@@ -36,7 +37,15 @@ pub struct Outlet {
 impl Outlet {
     fn new(access: Access) -> Result<Self> {
         let buffer = fitted::<BoneTransform>(&access, "bone transforms", None, 0)?;
-        Ok(Self { access, buffer, generation: next_generation(), count: 0, uploaded: 0, tickets: Vec::new() })
+        Ok(Self {
+            access,
+            buffer,
+            generation: next_generation(),
+            count: 0,
+            uploaded: 0,
+            is_filled: false,
+            tickets: Vec::new(),
+        })
     }
 
     fn make_room(&mut self, slots: usize) -> Result<()> {
@@ -82,17 +91,14 @@ impl Springs {
     /// again, but a call that would submit or wait gets [`Error::Unsubmitted`]. If the encoder is dropped no edit is
     /// lost, but a GPU's bones miss its steps, and a rig that was teleported in it starts from rest.
     pub fn record(&mut self, encoder: &mut wgpu::CommandEncoder, frame: Duration) -> Result<Recorded> {
-        let mut clock = self.clock.clone();
-        let recorded = self.record_pace(encoder, Pace::of_frame(&mut clock, frame))?;
-        self.clock = clock;
-        Ok(recorded)
+        self.record_pace(encoder, Pace::of_frame(&mut self.clock.clone(), frame))
     }
 
     /// The buffer to draw from, as the last update left it. Ask again after each. This never waits.
     ///
     /// The CPU back end fills it from the first call on.
     pub fn buffer(&mut self) -> Result<BoneBuffer> {
-        if self.outlet.is_none() {
+        if !self.outlet.as_ref().is_some_and(|outlet| outlet.is_filled) {
             self.run_and_submit(Pace::still(self.shown))?;
         }
         let Outlet { buffer, count, generation, .. } = self.outlet.as_ref().ok_or(Error::NoDevice)?;
@@ -127,7 +133,7 @@ impl Springs {
                 gpu::upload(&outlet.access, encoder, bytemuck::cast_slice(&cpu.transforms), &outlet.buffer)?
             }
         };
-        outlet.count = self.model.nodes.len() as u32;
+        (outlet.count, outlet.is_filled) = (self.model.nodes.len() as u32, true);
         outlet.tickets.push(recorded.ticket());
         self.model.clear_changes();
         Ok(recorded)

@@ -171,8 +171,8 @@ impl Springs {
 
     /// Goes on after its device has failed, on the CPU or on a new device, with the same rigs and handles.
     ///
-    /// The swing is kept if it can still be read, and otherwise the rigs start from rest in their present poses. The
-    /// buffer is a new one.
+    /// The swing is kept if it can still be read, and otherwise the rigs start from rest in their present poses. It cannot
+    /// be read while a recording is open, so submit or drop those first. The buffer is a new one.
     pub fn recover(&mut self, backend: &Backend) {
         *self = self.copy_to(backend).unwrap_or_else(|_| self.at_rest_on(backend));
     }
@@ -233,12 +233,10 @@ impl Springs {
     /// poses, and the swing of one step ago, blended between steps. So the motion is the same at any frame rate.
     ///
     /// # Errors
-    /// Only with a device: when it has failed, or while a recording is unsubmitted.
+    /// Only with a device: when it has failed, or while a recording is unsubmitted. An update that runs out of memory
+    /// counts as a recording that was dropped, so do not repeat it.
     pub fn update(&mut self, frame: Duration) -> Result<()> {
-        let mut clock = self.clock.clone();
-        self.run(Pace::of_frame(&mut clock, frame))?;
-        self.clock = clock;
-        Ok(())
+        self.run(Pace::of_frame(&mut self.clock.clone(), frame))
     }
 
     /// Takes exactly one step to the given poses, and shows its result. It is for a program with a fixed 60 Hz loop of
@@ -254,8 +252,8 @@ impl Springs {
         self.run(Pace::still(Moment::shown(blend, blend)))
     }
 
-    /// Lets one of a world's steps pass, on that world's back end.
-    pub(crate) fn keep_up_with(&mut self, world: &crate::World) -> Result<()> {
+    /// [`follow`](Self::follow)s a world, and lets one of its steps pass. The set first moves to that world's back end.
+    pub fn keep_up_with(&mut self, world: &crate::World) -> Result<()> {
         if !self.backend.is(world.backend()) {
             match self.backend.is_lost() {
                 true => self.recover(world.backend()),
@@ -284,7 +282,11 @@ impl Springs {
         Ok(())
     }
 
+    /// From here on the update counts, even if it fails.
     fn begin(&mut self, pace: Pace) {
+        if let Some(frame) = pace.frame {
+            Pace::of_frame(&mut self.clock, frame);
+        }
         if pace.advances {
             self.model.advance();
         }

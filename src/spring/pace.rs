@@ -17,6 +17,8 @@ pub struct Pace {
     span: f32,
     /// The share of the frame that the cap has left. A root's travel in the rest is not felt.
     kept: f32,
+    /// The time by which the set's clock goes on.
+    pub frame: Option<Duration>,
 }
 
 impl Pace {
@@ -25,7 +27,7 @@ impl Pace {
         let steps = clock.advance(frame, &Settings::default().time_step(1.0 / STEPS_PER_SECOND));
         let span = steps as f32 + clock.blend() - ahead;
         let kept = if clock.skipped() == skipped { 1.0 } else { span / (frame.as_secs_f32() * STEPS_PER_SECOND) };
-        Self { steps, shown: Moment::shown(1.0, clock.blend()), advances: true, ahead, span, kept }
+        Self { steps, shown: Moment::shown(1.0, clock.blend()), advances: true, ahead, span, kept, frame: Some(frame) }
     }
 
     pub fn of_step() -> Self {
@@ -33,7 +35,7 @@ impl Pace {
     }
 
     pub fn still(shown: Moment) -> Self {
-        Self { steps: 0, shown, advances: false, ahead: 0.0, span: 1.0, kept: 1.0 }
+        Self { steps: 0, shown, advances: false, ahead: 0.0, span: 1.0, kept: 1.0, frame: None }
     }
 
     /// How far through the frame this many steps are done.

@@ -5,11 +5,10 @@ use crate::source::{Running, Source};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 use tumble3d::character::Characters;
 use tumble3d::io::{Loaded, Model};
 use tumble3d::scenes::{Play, Scene, SceneJoint, SceneRig};
-use tumble3d::spring::{STEPS_PER_SECOND, Springs};
+use tumble3d::spring::Springs;
 use tumble3d::{Backend, Savable, Settings, Snapshot, World};
 
 /// Of each type of part, the first is the one that runs.
@@ -93,16 +92,7 @@ fn scene_of(world: &World, springs: Option<&Springs>) -> Outcome<Scene> {
 
 impl Loose {
     pub fn drive(&mut self, world: &mut World) -> tumble3d::Result<()> {
-        if let Some(springs) = &mut self.springs {
-            if springs.backend().is_gpu() != world.backend().is_gpu() {
-                *springs = springs.copy_to(world.backend())?;
-            }
-            springs.follow(world)?;
-            match world.settings().time_step {
-                step if step == 1.0 / STEPS_PER_SECOND => springs.step()?,
-                step => springs.update(Duration::from_secs_f32(step))?,
-            }
-        }
+        self.springs.iter_mut().try_for_each(|springs| springs.keep_up_with(world))?;
         self.characters.iter_mut().try_for_each(|characters| characters.update(world))
     }
 }

@@ -84,8 +84,6 @@ impl Gpu {
         pace: Pace,
         transforms: &wgpu::Buffer,
     ) -> Result<u64> {
-        let context = self.context.clone();
-        let (access, kernels) = (&context.access, context.spring_kernels()?);
         let moves = self.buffers[Own::Sways as usize]
             .as_ref()
             .is_none_or(|old| (old.size() as usize) < model.nodes.len() * size_of::<Sway>());
@@ -93,6 +91,8 @@ impl Gpu {
         let rigs = (0..).zip(&model.stances[..]).filter_map(|(slot, stance)| (moves || jumps(stance)).then_some(slot));
         // An error below drops the token, and so counts as a dropped recording.
         self.at_stake.push((recorded.ticket(), rigs.collect()));
+        let context = self.context.clone();
+        let (access, kernels) = (&context.access, context.spring_kernels()?);
         let mut script = Script::default();
         self.fit_motion(encoder, &mut script, model)?;
         self.mirror(encoder, &mut script, Own::Nodes, "bone nodes", &model.nodes)?;
