@@ -1,5 +1,6 @@
 //! Copies of the state that are taken without waiting.
 
+use crate::state::Motion;
 use crate::{BodyHandle, BodyState};
 use std::sync::Arc;
 
@@ -25,6 +26,12 @@ pub struct Observation {
     /// Sorted.
     pub(crate) handles: Arc<[BodyHandle]>,
     pub(crate) states: Arc<[BodyState]>,
+}
+
+impl Motion {
+    pub(crate) fn observe(&self, handles: Arc<[BodyHandle]>) -> Observation {
+        Observation { step: self.steps, states: handles.iter().map(|body| self.state(body.slot)).collect(), handles }
+    }
 }
 
 impl Observation {

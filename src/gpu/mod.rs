@@ -46,7 +46,7 @@ use jobs::{Job, Step};
 use report::Watched;
 use room::Room;
 use runner::Runner;
-use std::sync::Arc;
+use std::{ops::RangeInclusive, sync::Arc};
 
 pub struct Gpu {
     runner: Runner,
@@ -161,6 +161,15 @@ impl Gpu {
 
     pub fn watch(&mut self, bodies: Arc<[BodyHandle]>) {
         self.watched = Watched::new(bodies);
+    }
+
+    /// Gives [`latest`](Self::latest) these bodies as they are in the state that it starts from.
+    pub fn observe_start(&mut self, bodies: Arc<[BodyHandle]>) {
+        self.runner.latest = Some(self.runner.backup.carried.motion.observe(bodies));
+    }
+
+    pub fn steps(&self) -> RangeInclusive<u64> {
+        self.runner.steps()
     }
 
     pub fn latest(&mut self) -> Option<Observation> {

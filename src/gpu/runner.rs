@@ -16,7 +16,7 @@ use super::ticket::Ticket;
 use crate::state::{Carried, Edit, Log, Manifold, Strain, Tread};
 use crate::{Error, Observation, Result, Stats};
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
-use std::{collections::VecDeque, sync::Arc};
+use std::{collections::VecDeque, ops::RangeInclusive, sync::Arc};
 
 /// The host waits rather than get more submissions ahead of the device than this, since it keeps the inputs of each.
 const MAX_AHEAD: usize = 16;
@@ -46,7 +46,7 @@ pub struct Runner {
     /// Once there has been anything to log, there may be ends to come.
     pub logging: bool,
     pub backup: Backup,
-    latest: Option<Observation>,
+    pub latest: Option<Observation>,
     stats: Stats,
 }
 
@@ -109,6 +109,11 @@ impl Runner {
     /// The number of the newest job.
     pub fn last_job(&self) -> u32 {
         self.jobs.last()
+    }
+
+    /// From the steps that are known to have finished to those that have been started and not left out.
+    pub fn steps(&self) -> RangeInclusive<u64> {
+        self.stats.steps..=self.stats.steps + self.jobs.iter().filter(|job| job.step.is_some()).count() as u64
     }
 
     /// Asks for room from the next job on, as far as the device allows.

@@ -41,7 +41,7 @@ impl World {
     pub fn remove_body(&mut self, body: BodyHandle) -> Result<()> {
         self.joints_of(body)?.into_iter().try_for_each(|joint| self.remove_joint(joint))?;
         self.registry.remove(body)?;
-        self.targets.remove(&body.slot);
+        self.targets.remove(body.slot);
         self.watched = None;
         self.engine.edit(body.slot, Edit::Stop);
         #[cfg(feature = "gpu")]
@@ -181,7 +181,7 @@ impl World {
         let locks = self.registry.model.bodies[body.slot as usize].locks;
         let checked = Checked::new(desc)?;
         if checked.desc.kind != BodyKind::Kinematic {
-            self.targets.remove(&body.slot);
+            self.targets.remove(body.slot);
         }
         if self.registry.store(body.slot, checked) {
             self.engine.edit(body.slot, Edit::Wake);

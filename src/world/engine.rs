@@ -6,6 +6,7 @@ use crate::cpu::Cpu;
 use crate::gpu::Gpu;
 use crate::state::{Carried, Changes, Edit, Log, Manifold, Model, Motion};
 use crate::{Backend, BodyHandle, Observation, Result, Settings, Stats};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 #[cfg(feature = "gpu")]
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -145,13 +146,18 @@ impl Engine {
     /// The newest copy that needs no wait. The CPU makes one now, of these bodies.
     pub fn latest(&self, bodies: impl FnOnce() -> Arc<[BodyHandle]>) -> Option<Observation> {
         match self {
-            Self::Cpu(cpu) => {
-                let handles = bodies();
-                let states = handles.iter().map(|body| cpu.motion.state(body.slot)).collect();
-                Some(Observation { step: cpu.steps(), handles, states })
-            }
+            Self::Cpu(cpu) => Some(cpu.motion.observe(bodies())),
             #[cfg(feature = "gpu")]
             Self::Gpu(gpu) => lock(gpu).latest(),
+        }
+    }
+
+    /// From the steps that are known to have finished to those that have been started and not left out.
+    pub fn steps(&self) -> RangeInclusive<u64> {
+        match self {
+            Self::Cpu(cpu) => cpu.steps()..=cpu.steps(),
+            #[cfg(feature = "gpu")]
+            Self::Gpu(gpu) => lock(gpu).steps(),
         }
     }
 

@@ -54,8 +54,6 @@ pub struct World {
     engine: Engine,
     registry: Registry,
     settings: Settings,
-    /// Those that have been started. A GPU may not have finished them all.
-    steps: u64,
     backup_interval: u32,
     targets: targets::Targets,
     journal: events::Journal,
@@ -83,7 +81,6 @@ impl World {
             engine: Engine::new(backend, Carried::default()),
             registry: Registry::default(),
             settings: Settings::default(),
-            steps: 0,
             backup_interval: 0,
             targets: Default::default(),
             journal: Default::default(),
@@ -102,23 +99,35 @@ impl World {
     /// are the forces that it has written there. A world with a [`Settings::solver`] cannot be copied to a GPU.
     pub fn copy_to(&self, backend: &Backend) -> Result<Self> {
         check_solver(&self.settings, backend)?;
-        let engine = Engine::new(backend, self.engine.carried()?);
-        let mut registry = self.registry.clone();
-        registry.changes = Changes::everything(&registry.model);
-        registry.instances.lists.iter_mut().for_each(|list| list.changed = None);
-        let (targets, journal) = (self.targets.clone(), self.journal.clone());
+        let carried = self.engine.carried()?;
         let mut copy = Self {
-            engine,
-            registry,
-            targets,
-            journal,
+            registry: self.registry.clone(),
+            targets: self.targets.clone(),
+            journal: self.journal.clone(),
             settings: self.settings,
-            steps: self.steps,
+            backup_interval: self.backup_interval,
             watch: self.watch.clone(),
             ..Self::on(backend)
         };
-        copy.back_up_every(self.backup_interval);
+        copy.start_from(carried);
         Ok(copy)
+    }
+
+    /// Gives its back end a state to go on from, and all of the model with the next step.
+    fn start_from(&mut self, carried: Carried) {
+        self.engine = Engine::new(&self.backend, carried);
+        self.registry.changes = Changes::everything(&self.registry.model);
+        self.registry.instances.lists.iter_mut().for_each(|list| list.changed = None);
+        self.targets.settle(self.engine.steps());
+        self.back_up_every(self.backup_interval);
+        // Or characters that never wait would miss an update.
+        #[cfg(feature = "gpu")]
+        if let Engine::Gpu(gpu) = &self.engine
+            && self.steps() > 0
+            && self.watch != Watch::Nothing
+        {
+            engine::lock(gpu).observe_start(self.watched_now());
+        }
     }
 
     /// Where its steps run.
@@ -162,7 +171,8 @@ impl World {
     /// # Errors
     /// With a device: when the world has outgrown it, when it has failed, or while recorded steps are unsubmitted. With a
     /// direct solver: when an island is too large for it. With penalty contact: when a body is too light for it. No body
-    /// has moved then, but a step that was queued before a device ran out of memory runs with the next.
+    /// has moved then, with two exceptions. A step that was queued before a device ran out of memory runs with the next.
+    /// A CPU world whose device fails as it is drawn has taken its step, as [`Stats::steps`] shows.
     pub fn step(&mut self) -> Result<()> {
         #[cfg(feature = "gpu")]
         if self.stage.is_some() {
@@ -175,12 +185,16 @@ impl World {
         self.engine.send()
     }
 
+    /// Those that have been started. A GPU may not have finished them all.
+    fn steps(&self) -> u64 {
+        *self.engine.steps().end()
+    }
+
     /// What follows once the back end has taken some steps.
     fn note_steps(&mut self, steps: u32) {
         if steps > 0 {
-            self.steps += u64::from(steps);
             self.registry.model.epoch += 1;
-            self.targets.retain(|_, target| target.take().is_some());
+            self.targets.note_sent(self.engine.steps());
             self.read_logs();
         }
     }

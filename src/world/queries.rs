@@ -198,13 +198,19 @@ impl World {
             return Err(Error::invalid("the world's watch", "Nothing", expected));
         }
         Ok(self.query_latest().zip(self.latest()).map(|(view, states)| {
-            let lag = self.steps - states.step;
+            let lag = self.steps() - states.step;
             self.outlook_of(view, states, lag)
         }))
     }
 
     fn outlook_of<'a>(&'a self, view: View<'a>, states: Observation, lag: u64) -> Outlook<'a> {
-        Outlook { view, states, targets: &self.targets, lag: lag as f64, time_step: self.settings.time_step.into() }
+        Outlook {
+            view,
+            states,
+            targets: &self.targets.next,
+            lag: lag as f64,
+            time_step: self.settings.time_step.into(),
+        }
     }
 
     fn state_of(&self, motion: &Motion) -> State {

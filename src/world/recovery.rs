@@ -5,7 +5,7 @@ use super::engine::Engine;
 use super::engine::lock;
 use super::{World, check_solver};
 use crate::state::constants::{BEGUN, STATIC};
-use crate::state::{Carried, Changes, Edit};
+use crate::state::{Carried, Edit};
 use crate::{Backend, Error, Result};
 
 /// # Faults of the device
@@ -67,19 +67,18 @@ impl World {
             Err(Error::Unsubmitted) => return Err(Error::Unsubmitted),
             Err(_) => self.fall_back(),
         };
-        (self.steps, self.engine) = (carried.motion.steps, Engine::new(backend, carried));
-        self.registry.changes = Changes::everything(&self.registry.model);
-        self.registry.instances.lists.iter_mut().for_each(|list| list.changed = None);
         (self.backend, self.watched, self.trees) = (backend.clone(), None, Default::default());
         #[cfg(feature = "gpu")]
         self.stage.take();
-        self.back_up_every(self.backup_interval);
-        Ok(self.steps)
+        self.start_from(carried);
+        Ok(self.steps())
     }
 
     /// The host's copy, made to agree with the bodies and the events as the user knows them.
     fn fall_back(&mut self) -> Carried {
         self.read_logs();
+        // The copy has each body at its last target.
+        self.targets.sent.clear();
         let mut carried = match &self.engine {
             Engine::Cpu(cpu) => cpu.carried(),
             #[cfg(feature = "gpu")]
@@ -93,7 +92,7 @@ impl World {
             carried.motion.apply(slot, &Edit::Rotation(pose.rotation));
         }
         let begun = carried.manifolds.iter().filter(|manifold| manifold.state & BEGUN != 0);
-        self.journal.end_all_but(&begun.map(|manifold| manifold.key()).collect(), self.steps + 1);
+        self.journal.end_all_but(&begun.map(|manifold| manifold.key()).collect(), self.steps() + 1);
         for manifold in carried.manifolds.iter_mut().filter(|manifold| !self.journal.has_begun(manifold.key())) {
             manifold.state &= !BEGUN;
         }

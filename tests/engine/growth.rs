@@ -130,6 +130,25 @@ fn outgrowing_the_device_is_an_error_that_loses_nothing() {
 }
 
 #[test]
+fn a_target_outlasts_the_steps_that_were_left_out() {
+    let mut world = weightless(&small_gpu());
+    let door = add(&mut world, BodyDesc::kinematic(cube()).position([0.0, -9.0, 0.0]));
+    let balls = world.add_bodies(block(11, 0.2)).unwrap();
+    let target = vec3(0.5, -9.0, 0.0);
+    world.set_target(door, target, Default::default()).unwrap();
+    let error = (0..3).try_for_each(|_| world.step()).and_then(|()| world.wait()).unwrap_err();
+    assert!(matches!(error, Error::DeviceLimit { .. }), "{error}");
+    balls.iter().for_each(|&ball| world.remove_body(ball).unwrap());
+    let copy = world.copy_to(&Backend::cpu()).unwrap();
+    let restored = World::from_bytes(&world.to_bytes().unwrap(), &Backend::cpu()).unwrap();
+    for mut world in [world, copy, restored] {
+        run(&mut world, 3);
+        assert_near!(world.body(door).unwrap().position, target, 1e-5);
+        assert_eq!(world.stats().steps, 3);
+    }
+}
+
+#[test]
 fn a_device_that_cannot_run_the_shaders_is_refused() {
     let (device, queue) = device(wgpu::Limits::downlevel_defaults());
     let error = Backend::gpu_on(&device, &queue).unwrap_err().to_string();

@@ -302,3 +302,15 @@ fn a_shape_that_the_user_still_holds_is_no_replacement_in_a_restored_world() {
     }
     assert_same(&seen(&mut world), &seen(&mut twin), "after the edit");
 }
+
+on_both! {
+    fn a_restored_world_shows_its_watched_bodies_at_once(backend) {
+        let mut world = scene(backend, "drop:2");
+        world.watch(tumble3d::Watch::Everything).unwrap();
+        run(&mut world, 3);
+        let restored = World::from_bytes(&world.to_bytes().unwrap(), backend).unwrap();
+        assert_eq!(world.latest().map(|latest| latest.step()), Some(3));
+        assert_eq!(restored.latest(), world.latest());
+        assert_eq!(world.copy_to(backend).unwrap().latest(), world.latest());
+    }
+}

@@ -9,12 +9,12 @@ mod manifolds;
 mod motion;
 mod ties;
 
-use super::engine::Engine;
 use super::registry::Registry;
+use super::targets::Targets;
 use super::{World, check_solver};
 use crate::snapshot::{Reader, Sectioned, Tag, Writer, is_unit, require};
 use crate::state::constants::KINEMATIC;
-use crate::state::{Carried, Changes, Motion};
+use crate::state::{Carried, Motion};
 use crate::{Backend, Result, Snapshot, Watch, limits};
 use glam::{Quat, Vec3};
 use std::path::Path;
@@ -80,8 +80,6 @@ impl Sectioned for World {
             targets,
             journal,
             watch,
-            // The motion has the steps that finished.
-            steps: _,
             backend: _,
             backup_interval: _,
             watched: _,
@@ -99,7 +97,9 @@ impl Sectioned for World {
         motion::put(writer, &motion, registry.model.bodies.len());
         ties::put(writer, registry, &motion);
         manifolds::put(writer, &manifolds, &registry.model);
-        writer.list(targets, |writer, (&slot, &target)| writer.put(&(slot, target)));
+        let mut targets = targets.clone();
+        targets.settle(engine.steps());
+        writer.list(&targets.next, |writer, (&slot, &target)| writer.put(&(slot, target)));
         writer.put(&journal);
         writer.put(watch);
         Ok(())
@@ -112,15 +112,16 @@ impl Sectioned for World {
         motion::get(reader, &mut motion, &registry.model)?;
         ties::get(reader, &mut registry, &mut motion)?;
         let manifolds = manifolds::get(reader, &registry.model)?;
-        let targets = reader.list(|reader| target(reader, &registry))?.into_iter().collect();
+        let next = reader.list(|reader| target(reader, &registry))?.into_iter().collect();
+        let targets = Targets { next, ..Targets::default() };
         let (journal, watch) = reader.get()?;
         if let Watch::Bodies(bodies) = &watch {
             require(bodies.is_sorted_by(|a, b| a < b), "the watched bodies", "out of order", "in rising order")?;
         }
         check_solver(&settings, reader.backend)?;
-        registry.changes = Changes::everything(&registry.model);
-        let engine = Engine::new(reader.backend, Carried { motion, manifolds, logs: Vec::new() });
-        Ok(Self { engine, registry, settings, steps, targets, journal, watch, ..Self::on(reader.backend) })
+        let mut world = Self { registry, settings, targets, journal, watch, ..Self::on(reader.backend) };
+        world.start_from(Carried { motion, manifolds, logs: Vec::new() });
+        Ok(world)
     }
 }
 
