@@ -59,6 +59,9 @@ fn complete(a: Placed, b: Placed, rim: Rim, reach: Reach) -> bool {
 
     find_features(a, b, touch.normal, reach);
     overlay(a.half.x + b.half.x + radii, reach.margin);
+    for (var i = 0u; i < touch.count; i++) {
+        touch.points[i].w = max(touch.points[i].w, touch.separation);
+    }
     let deepest = deepest_gap();
     if needs_witness && touch.separation < deepest - tie - min(feature_lag, graze_of(a, b, reach)) {
         touch.count = min(touch.count, MAX_POINTS - 1u);

@@ -16,7 +16,8 @@ struct Placed {
 fn furthest(shape: Placed, scale: vec3f, direction: vec3f) -> vec3f {
     let local = (direction * shape.axes) * scale;
     if shape.shape == TRIANGLE {
-        return shape.position + shape.axes * unit_axis(best_axis(local, 0.0));
+        let tie = CORNER_TIE * largest(abs(shape.axes[1]) + abs(shape.axes[2]));
+        return shape.position + shape.axes * unit_axis(best_axis(local, tie));
     }
     var point = select(shape.half, -shape.half, local < vec3f());
     if shape.shape == HULL {

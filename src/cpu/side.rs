@@ -67,7 +67,7 @@ impl<'a> Side<'a> {
             _ => None,
         };
         let axes = Mat3A::from_quat(self.pose.rotation * rotation);
-        Placed { position, axes, half: half.into(), normal: Vec3A::ZERO, radius, shape, hull, inner }
+        Placed { position, axes, half: half.into(), normal: Vec3A::ZERO, corner_tie: 0.0, radius, shape, hull, inner }
     }
 
     #[inline]
@@ -103,7 +103,8 @@ impl<'a> Whole<'a> {
         let axes = Mat3A::from_cols(Vec3A::ZERO, whole.axes * (second - first), whole.axes * (third - first));
         let (position, normal) = (point + whole.axes * (first - local), axes.y_axis.normalize().cross(axes.z_axis));
         let (half, normal) = (Vec3A::ZERO, normal.normalize());
-        let triangle = Placed { position, axes, half, normal, shape: TRIANGLE, inner: NO_POINT, ..whole };
+        let corner_tie = CORNER_TIE * (axes.y_axis.abs() + axes.z_axis.abs()).max_element();
+        let triangle = Placed { position, axes, half, normal, corner_tie, shape: TRIANGLE, inner: NO_POINT, ..whole };
         (triangle, Some(Rim { surface, part, axes: whole.axes, first, up: self.up() }))
     }
 

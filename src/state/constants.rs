@@ -192,6 +192,8 @@ constants! {
     POINT_SPACING: f32 = 0.5;
     /// Lengths that differ by fewer margins than this are a tie, which goes to the earlier candidate and not to rounding.
     TIE: f32 = 0.01;
+    /// The same for how far a triangle's corners reach, as a share of its size: four roundings.
+    CORNER_TIE: f32 = 5e-7;
     /// Boxes that overlap sideways by fewer margins than this only graze along an edge, and get no manifold:
     /// it would catch a box that slides from one floor tile to the next. Nor does a round shape whose path cuts an edge
     /// by less.

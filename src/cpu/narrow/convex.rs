@@ -78,6 +78,8 @@ pub fn complete(
 
     let [from_a, from_b] = Feature::of_both(a, b, touch.normal, reach);
     overlay(&from_a, &from_b, a.half.x + a.radius + b.half.x + b.radius, reach.margin, &mut touch);
+    // A line stands for a curve only to first order, and the separation is good to the second.
+    touch.points[..touch.count].iter_mut().for_each(|point| point.w = point.w.max(touch.separation));
     let deepest = touch.deepest();
     if needs_witness && touch.separation < deepest - tie - (from_a.lag + from_b.lag).min(graze) {
         touch.count = touch.count.min(MAX_POINTS - 1);

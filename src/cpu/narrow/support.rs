@@ -14,6 +14,8 @@ pub struct Placed<'a> {
     pub half: Vec3A,
     /// A triangle's unit normal. A heightfield's points up.
     pub normal: Vec3A,
+    /// A triangle's later corner must lead by this. Along its normal, each device's rounding would pick its own.
+    pub corner_tie: f32,
     pub radius: f32,
     pub shape: u32,
     pub hull: Option<&'a HullData>,
@@ -34,7 +36,7 @@ impl Placed<'_> {
         let local = self.local(direction) * scale;
         let corner = Vec3A::select(local.cmplt(Vec3A::ZERO), -self.half, self.half);
         let point = match (self.shape, self.hull) {
-            (TRIANGLE, _) => return self.position + self.axes.col(best_axis(local, 0.0)),
+            (TRIANGLE, _) => return self.position + self.axes.col(best_axis(local, self.corner_tie)),
             (_, Some(hull)) => hull.furthest(local),
             (CYLINDER, _) => (outwards(local) * self.half.x).with_y(corner.y),
             (CONE, _) => {
