@@ -87,10 +87,19 @@ fn weigh_welds(thread: Thread) {
     }
     let head = members[first];
     let stop = first_link(head.body + 1u);
+    // Most rows are for the same member as the last, so its sum stays in registers.
+    var number = first;
+    var sum = burdens_mut[number].load;
     for (var row = first_link(head.body); row < stop; row++) {
-        let number = u32(pushes[row].spare_a) - 1u;
-        burdens_mut[number].load = add(burdens_mut[number].load, spatial(-pushes[row].linear, -pushes[row].angular));
+        let push = pushes[row];
+        if u32(push.spare_a) - 1u != number {
+            burdens_mut[number].load = sum;
+            number = u32(push.spare_a) - 1u;
+            sum = burdens_mut[number].load;
+        }
+        sum = add(sum, spatial(-push.linear, -push.angular));
     }
+    burdens_mut[number].load = sum;
     // The head's own weld is fused only if it has a base.
     for (var after = head.end; after > first + u32(seats[head.body].inverse_mass > 0.0); after--) {
         if !is_in(after - 1u, first) {
