@@ -47,7 +47,7 @@ impl Backend {
         }
     }
 
-    /// The CPU, on this pool.
+    /// The CPU, on this pool. A step holds all its threads that are free.
     pub fn cpu_on(pool: Arc<ThreadPool>) -> Self {
         Self { place: Place::Cpu(Some(pool)), ..Self::cpu() }
     }

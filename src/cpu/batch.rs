@@ -13,7 +13,7 @@ use glam::Vec3;
 use rayon::prelude::*;
 
 /// Batches of constraints for one task: a few microseconds of work.
-pub const CONSTRAINT_GRAIN: usize = 32;
+pub const CONSTRAINT_GRAIN: usize = 16;
 
 /// Where entry (i, j) of a symmetric 4 x 4 matrix lies among its ten.
 pub const ENTRY: [[usize; 4]; 4] = [[0, 1, 2, 3], [1, 4, 5, 6], [2, 5, 7, 8], [3, 6, 8, 9]];

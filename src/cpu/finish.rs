@@ -61,7 +61,7 @@ fn keep_loads(
     nudge: impl Fn(u32) -> Vec3 + Sync,
 ) {
     let per_second = step.substep().recip();
-    step.spread.each(contacts.blocks.par_iter_mut(), 2, |block| {
+    step.spread.each(contacts.blocks.par_iter_mut(), 1, |block| {
         let mut flags = 0;
         block.slack = false;
         for (number, &(place, _)) in (block.first..).zip(&block.solved) {

@@ -19,7 +19,7 @@ use rayon::prelude::*;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// Words of colliders for one task.
-const GRAIN: usize = 4;
+const GRAIN: usize = 2;
 
 /// The share of its travel that each of the solver's bodies loses, as bits. Positive floats order as their bits do.
 #[derive(Default)]

@@ -6,14 +6,13 @@ use super::ties::{Seat, Ties};
 use super::wake::Wake;
 use super::waves::Waves;
 use super::{Step, fit};
-use crate::spread::Spread;
 use crate::state::bytes_of;
 use crate::state::constants::NONE;
 use fearless_simd::Simd;
 use rayon::prelude::*;
 
 /// Constraints or bodies for one task.
-const GRAIN: usize = 1024;
+const GRAIN: usize = 256;
 /// Every task of the sort reads all the ends, so more tasks than this only add reading.
 const MAX_SORTERS: usize = 8;
 
@@ -77,8 +76,18 @@ impl Links {
             total += std::mem::replace(stop, total);
         }
         fit(&mut self.rows, total as usize);
-        let sorter = Sorter { ends: &self.ends, weights: &self.weights, span };
-        sorter.fill(0, &mut self.stops, &mut self.shares, &mut self.rows);
+        let (mut rows, mut first) = (&mut self.rows[..], 0);
+        let mut tasks = self.stops.chunks_mut(span).zip(self.shares.chunks_mut(span)).peekable();
+        let mut sorters: [_; MAX_SORTERS] = std::array::from_fn(|_| {
+            let (cursors, shares) = tasks.next()?;
+            let end = tasks.peek().map_or(total, |(next, _)| next[0]);
+            let rows = rows.split_off_mut(..(end - cursors[0]) as usize)?;
+            first += span;
+            Some(Sorter { first: first - span, cursors, shares, rows })
+        });
+        step.spread.each(sorters[..slots.div_ceil(span)].par_iter_mut(), 1, |sorter| {
+            sorter.iter_mut().for_each(|sorter| sorter.fill(&self.ends, &self.weights));
+        });
     }
 
     pub fn count(&self, body: usize) -> usize {
@@ -138,34 +147,25 @@ fn weigh(seats: [Seat; 2], parts: f32) -> ([u32; 2], [f32; 2]) {
     ([end(a), end(b)], [a.inverse_mass / both, b.inverse_mass / both])
 }
 
+/// Writes the links of the bodies from `first` on. Each cursor goes from its body's start to its stop.
 struct Sorter<'a> {
-    weights: &'a [[f32; 2]],
-    ends: &'a [[u32; 2]],
-    span: usize,
+    first: usize,
+    cursors: &'a mut [u32],
+    shares: &'a mut [f32],
+    rows: &'a mut [u32],
 }
 
 impl Sorter<'_> {
-    /// Writes the links of the bodies from `first` on. Each cursor goes from its body's start to its stop.
-    fn fill(&self, first: usize, cursors: &mut [u32], shares: &mut [f32], rows: &mut [u32]) {
-        let Some(&base) = cursors.first() else { return };
-        if cursors.len() > self.span {
-            let half = cursors.len().div_ceil(self.span) / 2 * self.span;
-            let (rows, more_rows) = rows.split_at_mut((cursors[half] - base) as usize);
-            let ((cursors, more_cursors), (shares, more_shares)) =
-                (cursors.split_at_mut(half), shares.split_at_mut(half));
-            return Spread::Parallel.join(
-                || self.fill(first, cursors, shares, rows),
-                || self.fill(first + half, more_cursors, more_shares, more_rows),
-            );
-        }
-        shares.fill(0.0);
-        for (constraint, ends) in self.ends.iter().enumerate() {
+    fn fill(&mut self, ends: &[[u32; 2]], weights: &[[f32; 2]]) {
+        let base = self.cursors[0];
+        self.shares.fill(0.0);
+        for (constraint, ends) in ends.iter().enumerate() {
             for (side, &end) in ends.iter().enumerate() {
-                let body = (end as usize).wrapping_sub(first);
-                if let Some(cursor) = cursors.get_mut(body) {
-                    rows[(*cursor - base) as usize] = push_row(constraint, side) as u32;
+                let body = (end as usize).wrapping_sub(self.first);
+                if let Some(cursor) = self.cursors.get_mut(body) {
+                    self.rows[(*cursor - base) as usize] = push_row(constraint, side) as u32;
                     *cursor += 1;
-                    shares[body] += self.weights[constraint][side];
+                    self.shares[body] += weights[constraint][side];
                 }
             }
         }

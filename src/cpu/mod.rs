@@ -1,4 +1,4 @@
-//! The CPU back end: one file for each phase, each on rayon.
+//! The CPU back end: one file for each phase, each shared out by `spread`.
 
 mod batch;
 mod block;
@@ -78,7 +78,7 @@ pub struct Cpu {
 struct Step<'a> {
     model: &'a Model,
     settings: &'a Settings,
-    spread: Spread,
+    spread: Spread<'a>,
     level: Level,
     /// What the `rest` of an active body holds.
     stamp: u32,
@@ -185,7 +185,7 @@ impl Cpu {
         Survey::new(step, motion, contacts, Lists { wake, ties, links }, solver)
     }
 
-    fn plan<'a>(&self, model: &'a Model, settings: &'a Settings, spread: Spread) -> Step<'a> {
+    fn plan<'a>(&self, model: &'a Model, settings: &'a Settings, spread: Spread<'a>) -> Step<'a> {
         Step { model, settings, spread, level: self.level, stamp: stamp(self.motion.steps), drop: settings.drop() }
     }
 

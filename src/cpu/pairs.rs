@@ -6,7 +6,6 @@
 
 use super::contacts::BLOCK;
 use super::{Step, fit};
-use crate::spread::Spread;
 use crate::state::constants::{FREE, PLANE, STATIC};
 use crate::state::slots::bits;
 use crate::state::{Bounds, Changes, Collider, Model, Motion, bytes_of, pair_key, tree::Tree};
@@ -21,6 +20,8 @@ const LOOSE_STEPS: f32 = 3.0;
 const LOOSE_LIMIT: f32 = 1.25;
 /// The tree is rebuilt once the average collider has renewed its box this often. Until then it is only refitted.
 const RENEWALS_PER_REBUILD: usize = 3;
+/// Keys for one task of the sort.
+const SORT_GRAIN: usize = 512;
 
 #[derive(Default)]
 pub struct Pairs {
@@ -127,7 +128,7 @@ impl Pairs {
     fn sweep(&mut self, step: Step<'_>, motion: &Motion) {
         let time_step = step.settings.time_step;
         let boxes = self.bounds.par_chunks_mut(BLOCK).zip(self.loose.par_chunks_mut(BLOCK));
-        step.spread.each(self.marks.par_iter_mut().zip(boxes).enumerate(), 4, |(index, (marks, (bounds, loose)))| {
+        step.spread.each(self.marks.par_iter_mut().zip(boxes).enumerate(), 1, |(index, (marks, (bounds, loose)))| {
             let before = std::mem::take(&mut marks.active) | marks.renewed;
             for i in bits(step.model.moving_colliders.word(index) | marks.renewed) {
                 let (slot, bit) = (index * BLOCK + i, 1 << i);
@@ -190,15 +191,13 @@ impl Pairs {
             }
         });
         self.blocks.iter().for_each(|block| self.found.extend_from_slice(&block.found));
-        match step.spread {
-            Spread::Serial => self.found.sort_unstable(),
-            Spread::Parallel => self.found.par_sort_unstable(),
-        }
+        let split = |keys: &mut [u64], half| _ = keys.select_nth_unstable(half);
+        step.spread.halve(&mut self.found, SORT_GRAIN, split, <[u64]>::sort_unstable);
     }
 
     /// Replaces the candidates of the renewed colliders.
     fn merge(&mut self, step: Step<'_>) {
-        step.spread.each(self.blocks.par_iter_mut().enumerate(), 4, |(index, block)| {
+        step.spread.each(self.blocks.par_iter_mut().enumerate(), 2, |(index, block)| {
             if !block.candidates.is_empty() {
                 let (own, before) = (self.marks[index].renewed, block.candidates.len());
                 block.candidates.retain(|&key| !is_renewed(&self.marks, key as u32) && !has(own, (key >> 32) as u32));

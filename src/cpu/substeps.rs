@@ -18,7 +18,7 @@ use rayon::prelude::*;
 use std::ops::Range;
 
 /// Batches of bodies for one task: a few microseconds of work.
-pub const BODY_GRAIN: usize = 32;
+pub const BODY_GRAIN: usize = 8;
 
 #[derive(Clone, Copy)]
 struct Pass {
@@ -56,12 +56,10 @@ fn constraint_pass(step: Step<'_>, solver: &mut Solver, pass: Pass, tasks: &Rang
         (None, true) => dispatch!(step.level, simd => solve_all::<_, true, false>(simd, pass, predicted, task)),
         (None, false) => dispatch!(step.level, simd => solve_all::<_, false, false>(simd, pass, predicted, task)),
     };
-    if of_ties.is_empty() {
-        return step.spread.each(tasks, 1, solve);
+    step.spread.each(tasks, 1, solve);
+    if !of_ties.is_empty() {
+        solver.ties.pass::<true>(step, Published { velocities: predicted, tops: &solver.tops }, of_ties, pass.first);
     }
-    let published = Published { velocities: predicted, tops: &solver.tops };
-    step.spread
-        .join(|| solver.ties.pass::<true>(step, published, of_ties, pass.first), || step.spread.each(tasks, 1, solve));
 }
 
 #[inline(always)]

@@ -13,7 +13,7 @@ use glam::Vec3;
 use rayon::prelude::*;
 
 /// Batches for one task: a few microseconds of work.
-const GRAIN: usize = 8;
+const GRAIN: usize = 4;
 
 #[derive(Default)]
 pub struct TieBatches {

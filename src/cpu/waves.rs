@@ -13,9 +13,9 @@ use crate::state::constants::NONE;
 use std::ops::Range;
 
 /// The tasks of constraints in a wave: about 7 MB with their bodies, which most last-level caches hold.
-const WAVE: usize = 64;
+const WAVE: usize = 128;
 /// Each thread gets at least this many of them, or sharing a pass out would cost more than the cache gains.
-const THREADS_SHARE: usize = 16;
+const THREADS_SHARE: usize = 32;
 /// Every task that there is.
 pub const ALL: Range<usize> = 0..usize::MAX;
 

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 pub const WIDTH: usize = 8;
 /// Boxes or nodes for one task: less costs more to hand over than to do.
-const GRAIN: usize = 512;
+const GRAIN: usize = 32;
 
 /// Eight boxes, by axis, as two groups of four.
 #[derive(Debug, Clone, Copy)]
@@ -85,7 +85,7 @@ impl Node {
 }
 
 impl Tree {
-    pub fn rebuild(&mut self, spread: Spread, items: impl Iterator<Item = Bounds>) {
+    pub fn rebuild(&mut self, spread: Spread<'_>, items: impl Iterator<Item = Bounds>) {
         self.items.clear();
         self.items.extend(items);
         let mut span = 1;
@@ -94,14 +94,14 @@ impl Tree {
             self.first_leaf += span;
             span *= WIDTH;
         }
-        arrange(spread, &mut self.items);
+        spread.halve(&mut self.items, WIDTH * GRAIN, split, arrange);
         self.nodes.clear();
         self.nodes.resize(self.first_leaf + self.items.len().div_ceil(WIDTH), Node::EMPTY);
         self.refit(spread, |item| *item);
     }
 
     /// Gives every item a new box, and keeps the tree's shape.
-    pub fn refit(&mut self, spread: Spread, renew: impl Fn(&Bounds) -> Bounds + Sync) {
+    pub fn refit(&mut self, spread: Spread<'_>, renew: impl Fn(&Bounds) -> Bounds + Sync) {
         let leaves = self.nodes[self.first_leaf..].par_iter_mut().zip(self.items.par_chunks_mut(WIDTH));
         spread.each(leaves, GRAIN, |(leaf, items)| {
             items.iter_mut().for_each(|item| *item = renew(item));
@@ -185,16 +185,18 @@ impl Tree {
 }
 
 /// Orders the boxes so that each aligned run of 8, 64, 512 and so on lies close together.
-fn arrange(spread: Spread, items: &mut [Bounds]) {
-    if items.len() <= WIDTH {
-        return;
+fn arrange(items: &mut [Bounds]) {
+    if items.len() > WIDTH {
+        let half = items.len().next_power_of_two() / 2;
+        split(items, half);
+        items.chunks_mut(half).for_each(arrange);
     }
+}
+
+/// Parts the boxes at a place, along the axis on which they spread most.
+fn split(items: &mut [Bounds], place: usize) {
     let middle = |item: &Bounds| item.low + item.high;
     let (low, high) = items.iter().map(middle).fold((Vec3::MAX, Vec3::MIN), |(l, h), m| (l.min(m), h.max(m)));
     let axis = (high - low).max_position();
-    let half = items.len().next_power_of_two() / 2;
-    items.select_nth_unstable_by(half, |a, b| (a.low[axis] + a.high[axis]).total_cmp(&(b.low[axis] + b.high[axis])));
-    let (left, right) = items.split_at_mut(half);
-    let spread = spread.only_if(half >= GRAIN);
-    spread.join(|| arrange(spread, left), || arrange(spread, right));
+    items.select_nth_unstable_by(place, |a, b| (a.low[axis] + a.high[axis]).total_cmp(&(b.low[axis] + b.high[axis])));
 }

@@ -191,6 +191,10 @@ impl Figure {
         }
     }
 
+    pub fn nodes(&self) -> usize {
+        self.seats.len()
+    }
+
     fn pose_fixed(&mut self, job: Job<'_>, moment: Moment, origin: Vec3, writes: bool) {
         for (place, &index) in self.fixed.iter().enumerate() {
             let node = job.model.nodes.at(index);

@@ -32,7 +32,7 @@ pub struct Cpu {
 #[derive(Clone, Copy)]
 struct Job<'a> {
     model: &'a Model,
-    spread: Spread,
+    spread: Spread<'a>,
     level: Level,
     output: &'a Output<'a>,
 }
@@ -81,9 +81,14 @@ impl Cpu {
         let grain = (TASK_NODES * figures.len() / model.nodes.len().max(1)).max(1);
         Spread::enter(pool.as_deref(), model.nodes.len() >= PARALLEL_NODES, |spread| {
             let job = Job { model, spread, level: *level, output: &output };
-            spread.each(figures.par_iter_mut().zip(&model.stances[..]), grain, |(figure, stance)| {
-                figure.iter_mut().for_each(|figure| figure.run(job, stance, pace));
-            });
+            let run = |large: bool, (figure, stance): (&mut Option<Figure>, &_)| {
+                if let Some(figure) = figure.as_mut().filter(|figure| large == (figure.nodes() >= PARALLEL_NODES)) {
+                    figure.run(job, stance, pace);
+                }
+            };
+            // A large figure has all the threads to itself.
+            figures.iter_mut().zip(&model.stances[..]).for_each(|item| run(true, item));
+            spread.each(figures.par_iter_mut().zip(&model.stances[..]), grain, |item| run(false, item));
         });
     }
 
