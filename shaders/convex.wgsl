@@ -86,16 +86,45 @@ fn polish(a: Placed, b: Placed, margin: f32) {
         feature_normals[0],
         -feature_normals[1],
     );
+    var hinges = array<vec3f, 5>();
+    if (((1u << a.shape) | (1u << b.shape)) & RIMMED) != 0u {
+        hinges[3] = hinge_of(0u, a, touch.normal);
+        hinges[4] = hinge_of(1u, b, touch.normal);
+    }
     for (var i = 0u; i < 5u; i++) {
-        if dot(axes[i], touch.normal) > ALIGNED {
-            let apart = apart_along(a, b, axes[i]);
+        let rolls = any(hinges[i] != vec3f());
+        var axis = select(axes[i], touch.normal, rolls && is_face(i - 3u));
+        if dot(axis, touch.normal) > ALIGNED {
+            if rolls {
+                axis = roll(a, b, axis, hinges[i]);
+            }
+            let apart = apart_along(a, b, axis);
             if apart > touch.separation - margin * select(LEAST_GAIN, TIE, i < 2u && a.radius + b.radius == 0.0) {
-                touch.normal = axes[i];
+                touch.normal = axis;
                 touch.separation = apart;
                 return;
             }
         }
     }
+}
+
+fn turned_about(normal: vec3f, hinge: vec3f, angle: f32) -> vec3f {
+    let aside = cross(hinge, normal);
+    return normal + (aside + cross(hinge, aside) * (0.5 * angle)) * angle;
+}
+
+// Turns a normal about a hinge to where the gap is widest.
+fn roll(a: Placed, b: Placed, normal: vec3f, hinge: vec3f) -> vec3f {
+    var slopes = vec2f();
+    for (var i = 0u; i < 2u; i++) {
+        let axis = turned_about(normal, hinge, select(-ROLL, ROLL, i == 1u));
+        slopes = vec2f(slopes.y, dot(furthest(b, vec3f(1.0), -axis) - furthest(a, vec3f(1.0), axis), cross(hinge, axis)));
+    }
+    let angle = ROLL * (slopes.x + slopes.y) / max(slopes.x - slopes.y, TINY);
+    if abs(angle) < MOST_ROLL {
+        return normalize(turned_about(normal, hinge, angle));
+    }
+    return normal;
 }
 
 // Whether `b`, which is this far apart along a face's normal, stays on its side of that face to within a graze.

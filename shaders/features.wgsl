@@ -16,6 +16,20 @@ fn is_face(side: u32) -> bool {
     return feature_counts[side] > 2u;
 }
 
+// What a normal can turn about and stay a feature's: a roller's axis, or a face's edge. Zero if there is none.
+fn hinge_of(side: u32, shape: Placed, normal: vec3f) -> vec3f {
+    if ((1u << shape.shape) & ROLLERS) != 0u {
+        return shape.axes[1] * f32(!is_face(side));
+    }
+    for (var i = 0u; is_face(side) && i < feature_counts[side]; i++) {
+        let edge = direction_or_up(feature_corner(side, (i + 1u) % feature_counts[side]) - feature_corner(side, i));
+        if abs(dot(edge, normal)) < SQUARE_ON {
+            return edge;
+        }
+    }
+    return vec3f();
+}
+
 // The direction of a line, and zero otherwise.
 fn feature_line(side: u32) -> vec3f {
     return select(vec3f(), direction_or_up(feature_corner(side, 1u) - feature_corner(side, 0u)), feature_counts[side] == 2u);

@@ -86,7 +86,7 @@ impl<'a> Pair<'a> {
         let built_offset = Vec3A::from(manifold.offset);
         let slide = (self.offset - built_offset + turned_back(turn_a, self.offset)).length();
         let tilt = 2.0 * axis_a.distance(axis_b) * (self.b.collider.swing + self.b.collider.radius);
-        let has_rim = (1 << self.a.collider.shape | 1 << self.b.collider.shape) & (1 << CYLINDER | 1 << CONE) != 0;
+        let has_rim = (1 << self.a.collider.shape | 1 << self.b.collider.shape) & RIMMED != 0;
         let most = if has_rim { KEEP_RIM_TURN } else { KEEP_TURN };
         let turned = axis_a.length_squared().max(axis_b.length_squared()) >= 0.25 * most * most;
         if turned || slide + tilt >= KEEP_SHIFT * self.margin {

@@ -208,13 +208,20 @@ constants! {
     PARALLEL: f32 = 1e-4;
 
     /// A bit for each shape that can roll, other than the sphere.
-    ROLLERS: u32 = 1 << CAPSULE | 1 << CYLINDER | 1 << CONE;
+    ROLLERS: u32 = 1 << CAPSULE | RIMMED;
+    RIMMED: u32 = 1 << CYLINDER | 1 << CONE;
     /// Rounds of the descent towards two cores' nearest points. Flat shapes need about 5, and round ones about 15.
     DESCENTS: u32 = 24;
     /// It stops within this many margins of their distance: a few roundings, since a normal is only as good as its root.
     PRECISION: f32 = 1e-5;
     /// An axis that parts two shapes by under this many margins more is no better.
     LEAST_GAIN: f32 = 5e-4;
+    /// A normal on a curve is corrected from the slopes of the gap at this angle to each side, rad: about its worst error.
+    ROLL: f32 = 0.005;
+    /// The correction is dropped if it is over this, rad.
+    MOST_ROLL: f32 = 3.0 * ROLL;
+    /// A normal whose cosine with an edge is under this is that edge's.
+    SQUARE_ON: f32 = 1e-4;
     /// The first descent runs on cores that are eroded by this share of the thinner one's inner radius.
     EROSION: f32 = 0.25;
     /// It stops within this share of that depth.

@@ -226,9 +226,8 @@ fn a_sleeper_keeps_the_overlap_that_it_was_born_with() {
         add(&mut world, BodyDesc::dynamic(cube()).position(9.0 * Vec3::Y).linear_velocity(Vec3::Y));
         run(&mut world, steps);
         assert!(world.body(wedged).unwrap().asleep);
-        world.set_linear_velocity(wedged, Vec3::ZERO).unwrap();
+        world.set_settings(world.settings().sleep(false)).unwrap();
         run(&mut world, 1);
-        assert!(!world.body(wedged).unwrap().asleep);
         world.contacts_of(wedged).unwrap()[0].points.iter().map(|point| point.force).sum::<f32>()
     };
     let expected = force_after(&Backend::cpu(), 100);

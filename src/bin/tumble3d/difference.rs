@@ -1,6 +1,7 @@
 //! How the back ends differ after one step from equal state. The tests use this file too.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use tumble3d::glam::{Quat, Vec3};
 use tumble3d::{Backend, BodyHandle, BodyKind, Contact, Result, Shape, World};
 
@@ -17,9 +18,12 @@ const CURVE_SLACK: f32 = 20.0;
 const CURVE_NOISE: f32 = 5.0;
 /// What rounding can add up to in a step: this share of a velocity, and this many metres or radians. It is 16 roundings of one.
 const NUDGE: f32 = 2e-6;
-/// The most nudged copies to try, each in other directions. Where a search over a curved shape stops may turn on only one
-/// nudge in dozens.
-const NUDGES: u32 = 64;
+/// The most nudged copies to try, each in other directions. The other back end's rounding is one more such draw, so it
+/// goes beyond them all for one sensitive body in this many. A run meets hundreds of those.
+const NUDGES: u32 = 4096;
+/// A large world gets fewer, of this many steps of a body in all, but at least `LEAST_NUDGES`.
+const NUDGED_BODIES: u32 = 500_000;
+const LEAST_NUDGES: u32 = 64;
 
 #[derive(Debug, Default, Clone)]
 pub struct Difference {
@@ -45,7 +49,7 @@ impl Difference {
         copy.step()?;
         let mut difference = Self::between(world, &copy)?;
         let on_cpu = if other.is_gpu() { world } else { &copy };
-        for trial in 0..NUDGES {
+        for trial in 0..(NUDGED_BODIES / start.stats().bodies.max(1) as u32).clamp(LEAST_NUDGES, NUDGES) {
             if difference.is_none() {
                 break;
             }
@@ -116,7 +120,8 @@ fn nudged_step(start: &World, trial: u32) -> Result<World> {
         // A nudge would wake a sleeping body.
         if start.kind(body)? == BodyKind::Dynamic && !state.asleep {
             // Each odd trial is the opposite of the one before.
-            let bits = (body.slot() + 1).wrapping_mul(0x9e37_79b1).rotate_left(3 + 5 * (trial / 2)) ^ (trial % 2 * 63);
+            let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one((body.slot(), trial / 2));
+            let bits = hash as u32 ^ (trial % 2 * 63);
             let signed = |bits: u32| Vec3::from([1, 2, 4].map(|bit| if bits & bit == 0 { NUDGE } else { -NUDGE }));
             let (nudge, turn) = (signed(bits), Quat::from_scaled_axis(signed(bits >> 3)));
             // A body at one of the engine's limits cannot be nudged past it.

@@ -98,17 +98,40 @@ impl Meeting<'_> {
         let [on_a, on_b] = Feature::of_both(self.a, self.b, touch.normal, self.reach);
         let across = on_a.along().cross(on_b.along());
         let across = if across.length_squared() > PARALLEL { across.normalize() } else { Vec3A::ZERO };
-        let lines = [across * side_of(across.dot(touch.normal)), on_a.normal, -on_b.normal];
-        let faces = [on_a.normal * f32::from(on_a.is_face()), -on_b.normal * f32::from(on_b.is_face())];
-        for (i, axis) in faces.into_iter().chain(lines).enumerate().filter(|(_, axis)| axis.dot(touch.normal) > ALIGNED)
-        {
+        let rolls = (1 << self.a.shape | 1 << self.b.shape) & RIMMED != 0;
+        // Each one's face, the normal of two lines, and then each one's line or edge.
+        for i in 0..5 {
+            let (feature, shape, side) = if i % 3 == 0 { (&on_a, self.a, 1.0) } else { (&on_b, self.b, -1.0) };
+            let hinge = if i > 2 && rolls { feature.hinge(shape, touch.normal) } else { Vec3A::ZERO };
+            let axis = match i {
+                0 | 1 => feature.normal * (side * f32::from(feature.is_face())),
+                2 => across * side_of(across.dot(touch.normal)),
+                _ if feature.is_face() && hinge != Vec3A::ZERO => touch.normal,
+                _ => feature.normal * side,
+            };
+            if axis.dot(touch.normal) <= ALIGNED {
+                continue;
+            }
+            let axis = if hinge == Vec3A::ZERO { axis } else { self.roll(axis, hinge) };
             // On a curved shape, a small loss is a large angle.
-            let is_flat = i < faces.len() && self.a.radius + self.b.radius == 0.0;
+            let is_flat = i < 2 && self.a.radius + self.b.radius == 0.0;
             let apart = apart_along(self.a, self.b, axis);
             if apart > touch.separation - if is_flat { self.tie } else { LEAST_GAIN * self.reach.margin } {
                 return (touch.normal, touch.separation) = (axis, apart);
             }
         }
+    }
+
+    /// Turns a normal about a hinge to where the gap is widest. The descent cannot tell that place from its surroundings,
+    /// as the gap hardly changes there. Its slope does.
+    fn roll(&self, normal: Vec3A, hinge: Vec3A) -> Vec3A {
+        let aside = hinge.cross(normal);
+        let turned = |angle: f32| normal + (aside + hinge.cross(aside) * (0.5 * angle)) * angle;
+        let [before, after] = [-ROLL, ROLL].map(turned).map(|axis| {
+            (self.b.furthest(Vec3A::ONE, -axis) - self.a.furthest(Vec3A::ONE, axis)).dot(hinge.cross(axis))
+        });
+        let angle = ROLL * (before + after) / (before - after).max(TINY);
+        if angle.abs() < MOST_ROLL { turned(angle).normalize() } else { normal }
     }
 
     /// Whether `b` stays on its side of a face's plane, to within a graze, and only the face's edge is in its way.

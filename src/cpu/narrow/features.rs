@@ -92,6 +92,15 @@ impl Feature {
         self.count > 2
     }
 
+    /// What a normal can turn about and stay this feature's: a roller's axis, or a face's edge. Zero if there is none.
+    pub fn hinge(&self, shape: &Placed<'_>, normal: Vec3A) -> Vec3A {
+        if 1 << shape.shape & ROLLERS != 0 {
+            return if self.is_face() { Vec3A::ZERO } else { shape.axes.y_axis };
+        }
+        let edge = |i: usize| (self.corners[(i + 1) % self.count] - self.corners[i]).normalize_or_zero();
+        (0..self.count).map(edge).find(|edge| edge.dot(normal).abs() < SQUARE_ON).unwrap_or_default()
+    }
+
     /// The direction of a line, and zero otherwise.
     pub fn along(&self) -> Vec3A {
         if self.count == 2 { (self.corners[1] - self.corners[0]).normalize() } else { Vec3A::ZERO }
