@@ -84,7 +84,7 @@ fn keep(pair: Pair, general: bool, manifold: ptr<function, Manifold>) -> bool {
     let slide = length(moved + turned_back(turn_a, pair.offset));
     let tilt = 2.0 * distance(turn_a.xyz, turn_b.xyz) * (pair.b.collider.swing + pair.b.collider.radius);
     let shapes = vec2u(pair.a.collider.shape, pair.b.collider.shape);
-    let most = select(KEEP_TURN, KEEP_RIM_TURN, any((shapes == vec2u(CYLINDER)) | (shapes == vec2u(CONE))));
+    let most = select(KEEP_TURN, KEEP_RIM_TURN, (((1u << shapes.x) | (1u << shapes.y)) & RIMMED) != 0u);
     let turned = max(square(turn_a.xyz), square(turn_b.xyz)) >= 0.25 * most * most;
     if pair.rolls || (manifold.state & SENSOR) != 0u || turned || slide + tilt >= KEEP_SHIFT * pair.margin {
         return false;

@@ -4,6 +4,7 @@ use super::camera::Camera;
 use super::paint;
 use super::session::Session;
 use crate::Outcome;
+use std::collections::BTreeMap;
 use tumble3d::glam::Vec3;
 use tumble3d::render::{BodyPose, ShapeKind};
 use tumble3d::{BodyDesc, BodyKind, Shape};
@@ -21,16 +22,16 @@ impl Session {
     /// Sets `unit` and `stage`, in a world that has just been filled.
     pub fn measure(&mut self) -> Outcome {
         let bodies = &self.show.source.scene().bodies;
-        // The world is new, so slots are in the scene's order, with its characters last.
-        let mut widths = vec![0f32; bodies.len()];
+        // The world has just been filled, so its bodies are in the scene's order, with its characters last.
+        let moving = self.world.handles().zip(bodies).filter(|(_, body)| body.kind != BodyKind::Static);
+        let mut widths: BTreeMap<_, _> = moving.map(|(body, _)| (body.slot(), 0f32)).collect();
         for instance in ShapeKind::ALL.iter().flat_map(|&kind| self.world.instances(kind)) {
             let reach = (instance.position.abs() + instance.half_extents).max_element() + instance.radius;
-            if let Some(width) = widths.get_mut(instance.body as usize) {
+            if let Some(width) = widths.get_mut(&instance.body) {
                 *width = width.max(2.0 * reach);
             }
         }
-        let mut kinds = bodies.iter().map(|body| body.kind);
-        widths.retain(|&width| kinds.next() != Some(BodyKind::Static) && width > 0.0);
+        let mut widths: Vec<_> = widths.into_values().filter(|&width| width > 0.0).collect();
         widths.sort_unstable_by(f32::total_cmp);
         let typical = widths.get(widths.len() / 2).copied();
         if let Some(file) = &self.show.file {
