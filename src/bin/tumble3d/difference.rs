@@ -114,7 +114,7 @@ fn asleep(world: &World, body: BodyHandle) -> bool {
     world.body(body).is_ok_and(|state| state.asleep)
 }
 
-fn nudged_step(start: &World, trial: u32) -> Result<World> {
+pub fn nudged_step(start: &World, trial: u32) -> Result<World> {
     let mut world = start.copy_to(start.backend())?;
     for (body, state) in start.bodies()? {
         // A nudge would wake a sleeping body.
