@@ -56,11 +56,11 @@ fn descend(a: Placed, b: Placed, cores: Cores, start: vec3f, tolerance: f32, eno
         }
         simplex = with_corner(simplex, Corner(way, on_b));
         let size = length(simplex.nearest[0]);
-        if size >= least {
+        if size > least + STALL * length(way) {
             break;
         }
         best.witness = simplex.nearest[1];
-        if size < tolerance {
+        if size < tolerance || distance(simplex.nearest[0], axis * size) < STALL * size {
             break;
         }
         axis = simplex.nearest[0] / size;

@@ -214,6 +214,8 @@ constants! {
     DESCENTS: u32 = 24;
     /// It stops within this many margins of their distance: a few roundings, since a normal is only as good as its root.
     PRECISION: f32 = 1e-5;
+    /// It has also ended once its axis turns by less than this, rad, or it loses this share of a corner's distance.
+    STALL: f32 = 3e-7;
     /// An axis that parts two shapes by under this many margins more is no better.
     LEAST_GAIN: f32 = 5e-4;
     /// A normal on a curve is corrected from the slopes of the gap at this angle to each side, rad: about its worst error.

@@ -63,11 +63,12 @@ impl<'a> Cores<'a> {
             }
             let nearest = simplex.add(Corner { way, on_b });
             let length = nearest.way.length();
-            if length >= distance {
+            // Beside a long edge, a real gain is smaller than the rounding of a length. So only a clear loss is a stall.
+            if length > distance + STALL * way.length() {
                 break;
             }
             best.witness = nearest.on_b;
-            if length < tolerance {
+            if length < tolerance || nearest.way.distance(axis * length) < STALL * length {
                 break;
             }
             (axis, distance) = (nearest.way / length, length);
