@@ -11,6 +11,8 @@ use tumble3d::*;
 /// The same things come again after this many steps, each with data of its own, so every round needs the same room.
 const ROUND: u32 = 250;
 const BODIES: usize = 12;
+/// wgpu's pools keep room for the most steps that were ever in flight. Left free, that would follow the machine's load.
+const IN_FLIGHT: u32 = 3;
 
 /// Adds a body on top of the others, and ties it to the last.
 fn add_one(world: &mut World, rng: &mut Rng, last: Option<BodyHandle>, serial: u64) -> BodyHandle {
@@ -76,6 +78,9 @@ fn soak(backend: &Backend, steps: u32, takes_events: bool) {
             run(&mut world, 1);
             if takes_events {
                 take(&mut world);
+            }
+            if step % IN_FLIGHT == 0 {
+                world.wait().unwrap();
             }
         }
         world.wait().unwrap();
