@@ -15,12 +15,21 @@ const BUDGET: f64 = 5.0;
 /// Each family's sizes, and the steps after which its bodies have landed.
 const FAMILIES: [(&str, &[u32], u32); 2] =
     [("walls", &[2, 6, 20, 60, 200, 600, 2000, 6000, 18182], 3), ("mixed", &[100, 300, 1000, 3000, 10000], 300)];
-/// A scene is timed for this many steps at least, and then until this many seconds have passed.
-const LEAST_STEPS: usize = 9;
-const SECONDS: f64 = 1.0;
+/// A scene is timed in turns of this many steps: at least this many, and then until this many seconds have passed.
+const TURN: usize = 5;
+const LEAST_TURNS: usize = 2;
+const SECONDS: f64 = 2.0;
 /// Okabe and Ito's, which colour-blind readers can tell apart.
 const COLOURS: [RGBColor; 4] =
     [RGBColor(86, 180, 233), RGBColor(230, 159, 0), RGBColor(0, 114, 178), RGBColor(213, 94, 0)];
+
+#[derive(Clone, Copy)]
+struct Sample {
+    bodies: f64,
+    /// The median step.
+    ms: f64,
+    bytes: f64,
+}
 
 struct Series {
     name: String,
@@ -29,13 +38,19 @@ struct Series {
 }
 
 fn main() -> Outcome {
+    let (places, backends): (Vec<_>, Vec<_>) = backends()?.into_iter().unzip();
     let mut all = Vec::new();
-    for (place, backend) in backends()? {
-        for (family, sizes, landing) in FAMILIES {
+    for (family, sizes, landing) in FAMILIES {
+        let rows = sizes.iter().map(|size| measure(&backends, &format!("{family}:{size}"), landing));
+        let rows = rows.collect::<Outcome<Vec<_>>>()?;
+        for (column, place) in places.iter().enumerate() {
             let name = format!("{family}, {place}");
             println!("{name}\n{:>10}{:>12}{:>14}{:>14}", "bodies", "ms a step", "µs a body", "bytes a body");
-            let points = sizes.iter().map(|size| measure(&backend, &format!("{family}:{size}"), landing));
-            let series = Series { name, points: points.collect::<Outcome<_>>()? };
+            let mut series = Series { name, points: Vec::new() };
+            for Sample { bodies, ms, bytes } in rows.iter().map(|row| row[column]) {
+                println!("{bodies:>10}{ms:>12.3}{:>14.2}{:>14.0}", 1e3 * ms / bodies, bytes / bodies);
+                series.points.push((bodies, ms));
+            }
             series.bodies_in_budget().inspect(|bodies| println!("About {bodies:.0} bodies fit in {BUDGET} ms.\n"));
             all.push(series);
         }
@@ -58,24 +73,33 @@ fn backends() -> Outcome<Vec<(String, Backend)>> {
     counts.into_iter().map(on).collect()
 }
 
-fn measure(backend: &Backend, scene: &str, landing: u32) -> Outcome<(f64, f64)> {
-    let mut world = World::on(backend);
-    world.set_settings(world.settings().sleep(false))?;
-    Scene::named(scene)?.add_to(&mut world)?;
-    (0..landing).try_for_each(|_| world.step())?;
-    world.wait()?;
-    let (began, mut times) = (Instant::now(), Vec::new());
-    while times.len() < LEAST_STEPS || began.elapsed().as_secs_f64() < SECONDS {
-        let start = Instant::now();
-        world.step()?;
+/// The back ends take turns, since a machine's speed drifts.
+fn measure(backends: &[Backend], scene: &str, landing: u32) -> Outcome<Vec<Sample>> {
+    let mut runs = Vec::new();
+    for backend in backends {
+        let mut world = World::on(backend);
+        world.set_settings(world.settings().sleep(false))?;
+        Scene::named(scene)?.add_to(&mut world)?;
+        (0..landing).try_for_each(|_| world.step())?;
         world.wait()?;
-        times.push(1e3 * start.elapsed().as_secs_f64());
+        runs.push((world, Vec::new()));
     }
-    times.sort_by(f64::total_cmp);
-    let (stats, ms) = (world.stats(), times[times.len() / 2]);
-    let bodies = stats.awake as f64;
-    println!("{bodies:>10}{ms:>12.3}{:>14.2}{:>14.0}", 1e3 * ms / bodies, stats.bytes as f64 / bodies);
-    Ok((bodies, ms))
+    let began = Instant::now();
+    for _ in (0..).take_while(|&turns| turns < LEAST_TURNS || began.elapsed().as_secs_f64() < SECONDS) {
+        for (world, times) in &mut runs {
+            for _ in 0..TURN {
+                let start = Instant::now();
+                world.step()?;
+                world.wait()?;
+                times.push(1e3 * start.elapsed().as_secs_f64());
+            }
+        }
+    }
+    let sample = |(world, mut times): (World, Vec<f64>)| {
+        times.sort_by(f64::total_cmp);
+        Sample { bodies: world.stats().awake as f64, ms: times[times.len() / 2], bytes: world.stats().bytes as f64 }
+    };
+    Ok(runs.into_iter().map(sample).collect())
 }
 
 impl Series {
