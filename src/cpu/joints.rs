@@ -128,8 +128,9 @@ pub fn pass<S: Simd, const SOLVE: bool>(
     } else {
         let coordinates = locate(simd, &mut ends, batch, gimbals);
         if SOLVE {
-            ends.renew(simd, batch, in_world(&coordinates, total(simd, &coordinates, batch, gimbals)));
-            solve(simd, h, &ends, &coordinates, batch, gimbals);
+            let before = total(simd, &coordinates, batch, gimbals);
+            ends.renew(simd, batch, in_world(&coordinates, before));
+            solve(simd, h, &ends, (&coordinates, before), batch, gimbals);
         } else if batch.rows[1] != 0 {
             weigh(simd, &ends, &coordinates, batch, gimbals);
         }
@@ -190,8 +191,16 @@ fn locate<S: Simd>(simd: S, ends: &mut Ends<S>, batch: &Linkages, gimbals: &mut 
 fn total<S: Simd>(simd: S, coordinates: &[Coordinates<S>; 2], batch: &Linkages, gimbals: &Gimbals) -> Six<S> {
     let mut total = [Wide3::get(simd, &batch.impulses), Wide3::get(simd, &gimbals.impulses)];
     for (gears, first_bit) in [(&gimbals.limits, LIMITED), (&gimbals.motors, MOTORED)] {
-        for j in batch.coordinates(first_bit) {
-            total[j / 4] = total[j / 4].add_scaled(coordinates[j / 4].pick(simd, j % 4).1, gears[j].impulse.get(simd));
+        for (group, (total, gears)) in total.iter_mut().zip(gears.chunks(4)).enumerate() {
+            let used = batch.rows[0] >> first_bit >> (4 * group);
+            for (j, sum) in [&mut total.x, &mut total.y, &mut total.z].into_iter().enumerate() {
+                if used >> j & 1 != 0 {
+                    *sum += gears[j].impulse.get(simd);
+                }
+            }
+            if used & 8 != 0 {
+                *total = total.add_scaled(coordinates[group].outward, gears[3].impulse.get(simd));
+            }
         }
     }
     total
@@ -241,7 +250,7 @@ fn solve<S: Simd>(
     simd: S,
     h: f32,
     ends: &Ends<S>,
-    coordinates: &[Coordinates<S>; 2],
+    (coordinates, total): (&[Coordinates<S>; 2], Six<S>),
     batch: &mut Linkages,
     gimbals: &mut Gimbals,
 ) {
@@ -250,7 +259,7 @@ fn solve<S: Simd>(
     let (locks, relative) = (lock(simd, block, batch, gimbals), ends.relative());
     // The leak is on all that the joint does, so a load on a motor or a limit does not pull the anchors apart.
     let mut rates = [relative[0].along(rows[0]), relative[1].along(rows[1])];
-    let mut pushed = block.answer(total(simd, coordinates, batch, gimbals));
+    let mut pushed = block.answer(total);
     let mut excess = rates;
     for i in 0..2 {
         let lagging = rates[i].add_scaled(pushed[i], splat(simd, LEAK));
