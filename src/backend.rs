@@ -1,21 +1,23 @@
 //! Where a world runs.
 
-use crate::Result;
 #[cfg(feature = "gpu")]
-use crate::gpu::{Access, Context};
+use crate::gpu::{Access, Compiler, Context, ModuleName, Source};
+use crate::{Error, Result};
 use rayon::ThreadPool;
 use std::{fmt, sync::Arc};
 
 /// Where a world's steps run: on a GPU, or on the CPU's threads.
 ///
-/// Opening a GPU compiles the shaders, which takes a moment. Clones are cheap and share that work, so open one and make
-/// every [`World`](crate::World) from it.
+/// A GPU compiles each kernel when a world first needs it, which takes a moment. Clones are cheap and share that work,
+/// so open one and make every [`World`](crate::World) from it.
 #[derive(Clone)]
 pub struct Backend {
     pub(crate) place: Place,
     /// The device that holds a renderer's buffers.
     #[cfg(feature = "gpu")]
     pub(crate) access: Option<Access>,
+    /// Whether a world whose kernel does not compile moves to the CPU.
+    falls_back: bool,
     reason: Option<Arc<str>>,
 }
 
@@ -28,13 +30,37 @@ pub(crate) enum Place {
 
 impl Backend {
     /// A hardware GPU if there is one, and otherwise the CPU. [`fallback_reason`](Self::fallback_reason) says why not.
+    ///
+    /// A world on it also moves to the CPU if a kernel does not compile, as with [`or_cpu`](Self::or_cpu).
     pub fn auto() -> Self {
         pollster::block_on(Self::auto_async())
     }
 
     /// [`auto`](Self::auto), without blocking.
     pub async fn auto_async() -> Self {
-        Self::open_gpu(false).await.unwrap_or_else(|why| Self { reason: Some(why.to_string().into()), ..Self::cpu() })
+        Self::open_gpu(false).await.map_or_else(|why| Self::cpu().because(&why), Self::or_cpu)
+    }
+
+    /// Has a world, or a set of springs, go on on the CPU if a kernel that it needs does not compile. Its own back end's
+    /// [`fallback_reason`](Self::fallback_reason) then names the kernel. No step is lost, and a renderer keeps its buffers.
+    #[must_use]
+    pub fn or_cpu(self) -> Self {
+        Self { falls_back: true, ..self }
+    }
+
+    fn because(self, why: &Error) -> Self {
+        Self { reason: Some(why.to_string().into()), ..self }
+    }
+
+    /// Where to go on after a kernel has failed to compile.
+    #[cfg(feature = "gpu")]
+    pub(crate) fn fallback(&self, why: &Error) -> Option<Self> {
+        (self.falls_back && !self.is_lost()).then(|| Self { place: Place::Cpu(None), ..self.clone() }.because(why))
+    }
+
+    /// Whether this is where [`or_cpu`](Self::or_cpu) has led from the other.
+    pub(crate) fn stands_in_for(&self, other: &Self) -> bool {
+        self.falls_back && self.reason.is_some() && other.is_gpu() && self.shares_device(other)
     }
 
     /// The CPU, on the rayon pool that calls [`World::step`](crate::World::step), or else on rayon's global pool.
@@ -43,6 +69,7 @@ impl Backend {
             place: Place::Cpu(None),
             #[cfg(feature = "gpu")]
             access: None,
+            falls_back: false,
             reason: None,
         }
     }
@@ -55,7 +82,7 @@ impl Backend {
     /// The best GPU, even if that is a software adapter. The variable `WGPU_BACKEND` narrows the choice.
     ///
     /// # Errors
-    /// [`Error::NoGpu`](crate::Error::NoGpu) if there is no adapter, or the feature `gpu` is off.
+    /// [`Error::NoGpu`] if there is no adapter, or the feature `gpu` is off.
     pub fn gpu() -> Result<Self> {
         pollster::block_on(Self::gpu_async())
     }
@@ -67,10 +94,11 @@ impl Backend {
 
     /// A device of your own. It needs wgpu's default limits and no feature, and none of its callbacks is replaced.
     ///
-    /// With `Features::TIMESTAMP_QUERY` the phases are timed. Higher buffer limits allow larger worlds.
+    /// With `Features::TIMESTAMP_QUERY` the phases are timed, and with `Features::PIPELINE_CACHE` kernels can be
+    /// [cached](Self::cache_kernels_in). Higher buffer limits allow larger worlds.
     ///
     /// # Errors
-    /// [`Error::Gpu`](crate::Error::Gpu) if the device cannot run the shaders.
+    /// [`Error::Gpu`] if the device is lost, or its limits are too low for the shaders.
     #[cfg(feature = "gpu")]
     pub fn gpu_on(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Self> {
         pollster::block_on(Self::gpu_on_async(device, queue))
@@ -79,7 +107,7 @@ impl Backend {
     /// [`gpu_on`](Self::gpu_on), without blocking.
     #[cfg(feature = "gpu")]
     pub async fn gpu_on_async(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Self> {
-        Context::on(Access::new(device, queue)).await.map(Self::of)
+        Context::on(Access::new(device, queue)).map(Self::of)
     }
 
     /// Lets the CPU fill a renderer's buffers on this device, just as a GPU back end does. That one keeps its own.
@@ -97,7 +125,7 @@ impl Backend {
 
     #[cfg(feature = "gpu")]
     fn of(context: Context) -> Self {
-        Self { access: Some(context.access.clone()), place: Place::Gpu(Arc::new(context)), reason: None }
+        Self { access: Some(context.access.clone()), place: Place::Gpu(Arc::new(context)), ..Self::cpu() }
     }
 
     #[cfg(feature = "gpu")]
@@ -107,16 +135,24 @@ impl Backend {
 
     #[cfg(not(feature = "gpu"))]
     async fn open_gpu(_allow_software: bool) -> Result<Self> {
-        Err(crate::Error::NoGpu("this build leaves out the feature `gpu`".into()))
+        Err(Error::NoGpu("this build leaves out the feature `gpu`".into()))
+    }
+
+    #[cfg_attr(not(feature = "gpu"), expect(unused_variables))]
+    fn shares_device(&self, other: &Self) -> bool {
+        #[cfg(feature = "gpu")]
+        return match (&self.access, &other.access) {
+            (Some(ours), Some(theirs)) => ours.is(theirs),
+            (ours, theirs) => ours.is_none() && theirs.is_none(),
+        };
+        #[cfg(not(feature = "gpu"))]
+        true
     }
 
     /// Whether both run in one place, and fill buffers on one device.
     pub(crate) fn is(&self, other: &Self) -> bool {
-        #[cfg(feature = "gpu")]
-        match (&self.access, &other.access) {
-            (None, None) => {}
-            (Some(ours), Some(theirs)) if ours.is(theirs) => {}
-            _ => return false,
+        if !self.shares_device(other) {
+            return false;
         }
         match (&self.place, &other.place) {
             (Place::Cpu(ours), Place::Cpu(theirs)) => {
@@ -156,9 +192,56 @@ impl Backend {
         }
     }
 
-    /// Why [`auto`](Self::auto) took the CPU. `None` for any other back end.
+    /// Why [`auto`](Self::auto) or [`or_cpu`](Self::or_cpu) took the CPU. `None` for any other back end.
     pub fn fallback_reason(&self) -> Option<&str> {
         self.reason.as_deref()
+    }
+}
+
+/// # Kernels
+///
+/// These do nothing on the CPU. `docs/shaders.md` has the times.
+#[cfg(feature = "gpu")]
+impl Backend {
+    /// Compiles every kernel now, on all cores, so that no step, batch of rays or set of springs ever has to.
+    ///
+    /// It blocks, so call it on a thread of its own behind a loading screen. Worlds may step meanwhile.
+    /// [`World::compile_kernels`](crate::World::compile_kernels) compiles only what one world needs.
+    ///
+    /// # Errors
+    /// [`Error::Gpu`], with the name of a kernel that the driver refuses. Worlds that do not need it still run.
+    pub fn compile_kernels(&self) -> Result<()> {
+        self.compiler().map_or(Ok(()), |compiler| compiler.compile_all(&ModuleName::ALL))
+    }
+
+    /// Those that have been compiled so far. This never waits, so another thread can show progress by it.
+    pub fn compiled_kernels(&self) -> Vec<crate::shaders::CompiledKernel> {
+        self.compiler().map(Compiler::compiled).unwrap_or_default()
+    }
+
+    /// Keeps wgpu's pipeline cache in this folder, so that the next run compiles faster. Call it once, before any step.
+    ///
+    /// Only Vulkan has such a cache. A driver trusts its contents, so name a folder that only this user can write.
+    /// A file that is damaged, or is from another driver, is replaced.
+    ///
+    /// # Errors
+    /// [`Error::File`] if the folder cannot be made. The back end works without it.
+    pub fn cache_kernels_in(&self, folder: impl AsRef<std::path::Path>) -> Result<()> {
+        self.compiler().map_or(Ok(()), |compiler| compiler.cache_in(folder.as_ref()))
+    }
+
+    /// For tests that plant faults: the same device, with the WGSL of each module passed through `edit`.
+    #[doc(hidden)]
+    pub fn edit_shaders(&self, edit: impl Fn(&str) -> String) -> Result<Self> {
+        let Place::Gpu(context) = &self.place else { return Err(Error::NoDevice) };
+        let sources =
+            ModuleName::ALL.map(ModuleName::source).map(|source| Source { text: edit(&source.text), ..source });
+        let context = Context::with_sources(context.access.clone(), sources)?;
+        Ok(Self { place: Place::Gpu(Arc::new(context)), ..self.clone() })
+    }
+
+    fn compiler(&self) -> Option<&Compiler> {
+        if let Place::Gpu(context) = &self.place { Some(&context.compiler) } else { None }
     }
 }
 

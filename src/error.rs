@@ -52,7 +52,8 @@ pub enum Error {
     /// The world's back end has no wgpu device to keep a renderer's buffers on.
     #[error("this world has no device to draw on; make its back end with `Backend::gpu_on` or `Backend::with_device`")]
     NoDevice,
-    /// The GPU ran out of memory, was lost, or its driver reported a fault. See [`World::recover`](crate::World::recover).
+    /// The GPU ran out of memory, was lost or did not compile a kernel, or its driver reported a fault.
+    /// See [`World::recover`](crate::World::recover).
     #[error("the GPU failed: {0}")]
     Gpu(String),
     /// The joint was removed, or one of its bodies was.

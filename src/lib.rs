@@ -33,6 +33,7 @@
 //! | build a ragdoll | [`ragdoll`] |
 //! | swing hair, ropes and strips of cloth | [`spring`] |
 //! | choose the GPU, the CPU or your own thread pool | [`Backend`] |
+//! | compile the shaders on a loading screen | `Backend::compile_kernels`, and `docs/shaders.md` |
 //! | set gravity, the time step and the solver's effort | [`Settings`] |
 //! | solve a contact problem exactly, or compare solvers | [`lcp`] |
 //! | make contact by springs, or see how well constraints are met | [`Penalty`], [`World::diagnose`] |
@@ -84,6 +85,8 @@ pub mod ragdoll;
 pub mod render;
 pub mod scenes;
 mod settings;
+#[cfg(feature = "gpu")]
+pub mod shaders;
 mod shape;
 mod snapshot;
 mod spread;
@@ -109,7 +112,7 @@ pub use penalty::Penalty;
 pub use settings::Settings;
 pub use shape::{Compound, Heightfield, Hull, Part, Shape, TriangleMesh};
 pub use snapshot::{Savable, Snapshot};
-pub use stats::{Phase, Stats};
+pub use stats::{KernelTime, Phase, Stats};
 pub use vehicle::{Controls, Tyre, WheelDesc, WheelState};
 pub use watch::{Observation, Watch};
 #[cfg(feature = "gpu")]

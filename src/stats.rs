@@ -1,6 +1,6 @@
 //! Counts and times.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 /// A part of a step. It has the same name in the Rust and WGSL sources, the timers and the docs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -58,6 +58,20 @@ impl Phase {
 
 pub(crate) type PhaseTimes = [Duration; Phase::ALL.len()];
 
+/// What one GPU kernel took in one phase of a step, from [`Stats::kernel_times`].
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct KernelTime {
+    /// The phase. The sort's kernels run in several.
+    pub phase: Phase,
+    /// Its entry point in WGSL. These change from release to release.
+    pub name: &'static str,
+    /// How often it ran.
+    pub dispatches: u32,
+    /// The sum over those.
+    pub time: Duration,
+}
+
 /// Counts and times of the newest step that is known to have finished.
 ///
 /// A GPU runs behind the host. Call [`World::wait`](crate::World::wait) first for the figures of the very last step.
@@ -87,12 +101,18 @@ pub struct Stats {
     /// How often a buffer has overflowed so far, so that steps had to run again. Each is a short pause.
     pub replays: u64,
     pub(crate) phase_times: Option<PhaseTimes>,
+    pub(crate) kernel_times: Option<Arc<[KernelTime]>>,
 }
 
 impl Stats {
     /// How long a phase took. `None` on a GPU without timestamp queries.
     pub fn time(&self, phase: Phase) -> Option<Duration> {
         self.phase_times.map(|times| times[phase as usize])
+    }
+
+    /// In the order of their first dispatches. Empty unless `World::time_kernels` is on and the GPU has timestamp queries.
+    pub fn kernel_times(&self) -> &[KernelTime] {
+        self.kernel_times.as_deref().unwrap_or_default()
     }
 
     /// How long all the phases took together.

@@ -67,7 +67,8 @@ impl Access {
     pub fn probe(&self) -> Result<()> {
         self.check()?;
         let scopes = Scopes::push(&self.device);
-        let (label, size, usage) = (Some("probe"), wgpu::COPY_BUFFER_ALIGNMENT, Usage::MAP_WRITE);
+        // To Vulkan, mapping alone is no usage.
+        let (label, size, usage) = (Some("probe"), wgpu::COPY_BUFFER_ALIGNMENT, Usage::MAP_WRITE | Usage::COPY_SRC);
         let buffer =
             self.device.create_buffer(&wgpu::BufferDescriptor { label, size, usage, mapped_at_creation: true });
         if pollster::block_on(scopes.pop()).is_ok() && buffer.get_mapped_range_mut(..).is_err() {
@@ -163,17 +164,17 @@ pub fn dispatch(pass: &mut wgpu::ComputePass<'_>, groups: u32) {
     pass.dispatch_workgroups(groups.div_ceil(rows), rows, 1);
 }
 
-pub struct Scopes([wgpu::ErrorScopeGuard; 3]);
+struct Scopes([wgpu::ErrorScopeGuard; 3]);
 
 impl Scopes {
-    pub fn push(device: &wgpu::Device) -> Self {
+    fn push(device: &wgpu::Device) -> Self {
         use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
         // Running out of memory causes validation errors too, so it is popped and reported first.
         let [outer, middle, inner] = [Validation, Internal, OutOfMemory].map(|filter| device.push_error_scope(filter));
         Self([inner, middle, outer])
     }
 
-    pub fn pop(self) -> impl Future<Output = Result<()>> {
+    fn pop(self) -> impl Future<Output = Result<()>> {
         let popped = self.0.map(wgpu::ErrorScopeGuard::pop);
         async {
             for error in popped {

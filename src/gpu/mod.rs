@@ -4,6 +4,7 @@ mod access;
 mod backlog;
 mod backup;
 mod buffers;
+mod compiler;
 mod context;
 mod edits;
 mod jobs;
@@ -11,6 +12,7 @@ mod layout;
 mod logs;
 mod module;
 mod phases;
+mod pipeline_cache;
 pub mod rays;
 mod readback;
 mod recorder;
@@ -23,17 +25,18 @@ mod source;
 mod stage;
 mod ticket;
 mod tie_layout;
+mod timer;
 #[cfg(test)]
 mod traffic;
-#[cfg(test)]
-mod translation;
 
 pub use access::{Access, dispatch};
+pub use compiler::{Compiler, ModuleName};
 pub use context::Context;
+pub use jobs::Step;
 pub use layout::WORKGROUP;
 pub use module::Module;
 pub use readback::Readback;
-pub use source::{Source, declare};
+pub use source::{Resource, Source, declare};
 pub use stage::{Stage, fitted, next_generation};
 pub use ticket::{Recorded, Ticket};
 
@@ -42,11 +45,16 @@ use crate::state::{Carried, Changes, Edit, Log, Manifold, Model, Motion, Spatial
 use crate::{BodyHandle, Error, Observation, Result, Settings, Stats};
 use buffers::Name;
 use edits::{Packer, Rosters};
-use jobs::{Job, Step};
+use jobs::Job;
 use report::Watched;
 use room::Room;
 use runner::Runner;
 use std::{ops::RangeInclusive, sync::Arc};
+
+/// Compiles every kernel that edits and this step may run, in a replay too. A job must never be queued before that.
+pub fn compile_jobs(compiler: &Compiler, step: Option<Step>) -> Result<()> {
+    compiler.compile(ModuleName::Step, phases::kernels(step))
+}
 
 pub struct Gpu {
     runner: Runner,
@@ -242,7 +250,9 @@ impl Gpu {
     pub fn carried(&mut self) -> Result<Carried> {
         self.runner.wait()?;
         // The device rounds a push in its own way, and a copy has to go on exactly as this world does.
-        if self.pending.iter().any(|(_, edit)| matches!(edit, Edit::Force(_) | Edit::Impulse(_) | Edit::Aim(..))) {
+        let pushes =
+            self.pending.iter().any(|(_, edit)| matches!(edit, Edit::Force(_) | Edit::Impulse(_) | Edit::Aim(..)));
+        if pushes && compile_jobs(self.runner.compiler(), None).is_ok() {
             let bodies = self.pending.iter().map(|&(slot, _)| u64::from(slot) + 1).max().unwrap_or(0);
             match self.queue(self.edit_jobs(self.packer()), Room { bodies, ..Room::default() }, None) {
                 // The host applies them then. A world that has outgrown its device must be able to leave it.
@@ -260,6 +270,10 @@ impl Gpu {
         let mut carried = self.runner.fall_back();
         backup::amend(&mut carried.motion, &self.pending);
         carried
+    }
+
+    pub fn time_kernels(&mut self, on: bool) {
+        self.runner.time_kernels(on);
     }
 
     pub fn back_up_every(&mut self, steps: u32) {

@@ -1,38 +1,100 @@
-//! Kernels apart from the step's, which have buffers of their own.
+//! A shader module whose kernels are each compiled when they are first needed.
 
-use super::access::Access;
-use super::context::{Kernel, compile};
+use super::access::{Access, NO_MEMORY, failure};
 use super::source::{Resource, Source};
+use crate::shaders::CompiledKernel;
 use crate::{Error, Result};
-use std::collections::HashMap;
+use std::collections::BTreeMap;
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
 
-/// `Own` names the buffers that the step's kernels have no name for.
-pub struct Module<Own: 'static> {
-    kernels: HashMap<String, Kernel>,
-    /// Each with its declaration.
-    own: &'static [(Own, &'static str)],
-    /// The binding of the first of those.
-    first_own: usize,
+pub struct Module {
+    name: &'static str,
+    shader: wgpu::ShaderModule,
+    kernels: BTreeMap<String, Entry>,
 }
 
-impl<Own: Copy> Module<Own> {
-    /// `source` is from [`source`](Self::source), with the same `own`.
-    pub fn new(access: &Access, source: &Source, own: &'static [(Own, &'static str)]) -> Result<Self> {
-        let (used, first_own) = (source.kernels().map_err(Error::Gpu)?, source.resources.len() - own.len());
-        access.guarded(|| Ok(Self { kernels: compile(&access.device, source, used), own, first_own }))
+struct Entry {
+    bindings: Vec<(u32, Resource)>,
+    compiled: OnceLock<Kernel>,
+    /// Why it does not compile. It is locked during a try, so that two threads never compile one kernel.
+    error: Mutex<Option<Error>>,
+}
+
+pub struct Kernel {
+    pub pipeline: wgpu::ComputePipeline,
+    pub bindings: Vec<(u32, Resource)>,
+    time: Duration,
+}
+
+impl Module {
+    pub fn new(access: &Access, name: &'static str, source: &Source) -> Result<Self> {
+        let blame = |error| blamed(access, format_args!("the shader module `{name}`"), error);
+        let entry = |(kernel, bindings): (String, Vec<u32>)| {
+            let bindings = bindings.into_iter().map(|number| (number, source.resources[number as usize])).collect();
+            (kernel, Entry { bindings, compiled: OnceLock::new(), error: Mutex::default() })
+        };
+        let kernels = source.kernels().map_err(failure).map_err(blame)?.into_iter().map(entry).collect();
+        let source = wgpu::ShaderSource::Wgsl(source.text.as_str().into());
+        let descriptor = wgpu::ShaderModuleDescriptor { label: Some(name), source };
+        let shader = access.guarded(|| Ok(access.device.create_shader_module(descriptor))).map_err(blame)?;
+        Ok(Self { name, shader, kernels })
     }
 
-    pub fn source(shaders: &str, own: &[(Own, &str)]) -> Source {
-        let mut source = Source::of(shaders);
-        own.iter().for_each(|(_, declaration)| source.bind(Resource::Target, declaration));
-        source
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.kernels.keys().map(String::as_str)
     }
 
-    pub fn get(&self, name: &str) -> &Kernel {
-        &self.kernels[name]
+    pub fn is_compiled(&self, name: &str) -> bool {
+        self.kernels[name].compiled.get().is_some()
     }
 
-    pub fn own(&self, binding: u32) -> Option<Own> {
-        (binding as usize).checked_sub(self.first_own).map(|place| self.own[place].0)
+    /// A kernel that has been [compiled](Self::compile).
+    pub fn kernel(&self, name: &str) -> Result<&Kernel> {
+        self.kernels[name].compiled.get().ok_or_else(|| failure(format!("the kernel `{name}` was never compiled")))
+    }
+
+    pub fn compiled(&self) -> impl Iterator<Item = CompiledKernel> {
+        self.kernels.iter().filter_map(|(name, entry)| {
+            Some(CompiledKernel { module: self.name, name: name.clone(), time: entry.compiled.get()?.time })
+        })
+    }
+
+    pub fn compile(&self, access: &Access, cache: Option<&wgpu::PipelineCache>, name: &str) -> Result<()> {
+        let entry = &self.kernels[name];
+        let mut known_error = entry.error.lock().unwrap_or_else(PoisonError::into_inner);
+        if entry.compiled.get().is_some() || known_error.is_some() {
+            return known_error.clone().map_or(Ok(()), Err);
+        }
+        let descriptor = wgpu::ComputePipelineDescriptor {
+            label: Some(name),
+            layout: None,
+            module: &self.shader,
+            entry_point: Some(name),
+            // Every kernel writes its workgroup memory before it reads it.
+            compilation_options: wgpu::PipelineCompilationOptions {
+                zero_initialize_workgroup_memory: false,
+                ..Default::default()
+            },
+            cache,
+        };
+        let start = Instant::now();
+        let pipeline = access.guarded(|| Ok(access.device.create_compute_pipeline(&descriptor))).map_err(|error| {
+            // Memory may come free, but a compiler would take as long again to give the same answer.
+            let lasts = error != failure(NO_MEMORY);
+            let error = blamed(access, format_args!("the kernel `{name}`"), error);
+            *known_error = lasts.then(|| error.clone());
+            error
+        })?;
+        entry.compiled.get_or_init(|| Kernel { pipeline, bindings: entry.bindings.clone(), time: start.elapsed() });
+        Ok(())
+    }
+}
+
+/// Names what did not compile, unless the cause is a lost device.
+fn blamed(access: &Access, what: std::fmt::Arguments<'_>, error: Error) -> Error {
+    match (access.check(), error) {
+        (Ok(()), Error::Gpu(cause)) => Error::Gpu(format!("{what} did not compile: {cause}")),
+        (_, error) => error,
     }
 }

@@ -55,15 +55,28 @@ pub fn plan(job: &Job, room: Room) -> Vec<Dispatch> {
         plan.each(call("take_forces"), step.bodies.max(1));
         plan.bind(Resource::Given, forces);
     }
-    plan.pairs(step);
-    plan.contacts(step);
-    plan.wake(step);
-    plan.links(step);
-    plan.prepare(step);
-    plan.substeps(step);
-    plan.bounce(step);
-    plan.finish(step, job.log.as_ref());
+    plan.step(step, job.log.is_some(), job.log.as_ref());
     plan.dispatches
+}
+
+/// All that [`plan`] and the others may dispatch for edits and this step, however the buffers grow. Some come twice.
+pub fn kernels(step: Option<Step>) -> impl Iterator<Item = &'static str> {
+    let around_steps = [
+        "begin_job",
+        "write_records",
+        "write_ties",
+        "apply_edits",
+        "end_edits",
+        "take_forces",
+        "end_idle_step",
+        "move_quads",
+        "end_move",
+        "publish_poses",
+    ];
+    let mut plan = Plan::new(Room::most(u32::MAX.into()));
+    // Any step may get a log, for a body that fails.
+    step.iter().for_each(|step| plan.step(step, true, None));
+    around_steps.into_iter().chain(plan.dispatches.into_iter().map(|dispatch| dispatch.call.kernel))
 }
 
 /// `number` is a uniform buffer that holds the move's number.
@@ -88,6 +101,17 @@ pub fn plan_publish(poses: &wgpu::Buffer, room: Room) -> Vec<Dispatch> {
 impl Plan {
     fn new(room: Room) -> Self {
         Self { dispatches: Vec::new(), phase: Phase::Edits, room }
+    }
+
+    fn step(&mut self, step: &Step, logs: bool, log: Option<&wgpu::Buffer>) {
+        self.pairs(step);
+        self.contacts(step);
+        self.wake(step);
+        self.links(step);
+        self.prepare(step);
+        self.substeps(step);
+        self.bounce(step);
+        self.finish(step, logs, log);
     }
 
     fn pairs(&mut self, step: &Step) {
@@ -175,25 +199,25 @@ impl Plan {
         }
     }
 
-    fn finish(&mut self, step: &Step, log: Option<&wgpu::Buffer>) {
+    fn finish(&mut self, step: &Step, logs: bool, log: Option<&wgpu::Buffer>) {
         self.phase = Phase::Finish;
         self.each(call("keep_ties"), step.ties());
-        self.each(call("weigh_contacts"), if step.members > 0 || log.is_some() { self.room.contacts } else { 0 });
+        self.each(call("weigh_contacts"), if step.members > 0 || logs { self.room.contacts } else { 0 });
         self.each(call("push_loads"), if step.members > 0 { step.ties() } else { 0 });
         for kernel in ["spread_welds", "burden_members", "weigh_welds"] {
             self.each(call(kernel), step.members);
         }
-        if let Some(log) = log {
+        if logs {
             if step.census.breakable > 0 {
                 self.each(call("log_breaks"), step.joints);
-                self.bind(Resource::Target, log);
+                self.bind_log(log);
             }
             self.each(call("log_contacts"), self.room.contacts.max(1));
-            self.bind(Resource::Target, log);
+            self.bind_log(log);
         }
         for (kernel, threads) in [("find_faults", step.moving_bodies.max(1)), ("admit_notices", 1)] {
             self.each(call(kernel), threads);
-            log.into_iter().for_each(|log| self.bind(Resource::Target, log));
+            self.bind_log(log);
         }
         self.each(call("keep_loads"), self.constraints(step));
         self.gather(call("move_bodies"), step);
@@ -246,6 +270,10 @@ impl Plan {
     /// Gives the last dispatch a binding of its own.
     fn bind(&mut self, resource: Resource, buffer: &wgpu::Buffer) {
         self.dispatches.last_mut().into_iter().for_each(|dispatch| dispatch.own.push((resource, buffer.clone())));
+    }
+
+    fn bind_log(&mut self, log: Option<&wgpu::Buffer>) {
+        log.into_iter().for_each(|log| self.bind(Resource::Target, log));
     }
 
     fn gate(&mut self, kernel: &'static str) {

@@ -6,7 +6,7 @@
 mod kernels;
 mod mailbox;
 
-pub use kernels::Kernels;
+pub use kernels::source;
 pub use mailbox::Mailbox;
 
 use super::access::{self, Access};
@@ -15,7 +15,7 @@ use super::layout::{Status, TREE_WIDTH, WORKGROUP};
 use super::readback::Readback;
 use super::room::{histograms, segments};
 use super::source::Resource;
-use super::{Context, Gpu};
+use super::{Context, Gpu, Module, ModuleName};
 use crate::Result;
 use crate::query::{Filter, Ray, RayHit, Rays};
 use crate::state::Bounds;
@@ -64,7 +64,7 @@ struct Scratch {
 struct Pass<'a> {
     pass: wgpu::ComputePass<'a>,
     context: &'a Context,
-    kernels: &'a Kernels,
+    kernels: &'a Module,
     live: &'a Buffers,
     scratch: &'a Scratch,
     volley: wgpu::Buffer,
@@ -120,7 +120,7 @@ impl Caster {
         if count == 0 {
             return Ok(());
         }
-        let (kernels, listed) = (context.ray_kernels()?, live.room.moving_colliders.max(1) as u32);
+        let (kernels, listed) = (context.compiler.module(ModuleName::Rays)?, live.room.moving_colliders.max(1) as u32);
         let scratch = match self.scratch.take().filter(|scratch| scratch.listed == listed) {
             Some(scratch) => scratch,
             None => Scratch::new(access, self.capacity, listed)?,
@@ -153,41 +153,41 @@ impl Caster {
             let pass =
                 encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: Some("rays"), ..Default::default() });
             let mut pass = Pass { pass, context, kernels, live, scratch, volley, excluded, hits: &self.hits };
-            pass.build_tree();
-            pass.each("cast_rays", 0, count);
-            Ok(())
+            pass.build_tree()?;
+            pass.each("cast_rays", 0, count)
         })
     }
 }
 
 impl Pass<'_> {
-    fn build_tree(&mut self) {
+    fn build_tree(&mut self) -> Result<()> {
         let Scratch { listed, levels, first_leaf, nodes, .. } = *self.scratch;
-        self.each("list_moving", 0, listed);
+        self.each("list_moving", 0, listed)?;
         // By the low half of each key, and then by the high half.
         for half in (0..2).filter(|_| listed > UNSORTED) {
-            self.each("key_moving", half, listed);
+            self.each("key_moving", half, listed)?;
             for byte in 0..size_of::<u32>() as u32 {
                 for kernel in ["count_digits", "move_by_digit"] {
-                    self.dispatch(kernel, byte, true, segments(listed.into()) as u32);
+                    self.dispatch(kernel, byte, true, segments(listed.into()) as u32)?;
                 }
             }
         }
-        self.each("fill_leaves", 0, (nodes - first_leaf) * TREE_WIDTH);
+        self.each("fill_leaves", 0, (nodes - first_leaf) * TREE_WIDTH)?;
         for level in (0..levels).rev() {
-            self.each("fill_level", level, TREE_WIDTH.pow(level + 1));
+            self.each("fill_level", level, TREE_WIDTH.pow(level + 1))?;
         }
+        Ok(())
     }
 
-    fn each(&mut self, kernel: &str, argument: u32, threads: u32) {
-        self.dispatch(kernel, argument, false, threads.div_ceil(WORKGROUP));
+    fn each(&mut self, kernel: &str, argument: u32, threads: u32) -> Result<()> {
+        self.dispatch(kernel, argument, false, threads.div_ceil(WORKGROUP))
     }
 
-    fn dispatch(&mut self, name: &str, argument: u32, sorts: bool, groups: u32) {
-        let (kernel, scratch) = (self.kernels.get(name), self.scratch);
+    fn dispatch(&mut self, name: &str, argument: u32, sorts: bool, groups: u32) -> Result<()> {
+        let (kernel, scratch) = (self.kernels.kernel(name)?, self.scratch);
         let unsorted = if sorts { argument as usize % 2 } else { 0 };
         let entry = |&(binding, resource): &(u32, Resource)| {
-            let buffer = match (self.kernels.own(binding), resource) {
+            let buffer = match (Own::of(resource), resource) {
                 (Some(Own::Volley), _) => &self.volley,
                 (Some(Own::Excluded), _) => &self.excluded,
                 (Some(Own::Extent), _) => &scratch.extent,
@@ -213,6 +213,7 @@ impl Pass<'_> {
         self.pass.set_pipeline(&kernel.pipeline);
         self.pass.set_bind_group(0, &bindings, &[]);
         access::dispatch(&mut self.pass, groups);
+        Ok(())
     }
 }
 

@@ -3,20 +3,23 @@
 use super::access;
 use super::backlog::Backlog;
 use super::buffers::{Buffers, Name};
+use super::compiler::ModuleName;
 use super::context::Context;
 use super::jobs::Job;
 use super::layout::Params;
 use super::logs::Logs;
+use super::module::Kernel;
 use super::phases::{self, Call, Dispatch};
-use super::report::{Report, Summary, Timer, Watched};
+use super::report::{Report, Summary, Watched};
 use super::room::Room;
 use super::source::Resource;
-use crate::Result;
+use super::timer::{self, Timed, Timer};
+use crate::{Phase, Result};
 use bytemuck::{bytes_of, cast_slice};
 use std::{collections::HashMap, sync::Arc};
 
 pub struct Recorder {
-    context: Arc<Context>,
+    pub context: Arc<Context>,
     pub buffers: Buffers,
     /// A renderer's pose buffer, to fill after the jobs.
     pub drawn: Option<wgpu::Buffer>,
@@ -26,12 +29,18 @@ pub struct Recorder {
     pub spare: Vec<wgpu::Buffer>,
     bind_groups: HashMap<Call, wgpu::BindGroup>,
     timer: Option<Timer>,
+    times_kernels: bool,
 }
 
 impl Recorder {
     pub fn new(context: Arc<Context>) -> Self {
         let (buffers, watched, spare, bind_groups) = Default::default();
-        Self { context, buffers, drawn: None, watched, spare, bind_groups, timer: None }
+        Self { context, buffers, drawn: None, watched, spare, bind_groups, timer: None, times_kernels: false }
+    }
+
+    pub fn time_kernels(&mut self, on: bool) {
+        // That takes another number of queries.
+        (self.timer, self.times_kernels) = (None, on);
     }
 
     pub fn resize(&mut self, room: Room) -> Result<()> {
@@ -42,28 +51,38 @@ impl Recorder {
     }
 
     /// Records the moves and jobs that have not been recorded, and a copy of their logs and of those that are unread.
-    pub fn record(&mut self, encoder: &mut wgpu::CommandEncoder, jobs: &Backlog<Job>, logs: &Logs) -> Result<Report> {
+    ///
+    /// `between_jobs` may submit the encoder and replace it.
+    pub fn record(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        (jobs, logs): (&Backlog<Job>, &Logs),
+        between_jobs: impl Fn(&mut wgpu::CommandEncoder) -> Result<()>,
+    ) -> Result<Report> {
         let context = self.context.clone();
         let (access, room) = (&context.access, self.buffers.room);
         if self.timer.is_none() {
-            self.timer = Timer::new(access)?;
+            self.timer = Timer::new(access, if self.times_kernels { timer::MAX_PASSES } else { Phase::ALL.len() })?;
         }
         let mut moves = Vec::new();
         for (number, copy) in self.buffers.moves.unrecorded() {
             let number = access.filled("move", cast_slice(&[number; 4]), wgpu::BufferUsages::UNIFORM)?;
             moves.extend(phases::plan_move(copy, &number));
         }
-        self.passes(encoder, &moves, false);
+        self.passes(encoder, &moves, false)?;
 
         let mut summary = Summary::default();
         let count = jobs.unrecorded().len();
         for (i, (number, job)) in jobs.unrecorded().enumerate() {
+            if i > 0 {
+                between_jobs(encoder)?;
+            }
             let bytes_uploaded = self.upload(encoder, number, job)?;
             let mut plan = phases::plan(job, room);
             if let Some(drawn) = self.drawn.as_ref().filter(|_| i + 1 == count) {
                 plan.extend(phases::plan_publish(drawn, room));
             }
-            let timed = self.passes(encoder, &plan, i + 1 == count && job.step.is_some());
+            let timed = self.passes(encoder, &plan, i + 1 == count && job.step.is_some())?;
             let (dispatches, watched) = (plan.len() as u32, self.watched.clone());
             summary = Summary { job: number, dispatches, bytes_uploaded, timed, watched, logs: Vec::new() };
         }
@@ -88,34 +107,38 @@ impl Recorder {
         Ok(upload.size())
     }
 
-    /// Records a compute pass for each phase, and returns those that it timed.
-    fn passes(&mut self, encoder: &mut wgpu::CommandEncoder, plan: &[Dispatch], time: bool) -> Vec<crate::Phase> {
+    /// Records a compute pass for each phase, or for each dispatch if kernels are timed. Returns those that it timed.
+    fn passes(&mut self, encoder: &mut wgpu::CommandEncoder, plan: &[Dispatch], time: bool) -> Result<Vec<Timed>> {
+        let module = self.context.compiler.module(ModuleName::Step)?;
+        let timer = self.timer.as_ref().filter(|_| time);
+        let by_kernel = timer.is_some() && self.times_kernels && plan.len() <= timer::MAX_PASSES;
         let mut timed = Vec::new();
-        for dispatches in plan.chunk_by(|a, b| a.phase == b.phase) {
-            let (phase, query) = (dispatches[0].phase, 2 * timed.len() as u32);
-            let timestamp_writes = self.timer.as_ref().filter(|_| time).map(|timer| wgpu::ComputePassTimestampWrites {
-                query_set: &timer.queries,
-                beginning_of_pass_write_index: Some(query),
-                end_of_pass_write_index: Some(query + 1),
-            });
-            timed.extend(timestamp_writes.is_some().then_some(phase));
+        for dispatches in plan.chunk_by(|a, b| a.phase == b.phase && !by_kernel) {
+            let Dispatch { phase, call, .. } = dispatches[0];
+            let timestamp_writes = timer.map(|timer| timer.writes(timed.len()));
+            timed.extend(timer.map(|_| (phase, by_kernel.then_some(call.kernel))));
             let descriptor = wgpu::ComputePassDescriptor { label: Some(phase.name()), timestamp_writes };
             let mut pass = encoder.begin_compute_pass(&descriptor);
             for dispatch @ Dispatch { call, groups, own, .. } in dispatches {
-                let bind = || bind(&self.context, &self.buffers, dispatch);
+                let kernel = module.kernel(call.kernel)?;
+                let bind = || bind(&self.context, kernel, &self.buffers, dispatch);
                 let bindings =
                     if own.is_empty() { self.bind_groups.entry(*call).or_insert_with(bind) } else { &bind() };
-                pass.set_pipeline(&self.context.kernel(call.kernel).pipeline);
+                pass.set_pipeline(&kernel.pipeline);
                 pass.set_bind_group(0, bindings, &[]);
                 access::dispatch(&mut pass, *groups as u32);
             }
         }
-        timed
+        Ok(timed)
     }
 }
 
-fn bind(context: &Context, buffers: &Buffers, Dispatch { call, own, .. }: &Dispatch) -> wgpu::BindGroup {
-    let kernel = context.kernel(call.kernel);
+fn bind(
+    context: &Context,
+    kernel: &Kernel,
+    buffers: &Buffers,
+    Dispatch { call, own, .. }: &Dispatch,
+) -> wgpu::BindGroup {
     let entry = |&(binding, resource): &(u32, Resource)| {
         let resource = match (own.iter().find(|own| own.0 == resource), resource) {
             (Some((_, buffer)), _) => buffer.as_entire_binding(),
@@ -125,7 +148,7 @@ fn bind(context: &Context, buffers: &Buffers, Dispatch { call, own, .. }: &Dispa
             (None, Resource::Sorted) => buffers.get(call.sorted).as_entire_binding(),
             // A job with no log has room for no notice, but its kernels need a binding.
             (None, Resource::Target) => buffers.get(Name::Spare).as_entire_binding(),
-            (None, Resource::Given) => return None,
+            (None, Resource::Given | Resource::Own(_)) => return None,
         };
         Some(wgpu::BindGroupEntry { binding, resource })
     };

@@ -4,35 +4,14 @@ use super::access::Access;
 use super::buffers::{Buffers, Name};
 use super::layout::Status;
 use super::readback::Readback;
+use super::timer::{self, Timed, Timer, Times};
 use crate::state::{Pose, Velocity};
-use crate::stats::PhaseTimes;
-use crate::{BodyHandle, BodyState, Phase, Result};
+use crate::{BodyHandle, BodyState, Result};
 use bytemuck::{Pod, pod_read_unaligned};
-use std::{ops::Range, sync::Arc, time::Duration};
-use wgpu::BufferUsages as Usage;
+use std::{ops::Range, sync::Arc};
 
-/// A start and an end for each phase.
-const TIMESTAMPS: u32 = 2 * Phase::ALL.len() as u32;
 /// Watched bodies in more runs of slots than this are copied with all that lies between them: each copy is a command.
 const MAX_RUNS: usize = 256;
-
-pub struct Timer {
-    pub queries: wgpu::QuerySet,
-    resolved: wgpu::Buffer,
-}
-
-impl Timer {
-    /// `None` on a device without timestamps.
-    pub fn new(access: &Access) -> Result<Option<Self>> {
-        let new = || {
-            let (label, ty) = (Some("phases"), wgpu::QueryType::Timestamp);
-            let queries = access.device.create_query_set(&wgpu::QuerySetDescriptor { label, ty, count: TIMESTAMPS });
-            let size = (TIMESTAMPS * wgpu::QUERY_SIZE).into();
-            Ok(Self { queries, resolved: access.buffer("timestamps", size, Usage::QUERY_RESOLVE | Usage::COPY_SRC)? })
-        };
-        access.device.features().contains(wgpu::Features::TIMESTAMP_QUERY).then(|| access.guarded(new)).transpose()
-    }
-}
 
 /// Bodies to copy back, by slot.
 #[derive(Clone, Default)]
@@ -72,8 +51,8 @@ pub struct Summary {
     pub job: u32,
     pub dispatches: u32,
     pub bytes_uploaded: u64,
-    /// The phases that are timed, in the order of their timestamps.
-    pub timed: Vec<Phase>,
+    /// The passes that are timed, in the order of their timestamps.
+    pub timed: Vec<Timed>,
     pub watched: Option<Watched>,
     /// Each with the number of its job.
     pub logs: Vec<(u32, wgpu::Buffer)>,
@@ -87,7 +66,7 @@ pub struct Report {
 pub struct Answer {
     pub status: Status,
     pub states: Arc<[BodyState]>,
-    pub phase_times: Option<PhaseTimes>,
+    pub times: Option<Times>,
     pub logs: Vec<(u32, Vec<u8>)>,
 }
 
@@ -100,10 +79,9 @@ impl Report {
         spare: Option<wgpu::Buffer>,
     ) -> Result<Self> {
         let mut sources = vec![(buffers.get(Name::Status), 0..size_of::<Status>() as u64)];
-        if let Some(Timer { queries, resolved }) = timer.filter(|_| !summary.timed.is_empty()) {
-            let count = 2 * summary.timed.len() as u32;
-            encoder.resolve_query_set(queries, 0..count, resolved, 0);
-            sources.push((resolved, 0..(count * wgpu::QUERY_SIZE).into()));
+        if let Some((timer, passes)) = timer.map(|timer| (timer, summary.timed.len())).filter(|&(_, passes)| passes > 0)
+        {
+            sources.push((timer.resolve(encoder, passes), 0..timer::bytes(passes)));
         }
         sources.extend(summary.logs.iter().map(|(_, log)| (log, 0..log.size())));
         for (name, size) in [(Name::Poses, size_of::<Pose>() as u64), (Name::Velocities, size_of::<Velocity>() as u64)]
@@ -124,21 +102,14 @@ impl Report {
         let Summary { timed, watched, logs, .. } = &self.summary;
         let (answer, buffer) = self.readback.read(|bytes| {
             let (status, rest) = bytes.split_at(size_of::<Status>());
-            let (stamps, mut bodies) = rest.split_at(timed.len() * size_of::<[u64; 2]>());
+            let (stamps, mut bodies) = rest.split_at(timer::bytes(timed.len()) as usize);
             let logs =
                 logs.iter().filter_map(|(job, log)| Some((*job, bodies.split_off(..log.size() as usize)?.to_vec())));
             let logs = logs.collect();
-            let mut times = PhaseTimes::default();
-            for (i, &phase) in timed.iter().enumerate() {
-                let [start, end]: [u64; 2] = nth(stamps, i);
-                let nanoseconds = end.saturating_sub(start) as f64 * f64::from(access.queue.get_timestamp_period());
-                times[phase as usize] = Duration::from_nanos(nanoseconds as u64);
-            }
-            let phase_times = (!timed.is_empty()).then_some(times);
             Answer {
                 status: nth(status, 0),
                 states: watched.as_ref().map(|watched| watched.decode(bodies)).unwrap_or_default(),
-                phase_times,
+                times: (!timed.is_empty()).then(|| Times::read(access, timed, stamps)),
                 logs,
             }
         })?;

@@ -4,6 +4,7 @@ use super::access::{Access, failure};
 use super::backlog::Backlog;
 use super::backup::{Backup, MAX_REFRESHES, Refresh, amend};
 use super::buffers::{Buffers, Name};
+use super::compiler::Compiler;
 use super::context::Context;
 use super::jobs::Job;
 use super::layout::Status;
@@ -13,6 +14,7 @@ use super::recorder::Recorder;
 use super::report::{Answer, Report, Summary, Watched};
 use super::room::Room;
 use super::ticket::Ticket;
+use super::timer::Times;
 use crate::state::{Carried, Edit, Log, Manifold, Strain, Tread};
 use crate::{Error, Observation, Result, Stats};
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
@@ -20,6 +22,8 @@ use std::{collections::VecDeque, ops::RangeInclusive, sync::Arc};
 
 /// The host waits rather than get more submissions ahead of the device than this, since it keeps the inputs of each.
 const MAX_AHEAD: usize = 16;
+/// The most jobs from before that go into a host's encoder with the new ones: a few frames' worth.
+const MAX_CARRIED_OVER: usize = 3;
 /// A host may put any number of recordings into one submission, and paces itself. This only bounds their memory.
 const MAX_RECORDINGS: usize = 256;
 const MAX_RECORDED_BYTES: u64 = 256 << 20;
@@ -104,6 +108,14 @@ impl Runner {
 
     pub fn buffers(&self) -> &Buffers {
         &self.recorder.buffers
+    }
+
+    pub fn compiler(&self) -> &Compiler {
+        &self.recorder.context.compiler
+    }
+
+    pub fn time_kernels(&mut self, on: bool) {
+        self.recorder.time_kernels(on);
     }
 
     /// The number of the newest job.
@@ -210,8 +222,8 @@ impl Runner {
             self.poll();
         }
         self.fault.take().map_or(Ok(()), Err)?;
-        // A host may go on dropping its encoders, as while its window is hidden.
-        if self.jobs.unrecorded().len() > MAX_AHEAD && !self.flights.iter().any(Flight::is_unsubmitted) {
+        // A replay's jobs, or those of dropped encoders, would together make a host's next submission too long.
+        if self.jobs.unrecorded().len() > MAX_CARRIED_OVER && !self.flights.iter().any(Flight::is_unsubmitted) {
             self.send()?;
         }
         Ok(())
@@ -230,19 +242,22 @@ impl Runner {
     /// Records the jobs that the device has not been given into a host's encoder, and then fills its pose buffer.
     pub fn record(&mut self, encoder: &mut wgpu::CommandEncoder, ticket: Ticket, drawn: &wgpu::Buffer) -> Result<()> {
         self.recorder.drawn = Some(drawn.clone());
-        let report = self.access.guarded(|| self.recorder.record(encoder, &self.jobs, &self.logs))?;
+        let report = self.access.guarded(|| self.recorder.record(encoder, (&self.jobs, &self.logs), |_| Ok(())))?;
         let refresh = self.refresh(encoder);
         self.take_off(report, refresh, Some(ticket));
         Ok(())
     }
 
-    /// Submits the jobs that the device has not been given.
+    /// Submits the jobs that the device has not been given, one at a time.
     pub fn send(&mut self) -> Result<()> {
         if self.jobs.unrecorded().len() == 0 {
             return Ok(());
         }
         let mut encoder = self.access.encoder()?;
-        let mut report = self.access.guarded(|| self.recorder.record(&mut encoder, &self.jobs, &self.logs))?;
+        // A driver resets a device that spends too long on one submission. If a later job fails to be recorded, those
+        // before it are recorded again, and the device skips them.
+        let flush = |encoder: &mut _| self.access.submit(std::mem::replace(encoder, self.access.encoder()?)).map(drop);
+        let mut report = self.access.guarded(|| self.recorder.record(&mut encoder, (&self.jobs, &self.logs), flush))?;
         let refresh = self.refresh(&mut encoder);
         report.readback.submission = Some(self.access.submit(encoder)?);
         self.take_off(report, refresh, None);
@@ -331,7 +346,7 @@ impl Runner {
 
     fn take_in(&mut self, Flight { report, refresh, rewinds, .. }: Flight) -> Result<()> {
         let bytes_read_back = report.readback.bytes() + refresh.as_ref().map_or(0, Refresh::bytes);
-        let (summary, Answer { status, states, phase_times, logs }, buffer) =
+        let (summary, Answer { status, states, times, logs }, buffer) =
             self.access.guarded(|| report.read(&self.access))?;
         let Summary { job, dispatches, bytes_uploaded, watched, .. } = summary;
         self.recorder.spare.push(buffer);
@@ -374,7 +389,10 @@ impl Runner {
                 bytes_read_back,
                 ..self.stats.clone()
             };
-            self.stats = Stats { phase_times: phase_times.or(stats.phase_times), ..stats };
+            self.stats = match times {
+                Some(Times { phases, kernels }) => Stats { phase_times: Some(phases), kernel_times: kernels, ..stats },
+                None => stats,
+            };
         }
         Ok(())
     }

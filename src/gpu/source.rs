@@ -47,6 +47,8 @@ pub enum Resource {
     /// Buffers from outside the table, for one dispatch: one to read, and one to write.
     Given,
     Target,
+    /// A buffer that only the rays or the springs have, by its place in their list.
+    Own(usize),
 }
 
 pub struct Source {
@@ -57,12 +59,12 @@ pub struct Source {
 
 impl Source {
     /// The kernels of a step.
-    pub fn new() -> Self {
-        Self::of(SHADERS)
+    pub fn step() -> Self {
+        Self::of(SHADERS, [])
     }
 
-    /// Any shaders, with the generated declarations.
-    pub fn of(shaders: &str) -> Self {
+    /// Any shaders, with the generated declarations and those of their own buffers.
+    pub fn of(shaders: &str, own: impl IntoIterator<Item = &'static str>) -> Self {
         let records = each_record!(declare);
         let text = [shaders, &constants::wgsl(), &layout::wgsl(), &records.concat()].concat();
         let mut source = Self { text, resources: Vec::new() };
@@ -74,6 +76,7 @@ impl Source {
         source.bind(Resource::Target, "<storage, read_write> successor_mut: array<vec4u>");
         source.bind(Resource::Target, "<storage, read_write> drawn_mut: array<BodyPose>");
         Name::ALL.iter().for_each(|&name| source.bind_buffer(name));
+        own.into_iter().enumerate().for_each(|(place, declaration)| source.bind(Resource::Own(place), declaration));
         source
     }
 
@@ -92,14 +95,14 @@ impl Source {
         }
     }
 
-    pub fn bind(&mut self, resource: Resource, declaration: &str) {
+    fn bind(&mut self, resource: Resource, declaration: &str) {
         self.text += &format!("@group(0) @binding({}) var{declaration};\n", self.resources.len());
         self.resources.push(resource);
     }
 
     /// Each kernel's name, and the numbers of the bindings that it uses.
     pub fn kernels(&self) -> Result<Vec<(String, Vec<u32>)>, String> {
-        use wgpu::naga::{front::wgsl, valid};
+        use naga::{front::wgsl, valid};
         let module = wgsl::parse_str(&self.text).map_err(|error| error.emit_to_string(&self.text))?;
         let mut validator = valid::Validator::new(valid::ValidationFlags::all(), valid::Capabilities::empty());
         let info = validator.validate(&module).map_err(|error| error.emit_to_string(&self.text))?;
@@ -119,7 +122,7 @@ pub fn declare<R: Record>() -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use wgpu::naga::{TypeInner, front::wgsl};
+    use naga::{TypeInner, front::wgsl};
 
     fn assert_same_layout<R: Record>() {
         let module = wgsl::parse_str(&each_record!(declare).concat()).unwrap();

@@ -3,7 +3,8 @@
 use super::pace::Pace;
 use super::plan::Plan;
 use super::{BoneTransform, Engine, Springs, gpu};
-use crate::gpu::{Access, Readback, Ticket, fitted, next_generation};
+use crate::backend::Place;
+use crate::gpu::{Access, ModuleName, Readback, Ticket, fitted, next_generation};
 use crate::{Error, Recorded, Result};
 use std::time::Duration;
 
@@ -116,6 +117,7 @@ impl Springs {
     }
 
     fn record_pace(&mut self, encoder: &mut wgpu::CommandEncoder, pace: Pace) -> Result<Recorded> {
+        self.compile()?;
         let outlet = match &mut self.outlet {
             Some(outlet) => outlet,
             none => none.insert(Outlet::new(self.backend.access.clone().ok_or(Error::NoDevice)?)?),
@@ -137,6 +139,15 @@ impl Springs {
         outlet.tickets.push(recorded.ticket());
         self.model.clear_changes();
         Ok(recorded)
+    }
+
+    /// After a failure the set moves to the CPU, if its back end allows that.
+    fn compile(&mut self) -> Result<()> {
+        let Place::Gpu(context) = &self.backend.place else { return Ok(()) };
+        if let Err(error) = context.compiler.compile_all(&[ModuleName::Springs]) {
+            *self = self.copy_to(&self.backend.fallback(&error).ok_or(error)?)?;
+        }
+        Ok(())
     }
 
     /// Refuses a rig that the device would have no room for.

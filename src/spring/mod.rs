@@ -254,7 +254,7 @@ impl Springs {
 
     /// [`follow`](Self::follow)s a world, and lets one of its steps pass. The set first moves to that world's back end.
     pub fn keep_up_with(&mut self, world: &crate::World) -> Result<()> {
-        if !self.backend.is(world.backend()) {
+        if !self.backend.is(world.backend()) && !self.backend.stands_in_for(world.backend()) {
             match self.backend.is_lost() {
                 true => self.recover(world.backend()),
                 false => *self = self.copy_to(world.backend())?,

@@ -78,7 +78,7 @@ impl World {
 
     fn survey<T>(&self, look: impl FnOnce(Survey<'_>) -> T) -> Result<T> {
         let mut copy = self.copy_to(&Backend::cpu())?;
-        copy.get_ready(1);
+        copy.get_ready(1)?;
         let (model, changes) = (&copy.registry.model, &copy.registry.changes);
         let mut cpu = Cpu::new(None, copy.engine.carried()?);
         model.moving_bodies.iter().for_each(|slot| cpu.motion.apply(slot, &Edit::Wake));

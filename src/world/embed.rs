@@ -4,7 +4,7 @@ use super::World;
 use super::engine::{Engine, lock};
 use super::registry::Registry;
 use crate::backend::Place;
-use crate::gpu::{self, Recorded, Stage};
+use crate::gpu::{self, ModuleName, Recorded, Stage};
 use crate::query::{Filter, Hit, Ray, RayBatch, RayHit, Rays};
 use crate::render::RenderBuffers;
 use crate::state::drawn;
@@ -42,7 +42,7 @@ impl World {
             ));
         }
         self.check_new_bodies()?;
-        self.get_ready(steps);
+        self.get_ready(steps)?;
         let Self { backend, engine, registry, settings, poses, stage, .. } = self;
         let Registry { model, changes, instances, .. } = registry;
         let stage = stage_of(stage, backend)?;
@@ -138,6 +138,7 @@ impl World {
         let rays = rays.into();
         filter.check_for_batch()?;
         let count = batch.admit(self.backend.access.as_ref().ok_or(Error::NoDevice)?, &rays)?;
+        self.get_ready_for_rays()?;
         let recorded = if self.backend.is_gpu() { self.record(encoder, 0)? } else { Recorded::new(encoder) };
         match (&self.engine, &self.backend.place) {
             (Engine::Gpu(gpu), Place::Gpu(context)) => {
@@ -160,9 +161,16 @@ impl World {
         Some(found.hit(self.registry.owners.now(found.slot)))
     }
 
+    /// On a GPU. The world may have moved to the CPU afterwards.
+    pub(super) fn get_ready_for_rays(&mut self) -> Result<()> {
+        if self.backend.is_gpu() {
+            self.check_new_bodies()?;
+            self.get_ready(0)?;
+        }
+        self.compile(|compiler| compiler.compile_all(&[ModuleName::Rays]))
+    }
+
     pub(super) fn cast_rays_on_device(&mut self, rays: &[Ray], filter: &Filter<'_>) -> Result<Vec<Option<Hit>>> {
-        self.check_new_bodies()?;
-        self.get_ready(0);
         let (Engine::Gpu(gpu), Place::Gpu(context)) = (&self.engine, &self.backend.place) else {
             return Err(Error::NoDevice);
         };

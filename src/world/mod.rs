@@ -9,6 +9,8 @@ mod events;
 mod fittings;
 mod geometries;
 mod joints;
+#[cfg(feature = "gpu")]
+mod kernels;
 mod lines;
 mod observe;
 mod owners;
@@ -166,10 +168,10 @@ impl World {
         self.settings.penalty.iter().try_for_each(|penalty| penalty.check(bodies(), self.settings.substep()))
     }
 
-    /// Advances by [`Settings::time_step`]. On a GPU this queues the step and returns.
+    /// Advances by [`Settings::time_step`]. On a GPU this queues the step and returns, once its kernels are compiled.
     ///
     /// # Errors
-    /// With a device: when the world has outgrown it, when it has failed, or while recorded steps are unsubmitted. With a
+    /// With a device: when the world has outgrown it, when it has failed or refuses a kernel, or while recorded steps are unsubmitted. With a
     /// direct solver: when an island is too large for it. With penalty contact: when a body is too light for it. No body
     /// has moved then, with two exceptions. A step that was queued before a device ran out of memory runs with the next.
     /// A CPU world whose device fails as it is drawn has taken its step, as [`Stats::steps`] shows.
@@ -179,7 +181,7 @@ impl World {
             return self.step_and_publish();
         }
         self.check_new_bodies()?;
-        self.get_ready(1);
+        self.get_ready(1)?;
         self.engine.step(&self.registry.model, &mut self.registry.changes, &self.settings)?;
         self.note_steps(1);
         self.engine.send()
@@ -199,8 +201,8 @@ impl World {
         }
     }
 
-    /// Brings what a step takes from the host up to date with the edits.
-    fn get_ready(&mut self, steps: u32) {
+    /// Brings what a step takes from the host up to date with the edits, and compiles its kernels.
+    fn get_ready(&mut self, steps: u32) -> Result<()> {
         self.aim(steps);
         self.registry.update_statics();
         self.registry.update_welds();
@@ -209,6 +211,9 @@ impl World {
             self.engine.watch(&watched);
             self.watched = Some(watched);
         }
+        #[cfg(feature = "gpu")]
+        self.compile_for(steps)?;
+        Ok(())
     }
 
     /// Blocks until every step so far has finished.

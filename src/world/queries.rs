@@ -153,6 +153,8 @@ impl World {
     pub fn cast_rays(&mut self, rays: &[Ray], filter: &Filter<'_>) -> Result<Vec<Option<Hit>>> {
         filter.check_for_batch()?;
         Ray::check_all(rays)?;
+        #[cfg(feature = "gpu")]
+        self.get_ready_for_rays()?;
         match self.engine {
             Engine::Cpu(_) => {
                 let view = self.query()?;

@@ -67,6 +67,12 @@ pub enum Command {
         #[command(flatten)]
         options: Options,
     },
+    /// Write the shaders as drivers see them: in WGSL, SPIR-V, HLSL and Metal
+    Shaders {
+        /// The folder to write to
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+    },
     /// Run every solver on one step's contact problem
     Compare(crate::compare::Compare),
     /// Cross-check this machine's GPU against the CPU; exit 1 if they differ
@@ -212,7 +218,7 @@ impl Setup {
     pub fn open_backend<'a>(&self, sources: impl IntoIterator<Item = &'a Source>) -> Outcome<Backend> {
         match self.backend {
             Choice::Cpu => self.cpu(),
-            Choice::Gpu => Ok(Backend::gpu()?),
+            Choice::Gpu => Ok(cached(Backend::gpu()?)),
             Choice::Auto if sources.into_iter().any(|source| self.needs_cpu(source)) => {
                 crate::output::note("using the CPU, as that solver runs nowhere else");
                 self.cpu()
@@ -224,7 +230,7 @@ impl Setup {
                     return self.cpu();
                 }
                 crate::output::note(format_args!("using the {backend:?}, the best hardware adapter"));
-                Ok(backend)
+                Ok(cached(backend))
             }
         }
     }
@@ -245,6 +251,10 @@ impl Setup {
     pub fn world(&self, backend: &Backend, source: &Source) -> Outcome<(World, Running)> {
         let mut world = self.empty_world(backend, source)?;
         let play = source.start(&mut world)?;
+        // Or the first step's time would include it.
+        #[cfg(feature = "gpu")]
+        world.compile_kernels()?;
+        crate::output::fallback(backend, world.backend());
         Ok((world, play))
     }
 
@@ -253,6 +263,15 @@ impl Setup {
         let names = if names.is_empty() { standard.iter().map(ToString::to_string).collect() } else { names.to_vec() };
         names.into_iter().map(|name| Ok((name.clone(), Source::open(&name, self)?))).collect()
     }
+}
+
+/// Keeps a GPU's compiled kernels in the user's cache folder.
+pub fn cached(backend: Backend) -> Backend {
+    #[cfg(feature = "gpu")]
+    if let Some(Err(error)) = dirs::cache_dir().map(|folder| backend.cache_kernels_in(folder.join("tumble3d"))) {
+        crate::output::note(format_args!("warning: kernels are not cached: {error}"));
+    }
+    backend
 }
 
 pub fn scene(name: &str, scale: Option<f32>) -> Outcome<Scene> {

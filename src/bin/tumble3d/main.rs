@@ -13,6 +13,8 @@ mod draft;
 mod output;
 mod run;
 mod saved;
+#[cfg(feature = "gpu")]
+mod shaders;
 mod solving;
 mod source;
 #[cfg(feature = "viewer")]
@@ -33,6 +35,7 @@ fn main() -> ExitCode {
         }
         Command::Bench { scenes, options } => bench::bench(&scenes, &options),
         Command::Bake { input, output, options } => bake::bake(&input, &output, &options),
+        Command::Shaders { out } => shaders::write(&out),
         Command::Compare(arguments) => compare::compare(&arguments),
         Command::Check { scenes, options } => check::check(&scenes, &options),
     };
@@ -53,6 +56,13 @@ fn main() -> ExitCode {
 mod view {
     pub fn view(_: &crate::View) -> crate::Outcome {
         Err("this build leaves out the feature `viewer`; use `tumble3d run SCENE` to simulate without a window".into())
+    }
+}
+
+#[cfg(not(feature = "gpu"))]
+mod shaders {
+    pub fn write(_: &std::path::Path) -> crate::Outcome {
+        Err("this build leaves out the feature `gpu`, and so has no shaders".into())
     }
 }
 

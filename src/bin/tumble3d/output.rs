@@ -48,6 +48,13 @@ pub fn progress(scene: &str, steps: u64) -> ProgressBar {
         .with_finish(ProgressFinish::AndClear)
 }
 
+/// Says why a world has left the GPU that it was on.
+pub fn fallback(before: &Backend, now: &Backend) {
+    if let Some(reason) = now.fallback_reason().filter(|_| before.is_gpu()) {
+        note(format_args!("using the CPU, as {reason}"));
+    }
+}
+
 pub fn backend_name(backend: &Backend) -> &'static str {
     if backend.is_gpu() { "gpu" } else { "cpu" }
 }

@@ -66,6 +66,7 @@ pub fn run(name: &str, trace: Option<&Path>, save: Option<&Path>, diagnose: bool
     let mut trace = trace.map(Draft::create).transpose()?;
     let backend = options.setup.open_backend([&source])?;
     let (mut world, mut play) = options.setup.world(&backend, &source)?;
+    let backend = world.backend().clone();
     let handles: Vec<_> = world.handles().filter(|&body| world.kind(body) != Ok(BodyKind::Static)).collect();
 
     let mut meter = Meter::new(source.scene(), options.steps);
@@ -83,6 +84,7 @@ pub fn run(name: &str, trace: Option<&Path>, save: Option<&Path>, diagnose: bool
         bar.inc(1);
     }
     drop(bar);
+    output::fallback(&backend, world.backend());
     trace.map(Draft::finish).transpose()?;
     if let Some(path) = save {
         saved::snapshot(&source, &world, &play)?.save(path)?;
@@ -92,8 +94,8 @@ pub fn run(name: &str, trace: Option<&Path>, save: Option<&Path>, diagnose: bool
     let name_of = |body| Some(body_name(&play, handles.binary_search(&body).ok()?, body));
     let report = Report {
         scene: name,
-        backend: output::backend_name(&backend),
-        adapter: backend.adapter(),
+        backend: output::backend_name(world.backend()),
+        adapter: world.backend().adapter(),
         steps: options.steps,
         ms_per_step: output::ms_each(time, options.steps),
         state_hash: format!("{:016x}", bones::state_hash(&world, &play)?),

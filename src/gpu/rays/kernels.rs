@@ -1,12 +1,10 @@
 //! The shader module for batches of rays.
 
-use crate::gpu::access::Access;
-use crate::gpu::module::Module;
-use crate::gpu::source::{Source, declare};
+use crate::gpu::source::{Resource, Source, declare};
+use crate::limits;
 use crate::query::ray;
 use crate::state::constants::constants;
 use crate::state::record;
-use crate::{Result, limits};
 
 const SHADERS: &str = concat!(
     include_str!("../../../shaders/include.wgsl"),
@@ -74,14 +72,12 @@ const OWN: [(Own, &str); 7] = [
     (Own::Hits, "<storage, read_write> ray_hits_mut: array<RayHit>"),
 ];
 
-pub type Kernels = Module<Own>;
-
-impl Kernels {
-    pub fn shaders() -> Source {
-        Self::source(&[SHADERS, &wgsl(), &declare::<Volley>()].concat(), &OWN)
+impl Own {
+    pub fn of(resource: Resource) -> Option<Self> {
+        if let Resource::Own(place) = resource { Some(OWN[place].0) } else { None }
     }
+}
 
-    pub fn compile(access: &Access) -> Result<Self> {
-        Self::new(access, &Self::shaders(), &OWN)
-    }
+pub fn source() -> Source {
+    Source::of(&[SHADERS, &wgsl(), &declare::<Volley>()].concat(), OWN.map(|(_, declaration)| declaration))
 }

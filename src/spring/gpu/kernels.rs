@@ -1,7 +1,6 @@
 //! The shader module for spring bones.
 
-use crate::Result;
-use crate::gpu::{Access, Module, Source, declare};
+use crate::gpu::{Resource, Source, declare};
 use crate::spring::records::{self, *};
 use crate::state::record;
 
@@ -66,19 +65,18 @@ const OWN: [(Own, &str); 13] = [
     (Own::Table, "<storage, read_write> table_mut: array<vec4u>"),
 ];
 
-pub type Kernels = Module<Own>;
+impl Own {
+    pub fn of(resource: Resource) -> Option<Self> {
+        if let Resource::Own(place) = resource { Some(OWN[place].0) } else { None }
+    }
+}
 
 macro_rules! each_record {
     ($function:ident) => { each_record!($function: Node Local Input Sway Strand Solid Obstacle Stance Errand) };
     ($function:ident: $($record:ident)*) => { [$($function::<$record>()),*] };
 }
 
-impl Kernels {
-    pub fn shaders() -> Source {
-        Self::source(&[SHADERS, &records::wgsl(), &each_record!(declare).concat()].concat(), &OWN)
-    }
-
-    pub fn compile(access: &Access) -> Result<Self> {
-        Self::new(access, &Self::shaders(), &OWN)
-    }
+pub fn source() -> Source {
+    let shaders = [SHADERS, &records::wgsl(), &each_record!(declare).concat()].concat();
+    Source::of(&shaders, OWN.map(|(_, declaration)| declaration))
 }

@@ -1,8 +1,8 @@
 //! The dispatches of one recording.
 
-use super::kernels::{Errand, Kernels, Own};
+use super::kernels::{Errand, Own};
 use crate::Result;
-use crate::gpu::{Access, WORKGROUP, dispatch};
+use crate::gpu::{Access, Module, WORKGROUP, dispatch};
 use crate::spring::records::Moment;
 use bytemuck::{Zeroable, bytes_of, cast_slice};
 use wgpu::BufferUsages as Usage;
@@ -45,7 +45,7 @@ impl Script {
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
         access: &Access,
-        kernels: &Kernels,
+        kernels: &Module,
         buffers: &[&wgpu::Buffer],
     ) -> Result<u32> {
         if self.dispatches.is_empty() {
@@ -61,9 +61,9 @@ impl Script {
         let mut pass =
             encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: Some("springs"), ..Default::default() });
         for (i, Dispatch { kernel: name, errand, changes }) in self.dispatches.iter().enumerate() {
-            let kernel = kernels.get(name);
-            let entry = |&(binding, _): &(u32, _)| {
-                let resource = match (kernels.own(binding)?, changes) {
+            let kernel = kernels.kernel(name)?;
+            let entry = |&(binding, resource): &(u32, _)| {
+                let resource = match (Own::of(resource)?, changes) {
                     (Own::Errand, _) => wgpu::BindingResource::Buffer(wgpu::BufferBinding {
                         buffer: &errands,
                         offset: (i * stride) as u64,

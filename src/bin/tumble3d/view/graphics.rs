@@ -21,7 +21,7 @@ impl Graphics {
         let adapter = pollster::block_on(instance.request_adapter(&options))
             .map_err(|_| format!("there is no GPU adapter to draw with; {advice}"))?;
         let descriptor = wgpu::DeviceDescriptor {
-            required_features: adapter.features() & wgpu::Features::TIMESTAMP_QUERY,
+            required_features: adapter.features() & (wgpu::Features::TIMESTAMP_QUERY | wgpu::Features::PIPELINE_CACHE),
             required_limits: adapter.limits(),
             ..Default::default()
         };

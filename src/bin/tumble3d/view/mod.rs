@@ -34,6 +34,8 @@ mod walker;
 mod wheels;
 mod window;
 
+pub use pipelines::wgsl;
+
 use crate::Outcome;
 use crate::args::View;
 use crate::source::Source;

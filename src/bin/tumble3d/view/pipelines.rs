@@ -21,7 +21,7 @@ pub struct Pipelines {
     pub lines: wgpu::RenderPipeline,
 }
 
-fn wgsl() -> String {
+pub fn wgsl() -> String {
     let kind = |&kind: &ShapeKind| format!("const {} = {}u;\n", format!("{kind:?}").to_uppercase(), kind as u32);
     let kinds: String = ShapeKind::ALL.iter().map(kind).collect();
     let others = [
@@ -138,14 +138,4 @@ pub fn bind<const N: usize>(
     let entries: Vec<_> =
         (0..).zip(resources).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
     device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
-}
-
-#[cfg(test)]
-#[path = "../../../../tests/translate/mod.rs"]
-mod translate;
-
-#[test]
-fn every_shader_translates_to_metal_hlsl_and_spir_v() {
-    let wgsl = wgsl();
-    assert_eq!(translate::translate(&wgsl), wgsl.matches("@vertex").count() + wgsl.matches("@fragment").count());
 }

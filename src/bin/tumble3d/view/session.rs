@@ -3,7 +3,7 @@
 use super::graphics::Graphics;
 use super::player::{Player, Steering};
 use super::show::Show;
-use crate::args::{Choice, Setup};
+use crate::args::{Choice, Setup, cached};
 use crate::source::Source;
 use crate::{Outcome, output};
 use std::collections::VecDeque;
@@ -31,7 +31,7 @@ pub struct Session {
     pub stage: [Vec3; 2],
     pub unit: f32,
     cpu: Backend,
-    /// Opened on first use, as that compiles the shaders.
+    /// Opened on first use.
     gpu: Option<Backend>,
     clock: Clock,
     pub paused: bool,
@@ -167,14 +167,21 @@ impl Session {
     /// Moves the running world to the GPU or to the CPU.
     pub fn switch(&mut self, to_gpu: bool) -> Outcome {
         if let Some((device, queue)) = self.cpu.device().filter(|_| to_gpu && self.gpu.is_none()) {
-            self.gpu = Some(Backend::gpu_on(device, queue)?);
+            self.gpu = Some(cached(Backend::gpu_on(device, queue)?));
         }
-        self.world = self.world.copy_to(self.gpu.as_ref().filter(|_| to_gpu).unwrap_or(&self.cpu))?;
+        let mut world = self.world.copy_to(self.gpu.as_ref().filter(|_| to_gpu).unwrap_or(&self.cpu))?;
+        world.compile_kernels()?;
+        self.world = world;
         Ok(())
     }
 
     /// Records the steps of a frame that took this long. With no time, that is one step.
     pub fn advance(&mut self, encoder: &mut wgpu::CommandEncoder, frame: Option<Duration>) -> Outcome<Recorded> {
+        let before = self.world.backend().clone();
+        self.record(encoder, frame).inspect(|_| output::fallback(&before, self.world.backend()))
+    }
+
+    fn record(&mut self, encoder: &mut wgpu::CommandEncoder, frame: Option<Duration>) -> Outcome<Recorded> {
         let stats = self.world.stats();
         if stats.steps > self.history.back().map_or(0, |last| last.steps) {
             if let (Some(budget), Some(time)) = (&mut self.budget, stats.step_time()) {
@@ -217,7 +224,8 @@ impl Session {
 }
 
 fn choose_gpu(graphics: &Graphics, choice: Choice) -> Outcome<Option<Backend>> {
-    let (adapter, open) = (graphics.adapter.get_info().name, || Backend::gpu_on(&graphics.device, &graphics.queue));
+    let (adapter, open) =
+        (graphics.adapter.get_info().name, || Backend::gpu_on(&graphics.device, &graphics.queue).map(cached));
     Ok(match choice {
         Choice::Cpu => None,
         Choice::Gpu => Some(open()?),
@@ -226,6 +234,7 @@ fn choose_gpu(graphics: &Graphics, choice: Choice) -> Outcome<Option<Backend>> {
             None
         }
         Choice::Auto => open()
+            .map(Backend::or_cpu)
             .inspect(|_| output::note(format_args!("using the gpu ({adapter}), which also draws")))
             .inspect_err(|error| output::note(format_args!("using the CPU, as {error}")))
             .ok(),
