@@ -77,7 +77,7 @@ fn clip_faces(base: Placed, other: Placed, normal: vec3f, reach: Reach) {
         let gap = (corner[face] - plane) / normal[face];
         add_point(corner - normal * gap, gap);
     }
-    let shadow = (touch.points[0].xyz + touch.points[2].xyz) * 0.5;
+    let shadow = (touch_points[0].xyz + touch_points[2].xyz) * 0.5;
 
     let low = -base.half - offset;
     let high = base.half - offset;
@@ -91,8 +91,8 @@ fn clip_faces(base: Placed, other: Placed, normal: vec3f, reach: Reach) {
         add_point(clamp(shadow, low, high), touch.separation);
     }
     for (var i = 0u; i < touch.count; i++) {
-        let corner = touch.points[i];
-        touch.points[i] = vec4f(other.position + base.axes * (corner.xyz + normal * (0.5 * corner.w)), corner.w);
+        let corner = touch_points[i];
+        touch_points[i] = vec4f(other.position + base.axes * (corner.xyz + normal * (0.5 * corner.w)), corner.w);
     }
 }
 
@@ -102,7 +102,7 @@ fn clip_polygon(axis: u32, side: f32, edge: f32, tie: f32) {
     if count == 0u {
         return;
     }
-    var old = touch.points;
+    var old = touch_points;
     var last = old[count - 1u];
     touch.count = 0u;
     for (var i = 0u; i < count; i++) {

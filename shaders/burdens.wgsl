@@ -26,7 +26,7 @@ fn push_loads(thread: Thread) {
         return;
     }
     let ends = ties[tie].bodies;
-    var arms = mat2x3f();
+    var arms = Six();
     var load = Six();
     if tie < params.joints {
         arms = mat2x3f(linkages[tie].arm_a + linkages[tie].gap - shift_in_whole(ends.x), linkages[tie].arm_b - shift_in_whole(ends.y));

@@ -9,7 +9,7 @@ fn graze_of(a: Placed, b: Placed, reach: Reach) -> f32 {
 fn complete(a: Placed, b: Placed, rim: Rim, reach: Reach) -> bool {
     let tie = TIE * reach.margin;
     let radii = a.radius + b.radius;
-    let witness = touch.points[0].xyz;
+    let witness = touch_points[0].xyz;
     let on_b = witness + touch.normal * (0.5 * touch.separation + b.radius);
     let hits = reach.fast && touch.separation + dot(reach.travel, touch.normal) < -tie;
     if !touch.on_face {
@@ -60,7 +60,7 @@ fn complete(a: Placed, b: Placed, rim: Rim, reach: Reach) -> bool {
     find_features(a, b, touch.normal, reach);
     overlay(a.half.x + b.half.x + radii, reach.margin);
     for (var i = 0u; i < touch.count; i++) {
-        touch.points[i].w = max(touch.points[i].w, touch.separation);
+        touch_points[i].w = max(touch_points[i].w, touch.separation);
     }
     let deepest = deepest_gap();
     if needs_witness && touch.separation < deepest - tie - min(feature_lag, graze_of(a, b, reach)) {

@@ -11,6 +11,16 @@ fn number_of(group: Group) -> u32 {
     return group.id.y * group.groups.x + group.id.x;
 }
 
+// For a kernel that branches around a barrier: a struct is uniform only if all its fields are.
+struct Place {
+    @builtin(workgroup_id) id: vec3u,
+    @builtin(num_workgroups) groups: vec3u,
+}
+
+fn number_at(group: Place) -> u32 {
+    return group.id.y * group.groups.x + group.id.x;
+}
+
 fn errand_at(errand: u32, word: u32) -> u32 {
     return TALLIES + params.hub_room + ERRAND_WORDS * errand + word;
 }

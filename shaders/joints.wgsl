@@ -134,7 +134,7 @@ fn solve_joint(slot: u32, a: Bearing, b: Bearing, lengths: Coordinates, angles: 
     rates -= slowed;
     pushed -= slowed;
 
-    for (var left = (bits >> LIMITED | bits >> MOTORED) & COORDINATE_BITS; left != 0u; left &= left - 1u) {
+    for (var left = ((bits >> LIMITED) | (bits >> MOTORED)) & COORDINATE_BITS; left != 0u; left &= left - 1u) {
         let j = firstTrailingBit(left);
         let is_angle = j >= 4u;
         let picked = ones_of(1u << (j % 4u));

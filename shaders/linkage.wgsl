@@ -82,7 +82,7 @@ fn prepare_joints(thread: Thread) {
     linkage.twist = strain.twist;
     linkage.frame_a = compose(a.pose.rotation, joints[slot].frame_a);
     linkage.frame_b = compose(b.pose.rotation, joints[slot].frame_b);
-    linkage.limits = masked(strain.limits, bits >> LOCKED | bits >> LIMITED, params.substep);
+    linkage.limits = masked(strain.limits, (bits >> LOCKED) | (bits >> LIMITED), params.substep);
     linkage.motors = masked(strain.motors, bits >> MOTORED, params.substep);
     linkages_mut[slot] = linkage;
 }
@@ -102,7 +102,7 @@ fn strain_after(slot: u32, before: Strain) -> Strain {
     let bits = linkage.rows;
     if (bits & (1u << (LOCKED + 4u))) != 0u {
         strain.twist = 0.0;
-    } else if ((bits >> LOCKED | bits >> LIMITED | bits >> MOTORED) & ANGLE_BITS) != 0u {
+    } else if (((bits >> LOCKED) | (bits >> LIMITED) | (bits >> MOTORED)) & ANGLE_BITS) != 0u {
         strain.twist = select(strain.twist, linkage.twist, is_within(vec4u(bitcast<u32>(linkage.twist)), BLOWN_UP).x);
     }
     return strain;

@@ -95,10 +95,11 @@ fn is_hub(span: Span) -> bool {
 
 // The span of the hub with this number, or one that is not awake.
 fn hub_span(hub: u32) -> Span {
-    if status.running == 0u || hub >= min(tallies[HUB_TALLY], params.hub_room) {
-        return Span();
+    var span = Span();
+    if status.running != 0u && hub < min(tallies[HUB_TALLY], params.hub_room) {
+        span = spans[tallies[TALLIES + hub]];
     }
-    return spans[tallies[TALLIES + hub]];
+    return span;
 }
 
 fn add(a: Spatial, b: Spatial) -> Spatial {
@@ -124,8 +125,8 @@ fn sum_in_group(thread: u32, own: Spatial) -> Spatial {
             partial_sums[thread] = sum;
         }
         workgroupBarrier();
-        for (var other = thread + stride; thread < stride && other < 4u * stride; other += stride) {
-            sum = add(sum, partial_sums[other]);
+        if thread < stride {
+            sum = add(add(add(sum, partial_sums[thread + stride]), partial_sums[thread + 2u * stride]), partial_sums[thread + 3u * stride]);
         }
     }
     return sum;
@@ -133,8 +134,8 @@ fn sum_in_group(thread: u32, own: Spatial) -> Spatial {
 
 // A workgroup adds up one chunk of rows if all are one giant's, and leaves the sum in the first.
 @compute @workgroup_size(HUB_THREADS)
-fn sum_chunks(group: Group) {
-    let start = number_of(group) * CHUNK_LINKS;
+fn sum_chunks(group: Place, @builtin(local_invocation_index) thread: u32) {
+    let start = number_at(group) * CHUNK_LINKS;
     if start + CHUNK_LINKS > link_count() {
         return;
     }
@@ -142,8 +143,8 @@ fn sum_chunks(group: Group) {
     if body == params.bodies || links[start + CHUNK_LINKS - 1u].x != body || first_link(body + 1u) - first_link(body) <= GIANT_LINKS {
         return;
     }
-    let sum = sum_in_group(group.thread, sum_rows(start + group.thread, start + CHUNK_LINKS, HUB_THREADS));
-    if group.thread == 0u {
+    let sum = sum_in_group(thread, sum_rows(start + thread, start + CHUNK_LINKS, HUB_THREADS));
+    if thread == 0u {
         pushes_mut[start] = sum;
     }
 }
@@ -160,13 +161,13 @@ fn sum_hub(thread: u32, span: Span) -> Spatial {
 
 // Leaves each hub's sum in its first row.
 @compute @workgroup_size(HUB_THREADS)
-fn sum_hubs(group: Group) {
-    let span = hub_span(number_of(group));
+fn sum_hubs(group: Place, @builtin(local_invocation_index) thread: u32) {
+    let span = hub_span(number_at(group));
     if span.awake == 0u {
         return;
     }
-    let sum = sum_hub(group.thread, span);
-    if group.thread == 0u {
+    let sum = sum_hub(thread, span);
+    if thread == 0u {
         pushes_mut[span.start] = sum;
     }
 }

@@ -133,26 +133,29 @@ var<workgroup> long_sums: array<Gathered, WORKGROUP>;
 // The thread of each pair's first manifold decides for them all. Its workgroup helps to add up a long one.
 @compute @workgroup_size(WORKGROUP)
 fn log_contacts(group: Group) {
-    for (var round = 0u; round < 2u; round++) {
-        let is_old = round == 0u;
-        let span = pair_to_log(number_of(group) * WORKGROUP + group.thread, is_old);
-        let is_long = span.y - span.x > WORKGROUP;
-        if group.thread == 0u {
-            long_pair = vec2u();
-        }
-        workgroupBarrier();
-        if is_long {
-            long_pair = span;
-        }
-        let shared_span = workgroupUniformLoad(&long_pair);
-        long_sums[group.thread] = gather_manifolds(shared_span + vec2u(group.thread, 0u), WORKGROUP, is_old);
-        workgroupBarrier();
-        var sums = gather_manifolds(select(span, vec2u(), is_long), 1u, is_old);
-        for (var other = 0u; is_long && other < WORKGROUP; other++) {
-            sums = gathered(sums, long_sums[other]);
-        }
-        if span.x < span.y {
-            log_pair(span.x, sums, is_old);
-        }
+    log_round(group, true);
+    log_round(group, false);
+}
+
+// Not a loop: FXC refuses a barrier in one that also holds a loop of varying length.
+fn log_round(group: Group, is_old: bool) {
+    let span = pair_to_log(number_of(group) * WORKGROUP + group.thread, is_old);
+    let is_long = span.y - span.x > WORKGROUP;
+    if group.thread == 0u {
+        long_pair = vec2u();
+    }
+    workgroupBarrier();
+    if is_long {
+        long_pair = span;
+    }
+    let shared_span = workgroupUniformLoad(&long_pair);
+    long_sums[group.thread] = gather_manifolds(shared_span + vec2u(group.thread, 0u), WORKGROUP, is_old);
+    workgroupBarrier();
+    var sums = gather_manifolds(select(span, vec2u(), is_long), 1u, is_old);
+    for (var other = 0u; is_long && other < WORKGROUP; other++) {
+        sums = gathered(sums, long_sums[other]);
+    }
+    if span.x < span.y {
+        log_pair(span.x, sums, is_old);
     }
 }

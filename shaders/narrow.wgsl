@@ -30,8 +30,6 @@ struct Touch {
     // From `a` to `b`.
     normal: vec3f,
     separation: f32,
-    // Each point halfway between the surfaces, and its gap.
-    points: array<vec4f, MAX_POINTS>,
     count: u32,
     // The points are complete already, and on a triangle's face.
     on_face: bool,
@@ -39,6 +37,8 @@ struct Touch {
 
 // What `find_touch` found. It is too large to pass around.
 var<private> touch: Touch;
+// Each point halfway between the surfaces, and its gap. FXC cannot write by a computed index to an array in a struct.
+var<private> touch_points: array<vec4f, MAX_POINTS>;
 
 // Each routine is called from one place only, since shader compilers inline every call.
 fn find_touch(general: bool, a: Placed, b: Placed, rim: Rim, reach: Reach) -> bool {
@@ -73,14 +73,14 @@ fn find_touch(general: bool, a: Placed, b: Placed, rim: Rim, reach: Reach) -> bo
 }
 
 fn add_point(spot: vec3f, gap: f32) {
-    touch.points[touch.count] = vec4f(spot, gap);
+    touch_points[touch.count] = vec4f(spot, gap);
     touch.count++;
 }
 
 fn deepest_gap() -> f32 {
     var deepest = NO_POINT;
     for (var i = 0u; i < touch.count; i++) {
-        deepest = min(deepest, touch.points[i].w);
+        deepest = min(deepest, touch_points[i].w);
     }
     return deepest;
 }
@@ -89,7 +89,7 @@ fn deepest_gap() -> f32 {
 fn reduce_points(widest: f32, margin: f32) -> array<vec4f, 4> {
     var middle = vec3f();
     for (var i = 0u; i < touch.count; i++) {
-        middle += touch.points[i].xyz;
+        middle += touch_points[i].xyz;
     }
     middle /= f32(touch.count);
     let unused = vec4f(0.0, 0.0, 0.0, NO_POINT);
@@ -99,7 +99,7 @@ fn reduce_points(widest: f32, margin: f32) -> array<vec4f, 4> {
     for (var place = 0u; place < 4u; place++) {
         var most = -NO_POINT;
         for (var i = 0u; i < touch.count; i++) {
-            let point = touch.points[i];
+            let point = touch_points[i];
             var apart = select(outside[i], NO_POINT, place == 0u);
             for (var end = 0u; place > 0u && end < max(place - 1u, 1u); end++) {
                 apart = min(apart, off_edge(point.xyz, taken[place - 1u].xyz, taken[end].xyz));

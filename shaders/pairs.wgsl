@@ -183,7 +183,7 @@ fn find_pairs(thread: Thread) {
     let box = bounds[index_of(thread)];
     let level = u32(cells[index_of(thread)].w);
     var is_crowded = false;
-    for (var left = levels[LEVELS] >> level << level; left != 0u; left &= left - 1u) {
+    for (var left = (levels[LEVELS] >> level) << level; left != 0u; left &= left - 1u) {
         is_crowded |= search_level(box, level, firstTrailingBit(left));
     }
     if is_crowded {

@@ -121,7 +121,7 @@ fn box_round(cuboid: Placed, rounded: Placed, reach: Reach) -> bool {
     }
 
     for (var i = 0u; i < touch.count; i++) {
-        touch.points[i] = vec4f(rounded.position + cuboid.axes * touch.points[i].xyz, touch.points[i].w);
+        touch_points[i] = vec4f(rounded.position + cuboid.axes * touch_points[i].xyz, touch_points[i].w);
     }
     touch.normal = cuboid.axes * normal;
     return true;

@@ -52,9 +52,9 @@ fn sum_before(thread: u32, value: u32) -> u32 {
     for (var stride = 1u; stride < DIGITS; stride *= 4u) {
         digit_totals[thread] = sum;
         workgroupBarrier();
-        for (var back = stride; back <= min(3u * stride, thread); back += stride) {
-            sum += digit_totals[thread - back];
-        }
+        let back = vec3u(1u, 2u, 3u) * stride;
+        let at = thread - min(back, vec3u(thread));
+        sum += dot(vec3u(digit_totals[at.x], digit_totals[at.y], digit_totals[at.z]), vec3u(back <= vec3u(thread)));
         workgroupBarrier();
     }
     return sum - value;
