@@ -5,10 +5,19 @@ fn graze_of(a: Placed, b: Placed, reach: Reach) -> f32 {
     return GRAZE * min(reach.margin, min(a.inner, b.inner));
 }
 
-// Completes what `separate` found. `rim` counts only if `a` is a triangle.
-fn complete(a: Placed, b: Placed, rim: Rim, reach: Reach) -> bool {
+// What `refine` leaves for `clip`. The two together are `complete` on the CPU.
+struct Refined {
+    // The nearest point of the core of `b`, and the separation there.
+    on_b: vec3f,
+    overlap: f32,
+    // The least and the most gap that the deepest point may have.
+    allowed: vec2f,
+    needs_witness: bool,
+}
+
+// Corrects the normal that `separate` found. `rim` counts only if `a` is a triangle.
+fn refine(a: Placed, b: Placed, rim: Rim, reach: Reach, refined: ptr<function, Refined>) -> bool {
     let tie = TIE * reach.margin;
-    let radii = a.radius + b.radius;
     let witness = touch_points[0].xyz;
     let on_b = witness + touch.normal * (0.5 * touch.separation + b.radius);
     let hits = reach.fast && touch.separation + dot(reach.travel, touch.normal) < -tie;
@@ -19,9 +28,8 @@ fn complete(a: Placed, b: Placed, rim: Rim, reach: Reach) -> bool {
     let found = touch.normal;
     let overlap = touch.separation;
     var needs_witness = true;
-    // The least and the most gap that the deepest point may have.
     var allowed = vec2f(-NO_POINT, NO_POINT);
-    if a.shape == TRIANGLE && !touch.on_face {
+    if is_a(a, TRIANGLE) && !touch.on_face {
         let below = dot(found, rim.up) < -LEAN;
         if below && touch.separation >= 0.0 {
             return false;
@@ -50,27 +58,34 @@ fn complete(a: Placed, b: Placed, rim: Rim, reach: Reach) -> bool {
             touch.separation = apart;
         }
     }
+    *refined = Refined(on_b, overlap, allowed, needs_witness);
     if !bears(reach, touch.normal) && grazes_a_flat(a, b, reach, witness) {
         return false;
     }
-    if touch.on_face {
-        return dot(touch.normal, rim.up) >= -LEAN;
-    }
+    return !touch.on_face || dot(touch.normal, rim.up) >= -LEAN;
+}
 
-    find_features(a, b, touch.normal, reach);
-    overlay(a.half.x + b.half.x + radii, reach.margin);
+// Gives the touch its points.
+fn clip(a: Placed, b: Placed, reach: Reach, refined: Refined) -> bool {
+    var landed = b;
+    landed.position += select(vec3f(), reach.travel * landing_time(touch.normal, touch.separation, reach), touch.on_face);
+    find_features(a, landed, touch.normal, reach);
+    overlay(select(a.half.x + b.half.x + (a.radius + b.radius), 0.0, touch.on_face), reach.margin);
+    if touch.on_face {
+        return true;
+    }
     for (var i = 0u; i < touch.count; i++) {
         touch_points[i].w = max(touch_points[i].w, touch.separation);
     }
     let deepest = deepest_gap();
-    if needs_witness && touch.separation < deepest - tie - min(feature_lag, graze_of(a, b, reach)) {
+    if refined.needs_witness && touch.separation < deepest - TIE * reach.margin - min(feature_lag, graze_of(a, b, reach)) {
         touch.count = min(touch.count, MAX_POINTS - 1u);
-        witness_touch(touch.normal, touch.separation, on_b, b.radius);
+        witness_touch(touch.normal, touch.separation, refined.on_b, b.radius);
     }
-    let is_sound = allowed.x <= deepest && deepest <= allowed.y;
-    if a.shape == TRIANGLE && overlap < -reach.margin && (touch.count == 0u || !is_sound) {
+    let is_sound = refined.allowed.x <= deepest && deepest <= refined.allowed.y;
+    if is_a(a, TRIANGLE) && refined.overlap < -reach.margin && (touch.count == 0u || !is_sound) {
         touch.count = 0u;
-        witness_touch(touch.normal, overlap, on_b, b.radius);
+        witness_touch(touch.normal, refined.overlap, refined.on_b, b.radius);
         return true;
     }
     return is_sound;

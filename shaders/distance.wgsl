@@ -130,7 +130,7 @@ fn separate(a: Placed, b: Placed, reach: Reach) -> bool {
         // Cores that overlap too may give any axis, and one of the shapes' own may be better.
         var best = vec4f(found.axis, -NO_POINT);
         for (var i = 0u; i < select(1u, 7u, lift == 0u && found.apart <= 0.0); i++) {
-            let of_a = select(a.axes * unit_axis(i - 1u), axis, a.shape == TRIANGLE);
+            let of_a = select(a.axes * unit_axis(i - 1u), axis, is_a(a, TRIANGLE));
             let own = select(b.axes * unit_axis(i - 4u), of_a, i < 4u);
             let tried = select(own * side_of(dot(own, between)), found.axis, i == 0u);
             let apart = apart_along(a, b, tried);

@@ -151,7 +151,7 @@ fn pushed_body(op: u32) -> Body {
 }
 
 fn torque_of(op: u32, pose: Pose) -> vec3f {
-    let arm = edit_quad(op + 2u).xyz - pose.position - rotate(pose.rotation, pushed_body(op).center);
+    let arm = rounded(edit_quad(op + 2u).xyz - pose.position) - rotate(pose.rotation, pushed_body(op).center);
     return edit_quad(op + 1u).xyz + cross(select(vec3f(), arm, edits[op + 2u].w != 0u), edit_quad(op).xyz);
 }
 

@@ -1,34 +1,15 @@
 // A search that is too long for one thread is cut into pieces, each for a thread of its own. An *errand* is a workgroup
-// of them: what it is for, its number among the errands of that, and two words that depend on its kind.
-
-struct Group {
-    @builtin(local_invocation_index) thread: u32,
-    @builtin(workgroup_id) id: vec3u,
-    @builtin(num_workgroups) groups: vec3u,
-}
-
-fn number_of(group: Group) -> u32 {
-    return group.id.y * group.groups.x + group.id.x;
-}
-
-// For a kernel that branches around a barrier: a struct is uniform only if all its fields are.
-struct Place {
-    @builtin(workgroup_id) id: vec3u,
-    @builtin(num_workgroups) groups: vec3u,
-}
-
-fn number_at(group: Place) -> u32 {
-    return group.id.y * group.groups.x + group.id.x;
-}
+// of them: what it is for, its number among the errands of that, and words that depend on its kind.
 
 fn errand_at(errand: u32, word: u32) -> u32 {
     return TALLIES + params.hub_room + ERRAND_WORDS * errand + word;
 }
 
-fn send_errands(tally: u32, item: u32, pieces: u32, detail: u32) {
+// Returns the first of them, which may have had no room.
+fn send_errands(tally: u32, item: u32, pieces: u32, detail: u32) -> u32 {
     // Once the count is past all hope it stays there, and does not wrap round.
     if atomicLoad(&tallies_atomic[tally]) > params.most_pairs {
-        return;
+        return NONE;
     }
     let count = (pieces + WORKGROUP - 1u) / WORKGROUP;
     let first = atomicAdd(&tallies_atomic[tally], count);
@@ -37,10 +18,11 @@ fn send_errands(tally: u32, item: u32, pieces: u32, detail: u32) {
         atomicStore(&tallies_atomic[errand_at(errand, 1u)], errand - first);
         atomicStore(&tallies_atomic[errand_at(errand, 2u)], detail);
     }
+    return first;
 }
 
 // Its item, this thread's piece and its detail. The item is `NONE` for a workgroup with no errand.
-fn errand_of(tally: u32, group: Group) -> vec3u {
+fn errand_of(tally: u32, group: Group, thread: u32) -> vec3u {
     let errand = number_of(group);
     let count = atomicLoad(&tallies_atomic[tally]);
     if status.running == 0u || errand >= count || count > params.errand_room {
@@ -48,7 +30,7 @@ fn errand_of(tally: u32, group: Group) -> vec3u {
     }
     return vec3u(
         atomicLoad(&tallies_atomic[errand_at(errand, 0u)]),
-        atomicLoad(&tallies_atomic[errand_at(errand, 1u)]) * WORKGROUP + group.thread,
+        atomicLoad(&tallies_atomic[errand_at(errand, 1u)]) * WORKGROUP + thread,
         atomicLoad(&tallies_atomic[errand_at(errand, 2u)]),
     );
 }
@@ -72,14 +54,13 @@ const_assert 2u * PIECE <= SEARCH_BUDGET;
 
 var<workgroup> group_counts: array<u32, WORKGROUP>;
 
-// The sum of `count` over the threads before this one, and over all.
-fn count_in_group(thread: u32, count: u32) -> vec2u {
-    workgroupBarrier();
+// The sum of `count` over the threads before this one.
+fn count_before(thread: u32, count: u32) -> u32 {
     group_counts[thread] = count;
     workgroupBarrier();
-    var sums = vec2u();
-    for (var other = 0u; other < WORKGROUP; other++) {
-        sums += vec2u(u32(other < thread), 1u) * group_counts[other];
+    var sum = 0u;
+    for (var other = 0u; other < thread; other++) {
+        sum += group_counts[other];
     }
-    return sums;
+    return sum;
 }

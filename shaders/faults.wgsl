@@ -30,8 +30,11 @@ fn find_faults(thread: Thread) {
     }
     let body = spans_mut[index_of(thread)].body;
     var cause = u32(max(-velocities[body].calm, 0.0));
-    if cause == 0u && guilt_of(body) != 0u {
-        atomicMax(&tallies_atomic[GUILT_TALLY], guilt_of(body));
+    // It is stored, since another kernel might round it differently and then find no body to blame.
+    let guilt = select(0u, guilt_of(body), cause == 0u);
+    guilts_mut[index_of(thread)] = guilt;
+    if guilt != 0u {
+        atomicMax(&tallies_atomic[GUILT_TALLY], guilt);
         return;
     }
     let shift = limit(movers[mover_at(body, MOVED)].xyz, MAX_SPEED * params.time_step);
@@ -40,6 +43,7 @@ fn find_faults(thread: Thread) {
     }
     if cause != 0u {
         spans_mut[index_of(thread)].awake = CARRIED + cause;
+        atomicAdd(&tallies_atomic[FAULT_TALLY], 1u);
         add_notice(vec4u(0u, 0u, 0u, body), vec4u(0u, 0u, 0u, cause), vec4u(0u, FAILED, 0u, 0u));
     }
 }
@@ -52,7 +56,7 @@ fn blame_body(index: u32) {
     let body = spans[index].body;
     // Whether an alarm outlasts the replay would depend on whether its buffer grows.
     velocities_mut[body].rest = stamp(status.steps);
-    if velocities_mut[body].calm >= 0.0 && guilt_of(body) == status.guilt {
+    if guilts[index] == status.guilt {
         velocities_mut[body] = failed(NOT_FINITE);
     }
 }

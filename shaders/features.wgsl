@@ -37,6 +37,8 @@ fn feature_line(side: u32) -> vec3f {
 
 fn find_features(a: Placed, b: Placed, normal: vec3f, reach: Reach) {
     feature_lag = 0.0;
+    // As in `find_touch`, this frees registers.
+    feature_corners = array<vec3f, 2u * FACE_CORNERS>();
     var shape = a;
     for (var side = 0u; side < 2u; side++) {
         find_feature(side, shape, select(normal, -normal, side == 1u), cross(reach.turn, normal), b.position, TIE * reach.margin);
@@ -69,12 +71,12 @@ fn find_feature(side: u32, shape: Placed, direction: vec3f, lean: vec3f, other: 
     let first = side * FACE_CORNERS;
     var count = 2u;
     var normal = rim;
-    if shape.shape == TRIANGLE {
+    if is_a(shape, TRIANGLE) {
         count = 3u;
         for (var i = 0u; i < 3u; i++) {
             feature_corners[first + i] = unit_axis(i);
         }
-    } else if shape.shape == HULL {
+    } else if is_a(shape, HULL) {
         let face = facing_face(shape, local, tie);
         let ring = geometry[hull_face(shape.data, face) + 1u];
         count = ring.z;
@@ -116,7 +118,7 @@ fn find_feature(side: u32, shape: Placed, direction: vec3f, lean: vec3f, other: 
     }
     feature_counts[side] = count;
     feature_normals[side] = shape.axes * normal;
-    if shape.shape == TRIANGLE {
+    if is_a(shape, TRIANGLE) {
         let front = triangle_normal(shape);
         feature_normals[side] = front * side_of(dot(front, direction));
     }
@@ -125,25 +127,31 @@ fn find_feature(side: u32, shape: Placed, direction: vec3f, lean: vec3f, other: 
 // Two features have at most this many corners in common.
 const OUTLINE_CORNERS = 2u * FACE_CORNERS;
 
-// The outline before and after a cut, in its two halves by turns.
-var<private> outline: array<vec3f, 2u * OUTLINE_CORNERS>;
+// A cut writes its corners behind those that it reads, round a ring. It can gain on them by one, or by a few where rounding
+// has bent the outline. Room for two whole outlines would not fit in registers.
+const RING = OUTLINE_CORNERS + 4u;
+var<private> outline: array<vec3f, RING>;
+
+fn outline_corner(span: vec2u, corner: u32) -> vec3f {
+    return outline[(span.x + corner) % RING];
+}
 
 // Cuts off what lies over `tie` beyond a plane. Takes and returns where the outline starts, and its corners.
 fn clip_outline(span: vec2u, through: vec3f, away: vec3f, tie: f32) -> vec2u {
-    let start = OUTLINE_CORNERS - span.x;
+    let start = span.x + span.y;
     var count = 0u;
-    var last = outline[span.x + max(span.y, 1u) - 1u];
+    var last = outline_corner(span, max(span.y, 1u) - 1u);
     for (var i = 0u; i < span.y; i++) {
-        let corner = outline[span.x + i];
+        let corner = outline_corner(span, i);
         let before = dot(last - through, away);
         let after = dot(corner - through, away);
         // A line has one edge, not two.
         if (before <= tie) != (after <= tie) && (span.y > 2u || i > 0u) && count < OUTLINE_CORNERS {
-            outline[start + count] = mix(last, corner, saturate(before / (before - after)));
+            outline[(start + count) % RING] = mix(last, corner, saturate(before / (before - after)));
             count++;
         }
         if after <= tie && count < OUTLINE_CORNERS {
-            outline[start + count] = corner;
+            outline[(start + count) % RING] = corner;
             count++;
         }
         last = corner;
@@ -166,6 +174,7 @@ fn overlay(girth: f32, margin: f32) {
         return;
     }
     var span = vec2u(0u, feature_counts[1u - base]);
+    outline = array<vec3f, RING>();
     for (var i = 0u; i < span.y; i++) {
         outline[i] = feature_corner(1u - base, i);
     }
@@ -181,7 +190,7 @@ fn overlay(girth: f32, margin: f32) {
     var first = 0u;
     var least = NO_POINT;
     for (var i = 0u; span.y > MAX_POINTS && i < span.y; i++) {
-        let gap = gap_over(base, normal, outline[span.x + i]);
+        let gap = gap_over(base, normal, outline_corner(span, i));
         if gap < least - tie {
             first = i;
             least = gap;
@@ -189,7 +198,7 @@ fn overlay(girth: f32, margin: f32) {
     }
     let count = min(span.y, MAX_POINTS);
     for (var i = 0u; i < count; i++) {
-        let corner = outline[span.x + (first + i * span.y / count) % span.y];
+        let corner = outline_corner(span, (first + i * span.y / count) % span.y);
         // Two lines that cross have only the crossing in common.
         let aside = dot(corner - start, cross(feature_line(base), normal));
         if abs(aside) >= margin {

@@ -52,15 +52,15 @@ fn keep_loads(thread: Thread) {
     }
 }
 
-fn most_nudge(manifold: Manifold) -> f32 {
-    return SLACK_SPEED * sqrt(manifold.margin * (1.0 / MARGIN)) * params.time_step;
+fn most_nudge(margin: f32) -> f32 {
+    return SLACK_SPEED * sqrt(margin * (1.0 / MARGIN)) * params.time_step;
 }
 
 // Bodies that were born overlapping are moved apart, each by the mean of what its manifolds ask, and gain no speed.
 fn ask_nudges(constraint: u32, manifold: Manifold) {
     let inverse = seats_of(vec2u(manifold.body_a, manifold.body_b)).inverse_masses;
     let shares = inverse / max(inverse.x + inverse.y, TINY);
-    let apart = manifold.normal * min(manifold.slack, most_nudge(manifold));
+    let apart = manifold.normal * min(manifold.slack, most_nudge(manifold.margin));
     // The spare word counts the manifolds that ask.
     let asks = f32(manifold.slack > 0.0);
     write_pushes(
@@ -87,7 +87,6 @@ fn tame(result: vec4f, most: f32) -> vec3f {
 
 @compute @workgroup_size(WORKGROUP)
 fn move_bodies(thread: Thread) {
-    blame_body(index_of(thread));
     if index_of(thread) >= status.bodies || spans[index_of(thread)].awake == 0u {
         return;
     }
@@ -124,12 +123,12 @@ fn move_bodies(thread: Thread) {
     } else if any(turned != vec3f()) {
         let turn = turn_by(turned + unpack4x8snorm(lost_turn).xyz * LOST_TURN_RANGE);
         rotation = normalize(compose(turn, rotation));
-        let lost = turn - compose(rotation - pose.rotation, conjugate(pose.rotation));
+        let lost = turn - compose(change_between(pose.rotation, rotation), conjugate(pose.rotation));
         lost_turn = pack4x8snorm(vec4f(lost.xyz * (2.0 / LOST_TURN_RANGE), 0.0));
     }
     let about_center = rotate(pose.rotation, body.center) - rotate(rotation, body.center);
     let moved = shift + nudge + about_center;
-    poses_mut[slot] = Pose(pose.position + moved, lost_turn, rotation);
+    poses_mut[slot] = Pose(pose.position + rounded(moved), lost_turn, rotation);
 
     let linear = tame(movers[mover_at(slot, VELOCITY)], MAX_SPEED);
     let still = !differs(linear, vec3f(), spin, vec3f());
@@ -187,26 +186,27 @@ fn turn_by(turn: vec3f) -> vec4f {
 const_assert MANIFOLD_QUADS <= FRAME_QUADS + 4u;
 
 fn flip_flag(contact: u32) {
-    let draft = touching[contact].y;
-    let manifold = manifolds_mut[draft];
+    let draft = touching[contact].draft;
     var first = contact;
-    if params.surfaces != 0u && manifold.state % REVISION_UNIT != 0u {
-        first = first_contact(touching[contact].x % FLIPS);
+    if params.surfaces != 0u && manifolds_mut[draft].state % REVISION_UNIT != 0u {
+        first = first_contact(touching[contact].pair % FLIPS);
     }
-    if touching[first].x >= FLIPS {
+    if touching[first].pair >= FLIPS {
         manifolds_mut[draft].state ^= BEGUN;
     }
 }
 
 fn take_up_slack(constraint: u32) {
     let draft = solved[constraint].y;
-    let manifold = manifolds_mut[draft];
-    if manifold.slack > 0.0 {
-        let apart = published[manifold.body_b].linear - published[manifold.body_a].linear;
-        manifolds_mut[draft].slack = max(manifold.slack - max(dot(apart, manifold.normal), SLACK_DECAY * most_nudge(manifold)), 0.0);
+    let slack = manifolds_mut[draft].slack;
+    if slack > 0.0 {
+        let apart = published[manifolds_mut[draft].body_b].linear - published[manifolds_mut[draft].body_a].linear;
+        let least = SLACK_DECAY * most_nudge(manifolds_mut[draft].margin);
+        manifolds_mut[draft].slack = max(slack - max(dot(apart, manifolds_mut[draft].normal), least), 0.0);
     }
 }
 
+// A manifold's flag and its slack belong to different threads, so none of these may load a whole one.
 @compute @workgroup_size(WORKGROUP)
 fn finish_constraints(thread: Thread) {
     if index_of(thread) < status.contacts {
@@ -219,13 +219,21 @@ fn finish_constraints(thread: Thread) {
 }
 
 @compute @workgroup_size(WORKGROUP)
+fn finish_bodies(thread: Thread) {
+    if index_of(thread) < status.bodies {
+        halt_body(spans[index_of(thread)].body);
+        mark_restless(spans[index_of(thread)]);
+    }
+}
+
+@compute @workgroup_size(WORKGROUP)
 fn lift_manifolds(thread: Thread) {
     let contact = index_of(thread);
-    if contact >= status.contacts || touching[contact].y == contact {
+    if contact >= status.contacts || touching[contact].draft == contact {
         return;
     }
     for (var quad = 0u; quad < MANIFOLD_QUADS; quad++) {
-        let value = manifolds_quads[touching[contact].y * MANIFOLD_QUADS + quad];
+        let value = manifolds_quads[touching[contact].draft * MANIFOLD_QUADS + quad];
         if quad < FRAME_QUADS {
             frames_mut[quad_at(contact, FRAME_QUADS, quad)] = value;
         } else {
@@ -238,7 +246,7 @@ fn lift_manifolds(thread: Thread) {
 fn store_constraints(thread: Thread) {
     store_tie(index_of(thread));
     let contact = index_of(thread);
-    if contact >= status.contacts || touching[contact].y == contact {
+    if contact >= status.contacts || touching[contact].draft == contact {
         return;
     }
     for (var quad = 0u; quad < MANIFOLD_QUADS; quad++) {

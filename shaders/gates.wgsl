@@ -60,6 +60,10 @@ fn admit_candidates() {
     status_mut.found_errands = max(status_mut.found_errands, tallies[PART_ERRAND_TALLY]);
     status_mut.found_candidates = found;
     status_mut.candidates = found;
+    // They take the place of the pairs, so they cannot be cleared with the tallies.
+    for (var count = 0u; count < BUILD_COUNTS; count++) {
+        builds_mut[count] = 0u;
+    }
     status_mut.sorting = found;
     if found > params.pair_room || status_mut.found_errands > params.errand_room {
         stop();
@@ -84,7 +88,7 @@ fn admit_contacts() {
     status_mut.found_contacts = found;
     status_mut.contacts = found;
     status_mut.sorting = found;
-    status_mut.found_drafts = status_mut.manifolds + tallies[DRAFT_TALLY];
+    status_mut.found_drafts = status_mut.manifolds + builds[DRAFT_COUNT];
     if found > params.contact_room || status_mut.found_drafts > params.draft_room {
         stop();
     }
@@ -112,6 +116,7 @@ fn admit_notices() {
         return;
     }
     status_mut.guilt = tallies[GUILT_TALLY];
+    status_mut.found_faults = tallies[FAULT_TALLY];
     let found = select(tallies[NOTICE_TALLY], 0u, status_mut.guilt != 0u);
     status_mut.found_notices = found;
     if found > params.notice_room || status_mut.guilt != 0u {

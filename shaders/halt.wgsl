@@ -1,36 +1,72 @@
 // Stops fast bodies at static and slow kinematic colliders, in the finish phase. `src/cpu/halt.rs` is its twin, and gives the reasons.
+//
+// One light kernel lists the colliders that are fast: primitives from the front of the list, and other shapes from the back.
+// One kernel then sweeps primitives against primitives, and another all other pairs.
+// A body loses the most that any wall takes.
 
 // How far a point of a body has moved in this step.
 fn shift_of(before: Pose, after: Pose, point: vec3f) -> vec3f {
-    return (after.position - before.position) + (rotate(after.rotation, point) - rotate(before.rotation, point));
+    return rounded(after.position - before.position) + (rotate(after.rotation, point) - rotate(before.rotation, point));
+}
+
+fn fast_at(index: u32, from_back: bool) -> u32 {
+    return FAST_COUNTS + place_from_end(index, params.moving_colliders, from_back);
+}
+
+fn halt_at(body: u32) -> u32 {
+    return FAST_COUNTS + params.moving_colliders + body;
 }
 
 @compute @workgroup_size(WORKGROUP)
-fn find_halts(thread: Thread) {
+fn list_fast_colliders(thread: Thread) {
     if index_of(thread) >= status.colliders {
         return;
     }
     let slot = bounds[index_of(thread)].collider;
     let collider = colliders[slot];
-    let side = Side(slot, collider, previous[collider.body]);
-    let straight = shift_of(side.pose, poses[collider.body], collider.center);
-    let turned = shift_of(side.pose, poses[collider.body], collider.position);
+    let straight = shift_of(previous[collider.body], poses[collider.body], collider.center);
+    let turned = shift_of(previous[collider.body], poses[collider.body], collider.position);
     let least = (1.0 - CORE) * collider.inner;
-    if max(square(straight), square(turned)) <= least * least || collider.kind != DYNAMIC || (collider.flags & SENSOR) != 0u {
+    if max(square(straight), square(turned)) > least * least && collider.kind == DYNAMIC && (collider.flags & SENSOR) == 0u {
+        let from_back = ((1u << collider.shape) & PRIMITIVES) == 0u;
+        atomicStore(&halts_atomic[fast_at(atomicAdd(&halts_atomic[u32(from_back)], 1u), from_back)], slot);
+    }
+}
+
+// Boxes, spheres and capsules all take the same code here.
+@compute @workgroup_size(WORKGROUP)
+fn sweep_primitives(thread: Thread) {
+    sweep(ROUND_PAIR, index_of(thread));
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn sweep_general(thread: Thread) {
+    sweep(GENERAL_PAIR, index_of(thread));
+}
+
+fn sweep(kind: u32, listed: u32) {
+    let primitives = atomicLoad(&halts_atomic[0]);
+    if listed >= primitives + select(0u, atomicLoad(&halts_atomic[1]), kind >= CONVEX_PAIR) {
         return;
     }
+    kernel_shapes = shapes_in(kind);
+    let from_back = listed >= primitives;
+    let slot = atomicLoad(&halts_atomic[fast_at(listed - select(0u, primitives, from_back), from_back)]);
+    let collider = colliders[slot];
+    let side = Side(slot, collider, previous[collider.body]);
     var b = placed(side, vec3f());
     let turn = turn_between(side.pose.rotation, poses[collider.body].rotation);
-    if turn * collider.size > least {
+    if turn * collider.size > (1.0 - CORE) * collider.inner {
         b = Placed(b.position, b.axes, vec3f(), b.inner, SPHERE, 0u, b.inner);
     }
     var lost = 0.0;
     for (var path = 0u; path <= u32(turn > WHIRL); path++) {
-        lost = max(min(lost, TINY), 1.0 - free_share(side, b, select(turned, straight, path == 1u)));
+        let travel = shift_of(side.pose, poses[collider.body], select(collider.position, collider.center, path == 1u));
+        lost = max(min(lost, TINY), 1.0 - free_share(kind, side, b, travel));
     }
     if lost > 0.0 {
         // Positive floats order as their bits do.
-        atomicMax(&halts_atomic[collider.body], bitcast<u32>(lost));
+        atomicMax(&halts_atomic[halt_at(collider.body)], bitcast<u32>(lost));
     }
 }
 
@@ -55,45 +91,54 @@ fn next_wall(side: Side, box: Bounds, places: ptr<function, vec2u>) -> u32 {
     return fixed;
 }
 
-fn free_share(side: Side, b: Placed, travel: vec3f) -> f32 {
+fn free_share(kind: u32, side: Side, b: Placed, travel: vec3f) -> f32 {
     let box = swept_box(side.collider, side.pose, travel, 0.0);
     let reach = 2.0 * (side.collider.size + length(travel));
+    let margin = margin_of(side.collider);
     var free = 1.0;
     var places = vec2u(select(NONE, 0u, params.statics != 0u), 0u);
     for (var found = next_wall(side, box, &places); found != NONE; found = next_wall(side, box, &places)) {
         let other = side_at(found);
         let is_solid = (other.collider.flags & SENSOR) == 0u && may_touch(side.slot, found);
-        if !is_solid || is_ignored(side.collider.body, other.collider.body) {
+        let is_own = (kind_of_pair(other.collider.shape, side.collider.shape) >= CONVEX_PAIR) == (kind == GENERAL_PAIR);
+        if !is_own || !is_solid || is_ignored(side.collider.body, other.collider.body) {
             continue;
         }
-        let center = (other.pose.position - side.pose.position) - center_of(side);
+        let center = rounded(other.pose.position - side.pose.position) - center_of(side);
+        if kind != GENERAL_PAIR {
+            free = min(free, share_before(placed_part(kind, other, center, 0u, b.position, reach), vec3f(), b, travel, reach, margin));
+            continue;
+        }
         var search = search_around(other, center, b, CORE, travel, 0.0);
         for (var part = next_part(&search); part != NONE; part = next_part(&search)) {
-            let a = near(placed_part(other, center, part, b.position, reach), b.position, reach);
-            if all(a.half >= vec3f()) {
-                let clear = clearance(a, b, travel, margin_of(side.collider));
-                free = select(free, min(free, clear.w), dot(clear.xyz, up_of(other)) >= -LEAN);
-            }
+            free = min(free, share_before(placed_part(kind, other, center, part, b.position, reach), up_of(other), b, travel, reach, margin));
         }
     }
     return free;
 }
 
-@compute @workgroup_size(WORKGROUP)
-fn halt_bodies(thread: Thread) {
-    if index_of(thread) >= status.bodies || halts_mut[moving_bodies[index_of(thread)]] == 0u {
+// The share of its travel that one part of a wall leaves to `b`. A heightfield stops nothing that comes from below.
+fn share_before(part: Placed, up: vec3f, b: Placed, travel: vec3f, reach: f32, margin: f32) -> f32 {
+    let a = near(part, b.position, reach);
+    if any(a.half < vec3f()) {
+        return 1.0;
+    }
+    let clear = clearance(a, b, travel, margin);
+    return select(1.0, clear.w, dot(clear.xyz, up) >= -LEAN);
+}
+
+fn halt_body(slot: u32) {
+    if halts[halt_at(slot)] == 0u {
         return;
     }
-    let slot = moving_bodies[index_of(thread)];
     let before = previous[slot];
     let after = poses_mut[slot];
     let center = bodies[slot].center;
-    let kept = 1.0 - bitcast<f32>(halts_mut[slot]);
-    halts_mut[slot] = 0u;
+    let kept = 1.0 - bitcast<f32>(halts[halt_at(slot)]);
     let nearer = after.rotation * side_of(dot(before.rotation, after.rotation));
     let rotation = normalize(mix(before.rotation, nearer, select(kept, 0.0, turn_between(before.rotation, after.rotation) > WHIRL)));
     let back = rotate(before.rotation, center) - rotate(rotation, center);
-    poses_mut[slot] = Pose(before.position + shift_of(before, after, center) * kept + back, before.lost_turn, rotation);
+    poses_mut[slot] = Pose(before.position + shift_of(before, after, center) * kept + rounded(back), before.lost_turn, rotation);
     let share = select(1.0, STUCK_LOSS, kept < STUCK);
     velocities_mut[slot].angular = rotate(rotation, rotate(conjugate(after.rotation), velocities_mut[slot].angular)) * share;
     velocities_mut[slot].linear *= share;

@@ -34,40 +34,67 @@ fn block_of(a: Bearing, b: Bearing, linear: vec3f, splits: vec2f, lengths: mat3x
     );
 }
 
+// A joint's bodies and coordinates, as they are now.
+struct Posture {
+    a: Bearing,
+    b: Bearing,
+    gap: vec3f,
+    lengths: Coordinates,
+    angles: Coordinates,
+}
+
+fn is_ball(bits: u32) -> bool {
+    return (bits & ~(AXIS_BITS << LOCKED)) == 0u;
+}
+
+// A ball joint needs no coordinates.
+fn posture_of(slot: u32, bits: u32) -> Posture {
+    var a = bearing_of(linkages_mut[slot].body_a, linkages_mut[slot].arm_a);
+    let b = bearing_of(linkages_mut[slot].body_b, linkages_mut[slot].arm_b);
+    let gap = linkages_mut[slot].gap + (b.shift - a.shift);
+    if is_ball(bits) {
+        return Posture(a, b, gap, Coordinates(), Coordinates());
+    }
+    let first = compose(a.turn, linkages_mut[slot].frame_a);
+    let turn = compose(conjugate(first), compose(b.turn, linkages_mut[slot].frame_b));
+    var axes = AXES_OF_WORLD;
+    // Lengths along the first frame's axes turn with its body, so its arm then reaches to the second anchor.
+    if (bits & FRAMED) != 0u {
+        axes = axes_of(first);
+        a.arm += gap;
+    }
+    let angles = angles_of(axes_of(first), turn, linkages_mut[slot].twist, (bits & WHOLE_TURN) != 0u);
+    return Posture(a, b, gap, lengths_of(axes, gap, joints[slot].distance_axes), angles);
+}
+
 // Without `solves` it only gets ready, and pushes with the impulses that were carried over.
 fn joint_pass(slot: u32, solves: bool) {
     let sides = linkages_mut[slot].pushes;
     if all(sides == vec2u(NONE)) {
         return;
     }
-    var a = bearing_of(linkages_mut[slot].body_a, linkages_mut[slot].arm_a);
-    var b = bearing_of(linkages_mut[slot].body_b, linkages_mut[slot].arm_b);
-    let gap = linkages_mut[slot].gap + (b.shift - a.shift);
     let bits = linkages_mut[slot].rows;
+    var now = posture_of(slot, bits);
+    var a = now.a;
+    var b = now.b;
     var impulse = Six();
-    if (bits & ~(AXIS_BITS << LOCKED)) == 0u {
+    if is_ball(bits) {
         impulse[0] = linkages_mut[slot].limits[0].xyz;
         if solves {
             renew(slot, &a, &b, impulse);
-            impulse[0] = solve_ball(slot, a, b, gap, impulse[0]);
+            impulse[0] = solve_ball(slot, a, b, now.gap, impulse[0]);
         }
     } else {
-        let first = compose(a.turn, linkages_mut[slot].frame_a);
-        let turn = compose(conjugate(first), compose(b.turn, linkages_mut[slot].frame_b));
-        var axes = AXES_OF_WORLD;
-        // Lengths along the first frame's axes turn with its body, so its arm then reaches to the second anchor.
-        if (bits & FRAMED) != 0u {
-            axes = axes_of(first);
-            a.arm += gap;
-        }
-        let lengths = lengths_of(axes, gap, joints[slot].distance_axes);
-        let angles = angles_of(axes_of(first), turn, linkages_mut[slot].twist, (bits & WHOLE_TURN) != 0u);
-        linkages_mut[slot].twist = angles.values.x;
+        linkages_mut[slot].twist = now.angles.values.x;
         if solves || joints[slot].per_mass != 0u {
-            renew(slot, &a, &b, in_world(lengths, angles, joint_total(slot, lengths, angles)));
-            solve_joint(slot, a, b, lengths, angles, solves);
+            renew(slot, &a, &b, in_world(now.lengths, now.angles, joint_total(slot, now.lengths, now.angles)));
+            solve_joint(slot, a, b, now.lengths, now.angles, solves);
+            // The solve has no registers to spare for it.
+            now = posture_of(reloaded(slot), bits);
+            a = now.a;
+            b = now.b;
         }
-        impulse = in_world(lengths, angles, joint_total(slot, lengths, angles));
+        impulse = in_world(now.lengths, now.angles, joint_total(slot, now.lengths, now.angles));
         linkages_mut[slot].angular_impulse += impulse[1] * f32(solves);
     }
     linkages_mut[slot].impulse += impulse[0] * f32(solves);

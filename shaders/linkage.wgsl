@@ -74,7 +74,7 @@ fn prepare_joints(thread: Thread) {
     linkage.body_a = a.carrier;
     linkage.arm_b = anchor_b - b.center;
     linkage.body_b = b.carrier;
-    linkage.gap = (b.pose.position - a.pose.position) + (anchor_b - anchor_a);
+    linkage.gap = rounded(b.pose.position - a.pose.position) + (anchor_b - anchor_a);
     linkage.rows = bits;
     linkage.linear = a.mass.xyz * linkage.splits.x + b.mass.xyz * linkage.splits.y;
     linkage.floor = select(0.0, dot(vec2f(a.mass.w, b.mass.w), linkage.splits), (a.locks | b.locks) != 0u);

@@ -72,7 +72,7 @@ fn find_spans(thread: Thread) {
     }
     let span = Span(first_link(carrier), first_link(carrier + 1u), body, select(CARRIED, SOLVED, carrier == body));
     spans_mut[index_of(thread)] = span;
-    parents_mut[body] = body;
+    islands_mut[parent_at(body)] = body;
     atomicAdd(&tallies_atomic[AWAKE_TALLY], 1u);
     if carrier != body || span.stop - span.start <= HUB_LINKS / 2u {
         return;
@@ -134,8 +134,8 @@ fn sum_in_group(thread: u32, own: Spatial) -> Spatial {
 
 // A workgroup adds up one chunk of rows if all are one giant's, and leaves the sum in the first.
 @compute @workgroup_size(HUB_THREADS)
-fn sum_chunks(group: Place, @builtin(local_invocation_index) thread: u32) {
-    let start = number_at(group) * CHUNK_LINKS;
+fn sum_chunks(group: Group, @builtin(local_invocation_index) thread: u32) {
+    let start = number_of(group) * CHUNK_LINKS;
     if start + CHUNK_LINKS > link_count() {
         return;
     }
@@ -161,8 +161,8 @@ fn sum_hub(thread: u32, span: Span) -> Spatial {
 
 // Leaves each hub's sum in its first row.
 @compute @workgroup_size(HUB_THREADS)
-fn sum_hubs(group: Place, @builtin(local_invocation_index) thread: u32) {
-    let span = hub_span(number_at(group));
+fn sum_hubs(group: Group, @builtin(local_invocation_index) thread: u32) {
+    let span = hub_span(number_of(group));
     if span.awake == 0u {
         return;
     }

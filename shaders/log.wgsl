@@ -10,7 +10,7 @@ fn draft_of(index: u32, is_old: bool) -> u32 {
     if is_old {
         return index;
     }
-    return touching_mut[index].y;
+    return touching_mut[index].draft;
 }
 
 // The first of either whose pair does not come before this one.
@@ -119,7 +119,7 @@ fn log_pair(start: u32, sums: Gathered, is_old: bool) {
     if is_old {
         write_notice(first, sums, first.state & SENSOR);
     } else if was != ((first.state & SENSOR) != 0u || ((first.state & REPORTS) != 0u && touches)) {
-        touching_mut[start].x += FLIPS;
+        touching_mut[start].pair += FLIPS;
         write_notice(first, sums, (first.state ^ BEGUN) & (BEGUN | SENSOR));
     } else if was && is_shared && is_active && sums.impulse > min(threshold_of(first), 0.0) {
         write_notice(first, sums, BEGUN | AGAIN);
@@ -132,16 +132,16 @@ var<workgroup> long_sums: array<Gathered, WORKGROUP>;
 
 // The thread of each pair's first manifold decides for them all. Its workgroup helps to add up a long one.
 @compute @workgroup_size(WORKGROUP)
-fn log_contacts(group: Group) {
-    log_round(group, true);
-    log_round(group, false);
+fn log_contacts(group: Group, @builtin(local_invocation_index) thread: u32) {
+    log_round(group, thread, true);
+    log_round(group, thread, false);
 }
 
 // Not a loop: FXC refuses a barrier in one that also holds a loop of varying length.
-fn log_round(group: Group, is_old: bool) {
-    let span = pair_to_log(number_of(group) * WORKGROUP + group.thread, is_old);
+fn log_round(group: Group, thread: u32, is_old: bool) {
+    let span = pair_to_log(number_of(group) * WORKGROUP + thread, is_old);
     let is_long = span.y - span.x > WORKGROUP;
-    if group.thread == 0u {
+    if thread == 0u {
         long_pair = vec2u();
     }
     workgroupBarrier();
@@ -149,7 +149,7 @@ fn log_round(group: Group, is_old: bool) {
         long_pair = span;
     }
     let shared_span = workgroupUniformLoad(&long_pair);
-    long_sums[group.thread] = gather_manifolds(shared_span + vec2u(group.thread, 0u), WORKGROUP, is_old);
+    long_sums[thread] = gather_manifolds(shared_span + vec2u(thread, 0u), WORKGROUP, is_old);
     workgroupBarrier();
     var sums = gather_manifolds(select(span, vec2u(), is_long), 1u, is_old);
     for (var other = 0u; is_long && other < WORKGROUP; other++) {

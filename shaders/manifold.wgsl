@@ -23,7 +23,7 @@ fn pair_of(slots: vec2u) -> Pair {
     let b = side_at(slots.y);
     let of_a = velocities[a.collider.body];
     let of_b = velocities[b.collider.body];
-    let offset = (b.pose.position - a.pose.position) + (center_of(b) - center_of(a));
+    let offset = rounded(b.pose.position - a.pose.position) + (center_of(b) - center_of(a));
     let slide = of_b.linear - of_a.linear;
     // Of a plane or a surface, only the part that is near `b` matters.
     let wide = a.collider.shape >= PLANE;
@@ -52,22 +52,23 @@ fn is_current(state: u32, a: Collider, b: Collider) -> bool {
 }
 
 // Sets what follows the colliders and not their places.
-fn dress(pair: Pair, begun: u32, manifold: ptr<function, Manifold>) {
+fn dress(pair: Pair, begun: u32, index: u32) {
     let a = pair.a.collider;
     let b = pair.b.collider;
-    let own = material_of(a, manifold.part);
+    let own = material_of(a, manifolds_mut[index].part);
     let rules = vec2u(own.rules, b.rules);
-    manifold.friction = combine(rules % (1u << RULE_BITS), GEOMETRIC_MEAN, own.friction, b.friction);
-    manifold.restitution = combine(rules >> vec2u(RULE_BITS), MAXIMUM, own.restitution, b.restitution);
+    let friction = combine(rules % (1u << RULE_BITS), GEOMETRIC_MEAN, own.friction, b.friction);
     let resistance = max(own.rolling_resistance, b.rolling_resistance);
-    manifold.brake_arm = min(max(resistance * pair.wheel.x, pair.wheel.y), manifold.friction * pair.wheel.x);
-    manifold.state = state_of(a, b) | begun;
-    manifold.surface = rotate(pair.b.pose.rotation, b.surface) - rotate(pair.a.pose.rotation, a.surface);
+    manifolds_mut[index].friction = friction;
+    manifolds_mut[index].restitution = combine(rules >> vec2u(RULE_BITS), MAXIMUM, own.restitution, b.restitution);
+    manifolds_mut[index].brake_arm = min(max(resistance * pair.wheel.x, pair.wheel.y), friction * pair.wheel.x);
+    manifolds_mut[index].state = state_of(a, b) | begun;
+    manifolds_mut[index].surface = rotate(pair.b.pose.rotation, b.surface) - rotate(pair.a.pose.rotation, a.surface);
 }
 
 // Written so that it is exactly no turn for a body that has not turned.
 fn turn_since(built: vec4f, rotation: vec4f) -> vec4f {
-    return compose(rotation - built, conjugate(built)) + IDENTITY;
+    return compose(change_between(built, rotation), conjugate(built)) + IDENTITY;
 }
 
 // What undoing a turn adds to a vector.
@@ -77,7 +78,8 @@ fn turned_back(turn: vec4f, v: vec3f) -> vec3f {
 }
 
 // Brings a manifold's gaps up to date, unless its bodies have moved too far for its points to stand.
-fn keep(pair: Pair, general: bool, manifold: ptr<function, Manifold>) -> bool {
+fn keep(pair: Pair, kind: u32, index: u32) -> bool {
+    var manifold = manifolds_mut[index];
     let turn_a = turn_since(manifold.built_rotation_a, pair.a.pose.rotation);
     let turn_b = turn_since(manifold.built_rotation_b, pair.b.pose.rotation);
     let moved = pair.offset - manifold.offset;
@@ -94,12 +96,17 @@ fn keep(pair: Pair, general: bool, manifold: ptr<function, Manifold>) -> bool {
     let shift = dot(manifold.normal, moved) - dot(manifold.offset, lean_a);
     let built = manifold.built_gaps;
     let gaps = built + shift + vec4f(lean, 0.0) * columns(manifold.points);
-    set_gaps(manifold, select(built, gaps, built < vec4f(NO_POINT)));
+    manifold.points = with_gaps(manifold.points, select(built, gaps, built < vec4f(NO_POINT)));
     // A first hit needs a fresh manifold, which knows whether the path only passes by.
     let tie = TIE * pair.margin;
     let closing = -dot(pair.travel, manifold.normal);
-    let may_pass = general || length(pair.travel) > pair.margin;
-    return any(manifold.loads != vec4f()) || !may_pass || closing <= tie || least_gap(*manifold) - params.penalty_distance - closing >= tie;
+    let may_pass = kind >= CONVEX_PAIR || length(pair.travel) > pair.margin;
+    let stands = any(manifold.loads != vec4f()) || !may_pass || closing <= tie || least_gap(manifold) - params.penalty_distance - closing >= tie;
+    if stands {
+        manifolds_mut[index].points = manifold.points;
+        dress(pair, manifold.state & BEGUN, index);
+    }
+    return stands;
 }
 
 fn least_gap(manifold: Manifold) -> f32 {
@@ -115,99 +122,122 @@ fn gaps_of(points: array<vec4f, 4>) -> vec4f {
     return vec4f(points[0].w, points[1].w, points[2].w, points[3].w);
 }
 
-fn set_gaps(manifold: ptr<function, Manifold>, gaps: vec4f) {
-    manifold.points[0].w = gaps.x;
-    manifold.points[1].w = gaps.y;
-    manifold.points[2].w = gaps.z;
-    manifold.points[3].w = gaps.w;
+fn with_gaps(points: array<vec4f, 4>, gaps: vec4f) -> array<vec4f, 4> {
+    return array(vec4f(points[0].xyz, gaps.x), vec4f(points[1].xyz, gaps.y), vec4f(points[2].xyz, gaps.z), vec4f(points[3].xyz, gaps.w));
 }
 
 fn senses(pair: Pair) -> bool {
     return ((pair.a.collider.flags | pair.b.collider.flags) & SENSOR) != 0u;
 }
 
-// Finds the touch where the two will meet, and returns the share of the step that passes first. Negative for a miss.
-fn meet(pair: Pair, general: bool, part: u32, travel: vec3f, slop: f32, loaded: vec3f) -> f32 {
-    var reach = Reach(pair.margin, slop + length(travel), slop, travel, pair.turn, length(travel) > pair.margin, loaded);
-    let around = pair.b.collider.size + 2.0 * reach.distance + pair.margin;
-    let b = placed(pair.b, vec3f());
-    var a = placed_part(pair.a, -pair.offset, part, b.position, around);
-    if general {
-        a = near(a, b.position, around);
-    }
-    if any(a.half < vec3f()) {
-        return -1.0;
-    }
-    let start = a.position;
-    var rim = Rim();
-    if general && !senses(pair) {
-        rim = rim_of(pair.a, part);
-    }
-    var time = 0.0;
-    for (var advance = 0u; ; advance++) {
-        if !find_touch(general, a, b, rim, reach) {
-            return -1.0;
-        }
-        if !reach.fast || advance == ADVANCES {
-            break;
-        }
-        let closing = -dot(travel, touch.normal);
-        if touch.separation - max(closing, 0.0) * (1.0 - time) > slop {
-            return -1.0;
-        }
-        if touch.separation < pair.margin || closing <= 0.0 || time >= 1.0 {
-            break;
-        }
-        time = min(time + (touch.separation - 0.5 * pair.margin) / closing, 1.0);
-        a.position = start - travel * time;
-        reach.travel = travel * (1.0 - time);
-    }
-    if (general || reach.fast) && !senses(pair) && passes_by(a, b, reach) {
-        return -1.0;
-    }
-    if general && !senses(pair) && !complete(a, b, rim, reach) {
-        return -1.0;
-    }
-    return time;
+// Two shapes on their way to where they will meet in this step. `b` stays near the origin, and `a` comes to it.
+struct Meeting {
+    a: Placed,
+    b: Placed,
+    rim: Rim,
+    reach: Reach,
+    // How far `b` moves against `a` in the whole step, and the share of the step that has passed.
+    travel: vec3f,
+    time: f32,
+    senses: bool,
 }
 
-// Gives a manifold new points. One that is `carried` keeps its loads and its slack.
-fn build(pair: Pair, general: bool, carried: bool, manifold: ptr<function, Manifold>) -> bool {
-    let a = pair.a;
-    let b = pair.b;
+// `loaded` is as in `Reach`. A pair that is `carried` holds on over a wider gap.
+fn meeting_of(kind: u32, pair: Pair, part: u32, carried: bool, loaded: vec3f) -> Meeting {
     let travel = select(pair.travel, vec3f(), senses(pair));
     let overlap = select(0.0, GRAZE * pair.margin, carried);
     let slop = select(pair.margin * select(1.0, HOLD, carried) + pair.swing, overlap, senses(pair));
-    let time = meet(pair, general, manifold.part, travel, slop, manifold.normal * f32(any(manifold.loads != vec4f())));
-    manifold.margin = pair.margin;
-    manifold.body_a = a.collider.body;
-    manifold.body_b = b.collider.body;
-    manifold.a = a.slot;
-    manifold.b = b.slot;
-    manifold.built_rotation_a = a.pose.rotation;
-    manifold.built_rotation_b = b.pose.rotation;
-    if senses(pair) {
-        set_gaps(manifold, vec4f(NO_POINT));
-        return time >= 0.0 && touch.separation < overlap;
+    let reach = Reach(pair.margin, slop + length(travel), slop, travel, pair.turn, length(travel) > pair.margin, loaded);
+    let around = pair.b.collider.size + 2.0 * reach.distance + pair.margin;
+    let b = placed(pair.b, vec3f());
+    var a = placed_part(kind, pair.a, -pair.offset, part, b.position, around);
+    if kind != TRIANGLE_PAIR && kind >= CONVEX_PAIR {
+        a = near(a, b.position, around);
     }
-    let reach = slop + length(travel);
-    let deepest = deepest_gap();
-    if time < 0.0 || deepest >= reach {
+    var rim = Rim();
+    if is_a(a, TRIANGLE) && !senses(pair) {
+        rim = rim_of(pair.a, part);
+    }
+    return Meeting(a, b, rim, reach, travel, 0.0, senses(pair));
+}
+
+fn advanced(start: Meeting, time: f32) -> Meeting {
+    var meeting = start;
+    meeting.a.position -= start.travel * time;
+    meeting.reach.travel = start.travel * (1.0 - time);
+    meeting.time = time;
+    return meeting;
+}
+
+// Finds the touch where the two will meet. False for a miss.
+fn meet(kind: u32, meeting: ptr<function, Meeting>) -> bool {
+    if any(meeting.a.half < vec3f()) {
         return false;
     }
-    let points = reduce_points(max(deepest, 0.0) + reach + KEEP_SHIFT * pair.margin, pair.margin);
-    if carried {
-        manifold.loads = carry(manifold.points, manifold.loads, points, pair.margin);
-    } else if time == 0.0 {
-        manifold.slack = max(-deepest - BIRTH_OVERLAP * pair.margin, 0.0);
+    let start = *meeting;
+    let travel = meeting.travel;
+    let margin = meeting.reach.margin;
+    for (var advance = 0u; ; advance++) {
+        if !find_touch(kind, meeting.a, meeting.b, meeting.rim, meeting.reach) {
+            return false;
+        }
+        if !meeting.reach.fast || advance == ADVANCES {
+            break;
+        }
+        let closing = -dot(travel, touch.normal);
+        if touch.separation - max(closing, 0.0) * (1.0 - meeting.time) > meeting.reach.slop {
+            return false;
+        }
+        if touch.separation < margin || closing <= 0.0 || meeting.time >= 1.0 {
+            break;
+        }
+        *meeting = advanced(start, min(meeting.time + (touch.separation - 0.5 * margin) / closing, 1.0));
     }
-    let gaps = gaps_of(points);
-    manifold.points = points;
-    set_gaps(manifold, select(gaps, gaps - dot(touch.normal, travel * time), gaps < vec4f(NO_POINT)));
+    return !meeting.senses || touch.separation < meeting.reach.slop;
+}
+
+// What a manifold needs of a meeting and its touch, apart from the normal.
+struct Landing {
+    points: array<vec4f, 4>,
+    deepest: f32,
+    // How far `b` has moved against `a` by then, and the share of the step that that takes.
+    passed: vec3f,
+    time: f32,
+}
+
+fn landing_of(meeting: Meeting) -> Landing {
+    let margin = meeting.reach.margin;
+    let deepest = deepest_gap();
+    let points = reduce_points(max(deepest, 0.0) + meeting.reach.distance + KEEP_SHIFT * margin, margin);
+    return Landing(points, deepest, meeting.travel * meeting.time, meeting.time);
+}
+
+// Gives a manifold new points. One that is `carried` keeps its loads and its slack.
+fn rebuilt(old: Manifold, carried: bool, pair: Pair, part: u32, landing: Landing) -> Manifold {
+    var manifold = old;
+    manifold.margin = pair.margin;
+    manifold.body_a = pair.a.collider.body;
+    manifold.body_b = pair.b.collider.body;
+    manifold.a = pair.a.slot;
+    manifold.b = pair.b.slot;
+    manifold.part = part;
+    manifold.built_rotation_a = pair.a.pose.rotation;
+    manifold.built_rotation_b = pair.b.pose.rotation;
+    if senses(pair) {
+        manifold.points = with_gaps(old.points, vec4f(NO_POINT));
+        return manifold;
+    }
+    if carried {
+        manifold.loads = carry(old.points, old.loads, landing.points, pair.margin);
+    } else if landing.time == 0.0 {
+        manifold.slack = max(-landing.deepest - BIRTH_OVERLAP * pair.margin, 0.0);
+    }
+    let gaps = gaps_of(landing.points);
+    manifold.points = with_gaps(landing.points, select(gaps, gaps - dot(touch.normal, landing.passed), gaps < vec4f(NO_POINT)));
     manifold.normal = touch.normal;
-    manifold.offset = pair.offset + travel * time;
+    manifold.offset = pair.offset + landing.passed;
     manifold.built_gaps = gaps;
-    return true;
+    return manifold;
 }
 
 // Gives each old point's load to the nearest new point.

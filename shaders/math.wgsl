@@ -13,6 +13,37 @@ fn index_of(thread: Thread) -> u32 {
     return thread.id.y * thread.groups.x * WORKGROUP + thread.id.x;
 }
 
+// It leaves out the thread's number: Tint takes a struct for uniform only if all its fields are.
+struct Group {
+    @builtin(workgroup_id) id: vec3u,
+    @builtin(num_workgroups) groups: vec3u,
+}
+
+fn number_of(group: Group) -> u32 {
+    return group.id.y * group.groups.x + group.id.x;
+}
+
+// Two lists can share their room, if one fills it from the front and the other from the back.
+fn place_from_end(index: u32, room: u32, from_back: bool) -> u32 {
+    return select(index, room - 1u - index, from_back);
+}
+
+// The value itself, but hidden from the optimiser. Fast maths, which Metal has on, regroups sums whatever their brackets,
+// and would add a small offset to a large position before another position is taken from it.
+fn rounded(value: vec3f) -> vec3f {
+    return bitcast<vec3f>(bitcast<vec3u>(value) ^ vec3u(params.zero));
+}
+
+// The same for an index. What it leads to is loaded again, and so need not stay in registers since its last use.
+fn reloaded(index: u32) -> u32 {
+    return index + params.zero;
+}
+
+// The same for the change from one rotation to another, which is far smaller than either.
+fn change_between(before: vec4f, after: vec4f) -> vec4f {
+    return bitcast<vec4f>(bitcast<vec4u>(after - before) ^ vec4u(params.zero));
+}
+
 fn square(v: vec3f) -> f32 {
     return dot(v, v);
 }

@@ -31,7 +31,7 @@ struct Touch {
     normal: vec3f,
     separation: f32,
     count: u32,
-    // The points are complete already, and on a triangle's face.
+    // The points are those where `b` will land on a triangle's face.
     on_face: bool,
 }
 
@@ -41,33 +41,34 @@ var<private> touch: Touch;
 var<private> touch_points: array<vec4f, MAX_POINTS>;
 
 // Each routine is called from one place only, since shader compilers inline every call.
-fn find_touch(general: bool, a: Placed, b: Placed, rim: Rim, reach: Reach) -> bool {
-    touch.count = 0u;
-    touch.on_face = false;
-    if general {
+fn find_touch(kind: u32, a: Placed, b: Placed, rim: Rim, reach: Reach) -> bool {
+    touch = Touch();
+    // An array that is only written in part holds its registers all through a loop around this. Clearing it frees them.
+    touch_points = array<vec4f, MAX_POINTS>();
+    if kind == BOX_PAIR {
+        return box_box(a, b, reach);
+    }
+    if kind >= CONVEX_PAIR {
         var verdict = UNKNOWN;
         touch.normal = direction_or_up(b.position - a.position);
-        if a.shape == TRIANGLE {
+        if kind == TRIANGLE_PAIR {
             verdict = judge(a, b, rim, reach);
         }
         return verdict == ON_FACE || (verdict == UNKNOWN && separate(a, b, reach));
-    }
-    if a.shape == CUBOID && b.shape == CUBOID {
-        return box_box(a, b, reach);
     }
     if a.shape != CUBOID && b.shape != CUBOID {
         return round_round(a, b, reach);
     }
     var cuboid = a;
-    var rounded = b;
+    var ball = b;
     var towards = reach;
     if b.shape == CUBOID {
         towards.travel = -reach.travel;
         towards.loaded = -reach.loaded;
         cuboid = b;
-        rounded = a;
+        ball = a;
     }
-    let found = box_round(cuboid, rounded, towards);
+    let found = box_round(cuboid, ball, towards);
     touch.normal *= select(1.0, -1.0, b.shape == CUBOID);
     return found;
 }

@@ -187,7 +187,7 @@ fn find_pairs(thread: Thread) {
         is_crowded |= search_level(box, level, firstTrailingBit(left));
     }
     if is_crowded {
-        send_errands(PAIR_ERRAND_TALLY, index_of(thread), (buckets[unchained_at()] + PIECE - 1u) / PIECE, NONE);
+        _ = send_errands(PAIR_ERRAND_TALLY, index_of(thread), (buckets[unchained_at()] + PIECE - 1u) / PIECE, NONE);
     }
     let left = search_statics(box, select(NONE, 0u, params.statics != 0u), NONE, 0u);
     if left != NONE && !too_many {
@@ -196,7 +196,7 @@ fn find_pairs(thread: Thread) {
         while leaf < places_above(leaves) {
             leaf = (leaf + 1u) * TREE_WIDTH;
         }
-        send_errands(PAIR_ERRAND_TALLY, index_of(thread), places_on(leaves - PIECE_LEVELS), leaf);
+        _ = send_errands(PAIR_ERRAND_TALLY, index_of(thread), places_on(leaves - PIECE_LEVELS), leaf);
     }
 }
 
@@ -225,8 +225,8 @@ fn statics_depth() -> u32 {
 
 // An errand's detail is the first static leaf that is left, or `NONE` to search the colliders that are in no chain.
 @compute @workgroup_size(WORKGROUP)
-fn find_more_pairs(group: Group) {
-    let errand = errand_of(PAIR_ERRAND_TALLY, group);
+fn find_more_pairs(group: Group, @builtin(local_invocation_index) thread: u32) {
+    let errand = errand_of(PAIR_ERRAND_TALLY, group, thread);
     if errand.x == NONE {
         return;
     }

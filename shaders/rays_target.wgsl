@@ -4,7 +4,7 @@
 // `Target::cast_ray` in `src/query/target.rs` is its twin.
 fn ray_against(ray: RayLine, collider: Collider, pose: Pose, reach: f32) -> RayTouch {
     let rotation = normalize(compose(pose.rotation, collider.rotation));
-    let offset = ray.origin - pose.position - rotate(pose.rotation, collider.position);
+    let offset = rounded(ray.origin - pose.position) - rotate(pose.rotation, collider.position);
     let line = RayLine(rotate(conjugate(rotation), offset), rotate(conjugate(rotation), ray.direction));
     var touch: RayTouch;
     if collider.shape <= PLANE {

@@ -72,17 +72,17 @@ fn round_round(a: Placed, b: Placed, reach: Reach) -> bool {
 }
 
 // The normal points from the box to the round shape.
-fn box_round(cuboid: Placed, rounded: Placed, reach: Reach) -> bool {
+fn box_round(cuboid: Placed, ball: Placed, reach: Reach) -> bool {
     let tie = TIE * reach.margin;
     // The work is in the box's frame, measured from the round shape's centre.
     let into_box = transpose(cuboid.axes);
-    let offset = into_box * (rounded.position - cuboid.position);
+    let offset = into_box * (ball.position - cuboid.position);
     let low = -cuboid.half - offset;
     let high = cuboid.half - offset;
-    let core = Segment(vec3f(), into_box * rounded.axes[1], rounded.half.y);
+    let core = Segment(vec3f(), into_box * ball.axes[1], ball.half.y);
     var nearest = along(core, nearest_to_box(core, low, high));
     let away = nearest - clamp(nearest, low, high);
-    if length(away) - rounded.radius >= reach.distance {
+    if length(away) - ball.radius >= reach.distance {
         return false;
     }
 
@@ -97,31 +97,31 @@ fn box_round(cuboid: Placed, rounded: Placed, reach: Reach) -> bool {
     let travel = into_box * reach.travel;
     let closing = -dot(travel, normal);
     if outside && !bears(reach, cuboid.axes * normal) && closing > 0.0 && closing < HEAD_ON * length(travel) {
-        let least = rounded.radius - GRAZE * min(reach.margin, rounded.radius);
+        let least = ball.radius - GRAZE * min(reach.margin, ball.radius);
         if skims(core, low, high, travel, vec3f(0.0, way.w, -closing), least, tie) {
             return false;
         }
     }
     touch.normal = normal;
-    touch.separation = way.w - rounded.radius;
-    if rounded.shape == CAPSULE {
+    touch.separation = way.w - ball.radius;
+    if ball.shape == CAPSULE {
         let stretch = stretch_beside(core, low, high, normal);
         let face = best_axis(abs(normal), TIE);
         for (var i = 0u; stretch.x <= stretch.y && i < 2u; i++) {
             let point = along(core, stretch[i]);
             if outside {
-                add_if_facing(clamp(point, low, high), 0.0, point, rounded.radius);
+                add_if_facing(clamp(point, low, high), 0.0, point, ball.radius);
             } else if abs(normal[face]) == 1.0 {
-                add_between(select(low, high, normal[face] > 0.0), 0.0, point, rounded.radius);
+                add_between(select(low, high, normal[face] > 0.0), 0.0, point, ball.radius);
             }
         }
     }
     if touch.separation < deepest_gap() - tie {
-        add_between(nearest - normal * way.w, 0.0, nearest, rounded.radius);
+        add_between(nearest - normal * way.w, 0.0, nearest, ball.radius);
     }
 
     for (var i = 0u; i < touch.count; i++) {
-        touch_points[i] = vec4f(rounded.position + cuboid.axes * touch_points[i].xyz, touch_points[i].w);
+        touch_points[i] = vec4f(ball.position + cuboid.axes * touch_points[i].xyz, touch_points[i].w);
     }
     touch.normal = cuboid.axes * normal;
     return true;

@@ -26,13 +26,14 @@ fn placed(side: Side, center: vec3f) -> Placed {
 }
 
 // A convex shape that stands for one part, within `reach` of a point. A plane becomes a box under that point.
-fn placed_part(side: Side, center: vec3f, part: u32, point: vec3f, reach: f32) -> Placed {
+fn placed_part(kind: u32, side: Side, center: vec3f, part: u32, point: vec3f, reach: f32) -> Placed {
     let whole = placed(side, center);
-    if whole.shape < PLANE {
+    let has_triangles = kind == TRIANGLE_PAIR || (kind == GENERAL_PAIR && whole.shape > PLANE);
+    if !has_triangles && whole.shape != PLANE {
         return whole;
     }
     let local = (point - whole.position) * whole.axes;
-    if whole.shape == PLANE {
+    if !has_triangles {
         let depth = reach + 2.0 * max(-local.y, 0.0);
         let position = point - whole.axes[1] * (local.y + depth);
         return Placed(position, whole.axes, vec3f(2.0, 1.0, 2.0) * depth, 0.0, CUBOID, 0u, depth);
@@ -49,9 +50,6 @@ fn up_of(side: Side) -> vec3f {
 
 fn rim_of(side: Side, part: u32) -> Rim {
     let collider = side.collider;
-    if collider.shape <= PLANE {
-        return Rim();
-    }
     let first = surface_corners(collider.shape, collider.data, part)[0];
     return Rim(collider.shape, collider.data, part, compose(side.pose.rotation, collider.rotation), first, up_of(side));
 }

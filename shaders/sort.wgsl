@@ -29,12 +29,8 @@ fn count_at(group: u32, byte: u32, digit: u32) -> u32 {
 }
 
 @compute @workgroup_size(DIGITS)
-fn count_digits(
-    @builtin(local_invocation_index) thread: u32,
-    @builtin(workgroup_id) group: vec3u,
-    @builtin(num_workgroups) groups: vec3u,
-) {
-    let span = segment(group.x, groups.x);
+fn count_digits(group: Group, @builtin(local_invocation_index) thread: u32) {
+    let span = segment(number_of(group), group.groups.x);
     atomicStore(&digit_counts[thread], 0u);
     workgroupBarrier();
     for (var i = span.x + thread; i < span.y; i += DIGITS) {
@@ -42,7 +38,7 @@ fn count_digits(
     }
     workgroupBarrier();
     for (var byte = 0u; byte < SORT_BYTES; byte++) {
-        histograms_mut[count_at(group.x, byte, thread)] = atomicLoad(&digit_counts[thread]) * u32(byte == argument % SORT_BYTES);
+        histograms_mut[count_at(number_of(group), byte, thread)] = atomicLoad(&digit_counts[thread]) * u32(byte == argument % SORT_BYTES);
     }
 }
 
@@ -80,20 +76,16 @@ fn take_holders(digit: u32) -> u32 {
 }
 
 @compute @workgroup_size(DIGITS)
-fn move_by_digit(
-    @builtin(local_invocation_index) thread: u32,
-    @builtin(workgroup_id) group: vec3u,
-    @builtin(num_workgroups) groups: vec3u,
-) {
-    let span = segment(group.x, groups.x);
+fn move_by_digit(group: Group, @builtin(local_invocation_index) thread: u32) {
+    let span = segment(number_of(group), group.groups.x);
     if span.x == span.y {
         return;
     }
     var before = 0u;
     var total = 0u;
-    for (var other = 0u; other < groups.x; other++) {
+    for (var other = 0u; other < group.groups.x; other++) {
         let count = atomicLoad(&histograms_atomic[count_at(other, argument % SORT_BYTES, thread)]);
-        before += select(0u, count, other < group.x);
+        before += select(0u, count, other < number_of(group));
         total += count;
     }
     _ = take_holders(thread);
@@ -112,7 +104,7 @@ fn move_by_digit(
             sorted_mut[place] = item;
             let next = argument / SORT_BYTES;
             if next != 0u {
-                atomicAdd(&histograms_atomic[count_at(place / segment_length(groups.x), next, digit_of(item, next))], 1u);
+                atomicAdd(&histograms_atomic[count_at(place / segment_length(group.groups.x), next, digit_of(item, next))], 1u);
             }
         }
         workgroupBarrier();

@@ -121,11 +121,11 @@ fn note_hits(constraint: u32, first: bool, opening: vec4f, impulses: vec4f) {
 
 // `argument` says what to publish: see `Publish` in `src/state/mod.rs`. The first workgroups take a hub each.
 @compute @workgroup_size(HUB_THREADS)
-fn body_pass(group: Place, @builtin(local_invocation_index) thread: u32) {
+fn body_pass(group: Group, @builtin(local_invocation_index) thread: u32) {
     var span: Span;
     var sum: Spatial;
-    if number_at(group) < params.hub_room {
-        span = hub_span(number_at(group));
+    if number_of(group) < params.hub_room {
+        span = hub_span(number_of(group));
         if span.awake == 0u {
             return;
         }
@@ -134,7 +134,7 @@ fn body_pass(group: Place, @builtin(local_invocation_index) thread: u32) {
             return;
         }
     } else {
-        let index = (number_at(group) - params.hub_room) * HUB_THREADS + thread;
+        let index = (number_of(group) - params.hub_room) * HUB_THREADS + thread;
         if index >= status.bodies || spans[index].awake != SOLVED || is_hub(spans[index]) {
             return;
         }

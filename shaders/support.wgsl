@@ -12,17 +12,45 @@ struct Placed {
     inner: f32,
 }
 
+const PRIMITIVES = (1u << SPHERE) | (1u << CAPSULE) | (1u << CUBOID) | (1u << PLANE);
+
+// For a kernel that takes both convex pairs and triangles.
+const GENERAL_PAIR = TRIANGLE_PAIR + 1u;
+
+// Only `a` can be a plane or have triangles.
+fn kind_of_pair(a: u32, b: u32) -> u32 {
+    let shapes = (1u << a) | (1u << b);
+    let primitive = select(BOX_PAIR, ROUND_PAIR, min(a, b) < CUBOID);
+    return select(select(CONVEX_PAIR, primitive, (shapes & ~PRIMITIVES) == 0u), TRIANGLE_PAIR, a > PLANE);
+}
+
+fn shapes_in(kind: u32) -> u32 {
+    return select(select(PRIMITIVES, (1u << PLANE) - 1u, kind == CONVEX_PAIR), NONE, kind >= TRIANGLE_PAIR);
+}
+
+// A bit for each shape that this kernel can meet. A kernel sets it to a constant, and so loses the other shapes' code.
+var<private> kernel_shapes = NONE;
+
+// `shapes` has a bit for each.
+fn is_one_of(shape: Placed, shapes: u32) -> bool {
+    return (kernel_shapes & shapes) != 0u && ((1u << shape.shape) & shapes) != 0u;
+}
+
+fn is_a(shape: Placed, wanted: u32) -> bool {
+    return (kernel_shapes & (1u << wanted)) != 0u && shape.shape == wanted;
+}
+
 // The furthest point of a core that is scaled along its own axes.
 fn furthest(shape: Placed, scale: vec3f, direction: vec3f) -> vec3f {
     let local = (direction * shape.axes) * scale;
-    if shape.shape == TRIANGLE {
+    if is_a(shape, TRIANGLE) {
         let tie = CORNER_TIE * largest(abs(shape.axes[1]) + abs(shape.axes[2]));
         return shape.position + shape.axes * unit_axis(best_axis(local, tie));
     }
     var point = select(shape.half, -shape.half, local < vec3f());
-    if shape.shape == HULL {
+    if is_a(shape, HULL) {
         point = hull_furthest(shape.data, local);
-    } else if shape.shape > CUBOID {
+    } else if is_one_of(shape, RIMMED) {
         let rim = outwards(local) * shape.half.x;
         point = vec3f(rim.x, point.y, rim.z);
         if shape.shape == CONE {
@@ -55,7 +83,7 @@ fn apart_along(a: Placed, b: Placed, axis: vec3f) -> f32 {
 
 // The scale that moves a core's sides in by a depth.
 fn eroded(shape: Placed, depth: f32) -> vec3f {
-    return select(vec3f(1.0), 1.0 - depth / max(shape.half, vec3f(depth)), shape.shape >= CUBOID && shape.shape != TRIANGLE);
+    return select(vec3f(1.0), 1.0 - depth / max(shape.half, vec3f(depth)), shape.shape >= CUBOID && !is_a(shape, TRIANGLE));
 }
 
 fn flat_count(shape: Placed) -> u32 {
@@ -75,7 +103,7 @@ fn hull_face(data: u32, face: u32) -> u32 {
 
 // A flat face's normal and its distance from the middle, in the shape's frame.
 fn flat_plane(shape: Placed, face: u32) -> vec4f {
-    if shape.shape == HULL {
+    if is_a(shape, HULL) {
         return bitcast<vec4f>(geometry[hull_face(shape.data, face)]);
     }
     let axis = (face / 2u + 1u) % 3u;

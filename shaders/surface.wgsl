@@ -122,16 +122,21 @@ struct Search {
 }
 
 fn begin_search(surface: Collider, low: vec3f, high: vec3f) -> Search {
-    var search = Search(surface.shape, surface.data, low, high, vec2i(), vec2u(), 0u, NONE, NONE);
+    var first = vec2i();
+    var span = vec2u();
     if surface.shape == HEIGHTFIELD {
         let size = field_cell_size(surface.data);
         let cells = vec2f(field_cells(surface.data));
-        search.first = vec2i(clamp(floor((low + surface.half).xz / size), vec2f(), cells));
+        first = vec2i(clamp(floor((low + surface.half).xz / size), vec2f(), cells));
         let last = vec2i(clamp(floor((high + surface.half).xz / size), vec2f(-1.0), cells - 1.0));
-        search.span = vec2u(max(last + 1 - search.first, vec2i()));
-        search.stop = 2u * search.span.x * search.span.y;
+        span = vec2u(max(last + 1 - first, vec2i()));
     }
-    return search;
+    return search_in(surface, low, high, first, span);
+}
+
+fn search_in(surface: Collider, low: vec3f, high: vec3f, first: vec2i, span: vec2u) -> Search {
+    let stop = select(NONE, 2u * span.x * span.y, surface.shape == HEIGHTFIELD);
+    return Search(surface.shape, surface.data, low, high, first, span, 0u, stop, NONE);
 }
 
 // The first of the two quads of a place in a mesh's tree.

@@ -52,7 +52,7 @@ fn judge(a: Placed, b: Placed, rim: Rim, reach: Reach) -> u32 {
         }
     }
 
-    let time = saturate((apart - params.penalty_distance - reach.margin) / max(closing, TINY));
+    let time = landing_time(face, apart, reach);
     var landed = b;
     landed.position += reach.travel * time;
     find_features(a, landed, face, reach);
@@ -63,6 +63,11 @@ fn judge(a: Placed, b: Placed, rim: Rim, reach: Reach) -> u32 {
     }
     touch.on_face = deepest >= -reach.margin;
     return select(UNKNOWN, ON_FACE, touch.on_face);
+}
+
+// The share of its travel that brings a shape close to a face that it is this far from.
+fn landing_time(face: vec3f, apart: f32, reach: Reach) -> f32 {
+    return saturate((apart - params.penalty_distance - reach.margin) / max(-dot(face, reach.travel), TINY));
 }
 
 // The far corner of the neighbour across an edge, measured as the triangle's own corners are, and a one if there is one.

@@ -8,7 +8,7 @@ fn ring(body_a: u32, body_b: u32, state: u32) {
     let rests = vec2u(velocities[body_a].rest, velocities[body_b].rest);
     let most = max(rests.x, rests.y);
     if most >= ASLEEP && min(rests.x, rests.y) == stamp(status.steps) && (state & SENSOR) == 0u {
-        alarms_mut[most - ASLEEP] = params.job;
+        atomicStore(&alarms_atomic[most - ASLEEP], params.job);
     }
 }
 
@@ -20,7 +20,7 @@ fn ring_alarms(thread: Thread) {
         ring(manifolds[index].body_a, manifolds[index].body_b, manifolds[index].state);
     }
     if index < status.contacts {
-        let draft = touching[index].y;
+        let draft = touching[index].draft;
         ring(manifolds[draft].body_a, manifolds[draft].body_b, manifolds[draft].state);
     }
 }
@@ -34,7 +34,7 @@ fn is_awake(body: u32) -> bool {
 fn first_contact(pair: u32) -> u32 {
     var span = vec2u(0u, status.contacts);
     while span.x < span.y {
-        span = halved(span, touching[middle_of(span)].x % FLIPS < pair);
+        span = halved(span, touching[middle_of(span)].pair % FLIPS < pair);
     }
     return span.x;
 }
@@ -50,11 +50,11 @@ fn list_constraints(thread: Thread) {
     if index >= status.contacts {
         return;
     }
-    let draft = touching[index].y;
+    let draft = touching[index].draft;
     let moves = (manifolds[draft].state & SENSOR) == 0u && (is_awake(manifolds[draft].body_a) || is_awake(manifolds[draft].body_b));
     var parts = 1u;
     if params.surfaces != 0u {
-        parts = first_contact(touching[index].x + 1u) - first_contact(touching[index].x);
+        parts = first_contact(touching[index].pair + 1u) - first_contact(touching[index].pair);
     }
     // Sorting by the lowest byte brings the constraints to the front, still in order.
     unsorted_mut[index] = vec2u(select(NONE, parts * DIGITS, moves), draft);

@@ -57,7 +57,7 @@ fn next_fused(number: u32, end: u32) -> u32 {
 }
 
 fn center_from(body: u32, origin: vec3f) -> vec3f {
-    return poses[body].position - origin + rotate(poses[body].rotation, bodies[body].center);
+    return rounded(poses[body].position - origin) + rotate(poses[body].rotation, bodies[body].center);
 }
 
 @compute @workgroup_size(WORKGROUP)
@@ -165,7 +165,7 @@ fn prepare_welds(thread: Thread) {
 
 // From the head's origin.
 fn center_in_tree(member: Member, head: Member) -> vec3f {
-    return member.position - head.position + rotate(member.rotation, bodies[member.body].center);
+    return rounded(member.position - head.position) + rotate(member.rotation, bodies[member.body].center);
 }
 
 // Gives each member the motion that takes it along with the whole, and towards its true place there.
@@ -191,7 +191,7 @@ fn spread_welds(thread: Thread) {
     var lead = seats[head.body].shift - rotate(pose.rotation, bodies[head.body].center);
     if seats[head.body].inverse_mass == 0.0 {
         frame = pose_of(head.base).rotation;
-        lead += (pose_of(head.base).position - pose.position) + rotate(frame, head.position);
+        lead += rounded(pose_of(head.base).position - pose.position) + rotate(frame, head.position);
     } else {
         var moment = vec3f();
         for (var number = first; number < head.end; number = next_fused(number, head.end)) {

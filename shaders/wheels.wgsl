@@ -32,7 +32,7 @@ fn prepare_wheels(thread: Thread) {
     let heading = cross(rotate(frame, vec3f(wheel.cosine, 0.0, -wheel.sine)), strut.normal);
     strut.heading = heading / sqrt(max(square(heading), TINY));
     strut.cosine = max(dot(up, strut.normal), WALL);
-    strut.arm_a = (b.pose.position - a.pose.position) + (foot - a.center);
+    strut.arm_a = rounded(b.pose.position - a.pose.position) + (foot - a.center);
     strut.body_a = a.carrier;
     strut.arm_b = foot - b.center;
     strut.body_b = b.carrier;

@@ -97,9 +97,10 @@ buffers! {
     Pairs "pairs": Scratch UVec2 = |room| room.pairs;
 
     Candidates "candidates": Scratch UVec4 = |room| room.pairs;
-    /// Each contact's pair, and its *draft*: its place among the manifolds until the step finishes.
-    Touching "touching": Scratch UVec2 = |room| room.pairs;
-    /// The same for each constraint: the contacts that are solved. The first word counts the manifolds of its pair.
+    /// The counts, and then a list for each kind of pair, of the candidates whose manifolds have to be built.
+    Builds "builds": Scratch u32 = |room| u64::from(BUILD_COUNTS) + 2 * room.pairs;
+    Touching "touching": Scratch Contact = |room| room.pairs;
+    /// Each constraint, which is a contact that is solved: how many manifolds its pair has, and its draft.
     Solved "solved": Scratch UVec2 = |room| room.contacts;
 
     Ties "ties": Scratch Tie = |room| room.joints + room.wheels;
@@ -113,13 +114,14 @@ buffers! {
     Wholes "wholes": Scratch Whole = |room| room.members;
     Burdens "burdens": Scratch Burden = |room| room.members;
 
-    /// The bits of the share of its travel that each body loses. Zero between steps.
-    Halts "halts": Scratch u32 = |room| room.bodies;
-    /// By island: the last job that woke it, and the last that found it restless.
+    /// The counts and the lists of fast colliders, and then the bits of the share of its travel that each body loses.
+    Halts "halts": Scratch u32 = |room| u64::from(FAST_COUNTS) + room.moving_colliders + room.bodies;
+    /// The `guilt_of` each moving body that is awake.
+    Guilts "guilts": Scratch u32 = |room| room.moving_bodies;
+    /// By island: the last job that woke it.
     Alarms "alarms": Scratch u32 = |room| room.bodies;
-    Restless "restless": Scratch u32 = |room| room.bodies;
-    /// A body of the same island with a lower slot, or the body itself.
-    Parents "parents": Scratch u32 = |room| room.bodies;
+    /// See `parent_at` and `restless_at`.
+    Islands "islands": Scratch u32 = |room| 2 * room.bodies;
 
     /// A body, and an end: twice a constraint's number, plus one for side `b`.
     Links "links": Scratch UVec2 = |room| 2 * room.constraints();
@@ -145,7 +147,7 @@ impl Name {
     pub fn home(self) -> Self {
         match self {
             Self::Edits | Self::Spare => Self::Frames,
-            Self::Pairs => Self::Loads,
+            Self::Pairs | Self::Builds => Self::Loads,
             Self::Candidates | Self::Histograms => Self::Pushes,
             own => own,
         }

@@ -2,8 +2,9 @@
 
 use crate::query::{probes, spans};
 use crate::state::constants::constants;
-use crate::state::{Manifold, Notice, Publish, record, tree};
+use crate::state::{Manifold, Notice, Publish, Velocity, record, tree};
 use glam::Vec3;
+use std::mem::offset_of;
 
 constants! {
     /// Threads in a workgroup: two warps, or one wave on the widest hardware.
@@ -41,7 +42,25 @@ constants! {
     /// The most leaves, triangles or colliders for a thread of an errand, and the levels of a tree that make that many.
     PIECE: u32 = TREE_WIDTH.pow(PIECE_LEVELS);
     PIECE_LEVELS: u32 = 3;
-    ERRAND_WORDS: u32 = 4;
+    /// Four for any errand, and then the search of one for triangles.
+    ERRAND_WORDS: u32 = 14;
+
+    /// The kinds of pair that the narrow phase has a list for: two boxes, a sphere or a capsule with either
+    /// or with a box, any other convex shapes, and a shape with a triangle. A plane counts as a box.
+    BOX_PAIR: u32 = 0;
+    ROUND_PAIR: u32 = 1;
+    CONVEX_PAIR: u32 = 2;
+    TRIANGLE_PAIR: u32 = 3;
+    /// The buffer `builds` begins with the length of each kind's list, and the count of new manifolds.
+    DRAFT_COUNT: u32 = 4;
+    BUILD_COUNTS: u32 = 5;
+    /// The buffer `halts` begins with the lengths of two lists of fast colliders.
+    FAST_COUNTS: u32 = 2;
+
+    /// A velocity as words, for a kernel in which many threads write one.
+    VELOCITY_WORDS: u32 = (size_of::<Velocity>() / 4) as u32;
+    CALM_WORD: u32 = (offset_of!(Velocity, calm) / 4) as u32;
+    REST_WORD: u32 = (offset_of!(Velocity, rest) / 4) as u32;
 
     /// A body with more links than this is a hub: a workgroup adds up its pushes, as one thread would hold up the pass.
     HUB_LINKS: u32 = 64;
@@ -63,8 +82,8 @@ constants! {
     /// The greatest `guilt_of` any body.
     GUILT_TALLY: u32 = 8;
     GIANT_TALLY: u32 = 9;
-    /// New manifolds.
-    DRAFT_TALLY: u32 = 10;
+    /// The bodies that have failed.
+    FAULT_TALLY: u32 = 10;
     /// The errands for pairs and for triangles, and the candidates that the second find.
     PAIR_ERRAND_TALLY: u32 = 11;
     PART_ERRAND_TALLY: u32 = 12;
@@ -130,6 +149,16 @@ record! {
 }
 
 record! {
+    /// A manifold that this step has. It is no vector, since Metal may store all of one to change a component.
+    Contact {
+        /// Its pair's number.
+        pair: u32,
+        /// Its place among the manifolds until the step finishes.
+        draft: u32,
+    }
+}
+
+record! {
     /// What the host tells one job.
     Params {
         gravity: Vec3,
@@ -181,8 +210,9 @@ record! {
         penalty_stiffness: f32,
         penalty_damping: f32,
         penalty_distance: f32,
-        spare_a: u32,
-        spare_b: u32,
+        /// Always zero, which no compiler can know: see `rounded` in `shaders/math.wgsl`.
+        zero: u32,
+        spare: u32,
     }
 }
 
@@ -231,5 +261,10 @@ record! {
         guilt: u32,
         /// The jobs that have begun, with each replay counted again.
         tries: u32,
+        /// The bodies that had failed in the last try.
+        found_faults: u32,
+        spare_a: u32,
+        spare_b: u32,
+        spare_c: u32,
     }
 }

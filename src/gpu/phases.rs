@@ -9,8 +9,8 @@ use super::layout::{CHUNK_LINKS, GET_READY, HUB_THREADS, SORT_BYTES, WORKGROUP, 
 use super::room::{Room, segments};
 use super::source::Resource;
 use crate::Phase;
-use crate::state::Publish;
 use crate::state::constants::BOUNCE_PASSES;
+use crate::state::{Census, Publish};
 
 /// A kernel, with what its dispatch chooses of its bindings.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -136,9 +136,17 @@ impl Plan {
         // With no surface, the candidates are in the order of their pairs already.
         let bytes = if step.census.surfaces > 0 { bytes_in(self.room.pairs) } else { 1 };
         let sort = Sort::new(Name::Touching, self.room.pairs, 0..bytes);
-        self.each(sort.filled_by("update_contacts"), self.room.pairs);
-        if step.census.general > 0 {
-            self.each(sort.filled_by("update_general_contacts"), self.room.pairs);
+        let Census { round, convex, surfaces, .. } = step.census;
+        for (kernel, is_needed) in [
+            ("keep_manifolds", true),
+            ("separate_convex", convex > 0),
+            ("separate_triangles", surfaces > 0),
+            ("refine_normals", convex + surfaces > 0),
+            ("clip_features", convex + surfaces > 0),
+            ("collide_boxes", true),
+            ("collide_round", round > 0),
+        ] {
+            self.each(sort.filled_by(kernel), if is_needed { self.room.pairs } else { 0 });
         }
         self.sort(&sort);
         self.groups(sort.read_by("admit_contacts"), 1);
@@ -222,13 +230,14 @@ impl Plan {
         self.each(call("keep_loads"), self.constraints(step));
         self.gather(call("move_bodies"), step);
         if step.statics || step.kinematic_colliders > 0 {
-            self.each(call("find_halts"), step.moving_colliders);
-            self.each(call("halt_bodies"), step.moving_bodies);
+            self.each(call("list_fast_colliders"), step.moving_colliders);
+            self.each(call("sweep_primitives"), step.moving_colliders);
+            if step.census.convex + step.census.surfaces > 0 {
+                self.each(call("sweep_general"), step.moving_colliders);
+            }
         }
         self.each(call("finish_constraints"), self.constraints(step));
-        if step.settings.sleep {
-            self.each(call("mark_restless"), step.moving_bodies);
-        }
+        self.each(call("finish_bodies"), step.moving_bodies);
         self.each(call("settle_bodies"), step.moving_bodies);
         self.each(call("lift_manifolds"), self.room.contacts);
         self.each(call("store_constraints"), self.room.contacts.max(step.ties()));

@@ -101,7 +101,7 @@ impl Recorder {
         let (upload, head) = (access.upload(&bytes)?, size_of::<Params>() as u64);
         encoder.copy_buffer_to_buffer(&upload, 0, self.buffers.get(Name::Params), 0, head);
         encoder.copy_buffer_to_buffer(&upload, head, self.buffers.get(Name::Edits), 0, upload.size() - head);
-        for counters in [Name::Tallies, Name::Levels, Name::Buckets].into_iter().filter(|_| !job.idle) {
+        for counters in [Name::Tallies, Name::Levels, Name::Buckets, Name::Halts].into_iter().filter(|_| !job.idle) {
             encoder.clear_buffer(self.buffers.get(counters), 0, None);
         }
         Ok(upload.size())

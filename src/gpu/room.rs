@@ -1,6 +1,6 @@
 //! How much the buffers hold, and when they grow.
 
-use super::layout::{DIGITS, HUB_LINKS, JOINTED_MOVER_QUADS, MOVER_QUADS, SORT_BYTES, Status, TILE};
+use super::layout::{DIGITS, ERRAND_WORDS, HUB_LINKS, JOINTED_MOVER_QUADS, MOVER_QUADS, SORT_BYTES, Status, TILE};
 use super::tie_layout::{Strut, Whole};
 use crate::state::{Bounds, Collider, Joint, Manifold};
 
@@ -71,7 +71,7 @@ impl Room {
             drafts: manifolds,
             hubs: manifolds / u64::from(HUB_LINKS / 4),
             giants: 1,
-            errands: of(32),
+            errands: of(2 * size_of::<[u32; ERRAND_WORDS as usize]>()),
             extras: 1,
             bouncy: 1,
             joints: of(size_of::<Joint>()),

@@ -35,6 +35,8 @@ pub struct Runner {
     flights: VecDeque<Flight>,
     /// How often the jobs have been rewound.
     rewinds: u64,
+    /// Where the device stood when a job last had to be replayed.
+    stopped: Option<Status>,
     /// What the buffers must hold, and what they had better hold.
     need: Room,
     wish: Room,
@@ -92,6 +94,7 @@ impl Runner {
             jobs: Backlog::default(),
             flights: VecDeque::new(),
             rewinds: 0,
+            stopped: None,
             need: Room::default(),
             wish: Room::default(),
             found: Room::default(),
@@ -414,10 +417,25 @@ impl Runner {
             // Its contacts were never counted. Guessing high spares a second replay.
             self.wish(Room { contacts: found.pairs, drafts: self.manifolds + found.pairs, ..Room::default() });
         }
-        self.make_room(found).and_then(|()| self.grow_logs(status)).inspect_err(|_| {
-            self.wish = Room::default();
-            self.jobs.iter_mut().for_each(|job| job.step = None);
-        })
+        self.check_progress(status)
+            .and_then(|()| self.make_room(found))
+            .and_then(|()| self.grow_logs(status))
+            .inspect_err(|_| {
+                self.stopped = None;
+                self.wish = Room::default();
+                self.jobs.iter_mut().for_each(|job| job.step = None);
+            })
+    }
+
+    /// A replay has more room or fewer bodies than the try before it, so it cannot stop with the very same counts.
+    fn check_progress(&mut self, status: &Status) -> Result<()> {
+        let now = Status { tries: 0, ..*status };
+        match self.stopped.replace(now) {
+            Some(before) if bytes_of(&before) == bytes_of(&now) => {
+                Err(failure(format!("step {} made no progress when it was replayed", self.stats.steps + 1)))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// No job can finish before one whose log was too small, so none of these logs holds anything yet.

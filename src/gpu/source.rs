@@ -7,10 +7,10 @@
 //! | `poses` | read |
 //! | `poses_mut` | read and write |
 //! | `poses_quads` | read and write, as raw quads |
-//! | `tallies_atomic` | atomic; only for a buffer of words |
+//! | `poses_atomic` | atomic, as raw words |
 
 use super::buffers::{Kind, Name};
-use super::layout::{self, Params, Span, Status};
+use super::layout::{self, Contact, Params, Span, Status};
 use super::tie_layout::*;
 use crate::state::welds::Member;
 use crate::state::*;
@@ -23,7 +23,7 @@ macro_rules! shaders {
 macro_rules! each_record {
     ($function:ident) => {
         each_record!($function: Pose Spatial Velocity Anchor Notice Body Collider Bounds Manifold Joint Strain Member Wheel
-            Tread Span Params Status Tie Linkage Seat Whole Burden Cast Strut)
+            Tread Span Contact Params Status Tie Linkage Seat Whole Burden Cast Strut)
     };
     ($function:ident: $($record:ident)*) => { [$($function::<$record>()),*] };
 }
@@ -31,7 +31,7 @@ macro_rules! each_record {
 const SHADERS: &str = shaders!(
     "include" "math" "gates" "moves" "publish" "sort" "batch" "surface" "support"
     "narrow" "boxes" "round" "distance" "features" "triangle" "convex" "side" "manifold"
-    "edits" "errands" "pairs" "contacts" "wake" "links" "prepare" "penalty" "substeps" "bounce" "finish" "faults" "log" "halt" "sleep"
+    "edits" "errands" "pairs" "candidates" "contacts" "collide" "wake" "links" "prepare" "penalty" "substeps" "bounce" "finish" "faults" "log" "halt" "sleep"
     "ties" "tops" "law" "block" "coordinates" "linkage" "joints" "welds" "burdens"
     "rays_solids" "rays_surfaces" "rays_target" "casts" "wheels"
 );
@@ -90,9 +90,7 @@ impl Source {
         self.bind(resource, &format!("<storage> {name}: array<{element}>"));
         self.bind(resource, &format!("<storage, read_write> {name}_mut: array<{element}>"));
         self.bind(resource, &format!("<storage, read_write> {name}_quads: array<vec4u>"));
-        if element == "u32" {
-            self.bind(resource, &format!("<storage, read_write> {name}_atomic: array<atomic<u32>>"));
-        }
+        self.bind(resource, &format!("<storage, read_write> {name}_atomic: array<atomic<u32>>"));
     }
 
     fn bind(&mut self, resource: Resource, declaration: &str) {

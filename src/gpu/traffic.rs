@@ -61,10 +61,10 @@ fn kernels(phase: Phase) -> Vec<Bytes> {
         ],
         Phase::Substeps => [constraint_pass, body_pass].repeat(Settings::default().substeps as usize),
         Phase::Finish => vec![
-            [SPAN + VELOCITY + 3 * QUAD + POSE, 0, 0, 0],
+            [SPAN + VELOCITY + 3 * QUAD + POSE, WORD, 0, 0],
             [0, 0, ITEM + LOAD + 2 * SECTOR, 4 * QUAD],
             [SPAN + BODY + POSE + 4 * QUAD + VELOCITY, 2 * POSE + VELOCITY, 0, 0],
-            [BOUNDS + COLLIDER + 2 * POSE + 2 * WORD, 0, 0, 0],
+            [BOUNDS + COLLIDER + 2 * POSE + SPAN + WORD, 2 * WORD, 0, 0],
             [SPAN, SPATIAL, 3 * ITEM + 2 * SECTOR, 0],
         ],
         _ => Vec::new(),

@@ -44,8 +44,10 @@ pub struct Model {
 pub struct Census {
     /// With restitution.
     pub bouncy: usize,
-    /// Other than spheres, capsules, boxes and planes.
-    pub general: usize,
+    /// Spheres and capsules.
+    pub round: usize,
+    /// Cylinders, cones and hulls.
+    pub convex: usize,
     /// Those that can roll, and those whose surface slides.
     pub rolling: usize,
     /// Heightfields and meshes.
@@ -106,7 +108,8 @@ impl Census {
         let bouncy = collider.restitution > 0.0 || palette.iter().any(|material| material.restitution > 0.0);
         for (count, counts) in [
             (&mut self.bouncy, bouncy),
-            (&mut self.general, collider.shape > CUBOID && collider.shape != PLANE),
+            (&mut self.round, matches!(collider.shape, SPHERE | CAPSULE)),
+            (&mut self.convex, matches!(collider.shape, CYLINDER | CONE | HULL)),
             (&mut self.rolling, collider.wheel > 0.0 || collider.surface != Vec3::ZERO),
             (&mut self.surfaces, collider.shape > PLANE),
             (&mut self.logged, collider.flags != 0),

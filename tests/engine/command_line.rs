@@ -62,6 +62,24 @@ on_both! {
     }
 }
 
+#[cfg(feature = "gpu")]
+#[test]
+fn shaders_writes_each_module_and_each_kernel_in_every_language() {
+    let folder = tempfile::tempdir().unwrap();
+    let out = folder.path().join("new folder");
+    assert!(command("shaders --out").arg(&out).output().unwrap().status.success());
+    for (module, wgsl) in tumble3d::shaders::modules() {
+        assert_eq!(std::fs::read_to_string(out.join(format!("{module}.wgsl"))).unwrap(), wgsl);
+        assert_eq!(std::fs::read_dir(out.join(module)).unwrap().count(), 4 * wgsl.matches("@compute").count());
+    }
+    let read = |extension| std::fs::read(out.join(format!("step/body_pass.{extension}"))).unwrap();
+    assert!(read("spv").starts_with(&0x0723_0203_u32.to_le_bytes()));
+    for (extension, start) in [("fxc.hlsl", "void"), ("dxc.hlsl", "void"), ("metal", "kernel void")] {
+        assert!(String::from_utf8(read(extension)).unwrap().contains(&format!("{start} body_pass(")), "{extension}");
+    }
+    assert_fails(command("shaders --out").arg(out.join("step.wgsl")).output().unwrap(), 1, "cannot write");
+}
+
 #[test]
 fn run_and_bench_say_what_sleeps() {
     let folder = tempfile::tempdir().unwrap();

@@ -43,6 +43,8 @@ mod host;
 #[cfg(feature = "gpu")]
 mod instances;
 mod joints;
+#[cfg(feature = "gpu")]
+mod kernels;
 mod lcp;
 #[cfg(feature = "cli")]
 mod lcp_compare;
@@ -85,6 +87,8 @@ mod springs_oracle;
 #[cfg(feature = "gpu")]
 mod springs_renderer;
 mod terrain;
+#[cfg(feature = "gpu")]
+mod thread_order;
 #[cfg(feature = "gpu")]
 mod tie_checks;
 mod vehicles;

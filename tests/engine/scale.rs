@@ -35,7 +35,7 @@ fn hasty() -> World {
     world
 }
 
-fn grid(side: u32, pitch: f32, height: f32) -> impl Iterator<Item = Vec3> {
+pub fn grid(side: u32, pitch: f32, height: f32) -> impl Iterator<Item = Vec3> {
     let along = move |i: u32| (i as f32 - 0.5 * (side - 1) as f32) * pitch;
     (0..side * side).map(move |i| vec3(along(i % side), height, along(i / side)))
 }

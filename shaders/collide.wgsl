@@ -1,0 +1,180 @@
+// Builds the manifolds that could not be kept. Each kind of pair has its own kernel, with only that kind's code and registers.
+//
+// A built manifold is a *draft*: it goes behind the last step's, so those keep their order and their loads until the step
+// is sure.
+//
+// Boxes and round shapes take one kernel. The general routines are too large for that, in registers and for FXC, and take
+// three: `separate_*` finds the normal, `refine_normals` corrects it, and `clip_features` finds the points. In between,
+// the touch waits in its draft's place. These run first, so that their drafts are a list with no gaps.
+
+@compute @workgroup_size(WORKGROUP)
+fn separate_convex(thread: Thread) {
+    separate_listed(CONVEX_PAIR, index_of(thread));
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn separate_triangles(thread: Thread) {
+    separate_listed(TRIANGLE_PAIR, index_of(thread));
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn refine_normals(thread: Thread) {
+    let draft = status.manifolds + index_of(thread);
+    if !is_waiting(draft) {
+        return;
+    }
+    let waiting = load_touch(draft);
+    let meeting = advanced(meeting_at(GENERAL_PAIR, waiting.candidate), waiting.time);
+    if meeting.senses {
+        return;
+    }
+    var refined = Refined();
+    if passes_by(meeting.a, meeting.b, meeting.reach) || !refine(meeting.a, meeting.b, meeting.rim, meeting.reach, &refined) {
+        drop_candidate(waiting.candidate);
+    }
+    store_touch(draft, Waiting(waiting.candidate, waiting.time, refined));
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn clip_features(thread: Thread) {
+    let draft = status.manifolds + index_of(thread);
+    if !is_waiting(draft) {
+        return;
+    }
+    let waiting = load_touch(draft);
+    if unsorted_mut[waiting.candidate].x == NONE {
+        return;
+    }
+    let meeting = advanced(meeting_at(GENERAL_PAIR, waiting.candidate), waiting.time);
+    if meeting.senses || (clip(meeting.a, meeting.b, meeting.reach, waiting.refined) && deepest_gap() < meeting.reach.distance) {
+        build(waiting.candidate, draft, landing_of(meeting));
+    } else {
+        drop_candidate(waiting.candidate);
+    }
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn collide_boxes(thread: Thread) {
+    collide_listed(BOX_PAIR, index_of(thread));
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn collide_round(thread: Thread) {
+    collide_listed(ROUND_PAIR, index_of(thread));
+}
+
+// The candidate at a place in a kind's list, or `NONE`.
+fn listed_candidate(kind: u32, place: u32) -> u32 {
+    if place >= min(atomicLoad(&builds_atomic[kind]), status.candidates) {
+        return NONE;
+    }
+    return atomicLoad(&builds_atomic[build_at(kind, place)]);
+}
+
+fn collide_listed(kind: u32, place: u32) {
+    kernel_shapes = shapes_in(kind);
+    let candidate = listed_candidate(kind, place);
+    if candidate == NONE {
+        return;
+    }
+    var meeting = meeting_at(kind, candidate);
+    if !meet(kind, &meeting) || (!meeting.senses && deepest_gap() >= meeting.reach.distance) {
+        return;
+    }
+    // The shapes and all the points would not fit in registers beside the search for a miss.
+    let landing = landing_of(meeting);
+    if meeting.reach.fast {
+        let again = advanced(meeting_at(kind, reloaded(candidate)), meeting.time);
+        if passes_by(again.a, again.b, again.reach) {
+            return;
+        }
+    }
+    let draft = new_draft(candidate);
+    if draft < params.draft_room {
+        build(candidate, draft, landing);
+    }
+}
+
+fn separate_listed(kind: u32, place: u32) {
+    kernel_shapes = shapes_in(kind);
+    let candidate = listed_candidate(kind, place);
+    if candidate == NONE {
+        return;
+    }
+    var meeting = meeting_at(kind, candidate);
+    if !meet(kind, &meeting) {
+        return;
+    }
+    let draft = new_draft(candidate);
+    if draft < params.draft_room {
+        store_touch(draft, Waiting(candidate, meeting.time, Refined()));
+    }
+}
+
+// Counts a candidate among those that touch. Its place among the last step's manifolds stays until `build` has used it.
+fn new_draft(candidate: u32) -> u32 {
+    unsorted_mut[candidate].x = candidates[candidate].w;
+    return status.manifolds + atomicAdd(&builds_atomic[DRAFT_COUNT], 1u);
+}
+
+fn drop_candidate(candidate: u32) {
+    unsorted_mut[candidate].x = NONE;
+}
+
+fn meeting_at(kind: u32, candidate: u32) -> Meeting {
+    let key = candidates[candidate];
+    let old = unsorted_mut[candidate].y;
+    let pair = pair_of(key.xy);
+    let carried = is_carried(old, pair, key.z);
+    var loaded = vec3f();
+    if carried {
+        loaded = manifolds_mut[old].normal * f32(any(manifolds_mut[old].loads != vec4f()));
+    }
+    return meeting_of(kind, pair, key.z, carried, loaded);
+}
+
+fn build(candidate: u32, draft: u32, landing: Landing) {
+    let key = candidates[reloaded(candidate)];
+    let old = unsorted_mut[candidate].y;
+    let pair = pair_of(key.xy);
+    let carried = is_carried(old, pair, key.z);
+    var manifold = Manifold();
+    if carried {
+        manifold = manifolds_mut[old];
+    }
+    manifolds_mut[draft] = rebuilt(manifold, carried, pair, key.z, landing);
+    // If the pair had any manifold, one of them is on either side of the old place.
+    dress(pair, begun_at(old, pair) | begun_at(old - 1u, pair), draft);
+    unsorted_mut[candidate].y = draft;
+}
+
+// What goes with the touch from one general kernel to the next.
+struct Waiting {
+    candidate: u32,
+    time: f32,
+    refined: Refined,
+}
+
+fn is_waiting(draft: u32) -> bool {
+    let count = min(atomicLoad(&builds_atomic[DRAFT_COUNT]), status.candidates);
+    return draft < min(status.manifolds + count, params.draft_room);
+}
+
+// Only these two know how a touch lies in a manifold's fields.
+fn store_touch(draft: u32, waiting: Waiting) {
+    let refined = waiting.refined;
+    manifolds_mut[draft].part = waiting.candidate;
+    manifolds_mut[draft].points = array(
+        vec4f(touch.normal, touch.separation),
+        vec4f(touch_points[0].xyz, waiting.time),
+        vec4f(refined.on_b, refined.overlap),
+        vec4f(refined.allowed, f32(refined.needs_witness), f32(touch.on_face)),
+    );
+}
+
+fn load_touch(draft: u32) -> Waiting {
+    let quads = manifolds_mut[draft].points;
+    touch = Touch(quads[0].xyz, quads[0].w, 0u, quads[3].w != 0.0);
+    touch_points[0] = quads[1];
+    return Waiting(manifolds_mut[draft].part, quads[1].w, Refined(quads[2].xyz, quads[2].w, quads[3].xy, quads[3].z != 0.0));
+}
