@@ -89,7 +89,7 @@ impl Compiler {
             _ = queue.try_for_each(compile).inspect_err(|_| next.store(kernels.len(), Relaxed));
         };
         thread::scope(|scope| {
-            for _ in 0..thread::available_parallelism().map_or(1, usize::from).min(kernels.len()) {
+            for _ in 0..self.threads().min(kernels.len()) {
                 _ = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
             }
         });
@@ -97,6 +97,12 @@ impl Compiler {
         kernels.iter().try_for_each(compile)?;
         cache.iter().for_each(|cache| cache.save());
         Ok(())
+    }
+
+    fn threads(&self) -> usize {
+        // OpenGL compiles under one lock, and wgpu panics if a thread has to wait some seconds for that.
+        let is_serial = self.access.device.adapter_info().backend == wgpu::Backend::Gl;
+        if is_serial { 1 } else { thread::available_parallelism().map_or(1, usize::from) }
     }
 
     pub fn compiled(&self) -> Vec<CompiledKernel> {

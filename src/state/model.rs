@@ -108,7 +108,8 @@ impl Census {
         let bouncy = collider.restitution > 0.0 || palette.iter().any(|material| material.restitution > 0.0);
         for (count, counts) in [
             (&mut self.bouncy, bouncy),
-            (&mut self.round, matches!(collider.shape, SPHERE | CAPSULE)),
+            // A free slot is all zeros, and so looks like a sphere.
+            (&mut self.round, collider.kind != FREE && matches!(collider.shape, SPHERE | CAPSULE)),
             (&mut self.convex, matches!(collider.shape, CYLINDER | CONE | HULL)),
             (&mut self.rolling, collider.wheel > 0.0 || collider.surface != Vec3::ZERO),
             (&mut self.surfaces, collider.shape > PLANE),

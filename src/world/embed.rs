@@ -16,7 +16,7 @@ use crate::{Backend, Error, Result, limits};
 impl World {
     /// Records the edits so far and this many steps into your encoder, and then fills the
     /// [`render_buffers`](Self::render_buffers). With no steps it only shows the edits. This never waits, unless the
-    /// device is 256 recordings behind.
+    /// device is 256 recordings behind or a kernel is [yet to be compiled](Backend::compile_kernels).
     ///
     /// Submit the encoder to the back end's queue, and then call [`Recorded::submitted`]. Until then, a call that would
     /// wait for these steps gets [`Error::Unsubmitted`]. You may record again in the meantime.
