@@ -1,7 +1,7 @@
 // aco FILE.spv ENTRY
 //
-// Compiles one compute kernel on the first Vulkan device, and prints its vector registers, its spilled vector and scalar
-// registers, and its bytes of scratch memory. The statistics' names are those of Mesa's RADV, whose compiler is ACO.
+// Compiles one compute kernel on the first Vulkan device, and prints its vector registers, its spilled vector and
+// scalar registers, and its bytes of scratch memory. The statistics are those of Mesa's RADV, whose compiler is ACO.
 
 #include <inttypes.h>
 #include <stdio.h>

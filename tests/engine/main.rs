@@ -64,6 +64,8 @@ mod ray_batches;
 #[cfg(feature = "gpu")]
 mod recovery;
 mod repeatability;
+#[cfg(feature = "cli")]
+mod report;
 #[cfg(feature = "gltf")]
 mod samples;
 #[cfg(feature = "gpu")]

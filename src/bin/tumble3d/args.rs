@@ -9,7 +9,7 @@ use tumble3d::scenes::Scene;
 use tumble3d::{Backend, World, io};
 
 /// More threads than any machine has cores; a slip of the keyboard must not start a million.
-const MAX_THREADS: i64 = 1024;
+pub const MAX_THREADS: i64 = 1024;
 /// The largest texture that wgpu's default limits allow.
 const MAX_SIDE: u32 = 8192;
 
@@ -82,6 +82,8 @@ pub enum Command {
         #[command(flatten)]
         options: Options,
     },
+    /// Check and time this machine's GPU and CPU, and write the results as Markdown and JSON
+    Report(crate::report::Arguments),
 }
 
 #[derive(Args)]

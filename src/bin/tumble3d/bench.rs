@@ -1,11 +1,12 @@
 //! `tumble3d bench`
 
 use crate::args::Options;
-use crate::source::Source;
+use crate::source::{Running, Source};
 use crate::{Outcome, output};
+use indicatif::ProgressBar;
 use serde::{Serialize, Serializer};
 use std::time::Duration;
-use tumble3d::{Backend, BodyKind, Phase};
+use tumble3d::{Backend, BodyKind, Phase, World};
 
 const STANDARD: &[&str] = &[
     "wall:100",
@@ -89,25 +90,10 @@ pub fn bench(names: &[String], options: &Options) -> Outcome {
 fn measure<'a>(name: &'a str, source: &Source, backend: &'a Backend, options: &Options) -> Outcome<Report<'a>> {
     let (mut world, mut play) = options.setup.world(backend, source)?;
     let scene = source.scene();
-    let (mut times, mut awake, mut springs_time) = (Vec::new(), 0, Duration::ZERO);
-    let mut phases = vec![Some(Duration::ZERO); Phase::ALL.len()];
-    let bar = output::progress(name, options.steps);
-    for _ in 0..options.steps {
-        let (whole, part) = play.timed_step(&mut world)?;
-        times.push(whole);
-        springs_time += part;
-        let stats = world.stats();
-        awake += stats.awake as u64;
-        for (total, &phase) in phases.iter_mut().zip(Phase::ALL) {
-            *total = total.zip(stats.time(phase)).map(|(total, time)| total + time);
-        }
-        bar.inc(1);
-    }
-    times.sort_unstable();
-    let slow = times.get((times.len() * 99).div_ceil(100).saturating_sub(1)).copied().unwrap_or_default();
+    let timings = Timings::of(&mut world, &mut play, options.steps, &output::progress(name, options.steps))?;
     let (stats, gpu) = (world.stats(), backend.is_gpu());
     let springs = play.springs().map(|springs| springs.stats()).unwrap_or_default();
-    let phases = Phase::ALL.iter().map(|phase| phase.name()).zip(phases).chain([("springs", Some(springs_time))]);
+    let springs_ms = ("springs", output::ms_each(timings.springs, options.steps));
     Ok(Report {
         scene: name,
         backend: output::backend_name(backend),
@@ -119,15 +105,56 @@ fn measure<'a>(name: &'a str, source: &Source, backend: &'a Backend, options: &O
         contact: crate::solving::contact_name(&world.settings()),
         body_count: scene.bodies.iter().filter(|body| body.kind != BodyKind::Static).count() + scene.characters.len(),
         awake_count: stats.awake,
-        awake_mean: awake as f64 / options.steps.max(1) as f64,
+        awake_mean: timings.awake as f64 / options.steps.max(1) as f64,
         contact_count: stats.contacts,
         bone_count: springs.bones,
-        ms_per_step: output::ms_each(times.iter().sum(), options.steps),
-        ms_p99: output::ms_each(slow, 1),
-        phases_ms: phases.filter_map(|(phase, t)| Some((phase, output::ms_each(t?, options.steps)))).collect(),
+        ms_per_step: output::ms_each(timings.steps.iter().sum(), options.steps),
+        ms_p99: timings.percentile_ms(99),
+        phases_ms: timings.phases_ms().into_iter().chain([springs_ms]).collect(),
         bytes: stats.bytes + springs.bytes,
         dispatches: gpu.then_some(stats.dispatches + springs.dispatches),
         bytes_read_back: gpu.then_some(stats.bytes_read_back),
         replays: gpu.then_some(stats.replays),
     })
+}
+
+/// The times of some steps, each of which was waited for.
+pub struct Timings {
+    /// The fastest first.
+    steps: Vec<Duration>,
+    /// The rest are sums over the steps.
+    phases: Vec<Option<Duration>>,
+    springs: Duration,
+    awake: u64,
+}
+
+impl Timings {
+    pub fn of(world: &mut World, play: &mut Running, steps: u64, bar: &ProgressBar) -> Outcome<Self> {
+        let phases = vec![Some(Duration::ZERO); Phase::ALL.len()];
+        let mut timings = Self { steps: Vec::new(), phases, springs: Duration::ZERO, awake: 0 };
+        for _ in 0..steps {
+            let (whole, springs) = play.timed_step(world)?;
+            timings.steps.push(whole);
+            timings.springs += springs;
+            let stats = world.stats();
+            timings.awake += stats.awake as u64;
+            for (total, &phase) in timings.phases.iter_mut().zip(Phase::ALL) {
+                *total = total.zip(stats.time(phase)).map(|(total, time)| total + time);
+            }
+            bar.inc(1);
+        }
+        timings.steps.sort_unstable();
+        Ok(timings)
+    }
+
+    pub fn percentile_ms(&self, percent: usize) -> f64 {
+        let rank = (self.steps.len() * percent).div_ceil(100).saturating_sub(1);
+        output::ms_each(self.steps.get(rank).copied().unwrap_or_default(), 1)
+    }
+
+    /// Each phase's mean. Empty on a GPU without timestamps.
+    pub fn phases_ms(&self) -> Vec<(&'static str, f64)> {
+        let totals = Phase::ALL.iter().zip(&self.phases).filter_map(|(phase, total)| Some((phase.name(), (*total)?)));
+        totals.map(|(phase, total)| (phase, output::ms_each(total, self.steps.len() as u64))).collect()
+    }
 }

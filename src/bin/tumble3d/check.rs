@@ -9,7 +9,7 @@ use tumble3d::Backend;
 
 /// Between them they have stacks, a hub, impacts of every pair of shapes, slack, restitution, sleep, joints,
 /// wheels and spring bones.
-const STANDARD: &[&str] = &[
+pub const STANDARD: &[&str] = &[
     "wall:20",
     "tray:12",
     "pile:300",
@@ -26,7 +26,7 @@ const STANDARD: &[&str] = &[
 const INTERVAL: u64 = 5;
 
 #[derive(Serialize, Default)]
-struct Report<'a> {
+pub struct Report<'a> {
     scene: &'a str,
     adapter: Option<&'a str>,
     agrees: bool,
@@ -71,7 +71,7 @@ pub fn check(names: &[String], options: &Options) -> Outcome {
     if differing.is_empty() { Ok(()) } else { Err(format!("the back ends differ on {}", differing.join(", ")).into()) }
 }
 
-fn compare<'a>(
+pub fn compare<'a>(
     name: &'a str,
     scene: &Source,
     gpu: &'a Backend,

@@ -11,6 +11,7 @@ mod difference;
 #[path = "../../draft.rs"]
 mod draft;
 mod output;
+mod report;
 mod run;
 mod saved;
 #[cfg(feature = "gpu")]
@@ -38,6 +39,7 @@ fn main() -> ExitCode {
         Command::Shaders { out } => shaders::write(&out),
         Command::Compare(arguments) => compare::compare(&arguments),
         Command::Check { scenes, options } => check::check(&scenes, &options),
+        Command::Report(arguments) => report::report(&arguments),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,0 +1,121 @@
+//! Hands tasks to a worker process, stops it when its time is up, and starts another after it has ended.
+
+use super::plan::Arguments;
+use super::task::{Reply, Status, Task};
+use crate::{Outcome, output};
+use serde::de::DeserializeOwned;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// No task is begun with fewer seconds than this.
+const LEAST_SECONDS: f64 = 0.25;
+/// A process that is stuck in a driver may never end, so it is waited for only this long.
+const EXIT_WAIT: Duration = Duration::from_millis(500);
+/// How Rust's last words begin when an allocation fails.
+const ALLOCATION_FAILURE: &str = "memory allocation of";
+
+pub struct Supervisor {
+    command: Command,
+    worker: Option<Worker>,
+}
+
+struct Worker {
+    process: Child,
+    messages: Receiver<Message>,
+}
+
+enum Message {
+    Reply(Reply),
+    OutOfMemory,
+}
+
+impl Supervisor {
+    pub fn new(arguments: &Arguments) -> Outcome<Self> {
+        let program = std::env::current_exe().map_err(|error| format!("cannot find this program's file: {error}"))?;
+        let mut command = Command::new(program);
+        command.args(["report", "--worker"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.args(arguments.threads.map(|threads| format!("--threads={threads}")));
+        command.args(arguments.rehearse.iter().map(|fault| format!("--rehearse={fault}")));
+        Ok(Self { command, worker: None })
+    }
+
+    /// Returns within `limit` seconds, but for the moment that it takes to stop a worker.
+    pub fn run<T: DeserializeOwned>(&mut self, task: &Task, limit: f64) -> Status<T> {
+        if limit < LEAST_SECONDS {
+            return Status::left_out("no time was left");
+        }
+        output::note(task);
+        let failed = |error| Status::Failed { reason: format!("the worker process could not be reached: {error}") };
+        let status =
+            self.ask(task, limit).unwrap_or_else(failed).and_then(|value| match serde_json::from_value(value) {
+                Ok(result) => Status::Done { result },
+                Err(error) => Status::Failed { reason: format!("its result is not valid: {error}") },
+            });
+        if let Err(why) = status.explained() {
+            output::note(why);
+        }
+        status
+    }
+
+    fn ask(&mut self, task: &Task, limit: f64) -> io::Result<Status<serde_json::Value>> {
+        let mut worker = self.worker.take().map_or_else(|| Worker::start(&mut self.command), Ok)?;
+        let line = serde_json::to_string(task)? + "\n";
+        // If the worker has gone, the wait below says how.
+        _ = worker.process.stdin.as_mut().map(|input| input.write_all(line.as_bytes()));
+        Ok(match worker.messages.recv_timeout(Duration::from_secs_f64(limit)) {
+            Ok(Message::Reply(Reply { status, needs_restart })) => {
+                self.worker = (!needs_restart).then_some(worker);
+                status
+            }
+            Ok(Message::OutOfMemory) => Status::TooLarge { reason: "the host is out of memory".into() },
+            Err(RecvTimeoutError::Timeout) => Status::TimedOut { reason: format!("it was stopped after {limit:.1} s") },
+            Err(RecvTimeoutError::Disconnected) => {
+                let how = worker.exit_status().map_or(String::new(), |status| format!(" ({status})"));
+                Status::Failed { reason: format!("the worker process ended{how}") }
+            }
+        })
+    }
+}
+
+impl Worker {
+    fn start(command: &mut Command) -> io::Result<Self> {
+        let (sender, messages) = mpsc::channel();
+        let mut process = command.spawn()?;
+        let (replies, errors, alarm) = (process.stdout.take(), process.stderr.take(), sender.clone());
+        // Some drivers print to standard output, so a line that is no reply is passed over.
+        for_each_line(replies, move |line| _ = serde_json::from_str(line).map(|it| sender.send(Message::Reply(it))));
+        for_each_line(errors, move |line| {
+            _ = writeln!(io::stderr().lock(), "{line}");
+            if line.starts_with(ALLOCATION_FAILURE) {
+                _ = alarm.send(Message::OutOfMemory);
+            }
+        });
+        Ok(Self { process, messages })
+    }
+
+    fn exit_status(&mut self) -> Option<ExitStatus> {
+        let start = Instant::now();
+        loop {
+            match self.process.try_wait() {
+                Ok(None) if start.elapsed() < EXIT_WAIT => thread::sleep(EXIT_WAIT / 100),
+                status => return status.ok().flatten(),
+            }
+        }
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        _ = self.process.kill();
+        self.exit_status();
+    }
+}
+
+/// On a thread of its own, until the pipe closes.
+fn for_each_line(pipe: Option<impl Read + Send + 'static>, mut take: impl FnMut(&str) + Send + 'static) {
+    let lines = pipe.into_iter().flat_map(|pipe| BufReader::new(pipe).split(b'\n').map_while(Result::ok));
+    thread::spawn(move || lines.for_each(|line| take(&String::from_utf8_lossy(&line))));
+}
