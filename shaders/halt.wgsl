@@ -105,13 +105,22 @@ fn free_share(kind: u32, side: Side, b: Placed, travel: vec3f) -> f32 {
             continue;
         }
         let center = rounded(other.pose.position - side.pose.position) - center_of(side);
-        if kind != GENERAL_PAIR {
-            free = min(free, share_before(placed_part(kind, other, center, 0u, b.position, reach), vec3f(), b, travel, reach, margin));
-            continue;
+        var search = Search();
+        if kind == GENERAL_PAIR {
+            search = search_around(other, center, b, CORE, travel, 0.0);
         }
-        var search = search_around(other, center, b, CORE, travel, 0.0);
-        for (var part = next_part(&search); part != NONE; part = next_part(&search)) {
-            free = min(free, share_before(placed_part(kind, other, center, part, b.position, reach), up_of(other), b, travel, reach, margin));
+        // A primitive has one part. Both kinds share this one call, as FXC takes its time over dead code too.
+        loop {
+            var part = 0u;
+            if kind == GENERAL_PAIR {
+                part = next_part(&search);
+            }
+            if part != NONE {
+                free = min(free, share_before(placed_part(kind, other, center, part, b.position, reach), up_of(other), b, travel, reach, margin));
+            }
+            if part == NONE || kind != GENERAL_PAIR {
+                break;
+            }
         }
     }
     return free;

@@ -67,7 +67,7 @@ pub fn bench(names: &[String], options: &Options) -> Outcome {
             continue;
         }
         if i == 0 {
-            let place = output::place(&backend, report.threads);
+            let place = output::place(report.adapter, report.threads);
             let phases: String = report.phases_ms.iter().map(|(phase, _)| format!("{phase:>9}")).collect();
             let sleep = if report.sleep { "on, so the times are of the bodies awake (see --no-sleep)" } else { "off" };
             output::line(format_args!("{} steps on the {place}; times in ms a step", options.steps))?;
@@ -91,13 +91,13 @@ fn measure<'a>(name: &'a str, source: &Source, backend: &'a Backend, options: &O
     let (mut world, mut play) = options.setup.world(backend, source)?;
     let scene = source.scene();
     let timings = Timings::of(&mut world, &mut play, options.steps, &output::progress(name, options.steps))?;
-    let (stats, gpu) = (world.stats(), backend.is_gpu());
+    let (stats, gpu) = (world.stats(), world.backend().is_gpu());
     let springs = play.springs().map(|springs| springs.stats()).unwrap_or_default();
     let springs_ms = ("springs", output::ms_each(timings.springs, options.steps));
     Ok(Report {
         scene: name,
-        backend: output::backend_name(backend),
-        adapter: backend.adapter(),
+        backend: output::backend_name(world.backend()),
+        adapter: backend.adapter().filter(|_| gpu),
         threads: options.setup.thread_count(),
         steps: options.steps,
         sleep: world.settings().sleep,

@@ -60,8 +60,8 @@ pub fn backend_name(backend: &Backend) -> &'static str {
 }
 
 /// The back end, for people.
-pub fn place(backend: &Backend, threads: usize) -> String {
-    match backend.adapter() {
+pub fn place(adapter: Option<&str>, threads: usize) -> String {
+    match adapter {
         Some(adapter) => format!("gpu ({adapter})"),
         None => format!("cpu ({threads} thread{})", if threads == 1 { "" } else { "s" }),
     }

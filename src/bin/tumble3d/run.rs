@@ -141,7 +141,7 @@ fn check_save(path: &Path, source: &Source, trace: Option<&Path>) -> Outcome {
 fn summary(report: &Report<'_>, world: &World, options: &Options) -> Outcome {
     let Report { scene, steps, ms_per_step, state_hash, .. } = report;
     let Measures { sag_mm, drift_mm, unrest_mm_s, rebound_m_s, joint_gap_mm } = report.measures;
-    let place = output::place(world.backend(), options.setup.thread_count());
+    let place = output::place(report.adapter, options.setup.thread_count());
     let (bodies, contacts) = (report.bodies.len(), world.stats().contacts);
     let asleep = report.bodies.iter().filter(|body| body.asleep).count();
     let gap = world.joints().next().map_or(String::new(), |_| format!("gap      {joint_gap_mm:.1} mm\n"));
