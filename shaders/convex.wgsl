@@ -71,7 +71,8 @@ fn clip(a: Placed, b: Placed, reach: Reach, refined: Refined) -> bool {
     landed.position += select(vec3f(), reach.travel * landing_time(touch.normal, touch.separation, reach), touch.on_face);
     find_features(a, landed, touch.normal, reach);
     overlay(select(a.half.x + b.half.x + (a.radius + b.radius), 0.0, touch.on_face), reach.margin);
-    if touch.on_face {
+    // `judge` has seen these points, but another kernel may round them otherwise. They are then treated as any others.
+    if touch.on_face && touch.count > 0u && deepest_gap() >= -reach.margin {
         return true;
     }
     for (var i = 0u; i < touch.count; i++) {

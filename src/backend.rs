@@ -1,7 +1,7 @@
 //! Where a world runs.
 
 #[cfg(feature = "gpu")]
-use crate::gpu::{Access, Compiler, Context, ModuleName, Source};
+use crate::gpu::{Access, Compiler, Context, ModuleName, Need, Source};
 use crate::{Error, Result};
 use rayon::ThreadPool;
 use std::{fmt, sync::Arc};
@@ -42,7 +42,10 @@ impl Backend {
     }
 
     /// Has a world, or a set of springs, go on on the CPU if a kernel that it needs does not compile. Its own back end's
-    /// [`fallback_reason`](Self::fallback_reason) then names the kernel. No step is lost, and a renderer keeps its buffers.
+    /// [`fallback_reason`](Self::fallback_reason) then names the kernel. No step is lost.
+    ///
+    /// The call still gives the error if a recording is unsubmitted, or if the kernel takes a renderer's device with it.
+    /// The world is then on the CPU by the first call after the submission.
     #[must_use]
     pub fn or_cpu(self) -> Self {
         Self { falls_back: true, ..self }
@@ -55,7 +58,8 @@ impl Backend {
     /// Where to go on after a kernel has failed to compile.
     #[cfg(feature = "gpu")]
     pub(crate) fn fallback(&self, why: &Error) -> Option<Self> {
-        (self.falls_back && !self.is_lost()).then(|| Self { place: Place::Cpu(None), ..self.clone() }.because(why))
+        let access = self.access.clone().filter(|_| !self.is_lost());
+        self.falls_back.then(|| Self { place: Place::Cpu(None), access, ..self.clone() }.because(why))
     }
 
     /// Whether this is where [`or_cpu`](Self::or_cpu) has led from the other.
@@ -205,13 +209,14 @@ impl Backend {
 impl Backend {
     /// Compiles every kernel now, on all cores, so that no step, batch of rays or set of springs ever has to.
     ///
-    /// It blocks, so call it on a thread of its own behind a loading screen. Worlds may step meanwhile.
+    /// It blocks, so call it on a thread of its own behind a loading screen. Other threads may use the device
+    /// meanwhile, but not on OpenGL, where wgpu holds its one lock.
     /// [`World::compile_kernels`](crate::World::compile_kernels) compiles only what one world needs.
     ///
     /// # Errors
-    /// [`Error::Gpu`], with the name of a kernel that the driver refuses. Worlds that do not need it still run.
+    /// [`Error::Gpu`], with the name of a kernel that the driver refuses. On Vulkan the device is lost with it.
     pub fn compile_kernels(&self) -> Result<()> {
-        self.compiler().map_or(Ok(()), |compiler| compiler.compile_all(&ModuleName::ALL))
+        self.compiler().map_or(Ok(()), |compiler| compiler.compile(Need::Modules(&ModuleName::ALL)))
     }
 
     /// Those that have been compiled so far. This never waits, so another thread can show progress by it.

@@ -96,7 +96,7 @@ pub struct Stats {
     pub bytes_uploaded: u64,
     /// Bytes that the step sent back from the GPU, with the watched bodies but without blocking reads. Zero on the CPU.
     pub bytes_read_back: u64,
-    /// How often the host has had to wait for the GPU so far.
+    /// How often the host has had to wait for the GPU so far, apart from compiling.
     pub waits: u64,
     /// How often a buffer has overflowed so far, so that steps had to run again. Each is a short pause.
     pub replays: u64,

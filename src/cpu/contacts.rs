@@ -1,4 +1,5 @@
-//! The contacts phase: brings each pair's manifolds up to date. `shaders/contacts.wgsl` is its twin.
+//! The contacts phase: brings each pair's manifolds up to date. Its twins are
+//! `shaders/candidates.wgsl`, `contacts.wgsl` and `collide.wgsl`.
 //!
 //! A pair has one manifold, or one for each triangle that it touches. A pair with no active body keeps what it has.
 

@@ -1,12 +1,13 @@
 //! Compiles the kernels of one device, on demand and in parallel.
 
 use super::access::Access;
+use super::jobs::Step;
 use super::module::Module;
 use super::pipeline_cache::PipelineCache;
-use super::rays;
 use super::source::Source;
+use super::{phases, rays};
 use crate::shaders::CompiledKernel;
-use crate::{Result, spring};
+use crate::{Error, Result, spring};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{path::Path, thread};
@@ -37,16 +38,43 @@ impl ModuleName {
     }
 }
 
+/// Some kernels to compile.
+#[derive(Clone, Copy)]
+pub enum Need {
+    /// Every one that edits and this step may run, in a replay too. No job may be queued before that.
+    Jobs(Option<Step>),
+    Modules(&'static [ModuleName]),
+}
+
+impl Need {
+    fn modules(self) -> &'static [ModuleName] {
+        if let Self::Modules(modules) = self { modules } else { &[ModuleName::Step] }
+    }
+}
+
 pub struct Compiler {
     access: Access,
     sources: [Source; ModuleName::ALL.len()],
     modules: [OnceLock<Module>; ModuleName::ALL.len()],
     cache: OnceLock<PipelineCache>,
+    /// The error of the kernel that the device was lost with.
+    fatal: OnceLock<Error>,
+    /// A kernel to lose it with, which no driver can be made to do.
+    #[cfg(test)]
+    pub fatal_kernel: OnceLock<&'static str>,
 }
 
 impl Compiler {
     pub fn new(access: Access, sources: [Source; ModuleName::ALL.len()]) -> Self {
-        Self { access, sources, modules: Default::default(), cache: OnceLock::new() }
+        Self {
+            access,
+            sources,
+            modules: Default::default(),
+            cache: OnceLock::new(),
+            fatal: OnceLock::new(),
+            #[cfg(test)]
+            fatal_kernel: OnceLock::new(),
+        }
     }
 
     /// A failure is not kept, since memory may come free.
@@ -56,23 +84,46 @@ impl Compiler {
         kept.get().map_or_else(|| parse().map(|module| kept.get_or_init(|| module)), Ok)
     }
 
-    /// Compiles these kernels of a module. It costs next to nothing once they are.
-    pub fn compile(&self, module: ModuleName, kernels: impl IntoIterator<Item = &'static str>) -> Result<()> {
-        let module = self.module(module)?;
-        let mut missing: Vec<_> = kernels.into_iter().filter(|kernel| !module.is_compiled(kernel)).collect();
-        missing.sort_unstable();
-        missing.dedup();
-        self.compile_in_parallel(&missing.into_iter().map(|kernel| (module, kernel)).collect::<Vec<_>>())
+    /// Whether [`compile`](Self::compile) would have nothing to do.
+    pub fn has(&self, need: Need) -> bool {
+        let is_parsed = need.modules().iter().all(|&name| self.modules[name as usize].get().is_some());
+        is_parsed && self.missing(need).is_ok_and(|missing| missing.is_empty())
     }
 
-    /// The same for every kernel of these modules.
-    pub fn compile_all(&self, modules: &[ModuleName]) -> Result<()> {
+    pub fn compile(&self, need: Need) -> Result<()> {
+        self.compile_in_parallel(&self.missing(need)?)
+    }
+
+    /// Fails if a kernel has taken the device with it, which says more than that the device is lost.
+    pub fn check(&self) -> Result<()> {
+        self.fatal.get().cloned().map_or(Ok(()), Err)
+    }
+
+    fn missing(&self, need: Need) -> Result<Vec<(&Module, &str)>> {
+        self.check()?;
         let mut missing = Vec::new();
-        for &name in modules {
+        for &name in need.modules() {
             let module = self.module(name)?;
-            missing.extend(module.names().filter(|kernel| !module.is_compiled(kernel)).map(|kernel| (module, kernel)));
+            let mut kernels: Vec<_> = match need {
+                Need::Jobs(step) => phases::kernels(step).collect(),
+                Need::Modules(_) => module.names().collect(),
+            };
+            kernels.retain(|kernel| !module.is_compiled(kernel));
+            kernels.sort_unstable();
+            kernels.dedup();
+            missing.extend(kernels.into_iter().map(|kernel| (module, kernel)));
         }
-        self.compile_in_parallel(&missing)
+        Ok(missing)
+    }
+
+    fn compile_one(&self, module: &Module, kernel: &str) -> Result<()> {
+        self.check().and_then(|()| self.access.check())?;
+        #[cfg(test)]
+        self.fatal_kernel.get().filter(|&&fatal| fatal == kernel).inspect(|_| self.access.device.destroy());
+        let cache = self.cache.get().map(|file| &file.cache);
+        // The kernels on other threads fail too, but later.
+        let blame = |error| if self.access.check().is_err() { self.fatal.get_or_init(|| error).clone() } else { error };
+        module.compile(&self.access, cache, kernel).map_err(blame)
     }
 
     /// On threads of its own: a caller holds its world's lock, so it must not take other work from a rayon pool.
@@ -80,9 +131,8 @@ impl Compiler {
         if kernels.is_empty() {
             return Ok(());
         }
-        let (next, cache) = (AtomicUsize::new(0), self.cache.get());
-        let compile =
-            |&(module, kernel): &(&Module, &str)| module.compile(&self.access, cache.map(|it| &it.cache), kernel);
+        let next = AtomicUsize::new(0);
+        let compile = |&(module, kernel): &(&Module, &str)| self.compile_one(module, kernel);
         let work = || {
             let mut queue = std::iter::from_fn(|| kernels.get(next.fetch_add(1, Relaxed)));
             // One failure settles the outcome, so the other threads stop too.
@@ -95,7 +145,7 @@ impl Compiler {
         });
         // This finds the first error, and does the work if no thread could be started.
         kernels.iter().try_for_each(compile)?;
-        cache.iter().for_each(|cache| cache.save());
+        self.cache.get().inspect(|cache| cache.save());
         Ok(())
     }
 

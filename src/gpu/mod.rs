@@ -30,7 +30,7 @@ mod timer;
 mod traffic;
 
 pub use access::{Access, dispatch};
-pub use compiler::{Compiler, ModuleName};
+pub use compiler::{Compiler, ModuleName, Need};
 pub use context::Context;
 pub use jobs::Step;
 pub use layout::WORKGROUP;
@@ -50,11 +50,6 @@ use report::Watched;
 use room::Room;
 use runner::Runner;
 use std::{ops::RangeInclusive, sync::Arc};
-
-/// Compiles every kernel that edits and this step may run, in a replay too. A job must never be queued before that.
-pub fn compile_jobs(compiler: &Compiler, step: Option<Step>) -> Result<()> {
-    compiler.compile(ModuleName::Step, phases::kernels(step))
-}
 
 pub struct Gpu {
     runner: Runner,
@@ -252,7 +247,7 @@ impl Gpu {
         // The device rounds a push in its own way, and a copy has to go on exactly as this world does.
         let pushes =
             self.pending.iter().any(|(_, edit)| matches!(edit, Edit::Force(_) | Edit::Impulse(_) | Edit::Aim(..)));
-        if pushes && compile_jobs(self.runner.compiler(), None).is_ok() {
+        if pushes && self.runner.compiler().compile(Need::Jobs(None)).is_ok() {
             let bodies = self.pending.iter().map(|&(slot, _)| u64::from(slot) + 1).max().unwrap_or(0);
             match self.queue(self.edit_jobs(self.packer()), Room { bodies, ..Room::default() }, None) {
                 // The host applies them then. A world that has outgrown its device must be able to leave it.
@@ -263,6 +258,21 @@ impl Gpu {
         let (motion, manifolds) = (self.download(true)?, self.manifolds()?.to_vec());
         self.runner.backup.carried = Carried { motion: motion.clone(), manifolds: manifolds.clone(), logs: Vec::new() };
         Ok(Carried { motion: self.edited(motion), manifolds, logs: self.runner.logs.arrived.clone() })
+    }
+
+    /// The state with the pending edits, from before a compilation. This is part of that stall, and so counts as no wait.
+    pub fn read_before_compiling(&mut self) -> Result<Carried> {
+        let waits = self.runner.stats.waits;
+        let motion = if self.is_loaded { self.runner.wait() } else { Ok(()) }.and_then(|()| self.download(true));
+        let read = motion.and_then(|motion| Ok((motion, self.manifolds()?.to_vec())));
+        self.runner.stats.waits = waits;
+        read.map(|(motion, manifolds)| Carried { motion: self.edited(motion), manifolds, logs: Vec::new() })
+    }
+
+    /// Makes that state the backup, once the device is lost.
+    pub fn keep_as_backup(&mut self, carried: Carried) {
+        self.runner.backup.carried = carried;
+        self.pending.clear();
     }
 
     /// The backup, with what lasts of every edit since. It needs nothing from the device.

@@ -1,6 +1,6 @@
 //! A shader module whose kernels are each compiled when they are first needed.
 
-use super::access::{Access, NO_MEMORY, failure};
+use super::access::{Access, failure};
 use super::source::{Resource, Source};
 use crate::shaders::CompiledKernel;
 use crate::{Error, Result};
@@ -17,7 +17,8 @@ pub struct Module {
 struct Entry {
     bindings: Vec<(u32, Resource)>,
     compiled: OnceLock<Kernel>,
-    /// Why it does not compile. It is locked during a try, so that two threads never compile one kernel.
+    /// Why it does not compile. A second try would take as long to say the same. It is locked during a try, so
+    /// that two threads never compile one kernel.
     error: Mutex<Option<Error>>,
 }
 
@@ -29,7 +30,8 @@ pub struct Kernel {
 
 impl Module {
     pub fn new(access: &Access, name: &'static str, source: &Source) -> Result<Self> {
-        let blame = |error| blamed(access, format_args!("the shader module `{name}`"), error);
+        access.check()?;
+        let blame = |error| blamed(format_args!("the shader module `{name}`"), error);
         let entry = |(kernel, bindings): (String, Vec<u32>)| {
             let bindings = bindings.into_iter().map(|number| (number, source.resources[number as usize])).collect();
             (kernel, Entry { bindings, compiled: OnceLock::new(), error: Mutex::default() })
@@ -79,22 +81,19 @@ impl Module {
             cache,
         };
         let start = Instant::now();
-        let pipeline = access.guarded(|| Ok(access.device.create_compute_pipeline(&descriptor))).map_err(|error| {
-            // Memory may come free, but a compiler would take as long again to give the same answer.
-            let lasts = error != failure(NO_MEMORY);
-            let error = blamed(access, format_args!("the kernel `{name}`"), error);
-            *known_error = lasts.then(|| error.clone());
-            error
-        })?;
+        let pipeline = access.guarded(|| Ok(access.device.create_compute_pipeline(&descriptor)));
+        // A refusal by Vulkan's driver raises no error: wgpu gives the device up for lost.
+        let pipeline = pipeline.and_then(|pipeline| access.probe().map(|()| pipeline));
+        let pipeline =
+            pipeline.map_err(|error| known_error.insert(blamed(format_args!("the kernel `{name}`"), error)).clone())?;
         entry.compiled.get_or_init(|| Kernel { pipeline, bindings: entry.bindings.clone(), time: start.elapsed() });
         Ok(())
     }
 }
 
-/// Names what did not compile, unless the cause is a lost device.
-fn blamed(access: &Access, what: std::fmt::Arguments<'_>, error: Error) -> Error {
-    match (access.check(), error) {
-        (Ok(()), Error::Gpu(cause)) => Error::Gpu(format!("{what} did not compile: {cause}")),
-        (_, error) => error,
+fn blamed(what: std::fmt::Arguments<'_>, error: Error) -> Error {
+    match error {
+        Error::Gpu(cause) => Error::Gpu(format!("{what} did not compile: {cause}")),
+        other => other,
     }
 }

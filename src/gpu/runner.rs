@@ -53,7 +53,7 @@ pub struct Runner {
     pub logging: bool,
     pub backup: Backup,
     pub latest: Option<Observation>,
-    stats: Stats,
+    pub stats: Stats,
 }
 
 /// Jobs that have been recorded.
@@ -347,7 +347,7 @@ impl Runner {
         self.fault = self.fault.take().or(outcome.err());
     }
 
-    fn take_in(&mut self, Flight { report, refresh, rewinds, .. }: Flight) -> Result<()> {
+    fn take_in(&mut self, Flight { report, refresh, rewinds, ticket }: Flight) -> Result<()> {
         let bytes_read_back = report.readback.bytes() + refresh.as_ref().map_or(0, Refresh::bytes);
         let (summary, Answer { status, states, times, logs }, buffer) =
             self.access.guarded(|| report.read(&self.access))?;
@@ -373,7 +373,7 @@ impl Runner {
             None => {}
         }
         if status.done != job {
-            return if rewinds == self.rewinds { self.replay(&status) } else { Ok(()) };
+            return if rewinds == self.rewinds { self.replay(&status, ticket.is_some()) } else { Ok(()) };
         }
         if let Some(watched) = watched.filter(|watched| !watched.handles.is_empty() || self.latest.is_some()) {
             self.latest = Some(Observation { step: self.stats.steps, handles: watched.handles, states });
@@ -408,7 +408,7 @@ impl Runner {
     }
 
     /// Has a job that stopped, and all behind it, run again with room for what it found.
-    fn replay(&mut self, status: &Status) -> Result<()> {
+    fn replay(&mut self, status: &Status, is_hosts: bool) -> Result<()> {
         self.stats.replays += 1;
         self.rewind();
         let (have, found) = (self.recorder.buffers.room, Room::found(status));
@@ -417,7 +417,7 @@ impl Runner {
             // Its contacts were never counted. Guessing high spares a second replay.
             self.wish(Room { contacts: found.pairs, drafts: self.manifolds + found.pairs, ..Room::default() });
         }
-        self.check_progress(status)
+        self.check_progress(status, is_hosts)
             .and_then(|()| self.make_room(found))
             .and_then(|()| self.grow_logs(status))
             .inspect_err(|_| {
@@ -428,14 +428,16 @@ impl Runner {
     }
 
     /// A replay has more room or fewer bodies than the try before it, so it cannot stop with the very same counts.
-    fn check_progress(&mut self, status: &Status) -> Result<()> {
-        let now = Status { tries: 0, ..*status };
-        match self.stopped.replace(now) {
-            Some(before) if bytes_of(&before) == bytes_of(&now) => {
-                Err(failure(format!("step {} made no progress when it was replayed", self.stats.steps + 1)))
-            }
-            _ => Ok(()),
+    fn check_progress(&mut self, status: &Status, is_hosts: bool) -> Result<()> {
+        let is_stuck = |before: Status| {
+            // A host's encoder that is submitted out of turn tries nothing.
+            let has_tried = before.tries != status.tries || !is_hosts;
+            has_tried && bytes_of(&Status { tries: status.tries, ..before }) == bytes_of(status)
+        };
+        if self.stopped.replace(*status).is_some_and(is_stuck) {
+            return Err(failure(format!("step {} made no progress when it was replayed", self.stats.steps + 1)));
         }
+        Ok(())
     }
 
     /// No job can finish before one whose log was too small, so none of these logs holds anything yet.

@@ -269,6 +269,8 @@ impl Springs {
 
     fn run(&mut self, pace: Pace) -> Result<()> {
         #[cfg(feature = "gpu")]
+        self.compile()?;
+        #[cfg(feature = "gpu")]
         if self.outlet.is_some() || self.backend.is_gpu() {
             return self.run_and_submit(pace);
         }

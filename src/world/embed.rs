@@ -4,7 +4,7 @@ use super::World;
 use super::engine::{Engine, lock};
 use super::registry::Registry;
 use crate::backend::Place;
-use crate::gpu::{self, ModuleName, Recorded, Stage};
+use crate::gpu::{self, ModuleName, Need, Recorded, Stage};
 use crate::query::{Filter, Hit, Ray, RayBatch, RayHit, Rays};
 use crate::render::RenderBuffers;
 use crate::state::drawn;
@@ -167,7 +167,7 @@ impl World {
             self.check_new_bodies()?;
             self.get_ready(0)?;
         }
-        self.compile(|compiler| compiler.compile_all(&[ModuleName::Rays]))
+        self.compile(Need::Modules(&[ModuleName::Rays]))
     }
 
     pub(super) fn cast_rays_on_device(&mut self, rays: &[Ray], filter: &Filter<'_>) -> Result<Vec<Option<Hit>>> {

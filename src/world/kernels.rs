@@ -2,9 +2,9 @@
 
 use super::World;
 use super::engine::{Engine, lock};
-use crate::Result;
 use crate::backend::Place;
-use crate::gpu::{self, Compiler};
+use crate::gpu::{self, Need};
+use crate::{Error, Result};
 
 /// # Kernels
 ///
@@ -16,7 +16,7 @@ impl World {
     /// those for all that you may add later.
     ///
     /// # Errors
-    /// [`Error::Gpu`](crate::Error::Gpu), with the name of a kernel that the driver refuses. The world is as it was.
+    /// [`Error::Gpu`], with the name of a kernel that the driver refuses. [`recover`](Self::recover) then loses no step.
     pub fn compile_kernels(&mut self) -> Result<()> {
         self.get_ready(0)?;
         self.compile_for(1)
@@ -32,22 +32,77 @@ impl World {
     /// Compiles what the edits and this many steps need.
     pub(super) fn compile_for(&mut self, steps: u32) -> Result<()> {
         let step = (steps > 0 && self.backend.is_gpu()).then(|| gpu::Step::new(&self.registry.model, self.settings));
-        self.compile(|compiler| gpu::compile_jobs(compiler, step))
+        self.compile(Need::Jobs(step))
     }
 
     /// After a failure the world moves to the CPU, if its back end allows that.
-    pub(super) fn compile(&mut self, compile: impl FnOnce(&Compiler) -> Result<()>) -> Result<()> {
-        let Place::Gpu(context) = &self.backend.place else { return Ok(()) };
-        let Err(error) = compile(&context.compiler) else { return Ok(()) };
-        // The state cannot be read while a recording is open. The next call tries again.
-        let Some((cpu, carried)) =
-            self.backend.fallback(&error).and_then(|cpu| Some((cpu, self.engine.carried().ok()?)))
-        else {
+    pub(super) fn compile(&mut self, need: Need) -> Result<()> {
+        let (Place::Gpu(context), Engine::Gpu(gpu)) = (&self.backend.place, &self.engine) else { return Ok(()) };
+        if context.compiler.has(need) && self.refusal.is_none() {
+            return Ok(());
+        }
+        // A driver that refuses a kernel may take the device with it, so the state is read first.
+        let state = match lock(gpu).read_before_compiling() {
+            Ok(state) => Some(state),
+            Err(Error::Unsubmitted) => None,
+            Err(error) => return context.compiler.check().and(Err(error)),
+        };
+        let Some(error) = self.refusal.take().or_else(|| context.compiler.compile(need).err()) else { return Ok(()) };
+        let cpu = self.backend.fallback(&error);
+        let Some(state) = state else {
+            self.refusal = cpu.map(|_| error.clone());
             return Err(error);
         };
-        // The device is sound, so a renderer keeps its buffers.
-        self.backend = cpu;
-        self.start_from(carried);
+        let is_lost = self.backend.is_lost();
+        if is_lost {
+            lock(gpu).keep_as_backup(state);
+        }
+        let Some(cpu) = cpu else { return Err(error) };
+        let stage = self.stage.take();
+        self.recover(&cpu)?;
+        // A renderer keeps its buffers, or else has to hear that its device is gone.
+        if is_lost && stage.is_some() {
+            return Err(error);
+        }
+        self.stage = stage;
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Backend, BodyDesc, Shape, scenes::Scene};
+
+    /// A wall that has taken five steps, and then gets a push and a ball. The device is lost with the ball's kernel.
+    fn wall_with_a_fatal_ball(backend: &Backend) -> World {
+        let mut world = World::on(backend);
+        let top = *Scene::named("wall:3").unwrap().add_to(&mut world).unwrap().last().unwrap();
+        (0..5).for_each(|_| world.step().unwrap());
+        world.apply_force(top, [0.0, 0.0, 1e5]).unwrap();
+        world.add_body(BodyDesc::dynamic(Shape::sphere(0.5)).position([0.0, 0.5, 3.0])).unwrap();
+        let Place::Gpu(context) = &backend.place else { unreachable!() };
+        context.compiler.fatal_kernel.set("collide_round").unwrap();
+        world
+    }
+
+    #[test]
+    fn a_kernel_that_takes_the_device_with_it_is_named_and_loses_nothing() {
+        let mut expected = wall_with_a_fatal_ball(&Backend::gpu().unwrap()).copy_to(&Backend::cpu()).unwrap();
+        expected.step().unwrap();
+        let names_it = |text: &str| text.contains("the kernel `collide_round` did not compile");
+
+        let mut world = wall_with_a_fatal_ball(&Backend::gpu().unwrap());
+        (0..2).for_each(|_| assert!(names_it(&world.step().unwrap_err().to_string())));
+        assert!(world.backend().is_lost());
+        assert_eq!(world.recover(&Backend::cpu()), Ok(5));
+        assert_eq!(world.step().and_then(|()| world.state_hash()), expected.state_hash());
+
+        let backend = Backend::gpu().unwrap().or_cpu();
+        let mut world = wall_with_a_fatal_ball(&backend);
+        assert_eq!(world.step().and_then(|()| world.state_hash()), expected.state_hash());
+        let mut later = World::on(&backend);
+        later.step().unwrap();
+        assert!([world, later].iter().all(|world| names_it(world.backend().fallback_reason().unwrap())));
     }
 }

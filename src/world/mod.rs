@@ -68,6 +68,9 @@ pub struct World {
     /// A renderer's buffers, from the first call that needs them.
     #[cfg(feature = "gpu")]
     stage: Option<crate::gpu::Stage>,
+    /// A kernel's error, which moves the world to the CPU once its recordings have been submitted.
+    #[cfg(feature = "gpu")]
+    refusal: Option<Error>,
 }
 
 impl World {
@@ -92,6 +95,8 @@ impl World {
             poses: Vec::new(),
             #[cfg(feature = "gpu")]
             stage: None,
+            #[cfg(feature = "gpu")]
+            refusal: None,
         }
     }
 

@@ -69,7 +69,9 @@ impl World {
         };
         (self.backend, self.watched, self.trees) = (backend.clone(), None, Default::default());
         #[cfg(feature = "gpu")]
-        self.stage.take();
+        {
+            (self.stage, self.refusal) = (None, None);
+        }
         self.start_from(carried);
         Ok(self.steps())
     }

@@ -3,9 +3,9 @@
 use crate::support::*;
 use std::collections::BTreeSet;
 use tumble3d::glam::Vec3;
-use tumble3d::query::{Filter, Ray};
+use tumble3d::query::{Filter, Ray, RayBatch};
 use tumble3d::scenes::Scene;
-use tumble3d::{Backend, BodyDesc, Error, Phase, Shape, World, wgpu};
+use tumble3d::{Backend, BodyDesc, Error, Phase, Recorded, Shape, World, wgpu};
 
 /// A GPU that has compiled nothing yet.
 fn fresh() -> Backend {
@@ -144,6 +144,45 @@ fn rays_and_springs_fail_by_name_or_fall_back() {
     let backend = refusing("swing_strands");
     assert_names(swing(&backend).unwrap_err(), "swing_strands");
     assert_eq!(swing(&backend.or_cpu()), swing(&Backend::cpu()));
+}
+
+#[test]
+fn a_kernel_that_fails_behind_an_open_recording_moves_the_world_in_the_next_frame() {
+    let backend = refusing("cast_rays").or_cpu();
+    let (device, queue) = backend.device().unwrap();
+    let (mut world, mut batch) = (scene(&backend, "wall:4"), RayBatch::new(&backend, 1).unwrap());
+    let rays = [Ray::new([0.0, 9.0, 0.0], [0.0, -1.0, 0.0], 20.0)];
+    let [first, second] = [(); 2].map(|()| {
+        let mut encoder = device.create_command_encoder(&Default::default());
+        let stepped = world.record(&mut encoder, 1).unwrap();
+        let cast = world.record_rays(&mut encoder, &mut batch, &rays, &Filter::new());
+        queue.submit([encoder.finish()]);
+        stepped.submitted();
+        cast.map(Recorded::submitted)
+    });
+    assert_names(first.unwrap_err(), "cast_rays");
+    assert_eq!((second, world.backend().is_gpu(), world.stats().steps), (Ok(()), false, 2));
+}
+
+#[test]
+fn encoders_that_are_out_of_turn_after_an_overflow_are_not_taken_for_a_stuck_replay() {
+    let backend = gpu();
+    let (device, queue) = backend.device().unwrap();
+    let mut world = weightless(&backend);
+    world.add_bodies((0..30).map(|i| BodyDesc::dynamic(cube()).position(0.001 * i as f32 * Vec3::X))).unwrap();
+    for count in [1, 2, 1] {
+        let mut record = |_| {
+            let mut encoder = device.create_command_encoder(&Default::default());
+            (world.record(&mut encoder, 1).unwrap(), encoder)
+        };
+        for (recorded, encoder) in (0..count).map(&mut record).collect::<Vec<_>>().into_iter().rev() {
+            queue.submit([encoder.finish()]);
+            recorded.submitted();
+        }
+        device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
+    }
+    assert_eq!(world.wait().map(|()| world.stats().steps), Ok(4));
+    assert!(world.stats().replays >= 2);
 }
 
 #[test]

@@ -60,7 +60,7 @@ impl Distance for Quat {
     }
 }
 
-/// A device that no other running test uses. Opening one compiles the shaders, so they are handed on.
+/// A device that no other running test uses. Each has to compile its kernels, so they are handed on.
 #[cfg(feature = "gpu")]
 pub fn gpu() -> Backend {
     static IDLE: std::sync::Mutex<Vec<Backend>> = std::sync::Mutex::new(Vec::new());

@@ -6,7 +6,6 @@ use super::supervisor::Supervisor;
 use super::task::{Status, Task};
 use serde::Serialize;
 use serde_json::Value;
-use std::time::Instant;
 
 /// Every scene takes this many steps first. That covers them all on a slow device, and shows what a step costs.
 const TRIAL_STEPS: u64 = 20;
@@ -38,12 +37,8 @@ impl Agreement {
 pub fn check_all(worker: &mut Supervisor, plan: &Plan, has_gpu: bool, budget: &Budget) -> Vec<Agreement> {
     let scenes = if has_gpu { plan.checked_scenes.as_slice() } else { &[] };
     let mut run = |scene: &str, steps, limit| {
-        let start = Instant::now();
         let status = worker.run(&Task::CrossCheck { scene: scene.into(), steps }, limit);
-        (
-            Agreement { scene: scene.into(), steps, shortened: None, status },
-            start.elapsed().as_secs_f64() / steps as f64,
-        )
+        (Agreement { scene: scene.into(), steps, shortened: None, status }, worker.last_seconds / steps as f64)
     };
     let trial = |(done, scene): (usize, &String)| {
         let left = budget.left();

@@ -7,6 +7,7 @@ pub const MARGIN: f64 = 1.5;
 /// Kept back to stop a worker and to write the files.
 const RESERVE: f64 = 1.0;
 
+#[derive(Clone, Copy)]
 pub struct Budget {
     end: Instant,
 }

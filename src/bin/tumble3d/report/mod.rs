@@ -48,7 +48,8 @@ pub fn report(arguments: &Arguments) -> Outcome {
     Draft::rehearse(&json_path)?;
 
     output::note(format_args!("this takes at most {} s; other busy programs would spoil the times", plan.seconds));
-    let report = measure(&plan, Supervisor::new(arguments)?);
+    let budget = Budget::new(plan.seconds as f64);
+    let report = measure(&plan, Supervisor::new(arguments, budget)?, budget);
     write(&json_path, &(serde_json::to_string_pretty(&report)? + "\n"))?;
     write(&markdown_path, &markdown::render(&report))?;
 
@@ -62,8 +63,8 @@ pub fn report(arguments: &Arguments) -> Outcome {
     if report.passed { printed } else { Err(format!("failed: {}", report.failures().join("; ")).into()) }
 }
 
-fn measure(plan: &Plan, mut worker: Supervisor) -> Report {
-    let (start, budget) = (Instant::now(), Budget::new(plan.seconds as f64));
+fn measure(plan: &Plan, mut worker: Supervisor, budget: Budget) -> Report {
+    let start = Instant::now();
     let machine = machine::describe(plan.threads);
     let (gpu, startup) = startup::measure(&mut worker, &budget);
     let adapter = gpu.result();

@@ -38,6 +38,11 @@ impl Report {
             let difference = check.difference().map(|place| Status::Failed { reason: format!("they differ {place}") });
             all.push((format!("the cross-check of {}", check.scene), difference.unwrap_or(check.status.ending())));
         }
+        // One scene may be too slow for its time, but a GPU that finishes none has most likely hung.
+        let statuses = || self.cross_check.iter().map(|check| &check.status);
+        if statuses().any(|it| matches!(it, Status::TimedOut { .. })) && statuses().all(|it| it.result().is_none()) {
+            all.push(("the cross-check".into(), Status::Failed { reason: "no scene finished in its time".into() }));
+        }
         for Repetition { scene, backend, status } in &self.repeatability {
             let differing = status.result().filter(|runs| !runs.repeats);
             let difference = differing.map(|_| Status::Failed { reason: "two runs differ".into() });

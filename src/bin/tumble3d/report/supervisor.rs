@@ -1,9 +1,10 @@
 //! Hands tasks to a worker process, stops it when its time is up, and starts another after it has ended.
 
+use super::budget::Budget;
 use super::plan::Arguments;
 use super::task::{Reply, Status, Task};
 use crate::{Outcome, output};
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -20,11 +21,18 @@ const ALLOCATION_FAILURE: &str = "memory allocation of";
 pub struct Supervisor {
     command: Command,
     worker: Option<Worker>,
+    /// The whole run's.
+    budget: Budget,
+    /// Whether compiling every kernel has worked once, so that a new worker should do the same.
+    compiles: bool,
+    /// What the last task took, without any compiling before it.
+    pub last_seconds: f64,
 }
 
 struct Worker {
     process: Child,
     messages: Receiver<Message>,
+    has_kernels: bool,
 }
 
 enum Message {
@@ -33,17 +41,30 @@ enum Message {
 }
 
 impl Supervisor {
-    pub fn new(arguments: &Arguments) -> Outcome<Self> {
+    pub fn new(arguments: &Arguments, budget: Budget) -> Outcome<Self> {
         let program = std::env::current_exe().map_err(|error| format!("cannot find this program's file: {error}"))?;
         let mut command = Command::new(program);
         command.args(["report", "--worker"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command.args(arguments.threads.map(|threads| format!("--threads={threads}")));
         command.args(arguments.rehearse.iter().map(|fault| format!("--rehearse={fault}")));
-        Ok(Self { command, worker: None })
+        Ok(Self { command, worker: None, budget, compiles: false, last_seconds: 0.0 })
     }
 
-    /// Returns within `limit` seconds, but for the moment that it takes to stop a worker.
+    /// Stops the task after `limit` seconds, or at the end of the run's time.
     pub fn run<T: DeserializeOwned>(&mut self, task: &Task, limit: f64) -> Status<T> {
+        // A slow compiler would otherwise use up the task's time, and so end this worker too.
+        let is_new = !self.worker.as_ref().is_some_and(|worker| worker.has_kernels);
+        if is_new && self.compiles && task.needs_kernels() && limit >= LEAST_SECONDS {
+            let status = self.run_alone::<IgnoredAny>(&Task::CompileAll, self.budget.left() - limit);
+            self.compiles = status.result().is_some();
+        }
+        let start = Instant::now();
+        let status = self.run_alone(task, limit.min(self.budget.left()));
+        self.last_seconds = start.elapsed().as_secs_f64();
+        status
+    }
+
+    fn run_alone<T: DeserializeOwned>(&mut self, task: &Task, limit: f64) -> Status<T> {
         if limit < LEAST_SECONDS {
             return Status::left_out("no time was left");
         }
@@ -67,6 +88,8 @@ impl Supervisor {
         _ = worker.process.stdin.as_mut().map(|input| input.write_all(line.as_bytes()));
         Ok(match worker.messages.recv_timeout(Duration::from_secs_f64(limit)) {
             Ok(Message::Reply(Reply { status, needs_restart })) => {
+                worker.has_kernels |= matches!((task, &status), (Task::CompileAll, Status::Done { .. }));
+                self.compiles |= worker.has_kernels;
                 self.worker = (!needs_restart).then_some(worker);
                 status
             }
@@ -93,7 +116,7 @@ impl Worker {
                 _ = alarm.send(Message::OutOfMemory);
             }
         });
-        Ok(Self { process, messages })
+        Ok(Self { process, messages, has_kernels: false })
     }
 
     fn exit_status(&mut self) -> Option<ExitStatus> {

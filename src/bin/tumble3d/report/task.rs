@@ -66,6 +66,14 @@ impl fmt::Display for Side {
 }
 
 impl Task {
+    /// Whether it runs a scene on the GPU, and so counts on kernels that are compiled.
+    pub fn needs_kernels(&self) -> bool {
+        matches!(
+            self,
+            Self::CrossCheck { .. } | Self::Repeat { side: Side::Gpu, .. } | Self::Time { side: Side::Gpu, .. }
+        )
+    }
+
     pub fn scene(&self) -> Option<&str> {
         match self {
             Self::Open | Self::FirstWorld | Self::CompileAll => None,
