@@ -40,13 +40,13 @@ impl ModuleName {
 
 /// Some kernels to compile.
 #[derive(Clone, Copy)]
-pub enum Need {
+pub enum Need<'a> {
     /// Every one that edits and this step may run, in a replay too. No job may be queued before that.
-    Jobs(Option<Step>),
+    Jobs(Option<&'a Step>),
     Modules(&'static [ModuleName]),
 }
 
-impl Need {
+impl Need<'_> {
     fn modules(self) -> &'static [ModuleName] {
         if let Self::Modules(modules) = self { modules } else { &[ModuleName::Step] }
     }

@@ -60,7 +60,7 @@ pub fn plan(job: &Job, room: Room) -> Vec<Dispatch> {
 }
 
 /// All that [`plan`] and the others may dispatch for edits and this step, however the buffers grow. Some come twice.
-pub fn kernels(step: Option<Step>) -> impl Iterator<Item = &'static str> {
+pub fn kernels(step: Option<&Step>) -> impl Iterator<Item = &'static str> + use<> {
     let around_steps = [
         "begin_job",
         "write_records",

@@ -32,7 +32,7 @@ impl World {
     /// Compiles what the edits and this many steps need.
     pub(super) fn compile_for(&mut self, steps: u32) -> Result<()> {
         let step = (steps > 0 && self.backend.is_gpu()).then(|| gpu::Step::new(&self.registry.model, self.settings));
-        self.compile(Need::Jobs(step))
+        self.compile(Need::Jobs(step.as_ref()))
     }
 
     /// After a failure the world moves to the CPU, if its back end allows that.

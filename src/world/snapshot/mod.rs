@@ -87,6 +87,8 @@ impl Sectioned for World {
             poses: _,
             #[cfg(feature = "gpu")]
                 stage: _,
+            #[cfg(feature = "gpu")]
+                refusal: _,
         } = self;
         let Carried { motion, manifolds, logs } = engine.carried()?;
         let mut journal = journal.clone();

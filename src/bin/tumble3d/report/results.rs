@@ -95,4 +95,10 @@ fn back_ends_that_differ_and_runs_that_do_not_repeat_are_failures() {
     assert_eq!(report.failures(), ["the cross-check of b", "repeating c on the GPU back end"]);
     let page = markdown::render(&report);
     assert!(page.contains("DIFFERS in step 1") && page.contains("DIFFERS: 1 and 2"), "{page}");
+
+    let hung = || Agreement { status: Status::TimedOut { reason: String::new() }, ..check("a", 0.into()) };
+    let mut report = Report { cross_check: vec![hung(), hung()], repeatability: Vec::new(), ..report };
+    assert_eq!(report.failures(), ["the cross-check"]);
+    report.cross_check.push(check("b", serde_json::json!({ "agrees": true })));
+    assert!(report.failures().is_empty());
 }
