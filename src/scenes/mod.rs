@@ -27,6 +27,7 @@ mod hanging;
 mod joints;
 mod layouts;
 mod measures;
+mod medley;
 mod play;
 mod random;
 mod scale;
