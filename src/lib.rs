@@ -117,5 +117,7 @@ pub use vehicle::{Controls, Tyre, WheelDesc, WheelState};
 pub use watch::{Observation, Watch};
 #[cfg(feature = "gpu")]
 pub use wgpu;
+#[doc(hidden)]
+pub use world::{Amount, Deviation, Subject};
 pub use world::{Contact, ContactPoint, Diagnosis, World};
 pub use {glam, rayon};

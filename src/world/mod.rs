@@ -1,5 +1,6 @@
 //! The world: what users hold.
 
+mod deviations;
 mod diagnosis;
 mod edits;
 #[cfg(feature = "gpu")]
@@ -12,6 +13,7 @@ mod joints;
 #[cfg(feature = "gpu")]
 mod kernels;
 mod lines;
+mod nudge;
 mod observe;
 mod owners;
 #[cfg(test)]
@@ -24,6 +26,7 @@ mod snapshot;
 mod targets;
 mod vehicles;
 
+pub use deviations::{Amount, Deviation, Subject};
 pub use diagnosis::Diagnosis;
 pub use lines::{LineVertex, Overlays};
 pub use read::{Contact, ContactPoint};

@@ -1,9 +1,9 @@
 //! The GPU against the CPU.
 
-use crate::difference::{Difference, nudged_step};
+use crate::difference::Difference;
 use crate::support::*;
 use tumble3d::glam::{Vec3, vec3};
-use tumble3d::{Backend, BodyDesc, ColliderDesc, ContactEvent, Events, LockedAxes, Shape, World};
+use tumble3d::{Backend, BodyDesc, ColliderDesc, LockedAxes, Shape, World};
 
 /// With no allowance for sensitive bodies.
 fn assert_same_step(world: &mut World, other: &Backend, what: impl std::fmt::Display) {
@@ -11,8 +11,17 @@ fn assert_same_step(world: &mut World, other: &Backend, what: impl std::fmt::Dis
     run(world, 1);
     run(&mut copy, 1);
     let difference = Difference::between(world, &copy).unwrap();
-    assert!(difference.is_none(), "{what}: {difference:?}");
+    assert!(difference.is_none(), "{what}: {difference}");
     assert_eq!(world.stats().contacts, copy.stats().contacts);
+}
+
+/// Steps a world that is on the GPU, and returns how many of its results rounding had to excuse.
+fn assert_same_but_for_rounding(world: &mut World, step: u32) -> usize {
+    let start = world.copy_to(&Backend::cpu()).unwrap();
+    run(world, 1);
+    let difference = Difference::after_a_step(world, &start).unwrap();
+    assert!(difference.is_none(), "step {step}: {difference}");
+    difference.excused.len()
 }
 
 /// Short stacks of every shape on a ground, with as many contacts as moving bodies.
@@ -110,22 +119,8 @@ fn every_step_of_a_crash_with_every_feature_agrees() {
         let body = body.position(1.5 * cell).damping(0.1 * rng.f32(), rng.f32()).gravity_scale(0.5 + rng.f32());
         add(&mut world, body.angular_velocity(any_vector(&mut rng, 3.0)));
     }
-    let mut sensitive = 0;
-    for step in 0..150 {
-        let difference = Difference::over_a_step(&mut world, &Backend::cpu()).unwrap();
-        assert!(difference.is_none(), "step {step}: {difference:?}");
-        sensitive += difference.sensitive;
-    }
+    let sensitive: usize = (0..150).map(|step| assert_same_but_for_rounding(&mut world, step)).sum();
     assert!(sensitive < 150 * 120 / 200, "{sensitive} results were left out");
-}
-
-#[test]
-fn the_comparison_notices_2_mm_a_second() {
-    let mut world = stacks(9);
-    run(&mut world, 30);
-    let (mut copy, body) = (world.copy_to(&gpu()).unwrap(), world.handles().last().unwrap());
-    copy.set_linear_velocity(body, world.body(body).unwrap().linear_velocity + 0.002 * Vec3::Y).unwrap();
-    assert_eq!(Difference::between(&world, &copy).unwrap().bodies, [body].into());
 }
 
 #[test]
@@ -185,31 +180,8 @@ fn every_step_of_every_shape_on_terrain_agrees() {
     }
     let (mut sensitive, mut events) = (0, 0);
     for step in 0..200 {
-        let [start, mut twin] = [(); 2].map(|()| world.copy_to(&Backend::cpu()).unwrap());
-        run(&mut twin, 1);
-        let difference = Difference::over_a_step(&mut world, &Backend::cpu()).unwrap();
-        assert!(difference.is_none(), "step {step}: {difference:?}");
-        sensitive += difference.sensitive;
-        let [ours, theirs] = [&mut world, &mut twin].map(World::take_events);
-        assert_eq!(ours.sensors(), theirs.sensors());
-        if difference.sensitive > 0 {
-            continue;
-        }
-        let same = |(ours, theirs): (&ContactEvent, &ContactEvent)| {
-            (ours.began, ours.colliders) == (theirs.began, theirs.colliders)
-                && ours.point.distance(theirs.point) <= 0.01
-                && (ours.impulse - theirs.impulse).abs() <= 0.05 * theirs.impulse + 0.1
-        };
-        let agrees = |theirs: &Events| {
-            ours.contacts().len() == theirs.contacts().len() && ours.contacts().iter().zip(theirs.contacts()).all(same)
-        };
-        // A hit in the last substep may fall on either side of a threshold. Then the CPU's rounding must reach it too.
-        if !agrees(&theirs) {
-            let nudged = |trial| nudged_step(&start, trial).unwrap().take_events();
-            assert!((0..256).map(nudged).any(|theirs| agrees(&theirs)), "step {step}: {ours:?} and {theirs:?}");
-            sensitive += 1;
-        }
-        events += ours.contacts().len();
+        sensitive += assert_same_but_for_rounding(&mut world, step);
+        events += world.take_events().contacts().len();
     }
     assert!(events > 100 && sensitive < 200 * 72 / 50, "{sensitive} results were left out");
 }

@@ -11,6 +11,9 @@ mod characters;
 mod command_line;
 mod contacts;
 #[cfg(feature = "gpu")]
+#[path = "../../src/bin/tumble3d/cross_check.rs"]
+mod cross_check;
+#[cfg(feature = "gpu")]
 mod cross_checks;
 mod diagnosis;
 #[cfg(feature = "gpu")]
@@ -20,6 +23,8 @@ mod edits;
 #[cfg(feature = "gpu")]
 mod embedding;
 mod events;
+#[cfg(feature = "gpu")]
+mod excuses;
 mod fast_bodies;
 mod faults;
 mod filters;
@@ -54,6 +59,8 @@ mod motion;
 mod narrow_phase;
 mod penalty;
 mod piles;
+#[cfg(feature = "gpu")]
+mod planted_faults;
 mod quality;
 mod queries;
 mod ragdolls;
@@ -93,6 +100,9 @@ mod terrain;
 mod thread_order;
 #[cfg(feature = "gpu")]
 mod tie_checks;
+#[cfg(feature = "gpu")]
+#[path = "../../src/bin/tumble3d/variations.rs"]
+mod variations;
 mod vehicles;
 #[cfg(feature = "viewer")]
 mod viewer;

@@ -23,8 +23,8 @@ fn assert_same_contacts(mut world: World, contacts: usize) -> [World; 2] {
 
 fn assert_same_step(world: World, contacts: usize) -> [World; 2] {
     let worlds = assert_same_contacts(world, contacts);
-    let difference = Difference::between(&worlds[0], &worlds[1]).unwrap();
-    assert!(difference.is_none(), "{difference:?}");
+    let difference = Difference::between(&worlds[1], &worlds[0]).unwrap();
+    assert!(difference.is_none(), "{difference}");
     worlds
 }
 

@@ -52,8 +52,9 @@ fn add_cars(world: &mut World, rng: &mut Rng, count: u32) {
 fn assert_same_step(world: &mut World, what: impl std::fmt::Display) {
     let mut copy = world.copy_to(&gpu()).unwrap();
     run(&mut copy, 1);
-    let difference = Difference::over_a_step(world, &gpu()).unwrap();
-    assert!(difference.is_none() && 200 * difference.sensitive <= world.stats().bodies, "{what}: {difference:?}");
+    let difference = Difference::after_a_step(&copy, world).unwrap();
+    assert!(difference.is_none() && 200 * difference.excused.len() <= world.stats().bodies, "{what}: {difference}");
+    run(world, 1);
     // What a millimetre a second comes to on ten kilograms or on a car, and a thousandth of a heavy load.
     for joint in world.joints() {
         let [a, b] = [&*world, &copy].map(|world| world.joint_state(joint).unwrap());

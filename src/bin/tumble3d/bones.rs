@@ -3,7 +3,7 @@
 use crate::Outcome;
 use crate::source::Running;
 use serde::Serialize;
-use tumble3d::{Backend, World};
+use tumble3d::World;
 
 /// How far apart a tail may be on the two back ends after a step, at a model scale of 1, m.
 pub const TOLERANCE: f32 = 1e-4;
@@ -33,15 +33,9 @@ pub fn state_hash(world: &World, play: &Running) -> Outcome<u64> {
     Ok(world.state_hash()? ^ play.springs().map_or(Ok(0), |springs| springs.state_hash())?)
 }
 
-/// Drives a scene, and a copy of it on another back end. Returns the furthest that a tail ends from its twin, at a model
-/// scale of 1.
-pub fn drive_and_compare(world: &mut World, play: &mut Running, other: &Backend) -> Outcome<f32> {
-    let mut twin = play.springs().is_some().then(|| play.clone());
-    if let Some(twin) = &mut twin {
-        twin.drive(&mut world.copy_to(other)?)?;
-    }
-    play.drive(world)?;
-    let Some((ours, theirs)) = play.springs().zip(twin.as_ref().and_then(Running::springs)) else { return Ok(0.0) };
+/// The furthest that a tail is from its twin in a copy of the scene, at a model scale of 1.
+pub fn apart(play: &Running, twin: &Running) -> Outcome<f32> {
+    let Some((ours, theirs)) = play.springs().zip(twin.springs()) else { return Ok(0.0) };
     let mut worst = 0.0;
     for rig in ours.rigs() {
         let (scale, pairs) = (ours.root(rig)?.scale.x, ours.transforms(rig)?.iter().zip(theirs.transforms(rig)?));

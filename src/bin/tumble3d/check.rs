@@ -1,14 +1,15 @@
 //! `tumble3d check`
 
 use crate::args::Options;
-use crate::difference::Difference;
-use crate::source::Source;
+use crate::cross_check::CrossCheck;
+use crate::source::{Running, Source};
 use crate::{Outcome, bones, output};
 use serde::Serialize;
 use tumble3d::Backend;
 
-/// Between them they have stacks, a hub, impacts of every pair of shapes, slack, restitution, sleep, joints,
-/// wheels and spring bones.
+/// Between them they have stacks, a hub, impacts of every pair of shapes, slack, restitution, sleep, joints, wheels,
+/// spring bones, fast bodies, welds, breaks, sensors and contact events. Edits, faults and penalty contact come from
+/// the variations.
 pub const STANDARD: &[&str] = &[
     "wall:20",
     "tray:12",
@@ -18,29 +19,31 @@ pub const STANDARD: &[&str] = &[
     "shapes:36",
     "overlap:3",
     "bounce:50",
+    "medley:10",
     "ragdolls:4",
     "traffic:16",
     "hair:100",
 ];
-/// Steps from one comparison to the next. Each copies the whole world.
-const INTERVAL: u64 = 5;
 
-#[derive(Serialize, Default)]
-pub struct Report<'a> {
-    scene: &'a str,
-    adapter: Option<&'a str>,
-    agrees: bool,
-    steps_compared: u64,
+#[derive(Serialize)]
+pub struct Report {
+    pub scene: String,
+    pub adapter: Option<String>,
+    pub agrees: bool,
+    pub steps_compared: u64,
     /// Those of them in which every body slept, and so only the sleep was compared.
-    steps_asleep: u64,
+    pub steps_asleep: u64,
     /// Among the bodies that agree.
-    velocity_difference_mm_s: f32,
-    /// Summed over the steps.
-    sensitive_bodies: usize,
-    bone_count: usize,
-    bone_difference_mm: f32,
+    pub velocity_difference_mm_s: f32,
+    /// One for each awake body in each compared step, and one for each such step's counts.
+    pub results: usize,
+    /// Those of them that rounding excuses, and their share.
+    pub sensitive_bodies: usize,
+    pub excused_share: f64,
+    pub bone_count: usize,
+    pub bone_difference_mm: f32,
     #[serde(skip_serializing_if = "Option::is_none")]
-    first_difference: Option<String>,
+    pub first_difference: Option<String>,
 }
 
 pub fn check(names: &[String], options: &Options) -> Outcome {
@@ -53,7 +56,7 @@ pub fn check(names: &[String], options: &Options) -> Outcome {
     let mut differing = Vec::new();
     for (name, scene) in &scenes {
         let report = compare(name, scene, &gpu, &cpu, options)?;
-        let Report { steps_compared, steps_asleep, velocity_difference_mm_s, sensitive_bodies, .. } = report;
+        let Report { steps_compared, steps_asleep, velocity_difference_mm_s, results, sensitive_bodies, .. } = report;
         let bones = match report.bone_count {
             0 => String::new(),
             count => format!("; {count} bones agree within {:.4} mm", report.bone_difference_mm),
@@ -63,7 +66,8 @@ pub fn check(names: &[String], options: &Options) -> Outcome {
             Some(what) => output::line(format_args!("{name:<12} DIFFERS {what}"))?,
             None => output::line(format_args!(
                 "{name:<12} agrees within {velocity_difference_mm_s:.3} mm/s over {steps_compared} steps \
-                 ({steps_asleep} asleep); {sensitive_bodies} results were too sensitive to compare{bones}"
+                 ({steps_asleep} asleep); rounding excuses {sensitive_bodies} of {results} results ({:.2}%){bones}",
+                100.0 * report.excused_share
             ))?,
         }
         differing.extend((!report.agrees).then_some(name.as_str()));
@@ -71,45 +75,34 @@ pub fn check(names: &[String], options: &Options) -> Outcome {
     if differing.is_empty() { Ok(()) } else { Err(format!("the back ends differ on {}", differing.join(", ")).into()) }
 }
 
-pub fn compare<'a>(
-    name: &'a str,
-    scene: &Source,
-    gpu: &'a Backend,
-    cpu: &Backend,
-    options: &Options,
-) -> Outcome<Report<'a>> {
+/// Runs one scene, up to its first difference.
+pub fn compare(name: &str, scene: &Source, gpu: &Backend, cpu: &Backend, options: &Options) -> Outcome<Report> {
     let (mut world, mut play) = options.setup.world(gpu, scene)?;
-    let mut report = Report {
-        scene: name,
-        adapter: gpu.adapter(),
-        agrees: true,
-        bone_count: bones::count(&play),
-        ..Report::default()
-    };
+    let (mut check, mut bone_difference) = (CrossCheck::default(), 0f32);
     let bar = output::progress(name, options.steps);
-    for step in 0..options.steps {
+    while check.steps < options.steps && check.first_difference.is_none() {
         bar.inc(1);
-        if step % INTERVAL != 0 {
-            play.drive(&mut world)?;
-            world.step()?;
-            continue;
-        }
-        let apart = bones::drive_and_compare(&mut world, &mut play, cpu)?;
-        report.bone_difference_mm = report.bone_difference_mm.max(1e3 * apart);
+        let Some(twin) = check.step(&mut world, &mut play, Running::drive, cpu)? else { continue };
+        let apart = bones::apart(&play, &twin)?;
+        bone_difference = bone_difference.max(apart);
         if !(..=bones::TOLERANCE).contains(&apart) {
-            let what = format!("in step {}: in a spring bone, by {:.3} mm", step + 1, 1e3 * apart);
-            return Ok(Report { agrees: false, first_difference: Some(what), ..report });
-        }
-        let difference = Difference::over_a_step(&mut world, cpu)?;
-        report.steps_compared += 1;
-        report.steps_asleep += u64::from(world.stats().awake == 0);
-        report.sensitive_bodies += difference.sensitive;
-        report.velocity_difference_mm_s = report.velocity_difference_mm_s.max(1e3 * difference.speed);
-        if !difference.is_none() {
-            let Difference { pairs, bodies, .. } = difference;
-            let what = format!("in step {}: in {} bodies, and by {pairs} pairs", step + 1, bodies.len());
-            return Ok(Report { agrees: false, first_difference: Some(what), ..report });
+            check.first_difference =
+                Some(format!("in step {}: in a spring bone, by {:.3} mm", check.steps, 1e3 * apart));
         }
     }
-    Ok(report)
+    let first_difference = check.failure();
+    Ok(Report {
+        scene: name.into(),
+        adapter: gpu.adapter().map(String::from),
+        agrees: first_difference.is_none(),
+        steps_compared: check.steps_compared,
+        steps_asleep: check.steps_asleep,
+        velocity_difference_mm_s: 1e3 * check.speed,
+        results: check.results,
+        sensitive_bodies: check.excused,
+        excused_share: check.excused_share(),
+        bone_count: bones::count(&play),
+        bone_difference_mm: 1e3 * bone_difference,
+        first_difference,
+    })
 }

@@ -6,6 +6,7 @@ mod bench;
 mod bones;
 mod check;
 mod compare;
+mod cross_check;
 mod diagnosis;
 mod difference;
 #[path = "../../draft.rs"]
@@ -18,6 +19,7 @@ mod saved;
 mod shaders;
 mod solving;
 mod source;
+mod variations;
 #[cfg(feature = "viewer")]
 mod view;
 

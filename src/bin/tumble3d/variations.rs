@@ -1,0 +1,46 @@
+//! Changes that take a copy of any scene through the parts of a step that scenes leave out. The tests use this file too.
+
+use tumble3d::glam::{Quat, Vec3, vec3};
+use tumble3d::{BodyDesc, BodyKind, Penalty, Result, Shape, World};
+
+/// What it is called in a message, and the change.
+pub type Variation = (&'static str, fn(&mut World) -> Result<()>);
+
+pub const VARIATIONS: [Variation; 2] = [("with edits", edit), ("with penalty contact", use_penalty)];
+
+/// The bodies that get one edit each, in turn.
+const EDITED: usize = 64;
+/// Just inside the range of coordinates, m.
+const EDGE: f32 = 999_999.5;
+
+/// Makes edits of every kind, removes a body, and adds one that leaves the range of coordinates.
+fn edit(world: &mut World) -> Result<()> {
+    let mut bodies = world.bodies()?;
+    bodies.retain(|&(body, _)| world.kind(body) == Ok(BodyKind::Dynamic));
+    let (push, turn) = (vec3(0.3, 0.2, -0.1), vec3(-0.1, 0.3, 0.2));
+    for (number, &(body, state)) in bodies.iter().take(EDITED).enumerate() {
+        let mass = world.mass_properties(body)?.map_or(1.0, |properties| properties.mass);
+        let point = state.position + 0.1 * turn;
+        // A body at one of the engine's limits refuses some of these, and does so on both back ends.
+        _ = match number % 8 {
+            0 => world.apply_impulse_at(body, mass * push, point),
+            1 => world.apply_force_at(body, 10.0 * mass * push, point),
+            2 => world.apply_force(body, 10.0 * mass * push),
+            3 => world.apply_torque(body, mass * turn),
+            4 => world.set_linear_velocity(body, state.linear_velocity + push),
+            5 => world.set_angular_velocity(body, state.angular_velocity + turn),
+            6 => world.set_position(body, state.position + 0.01 * push),
+            _ => world.set_rotation(body, Quat::from_scaled_axis(0.01 * turn) * state.rotation),
+        };
+    }
+    bodies.iter().skip(1).next_back().map_or(Ok(()), |&(body, _)| world.remove_body(body))?;
+    let runaway = BodyDesc::kinematic(Shape::sphere(0.5)).position(Vec3::Y * EDGE).linear_velocity(Vec3::Y * 600.0);
+    world.add_body(runaway).map(drop)
+}
+
+fn use_penalty(world: &mut World) -> Result<()> {
+    let penalty = Penalty::new(0.5 * world.stiffest_penalty()).damping(0.4).distance(0.002);
+    // A body can be too light for any stiffness. The copies then take the step as it is.
+    _ = world.set_settings(world.settings().penalty(penalty));
+    Ok(())
+}

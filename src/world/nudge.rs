@@ -1,0 +1,87 @@
+//! Copies of a world that are a few roundings away, from which the cross-check learns how sensitive a step is.
+
+use super::World;
+use crate::Result;
+use crate::state::constants::DYNAMIC;
+use crate::state::hash;
+use glam::{Quat, Vec3};
+
+/// What rounding can add up to in a step: this share of a velocity, and this many metres or radians. It is 16 roundings of one.
+const NUDGE: f32 = 2e-6;
+
+impl World {
+    /// For `tumble3d check`: a copy in which each awake dynamic body's pose and velocities are a few roundings away.
+    ///
+    /// Unlike an edit, this wakes no body, resets no timer and changes nothing else. Each trial goes in other directions.
+    #[doc(hidden)]
+    pub fn nudged(&self, trial: u32) -> Result<Self> {
+        let mut carried = self.engine.carried()?;
+        let motion = &mut carried.motion;
+        for (slot, body) in (0..).zip(&self.registry.model.bodies).filter(|(_, body)| body.kind == DYNAMIC) {
+            let (pose, velocity) = (&mut motion.poses[slot as usize], &mut motion.velocities[slot as usize]);
+            if velocity.island().is_none() && !velocity.is_disabled() {
+                let [shift, turn, linear, angular] = [0, 1, 2, 3].map(|part| draw(slot, part, trial));
+                pose.position += shift * body.free_linear();
+                pose.rotation = Quat::from_scaled_axis(turn * body.free_angular()) * pose.rotation;
+                velocity.linear *= 1.0 + linear;
+                velocity.angular *= 1.0 + angular;
+            }
+        }
+        let mut copy = self.copy_to(&self.backend)?;
+        copy.start_from(carried);
+        Ok(copy)
+    }
+}
+
+/// No component is over `NUDGE`. Each odd trial is the opposite of the one before, so two reach both sides of a threshold.
+fn draw(slot: u32, part: u32, trial: u32) -> Vec3 {
+    let bits = hash([slot, trial / 2, part].into_iter());
+    // The low bits of that hash are poorly mixed.
+    let shares = Vec3::from([16, 32, 48].map(|shift| f32::from((bits >> shift) as i16) / 32768.0));
+    shares * if trial.is_multiple_of(2) { NUDGE } else { -NUDGE }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::state::{Carried, Pose, Velocity, turn_between};
+    use crate::{Backend, BodyKind, BodyState, scenes::Scene};
+
+    /// With sleepers, running timers, kept manifolds, joints and wheels.
+    fn busy_world() -> World {
+        let mut world = World::on(&Backend::cpu());
+        for name in ["medley:1", "traffic:1"] {
+            let mut scene = Scene::named(name).unwrap();
+            scene.bodies.iter_mut().filter(|_| name != "medley:1").for_each(|body| body.position.y += 100.0);
+            scene.add_to(&mut world).unwrap();
+        }
+        (0..50).for_each(|_| world.step().unwrap());
+        world
+    }
+
+    #[test]
+    fn a_nudge_changes_only_the_roundings_of_awake_bodies() {
+        let world = busy_world();
+        let before = world.engine.carried().unwrap();
+        let Carried { motion, manifolds, .. } = &before;
+        assert!(motion.velocities.iter().any(|it| it.island().is_some()) && !manifolds.is_empty());
+        assert!(motion.velocities.iter().any(|it| it.calm > 0.0) && motion.poses.iter().any(|it| it.lost_turn != 0));
+
+        let mut after = world.nudged(0).unwrap().engine.carried().unwrap();
+        for (body, state) in world.bodies().unwrap() {
+            if world.kind(body).unwrap() != BodyKind::Dynamic || state.asleep {
+                continue;
+            }
+            let slot = body.slot as usize;
+            let (pose, velocity) = (&mut after.motion.poses[slot], &mut after.motion.velocities[slot]);
+            let BodyState { position, rotation, linear_velocity: linear, angular_velocity: angular, .. } = state;
+            assert!((pose.position, pose.rotation) != (position, rotation));
+            assert!(pose.position.abs_diff_eq(position, 2.0 * NUDGE));
+            assert!(turn_between(pose.rotation, rotation) <= 2.0 * NUDGE);
+            assert!(velocity.linear.distance(linear) <= 2.0 * NUDGE * linear.length());
+            assert!(velocity.angular.distance(angular) <= 2.0 * NUDGE * angular.length());
+            (*pose, *velocity) = (Pose { position, rotation, ..*pose }, Velocity { linear, angular, ..*velocity });
+        }
+        assert!(format!("{after:?}") == format!("{before:?}"), "something else changed");
+    }
+}

@@ -1,0 +1,122 @@
+//! The cross-check can fail: each of these faults, planted in the WGSL alone, is caught by what `tumble3d check` runs.
+
+use crate::cross_check::CrossCheck;
+use crate::support::*;
+use std::cell::Cell;
+use std::collections::BTreeSet;
+use tumble3d::scenes::{Play, Scene};
+use tumble3d::{Backend, Phase, Phase::*, World};
+
+/// A scene, and the steps to check it for.
+type Run = (&'static str, u64);
+
+const BOXES: Run = ("wall:4", 60);
+const PILE: Run = ("pile:30", 90);
+const MIXED: Run = ("mixed:30", 400);
+const SHAPES: Run = ("shapes:18", 90);
+const MEDLEY: Run = ("medley:10", 70);
+const CARS: Run = ("traffic:2", 60);
+
+struct Fault {
+    phase: Phase,
+    name: &'static str,
+    run: Run,
+    /// WGSL, and what takes its place.
+    edit: [&'static str; 2],
+}
+
+const fn fault(phase: Phase, name: &'static str, run: Run, edit: [&'static str; 2]) -> Fault {
+    Fault { phase, name, run, edit }
+}
+
+/// Each fault costs a compilation of the kernels, so only this many run by default.
+const QUICK: usize = 3;
+
+#[rustfmt::skip]
+const FAULTS: &[Fault] = &[
+    fault(Contacts, "no drowsy resistance", MIXED, ["vec2f(wheel.x, least)", "vec2f(wheel.x, 0.0)"]),
+    fault(Finish, "a NaN in a kept torque", BOXES, ["twist = grip.z", "twist = sqrt(-1.0 - abs(grip.z))"]),
+    fault(Edits, "an impulse spins the wrong way", BOXES, ["velocity.angular + angular", "velocity.angular - angular"]),
+
+    fault(Edits, "a force has no torque", BOXES, ["force.angular + torque_of(at, pose)", "force.angular"]),
+    fault(Edits, "a target is overshot by 1%", ("hair:10", 30), ["= value - pose.position", "= 1.01 * (value - pose.position)"]),
+    fault(Pairs, "bounds are too wide", PILE, ["0.5 * HOLD * margin_of(collider)", "2.0 * HOLD * margin_of(collider)"]),
+    fault(Pairs, "bounds are not swept", PILE, ["middle - half + min(travel, vec3f())", "middle - half"]),
+    fault(Contacts, "friction is 1% high", BOXES, ["return sqrt(a * b)", "return 1.01 * sqrt(a * b)"]),
+    fault(Contacts, "kept gaps lean the wrong way", PILE, ["- dot(manifold.offset, lean_a)", "+ dot(manifold.offset, lean_a)"]),
+    fault(Contacts, "slack hides all overlap", ("overlap:3", 10), ["-deepest - BIRTH_OVERLAP * pair.margin", "-deepest"]),
+    fault(Contacts, "a wheel is 1% small", CARS, ["probe.distance - wheel.radius", "probe.distance - 0.99 * wheel.radius"]),
+    fault(Wake, "no alarm rings", MEDLEY, ["[most - ASLEEP] = params.job", "[most - ASLEEP] = 0u"]),
+    fault(Links, "triangles do not share a weight", SHAPES, ["(inverse.x + inverse.y) * parts", "(inverse.x + inverse.y)"]),
+    fault(Links, "a hub loses a thread's sum", ("tray:9", 10), ["other < 4u * stride", "other < 3u * stride"]),
+    fault(Prepare, "the warm start is 10% low", BOXES, ["manifold.loads * frame.live", "0.9 * manifold.loads * frame.live"]),
+    fault(Prepare, "welded masses add no inertia", MEDLEY, ["shift * shift.z)) * mass", "shift * shift.z)) * 0.0"]),
+    fault(Substeps, "friction holds 1% less", PILE, ["hold = frame.friction *", "hold = 0.99 * frame.friction *"]),
+    fault(Substeps, "a NaN in a push", BOXES, ["= total_of(frame, impulses - before)", "= sqrt(-1.0 - abs(total))"]),
+    fault(Substeps, "a conveyor runs backwards", MEDLEY, ["+ vec3f(frame.surface, 0.0)", "- vec3f(frame.surface, 0.0)"]),
+    fault(Substeps, "penalty damping drives", BOXES, ["depths - gains.damping * opening", "depths + gains.damping * opening"]),
+    fault(Substeps, "a ball joint drifts", ("chain:5", 60), ["anchor_velocity(a, b) + gap *", "anchor_velocity(a, b) + 0.0 * gap *"]),
+    fault(Substeps, "a servo pushes away", MEDLEY, ["value - motor.x", "motor.x - value"]),
+    fault(Substeps, "a wheel's spin has no reaction", CARS, ["- axes[1] * wound", "- axes[1] * 0.0"]),
+    fault(Bounce, "restitution is 1% low", MEDLEY, ["restitution * approach * mass", "0.99 * restitution * approach * mass"]),
+    fault(Finish, "friction is not kept", PILE, ["axes * vec3f(grip.xy, 0.0)", "vec3f()"]),
+    fault(Finish, "the gyroscopic term is reversed", MIXED, ["spin + half_rates * middle", "spin - half_rates * middle"]),
+    fault(Finish, "a halt comes 1% late", MEDLEY, ["1.0 - bitcast<f32>(halts_mut[slot])", "1.01 - bitcast<f32>(halts_mut[slot])"]),
+    fault(Finish, "a sleep timer runs fast", BOXES, ["return calm + params.time_step", "return calm + 1.1 * params.time_step"]),
+    fault(Finish, "an anchor's timer runs slow", BOXES, ["f32(SLEEP_INTERVAL) * params.time_step", "params.time_step"]),
+    fault(Finish, "an event's point is mirrored", MEDLEY, ["center + mean[0]", "center - mean[0]"]),
+    fault(Finish, "an event's impulse is 1% high", MEDLEY, ["bitcast<u32>(sums.impulse)", "bitcast<u32>(1.01 * sums.impulse)"]),
+    fault(Finish, "a sensor's events are contacts'", MEDLEY, ["BEGUN) & (BEGUN | SENSOR)", "BEGUN) & BEGUN"]),
+    fault(Finish, "a weld bears no weight", MEDLEY, ["linear_damping - params.gravity * body.gravity_scale", "linear_damping"]),
+    fault(Finish, "a break is not told", MEDLEY, ["vec4u(0u, BROKE, 0u, 0u)", "vec4u()"]),
+    fault(Finish, "the range has no edge", BOXES, ["shift)) > MAX_COORDINATE", "shift)) > 2.0 * MAX_COORDINATE"]),
+];
+
+fn failure(gpu: &Backend, (scene, steps): Run) -> Option<String> {
+    let (mut world, mut check) = (World::on(gpu), CrossCheck::default());
+    let mut play = Scene::named(scene).unwrap().start(&mut world).unwrap();
+    while check.steps < steps && check.first_difference.is_none() {
+        check.step(&mut world, &mut play, Play::drive, &Backend::cpu()).unwrap();
+    }
+    check.failure()
+}
+
+fn assert_caught(faults: &[Fault]) {
+    for run in faults.iter().map(|fault| fault.run).collect::<BTreeSet<_>>() {
+        assert_eq!(failure(&gpu(), run), None, "{run:?} fails with no fault");
+    }
+    let escapes = |&&Fault { phase, name, run, edit: [old, new] }: &&Fault| {
+        let is_planted = Cell::new(false);
+        let faulty = gpu().edit_shaders(|source| {
+            is_planted.set(is_planted.get() || source.contains(old));
+            source.replace(old, new)
+        });
+        let failure = failure(&faulty.unwrap(), run);
+        assert!(is_planted.get(), "{name}: no module has `{old}`");
+        println!("{}: {name}: {} {}", phase.name(), run.0, failure.as_deref().unwrap_or("ESCAPES"));
+        failure.is_none()
+    };
+    let escaped: Vec<_> = faults.iter().filter(escapes).map(|fault| fault.name).collect();
+    assert!(escaped.is_empty(), "not caught: {escaped:?}");
+}
+
+#[test]
+fn each_fault_has_one_place_and_each_phase_a_fault() {
+    let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders")).unwrap();
+    let source: String = files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+    for Fault { name, edit: [old, _], .. } in FAULTS {
+        assert_eq!(source.matches(old).count(), 1, "{name}: `{old}`");
+    }
+    assert!(Phase::ALL.iter().all(|&phase| FAULTS.iter().any(|fault| fault.phase == phase)));
+}
+
+#[test]
+fn the_first_faults_are_caught() {
+    assert_caught(&FAULTS[..QUICK]);
+}
+
+#[test]
+#[ignore = "minutes on a software adapter"]
+fn the_other_faults_are_caught() {
+    assert_caught(&FAULTS[QUICK..]);
+}
