@@ -1,4 +1,6 @@
 //! The quality table of `docs/scenes.md`, with sleep off and otherwise the default settings.
+//!
+//! A limit is about 1.3 times the measured figure, but no less than 0.01 mm or mm/s, where rounding takes over.
 
 use tumble3d::scenes::{Measures, Meter, Scene};
 use tumble3d::{Backend, World};
@@ -27,22 +29,22 @@ fn stands(backend: &Backend, name: &str, [most_sag, most_drift, most_unrest]: [f
 }
 
 on_both! {
-    fn column_20(backend) { stands(backend, "column:20", [15.0, 5.0, 5.0]) }
-    fn column_40(backend) { stands(backend, "column:40", [60.0, 25.0, 10.0]) }
-    fn dice_20(backend) { stands(backend, "dice:20", [15.0, 5.0, 5.0]) }
-    fn jenga_18(backend) { stands(backend, "jenga:18", [20.0, 2.0, 2.0]) }
-    fn wall_20(backend) { stands(backend, "wall:20", [18.0, 5.0, 2.0]) }
-    fn wall_50(backend) { stands(backend, "wall:50", [110.0, 30.0, 10.0]) }
+    fn column_20(backend) { stands(backend, "column:20", [14.3, 0.15, 1.1]) }
+    fn column_40(backend) { stands(backend, "column:40", [57.0, 4.6, 3.4]) }
+    fn dice_20(backend) { stands(backend, "dice:20", [14.3, 0.15, 1.1]) }
+    fn jenga_18(backend) { stands(backend, "jenga:18", [19.6, 0.32, 0.2]) }
+    fn wall_20(backend) { stands(backend, "wall:20", [17.1, 1.8, 0.05]) }
+    fn wall_50(backend) { stands(backend, "wall:50", [108.0, 12.4, 0.17]) }
     #[ignore = "a minute on a software adapter"]
-    fn wall_100(backend) { stands(backend, "wall:100", [450.0, 150.0, 10.0]) }
-    fn mass_100(backend) { stands(backend, "mass:100", [8.0, 2.0, 1.0]) }
-    fn mass_1000(backend) { stands(backend, "mass:1000", [80.0, 15.0, 25.0]) }
-    fn tray_12(backend) { stands(backend, "tray:12", [4.0, 2.0, 1.0]) }
+    fn wall_100(backend) { stands(backend, "wall:100", [436.0, 50.0, 1.15]) }
+    fn mass_100(backend) { stands(backend, "mass:100", [7.2, 0.68, 0.01]) }
+    fn mass_1000(backend) { stands(backend, "mass:1000", [71.0, 6.7, 2.9]) }
+    fn tray_12(backend) { stands(backend, "tray:12", [2.2, 0.017, 0.01]) }
 
     #[ignore = "half a minute on a software adapter"]
     fn pyramid_15(backend) {
         let measures = measure(backend, "pyramid:15", 600);
-        assert!(measures.drift <= 0.114 && measures.unrest <= 0.005);
+        assert!(measures.drift <= 0.114 && measures.unrest <= 0.05e-3);
     }
 
     #[ignore = "two minutes on a software adapter"]
@@ -51,35 +53,40 @@ on_both! {
         assert!((300..=750).step_by(50).filter(settles).count() >= 9);
     }
 
-    fn overlap_3(backend) { assert!(measure(backend, "overlap:3", 600).rebound <= 1.0) }
+    fn overlap_3(backend) { assert!(measure(backend, "overlap:3", 600).rebound <= 0.74) }
 
     fn drop_1(backend) {
         let measures = measure(backend, "drop:1", 600);
-        assert!(measures.rebound <= 0.1 && measures.drift <= 0.005);
-        assert_near!(measures.sag, 5.0, 0.005);
+        assert!(measures.rebound <= 0.014 && measures.drift <= 0.011e-3);
+        assert_near!(measures.sag, 5.0, 0.02e-3);
     }
 
     fn drop_5(backend) {
         let measures = measure(backend, "drop:5", 600);
-        assert!(measures.rebound <= 1.0 && measures.drift <= 0.005);
+        assert!(measures.rebound <= 1.0 && measures.drift <= 0.06e-3);
     }
 
     fn a_heavy_cube_that_lands_on_a_light_one_stays_there(backend) {
-        for (name, speed) in [("mass:30", 10.0), ("mass:100", 5.0), ("mass:300", 3.0), ("mass:1000", 1.0)] {
+        for (name, speed, most_sag, most_drift) in [
+            ("mass:30", 10.0, 2.3, 48.0),
+            ("mass:100", 5.0, 7.2, 6.4),
+            ("mass:300", 3.0, 22.0, 46.0),
+            ("mass:1000", 1.0, 71.0, 5.0),
+        ] {
             let mut scene = Scene::named(name).unwrap();
             scene.bodies[2].linear_velocity.y = -speed;
             let measures = measure_scene(backend, &scene, 200);
-            assert!(measures.sag <= 0.08 && measures.drift <= 0.15, "{name}: {measures:?}");
+            assert!(measures.sag * 1e3 <= most_sag && measures.drift * 1e3 <= most_drift, "{name}: {measures:?}");
         }
     }
 
-    fn corner_5(backend) { assert!(measure(backend, "corner:5", 600).rebound <= 0.1) }
-    fn graze_30(backend) { assert!(measure(backend, "graze:30", 600).drift <= 0.001) }
-    fn bounce_50(backend) { assert_near!(measure(backend, "bounce:50", 600).rebound, 4.95, 0.05) }
-    fn roll_1(backend) { assert_near!(measure(backend, "roll:1", 600).drift, 10.0, 0.05) }
-    fn slope_30(backend) { assert!(measure(backend, "slope:30", 600).drift <= 0.001) }
-    fn slope_35(backend) { assert_near!(measure(backend, "slope:35", 600).drift, 32.98, 0.3298) }
-    fn chain_20(backend) { assert!(measure(backend, "chain:20", 600).gap <= 0.05) }
-    fn heavychain_20(backend) { assert!(measure(backend, "heavychain:20", 600).gap <= 0.06) }
-    fn chain_100(backend) { assert!(measure(backend, "chain:100", 600).gap <= 0.15) }
+    fn corner_5(backend) { assert!(measure(backend, "corner:5", 600).rebound <= 0.025) }
+    fn graze_30(backend) { assert!(measure(backend, "graze:30", 600).drift <= 0.01e-3) }
+    fn bounce_50(backend) { assert_near!(measure(backend, "bounce:50", 600).rebound, 4.9523, 0.0032) }
+    fn roll_1(backend) { assert_near!(measure(backend, "roll:1", 600).drift, 10.0, 0.5e-3) }
+    fn slope_30(backend) { assert!(measure(backend, "slope:30", 600).drift <= 0.037e-3) }
+    fn slope_35(backend) { assert_near!(measure(backend, "slope:35", 600).drift, 32.981, 0.028) }
+    fn chain_20(backend) { assert!(measure(backend, "chain:20", 600).gap <= 0.013) }
+    fn heavychain_20(backend) { assert!(measure(backend, "heavychain:20", 600).gap <= 0.048) }
+    fn chain_100(backend) { assert!(measure(backend, "chain:100", 600).gap <= 0.088) }
 }

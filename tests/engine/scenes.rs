@@ -145,7 +145,7 @@ fn scaled_joints_and_wheels_move_as_a_model_of_the_original() {
         run(&mut world, 60);
         bodies.iter().map(|&body| world.body(body).unwrap().position / factor).collect::<Vec<_>>()
     });
-    small.into_iter().zip(large).for_each(|(small, large)| assert_near!(large, small, 0.02));
+    small.into_iter().zip(large).for_each(|(small, large)| assert_near!(large, small, 5e-5));
 }
 
 #[test]
@@ -213,7 +213,7 @@ on_both! {
         let (linear, before) = (momentum(&world).0, energy(&world));
         run(&mut world, 120);
         assert!(energy(&world) < 0.9 * before, "they missed each other");
-        assert_near!(momentum(&world).0, linear, 0.001 * linear.length());
+        assert_near!(momentum(&world).0, linear, 2e-6 * linear.length());
     }
 
     fn the_overlay_of_a_joint_runs_from_body_to_body(backend) {
