@@ -37,7 +37,7 @@ fn a_sleep_timer_that_was_reset_is_not_excused() {
 #[test]
 fn an_excused_body_hides_no_other_bodys_event() {
     let mut world = weightless(&Backend::cpu());
-    add(&mut world, BodyDesc::fixed(cube().contact_events(1.0)));
+    let wall = add(&mut world, BodyDesc::fixed(cube().contact_events(1.0)));
     let thrown = BodyDesc::dynamic(ball(0.5).contact_events(1.0)).position(1.01 * Vec3::X).linear_velocity(-Vec3::X);
     let thrown = add(&mut world, thrown);
     // This one is a rounding away from being slow enough for its sleep timer to run.
@@ -45,19 +45,24 @@ fn an_excused_body_hides_no_other_bodys_event() {
     let slider = BodyDesc::dynamic(cube().friction(0.0)).position(10.0 * Vec3::Y);
     let slider = add(&mut world, slider.linear_velocity(0.5 * Vec3::X));
     let sliding_at = |world: &mut World, speed: f32| world.set_linear_velocity(slider, speed * Vec3::X).unwrap();
+    let stepped_at = |speed: f32| {
+        let mut copy = world.copy_to(&Backend::cpu()).unwrap();
+        sliding_at(&mut copy, speed);
+        run(&mut copy, 1);
+        copy
+    };
     let mut speeds = [0.4, 0.6];
     for _ in 0..24 {
-        let (mut copy, middle) = (world.copy_to(&Backend::cpu()).unwrap(), 0.5 * (speeds[0] + speeds[1]));
-        sliding_at(&mut copy, middle);
-        let is_slow = !has(&difference_after(&copy, |it| sliding_at(it, 0.4)), slider, "sleep timer");
-        speeds[usize::from(!is_slow)] = middle;
+        let middle = 0.5 * (speeds[0] + speeds[1]);
+        let is_fast = has(&Difference::between(&stepped_at(middle), &stepped_at(0.4)).unwrap(), slider, "sleep timer");
+        speeds[usize::from(is_fast)] = middle;
     }
     sliding_at(&mut world, speeds[0]);
 
     let difference = difference_after(&world, |it| {
         sliding_at(it, speeds[1]);
         it.set_colliders(thrown, [ball(0.5)]).unwrap();
-        it.set_colliders(it.handles().next().unwrap(), [cube()]).unwrap();
+        it.set_colliders(wall, [cube()]).unwrap();
     });
     assert_eq!(difference.excused, [Some(slider)].into(), "{difference}");
     assert!(difference.deviations.iter().any(|it| matches!(it.subject, Subject::ContactEvent { .. })), "{difference}");

@@ -48,7 +48,7 @@ const FAULTS: &[Fault] = &[
     fault(Contacts, "a wheel is 1% small", CARS, ["probe.distance - wheel.radius", "probe.distance - 0.99 * wheel.radius"]),
     fault(Wake, "no alarm rings", MEDLEY, ["[most - ASLEEP] = params.job", "[most - ASLEEP] = 0u"]),
     fault(Links, "triangles do not share a weight", SHAPES, ["(inverse.x + inverse.y) * parts", "(inverse.x + inverse.y)"]),
-    fault(Links, "a hub loses a thread's sum", ("tray:9", 10), ["other < 4u * stride", "other < 3u * stride"]),
+    fault(Links, "a hub loses a thread's sum", ("tray:9", 10), ["partial_sums[thread + 3u * stride]", "Spatial()"]),
     fault(Prepare, "the warm start is 10% low", BOXES, ["manifold.loads * frame.live", "0.9 * manifold.loads * frame.live"]),
     fault(Prepare, "welded masses add no inertia", MEDLEY, ["shift * shift.z)) * mass", "shift * shift.z)) * 0.0"]),
     fault(Substeps, "friction holds 1% less", PILE, ["hold = frame.friction *", "hold = 0.99 * frame.friction *"]),

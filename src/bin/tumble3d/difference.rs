@@ -85,15 +85,19 @@ pub fn accounts_for(noise: Amount, amount: Amount) -> bool {
 
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (number, Deviation { subject, quantity, amount, .. }) in self.deviations.iter().take(NAMED).enumerate() {
+        // Each point of a manifold has a deviation of its own.
+        let mut seen = BTreeSet::new();
+        let distinct: Vec<_> = self.deviations.iter().filter(|it| seen.insert((it.subject, it.quantity))).collect();
+        for (number, Deviation { subject, quantity, amount, .. }) in distinct.iter().take(NAMED).enumerate() {
             write!(f, "{}the {quantity} of {} ", if number == 0 { "" } else { "; " }, name(*subject))?;
             match amount {
+                Amount::Apart { distance, tolerance: 0.0 } => write!(f, "is off by {distance}"),
                 Amount::Apart { distance, tolerance } => write!(f, "is off by {distance:.2e}, over {tolerance:.2e}"),
                 Amount::Other { found, expected } => write!(f, "is {found}, not {expected}"),
                 Amount::NotFinite => write!(f, "is not finite"),
             }?;
         }
-        match self.deviations.len() {
+        match distinct.len() {
             0 => write!(f, "no difference, with {} results excused", self.excused.len()),
             1..=NAMED => Ok(()),
             count => write!(f, "; and {} more", count - NAMED),

@@ -1,4 +1,4 @@
-//! The command line, built on the public API alone.
+//! The command line, built on the public API, and for `check` on two hidden calls.
 
 mod args;
 mod bake;

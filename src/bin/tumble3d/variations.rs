@@ -1,7 +1,7 @@
 //! Changes that take a copy of any scene through the parts of a step that scenes leave out. The tests use this file too.
 
 use tumble3d::glam::{Quat, Vec3, vec3};
-use tumble3d::{BodyDesc, BodyKind, Penalty, Result, Shape, World};
+use tumble3d::{BodyDesc, BodyKind, MassProperties, Penalty, Result, Shape, World};
 
 /// What it is called in a message, and the change.
 pub type Variation = (&'static str, fn(&mut World) -> Result<()>);
@@ -19,14 +19,16 @@ fn edit(world: &mut World) -> Result<()> {
     bodies.retain(|&(body, _)| world.kind(body) == Ok(BodyKind::Dynamic));
     let (push, turn) = (vec3(0.3, 0.2, -0.1), vec3(-0.1, 0.3, 0.2));
     for (number, &(body, state)) in bodies.iter().take(EDITED).enumerate() {
-        let mass = world.mass_properties(body)?.map_or(1.0, |properties| properties.mass);
-        let point = state.position + 0.1 * turn;
+        let Some(MassProperties { mass, inertia, .. }) = world.mass_properties(body)? else { continue };
+        // An arm of about its radius of gyration suits a body of any size.
+        let arm = (inertia.x_axis.x / mass).sqrt();
+        let point = state.position + arm * turn;
         // A body at one of the engine's limits refuses some of these, and does so on both back ends.
         _ = match number % 8 {
             0 => world.apply_impulse_at(body, mass * push, point),
             1 => world.apply_force_at(body, 10.0 * mass * push, point),
             2 => world.apply_force(body, 10.0 * mass * push),
-            3 => world.apply_torque(body, mass * turn),
+            3 => world.apply_torque(body, 10.0 * mass * arm * turn),
             4 => world.set_linear_velocity(body, state.linear_velocity + push),
             5 => world.set_angular_velocity(body, state.angular_velocity + turn),
             6 => world.set_position(body, state.position + 0.01 * push),

@@ -1,0 +1,52 @@
+//! Compares one subject's records, a quantity at a time.
+
+use super::tolerances::SHARE;
+use super::{Amount, Deviation, Subject};
+use crate::BodyHandle;
+use bytemuck::Pod;
+
+/// The found record and then the expected one.
+pub struct Records<'a, R> {
+    pub subject: Subject,
+    pub bodies: [Option<BodyHandle>; 2],
+    pub records: [&'a R; 2],
+    pub report: &'a mut dyn FnMut(Deviation),
+}
+
+impl<R> Records<'_, R> {
+    fn note(&mut self, quantity: &'static str, amount: Amount) {
+        (self.report)(Deviation { subject: self.subject, quantity, bodies: self.bodies, amount });
+    }
+
+    /// For a quantity that is made of floats.
+    pub fn near<T: Pod>(&mut self, quantity: &'static str, get: impl Fn(&R) -> T, tolerance: f32) {
+        let values = self.records.map(get);
+        let [found, expected] =
+            values.each_ref().map(|value| bytemuck::cast_slice::<u8, f32>(bytemuck::bytes_of(value)));
+        let squares: f64 = found.iter().zip(expected).map(|(&a, &b)| (f64::from(a) - f64::from(b)).powi(2)).sum();
+        if !squares.is_finite() {
+            self.note(quantity, Amount::NotFinite);
+        } else if squares > 0.0 {
+            self.note(quantity, Amount::Apart { distance: squares.sqrt() as f32, tolerance });
+        }
+    }
+
+    pub fn finite<T: Pod>(&mut self, quantity: &'static str, get: impl Fn(&R) -> T) {
+        if !bytemuck::cast_slice::<u8, f32>(bytemuck::bytes_of(&get(self.records[0]))).iter().all(|it| it.is_finite()) {
+            self.note(quantity, Amount::NotFinite);
+        }
+    }
+
+    /// For a coefficient.
+    pub fn share(&mut self, quantity: &'static str, get: impl Fn(&R) -> f32) {
+        self.near(quantity, &get, SHARE * get(self.records[1]).abs());
+    }
+
+    pub fn same(&mut self, quantity: &'static str, get: impl Fn(&R) -> u32) -> bool {
+        let [found, expected] = self.records.map(get);
+        if found != expected {
+            self.note(quantity, Amount::Other { found, expected });
+        }
+        found == expected
+    }
+}
