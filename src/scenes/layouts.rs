@@ -40,7 +40,7 @@ pub const FAMILIES: &[Family] = &[
     family("mixed", 2000, MOST, mixed, "N spheres, capsules and boxes of 0.3 to 2 m poured into a wide bin"),
     family("terrain", 2000, MOST, terrain, "N hulls, cylinders and compounds raining on a hilly 256 x 256 heightfield"),
     family("shapes", 18, 10_000, shapes, "N bodies of every shape over a plane, a heightfield, a mesh and a sensor"),
-    family("medley", 10, 1_000, medley, "N lanes of welds that break, fast balls, sensors, conveyors and motors"),
+    family("medley", 15, 1_000, medley, "N lanes of welds that break, fast balls, sensors, conveyors and motors"),
     family("crowd", 500, 100_000, crowd, "N characters walking over terrain, steps and crates"),
     family("net", 100, 1_000, net, "N x N balls on ball joints, hung by one edge and released level"),
     family("ragdolls", 200, 20_000, ragdolls, "N ragdolls falling down mesh stairs"),

@@ -10,7 +10,7 @@ use glam::{Quat, Vec3, vec3};
 
 /// Along Z from one lane to the next, and along X from one set piece to the next, m.
 const SPACING: f32 = 4.0;
-/// After this many lanes the timing repeats, with a mesh for the wall that stops the shot, and then a box again.
+/// After this many lanes the timing repeats, with another kind of shot.
 const DELAYS: u32 = 5;
 /// Those of the default settings, in s and m/s².
 const STEP: f32 = 1.0 / 60.0;
@@ -20,7 +20,7 @@ pub fn medley(n: u32) -> Scene {
     let mut whole = Scene::default();
     for lane in 0..n {
         let delay = (lane % DELAYS) as f32 * STEP;
-        let pieces = [shot(delay, lane / DELAYS % 2 == 1), beam(delay), bouncer(delay), sleepers(delay), machine()];
+        let pieces = [shot(delay, lane / DELAYS % 3), beam(delay), bouncer(delay), sleepers(delay), machine()];
         for (place, mut piece) in (-2..).zip(pieces) {
             let origin = SPACING * vec3(place as f32, 0.0, lane as f32 - 0.5 * (n - 1) as f32);
             piece.bodies.iter_mut().for_each(|body| body.position += origin);
@@ -52,17 +52,19 @@ fn ball(radius: f32) -> ColliderDesc {
     ColliderDesc::new(Shape::sphere(radius)).rolling_resistance(0.1).contact_events(1.0)
 }
 
-/// A fast ball knocks a small one at a thin wall. That had no contact with it as the step began, so it has to be halted.
-fn shot(delay: f32, is_mesh: bool) -> Scene {
-    let wall = match is_mesh {
-        true => Shape::mesh([[-1.5, 0.0, -1.5], [0.0, 0.0, 1.5], [1.5, 0.0, -1.5]], [[0, 1, 2]]).expect("a triangle"),
-        false => Shape::cuboid(1.5, 0.01, 1.5),
+/// A fast ball knocks a small body at a thin wall. The two had no contact as the step began, so the body has to be halted.
+/// The kinds are a ball at a box, a ball at a mesh and a cylinder at a box.
+fn shot(delay: f32, kind: u32) -> Scene {
+    let wall = match kind {
+        1 => Shape::mesh([[-1.5, 0.0, -1.5], [0.0, 0.0, 1.5], [1.5, 0.0, -1.5]], [[0, 1, 2]]).expect("a triangle"),
+        _ => Shape::cuboid(1.5, 0.01, 1.5),
     };
-    // The first passes through the wall, and so does not crush the second.
+    let shape = if kind == 2 { Shape::cylinder(0.05, 0.05) } else { Shape::sphere(0.05) };
+    // The fast ball passes through the wall, and so crushes nothing against it.
     Scene::of([
         BodyDesc::fixed(ColliderDesc::new(wall).layers(2)).position([0.0, 1.0, 0.0]),
         falling(ball(0.05).mask(!2), [0.002, 1.4, 0.0], 90.0, delay + 2.2 * STEP),
-        BodyDesc::dynamic(ball(0.05)).position([0.0, 1.3, 0.0]),
+        BodyDesc::dynamic(ColliderDesc { shape, ..ball(0.05) }).position([0.0, 1.3, 0.0]),
     ])
 }
 

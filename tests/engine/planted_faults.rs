@@ -14,7 +14,7 @@ const BOXES: Run = ("wall:4", 60);
 const PILE: Run = ("pile:30", 90);
 const MIXED: Run = ("mixed:30", 400);
 const SHAPES: Run = ("shapes:18", 90);
-const MEDLEY: Run = ("medley:10", 70);
+const MEDLEY: Run = ("medley:15", 70);
 const CARS: Run = ("traffic:2", 60);
 
 struct Fault {
@@ -44,9 +44,9 @@ const FAULTS: &[Fault] = &[
     fault(Pairs, "bounds are not swept", PILE, ["middle - half + min(travel, vec3f())", "middle - half"]),
     fault(Contacts, "friction is 1% high", BOXES, ["return sqrt(a * b)", "return 1.01 * sqrt(a * b)"]),
     fault(Contacts, "kept gaps lean the wrong way", PILE, ["- dot(manifold.offset, lean_a)", "+ dot(manifold.offset, lean_a)"]),
-    fault(Contacts, "slack hides all overlap", ("overlap:3", 10), ["-deepest - BIRTH_OVERLAP * pair.margin", "-deepest"]),
+    fault(Contacts, "slack hides all overlap", ("overlap:3", 10), ["deepest - BIRTH_OVERLAP * pair.margin", "deepest"]),
     fault(Contacts, "a wheel is 1% small", CARS, ["probe.distance - wheel.radius", "probe.distance - 0.99 * wheel.radius"]),
-    fault(Wake, "no alarm rings", MEDLEY, ["[most - ASLEEP] = params.job", "[most - ASLEEP] = 0u"]),
+    fault(Wake, "no alarm rings", MEDLEY, ["[most - ASLEEP], params.job", "[most - ASLEEP], 0u"]),
     fault(Links, "triangles do not share a weight", SHAPES, ["(inverse.x + inverse.y) * parts", "(inverse.x + inverse.y)"]),
     fault(Links, "a hub loses a thread's sum", ("tray:9", 10), ["partial_sums[thread + 3u * stride]", "Spatial()"]),
     fault(Prepare, "the warm start is 10% low", BOXES, ["manifold.loads * frame.live", "0.9 * manifold.loads * frame.live"]),
@@ -61,7 +61,10 @@ const FAULTS: &[Fault] = &[
     fault(Bounce, "restitution is 1% low", MEDLEY, ["restitution * approach * mass", "0.99 * restitution * approach * mass"]),
     fault(Finish, "friction is not kept", PILE, ["axes * vec3f(grip.xy, 0.0)", "vec3f()"]),
     fault(Finish, "the gyroscopic term is reversed", MIXED, ["spin + half_rates * middle", "spin - half_rates * middle"]),
-    fault(Finish, "a halt comes 1% late", MEDLEY, ["1.0 - bitcast<f32>(halts_mut[slot])", "1.01 - bitcast<f32>(halts_mut[slot])"]),
+    fault(Finish, "a halt comes 1% late", MEDLEY, ["kept = 1.0 - bitcast", "kept = 1.01 - bitcast"]),
+    fault(Finish, "a box halts no ball", MEDLEY, ["sweep(ROUND_PAIR, index_of(thread))", "sweep(ROUND_PAIR, NONE)"]),
+    fault(Finish, "a mesh halts nothing", MEDLEY, ["b, CORE, travel, 0.0)", "b, CORE, -travel, 0.0)"]),
+    fault(Finish, "no cylinder is halted", MEDLEY, ["atomicLoad(&halts_atomic[1])", "0u"]),
     fault(Finish, "a sleep timer runs fast", BOXES, ["return calm + params.time_step", "return calm + 1.1 * params.time_step"]),
     fault(Finish, "an anchor's timer runs slow", BOXES, ["f32(SLEEP_INTERVAL) * params.time_step", "params.time_step"]),
     fault(Finish, "an event's point is mirrored", MEDLEY, ["center + mean[0]", "center - mean[0]"]),

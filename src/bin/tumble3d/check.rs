@@ -19,7 +19,7 @@ pub const STANDARD: &[&str] = &[
     "shapes:36",
     "overlap:3",
     "bounce:50",
-    "medley:10",
+    "medley:15",
     "ragdolls:4",
     "traffic:16",
     "hair:100",
