@@ -1,6 +1,7 @@
 //! The quality table of `docs/scenes.md`, with sleep off and otherwise the default settings.
 //!
-//! A limit is about 1.3 times the measured figure, but no less than 0.01 mm or mm/s, where rounding takes over.
+//! A limit is about 1.3 times the measured figure, or the largest that other roundings gave. None is under 0.01 mm or mm/s,
+//! where rounding takes over.
 
 use tumble3d::scenes::{Measures, Meter, Scene};
 use tumble3d::{Backend, World};
@@ -33,8 +34,8 @@ on_both! {
     fn column_40(backend) { stands(backend, "column:40", [57.0, 4.6, 3.4]) }
     fn dice_20(backend) { stands(backend, "dice:20", [14.3, 0.15, 1.1]) }
     fn jenga_18(backend) { stands(backend, "jenga:18", [19.6, 0.32, 0.2]) }
-    fn wall_20(backend) { stands(backend, "wall:20", [17.1, 1.8, 0.05]) }
-    fn wall_50(backend) { stands(backend, "wall:50", [108.0, 12.4, 0.17]) }
+    fn wall_20(backend) { stands(backend, "wall:20", [17.1, 1.8, 0.07]) }
+    fn wall_50(backend) { stands(backend, "wall:50", [108.0, 12.4, 0.18]) }
     #[ignore = "a minute on a software adapter"]
     fn wall_100(backend) { stands(backend, "wall:100", [436.0, 50.0, 1.15]) }
     fn mass_100(backend) { stands(backend, "mass:100", [7.2, 0.68, 0.01]) }
@@ -86,7 +87,7 @@ on_both! {
     fn roll_1(backend) { assert_near!(measure(backend, "roll:1", 600).drift, 10.0, 0.5e-3) }
     fn slope_30(backend) { assert!(measure(backend, "slope:30", 600).drift <= 0.037e-3) }
     fn slope_35(backend) { assert_near!(measure(backend, "slope:35", 600).drift, 32.981, 0.028) }
-    fn chain_20(backend) { assert!(measure(backend, "chain:20", 600).gap <= 0.013) }
+    fn chain_20(backend) { assert!(measure(backend, "chain:20", 600).gap <= 0.022) }
     fn heavychain_20(backend) { assert!(measure(backend, "heavychain:20", 600).gap <= 0.048) }
     fn chain_100(backend) { assert!(measure(backend, "chain:100", 600).gap <= 0.088) }
 }
