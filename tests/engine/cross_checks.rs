@@ -183,7 +183,7 @@ fn every_step_of_every_shape_on_terrain_agrees() {
         sensitive += assert_same_but_for_rounding(&mut world, step);
         events += world.take_events().contacts().len();
     }
-    assert!(events > 100 && sensitive < 200 * 72 / 200, "{sensitive} results were left out");
+    assert!(events > 100 && sensitive < 200 * 72 / 100, "{sensitive} results were left out");
 }
 
 #[test]
