@@ -61,6 +61,7 @@
 //! - `cli`: the `tumble3d` binary, and `viewer`: its window. A library needs neither, so depend on this crate with
 //!   `default-features = false, features = ["gpu", "gltf"]`.
 
+mod atomic_file;
 mod backend;
 mod body;
 mod budget;
@@ -68,9 +69,9 @@ pub mod character;
 mod clock;
 mod collider;
 mod cpu;
-mod draft;
 mod error;
 mod event;
+mod geometry;
 #[cfg(feature = "gpu")]
 mod gpu;
 #[cfg(feature = "gltf")]
@@ -79,6 +80,7 @@ mod joint;
 pub mod lcp;
 mod limits;
 mod mass;
+mod parallel;
 mod penalty;
 pub mod query;
 pub mod ragdoll;
@@ -88,8 +90,8 @@ mod settings;
 #[cfg(feature = "gpu")]
 pub mod shaders;
 mod shape;
+mod simd;
 mod snapshot;
-mod spread;
 pub mod spring;
 mod state;
 mod stats;

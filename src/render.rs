@@ -13,9 +13,9 @@ pub use crate::world::{LineVertex, Overlays};
 /// It declares no binding. Put it in front of your own source.
 ///
 /// ```wgsl
-#[doc = include_str!("../shaders/include.wgsl")]
+#[doc = include_str!("../shaders/public/render.wgsl")]
 /// ```
-pub const WGSL: &str = include_str!("../shaders/include.wgsl");
+pub const WGSL: &str = include_str!("../shaders/public/render.wgsl");
 
 /// The buffers that a renderer binds, from [`World::render_buffers`](crate::World::render_buffers).
 ///

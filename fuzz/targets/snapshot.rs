@@ -2,7 +2,7 @@
 
 #![no_main]
 
-#[path = "../../tests/engine/snapshots_exercise.rs"]
+#[path = "../../tests/engine/snapshot/exercise.rs"]
 mod exercise;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

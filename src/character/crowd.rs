@@ -7,10 +7,10 @@ use super::Character;
 use super::obstacles::{Neighbour, Obstacles};
 use super::update::{Outcome, Progress};
 use crate::ColliderRef;
-use crate::query::outlook::Outlook;
-use crate::spread::Spread;
+use crate::geometry::bvh::Tree;
+use crate::parallel::Spread;
+use crate::query::prediction::Outlook;
 use crate::state::Bounds;
-use crate::state::tree::Tree;
 use glam::DVec3;
 use rayon::prelude::*;
 

@@ -3,7 +3,7 @@
 use super::Character;
 use super::footing::Footing;
 use super::space::Contact;
-use crate::query::outlook::{Course, Outlook};
+use crate::query::prediction::{Course, Outlook};
 use crate::{BodyHandle, limits};
 use glam::DVec3;
 

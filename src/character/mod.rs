@@ -36,7 +36,7 @@ mod walk;
 
 pub use desc::{CharacterDesc, CharacterState, Ground};
 
-use crate::query::outlook::Outlook;
+use crate::query::prediction::Outlook;
 use crate::{BodyHandle, BodyKind, Error, Result, World, limits};
 use build::Build;
 use glam::{DVec3, Quat, Vec3};

@@ -6,8 +6,8 @@
 
 use super::Character;
 use super::build::Build;
-use crate::query::outlook::Outlook;
 use crate::query::piece::{Piece, Placement};
+use crate::query::prediction::Outlook;
 use crate::state::constants::{DYNAMIC, STATIC};
 use crate::state::{Collider, Pose};
 use crate::{BodyHandle, ColliderRef};

@@ -5,7 +5,7 @@
 
 use super::build::Build;
 use super::obstacles::{Obstacles, Owner};
-use crate::query::gap::Gap;
+use crate::query::gjk::Gap;
 use crate::query::piece::{Capsule, Piece};
 use glam::DVec3;
 

@@ -7,7 +7,7 @@ use super::loads::Load;
 use super::mover::Mover;
 use super::obstacles::Obstacles;
 use crate::limits;
-use crate::query::outlook::Outlook;
+use crate::query::prediction::Outlook;
 use glam::DVec3;
 
 /// The most that dynamic ground speeds a character up sideways, m/s². Beyond it the feet slip, or a ball that is kicked

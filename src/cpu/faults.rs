@@ -3,12 +3,12 @@
 //! A blow-up spreads by one contact in each substep, so a step that has one is not finished. The bodies that it struck
 //! first are disabled, and the step is taken again as if they were not there.
 
-use super::batch::lane;
-use super::lanes::LANES;
-use super::wake::Wake;
-use super::welds::Welds;
+use super::constraints::weld::Welds;
+use super::islands::wake::Wake;
+use super::solver::batch::lane;
 use super::{Lists, Solver, Step};
 use crate::Settings;
+use crate::simd::LANES;
 use crate::state::constants::*;
 use crate::state::{Motion, Notice, Spatial, Velocity};
 use bytemuck::Zeroable;

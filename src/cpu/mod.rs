@@ -1,50 +1,25 @@
 //! The CPU back end: one file for each phase, each shared out by `spread`.
 
-mod batch;
-mod block;
-mod bounce;
-mod burdens;
-mod casts;
-mod contacts;
-mod coordinates;
+mod broad_phase;
+mod ccd;
+mod constraints;
+mod events;
 mod faults;
-mod finish;
-mod halt;
-mod joints;
-pub mod lanes;
-mod law;
-mod linkage;
-mod links;
-mod log;
-mod manifold;
-mod narrow;
-mod pairs;
-mod penalty;
-mod prepare;
-mod rigid;
-mod side;
-mod sleep;
-mod substeps;
-mod tie_passes;
-mod ties;
-mod tops;
-mod turns;
-mod wake;
-mod waves;
-mod welds;
-mod wheels;
+mod islands;
+mod narrow_phase;
+mod solver;
 
-pub use rigid::survey::Survey;
+pub use solver::lcp::survey::Survey;
 
-use crate::spread::Spread;
+use crate::parallel::Spread;
+use crate::simd::{LANES, Row};
 use crate::state::constants::{BROKE, NOT_FINITE, SLEEP_INTERVAL};
 use crate::state::{Carried, Changes, Log, Manifold, Model, Motion, Velocity, bytes_of, fit_with, stamp};
 use crate::stats::PhaseTimes;
 use crate::{Phase, Result, Settings, Stats};
-use batch::{Constraints, Extras, Mobility, Movers, Pushes};
 use fearless_simd::Level;
-use lanes::{LANES, Row};
 use rayon::ThreadPool;
+use solver::batch::{Constraints, Extras, Mobility, Movers, Pushes};
 use std::{sync::Arc, time::Instant};
 
 /// Under this many bodies and manifolds together, a pass is shorter than the time that it takes to share it out.
@@ -62,11 +37,11 @@ pub struct Cpu {
     pub residual: Option<f64>,
     pool: Option<Arc<ThreadPool>>,
     level: Level,
-    pairs: pairs::Pairs,
-    contacts: contacts::Contacts,
-    wake: wake::Wake,
-    ties: ties::Ties,
-    links: links::Links,
+    pairs: broad_phase::Pairs,
+    contacts: narrow_phase::Contacts,
+    wake: islands::wake::Wake,
+    ties: constraints::Ties,
+    links: islands::graph::Links,
     solver: Solver,
     /// The bodies of the joints that broke in the last step, sorted.
     freed: Vec<u32>,
@@ -123,9 +98,9 @@ impl Stopwatch {
 /// What takes part in one step, as the wake and links phases list it.
 #[derive(Clone, Copy)]
 struct Lists<'a> {
-    wake: &'a wake::Wake,
-    ties: &'a ties::Ties,
-    links: &'a links::Links,
+    wake: &'a islands::wake::Wake,
+    ties: &'a constraints::Ties,
+    links: &'a islands::graph::Links,
 }
 
 /// The solver's arrays. They are kept only so that a step need not allocate them.
@@ -140,11 +115,11 @@ struct Solver {
     /// What the last body pass published for each body.
     published: Vec<[Row; LANES]>,
     /// Empty in a world with no joints.
-    tops: Vec<tops::Tops>,
-    ties: tie_passes::TieBatches,
-    burdens: Vec<burdens::Burden>,
-    halts: halt::Halts,
-    islands: sleep::Islands,
+    tops: Vec<solver::gyroscopic::Tops>,
+    ties: constraints::passes::TieBatches,
+    burdens: Vec<constraints::weld::reactions::Burden>,
+    halts: ccd::Halts,
+    islands: islands::sleep::Islands,
 }
 
 impl Cpu {
@@ -154,7 +129,7 @@ impl Cpu {
             pool,
             level: Level::new(),
             pairs: Default::default(),
-            contacts: contacts::Contacts::new(carried.manifolds),
+            contacts: narrow_phase::Contacts::new(carried.manifolds),
             wake: Default::default(),
             ties: Default::default(),
             logs: carried.logs,
@@ -198,7 +173,7 @@ impl Cpu {
         pairs.run(step, motion);
         watch.done(Phase::Pairs);
         contacts.run(step, motion, pairs);
-        casts::run(step, motion, pairs, &mut wake.alarms);
+        constraints::wheel::casts::run(step, motion, pairs, &mut wake.alarms);
         watch.done(Phase::Contacts);
         ties.ring(step, motion, &mut wake.alarms);
         let changed = wake.run(step, motion, contacts) | ties.list(step, motion, wake, !changes.bodies.is_empty());
@@ -207,7 +182,7 @@ impl Cpu {
             links.run(step, wake, contacts, ties);
         }
         watch.done(Phase::Links);
-        prepare::run(step, motion, contacts, Lists { wake, ties, links }, solver);
+        solver::prepare::run(step, motion, contacts, Lists { wake, ties, links }, solver);
         watch.done(Phase::Prepare);
     }
 
@@ -216,15 +191,15 @@ impl Cpu {
         self.get_ready(step, changes, watch);
         let Self { motion, contacts, wake, ties, links, solver, .. } = self;
         let lists = Lists { wake, ties, links };
-        let rigid = |method| rigid::Islands::new(step, method, motion, contacts, lists, solver);
+        let rigid = |method| solver::lcp::Islands::new(step, method, motion, contacts, lists, solver);
         let rigid = step.settings.solver.map(rigid).transpose()?;
         let by_default = rigid.is_none() || !ties.wheels.is_empty();
         if by_default {
-            substeps::run(step, links, solver);
+            solver::substeps::run(step, links, solver);
         }
         watch.done(Phase::Substeps);
         if by_default && step.bounces() {
-            bounce::run(step, links, solver);
+            constraints::contact::restitution::run(step, links, solver);
         }
         watch.done(Phase::Bounce);
         self.residual = rigid.and_then(|islands| {
@@ -241,8 +216,8 @@ impl Cpu {
         let Self { motion, contacts, wake, ties, links, solver, .. } = self;
         let lists = Lists { wake, ties, links };
         let retry = |settings: &Settings, solver: &mut Solver| {
-            prepare::run(Step { settings, ..step }, motion, contacts, lists, solver);
-            substeps::run(Step { settings, ..step }, links, solver);
+            solver::prepare::run(Step { settings, ..step }, motion, contacts, lists, solver);
+            solver::substeps::run(Step { settings, ..step }, links, solver);
         };
         for slot in faults::blame(step, motion, lists, solver, retry) {
             motion.velocities[slot as usize] = Velocity::failed(NOT_FINITE, step.stamp);
@@ -258,7 +233,7 @@ impl Cpu {
         }
         let Self { motion, pairs, contacts, wake, ties, links, solver, freed, .. } = self;
         let lists = Lists { wake, ties, links };
-        let mut notices = finish::run(step, motion, pairs, contacts, lists, solver);
+        let mut notices = solver::finish::run(step, motion, pairs, contacts, lists, solver);
         freed.clear();
         let breaks = notices.iter().filter(|notice| notice.flags == BROKE);
         freed.extend(breaks.flat_map(|notice| step.model.joints[notice.a as usize].bodies()));

@@ -2,9 +2,9 @@
 
 use super::access::Access;
 use super::buffers::{Buffers, Name};
+use super::capacity::Room;
 use super::layout::Status;
 use super::readback::Readback;
-use super::room::Room;
 use crate::Result;
 use crate::state::{Carried, Edit, Motion};
 use bytemuck::Pod;

@@ -2,11 +2,11 @@
 
 use super::access::Access;
 use super::backlog::Backlog;
+use super::capacity::{Room, buckets, histograms, tiled};
+use super::constraints::*;
 use super::layout::*;
-use super::room::{Room, buckets, histograms, tiled};
-use super::tie_layout::*;
 use crate::Result;
-use crate::state::welds::Member;
+use crate::state::constraints::weld::Member;
 use crate::state::{
     Anchor, Body, Bounds, Collider, Joint, Manifold, Pose, Spatial, Strain, Tread, Velocity, WgslType, Wheel,
 };

@@ -3,9 +3,10 @@
 use super::access::Access;
 use super::jobs::Step;
 use super::module::Module;
+use super::phases;
 use super::pipeline_cache::PipelineCache;
 use super::source::Source;
-use super::{phases, rays};
+use crate::query::gpu;
 use crate::shaders::CompiledKernel;
 use crate::{Error, Result, spring};
 use std::sync::OnceLock;
@@ -32,7 +33,7 @@ impl ModuleName {
     pub fn source(self) -> Source {
         match self {
             Self::Step => Source::step(),
-            Self::Rays => rays::source(),
+            Self::Rays => gpu::source(),
             Self::Springs => spring::gpu::source(),
         }
     }

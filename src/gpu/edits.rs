@@ -1,10 +1,10 @@
-//! Packs edits for `shaders/edits.wgsl`.
+//! Packs edits for `shaders/runtime/edits.wgsl`.
 //!
 //! A parcel is quads of data, followed by a quad for each task: its kind, its target, and where its data starts and
 //! stops. One thread does each task. It either copies quads into an array, or applies one body's ops in order.
 
+use super::capacity::Room;
 use super::layout::*;
-use super::room::Room;
 use crate::state::constants::DYNAMIC;
 use crate::state::geometry::{append, encode as encode_shape};
 use crate::state::{Changes, Edit, Model, Push};

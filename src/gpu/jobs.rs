@@ -1,9 +1,9 @@
 //! A job is a parcel of edits and, most often, a step after them. The host keeps it until the device has finished it.
 
+use super::capacity::{Room, buckets};
 use super::edits::Parcel;
+use super::event_buffers::room_of;
 use super::layout::Params;
-use super::logs::room_of;
-use super::room::{Room, buckets};
 use crate::state::{Census, Edit, Model};
 use crate::{Penalty, Settings};
 

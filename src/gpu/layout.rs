@@ -1,8 +1,9 @@
 //! The constants and records that only the GPU back end and its shaders share.
 
-use crate::query::{probes, spans};
+use crate::geometry::{bvh, probes};
+use crate::shape::rays;
 use crate::state::constants::constants;
-use crate::state::{Manifold, Notice, Publish, Velocity, record, tree};
+use crate::state::{Manifold, Notice, Publish, Velocity, record};
 use glam::Vec3;
 use std::mem::offset_of;
 
@@ -11,7 +12,7 @@ constants! {
     WORKGROUP: u32 = 64;
     /// Solver records whose quads are interleaved: one warp's worth.
     TILE: u32 = 32;
-    /// The quads in each of the solver's records. `shaders/batch.wgsl` lays them out.
+    /// The quads in each of the solver's records. `shaders/solver/batch.wgsl` lays them out.
     MOVER_QUADS: u32 = 9;
     JOINTED_MOVER_QUADS: u32 = 13;
     FRAME_QUADS: u32 = 11;
@@ -33,7 +34,7 @@ constants! {
     MIN_EXTENT: f32 = 1e-5;
     /// A cell's size over the largest extent on its level. The excess covers those roundings.
     CELL_ROOM: f32 = 1.05;
-    TREE_WIDTH: u32 = tree::WIDTH as u32;
+    TREE_WIDTH: u32 = bvh::WIDTH as u32;
 
     /// The most colliders in a bucket's chain. Any more go into one list, which errands search.
     CHAIN: u32 = 256;
@@ -118,9 +119,9 @@ constants! {
     /// An op's word is its kind, plus this for each of its quads.
     OP_LENGTH: u32 = 16;
 
-    RAY_ENDLESS: f32 = spans::ENDLESS;
-    RAY_FROM_INSIDE: f32 = spans::INSIDE;
-    RAY_SEAM: f32 = spans::SEAM;
+    RAY_ENDLESS: f32 = rays::ENDLESS;
+    RAY_FROM_INSIDE: f32 = rays::INSIDE;
+    RAY_SEAM: f32 = rays::SEAM;
     RAY_BOX_SLACK: f32 = probes::BOX_SLACK;
     RAY_LEAST_SLOPE: f32 = probes::LEAST_SLOPE;
 
@@ -210,7 +211,7 @@ record! {
         penalty_stiffness: f32,
         penalty_damping: f32,
         penalty_distance: f32,
-        /// Always zero, which no compiler can know: see `rounded` in `shaders/math.wgsl`.
+        /// Always zero, which no compiler can know: see `rounded` in `shaders/runtime/math.wgsl`.
         zero: u32,
         spare: u32,
     }

@@ -3,28 +3,27 @@
 mod access;
 mod backlog;
 mod backup;
-mod buffers;
+pub mod buffers;
+pub mod capacity;
 mod compiler;
+mod constraints;
 mod context;
 mod edits;
+mod event_buffers;
 mod jobs;
-mod layout;
-mod logs;
+pub mod layout;
 mod module;
 mod phases;
 mod pipeline_cache;
-pub mod rays;
 mod readback;
 mod recorder;
 mod report;
-mod room;
 mod runner;
 #[cfg(test)]
 mod shortage;
 mod source;
 mod stage;
 mod ticket;
-mod tie_layout;
 mod timer;
 #[cfg(test)]
 mod traffic;
@@ -44,10 +43,10 @@ use crate::state::constants::BEGUN;
 use crate::state::{Carried, Changes, Edit, Log, Manifold, Model, Motion, Spatial};
 use crate::{BodyHandle, Error, Observation, Result, Settings, Stats};
 use buffers::Name;
+use capacity::Room;
 use edits::{Packer, Rosters};
 use jobs::Job;
 use report::Watched;
-use room::Room;
 use runner::Runner;
 use std::{ops::RangeInclusive, sync::Arc};
 
@@ -169,6 +168,10 @@ impl Gpu {
     /// Gives [`latest`](Self::latest) these bodies as they are in the state that it starts from.
     pub fn observe_start(&mut self, bodies: Arc<[BodyHandle]>) {
         self.runner.latest = Some(self.runner.backup.carried.motion.observe(bodies));
+    }
+
+    pub fn last_job(&self) -> u32 {
+        self.runner.last_job()
     }
 
     pub fn steps(&self) -> RangeInclusive<u64> {
@@ -299,7 +302,7 @@ impl Gpu {
         let contacts = contacts.min(u32::MAX as usize) as u64;
         self.counted = self.counted.filter(|_| contacts == 0);
         let (hubs, errands) = (2 * contacts / u64::from(layout::HUB_LINKS), contacts / u64::from(layout::PIECE));
-        let (hubs, errands) = (hubs.min(room::HINTED_GROUPS), errands.min(room::HINTED_GROUPS));
+        let (hubs, errands) = (hubs.min(capacity::HINTED_GROUPS), errands.min(capacity::HINTED_GROUPS));
         // A pile has about two pairs for each contact, and may renew every manifold in a step.
         self.runner.wish(Room {
             pairs: 2 * contacts,

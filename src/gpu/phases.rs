@@ -4,9 +4,9 @@
 //! dispatch would cost a hidden second one, for wgpu's checks.
 
 use super::buffers::{Move, Name};
+use super::capacity::{Room, segments};
 use super::jobs::{Job, Step};
 use super::layout::{CHUNK_LINKS, GET_READY, HUB_THREADS, SORT_BYTES, WORKGROUP, WRITE_JOINTS};
-use super::room::{Room, segments};
 use super::source::Resource;
 use crate::Phase;
 use crate::state::constants::BOUNCE_PASSES;

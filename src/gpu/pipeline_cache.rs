@@ -1,7 +1,7 @@
 //! wgpu's pipeline cache, kept in a file from run to run. The file is the driver's data and then its CRC-32.
 
 use super::access::Access;
-use crate::draft::Draft;
+use crate::atomic_file::Draft;
 use crate::{Error, Result};
 use std::path::{Path, PathBuf};
 

@@ -3,15 +3,15 @@
 use super::access;
 use super::backlog::Backlog;
 use super::buffers::{Buffers, Name};
+use super::capacity::Room;
 use super::compiler::ModuleName;
 use super::context::Context;
+use super::event_buffers::Logs;
 use super::jobs::Job;
 use super::layout::Params;
-use super::logs::Logs;
 use super::module::Kernel;
 use super::phases::{self, Call, Dispatch};
 use super::report::{Report, Summary, Watched};
-use super::room::Room;
 use super::source::Resource;
 use super::timer::{self, Timed, Timer};
 use crate::{Phase, Result};

@@ -10,9 +10,9 @@
 //! | `poses_atomic` | atomic, as raw words |
 
 use super::buffers::{Kind, Name};
+use super::constraints::*;
 use super::layout::{self, Contact, Params, Span, Status};
-use super::tie_layout::*;
-use crate::state::welds::Member;
+use crate::state::constraints::weld::Member;
 use crate::state::*;
 
 macro_rules! shaders {
@@ -29,11 +29,11 @@ macro_rules! each_record {
 }
 
 const SHADERS: &str = shaders!(
-    "include" "math" "gates" "moves" "publish" "sort" "batch" "surface" "support"
-    "narrow" "boxes" "round" "distance" "features" "triangle" "convex" "side" "manifold"
-    "edits" "errands" "pairs" "candidates" "contacts" "collide" "wake" "links" "prepare" "penalty" "substeps" "bounce" "finish" "faults" "log" "halt" "sleep"
-    "ties" "tops" "law" "block" "coordinates" "linkage" "joints" "welds" "burdens"
-    "rays_solids" "rays_surfaces" "rays_target" "casts" "wheels"
+    "public/render" "runtime/math" "runtime/capacity_checks" "runtime/moves" "runtime/publish" "runtime/sort" "solver/batch" "narrow_phase/shapes/surface" "narrow_phase/shapes/support"
+    "narrow_phase/shapes/pair" "narrow_phase/shapes/boxes" "narrow_phase/shapes/round" "narrow_phase/shapes/gjk" "narrow_phase/shapes/features" "narrow_phase/shapes/triangle" "narrow_phase/shapes/convex" "narrow_phase/side" "narrow_phase/manifold"
+    "runtime/edits" "broad_phase/overflow" "broad_phase/pairs" "narrow_phase/candidates" "narrow_phase/contacts" "narrow_phase/collide" "islands/wake" "islands/graph" "solver/prepare" "constraints/contact/penalty" "solver/substeps" "constraints/contact/restitution" "solver/finish" "faults" "events" "ccd" "islands/sleep"
+    "constraints/edges" "solver/gyroscopic" "constraints/row" "constraints/joint/block" "constraints/joint/coordinates" "constraints/joint/prepare" "constraints/joint/solve" "constraints/weld/merge" "constraints/weld/reactions"
+    "query/solids" "query/surfaces" "query/target" "constraints/wheel/casts" "constraints/wheel/solve"
 );
 
 /// What a binding stands for.

@@ -2,7 +2,7 @@
 
 use super::pack::Packer;
 use super::{Model, Pose, Transform, Warning, limits, report};
-use crate::draft::Draft;
+use crate::atomic_file::Draft;
 use crate::{BodyKind, Result, World};
 use glam::Mat4;
 use std::collections::BTreeMap;

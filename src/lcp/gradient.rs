@@ -7,10 +7,10 @@
 
 use super::bodies::Spatial;
 use super::bounds::clamp;
+use super::infeasibility::Scout;
 use super::iterate::{Iteration, Stop};
 use super::matrix::{add_scaled, dot};
 use super::relax::GaussSeidel;
-use super::scout::Scout;
 use super::{Problem, conflict};
 
 /// A direction whose curvature is below this share of the diagonal's may show a contradiction.

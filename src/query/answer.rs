@@ -1,7 +1,7 @@
 //! The record that a batch writes for each ray.
 
-use super::spans::INSIDE;
 use super::{Filter, Found, Ray, View};
+use crate::shape::rays::INSIDE;
 use crate::state::Model;
 use crate::state::constants::NONE;
 use bytemuck::Zeroable;
@@ -12,9 +12,9 @@ use glam::Vec3;
 /// It declares no binding, and no name that [`render::WGSL`](crate::render::WGSL) has. Put it in front of your source.
 ///
 /// ```wgsl
-#[doc = include_str!("../../shaders/rays_include.wgsl")]
+#[doc = include_str!("../../shaders/public/query.wgsl")]
 /// ```
-pub const WGSL: &str = include_str!("../../shaders/rays_include.wgsl");
+pub const WGSL: &str = include_str!("../../shaders/public/query.wgsl");
 
 /// What a [`RayBatch`](super::RayBatch) holds for each ray. Its 64 bytes have the same layout in [`WGSL`].
 ///
@@ -59,7 +59,7 @@ impl RayHit {
         self.flags & Self::HIT != 0
     }
 
-    /// `cast_rays` in `shaders/rays.wgsl` is its twin.
+    /// `cast_rays` in `shaders/query/rays.wgsl` is its twin.
     pub(crate) fn answer(view: &View<'_>, ray: &Ray, filter: &Filter<'_>) -> Self {
         let Ok(ray) = ray.checked() else { return Self { flags: Self::INVALID, ..Self::zeroed() } };
         let answered = Self { flags: Self::ANSWERED, step: view.step() as u32, ..Self::zeroed() };

@@ -1,7 +1,7 @@
 //! Many rays in a host's encoder, with hits that stay on the device.
 
+use super::gpu::{Caster, Mailbox, Sieve};
 use super::{Ray, RayHit};
-use crate::gpu::rays::{Caster, Mailbox, Sieve};
 use crate::gpu::{Access, Context, Gpu, Recorded};
 use crate::{Backend, Error, Result};
 use bytemuck::{Zeroable, cast_slice};

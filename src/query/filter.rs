@@ -72,7 +72,7 @@ impl<'a> Filter<'a> {
         Self { predicate: Some(Arc::new(accepts)), ..self }
     }
 
-    /// `passes` in `shaders/rays.wgsl` is its twin.
+    /// `passes` in `shaders/query/rays.wgsl` is its twin.
     pub(crate) fn passes(&self, collider: &Collider, owner: impl FnOnce() -> ColliderRef) -> bool {
         if collider.layers & self.mask == 0 || self.kinds >> collider.kind & 1 == 0 || collider.flags & self.barred != 0
         {

@@ -1,7 +1,7 @@
 //! The moving colliders of one state, in a tree.
 
-use crate::spread::Spread;
-use crate::state::tree::Tree;
+use crate::geometry::bvh::Tree;
+use crate::parallel::Spread;
 use crate::state::{Bounds, Model, Pose, Velocity};
 use bytemuck::Zeroable;
 

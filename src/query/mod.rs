@@ -27,16 +27,16 @@ mod answer;
 #[cfg(feature = "gpu")]
 mod batch;
 mod convex;
-mod depth;
+mod epa;
 mod filter;
-pub(crate) mod gap;
+pub(crate) mod gjk;
+#[cfg(feature = "gpu")]
+pub(crate) mod gpu;
 mod hit;
 pub(crate) mod index;
-pub(crate) mod outlook;
 pub(crate) mod piece;
-pub(crate) mod probes;
+pub(crate) mod prediction;
 pub(crate) mod ray;
-pub(crate) mod spans;
 mod sweep;
 pub(crate) mod target;
 mod view;

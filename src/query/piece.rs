@@ -1,10 +1,10 @@
 //! The convex pieces and triangles in a box, for callers that measure against the same few again and again.
 
 use super::convex::{Convex, Core, Placed};
-use super::gap::Gap;
-use super::probes::{BOX_SLACK, Moving};
+use super::gjk::Gap;
 use super::sweep::Obstacle;
 use super::{Filter, View};
+use crate::geometry::probes::{BOX_SLACK, Moving};
 use crate::shape::Surface;
 use crate::state::constants::NONE;
 use crate::state::{Collider, Pose};

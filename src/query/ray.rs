@@ -36,7 +36,7 @@ impl Ray {
         Self { ignored_slot: body.slot, ..self }
     }
 
-    /// With a unit direction and a finite length. `read_ray` in `shaders/rays.wgsl` is its twin.
+    /// With a unit direction and a finite length. `read_ray` in `shaders/query/rays.wgsl` is its twin.
     pub(crate) fn checked(self) -> Result<Self> {
         limits::within("a ray's origin", self.origin, MAX_COORDINATE)?;
         limits::within("a ray's direction", self.direction, LONGEST_DIRECTION)?;

@@ -1,8 +1,8 @@
 //! A query's shape against one convex piece, plane or triangle of a collider.
 
 use super::convex::{Convex, Core, Placed};
-use super::depth;
-use super::gap::{self, Gap};
+use super::epa;
+use super::gjk::{self, Gap};
 use crate::{Error, Part, Result, Shape, limits};
 use glam::{DMat3, DQuat, DVec3, Quat, Vec3};
 
@@ -38,15 +38,15 @@ impl Obstacle<'_> {
     /// `None` if the overlap is too deep to be known cheaply.
     fn gap(&self, shape: &Placed<'_>) -> Option<Gap> {
         match self {
-            Self::Convex(convex) => gap::between(shape, convex),
+            Self::Convex(convex) => gjk::between(shape, convex),
             Self::Plane => Some(above(shape, DVec3::Y, 0.0)),
-            Self::Ground(corners) => gap::between(shape, &Self::triangle(*corners)),
+            Self::Ground(corners) => gjk::between(shape, &Self::triangle(*corners)),
         }
     }
 
     /// At any depth.
     pub fn signed_gap(&self, shape: &Placed<'_>) -> Gap {
-        let of = |convex: &Convex<'_>| gap::between(shape, convex).unwrap_or_else(|| depth::within(shape, convex));
+        let of = |convex: &Convex<'_>| gjk::between(shape, convex).unwrap_or_else(|| epa::within(shape, convex));
         match self {
             Self::Convex(convex) => of(convex),
             Self::Plane => above(shape, DVec3::Y, 0.0),

@@ -1,15 +1,15 @@
 //! One piece of a collider where it is in the world, and each kind of query against it.
 
 use super::convex::{Convex, Placed};
-use super::gap::Gap;
-use super::probes::{Around, BOX_SLACK, Moving};
-use super::spans::{INSIDE, Line, Sight};
+use super::gjk::Gap;
 use super::sweep::{Obstacle, Visitor};
 use super::{Found, Ray};
 use crate::Shape;
+use crate::geometry::bvh::Probe;
+use crate::geometry::probes::{Around, BOX_SLACK, Moving};
 use crate::shape::Surface;
+use crate::shape::rays::{INSIDE, Line, Sight};
 use crate::state::constants::NONE;
-use crate::state::tree::Probe;
 use crate::state::{Collider, Pose};
 use glam::{DMat3, DVec3, Vec3, Vec3Swizzles};
 
@@ -40,7 +40,7 @@ impl Frame {
 }
 
 impl Target<'_> {
-    /// `ray_against` in `shaders/rays_target.wgsl` is its twin.
+    /// `ray_against` in `shaders/query/target.wgsl` is its twin.
     pub fn cast_ray(&self, ray: &Ray, limit: &mut f32, sink: &mut impl Sink) {
         let rotation = (self.pose.rotation * self.collider.rotation).normalize();
         let offset = ray.origin - self.pose.position - self.pose.rotation * self.collider.position;

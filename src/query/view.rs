@@ -1,13 +1,13 @@
 //! The queries themselves.
 
 use super::index::Index;
-use super::probes::{Around, Moving};
 use super::ray::checked_distance;
 use super::sweep::Visitor;
 use super::target::{Sink, Target};
 use super::{Filter, Found, Hit, Overlap, Ray};
+use crate::geometry::bvh::{Probe, Tree};
+use crate::geometry::probes::{Around, Moving};
 use crate::state::constants::{NONE, STATIC};
-use crate::state::tree::{Probe, Tree};
 use crate::state::{Model, Pose};
 use crate::{ColliderRef, Result, Shape, limits};
 use glam::{Quat, Vec3};

@@ -2,8 +2,8 @@
 
 use super::relief::Relief;
 use super::surface::Paint;
+use crate::geometry::bvh::Probe;
 use crate::state::constants::HOLE;
-use crate::state::tree::Probe;
 use crate::{Error, Material, Result, limits};
 use glam::{IVec2, Vec2, Vec3, Vec3Swizzles};
 use std::{fmt, sync::Arc};

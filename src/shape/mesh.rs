@@ -2,9 +2,10 @@
 
 use super::surface::Paint;
 use super::{Compound, Hull, Shape, at_most, box_around, check_points};
-use crate::spread::Spread;
+use crate::geometry::bvh::Tree;
+use crate::parallel::Spread;
+use crate::state::Bounds;
 use crate::state::constants::NONE;
-use crate::state::{Bounds, tree::Tree};
 use crate::{Error, Material, Result, limits};
 use glam::{Quat, Vec3, Vec3A};
 use parry3d::transformation::vhacd::{VHACD, VHACDParameters};

@@ -5,6 +5,7 @@ mod heightfield;
 mod hull;
 mod mesh;
 mod quickhull;
+pub(crate) mod rays;
 mod relief;
 mod surface;
 

@@ -3,7 +3,7 @@
 //! A block of level `n` is `2^n` cells wide.
 
 use super::heightfield::Grid;
-use crate::state::tree::{Boxes, Probe, nearest_first};
+use crate::geometry::bvh::{Boxes, Probe, nearest_first};
 use glam::{IVec2, Vec2, Vec4};
 
 /// Smaller blocks are read from the heights. The tree then takes a sixth of the heights' memory.

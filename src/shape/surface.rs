@@ -1,12 +1,12 @@
-//! What heightfields and meshes have in common. `shaders/surface.wgsl` is its twin.
+//! What heightfields and meshes have in common. `shaders/narrow_phase/shapes/surface.wgsl` is its twin.
 //!
 //! Points are measured from the surface's middle. A triangle is named by its *part*, and a search finds parts in
 //! rising order.
 
 use super::{Heightfield, Shape, TriangleMesh};
+use crate::geometry::bvh::Probe;
 use crate::state::Bounds;
 use crate::state::constants::HOLE;
-use crate::state::tree::Probe;
 use crate::{Error, Material, Result};
 use glam::Vec3;
 

@@ -280,3 +280,18 @@ impl<A: Stored, B: Stored, C: Stored> Stored for (A, B, C) {
         Ok((reader.get()?, reader.get()?, reader.get()?))
     }
 }
+
+/// Checks that the slots in use and the free ones are together each of `0..count` once, and returns the count.
+pub fn each_once(name: &'static str, slots: impl Iterator<Item = u32> + Clone) -> Result<usize> {
+    let mut seen = vec![false; slots.clone().count()];
+    for slot in slots {
+        let is_new = seen.get_mut(slot as usize).is_some_and(|seen| !std::mem::replace(seen, true));
+        require(is_new, name, slot, "in range, and either free or in use, once")?;
+    }
+    Ok(seen.len())
+}
+
+/// The slots of a list that hold something.
+pub fn filled<T>(slots: impl Iterator<Item = Option<T>> + Clone) -> impl Iterator<Item = u32> + Clone {
+    (0..).zip(slots).filter_map(|(slot, content)| content.map(|_| slot))
+}

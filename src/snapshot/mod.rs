@@ -7,10 +7,10 @@ mod container;
 mod descs;
 mod shapes;
 
-pub(crate) use codec::{FAR, Reader, Stored, Writer, is_unit, require, stored};
+pub(crate) use codec::{FAR, Reader, Stored, Writer, each_once, filled, is_unit, require, stored};
 pub(crate) use container::Tag;
 
-use crate::draft::Draft;
+use crate::atomic_file::Draft;
 use crate::{Backend, Error, Result};
 use container::Section;
 use std::{fmt, path::Path};

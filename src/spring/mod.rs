@@ -68,9 +68,9 @@ const MAX_SLOTS: usize = 1 << 24;
 /// WGSL for your own shaders: the struct `BoneTransform`, and functions to draw with it. It declares no binding.
 ///
 /// ```wgsl
-#[doc = include_str!("../../shaders/spring_include.wgsl")]
+#[doc = include_str!("../../shaders/public/spring.wgsl")]
 /// ```
-pub const WGSL: &str = include_str!("../../shaders/spring_include.wgsl");
+pub const WGSL: &str = include_str!("../../shaders/public/spring.wgsl");
 
 /// Names a rig in a set of [`Springs`] and in its copies. Once the rig is removed the handle is stale.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

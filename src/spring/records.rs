@@ -1,4 +1,4 @@
-//! The records and constants of both back ends. `shaders/spring.wgsl` has the twins of the functions.
+//! The records and constants of both back ends. `shaders/spring/step.wgsl` has the twins of the functions.
 //!
 //! Bones are simulated along the world's axes, but about their rig's root, so a rig far from the origin loses no precision.
 

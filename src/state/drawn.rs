@@ -1,4 +1,4 @@
-//! The records that renderers read, and the lists of instances. `shaders/include.wgsl` has the same layouts.
+//! The records that renderers read, and the lists of instances. `shaders/public/render.wgsl` has the same layouts.
 
 pub mod catalog;
 
@@ -51,7 +51,7 @@ impl BodyPose {
     }
 }
 
-/// Fills in the pose of every slot. `shaders/publish.wgsl` is its twin.
+/// Fills in the pose of every slot. `shaders/runtime/publish.wgsl` is its twin.
 pub fn publish(model: &Model, motion: &Motion, steps: u64, poses: &mut Vec<BodyPose>) {
     poses.clear();
     let slots = model.bodies.iter().zip(&motion.velocities).zip(motion.poses.iter().zip(&motion.previous));

@@ -5,7 +5,7 @@ use super::{Body, Motion, Pose, Spatial, Velocity, fit_with, stamp};
 use glam::{Quat, Vec3};
 
 /// One that changes anything makes its body active, but only `Position` and `Stop` do so for one that is disabled.
-/// `shaders/edits.wgsl` applies the same edits on the GPU.
+/// `shaders/runtime/edits.wgsl` applies the same edits on the GPU.
 #[derive(Debug, Clone, Copy)]
 pub enum Edit {
     Position(Vec3),

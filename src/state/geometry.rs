@@ -1,7 +1,7 @@
 //! Hulls, heightfields and meshes as quads in one buffer, each once, however many colliders use it.
 //!
 //! A shape starts at its collider's `data`. The places in its first quad count from there, and points are measured from
-//! the shape's middle. `shaders/support.wgsl` and `shaders/surface.wgsl` read it.
+//! the shape's middle. `shaders/narrow_phase/shapes/support.wgsl` and `shaders/narrow_phase/shapes/surface.wgsl` read it.
 //!
 //! | Shape | First quad | Then |
 //! |---|---|---|

@@ -1,20 +1,18 @@
 //! The records and constants that both back ends share, and the host's side of the state.
 
 pub mod constants;
+pub mod constraints;
 pub mod drawn;
 mod edit;
 pub mod geometry;
 mod model;
 mod records;
 pub mod slots;
-mod ties;
-pub mod tree;
-pub mod welds;
 
+pub use constraints::*;
 pub use edit::{Edit, Push, limit};
 pub use model::{Census, Changes, Model};
 pub use records::*;
-pub use ties::*;
 
 /// Declares a plain record, and the WGSL struct with the same layout.
 macro_rules! record {

@@ -1,11 +1,11 @@
 //! The records that only the host writes, made from users' descriptions.
 
 use super::constants::*;
+use super::constraints::weld::Member;
 use super::geometry::Geometry;
 use super::slots::Slots;
-use super::tree::Tree;
-use super::welds::Member;
 use super::{Body, Bounds, Collider, Joint, Pose, Strain, Velocity, Wheel, bytes_of};
+use crate::geometry::bvh::Tree;
 use crate::mass::Principal;
 use crate::{BodyDesc, BodyKind, ColliderDesc, Part, Shape};
 use bytemuck::Zeroable;

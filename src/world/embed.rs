@@ -4,7 +4,8 @@ use super::World;
 use super::engine::{Engine, lock};
 use super::registry::Registry;
 use crate::backend::Place;
-use crate::gpu::{self, ModuleName, Need, Recorded, Stage};
+use crate::gpu::{ModuleName, Need, Recorded, Stage};
+use crate::query::gpu::{Sieve, cast_now};
 use crate::query::{Filter, Hit, Ray, RayBatch, RayHit, Rays};
 use crate::render::RenderBuffers;
 use crate::state::drawn;
@@ -179,13 +180,13 @@ impl World {
         gpu.wait()?;
         gpu.add_steps(&self.registry.model, &mut self.registry.changes, &self.settings, 0, Vec::new())?;
         gpu.wait()?;
-        let hits = gpu::rays::cast_now(context, &gpu, rays, &self.sieve(filter))?;
+        let hits = cast_now(context, &gpu, rays, &self.sieve(filter))?;
         Ok(hits.iter().map(|hit| self.resolve_hit(hit)).collect())
     }
 
-    fn sieve<'a>(&self, filter: &'a Filter<'_>) -> gpu::rays::Sieve<'a> {
+    fn sieve<'a>(&self, filter: &'a Filter<'_>) -> Sieve<'a> {
         let excluded = filter.excluded.iter().filter(|&&body| self.contains(body)).map(|body| body.slot).collect();
-        gpu::rays::Sieve { filter, excluded, moving: self.registry.model.moving_colliders.len() as u32 }
+        Sieve { filter, excluded, moving: self.registry.model.moving_colliders.len() as u32 }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The world: what users hold.
 
+mod constraints;
 mod deviations;
 mod diagnosis;
 mod edits;
@@ -7,9 +8,7 @@ mod edits;
 mod embed;
 mod engine;
 mod events;
-mod fittings;
 mod geometries;
-mod joints;
 #[cfg(feature = "gpu")]
 mod kernels;
 mod lines;
@@ -24,7 +23,6 @@ mod recovery;
 mod registry;
 mod snapshot;
 mod targets;
-mod vehicles;
 
 pub use deviations::{Amount, Deviation, Subject};
 pub use diagnosis::Diagnosis;

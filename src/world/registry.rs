@@ -1,13 +1,13 @@
 //! Handles, and the description behind each. It keeps the model in step with the descriptions.
 
-use super::fittings::Fittings;
+use super::constraints::Fittings;
 use super::owners::Owners;
+use crate::geometry::bvh::Tree;
 use crate::mass::Principal;
-use crate::spread::Spread;
+use crate::parallel::Spread;
 use crate::state::constants::{FREE, KINEMATIC, NONE, REPLACEMENT, SENSOR, STATIC};
 use crate::state::drawn::Instances;
 use crate::state::geometry::identity;
-use crate::state::tree::Tree;
 use crate::state::{Body, Changes, Collider, Model, Pose};
 use crate::{BodyDesc, BodyHandle, BodyKind, ColliderRef, Controls, Error, Part, Result, Shape};
 use bytemuck::Zeroable;

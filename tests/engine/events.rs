@@ -1,6 +1,6 @@
 //! Contact and sensor events.
 
-use crate::solids::*;
+use crate::narrow_phase::solids::*;
 use crate::support::*;
 use fastrand::Rng;
 use std::collections::HashSet;

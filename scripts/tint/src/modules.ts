@@ -14,11 +14,11 @@ const SOURCE_FOLDERS = ['shaders', 'src', 'examples'];
 
 /** What a user's program puts together from the public includes, which `tumble3d shaders` does not write. */
 const USER_MODULES: Record<string, string[]> = {
-  'renderer example': ['shaders/include.wgsl', 'examples/renderer.wgsl'],
-  'render include': ['shaders/include.wgsl'],
-  'query include': ['shaders/rays_include.wgsl'],
-  'spring include': ['shaders/spring_include.wgsl'],
-  'all includes': ['shaders/include.wgsl', 'shaders/rays_include.wgsl', 'shaders/spring_include.wgsl'],
+  'renderer example': ['shaders/public/render.wgsl', 'examples/renderer.wgsl'],
+  'render include': ['shaders/public/render.wgsl'],
+  'query include': ['shaders/public/query.wgsl'],
+  'spring include': ['shaders/public/spring.wgsl'],
+  'all includes': ['shaders/public/render.wgsl', 'shaders/public/query.wgsl', 'shaders/public/spring.wgsl'],
 };
 
 const isWgsl = (file: string): boolean => file.endsWith('.wgsl');

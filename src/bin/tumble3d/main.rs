@@ -1,6 +1,8 @@
 //! The command line, built on the public API, and for `check` on two hidden calls.
 
 mod args;
+#[path = "../../atomic_file.rs"]
+mod atomic_file;
 mod bake;
 mod bench;
 mod bones;
@@ -9,8 +11,6 @@ mod compare;
 mod cross_check;
 mod diagnosis;
 mod difference;
-#[path = "../../draft.rs"]
-mod draft;
 mod output;
 mod report;
 mod run;

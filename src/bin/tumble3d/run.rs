@@ -1,9 +1,9 @@
 //! `tumble3d run`
 
 use crate::args::Options;
+use crate::atomic_file::Draft;
 use crate::bones::{self, Bone};
 use crate::diagnosis::Diagnosis;
-use crate::draft::Draft;
 use crate::source::{Running, Source, is_same_file};
 use crate::{Outcome, output, saved, solving};
 use serde::Serialize;

@@ -1,6 +1,6 @@
 //! `tumble3d shaders`: writes what drivers are given. The options are those of wgpu-hal 30 on a current desktop GPU.
 
-use crate::draft::Draft;
+use crate::atomic_file::Draft;
 use crate::{Outcome, output};
 use naga::back::{hlsl, msl, pipeline_constants::process_overrides, spv};
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};

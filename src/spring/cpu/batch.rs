@@ -1,6 +1,6 @@
 //! Eight strands of one rig and one level, side by side.
 
-use crate::cpu::lanes::{LANES, Row, set_lane};
+use crate::simd::{LANES, Row, set_lane};
 use crate::spring::Transform;
 use crate::spring::model::Model;
 use crate::spring::records::{BoneTransform, Local, NODE_USED, Node, Strand, Sway};

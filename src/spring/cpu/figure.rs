@@ -3,7 +3,7 @@
 use super::batch::{Batch, Rung, nodes_of};
 use super::swing::{self, Pass, Task};
 use super::{Job, TASK_NODES};
-use crate::cpu::lanes::LANES;
+use crate::simd::LANES;
 use crate::spring::model::{Model, Rig};
 use crate::spring::pace::Pace;
 use crate::spring::records::*;

@@ -8,7 +8,7 @@ mod wide;
 use super::model::Model;
 use super::pace::Pace;
 use super::records::{BoneTransform, Sway};
-use crate::spread::Spread;
+use crate::parallel::Spread;
 use bytemuck::Zeroable;
 use fearless_simd::Level;
 use figure::Figure;

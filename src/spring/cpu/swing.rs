@@ -1,9 +1,9 @@
-//! One pass down a batch of strands. `shaders/spring.wgsl` is its twin.
+//! One pass down a batch of strands. `shaders/spring/step.wgsl` is its twin.
 
 use super::Output;
 use super::batch::{Batch, Rung};
 use super::wide::{Frame, Turn, across, has_direction, splat3, unit_or};
-use crate::cpu::lanes::{LANES, Row, Wide, Wide3, scatter_quads, splat};
+use crate::simd::{LANES, Row, Wide, Wide3, scatter_quads, splat};
 use crate::spring::records::{HALF_SPACE, INSIDE, LEAST_SQUARE, OUTSIDE, Solid};
 use fearless_simd::prelude::*;
 use glam::{Affine3A, Vec3};

@@ -1,6 +1,6 @@
 //! Frames and rotations, eight at a time. All is `#[inline(always)]`, for the reason that `cpu::lanes` gives.
 
-use crate::cpu::lanes::{LANES, Quad, Row, Wide, Wide3, gather, get_all, set_all, splat};
+use crate::simd::{LANES, Quad, Row, Wide, Wide3, gather, get_all, set_all, splat};
 use crate::spring::records::{LEAST_SQUARE, MOST_SQUARE, OPPOSITE};
 use fearless_simd::{mask32x8, prelude::*};
 use glam::{Affine3A, Vec3};

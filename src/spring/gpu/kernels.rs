@@ -5,11 +5,11 @@ use crate::spring::records::{self, *};
 use crate::state::record;
 
 const SHADERS: &str = concat!(
-    include_str!("../../../shaders/include.wgsl"),
-    include_str!("../../../shaders/math.wgsl"),
-    include_str!("../../../shaders/spring_include.wgsl"),
-    include_str!("../../../shaders/spring_frames.wgsl"),
-    include_str!("../../../shaders/spring.wgsl"),
+    include_str!("../../../shaders/public/render.wgsl"),
+    include_str!("../../../shaders/runtime/math.wgsl"),
+    include_str!("../../../shaders/public/spring.wgsl"),
+    include_str!("../../../shaders/spring/frames.wgsl"),
+    include_str!("../../../shaders/spring/step.wgsl"),
 );
 
 record! {

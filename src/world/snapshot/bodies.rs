@@ -1,10 +1,9 @@
 //! Bodies, and the slots that they, their colliders and their wheels have. Storing them again makes the model.
 
-use super::{each_once, filled};
-use crate::snapshot::{Reader, Writer, require, stored};
+use crate::snapshot::{Reader, Writer, each_once, filled, require, stored};
 use crate::state::constants::{FREE, NONE, REPLACEMENT};
 use crate::state::{Collider, Model, Wheel};
-use crate::world::fittings::Vehicle;
+use crate::world::constraints::Vehicle;
 use crate::world::registry::{Checked, Entry, LOWERED, NO_SHAPE, Registry, Slot};
 use crate::{BodyDesc, BodyHandle, BodyKind, ColliderRef, Controls, Error, Result, Shape};
 use bytemuck::Zeroable;
@@ -148,7 +147,7 @@ fn piece_count(shape: &Shape, is_dynamic: bool) -> Result<usize> {
 }
 
 impl Registry {
-    pub(super) fn is_filled(&self, slot: u32) -> bool {
+    pub fn is_filled(&self, slot: u32) -> bool {
         self.slots.get(slot as usize).is_some_and(|slot| slot.entry.is_some())
     }
 }

@@ -5,9 +5,8 @@
 
 mod bodies;
 mod journal;
-mod manifolds;
+pub mod manifolds;
 mod motion;
-mod ties;
 
 use super::registry::Registry;
 use super::targets::Targets;
@@ -97,7 +96,7 @@ impl Sectioned for World {
         writer.put(&(*settings, motion.steps));
         bodies::put(writer, registry);
         motion::put(writer, &motion, registry.model.bodies.len());
-        ties::put(writer, registry, &motion);
+        crate::world::constraints::snapshot::put(writer, registry, &motion);
         manifolds::put(writer, &manifolds, &registry.model);
         let mut targets = targets.clone();
         targets.settle(engine.steps());
@@ -112,7 +111,7 @@ impl Sectioned for World {
         require(steps <= u64::MAX / 2, "the number of steps", steps, "under 2^63")?;
         let (mut registry, mut motion) = (bodies::get(reader)?, Motion { steps, ..Motion::default() });
         motion::get(reader, &mut motion, &registry.model)?;
-        ties::get(reader, &mut registry, &mut motion)?;
+        crate::world::constraints::snapshot::get(reader, &mut registry, &mut motion)?;
         let manifolds = manifolds::get(reader, &registry.model)?;
         let next = reader.list(|reader| target(reader, &registry))?.into_iter().collect();
         let targets = Targets { next, ..Targets::default() };
@@ -136,19 +135,4 @@ fn target(reader: &mut Reader<'_>, registry: &Registry) -> Result<(u32, Option<(
         is_unit("a target's rotation", rotation)?;
     }
     Ok((slot, target))
-}
-
-/// Checks that the slots in use and the free ones are together each of `0..count` once, and returns the count.
-fn each_once(name: &'static str, slots: impl Iterator<Item = u32> + Clone) -> Result<usize> {
-    let mut seen = vec![false; slots.clone().count()];
-    for slot in slots {
-        let is_new = seen.get_mut(slot as usize).is_some_and(|seen| !std::mem::replace(seen, true));
-        require(is_new, name, slot, "in range, and either free or in use, once")?;
-    }
-    Ok(seen.len())
-}
-
-/// The slots of a list that hold something.
-fn filled<T>(slots: impl Iterator<Item = Option<T>> + Clone) -> impl Iterator<Item = u32> + Clone {
-    (0..).zip(slots).filter_map(|(slot, content)| content.map(|_| slot))
 }

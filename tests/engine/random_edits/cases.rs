@@ -1,6 +1,6 @@
 //! Rare turns of events, each in a test of its own, so that no seed has to come upon it.
 
-use crate::solids::*;
+use crate::narrow_phase::solids::*;
 use crate::support::*;
 use fastrand::Rng;
 use tumble3d::glam::{Quat, Vec3, vec3};

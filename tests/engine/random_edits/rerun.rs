@@ -68,7 +68,7 @@ pub fn rerun(backend: &Backend, rounds: &[Round], rng: &mut Rng) -> (usize, usiz
 /// Takes steps by `World::step`, or records several into one encoder, where they are sure to be in flight together.
 struct Pace {
     #[cfg(feature = "gpu")]
-    host: Option<(crate::host::Host, Option<wgpu::CommandEncoder>, Vec<Recorded>)>,
+    host: Option<(crate::render::host::Host, Option<wgpu::CommandEncoder>, Vec<Recorded>)>,
 }
 
 #[cfg_attr(not(feature = "gpu"), expect(unused_variables))]
@@ -76,7 +76,7 @@ impl Pace {
     fn new(backend: &Backend, records: bool) -> Self {
         Self {
             #[cfg(feature = "gpu")]
-            host: (records && backend.is_gpu()).then(|| (crate::host::Host::new(backend), None, Vec::new())),
+            host: (records && backend.is_gpu()).then(|| (crate::render::host::Host::new(backend), None, Vec::new())),
         }
     }
 

@@ -1,7 +1,7 @@
 //! A search of all pairs of colliders, with parry, for what a step must and may find.
 
 use super::editor::Editor;
-use crate::solids::oracle;
+use crate::narrow_phase::solids::oracle;
 use parry3d::bounding_volume::{Aabb, BoundingVolume};
 use parry3d::math::Pose;
 use parry3d::query;

@@ -1,6 +1,6 @@
 //! Random shapes, bodies, wheels and joints.
 
-use crate::solids::*;
+use crate::narrow_phase::solids::*;
 use crate::support::*;
 use fastrand::Rng;
 use tumble3d::glam::{Quat, Vec3, vec3};

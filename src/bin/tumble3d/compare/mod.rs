@@ -3,7 +3,7 @@
 mod plot;
 
 use crate::args::Setup;
-use crate::draft::Draft;
+use crate::atomic_file::Draft;
 use crate::source::{Running, Source};
 use crate::{Outcome, output};
 use clap::Args;

@@ -23,7 +23,7 @@ mod worker;
 
 pub use plan::Arguments;
 
-use crate::draft::Draft;
+use crate::atomic_file::Draft;
 use crate::{Outcome, output};
 use budget::Budget;
 use plan::Plan;

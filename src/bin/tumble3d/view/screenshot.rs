@@ -5,7 +5,7 @@ use super::graphics::Graphics;
 use super::renderer::texture;
 use super::viewer::Viewer;
 use crate::args::View;
-use crate::draft::Draft;
+use crate::atomic_file::Draft;
 use crate::{Outcome, output};
 use std::path::Path;
 

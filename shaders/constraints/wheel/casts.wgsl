@@ -1,0 +1,151 @@
+// Finds what each wheel stands on, at the end of the contacts phase. `src/cpu/constraints/wheel/casts.rs` is its twin.
+//
+// One kernel could not bind both the tree of statics and the grid, so a wheel's best hit goes from one to the next.
+
+fn is_wheel(slot: u32) -> bool {
+    return params.joints + slot < status.ties;
+}
+
+fn box_of(probe: Cast) -> Bounds {
+    let end = probe.origin + probe.direction * probe.distance;
+    return Bounds(min(probe.origin, end), 0u, max(probe.origin, end), 0u);
+}
+
+// Ties go to the lower slot.
+fn try_ground(probe: ptr<function, Cast>, slot: u32) {
+    let collider = colliders[slot];
+    let is_ground = collider.body != probe.body
+        && (collider.flags & SENSOR) == 0u
+        && (collider.layers & probe.mask) != 0u
+        && (collider.kind == STATIC || collider.size >= probe.pebble);
+    if !is_ground || is_ignored(probe.body, collider.body) {
+        return;
+    }
+    let touch = ray_against(RayLine(probe.origin, probe.direction), collider, poses[collider.body], probe.distance);
+    if touch.distance >= 0.0 && (touch.distance < probe.distance || (touch.distance == probe.distance && slot < probe.collider)) {
+        probe.distance = touch.distance;
+        probe.normal = touch.normal;
+        probe.collider = slot;
+        probe.part = touch.part;
+    }
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn cast_at_statics(thread: Thread) {
+    let slot = index_of(thread);
+    if !is_wheel(slot) {
+        return;
+    }
+    var probe = Cast();
+    probe.collider = NONE;
+    if wheels[slot].tenant != 0u {
+        probe.body = wheels[slot].body;
+        let pose = poses[probe.body];
+        let span = wheels[slot].rest_length + wheels[slot].radius;
+        probe.origin = pose.position + rotate(pose.rotation, wheels[slot].mount);
+        probe.direction = rotate(compose(pose.rotation, wheels[slot].rotation), -unit_axis(1u));
+        // It looks ahead by a step's travel, so that a landing is not a step late.
+        probe.distance = span + min(length(velocities[probe.body].linear) * params.time_step + MARGIN, span);
+        probe.mask = wheels[slot].mask;
+        probe.pebble = PEBBLE * span;
+    }
+    let box = box_of(probe);
+    var place = select(NONE, 0u, params.statics != 0u && probe.mask != 0u);
+    for (var found = next_static(box, &place); found != NONE; found = next_static(box, &place)) {
+        try_ground(&probe, found);
+    }
+    casts_mut[slot] = probe;
+}
+
+// The levels that hold only pebbles are left out, which bounds the cells that a ray's box covers.
+@compute @workgroup_size(WORKGROUP)
+fn cast_at_moving(thread: Thread) {
+    let slot = index_of(thread);
+    if !is_wheel(slot) || casts_mut[slot].mask == 0u {
+        return;
+    }
+    var probe = casts_mut[slot];
+    let box = box_of(probe);
+    var is_crowded = false;
+    for (var left = levels[LEVELS]; left != 0u; left &= left - 1u) {
+        let level = firstTrailingBit(left);
+        let size = cell_size(level);
+        let low = cell_of(box.low - size, size);
+        let span = vec3u(clamp(cell_of(box.high, size) - low + 1, vec3i(1), vec3i(i32(2.0 / PEBBLE) + 4)));
+        for (var i = 0u; size >= probe.pebble && i < span.x * span.y * span.z; i++) {
+            let cell = vec4i(low + vec3i(vec3u(i, i / span.x, i / (span.x * span.y)) % span), i32(level));
+            is_crowded |= buckets[bucket_of(cell) + 1u] > CHAIN;
+            for (var next = buckets[bucket_of(cell)]; next != 0u; next = bounds[next - 1u].next) {
+                if overlaps(box, bounds[next - 1u]) {
+                    try_ground(&probe, bounds[next - 1u].collider);
+                }
+            }
+        }
+    }
+    for (var i = 0u; is_crowded && i < buckets[unchained_at()]; i++) {
+        let other = bounds[buckets[unchained_at() + 1u + i]];
+        if overlaps(box, other) {
+            try_ground(&probe, other.collider);
+        }
+    }
+    casts_mut[slot] = probe;
+}
+
+fn fresh_tread(slot: u32) -> Tread {
+    var fresh = Tread();
+    fresh.ground = NONE;
+    fresh.length = wheels[slot].rest_length;
+    return fresh;
+}
+
+// What still holds of the tread that a wheel's slot has.
+fn tread_of(slot: u32) -> Tread {
+    if treads[slot].tenant == wheels[slot].tenant && wheels[slot].tenant != 0u {
+        return treads[slot];
+    }
+    return fresh_tread(slot);
+}
+
+fn is_active_body(body: u32) -> bool {
+    return body != NONE && velocities[body].rest == stamp(status.steps);
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn land_wheels(thread: Thread) {
+    let slot = index_of(thread);
+    if !is_wheel(slot) {
+        return;
+    }
+    let wheel = wheels[slot];
+    let probe = casts[slot];
+    let old = tread_of(slot);
+    var tread = fresh_tread(slot);
+    // A new wheel rolls over its ground.
+    var passing = velocities[wheel.body].linear;
+    if probe.collider != NONE {
+        passing -= velocities[colliders[probe.collider].body].linear;
+    }
+    let forward = rotate(compose(poses[wheel.body].rotation, wheel.rotation), unit_axis(2u));
+    tread.spin = select(dot(passing, forward) / wheel.radius, old.spin, old.tenant == wheel.tenant);
+    tread.angle = old.angle;
+    tread.tenant = wheel.tenant;
+    if probe.collider != NONE && -dot(probe.normal, probe.direction) >= WALL {
+        let collider = colliders[probe.collider];
+        let material = material_of(collider, probe.part);
+        tread.normal = probe.normal;
+        tread.ground = collider.body;
+        tread.surface = rotate(poses[collider.body].rotation, collider.surface);
+        tread.length = probe.distance - wheel.radius;
+        tread.loads = old.loads;
+        tread.friction = combine(vec2u(material.rules % (1u << RULE_BITS), wheel.rule), GEOMETRIC_MEAN, material.friction, wheel.grip);
+        tread.rolling_resistance = max(material.rolling_resistance, wheel.rolling_resistance);
+        tread.collider = probe.collider;
+        tread.revision = collider.revision;
+    }
+    // A sleeping wheel keeps what it has, unless something comes under it.
+    let is_lifted = is_active_body(tread.ground) && tread.length <= wheel.rest_length;
+    if wheel.tenant == 0u || !(is_active_body(wheel.body) || is_active_body(old.ground) || is_lifted) {
+        tread = old;
+    }
+    tread_drafts_mut[slot] = tread;
+}

@@ -1,0 +1,161 @@
+// Notes the pairs that begin or cease to touch, in the finish phase. `src/cpu/events.rs` is its twin.
+//
+// Each job has a log of its own: a quad that `admit_notices` fills, and then the notices in any order.
+
+// Added to the pair's number of a pair's first contact: its `BEGUN` changes once the step is sure.
+const FLIPS = 1u << 31u;
+
+// Where one of the last step's manifolds is, or else one of this step's contacts.
+fn draft_of(index: u32, is_old: bool) -> u32 {
+    if is_old {
+        return index;
+    }
+    return touching_mut[index].draft;
+}
+
+// The first of either whose pair does not come before this one.
+fn first_of_pair(key: vec2u, is_old: bool) -> u32 {
+    var span = vec2u(0u, select(status.contacts, status.manifolds, is_old));
+    while span.x < span.y {
+        span = halved(span, comes_before(vec3u(manifold_key(draft_of(middle_of(span), is_old)), 0u), vec3u(key, 0u)));
+    }
+    return span.x;
+}
+
+// Sums over a pair's manifolds: each as its impulse weighs it, and each alike.
+struct Gathered {
+    by_impulse: mat2x3f,
+    alike: mat2x3f,
+    impulse: f32,
+    count: f32,
+    // How many are near enough to touch.
+    near: f32,
+}
+
+// The arms are from where the two meet, and the slower body is nearer to that.
+fn is_from_a(manifold: Manifold) -> bool {
+    return square(velocities[manifold.body_a].linear) <= square(velocities[manifold.body_b].linear);
+}
+
+fn gathered(a: Gathered, b: Gathered) -> Gathered {
+    return Gathered(a.by_impulse + b.by_impulse, a.alike + b.alike, a.impulse + b.impulse, a.count + b.count, a.near + b.near);
+}
+
+// Over every so many of a span.
+fn gather_manifolds(span: vec2u, stride: u32, is_old: bool) -> Gathered {
+    var sums = Gathered();
+    for (var index = span.x; index < span.y; index += stride) {
+        let manifold = manifolds_mut[draft_of(index, is_old)];
+        let close = vec4f(gaps_of(manifold.points) <= vec4f(least_gap(manifold) + GRAZE * manifold.margin));
+        let arm = (columns(manifold.points) * close).xyz / max(dot(close, vec4f(1.0)), 1.0);
+        let own = mat2x3f(arm + manifold.offset * f32(is_from_a(manifold)), manifold.normal);
+        let is_near = least_gap(manifold) <= select(0.0, GRAZE * manifold.margin, (manifold.state & BEGUN) != 0u);
+        sums = gathered(sums, Gathered(own * manifold.impulse, own, manifold.impulse, 1.0, f32(is_near)));
+    }
+    return sums;
+}
+
+fn threshold_of(manifold: Manifold) -> f32 {
+    return min(colliders[manifold.a].threshold, colliders[manifold.b].threshold);
+}
+
+fn add_notice(first: vec4u, second: vec4u, third: vec4u) {
+    let place = atomicAdd(&tallies_atomic[NOTICE_TALLY], 1u);
+    if place < params.notice_room {
+        successor_mut[1u + NOTICE_QUADS * place] = first;
+        successor_mut[2u + NOTICE_QUADS * place] = second;
+        successor_mut[3u + NOTICE_QUADS * place] = third;
+    }
+}
+
+fn write_notice(first: Manifold, sums: Gathered, flags: u32) {
+    var mean = sums.alike * (1.0 / sums.count);
+    if sums.impulse > 0.0 {
+        mean = sums.by_impulse * (1.0 / sums.impulse);
+    }
+    let side = select(vec2u(first.b, first.body_b), vec2u(first.a, first.body_a), is_from_a(first));
+    let center = poses[side.y].position + rotate(poses[side.y].rotation, colliders[side.x].center);
+    let normal = select(first.normal, direction_or_up(mean[1]), square(mean[1]) > PARALLEL);
+    let current = is_current(first.state, colliders[first.a], colliders[first.b]);
+    add_notice(
+        tagged(center + mean[0], first.a),
+        tagged(select(vec3f(), normal, current), first.b),
+        vec4u(bitcast<u32>(sums.impulse), flags, bitcast<u32>(threshold_of(first)), 0u),
+    );
+}
+
+// The manifolds of the pair that starts here, if it may have a notice: an old pair that has begun and has lost them
+// all, or a new one that asks for events. Otherwise none.
+fn pair_to_log(start: u32, is_old: bool) -> vec2u {
+    if status.running == 0u || start >= select(status.contacts, status.manifolds, is_old) {
+        return vec2u();
+    }
+    let first = draft_of(start, is_old);
+    let key = manifold_key(first);
+    let flags = manifolds_mut[first].state & select(REVISION_UNIT - 1u, BEGUN, is_old);
+    if flags == 0u || (start > 0u && all(manifold_key(draft_of(start - 1u, is_old)) == key)) {
+        return vec2u();
+    }
+    if is_old && status.contacts > 0u {
+        let heir = draft_of(min(first_of_pair(key, false), status.contacts - 1u), false);
+        if all(manifold_key(heir) == key) && (manifolds_mut[heir].state & BEGUN) != 0u {
+            return vec2u();
+        }
+    }
+    if colliders[key.x].shape <= PLANE && !is_old {
+        return vec2u(start, start + 1u);
+    }
+    return vec2u(start, first_of_pair(key + vec2u(1u, 0u), is_old));
+}
+
+fn log_pair(start: u32, sums: Gathered, is_old: bool) {
+    let first = manifolds_mut[draft_of(start, is_old)];
+    let was = (first.state & BEGUN) != 0u;
+    // Only the world can add up a compound's pieces, so it hears of their impulses in every step.
+    let is_shared = max(colliders[first.a].pieces, colliders[first.b].pieces) > 1u && threshold_of(first) != 0.0
+        && (first.state & SENSOR) == 0u;
+    let is_active = any(vec2u(velocities[first.body_a].rest, velocities[first.body_b].rest) == vec2u(stamp(status.steps)));
+    let touches = (sums.impulse > 0.0 || sums.near > 0.0) && (was || is_shared || sums.impulse >= threshold_of(first));
+    if is_old {
+        write_notice(first, sums, first.state & SENSOR);
+    } else if was != ((first.state & SENSOR) != 0u || ((first.state & REPORTS) != 0u && touches)) {
+        touching_mut[start].pair += FLIPS;
+        write_notice(first, sums, (first.state ^ BEGUN) & (BEGUN | SENSOR));
+    } else if was && is_shared && is_active && sums.impulse > min(threshold_of(first), 0.0) {
+        write_notice(first, sums, BEGUN | AGAIN);
+    }
+}
+
+// At most one pair with more manifolds than a workgroup has threads can start in it.
+var<workgroup> long_pair: vec2u;
+var<workgroup> long_sums: array<Gathered, WORKGROUP>;
+
+// The thread of each pair's first manifold decides for them all. Its workgroup helps to add up a long one.
+@compute @workgroup_size(WORKGROUP)
+fn log_contacts(group: Group, @builtin(local_invocation_index) thread: u32) {
+    log_round(group, thread, true);
+    log_round(group, thread, false);
+}
+
+// Not a loop: FXC refuses a barrier in one that also holds a loop of varying length.
+fn log_round(group: Group, thread: u32, is_old: bool) {
+    let span = pair_to_log(number_of(group) * WORKGROUP + thread, is_old);
+    let is_long = span.y - span.x > WORKGROUP;
+    if thread == 0u {
+        long_pair = vec2u();
+    }
+    workgroupBarrier();
+    if is_long {
+        long_pair = span;
+    }
+    let shared_span = workgroupUniformLoad(&long_pair);
+    long_sums[thread] = gather_manifolds(shared_span + vec2u(thread, 0u), WORKGROUP, is_old);
+    workgroupBarrier();
+    var sums = gather_manifolds(select(span, vec2u(), is_long), 1u, is_old);
+    for (var other = 0u; is_long && other < WORKGROUP; other++) {
+        sums = gathered(sums, long_sums[other]);
+    }
+    if span.x < span.y {
+        log_pair(span.x, sums, is_old);
+    }
+}

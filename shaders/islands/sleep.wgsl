@@ -1,0 +1,120 @@
+// Lets islands fall asleep, at the end of the finish phase. `src/cpu/islands/sleep.rs` is its twin.
+//
+// A body's parent only ever falls, so threads need no lock, and an island's root is its lowest slot in any order.
+
+fn is_sleep_step() -> bool {
+    return params.sleep != 0u && status.steps % SLEEP_INTERVAL == 0u;
+}
+
+// A body's `calm` after a step in which it moved and turned this far, and gained this much speed.
+fn calm_after(body: Body, calm: f32, shift: f32, turn: f32, gain: f32, links: u32, still: bool) -> f32 {
+    if params.sleep == 0u || shift >= body.slow_speed * params.time_step || !(links > 0u || still) {
+        return 0.0;
+    }
+    let is_calm = shift + turn * body.reach < body.calm_speed * params.time_step;
+    let gathers = gain > LEAST_PULL * params.time_step;
+    if is_calm && calm >= DROWSY && !(gathers && body.jointed != 0u) {
+        return calm + params.time_step;
+    }
+    let swings = !is_calm && links > 1u && gain < -SWING_PULL * params.time_step;
+    let pace = select(select(1.0, CALM_HASTE, is_calm), 0.0, gathers);
+    return select(min(calm + params.time_step * pace, DROWSY), DROWSY, swings);
+}
+
+// A body of the same island with a lower slot, or the body itself.
+fn parent_at(body: u32) -> u32 {
+    return 2u * body;
+}
+
+// The last job that found the island with this root restless.
+fn restless_at(root: u32) -> u32 {
+    return 2u * root + 1u;
+}
+
+fn root_of(start: u32) -> u32 {
+    var body = start;
+    var parent = atomicLoad(&islands_atomic[parent_at(body)]);
+    while parent != body {
+        let grandparent = atomicLoad(&islands_atomic[parent_at(parent)]);
+        if grandparent != parent {
+            atomicMin(&islands_atomic[parent_at(body)], grandparent);
+        }
+        body = parent;
+        parent = grandparent;
+    }
+    return body;
+}
+
+fn is_running(constraint: u32) -> bool {
+    if constraint >= status.constraints {
+        return ties[constraint - status.constraints].runs != 0u;
+    }
+    return any(manifolds_mut[solved[constraint].y].surface != vec3f());
+}
+
+fn shared_rest(body: u32) -> u32 {
+    return atomicLoad(&velocities_atomic[body * VELOCITY_WORDS + REST_WORD]);
+}
+
+fn join_islands(constraint: u32) {
+    if constraint >= status.constraints + status.ties || !is_sleep_step() || bodies_of(constraint).y == NONE {
+        return;
+    }
+    var ends = bodies_of(constraint);
+    // The world counts as the other body again.
+    ends.x = select(ends.x, ends.y, ends.x == NONE);
+    let dynamic = vec2(bodies[ends.x].kind == DYNAMIC, bodies[ends.y].kind == DYNAMIC);
+    let moving = vec2u(shared_rest(ends.x), shared_rest(ends.y)) == vec2u(stamp(status.steps + 1u));
+    // What a conveyor, a motor or a kinematic body moves, however slowly, stays awake.
+    if any(moving & !dynamic) || is_running(constraint) {
+        atomicStore(&velocities_atomic[select(ends.y, ends.x, dynamic.x) * VELOCITY_WORDS + CALM_WORD], bitcast<u32>(0f));
+    }
+    while all(dynamic) && ends.x != ends.y {
+        let roots = vec2u(root_of(ends.x), root_of(ends.y));
+        let low = min(roots.x, roots.y);
+        // If another thread has given the higher a parent meanwhile, that parent has to be joined too.
+        let high = max(roots.x, roots.y);
+        let old = atomicMin(&islands_atomic[parent_at(high)], low);
+        ends = vec2u(select(old, low, old == high), low);
+    }
+}
+
+fn mark_restless(span: Span) {
+    if span.awake == 0u || !is_sleep_step() {
+        return;
+    }
+    let pose = poses_mut[span.body];
+    let calm = velocities_mut[span.body].calm;
+    var anchor = anchors_mut[span.body];
+    let way = distance(pose.position, anchor.position) / max(bodies[span.body].slow_speed * STAY_WAY, TINY);
+    let stray = max(max(way, turn_between(anchor.rotation, pose.rotation) / STAY_TURN), 1.0);
+    anchor.time += f32(SLEEP_INTERVAL) * params.time_step;
+    if calm < DROWSY || stray > select(1.0, STAY_LEEWAY, bodies[span.body].jointed == 0u) {
+        anchor = Anchor(pose.position, 0.0, pose.rotation);
+    }
+    anchors_mut[span.body] = anchor;
+    // All threads halve their paths together, or one restless body would walk the whole of a chain alone.
+    let root = root_of(span.body);
+    if calm < DROWSY + CALM_TIME && anchor.time < STAY_TIME * stray {
+        atomicStore(&islands_atomic[restless_at(root)], params.job);
+    }
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn settle_bodies(thread: Thread) {
+    blame_body(index_of(thread));
+    if index_of(thread) >= status.bodies || spans[index_of(thread)].awake == 0u {
+        return;
+    }
+    let body = spans[index_of(thread)].body;
+    forces_mut[body] = Spatial();
+    if spans[index_of(thread)].awake > CARRIED {
+        velocities_mut[body] = failed(spans[index_of(thread)].awake - CARRIED);
+    } else if is_sleep_step() {
+        let root = root_of(body);
+        if atomicLoad(&islands_atomic[restless_at(root)]) != params.job {
+            velocities_mut[body] = Velocity(vec3f(), 0.0, vec3f(), ASLEEP + root);
+            previous_mut[body] = poses[body];
+        }
+    }
+}

@@ -1,0 +1,287 @@
+// Keeps or rebuilds one manifold. `src/cpu/narrow_phase/manifold.rs` is its twin, and gives the reasons.
+
+struct Pair {
+    a: Side,
+    b: Side,
+    // From the centre of mass of `a` to that of `b`.
+    offset: vec3f,
+    margin: f32,
+    // How far `b` moves against `a` in the step, and how much closer turning and falling may bring them.
+    travel: vec3f,
+    swing: f32,
+    // How far `b` turns against `a`.
+    turn: vec3f,
+    // Kept points on a rolling body would drive it along.
+    rolls: bool,
+    is_active: bool,
+    // The radius of the side that rolls, and the least arm of its resistance.
+    wheel: vec2f,
+}
+
+fn pair_of(slots: vec2u) -> Pair {
+    let a = side_at(slots.x);
+    let b = side_at(slots.y);
+    let of_a = velocities[a.collider.body];
+    let of_b = velocities[b.collider.body];
+    let offset = rounded(b.pose.position - a.pose.position) + (center_of(b) - center_of(a));
+    let slide = of_b.linear - of_a.linear;
+    // Of a plane or a surface, only the part that is near `b` matters.
+    let wide = a.collider.shape >= PLANE;
+    let travel = (slide - select(vec3f(), cross(of_a.angular, offset), wide)) * params.time_step;
+    let swing_a = select(swing_of(a, of_a), (b.collider.swing + b.collider.radius) * turn_in_step(of_a), wide);
+    let swing = swing_a + swing_of(b, of_b) + params.drop;
+
+    let turn = (of_b.angular - of_a.angular) * params.time_step;
+    let shapes = (1u << a.collider.shape) | (1u << b.collider.shape);
+    let moves = square(of_a.angular - of_b.angular) > KEEP_SPIN * KEEP_SPIN || square(slide) > KEEP_SLIDE * KEEP_SLIDE;
+    let rolls = (shapes & (1u << SPHERE)) != 0u || ((shapes & ROLLERS) != 0u && moves);
+    let is_active = any(vec2u(of_a.rest, of_b.rest) == vec2u(stamp(status.steps)));
+    let wheel = select(vec2f(a.collider.wheel, of_a.calm), vec2f(b.collider.wheel, of_b.calm), b.collider.wheel > 0.0);
+    let least = select(0.0, DROWSY_RESISTANCE * wheel.x + DROWSY_LAG * length(slide) * params.time_step, wheel.y >= DROWSY);
+    return Pair(a, b, offset, margin_of(b.collider), travel, swing, turn, rolls, is_active, vec2f(wheel.x, least));
+}
+
+// The state of a manifold whose beginning has not been logged.
+fn state_of(a: Collider, b: Collider) -> u32 {
+    return ((a.revision + b.revision) * REVISION_UNIT) | a.flags | b.flags;
+}
+
+// False once either collider was removed or replaced.
+fn is_current(state: u32, a: Collider, b: Collider) -> bool {
+    return state / REVISION_UNIT == state_of(a, b) / REVISION_UNIT;
+}
+
+// Sets what follows the colliders and not their places.
+fn dress(pair: Pair, begun: u32, index: u32) {
+    let a = pair.a.collider;
+    let b = pair.b.collider;
+    let own = material_of(a, manifolds_mut[index].part);
+    let rules = vec2u(own.rules, b.rules);
+    let friction = combine(rules % (1u << RULE_BITS), GEOMETRIC_MEAN, own.friction, b.friction);
+    let resistance = max(own.rolling_resistance, b.rolling_resistance);
+    manifolds_mut[index].friction = friction;
+    manifolds_mut[index].restitution = combine(rules >> vec2u(RULE_BITS), MAXIMUM, own.restitution, b.restitution);
+    manifolds_mut[index].brake_arm = min(max(resistance * pair.wheel.x, pair.wheel.y), friction * pair.wheel.x);
+    manifolds_mut[index].state = state_of(a, b) | begun;
+    manifolds_mut[index].surface = rotate(pair.b.pose.rotation, b.surface) - rotate(pair.a.pose.rotation, a.surface);
+}
+
+// Written so that it is exactly no turn for a body that has not turned.
+fn turn_since(built: vec4f, rotation: vec4f) -> vec4f {
+    return compose(change_between(built, rotation), conjugate(built)) + IDENTITY;
+}
+
+// What undoing a turn adds to a vector.
+fn turned_back(turn: vec4f, v: vec3f) -> vec3f {
+    let across = 2.0 * cross(turn.xyz, v);
+    return cross(turn.xyz, across) - turn.w * across;
+}
+
+// Brings a manifold's gaps up to date, unless its bodies have moved too far for its points to stand.
+fn keep(pair: Pair, kind: u32, index: u32) -> bool {
+    var manifold = manifolds_mut[index];
+    let turn_a = turn_since(manifold.built_rotation_a, pair.a.pose.rotation);
+    let turn_b = turn_since(manifold.built_rotation_b, pair.b.pose.rotation);
+    let moved = pair.offset - manifold.offset;
+    let slide = length(moved + turned_back(turn_a, pair.offset));
+    let tilt = 2.0 * distance(turn_a.xyz, turn_b.xyz) * (pair.b.collider.swing + pair.b.collider.radius);
+    let shapes = vec2u(pair.a.collider.shape, pair.b.collider.shape);
+    let most = select(KEEP_TURN, KEEP_RIM_TURN, (((1u << shapes.x) | (1u << shapes.y)) & RIMMED) != 0u);
+    let turned = max(square(turn_a.xyz), square(turn_b.xyz)) >= 0.25 * most * most;
+    if pair.rolls || (manifold.state & SENSOR) != 0u || turned || slide + tilt >= KEEP_SHIFT * pair.margin {
+        return false;
+    }
+    let lean_a = turned_back(turn_a, manifold.normal);
+    let lean = turned_back(turn_b, manifold.normal) - lean_a;
+    let shift = dot(manifold.normal, moved) - dot(manifold.offset, lean_a);
+    let built = manifold.built_gaps;
+    let gaps = built + shift + vec4f(lean, 0.0) * columns(manifold.points);
+    manifold.points = with_gaps(manifold.points, select(built, gaps, built < vec4f(NO_POINT)));
+    // A first hit needs a fresh manifold, which knows whether the path only passes by.
+    let tie = TIE * pair.margin;
+    let closing = -dot(pair.travel, manifold.normal);
+    let may_pass = kind >= CONVEX_PAIR || length(pair.travel) > pair.margin;
+    let stands = any(manifold.loads != vec4f()) || !may_pass || closing <= tie || least_gap(manifold) - params.penalty_distance - closing >= tie;
+    if stands {
+        manifolds_mut[index].points = manifold.points;
+        dress(pair, manifold.state & BEGUN, index);
+    }
+    return stands;
+}
+
+fn least_gap(manifold: Manifold) -> f32 {
+    let gaps = gaps_of(manifold.points);
+    return min(min(gaps.x, gaps.y), min(gaps.z, gaps.w));
+}
+
+fn columns(points: array<vec4f, 4>) -> mat4x4f {
+    return mat4x4f(points[0], points[1], points[2], points[3]);
+}
+
+fn gaps_of(points: array<vec4f, 4>) -> vec4f {
+    return vec4f(points[0].w, points[1].w, points[2].w, points[3].w);
+}
+
+fn with_gaps(points: array<vec4f, 4>, gaps: vec4f) -> array<vec4f, 4> {
+    return array(vec4f(points[0].xyz, gaps.x), vec4f(points[1].xyz, gaps.y), vec4f(points[2].xyz, gaps.z), vec4f(points[3].xyz, gaps.w));
+}
+
+fn senses(pair: Pair) -> bool {
+    return ((pair.a.collider.flags | pair.b.collider.flags) & SENSOR) != 0u;
+}
+
+// Two shapes on their way to where they will meet in this step. `b` stays near the origin, and `a` comes to it.
+struct Meeting {
+    a: Placed,
+    b: Placed,
+    rim: Rim,
+    reach: Reach,
+    // How far `b` moves against `a` in the whole step, and the share of the step that has passed.
+    travel: vec3f,
+    time: f32,
+    senses: bool,
+}
+
+// `loaded` is as in `Reach`. A pair that is `carried` holds on over a wider gap.
+fn meeting_of(kind: u32, pair: Pair, part: u32, carried: bool, loaded: vec3f) -> Meeting {
+    let travel = select(pair.travel, vec3f(), senses(pair));
+    let overlap = select(0.0, GRAZE * pair.margin, carried);
+    let slop = select(pair.margin * select(1.0, HOLD, carried) + pair.swing, overlap, senses(pair));
+    let reach = Reach(pair.margin, slop + length(travel), slop, travel, pair.turn, length(travel) > pair.margin, loaded);
+    let around = pair.b.collider.size + 2.0 * reach.distance + pair.margin;
+    let b = placed(pair.b, vec3f());
+    var a = placed_part(kind, pair.a, -pair.offset, part, b.position, around);
+    if kind != TRIANGLE_PAIR && kind >= CONVEX_PAIR {
+        a = near(a, b.position, around);
+    }
+    var rim = Rim();
+    if is_a(a, TRIANGLE) && !senses(pair) {
+        rim = rim_of(pair.a, part);
+    }
+    return Meeting(a, b, rim, reach, travel, 0.0, senses(pair));
+}
+
+fn advanced(start: Meeting, time: f32) -> Meeting {
+    var meeting = start;
+    meeting.a.position -= start.travel * time;
+    meeting.reach.travel = start.travel * (1.0 - time);
+    meeting.time = time;
+    return meeting;
+}
+
+// Finds the touch where the two will meet. False for a miss.
+fn meet(kind: u32, meeting: ptr<function, Meeting>) -> bool {
+    if any(meeting.a.half < vec3f()) {
+        return false;
+    }
+    let start = *meeting;
+    let travel = meeting.travel;
+    let margin = meeting.reach.margin;
+    for (var advance = 0u; ; advance++) {
+        if !find_touch(kind, meeting.a, meeting.b, meeting.rim, meeting.reach) {
+            return false;
+        }
+        if !meeting.reach.fast || advance == ADVANCES {
+            break;
+        }
+        let closing = -dot(travel, touch.normal);
+        if touch.separation - max(closing, 0.0) * (1.0 - meeting.time) > meeting.reach.slop {
+            return false;
+        }
+        if touch.separation < margin || closing <= 0.0 || meeting.time >= 1.0 {
+            break;
+        }
+        *meeting = advanced(start, min(meeting.time + (touch.separation - 0.5 * margin) / closing, 1.0));
+    }
+    return !meeting.senses || touch.separation < meeting.reach.slop;
+}
+
+// What a manifold needs of a meeting and its touch, apart from the normal.
+struct Landing {
+    points: array<vec4f, 4>,
+    deepest: f32,
+    // How far `b` has moved against `a` by then, and the share of the step that that takes.
+    passed: vec3f,
+    time: f32,
+}
+
+fn landing_of(meeting: Meeting) -> Landing {
+    let margin = meeting.reach.margin;
+    let deepest = deepest_gap();
+    let points = reduce_points(max(deepest, 0.0) + meeting.reach.distance + KEEP_SHIFT * margin, margin);
+    return Landing(points, deepest, meeting.travel * meeting.time, meeting.time);
+}
+
+// Gives a manifold new points. One that is `carried` keeps its loads and its slack.
+fn rebuilt(old: Manifold, carried: bool, pair: Pair, part: u32, landing: Landing) -> Manifold {
+    var manifold = old;
+    manifold.margin = pair.margin;
+    manifold.body_a = pair.a.collider.body;
+    manifold.body_b = pair.b.collider.body;
+    manifold.a = pair.a.slot;
+    manifold.b = pair.b.slot;
+    manifold.part = part;
+    manifold.built_rotation_a = pair.a.pose.rotation;
+    manifold.built_rotation_b = pair.b.pose.rotation;
+    if senses(pair) {
+        manifold.points = with_gaps(old.points, vec4f(NO_POINT));
+        return manifold;
+    }
+    if carried {
+        manifold.loads = carry(old.points, old.loads, landing.points, pair.margin);
+    } else if landing.time == 0.0 {
+        manifold.slack = max(-landing.deepest - BIRTH_OVERLAP * pair.margin, 0.0);
+    }
+    let gaps = gaps_of(landing.points);
+    manifold.points = with_gaps(landing.points, select(gaps, gaps - dot(touch.normal, landing.passed), gaps < vec4f(NO_POINT)));
+    manifold.normal = touch.normal;
+    manifold.offset = pair.offset + landing.passed;
+    manifold.built_gaps = gaps;
+    return manifold;
+}
+
+// Gives each old point's load to the nearest new point.
+fn carry(old: array<vec4f, 4>, loads: vec4f, points: array<vec4f, 4>, margin: f32) -> vec4f {
+    var carried = vec4f();
+    for (var i = 0u; i < 4u; i++) {
+        var nearest = 0u;
+        var least = NO_POINT;
+        for (var j = 0u; j < 4u; j++) {
+            let apart = distance(points[j].xyz, old[i].xyz);
+            if points[j].w < NO_POINT && apart < least - TIE * margin {
+                nearest = j;
+                least = apart;
+            }
+        }
+        // Direct3D's older compiler cannot write a component by a computed index.
+        carried += select(vec4f(), vec4f(loads[i]), vec4u(nearest) == vec4u(0u, 1u, 2u, 3u));
+    }
+    return carried;
+}
+
+struct Material {
+    friction: f32,
+    restitution: f32,
+    rules: u32,
+    rolling_resistance: f32,
+}
+
+fn material_of(collider: Collider, part: u32) -> Material {
+    let own = surface_material(collider.shape, collider.data, part);
+    if own == 0u {
+        return Material(collider.friction, collider.restitution, collider.rules, collider.rolling_resistance);
+    }
+    let grips = floats(geometry[own]);
+    return Material(grips.x, grips.y, geometry[own].z, grips.w);
+}
+
+fn combine(rules: vec2u, usual: u32, a: f32, b: f32) -> f32 {
+    let rule = max(rules.x, rules.y) % PRIORITY_STEP;
+    switch select(rule, usual, rule == 0u) {
+        case GEOMETRIC_MEAN: { return sqrt(a * b); }
+        case AVERAGE: { return 0.5 * (a + b); }
+        case MINIMUM: { return min(a, b); }
+        case MULTIPLY: { return a * b; }
+        default: { return max(a, b); }
+    }
+}

@@ -1,0 +1,168 @@
+// From the axis that parts two convex shapes to their contact points, or to the finding that they need none.
+// `src/cpu/narrow_phase/shapes/convex.rs` is its twin, and gives the reasons.
+
+fn graze_of(a: Placed, b: Placed, reach: Reach) -> f32 {
+    return GRAZE * min(reach.margin, min(a.inner, b.inner));
+}
+
+// What `refine` leaves for `clip`. The two together are `complete` on the CPU.
+struct Refined {
+    // The nearest point of the core of `b`, and the separation there.
+    on_b: vec3f,
+    overlap: f32,
+    // The least and the most gap that the deepest point may have.
+    allowed: vec2f,
+    needs_witness: bool,
+}
+
+// Corrects the normal that `separate` found. `rim` counts only if `a` is a triangle.
+fn refine(a: Placed, b: Placed, rim: Rim, reach: Reach, refined: ptr<function, Refined>) -> bool {
+    let tie = TIE * reach.margin;
+    let witness = touch_points[0].xyz;
+    let on_b = witness + touch.normal * (0.5 * touch.separation + b.radius);
+    let hits = reach.fast && touch.separation + dot(reach.travel, touch.normal) < -tie;
+    if !touch.on_face {
+        find_features(a, b, touch.normal, reach);
+        polish(a, b, reach.margin);
+    }
+    let found = touch.normal;
+    let overlap = touch.separation;
+    var needs_witness = true;
+    var allowed = vec2f(-NO_POINT, NO_POINT);
+    if is_a(a, TRIANGLE) && !touch.on_face {
+        let below = dot(found, rim.up) < -LEAN;
+        if below && touch.separation >= 0.0 {
+            return false;
+        }
+        let front = triangle_normal(a);
+        let pierces = touch.separation < -CORE * b.inner;
+        var side = dot(front, b.position - a.position);
+        side = select(side, dot(front, found), !pierces && abs(dot(front, found)) > STEEP);
+        side = select(side, dot(front, reach.loaded), abs(dot(front, reach.loaded)) > STEEP);
+        let face = front * select(side_of(side), 1.0, any(rim.up != vec3f()));
+        let apart = apart_along(a, b, face);
+        let graze = graze_of(a, b, reach);
+        if !below && grazes(face, apart, reach, graze) {
+            return false;
+        }
+        if dot(face, found) >= 1.0 - PARALLEL {
+            touch.normal = face;
+        } else if below || (pierces && dot(face, found) < 0.0 && !has_a_border(rim)) || !is_on_a_ridge(a, rim, face, witness, graze) {
+            needs_witness = hits && apart > -graze;
+            if !below && !needs_witness && !pierces {
+                let is_floor = any(rim.up != vec3f()) || smallest(insets(a, b.position)) > -graze;
+                let bounds = vec2f(touch.separation - reach.margin, apart + dip(reach, face));
+                allowed = select(bounds, allowed, vec2(is_floor, dot(face, found) > FLUSH));
+            }
+            touch.normal = face;
+            touch.separation = apart;
+        }
+    }
+    *refined = Refined(on_b, overlap, allowed, needs_witness);
+    if !bears(reach, touch.normal) && grazes_a_flat(a, b, reach, witness) {
+        return false;
+    }
+    return !touch.on_face || dot(touch.normal, rim.up) >= -LEAN;
+}
+
+// Gives the touch its points.
+fn clip(a: Placed, b: Placed, reach: Reach, refined: Refined) -> bool {
+    var landed = b;
+    landed.position += select(vec3f(), reach.travel * landing_time(touch.normal, touch.separation, reach), touch.on_face);
+    find_features(a, landed, touch.normal, reach);
+    overlay(select(a.half.x + b.half.x + (a.radius + b.radius), 0.0, touch.on_face), reach.margin);
+    // `judge` has seen these points, but another kernel may round them otherwise. They are then treated as any others.
+    if touch.on_face && touch.count > 0u && deepest_gap() >= -reach.margin {
+        return true;
+    }
+    for (var i = 0u; i < touch.count; i++) {
+        touch_points[i].w = max(touch_points[i].w, touch.separation);
+    }
+    let deepest = deepest_gap();
+    if refined.needs_witness && touch.separation < deepest - TIE * reach.margin - min(feature_lag, graze_of(a, b, reach)) {
+        touch.count = min(touch.count, MAX_POINTS - 1u);
+        witness_touch(touch.normal, touch.separation, refined.on_b, b.radius);
+    }
+    let is_sound = refined.allowed.x <= deepest && deepest <= refined.allowed.y;
+    if is_a(a, TRIANGLE) && refined.overlap < -reach.margin && (touch.count == 0u || !is_sound) {
+        touch.count = 0u;
+        witness_touch(touch.normal, refined.overlap, refined.on_b, b.radius);
+        return true;
+    }
+    return is_sound;
+}
+
+// Takes an axis that the features give exactly, if it is as good.
+fn polish(a: Placed, b: Placed, margin: f32) {
+    let across = cross(feature_line(0u), feature_line(1u));
+    var axes = array(
+        feature_normals[0] * f32(is_face(0u)),
+        -feature_normals[1] * f32(is_face(1u)),
+        select(vec3f(), direction_or_up(across) * side_of(dot(across, touch.normal)), square(across) > PARALLEL),
+        feature_normals[0],
+        -feature_normals[1],
+    );
+    var hinges = array<vec3f, 5>();
+    if (((1u << a.shape) | (1u << b.shape)) & RIMMED) != 0u {
+        hinges[3] = hinge_of(0u, a, touch.normal);
+        hinges[4] = hinge_of(1u, b, touch.normal);
+    }
+    for (var i = 0u; i < 5u; i++) {
+        let rolls = any(hinges[i] != vec3f());
+        var axis = select(axes[i], touch.normal, rolls && is_face(i - 3u));
+        if dot(axis, touch.normal) > ALIGNED {
+            if rolls {
+                axis = roll(a, b, axis, hinges[i]);
+            }
+            let apart = apart_along(a, b, axis);
+            if apart > touch.separation - margin * select(LEAST_GAIN, TIE, i < 2u && a.radius + b.radius == 0.0) {
+                touch.normal = axis;
+                touch.separation = apart;
+                return;
+            }
+        }
+    }
+}
+
+fn turned_about(normal: vec3f, hinge: vec3f, angle: f32) -> vec3f {
+    let aside = cross(hinge, normal);
+    return normal + (aside + cross(hinge, aside) * (0.5 * angle)) * angle;
+}
+
+// Turns a normal about a hinge to where the gap is widest.
+fn roll(a: Placed, b: Placed, normal: vec3f, hinge: vec3f) -> vec3f {
+    var slopes = vec2f();
+    for (var i = 0u; i < 2u; i++) {
+        let axis = turned_about(normal, hinge, select(-ROLL, ROLL, i == 1u));
+        slopes = vec2f(slopes.y, dot(furthest(b, vec3f(1.0), -axis) - furthest(a, vec3f(1.0), axis), cross(hinge, axis)));
+    }
+    let angle = ROLL * (slopes.x + slopes.y) / max(slopes.x - slopes.y, TINY);
+    if abs(angle) < MOST_ROLL {
+        return normalize(turned_about(normal, hinge, angle));
+    }
+    return normal;
+}
+
+// Whether `b`, which is this far apart along a face's normal, stays on its side of that face to within a graze.
+fn grazes(face: vec3f, apart: f32, reach: Reach, graze: f32) -> bool {
+    return !bears(reach, touch.normal) && dot(face, touch.normal) < ALIGNED && apart + min(dot(reach.travel, face), 0.0) > -graze;
+}
+
+fn grazes_a_flat(a: Placed, b: Placed, reach: Reach, witness: vec3f) -> bool {
+    let graze = graze_of(a, b, reach);
+    var shape = a;
+    for (var side = 1.0; side >= -1.0; side -= 2.0) {
+        let local = (witness - touch.normal * (0.5 * side * touch.separation) - shape.position) * shape.axes;
+        for (var i = 0u; i < flat_count(shape); i++) {
+            let plane = flat_plane(shape, i);
+            let face = shape.axes * plane.xyz * side;
+            if plane.w - dot(plane.xyz, local) < graze && dot(face, touch.normal) < ALIGNED {
+                if grazes(face, apart_along(a, b, face), reach, graze) {
+                    return true;
+                }
+            }
+        }
+        shape = b;
+    }
+    return false;
+}

@@ -1,0 +1,211 @@
+// The face, line or point that a shape turns towards another, and where two of those lie over each other.
+// `src/cpu/narrow_phase/shapes/features.rs` is its twin, and gives the reasons.
+
+// The features of `a` and of `b`: their corners on the surface, how many there are, and the outward normal.
+var<private> feature_corners: array<vec3f, 2u * FACE_CORNERS>;
+var<private> feature_counts: array<u32, 2>;
+var<private> feature_normals: array<vec3f, 2>;
+// How far the shapes may reach beyond those corners now.
+var<private> feature_lag: f32;
+
+fn feature_corner(side: u32, corner: u32) -> vec3f {
+    return feature_corners[side * FACE_CORNERS + corner];
+}
+
+fn is_face(side: u32) -> bool {
+    return feature_counts[side] > 2u;
+}
+
+// What a normal can turn about and stay a feature's: a roller's axis, or a face's edge. Zero if there is none.
+fn hinge_of(side: u32, shape: Placed, normal: vec3f) -> vec3f {
+    if ((1u << shape.shape) & ROLLERS) != 0u {
+        return shape.axes[1] * f32(!is_face(side));
+    }
+    for (var i = 0u; is_face(side) && i < feature_counts[side]; i++) {
+        let edge = direction_or_up(feature_corner(side, (i + 1u) % feature_counts[side]) - feature_corner(side, i));
+        if abs(dot(edge, normal)) < SQUARE_ON {
+            return edge;
+        }
+    }
+    return vec3f();
+}
+
+// The direction of a line, and zero otherwise.
+fn feature_line(side: u32) -> vec3f {
+    return select(vec3f(), direction_or_up(feature_corner(side, 1u) - feature_corner(side, 0u)), feature_counts[side] == 2u);
+}
+
+fn find_features(a: Placed, b: Placed, normal: vec3f, reach: Reach) {
+    feature_lag = 0.0;
+    // As in `find_touch`, this frees registers.
+    feature_corners = array<vec3f, 2u * FACE_CORNERS>();
+    var shape = a;
+    for (var side = 0u; side < 2u; side++) {
+        find_feature(side, shape, select(normal, -normal, side == 1u), cross(reach.turn, normal), b.position, TIE * reach.margin);
+        shape = b;
+    }
+}
+
+// Of the faces at a hull's furthest point, the one that faces a direction best.
+fn facing_face(shape: Placed, local: vec3f, tie: f32) -> u32 {
+    let top = hull_furthest(shape.data, local);
+    var best = 0u;
+    var most = -NO_POINT;
+    for (var face = 0u; face < flat_count(shape); face++) {
+        let plane = flat_plane(shape, face);
+        if plane.w - dot(plane.xyz, top) < tie && dot(plane.xyz, local) > most + PARALLEL {
+            best = face;
+            most = dot(plane.xyz, local);
+        }
+    }
+    return best;
+}
+
+// A round cap has a corner where its rim will be lowest, given the `lean` that the step's turn adds to the direction.
+// One that lies flat has a corner towards `other`, if that is off its middle.
+fn find_feature(side: u32, shape: Placed, direction: vec3f, lean: vec3f, other: vec3f, tie: f32) {
+    let local = direction * shape.axes;
+    let half = shape.half;
+    let rim = outwards(local);
+    let slant = direction_or_up(rim * (2.0 * half.y) + vec3f(0.0, half.x, 0.0));
+    let first = side * FACE_CORNERS;
+    var count = 2u;
+    var normal = rim;
+    if is_a(shape, TRIANGLE) {
+        count = 3u;
+        for (var i = 0u; i < 3u; i++) {
+            feature_corners[first + i] = unit_axis(i);
+        }
+    } else if is_a(shape, HULL) {
+        let face = facing_face(shape, local, tie);
+        let ring = geometry[hull_face(shape.data, face) + 1u];
+        count = ring.z;
+        normal = flat_plane(shape, face).xyz;
+        for (var i = 0u; i < count; i++) {
+            feature_corners[first + i] = geometry_point(shape.data + 1u + ((ring[i / 4u] >> (i % 4u * 8u)) & 255u));
+        }
+    } else if shape.shape == CUBOID {
+        let face = best_axis(abs(local), TIE);
+        let u = unit_axis((face + 1u) % 3u) * half;
+        let v = unit_axis((face + 2u) % 3u) * half;
+        count = 4u;
+        normal = unit_axis(face) * side_of(local[face]);
+        for (var i = 0u; i < 4u; i++) {
+            feature_corners[first + i] = normal * half + (select(-u, u, i % 3u == 0u) + select(-v, v, i < 2u));
+        }
+    } else if (shape.shape == CYLINDER && abs(local.y) > dot(local, rim)) || (shape.shape == CONE && -local.y > dot(local, slant)) {
+        let towards = ((other - shape.position) * shape.axes) * vec3f(1.0, 0.0, 1.0);
+        let level = select(unit_axis(0u), towards, length(towards) > 0.5 * half.x);
+        let ahead = local + lean * shape.axes;
+        feature_lag += half.x * length(lean);
+        var spoke = outwards(select(level, ahead, length(ahead.xz) > LEVEL)) * half.x;
+        count = FACE_CORNERS;
+        normal = vec3f(0.0, side_of(local.y), 0.0);
+        for (var i = 0u; i < count; i++) {
+            feature_corners[first + i] = spoke + normal * half.y;
+            spoke = (spoke + cross(spoke, unit_axis(1u))) * sqrt(0.5);
+        }
+    } else {
+        // A sphere is a line with one end, and no normal of its own.
+        let middle = rim * half.x + local * shape.radius;
+        feature_corners[first] = middle - vec3f(0.0, half.y, 0.0);
+        feature_corners[first + 1u] = select(middle, vec3f(), shape.shape == CONE) + vec3f(0.0, half.y, 0.0);
+        count -= u32(shape.shape == SPHERE);
+        normal = select(rim, slant, shape.shape == CONE) * f32(shape.shape != SPHERE);
+    }
+    for (var i = first; i < first + count; i++) {
+        feature_corners[i] = shape.position + shape.axes * feature_corners[i];
+    }
+    feature_counts[side] = count;
+    feature_normals[side] = shape.axes * normal;
+    if is_a(shape, TRIANGLE) {
+        let front = triangle_normal(shape);
+        feature_normals[side] = front * side_of(dot(front, direction));
+    }
+}
+
+// Two features have at most this many corners in common.
+const OUTLINE_CORNERS = 2u * FACE_CORNERS;
+
+// A cut writes its corners behind those that it reads, round a ring. It can gain on them by one, or by a few where rounding
+// has bent the outline. Room for two whole outlines would not fit in registers.
+const RING = OUTLINE_CORNERS + 4u;
+var<private> outline: array<vec3f, RING>;
+
+fn outline_corner(span: vec2u, corner: u32) -> vec3f {
+    return outline[(span.x + corner) % RING];
+}
+
+// Cuts off what lies over `tie` beyond a plane. Takes and returns where the outline starts, and its corners.
+fn clip_outline(span: vec2u, through: vec3f, away: vec3f, tie: f32) -> vec2u {
+    let start = span.x + span.y;
+    var count = 0u;
+    var last = outline_corner(span, max(span.y, 1u) - 1u);
+    for (var i = 0u; i < span.y; i++) {
+        let corner = outline_corner(span, i);
+        let before = dot(last - through, away);
+        let after = dot(corner - through, away);
+        // A line has one edge, not two.
+        if (before <= tie) != (after <= tie) && (span.y > 2u || i > 0u) && count < OUTLINE_CORNERS {
+            outline[(start + count) % RING] = mix(last, corner, saturate(before / (before - after)));
+            count++;
+        }
+        if after <= tie && count < OUTLINE_CORNERS {
+            outline[(start + count) % RING] = corner;
+            count++;
+        }
+        last = corner;
+    }
+    return vec2u(start, count);
+}
+
+fn gap_over(base: u32, normal: vec3f, corner: vec3f) -> f32 {
+    return dot(corner - feature_corner(base, 0u), feature_normals[base]) / dot(feature_normals[base], normal);
+}
+
+// Gives the touch the points where the two features lie over each other, seen along its normal.
+fn overlay(girth: f32, margin: f32) {
+    let tie = TIE * margin;
+    let facing = vec2f(vec2(is_face(0u), is_face(1u))) + abs(touch.normal * mat2x3f(feature_normals[0], feature_normals[1]));
+    let base = u32(facing.y > facing.x + PARALLEL);
+    let normal = select(touch.normal, -touch.normal, base == 1u);
+    touch.count = 0u;
+    if dot(feature_normals[base], normal) < STEEP {
+        return;
+    }
+    var span = vec2u(0u, feature_counts[1u - base]);
+    outline = array<vec3f, RING>();
+    for (var i = 0u; i < span.y; i++) {
+        outline[i] = feature_corner(1u - base, i);
+    }
+    let start = feature_corner(base, 0u);
+    let winding = side_of(dot(cross(feature_corner(base, 1u) - start, feature_corner(base, 2u) - start), normal));
+    for (var i = 0u; i < feature_counts[base]; i++) {
+        let edge = feature_corner(base, (i + 1u) % feature_counts[base]) - feature_corner(base, i);
+        let away = select(normal * dot(edge, normal) - edge, cross(edge, normal) * winding, is_face(base));
+        span = clip_outline(span, feature_corner(base, i), away * inverseSqrt(max(square(away), TINY)), tie);
+    }
+
+    // Of too many corners, an even choice that begins with the deepest.
+    var first = 0u;
+    var least = NO_POINT;
+    for (var i = 0u; span.y > MAX_POINTS && i < span.y; i++) {
+        let gap = gap_over(base, normal, outline_corner(span, i));
+        if gap < least - tie {
+            first = i;
+            least = gap;
+        }
+    }
+    let count = min(span.y, MAX_POINTS);
+    for (var i = 0u; i < count; i++) {
+        let corner = outline_corner(span, (first + i * span.y / count) % span.y);
+        // Two lines that cross have only the crossing in common.
+        let aside = dot(corner - start, cross(feature_line(base), normal));
+        if abs(aside) >= margin {
+            touch.count = 0u;
+            return;
+        }
+        let gap = gap_over(base, normal, corner) + aside * aside / max(2.0 * girth, tie);
+        add_point(corner - normal * (0.5 * gap), gap);
+    }
+}

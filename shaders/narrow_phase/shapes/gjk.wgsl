@@ -1,0 +1,196 @@
+// The axis that parts two convex shapes best. `src/cpu/narrow_phase/shapes/gjk.rs` is its twin, and gives the reasons.
+
+// How two cores are taken: each is scaled along its own axes, and `b` is moved by `shift` and smeared along `sweep`.
+struct Cores {
+    scale_a: vec3f,
+    scale_b: vec3f,
+    shift: vec3f,
+    sweep: vec3f,
+}
+
+struct Nearest {
+    // From `a` to `b`.
+    axis: vec3f,
+    // How far apart the cores are along it: their distance, unless they overlap.
+    apart: f32,
+    // On the core of `b`, where it was before its shift.
+    witness: vec3f,
+}
+
+// A corner is a point of `b` less one of `a`, and that point of `b`.
+alias Corner = mat2x3f;
+
+// The corners that are nearest to the origin, and the nearest point between them.
+struct Simplex {
+    first: Corner,
+    second: Corner,
+    third: Corner,
+    count: u32,
+    nearest: Corner,
+}
+
+fn whole_cores(shift: vec3f, sweep: vec3f) -> Cores {
+    return Cores(vec3f(1.0), vec3f(1.0), shift, sweep);
+}
+
+fn direction_or_up(v: vec3f) -> vec3f {
+    return select(unit_axis(1u), v * inverseSqrt(max(square(v), TINY)), square(v) > TINY);
+}
+
+// Gilbert, Johnson and Keerthi's descent. It stops early once the cores are known to be `enough` apart.
+fn descend(a: Placed, b: Placed, cores: Cores, start: vec3f, tolerance: f32, enough: f32) -> Nearest {
+    var best = Nearest(start, -NO_POINT, b.position);
+    var simplex = Simplex();
+    var axis = start;
+    var least = NO_POINT;
+    for (var i = 0u; i < DESCENTS; i++) {
+        let on_b = furthest(b, cores.scale_b, -axis);
+        let moved = cores.shift + select(vec3f(), cores.sweep, dot(cores.sweep, axis) < 0.0);
+        let way = on_b + moved - furthest(a, cores.scale_a, axis);
+        if dot(way, axis) > best.apart {
+            best.axis = axis;
+            best.apart = dot(way, axis);
+        }
+        if best.apart >= enough || least - best.apart < tolerance {
+            break;
+        }
+        simplex = with_corner(simplex, Corner(way, on_b));
+        let size = length(simplex.nearest[0]);
+        if size > least + STALL * length(way) {
+            break;
+        }
+        best.witness = simplex.nearest[1];
+        if size < tolerance || distance(simplex.nearest[0], axis * size) < STALL * size {
+            break;
+        }
+        axis = simplex.nearest[0] / size;
+        least = size;
+    }
+    return best;
+}
+
+// Only the edges and triangles that have the new corner can be nearer.
+fn with_corner(old: Simplex, apex: Corner) -> Simplex {
+    var best = Simplex(apex, apex, apex, 1u, apex);
+    offer_edge(&best, apex, old.first, old.count > 0u);
+    offer_edge(&best, apex, old.second, old.count > 1u);
+    offer_triangle(&best, apex, old.second, old.first, old.count > 1u);
+    offer_edge(&best, apex, old.third, old.count > 2u);
+    offer_triangle(&best, apex, old.third, old.first, old.count > 2u);
+    offer_triangle(&best, apex, old.third, old.second, old.count > 2u);
+    return best;
+}
+
+fn offer_edge(best: ptr<function, Simplex>, apex: Corner, first: Corner, exists: bool) {
+    let edge = first[0] - apex[0];
+    let t = -dot(apex[0], edge) / max(square(edge), TINY);
+    let rough = apex[0] + edge * t;
+    let way = rough - edge * (dot(rough, edge) / max(square(edge), TINY));
+    if exists && t > 0.0 && t <= 1.0 && square(way) < square(best.nearest[0]) {
+        *best = Simplex(apex, first, first, 2u, Corner(way, mix(apex[1], first[1], t)));
+    }
+}
+
+fn offer_triangle(best: ptr<function, Simplex>, apex: Corner, first: Corner, second: Corner, exists: bool) {
+    let edge = first[0] - apex[0];
+    let other = second[0] - apex[0];
+    let normal = cross(edge, other);
+    let area = max(square(normal), TINY);
+    let u = dot(cross(other, apex[0]), normal);
+    let v = dot(cross(apex[0], edge), normal);
+    let way = normal * (dot(normal, apex[0]) / area);
+    if exists && u > 0.0 && v > 0.0 && u + v < area && area > TINY && square(way) < square(best.nearest[0]) {
+        let on_b = apex[1] + (first[1] - apex[1]) * (u / area) + (second[1] - apex[1]) * (v / area);
+        *best = Simplex(apex, first, second, 3u, Corner(way, on_b));
+    }
+}
+
+// Gives the touch one point, from the nearest point of the core of `b`.
+fn witness_touch(normal: vec3f, separation: f32, on_b: vec3f, radius: f32) {
+    touch.normal = normal;
+    touch.separation = separation;
+    add_point(on_b - normal * (radius + 0.5 * separation), separation);
+}
+
+// The normal and the separation: first of eroded cores, and then of cores that are lifted clear of each other.
+// The touch's normal is the axis to start from.
+fn separate(a: Placed, b: Placed, reach: Reach) -> bool {
+    let tie = TIE * reach.margin;
+    let radii = a.radius + b.radius;
+    let between = b.position - a.position;
+    var axis = touch.normal;
+    touch.count = 0u;
+    let depth = EROSION * min(a.inner, b.inner);
+    var cores = Cores(eroded(a, depth), eroded(b, depth), vec3f(), vec3f());
+    var separation = -NO_POINT;
+    var witness = b.position;
+    for (var lift = 0u; lift < LIFTS; lift++) {
+        let enough = reach.distance + radii + select(length(cores.shift), 4.0 * depth, lift == 0u);
+        let found = descend(a, b, cores, axis, select(PRECISION * reach.margin, ROUGH * depth, lift == 0u), enough);
+        // Cores that overlap too may give any axis, and one of the shapes' own may be better.
+        var best = vec4f(found.axis, -NO_POINT);
+        for (var i = 0u; i < select(1u, 7u, lift == 0u && found.apart <= 0.0); i++) {
+            let of_a = select(a.axes * unit_axis(i - 1u), axis, is_a(a, TRIANGLE));
+            let own = select(b.axes * unit_axis(i - 4u), of_a, i < 4u);
+            let tried = select(own * side_of(dot(own, between)), found.axis, i == 0u);
+            let apart = apart_along(a, b, tried);
+            best = select(best, vec4f(tried, apart), apart > best.w + tie);
+        }
+        let gain = best.w - separation;
+        axis = best.xyz;
+        separation = best.w;
+        witness = found.witness;
+        if separation >= reach.distance {
+            return false;
+        }
+        if (lift > 0u && all(cores.shift == vec3f())) || gain < LEAST_GAIN * reach.margin {
+            break;
+        }
+        cores = whole_cores(axis * max(LIFT_APART * reach.margin - separation - radii, 0.0), vec3f());
+    }
+    witness_touch(axis, separation, witness, b.radius);
+    return true;
+}
+
+// Whether `b` would cross the plane of the touch, though its path misses `a` or only grazes it.
+fn passes_by(a: Placed, b: Placed, reach: Reach) -> bool {
+    let tie = TIE * reach.margin;
+    let graze = graze_of(a, b, reach);
+    let by_plane = touch.separation + dot(reach.travel, touch.normal);
+    let supports = touch.on_face && (by_plane > -graze || length(reach.turn) * length(b.half) > graze);
+    if supports || bears(reach, touch.normal) || by_plane >= tie || touch.separation <= -graze {
+        return false;
+    }
+    let cores = Cores(vec3f(1.0), eroded(b, graze), vec3f(), reach.travel);
+    let axis = descend(a, b, cores, touch.normal, PRECISION * reach.margin, NO_POINT).axis;
+    return apart_along(a, b, axis) + min(dot(reach.travel, axis), 0.0) > max(by_plane + LEAST_GAIN * reach.margin, -graze);
+}
+
+// The normal where all of its travel would sink the core of `b` in `a`, and how much of it `b` may make. All if none.
+fn clearance(a: Placed, b: Placed, travel: vec3f, margin: f32) -> vec4f {
+    let tolerance = TIE * min(margin, b.inner);
+    var scale = CORE;
+    var time = 0.0;
+    var axis = direction_or_up(b.position - a.position);
+    for (var i = 0u; i < CORE_ADVANCES; i++) {
+        let radii = a.radius + b.radius * scale;
+        let cores = Cores(vec3f(1.0), vec3f(scale), travel * time, vec3f());
+        let found = descend(a, b, cores, axis, tolerance, radii + length(travel));
+        let gap = found.apart - radii;
+        let closing = -dot(travel, found.axis);
+        if gap < LIFT_APART * min(margin, b.inner) && time > 0.0 {
+            break;
+        }
+        if gap < tolerance && scale == CORE {
+            scale = LEAST_CORE;
+            continue;
+        }
+        if gap < tolerance || closing * (1.0 - time) <= gap {
+            return vec4f(axis, 1.0);
+        }
+        time += gap / closing;
+        axis = found.axis;
+    }
+    let free = (apart_along(a, b, axis) + BIRTH_OVERLAP * margin) / max(-dot(travel, axis), TINY);
+    return vec4f(axis, max(min(free, time), 0.0));
+}

@@ -1,0 +1,141 @@
+// What the general routines know of a convex shape. `src/cpu/narrow_phase/shapes/support.rs` is its twin, and gives the reasons.
+
+// A shape in world orientation, near the origin for precision.
+struct Placed {
+    position: vec3f,
+    // A triangle has its corners here, measured from `position`.
+    axes: mat3x3f,
+    half: vec3f,
+    radius: f32,
+    shape: u32,
+    data: u32,
+    inner: f32,
+}
+
+const PRIMITIVES = (1u << SPHERE) | (1u << CAPSULE) | (1u << CUBOID) | (1u << PLANE);
+
+// For a kernel that takes both convex pairs and triangles.
+const GENERAL_PAIR = TRIANGLE_PAIR + 1u;
+
+// Only `a` can be a plane or have triangles.
+fn kind_of_pair(a: u32, b: u32) -> u32 {
+    let shapes = (1u << a) | (1u << b);
+    let primitive = select(BOX_PAIR, ROUND_PAIR, min(a, b) < CUBOID);
+    return select(select(CONVEX_PAIR, primitive, (shapes & ~PRIMITIVES) == 0u), TRIANGLE_PAIR, a > PLANE);
+}
+
+fn shapes_in(kind: u32) -> u32 {
+    return select(select(PRIMITIVES, (1u << PLANE) - 1u, kind == CONVEX_PAIR), NONE, kind >= TRIANGLE_PAIR);
+}
+
+// A bit for each shape that this kernel can meet. A kernel sets it to a constant, and so loses the other shapes' code.
+var<private> kernel_shapes = NONE;
+
+// `shapes` has a bit for each.
+fn is_one_of(shape: Placed, shapes: u32) -> bool {
+    return (kernel_shapes & shapes) != 0u && ((1u << shape.shape) & shapes) != 0u;
+}
+
+fn is_a(shape: Placed, wanted: u32) -> bool {
+    return (kernel_shapes & (1u << wanted)) != 0u && shape.shape == wanted;
+}
+
+// The furthest point of a core that is scaled along its own axes.
+fn furthest(shape: Placed, scale: vec3f, direction: vec3f) -> vec3f {
+    let local = (direction * shape.axes) * scale;
+    if is_a(shape, TRIANGLE) {
+        let tie = CORNER_TIE * largest(abs(shape.axes[1]) + abs(shape.axes[2]));
+        return shape.position + shape.axes * unit_axis(best_axis(local, tie));
+    }
+    var point = select(shape.half, -shape.half, local < vec3f());
+    if is_a(shape, HULL) {
+        point = hull_furthest(shape.data, local);
+    } else if is_one_of(shape, RIMMED) {
+        let rim = outwards(local) * shape.half.x;
+        point = vec3f(rim.x, point.y, rim.z);
+        if shape.shape == CONE {
+            let tip = 2.0 * shape.half.y * local.y > dot(rim, local);
+            point = select(vec3f(rim.x, -shape.half.y, rim.z), vec3f(0.0, shape.half.y, 0.0), tip);
+        }
+    }
+    return shape.position + shape.axes * (point * scale);
+}
+
+fn hull_furthest(data: u32, direction: vec3f) -> vec3f {
+    var best = vec4f(0.0, 0.0, 0.0, -BLOWN_UP);
+    for (var i = 1u; i <= geometry[data].x; i++) {
+        let point = geometry_point(data + i);
+        best = select(best, vec4f(point, dot(point, direction)), dot(point, direction) > best.w);
+    }
+    return best.xyz;
+}
+
+// The unit direction away from the Y axis.
+fn outwards(direction: vec3f) -> vec3f {
+    let level = vec3f(direction.x, 0.0, direction.z);
+    return select(unit_axis(0u), level * inverseSqrt(max(square(level), TINY)), square(level) > TINY);
+}
+
+// How far `b` lies beyond `a` along an axis.
+fn apart_along(a: Placed, b: Placed, axis: vec3f) -> f32 {
+    return dot(furthest(b, vec3f(1.0), -axis) - furthest(a, vec3f(1.0), axis), axis) - a.radius - b.radius;
+}
+
+// The scale that moves a core's sides in by a depth.
+fn eroded(shape: Placed, depth: f32) -> vec3f {
+    return select(vec3f(1.0), 1.0 - depth / max(shape.half, vec3f(depth)), shape.shape >= CUBOID && !is_a(shape, TRIANGLE));
+}
+
+fn flat_count(shape: Placed) -> u32 {
+    switch shape.shape {
+        case CUBOID: { return 6u; }
+        case CYLINDER: { return 2u; }
+        case CONE: { return 1u; }
+        case HULL: { return geometry[shape.data].y; }
+        default: { return 0u; }
+    }
+}
+
+// The first of a hull's two quads for a face.
+fn hull_face(data: u32, face: u32) -> u32 {
+    return data + 1u + geometry[data].x + 2u * face;
+}
+
+// A flat face's normal and its distance from the middle, in the shape's frame.
+fn flat_plane(shape: Placed, face: u32) -> vec4f {
+    if is_a(shape, HULL) {
+        return bitcast<vec4f>(geometry[hull_face(shape.data, face)]);
+    }
+    let axis = (face / 2u + 1u) % 3u;
+    return vec4f(unit_axis(axis) * select(1.0, -1.0, face % 2u == 0u), shape.half[axis]);
+}
+
+// A triangle's unit normal. A heightfield's points up.
+fn triangle_normal(shape: Placed) -> vec3f {
+    return normalize(cross(normalize(shape.axes[1] - shape.axes[0]), shape.axes[2] - shape.axes[0]));
+}
+
+// How far a point's shadow lies inside each of a triangle's edges.
+fn insets(shape: Placed, point: vec3f) -> vec3f {
+    let spot = point - shape.position;
+    let corners = shape.axes;
+    let sides = mat3x3f(
+        cross(normalize(corners[1] - corners[0]), spot - corners[0]),
+        cross(normalize(corners[2] - corners[1]), spot - corners[1]),
+        cross(normalize(corners[0] - corners[2]), spot - corners[2]),
+    );
+    return triangle_normal(shape) * sides;
+}
+
+// The part of a box that lies within `reach` of a point along each of its axes. If none does, an extent is negative.
+fn near(shape: Placed, point: vec3f, reach: f32) -> Placed {
+    var part = shape;
+    if shape.shape == CUBOID {
+        let middle = (shape.position - point) * shape.axes;
+        let low = max(middle - shape.half, vec3f(-reach));
+        let high = min(middle + shape.half, vec3f(reach));
+        part.position = point + shape.axes * (0.5 * (low + high));
+        part.half = 0.5 * (high - low);
+    }
+    return part;
+}

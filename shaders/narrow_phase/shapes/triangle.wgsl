@@ -1,0 +1,119 @@
+// What a triangle's neighbours say about its touch. `src/cpu/narrow_phase/shapes/triangle.rs` is its twin, and gives the reasons.
+
+// A triangle's place in its surface. A sensor's has no shape, since it needs only the distance.
+struct Rim {
+    shape: u32,
+    data: u32,
+    part: u32,
+    // The surface's rotation, and the triangle's first corner in its frame.
+    rotation: vec4f,
+    first: vec3f,
+    // A heightfield's, and zero for a mesh.
+    up: vec3f,
+}
+
+// The shapes are apart; the touch is on the face; or an edge may be nearest, and the touch has an axis to start from.
+const APART = 0u;
+const ON_FACE = 1u;
+const UNKNOWN = 2u;
+
+fn judge(a: Placed, b: Placed, rim: Rim, reach: Reach) -> u32 {
+    let front = triangle_normal(a);
+    let side = side_of(dot(front, b.position - a.position));
+    let face = front * side;
+    let lowest = furthest(b, vec3f(1.0), -face);
+    let apart = dot(face, lowest - a.position) - b.radius;
+    let closing = -dot(face, reach.travel);
+    if apart - max(closing, 0.0) >= reach.slop {
+        return APART;
+    }
+    witness_touch(face, apart, lowest, b.radius);
+    let starts = insets(a, lowest);
+    let is_sure = apart >= -reach.margin || (rim.shape == HEIGHTFIELD && side > 0.0);
+    if is_sure && smallest(starts) >= max(-apart, 0.0) {
+        return ON_FACE;
+    }
+
+    let furthest_edge = best_axis(-starts, 0.0);
+    let edge_line = a.axes * (unit_axis((furthest_edge + 1u) % 3u) - unit_axis(furthest_edge));
+    let lean = min(starts[furthest_edge], 0.0) / (length(b.half) + b.radius);
+    let axis = normalize(face + normalize(cross(front, edge_line)) * lean);
+    if apart_along(a, b, axis) + min(dot(axis, reach.travel), 0.0) >= reach.slop {
+        return APART;
+    }
+
+    let ends = insets(a, lowest + reach.travel);
+    if smallest(max(starts, ends)) >= 0.0 || !is_sure || rim.shape <= PLANE {
+        return UNKNOWN;
+    }
+    for (var edge = 0u; edge < 3u; edge++) {
+        if min(starts, ends)[edge] < 0.0 && !leaves_to_neighbour(a, b, rim, face, edge, reach.travel) {
+            return UNKNOWN;
+        }
+    }
+
+    let time = landing_time(face, apart, reach);
+    var landed = b;
+    landed.position += reach.travel * time;
+    find_features(a, landed, face, reach);
+    overlay(0.0, reach.margin);
+    let deepest = deepest_gap();
+    if deepest >= -reach.margin && deepest > select(apart - closing * time + dip(reach, face), reach.distance, -dot(feature_normals[1], face) > FLUSH) {
+        return APART;
+    }
+    touch.on_face = deepest >= -reach.margin;
+    return select(UNKNOWN, ON_FACE, touch.on_face);
+}
+
+// The share of its travel that brings a shape close to a face that it is this far from.
+fn landing_time(face: vec3f, apart: f32, reach: Reach) -> f32 {
+    return saturate((apart - params.penalty_distance - reach.margin) / max(-dot(face, reach.travel), TINY));
+}
+
+// The far corner of the neighbour across an edge, measured as the triangle's own corners are, and a one if there is one.
+fn beyond(rim: Rim, edge: u32) -> vec4f {
+    let far = surface_beyond(rim.shape, rim.data, rim.part, edge);
+    return vec4f(rotate(rim.rotation, far.xyz - rim.first), far.w);
+}
+
+fn has_a_border(rim: Rim) -> bool {
+    var neighbours = 0.0;
+    for (var edge = 0u; edge < 3u; edge++) {
+        neighbours += beyond(rim, edge).w;
+    }
+    return neighbours < 3.0;
+}
+
+// Whether an edge is sunk, or `b` is nearer to the face beyond it throughout its travel.
+fn leaves_to_neighbour(a: Placed, b: Placed, rim: Rim, face: vec3f, edge: u32, travel: vec3f) -> bool {
+    let far = beyond(rim, edge);
+    let start = a.axes * unit_axis(edge);
+    let line = normalize(a.axes * unit_axis((edge + 1u) % 3u) - start);
+    let onwards = direction_or_up(far.xyz - start - line * dot(line, far.xyz - start));
+    if far.w == 0.0 || dot(face, onwards) >= 0.0 {
+        return far.w != 0.0;
+    }
+    let normal = cross(line, onwards) * side_of(dot(cross(line, face), a.axes * unit_axis((edge + 2u) % 3u) - start));
+    let lowest = furthest(b, vec3f(1.0), -normal);
+    return dot(lowest - a.position - start, onwards) + min(dot(travel, onwards), 0.0) > 0.0;
+}
+
+// Whether the touch is on an edge or corner that stands out from the surface, and is the nearest point around.
+fn is_on_a_ridge(a: Placed, rim: Rim, face: vec3f, witness: vec3f, graze: f32) -> bool {
+    let spot = witness - touch.normal * (0.5 * touch.separation) - a.position;
+    var stands_out = false;
+    for (var edge = 0u; edge < 3u; edge++) {
+        let start = a.axes * unit_axis(edge);
+        let end = a.axes * unit_axis((edge + 1u) % 3u);
+        if off_edge(spot, start, end) > graze {
+            continue;
+        }
+        let far = beyond(rim, edge);
+        let lean = LEAN * length(cross(far.xyz - start, normalize(end - start)));
+        if far.w != 0.0 && dot(touch.normal, far.xyz - spot) > lean {
+            return false;
+        }
+        stands_out |= far.w == 0.0 || dot(face, far.xyz - start) < -0.5 * lean;
+    }
+    return stands_out;
+}

@@ -1,0 +1,82 @@
+// A collider with its body's motion, and its shape as the narrow phase takes it. `src/cpu/narrow_phase/side.rs` is its twin.
+//
+// Each `center` is where the body's centre of mass is taken to be.
+
+struct Side {
+    slot: u32,
+    collider: Collider,
+    pose: Pose,
+}
+
+fn side_at(slot: u32) -> Side {
+    let collider = colliders[slot];
+    return Side(slot, collider, poses[collider.body]);
+}
+
+// From the body's origin to its centre of mass.
+fn center_of(side: Side) -> vec3f {
+    return rotate(side.pose.rotation, side.collider.center);
+}
+
+fn placed(side: Side, center: vec3f) -> Placed {
+    let collider = side.collider;
+    let position = center + rotate(side.pose.rotation, collider.position - collider.center);
+    let axes = axes_of(compose(side.pose.rotation, collider.rotation));
+    return Placed(position, axes, collider.half, collider.radius, collider.shape, collider.data, collider.inner);
+}
+
+// A convex shape that stands for one part, within `reach` of a point. A plane becomes a box under that point.
+fn placed_part(kind: u32, side: Side, center: vec3f, part: u32, point: vec3f, reach: f32) -> Placed {
+    let whole = placed(side, center);
+    let has_triangles = kind == TRIANGLE_PAIR || (kind == GENERAL_PAIR && whole.shape > PLANE);
+    if !has_triangles && whole.shape != PLANE {
+        return whole;
+    }
+    let local = (point - whole.position) * whole.axes;
+    if !has_triangles {
+        let depth = reach + 2.0 * max(-local.y, 0.0);
+        let position = point - whole.axes[1] * (local.y + depth);
+        return Placed(position, whole.axes, vec3f(2.0, 1.0, 2.0) * depth, 0.0, CUBOID, 0u, depth);
+    }
+    let corners = surface_corners(whole.shape, whole.data, part);
+    let axes = whole.axes * mat3x3f(vec3f(), corners[1] - corners[0], corners[2] - corners[0]);
+    return Placed(point + whole.axes * (corners[0] - local), axes, vec3f(), 0.0, TRIANGLE, 0u, NO_POINT);
+}
+
+// The side of a heightfield that is solid, and zero for any other shape.
+fn up_of(side: Side) -> vec3f {
+    return rotate(compose(side.pose.rotation, side.collider.rotation), vec3f(0.0, f32(side.collider.shape == HEIGHTFIELD), 0.0));
+}
+
+fn rim_of(side: Side, part: u32) -> Rim {
+    let collider = side.collider;
+    let first = surface_corners(collider.shape, collider.data, part)[0];
+    return Rim(collider.shape, collider.data, part, compose(side.pose.rotation, collider.rotation), first, up_of(side));
+}
+
+// A search for the parts that a shape, scaled about its middle, may come within `room` of on its travel.
+fn search_around(side: Side, center: vec3f, other: Placed, scale: f32, travel: vec3f, room: f32) -> Search {
+    let whole = placed(side, center);
+    var low = vec3f();
+    var high = vec3f();
+    for (var i = 0u; i < 6u && whole.shape > PLANE; i++) {
+        let axis = whole.axes * unit_axis(i / 2u) * select(-1.0, 1.0, i % 2u == 0u);
+        let reach = dot(axis, furthest(other, vec3f(scale), axis) - whole.position) + max(dot(axis, travel), 0.0);
+        let end = unit_axis(i / 2u) * (reach + (other.radius * scale + room));
+        high += end * f32(i % 2u == 0u);
+        low -= end * f32(i % 2u == 1u);
+    }
+    return begin_search(side.collider, low, high);
+}
+
+// How far the surface may move outwards in a step by turning. Spin about its own axis moves no cylinder or cone.
+fn swing_of(side: Side, velocity: Velocity) -> f32 {
+    let collider = side.collider;
+    let most = collider.swing * turn_in_step(velocity);
+    if collider.shape != CYLINDER && collider.shape != CONE {
+        return most;
+    }
+    let spin = rotate(conjugate(side.pose.rotation), velocity.angular);
+    let tilt = length(cross(spin, rotate(collider.rotation, unit_axis(1u)))) * collider.size;
+    return min(most, (length(cross(spin, collider.position - collider.center)) + tilt) * params.time_step);
+}

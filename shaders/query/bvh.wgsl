@@ -1,0 +1,133 @@
+// A complete tree over the moving colliders, like that of `src/geometry/bvh.rs`, built anew for each batch of rays.
+//
+// The colliders are sorted along a Hilbert curve. Unlike Morton's it has no jumps, so every run of them is compact.
+
+const EMPTY_PLACE = Bounds(vec3f(RAY_ENDLESS), NONE, vec3f(-RAY_ENDLESS), 0u);
+
+fn collider_middle(slot: u32) -> vec3f {
+    let pose = poses[colliders[slot].body];
+    return pose.position + rotate(pose.rotation, colliders[slot].position);
+}
+
+// Words that order as the floats do.
+fn to_ordered(v: vec3f) -> vec3u {
+    let bits = bitcast<vec3u>(v);
+    return select(bits | vec3u(1u << 31u), ~bits, bits >= vec3u(1u << 31u));
+}
+
+fn from_ordered(words: vec3u) -> vec3f {
+    return bitcast<vec3f>(select(~words, words ^ vec3u(1u << 31u), words >= vec3u(1u << 31u)));
+}
+
+// Behind a job that has stopped, the roster is an older one of unknown length. It rises, but for after the
+// kinematic colliders, so all of it passes this test.
+// What passes from beyond its end is a collider twice, which does no harm.
+fn roster_member(entry: u32) -> u32 {
+    let slot = moving_colliders[entry];
+    let before = moving_colliders[max(entry, 1u) - 1u];
+    let rises = entry == 0u || slot > before || colliders[before].kind == KINEMATIC;
+    let listed = select(rises, entry < volley.moving, status.done == volley.job);
+    return select(NONE, slot, listed && colliders[slot].kind > STATIC && !is_disabled(colliders[slot].body));
+}
+
+// Also finds the extent of their middles: the greatest coordinates, and the greatest of their negatives.
+@compute @workgroup_size(WORKGROUP)
+fn list_moving(thread: Thread) {
+    let entry = index_of(thread);
+    if entry >= volley.listed {
+        return;
+    }
+    let slot = roster_member(entry);
+    unsorted_mut[entry] = vec2u(0u, slot);
+    if slot == NONE {
+        return;
+    }
+    let middle = collider_middle(slot);
+    for (var side = 0u; side < 6u; side++) {
+        let word = to_ordered(select(middle, -middle, side >= 3u))[side % 3u];
+        // Nearly every thread can tell that it has nothing to add, and spare the others a write.
+        if atomicLoad(&extent_atomic[side]) < word {
+            atomicMax(&extent_atomic[side], word);
+        }
+    }
+}
+
+// The low and high halves of a cell's place on the curve, by Skilling's method.
+fn hilbert_key(cell: vec3u) -> vec2u {
+    var v = cell;
+    for (var bit = 1u << (2u * KEY_BITS - 1u); bit > 1u; bit >>= 1u) {
+        let below = bit - 1u;
+        v.x ^= select(0u, below, (v.x & bit) != 0u);
+        let y = (v.x ^ v.y) & below;
+        v ^= select(vec3u(y, y, 0u), vec3u(below, 0u, 0u), (v.y & bit) != 0u);
+        let z = (v.x ^ v.z) & below;
+        v ^= select(vec3u(z, 0u, z), vec3u(below, 0u, 0u), (v.z & bit) != 0u);
+    }
+    v = vec3u(v.x, v.x ^ v.y, v.x ^ v.y ^ v.z);
+    var parity = v.z >> 1u;
+    for (var shift = 1u; shift < 2u * KEY_BITS; shift *= 2u) {
+        parity ^= parity >> shift;
+    }
+    v ^= vec3u(parity);
+    var key = vec2u();
+    for (var bit = 0u; bit < KEY_BITS; bit++) {
+        let low = (v >> vec3u(bit)) & vec3u(1u);
+        let high = (v >> vec3u(bit + KEY_BITS)) & vec3u(1u);
+        key |= vec2u(dot(low, vec3u(4u, 2u, 1u)), dot(high, vec3u(4u, 2u, 1u))) << vec2u(3u * bit);
+    }
+    return key;
+}
+
+// Gives each entry the half of its key that `argument` names. Empty entries go last.
+@compute @workgroup_size(WORKGROUP)
+fn key_moving(thread: Thread) {
+    let entry = index_of(thread);
+    if entry >= volley.listed {
+        return;
+    }
+    let slot = unsorted_mut[entry].y;
+    var key = NONE;
+    if slot != NONE {
+        let high = from_ordered(vec3u(extent[0], extent[1], extent[2]));
+        let low = -from_ordered(vec3u(extent[3], extent[4], extent[5]));
+        let share = saturate((collider_middle(slot) - low) / max(largest(high - low), TINY));
+        key = hilbert_key(vec3u(share * f32((1u << (2u * KEY_BITS)) - 1u)))[argument];
+    }
+    unsorted_mut[entry] = vec2u(key, slot);
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn fill_leaves(thread: Thread) {
+    let entry = index_of(thread);
+    let place = volley.first_leaf * TREE_WIDTH + entry;
+    if place >= volley.nodes * TREE_WIDTH {
+        return;
+    }
+    let slot = unsorted[min(entry, volley.listed - 1u)].y;
+    if entry >= volley.listed || slot == NONE {
+        tree_mut[place] = EMPTY_PLACE;
+        return;
+    }
+    let collider = colliders[slot];
+    let axes = axes_of(compose(poses[collider.body].rotation, collider.rotation));
+    let half = magnitudes(axes) * collider.half + collider.radius + margin_of(collider);
+    let middle = collider_middle(slot);
+    tree_mut[place] = Bounds(middle - half, slot, middle + half, 0u);
+}
+
+// Fills the level that lies `argument` below the root, from the next.
+@compute @workgroup_size(WORKGROUP)
+fn fill_level(thread: Thread) {
+    let nodes = 1u << (firstTrailingBit(TREE_WIDTH) * argument);
+    if index_of(thread) >= nodes * TREE_WIDTH {
+        return;
+    }
+    let place = (nodes - 1u) / (TREE_WIDTH - 1u) * TREE_WIDTH + index_of(thread);
+    var box = EMPTY_PLACE;
+    for (var lane = 0u; lane < TREE_WIDTH && place + 1u < volley.nodes; lane++) {
+        let child = tree_mut[(place + 1u) * TREE_WIDTH + lane];
+        box.low = min(box.low, child.low);
+        box.high = max(box.high, child.high);
+    }
+    tree_mut[place] = box;
+}

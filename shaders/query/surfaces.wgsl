@@ -1,0 +1,152 @@
+// A ray against boxes, heightfields and meshes, in their frame. `src/shape/rays.rs` and `probes.rs` are its twins.
+
+// A ray's best hit on one collider. Its distance is `RAY_ENDLESS` for none.
+struct RayTouch {
+    distance: f32,
+    normal: vec3f,
+    triangle: u32,
+    part: u32,
+}
+
+const NO_TOUCH = RayTouch(RAY_ENDLESS, RAY_UP, NONE, 0u);
+
+// A line, made ready for many boxes.
+struct RayProbe {
+    origin: vec3f,
+    inverse: vec3f,
+    slack: f32,
+}
+
+fn slope_inverse(direction: vec3f) -> vec3f {
+    return select(vec3f(1.0), vec3f(-1.0), direction < vec3f()) / max(abs(direction), vec3f(RAY_LEAST_SLOPE));
+}
+
+fn probe_along(line: RayLine) -> RayProbe {
+    return RayProbe(line.origin, slope_inverse(line.direction), RAY_BOX_SLACK * largest(abs(line.origin)));
+}
+
+// Where a ray enters a box and leaves it, up to its reach. They are crossed for a miss.
+fn box_crossing(probe: RayProbe, low: vec3f, high: vec3f, reach: f32) -> vec2f {
+    let room = probe.slack + RAY_BOX_SLACK * largest(max(probe.origin - low, high - probe.origin));
+    let a = (low - probe.origin - room) * probe.inverse;
+    let b = (high - probe.origin + room) * probe.inverse;
+    return vec2f(max(largest(min(a, b)), 0.0), min(smallest(max(a, b)), reach));
+}
+
+fn enters_box(probe: RayProbe, low: vec3f, high: vec3f, reach: f32) -> bool {
+    // The sides of an empty box would overflow.
+    if low.x > high.x {
+        return false;
+    }
+    let crossing = box_crossing(probe, low, high, reach);
+    return crossing.x <= crossing.y;
+}
+
+// The axes of a frame in which a line is the Z axis.
+fn sight_along(direction: vec3f) -> mat3x3f {
+    let x = normalize(cross(direction, unit_axis(u32(abs(direction.x) > 0.5))));
+    return mat3x3f(x, cross(direction, x), direction);
+}
+
+// The better of a touch and one on this triangle, from either side.
+fn meet_triangle(line: RayLine, sight: mat3x3f, corners: mat3x3f, triangle: u32, part: u32, best: RayTouch) -> RayTouch {
+    let a = (corners[0] - line.origin) * sight;
+    let b = (corners[1] - line.origin) * sight;
+    let c = (corners[2] - line.origin) * sight;
+    let low = min(a, min(b, c));
+    let high = max(a, max(b, c));
+    let seam = RAY_SEAM * largest(max(high, -low));
+    if any(max(low.xy, -high.xy) > vec2f(seam)) {
+        return best;
+    }
+    // Each corner's weight is the area that the opposite edge spans with the line.
+    let x = vec3f(a.x, b.x, c.x);
+    let y = vec3f(a.y, b.y, c.y);
+    let run = x.zxy - x.yzx;
+    let rise = y.zxy - y.yzx;
+    let areas = x.yzx * rise - y.yzx * run;
+    let weights = areas * side_of(areas.x + areas.y + areas.z);
+    let kept = max(weights, vec3f());
+    let total = kept.x + kept.y + kept.z;
+    if any(weights < -seam * (abs(run) + abs(rise))) || total <= TINY {
+        return best;
+    }
+    let along = dot(kept, vec3f(a.z, b.z, c.z)) / total;
+    if along < 0.0 || along > best.distance || (along == best.distance && triangle > best.triangle) {
+        return best;
+    }
+    let normal = cross(corners[1] - corners[0], corners[2] - corners[0]);
+    return RayTouch(along, select(normal, -normal, dot(normal, line.direction) > 0.0), triangle, part);
+}
+
+// Its triangle is `NONE` for a miss.
+fn touch_mesh(line: RayLine, data: u32, reach: f32) -> RayTouch {
+    let probe = probe_along(line);
+    let sight = sight_along(line.direction);
+    var best = RayTouch(reach, RAY_UP, NONE, 0u);
+    var place = 0u;
+    while place != NONE {
+        let quad = data + geometry[data].x + 2u * place;
+        if enters_box(probe, geometry_point(quad), geometry_point(quad + 1u), best.distance) {
+            let part = geometry[quad].w;
+            if part == NONE {
+                place = (place + 1u) * TREE_WIDTH;
+                continue;
+            }
+            let triangle = geometry[mesh_part(data, part) + 1u].w;
+            best = meet_triangle(line, sight, surface_corners(MESH, data, part), triangle, part, best);
+        }
+        place = place_after(place);
+    }
+    return best;
+}
+
+// A cell's two triangles are holes together.
+fn meet_cell(line: RayLine, sight: mat3x3f, data: u32, cell: vec2i, best: RayTouch) -> RayTouch {
+    let part = field_part(data, cell, 0);
+    if field_mark(data, part) == HOLE {
+        return best;
+    }
+    let next_x = field_point(data, cell + vec2i(1, 0));
+    let next_z = field_point(data, cell + vec2i(0, 1));
+    let first = meet_triangle(line, sight, mat3x3f(field_point(data, cell), next_z, next_x), part, part, best);
+    return meet_triangle(line, sight, mat3x3f(field_point(data, cell + 1), next_x, next_z), part + 1u, part + 1u, first);
+}
+
+// Walks the rows of cells across the axis along which the ray crosses most, and in each the few that it may touch.
+// Its triangle is `NONE` for a miss.
+fn touch_heightfield(line: RayLine, data: u32, half: vec3f, reach: f32) -> RayTouch {
+    var best = RayTouch(reach, RAY_UP, NONE, 0u);
+    let crossing = box_crossing(probe_along(line), -half, half, reach);
+    if crossing.x > crossing.y {
+        return best;
+    }
+    // From here on, lengths are in cells, and the first axis is the one that is walked.
+    let size = field_cell_size(data);
+    let swapped = abs(line.direction.z) * size.x > abs(line.direction.x) * size.y;
+    let cell_size = select(size, size.yx, swapped);
+    let cells = vec2f(select(field_cells(data), field_cells(data).yx, swapped));
+    let origin = select(line.origin.xz, line.origin.zx, swapped) / cell_size + 0.5 * cells;
+    let rate = select(line.direction.xz, line.direction.zx, swapped) / cell_size;
+    // The cap bounds the work where rounding is coarser than the grid.
+    let slack = min(RAY_BOX_SLACK * largest(abs(line.origin) + half) / cell_size, vec2f(1.0));
+    let way = side_of(rate.x);
+    let inverse = slope_inverse(rate.xxx).x;
+    let ends = origin.x + rate.x * crossing + vec2f(-way, way) * slack.x;
+    let rows = clamp(floor(ends), vec2f(), vec2f(cells.x - 1.0));
+    let sight = sight_along(line.direction);
+    for (var row = rows.x; (rows.y - row) * way >= 0.0; row += way) {
+        let sides = (row + 0.5 + vec2f(-way, way) * (0.5 + slack.x) - origin.x) * inverse;
+        if sides.x > best.distance {
+            break;
+        }
+        let across = origin.y + rate.y * clamp(sides, crossing.xx, crossing.yy);
+        let span = vec2f(min(across.x, across.y) - slack.y, max(across.x, across.y) + slack.y);
+        let columns = vec2i(clamp(span, vec2f(), vec2f(cells.y - 1.0)));
+        for (var column = columns.x; column <= columns.y; column++) {
+            let cell = vec2i(i32(row), column);
+            best = meet_cell(line, sight, data, select(cell, cell.yx, swapped), best);
+        }
+    }
+    return best;
+}

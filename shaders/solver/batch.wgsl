@@ -1,0 +1,261 @@
+// The solver's working records, which live for one step. `src/cpu/solver/batch.rs` explains lifts and slips.
+//
+// A record is a few quads. A tile of records keeps each quad of all of them together, so neighbouring threads read
+// neighbouring memory. Quads that hold an index are stored as words: a device may flush a float with those bits.
+
+fn quad_at(record: u32, quads: u32, quad: u32) -> u32 {
+    return (record / TILE * quads + quad) * TILE + record % TILE;
+}
+
+fn tagged(v: vec3f, tag: u32) -> vec4u {
+    return vec4u(bitcast<vec3u>(v), tag);
+}
+
+fn floats(quad: vec4u) -> vec4f {
+    return bitcast<vec4f>(quad);
+}
+
+fn words(v: vec3f, w: f32) -> vec4u {
+    return bitcast<vec4u>(vec4f(v, w));
+}
+
+// The quads of a mover. Each angular one follows its linear one.
+// By axis, and then as if no axis were locked.
+const INVERSE_MASS = 0u;
+// The diagonal with the sum of the body's weights, and the entries off it with a word for `tops.wgsl`.
+const INVERSE_INERTIA = 1u;
+// The velocity that gravity and forces add in a substep, and the share that damping takes.
+const DRIVE = 3u;
+// With the substeps after which it was sound.
+const VELOCITY = 5u;
+// The displacement and turn since the step began.
+const MOVED = 7u;
+const_assert MOVED + 2u == MOVER_QUADS;
+// Only for a jointed body: its rotation since then, its principal axes as they were, and its inverse inertia on those
+// with a one if it has a contact.
+const TURN = 9u;
+const AXES = 10u;
+const PRINCIPAL = 11u;
+// Only in a world with welds: its shift, and its carrier as a float, which has every slot exactly.
+const SEAT = 12u;
+const_assert SEAT + 1u == JOINTED_MOVER_QUADS;
+
+fn mover_at(body: u32, quad: u32) -> u32 {
+    return quad_at(body, params.mover_quads, quad);
+}
+
+fn inverse_inertia_of(body: u32) -> Symmetric {
+    return Symmetric(movers[mover_at(body, INVERSE_INERTIA)].xyz, movers[mover_at(body, INVERSE_INERTIA + 1u)].xyz);
+}
+
+// The quads of a constraint's loads, which the substeps change.
+const GAPS = 0u;
+const IMPULSES = 1u;
+// The true lift, as opposed to the predicted one, and the points' impulses summed over the step so far.
+const LIFT = 2u;
+// The friction impulse on each slip, and the leak or a penalty contact's damping.
+const GRIP = 3u;
+const_assert GRIP + 1u == LOAD_QUADS;
+
+fn load_at(constraint: u32, quad: u32) -> u32 {
+    return quad_at(constraint, LOAD_QUADS, quad);
+}
+
+// The quads of its extras, which only a world with rolling bodies, sliding surfaces or penalty contact has.
+// They follow all the loads.
+// The end of its frame.
+const FRAME_EXTRAS = 0u;
+// The impulse about each tangent that resists rolling. It is used only where there is such resistance.
+const BRAKE = 1u;
+const_assert BRAKE + 1u == EXTRA_QUADS;
+
+fn extra_at(constraint: u32, quad: u32) -> u32 {
+    return (params.contact_room + TILE - 1u) / TILE * TILE * LOAD_QUADS + quad_at(constraint, EXTRA_QUADS, quad);
+}
+
+// The quads of its hits, which only a world with restitution has.
+// How fast each point closed just before it first carried a load.
+const APPROACH = 0u;
+// Each point's impulse in the bounce phase. Negative until the point has carried a load.
+const KICKS = 1u;
+const_assert KICKS + 1u == HIT_QUADS;
+
+fn hit_at(constraint: u32, quad: u32) -> u32 {
+    return quad_at(constraint, HIT_QUADS, quad);
+}
+
+// What stays the same in a constraint throughout a step. Memory is dearer than arithmetic here, so the tangents and the
+// points' coupling are worked out again in each pass.
+struct Frame {
+    normal: vec3f,
+    friction: f32,
+    // The inverse of the depth of its soft layer, or zero for none. In memory its lowest bits make room for flags.
+    fading: f32,
+    // From each body's centre of mass to the centre of the points.
+    arm_a: vec3f,
+    arm_b: vec3f,
+    bodies: vec2u,
+    // Each side's row of the pushes, or `NONE`.
+    rows: vec2u,
+    // Point `i` opens at `lift · (1, first[i], second[i])`.
+    first: vec4f,
+    second: vec4f,
+    // One for a point that is in use and can move, and zero otherwise.
+    live: vec4f,
+    // How each lift answers to an impulse on each lift.
+    lifts: Symmetric,
+    // A column for each slip: how it answers to an impulse on each lift.
+    lift_to_slip: mat3x3f,
+    // The inverse of the tangents' 2 x 2 coupling: entries 11, 12 and 22.
+    slide_mass: vec3f,
+    // How the twist answers to an impulse along each tangent, and the twist's own effective mass.
+    twist_terms: vec3f,
+    // The slip of the surfaces themselves. Few have this or the next two, so their quad is used only where a bit says so.
+    surface: vec2f,
+    brake_arm: f32,
+    // With penalty contact, the other manifolds of its pair, which share the stiffness.
+    others: f32,
+}
+
+const POINT_BITS = vec4u(1u, 2u, 4u, 8u);
+const EXTRAS_BIT = 16u;
+const FADING_BITS = ~(2u * EXTRAS_BIT - 1u);
+const_assert FRAME_QUADS == 11u;
+
+fn store_frame(constraint: u32, frame: Frame) {
+    let at = quad_at(constraint, FRAME_QUADS, 0u);
+    frames_mut[at] = words(frame.normal, frame.friction);
+    frames_mut[at + TILE] = tagged(frame.arm_a, frame.bodies.x);
+    frames_mut[at + 2u * TILE] = tagged(frame.arm_b, frame.bodies.y);
+    frames_mut[at + 3u * TILE] = bitcast<vec4u>(frame.first);
+    frames_mut[at + 4u * TILE] = bitcast<vec4u>(frame.second);
+    frames_mut[at + 5u * TILE] = tagged(frame.lifts.diagonal, frame.rows.x);
+    frames_mut[at + 6u * TILE] = tagged(frame.lifts.off, frame.rows.y);
+    frames_mut[at + 7u * TILE] = words(frame.lift_to_slip[0], frame.slide_mass.x);
+    frames_mut[at + 8u * TILE] = words(frame.lift_to_slip[1], frame.slide_mass.y);
+    frames_mut[at + 9u * TILE] = words(frame.lift_to_slip[2], frame.slide_mass.z);
+    let extras = any(frame.surface != vec2f()) || frame.brake_arm > 0.0 || frame.others > 0.0;
+    let bits = dot(vec4u(frame.live), POINT_BITS) + u32(extras) * EXTRAS_BIT;
+    frames_mut[at + 10u * TILE] = tagged(frame.twist_terms, (bitcast<u32>(frame.fading) & FADING_BITS) | bits);
+    if extras {
+        loads_mut[extra_at(constraint, FRAME_EXTRAS)] = vec4f(frame.surface, frame.brake_arm, frame.others);
+    }
+}
+
+fn frame_of(constraint: u32) -> Frame {
+    let at = quad_at(constraint, FRAME_QUADS, 0u);
+    let normal = floats(frames[at]);
+    let a = frames[at + TILE];
+    let b = frames[at + 2u * TILE];
+    let diagonal = frames[at + 5u * TILE];
+    let off = frames[at + 6u * TILE];
+    let slips = mat3x4f(floats(frames[at + 7u * TILE]), floats(frames[at + 8u * TILE]), floats(frames[at + 9u * TILE]));
+    let twist = frames[at + 10u * TILE];
+    var surface = vec4f();
+    if (twist.w & EXTRAS_BIT) != 0u {
+        surface = loads_mut[extra_at(constraint, FRAME_EXTRAS)];
+    }
+    return Frame(
+        normal.xyz,
+        normal.w,
+        bitcast<f32>(twist.w & FADING_BITS),
+        floats(a).xyz,
+        floats(b).xyz,
+        vec2u(a.w, b.w),
+        vec2u(diagonal.w, off.w),
+        floats(frames[at + 3u * TILE]),
+        floats(frames[at + 4u * TILE]),
+        vec4f((vec4u(twist.w) & POINT_BITS) != vec4u()),
+        Symmetric(floats(diagonal).xyz, floats(off).xyz),
+        mat3x3f(slips[0].xyz, slips[1].xyz, slips[2].xyz),
+        vec3f(slips[0].w, slips[1].w, slips[2].w),
+        floats(twist).xyz,
+        surface.xy,
+        surface.z,
+        surface.w,
+    );
+}
+
+// The two tangents and the normal, with no branch and no bad direction (Duff and others, 2017).
+fn contact_axes(normal: vec3f) -> mat3x3f {
+    let side = side_of(normal.z);
+    let lean = -normal.x / (side + normal.z);
+    let tangent = vec3f(side * lean * normal.x + 1.0, side * lean * normal.y, -side * normal.x);
+    return mat3x3f(tangent, cross(normal, tangent), normal);
+}
+
+struct Relative {
+    lift: vec3f,
+    slip: vec3f,
+}
+
+// The six relative velocities, from what the bodies last published.
+fn relative(frame: Frame) -> Relative {
+    let a = published[frame.bodies.x];
+    let b = published[frame.bodies.y];
+    let axes = contact_axes(frame.normal);
+    let linear = ((b.linear + cross(b.angular, frame.arm_b)) - (a.linear + cross(a.angular, frame.arm_a))) * axes;
+    let angular = (b.angular - a.angular) * axes;
+    return Relative(vec3f(linear.z, angular.xy), vec3f(linear.xy, angular.z));
+}
+
+// How fast each point opens.
+fn rates_of(frame: Frame, lift: vec3f) -> vec4f {
+    return lift.x + frame.first * lift.y + frame.second * lift.z;
+}
+
+// The impulse on each lift that the points' impulses add up to.
+fn total_of(frame: Frame, impulses: vec4f) -> vec3f {
+    return vec3f(dot(impulses, vec4f(1.0)), dot(impulses, frame.first), dot(impulses, frame.second));
+}
+
+fn coupling_column(frame: Frame, i: u32) -> vec4f {
+    return rates_of(frame, times(frame.lifts, vec3f(1.0, frame.first[i], frame.second[i]))) * frame.live * frame.live[i];
+}
+
+// How fast each point opens for a unit impulse at each other. A dropped or unused point has zeros.
+fn coupling_of(frame: Frame) -> mat4x4f {
+    return mat4x4f(
+        coupling_column(frame, 0u),
+        coupling_column(frame, 1u),
+        coupling_column(frame, 2u),
+        coupling_column(frame, 3u),
+    );
+}
+
+fn diagonal_of(m: mat4x4f) -> vec4f {
+    return vec4f(m[0].x, m[1].y, m[2].z, m[3].w);
+}
+
+fn rows_of(constraint: u32) -> vec2u {
+    return vec2u(rows[2u * constraint], rows[2u * constraint + 1u]);
+}
+
+fn write_pushes(sides: vec2u, on_a: Spatial, on_b: Spatial) {
+    if sides.x != NONE {
+        pushes_mut[sides.x] = on_a;
+    }
+    if sides.y != NONE {
+        pushes_mut[sides.y] = on_b;
+    }
+}
+
+// Turns impulses on the lifts and slips into one impulse and torque on each body.
+fn push(frame: Frame, lift: vec3f, slip: vec3f) {
+    let axes = contact_axes(frame.normal);
+    push_at(frame.rows, frame.arm_a, frame.arm_b, axes * vec3f(slip.xy, lift.x), axes * vec3f(lift.yz, slip.z));
+}
+
+// Puts an impulse at the end of each arm, and a torque: on `b` as they are, and on `a` reversed.
+fn push_at(sides: vec2u, arm_a: vec3f, arm_b: vec3f, linear: vec3f, angular: vec3f) {
+    let on_a = spatial(-linear, -(angular + cross(arm_a, linear)));
+    write_pushes(sides, on_a, spatial(linear, angular + cross(arm_b, linear)));
+}
+
+// The ties sit out the passes that follow the substeps. Returns whether this constraint is a contact.
+fn takes_part(constraint: u32) -> bool {
+    if constraint >= status.constraints && constraint < status.constraints + status.ties {
+        write_pushes(rows_of(constraint), Spatial(), Spatial());
+    }
+    return constraint < status.constraints;
+}

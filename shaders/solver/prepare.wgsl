@@ -1,0 +1,185 @@
+// The prepare phase: each body's mass in world space, and each manifold as a constraint on split masses.
+// `src/cpu/solver/prepare.rs` is its twin, and gives the reasons.
+
+@compute @workgroup_size(WORKGROUP)
+fn prepare_bodies(thread: Thread) {
+    if index_of(thread) >= status.bodies {
+        return;
+    }
+    let span = spans[index_of(thread)];
+    let slot = span.body;
+    let velocity = spatial(velocities[slot].linear, velocities[slot].angular);
+    write_mover(slot, bodies[slot], poses[slot].rotation, velocity, forces[slot], sum_pushes(span));
+    if params.members != 0u {
+        movers_mut[mover_at(slot, SEAT)] = vec4f(vec3f(), f32(slot));
+    }
+}
+
+// A body that is not dynamic has zeros for all that this uses. `weights` is the sum of what `weigh_links` wrote.
+fn write_mover(slot: u32, own: Body, rotation: vec4f, velocity: Spatial, force: Spatial, weights: Spatial) {
+    let body = thickened(own, weights.angular.xy);
+    let h = params.substep;
+    let free = free_axes(body.locks);
+    let inertia = world_inverse_inertia(body, rotation);
+    let linear = (params.gravity * body.gravity_scale + force.linear * body.inverse_mass) * free * h;
+    let angular = times(inertia, force.angular * h);
+    let damping = h * vec2f(body.linear_damping, body.angular_damping);
+    let loss = damping / (1.0 + damping);
+    movers_mut[mover_at(slot, INVERSE_MASS)] = vec4f(free, 1.0) * body.inverse_mass;
+    movers_mut[mover_at(slot, INVERSE_INERTIA)] = vec4f(inertia.diagonal, weights.spare_a);
+    movers_mut[mover_at(slot, INVERSE_INERTIA + 1u)] = vec4f(inertia.off, start_top(slot, body, rotation, weights.angular.x > 0.0));
+    movers_mut[mover_at(slot, DRIVE)] = vec4f(limit(linear, MAX_SPEED), loss.x);
+    movers_mut[mover_at(slot, DRIVE + 1u)] = vec4f(limit(angular, MAX_SPIN), loss.y);
+    movers_mut[mover_at(slot, VELOCITY)] = vec4f(velocity.linear, 0.0);
+    movers_mut[mover_at(slot, VELOCITY + 1u)] = vec4f(velocity.angular, 0.0);
+    movers_mut[mover_at(slot, MOVED)] = vec4f();
+    movers_mut[mover_at(slot, MOVED + 1u)] = vec4f();
+    published_mut[slot] = velocity;
+}
+
+// How the lifts and the slips answer to impulses on each other.
+struct Response {
+    lifts: mat3x3f,
+    // A column for each slip, and a row for each lift.
+    across: mat3x3f,
+    slips: mat3x3f,
+    // The answer to a push through both centres of mass, if no axis were locked.
+    unlocked: f32,
+    is_jointed: bool,
+}
+
+// One body's part. Its weight is its inverse mass over `both`.
+fn response_of(body: u32, mass: vec4f, arm: vec3f, axes: mat3x3f, both: f32) -> Response {
+    let diagonal = movers[mover_at(body, INVERSE_INERTIA)];
+    // Mass splitting: the body's inverse mass is multiplied by the sum of its weights over this one's.
+    let split = select(0.0, diagonal.w * both / max(mass.w, TINY), mass.w > 0.0);
+    let off = movers[mover_at(body, INVERSE_INERTIA + 1u)];
+    let inertia = Symmetric(diagonal.xyz * split, off.xyz * split);
+    let linear = mass.xyz * split;
+    let lift_moves = mat3x3f(axes[2], vec3f(), vec3f());
+    let lift_turns = mat3x3f(cross(arm, axes[2]), axes[0], axes[1]);
+    let slip_moves = mat3x3f(axes[0], axes[1], vec3f());
+    let slip_turns = mat3x3f(cross(arm, axes[0]), cross(arm, axes[1]), axes[2]);
+    return Response(
+        answers(lift_moves, lift_turns, linear, inertia, lift_moves, lift_turns),
+        answers(lift_moves, lift_turns, linear, inertia, slip_moves, slip_turns),
+        answers(slip_moves, slip_turns, linear, inertia, slip_moves, slip_turns),
+        mass.w * split,
+        mass.w > 0.0 && off.w >= FOLLOWS,
+    );
+}
+
+// Three rows of the Jacobian, times the inverse mass, times three of its columns.
+fn answers(
+    row_moves: mat3x3f,
+    row_turns: mat3x3f,
+    linear: vec3f,
+    inertia: Symmetric,
+    moves: mat3x3f,
+    turns: mat3x3f,
+) -> mat3x3f {
+    let moved = mat3x3f(linear * moves[0], linear * moves[1], linear * moves[2]);
+    let turned = mat3x3f(times(inertia, turns[0]), times(inertia, turns[1]), times(inertia, turns[2]));
+    return transpose(row_moves) * moved + transpose(row_turns) * turned;
+}
+
+// The frame's geometry.
+fn place_frame(manifold: Manifold) -> Frame {
+    let gaps = gaps_of(manifold.points);
+    let arms = columns(manifold.points);
+    // Friction acts where the bodies touch, so open points hardly count towards its centre.
+    let closest = max(min(min(gaps.x, gaps.y), min(gaps.z, gaps.w)), 0.0);
+    let closeness = clamp((closest - gaps) / manifold.margin + 1.0, vec4f(OPEN_WEIGHT), vec4f(1.0));
+    let weights = select(vec4f(), closeness, gaps < vec4f(NO_POINT));
+    let centre = (arms * weights).xyz / max(dot(weights, vec4f(1.0)), OPEN_WEIGHT);
+    let spokes = mat4x3f(arms[0].xyz - centre, arms[1].xyz - centre, arms[2].xyz - centre, arms[3].xyz - centre);
+    let axes = contact_axes(manifold.normal);
+
+    var frame = Frame();
+    frame.normal = manifold.normal;
+    frame.friction = manifold.friction;
+    frame.fading = 1.0 / (SOFT_DEPTH * manifold.margin);
+    frame.arm_a = centre + manifold.offset;
+    frame.arm_b = centre;
+    frame.bodies = vec2u(manifold.body_a, manifold.body_b);
+    frame.first = axes[1] * spokes;
+    frame.second = -axes[0] * spokes;
+    frame.surface = (manifold.surface * axes).xy;
+    frame.brake_arm = manifold.brake_arm;
+    frame.live = vec4f(gaps < vec4f(NO_POINT));
+    return frame;
+}
+
+// Works out the effective masses, and drops the points that cannot move. Returns the sum of the inverse masses.
+fn couple(frame: ptr<function, Frame>, parts: f32) -> f32 {
+    let axes = contact_axes(frame.normal);
+    // A static body's slot may still hold the mass of a dynamic one.
+    let mass_a = select(movers[mover_at(frame.bodies.x, INVERSE_MASS)], vec4f(), frame.rows.x == NONE);
+    let mass_b = select(movers[mover_at(frame.bodies.y, INVERSE_MASS)], vec4f(), frame.rows.y == NONE);
+    let both = (mass_a.w + mass_b.w) * parts;
+    let a = response_of(frame.bodies.x, mass_a, frame.arm_a, axes, both);
+    let b = response_of(frame.bodies.y, mass_b, frame.arm_b, axes, both);
+    let lifts = a.lifts + b.lifts;
+    let slips = a.slips + b.slips;
+    let unlocked = a.unlocked + b.unlocked;
+    frame.fading *= f32(!a.is_jointed && !b.is_jointed);
+    frame.lifts = upper(lifts);
+    frame.live = vec4f(diagonal_of(coupling_of(*frame)) > vec4f(unlocked * MIN_MOBILITY));
+    frame.lift_to_slip = a.across + b.across;
+
+    // Locked axes can leave the tangents' matrix singular. A little on its diagonal mends that, and moves no solution.
+    let scale = 1.0 / max(unlocked + slips[0].x + slips[1].y, TINY);
+    let k = vec3f(slips[0].x, slips[1].x, slips[1].y) * scale + vec3f(MIN_MOBILITY, 0.0, MIN_MOBILITY);
+    frame.slide_mass = vec3f(k.z, -k.y, k.x) * (scale / (k.x * k.z - k.y * k.y));
+    frame.twist_terms = vec3f(slips[2].xy, select(0.0, 1.0 / max(slips[2].z, TINY), slips[2].z > TINY));
+    return mass_a.w + mass_b.w;
+}
+
+// Less for a heavy load, and for a hard hit.
+fn leak_of(frame: Frame, impulses: vec4f, opening: f32) -> f32 {
+    let tall = max(TALL_LOAD * length(params.gravity) * params.substep, TINY);
+    let loads = coupling_of(frame) * impulses;
+    let load = max(max(max(loads.x, loads.y), max(loads.z, loads.w)), tall);
+    return max(tall / load * LEAK, LEAST_LEAK) / max(opening * (-1.0 / HARD_HIT), 1.0);
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn prepare_constraints(thread: Thread) {
+    let constraint = index_of(thread);
+    if constraint >= status.constraints {
+        return;
+    }
+    let manifold = manifolds[solved[constraint].y];
+    var frame = place_frame(manifold);
+    frame.rows = rows_of(constraint);
+    if params.members != 0u {
+        let a = seat_in_movers(frame.bodies.x, frame.rows.x);
+        let b = seat_in_movers(frame.bodies.y, frame.rows.y);
+        frame.arm_a += a.xyz;
+        frame.arm_b += b.xyz;
+        frame.bodies = vec2u(vec2f(a.w, b.w));
+    }
+    let parts = parts_of(constraint);
+    let inverse_mass = couple(&frame, parts);
+    frame.others = select(0.0, parts - 1.0, params.penalty_stiffness > 0.0);
+    store_frame(constraint, frame);
+
+    let impulses = manifold.loads * frame.live * params.substep;
+    let grip = vec3f((manifold.grip * contact_axes(frame.normal)).xy, manifold.twist) * params.substep;
+    loads_mut[load_at(constraint, GAPS)] = gaps_of(manifold.points) + manifold.slack;
+    loads_mut[load_at(constraint, IMPULSES)] = impulses;
+    let lift = relative(frame).lift;
+    loads_mut[load_at(constraint, LIFT)] = vec4f(lift, 0.0);
+    var leak = leak_of(frame, impulses, lift.x);
+    if params.penalty_stiffness > 0.0 {
+        leak = penalty_damping(inverse_mass, manifold.restitution) / parts;
+    }
+    loads_mut[load_at(constraint, GRIP)] = vec4f(grip, leak);
+    var total = total_of(frame, impulses);
+    if frame.brake_arm > 0.0 {
+        let brake = (manifold.brake * contact_axes(frame.normal)).xy * params.substep;
+        loads_mut[extra_at(constraint, BRAKE)] = vec4f(brake, 0.0, 0.0);
+        total += vec3f(0.0, brake);
+    }
+    push(frame, total, grip);
+}

@@ -1,0 +1,248 @@
+//! The pairs phase: which colliders may touch in this step.
+//!
+//! Each moving collider has a loose box around its swept bounds, and the candidates are the pairs whose loose boxes
+//! overlap. Only a collider that leaves its loose box looks for new candidates, so a scene at rest does no search. The
+//! pairs proper are the candidates whose swept bounds overlap, which does not depend on this history.
+
+use super::narrow_phase::BLOCK;
+use super::{Step, fit};
+use crate::geometry::bvh::Tree;
+use crate::state::constants::{FREE, PLANE, STATIC};
+use crate::state::slots::bits;
+use crate::state::{Bounds, Changes, Collider, Model, Motion, bytes_of, pair_key};
+use glam::Vec3;
+use rayon::prelude::*;
+
+/// A loose box's room on every side, as a share of the collider's bounding radius.
+const LOOSE_ROOM: f32 = 0.1;
+/// Its room ahead, in steps of travel.
+const LOOSE_STEPS: f32 = 3.0;
+/// A loose box is renewed once its edges are this many times as long as a new one's, as after a fall has ended.
+const LOOSE_LIMIT: f32 = 1.25;
+/// The tree is rebuilt once the average collider has renewed its box this often. Until then it is only refitted.
+const RENEWALS_PER_REBUILD: usize = 3;
+/// Keys for one task of the sort.
+const SORT_GRAIN: usize = 512;
+
+#[derive(Default)]
+pub struct Pairs {
+    /// Swept bounds, by collider.
+    pub bounds: Vec<Bounds>,
+    loose: Vec<Bounds>,
+    /// By block.
+    marks: Vec<Marks>,
+    /// Of the moving colliders' loose boxes.
+    pub tree: Tree,
+    /// The moving colliders may not be those in the tree.
+    pub edited: bool,
+    /// Whether any collider is recent.
+    pub any_recent: bool,
+    renewals: usize,
+    /// The last step was the first with a collider that moves.
+    was_first: bool,
+    blocks: Vec<Block>,
+    /// The candidates of the renewed colliders, sorted.
+    found: Vec<u64>,
+}
+
+/// The work of `BLOCK` colliders.
+#[derive(Default)]
+struct Block {
+    /// The sorted keys of the candidates whose side `b` is in this block.
+    candidates: Vec<u64>,
+    found: Vec<u64>,
+    /// The stamp of the last step in which it lost a candidate.
+    pruned: u32,
+}
+
+/// A bit for each collider of a block.
+#[derive(Clone, Copy, bytemuck::Zeroable)]
+struct Marks {
+    /// It was edited, or got a new loose box, in this step.
+    renewed: u64,
+    /// Its body is active.
+    active: u64,
+    /// It is active, was so in the last step, or was edited. The others have the bounds that they had.
+    recent: u64,
+}
+
+fn has(word: u64, slot: u32) -> bool {
+    word >> (slot as usize % BLOCK) & 1 != 0
+}
+
+impl Pairs {
+    /// The `freed` bodies, which are sorted, have lost a joint and may meet others now.
+    pub fn take_edits(&mut self, model: &Model, changes: &Changes, freed: &[u32]) {
+        let count = model.colliders.len();
+        fit(&mut self.bounds, count);
+        fit(&mut self.loose, count);
+        fit(&mut self.marks, count.div_ceil(BLOCK));
+        self.blocks.resize_with(count.div_ceil(BLOCK), Block::default);
+        let is_freed = |&slot: &u32| freed.binary_search(&model.colliders[slot as usize].body).is_ok();
+        let mut renew = |slot: u32| self.marks[slot as usize / BLOCK].renewed |= 1 << (slot as usize % BLOCK);
+        changes.colliders.iter().copied().for_each(&mut renew);
+        if !freed.is_empty() {
+            model.moving_colliders.iter().filter(is_freed).for_each(renew);
+        }
+        self.edited = !changes.colliders.is_empty();
+    }
+
+    pub fn run(&mut self, step: Step<'_>, motion: &Motion) {
+        self.sweep(step, motion);
+        self.any_recent = self.marks.iter().any(|marks| marks.recent != 0);
+        let renewals: usize = self.marks.iter().map(|marks| marks.renewed.count_ones() as usize).sum();
+        // The first step finds every candidate, and no later one needs room for that many.
+        if std::mem::take(&mut self.was_first) {
+            self.found = Vec::new();
+            self.blocks.iter_mut().for_each(|block| block.found = Vec::new());
+        }
+        self.was_first = self.tree.len() == 0 && renewals > 0;
+        self.found.clear();
+        if renewals > 0 {
+            self.renewals += renewals;
+            self.update_tree(step);
+            self.search(step, motion);
+            self.merge(step);
+            self.marks.iter_mut().for_each(|marks| marks.renewed = 0);
+        }
+    }
+
+    /// The candidates whose side `b` is in a block.
+    pub fn candidates(&self, block: usize) -> &[u64] {
+        &self.blocks[block].candidates
+    }
+
+    /// The blocks that got a candidate in this step, in order.
+    pub fn blocks_with_news(&self) -> impl Iterator<Item = usize> {
+        let block = |key: &u64| (key >> 32) as usize / BLOCK;
+        self.found.chunk_by(move |x, y| block(x) == block(y)).map(move |keys| block(&keys[0]))
+    }
+
+    pub fn was_pruned(&self, step: Step<'_>, block: usize) -> bool {
+        self.blocks[block].pruned == step.stamp
+    }
+
+    pub fn is_recent(&self, slot: u32) -> bool {
+        has(self.marks[slot as usize / BLOCK].recent, slot)
+    }
+
+    fn sweep(&mut self, step: Step<'_>, motion: &Motion) {
+        let time_step = step.settings.time_step;
+        let boxes = self.bounds.par_chunks_mut(BLOCK).zip(self.loose.par_chunks_mut(BLOCK));
+        step.spread.each(self.marks.par_iter_mut().zip(boxes).enumerate(), 1, |(index, (marks, (bounds, loose)))| {
+            let before = std::mem::take(&mut marks.active) | marks.renewed;
+            for i in bits(step.model.moving_colliders.word(index) | marks.renewed) {
+                let (slot, bit) = (index * BLOCK + i, 1 << i);
+                let collider = &step.model.colliders[slot];
+                let (pose, velocity) =
+                    (&motion.poses[collider.body as usize], &motion.velocities[collider.body as usize]);
+                marks.active |= if velocity.rest == step.stamp { bit } else { 0 };
+                if collider.kind == STATIC {
+                    bounds[i] = collider.static_bounds(slot as u32, pose);
+                    loose[i] = bounds[i];
+                }
+                if collider.kind <= STATIC || (marks.active | before) & bit == 0 {
+                    continue;
+                }
+                let tight = collider.swept_bounds(slot as u32, pose, velocity, time_step);
+                let tight = Bounds { low: tight.low - step.drop, high: tight.high + step.drop, ..tight };
+                let (room, ahead) = (LOOSE_ROOM * collider.size, velocity.linear * (LOOSE_STEPS * time_step));
+                let (low, high) = (tight.low - room + ahead.min(Vec3::ZERO), tight.high + room + ahead.max(Vec3::ZERO));
+                let holds = (loose[i].low.cmple(tight.low) & tight.high.cmple(loose[i].high)).all();
+                let snug = (loose[i].high - loose[i].low).element_sum() <= LOOSE_LIMIT * (high - low).element_sum();
+                if marks.renewed & bit != 0 || !holds || !snug {
+                    (loose[i], marks.renewed) = (Bounds { low, high, ..tight }, marks.renewed | bit);
+                }
+                // A disabled body overlaps nothing.
+                bounds[i] =
+                    if velocity.is_disabled() { Bounds { low: Vec3::MAX, high: Vec3::MIN, ..tight } } else { tight };
+            }
+            marks.recent = marks.active | before;
+        });
+    }
+
+    fn update_tree(&mut self, step: Step<'_>) {
+        if self.edited || self.renewals > RENEWALS_PER_REBUILD * self.tree.len() {
+            self.tree.rebuild(step.spread, step.model.moving_colliders.iter().map(|slot| self.loose[slot as usize]));
+            self.renewals = 0;
+        } else {
+            self.tree.refit(step.spread, |item| self.loose[item.collider as usize]);
+        }
+    }
+
+    fn search(&mut self, step: Step<'_>, motion: &Motion) {
+        let (colliders, marks) = (&step.model.colliders, &self.marks);
+        step.spread.each(self.blocks.par_iter_mut().enumerate(), 1, |(index, block)| {
+            block.found.clear();
+            let slots = bits(marks[index].renewed).map(|bit| index * BLOCK + bit);
+            for slot in slots.filter(|&slot| colliders[slot].kind != FREE) {
+                let collider = &colliders[slot];
+                let mut found = |other_slot: u32| {
+                    let other = &colliders[other_slot as usize];
+                    // Two renewed colliders find each other; one of them reports it.
+                    let mine = !is_renewed(marks, other_slot) || (other_slot as usize) < slot;
+                    if mine && step.model.may_touch(collider, other, &motion.strains) {
+                        block.found.push(key(slot as u32, collider, other_slot, other));
+                    }
+                };
+                self.tree.query(&self.loose[slot], &mut found);
+                if collider.kind != STATIC {
+                    step.model.statics.query(&self.loose[slot], &mut found);
+                }
+            }
+        });
+        self.blocks.iter().for_each(|block| self.found.extend_from_slice(&block.found));
+        let split = |keys: &mut [u64], half| _ = keys.select_nth_unstable(half);
+        step.spread.halve(&mut self.found, SORT_GRAIN, split, <[u64]>::sort_unstable);
+    }
+
+    /// Replaces the candidates of the renewed colliders.
+    fn merge(&mut self, step: Step<'_>) {
+        step.spread.each(self.blocks.par_iter_mut().enumerate(), 2, |(index, block)| {
+            if !block.candidates.is_empty() {
+                let (own, before) = (self.marks[index].renewed, block.candidates.len());
+                block.candidates.retain(|&key| !is_renewed(&self.marks, key as u32) && !has(own, (key >> 32) as u32));
+                block.pruned = if block.candidates.len() < before { step.stamp } else { block.pruned };
+            }
+        });
+        for keys in self.found.chunk_by(|x, y| (x >> 32) as usize / BLOCK == (y >> 32) as usize / BLOCK) {
+            merge_sorted(&mut self.blocks[(keys[0] >> 32) as usize / BLOCK].candidates, keys, |&key| key);
+        }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        let blocks: u64 = self.blocks.iter().map(|block| bytes_of(&block.candidates) + bytes_of(&block.found)).sum();
+        let by_collider = bytes_of(&self.bounds) + bytes_of(&self.loose) + bytes_of(&self.marks);
+        blocks + by_collider + self.tree.bytes() + bytes_of(&self.found)
+    }
+}
+
+fn is_renewed(marks: &[Marks], slot: u32) -> bool {
+    has(marks[slot as usize / BLOCK].renewed, slot)
+}
+
+/// The smaller collider is side `b`, so that no collider has more pairs on that side than fit around it.
+fn key(slot: u32, collider: &Collider, other_slot: u32, other: &Collider) -> u64 {
+    let smaller = collider.size < other.size || (collider.size == other.size && slot > other_slot);
+    if other.shape >= PLANE || (collider.shape < PLANE && smaller) {
+        pair_key(other_slot, slot)
+    } else {
+        pair_key(slot, other_slot)
+    }
+}
+
+/// Merges sorted `new` into sorted `list`, from the back, so that it needs no second list.
+pub fn merge_sorted<T: Copy, K: Ord>(list: &mut Vec<T>, new: &[T], key: impl Fn(&T) -> K) {
+    let mut old = list.len();
+    if old + new.len() > list.capacity() {
+        list.reserve_exact(new.len() + old / 4);
+    }
+    list.extend_from_slice(new);
+    for (before, item) in new.iter().enumerate().rev() {
+        while old > 0 && key(&list[old - 1]) > key(item) {
+            old -= 1;
+            list[old + before + 1] = list[old];
+        }
+        list[old + before] = *item;
+    }
+}

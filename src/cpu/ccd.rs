@@ -1,0 +1,128 @@
+//! Stops fast bodies at static and slow kinematic colliders, in the finish phase. `shaders/ccd.wgsl` is its twin.
+//!
+//! Contacts are found from the velocities as a step begins, so a body that is struck within it has none with the wall
+//! ahead. It is put back there with its velocity, and the next step's contact does the rest.
+//!
+//! Each collider's middle is taken to move in a straight line. That is far from true in a body that whirls, so one that
+//! is halted loses all of the step's turn, and the path of its centre of mass has to be free too.
+
+use super::Step;
+use super::broad_phase::Pairs;
+use super::islands::wake::Wake;
+use super::narrow_phase::shapes::{Placed, clearance};
+use super::narrow_phase::side::Side;
+use crate::state::constants::*;
+use crate::state::slots::{WORD, bits};
+use crate::state::{Motion, Pose, Velocity, turn_between};
+use glam::{Vec3, Vec3A};
+use rayon::prelude::*;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+/// Words of colliders for one task.
+const GRAIN: usize = 2;
+
+/// The share of its travel that each of the solver's bodies loses, as bits. Positive floats order as their bits do.
+#[derive(Default)]
+pub struct Halts(Vec<AtomicU32>);
+
+impl Halts {
+    pub fn run(&mut self, step: Step<'_>, motion: &mut Motion, pairs: &Pairs, wake: &Wake) {
+        self.0.resize_with(wake.slots.len(), AtomicU32::default);
+        let words = if wake.awake() > 0 { step.model.colliders.len().div_ceil(WORD) } else { 0 };
+        step.spread.each((0..words).into_par_iter(), GRAIN, |word| {
+            for slot in bits(step.model.moving_colliders.word(word)).map(|bit| word * WORD + bit) {
+                let collider = &step.model.colliders[slot];
+                let place = wake.places[collider.body as usize] as usize;
+                if place != 0 && collider.kind == DYNAMIC && collider.flags & SENSOR == 0 {
+                    let lost = loss(step, motion, pairs, slot as u32);
+                    if lost > 0.0 {
+                        self.0[place].fetch_max(lost.to_bits(), Relaxed);
+                    }
+                }
+            }
+        });
+        for (lost, &slot) in self.0.iter_mut().map(AtomicU32::get_mut).zip(&wake.slots).filter(|(lost, _)| **lost != 0)
+        {
+            let (slot, lost) = (slot as usize, f32::from_bits(std::mem::take(lost)));
+            let (before, after) = (motion.previous[slot], motion.poses[slot]);
+            let (center, kept) = (step.model.bodies[slot].center, 1.0 - lost);
+            let rotation = before.rotation.lerp(after.rotation, if whirls(&before, &after) { 0.0 } else { kept });
+            let back = before.rotation * center - rotation * center;
+            motion.poses[slot] =
+                Pose { position: before.position + shift(&before, &after, center) * kept + back, rotation, ..before };
+            // Turned back with the body, its spin keeps its energy.
+            let (velocity, share) = (&mut motion.velocities[slot], if kept < STUCK { STUCK_LOSS } else { 1.0 });
+            velocity.angular = rotation * (after.rotation.conjugate() * velocity.angular) * share;
+            velocity.linear *= share;
+        }
+    }
+}
+
+fn whirls(before: &Pose, after: &Pose) -> bool {
+    turn_between(before.rotation, after.rotation) > WHIRL
+}
+
+/// How far a point of a body has moved.
+fn shift(before: &Pose, after: &Pose, point: Vec3) -> Vec3 {
+    let turned = if point == Vec3::ZERO { point } else { after.rotation * point - before.rotation * point };
+    (after.position - before.position) + turned
+}
+
+/// The share of its body's travel that a collider cannot make. `TINY` if only a whirl takes it into a static.
+fn loss(step: Step<'_>, motion: &Motion, pairs: &Pairs, slot: u32) -> f32 {
+    let after = Side::new(slot, step.model, motion);
+    let side = Side { pose: &motion.previous[after.collider.body as usize], ..after };
+    let [straight, turned] =
+        [side.collider.center, side.collider.position].map(|point| shift(side.pose, after.pose, point));
+    let least = (1.0 - CORE) * side.collider.inner;
+    if straight.length_squared().max(turned.length_squared()) <= least * least {
+        return 0.0;
+    }
+    let whole = side.placed(Vec3A::ZERO);
+    // Of a collider that turns, only the ball inside it is sure to be on the path.
+    let ball = Placed { shape: SPHERE, half: Vec3A::ZERO, radius: whole.inner, hull: None, ..whole };
+    let b =
+        if turn_between(side.pose.rotation, after.pose.rotation) * side.collider.size > least { &ball } else { &whole };
+    let lost = 1.0 - free_share(step, motion, pairs, side, b, turned);
+    if whirls(side.pose, after.pose) {
+        lost.min(TINY).max(1.0 - free_share(step, motion, pairs, side, b, straight))
+    } else {
+        lost
+    }
+}
+
+fn free_share(step: Step<'_>, motion: &Motion, pairs: &Pairs, side: Side<'_>, b: &Placed<'_>, way: Vec3) -> f32 {
+    let travel = Vec3A::from(way);
+    let bounds = side.collider.swept_bounds(side.slot, side.pose, &Velocity { linear: way, ..Velocity::ZERO }, 1.0);
+    let (reach, mut free) = (2.0 * (side.collider.size + travel.length()), 1.0f32);
+    let mut meet = |other: u32| {
+        let other = Side::new(other, step.model, motion);
+        if other.collider.flags & SENSOR != 0 || !step.model.may_touch(side.collider, other.collider, &motion.strains) {
+            return;
+        }
+        let other = other.whole(Vec3A::from(other.pose.position - side.pose.position) - side.center());
+        other.search((b, CORE), travel, 0.0, &mut |part| {
+            let a = other.part(part, b.position, reach).0.near(b.position, reach);
+            let found = a.and_then(|a| clearance(&a, b, travel, side.collider.margin()));
+            if let Some((time, _)) = found.filter(|(_, normal)| normal.dot(other.up()) >= -LEAN) {
+                free = free.min(time);
+            }
+        });
+    };
+    step.model.statics.query(&bounds, &mut meet);
+    if step.model.kinematic_colliders.len() > 0 {
+        // One that is faster might end up beyond the body, which would then be halted behind it.
+        pairs.tree.query(&bounds, &mut |slot| {
+            let other = Side::new(slot, step.model, motion);
+            if other.collider.kind == KINEMATIC && !other.velocity.is_disabled() {
+                let here = other.pose.rotation.conjugate() * (side.pose.position - other.pose.position);
+                if shift(&motion.previous[other.collider.body as usize], other.pose, here).length()
+                    <= (1.0 - CORE) * side.collider.inner
+                {
+                    meet(slot);
+                }
+            }
+        });
+    }
+    free
+}

@@ -1,0 +1,4 @@
+//! Contact constraints: normal impulses, friction and restitution.
+
+pub mod penalty;
+pub mod restitution;

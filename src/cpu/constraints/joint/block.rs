@@ -1,0 +1,109 @@
+//! A joint's six rows as one block. `shaders/constraints/joint/block.wgsl` is its twin.
+//!
+//! The locked rows are solved exactly, and a limit or a motor then sees the joint as those leave it. Row by row, a motor
+//! on a pendulum would feel only the bob's own inertia.
+
+use crate::simd::{Symmetric, Wide, Wide3, splat};
+use crate::state::constants::{MIN_PIVOT, TINY};
+use fearless_simd::prelude::*;
+
+/// Rates or impulses, on the three lengths and on the three angles.
+pub type Six<S> = [Wide3<S>; 2];
+
+/// The inverse of what is left of a row's mobility, which was `whole` before the locks.
+///
+/// A body's locked axes can leave a row unable to move. `floor` is then what it is measured against, and such a row is
+/// dropped. Otherwise `floor` is zero, and a row that is lost in rounding only gets softer.
+#[inline(always)]
+pub fn pivot<S: Simd>(simd: S, left: Wide<S>, whole: Wide<S>, floor: Wide<S>) -> Wide<S> {
+    let (zero, least) = (splat(simd, 0.0), whole.max(floor) * MIN_PIVOT);
+    let left = floor.simd_eq(zero).select(left.max(least), left.simd_gt(least).select(left, zero));
+    left.simd_gt(splat(simd, TINY)).select(splat(simd, 1.0) / left, zero)
+}
+
+/// The inverse of a symmetric matrix on some of its rows, as `L·D·Lᵀ`.
+#[derive(Clone, Copy)]
+pub struct Factor<S: Simd> {
+    /// The entries yx, zx and zy of `L`.
+    lower: Wide3<S>,
+    pivots: Wide3<S>,
+}
+
+impl<S: Simd> Factor<S> {
+    /// `rows` is one for each row that counts, and otherwise zero.
+    #[inline(always)]
+    pub fn new(
+        simd: S,
+        Symmetric { diagonal, off }: Symmetric<S>,
+        whole: Wide3<S>,
+        rows: Wide3<S>,
+        floor: Wide<S>,
+    ) -> Self {
+        let first = pivot(simd, diagonal.x, whole.x, floor) * rows.x;
+        let (yx, zx) = (off.z * first, off.y * first);
+        let second = pivot(simd, diagonal.y - yx * off.z, whole.y, floor) * rows.y;
+        let across = off.x - yx * off.y;
+        let zy = across * second;
+        let third = pivot(simd, diagonal.z - zx * off.y - zy * across, whole.z, floor) * rows.z;
+        Self { lower: Wide3::new(yx, zx, zy), pivots: Wide3::new(first, second, third) }
+    }
+
+    #[inline(always)]
+    pub fn solve(&self, given: Wide3<S>) -> Wide3<S> {
+        let Self { lower, pivots } = *self;
+        let y = given.y - lower.x * given.x;
+        let z = (given.z - lower.y * given.x - lower.z * y) * pivots.z;
+        let y = y * pivots.y - lower.z * z;
+        Wide3::new(given.x * pivots.x - lower.x * y - lower.y * z, y, z)
+    }
+}
+
+/// How the rows answer to impulses on each other.
+#[derive(Clone, Copy)]
+pub struct Block<S: Simd> {
+    pub lengths: Symmetric<S>,
+    /// For each angle, how the lengths answer.
+    pub across: [Wide3<S>; 3],
+    pub angles: Symmetric<S>,
+}
+
+/// A block with its locked rows factored.
+pub struct Locks<S: Simd> {
+    pub block: Block<S>,
+    pub factors: [Factor<S>; 2],
+    /// For each angle, the impulse that the locked lengths take of it.
+    pub taken: [Wide3<S>; 3],
+    /// How the angles answer to each other, once those have.
+    pub turns: Symmetric<S>,
+    /// The `floor` of a length's pivot, and of an angle's.
+    pub floors: [Wide<S>; 2],
+}
+
+impl<S: Simd> Block<S> {
+    #[inline(always)]
+    pub fn answer(&self, [linear, angular]: Six<S>) -> Six<S> {
+        [self.lengths * linear + angular.out_of(self.across), self.angles * angular + linear.along(self.across)]
+    }
+
+    #[inline(always)]
+    pub fn lock(self, simd: S, locked: Six<S>, floor: Wide<S>) -> Locks<S> {
+        let Self { lengths, across, angles } = self;
+        let first = Factor::new(simd, lengths, lengths.diagonal, locked[0], floor);
+        let taken = [first.solve(across[0]), first.solve(across[1]), first.solve(across[2])];
+        let lost = Symmetric::of(across, taken);
+        let left = Symmetric { diagonal: angles.diagonal - lost.diagonal, off: angles.off - lost.off };
+        let trace = angles.diagonal.x + angles.diagonal.y + angles.diagonal.z;
+        let floors = [floor, floor.simd_gt(splat(simd, 0.0)).select(trace, floor)];
+        let factors = [first, Factor::new(simd, left, angles.diagonal, locked[1], floors[1])];
+        Locks { block: self, factors, taken, turns: left, floors }
+    }
+}
+
+impl<S: Simd> Locks<S> {
+    /// The impulses on the locked rows that would give them these rates.
+    #[inline(always)]
+    pub fn solve(&self, [linear, angular]: Six<S>) -> Six<S> {
+        let turn = self.factors[1].solve(angular - linear.along(self.taken));
+        [self.factors[0].solve(linear) - turn.out_of(self.taken), turn]
+    }
+}

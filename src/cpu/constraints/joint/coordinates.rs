@@ -1,0 +1,95 @@
+//! Where a joint is along each of its coordinates, and which way each grows. `shaders/constraints/joint/coordinates.wgsl` is its twin.
+
+use crate::simd::quat::Turn;
+use crate::simd::{Wide, Wide3, splat};
+use crate::state::constants::{MIN_SWING_ROOM, TAU, TINY};
+use fearless_simd::prelude::*;
+
+/// The three lengths and the distance, or the three angles and the cone.
+#[derive(Clone, Copy)]
+pub struct Coordinates<S: Simd> {
+    /// In world space: the velocity or spin along each of these is the rate of one of the three.
+    pub rows: [Wide3<S>; 3],
+    pub values: Wide3<S>,
+    pub radius: Wide<S>,
+    /// How the radius grows with each of the three.
+    pub outward: Wide3<S>,
+}
+
+impl<S: Simd> Coordinates<S> {
+    #[inline(always)]
+    pub fn lengths(simd: S, rows: [Wide3<S>; 3], gap: Wide3<S>, counted: Wide3<S>) -> Self {
+        let values = gap.along(rows);
+        let way = values.times(counted);
+        let radius = way.dot(way).max(splat(simd, TINY)).sqrt();
+        Self { rows, values, radius, outward: way * (splat(simd, 1.0) / radius) }
+    }
+
+    /// `axes` are the first frame's, and `turn` takes it to the second. The twist is the one nearest to `before`.
+    #[inline(always)]
+    pub fn angles(simd: S, axes: [Wide3<S>; 3], turn: Turn<S>, before: Wide<S>) -> Self {
+        let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
+        let (swung, room) = swing(simd, turn);
+        let twist = double_angle(simd, turn.w.simd_lt(zero).select(-turn.v.x, turn.v.x), turn.w.abs());
+        let twist = ((before - twist) * (1.0 / TAU) + 0.5).floor().mul_add(TAU, twist);
+        let values = Wide3::new(twist, double_angle(simd, -swung.z, room), double_angle(simd, swung.y, room));
+        let two = splat(simd, 2.0);
+        let rows = [
+            (Wide3::new(room, swung.y, swung.z) * (one / room)).out_of(axes),
+            (swung.cross(Wide3::new(swung.z, zero, -room)) * (two / room.mul_add(room, swung.z * swung.z)))
+                .out_of(axes),
+            (swung.cross(Wide3::new(-swung.y, room, zero)) * (two / room.mul_add(room, swung.y * swung.y)))
+                .out_of(axes),
+        ];
+        Self { rows, values, radius: zero, outward: Wide3::zero(simd) }
+    }
+
+    /// Adds the cone to the angles. `whole` is one where it counts the twist, and otherwise zero.
+    #[inline(always)]
+    pub fn add_cone(&mut self, simd: S, turn: Turn<S>, whole: Wide<S>) {
+        let (zero, tiny) = (splat(simd, 0.0), splat(simd, TINY));
+        let (swung, room) = swing(simd, turn);
+        let (y, z, room) = (swung.y * swung.y, swung.z * swung.z, room * room);
+        let scale = splat(simd, 1.0) / ((y + z).max(tiny).sqrt() * (room + y + z));
+        // The sine and cosine of half the swing, and then of half the angle that counts.
+        let sine = turn.v.y.mul_add(turn.v.y, turn.v.z * turn.v.z).sqrt();
+        let cosine = turn.v.x.mul_add(turn.v.x, turn.w * turn.w).max(tiny).sqrt();
+        let twist = turn.w.simd_lt(zero).select(-turn.v.x, turn.v.x) * whole;
+        let (out, kept) =
+            (sine.mul_add(sine, twist * twist).max(tiny).sqrt(), whole.simd_gt(zero).select(turn.w.abs(), cosine));
+        let scale = scale * (sine * kept / (cosine * out));
+        self.radius = double_angle(simd, out, kept);
+        self.outward = Wide3::new(twist / out, -swung.z * (room + z) * scale, swung.y * (room + y) * scale);
+    }
+
+    /// One of the four, and how it grows with each of the three.
+    #[inline(always)]
+    pub fn pick(&self, simd: S, number: usize) -> (Wide<S>, Wide3<S>) {
+        let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
+        match number {
+            0 => (self.values.x, Wide3::new(one, zero, zero)),
+            1 => (self.values.y, Wide3::new(zero, one, zero)),
+            2 => (self.values.z, Wide3::new(zero, zero, one)),
+            _ => (self.radius, self.outward),
+        }
+    }
+}
+
+/// The second frame's X axis in the first, and one plus its cosine with the first's.
+#[inline(always)]
+fn swing<S: Simd>(simd: S, turn: Turn<S>) -> (Wide3<S>, Wide<S>) {
+    let swung = turn.axes(simd)[0];
+    (swung, (swung.x + 1.0).max(splat(simd, MIN_SWING_ROOM)))
+}
+
+/// Twice the angle of a point whose `x` is not negative: two halvings, and then the arc tangent's series.
+#[inline(always)]
+fn double_angle<S: Simd>(simd: S, y: Wide<S>, x: Wide<S>) -> Wide<S> {
+    let x = x + x.mul_add(x, y.mul_add(y, splat(simd, TINY))).sqrt();
+    let tangent = y / (x + x.mul_add(x, y * y).sqrt());
+    let (square, mut sum) = (tangent * tangent, splat(simd, 0.0));
+    for term in [13.0, 11.0, 9.0, 7.0, 5.0, 3.0, 1.0] {
+        sum = (-square).mul_add(sum, 8.0 / term);
+    }
+    sum * tangent
+}

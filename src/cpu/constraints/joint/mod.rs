@@ -1,0 +1,6 @@
+//! Joints: locks, limits and motors.
+
+pub mod batch;
+pub mod block;
+pub mod coordinates;
+pub mod solve;

@@ -1,0 +1,356 @@
+//! The joints' part of a constraint pass. `shaders/constraints/joint/solve.wgsl` is its twin, and `docs/solver.md` derives it.
+//!
+//! A joint works out its arms and its mobility anew in each substep. With those of the step's start, chains explode.
+
+use super::batch::{Gear, Gimbals, Linkages};
+use super::block::{Block, Factor, Locks, Six, pivot};
+use super::coordinates::Coordinates;
+use crate::cpu::constraints::row::Slope;
+use crate::cpu::solver::batch::{Pushes, gather_rows, push_at};
+use crate::cpu::solver::gyroscopic::Tops;
+use crate::simd::quat::Turn;
+use crate::simd::{LANES, Row, Symmetric, Wide, Wide3, get_all, splat};
+use crate::state::constants::*;
+use crate::state::slots::bits;
+use crate::state::used;
+use fearless_simd::prelude::*;
+
+/// What the last body pass published.
+#[derive(Clone, Copy)]
+pub struct Published<'a> {
+    pub velocities: &'a [Row],
+    pub tops: &'a [Tops],
+}
+
+/// Both bodies, as they are now.
+struct Ends<S: Simd> {
+    velocities: [Six<S>; 2],
+    turns: [Turn<S>; 2],
+    inertias: [Symmetric<S>; 2],
+    arms: [Wide3<S>; 2],
+    gap: Wide3<S>,
+}
+
+impl<S: Simd> Ends<S> {
+    #[inline(always)]
+    fn new(simd: S, batch: &Linkages, published: Published<'_>) -> Self {
+        let (zero, gap) = (Wide3::zero(simd), Wide3::get(simd, &batch.gap));
+        let (turn, inertia) = (Turn { v: zero, w: zero.x }, Symmetric { diagonal: zero, off: zero });
+        let mut ends =
+            Self { velocities: [[zero; 2]; 2], turns: [turn; 2], inertias: [inertia; 2], arms: [zero; 2], gap };
+        let mut moves = [zero; 2];
+        for (side, places) in batch.places.iter().enumerate() {
+            let bearing =
+                |part: usize| move |place: usize| &published.tops[place / LANES].bearings[part][place % LANES];
+            let [linear, angular] = gather_rows(simd, places, |place| &published.velocities[place]);
+            let ([shift, turn], [diagonal, off]) =
+                (gather_rows(simd, places, bearing(0)), gather_rows(simd, places, bearing(1)));
+            ends.velocities[side] = [Wide3::split(linear).0, Wide3::split(angular).0];
+            ends.inertias[side] = Symmetric { diagonal: Wide3::split(diagonal).0, off: Wide3::split(off).0 };
+            ends.turns[side] = Turn::of(turn);
+            let arm = Wide3::get(simd, &batch.arms[side]);
+            let swung = ends.turns[side].shift(arm);
+            (ends.arms[side], moves[side]) = (arm + swung, Wide3::split(shift).0 + swung);
+        }
+        ends.gap = gap + (moves[1] - moves[0]);
+        ends
+    }
+
+    /// What an impulse does to the split masses: the spin that `a` loses, the spin that `b` gains, and their relative velocity.
+    #[inline(always)]
+    fn effect(&self, simd: S, batch: &Linkages, [linear, angular]: Six<S>) -> [Wide3<S>; 3] {
+        let mut effect = [linear.times(Wide3::get(simd, &batch.linear)); 3];
+        for (side, spin) in effect.iter_mut().enumerate().take(2) {
+            *spin = self.inertias[side] * angular.add_cross(self.arms[side], linear) * batch.splits[side].get(simd);
+        }
+        effect
+    }
+
+    /// The prediction holds the last push. This adds what the same impulses do differently, now that the bodies have turned.
+    /// Without it, a small bob on a long arm gains energy.
+    #[inline(always)]
+    fn renew(&mut self, simd: S, batch: &Linkages, impulse: Six<S>) {
+        let ([_, a], [linear, b]) = (self.velocities[0], self.velocities[1]);
+        let now = self.effect(simd, batch, impulse);
+        self.velocities[0][1] = a - (now[0] - Wide3::get(simd, &batch.last[0]));
+        self.velocities[1] =
+            [linear + (now[2] - Wide3::get(simd, &batch.last[2])), b + (now[1] - Wide3::get(simd, &batch.last[1]))];
+    }
+
+    /// How the second anchor moves and turns against the first body.
+    #[inline(always)]
+    fn relative(&self) -> Six<S> {
+        let ([a, spin_a], [b, spin_b]) = (self.velocities[0], self.velocities[1]);
+        [b.add_cross(spin_b, self.arms[1]) - a.add_cross(spin_a, self.arms[0]), spin_b - spin_a]
+    }
+
+    #[inline(always)]
+    fn block(
+        &self,
+        simd: S,
+        linear: Wide3<S>,
+        splits: [Wide<S>; 2],
+        [lengths, angles]: [[Wide3<S>; 3]; 2],
+    ) -> Block<S> {
+        let moves = [lengths[0].times(linear), lengths[1].times(linear), lengths[2].times(linear)];
+        let (mut mobility, mut across, mut turned) =
+            (Symmetric::of(lengths, moves), [Wide3::zero(simd); 3], [Wide3::zero(simd); 3]);
+        for (side, split) in splits.into_iter().enumerate() {
+            let (inertia, arm) = (self.inertias[side].scaled(split), self.arms[side]);
+            let torques = [arm.cross(lengths[0]), arm.cross(lengths[1]), arm.cross(lengths[2])];
+            let spins = [inertia * torques[0], inertia * torques[1], inertia * torques[2]];
+            mobility = mobility + Symmetric::of(torques, spins);
+            for i in 0..3 {
+                (across[i], turned[i]) = (across[i] + angles[i].along(spins), turned[i] + inertia * angles[i]);
+            }
+        }
+        Block { lengths: mobility, across, angles: Symmetric::of(angles, turned) }
+    }
+}
+
+/// One pass over a batch. Without `SOLVE` it only gets ready, and pushes with the impulses that were carried over.
+#[inline(always)]
+pub fn pass<S: Simd, const SOLVE: bool>(
+    simd: S,
+    h: f32,
+    published: Published<'_>,
+    (batch, gimbals): (&mut Linkages, &mut Gimbals),
+    pushes: &mut Pushes,
+) {
+    let mut ends = Ends::new(simd, batch, published);
+    let [linear, angular] = if batch.is_plain() {
+        let no_torque = Wide3::zero(simd);
+        if SOLVE {
+            ends.renew(simd, batch, [Wide3::get(simd, &batch.impulses), no_torque]);
+            solve_balls(simd, h, &ends, batch);
+        }
+        [Wide3::get(simd, &batch.impulses), no_torque]
+    } else {
+        let coordinates = locate(simd, &mut ends, batch, gimbals);
+        if SOLVE {
+            let before = total(simd, &coordinates, batch, gimbals);
+            ends.renew(simd, batch, in_world(&coordinates, before));
+            solve(simd, h, &ends, (&coordinates, before), batch, gimbals);
+        } else if batch.rows[1] != 0 {
+            weigh(simd, &ends, &coordinates, batch, gimbals);
+        }
+        let impulse = in_world(&coordinates, total(simd, &coordinates, batch, gimbals));
+        if SOLVE {
+            (Wide3::get(simd, &gimbals.impulse) + impulse[1]).store(&mut gimbals.impulse);
+        }
+        impulse
+    };
+    if SOLVE {
+        (Wide3::get(simd, &batch.impulse) + linear).store(&mut batch.impulse);
+    }
+    for (part, rows) in ends.effect(simd, batch, [linear, angular]).into_iter().zip(&mut batch.last) {
+        part.store(rows);
+    }
+    push_at(simd, ends.arms, linear, angular, pushes);
+}
+
+#[inline(always)]
+fn in_world<S: Simd>(coordinates: &[Coordinates<S>; 2], [linear, angular]: Six<S>) -> Six<S> {
+    [linear.out_of(coordinates[0].rows), angular.out_of(coordinates[1].rows)]
+}
+
+/// What `solve` comes down to with no angle, no limit and no motor.
+#[inline(always)]
+fn solve_balls<S: Simd>(simd: S, h: f32, ends: &Ends<S>, batch: &mut Linkages) {
+    let mut mobility = Symmetric { diagonal: Wide3::get(simd, &batch.linear), off: Wide3::zero(simd) };
+    for side in 0..2 {
+        mobility = mobility + ends.inertias[side].at_arm(ends.arms[side]).scaled(batch.splits[side].get(simd));
+    }
+    let factor = Factor::new(simd, mobility, mobility.diagonal, Wide3::get(simd, &batch.locked), batch.floor.get(simd));
+    let change = factor.solve(ends.relative()[0].add_scaled(ends.gap, splat(simd, STIFFNESS * LEAK / h)));
+    ((Wide3::get(simd, &batch.impulses) - change) * splat(simd, 1.0 / (1.0 + LEAK))).store(&mut batch.impulses);
+}
+
+/// Lengths along the first frame's axes turn with its body, so its arm then reaches to the second anchor.
+#[inline(always)]
+fn locate<S: Simd>(simd: S, ends: &mut Ends<S>, batch: &Linkages, gimbals: &mut Gimbals) -> [Coordinates<S>; 2] {
+    let (zero, one, framed) = (splat(simd, 0.0), splat(simd, 1.0), gimbals.framed.get(simd));
+    let first = ends.turns[0] * Turn::get(simd, &gimbals.frames[0]);
+    let turn = first.conjugate() * (ends.turns[1] * Turn::get(simd, &gimbals.frames[1]));
+    let axes = first.axes(simd);
+    let mut rows = [Wide3::new(one, zero, zero), Wide3::new(zero, one, zero), Wide3::new(zero, zero, one)];
+    for i in 0..3 {
+        rows[i] = axes[i].or(framed.simd_gt(zero), rows[i]);
+    }
+    ends.arms[0] = ends.arms[0].add_scaled(ends.gap, framed);
+    let mut angles = Coordinates::angles(simd, axes, turn, gimbals.twist.get(simd));
+    gimbals.twist.set(angles.values.x);
+    if used(batch.rows[0]) >> 7 != 0 {
+        angles.add_cone(simd, turn, gimbals.whole_turn.get(simd));
+    }
+    [Coordinates::lengths(simd, rows, ends.gap, Wide3::get(simd, &gimbals.distance_axes)), angles]
+}
+
+/// The impulses on the six rows, from the locks, the limits and the motors.
+#[inline(always)]
+fn total<S: Simd>(simd: S, coordinates: &[Coordinates<S>; 2], batch: &Linkages, gimbals: &Gimbals) -> Six<S> {
+    let mut total = [Wide3::get(simd, &batch.impulses), Wide3::get(simd, &gimbals.impulses)];
+    for (gears, first_bit) in [(&gimbals.limits, LIMITED), (&gimbals.motors, MOTORED)] {
+        for (group, (total, gears)) in total.iter_mut().zip(gears.chunks(4)).enumerate() {
+            let used = batch.rows[0] >> first_bit >> (4 * group);
+            for (j, sum) in [&mut total.x, &mut total.y, &mut total.z].into_iter().enumerate() {
+                if used >> j & 1 != 0 {
+                    *sum += gears[j].impulse.get(simd);
+                }
+            }
+            if used & 8 != 0 {
+                *total = total.add_scaled(coordinates[group].outward, gears[3].impulse.get(simd));
+            }
+        }
+    }
+    total
+}
+
+#[inline(always)]
+fn lock<S: Simd>(simd: S, block: Block<S>, batch: &Linkages, gimbals: &Gimbals) -> Locks<S> {
+    block.lock(simd, [Wide3::get(simd, &batch.locked), Wide3::get(simd, &gimbals.locked)], batch.floor.get(simd))
+}
+
+/// What a unit impulse on one coordinate does, once the locks have answered it.
+struct Reply<S: Simd> {
+    /// What the locks take back.
+    taken: Six<S>,
+    rates: Six<S>,
+    mobility: Wide<S>,
+    mass: Wide<S>,
+}
+
+#[inline(always)]
+fn reply<S: Simd>(simd: S, locks: &Locks<S>, group: usize, direction: Wide3<S>) -> Reply<S> {
+    let mut unit = [Wide3::zero(simd); 2];
+    unit[group] = direction;
+    let free = locks.block.answer(unit);
+    let taken = locks.solve(free);
+    let net = [unit[0] - taken[0], unit[1] - taken[1]];
+    let rates = locks.block.answer(net);
+    let mobility = (net[0].dot(rates[0]) + net[1].dot(rates[1])).max(splat(simd, 0.0));
+    Reply { taken, rates, mobility, mass: pivot(simd, mobility, direction.dot(free[group]), locks.floors[group]) }
+}
+
+/// Finds the masses that springs which are given per mass are multiplied by.
+#[inline(always)]
+fn weigh<S: Simd>(simd: S, ends: &Ends<S>, coordinates: &[Coordinates<S>; 2], batch: &Linkages, gimbals: &mut Gimbals) {
+    let (linear, rows) = (Wide3::get(simd, &gimbals.own_linear), [coordinates[0].rows, coordinates[1].rows]);
+    let locks = lock(simd, ends.block(simd, linear, [splat(simd, 1.0); 2], rows), batch, gimbals);
+    for bit in bits(batch.rows[1].into()) {
+        let j = bit % 8;
+        let mass = reply(simd, &locks, j / 4, coordinates[j / 4].pick(simd, j % 4).1).mass;
+        let scale = if bit < MOTORED as usize { &mut gimbals.limits[j].scale } else { &mut gimbals.motors[j].scale };
+        scale.set(scale.get(simd).simd_gt(splat(simd, 0.0)).select(scale.get(simd), mass));
+    }
+}
+
+#[inline(always)]
+fn solve<S: Simd>(
+    simd: S,
+    h: f32,
+    ends: &Ends<S>,
+    (coordinates, total): (&[Coordinates<S>; 2], Six<S>),
+    batch: &mut Linkages,
+    gimbals: &mut Gimbals,
+) {
+    let rows = [coordinates[0].rows, coordinates[1].rows];
+    let block = ends.block(simd, Wide3::get(simd, &batch.linear), get_all(simd, &batch.splits), rows);
+    let (locks, relative) = (lock(simd, block, batch, gimbals), ends.relative());
+    // The leak is on all that the joint does, so a load on a motor or a limit does not pull the anchors apart.
+    let mut rates = [relative[0].along(rows[0]), relative[1].along(rows[1])];
+    let mut pushed = block.answer(total);
+    let mut excess = rates;
+    for i in 0..2 {
+        let lagging = rates[i].add_scaled(pushed[i], splat(simd, LEAK));
+        excess[i] = lagging.add_scaled(coordinates[i].values, splat(simd, STIFFNESS * LEAK / h))
+            * splat(simd, 1.0 / (1.0 + LEAK));
+    }
+    let mut taken = locks.solve(excess);
+    let slowed = block.answer(taken);
+    for i in 0..2 {
+        (rates[i], pushed[i]) = (rates[i] - slowed[i], pushed[i] - slowed[i]);
+    }
+
+    let geared = (batch.rows[0] >> LIMITED | batch.rows[0] >> MOTORED) & COORDINATE_BITS;
+    for j in bits((geared & !ANGLE_BITS).into()) {
+        let (value, direction) = coordinates[0].pick(simd, j);
+        let reply = reply(simd, &locks, 0, direction);
+        let slope = Slope { mass: reply.mass, rate: rates[0].dot(direction), lag: pushed[0].dot(direction) * LEAK };
+        let change = solve_gears(simd, h, slope, [reply.mobility, value], batch.rows[0], j, gimbals);
+        for i in 0..2 {
+            taken[i] = taken[i].add_scaled(reply.taken[i], change);
+            (rates[i], pushed[i]) =
+                (rates[i].add_scaled(reply.rates[i], change), pushed[i].add_scaled(reply.rates[i], change));
+        }
+    }
+    // No length follows, so the angles need only their own rows. The locked lengths answer them all at the end.
+    let (mut turned, mut gained) = (Wide3::zero(simd), Wide3::zero(simd));
+    for j in bits((geared & ANGLE_BITS).into()) {
+        let (value, direction) = coordinates[1].pick(simd, j - 4);
+        let back = locks.factors[1].solve(locks.turns * direction);
+        let (net, gain) = (direction - back, gained.dot(direction));
+        let reply = locks.turns * net;
+        let mobility = net.dot(reply).max(splat(simd, 0.0));
+        let mass = pivot(simd, mobility, direction.dot(block.angles * direction), locks.floors[1]);
+        let slope = Slope { mass, rate: rates[1].dot(direction) + gain, lag: (pushed[1].dot(direction) + gain) * LEAK };
+        let change = solve_gears(simd, h, slope, [mobility, value], batch.rows[0], j, gimbals);
+        (taken[1], turned, gained) =
+            (taken[1].add_scaled(back, change), turned.add_scaled(net, change), gained.add_scaled(reply, change));
+    }
+    (Wide3::get(simd, &batch.impulses) - taken[0] - turned.out_of(locks.taken)).store(&mut batch.impulses);
+    (Wide3::get(simd, &gimbals.impulses) - taken[1]).store(&mut gimbals.impulses);
+}
+
+/// A coordinate's motor and then its limit, which so has the last word. Returns the change of their impulses.
+#[inline(always)]
+fn solve_gears<S: Simd>(
+    simd: S,
+    h: f32,
+    mut slope: Slope<S>,
+    [mobility, value]: [Wide<S>; 2],
+    rows: u32,
+    j: usize,
+    gimbals: &mut Gimbals,
+) -> Wide<S> {
+    let mut change = splat(simd, 0.0);
+    if rows >> MOTORED >> j & 1 != 0 {
+        change = drive(simd, h, slope, mobility, value, &mut gimbals.motors[j]);
+        (slope.rate, slope.lag) = (change.mul_add(mobility, slope.rate), (change * mobility).mul_add(LEAK, slope.lag));
+    }
+    if rows >> LIMITED >> j & 1 != 0 {
+        change += restrain(simd, h, slope, mobility, value, &mut gimbals.limits[j]);
+    }
+    change
+}
+
+#[inline(always)]
+fn drive<S: Simd>(simd: S, h: f32, slope: Slope<S>, mobility: Wide<S>, value: Wide<S>, motor: &mut Gear) -> Wide<S> {
+    let [position, speed, stiffness, damping] = get_all(simd, &motor.terms);
+    let terms = [value - position, speed, stiffness, damping];
+    let wanted = slope.spring(simd, h, mobility * motor.scale.get(simd), terms, motor.impulse.get(simd));
+    settle(simd, slope, wanted, motor)
+}
+
+#[inline(always)]
+fn restrain<S: Simd>(simd: S, h: f32, slope: Slope<S>, mobility: Wide<S>, value: Wide<S>, limit: &mut Gear) -> Wide<S> {
+    let ([min, max, stiffness, damping], zero) = (get_all(simd, &limit.terms), splat(simd, 0.0));
+    // All is mirrored for the upper bound.
+    let lower = (value - min).simd_le(max - value);
+    let (sign, gap) = (lower.select(splat(simd, 1.0), splat(simd, -1.0)), (value - min).min(max - value));
+    let (mirrored, old) =
+        (Slope { rate: slope.rate * sign, lag: slope.lag * sign, ..slope }, limit.impulse.get(simd) * sign);
+    let sprung = mirrored.spring(simd, h, mobility * limit.scale.get(simd), [gap, zero, stiffness, damping], old);
+    let soft = gap.simd_gt(zero).select(zero, sprung.max(zero));
+    let one_way = stiffness.simd_lt(splat(simd, RIGID)).select(soft, mirrored.stop(simd, h, gap, old));
+    settle(simd, slope, min.simd_eq(max).select(sprung, one_way) * sign, limit)
+}
+
+#[inline(always)]
+fn settle<S: Simd>(simd: S, slope: Slope<S>, wanted: Wide<S>, gear: &mut Gear) -> Wide<S> {
+    let (old, zero) = (gear.impulse.get(simd), splat(simd, 0.0));
+    let most = slope.mass.simd_gt(zero).select(gear.most.get(simd), zero);
+    let new = most.simd_gt(zero).select(wanted.min(most).max(-most), zero);
+    gear.impulse.set(new);
+    new - old
+}

@@ -1,0 +1,108 @@
+//! Finds what each wheel stands on, at the end of the contacts phase. `shaders/constraints/wheel/casts.wgsl` is its twin.
+
+use crate::cpu::Step;
+use crate::cpu::broad_phase::Pairs;
+use crate::cpu::constraints::alarm;
+use crate::cpu::narrow_phase::manifold::combine;
+use crate::query::target::Target;
+use crate::query::{Found, Ray};
+use crate::state::constants::*;
+use crate::state::{Bounds, Motion, Tread, Wheel};
+use glam::Vec3;
+use rayon::prelude::*;
+
+/// Wheels for one task.
+const GRAIN: usize = 64;
+
+/// Also rings for the islands that an active body stands on or has left, and for those that stand on one.
+pub fn run(step: Step<'_>, motion: &mut Motion, pairs: &Pairs, alarms: &mut Vec<u32>) {
+    let mut ring = |motion: &Motion| {
+        let wheels = step.model.wheels.iter().zip(&motion.treads);
+        alarms.extend(wheels.filter_map(|(wheel, tread)| alarm(step, motion, [tread.ground, wheel.body])));
+    };
+    ring(motion);
+    let mut treads = std::mem::take(&mut motion.treads);
+    step.spread.each(treads.par_iter_mut().zip(&step.model.wheels), GRAIN, |(tread, wheel)| {
+        let is_active =
+            |body: u32| motion.velocities.get(body as usize).is_some_and(|velocity| velocity.rest == step.stamp);
+        // A sleeping wheel keeps what it has, unless something comes under it.
+        let is_due = is_active(wheel.body) || is_active(tread.ground);
+        if wheel.tenant != 0 && (is_due || is_approached(motion, pairs, wheel)) {
+            let new = cast(step, motion, pairs, wheel, tread);
+            if is_due || (is_active(new.ground) && new.length <= wheel.rest_length) {
+                *tread = new;
+            }
+        }
+    });
+    motion.treads = treads;
+    ring(motion);
+}
+
+/// Whether the box of an active collider may be on a sleeping wheel's strut. This is much cheaper than its ray.
+fn is_approached(motion: &Motion, pairs: &Pairs, wheel: &Wheel) -> bool {
+    let mut found = pairs.edited;
+    if !found && pairs.any_recent {
+        let pose = &motion.poses[wheel.body as usize];
+        let mount = pose.position + pose.rotation * wheel.mount;
+        let end = mount - pose.rotation * wheel.rotation * Vec3::Y * (wheel.rest_length + wheel.radius);
+        let bounds = Bounds { low: mount.min(end), collider: 0, high: mount.max(end), next: 0 };
+        pairs.tree.query(&bounds, &mut |slot| found |= pairs.is_recent(slot));
+    }
+    found
+}
+
+fn cast(step: Step<'_>, motion: &Motion, pairs: &Pairs, wheel: &Wheel, old: &Tread) -> Tread {
+    let (model, pose, velocity) =
+        (step.model, &motion.poses[wheel.body as usize], &motion.velocities[wheel.body as usize]);
+    let (frame, span) = (pose.rotation * wheel.rotation, wheel.rest_length + wheel.radius);
+    // It looks ahead by a step's travel, so that a landing is not a step late.
+    let reach = span + (velocity.linear.length() * step.settings.time_step + MARGIN).min(span);
+    let ray = Ray::new(pose.position + pose.rotation * wheel.mount, frame * Vec3::NEG_Y, reach);
+    let (ends, mut best, mut limit) = ([ray.origin, ray.at(reach)], None::<Found>, reach);
+    let bounds = Bounds { low: ends[0].min(ends[1]), collider: 0, high: ends[0].max(ends[1]), next: 0 };
+    let mut meet = |slot: u32| {
+        let collider = &model.colliders[slot as usize];
+        let is_ground = collider.body != wheel.body
+            && !motion.is_disabled(collider.body)
+            && collider.flags & SENSOR == 0
+            && collider.layers & wheel.mask != 0
+            && (collider.kind == STATIC || collider.size >= PEBBLE * span);
+        if is_ground && !model.is_ignored(wheel.body, collider.body, &motion.strains) {
+            let target = Target {
+                slot,
+                collider,
+                shape: &model.shapes[slot as usize],
+                pose: motion.poses[collider.body as usize],
+            };
+            target.cast_ray(&ray, &mut limit, &mut |found: Found, limit: &mut f32| {
+                if found.distance >= 0.0 {
+                    found.offer(&mut best, limit);
+                }
+            });
+        }
+    };
+    model.statics.query(&bounds, &mut meet);
+    pairs.tree.query(&bounds, &mut meet);
+
+    // A new wheel rolls over its ground.
+    let ground = best.map(|found| &motion.velocities[model.colliders[found.slot as usize].body as usize]);
+    let passing = velocity.linear - ground.map_or(Vec3::ZERO, |ground| ground.linear);
+    let spin = if old.tenant == wheel.tenant { old.spin } else { passing.dot(frame * Vec3::Z) / wheel.radius };
+    let air = Tread { spin, angle: old.angle, tenant: wheel.tenant, ..wheel.tread(None) };
+    let Some(found) = best.filter(|found| -found.normal.dot(ray.direction) >= WALL) else { return air };
+    let collider = &model.colliders[found.slot as usize];
+    let own = model.shapes[found.slot as usize].surface().and_then(|surface| surface.paint().material(found.triangle));
+    let (friction, _, rules, resistance) = collider.grips(own);
+    Tread {
+        normal: found.normal,
+        ground: collider.body,
+        surface: motion.poses[collider.body as usize].rotation * collider.surface,
+        length: found.distance - wheel.radius,
+        loads: old.loads,
+        friction: combine([rules % (1 << RULE_BITS), wheel.rule], GEOMETRIC_MEAN, friction, wheel.grip),
+        rolling_resistance: resistance.max(wheel.rolling_resistance),
+        collider: found.slot,
+        revision: collider.revision,
+        ..air
+    }
+}

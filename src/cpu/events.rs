@@ -1,0 +1,70 @@
+//! Notes the pairs that begin or cease to touch, in the finish phase. `shaders/events.wgsl` is its twin.
+
+use crate::state::constants::*;
+use crate::state::{Manifold, Model, Motion, Notice, stamp};
+use glam::{Vec3, Vec4Swizzles};
+
+/// Goes through a block's pairs, once their impulses are known and before their bodies move.
+pub fn touches(model: &Model, motion: &Motion, manifolds: &mut [Manifold], notices: &mut Vec<Notice>) {
+    for pair in manifolds.chunk_by_mut(|x, y| x.key() == y.key()) {
+        let Manifold { state, a, b, .. } = pair[0];
+        if state % REVISION_UNIT == 0 {
+            continue;
+        }
+        let (was, notice) = (state & BEGUN != 0, notice(model, motion, pair));
+        let [a, b] = [a, b].map(|slot| &model.colliders[slot as usize]);
+        // Only the world can add up a compound's pieces, so it hears of their impulses in every step.
+        let threshold = a.threshold.min(b.threshold);
+        let is_shared = a.pieces.max(b.pieces) > 1 && threshold != 0.0 && state & SENSOR == 0;
+        let near = |manifold: &Manifold| manifold.least_gap() <= if was { GRAZE * manifold.margin } else { 0.0 };
+        let touching =
+            (notice.impulse > 0.0 || pair.iter().any(near)) && (was || is_shared || notice.impulse >= threshold);
+        let is_active = [a, b].iter().any(|side| motion.velocities[side.body as usize].rest == stamp(motion.steps));
+        if was != (state & SENSOR != 0 || (state & REPORTS != 0 && touching)) {
+            pair.iter_mut().for_each(|manifold| manifold.state ^= BEGUN);
+            notices.push(Notice { flags: (state ^ BEGUN) & (BEGUN | SENSOR), threshold, ..notice });
+        } else if was && is_shared && is_active && notice.impulse > threshold.min(0.0) {
+            notices.push(Notice { flags: BEGUN | AGAIN, threshold, ..notice });
+        }
+    }
+}
+
+/// Notes the end of each pair that has lost all its manifolds.
+pub fn partings(model: &Model, motion: &Motion, dropped: &[Manifold], left: &[Manifold], notices: &mut Vec<Notice>) {
+    for pair in dropped.chunk_by(|x, y| x.key() == y.key()) {
+        let (first, key) = (&pair[0], pair[0].key());
+        let heir = left.get(left.partition_point(|manifold| manifold.key() < key));
+        if !heir.is_some_and(|heir| heir.key() == key && heir.state & BEGUN != 0) {
+            let mut notice = Notice { flags: first.state & SENSOR, ..notice(model, motion, pair) };
+            if !first.is_current(&model.colliders[first.a as usize], &model.colliders[first.b as usize]) {
+                notice.normal = Vec3::ZERO;
+            }
+            notices.push(notice);
+        }
+    }
+}
+
+/// A pair's manifolds as one, each weighted by its impulse.
+fn notice(model: &Model, motion: &Motion, pair: &[Manifold]) -> Notice {
+    let Manifold { a, b, body_a, body_b, .. } = pair[0];
+    // The arms are from where the two meet, and the slower body is nearer to that.
+    let speed = |body: u32| motion.velocities[body as usize].linear.length_squared();
+    let from_a = speed(body_a) <= speed(body_b);
+    let (pose, collider) = if from_a { (body_a, a) } else { (body_b, b) };
+    let pose = &motion.poses[pose as usize];
+    let center = pose.position + pose.rotation * model.colliders[collider as usize].center;
+
+    let impulse: f32 = pair.iter().map(|manifold| manifold.impulse).sum();
+    let (mut point, mut normal) = (Vec3::ZERO, Vec3::ZERO);
+    for manifold in pair {
+        let close = manifold.least_gap() + GRAZE * manifold.margin;
+        let arms = manifold.points.iter().filter(|point| point.w <= close).map(|point| point.xyz().extend(1.0));
+        let arms: glam::Vec4 = arms.sum();
+        let weight = if impulse > 0.0 { manifold.impulse / impulse } else { (pair.len() as f32).recip() };
+        point += (arms.xyz() / arms.w.max(1.0) + if from_a { manifold.offset } else { Vec3::ZERO }) * weight;
+        normal += manifold.normal * weight;
+    }
+    // Walls on both sides can cancel.
+    let normal = if normal.length_squared() > PARALLEL { normal.normalize() } else { pair[0].normal };
+    Notice { point: center + point, a, normal, b, impulse, ..bytemuck::Zeroable::zeroed() }
+}

@@ -1,0 +1,178 @@
+//! The links phase: each dynamic body's constraints, in the order of their numbers, and its mass shares.
+
+use super::wake::Wake;
+use crate::cpu::constraints::{Seat, Ties};
+use crate::cpu::narrow_phase::Contacts;
+use crate::cpu::solver::cache_tiles::Waves;
+use crate::cpu::{Step, fit};
+use crate::simd::{LANES, Row, Wide3, gather, splat};
+use crate::state::bytes_of;
+use crate::state::constants::NONE;
+use fearless_simd::Simd;
+use rayon::prelude::*;
+
+/// Constraints or bodies for one task.
+const GRAIN: usize = 256;
+/// Every task of the sort reads all the ends, so more tasks than this only add reading.
+const MAX_SORTERS: usize = 8;
+
+#[derive(Default)]
+pub struct Links {
+    /// Each constraint's two bodies, by their places in the solver, with `NONE` for one that is not dynamic.
+    ends: Vec<[u32; 2]>,
+    /// Each end's weight.
+    weights: Vec<[f32; 2]>,
+    /// Where each body's links end, and so the next body's begin. It runs to the end of the last batch.
+    stops: Vec<u32>,
+    /// The row of the pushes that each link reads.
+    rows: Vec<u32>,
+    /// The sum of each body's weights.
+    pub shares: Vec<f32>,
+    /// The number of the first constraint that is no contact.
+    first_tie: usize,
+    pub waves: Waves,
+}
+
+impl Links {
+    pub fn run(&mut self, step: Step<'_>, wake: &Wake, contacts: &Contacts, ties: &Ties) {
+        let slots = wake.slots.len().next_multiple_of(LANES);
+        // Each kind of constraint begins a batch.
+        let runs =
+            [contacts.constraints(), ties.joints.len(), ties.wheels.len()].map(|run| run.next_multiple_of(LANES));
+        self.first_tie = runs[0];
+        fit(&mut self.ends, runs.iter().sum());
+        fit(&mut self.weights, runs.iter().sum());
+        self.ends[contacts.constraints()..].fill([NONE; 2]);
+        for (number, tie) in (runs[0]..).zip(&ties.joints).chain((runs[0] + runs[1]..).zip(&ties.wheels)) {
+            (self.ends[number], self.weights[number]) = weigh(tie.seats, 1.0);
+        }
+        fit(&mut self.stops, slots);
+        fit(&mut self.shares, slots);
+        let chunks = self.ends.par_chunks_mut(GRAIN).zip(self.weights.par_chunks_mut(GRAIN));
+        step.spread.each(chunks.enumerate(), 1, |(chunk, (ends, weights))| {
+            for ((ends, weights), (manifold, parts)) in
+                ends.iter_mut().zip(weights).zip(contacts.starting_at(chunk * GRAIN))
+            {
+                (*ends, *weights) = weigh(ties.welds.seats(step, wake, [manifold.body_a, manifold.body_b]), parts);
+            }
+        });
+
+        // Ties are in the order of their kinds, so a world with any is one wave.
+        let has_ties = self.ends.len() > self.first_tie;
+        self.waves.plan(if has_ties { &[] } else { &self.ends }, slots, step.spread.threads());
+
+        // A counting sort, in which each task takes a range of bodies.
+        let span = slots.div_ceil(step.spread.threads().min(MAX_SORTERS)).max(1);
+        step.spread.each(self.stops.par_chunks_mut(span).enumerate(), 1, |(task, counts)| {
+            counts.fill(0);
+            for &body in self.ends.as_flattened() {
+                if let Some(count) = counts.get_mut((body as usize).wrapping_sub(task * span)) {
+                    *count += 1;
+                }
+            }
+        });
+        let mut total = 0;
+        for stop in &mut self.stops {
+            total += std::mem::replace(stop, total);
+        }
+        fit(&mut self.rows, total as usize);
+        let (mut rows, mut first) = (&mut self.rows[..], 0);
+        let mut tasks = self.stops.chunks_mut(span).zip(self.shares.chunks_mut(span)).peekable();
+        let mut sorters: [_; MAX_SORTERS] = std::array::from_fn(|_| {
+            let (cursors, shares) = tasks.next()?;
+            let end = tasks.peek().map_or(total, |(next, _)| next[0]);
+            let rows = rows.split_off_mut(..(end - cursors[0]) as usize)?;
+            first += span;
+            Some(Sorter { first: first - span, cursors, shares, rows })
+        });
+        step.spread.each(sorters[..slots.div_ceil(span)].par_iter_mut(), 1, |sorter| {
+            sorter.iter_mut().for_each(|sorter| sorter.fill(&self.ends, &self.weights));
+        });
+    }
+
+    pub fn count(&self, body: usize) -> usize {
+        (self.stops[body] - self.stops[body - 1]) as usize
+    }
+
+    /// How many contacts a body has, and how many ties.
+    pub fn counts(&self, body: usize) -> [u32; 2] {
+        let rows = &self.rows[self.stops[body - 1] as usize..self.stops[body] as usize];
+        let contacts = rows.partition_point(|&row| (row as usize) < push_row(self.first_tie, 0));
+        [contacts, rows.len() - contacts].map(|count| count as u32)
+    }
+
+    /// Whether a body has a contact.
+    pub fn touches(&self, body: usize) -> bool {
+        self.count(body) > 0 && (self.rows[self.stops[body - 1] as usize] as usize) < push_row(self.first_tie, 0)
+    }
+
+    /// The sum of what the constraints put on each body of a batch, as a row for each.
+    #[inline(always)]
+    pub fn sum_rows<S: Simd>(&self, simd: S, batch: usize, pushes: &[Row]) -> [Row; LANES] {
+        let mut sums = [Row::default(); LANES];
+        let mut start = if batch == 0 { 0 } else { self.stops[batch * LANES - 1] as usize };
+        for (row, &stop) in sums.iter_mut().zip(&self.stops[batch * LANES..][..LANES]) {
+            let mut sum = splat(simd, 0.0);
+            for &link in &self.rows[start..stop as usize] {
+                sum += pushes[link as usize].get(simd);
+            }
+            row.set(sum);
+            start = stop as usize;
+        }
+        sums
+    }
+
+    /// The same as an impulse and a torque, with a lane for each body.
+    #[inline(always)]
+    pub fn sum<S: Simd>(&self, simd: S, batch: usize, pushes: &[Row]) -> [Wide3<S>; 2] {
+        let sums = self.sum_rows(simd, batch, pushes);
+        let rows = sums.each_ref().map(Row::quads);
+        [Wide3::split(gather(simd, &rows, 0)).0, Wide3::split(gather(simd, &rows, 1)).0]
+    }
+
+    pub fn bytes(&self) -> u64 {
+        bytes_of(&self.ends)
+            + bytes_of(&self.weights)
+            + bytes_of(&self.stops)
+            + bytes_of(&self.rows)
+            + bytes_of(&self.shares)
+    }
+}
+
+/// The ends and the weights of a constraint that shares its weight with others, `parts` in all.
+#[inline]
+fn weigh(seats: [Seat; 2], parts: f32) -> ([u32; 2], [f32; 2]) {
+    let both = (seats[0].inverse_mass + seats[1].inverse_mass) * parts;
+    let (end, [a, b]) = (|seat: Seat| if seat.is_linked { seat.place } else { NONE }, seats);
+    ([end(a), end(b)], [a.inverse_mass / both, b.inverse_mass / both])
+}
+
+/// Writes the links of the bodies from `first` on. Each cursor goes from its body's start to its stop.
+struct Sorter<'a> {
+    first: usize,
+    cursors: &'a mut [u32],
+    shares: &'a mut [f32],
+    rows: &'a mut [u32],
+}
+
+impl Sorter<'_> {
+    fn fill(&mut self, ends: &[[u32; 2]], weights: &[[f32; 2]]) {
+        let base = self.cursors[0];
+        self.shares.fill(0.0);
+        for (constraint, ends) in ends.iter().enumerate() {
+            for (side, &end) in ends.iter().enumerate() {
+                let body = (end as usize).wrapping_sub(self.first);
+                if let Some(cursor) = self.cursors.get_mut(body) {
+                    self.rows[(*cursor - base) as usize] = push_row(constraint, side) as u32;
+                    *cursor += 1;
+                    self.shares[body] += weights[constraint][side];
+                }
+            }
+        }
+    }
+}
+
+/// Where one side of a constraint lies among the rows of all the pushes.
+fn push_row(constraint: usize, side: usize) -> usize {
+    (constraint / LANES * 2 + side) * LANES + constraint % LANES
+}

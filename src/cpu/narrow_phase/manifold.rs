@@ -1,0 +1,298 @@
+//! Keeps or rebuilds one manifold. `shaders/narrow_phase/manifold.wgsl` is its twin.
+
+use super::shapes::{self, Placed, Reach, Rim, Touch};
+use super::side::{Side, Whole};
+use crate::cpu::Step;
+use crate::state::constants::*;
+use crate::state::{Collider, Manifold};
+use glam::{Quat, Vec3, Vec3A, Vec4, Vec4Swizzles};
+
+pub struct Pair<'a> {
+    pub a: Side<'a>,
+    pub b: Side<'a>,
+    /// From the centre of mass of `a` to that of `b`.
+    offset: Vec3A,
+    margin: f32,
+    time_step: f32,
+    drop: f32,
+    standoff: f32,
+}
+
+/// What all the parts of a pair need in order to build their manifolds.
+pub struct Approach<'a> {
+    a: Whole<'a>,
+    b: Placed<'a>,
+    travel: Vec3A,
+    /// How much closer turning and falling may bring them.
+    swing: f32,
+}
+
+impl<'a> Pair<'a> {
+    #[inline(always)]
+    pub fn new(a: Side<'a>, b: Side<'a>, step: &Step<'_>) -> Self {
+        let offset = Vec3A::from(b.pose.position - a.pose.position) + (b.center() - a.center());
+        let (time_step, standoff) = (step.settings.time_step, step.settings.standoff());
+        Self { a, b, offset, margin: b.collider.margin(), time_step, drop: step.drop, standoff }
+    }
+
+    /// How far `b` moves against `a` in the step.
+    ///
+    /// Relative speed, not absolute: every idle manifold takes a share of its bodies' mass and softens the others.
+    #[inline]
+    fn travel(&self) -> Vec3A {
+        let mut velocity = Vec3A::from(self.b.velocity.linear - self.a.velocity.linear);
+        if self.a.collider.shape >= PLANE {
+            // Only the part of it that is near `b` matters.
+            velocity -= Vec3A::from(self.a.velocity.angular).cross(self.offset);
+        }
+        velocity * self.time_step
+    }
+
+    #[inline(always)]
+    pub fn approach(&self) -> Approach<'a> {
+        let (a, b) = (&self.a, &self.b);
+        let swing = match a.collider.shape {
+            PLANE.. => (b.collider.swing + b.collider.radius) * a.turn(self.time_step),
+            _ => a.swing(self.time_step),
+        };
+        let swing = swing + b.swing(self.time_step) + self.drop;
+        Approach { a: a.whole(-self.offset), b: b.placed(Vec3A::ZERO), travel: self.travel(), swing }
+    }
+
+    /// Calls `found` with each triangle of `a` that may have a manifold, in rising order.
+    pub fn parts(&self, Approach { a, b, travel, swing }: &Approach<'_>, found: &mut impl FnMut(u32)) {
+        a.search((b, 1.0), *travel, HOLD * self.margin + swing, found);
+    }
+
+    /// Kept points on a rolling body would drive it along.
+    fn rolls(&self) -> bool {
+        let shapes = 1 << self.a.collider.shape | 1 << self.b.collider.shape;
+        let (a, b) = (self.a.velocity, self.b.velocity);
+        shapes & 1 << SPHERE != 0
+            || shapes & ROLLERS != 0
+                && (a.angular.distance_squared(b.angular) > KEEP_SPIN * KEEP_SPIN
+                    || a.linear.distance_squared(b.linear) > KEEP_SLIDE * KEEP_SLIDE)
+    }
+
+    /// Brings a manifold's gaps up to date, unless its bodies have moved too far for its points to stand.
+    #[inline(always)]
+    pub fn keep(&self, manifold: &mut Manifold) -> bool {
+        if manifold.state & SENSOR != 0 || self.rolls() {
+            return false;
+        }
+        let turn_a = self.a.turn_since(manifold.built_rotation_a);
+        let turn_b = self.b.turn_since(manifold.built_rotation_b);
+        let (axis_a, axis_b) = (Vec3A::from_vec4(turn_a.into()), Vec3A::from_vec4(turn_b.into()));
+        let built_offset = Vec3A::from(manifold.offset);
+        let slide = (self.offset - built_offset + turned_back(turn_a, self.offset)).length();
+        let tilt = 2.0 * axis_a.distance(axis_b) * (self.b.collider.swing + self.b.collider.radius);
+        let has_rim = (1 << self.a.collider.shape | 1 << self.b.collider.shape) & RIMMED != 0;
+        let most = if has_rim { KEEP_RIM_TURN } else { KEEP_TURN };
+        let turned = axis_a.length_squared().max(axis_b.length_squared()) >= 0.25 * most * most;
+        if turned || slide + tilt >= KEEP_SHIFT * self.margin {
+            return false;
+        }
+        let normal = Vec3A::from(manifold.normal);
+        let (lean_a, lean_b) = (turned_back(turn_a, normal), turned_back(turn_b, normal));
+        let shift = normal.dot(self.offset - built_offset) - built_offset.dot(lean_a);
+        for (point, built) in manifold.points.iter_mut().zip(manifold.built_gaps.to_array()) {
+            if built < NO_POINT {
+                point.w = built + shift + Vec3A::from_vec4(*point).dot(lean_b - lean_a);
+            }
+        }
+        manifold.loads != Vec4::ZERO || !self.is_about_to_hit(manifold)
+    }
+
+    /// A first hit needs a fresh manifold, which knows whether the path only passes by. Slow boxes know that already.
+    fn is_about_to_hit(&self, manifold: &Manifold) -> bool {
+        let (travel, tie) = (self.travel(), TIE * self.margin);
+        let closing = -travel.dot(manifold.normal.into());
+        let shapes = [self.a.collider.shape, self.b.collider.shape];
+        let may_pass = shapes.iter().any(|&shape| shape > CUBOID && shape != PLANE) || travel.length() > self.margin;
+        may_pass && closing > tie && manifold.least_gap() - self.standoff - closing < tie
+    }
+
+    /// Sets what follows the colliders and not their places.
+    #[inline(always)]
+    pub fn dress(&self, manifold: &mut Manifold, begun: u32) {
+        let (a, b) = (self.a.collider, self.b.collider);
+        let own = if a.shape > PLANE { self.a.shape.surface().and_then(|s| s.material(manifold.part)) } else { None };
+        let (friction, restitution, rules, resistance) = a.grips(own);
+        let rule = |shift: u32| [rules, b.rules].map(|rules| (rules >> shift) % (1 << RULE_BITS));
+        manifold.friction = combine(rule(0), GEOMETRIC_MEAN, friction, b.friction);
+        manifold.restitution = combine(rule(RULE_BITS), MAXIMUM, restitution, b.restitution);
+        let resistance = resistance.max(b.rolling_resistance);
+        let [wheel, other] = if b.wheel > 0.0 { [&self.b, &self.a] } else { [&self.a, &self.b] };
+        let (radius, travel) =
+            (wheel.collider.wheel, wheel.velocity.linear.distance(other.velocity.linear) * self.time_step);
+        let least = if wheel.velocity.calm >= DROWSY { DROWSY_RESISTANCE * radius + DROWSY_LAG * travel } else { 0.0 };
+        // With no friction, nothing brakes a spin.
+        manifold.brake_arm = (resistance * radius).max(least).min(manifold.friction * radius);
+        manifold.state = Manifold::state_of(a, b) | begun;
+        manifold.surface = if a.surface == Vec3::ZERO && b.surface == Vec3::ZERO {
+            Vec3::ZERO
+        } else {
+            self.b.pose.rotation * b.surface - self.a.pose.rotation * a.surface
+        };
+    }
+
+    /// The contact, and how far `b` travels against `a` before it.
+    ///
+    /// A fast pair's contact is found where the two will meet, since the normal at the start would deflect near misses.
+    #[inline(always)]
+    fn meet(&self, approach: &Approach<'a>, part: u32, slop: f32, loaded: Vec3A) -> Option<(Touch, Vec3A)> {
+        let (b, travel) = (&approach.b, approach.travel);
+        let distance = travel.length();
+        let turn = Vec3A::from(self.b.velocity.angular - self.a.velocity.angular) * self.time_step;
+        let mut reach = Reach {
+            margin: self.margin,
+            standoff: self.standoff,
+            distance: slop + distance,
+            slop,
+            travel,
+            turn,
+            fast: distance > self.margin,
+            loaded,
+        };
+        let (mut a, rim) = self.place(approach, part, reach.distance)?;
+        let start = a.position;
+        let mut touch = shapes::touch(&a, b, rim.as_ref(), &reach)?;
+        let mut time = 0.0;
+        for _ in 0..if reach.fast { ADVANCES } else { 0 } {
+            let closing = -travel.dot(touch.normal);
+            if touch.separation - closing.max(0.0) * (1.0 - time) > slop {
+                return None;
+            }
+            if touch.separation < self.margin || closing <= 0.0 || time >= 1.0 {
+                break;
+            }
+            time = (time + (touch.separation - 0.5 * self.margin) / closing).min(1.0);
+            (a.position, reach.travel) = (start - travel * time, travel * (1.0 - time));
+            touch = shapes::touch(&a, b, rim.as_ref(), &reach)?;
+        }
+        // The other routines see to slow grazes themselves.
+        let general = shapes::is_general(&a, b);
+        if (general || reach.fast) && shapes::passes_by(&a, b, &reach, &touch) {
+            return None;
+        }
+        if general {
+            touch = shapes::complete(&a, b, rim.as_ref(), &reach, touch)?;
+        }
+        Some((touch, travel * time))
+    }
+
+    /// The part of `a`, unless it is plainly out of reach.
+    #[inline(always)]
+    fn place(
+        &self,
+        Approach { a, b, .. }: &Approach<'a>,
+        part: u32,
+        reach: f32,
+    ) -> Option<(Placed<'a>, Option<Rim<'a>>)> {
+        let within = self.b.collider.size + 2.0 * reach + self.margin;
+        let (a, rim) = a.part(part, b.position, within);
+        if !shapes::is_general(&a, b) {
+            return Some((a, rim));
+        }
+        let (balls, apart) = (self.a.collider.size + self.b.collider.size + reach, b.position - a.position);
+        let is_far = self.a.collider.shape < PLANE && apart.length_squared() > balls * balls;
+        Some((a.near(b.position, within).filter(|_| !is_far)?, rim))
+    }
+
+    /// A manifold with no points and no material.
+    fn blank(&self, part: u32) -> Manifold {
+        let (a, b): (&Collider, &Collider) = (self.a.collider, self.b.collider);
+        Manifold {
+            margin: self.margin,
+            points: [Vec4::W * NO_POINT; 4],
+            body_a: a.body,
+            body_b: b.body,
+            a: self.a.slot,
+            b: self.b.slot,
+            part,
+            built_rotation_a: self.a.pose.rotation,
+            built_rotation_b: self.b.pose.rotation,
+            ..bytemuck::Zeroable::zeroed()
+        }
+    }
+
+    pub fn build(&self, approach: &Approach<'a>, part: u32, old: Option<&Manifold>) -> Option<Manifold> {
+        if (self.a.collider.flags | self.b.collider.flags) & SENSOR != 0 {
+            return self.sense(approach, part, old.is_some());
+        }
+        let slop = self.margin * if old.is_some() { HOLD } else { 1.0 } + approach.swing;
+        let loaded = old.filter(|old| old.loads != Vec4::ZERO).map_or(Vec3::ZERO, |old| old.normal);
+        let (touch, advanced) = self.meet(approach, part, slop, loaded.into())?;
+        let (reach, deepest) = (slop + approach.travel.length(), touch.deepest());
+        if deepest >= reach {
+            return None;
+        }
+        let mut points = touch.reduce(deepest.max(0.0) + reach + KEEP_SHIFT * self.margin, self.margin);
+        let built_gaps = Vec4::from(points.map(|point| point.w));
+        for point in points.iter_mut().filter(|point| point.w < NO_POINT) {
+            point.w -= touch.normal.dot(advanced);
+        }
+        let mut new = Manifold {
+            normal: touch.normal.into(),
+            offset: (self.offset + advanced).into(),
+            slack: if advanced == Vec3A::ZERO { (-deepest - BIRTH_OVERLAP * self.margin).max(0.0) } else { 0.0 },
+            points,
+            built_gaps,
+            ..self.blank(part)
+        };
+        if let Some(old) = old {
+            carry(old, &mut new);
+        }
+        Some(new)
+    }
+
+    /// An overlap ends a graze further out than it begins, or a body at rest on its edge would come and go.
+    fn sense(&self, approach: &Approach<'a>, part: u32, overlapped: bool) -> Option<Manifold> {
+        let distance = if overlapped { GRAZE * self.margin } else { 0.0 };
+        let ((a, _), b) = (self.place(approach, part, distance)?, &approach.b);
+        let reach = Reach {
+            margin: self.margin,
+            standoff: self.standoff,
+            distance,
+            slop: distance,
+            travel: Vec3A::ZERO,
+            turn: Vec3A::ZERO,
+            fast: false,
+            loaded: Vec3A::ZERO,
+        };
+        shapes::touch(&a, b, None, &reach).filter(|touch| touch.separation < distance).map(|_| self.blank(part))
+    }
+}
+
+/// Gives each old point's load to the nearest new point.
+fn carry(old: &Manifold, new: &mut Manifold) {
+    (new.grip, new.twist, new.brake, new.slack) = (old.grip, old.twist, old.brake, old.slack);
+    let count = new.point_count();
+    for (point, load) in old.points.iter().zip(old.loads.to_array()).filter(|(_, load)| *load > 0.0) {
+        let (mut nearest, mut least) = (0, f32::MAX);
+        for (i, other) in new.points[..count].iter().enumerate() {
+            let distance = other.xyz().distance(point.xyz());
+            if distance < least - TIE * new.margin {
+                (nearest, least) = (i, distance);
+            }
+        }
+        new.loads[nearest] += load;
+    }
+}
+
+/// What undoing a turn adds to a vector.
+fn turned_back(turn: Quat, vector: Vec3A) -> Vec3A {
+    let axis = Vec3A::from_vec4(turn.into());
+    let across = 2.0 * axis.cross(vector);
+    axis.cross(across) - turn.w * across
+}
+
+pub fn combine([rule, other]: [u32; 2], default: u32, a: f32, b: f32) -> f32 {
+    match if rule | other == 0 { default } else { rule.max(other) % PRIORITY_STEP } {
+        GEOMETRIC_MEAN => (a * b).sqrt(),
+        AVERAGE => 0.5 * (a + b),
+        MINIMUM => a.min(b),
+        MULTIPLY => a * b,
+        _ => a.max(b),
+    }
+}

@@ -1,0 +1,245 @@
+//! The contacts phase: brings each pair's manifolds up to date. Its twins are
+//! `shaders/narrow_phase/candidates.wgsl`, `contacts.wgsl` and `collide.wgsl`.
+//!
+//! A pair has one manifold, or one for each triangle that it touches. A pair with no active body keeps what it has.
+
+pub mod manifold;
+pub mod shapes;
+pub mod side;
+
+use super::broad_phase::{Pairs, merge_sorted};
+use super::narrow_phase::manifold::Pair;
+use super::narrow_phase::side::Side;
+use super::{Step, events};
+use crate::state::constants::*;
+use crate::state::slots::WORD;
+use crate::state::{Manifold, Motion, Notice, bytes_of};
+use rayon::prelude::*;
+
+/// Colliders whose manifolds share a list. A task updates a list in place, with no copy and no lock.
+pub const BLOCK: usize = WORD;
+
+#[derive(Default)]
+pub struct Contacts {
+    /// Only those that have had a candidate, in order.
+    pub blocks: Vec<Block>,
+    constraints: usize,
+}
+
+#[derive(Default)]
+pub struct Block {
+    index: usize,
+    /// Sorted, and all with side `b` in this block.
+    pub manifolds: Vec<Manifold>,
+    /// The places of those that are solved in this step, each with how many its pair has. Each is a constraint.
+    pub solved: Vec<(u32, f32)>,
+    /// The number of constraints in the blocks before.
+    pub first: usize,
+    /// The islands that an active body touches, or has left.
+    pub alarms: Vec<u32>,
+    pub notices: Vec<Notice>,
+    /// A manifold was added or removed.
+    pub changed: bool,
+    pub slack: bool,
+    /// No pair had a body that was active in this step or the last.
+    pub quiet: bool,
+    born: Vec<Manifold>,
+    /// Manifolds that were dropped after their beginning was logged.
+    parted: Vec<Manifold>,
+    pairs: usize,
+}
+
+impl Contacts {
+    pub fn new(manifolds: Vec<Manifold>) -> Self {
+        let block = |manifolds: &[Manifold]| Block {
+            index: manifolds[0].b as usize / BLOCK,
+            manifolds: manifolds.to_vec(),
+            ..Block::default()
+        };
+        let blocks = manifolds.chunk_by(|x, y| x.b as usize / BLOCK == y.b as usize / BLOCK).map(block).collect();
+        Self { blocks, constraints: 0 }
+    }
+
+    pub fn run(&mut self, step: Step<'_>, motion: &Motion, pairs: &Pairs) {
+        for index in pairs.blocks_with_news() {
+            if let Err(place) = self.blocks.binary_search_by_key(&index, |block| block.index) {
+                self.blocks.insert(place, Block { index, ..Block::default() });
+            }
+        }
+        step.spread.each(self.blocks.par_iter_mut(), 1, |block| block.update(step, motion, pairs));
+    }
+
+    /// Numbers the constraints, once each block has listed its own.
+    pub fn number(&mut self) {
+        self.constraints = 0;
+        for block in &mut self.blocks {
+            block.first = self.constraints;
+            self.constraints += block.solved.len();
+        }
+    }
+
+    /// The manifolds of the constraints in order, from this one on, each with how many its pair has.
+    ///
+    /// A pair's manifolds share its weight, or a body on many triangles would be soft against all else.
+    pub fn starting_at(&self, first: usize) -> impl Iterator<Item = (&Manifold, f32)> {
+        let blocks = &self.blocks[self.blocks.partition_point(|block| block.first + block.solved.len() <= first)..];
+        blocks.iter().flat_map(move |block| {
+            block.solved[first.saturating_sub(block.first)..]
+                .iter()
+                .map(|&(place, parts)| (&block.manifolds[place as usize], parts))
+        })
+    }
+
+    pub fn constraints(&self) -> usize {
+        self.constraints
+    }
+
+    pub fn manifolds(&self) -> impl Iterator<Item = &Manifold> {
+        self.blocks.iter().flat_map(|block| &block.manifolds)
+    }
+
+    pub fn manifold_count(&self) -> usize {
+        self.blocks.iter().map(|block| block.manifolds.len()).sum()
+    }
+
+    pub fn pair_count(&self) -> usize {
+        self.blocks.iter().map(|block| block.pairs).sum()
+    }
+
+    pub fn bytes(&self) -> u64 {
+        let of = |block: &Block| bytes_of(&block.manifolds) + bytes_of(&block.born) + bytes_of(&block.solved);
+        self.blocks.iter().map(of).sum()
+    }
+}
+
+/// A walk through a block's manifolds that moves those that stay to the front.
+struct Walk<'a> {
+    block: &'a mut Block,
+    step: Step<'a>,
+    motion: &'a Motion,
+    read: usize,
+    kept: usize,
+}
+
+impl Block {
+    fn update(&mut self, step: Step<'_>, motion: &Motion, pairs: &Pairs) {
+        let sides = |key: u64| [key as u32, (key >> 32) as u32];
+        let is_recent = |&key: &u64| sides(key).into_iter().any(|slot| pairs.is_recent(slot));
+        let candidates = pairs.candidates(self.index);
+        let quiet = !candidates.iter().any(is_recent);
+        self.changed = false;
+        if std::mem::replace(&mut self.quiet, quiet) && quiet && !pairs.was_pruned(step, self.index) {
+            return;
+        }
+
+        self.pairs = 0;
+        let mut walk = Walk { block: self, step, motion, read: 0, kept: 0 };
+        for &key in candidates {
+            let [a, b] = sides(key);
+            if !pairs.bounds[a as usize].overlaps(&pairs.bounds[b as usize]) {
+                continue;
+            }
+            walk.block.pairs += 1;
+            walk.drop_before((key, 0));
+            if is_recent(&key) {
+                walk.visit(key, Pair::new(Side::new(a, step.model, motion), Side::new(b, step.model, motion), &step));
+            } else {
+                while walk.next().is_some_and(|old| old.key() == key) {
+                    walk.keep();
+                }
+            }
+        }
+        walk.drop_before((u64::MAX, 0));
+        let kept = walk.kept;
+
+        self.changed = kept != self.manifolds.len() || !self.born.is_empty();
+        self.manifolds.truncate(kept);
+        if self.manifolds.capacity() == 0 {
+            // The first step makes every manifold at once, and no later one needs room for that many births.
+            self.manifolds = std::mem::take(&mut self.born);
+            self.manifolds.shrink_to_fit();
+        }
+        merge_sorted(&mut self.manifolds, &self.born, |manifold| (manifold.key(), manifold.part));
+        self.born.clear();
+        events::partings(step.model, motion, &self.parted, &self.manifolds, &mut self.notices);
+        self.parted.clear();
+    }
+}
+
+impl Walk<'_> {
+    fn next(&self) -> Option<&Manifold> {
+        self.block.manifolds.get(self.read)
+    }
+
+    #[inline(always)]
+    fn keep(&mut self) {
+        if self.kept != self.read {
+            self.block.manifolds[self.kept] = self.block.manifolds[self.read];
+        }
+        (self.read, self.kept) = (self.read + 1, self.kept + 1);
+    }
+
+    #[inline(always)]
+    fn drop_before(&mut self, end: (u64, u32)) {
+        while let Some(old) = self.block.manifolds.get(self.read).filter(|old| (old.key(), old.part) < end) {
+            self.block.alarms.extend(alarm(self.step, self.motion, old));
+            if old.state & BEGUN != 0 {
+                self.block.parted.push(*old);
+            }
+            self.read += 1;
+        }
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, key: u64, pair: Pair<'_>) {
+        let (a, b) = (pair.a, pair.b);
+        let old = self.next().filter(|old| old.key() == key && old.is_of(a.collider, b.collider));
+        let begun = old.map_or(0, |old| old.state & BEGUN);
+        let carried = old.is_some_and(|old| old.is_current(a.collider, b.collider));
+        let active = a.velocity.rest == self.step.stamp || b.velocity.rest == self.step.stamp;
+        if a.collider.shape <= PLANE {
+            let build = |old: Option<&Manifold>| pair.build(&pair.approach(), 0, old);
+            return self.visit_part(&pair, build, (key, 0), begun, carried, active);
+        }
+        let approach = pair.approach();
+        pair.parts(&approach, &mut |part| {
+            self.drop_before((key, part));
+            self.visit_part(&pair, |old| pair.build(&approach, part, old), (key, part), begun, carried, active);
+        });
+    }
+
+    #[inline(always)]
+    fn visit_part(
+        &mut self,
+        pair: &Pair<'_>,
+        build: impl Fn(Option<&Manifold>) -> Option<Manifold>,
+        (key, part): (u64, u32),
+        begun: u32,
+        carried: bool,
+        active: bool,
+    ) {
+        let Block { manifolds, born, alarms, .. } = &mut *self.block;
+        let old = manifolds.get_mut(self.read).filter(|old| carried && old.key() == key && old.part == part);
+        let stays = old.is_some();
+        let manifold = match old {
+            Some(_) if !active => return self.keep(),
+            None if !active => return,
+            Some(old) => (pair.keep(old) || build(Some(old)).map(|new| *old = new).is_some()).then_some(old),
+            None => build(None).map(|new| born.push_mut(new)),
+        };
+        let Some(manifold) = manifold else { return };
+        pair.dress(manifold, begun);
+        if pair.a.velocity.rest.max(pair.b.velocity.rest) >= ASLEEP {
+            alarms.extend(alarm(self.step, self.motion, manifold));
+        }
+        if stays {
+            self.keep();
+        }
+    }
+}
+
+/// The island that a manifold joins to an active body.
+fn alarm(step: Step<'_>, motion: &Motion, manifold: &Manifold) -> Option<u32> {
+    let [a, b] = [manifold.body_a, manifold.body_b].map(|body| motion.velocities[body as usize].rest);
+    a.max(b).checked_sub(ASLEEP).filter(|_| a.min(b) == step.stamp && manifold.state & SENSOR == 0)
+}

@@ -1,0 +1,129 @@
+//! A collider with its body's motion, and its shape as the narrow phase takes it. `shaders/narrow_phase/side.wgsl` is its twin.
+//!
+//! Each `center` is where the body's centre of mass is taken to be.
+
+use super::shapes::{Placed, Rim};
+use crate::Shape;
+use crate::shape::Surface;
+use crate::state::constants::*;
+use crate::state::{Collider, Model, Motion, Pose, Velocity};
+use glam::{Mat3A, Quat, Vec3, Vec3A};
+
+#[derive(Clone, Copy)]
+pub struct Side<'a> {
+    pub slot: u32,
+    pub collider: &'a Collider,
+    pub shape: &'a Shape,
+    pub pose: &'a Pose,
+    pub velocity: &'a Velocity,
+}
+
+impl<'a> Side<'a> {
+    #[inline(always)]
+    pub fn new(slot: u32, model: &'a Model, motion: &'a Motion) -> Self {
+        let (collider, shape) = (&model.colliders[slot as usize], &model.shapes[slot as usize]);
+        let body = collider.body as usize;
+        Self { slot, collider, shape, pose: &motion.poses[body], velocity: &motion.velocities[body] }
+    }
+
+    /// From the body's origin to its centre of mass.
+    #[inline(always)]
+    pub fn center(&self) -> Vec3A {
+        if self.collider.center == Vec3::ZERO {
+            Vec3A::ZERO
+        } else {
+            self.pose.rotation * Vec3A::from(self.collider.center)
+        }
+    }
+
+    /// The turn since a manifold was built. Written so that it is exactly none for a body that has not turned.
+    pub fn turn_since(&self, built: Quat) -> Quat {
+        (self.pose.rotation - built) * built.conjugate() + Quat::IDENTITY
+    }
+
+    /// How far the surface may move outwards in a step by turning. Spin about its own axis moves no cylinder or cone.
+    pub fn swing(&self, time_step: f32) -> f32 {
+        let (collider, spin) = (self.collider, self.velocity.angular);
+        let most = collider.swing * self.turn(time_step);
+        if collider.shape != CYLINDER && collider.shape != CONE {
+            return most;
+        }
+        let spin = self.pose.rotation.conjugate() * spin;
+        let tilt = spin.cross(collider.rotation * Vec3::Y).length() * collider.size;
+        most.min((spin.cross(collider.position - collider.center).length() + tilt) * time_step)
+    }
+
+    /// How far a point at unit distance swings in a step: no further than across its circle.
+    pub fn turn(&self, time_step: f32) -> f32 {
+        (self.velocity.angular.length() * time_step).min(2.0)
+    }
+
+    #[inline]
+    pub fn placed(&self, center: Vec3A) -> Placed<'a> {
+        let Collider { position, rotation, half, radius, shape, inner, .. } = *self.collider;
+        let position = center + self.pose.rotation * Vec3A::from(position - self.collider.center);
+        let hull = match (shape, self.shape) {
+            (HULL, Shape::Hull(hull)) => Some(&*hull.0),
+            _ => None,
+        };
+        let axes = Mat3A::from_quat(self.pose.rotation * rotation);
+        Placed { position, axes, half: half.into(), normal: Vec3A::ZERO, corner_tie: 0.0, radius, shape, hull, inner }
+    }
+
+    #[inline]
+    pub fn whole(&self, center: Vec3A) -> Whole<'a> {
+        let surface = if self.collider.shape > PLANE { self.shape.surface() } else { None };
+        Whole { placed: self.placed(center), surface }
+    }
+}
+
+/// A placed shape of any kind, from which its convex parts are taken.
+pub struct Whole<'a> {
+    placed: Placed<'a>,
+    surface: Option<Surface<'a>>,
+}
+
+impl<'a> Whole<'a> {
+    /// A convex shape that stands for one part, within `reach` of a point. A plane becomes a box under that point, and a
+    /// triangle comes with its rim.
+    #[inline(always)]
+    pub fn part(&self, part: u32, point: Vec3A, reach: f32) -> (Placed<'a>, Option<Rim<'a>>) {
+        let whole = self.placed;
+        if whole.shape < PLANE {
+            return (whole, None);
+        }
+        let local = whole.local(point - whole.position);
+        let Some(surface) = self.surface else {
+            let depth = reach + 2.0 * (-local.y).max(0.0);
+            let (position, half) = (point - whole.axes.y_axis * (local.y + depth), Vec3A::new(2.0, 1.0, 2.0) * depth);
+            return (Placed { position, half, shape: CUBOID, inner: depth, ..whole }, None);
+        };
+        let [first, second, third] = surface.corners(part);
+        let (first, second, third) = (Vec3A::from(first), Vec3A::from(second), Vec3A::from(third));
+        let axes = Mat3A::from_cols(Vec3A::ZERO, whole.axes * (second - first), whole.axes * (third - first));
+        let (position, normal) = (point + whole.axes * (first - local), axes.y_axis.normalize().cross(axes.z_axis));
+        let (half, normal) = (Vec3A::ZERO, normal.normalize());
+        let corner_tie = CORNER_TIE * (axes.y_axis.abs() + axes.z_axis.abs()).max_element();
+        let triangle = Placed { position, axes, half, normal, corner_tie, shape: TRIANGLE, inner: NO_POINT, ..whole };
+        (triangle, Some(Rim { surface, part, axes: whole.axes, first, up: self.up() }))
+    }
+
+    /// The side of a heightfield that is solid, and zero for any other shape.
+    #[inline]
+    pub fn up(&self) -> Vec3A {
+        if self.placed.shape == HEIGHTFIELD { self.placed.axes.y_axis } else { Vec3A::ZERO }
+    }
+
+    /// Calls `found` with each part that a shape, scaled about its middle, may come within `room` of on its travel.
+    pub fn search(&self, (other, scale): (&Placed<'_>, f32), travel: Vec3A, room: f32, found: &mut impl FnMut(u32)) {
+        let Some(surface) = self.surface else { return found(0) };
+        let Placed { position, axes, .. } = self.placed;
+        let reach =
+            |axis: Vec3A| axis.dot(other.furthest(Vec3A::splat(scale), axis) - position) + axis.dot(travel).max(0.0);
+        let side = |sign: f32| {
+            let reaches = Vec3::new(reach(axes.x_axis * sign), reach(axes.y_axis * sign), reach(axes.z_axis * sign));
+            (reaches + (other.radius * scale + room)) * sign
+        };
+        surface.search(side(-1.0), side(1.0), found);
+    }
+}

@@ -1,0 +1,235 @@
+//! The solver's working records, eight to a batch. They live for one step.
+//!
+//! A constraint works in its contact's frame: the normal `n`, two tangents, and the centre of its points. There the two
+//! bodies come down to six relative velocities, in two groups of three:
+//!
+//! - *lift*: along `n`, and about each tangent. Point `i` opens at `lift · (1, lever₁, lever₂)`.
+//! - *slip*: along each tangent, and about `n`. Friction acts on these.
+
+use crate::simd::{LANES, Quad, Row, Wide, Wide3, gather, get_all, scatter};
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::prelude::*;
+use glam::Vec3;
+use rayon::prelude::*;
+
+/// Batches of constraints for one task: a few microseconds of work.
+pub const CONSTRAINT_GRAIN: usize = 16;
+
+/// Where entry (i, j) of a symmetric 4 x 4 matrix lies among its ten.
+pub const ENTRY: [[usize; 4]; 4] = [[0, 1, 2, 3], [1, 4, 5, 6], [2, 5, 7, 8], [3, 6, 8, 9]];
+
+/// What a batch of constraints puts on its bodies: a row for each lane, for side `a` and then for side `b`.
+pub type Pushes = [[Row; LANES]; 2];
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Frame {
+    pub bodies: [[u32; LANES]; 2],
+    pub normal: [Row; 3],
+    pub tangent: [Row; 3],
+    /// From each body's centre of mass to the centre of the points.
+    pub arms: [[Row; 3]; 2],
+    pub levers: [[Row; 4]; 2],
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Constraints {
+    pub frame: Frame,
+    /// How fast each point opens for a unit impulse at each other. A dropped or unused point has zeros.
+    pub coupling: [Row; 10],
+    pub gaps: [Row; 4],
+    pub impulses: [Row; 4],
+    /// The true lift, as opposed to the predicted one.
+    pub lift: [Row; 3],
+    /// How each slip changes for a unit impulse on each lift.
+    pub lift_to_slip: [[Row; 3]; 3],
+    /// The inverse of the tangents' 2 x 2 coupling: entries 11, 12 and 22. Then one mass for both that cannot overshoot.
+    pub slide_mass: [Row; 4],
+    /// How the twist changes for a unit impulse along each tangent, and the twist's own effective mass.
+    pub twist_terms: [Row; 3],
+    pub twist_arms: [Row; 4],
+    /// With penalty contact, the damping.
+    pub leak: Row,
+    /// The inverse of the depth of its soft layer, which is over one, or zero for none.
+    pub fading: Row,
+    pub friction: Row,
+    /// The friction impulse on each slip.
+    pub grip: [Row; 3],
+    /// The points' impulses, summed over the step so far.
+    pub impulse: Row,
+    /// The first word says whether any lane has brakes or a surface velocity. If none has, those extras are left alone.
+    pub has_extras: [u32; LANES],
+}
+
+/// What few batches need. It is kept apart, since the passes are bound by memory.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Extras {
+    // These three are touched only in a world with restitution.
+    pub restitution: Row,
+    /// How fast each point closed just before it first carried a load.
+    pub approach: [Row; 4],
+    /// Each point's impulse in the bounce phase. Negative until the point has carried a load.
+    pub kicks: [Row; 4],
+    /// The slip of the surfaces themselves.
+    pub surface: [Row; 2],
+    pub brakes: Brakes,
+    /// With penalty contact, its share of its pair's stiffness.
+    pub stiffness: Row,
+}
+
+/// Rolling resistance: friction on the lifts about the two tangents.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Brakes {
+    pub arm: Row,
+    /// How each of those two lifts changes for a unit impulse on each lift.
+    pub coupling: [[Row; 3]; 2],
+    pub mass: Row,
+    pub impulse: [Row; 2],
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Movers {
+    /// Zero along a locked axis.
+    pub inverse_mass: [Row; 3],
+    /// The diagonal, and the entries off it.
+    pub inverse_inertia: [[Row; 3]; 2],
+    /// The linear and angular velocity that gravity and forces add in a substep.
+    pub drive: [[Row; 3]; 2],
+    /// The share of each that damping takes in a substep.
+    pub loss: [Row; 2],
+    pub velocity: [[Row; 3]; 2],
+    /// The displacement and turn since the step began.
+    pub moved: [[Row; 3]; 2],
+}
+
+/// What a constraint needs to know of a body: quads of the inverse mass by axis and unlocked, the inverse inertia's
+/// diagonal and the sum of the body's weights, and the entries off that diagonal with a one if it is jointed.
+pub type Mobility = [Quad; 3];
+
+/// A run of batches.
+pub struct Task<'a> {
+    batches: &'a mut [Constraints],
+    extras: &'a mut [Extras],
+    pushes: &'a mut [Pushes],
+}
+
+impl<'a> Task<'a> {
+    /// `extras` may be empty.
+    pub fn all(
+        batches: &'a mut [Constraints],
+        extras: &'a mut [Extras],
+        pushes: &'a mut [Pushes],
+    ) -> impl IndexedParallelIterator<Item = Self> {
+        let none = (0..if extras.is_empty() { batches.len() } else { 0 }).into_par_iter().map(|_| Default::default());
+        let extras = extras.par_chunks_mut(CONSTRAINT_GRAIN).chain(none);
+        let tasks = batches.par_chunks_mut(CONSTRAINT_GRAIN).zip(extras).zip(pushes.par_chunks_mut(CONSTRAINT_GRAIN));
+        tasks.map(|((batches, extras), pushes)| Self { batches, extras, pushes })
+    }
+
+    pub fn len(&self) -> usize {
+        self.batches.len()
+    }
+
+    /// `spare` stands for extras that the world does not need.
+    #[inline(always)]
+    pub fn get<'b>(
+        &'b mut self,
+        i: usize,
+        spare: &'b mut Extras,
+    ) -> (&'b mut Constraints, &'b mut Extras, &'b mut Pushes) {
+        (&mut self.batches[i], self.extras.get_mut(i).unwrap_or(spare), &mut self.pushes[i])
+    }
+}
+
+#[inline]
+pub fn lane(rows: &[Row; 3], lane: usize) -> Vec3 {
+    Vec3::new(rows[0].0[lane], rows[1].0[lane], rows[2].0[lane])
+}
+
+/// A frame in registers.
+#[derive(Clone, Copy)]
+pub struct Axes<S: Simd> {
+    pub normal: Wide3<S>,
+    pub tangents: [Wide3<S>; 2],
+    pub arms: [Wide3<S>; 2],
+}
+
+impl Frame {
+    #[inline(always)]
+    pub fn axes<S: Simd>(&self, simd: S) -> Axes<S> {
+        let (normal, tangent) = (Wide3::get(simd, &self.normal), Wide3::get(simd, &self.tangent));
+        let arms = [Wide3::get(simd, &self.arms[0]), Wide3::get(simd, &self.arms[1])];
+        Axes { normal, tangents: [tangent, normal.cross(tangent)], arms }
+    }
+
+    /// The lift and the slip, from a velocity for each body.
+    #[inline(always)]
+    pub fn relative<S: Simd>(&self, simd: S, velocities: &[Row]) -> (Wide3<S>, Wide3<S>) {
+        let Axes { normal, tangents: [t1, t2], arms } = self.axes(simd);
+        let (mut at_centre, mut spins) = ([normal; 2], [normal; 2]);
+        for side in 0..2 {
+            let [linear, angular] = gather_rows(simd, &self.bodies[side], |body| &velocities[body]);
+            spins[side] = Wide3::split(angular).0;
+            at_centre[side] = Wide3::split(linear).0.add_cross(spins[side], arms[side]);
+        }
+        let (linear, angular) = (at_centre[1] - at_centre[0], spins[1] - spins[0]);
+        (
+            Wide3::new(linear.dot(normal), angular.dot(t1), angular.dot(t2)),
+            Wide3::new(linear.dot(t1), linear.dot(t2), angular.dot(normal)),
+        )
+    }
+
+    /// How fast each point opens.
+    #[inline(always)]
+    pub fn rates<S: Simd>(&self, simd: S, lift: Wide3<S>) -> [Wide<S>; 4] {
+        let (first, second) = (get_all(simd, &self.levers[0]), get_all(simd, &self.levers[1]));
+        let mut rates = [lift.x; 4];
+        for i in 0..4 {
+            rates[i] = first[i].mul_add(lift.y, second[i].mul_add(lift.z, lift.x));
+        }
+        rates
+    }
+
+    /// The impulse on each lift that the points' impulses add up to.
+    #[inline(always)]
+    pub fn total<S: Simd>(&self, simd: S, impulses: [Wide<S>; 4]) -> Wide3<S> {
+        let (first, second) = (get_all(simd, &self.levers[0]), get_all(simd, &self.levers[1]));
+        let mut total = Wide3::new(impulses[0], impulses[0] * first[0], impulses[0] * second[0]);
+        for i in 1..4 {
+            let impulse = impulses[i];
+            total =
+                Wide3::new(total.x + impulse, impulse.mul_add(first[i], total.y), impulse.mul_add(second[i], total.z));
+        }
+        total
+    }
+
+    /// Turns impulses on the lifts and slips into one impulse and torque on each body.
+    #[inline(always)]
+    pub fn push<S: Simd>(&self, simd: S, lift: Wide3<S>, slip: Wide3<S>, pushes: &mut Pushes) {
+        let Axes { normal, tangents: [t1, t2], arms } = self.axes(simd);
+        let linear = (normal * lift.x).add_scaled(t1, slip.x).add_scaled(t2, slip.y);
+        let angular = (t1 * lift.y).add_scaled(t2, lift.z).add_scaled(normal, slip.z);
+        push_at(simd, arms, linear, angular, pushes);
+    }
+}
+
+/// Puts an impulse at the end of each arm, and a torque: on `b` as they are, and on `a` reversed.
+#[inline(always)]
+pub fn push_at<S: Simd>(simd: S, arms: [Wide3<S>; 2], linear: Wide3<S>, angular: Wide3<S>, pushes: &mut Pushes) {
+    scatter(simd, &mut pushes[0], -linear, -angular.add_cross(arms[0], linear));
+    scatter(simd, &mut pushes[1], linear, angular.add_cross(arms[1], linear));
+}
+
+/// The two quads of a row for each lane's body.
+#[inline(always)]
+pub fn gather_rows<'a, S: Simd>(simd: S, places: &[u32; LANES], row: impl Fn(usize) -> &'a Row) -> [[Wide<S>; 4]; 2] {
+    let mut rows = [row(0).quads(); LANES];
+    for (quads, &place) in rows.iter_mut().zip(places) {
+        *quads = row(place as usize).quads();
+    }
+    [gather(simd, &rows, 0), gather(simd, &rows, 1)]
+}

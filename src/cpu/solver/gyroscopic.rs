@@ -1,0 +1,109 @@
+//! What the body pass adds for jointed bodies. `shaders/solver/gyroscopic.wgsl` is its twin.
+//!
+//! Their rotation, inertia and gyroscopic term follow every substep. With an inertia that stays as the step began, a thin
+//! link gains energy, and a turn that is made after the substeps would open its joints.
+
+use super::batch::Movers;
+use crate::simd::quat::Turn;
+use crate::simd::{LANES, Row, Wide3, get_all, scatter, scatter_quads, set_lane, splat};
+use crate::state::Body;
+use crate::state::constants::{GYRO_ITERATIONS, GYRO_SLICE, TINY};
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::prelude::*;
+use glam::{Quat, Vec3};
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Tops {
+    /// The rotation since the step began.
+    pub turn: [Row; 4],
+    /// The principal axes as it began.
+    axes: [Row; 4],
+    /// On those. Zero where the inertia does not change with the turn.
+    inverse_inertia: [Row; 3],
+    /// For each axis, how much more easily the body turns about it than about its middle one. Zero with no contact.
+    slenderness: [Row; 3],
+    /// What the joints read: the displacement with the turn, and then the inverse inertia's diagonal with the rest of it.
+    pub bearings: [[Row; LANES]; 2],
+    /// The first word says whether any lane is jointed, and the second whether any has such an inertia.
+    flags: [u32; LANES],
+}
+
+impl Tops {
+    /// `first` is the batch with the body that stands for all that are still.
+    pub fn reset(&mut self, first: bool) {
+        (self.turn, self.inverse_inertia, self.slenderness) = Zeroable::zeroed();
+        self.turn[3] = Row([1.0; LANES]);
+        (self.axes, self.flags[0], self.flags[1]) = (self.turn, first.into(), 0);
+    }
+
+    pub fn set(&mut self, lane: usize, body: &Body, rotation: Quat, touches: bool) {
+        self.flags[0] |= body.jointed;
+        if body.jointed != 0 && body.tumbles() {
+            self.flags[1] = 1;
+            set_lane(&mut self.axes, lane, rotation * body.axes);
+            set_lane(&mut self.inverse_inertia, lane, body.inverse_inertia);
+            set_lane(&mut self.slenderness, lane, if touches { body.slenderness() } else { Vec3::ZERO });
+        }
+    }
+
+    /// What the gyroscopic term adds to each spin in a substep, by the implicit midpoint rule.
+    #[inline(always)]
+    pub fn swerve<S: Simd>(&self, simd: S, h: f32, movers: &Movers) -> Option<Wide3<S>> {
+        if self.flags[1] == 0 {
+            return None;
+        }
+        let axes = (Turn::get(simd, &self.turn) * Turn::get(simd, &self.axes)).axes(simd);
+        let spin = Wide3::get(simd, &movers.velocity[1]).along(axes);
+        let (inverse, one, tiny) = (Wide3::get(simd, &self.inverse_inertia), splat(simd, 1.0), splat(simd, TINY));
+        let [x, y, z] = [one / inverse.x.max(tiny), one / inverse.y.max(tiny), one / inverse.z.max(tiny)];
+        let rates = Wide3::new(y - z, z - x, x - y).times(inverse) * splat(simd, h);
+        let needed = (spin.dot(spin) * rates.dot(rates)).sqrt();
+        let half_rates = rates * (splat(simd, 0.5 * GYRO_SLICE) / needed.max(splat(simd, GYRO_SLICE)));
+        let mut half = Wide3::zero(simd);
+        for _ in 0..GYRO_ITERATIONS {
+            let middle = spin + half;
+            half = half_rates.times(Wide3::new(middle.y * middle.z, middle.z * middle.x, middle.x * middle.y));
+        }
+        Some((half + half).out_of(axes))
+    }
+
+    /// The inverse inertia on these axes. A contact's mobility stays as it was, so a thin axis must not swing into its way.
+    #[inline(always)]
+    fn stiffened<S: Simd>(&self, simd: S, axes: [Wide3<S>; 3]) -> Wide3<S> {
+        let (start, mut inverse) = (Turn::get(simd, &self.axes).axes(simd), get_all(simd, &self.inverse_inertia));
+        for i in 0..3 {
+            let (swing, slenderness) = (axes[i].cross(start[i]), self.slenderness[i].get(simd));
+            inverse[i] /= (swing.dot(swing) * slenderness) + 1.0;
+        }
+        Wide3::new(inverse[0], inverse[1], inverse[2])
+    }
+
+    /// Turns the bodies at their new spins for this long, and publishes their bearings.
+    #[inline(always)]
+    pub fn follow<S: Simd>(&mut self, simd: S, time: f32, movers: &mut Movers) {
+        if self.flags[0] == 0 {
+            return;
+        }
+        // Three terms of the tangent's series. A turn of any size gives a finite result.
+        let half = Wide3::get(simd, &movers.velocity[1]) * splat(simd, 0.5 * time);
+        let square = half.dot(half).min(splat(simd, 1.0));
+        let stretch = square.mul_add(square.mul_add(2.0 / 15.0, 1.0 / 3.0), 1.0);
+        let turn = (Turn { v: half * stretch, w: splat(simd, 1.0) } * Turn::get(simd, &self.turn)).normalize(simd);
+        turn.store(&mut self.turn);
+        let [diagonal, off] = &mut movers.inverse_inertia;
+        if self.flags[1] != 0 {
+            let [x, y, z] = (turn * Turn::get(simd, &self.axes)).axes(simd);
+            let inverse = self.stiffened(simd, [x, y, z]);
+            let rows = [Wide3::new(x.x, y.x, z.x), Wide3::new(x.y, y.y, z.y), Wide3::new(x.z, y.z, z.z)];
+            let [a, b, c] = [rows[0].times(inverse), rows[1].times(inverse), rows[2].times(inverse)];
+            let tumbles = inverse.x.simd_gt(splat(simd, 0.0));
+            let new = Wide3::new(a.dot(rows[0]), b.dot(rows[1]), c.dot(rows[2]));
+            new.or(tumbles, Wide3::get(simd, diagonal)).store(diagonal);
+            Wide3::new(b.dot(rows[2]), a.dot(rows[2]), a.dot(rows[1])).or(tumbles, Wide3::get(simd, off)).store(off);
+        }
+        let shift = Wide3::get(simd, &movers.moved[0]).extend(splat(simd, 0.0));
+        scatter_quads(simd, &mut self.bearings[0], shift, turn.v.extend(turn.w));
+        scatter(simd, &mut self.bearings[1], Wide3::get(simd, diagonal), Wide3::get(simd, off));
+    }
+}

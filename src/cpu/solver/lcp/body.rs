@@ -1,0 +1,134 @@
+//! One of the solver's bodies, in `f64`.
+
+use crate::cpu::solver::finish::tumble;
+use crate::cpu::solver::prepare;
+use crate::cpu::{Lists, Solver, Step};
+use crate::simd::{LANES, set_lane};
+use crate::state::constants::{DYNAMIC, MAX_SPEED, MAX_SPIN, NONE};
+use crate::state::{Body, Motion, Spatial};
+use bytemuck::Zeroable;
+use glam::{DMat3, DQuat, DVec3, Quat, Vec3A};
+
+/// A linear and an angular part.
+pub type Pair = [DVec3; 2];
+
+pub fn dot(a: Pair, b: Pair) -> f64 {
+    a[0].dot(b[0]) + a[1].dot(b[1])
+}
+
+pub struct Mover {
+    pub place: usize,
+    body: Body,
+    /// As the step began.
+    rotation: Quat,
+    force: Spatial,
+    inverse_mass: DVec3,
+    inverse_inertia: DMat3,
+    /// What those two are multiplied by.
+    ease: [f64; 2],
+    pub velocity: Pair,
+    /// The displacement and the summed turn since the step began, and that turn as a rotation.
+    pub moved: Pair,
+    pub turn: DQuat,
+}
+
+impl Mover {
+    pub fn new(step: Step<'_>, motion: &Motion, lists: Lists<'_>, place: usize) -> Self {
+        let (body, rotation, velocity, force) = match lists.wake.slots[place] {
+            NONE => (Body { axes: Quat::IDENTITY, ..Body::zeroed() }, Quat::IDENTITY, Spatial::ZERO, Spatial::ZERO),
+            slot => prepare::solved(step, motion, lists, place, slot as usize),
+        };
+        Self {
+            place,
+            body,
+            rotation,
+            force,
+            inverse_mass: (body.free_linear() * body.inverse_mass).as_dvec3(),
+            inverse_inertia: inverse_inertia(&body, rotation),
+            ease: [1.0; 2],
+            velocity: [velocity.linear.as_dvec3(), velocity.angular.as_dvec3()],
+            moved: [DVec3::ZERO; 2],
+            turn: DQuat::IDENTITY,
+        }
+    }
+
+    pub fn is_dynamic(&self) -> bool {
+        self.body.kind == DYNAMIC && self.body.inverse_mass > 0.0
+    }
+
+    /// The velocity that an impulse gives it.
+    pub fn answer(&self, [linear, angular]: Pair) -> Pair {
+        [self.inverse_mass * linear * self.ease[0], self.inverse_inertia * angular * self.ease[1]]
+    }
+
+    /// From now on it answers as if its mass were 1 kg, and turns this share as easily as it then would.
+    pub fn even_out(&mut self, turning: f64) {
+        if self.is_dynamic() {
+            self.ease = [1.0, turning].map(|ease| ease / f64::from(self.body.inverse_mass));
+        }
+    }
+
+    pub fn inverse_masses(&self) -> [[f64; 6]; 6] {
+        std::array::from_fn(|i| {
+            let mut unit = [DVec3::ZERO; 2];
+            unit[i / 3][i % 3] = 1.0;
+            bytemuck::cast(self.answer(unit))
+        })
+    }
+
+    pub fn coast(&mut self, step: Step<'_>, time: f64) {
+        self.velocity = self.coasted(step, time);
+    }
+
+    /// Its velocity after this time with no constraint. The finish phase has the gyroscopic term of a body with no joint.
+    pub fn coasted(&self, step: Step<'_>, time: f64) -> Pair {
+        let (body, mut velocities) = (&self.body, self.velocity);
+        if !self.is_dynamic() {
+            return velocities;
+        }
+        if body.jointed != 0 && body.tumbles() && self.velocity[1] != DVec3::ZERO {
+            let axes = self.turn.as_quat() * self.rotation * body.axes;
+            let spin = axes.conjugate() * Vec3A::from(self.velocity[1].as_vec3());
+            velocities[1] += (axes * (tumble(body.inverse_inertia.into(), spin, time as f32).1 - spin)).as_dvec3();
+        }
+        let [linear, angular] = self.answer([self.force.linear.as_dvec3(), self.force.angular.as_dvec3()]);
+        let gravity = (step.settings.gravity * body.gravity_scale * body.free_linear()).as_dvec3();
+        let parts = [(linear + gravity, body.linear_damping, MAX_SPEED), (angular, body.angular_damping, MAX_SPIN)];
+        for (velocity, (acceleration, damping, most)) in velocities.iter_mut().zip(parts) {
+            let gain = (acceleration * time).clamp_length_max(most.into());
+            *velocity = (*velocity + gain) / (1.0 + time * f64::from(damping));
+        }
+        velocities
+    }
+
+    pub fn displace(&mut self, [shift, turn]: Pair) {
+        self.moved = [self.moved[0] + shift, self.moved[1] + turn];
+        self.turn = (DQuat::from_scaled_axis(turn) * self.turn).normalize();
+        if self.body.jointed != 0 {
+            self.inverse_inertia = inverse_inertia(&self.body, self.turn.as_quat() * self.rotation);
+        }
+    }
+
+    /// To where it was as the step began.
+    pub fn go_back(&mut self) {
+        (self.moved, self.turn) = ([DVec3::ZERO; 2], DQuat::IDENTITY);
+        self.inverse_inertia = inverse_inertia(&self.body, self.rotation);
+    }
+
+    pub fn store(&self, solver: &mut Solver) {
+        let (batch, i) = (self.place / LANES, self.place % LANES);
+        for part in 0..2 {
+            set_lane(&mut solver.movers[batch].velocity[part], i, self.velocity[part].as_vec3());
+            set_lane(&mut solver.movers[batch].moved[part], i, self.moved[part].as_vec3());
+        }
+        if let Some(tops) = solver.tops.get_mut(batch) {
+            set_lane(&mut tops.turn, i, self.turn.as_quat());
+        }
+    }
+}
+
+/// Exactly symmetric, as the solvers take it to be.
+fn inverse_inertia(body: &Body, rotation: Quat) -> DMat3 {
+    let inverse = body.world_inverse_inertia(rotation).as_dmat3();
+    (inverse + inverse.transpose()) * 0.5
+}

@@ -1,0 +1,199 @@
+//! A joint's lines: one for each lock, limit and motor.
+
+use super::body::{Mover, Pair};
+use super::line::{Law, Line, Spring};
+use crate::cpu::constraints::joint::coordinates::Coordinates;
+use crate::cpu::solver::batch::lane;
+use crate::cpu::{Solver, Step};
+use crate::simd::quat::{Turn, quat_lane};
+use crate::simd::{LANES, Row, Wide, Wide3, set_lane, splat};
+use crate::state::constants::*;
+use crate::state::slots::bits;
+use crate::state::{Joint, Motion};
+use fearless_simd::{dispatch, prelude::*};
+use glam::{DVec3, Quat, Vec3, Vec4};
+
+pub struct Link {
+    /// Among the step's joints, and among the model's.
+    number: usize,
+    slot: usize,
+    ends: [usize; 2],
+    /// As in `Linkages` and `Gimbals`.
+    arms: [DVec3; 2],
+    gap: DVec3,
+    frames: [Quat; 2],
+    twist: f32,
+    gears: Vec<Gear>,
+    /// On `b`, about its anchor, over the step so far.
+    impulse: Pair,
+}
+
+/// A lock, a limit or a motor.
+struct Gear {
+    /// Of the joint's `rows`.
+    bit: u32,
+    /// What its gains are multiplied by.
+    scale: f32,
+    /// Along its coordinate.
+    force: f64,
+}
+
+/// Where a joint is along each of its coordinates, and the direction in world space in which each grows.
+pub struct Bearing {
+    arms: [DVec3; 2],
+    coordinates: [(f32, Vec3); 8],
+}
+
+impl Link {
+    pub fn new(step: Step<'_>, motion: &Motion, solver: &Solver, [number, slot]: [usize; 2], ends: [usize; 2]) -> Self {
+        let (batch, gimbals, i) =
+            (&solver.ties.linkages[number / LANES], &solver.ties.gimbals[number / LANES], number % LANES);
+        let (joint, strain) = (&step.model.joints[slot], &motion.strains[slot]);
+        let gear = |bit: usize| {
+            let (j, bit) = (bit % 8, bit as u32);
+            let (scale, forces) = match bit - j as u32 {
+                LOCKED => (1.0, strain.limits),
+                LIMITED => (gimbals.limits[j].scale.0[i], strain.limits),
+                _ => (gimbals.motors[j].scale.0[i], strain.motors),
+            };
+            Gear { bit, scale, force: forces[j / 4][j % 4].into() }
+        };
+        let frame = |side: usize| if batch.is_plain() { Quat::IDENTITY } else { quat_lane(&gimbals.frames[side], i) };
+        Self {
+            number,
+            slot,
+            ends,
+            arms: batch.arms.each_ref().map(|arm| lane(arm, i).as_dvec3()),
+            gap: lane(&batch.gap, i).as_dvec3(),
+            frames: [0, 1].map(frame),
+            twist: strain.twist,
+            gears: bits((joint.rows % FRAMED).into()).map(gear).collect(),
+            impulse: [DVec3::ZERO; 2],
+        }
+    }
+
+    pub fn bodies(&self, step: Step<'_>) -> [u32; 2] {
+        step.model.joints[self.slot].bodies()
+    }
+
+    pub fn len(&self) -> usize {
+        self.gears.len()
+    }
+
+    fn bearing(&self, step: Step<'_>, movers: &[Mover]) -> Bearing {
+        let (joint, ends) = (&step.model.joints[self.slot], self.ends.map(|end| &movers[end]));
+        let mut arms = [0, 1].map(|side| ends[side].turn * self.arms[side]);
+        let [a, b] = [0, 1].map(|side| ends[side].moved[0] + (arms[side] - self.arms[side]));
+        let (gap, frames) = (self.gap + (b - a), [0, 1].map(|side| ends[side].turn.as_quat() * self.frames[side]));
+        if joint.rows & FRAMED != 0 {
+            arms[0] += gap;
+        }
+        Bearing {
+            arms,
+            coordinates: dispatch!(step.level, simd => locate(simd, joint, frames, gap.as_vec3(), self.twist)),
+        }
+    }
+
+    pub fn lines(&self, step: Step<'_>, movers: &[Mover]) -> impl Iterator<Item = Line> {
+        let (joint, bearing) = (&step.model.joints[self.slot], self.bearing(step, movers));
+        self.gears.iter().map(move |gear| {
+            let (law, sign) = gear.law(joint, &bearing);
+            Line::new(self.ends, bearing.arms, gear.direction(&bearing).map(|part| part * sign), law, gear.force * sign)
+        })
+    }
+
+    /// Takes in the impulses on its lines, before the bodies move. Those of a substep, whose time is given, are carried on.
+    pub fn add_impulses(&mut self, step: Step<'_>, movers: &[Mover], impulses: &[f64], time: Option<f64>) {
+        let (joint, bearing) = (&step.model.joints[self.slot], self.bearing(step, movers));
+        self.twist = bearing.coordinates[4].0;
+        for (gear, impulse) in self.gears.iter_mut().zip(impulses) {
+            let (impulse, [linear, angular]) = (impulse * gear.law(joint, &bearing).1, gear.direction(&bearing));
+            self.impulse = [self.impulse[0] + linear * impulse, self.impulse[1] + angular * impulse];
+            gear.force = time.map_or(gear.force, |time| impulse / time);
+        }
+    }
+
+    /// Leaves its forces as the default solver's last substep would.
+    pub fn store(&self, step: Step<'_>, solver: &mut Solver) {
+        let (batch, i) = (self.number / LANES, self.number % LANES);
+        let (batch, gimbals) = (&mut solver.ties.linkages[batch], &mut solver.ties.gimbals[batch]);
+        set_lane(&mut batch.impulse, i, self.impulse[0].as_vec3());
+        set_lane(&mut gimbals.impulse, i, self.impulse[1].as_vec3());
+        gimbals.twist.0[i] = self.twist;
+        for gear in &self.gears {
+            let j = gear.coordinate();
+            let row = match gear.bit - j as u32 {
+                LOCKED if j < 4 => &mut batch.impulses[j],
+                LOCKED => &mut gimbals.impulses[j - 4],
+                LIMITED => &mut gimbals.limits[j].impulse,
+                _ => &mut gimbals.motors[j].impulse,
+            };
+            row.0[i] = gear.force as f32 * step.substep();
+        }
+    }
+}
+
+impl Gear {
+    fn coordinate(&self) -> usize {
+        self.bit as usize % 8
+    }
+
+    fn direction(&self, bearing: &Bearing) -> Pair {
+        let mut direction = [DVec3::ZERO; 2];
+        direction[self.coordinate() / 4] = bearing.coordinates[self.coordinate()].1.as_dvec3();
+        direction
+    }
+
+    /// With the sign of its line: that of an upper bound goes against the coordinate.
+    fn law(&self, joint: &Joint, bearing: &Bearing) -> (Law, f64) {
+        let j = self.coordinate();
+        let value = f64::from(bearing.coordinates[j].0);
+        let spring = |terms: Vec4, error, speed, forces| {
+            let gain = |gain: f32| f64::from(if gain < RIGID { gain * self.scale } else { gain });
+            Law::Spring(Spring { error, speed, stiffness: gain(terms.z), damping: gain(terms.w), forces })
+        };
+        match self.bit - j as u32 {
+            LOCKED => (Law::Lock { error: value }, 1.0),
+            LIMITED => {
+                let (terms, is_hard) = (joint.limits[j], joint.limits[j].z >= RIGID);
+                let [above, below] = [value - f64::from(terms.x), f64::from(terms.y) - value];
+                let (gap, sign) = if above <= below { (above, 1.0) } else { (below, -1.0) };
+                let law = match (terms.x == terms.y, is_hard) {
+                    (true, true) => Law::Lock { error: gap },
+                    (true, false) => spring(terms, gap, 0.0, [f64::NEG_INFINITY, f64::INFINITY]),
+                    (false, true) => Law::Stop { gap, contact: None },
+                    (false, false) => spring(terms, gap, 0.0, [0.0, if gap > 0.0 { 0.0 } else { f64::INFINITY }]),
+                };
+                (law, sign)
+            }
+            _ => {
+                let (terms, strength) = (joint.motors[j], joint.strengths[j / 4][j % 4]);
+                let most = if strength < BLOWN_UP { strength.into() } else { f64::INFINITY };
+                (spring(terms, value - f64::from(terms.x), terms.y.into(), [-most, most]), 1.0)
+            }
+        }
+    }
+}
+
+/// The default solver's coordinates, with the same joint in every lane.
+#[inline(always)]
+fn locate<S: Simd>(simd: S, joint: &Joint, frames: [Quat; 2], gap: Vec3, twist: f32) -> [(f32, Vec3); 8] {
+    let wide = |vector: Vec3| Wide3::new(splat(simd, vector.x), splat(simd, vector.y), splat(simd, vector.z));
+    let narrow = |lanes: Wide<S>| {
+        let mut row = Row::default();
+        row.set(lanes);
+        row.0[0]
+    };
+    let turn = frames[0].conjugate() * frames[1];
+    let (turn, axes) =
+        (Turn { v: wide(turn.xyz()), w: splat(simd, turn.w) }, Vec3::AXES.map(|axis| wide(frames[0] * axis)));
+    let rows = if joint.rows & FRAMED != 0 { axes } else { Vec3::AXES.map(wide) };
+    let mut angles = Coordinates::angles(simd, axes, turn, splat(simd, twist));
+    angles.add_cone(simd, turn, splat(simd, f32::from(joint.rows & WHOLE_TURN != 0)));
+    let groups = [Coordinates::lengths(simd, rows, wide(gap), wide(joint.distance_axes)), angles];
+    std::array::from_fn(|j| {
+        let (value, direction) = groups[j / 4].pick(simd, j % 4);
+        let Wide3 { x, y, z } = direction.out_of(groups[j / 4].rows);
+        (narrow(value), Vec3::from([x, y, z].map(narrow)))
+    })
+}

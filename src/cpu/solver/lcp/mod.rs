@@ -1,0 +1,59 @@
+//! The rigid problem of a step, for the solvers of [`crate::lcp`]. With one of those chosen, this is the substeps phase.
+//!
+//! It takes over what the prepare phase has laid out, and leaves its results where the finish phase looks for them.
+
+mod body;
+mod conflicts;
+mod contacts;
+mod island;
+mod joints;
+mod line;
+mod stepping;
+pub mod survey;
+
+use crate::cpu::narrow_phase::Contacts;
+use crate::cpu::{Lists, Solver, Step};
+use crate::lcp::{MAX_DIRECT_ROWS, Method};
+use crate::state::Motion;
+use crate::{Error, Result};
+use island::Island;
+use rayon::prelude::*;
+
+/// The islands that a solver is to step. Those with a wheel are left to the default one, since a tyre is no linear row.
+pub struct Islands {
+    islands: Vec<Island>,
+    method: Method,
+}
+
+impl Islands {
+    /// It changes nothing, so a step that is refused can be taken again.
+    pub fn new(
+        step: Step<'_>,
+        method: Method,
+        motion: &Motion,
+        contacts: &Contacts,
+        lists: Lists<'_>,
+        solver: &Solver,
+    ) -> Result<Self> {
+        let mut islands = island::split(step, motion, contacts, lists, solver);
+        islands.retain(|island| !island.has_wheels);
+        if method.is_direct() {
+            let rows = islands.iter().map(Island::line_count).max().unwrap_or(0);
+            if rows > MAX_DIRECT_ROWS {
+                return Err(Error::TooManyRows { solver: method.name(), rows, limit: MAX_DIRECT_ROWS });
+            }
+        }
+        Ok(Self { islands, method })
+    }
+
+    /// Returns the largest residual that a solve was left with, if there was any.
+    pub fn run(mut self, step: Step<'_>, solver: &mut Solver) -> Option<f64> {
+        step.spread.each(self.islands.par_iter_mut(), 1, |island| island.step(step, self.method));
+        for island in &self.islands {
+            island.own_movers().iter().for_each(|mover| mover.store(solver));
+            island.touches.iter().for_each(|touch| touch.store(step, solver));
+            island.links.iter().for_each(|link| link.store(step, solver));
+        }
+        self.islands.iter().filter(|island| island.is_constrained()).map(|island| island.residual).reduce(f64::max)
+    }
+}

@@ -1,0 +1,102 @@
+//! Looks at the rigid problem of a step that is not taken.
+
+use super::body::Mover;
+use super::island::{self, Island};
+use super::line::{Law, Line, problem};
+use crate::cpu::narrow_phase::Contacts;
+use crate::cpu::{Lists, Solver, Step};
+use crate::lcp::{Bounds, Problem, Row};
+use crate::state::Motion;
+use crate::state::constants::CALM_SPEED;
+
+/// The islands of a step that has been prepared.
+pub struct Survey<'a> {
+    step: Step<'a>,
+    islands: Vec<Island>,
+}
+
+impl<'a> Survey<'a> {
+    pub(in crate::cpu) fn new(
+        step: Step<'a>,
+        motion: &Motion,
+        contacts: &Contacts,
+        lists: Lists<'_>,
+        solver: &Solver,
+    ) -> Self {
+        let mut islands = island::split(step, motion, contacts, lists, solver);
+        islands.retain(Island::is_constrained);
+        Self { step, islands }
+    }
+
+    /// Of all the islands together, with the two bodies of each row.
+    pub fn problem(mut self) -> (Problem, Vec<[u32; 2]>) {
+        let (step, time) = (self.step, f64::from(self.step.settings.time_step));
+        let (mut masses, mut rows, mut bodies) = (Vec::new(), Vec::new(), Vec::new());
+        for island in &mut self.islands {
+            island.movers.iter_mut().for_each(|mover| mover.coast(step, time));
+            let (first_body, first_row) = (masses.len() as u32, rows.len());
+            rows.extend(island.lines(step).iter().map(|line| {
+                let row = line.row(&island.movers, time, way(line));
+                let shifted = |(coefficient, normals): (f64, std::ops::Range<usize>)| {
+                    Bounds::friction(coefficient, first_row + normals.start..first_row + normals.end)
+                };
+                let bounds = row.bounds.as_friction().map_or(row.bounds, shifted);
+                Row { bodies: row.bodies.map(|body| Some(first_body + body?)), bounds, ..row }
+            }));
+            masses.extend(island.movers.iter().map(Mover::inverse_masses));
+            bodies.extend(island.bodies(step));
+        }
+        (Problem::of_bodies(masses, rows), bodies)
+    }
+
+    pub fn deepest_overlap(&self) -> f32 {
+        let lines = self.islands.iter().flat_map(|island| &island.touches).flat_map(|touch| &touch.lines);
+        lines.map(|line| -line.position()).fold(0.0, f64::max) as f32
+    }
+
+    /// The bodies of the rows that no move can bring within their allowance. Some may be `NONE`.
+    pub fn conflicts(mut self) -> Vec<u32> {
+        let pairs = self.islands.iter_mut().flat_map(|island| island.conflicts(self.step));
+        let mut bodies: Vec<_> = pairs.flatten().collect();
+        bodies.sort_unstable();
+        bodies.dedup();
+        bodies
+    }
+
+    /// How far the forces that are carried are from solving the next substep's rigid problem.
+    pub fn residual(&mut self) -> f64 {
+        let (step, time) = (self.step, f64::from(self.step.substep()));
+        // Nothing that is slower than this matters, and in a world at rest with no gravity all else is rounding.
+        let (mut error, mut scale) = (0.0f64, f64::from(CALM_SPEED));
+        for island in self.islands.iter_mut().filter(|island| !island.has_wheels) {
+            island.movers.iter_mut().for_each(|mover| mover.coast(step, time));
+            let lines = island.lines(step);
+            let row = |line: &Line| {
+                let row = line.row(&island.movers, time, way(line));
+                // A penalty force is given, not solved for.
+                let is_given =
+                    step.settings.penalty.is_some() && matches!(line.law, Law::Stop { contact: Some(_), .. });
+                if is_given {
+                    Row { bounds: Bounds::between(line.force * time, line.force * time), ..row }
+                } else {
+                    row
+                }
+            };
+            let problem = problem(&island.movers, lines.iter().map(row).collect());
+            let impulses: Vec<_> = lines.iter().map(|line| line.force * time).collect();
+            // A point that is far from closing would swamp the scale.
+            let busy =
+                problem.offsets().iter().zip(&impulses).filter(|(offset, impulse)| **offset < 0.0 || **impulse != 0.0);
+            scale = busy.map(|(offset, _)| offset.abs()).fold(scale, f64::max);
+            error = error.max(problem.largest_error(&impulses));
+        }
+        error / scale
+    }
+}
+
+/// What a line is to make up. An overlap or an error within its allowance is the default solver's sag, and the forces
+/// that would undo it in one step are several times the weights.
+fn way(line: &Line) -> f64 {
+    let is_open = line.position() > 0.0 && matches!(line.law, Law::Stop { .. });
+    if is_open || line.position().abs() > line.allowance() { line.position() } else { 0.0 }
+}

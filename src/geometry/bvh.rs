@@ -1,0 +1,202 @@
+//! A tree of boxes with eight children to a node.
+//!
+//! It is complete, so it needs no pointers: the box at place `p` (lane `p % 8` of node `p / 8`) holds the eight boxes
+//! of node `p + 1`, unless it is in a leaf, where it is a collider's own.
+
+use crate::parallel::Spread;
+use crate::state::constants::NONE;
+use crate::state::{Bounds, bytes_of};
+use glam::{Vec3, Vec4};
+use rayon::prelude::*;
+
+pub const WIDTH: usize = 8;
+/// Boxes or nodes for one task: less costs more to hand over than to do.
+const GRAIN: usize = 32;
+
+/// Eight boxes, by axis, as two groups of four.
+#[derive(Debug, Clone, Copy)]
+struct Node {
+    low: [[Vec4; 2]; 3],
+    high: [[Vec4; 2]; 3],
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Tree {
+    nodes: Vec<Node>,
+    first_leaf: usize,
+    /// In the order of the leaves.
+    items: Vec<Bounds>,
+}
+
+/// Four boxes, by axis.
+pub struct Boxes {
+    pub low: [Vec4; 3],
+    pub high: [Vec4; 3],
+}
+
+/// What a query looks along or around.
+pub trait Probe {
+    /// No more than the distance to anything in each box. Infinite for one that is missed, or whose sides are crossed.
+    fn distances(&self, boxes: &Boxes) -> Vec4;
+}
+
+/// Calls `visit` with each lane whose distance is within the limit, nearest first. A visit may lower the limit.
+pub fn nearest_first<const N: usize>(distances: [f32; N], limit: &mut f32, mut visit: impl FnMut(usize, &mut f32)) {
+    let (mut order, mut count) = ([0; N], 0);
+    for lane in (0..N).filter(|&lane| distances[lane] <= *limit) {
+        let mut place = count;
+        while place > 0 && distances[order[place - 1]] > distances[lane] {
+            order[place] = order[place - 1];
+            place -= 1;
+        }
+        (order[place], count) = (lane, count + 1);
+    }
+    for &lane in &order[..count] {
+        if distances[lane] <= *limit {
+            visit(lane, limit);
+        }
+    }
+}
+
+impl Node {
+    const EMPTY: Self = Self { low: [[Vec4::MAX; 2]; 3], high: [[Vec4::MIN; 2]; 3] };
+
+    fn of(boxes: impl Iterator<Item = (Vec3, Vec3)>) -> Self {
+        let mut node = Self::EMPTY;
+        for (lane, (low, high)) in boxes.enumerate() {
+            for axis in 0..3 {
+                node.low[axis][lane / 4][lane % 4] = low[axis];
+                node.high[axis][lane / 4][lane % 4] = high[axis];
+            }
+        }
+        node
+    }
+
+    fn union(&self) -> (Vec3, Vec3) {
+        (self.low.map(|[a, b]| a.min(b).min_element()).into(), self.high.map(|[a, b]| a.max(b).max_element()).into())
+    }
+
+    /// A bit for each box that overlaps.
+    fn hits(&self, low: &[Vec4; 3], high: &[Vec4; 3]) -> u32 {
+        let on = |axis: usize, i: usize| self.low[axis][i].cmple(high[axis]) & low[axis].cmple(self.high[axis][i]);
+        let group = |i: usize| (on(0, i) & on(1, i) & on(2, i)).bitmask();
+        group(0) | group(1) << 4
+    }
+}
+
+impl Tree {
+    pub fn rebuild(&mut self, spread: Spread<'_>, items: impl Iterator<Item = Bounds>) {
+        self.items.clear();
+        self.items.extend(items);
+        let mut span = 1;
+        self.first_leaf = 0;
+        while span * WIDTH < self.items.len() {
+            self.first_leaf += span;
+            span *= WIDTH;
+        }
+        spread.halve(&mut self.items, WIDTH * GRAIN, split, arrange);
+        self.nodes.clear();
+        self.nodes.resize(self.first_leaf + self.items.len().div_ceil(WIDTH), Node::EMPTY);
+        self.refit(spread, |item| *item);
+    }
+
+    /// Gives every item a new box, and keeps the tree's shape.
+    pub fn refit(&mut self, spread: Spread<'_>, renew: impl Fn(&Bounds) -> Bounds + Sync) {
+        let leaves = self.nodes[self.first_leaf..].par_iter_mut().zip(self.items.par_chunks_mut(WIDTH));
+        spread.each(leaves, GRAIN, |(leaf, items)| {
+            items.iter_mut().for_each(|item| *item = renew(item));
+            *leaf = Node::of(items.iter().map(|item| (item.low, item.high)));
+        });
+        let mut start = self.first_leaf;
+        while start > 0 {
+            let (above, level) = self.nodes.split_at_mut(start);
+            start /= WIDTH;
+            spread.each(above[start..].par_iter_mut().zip(level.par_chunks(WIDTH)), GRAIN, |(node, children)| {
+                *node = Node::of(children.iter().map(Node::union));
+            });
+        }
+    }
+
+    /// Calls `found` with each collider whose box overlaps `bounds`.
+    pub fn query(&self, bounds: &Bounds, found: &mut impl FnMut(u32)) {
+        if !self.items.is_empty() {
+            self.visit(0, &bounds.low.to_array().map(Vec4::splat), &bounds.high.to_array().map(Vec4::splat), found);
+        }
+    }
+
+    fn visit(&self, node: usize, low: &[Vec4; 3], high: &[Vec4; 3], found: &mut impl FnMut(u32)) {
+        let mut hits = self.nodes[node].hits(low, high);
+        while hits != 0 {
+            let lane = hits.trailing_zeros() as usize;
+            hits &= hits - 1;
+            match node.checked_sub(self.first_leaf) {
+                Some(leaf) => found(self.items[leaf * WIDTH + lane].collider),
+                None => self.visit(node * WIDTH + lane + 1, low, high, found),
+            }
+        }
+    }
+
+    /// Calls `found` with each collider whose box is within a finite limit, which it may lower. Nearer boxes come first.
+    pub fn probe(&self, probe: &impl Probe, limit: &mut f32, found: &mut impl FnMut(u32, &mut f32)) {
+        if !self.items.is_empty() {
+            self.descend(0, probe, limit, found);
+        }
+    }
+
+    fn descend(&self, node: usize, probe: &impl Probe, limit: &mut f32, found: &mut impl FnMut(u32, &mut f32)) {
+        let Node { low, high } = &self.nodes[node];
+        let group = |i: usize| probe.distances(&Boxes { low: low.map(|side| side[i]), high: high.map(|side| side[i]) });
+        let distances: [f32; WIDTH] = bytemuck::cast([group(0), group(1)]);
+        nearest_first(distances, limit, |lane, limit| match node.checked_sub(self.first_leaf) {
+            Some(leaf) => found(self.items[leaf * WIDTH + lane].collider, limit),
+            None => self.descend(node * WIDTH + lane + 1, probe, limit, found),
+        });
+    }
+
+    /// The box at each place, with `NONE` for a collider where it is not a collider's own. Never empty.
+    pub fn places(&self) -> Vec<Bounds> {
+        let nodes = if self.nodes.is_empty() { &[Node::EMPTY] } else { &self.nodes[..] };
+        let place = |place: usize| {
+            let lane = |sides: [[Vec4; 2]; 3]| Vec3::from(sides.map(|side| side[place % WIDTH / 4][place % 4]));
+            let item = place.checked_sub(self.first_leaf * WIDTH).and_then(|item| self.items.get(item));
+            let node = &nodes[place / WIDTH];
+            Bounds { low: lane(node.low), collider: item.map_or(NONE, |i| i.collider), high: lane(node.high), next: 0 }
+        };
+        (0..nodes.len() * WIDTH).map(place).collect()
+    }
+
+    /// The length of [`places`](Self::places).
+    pub fn place_count(&self) -> usize {
+        self.nodes.len().max(1) * WIDTH
+    }
+
+    /// Numbers the items in the order in which a query finds them, and returns their old numbers in that order.
+    pub fn renumber(&mut self) -> Vec<u32> {
+        (0..).zip(&mut self.items).map(|(new, item)| std::mem::replace(&mut item.collider, new)).collect()
+    }
+
+    pub fn len(&self) -> usize {
+        self.items.len()
+    }
+
+    pub fn bytes(&self) -> u64 {
+        bytes_of(&self.nodes) + bytes_of(&self.items)
+    }
+}
+
+/// Orders the boxes so that each aligned run of 8, 64, 512 and so on lies close together.
+fn arrange(items: &mut [Bounds]) {
+    if items.len() > WIDTH {
+        let half = items.len().next_power_of_two() / 2;
+        split(items, half);
+        items.chunks_mut(half).for_each(arrange);
+    }
+}
+
+/// Parts the boxes at a place, along the axis on which they spread most.
+fn split(items: &mut [Bounds], place: usize) {
+    let middle = |item: &Bounds| item.low + item.high;
+    let (low, high) = items.iter().map(middle).fold((Vec3::MAX, Vec3::MIN), |(l, h), m| (l.min(m), h.max(m)));
+    let axis = (high - low).max_position();
+    items.select_nth_unstable_by(place, |a, b| (a.low[axis] + a.high[axis]).total_cmp(&(b.low[axis] + b.high[axis])));
+}

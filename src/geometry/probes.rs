@@ -1,0 +1,99 @@
+//! How far a query is from the boxes of a tree.
+
+use super::bvh::{Boxes, Probe};
+use glam::{Vec3, Vec4};
+
+/// Boxes are widened by this share of the lengths in a test: about 16 roundings, and well over a triangle's `SEAM`.
+pub const BOX_SLACK: f32 = 2e-6;
+/// A smaller component of a direction is taken as this, so that its inverse times any length is finite.
+pub const LEAST_SLOPE: f32 = 1e-20;
+
+/// A box that moves along a line. `enters_box` in `shaders/query/surfaces.wgsl` is its twin.
+pub struct Moving {
+    origin: Vec3,
+    inverse: Vec3,
+    half: Vec3,
+}
+
+/// A point that looks in all directions.
+pub struct Around(pub Vec3);
+
+impl Moving {
+    pub fn new(origin: Vec3, direction: Vec3, half: Vec3) -> Self {
+        let inverse = direction.abs().max(Vec3::splat(LEAST_SLOPE)).copysign(direction).recip();
+        Self { origin, inverse, half: half + BOX_SLACK * (origin.abs() + half).max_element() }
+    }
+}
+
+impl Probe for Moving {
+    fn distances(&self, boxes: &Boxes) -> Vec4 {
+        let sides = [0, 1, 2].map(|axis| (boxes.low[axis] - self.origin[axis], boxes.high[axis] - self.origin[axis]));
+        let slack = BOX_SLACK * sides.iter().fold(Vec4::ZERO, |most, &(low, high)| most.max(-low).max(high));
+        let (mut enter, mut leave) = (Vec4::ZERO, Vec4::MAX);
+        for (axis, (low, high)) in sides.into_iter().enumerate() {
+            let (room, inverse) = (slack + self.half[axis], self.inverse[axis]);
+            let (near, far) = if inverse > 0.0 { (low - room, high + room) } else { (high + room, low - room) };
+            (enter, leave) = (enter.max(near * inverse), leave.min(far * inverse));
+        }
+        Vec4::select(enter.cmple(leave), enter, Vec4::INFINITY)
+    }
+}
+
+impl Probe for Around {
+    fn distances(&self, boxes: &Boxes) -> Vec4 {
+        let gap = |axis: usize| (boxes.low[axis] - self.0[axis]).max(self.0[axis] - boxes.high[axis]).max(Vec4::ZERO);
+        let squares: Vec4 = (0..3).map(|axis| gap(axis) * gap(axis)).sum();
+        squares.map(f32::sqrt) * (1.0 - BOX_SLACK) - BOX_SLACK * self.0.abs().max_element()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Heightfield, Shape};
+    use std::cell::Cell;
+
+    struct Counted<'a, P>(P, &'a Cell<u32>);
+
+    impl<P: Probe> Probe for Counted<'_, P> {
+        fn distances(&self, boxes: &Boxes) -> Vec4 {
+            self.1.set(self.1.get() + 1);
+            self.0.distances(boxes)
+        }
+    }
+
+    /// The groups of boxes and the triangles that a probe looks at. Each triangle ends the search at its first corner.
+    fn cost(shape: &Shape, probe: impl Probe, from: Vec3, mut limit: f32) -> u32 {
+        let (surface, count) = (shape.surface().unwrap(), Cell::new(0));
+        let mut found = false;
+        surface.probe(&Counted(probe, &count), &mut limit, &mut |part, limit| {
+            count.set(count.get() + 1);
+            (*limit, found) = (limit.min(surface.corners(part)[0].distance(from)), true);
+        });
+        assert!(found);
+        count.get()
+    }
+
+    fn hills(side: usize) -> Heightfield {
+        let heights: Vec<_> =
+            (0..side * side).map(|i| ((i % side) as f32 * 0.1).sin() + ((i / side) as f32 * 0.1).sin()).collect();
+        Heightfield::new([side; 2], [side as f32 - 1.0; 2], heights).unwrap()
+    }
+
+    #[test]
+    fn a_query_on_millions_of_triangles_looks_at_a_few_hundred() {
+        let small = hills(709);
+        let corners = (0..small.triangle_count()).flat_map(|number| small.triangle(number).unwrap());
+        let mesh = Shape::mesh(corners, (0..small.triangle_count() as u32).map(|i| [3 * i, 3 * i + 1, 3 * i + 2]));
+        for shape in [hills(2049).into(), mesh.unwrap()] {
+            let (eye, way) = (Vec3::new(-340.0, 60.0, -300.0), Vec3::new(1.0, -0.1, 0.9).normalize());
+            let costs = [
+                cost(&shape, Moving::new(eye, way, Vec3::ZERO), eye, 1e7),
+                cost(&shape, Moving::new(eye, way, Vec3::ONE), eye, 1e7),
+                cost(&shape, Moving::new(Vec3::ZERO, Vec3::ZERO, Vec3::splat(2.0)), Vec3::ZERO, 0.0),
+                cost(&shape, Around(eye), eye, 1e7),
+            ];
+            assert!(costs.iter().all(|&cost| cost < 500), "{costs:?}");
+        }
+    }
+}

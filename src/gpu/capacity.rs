@@ -1,0 +1,185 @@
+//! How much the buffers hold, and when they grow.
+
+use super::constraints::{Strut, Whole};
+use super::layout::{DIGITS, ERRAND_WORDS, HUB_LINKS, JOINTED_MOVER_QUADS, MOVER_QUADS, SORT_BYTES, Status, TILE};
+use crate::state::{Bounds, Collider, Joint, Manifold};
+
+/// The pairs and contacts that each moving collider is given before any are counted: a little over a stack's.
+const PAIRS_EACH: u64 = 4;
+const CONTACTS_EACH: u64 = 3;
+/// Counts arrive up to this many steps late.
+const LAG: u64 = 16;
+/// A count over this is steadier, so its buffer may be fuller and grows by less.
+const LARGE: u64 = 8192;
+/// More hubs or errands than this are not made ready on a hint, as each costs a workgroup in every step.
+pub const HINTED_GROUPS: u64 = 1024;
+/// A workgroup of the sort takes at least this many items, to be worth its set-up.
+const SEGMENT_ITEMS: u64 = 4 * DIGITS as u64;
+/// Each reads the histograms of all, so more than this would cost more than they share out.
+const MAX_SEGMENTS: u64 = 256;
+
+/// A count of each thing that buffers are sized by.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Room {
+    pub bodies: u64,
+    pub colliders: u64,
+    /// Places in the tree of statics.
+    pub statics: u64,
+    /// Quads of shapes.
+    pub geometry: u64,
+    /// Ignored pairs of bodies, each both ways round.
+    pub ignored: u64,
+    /// Bodies and colliders that are not static.
+    pub moving_bodies: u64,
+    pub moving_colliders: u64,
+    /// Quads of one job's edits.
+    pub edits: u64,
+    /// Pairs, and also candidates.
+    pub pairs: u64,
+    pub contacts: u64,
+    /// The last step's manifolds and this one's new ones.
+    pub drafts: u64,
+    pub hubs: u64,
+    /// One once any hub has been a giant.
+    pub giants: u64,
+    pub errands: u64,
+    /// One once a constraint may have needed its extras.
+    pub extras: u64,
+    /// One once any collider has had restitution.
+    pub bouncy: u64,
+    pub joints: u64,
+    pub members: u64,
+    pub wheels: u64,
+}
+
+impl Room {
+    /// The most that fits in buffers of this many bytes.
+    pub fn most(limit: u64) -> Self {
+        let of = |size: usize| limit / size as u64 / u64::from(TILE) * u64::from(TILE);
+        let manifolds = of(size_of::<Manifold>());
+        Self {
+            bodies: of(16 * MOVER_QUADS as usize),
+            colliders: of(size_of::<Collider>()),
+            statics: of(size_of::<Bounds>()),
+            geometry: of(16),
+            ignored: of(16),
+            moving_bodies: of(16),
+            moving_colliders: of(size_of::<Bounds>()),
+            edits: of(16),
+            pairs: of(16),
+            contacts: manifolds,
+            drafts: manifolds,
+            hubs: manifolds / u64::from(HUB_LINKS / 4),
+            giants: 1,
+            errands: of(2 * size_of::<[u32; ERRAND_WORDS as usize]>()),
+            extras: 1,
+            bouncy: 1,
+            joints: of(size_of::<Joint>()),
+            members: of(size_of::<Whole>()),
+            wheels: of(size_of::<Strut>()),
+        }
+    }
+
+    /// A guess for colliders whose contacts have not been counted yet.
+    pub fn guess(moving_colliders: u64) -> Self {
+        let contacts = CONTACTS_EACH * moving_colliders;
+        // A few bodies may all roll, and then each of their manifolds is new in every step.
+        let drafts = contacts + contacts.min(LARGE / 2);
+        Self { pairs: PAIRS_EACH * moving_colliders, contacts, drafts, ..Self::default() }
+    }
+
+    /// What a step counted.
+    pub fn found(status: &Status) -> Self {
+        Self {
+            pairs: status.found_pairs.max(status.found_candidates).into(),
+            contacts: status.found_contacts.into(),
+            drafts: status.found_drafts.into(),
+            hubs: status.found_hubs.into(),
+            giants: status.found_giants.into(),
+            errands: status.found_errands.into(),
+            ..Self::default()
+        }
+    }
+
+    /// More of each count that nearly fills this room, or that soon will if it goes on as it has since `before`.
+    pub fn ahead_of(self, found: Self, before: Self) -> Self {
+        let rise = found.zip(before, |now, before| if before > LARGE { now.saturating_sub(before) } else { 0 });
+        let margin = found.zip(rise, |now, rise| (now.min(LARGE) / 6).max(now / 16).max((LAG * rise).min(now / 2)));
+        let soon = found.zip(margin, |now, margin| now + margin);
+        self.zip(soon, |have, soon| if soon > have { soon } else { 0 })
+            .zip(found, |soon, now| if soon > 0 { soon.max(step_up(now) + 1) } else { 0 })
+    }
+
+    /// This room, grown to hold `need`, and `wish` as far as `most` allows.
+    pub fn grown(self, need: Self, wish: Self, most: Self) -> Self {
+        let wanted = self.zip(need.max(wish), |have, wanted| if wanted > have { wanted.max(step_up(have)) } else { 0 });
+        wanted.zip(most, u64::min).max(need).max(self)
+    }
+
+    pub fn max(self, other: Self) -> Self {
+        self.zip(other, u64::max)
+    }
+
+    fn zip(self, other: Self, f: impl Fn(u64, u64) -> u64) -> Self {
+        Self {
+            bodies: f(self.bodies, other.bodies),
+            colliders: f(self.colliders, other.colliders),
+            statics: f(self.statics, other.statics),
+            geometry: f(self.geometry, other.geometry),
+            ignored: f(self.ignored, other.ignored),
+            moving_bodies: f(self.moving_bodies, other.moving_bodies),
+            moving_colliders: f(self.moving_colliders, other.moving_colliders),
+            edits: f(self.edits, other.edits),
+            pairs: f(self.pairs, other.pairs),
+            contacts: f(self.contacts, other.contacts),
+            drafts: f(self.drafts, other.drafts),
+            hubs: f(self.hubs, other.hubs),
+            giants: f(self.giants, other.giants),
+            errands: f(self.errands, other.errands),
+            extras: f(self.extras, other.extras),
+            bouncy: f(self.bouncy, other.bouncy),
+            joints: f(self.joints, other.joints),
+            members: f(self.members, other.members),
+            wheels: f(self.wheels, other.wheels),
+        }
+    }
+
+    /// Only a world that has had a joint pays for what those need.
+    pub fn mover_quads(self) -> u32 {
+        if self.joints > 0 { JOINTED_MOVER_QUADS } else { MOVER_QUADS }
+    }
+
+    pub fn constraints(self) -> u64 {
+        self.contacts + self.joints + self.wheels
+    }
+
+    /// The longest list that is sorted.
+    pub fn sorted(self) -> u64 {
+        self.pairs.max(2 * self.constraints())
+    }
+}
+
+/// The least that a count grows to.
+fn step_up(count: u64) -> u64 {
+    count + (count.min(LARGE) / 2).max(count / 4)
+}
+
+/// The grid's buckets: enough that most cells have one to themselves.
+pub fn buckets(colliders: u64) -> u64 {
+    (2 * colliders).next_power_of_two()
+}
+
+/// The workgroups that sort a list.
+pub fn segments(items: u64) -> u64 {
+    items.div_ceil(SEGMENT_ITEMS).clamp(1, MAX_SEGMENTS)
+}
+
+/// The words of their counts.
+pub fn histograms(items: u64) -> u64 {
+    segments(items) * u64::from(SORT_BYTES * DIGITS)
+}
+
+/// The quads that this many solver records take.
+pub fn tiled(records: u64, quads: u32) -> u64 {
+    records.next_multiple_of(TILE.into()) * u64::from(quads)
+}

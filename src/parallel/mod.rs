@@ -1,0 +1,117 @@
+//! Loops that run on a rayon pool, or on the calling thread where that is faster. No result depends on which.
+
+mod shares;
+mod workers;
+
+use rayon::{ThreadPool, prelude::*};
+use workers::Crew;
+
+#[derive(Clone, Copy)]
+pub enum Spread<'a> {
+    Serial,
+    Parallel(&'a Crew),
+}
+
+impl Spread<'_> {
+    /// Runs `work` with the threads of a pool, or of rayon's own for `None`, if that is worth it and there are several.
+    ///
+    /// `work` must not wait for rayon. Its thread could be handed a place in a crew then, and wait for itself.
+    pub fn enter<T: Send>(pool: Option<&ThreadPool>, worth_it: bool, work: impl FnOnce(Spread<'_>) -> T + Send) -> T {
+        let threads = || pool.map_or_else(rayon::current_num_threads, ThreadPool::current_num_threads);
+        if !worth_it || threads() == 1 {
+            return work(Spread::Serial);
+        }
+        Crew::hire(pool, threads(), |crew| work(Spread::Parallel(crew)))
+    }
+
+    /// Calls `work` for each item, with at least `grain` items to a task. A loop inside such a call is serial.
+    pub fn each<I: IndexedParallelIterator>(self, items: I, grain: usize, work: impl Fn(I::Item) + Sync) {
+        let len = items.len();
+        let crew = match self {
+            Self::Parallel(crew) if len >= 2 * grain => Some(crew),
+            _ => None,
+        };
+        items.with_producer(shares::Loop { crew, len, grain, work });
+    }
+
+    /// Orders items by halving: `split` puts the right ones before a place, and `finish` orders a run by itself.
+    ///
+    /// A run is split at the largest power of two under its length, while it has over `grain` items and threads are idle.
+    pub fn halve<T: Send>(
+        self,
+        items: &mut [T],
+        grain: usize,
+        split: impl Fn(&mut [T], usize) + Sync,
+        finish: impl Fn(&mut [T]) + Sync,
+    ) {
+        let mut span = items.len().next_power_of_two();
+        while span > grain && self.threads() > 1 && items.len() < 2 * span * self.threads() {
+            let half = span / 2;
+            self.each(items.par_chunks_mut(span), 1, |run| {
+                if run.len() > half {
+                    split(run, half);
+                }
+            });
+            span = half;
+        }
+        self.each(items.par_chunks_mut(span), 1, finish);
+    }
+
+    pub fn threads(self) -> usize {
+        match self {
+            Self::Serial => 1,
+            Self::Parallel(crew) => crew.threads,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+    use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+    fn pool(threads: usize) -> ThreadPool {
+        rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap()
+    }
+
+    #[test]
+    fn every_item_is_visited_once_while_loops_nest_and_crews_share_a_pool() {
+        for pool in [2, 3, 20].map(pool) {
+            let run = |seed| {
+                let mut rng = fastrand::Rng::with_seed(seed);
+                Spread::enter(Some(&pool), true, |spread| {
+                    for _ in 0..50 {
+                        let counts: Vec<_> = (0..rng.usize(..500)).map(|_| AtomicU32::new(0)).collect();
+                        spread.each(counts.par_chunks(5), rng.usize(1..9), |counts| {
+                            spread.each(counts.par_iter(), 1, |count| _ = count.fetch_add(1, Relaxed));
+                        });
+                        assert!(counts.iter().all(|count| count.load(Relaxed) == 1));
+                    }
+                });
+            };
+            run(0);
+            pool.install(|| (1..9).into_par_iter().for_each(run));
+        }
+    }
+
+    #[test]
+    fn halving_sorts() {
+        Spread::enter(Some(&pool(3)), true, |spread| {
+            for len in [0, 1, 16, 17, 100, 1024, 1025, 3000] {
+                let mut items: Vec<_> = (0..len).map(|i| i * 7919 % len).collect();
+                spread.halve(&mut items, 16, |run, half| _ = run.select_nth_unstable(half), <[_]>::sort_unstable);
+                assert!(items.into_iter().eq(0..len));
+            }
+        });
+    }
+
+    #[test]
+    fn a_panic_on_any_thread_reaches_the_caller() {
+        let pool = pool(3);
+        for bad in 0..60 {
+            let each = |spread: Spread<'_>| spread.each((0..60).into_par_iter(), 1, |item| assert_ne!(item, bad));
+            assert!(catch_unwind(AssertUnwindSafe(|| Spread::enter(Some(&pool), true, each))).is_err());
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! How a loop's items are shared among a crew.
+//!
+//! Each thread starts on the same *share* in every loop and every step, which so stays in its cache. Then it takes from the others' ends.
+
+use super::workers::Crew;
+use rayon::iter::plumbing::{Producer, ProducerCallback};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+
+/// They lie on the stack. In a larger crew, several threads start on one.
+const MAX_SHARES: usize = 16;
+/// A thread takes one in this many of the items that a share has left, so the threads end within a short task of each other.
+const BITES: usize = 4;
+
+pub struct Loop<'a, F> {
+    pub crew: Option<&'a Crew>,
+    pub len: usize,
+    pub grain: usize,
+    pub work: F,
+}
+
+#[repr(align(128))]
+struct Share<P> {
+    /// It changes only under the lock.
+    left: AtomicUsize,
+    items: Mutex<Option<P>>,
+}
+
+impl<T, F: Fn(T) + Sync> ProducerCallback<T> for Loop<'_, F> {
+    type Output = ();
+
+    fn callback<P: Producer<Item = T>>(self, items: P) {
+        let Some(crew) = self.crew else { return self.visit(items) };
+        let count = crew.threads.min(MAX_SHARES);
+        let mut rest = Some(items);
+        let shares: [_; MAX_SHARES] = std::array::from_fn(|number| {
+            let left = (number + 1) * self.len / count - number * self.len / count;
+            let own;
+            (own, rest) = rest.take().filter(|_| number < count).map(|rest| rest.split_at(left)).unzip();
+            Share { left: left.into(), items: Mutex::new(own) }
+        });
+        crew.run(&|| {
+            let thread = rayon::current_thread_index().unwrap_or(0);
+            for other in 0..count {
+                while let Some(items) = shares[(thread + other) % count].take(self.grain, other == 0) {
+                    self.visit(items);
+                }
+            }
+        });
+    }
+}
+
+impl<F> Loop<'_, F> {
+    #[inline(never)]
+    fn visit<P: Producer>(&self, items: P)
+    where
+        F: Fn(P::Item),
+    {
+        items.into_iter().for_each(&self.work);
+    }
+}
+
+impl<P: Producer> Share<P> {
+    fn take(&self, grain: usize, from_start: bool) -> Option<P> {
+        if self.left.load(Relaxed) == 0 {
+            return None;
+        }
+        let mut items = self.items.lock().unwrap_or_else(PoisonError::into_inner);
+        let had = self.left.load(Relaxed);
+        let left = had.saturating_sub(grain.max(had / BITES));
+        self.left.store(left, Relaxed);
+        let (start, end) = items.take()?.split_at(if from_start { had - left } else { left });
+        let (taken, kept) = if from_start { (start, end) } else { (end, start) };
+        *items = Some(kept).filter(|_| left > 0);
+        Some(taken)
+    }
+}

@@ -1,0 +1,91 @@
+//! The shortest way out for a convex shape whose core is in another's, by growing a polytope in their difference (EPA).
+
+use super::convex::{Convex, Placed};
+use super::gjk::{self, Gap, NOISE};
+use glam::DVec3;
+
+/// Only round rims use them all, where many ways out are about as short.
+const ROUNDS: usize = 96;
+/// The search ends once the depth is known to this share of the shapes' size.
+const SETTLED: f64 = 1e-9;
+
+struct Face {
+    corners: [usize; 3],
+    normal: DVec3,
+    /// Negative while the origin is outside it. Such faces grow first, so the polytope may start anywhere.
+    distance: f64,
+}
+
+pub fn within(shape: &Placed<'_>, obstacle: &Convex<'_>) -> Gap {
+    let support = |way: DVec3| obstacle.support(way) - shape.support(-way);
+    let (ends, size) = widest(DVec3::AXES, support);
+    let normal = match tetrahedron(ends, size, support) {
+        Ok(corners) => grow(corners, size, support),
+        Err(across) => across,
+    };
+    // Near the axis of a cylinder or cone every way out through its side is about as short, and the rounds run out.
+    let own_side = shape.shape.side_towards(shape.axes.transpose() * -shape.position).map(|side| shape.axes * -side);
+    let ways = [own_side, obstacle.side_towards(shape.position)].into_iter().flatten();
+    let with_depth = |way: DVec3| (way, way.dot(support(way)));
+    let (normal, depth) = ways.map(with_depth).fold(with_depth(normal), |a, b| if b.1 < a.1 { b } else { a });
+    // The nearest points, once it is just clear, are where it touched last.
+    let clear = gjk::between(&shape.moved(normal * (depth + SETTLED * size)), obstacle);
+    let point = clear.map_or(obstacle.support(normal), |gap| gap.point - gap.normal * obstacle.radius);
+    Gap { distance: -depth - shape.shape.radius - obstacle.radius, normal, point: point + normal * obstacle.radius }
+}
+
+/// The two ends of the difference along whichever of these ways it is widest, and that width.
+fn widest<const N: usize>(ways: [DVec3; N], support: impl Fn(DVec3) -> DVec3) -> ([DVec3; 2], f64) {
+    let span = |way: DVec3| {
+        let ends = [support(way), support(-way)];
+        (ends, way.dot(ends[0] - ends[1]))
+    };
+    ways.into_iter().map(span).max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
+}
+
+/// Where the difference is flat, as for two capsules, this gives a direction across it.
+fn tetrahedron([a, b]: [DVec3; 2], size: f64, support: impl Fn(DVec3) -> DVec3) -> Result<[DVec3; 4], DVec3> {
+    let along = (b - a).try_normalize().ok_or(DVec3::Y)?;
+    let (across, other) = along.any_orthonormal_pair();
+    let (ends, width) = widest([across, other], &support);
+    if width <= NOISE * size {
+        return Err(across);
+    }
+    let spread = |point: DVec3| along.cross(point - a).length_squared();
+    let c = if spread(ends[0]) > spread(ends[1]) { ends[0] } else { ends[1] };
+    let normal = along.cross(c - a).normalize();
+    match widest([normal], &support) {
+        (_, thickness) if thickness <= SETTLED * size => Err(normal),
+        ([above, below], _) if normal.dot(above - a) > normal.dot(a - below) => Ok([a, c, b, above]),
+        ([_, below], _) => Ok([a, b, c, below]),
+    }
+}
+
+/// The first three corners are anticlockwise from outside.
+fn grow(corners: [DVec3; 4], size: f64, support: impl Fn(DVec3) -> DVec3) -> DVec3 {
+    let face = |points: &[DVec3], corners: [usize; 3]| {
+        let [a, b, c] = corners.map(|corner| points[corner]);
+        (b - a).cross(c - a).try_normalize().map(|normal| Face { corners, normal, distance: normal.dot(a) })
+    };
+    let mut points = corners.to_vec();
+    let mut faces: Vec<_> =
+        [[0, 1, 2], [1, 0, 3], [2, 1, 3], [0, 2, 3]].into_iter().filter_map(|corners| face(&points, corners)).collect();
+    let (mut least, mut best, mut edges) = (f64::MAX, DVec3::Y, Vec::new());
+    for _ in 0..ROUNDS {
+        let Some(nearest) = faces.iter().min_by(|a, b| a.distance.total_cmp(&b.distance)) else { break };
+        let apex = support(nearest.normal);
+        if nearest.normal.dot(apex) < least {
+            (least, best) = (nearest.normal.dot(apex), nearest.normal);
+        }
+        if least - nearest.distance <= SETTLED * size {
+            break;
+        }
+        let seen = faces.extract_if(.., |face| face.normal.dot(apex) - face.distance > NOISE * size);
+        edges.clear();
+        edges.extend(seen.flat_map(|Face { corners: [a, b, c], .. }| [[a, b], [b, c], [c, a]]));
+        points.push(apex);
+        let rim = edges.iter().filter(|&&[from, to]| !edges.contains(&[to, from]));
+        faces.extend(rim.filter_map(|&[from, to]| face(&points, [from, to, points.len() - 1])));
+    }
+    best
+}

@@ -1,0 +1,143 @@
+//! Adding, changing, reading and removing joints.
+
+use super::Fitted;
+use crate::state::{Edit, Motion};
+use crate::world::World;
+use crate::{BodyHandle, BodyKind, Error, JointAxis, JointDesc, JointFrame, JointHandle, JointState, Motor, Result};
+
+/// # Joints
+impl World {
+    /// Joins the second body to the first, or to the world if that is `None`.
+    ///
+    /// Frames in world space need the bodies' poses, so on a GPU they wait for the steps so far. Local ones never wait.
+    ///
+    /// ```
+    /// use tumble3d::{Backend, BodyDesc, JointDesc, Shape, World};
+    /// # fn main() -> tumble3d::Result<()> {
+    /// let mut world = World::on(&Backend::cpu());
+    /// let lamp = world.add_body(BodyDesc::dynamic(Shape::sphere(0.2)).mass(2.0).position([0.0, 2.0, 0.0]))?;
+    /// let cord = world.add_joint(None, lamp, JointDesc::ball([0.0, 3.0, 0.0]))?;
+    /// for _ in 0..10 {
+    ///     world.step()?;
+    /// }
+    /// assert!((world.joint_state(cord)?.force.y - 2.0 * 9.81).abs() < 0.01);
+    /// # Ok(()) }
+    /// ```
+    pub fn add_joint(
+        &mut self,
+        first: impl Into<Option<BodyHandle>>,
+        second: BodyHandle,
+        desc: JointDesc,
+    ) -> Result<JointHandle> {
+        let fitted = self.fit((first.into(), second), desc)?;
+        Ok(self.insert_joint(fitted))
+    }
+
+    /// Adds several joints, or none if one is refused, and returns their handles in order.
+    pub fn add_joints(
+        &mut self,
+        joints: impl IntoIterator<Item = (Option<BodyHandle>, BodyHandle, JointDesc)>,
+    ) -> Result<Vec<JointHandle>> {
+        let fitted = joints.into_iter().map(|(first, second, desc)| self.fit((first, second), desc));
+        Ok(fitted.collect::<Result<Vec<_>>>()?.into_iter().map(|fitted| self.insert_joint(fitted)).collect())
+    }
+
+    /// Checks a joint, and makes its frames local.
+    fn fit(&self, bodies: (Option<BodyHandle>, BodyHandle), mut desc: JointDesc) -> Result<Fitted> {
+        let ends = [bodies.0, Some(bodies.1)];
+        ends.into_iter().flatten().try_for_each(|body| self.registry.get(body).map(drop))?;
+        if ends[0] == ends[1] {
+            return Err(Error::invalid("a joint's pair", format!("{} twice", bodies.1), "two bodies"));
+        }
+        desc.validate()?;
+        if !std::mem::replace(&mut desc.is_local, true) {
+            for (frame, body) in desc.frames.iter_mut().zip(ends) {
+                let Some(pose) = body.map(|body| self.body(body)).transpose()? else { continue };
+                let back = pose.rotation.conjugate();
+                let (position, rotation) = (back * (frame.position - pose.position), back * frame.rotation);
+                *frame = JointFrame { position, rotation: rotation.normalize() };
+            }
+        }
+        Ok(Fitted { bodies, desc })
+    }
+
+    fn insert_joint(&mut self, fitted: Fitted) -> JointHandle {
+        self.wake_ends(fitted.bodies);
+        self.registry.insert_joint(fitted)
+    }
+
+    /// Waking a floor or a still platform would wake all that is on it.
+    fn wake_ends(&mut self, (first, second): (Option<BodyHandle>, BodyHandle)) {
+        // With no dynamic end, a joint still decides whether a sensor on one body sees the other.
+        let is_idle =
+            first.is_some_and(|first| [first, second].iter().all(|&it| self.kind(it) != Ok(BodyKind::Dynamic)));
+        for body in first.into_iter().chain([second]) {
+            if self.kind(body) == Ok(if is_idle { BodyKind::Kinematic } else { BodyKind::Dynamic }) {
+                self.engine.edit(body.slot, Edit::Wake);
+            }
+        }
+    }
+
+    /// Removes a joint, broken or not. Its handle is stale from now on.
+    pub fn remove_joint(&mut self, joint: JointHandle) -> Result<()> {
+        self.wake_ends(self.registry.joint(joint)?.bodies);
+        self.registry.remove_joint(joint.slot);
+        Ok(())
+    }
+
+    /// Replaces all of a joint but its bodies. To change a part, edit a copy of [`joint`](Self::joint) and pass it here.
+    pub fn set_joint(&mut self, joint: JointHandle, desc: JointDesc) -> Result<()> {
+        let bodies = self.registry.joint(joint)?.bodies;
+        let fitted = self.fit(bodies, desc)?;
+        if self.registry.store_joint(joint.slot, Some(fitted)) {
+            self.wake_ends(bodies);
+        }
+        Ok(())
+    }
+
+    /// Sets one of a joint's motors, or removes it with `None`. This never waits.
+    pub fn set_motor(&mut self, joint: JointHandle, axis: JointAxis, motor: impl Into<Option<Motor>>) -> Result<()> {
+        self.set_joint(joint, self.joint(joint)?.clone().motor(axis, motor))
+    }
+
+    /// A joint's description, with local frames.
+    pub fn joint(&self, joint: JointHandle) -> Result<&JointDesc> {
+        Ok(&self.registry.joint(joint)?.desc)
+    }
+
+    /// A joint's two bodies. The first is `None` for the world.
+    pub fn joint_bodies(&self, joint: JointHandle) -> Result<(Option<BodyHandle>, BodyHandle)> {
+        Ok(self.registry.joint(joint)?.bodies)
+    }
+
+    /// Every joint. Until one is removed, they are in the order in which they were added.
+    pub fn joints(&self) -> impl Iterator<Item = JointHandle> {
+        let handles = (0..self.registry.model.joints.len() as u32).map(|slot| self.registry.joint_handle(slot));
+        handles.filter(|handle| handle.generation != 0)
+    }
+
+    /// The joints of one body.
+    pub fn joints_of(&self, body: BodyHandle) -> Result<Vec<JointHandle>> {
+        self.registry.get(body)?;
+        Ok(self.registry.fittings.joints_of(body.slot).map(|slot| self.registry.joint_handle(slot)).collect())
+    }
+
+    /// A joint's angles, lengths and reaction, after every step and edit so far. On a GPU this waits for them.
+    pub fn joint_state(&self, joint: JointHandle) -> Result<JointState> {
+        let desc = self.joint(joint)?;
+        self.engine.read_ties(|motion| self.measure(motion, joint.slot, desc))
+    }
+
+    fn measure(&self, motion: &Motion, slot: u32, desc: &JointDesc) -> JointState {
+        let joint = &self.registry.model.joints[slot as usize];
+        let strain = joint.strain(motion.strains.get(slot as usize));
+        let pose = |side: usize| motion.pose(joint.bodies()[side]);
+        let mut state = JointState::measure(desc, [0, 1].map(|side| pose(side).place(desc.frames[side])), strain.twist);
+        if strain.broken != 0 {
+            (state.is_broken, state.gap) = (true, 0.0);
+        } else if !joint.bodies().iter().any(|&body| motion.is_disabled(body)) {
+            (state.force, state.torque) = (strain.force, strain.torque);
+        }
+        state
+    }
+}

@@ -1,0 +1,170 @@
+//! The registry's joints and wheels: their handles and descriptions, kept in step with the model.
+
+pub mod joint;
+pub mod snapshot;
+pub mod wheel;
+
+use super::registry::Registry;
+use crate::state::constants::{DYNAMIC, NONE};
+use crate::state::constraints::weld;
+use crate::state::{Joint, Wheel};
+use crate::{BodyHandle, Controls, Error, JointDesc, JointHandle, Result};
+use bytemuck::Zeroable;
+use std::collections::{BTreeMap, BTreeSet};
+
+#[derive(Debug, Clone, Default)]
+pub struct Fittings {
+    /// By slot.
+    pub joints: Vec<Option<Fitted>>,
+    pub free_joints: Vec<u32>,
+    /// A body's slot and a joint's, for each end.
+    pub ends: BTreeSet<[u32; 2]>,
+    /// Joints that were removed, each with the first epoch without it. Their events may still come.
+    pub retired: BTreeMap<JointHandle, (Fitted, u64)>,
+    /// By the slot of the body.
+    pub vehicles: BTreeMap<u32, Vehicle>,
+    pub free_wheels: Vec<u32>,
+    /// How many joints and wheels there have been. It wraps round, and skips zero.
+    pub tenants: u32,
+    /// The trees of welds are behind the joints or the bodies.
+    pub stale_welds: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Fitted {
+    pub bodies: (Option<BodyHandle>, BodyHandle),
+    /// With local frames.
+    pub desc: JointDesc,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Vehicle {
+    /// The slot of each wheel.
+    pub wheels: Vec<u32>,
+    pub controls: Controls,
+}
+
+impl Fittings {
+    fn next_tenant(&mut self) -> u32 {
+        self.tenants = self.tenants.wrapping_add(1).max(1);
+        self.tenants
+    }
+
+    /// The slots of a body's joints.
+    pub fn joints_of(&self, body: u32) -> impl Iterator<Item = u32> {
+        self.ends.range([body, 0]..=[body, NONE]).map(|end| end[1])
+    }
+}
+
+impl Registry {
+    pub fn joint(&self, handle: JointHandle) -> Result<&Fitted> {
+        let slot = handle.slot as usize;
+        let record = self.model.joints.get(slot).filter(|joint| joint.tenant == handle.generation);
+        record.and_then(|_| self.fittings.joints[slot].as_ref()).ok_or(Error::StaleJoint(handle))
+    }
+
+    pub fn joint_handle(&self, slot: u32) -> JointHandle {
+        JointHandle { slot, generation: self.model.joints[slot as usize].tenant }
+    }
+
+    pub fn insert_joint(&mut self, fitted: Fitted) -> JointHandle {
+        let slot = self.fittings.free_joints.pop().unwrap_or_else(|| {
+            self.fittings.joints.push(None);
+            self.model.joints.push(Joint::zeroed());
+            self.model.joints.len() as u32 - 1
+        });
+        self.store_joint(slot, Some(fitted));
+        self.joint_handle(slot)
+    }
+
+    pub fn remove_joint(&mut self, slot: u32) {
+        self.store_joint(slot, None);
+        self.fittings.free_joints.push(slot);
+    }
+
+    /// Fills, changes or empties a slot. Returns whether that changes anything for the back end.
+    pub fn store_joint(&mut self, slot: u32, fitted: Option<Fitted>) -> bool {
+        let (old, handle) = (self.model.joints[slot as usize], self.joint_handle(slot));
+        let new = fitted.as_ref().map_or(Joint::zeroed(), |Fitted { bodies, desc }| {
+            let new = Joint::new([bodies.0.map_or(NONE, BodyHandle::slot), bodies.1.slot], desc);
+            let tenant = if old.tenant == 0 { self.fittings.next_tenant() } else { old.tenant };
+            // Loads are kept by coordinate, and mean something else in other frames.
+            let revision = old.revision.wrapping_add((new.frames() != old.frames()).into());
+            Joint { tenant, revision, ..new }
+        });
+        let (is_there, parts) = (fitted.is_some(), fitted.as_ref().is_some_and(|fitted| !fitted.desc.collide));
+        let before = std::mem::replace(&mut self.fittings.joints[slot as usize], fitted);
+        if let Some(before) = before.filter(|_| !is_there) {
+            self.fittings.retired.insert(handle, (before, self.model.epoch));
+        }
+
+        let bodies = if is_there { new.bodies() } else { old.bodies() };
+        let ignoring = bodies[0] != NONE && self.ignore(bodies, slot, parts);
+        for body in bodies.into_iter().filter(|&body| body != NONE && old.tenant != new.tenant) {
+            let ends = &mut self.fittings.ends;
+            _ = if is_there { ends.insert([body, slot]) } else { ends.remove(&[body, slot]) };
+            self.model.bodies[body as usize].jointed = self.fittings.joints_of(body).next().is_some().into();
+            self.changes.bodies.push(body);
+        }
+        if new != old {
+            self.model.joints[slot as usize] = new;
+            self.model.census.breakable =
+                self.model.census.breakable + usize::from(new.is_breakable()) - usize::from(old.is_breakable());
+            self.fittings.stale_welds |= old.is_weld() || new.is_weld();
+            self.changes.joints.push(slot);
+        }
+        ignoring || new != old
+    }
+
+    /// After a change of a body's kind, mass or locks. Forces that were carried for another mass would kick it.
+    pub fn void_joints_of(&mut self, body: u32) {
+        for slot in self.fittings.joints_of(body).collect::<Vec<_>>() {
+            let joint = &mut self.model.joints[slot as usize];
+            joint.revision = joint.revision.wrapping_add(1);
+            self.fittings.stale_welds |= joint.is_weld();
+            self.changes.joints.push(slot);
+        }
+    }
+
+    pub fn update_welds(&mut self) {
+        if std::mem::take(&mut self.fittings.stale_welds) {
+            self.model.members = weld::members(&self.model.bodies, &self.model.joints);
+            self.model.welded = weld::inverse_masses(&self.model.bodies, &self.model.members);
+            self.changes.members = true;
+        }
+    }
+
+    /// Brings a body's wheels up to date with its description, or with its removal. Returns whether any changed.
+    pub fn store_wheels(&mut self, body: u32) -> bool {
+        let descs = self.get(self.handle(body)).map(|entry| entry.desc.wheels.clone()).unwrap_or_default();
+        let Vehicle { mut wheels, controls } = self.fittings.vehicles.remove(&body).unwrap_or_default();
+        let (record, freed) = (self.model.bodies[body as usize], wheels.split_off(descs.len().min(wheels.len())));
+        let mut changed = freed.iter().fold(false, |changed, &slot| self.write_wheel(slot, Wheel::zeroed()) | changed);
+        self.fittings.free_wheels.extend(freed);
+        wheels.resize_with(descs.len(), || {
+            self.fittings.free_wheels.pop().unwrap_or_else(|| {
+                self.model.wheels.push(Wheel::zeroed());
+                self.model.wheels.len() as u32 - 1
+            })
+        });
+        for (&slot, desc) in wheels.iter().zip(&descs) {
+            let tenant = match self.model.wheels[slot as usize].tenant {
+                _ if record.kind != DYNAMIC => 0,
+                0 => self.fittings.next_tenant(),
+                tenant => tenant,
+            };
+            let wheel = Wheel { tenant, ..Wheel::new(desc, body, &record) };
+            changed |= self.write_wheel(slot, wheel.driven(&controls, desc, &descs));
+        }
+        if !wheels.is_empty() {
+            self.fittings.vehicles.insert(body, Vehicle { wheels, controls });
+        }
+        changed
+    }
+
+    fn write_wheel(&mut self, slot: u32, wheel: Wheel) -> bool {
+        let changed = std::mem::replace(&mut self.model.wheels[slot as usize], wheel) != wheel;
+        self.changes.wheels.extend(changed.then_some(slot));
+        changed
+    }
+}

@@ -1,0 +1,86 @@
+//! Driving bodies that have wheels, and reading those.
+
+use crate::state::constants::NONE;
+use crate::state::{Edit, Motion};
+use crate::world::World;
+use crate::{BodyHandle, Controls, Error, Result, WheelDesc, WheelState};
+use glam::{Quat, Vec3};
+
+/// # Vehicles
+impl World {
+    /// Replaces a body's wheels. Each keeps the spin of the one that had its place in the list.
+    ///
+    /// A body that is left with none forgets its controls.
+    pub fn set_wheels(&mut self, body: BodyHandle, wheels: impl IntoIterator<Item = WheelDesc>) -> Result<()> {
+        self.describe(body, |desc| desc.wheels = wheels.into_iter().collect())
+    }
+
+    /// A body's wheels.
+    pub fn wheels(&self, body: BodyHandle) -> Result<&[WheelDesc]> {
+        Ok(&self.registry.get(body)?.desc.wheels)
+    }
+
+    /// Sets what the driver of a body with wheels does from now on. This never waits.
+    ///
+    /// ```
+    /// use tumble3d::{Backend, BodyDesc, Controls, Shape, WheelDesc, World};
+    /// # fn main() -> tumble3d::Result<()> {
+    /// let mut world = World::on(&Backend::cpu());
+    /// world.add_body(BodyDesc::fixed(Shape::Plane))?;
+    /// let mounts = [[0.8, 0.0, 1.4], [-0.8, 0.0, 1.4], [0.8, 0.0, -1.4], [-0.8, 0.0, -1.4]];
+    /// let chassis = BodyDesc::dynamic(Shape::cuboid(0.9, 0.25, 2.0)).mass(1200.0).position([0.0, 0.6, 0.0]);
+    /// let car = world.add_body(chassis.wheels(mounts.map(|mount| WheelDesc::new(mount, 0.35).drive(300.0))))?;
+    /// world.set_controls(car, Controls::default().throttle(1.0))?;
+    /// for _ in 0..60 {
+    ///     world.step()?;
+    /// }
+    /// assert!(world.body(car)?.linear_velocity.z > 2.5);
+    /// # Ok(()) }
+    /// ```
+    pub fn set_controls(&mut self, body: BodyHandle, controls: Controls) -> Result<()> {
+        controls.validate()?;
+        _ = self.controls(body)?;
+        if self.registry.drive(body.slot, controls) {
+            self.engine.edit(body.slot, Edit::Wake);
+        }
+        Ok(())
+    }
+
+    /// What the driver of a body with wheels does.
+    pub fn controls(&self, body: BodyHandle) -> Result<Controls> {
+        self.registry.get(body)?;
+        let vehicle = self.registry.fittings.vehicles.get(&body.slot);
+        Ok(vehicle.ok_or_else(|| Error::invalid("the number of a driven body's wheels", 0, "at least 1"))?.controls)
+    }
+
+    /// How each of a body's wheels stands, after every step so far. On a GPU this waits for them.
+    pub fn wheel_states(&self, body: BodyHandle) -> Result<Vec<WheelState>> {
+        self.registry.get(body)?;
+        let Some(vehicle) = self.registry.fittings.vehicles.get(&body.slot) else { return Ok(Vec::new()) };
+        self.engine.read_ties(|motion| vehicle.wheels.iter().map(|&slot| self.wheel_state(motion, slot)).collect())
+    }
+
+    fn wheel_state(&self, motion: &Motion, slot: u32) -> WheelState {
+        let model = &self.registry.model;
+        let wheel = &model.wheels[slot as usize];
+        let (tread, pose) = (wheel.tread(motion.treads.get(slot as usize)), &motion.poses[wheel.body as usize]);
+        let length = tread.length.clamp(0.0, wheel.rest_length);
+        // No step visits the wheels of a disabled body, so they keep what they last had.
+        let velocity = &motion.velocities[wheel.body as usize];
+        let (is_disabled, is_asleep) = (velocity.is_disabled(), velocity.island().is_some());
+        let stands =
+            !is_disabled && tread.ground != NONE && (tread.length <= wheel.rest_length || tread.force != Vec3::ZERO);
+        let is_there = stands && model.colliders[tread.collider as usize].is_still(tread.revision);
+        let steered = pose.rotation * wheel.rotation * Quat::from_rotation_y(wheel.sine.atan2(wheel.cosine));
+        WheelState {
+            position: pose.position + pose.rotation * (wheel.mount - wheel.rotation * Vec3::Y * length),
+            rotation: steered * Quat::from_rotation_x(tread.angle),
+            spin: if is_asleep || is_disabled { 0.0 } else { tread.spin },
+            length,
+            ground: is_there.then(|| self.registry.handle(tread.ground)),
+            normal: if stands { tread.normal } else { Vec3::ZERO },
+            force: if is_disabled { Vec3::ZERO } else { tread.force },
+            skid: if stands { tread.skid } else { 0.0 },
+        }
+    }
+}

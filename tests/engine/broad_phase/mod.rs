@@ -1,0 +1,3 @@
+//! Which colliders are paired.
+
+pub mod filters;

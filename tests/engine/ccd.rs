@@ -1,0 +1,158 @@
+//! Nothing tunnels, and a near miss is a miss.
+
+use crate::narrow_phase::solids::*;
+use crate::support::*;
+use fastrand::Rng;
+use tumble3d::glam::{Quat, Vec3, vec3};
+use tumble3d::{BodyDesc, BodyKind, ColliderDesc, Shape, World};
+
+/// It meets only what is on the first layer.
+fn loner(shape: Shape) -> ColliderDesc {
+    ColliderDesc::new(shape).layers(2).mask(1)
+}
+
+/// The first body is a floor of `floors(0.02)` with its top at y = 0. Others may glance off and go round its edge.
+fn assert_none_passes(world: &mut World, steps: u32) {
+    for _ in 0..steps {
+        let before = world.bodies().unwrap();
+        run(world, 1);
+        for &(body, start) in &before[1..] {
+            let (from, to) = (start.position, world.body(body).unwrap().position);
+            let crossing = from.lerp(to, (from.y + 0.03) / (from.y - to.y));
+            let [shape, floor] = [body, before[0].0].map(|body| &world.colliders(body).unwrap()[0].shape);
+            let through = from.y > -0.03 && to.y <= -0.03 && crossing.abs().max_element() < 3.3;
+            assert!(!through, "{shape:?} went through {floor:?} from {from} to {to}");
+        }
+    }
+}
+
+on_both! {
+    fn small_cubes_thin_floor(backend) {
+        let mut world = World::on(backend);
+        add(&mut world, BodyDesc::fixed(Shape::cuboid(20.0, 0.05, 20.0)).position(Vec3::Y * -0.05));
+        let die = BodyDesc::dynamic(Shape::cuboid(0.025, 0.025, 0.025)).mass(0.125);
+        let place = |i: u32| vec3(0.5 * (i % 20) as f32 - 4.75, 10.0, 0.5 * (i / 20) as f32 - 2.25);
+        let dice = world.add_bodies((0..200).map(|i| die.clone().position(place(i)))).unwrap();
+        run(&mut world, 300);
+        dice.into_iter().for_each(|die| assert_near!(world.body(die).unwrap().position.y, 0.025, 0.005));
+    }
+
+    fn two_fast_bodies_head_on(backend) {
+        for restitution in [0.0, 1.0] {
+            let mut world = weightless(backend);
+            let bullet = |side: f32| {
+                let body = BodyDesc::dynamic(ball(0.1).restitution(restitution)).mass(1.0);
+                body.position(Vec3::X * 5.0 * side).linear_velocity(Vec3::X * -200.0 * side)
+            };
+            let pair = [-1.0, 1.0].map(|side| add(&mut world, bullet(side)));
+            for _ in 0..10 {
+                run(&mut world, 1);
+                assert!(world.body(pair[0]).unwrap().position.x < world.body(pair[1]).unwrap().position.x);
+            }
+            for (body, side) in pair.into_iter().zip([-1.0, 1.0]) {
+                let state = world.body(body).unwrap();
+                assert_near!(state.linear_velocity, Vec3::X * 200.0 * side * restitution, 0.1f32.max(2.0 * restitution));
+                assert!(restitution > 0.0 || (state.position.x - 0.1 * side).abs() < 0.02, "{state:?}");
+            }
+            assert_near!(momentum(&world).0, Vec3::ZERO, 0.01);
+        }
+    }
+
+    fn continuous_collision_loses_no_time(backend) {
+        for (time_step, steps) in [(0.25, 20), (STEP, 300)] {
+            let mut world = grounded(backend, 0.0);
+            world.set_settings(world.settings().time_step(time_step)).unwrap();
+            let drum = BodyDesc::dynamic(Shape::cylinder(0.5, 1.0)).mass(1.0).rotation(Quat::from_rotation_x(10f32.to_radians()));
+            let drum = add(&mut world, drum.position(Vec3::Y * 5.0).linear_velocity(Vec3::X * 3.0));
+            for _ in 0..steps {
+                let before = world.body(drum).unwrap().position.x;
+                run(&mut world, 1);
+                assert_near!(world.body(drum).unwrap().position.x - before, 3.0 * time_step, 0.15 * time_step);
+            }
+            assert_near!(world.body(drum).unwrap().position.x, 15.0, 0.15);
+            assert!(world.body(drum).unwrap().position.y > 0.49);
+        }
+    }
+
+    fn no_shape_passes_a_thin_floor_at_any_speed(backend) {
+        let mut rng = Rng::with_seed(6);
+        for (floor, top) in floors(0.02) {
+            let mut world = weightless(backend);
+            add(&mut world, BodyDesc::fixed(floor).position(Vec3::Y * -top));
+            for i in 0..240 {
+                let (size, speed) = (0.03 * 20f32.powf(rng.f32()), 20.0 * 50f32.powf(rng.f32()));
+                let way = (any_vector(&mut rng, 0.6) + Vec3::NEG_Y).normalize();
+                let start = any_vector(&mut rng, 1.0).with_y(0.0) - way * between(&mut rng, 3.0, 20.0);
+                let body = BodyDesc::dynamic(loner(any_convex(&mut rng, i, size))).position(start).rotation(any_rotation(&mut rng));
+                add(&mut world, body.linear_velocity(way * speed).angular_velocity(any_vector(&mut rng, 30.0)));
+            }
+            assert_none_passes(&mut world, 70);
+        }
+    }
+
+    fn fast_bodies_of_every_shape_meet_each_other(backend) {
+        let (mut rng, mut world) = (Rng::with_seed(7), weightless(backend));
+        let pairs: Vec<_> = (0..CONVEX_KINDS.pow(2) * 4).map(|i| {
+            let line = vec3(0.0, 30.0 * (i % 12) as f32, 30.0 * (i / 12) as f32) - 160.0;
+            [(i, -1.0), (i / CONVEX_KINDS, 1.0)].map(|(kind, side)| {
+                let body = BodyDesc::dynamic(any_convex(&mut rng, kind, 0.3)).mass(1.0).rotation(any_rotation(&mut rng));
+                let start = line + Vec3::X * side * between(&mut rng, 1.0, 6.0);
+                add(&mut world, body.position(start).linear_velocity(Vec3::X * -400.0 * side))
+            })
+        }).collect();
+        run(&mut world, 1);
+        for pair in pairs {
+            // They may glance off each other, but not go on as if the other were not there.
+            let [first, second] = pair.map(|body| world.body(body).unwrap().linear_velocity);
+            assert!(first.x < 390.0, "{:?} passed", pair.map(|body| world.colliders(body).unwrap()[0].shape.clone()));
+            assert_near!(first + second, Vec3::ZERO, 0.05);
+        }
+    }
+
+    fn a_body_that_is_struck_in_mid_step_stops_at_the_wall(backend) {
+        let mut rng = Rng::with_seed(8);
+        for (kind, (wall, top)) in [BodyKind::Static, BodyKind::Kinematic].into_iter().flat_map(|kind| floors(0.02).into_iter().map(move |wall| (kind, wall))) {
+            let mut world = weightless(backend);
+            add(&mut world, BodyDesc::new(kind).collider(wall).position(Vec3::Y * -top));
+            for i in 0..24 {
+                let (layer, place) = (2 << i, any_vector(&mut rng, 0.5).with_y(between(&mut rng, 0.3, 1.5)));
+                let struck = ColliderDesc::new(any_convex(&mut rng, i, 0.15)).layers(layer).mask(layer | 1);
+                let hammer = BodyDesc::dynamic(cube().layers(layer).mask(layer | 1).restitution(0.5 * (i / 12) as f32)).mass(50.0);
+                add(&mut world, BodyDesc::dynamic(struck).mass(1.0).position(place));
+                add(&mut world, hammer.position(place + Vec3::Y * between(&mut rng, 1.0, 4.0)).linear_velocity(Vec3::Y * -400.0));
+            }
+            assert_none_passes(&mut world, 20);
+        }
+    }
+
+    fn a_near_miss_is_not_deflected(backend) {
+        // Each obstacle has its highest point or edge at y = 0, over the origin.
+        let diamond = Quat::from_rotation_z(std::f32::consts::FRAC_PI_4);
+        let ridge = |x: f32, _| -x.abs();
+        let mut obstacles = vec![
+            BodyDesc::fixed(Shape::cuboid(0.5, 0.5, 0.5)).position(Vec3::Y * -0.5),
+            BodyDesc::fixed(Shape::cuboid(0.5, 0.5, 0.5)).position(Vec3::Y * -(0.5f32.sqrt())).rotation(diamond),
+            BodyDesc::fixed(brick(Vec3::splat(0.5))).position(Vec3::Y * -(0.5f32.sqrt())).rotation(diamond),
+            BodyDesc::fixed(Shape::cone(0.5, 0.5)).position(Vec3::Y * -0.5),
+            BodyDesc::fixed(Shape::sphere(0.5)).position(Vec3::Y * -0.5),
+        ];
+        obstacles.extend(surfaces(4.0, 4, ridge).map(BodyDesc::fixed));
+        let mut rng = Rng::with_seed(10);
+        for obstacle in obstacles {
+            let mut world = weightless(backend);
+            add(&mut world, obstacle.clone());
+            let bodies: Vec<_> = (0..120).map(|i| {
+                let (shape, rotation) = (any_convex(&mut rng, i, 0.5), any_rotation(&mut rng));
+                let low = reach(&shape, &parry3d::math::Pose::from_parts(Vec3::ZERO, rotation), Vec3::NEG_Y);
+                let start = vec3(between(&mut rng, -6.0, -2.0), low + between(&mut rng, 0.003, 0.05), 0.0);
+                let velocity = Vec3::X * 30.0 * 13f32.powf(rng.f32());
+                (add(&mut world, BodyDesc::dynamic(loner(shape)).position(start).rotation(rotation).linear_velocity(velocity)), velocity)
+            }).collect();
+            run(&mut world, 20);
+            for (body, velocity) in bodies {
+                let now = world.body(body).unwrap().linear_velocity;
+                assert!(now.distance(velocity) < 0.01, "{now} and not {velocity}: {:?} past {obstacle:?}", world.colliders(body).unwrap()[0].shape);
+            }
+        }
+    }
+}

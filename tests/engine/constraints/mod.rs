@@ -1,0 +1,10 @@
+//! Contacts, joints, welds and wheels.
+
+pub mod contact;
+#[cfg(feature = "gpu")]
+pub mod cross_checks;
+pub mod joint;
+pub mod penalty;
+pub mod ragdolls;
+pub mod weld;
+pub mod wheel;

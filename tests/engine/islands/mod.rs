@@ -1,0 +1,3 @@
+//! Sleep and waking.
+
+pub mod sleep;

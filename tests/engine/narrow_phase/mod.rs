@@ -1,0 +1,6 @@
+//! Contact points between shapes.
+
+pub mod against_parry;
+pub mod shapes;
+pub mod solids;
+pub mod terrain;
