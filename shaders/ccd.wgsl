@@ -13,7 +13,7 @@ fn fast_at(index: u32, from_back: bool) -> u32 {
     return FAST_COUNTS + place_from_end(index, params.moving_colliders, from_back);
 }
 
-fn halt_at(body: u32) -> u32 {
+fn ccd_at(body: u32) -> u32 {
     return FAST_COUNTS + params.moving_colliders + body;
 }
 
@@ -26,10 +26,10 @@ fn list_fast_colliders(thread: Thread) {
     let collider = colliders[slot];
     let straight = shift_of(previous[collider.body], poses[collider.body], collider.center);
     let turned = shift_of(previous[collider.body], poses[collider.body], collider.position);
-    let least = (1.0 - CORE) * collider.inner;
+    let least = (1.0 - CCD_CORE) * collider.inner;
     if max(square(straight), square(turned)) > least * least && collider.kind == DYNAMIC && (collider.flags & SENSOR) == 0u {
         let from_back = ((1u << collider.shape) & PRIMITIVES) == 0u;
-        atomicStore(&halts_atomic[fast_at(atomicAdd(&halts_atomic[u32(from_back)], 1u), from_back)], slot);
+        atomicStore(&ccd_atomic[fast_at(atomicAdd(&ccd_atomic[u32(from_back)], 1u), from_back)], slot);
     }
 }
 
@@ -45,28 +45,28 @@ fn sweep_general(thread: Thread) {
 }
 
 fn sweep(kind: u32, listed: u32) {
-    let primitives = atomicLoad(&halts_atomic[0]);
-    if listed >= primitives + select(0u, atomicLoad(&halts_atomic[1]), kind >= CONVEX_PAIR) {
+    let primitives = atomicLoad(&ccd_atomic[0]);
+    if listed >= primitives + select(0u, atomicLoad(&ccd_atomic[1]), kind >= CONVEX_PAIR) {
         return;
     }
     kernel_shapes = shapes_in(kind);
     let from_back = listed >= primitives;
-    let slot = atomicLoad(&halts_atomic[fast_at(listed - select(0u, primitives, from_back), from_back)]);
+    let slot = atomicLoad(&ccd_atomic[fast_at(listed - select(0u, primitives, from_back), from_back)]);
     let collider = colliders[slot];
     let side = Side(slot, collider, previous[collider.body]);
     var b = placed(side, vec3f());
     let turn = turn_between(side.pose.rotation, poses[collider.body].rotation);
-    if turn * collider.size > (1.0 - CORE) * collider.inner {
+    if turn * collider.size > (1.0 - CCD_CORE) * collider.inner {
         b = Placed(b.position, b.axes, vec3f(), b.inner, SPHERE, 0u, b.inner);
     }
     var lost = 0.0;
-    for (var path = 0u; path <= u32(turn > WHIRL); path++) {
+    for (var path = 0u; path <= u32(turn > FAST_TURN); path++) {
         let travel = shift_of(side.pose, poses[collider.body], select(collider.position, collider.center, path == 1u));
         lost = max(min(lost, TINY), 1.0 - free_share(kind, side, b, travel));
     }
     if lost > 0.0 {
         // Positive floats order as their bits do.
-        atomicMax(&halts_atomic[halt_at(collider.body)], bitcast<u32>(lost));
+        atomicMax(&ccd_atomic[ccd_at(collider.body)], bitcast<u32>(lost));
     }
 }
 
@@ -83,7 +83,7 @@ fn next_wall(side: Side, box: Bounds, places: ptr<function, vec2u>) -> u32 {
         }
         let other = side_at(swept.collider);
         let here = rotate(conjugate(other.pose.rotation), side.pose.position - other.pose.position);
-        let is_slow = length(shift_of(previous[other.collider.body], other.pose, here)) <= (1.0 - CORE) * side.collider.inner;
+        let is_slow = length(shift_of(previous[other.collider.body], other.pose, here)) <= (1.0 - CCD_CORE) * side.collider.inner;
         if is_slow {
             return other.slot;
         }
@@ -107,7 +107,7 @@ fn free_share(kind: u32, side: Side, b: Placed, travel: vec3f) -> f32 {
         let center = rounded(other.pose.position - side.pose.position) - center_of(side);
         var search = Search();
         if kind == GENERAL_PAIR {
-            search = search_around(other, center, b, CORE, travel, 0.0);
+            search = search_around(other, center, b, CCD_CORE, travel, 0.0);
         }
         // A primitive has one part. Both kinds share this one call, as FXC takes its time over dead code too.
         loop {
@@ -136,16 +136,16 @@ fn share_before(part: Placed, up: vec3f, b: Placed, travel: vec3f, reach: f32, m
     return select(1.0, clear.w, dot(clear.xyz, up) >= -LEAN);
 }
 
-fn halt_body(slot: u32) {
-    if halts[halt_at(slot)] == 0u {
+fn clamp_motion(slot: u32) {
+    if ccd[ccd_at(slot)] == 0u {
         return;
     }
     let before = previous[slot];
     let after = poses_mut[slot];
     let center = bodies[slot].center;
-    let kept = 1.0 - bitcast<f32>(halts[halt_at(slot)]);
+    let kept = 1.0 - bitcast<f32>(ccd[ccd_at(slot)]);
     let nearer = after.rotation * side_of(dot(before.rotation, after.rotation));
-    let rotation = normalize(mix(before.rotation, nearer, select(kept, 0.0, turn_between(before.rotation, after.rotation) > WHIRL)));
+    let rotation = normalize(mix(before.rotation, nearer, select(kept, 0.0, turn_between(before.rotation, after.rotation) > FAST_TURN)));
     let back = rotate(before.rotation, center) - rotate(rotation, center);
     poses_mut[slot] = Pose(before.position + shift_of(before, after, center) * kept + rounded(back), before.lost_turn, rotation);
     let share = select(1.0, STUCK_LOSS, kept < STUCK);

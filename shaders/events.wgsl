@@ -1,23 +1,23 @@
 // Notes the pairs that begin or cease to touch, in the finish phase. `src/cpu/events.rs` is its twin.
 //
-// Each job has a log of its own: a quad that `admit_notices` fills, and then the notices in any order.
+// Each job has a log of its own: a quad that `check_events` fills, and then the notices in any order.
 
-// Added to the pair's number of a pair's first contact: its `BEGUN` changes once the step is sure.
+// Added to the pair's number of a pair's first contact: its `BEGIN_REPORTED` changes once the step is sure.
 const FLIPS = 1u << 31u;
 
 // Where one of the last step's manifolds is, or else one of this step's contacts.
-fn draft_of(index: u32, is_old: bool) -> u32 {
+fn pending_of(index: u32, is_old: bool) -> u32 {
     if is_old {
         return index;
     }
-    return touching_mut[index].draft;
+    return touching_mut[index].pending;
 }
 
 // The first of either whose pair does not come before this one.
 fn first_of_pair(key: vec2u, is_old: bool) -> u32 {
     var span = vec2u(0u, select(status.contacts, status.manifolds, is_old));
     while span.x < span.y {
-        span = halved(span, comes_before(vec3u(manifold_key(draft_of(middle_of(span), is_old)), 0u), vec3u(key, 0u)));
+        span = halved(span, comes_before(vec3u(manifold_key(pending_of(middle_of(span), is_old)), 0u), vec3u(key, 0u)));
     }
     return span.x;
 }
@@ -45,11 +45,11 @@ fn gathered(a: Gathered, b: Gathered) -> Gathered {
 fn gather_manifolds(span: vec2u, stride: u32, is_old: bool) -> Gathered {
     var sums = Gathered();
     for (var index = span.x; index < span.y; index += stride) {
-        let manifold = manifolds_mut[draft_of(index, is_old)];
+        let manifold = manifolds_mut[pending_of(index, is_old)];
         let close = vec4f(gaps_of(manifold.points) <= vec4f(least_gap(manifold) + GRAZE * manifold.margin));
         let arm = (columns(manifold.points) * close).xyz / max(dot(close, vec4f(1.0)), 1.0);
         let own = mat2x3f(arm + manifold.offset * f32(is_from_a(manifold)), manifold.normal);
-        let is_near = least_gap(manifold) <= select(0.0, GRAZE * manifold.margin, (manifold.state & BEGUN) != 0u);
+        let is_near = least_gap(manifold) <= select(0.0, GRAZE * manifold.margin, (manifold.state & BEGIN_REPORTED) != 0u);
         sums = gathered(sums, Gathered(own * manifold.impulse, own, manifold.impulse, 1.0, f32(is_near)));
     }
     return sums;
@@ -59,16 +59,16 @@ fn threshold_of(manifold: Manifold) -> f32 {
     return min(colliders[manifold.a].threshold, colliders[manifold.b].threshold);
 }
 
-fn add_notice(first: vec4u, second: vec4u, third: vec4u) {
-    let place = atomicAdd(&tallies_atomic[NOTICE_TALLY], 1u);
-    if place < params.notice_room {
-        successor_mut[1u + NOTICE_QUADS * place] = first;
-        successor_mut[2u + NOTICE_QUADS * place] = second;
-        successor_mut[3u + NOTICE_QUADS * place] = third;
+fn add_event(first: vec4u, second: vec4u, third: vec4u) {
+    let place = atomicAdd(&counters_atomic[EVENT_COUNTER], 1u);
+    if place < params.event_capacity {
+        successor_mut[1u + EVENT_QUADS * place] = first;
+        successor_mut[2u + EVENT_QUADS * place] = second;
+        successor_mut[3u + EVENT_QUADS * place] = third;
     }
 }
 
-fn write_notice(first: Manifold, sums: Gathered, flags: u32) {
+fn write_event(first: Manifold, sums: Gathered, flags: u32) {
     var mean = sums.alike * (1.0 / sums.count);
     if sums.impulse > 0.0 {
         mean = sums.by_impulse * (1.0 / sums.impulse);
@@ -77,7 +77,7 @@ fn write_notice(first: Manifold, sums: Gathered, flags: u32) {
     let center = poses[side.y].position + rotate(poses[side.y].rotation, colliders[side.x].center);
     let normal = select(first.normal, direction_or_up(mean[1]), square(mean[1]) > PARALLEL);
     let current = is_current(first.state, colliders[first.a], colliders[first.b]);
-    add_notice(
+    add_event(
         tagged(center + mean[0], first.a),
         tagged(select(vec3f(), normal, current), first.b),
         vec4u(bitcast<u32>(sums.impulse), flags, bitcast<u32>(threshold_of(first)), 0u),
@@ -86,19 +86,19 @@ fn write_notice(first: Manifold, sums: Gathered, flags: u32) {
 
 // The manifolds of the pair that starts here, if it may have a notice: an old pair that has begun and has lost them
 // all, or a new one that asks for events. Otherwise none.
-fn pair_to_log(start: u32, is_old: bool) -> vec2u {
+fn pair_to_report(start: u32, is_old: bool) -> vec2u {
     if status.running == 0u || start >= select(status.contacts, status.manifolds, is_old) {
         return vec2u();
     }
-    let first = draft_of(start, is_old);
+    let first = pending_of(start, is_old);
     let key = manifold_key(first);
-    let flags = manifolds_mut[first].state & select(REVISION_UNIT - 1u, BEGUN, is_old);
-    if flags == 0u || (start > 0u && all(manifold_key(draft_of(start - 1u, is_old)) == key)) {
+    let flags = manifolds_mut[first].state & select(REVISION_UNIT - 1u, BEGIN_REPORTED, is_old);
+    if flags == 0u || (start > 0u && all(manifold_key(pending_of(start - 1u, is_old)) == key)) {
         return vec2u();
     }
     if is_old && status.contacts > 0u {
-        let heir = draft_of(min(first_of_pair(key, false), status.contacts - 1u), false);
-        if all(manifold_key(heir) == key) && (manifolds_mut[heir].state & BEGUN) != 0u {
+        let heir = pending_of(min(first_of_pair(key, false), status.contacts - 1u), false);
+        if all(manifold_key(heir) == key) && (manifolds_mut[heir].state & BEGIN_REPORTED) != 0u {
             return vec2u();
         }
     }
@@ -108,21 +108,21 @@ fn pair_to_log(start: u32, is_old: bool) -> vec2u {
     return vec2u(start, first_of_pair(key + vec2u(1u, 0u), is_old));
 }
 
-fn log_pair(start: u32, sums: Gathered, is_old: bool) {
-    let first = manifolds_mut[draft_of(start, is_old)];
-    let was = (first.state & BEGUN) != 0u;
+fn pair_event(start: u32, sums: Gathered, is_old: bool) {
+    let first = manifolds_mut[pending_of(start, is_old)];
+    let was = (first.state & BEGIN_REPORTED) != 0u;
     // Only the world can add up a compound's pieces, so it hears of their impulses in every step.
     let is_shared = max(colliders[first.a].pieces, colliders[first.b].pieces) > 1u && threshold_of(first) != 0.0
         && (first.state & SENSOR) == 0u;
     let is_active = any(vec2u(velocities[first.body_a].rest, velocities[first.body_b].rest) == vec2u(stamp(status.steps)));
     let touches = (sums.impulse > 0.0 || sums.near > 0.0) && (was || is_shared || sums.impulse >= threshold_of(first));
     if is_old {
-        write_notice(first, sums, first.state & SENSOR);
-    } else if was != ((first.state & SENSOR) != 0u || ((first.state & REPORTS) != 0u && touches)) {
+        write_event(first, sums, first.state & SENSOR);
+    } else if was != ((first.state & SENSOR) != 0u || ((first.state & REPORTS_CONTACTS) != 0u && touches)) {
         touching_mut[start].pair += FLIPS;
-        write_notice(first, sums, (first.state ^ BEGUN) & (BEGUN | SENSOR));
+        write_event(first, sums, (first.state ^ BEGIN_REPORTED) & (BEGIN_REPORTED | SENSOR));
     } else if was && is_shared && is_active && sums.impulse > min(threshold_of(first), 0.0) {
-        write_notice(first, sums, BEGUN | AGAIN);
+        write_event(first, sums, BEGIN_REPORTED | STILL_TOUCHING);
     }
 }
 
@@ -132,14 +132,14 @@ var<workgroup> long_sums: array<Gathered, WORKGROUP>;
 
 // The thread of each pair's first manifold decides for them all. Its workgroup helps to add up a long one.
 @compute @workgroup_size(WORKGROUP)
-fn log_contacts(group: Group, @builtin(local_invocation_index) thread: u32) {
-    log_round(group, thread, true);
-    log_round(group, thread, false);
+fn contact_events(group: Group, @builtin(local_invocation_index) thread: u32) {
+    event_round(group, thread, true);
+    event_round(group, thread, false);
 }
 
 // Not a loop: FXC refuses a barrier in one that also holds a loop of varying length.
-fn log_round(group: Group, thread: u32, is_old: bool) {
-    let span = pair_to_log(number_of(group) * WORKGROUP + thread, is_old);
+fn event_round(group: Group, thread: u32, is_old: bool) {
+    let span = pair_to_report(number_of(group) * WORKGROUP + thread, is_old);
     let is_long = span.y - span.x > WORKGROUP;
     if thread == 0u {
         long_pair = vec2u();
@@ -156,6 +156,6 @@ fn log_round(group: Group, thread: u32, is_old: bool) {
         sums = gathered(sums, long_sums[other]);
     }
     if span.x < span.y {
-        log_pair(span.x, sums, is_old);
+        pair_event(span.x, sums, is_old);
     }
 }

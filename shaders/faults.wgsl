@@ -3,7 +3,7 @@
 // A blow-up stops its job at the last gate. The bodies that it struck first are disabled, and the host sends the job again.
 
 fn is_sound(v: vec3f) -> bool {
-    return all(is_within(vec4u(bitcast<vec3u>(v), 0u), RUNAWAY));
+    return all(is_within(vec4u(bitcast<vec3u>(v), 0u), BLOWUP_SPEED));
 }
 
 fn failed(cause: u32) -> Velocity {
@@ -11,10 +11,10 @@ fn failed(cause: u32) -> Velocity {
 }
 
 // Zero unless a body is struck. It is greater the sooner that was, and then the more easily its surface gives.
-fn guilt_of(body: u32) -> u32 {
-    let carrier = u32(seat_in_movers(body, 0u).w);
-    let linear = movers[mover_at(carrier, VELOCITY)];
-    let angular = movers[mover_at(carrier, VELOCITY + 1u)];
+fn blowup_rank_of(body: u32) -> u32 {
+    let carrier = u32(carrier_of(body, 0u).w);
+    let linear = solver_bodies[body_at(carrier, VELOCITY)];
+    let angular = solver_bodies[body_at(carrier, VELOCITY + 1u)];
     if is_sound(linear.xyz) && is_sound(angular.xyz) {
         return 0u;
     }
@@ -29,34 +29,34 @@ fn find_faults(thread: Thread) {
         return;
     }
     let body = spans_mut[index_of(thread)].body;
-    var cause = u32(max(-velocities[body].calm, 0.0));
+    var cause = u32(max(-velocities[body].sleep_timer, 0.0));
     // It is stored, since another kernel might round it differently and then find no body to blame.
-    let guilt = select(0u, guilt_of(body), cause == 0u);
-    guilts_mut[index_of(thread)] = guilt;
-    if guilt != 0u {
-        atomicMax(&tallies_atomic[GUILT_TALLY], guilt);
+    let blowup_rank = select(0u, blowup_rank_of(body), cause == 0u);
+    blowup_ranks_mut[index_of(thread)] = blowup_rank;
+    if blowup_rank != 0u {
+        atomicMax(&counters_atomic[BLOWUP_COUNTER], blowup_rank);
         return;
     }
-    let shift = limit(movers[mover_at(body, MOVED)].xyz, MAX_SPEED * params.time_step);
+    let shift = limit(solver_bodies[body_at(body, MOVED)].xyz, MAX_SPEED * params.time_step);
     if cause == 0u && largest(abs(poses[body].position + shift)) > MAX_COORDINATE {
         cause = OUT_OF_RANGE;
     }
     if cause != 0u {
         spans_mut[index_of(thread)].awake = CARRIED + cause;
-        atomicAdd(&tallies_atomic[FAULT_TALLY], 1u);
-        add_notice(vec4u(0u, 0u, 0u, body), vec4u(0u, 0u, 0u, cause), vec4u(0u, FAILED, 0u, 0u));
+        atomicAdd(&counters_atomic[FAULT_COUNTER], 1u);
+        add_event(vec4u(0u, 0u, 0u, body), vec4u(0u, 0u, 0u, cause), vec4u(0u, BODY_FAILED, 0u, 0u));
     }
 }
 
 // The only change that a job which has stopped makes to the motion, apart from its edits.
 fn blame_body(index: u32) {
-    if status.guilt == 0u || index >= params.moving_bodies || spans[index].awake == 0u {
+    if status.blowup_rank == 0u || index >= params.moving_bodies || spans[index].awake == 0u {
         return;
     }
     let body = spans[index].body;
     // Whether an alarm outlasts the replay would depend on whether its buffer grows.
     velocities_mut[body].rest = stamp(status.steps);
-    if guilts[index] == status.guilt {
+    if blowup_ranks[index] == status.blowup_rank {
         velocities_mut[body] = failed(NOT_FINITE);
     }
 }

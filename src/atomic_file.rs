@@ -6,14 +6,14 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-pub struct Draft {
+pub struct AtomicFile {
     path: PathBuf,
     /// Where it grows until then. `None` for a pipe or a device, which is written directly.
     part: Option<PathBuf>,
     file: BufWriter<File>,
 }
 
-impl Draft {
+impl AtomicFile {
     pub fn create(path: &Path) -> io::Result<Self> {
         let path = behind_links(path);
         // A part could be made for these, but could never take the name.
@@ -56,7 +56,7 @@ impl Draft {
     }
 }
 
-impl Drop for Draft {
+impl Drop for AtomicFile {
     fn drop(&mut self) {
         let _ = self.part.as_ref().map(fs::remove_file);
     }

@@ -1,7 +1,7 @@
 //! What applies to a whole world.
 
 use crate::lcp::{Method, Options};
-use crate::state::Census;
+use crate::state::FeatureCounts;
 use crate::{Error, Penalty, Result, limits};
 use glam::Vec3;
 
@@ -97,8 +97,8 @@ impl Settings {
     }
 
     /// Whether the bounce phase runs. A penalty contact bounces by itself.
-    pub(crate) fn bounces(&self, census: Census) -> bool {
-        census.bouncy > 0 && self.penalty.is_none()
+    pub(crate) fn bounces(&self, features: FeatureCounts) -> bool {
+        features.bouncy > 0 && self.penalty.is_none()
     }
 
     /// The gap at which a contact begins to push.

@@ -1,37 +1,37 @@
 // A search that is too long for one thread is cut into pieces, each for a thread of its own. An *errand* is a workgroup
 // of them: what it is for, its number among the errands of that, and words that depend on its kind.
 
-fn errand_at(errand: u32, word: u32) -> u32 {
-    return TALLIES + params.hub_room + ERRAND_WORDS * errand + word;
+fn overflow_at(task: u32, word: u32) -> u32 {
+    return COUNTERS + params.high_degree_capacity + OVERFLOW_WORDS * task + word;
 }
 
 // Returns the first of them, which may have had no room.
-fn send_errands(tally: u32, item: u32, pieces: u32, detail: u32) -> u32 {
+fn add_overflow_tasks(tally: u32, item: u32, pieces: u32, detail: u32) -> u32 {
     // Once the count is past all hope it stays there, and does not wrap round.
-    if atomicLoad(&tallies_atomic[tally]) > params.most_pairs {
+    if atomicLoad(&counters_atomic[tally]) > params.most_pairs {
         return NONE;
     }
     let count = (pieces + WORKGROUP - 1u) / WORKGROUP;
-    let first = atomicAdd(&tallies_atomic[tally], count);
-    for (var errand = first; errand < min(first + count, params.errand_room); errand++) {
-        atomicStore(&tallies_atomic[errand_at(errand, 0u)], item);
-        atomicStore(&tallies_atomic[errand_at(errand, 1u)], errand - first);
-        atomicStore(&tallies_atomic[errand_at(errand, 2u)], detail);
+    let first = atomicAdd(&counters_atomic[tally], count);
+    for (var task = first; task < min(first + count, params.overflow_capacity); task++) {
+        atomicStore(&counters_atomic[overflow_at(task, 0u)], item);
+        atomicStore(&counters_atomic[overflow_at(task, 1u)], task - first);
+        atomicStore(&counters_atomic[overflow_at(task, 2u)], detail);
     }
     return first;
 }
 
 // Its item, this thread's piece and its detail. The item is `NONE` for a workgroup with no errand.
-fn errand_of(tally: u32, group: Group, thread: u32) -> vec3u {
-    let errand = number_of(group);
-    let count = atomicLoad(&tallies_atomic[tally]);
-    if status.running == 0u || errand >= count || count > params.errand_room {
+fn overflow_task(tally: u32, group: Group, thread: u32) -> vec3u {
+    let task = number_of(group);
+    let count = atomicLoad(&counters_atomic[tally]);
+    if status.running == 0u || task >= count || count > params.overflow_capacity {
         return vec3u(NONE);
     }
     return vec3u(
-        atomicLoad(&tallies_atomic[errand_at(errand, 0u)]),
-        atomicLoad(&tallies_atomic[errand_at(errand, 1u)]) * WORKGROUP + thread,
-        atomicLoad(&tallies_atomic[errand_at(errand, 2u)]),
+        atomicLoad(&counters_atomic[overflow_at(task, 0u)]),
+        atomicLoad(&counters_atomic[overflow_at(task, 1u)]) * WORKGROUP + thread,
+        atomicLoad(&counters_atomic[overflow_at(task, 2u)]),
     );
 }
 

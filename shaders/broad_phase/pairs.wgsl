@@ -20,7 +20,7 @@ fn extent_of(box: Bounds) -> f32 {
 
 // A little more than the largest extent on a level.
 fn cell_size(level: u32) -> f32 {
-    return bitcast<f32>(levels[level]) * CELL_ROOM;
+    return bitcast<f32>(levels[level]) * CELL_SCALE;
 }
 
 fn cell_of(point: vec3f, size: f32) -> vec3i {
@@ -42,7 +42,7 @@ fn unchained_at() -> u32 {
 // Two boxes overlap when their colliders may come close enough to hold a manifold.
 fn swept_box(collider: Collider, pose: Pose, travel: vec3f, swing: f32) -> Bounds {
     let middle = pose.position + rotate(pose.rotation, collider.position);
-    let room = collider.radius + 0.5 * HOLD * margin_of(collider) + swing;
+    let room = collider.radius + 0.5 * HYSTERESIS * margin_of(collider) + swing;
     let half = magnitudes(axes_of(compose(pose.rotation, collider.rotation))) * collider.half + room;
     return Bounds(middle - half + min(travel, vec3f()), 0u, middle + half + max(travel, vec3f()), 0u);
 }
@@ -58,8 +58,8 @@ fn sweep_bounds(thread: Thread) {
     let swing = collider.swing * turn_in_step(velocity) + params.drop;
     var box = swept_box(collider, poses[collider.body], velocity.linear * params.time_step, swing);
     box.collider = moving_colliders[place];
-    if velocity.calm < 0.0 {
-        bounds_mut[place] = Bounds(vec3f(BLOWN_UP), box.collider, vec3f(-BLOWN_UP), 0u);
+    if velocity.sleep_timer < 0.0 {
+        bounds_mut[place] = Bounds(vec3f(HUGE), box.collider, vec3f(-HUGE), 0u);
         cells_mut[place] = vec4i(NO_LEVEL);
         return;
     }
@@ -127,9 +127,9 @@ fn add_pair(slot: u32, other: u32) {
     let sizes = vec2f(colliders[slot].size, colliders[other].size);
     let smaller = colliders[other].shape >= PLANE
         || (colliders[slot].shape < PLANE && (sizes.x < sizes.y || (sizes.x == sizes.y && slot > other)));
-    let place = atomicAdd(&tallies_atomic[PAIR_TALLY], 1u);
+    let place = atomicAdd(&counters_atomic[PAIR_COUNTER], 1u);
     too_many = place > params.most_pairs;
-    if place < params.pair_room {
+    if place < params.pair_capacity {
         unsorted_mut[place] = select(vec2u(slot, other), vec2u(other, slot), smaller);
     }
 }
@@ -187,7 +187,7 @@ fn find_pairs(thread: Thread) {
         is_crowded |= search_level(box, level, firstTrailingBit(left));
     }
     if is_crowded {
-        _ = send_errands(PAIR_ERRAND_TALLY, index_of(thread), (buckets[unchained_at()] + PIECE - 1u) / PIECE, NONE);
+        _ = add_overflow_tasks(PAIR_OVERFLOW_COUNTER, index_of(thread), (buckets[unchained_at()] + PIECE - 1u) / PIECE, NONE);
     }
     let left = search_statics(box, select(NONE, 0u, params.statics != 0u), NONE, 0u);
     if left != NONE && !too_many {
@@ -196,7 +196,7 @@ fn find_pairs(thread: Thread) {
         while leaf < places_above(leaves) {
             leaf = (leaf + 1u) * TREE_WIDTH;
         }
-        _ = send_errands(PAIR_ERRAND_TALLY, index_of(thread), places_on(leaves - PIECE_LEVELS), leaf);
+        _ = add_overflow_tasks(PAIR_OVERFLOW_COUNTER, index_of(thread), places_on(leaves - PIECE_LEVELS), leaf);
     }
 }
 
@@ -226,27 +226,27 @@ fn statics_depth() -> u32 {
 // An errand's detail is the first static leaf that is left, or `NONE` to search the colliders that are in no chain.
 @compute @workgroup_size(WORKGROUP)
 fn find_more_pairs(group: Group, @builtin(local_invocation_index) thread: u32) {
-    let errand = errand_of(PAIR_ERRAND_TALLY, group, thread);
-    if errand.x == NONE {
+    let task = overflow_task(PAIR_OVERFLOW_COUNTER, group, thread);
+    if task.x == NONE {
         return;
     }
-    let box = bounds[errand.x];
-    if errand.z == NONE {
-        for (var i = errand.y * PIECE; i < min((errand.y + 1u) * PIECE, buckets[unchained_at()]) && !too_many; i++) {
+    let box = bounds[task.x];
+    if task.z == NONE {
+        for (var i = task.y * PIECE; i < min((task.y + 1u) * PIECE, buckets[unchained_at()]) && !too_many; i++) {
             let other = buckets[unchained_at() + 1u + i];
-            if reports(box, u32(cells[errand.x].w), bounds[other], u32(cells[other].w)) {
+            if reports(box, u32(cells[task.x].w), bounds[other], u32(cells[other].w)) {
                 add_pair(box.collider, bounds[other].collider);
             }
         }
         return;
     }
     let piece_level = statics_depth() - PIECE_LEVELS;
-    var is_near = errand.y < places_on(piece_level);
+    var is_near = task.y < places_on(piece_level);
     for (var level = 0u; is_near && level < piece_level; level++) {
-        is_near = overlaps(box, statics[above_piece(errand.y, piece_level, level)]);
+        is_near = overlaps(box, statics[above_piece(task.y, piece_level, level)]);
     }
     if is_near {
-        let root = places_above(piece_level) + errand.y;
-        _ = search_statics(box, root, place_after(root), errand.z);
+        let root = places_above(piece_level) + task.y;
+        _ = search_statics(box, root, place_after(root), task.z);
     }
 }

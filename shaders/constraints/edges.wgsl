@@ -4,21 +4,21 @@
 // strains and treads are drafted first, and stored only once the step is sure.
 
 fn holds(slot: u32) -> bool {
-    let tenant = joints[slot].tenant;
-    return tenant != 0u && (strains[slot].tenant != tenant || strains[slot].broken == 0u);
+    let generation = joints[slot].generation;
+    return generation != 0u && (joint_caches[slot].generation != generation || joint_caches[slot].broken == 0u);
 }
 
 // What still holds of the strain that a joint's slot has.
-fn strain_of(slot: u32) -> Strain {
-    let kept = strains[slot];
-    let is_own = kept.tenant == joints[slot].tenant;
+fn joint_cache_of(slot: u32) -> JointCache {
+    let kept = joint_caches[slot];
+    let is_own = kept.generation == joints[slot].generation;
     if is_own && kept.revision == joints[slot].revision {
         return kept;
     }
-    var fresh = Strain();
+    var fresh = JointCache();
     fresh.twist = select(joints[slot].first_twist, kept.twist, is_own);
     fresh.broken = select(0u, kept.broken, is_own);
-    fresh.tenant = joints[slot].tenant;
+    fresh.generation = joints[slot].generation;
     fresh.revision = joints[slot].revision;
     return fresh;
 }
@@ -31,27 +31,27 @@ fn lift_ignored(entry: u32) {
 }
 
 // Both are `NONE` unless it holds.
-fn bodies_of_tie(tie: u32) -> vec2u {
-    if tie < params.joints {
-        return select(vec2u(NONE), vec2u(joints[tie].body_a, joints[tie].body_b), holds(tie));
+fn bodies_of_edge(edge: u32) -> vec2u {
+    if edge < params.joints {
+        return select(vec2u(NONE), vec2u(joints[edge].body_a, joints[edge].body_b), holds(edge));
     }
-    let slot = tie - params.joints;
-    return select(vec2u(NONE), vec2u(tread_drafts[slot].ground, wheels[slot].body), wheels[slot].tenant != 0u);
+    let slot = edge - params.joints;
+    return select(vec2u(NONE), vec2u(pending_wheel_contacts[slot].ground, wheels[slot].body), wheels[slot].generation != 0u);
 }
 
 // A wheel's last ground counts too, for a support that has gone.
 @compute @workgroup_size(WORKGROUP)
-fn ring_ties(thread: Thread) {
-    let tie = index_of(thread);
-    if tie >= status.ties {
+fn wake_by_edges(thread: Thread) {
+    let edge = index_of(thread);
+    if edge >= status.edges {
         return;
     }
-    let ends = bodies_of_tie(tie);
+    let ends = bodies_of_edge(edge);
     if ends.x != NONE {
-        ring(ends.x, ends.y, 0u);
+        request_wake(ends.x, ends.y, 0u);
     }
-    if tie >= params.joints && ends.y != NONE && tread_of(tie - params.joints).ground != NONE {
-        ring(treads[tie - params.joints].ground, ends.y, 0u);
+    if edge >= params.joints && ends.y != NONE && wheel_contact_of(edge - params.joints).ground != NONE {
+        request_wake(wheel_contacts[edge - params.joints].ground, ends.y, 0u);
     }
 }
 
@@ -64,78 +64,78 @@ fn creeps(ends: vec2u) -> bool {
     if ends.x != NONE {
         a = velocities[ends.x];
     }
-    return max(distance(a.linear, velocities[ends.y].linear), distance(a.angular, velocities[ends.y].angular)) > CREEP;
+    return max(distance(a.linear, velocities[ends.y].linear), distance(a.angular, velocities[ends.y].angular)) > CREEP_SPEED;
 }
 
 @compute @workgroup_size(WORKGROUP)
-fn list_ties(thread: Thread) {
-    let tie = index_of(thread);
-    if tie >= status.ties {
+fn list_edges(thread: Thread) {
+    let edge = index_of(thread);
+    if edge >= status.edges {
         return;
     }
-    let ends = bodies_of_tie(tie);
+    let ends = bodies_of_edge(edge);
     var runs = false;
-    if tie < params.joints {
-        runs = (joints[tie].rows & RUNNING) != 0u || ((joints[tie].rows & SPRUNG) != 0u && ends.y != NONE && creeps(ends));
+    if edge < params.joints {
+        runs = (joints[edge].rows & MOTOR_RUNNING) != 0u || ((joints[edge].rows & HAS_SPRING) != 0u && ends.y != NONE && creeps(ends));
     } else {
-        let slot = tie - params.joints;
-        runs = abs(wheels[slot].drive) > wheels[slot].brake || any(tread_drafts[slot].surface != vec3f());
+        let slot = edge - params.joints;
+        runs = abs(wheels[slot].drive) > wheels[slot].brake || any(pending_wheel_contacts[slot].surface != vec3f());
     }
     let is_live = (is_moved(ends.x) || is_moved(ends.y)) && !is_disabled(ends.x) && !is_disabled(ends.y);
-    ties_mut[tie] = Tie(select(vec2u(NONE), ends, is_live), u32(runs), 0u);
+    edges_mut[edge] = JointEdge(select(vec2u(NONE), ends, is_live), u32(runs), 0u);
 }
 
 // `argument` is `GET_READY` in the prepare phase, one in the first substep, and zero in the others.
 @compute @workgroup_size(WORKGROUP)
-fn tie_pass(thread: Thread) {
-    let tie = index_of(thread);
-    if tie >= status.ties {
+fn edge_pass(thread: Thread) {
+    let edge = index_of(thread);
+    if edge >= status.edges {
         return;
     }
-    if tie < params.joints {
-        joint_pass(tie, argument != GET_READY);
+    if edge < params.joints {
+        joint_pass(edge, argument != GET_READY);
     } else {
-        wheel_pass(tie - params.joints);
+        wheel_pass(edge - params.joints);
     }
 }
 
 @compute @workgroup_size(WORKGROUP)
-fn keep_ties(thread: Thread) {
-    let tie = index_of(thread);
-    if tie >= status.ties {
+fn cache_edges(thread: Thread) {
+    let edge = index_of(thread);
+    if edge >= status.edges {
         return;
     }
-    let is_live = ties[tie].bodies.y != NONE;
-    if tie < params.joints {
-        var strain = strain_of(tie);
+    let is_live = edges[edge].bodies.y != NONE;
+    if edge < params.joints {
+        var cache = joint_cache_of(edge);
         if is_live {
-            strain = strain_after(tie, strain);
+            cache = joint_cache_after(edge, cache);
         }
-        strain_drafts_mut[tie] = strain;
+        pending_joint_caches_mut[edge] = cache;
     } else if is_live {
-        keep_tread(tie - params.joints);
+        cache_wheel(edge - params.joints);
     }
 }
 
 @compute @workgroup_size(WORKGROUP)
-fn log_breaks(thread: Thread) {
+fn break_joints(thread: Thread) {
     let slot = index_of(thread);
-    if slot >= min(status.ties, params.joints) || ties_mut[slot].bodies.y == NONE {
+    if slot >= min(status.edges, params.joints) || edges_mut[slot].bodies.y == NONE {
         return;
     }
-    let strain = strain_drafts_mut[slot];
-    if length(strain.force) <= joints[slot].break_force && length(strain.torque) <= joints[slot].break_torque {
+    let cache = pending_joint_caches_mut[slot];
+    if length(cache.force) <= joints[slot].break_force && length(cache.torque) <= joints[slot].break_torque {
         return;
     }
-    strain_drafts_mut[slot].broken = 1u;
-    ties_mut[slot].runs = 1u;
-    add_notice(tagged(strain.force, slot), tagged(strain.torque, strain.tenant), vec4u(0u, BROKE, 0u, 0u));
+    pending_joint_caches_mut[slot].broken = 1u;
+    edges_mut[slot].runs = 1u;
+    add_event(tagged(cache.force, slot), tagged(cache.torque, cache.generation), vec4u(0u, JOINT_BROKE, 0u, 0u));
 }
 
-fn store_tie(tie: u32) {
-    if tie < min(status.ties, params.joints) {
-        strains_mut[tie] = strain_drafts[tie];
-    } else if tie < status.ties {
-        treads_mut[tie - params.joints] = tread_drafts[tie - params.joints];
+fn store_cache(edge: u32) {
+    if edge < min(status.edges, params.joints) {
+        joint_caches_mut[edge] = pending_joint_caches[edge];
+    } else if edge < status.edges {
+        wheel_contacts_mut[edge - params.joints] = pending_wheel_contacts[edge - params.joints];
     }
 }

@@ -1,32 +1,32 @@
 // How one row of a tie answers in a substep: as a spring, or as a hard stop. `src/cpu/constraints/row.rs` is its twin, and gives the reasons.
 
-struct Slope {
+struct RowState {
     mass: f32,
     rate: f32,
     lag: f32,
 }
 
 // `terms` are the error, the speed, the stiffness and the damping.
-fn spring_impulse(slope: Slope, mobility: f32, terms: vec4f, impulse: f32) -> f32 {
+fn spring_impulse(slope: RowState, mobility: f32, terms: vec4f, impulse: f32) -> f32 {
     let h = params.substep;
     let is_finite = terms.zw < vec2f(RIGID);
     let gains = select(vec2f(), terms.zw, is_finite) * (mobility * vec2f(h * h, h));
     let own = select(vec2f(RIGID), min(gains, vec2f(RIGID)), is_finite);
-    let leaks = terms.z > 0.0;
-    let both = select(own.y, min(min(own.x, 1.0 / LEAK) * own.x + own.y, 1.0 / LEAK), leaks);
+    let is_soft = terms.z > 0.0;
+    let both = select(own.y, min(min(own.x, 1.0 / SOFTNESS) * own.x + own.y, 1.0 / SOFTNESS), is_soft);
     let share = 1.0 / (both + 1.0);
     let hold = both * share;
-    let pull = min(own.x, STIFFNESS) * share * params.substeps_per_second;
-    let excess = hold * (slope.rate + select(0.0, slope.lag, leaks)) + pull * terms.x - min(own.y, both) * share * terms.y;
-    return impulse * hold * select(1.0, 1.0 + LEAK, leaks) - excess * slope.mass;
+    let pull = min(own.x, BAUMGARTE) * share * params.substeps_per_second;
+    let excess = hold * (slope.rate + select(0.0, slope.lag, is_soft)) + pull * terms.x - min(own.y, both) * share * terms.y;
+    return impulse * hold * select(1.0, 1.0 + SOFTNESS, is_soft) - excess * slope.mass;
 }
 
 fn closeness_of(gap: f32) -> f32 {
-    return saturate(1.0 - gap * (1.0 / LEAK_RAMP));
+    return saturate(1.0 - gap * (1.0 / SOFTNESS_RAMP));
 }
 
-fn stop_impulse(slope: Slope, gap: f32, impulse: f32) -> f32 {
-    let bias = gap * select(STIFFNESS * LEAK, 1.0, gap > 0.0) * params.substeps_per_second;
-    let excess = (slope.rate + slope.lag * closeness_of(gap) + bias) / (1.0 + LEAK * closeness_of(gap));
+fn stop_impulse(slope: RowState, gap: f32, impulse: f32) -> f32 {
+    let bias = gap * select(BAUMGARTE * SOFTNESS, 1.0, gap > 0.0) * params.substeps_per_second;
+    let excess = (slope.rate + slope.lag * closeness_of(gap) + bias) / (1.0 + SOFTNESS * closeness_of(gap));
     return max(impulse - max(excess, slope.rate - MAX_RETURN_SPEED) * slope.mass, 0.0);
 }

@@ -6,14 +6,14 @@
 // Both are `NONE` for a tie that is not awake.
 fn bodies_of(constraint: u32) -> vec2u {
     if constraint >= status.constraints {
-        return ties[constraint - status.constraints].bodies;
+        return edges[constraint - status.constraints].bodies;
     }
     let pair = solved[constraint].y;
     return vec2u(manifolds_mut[pair].body_a, manifolds_mut[pair].body_b);
 }
 
 fn link_count() -> u32 {
-    return 2u * (status.constraints + status.ties);
+    return 2u * (status.constraints + status.edges);
 }
 
 @compute @workgroup_size(WORKGROUP)
@@ -21,7 +21,7 @@ fn list_links(thread: Thread) {
     let end = index_of(thread);
     if end < link_count() {
         // The ends that take no pushes go last.
-        unsorted_mut[end] = vec2u(min(seats_of(bodies_of(end / 2u)).carriers[end % 2u], params.bodies), end);
+        unsorted_mut[end] = vec2u(min(body_refs_of(bodies_of(end / 2u)).carriers[end % 2u], params.bodies), end);
     }
 }
 
@@ -37,14 +37,14 @@ fn weigh_links(thread: Thread) {
         rows_mut[end] = NONE;
         return;
     }
-    let inverse = seats_of(bodies_of(end / 2u)).inverse_masses;
+    let inverse = body_refs_of(bodies_of(end / 2u)).inverse_masses;
     let is_contact = end < 2u * status.constraints;
     var parts = 1.0;
     if is_contact {
         parts = parts_of(end / 2u);
     }
     rows_mut[end] = row;
-    pushes_mut[row] = Spatial(vec3f(), inverse[end % 2u] / ((inverse.x + inverse.y) * parts), vec3f(vec3(is_contact, !is_contact, false)), 0.0);
+    body_impulses_mut[row] = Spatial(vec3f(), inverse[end % 2u] / ((inverse.x + inverse.y) * parts), vec3f(vec3(is_contact, !is_contact, false)), 0.0);
 }
 
 fn first_link(body: u32) -> u32 {
@@ -67,37 +67,37 @@ fn find_spans(thread: Thread) {
         return;
     }
     var carrier = body;
-    if is_seated(body) {
-        carrier = seats[body].carrier;
+    if is_grouped(body) {
+        carrier = body_refs[body].carrier;
     }
     let span = Span(first_link(carrier), first_link(carrier + 1u), body, select(CARRIED, SOLVED, carrier == body));
     spans_mut[index_of(thread)] = span;
     islands_mut[parent_at(body)] = body;
-    atomicAdd(&tallies_atomic[AWAKE_TALLY], 1u);
-    if carrier != body || span.stop - span.start <= HUB_LINKS / 2u {
+    atomicAdd(&counters_atomic[AWAKE_COUNTER], 1u);
+    if carrier != body || span.stop - span.start <= HIGH_DEGREE / 2u {
         return;
     }
-    atomicAdd(&tallies_atomic[CROWD_TALLY], 1u);
-    if is_hub(span) {
-        let hub = atomicAdd(&tallies_atomic[HUB_TALLY], 1u);
-        if hub < params.hub_room {
-            atomicStore(&tallies_atomic[TALLIES + hub], index_of(thread));
+    atomicAdd(&counters_atomic[HALF_DEGREE_COUNTER], 1u);
+    if is_high_degree(span) {
+        let number = atomicAdd(&counters_atomic[HIGH_DEGREE_COUNTER], 1u);
+        if number < params.high_degree_capacity {
+            atomicStore(&counters_atomic[COUNTERS + number], index_of(thread));
         }
     }
-    if span.stop - span.start > GIANT_LINKS {
-        atomicStore(&tallies_atomic[GIANT_TALLY], 1u);
+    if span.stop - span.start > CHUNKED_DEGREE {
+        atomicStore(&counters_atomic[CHUNKED_COUNTER], 1u);
     }
 }
 
-fn is_hub(span: Span) -> bool {
-    return span.stop - span.start > HUB_LINKS;
+fn is_high_degree(span: Span) -> bool {
+    return span.stop - span.start > HIGH_DEGREE;
 }
 
 // The span of the hub with this number, or one that is not awake.
-fn hub_span(hub: u32) -> Span {
+fn high_degree_span(number: u32) -> Span {
     var span = Span();
-    if status.running != 0u && hub < min(tallies[HUB_TALLY], params.hub_room) {
-        span = spans[tallies[TALLIES + hub]];
+    if status.running != 0u && number < min(counters[HIGH_DEGREE_COUNTER], params.high_degree_capacity) {
+        span = spans[counters[COUNTERS + number]];
     }
     return span;
 }
@@ -110,17 +110,17 @@ fn add(a: Spatial, b: Spatial) -> Spatial {
 fn sum_rows(start: u32, stop: u32, stride: u32) -> Spatial {
     var sum = Spatial();
     for (var row = start; row < stop; row += stride) {
-        sum = add(sum, pushes_mut[row]);
+        sum = add(sum, body_impulses_mut[row]);
     }
     return sum;
 }
 
-var<workgroup> partial_sums: array<Spatial, HUB_THREADS>;
+var<workgroup> partial_sums: array<Spatial, SUM_THREADS>;
 
 // Only the first thread gets the sum over all.
 fn sum_in_group(thread: u32, own: Spatial) -> Spatial {
     var sum = own;
-    for (var stride = HUB_THREADS / 4u; stride > 0u; stride /= 4u) {
+    for (var stride = SUM_THREADS / 4u; stride > 0u; stride /= 4u) {
         if thread >= stride && thread < 4u * stride {
             partial_sums[thread] = sum;
         }
@@ -133,46 +133,46 @@ fn sum_in_group(thread: u32, own: Spatial) -> Spatial {
 }
 
 // A workgroup adds up one chunk of rows if all are one giant's, and leaves the sum in the first.
-@compute @workgroup_size(HUB_THREADS)
+@compute @workgroup_size(SUM_THREADS)
 fn sum_chunks(group: Group, @builtin(local_invocation_index) thread: u32) {
     let start = number_of(group) * CHUNK_LINKS;
     if start + CHUNK_LINKS > link_count() {
         return;
     }
     let body = links[start].x;
-    if body == params.bodies || links[start + CHUNK_LINKS - 1u].x != body || first_link(body + 1u) - first_link(body) <= GIANT_LINKS {
+    if body == params.bodies || links[start + CHUNK_LINKS - 1u].x != body || first_link(body + 1u) - first_link(body) <= CHUNKED_DEGREE {
         return;
     }
-    let sum = sum_in_group(thread, sum_rows(start + thread, start + CHUNK_LINKS, HUB_THREADS));
+    let sum = sum_in_group(thread, sum_rows(start + thread, start + CHUNK_LINKS, SUM_THREADS));
     if thread == 0u {
-        pushes_mut[start] = sum;
+        body_impulses_mut[start] = sum;
     }
 }
 
 // The same for a hub's rows.
-fn sum_hub(thread: u32, span: Span) -> Spatial {
+fn sum_span(thread: u32, span: Span) -> Spatial {
     var chunks = vec2u(span.stop);
-    if span.stop - span.start > GIANT_LINKS {
+    if span.stop - span.start > CHUNKED_DEGREE {
         chunks = vec2u(span.start + CHUNK_LINKS - 1u, span.stop) / CHUNK_LINKS * CHUNK_LINKS;
     }
-    let ends = add(sum_rows(span.start + thread, chunks.x, HUB_THREADS), sum_rows(chunks.y + thread, span.stop, HUB_THREADS));
-    return sum_in_group(thread, add(ends, sum_rows(chunks.x + thread * CHUNK_LINKS, chunks.y, HUB_THREADS * CHUNK_LINKS)));
+    let ends = add(sum_rows(span.start + thread, chunks.x, SUM_THREADS), sum_rows(chunks.y + thread, span.stop, SUM_THREADS));
+    return sum_in_group(thread, add(ends, sum_rows(chunks.x + thread * CHUNK_LINKS, chunks.y, SUM_THREADS * CHUNK_LINKS)));
 }
 
 // Leaves each hub's sum in its first row.
-@compute @workgroup_size(HUB_THREADS)
-fn sum_hubs(group: Group, @builtin(local_invocation_index) thread: u32) {
-    let span = hub_span(number_of(group));
+@compute @workgroup_size(SUM_THREADS)
+fn sum_high_degree(group: Group, @builtin(local_invocation_index) thread: u32) {
+    let span = high_degree_span(number_of(group));
     if span.awake == 0u {
         return;
     }
-    let sum = sum_hub(thread, span);
+    let sum = sum_span(thread, span);
     if thread == 0u {
-        pushes_mut[span.start] = sum;
+        body_impulses_mut[span.start] = sum;
     }
 }
 
-// The sum of what the constraints put on a body, after `sum_hubs`.
-fn sum_pushes(span: Span) -> Spatial {
-    return sum_rows(span.start, select(span.stop, span.start + 1u, is_hub(span)), 1u);
+// The sum of what the constraints put on a body, after `sum_high_degree`.
+fn sum_impulses(span: Span) -> Spatial {
+    return sum_rows(span.start, select(span.stop, span.start + 1u, is_high_degree(span)), 1u);
 }

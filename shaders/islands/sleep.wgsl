@@ -6,19 +6,19 @@ fn is_sleep_step() -> bool {
     return params.sleep != 0u && status.steps % SLEEP_INTERVAL == 0u;
 }
 
-// A body's `calm` after a step in which it moved and turned this far, and gained this much speed.
-fn calm_after(body: Body, calm: f32, shift: f32, turn: f32, gain: f32, links: u32, still: bool) -> f32 {
+// A body's `sleep_timer` after a step in which it moved and turned this far, and gained this much speed.
+fn sleep_timer_after(body: Body, sleep_timer: f32, shift: f32, turn: f32, gain: f32, links: u32, still: bool) -> f32 {
     if params.sleep == 0u || shift >= body.slow_speed * params.time_step || !(links > 0u || still) {
         return 0.0;
     }
-    let is_calm = shift + turn * body.reach < body.calm_speed * params.time_step;
-    let gathers = gain > LEAST_PULL * params.time_step;
-    if is_calm && calm >= DROWSY && !(gathers && body.jointed != 0u) {
-        return calm + params.time_step;
+    let is_resting = shift + turn * body.reach < body.sleep_speed * params.time_step;
+    let gathers = gain > MIN_ACCELERATION * params.time_step;
+    if is_resting && sleep_timer >= SLOW_TIME && !(gathers && body.jointed != 0u) {
+        return sleep_timer + params.time_step;
     }
-    let swings = !is_calm && links > 1u && gain < -SWING_PULL * params.time_step;
-    let pace = select(select(1.0, CALM_HASTE, is_calm), 0.0, gathers);
-    return select(min(calm + params.time_step * pace, DROWSY), DROWSY, swings);
+    let swings = !is_resting && links > 1u && gain < -SWING_DECELERATION * params.time_step;
+    let pace = select(select(1.0, SLEEP_TIMER_BOOST, is_resting), 0.0, gathers);
+    return select(min(sleep_timer + params.time_step * pace, SLOW_TIME), SLOW_TIME, swings);
 }
 
 // A body of the same island with a lower slot, or the body itself.
@@ -47,7 +47,7 @@ fn root_of(start: u32) -> u32 {
 
 fn is_running(constraint: u32) -> bool {
     if constraint >= status.constraints {
-        return ties[constraint - status.constraints].runs != 0u;
+        return edges[constraint - status.constraints].runs != 0u;
     }
     return any(manifolds_mut[solved[constraint].y].surface != vec3f());
 }
@@ -57,7 +57,7 @@ fn shared_rest(body: u32) -> u32 {
 }
 
 fn join_islands(constraint: u32) {
-    if constraint >= status.constraints + status.ties || !is_sleep_step() || bodies_of(constraint).y == NONE {
+    if constraint >= status.constraints + status.edges || !is_sleep_step() || bodies_of(constraint).y == NONE {
         return;
     }
     var ends = bodies_of(constraint);
@@ -67,7 +67,7 @@ fn join_islands(constraint: u32) {
     let moving = vec2u(shared_rest(ends.x), shared_rest(ends.y)) == vec2u(stamp(status.steps + 1u));
     // What a conveyor, a motor or a kinematic body moves, however slowly, stays awake.
     if any(moving & !dynamic) || is_running(constraint) {
-        atomicStore(&velocities_atomic[select(ends.y, ends.x, dynamic.x) * VELOCITY_WORDS + CALM_WORD], bitcast<u32>(0f));
+        atomicStore(&velocities_atomic[select(ends.y, ends.x, dynamic.x) * VELOCITY_WORDS + TIMER_WORD], bitcast<u32>(0f));
     }
     while all(dynamic) && ends.x != ends.y {
         let roots = vec2u(root_of(ends.x), root_of(ends.y));
@@ -84,18 +84,18 @@ fn mark_restless(span: Span) {
         return;
     }
     let pose = poses_mut[span.body];
-    let calm = velocities_mut[span.body].calm;
-    var anchor = anchors_mut[span.body];
-    let way = distance(pose.position, anchor.position) / max(bodies[span.body].slow_speed * STAY_WAY, TINY);
+    let sleep_timer = velocities_mut[span.body].sleep_timer;
+    var anchor = sleep_tests_mut[span.body];
+    let way = distance(pose.position, anchor.position) / max(bodies[span.body].slow_speed * STAY_TRAVEL_TIME, TINY);
     let stray = max(max(way, turn_between(anchor.rotation, pose.rotation) / STAY_TURN), 1.0);
     anchor.time += f32(SLEEP_INTERVAL) * params.time_step;
-    if calm < DROWSY || stray > select(1.0, STAY_LEEWAY, bodies[span.body].jointed == 0u) {
-        anchor = Anchor(pose.position, 0.0, pose.rotation);
+    if sleep_timer < SLOW_TIME || stray > select(1.0, STAY_LEEWAY, bodies[span.body].jointed == 0u) {
+        anchor = SleepTest(pose.position, 0.0, pose.rotation);
     }
-    anchors_mut[span.body] = anchor;
+    sleep_tests_mut[span.body] = anchor;
     // All threads halve their paths together, or one restless body would walk the whole of a chain alone.
     let root = root_of(span.body);
-    if calm < DROWSY + CALM_TIME && anchor.time < STAY_TIME * stray {
+    if sleep_timer < SLOW_TIME + TIME_TO_SLEEP && anchor.time < STAY_TIME * stray {
         atomicStore(&islands_atomic[restless_at(root)], params.job);
     }
 }

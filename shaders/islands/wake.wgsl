@@ -4,30 +4,30 @@
 // An alarm is the job's number under an island's name, so none has to be cleared. The bodies learn of it in the finish
 // phase, once the step is sure.
 
-fn ring(body_a: u32, body_b: u32, state: u32) {
+fn request_wake(body_a: u32, body_b: u32, state: u32) {
     let rests = vec2u(velocities[body_a].rest, velocities[body_b].rest);
     let most = max(rests.x, rests.y);
     if most >= ASLEEP && min(rests.x, rests.y) == stamp(status.steps) && (state & SENSOR) == 0u {
-        atomicStore(&alarms_atomic[most - ASLEEP], params.job);
+        atomicStore(&wake_requests_atomic[most - ASLEEP], params.job);
     }
 }
 
 // The last step's manifolds count too, for a support that has gone.
 @compute @workgroup_size(WORKGROUP)
-fn ring_alarms(thread: Thread) {
+fn wake_by_contacts(thread: Thread) {
     let index = index_of(thread);
     if index < status.manifolds && status.running != 0u {
-        ring(manifolds[index].body_a, manifolds[index].body_b, manifolds[index].state);
+        request_wake(manifolds[index].body_a, manifolds[index].body_b, manifolds[index].state);
     }
     if index < status.contacts {
-        let draft = touching[index].draft;
-        ring(manifolds[draft].body_a, manifolds[draft].body_b, manifolds[draft].state);
+        let pending = touching[index].pending;
+        request_wake(manifolds[pending].body_a, manifolds[pending].body_b, manifolds[pending].state);
     }
 }
 
 fn is_awake(body: u32) -> bool {
     let rest = velocities[body].rest;
-    return rest == stamp(status.steps) || (rest >= ASLEEP && alarms[rest % ASLEEP] == params.job);
+    return rest == stamp(status.steps) || (rest >= ASLEEP && wake_requests[rest % ASLEEP] == params.job);
 }
 
 // Of a pair, by its number.
@@ -50,15 +50,15 @@ fn list_constraints(thread: Thread) {
     if index >= status.contacts {
         return;
     }
-    let draft = touching[index].draft;
-    let moves = (manifolds[draft].state & SENSOR) == 0u && (is_awake(manifolds[draft].body_a) || is_awake(manifolds[draft].body_b));
+    let pending = touching[index].pending;
+    let moves = (manifolds[pending].state & SENSOR) == 0u && (is_awake(manifolds[pending].body_a) || is_awake(manifolds[pending].body_b));
     var parts = 1u;
     if params.surfaces != 0u {
         parts = first_contact(touching[index].pair + 1u) - first_contact(touching[index].pair);
     }
     // Sorting by the lowest byte brings the constraints to the front, still in order.
-    unsorted_mut[index] = vec2u(select(NONE, parts * DIGITS, moves), draft);
-    if moves && manifolds[draft].slack > 0.0 {
-        atomicStore(&tallies_atomic[SLACK_TALLY], 1u);
+    unsorted_mut[index] = vec2u(select(NONE, parts * DIGITS, moves), pending);
+    if moves && manifolds[pending].hidden_depth > 0.0 {
+        atomicStore(&counters_atomic[HIDDEN_DEPTH_COUNTER], 1u);
     }
 }

@@ -19,11 +19,11 @@ fn separate_triangles(thread: Thread) {
 
 @compute @workgroup_size(WORKGROUP)
 fn refine_normals(thread: Thread) {
-    let draft = status.manifolds + index_of(thread);
-    if !is_waiting(draft) {
+    let pending = status.manifolds + index_of(thread);
+    if !is_waiting(pending) {
         return;
     }
-    let waiting = load_touch(draft);
+    let waiting = load_touch(pending);
     let meeting = advanced(meeting_at(GENERAL_PAIR, waiting.candidate), waiting.time);
     if meeting.senses {
         return;
@@ -32,22 +32,22 @@ fn refine_normals(thread: Thread) {
     if passes_by(meeting.a, meeting.b, meeting.reach) || !refine(meeting.a, meeting.b, meeting.rim, meeting.reach, &refined) {
         drop_candidate(waiting.candidate);
     }
-    store_touch(draft, Waiting(waiting.candidate, waiting.time, refined));
+    store_touch(pending, Waiting(waiting.candidate, waiting.time, refined));
 }
 
 @compute @workgroup_size(WORKGROUP)
 fn clip_features(thread: Thread) {
-    let draft = status.manifolds + index_of(thread);
-    if !is_waiting(draft) {
+    let pending = status.manifolds + index_of(thread);
+    if !is_waiting(pending) {
         return;
     }
-    let waiting = load_touch(draft);
+    let waiting = load_touch(pending);
     if unsorted_mut[waiting.candidate].x == NONE {
         return;
     }
     let meeting = advanced(meeting_at(GENERAL_PAIR, waiting.candidate), waiting.time);
     if meeting.senses || (clip(meeting.a, meeting.b, meeting.reach, waiting.refined) && deepest_gap() < meeting.reach.distance) {
-        build(waiting.candidate, draft, landing_of(meeting));
+        build(waiting.candidate, pending, landing_of(meeting));
     } else {
         drop_candidate(waiting.candidate);
     }
@@ -89,9 +89,9 @@ fn collide_listed(kind: u32, place: u32) {
             return;
         }
     }
-    let draft = new_draft(candidate);
-    if draft < params.draft_room {
-        build(candidate, draft, landing);
+    let pending = new_pending(candidate);
+    if pending < params.manifold_capacity {
+        build(candidate, pending, landing);
     }
 }
 
@@ -105,16 +105,16 @@ fn separate_listed(kind: u32, place: u32) {
     if !meet(kind, &meeting) {
         return;
     }
-    let draft = new_draft(candidate);
-    if draft < params.draft_room {
-        store_touch(draft, Waiting(candidate, meeting.time, Refined()));
+    let pending = new_pending(candidate);
+    if pending < params.manifold_capacity {
+        store_touch(pending, Waiting(candidate, meeting.time, Refined()));
     }
 }
 
 // Counts a candidate among those that touch. Its place among the last step's manifolds stays until `build` has used it.
-fn new_draft(candidate: u32) -> u32 {
+fn new_pending(candidate: u32) -> u32 {
     unsorted_mut[candidate].x = candidates[candidate].w;
-    return status.manifolds + atomicAdd(&builds_atomic[DRAFT_COUNT], 1u);
+    return status.manifolds + atomicAdd(&builds_atomic[PENDING_COUNT], 1u);
 }
 
 fn drop_candidate(candidate: u32) {
@@ -128,12 +128,12 @@ fn meeting_at(kind: u32, candidate: u32) -> Meeting {
     let carried = is_carried(old, pair, key.z);
     var loaded = vec3f();
     if carried {
-        loaded = manifolds_mut[old].normal * f32(any(manifolds_mut[old].loads != vec4f()));
+        loaded = manifolds_mut[old].normal * f32(any(manifolds_mut[old].normal_forces != vec4f()));
     }
     return meeting_of(kind, pair, key.z, carried, loaded);
 }
 
-fn build(candidate: u32, draft: u32, landing: Landing) {
+fn build(candidate: u32, pending: u32, landing: Landing) {
     let key = candidates[reloaded(candidate)];
     let old = unsorted_mut[candidate].y;
     let pair = pair_of(key.xy);
@@ -142,10 +142,10 @@ fn build(candidate: u32, draft: u32, landing: Landing) {
     if carried {
         manifold = manifolds_mut[old];
     }
-    manifolds_mut[draft] = rebuilt(manifold, carried, pair, key.z, landing);
+    manifolds_mut[pending] = rebuilt(manifold, carried, pair, key.z, landing);
     // If the pair had any manifold, one of them is on either side of the old place.
-    dress(pair, begun_at(old, pair) | begun_at(old - 1u, pair), draft);
-    unsorted_mut[candidate].y = draft;
+    combine_materials(pair, begun_at(old, pair) | begun_at(old - 1u, pair), pending);
+    unsorted_mut[candidate].y = pending;
 }
 
 // What goes with the touch from one general kernel to the next.
@@ -155,16 +155,16 @@ struct Waiting {
     refined: Refined,
 }
 
-fn is_waiting(draft: u32) -> bool {
-    let count = min(atomicLoad(&builds_atomic[DRAFT_COUNT]), status.candidates);
-    return draft < min(status.manifolds + count, params.draft_room);
+fn is_waiting(pending: u32) -> bool {
+    let count = min(atomicLoad(&builds_atomic[PENDING_COUNT]), status.candidates);
+    return pending < min(status.manifolds + count, params.manifold_capacity);
 }
 
 // Only these two know how a touch lies in a manifold's fields.
-fn store_touch(draft: u32, waiting: Waiting) {
+fn store_touch(pending: u32, waiting: Waiting) {
     let refined = waiting.refined;
-    manifolds_mut[draft].part = waiting.candidate;
-    manifolds_mut[draft].points = array(
+    manifolds_mut[pending].part = waiting.candidate;
+    manifolds_mut[pending].points = array(
         vec4f(touch.normal, touch.separation),
         vec4f(touch_points[0].xyz, waiting.time),
         vec4f(refined.on_b, refined.overlap),
@@ -172,9 +172,9 @@ fn store_touch(draft: u32, waiting: Waiting) {
     );
 }
 
-fn load_touch(draft: u32) -> Waiting {
-    let quads = manifolds_mut[draft].points;
+fn load_touch(pending: u32) -> Waiting {
+    let quads = manifolds_mut[pending].points;
     touch = Touch(quads[0].xyz, quads[0].w, 0u, quads[3].w != 0.0);
     touch_points[0] = quads[1];
-    return Waiting(manifolds_mut[draft].part, quads[1].w, Refined(quads[2].xyz, quads[2].w, quads[3].xy, quads[3].z != 0.0));
+    return Waiting(manifolds_mut[pending].part, quads[1].w, Refined(quads[2].xyz, quads[2].w, quads[3].xy, quads[3].z != 0.0));
 }

@@ -32,17 +32,17 @@ fn is_carried(index: u32, pair: Pair, part: u32) -> bool {
     return is_of_pair(index, pair) && manifolds_mut[index].part == part && is_current(manifolds_mut[index].state, pair.a.collider, pair.b.collider);
 }
 
-// `BEGUN` if a manifold of the last step is this pair's and has it. All of a pair's manifolds agree in that.
+// `BEGIN_REPORTED` if a manifold of the last step is this pair's and has it. All of a pair's manifolds agree in that.
 fn begun_at(index: u32, pair: Pair) -> u32 {
     if !is_of_pair(index, pair) {
         return 0u;
     }
     let state = manifolds_mut[index].state;
-    return select(0u, state & BEGUN, (state ^ state_of(pair.a.collider, pair.b.collider)) < REPLACEMENT * REVISION_UNIT);
+    return select(0u, state & BEGIN_REPORTED, (state ^ state_of(pair.a.collider, pair.b.collider)) < REPLACEMENT * REVISION_UNIT);
 }
 
 fn build_at(kind: u32, index: u32) -> u32 {
-    return BUILD_COUNTS + kind / 2u * params.pair_room + place_from_end(index, params.pair_room, kind % 2u == 1u);
+    return BUILD_COUNTS + kind / 2u * params.pair_capacity + place_from_end(index, params.pair_capacity, kind % 2u == 1u);
 }
 
 @compute @workgroup_size(WORKGROUP)

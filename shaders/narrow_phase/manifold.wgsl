@@ -15,7 +15,7 @@ struct Pair {
     rolls: bool,
     is_active: bool,
     // The radius of the side that rolls, and the least arm of its resistance.
-    wheel: vec2f,
+    roller: vec2f,
 }
 
 fn pair_of(slots: vec2u) -> Pair {
@@ -36,9 +36,9 @@ fn pair_of(slots: vec2u) -> Pair {
     let moves = square(of_a.angular - of_b.angular) > KEEP_SPIN * KEEP_SPIN || square(slide) > KEEP_SLIDE * KEEP_SLIDE;
     let rolls = (shapes & (1u << SPHERE)) != 0u || ((shapes & ROLLERS) != 0u && moves);
     let is_active = any(vec2u(of_a.rest, of_b.rest) == vec2u(stamp(status.steps)));
-    let wheel = select(vec2f(a.collider.wheel, of_a.calm), vec2f(b.collider.wheel, of_b.calm), b.collider.wheel > 0.0);
-    let least = select(0.0, DROWSY_RESISTANCE * wheel.x + DROWSY_LAG * length(slide) * params.time_step, wheel.y >= DROWSY);
-    return Pair(a, b, offset, margin_of(b.collider), travel, swing, turn, rolls, is_active, vec2f(wheel.x, least));
+    let roller = select(vec2f(a.collider.rolling_radius, of_a.sleep_timer), vec2f(b.collider.rolling_radius, of_b.sleep_timer), b.collider.rolling_radius > 0.0);
+    let least = select(0.0, SLOW_ROLLING_FRICTION * roller.x + SLOW_ARM_STEPS * length(slide) * params.time_step, roller.y >= SLOW_TIME);
+    return Pair(a, b, offset, margin_of(b.collider), travel, swing, turn, rolls, is_active, vec2f(roller.x, least));
 }
 
 // The state of a manifold whose beginning has not been logged.
@@ -52,7 +52,7 @@ fn is_current(state: u32, a: Collider, b: Collider) -> bool {
 }
 
 // Sets what follows the colliders and not their places.
-fn dress(pair: Pair, begun: u32, index: u32) {
+fn combine_materials(pair: Pair, begun: u32, index: u32) {
     let a = pair.a.collider;
     let b = pair.b.collider;
     let own = material_of(a, manifolds_mut[index].part);
@@ -61,7 +61,7 @@ fn dress(pair: Pair, begun: u32, index: u32) {
     let resistance = max(own.rolling_resistance, b.rolling_resistance);
     manifolds_mut[index].friction = friction;
     manifolds_mut[index].restitution = combine(rules >> vec2u(RULE_BITS), MAXIMUM, own.restitution, b.restitution);
-    manifolds_mut[index].brake_arm = min(max(resistance * pair.wheel.x, pair.wheel.y), friction * pair.wheel.x);
+    manifolds_mut[index].rolling_arm = min(max(resistance * pair.roller.x, pair.roller.y), friction * pair.roller.x);
     manifolds_mut[index].state = state_of(a, b) | begun;
     manifolds_mut[index].surface = rotate(pair.b.pose.rotation, b.surface) - rotate(pair.a.pose.rotation, a.surface);
 }
@@ -98,13 +98,13 @@ fn keep(pair: Pair, kind: u32, index: u32) -> bool {
     let gaps = built + shift + vec4f(lean, 0.0) * columns(manifold.points);
     manifold.points = with_gaps(manifold.points, select(built, gaps, built < vec4f(NO_POINT)));
     // A first hit needs a fresh manifold, which knows whether the path only passes by.
-    let tie = TIE * pair.margin;
+    let tie = TIE_TOLERANCE * pair.margin;
     let closing = -dot(pair.travel, manifold.normal);
     let may_pass = kind >= CONVEX_PAIR || length(pair.travel) > pair.margin;
-    let stands = any(manifold.loads != vec4f()) || !may_pass || closing <= tie || least_gap(manifold) - params.penalty_distance - closing >= tie;
+    let stands = any(manifold.normal_forces != vec4f()) || !may_pass || closing <= tie || least_gap(manifold) - params.penalty_distance - closing >= tie;
     if stands {
         manifolds_mut[index].points = manifold.points;
-        dress(pair, manifold.state & BEGUN, index);
+        combine_materials(pair, manifold.state & BEGIN_REPORTED, index);
     }
     return stands;
 }
@@ -146,7 +146,7 @@ struct Meeting {
 fn meeting_of(kind: u32, pair: Pair, part: u32, carried: bool, loaded: vec3f) -> Meeting {
     let travel = select(pair.travel, vec3f(), senses(pair));
     let overlap = select(0.0, GRAZE * pair.margin, carried);
-    let slop = select(pair.margin * select(1.0, HOLD, carried) + pair.swing, overlap, senses(pair));
+    let slop = select(pair.margin * select(1.0, HYSTERESIS, carried) + pair.swing, overlap, senses(pair));
     let reach = Reach(pair.margin, slop + length(travel), slop, travel, pair.turn, length(travel) > pair.margin, loaded);
     let around = pair.b.collider.size + 2.0 * reach.distance + pair.margin;
     let b = placed(pair.b, vec3f());
@@ -181,7 +181,7 @@ fn meet(kind: u32, meeting: ptr<function, Meeting>) -> bool {
         if !find_touch(kind, meeting.a, meeting.b, meeting.rim, meeting.reach) {
             return false;
         }
-        if !meeting.reach.fast || advance == ADVANCES {
+        if !meeting.reach.fast || advance == TOI_ITERATIONS {
             break;
         }
         let closing = -dot(travel, touch.normal);
@@ -228,9 +228,9 @@ fn rebuilt(old: Manifold, carried: bool, pair: Pair, part: u32, landing: Landing
         return manifold;
     }
     if carried {
-        manifold.loads = carry(old.points, old.loads, landing.points, pair.margin);
+        manifold.normal_forces = carry(old.points, old.normal_forces, landing.points, pair.margin);
     } else if landing.time == 0.0 {
-        manifold.slack = max(-landing.deepest - BIRTH_OVERLAP * pair.margin, 0.0);
+        manifold.hidden_depth = max(-landing.deepest - MAX_INITIAL_DEPTH * pair.margin, 0.0);
     }
     let gaps = gaps_of(landing.points);
     manifold.points = with_gaps(landing.points, select(gaps, gaps - dot(touch.normal, landing.passed), gaps < vec4f(NO_POINT)));
@@ -248,7 +248,7 @@ fn carry(old: array<vec4f, 4>, loads: vec4f, points: array<vec4f, 4>, margin: f3
         var least = NO_POINT;
         for (var j = 0u; j < 4u; j++) {
             let apart = distance(points[j].xyz, old[i].xyz);
-            if points[j].w < NO_POINT && apart < least - TIE * margin {
+            if points[j].w < NO_POINT && apart < least - TIE_TOLERANCE * margin {
                 nearest = j;
                 least = apart;
             }

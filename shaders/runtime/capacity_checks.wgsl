@@ -13,14 +13,14 @@ fn stop() {
     status_mut.candidates = 0u;
     status_mut.contacts = 0u;
     status_mut.constraints = 0u;
-    status_mut.ties = 0u;
+    status_mut.edges = 0u;
     status_mut.sorting = 0u;
 }
 
 @compute @workgroup_size(1)
 fn begin_job() {
     stop();
-    status_mut.guilt = 0u;
+    status_mut.blowup_rank = 0u;
     // An encoder that is submitted late may be bound to buffers that the state has left.
     if status_mut.done + 1u != params.job || status_mut.moved != params.moved {
         return;
@@ -32,32 +32,32 @@ fn begin_job() {
     status_mut.edited = params.job;
     status_mut.bodies = params.moving_bodies;
     status_mut.colliders = params.moving_colliders;
-    status_mut.ties = params.joints + params.wheels;
-    status_mut.found_notices = 0u;
+    status_mut.edges = params.joints + params.wheels;
+    status_mut.found_events = 0u;
 }
 
 @compute @workgroup_size(1)
-fn admit_pairs() {
+fn check_pairs() {
     if status_mut.running == 0u {
         return;
     }
-    let found = tallies[PAIR_TALLY];
+    let found = counters[PAIR_COUNTER];
     status_mut.found_pairs = found;
-    status_mut.found_errands = tallies[PAIR_ERRAND_TALLY];
+    status_mut.found_overflow_tasks = counters[PAIR_OVERFLOW_COUNTER];
     status_mut.pairs = found;
     status_mut.sorting = found;
-    if found > params.pair_room || status_mut.found_errands > params.errand_room {
+    if found > params.pair_capacity || status_mut.found_overflow_tasks > params.overflow_capacity {
         stop();
     }
 }
 
 @compute @workgroup_size(1)
-fn admit_candidates() {
+fn check_candidates() {
     if status_mut.running == 0u {
         return;
     }
-    let found = select(status_mut.pairs, tallies[CANDIDATE_TALLY] + tallies[FOUND_PART_TALLY], params.surfaces != 0u);
-    status_mut.found_errands = max(status_mut.found_errands, tallies[PART_ERRAND_TALLY]);
+    let found = select(status_mut.pairs, counters[CANDIDATE_COUNTER] + counters[FOUND_PART_COUNTER], params.surfaces != 0u);
+    status_mut.found_overflow_tasks = max(status_mut.found_overflow_tasks, counters[PART_OVERFLOW_COUNTER]);
     status_mut.found_candidates = found;
     status_mut.candidates = found;
     // They take the place of the pairs, so they cannot be cleared with the tallies.
@@ -65,7 +65,7 @@ fn admit_candidates() {
         builds_mut[count] = 0u;
     }
     status_mut.sorting = found;
-    if found > params.pair_room || status_mut.found_errands > params.errand_room {
+    if found > params.pair_capacity || status_mut.found_overflow_tasks > params.overflow_capacity {
         stop();
     }
 }
@@ -80,7 +80,7 @@ fn count_kept() -> u32 {
 }
 
 @compute @workgroup_size(1)
-fn admit_contacts() {
+fn check_contacts() {
     if status_mut.running == 0u {
         return;
     }
@@ -88,38 +88,38 @@ fn admit_contacts() {
     status_mut.found_contacts = found;
     status_mut.contacts = found;
     status_mut.sorting = found;
-    status_mut.found_drafts = status_mut.manifolds + builds[DRAFT_COUNT];
-    if found > params.contact_room || status_mut.found_drafts > params.draft_room {
+    status_mut.found_manifolds = status_mut.manifolds + builds[PENDING_COUNT];
+    if found > params.contact_capacity || status_mut.found_manifolds > params.manifold_capacity {
         stop();
     }
 }
 
 @compute @workgroup_size(1)
-fn admit_constraints() {
+fn check_constraints() {
     let found = count_kept();
     status_mut.constraints = found;
-    status_mut.sorting = 2u * (found + status_mut.ties);
-    status_mut.slack = tallies[SLACK_TALLY];
+    status_mut.sorting = 2u * (found + status_mut.edges);
+    status_mut.hidden_depth = counters[HIDDEN_DEPTH_COUNTER];
 }
 
 // The last gate, so a log that it marks as written is that of a step that finishes.
 @compute @workgroup_size(1)
-fn admit_notices() {
+fn check_events() {
     if status_mut.running == 0u {
         return;
     }
-    status_mut.found_hubs = tallies[CROWD_TALLY];
-    status_mut.found_giants = tallies[GIANT_TALLY];
+    status_mut.found_high_degree = counters[HALF_DEGREE_COUNTER];
+    status_mut.found_chunked = counters[CHUNKED_COUNTER];
     // Such a step was solved with wrong sums.
-    if tallies[HUB_TALLY] > params.hub_room || tallies[GIANT_TALLY] > params.giant_room {
+    if counters[HIGH_DEGREE_COUNTER] > params.high_degree_capacity || counters[CHUNKED_COUNTER] > params.chunked_capacity {
         stop();
         return;
     }
-    status_mut.guilt = tallies[GUILT_TALLY];
-    status_mut.found_faults = tallies[FAULT_TALLY];
-    let found = select(tallies[NOTICE_TALLY], 0u, status_mut.guilt != 0u);
-    status_mut.found_notices = found;
-    if found > params.notice_room || status_mut.guilt != 0u {
+    status_mut.blowup_rank = counters[BLOWUP_COUNTER];
+    status_mut.found_faults = counters[FAULT_COUNTER];
+    let found = select(counters[EVENT_COUNTER], 0u, status_mut.blowup_rank != 0u);
+    status_mut.found_events = found;
+    if found > params.event_capacity || status_mut.blowup_rank != 0u {
         stop();
         return;
     }
@@ -137,8 +137,8 @@ fn end_step() {
         status_mut.done++;
         status_mut.steps++;
         status_mut.manifolds = status_mut.contacts;
-        status_mut.ignored_pairs = tallies[IGNORED_TALLY];
-        status_mut.awake = tallies[AWAKE_TALLY];
+        status_mut.ignored_pairs = counters[IGNORED_COUNTER];
+        status_mut.awake = counters[AWAKE_COUNTER];
     }
 }
 

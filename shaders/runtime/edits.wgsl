@@ -26,7 +26,7 @@ fn write_records(thread: Thread) {
 
 // The same for the arrays that that kernel has no binding left for.
 @compute @workgroup_size(WORKGROUP)
-fn write_ties(thread: Thread) {
+fn write_constraints(thread: Thread) {
     if status.editing == 0u || index_of(thread) >= params.tasks {
         return;
     }
@@ -63,7 +63,7 @@ fn edit_motion(slot: u32, start: u32, end: u32) {
     var force = forces_mut[slot];
     var at = start;
     while at < end {
-        let is_out = velocity.calm < 0.0;
+        let is_out = velocity.sleep_timer < 0.0;
         var op = edits[at].w;
         // A disabled body takes no push and no target.
         if is_out && op % OP_LENGTH >= ADD_FORCE {
@@ -164,9 +164,9 @@ fn take_forces(thread: Thread) {
     }
     let force = given[2u * slot];
     let torque = given[2u * slot + 1u];
-    let pushes = bodies[slot].kind == DYNAMIC && velocities_mut[slot].calm >= 0.0 && differs(floats(force).xyz, vec3f(), floats(torque).xyz, vec3f());
-    if pushes && all((is_within(force, MAX_PUSH) & is_within(torque, MAX_PUSH)).xyz) {
-        velocities_mut[slot].calm = 0.0;
+    let body_impulses = bodies[slot].kind == DYNAMIC && velocities_mut[slot].sleep_timer >= 0.0 && differs(floats(force).xyz, vec3f(), floats(torque).xyz, vec3f());
+    if body_impulses && all((is_within(force, MAX_PUSH) & is_within(torque, MAX_PUSH)).xyz) {
+        velocities_mut[slot].sleep_timer = 0.0;
         velocities_mut[slot].rest = stamp(status.steps);
         let old = forces_mut[slot];
         forces_mut[slot] = spatial(old.linear + floats(force).xyz, old.angular + floats(torque).xyz);

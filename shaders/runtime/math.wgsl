@@ -189,7 +189,7 @@ fn stamp(steps: u32) -> u32 {
 }
 
 fn is_disabled(body: u32) -> bool {
-    return body != NONE && velocities[body].calm < 0.0;
+    return body != NONE && velocities[body].sleep_timer < 0.0;
 }
 
 fn spatial(linear: vec3f, angular: vec3f) -> Spatial {

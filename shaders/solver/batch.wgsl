@@ -30,35 +30,35 @@ const DRIVE = 3u;
 const VELOCITY = 5u;
 // The displacement and turn since the step began.
 const MOVED = 7u;
-const_assert MOVED + 2u == MOVER_QUADS;
+const_assert MOVED + 2u == BODY_QUADS;
 // Only for a jointed body: its rotation since then, its principal axes as they were, and its inverse inertia on those
 // with a one if it has a contact.
 const TURN = 9u;
 const AXES = 10u;
 const PRINCIPAL = 11u;
 // Only in a world with welds: its shift, and its carrier as a float, which has every slot exactly.
-const SEAT = 12u;
-const_assert SEAT + 1u == JOINTED_MOVER_QUADS;
+const CARRIER = 12u;
+const_assert CARRIER + 1u == JOINTED_BODY_QUADS;
 
-fn mover_at(body: u32, quad: u32) -> u32 {
-    return quad_at(body, params.mover_quads, quad);
+fn body_at(body: u32, quad: u32) -> u32 {
+    return quad_at(body, params.body_quads, quad);
 }
 
 fn inverse_inertia_of(body: u32) -> Symmetric {
-    return Symmetric(movers[mover_at(body, INVERSE_INERTIA)].xyz, movers[mover_at(body, INVERSE_INERTIA + 1u)].xyz);
+    return Symmetric(solver_bodies[body_at(body, INVERSE_INERTIA)].xyz, solver_bodies[body_at(body, INVERSE_INERTIA + 1u)].xyz);
 }
 
 // The quads of a constraint's loads, which the substeps change.
 const GAPS = 0u;
 const IMPULSES = 1u;
 // The true lift, as opposed to the predicted one, and the points' impulses summed over the step so far.
-const LIFT = 2u;
+const NORMAL_VELOCITY = 2u;
 // The friction impulse on each slip, and the leak or a penalty contact's damping.
-const GRIP = 3u;
-const_assert GRIP + 1u == LOAD_QUADS;
+const FRICTION = 3u;
+const_assert FRICTION + 1u == STATE_QUADS;
 
-fn load_at(constraint: u32, quad: u32) -> u32 {
-    return quad_at(constraint, LOAD_QUADS, quad);
+fn state_at(constraint: u32, quad: u32) -> u32 {
+    return quad_at(constraint, STATE_QUADS, quad);
 }
 
 // The quads of its extras, which only a world with rolling bodies, sliding surfaces or penalty contact has.
@@ -66,19 +66,19 @@ fn load_at(constraint: u32, quad: u32) -> u32 {
 // The end of its frame.
 const FRAME_EXTRAS = 0u;
 // The impulse about each tangent that resists rolling. It is used only where there is such resistance.
-const BRAKE = 1u;
-const_assert BRAKE + 1u == EXTRA_QUADS;
+const ROLLING = 1u;
+const_assert ROLLING + 1u == EXTRA_QUADS;
 
 fn extra_at(constraint: u32, quad: u32) -> u32 {
-    return (params.contact_room + TILE - 1u) / TILE * TILE * LOAD_QUADS + quad_at(constraint, EXTRA_QUADS, quad);
+    return (params.contact_capacity + TILE - 1u) / TILE * TILE * STATE_QUADS + quad_at(constraint, EXTRA_QUADS, quad);
 }
 
 // The quads of its hits, which only a world with restitution has.
 // How fast each point closed just before it first carried a load.
 const APPROACH = 0u;
 // Each point's impulse in the bounce phase. Negative until the point has carried a load.
-const KICKS = 1u;
-const_assert KICKS + 1u == HIT_QUADS;
+const RESTITUTION_IMPULSES = 1u;
+const_assert RESTITUTION_IMPULSES + 1u == HIT_QUADS;
 
 fn hit_at(constraint: u32, quad: u32) -> u32 {
     return quad_at(constraint, HIT_QUADS, quad);
@@ -97,22 +97,22 @@ struct Frame {
     bodies: vec2u,
     // Each side's row of the pushes, or `NONE`.
     rows: vec2u,
-    // Point `i` opens at `lift · (1, first[i], second[i])`.
+    // Point `i` opens at `normal_part · (1, first[i], second[i])`.
     first: vec4f,
     second: vec4f,
     // One for a point that is in use and can move, and zero otherwise.
     live: vec4f,
     // How each lift answers to an impulse on each lift.
-    lifts: Symmetric,
+    normal_block: Symmetric,
     // A column for each slip: how it answers to an impulse on each lift.
-    lift_to_slip: mat3x3f,
+    normal_to_tangent: mat3x3f,
     // The inverse of the tangents' 2 x 2 coupling: entries 11, 12 and 22.
     slide_mass: vec3f,
     // How the twist answers to an impulse along each tangent, and the twist's own effective mass.
     twist_terms: vec3f,
     // The slip of the surfaces themselves. Few have this or the next two, so their quad is used only where a bit says so.
     surface: vec2f,
-    brake_arm: f32,
+    rolling_arm: f32,
     // With penalty contact, the other manifolds of its pair, which share the stiffness.
     others: f32,
 }
@@ -129,16 +129,16 @@ fn store_frame(constraint: u32, frame: Frame) {
     frames_mut[at + 2u * TILE] = tagged(frame.arm_b, frame.bodies.y);
     frames_mut[at + 3u * TILE] = bitcast<vec4u>(frame.first);
     frames_mut[at + 4u * TILE] = bitcast<vec4u>(frame.second);
-    frames_mut[at + 5u * TILE] = tagged(frame.lifts.diagonal, frame.rows.x);
-    frames_mut[at + 6u * TILE] = tagged(frame.lifts.off, frame.rows.y);
-    frames_mut[at + 7u * TILE] = words(frame.lift_to_slip[0], frame.slide_mass.x);
-    frames_mut[at + 8u * TILE] = words(frame.lift_to_slip[1], frame.slide_mass.y);
-    frames_mut[at + 9u * TILE] = words(frame.lift_to_slip[2], frame.slide_mass.z);
-    let extras = any(frame.surface != vec2f()) || frame.brake_arm > 0.0 || frame.others > 0.0;
+    frames_mut[at + 5u * TILE] = tagged(frame.normal_block.diagonal, frame.rows.x);
+    frames_mut[at + 6u * TILE] = tagged(frame.normal_block.off, frame.rows.y);
+    frames_mut[at + 7u * TILE] = words(frame.normal_to_tangent[0], frame.slide_mass.x);
+    frames_mut[at + 8u * TILE] = words(frame.normal_to_tangent[1], frame.slide_mass.y);
+    frames_mut[at + 9u * TILE] = words(frame.normal_to_tangent[2], frame.slide_mass.z);
+    let extras = any(frame.surface != vec2f()) || frame.rolling_arm > 0.0 || frame.others > 0.0;
     let bits = dot(vec4u(frame.live), POINT_BITS) + u32(extras) * EXTRAS_BIT;
     frames_mut[at + 10u * TILE] = tagged(frame.twist_terms, (bitcast<u32>(frame.fading) & FADING_BITS) | bits);
     if extras {
-        loads_mut[extra_at(constraint, FRAME_EXTRAS)] = vec4f(frame.surface, frame.brake_arm, frame.others);
+        contact_states_mut[extra_at(constraint, FRAME_EXTRAS)] = vec4f(frame.surface, frame.rolling_arm, frame.others);
     }
 }
 
@@ -149,11 +149,11 @@ fn frame_of(constraint: u32) -> Frame {
     let b = frames[at + 2u * TILE];
     let diagonal = frames[at + 5u * TILE];
     let off = frames[at + 6u * TILE];
-    let slips = mat3x4f(floats(frames[at + 7u * TILE]), floats(frames[at + 8u * TILE]), floats(frames[at + 9u * TILE]));
+    let tangent_block = mat3x4f(floats(frames[at + 7u * TILE]), floats(frames[at + 8u * TILE]), floats(frames[at + 9u * TILE]));
     let twist = frames[at + 10u * TILE];
     var surface = vec4f();
     if (twist.w & EXTRAS_BIT) != 0u {
-        surface = loads_mut[extra_at(constraint, FRAME_EXTRAS)];
+        surface = contact_states_mut[extra_at(constraint, FRAME_EXTRAS)];
     }
     return Frame(
         normal.xyz,
@@ -167,8 +167,8 @@ fn frame_of(constraint: u32) -> Frame {
         floats(frames[at + 4u * TILE]),
         vec4f((vec4u(twist.w) & POINT_BITS) != vec4u()),
         Symmetric(floats(diagonal).xyz, floats(off).xyz),
-        mat3x3f(slips[0].xyz, slips[1].xyz, slips[2].xyz),
-        vec3f(slips[0].w, slips[1].w, slips[2].w),
+        mat3x3f(tangent_block[0].xyz, tangent_block[1].xyz, tangent_block[2].xyz),
+        vec3f(tangent_block[0].w, tangent_block[1].w, tangent_block[2].w),
         floats(twist).xyz,
         surface.xy,
         surface.z,
@@ -185,8 +185,8 @@ fn contact_axes(normal: vec3f) -> mat3x3f {
 }
 
 struct Relative {
-    lift: vec3f,
-    slip: vec3f,
+    normal_part: vec3f,
+    tangent_part: vec3f,
 }
 
 // The six relative velocities, from what the bodies last published.
@@ -200,8 +200,8 @@ fn relative(frame: Frame) -> Relative {
 }
 
 // How fast each point opens.
-fn rates_of(frame: Frame, lift: vec3f) -> vec4f {
-    return lift.x + frame.first * lift.y + frame.second * lift.z;
+fn rates_of(frame: Frame, normal_part: vec3f) -> vec4f {
+    return normal_part.x + frame.first * normal_part.y + frame.second * normal_part.z;
 }
 
 // The impulse on each lift that the points' impulses add up to.
@@ -210,7 +210,7 @@ fn total_of(frame: Frame, impulses: vec4f) -> vec3f {
 }
 
 fn coupling_column(frame: Frame, i: u32) -> vec4f {
-    return rates_of(frame, times(frame.lifts, vec3f(1.0, frame.first[i], frame.second[i]))) * frame.live * frame.live[i];
+    return rates_of(frame, times(frame.normal_block, vec3f(1.0, frame.first[i], frame.second[i]))) * frame.live * frame.live[i];
 }
 
 // How fast each point opens for a unit impulse at each other. A dropped or unused point has zeros.
@@ -231,31 +231,31 @@ fn rows_of(constraint: u32) -> vec2u {
     return vec2u(rows[2u * constraint], rows[2u * constraint + 1u]);
 }
 
-fn write_pushes(sides: vec2u, on_a: Spatial, on_b: Spatial) {
+fn write_impulses(sides: vec2u, on_a: Spatial, on_b: Spatial) {
     if sides.x != NONE {
-        pushes_mut[sides.x] = on_a;
+        body_impulses_mut[sides.x] = on_a;
     }
     if sides.y != NONE {
-        pushes_mut[sides.y] = on_b;
+        body_impulses_mut[sides.y] = on_b;
     }
 }
 
 // Turns impulses on the lifts and slips into one impulse and torque on each body.
-fn push(frame: Frame, lift: vec3f, slip: vec3f) {
+fn push(frame: Frame, normal_part: vec3f, tangent_part: vec3f) {
     let axes = contact_axes(frame.normal);
-    push_at(frame.rows, frame.arm_a, frame.arm_b, axes * vec3f(slip.xy, lift.x), axes * vec3f(lift.yz, slip.z));
+    apply_at(frame.rows, frame.arm_a, frame.arm_b, axes * vec3f(tangent_part.xy, normal_part.x), axes * vec3f(normal_part.yz, tangent_part.z));
 }
 
 // Puts an impulse at the end of each arm, and a torque: on `b` as they are, and on `a` reversed.
-fn push_at(sides: vec2u, arm_a: vec3f, arm_b: vec3f, linear: vec3f, angular: vec3f) {
+fn apply_at(sides: vec2u, arm_a: vec3f, arm_b: vec3f, linear: vec3f, angular: vec3f) {
     let on_a = spatial(-linear, -(angular + cross(arm_a, linear)));
-    write_pushes(sides, on_a, spatial(linear, angular + cross(arm_b, linear)));
+    write_impulses(sides, on_a, spatial(linear, angular + cross(arm_b, linear)));
 }
 
 // The ties sit out the passes that follow the substeps. Returns whether this constraint is a contact.
 fn takes_part(constraint: u32) -> bool {
-    if constraint >= status.constraints && constraint < status.constraints + status.ties {
-        write_pushes(rows_of(constraint), Spatial(), Spatial());
+    if constraint >= status.constraints && constraint < status.constraints + status.edges {
+        write_impulses(rows_of(constraint), Spatial(), Spatial());
     }
     return constraint < status.constraints;
 }

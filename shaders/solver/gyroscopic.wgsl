@@ -12,35 +12,35 @@ fn median(v: vec3f) -> f32 {
     return max(min(v.x, v.y), min(max(v.x, v.y), v.z));
 }
 
-// As the solver takes it in a step in which it has this many contacts and ties: see `THINNEST`.
+// As the solver takes it in a step in which it has this many contacts and ties: see `MIN_INERTIA_RATIO`.
 fn thickened(own: Body, counts: vec2f) -> Body {
     var body = own;
     if counts.y > 0.0 && counts.x + counts.y > 1.0 && body.jointed != 0u {
-        body.inverse_inertia = min(body.inverse_inertia, vec3f(median(body.inverse_inertia) / THINNEST));
+        body.inverse_inertia = min(body.inverse_inertia, vec3f(median(body.inverse_inertia) / MIN_INERTIA_RATIO));
     }
     return body;
 }
 
 // Returns that word.
-fn start_top(slot: u32, body: Body, rotation: vec4f, touches: bool) -> f32 {
+fn start_rotation(slot: u32, body: Body, rotation: vec4f, touches: bool) -> f32 {
     if body.jointed == 0u {
         return 0.0;
     }
-    movers_mut[mover_at(slot, TURN)] = IDENTITY;
-    movers_mut[mover_at(slot, AXES)] = compose(rotation, body.axes);
-    movers_mut[mover_at(slot, PRINCIPAL)] = vec4f(body.inverse_inertia, f32(touches));
+    solver_bodies_mut[body_at(slot, TURN)] = IDENTITY;
+    solver_bodies_mut[body_at(slot, AXES)] = compose(rotation, body.axes);
+    solver_bodies_mut[body_at(slot, PRINCIPAL)] = vec4f(body.inverse_inertia, f32(touches));
     return select(FOLLOWS, TUMBLES, tumbles(body));
 }
 
 fn principal_axes(body: u32) -> mat3x3f {
-    return axes_of(compose(movers_mut[mover_at(body, TURN)], movers_mut[mover_at(body, AXES)]));
+    return axes_of(compose(solver_bodies_mut[body_at(body, TURN)], solver_bodies_mut[body_at(body, AXES)]));
 }
 
 // What the gyroscopic term adds to a spin in a substep, by the implicit midpoint rule.
-fn swerve(body: u32) -> vec3f {
+fn gyroscopic(body: u32) -> vec3f {
     let axes = principal_axes(body);
-    let spin = movers_mut[mover_at(body, VELOCITY + 1u)].xyz * axes;
-    let inverse = movers_mut[mover_at(body, PRINCIPAL)].xyz;
+    let spin = solver_bodies_mut[body_at(body, VELOCITY + 1u)].xyz * axes;
+    let inverse = solver_bodies_mut[body_at(body, PRINCIPAL)].xyz;
     let rates = (1.0 / inverse.yzx - 1.0 / inverse.zxy) * inverse * params.substep;
     let half_rates = rates * (0.5 * GYRO_SLICE / max(sqrt(square(spin) * square(rates)), GYRO_SLICE));
     var half = vec3f();
@@ -53,23 +53,23 @@ fn swerve(body: u32) -> vec3f {
 
 // The inverse inertia on the principal axes. A contact's mobility stays as it was, so a thin axis must not swing into its way.
 fn stiffened(body: u32) -> vec3f {
-    let inverse = movers_mut[mover_at(body, PRINCIPAL)];
+    let inverse = solver_bodies_mut[body_at(body, PRINCIPAL)];
     let now = principal_axes(body);
-    let start = axes_of(movers_mut[mover_at(body, AXES)]);
+    let start = axes_of(solver_bodies_mut[body_at(body, AXES)]);
     let swings = vec3f(square(cross(now[0], start[0])), square(cross(now[1], start[1])), square(cross(now[2], start[2])));
     return inverse.xyz / (1.0 + swings * max(inverse.xyz / median(inverse.xyz) - 1.0, vec3f()) * inverse.w);
 }
 
 // Turns a body at its new spin for a substep.
 fn follow(body: u32, kind: f32) {
-    let half = movers_mut[mover_at(body, VELOCITY + 1u)].xyz * (0.5 * params.substep);
+    let half = solver_bodies_mut[body_at(body, VELOCITY + 1u)].xyz * (0.5 * params.substep);
     let s = min(square(half), 1.0);
     let stretch = s * (s * (2.0 / 15.0) + 1.0 / 3.0) + 1.0;
-    movers_mut[mover_at(body, TURN)] = normalize(compose(vec4f(half * stretch, 1.0), movers_mut[mover_at(body, TURN)]));
+    solver_bodies_mut[body_at(body, TURN)] = normalize(compose(vec4f(half * stretch, 1.0), solver_bodies_mut[body_at(body, TURN)]));
     if kind == TUMBLES {
         let inertia = upper(spread_over(principal_axes(body), stiffened(body)));
-        let share = movers_mut[mover_at(body, INVERSE_INERTIA)].w;
-        movers_mut[mover_at(body, INVERSE_INERTIA)] = vec4f(inertia.diagonal, share);
-        movers_mut[mover_at(body, INVERSE_INERTIA + 1u)] = vec4f(inertia.off, kind);
+        let share = solver_bodies_mut[body_at(body, INVERSE_INERTIA)].w;
+        solver_bodies_mut[body_at(body, INVERSE_INERTIA)] = vec4f(inertia.diagonal, share);
+        solver_bodies_mut[body_at(body, INVERSE_INERTIA + 1u)] = vec4f(inertia.off, kind);
     }
 }

@@ -9,14 +9,14 @@ fn prepare_bodies(thread: Thread) {
     let span = spans[index_of(thread)];
     let slot = span.body;
     let velocity = spatial(velocities[slot].linear, velocities[slot].angular);
-    write_mover(slot, bodies[slot], poses[slot].rotation, velocity, forces[slot], sum_pushes(span));
+    write_solver_body(slot, bodies[slot], poses[slot].rotation, velocity, forces[slot], sum_impulses(span));
     if params.members != 0u {
-        movers_mut[mover_at(slot, SEAT)] = vec4f(vec3f(), f32(slot));
+        solver_bodies_mut[body_at(slot, CARRIER)] = vec4f(vec3f(), f32(slot));
     }
 }
 
 // A body that is not dynamic has zeros for all that this uses. `weights` is the sum of what `weigh_links` wrote.
-fn write_mover(slot: u32, own: Body, rotation: vec4f, velocity: Spatial, force: Spatial, weights: Spatial) {
+fn write_solver_body(slot: u32, own: Body, rotation: vec4f, velocity: Spatial, force: Spatial, weights: Spatial) {
     let body = thickened(own, weights.angular.xy);
     let h = params.substep;
     let free = free_axes(body.locks);
@@ -25,24 +25,24 @@ fn write_mover(slot: u32, own: Body, rotation: vec4f, velocity: Spatial, force: 
     let angular = times(inertia, force.angular * h);
     let damping = h * vec2f(body.linear_damping, body.angular_damping);
     let loss = damping / (1.0 + damping);
-    movers_mut[mover_at(slot, INVERSE_MASS)] = vec4f(free, 1.0) * body.inverse_mass;
-    movers_mut[mover_at(slot, INVERSE_INERTIA)] = vec4f(inertia.diagonal, weights.spare_a);
-    movers_mut[mover_at(slot, INVERSE_INERTIA + 1u)] = vec4f(inertia.off, start_top(slot, body, rotation, weights.angular.x > 0.0));
-    movers_mut[mover_at(slot, DRIVE)] = vec4f(limit(linear, MAX_SPEED), loss.x);
-    movers_mut[mover_at(slot, DRIVE + 1u)] = vec4f(limit(angular, MAX_SPIN), loss.y);
-    movers_mut[mover_at(slot, VELOCITY)] = vec4f(velocity.linear, 0.0);
-    movers_mut[mover_at(slot, VELOCITY + 1u)] = vec4f(velocity.angular, 0.0);
-    movers_mut[mover_at(slot, MOVED)] = vec4f();
-    movers_mut[mover_at(slot, MOVED + 1u)] = vec4f();
+    solver_bodies_mut[body_at(slot, INVERSE_MASS)] = vec4f(free, 1.0) * body.inverse_mass;
+    solver_bodies_mut[body_at(slot, INVERSE_INERTIA)] = vec4f(inertia.diagonal, weights.spare_a);
+    solver_bodies_mut[body_at(slot, INVERSE_INERTIA + 1u)] = vec4f(inertia.off, start_rotation(slot, body, rotation, weights.angular.x > 0.0));
+    solver_bodies_mut[body_at(slot, DRIVE)] = vec4f(limit(linear, MAX_SPEED), loss.x);
+    solver_bodies_mut[body_at(slot, DRIVE + 1u)] = vec4f(limit(angular, MAX_SPIN), loss.y);
+    solver_bodies_mut[body_at(slot, VELOCITY)] = vec4f(velocity.linear, 0.0);
+    solver_bodies_mut[body_at(slot, VELOCITY + 1u)] = vec4f(velocity.angular, 0.0);
+    solver_bodies_mut[body_at(slot, MOVED)] = vec4f();
+    solver_bodies_mut[body_at(slot, MOVED + 1u)] = vec4f();
     published_mut[slot] = velocity;
 }
 
 // How the lifts and the slips answer to impulses on each other.
 struct Response {
-    lifts: mat3x3f,
+    normal_block: mat3x3f,
     // A column for each slip, and a row for each lift.
     across: mat3x3f,
-    slips: mat3x3f,
+    tangent_block: mat3x3f,
     // The answer to a push through both centres of mass, if no axis were locked.
     unlocked: f32,
     is_jointed: bool,
@@ -50,20 +50,20 @@ struct Response {
 
 // One body's part. Its weight is its inverse mass over `both`.
 fn response_of(body: u32, mass: vec4f, arm: vec3f, axes: mat3x3f, both: f32) -> Response {
-    let diagonal = movers[mover_at(body, INVERSE_INERTIA)];
+    let diagonal = solver_bodies[body_at(body, INVERSE_INERTIA)];
     // Mass splitting: the body's inverse mass is multiplied by the sum of its weights over this one's.
     let split = select(0.0, diagonal.w * both / max(mass.w, TINY), mass.w > 0.0);
-    let off = movers[mover_at(body, INVERSE_INERTIA + 1u)];
+    let off = solver_bodies[body_at(body, INVERSE_INERTIA + 1u)];
     let inertia = Symmetric(diagonal.xyz * split, off.xyz * split);
     let linear = mass.xyz * split;
-    let lift_moves = mat3x3f(axes[2], vec3f(), vec3f());
-    let lift_turns = mat3x3f(cross(arm, axes[2]), axes[0], axes[1]);
-    let slip_moves = mat3x3f(axes[0], axes[1], vec3f());
-    let slip_turns = mat3x3f(cross(arm, axes[0]), cross(arm, axes[1]), axes[2]);
+    let normal_linear = mat3x3f(axes[2], vec3f(), vec3f());
+    let normal_angular = mat3x3f(cross(arm, axes[2]), axes[0], axes[1]);
+    let tangent_linear = mat3x3f(axes[0], axes[1], vec3f());
+    let tangent_angular = mat3x3f(cross(arm, axes[0]), cross(arm, axes[1]), axes[2]);
     return Response(
-        answers(lift_moves, lift_turns, linear, inertia, lift_moves, lift_turns),
-        answers(lift_moves, lift_turns, linear, inertia, slip_moves, slip_turns),
-        answers(slip_moves, slip_turns, linear, inertia, slip_moves, slip_turns),
+        answers(normal_linear, normal_angular, linear, inertia, normal_linear, normal_angular),
+        answers(normal_linear, normal_angular, linear, inertia, tangent_linear, tangent_angular),
+        answers(tangent_linear, tangent_angular, linear, inertia, tangent_linear, tangent_angular),
         mass.w * split,
         mass.w > 0.0 && off.w >= FOLLOWS,
     );
@@ -105,7 +105,7 @@ fn place_frame(manifold: Manifold) -> Frame {
     frame.first = axes[1] * spokes;
     frame.second = -axes[0] * spokes;
     frame.surface = (manifold.surface * axes).xy;
-    frame.brake_arm = manifold.brake_arm;
+    frame.rolling_arm = manifold.rolling_arm;
     frame.live = vec4f(gaps < vec4f(NO_POINT));
     return frame;
 }
@@ -114,37 +114,37 @@ fn place_frame(manifold: Manifold) -> Frame {
 fn couple(frame: ptr<function, Frame>, parts: f32) -> f32 {
     let axes = contact_axes(frame.normal);
     // A static body's slot may still hold the mass of a dynamic one.
-    let mass_a = select(movers[mover_at(frame.bodies.x, INVERSE_MASS)], vec4f(), frame.rows.x == NONE);
-    let mass_b = select(movers[mover_at(frame.bodies.y, INVERSE_MASS)], vec4f(), frame.rows.y == NONE);
+    let mass_a = select(solver_bodies[body_at(frame.bodies.x, INVERSE_MASS)], vec4f(), frame.rows.x == NONE);
+    let mass_b = select(solver_bodies[body_at(frame.bodies.y, INVERSE_MASS)], vec4f(), frame.rows.y == NONE);
     let both = (mass_a.w + mass_b.w) * parts;
     let a = response_of(frame.bodies.x, mass_a, frame.arm_a, axes, both);
     let b = response_of(frame.bodies.y, mass_b, frame.arm_b, axes, both);
-    let lifts = a.lifts + b.lifts;
-    let slips = a.slips + b.slips;
+    let normal_block = a.normal_block + b.normal_block;
+    let tangent_block = a.tangent_block + b.tangent_block;
     let unlocked = a.unlocked + b.unlocked;
     frame.fading *= f32(!a.is_jointed && !b.is_jointed);
-    frame.lifts = upper(lifts);
+    frame.normal_block = upper(normal_block);
     frame.live = vec4f(diagonal_of(coupling_of(*frame)) > vec4f(unlocked * MIN_MOBILITY));
-    frame.lift_to_slip = a.across + b.across;
+    frame.normal_to_tangent = a.across + b.across;
 
     // Locked axes can leave the tangents' matrix singular. A little on its diagonal mends that, and moves no solution.
-    let scale = 1.0 / max(unlocked + slips[0].x + slips[1].y, TINY);
-    let k = vec3f(slips[0].x, slips[1].x, slips[1].y) * scale + vec3f(MIN_MOBILITY, 0.0, MIN_MOBILITY);
+    let scale = 1.0 / max(unlocked + tangent_block[0].x + tangent_block[1].y, TINY);
+    let k = vec3f(tangent_block[0].x, tangent_block[1].x, tangent_block[1].y) * scale + vec3f(MIN_MOBILITY, 0.0, MIN_MOBILITY);
     frame.slide_mass = vec3f(k.z, -k.y, k.x) * (scale / (k.x * k.z - k.y * k.y));
-    frame.twist_terms = vec3f(slips[2].xy, select(0.0, 1.0 / max(slips[2].z, TINY), slips[2].z > TINY));
+    frame.twist_terms = vec3f(tangent_block[2].xy, select(0.0, 1.0 / max(tangent_block[2].z, TINY), tangent_block[2].z > TINY));
     return mass_a.w + mass_b.w;
 }
 
 // Less for a heavy load, and for a hard hit.
-fn leak_of(frame: Frame, impulses: vec4f, opening: f32) -> f32 {
+fn softness_of(frame: Frame, impulses: vec4f, opening: f32) -> f32 {
     let tall = max(TALL_LOAD * length(params.gravity) * params.substep, TINY);
     let loads = coupling_of(frame) * impulses;
     let load = max(max(max(loads.x, loads.y), max(loads.z, loads.w)), tall);
-    return max(tall / load * LEAK, LEAST_LEAK) / max(opening * (-1.0 / HARD_HIT), 1.0);
+    return max(tall / load * SOFTNESS, MIN_SOFTNESS) / max(opening * (-1.0 / HARD_HIT), 1.0);
 }
 
 @compute @workgroup_size(WORKGROUP)
-fn prepare_constraints(thread: Thread) {
+fn prepare_contacts(thread: Thread) {
     let constraint = index_of(thread);
     if constraint >= status.constraints {
         return;
@@ -153,8 +153,8 @@ fn prepare_constraints(thread: Thread) {
     var frame = place_frame(manifold);
     frame.rows = rows_of(constraint);
     if params.members != 0u {
-        let a = seat_in_movers(frame.bodies.x, frame.rows.x);
-        let b = seat_in_movers(frame.bodies.y, frame.rows.y);
+        let a = carrier_of(frame.bodies.x, frame.rows.x);
+        let b = carrier_of(frame.bodies.y, frame.rows.y);
         frame.arm_a += a.xyz;
         frame.arm_b += b.xyz;
         frame.bodies = vec2u(vec2f(a.w, b.w));
@@ -164,22 +164,22 @@ fn prepare_constraints(thread: Thread) {
     frame.others = select(0.0, parts - 1.0, params.penalty_stiffness > 0.0);
     store_frame(constraint, frame);
 
-    let impulses = manifold.loads * frame.live * params.substep;
-    let grip = vec3f((manifold.grip * contact_axes(frame.normal)).xy, manifold.twist) * params.substep;
-    loads_mut[load_at(constraint, GAPS)] = gaps_of(manifold.points) + manifold.slack;
-    loads_mut[load_at(constraint, IMPULSES)] = impulses;
-    let lift = relative(frame).lift;
-    loads_mut[load_at(constraint, LIFT)] = vec4f(lift, 0.0);
-    var leak = leak_of(frame, impulses, lift.x);
+    let impulses = manifold.normal_forces * frame.live * params.substep;
+    let friction_impulse = vec3f((manifold.friction_force * contact_axes(frame.normal)).xy, manifold.twist) * params.substep;
+    contact_states_mut[state_at(constraint, GAPS)] = gaps_of(manifold.points) + manifold.hidden_depth;
+    contact_states_mut[state_at(constraint, IMPULSES)] = impulses;
+    let normal_part = relative(frame).normal_part;
+    contact_states_mut[state_at(constraint, NORMAL_VELOCITY)] = vec4f(normal_part, 0.0);
+    var softness = softness_of(frame, impulses, normal_part.x);
     if params.penalty_stiffness > 0.0 {
-        leak = penalty_damping(inverse_mass, manifold.restitution) / parts;
+        softness = penalty_damping(inverse_mass, manifold.restitution) / parts;
     }
-    loads_mut[load_at(constraint, GRIP)] = vec4f(grip, leak);
+    contact_states_mut[state_at(constraint, FRICTION)] = vec4f(friction_impulse, softness);
     var total = total_of(frame, impulses);
-    if frame.brake_arm > 0.0 {
-        let brake = (manifold.brake * contact_axes(frame.normal)).xy * params.substep;
-        loads_mut[extra_at(constraint, BRAKE)] = vec4f(brake, 0.0, 0.0);
-        total += vec3f(0.0, brake);
+    if frame.rolling_arm > 0.0 {
+        let rolling_impulse = (manifold.rolling_torque * contact_axes(frame.normal)).xy * params.substep;
+        contact_states_mut[extra_at(constraint, ROLLING)] = vec4f(rolling_impulse, 0.0, 0.0);
+        total += vec3f(0.0, rolling_impulse);
     }
-    push(frame, total, grip);
+    push(frame, total, friction_impulse);
 }

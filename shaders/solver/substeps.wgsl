@@ -3,7 +3,7 @@
 
 // `argument` is one in the first substep, and zero in the others.
 @compute @workgroup_size(WORKGROUP)
-fn constraint_pass(thread: Thread) {
+fn contact_pass(thread: Thread) {
     let constraint = index_of(thread);
     if constraint >= status.constraints {
         return;
@@ -13,50 +13,50 @@ fn constraint_pass(thread: Thread) {
     let first = argument != 0u;
 
     // The prediction is `2·vₙ − vₙ₋₁`, so the true velocity is the mean of it and the one before.
-    let old_lift = loads_mut[load_at(constraint, LIFT)];
-    let lift = select((old_lift.xyz + predicted.lift) * 0.5, old_lift.xyz, first);
-    let opening = rates_of(frame, lift);
-    var gaps = loads_mut[load_at(constraint, GAPS)] + opening * select(params.substep, 0.0, first);
+    let old_normal = contact_states_mut[state_at(constraint, NORMAL_VELOCITY)];
+    let normal_part = select((old_normal.xyz + predicted.normal_part) * 0.5, old_normal.xyz, first);
+    let opening = rates_of(frame, normal_part);
+    var gaps = contact_states_mut[state_at(constraint, GAPS)] + opening * select(params.substep, 0.0, first);
 
-    let before = loads_mut[load_at(constraint, IMPULSES)];
-    let old_grip = loads_mut[load_at(constraint, GRIP)];
+    let before = contact_states_mut[state_at(constraint, IMPULSES)];
+    let old_friction = contact_states_mut[state_at(constraint, FRICTION)];
     var impulses: vec4f;
     if params.penalty_stiffness > 0.0 {
-        let gains = gains_of(frame, old_grip.w);
+        let gains = gains_of(frame, old_friction.w);
         gaps = select(gaps, hide_new_depth(gains, gaps, opening, before), first);
-        impulses = push_points(gains, frame.live, gaps, opening);
+        impulses = penalty_impulses(gains, frame.live, gaps, opening);
     } else {
-        impulses = solve_points(frame, old_grip.w, gaps, opening, rates_of(frame, predicted.lift), before);
+        impulses = solve_points(frame, old_friction.w, gaps, opening, rates_of(frame, predicted.normal_part), before);
     }
     var total = total_of(frame, impulses);
     var change = total_of(frame, impulses - before);
-    if frame.brake_arm > 0.0 {
-        let old = loads_mut[extra_at(constraint, BRAKE)].xy;
-        let brake = solve_brakes(frame, (predicted.lift + times(frame.lifts, change)).yz, total.x, old);
-        loads_mut[extra_at(constraint, BRAKE)] = vec4f(brake, 0.0, 0.0);
-        total += vec3f(0.0, brake);
-        change += vec3f(0.0, brake - old);
+    if frame.rolling_arm > 0.0 {
+        let old = contact_states_mut[extra_at(constraint, ROLLING)].xy;
+        let rolling_impulse = solve_rolling(frame, (predicted.normal_part + times(frame.normal_block, change)).yz, total.x, old);
+        contact_states_mut[extra_at(constraint, ROLLING)] = vec4f(rolling_impulse, 0.0, 0.0);
+        total += vec3f(0.0, rolling_impulse);
+        change += vec3f(0.0, rolling_impulse - old);
     }
-    let slip = predicted.slip + (change * frame.lift_to_slip + vec3f(frame.surface, 0.0));
-    let grip = solve_friction(frame, slip, impulses, old_grip.xyz);
-    push(frame, total, grip);
+    let tangent_part = predicted.tangent_part + (change * frame.normal_to_tangent + vec3f(frame.surface, 0.0));
+    let friction_impulse = solve_friction(frame, tangent_part, impulses, old_friction.xyz);
+    push(frame, total, friction_impulse);
 
-    loads_mut[load_at(constraint, GAPS)] = gaps;
-    loads_mut[load_at(constraint, IMPULSES)] = impulses;
-    loads_mut[load_at(constraint, LIFT)] = vec4f(lift, old_lift.w + dot(impulses, vec4f(1.0)));
-    loads_mut[load_at(constraint, GRIP)] = vec4f(grip, old_grip.w);
+    contact_states_mut[state_at(constraint, GAPS)] = gaps;
+    contact_states_mut[state_at(constraint, IMPULSES)] = impulses;
+    contact_states_mut[state_at(constraint, NORMAL_VELOCITY)] = vec4f(normal_part, old_normal.w + dot(impulses, vec4f(1.0)));
+    contact_states_mut[state_at(constraint, FRICTION)] = vec4f(friction_impulse, old_friction.w);
     if params.bouncy != 0u {
         note_hits(constraint, first, opening, impulses);
     }
 }
 
-fn solve_points(frame: Frame, leak: f32, gaps: vec4f, opening: vec4f, predicted: vec4f, before: vec4f) -> vec4f {
+fn solve_points(frame: Frame, softness: f32, gaps: vec4f, opening: vec4f, predicted: vec4f, before: vec4f) -> vec4f {
     let k = coupling_of(frame);
     let own = diagonal_of(k);
     let open = gaps > vec4f();
     // An open point's aim is negative, so the cap on the push leaves it alone.
-    let aim = gaps * select(vec4f(-STIFFNESS * leak), vec4f(-1.0), open) * params.substeps_per_second;
-    let give = max(own, k * vec4f(1.0)) * leak * saturate(1.0 - gaps * (1.0 / LEAK_RAMP));
+    let aim = gaps * select(vec4f(-BAUMGARTE * softness), vec4f(-1.0), open) * params.substeps_per_second;
+    let give = max(own, k * vec4f(1.0)) * softness * saturate(1.0 - gaps * (1.0 / SOFTNESS_RAMP));
     let room = min(saturate((gaps + opening * params.substep) * frame.fading + 1.0), vec4f(frame.fading));
     let foreseen = (predicted - SOFT_RELEASE_SPEED - own * before * RELEASE_JITTER) * room;
     let excess = max(max(foreseen, opening - RELEASE_SPEED), vec4f());
@@ -88,67 +88,67 @@ fn sweep_points(k: mat4x4f, mass: vec4f, wanted: vec4f, least: vec4f, rates: ptr
 }
 
 // Rolling resistance: friction on the lifts about the two tangents.
-fn solve_brakes(frame: Frame, roll: vec2f, load: f32, old: vec2f) -> vec2f {
-    let trace = frame.lifts.diagonal.y + frame.lifts.diagonal.z;
+fn solve_rolling(frame: Frame, roll: vec2f, load: f32, old: vec2f) -> vec2f {
+    let trace = frame.normal_block.diagonal.y + frame.normal_block.diagonal.z;
     let wanted = old - roll * select(0.0, 1.0 / max(trace, TINY), trace > TINY);
-    return wanted * min(frame.brake_arm * load / sqrt(dot(wanted, wanted) + TINY), 1.0);
+    return wanted * min(frame.rolling_arm * load / sqrt(dot(wanted, wanted) + TINY), 1.0);
 }
 
 // Two tangents as one block, then the twist.
-fn solve_friction(frame: Frame, slip: vec3f, impulses: vec4f, old: vec3f) -> vec3f {
+fn solve_friction(frame: Frame, tangent_part: vec3f, impulses: vec4f, old: vec3f) -> vec3f {
     let mass = frame.slide_mass;
-    let sticking = old.xy - (mass.xy * slip.x + mass.yz * slip.y);
+    let sticking = old.xy - (mass.xy * tangent_part.x + mass.yz * tangent_part.y);
     let hold = frame.friction * dot(impulses, vec4f(1.0));
     // The block would bend a sliding contact's friction away from its slip. This is its determinant over its trace.
     let sum = max(mass.x + mass.z, TINY);
     let even = mass.x / sum * mass.z - mass.y / sum * mass.y;
-    let wanted = select(sticking, old.xy - even * slip.xy, dot(sticking, sticking) > hold * hold);
+    let wanted = select(sticking, old.xy - even * tangent_part.xy, dot(sticking, sticking) > hold * hold);
     let slide = wanted * min(hold / sqrt(dot(wanted, wanted) + TINY), 1.0);
-    let spin = slip.z + dot(frame.twist_terms.xy, slide - old.xy);
+    let spin = tangent_part.z + dot(frame.twist_terms.xy, slide - old.xy);
     let arms = sqrt(frame.first * frame.first + frame.second * frame.second);
-    let most = dot(impulses, frame.friction * arms + frame.brake_arm);
+    let most = dot(impulses, frame.friction * arms + frame.rolling_arm);
     return vec3f(slide, max(min(old.z - spin * frame.twist_terms.z, most), -most));
 }
 
 // Follows each point's approach until it first carries a load, for the bounce phase.
 fn note_hits(constraint: u32, first: bool, opening: vec4f, impulses: vec4f) {
-    let kicks = select(hits_mut[hit_at(constraint, KICKS)], vec4f(-1.0), first);
+    let restitution_impulses = select(hits_mut[hit_at(constraint, RESTITUTION_IMPULSES)], vec4f(-1.0), first);
     let approach = select(hits_mut[hit_at(constraint, APPROACH)], -opening, first);
     // Only gravity may add to the approach: speed taken from other contacts would make crowds gain energy.
-    hits_mut[hit_at(constraint, APPROACH)] = select(approach, min(-opening, approach + params.fall), kicks < vec4f());
-    hits_mut[hit_at(constraint, KICKS)] = select(kicks, vec4f(), impulses > vec4f());
+    hits_mut[hit_at(constraint, APPROACH)] = select(approach, min(-opening, approach + params.fall), restitution_impulses < vec4f());
+    hits_mut[hit_at(constraint, RESTITUTION_IMPULSES)] = select(restitution_impulses, vec4f(), impulses > vec4f());
 }
 
 // `argument` says what to publish: see `Publish` in `src/state/mod.rs`. The first workgroups take a hub each.
-@compute @workgroup_size(HUB_THREADS)
+@compute @workgroup_size(SUM_THREADS)
 fn body_pass(group: Group, @builtin(local_invocation_index) thread: u32) {
     var span: Span;
     var sum: Spatial;
-    if number_of(group) < params.hub_room {
-        span = hub_span(number_of(group));
+    if number_of(group) < params.high_degree_capacity {
+        span = high_degree_span(number_of(group));
         if span.awake == 0u {
             return;
         }
-        sum = sum_hub(thread, span);
+        sum = sum_span(thread, span);
         if thread != 0u {
             return;
         }
     } else {
-        let index = (number_of(group) - params.hub_room) * HUB_THREADS + thread;
-        if index >= status.bodies || spans[index].awake != SOLVED || is_hub(spans[index]) {
+        let index = (number_of(group) - params.high_degree_capacity) * SUM_THREADS + thread;
+        if index >= status.bodies || spans[index].awake != SOLVED || is_high_degree(spans[index]) {
             return;
         }
         span = spans[index];
-        sum = sum_pushes(span);
+        sum = sum_impulses(span);
     }
     let body = span.body;
-    let diagonal = movers_mut[mover_at(body, INVERSE_INERTIA)].xyz;
-    let off = movers_mut[mover_at(body, INVERSE_INERTIA + 1u)];
+    let diagonal = solver_bodies_mut[body_at(body, INVERSE_INERTIA)].xyz;
+    let off = solver_bodies_mut[body_at(body, INVERSE_INERTIA + 1u)];
     var turned = times(Symmetric(diagonal, off.xyz), sum.angular);
-    if off.w == TUMBLES && argument != PUBLISH_KICK {
-        turned += swerve(body);
+    if off.w == TUMBLES && argument != PUBLISH_IMPULSE {
+        turned += gyroscopic(body);
     }
-    let linear = advance_part(body, 0u, sum.linear * movers_mut[mover_at(body, INVERSE_MASS)].xyz);
+    let linear = advance_part(body, 0u, sum.linear * solver_bodies_mut[body_at(body, INVERSE_MASS)].xyz);
     published_mut[body] = spatial(linear, advance_part(body, 1u, turned));
     if off.w != 0.0 && (argument == PUBLISH_PREDICTION || argument == PUBLISH_VELOCITY) {
         follow(body, off.w);
@@ -157,20 +157,20 @@ fn body_pass(group: Group, @builtin(local_invocation_index) thread: u32) {
 
 // Advances a body's linear (0) or angular (1) part, and returns what to publish of it.
 fn advance_part(body: u32, part: u32, pushed: vec3f) -> vec3f {
-    let kept = movers_mut[mover_at(body, VELOCITY + part)];
+    let kept = solver_bodies_mut[body_at(body, VELOCITY + part)];
     let old = kept.xyz;
     var change = pushed;
-    if argument != PUBLISH_KICK {
-        let drive = movers_mut[mover_at(body, DRIVE + part)];
+    if argument != PUBLISH_IMPULSE {
+        let drive = solver_bodies_mut[body_at(body, DRIVE + part)];
         change += drive.xyz;
         change -= (old + change) * drive.w;
     }
     let velocity = old + change;
     if argument != PUBLISH_FIRST_PREDICTION {
-        movers_mut[mover_at(body, VELOCITY + part)] = vec4f(velocity, kept.w + f32(argument != PUBLISH_KICK && is_sound(velocity)));
+        solver_bodies_mut[body_at(body, VELOCITY + part)] = vec4f(velocity, kept.w + f32(argument != PUBLISH_IMPULSE && is_sound(velocity)));
     }
     if argument == PUBLISH_PREDICTION || argument == PUBLISH_VELOCITY {
-        movers_mut[mover_at(body, MOVED + part)] += vec4f(velocity * params.substep, 0.0);
+        solver_bodies_mut[body_at(body, MOVED + part)] += vec4f(velocity * params.substep, 0.0);
     }
     return select(velocity, velocity + change, argument == PUBLISH_PREDICTION);
 }

@@ -7,9 +7,9 @@ use super::Character;
 use super::obstacles::{Neighbour, Obstacles};
 use super::update::{Outcome, Progress};
 use crate::ColliderRef;
-use crate::geometry::bvh::Tree;
-use crate::parallel::Spread;
-use crate::query::prediction::Outlook;
+use crate::geometry::bvh::Bvh;
+use crate::parallel::Parallel;
+use crate::query::prediction::Prediction;
 use crate::state::Bounds;
 use glam::DVec3;
 use rayon::prelude::*;
@@ -26,19 +26,26 @@ struct Start {
 }
 
 /// The outcome for each character, in order. It runs on the rayon pool that the caller is in.
-pub fn advance(characters: &[Character], outlook: &Outlook<'_>, gravity: DVec3) -> Vec<Outcome> {
-    let alone =
-        |own| Obstacles { outlook, characters, neighbours: &[], own, ahead: false, ground: None, carry: DVec3::ZERO };
+pub fn advance(characters: &[Character], prediction: &Prediction<'_>, gravity: DVec3) -> Vec<Outcome> {
+    let alone = |own| Obstacles {
+        prediction,
+        characters,
+        neighbours: &[],
+        own,
+        ahead: false,
+        ground: None,
+        carry: DVec3::ZERO,
+    };
     let starts = map(characters, |place, own| {
         let progress = own.arrive(alone(own));
-        let carry = own.carry(outlook, &progress);
-        let half = own.build.capsule.half_extents() + own.range(&progress, gravity, outlook.time_step) + carry.abs();
+        let carry = own.carry(prediction, &progress);
+        let half = own.build.capsule.half_extents() + own.range(&progress, gravity, prediction.time_step) + carry.abs();
         // Outwards by a rounding, which far from the origin is wider than a skin.
         let low = (progress.middle - half).as_vec3().map(f32::next_down);
         let high = (progress.middle + half).as_vec3().map(f32::next_up);
         Start { progress, carry, bounds: Bounds { low, collider: place as u32, high, next: 0 } }
     });
-    let near = near_each(characters, &starts, outlook);
+    let near = near_each(characters, &starts, prediction);
     let mut middles: Vec<_> = starts.iter().map(|start| start.progress.middle + start.carry).collect();
     let mut outcomes: Vec<_> = characters.iter().map(|_| None).collect();
     for round in rounds(&near) {
@@ -66,14 +73,14 @@ fn map<'a, T: Sync, U: Send>(items: &'a [T], work: impl Fn(usize, &'a T) -> U + 
 }
 
 /// For each character, the others that it may meet.
-fn near_each(characters: &[Character], starts: &[Start], outlook: &Outlook<'_>) -> Vec<Vec<usize>> {
-    let mut tree = Tree::default();
-    tree.rebuild(Spread::Serial, starts.iter().map(|start| start.bounds));
+fn near_each(characters: &[Character], starts: &[Start], prediction: &Prediction<'_>) -> Vec<Vec<usize>> {
+    let mut tree = Bvh::default();
+    tree.rebuild(Parallel::Serial, starts.iter().map(|start| start.bounds));
     map(starts, |place, start| {
         let mut near = Vec::new();
         tree.query(&start.bounds, &mut |other| {
             let Character { body, desc, .. } = &characters[other as usize];
-            if other as usize != place && characters[place].meets(outlook, *body, desc.layers, desc.mask) {
+            if other as usize != place && characters[place].meets(prediction, *body, desc.layers, desc.mask) {
                 near.push(other as usize);
             }
         });

@@ -3,7 +3,7 @@
 use super::Character;
 use super::footing::Footing;
 use super::space::Contact;
-use crate::query::prediction::{Course, Outlook};
+use crate::query::prediction::{Course, Prediction};
 use crate::{BodyHandle, limits};
 use glam::DVec3;
 
@@ -23,11 +23,17 @@ pub struct Load {
 
 impl Character {
     /// Pushes each dynamic body that held it back, so that it gives way at this velocity if the character is strong enough.
-    pub(super) fn push(&self, outlook: &Outlook<'_>, middle: DVec3, walls: &[Contact], velocity: DVec3) -> Vec<Load> {
+    pub(super) fn push(
+        &self,
+        prediction: &Prediction<'_>,
+        middle: DVec3,
+        walls: &[Contact],
+        velocity: DVec3,
+    ) -> Vec<Load> {
         let (build, mut loads) = (&self.build, Vec::<Load>::new());
         for wall in walls.iter().filter(|wall| wall.owner.dynamic) {
             let body = wall.owner.collider.body;
-            let Some(course) = outlook.course(body).filter(|_| loads.iter().all(|load| load.body != body)) else {
+            let Some(course) = prediction.course(body).filter(|_| loads.iter().all(|load| load.body != body)) else {
                 continue;
             };
             let (way, mut point) = (-build.level(wall.normal).normalize_or_zero(), wall.point);
@@ -39,7 +45,7 @@ impl Character {
             }
             let (lack, mobility) = ((velocity - course.velocity_at(point)).dot(way), course.mobility(point, way));
             if lack > 0.0 && mobility > 0.0 {
-                loads.push(Load { body, force: way * (lack / mobility / response_time(outlook)), point });
+                loads.push(Load { body, force: way * (lack / mobility / response_time(prediction)), point });
             }
         }
         let (total, most) = (loads.iter().map(|load| load.force.length()).sum::<f64>(), self.desc.push_force.into());
@@ -58,20 +64,21 @@ impl Character {
     ///
     /// That mass and the ground meet as in a collision without bounce. So ground that holds bears `m g`, and the blow of a
     /// landing, while ground that gives way falls no faster than the two would together.
-    pub(super) fn weigh(&self, outlook: &Outlook<'_>, footing: &Footing, sinking: &mut f64) -> Option<Load> {
+    pub(super) fn weigh(&self, prediction: &Prediction<'_>, footing: &Footing, sinking: &mut f64) -> Option<Load> {
         let (body, down) = (footing.owner.collider.body, -self.build.up);
-        let course = outlook.course(body).filter(|_| footing.owner.dynamic)?;
+        let course = prediction.course(body).filter(|_| footing.owner.dynamic)?;
         let point = if self.covers(&course) { course.center() } else { footing.point };
-        let (mass, mobility, time) = (f64::from(self.desc.mass), course.mobility(point, down), response_time(outlook));
+        let (mass, mobility, time) =
+            (f64::from(self.desc.mass), course.mobility(point, down), response_time(prediction));
         let ground_speed = course.velocity_at(point).dot(down);
         *sinking = sinking.min(ground_speed + MOST_TRAMPLING * time * (1.0 + 1.0 / (mass * mobility)));
         let force = ((*sinking - ground_speed) / (mobility + 1.0 / mass) / time).clamp(0.0, limits::MAX_PUSH.into());
-        *sinking -= force * outlook.time_step / mass;
+        *sinking -= force * prediction.time_step / mass;
         Some(Load { body, force: force * down, point })
     }
 }
 
 /// How long it takes until a force shows in what is known of a body. One that aimed to act sooner would overshoot.
-fn response_time(outlook: &Outlook<'_>) -> f64 {
-    (outlook.lag + 1.0) * outlook.time_step
+fn response_time(prediction: &Prediction<'_>) -> f64 {
+    (prediction.lag + 1.0) * prediction.time_step
 }

@@ -36,7 +36,7 @@ mod walk;
 
 pub use desc::{CharacterDesc, CharacterState, Ground};
 
-use crate::query::prediction::Outlook;
+use crate::query::prediction::Prediction;
 use crate::{BodyHandle, BodyKind, Error, Result, World, limits};
 use build::Build;
 use glam::{DVec3, Quat, Vec3};
@@ -145,7 +145,7 @@ impl Characters {
             return Ok(());
         }
         world.update_welds();
-        let outcomes = self.advance(world, &world.outlook()?);
+        let outcomes = self.advance(world, &world.prediction()?);
         self.apply(world, outcomes)
     }
 
@@ -157,8 +157,8 @@ impl Characters {
     pub fn update_latest(&mut self, world: &mut World) -> Result<()> {
         self.check(world)?;
         world.update_welds();
-        let Some(outlook) = world.outlook_latest()? else { return Ok(()) };
-        let outcomes = self.advance(world, &outlook);
+        let Some(prediction) = world.prediction_latest()? else { return Ok(()) };
+        let outcomes = self.advance(world, &prediction);
         self.apply(world, outcomes)
     }
 
@@ -171,9 +171,9 @@ impl Characters {
         self.all.iter().try_for_each(|character| character.check(world))
     }
 
-    fn advance(&self, world: &World, outlook: &Outlook<'_>) -> Vec<Outcome> {
+    fn advance(&self, world: &World, prediction: &Prediction<'_>) -> Vec<Outcome> {
         let gravity = world.settings().gravity.as_dvec3();
-        world.on_threads(|| crowd::advance(&self.all, outlook, gravity))
+        world.on_threads(|| crowd::advance(&self.all, prediction, gravity))
     }
 
     fn apply(&mut self, world: &mut World, outcomes: Vec<Outcome>) -> Result<()> {
@@ -208,8 +208,8 @@ impl Character {
     }
 
     /// Whether the world's filters let it touch a collider of this body.
-    fn meets(&self, outlook: &Outlook<'_>, body: BodyHandle, layers: u32, mask: u32) -> bool {
-        let ignored = outlook.view.model.is_ignored(self.body.slot, body.slot, &[]);
+    fn meets(&self, prediction: &Prediction<'_>, body: BodyHandle, layers: u32, mask: u32) -> bool {
+        let ignored = prediction.view.model.is_ignored(self.body.slot, body.slot, &[]);
         layers & self.desc.mask != 0 && mask & self.desc.layers != 0 && !ignored
     }
 }

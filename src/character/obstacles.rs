@@ -7,7 +7,7 @@
 use super::Character;
 use super::build::Build;
 use crate::query::piece::{Piece, Placement};
-use crate::query::prediction::Outlook;
+use crate::query::prediction::Prediction;
 use crate::state::constants::{DYNAMIC, STATIC};
 use crate::state::{Collider, Pose};
 use crate::{BodyHandle, ColliderRef};
@@ -33,7 +33,7 @@ pub struct Neighbour {
 
 #[derive(Clone, Copy)]
 pub struct Obstacles<'a> {
-    pub outlook: &'a Outlook<'a>,
+    pub prediction: &'a Prediction<'a>,
     /// The whole set, by handle. Their bodies are left out of the view, which may be behind them.
     pub characters: &'a [Character],
     pub neighbours: &'a [Neighbour],
@@ -48,13 +48,13 @@ pub struct Obstacles<'a> {
 impl<'a> Obstacles<'a> {
     /// Calls `found` with each piece that may meet a box.
     pub fn each(&self, middle: DVec3, half: DVec3, mut found: impl FnMut(Piece<'a>, Owner)) {
-        let view = &self.outlook.view;
+        let view = &self.prediction.view;
         let mut visit = |slot: u32, collider: &Collider, pose: Pose| {
             if let Some((owner, placement)) = self.place(slot, collider, pose) {
                 view.each_piece(slot, placement, middle, half, |piece| found(piece, owner));
             }
         };
-        let carrier = self.ground.and_then(|ground| Some((ground.slot, self.outlook.course(ground)?)));
+        let carrier = self.ground.and_then(|ground| Some((ground.slot, self.prediction.course(ground)?)));
         let carries = |collider: &Collider| carrier.as_ref().is_some_and(|(slot, _)| *slot == collider.body);
         view.each_in_box(middle, half, |slot, collider, pose| {
             if !carries(collider) {
@@ -77,13 +77,13 @@ impl<'a> Obstacles<'a> {
     }
 
     fn place(&self, slot: u32, collider: &Collider, pose: Pose) -> Option<(Owner, Placement)> {
-        let name = self.outlook.view.names.owner(slot);
+        let name = self.prediction.view.names.owner(slot);
         let is_character = || self.characters.binary_search_by_key(&name.body, |it| it.body).is_ok();
-        if !self.own.meets(self.outlook, name.body, collider.layers, collider.mask) || is_character() {
+        if !self.own.meets(self.prediction, name.body, collider.layers, collider.mask) || is_character() {
             return None;
         }
         let dynamic = collider.kind == DYNAMIC;
-        let moving = if collider.kind == STATIC { None } else { Some(self.outlook.course(name.body)?) };
+        let moving = if collider.kind == STATIC { None } else { Some(self.prediction.course(name.body)?) };
         let moving = moving.map(|course| {
             if !self.ahead {
                 course.start
@@ -92,7 +92,7 @@ impl<'a> Obstacles<'a> {
             } else {
                 // A crate on the same platform goes along with it.
                 let travel = course.end.position - course.seen.position;
-                let most = self.outlook.lag + 1.0;
+                let most = self.prediction.lag + 1.0;
                 let share =
                     (travel.dot(self.carry) / self.carry.length_squared().max(f64::MIN_POSITIVE)).clamp(0.0, most);
                 Placement { position: course.seen.position + share * self.carry, ..course.seen }

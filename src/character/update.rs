@@ -7,7 +7,7 @@ use super::loads::Load;
 use super::mover::Mover;
 use super::obstacles::Obstacles;
 use crate::limits;
-use crate::query::prediction::Outlook;
+use crate::query::prediction::Prediction;
 use glam::DVec3;
 
 /// The most that dynamic ground speeds a character up sideways, m/s². Beyond it the feet slip, or a ball that is kicked
@@ -57,22 +57,22 @@ impl Character {
     }
 
     /// How far its ground takes it in the next step.
-    pub(super) fn carry(&self, outlook: &Outlook<'_>, progress: &Progress) -> DVec3 {
+    pub(super) fn carry(&self, prediction: &Prediction<'_>, progress: &Progress) -> DVec3 {
         let Some(Footing { owner, .. }) = progress.footing else { return DVec3::ZERO };
         // The centre of its round foot keeps its distance from the ground however that turns.
         let foot = progress.middle - self.build.up * self.build.capsule.half_height;
-        let ride = owner.placement.zip(outlook.course(owner.collider.body)).map(|(last, course)| {
+        let ride = owner.placement.zip(prediction.course(owner.collider.body)).map(|(last, course)| {
             // It is measured from where the ground was expected, so a wrong guess is made good and never adds up.
             let foot = if self.covers(&course) { last.to_world(course.body.center.as_dvec3()) } else { foot };
             let anchor = last.to_local(foot);
             let surprise = course.start.to_world(anchor).distance(foot);
-            let has_jumped = surprise > self.build.capsule.radius * (1.0 + outlook.lag);
+            let has_jumped = surprise > self.build.capsule.radius * (1.0 + prediction.lag);
             if has_jumped { DVec3::ZERO } else { course.end.to_world(anchor) - foot }
         });
-        let carry = ride.unwrap_or_default() + owner.belt * outlook.time_step;
+        let carry = ride.unwrap_or_default() + owner.belt * prediction.time_step;
         let Some(last) = progress.carried.filter(|_| owner.dynamic) else { return carry };
-        let change = self.build.level(carry - last * outlook.time_step);
-        carry - change + change.clamp_length_max(GRIP * outlook.time_step.powi(2))
+        let change = self.build.level(carry - last * prediction.time_step);
+        carry - change + change.clamp_length_max(GRIP * prediction.time_step.powi(2))
     }
 
     /// No update takes it further than this from where its ground carries it, unless it is stuck in something.
@@ -90,11 +90,11 @@ impl Character {
     }
 
     pub(super) fn advance(&self, obstacles: Obstacles<'_>, last: &Progress, gravity: DVec3) -> Outcome {
-        let (build, outlook, pull) = (&self.build, obstacles.outlook, self.pull(gravity));
-        let (time_step, carried) = (outlook.time_step, obstacles.carry / outlook.time_step);
+        let (build, prediction, pull) = (&self.build, obstacles.prediction, self.pull(gravity));
+        let (time_step, carried) = (prediction.time_step, obstacles.carry / prediction.time_step);
         let mut mover = Mover::new(obstacles, last.middle);
         // Its ground has moved already, and is no obstacle to following it. A belt's own rails are.
-        let rides = |body| obstacles.ground == Some(body) && outlook.course(body).is_some();
+        let rides = |body| obstacles.ground == Some(body) && prediction.course(body).is_some();
         mover.slide(obstacles.carry, |hit| !rides(hit.owner.collider.body), |_| false);
         mover.get_clear(obstacles.ground);
 
@@ -123,11 +123,11 @@ impl Character {
         }
 
         let Mover { middle, footing, .. } = mover;
-        let mut loads = self.push(outlook, middle, &walls, self.walk + carried);
+        let mut loads = self.push(prediction, middle, &walls, self.walk + carried);
         // A body cannot push the one that it stands on along.
         loads.retain(|load| footing.is_none_or(|footing| footing.owner.collider.body != load.body));
         sinking += pull * time_step;
-        let weight = footing.and_then(|footing| self.weigh(outlook, &footing, &mut sinking));
+        let weight = footing.and_then(|footing| self.weigh(prediction, &footing, &mut sinking));
         loads.extend(weight);
         let progress = Progress {
             middle,

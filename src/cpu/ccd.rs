@@ -23,20 +23,20 @@ const GRAIN: usize = 2;
 
 /// The share of its travel that each of the solver's bodies loses, as bits. Positive floats order as their bits do.
 #[derive(Default)]
-pub struct Halts(Vec<AtomicU32>);
+pub struct Ccd(Vec<AtomicU32>);
 
-impl Halts {
+impl Ccd {
     pub fn run(&mut self, step: Step<'_>, motion: &mut Motion, pairs: &Pairs, wake: &Wake) {
         self.0.resize_with(wake.slots.len(), AtomicU32::default);
         let words = if wake.awake() > 0 { step.model.colliders.len().div_ceil(WORD) } else { 0 };
-        step.spread.each((0..words).into_par_iter(), GRAIN, |word| {
+        step.parallel.for_each((0..words).into_par_iter(), GRAIN, |word| {
             for slot in bits(step.model.moving_colliders.word(word)).map(|bit| word * WORD + bit) {
                 let collider = &step.model.colliders[slot];
-                let place = wake.places[collider.body as usize] as usize;
-                if place != 0 && collider.kind == DYNAMIC && collider.flags & SENSOR == 0 {
+                let index = wake.indices[collider.body as usize] as usize;
+                if index != 0 && collider.kind == DYNAMIC && collider.flags & SENSOR == 0 {
                     let lost = loss(step, motion, pairs, slot as u32);
                     if lost > 0.0 {
-                        self.0[place].fetch_max(lost.to_bits(), Relaxed);
+                        self.0[index].fetch_max(lost.to_bits(), Relaxed);
                     }
                 }
             }
@@ -59,7 +59,7 @@ impl Halts {
 }
 
 fn whirls(before: &Pose, after: &Pose) -> bool {
-    turn_between(before.rotation, after.rotation) > WHIRL
+    turn_between(before.rotation, after.rotation) > FAST_TURN
 }
 
 /// How far a point of a body has moved.
@@ -74,7 +74,7 @@ fn loss(step: Step<'_>, motion: &Motion, pairs: &Pairs, slot: u32) -> f32 {
     let side = Side { pose: &motion.previous[after.collider.body as usize], ..after };
     let [straight, turned] =
         [side.collider.center, side.collider.position].map(|point| shift(side.pose, after.pose, point));
-    let least = (1.0 - CORE) * side.collider.inner;
+    let least = (1.0 - CCD_CORE) * side.collider.inner;
     if straight.length_squared().max(turned.length_squared()) <= least * least {
         return 0.0;
     }
@@ -97,11 +97,13 @@ fn free_share(step: Step<'_>, motion: &Motion, pairs: &Pairs, side: Side<'_>, b:
     let (reach, mut free) = (2.0 * (side.collider.size + travel.length()), 1.0f32);
     let mut meet = |other: u32| {
         let other = Side::new(other, step.model, motion);
-        if other.collider.flags & SENSOR != 0 || !step.model.may_touch(side.collider, other.collider, &motion.strains) {
+        if other.collider.flags & SENSOR != 0
+            || !step.model.may_touch(side.collider, other.collider, &motion.joint_caches)
+        {
             return;
         }
         let other = other.whole(Vec3A::from(other.pose.position - side.pose.position) - side.center());
-        other.search((b, CORE), travel, 0.0, &mut |part| {
+        other.search((b, CCD_CORE), travel, 0.0, &mut |part| {
             let a = other.part(part, b.position, reach).0.near(b.position, reach);
             let found = a.and_then(|a| clearance(&a, b, travel, side.collider.margin()));
             if let Some((time, _)) = found.filter(|(_, normal)| normal.dot(other.up()) >= -LEAN) {
@@ -117,7 +119,7 @@ fn free_share(step: Step<'_>, motion: &Motion, pairs: &Pairs, side: Side<'_>, b:
             if other.collider.kind == KINEMATIC && !other.velocity.is_disabled() {
                 let here = other.pose.rotation.conjugate() * (side.pose.position - other.pose.position);
                 if shift(&motion.previous[other.collider.body as usize], other.pose, here).length()
-                    <= (1.0 - CORE) * side.collider.inner
+                    <= (1.0 - CCD_CORE) * side.collider.inner
                 {
                     meet(slot);
                 }

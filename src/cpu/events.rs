@@ -1,51 +1,61 @@
 //! Notes the pairs that begin or cease to touch, in the finish phase. `shaders/events.wgsl` is its twin.
 
 use crate::state::constants::*;
-use crate::state::{Manifold, Model, Motion, Notice, stamp};
+use crate::state::{Manifold, Model, Motion, RawEvent, stamp};
 use glam::{Vec3, Vec4Swizzles};
 
 /// Goes through a block's pairs, once their impulses are known and before their bodies move.
-pub fn touches(model: &Model, motion: &Motion, manifolds: &mut [Manifold], notices: &mut Vec<Notice>) {
+pub fn touches(model: &Model, motion: &Motion, manifolds: &mut [Manifold], raw_events: &mut Vec<RawEvent>) {
     for pair in manifolds.chunk_by_mut(|x, y| x.key() == y.key()) {
         let Manifold { state, a, b, .. } = pair[0];
         if state % REVISION_UNIT == 0 {
             continue;
         }
-        let (was, notice) = (state & BEGUN != 0, notice(model, motion, pair));
+        let (was, raw_event) = (state & BEGIN_REPORTED != 0, raw_event(model, motion, pair));
         let [a, b] = [a, b].map(|slot| &model.colliders[slot as usize]);
         // Only the world can add up a compound's pieces, so it hears of their impulses in every step.
         let threshold = a.threshold.min(b.threshold);
         let is_shared = a.pieces.max(b.pieces) > 1 && threshold != 0.0 && state & SENSOR == 0;
         let near = |manifold: &Manifold| manifold.least_gap() <= if was { GRAZE * manifold.margin } else { 0.0 };
         let touching =
-            (notice.impulse > 0.0 || pair.iter().any(near)) && (was || is_shared || notice.impulse >= threshold);
+            (raw_event.impulse > 0.0 || pair.iter().any(near)) && (was || is_shared || raw_event.impulse >= threshold);
         let is_active = [a, b].iter().any(|side| motion.velocities[side.body as usize].rest == stamp(motion.steps));
-        if was != (state & SENSOR != 0 || (state & REPORTS != 0 && touching)) {
-            pair.iter_mut().for_each(|manifold| manifold.state ^= BEGUN);
-            notices.push(Notice { flags: (state ^ BEGUN) & (BEGUN | SENSOR), threshold, ..notice });
-        } else if was && is_shared && is_active && notice.impulse > threshold.min(0.0) {
-            notices.push(Notice { flags: BEGUN | AGAIN, threshold, ..notice });
+        if was != (state & SENSOR != 0 || (state & REPORTS_CONTACTS != 0 && touching)) {
+            pair.iter_mut().for_each(|manifold| manifold.state ^= BEGIN_REPORTED);
+            raw_events.push(RawEvent {
+                flags: (state ^ BEGIN_REPORTED) & (BEGIN_REPORTED | SENSOR),
+                threshold,
+                ..raw_event
+            });
+        } else if was && is_shared && is_active && raw_event.impulse > threshold.min(0.0) {
+            raw_events.push(RawEvent { flags: BEGIN_REPORTED | STILL_TOUCHING, threshold, ..raw_event });
         }
     }
 }
 
 /// Notes the end of each pair that has lost all its manifolds.
-pub fn partings(model: &Model, motion: &Motion, dropped: &[Manifold], left: &[Manifold], notices: &mut Vec<Notice>) {
+pub fn partings(
+    model: &Model,
+    motion: &Motion,
+    dropped: &[Manifold],
+    left: &[Manifold],
+    raw_events: &mut Vec<RawEvent>,
+) {
     for pair in dropped.chunk_by(|x, y| x.key() == y.key()) {
         let (first, key) = (&pair[0], pair[0].key());
         let heir = left.get(left.partition_point(|manifold| manifold.key() < key));
-        if !heir.is_some_and(|heir| heir.key() == key && heir.state & BEGUN != 0) {
-            let mut notice = Notice { flags: first.state & SENSOR, ..notice(model, motion, pair) };
+        if !heir.is_some_and(|heir| heir.key() == key && heir.state & BEGIN_REPORTED != 0) {
+            let mut raw_event = RawEvent { flags: first.state & SENSOR, ..raw_event(model, motion, pair) };
             if !first.is_current(&model.colliders[first.a as usize], &model.colliders[first.b as usize]) {
-                notice.normal = Vec3::ZERO;
+                raw_event.normal = Vec3::ZERO;
             }
-            notices.push(notice);
+            raw_events.push(raw_event);
         }
     }
 }
 
 /// A pair's manifolds as one, each weighted by its impulse.
-fn notice(model: &Model, motion: &Motion, pair: &[Manifold]) -> Notice {
+fn raw_event(model: &Model, motion: &Motion, pair: &[Manifold]) -> RawEvent {
     let Manifold { a, b, body_a, body_b, .. } = pair[0];
     // The arms are from where the two meet, and the slower body is nearer to that.
     let speed = |body: u32| motion.velocities[body as usize].linear.length_squared();
@@ -66,5 +76,5 @@ fn notice(model: &Model, motion: &Motion, pair: &[Manifold]) -> Notice {
     }
     // Walls on both sides can cancel.
     let normal = if normal.length_squared() > PARALLEL { normal.normalize() } else { pair[0].normal };
-    Notice { point: center + point, a, normal, b, impulse, ..bytemuck::Zeroable::zeroed() }
+    RawEvent { point: center + point, a, normal, b, impulse, ..bytemuck::Zeroable::zeroed() }
 }

@@ -10,36 +10,37 @@ use super::{Lists, Solver, Step};
 use crate::Settings;
 use crate::simd::LANES;
 use crate::state::constants::*;
-use crate::state::{Motion, Notice, Spatial, Velocity};
+use crate::state::{Motion, RawEvent, Spatial, Velocity};
 use bytemuck::Zeroable;
 use glam::Vec3;
 
 /// Whether any body that is not disabled yet is struck. So taking a step again comes to an end.
 pub fn has_blown_up(motion: &Motion, wake: &Wake, welds: &Welds, solver: &Solver) -> bool {
-    wake.slots.chunks(LANES).zip(&solver.movers).enumerate().any(|(batch, (slots, movers))| {
-        let speeds = movers.velocity.as_flattened().iter().flat_map(|row| row.0);
-        let is_new = |(place, &slot): (usize, &u32)| {
-            is_struck(solver, welds.carrier(place as u32) as usize) && !motion.is_disabled(slot)
+    wake.slots.chunks(LANES).zip(&solver.solver_bodies).enumerate().any(|(batch, (slots, solver_bodies))| {
+        let speeds = solver_bodies.velocity.as_flattened().iter().flat_map(|row| row.0);
+        let is_new = |(index, &slot): (usize, &u32)| {
+            is_struck(solver, welds.carrier(index as u32) as usize) && !motion.is_disabled(slot)
         };
         // NaN fails the comparison too.
-        !speeds.fold(true, |sound, speed| sound & (speed.abs() <= RUNAWAY)) && (batch * LANES..).zip(slots).any(is_new)
+        !speeds.fold(true, |sanitize, speed| sanitize & (speed.abs() <= BLOWUP_SPEED))
+            && (batch * LANES..).zip(slots).any(is_new)
     })
 }
 
-fn is_struck(solver: &Solver, place: usize) -> bool {
-    let is_sound = |part| lane(part, place % LANES).abs().cmple(Vec3::splat(RUNAWAY)).all();
-    place > 0 && !solver.movers[place / LANES].velocity.iter().all(is_sound)
+fn is_struck(solver: &Solver, index: usize) -> bool {
+    let is_sound = |part| lane(part, index % LANES).abs().cmple(Vec3::splat(BLOWUP_SPEED)).all();
+    index > 0 && !solver.solver_bodies[index / LANES].velocity.iter().all(is_sound)
 }
 
 /// After a blow-up: the slots of the bodies to disable. `retry` prepares and takes substeps with other settings.
 pub fn blame(
     step: Step<'_>,
     motion: &Motion,
-    Lists { wake, ties, .. }: Lists<'_>,
+    Lists { wake, edges, .. }: Lists<'_>,
     solver: &mut Solver,
     mut retry: impl FnMut(&Settings, &mut Solver),
 ) -> Vec<u32> {
-    let carriers = (0..).zip(&wake.slots).map(|(place, &slot)| (slot, ties.welds.carrier(place) as usize));
+    let carriers = (0..).zip(&wake.slots).map(|(index, &slot)| (slot, edges.welds.carrier(index) as usize));
     // Of those that are struck together, the one whose surface gives most easily is the cause. Welded bodies count as one.
     let struck = |solver: &Solver| -> Vec<_> {
         let ease = |(slot, carrier): (u32, usize)| {
@@ -53,12 +54,12 @@ pub fn blame(
             .map(ease)
             .collect()
     };
-    let (mut first, mut sound, mut blown) = (struck(solver), 0, step.settings.substeps + 1);
-    while blown - sound > 1 && step.settings.solver.is_none() {
-        let substeps = (sound + blown) / 2;
+    let (mut first, mut sanitize, mut blown) = (struck(solver), 0, step.settings.substeps + 1);
+    while blown - sanitize > 1 && step.settings.solver.is_none() {
+        let substeps = (sanitize + blown) / 2;
         retry(&step.settings.substeps(substeps).time_step(step.substep() * substeps as f32), solver);
         match struck(solver) {
-            none if none.is_empty() => sound = substeps,
+            none if none.is_empty() => sanitize = substeps,
             some => (first, blown) = (some, substeps),
         }
     }
@@ -68,18 +69,18 @@ pub fn blame(
 
 /// The notice of a body that is not to make this shift: one that has been blamed, or that would leave the range.
 #[inline(always)]
-pub fn notice(slot: u32, position: Vec3, velocity: &Velocity, shift: Vec3) -> Option<Notice> {
+pub fn raw_event(slot: u32, position: Vec3, velocity: &Velocity, shift: Vec3) -> Option<RawEvent> {
     let cause = match (position + shift).abs().max_element() > MAX_COORDINATE {
-        _ if velocity.is_disabled() => -velocity.calm as u32,
+        _ if velocity.is_disabled() => -velocity.sleep_timer as u32,
         true => OUT_OF_RANGE,
         false => return None,
     };
-    Some(Notice { a: slot, b: cause, flags: FAILED, ..Notice::zeroed() })
+    Some(RawEvent { a: slot, b: cause, flags: BODY_FAILED, ..RawEvent::zeroed() })
 }
 
 /// Takes back the step of each body that has a notice.
-pub fn disable(step: Step<'_>, motion: &mut Motion, notices: &[Notice]) {
-    for &Notice { a: slot, b: cause, .. } in notices {
+pub fn disable(step: Step<'_>, motion: &mut Motion, raw_events: &[RawEvent]) {
+    for &RawEvent { a: slot, b: cause, .. } in raw_events {
         let slot = slot as usize;
         motion.poses[slot] = motion.previous[slot];
         (motion.velocities[slot], motion.forces[slot]) = (Velocity::failed(cause, step.stamp), Spatial::ZERO);

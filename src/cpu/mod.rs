@@ -1,4 +1,4 @@
-//! The CPU back end: one file for each phase, each shared out by `spread`.
+//! The CPU back end: one file for each phase, each shared out by `parallel`.
 
 mod broad_phase;
 mod ccd;
@@ -11,28 +11,28 @@ mod solver;
 
 pub use solver::lcp::survey::Survey;
 
-use crate::parallel::Spread;
+use crate::parallel::Parallel;
 use crate::simd::{LANES, Row};
-use crate::state::constants::{BROKE, NOT_FINITE, SLEEP_INTERVAL};
-use crate::state::{Carried, Changes, Log, Manifold, Model, Motion, Velocity, bytes_of, fit_with, stamp};
+use crate::state::constants::{JOINT_BROKE, NOT_FINITE, SLEEP_INTERVAL};
+use crate::state::{Carried, Changes, Manifold, Model, Motion, StepEvents, Velocity, bytes_of, fit_with, stamp};
 use crate::stats::PhaseTimes;
 use crate::{Phase, Result, Settings, Stats};
 use fearless_simd::Level;
 use rayon::ThreadPool;
-use solver::batch::{Constraints, Extras, Mobility, Movers, Pushes};
+use solver::batch::{BodyImpulses, ContactBatch, Extras, Mobility, SolverBodies};
 use std::{sync::Arc, time::Instant};
 
 /// Under this many bodies and manifolds together, a pass is shorter than the time that it takes to share it out.
 const PARALLEL_WORK: usize = 1500;
 /// A joint or a wheel costs about as much as this many manifolds.
-const TIE_WORK: usize = 2;
+const JOINT_WORK: usize = 2;
 /// A solver other than the default takes at least this many times as long.
 const RIGID_WORK: usize = 30;
 
 pub struct Cpu {
     pub motion: Motion,
     /// Those that the world has not taken yet.
-    pub logs: Vec<Log>,
+    pub event_buffers: Vec<StepEvents>,
     /// The last step's, if a solver other than the default solved anything in it.
     pub residual: Option<f64>,
     pool: Option<Arc<ThreadPool>>,
@@ -40,8 +40,8 @@ pub struct Cpu {
     pairs: broad_phase::Pairs,
     contacts: narrow_phase::Contacts,
     wake: islands::wake::Wake,
-    ties: constraints::Ties,
-    links: islands::graph::Links,
+    edges: constraints::JointEdges,
+    graph: islands::graph::Graph,
     solver: Solver,
     /// The bodies of the joints that broke in the last step, sorted.
     freed: Vec<u32>,
@@ -53,7 +53,7 @@ pub struct Cpu {
 struct Step<'a> {
     model: &'a Model,
     settings: &'a Settings,
-    spread: Spread<'a>,
+    parallel: Parallel<'a>,
     level: Level,
     /// What the `rest` of an active body holds.
     stamp: u32,
@@ -66,7 +66,7 @@ impl Step<'_> {
     }
 
     fn bounces(&self) -> bool {
-        self.settings.bounces(self.model.census)
+        self.settings.bounces(self.model.features)
     }
 
     fn finds_islands(&self, motion: &Motion) -> bool {
@@ -74,7 +74,7 @@ impl Step<'_> {
     }
 
     fn needs_extras(&self) -> bool {
-        self.bounces() || self.settings.penalty.is_some() || self.model.census.rolling > 0
+        self.bounces() || self.settings.penalty.is_some() || self.model.features.rolling > 0
     }
 }
 
@@ -99,26 +99,26 @@ impl Stopwatch {
 #[derive(Clone, Copy)]
 struct Lists<'a> {
     wake: &'a islands::wake::Wake,
-    ties: &'a constraints::Ties,
-    links: &'a islands::graph::Links,
+    edges: &'a constraints::JointEdges,
+    graph: &'a islands::graph::Graph,
 }
 
 /// The solver's arrays. They are kept only so that a step need not allocate them.
 #[derive(Default)]
 struct Solver {
-    constraints: Vec<Constraints>,
+    constraints: Vec<ContactBatch>,
     /// Empty in a world that needs none.
     extras: Vec<Extras>,
-    pushes: Vec<Pushes>,
-    movers: Vec<Movers>,
+    body_impulses: Vec<BodyImpulses>,
+    solver_bodies: Vec<SolverBodies>,
     mobility: Vec<[Mobility; LANES]>,
     /// What the last body pass published for each body.
     published: Vec<[Row; LANES]>,
     /// Empty in a world with no joints.
-    tops: Vec<solver::gyroscopic::Tops>,
-    ties: constraints::passes::TieBatches,
-    burdens: Vec<constraints::weld::reactions::Burden>,
-    halts: ccd::Halts,
+    rotations: Vec<solver::gyroscopic::Rotations>,
+    edges: constraints::passes::JointBatches,
+    reactions: Vec<constraints::weld::reactions::Reaction>,
+    ccd: ccd::Ccd,
     islands: islands::sleep::Islands,
 }
 
@@ -131,9 +131,9 @@ impl Cpu {
             pairs: Default::default(),
             contacts: narrow_phase::Contacts::new(carried.manifolds),
             wake: Default::default(),
-            ties: Default::default(),
-            logs: carried.logs,
-            links: Default::default(),
+            edges: Default::default(),
+            event_buffers: carried.event_buffers,
+            graph: Default::default(),
             solver: Default::default(),
             freed: Vec::new(),
             stats: Stats { steps: carried.motion.steps, phase_times: Some(PhaseTimes::default()), ..Stats::default() },
@@ -143,63 +143,64 @@ impl Cpu {
 
     /// After an error no body has moved, and the step can be taken again.
     pub fn step(&mut self, model: &Model, changes: &Changes, settings: &Settings) -> Result<()> {
-        let constraints = self.contacts.constraints() + TIE_WORK * (self.ties.joints.len() + self.ties.wheels.len());
+        let constraints =
+            self.contacts.constraints() + JOINT_WORK * (self.edges.joints.len() + self.edges.wheels.len());
         let work =
             (self.wake.awake() + constraints + changes.colliders.len()) * settings.solver.map_or(1, |_| RIGID_WORK);
         let pool = self.pool.clone();
-        Spread::enter(pool.as_deref(), work >= PARALLEL_WORK, |spread| {
-            self.run(self.plan(model, settings, spread), changes)
+        Parallel::enter(pool.as_deref(), work >= PARALLEL_WORK, |parallel| {
+            self.run(self.plan(model, settings, parallel), changes)
         })
     }
 
     /// Goes as far as the prepare phase.
     pub fn survey<'a>(mut self, model: &'a Model, changes: &Changes, settings: &'a Settings) -> Survey<'a> {
-        let step = self.plan(model, settings, Spread::Serial);
+        let step = self.plan(model, settings, Parallel::Serial);
         self.get_ready(step, changes, &mut Stopwatch::start());
-        let Self { motion, contacts, wake, ties, links, solver, .. } = &self;
-        Survey::new(step, motion, contacts, Lists { wake, ties, links }, solver)
+        let Self { motion, contacts, wake, edges, graph, solver, .. } = &self;
+        Survey::new(step, motion, contacts, Lists { wake, edges, graph }, solver)
     }
 
-    fn plan<'a>(&self, model: &'a Model, settings: &'a Settings, spread: Spread<'a>) -> Step<'a> {
-        Step { model, settings, spread, level: self.level, stamp: stamp(self.motion.steps), drop: settings.drop() }
+    fn plan<'a>(&self, model: &'a Model, settings: &'a Settings, parallel: Parallel<'a>) -> Step<'a> {
+        Step { model, settings, parallel, level: self.level, stamp: stamp(self.motion.steps), drop: settings.drop() }
     }
 
     /// The phases before the substeps.
     fn get_ready(&mut self, step: Step<'_>, changes: &Changes, watch: &mut Stopwatch) {
-        let Self { motion, pairs, contacts, wake, ties, links, solver, freed, .. } = self;
+        let Self { motion, pairs, contacts, wake, edges, graph, solver, freed, .. } = self;
         pairs.take_edits(step.model, changes, freed);
-        ties.take_edits(step.model, changes, !freed.is_empty(), motion);
+        edges.take_edits(step.model, changes, !freed.is_empty(), motion);
         watch.done(Phase::Edits);
         pairs.run(step, motion);
         watch.done(Phase::Pairs);
         contacts.run(step, motion, pairs);
-        constraints::wheel::casts::run(step, motion, pairs, &mut wake.alarms);
+        constraints::wheel::casts::run(step, motion, pairs, &mut wake.wake_requests);
         watch.done(Phase::Contacts);
-        ties.ring(step, motion, &mut wake.alarms);
-        let changed = wake.run(step, motion, contacts) | ties.list(step, motion, wake, !changes.bodies.is_empty());
+        edges.request_wake(step, motion, &mut wake.wake_requests);
+        let changed = wake.run(step, motion, contacts) | edges.list(step, motion, wake, !changes.bodies.is_empty());
         watch.done(Phase::Wake);
         if changed {
-            links.run(step, wake, contacts, ties);
+            graph.run(step, wake, contacts, edges);
         }
         watch.done(Phase::Links);
-        solver::prepare::run(step, motion, contacts, Lists { wake, ties, links }, solver);
+        solver::prepare::run(step, motion, contacts, Lists { wake, edges, graph }, solver);
         watch.done(Phase::Prepare);
     }
 
     /// The phases before the finish.
     fn solve(&mut self, step: Step<'_>, changes: &Changes, watch: &mut Stopwatch) -> Result<()> {
         self.get_ready(step, changes, watch);
-        let Self { motion, contacts, wake, ties, links, solver, .. } = self;
-        let lists = Lists { wake, ties, links };
+        let Self { motion, contacts, wake, edges, graph, solver, .. } = self;
+        let lists = Lists { wake, edges, graph };
         let rigid = |method| solver::lcp::Islands::new(step, method, motion, contacts, lists, solver);
         let rigid = step.settings.solver.map(rigid).transpose()?;
-        let by_default = rigid.is_none() || !ties.wheels.is_empty();
+        let by_default = rigid.is_none() || !edges.wheels.is_empty();
         if by_default {
-            solver::substeps::run(step, links, solver);
+            solver::substeps::run(step, graph, solver);
         }
         watch.done(Phase::Substeps);
         if by_default && step.bounces() {
-            constraints::contact::restitution::run(step, links, solver);
+            constraints::contact::restitution::run(step, graph, solver);
         }
         watch.done(Phase::Bounce);
         self.residual = rigid.and_then(|islands| {
@@ -213,11 +214,11 @@ impl Cpu {
     /// Disables the bodies that a blow-up began with.
     #[cold]
     fn blame(&mut self, step: Step<'_>) {
-        let Self { motion, contacts, wake, ties, links, solver, .. } = self;
-        let lists = Lists { wake, ties, links };
+        let Self { motion, contacts, wake, edges, graph, solver, .. } = self;
+        let lists = Lists { wake, edges, graph };
         let retry = |settings: &Settings, solver: &mut Solver| {
             solver::prepare::run(Step { settings, ..step }, motion, contacts, lists, solver);
-            solver::substeps::run(Step { settings, ..step }, links, solver);
+            solver::substeps::run(Step { settings, ..step }, graph, solver);
         };
         for slot in faults::blame(step, motion, lists, solver, retry) {
             motion.velocities[slot as usize] = Velocity::failed(NOT_FINITE, step.stamp);
@@ -227,20 +228,20 @@ impl Cpu {
     fn run(&mut self, step: Step<'_>, changes: &Changes) -> Result<()> {
         let mut watch = Stopwatch::start();
         self.solve(step, changes, &mut watch)?;
-        while faults::has_blown_up(&self.motion, &self.wake, &self.ties.welds, &self.solver) {
+        while faults::has_blown_up(&self.motion, &self.wake, &self.edges.welds, &self.solver) {
             self.blame(step);
             self.solve(step, changes, &mut watch)?;
         }
-        let Self { motion, pairs, contacts, wake, ties, links, solver, freed, .. } = self;
-        let lists = Lists { wake, ties, links };
-        let mut notices = solver::finish::run(step, motion, pairs, contacts, lists, solver);
+        let Self { motion, pairs, contacts, wake, edges, graph, solver, freed, .. } = self;
+        let lists = Lists { wake, edges, graph };
+        let mut raw_events = solver::finish::run(step, motion, pairs, contacts, lists, solver);
         freed.clear();
-        let breaks = notices.iter().filter(|notice| notice.flags == BROKE);
-        freed.extend(breaks.flat_map(|notice| step.model.joints[notice.a as usize].bodies()));
+        let breaks = raw_events.iter().filter(|raw_event| raw_event.flags == JOINT_BROKE);
+        freed.extend(breaks.flat_map(|raw_event| step.model.joints[raw_event.a as usize].bodies()));
         freed.sort_unstable();
-        notices.extend(contacts.blocks.iter_mut().flat_map(|block| block.notices.drain(..)));
-        if !notices.is_empty() {
-            self.logs.push(Log { step: motion.steps + 1, epoch: step.model.epoch, notices });
+        raw_events.extend(contacts.blocks.iter_mut().flat_map(|block| block.raw_events.drain(..)));
+        if !raw_events.is_empty() {
+            self.event_buffers.push(StepEvents { step: motion.steps + 1, epoch: step.model.epoch, raw_events });
         }
         watch.done(Phase::Finish);
 
@@ -259,25 +260,44 @@ impl Cpu {
     }
 
     pub fn carried(&self) -> Carried {
-        Carried { motion: self.motion.clone(), manifolds: self.manifolds().copied().collect(), logs: self.logs.clone() }
+        Carried {
+            motion: self.motion.clone(),
+            manifolds: self.manifolds().copied().collect(),
+            event_buffers: self.event_buffers.clone(),
+        }
     }
 
     pub fn stats(&self, model: &Model) -> Stats {
-        let Motion { poses, previous, velocities, forces, anchors, strains, treads, .. } = &self.motion;
-        let Solver { constraints, extras, pushes, movers, mobility, published, tops, ties, .. } = &self.solver;
+        let Motion { poses, previous, velocities, forces, sleep_tests, joint_caches, wheel_contacts, .. } =
+            &self.motion;
+        let Solver { constraints, extras, body_impulses, solver_bodies, mobility, published, rotations, edges, .. } =
+            &self.solver;
         let state = model.bytes()
-            + bytes_of(anchors)
+            + bytes_of(sleep_tests)
             + bytes_of(poses)
             + bytes_of(previous)
             + bytes_of(velocities)
             + bytes_of(forces);
-        let solver =
-            bytes_of(constraints) + bytes_of(extras) + bytes_of(pushes) + bytes_of(movers) + bytes_of(mobility);
+        let solver = bytes_of(constraints)
+            + bytes_of(extras)
+            + bytes_of(body_impulses)
+            + bytes_of(solver_bodies)
+            + bytes_of(mobility);
         let phases =
-            self.pairs.bytes() + self.wake.bytes() + self.contacts.bytes() + self.links.bytes() + bytes_of(published);
-        let ties = self.ties.bytes() + bytes_of(strains) + bytes_of(treads) + bytes_of(tops) + ties.bytes();
+            self.pairs.bytes() + self.wake.bytes() + self.contacts.bytes() + self.graph.bytes() + bytes_of(published);
+        let edges = self.edges.bytes()
+            + bytes_of(joint_caches)
+            + bytes_of(wheel_contacts)
+            + bytes_of(rotations)
+            + edges.bytes();
         let (pairs, contacts) = (self.contacts.pair_count(), self.contacts.manifold_count());
-        Stats { awake: self.wake.awake(), pairs, contacts, bytes: state + solver + phases + ties, ..self.stats.clone() }
+        Stats {
+            awake: self.wake.awake(),
+            pairs,
+            contacts,
+            bytes: state + solver + phases + edges,
+            ..self.stats.clone()
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 //! It is complete, so it needs no pointers: the box at place `p` (lane `p % 8` of node `p / 8`) holds the eight boxes
 //! of node `p + 1`, unless it is in a leaf, where it is a collider's own.
 
-use crate::parallel::Spread;
+use crate::parallel::Parallel;
 use crate::state::constants::NONE;
 use crate::state::{Bounds, bytes_of};
 use glam::{Vec3, Vec4};
@@ -21,7 +21,7 @@ struct Node {
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Tree {
+pub struct Bvh {
     nodes: Vec<Node>,
     first_leaf: usize,
     /// In the order of the leaves.
@@ -84,8 +84,8 @@ impl Node {
     }
 }
 
-impl Tree {
-    pub fn rebuild(&mut self, spread: Spread<'_>, items: impl Iterator<Item = Bounds>) {
+impl Bvh {
+    pub fn rebuild(&mut self, parallel: Parallel<'_>, items: impl Iterator<Item = Bounds>) {
         self.items.clear();
         self.items.extend(items);
         let mut span = 1;
@@ -94,16 +94,16 @@ impl Tree {
             self.first_leaf += span;
             span *= WIDTH;
         }
-        spread.halve(&mut self.items, WIDTH * GRAIN, split, arrange);
+        parallel.halve(&mut self.items, WIDTH * GRAIN, split, arrange);
         self.nodes.clear();
         self.nodes.resize(self.first_leaf + self.items.len().div_ceil(WIDTH), Node::EMPTY);
-        self.refit(spread, |item| *item);
+        self.refit(parallel, |item| *item);
     }
 
     /// Gives every item a new box, and keeps the tree's shape.
-    pub fn refit(&mut self, spread: Spread<'_>, renew: impl Fn(&Bounds) -> Bounds + Sync) {
+    pub fn refit(&mut self, parallel: Parallel<'_>, renew: impl Fn(&Bounds) -> Bounds + Sync) {
         let leaves = self.nodes[self.first_leaf..].par_iter_mut().zip(self.items.par_chunks_mut(WIDTH));
-        spread.each(leaves, GRAIN, |(leaf, items)| {
+        parallel.for_each(leaves, GRAIN, |(leaf, items)| {
             items.iter_mut().for_each(|item| *item = renew(item));
             *leaf = Node::of(items.iter().map(|item| (item.low, item.high)));
         });
@@ -111,7 +111,7 @@ impl Tree {
         while start > 0 {
             let (above, level) = self.nodes.split_at_mut(start);
             start /= WIDTH;
-            spread.each(above[start..].par_iter_mut().zip(level.par_chunks(WIDTH)), GRAIN, |(node, children)| {
+            parallel.for_each(above[start..].par_iter_mut().zip(level.par_chunks(WIDTH)), GRAIN, |(node, children)| {
                 *node = Node::of(children.iter().map(Node::union));
             });
         }

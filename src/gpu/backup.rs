@@ -2,7 +2,7 @@
 
 use super::access::Access;
 use super::buffers::{Buffers, Name};
-use super::capacity::Room;
+use super::capacity::Capacity;
 use super::layout::Status;
 use super::readback::Readback;
 use crate::Result;
@@ -59,14 +59,19 @@ pub struct Refresh {
 
 impl Refresh {
     /// `need` has the slots in use. How many manifolds there will be is not known yet.
-    pub fn record(access: &Access, encoder: &mut wgpu::CommandEncoder, buffers: &Buffers, need: Room) -> Result<Self> {
+    pub fn record(
+        access: &Access,
+        encoder: &mut wgpu::CommandEncoder,
+        buffers: &Buffers,
+        need: Capacity,
+    ) -> Result<Self> {
         use Name::*;
-        let used = Room { drafts: buffers.room.contacts.min(buffers.room.drafts), ..need };
+        let used = Capacity { manifolds: buffers.capacity.contacts.min(buffers.capacity.manifolds), ..need };
         let part = |name: Name| {
             let sources = [(buffers.get(name), 0..name.used(used))];
             Ok((name, Readback::record(access, encoder, &sources, None)?))
         };
-        let names = [Poses, Previous, Velocities, Forces, Anchors, Strains, Treads, Manifolds];
+        let names = [Poses, Previous, Velocities, Forces, SleepTests, JointCaches, WheelContacts, Manifolds];
         let parts = names.into_iter().filter(|name| name.used(used) > 0).map(part).collect::<Result<_>>()?;
         Ok(Self { parts, moved: buffers.moves.last() })
     }
@@ -94,12 +99,16 @@ impl Refresh {
             previous: self.take(Name::Previous, usize::MAX)?,
             velocities: self.take(Name::Velocities, usize::MAX)?,
             forces: self.take(Name::Forces, usize::MAX)?,
-            anchors: self.take(Name::Anchors, usize::MAX)?,
-            strains: self.take(Name::Strains, usize::MAX)?,
-            treads: self.take(Name::Treads, usize::MAX)?,
+            sleep_tests: self.take(Name::SleepTests, usize::MAX)?,
+            joint_caches: self.take(Name::JointCaches, usize::MAX)?,
+            wheel_contacts: self.take(Name::WheelContacts, usize::MAX)?,
             steps,
         };
-        Ok(Carried { motion, manifolds: self.take(Name::Manifolds, status.manifolds as usize)?, logs: Vec::new() })
+        Ok(Carried {
+            motion,
+            manifolds: self.take(Name::Manifolds, status.manifolds as usize)?,
+            event_buffers: Vec::new(),
+        })
     }
 
     fn take<T: Pod>(&mut self, name: Name, most: usize) -> Result<Vec<T>> {

@@ -1,7 +1,7 @@
 //! How much the buffers hold, and when they grow.
 
-use super::constraints::{Strut, Whole};
-use super::layout::{DIGITS, ERRAND_WORDS, HUB_LINKS, JOINTED_MOVER_QUADS, MOVER_QUADS, SORT_BYTES, Status, TILE};
+use super::constraints::{Suspension, WeldGroup};
+use super::layout::{BODY_QUADS, DIGITS, HIGH_DEGREE, JOINTED_BODY_QUADS, OVERFLOW_WORDS, SORT_BYTES, Status, TILE};
 use crate::state::{Bounds, Collider, Joint, Manifold};
 
 /// The pairs and contacts that each moving collider is given before any are counted: a little over a stack's.
@@ -20,7 +20,7 @@ const MAX_SEGMENTS: u64 = 256;
 
 /// A count of each thing that buffers are sized by.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Room {
+pub struct Capacity {
     pub bodies: u64,
     pub colliders: u64,
     /// Places in the tree of statics.
@@ -38,11 +38,11 @@ pub struct Room {
     pub pairs: u64,
     pub contacts: u64,
     /// The last step's manifolds and this one's new ones.
-    pub drafts: u64,
-    pub hubs: u64,
+    pub manifolds: u64,
+    pub high_degree: u64,
     /// One once any hub has been a giant.
-    pub giants: u64,
-    pub errands: u64,
+    pub chunked: u64,
+    pub overflow_tasks: u64,
     /// One once a constraint may have needed its extras.
     pub extras: u64,
     /// One once any collider has had restitution.
@@ -52,13 +52,13 @@ pub struct Room {
     pub wheels: u64,
 }
 
-impl Room {
+impl Capacity {
     /// The most that fits in buffers of this many bytes.
     pub fn most(limit: u64) -> Self {
         let of = |size: usize| limit / size as u64 / u64::from(TILE) * u64::from(TILE);
         let manifolds = of(size_of::<Manifold>());
         Self {
-            bodies: of(16 * MOVER_QUADS as usize),
+            bodies: of(16 * BODY_QUADS as usize),
             colliders: of(size_of::<Collider>()),
             statics: of(size_of::<Bounds>()),
             geometry: of(16),
@@ -68,15 +68,15 @@ impl Room {
             edits: of(16),
             pairs: of(16),
             contacts: manifolds,
-            drafts: manifolds,
-            hubs: manifolds / u64::from(HUB_LINKS / 4),
-            giants: 1,
-            errands: of(2 * size_of::<[u32; ERRAND_WORDS as usize]>()),
+            manifolds,
+            high_degree: manifolds / u64::from(HIGH_DEGREE / 4),
+            chunked: 1,
+            overflow_tasks: of(2 * size_of::<[u32; OVERFLOW_WORDS as usize]>()),
             extras: 1,
             bouncy: 1,
             joints: of(size_of::<Joint>()),
-            members: of(size_of::<Whole>()),
-            wheels: of(size_of::<Strut>()),
+            members: of(size_of::<WeldGroup>()),
+            wheels: of(size_of::<Suspension>()),
         }
     }
 
@@ -84,8 +84,8 @@ impl Room {
     pub fn guess(moving_colliders: u64) -> Self {
         let contacts = CONTACTS_EACH * moving_colliders;
         // A few bodies may all roll, and then each of their manifolds is new in every step.
-        let drafts = contacts + contacts.min(LARGE / 2);
-        Self { pairs: PAIRS_EACH * moving_colliders, contacts, drafts, ..Self::default() }
+        let manifolds = contacts + contacts.min(LARGE / 2);
+        Self { pairs: PAIRS_EACH * moving_colliders, contacts, manifolds, ..Self::default() }
     }
 
     /// What a step counted.
@@ -93,10 +93,10 @@ impl Room {
         Self {
             pairs: status.found_pairs.max(status.found_candidates).into(),
             contacts: status.found_contacts.into(),
-            drafts: status.found_drafts.into(),
-            hubs: status.found_hubs.into(),
-            giants: status.found_giants.into(),
-            errands: status.found_errands.into(),
+            manifolds: status.found_manifolds.into(),
+            high_degree: status.found_high_degree.into(),
+            chunked: status.found_chunked.into(),
+            overflow_tasks: status.found_overflow_tasks.into(),
             ..Self::default()
         }
     }
@@ -132,10 +132,10 @@ impl Room {
             edits: f(self.edits, other.edits),
             pairs: f(self.pairs, other.pairs),
             contacts: f(self.contacts, other.contacts),
-            drafts: f(self.drafts, other.drafts),
-            hubs: f(self.hubs, other.hubs),
-            giants: f(self.giants, other.giants),
-            errands: f(self.errands, other.errands),
+            manifolds: f(self.manifolds, other.manifolds),
+            high_degree: f(self.high_degree, other.high_degree),
+            chunked: f(self.chunked, other.chunked),
+            overflow_tasks: f(self.overflow_tasks, other.overflow_tasks),
             extras: f(self.extras, other.extras),
             bouncy: f(self.bouncy, other.bouncy),
             joints: f(self.joints, other.joints),
@@ -145,8 +145,8 @@ impl Room {
     }
 
     /// Only a world that has had a joint pays for what those need.
-    pub fn mover_quads(self) -> u32 {
-        if self.joints > 0 { JOINTED_MOVER_QUADS } else { MOVER_QUADS }
+    pub fn body_quads(self) -> u32 {
+        if self.joints > 0 { JOINTED_BODY_QUADS } else { BODY_QUADS }
     }
 
     pub fn constraints(self) -> u64 {

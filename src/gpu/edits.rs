@@ -3,7 +3,7 @@
 //! A parcel is quads of data, followed by a quad for each task: its kind, its target, and where its data starts and
 //! stops. One thread does each task. It either copies quads into an array, or applies one body's ops in order.
 
-use super::capacity::Room;
+use super::capacity::Capacity;
 use super::layout::*;
 use crate::state::constants::DYNAMIC;
 use crate::state::geometry::{append, encode as encode_shape};
@@ -12,19 +12,19 @@ use bytemuck::{Pod, cast, cast_slice};
 use glam::{UVec4, Vec3};
 
 /// The most quads in a parcel (16 MiB). More edits than that take several jobs.
-const PARCEL_QUADS: u64 = 1 << 20;
+const BATCH_QUADS: u64 = 1 << 20;
 /// The most ops in a task, which bounds one thread's work. A body's further ops go into a later parcel.
 const TASK_OPS: usize = 256;
 /// The quads that one task copies of a long array.
 const TASK_QUADS: usize = 16;
 
 #[derive(Default)]
-pub struct Parcel {
+pub struct EditBatch {
     pub data: Vec<UVec4>,
     pub tasks: Vec<UVec4>,
 }
 
-impl Parcel {
+impl EditBatch {
     pub fn len(&self) -> u64 {
         (self.data.len() + self.tasks.len()) as u64
     }
@@ -35,21 +35,21 @@ pub type Rosters = [Vec<UVec4>; 2];
 
 /// What packing a model's changes has found.
 pub struct Lists {
-    pub room: Room,
+    pub capacity: Capacity,
     /// There if they changed.
     pub rosters: Option<Rosters>,
 }
 
 pub struct Packer {
-    full: Vec<Parcel>,
-    open: Parcel,
+    full: Vec<EditBatch>,
+    open: EditBatch,
     most: u64,
 }
 
 impl Packer {
     /// `most` is the quads that the device can bind.
     pub fn new(most: u64) -> Self {
-        Self { full: Vec::new(), open: Parcel::default(), most: most.min(PARCEL_QUADS) }
+        Self { full: Vec::new(), open: EditBatch::default(), most: most.min(BATCH_QUADS) }
     }
 
     /// Adds what has changed. `sent` is what the device has of the rosters.
@@ -69,8 +69,8 @@ impl Packer {
             self.array(WRITE_STATICS, 0, cast_slice(&model.statics.places()), &[]);
         }
         for start in changes.geometry.iter().collect::<std::collections::BTreeSet<_>>() {
-            if let Some(tenant) = model.geometry.tenants.get(start) {
-                self.array(WRITE_GEOMETRY, *start as u32, &encode_shape(&tenant.shape), &[]);
+            if let Some(stored) = model.geometry.entries.get(start) {
+                self.array(WRITE_GEOMETRY, *start as u32, &encode_shape(&stored.shape), &[]);
             }
         }
         if changes.ignored {
@@ -84,7 +84,7 @@ impl Packer {
             self.array(WRITE_MOVING_BODIES, 0, bodies, &sent[0]);
             self.array(WRITE_MOVING_COLLIDERS, 0, colliders, &sent[1]);
         }
-        let room = Room {
+        let capacity = Capacity {
             statics: model.statics.place_count() as u64,
             geometry: model.geometry.quads(),
             ignored: model.ignored.len() as u64,
@@ -93,9 +93,9 @@ impl Packer {
             wheels: model.wheels.len() as u64,
             moving_bodies: moving[0].len() as u64,
             moving_colliders: moving[1].len() as u64,
-            ..Room::default()
+            ..Capacity::default()
         };
-        Lists { room, rosters }
+        Lists { capacity, rosters }
     }
 
     /// Writes quads from `start` on, but for those that the device has already.
@@ -152,7 +152,7 @@ impl Packer {
     }
 
     /// The parcels in order. There is always one, which may be empty.
-    pub fn finish(mut self) -> Vec<Parcel> {
+    pub fn finish(mut self) -> Vec<EditBatch> {
         self.close();
         self.full
     }

@@ -5,26 +5,26 @@
 
 use super::access::Access;
 use crate::Result;
-use crate::state::{Log, Notice};
+use crate::state::{RawEvent, StepEvents};
 use bytemuck::{pod_collect_to_vec, pod_read_unaligned};
 use glam::UVec4;
 use std::collections::VecDeque;
 
 /// The whole buffer is read back, so its room follows the need: this many notices for each collider that logs, within
 /// these bounds, or twice what recent steps have had.
-const NOTICES_EACH: u64 = 4;
-const USUAL_ROOM: std::ops::RangeInclusive<u64> = 16..=1024;
+const EVENTS_EACH: u64 = 4;
+const USUAL_CAPACITY: std::ops::RangeInclusive<u64> = 16..=1024;
 /// The memory of a burst loses one part in this many with each step.
 const FADING: u64 = 16;
 
 const HEAD: u64 = size_of::<UVec4>() as u64;
-const NOTICE: u64 = size_of::<Notice>() as u64;
+const RAW_EVENT: u64 = size_of::<RawEvent>() as u64;
 
 #[derive(Default)]
-pub struct Logs {
+pub struct EventBuffers {
     /// Of jobs that are done, in order.
     awaited: VecDeque<Awaited>,
-    pub arrived: Vec<Log>,
+    pub arrived: Vec<StepEvents>,
     recent: u64,
 }
 
@@ -32,28 +32,32 @@ struct Awaited {
     job: u32,
     /// There until it has been read.
     buffer: Option<wgpu::Buffer>,
-    log: Log,
+    event_buffer: StepEvents,
 }
 
 /// The notices that a buffer has room for.
-pub fn room_of(buffer: &wgpu::Buffer) -> u64 {
-    (buffer.size() - HEAD) / NOTICE
+pub fn capacity_of(buffer: &wgpu::Buffer) -> u64 {
+    (buffer.size() - HEAD) / RAW_EVENT
 }
 
-impl Logs {
+impl EventBuffers {
     pub fn buffer(&self, access: &Access, colliders: u64) -> Result<wgpu::Buffer> {
-        let usual = (NOTICES_EACH * colliders).clamp(*USUAL_ROOM.start(), *USUAL_ROOM.end());
-        let room = usual.max((2 * self.recent).next_power_of_two()).min((access.limit - HEAD) / NOTICE);
+        let usual = (EVENTS_EACH * colliders).clamp(*USUAL_CAPACITY.start(), *USUAL_CAPACITY.end());
+        let capacity = usual.max((2 * self.recent).next_power_of_two()).min((access.limit - HEAD) / RAW_EVENT);
         let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC;
-        access.buffer("log", HEAD + room * NOTICE, usage)
+        access.buffer("event_buffer", HEAD + capacity * RAW_EVENT, usage)
     }
 
-    pub fn expect(&mut self, notices: u64) {
-        self.recent = notices.max(self.recent - self.recent.div_ceil(FADING));
+    pub fn expect(&mut self, raw_events: u64) {
+        self.recent = raw_events.max(self.recent - self.recent.div_ceil(FADING));
     }
 
     pub fn await_job(&mut self, job: u32, buffer: wgpu::Buffer, step: u64, epoch: u64) {
-        self.awaited.push_back(Awaited { job, buffer: Some(buffer), log: Log { step, epoch, notices: Vec::new() } });
+        self.awaited.push_back(Awaited {
+            job,
+            buffer: Some(buffer),
+            event_buffer: StepEvents { step, epoch, raw_events: Vec::new() },
+        });
     }
 
     pub fn unread(&self) -> impl Iterator<Item = (u32, wgpu::Buffer)> {
@@ -61,21 +65,21 @@ impl Logs {
     }
 
     pub fn oldest_epoch(&self) -> Option<u64> {
-        self.awaited.front().map(|awaited| awaited.log.epoch)
+        self.awaited.front().map(|awaited| awaited.event_buffer.epoch)
     }
 
     /// Takes a copy of a job's buffer. One that was made before the job had run is empty.
     pub fn read(&mut self, job: u32, bytes: &[u8]) {
-        let (head, notices) = bytes.split_at(HEAD as usize);
+        let (head, raw_events) = bytes.split_at(HEAD as usize);
         let UVec4 { x: written, y: count, .. } = pod_read_unaligned(head);
         let awaited = self.awaited.iter_mut().find(|awaited| awaited.job == job && awaited.buffer.is_some());
         if let Some(awaited) = awaited.filter(|_| written != 0) {
             awaited.buffer = None;
-            awaited.log.notices = pod_collect_to_vec(&notices[..count as usize * NOTICE as usize]);
+            awaited.event_buffer.raw_events = pod_collect_to_vec(&raw_events[..count as usize * RAW_EVENT as usize]);
             self.expect(count.into());
         }
-        while let Some(Awaited { log, .. }) = self.awaited.pop_front_if(|awaited| awaited.buffer.is_none()) {
-            self.arrived.extend(Some(log).filter(|log| !log.notices.is_empty()));
+        while let Some(Awaited { event_buffer, .. }) = self.awaited.pop_front_if(|awaited| awaited.buffer.is_none()) {
+            self.arrived.extend(Some(event_buffer).filter(|event_buffer| !event_buffer.raw_events.is_empty()));
         }
     }
 }

@@ -1,15 +1,15 @@
 //! A job is a parcel of edits and, most often, a step after them. The host keeps it until the device has finished it.
 
-use super::capacity::{Room, buckets};
-use super::edits::Parcel;
-use super::event_buffers::room_of;
+use super::capacity::{Capacity, buckets};
+use super::edits::EditBatch;
+use super::event_buffers::capacity_of;
 use super::layout::Params;
-use crate::state::{Census, Edit, Model};
+use crate::state::{Edit, FeatureCounts, Model};
 use crate::{Penalty, Settings};
 
 #[derive(Default)]
 pub struct Job {
-    pub parcel: Parcel,
+    pub edit_batch: EditBatch,
     /// Those of the motion that it completes, for the backup.
     pub edits: Vec<(u32, Edit)>,
     /// Its own copies of the forces that a host's shader wrote.
@@ -18,7 +18,7 @@ pub struct Job {
     /// Nothing can move in its step, so the device only counts it.
     pub idle: bool,
     /// For its step's notices.
-    pub log: Option<wgpu::Buffer>,
+    pub event_buffer: Option<wgpu::Buffer>,
 }
 
 /// All that a step takes from the host, apart from edits.
@@ -35,7 +35,7 @@ pub struct Step {
     pub members: u64,
     pub wheels: u64,
     pub statics: bool,
-    pub census: Census,
+    pub features: FeatureCounts,
     pub epoch: u64,
 }
 
@@ -53,12 +53,12 @@ impl Step {
             members: model.members.len() as u64,
             wheels: model.wheels.len() as u64,
             statics: model.statics.len() > 0,
-            census: model.census,
+            features: model.features,
             epoch: model.epoch,
         }
     }
 
-    pub fn ties(&self) -> u64 {
+    pub fn edges(&self) -> u64 {
         self.joints + self.wheels
     }
 }
@@ -66,10 +66,10 @@ impl Step {
 impl Job {
     /// Whether it may wake a body.
     pub fn stirs(&self) -> bool {
-        self.parcel.len() > 0 || !self.forces.is_empty()
+        self.edit_batch.len() > 0 || !self.forces.is_empty()
     }
 
-    pub fn params(&self, number: u32, moved: u32, room: Room, limit: u64) -> Params {
+    pub fn params(&self, number: u32, moved: u32, capacity: Capacity, limit: u64) -> Params {
         let step = self.step.unwrap_or_default();
         let settings = step.settings;
         let (substep, penalty) = (settings.substep(), settings.penalty.unwrap_or(Penalty::new(0.0)));
@@ -82,8 +82,8 @@ impl Job {
             min_bounce_speed: settings.min_bounce_speed,
             job: number,
             moved,
-            first_task: self.parcel.data.len() as u32,
-            tasks: self.parcel.tasks.len() as u32,
+            first_task: self.edit_batch.data.len() as u32,
+            tasks: self.edit_batch.tasks.len() as u32,
             bodies: step.bodies as u32,
             moving_bodies: step.moving_bodies as u32,
             moving_colliders: step.moving_colliders as u32,
@@ -92,25 +92,25 @@ impl Job {
             joints: step.joints as u32,
             members: step.members as u32,
             wheels: step.wheels as u32,
-            mover_quads: room.mover_quads(),
+            body_quads: capacity.body_quads(),
             penalty_stiffness: penalty.stiffness,
             penalty_damping: penalty.damping,
             penalty_distance: penalty.distance,
             zero: 0,
             spare: 0,
             statics: step.statics.into(),
-            bouncy: settings.bounces(step.census).into(),
-            surfaces: (step.census.surfaces > 0).into(),
+            bouncy: settings.bounces(step.features).into(),
+            surfaces: (step.features.surfaces > 0).into(),
             sleep: settings.sleep.into(),
             drop: settings.drop(),
             bucket_mask: buckets(step.moving_colliders) as u32 - 1,
-            pair_room: room.pairs as u32,
-            contact_room: room.contacts as u32,
-            draft_room: room.drafts as u32,
-            hub_room: room.hubs as u32,
-            giant_room: room.giants as u32,
-            errand_room: room.errands as u32,
-            notice_room: self.log.as_ref().map_or(0, room_of) as u32,
+            pair_capacity: capacity.pairs as u32,
+            contact_capacity: capacity.contacts as u32,
+            manifold_capacity: capacity.manifolds as u32,
+            high_degree_capacity: capacity.high_degree as u32,
+            chunked_capacity: capacity.chunked as u32,
+            overflow_capacity: capacity.overflow_tasks as u32,
+            event_capacity: self.event_buffer.as_ref().map_or(0, capacity_of) as u32,
             most_pairs: (limit / size_of::<glam::UVec4>() as u64) as u32,
         }
     }

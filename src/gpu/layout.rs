@@ -3,7 +3,7 @@
 use crate::geometry::{bvh, probes};
 use crate::shape::rays;
 use crate::state::constants::constants;
-use crate::state::{Manifold, Notice, Publish, Velocity, record};
+use crate::state::{Manifold, Publish, RawEvent, Velocity, record};
 use glam::Vec3;
 use std::mem::offset_of;
 
@@ -13,14 +13,14 @@ constants! {
     /// Solver records whose quads are interleaved: one warp's worth.
     TILE: u32 = 32;
     /// The quads in each of the solver's records. `shaders/solver/batch.wgsl` lays them out.
-    MOVER_QUADS: u32 = 9;
-    JOINTED_MOVER_QUADS: u32 = 13;
+    BODY_QUADS: u32 = 9;
+    JOINTED_BODY_QUADS: u32 = 13;
     FRAME_QUADS: u32 = 11;
-    LOAD_QUADS: u32 = 4;
+    STATE_QUADS: u32 = 4;
     EXTRA_QUADS: u32 = 2;
     HIT_QUADS: u32 = 2;
     MANIFOLD_QUADS: u32 = (size_of::<Manifold>() / 16) as u32;
-    NOTICE_QUADS: u32 = (size_of::<Notice>() / 16) as u32;
+    EVENT_QUADS: u32 = (size_of::<RawEvent>() / 16) as u32;
 
     /// The values of a digit of the radix sort, and the threads in its workgroups: the most that default limits allow.
     DIGITS: u32 = 256;
@@ -33,7 +33,7 @@ constants! {
     /// The least extent that a box counts as having, as a share of its distance from the origin: about 100 roundings.
     MIN_EXTENT: f32 = 1e-5;
     /// A cell's size over the largest extent on its level. The excess covers those roundings.
-    CELL_ROOM: f32 = 1.05;
+    CELL_SCALE: f32 = 1.05;
     TREE_WIDTH: u32 = bvh::WIDTH as u32;
 
     /// The most colliders in a bucket's chain. Any more go into one list, which errands search.
@@ -44,7 +44,7 @@ constants! {
     PIECE: u32 = TREE_WIDTH.pow(PIECE_LEVELS);
     PIECE_LEVELS: u32 = 3;
     /// Four for any errand, and then the search of one for triangles.
-    ERRAND_WORDS: u32 = 14;
+    OVERFLOW_WORDS: u32 = 14;
 
     /// The kinds of pair that the narrow phase has a list for: two boxes, a sphere or a capsule with either
     /// or with a box, any other convex shapes, and a shape with a triangle. A plane counts as a box.
@@ -53,44 +53,44 @@ constants! {
     CONVEX_PAIR: u32 = 2;
     TRIANGLE_PAIR: u32 = 3;
     /// The buffer `builds` begins with the length of each kind's list, and the count of new manifolds.
-    DRAFT_COUNT: u32 = 4;
+    PENDING_COUNT: u32 = 4;
     BUILD_COUNTS: u32 = 5;
-    /// The buffer `halts` begins with the lengths of two lists of fast colliders.
+    /// The buffer `ccd` begins with the lengths of two lists of fast colliders.
     FAST_COUNTS: u32 = 2;
 
     /// A velocity as words, for a kernel in which many threads write one.
     VELOCITY_WORDS: u32 = (size_of::<Velocity>() / 4) as u32;
-    CALM_WORD: u32 = (offset_of!(Velocity, calm) / 4) as u32;
+    TIMER_WORD: u32 = (offset_of!(Velocity, sleep_timer) / 4) as u32;
     REST_WORD: u32 = (offset_of!(Velocity, rest) / 4) as u32;
 
     /// A body with more links than this is a hub: a workgroup adds up its pushes, as one thread would hold up the pass.
-    HUB_LINKS: u32 = 64;
-    HUB_THREADS: u32 = 256;
+    HIGH_DEGREE: u32 = 64;
+    SUM_THREADS: u32 = 256;
     /// One with more than this is a giant, whose rows are first added up in chunks. That takes a dispatch for each pass.
-    GIANT_LINKS: u32 = 64 * HUB_THREADS;
+    CHUNKED_DEGREE: u32 = 64 * SUM_THREADS;
     /// The rows in a chunk. It is fixed, so that sums do not depend on any buffer's size.
     CHUNK_LINKS: u32 = 1024;
 
-    /// What each word of the buffer `tallies` counts. The crowd is the bodies that are halfway to being hubs.
-    PAIR_TALLY: u32 = 0;
-    CANDIDATE_TALLY: u32 = 1;
-    SLACK_TALLY: u32 = 2;
-    HUB_TALLY: u32 = 3;
-    CROWD_TALLY: u32 = 4;
-    AWAKE_TALLY: u32 = 5;
-    NOTICE_TALLY: u32 = 6;
-    IGNORED_TALLY: u32 = 7;
-    /// The greatest `guilt_of` any body.
-    GUILT_TALLY: u32 = 8;
-    GIANT_TALLY: u32 = 9;
+    /// What each word of the buffer `counters` counts. The crowd is the bodies that are halfway to being hubs.
+    PAIR_COUNTER: u32 = 0;
+    CANDIDATE_COUNTER: u32 = 1;
+    HIDDEN_DEPTH_COUNTER: u32 = 2;
+    HIGH_DEGREE_COUNTER: u32 = 3;
+    HALF_DEGREE_COUNTER: u32 = 4;
+    AWAKE_COUNTER: u32 = 5;
+    EVENT_COUNTER: u32 = 6;
+    IGNORED_COUNTER: u32 = 7;
+    /// The greatest `blowup_rank_of` any body.
+    BLOWUP_COUNTER: u32 = 8;
+    CHUNKED_COUNTER: u32 = 9;
     /// The bodies that have failed.
-    FAULT_TALLY: u32 = 10;
+    FAULT_COUNTER: u32 = 10;
     /// The errands for pairs and for triangles, and the candidates that the second find.
-    PAIR_ERRAND_TALLY: u32 = 11;
-    PART_ERRAND_TALLY: u32 = 12;
-    FOUND_PART_TALLY: u32 = 13;
+    PAIR_OVERFLOW_COUNTER: u32 = 11;
+    PART_OVERFLOW_COUNTER: u32 = 12;
+    FOUND_PART_COUNTER: u32 = 13;
     /// The buffer goes on with the lists of hubs and of errands, for kernels that have no binding to spare.
-    TALLIES: u32 = 14;
+    COUNTERS: u32 = 14;
 
     /// What an edit task does.
     EDIT_MOTION: u32 = 0;
@@ -129,13 +129,13 @@ constants! {
     /// One that fails in the step has its cause added to the second.
     SOLVED: u32 = 1;
     CARRIED: u32 = 2;
-    /// The argument of `tie_pass` in the prepare phase.
+    /// The argument of `edge_pass` in the prepare phase.
     GET_READY: u32 = 2;
 
     PUBLISH_FIRST_PREDICTION: u32 = Publish::FirstPrediction as u32;
     PUBLISH_PREDICTION: u32 = Publish::Prediction as u32;
     PUBLISH_VELOCITY: u32 = Publish::Velocity as u32;
-    PUBLISH_KICK: u32 = Publish::Kick as u32;
+    PUBLISH_IMPULSE: u32 = Publish::Impulse as u32;
 }
 
 record! {
@@ -155,7 +155,7 @@ record! {
         /// Its pair's number.
         pair: u32,
         /// Its place among the manifolds until the step finishes.
-        draft: u32,
+        pending: u32,
     }
 }
 
@@ -190,13 +190,13 @@ record! {
         drop: f32,
         bucket_mask: u32,
         /// How many of each the buffers hold.
-        pair_room: u32,
-        contact_room: u32,
-        draft_room: u32,
-        hub_room: u32,
-        giant_room: u32,
-        errand_room: u32,
-        notice_room: u32,
+        pair_capacity: u32,
+        contact_capacity: u32,
+        manifold_capacity: u32,
+        high_degree_capacity: u32,
+        chunked_capacity: u32,
+        overflow_capacity: u32,
+        event_capacity: u32,
         /// Counting may stop past this many pairs. It is exact, so that a count that was cut short can never be given room.
         most_pairs: u32,
         /// The last move into the buffers that the job is bound to.
@@ -206,7 +206,7 @@ record! {
         wheels: u32,
         members: u32,
         /// The quads of a mover in the buffer as it is now.
-        mover_quads: u32,
+        body_quads: u32,
         /// The stiffness is zero for contact by impulses.
         penalty_stiffness: f32,
         penalty_damping: f32,
@@ -242,24 +242,24 @@ record! {
         /// The length of the list to sort.
         sorting: u32,
         /// Whether any manifold has slack.
-        slack: u32,
+        hidden_depth: u32,
         /// The last counts, whether or not they had room.
         found_pairs: u32,
         found_candidates: u32,
         found_contacts: u32,
-        found_drafts: u32,
-        found_hubs: u32,
-        found_giants: u32,
-        found_errands: u32,
-        found_notices: u32,
+        found_manifolds: u32,
+        found_high_degree: u32,
+        found_chunked: u32,
+        found_overflow_tasks: u32,
+        found_events: u32,
         /// The bodies that the last step moved.
         awake: u32,
         /// The slots of the joints and of the wheels, or zero in a job that has stopped.
-        ties: u32,
+        edges: u32,
         /// Those of the pairs found whose bodies do not meet.
         ignored_pairs: u32,
         /// Not zero if the job at hand has blown up.
-        guilt: u32,
+        blowup_rank: u32,
         /// The jobs that have begun, with each replay counted again.
         tries: u32,
         /// The bodies that had failed in the last try.

@@ -39,11 +39,11 @@ pub use source::{Resource, Source, declare};
 pub use stage::{Stage, fitted, next_generation};
 pub use ticket::{Recorded, Ticket};
 
-use crate::state::constants::BEGUN;
-use crate::state::{Carried, Changes, Edit, Log, Manifold, Model, Motion, Spatial};
+use crate::state::constants::BEGIN_REPORTED;
+use crate::state::{Carried, Changes, Edit, Manifold, Model, Motion, Spatial, StepEvents};
 use crate::{BodyHandle, Error, Observation, Result, Settings, Stats};
 use buffers::Name;
-use capacity::Room;
+use capacity::Capacity;
 use edits::{Packer, Rosters};
 use jobs::Job;
 use report::Watched;
@@ -59,7 +59,7 @@ pub struct Gpu {
     /// The host's copy of the motion with those edits, from a read until the next job. Its forces and anchors are not kept up.
     mirror: Option<Motion>,
     /// Whether it has the strains and the treads, which few reads need.
-    has_ties: bool,
+    has_edges: bool,
     /// The same for the manifolds.
     manifolds: Option<Vec<Manifold>>,
     watched: Watched,
@@ -71,16 +71,16 @@ pub struct Gpu {
 
 impl Gpu {
     pub fn new(context: Arc<Context>, mut carried: Carried) -> Self {
-        let logs = std::mem::take(&mut carried.logs);
-        let logging = carried.manifolds.iter().any(|manifold| manifold.state & BEGUN != 0);
+        let event_buffers = std::mem::take(&mut carried.event_buffers);
+        let reporting = carried.manifolds.iter().any(|manifold| manifold.state & BEGIN_REPORTED != 0);
         let mut runner = Runner::new(context, carried);
-        (runner.logs.arrived, runner.logging) = (logs, logging);
+        (runner.event_buffers.arrived, runner.reporting) = (event_buffers, reporting);
         Self {
             runner,
             is_loaded: false,
             pending: Vec::new(),
             mirror: None,
-            has_ties: false,
+            has_edges: false,
             manifolds: None,
             watched: Watched::default(),
             rosters: Rosters::default(),
@@ -117,12 +117,13 @@ impl Gpu {
             (last.step, last.forces) = (Some(step), forces);
         }
         jobs.extend((1..steps).map(|_| Job { step: Some(step), ..Job::default() }));
-        let Step { bodies, colliders, moving_colliders, census, .. } = step;
+        let Step { bodies, colliders, moving_colliders, features, .. } = step;
         if moving_colliders > *self.counted.get_or_insert(moving_colliders) {
-            self.runner.wish(Room::guess(moving_colliders));
+            self.runner.wish(Capacity::guess(moving_colliders));
         }
-        let (bouncy, extras) = ((census.bouncy > 0).into(), (census.rolling > 0 || settings.penalty.is_some()).into());
-        let need = Room { bodies, colliders, bouncy, extras, ..lists.room };
+        let (bouncy, extras) =
+            ((features.bouncy > 0).into(), (features.rolling > 0 || settings.penalty.is_some()).into());
+        let need = Capacity { bodies, colliders, bouncy, extras, ..lists.capacity };
         self.queue(jobs, need, Some(self.watched.clone()))?;
         self.rosters = lists.rosters.unwrap_or_else(|| std::mem::take(&mut self.rosters));
         changes.clear();
@@ -135,24 +136,24 @@ impl Gpu {
     }
 
     fn packer(&self) -> Packer {
-        Packer::new(Room::most(self.runner.access.limit).edits)
+        Packer::new(Capacity::most(self.runner.access.limit).edits)
     }
 
     /// One job or more, with what is in the packer and the pending edits.
     fn edit_jobs(&self, mut packer: Packer) -> Vec<Job> {
         packer.motion(&self.pending);
-        packer.finish().into_iter().map(|parcel| Job { parcel, ..Job::default() }).collect()
+        packer.finish().into_iter().map(|edit_batch| Job { edit_batch, ..Job::default() }).collect()
     }
 
     /// Hands over jobs that hold the pending edits, or after an error keeps those.
-    fn queue(&mut self, jobs: Vec<Job>, need: Room, watched: Option<Watched>) -> Result<()> {
+    fn queue(&mut self, jobs: Vec<Job>, need: Capacity, watched: Option<Watched>) -> Result<()> {
         if !self.is_loaded {
             self.runner.wish(need);
             self.runner.load()?;
             self.is_loaded = true;
         }
         self.runner.add(jobs, &mut self.pending, need, watched)?;
-        (self.mirror, self.has_ties, self.manifolds) = (None, false, None);
+        (self.mirror, self.has_edges, self.manifolds) = (None, false, None);
         Ok(())
     }
 
@@ -194,11 +195,11 @@ impl Gpu {
         Ok(self.mirror.insert(mirror))
     }
 
-    pub fn motion_with_ties(&mut self) -> Result<&Motion> {
+    pub fn motion_with_caches(&mut self) -> Result<&Motion> {
         self.motion()?;
-        if let Some(mirror) = self.mirror.as_mut().filter(|_| !self.has_ties && self.is_loaded) {
-            (mirror.strains, mirror.treads) = self.runner.download_ties()?;
-            self.has_ties = true;
+        if let Some(mirror) = self.mirror.as_mut().filter(|_| !self.has_edges && self.is_loaded) {
+            (mirror.joint_caches, mirror.wheel_contacts) = self.runner.download_caches()?;
+            self.has_edges = true;
         }
         self.motion()
     }
@@ -210,16 +211,17 @@ impl Gpu {
                 // A pose has the size of a velocity, so all come in one trip.
                 let names = [Name::Poses, Name::Previous, Name::Velocities];
                 let [poses, previous, velocities]: [Vec<Spatial>; 3] = self.runner.download_bodies(names)?;
-                let [forces, anchors] = if whole {
-                    self.runner.download_bodies([Name::Forces, Name::Anchors])?
+                let [forces, sleep_tests] = if whole {
+                    self.runner.download_bodies([Name::Forces, Name::SleepTests])?
                 } else {
                     [(); 2].map(|()| vec![Spatial::ZERO; velocities.len()])
                 };
                 let [poses, previous] = [poses, previous].map(|poses| bytemuck::pod_collect_to_vec(&poses));
                 let (velocities, steps) = (bytemuck::pod_collect_to_vec(&velocities), self.runner.stats().steps);
-                let (strains, treads) = if whole { self.runner.download_ties()? } else { Default::default() };
-                let anchors = bytemuck::pod_collect_to_vec(&anchors);
-                Motion { poses, previous, velocities, forces, anchors, strains, treads, steps }
+                let (joint_caches, wheel_contacts) =
+                    if whole { self.runner.download_caches()? } else { Default::default() };
+                let sleep_tests = bytemuck::pod_collect_to_vec(&sleep_tests);
+                Motion { poses, previous, velocities, forces, sleep_tests, joint_caches, wheel_contacts, steps }
             }
         })
     }
@@ -241,26 +243,27 @@ impl Gpu {
         self.runner.poll_and_resend();
     }
 
-    pub fn take_logs(&mut self) -> (Vec<Log>, Option<u64>) {
-        self.runner.take_logs()
+    pub fn take_event_buffers(&mut self) -> (Vec<StepEvents>, Option<u64>) {
+        self.runner.take_event_buffers()
     }
 
     pub fn carried(&mut self) -> Result<Carried> {
         self.runner.wait()?;
         // The device rounds a push in its own way, and a copy has to go on exactly as this world does.
-        let pushes =
+        let body_impulses =
             self.pending.iter().any(|(_, edit)| matches!(edit, Edit::Force(_) | Edit::Impulse(_) | Edit::Aim(..)));
-        if pushes && self.runner.compiler().compile(Need::Jobs(None)).is_ok() {
+        if body_impulses && self.runner.compiler().compile(Need::Jobs(None)).is_ok() {
             let bodies = self.pending.iter().map(|&(slot, _)| u64::from(slot) + 1).max().unwrap_or(0);
-            match self.queue(self.edit_jobs(self.packer()), Room { bodies, ..Room::default() }, None) {
+            match self.queue(self.edit_jobs(self.packer()), Capacity { bodies, ..Capacity::default() }, None) {
                 // The host applies them then. A world that has outgrown its device must be able to leave it.
                 Ok(()) | Err(Error::DeviceLimit { .. }) => {}
                 Err(error) => return Err(error),
             }
         }
         let (motion, manifolds) = (self.download(true)?, self.manifolds()?.to_vec());
-        self.runner.backup.carried = Carried { motion: motion.clone(), manifolds: manifolds.clone(), logs: Vec::new() };
-        Ok(Carried { motion: self.edited(motion), manifolds, logs: self.runner.logs.arrived.clone() })
+        self.runner.backup.carried =
+            Carried { motion: motion.clone(), manifolds: manifolds.clone(), event_buffers: Vec::new() };
+        Ok(Carried { motion: self.edited(motion), manifolds, event_buffers: self.runner.event_buffers.arrived.clone() })
     }
 
     /// The state with the pending edits, from before a compilation. This is part of that stall, and so counts as no wait.
@@ -269,7 +272,7 @@ impl Gpu {
         let motion = if self.is_loaded { self.runner.wait() } else { Ok(()) }.and_then(|()| self.download(true));
         let read = motion.and_then(|motion| Ok((motion, self.manifolds()?.to_vec())));
         self.runner.stats.waits = waits;
-        read.map(|(motion, manifolds)| Carried { motion: self.edited(motion), manifolds, logs: Vec::new() })
+        read.map(|(motion, manifolds)| Carried { motion: self.edited(motion), manifolds, event_buffers: Vec::new() })
     }
 
     /// Makes that state the backup, once the device is lost.
@@ -301,16 +304,18 @@ impl Gpu {
     pub fn reserve(&mut self, contacts: usize) {
         let contacts = contacts.min(u32::MAX as usize) as u64;
         self.counted = self.counted.filter(|_| contacts == 0);
-        let (hubs, errands) = (2 * contacts / u64::from(layout::HUB_LINKS), contacts / u64::from(layout::PIECE));
-        let (hubs, errands) = (hubs.min(capacity::HINTED_GROUPS), errands.min(capacity::HINTED_GROUPS));
+        let (high_degree, overflow_tasks) =
+            (2 * contacts / u64::from(layout::HIGH_DEGREE), contacts / u64::from(layout::PIECE));
+        let (high_degree, overflow_tasks) =
+            (high_degree.min(capacity::HINTED_GROUPS), overflow_tasks.min(capacity::HINTED_GROUPS));
         // A pile has about two pairs for each contact, and may renew every manifold in a step.
-        self.runner.wish(Room {
+        self.runner.wish(Capacity {
             pairs: 2 * contacts,
             contacts,
-            drafts: 2 * contacts,
-            hubs,
-            errands,
-            ..Room::default()
+            manifolds: 2 * contacts,
+            high_degree,
+            overflow_tasks,
+            ..Capacity::default()
         });
     }
 

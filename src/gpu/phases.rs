@@ -4,13 +4,13 @@
 //! dispatch would cost a hidden second one, for wgpu's checks.
 
 use super::buffers::{Move, Name};
-use super::capacity::{Room, segments};
+use super::capacity::{Capacity, segments};
 use super::jobs::{Job, Step};
-use super::layout::{CHUNK_LINKS, GET_READY, HUB_THREADS, SORT_BYTES, WORKGROUP, WRITE_JOINTS};
+use super::layout::{CHUNK_LINKS, GET_READY, SORT_BYTES, SUM_THREADS, WORKGROUP, WRITE_JOINTS};
 use super::source::Resource;
 use crate::Phase;
-use crate::state::constants::BOUNCE_PASSES;
-use crate::state::{Census, Publish};
+use crate::state::constants::RESTITUTION_PASSES;
+use crate::state::{FeatureCounts, Publish};
 
 /// A kernel, with what its dispatch chooses of its bindings.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -32,30 +32,30 @@ pub struct Dispatch {
 struct Plan {
     dispatches: Vec<Dispatch>,
     phase: Phase,
-    room: Room,
+    capacity: Capacity,
 }
 
-pub fn plan(job: &Job, room: Room) -> Vec<Dispatch> {
-    let mut plan = Plan::new(room);
-    plan.gate("begin_job");
+pub fn plan(job: &Job, capacity: Capacity) -> Vec<Dispatch> {
+    let mut plan = Plan::new(capacity);
+    plan.one_thread("begin_job");
     if job.idle && job.step.is_some() {
-        plan.gate("end_idle_step");
+        plan.one_thread("end_idle_step");
         return plan.dispatches;
     }
-    plan.each(call("write_records"), job.parcel.tasks.len() as u64);
-    if job.parcel.tasks.iter().any(|task| task.x >= WRITE_JOINTS) {
-        plan.each(call("write_ties"), job.parcel.tasks.len() as u64);
+    plan.each(call("write_records"), job.edit_batch.tasks.len() as u64);
+    if job.edit_batch.tasks.iter().any(|task| task.x >= WRITE_JOINTS) {
+        plan.each(call("write_constraints"), job.edit_batch.tasks.len() as u64);
     }
-    plan.each(call("apply_edits"), job.parcel.tasks.len() as u64);
+    plan.each(call("apply_edits"), job.edit_batch.tasks.len() as u64);
     let Some(step) = &job.step else {
-        plan.gate("end_edits");
+        plan.one_thread("end_edits");
         return plan.dispatches;
     };
     for forces in &job.forces {
         plan.each(call("take_forces"), step.bodies.max(1));
         plan.bind(Resource::Given, forces);
     }
-    plan.step(step, job.log.is_some(), job.log.as_ref());
+    plan.step(step, job.event_buffer.is_some(), job.event_buffer.as_ref());
     plan.dispatches
 }
 
@@ -64,7 +64,7 @@ pub fn kernels(step: Option<&Step>) -> impl Iterator<Item = &'static str> + use<
     let around_steps = [
         "begin_job",
         "write_records",
-        "write_ties",
+        "write_constraints",
         "apply_edits",
         "end_edits",
         "take_forces",
@@ -73,7 +73,7 @@ pub fn kernels(step: Option<&Step>) -> impl Iterator<Item = &'static str> + use<
         "end_move",
         "publish_poses",
     ];
-    let mut plan = Plan::new(Room::most(u32::MAX.into()));
+    let mut plan = Plan::new(Capacity::most(u32::MAX.into()));
     // Any step may get a log, for a body that fails.
     step.iter().for_each(|step| plan.step(step, true, None));
     around_steps.into_iter().chain(plan.dispatches.into_iter().map(|dispatch| dispatch.call.kernel))
@@ -81,29 +81,29 @@ pub fn kernels(step: Option<&Step>) -> impl Iterator<Item = &'static str> + use<
 
 /// `number` is a uniform buffer that holds the move's number.
 pub fn plan_move(Move { old, new }: &Move, number: &wgpu::Buffer) -> Vec<Dispatch> {
-    let mut plan = Plan::new(Room::default());
+    let mut plan = Plan::new(Capacity::default());
     plan.each(call("move_quads"), old.size() / 16);
     plan.bind(Resource::Argument, number);
     plan.bind(Resource::Given, old);
     plan.bind(Resource::Target, new);
-    plan.gate("end_move");
+    plan.one_thread("end_move");
     plan.bind(Resource::Argument, number);
     plan.dispatches
 }
 
-pub fn plan_publish(poses: &wgpu::Buffer, room: Room) -> Vec<Dispatch> {
-    let mut plan = Plan { phase: Phase::Finish, ..Plan::new(room) };
-    plan.each(call("publish_poses"), room.bodies.max(1));
+pub fn plan_publish(poses: &wgpu::Buffer, capacity: Capacity) -> Vec<Dispatch> {
+    let mut plan = Plan { phase: Phase::Finish, ..Plan::new(capacity) };
+    plan.each(call("publish_poses"), capacity.bodies.max(1));
     plan.bind(Resource::Target, poses);
     plan.dispatches
 }
 
 impl Plan {
-    fn new(room: Room) -> Self {
-        Self { dispatches: Vec::new(), phase: Phase::Edits, room }
+    fn new(capacity: Capacity) -> Self {
+        Self { dispatches: Vec::new(), phase: Phase::Edits, capacity }
     }
 
-    fn step(&mut self, step: &Step, logs: bool, log: Option<&wgpu::Buffer>) {
+    fn step(&mut self, step: &Step, event_buffers: bool, event_buffer: Option<&wgpu::Buffer>) {
         self.pairs(step);
         self.contacts(step);
         self.wake(step);
@@ -111,7 +111,7 @@ impl Plan {
         self.prepare(step);
         self.substeps(step);
         self.bounce(step);
-        self.finish(step, logs, log);
+        self.finish(step, event_buffers, event_buffer);
     }
 
     fn pairs(&mut self, step: &Step) {
@@ -119,24 +119,24 @@ impl Plan {
         self.each(call("sweep_bounds"), step.moving_colliders);
         self.each(call("fill_grid"), step.moving_colliders.max(if step.joints > 0 { step.ignored } else { 0 }));
         let bytes = bytes_in(step.colliders.saturating_sub(1));
-        let sort = Sort::new(Name::Pairs, self.room.pairs, (0..bytes).chain(4..4 + bytes));
+        let sort = Sort::new(Name::Pairs, self.capacity.pairs, (0..bytes).chain(4..4 + bytes));
         self.each(sort.filled_by("find_pairs"), step.moving_colliders);
-        self.groups(sort.filled_by("find_more_pairs"), self.room.errands);
-        self.gate("admit_pairs");
+        self.groups(sort.filled_by("find_more_pairs"), self.capacity.overflow_tasks);
+        self.one_thread("check_pairs");
         self.sort(&sort);
     }
 
     fn contacts(&mut self, step: &Step) {
         self.phase = Phase::Contacts;
-        self.each(call("list_candidates"), self.room.pairs);
+        self.each(call("list_candidates"), self.capacity.pairs);
         for kernel in ["count_more_candidates", "list_more_candidates"] {
-            self.groups(call(kernel), if step.census.surfaces > 0 { self.room.errands } else { 0 });
+            self.groups(call(kernel), if step.features.surfaces > 0 { self.capacity.overflow_tasks } else { 0 });
         }
-        self.gate("admit_candidates");
+        self.one_thread("check_candidates");
         // With no surface, the candidates are in the order of their pairs already.
-        let bytes = if step.census.surfaces > 0 { bytes_in(self.room.pairs) } else { 1 };
-        let sort = Sort::new(Name::Touching, self.room.pairs, 0..bytes);
-        let Census { round, convex, surfaces, .. } = step.census;
+        let bytes = if step.features.surfaces > 0 { bytes_in(self.capacity.pairs) } else { 1 };
+        let sort = Sort::new(Name::Touching, self.capacity.pairs, 0..bytes);
+        let FeatureCounts { round, convex, surfaces, .. } = step.features;
         for (kernel, is_needed) in [
             ("keep_manifolds", true),
             ("separate_convex", convex > 0),
@@ -146,10 +146,10 @@ impl Plan {
             ("collide_boxes", true),
             ("collide_round", round > 0),
         ] {
-            self.each(sort.filled_by(kernel), if is_needed { self.room.pairs } else { 0 });
+            self.each(sort.filled_by(kernel), if is_needed { self.capacity.pairs } else { 0 });
         }
         self.sort(&sort);
-        self.groups(sort.read_by("admit_contacts"), 1);
+        self.groups(sort.read_by("check_contacts"), 1);
         for kernel in ["cast_at_statics", "cast_at_moving", "land_wheels"] {
             self.each(call(kernel), step.wheels);
         }
@@ -157,20 +157,20 @@ impl Plan {
 
     fn wake(&mut self, step: &Step) {
         self.phase = Phase::Wake;
-        self.each(call("ring_alarms"), self.room.contacts);
-        self.each(call("ring_ties"), step.ties());
-        self.each(call("list_ties"), step.ties());
-        self.each(call("gather_welds"), step.members);
-        let sort = Sort::new(Name::Solved, self.room.contacts, 0..1);
-        self.each(sort.filled_by("list_constraints"), self.room.contacts);
+        self.each(call("wake_by_contacts"), self.capacity.contacts);
+        self.each(call("wake_by_edges"), step.edges());
+        self.each(call("list_edges"), step.edges());
+        self.each(call("merge_welds"), step.members);
+        let sort = Sort::new(Name::Solved, self.capacity.contacts, 0..1);
+        self.each(sort.filled_by("list_constraints"), self.capacity.contacts);
         self.sort(&sort);
-        self.groups(sort.read_by("admit_constraints"), 1);
+        self.groups(sort.read_by("check_constraints"), 1);
     }
 
     fn links(&mut self, step: &Step) {
         self.phase = Phase::Links;
         let ends = 2 * self.constraints(step);
-        let sort = Sort::new(Name::Links, ends, 0..bytes_in(step.bodies));
+        let sort = Sort::new(Name::Graph, ends, 0..bytes_in(step.bodies));
         self.each(sort.filled_by("list_links"), ends);
         self.sort(&sort);
         self.each(call("weigh_links"), ends);
@@ -180,11 +180,11 @@ impl Plan {
     fn prepare(&mut self, step: &Step) {
         self.phase = Phase::Prepare;
         self.gather(call("prepare_bodies"), step);
-        self.each(call("prepare_welds"), step.members);
-        self.each(call("prepare_constraints"), self.room.contacts);
+        self.each(call("prepare_groups"), step.members);
+        self.each(call("prepare_contacts"), self.capacity.contacts);
         self.each(call("prepare_joints"), step.joints);
         self.each(call("prepare_wheels"), step.wheels);
-        self.each(Call { argument: GET_READY, ..call("tie_pass") }, step.ties());
+        self.each(Call { argument: GET_READY, ..call("edge_pass") }, step.edges());
         self.body_pass(Publish::FirstPrediction, step);
     }
 
@@ -193,77 +193,83 @@ impl Plan {
         let substeps = step.settings.substeps;
         for substep in 1..=substeps {
             let argument = (substep == 1).into();
-            self.each(Call { argument, ..call("constraint_pass") }, self.room.contacts);
-            self.each(Call { argument, ..call("tie_pass") }, step.ties());
+            self.each(Call { argument, ..call("contact_pass") }, self.capacity.contacts);
+            self.each(Call { argument, ..call("edge_pass") }, step.edges());
             self.body_pass(if substep < substeps { Publish::Prediction } else { Publish::Velocity }, step);
         }
     }
 
     fn bounce(&mut self, step: &Step) {
         self.phase = Phase::Bounce;
-        for _ in 0..if step.settings.bounces(step.census) { BOUNCE_PASSES } else { 0 } {
-            self.each(call("bounce_pass"), self.constraints(step));
-            self.body_pass(Publish::Kick, step);
+        for _ in 0..if step.settings.bounces(step.features) { RESTITUTION_PASSES } else { 0 } {
+            self.each(call("restitution_pass"), self.constraints(step));
+            self.body_pass(Publish::Impulse, step);
         }
     }
 
-    fn finish(&mut self, step: &Step, logs: bool, log: Option<&wgpu::Buffer>) {
+    fn finish(&mut self, step: &Step, event_buffers: bool, event_buffer: Option<&wgpu::Buffer>) {
         self.phase = Phase::Finish;
-        self.each(call("keep_ties"), step.ties());
-        self.each(call("weigh_contacts"), if step.members > 0 || logs { self.room.contacts } else { 0 });
-        self.each(call("push_loads"), if step.members > 0 { step.ties() } else { 0 });
-        for kernel in ["spread_welds", "burden_members", "weigh_welds"] {
+        self.each(call("cache_edges"), step.edges());
+        self.each(
+            call("write_contact_forces"),
+            if step.members > 0 || event_buffers { self.capacity.contacts } else { 0 },
+        );
+        self.each(call("write_edge_forces"), if step.members > 0 { step.edges() } else { 0 });
+        for kernel in ["scatter_groups", "start_reactions", "sum_reactions"] {
             self.each(call(kernel), step.members);
         }
-        if logs {
-            if step.census.breakable > 0 {
-                self.each(call("log_breaks"), step.joints);
-                self.bind_log(log);
+        if event_buffers {
+            if step.features.breakable > 0 {
+                self.each(call("break_joints"), step.joints);
+                self.bind_events(event_buffer);
             }
-            self.each(call("log_contacts"), self.room.contacts.max(1));
-            self.bind_log(log);
+            self.each(call("contact_events"), self.capacity.contacts.max(1));
+            self.bind_events(event_buffer);
         }
-        for (kernel, threads) in [("find_faults", step.moving_bodies.max(1)), ("admit_notices", 1)] {
+        for (kernel, threads) in [("find_faults", step.moving_bodies.max(1)), ("check_events", 1)] {
             self.each(call(kernel), threads);
-            self.bind_log(log);
+            self.bind_events(event_buffer);
         }
-        self.each(call("keep_loads"), self.constraints(step));
+        self.each(call("cache_contacts"), self.constraints(step));
         self.gather(call("move_bodies"), step);
         if step.statics || step.kinematic_colliders > 0 {
             self.each(call("list_fast_colliders"), step.moving_colliders);
             self.each(call("sweep_primitives"), step.moving_colliders);
-            if step.census.convex + step.census.surfaces > 0 {
+            if step.features.convex + step.features.surfaces > 0 {
                 self.each(call("sweep_general"), step.moving_colliders);
             }
         }
-        self.each(call("finish_constraints"), self.constraints(step));
+        self.each(call("finish_contacts"), self.constraints(step));
         self.each(call("finish_bodies"), step.moving_bodies);
         self.each(call("settle_bodies"), step.moving_bodies);
-        self.each(call("lift_manifolds"), self.room.contacts);
-        self.each(call("store_constraints"), self.room.contacts.max(step.ties()));
-        self.gate("end_step");
+        self.each(call("stage_manifolds"), self.capacity.contacts);
+        self.each(call("store_manifolds"), self.capacity.contacts.max(step.edges()));
+        self.one_thread("end_step");
     }
 
     /// The most that a step may have.
     fn constraints(&self, step: &Step) -> u64 {
-        self.room.contacts + step.ties()
+        self.capacity.contacts + step.edges()
     }
 
     fn body_pass(&mut self, publish: Publish, step: &Step) {
         self.sum_chunks(step);
-        let groups = self.room.hubs + step.moving_bodies.div_ceil(HUB_THREADS.into());
+        let groups = self.capacity.high_degree + step.moving_bodies.div_ceil(SUM_THREADS.into());
         self.groups(Call { argument: publish as u32, ..call("body_pass") }, groups);
     }
 
     /// Any other kernel in which each body adds up its pushes.
     fn gather(&mut self, kernel: Call, step: &Step) {
         self.sum_chunks(step);
-        self.groups(call("sum_hubs"), self.room.hubs);
+        self.groups(call("sum_high_degree"), self.capacity.high_degree);
         self.each(kernel, step.moving_bodies);
     }
 
     fn sum_chunks(&mut self, step: &Step) {
-        self.groups(call("sum_chunks"), self.room.giants.min(1) * 2 * self.constraints(step) / u64::from(CHUNK_LINKS));
+        self.groups(
+            call("sum_chunks"),
+            self.capacity.chunked.min(1) * 2 * self.constraints(step) / u64::from(CHUNK_LINKS),
+        );
     }
 
     fn sort(&mut self, sort: &Sort) {
@@ -281,11 +287,11 @@ impl Plan {
         self.dispatches.last_mut().into_iter().for_each(|dispatch| dispatch.own.push((resource, buffer.clone())));
     }
 
-    fn bind_log(&mut self, log: Option<&wgpu::Buffer>) {
-        log.into_iter().for_each(|log| self.bind(Resource::Target, log));
+    fn bind_events(&mut self, event_buffer: Option<&wgpu::Buffer>) {
+        event_buffer.into_iter().for_each(|event_buffer| self.bind(Resource::Target, event_buffer));
     }
 
-    fn gate(&mut self, kernel: &'static str) {
+    fn one_thread(&mut self, kernel: &'static str) {
         self.groups(call(kernel), 1);
     }
 

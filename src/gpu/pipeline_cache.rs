@@ -1,7 +1,7 @@
 //! wgpu's pipeline cache, kept in a file from run to run. The file is the driver's data and then its CRC-32.
 
 use super::access::Access;
-use crate::atomic_file::Draft;
+use crate::atomic_file::AtomicFile;
 use crate::{Error, Result};
 use std::path::{Path, PathBuf};
 
@@ -30,7 +30,7 @@ impl PipelineCache {
     /// A failure costs only the next start's time, so it does not fail the step that compiled.
     pub fn save(&self) {
         let Some(data) = self.cache.get_data() else { return };
-        _ = Draft::create(&self.path).and_then(|mut file| {
+        _ = AtomicFile::create(&self.path).and_then(|mut file| {
             file.write(&data)?;
             file.write(&checksum(&data))?;
             file.finish()

@@ -3,10 +3,10 @@
 use super::access;
 use super::backlog::Backlog;
 use super::buffers::{Buffers, Name};
-use super::capacity::Room;
+use super::capacity::Capacity;
 use super::compiler::ModuleName;
 use super::context::Context;
-use super::event_buffers::Logs;
+use super::event_buffers::EventBuffers;
 use super::jobs::Job;
 use super::layout::Params;
 use super::module::Kernel;
@@ -43,8 +43,8 @@ impl Recorder {
         (self.timer, self.times_kernels) = (None, on);
     }
 
-    pub fn resize(&mut self, room: Room) -> Result<()> {
-        if self.buffers.resize(&self.context.access, room)? {
+    pub fn resize(&mut self, capacity: Capacity) -> Result<()> {
+        if self.buffers.resize(&self.context.access, capacity)? {
             self.bind_groups.clear();
         }
         Ok(())
@@ -56,11 +56,11 @@ impl Recorder {
     pub fn record(
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
-        (jobs, logs): (&Backlog<Job>, &Logs),
+        (jobs, event_buffers): (&Backlog<Job>, &EventBuffers),
         between_jobs: impl Fn(&mut wgpu::CommandEncoder) -> Result<()>,
     ) -> Result<Report> {
         let context = self.context.clone();
-        let (access, room) = (&context.access, self.buffers.room);
+        let (access, capacity) = (&context.access, self.buffers.capacity);
         if self.timer.is_none() {
             self.timer = Timer::new(access, if self.times_kernels { timer::MAX_PASSES } else { Phase::ALL.len() })?;
         }
@@ -78,17 +78,17 @@ impl Recorder {
                 between_jobs(encoder)?;
             }
             let bytes_uploaded = self.upload(encoder, number, job)?;
-            let mut plan = phases::plan(job, room);
+            let mut plan = phases::plan(job, capacity);
             if let Some(drawn) = self.drawn.as_ref().filter(|_| i + 1 == count) {
-                plan.extend(phases::plan_publish(drawn, room));
+                plan.extend(phases::plan_publish(drawn, capacity));
             }
             let timed = self.passes(encoder, &plan, i + 1 == count && job.step.is_some())?;
             let (dispatches, watched) = (plan.len() as u32, self.watched.clone());
-            summary = Summary { job: number, dispatches, bytes_uploaded, timed, watched, logs: Vec::new() };
+            summary = Summary { job: number, dispatches, bytes_uploaded, timed, watched, event_buffers: Vec::new() };
         }
-        summary.logs = logs
+        summary.event_buffers = event_buffers
             .unread()
-            .chain(jobs.unrecorded().filter_map(|(number, job)| Some((number, job.log.clone()?))))
+            .chain(jobs.unrecorded().filter_map(|(number, job)| Some((number, job.event_buffer.clone()?))))
             .collect();
         Report::record(access, encoder, summary, (&self.buffers, self.timer.as_ref()), self.spare.pop())
     }
@@ -96,12 +96,12 @@ impl Recorder {
     /// Returns the bytes.
     fn upload(&self, encoder: &mut wgpu::CommandEncoder, number: u32, job: &Job) -> Result<u64> {
         let access = &self.context.access;
-        let params = job.params(number, self.buffers.moves.last(), self.buffers.room, access.limit);
-        let bytes = [bytes_of(&params), cast_slice(&job.parcel.data), cast_slice(&job.parcel.tasks)].concat();
+        let params = job.params(number, self.buffers.moves.last(), self.buffers.capacity, access.limit);
+        let bytes = [bytes_of(&params), cast_slice(&job.edit_batch.data), cast_slice(&job.edit_batch.tasks)].concat();
         let (upload, head) = (access.upload(&bytes)?, size_of::<Params>() as u64);
         encoder.copy_buffer_to_buffer(&upload, 0, self.buffers.get(Name::Params), 0, head);
         encoder.copy_buffer_to_buffer(&upload, head, self.buffers.get(Name::Edits), 0, upload.size() - head);
-        for counters in [Name::Tallies, Name::Levels, Name::Buckets, Name::Halts].into_iter().filter(|_| !job.idle) {
+        for counters in [Name::Counters, Name::Levels, Name::Buckets, Name::Ccd].into_iter().filter(|_| !job.idle) {
             encoder.clear_buffer(self.buffers.get(counters), 0, None);
         }
         Ok(upload.size())

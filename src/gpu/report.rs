@@ -55,7 +55,7 @@ pub struct Summary {
     pub timed: Vec<Timed>,
     pub watched: Option<Watched>,
     /// Each with the number of its job.
-    pub logs: Vec<(u32, wgpu::Buffer)>,
+    pub event_buffers: Vec<(u32, wgpu::Buffer)>,
 }
 
 pub struct Report {
@@ -67,7 +67,7 @@ pub struct Answer {
     pub status: Status,
     pub states: Arc<[BodyState]>,
     pub times: Option<Times>,
-    pub logs: Vec<(u32, Vec<u8>)>,
+    pub event_buffers: Vec<(u32, Vec<u8>)>,
 }
 
 impl Report {
@@ -83,7 +83,7 @@ impl Report {
         {
             sources.push((timer.resolve(encoder, passes), 0..timer::bytes(passes)));
         }
-        sources.extend(summary.logs.iter().map(|(_, log)| (log, 0..log.size())));
+        sources.extend(summary.event_buffers.iter().map(|(_, event_buffer)| (event_buffer, 0..event_buffer.size())));
         for (name, size) in [(Name::Poses, size_of::<Pose>() as u64), (Name::Velocities, size_of::<Velocity>() as u64)]
         {
             sources.extend(
@@ -99,18 +99,19 @@ impl Report {
 
     /// Also returns its buffer, for the next.
     pub fn read(self, access: &Access) -> Result<(Summary, Answer, wgpu::Buffer)> {
-        let Summary { timed, watched, logs, .. } = &self.summary;
+        let Summary { timed, watched, event_buffers, .. } = &self.summary;
         let (answer, buffer) = self.readback.read(|bytes| {
             let (status, rest) = bytes.split_at(size_of::<Status>());
             let (stamps, mut bodies) = rest.split_at(timer::bytes(timed.len()) as usize);
-            let logs =
-                logs.iter().filter_map(|(job, log)| Some((*job, bodies.split_off(..log.size() as usize)?.to_vec())));
-            let logs = logs.collect();
+            let event_buffers = event_buffers.iter().filter_map(|(job, event_buffer)| {
+                Some((*job, bodies.split_off(..event_buffer.size() as usize)?.to_vec()))
+            });
+            let event_buffers = event_buffers.collect();
             Answer {
                 status: nth(status, 0),
                 states: watched.as_ref().map(|watched| watched.decode(bodies)).unwrap_or_default(),
                 times: (!timed.is_empty()).then(|| Times::read(access, timed, stamps)),
-                logs,
+                event_buffers,
             }
         })?;
         Ok((self.summary, answer, buffer))

@@ -4,10 +4,10 @@ use super::access::{Access, failure};
 use super::backlog::Backlog;
 use super::backup::{Backup, MAX_REFRESHES, Refresh, amend};
 use super::buffers::{Buffers, Name};
-use super::capacity::Room;
+use super::capacity::Capacity;
 use super::compiler::Compiler;
 use super::context::Context;
-use super::event_buffers::{Logs, room_of};
+use super::event_buffers::{EventBuffers, capacity_of};
 use super::jobs::Job;
 use super::layout::Status;
 use super::readback::Readback;
@@ -15,7 +15,7 @@ use super::recorder::Recorder;
 use super::report::{Answer, Report, Summary, Watched};
 use super::ticket::Ticket;
 use super::timer::Times;
-use crate::state::{Carried, Edit, Log, Manifold, Strain, Tread};
+use crate::state::{Carried, Edit, JointCache, Manifold, StepEvents, WheelContact};
 use crate::{Error, Observation, Result, Stats};
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 use std::{collections::VecDeque, ops::RangeInclusive, sync::Arc};
@@ -38,19 +38,19 @@ pub struct Runner {
     /// Where the device stood when a job last had to be replayed.
     stopped: Option<Status>,
     /// What the buffers must hold, and what they had better hold.
-    need: Room,
-    wish: Room,
+    need: Capacity,
+    wish: Capacity,
     /// What the last step that was reported counted.
-    found: Room,
+    found: Capacity,
     /// A fault that the next call that can fail has to report.
     fault: Option<Error>,
     /// The lasting manifolds, as of the last report.
     manifolds: u64,
     /// The last job that has finished was a step that moved no body.
     asleep: bool,
-    pub logs: Logs,
+    pub event_buffers: EventBuffers,
     /// Once there has been anything to log, there may be ends to come.
-    pub logging: bool,
+    pub reporting: bool,
     pub backup: Backup,
     pub latest: Option<Observation>,
     pub stats: Stats,
@@ -95,14 +95,14 @@ impl Runner {
             flights: VecDeque::new(),
             rewinds: 0,
             stopped: None,
-            need: Room::default(),
-            wish: Room::default(),
-            found: Room::default(),
+            need: Capacity::default(),
+            wish: Capacity::default(),
+            found: Capacity::default(),
             fault: None,
             manifolds: 0,
             asleep: false,
-            logs: Logs::default(),
-            logging: false,
+            event_buffers: EventBuffers::default(),
+            reporting: false,
             latest: None,
             stats: Stats { steps: carried.motion.steps, ..Stats::default() },
             backup: Backup { carried, ..Backup::default() },
@@ -132,16 +132,16 @@ impl Runner {
     }
 
     /// Asks for room from the next job on, as far as the device allows.
-    pub fn wish(&mut self, wish: Room) {
+    pub fn wish(&mut self, wish: Capacity) {
         self.wish = self.wish.max(wish);
     }
 
     /// Grows the buffers, or leaves everything as it was.
-    fn make_room(&mut self, need: Room) -> Result<()> {
-        let (have, need) = (self.recorder.buffers.room, self.need.max(need));
-        let ample = have.grown(need, self.wish, Room::most(self.access.limit));
+    fn reserve_for(&mut self, need: Capacity) -> Result<()> {
+        let (have, need) = (self.recorder.buffers.capacity, self.need.max(need));
+        let ample = have.grown(need, self.wish, Capacity::most(self.access.limit));
         self.recorder.resize(ample).or_else(|_| self.recorder.resize(have.max(need)))?;
-        (self.need, self.wish) = (need, Room::default());
+        (self.need, self.wish) = (need, Capacity::default());
         Ok(())
     }
 
@@ -150,14 +150,14 @@ impl Runner {
         let Carried { motion, manifolds, .. } = &self.backup.carried;
         self.manifolds = manifolds.len() as u64;
         let [bodies, joints, wheels] =
-            [motion.poses.len(), motion.strains.len(), motion.treads.len()].map(|count| count as u64);
-        self.make_room(Room {
+            [motion.poses.len(), motion.joint_caches.len(), motion.wheel_contacts.len()].map(|count| count as u64);
+        self.reserve_for(Capacity {
             bodies,
             joints,
             wheels,
             contacts: self.manifolds,
-            drafts: self.manifolds,
-            ..Room::default()
+            manifolds: self.manifolds,
+            ..Capacity::default()
         })?;
         let Carried { motion, manifolds, .. } = &self.backup.carried;
         let status = Status { manifolds: self.manifolds as u32, steps: motion.steps as u32, ..Status::zeroed() };
@@ -167,9 +167,9 @@ impl Runner {
             (Name::Previous, cast_slice(&motion.previous)),
             (Name::Velocities, cast_slice(&motion.velocities)),
             (Name::Forces, cast_slice(&motion.forces)),
-            (Name::Anchors, cast_slice(&motion.anchors)),
-            (Name::Strains, cast_slice(&motion.strains)),
-            (Name::Treads, cast_slice(&motion.treads)),
+            (Name::SleepTests, cast_slice(&motion.sleep_tests)),
+            (Name::JointCaches, cast_slice(&motion.joint_caches)),
+            (Name::WheelContacts, cast_slice(&motion.wheel_contacts)),
             (Name::Manifolds, cast_slice(manifolds)),
         ];
         // Not through the queue, which loses the device when it runs out of memory.
@@ -189,17 +189,19 @@ impl Runner {
         &mut self,
         mut jobs: Vec<Job>,
         edits: &mut Vec<(u32, Edit)>,
-        need: Room,
+        need: Capacity,
         watched: Option<Watched>,
     ) -> Result<()> {
         self.keep_up()?;
-        self.make_room(Room { edits: jobs.iter().map(|job| job.parcel.len()).max().unwrap_or(0), ..need })?;
+        self.reserve_for(Capacity { edits: jobs.iter().map(|job| job.edit_batch.len()).max().unwrap_or(0), ..need })?;
         let idle = self.asleep && !self.jobs.iter().chain(&jobs).any(Job::stirs);
         for job in &mut jobs {
-            let logged = job.step.map(|step| (step.census.logged + step.census.breakable) as u64);
-            self.logging |= logged.is_some_and(|logged| logged > 0);
-            let log = logged.filter(|_| self.logging && !idle).map(|logged| self.logs.buffer(&self.access, logged));
-            (job.idle, job.log) = (idle, log.transpose()?);
+            let reporting = job.step.map(|step| (step.features.reporting + step.features.breakable) as u64);
+            self.reporting |= reporting.is_some_and(|reporting| reporting > 0);
+            let event_buffer = reporting
+                .filter(|_| self.reporting && !idle)
+                .map(|reporting| self.event_buffers.buffer(&self.access, reporting));
+            (job.idle, job.event_buffer) = (idle, event_buffer.transpose()?);
         }
         jobs.last_mut().into_iter().for_each(|job| job.edits = std::mem::take(edits));
         self.backup.age += jobs.iter().filter(|job| job.step.is_some()).count() as u64;
@@ -210,7 +212,7 @@ impl Runner {
 
     /// The backup, with what lasts of the edits of every job.
     pub fn fall_back(&self) -> Carried {
-        let mut carried = Carried { logs: self.logs.arrived.clone(), ..self.backup.carried.clone() };
+        let mut carried = Carried { event_buffers: self.event_buffers.arrived.clone(), ..self.backup.carried.clone() };
         self.jobs.iter().for_each(|job| amend(&mut carried.motion, &job.edits));
         carried
     }
@@ -245,7 +247,8 @@ impl Runner {
     /// Records the jobs that the device has not been given into a host's encoder, and then fills its pose buffer.
     pub fn record(&mut self, encoder: &mut wgpu::CommandEncoder, ticket: Ticket, drawn: &wgpu::Buffer) -> Result<()> {
         self.recorder.drawn = Some(drawn.clone());
-        let report = self.access.guarded(|| self.recorder.record(encoder, (&self.jobs, &self.logs), |_| Ok(())))?;
+        let report =
+            self.access.guarded(|| self.recorder.record(encoder, (&self.jobs, &self.event_buffers), |_| Ok(())))?;
         let refresh = self.refresh(encoder);
         self.take_off(report, refresh, Some(ticket));
         Ok(())
@@ -260,7 +263,8 @@ impl Runner {
         // A driver resets a device that spends too long on one submission. If a later job fails to be recorded, those
         // before it are recorded again, and the device skips them.
         let flush = |encoder: &mut _| self.access.submit(std::mem::replace(encoder, self.access.encoder()?)).map(drop);
-        let mut report = self.access.guarded(|| self.recorder.record(&mut encoder, (&self.jobs, &self.logs), flush))?;
+        let mut report =
+            self.access.guarded(|| self.recorder.record(&mut encoder, (&self.jobs, &self.event_buffers), flush))?;
         let refresh = self.refresh(&mut encoder);
         report.readback.submission = Some(self.access.submit(encoder)?);
         self.take_off(report, refresh, None);
@@ -300,7 +304,7 @@ impl Runner {
         loop {
             self.fault.take().map_or(Ok(()), Err)?;
             if self.jobs.is_empty() {
-                return self.fetch_logs();
+                return self.fetch_events();
             }
             self.send()?;
             let flight = self.flights.front().ok_or_else(|| failure("a step was never reported"))?;
@@ -310,18 +314,18 @@ impl Runner {
     }
 
     /// Reads the logs whose copies were in an encoder that a host submitted, but reported as dropped.
-    fn fetch_logs(&mut self) -> Result<()> {
-        for (job, log) in self.logs.unread().collect::<Vec<_>>() {
-            let [bytes] = self.download([log.clone()], log.size())?;
-            self.logs.read(job, &bytes);
+    fn fetch_events(&mut self) -> Result<()> {
+        for (job, event_buffer) in self.event_buffers.unread().collect::<Vec<_>>() {
+            let [bytes] = self.download([event_buffer.clone()], event_buffer.size())?;
+            self.event_buffers.read(job, &bytes);
         }
         Ok(())
     }
 
     /// The logs that have arrived, and the epoch of the oldest that has not.
-    pub fn take_logs(&mut self) -> (Vec<Log>, Option<u64>) {
+    pub fn take_event_buffers(&mut self) -> (Vec<StepEvents>, Option<u64>) {
         let queued = || self.jobs.iter().find_map(|job| job.step).map(|step| step.epoch);
-        (std::mem::take(&mut self.logs.arrived), self.logs.oldest_epoch().or_else(queued))
+        (std::mem::take(&mut self.event_buffers.arrived), self.event_buffers.oldest_epoch().or_else(queued))
     }
 
     /// Takes in the reports that have arrived, without waiting.
@@ -349,22 +353,22 @@ impl Runner {
 
     fn take_in(&mut self, Flight { report, refresh, rewinds, ticket }: Flight) -> Result<()> {
         let bytes_read_back = report.readback.bytes() + refresh.as_ref().map_or(0, Refresh::bytes);
-        let (summary, Answer { status, states, times, logs }, buffer) =
+        let (summary, Answer { status, states, times, event_buffers }, buffer) =
             self.access.guarded(|| report.read(&self.access))?;
         let Summary { job, dispatches, bytes_uploaded, watched, .. } = summary;
         self.recorder.spare.push(buffer);
         self.recorder.buffers.moves.finish(status.moved).for_each(drop);
         let mut stepped = false;
-        for (number, Job { step, log, edits, .. }) in self.jobs.finish(status.done) {
+        for (number, Job { step, event_buffer, edits, .. }) in self.jobs.finish(status.done) {
             amend(&mut self.backup.carried.motion, &edits);
             (self.manifolds, self.asleep) = (status.manifolds.into(), step.is_some() && status.awake == 0);
             stepped |= step.is_some();
             self.stats.steps += u64::from(step.is_some());
-            if let Some((step, log)) = step.zip(log) {
-                self.logs.await_job(number, log, self.stats.steps, step.epoch);
+            if let Some((step, event_buffer)) = step.zip(event_buffer) {
+                self.event_buffers.await_job(number, event_buffer, self.stats.steps, step.epoch);
             }
         }
-        logs.iter().for_each(|(job, bytes)| self.logs.read(*job, bytes));
+        event_buffers.iter().for_each(|(job, bytes)| self.event_buffers.read(*job, bytes));
         match refresh {
             Some(refresh) if refresh.is_after(job, &status) && self.jobs.done() == job => {
                 self.backup.carried = self.access.guarded(|| refresh.read(&status, self.stats.steps))?;
@@ -379,8 +383,8 @@ impl Runner {
             self.latest = Some(Observation { step: self.stats.steps, handles: watched.handles, states });
         }
         if stepped {
-            let before = std::mem::replace(&mut self.found, Room::found(&status));
-            self.wish(self.recorder.buffers.room.ahead_of(self.found, before));
+            let before = std::mem::replace(&mut self.found, Capacity::found(&status));
+            self.wish(self.recorder.buffers.capacity.ahead_of(self.found, before));
             let (pairs, contacts) =
                 ((status.found_pairs - status.ignored_pairs) as usize, status.found_contacts as usize);
             let stats = Stats {
@@ -411,18 +415,22 @@ impl Runner {
     fn replay(&mut self, status: &Status, is_hosts: bool) -> Result<()> {
         self.stats.replays += 1;
         self.rewind();
-        let (have, found) = (self.recorder.buffers.room, Room::found(status));
+        let (have, found) = (self.recorder.buffers.capacity, Capacity::found(status));
         self.wish(have.ahead_of(found, found));
         if found.pairs > have.pairs {
             // Its contacts were never counted. Guessing high spares a second replay.
-            self.wish(Room { contacts: found.pairs, drafts: self.manifolds + found.pairs, ..Room::default() });
+            self.wish(Capacity {
+                contacts: found.pairs,
+                manifolds: self.manifolds + found.pairs,
+                ..Capacity::default()
+            });
         }
         self.check_progress(status, is_hosts)
-            .and_then(|()| self.make_room(found))
-            .and_then(|()| self.grow_logs(status))
+            .and_then(|()| self.reserve_for(found))
+            .and_then(|()| self.grow_event_buffers(status))
             .inspect_err(|_| {
                 self.stopped = None;
-                self.wish = Room::default();
+                self.wish = Capacity::default();
                 self.jobs.iter_mut().for_each(|job| job.step = None);
             })
     }
@@ -441,15 +449,16 @@ impl Runner {
     }
 
     /// No job can finish before one whose log was too small, so none of these logs holds anything yet.
-    fn grow_logs(&mut self, status: &Status) -> Result<()> {
-        let found = u64::from(status.found_notices);
-        let is_short = |job: &Job| job.step.is_some() && !job.idle && job.log.as_ref().map_or(0, room_of) < found;
+    fn grow_event_buffers(&mut self, status: &Status) -> Result<()> {
+        let found = u64::from(status.found_events);
+        let is_short =
+            |job: &Job| job.step.is_some() && !job.idle && job.event_buffer.as_ref().map_or(0, capacity_of) < found;
         if status.edited != status.done && self.jobs.iter().next().is_some_and(is_short) {
             // A world that has had no log needs one for a body that fails.
-            self.logging = true;
-            self.logs.expect(found);
+            self.reporting = true;
+            self.event_buffers.expect(found);
             for job in self.jobs.iter_mut().filter(|job| is_short(job)) {
-                job.log = Some(self.logs.buffer(&self.access, 0)?);
+                job.event_buffer = Some(self.event_buffers.buffer(&self.access, 0)?);
             }
         }
         Ok(())
@@ -487,11 +496,11 @@ impl Runner {
         }
     }
 
-    pub fn download_ties(&mut self) -> Result<(Vec<Strain>, Vec<Tread>)> {
+    pub fn download_caches(&mut self) -> Result<(Vec<JointCache>, Vec<WheelContact>)> {
         self.wait()?;
-        let [strains] = self.download([self.buffers().get(Name::Strains).clone()], self.need.joints)?;
-        let [treads] = self.download([self.buffers().get(Name::Treads).clone()], self.need.wheels)?;
-        Ok((strains, treads))
+        let [joint_caches] = self.download([self.buffers().get(Name::JointCaches).clone()], self.need.joints)?;
+        let [wheel_contacts] = self.download([self.buffers().get(Name::WheelContacts).clone()], self.need.wheels)?;
+        Ok((joint_caches, wheel_contacts))
     }
 
     pub fn download_manifolds(&mut self) -> Result<Vec<Manifold>> {

@@ -22,8 +22,8 @@ macro_rules! shaders {
 /// Calls a generic function for each record that the shaders see, and gives an array of the results.
 macro_rules! each_record {
     ($function:ident) => {
-        each_record!($function: Pose Spatial Velocity Anchor Notice Body Collider Bounds Manifold Joint Strain Member Wheel
-            Tread Span Contact Params Status Tie Linkage Seat Whole Burden Cast Strut)
+        each_record!($function: Pose Spatial Velocity SleepTest RawEvent Body Collider Bounds Manifold Joint JointCache Member Wheel
+            WheelContact Span Contact Params Status JointEdge JointRows BodyRef WeldGroup Reaction Cast Suspension)
     };
     ($function:ident: $($record:ident)*) => { [$($function::<$record>()),*] };
 }

@@ -20,9 +20,9 @@ const COLLIDER: usize = size_of::<Collider>();
 const BOUNDS: usize = size_of::<Bounds>();
 const MANIFOLD: usize = size_of::<Manifold>();
 const SPAN: usize = size_of::<Span>();
-const MOVER: usize = MOVER_QUADS as usize * QUAD;
+const SOLVER_BODY: usize = BODY_QUADS as usize * QUAD;
 const FRAME: usize = FRAME_QUADS as usize * QUAD;
-const LOAD: usize = LOAD_QUADS as usize * QUAD;
+const CONTACT_STATE: usize = STATE_QUADS as usize * QUAD;
 /// Each wall of `walls` has 55 boxes and 145 manifolds.
 const MANIFOLDS_EACH: f64 = 145.0 / 55.0;
 
@@ -35,8 +35,8 @@ fn sort(items: usize, passes: usize) -> Bytes {
 
 /// With slots of three bytes, every manifold kept, and sleep off.
 fn kernels(phase: Phase) -> Vec<Bytes> {
-    let body_pass = [SPAN + MOVER, 4 * QUAD + SPATIAL, 2 * SPATIAL, 0];
-    let constraint_pass = [SPATIAL, 0, FRAME + LOAD, LOAD + 2 * SPATIAL];
+    let body_pass = [SPAN + SOLVER_BODY, 4 * QUAD + SPATIAL, 2 * SPATIAL, 0];
+    let contact_pass = [SPATIAL, 0, FRAME + CONTACT_STATE, CONTACT_STATE + 2 * SPATIAL];
     match phase {
         Phase::Pairs => vec![
             [WORD + COLLIDER + VELOCITY + POSE, BOUNDS + QUAD, 0, 0],
@@ -55,14 +55,14 @@ fn kernels(phase: Phase) -> Vec<Bytes> {
             [WORD + VELOCITY, SPAN + WORD, 2 * ITEM, 0],
         ],
         Phase::Prepare => vec![
-            [SPAN + BODY + POSE + VELOCITY + SPATIAL, MOVER + SPATIAL, 2 * SPATIAL, 0],
-            [3 * QUAD + SPATIAL, 0, 2 * ITEM + MANIFOLD, FRAME + LOAD + 2 * SPATIAL],
+            [SPAN + BODY + POSE + VELOCITY + SPATIAL, SOLVER_BODY + SPATIAL, 2 * SPATIAL, 0],
+            [3 * QUAD + SPATIAL, 0, 2 * ITEM + MANIFOLD, FRAME + CONTACT_STATE + 2 * SPATIAL],
             body_pass,
         ],
-        Phase::Substeps => [constraint_pass, body_pass].repeat(Settings::default().substeps as usize),
+        Phase::Substeps => [contact_pass, body_pass].repeat(Settings::default().substeps as usize),
         Phase::Finish => vec![
             [SPAN + VELOCITY + 3 * QUAD + POSE, WORD, 0, 0],
-            [0, 0, ITEM + LOAD + 2 * SECTOR, 4 * QUAD],
+            [0, 0, ITEM + CONTACT_STATE + 2 * SECTOR, 4 * QUAD],
             [SPAN + BODY + POSE + 4 * QUAD + VELOCITY, 2 * POSE + VELOCITY, 0, 0],
             [BOUNDS + COLLIDER + 2 * POSE + SPAN + WORD, 2 * WORD, 0, 0],
             [SPAN, SPATIAL, 3 * ITEM + 2 * SECTOR, 0],

@@ -2,7 +2,7 @@
 
 use super::pack::Packer;
 use super::{Model, Pose, Transform, Warning, limits, report};
-use crate::atomic_file::Draft;
+use crate::atomic_file::AtomicFile;
 use crate::{BodyKind, Result, World};
 use glam::Mat4;
 use std::collections::BTreeMap;
@@ -43,7 +43,7 @@ impl Model {
             return Err(fail(&"baking writes binary glTF, so name the file .glb"));
         }
         check_keys(self.scene().bodies.iter().filter(|body| body.kind != BodyKind::Static).count())?;
-        Draft::rehearse(path).map_err(|error| fail(&error))?;
+        AtomicFile::rehearse(path).map_err(|error| fail(&error))?;
         let mut packer = Packer::new(document, path)?;
 
         let mut loaded = self.start(world)?;
@@ -79,8 +79,8 @@ impl Model {
             packer.warnings.push(document.node_json(node)?.warning(message));
         }
         packer.animate(&tracks, world.settings().time_step)?;
-        let mut draft = Draft::create(path).map_err(|error| fail(&error))?;
-        packer.write(|bytes| draft.write(bytes)).and_then(|()| draft.finish()).map_err(|error| fail(&error))?;
+        let mut file = AtomicFile::create(path).map_err(|error| fail(&error))?;
+        packer.write(|bytes| file.write(bytes)).and_then(|()| file.finish()).map_err(|error| fail(&error))?;
         Ok(Baked { nodes: tracks.into_keys().collect(), warnings: packer.warnings })
     }
 }

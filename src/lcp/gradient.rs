@@ -7,7 +7,7 @@
 
 use super::bodies::Spatial;
 use super::bounds::clamp;
-use super::infeasibility::Scout;
+use super::infeasibility::InfeasibilityProbe;
 use super::iterate::{Iteration, Stop};
 use super::matrix::{add_scaled, dot};
 use super::relax::GaussSeidel;
@@ -38,7 +38,7 @@ pub(super) struct ConjugateGradient<'a> {
     trial: Vec<f64>,
     trial_gradient: Vec<f64>,
     motions: Vec<Spatial>,
-    scout: Scout<'a>,
+    probe: InfeasibilityProbe<'a>,
 }
 
 impl<'a> ConjugateGradient<'a> {
@@ -58,7 +58,7 @@ impl<'a> ConjugateGradient<'a> {
             trial: zeros(),
             trial_gradient: zeros(),
             motions: Vec::new(),
-            scout: Scout::new(problem),
+            probe: InfeasibilityProbe::new(problem),
         }
     }
 
@@ -112,7 +112,7 @@ impl<'a> ConjugateGradient<'a> {
         let mut length = slope / curvature.max(FLATTEST * size);
         self.met_bound = false;
         if curvature < FLAT * size {
-            let conflict_in = |growth| conflict::find(self.problem, growth, self.scout.lowest, &conflict::SIGN);
+            let conflict_in = |growth| conflict::find(self.problem, growth, self.probe.lowest, &conflict::SIGN);
             if let Some(rows) = conflict_in(&self.direction).or_else(|| conflict_in(&self.point)) {
                 return Err(Stop::Stalled(rows));
             }
@@ -166,7 +166,7 @@ impl Iteration for ConjugateGradient<'_> {
         self.freeze_limits();
         self.problem.write_velocities(impulses, &mut self.motions, velocities);
         self.gradient.copy_from_slice(velocities);
-        self.scout.start(impulses, velocities);
+        self.probe.start(impulses, velocities);
     }
 
     fn advance(&mut self, impulses: &mut [f64], velocities: &mut [f64]) -> Result<(), Stop> {
@@ -180,8 +180,8 @@ impl Iteration for ConjugateGradient<'_> {
         self.problem.project(impulses);
         self.problem.write_velocities(impulses, &mut self.motions, velocities);
         outcome?;
-        self.scout.watch(impulses, velocities)?;
-        if self.scout.overtake(impulses, velocities) {
+        self.probe.watch(impulses, velocities)?;
+        if self.probe.overtake(impulses, velocities) {
             self.point.copy_from_slice(impulses);
             self.met_bound = true;
         }
@@ -189,7 +189,7 @@ impl Iteration for ConjugateGradient<'_> {
     }
 
     fn retreat(&mut self, impulses: &mut [f64]) {
-        let fallback = self.scout.fallback();
+        let fallback = self.probe.fallback();
         if fallback.iter().all(|impulse| impulse.is_finite()) {
             impulses.copy_from_slice(fallback);
         }

@@ -7,7 +7,7 @@ use super::Problem;
 use super::iterate::{Iteration, Stop, WINDOW, Window};
 use super::relax::GaussSeidel;
 
-pub(super) struct Scout<'a> {
+pub(super) struct InfeasibilityProbe<'a> {
     problem: &'a Problem,
     sweeper: GaussSeidel<'a>,
     impulses: Vec<f64>,
@@ -20,7 +20,7 @@ pub(super) struct Scout<'a> {
     sweeps: u32,
 }
 
-impl<'a> Scout<'a> {
+impl<'a> InfeasibilityProbe<'a> {
     pub fn new(problem: &'a Problem) -> Self {
         let (sweeper, window) = (GaussSeidel::new(problem), Window { impulses: Vec::new(), residual: f64::INFINITY });
         Self { problem, sweeper, impulses: Vec::new(), velocities: Vec::new(), window, lowest: 0.0, idle: 0, sweeps: 0 }

@@ -4,34 +4,34 @@ mod shares;
 mod workers;
 
 use rayon::{ThreadPool, prelude::*};
-use workers::Crew;
+use workers::Workers;
 
 #[derive(Clone, Copy)]
-pub enum Spread<'a> {
+pub enum Parallel<'a> {
     Serial,
-    Parallel(&'a Crew),
+    Pool(&'a Workers),
 }
 
-impl Spread<'_> {
+impl Parallel<'_> {
     /// Runs `work` with the threads of a pool, or of rayon's own for `None`, if that is worth it and there are several.
     ///
     /// `work` must not wait for rayon. Its thread could be handed a place in a crew then, and wait for itself.
-    pub fn enter<T: Send>(pool: Option<&ThreadPool>, worth_it: bool, work: impl FnOnce(Spread<'_>) -> T + Send) -> T {
+    pub fn enter<T: Send>(pool: Option<&ThreadPool>, worth_it: bool, work: impl FnOnce(Parallel<'_>) -> T + Send) -> T {
         let threads = || pool.map_or_else(rayon::current_num_threads, ThreadPool::current_num_threads);
         if !worth_it || threads() == 1 {
-            return work(Spread::Serial);
+            return work(Parallel::Serial);
         }
-        Crew::hire(pool, threads(), |crew| work(Spread::Parallel(crew)))
+        Workers::hire(pool, threads(), |workers| work(Parallel::Pool(workers)))
     }
 
     /// Calls `work` for each item, with at least `grain` items to a task. A loop inside such a call is serial.
-    pub fn each<I: IndexedParallelIterator>(self, items: I, grain: usize, work: impl Fn(I::Item) + Sync) {
+    pub fn for_each<I: IndexedParallelIterator>(self, items: I, grain: usize, work: impl Fn(I::Item) + Sync) {
         let len = items.len();
-        let crew = match self {
-            Self::Parallel(crew) if len >= 2 * grain => Some(crew),
+        let workers = match self {
+            Self::Pool(workers) if len >= 2 * grain => Some(workers),
             _ => None,
         };
-        items.with_producer(shares::Loop { crew, len, grain, work });
+        items.with_producer(shares::Loop { workers, len, grain, work });
     }
 
     /// Orders items by halving: `split` puts the right ones before a place, and `finish` orders a run by itself.
@@ -47,20 +47,20 @@ impl Spread<'_> {
         let mut span = items.len().next_power_of_two();
         while span > grain && self.threads() > 1 && items.len() < 2 * span * self.threads() {
             let half = span / 2;
-            self.each(items.par_chunks_mut(span), 1, |run| {
+            self.for_each(items.par_chunks_mut(span), 1, |run| {
                 if run.len() > half {
                     split(run, half);
                 }
             });
             span = half;
         }
-        self.each(items.par_chunks_mut(span), 1, finish);
+        self.for_each(items.par_chunks_mut(span), 1, finish);
     }
 
     pub fn threads(self) -> usize {
         match self {
             Self::Serial => 1,
-            Self::Parallel(crew) => crew.threads,
+            Self::Pool(workers) => workers.threads,
         }
     }
 }
@@ -80,11 +80,11 @@ mod tests {
         for pool in [2, 3, 20].map(pool) {
             let run = |seed| {
                 let mut rng = fastrand::Rng::with_seed(seed);
-                Spread::enter(Some(&pool), true, |spread| {
+                Parallel::enter(Some(&pool), true, |parallel| {
                     for _ in 0..50 {
                         let counts: Vec<_> = (0..rng.usize(..500)).map(|_| AtomicU32::new(0)).collect();
-                        spread.each(counts.par_chunks(5), rng.usize(1..9), |counts| {
-                            spread.each(counts.par_iter(), 1, |count| _ = count.fetch_add(1, Relaxed));
+                        parallel.for_each(counts.par_chunks(5), rng.usize(1..9), |counts| {
+                            parallel.for_each(counts.par_iter(), 1, |count| _ = count.fetch_add(1, Relaxed));
                         });
                         assert!(counts.iter().all(|count| count.load(Relaxed) == 1));
                     }
@@ -97,10 +97,10 @@ mod tests {
 
     #[test]
     fn halving_sorts() {
-        Spread::enter(Some(&pool(3)), true, |spread| {
+        Parallel::enter(Some(&pool(3)), true, |parallel| {
             for len in [0, 1, 16, 17, 100, 1024, 1025, 3000] {
                 let mut items: Vec<_> = (0..len).map(|i| i * 7919 % len).collect();
-                spread.halve(&mut items, 16, |run, half| _ = run.select_nth_unstable(half), <[_]>::sort_unstable);
+                parallel.halve(&mut items, 16, |run, half| _ = run.select_nth_unstable(half), <[_]>::sort_unstable);
                 assert!(items.into_iter().eq(0..len));
             }
         });
@@ -110,8 +110,9 @@ mod tests {
     fn a_panic_on_any_thread_reaches_the_caller() {
         let pool = pool(3);
         for bad in 0..60 {
-            let each = |spread: Spread<'_>| spread.each((0..60).into_par_iter(), 1, |item| assert_ne!(item, bad));
-            assert!(catch_unwind(AssertUnwindSafe(|| Spread::enter(Some(&pool), true, each))).is_err());
+            let each =
+                |parallel: Parallel<'_>| parallel.for_each((0..60).into_par_iter(), 1, |item| assert_ne!(item, bad));
+            assert!(catch_unwind(AssertUnwindSafe(|| Parallel::enter(Some(&pool), true, each))).is_err());
         }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Each thread starts on the same *share* in every loop and every step, which so stays in its cache. Then it takes from the others' ends.
 
-use super::workers::Crew;
+use super::workers::Workers;
 use rayon::iter::plumbing::{Producer, ProducerCallback};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
@@ -13,7 +13,7 @@ const MAX_SHARES: usize = 16;
 const BITES: usize = 4;
 
 pub struct Loop<'a, F> {
-    pub crew: Option<&'a Crew>,
+    pub workers: Option<&'a Workers>,
     pub len: usize,
     pub grain: usize,
     pub work: F,
@@ -30,8 +30,8 @@ impl<T, F: Fn(T) + Sync> ProducerCallback<T> for Loop<'_, F> {
     type Output = ();
 
     fn callback<P: Producer<Item = T>>(self, items: P) {
-        let Some(crew) = self.crew else { return self.visit(items) };
-        let count = crew.threads.min(MAX_SHARES);
+        let Some(workers) = self.workers else { return self.visit(items) };
+        let count = workers.threads.min(MAX_SHARES);
         let mut rest = Some(items);
         let shares: [_; MAX_SHARES] = std::array::from_fn(|number| {
             let left = (number + 1) * self.len / count - number * self.len / count;
@@ -39,7 +39,7 @@ impl<T, F: Fn(T) + Sync> ProducerCallback<T> for Loop<'_, F> {
             (own, rest) = rest.take().filter(|_| number < count).map(|rest| rest.split_at(left)).unzip();
             Share { left: left.into(), items: Mutex::new(own) }
         });
-        crew.run(&|| {
+        workers.run(&|| {
             let thread = rayon::current_thread_index().unwrap_or(0);
             for other in 0..count {
                 while let Some(items) = shares[(thread + other) % count].take(self.grain, other == 0) {

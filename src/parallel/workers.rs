@@ -16,7 +16,7 @@ const PATIENCE: Duration = Duration::from_micros(300);
 /// What each thread calls to take its part in a loop.
 type Part<'a> = &'a (dyn Fn() + Sync);
 
-pub struct Crew {
+pub struct Workers {
     pub threads: usize,
     /// Helpers hold this for reading while they work.
     part: RwLock<Option<Part<'static>>>,
@@ -41,14 +41,14 @@ impl<F: Fn()> Drop for Finally<F> {
     }
 }
 
-impl Crew {
+impl Workers {
     pub fn hire<T: Send>(pool: Option<&ThreadPool>, threads: usize, work: impl FnOnce(&Self) -> T + Send) -> T {
-        let crew = Self { threads, part: RwLock::new(None), is_busy: false.into(), signals: Signals::default() };
+        let workers = Self { threads, part: RwLock::new(None), is_busy: false.into(), signals: Signals::default() };
         let lead = || {
-            let _dismiss = Finally(|| crew.signals.is_dismissed.store(true, Relaxed));
-            work(&crew)
+            let _dismiss = Finally(|| workers.signals.is_dismissed.store(true, Relaxed));
+            work(&workers)
         };
-        let both = || rayon::join(lead, || crew.offer(threads - 1)).0;
+        let both = || rayon::join(lead, || workers.offer(threads - 1)).0;
         match pool {
             Some(pool) => pool.install(both),
             None => both(),

@@ -1,7 +1,7 @@
 //! The moving colliders of one state, in a tree.
 
-use crate::geometry::bvh::Tree;
-use crate::parallel::Spread;
+use crate::geometry::bvh::Bvh;
+use crate::parallel::Parallel;
 use crate::state::{Bounds, Model, Pose, Velocity};
 use bytemuck::Zeroable;
 
@@ -14,7 +14,7 @@ pub struct Index {
     pub step: u64,
     /// By slot. Only those of the bodies in the tree mean anything.
     pub poses: Vec<Pose>,
-    pub tree: Tree,
+    pub tree: Bvh,
     /// The colliders in the tree, in rising order.
     members: Vec<u32>,
     /// By slot. They are worked out in that order, as the tree's would miss the cache at every collider.
@@ -41,10 +41,10 @@ impl Index {
         }
         let bounds = |slot: u32| boxes[slot as usize];
         self.refits = if members == self.members && self.refits < REFITS {
-            tree.refit(Spread::Serial, |old| bounds(old.collider));
+            tree.refit(Parallel::Serial, |old| bounds(old.collider));
             self.refits + 1
         } else {
-            tree.rebuild(Spread::Serial, members.iter().copied().map(bounds));
+            tree.rebuild(Parallel::Serial, members.iter().copied().map(bounds));
             0
         };
         (self.step, self.members) = (step, members);

@@ -9,7 +9,7 @@ use glam::{DQuat, DVec3, Quat, Vec3};
 use std::collections::BTreeMap;
 
 /// A view, with the velocities and targets that tell where its moving bodies are going.
-pub struct Outlook<'a> {
+pub struct Prediction<'a> {
     pub view: View<'a>,
     pub states: Observation,
     /// By slot, as the world has them.
@@ -31,7 +31,7 @@ pub struct Course<'a> {
     pub welded: Option<f32>,
 }
 
-impl Outlook<'_> {
+impl Prediction<'_> {
     /// `None` for a static body, and for one of which there is no news.
     pub fn course(&self, handle: BodyHandle) -> Option<Course<'_>> {
         let state @ BodyState { position, rotation, .. } = self.states.body(handle)?;

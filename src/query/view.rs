@@ -5,7 +5,7 @@ use super::ray::checked_distance;
 use super::sweep::Visitor;
 use super::target::{Sink, Target};
 use super::{Filter, Found, Hit, Overlap, Ray};
-use crate::geometry::bvh::{Probe, Tree};
+use crate::geometry::bvh::{Bvh, Probe};
 use crate::geometry::probes::{Around, Moving};
 use crate::state::constants::{NONE, STATIC};
 use crate::state::{Model, Pose};
@@ -31,7 +31,7 @@ pub struct View<'a> {
     pub(crate) model: &'a Model,
     pub(crate) names: &'a dyn Names,
     /// There while the model's tree is behind its static colliders.
-    pub(crate) statics: Option<Arc<Tree>>,
+    pub(crate) statics: Option<Arc<Bvh>>,
     pub(crate) moving: Arc<Index>,
 }
 

@@ -2,8 +2,8 @@
 
 use super::surface::Paint;
 use super::{Compound, Hull, Shape, at_most, box_around, check_points};
-use crate::geometry::bvh::Tree;
-use crate::parallel::Spread;
+use crate::geometry::bvh::Bvh;
+use crate::parallel::Parallel;
 use crate::state::Bounds;
 use crate::state::constants::NONE;
 use crate::{Error, Material, Result, limits};
@@ -41,7 +41,7 @@ pub(crate) struct MeshData {
     pub half: Vec3,
     /// The triangles that have an area, in the order of the tree's leaves.
     pub parts: Vec<MeshPart>,
-    pub tree: Tree,
+    pub tree: Bvh,
     decomposition: OnceLock<Result<Compound>>,
 }
 
@@ -91,8 +91,8 @@ impl TriangleMesh {
             let (low, high) = box_around(corners(part));
             Bounds { low: low - middle, collider, high: high - middle, next: 0 }
         };
-        let mut tree = Tree::default();
-        tree.rebuild(Spread::Serial, (0..).zip(&parts).map(bounds));
+        let mut tree = Bvh::default();
+        tree.rebuild(Parallel::Serial, (0..).zip(&parts).map(bounds));
         let parts = tree.renumber().into_iter().map(|old| parts[old as usize]).collect();
         let data = MeshData { vertices, triangles, middle, half, parts, tree, decomposition: OnceLock::new() };
         Ok(Self { data: Arc::new(data), paint: Arc::default() })

@@ -10,7 +10,7 @@ mod shapes;
 pub(crate) use codec::{FAR, Reader, Stored, Writer, each_once, filled, is_unit, require, stored};
 pub(crate) use container::Tag;
 
-use crate::atomic_file::Draft;
+use crate::atomic_file::AtomicFile;
 use crate::{Backend, Error, Result};
 use container::Section;
 use std::{fmt, path::Path};
@@ -167,9 +167,9 @@ impl Snapshot {
     /// # Errors
     /// [`Error::File`]. What was at `path` is then as it was.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let saved = Draft::create(path.as_ref()).and_then(|mut draft| {
-            draft.write(&self.to_bytes())?;
-            draft.finish()
+        let saved = AtomicFile::create(path.as_ref()).and_then(|mut file| {
+            file.write(&self.to_bytes())?;
+            file.finish()
         });
         saved.map_err(|cause| Error::file(&path.as_ref().display().to_string(), "", cause))
     }

@@ -49,7 +49,7 @@ impl Outlet {
         })
     }
 
-    fn make_room(&mut self, slots: usize) -> Result<()> {
+    fn reserve_for(&mut self, slots: usize) -> Result<()> {
         self.tickets.retain(|ticket| !ticket.is_finished() && !ticket.is_dropped());
         if self.tickets.len() >= MAX_AHEAD { self.access.wait(None) } else { self.access.poll() }?;
         let buffer = fitted::<BoneTransform>(&self.access, "bone transforms", Some(&self.buffer), slots)?;
@@ -122,7 +122,7 @@ impl Springs {
             Some(outlet) => outlet,
             none => none.insert(Outlet::new(self.backend.access.clone().ok_or(Error::NoDevice)?)?),
         };
-        outlet.make_room(self.model.nodes.len())?;
+        outlet.reserve_for(self.model.nodes.len())?;
         if let Engine::Gpu(gpu) = &mut self.engine {
             gpu.recover(&mut self.model);
         }

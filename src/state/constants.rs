@@ -44,20 +44,20 @@ constants! {
 
     /// The flags of a collider, and of a manifold that has such a collider: it is a sensor, it asks for contact events.
     SENSOR: u32 = 1;
-    REPORTS: u32 = 2;
+    REPORTS_CONTACTS: u32 = 2;
     /// On each of a pair's manifolds: its beginning has been logged, and its end has not.
-    BEGUN: u32 = 4;
+    BEGIN_REPORTED: u32 = 4;
     /// A manifold's state is its flags, plus this times the sum of its colliders' revisions.
     REVISION_UNIT: u32 = 8;
     /// What a revision grows by when its slot gets another collider. A lesser change voids loads, but ends no event.
     REPLACEMENT: u32 = 1 << 14;
     /// A notice's flag: the pair had begun already, and this is its impulse in another step.
-    AGAIN: u32 = 8;
+    STILL_TOUCHING: u32 = 8;
 
     /// A notice's flag: a joint broke. The notice holds its force and slot, and then its torque and tenant.
-    BROKE: u32 = 16;
+    JOINT_BROKE: u32 = 16;
     /// A notice's flag: a body was disabled. The notice holds its slot as `a`, and one of these causes as `b`.
-    FAILED: u32 = 32;
+    BODY_FAILED: u32 = 32;
     NOT_FINITE: u32 = 1;
     OUT_OF_RANGE: u32 = 2;
 
@@ -73,13 +73,13 @@ constants! {
     /// Its flags. Its lengths are along its first frame's axes, where those of a ball or a rope are along the world's.
     FRAMED: u32 = 1 << 24;
     /// Its cone counts the twist too.
-    WHOLE_TURN: u32 = 1 << 25;
+    CONE_COUNTS_TWIST: u32 = 1 << 25;
     /// A motor has a speed to keep up, so its bodies stay awake.
-    RUNNING: u32 = 1 << 26;
+    MOTOR_RUNNING: u32 = 1 << 26;
     /// It has a soft limit or a servo, which may move its bodies very slowly.
-    SPRUNG: u32 = 1 << 27;
+    HAS_SPRING: u32 = 1 << 27;
     /// Such a joint keeps them awake while they move against each other faster than this, m/s or rad/s.
-    CREEP: f32 = 2e-3;
+    CREEP_SPEED: f32 = 2e-3;
     /// A stiffness or a damping that stands for infinity: far over any that is accepted.
     RIGID: f32 = 1e20;
     /// A row that the locks before it leave less than this share of its mobility is lost in rounding.
@@ -87,19 +87,19 @@ constants! {
     /// The fastest that a joint is pushed back inside a hard limit, m/s or rad/s. It keeps that speed afterwards.
     MAX_RETURN_SPEED: f32 = 1.0;
     /// The least that one plus the cosine of a swing counts as. At half a turn, a twist has no meaning.
-    MIN_SWING_ROOM: f32 = 1e-4;
+    MIN_SWING_DIVISOR: f32 = 1e-4;
     /// A body with a joint and another constraint has no principal moment of inertia under this share of its middle one.
     /// Each would be a lever that spins a thin link up. At 1/24, a kick makes a chain of hinged needles explode.
-    THINNEST: f32 = 1.0 / 8.0;
+    MIN_INERTIA_RATIO: f32 = 1.0 / 8.0;
     /// The share of a fused body's way to its true place that it goes in a step. That gives it no speed.
-    MENDING: f32 = 0.25;
+    WELD_CORRECTION: f32 = 0.25;
     /// Sweeps that find the principal axes of fused bodies to `f32` precision.
     AXES_SWEEPS: u32 = 4;
 
     /// A wheel rolls over no moving collider whose bounding radius is under this share of its strut and radius.
-    PEBBLE: f32 = 1.0 / 12.0;
+    MIN_GROUND_SIZE: f32 = 1.0 / 12.0;
     /// Nor on a surface whose cosine with its strut is under this (72 degrees): that is a wall.
-    WALL: f32 = 0.3;
+    MIN_GROUND_COSINE: f32 = 0.3;
     /// The least slip that a tyre's curve is read at. It is straight below that.
     MIN_SLIP: f32 = 1e-4;
     TAU: f32 = std::f32::consts::TAU;
@@ -108,29 +108,29 @@ constants! {
     ASLEEP: u32 = 1 << 31;
     /// A body is calm while no point of it is faster than this, m/s. For a body under `FULL_SIZE` it shrinks with the
     /// root of the size, as the speed of toppling does.
-    CALM_SPEED: f32 = 0.05;
+    SLEEP_SPEED: f32 = 0.05;
     /// It is slow while its centre is slower than this, m/s, which goes with the root of any size.
     SLOW_SPEED: f32 = 0.5;
     /// It is drowsy once it has been slow for this long, s.
-    DROWSY: f32 = 1.5;
+    SLOW_TIME: f32 = 1.5;
     /// Time does not count while it gathers more speed than this, m/s²: a ball on a slope of 0.05 degrees does.
-    LEAST_PULL: f32 = 0.005;
+    MIN_ACCELERATION: f32 = 0.005;
     /// One that is not calm yet, has several constraints and loses more speed than this, m/s², is drowsy at once. It may be
     /// swinging in a hollow, where it is never slow for long. The drowsy resistance could not hold it on such a slope.
-    SWING_PULL: f32 = 0.15;
+    SWING_DECELERATION: f32 = 0.15;
     /// A calm body gets there this many times as fast.
-    CALM_HASTE: f32 = 10.0;
+    SLEEP_TIMER_BOOST: f32 = 10.0;
     /// The least rolling resistance of a drowsy body. Without it, one ball that creeps keeps a whole pile awake.
-    DROWSY_RESISTANCE: f32 = 0.02;
+    SLOW_ROLLING_FRICTION: f32 = 0.02;
     /// Its arm grows by this many steps' travel. A contact lags its bodies by half a step, which drives a rocking one on.
-    DROWSY_LAG: f32 = 2.0;
+    SLOW_ARM_STEPS: f32 = 2.0;
     /// An island falls asleep once all its bodies have been drowsy and calm for this long, s.
-    CALM_TIME: f32 = 0.4;
+    TIME_TO_SLEEP: f32 = 0.4;
     /// A drowsy body that stays this long, s, on one spot counts as calm too.
     /// Each rebuild of a manifold is a small kick, and some bodies rock on those for good.
     STAY_TIME: f32 = 1.5;
     /// It has left the spot once it has gone as far as it would in this time at its slow speed, s: 2 cm for a 1 m cube.
-    STAY_WAY: f32 = 0.04;
+    STAY_TRAVEL_TIME: f32 = 0.04;
     /// Or once it has turned this far, rad. Such rocking goes as far as a manifold is kept, to either side.
     STAY_TURN: f32 = 2.0 * KEEP_TURN;
     /// It may stray up to this many times as far if it stays as many times as long, since a small body under a load rocks
@@ -163,7 +163,7 @@ constants! {
     MARGIN: f32 = 0.02;
     /// A pair that has a manifold keeps it out to this many margins. One that came and went at a single distance would
     /// change its bodies' mass shares each time, and keep a pile shaking.
-    HOLD: f32 = 1.5;
+    HYSTERESIS: f32 = 1.5;
     /// The bounding radius, m, under which the margin shrinks in proportion: that of a 1 m cube.
     FULL_SIZE: f32 = 0.866;
     /// A manifold is kept until its bodies have moved this many margins against each other, since every rebuild
@@ -178,22 +178,22 @@ constants! {
     /// Nor is it kept while it slides faster than this, m/s: the plane of a kept edge would be a ramp in its way.
     KEEP_SLIDE: f32 = 0.1;
     /// Overlap at a manifold's birth beyond this many margins is hidden from the solver as slack.
-    BIRTH_OVERLAP: f32 = 0.25;
+    MAX_INITIAL_DEPTH: f32 = 0.25;
     /// How fast slack is taken up, m/s. It moves positions only, so it leaves no speed behind. It shrinks with the root of
     /// the margin.
-    SLACK_SPEED: f32 = 1.0;
+    DEPENETRATION_SPEED: f32 = 1.0;
     /// Slack goes at this share of that speed even where the bodies are wedged, and would be shoved to and fro for good.
-    SLACK_DECAY: f32 = 0.02;
+    DEPENETRATION_DECAY: f32 = 0.02;
     /// Rounds of conservative advancement towards the place where a fast pair meets.
-    ADVANCES: u32 = 4;
+    TOI_ITERATIONS: u32 = 4;
     /// The candidates for a manifold's points: a quadrilateral that is clipped by four lines has at most eight corners.
     MAX_POINTS: u32 = 8;
     /// A manifold's point lies at least this many margins outside those before it, or it would add cost and no support.
     POINT_SPACING: f32 = 0.5;
     /// Lengths that differ by fewer margins than this are a tie, which goes to the earlier candidate and not to rounding.
-    TIE: f32 = 0.01;
+    TIE_TOLERANCE: f32 = 0.01;
     /// The same for how far a triangle's corners reach, as a share of its size: four roundings.
-    CORNER_TIE: f32 = 5e-7;
+    CORNER_TOLERANCE: f32 = 5e-7;
     /// Boxes that overlap sideways by fewer margins than this only graze along an edge, and get no manifold:
     /// it would catch a box that slides from one floor tile to the next. Nor does a round shape whose path cuts an edge
     /// by less.
@@ -211,26 +211,26 @@ constants! {
     ROLLERS: u32 = 1 << CAPSULE | RIMMED;
     RIMMED: u32 = 1 << CYLINDER | 1 << CONE;
     /// Rounds of the descent towards two cores' nearest points. Flat shapes need about 5, and round ones about 15.
-    DESCENTS: u32 = 24;
+    GJK_ITERATIONS: u32 = 24;
     /// It stops within this many margins of their distance: a few roundings, since a normal is only as good as its root.
-    PRECISION: f32 = 1e-5;
+    GJK_TOLERANCE: f32 = 1e-5;
     /// It has also ended once its axis turns by less than this, rad, or it loses this share of a corner's distance.
-    STALL: f32 = 3e-7;
+    GJK_STALL: f32 = 3e-7;
     /// An axis that parts two shapes by under this many margins more is no better.
-    LEAST_GAIN: f32 = 5e-4;
+    MIN_GAIN: f32 = 5e-4;
     /// A normal on a curve is corrected from the slopes of the gap at this angle to each side, rad: about its worst error.
-    ROLL: f32 = 0.005;
+    NORMAL_PROBE: f32 = 0.005;
     /// The correction is dropped if it is over this, rad.
-    MOST_ROLL: f32 = 3.0 * ROLL;
+    MAX_NORMAL_CORRECTION: f32 = 3.0 * NORMAL_PROBE;
     /// A normal whose cosine with an edge is under this is that edge's.
     SQUARE_ON: f32 = 1e-4;
     /// The first descent runs on cores that are eroded by this share of the thinner one's inner radius.
     EROSION: f32 = 0.25;
     /// It stops within this share of that depth.
-    ROUGH: f32 = 0.01;
+    EROSION_TOLERANCE: f32 = 0.01;
     /// Each later one runs on cores that are lifted this many margins apart, and there are this many in all.
-    LIFT_APART: f32 = 0.25;
-    LIFTS: u32 = 5;
+    GJK_SEPARATION: f32 = 0.25;
+    GJK_RUNS: u32 = 5;
     /// A round cap that is tilted by under this, rad, lies flat.
     LEVEL: f32 = 0.002;
     /// A face whose cosine with the normal is under this is seen too much from the side to give points.
@@ -240,31 +240,31 @@ constants! {
     /// A shape whose normal has this cosine with a triangle's (2 degrees) lies flat on it.
     FLUSH: f32 = 0.9994;
     /// A fast collider is halted where this share of it, about its middle, would sink into a static one.
-    CORE: f32 = 0.5;
+    CCD_CORE: f32 = 0.5;
     /// The share that counts if that much is sunk already.
-    LEAST_CORE: f32 = 0.05;
+    CCD_MIN_CORE: f32 = 0.05;
     /// Rounds of conservative advancement for that core.
-    CORE_ADVANCES: u32 = 8;
+    CCD_ITERATIONS: u32 = 8;
     /// A body that turns more than this in a step, rad, whirls.
-    WHIRL: f32 = 0.8;
+    FAST_TURN: f32 = 0.8;
     /// A body that can make less than this share of its travel has a contact that failed to stop it. It keeps only
     /// this share of its velocity, which would otherwise build up for good.
     STUCK: f32 = 0.01;
     STUCK_LOSS: f32 = 0.5;
 
     /// The share of a carried impulse that is given up in each substep.
-    LEAK: f32 = 0.06;
+    SOFTNESS: f32 = 0.06;
     /// A contact whose load gives its split masses more than this many times gravity has less leak in proportion, as 25
     /// layers of a wall do. The leak damps motion at about its own rate, and a taller stack sways more slowly.
     TALL_LOAD: f32 = 100.0;
     /// It keeps this much, which still damps the jitter of a pile.
-    LEAST_LEAK: f32 = 0.02;
+    MIN_SOFTNESS: f32 = 0.02;
     /// A hit that is faster than this, m/s, has less leak in proportion. It would sink in, and be pushed back out.
     HARD_HIT: f32 = 50.0;
     /// The leak sets in over this much gap, m. A point that lands ends at no gap, where a jump would let rounding decide.
-    LEAK_RAMP: f32 = 2e-4;
+    SOFTNESS_RAMP: f32 = 2e-4;
     /// The rate of position correction, as a share of the leak. An unconverged solve is stable only well below 1.
-    STIFFNESS: f32 = 0.5;
+    BAUMGARTE: f32 = 0.5;
     /// The fastest that overlap is pushed out, m/s.
     MAX_PUSH_SPEED: f32 = 0.3;
     /// A point that opens faster than this, m/s, sheds its load, or a stack that lands springs back up.
@@ -295,7 +295,7 @@ constants! {
     /// The deepest of its four points is at most this many times as deep as its force over its stiffness.
     PENALTY_PEAK: f32 = 1.5;
     /// Jacobi passes for restitution, after the substeps.
-    BOUNCE_PASSES: u32 = 4;
+    RESTITUTION_PASSES: u32 = 4;
     /// A row that locked axes leave less than this share of the pair's inverse mass cannot move, and is dropped.
     MIN_MOBILITY: f32 = 1e-4;
     /// The weight of an open point in the centre of friction. Counting them fully keeps piles from settling.
@@ -319,9 +319,9 @@ constants! {
     MIN_SPEED: f32 = 1e-15;
     /// A speed or a spin over this comes from a solve that has blown up, as between sizes a million times apart. A joint
     /// that is pulled across the whole range in the shortest substep asks for a twentieth of it.
-    RUNAWAY: f32 = 1e15;
+    BLOWUP_SPEED: f32 = 1e15;
     /// Stands for infinity. A load over it, which moved no body, is kept as zero so that the state stays finite.
-    BLOWN_UP: f32 = 1e30;
+    HUGE: f32 = 1e30;
     MAX_COORDINATE: f32 = crate::limits::MAX_COORDINATE;
     MAX_SPEED: f32 = crate::limits::MAX_SPEED;
     MAX_SPIN: f32 = crate::limits::MAX_SPIN;

@@ -49,7 +49,7 @@ impl Motion {
             fit_with(&mut self.poses, slots, Pose::IDENTITY);
             fit_with(&mut self.previous, slots, Pose::IDENTITY);
             fit_with(&mut self.velocities, slots, Velocity::ZERO);
-            fit_with(&mut self.anchors, slots, bytemuck::Zeroable::zeroed());
+            fit_with(&mut self.sleep_tests, slots, bytemuck::Zeroable::zeroed());
             fit_with(&mut self.forces, slots, Spatial::ZERO);
         }
     }
@@ -61,11 +61,11 @@ impl Motion {
         for (((force, velocity), body), given) in
             self.forces.iter_mut().zip(&mut self.velocities).zip(bodies).zip(given)
         {
-            let pushes = body.inverse_mass > 0.0
+            let body_impulses = body.inverse_mass > 0.0
                 && !velocity.is_disabled()
                 && (given.linear != Vec3::ZERO || given.angular != Vec3::ZERO);
-            if pushes && in_range(given.linear) && in_range(given.angular) {
-                (velocity.calm, velocity.rest) = (0.0, stamp(self.steps));
+            if body_impulses && in_range(given.linear) && in_range(given.angular) {
+                (velocity.sleep_timer, velocity.rest) = (0.0, stamp(self.steps));
                 *force = Spatial::new(force.linear + given.linear, force.angular + given.angular);
             }
         }
@@ -116,7 +116,7 @@ impl Motion {
             _ => before != (pose.position, pose.rotation, *velocity, *force),
         };
         if stirs {
-            (velocity.calm, velocity.rest) = (0.0, stamp(self.steps));
+            (velocity.sleep_timer, velocity.rest) = (0.0, stamp(self.steps));
         }
     }
 }

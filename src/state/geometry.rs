@@ -22,14 +22,14 @@ use std::sync::Arc;
 #[derive(Debug, Clone, Default)]
 pub struct Geometry {
     /// By start.
-    pub tenants: BTreeMap<u64, Tenant>,
+    pub entries: BTreeMap<u64, Stored>,
     starts: HashMap<[usize; 2], u64>,
-    /// The length and start of each gap between tenants.
+    /// The length and start of each gap between entries.
     gaps: BTreeSet<(u64, u64)>,
 }
 
 #[derive(Debug, Clone)]
-pub struct Tenant {
+pub struct Stored {
     /// Holding it also keeps its address from another shape.
     #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
     pub shape: Shape,
@@ -44,12 +44,12 @@ impl Geometry {
         let start = self.starts.get(&identity).copied().unwrap_or_else(|| {
             let quads = sections(shape).iter().sum();
             let start = self.take_gap(quads).unwrap_or_else(|| self.quads());
-            self.tenants.insert(start, Tenant { shape: shape.clone(), quads, users: 0 });
+            self.entries.insert(start, Stored { shape: shape.clone(), quads, users: 0 });
             self.starts.insert(identity, start);
             fresh.push(start);
             start
         });
-        self.tenants.entry(start).and_modify(|tenant| tenant.users += 1);
+        self.entries.entry(start).and_modify(|stored| stored.users += 1);
         // No device can hold a buffer whose quads need more bits, and the CPU does not use this.
         start as u32
     }
@@ -65,17 +65,17 @@ impl Geometry {
         let Some((identity, start)) = identity(shape).and_then(|key| Some((key, *self.starts.get(&key)?))) else {
             return;
         };
-        let Some(tenant) = self.tenants.get_mut(&start) else { return };
-        tenant.users -= 1;
-        if tenant.users > 0 {
+        let Some(stored) = self.entries.get_mut(&start) else { return };
+        stored.users -= 1;
+        if stored.users > 0 {
             return;
         }
-        let end = start + tenant.quads;
-        self.tenants.remove(&start);
+        let end = start + stored.quads;
+        self.entries.remove(&start);
         self.starts.remove(&identity);
-        let before = self.tenants.range(..start).next_back().map_or(0, |(start, tenant)| start + tenant.quads);
+        let before = self.entries.range(..start).next_back().map_or(0, |(start, stored)| start + stored.quads);
         self.gaps.remove(&(start - before, before));
-        if let Some((&after, _)) = self.tenants.range(start..).next() {
+        if let Some((&after, _)) = self.entries.range(start..).next() {
             self.gaps.remove(&(after - end, end));
             self.gaps.insert((after - before, before));
         }
@@ -83,7 +83,7 @@ impl Geometry {
 
     /// The length of the buffer.
     pub fn quads(&self) -> u64 {
-        self.tenants.last_key_value().map_or(0, |(start, tenant)| start + tenant.quads)
+        self.entries.last_key_value().map_or(0, |(start, stored)| start + stored.quads)
     }
 }
 
@@ -179,9 +179,9 @@ mod tests {
             let new = Shape::heightfield([side; 2], [1.0; 2], vec![0.0; side * side]).unwrap();
             let shape = rng.choice(&live).filter(|_| rng.bool()).cloned().unwrap_or(new);
             let start = geometry.acquire(&shape, &mut Vec::new());
-            assert_eq!(geometry.tenants[&start.into()].quads, encode(&shape).len() as u64);
+            assert_eq!(geometry.entries[&start.into()].quads, encode(&shape).len() as u64);
             live.push(shape);
-            let spans: Vec<_> = geometry.tenants.iter().map(|(&start, tenant)| (start, start + tenant.quads)).collect();
+            let spans: Vec<_> = geometry.entries.iter().map(|(&start, stored)| (start, start + stored.quads)).collect();
             assert!(spans.windows(2).all(|pair| pair[0].1 <= pair[1].0));
             assert!(geometry.quads() < 1000);
         }

@@ -11,7 +11,7 @@ pub mod slots;
 
 pub use constraints::*;
 pub use edit::{Edit, Push, limit};
-pub use model::{Census, Changes, Model};
+pub use model::{Changes, FeatureCounts, Model};
 pub use records::*;
 
 /// Declares a plain record, and the WGSL struct with the same layout.
@@ -86,10 +86,10 @@ pub struct Motion {
     pub velocities: Vec<Velocity>,
     /// For the next step only, about the centre of mass.
     pub forces: Vec<Spatial>,
-    pub anchors: Vec<Anchor>,
+    pub sleep_tests: Vec<SleepTest>,
     /// By the slots of the joints and of the wheels. A slot may still hold what an earlier tenant left.
-    pub strains: Vec<Strain>,
-    pub treads: Vec<Tread>,
+    pub joint_caches: Vec<JointCache>,
+    pub wheel_contacts: Vec<WheelContact>,
     /// The steps that lie behind it.
     pub steps: u64,
 }
@@ -117,16 +117,16 @@ pub struct Carried {
     /// In the order of [`Manifold::key`], and then of their parts.
     pub manifolds: Vec<Manifold>,
     /// Those that the world has not taken yet.
-    pub logs: Vec<Log>,
+    pub event_buffers: Vec<StepEvents>,
 }
 
 /// The notices of one step, in any order.
 #[derive(Debug, Clone, Default)]
-pub struct Log {
+pub struct StepEvents {
     pub step: u64,
     /// The model's, as that step saw it.
     pub epoch: u64,
-    pub notices: Vec<Notice>,
+    pub raw_events: Vec<RawEvent>,
 }
 
 /// What a body pass does, and what it leaves for the constraints to read.
@@ -139,7 +139,7 @@ pub enum Publish {
     /// Takes the last substep, and publishes the velocity itself.
     Velocity,
     /// Adds the pushes alone, in no time, and publishes the velocity.
-    Kick,
+    Impulse,
 }
 
 /// The bytes that a vector holds.
@@ -154,7 +154,7 @@ pub fn hash(words: impl Iterator<Item = u32>) -> u64 {
 }
 
 /// Makes room for this many items in all. It adds an eighth to the room that there was, where `Vec` would double it.
-pub fn make_room<T>(vector: &mut Vec<T>, len: usize) {
+pub fn reserve_for<T>(vector: &mut Vec<T>, len: usize) {
     if len > vector.capacity() {
         vector.reserve_exact(len.max(vector.capacity() + vector.capacity() / 8) - vector.len());
     }
@@ -162,6 +162,6 @@ pub fn make_room<T>(vector: &mut Vec<T>, len: usize) {
 
 /// Sets a vector's length, with that much room.
 pub fn fit_with<T: Clone>(vector: &mut Vec<T>, len: usize, filler: T) {
-    make_room(vector, len);
+    reserve_for(vector, len);
     vector.resize(len, filler);
 }

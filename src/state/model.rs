@@ -4,8 +4,8 @@ use super::constants::*;
 use super::constraints::weld::Member;
 use super::geometry::Geometry;
 use super::slots::Slots;
-use super::{Body, Bounds, Collider, Joint, Pose, Strain, Velocity, Wheel, bytes_of};
-use crate::geometry::bvh::Tree;
+use super::{Body, Bounds, Collider, Joint, JointCache, Pose, Velocity, Wheel, bytes_of};
+use crate::geometry::bvh::Bvh;
 use crate::mass::Principal;
 use crate::{BodyDesc, BodyKind, ColliderDesc, Part, Shape};
 use bytemuck::Zeroable;
@@ -22,7 +22,7 @@ pub struct Model {
     pub shapes: Vec<Shape>,
     pub geometry: Geometry,
     /// The static colliders, kept apart so that a step never has to sort them.
-    pub statics: Tree,
+    pub statics: Bvh,
     /// Those that are kinematic or dynamic. A step visits no others.
     pub moving_bodies: Slots,
     pub moving_colliders: Slots,
@@ -34,14 +34,14 @@ pub struct Model {
     /// By the slot of each member: the inverse mass of its tree, or zero on a base. Characters push by that.
     pub welded: BTreeMap<u32, f32>,
     pub wheels: Vec<Wheel>,
-    pub census: Census,
+    pub features: FeatureCounts,
     /// Grows with each step, so that a step's log can be matched with the colliders of its time.
     pub epoch: u64,
 }
 
 /// How many colliders or joints need each part of a step that can be skipped.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Census {
+pub struct FeatureCounts {
     /// With restitution.
     pub bouncy: usize,
     /// Spheres and capsules.
@@ -53,7 +53,7 @@ pub struct Census {
     /// Heightfields and meshes.
     pub surfaces: usize,
     /// Sensors, and those that ask for contact events.
-    pub logged: usize,
+    pub reporting: usize,
     /// Joints that can break.
     pub breakable: usize,
 }
@@ -78,8 +78,8 @@ pub struct Changes {
 impl Model {
     pub fn bytes(&self) -> u64 {
         let records = bytes_of(&self.bodies) + bytes_of(&self.colliders) + bytes_of(&self.shapes);
-        let ties = bytes_of(&self.joints) + bytes_of(&self.members) + bytes_of(&self.wheels);
-        records + ties + self.statics.bytes() + self.geometry.quads() * size_of::<glam::UVec4>() as u64
+        let edges = bytes_of(&self.joints) + bytes_of(&self.members) + bytes_of(&self.wheels);
+        records + edges + self.statics.bytes() + self.geometry.quads() * size_of::<glam::UVec4>() as u64
     }
 
     /// A body's centre of mass. `NONE` is the world, in this and the next.
@@ -91,17 +91,17 @@ impl Model {
         self.bodies.get(slot as usize).is_some_and(|body| body.kind == DYNAMIC)
     }
 
-    pub fn may_touch(&self, a: &Collider, b: &Collider, strains: &[Strain]) -> bool {
-        a.may_touch(b) && !self.is_ignored(a.body, b.body, strains)
+    pub fn may_touch(&self, a: &Collider, b: &Collider, joint_caches: &[JointCache]) -> bool {
+        a.may_touch(b) && !self.is_ignored(a.body, b.body, joint_caches)
     }
 
-    pub fn is_ignored(&self, a: u32, b: u32, strains: &[Strain]) -> bool {
-        let holds = |slot: usize| self.joints.get(slot).is_none_or(|joint| joint.holds(strains.get(slot)));
+    pub fn is_ignored(&self, a: u32, b: u32, joint_caches: &[JointCache]) -> bool {
+        let holds = |slot: usize| self.joints.get(slot).is_none_or(|joint| joint.holds(joint_caches.get(slot)));
         self.ignored.range([a, b, 0]..).take_while(|entry| entry[..2] == [a, b]).any(|entry| holds(entry[2] as usize))
     }
 }
 
-impl Census {
+impl FeatureCounts {
     /// Counts a collider in with a `change` of 1, and out with -1.
     pub fn count(&mut self, collider: &Collider, shape: &Shape, change: isize) {
         let palette = shape.surface().map_or(&[][..], |surface| &surface.paint().palette);
@@ -111,9 +111,9 @@ impl Census {
             // A free slot is all zeros, and so looks like a sphere.
             (&mut self.round, collider.kind != FREE && matches!(collider.shape, SPHERE | CAPSULE)),
             (&mut self.convex, matches!(collider.shape, CYLINDER | CONE | HULL)),
-            (&mut self.rolling, collider.wheel > 0.0 || collider.surface != Vec3::ZERO),
+            (&mut self.rolling, collider.rolling_radius > 0.0 || collider.surface != Vec3::ZERO),
             (&mut self.surfaces, collider.shape > PLANE),
-            (&mut self.logged, collider.flags != 0),
+            (&mut self.reporting, collider.flags != 0),
         ] {
             *count = count.wrapping_add_signed(change * isize::from(counts));
         }
@@ -125,7 +125,7 @@ impl Changes {
     pub fn everything(model: &Model) -> Self {
         let slots = |count: usize| (0..count as u32).collect();
         let (bodies, colliders) = (slots(model.bodies.len()), slots(model.colliders.len()));
-        let geometry = model.geometry.tenants.keys().copied().collect();
+        let geometry = model.geometry.entries.keys().copied().collect();
         let (joints, wheels, driven) = (slots(model.joints.len()), slots(model.wheels.len()), Vec::new());
         let (members, statics, moving, ignored) = (true, true, true, true);
         Self { bodies, colliders, joints, wheels, driven, members, geometry, statics, moving, ignored }
@@ -162,7 +162,7 @@ impl Body {
             locks: desc.locked_axes.0.into(),
             kind: DYNAMIC,
             reach,
-            calm_speed: CALM_SPEED * pace.min(1.0),
+            sleep_speed: SLEEP_SPEED * pace.min(1.0),
             slow_speed: SLOW_SPEED * pace,
             ..Self::zeroed()
         }
@@ -231,19 +231,23 @@ impl Collider {
             friction: desc.material.friction,
             restitution: desc.material.restitution,
             rules: desc.material.rules(),
-            flags: if desc.sensor { SENSOR } else { desc.contact_events.map_or(0, |_| REPORTS) },
+            flags: if desc.sensor { SENSOR } else { desc.contact_events.map_or(0, |_| REPORTS_CONTACTS) },
             shape: form.shape,
             kind: body.kind,
             size: form.size(),
             revision: 0,
             surface: desc.rotation * desc.surface_velocity,
-            threshold: desc.contact_events.unwrap_or(BLOWN_UP),
+            threshold: desc.contact_events.unwrap_or(HUGE),
             layers: desc.layers,
             mask: desc.mask,
             data: 0,
             inner: form.inner,
             rolling_resistance: desc.material.rolling_resistance,
-            wheel: if (1 << SPHERE | ROLLERS) >> form.shape & 1 != 0 { form.radius + form.half.x } else { 0.0 },
+            rolling_radius: if (1 << SPHERE | ROLLERS) >> form.shape & 1 != 0 {
+                form.radius + form.half.x
+            } else {
+                0.0
+            },
             pieces: 1,
             spare: 0,
         }
@@ -254,7 +258,7 @@ impl Collider {
         let mut bounds = self.swept_bounds(slot, pose, &Velocity::ZERO, 0.0);
         let normal = pose.rotation * self.rotation * Vec3::Y;
         if self.shape == PLANE && normal.cmpeq(Vec3::ZERO).bitmask().count_ones() == 2 {
-            let surface = pose.position + pose.rotation * self.position + normal * (0.5 * HOLD * MARGIN);
+            let surface = pose.position + pose.rotation * self.position + normal * (0.5 * HYSTERESIS * MARGIN);
             bounds.high = Vec3::select(normal.cmpgt(Vec3::ZERO), surface, bounds.high);
             bounds.low = Vec3::select(normal.cmplt(Vec3::ZERO), surface, bounds.low);
         }

@@ -20,9 +20,9 @@ record! {
     /// How a body's centre of mass moves, and whether it rests.
     Velocity {
         linear: Vec3,
-        /// How near it is to sleep, s: up to `DROWSY` while it is slow, and on from there while it is calm.
+        /// How near it is to sleep, s: up to `SLOW_TIME` while it is slow, and on from there while it is calm.
         /// A disabled body has the negative of its cause here.
-        calm: f32,
+        sleep_timer: f32,
         angular: Vec3,
         /// `ASLEEP` and its island, which is named by its lowest slot. Or else the `stamp` of the last step that it is
         /// *active* in: awake, moving or just edited. A stamp runs out by itself, so static bodies need no upkeep.
@@ -32,7 +32,7 @@ record! {
 
 record! {
     /// Where a drowsy body has stayed.
-    Anchor {
+    SleepTest {
         position: Vec3,
         /// For how long, s.
         time: f32,
@@ -69,7 +69,7 @@ record! {
         /// How far its surface lies from its centre of mass, at most.
         reach: f32,
         /// It is calm, and it is slow, under these speeds. Zero if it cannot sleep.
-        calm_speed: f32,
+        sleep_speed: f32,
         slow_speed: f32,
         /// One if it has a joint. Its rotation and inertia then follow every substep. Any kind may have this.
         jointed: u32,
@@ -114,7 +114,7 @@ record! {
         inner: f32,
         rolling_resistance: f32,
         /// The radius on which it rolls, or zero.
-        wheel: f32,
+        rolling_radius: f32,
         /// How many slots its user's collider has.
         pieces: u32,
         spare: u32,
@@ -144,13 +144,13 @@ record! {
         /// From the centre of mass of `a` to that of `b`.
         offset: Vec3,
         /// Overlap that the solver does not see, m.
-        slack: f32,
+        hidden_depth: f32,
         /// Each point's arm from the centre of mass of `b`, and its gap now. Unused points come last, with `NO_POINT`.
         points: [Vec4; 4],
         /// The force on each point, N. Forces, unlike impulses, stay right when the substep changes.
-        loads: Vec4,
+        normal_forces: Vec4,
         /// The friction force on `b`.
-        grip: Vec3,
+        friction_force: Vec3,
         /// The friction torque about the normal.
         twist: f32,
         friction: f32,
@@ -168,9 +168,9 @@ record! {
         /// The impulse along the normal in the whole of the last step that solved it, N·s.
         impulse: f32,
         /// The torque on `b` that resists rolling.
-        brake: Vec3,
+        rolling_torque: Vec3,
         /// The most that it can be for each newton of load, m.
-        brake_arm: f32,
+        rolling_arm: f32,
         built_gaps: Vec4,
         built_rotation_a: Quat,
         built_rotation_b: Quat,
@@ -179,14 +179,14 @@ record! {
 
 record! {
     /// A step's word that a pair of colliders began or ceased to touch.
-    Notice {
+    RawEvent {
         point: Vec3,
         a: u32,
         /// Zero where a collider is gone, and the point with it.
         normal: Vec3,
         b: u32,
         impulse: f32,
-        /// `BEGUN` unless it is an end, `AGAIN`, and `SENSOR`. Or else `BROKE` or `FAILED`.
+        /// `BEGIN_REPORTED` unless it is an end, `STILL_TOUCHING`, and `SENSOR`. Or else `JOINT_BROKE` or `BODY_FAILED`.
         flags: u32,
         /// The impulse that the pair's pieces need together.
         threshold: f32,
@@ -205,7 +205,7 @@ pub fn turn_between(before: Quat, after: Quat) -> f32 {
 }
 
 impl Velocity {
-    pub const ZERO: Self = Self { linear: Vec3::ZERO, calm: 0.0, angular: Vec3::ZERO, rest: 0 };
+    pub const ZERO: Self = Self { linear: Vec3::ZERO, sleep_timer: 0.0, angular: Vec3::ZERO, rest: 0 };
 
     /// There while it is asleep.
     pub fn island(&self) -> Option<u32> {
@@ -214,15 +214,15 @@ impl Velocity {
 
     /// That of a body that is disabled in the step with this stamp.
     pub fn failed(cause: u32, stamp: u32) -> Self {
-        Self { calm: -(cause as f32), rest: stamp, ..Self::ZERO }
+        Self { sleep_timer: -(cause as f32), rest: stamp, ..Self::ZERO }
     }
 
     pub fn is_disabled(&self) -> bool {
-        self.calm < 0.0
+        self.sleep_timer < 0.0
     }
 
     pub fn fault(&self) -> Option<Fault> {
-        Fault::of(-self.calm as u32)
+        Fault::of(-self.sleep_timer as u32)
     }
 
     pub fn is_still(&self) -> bool {
@@ -263,10 +263,10 @@ impl Body {
         self.inverse_inertia != Vec3::splat(self.inverse_inertia.x) && self.locks >> 3 == 0
     }
 
-    /// As the solver takes it in a step in which it has this many contacts and ties: see `THINNEST`.
-    pub fn thickened(&self, [contacts, ties]: [u32; 2]) -> Self {
-        let most = if ties > 0 && contacts + ties > 1 && self.jointed != 0 {
-            self.middle_inverse() / THINNEST
+    /// As the solver takes it in a step in which it has this many contacts and ties: see `MIN_INERTIA_RATIO`.
+    pub fn thickened(&self, [contacts, edges]: [u32; 2]) -> Self {
+        let most = if edges > 0 && contacts + edges > 1 && self.jointed != 0 {
+            self.middle_inverse() / MIN_INERTIA_RATIO
         } else {
             f32::MAX
         };
@@ -325,7 +325,7 @@ impl Collider {
         let middle = pose.position + pose.rotation * self.position;
         // No point swings further than across the circle that it moves on.
         let swing = self.swing * (velocity.angular.length() * time_step).min(2.0);
-        let extent = axes.abs() * self.half + (self.radius + 0.5 * HOLD * self.margin() + swing);
+        let extent = axes.abs() * self.half + (self.radius + 0.5 * HYSTERESIS * self.margin() + swing);
         let travel = velocity.linear * time_step;
         let (low, high) = (middle - extent + travel.min(Vec3::ZERO), middle + extent + travel.max(Vec3::ZERO));
         Bounds { low, collider: slot, high, next: 0 }

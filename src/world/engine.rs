@@ -4,7 +4,7 @@ use crate::backend::Place;
 use crate::cpu::Cpu;
 #[cfg(feature = "gpu")]
 use crate::gpu::Gpu;
-use crate::state::{Carried, Changes, Edit, Log, Manifold, Model, Motion};
+use crate::state::{Carried, Changes, Edit, Manifold, Model, Motion, StepEvents};
 use crate::{Backend, BodyHandle, Observation, Result, Settings, Stats};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -80,11 +80,11 @@ impl Engine {
     }
 
     /// The same, with the strains and the treads.
-    pub fn read_ties<T>(&self, read: impl FnOnce(&Motion) -> T) -> Result<T> {
+    pub fn read_caches<T>(&self, read: impl FnOnce(&Motion) -> T) -> Result<T> {
         match self {
             Self::Cpu(cpu) => Ok(read(&cpu.motion)),
             #[cfg(feature = "gpu")]
-            Self::Gpu(gpu) => lock(gpu).motion_with_ties().map(read),
+            Self::Gpu(gpu) => lock(gpu).motion_with_caches().map(read),
         }
     }
 
@@ -109,11 +109,11 @@ impl Engine {
     }
 
     /// The logs that have arrived, and the epoch of the oldest that has not.
-    pub fn take_logs(&mut self) -> (Vec<Log>, Option<u64>) {
+    pub fn take_event_buffers(&mut self) -> (Vec<StepEvents>, Option<u64>) {
         match self {
-            Self::Cpu(cpu) => (std::mem::take(&mut cpu.logs), None),
+            Self::Cpu(cpu) => (std::mem::take(&mut cpu.event_buffers), None),
             #[cfg(feature = "gpu")]
-            Self::Gpu(gpu) => lock(gpu).take_logs(),
+            Self::Gpu(gpu) => lock(gpu).take_event_buffers(),
         }
     }
 

@@ -3,8 +3,8 @@
 use super::World;
 use super::owners::Owners;
 use super::registry::Registry;
-use crate::state::constants::{AGAIN, BEGUN, BROKE, FAILED, SENSOR};
-use crate::state::{Log, Notice, pair_key};
+use crate::state::constants::{BEGIN_REPORTED, BODY_FAILED, JOINT_BROKE, SENSOR, STILL_TOUCHING};
+use crate::state::{RawEvent, StepEvents, pair_key};
 use crate::{
     BodyHandle, BreakEvent, ColliderRef, ContactEvent, Events, Fault, FaultEvent, JointHandle, Result, SensorEvent,
 };
@@ -40,33 +40,35 @@ pub fn name_of(colliders: [ColliderRef; 2], sensed: bool) -> Name {
 }
 
 impl Journal {
-    pub fn read_log(&mut self, mut log: Log, registry: &Registry) {
-        self.read_breaks(&mut log, registry);
-        self.read_faults(&mut log, registry);
-        self.read(log, &registry.owners);
+    pub fn read_events(&mut self, mut event_buffer: StepEvents, registry: &Registry) {
+        self.read_breaks(&mut event_buffer, registry);
+        self.read_faults(&mut event_buffer, registry);
+        self.read(event_buffer, &registry.owners);
     }
 
     /// Takes the breaks out of a log.
-    fn read_breaks(&mut self, log: &mut Log, registry: &Registry) {
-        let mut breaks: Vec<_> = log.notices.extract_if(.., |notice| notice.flags == BROKE).collect();
-        breaks.sort_unstable_by_key(|notice| notice.a);
-        for Notice { point: force, a: slot, normal: torque, b: generation, .. } in breaks {
+    fn read_breaks(&mut self, event_buffer: &mut StepEvents, registry: &Registry) {
+        let mut breaks: Vec<_> =
+            event_buffer.raw_events.extract_if(.., |raw_event| raw_event.flags == JOINT_BROKE).collect();
+        breaks.sort_unstable_by_key(|raw_event| raw_event.a);
+        for RawEvent { point: force, a: slot, normal: torque, b: generation, .. } in breaks {
             let joint = JointHandle { slot, generation };
-            let retired = || registry.fittings.retired.get(&joint).map(|(fitted, _)| fitted);
+            let retired = || registry.constraints.retired.get(&joint).map(|(fitted, _)| fitted);
             if let Some(fitted) = registry.joint(joint).ok().or_else(retired) {
-                let (step, bodies, user_data) = (log.step, fitted.bodies, fitted.desc.user_data);
+                let (step, bodies, user_data) = (event_buffer.step, fitted.bodies, fitted.desc.user_data);
                 self.events.breaks.push(BreakEvent { step, joint, bodies, user_data, force, torque });
             }
         }
     }
 
     /// The same for the bodies that failed.
-    fn read_faults(&mut self, log: &mut Log, registry: &Registry) {
-        let mut faults: Vec<_> = log.notices.extract_if(.., |notice| notice.flags == FAILED).collect();
-        faults.sort_unstable_by_key(|notice| notice.a);
-        self.events.faults.extend(faults.iter().filter_map(|notice| {
-            let (body, user_data) = registry.body_during(notice.a, log.epoch)?;
-            Some(FaultEvent { step: log.step, body, user_data, cause: Fault::of(notice.b)? })
+    fn read_faults(&mut self, event_buffer: &mut StepEvents, registry: &Registry) {
+        let mut faults: Vec<_> =
+            event_buffer.raw_events.extract_if(.., |raw_event| raw_event.flags == BODY_FAILED).collect();
+        faults.sort_unstable_by_key(|raw_event| raw_event.a);
+        self.events.faults.extend(faults.iter().filter_map(|raw_event| {
+            let (body, user_data) = registry.body_during(raw_event.a, event_buffer.epoch)?;
+            Some(FaultEvent { step: event_buffer.step, body, user_data, cause: Fault::of(raw_event.b)? })
         }));
     }
 
@@ -79,27 +81,28 @@ impl Journal {
     pub fn end_all_but(&mut self, kept: &HashSet<u64>, step: u64) {
         let mut ended: Vec<_> = self.pieces.extract_if(|key, _| !kept.contains(key)).collect();
         ended.sort_unstable();
-        ended.into_iter().for_each(|(_, name)| self.end(name, step, &Notice::zeroed(), None));
+        ended.into_iter().for_each(|(_, name)| self.end(name, step, &RawEvent::zeroed(), None));
     }
 
     /// Beginnings count first, so that a pair that goes from one piece to the next does not end.
-    fn read(&mut self, Log { step, epoch, mut notices }: Log, owners: &Owners) {
-        let key = |notice: &Notice| pair_key(notice.a, notice.b);
-        notices.sort_unstable_by_key(key);
-        let ends = notices.iter().filter(|notice| notice.flags & BEGUN == 0);
-        let ends: Vec<_> = ends.filter_map(|notice| Some((self.pieces.remove(&key(notice))?, notice))).collect();
+    fn read(&mut self, StepEvents { step, epoch, mut raw_events }: StepEvents, owners: &Owners) {
+        let key = |raw_event: &RawEvent| pair_key(raw_event.a, raw_event.b);
+        raw_events.sort_unstable_by_key(key);
+        let ends = raw_events.iter().filter(|raw_event| raw_event.flags & BEGIN_REPORTED == 0);
+        let ends: Vec<_> =
+            ends.filter_map(|raw_event| Some((self.pieces.remove(&key(raw_event))?, raw_event))).collect();
         let mut heard = Vec::new();
-        for notice in notices.iter().filter(|notice| notice.flags & BEGUN != 0) {
-            let [(a, a_senses), (b, _)] = [notice.a, notice.b].map(|slot| owners.during(slot, epoch));
-            let Notice { point, normal, impulse, threshold, .. } = *notice;
-            let sensed = notice.flags & SENSOR != 0;
+        for raw_event in raw_events.iter().filter(|raw_event| raw_event.flags & BEGIN_REPORTED != 0) {
+            let [(a, a_senses), (b, _)] = [raw_event.a, raw_event.b].map(|slot| owners.during(slot, epoch));
+            let RawEvent { point, normal, impulse, threshold, .. } = *raw_event;
+            let sensed = raw_event.flags & SENSOR != 0;
             let colliders = if sensed && !a_senses { [b, a] } else { [a, b] };
             let name = name_of(colliders, sensed);
-            self.pieces.insert(key(notice), name);
+            self.pieces.insert(key(raw_event), name);
             let event = ContactEvent { step, began: true, colliders, point, normal, impulse };
             let fresh = Open { pieces: 0, beginning: ContactEvent { step: 0, ..event }, is_told: false };
             let open = self.open.entry(name).or_insert(fresh);
-            open.pieces += usize::from(notice.flags & AGAIN == 0);
+            open.pieces += usize::from(raw_event.flags & STILL_TOUCHING == 0);
             match (open.is_told, open.beginning.step == step) {
                 (true, _) => {}
                 (false, true) => open.beginning.merge(&event),
@@ -110,8 +113,8 @@ impl Journal {
             }
         }
         heard.into_iter().for_each(|(name, threshold)| self.begin(name, threshold));
-        for (name, notice) in ends {
-            self.end(name, step, notice, Some(owners.during(notice.a, epoch).0));
+        for (name, raw_event) in ends {
+            self.end(name, step, raw_event, Some(owners.during(raw_event.a, epoch).0));
         }
     }
 
@@ -127,7 +130,7 @@ impl Journal {
     }
 
     /// `first` is the notice's side `a`.
-    fn end(&mut self, name: Name, step: u64, notice: &Notice, first: Option<ColliderRef>) {
+    fn end(&mut self, name: Name, step: u64, raw_event: &RawEvent, first: Option<ColliderRef>) {
         let Some(open) = self.open.get_mut(&name) else { return };
         // A snapshot may have a manifold that has begun, and lack its pair.
         open.pieces = open.pieces.saturating_sub(1);
@@ -138,8 +141,8 @@ impl Journal {
         if name.1 {
             return self.events.sensors.push(SensorEvent { step, entered: false, sensor, visitor });
         }
-        if let Some(first) = first.filter(|_| notice.normal != Vec3::ZERO) {
-            (event.point, event.normal) = (notice.point, event.facing(first, notice.normal));
+        if let Some(first) = first.filter(|_| raw_event.normal != Vec3::ZERO) {
+            (event.point, event.normal) = (raw_event.point, event.facing(first, raw_event.normal));
         }
         self.events.contacts.push(event);
     }
@@ -183,7 +186,7 @@ impl World {
     /// ```
     pub fn take_events(&mut self) -> Events {
         self.engine.poll();
-        self.read_logs();
+        self.read_event_buffers();
         std::mem::take(&mut self.journal.events)
     }
 
@@ -202,12 +205,12 @@ impl World {
         Ok(overlaps)
     }
 
-    pub(super) fn read_logs(&mut self) {
-        let (logs, oldest_awaited) = self.engine.take_logs();
-        logs.into_iter().for_each(|log| self.journal.read_log(log, &self.registry));
+    pub(super) fn read_event_buffers(&mut self) {
+        let (event_buffers, oldest_awaited) = self.engine.take_event_buffers();
+        event_buffers.into_iter().for_each(|event_buffer| self.journal.read_events(event_buffer, &self.registry));
         let oldest = oldest_awaited.unwrap_or(self.registry.model.epoch);
         self.registry.owners.forget_before(oldest);
         self.registry.departed.retain(|&(_, until), _| until > oldest);
-        self.registry.fittings.retired.retain(|_, (_, until)| *until > oldest);
+        self.registry.constraints.retired.retain(|_, (_, until)| *until > oldest);
     }
 }

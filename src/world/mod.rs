@@ -203,7 +203,7 @@ impl World {
         if steps > 0 {
             self.registry.model.epoch += 1;
             self.targets.note_sent(self.engine.steps());
-            self.read_logs();
+            self.read_event_buffers();
         }
     }
 

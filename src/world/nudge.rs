@@ -65,7 +65,9 @@ mod tests {
         let before = world.engine.carried().unwrap();
         let Carried { motion, manifolds, .. } = &before;
         assert!(motion.velocities.iter().any(|it| it.island().is_some()) && !manifolds.is_empty());
-        assert!(motion.velocities.iter().any(|it| it.calm > 0.0) && motion.poses.iter().any(|it| it.lost_turn != 0));
+        assert!(
+            motion.velocities.iter().any(|it| it.sleep_timer > 0.0) && motion.poses.iter().any(|it| it.lost_turn != 0)
+        );
 
         let mut after = world.nudged(0).unwrap().engine.carried().unwrap();
         for (body, state) in world.bodies().unwrap() {

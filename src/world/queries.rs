@@ -4,9 +4,9 @@ use super::World;
 use super::engine::Engine;
 use super::registry::Registry;
 use crate::backend::Place;
-use crate::geometry::bvh::Tree;
+use crate::geometry::bvh::Bvh;
 use crate::query::index::Index;
-use crate::query::prediction::Outlook;
+use crate::query::prediction::Prediction;
 use crate::query::{Filter, Hit, Names, Ray, View};
 use crate::state::{Motion, Pose};
 use crate::{BodyState, ColliderRef, Error, Observation, Result, Watch};
@@ -21,7 +21,7 @@ const RAY_GRAIN: usize = 128;
 pub struct Trees {
     /// How often a body has been put somewhere.
     placements: u64,
-    statics: Kept<u64, Tree>,
+    statics: Kept<u64, Bvh>,
     current: Kept<State, Index>,
     latest: Kept<State, Index>,
 }
@@ -178,14 +178,14 @@ impl World {
     }
 
     /// [`query`](Self::query), with where the moving bodies are going.
-    pub(crate) fn outlook(&self) -> Result<Outlook<'_>> {
+    pub(crate) fn prediction(&self) -> Result<Prediction<'_>> {
         let handles: Arc<[_]> =
             self.registry.model.moving_bodies.iter().map(|slot| self.registry.handle(slot)).collect();
         let states = self.engine.read(|motion| {
             let states = handles.iter().map(|body| motion.state(body.slot)).collect();
             Observation { step: motion.steps, handles, states }
         })?;
-        Ok(self.outlook_of(self.query()?, states, 0))
+        Ok(self.prediction_of(self.query()?, states, 0))
     }
 
     /// Lets an outlook see the welds as they are after the edits so far, just as a restored world's would.
@@ -194,19 +194,19 @@ impl World {
     }
 
     /// The outlook for [`query_latest`](Self::query_latest).
-    pub(crate) fn outlook_latest(&self) -> Result<Option<Outlook<'_>>> {
+    pub(crate) fn prediction_latest(&self) -> Result<Option<Prediction<'_>>> {
         if self.watch == Watch::Nothing {
             let expected = "set by `World::watch` to the moving bodies that characters are to see";
             return Err(Error::invalid("the world's watch", "Nothing", expected));
         }
         Ok(self.query_latest().zip(self.latest()).map(|(view, states)| {
             let lag = self.steps() - states.step;
-            self.outlook_of(view, states, lag)
+            self.prediction_of(view, states, lag)
         }))
     }
 
-    fn outlook_of<'a>(&'a self, view: View<'a>, states: Observation, lag: u64) -> Outlook<'a> {
-        Outlook {
+    fn prediction_of<'a>(&'a self, view: View<'a>, states: Observation, lag: u64) -> Prediction<'a> {
+        Prediction {
             view,
             states,
             targets: &self.targets.next,
@@ -221,7 +221,7 @@ impl World {
 
     fn view(&self, moving: Arc<Index>) -> View<'_> {
         let registry = &self.registry;
-        let rebuild = |tree: &mut Tree| registry.rebuild_statics(tree);
+        let rebuild = |tree: &mut Bvh| registry.rebuild_statics(tree);
         let statics = registry.stale_statics.then(|| self.trees.statics.get(registry.static_writes, rebuild));
         View { model: &registry.model, names: registry, statics, moving }
     }

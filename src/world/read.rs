@@ -118,7 +118,7 @@ impl World {
     pub(super) fn contact(&self, motion: &Motion, manifold: &Manifold) -> Contact {
         let pose = &motion.poses[manifold.body_b as usize];
         let center = pose.position + pose.rotation * self.registry.model.bodies[manifold.body_b as usize].center;
-        let points = manifold.points[..manifold.point_count()].iter().zip(manifold.loads.to_array());
+        let points = manifold.points[..manifold.point_count()].iter().zip(manifold.normal_forces.to_array());
         Contact {
             bodies: [manifold.body_a, manifold.body_b].map(|slot| self.registry.handle(slot)),
             normal: manifold.normal,

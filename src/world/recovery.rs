@@ -4,7 +4,7 @@ use super::engine::Engine;
 #[cfg(feature = "gpu")]
 use super::engine::lock;
 use super::{World, check_solver};
-use crate::state::constants::{BEGUN, STATIC};
+use crate::state::constants::{BEGIN_REPORTED, STATIC};
 use crate::state::{Carried, Edit};
 use crate::{Backend, Error, Result};
 
@@ -78,7 +78,7 @@ impl World {
 
     /// The host's copy, made to agree with the bodies and the events as the user knows them.
     fn fall_back(&mut self) -> Carried {
-        self.read_logs();
+        self.read_event_buffers();
         // The copy has each body at its last target.
         self.targets.sent.clear();
         let mut carried = match &self.engine {
@@ -93,10 +93,10 @@ impl World {
             carried.motion.apply(slot, &Edit::Position(pose.position));
             carried.motion.apply(slot, &Edit::Rotation(pose.rotation));
         }
-        let begun = carried.manifolds.iter().filter(|manifold| manifold.state & BEGUN != 0);
+        let begun = carried.manifolds.iter().filter(|manifold| manifold.state & BEGIN_REPORTED != 0);
         self.journal.end_all_but(&begun.map(|manifold| manifold.key()).collect(), self.steps() + 1);
         for manifold in carried.manifolds.iter_mut().filter(|manifold| !self.journal.has_begun(manifold.key())) {
-            manifold.state &= !BEGUN;
+            manifold.state &= !BEGIN_REPORTED;
         }
         carried
     }

@@ -1,10 +1,10 @@
 //! Handles, and the description behind each. It keeps the model in step with the descriptions.
 
-use super::constraints::Fittings;
+use super::constraints::ConstraintRegistry;
 use super::owners::Owners;
-use crate::geometry::bvh::Tree;
+use crate::geometry::bvh::Bvh;
 use crate::mass::Principal;
-use crate::parallel::Spread;
+use crate::parallel::Parallel;
 use crate::state::constants::{FREE, KINEMATIC, NONE, REPLACEMENT, SENSOR, STATIC};
 use crate::state::drawn::Instances;
 use crate::state::geometry::identity;
@@ -25,7 +25,7 @@ pub struct Registry {
     pub changes: Changes,
     pub instances: Instances,
     pub owners: Owners,
-    pub fittings: Fittings,
+    pub constraints: ConstraintRegistry,
     /// Bodies that were removed, by slot and first epoch without them, with their data. Word of a fault may still come.
     pub departed: BTreeMap<(u32, u64), (BodyHandle, u64)>,
     /// The tree of statics is behind the colliders.
@@ -207,7 +207,7 @@ impl Registry {
 
     /// Sets a vehicle's controls. Returns whether that changes any wheel.
     pub fn drive(&mut self, body: u32, controls: Controls) -> bool {
-        let (Some(vehicle), Some(entry)) = (self.fittings.vehicles.get_mut(&body), &self.slots[body as usize].entry)
+        let (Some(vehicle), Some(entry)) = (self.constraints.vehicles.get_mut(&body), &self.slots[body as usize].entry)
         else {
             return false;
         };
@@ -248,11 +248,11 @@ impl Registry {
     fn write(&mut self, slot: u32, mut new: Collider, shape: Shape) {
         let Self { model, changes, .. } = self;
         new.data = model.geometry.acquire(&shape, &mut changes.geometry);
-        model.census.count(&new, &shape, 1);
+        model.features.count(&new, &shape, 1);
         let old = std::mem::replace(&mut model.colliders[slot as usize], new);
         let old_shape = std::mem::replace(&mut model.shapes[slot as usize], shape);
         model.geometry.release(&old_shape);
-        model.census.count(&old, &old_shape, -1);
+        model.features.count(&old, &old_shape, -1);
         changes.moving |= model.moving_colliders.set(slot, new.kind > STATIC);
         changes.moving |= model.kinematic_colliders.set(slot, new.kind == KINEMATIC);
         changes.colliders.push(slot);
@@ -272,9 +272,9 @@ impl Registry {
         self.model.statics = tree;
     }
 
-    pub fn rebuild_statics(&self, tree: &mut Tree) {
+    pub fn rebuild_statics(&self, tree: &mut Bvh) {
         let statics = (0..).zip(&self.model.colliders).filter(|(_, collider)| collider.kind == STATIC);
-        tree.rebuild(Spread::Serial, statics.map(|(slot, it)| it.static_bounds(slot, &self.fixed_pose(it.body))));
+        tree.rebuild(Parallel::Serial, statics.map(|(slot, it)| it.static_bounds(slot, &self.fixed_pose(it.body))));
     }
 
     /// Where a static body is.

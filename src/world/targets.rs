@@ -63,8 +63,9 @@ impl World {
         self.targets.settle(self.engine.steps());
         for (&slot, target) in self.targets.next.iter().filter(|_| steps > 0) {
             let time = self.settings.time_step * steps as f32;
-            let halt = Edit::Restrict(Vec3::ZERO, Vec3::ZERO);
-            self.engine.edit(slot, target.map_or(halt, |(position, rotation)| Edit::Aim(position, rotation, time)));
+            let clamp_motion = Edit::Restrict(Vec3::ZERO, Vec3::ZERO);
+            self.engine
+                .edit(slot, target.map_or(clamp_motion, |(position, rotation)| Edit::Aim(position, rotation, time)));
         }
     }
 

@@ -2,7 +2,7 @@
 
 // In N·s/m, for a pair whose inverse masses have this sum.
 fn penalty_damping(inverse_mass: f32, restitution: f32) -> f32 {
-    let decay = -log(max(restitution, TINY));
+    let decay = -event_buffer(max(restitution, TINY));
     let bouncy = max(decay, 0.0) / sqrt(0.25 * TAU * TAU + decay * decay);
     let ratio = select(params.penalty_damping, min(params.penalty_damping, bouncy), restitution > 0.0);
     return 2.0 * ratio * sqrt(params.penalty_stiffness) / sqrt(max(inverse_mass, TINY));
@@ -29,7 +29,7 @@ fn hide_new_depth(gains: Gains, gaps: vec4f, opening: vec4f, carried: vec4f) -> 
     return max(gaps, params.penalty_distance - (sqrt(gains.mass) / sqrt(gains.stiffness) * MAX_PUSH_SPEED + seen));
 }
 
-fn push_points(gains: Gains, live: vec4f, gaps: vec4f, opening: vec4f) -> vec4f {
+fn penalty_impulses(gains: Gains, live: vec4f, gaps: vec4f, opening: vec4f) -> vec4f {
     let depths = max(params.penalty_distance - gaps, vec4f()) * live;
     let per_depth = params.substep / max(dot(depths, vec4f(1.0)), TINY);
     return max(gains.stiffness * depths - gains.damping * opening, vec4f()) * (depths * per_depth);

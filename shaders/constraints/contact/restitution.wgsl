@@ -1,21 +1,21 @@
 // The bounce phase: restitution, as a few Jacobi passes after the substeps. `src/cpu/constraints/contact/restitution.rs` is its twin.
 
 @compute @workgroup_size(WORKGROUP)
-fn bounce_pass(thread: Thread) {
+fn restitution_pass(thread: Thread) {
     let constraint = index_of(thread);
     if !takes_part(constraint) {
         return;
     }
     let frame = frame_of(constraint);
     let restitution = manifolds[solved[constraint].y].restitution;
-    let kicks = hits_mut[hit_at(constraint, KICKS)];
+    let restitution_impulses = hits_mut[hit_at(constraint, RESTITUTION_IMPULSES)];
     let approach = hits_mut[hit_at(constraint, APPROACH)];
-    let bounces = vec4(restitution > 0.0) & (kicks >= vec4f()) & (approach > vec4f(params.min_bounce_speed));
+    let bounces = vec4(restitution > 0.0) & (restitution_impulses >= vec4f()) & (approach > vec4f(params.min_bounce_speed));
     let k = coupling_of(frame);
     let mass = vec4f(bounces) / max(diagonal_of(k), vec4f(TINY));
-    var rates = rates_of(frame, relative(frame).lift);
-    let changes = sweep_points(k, mass, restitution * approach * mass, select(vec4f(), -kicks, bounces), &rates);
-    hits_mut[hit_at(constraint, KICKS)] = kicks + changes;
-    loads_mut[load_at(constraint, LIFT)].w += dot(changes, vec4f(1.0));
+    var rates = rates_of(frame, relative(frame).normal_part);
+    let changes = sweep_points(k, mass, restitution * approach * mass, select(vec4f(), -restitution_impulses, bounces), &rates);
+    hits_mut[hit_at(constraint, RESTITUTION_IMPULSES)] = restitution_impulses + changes;
+    contact_states_mut[state_at(constraint, NORMAL_VELOCITY)].w += dot(changes, vec4f(1.0));
     push(frame, total_of(frame, changes), vec3f());
 }

@@ -17,7 +17,7 @@ fn lengths_of(axes: mat3x3f, gap: vec3f, counted: vec3f) -> Coordinates {
 // `axes` are the first frame's, and `turn` takes it to the second. The twist is the one nearest to `before`.
 fn angles_of(axes: mat3x3f, turn: vec4f, before: f32, whole: bool) -> Coordinates {
     let swung = axes_of(turn)[0];
-    let room = max(swung.x + 1.0, MIN_SWING_ROOM);
+    let room = max(swung.x + 1.0, MIN_SWING_DIVISOR);
     let spread = room * room + swung.zy * swung.zy;
     let local = mat3x3f(
         vec3f(room, swung.yz) / room,

@@ -1,7 +1,7 @@
 // Fills the joints' working records, and reads them back. `src/cpu/constraints/joint/batch.rs` is its twin.
 
 // One side of a tie, as the solver has it.
-struct TieEnd {
+struct EdgeEnd {
     // The body whose motion counts, or `NONE` for one that never moves.
     carrier: u32,
     pose: Pose,
@@ -21,21 +21,21 @@ fn pose_of(body: u32) -> Pose {
 }
 
 // `row` is its row of the pushes.
-fn tie_end(body: u32, row: u32) -> TieEnd {
-    var end = TieEnd(NONE, pose_of(body), vec3f(), vec4f(), 0.0, 0u);
+fn edge_end(body: u32, row: u32) -> EdgeEnd {
+    var end = EdgeEnd(NONE, pose_of(body), vec3f(), vec4f(), 0.0, 0u);
     if body != NONE && bodies[body].kind > STATIC {
-        let seat = seat_in_movers(body, row);
-        end.carrier = u32(seat.w);
-        end.center = rotate(end.pose.rotation, bodies[body].center) - seat.xyz;
-        end.mass = select(movers[mover_at(end.carrier, INVERSE_MASS)], vec4f(), row == NONE);
-        end.share = movers[mover_at(end.carrier, INVERSE_INERTIA)].w;
+        let body_ref = carrier_of(body, row);
+        end.carrier = u32(body_ref.w);
+        end.center = rotate(end.pose.rotation, bodies[body].center) - body_ref.xyz;
+        end.mass = select(solver_bodies[body_at(end.carrier, INVERSE_MASS)], vec4f(), row == NONE);
+        end.share = solver_bodies[body_at(end.carrier, INVERSE_INERTIA)].w;
         end.locks = bodies[body].locks;
     }
     return end;
 }
 
 // What a tie multiplies each side's inverse mass by.
-fn splits_of(a: TieEnd, b: TieEnd) -> vec2f {
+fn splits_of(a: EdgeEnd, b: EdgeEnd) -> vec2f {
     let own = vec2f(a.mass.w, b.mass.w);
     return select(vec2f(), vec2f(a.share, b.share) * (own.x + own.y) / max(own, vec2f(TINY)), own > vec2f());
 }
@@ -53,57 +53,57 @@ fn masked(quads: array<vec4f, 2>, bits: u32, scale: f32) -> array<vec4f, 2> {
 @compute @workgroup_size(WORKGROUP)
 fn prepare_joints(thread: Thread) {
     let slot = index_of(thread);
-    if slot >= min(status.ties, params.joints) {
+    if slot >= min(status.edges, params.joints) {
         return;
     }
     let sides = rows_of(status.constraints + slot);
     if all(sides == vec2u(NONE)) {
-        linkages_mut[slot].pushes = sides;
+        joint_rows_mut[slot].body_impulses = sides;
         return;
     }
-    let a = tie_end(joints[slot].body_a, sides.x);
-    let b = tie_end(joints[slot].body_b, sides.y);
+    let a = edge_end(joints[slot].body_a, sides.x);
+    let b = edge_end(joints[slot].body_b, sides.y);
     let anchor_a = rotate(a.pose.rotation, joints[slot].anchor_a);
     let anchor_b = rotate(b.pose.rotation, joints[slot].anchor_b);
-    let strain = strain_of(slot);
+    let cache = joint_cache_of(slot);
     let bits = joints[slot].rows;
-    var linkage = Linkage();
-    linkage.pushes = sides;
-    linkage.splits = splits_of(a, b);
-    linkage.arm_a = anchor_a - a.center;
-    linkage.body_a = a.carrier;
-    linkage.arm_b = anchor_b - b.center;
-    linkage.body_b = b.carrier;
-    linkage.gap = rounded(b.pose.position - a.pose.position) + (anchor_b - anchor_a);
-    linkage.rows = bits;
-    linkage.linear = a.mass.xyz * linkage.splits.x + b.mass.xyz * linkage.splits.y;
-    linkage.floor = select(0.0, dot(vec2f(a.mass.w, b.mass.w), linkage.splits), (a.locks | b.locks) != 0u);
-    linkage.own_linear = a.mass.xyz + b.mass.xyz;
-    linkage.twist = strain.twist;
-    linkage.frame_a = compose(a.pose.rotation, joints[slot].frame_a);
-    linkage.frame_b = compose(b.pose.rotation, joints[slot].frame_b);
-    linkage.limits = masked(strain.limits, (bits >> LOCKED) | (bits >> LIMITED), params.substep);
-    linkage.motors = masked(strain.motors, bits >> MOTORED, params.substep);
-    linkages_mut[slot] = linkage;
+    var joint = JointRows();
+    joint.body_impulses = sides;
+    joint.splits = splits_of(a, b);
+    joint.arm_a = anchor_a - a.center;
+    joint.body_a = a.carrier;
+    joint.arm_b = anchor_b - b.center;
+    joint.body_b = b.carrier;
+    joint.gap = rounded(b.pose.position - a.pose.position) + (anchor_b - anchor_a);
+    joint.rows = bits;
+    joint.linear = a.mass.xyz * joint.splits.x + b.mass.xyz * joint.splits.y;
+    joint.floor = select(0.0, dot(vec2f(a.mass.w, b.mass.w), joint.splits), (a.locks | b.locks) != 0u);
+    joint.own_linear = a.mass.xyz + b.mass.xyz;
+    joint.twist = cache.twist;
+    joint.frame_a = compose(a.pose.rotation, joints[slot].frame_a);
+    joint.frame_b = compose(b.pose.rotation, joints[slot].frame_b);
+    joint.limits = masked(cache.limits, (bits >> LOCKED) | (bits >> LIMITED), params.substep);
+    joint.motors = masked(cache.motors, bits >> MOTORED, params.substep);
+    joint_rows_mut[slot] = joint;
 }
 
 // A joint's strain after a step in which it was awake.
-fn strain_after(slot: u32, before: Strain) -> Strain {
-    var strain = before;
-    var linkage = Linkage();
-    if any(linkages[slot].pushes != vec2u(NONE)) {
-        linkage = linkages[slot];
+fn joint_cache_after(slot: u32, before: JointCache) -> JointCache {
+    var cache = before;
+    var joint = JointRows();
+    if any(joint_rows[slot].body_impulses != vec2u(NONE)) {
+        joint = joint_rows[slot];
     }
     let per_second = params.substeps_per_second;
-    strain.limits = array(sound(linkage.limits[0] * per_second), sound(linkage.limits[1] * per_second));
-    strain.motors = array(sound(linkage.motors[0] * per_second), sound(linkage.motors[1] * per_second));
-    strain.force = sound(vec4f(linkage.impulse / params.time_step, 0.0)).xyz;
-    strain.torque = sound(vec4f(linkage.angular_impulse / params.time_step, 0.0)).xyz;
-    let bits = linkage.rows;
+    cache.limits = array(sanitize(joint.limits[0] * per_second), sanitize(joint.limits[1] * per_second));
+    cache.motors = array(sanitize(joint.motors[0] * per_second), sanitize(joint.motors[1] * per_second));
+    cache.force = sanitize(vec4f(joint.impulse / params.time_step, 0.0)).xyz;
+    cache.torque = sanitize(vec4f(joint.angular_impulse / params.time_step, 0.0)).xyz;
+    let bits = joint.rows;
     if (bits & (1u << (LOCKED + 4u))) != 0u {
-        strain.twist = 0.0;
+        cache.twist = 0.0;
     } else if (((bits >> LOCKED) | (bits >> LIMITED) | (bits >> MOTORED)) & ANGLE_BITS) != 0u {
-        strain.twist = select(strain.twist, linkage.twist, is_within(vec4u(bitcast<u32>(linkage.twist)), BLOWN_UP).x);
+        cache.twist = select(cache.twist, joint.twist, is_within(vec4u(bitcast<u32>(joint.twist)), HUGE).x);
     }
-    return strain;
+    return cache;
 }

@@ -14,9 +14,9 @@ fn bearing_of(body: u32, arm: vec3f) -> Bearing {
     if body == NONE {
         return Bearing(vec3f(), arm, IDENTITY, Symmetric(), Spatial());
     }
-    let turn = movers[mover_at(body, TURN)];
+    let turn = solver_bodies[body_at(body, TURN)];
     let swung = turned_back(conjugate(turn), arm);
-    return Bearing(movers[mover_at(body, MOVED)].xyz + swung, arm + swung, turn, inverse_inertia_of(body), published[body]);
+    return Bearing(solver_bodies[body_at(body, MOVED)].xyz + swung, arm + swung, turn, inverse_inertia_of(body), published[body]);
 }
 
 fn block_of(a: Bearing, b: Bearing, linear: vec3f, splits: vec2f, lengths: mat3x3f, angles: mat3x3f) -> Block {
@@ -49,43 +49,43 @@ fn is_ball(bits: u32) -> bool {
 
 // A ball joint needs no coordinates.
 fn posture_of(slot: u32, bits: u32) -> Posture {
-    var a = bearing_of(linkages_mut[slot].body_a, linkages_mut[slot].arm_a);
-    let b = bearing_of(linkages_mut[slot].body_b, linkages_mut[slot].arm_b);
-    let gap = linkages_mut[slot].gap + (b.shift - a.shift);
+    var a = bearing_of(joint_rows_mut[slot].body_a, joint_rows_mut[slot].arm_a);
+    let b = bearing_of(joint_rows_mut[slot].body_b, joint_rows_mut[slot].arm_b);
+    let gap = joint_rows_mut[slot].gap + (b.shift - a.shift);
     if is_ball(bits) {
         return Posture(a, b, gap, Coordinates(), Coordinates());
     }
-    let first = compose(a.turn, linkages_mut[slot].frame_a);
-    let turn = compose(conjugate(first), compose(b.turn, linkages_mut[slot].frame_b));
+    let first = compose(a.turn, joint_rows_mut[slot].frame_a);
+    let turn = compose(conjugate(first), compose(b.turn, joint_rows_mut[slot].frame_b));
     var axes = AXES_OF_WORLD;
     // Lengths along the first frame's axes turn with its body, so its arm then reaches to the second anchor.
     if (bits & FRAMED) != 0u {
         axes = axes_of(first);
         a.arm += gap;
     }
-    let angles = angles_of(axes_of(first), turn, linkages_mut[slot].twist, (bits & WHOLE_TURN) != 0u);
+    let angles = angles_of(axes_of(first), turn, joint_rows_mut[slot].twist, (bits & CONE_COUNTS_TWIST) != 0u);
     return Posture(a, b, gap, lengths_of(axes, gap, joints[slot].distance_axes), angles);
 }
 
 // Without `solves` it only gets ready, and pushes with the impulses that were carried over.
 fn joint_pass(slot: u32, solves: bool) {
-    let sides = linkages_mut[slot].pushes;
+    let sides = joint_rows_mut[slot].body_impulses;
     if all(sides == vec2u(NONE)) {
         return;
     }
-    let bits = linkages_mut[slot].rows;
+    let bits = joint_rows_mut[slot].rows;
     var now = posture_of(slot, bits);
     var a = now.a;
     var b = now.b;
     var impulse = Six();
     if is_ball(bits) {
-        impulse[0] = linkages_mut[slot].limits[0].xyz;
+        impulse[0] = joint_rows_mut[slot].limits[0].xyz;
         if solves {
             renew(slot, &a, &b, impulse);
             impulse[0] = solve_ball(slot, a, b, now.gap, impulse[0]);
         }
     } else {
-        linkages_mut[slot].twist = now.angles.values.x;
+        joint_rows_mut[slot].twist = now.angles.values.x;
         if solves || joints[slot].per_mass != 0u {
             renew(slot, &a, &b, in_world(now.lengths, now.angles, joint_total(slot, now.lengths, now.angles)));
             solve_joint(slot, a, b, now.lengths, now.angles, solves);
@@ -95,12 +95,12 @@ fn joint_pass(slot: u32, solves: bool) {
             b = now.b;
         }
         impulse = in_world(now.lengths, now.angles, joint_total(slot, now.lengths, now.angles));
-        linkages_mut[slot].angular_impulse += impulse[1] * f32(solves);
+        joint_rows_mut[slot].angular_impulse += impulse[1] * f32(solves);
     }
-    linkages_mut[slot].impulse += impulse[0] * f32(solves);
+    joint_rows_mut[slot].impulse += impulse[0] * f32(solves);
     let effect = effect_of(slot, a, b, impulse);
-    linkages_mut[slot].last = array(vec4f(effect[0], 0.0), vec4f(effect[1], 0.0), vec4f(effect[2], 0.0));
-    push_at(sides, a.arm, b.arm, impulse[0], impulse[1]);
+    joint_rows_mut[slot].last = array(vec4f(effect[0], 0.0), vec4f(effect[1], 0.0), vec4f(effect[2], 0.0));
+    apply_at(sides, a.arm, b.arm, impulse[0], impulse[1]);
 }
 
 fn in_world(lengths: Coordinates, angles: Coordinates, impulse: Six) -> Six {
@@ -110,18 +110,18 @@ fn in_world(lengths: Coordinates, angles: Coordinates, impulse: Six) -> Six {
 // What an impulse does to the split masses: the spin that `a` loses, the spin that `b` gains, and their relative velocity.
 fn effect_of(slot: u32, a: Bearing, b: Bearing, impulse: Six) -> mat3x3f {
     return mat3x3f(
-        times(a.inertia, impulse[1] + cross(a.arm, impulse[0])) * linkages_mut[slot].splits.x,
-        times(b.inertia, impulse[1] + cross(b.arm, impulse[0])) * linkages_mut[slot].splits.y,
-        impulse[0] * linkages_mut[slot].linear,
+        times(a.inertia, impulse[1] + cross(a.arm, impulse[0])) * joint_rows_mut[slot].splits.x,
+        times(b.inertia, impulse[1] + cross(b.arm, impulse[0])) * joint_rows_mut[slot].splits.y,
+        impulse[0] * joint_rows_mut[slot].linear,
     );
 }
 
 // The prediction holds the last push. This adds what the same impulses do differently, now that the bodies have turned.
 fn renew(slot: u32, a: ptr<function, Bearing>, b: ptr<function, Bearing>, impulse: Six) {
     let now = effect_of(slot, *a, *b, impulse);
-    a.velocity.angular -= now[0] - linkages_mut[slot].last[0].xyz;
-    b.velocity.angular += now[1] - linkages_mut[slot].last[1].xyz;
-    b.velocity.linear += now[2] - linkages_mut[slot].last[2].xyz;
+    a.velocity.angular -= now[0] - joint_rows_mut[slot].last[0].xyz;
+    b.velocity.angular += now[1] - joint_rows_mut[slot].last[1].xyz;
+    b.velocity.linear += now[2] - joint_rows_mut[slot].last[2].xyz;
 }
 
 // How the second anchor moves against the first body.
@@ -131,32 +131,32 @@ fn anchor_velocity(a: Bearing, b: Bearing) -> vec3f {
 
 // What `solve_joint` comes down to with no angle, no limit and no motor.
 fn solve_ball(slot: u32, a: Bearing, b: Bearing, gap: vec3f, old: vec3f) -> vec3f {
-    let mobility = block_of(a, b, linkages_mut[slot].linear, linkages_mut[slot].splits, AXES_OF_WORLD, AXES_OF_WORLD).lengths;
-    let locked = factor(mobility, mobility.diagonal, 1.0 - free_axes(linkages_mut[slot].rows >> LOCKED), linkages_mut[slot].floor);
-    let change = solve_factor(locked, anchor_velocity(a, b) + gap * (STIFFNESS * LEAK * params.substeps_per_second));
-    let impulse = (old - change) * (1.0 / (1.0 + LEAK));
-    linkages_mut[slot].limits[0] = vec4f(impulse, 0.0);
+    let mobility = block_of(a, b, joint_rows_mut[slot].linear, joint_rows_mut[slot].splits, AXES_OF_WORLD, AXES_OF_WORLD).lengths;
+    let locked = factor(mobility, mobility.diagonal, 1.0 - free_axes(joint_rows_mut[slot].rows >> LOCKED), joint_rows_mut[slot].floor);
+    let change = solve_factor(locked, anchor_velocity(a, b) + gap * (BAUMGARTE * SOFTNESS * params.substeps_per_second));
+    let impulse = (old - change) * (1.0 / (1.0 + SOFTNESS));
+    joint_rows_mut[slot].limits[0] = vec4f(impulse, 0.0);
     return impulse;
 }
 
 // The impulses on the six rows, from the locks, the limits and the motors.
 fn joint_total(slot: u32, lengths: Coordinates, angles: Coordinates) -> Six {
-    let linear = linkages_mut[slot].limits[0] + linkages_mut[slot].motors[0];
-    let angular = linkages_mut[slot].limits[1] + linkages_mut[slot].motors[1];
+    let linear = joint_rows_mut[slot].limits[0] + joint_rows_mut[slot].motors[0];
+    let angular = joint_rows_mut[slot].limits[1] + joint_rows_mut[slot].motors[1];
     return Six(linear.xyz + lengths.outward * linear.w, angular.xyz + angles.outward * angular.w);
 }
 
 // Without `solves`, it finds the masses that springs which are given per mass are multiplied by.
 fn solve_joint(slot: u32, a: Bearing, b: Bearing, lengths: Coordinates, angles: Coordinates, solves: bool) {
-    let bits = linkages_mut[slot].rows;
-    let linear = select(linkages_mut[slot].own_linear, linkages_mut[slot].linear, solves);
-    let block = block_of(a, b, linear, select(vec2f(1.0), linkages_mut[slot].splits, solves), lengths.rows, angles.rows);
-    let locks = lock(block, bits, linkages_mut[slot].floor);
+    let bits = joint_rows_mut[slot].rows;
+    let linear = select(joint_rows_mut[slot].own_linear, joint_rows_mut[slot].linear, solves);
+    let block = block_of(a, b, linear, select(vec2f(1.0), joint_rows_mut[slot].splits, solves), lengths.rows, angles.rows);
+    let locks = lock(block, bits, joint_rows_mut[slot].floor);
     // The leak is on all that the joint does, so a load on a motor or a limit does not pull the anchors apart.
     var rates = Six(anchor_velocity(a, b) * lengths.rows, (b.velocity.angular - a.velocity.angular) * angles.rows);
     var pushed = block_answer(block, joint_total(slot, lengths, angles));
-    let bias = Six(lengths.values.xyz, angles.values.xyz) * (STIFFNESS * LEAK * params.substeps_per_second);
-    var taken = solve_locks(locks, (rates + pushed * LEAK + bias) * (1.0 / (1.0 + LEAK)));
+    let bias = Six(lengths.values.xyz, angles.values.xyz) * (BAUMGARTE * SOFTNESS * params.substeps_per_second);
+    var taken = solve_locks(locks, (rates + pushed * SOFTNESS + bias) * (1.0 / (1.0 + SOFTNESS)));
     let slowed = block_answer(block, taken);
     rates -= slowed;
     pushed -= slowed;
@@ -173,18 +173,18 @@ fn solve_joint(slot: u32, a: Bearing, b: Bearing, lengths: Coordinates, angles: 
         let mobility = max(dot_six(unit - back, reply), 0.0);
         let mass = pivot(mobility, dot_six(unit, free), select(locks.floors.x, locks.floors.y, is_angle));
         if !solves {
-            linkages_mut[slot].masses[j / 4u] += picked * mass;
+            joint_rows_mut[slot].masses[j / 4u] += picked * mass;
             continue;
         }
-        let slope = Slope(mass, dot_six(unit, rates), dot_six(unit, pushed) * LEAK);
+        let slope = RowState(mass, dot_six(unit, rates), dot_six(unit, pushed) * SOFTNESS);
         let change = solve_coordinate(slot, j, slope, mobility, dot(select(lengths.values, angles.values, is_angle), picked));
         taken += back * change;
         rates += reply * change;
         pushed += reply * change;
     }
     if solves {
-        linkages_mut[slot].limits[0] -= vec4f(taken[0], 0.0);
-        linkages_mut[slot].limits[1] -= vec4f(taken[1], 0.0);
+        joint_rows_mut[slot].limits[0] -= vec4f(taken[0], 0.0);
+        joint_rows_mut[slot].limits[1] -= vec4f(taken[1], 0.0);
     }
 }
 
@@ -193,37 +193,37 @@ fn dot_six(a: Six, b: Six) -> f32 {
 }
 
 // Its motor and then its limit, which so has the last word. Returns the change of their impulses.
-fn solve_coordinate(slot: u32, j: u32, start: Slope, mobility: f32, value: f32) -> f32 {
-    let bits = linkages_mut[slot].rows >> j;
+fn solve_coordinate(slot: u32, j: u32, start: RowState, mobility: f32, value: f32) -> f32 {
+    let bits = joint_rows_mut[slot].rows >> j;
     let per_mass = (vec2u(joints[slot].per_mass >> j) & vec2u(1u << LIMITED, 1u << MOTORED)) != vec2u();
     let picked = ones_of(1u << (j % 4u));
-    let measures = mobility * select(vec2f(1.0), vec2f(dot(linkages_mut[slot].masses[j / 4u], picked)), per_mass);
+    let measures = mobility * select(vec2f(1.0), vec2f(dot(joint_rows_mut[slot].masses[j / 4u], picked)), per_mass);
     var slope = start;
     var change = 0.0;
     if (bits & (1u << MOTORED)) != 0u {
         let motor = joints[slot].motors[j];
-        let old = linkages_mut[slot].motors[j / 4u];
+        let old = joint_rows_mut[slot].motors[j / 4u];
         let most = select(0.0, dot(joints[slot].strengths[j / 4u], picked) * params.substep, slope.mass > 0.0);
         let impulse = clamp(spring_impulse(slope, measures.y, vec4f(value - motor.x, motor.yzw), dot(old, picked)), -most, most);
-        linkages_mut[slot].motors[j / 4u] = select(old, vec4f(impulse), picked != vec4f());
+        joint_rows_mut[slot].motors[j / 4u] = select(old, vec4f(impulse), picked != vec4f());
         change = impulse - dot(old, picked);
-        slope = Slope(slope.mass, slope.rate + change * mobility, slope.lag + change * mobility * LEAK);
+        slope = RowState(slope.mass, slope.rate + change * mobility, slope.lag + change * mobility * SOFTNESS);
     }
     if (bits & (1u << LIMITED)) != 0u {
-        let old = linkages_mut[slot].limits[j / 4u];
+        let old = joint_rows_mut[slot].limits[j / 4u];
         let impulse = select(0.0, restrain(slope, measures.x, value, joints[slot].limits[j], dot(old, picked)), slope.mass > 0.0);
-        linkages_mut[slot].limits[j / 4u] = select(old, vec4f(impulse), picked != vec4f());
+        joint_rows_mut[slot].limits[j / 4u] = select(old, vec4f(impulse), picked != vec4f());
         change += impulse - dot(old, picked);
     }
     return change;
 }
 
 // A limit's next impulse. All is mirrored for the upper bound.
-fn restrain(slope: Slope, mobility: f32, value: f32, range: vec4f, old: f32) -> f32 {
+fn restrain(slope: RowState, mobility: f32, value: f32, range: vec4f, old: f32) -> f32 {
     let gaps = vec2f(value - range.x, range.y - value);
     let gap = min(gaps.x, gaps.y);
     let side = select(-1.0, 1.0, gaps.x <= gaps.y);
-    let mirrored = Slope(slope.mass, slope.rate * side, slope.lag * side);
+    let mirrored = RowState(slope.mass, slope.rate * side, slope.lag * side);
     let sprung = spring_impulse(mirrored, mobility, vec4f(gap, 0.0, range.zw), old * side);
     let one_way = select(stop_impulse(mirrored, gap, old * side), select(max(sprung, 0.0), 0.0, gap > 0.0), range.z < RIGID);
     return select(one_way, sprung, range.x == range.y) * side;

@@ -3,7 +3,7 @@
 // One kernel could not bind both the tree of statics and the grid, so a wheel's best hit goes from one to the next.
 
 fn is_wheel(slot: u32) -> bool {
-    return params.joints + slot < status.ties;
+    return params.joints + slot < status.edges;
 }
 
 fn box_of(probe: Cast) -> Bounds {
@@ -38,7 +38,7 @@ fn cast_at_statics(thread: Thread) {
     }
     var probe = Cast();
     probe.collider = NONE;
-    if wheels[slot].tenant != 0u {
+    if wheels[slot].generation != 0u {
         probe.body = wheels[slot].body;
         let pose = poses[probe.body];
         let span = wheels[slot].rest_length + wheels[slot].radius;
@@ -47,7 +47,7 @@ fn cast_at_statics(thread: Thread) {
         // It looks ahead by a step's travel, so that a landing is not a step late.
         probe.distance = span + min(length(velocities[probe.body].linear) * params.time_step + MARGIN, span);
         probe.mask = wheels[slot].mask;
-        probe.pebble = PEBBLE * span;
+        probe.pebble = MIN_GROUND_SIZE * span;
     }
     let box = box_of(probe);
     var place = select(NONE, 0u, params.statics != 0u && probe.mask != 0u);
@@ -71,7 +71,7 @@ fn cast_at_moving(thread: Thread) {
         let level = firstTrailingBit(left);
         let size = cell_size(level);
         let low = cell_of(box.low - size, size);
-        let span = vec3u(clamp(cell_of(box.high, size) - low + 1, vec3i(1), vec3i(i32(2.0 / PEBBLE) + 4)));
+        let span = vec3u(clamp(cell_of(box.high, size) - low + 1, vec3i(1), vec3i(i32(2.0 / MIN_GROUND_SIZE) + 4)));
         for (var i = 0u; size >= probe.pebble && i < span.x * span.y * span.z; i++) {
             let cell = vec4i(low + vec3i(vec3u(i, i / span.x, i / (span.x * span.y)) % span), i32(level));
             is_crowded |= buckets[bucket_of(cell) + 1u] > CHAIN;
@@ -91,19 +91,19 @@ fn cast_at_moving(thread: Thread) {
     casts_mut[slot] = probe;
 }
 
-fn fresh_tread(slot: u32) -> Tread {
-    var fresh = Tread();
+fn fresh_wheel_contact(slot: u32) -> WheelContact {
+    var fresh = WheelContact();
     fresh.ground = NONE;
     fresh.length = wheels[slot].rest_length;
     return fresh;
 }
 
 // What still holds of the tread that a wheel's slot has.
-fn tread_of(slot: u32) -> Tread {
-    if treads[slot].tenant == wheels[slot].tenant && wheels[slot].tenant != 0u {
-        return treads[slot];
+fn wheel_contact_of(slot: u32) -> WheelContact {
+    if wheel_contacts[slot].generation == wheels[slot].generation && wheels[slot].generation != 0u {
+        return wheel_contacts[slot];
     }
-    return fresh_tread(slot);
+    return fresh_wheel_contact(slot);
 }
 
 fn is_active_body(body: u32) -> bool {
@@ -118,34 +118,34 @@ fn land_wheels(thread: Thread) {
     }
     let wheel = wheels[slot];
     let probe = casts[slot];
-    let old = tread_of(slot);
-    var tread = fresh_tread(slot);
+    let old = wheel_contact_of(slot);
+    var contact = fresh_wheel_contact(slot);
     // A new wheel rolls over its ground.
     var passing = velocities[wheel.body].linear;
     if probe.collider != NONE {
         passing -= velocities[colliders[probe.collider].body].linear;
     }
     let forward = rotate(compose(poses[wheel.body].rotation, wheel.rotation), unit_axis(2u));
-    tread.spin = select(dot(passing, forward) / wheel.radius, old.spin, old.tenant == wheel.tenant);
-    tread.angle = old.angle;
-    tread.tenant = wheel.tenant;
-    if probe.collider != NONE && -dot(probe.normal, probe.direction) >= WALL {
+    contact.spin = select(dot(passing, forward) / wheel.radius, old.spin, old.generation == wheel.generation);
+    contact.angle = old.angle;
+    contact.generation = wheel.generation;
+    if probe.collider != NONE && -dot(probe.normal, probe.direction) >= MIN_GROUND_COSINE {
         let collider = colliders[probe.collider];
         let material = material_of(collider, probe.part);
-        tread.normal = probe.normal;
-        tread.ground = collider.body;
-        tread.surface = rotate(poses[collider.body].rotation, collider.surface);
-        tread.length = probe.distance - wheel.radius;
-        tread.loads = old.loads;
-        tread.friction = combine(vec2u(material.rules % (1u << RULE_BITS), wheel.rule), GEOMETRIC_MEAN, material.friction, wheel.grip);
-        tread.rolling_resistance = max(material.rolling_resistance, wheel.rolling_resistance);
-        tread.collider = probe.collider;
-        tread.revision = collider.revision;
+        contact.normal = probe.normal;
+        contact.ground = collider.body;
+        contact.surface = rotate(poses[collider.body].rotation, collider.surface);
+        contact.length = probe.distance - wheel.radius;
+        contact.loads = old.loads;
+        contact.friction = combine(vec2u(material.rules % (1u << RULE_BITS), wheel.rule), GEOMETRIC_MEAN, material.friction, wheel.grip);
+        contact.rolling_resistance = max(material.rolling_resistance, wheel.rolling_resistance);
+        contact.collider = probe.collider;
+        contact.revision = collider.revision;
     }
     // A sleeping wheel keeps what it has, unless something comes under it.
-    let is_lifted = is_active_body(tread.ground) && tread.length <= wheel.rest_length;
-    if wheel.tenant == 0u || !(is_active_body(wheel.body) || is_active_body(old.ground) || is_lifted) {
-        tread = old;
+    let is_lifted = is_active_body(contact.ground) && contact.length <= wheel.rest_length;
+    if wheel.generation == 0u || !(is_active_body(wheel.body) || is_active_body(old.ground) || is_lifted) {
+        contact = old;
     }
-    tread_drafts_mut[slot] = tread;
+    pending_wheel_contacts_mut[slot] = contact;
 }

@@ -1,7 +1,7 @@
 // The wheels' part of a constraint pass. `src/cpu/constraints/wheel/batch.rs` is its twin, and `docs/solver.md` derives it.
 
 // How a body's point answers to impulses along some axes.
-fn foot_mobility(end: TieEnd, arm: vec3f, axes: mat3x3f) -> mat3x3f {
+fn foot_mobility(end: EdgeEnd, arm: vec3f, axes: mat3x3f) -> mat3x3f {
     if end.mass.w == 0.0 {
         return mat3x3f();
     }
@@ -15,143 +15,143 @@ fn prepare_wheels(thread: Thread) {
     if !is_wheel(slot) {
         return;
     }
-    if ties[params.joints + slot].bodies.y == NONE {
-        struts_mut[slot].body_b = NONE;
+    if edges[params.joints + slot].bodies.y == NONE {
+        suspensions_mut[slot].body_b = NONE;
         return;
     }
     let wheel = wheels[slot];
-    let tread = tread_drafts[slot];
-    var strut = Strut();
-    strut.pushes = rows_of(status.constraints + params.joints + slot);
-    let a = tie_end(tread.ground, strut.pushes.x);
-    let b = tie_end(wheel.body, strut.pushes.y);
+    let contact = pending_wheel_contacts[slot];
+    var suspension = Suspension();
+    suspension.body_impulses = rows_of(status.constraints + params.joints + slot);
+    let a = edge_end(contact.ground, suspension.body_impulses.x);
+    let b = edge_end(wheel.body, suspension.body_impulses.y);
     let frame = compose(b.pose.rotation, wheel.rotation);
     let up = rotate(frame, unit_axis(1u));
-    let foot = rotate(b.pose.rotation, wheel.mount) - up * (tread.length + wheel.radius);
-    strut.normal = select(up, tread.normal, tread.ground != NONE);
-    let heading = cross(rotate(frame, vec3f(wheel.cosine, 0.0, -wheel.sine)), strut.normal);
-    strut.heading = heading / sqrt(max(square(heading), TINY));
-    strut.cosine = max(dot(up, strut.normal), WALL);
-    strut.arm_a = rounded(b.pose.position - a.pose.position) + (foot - a.center);
-    strut.body_a = a.carrier;
-    strut.arm_b = foot - b.center;
-    strut.body_b = b.carrier;
+    let foot = rotate(b.pose.rotation, wheel.mount) - up * (contact.length + wheel.radius);
+    suspension.normal = select(up, contact.normal, contact.ground != NONE);
+    let heading = cross(rotate(frame, vec3f(wheel.cosine, 0.0, -wheel.sine)), suspension.normal);
+    suspension.heading = heading / sqrt(max(square(heading), TINY));
+    suspension.cosine = max(dot(up, suspension.normal), MIN_GROUND_COSINE);
+    suspension.arm_a = rounded(b.pose.position - a.pose.position) + (foot - a.center);
+    suspension.body_a = a.carrier;
+    suspension.arm_b = foot - b.center;
+    suspension.body_b = b.carrier;
 
-    let axes = mat3x3f(strut.heading, cross(strut.normal, strut.heading), strut.normal);
+    let axes = mat3x3f(suspension.heading, cross(suspension.normal, suspension.heading), suspension.normal);
     let splits = splits_of(a, b);
-    let k = upper(foot_mobility(a, strut.arm_a, axes) * splits.x + foot_mobility(b, strut.arm_b, axes) * splits.y);
+    let k = upper(foot_mobility(a, suspension.arm_a, axes) * splits.x + foot_mobility(b, suspension.arm_b, axes) * splits.y);
     let floor = MIN_MOBILITY * dot(vec2f(a.mass.w, b.mass.w), splits);
-    let bears = tread.ground != NONE && k.diagonal.z > floor;
-    strut.diagonal = vec3f(max(k.diagonal.xy, vec2f(floor)), k.diagonal.z);
-    strut.off = k.off;
-    strut.mass = select(0.0, 1.0 / max(k.diagonal.z, TINY), bears);
-    strut.impulses = tread.loads * select(0.0, params.substep, bears);
-    strut.surface = tread.surface;
-    strut.gap = (tread.length - wheel.rest_length) * strut.cosine;
-    strut.rest_length = wheel.rest_length;
-    strut.friction = tread.friction;
-    strut.resistance = tread.rolling_resistance * wheel.radius;
-    strut.spin = tread.spin;
-    strut.angle = tread.angle;
-    struts_mut[slot] = strut;
+    let bears = contact.ground != NONE && k.diagonal.z > floor;
+    suspension.diagonal = vec3f(max(k.diagonal.xy, vec2f(floor)), k.diagonal.z);
+    suspension.off = k.off;
+    suspension.mass = select(0.0, 1.0 / max(k.diagonal.z, TINY), bears);
+    suspension.impulses = contact.loads * select(0.0, params.substep, bears);
+    suspension.surface = contact.surface;
+    suspension.gap = (contact.length - wheel.rest_length) * suspension.cosine;
+    suspension.rest_length = wheel.rest_length;
+    suspension.friction = contact.friction;
+    suspension.resistance = contact.rolling_resistance * wheel.radius;
+    suspension.spin = contact.spin;
+    suspension.angle = contact.angle;
+    suspensions_mut[slot] = suspension;
 }
 
-fn keep_tread(slot: u32) {
-    let strut = struts[slot];
-    let rest = sound(vec4f(strut.spin, strut.angle, strut.skid, strut.gap));
-    var tread = tread_drafts_mut[slot];
-    tread.loads = sound(strut.impulses * params.substeps_per_second);
-    tread.force = sound(vec4f(strut.impulse / params.time_step, 0.0)).xyz;
-    tread.spin = rest.x;
-    tread.angle = rest.y - TAU * floor(rest.y / TAU);
-    tread.skid = rest.z;
-    tread.length = select(tread.length, strut.rest_length + rest.w / strut.cosine, tread.ground != NONE);
-    tread_drafts_mut[slot] = tread;
+fn cache_wheel(slot: u32) {
+    let suspension = suspensions[slot];
+    let rest = sanitize(vec4f(suspension.spin, suspension.angle, suspension.skid, suspension.gap));
+    var contact = pending_wheel_contacts_mut[slot];
+    contact.loads = sanitize(suspension.impulses * params.substeps_per_second);
+    contact.force = sanitize(vec4f(suspension.impulse / params.time_step, 0.0)).xyz;
+    contact.spin = rest.x;
+    contact.angle = rest.y - TAU * floor(rest.y / TAU);
+    contact.skid = rest.z;
+    contact.length = select(contact.length, suspension.rest_length + rest.w / suspension.cosine, contact.ground != NONE);
+    pending_wheel_contacts_mut[slot] = contact;
 }
 
-// `argument` is that of `tie_pass`.
+// `argument` is that of `edge_pass`.
 fn wheel_pass(slot: u32) {
-    if struts_mut[slot].body_b == NONE {
+    if suspensions_mut[slot].body_b == NONE {
         return;
     }
-    var strut = struts_mut[slot];
+    var suspension = suspensions_mut[slot];
     let h = params.substep;
     var a = Spatial();
-    if strut.body_a != NONE {
-        a = published[strut.body_a];
+    if suspension.body_a != NONE {
+        a = published[suspension.body_a];
     }
-    let b = published[strut.body_b];
-    let passing = (b.linear + cross(b.angular, strut.arm_b)) - (a.linear + cross(a.angular, strut.arm_a));
-    let axes = mat3x3f(strut.heading, cross(strut.normal, strut.heading), strut.normal);
-    let rate = dot(passing, strut.normal);
+    let b = published[suspension.body_b];
+    let passing = (b.linear + cross(b.angular, suspension.arm_b)) - (a.linear + cross(a.angular, suspension.arm_a));
+    let axes = mat3x3f(suspension.heading, cross(suspension.normal, suspension.heading), suspension.normal);
+    let rate = dot(passing, suspension.normal);
     var wound = 0.0;
     if argument == GET_READY {
-        strut.rate = rate;
+        suspension.rate = rate;
     } else {
         if argument == 0u {
             // As at a contact, the true rate is the mean of the prediction and the one before.
-            strut.rate = (strut.rate + rate) * 0.5;
-            strut.gap += strut.rate * h;
+            suspension.rate = (suspension.rate + rate) * 0.5;
+            suspension.gap += suspension.rate * h;
         }
-        let change = suspend(slot, &strut, rate);
-        wound = grip_ground(slot, &strut, ((passing - strut.surface) * axes).xy + strut.off.yx * change);
+        let change = suspend(slot, &suspension, rate);
+        wound = grip_ground(slot, &suspension, ((passing - suspension.surface) * axes).xy + suspension.off.yx * change);
     }
-    let impulse = axes * vec3f(strut.impulses.xy, strut.impulses.z + strut.impulses.w);
-    write_pushes(strut.pushes, spatial(-impulse, cross(impulse, strut.arm_a)), spatial(impulse, cross(strut.arm_b, impulse) - axes[1] * wound));
+    let impulse = axes * vec3f(suspension.impulses.xy, suspension.impulses.z + suspension.impulses.w);
+    write_impulses(suspension.body_impulses, spatial(-impulse, cross(impulse, suspension.arm_a)), spatial(impulse, cross(suspension.arm_b, impulse) - axes[1] * wound));
     if argument != GET_READY {
-        let yaws = vec2f(dot(a.angular, strut.normal), dot(b.angular, strut.normal)) * h;
-        strut.impulse += impulse;
-        strut.heading += axes[1] * yaws.y;
-        strut.arm_a += cross(strut.normal, strut.arm_a) * yaws.x + passing * h;
-        strut.arm_b += cross(strut.normal, strut.arm_b) * yaws.y;
+        let yaws = vec2f(dot(a.angular, suspension.normal), dot(b.angular, suspension.normal)) * h;
+        suspension.impulse += impulse;
+        suspension.heading += axes[1] * yaws.y;
+        suspension.arm_a += cross(suspension.normal, suspension.arm_a) * yaws.x + passing * h;
+        suspension.arm_b += cross(suspension.normal, suspension.arm_b) * yaws.y;
     }
-    struts_mut[slot] = strut;
+    suspensions_mut[slot] = suspension;
 }
 
 // The spring, and then the hard stop. Returns the change of their impulses.
-fn suspend(slot: u32, strut: ptr<function, Strut>, rate: f32) -> f32 {
-    let old = strut.impulses.zw;
-    let mobility = strut.diagonal.z;
-    let terms = vec4f(strut.gap, 0.0, vec2f(wheels[slot].stiffness, wheels[slot].damping) / (strut.cosine * strut.cosine));
-    let spring = max(spring_impulse(Slope(strut.mass, rate, old.x * mobility * LEAK), mobility, terms, old.x), 0.0) * closeness_of(strut.gap);
-    let slope = Slope(strut.mass, rate + mobility * (spring - old.x), old.y * mobility * LEAK);
-    let stop = stop_impulse(slope, strut.gap + strut.rest_length * strut.cosine, old.y);
-    strut.impulses = vec4f(strut.impulses.xy, spring, stop);
+fn suspend(slot: u32, suspension: ptr<function, Suspension>, rate: f32) -> f32 {
+    let old = suspension.impulses.zw;
+    let mobility = suspension.diagonal.z;
+    let terms = vec4f(suspension.gap, 0.0, vec2f(wheels[slot].stiffness, wheels[slot].damping) / (suspension.cosine * suspension.cosine));
+    let spring = max(spring_impulse(RowState(suspension.mass, rate, old.x * mobility * SOFTNESS), mobility, terms, old.x), 0.0) * closeness_of(suspension.gap);
+    let slope = RowState(suspension.mass, rate + mobility * (spring - old.x), old.y * mobility * SOFTNESS);
+    let stop = stop_impulse(slope, suspension.gap + suspension.rest_length * suspension.cosine, old.y);
+    suspension.impulses = vec4f(suspension.impulses.xy, spring, stop);
     return (spring - old.x) + (stop - old.y);
 }
 
 // The tyre with the wheel's spin, from the rates along and across its heading. Returns the angular momentum that the wheel gained.
-fn grip_ground(slot: u32, strut: ptr<function, Strut>, rates: vec2f) -> f32 {
+fn grip_ground(slot: u32, suspension: ptr<function, Suspension>, rates: vec2f) -> f32 {
     let wheel = wheels[slot];
-    let old = strut.impulses.xy;
-    let load = strut.impulses.z + strut.impulses.w;
-    let k = strut.diagonal.xy;
-    let rim = strut.spin * wheel.radius;
+    let old = suspension.impulses.xy;
+    let load = suspension.impulses.z + suspension.impulses.w;
+    let k = suspension.diagonal.xy;
+    let rim = suspension.spin * wheel.radius;
     let skid = length(rates - vec2f(rim, 0.0));
     let speed = max(length(rates), abs(rim));
     let slip = clamp(skid / max(speed, TINY), MIN_SLIP, 1.0);
     let share = dot(max(slip - wheel.ramp_starts[0], vec4f()), wheel.ramp_slopes[0])
         + dot(max(slip - wheel.ramp_starts[1], vec4f()), wheel.ramp_slopes[1]);
-    let most = strut.friction * load;
+    let most = suspension.friction * load;
     let masses = most * share / (most * share * k + (max(skid, speed * slip) + TINY));
 
     // The brake stops the wheel if it can. If not, it gives all that it has.
     let drive = wheel.drive * params.substep;
-    let driven = wheel.inertia * strut.spin + select(0.0, drive, rates.x * drive < wheel.top_speed * abs(drive));
-    let brake = wheel.brake * params.substep + strut.resistance * load;
+    let driven = wheel.inertia * suspension.spin + select(0.0, drive, rates.x * drive < wheel.top_speed * abs(drive));
+    let brake = wheel.brake * params.substep + suspension.resistance * load;
     let free = rates.x - k.x * old.x;
     let braked = driven - clamp(driven + wheel.radius * masses.x * free, -brake, brake);
     let along = masses.x * (wheel.radius * braked - wheel.inertia * free) / (masses.x * wheel.radius * wheel.radius + wheel.inertia);
-    let wanted = vec2f(along, -masses.y * (rates.y + strut.off.z * (along - old.x) - k.y * old.y));
+    let wanted = vec2f(along, -masses.y * (rates.y + suspension.off.z * (along - old.x) - k.y * old.y));
     let grip = wanted * min(most / sqrt(dot(wanted, wanted) + TINY), 1.0);
     let left = driven - wheel.radius * grip.x;
     let fastest = max(wheel.top_speed, max(abs(rates.x), abs(rim))) / wheel.radius;
     let spin = clamp((left - clamp(left, -brake, brake)) / wheel.inertia, -fastest, fastest);
 
-    let wound = (spin - strut.spin) * wheel.inertia;
-    strut.impulses = vec4f(grip, strut.impulses.zw);
-    strut.spin = spin;
-    strut.skid = skid;
-    strut.angle += spin * params.substep;
+    let wound = (spin - suspension.spin) * wheel.inertia;
+    suspension.impulses = vec4f(grip, suspension.impulses.zw);
+    suspension.spin = spin;
+    suspension.skid = skid;
+    suspension.angle += spin * params.substep;
     return wound;
 }

@@ -1,7 +1,7 @@
 // Two boxes: the separating axis test, then one box's face clipped against the other's.
 
 fn box_box(a: Placed, b: Placed, reach: Reach) -> bool {
-    let tie = TIE * reach.margin;
+    let tie = TIE_TOLERANCE * reach.margin;
     let into_a = transpose(a.axes);
     let turn = into_a * b.axes;
     let offset = into_a * (b.position - a.position);
@@ -55,7 +55,7 @@ fn clip_faces(base: Placed, other: Placed, normal: vec3f, reach: Reach) {
     let into_base = transpose(base.axes);
     let turn = into_base * other.axes;
     let offset = into_base * (other.position - base.position);
-    let face = best_axis(abs(normal), TIE);
+    let face = best_axis(abs(normal), TIE_TOLERANCE);
 
     let end = offset + into_base * reach.travel;
     let nearest = abs(clamp(vec3f(), min(offset, end), max(offset, end)));
@@ -66,7 +66,7 @@ fn clip_faces(base: Placed, other: Placed, normal: vec3f, reach: Reach) {
     }
 
     let facing = transpose(turn) * normal;
-    let incident = best_axis(abs(facing), TIE);
+    let incident = best_axis(abs(facing), TIE_TOLERANCE);
     let middle = turn * (other.half * unit_axis(incident)) * -side_of(facing[incident]);
     let u = turn * (other.half * unit_axis((incident + 1u) % 3u));
     let v = turn * (other.half * unit_axis((incident + 2u) % 3u));
@@ -84,7 +84,7 @@ fn clip_faces(base: Placed, other: Placed, normal: vec3f, reach: Reach) {
     for (var i = 0u; i < 4u; i++) {
         let axis = (face + 1u + i / 2u) % 3u;
         let upper = i % 2u == 0u;
-        clip_polygon(axis, select(-1.0, 1.0, upper), select(low, high, upper)[axis], TIE * reach.margin);
+        clip_polygon(axis, select(-1.0, 1.0, upper), select(low, high, upper)[axis], TIE_TOLERANCE * reach.margin);
     }
     if touch.count == 0u && reach.fast {
         // The faces will meet corner first, later in this step.

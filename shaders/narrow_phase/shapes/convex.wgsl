@@ -17,7 +17,7 @@ struct Refined {
 
 // Corrects the normal that `separate` found. `rim` counts only if `a` is a triangle.
 fn refine(a: Placed, b: Placed, rim: Rim, reach: Reach, refined: ptr<function, Refined>) -> bool {
-    let tie = TIE * reach.margin;
+    let tie = TIE_TOLERANCE * reach.margin;
     let witness = touch_points[0].xyz;
     let on_b = witness + touch.normal * (0.5 * touch.separation + b.radius);
     let hits = reach.fast && touch.separation + dot(reach.travel, touch.normal) < -tie;
@@ -35,7 +35,7 @@ fn refine(a: Placed, b: Placed, rim: Rim, reach: Reach, refined: ptr<function, R
             return false;
         }
         let front = triangle_normal(a);
-        let pierces = touch.separation < -CORE * b.inner;
+        let pierces = touch.separation < -CCD_CORE * b.inner;
         var side = dot(front, b.position - a.position);
         side = select(side, dot(front, found), !pierces && abs(dot(front, found)) > STEEP);
         side = select(side, dot(front, reach.loaded), abs(dot(front, reach.loaded)) > STEEP);
@@ -79,7 +79,7 @@ fn clip(a: Placed, b: Placed, reach: Reach, refined: Refined) -> bool {
         touch_points[i].w = max(touch_points[i].w, touch.separation);
     }
     let deepest = deepest_gap();
-    if refined.needs_witness && touch.separation < deepest - TIE * reach.margin - min(feature_lag, graze_of(a, b, reach)) {
+    if refined.needs_witness && touch.separation < deepest - TIE_TOLERANCE * reach.margin - min(feature_lag, graze_of(a, b, reach)) {
         touch.count = min(touch.count, MAX_POINTS - 1u);
         witness_touch(touch.normal, touch.separation, refined.on_b, b.radius);
     }
@@ -115,7 +115,7 @@ fn polish(a: Placed, b: Placed, margin: f32) {
                 axis = roll(a, b, axis, hinges[i]);
             }
             let apart = apart_along(a, b, axis);
-            if apart > touch.separation - margin * select(LEAST_GAIN, TIE, i < 2u && a.radius + b.radius == 0.0) {
+            if apart > touch.separation - margin * select(MIN_GAIN, TIE_TOLERANCE, i < 2u && a.radius + b.radius == 0.0) {
                 touch.normal = axis;
                 touch.separation = apart;
                 return;
@@ -133,11 +133,11 @@ fn turned_about(normal: vec3f, hinge: vec3f, angle: f32) -> vec3f {
 fn roll(a: Placed, b: Placed, normal: vec3f, hinge: vec3f) -> vec3f {
     var slopes = vec2f();
     for (var i = 0u; i < 2u; i++) {
-        let axis = turned_about(normal, hinge, select(-ROLL, ROLL, i == 1u));
+        let axis = turned_about(normal, hinge, select(-NORMAL_PROBE, NORMAL_PROBE, i == 1u));
         slopes = vec2f(slopes.y, dot(furthest(b, vec3f(1.0), -axis) - furthest(a, vec3f(1.0), axis), cross(hinge, axis)));
     }
-    let angle = ROLL * (slopes.x + slopes.y) / max(slopes.x - slopes.y, TINY);
-    if abs(angle) < MOST_ROLL {
+    let angle = NORMAL_PROBE * (slopes.x + slopes.y) / max(slopes.x - slopes.y, TINY);
+    if abs(angle) < MAX_NORMAL_CORRECTION {
         return normalize(turned_about(normal, hinge, angle));
     }
     return normal;

@@ -41,7 +41,7 @@ fn find_features(a: Placed, b: Placed, normal: vec3f, reach: Reach) {
     feature_corners = array<vec3f, 2u * FACE_CORNERS>();
     var shape = a;
     for (var side = 0u; side < 2u; side++) {
-        find_feature(side, shape, select(normal, -normal, side == 1u), cross(reach.turn, normal), b.position, TIE * reach.margin);
+        find_feature(side, shape, select(normal, -normal, side == 1u), cross(reach.turn, normal), b.position, TIE_TOLERANCE * reach.margin);
         shape = b;
     }
 }
@@ -78,14 +78,14 @@ fn find_feature(side: u32, shape: Placed, direction: vec3f, lean: vec3f, other: 
         }
     } else if is_a(shape, HULL) {
         let face = facing_face(shape, local, tie);
-        let ring = geometry[hull_face(shape.data, face) + 1u];
-        count = ring.z;
+        let request_wake = geometry[hull_face(shape.data, face) + 1u];
+        count = request_wake.z;
         normal = flat_plane(shape, face).xyz;
         for (var i = 0u; i < count; i++) {
-            feature_corners[first + i] = geometry_point(shape.data + 1u + ((ring[i / 4u] >> (i % 4u * 8u)) & 255u));
+            feature_corners[first + i] = geometry_point(shape.data + 1u + ((request_wake[i / 4u] >> (i % 4u * 8u)) & 255u));
         }
     } else if shape.shape == CUBOID {
-        let face = best_axis(abs(local), TIE);
+        let face = best_axis(abs(local), TIE_TOLERANCE);
         let u = unit_axis((face + 1u) % 3u) * half;
         let v = unit_axis((face + 2u) % 3u) * half;
         count = 4u;
@@ -165,7 +165,7 @@ fn gap_over(base: u32, normal: vec3f, corner: vec3f) -> f32 {
 
 // Gives the touch the points where the two features lie over each other, seen along its normal.
 fn overlay(girth: f32, margin: f32) {
-    let tie = TIE * margin;
+    let tie = TIE_TOLERANCE * margin;
     let facing = vec2f(vec2(is_face(0u), is_face(1u))) + abs(touch.normal * mat2x3f(feature_normals[0], feature_normals[1]));
     let base = u32(facing.y > facing.x + PARALLEL);
     let normal = select(touch.normal, -touch.normal, base == 1u);

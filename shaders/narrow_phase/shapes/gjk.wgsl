@@ -43,7 +43,7 @@ fn descend(a: Placed, b: Placed, cores: Cores, start: vec3f, tolerance: f32, eno
     var simplex = Simplex();
     var axis = start;
     var least = NO_POINT;
-    for (var i = 0u; i < DESCENTS; i++) {
+    for (var i = 0u; i < GJK_ITERATIONS; i++) {
         let on_b = furthest(b, cores.scale_b, -axis);
         let moved = cores.shift + select(vec3f(), cores.sweep, dot(cores.sweep, axis) < 0.0);
         let way = on_b + moved - furthest(a, cores.scale_a, axis);
@@ -56,11 +56,11 @@ fn descend(a: Placed, b: Placed, cores: Cores, start: vec3f, tolerance: f32, eno
         }
         simplex = with_corner(simplex, Corner(way, on_b));
         let size = length(simplex.nearest[0]);
-        if size > least + STALL * length(way) {
+        if size > least + GJK_STALL * length(way) {
             break;
         }
         best.witness = simplex.nearest[1];
-        if size < tolerance || distance(simplex.nearest[0], axis * size) < STALL * size {
+        if size < tolerance || distance(simplex.nearest[0], axis * size) < GJK_STALL * size {
             break;
         }
         axis = simplex.nearest[0] / size;
@@ -115,7 +115,7 @@ fn witness_touch(normal: vec3f, separation: f32, on_b: vec3f, radius: f32) {
 // The normal and the separation: first of eroded cores, and then of cores that are lifted clear of each other.
 // The touch's normal is the axis to start from.
 fn separate(a: Placed, b: Placed, reach: Reach) -> bool {
-    let tie = TIE * reach.margin;
+    let tie = TIE_TOLERANCE * reach.margin;
     let radii = a.radius + b.radius;
     let between = b.position - a.position;
     var axis = touch.normal;
@@ -124,9 +124,9 @@ fn separate(a: Placed, b: Placed, reach: Reach) -> bool {
     var cores = Cores(eroded(a, depth), eroded(b, depth), vec3f(), vec3f());
     var separation = -NO_POINT;
     var witness = b.position;
-    for (var lift = 0u; lift < LIFTS; lift++) {
+    for (var lift = 0u; lift < GJK_RUNS; lift++) {
         let enough = reach.distance + radii + select(length(cores.shift), 4.0 * depth, lift == 0u);
-        let found = descend(a, b, cores, axis, select(PRECISION * reach.margin, ROUGH * depth, lift == 0u), enough);
+        let found = descend(a, b, cores, axis, select(GJK_TOLERANCE * reach.margin, EROSION_TOLERANCE * depth, lift == 0u), enough);
         // Cores that overlap too may give any axis, and one of the shapes' own may be better.
         var best = vec4f(found.axis, -NO_POINT);
         for (var i = 0u; i < select(1u, 7u, lift == 0u && found.apart <= 0.0); i++) {
@@ -143,10 +143,10 @@ fn separate(a: Placed, b: Placed, reach: Reach) -> bool {
         if separation >= reach.distance {
             return false;
         }
-        if (lift > 0u && all(cores.shift == vec3f())) || gain < LEAST_GAIN * reach.margin {
+        if (lift > 0u && all(cores.shift == vec3f())) || gain < MIN_GAIN * reach.margin {
             break;
         }
-        cores = whole_cores(axis * max(LIFT_APART * reach.margin - separation - radii, 0.0), vec3f());
+        cores = whole_cores(axis * max(GJK_SEPARATION * reach.margin - separation - radii, 0.0), vec3f());
     }
     witness_touch(axis, separation, witness, b.radius);
     return true;
@@ -154,7 +154,7 @@ fn separate(a: Placed, b: Placed, reach: Reach) -> bool {
 
 // Whether `b` would cross the plane of the touch, though its path misses `a` or only grazes it.
 fn passes_by(a: Placed, b: Placed, reach: Reach) -> bool {
-    let tie = TIE * reach.margin;
+    let tie = TIE_TOLERANCE * reach.margin;
     let graze = graze_of(a, b, reach);
     let by_plane = touch.separation + dot(reach.travel, touch.normal);
     let supports = touch.on_face && (by_plane > -graze || length(reach.turn) * length(b.half) > graze);
@@ -162,27 +162,27 @@ fn passes_by(a: Placed, b: Placed, reach: Reach) -> bool {
         return false;
     }
     let cores = Cores(vec3f(1.0), eroded(b, graze), vec3f(), reach.travel);
-    let axis = descend(a, b, cores, touch.normal, PRECISION * reach.margin, NO_POINT).axis;
-    return apart_along(a, b, axis) + min(dot(reach.travel, axis), 0.0) > max(by_plane + LEAST_GAIN * reach.margin, -graze);
+    let axis = descend(a, b, cores, touch.normal, GJK_TOLERANCE * reach.margin, NO_POINT).axis;
+    return apart_along(a, b, axis) + min(dot(reach.travel, axis), 0.0) > max(by_plane + MIN_GAIN * reach.margin, -graze);
 }
 
 // The normal where all of its travel would sink the core of `b` in `a`, and how much of it `b` may make. All if none.
 fn clearance(a: Placed, b: Placed, travel: vec3f, margin: f32) -> vec4f {
-    let tolerance = TIE * min(margin, b.inner);
-    var scale = CORE;
+    let tolerance = TIE_TOLERANCE * min(margin, b.inner);
+    var scale = CCD_CORE;
     var time = 0.0;
     var axis = direction_or_up(b.position - a.position);
-    for (var i = 0u; i < CORE_ADVANCES; i++) {
+    for (var i = 0u; i < CCD_ITERATIONS; i++) {
         let radii = a.radius + b.radius * scale;
         let cores = Cores(vec3f(1.0), vec3f(scale), travel * time, vec3f());
         let found = descend(a, b, cores, axis, tolerance, radii + length(travel));
         let gap = found.apart - radii;
         let closing = -dot(travel, found.axis);
-        if gap < LIFT_APART * min(margin, b.inner) && time > 0.0 {
+        if gap < GJK_SEPARATION * min(margin, b.inner) && time > 0.0 {
             break;
         }
-        if gap < tolerance && scale == CORE {
-            scale = LEAST_CORE;
+        if gap < tolerance && scale == CCD_CORE {
+            scale = CCD_MIN_CORE;
             continue;
         }
         if gap < tolerance || closing * (1.0 - time) <= gap {
@@ -191,6 +191,6 @@ fn clearance(a: Placed, b: Placed, travel: vec3f, margin: f32) -> vec4f {
         time += gap / closing;
         axis = found.axis;
     }
-    let free = (apart_along(a, b, axis) + BIRTH_OVERLAP * margin) / max(-dot(travel, axis), TINY);
+    let free = (apart_along(a, b, axis) + MAX_INITIAL_DEPTH * margin) / max(-dot(travel, axis), TINY);
     return vec4f(axis, max(min(free, time), 0.0));
 }

@@ -107,7 +107,7 @@ fn reduce_points(widest: f32, margin: f32) -> array<vec4f, 4> {
             }
             outside[i] = apart;
             let lever = select(KEEP_TURN * apart, CORNER_BIAS * distance(point.xyz, middle), place == 0u);
-            if point.w < widest && apart > POINT_SPACING * margin && lever - point.w > most + TIE * margin {
+            if point.w < widest && apart > POINT_SPACING * margin && lever - point.w > most + TIE_TOLERANCE * margin {
                 taken[place] = point;
                 most = lever - point.w;
             }

@@ -35,7 +35,7 @@ fn add_if_facing(on_a: vec3f, radius_a: f32, on_b: vec3f, radius_b: f32) {
 }
 
 fn round_round(a: Placed, b: Placed, reach: Reach) -> bool {
-    let tie = TIE * reach.margin;
+    let tie = TIE_TOLERANCE * reach.margin;
     let core_a = core_of(a);
     let core_b = core_of(b);
     let across = cross(core_a.axis, core_b.axis);
@@ -73,7 +73,7 @@ fn round_round(a: Placed, b: Placed, reach: Reach) -> bool {
 
 // The normal points from the box to the round shape.
 fn box_round(cuboid: Placed, ball: Placed, reach: Reach) -> bool {
-    let tie = TIE * reach.margin;
+    let tie = TIE_TOLERANCE * reach.margin;
     // The work is in the box's frame, measured from the round shape's centre.
     let into_box = transpose(cuboid.axes);
     let offset = into_box * (ball.position - cuboid.position);
@@ -106,7 +106,7 @@ fn box_round(cuboid: Placed, ball: Placed, reach: Reach) -> bool {
     touch.separation = way.w - ball.radius;
     if ball.shape == CAPSULE {
         let stretch = stretch_beside(core, low, high, normal);
-        let face = best_axis(abs(normal), TIE);
+        let face = best_axis(abs(normal), TIE_TOLERANCE);
         for (var i = 0u; stretch.x <= stretch.y && i < 2u; i++) {
             let point = along(core, stretch[i]);
             if outside {
@@ -142,7 +142,7 @@ fn skims(core: Segment, low: vec3f, high: vec3f, travel: vec3f, start: vec3f, le
     if after.y - (start.y + start.z) < tie {
         return false;
     }
-    for (var i = 0u; i < ADVANCES; i++) {
+    for (var i = 0u; i < TOI_ITERATIONS; i++) {
         if after.z <= 0.0 || min(before.y, after.y) < least {
             return min(before.y, after.y) >= least;
         }

@@ -44,7 +44,7 @@ fn is_a(shape: Placed, wanted: u32) -> bool {
 fn furthest(shape: Placed, scale: vec3f, direction: vec3f) -> vec3f {
     let local = (direction * shape.axes) * scale;
     if is_a(shape, TRIANGLE) {
-        let tie = CORNER_TIE * largest(abs(shape.axes[1]) + abs(shape.axes[2]));
+        let tie = CORNER_TOLERANCE * largest(abs(shape.axes[1]) + abs(shape.axes[2]));
         return shape.position + shape.axes * unit_axis(best_axis(local, tie));
     }
     var point = select(shape.half, -shape.half, local < vec3f());
@@ -62,7 +62,7 @@ fn furthest(shape: Placed, scale: vec3f, direction: vec3f) -> vec3f {
 }
 
 fn hull_furthest(data: u32, direction: vec3f) -> vec3f {
-    var best = vec4f(0.0, 0.0, 0.0, -BLOWN_UP);
+    var best = vec4f(0.0, 0.0, 0.0, -HUGE);
     for (var i = 1u; i <= geometry[data].x; i++) {
         let point = geometry_point(data + i);
         best = select(best, vec4f(point, dot(point, direction)), dot(point, direction) > best.w);

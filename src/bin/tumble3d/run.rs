@@ -1,7 +1,7 @@
 //! `tumble3d run`
 
 use crate::args::Options;
-use crate::atomic_file::Draft;
+use crate::atomic_file::AtomicFile;
 use crate::bones::{self, Bone};
 use crate::diagnosis::Diagnosis;
 use crate::source::{Running, Source, is_same_file};
@@ -63,7 +63,7 @@ pub fn run(name: &str, trace: Option<&Path>, save: Option<&Path>, diagnose: bool
     let source = Source::open(name, &options.setup)?;
     trace.map(|path| source.check_output(path)).transpose()?;
     save.map(|path| check_save(path, &source, trace)).transpose()?;
-    let mut trace = trace.map(Draft::create).transpose()?;
+    let mut trace = trace.map(AtomicFile::create).transpose()?;
     let backend = options.setup.open_backend([&source])?;
     let (mut world, mut play) = options.setup.world(&backend, &source)?;
     let backend = world.backend().clone();
@@ -85,7 +85,7 @@ pub fn run(name: &str, trace: Option<&Path>, save: Option<&Path>, diagnose: bool
     }
     drop(bar);
     output::fallback(&backend, world.backend());
-    trace.map(Draft::finish).transpose()?;
+    trace.map(AtomicFile::finish).transpose()?;
     if let Some(path) = save {
         saved::snapshot(&source, &world, &play)?.save(path)?;
     }
@@ -135,7 +135,7 @@ fn check_save(path: &Path, source: &Source, trace: Option<&Path>) -> Outcome {
     if let Source::File(_) = source {
         source.check_output(path)?;
     }
-    Ok(Draft::rehearse(path)?)
+    Ok(AtomicFile::rehearse(path)?)
 }
 
 fn summary(report: &Report<'_>, world: &World, options: &Options) -> Outcome {

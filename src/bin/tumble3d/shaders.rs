@@ -1,6 +1,6 @@
 //! `tumble3d shaders`: writes what drivers are given. The options are those of wgpu-hal 30 on a current desktop GPU.
 
-use crate::atomic_file::Draft;
+use crate::atomic_file::AtomicFile;
 use crate::{Outcome, output};
 use naga::back::{hlsl, msl, pipeline_constants::process_overrides, spv};
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
@@ -34,7 +34,7 @@ fn save(path: &Path, bytes: &[u8]) -> Outcome {
     if let Some(folder) = path.parent() {
         fs::create_dir_all(folder).map_err(|error| format!("cannot write {}: {error}", folder.display()))?;
     }
-    let mut file = Draft::create(path)?;
+    let mut file = AtomicFile::create(path)?;
     file.write(bytes)?;
     Ok(file.finish()?)
 }

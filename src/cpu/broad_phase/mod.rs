@@ -6,7 +6,7 @@
 
 use super::narrow_phase::BLOCK;
 use super::{Step, fit};
-use crate::geometry::bvh::Tree;
+use crate::geometry::bvh::Bvh;
 use crate::state::constants::{FREE, PLANE, STATIC};
 use crate::state::slots::bits;
 use crate::state::{Bounds, Changes, Collider, Model, Motion, bytes_of, pair_key};
@@ -14,7 +14,7 @@ use glam::Vec3;
 use rayon::prelude::*;
 
 /// A loose box's room on every side, as a share of the collider's bounding radius.
-const LOOSE_ROOM: f32 = 0.1;
+const FAT_MARGIN: f32 = 0.1;
 /// Its room ahead, in steps of travel.
 const LOOSE_STEPS: f32 = 3.0;
 /// A loose box is renewed once its edges are this many times as long as a new one's, as after a fall has ended.
@@ -32,7 +32,7 @@ pub struct Pairs {
     /// By block.
     marks: Vec<Marks>,
     /// Of the moving colliders' loose boxes.
-    pub tree: Tree,
+    pub tree: Bvh,
     /// The moving colliders may not be those in the tree.
     pub edited: bool,
     /// Whether any collider is recent.
@@ -129,50 +129,58 @@ impl Pairs {
     fn sweep(&mut self, step: Step<'_>, motion: &Motion) {
         let time_step = step.settings.time_step;
         let boxes = self.bounds.par_chunks_mut(BLOCK).zip(self.loose.par_chunks_mut(BLOCK));
-        step.spread.each(self.marks.par_iter_mut().zip(boxes).enumerate(), 1, |(index, (marks, (bounds, loose)))| {
-            let before = std::mem::take(&mut marks.active) | marks.renewed;
-            for i in bits(step.model.moving_colliders.word(index) | marks.renewed) {
-                let (slot, bit) = (index * BLOCK + i, 1 << i);
-                let collider = &step.model.colliders[slot];
-                let (pose, velocity) =
-                    (&motion.poses[collider.body as usize], &motion.velocities[collider.body as usize]);
-                marks.active |= if velocity.rest == step.stamp { bit } else { 0 };
-                if collider.kind == STATIC {
-                    bounds[i] = collider.static_bounds(slot as u32, pose);
-                    loose[i] = bounds[i];
+        step.parallel.for_each(
+            self.marks.par_iter_mut().zip(boxes).enumerate(),
+            1,
+            |(index, (marks, (bounds, loose)))| {
+                let before = std::mem::take(&mut marks.active) | marks.renewed;
+                for i in bits(step.model.moving_colliders.word(index) | marks.renewed) {
+                    let (slot, bit) = (index * BLOCK + i, 1 << i);
+                    let collider = &step.model.colliders[slot];
+                    let (pose, velocity) =
+                        (&motion.poses[collider.body as usize], &motion.velocities[collider.body as usize]);
+                    marks.active |= if velocity.rest == step.stamp { bit } else { 0 };
+                    if collider.kind == STATIC {
+                        bounds[i] = collider.static_bounds(slot as u32, pose);
+                        loose[i] = bounds[i];
+                    }
+                    if collider.kind <= STATIC || (marks.active | before) & bit == 0 {
+                        continue;
+                    }
+                    let tight = collider.swept_bounds(slot as u32, pose, velocity, time_step);
+                    let tight = Bounds { low: tight.low - step.drop, high: tight.high + step.drop, ..tight };
+                    let (room, ahead) = (FAT_MARGIN * collider.size, velocity.linear * (LOOSE_STEPS * time_step));
+                    let (low, high) =
+                        (tight.low - room + ahead.min(Vec3::ZERO), tight.high + room + ahead.max(Vec3::ZERO));
+                    let holds = (loose[i].low.cmple(tight.low) & tight.high.cmple(loose[i].high)).all();
+                    let snug = (loose[i].high - loose[i].low).element_sum() <= LOOSE_LIMIT * (high - low).element_sum();
+                    if marks.renewed & bit != 0 || !holds || !snug {
+                        (loose[i], marks.renewed) = (Bounds { low, high, ..tight }, marks.renewed | bit);
+                    }
+                    // A disabled body overlaps nothing.
+                    bounds[i] = if velocity.is_disabled() {
+                        Bounds { low: Vec3::MAX, high: Vec3::MIN, ..tight }
+                    } else {
+                        tight
+                    };
                 }
-                if collider.kind <= STATIC || (marks.active | before) & bit == 0 {
-                    continue;
-                }
-                let tight = collider.swept_bounds(slot as u32, pose, velocity, time_step);
-                let tight = Bounds { low: tight.low - step.drop, high: tight.high + step.drop, ..tight };
-                let (room, ahead) = (LOOSE_ROOM * collider.size, velocity.linear * (LOOSE_STEPS * time_step));
-                let (low, high) = (tight.low - room + ahead.min(Vec3::ZERO), tight.high + room + ahead.max(Vec3::ZERO));
-                let holds = (loose[i].low.cmple(tight.low) & tight.high.cmple(loose[i].high)).all();
-                let snug = (loose[i].high - loose[i].low).element_sum() <= LOOSE_LIMIT * (high - low).element_sum();
-                if marks.renewed & bit != 0 || !holds || !snug {
-                    (loose[i], marks.renewed) = (Bounds { low, high, ..tight }, marks.renewed | bit);
-                }
-                // A disabled body overlaps nothing.
-                bounds[i] =
-                    if velocity.is_disabled() { Bounds { low: Vec3::MAX, high: Vec3::MIN, ..tight } } else { tight };
-            }
-            marks.recent = marks.active | before;
-        });
+                marks.recent = marks.active | before;
+            },
+        );
     }
 
     fn update_tree(&mut self, step: Step<'_>) {
         if self.edited || self.renewals > RENEWALS_PER_REBUILD * self.tree.len() {
-            self.tree.rebuild(step.spread, step.model.moving_colliders.iter().map(|slot| self.loose[slot as usize]));
+            self.tree.rebuild(step.parallel, step.model.moving_colliders.iter().map(|slot| self.loose[slot as usize]));
             self.renewals = 0;
         } else {
-            self.tree.refit(step.spread, |item| self.loose[item.collider as usize]);
+            self.tree.refit(step.parallel, |item| self.loose[item.collider as usize]);
         }
     }
 
     fn search(&mut self, step: Step<'_>, motion: &Motion) {
         let (colliders, marks) = (&step.model.colliders, &self.marks);
-        step.spread.each(self.blocks.par_iter_mut().enumerate(), 1, |(index, block)| {
+        step.parallel.for_each(self.blocks.par_iter_mut().enumerate(), 1, |(index, block)| {
             block.found.clear();
             let slots = bits(marks[index].renewed).map(|bit| index * BLOCK + bit);
             for slot in slots.filter(|&slot| colliders[slot].kind != FREE) {
@@ -181,7 +189,7 @@ impl Pairs {
                     let other = &colliders[other_slot as usize];
                     // Two renewed colliders find each other; one of them reports it.
                     let mine = !is_renewed(marks, other_slot) || (other_slot as usize) < slot;
-                    if mine && step.model.may_touch(collider, other, &motion.strains) {
+                    if mine && step.model.may_touch(collider, other, &motion.joint_caches) {
                         block.found.push(key(slot as u32, collider, other_slot, other));
                     }
                 };
@@ -193,12 +201,12 @@ impl Pairs {
         });
         self.blocks.iter().for_each(|block| self.found.extend_from_slice(&block.found));
         let split = |keys: &mut [u64], half| _ = keys.select_nth_unstable(half);
-        step.spread.halve(&mut self.found, SORT_GRAIN, split, <[u64]>::sort_unstable);
+        step.parallel.halve(&mut self.found, SORT_GRAIN, split, <[u64]>::sort_unstable);
     }
 
     /// Replaces the candidates of the renewed colliders.
     fn merge(&mut self, step: Step<'_>) {
-        step.spread.each(self.blocks.par_iter_mut().enumerate(), 2, |(index, block)| {
+        step.parallel.for_each(self.blocks.par_iter_mut().enumerate(), 2, |(index, block)| {
             if !block.candidates.is_empty() {
                 let (own, before) = (self.marks[index].renewed, block.candidates.len());
                 block.candidates.retain(|&key| !is_renewed(&self.marks, key as u32) && !has(own, (key >> 32) as u32));

@@ -1,9 +1,9 @@
 //! The links phase: each dynamic body's constraints, in the order of their numbers, and its mass shares.
 
 use super::wake::Wake;
-use crate::cpu::constraints::{Seat, Ties};
+use crate::cpu::constraints::{BodyRef, JointEdges};
 use crate::cpu::narrow_phase::Contacts;
-use crate::cpu::solver::cache_tiles::Waves;
+use crate::cpu::solver::cache_tiles::CacheTiles;
 use crate::cpu::{Step, fit};
 use crate::simd::{LANES, Row, Wide3, gather, splat};
 use crate::state::bytes_of;
@@ -17,7 +17,7 @@ const GRAIN: usize = 256;
 const MAX_SORTERS: usize = 8;
 
 #[derive(Default)]
-pub struct Links {
+pub struct Graph {
     /// Each constraint's two bodies, by their places in the solver, with `NONE` for one that is not dynamic.
     ends: Vec<[u32; 2]>,
     /// Each end's weight.
@@ -29,41 +29,41 @@ pub struct Links {
     /// The sum of each body's weights.
     pub shares: Vec<f32>,
     /// The number of the first constraint that is no contact.
-    first_tie: usize,
-    pub waves: Waves,
+    first_edge: usize,
+    pub tiles: CacheTiles,
 }
 
-impl Links {
-    pub fn run(&mut self, step: Step<'_>, wake: &Wake, contacts: &Contacts, ties: &Ties) {
+impl Graph {
+    pub fn run(&mut self, step: Step<'_>, wake: &Wake, contacts: &Contacts, edges: &JointEdges) {
         let slots = wake.slots.len().next_multiple_of(LANES);
         // Each kind of constraint begins a batch.
         let runs =
-            [contacts.constraints(), ties.joints.len(), ties.wheels.len()].map(|run| run.next_multiple_of(LANES));
-        self.first_tie = runs[0];
+            [contacts.constraints(), edges.joints.len(), edges.wheels.len()].map(|run| run.next_multiple_of(LANES));
+        self.first_edge = runs[0];
         fit(&mut self.ends, runs.iter().sum());
         fit(&mut self.weights, runs.iter().sum());
         self.ends[contacts.constraints()..].fill([NONE; 2]);
-        for (number, tie) in (runs[0]..).zip(&ties.joints).chain((runs[0] + runs[1]..).zip(&ties.wheels)) {
-            (self.ends[number], self.weights[number]) = weigh(tie.seats, 1.0);
+        for (number, edge) in (runs[0]..).zip(&edges.joints).chain((runs[0] + runs[1]..).zip(&edges.wheels)) {
+            (self.ends[number], self.weights[number]) = weigh(edge.body_refs, 1.0);
         }
         fit(&mut self.stops, slots);
         fit(&mut self.shares, slots);
         let chunks = self.ends.par_chunks_mut(GRAIN).zip(self.weights.par_chunks_mut(GRAIN));
-        step.spread.each(chunks.enumerate(), 1, |(chunk, (ends, weights))| {
+        step.parallel.for_each(chunks.enumerate(), 1, |(chunk, (ends, weights))| {
             for ((ends, weights), (manifold, parts)) in
                 ends.iter_mut().zip(weights).zip(contacts.starting_at(chunk * GRAIN))
             {
-                (*ends, *weights) = weigh(ties.welds.seats(step, wake, [manifold.body_a, manifold.body_b]), parts);
+                (*ends, *weights) = weigh(edges.welds.body_refs(step, wake, [manifold.body_a, manifold.body_b]), parts);
             }
         });
 
         // Ties are in the order of their kinds, so a world with any is one wave.
-        let has_ties = self.ends.len() > self.first_tie;
-        self.waves.plan(if has_ties { &[] } else { &self.ends }, slots, step.spread.threads());
+        let has_edges = self.ends.len() > self.first_edge;
+        self.tiles.plan(if has_edges { &[] } else { &self.ends }, slots, step.parallel.threads());
 
         // A counting sort, in which each task takes a range of bodies.
-        let span = slots.div_ceil(step.spread.threads().min(MAX_SORTERS)).max(1);
-        step.spread.each(self.stops.par_chunks_mut(span).enumerate(), 1, |(task, counts)| {
+        let span = slots.div_ceil(step.parallel.threads().min(MAX_SORTERS)).max(1);
+        step.parallel.for_each(self.stops.par_chunks_mut(span).enumerate(), 1, |(task, counts)| {
             counts.fill(0);
             for &body in self.ends.as_flattened() {
                 if let Some(count) = counts.get_mut((body as usize).wrapping_sub(task * span)) {
@@ -85,7 +85,7 @@ impl Links {
             first += span;
             Some(Sorter { first: first - span, cursors, shares, rows })
         });
-        step.spread.each(sorters[..slots.div_ceil(span)].par_iter_mut(), 1, |sorter| {
+        step.parallel.for_each(sorters[..slots.div_ceil(span)].par_iter_mut(), 1, |sorter| {
             sorter.iter_mut().for_each(|sorter| sorter.fill(&self.ends, &self.weights));
         });
     }
@@ -97,24 +97,24 @@ impl Links {
     /// How many contacts a body has, and how many ties.
     pub fn counts(&self, body: usize) -> [u32; 2] {
         let rows = &self.rows[self.stops[body - 1] as usize..self.stops[body] as usize];
-        let contacts = rows.partition_point(|&row| (row as usize) < push_row(self.first_tie, 0));
+        let contacts = rows.partition_point(|&row| (row as usize) < impulse_row(self.first_edge, 0));
         [contacts, rows.len() - contacts].map(|count| count as u32)
     }
 
     /// Whether a body has a contact.
     pub fn touches(&self, body: usize) -> bool {
-        self.count(body) > 0 && (self.rows[self.stops[body - 1] as usize] as usize) < push_row(self.first_tie, 0)
+        self.count(body) > 0 && (self.rows[self.stops[body - 1] as usize] as usize) < impulse_row(self.first_edge, 0)
     }
 
     /// The sum of what the constraints put on each body of a batch, as a row for each.
     #[inline(always)]
-    pub fn sum_rows<S: Simd>(&self, simd: S, batch: usize, pushes: &[Row]) -> [Row; LANES] {
+    pub fn sum_rows<S: Simd>(&self, simd: S, batch: usize, body_impulses: &[Row]) -> [Row; LANES] {
         let mut sums = [Row::default(); LANES];
         let mut start = if batch == 0 { 0 } else { self.stops[batch * LANES - 1] as usize };
         for (row, &stop) in sums.iter_mut().zip(&self.stops[batch * LANES..][..LANES]) {
             let mut sum = splat(simd, 0.0);
             for &link in &self.rows[start..stop as usize] {
-                sum += pushes[link as usize].get(simd);
+                sum += body_impulses[link as usize].get(simd);
             }
             row.set(sum);
             start = stop as usize;
@@ -124,8 +124,8 @@ impl Links {
 
     /// The same as an impulse and a torque, with a lane for each body.
     #[inline(always)]
-    pub fn sum<S: Simd>(&self, simd: S, batch: usize, pushes: &[Row]) -> [Wide3<S>; 2] {
-        let sums = self.sum_rows(simd, batch, pushes);
+    pub fn sum<S: Simd>(&self, simd: S, batch: usize, body_impulses: &[Row]) -> [Wide3<S>; 2] {
+        let sums = self.sum_rows(simd, batch, body_impulses);
         let rows = sums.each_ref().map(Row::quads);
         [Wide3::split(gather(simd, &rows, 0)).0, Wide3::split(gather(simd, &rows, 1)).0]
     }
@@ -141,9 +141,9 @@ impl Links {
 
 /// The ends and the weights of a constraint that shares its weight with others, `parts` in all.
 #[inline]
-fn weigh(seats: [Seat; 2], parts: f32) -> ([u32; 2], [f32; 2]) {
-    let both = (seats[0].inverse_mass + seats[1].inverse_mass) * parts;
-    let (end, [a, b]) = (|seat: Seat| if seat.is_linked { seat.place } else { NONE }, seats);
+fn weigh(body_refs: [BodyRef; 2], parts: f32) -> ([u32; 2], [f32; 2]) {
+    let both = (body_refs[0].inverse_mass + body_refs[1].inverse_mass) * parts;
+    let (end, [a, b]) = (|body_ref: BodyRef| if body_ref.is_linked { body_ref.index } else { NONE }, body_refs);
     ([end(a), end(b)], [a.inverse_mass / both, b.inverse_mass / both])
 }
 
@@ -163,7 +163,7 @@ impl Sorter<'_> {
             for (side, &end) in ends.iter().enumerate() {
                 let body = (end as usize).wrapping_sub(self.first);
                 if let Some(cursor) = self.cursors.get_mut(body) {
-                    self.rows[(*cursor - base) as usize] = push_row(constraint, side) as u32;
+                    self.rows[(*cursor - base) as usize] = impulse_row(constraint, side) as u32;
                     *cursor += 1;
                     self.shares[body] += weights[constraint][side];
                 }
@@ -173,6 +173,6 @@ impl Sorter<'_> {
 }
 
 /// Where one side of a constraint lies among the rows of all the pushes.
-fn push_row(constraint: usize, side: usize) -> usize {
+fn impulse_row(constraint: usize, side: usize) -> usize {
     (constraint / LANES * 2 + side) * LANES + constraint % LANES
 }

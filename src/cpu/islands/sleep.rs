@@ -5,7 +5,7 @@
 use crate::cpu::narrow_phase::Contacts;
 use crate::cpu::{Lists, Step};
 use crate::state::constants::*;
-use crate::state::{Anchor, Body, Motion, Notice, Spatial, Velocity, stamp, turn_between};
+use crate::state::{Body, Motion, RawEvent, SleepTest, Spatial, Velocity, stamp, turn_between};
 use glam::Vec3;
 
 /// Both lists are by the places of the solver's bodies.
@@ -21,33 +21,33 @@ pub struct Forest {
     parents: Vec<u32>,
 }
 
-/// A body's `calm` after a step in which it moved and turned this far. One that touches nothing keeps its momentum.
-pub fn calm_after(
+/// A body's `sleep_timer` after a step in which it moved and turned this far. One that touches nothing keeps its momentum.
+pub fn sleep_timer_after(
     step: Step<'_>,
     body: &Body,
     velocity: &Velocity,
     speed_before: f32,
     moved: &Spatial,
-    links: usize,
+    graph: usize,
 ) -> f32 {
     let (time_step, shift) = (step.settings.time_step, moved.linear.length());
-    if !step.settings.sleep || shift >= body.slow_speed * time_step || !(links > 0 || velocity.is_still()) {
+    if !step.settings.sleep || shift >= body.slow_speed * time_step || !(graph > 0 || velocity.is_still()) {
         return 0.0;
     }
-    let is_calm = shift + moved.angular.length() * body.reach < body.calm_speed * time_step;
+    let is_resting = shift + moved.angular.length() * body.reach < body.sleep_speed * time_step;
     let gain = velocity.linear.length() - speed_before;
-    let gathers = gain > LEAST_PULL * time_step;
+    let gathers = gain > MIN_ACCELERATION * time_step;
     // A long pendulum is calm for a while at each end of its swing.
-    if is_calm && velocity.calm >= DROWSY && !(gathers && body.jointed != 0) {
-        return velocity.calm + time_step;
+    if is_resting && velocity.sleep_timer >= SLOW_TIME && !(gathers && body.jointed != 0) {
+        return velocity.sleep_timer + time_step;
     }
     if gathers {
-        return velocity.calm.min(DROWSY);
+        return velocity.sleep_timer.min(SLOW_TIME);
     }
-    if !is_calm && links > 1 && gain < -SWING_PULL * time_step {
-        return DROWSY;
+    if !is_resting && graph > 1 && gain < -SWING_DECELERATION * time_step {
+        return SLOW_TIME;
     }
-    (velocity.calm + time_step * if is_calm { CALM_HASTE } else { 1.0 }).min(DROWSY)
+    (velocity.sleep_timer + time_step * if is_resting { SLEEP_TIMER_BOOST } else { 1.0 }).min(SLOW_TIME)
 }
 
 impl Islands {
@@ -55,48 +55,49 @@ impl Islands {
         &mut self,
         step: Step<'_>,
         motion: &mut Motion,
-        Lists { wake, ties, .. }: Lists<'_>,
+        Lists { wake, edges, .. }: Lists<'_>,
         contacts: &Contacts,
-        breaks: &[Notice],
+        breaks: &[RawEvent],
     ) {
         if !step.finds_islands(motion) {
             return;
         }
         let next = stamp(motion.steps + 1);
-        let Motion { poses, previous, velocities, anchors, .. } = motion;
+        let Motion { poses, previous, velocities, sleep_tests, .. } = motion;
         self.forest.reset(wake.slots.len());
         let touches = contacts.starting_at(0).map(|(m, _)| ([m.body_a, m.body_b], m.surface != Vec3::ZERO));
-        let broken = breaks.iter().map(|notice| (step.model.joints[notice.a as usize].bodies(), true));
-        for (bodies, is_running) in touches.chain(ties.all().map(|tie| (tie.bodies, tie.is_running))).chain(broken) {
+        let broken = breaks.iter().map(|raw_event| (step.model.joints[raw_event.a as usize].bodies(), true));
+        for (bodies, is_running) in touches.chain(edges.all().map(|edge| (edge.bodies, edge.is_running))).chain(broken)
+        {
             let dynamic = bodies.map(|body| step.model.is_dynamic(body));
             let bodies = bodies.map(|body| body as usize);
             // What a conveyor, a motor or a kinematic body moves, however slowly, stays awake.
             let moves = |side: usize| !dynamic[side] && velocities.get(bodies[side]).is_some_and(|it| it.rest == next);
             if is_running || moves(0) || moves(1) {
-                velocities[bodies[usize::from(!dynamic[0])]].calm = 0.0;
+                velocities[bodies[usize::from(!dynamic[0])]].sleep_timer = 0.0;
             }
             if dynamic == [true; 2] {
-                self.forest.join(bodies.map(|body| wake.places[body]));
+                self.forest.join(bodies.map(|body| wake.indices[body]));
             }
         }
 
         self.restless.clear();
         self.restless.resize(wake.slots.len(), false);
-        for (place, &slot) in (0..).zip(&wake.slots).skip(1) {
-            let root = self.forest.root(place);
-            let (body, pose, calm) =
-                (&step.model.bodies[slot as usize], &poses[slot as usize], velocities[slot as usize].calm);
-            let anchor = &mut anchors[slot as usize];
-            let way = pose.position.distance(anchor.position) / (body.slow_speed * STAY_WAY).max(TINY);
+        for (index, &slot) in (0..).zip(&wake.slots).skip(1) {
+            let root = self.forest.root(index);
+            let (body, pose, sleep_timer) =
+                (&step.model.bodies[slot as usize], &poses[slot as usize], velocities[slot as usize].sleep_timer);
+            let anchor = &mut sleep_tests[slot as usize];
+            let way = pose.position.distance(anchor.position) / (body.slow_speed * STAY_TRAVEL_TIME).max(TINY);
             let stray = way.max(turn_between(anchor.rotation, pose.rotation) / STAY_TURN).max(1.0);
             anchor.time += SLEEP_INTERVAL as f32 * step.settings.time_step;
-            if calm < DROWSY || stray > if body.jointed == 0 { STAY_LEEWAY } else { 1.0 } {
-                *anchor = Anchor { position: pose.position, time: 0.0, rotation: pose.rotation };
+            if sleep_timer < SLOW_TIME || stray > if body.jointed == 0 { STAY_LEEWAY } else { 1.0 } {
+                *anchor = SleepTest { position: pose.position, time: 0.0, rotation: pose.rotation };
             }
-            self.restless[root as usize] |= calm < DROWSY + CALM_TIME && anchor.time < STAY_TIME * stray;
+            self.restless[root as usize] |= sleep_timer < SLOW_TIME + TIME_TO_SLEEP && anchor.time < STAY_TIME * stray;
         }
-        for (place, &slot) in (0..).zip(&wake.slots).skip(1) {
-            let (root, slot) = (self.forest.root(place) as usize, slot as usize);
+        for (index, &slot) in (0..).zip(&wake.slots).skip(1) {
+            let (root, slot) = (self.forest.root(index) as usize, slot as usize);
             if !self.restless[root] {
                 (velocities[slot], previous[slot]) =
                     (Velocity { rest: ASLEEP + wake.slots[root], ..Velocity::ZERO }, poses[slot]);
@@ -106,21 +107,21 @@ impl Islands {
 }
 
 impl Forest {
-    pub fn reset(&mut self, places: usize) {
+    pub fn reset(&mut self, indices: usize) {
         self.parents.clear();
-        self.parents.extend(0..places as u32);
+        self.parents.extend(0..indices as u32);
     }
 
-    pub fn join(&mut self, places: [u32; 2]) {
-        let [a, b] = places.map(|place| self.root(place));
+    pub fn join(&mut self, indices: [u32; 2]) {
+        let [a, b] = indices.map(|index| self.root(index));
         self.parents[a.max(b) as usize] = a.min(b);
     }
 
-    pub fn root(&mut self, mut place: u32) -> u32 {
-        while self.parents[place as usize] != place {
-            let grandparent = self.parents[self.parents[place as usize] as usize];
-            (self.parents[place as usize], place) = (grandparent, grandparent);
+    pub fn root(&mut self, mut index: u32) -> u32 {
+        while self.parents[index as usize] != index {
+            let grandparent = self.parents[self.parents[index as usize] as usize];
+            (self.parents[index as usize], index) = (grandparent, grandparent);
         }
-        place
+        index
     }
 }

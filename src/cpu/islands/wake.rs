@@ -14,66 +14,66 @@ pub struct Wake {
     /// The slot of each of the solver's bodies, in rising order. The first is `NONE`, and stands for all that are still.
     pub slots: Vec<u32>,
     /// Each slot's place in that list.
-    pub places: Vec<u32>,
+    pub indices: Vec<u32>,
     /// Whether that list differs from the last step's.
     pub others: bool,
     /// Whether any constraint has slack.
-    pub slack: bool,
+    pub hidden_depth: bool,
     /// The islands that are to wake. The ties add theirs before this phase.
-    pub alarms: Vec<u32>,
+    pub wake_requests: Vec<u32>,
     before: Vec<u32>,
 }
 
 impl Wake {
     /// Returns whether the bodies or the constraints differ from the last step's.
     pub fn run(&mut self, step: Step<'_>, motion: &mut Motion, contacts: &mut Contacts) -> bool {
-        contacts.blocks.iter_mut().for_each(|block| self.alarms.append(&mut block.alarms));
-        self.alarms.sort_unstable();
+        contacts.blocks.iter_mut().for_each(|block| self.wake_requests.append(&mut block.wake_requests));
+        self.wake_requests.sort_unstable();
         std::mem::swap(&mut self.slots, &mut self.before);
         self.slots.clear();
         self.slots.push(NONE);
         for slot in step.model.moving_bodies.iter() {
             let velocity = &mut motion.velocities[slot as usize];
-            if velocity.island().is_some_and(|island| self.alarms.binary_search(&island).is_ok()) {
+            if velocity.island().is_some_and(|island| self.wake_requests.binary_search(&island).is_ok()) {
                 velocity.rest = step.stamp;
             }
             if velocity.rest == step.stamp {
                 self.slots.push(slot);
             }
         }
-        self.alarms.clear();
+        self.wake_requests.clear();
 
         let others = self.slots != self.before;
         self.others = others;
-        fit(&mut self.places, step.model.bodies.len());
+        fit(&mut self.indices, step.model.bodies.len());
         if others {
-            self.before.iter().skip(1).for_each(|&slot| self.places[slot as usize] = 0);
-            (0..).zip(&self.slots).skip(1).for_each(|(place, &slot)| self.places[slot as usize] = place);
+            self.before.iter().skip(1).for_each(|&slot| self.indices[slot as usize] = 0);
+            (0..).zip(&self.slots).skip(1).for_each(|(index, &slot)| self.indices[slot as usize] = index);
         }
-        step.spread.each(contacts.blocks.par_iter_mut(), 4, |block| {
+        step.parallel.for_each(contacts.blocks.par_iter_mut(), 4, |block| {
             if others || block.changed {
-                let moves = |body: u32| self.places[body as usize] != 0;
-                let mut place = 0;
+                let moves = |body: u32| self.indices[body as usize] != 0;
+                let mut index = 0;
                 block.solved.clear();
-                block.slack = false;
+                block.hidden_depth = false;
                 for pair in block.manifolds.chunk_by(|x, y| x.key() == y.key()) {
-                    let places = place..place + pair.len() as u32;
-                    place = places.end;
+                    let indices = index..index + pair.len() as u32;
+                    index = indices.end;
                     if pair[0].state & SENSOR == 0 && (moves(pair[0].body_a) || moves(pair[0].body_b)) {
-                        block.solved.extend(places.map(|place| (place, pair.len() as f32)));
-                        block.slack |= pair.iter().any(|manifold| manifold.slack > 0.0);
+                        block.solved.extend(indices.map(|index| (index, pair.len() as f32)));
+                        block.hidden_depth |= pair.iter().any(|manifold| manifold.hidden_depth > 0.0);
                     }
                 }
             }
         });
         contacts.number();
-        self.slack = contacts.blocks.iter().any(|block| block.slack);
+        self.hidden_depth = contacts.blocks.iter().any(|block| block.hidden_depth);
         others || contacts.blocks.iter().any(|block| block.changed)
     }
 
     /// Zero for a body that is still, and for `NONE`.
-    pub fn place(&self, body: u32) -> u32 {
-        self.places.get(body as usize).copied().unwrap_or(0)
+    pub fn index(&self, body: u32) -> u32 {
+        self.indices.get(body as usize).copied().unwrap_or(0)
     }
 
     /// The solver's bodies, less the one that stands for the rest.
@@ -82,6 +82,6 @@ impl Wake {
     }
 
     pub fn bytes(&self) -> u64 {
-        bytes_of(&self.slots) + bytes_of(&self.places) + bytes_of(&self.before)
+        bytes_of(&self.slots) + bytes_of(&self.indices) + bytes_of(&self.before)
     }
 }

@@ -1,7 +1,7 @@
 //! Keeps or rebuilds one manifold. `shaders/narrow_phase/manifold.wgsl` is its twin.
 
 use super::shapes::{self, Placed, Reach, Rim, Touch};
-use super::side::{Side, Whole};
+use super::side::{Side, WeldGroup};
 use crate::cpu::Step;
 use crate::state::constants::*;
 use crate::state::{Collider, Manifold};
@@ -20,7 +20,7 @@ pub struct Pair<'a> {
 
 /// What all the parts of a pair need in order to build their manifolds.
 pub struct Approach<'a> {
-    a: Whole<'a>,
+    a: WeldGroup<'a>,
     b: Placed<'a>,
     travel: Vec3A,
     /// How much closer turning and falling may bring them.
@@ -61,7 +61,7 @@ impl<'a> Pair<'a> {
 
     /// Calls `found` with each triangle of `a` that may have a manifold, in rising order.
     pub fn parts(&self, Approach { a, b, travel, swing }: &Approach<'_>, found: &mut impl FnMut(u32)) {
-        a.search((b, 1.0), *travel, HOLD * self.margin + swing, found);
+        a.search((b, 1.0), *travel, HYSTERESIS * self.margin + swing, found);
     }
 
     /// Kept points on a rolling body would drive it along.
@@ -100,12 +100,12 @@ impl<'a> Pair<'a> {
                 point.w = built + shift + Vec3A::from_vec4(*point).dot(lean_b - lean_a);
             }
         }
-        manifold.loads != Vec4::ZERO || !self.is_about_to_hit(manifold)
+        manifold.normal_forces != Vec4::ZERO || !self.is_about_to_hit(manifold)
     }
 
     /// A first hit needs a fresh manifold, which knows whether the path only passes by. Slow boxes know that already.
     fn is_about_to_hit(&self, manifold: &Manifold) -> bool {
-        let (travel, tie) = (self.travel(), TIE * self.margin);
+        let (travel, tie) = (self.travel(), TIE_TOLERANCE * self.margin);
         let closing = -travel.dot(manifold.normal.into());
         let shapes = [self.a.collider.shape, self.b.collider.shape];
         let may_pass = shapes.iter().any(|&shape| shape > CUBOID && shape != PLANE) || travel.length() > self.margin;
@@ -114,7 +114,7 @@ impl<'a> Pair<'a> {
 
     /// Sets what follows the colliders and not their places.
     #[inline(always)]
-    pub fn dress(&self, manifold: &mut Manifold, begun: u32) {
+    pub fn combine_materials(&self, manifold: &mut Manifold, begun: u32) {
         let (a, b) = (self.a.collider, self.b.collider);
         let own = if a.shape > PLANE { self.a.shape.surface().and_then(|s| s.material(manifold.part)) } else { None };
         let (friction, restitution, rules, resistance) = a.grips(own);
@@ -122,12 +122,16 @@ impl<'a> Pair<'a> {
         manifold.friction = combine(rule(0), GEOMETRIC_MEAN, friction, b.friction);
         manifold.restitution = combine(rule(RULE_BITS), MAXIMUM, restitution, b.restitution);
         let resistance = resistance.max(b.rolling_resistance);
-        let [wheel, other] = if b.wheel > 0.0 { [&self.b, &self.a] } else { [&self.a, &self.b] };
+        let [roller, other] = if b.rolling_radius > 0.0 { [&self.b, &self.a] } else { [&self.a, &self.b] };
         let (radius, travel) =
-            (wheel.collider.wheel, wheel.velocity.linear.distance(other.velocity.linear) * self.time_step);
-        let least = if wheel.velocity.calm >= DROWSY { DROWSY_RESISTANCE * radius + DROWSY_LAG * travel } else { 0.0 };
+            (roller.collider.rolling_radius, roller.velocity.linear.distance(other.velocity.linear) * self.time_step);
+        let least = if roller.velocity.sleep_timer >= SLOW_TIME {
+            SLOW_ROLLING_FRICTION * radius + SLOW_ARM_STEPS * travel
+        } else {
+            0.0
+        };
         // With no friction, nothing brakes a spin.
-        manifold.brake_arm = (resistance * radius).max(least).min(manifold.friction * radius);
+        manifold.rolling_arm = (resistance * radius).max(least).min(manifold.friction * radius);
         manifold.state = Manifold::state_of(a, b) | begun;
         manifold.surface = if a.surface == Vec3::ZERO && b.surface == Vec3::ZERO {
             Vec3::ZERO
@@ -158,7 +162,7 @@ impl<'a> Pair<'a> {
         let start = a.position;
         let mut touch = shapes::touch(&a, b, rim.as_ref(), &reach)?;
         let mut time = 0.0;
-        for _ in 0..if reach.fast { ADVANCES } else { 0 } {
+        for _ in 0..if reach.fast { TOI_ITERATIONS } else { 0 } {
             let closing = -travel.dot(touch.normal);
             if touch.separation - closing.max(0.0) * (1.0 - time) > slop {
                 return None;
@@ -220,8 +224,8 @@ impl<'a> Pair<'a> {
         if (self.a.collider.flags | self.b.collider.flags) & SENSOR != 0 {
             return self.sense(approach, part, old.is_some());
         }
-        let slop = self.margin * if old.is_some() { HOLD } else { 1.0 } + approach.swing;
-        let loaded = old.filter(|old| old.loads != Vec4::ZERO).map_or(Vec3::ZERO, |old| old.normal);
+        let slop = self.margin * if old.is_some() { HYSTERESIS } else { 1.0 } + approach.swing;
+        let loaded = old.filter(|old| old.normal_forces != Vec4::ZERO).map_or(Vec3::ZERO, |old| old.normal);
         let (touch, advanced) = self.meet(approach, part, slop, loaded.into())?;
         let (reach, deepest) = (slop + approach.travel.length(), touch.deepest());
         if deepest >= reach {
@@ -235,7 +239,11 @@ impl<'a> Pair<'a> {
         let mut new = Manifold {
             normal: touch.normal.into(),
             offset: (self.offset + advanced).into(),
-            slack: if advanced == Vec3A::ZERO { (-deepest - BIRTH_OVERLAP * self.margin).max(0.0) } else { 0.0 },
+            hidden_depth: if advanced == Vec3A::ZERO {
+                (-deepest - MAX_INITIAL_DEPTH * self.margin).max(0.0)
+            } else {
+                0.0
+            },
             points,
             built_gaps,
             ..self.blank(part)
@@ -266,17 +274,18 @@ impl<'a> Pair<'a> {
 
 /// Gives each old point's load to the nearest new point.
 fn carry(old: &Manifold, new: &mut Manifold) {
-    (new.grip, new.twist, new.brake, new.slack) = (old.grip, old.twist, old.brake, old.slack);
+    (new.friction_force, new.twist, new.rolling_torque, new.hidden_depth) =
+        (old.friction_force, old.twist, old.rolling_torque, old.hidden_depth);
     let count = new.point_count();
-    for (point, load) in old.points.iter().zip(old.loads.to_array()).filter(|(_, load)| *load > 0.0) {
+    for (point, load) in old.points.iter().zip(old.normal_forces.to_array()).filter(|(_, load)| *load > 0.0) {
         let (mut nearest, mut least) = (0, f32::MAX);
         for (i, other) in new.points[..count].iter().enumerate() {
             let distance = other.xyz().distance(point.xyz());
-            if distance < least - TIE * new.margin {
+            if distance < least - TIE_TOLERANCE * new.margin {
                 (nearest, least) = (i, distance);
             }
         }
-        new.loads[nearest] += load;
+        new.normal_forces[nearest] += load;
     }
 }
 

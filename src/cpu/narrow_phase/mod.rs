@@ -13,7 +13,7 @@ use super::narrow_phase::side::Side;
 use super::{Step, events};
 use crate::state::constants::*;
 use crate::state::slots::WORD;
-use crate::state::{Manifold, Motion, Notice, bytes_of};
+use crate::state::{Manifold, Motion, RawEvent, bytes_of};
 use rayon::prelude::*;
 
 /// Colliders whose manifolds share a list. A task updates a list in place, with no copy and no lock.
@@ -36,11 +36,11 @@ pub struct Block {
     /// The number of constraints in the blocks before.
     pub first: usize,
     /// The islands that an active body touches, or has left.
-    pub alarms: Vec<u32>,
-    pub notices: Vec<Notice>,
+    pub wake_requests: Vec<u32>,
+    pub raw_events: Vec<RawEvent>,
     /// A manifold was added or removed.
     pub changed: bool,
-    pub slack: bool,
+    pub hidden_depth: bool,
     /// No pair had a body that was active in this step or the last.
     pub quiet: bool,
     born: Vec<Manifold>,
@@ -66,7 +66,7 @@ impl Contacts {
                 self.blocks.insert(place, Block { index, ..Block::default() });
             }
         }
-        step.spread.each(self.blocks.par_iter_mut(), 1, |block| block.update(step, motion, pairs));
+        step.parallel.for_each(self.blocks.par_iter_mut(), 1, |block| block.update(step, motion, pairs));
     }
 
     /// Numbers the constraints, once each block has listed its own.
@@ -161,7 +161,7 @@ impl Block {
         }
         merge_sorted(&mut self.manifolds, &self.born, |manifold| (manifold.key(), manifold.part));
         self.born.clear();
-        events::partings(step.model, motion, &self.parted, &self.manifolds, &mut self.notices);
+        events::partings(step.model, motion, &self.parted, &self.manifolds, &mut self.raw_events);
         self.parted.clear();
     }
 }
@@ -182,8 +182,8 @@ impl Walk<'_> {
     #[inline(always)]
     fn drop_before(&mut self, end: (u64, u32)) {
         while let Some(old) = self.block.manifolds.get(self.read).filter(|old| (old.key(), old.part) < end) {
-            self.block.alarms.extend(alarm(self.step, self.motion, old));
-            if old.state & BEGUN != 0 {
+            self.block.wake_requests.extend(wake_request(self.step, self.motion, old));
+            if old.state & BEGIN_REPORTED != 0 {
                 self.block.parted.push(*old);
             }
             self.read += 1;
@@ -194,7 +194,7 @@ impl Walk<'_> {
     fn visit(&mut self, key: u64, pair: Pair<'_>) {
         let (a, b) = (pair.a, pair.b);
         let old = self.next().filter(|old| old.key() == key && old.is_of(a.collider, b.collider));
-        let begun = old.map_or(0, |old| old.state & BEGUN);
+        let begun = old.map_or(0, |old| old.state & BEGIN_REPORTED);
         let carried = old.is_some_and(|old| old.is_current(a.collider, b.collider));
         let active = a.velocity.rest == self.step.stamp || b.velocity.rest == self.step.stamp;
         if a.collider.shape <= PLANE {
@@ -218,7 +218,7 @@ impl Walk<'_> {
         carried: bool,
         active: bool,
     ) {
-        let Block { manifolds, born, alarms, .. } = &mut *self.block;
+        let Block { manifolds, born, wake_requests, .. } = &mut *self.block;
         let old = manifolds.get_mut(self.read).filter(|old| carried && old.key() == key && old.part == part);
         let stays = old.is_some();
         let manifold = match old {
@@ -228,9 +228,9 @@ impl Walk<'_> {
             None => build(None).map(|new| born.push_mut(new)),
         };
         let Some(manifold) = manifold else { return };
-        pair.dress(manifold, begun);
+        pair.combine_materials(manifold, begun);
         if pair.a.velocity.rest.max(pair.b.velocity.rest) >= ASLEEP {
-            alarms.extend(alarm(self.step, self.motion, manifold));
+            wake_requests.extend(wake_request(self.step, self.motion, manifold));
         }
         if stays {
             self.keep();
@@ -239,7 +239,7 @@ impl Walk<'_> {
 }
 
 /// The island that a manifold joins to an active body.
-fn alarm(step: Step<'_>, motion: &Motion, manifold: &Manifold) -> Option<u32> {
+fn wake_request(step: Step<'_>, motion: &Motion, manifold: &Manifold) -> Option<u32> {
     let [a, b] = [manifold.body_a, manifold.body_b].map(|body| motion.velocities[body as usize].rest);
     a.max(b).checked_sub(ASLEEP).filter(|_| a.min(b) == step.stamp && manifold.state & SENSOR == 0)
 }

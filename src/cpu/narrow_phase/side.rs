@@ -71,19 +71,19 @@ impl<'a> Side<'a> {
     }
 
     #[inline]
-    pub fn whole(&self, center: Vec3A) -> Whole<'a> {
+    pub fn whole(&self, center: Vec3A) -> WeldGroup<'a> {
         let surface = if self.collider.shape > PLANE { self.shape.surface() } else { None };
-        Whole { placed: self.placed(center), surface }
+        WeldGroup { placed: self.placed(center), surface }
     }
 }
 
 /// A placed shape of any kind, from which its convex parts are taken.
-pub struct Whole<'a> {
+pub struct WeldGroup<'a> {
     placed: Placed<'a>,
     surface: Option<Surface<'a>>,
 }
 
-impl<'a> Whole<'a> {
+impl<'a> WeldGroup<'a> {
     /// A convex shape that stands for one part, within `reach` of a point. A plane becomes a box under that point, and a
     /// triangle comes with its rim.
     #[inline(always)]
@@ -103,7 +103,7 @@ impl<'a> Whole<'a> {
         let axes = Mat3A::from_cols(Vec3A::ZERO, whole.axes * (second - first), whole.axes * (third - first));
         let (position, normal) = (point + whole.axes * (first - local), axes.y_axis.normalize().cross(axes.z_axis));
         let (half, normal) = (Vec3A::ZERO, normal.normalize());
-        let corner_tie = CORNER_TIE * (axes.y_axis.abs() + axes.z_axis.abs()).max_element();
+        let corner_tie = CORNER_TOLERANCE * (axes.y_axis.abs() + axes.z_axis.abs()).max_element();
         let triangle = Placed { position, axes, half, normal, corner_tie, shape: TRIANGLE, inner: NO_POINT, ..whole };
         (triangle, Some(Rim { surface, part, axes: whole.axes, first, up: self.up() }))
     }

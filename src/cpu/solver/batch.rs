@@ -3,7 +3,7 @@
 //! A constraint works in its contact's frame: the normal `n`, two tangents, and the centre of its points. There the two
 //! bodies come down to six relative velocities, in two groups of three:
 //!
-//! - *lift*: along `n`, and about each tangent. Point `i` opens at `lift · (1, lever₁, lever₂)`.
+//! - *lift*: along `n`, and about each tangent. Point `i` opens at `normal_part · (1, lever₁, lever₂)`.
 //! - *slip*: along each tangent, and about `n`. Friction acts on these.
 
 use crate::simd::{LANES, Quad, Row, Wide, Wide3, gather, get_all, scatter};
@@ -19,7 +19,7 @@ pub const CONSTRAINT_GRAIN: usize = 16;
 pub const ENTRY: [[usize; 4]; 4] = [[0, 1, 2, 3], [1, 4, 5, 6], [2, 5, 7, 8], [3, 6, 8, 9]];
 
 /// What a batch of constraints puts on its bodies: a row for each lane, for side `a` and then for side `b`.
-pub type Pushes = [[Row; LANES]; 2];
+pub type BodyImpulses = [[Row; LANES]; 2];
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -34,28 +34,28 @@ pub struct Frame {
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub struct Constraints {
+pub struct ContactBatch {
     pub frame: Frame,
     /// How fast each point opens for a unit impulse at each other. A dropped or unused point has zeros.
     pub coupling: [Row; 10],
     pub gaps: [Row; 4],
     pub impulses: [Row; 4],
     /// The true lift, as opposed to the predicted one.
-    pub lift: [Row; 3],
+    pub normal_part: [Row; 3],
     /// How each slip changes for a unit impulse on each lift.
-    pub lift_to_slip: [[Row; 3]; 3],
+    pub normal_to_tangent: [[Row; 3]; 3],
     /// The inverse of the tangents' 2 x 2 coupling: entries 11, 12 and 22. Then one mass for both that cannot overshoot.
     pub slide_mass: [Row; 4],
     /// How the twist changes for a unit impulse along each tangent, and the twist's own effective mass.
     pub twist_terms: [Row; 3],
     pub twist_arms: [Row; 4],
     /// With penalty contact, the damping.
-    pub leak: Row,
+    pub softness: Row,
     /// The inverse of the depth of its soft layer, which is over one, or zero for none.
     pub fading: Row,
     pub friction: Row,
     /// The friction impulse on each slip.
-    pub grip: [Row; 3],
+    pub friction_impulse: [Row; 3],
     /// The points' impulses, summed over the step so far.
     pub impulse: Row,
     /// The first word says whether any lane has brakes or a surface velocity. If none has, those extras are left alone.
@@ -71,10 +71,10 @@ pub struct Extras {
     /// How fast each point closed just before it first carried a load.
     pub approach: [Row; 4],
     /// Each point's impulse in the bounce phase. Negative until the point has carried a load.
-    pub kicks: [Row; 4],
+    pub restitution_impulses: [Row; 4],
     /// The slip of the surfaces themselves.
     pub surface: [Row; 2],
-    pub brakes: Brakes,
+    pub rolling: RollingFriction,
     /// With penalty contact, its share of its pair's stiffness.
     pub stiffness: Row,
 }
@@ -82,7 +82,7 @@ pub struct Extras {
 /// Rolling resistance: friction on the lifts about the two tangents.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub struct Brakes {
+pub struct RollingFriction {
     pub arm: Row,
     /// How each of those two lifts changes for a unit impulse on each lift.
     pub coupling: [[Row; 3]; 2],
@@ -92,7 +92,7 @@ pub struct Brakes {
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub struct Movers {
+pub struct SolverBodies {
     /// Zero along a locked axis.
     pub inverse_mass: [Row; 3],
     /// The diagonal, and the entries off it.
@@ -112,22 +112,23 @@ pub type Mobility = [Quad; 3];
 
 /// A run of batches.
 pub struct Task<'a> {
-    batches: &'a mut [Constraints],
+    batches: &'a mut [ContactBatch],
     extras: &'a mut [Extras],
-    pushes: &'a mut [Pushes],
+    body_impulses: &'a mut [BodyImpulses],
 }
 
 impl<'a> Task<'a> {
     /// `extras` may be empty.
     pub fn all(
-        batches: &'a mut [Constraints],
+        batches: &'a mut [ContactBatch],
         extras: &'a mut [Extras],
-        pushes: &'a mut [Pushes],
+        body_impulses: &'a mut [BodyImpulses],
     ) -> impl IndexedParallelIterator<Item = Self> {
         let none = (0..if extras.is_empty() { batches.len() } else { 0 }).into_par_iter().map(|_| Default::default());
         let extras = extras.par_chunks_mut(CONSTRAINT_GRAIN).chain(none);
-        let tasks = batches.par_chunks_mut(CONSTRAINT_GRAIN).zip(extras).zip(pushes.par_chunks_mut(CONSTRAINT_GRAIN));
-        tasks.map(|((batches, extras), pushes)| Self { batches, extras, pushes })
+        let tasks =
+            batches.par_chunks_mut(CONSTRAINT_GRAIN).zip(extras).zip(body_impulses.par_chunks_mut(CONSTRAINT_GRAIN));
+        tasks.map(|((batches, extras), body_impulses)| Self { batches, extras, body_impulses })
     }
 
     pub fn len(&self) -> usize {
@@ -140,8 +141,8 @@ impl<'a> Task<'a> {
         &'b mut self,
         i: usize,
         spare: &'b mut Extras,
-    ) -> (&'b mut Constraints, &'b mut Extras, &'b mut Pushes) {
-        (&mut self.batches[i], self.extras.get_mut(i).unwrap_or(spare), &mut self.pushes[i])
+    ) -> (&'b mut ContactBatch, &'b mut Extras, &'b mut BodyImpulses) {
+        (&mut self.batches[i], self.extras.get_mut(i).unwrap_or(spare), &mut self.body_impulses[i])
     }
 }
 
@@ -185,11 +186,11 @@ impl Frame {
 
     /// How fast each point opens.
     #[inline(always)]
-    pub fn rates<S: Simd>(&self, simd: S, lift: Wide3<S>) -> [Wide<S>; 4] {
+    pub fn rates<S: Simd>(&self, simd: S, normal_part: Wide3<S>) -> [Wide<S>; 4] {
         let (first, second) = (get_all(simd, &self.levers[0]), get_all(simd, &self.levers[1]));
-        let mut rates = [lift.x; 4];
+        let mut rates = [normal_part.x; 4];
         for i in 0..4 {
-            rates[i] = first[i].mul_add(lift.y, second[i].mul_add(lift.z, lift.x));
+            rates[i] = first[i].mul_add(normal_part.y, second[i].mul_add(normal_part.z, normal_part.x));
         }
         rates
     }
@@ -209,27 +210,39 @@ impl Frame {
 
     /// Turns impulses on the lifts and slips into one impulse and torque on each body.
     #[inline(always)]
-    pub fn push<S: Simd>(&self, simd: S, lift: Wide3<S>, slip: Wide3<S>, pushes: &mut Pushes) {
+    pub fn push<S: Simd>(
+        &self,
+        simd: S,
+        normal_part: Wide3<S>,
+        tangent_part: Wide3<S>,
+        body_impulses: &mut BodyImpulses,
+    ) {
         let Axes { normal, tangents: [t1, t2], arms } = self.axes(simd);
-        let linear = (normal * lift.x).add_scaled(t1, slip.x).add_scaled(t2, slip.y);
-        let angular = (t1 * lift.y).add_scaled(t2, lift.z).add_scaled(normal, slip.z);
-        push_at(simd, arms, linear, angular, pushes);
+        let linear = (normal * normal_part.x).add_scaled(t1, tangent_part.x).add_scaled(t2, tangent_part.y);
+        let angular = (t1 * normal_part.y).add_scaled(t2, normal_part.z).add_scaled(normal, tangent_part.z);
+        apply_at(simd, arms, linear, angular, body_impulses);
     }
 }
 
 /// Puts an impulse at the end of each arm, and a torque: on `b` as they are, and on `a` reversed.
 #[inline(always)]
-pub fn push_at<S: Simd>(simd: S, arms: [Wide3<S>; 2], linear: Wide3<S>, angular: Wide3<S>, pushes: &mut Pushes) {
-    scatter(simd, &mut pushes[0], -linear, -angular.add_cross(arms[0], linear));
-    scatter(simd, &mut pushes[1], linear, angular.add_cross(arms[1], linear));
+pub fn apply_at<S: Simd>(
+    simd: S,
+    arms: [Wide3<S>; 2],
+    linear: Wide3<S>,
+    angular: Wide3<S>,
+    body_impulses: &mut BodyImpulses,
+) {
+    scatter(simd, &mut body_impulses[0], -linear, -angular.add_cross(arms[0], linear));
+    scatter(simd, &mut body_impulses[1], linear, angular.add_cross(arms[1], linear));
 }
 
 /// The two quads of a row for each lane's body.
 #[inline(always)]
-pub fn gather_rows<'a, S: Simd>(simd: S, places: &[u32; LANES], row: impl Fn(usize) -> &'a Row) -> [[Wide<S>; 4]; 2] {
+pub fn gather_rows<'a, S: Simd>(simd: S, indices: &[u32; LANES], row: impl Fn(usize) -> &'a Row) -> [[Wide<S>; 4]; 2] {
     let mut rows = [row(0).quads(); LANES];
-    for (quads, &place) in rows.iter_mut().zip(places) {
-        *quads = row(place as usize).quads();
+    for (quads, &index) in rows.iter_mut().zip(indices) {
+        *quads = row(index as usize).quads();
     }
     [gather(simd, &rows, 0), gather(simd, &rows, 1)]
 }

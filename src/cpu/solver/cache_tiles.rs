@@ -13,7 +13,7 @@ use crate::state::constants::NONE;
 use std::ops::Range;
 
 /// The tasks of constraints in a wave: about 7 MB with their bodies, which most last-level caches hold.
-const WAVE: usize = 128;
+const TILE_TASKS: usize = 128;
 /// Each thread gets at least this many of them, or sharing a pass out would cost more than the cache gains.
 const THREADS_SHARE: usize = 32;
 /// Every task that there is.
@@ -21,7 +21,7 @@ pub const ALL: Range<usize> = 0..usize::MAX;
 
 /// Both lists rise. They are empty in a world that is one wave.
 #[derive(Default)]
-pub struct Waves {
+pub struct CacheTiles {
     /// For each task of constraints, how many tasks of bodies it and those before it read.
     bodies_needed: Vec<u32>,
     /// Likewise for each task of bodies, the tasks of constraints that push them.
@@ -29,11 +29,11 @@ pub struct Waves {
     length: usize,
 }
 
-impl Waves {
+impl CacheTiles {
     /// `ends` are the places of the dynamic bodies of each constraint. Any other body publishes the same in each substep.
     pub fn plan(&mut self, ends: &[[u32; 2]], bodies: usize, threads: usize) {
         let tasks = ends.chunks(CONSTRAINT_GRAIN * LANES);
-        self.length = WAVE.max(THREADS_SHARE * threads);
+        self.length = TILE_TASKS.max(THREADS_SHARE * threads);
         self.bodies_needed.clear();
         self.constraints_needed.clear();
         if tasks.len() <= 2 * self.length {
@@ -42,8 +42,8 @@ impl Waves {
         self.constraints_needed.resize(bodies.div_ceil(BODY_GRAIN * LANES), 0);
         let mut most = 0;
         for (count, ends) in (1..).zip(tasks) {
-            for &place in ends.as_flattened().iter().filter(|&&place| place != NONE) {
-                let task = place / (BODY_GRAIN * LANES) as u32;
+            for &index in ends.as_flattened().iter().filter(|&&index| index != NONE) {
+                let task = index / (BODY_GRAIN * LANES) as u32;
                 (self.constraints_needed[task as usize], most) = (count, most.max(task + 1));
             }
             self.bodies_needed.push(most);
@@ -58,7 +58,7 @@ impl Waves {
     /// The tasks of each wave's first constraint pass.
     pub fn starts(&self) -> impl Iterator<Item = Range<usize>> {
         let count = (self.bodies_needed.len() / self.length.max(1)).max(1);
-        (1..=count).map(move |wave| (wave - 1) * self.length..if wave < count { wave * self.length } else { ALL.end })
+        (1..=count).map(move |tile| (tile - 1) * self.length..if tile < count { tile * self.length } else { ALL.end })
     }
 
     /// The tasks of bodies that may move once those constraints are solved.

@@ -1,19 +1,19 @@
 //! The finish phase: keeps the contact forces, takes up slack and moves the bodies.
 //!
-//! It also runs `burdens`, `log`, `faults`, `halt` and `sleep`.
+//! It also runs `reactions`, `event_buffer`, `faults`, `clamp_motion` and `sleep`.
 
 use super::batch::{CONSTRAINT_GRAIN, lane};
 use super::substeps::BODY_GRAIN;
 use crate::cpu::broad_phase::Pairs;
 use crate::cpu::constraints::weld::reactions;
-use crate::cpu::islands::sleep::calm_after;
+use crate::cpu::islands::sleep::sleep_timer_after;
 use crate::cpu::narrow_phase::Contacts;
 use crate::cpu::{Lists, Solver, Step, events, faults};
 use crate::simd::quat::quat_lane;
 use crate::simd::{LANES, Row};
 use crate::state::constants::*;
 use crate::state::slots::{WORD, bits};
-use crate::state::{Body, Manifold, Motion, Notice, Pose, Spatial, limit, stamp};
+use crate::state::{Body, Manifold, Motion, Pose, RawEvent, Spatial, limit, stamp};
 use bytemuck::cast;
 use fearless_simd::dispatch;
 use glam::{Quat, Vec3, Vec3A, Vec3Swizzles, Vec4};
@@ -28,33 +28,33 @@ pub fn run(
     contacts: &mut Contacts,
     lists: Lists<'_>,
     solver: &mut Solver,
-) -> Vec<Notice> {
-    let Lists { wake, ties, .. } = lists;
-    ties.welds.spread(step, motion, wake, solver);
-    if wake.slack {
+) -> Vec<RawEvent> {
+    let Lists { wake, edges, .. } = lists;
+    edges.welds.scatter(step, motion, wake, solver);
+    if wake.hidden_depth {
         publish_nudges(step, contacts, lists, solver);
     }
-    keep_loads(step, motion, contacts, solver, |body| nudge(lists, solver, body));
-    solver.ties.keep(step, motion, ties);
-    reactions::run(step, motion, wake, contacts, ties, solver);
+    cache_contacts(step, motion, contacts, solver, |body| nudge(lists, solver, body));
+    solver.edges.keep(step, motion, edges);
+    reactions::run(step, motion, wake, contacts, edges, solver);
     let mut breaks = Vec::new();
-    if step.model.census.breakable > 0 {
-        ties.snap(step.model, motion, &mut breaks);
+    if step.model.features.breakable > 0 {
+        edges.snap(step.model, motion, &mut breaks);
     }
     let failed = move_bodies(step, motion, lists, solver);
-    solver.halts.run(step, motion, pairs, wake);
+    solver.ccd.run(step, motion, pairs, wake);
     solver.islands.run(step, motion, lists, contacts, &breaks);
     faults::disable(step, motion, &failed);
     breaks.extend(failed);
     breaks
 }
 
-fn nudge(Lists { wake, ties, .. }: Lists<'_>, solver: &Solver, body: u32) -> Vec3 {
-    let published = || solver.published.as_flattened()[ties.welds.carrier(wake.place(body)) as usize];
-    if wake.slack { cast::<Row, Spatial>(published()).linear } else { Vec3::ZERO }
+fn nudge(Lists { wake, edges, .. }: Lists<'_>, solver: &Solver, body: u32) -> Vec3 {
+    let published = || solver.published.as_flattened()[edges.welds.carrier(wake.index(body)) as usize];
+    if wake.hidden_depth { cast::<Row, Spatial>(published()).linear } else { Vec3::ZERO }
 }
 
-fn keep_loads(
+fn cache_contacts(
     step: Step<'_>,
     motion: &Motion,
     contacts: &mut Contacts,
@@ -62,73 +62,78 @@ fn keep_loads(
     nudge: impl Fn(u32) -> Vec3 + Sync,
 ) {
     let per_second = step.substep().recip();
-    step.spread.each(contacts.blocks.par_iter_mut(), 1, |block| {
+    step.parallel.for_each(contacts.blocks.par_iter_mut(), 1, |block| {
         let mut flags = 0;
-        block.slack = false;
-        for (number, &(place, _)) in (block.first..).zip(&block.solved) {
+        block.hidden_depth = false;
+        for (number, &(index, _)) in (block.first..).zip(&block.solved) {
             let (manifold, batch, i) =
-                (&mut block.manifolds[place as usize], &solver.constraints[number / LANES], number % LANES);
-            let (tangent, grip) = (lane(&batch.frame.tangent, i), sound(lane(&batch.grip, i) * per_second));
+                (&mut block.manifolds[index as usize], &solver.constraints[number / LANES], number % LANES);
+            let (tangent, friction_impulse) =
+                (lane(&batch.frame.tangent, i), sanitize(lane(&batch.friction_impulse, i) * per_second));
             let loads = Vec4::from(batch.impulses.each_ref().map(|row| row.0[i])) * per_second;
-            manifold.loads = sound_quad(loads);
-            (manifold.grip, manifold.twist) = (tangent * grip.x + manifold.normal.cross(tangent) * grip.y, grip.z);
-            manifold.brake = Vec3::ZERO;
-            if let Some(extras) = solver.extras.get(number / LANES).filter(|_| manifold.brake_arm > 0.0) {
-                let brake = extras.brakes.impulse.map(|row| row.0[i] * per_second);
-                manifold.brake = sound(tangent * brake[0] + manifold.normal.cross(tangent) * brake[1]);
+            manifold.normal_forces = sanitize_quad(loads);
+            (manifold.friction_force, manifold.twist) = (
+                tangent * friction_impulse.x + manifold.normal.cross(tangent) * friction_impulse.y,
+                friction_impulse.z,
+            );
+            manifold.rolling_torque = Vec3::ZERO;
+            if let Some(extras) = solver.extras.get(number / LANES).filter(|_| manifold.rolling_arm > 0.0) {
+                let rolling_impulse = extras.rolling.impulse.map(|row| row.0[i] * per_second);
+                manifold.rolling_torque =
+                    sanitize(tangent * rolling_impulse[0] + manifold.normal.cross(tangent) * rolling_impulse[1]);
             }
-            manifold.impulse = if batch.impulse.0[i] <= BLOWN_UP { batch.impulse.0[i] } else { 0.0 };
-            if manifold.slack > 0.0 {
+            manifold.impulse = if batch.impulse.0[i] <= HUGE { batch.impulse.0[i] } else { 0.0 };
+            if manifold.hidden_depth > 0.0 {
                 let apart = nudge(manifold.body_b) - nudge(manifold.body_a);
-                manifold.slack = (manifold.slack
-                    - apart.dot(manifold.normal).max(SLACK_DECAY * most_nudge(manifold, step)))
+                manifold.hidden_depth = (manifold.hidden_depth
+                    - apart.dot(manifold.normal).max(DEPENETRATION_DECAY * most_nudge(manifold, step)))
                 .max(0.0);
-                block.slack |= manifold.slack > 0.0;
+                block.hidden_depth |= manifold.hidden_depth > 0.0;
             }
             flags |= manifold.state % REVISION_UNIT;
         }
-        if flags != 0 || (!block.quiet && step.model.census.logged > 0) {
-            events::touches(step.model, motion, &mut block.manifolds, &mut block.notices);
+        if flags != 0 || (!block.quiet && step.model.features.reporting > 0) {
+            events::touches(step.model, motion, &mut block.manifolds, &mut block.raw_events);
         }
     });
 }
 
 /// Returns the notices of those that failed.
-fn move_bodies(step: Step<'_>, motion: &mut Motion, lists: Lists<'_>, solver: &Solver) -> Vec<Notice> {
+fn move_bodies(step: Step<'_>, motion: &mut Motion, lists: Lists<'_>, solver: &Solver) -> Vec<RawEvent> {
     let failed = Mutex::new(Vec::new());
-    let Lists { wake, ties, links } = lists;
+    let Lists { wake, edges, graph } = lists;
     let (time_step, next) = (step.settings.time_step, stamp(motion.steps + 1));
     let Motion { poses, previous, velocities, forces, .. } = motion;
     let poses = (poses.par_chunks_mut(WORD), previous.par_chunks_mut(WORD));
     let words = (poses, velocities.par_chunks_mut(WORD), forces.par_chunks_mut(WORD)).into_par_iter().enumerate();
-    step.spread.each(words, BODY_GRAIN * LANES / WORD, |(word, ((poses, previous), velocities, forces))| {
+    step.parallel.for_each(words, BODY_GRAIN * LANES / WORD, |(word, ((poses, previous), velocities, forces))| {
         for bit in bits(step.model.moving_bodies.word(word)) {
             let slot = word * WORD + bit;
-            let place = wake.places[slot] as usize;
-            if place == 0 {
+            let index = wake.indices[slot] as usize;
+            if index == 0 {
                 continue;
             }
             let (body, velocity) = (&step.model.bodies[slot], &mut velocities[bit]);
-            let (movers, i) = (&solver.movers[place / LANES], place % LANES);
-            let shift = limit(lane(&movers.moved[0], i), MAX_SPEED * time_step);
-            let turn = limit(lane(&movers.moved[1], i), MAX_SPIN * time_step);
+            let (solver_bodies, i) = (&solver.solver_bodies[index / LANES], index % LANES);
+            let shift = limit(lane(&solver_bodies.moved[0], i), MAX_SPEED * time_step);
+            let turn = limit(lane(&solver_bodies.moved[1], i), MAX_SPIN * time_step);
             let moved = Spatial::new(shift + nudge(lists, solver, slot as u32), turn);
-            if let Some(notice) = faults::notice(slot as u32, poses[bit].position, velocity, shift) {
-                failed.lock().unwrap_or_else(PoisonError::into_inner).push(notice);
+            if let Some(raw_event) = faults::raw_event(slot as u32, poses[bit].position, velocity, shift) {
+                failed.lock().unwrap_or_else(PoisonError::into_inner).push(raw_event);
                 // It keeps its island awake.
-                (previous[bit], velocity.calm) = (poses[bit], 0.0);
+                (previous[bit], velocity.sleep_timer) = (poses[bit], 0.0);
                 continue;
             }
             let speed = velocity.linear.length();
-            velocity.linear = tame(lane(&movers.velocity[0], i), MAX_SPEED);
-            velocity.angular = tame(lane(&movers.velocity[1], i), MAX_SPIN);
+            velocity.linear = tame(lane(&solver_bodies.velocity[0], i), MAX_SPEED);
+            velocity.angular = tame(lane(&solver_bodies.velocity[1], i), MAX_SPIN);
             (previous[bit], forces[bit]) = (poses[bit], Spatial::ZERO);
-            let is_top = body.jointed != 0 && body.kind == DYNAMIC;
-            let followed = is_top.then(|| sound_turn(quat_lane(&solver.tops[place / LANES].turn, i)));
+            let is_tracked = body.jointed != 0 && body.kind == DYNAMIC;
+            let followed = is_tracked.then(|| sanitize_turn(quat_lane(&solver.rotations[index / LANES].turn, i)));
             advance(body, &mut poses[bit], &mut velocity.angular, &moved, followed, time_step);
 
-            let links = links.count(ties.welds.carrier(place as u32) as usize);
-            velocity.calm = calm_after(step, body, velocity, speed, &moved, links);
+            let graph = graph.count(edges.welds.carrier(index as u32) as usize);
+            velocity.sleep_timer = sleep_timer_after(step, body, velocity, speed, &moved, graph);
             if body.kind == DYNAMIC || !velocity.is_still() {
                 velocity.rest = next;
             }
@@ -138,27 +143,34 @@ fn move_bodies(step: Step<'_>, motion: &mut Motion, lists: Lists<'_>, solver: &S
 }
 
 fn most_nudge(manifold: &Manifold, step: Step<'_>) -> f32 {
-    SLACK_SPEED * (manifold.margin * (1.0 / MARGIN)).sqrt() * step.settings.time_step
+    DEPENETRATION_SPEED * (manifold.margin * (1.0 / MARGIN)).sqrt() * step.settings.time_step
 }
 
 /// Bodies that were born overlapping are moved apart, each by the mean of what its manifolds ask, and gain no speed.
-fn publish_nudges(step: Step<'_>, contacts: &Contacts, Lists { wake, ties, links }: Lists<'_>, solver: &mut Solver) {
+fn publish_nudges(step: Step<'_>, contacts: &Contacts, Lists { wake, edges, graph }: Lists<'_>, solver: &mut Solver) {
     let bodies = &step.model.bodies;
-    step.spread.each(solver.pushes.par_iter_mut().enumerate(), CONSTRAINT_GRAIN, |(batch, pushes)| {
-        *pushes = Default::default();
-        let manifolds = contacts.starting_at(batch * LANES).map(|(manifold, _)| manifold).take(LANES).enumerate();
-        for (i, manifold) in manifolds.filter(|(_, manifold)| manifold.slack > 0.0) {
-            let [a, b] = ties.welds.seats(step, wake, [manifold.body_a, manifold.body_b]).map(|seat| seat.inverse_mass);
-            let apart = manifold.normal * manifold.slack.min(most_nudge(manifold, step));
-            // The spare word counts the manifolds that ask.
-            pushes[0][i] = cast(Spatial { linear: apart * (-a / (a + b)), spare_a: 1.0, ..Spatial::ZERO });
-            pushes[1][i] = cast(Spatial { linear: apart * (b / (a + b)), spare_a: 1.0, ..Spatial::ZERO });
-        }
-    });
-    let pushes = solver.pushes.as_flattened().as_flattened();
+    step.parallel.for_each(
+        solver.body_impulses.par_iter_mut().enumerate(),
+        CONSTRAINT_GRAIN,
+        |(batch, body_impulses)| {
+            *body_impulses = Default::default();
+            let manifolds = contacts.starting_at(batch * LANES).map(|(manifold, _)| manifold).take(LANES).enumerate();
+            for (i, manifold) in manifolds.filter(|(_, manifold)| manifold.hidden_depth > 0.0) {
+                let [a, b] = edges
+                    .welds
+                    .body_refs(step, wake, [manifold.body_a, manifold.body_b])
+                    .map(|body_ref| body_ref.inverse_mass);
+                let apart = manifold.normal * manifold.hidden_depth.min(most_nudge(manifold, step));
+                // The spare word counts the manifolds that ask.
+                body_impulses[0][i] = cast(Spatial { linear: apart * (-a / (a + b)), spare_a: 1.0, ..Spatial::ZERO });
+                body_impulses[1][i] = cast(Spatial { linear: apart * (b / (a + b)), spare_a: 1.0, ..Spatial::ZERO });
+            }
+        },
+    );
+    let body_impulses = solver.body_impulses.as_flattened().as_flattened();
     let batches = solver.published.par_iter_mut().zip(wake.slots.par_chunks(LANES));
-    step.spread.each(batches.enumerate(), BODY_GRAIN, |(batch, (nudges, slots))| {
-        let sums: [Spatial; LANES] = cast(dispatch!(step.level, simd => links.sum_rows(simd, batch, pushes)));
+    step.parallel.for_each(batches.enumerate(), BODY_GRAIN, |(batch, (nudges, slots))| {
+        let sums: [Spatial; LANES] = cast(dispatch!(step.level, simd => graph.sum_rows(simd, batch, body_impulses)));
         for ((nudge, sum), &slot) in nudges.iter_mut().zip(sums).zip(slots) {
             let free = bodies.get(slot as usize).map_or(Vec3::ZERO, Body::free_linear);
             *nudge = cast(Spatial::new(sum.linear * free / sum.spare_a.max(1.0), Vec3::ZERO));
@@ -171,15 +183,15 @@ fn tame(velocity: Vec3, most: f32) -> Vec3 {
 }
 
 /// For a load. One that moved a body is never kept: see `faults`. NaN fails the comparison too.
-pub fn sound(result: Vec3) -> Vec3 {
-    Vec3::select(result.abs().cmple(Vec3::splat(BLOWN_UP)), result, Vec3::ZERO)
+pub fn sanitize(result: Vec3) -> Vec3 {
+    Vec3::select(result.abs().cmple(Vec3::splat(HUGE)), result, Vec3::ZERO)
 }
 
-pub fn sound_quad(result: Vec4) -> Vec4 {
-    Vec4::select(result.abs().cmple(Vec4::splat(BLOWN_UP)), result, Vec4::ZERO)
+pub fn sanitize_quad(result: Vec4) -> Vec4 {
+    Vec4::select(result.abs().cmple(Vec4::splat(HUGE)), result, Vec4::ZERO)
 }
 
-pub fn sound_turn(turn: Quat) -> Quat {
+pub fn sanitize_turn(turn: Quat) -> Quat {
     if turn.length_squared() > 0.5 { turn } else { Quat::IDENTITY }
 }
 
@@ -220,8 +232,7 @@ fn lost_turn(turn: Quat, from: Quat, to: Quat) -> u32 {
 /// momentum. An explicit step would gain energy, and a fully implicit one would lose it.
 pub fn tumble(inverse_inertia: Vec3A, start: Vec3A, time_step: f32) -> (Quat, Vec3A) {
     let inertia = inverse_inertia.recip();
-    let rates =
-        ((inertia.yzx() - inertia.zxy()) * inverse_inertia).clamp(Vec3A::splat(-BLOWN_UP), Vec3A::splat(BLOWN_UP));
+    let rates = ((inertia.yzx() - inertia.zxy()) * inverse_inertia).clamp(Vec3A::splat(-HUGE), Vec3A::splat(HUGE));
     let needed = start.length() * time_step * rates.abs().max_element().max(1.0) / GYRO_SLICE;
     let slices = needed.ceil().clamp(1.0, GYRO_SLICES);
     let slice = time_step / slices;

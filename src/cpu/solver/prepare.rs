@@ -1,6 +1,8 @@
 //! The prepare phase: each body's mass in world space, and each manifold as a constraint on split masses.
 
-use super::batch::{Axes, Brakes, CONSTRAINT_GRAIN, Constraints, ENTRY, Extras, Mobility, Movers, Pushes, Task};
+use super::batch::{
+    Axes, BodyImpulses, CONSTRAINT_GRAIN, ContactBatch, ENTRY, Extras, Mobility, RollingFriction, SolverBodies, Task,
+};
 use super::cache_tiles;
 use super::substeps::{self, BODY_GRAIN};
 use crate::cpu::constraints::contact::penalty;
@@ -20,49 +22,60 @@ use rayon::prelude::*;
 type ManifoldQuads = Quads<{ quad_count::<Manifold>() }>;
 
 pub fn run(step: Step<'_>, motion: &Motion, contacts: &Contacts, lists: Lists<'_>, solver: &mut Solver) {
-    let Lists { wake, ties, links } = lists;
+    let Lists { wake, edges, graph } = lists;
     let (body_batches, batches) = (wake.slots.len().div_ceil(LANES), contacts.constraints().div_ceil(LANES));
-    fit(&mut solver.movers, body_batches);
+    fit(&mut solver.solver_bodies, body_batches);
     fit(&mut solver.mobility, body_batches);
     fit(&mut solver.published, body_batches);
     fit(&mut solver.constraints, batches);
     fit(&mut solver.extras, if step.needs_extras() { batches } else { 0 });
-    fit(&mut solver.pushes, batches + ties.joints.len().div_ceil(LANES) + ties.wheels.len().div_ceil(LANES));
-    fit(&mut solver.tops, if step.model.joints.is_empty() { 0 } else { body_batches });
+    fit(&mut solver.body_impulses, batches + edges.joints.len().div_ceil(LANES) + edges.wheels.len().div_ceil(LANES));
+    fit(&mut solver.rotations, if step.model.joints.is_empty() { 0 } else { body_batches });
     bodies(step, motion, lists, solver);
     constraints(step, contacts, lists, solver);
-    solver.ties.fill(step, motion, ties, solver.mobility.as_flattened());
-    let published = Published { velocities: solver.published.as_flattened(), tops: &solver.tops };
-    solver.ties.pass::<false>(step, published, &mut solver.pushes[batches..], true);
+    solver.edges.fill(step, motion, edges, solver.mobility.as_flattened());
+    let published = Published { velocities: solver.published.as_flattened(), rotations: &solver.rotations };
+    solver.edges.pass::<false>(step, published, &mut solver.body_impulses[batches..], true);
     // The carried impulses make the first prediction, which is all the warm start that there is.
-    substeps::body_pass(step, links, solver, Publish::FirstPrediction, &cache_tiles::ALL);
+    substeps::body_pass(step, graph, solver, Publish::FirstPrediction, &cache_tiles::ALL);
 }
 
 fn bodies(step: Step<'_>, motion: &Motion, lists: Lists<'_>, solver: &mut Solver) {
-    let Lists { wake, links, .. } = lists;
-    let tops = solver.tops.par_iter_mut().map(Some).chain((0..wake.slots.len()).into_par_iter().map(|_| None));
-    let outputs = (&mut solver.movers, &mut solver.mobility, &mut solver.published, tops, wake.slots.par_chunks(LANES));
+    let Lists { wake, graph, .. } = lists;
+    let rotations =
+        solver.rotations.par_iter_mut().map(Some).chain((0..wake.slots.len()).into_par_iter().map(|_| None));
+    let outputs = (
+        &mut solver.solver_bodies,
+        &mut solver.mobility,
+        &mut solver.published,
+        rotations,
+        wake.slots.par_chunks(LANES),
+    );
     let batches = outputs.into_par_iter().enumerate();
-    step.spread.each(batches, BODY_GRAIN, |(batch, (movers, mobility, published, mut tops, slots))| {
-        let mut drives = [[Quad::default(); 2]; LANES];
-        (*mobility, *published) = Zeroable::zeroed();
-        tops.iter_mut().for_each(|tops| tops.reset(batch == 0));
-        for (lane, &slot) in slots.iter().enumerate().filter(|&(_, &slot)| slot != NONE) {
-            let place = batch * LANES + lane;
-            let (body, rotation, velocity, force) = solved(step, motion, lists, place, slot as usize);
-            if body.kind == DYNAMIC {
-                (mobility[lane], drives[lane]) = mover(step, &body, rotation, &force, links.shares[place]);
+    step.parallel.for_each(
+        batches,
+        BODY_GRAIN,
+        |(batch, (solver_bodies, mobility, published, mut rotations, slots))| {
+            let mut drives = [[Quad::default(); 2]; LANES];
+            (*mobility, *published) = Zeroable::zeroed();
+            rotations.iter_mut().for_each(|rotations| rotations.reset(batch == 0));
+            for (lane, &slot) in slots.iter().enumerate().filter(|&(_, &slot)| slot != NONE) {
+                let index = batch * LANES + lane;
+                let (body, rotation, velocity, force) = solved(step, motion, lists, index, slot as usize);
+                if body.kind == DYNAMIC {
+                    (mobility[lane], drives[lane]) = mover(step, &body, rotation, &force, graph.shares[index]);
+                }
+                published[lane] = cast(velocity);
+                rotations.iter_mut().for_each(|rotations| rotations.set(lane, &body, rotation, graph.touches(index)));
             }
-            published[lane] = cast(velocity);
-            tops.iter_mut().for_each(|tops| tops.set(lane, &body, rotation, links.touches(place)));
-        }
-        dispatch!(step.level, simd => {
-            pack(simd, movers, mobility, &drives, published);
-            if let Some(tops) = tops {
-                tops.follow(simd, 0.0, movers);
-            }
-        });
-    });
+            dispatch!(step.level, simd => {
+                pack(simd, solver_bodies, mobility, &drives, published);
+                if let Some(rotations) = rotations {
+                    rotations.follow(simd, 0.0, solver_bodies);
+                }
+            });
+        },
+    );
 }
 
 /// The body that the solver has at a place, with its rotation, velocity and force. For a member, it is the whole.
@@ -71,15 +84,15 @@ pub fn solved(
     step: Step<'_>,
     motion: &Motion,
     lists: Lists<'_>,
-    place: usize,
+    index: usize,
     slot: usize,
 ) -> (Body, Quat, Spatial, Spatial) {
     let (body, velocity) = (&step.model.bodies[slot], &motion.velocities[slot]);
-    let links = if body.jointed != 0 { lists.links.counts(place) } else { [0; 2] };
-    match lists.ties.welds.whole_of(place as u32) {
-        Some((whole, _)) => (whole.body.thickened(links), Quat::IDENTITY, whole.velocity, whole.force),
+    let graph = if body.jointed != 0 { lists.graph.counts(index) } else { [0; 2] };
+    match lists.edges.welds.group_of(index as u32) {
+        Some((group, _)) => (group.body.thickened(graph), Quat::IDENTITY, group.velocity, group.force),
         None => (
-            body.thickened(links),
+            body.thickened(graph),
             motion.poses[slot].rotation,
             Spatial::new(velocity.linear, velocity.angular),
             motion.forces[slot],
@@ -109,51 +122,51 @@ fn mover(step: Step<'_>, body: &Body, rotation: Quat, force: &Spatial, share: f3
 #[inline(always)]
 fn pack<S: Simd>(
     simd: S,
-    movers: &mut Movers,
+    solver_bodies: &mut SolverBodies,
     mobility: &[Mobility; LANES],
     drives: &[[Quad; 2]; LANES],
     velocities: &[Row; LANES],
 ) {
     let (mobility, drives, velocities) =
         (mobility.each_ref(), drives.each_ref(), velocities.each_ref().map(Row::quads));
-    Wide3::split(gather(simd, &mobility, 0)).0.store(&mut movers.inverse_mass);
+    Wide3::split(gather(simd, &mobility, 0)).0.store(&mut solver_bodies.inverse_mass);
     for part in 0..2 {
-        Wide3::split(gather(simd, &mobility, 1 + part)).0.store(&mut movers.inverse_inertia[part]);
-        Wide3::split(gather(simd, &velocities, part)).0.store(&mut movers.velocity[part]);
+        Wide3::split(gather(simd, &mobility, 1 + part)).0.store(&mut solver_bodies.inverse_inertia[part]);
+        Wide3::split(gather(simd, &velocities, part)).0.store(&mut solver_bodies.velocity[part]);
         let (drive, loss) = Wide3::split(gather(simd, &drives, part));
-        drive.store(&mut movers.drive[part]);
-        movers.loss[part].set(loss);
+        drive.store(&mut solver_bodies.drive[part]);
+        solver_bodies.loss[part].set(loss);
     }
-    movers.moved = Zeroable::zeroed();
+    solver_bodies.moved = Zeroable::zeroed();
 }
 
-fn constraints(step: Step<'_>, contacts: &Contacts, Lists { wake, ties, .. }: Lists<'_>, solver: &mut Solver) {
+fn constraints(step: Step<'_>, contacts: &Contacts, Lists { wake, edges, .. }: Lists<'_>, solver: &mut Solver) {
     let (mobility, velocities) = (solver.mobility.as_flattened(), solver.published.as_flattened());
     // It fills the lanes that the last batch has to spare.
     let empty = Manifold { normal: Vec3::Y, margin: MARGIN, points: [Vec4::W * NO_POINT; 4], ..Zeroable::zeroed() };
-    let tasks = Task::all(&mut solver.constraints, &mut solver.extras, &mut solver.pushes);
-    step.spread.each(tasks.enumerate(), 1, |(number, mut task)| {
+    let tasks = Task::all(&mut solver.constraints, &mut solver.extras, &mut solver.body_impulses);
+    step.parallel.for_each(tasks.enumerate(), 1, |(number, mut task)| {
         let (mut manifolds, mut spare) = (contacts.starting_at(number * CONSTRAINT_GRAIN * LANES), Extras::zeroed());
         for i in 0..task.len() {
-            let (batch, extras, pushes) = task.get(i, &mut spare);
+            let (batch, extras, body_impulses) = task.get(i, &mut spare);
             let (mut lanes, mut count) = ([(&empty, 1.0); LANES], 0);
             batch.frame.bodies = Zeroable::zeroed();
             for (i, (manifold, parts)) in manifolds.by_ref().take(LANES).enumerate() {
                 (lanes[i], count) = ((manifold, parts), i + 1);
-                batch.frame.bodies[0][i] = wake.places[manifold.body_a as usize];
-                batch.frame.bodies[1][i] = wake.places[manifold.body_b as usize];
+                batch.frame.bodies[0][i] = wake.indices[manifold.body_a as usize];
+                batch.frame.bodies[1][i] = wake.indices[manifold.body_b as usize];
             }
             // They start as the way from each whole's centre of mass to the body's.
             batch.frame.arms = Zeroable::zeroed();
-            let fused = if ties.welds.wholes.is_empty() { &[] } else { &lanes[..count] };
-            for (i, (manifold, _)) in fused.iter().enumerate() {
-                let seats = ties.welds.seats(step, wake, [manifold.body_a, manifold.body_b]);
-                for (side, seat) in seats.into_iter().enumerate() {
-                    batch.frame.bodies[side][i] = seat.place;
-                    set_lane(&mut batch.frame.arms[side], i, seat.shift);
+            let merged = if edges.welds.groups.is_empty() { &[] } else { &lanes[..count] };
+            for (i, (manifold, _)) in merged.iter().enumerate() {
+                let body_refs = edges.welds.body_refs(step, wake, [manifold.body_a, manifold.body_b]);
+                for (side, body_ref) in body_refs.into_iter().enumerate() {
+                    batch.frame.bodies[side][i] = body_ref.index;
+                    set_lane(&mut batch.frame.arms[side], i, body_ref.shift);
                 }
             }
-            dispatch!(step.level, simd => constraint(simd, step, lanes, mobility, velocities, (batch, extras), pushes));
+            dispatch!(step.level, simd => constraint(simd, step, lanes, mobility, velocities, (batch, extras), body_impulses));
         }
     });
 }
@@ -165,36 +178,36 @@ fn constraint<S: Simd>(
     manifolds: [(&Manifold, f32); LANES],
     mobility: &[Mobility],
     velocities: &[Row],
-    (out, extras): (&mut Constraints, &mut Extras),
-    pushes: &mut Pushes,
+    (out, extras): (&mut ContactBatch, &mut Extras),
+    body_impulses: &mut BodyImpulses,
 ) {
     let (zero, h) = (splat(simd, 0.0), splat(simd, step.substep()));
     let quads: [&ManifoldQuads; LANES] = manifolds.map(|(manifold, _)| cast_ref(manifold));
     let parts = Row(manifolds.map(|(_, parts)| parts)).get(simd);
-    let gaps = place(simd, &quads, out);
+    let gaps = index(simd, &quads, out);
     let axes = out.frame.axes(simd);
     out.has_extras[0] =
-        manifolds.iter().any(|(manifold, _)| manifold.brake_arm > 0.0 || manifold.surface != Vec3::ZERO).into();
-    let live = couple(simd, &axes, parts, mobility, gaps, out, &mut extras.brakes);
+        manifolds.iter().any(|(manifold, _)| manifold.rolling_arm > 0.0 || manifold.surface != Vec3::ZERO).into();
+    let live = couple(simd, &axes, parts, mobility, gaps, out, &mut extras.rolling);
 
-    let loads = gather(simd, &quads, quad!(Manifold, loads));
+    let loads = gather(simd, &quads, quad!(Manifold, normal_forces));
     let mut impulses = [zero; 4];
     for i in 0..4 {
         impulses[i] = live[i].select(loads[i] * h, zero);
     }
-    let (force, twist) = Wide3::split(gather(simd, &quads, quad!(Manifold, grip)));
-    let grip = Wide3::new(force.dot(axes.tangents[0]), force.dot(axes.tangents[1]), twist) * h;
+    let (force, twist) = Wide3::split(gather(simd, &quads, quad!(Manifold, friction_force)));
+    let friction_impulse = Wide3::new(force.dot(axes.tangents[0]), force.dot(axes.tangents[1]), twist) * h;
     let [friction, restitution, ..] = gather(simd, &quads, quad!(Manifold, friction));
-    let (lift, _) = out.frame.relative(simd, velocities);
+    let (normal_part, _) = out.frame.relative(simd, velocities);
     set_all(&mut out.impulses, impulses);
-    grip.store(&mut out.grip);
-    lift.store(&mut out.lift);
+    friction_impulse.store(&mut out.friction_impulse);
+    normal_part.store(&mut out.normal_part);
     out.friction.set(friction);
-    out.leak.set(leak(simd, step, out, lift.x));
+    out.softness.set(softness(simd, step, out, normal_part.x));
     if let Some(penalty) = &step.settings.penalty {
         for (i, (manifold, parts)) in manifolds.iter().enumerate() {
             let inverse_mass = out.frame.bodies.iter().map(|side| mobility[side[i] as usize][0][3]).sum();
-            out.leak.0[i] = penalty::damping(penalty, inverse_mass, manifold.restitution) / parts;
+            out.softness.0[i] = penalty::damping(penalty, inverse_mass, manifold.restitution) / parts;
             extras.stiffness.0[i] = penalty.stiffness / parts;
         }
     }
@@ -203,24 +216,27 @@ fn constraint<S: Simd>(
     if out.has_extras[0] != 0 {
         let (surface, _) = Wide3::split(gather(simd, &quads, quad!(Manifold, surface)));
         set_all(&mut extras.surface, [surface.dot(axes.tangents[0]), surface.dot(axes.tangents[1])]);
-        let (torque, arm) = Wide3::split(gather(simd, &quads, quad!(Manifold, brake)));
-        let brake = [torque.dot(axes.tangents[0]), torque.dot(axes.tangents[1])];
-        let brake = [arm.simd_gt(zero).select(brake[0] * h, zero), arm.simd_gt(zero).select(brake[1] * h, zero)];
-        extras.brakes.arm.set(arm);
-        set_all(&mut extras.brakes.impulse, brake);
-        total = total + Wide3::new(zero, brake[0], brake[1]);
+        let (torque, arm) = Wide3::split(gather(simd, &quads, quad!(Manifold, rolling_torque)));
+        let rolling_impulse = [torque.dot(axes.tangents[0]), torque.dot(axes.tangents[1])];
+        let rolling_impulse = [
+            arm.simd_gt(zero).select(rolling_impulse[0] * h, zero),
+            arm.simd_gt(zero).select(rolling_impulse[1] * h, zero),
+        ];
+        extras.rolling.arm.set(arm);
+        set_all(&mut extras.rolling.impulse, rolling_impulse);
+        total = total + Wide3::new(zero, rolling_impulse[0], rolling_impulse[1]);
     }
-    out.frame.push(simd, total, grip, pushes);
+    out.frame.push(simd, total, friction_impulse, body_impulses);
     if step.bounces() {
         extras.restitution.set(restitution);
-        set_all(&mut extras.approach, out.frame.rates(simd, -lift));
-        set_all(&mut extras.kicks, [splat(simd, -1.0); 4]);
+        set_all(&mut extras.approach, out.frame.rates(simd, -normal_part));
+        set_all(&mut extras.restitution_impulses, [splat(simd, -1.0); 4]);
     }
 }
 
 /// Less for a heavy load, and for a hard hit.
 #[inline(always)]
-fn leak<S: Simd>(simd: S, step: Step<'_>, out: &Constraints, opening: Wide<S>) -> Wide<S> {
+fn softness<S: Simd>(simd: S, step: Step<'_>, out: &ContactBatch, opening: Wide<S>) -> Wide<S> {
     let (k, impulses) = (get_all(simd, &out.coupling), get_all(simd, &out.impulses));
     let tall = splat(simd, (TALL_LOAD * step.settings.gravity.length() * step.substep()).max(TINY));
     let mut load = tall;
@@ -228,15 +244,15 @@ fn leak<S: Simd>(simd: S, step: Step<'_>, out: &Constraints, opening: Wide<S>) -
         let first = k[row[0]].mul_add(impulses[0], k[row[1]] * impulses[1]);
         load = load.max(k[row[2]].mul_add(impulses[2], k[row[3]].mul_add(impulses[3], first)));
     }
-    (tall / load * LEAK).max(splat(simd, LEAST_LEAK)) / (opening * (-1.0 / HARD_HIT)).max(splat(simd, 1.0))
+    (tall / load * SOFTNESS).max(splat(simd, MIN_SOFTNESS)) / (opening * (-1.0 / HARD_HIT)).max(splat(simd, 1.0))
 }
 
 /// Sets up the contact's frame, and each point's levers and gap. Returns the gaps without their slack.
 #[inline(always)]
-fn place<S: Simd>(simd: S, quads: &[&ManifoldQuads; LANES], out: &mut Constraints) -> [Wide<S>; 4] {
+fn index<S: Simd>(simd: S, quads: &[&ManifoldQuads; LANES], out: &mut ContactBatch) -> [Wide<S>; 4] {
     let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
     let (normal, margin) = Wide3::split(gather(simd, quads, quad!(Manifold, normal)));
-    let (offset, slack) = Wide3::split(gather(simd, quads, quad!(Manifold, offset)));
+    let (offset, hidden_depth) = Wide3::split(gather(simd, quads, quad!(Manifold, offset)));
     let (mut arms, mut gaps) = ([normal; 4], [zero; 4]);
     for i in 0..4 {
         (arms[i], gaps[i]) = Wide3::split(gather(simd, quads, quad!(Manifold, points) + i));
@@ -268,7 +284,7 @@ fn place<S: Simd>(simd: S, quads: &[&ManifoldQuads; LANES], out: &mut Constraint
         out.frame.levers[0][i].set(first);
         out.frame.levers[1][i].set(second);
         out.twist_arms[i].set(first.mul_add(first, second * second).sqrt());
-        out.gaps[i].set(gaps[i] + slack);
+        out.gaps[i].set(gaps[i] + hidden_depth);
     }
     gaps
 }
@@ -321,34 +337,37 @@ fn couple<S: Simd>(
     parts: Wide<S>,
     mobility: &[Mobility],
     gaps: [Wide<S>; 4],
-    out: &mut Constraints,
-    brakes: &mut Brakes,
+    out: &mut ContactBatch,
+    rolling: &mut RollingFriction,
 ) -> [fearless_simd::mask32x8<S>; 4] {
     let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
     let (k, unlocked, jointed) =
         response(simd, axes, parts, &out.frame.bodies.map(|side| side.map(|body| &mobility[body as usize])));
 
     out.fading.set(jointed.simd_gt(zero).select(zero, out.fading.get(simd)));
-    let lifts =
+    let normal_block =
         Symmetric { diagonal: Wide3::new(k[0][0], k[1][1], k[2][2]), off: Wide3::new(k[1][2], k[0][2], k[0][1]) };
     let (mut rows, mut live) = ([axes.normal; 4], [zero.simd_gt(zero); 4]);
     for j in 0..4 {
         rows[j] = Wide3::new(one, out.frame.levers[0][j].get(simd), out.frame.levers[1][j].get(simd));
-        let answer = lifts * rows[j];
+        let answer = normal_block * rows[j];
         live[j] = gaps[j].simd_lt(splat(simd, NO_POINT)) & rows[j].dot(answer).simd_gt(unlocked * MIN_MOBILITY);
         for i in 0..j + 1 {
             out.coupling[ENTRY[i][j]].set((live[i] & live[j]).select(rows[i].dot(answer), zero));
         }
     }
-    for slip in 0..3 {
-        set_all(&mut out.lift_to_slip[slip], [k[0][3 + slip], k[1][3 + slip], k[2][3 + slip]]);
+    for tangent_part in 0..3 {
+        set_all(
+            &mut out.normal_to_tangent[tangent_part],
+            [k[0][3 + tangent_part], k[1][3 + tangent_part], k[2][3 + tangent_part]],
+        );
     }
 
     if out.has_extras[0] != 0 {
-        set_all(&mut brakes.coupling[0], [k[0][1], k[1][1], k[1][2]]);
-        set_all(&mut brakes.coupling[1], [k[0][2], k[1][2], k[2][2]]);
+        set_all(&mut rolling.coupling[0], [k[0][1], k[1][1], k[1][2]]);
+        set_all(&mut rolling.coupling[1], [k[0][2], k[1][2], k[2][2]]);
         let trace = k[1][1] + k[2][2];
-        brakes.mass.set(trace.simd_gt(splat(simd, TINY)).select(one / trace, zero));
+        rolling.mass.set(trace.simd_gt(splat(simd, TINY)).select(one / trace, zero));
     }
 
     // Locked axes can leave the tangents' matrix singular. A little on its diagonal mends that, and moves no solution.

@@ -5,7 +5,7 @@ use glam::{Quat, UVec2, Vec2, Vec3, Vec4};
 
 record! {
     /// A joint's or a wheel's part in one step.
-    Tie {
+    JointEdge {
         /// Both are `NONE` unless it is awake. The first is so for the world, or for the air under a wheel.
         bodies: UVec2,
         /// Whether it keeps its bodies awake.
@@ -15,10 +15,10 @@ record! {
 }
 
 record! {
-    /// `Linkages` and `Gimbals` in `src/cpu/constraints/joint/batch.rs` explain the fields.
-    Linkage {
+    /// `JointRows` and `AngularRows` in `src/cpu/constraints/joint/batch.rs` explain the fields.
+    JointRows {
         /// Each side's row of the pushes. The rest is stale if both are `NONE`.
-        pushes: UVec2,
+        body_impulses: UVec2,
         splits: Vec2,
         arm_a: Vec3,
         body_a: u32,
@@ -48,7 +48,7 @@ record! {
 
 record! {
     /// A fused body's place in its whole.
-    Seat {
+    BodyRef {
         /// From the whole's centre of mass to its own.
         shift: Vec3,
         /// The head's slot.
@@ -65,7 +65,7 @@ record! {
 
 record! {
     /// Fused bodies as one. Its axes are in world space.
-    Whole {
+    WeldGroup {
         body: Body,
         velocity: Spatial,
         force: Spatial,
@@ -74,7 +74,7 @@ record! {
 
 record! {
     /// As in `src/cpu/constraints/weld/reactions.rs`.
-    Burden {
+    Reaction {
         load: Spatial,
         /// From the whole's centre of mass to the member's, and from there to its weld.
         arms: Spatial,
@@ -101,9 +101,9 @@ record! {
 }
 
 record! {
-    /// `Struts` in `src/cpu/constraints/wheel/batch.rs` explains the fields.
-    Strut {
-        pushes: UVec2,
+    /// `Suspensions` in `src/cpu/constraints/wheel/batch.rs` explains the fields.
+    Suspension {
+        body_impulses: UVec2,
         friction: f32,
         resistance: f32,
         arm_a: Vec3,

@@ -117,7 +117,8 @@ impl Caster {
         if count == 0 {
             return Ok(());
         }
-        let (kernels, listed) = (context.compiler.module(ModuleName::Rays)?, live.room.moving_colliders.max(1) as u32);
+        let (kernels, listed) =
+            (context.compiler.module(ModuleName::Rays)?, live.capacity.moving_colliders.max(1) as u32);
         let scratch = match self.scratch.take().filter(|scratch| scratch.listed == listed) {
             Some(scratch) => scratch,
             None => Scratch::new(access, self.capacity, listed)?,

@@ -180,7 +180,7 @@ impl Figure {
             let (done, level) = batches[..end].split_at_mut(start);
             let finder = Finder { batches: done, ..animated };
             let grain = TASK_NODES.div_ceil(LANES * level[level.len() / 2].rungs.len());
-            job.spread.each(level.par_iter_mut(), grain, |batch| {
+            job.parallel.for_each(level.par_iter_mut(), grain, |batch| {
                 let mut parents = [finder.frame(batch.parents[0]); LANES];
                 for lane in (1..LANES).filter(|&lane| batch.parents[lane] != batch.parents[0]) {
                     parents[lane] = finder.frame(batch.parents[lane]);

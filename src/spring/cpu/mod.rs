@@ -8,7 +8,7 @@ mod wide;
 use super::model::Model;
 use super::pace::Pace;
 use super::records::{BoneTransform, Sway};
-use crate::parallel::Spread;
+use crate::parallel::Parallel;
 use bytemuck::Zeroable;
 use fearless_simd::Level;
 use figure::Figure;
@@ -32,7 +32,7 @@ pub struct Cpu {
 #[derive(Clone, Copy)]
 struct Job<'a> {
     model: &'a Model,
-    spread: Spread<'a>,
+    parallel: Parallel<'a>,
     level: Level,
     output: &'a Output<'a>,
 }
@@ -79,8 +79,8 @@ impl Cpu {
         let Self { pool, level, figures, transforms } = self;
         let output = Output { start: transforms.as_mut_ptr(), len: transforms.len(), borrow: PhantomData };
         let grain = (TASK_NODES * figures.len() / model.nodes.len().max(1)).max(1);
-        Spread::enter(pool.as_deref(), model.nodes.len() >= PARALLEL_NODES, |spread| {
-            let job = Job { model, spread, level: *level, output: &output };
+        Parallel::enter(pool.as_deref(), model.nodes.len() >= PARALLEL_NODES, |parallel| {
+            let job = Job { model, parallel, level: *level, output: &output };
             let run = |large: bool, (figure, stance): (&mut Option<Figure>, &_)| {
                 if let Some(figure) = figure.as_mut().filter(|figure| large == (figure.nodes() >= PARALLEL_NODES)) {
                     figure.run(job, stance, pace);
@@ -88,7 +88,7 @@ impl Cpu {
             };
             // A large figure has all the threads to itself.
             figures.iter_mut().zip(&model.stances[..]).for_each(|item| run(true, item));
-            spread.each(figures.par_iter_mut().zip(&model.stances[..]), grain, |item| run(false, item));
+            parallel.for_each(figures.par_iter_mut().zip(&model.stances[..]), grain, |item| run(false, item));
         });
     }
 

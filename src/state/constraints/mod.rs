@@ -30,7 +30,7 @@ record! {
         /// The bits from `LIMITED` and `MOTORED` on, for the springs that are given per mass.
         per_mass: u32,
         /// Zero in a free slot, and different for each joint that the slot holds.
-        tenant: u32,
+        generation: u32,
         /// Grows with each change that voids its loads.
         revision: u32,
         /// One for each axis that the distance counts.
@@ -52,7 +52,7 @@ record! {
 
 record! {
     /// What a joint carries from step to step.
-    Strain {
+    JointCache {
         /// The force of each coordinate's lock or limit, and of its motor.
         limits: [Vec4; 2],
         motors: [Vec4; 2],
@@ -62,7 +62,7 @@ record! {
         torque: Vec3,
         broken: u32,
         /// Those of the joint that it is of.
-        tenant: u32,
+        generation: u32,
         revision: u32,
         spare_a: u32,
         spare_b: u32,
@@ -92,7 +92,7 @@ record! {
         rolling_resistance: f32,
         mask: u32,
         /// Zero in a free slot and on a body that is not dynamic, and different for each wheel that the slot holds.
-        tenant: u32,
+        generation: u32,
         spare: u32,
         /// The slip curve is a sum of ramps.
         ramp_starts: [Vec4; 2],
@@ -102,7 +102,7 @@ record! {
 
 record! {
     /// What a wheel carries from step to step: what it stands on, and how it rolls.
-    Tread {
+    WheelContact {
         /// From the ground to the wheel.
         normal: Vec3,
         /// The body under it, or `NONE`.
@@ -122,7 +122,7 @@ record! {
         angle: f32,
         /// How fast it slides, m/s.
         skid: f32,
-        tenant: u32,
+        generation: u32,
         /// The collider under it, and that collider's revision.
         collider: u32,
         revision: u32,
@@ -144,8 +144,8 @@ impl Joint {
             frame_a: desc.frames[0].rotation * cycle,
             frame_b: desc.frames[1].rotation * cycle,
             distance_axes: BVec3::from([0, 1, 2].map(|own| desc.distance_axes[source(own)])).into(),
-            break_force: desc.break_force.min(BLOWN_UP),
-            break_torque: desc.break_torque.min(BLOWN_UP),
+            break_force: desc.break_force.min(HUGE),
+            break_torque: desc.break_torque.min(HUGE),
             ..Self::zeroed()
         };
         let mut add = |bit: u32, first: f32, second: f32, spring: Spring| {
@@ -166,7 +166,7 @@ impl Joint {
             }
             if let Some(motor) = desc.motors[source(own)].filter(|_| locks >> (LOCKED + bit) == 0) {
                 joint.motors[own] = add(MOTORED + bit, motor.position, motor.velocity, motor.spring);
-                joint.strengths[own / 4][own % 4] = motor.max_force.min(BLOWN_UP);
+                joint.strengths[own / 4][own % 4] = motor.max_force.min(HUGE);
             }
         }
         joint.rows |= locks;
@@ -175,10 +175,10 @@ impl Joint {
         let mut motors = desc.motors.iter().flatten().filter(|motor| motor.max_force > 0.0);
         let has_soft_limit = limits.iter().flatten().any(|limit| limit.spring.stiffness < RIGID);
         joint.rows |= if is_plain { 0 } else { FRAMED }
-            | if desc.cone_counts_twist { WHOLE_TURN } else { 0 }
-            | if motors.clone().any(|motor| motor.velocity != 0.0) { RUNNING } else { 0 }
+            | if desc.cone_counts_twist { CONE_COUNTS_TWIST } else { 0 }
+            | if motors.clone().any(|motor| motor.velocity != 0.0) { MOTOR_RUNNING } else { 0 }
             | if motors.any(|motor| motor.spring != Spring::new(0.0, f32::INFINITY)) || has_soft_limit {
-                SPRUNG
+                HAS_SPRING
             } else {
                 0
             };
@@ -195,7 +195,7 @@ impl Joint {
     }
 
     pub fn is_breakable(&self) -> bool {
-        self.tenant != 0 && self.break_force.min(self.break_torque) < BLOWN_UP
+        self.generation != 0 && self.break_force.min(self.break_torque) < HUGE
     }
 
     pub fn bodies(&self) -> [u32; 2] {
@@ -209,18 +209,22 @@ impl Joint {
     }
 
     /// What still holds of the strain that its slot has.
-    pub fn strain(&self, kept: Option<&Strain>) -> Strain {
-        let fresh =
-            Strain { twist: self.first_twist, tenant: self.tenant, revision: self.revision, ..Strain::zeroed() };
-        match kept.filter(|kept| kept.tenant == self.tenant) {
+    pub fn cache(&self, kept: Option<&JointCache>) -> JointCache {
+        let fresh = JointCache {
+            twist: self.first_twist,
+            generation: self.generation,
+            revision: self.revision,
+            ..JointCache::zeroed()
+        };
+        match kept.filter(|kept| kept.generation == self.generation) {
             Some(kept) if kept.revision == self.revision => *kept,
-            Some(kept) => Strain { twist: kept.twist, broken: kept.broken, ..fresh },
+            Some(kept) => JointCache { twist: kept.twist, broken: kept.broken, ..fresh },
             None => fresh,
         }
     }
 
-    pub fn holds(&self, kept: Option<&Strain>) -> bool {
-        self.tenant != 0 && !kept.is_some_and(|kept| kept.tenant == self.tenant && kept.broken != 0)
+    pub fn holds(&self, kept: Option<&JointCache>) -> bool {
+        self.generation != 0 && !kept.is_some_and(|kept| kept.generation == self.generation && kept.broken != 0)
     }
 }
 
@@ -271,13 +275,13 @@ impl Wheel {
     }
 
     /// Where it touches the ground, in its body's frame.
-    pub fn foot(&self, tread: &Tread) -> Vec3 {
-        self.mount - self.rotation * Vec3::Y * (tread.length + self.radius)
+    pub fn foot(&self, contact: &WheelContact) -> Vec3 {
+        self.mount - self.rotation * Vec3::Y * (contact.length + self.radius)
     }
 
     /// What still holds of the tread that its slot has.
-    pub fn tread(&self, kept: Option<&Tread>) -> Tread {
-        let fresh = Tread { ground: NONE, length: self.rest_length, ..Tread::zeroed() };
-        kept.copied().filter(|kept| kept.tenant == self.tenant && self.tenant != 0).unwrap_or(fresh)
+    pub fn contact(&self, kept: Option<&WheelContact>) -> WheelContact {
+        let fresh = WheelContact { ground: NONE, length: self.rest_length, ..WheelContact::zeroed() };
+        kept.copied().filter(|kept| kept.generation == self.generation && self.generation != 0).unwrap_or(fresh)
     }
 }

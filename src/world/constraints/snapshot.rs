@@ -1,9 +1,9 @@
 //! Joints with their strains, and the treads of wheels. What an earlier tenant of a slot has left is not saved.
 
-use super::{Fitted, Fittings};
+use super::{ConstraintRegistry, JointEntry};
 use crate::snapshot::{Reader, Writer, each_once, filled, require, stored};
 use crate::state::constants::{NONE, REPLACEMENT};
-use crate::state::{Model, Motion, Strain, Tread, Wheel};
+use crate::state::{JointCache, Model, Motion, Wheel, WheelContact};
 use crate::world::registry::Registry;
 use crate::{JointDesc, Result, limits};
 use bytemuck::Zeroable;
@@ -14,10 +14,10 @@ struct SavedJoint {
     bodies: (Option<u32>, u32),
     desc: JointDesc,
     /// `None` before its first step.
-    strain: Option<SavedStrain>,
+    cache: Option<SavedCache>,
 }
 
-struct SavedStrain {
+struct SavedCache {
     limits: [Vec4; 2],
     motors: [Vec4; 2],
     force: Vec3,
@@ -26,7 +26,7 @@ struct SavedStrain {
     is_broken: bool,
 }
 
-struct SavedTread {
+struct SavedContact {
     ground: Option<Ground>,
     normal: Vec3,
     surface: Vec3,
@@ -46,29 +46,50 @@ struct Ground {
     collider: Option<u32>,
 }
 
-stored!(SavedJoint { generation, bodies, desc, strain });
-stored!(SavedStrain { limits, motors, force, torque, twist, is_broken });
-stored!(SavedTread { ground, normal, surface, length, loads, force, spin, angle, skid, friction, rolling_resistance });
+stored!(SavedJoint { generation, bodies, desc, cache });
+stored!(SavedCache { limits, motors, force, torque, twist, is_broken });
+stored!(SavedContact {
+    ground,
+    normal,
+    surface,
+    length,
+    loads,
+    force,
+    spin,
+    angle,
+    skid,
+    friction,
+    rolling_resistance
+});
 stored!(Ground { body, collider });
 
-pub fn put(writer: &mut Writer, Registry { fittings, model, .. }: &Registry, motion: &Motion) {
+pub fn put(writer: &mut Writer, Registry { constraints, model, .. }: &Registry, motion: &Motion) {
     // The vehicles and their free wheels go with the bodies.
-    let Fittings { joints, free_joints, tenants, vehicles: _, free_wheels: _, ends: _, retired: _, stale_welds: _ } =
-        fittings;
+    let ConstraintRegistry {
+        joints,
+        free_joints,
+        generations,
+        vehicles: _,
+        free_wheels: _,
+        ends: _,
+        retired: _,
+        stale_welds: _,
+    } = constraints;
     writer.list(joints.iter().zip(&model.joints).enumerate(), |writer, (slot, (fitted, joint))| {
-        let kept = motion.strains.get(slot).filter(|kept| kept.tenant == joint.tenant);
-        writer.put(&fitted.as_ref().map(|Fitted { bodies, desc }| SavedJoint {
-            generation: joint.tenant,
+        let kept = motion.joint_caches.get(slot).filter(|kept| kept.generation == joint.generation);
+        writer.put(&fitted.as_ref().map(|JointEntry { bodies, desc }| SavedJoint {
+            generation: joint.generation,
             bodies: (bodies.0.map(|body| body.slot), bodies.1.slot),
             desc: desc.clone(),
-            strain: kept.map(|_| SavedStrain::of(joint.strain(kept))),
+            cache: kept.map(|_| SavedCache::of(joint.cache(kept))),
         }));
     });
     writer.put(free_joints);
-    writer.put(tenants);
+    writer.put(generations);
     for (slot, wheel) in model.wheels.iter().enumerate() {
-        let kept = motion.treads.get(slot).filter(|kept| kept.tenant == wheel.tenant && wheel.tenant != 0);
-        writer.put(&kept.map(|&tread| SavedTread::of(tread, model)));
+        let kept =
+            motion.wheel_contacts.get(slot).filter(|kept| kept.generation == wheel.generation && wheel.generation != 0);
+        writer.put(&kept.map(|&contact| SavedContact::of(contact, model)));
     }
 }
 
@@ -77,44 +98,57 @@ pub fn get(reader: &mut Reader<'_>, registry: &mut Registry, motion: &mut Motion
     let slots = filled(joints.iter().map(Option::as_ref)).chain(free_joints.iter().copied());
     let count = each_once("a joint's slot", slots)?;
     require(count == joints.len(), "the number of free and used slots of joints", count, "that of all")?;
-    (registry.fittings.joints, registry.fittings.free_joints) = (vec![None; count], free_joints);
-    (registry.model.joints, motion.strains) = (vec![Zeroable::zeroed(); count], vec![Strain::zeroed(); count]);
+    (registry.constraints.joints, registry.constraints.free_joints) = (vec![None; count], free_joints);
+    (registry.model.joints, motion.joint_caches) = (vec![Zeroable::zeroed(); count], vec![JointCache::zeroed(); count]);
     for (slot, saved) in (0..).zip(joints).filter_map(|(slot, saved)| Some((slot, saved?))) {
-        let SavedJoint { generation, bodies: (first, second), desc, strain } = *saved;
+        let SavedJoint { generation, bodies: (first, second), desc, cache } = *saved;
         let are_there = first != Some(second) && first.into_iter().chain([second]).all(|it| registry.is_filled(it));
         require(are_there, "a joint's pair", (first, second), "the slots of two bodies")?;
         require(generation != 0, "a joint's generation", generation, "at least 1")?;
         let bodies = (first.map(|first| registry.handle(first)), registry.handle(second));
-        registry.fittings.tenants = generation - 1;
-        registry.store_joint(slot, Some(Fitted { bodies, desc }));
+        registry.constraints.generations = generation - 1;
+        registry.store_joint(slot, Some(JointEntry { bodies, desc }));
         let joint = &registry.model.joints[slot as usize];
-        motion.strains[slot as usize] = strain.map_or(Strain::zeroed(), |it| it.restore(joint.tenant, joint.revision));
+        motion.joint_caches[slot as usize] =
+            cache.map_or(JointCache::zeroed(), |it| it.restore(joint.generation, joint.revision));
     }
-    registry.fittings.tenants = reader.get()?;
+    registry.constraints.generations = reader.get()?;
     for wheel in &registry.model.wheels {
-        let saved: Option<SavedTread> = reader.get()?;
-        motion.treads.push(saved.map_or(Ok(wheel.tread(None)), |saved| saved.restore(wheel, &registry.model))?);
+        let saved: Option<SavedContact> = reader.get()?;
+        motion
+            .wheel_contacts
+            .push(saved.map_or(Ok(wheel.contact(None)), |saved| saved.restore(wheel, &registry.model))?);
     }
     Ok(())
 }
 
-impl SavedStrain {
-    fn of(strain: Strain) -> Self {
-        let Strain { limits, motors, force, torque, twist, broken, tenant: _, revision: _, spare_a: _, spare_b: _ } =
-            strain;
+impl SavedCache {
+    fn of(cache: JointCache) -> Self {
+        let JointCache {
+            limits,
+            motors,
+            force,
+            torque,
+            twist,
+            broken,
+            generation: _,
+            revision: _,
+            spare_a: _,
+            spare_b: _,
+        } = cache;
         Self { limits, motors, force, torque, twist, is_broken: broken != 0 }
     }
 
-    fn restore(self, tenant: u32, revision: u32) -> Strain {
+    fn restore(self, generation: u32, revision: u32) -> JointCache {
         let Self { limits, motors, force, torque, twist, is_broken } = self;
-        Strain {
+        JointCache {
             limits,
             motors,
             force,
             torque,
             twist,
             broken: is_broken.into(),
-            tenant,
+            generation,
             revision,
             spare_a: 0,
             spare_b: 0,
@@ -122,31 +156,31 @@ impl SavedStrain {
     }
 }
 
-impl SavedTread {
-    fn of(tread: Tread, model: &Model) -> Self {
+impl SavedContact {
+    fn of(contact: WheelContact, model: &Model) -> Self {
         #[rustfmt::skip]
-        let Tread {
+        let WheelContact {
             normal, ground, surface, length, loads, force, spin, friction, rolling_resistance, angle, skid, collider,
-            revision, tenant: _, spare: _,
-        } = tread;
+            revision, generation: _, spare: _,
+        } = contact;
         let collider =
             Some(collider).filter(|_| ground != NONE && model.colliders[collider as usize].is_still(revision));
         let ground = (ground != NONE).then_some(Ground { body: ground, collider });
         Self { ground, normal, surface, length, loads, force, spin, angle, skid, friction, rolling_resistance }
     }
 
-    fn restore(self, wheel: &Wheel, model: &Model) -> Result<Tread> {
+    fn restore(self, wheel: &Wheel, model: &Model) -> Result<WheelContact> {
         let Self { ground, normal, surface, length, loads, force, spin, angle, skid, friction, rolling_resistance } =
             self;
-        require(wheel.tenant != 0, "a wheel with a tread", "not on a dynamic body", "on one")?;
+        require(wheel.generation != 0, "a wheel with a tread", "not on a dynamic body", "on one")?;
         limits::within("the normal under a wheel", normal, crate::world::snapshot::manifolds::UNIT)?;
         let (ground, collider, revision) = ground.map_or(Ok((NONE, 0, 0)), |ground| ground.restore(wheel, model))?;
         #[rustfmt::skip]
-        let tread = Tread {
+        let contact = WheelContact {
             normal, ground, surface, length, loads, force, spin, friction, rolling_resistance, angle, skid, collider,
-            revision, tenant: wheel.tenant, spare: 0,
+            revision, generation: wheel.generation, spare: 0,
         };
-        Ok(tread)
+        Ok(contact)
     }
 }
 

@@ -70,10 +70,10 @@ impl<'a> Comparison<'a> {
             body.near("previous rotation", |it| it.previous[slot].rotation, slack * LENGTH);
             body.near("pending force", |it| [it.forces[slot].linear, it.forces[slot].angular], 0.0);
             body.same("island or stamp", |it| it.velocities[slot].rest);
-            body.near("sleep timer", |it| it.velocities[slot].calm, TIME);
-            body.near("anchor's timer", |it| it.anchors[slot].time, TIME);
-            body.near("anchor's position", |it| it.anchors[slot].position, place);
-            body.near("anchor's rotation", |it| it.anchors[slot].rotation, slack * LENGTH);
+            body.near("sleep timer", |it| it.velocities[slot].sleep_timer, TIME);
+            body.near("anchor's timer", |it| it.sleep_tests[slot].time, TIME);
+            body.near("anchor's position", |it| it.sleep_tests[slot].position, place);
+            body.near("anchor's rotation", |it| it.sleep_tests[slot].rotation, slack * LENGTH);
         }
     }
 
@@ -99,20 +99,20 @@ impl<'a> Comparison<'a> {
                 manifold.near("gap when built", |m| m.built_gaps[point], slack * LENGTH);
             }
             if points == 4 {
-                manifold.near("forces on the points", |m| m.loads, scale.force(total(manifolds[1]), substep));
+                manifold.near("forces on the points", |m| m.normal_forces, scale.force(total(manifolds[1]), substep));
             }
             manifold.finite("points", |m| [m.points[0], m.points[1], m.points[2], m.points[3], m.built_gaps]);
         }
     }
 
     pub fn joints(&mut self, motions: [&Motion; 2]) {
-        for (slot, joint) in (0..).zip(&self.model.joints).filter(|(_, joint)| joint.tenant != 0) {
-            let strains = motions.map(|motion| joint.strain(motion.strains.get(slot as usize)));
+        for (slot, joint) in (0..).zip(&self.model.joints).filter(|(_, joint)| joint.generation != 0) {
+            let joint_caches = motions.map(|motion| joint.cache(motion.joint_caches.get(slot as usize)));
             let (scale, [step, substep]) = (self.force_scale(joint.bodies()), self.times());
-            let sizes = [strains[1].force.length(), strains[1].torque.length()];
+            let sizes = [joint_caches[1].force.length(), joint_caches[1].torque.length()];
             let mean = scale.load(sizes, step);
-            let last = scale.load([0, 1].map(|quad| sizes[quad].max(strains[1].limits[quad].length())), substep);
-            let mut joint = self.of(Subject::Joint(slot), joint.bodies(), strains.each_ref());
+            let last = scale.load([0, 1].map(|quad| sizes[quad].max(joint_caches[1].limits[quad].length())), substep);
+            let mut joint = self.of(Subject::Joint(slot), joint.bodies(), joint_caches.each_ref());
             joint.same("break", |it| it.broken);
             joint.near("twist", |it| it.twist, scale.slack * DIRECTION);
             joint.near("force", |it| it.force, mean[0]);
@@ -123,12 +123,12 @@ impl<'a> Comparison<'a> {
     }
 
     pub fn wheels(&mut self, motions: [&Motion; 2]) {
-        for (slot, record) in (0..).zip(&self.model.wheels).filter(|(_, wheel)| wheel.tenant != 0) {
-            let treads = motions.map(|motion| record.tread(motion.treads.get(slot as usize)));
+        for (slot, record) in (0..).zip(&self.model.wheels).filter(|(_, wheel)| wheel.generation != 0) {
+            let wheel_contacts = motions.map(|motion| record.contact(motion.wheel_contacts.get(slot as usize)));
             let (scale, [step, substep]) = (self.force_scale([record.body; 2]), self.times());
-            let slack = self.slack([record.body, treads[1].ground]);
+            let slack = self.slack([record.body, wheel_contacts[1].ground]);
             let place = place(motions[1].pose(record.body).position, slack);
-            let mut wheel = self.of(Subject::Wheel(slot), [record.body; 2], treads.each_ref());
+            let mut wheel = self.of(Subject::Wheel(slot), [record.body; 2], wheel_contacts.each_ref());
             wheel.same("ground", |it| it.ground);
             wheel.same("ground's collider", |it| it.collider);
             wheel.same("ground's revision", |it| it.revision);
@@ -140,8 +140,8 @@ impl<'a> Comparison<'a> {
             wheel.near("speed of the rim", |it| it.spin * record.radius, slack * SPEED);
             wheel.near("skid", |it| it.skid, slack * SPEED);
             wheel.near("angle", |it| Vec2::from_angle(it.angle), slack * DIRECTION);
-            wheel.near("force", |it| it.force, scale.force(treads[1].force.length(), step));
-            wheel.near("last forces", |it| it.loads, scale.force(treads[1].loads.length(), substep));
+            wheel.near("force", |it| it.force, scale.force(wheel_contacts[1].force.length(), step));
+            wheel.near("last forces", |it| it.loads, scale.force(wheel_contacts[1].loads.length(), substep));
         }
     }
 
@@ -210,14 +210,14 @@ impl Records<'_, Manifold> {
         self.share("margin", |m| m.margin);
         self.share("friction", |m| m.friction);
         self.share("restitution", |m| m.restitution);
-        self.share("rolling resistance", |m| m.brake_arm);
+        self.share("rolling resistance", |m| m.rolling_arm);
         self.near("surface velocity", |m| m.surface, SPEED);
     }
 
     fn geometry(&mut self, place: f32, slack: f32) {
         self.near("normal", |m| m.normal, slack * DIRECTION);
         self.near("offset", |m| m.offset, place);
-        self.near("slack", |m| m.slack, slack * LENGTH);
+        self.near("slack", |m| m.hidden_depth, slack * LENGTH);
         self.near("rotations when built", |m| [m.built_rotation_a, m.built_rotation_b], LENGTH);
     }
 
@@ -226,14 +226,14 @@ impl Records<'_, Manifold> {
         let [force, torque] = scale.load([total(expected), 0.0], substep);
         self.near("impulse", |m| m.impulse, scale.impulse(expected.impulse));
         self.near("normal force", total, force);
-        self.near("friction force", |m| m.grip, force);
+        self.near("friction force", |m| m.friction_force, force);
         self.near("friction torque", |m| m.twist, torque);
-        self.near("rolling torque", |m| m.brake, torque);
+        self.near("rolling torque", |m| m.rolling_torque, torque);
     }
 }
 
 fn total(manifold: &Manifold) -> f32 {
-    manifold.loads.element_sum()
+    manifold.normal_forces.element_sum()
 }
 
 fn is_curved(model: &Model, manifold: &Manifold) -> bool {

@@ -76,7 +76,7 @@ impl World {
 
     fn last_events(&self, carried: &Carried) -> Events {
         let mut journal = self.journal.clone();
-        carried.logs.iter().for_each(|log| journal.read_log(log.clone(), &self.registry));
+        carried.event_buffers.iter().for_each(|event_buffer| journal.read_events(event_buffer.clone(), &self.registry));
         let (mut events, step) = (journal.events, carried.motion.steps);
         events.contacts.retain(|event| event.step == step);
         events.sensors.retain(|event| event.step == step);

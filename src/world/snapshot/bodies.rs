@@ -21,7 +21,7 @@ stored!(Saved { desc, pieces, wheels, controls });
 pub fn put(writer: &mut Writer, registry: &Registry) {
     let Registry {
         model,
-        fittings,
+        constraints,
         slots,
         free_bodies,
         free_colliders,
@@ -48,11 +48,11 @@ pub fn put(writer: &mut Writer, registry: &Registry) {
         members: _,
         welded: _,
         wheels: _,
-        census: _,
+        features: _,
         epoch: _,
     } = model;
     writer.list((0..).zip(slots), |writer, (slot, Slot { generation, entry })| {
-        let vehicle = fittings.vehicles.get(&slot).map(|Vehicle { wheels, controls }| (wheels.clone(), *controls));
+        let vehicle = constraints.vehicles.get(&slot).map(|Vehicle { wheels, controls }| (wheels.clone(), *controls));
         let (wheels, controls) = vehicle.unzip();
         let saved = entry.as_ref().map(|Entry { desc, colliders: pieces, mass: _ }| Saved {
             desc: desc.clone(),
@@ -62,7 +62,7 @@ pub fn put(writer: &mut Writer, registry: &Registry) {
         });
         writer.put(&(*generation, saved));
     });
-    [free_bodies, free_colliders, &fittings.free_wheels].into_iter().for_each(|free| writer.put(free));
+    [free_bodies, free_colliders, &constraints.free_wheels].into_iter().for_each(|free| writer.put(free));
     // How often the manifolds of each slot have been voided. Who was in it before does not matter.
     colliders.iter().for_each(|collider| writer.put(&(collider.revision % REPLACEMENT)));
     let lowered = (0_u32..).zip(colliders).filter(|(_, collider)| collider.threshold == LOWERED);
@@ -89,7 +89,7 @@ pub fn get(reader: &mut Reader<'_>) -> Result<Registry> {
     for (slot, saved) in (0..).zip(bodies).filter_map(|(slot, (_, saved))| Some((slot, saved?))) {
         store(&mut registry, slot, saved)?;
     }
-    (registry.free_bodies, registry.free_colliders, registry.fittings.free_wheels) =
+    (registry.free_bodies, registry.free_colliders, registry.constraints.free_wheels) =
         (free_bodies, free_colliders, free_wheels);
     for slot in reader.get::<Vec<usize>>()? {
         let collider = registry.model.colliders.get_mut(slot).filter(|it| it.kind != FREE && it.threshold == 0.0);
@@ -130,7 +130,7 @@ fn store(registry: &mut Registry, slot: u32, Saved { desc, pieces, wheels, contr
     require(are_whole, "the number of a body's wheels", desc.wheels.len(), "that of its slots, with controls")?;
 
     registry.free_colliders.extend(pieces.iter().rev());
-    registry.fittings.free_wheels.extend(wheels.iter().rev());
+    registry.constraints.free_wheels.extend(wheels.iter().rev());
     registry.store(slot, Checked::new(desc)?);
     registry.owners.forget_before(0);
     controls.into_iter().for_each(|controls| _ = registry.drive(slot, controls));

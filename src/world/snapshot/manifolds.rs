@@ -1,7 +1,7 @@
 //! Manifolds, with the forces that they carry.
 
 use crate::snapshot::{Reader, Writer, is_unit, require, stored};
-use crate::state::constants::{BEGUN, FREE, NO_POINT, REPLACEMENT, REPORTS, REVISION_UNIT, SENSOR};
+use crate::state::constants::{BEGIN_REPORTED, FREE, NO_POINT, REPLACEMENT, REPORTS_CONTACTS, REVISION_UNIT, SENSOR};
 use crate::state::geometry::identity;
 use crate::state::{Manifold, Model};
 use crate::{Error, Result, Shape, limits};
@@ -41,15 +41,15 @@ struct Saved {
     offset: Vec3,
     built_rotations: [Quat; 2],
     margin: f32,
-    slack: f32,
+    hidden_depth: f32,
     points: Vec<Point>,
-    grip: Vec3,
+    friction_force: Vec3,
     twist: f32,
-    brake: Vec3,
+    rolling_torque: Vec3,
     impulse: f32,
     friction: f32,
     restitution: f32,
-    brake_arm: f32,
+    rolling_arm: f32,
     surface: Vec3,
 }
 
@@ -67,15 +67,15 @@ stored!(Saved {
     offset,
     built_rotations,
     margin,
-    slack,
+    hidden_depth,
     points,
-    grip,
+    friction_force,
     twist,
-    brake,
+    rolling_torque,
     impulse,
     friction,
     restitution,
-    brake_arm,
+    rolling_arm,
     surface,
 });
 
@@ -111,8 +111,8 @@ impl Saved {
     fn of(manifold: &Manifold, model: &Model) -> Self {
         #[rustfmt::skip]
         let &Manifold {
-            normal, margin, offset, slack, points, loads, grip, twist, friction, restitution, body_a, body_b, a, b, part,
-            state, surface, impulse, brake, brake_arm, built_gaps, built_rotation_a, built_rotation_b,
+            normal, margin, offset, hidden_depth, points, normal_forces, friction_force, twist, friction, restitution, body_a, body_b, a, b, part,
+            state, surface, impulse, rolling_torque, rolling_arm, built_gaps, built_rotation_a, built_rotation_b,
         } = manifold;
         let [first, second] = [a, b].map(|slot| &model.colliders[slot as usize]);
         let standing = match (manifold.is_current(first, second), manifold.is_of(first, second)) {
@@ -121,29 +121,33 @@ impl Saved {
             (false, false) => Standing::Replaced,
         };
         let ground = model.shapes[a as usize].surface().filter(|_| standing == Standing::Current);
-        let point =
-            |i: usize| Point { arm: points[i].xyz(), gap: points[i].w, built_gap: built_gaps[i], load: loads[i] };
+        let point = |i: usize| Point {
+            arm: points[i].xyz(),
+            gap: points[i].w,
+            built_gap: built_gaps[i],
+            load: normal_forces[i],
+        };
         Self {
             colliders: [a, b],
             triangle: ground.map_or(part, |ground| ground.triangle(part)),
             bodies: [body_a, body_b],
             standing,
             is_sensed: state & SENSOR != 0,
-            reports: state & REPORTS != 0,
-            has_begun: state & BEGUN != 0,
+            reports: state & REPORTS_CONTACTS != 0,
+            has_begun: state & BEGIN_REPORTED != 0,
             normal,
             offset,
             built_rotations: [built_rotation_a, built_rotation_b],
             margin,
-            slack,
+            hidden_depth,
             points: (0..points.len()).map(point).filter(|point| point.gap < NO_POINT).collect(),
-            grip,
+            friction_force,
             twist,
-            brake,
+            rolling_torque,
             impulse,
             friction,
             restitution,
-            brake_arm,
+            rolling_arm,
             surface,
         }
     }
@@ -160,7 +164,7 @@ impl Saved {
         self.points.iter().try_for_each(|it| require(it.gap < NO_POINT, "a point's gap", it.gap, "under 1e9"))?;
         limits::within("a manifold's normal", self.normal, UNIT)?;
         self.built_rotations.into_iter().try_for_each(|rotation| is_unit("a manifold's rotation", rotation))?;
-        let amounts = [self.margin, self.friction, self.restitution, self.brake_arm];
+        let amounts = [self.margin, self.friction, self.restitution, self.rolling_arm];
         require(amounts.iter().all(|&it| it >= 0.0), "a manifold's margin and material", amounts, "zero or more")
     }
 
@@ -183,8 +187,8 @@ impl Saved {
         #[rustfmt::skip]
         let Self {
             colliders: [a, b], bodies: [body_a, body_b], built_rotations: [built_rotation_a, built_rotation_b], standing,
-            is_sensed, reports, has_begun, normal, offset, margin, slack, points, grip, twist, brake, impulse, friction,
-            restitution, brake_arm, surface, triangle: _,
+            is_sensed, reports, has_begun, normal, offset, margin, hidden_depth, points, friction_force, twist, rolling_torque, impulse, friction,
+            restitution, rolling_arm, surface, triangle: _,
         } = self;
         let age = match standing {
             Standing::Current => 0,
@@ -192,17 +196,19 @@ impl Saved {
             Standing::Replaced => REPLACEMENT,
         };
         let now = Manifold::state_of(&model.colliders[a as usize], &model.colliders[b as usize]) / REVISION_UNIT;
-        let flags = u32::from(is_sensed) * SENSOR + u32::from(reports) * REPORTS + u32::from(has_begun) * BEGUN;
+        let flags = u32::from(is_sensed) * SENSOR
+            + u32::from(reports) * REPORTS_CONTACTS
+            + u32::from(has_begun) * BEGIN_REPORTED;
         let state = now.wrapping_sub(age).wrapping_mul(REVISION_UNIT) | flags;
 
         let unused = Point { arm: Vec3::ZERO, gap: NO_POINT, built_gap: NO_POINT, load: 0.0 };
         let four: [Point; 4] = std::array::from_fn(|i| points.get(i).copied().unwrap_or(unused));
-        let (loads, built_gaps) = (Vec4::from(four.map(|it| it.load)), Vec4::from(four.map(|it| it.built_gap)));
+        let (normal_forces, built_gaps) = (Vec4::from(four.map(|it| it.load)), Vec4::from(four.map(|it| it.built_gap)));
         let points = four.map(|point| point.arm.extend(point.gap));
         #[rustfmt::skip]
         let manifold = Manifold {
-            normal, margin, offset, slack, points, loads, grip, twist, friction, restitution, body_a, body_b, a, b, part,
-            state, surface, impulse, brake, brake_arm, built_gaps, built_rotation_a, built_rotation_b,
+            normal, margin, offset, hidden_depth, points, normal_forces, friction_force, twist, friction, restitution, body_a, body_b, a, b, part,
+            state, surface, impulse, rolling_torque, rolling_arm, built_gaps, built_rotation_a, built_rotation_b,
         };
         Ok(manifold)
     }

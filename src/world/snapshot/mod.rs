@@ -89,9 +89,9 @@ impl Sectioned for World {
             #[cfg(feature = "gpu")]
                 refusal: _,
         } = self;
-        let Carried { motion, manifolds, logs } = engine.carried()?;
+        let Carried { motion, manifolds, event_buffers } = engine.carried()?;
         let mut journal = journal.clone();
-        logs.into_iter().for_each(|log| journal.read_log(log, registry));
+        event_buffers.into_iter().for_each(|event_buffer| journal.read_events(event_buffer, registry));
 
         writer.put(&(*settings, motion.steps));
         bodies::put(writer, registry);
@@ -121,7 +121,7 @@ impl Sectioned for World {
         }
         check_solver(&settings, reader.backend)?;
         let mut world = Self { registry, settings, targets, journal, watch, ..Self::on(reader.backend) };
-        world.start_from(Carried { motion, manifolds, logs: Vec::new() });
+        world.start_from(Carried { motion, manifolds, event_buffers: Vec::new() });
         Ok(world)
     }
 }

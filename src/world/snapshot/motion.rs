@@ -2,7 +2,7 @@
 
 use crate::snapshot::{FAR, Reader, Writer, is_unit, require, stored};
 use crate::state::constants::{ASLEEP, DYNAMIC, LOST_TURN_UNIT, MAX_SPEED, MAX_SPIN, NOT_FINITE, OUT_OF_RANGE, STATIC};
-use crate::state::{Anchor, Body, Model, Motion, Pose, Spatial, Velocity, stamp};
+use crate::state::{Body, Model, Motion, Pose, SleepTest, Spatial, Velocity, stamp};
 use crate::{Fault, Result, limits};
 use glam::{Quat, Vec3};
 
@@ -28,25 +28,25 @@ struct Saved {
     angular: Vec3,
     force: Spatial,
     rest: Rest,
-    calm: f32,
-    anchor: Anchor,
+    sleep_timer: f32,
+    anchor: SleepTest,
 }
 
-stored!(Saved { position, rotation, lost_turn, previous, linear, angular, force, rest, calm, anchor });
+stored!(Saved { position, rotation, lost_turn, previous, linear, angular, force, rest, sleep_timer, anchor });
 stored!(enum Rest, "a kind of rest" { 0 => Awake(idle), 1 => Asleep(island), 2 => Disabled(idle, cause) });
 stored!(Spatial { linear, angular } without { spare_a: 0.0, spare_b: 0.0 });
-stored!(Anchor { position, rotation, time });
+stored!(SleepTest { position, rotation, time });
 
 pub fn put(writer: &mut Writer, motion: &Motion, slots: usize) {
-    let Motion { poses, previous, velocities, forces, anchors, steps, strains: _, treads: _ } = motion;
+    let Motion { poses, previous, velocities, forces, sleep_tests, steps, joint_caches: _, wheel_contacts: _ } = motion;
     for slot in 0..slots {
         let (Pose { position, rotation, lost_turn }, before) = (poses[slot], previous[slot]);
-        let Velocity { linear, angular, calm, rest } = velocities[slot];
+        let Velocity { linear, angular, sleep_timer, rest } = velocities[slot];
         let [x, y, z, _] = lost_turn.to_le_bytes().map(|byte| f32::from(byte as i8) * LOST_TURN_UNIT);
         let idle = stamp(*steps).wrapping_sub(rest) % ASLEEP;
-        let (rest, calm) = match velocities[slot].fault() {
+        let (rest, sleep_timer) = match velocities[slot].fault() {
             Some(cause) => (Rest::Disabled(idle, cause), 0.0),
-            None => (velocities[slot].island().map_or(Rest::Awake(idle), Rest::Asleep), calm),
+            None => (velocities[slot].island().map_or(Rest::Awake(idle), Rest::Asleep), sleep_timer),
         };
         writer.put(&Saved {
             position,
@@ -57,8 +57,8 @@ pub fn put(writer: &mut Writer, motion: &Motion, slots: usize) {
             angular,
             force: forces[slot],
             rest,
-            calm,
-            anchor: anchors[slot],
+            sleep_timer,
+            anchor: sleep_tests[slot],
         });
     }
 }
@@ -67,20 +67,21 @@ pub fn get(reader: &mut Reader<'_>, motion: &mut Motion, model: &Model) -> Resul
     for body in &model.bodies {
         let saved: Saved = reader.get()?;
         saved.check(body, model.bodies.len())?;
-        let Saved { position, rotation, lost_turn, previous, linear, angular, force, rest, calm, anchor } = saved;
+        let Saved { position, rotation, lost_turn, previous, linear, angular, force, rest, sleep_timer, anchor } =
+            saved;
         let lost_turn = (lost_turn / LOST_TURN_UNIT).round().extend(0.0).to_array().map(|units| units as i8 as u8);
         let since = |idle| stamp(motion.steps).wrapping_sub(idle) % ASLEEP;
-        let Velocity { calm, rest, .. } = match rest {
-            Rest::Awake(idle) => Velocity { calm, rest: since(idle), ..Velocity::ZERO },
-            Rest::Asleep(island) => Velocity { calm, rest: ASLEEP + island, ..Velocity::ZERO },
+        let Velocity { sleep_timer, rest, .. } = match rest {
+            Rest::Awake(idle) => Velocity { sleep_timer, rest: since(idle), ..Velocity::ZERO },
+            Rest::Asleep(island) => Velocity { sleep_timer, rest: ASLEEP + island, ..Velocity::ZERO },
             Rest::Disabled(idle, Fault::NotFinite) => Velocity::failed(NOT_FINITE, since(idle)),
             Rest::Disabled(idle, Fault::OutOfRange) => Velocity::failed(OUT_OF_RANGE, since(idle)),
         };
         motion.poses.push(Pose { position, rotation, lost_turn: u32::from_le_bytes(lost_turn) });
         motion.previous.push(Pose { position: previous.0, rotation: previous.1, lost_turn: 0 });
-        motion.velocities.push(Velocity { linear, angular, calm, rest });
+        motion.velocities.push(Velocity { linear, angular, sleep_timer, rest });
         motion.forces.push(force);
-        motion.anchors.push(anchor);
+        motion.sleep_tests.push(anchor);
     }
     Ok(())
 }
@@ -94,7 +95,7 @@ impl Saved {
         let leeway = if body.kind > STATIC { LEEWAY } else { 0.0 };
         limits::within("a body's linear velocity", self.linear, leeway * MAX_SPEED)?;
         limits::within("a body's angular velocity", self.angular, leeway * MAX_SPIN)?;
-        require(self.calm >= 0.0, "the time that a body has been calm", self.calm, "zero or more")?;
+        require(self.sleep_timer >= 0.0, "the time that a body has been calm", self.sleep_timer, "zero or more")?;
         match self.rest {
             Rest::Awake(_) => Ok(()),
             Rest::Asleep(island) => {

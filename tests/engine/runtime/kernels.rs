@@ -51,7 +51,9 @@ fn a_world_compiles_only_what_it_needs_and_all_of_that_at_once() {
     world.compile_kernels().unwrap();
     let for_boxes = compiled(&backend);
     assert!(for_boxes.contains("step/collide_boxes"));
-    for kernel in ["collide_round", "separate_convex", "clip_features", "sweep_general", "tie_pass", "bounce_pass"] {
+    for kernel in
+        ["collide_round", "separate_convex", "clip_features", "sweep_general", "edge_pass", "restitution_pass"]
+    {
         assert!(!for_boxes.contains(&format!("step/{kernel}")), "{kernel}");
     }
 
@@ -226,7 +228,7 @@ fn timed_kernels_account_for_every_dispatch_and_change_no_bit() {
     let (stats, kernels) = (&timed.1, timed.1.kernel_times());
     assert_eq!(kernels.iter().map(|kernel| kernel.dispatches).sum::<u32>(), stats.dispatches);
     assert_eq!(Some(kernels.iter().map(|kernel| kernel.time).sum()), stats.step_time());
-    let pass = kernels.iter().find(|kernel| kernel.name == "constraint_pass").unwrap();
+    let pass = kernels.iter().find(|kernel| kernel.name == "contact_pass").unwrap();
     assert_eq!((pass.phase, pass.dispatches), (Phase::Substeps, 20));
 }
 

@@ -113,7 +113,7 @@ fn reversed_and_scattered_threads_give_the_same_bits() {
 
 #[test]
 fn a_planted_race_shows_in_another_order() {
-    let racy = |wgsl: &str| wgsl.replace("&& slot > other", "&& atomicLoad(&tallies_atomic[PAIR_TALLY]) % 2u == 0u");
+    let racy = |wgsl: &str| wgsl.replace("&& slot > other", "&& atomicLoad(&counters_atomic[PAIR_COUNTER]) % 2u == 0u");
     let hash = |backend: Backend| {
         let mut world = scene(&backend, "wall:6");
         run(&mut world, 3);

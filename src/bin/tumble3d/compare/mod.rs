@@ -3,7 +3,7 @@
 mod plot;
 
 use crate::args::Setup;
-use crate::atomic_file::Draft;
+use crate::atomic_file::AtomicFile;
 use crate::source::{Running, Source};
 use crate::{Outcome, output};
 use clap::Args;
@@ -71,7 +71,7 @@ struct Refusal {
 pub fn compare(arguments: &Compare) -> Outcome {
     let source = Source::open(&arguments.scene, &arguments.setup)?;
     arguments.plot.iter().try_for_each(|path| source.check_output(path))?;
-    let draft = arguments.plot.as_deref().map(Draft::create).transpose()?;
+    let file = arguments.plot.as_deref().map(AtomicFile::create).transpose()?;
     // Refuses a bad tolerance before any step is taken.
     Problem::sparse([], [], [])?.solve(Method::Jacobi, &arguments.options(0))?;
     let (solving, chosen) = (arguments.setup.solving.without_solver(), arguments.setup.solving.method());
@@ -99,9 +99,9 @@ pub fn compare(arguments: &Compare) -> Outcome {
         solvers: runs.iter().map(line).collect(),
         refused,
     };
-    if let Some(mut draft) = draft {
-        draft.write(plot::draw(&title(&report), &runs, world.settings().time_step.into())?.as_bytes())?;
-        draft.finish()?;
+    if let Some(mut file) = file {
+        file.write(plot::draw(&title(&report), &runs, world.settings().time_step.into())?.as_bytes())?;
+        file.finish()?;
     }
     if arguments.setup.json { output::json(&report) } else { table(&report) }
 }

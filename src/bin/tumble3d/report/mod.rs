@@ -23,7 +23,7 @@ mod worker;
 
 pub use plan::Arguments;
 
-use crate::atomic_file::Draft;
+use crate::atomic_file::AtomicFile;
 use crate::{Outcome, output};
 use budget::Budget;
 use plan::Plan;
@@ -44,8 +44,8 @@ pub fn report(arguments: &Arguments) -> Outcome {
     let folder = &arguments.out;
     fs::create_dir_all(folder).map_err(|error| format!("cannot write to the folder {}: {error}", folder.display()))?;
     let [markdown_path, json_path] = FILES.map(|name| folder.join(name));
-    Draft::rehearse(&markdown_path)?;
-    Draft::rehearse(&json_path)?;
+    AtomicFile::rehearse(&markdown_path)?;
+    AtomicFile::rehearse(&json_path)?;
 
     output::note(format_args!("this takes at most {} s; other busy programs would spoil the times", plan.seconds));
     let budget = Budget::new(plan.seconds as f64);
@@ -90,7 +90,7 @@ fn measure(plan: &Plan, mut worker: Supervisor, budget: Budget) -> Report {
 }
 
 fn write(path: &Path, text: &str) -> Outcome {
-    let mut draft = Draft::create(path)?;
-    draft.write(text.as_bytes())?;
-    Ok(draft.finish()?)
+    let mut file = AtomicFile::create(path)?;
+    file.write(text.as_bytes())?;
+    Ok(file.finish()?)
 }

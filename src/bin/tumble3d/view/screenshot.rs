@@ -5,7 +5,7 @@ use super::graphics::Graphics;
 use super::renderer::texture;
 use super::viewer::Viewer;
 use crate::args::View;
-use crate::atomic_file::Draft;
+use crate::atomic_file::AtomicFile;
 use crate::{Outcome, output};
 use std::path::Path;
 
@@ -13,7 +13,7 @@ const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba8Unorm;
 const USUAL_FRAMES: u64 = 60;
 
 pub fn take(opening: Opening, path: &Path, options: &View) -> Outcome {
-    let mut file = Draft::create(path)?;
+    let mut file = AtomicFile::create(path)?;
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
     let mut viewer = Viewer::new(Graphics::open(&instance, None)?, FORMAT, opening, options)?;
     let target = texture(&viewer.graphics.device, options.size, FORMAT, 1, wgpu::TextureUsages::COPY_SRC);

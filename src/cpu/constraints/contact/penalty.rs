@@ -1,7 +1,7 @@
 //! A contact's points as springs, in place of `substeps::solve_points`. `shaders/constraints/contact/penalty.wgsl` is its twin.
 
 use crate::Penalty;
-use crate::cpu::solver::batch::{Constraints, ENTRY};
+use crate::cpu::solver::batch::{ContactBatch, ENTRY};
 use crate::simd::{Wide, get_all, set_all, splat};
 use crate::state::constants::*;
 use fearless_simd::prelude::*;
@@ -18,11 +18,11 @@ pub fn damping(penalty: &Penalty, inverse_mass: f32, restitution: f32) -> f32 {
 /// A point's stiffness, damping and mass. Where a thin or crowded body would make the substep unstable, it has only the
 /// gains that it can bear.
 #[inline(always)]
-fn gains<S: Simd>(simd: S, h: f32, stiffness: Wide<S>, batch: &Constraints, i: usize) -> [Wide<S>; 3] {
+fn gains<S: Simd>(simd: S, h: f32, stiffness: Wide<S>, batch: &ContactBatch, i: usize) -> [Wide<S>; 3] {
     let mobility = batch.coupling[ENTRY[i][i]].get(simd);
     let mass = mobility.simd_gt(splat(simd, 0.0)).select(splat(simd, 1.0) / mobility, splat(simd, 1.0));
     let stiffness = (mass * (PENALTY_LIMIT / (h * h))).min(stiffness);
-    [stiffness, (mass * (PENALTY_DAMPING_LIMIT / h)).min(batch.leak.get(simd)), mass]
+    [stiffness, (mass * (PENALTY_DAMPING_LIMIT / h)).min(batch.softness.get(simd)), mass]
 }
 
 /// Before the first substep. A rebuilt manifold may find depth that no force has resisted, and a stiff spring would turn
@@ -32,7 +32,7 @@ pub fn hide_new_depth<S: Simd>(
     simd: S,
     h: f32,
     (distance, stiffness): (f32, Wide<S>),
-    batch: &mut Constraints,
+    batch: &mut ContactBatch,
     opening: [Wide<S>; 4],
 ) {
     let [a, b, c, d] = get_all(simd, &batch.impulses);
@@ -47,11 +47,11 @@ pub fn hide_new_depth<S: Simd>(
 
 /// The points share the gains in proportion to their depths, so the force does not jump as one of them closes.
 #[inline(always)]
-pub fn push_points<S: Simd>(
+pub fn penalty_impulses<S: Simd>(
     simd: S,
     h: f32,
     (distance, stiffness): (f32, Wide<S>),
-    batch: &mut Constraints,
+    batch: &mut ContactBatch,
     opening: [Wide<S>; 4],
 ) -> [Wide<S>; 4] {
     let zero = splat(simd, 0.0);

@@ -3,26 +3,26 @@
 //! Bouncing inside the substeps is exact for one ball, but makes a bin of elastic balls explode. These impulses are
 //! never carried over.
 
-use crate::cpu::islands::graph::Links;
-use crate::cpu::solver::batch::{CONSTRAINT_GRAIN, Constraints, ENTRY, Extras, Pushes};
+use crate::cpu::islands::graph::Graph;
+use crate::cpu::solver::batch::{BodyImpulses, CONSTRAINT_GRAIN, ContactBatch, ENTRY, Extras};
 use crate::cpu::solver::{cache_tiles, substeps};
 use crate::cpu::{Solver, Step};
 use crate::simd::{Row, Wide3, splat};
 use crate::state::Publish;
-use crate::state::constants::BOUNCE_PASSES;
+use crate::state::constants::RESTITUTION_PASSES;
 use fearless_simd::{dispatch, prelude::*};
 use rayon::prelude::*;
 
-pub fn run(step: Step<'_>, links: &Links, solver: &mut Solver) {
+pub fn run(step: Step<'_>, graph: &Graph, solver: &mut Solver) {
     // The ties sit this phase out.
-    solver.pushes[solver.constraints.len()..].fill(Default::default());
-    for _ in 0..BOUNCE_PASSES {
+    solver.body_impulses[solver.constraints.len()..].fill(Default::default());
+    for _ in 0..RESTITUTION_PASSES {
         let (velocities, threshold) = (solver.published.as_flattened(), step.settings.min_bounce_speed);
-        let batches = solver.constraints.par_iter_mut().zip(&mut solver.extras).zip(&mut solver.pushes);
-        step.spread.each(batches, CONSTRAINT_GRAIN, |(batch, pushes)| {
-            dispatch!(step.level, simd => kick(simd, threshold, velocities, batch, pushes));
+        let batches = solver.constraints.par_iter_mut().zip(&mut solver.extras).zip(&mut solver.body_impulses);
+        step.parallel.for_each(batches, CONSTRAINT_GRAIN, |(batch, body_impulses)| {
+            dispatch!(step.level, simd => kick(simd, threshold, velocities, batch, body_impulses));
         });
-        substeps::body_pass(step, links, solver, Publish::Kick, &cache_tiles::ALL);
+        substeps::body_pass(step, graph, solver, Publish::Impulse, &cache_tiles::ALL);
     }
 }
 
@@ -31,23 +31,23 @@ fn kick<S: Simd>(
     simd: S,
     threshold: f32,
     velocities: &[Row],
-    (batch, extras): (&mut Constraints, &mut Extras),
-    pushes: &mut Pushes,
+    (batch, extras): (&mut ContactBatch, &mut Extras),
+    body_impulses: &mut BodyImpulses,
 ) {
     let (zero, restitution) = (splat(simd, 0.0), extras.restitution.get(simd));
     let mut rates = batch.frame.rates(simd, batch.frame.relative(simd, velocities).0);
     let mut changes = [zero; 4];
     for i in 0..4 {
-        let (kick, approach) = (extras.kicks[i].get(simd), extras.approach[i].get(simd));
+        let (kick, approach) = (extras.restitution_impulses[i].get(simd), extras.approach[i].get(simd));
         let bounces = restitution.simd_gt(zero) & kick.simd_ge(zero) & approach.simd_gt(splat(simd, threshold));
         let change = restitution.mul_sub(approach, rates[i]) / batch.coupling[ENTRY[i][i]].get(simd);
         changes[i] = bounces.select(change.max(-kick), zero);
-        extras.kicks[i].set(kick + changes[i]);
+        extras.restitution_impulses[i].set(kick + changes[i]);
         for j in 0..4 {
             rates[j] = batch.coupling[ENTRY[i][j]].get(simd).mul_add(changes[i], rates[j]);
         }
     }
     let total = batch.frame.total(simd, changes);
     batch.impulse.set(batch.impulse.get(simd) + total.x);
-    batch.frame.push(simd, total, Wide3::zero(simd), pushes);
+    batch.frame.push(simd, total, Wide3::zero(simd), body_impulses);
 }

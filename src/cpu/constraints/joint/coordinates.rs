@@ -2,7 +2,7 @@
 
 use crate::simd::quat::Turn;
 use crate::simd::{Wide, Wide3, splat};
-use crate::state::constants::{MIN_SWING_ROOM, TAU, TINY};
+use crate::state::constants::{MIN_SWING_DIVISOR, TAU, TINY};
 use fearless_simd::prelude::*;
 
 /// The three lengths and the distance, or the three angles and the cone.
@@ -79,7 +79,7 @@ impl<S: Simd> Coordinates<S> {
 #[inline(always)]
 fn swing<S: Simd>(simd: S, turn: Turn<S>) -> (Wide3<S>, Wide<S>) {
     let swung = turn.axes(simd)[0];
-    (swung, (swung.x + 1.0).max(splat(simd, MIN_SWING_ROOM)))
+    (swung, (swung.x + 1.0).max(splat(simd, MIN_SWING_DIVISOR)))
 }
 
 /// Twice the angle of a point whose `x` is not negative: two halvings, and then the arc tangent's series.

@@ -2,12 +2,12 @@
 //!
 //! A joint works out its arms and its mobility anew in each substep. With those of the step's start, chains explode.
 
-use super::batch::{Gear, Gimbals, Linkages};
+use super::batch::{AngularRows, AxisRow, LinearRows};
 use super::block::{Block, Factor, Locks, Six, pivot};
 use super::coordinates::Coordinates;
-use crate::cpu::constraints::row::Slope;
-use crate::cpu::solver::batch::{Pushes, gather_rows, push_at};
-use crate::cpu::solver::gyroscopic::Tops;
+use crate::cpu::constraints::row::RowState;
+use crate::cpu::solver::batch::{BodyImpulses, apply_at, gather_rows};
+use crate::cpu::solver::gyroscopic::Rotations;
 use crate::simd::quat::Turn;
 use crate::simd::{LANES, Row, Symmetric, Wide, Wide3, get_all, splat};
 use crate::state::constants::*;
@@ -19,7 +19,7 @@ use fearless_simd::prelude::*;
 #[derive(Clone, Copy)]
 pub struct Published<'a> {
     pub velocities: &'a [Row],
-    pub tops: &'a [Tops],
+    pub rotations: &'a [Rotations],
 }
 
 /// Both bodies, as they are now.
@@ -33,18 +33,18 @@ struct Ends<S: Simd> {
 
 impl<S: Simd> Ends<S> {
     #[inline(always)]
-    fn new(simd: S, batch: &Linkages, published: Published<'_>) -> Self {
+    fn new(simd: S, batch: &LinearRows, published: Published<'_>) -> Self {
         let (zero, gap) = (Wide3::zero(simd), Wide3::get(simd, &batch.gap));
         let (turn, inertia) = (Turn { v: zero, w: zero.x }, Symmetric { diagonal: zero, off: zero });
         let mut ends =
             Self { velocities: [[zero; 2]; 2], turns: [turn; 2], inertias: [inertia; 2], arms: [zero; 2], gap };
         let mut moves = [zero; 2];
-        for (side, places) in batch.places.iter().enumerate() {
+        for (side, indices) in batch.indices.iter().enumerate() {
             let bearing =
-                |part: usize| move |place: usize| &published.tops[place / LANES].bearings[part][place % LANES];
-            let [linear, angular] = gather_rows(simd, places, |place| &published.velocities[place]);
+                |part: usize| move |index: usize| &published.rotations[index / LANES].bearings[part][index % LANES];
+            let [linear, angular] = gather_rows(simd, indices, |index| &published.velocities[index]);
             let ([shift, turn], [diagonal, off]) =
-                (gather_rows(simd, places, bearing(0)), gather_rows(simd, places, bearing(1)));
+                (gather_rows(simd, indices, bearing(0)), gather_rows(simd, indices, bearing(1)));
             ends.velocities[side] = [Wide3::split(linear).0, Wide3::split(angular).0];
             ends.inertias[side] = Symmetric { diagonal: Wide3::split(diagonal).0, off: Wide3::split(off).0 };
             ends.turns[side] = Turn::of(turn);
@@ -58,7 +58,7 @@ impl<S: Simd> Ends<S> {
 
     /// What an impulse does to the split masses: the spin that `a` loses, the spin that `b` gains, and their relative velocity.
     #[inline(always)]
-    fn effect(&self, simd: S, batch: &Linkages, [linear, angular]: Six<S>) -> [Wide3<S>; 3] {
+    fn effect(&self, simd: S, batch: &LinearRows, [linear, angular]: Six<S>) -> [Wide3<S>; 3] {
         let mut effect = [linear.times(Wide3::get(simd, &batch.linear)); 3];
         for (side, spin) in effect.iter_mut().enumerate().take(2) {
             *spin = self.inertias[side] * angular.add_cross(self.arms[side], linear) * batch.splits[side].get(simd);
@@ -69,7 +69,7 @@ impl<S: Simd> Ends<S> {
     /// The prediction holds the last push. This adds what the same impulses do differently, now that the bodies have turned.
     /// Without it, a small bob on a long arm gains energy.
     #[inline(always)]
-    fn renew(&mut self, simd: S, batch: &Linkages, impulse: Six<S>) {
+    fn renew(&mut self, simd: S, batch: &LinearRows, impulse: Six<S>) {
         let ([_, a], [linear, b]) = (self.velocities[0], self.velocities[1]);
         let now = self.effect(simd, batch, impulse);
         self.velocities[0][1] = a - (now[0] - Wide3::get(simd, &batch.last[0]));
@@ -114,8 +114,8 @@ pub fn pass<S: Simd, const SOLVE: bool>(
     simd: S,
     h: f32,
     published: Published<'_>,
-    (batch, gimbals): (&mut Linkages, &mut Gimbals),
-    pushes: &mut Pushes,
+    (batch, angular_rows): (&mut LinearRows, &mut AngularRows),
+    body_impulses: &mut BodyImpulses,
 ) {
     let mut ends = Ends::new(simd, batch, published);
     let [linear, angular] = if batch.is_plain() {
@@ -126,17 +126,17 @@ pub fn pass<S: Simd, const SOLVE: bool>(
         }
         [Wide3::get(simd, &batch.impulses), no_torque]
     } else {
-        let coordinates = locate(simd, &mut ends, batch, gimbals);
+        let coordinates = locate(simd, &mut ends, batch, angular_rows);
         if SOLVE {
-            let before = total(simd, &coordinates, batch, gimbals);
+            let before = total(simd, &coordinates, batch, angular_rows);
             ends.renew(simd, batch, in_world(&coordinates, before));
-            solve(simd, h, &ends, (&coordinates, before), batch, gimbals);
+            solve(simd, h, &ends, (&coordinates, before), batch, angular_rows);
         } else if batch.rows[1] != 0 {
-            weigh(simd, &ends, &coordinates, batch, gimbals);
+            weigh(simd, &ends, &coordinates, batch, angular_rows);
         }
-        let impulse = in_world(&coordinates, total(simd, &coordinates, batch, gimbals));
+        let impulse = in_world(&coordinates, total(simd, &coordinates, batch, angular_rows));
         if SOLVE {
-            (Wide3::get(simd, &gimbals.impulse) + impulse[1]).store(&mut gimbals.impulse);
+            (Wide3::get(simd, &angular_rows.impulse) + impulse[1]).store(&mut angular_rows.impulse);
         }
         impulse
     };
@@ -146,7 +146,7 @@ pub fn pass<S: Simd, const SOLVE: bool>(
     for (part, rows) in ends.effect(simd, batch, [linear, angular]).into_iter().zip(&mut batch.last) {
         part.store(rows);
     }
-    push_at(simd, ends.arms, linear, angular, pushes);
+    apply_at(simd, ends.arms, linear, angular, body_impulses);
 }
 
 #[inline(always)]
@@ -156,50 +156,60 @@ fn in_world<S: Simd>(coordinates: &[Coordinates<S>; 2], [linear, angular]: Six<S
 
 /// What `solve` comes down to with no angle, no limit and no motor.
 #[inline(always)]
-fn solve_balls<S: Simd>(simd: S, h: f32, ends: &Ends<S>, batch: &mut Linkages) {
+fn solve_balls<S: Simd>(simd: S, h: f32, ends: &Ends<S>, batch: &mut LinearRows) {
     let mut mobility = Symmetric { diagonal: Wide3::get(simd, &batch.linear), off: Wide3::zero(simd) };
     for side in 0..2 {
         mobility = mobility + ends.inertias[side].at_arm(ends.arms[side]).scaled(batch.splits[side].get(simd));
     }
     let factor = Factor::new(simd, mobility, mobility.diagonal, Wide3::get(simd, &batch.locked), batch.floor.get(simd));
-    let change = factor.solve(ends.relative()[0].add_scaled(ends.gap, splat(simd, STIFFNESS * LEAK / h)));
-    ((Wide3::get(simd, &batch.impulses) - change) * splat(simd, 1.0 / (1.0 + LEAK))).store(&mut batch.impulses);
+    let change = factor.solve(ends.relative()[0].add_scaled(ends.gap, splat(simd, BAUMGARTE * SOFTNESS / h)));
+    ((Wide3::get(simd, &batch.impulses) - change) * splat(simd, 1.0 / (1.0 + SOFTNESS))).store(&mut batch.impulses);
 }
 
 /// Lengths along the first frame's axes turn with its body, so its arm then reaches to the second anchor.
 #[inline(always)]
-fn locate<S: Simd>(simd: S, ends: &mut Ends<S>, batch: &Linkages, gimbals: &mut Gimbals) -> [Coordinates<S>; 2] {
-    let (zero, one, framed) = (splat(simd, 0.0), splat(simd, 1.0), gimbals.framed.get(simd));
-    let first = ends.turns[0] * Turn::get(simd, &gimbals.frames[0]);
-    let turn = first.conjugate() * (ends.turns[1] * Turn::get(simd, &gimbals.frames[1]));
+fn locate<S: Simd>(
+    simd: S,
+    ends: &mut Ends<S>,
+    batch: &LinearRows,
+    angular_rows: &mut AngularRows,
+) -> [Coordinates<S>; 2] {
+    let (zero, one, framed) = (splat(simd, 0.0), splat(simd, 1.0), angular_rows.framed.get(simd));
+    let first = ends.turns[0] * Turn::get(simd, &angular_rows.frames[0]);
+    let turn = first.conjugate() * (ends.turns[1] * Turn::get(simd, &angular_rows.frames[1]));
     let axes = first.axes(simd);
     let mut rows = [Wide3::new(one, zero, zero), Wide3::new(zero, one, zero), Wide3::new(zero, zero, one)];
     for i in 0..3 {
         rows[i] = axes[i].or(framed.simd_gt(zero), rows[i]);
     }
     ends.arms[0] = ends.arms[0].add_scaled(ends.gap, framed);
-    let mut angles = Coordinates::angles(simd, axes, turn, gimbals.twist.get(simd));
-    gimbals.twist.set(angles.values.x);
+    let mut angles = Coordinates::angles(simd, axes, turn, angular_rows.twist.get(simd));
+    angular_rows.twist.set(angles.values.x);
     if used(batch.rows[0]) >> 7 != 0 {
-        angles.add_cone(simd, turn, gimbals.whole_turn.get(simd));
+        angles.add_cone(simd, turn, angular_rows.cone_counts_twist.get(simd));
     }
-    [Coordinates::lengths(simd, rows, ends.gap, Wide3::get(simd, &gimbals.distance_axes)), angles]
+    [Coordinates::lengths(simd, rows, ends.gap, Wide3::get(simd, &angular_rows.distance_axes)), angles]
 }
 
 /// The impulses on the six rows, from the locks, the limits and the motors.
 #[inline(always)]
-fn total<S: Simd>(simd: S, coordinates: &[Coordinates<S>; 2], batch: &Linkages, gimbals: &Gimbals) -> Six<S> {
-    let mut total = [Wide3::get(simd, &batch.impulses), Wide3::get(simd, &gimbals.impulses)];
-    for (gears, first_bit) in [(&gimbals.limits, LIMITED), (&gimbals.motors, MOTORED)] {
-        for (group, (total, gears)) in total.iter_mut().zip(gears.chunks(4)).enumerate() {
+fn total<S: Simd>(
+    simd: S,
+    coordinates: &[Coordinates<S>; 2],
+    batch: &LinearRows,
+    angular_rows: &AngularRows,
+) -> Six<S> {
+    let mut total = [Wide3::get(simd, &batch.impulses), Wide3::get(simd, &angular_rows.impulses)];
+    for (axis_rows, first_bit) in [(&angular_rows.limits, LIMITED), (&angular_rows.motors, MOTORED)] {
+        for (group, (total, axis_rows)) in total.iter_mut().zip(axis_rows.chunks(4)).enumerate() {
             let used = batch.rows[0] >> first_bit >> (4 * group);
             for (j, sum) in [&mut total.x, &mut total.y, &mut total.z].into_iter().enumerate() {
                 if used >> j & 1 != 0 {
-                    *sum += gears[j].impulse.get(simd);
+                    *sum += axis_rows[j].impulse.get(simd);
                 }
             }
             if used & 8 != 0 {
-                *total = total.add_scaled(coordinates[group].outward, gears[3].impulse.get(simd));
+                *total = total.add_scaled(coordinates[group].outward, axis_rows[3].impulse.get(simd));
             }
         }
     }
@@ -207,8 +217,8 @@ fn total<S: Simd>(simd: S, coordinates: &[Coordinates<S>; 2], batch: &Linkages, 
 }
 
 #[inline(always)]
-fn lock<S: Simd>(simd: S, block: Block<S>, batch: &Linkages, gimbals: &Gimbals) -> Locks<S> {
-    block.lock(simd, [Wide3::get(simd, &batch.locked), Wide3::get(simd, &gimbals.locked)], batch.floor.get(simd))
+fn lock<S: Simd>(simd: S, block: Block<S>, batch: &LinearRows, angular_rows: &AngularRows) -> Locks<S> {
+    block.lock(simd, [Wide3::get(simd, &batch.locked), Wide3::get(simd, &angular_rows.locked)], batch.floor.get(simd))
 }
 
 /// What a unit impulse on one coordinate does, once the locks have answered it.
@@ -234,13 +244,20 @@ fn reply<S: Simd>(simd: S, locks: &Locks<S>, group: usize, direction: Wide3<S>) 
 
 /// Finds the masses that springs which are given per mass are multiplied by.
 #[inline(always)]
-fn weigh<S: Simd>(simd: S, ends: &Ends<S>, coordinates: &[Coordinates<S>; 2], batch: &Linkages, gimbals: &mut Gimbals) {
-    let (linear, rows) = (Wide3::get(simd, &gimbals.own_linear), [coordinates[0].rows, coordinates[1].rows]);
-    let locks = lock(simd, ends.block(simd, linear, [splat(simd, 1.0); 2], rows), batch, gimbals);
+fn weigh<S: Simd>(
+    simd: S,
+    ends: &Ends<S>,
+    coordinates: &[Coordinates<S>; 2],
+    batch: &LinearRows,
+    angular_rows: &mut AngularRows,
+) {
+    let (linear, rows) = (Wide3::get(simd, &angular_rows.own_linear), [coordinates[0].rows, coordinates[1].rows]);
+    let locks = lock(simd, ends.block(simd, linear, [splat(simd, 1.0); 2], rows), batch, angular_rows);
     for bit in bits(batch.rows[1].into()) {
         let j = bit % 8;
         let mass = reply(simd, &locks, j / 4, coordinates[j / 4].pick(simd, j % 4).1).mass;
-        let scale = if bit < MOTORED as usize { &mut gimbals.limits[j].scale } else { &mut gimbals.motors[j].scale };
+        let scale =
+            if bit < MOTORED as usize { &mut angular_rows.limits[j].scale } else { &mut angular_rows.motors[j].scale };
         scale.set(scale.get(simd).simd_gt(splat(simd, 0.0)).select(scale.get(simd), mass));
     }
 }
@@ -251,20 +268,20 @@ fn solve<S: Simd>(
     h: f32,
     ends: &Ends<S>,
     (coordinates, total): (&[Coordinates<S>; 2], Six<S>),
-    batch: &mut Linkages,
-    gimbals: &mut Gimbals,
+    batch: &mut LinearRows,
+    angular_rows: &mut AngularRows,
 ) {
     let rows = [coordinates[0].rows, coordinates[1].rows];
     let block = ends.block(simd, Wide3::get(simd, &batch.linear), get_all(simd, &batch.splits), rows);
-    let (locks, relative) = (lock(simd, block, batch, gimbals), ends.relative());
+    let (locks, relative) = (lock(simd, block, batch, angular_rows), ends.relative());
     // The leak is on all that the joint does, so a load on a motor or a limit does not pull the anchors apart.
     let mut rates = [relative[0].along(rows[0]), relative[1].along(rows[1])];
     let mut pushed = block.answer(total);
     let mut excess = rates;
     for i in 0..2 {
-        let lagging = rates[i].add_scaled(pushed[i], splat(simd, LEAK));
-        excess[i] = lagging.add_scaled(coordinates[i].values, splat(simd, STIFFNESS * LEAK / h))
-            * splat(simd, 1.0 / (1.0 + LEAK));
+        let lagging = rates[i].add_scaled(pushed[i], splat(simd, SOFTNESS));
+        excess[i] = lagging.add_scaled(coordinates[i].values, splat(simd, BAUMGARTE * SOFTNESS / h))
+            * splat(simd, 1.0 / (1.0 + SOFTNESS));
     }
     let mut taken = locks.solve(excess);
     let slowed = block.answer(taken);
@@ -276,8 +293,9 @@ fn solve<S: Simd>(
     for j in bits((geared & !ANGLE_BITS).into()) {
         let (value, direction) = coordinates[0].pick(simd, j);
         let reply = reply(simd, &locks, 0, direction);
-        let slope = Slope { mass: reply.mass, rate: rates[0].dot(direction), lag: pushed[0].dot(direction) * LEAK };
-        let change = solve_gears(simd, h, slope, [reply.mobility, value], batch.rows[0], j, gimbals);
+        let slope =
+            RowState { mass: reply.mass, rate: rates[0].dot(direction), lag: pushed[0].dot(direction) * SOFTNESS };
+        let change = solve_gears(simd, h, slope, [reply.mobility, value], batch.rows[0], j, angular_rows);
         for i in 0..2 {
             taken[i] = taken[i].add_scaled(reply.taken[i], change);
             (rates[i], pushed[i]) =
@@ -293,13 +311,14 @@ fn solve<S: Simd>(
         let reply = locks.turns * net;
         let mobility = net.dot(reply).max(splat(simd, 0.0));
         let mass = pivot(simd, mobility, direction.dot(block.angles * direction), locks.floors[1]);
-        let slope = Slope { mass, rate: rates[1].dot(direction) + gain, lag: (pushed[1].dot(direction) + gain) * LEAK };
-        let change = solve_gears(simd, h, slope, [mobility, value], batch.rows[0], j, gimbals);
+        let slope =
+            RowState { mass, rate: rates[1].dot(direction) + gain, lag: (pushed[1].dot(direction) + gain) * SOFTNESS };
+        let change = solve_gears(simd, h, slope, [mobility, value], batch.rows[0], j, angular_rows);
         (taken[1], turned, gained) =
             (taken[1].add_scaled(back, change), turned.add_scaled(net, change), gained.add_scaled(reply, change));
     }
     (Wide3::get(simd, &batch.impulses) - taken[0] - turned.out_of(locks.taken)).store(&mut batch.impulses);
-    (Wide3::get(simd, &gimbals.impulses) - taken[1]).store(&mut gimbals.impulses);
+    (Wide3::get(simd, &angular_rows.impulses) - taken[1]).store(&mut angular_rows.impulses);
 }
 
 /// A coordinate's motor and then its limit, which so has the last word. Returns the change of their impulses.
@@ -307,25 +326,33 @@ fn solve<S: Simd>(
 fn solve_gears<S: Simd>(
     simd: S,
     h: f32,
-    mut slope: Slope<S>,
+    mut slope: RowState<S>,
     [mobility, value]: [Wide<S>; 2],
     rows: u32,
     j: usize,
-    gimbals: &mut Gimbals,
+    angular_rows: &mut AngularRows,
 ) -> Wide<S> {
     let mut change = splat(simd, 0.0);
     if rows >> MOTORED >> j & 1 != 0 {
-        change = drive(simd, h, slope, mobility, value, &mut gimbals.motors[j]);
-        (slope.rate, slope.lag) = (change.mul_add(mobility, slope.rate), (change * mobility).mul_add(LEAK, slope.lag));
+        change = drive(simd, h, slope, mobility, value, &mut angular_rows.motors[j]);
+        (slope.rate, slope.lag) =
+            (change.mul_add(mobility, slope.rate), (change * mobility).mul_add(SOFTNESS, slope.lag));
     }
     if rows >> LIMITED >> j & 1 != 0 {
-        change += restrain(simd, h, slope, mobility, value, &mut gimbals.limits[j]);
+        change += restrain(simd, h, slope, mobility, value, &mut angular_rows.limits[j]);
     }
     change
 }
 
 #[inline(always)]
-fn drive<S: Simd>(simd: S, h: f32, slope: Slope<S>, mobility: Wide<S>, value: Wide<S>, motor: &mut Gear) -> Wide<S> {
+fn drive<S: Simd>(
+    simd: S,
+    h: f32,
+    slope: RowState<S>,
+    mobility: Wide<S>,
+    value: Wide<S>,
+    motor: &mut AxisRow,
+) -> Wide<S> {
     let [position, speed, stiffness, damping] = get_all(simd, &motor.terms);
     let terms = [value - position, speed, stiffness, damping];
     let wanted = slope.spring(simd, h, mobility * motor.scale.get(simd), terms, motor.impulse.get(simd));
@@ -333,13 +360,20 @@ fn drive<S: Simd>(simd: S, h: f32, slope: Slope<S>, mobility: Wide<S>, value: Wi
 }
 
 #[inline(always)]
-fn restrain<S: Simd>(simd: S, h: f32, slope: Slope<S>, mobility: Wide<S>, value: Wide<S>, limit: &mut Gear) -> Wide<S> {
+fn restrain<S: Simd>(
+    simd: S,
+    h: f32,
+    slope: RowState<S>,
+    mobility: Wide<S>,
+    value: Wide<S>,
+    limit: &mut AxisRow,
+) -> Wide<S> {
     let ([min, max, stiffness, damping], zero) = (get_all(simd, &limit.terms), splat(simd, 0.0));
     // All is mirrored for the upper bound.
     let lower = (value - min).simd_le(max - value);
     let (sign, gap) = (lower.select(splat(simd, 1.0), splat(simd, -1.0)), (value - min).min(max - value));
     let (mirrored, old) =
-        (Slope { rate: slope.rate * sign, lag: slope.lag * sign, ..slope }, limit.impulse.get(simd) * sign);
+        (RowState { rate: slope.rate * sign, lag: slope.lag * sign, ..slope }, limit.impulse.get(simd) * sign);
     let sprung = mirrored.spring(simd, h, mobility * limit.scale.get(simd), [gap, zero, stiffness, damping], old);
     let soft = gap.simd_gt(zero).select(zero, sprung.max(zero));
     let one_way = stiffness.simd_lt(splat(simd, RIGID)).select(soft, mirrored.stop(simd, h, gap, old));
@@ -347,10 +381,10 @@ fn restrain<S: Simd>(simd: S, h: f32, slope: Slope<S>, mobility: Wide<S>, value:
 }
 
 #[inline(always)]
-fn settle<S: Simd>(simd: S, slope: Slope<S>, wanted: Wide<S>, gear: &mut Gear) -> Wide<S> {
-    let (old, zero) = (gear.impulse.get(simd), splat(simd, 0.0));
-    let most = slope.mass.simd_gt(zero).select(gear.most.get(simd), zero);
+fn settle<S: Simd>(simd: S, slope: RowState<S>, wanted: Wide<S>, row: &mut AxisRow) -> Wide<S> {
+    let (old, zero) = (row.impulse.get(simd), splat(simd, 0.0));
+    let most = slope.mass.simd_gt(zero).select(row.most.get(simd), zero);
     let new = most.simd_gt(zero).select(wanted.min(most).max(-most), zero);
-    gear.impulse.set(new);
+    row.impulse.set(new);
     new - old
 }

@@ -5,10 +5,10 @@
 
 pub mod reactions;
 
-use super::Seat;
+use super::BodyRef;
 use crate::cpu::islands::wake::Wake;
 use crate::cpu::solver::batch::lane;
-use crate::cpu::solver::finish::sound_turn;
+use crate::cpu::solver::finish::sanitize_turn;
 use crate::cpu::{Solver, Step};
 use crate::simd::quat::quat_lane;
 use crate::simd::{LANES, set_lane};
@@ -20,19 +20,19 @@ use glam::{Mat3, Quat, Vec3};
 
 #[derive(Default)]
 pub struct Welds {
-    pub wholes: Vec<Whole>,
+    pub groups: Vec<WeldGroup>,
     /// The numbers of their members: one whole after another, each with parents first.
     pub members: Vec<u32>,
     /// By place: the whole that it is a member of, or `NONE`, and its shift. Empty while there is no whole.
-    by_place: Vec<(u32, Vec3)>,
+    by_index: Vec<(u32, Vec3)>,
     /// By the slot of the joint.
-    fused: Vec<bool>,
+    merged: Vec<bool>,
 }
 
-pub struct Whole {
+pub struct WeldGroup {
     /// Its run of `Welds::members`.
     pub members: std::ops::Range<usize>,
-    pub place: u32,
+    pub index: u32,
     pub is_based: bool,
     /// Its axes are in world space.
     pub body: Body,
@@ -41,36 +41,36 @@ pub struct Whole {
 }
 
 impl Welds {
-    pub fn fuse(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake) {
+    pub fn merge(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake) {
         let members = &step.model.members;
-        self.fused.clear();
-        self.wholes.clear();
+        self.merged.clear();
+        self.groups.clear();
         self.members.clear();
-        self.by_place.clear();
+        self.by_index.clear();
         let holds = |slot: usize| {
-            let joint = step.model.joints.get(slot).filter(|joint| joint.holds(motion.strains.get(slot)));
+            let joint = step.model.joints.get(slot).filter(|joint| joint.holds(motion.joint_caches.get(slot)));
             joint.is_some_and(|joint| !joint.bodies().iter().any(|&body| motion.is_disabled(body)))
         };
-        for member in members.iter().filter(|member| wake.place(member.body) != 0 && holds(member.joint as usize)) {
-            self.fused.resize(step.model.joints.len(), false);
-            self.fused[member.joint as usize] = true;
+        for member in members.iter().filter(|member| wake.index(member.body) != 0 && holds(member.joint as usize)) {
+            self.merged.resize(step.model.joints.len(), false);
+            self.merged[member.joint as usize] = true;
         }
-        if self.fused.is_empty() {
+        if self.merged.is_empty() {
             return;
         }
         for (number, head) in (0..).zip(members) {
-            let is_based = self.is_fused(head.joint);
+            let is_based = self.is_merged(head.joint);
             if is_based && head.parent != NONE {
                 continue;
             }
             let (start, mut next) = (self.members.len(), number);
             while next < head.end {
-                let is_in = next == number || self.is_fused(members[next as usize].joint);
+                let is_in = next == number || self.is_merged(members[next as usize].joint);
                 self.members.extend(is_in.then_some(next));
                 next = if is_in { next + 1 } else { members[next as usize].end };
             }
             if is_based || self.members.len() > start + 1 {
-                self.by_place.resize(wake.slots.len(), (NONE, Vec3::ZERO));
+                self.by_index.resize(wake.slots.len(), (NONE, Vec3::ZERO));
                 self.gather(step, motion, wake, start, is_based);
             } else {
                 self.members.pop();
@@ -88,9 +88,9 @@ impl Welds {
             motion.poses[slot].position - origin + motion.poses[slot].rotation * model.bodies[slot].center
         };
         let moving_base = model.bodies.get(head.base as usize).filter(|base| is_based && base.kind == KINEMATIC);
-        let mut whole = Whole {
+        let mut group = WeldGroup {
             members: start..self.members.len(),
-            place: wake.place(head.body),
+            index: wake.index(head.body),
             is_based,
             body: Body {
                 axes: Quat::IDENTITY,
@@ -104,7 +104,7 @@ impl Welds {
         };
         let center = if moving_base.is_some() {
             let velocity = &motion.velocities[head.base as usize];
-            whole.velocity = Spatial::new(velocity.linear, velocity.angular);
+            group.velocity = Spatial::new(velocity.linear, velocity.angular);
             center_of(head.base as usize)
         } else {
             let weighted = slots.clone().map(|slot| center_of(slot).extend(1.0) / model.bodies[slot].inverse_mass);
@@ -112,91 +112,96 @@ impl Welds {
             sum.truncate() / sum.w
         };
         for slot in slots.clone() {
-            self.by_place[wake.places[slot] as usize] = (self.wholes.len() as u32, center_of(slot) - center);
+            self.by_index[wake.indices[slot] as usize] = (self.groups.len() as u32, center_of(slot) - center);
         }
         if !is_based {
-            whole.add_up(step, motion, slots.map(|slot| (slot, center_of(slot) - center)));
+            group.add_up(step, motion, slots.map(|slot| (slot, center_of(slot) - center)));
         }
-        self.wholes.push(whole);
+        self.groups.push(group);
     }
 
-    pub fn is_fused(&self, joint: u32) -> bool {
-        self.fused.get(joint as usize) == Some(&true)
+    pub fn is_merged(&self, joint: u32) -> bool {
+        self.merged.get(joint as usize) == Some(&true)
     }
 
     /// The whole that the body at a place is a member of, and its shift.
-    pub fn whole_of(&self, place: u32) -> Option<(&Whole, Vec3)> {
-        let &(whole, shift) = self.by_place.get(place as usize)?;
-        Some((self.wholes.get(whole as usize)?, shift))
+    pub fn group_of(&self, index: u32) -> Option<(&WeldGroup, Vec3)> {
+        let &(group, shift) = self.by_index.get(index as usize)?;
+        Some((self.groups.get(group as usize)?, shift))
     }
 
     /// The place that takes the pushes for this one.
-    pub fn carrier(&self, place: u32) -> u32 {
-        self.whole_of(place).map_or(place, |(whole, _)| whole.place)
+    pub fn carrier(&self, index: u32) -> u32 {
+        self.group_of(index).map_or(index, |(group, _)| group.index)
     }
 
     /// A constraint within one whole, or between two that cannot move, gets no seats.
     #[inline]
-    pub fn seats(&self, step: Step<'_>, wake: &Wake, bodies: [u32; 2]) -> [Seat; 2] {
-        let seat = |body: u32| {
-            let (place, inverse_mass) =
-                (wake.place(body), step.model.bodies.get(body as usize).map_or(0.0, |body| body.inverse_mass));
-            let own = Seat { place, shift: Vec3::ZERO, inverse_mass, is_linked: inverse_mass > 0.0 };
-            self.whole_of(place).map_or(own, |(whole, shift)| Seat {
-                place: whole.place,
+    pub fn body_refs(&self, step: Step<'_>, wake: &Wake, bodies: [u32; 2]) -> [BodyRef; 2] {
+        let body_ref = |body: u32| {
+            let (index, inverse_mass) =
+                (wake.index(body), step.model.bodies.get(body as usize).map_or(0.0, |body| body.inverse_mass));
+            let own = BodyRef { index, shift: Vec3::ZERO, inverse_mass, is_linked: inverse_mass > 0.0 };
+            self.group_of(index).map_or(own, |(group, shift)| BodyRef {
+                index: group.index,
                 shift,
-                inverse_mass: whole.body.inverse_mass,
+                inverse_mass: group.body.inverse_mass,
                 ..own
             })
         };
-        let (a, b) = (seat(bodies[0]), seat(bodies[1]));
-        if a.place == b.place || a.inverse_mass + b.inverse_mass == 0.0 { Default::default() } else { [a, b] }
+        let (a, b) = (body_ref(bodies[0]), body_ref(bodies[1]));
+        if a.index == b.index || a.inverse_mass + b.inverse_mass == 0.0 { Default::default() } else { [a, b] }
     }
 
     /// Gives each member the motion that takes it along with the whole, and towards its true place there.
-    pub fn spread(&self, step: Step<'_>, motion: &Motion, wake: &Wake, solver: &mut Solver) {
-        for whole in &self.wholes {
-            let (batch, i) = (whole.place as usize / LANES, whole.place as usize % LANES);
-            let [[velocity, spin], [shift, turned]] = [&solver.movers[batch].velocity, &solver.movers[batch].moved]
-                .map(|parts| parts.each_ref().map(|part| lane(part, i)));
-            let turn = sound_turn(quat_lane(&solver.tops[batch].turn, i));
+    pub fn scatter(&self, step: Step<'_>, motion: &Motion, wake: &Wake, solver: &mut Solver) {
+        for group in &self.groups {
+            let (batch, i) = (group.index as usize / LANES, group.index as usize % LANES);
+            let [[velocity, spin], [shift, turned]] =
+                [&solver.solver_bodies[batch].velocity, &solver.solver_bodies[batch].moved]
+                    .map(|parts| parts.each_ref().map(|part| lane(part, i)));
+            let turn = sanitize_turn(quat_lane(&solver.rotations[batch].turn, i));
             let members =
-                self.members[whole.members.clone()].iter().map(|&number| &step.model.members[number as usize]);
-            let head = &step.model.members[self.members[whole.members.start] as usize];
+                self.members[group.members.clone()].iter().map(|&number| &step.model.members[number as usize]);
+            let head = &step.model.members[self.members[group.members.start] as usize];
             let (pose, base) = (motion.pose(head.body), motion.pose(head.base));
-            let frame = if whole.is_based { base.rotation } else { pose.rotation * head.rotation.conjugate() };
+            let frame = if group.is_based { base.rotation } else { pose.rotation * head.rotation.conjugate() };
             let center_of =
                 |member: &Member| member.position - head.position + member.rotation * step.model.center(member.body);
             // From the whole's centre of mass to where the head's origin belongs.
-            let lead = if whole.is_based {
-                let own = self.by_place[whole.place as usize].1 - pose.rotation * step.model.center(head.body);
+            let lead = if group.is_based {
+                let own = self.by_index[group.index as usize].1 - pose.rotation * step.model.center(head.body);
                 own + (base.position - pose.position) + frame * head.position
             } else {
                 let moments = members
                     .clone()
                     .map(|member| center_of(member) / step.model.bodies[member.body as usize].inverse_mass);
-                -(frame * (moments.sum::<Vec3>() * whole.body.inverse_mass))
+                -(frame * (moments.sum::<Vec3>() * group.body.inverse_mass))
             };
             for member in members {
-                let (place, rotation) = (wake.place(member.body) as usize, motion.pose(member.body).rotation);
-                let (before, error) = (self.by_place[place].1, frame * member.rotation * rotation.conjugate());
-                let arm = turn * before.lerp(lead + frame * center_of(member), MENDING);
-                let (movers, i) = (&mut solver.movers[place / LANES], place % LANES);
-                set_lane(&mut movers.velocity[0], i, velocity + spin.cross(arm));
-                set_lane(&mut movers.velocity[1], i, spin);
-                set_lane(&mut movers.moved[0], i, shift + (arm - before));
-                set_lane(&mut movers.moved[1], i, turned);
-                set_lane(&mut solver.tops[place / LANES].turn, i, turn * Quat::IDENTITY.lerp(error, MENDING));
+                let (index, rotation) = (wake.index(member.body) as usize, motion.pose(member.body).rotation);
+                let (before, error) = (self.by_index[index].1, frame * member.rotation * rotation.conjugate());
+                let arm = turn * before.lerp(lead + frame * center_of(member), WELD_CORRECTION);
+                let (solver_bodies, i) = (&mut solver.solver_bodies[index / LANES], index % LANES);
+                set_lane(&mut solver_bodies.velocity[0], i, velocity + spin.cross(arm));
+                set_lane(&mut solver_bodies.velocity[1], i, spin);
+                set_lane(&mut solver_bodies.moved[0], i, shift + (arm - before));
+                set_lane(&mut solver_bodies.moved[1], i, turned);
+                set_lane(
+                    &mut solver.rotations[index / LANES].turn,
+                    i,
+                    turn * Quat::IDENTITY.lerp(error, WELD_CORRECTION),
+                );
             }
         }
     }
 
     pub fn bytes(&self) -> u64 {
-        bytes_of(&self.wholes) + bytes_of(&self.members) + bytes_of(&self.by_place) + bytes_of(&self.fused)
+        bytes_of(&self.groups) + bytes_of(&self.members) + bytes_of(&self.by_index) + bytes_of(&self.merged)
     }
 }
 
-impl Whole {
+impl WeldGroup {
     /// Sums the members, each a slot and a shift. Velocities count against the head's, so that rounding adds no spin.
     fn add_up(&mut self, step: Step<'_>, motion: &Motion, members: impl Iterator<Item = (usize, Vec3)> + Clone) {
         let Some((head, lead)) = members.clone().next() else { return };

@@ -3,11 +3,11 @@
 //! A member's *burden* is what its change of momentum took, less all that acted on it from outside. A weld bears the
 //! burdens of its branch.
 
-use crate::cpu::constraints::Ties;
+use crate::cpu::constraints::JointEdges;
 use crate::cpu::islands::wake::Wake;
 use crate::cpu::narrow_phase::Contacts;
 use crate::cpu::solver::batch::lane;
-use crate::cpu::solver::finish::sound;
+use crate::cpu::solver::finish::sanitize;
 use crate::cpu::{Solver, Step, fit};
 use crate::simd::LANES;
 use crate::simd::quat::quat_lane;
@@ -18,7 +18,7 @@ use glam::{Vec3, Vec4, Vec4Swizzles};
 
 /// Mean forces over the step, with arms as they were halfway through it.
 #[derive(Clone, Copy, bytemuck::Zeroable)]
-pub struct Burden {
+pub struct Reaction {
     force: Vec3,
     /// About the member's centre of mass.
     torque: Vec3,
@@ -28,32 +28,44 @@ pub struct Burden {
 }
 
 /// It runs once the members have their motion and the constraints their loads, and before any body moves.
-pub fn run(step: Step<'_>, motion: &mut Motion, wake: &Wake, contacts: &Contacts, ties: &Ties, solver: &mut Solver) {
-    let (welds, members) = (&ties.welds, &step.model.members);
-    if welds.wholes.is_empty() {
+pub fn run(
+    step: Step<'_>,
+    motion: &mut Motion,
+    wake: &Wake,
+    contacts: &Contacts,
+    edges: &JointEdges,
+    solver: &mut Solver,
+) {
+    let (welds, members) = (&edges.welds, &step.model.members);
+    if welds.groups.is_empty() {
         return;
     }
-    let mut burdens = std::mem::take(&mut solver.burdens);
-    fit(&mut burdens, wake.slots.len());
+    let mut reactions = std::mem::take(&mut solver.reactions);
+    fit(&mut reactions, wake.slots.len());
     for member in welds.members.iter().map(|&number| &members[number as usize]) {
-        let place = wake.place(member.body);
-        let shift = welds.whole_of(place).map_or(Vec3::ZERO, |(_, shift)| shift);
-        burdens[place as usize] = burden(step, motion, solver, member, place as usize, shift);
+        let index = wake.index(member.body);
+        let shift = welds.group_of(index).map_or(Vec3::ZERO, |(_, shift)| shift);
+        reactions[index as usize] = reaction(step, motion, solver, member, index as usize, shift);
     }
 
     // `arms` reach from each centre of mass to where the force acts.
     let mut relieve = |bodies: [u32; 2], arms: [Vec3; 2], force: Vec3, torque: Vec3| {
         for (side, sign) in [(0, -1.0), (1, 1.0)] {
-            let burden = &mut burdens[wake.place(bodies[side]) as usize];
-            burden.force -= force * sign;
-            burden.torque -= (torque + arms[side].cross(force)) * sign;
+            let reaction = &mut reactions[wake.index(bodies[side]) as usize];
+            reaction.force -= force * sign;
+            reaction.torque -= (torque + arms[side].cross(force)) * sign;
         }
     };
     for (manifold, _) in contacts.starting_at(0) {
         let (arm, force) =
             (center_of_pressure(manifold), manifold.normal * (manifold.impulse / step.settings.time_step));
-        let torque = manifold.normal * manifold.twist + manifold.brake;
-        relieve([manifold.body_a, manifold.body_b], [arm + manifold.offset, arm], force + manifold.grip, torque);
+        let torque = manifold.normal * manifold.twist + manifold.rolling_torque;
+        relieve(
+            [manifold.body_a, manifold.body_b],
+            [arm + manifold.offset, arm],
+            force + manifold.friction_force,
+            torque,
+        );
     }
     let arms = |bodies: [u32; 2], point: Vec3| {
         let own = &motion.poses[bodies[1] as usize];
@@ -62,13 +74,13 @@ pub fn run(step: Step<'_>, motion: &mut Motion, wake: &Wake, contacts: &Contacts
             (own.position - pose.position) + (own.rotation * point - pose.rotation * center)
         })
     };
-    for tie in &ties.joints {
-        let (joint, strain) = (&step.model.joints[tie.slot as usize], &motion.strains[tie.slot as usize]);
-        relieve(tie.bodies, arms(tie.bodies, joint.anchor_b), strain.force, strain.torque);
+    for edge in &edges.joints {
+        let (joint, cache) = (&step.model.joints[edge.slot as usize], &motion.joint_caches[edge.slot as usize]);
+        relieve(edge.bodies, arms(edge.bodies, joint.anchor_b), cache.force, cache.torque);
     }
-    for tie in &ties.wheels {
-        let (wheel, tread) = (&step.model.wheels[tie.slot as usize], &motion.treads[tie.slot as usize]);
-        relieve(tie.bodies, arms(tie.bodies, wheel.foot(tread)), tread.force, Vec3::ZERO);
+    for edge in &edges.wheels {
+        let (wheel, contact) = (&step.model.wheels[edge.slot as usize], &motion.wheel_contacts[edge.slot as usize]);
+        relieve(edge.bodies, arms(edge.bodies, wheel.foot(contact)), contact.force, Vec3::ZERO);
     }
 
     for member in welds
@@ -76,35 +88,37 @@ pub fn run(step: Step<'_>, motion: &mut Motion, wake: &Wake, contacts: &Contacts
         .iter()
         .rev()
         .map(|&number| &members[number as usize])
-        .filter(|member| welds.is_fused(member.joint))
+        .filter(|member| welds.is_merged(member.joint))
     {
-        let Burden { force, torque, arm, anchor } = burdens[wake.place(member.body) as usize];
-        let strain = &mut motion.strains[member.joint as usize];
-        (strain.force, strain.torque) =
-            (sound(force * member.side), sound((torque - anchor.cross(force)) * member.side));
-        strain.limits = [Vec4::ZERO; 2];
+        let Reaction { force, torque, arm, anchor } = reactions[wake.index(member.body) as usize];
+        let cache = &mut motion.joint_caches[member.joint as usize];
+        (cache.force, cache.torque) =
+            (sanitize(force * member.side), sanitize((torque - anchor.cross(force)) * member.side));
+        cache.limits = [Vec4::ZERO; 2];
         if let Some(parent) = members.get(member.parent as usize) {
-            let parent = &mut burdens[wake.place(parent.body) as usize];
+            let parent = &mut reactions[wake.index(parent.body) as usize];
             parent.force += force;
             parent.torque += torque + (arm - parent.arm).cross(force);
         }
     }
-    solver.burdens = burdens;
+    solver.reactions = reactions;
 }
 
 /// Before the constraints.
-fn burden(step: Step<'_>, motion: &Motion, solver: &Solver, member: &Member, place: usize, shift: Vec3) -> Burden {
+fn reaction(step: Step<'_>, motion: &Motion, solver: &Solver, member: &Member, index: usize, shift: Vec3) -> Reaction {
     let (slot, per_step) = (member.body as usize, step.settings.time_step.recip());
     let (body, before, applied) = (&step.model.bodies[slot], &motion.velocities[slot], &motion.forces[slot]);
-    let [linear, angular] = solver.movers[place / LANES].velocity.each_ref().map(|part| lane(part, place % LANES));
-    let (turn, rotation) = (quat_lane(&solver.tops[place / LANES].turn, place % LANES), motion.poses[slot].rotation);
+    let [linear, angular] =
+        solver.solver_bodies[index / LANES].velocity.each_ref().map(|part| lane(part, index % LANES));
+    let (turn, rotation) =
+        (quat_lane(&solver.rotations[index / LANES].turn, index % LANES), motion.poses[slot].rotation);
     let gain =
         (linear - before.linear) * per_step + linear * body.linear_damping - step.settings.gravity * body.gravity_scale;
     let momentum = body.world_inertia(turn * rotation) * angular;
     let torque =
         (momentum - body.world_inertia(rotation) * before.angular) * per_step + momentum * body.angular_damping;
     let halfway = |arm: Vec3| 0.5 * (arm + turn * arm);
-    Burden {
+    Reaction {
         force: gain / body.inverse_mass - applied.linear,
         torque: torque - applied.angular,
         arm: halfway(shift),
@@ -115,7 +129,11 @@ fn burden(step: Step<'_>, motion: &Motion, solver: &Solver, member: &Member, pla
 /// From the centre of mass of `b`. A hit may have left no load, and then the points count alike.
 fn center_of_pressure(manifold: &Manifold) -> Vec3 {
     let weight = |i: usize| {
-        if manifold.loads == Vec4::ZERO { f32::from(manifold.points[i].w < NO_POINT) } else { manifold.loads[i] }
+        if manifold.normal_forces == Vec4::ZERO {
+            f32::from(manifold.points[i].w < NO_POINT)
+        } else {
+            manifold.normal_forces[i]
+        }
     };
     let sum: Vec4 = (0..4).map(|i| manifold.points[i].xyz().extend(1.0) * weight(i)).sum();
     sum.xyz() / sum.w.max(TINY)

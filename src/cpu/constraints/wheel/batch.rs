@@ -3,13 +3,13 @@
 //! A wheel works in its ground's frame: along its heading, across it, and along the normal. It keeps its own spin.
 
 use crate::cpu::Step;
-use crate::cpu::constraints::row::Slope;
-use crate::cpu::constraints::{Tie, splits};
-use crate::cpu::solver::batch::{Mobility, Pushes, gather_rows, lane};
-use crate::cpu::solver::finish::{sound, sound_quad};
+use crate::cpu::constraints::row::RowState;
+use crate::cpu::constraints::{JointEdge, splits};
+use crate::cpu::solver::batch::{BodyImpulses, Mobility, gather_rows, lane};
+use crate::cpu::solver::finish::{sanitize, sanitize_quad};
 use crate::simd::{LANES, Row, Symmetric, Wide, Wide3, get_all, scatter, set_all, set_lane, splat};
 use crate::state::constants::*;
-use crate::state::{Motion, Tread};
+use crate::state::{Motion, WheelContact};
 use bytemuck::{Pod, Zeroable, cast};
 use fearless_simd::prelude::*;
 use glam::{Mat3, Vec3, Vec4};
@@ -17,8 +17,8 @@ use glam::{Mat3, Vec3, Vec4};
 /// The wheels' working records, eight to a batch.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub struct Struts {
-    places: [[u32; LANES]; 2],
+pub struct Suspensions {
+    indices: [[u32; LANES]; 2],
     normal: [Row; 3],
     /// These two turn with the body in the substeps, or a car would lose speed in every bend.
     heading: [Row; 3],
@@ -49,32 +49,32 @@ pub struct Struts {
     impulse: [Row; 3],
 }
 
-impl Struts {
-    pub fn fill(&mut self, step: Step<'_>, motion: &Motion, ties: &[Tie], mobility: &[Mobility]) {
+impl Suspensions {
+    pub fn fill(&mut self, step: Step<'_>, motion: &Motion, edges: &[JointEdge], mobility: &[Mobility]) {
         let h = step.substep();
         *self = Self { gap: Row([NO_POINT; LANES]), wheel: [Row([1.0; LANES]); 3], ..Self::zeroed() };
-        for (i, tie) in ties.iter().enumerate() {
-            let (wheel, tread) = (&step.model.wheels[tie.slot as usize], &motion.treads[tie.slot as usize]);
+        for (i, edge) in edges.iter().enumerate() {
+            let (wheel, contact) = (&step.model.wheels[edge.slot as usize], &motion.wheel_contacts[edge.slot as usize]);
             let own = &motion.poses[wheel.body as usize];
-            let (frame, stands) = (own.rotation * wheel.rotation, tread.ground != NONE);
+            let (frame, stands) = (own.rotation * wheel.rotation, contact.ground != NONE);
             let (up, axle) = (frame * Vec3::Y, frame * Vec3::new(wheel.cosine, 0.0, -wheel.sine));
-            let normal = if stands { tread.normal } else { up };
-            let (heading, cosine) = (axle.cross(normal).normalize_or_zero(), up.dot(normal).max(WALL));
+            let normal = if stands { contact.normal } else { up };
+            let (heading, cosine) = (axle.cross(normal).normalize_or_zero(), up.dot(normal).max(MIN_GROUND_COSINE));
             let (axes, splits) =
-                (Mat3::from_cols(heading, normal.cross(heading), normal), splits(&tie.seats, mobility));
+                (Mat3::from_cols(heading, normal.cross(heading), normal), splits(&edge.body_refs, mobility));
             let (mut k, mut unlocked) = (Mat3::ZERO, 0.0);
-            for (side, seat) in tie.seats.into_iter().enumerate() {
-                let (pose, center) = (motion.pose(tie.bodies[side]), step.model.center(tie.bodies[side]));
+            for (side, body_ref) in edge.body_refs.into_iter().enumerate() {
+                let (pose, center) = (motion.pose(edge.bodies[side]), step.model.center(edge.bodies[side]));
                 let arm = (own.position - pose.position)
-                    + (own.rotation * wheel.foot(tread) - pose.rotation * center)
-                    + seat.shift;
-                let [linear, [xx, yy, zz, _], [yz, xz, xy, _]] = mobility[seat.place as usize];
+                    + (own.rotation * wheel.foot(contact) - pose.rotation * center)
+                    + body_ref.shift;
+                let [linear, [xx, yy, zz, _], [yz, xz, xy, _]] = mobility[body_ref.index as usize];
                 let turns = Mat3::from_cols(arm.cross(axes.x_axis), arm.cross(axes.y_axis), arm.cross(normal));
                 let moves = axes.transpose() * Mat3::from_diagonal(Vec3::from_slice(&linear)) * axes;
                 k += (moves + turns.transpose() * Mat3::from_cols_array(&[xx, xy, xz, xy, yy, yz, xz, yz, zz]) * turns)
                     * splits[side];
-                unlocked += seat.inverse_mass * splits[side];
-                self.places[side][i] = seat.place;
+                unlocked += body_ref.inverse_mass * splits[side];
+                self.indices[side][i] = body_ref.index;
                 set_lane(&mut self.arms[side], i, arm);
             }
             let floor = MIN_MOBILITY * unlocked;
@@ -82,30 +82,34 @@ impl Struts {
             set_lane(&mut self.mobility[1], i, [k.y_axis.z, k.x_axis.z, k.x_axis.y]);
             let bears = stands && k.z_axis.z > floor;
             self.mass.0[i] = if bears { k.z_axis.z.recip() } else { 0.0 };
-            set_lane(&mut self.impulses, i, if bears { tread.loads * h } else { Vec4::ZERO });
+            set_lane(&mut self.impulses, i, if bears { contact.loads * h } else { Vec4::ZERO });
             set_lane(&mut self.normal, i, normal);
             set_lane(&mut self.heading, i, heading);
-            set_lane(&mut self.surface, i, tread.surface);
+            set_lane(&mut self.surface, i, contact.surface);
             (self.gap.0[i], self.travel.0[i]) =
-                ((tread.length - wheel.rest_length) * cosine, wheel.rest_length * cosine);
+                ((contact.length - wheel.rest_length) * cosine, wheel.rest_length * cosine);
             set_lane(&mut self.spring, i, [wheel.stiffness, wheel.damping].map(|gain| gain / (cosine * cosine)));
-            set_lane(&mut self.torques, i, [wheel.drive * h, wheel.brake * h, tread.rolling_resistance * wheel.radius]);
+            set_lane(
+                &mut self.torques,
+                i,
+                [wheel.drive * h, wheel.brake * h, contact.rolling_resistance * wheel.radius],
+            );
             set_lane(&mut self.wheel, i, [wheel.radius, wheel.inertia, wheel.top_speed]);
             set_lane(&mut self.ramps[0], i, cast::<_, [f32; 8]>(wheel.ramp_starts));
             set_lane(&mut self.ramps[1], i, cast::<_, [f32; 8]>(wheel.ramp_slopes));
-            (self.friction.0[i], self.spin.0[i], self.angle.0[i]) = (tread.friction, tread.spin, tread.angle);
+            (self.friction.0[i], self.spin.0[i], self.angle.0[i]) = (contact.friction, contact.spin, contact.angle);
         }
     }
 
     /// Keeps one lane's loads and spin.
-    pub fn keep(&self, i: usize, step: Step<'_>, rest_length: f32, up: Vec3, tread: &mut Tread) {
-        tread.loads = sound_quad(Vec4::from(self.impulses.each_ref().map(|row| row.0[i])) / step.substep());
-        tread.force = sound(lane(&self.impulse, i) / step.settings.time_step);
+    pub fn keep(&self, i: usize, step: Step<'_>, rest_length: f32, up: Vec3, contact: &mut WheelContact) {
+        contact.loads = sanitize_quad(Vec4::from(self.impulses.each_ref().map(|row| row.0[i])) / step.substep());
+        contact.force = sanitize(lane(&self.impulse, i) / step.settings.time_step);
         let [spin, angle, skid, gap] =
-            sound_quad([self.spin, self.angle, self.skid, self.gap].map(|row| row.0[i]).into()).to_array();
-        (tread.spin, tread.angle, tread.skid) = (spin, angle - TAU * (angle / TAU).floor(), skid);
-        if tread.ground != NONE {
-            tread.length = rest_length + gap / up.dot(tread.normal).max(WALL);
+            sanitize_quad([self.spin, self.angle, self.skid, self.gap].map(|row| row.0[i]).into()).to_array();
+        (contact.spin, contact.angle, contact.skid) = (spin, angle - TAU * (angle / TAU).floor(), skid);
+        if contact.ground != NONE {
+            contact.length = rest_length + gap / up.dot(contact.normal).max(MIN_GROUND_COSINE);
         }
     }
 
@@ -117,13 +121,13 @@ impl Struts {
         h: f32,
         first: bool,
         velocities: &[Row],
-        pushes: &mut Pushes,
+        body_impulses: &mut BodyImpulses,
     ) {
         let (normal, mut heading) = (Wide3::get(simd, &self.normal), Wide3::get(simd, &self.heading));
         let mut arms = [Wide3::get(simd, &self.arms[0]), Wide3::get(simd, &self.arms[1])];
         let (mut at_foot, mut yaws) = (arms, [normal.x; 2]);
         for side in 0..2 {
-            let [linear, angular] = gather_rows(simd, &self.places[side], |place| &velocities[place]);
+            let [linear, angular] = gather_rows(simd, &self.indices[side], |index| &velocities[index]);
             let angular = Wide3::split(angular).0;
             (at_foot[side], yaws[side]) = (Wide3::split(linear).0.add_cross(angular, arms[side]), angular.dot(normal));
         }
@@ -144,8 +148,8 @@ impl Struts {
         }
         let [along, across, spring, stop] = get_all(simd, &self.impulses);
         let impulse = Wide3::new(along, across, spring + stop).out_of(axes);
-        scatter(simd, &mut pushes[0], -impulse, impulse.cross(arms[0]));
-        scatter(simd, &mut pushes[1], impulse, (axes[1] * -wound).add_cross(arms[1], impulse));
+        scatter(simd, &mut body_impulses[0], -impulse, impulse.cross(arms[0]));
+        scatter(simd, &mut body_impulses[1], impulse, (axes[1] * -wound).add_cross(arms[1], impulse));
         if SOLVE {
             (Wide3::get(simd, &self.impulse) + impulse).store(&mut self.impulse);
             heading = heading.add_scaled(axes[1], yaws[1] * h);
@@ -166,11 +170,12 @@ impl Struts {
             (splat(simd, 0.0), self.gap.get(simd), self.mass.get(simd), self.mobility[0][2].get(simd));
         let ([.., old_spring, old_stop], [stiffness, damping]) =
             (get_all(simd, &self.impulses), get_all(simd, &self.spring));
-        let slope = Slope { mass, rate, lag: old_spring * mobility * LEAK };
+        let slope = RowState { mass, rate, lag: old_spring * mobility * SOFTNESS };
         let spring = slope.spring(simd, h, mobility, [gap, zero, stiffness, damping], old_spring);
         // The damper sets in over the leak's ramp, so that rounding does not decide a landing.
-        let spring = spring.max(zero) * gap.mul_add(-1.0 / LEAK_RAMP, 1.0).max(zero).min(splat(simd, 1.0));
-        let slope = Slope { mass, rate: mobility.mul_add(spring - old_spring, rate), lag: old_stop * mobility * LEAK };
+        let spring = spring.max(zero) * gap.mul_add(-1.0 / SOFTNESS_RAMP, 1.0).max(zero).min(splat(simd, 1.0));
+        let slope =
+            RowState { mass, rate: mobility.mul_add(spring - old_spring, rate), lag: old_stop * mobility * SOFTNESS };
         let stop = slope.stop(simd, h, gap + self.travel.get(simd), old_stop);
         self.impulses[2].set(spring);
         self.impulses[3].set(stop);

@@ -2,12 +2,12 @@
 
 use crate::cpu::Step;
 use crate::cpu::broad_phase::Pairs;
-use crate::cpu::constraints::alarm;
+use crate::cpu::constraints::wake_request;
 use crate::cpu::narrow_phase::manifold::combine;
 use crate::query::target::Target;
 use crate::query::{Found, Ray};
 use crate::state::constants::*;
-use crate::state::{Bounds, Motion, Tread, Wheel};
+use crate::state::{Bounds, Motion, Wheel, WheelContact};
 use glam::Vec3;
 use rayon::prelude::*;
 
@@ -15,27 +15,28 @@ use rayon::prelude::*;
 const GRAIN: usize = 64;
 
 /// Also rings for the islands that an active body stands on or has left, and for those that stand on one.
-pub fn run(step: Step<'_>, motion: &mut Motion, pairs: &Pairs, alarms: &mut Vec<u32>) {
-    let mut ring = |motion: &Motion| {
-        let wheels = step.model.wheels.iter().zip(&motion.treads);
-        alarms.extend(wheels.filter_map(|(wheel, tread)| alarm(step, motion, [tread.ground, wheel.body])));
+pub fn run(step: Step<'_>, motion: &mut Motion, pairs: &Pairs, wake_requests: &mut Vec<u32>) {
+    let mut request_wake = |motion: &Motion| {
+        let wheels = step.model.wheels.iter().zip(&motion.wheel_contacts);
+        wake_requests
+            .extend(wheels.filter_map(|(wheel, contact)| wake_request(step, motion, [contact.ground, wheel.body])));
     };
-    ring(motion);
-    let mut treads = std::mem::take(&mut motion.treads);
-    step.spread.each(treads.par_iter_mut().zip(&step.model.wheels), GRAIN, |(tread, wheel)| {
+    request_wake(motion);
+    let mut wheel_contacts = std::mem::take(&mut motion.wheel_contacts);
+    step.parallel.for_each(wheel_contacts.par_iter_mut().zip(&step.model.wheels), GRAIN, |(contact, wheel)| {
         let is_active =
             |body: u32| motion.velocities.get(body as usize).is_some_and(|velocity| velocity.rest == step.stamp);
         // A sleeping wheel keeps what it has, unless something comes under it.
-        let is_due = is_active(wheel.body) || is_active(tread.ground);
-        if wheel.tenant != 0 && (is_due || is_approached(motion, pairs, wheel)) {
-            let new = cast(step, motion, pairs, wheel, tread);
+        let is_due = is_active(wheel.body) || is_active(contact.ground);
+        if wheel.generation != 0 && (is_due || is_approached(motion, pairs, wheel)) {
+            let new = cast(step, motion, pairs, wheel, contact);
             if is_due || (is_active(new.ground) && new.length <= wheel.rest_length) {
-                *tread = new;
+                *contact = new;
             }
         }
     });
-    motion.treads = treads;
-    ring(motion);
+    motion.wheel_contacts = wheel_contacts;
+    request_wake(motion);
 }
 
 /// Whether the box of an active collider may be on a sleeping wheel's strut. This is much cheaper than its ray.
@@ -51,7 +52,7 @@ fn is_approached(motion: &Motion, pairs: &Pairs, wheel: &Wheel) -> bool {
     found
 }
 
-fn cast(step: Step<'_>, motion: &Motion, pairs: &Pairs, wheel: &Wheel, old: &Tread) -> Tread {
+fn cast(step: Step<'_>, motion: &Motion, pairs: &Pairs, wheel: &Wheel, old: &WheelContact) -> WheelContact {
     let (model, pose, velocity) =
         (step.model, &motion.poses[wheel.body as usize], &motion.velocities[wheel.body as usize]);
     let (frame, span) = (pose.rotation * wheel.rotation, wheel.rest_length + wheel.radius);
@@ -66,8 +67,8 @@ fn cast(step: Step<'_>, motion: &Motion, pairs: &Pairs, wheel: &Wheel, old: &Tre
             && !motion.is_disabled(collider.body)
             && collider.flags & SENSOR == 0
             && collider.layers & wheel.mask != 0
-            && (collider.kind == STATIC || collider.size >= PEBBLE * span);
-        if is_ground && !model.is_ignored(wheel.body, collider.body, &motion.strains) {
+            && (collider.kind == STATIC || collider.size >= MIN_GROUND_SIZE * span);
+        if is_ground && !model.is_ignored(wheel.body, collider.body, &motion.joint_caches) {
             let target = Target {
                 slot,
                 collider,
@@ -87,13 +88,13 @@ fn cast(step: Step<'_>, motion: &Motion, pairs: &Pairs, wheel: &Wheel, old: &Tre
     // A new wheel rolls over its ground.
     let ground = best.map(|found| &motion.velocities[model.colliders[found.slot as usize].body as usize]);
     let passing = velocity.linear - ground.map_or(Vec3::ZERO, |ground| ground.linear);
-    let spin = if old.tenant == wheel.tenant { old.spin } else { passing.dot(frame * Vec3::Z) / wheel.radius };
-    let air = Tread { spin, angle: old.angle, tenant: wheel.tenant, ..wheel.tread(None) };
-    let Some(found) = best.filter(|found| -found.normal.dot(ray.direction) >= WALL) else { return air };
+    let spin = if old.generation == wheel.generation { old.spin } else { passing.dot(frame * Vec3::Z) / wheel.radius };
+    let air = WheelContact { spin, angle: old.angle, generation: wheel.generation, ..wheel.contact(None) };
+    let Some(found) = best.filter(|found| -found.normal.dot(ray.direction) >= MIN_GROUND_COSINE) else { return air };
     let collider = &model.colliders[found.slot as usize];
     let own = model.shapes[found.slot as usize].surface().and_then(|surface| surface.paint().material(found.triangle));
     let (friction, _, rules, resistance) = collider.grips(own);
-    Tread {
+    WheelContact {
         normal: found.normal,
         ground: collider.body,
         surface: motion.poses[collider.body as usize].rotation * collider.surface,

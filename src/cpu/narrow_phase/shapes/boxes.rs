@@ -1,11 +1,11 @@
 //! Two boxes: the separating axis test, then one box's face clipped against the other's.
 
 use super::{MAX_POINTS, Placed, Reach, Touch, best_axis, side_of};
-use crate::state::constants::{GRAZE, PARALLEL, TIE};
+use crate::state::constants::{GRAZE, PARALLEL, TIE_TOLERANCE};
 use glam::{Mat3A, Vec3A, Vec4};
 
 pub fn box_box(a: &Placed, b: &Placed, reach: &Reach) -> Option<Touch> {
-    let tie = TIE * reach.margin;
+    let tie = TIE_TOLERANCE * reach.margin;
     let into_a = a.axes.transpose();
     let (turn, offset) = (into_a * b.axes, into_a * (b.position - a.position));
     let back = turn.transpose();
@@ -53,7 +53,7 @@ pub fn box_box(a: &Placed, b: &Placed, reach: &Reach) -> Option<Touch> {
 fn clip_faces(base: &Placed, other: &Placed, normal: Vec3A, reach: &Reach, touch: &mut Touch) {
     let into_base = base.axes.transpose();
     let (turn, offset) = (into_base * other.axes, into_base * (other.position - base.position));
-    let face = best_axis(normal.abs(), TIE);
+    let face = best_axis(normal.abs(), TIE_TOLERANCE);
     let sideways = [(face + 1) % 3, (face + 2) % 3];
 
     let end = offset + into_base * reach.travel;
@@ -66,7 +66,7 @@ fn clip_faces(base: &Placed, other: &Placed, normal: Vec3A, reach: &Reach, touch
     }
 
     let facing = turn.transpose() * normal;
-    let incident = best_axis(facing.abs(), TIE);
+    let incident = best_axis(facing.abs(), TIE_TOLERANCE);
     let edge = |axis: usize| turn.col(axis % 3) * other.half[axis % 3];
     let (middle, u, v) = (edge(incident) * -side_of(facing[incident]), edge(incident + 1), edge(incident + 2));
     let plane = side_of(normal[face]) * base.half[face] - offset[face];
@@ -80,8 +80,8 @@ fn clip_faces(base: &Placed, other: &Placed, normal: Vec3A, reach: &Reach, touch
     let mut polygon = Polygon { corners: [Vec4::ZERO; MAX_POINTS], count: 4 };
     polygon.corners[..4].copy_from_slice(&corners);
     for axis in sideways {
-        polygon.clip(axis, 1.0, high[axis], TIE * reach.margin);
-        polygon.clip(axis, -1.0, low[axis], TIE * reach.margin);
+        polygon.clip(axis, 1.0, high[axis], TIE_TOLERANCE * reach.margin);
+        polygon.clip(axis, -1.0, low[axis], TIE_TOLERANCE * reach.margin);
     }
     if polygon.count == 0 && reach.fast {
         // The faces will meet corner first, later in this step.

@@ -25,7 +25,7 @@ pub fn complete(
     reach: &Reach,
     mut touch: Touch,
 ) -> Option<Touch> {
-    let (tie, graze) = (TIE * reach.margin, reach.graze(a, b));
+    let (tie, graze) = (TIE_TOLERANCE * reach.margin, reach.graze(a, b));
     let meeting = Meeting { a, b, reach, tie, graze, witness: Vec3A::from_vec4(touch.points[0]) };
     let on_b = meeting.witness + touch.normal * (0.5 * touch.separation + b.radius);
     let hits = reach.fast && touch.separation + reach.travel.dot(touch.normal) < -tie;
@@ -37,14 +37,14 @@ pub fn complete(
     meeting.polish(&mut touch);
     let (found, overlap, mut needs_witness) = (touch.normal, touch.separation, true);
     // The gaps that the deepest point may have.
-    let mut sound = -NO_POINT..=NO_POINT;
+    let mut sanitize = -NO_POINT..=NO_POINT;
     if let Some(rim) = rim {
         let below = found.dot(rim.up) < -LEAN;
         if below && touch.separation >= 0.0 {
             return None;
         }
         let front = a.normal;
-        let pierces = touch.separation < -CORE * b.inner;
+        let pierces = touch.separation < -CCD_CORE * b.inner;
         // A mesh's side is the one that carried `b` or that faces it. If `b` is cut through, its middle decides.
         let sides = [front.dot(reach.loaded), if pierces { 0.0 } else { front.dot(found) }];
         let side = sides.into_iter().find(|side| side.abs() > STEEP).unwrap_or(front.dot(b.position - a.position));
@@ -67,7 +67,7 @@ pub fn complete(
                 // under it elsewhere, as a plank does across a ridge.
                 let most = if face.dot(found) > FLUSH { NO_POINT } else { apart + reach.dip(face) };
                 let is_floor = rim.up != Vec3A::ZERO || a.insets(a.inwards(), b.position).min_element() > -graze;
-                sound = if is_floor { -NO_POINT } else { touch.separation - reach.margin }..=most;
+                sanitize = if is_floor { -NO_POINT } else { touch.separation - reach.margin }..=most;
             }
             (touch.normal, touch.separation) = (face, apart);
         }
@@ -86,10 +86,10 @@ pub fn complete(
         touch.add(on_b - touch.normal * (b.radius + 0.5 * touch.separation), touch.separation);
     }
     // Every triangle may leave a deep overlap to its neighbours. So it keeps one point, no deeper than the overlap is.
-    if rim.is_some() && overlap < -reach.margin && (touch.count == 0 || !sound.contains(&deepest)) {
+    if rim.is_some() && overlap < -reach.margin && (touch.count == 0 || !sanitize.contains(&deepest)) {
         return Some(Touch::witnessed(touch.normal, overlap, on_b, b.radius));
     }
-    sound.contains(&deepest).then_some(touch)
+    sanitize.contains(&deepest).then_some(touch)
 }
 
 impl Meeting<'_> {
@@ -116,7 +116,7 @@ impl Meeting<'_> {
             // On a curved shape, a small loss is a large angle.
             let is_flat = i < 2 && self.a.radius + self.b.radius == 0.0;
             let apart = apart_along(self.a, self.b, axis);
-            if apart > touch.separation - if is_flat { self.tie } else { LEAST_GAIN * self.reach.margin } {
+            if apart > touch.separation - if is_flat { self.tie } else { MIN_GAIN * self.reach.margin } {
                 return (touch.normal, touch.separation) = (axis, apart);
             }
         }
@@ -127,11 +127,11 @@ impl Meeting<'_> {
     fn roll(&self, normal: Vec3A, hinge: Vec3A) -> Vec3A {
         let aside = hinge.cross(normal);
         let turned = |angle: f32| normal + (aside + hinge.cross(aside) * (0.5 * angle)) * angle;
-        let [before, after] = [-ROLL, ROLL].map(turned).map(|axis| {
+        let [before, after] = [-NORMAL_PROBE, NORMAL_PROBE].map(turned).map(|axis| {
             (self.b.furthest(Vec3A::ONE, -axis) - self.a.furthest(Vec3A::ONE, axis)).dot(hinge.cross(axis))
         });
-        let angle = ROLL * (before + after) / (before - after).max(TINY);
-        if angle.abs() < MOST_ROLL { turned(angle).normalize() } else { normal }
+        let angle = NORMAL_PROBE * (before + after) / (before - after).max(TINY);
+        if angle.abs() < MAX_NORMAL_CORRECTION { turned(angle).normalize() } else { normal }
     }
 
     /// Whether `b` stays on its side of a face's plane, to within a graze, and only the face's edge is in its way.

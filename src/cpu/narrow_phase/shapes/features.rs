@@ -20,7 +20,7 @@ pub struct Feature {
 impl Feature {
     /// What `a` and `b` turn towards each other.
     pub fn of_both(a: &Placed<'_>, b: &Placed<'_>, normal: Vec3A, reach: &Reach) -> [Self; 2] {
-        let (tie, lean) = (TIE * reach.margin, reach.turn.cross(normal));
+        let (tie, lean) = (TIE_TOLERANCE * reach.margin, reach.turn.cross(normal));
         [Self::of(a, normal, lean, b.position, tie), Self::of(b, -normal, lean, b.position, tie)]
     }
 
@@ -45,7 +45,7 @@ impl Feature {
                 feature.normal = best.0.normal;
             }
             (CUBOID, _) => {
-                let face = best_axis(local.abs(), TIE);
+                let face = best_axis(local.abs(), TIE_TOLERANCE);
                 let (u, v) = (Vec3A::AXES[(face + 1) % 3] * half, Vec3A::AXES[(face + 2) % 3] * half);
                 feature.normal = Vec3A::AXES[face] * side_of(local[face]);
                 let middle = feature.normal * half;
@@ -147,7 +147,7 @@ impl Outline {
 ///
 /// `girth` is the sum of the radii with which two lines curve away from each other.
 pub fn overlay(on_a: &Feature, on_b: &Feature, girth: f32, margin: f32, touch: &mut Touch) {
-    let tie = TIE * margin;
+    let tie = TIE_TOLERANCE * margin;
     let facing = |feature: &Feature| f32::from(feature.is_face()) + feature.normal.dot(touch.normal).abs();
     let (base, other, normal) =
         if facing(on_b) > facing(on_a) + PARALLEL { (on_b, on_a, -touch.normal) } else { (on_a, on_b, touch.normal) };

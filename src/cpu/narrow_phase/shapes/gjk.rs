@@ -51,7 +51,7 @@ impl<'a> Cores<'a> {
         let mut best = Nearest { axis: start, apart: -NO_POINT, witness: self.b.position };
         let mut simplex = Simplex::default();
         let (mut axis, mut distance) = (start, NO_POINT);
-        for _ in 0..DESCENTS {
+        for _ in 0..GJK_ITERATIONS {
             let on_b = self.b.furthest(self.scales[1], -axis);
             let moved = self.shift + if self.sweep.dot(axis) < 0.0 { self.sweep } else { Vec3A::ZERO };
             let way = on_b + moved - self.a.furthest(self.scales[0], axis);
@@ -64,11 +64,11 @@ impl<'a> Cores<'a> {
             let nearest = simplex.add(Corner { way, on_b });
             let length = nearest.way.length();
             // Beside a long edge, a real gain is smaller than the rounding of a length. So only a clear loss is a stall.
-            if length > distance + STALL * way.length() {
+            if length > distance + GJK_STALL * way.length() {
                 break;
             }
             best.witness = nearest.on_b;
-            if length < tolerance || nearest.way.distance(axis * length) < STALL * length {
+            if length < tolerance || nearest.way.distance(axis * length) < GJK_STALL * length {
                 break;
             }
             (axis, distance) = (nearest.way / length, length);
@@ -119,13 +119,17 @@ impl Simplex {
 /// found, and it runs again, which can only improve the axis. That finds the way out of an overlap with no polytope
 /// to expand, and a touch at no distance has as good a normal as any other.
 pub fn separate(a: &Placed<'_>, b: &Placed<'_>, mut axis: Vec3A, reach: &Reach) -> Option<Touch> {
-    let (tie, radii) = (TIE * reach.margin, a.radius + b.radius);
+    let (tie, radii) = (TIE_TOLERANCE * reach.margin, a.radius + b.radius);
     let depth = EROSION * a.inner.min(b.inner);
     let mut cores = Cores { scales: [a.eroded(depth), b.eroded(depth)], ..Cores::new(a, b) };
     let (mut separation, mut witness) = (-NO_POINT, b.position);
-    for round in 0..LIFTS {
+    for round in 0..GJK_RUNS {
         let enough = reach.distance + radii + if round == 0 { 4.0 * depth } else { cores.shift.length() };
-        let found = cores.nearest(axis, if round == 0 { ROUGH * depth } else { PRECISION * reach.margin }, enough);
+        let found = cores.nearest(
+            axis,
+            if round == 0 { EROSION_TOLERANCE * depth } else { GJK_TOLERANCE * reach.margin },
+            enough,
+        );
         let (mut best, mut apart) = (found.axis, apart_along(a, b, found.axis));
         // Cores that overlap too may give any axis, and one of the shapes' own may be better.
         for own in (0..6).filter(|_| round == 0 && found.apart <= 0.0) {
@@ -139,10 +143,11 @@ pub fn separate(a: &Placed<'_>, b: &Placed<'_>, mut axis: Vec3A, reach: &Reach) 
         if separation >= reach.distance {
             return None;
         }
-        if exact || gain < LEAST_GAIN * reach.margin {
+        if exact || gain < MIN_GAIN * reach.margin {
             break;
         }
-        cores = Cores { shift: axis * (LIFT_APART * reach.margin - separation - radii).max(0.0), ..Cores::new(a, b) };
+        cores =
+            Cores { shift: axis * (GJK_SEPARATION * reach.margin - separation - radii).max(0.0), ..Cores::new(a, b) };
     }
     Some(Touch::witnessed(axis, separation, witness, b.radius))
 }
@@ -150,7 +155,7 @@ pub fn separate(a: &Placed<'_>, b: &Placed<'_>, mut axis: Vec3A, reach: &Reach) 
 /// Whether `b` would cross the plane of a touch, though its path misses `a` or only grazes it. That plane would deflect
 /// a near miss, and throw a roller into the air at a seam.
 pub fn passes_by(a: &Placed<'_>, b: &Placed<'_>, reach: &Reach, touch: &Touch) -> bool {
-    let (tie, graze) = (TIE * reach.margin, reach.graze(a, b));
+    let (tie, graze) = (TIE_TOLERANCE * reach.margin, reach.graze(a, b));
     let by_plane = touch.separation + reach.travel.dot(touch.normal);
     // Points on a face may carry a slider, or be those that a turn brings down, of which the path knows nothing.
     let supports = touch.on_face && (by_plane > -graze || reach.turn.length() * b.half.length() > graze);
@@ -158,26 +163,26 @@ pub fn passes_by(a: &Placed<'_>, b: &Placed<'_>, reach: &Reach, touch: &Touch) -
         return false;
     }
     let cores = Cores { scales: [Vec3A::ONE, b.eroded(graze)], sweep: reach.travel, ..Cores::new(a, b) };
-    let axis = cores.nearest(touch.normal, PRECISION * reach.margin, NO_POINT).axis;
-    apart_along(a, b, axis) + reach.travel.dot(axis).min(0.0) > (by_plane + LEAST_GAIN * reach.margin).max(-graze)
+    let axis = cores.nearest(touch.normal, GJK_TOLERANCE * reach.margin, NO_POINT).axis;
+    apart_along(a, b, axis) + reach.travel.dot(axis).min(0.0) > (by_plane + MIN_GAIN * reach.margin).max(-graze)
 }
 
 /// How much of its travel `b` may make, if all of it would sink its core in `a`, and the normal there.
 ///
 /// A core, since a body touches what it slides on. One that is sunk already has a smaller core, so that no centre passes.
 pub fn clearance(a: &Placed<'_>, b: &Placed<'_>, travel: Vec3A, margin: f32) -> Option<(f32, Vec3A)> {
-    let (tolerance, mut scale) = (TIE * margin.min(b.inner), CORE);
+    let (tolerance, mut scale) = (TIE_TOLERANCE * margin.min(b.inner), CCD_CORE);
     let (mut time, mut axis) = (0.0, (b.position - a.position).normalize_or(Vec3A::Y));
-    for _ in 0..CORE_ADVANCES {
+    for _ in 0..CCD_ITERATIONS {
         let cores = Cores { scales: [Vec3A::ONE, Vec3A::splat(scale)], shift: travel * time, ..Cores::new(a, b) };
         let radii = a.radius + b.radius * scale;
         let found = cores.nearest(axis, tolerance, radii + travel.length());
         let (gap, closing) = (found.apart - radii, -travel.dot(found.axis));
-        if gap < LIFT_APART * margin.min(b.inner) && time > 0.0 {
+        if gap < GJK_SEPARATION * margin.min(b.inner) && time > 0.0 {
             break;
         }
-        if gap < tolerance && scale == CORE {
-            scale = LEAST_CORE;
+        if gap < tolerance && scale == CCD_CORE {
+            scale = CCD_MIN_CORE;
             continue;
         }
         if gap < tolerance || closing * (1.0 - time) <= gap {
@@ -186,6 +191,6 @@ pub fn clearance(a: &Placed<'_>, b: &Placed<'_>, travel: Vec3A, margin: f32) -> 
         (time, axis) = (time + gap / closing, found.axis);
     }
     // The whole shape stops on the plane that the core has reached.
-    let free = (apart_along(a, b, axis) + BIRTH_OVERLAP * margin) / (-travel.dot(axis)).max(TINY);
+    let free = (apart_along(a, b, axis) + MAX_INITIAL_DEPTH * margin) / (-travel.dot(axis)).max(TINY);
     Some((free.min(time).max(0.0), axis))
 }

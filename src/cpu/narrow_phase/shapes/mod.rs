@@ -143,7 +143,10 @@ impl Touch {
                         .fold(*outside, |least, &end| least.min(off_edge(xyz(point), xyz(taken[round - 1]), xyz(end))));
                     KEEP_TURN * *outside
                 };
-                if point.w < limit && *outside > POINT_SPACING * margin && lever - point.w > most + TIE * margin {
+                if point.w < limit
+                    && *outside > POINT_SPACING * margin
+                    && lever - point.w > most + TIE_TOLERANCE * margin
+                {
                     (best, most) = (Some(point), lever - point.w);
                 }
             }

@@ -1,7 +1,7 @@
 //! Spheres and capsules, against each other and against boxes. Each is a segment with a radius; a sphere's has no length.
 
 use super::{Placed, Reach, Touch, best_axis, side_of};
-use crate::state::constants::{ADVANCES, ALIGNED, CAPSULE, GRAZE, HEAD_ON, PARALLEL, TIE, TINY};
+use crate::state::constants::{ALIGNED, CAPSULE, GRAZE, HEAD_ON, PARALLEL, TIE_TOLERANCE, TINY, TOI_ITERATIONS};
 use glam::{Vec3, Vec3A};
 
 /// The points `middle + axis·t`, for `t` up to `half` either way.
@@ -45,7 +45,7 @@ impl Touch {
 }
 
 pub fn round_round(a: &Placed, b: &Placed, reach: &Reach) -> Option<Touch> {
-    let tie = TIE * reach.margin;
+    let tie = TIE_TOLERANCE * reach.margin;
     let (core_a, core_b) = (Segment::of(a), Segment::of(b));
     let across = core_a.axis.cross(core_b.axis);
     // Where the two lines are nearest. The cross product keeps its precision when they are close to parallel.
@@ -87,7 +87,7 @@ pub fn round_round(a: &Placed, b: &Placed, reach: &Reach) -> Option<Touch> {
 
 /// The normal points from the box to the round shape.
 pub fn box_round(cuboid: &Placed, round: &Placed, reach: &Reach) -> Option<Touch> {
-    let tie = TIE * reach.margin;
+    let tie = TIE_TOLERANCE * reach.margin;
     // The work is in the box's frame, measured from the round shape's centre.
     let into_box = cuboid.axes.transpose();
     let offset = into_box * (round.position - cuboid.position);
@@ -120,7 +120,7 @@ pub fn box_round(cuboid: &Placed, round: &Placed, reach: &Reach) -> Option<Touch
     if round.shape == CAPSULE {
         for t in stretch_beside(&core, low, high, normal) {
             let point = core.at(t);
-            let face = best_axis(normal.abs(), TIE);
+            let face = best_axis(normal.abs(), TIE_TOLERANCE);
             if outside {
                 touch.add_if_facing(point.clamp(low, high), 0.0, point, round.radius);
             } else if normal[face].abs() == 1.0 {
@@ -155,7 +155,7 @@ fn skims(core: &Segment, [low, high]: [Vec3A; 2], travel: Vec3A, start: Vec3, le
     if after.y - (start.y + start.z) < tie {
         return false;
     }
-    for _ in 0..ADVANCES {
+    for _ in 0..TOI_ITERATIONS {
         if after.z <= 0.0 || before.y.min(after.y) < least {
             return before.y.min(after.y) >= least;
         }

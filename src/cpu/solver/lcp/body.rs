@@ -16,8 +16,8 @@ pub fn dot(a: Pair, b: Pair) -> f64 {
     a[0].dot(b[0]) + a[1].dot(b[1])
 }
 
-pub struct Mover {
-    pub place: usize,
+pub struct SolverBody {
+    pub index: usize,
     body: Body,
     /// As the step began.
     rotation: Quat,
@@ -32,14 +32,14 @@ pub struct Mover {
     pub turn: DQuat,
 }
 
-impl Mover {
-    pub fn new(step: Step<'_>, motion: &Motion, lists: Lists<'_>, place: usize) -> Self {
-        let (body, rotation, velocity, force) = match lists.wake.slots[place] {
+impl SolverBody {
+    pub fn new(step: Step<'_>, motion: &Motion, lists: Lists<'_>, index: usize) -> Self {
+        let (body, rotation, velocity, force) = match lists.wake.slots[index] {
             NONE => (Body { axes: Quat::IDENTITY, ..Body::zeroed() }, Quat::IDENTITY, Spatial::ZERO, Spatial::ZERO),
-            slot => prepare::solved(step, motion, lists, place, slot as usize),
+            slot => prepare::solved(step, motion, lists, index, slot as usize),
         };
         Self {
-            place,
+            index,
             body,
             rotation,
             force,
@@ -116,13 +116,13 @@ impl Mover {
     }
 
     pub fn store(&self, solver: &mut Solver) {
-        let (batch, i) = (self.place / LANES, self.place % LANES);
+        let (batch, i) = (self.index / LANES, self.index % LANES);
         for part in 0..2 {
-            set_lane(&mut solver.movers[batch].velocity[part], i, self.velocity[part].as_vec3());
-            set_lane(&mut solver.movers[batch].moved[part], i, self.moved[part].as_vec3());
+            set_lane(&mut solver.solver_bodies[batch].velocity[part], i, self.velocity[part].as_vec3());
+            set_lane(&mut solver.solver_bodies[batch].moved[part], i, self.moved[part].as_vec3());
         }
-        if let Some(tops) = solver.tops.get_mut(batch) {
-            set_lane(&mut tops.turn, i, self.turn.as_quat());
+        if let Some(rotations) = solver.rotations.get_mut(batch) {
+            set_lane(&mut rotations.turn, i, self.turn.as_quat());
         }
     }
 }

@@ -1,8 +1,8 @@
 //! A contact's lines: one for each point, then two tangents, a twist, and two for rolling resistance.
 
-use super::body::Mover;
+use super::body::SolverBody;
 use super::line::{Law, Line, Point};
-use crate::cpu::solver::batch::{Constraints, ENTRY, lane};
+use crate::cpu::solver::batch::{ContactBatch, ENTRY, lane};
 use crate::cpu::{Solver, Step};
 use crate::simd::{LANES, set_lane};
 use crate::state::Manifold;
@@ -28,9 +28,9 @@ impl Touch {
     /// Its lines will follow this many others.
     pub fn new(
         (number, manifold): (usize, &Manifold),
-        batch: &Constraints,
+        batch: &ContactBatch,
         ends: [usize; 2],
-        movers: &[Mover],
+        solver_bodies: &[SolverBody],
         (step, first): (Step<'_>, usize),
     ) -> Self {
         let (i, frame) = (number % LANES, &batch.frame);
@@ -38,18 +38,22 @@ impl Touch {
         let arms = frame.arms.each_ref().map(|arm| lane(arm, i).as_dvec3());
         let line = |direction, law, force: f64| Line::new(ends, arms, direction, law, force);
         let points: Vec<_> = (0..4).filter(|&point| batch.coupling[ENTRY[point][point]].0[i] > 0.0).collect();
-        let [slack, margin, restitution] = [manifold.slack, manifold.margin, manifold.restitution].map(f64::from);
+        let [hidden_depth, margin, restitution] =
+            [manifold.hidden_depth, manifold.margin, manifold.restitution].map(f64::from);
         let stop = |&point: &usize| {
             let [first, second] = frame.levers.each_ref().map(|levers| f64::from(levers[point].0[i]));
-            let law =
-                Law::Stop { gap: manifold.points[point].w.into(), contact: Some(Point { slack, margin, restitution }) };
-            line([normal, tangent * first + normal.cross(tangent) * second], law, manifold.loads[point].into())
+            let law = Law::Stop {
+                gap: manifold.points[point].w.into(),
+                contact: Some(Point { hidden_depth, margin, restitution }),
+            };
+            line([normal, tangent * first + normal.cross(tangent) * second], law, manifold.normal_forces[point].into())
         };
         let mut lines: Vec<_> = points.iter().map(stop).collect();
 
         // Friction's bounds are a box. It is right along its sides, so one of those goes along the slip.
-        let [grip, surface, brake] = [manifold.grip, manifold.surface, manifold.brake].map(Vec3::as_dvec3);
-        let coasted = [0, 1].map(|side| movers[ends[side]].coasted(step, step.settings.time_step.into()));
+        let [friction_impulse, surface, rolling_impulse] =
+            [manifold.friction_force, manifold.surface, manifold.rolling_torque].map(Vec3::as_dvec3);
+        let coasted = [0, 1].map(|side| solver_bodies[ends[side]].coasted(step, step.settings.time_step.into()));
         let at_centre = [0, 1].map(|side| coasted[side][0] + coasted[side][1].cross(arms[side]));
         let axes = |moving: DVec3, carried: DVec3| {
             let [moving, carried] = [moving, carried].map(|vector| vector.reject_from(normal));
@@ -64,23 +68,23 @@ impl Touch {
                 lines.push(line(direction, law, force));
             }
         };
-        for axis in axes(at_centre[1] - at_centre[0] + surface, grip) {
-            hold([axis, DVec3::ZERO], manifold.friction, surface.dot(axis), grip.dot(axis));
+        for axis in axes(at_centre[1] - at_centre[0] + surface, friction_impulse) {
+            hold([axis, DVec3::ZERO], manifold.friction, surface.dot(axis), friction_impulse.dot(axis));
         }
         let reach = manifold.least_gap().max(0.0) + GRAZE * manifold.margin;
         let closed = points.iter().filter(|&&point| manifold.points[point].w < reach);
         let arm = closed.clone().map(|&point| batch.twist_arms[point].0[i]).sum::<f32>() / closed.count().max(1) as f32;
-        hold([DVec3::ZERO, normal], manifold.friction * arm + manifold.brake_arm, 0.0, manifold.twist.into());
-        for axis in axes(coasted[1][1] - coasted[0][1], brake) {
-            hold([DVec3::ZERO, axis], manifold.brake_arm, 0.0, brake.dot(axis));
+        hold([DVec3::ZERO, normal], manifold.friction * arm + manifold.rolling_arm, 0.0, manifold.twist.into());
+        for axis in axes(coasted[1][1] - coasted[0][1], rolling_impulse) {
+            hold([DVec3::ZERO, axis], manifold.rolling_arm, 0.0, rolling_impulse.dot(axis));
         }
         Self { number, bodies: [manifold.body_a, manifold.body_b], lines, points, impulse: 0.0 }
     }
 
     /// Its lines now. Arms and normal stay as they were, as in the default solver, and only the gaps follow the bodies.
-    pub fn follow(&self, movers: &[Mover]) -> impl Iterator<Item = Line> {
+    pub fn follow(&self, solver_bodies: &[SolverBody]) -> impl Iterator<Item = Line> {
         self.lines.iter().cloned().map(|mut line| {
-            let opened = line.along(|end| movers[end].moved);
+            let opened = line.along(|end| solver_bodies[end].moved);
             if let Law::Stop { gap, .. } = &mut line.law {
                 *gap += opened;
             }
@@ -106,9 +110,9 @@ impl Touch {
         }
         let (normal, tangent) = (lane(&batch.frame.normal, i), lane(&batch.frame.tangent, i));
         let other = normal.cross(tangent);
-        set_lane(&mut batch.grip, i, [linear.dot(tangent), linear.dot(other), angular.dot(normal)]);
+        set_lane(&mut batch.friction_impulse, i, [linear.dot(tangent), linear.dot(other), angular.dot(normal)]);
         if let Some(extras) = solver.extras.get_mut(self.number / LANES) {
-            set_lane(&mut extras.brakes.impulse, i, [angular.dot(tangent), angular.dot(other)]);
+            set_lane(&mut extras.rolling.impulse, i, [angular.dot(tangent), angular.dot(other)]);
         }
         batch.impulse.0[i] = self.impulse as f32;
     }

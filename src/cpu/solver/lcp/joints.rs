@@ -1,6 +1,6 @@
 //! A joint's lines: one for each lock, limit and motor.
 
-use super::body::{Mover, Pair};
+use super::body::{Pair, SolverBody};
 use super::line::{Law, Line, Spring};
 use crate::cpu::constraints::joint::coordinates::Coordinates;
 use crate::cpu::solver::batch::lane;
@@ -18,18 +18,18 @@ pub struct Link {
     number: usize,
     slot: usize,
     ends: [usize; 2],
-    /// As in `Linkages` and `Gimbals`.
+    /// As in `LinearRows` and `AngularRows`.
     arms: [DVec3; 2],
     gap: DVec3,
     frames: [Quat; 2],
     twist: f32,
-    gears: Vec<Gear>,
+    axis_rows: Vec<AxisRow>,
     /// On `b`, about its anchor, over the step so far.
     impulse: Pair,
 }
 
 /// A lock, a limit or a motor.
-struct Gear {
+struct AxisRow {
     /// Of the joint's `rows`.
     bit: u32,
     /// What its gains are multiplied by.
@@ -46,19 +46,20 @@ pub struct Bearing {
 
 impl Link {
     pub fn new(step: Step<'_>, motion: &Motion, solver: &Solver, [number, slot]: [usize; 2], ends: [usize; 2]) -> Self {
-        let (batch, gimbals, i) =
-            (&solver.ties.linkages[number / LANES], &solver.ties.gimbals[number / LANES], number % LANES);
-        let (joint, strain) = (&step.model.joints[slot], &motion.strains[slot]);
-        let gear = |bit: usize| {
+        let (batch, angular_rows, i) =
+            (&solver.edges.linear_rows[number / LANES], &solver.edges.angular_rows[number / LANES], number % LANES);
+        let (joint, cache) = (&step.model.joints[slot], &motion.joint_caches[slot]);
+        let row = |bit: usize| {
             let (j, bit) = (bit % 8, bit as u32);
             let (scale, forces) = match bit - j as u32 {
-                LOCKED => (1.0, strain.limits),
-                LIMITED => (gimbals.limits[j].scale.0[i], strain.limits),
-                _ => (gimbals.motors[j].scale.0[i], strain.motors),
+                LOCKED => (1.0, cache.limits),
+                LIMITED => (angular_rows.limits[j].scale.0[i], cache.limits),
+                _ => (angular_rows.motors[j].scale.0[i], cache.motors),
             };
-            Gear { bit, scale, force: forces[j / 4][j % 4].into() }
+            AxisRow { bit, scale, force: forces[j / 4][j % 4].into() }
         };
-        let frame = |side: usize| if batch.is_plain() { Quat::IDENTITY } else { quat_lane(&gimbals.frames[side], i) };
+        let frame =
+            |side: usize| if batch.is_plain() { Quat::IDENTITY } else { quat_lane(&angular_rows.frames[side], i) };
         Self {
             number,
             slot,
@@ -66,8 +67,8 @@ impl Link {
             arms: batch.arms.each_ref().map(|arm| lane(arm, i).as_dvec3()),
             gap: lane(&batch.gap, i).as_dvec3(),
             frames: [0, 1].map(frame),
-            twist: strain.twist,
-            gears: bits((joint.rows % FRAMED).into()).map(gear).collect(),
+            twist: cache.twist,
+            axis_rows: bits((joint.rows % FRAMED).into()).map(row).collect(),
             impulse: [DVec3::ZERO; 2],
         }
     }
@@ -77,11 +78,11 @@ impl Link {
     }
 
     pub fn len(&self) -> usize {
-        self.gears.len()
+        self.axis_rows.len()
     }
 
-    fn bearing(&self, step: Step<'_>, movers: &[Mover]) -> Bearing {
-        let (joint, ends) = (&step.model.joints[self.slot], self.ends.map(|end| &movers[end]));
+    fn bearing(&self, step: Step<'_>, solver_bodies: &[SolverBody]) -> Bearing {
+        let (joint, ends) = (&step.model.joints[self.slot], self.ends.map(|end| &solver_bodies[end]));
         let mut arms = [0, 1].map(|side| ends[side].turn * self.arms[side]);
         let [a, b] = [0, 1].map(|side| ends[side].moved[0] + (arms[side] - self.arms[side]));
         let (gap, frames) = (self.gap + (b - a), [0, 1].map(|side| ends[side].turn.as_quat() * self.frames[side]));
@@ -94,46 +95,46 @@ impl Link {
         }
     }
 
-    pub fn lines(&self, step: Step<'_>, movers: &[Mover]) -> impl Iterator<Item = Line> {
-        let (joint, bearing) = (&step.model.joints[self.slot], self.bearing(step, movers));
-        self.gears.iter().map(move |gear| {
-            let (law, sign) = gear.law(joint, &bearing);
-            Line::new(self.ends, bearing.arms, gear.direction(&bearing).map(|part| part * sign), law, gear.force * sign)
+    pub fn lines(&self, step: Step<'_>, solver_bodies: &[SolverBody]) -> impl Iterator<Item = Line> {
+        let (joint, bearing) = (&step.model.joints[self.slot], self.bearing(step, solver_bodies));
+        self.axis_rows.iter().map(move |row| {
+            let (law, sign) = row.law(joint, &bearing);
+            Line::new(self.ends, bearing.arms, row.direction(&bearing).map(|part| part * sign), law, row.force * sign)
         })
     }
 
     /// Takes in the impulses on its lines, before the bodies move. Those of a substep, whose time is given, are carried on.
-    pub fn add_impulses(&mut self, step: Step<'_>, movers: &[Mover], impulses: &[f64], time: Option<f64>) {
-        let (joint, bearing) = (&step.model.joints[self.slot], self.bearing(step, movers));
+    pub fn add_impulses(&mut self, step: Step<'_>, solver_bodies: &[SolverBody], impulses: &[f64], time: Option<f64>) {
+        let (joint, bearing) = (&step.model.joints[self.slot], self.bearing(step, solver_bodies));
         self.twist = bearing.coordinates[4].0;
-        for (gear, impulse) in self.gears.iter_mut().zip(impulses) {
-            let (impulse, [linear, angular]) = (impulse * gear.law(joint, &bearing).1, gear.direction(&bearing));
+        for (row, impulse) in self.axis_rows.iter_mut().zip(impulses) {
+            let (impulse, [linear, angular]) = (impulse * row.law(joint, &bearing).1, row.direction(&bearing));
             self.impulse = [self.impulse[0] + linear * impulse, self.impulse[1] + angular * impulse];
-            gear.force = time.map_or(gear.force, |time| impulse / time);
+            row.force = time.map_or(row.force, |time| impulse / time);
         }
     }
 
     /// Leaves its forces as the default solver's last substep would.
     pub fn store(&self, step: Step<'_>, solver: &mut Solver) {
         let (batch, i) = (self.number / LANES, self.number % LANES);
-        let (batch, gimbals) = (&mut solver.ties.linkages[batch], &mut solver.ties.gimbals[batch]);
+        let (batch, angular_rows) = (&mut solver.edges.linear_rows[batch], &mut solver.edges.angular_rows[batch]);
         set_lane(&mut batch.impulse, i, self.impulse[0].as_vec3());
-        set_lane(&mut gimbals.impulse, i, self.impulse[1].as_vec3());
-        gimbals.twist.0[i] = self.twist;
-        for gear in &self.gears {
-            let j = gear.coordinate();
-            let row = match gear.bit - j as u32 {
+        set_lane(&mut angular_rows.impulse, i, self.impulse[1].as_vec3());
+        angular_rows.twist.0[i] = self.twist;
+        for row in &self.axis_rows {
+            let j = row.coordinate();
+            let impulse = match row.bit - j as u32 {
                 LOCKED if j < 4 => &mut batch.impulses[j],
-                LOCKED => &mut gimbals.impulses[j - 4],
-                LIMITED => &mut gimbals.limits[j].impulse,
-                _ => &mut gimbals.motors[j].impulse,
+                LOCKED => &mut angular_rows.impulses[j - 4],
+                LIMITED => &mut angular_rows.limits[j].impulse,
+                _ => &mut angular_rows.motors[j].impulse,
             };
-            row.0[i] = gear.force as f32 * step.substep();
+            impulse.0[i] = row.force as f32 * step.substep();
         }
     }
 }
 
-impl Gear {
+impl AxisRow {
     fn coordinate(&self) -> usize {
         self.bit as usize % 8
     }
@@ -168,7 +169,7 @@ impl Gear {
             }
             _ => {
                 let (terms, strength) = (joint.motors[j], joint.strengths[j / 4][j % 4]);
-                let most = if strength < BLOWN_UP { strength.into() } else { f64::INFINITY };
+                let most = if strength < HUGE { strength.into() } else { f64::INFINITY };
                 (spring(terms, value - f64::from(terms.x), terms.y.into(), [-most, most]), 1.0)
             }
         }
@@ -189,7 +190,7 @@ fn locate<S: Simd>(simd: S, joint: &Joint, frames: [Quat; 2], gap: Vec3, twist: 
         (Turn { v: wide(turn.xyz()), w: splat(simd, turn.w) }, Vec3::AXES.map(|axis| wide(frames[0] * axis)));
     let rows = if joint.rows & FRAMED != 0 { axes } else { Vec3::AXES.map(wide) };
     let mut angles = Coordinates::angles(simd, axes, turn, splat(simd, twist));
-    angles.add_cone(simd, turn, splat(simd, f32::from(joint.rows & WHOLE_TURN != 0)));
+    angles.add_cone(simd, turn, splat(simd, f32::from(joint.rows & CONE_COUNTS_TWIST != 0)));
     let groups = [Coordinates::lengths(simd, rows, wide(gap), wide(joint.distance_axes)), angles];
     std::array::from_fn(|j| {
         let (value, direction) = groups[j / 4].pick(simd, j % 4);

@@ -1,8 +1,8 @@
 //! A *line* is one direction in which a contact or a joint acts, with its law. It becomes a row of a problem.
 
-use super::body::{Mover, Pair, dot};
+use super::body::{Pair, SolverBody, dot};
 use crate::lcp::{Bounds, Problem, Row};
-use crate::state::constants::{BIRTH_OVERLAP, LEAK, MARGIN, RIGID, STIFFNESS};
+use crate::state::constants::{BAUMGARTE, MARGIN, MAX_INITIAL_DEPTH, RIGID, SOFTNESS};
 use glam::DVec3;
 use std::ops::Range;
 
@@ -42,7 +42,7 @@ pub enum Law {
 
 #[derive(Clone, Copy)]
 pub struct Point {
-    pub slack: f64,
+    pub hidden_depth: f64,
     pub margin: f64,
     pub restitution: f64,
 }
@@ -70,12 +70,16 @@ impl Line {
         dot(self.jacobians[0], motion(self.ends[0])) + dot(self.jacobians[1], motion(self.ends[1]))
     }
 
-    pub fn rate(&self, movers: &[Mover]) -> f64 {
-        self.along(|end| movers[end].velocity)
+    pub fn rate(&self, solver_bodies: &[SolverBody]) -> f64 {
+        self.along(|end| solver_bodies[end].velocity)
     }
 
-    pub fn mobility(&self, movers: &[Mover]) -> f64 {
-        self.ends.iter().zip(self.jacobians).map(|(&end, jacobian)| dot(jacobian, movers[end].answer(jacobian))).sum()
+    pub fn mobility(&self, solver_bodies: &[SolverBody]) -> f64 {
+        self.ends
+            .iter()
+            .zip(self.jacobians)
+            .map(|(&end, jacobian)| dot(jacobian, solver_bodies[end].answer(jacobian)))
+            .sum()
     }
 
     pub fn is_joint(&self) -> bool {
@@ -97,36 +101,36 @@ impl Line {
     /// The overlap or the error that counts as met: 5 mm or 5 mrad, and less for small bodies.
     pub fn allowance(&self) -> f64 {
         let margin = if let Law::Stop { contact: Some(point), .. } = self.law { point.margin } else { MARGIN.into() };
-        f64::from(BIRTH_OVERLAP) * margin
+        f64::from(MAX_INITIAL_DEPTH) * margin
     }
 
     /// How far a stop may still close. Zero for any other line.
     pub fn room(&self) -> f64 {
         let Law::Stop { gap, contact } = self.law else { return 0.0 };
-        (gap + contact.map_or(0.0, |point| point.slack)).max(0.0)
+        (gap + contact.map_or(0.0, |point| point.hidden_depth)).max(0.0)
     }
 
     /// A rigid row. Any other line gets one that does nothing.
-    pub fn rigid_row(&self, movers: &[Mover], offset: f64) -> Row {
+    pub fn rigid_row(&self, solver_bodies: &[SolverBody], offset: f64) -> Row {
         let (bounds, offset) = match self.law {
             Law::Stop { .. } => (Bounds::NON_NEGATIVE, offset),
             Law::Lock { .. } => (Bounds::FREE, offset),
             _ => (Bounds::between(0.0, 0.0), 0.0),
         };
-        let bodies = self.ends.map(|end| movers[end].is_dynamic().then_some(end as u32));
+        let bodies = self.ends.map(|end| solver_bodies[end].is_dynamic().then_some(end as u32));
         Row { bodies, jacobians: bytemuck::cast(self.jacobians), softness: 0.0, offset, bounds }
     }
 
     /// The row for a step of this time. A rigid line is to make up the distance `way` in it.
-    pub fn row(&self, movers: &[Mover], time: f64, way: f64) -> Row {
-        let rate = self.rate(movers);
-        let rigid = self.rigid_row(movers, rate + way / time);
+    pub fn row(&self, solver_bodies: &[SolverBody], time: f64, way: f64) -> Row {
+        let rate = self.rate(solver_bodies);
+        let rigid = self.rigid_row(solver_bodies, rate + way / time);
         match &self.law {
             Law::Stop { .. } | Law::Lock { .. } => rigid,
             Law::Grip { coefficient, normals, speed } => {
                 Row { offset: rate + speed, bounds: Bounds::friction(*coefficient, normals.clone()), ..rigid }
             }
-            Law::Spring(spring) => spring.row(rigid, rate, self.mobility(movers), time),
+            Law::Spring(spring) => spring.row(rigid, rate, self.mobility(solver_bodies), time),
         }
     }
 }
@@ -143,23 +147,23 @@ impl Spring {
             return Row { offset: rate, bounds: Bounds::between(impulse, impulse), ..idle };
         }
         // A rigid servo goes to its target at the pace that the default solver gives it, and not in one jump.
-        let pull = if stiffness < RIGID.into() { stiffness / gain } else { f64::from(STIFFNESS * LEAK) / time };
+        let pull = if stiffness < RIGID.into() { stiffness / gain } else { f64::from(BAUMGARTE * SOFTNESS) / time };
         let offset = rate + pull * error - damping / gain * speed;
         Row { softness: (gain * time).recip(), offset, bounds: Bounds::between(least, most), ..idle }
     }
 }
 
-pub fn problem(movers: &[Mover], rows: Vec<Row>) -> Problem {
-    Problem::of_bodies(movers.iter().map(Mover::inverse_masses).collect(), rows)
+pub fn problem(solver_bodies: &[SolverBody], rows: Vec<Row>) -> Problem {
+    Problem::of_bodies(solver_bodies.iter().map(SolverBody::inverse_masses).collect(), rows)
 }
 
 /// What these impulses do to each mover.
-pub fn answers(movers: &[Mover], lines: &[Line], impulses: &[f64]) -> Vec<Pair> {
-    let mut sums = vec![[DVec3::ZERO; 2]; movers.len()];
+pub fn answers(solver_bodies: &[SolverBody], lines: &[Line], impulses: &[f64]) -> Vec<Pair> {
+    let mut sums = vec![[DVec3::ZERO; 2]; solver_bodies.len()];
     for (line, &impulse) in lines.iter().zip(impulses) {
         for (&end, [linear, angular]) in line.ends.iter().zip(line.jacobians) {
             sums[end] = [sums[end][0] + linear * impulse, sums[end][1] + angular * impulse];
         }
     }
-    movers.iter().zip(sums).map(|(mover, sum)| mover.answer(sum)).collect()
+    solver_bodies.iter().zip(sums).map(|(mover, sum)| mover.answer(sum)).collect()
 }

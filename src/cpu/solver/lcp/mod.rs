@@ -48,9 +48,9 @@ impl Islands {
 
     /// Returns the largest residual that a solve was left with, if there was any.
     pub fn run(mut self, step: Step<'_>, solver: &mut Solver) -> Option<f64> {
-        step.spread.each(self.islands.par_iter_mut(), 1, |island| island.step(step, self.method));
+        step.parallel.for_each(self.islands.par_iter_mut(), 1, |island| island.step(step, self.method));
         for island in &self.islands {
-            island.own_movers().iter().for_each(|mover| mover.store(solver));
+            island.own_bodies().iter().for_each(|mover| mover.store(solver));
             island.touches.iter().for_each(|touch| touch.store(step, solver));
             island.links.iter().for_each(|link| link.store(step, solver));
         }

@@ -7,7 +7,7 @@ use super::island::Island;
 use super::line::{Law, Line, answers, problem};
 use crate::cpu::Step;
 use crate::lcp::{Bounds, Method, Row, Solution, Status};
-use crate::state::constants::{CALM_SPEED, MARGIN, SLACK_SPEED, TIE};
+use crate::state::constants::{DEPENETRATION_SPEED, MARGIN, SLEEP_SPEED, TIE_TOLERANCE};
 
 /// A joint's rows are this soft, as a share of their mobility. The redundant rows of a loop differ by the rounding of
 /// the poses, and would lock it.
@@ -33,18 +33,19 @@ impl Island {
         let (mut rebounds, mut has_hit) = (Vec::new(), false);
         for _ in 0..solves {
             let lines = self.lines(step);
-            let before: Vec<_> = lines.iter().map(|line| line.rate(&self.movers)).collect();
-            self.movers.iter_mut().for_each(|mover| mover.coast(step, time));
-            let rows = lines.iter().map(|line| line.row(&self.movers, time, line.room())).collect();
+            let before: Vec<_> = lines.iter().map(|line| line.rate(&self.solver_bodies)).collect();
+            self.solver_bodies.iter_mut().for_each(|mover| mover.coast(step, time));
+            let rows = lines.iter().map(|line| line.row(&self.solver_bodies, time, line.room())).collect();
             let guess: Vec<_> = lines.iter().map(|line| line.force * time).collect();
             let impulses = self.impulses(step, method, &lines, rows, &guess);
             rebounds.resize(lines.len(), None);
             for (i, line) in lines.iter().enumerate().filter(|&(i, _)| impulses[i] > 0.0) {
-                rebounds[i].get_or_insert_with(|| rebound(step, line, [before[i], line.rate(&self.movers)], time));
+                rebounds[i]
+                    .get_or_insert_with(|| rebound(step, line, [before[i], line.rate(&self.solver_bodies)], time));
             }
             has_hit = lines.iter().zip(&impulses).any(|(line, &impulse)| impulse > 0.0 && is_open(line, time));
             self.push(step, &lines, &impulses, Some(time));
-            self.movers.iter_mut().for_each(|mover| mover.displace(mover.velocity.map(|part| part * time)));
+            self.solver_bodies.iter_mut().for_each(|mover| mover.displace(mover.velocity.map(|part| part * time)));
         }
         if has_hit {
             self.land(step, method, time);
@@ -57,13 +58,13 @@ impl Island {
 
     fn solve(&self, step: Step<'_>, method: Method, rows: Vec<Row>, guess: &[f64]) -> Option<Solution> {
         // The settings and the island's size have been checked, so only a state that has blown up is refused.
-        problem(&self.movers, rows).solve_from(method, &step.settings.solver_options, guess).ok()
+        problem(&self.solver_bodies, rows).solve_from(method, &step.settings.solver_options, guess).ok()
     }
 
     fn soften(&self, lines: &[Line], rows: &mut [Row], which: impl Fn(usize) -> bool, softness: f64) {
         for (i, (row, line)) in rows.iter_mut().zip(lines).enumerate() {
             if which(i) && line.is_rigid() {
-                row.softness += softness * line.mobility(&self.movers);
+                row.softness += softness * line.mobility(&self.solver_bodies);
             }
         }
     }
@@ -102,9 +103,9 @@ impl Island {
                 touch.lines.iter_mut().zip(own).for_each(|(line, impulse)| line.force = impulse / time);
             }
         }
-        self.links.iter_mut().for_each(|link| link.add_impulses(step, &self.movers, take(link.len()), time));
-        let changes = answers(&self.movers, lines, impulses);
-        for (mover, change) in self.movers.iter_mut().zip(changes) {
+        self.links.iter_mut().for_each(|link| link.add_impulses(step, &self.solver_bodies, take(link.len()), time));
+        let changes = answers(&self.solver_bodies, lines, impulses);
+        for (mover, change) in self.solver_bodies.iter_mut().zip(changes) {
             mover.velocity = [mover.velocity[0] + change[0], mover.velocity[1] + change[1]];
         }
     }
@@ -115,7 +116,7 @@ impl Island {
     fn land(&mut self, step: Step<'_>, method: Method, time: f64) {
         let lines = self.lines(step);
         let row = |line: &Line| {
-            let row = line.row(&self.movers, time, 0.0);
+            let row = line.row(&self.solver_bodies, time, 0.0);
             let is_idle = is_open(line, time) || matches!(line.law, Law::Spring(_));
             if is_idle { Row { offset: 0.0, bounds: Bounds::between(0.0, 0.0), ..row } } else { row }
         };
@@ -129,7 +130,7 @@ impl Island {
         let (lines, time) = (self.lines(step), f64::from(step.settings.time_step));
         let row = |(line, rebound): (&Line, &Option<f64>)| {
             let allowed = rebound.map_or(line.room() / time, |speed| -speed);
-            line.rigid_row(&self.movers, line.rate(&self.movers) + allowed)
+            line.rigid_row(&self.solver_bodies, line.rate(&self.solver_bodies) + allowed)
         };
         let mut rows: Vec<_> = lines.iter().zip(rebounds).map(row).collect();
         self.soften(&lines, &mut rows, |i| lines[i].is_joint(), JOINT_SOFTNESS);
@@ -152,15 +153,15 @@ impl Island {
             let mut rows: Vec<_> = lines
                 .iter()
                 .zip(&faults)
-                .map(|(line, fault)| line.rigid_row(&self.movers, line.room() + fault))
+                .map(|(line, fault)| line.rigid_row(&self.solver_bodies, line.room() + fault))
                 .collect();
             self.soften(&lines, &mut rows, |i| lines[i].is_joint(), MENDING_SOFTNESS);
             let Some(solution) = self.solve(step, method, rows, &vec![0.0; lines.len()]) else { return };
             if is_usable(&solution) {
-                let moves = answers(&self.movers, &lines, &solution.impulses);
+                let moves = answers(&self.solver_bodies, &lines, &solution.impulses);
                 let share = moves.iter().map(|[_, turn]| MOST_MENDED / turn.length()).fold(1.0, f64::min);
                 return self
-                    .movers
+                    .solver_bodies
                     .iter_mut()
                     .zip(moves)
                     .for_each(|(mover, way)| mover.displace(way.map(|part| part * share)));
@@ -180,7 +181,7 @@ pub fn is_usable(solution: &Solution) -> bool {
 
 /// Whether a stop has more room than a calm body would close in this time.
 fn is_open(line: &Line, time: f64) -> bool {
-    line.room() > f64::from(CALM_SPEED) * time
+    line.room() > f64::from(SLEEP_SPEED) * time
 }
 
 /// The speed at which a line that takes its first load is to open, from its rates before and after coasting.
@@ -196,8 +197,8 @@ fn fault(step: Step<'_>, line: &Line) -> (f64, f64) {
     match line.law {
         // A hair of overlap stays, so that a resting contact needs no mending and never opens.
         Law::Stop { gap, contact: Some(point) } => (
-            (gap + point.slack + f64::from(TIE) * 0.5 * point.margin).min(0.0),
-            f64::from(SLACK_SPEED * step.settings.time_step) * (point.margin / f64::from(MARGIN)).sqrt(),
+            (gap + point.hidden_depth + f64::from(TIE_TOLERANCE) * 0.5 * point.margin).min(0.0),
+            f64::from(DEPENETRATION_SPEED * step.settings.time_step) * (point.margin / f64::from(MARGIN)).sqrt(),
         ),
         Law::Stop { gap, contact: None } => (gap.min(0.0), MOST_MENDED),
         Law::Lock { error } => (error, MOST_MENDED),

@@ -1,13 +1,13 @@
 //! Looks at the rigid problem of a step that is not taken.
 
-use super::body::Mover;
+use super::body::SolverBody;
 use super::island::{self, Island};
 use super::line::{Law, Line, problem};
 use crate::cpu::narrow_phase::Contacts;
 use crate::cpu::{Lists, Solver, Step};
 use crate::lcp::{Bounds, Problem, Row};
 use crate::state::Motion;
-use crate::state::constants::CALM_SPEED;
+use crate::state::constants::SLEEP_SPEED;
 
 /// The islands of a step that has been prepared.
 pub struct Survey<'a> {
@@ -33,17 +33,17 @@ impl<'a> Survey<'a> {
         let (step, time) = (self.step, f64::from(self.step.settings.time_step));
         let (mut masses, mut rows, mut bodies) = (Vec::new(), Vec::new(), Vec::new());
         for island in &mut self.islands {
-            island.movers.iter_mut().for_each(|mover| mover.coast(step, time));
+            island.solver_bodies.iter_mut().for_each(|mover| mover.coast(step, time));
             let (first_body, first_row) = (masses.len() as u32, rows.len());
             rows.extend(island.lines(step).iter().map(|line| {
-                let row = line.row(&island.movers, time, way(line));
+                let row = line.row(&island.solver_bodies, time, way(line));
                 let shifted = |(coefficient, normals): (f64, std::ops::Range<usize>)| {
                     Bounds::friction(coefficient, first_row + normals.start..first_row + normals.end)
                 };
                 let bounds = row.bounds.as_friction().map_or(row.bounds, shifted);
                 Row { bodies: row.bodies.map(|body| Some(first_body + body?)), bounds, ..row }
             }));
-            masses.extend(island.movers.iter().map(Mover::inverse_masses));
+            masses.extend(island.solver_bodies.iter().map(SolverBody::inverse_masses));
             bodies.extend(island.bodies(step));
         }
         (Problem::of_bodies(masses, rows), bodies)
@@ -67,12 +67,12 @@ impl<'a> Survey<'a> {
     pub fn residual(&mut self) -> f64 {
         let (step, time) = (self.step, f64::from(self.step.substep()));
         // Nothing that is slower than this matters, and in a world at rest with no gravity all else is rounding.
-        let (mut error, mut scale) = (0.0f64, f64::from(CALM_SPEED));
+        let (mut error, mut scale) = (0.0f64, f64::from(SLEEP_SPEED));
         for island in self.islands.iter_mut().filter(|island| !island.has_wheels) {
-            island.movers.iter_mut().for_each(|mover| mover.coast(step, time));
+            island.solver_bodies.iter_mut().for_each(|mover| mover.coast(step, time));
             let lines = island.lines(step);
             let row = |line: &Line| {
-                let row = line.row(&island.movers, time, way(line));
+                let row = line.row(&island.solver_bodies, time, way(line));
                 // A penalty force is given, not solved for.
                 let is_given =
                     step.settings.penalty.is_some() && matches!(line.law, Law::Stop { contact: Some(_), .. });
@@ -82,7 +82,7 @@ impl<'a> Survey<'a> {
                     row
                 }
             };
-            let problem = problem(&island.movers, lines.iter().map(row).collect());
+            let problem = problem(&island.solver_bodies, lines.iter().map(row).collect());
             let impulses: Vec<_> = lines.iter().map(|line| line.force * time).collect();
             // A point that is far from closing would swamp the scale.
             let busy =

@@ -1,6 +1,6 @@
 //! Adding, changing, reading and removing joints.
 
-use super::Fitted;
+use super::JointEntry;
 use crate::state::{Edit, Motion};
 use crate::world::World;
 use crate::{BodyHandle, BodyKind, Error, JointAxis, JointDesc, JointFrame, JointHandle, JointState, Motor, Result};
@@ -43,7 +43,7 @@ impl World {
     }
 
     /// Checks a joint, and makes its frames local.
-    fn fit(&self, bodies: (Option<BodyHandle>, BodyHandle), mut desc: JointDesc) -> Result<Fitted> {
+    fn fit(&self, bodies: (Option<BodyHandle>, BodyHandle), mut desc: JointDesc) -> Result<JointEntry> {
         let ends = [bodies.0, Some(bodies.1)];
         ends.into_iter().flatten().try_for_each(|body| self.registry.get(body).map(drop))?;
         if ends[0] == ends[1] {
@@ -58,10 +58,10 @@ impl World {
                 *frame = JointFrame { position, rotation: rotation.normalize() };
             }
         }
-        Ok(Fitted { bodies, desc })
+        Ok(JointEntry { bodies, desc })
     }
 
-    fn insert_joint(&mut self, fitted: Fitted) -> JointHandle {
+    fn insert_joint(&mut self, fitted: JointEntry) -> JointHandle {
         self.wake_ends(fitted.bodies);
         self.registry.insert_joint(fitted)
     }
@@ -119,24 +119,24 @@ impl World {
     /// The joints of one body.
     pub fn joints_of(&self, body: BodyHandle) -> Result<Vec<JointHandle>> {
         self.registry.get(body)?;
-        Ok(self.registry.fittings.joints_of(body.slot).map(|slot| self.registry.joint_handle(slot)).collect())
+        Ok(self.registry.constraints.joints_of(body.slot).map(|slot| self.registry.joint_handle(slot)).collect())
     }
 
     /// A joint's angles, lengths and reaction, after every step and edit so far. On a GPU this waits for them.
     pub fn joint_state(&self, joint: JointHandle) -> Result<JointState> {
         let desc = self.joint(joint)?;
-        self.engine.read_ties(|motion| self.measure(motion, joint.slot, desc))
+        self.engine.read_caches(|motion| self.measure(motion, joint.slot, desc))
     }
 
     fn measure(&self, motion: &Motion, slot: u32, desc: &JointDesc) -> JointState {
         let joint = &self.registry.model.joints[slot as usize];
-        let strain = joint.strain(motion.strains.get(slot as usize));
+        let cache = joint.cache(motion.joint_caches.get(slot as usize));
         let pose = |side: usize| motion.pose(joint.bodies()[side]);
-        let mut state = JointState::measure(desc, [0, 1].map(|side| pose(side).place(desc.frames[side])), strain.twist);
-        if strain.broken != 0 {
+        let mut state = JointState::measure(desc, [0, 1].map(|side| pose(side).place(desc.frames[side])), cache.twist);
+        if cache.broken != 0 {
             (state.is_broken, state.gap) = (true, 0.0);
         } else if !joint.bodies().iter().any(|&body| motion.is_disabled(body)) {
-            (state.force, state.torque) = (strain.force, strain.torque);
+            (state.force, state.torque) = (cache.force, cache.torque);
         }
         state
     }

@@ -49,38 +49,40 @@ impl World {
     /// What the driver of a body with wheels does.
     pub fn controls(&self, body: BodyHandle) -> Result<Controls> {
         self.registry.get(body)?;
-        let vehicle = self.registry.fittings.vehicles.get(&body.slot);
+        let vehicle = self.registry.constraints.vehicles.get(&body.slot);
         Ok(vehicle.ok_or_else(|| Error::invalid("the number of a driven body's wheels", 0, "at least 1"))?.controls)
     }
 
     /// How each of a body's wheels stands, after every step so far. On a GPU this waits for them.
     pub fn wheel_states(&self, body: BodyHandle) -> Result<Vec<WheelState>> {
         self.registry.get(body)?;
-        let Some(vehicle) = self.registry.fittings.vehicles.get(&body.slot) else { return Ok(Vec::new()) };
-        self.engine.read_ties(|motion| vehicle.wheels.iter().map(|&slot| self.wheel_state(motion, slot)).collect())
+        let Some(vehicle) = self.registry.constraints.vehicles.get(&body.slot) else { return Ok(Vec::new()) };
+        self.engine.read_caches(|motion| vehicle.wheels.iter().map(|&slot| self.wheel_state(motion, slot)).collect())
     }
 
     fn wheel_state(&self, motion: &Motion, slot: u32) -> WheelState {
         let model = &self.registry.model;
         let wheel = &model.wheels[slot as usize];
-        let (tread, pose) = (wheel.tread(motion.treads.get(slot as usize)), &motion.poses[wheel.body as usize]);
-        let length = tread.length.clamp(0.0, wheel.rest_length);
+        let (contact, pose) =
+            (wheel.contact(motion.wheel_contacts.get(slot as usize)), &motion.poses[wheel.body as usize]);
+        let length = contact.length.clamp(0.0, wheel.rest_length);
         // No step visits the wheels of a disabled body, so they keep what they last had.
         let velocity = &motion.velocities[wheel.body as usize];
         let (is_disabled, is_asleep) = (velocity.is_disabled(), velocity.island().is_some());
-        let stands =
-            !is_disabled && tread.ground != NONE && (tread.length <= wheel.rest_length || tread.force != Vec3::ZERO);
-        let is_there = stands && model.colliders[tread.collider as usize].is_still(tread.revision);
+        let stands = !is_disabled
+            && contact.ground != NONE
+            && (contact.length <= wheel.rest_length || contact.force != Vec3::ZERO);
+        let is_there = stands && model.colliders[contact.collider as usize].is_still(contact.revision);
         let steered = pose.rotation * wheel.rotation * Quat::from_rotation_y(wheel.sine.atan2(wheel.cosine));
         WheelState {
             position: pose.position + pose.rotation * (wheel.mount - wheel.rotation * Vec3::Y * length),
-            rotation: steered * Quat::from_rotation_x(tread.angle),
-            spin: if is_asleep || is_disabled { 0.0 } else { tread.spin },
+            rotation: steered * Quat::from_rotation_x(contact.angle),
+            spin: if is_asleep || is_disabled { 0.0 } else { contact.spin },
             length,
-            ground: is_there.then(|| self.registry.handle(tread.ground)),
-            normal: if stands { tread.normal } else { Vec3::ZERO },
-            force: if is_disabled { Vec3::ZERO } else { tread.force },
-            skid: if stands { tread.skid } else { 0.0 },
+            ground: is_there.then(|| self.registry.handle(contact.ground)),
+            normal: if stands { contact.normal } else { Vec3::ZERO },
+            force: if is_disabled { Vec3::ZERO } else { contact.force },
+            skid: if stands { contact.skid } else { 0.0 },
         }
     }
 }
