@@ -46,7 +46,7 @@ fn sweep_general(thread: Thread) {
 
 fn sweep(kind: u32, listed: u32) {
     let primitives = atomicLoad(&ccd_atomic[0]);
-    if listed >= primitives + select(0u, atomicLoad(&ccd_atomic[1]), kind >= CONVEX_PAIR) {
+    if listed >= primitives + select(0u, atomicLoad(&ccd_atomic[1]), is_general(kind)) {
         return;
     }
     kernel_shapes = shapes_in(kind);

@@ -68,6 +68,15 @@ fn add_event(first: vec4u, second: vec4u, third: vec4u) {
     }
 }
 
+// These two reuse a contact event's fields, as `src/state/events.rs` does.
+fn add_break_event(slot: u32, cache: JointCache) {
+    add_event(tagged(cache.force, slot), tagged(cache.torque, cache.generation), vec4u(0u, JOINT_BROKE, 0u, 0u));
+}
+
+fn add_fault_event(body: u32, cause: u32) {
+    add_event(vec4u(0u, 0u, 0u, body), vec4u(0u, 0u, 0u, cause), vec4u(0u, BODY_FAILED, 0u, 0u));
+}
+
 fn write_event(first: Manifold, sums: Gathered, flags: u32) {
     var mean = sums.alike * (1.0 / sums.count);
     if sums.impulse > 0.0 {
@@ -102,7 +111,7 @@ fn pair_to_report(start: u32, is_old: bool) -> vec2u {
             return vec2u();
         }
     }
-    if colliders[key.x].shape <= PLANE && !is_old {
+    if !has_triangles(colliders[key.x].shape) && !is_old {
         return vec2u(start, start + 1u);
     }
     return vec2u(start, first_of_pair(key + vec2u(1u, 0u), is_old));

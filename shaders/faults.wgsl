@@ -29,7 +29,7 @@ fn find_faults(thread: Thread) {
         return;
     }
     let body = spans_mut[index_of(thread)].body;
-    var cause = u32(max(-velocities[body].sleep_timer, 0.0));
+    var cause = fault_of(velocities[body]);
     // It is stored, since another kernel might round it differently and then find no body to blame.
     let blowup_rank = select(0u, blowup_rank_of(body), cause == 0u);
     blowup_ranks_mut[index_of(thread)] = blowup_rank;
@@ -44,7 +44,7 @@ fn find_faults(thread: Thread) {
     if cause != 0u {
         spans_mut[index_of(thread)].awake = CARRIED + cause;
         atomicAdd(&counters_atomic[FAULT_COUNTER], 1u);
-        add_event(vec4u(0u, 0u, 0u, body), vec4u(0u, 0u, 0u, cause), vec4u(0u, BODY_FAILED, 0u, 0u));
+        add_fault_event(body, cause);
     }
 }
 

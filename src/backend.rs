@@ -1,7 +1,7 @@
 //! Where a world runs.
 
 #[cfg(feature = "gpu")]
-use crate::gpu::{Access, Compiler, Context, ModuleName, Need, Source};
+use crate::gpu::{Access, Context};
 use crate::{Error, Result};
 use rayon::ThreadPool;
 use std::{fmt, sync::Arc};
@@ -111,7 +111,7 @@ impl Backend {
     /// [`gpu_on`](Self::gpu_on), without blocking.
     #[cfg(feature = "gpu")]
     pub async fn gpu_on_async(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Self> {
-        Context::on(Access::new(device, queue)).map(Self::of)
+        Context::on(Access::new(device, queue), Vec::new()).map(Self::of)
     }
 
     /// Lets the CPU fill a renderer's buffers on this device, just as a GPU back end does. That one keeps its own.
@@ -199,54 +199,6 @@ impl Backend {
     /// Why [`auto`](Self::auto) or [`or_cpu`](Self::or_cpu) took the CPU. `None` for any other back end.
     pub fn fallback_reason(&self) -> Option<&str> {
         self.reason.as_deref()
-    }
-}
-
-/// # Kernels
-///
-/// These do nothing on the CPU. `docs/shaders.md` has the times.
-#[cfg(feature = "gpu")]
-impl Backend {
-    /// Compiles every kernel now, on all cores, so that no step, batch of rays or set of springs ever has to.
-    ///
-    /// It blocks, so call it on a thread of its own behind a loading screen. Other threads may use the device
-    /// meanwhile, but not on OpenGL, where wgpu holds its one lock.
-    /// [`World::compile_kernels`](crate::World::compile_kernels) compiles only what one world needs.
-    ///
-    /// # Errors
-    /// [`Error::Gpu`], with the name of a kernel that the driver refuses. On Vulkan the device is lost with it.
-    pub fn compile_kernels(&self) -> Result<()> {
-        self.compiler().map_or(Ok(()), |compiler| compiler.compile(Need::Modules(&ModuleName::ALL)))
-    }
-
-    /// Those that have been compiled so far. This never waits, so another thread can show progress by it.
-    pub fn compiled_kernels(&self) -> Vec<crate::shaders::CompiledKernel> {
-        self.compiler().map(Compiler::compiled).unwrap_or_default()
-    }
-
-    /// Keeps wgpu's pipeline cache in this folder, so that the next run compiles faster. Call it once, before any step.
-    ///
-    /// Only Vulkan has such a cache. A driver trusts its contents, so name a folder that only this user can write.
-    /// A file that is damaged, or is from another driver, is replaced.
-    ///
-    /// # Errors
-    /// [`Error::File`] if the folder cannot be made. The back end works without it.
-    pub fn cache_kernels_in(&self, folder: impl AsRef<std::path::Path>) -> Result<()> {
-        self.compiler().map_or(Ok(()), |compiler| compiler.cache_in(folder.as_ref()))
-    }
-
-    /// For tests that plant faults: the same device, with the WGSL of each module passed through `edit`.
-    #[doc(hidden)]
-    pub fn edit_shaders(&self, edit: impl Fn(&str) -> String) -> Result<Self> {
-        let Place::Gpu(context) = &self.place else { return Err(Error::NoDevice) };
-        let sources =
-            ModuleName::ALL.map(ModuleName::source).map(|source| Source { text: edit(&source.text), ..source });
-        let context = Context::with_sources(context.access.clone(), sources)?;
-        Ok(Self { place: Place::Gpu(Arc::new(context)), ..self.clone() })
-    }
-
-    fn compiler(&self) -> Option<&Compiler> {
-        if let Place::Gpu(context) = &self.place { Some(&context.compiler) } else { None }
     }
 }
 

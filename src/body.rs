@@ -2,40 +2,7 @@
 
 use crate::{ColliderDesc, Error, Mass, MassProperties, Result, WheelDesc, limits};
 use glam::{Quat, Vec3};
-use std::{fmt, ops::BitOr};
-
-/// Names a body in a [`World`](crate::World). Once the body is removed the handle is stale, also if its slot is reused.
-///
-/// It holds in its own world and in copies of that. In any other world it may name another body.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct BodyHandle {
-    pub(crate) slot: u32,
-    pub(crate) generation: u32,
-}
-
-impl BodyHandle {
-    /// A small index that the body keeps for life, and that a later body may reuse.
-    pub fn slot(self) -> u32 {
-        self.slot
-    }
-
-    /// A number that stands for it in a file of your own. It names the same body in a restored [`Snapshot`](crate::Snapshot),
-    /// in every release.
-    pub fn to_bits(self) -> u64 {
-        u64::from(self.generation) << 32 | u64::from(self.slot)
-    }
-
-    /// The reverse of [`to_bits`](Self::to_bits). Any number is safe: one that names nothing gives a stale handle.
-    pub fn from_bits(bits: u64) -> Self {
-        Self { slot: bits as u32, generation: (bits >> 32) as u32 }
-    }
-}
-
-impl fmt::Display for BodyHandle {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "body {} (generation {})", self.slot, self.generation)
-    }
-}
+use std::ops::BitOr;
 
 /// What moves a body.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]

@@ -61,7 +61,7 @@ pub enum Error {
     StaleJoint(JointHandle),
     /// The rig was removed.
     #[error("stale handle: {0} is not in this set of springs")]
-    StaleRig(crate::spring::RigHandle),
+    StaleRig(crate::handle::RigHandle),
     /// A problem, or an island of a world, is too large for a direct solver.
     #[error(
         "{rows} rows are too many for the direct solver {solver}, which takes {limit}; \

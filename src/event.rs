@@ -1,7 +1,6 @@
 //! What began or ended in the steps so far.
 
-use crate::state::constants::{NOT_FINITE, OUT_OF_RANGE};
-use crate::{BodyHandle, JointHandle};
+use crate::{BodyHandle, Fault, JointHandle};
 use glam::Vec3;
 
 /// Names a collider, with your data. An event's tells how things were in its step, so the body may be gone by now.
@@ -66,37 +65,6 @@ pub struct BreakEvent {
     pub force: Vec3,
     /// Its mean torque, N·m.
     pub torque: Vec3,
-}
-
-/// Why a body is disabled. It then stays where it last was, and nothing meets it, until you
-/// [set its position](crate::World::set_position).
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Fault {
-    /// Its solve blew up, as it can between sizes a million times apart.
-    NotFinite,
-    /// It would have gone further than 1,000 km from the origin along some axis.
-    OutOfRange,
-}
-
-impl Fault {
-    /// From the number that the back ends know it by.
-    pub(crate) fn of(cause: u32) -> Option<Self> {
-        match cause {
-            NOT_FINITE => Some(Self::NotFinite),
-            OUT_OF_RANGE => Some(Self::OutOfRange),
-            _ => None,
-        }
-    }
-}
-
-impl std::fmt::Display for Fault {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(match self {
-            Self::NotFinite => "its motion was no longer finite",
-            Self::OutOfRange => "it left the range of coordinates",
-        })
-    }
 }
 
 /// A body was disabled. It stays in the world until you remove it.

@@ -61,6 +61,7 @@
 //! - `cli`: the `tumble3d` binary, and `viewer`: its window. A library needs neither, so depend on this crate with
 //!   `default-features = false, features = ["gpu", "gltf"]`.
 
+mod assembly;
 mod atomic_file;
 mod backend;
 mod body;
@@ -68,18 +69,23 @@ mod budget;
 pub mod character;
 mod clock;
 mod collider;
+mod constants;
 mod cpu;
 mod error;
 mod event;
+mod fault;
 mod geometry;
 #[cfg(feature = "gpu")]
 mod gpu;
+mod handle;
 #[cfg(feature = "gltf")]
 pub mod io;
 mod joint;
 pub mod lcp;
 mod limits;
 mod mass;
+mod material;
+mod memory;
 mod parallel;
 mod penalty;
 pub mod query;
@@ -97,19 +103,23 @@ mod state;
 mod stats;
 mod vehicle;
 mod watch;
+mod wgsl;
 mod world;
 
 pub use backend::Backend;
-pub use body::{BodyDesc, BodyHandle, BodyKind, BodyState, LockedAxes};
+pub use body::{BodyDesc, BodyKind, BodyState, LockedAxes};
 pub use budget::Budget;
 pub use clock::Clock;
-pub use collider::{ColliderDesc, Combine, Material};
+pub use collider::ColliderDesc;
 pub use error::{Error, Result};
-pub use event::{BreakEvent, ColliderRef, ContactEvent, Events, Fault, FaultEvent, SensorEvent};
+pub use event::{BreakEvent, ColliderRef, ContactEvent, Events, FaultEvent, SensorEvent};
+pub use fault::Fault;
 #[cfg(feature = "gpu")]
 pub use gpu::Recorded;
-pub use joint::{JointAxis, JointDesc, JointFrame, JointHandle, JointState, Limit, Motor, Spring};
+pub use handle::{BodyHandle, JointHandle};
+pub use joint::{JointAxis, JointDesc, JointFrame, JointState, Limit, Motor, Spring};
 pub use mass::{Mass, MassProperties};
+pub use material::{Combine, Material};
 pub use penalty::Penalty;
 pub use settings::Settings;
 pub use shape::{Compound, Heightfield, Hull, Part, Shape, TriangleMesh};

@@ -1,5 +1,6 @@
 //! The ranges that input must lie in. They keep a single body's numbers well inside `f32`.
 
+use crate::wgsl::constants;
 use crate::{Error, Result};
 use glam::{Quat, Vec3};
 use std::ops::RangeInclusive;
@@ -18,20 +19,12 @@ pub(crate) const MAX_PARTS: usize = 4096;
 pub(crate) const MAX_DECOMPOSED: u32 = 64;
 /// A body's wheels. Steering one looks at all the others.
 pub(crate) const MAX_WHEELS: usize = 256;
-/// Any coordinate, m. An `f32` resolves 6 cm here, so useful worlds are far smaller.
-pub(crate) const MAX_COORDINATE: f32 = 1e6;
 /// Masses in kg, and densities in kg/m³.
 pub(crate) const MASS: RangeInclusive<f32> = 1e-9..=1e15;
 /// Principal moments of inertia, kg·m².
 pub(crate) const INERTIA: RangeInclusive<f32> = 1e-15..=1e25;
-/// Any component of a force, torque or impulse, in SI units.
-pub(crate) const MAX_PUSH: f32 = 1e15;
 /// Friction, damping and the size of gravity and its scale.
 pub(crate) const MAX_COEFFICIENT: f32 = 1e6;
-/// Linear speed, m/s. Faster input is refused, and a body that gets faster is slowed to this.
-pub(crate) const MAX_SPEED: f32 = 1000.0;
-/// Angular speed, rad/s, likewise.
-pub(crate) const MAX_SPIN: f32 = 1000.0;
 /// The time step, s.
 pub(crate) const TIME_STEP: RangeInclusive<f32> = 1e-6..=1.0;
 /// Substeps in a step.
@@ -43,6 +36,17 @@ pub(crate) const PENALTY_DISTANCE: RangeInclusive<f32> = 0.0..=10.0;
 /// Steps in one call of `World::record`. The host keeps the inputs of each, and the encoder its commands.
 #[cfg(feature = "gpu")]
 pub(crate) const MAX_RECORDED_STEPS: u32 = 256;
+
+constants! {
+    /// Any coordinate, m. An `f32` resolves 6 cm here, so useful worlds are far smaller.
+    MAX_COORDINATE: f32 = 1e6;
+    /// Any component of a force, torque or impulse, in SI units.
+    MAX_PUSH: f32 = 1e15;
+    /// Linear speed, m/s. Faster input is refused, and a body that gets faster is slowed to this.
+    MAX_SPEED: f32 = 1000.0;
+    /// Angular speed, rad/s, likewise.
+    MAX_SPIN: f32 = 1000.0;
+}
 
 pub(crate) fn in_range(name: &'static str, value: f32, range: RangeInclusive<f32>) -> Result<()> {
     if range.contains(&value) {

@@ -1,7 +1,6 @@
 //! Contact by forces, in place of impulses.
 
-use crate::state::Body;
-use crate::state::constants::PENALTY_LIMIT;
+use crate::state::{Body, PENALTY_LIMIT};
 use crate::{Error, Result, limits};
 
 /// Contact by a spring and a damper, on both back ends. See [`Settings::penalty`](crate::Settings::penalty).

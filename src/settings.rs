@@ -108,7 +108,7 @@ impl Settings {
 
     /// How much further than the margin a contact has to be seen: a fall in a very long step, and a penalty's distance.
     pub(crate) fn drop(&self) -> f32 {
-        let margin = crate::state::constants::MARGIN;
+        let margin = crate::state::MARGIN;
         (0.5 * self.gravity.length() * self.time_step * self.time_step - 0.25 * margin).max(0.0) + self.standoff()
     }
 

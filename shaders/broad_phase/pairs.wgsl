@@ -58,7 +58,7 @@ fn sweep_bounds(thread: Thread) {
     let swing = collider.swing * turn_in_step(velocity) + params.drop;
     var box = swept_box(collider, poses[collider.body], velocity.linear * params.time_step, swing);
     box.collider = moving_colliders[place];
-    if velocity.sleep_timer < 0.0 {
+    if has_fault(velocity) {
         bounds_mut[place] = Bounds(vec3f(HUGE), box.collider, vec3f(-HUGE), 0u);
         cells_mut[place] = vec4i(NO_LEVEL);
         return;
@@ -101,7 +101,7 @@ fn may_touch(slot: u32, other: u32) -> bool {
     let least_kind = select(KINEMATIC, DYNAMIC, ((colliders[slot].flags | colliders[other].flags) & SENSOR) == 0u);
     return colliders[slot].body != colliders[other].body
         && max(colliders[slot].kind, colliders[other].kind) >= least_kind
-        && min(colliders[slot].shape, colliders[other].shape) < PLANE
+        && (has_volume(colliders[slot].shape) || has_volume(colliders[other].shape))
         && (colliders[slot].layers & colliders[other].mask) != 0u
         && (colliders[other].layers & colliders[slot].mask) != 0u;
 }
@@ -125,8 +125,8 @@ fn add_pair(slot: u32, other: u32) {
         return;
     }
     let sizes = vec2f(colliders[slot].size, colliders[other].size);
-    let smaller = colliders[other].shape >= PLANE
-        || (colliders[slot].shape < PLANE && (sizes.x < sizes.y || (sizes.x == sizes.y && slot > other)));
+    let smaller = !has_volume(colliders[other].shape)
+        || (has_volume(colliders[slot].shape) && (sizes.x < sizes.y || (sizes.x == sizes.y && slot > other)));
     let place = atomicAdd(&counters_atomic[PAIR_COUNTER], 1u);
     too_many = place > params.most_pairs;
     if place < params.pair_capacity {

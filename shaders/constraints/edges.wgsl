@@ -129,7 +129,7 @@ fn break_joints(thread: Thread) {
     }
     pending_joint_caches_mut[slot].broken = 1u;
     edges_mut[slot].runs = 1u;
-    add_event(tagged(cache.force, slot), tagged(cache.torque, cache.generation), vec4u(0u, JOINT_BROKE, 0u, 0u));
+    add_break_event(slot, cache);
 }
 
 fn store_cache(edge: u32) {

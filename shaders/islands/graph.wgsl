@@ -103,7 +103,7 @@ fn high_degree_span(number: u32) -> Span {
 }
 
 fn add(a: Spatial, b: Spatial) -> Spatial {
-    return Spatial(a.linear + b.linear, a.spare_a + b.spare_a, a.angular + b.angular, 0.0);
+    return Spatial(a.linear + b.linear, a.weight + b.weight, a.angular + b.angular, 0.0);
 }
 
 // The sum of every so many rows.

@@ -26,7 +26,7 @@ fn pair_of(slots: vec2u) -> Pair {
     let offset = rounded(b.pose.position - a.pose.position) + (center_of(b) - center_of(a));
     let slide = of_b.linear - of_a.linear;
     // Of a plane or a surface, only the part that is near `b` matters.
-    let wide = a.collider.shape >= PLANE;
+    let wide = !has_volume(a.collider.shape);
     let travel = (slide - select(vec3f(), cross(of_a.angular, offset), wide)) * params.time_step;
     let swing_a = select(swing_of(a, of_a), (b.collider.swing + b.collider.radius) * turn_in_step(of_a), wide);
     let swing = swing_a + swing_of(b, of_b) + params.drop;
@@ -86,7 +86,7 @@ fn keep(pair: Pair, kind: u32, index: u32) -> bool {
     let slide = length(moved + turned_back(turn_a, pair.offset));
     let tilt = 2.0 * distance(turn_a.xyz, turn_b.xyz) * (pair.b.collider.swing + pair.b.collider.radius);
     let shapes = vec2u(pair.a.collider.shape, pair.b.collider.shape);
-    let most = select(KEEP_TURN, KEEP_RIM_TURN, (((1u << shapes.x) | (1u << shapes.y)) & RIMMED) != 0u);
+    let most = select(KEEP_TURN, KEEP_RIM_TURN, has_rim(shapes.x) || has_rim(shapes.y));
     let turned = max(square(turn_a.xyz), square(turn_b.xyz)) >= 0.25 * most * most;
     if pair.rolls || (manifold.state & SENSOR) != 0u || turned || slide + tilt >= KEEP_SHIFT * pair.margin {
         return false;
@@ -100,7 +100,7 @@ fn keep(pair: Pair, kind: u32, index: u32) -> bool {
     // A first hit needs a fresh manifold, which knows whether the path only passes by.
     let tie = TIE_TOLERANCE * pair.margin;
     let closing = -dot(pair.travel, manifold.normal);
-    let may_pass = kind >= CONVEX_PAIR || length(pair.travel) > pair.margin;
+    let may_pass = is_general(kind) || length(pair.travel) > pair.margin;
     let stands = any(manifold.normal_forces != vec4f()) || !may_pass || closing <= tie || least_gap(manifold) - params.penalty_distance - closing >= tie;
     if stands {
         manifolds_mut[index].points = manifold.points;
@@ -151,7 +151,7 @@ fn meeting_of(kind: u32, pair: Pair, part: u32, carried: bool, loaded: vec3f) ->
     let around = pair.b.collider.size + 2.0 * reach.distance + pair.margin;
     let b = placed(pair.b, vec3f());
     var a = placed_part(kind, pair.a, -pair.offset, part, b.position, around);
-    if kind != TRIANGLE_PAIR && kind >= CONVEX_PAIR {
+    if kind != TRIANGLE_PAIR && is_general(kind) {
         a = near(a, b.position, around);
     }
     var rim = Rim();

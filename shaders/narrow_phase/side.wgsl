@@ -28,12 +28,12 @@ fn placed(side: Side, center: vec3f) -> Placed {
 // A convex shape that stands for one part, within `reach` of a point. A plane becomes a box under that point.
 fn placed_part(kind: u32, side: Side, center: vec3f, part: u32, point: vec3f, reach: f32) -> Placed {
     let whole = placed(side, center);
-    let has_triangles = kind == TRIANGLE_PAIR || (kind == GENERAL_PAIR && whole.shape > PLANE);
-    if !has_triangles && whole.shape != PLANE {
+    let is_triangle = kind == TRIANGLE_PAIR || (kind == GENERAL_PAIR && has_triangles(whole.shape));
+    if !is_triangle && whole.shape != PLANE {
         return whole;
     }
     let local = (point - whole.position) * whole.axes;
-    if !has_triangles {
+    if !is_triangle {
         let depth = reach + 2.0 * max(-local.y, 0.0);
         let position = point - whole.axes[1] * (local.y + depth);
         return Placed(position, whole.axes, vec3f(2.0, 1.0, 2.0) * depth, 0.0, CUBOID, 0u, depth);
@@ -59,7 +59,7 @@ fn search_around(side: Side, center: vec3f, other: Placed, scale: f32, travel: v
     let whole = placed(side, center);
     var low = vec3f();
     var high = vec3f();
-    for (var i = 0u; i < 6u && whole.shape > PLANE; i++) {
+    for (var i = 0u; i < 6u && has_triangles(whole.shape); i++) {
         let axis = whole.axes * unit_axis(i / 2u) * select(-1.0, 1.0, i % 2u == 0u);
         let reach = dot(axis, furthest(other, vec3f(scale), axis) - whole.position) + max(dot(axis, travel), 0.0);
         let end = unit_axis(i / 2u) * (reach + (other.radius * scale + room));

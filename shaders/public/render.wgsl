@@ -28,8 +28,10 @@ struct Instance {
     radius: f32,
     // The low and high words of the body's user data.
     user_data: vec2u,
-    // Its geometry and its flags: see `instance_geometry` and `instance_is_sensor`.
-    reserved: vec2u,
+    // The id of a hull's, heightfield's or mesh's geometry. Zero for other kinds.
+    geometry: u32,
+    // See `instance_is_sensor`. More bits may come.
+    flags: u32,
 }
 
 // One for each body's slot, in world space, at the centre of mass.
@@ -47,13 +49,12 @@ fn body_is_live(pose: BodyPose) -> bool {
     return (pose.flags & BODY_LIVE) != 0u;
 }
 
-// The id of a hull's, heightfield's or mesh's geometry. Zero for other kinds.
 fn instance_geometry(instance: Instance) -> u32 {
-    return instance.reserved.x;
+    return instance.geometry;
 }
 
 fn instance_is_sensor(instance: Instance) -> bool {
-    return (instance.reserved.y & 1u) != 0u;
+    return (instance.flags & 1u) != 0u;
 }
 
 fn quaternion_rotate(q: vec4f, v: vec3f) -> vec3f {

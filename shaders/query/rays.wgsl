@@ -21,7 +21,7 @@ fn read_ray(number: u32) -> Ray {
     let second = given[2u * number + 1u];
     let infinity = 0x7f800000u;
     let length_bits = first.w & 0x7fffffffu;
-    let valid = all(is_within(first, RAY_MAX_COORDINATE).xyz & is_within(second, RAY_LONGEST_DIRECTION).xyz)
+    let valid = all(is_within(first, MAX_COORDINATE).xyz & is_within(second, RAY_LONGEST_DIRECTION).xyz)
         && !all(is_within(second, 1.0 / RAY_LONGEST_DIRECTION).xyz)
         && (first.w <= infinity || length_bits == 0u);
     if !valid {

@@ -7,7 +7,7 @@ fn ray_against(ray: RayLine, collider: Collider, pose: Pose, reach: f32) -> RayT
     let offset = rounded(ray.origin - pose.position) - rotate(pose.rotation, collider.position);
     let line = RayLine(rotate(conjugate(rotation), offset), rotate(conjugate(rotation), ray.direction));
     var touch: RayTouch;
-    if collider.shape <= PLANE {
+    if !has_triangles(collider.shape) {
         let span = span_solid(line, collider);
         if span.enter > min(span.leave, reach) || span.leave <= 0.0 {
             return NO_TOUCH;

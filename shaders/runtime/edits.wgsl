@@ -63,7 +63,7 @@ fn edit_motion(slot: u32, start: u32, end: u32) {
     var force = forces_mut[slot];
     var at = start;
     while at < end {
-        let is_out = velocity.sleep_timer < 0.0;
+        let is_out = has_fault(velocity);
         var op = edits[at].w;
         // A disabled body takes no push and no target.
         if is_out && op % OP_LENGTH >= ADD_FORCE {
@@ -164,8 +164,8 @@ fn take_forces(thread: Thread) {
     }
     let force = given[2u * slot];
     let torque = given[2u * slot + 1u];
-    let body_impulses = bodies[slot].kind == DYNAMIC && velocities_mut[slot].sleep_timer >= 0.0 && differs(floats(force).xyz, vec3f(), floats(torque).xyz, vec3f());
-    if body_impulses && all((is_within(force, MAX_PUSH) & is_within(torque, MAX_PUSH)).xyz) {
+    let is_pushed = bodies[slot].kind == DYNAMIC && !has_fault(velocities_mut[slot]) && differs(floats(force).xyz, vec3f(), floats(torque).xyz, vec3f());
+    if is_pushed && all((is_within(force, MAX_PUSH) & is_within(torque, MAX_PUSH)).xyz) {
         velocities_mut[slot].sleep_timer = 0.0;
         velocities_mut[slot].rest = stamp(status.steps);
         let old = forces_mut[slot];

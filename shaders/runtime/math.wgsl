@@ -188,8 +188,17 @@ fn stamp(steps: u32) -> u32 {
     return (steps + 1u) % ASLEEP;
 }
 
+// A disabled body keeps the negative of its fault's cause in its sleep timer. Only these two and `failed` know that.
+fn has_fault(velocity: Velocity) -> bool {
+    return velocity.sleep_timer < 0.0;
+}
+
+fn fault_of(velocity: Velocity) -> u32 {
+    return u32(max(-velocity.sleep_timer, 0.0));
+}
+
 fn is_disabled(body: u32) -> bool {
-    return body != NONE && velocities[body].sleep_timer < 0.0;
+    return body != NONE && has_fault(velocities[body]);
 }
 
 fn spatial(linear: vec3f, angular: vec3f) -> Spatial {

@@ -96,7 +96,7 @@ fn move_bodies(thread: Thread) {
     var nudge = vec3f();
     if status.hidden_depth != 0u {
         let sum = sum_impulses(span);
-        nudge = sum.linear * free_axes(body.locks) / max(sum.spare_a, 1.0);
+        nudge = sum.linear * free_axes(body.locks) / max(sum.weight, 1.0);
         published_mut[slot].linear = nudge;
     }
     let pose = poses_mut[slot];

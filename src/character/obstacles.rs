@@ -8,8 +8,7 @@ use super::Character;
 use super::build::Build;
 use crate::query::piece::{Piece, Placement};
 use crate::query::prediction::Prediction;
-use crate::state::constants::{DYNAMIC, STATIC};
-use crate::state::{Collider, Pose};
+use crate::state::{Collider, DYNAMIC, Pose, STATIC};
 use crate::{BodyHandle, ColliderRef};
 use glam::DVec3;
 

@@ -1,7 +1,6 @@
 //! Notes the pairs that begin or cease to touch, in the finish phase. `shaders/events.wgsl` is its twin.
 
-use crate::state::constants::*;
-use crate::state::{Manifold, Model, Motion, RawEvent, stamp};
+use crate::state::*;
 use glam::{Vec3, Vec4Swizzles};
 
 /// Goes through a block's pairs, once their impulses are known and before their bodies move.

@@ -9,9 +9,7 @@ use super::solver::batch::lane;
 use super::{Lists, Solver, Step};
 use crate::Settings;
 use crate::simd::LANES;
-use crate::state::constants::*;
-use crate::state::{Motion, RawEvent, Spatial, Velocity};
-use bytemuck::Zeroable;
+use crate::state::*;
 use glam::Vec3;
 
 /// Whether any body that is not disabled yet is struck. So taking a step again comes to an end.
@@ -71,16 +69,16 @@ pub fn blame(
 #[inline(always)]
 pub fn raw_event(slot: u32, position: Vec3, velocity: &Velocity, shift: Vec3) -> Option<RawEvent> {
     let cause = match (position + shift).abs().max_element() > MAX_COORDINATE {
-        _ if velocity.is_disabled() => -velocity.sleep_timer as u32,
+        _ if velocity.is_disabled() => velocity.fault_cause(),
         true => OUT_OF_RANGE,
         false => return None,
     };
-    Some(RawEvent { a: slot, b: cause, flags: BODY_FAILED, ..RawEvent::zeroed() })
+    Some(RawEvent::of_fault(slot, cause))
 }
 
 /// Takes back the step of each body that has a notice.
 pub fn disable(step: Step<'_>, motion: &mut Motion, raw_events: &[RawEvent]) {
-    for &RawEvent { a: slot, b: cause, .. } in raw_events {
+    for (slot, cause) in raw_events.iter().filter_map(RawEvent::as_fault) {
         let slot = slot as usize;
         motion.poses[slot] = motion.previous[slot];
         (motion.velocities[slot], motion.forces[slot]) = (Velocity::failed(cause, step.stamp), Spatial::ZERO);

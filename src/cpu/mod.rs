@@ -11,10 +11,12 @@ mod solver;
 
 pub use solver::lcp::survey::Survey;
 
+use crate::memory::{bytes_of, fit_with};
 use crate::parallel::Parallel;
 use crate::simd::{LANES, Row};
-use crate::state::constants::{JOINT_BROKE, NOT_FINITE, SLEEP_INTERVAL};
-use crate::state::{Carried, Changes, Manifold, Model, Motion, StepEvents, Velocity, bytes_of, fit_with, stamp};
+use crate::state::{
+    Carried, Changes, JOINT_BROKE, Manifold, Model, Motion, NOT_FINITE, SLEEP_INTERVAL, StepEvents, Velocity, stamp,
+};
 use crate::stats::PhaseTimes;
 use crate::{Phase, Result, Settings, Stats};
 use fearless_simd::Level;

@@ -3,9 +3,10 @@
 //! It is complete, so it needs no pointers: the box at place `p` (lane `p % 8` of node `p / 8`) holds the eight boxes
 //! of node `p + 1`, unless it is in a leaf, where it is a collider's own.
 
+use super::Bounds;
+use crate::constants::NONE;
+use crate::memory::bytes_of;
 use crate::parallel::Parallel;
-use crate::state::constants::NONE;
-use crate::state::{Bounds, bytes_of};
 use glam::{Vec3, Vec4};
 use rayon::prelude::*;
 

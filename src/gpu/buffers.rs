@@ -6,11 +6,11 @@ use super::capacity::{Capacity, buckets, histograms, tiled};
 use super::constraints::*;
 use super::layout::*;
 use crate::Result;
-use crate::state::constraints::weld::Member;
 use crate::state::{
-    Body, Bounds, Collider, Joint, JointCache, Manifold, Pose, SleepTest, Spatial, Velocity, WgslType, Wheel,
+    Body, Bounds, Collider, Joint, JointCache, Manifold, Member, Pose, SleepTest, Spatial, Velocity, Wheel,
     WheelContact,
 };
+use crate::wgsl::WgslType;
 use glam::{IVec4, UVec2, UVec4, Vec4};
 use wgpu::BufferUsages as Usage;
 

@@ -3,12 +3,10 @@
 use super::access::Access;
 use super::jobs::Step;
 use super::module::Module;
-use super::phases;
 use super::pipeline_cache::PipelineCache;
 use super::source::Source;
-use crate::query::gpu;
-use crate::shaders::CompiledKernel;
-use crate::{Error, Result, spring};
+use super::{CompiledKernel, phases};
+use crate::{Error, Result};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{path::Path, thread};
@@ -16,47 +14,38 @@ use std::{path::Path, thread};
 /// Drivers' compilers recurse deeply, and are written for a main thread's stack.
 const STACK_BYTES: usize = 16 << 20;
 
+/// The step, the batches of rays and the spring bones have a shader module each.
+pub const MODULE_COUNT: usize = 3;
+
 #[derive(Clone, Copy)]
-pub enum ModuleName {
-    Step,
-    Rays,
-    Springs,
+pub struct ModuleDesc {
+    /// Its own among the modules, and under `MODULE_COUNT`.
+    pub index: usize,
+    pub name: &'static str,
+    pub source: fn() -> Source,
 }
 
-impl ModuleName {
-    pub const ALL: [Self; 3] = [Self::Step, Self::Rays, Self::Springs];
-
-    pub fn name(self) -> &'static str {
-        ["step", "rays", "springs"][self as usize]
-    }
-
-    pub fn source(self) -> Source {
-        match self {
-            Self::Step => Source::step(),
-            Self::Rays => gpu::source(),
-            Self::Springs => spring::gpu::source(),
-        }
-    }
-}
+pub const STEP_MODULE: ModuleDesc = ModuleDesc { index: 0, name: "step", source: Source::step };
 
 /// Some kernels to compile.
 #[derive(Clone, Copy)]
 pub enum Need<'a> {
     /// Every one that edits and this step may run, in a replay too. No job may be queued before that.
     Jobs(Option<&'a Step>),
-    Modules(&'static [ModuleName]),
+    Modules(&'static [ModuleDesc]),
 }
 
 impl Need<'_> {
-    fn modules(self) -> &'static [ModuleName] {
-        if let Self::Modules(modules) = self { modules } else { &[ModuleName::Step] }
+    fn modules(self) -> &'static [ModuleDesc] {
+        if let Self::Modules(modules) = self { modules } else { &[STEP_MODULE] }
     }
 }
 
 pub struct Compiler {
     access: Access,
-    sources: [Source; ModuleName::ALL.len()],
-    modules: [OnceLock<Module>; ModuleName::ALL.len()],
+    /// By module, for tests that plant faults. Otherwise empty.
+    edited: Vec<Source>,
+    modules: [OnceLock<Module>; MODULE_COUNT],
     cache: OnceLock<PipelineCache>,
     /// The error of the kernel that the device was lost with.
     fatal: OnceLock<Error>,
@@ -66,10 +55,10 @@ pub struct Compiler {
 }
 
 impl Compiler {
-    pub fn new(access: Access, sources: [Source; ModuleName::ALL.len()]) -> Self {
+    pub fn new(access: Access, edited: Vec<Source>) -> Self {
         Self {
             access,
-            sources,
+            edited,
             modules: Default::default(),
             cache: OnceLock::new(),
             fatal: OnceLock::new(),
@@ -79,15 +68,15 @@ impl Compiler {
     }
 
     /// A failure is not kept, since memory may come free.
-    pub fn module(&self, name: ModuleName) -> Result<&Module> {
-        let kept = &self.modules[name as usize];
-        let parse = || Module::new(&self.access, name.name(), &self.sources[name as usize]);
+    pub fn module(&self, ModuleDesc { index, name, source }: ModuleDesc) -> Result<&Module> {
+        let kept = &self.modules[index];
+        let parse = || Module::new(&self.access, name, self.edited.get(index).unwrap_or(&source()));
         kept.get().map_or_else(|| parse().map(|module| kept.get_or_init(|| module)), Ok)
     }
 
     /// Whether [`compile`](Self::compile) would have nothing to do.
     pub fn has(&self, need: Need) -> bool {
-        let is_parsed = need.modules().iter().all(|&name| self.modules[name as usize].get().is_some());
+        let is_parsed = need.modules().iter().all(|desc| self.modules[desc.index].get().is_some());
         is_parsed && self.missing(need).is_ok_and(|missing| missing.is_empty())
     }
 
@@ -103,8 +92,8 @@ impl Compiler {
     fn missing(&self, need: Need) -> Result<Vec<(&Module, &str)>> {
         self.check()?;
         let mut missing = Vec::new();
-        for &name in need.modules() {
-            let module = self.module(name)?;
+        for &desc in need.modules() {
+            let module = self.module(desc)?;
             let mut kernels: Vec<_> = match need {
                 Need::Jobs(step) => phases::kernels(step).collect(),
                 Need::Modules(_) => module.names().collect(),

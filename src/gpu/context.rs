@@ -1,7 +1,7 @@
 //! A device with its kernels, shared by every world on it.
 
 use super::access::Access;
-use super::compiler::{Compiler, ModuleName};
+use super::compiler::Compiler;
 use super::layout::SORT_BYTES;
 use super::source::Source;
 use crate::{Error, Result};
@@ -49,23 +49,19 @@ impl Context {
             ..Default::default()
         };
         let (device, queue) = adapter.request_device(&descriptor).await?;
-        let context = Self::on(Access::new(&device, &queue))?;
+        let context = Self::on(Access::new(&device, &queue), Vec::new())?;
         context.access.listen_for_loss();
         Ok(context)
     }
 
-    pub fn on(access: Access) -> Result<Self> {
-        Self::with_sources(access, ModuleName::ALL.map(ModuleName::source))
-    }
-
-    pub fn with_sources(access: Access, sources: [Source; ModuleName::ALL.len()]) -> Result<Self> {
+    pub fn on(access: Access, edited: Vec<Source>) -> Result<Self> {
         let limits = access.device.limits();
         access.probe()?;
         check_limits(&limits)?;
         let argument_stride = limits.min_uniform_buffer_offset_alignment;
         let words: Vec<u32> = (0..ARGUMENTS * argument_stride / 4).map(|word| 4 * word / argument_stride).collect();
         let arguments = access.filled("arguments", bytemuck::cast_slice(&words), wgpu::BufferUsages::UNIFORM)?;
-        let (name, compiler) = (access.device.adapter_info().name, Compiler::new(access.clone(), sources));
+        let (name, compiler) = (access.device.adapter_info().name, Compiler::new(access.clone(), edited));
         Ok(Self { name, access, compiler, arguments, argument_stride })
     }
 

@@ -5,9 +5,8 @@
 
 use super::capacity::Capacity;
 use super::layout::*;
-use crate::state::constants::DYNAMIC;
 use crate::state::geometry::{append, encode as encode_shape};
-use crate::state::{Changes, Edit, Model, Push};
+use crate::state::{Changes, DYNAMIC, Edit, Model, Push};
 use bytemuck::{Pod, cast, cast_slice};
 use glam::{UVec4, Vec3};
 

@@ -2,8 +2,8 @@
 
 use crate::geometry::{bvh, probes};
 use crate::shape::rays;
-use crate::state::constants::constants;
-use crate::state::{Manifold, Publish, RawEvent, Velocity, record};
+use crate::state::{Manifold, Publish, RawEvent, Velocity};
+use crate::wgsl::{constants, record};
 use glam::Vec3;
 use std::mem::offset_of;
 

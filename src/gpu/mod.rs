@@ -29,18 +29,18 @@ mod timer;
 mod traffic;
 
 pub use access::{Access, dispatch};
-pub use compiler::{Compiler, ModuleName, Need};
+pub use compiler::{Compiler, MODULE_COUNT, ModuleDesc, Need, STEP_MODULE};
 pub use context::Context;
 pub use jobs::Step;
 pub use layout::WORKGROUP;
-pub use module::Module;
+pub use module::{CompiledKernel, Module};
 pub use readback::Readback;
-pub use source::{Resource, Source, declare};
-pub use stage::{Stage, fitted, next_generation};
+pub(crate) use source::shaders;
+pub use source::{Resource, Source};
+pub use stage::{InstanceBuffer, RenderBuffers, Stage, fitted, next_generation};
 pub use ticket::{Recorded, Ticket};
 
-use crate::state::constants::BEGIN_REPORTED;
-use crate::state::{Carried, Changes, Edit, Manifold, Model, Motion, Spatial, StepEvents};
+use crate::state::{BEGIN_REPORTED, Carried, Changes, Edit, Manifold, Model, Motion, Spatial, StepEvents};
 use crate::{BodyHandle, Error, Observation, Result, Settings, Stats};
 use buffers::Name;
 use capacity::Capacity;
@@ -250,9 +250,9 @@ impl Gpu {
     pub fn carried(&mut self) -> Result<Carried> {
         self.runner.wait()?;
         // The device rounds a push in its own way, and a copy has to go on exactly as this world does.
-        let body_impulses =
+        let has_impulses =
             self.pending.iter().any(|(_, edit)| matches!(edit, Edit::Force(_) | Edit::Impulse(_) | Edit::Aim(..)));
-        if body_impulses && self.runner.compiler().compile(Need::Jobs(None)).is_ok() {
+        if has_impulses && self.runner.compiler().compile(Need::Jobs(None)).is_ok() {
             let bodies = self.pending.iter().map(|&(slot, _)| u64::from(slot) + 1).max().unwrap_or(0);
             match self.queue(self.edit_jobs(self.packer()), Capacity { bodies, ..Capacity::default() }, None) {
                 // The host applies them then. A world that has outgrown its device must be able to leave it.

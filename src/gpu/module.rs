@@ -2,11 +2,22 @@
 
 use super::access::{Access, failure};
 use super::source::{Resource, Source};
-use crate::shaders::CompiledKernel;
 use crate::{Error, Result};
 use std::collections::BTreeMap;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
+
+/// A kernel that a device has compiled, from [`Backend::compiled_kernels`](crate::Backend::compiled_kernels).
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct CompiledKernel {
+    /// One of [`modules`](crate::shaders::modules).
+    pub module: &'static str,
+    /// Its entry point.
+    pub name: String,
+    /// How long it took, on one of several threads. Some drivers leave most of the work until a kernel first runs.
+    pub time: Duration,
+}
 
 pub struct Module {
     name: &'static str,

@@ -9,8 +9,7 @@ use super::jobs::{Job, Step};
 use super::layout::{CHUNK_LINKS, GET_READY, SORT_BYTES, SUM_THREADS, WORKGROUP, WRITE_JOINTS};
 use super::source::Resource;
 use crate::Phase;
-use crate::state::constants::RESTITUTION_PASSES;
-use crate::state::{FeatureCounts, Publish};
+use crate::state::{FeatureCounts, Publish, RESTITUTION_PASSES};
 
 /// A kernel, with what its dispatch chooses of its bindings.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

@@ -4,7 +4,7 @@ use super::access;
 use super::backlog::Backlog;
 use super::buffers::{Buffers, Name};
 use super::capacity::Capacity;
-use super::compiler::ModuleName;
+use super::compiler::STEP_MODULE;
 use super::context::Context;
 use super::event_buffers::EventBuffers;
 use super::jobs::Job;
@@ -109,7 +109,7 @@ impl Recorder {
 
     /// Records a compute pass for each phase, or for each dispatch if kernels are timed. Returns those that it timed.
     fn passes(&mut self, encoder: &mut wgpu::CommandEncoder, plan: &[Dispatch], time: bool) -> Result<Vec<Timed>> {
-        let module = self.context.compiler.module(ModuleName::Step)?;
+        let module = self.context.compiler.module(STEP_MODULE)?;
         let timer = self.timer.as_ref().filter(|_| time);
         let by_kernel = timer.is_some() && self.times_kernels && plan.len() <= timer::MAX_PASSES;
         let mut timed = Vec::new();

@@ -12,29 +12,33 @@
 use super::buffers::{Kind, Name};
 use super::constraints::*;
 use super::layout::{self, Contact, Params, Span, Status};
-use crate::state::constraints::weld::Member;
 use crate::state::*;
+use crate::wgsl::{Layout, layouts};
 
+/// Joins files of `shaders/`, each behind a comment that names it, so that errors can give the file and the line.
 macro_rules! shaders {
-    ($($name:literal)*) => { concat!($(include_str!(concat!("../../shaders/", $name, ".wgsl"))),*) };
-}
-
-/// Calls a generic function for each record that the shaders see, and gives an array of the results.
-macro_rules! each_record {
-    ($function:ident) => {
-        each_record!($function: Pose Spatial Velocity SleepTest RawEvent Body Collider Bounds Manifold Joint JointCache Member Wheel
-            WheelContact Span Contact Params Status JointEdge JointRows BodyRef WeldGroup Reaction Cast Suspension)
+    ($($name:literal)*) => {
+        concat!($("// FILE shaders/", $name, ".wgsl\n", include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $name, ".wgsl"))),*)
     };
-    ($function:ident: $($record:ident)*) => { [$($function::<$record>()),*] };
 }
+pub(crate) use shaders;
 
-const SHADERS: &str = shaders!(
-    "public/render" "runtime/math" "runtime/capacity_checks" "runtime/moves" "runtime/publish" "runtime/sort" "solver/batch" "narrow_phase/shapes/surface" "narrow_phase/shapes/support"
-    "narrow_phase/shapes/pair" "narrow_phase/shapes/boxes" "narrow_phase/shapes/round" "narrow_phase/shapes/gjk" "narrow_phase/shapes/features" "narrow_phase/shapes/triangle" "narrow_phase/shapes/convex" "narrow_phase/side" "narrow_phase/manifold"
-    "runtime/edits" "broad_phase/overflow" "broad_phase/pairs" "narrow_phase/candidates" "narrow_phase/contacts" "narrow_phase/collide" "islands/wake" "islands/graph" "solver/prepare" "constraints/contact/penalty" "solver/substeps" "constraints/contact/restitution" "solver/finish" "faults" "events" "ccd" "islands/sleep"
-    "constraints/edges" "solver/gyroscopic" "constraints/row" "constraints/joint/block" "constraints/joint/coordinates" "constraints/joint/prepare" "constraints/joint/solve" "constraints/weld/merge" "constraints/weld/reactions"
-    "query/solids" "query/surfaces" "query/target" "constraints/wheel/casts" "constraints/wheel/solve"
-);
+const SHADERS: &str = shaders! {
+    "public/render" "runtime/math" "runtime/capacity_checks" "runtime/edits" "runtime/moves" "runtime/publish" "runtime/sort"
+    "broad_phase/overflow" "broad_phase/pairs"
+    "narrow_phase/candidates" "narrow_phase/contacts" "narrow_phase/collide" "narrow_phase/manifold" "narrow_phase/side"
+    "narrow_phase/shapes/pair" "narrow_phase/shapes/boxes" "narrow_phase/shapes/round" "narrow_phase/shapes/convex"
+    "narrow_phase/shapes/gjk" "narrow_phase/shapes/features" "narrow_phase/shapes/support" "narrow_phase/shapes/surface"
+    "narrow_phase/shapes/triangle" "query/solids" "query/surfaces" "query/target"
+    "islands/wake" "islands/graph" "islands/sleep"
+    "solver/batch" "solver/prepare" "solver/substeps" "solver/gyroscopic" "solver/finish" "ccd" "events" "faults"
+    "constraints/contact/penalty" "constraints/contact/restitution" "constraints/edges" "constraints/row" "constraints/joint/block" "constraints/joint/coordinates" "constraints/joint/prepare" "constraints/joint/solve" "constraints/weld/merge" "constraints/weld/reactions" "constraints/wheel/casts" "constraints/wheel/solve"
+};
+
+const RECORDS: &[Layout] = layouts! {
+    Pose Spatial Velocity SleepTest RawEvent Body Collider Bounds Span Contact Params Status JointEdge
+    Manifold Joint JointCache Member Wheel WheelContact JointRows BodyRef WeldGroup Reaction Cast Suspension
+};
 
 /// What a binding stands for.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -55,19 +59,23 @@ pub struct Source {
     pub text: String,
     /// By binding number.
     pub resources: Vec<Resource>,
+    pub records: Vec<Layout>,
 }
 
 impl Source {
     /// The kernels of a step.
     pub fn step() -> Self {
-        Self::of(SHADERS, [])
+        Self::of(SHADERS, "", &[], [])
     }
 
     /// Any shaders, with the generated declarations and those of their own buffers.
-    pub fn of(shaders: &str, own: impl IntoIterator<Item = &'static str>) -> Self {
-        let records = each_record!(declare);
-        let text = [shaders, &constants::wgsl(), &layout::wgsl(), &records.concat()].concat();
-        let mut source = Self { text, resources: Vec::new() };
+    pub fn of(shaders: &str, constants: &str, records: &[Layout], own: impl IntoIterator<Item = &'static str>) -> Self {
+        let records: Vec<_> = [RECORDS, records].concat();
+        let shared =
+            constants_wgsl() + &layout::wgsl() + &contact::wgsl() + &joint::wgsl() + &weld::wgsl() + &wheel::wgsl();
+        let generated = shared + constants + &records.iter().map(declare).collect::<String>();
+        let text = format!("{shaders}// FILE generated from Rust\n{generated}");
+        let mut source = Self { text, resources: Vec::new(), records };
         source.bind(Resource::Argument, "<uniform> argument: u32");
         source.bind(Resource::Unsorted, "<storage> unsorted: array<vec2u>");
         source.bind(Resource::Unsorted, "<storage, read_write> unsorted_mut: array<vec2u>");
@@ -101,38 +109,69 @@ impl Source {
     /// Each kernel's name, and the numbers of the bindings that it uses.
     pub fn kernels(&self) -> Result<Vec<(String, Vec<u32>)>, String> {
         use naga::{front::wgsl, valid};
-        let module = wgsl::parse_str(&self.text).map_err(|error| error.emit_to_string(&self.text))?;
+        let module =
+            wgsl::parse_str(&self.text).map_err(|error| self.locate(&error, error.labels().next().map(|it| it.0)))?;
         let mut validator = valid::Validator::new(valid::ValidationFlags::all(), valid::Capabilities::empty());
-        let info = validator.validate(&module).map_err(|error| error.emit_to_string(&self.text))?;
+        let info =
+            validator.validate(&module).map_err(|error| self.locate(&error, error.spans().last().map(|it| it.0)))?;
+        self.records.iter().try_for_each(|record| check_layout(&module, record))?;
         let bindings = |kernel: usize| {
             let used = module.global_variables.iter().filter(|&(var, _)| !info.get_entry_point(kernel)[var].is_empty());
             used.filter_map(|(_, var)| Some(var.binding?.binding)).collect()
         };
         Ok(module.entry_points.iter().enumerate().map(|(i, entry)| (entry.name.clone(), bindings(i))).collect())
     }
+
+    /// An error's message with its causes, behind its file and line.
+    fn locate(&self, error: &dyn std::error::Error, span: Option<naga::Span>) -> String {
+        let causes: Vec<_> =
+            std::iter::successors(Some(error), |error| error.source()).map(|it| it.to_string()).collect();
+        let before = span.and_then(|span| span.to_range()).map_or("", |range| &self.text[..range.start]);
+        let place = before.rsplit_once("// FILE ").and_then(|(_, rest)| rest.split_once('\n'));
+        let place = place.map(|(file, text)| format!("{file}:{}: ", text.matches('\n').count() + 1));
+        place.unwrap_or_default() + &causes.join(": ")
+    }
 }
 
-pub fn declare<R: Record>() -> String {
-    let fields: String = R::FIELDS.iter().map(|(name, kind, _)| format!("    {name}: {kind},\n")).collect();
-    format!("struct {} {{\n{fields}}}\n", R::WGSL)
+fn declare(record: &Layout) -> String {
+    let fields: String = record.fields.iter().map(|(name, kind, _)| format!("    {name}: {kind},\n")).collect();
+    format!("struct {} {{\n{fields}}}\n", record.name)
+}
+
+/// WGSL aligns a vector to 16 bytes and Rust may not, so a careless order of fields gives two layouts.
+fn check_layout(module: &naga::Module, record: &Layout) -> Result<(), String> {
+    let is_same = module.types.iter().any(|(_, kind)| {
+        let naga::TypeInner::Struct { members, span } = &kind.inner else { return false };
+        let offsets = members.iter().map(|member| member.offset as usize);
+        kind.name.as_deref() == Some(record.name)
+            && *span as usize == record.size
+            && offsets.eq(record.fields.iter().map(|field| field.2))
+    });
+    if is_same { Ok(()) } else { Err(format!("the record `{}` has another layout in Rust", record.name)) }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use naga::{TypeInner, front::wgsl};
 
-    fn assert_same_layout<R: Record>() {
-        let module = wgsl::parse_str(&each_record!(declare).concat()).unwrap();
-        let (_, record) = module.types.iter().find(|(_, kind)| kind.name.as_deref() == Some(R::WGSL)).unwrap();
-        let TypeInner::Struct { members, span } = &record.inner else { panic!("{} is no struct", R::WGSL) };
-        let offsets: Vec<_> = members.iter().map(|member| member.offset as usize).collect();
-        assert_eq!(offsets, R::FIELDS.iter().map(|field| field.2).collect::<Vec<_>>(), "{}", R::WGSL);
-        assert_eq!(*span as usize, size_of::<R>(), "{}", R::WGSL);
+    #[test]
+    fn a_record_with_two_layouts_is_refused() {
+        crate::wgsl::record! { Skewed { scalar: f32, vector: glam::Vec3, } }
+        assert_eq!(Source::step().kernels().err(), None);
+        assert!(Source::of("", "", &[Skewed::LAYOUT], []).kernels().unwrap_err().contains("`Skewed`"));
     }
 
     #[test]
-    fn records_have_one_layout_in_rust_and_wgsl() {
-        each_record!(assert_same_layout);
+    fn errors_name_the_file_and_the_line() {
+        let math = include_str!("../../shaders/runtime/math.wgsl");
+        let line = math.lines().position(|line| line.starts_with("fn square(")).unwrap() + 2;
+        // The first fails to parse, and the second to validate.
+        for fault in ["dot(v, missing)", "v"] {
+            let mut source = Source::step();
+            source.text = source.text.replacen("return dot(v, v);", &format!("return {fault};"), 1);
+            let message = source.kernels().unwrap_err();
+            assert!(message.starts_with("shaders/runtime/math.wgsl:"), "{message}");
+            assert!(fault == "v" || message.contains(&format!(".wgsl:{line}: ")), "{message}");
+        }
     }
 }

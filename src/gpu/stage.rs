@@ -5,13 +5,50 @@ use super::access::Access;
 use super::readback::Readback;
 use super::ticket::{Recorded, Ticket};
 use crate::Result;
-use crate::render::{BodyPose, Instance, InstanceBuffer, RenderBuffers, ShapeKind};
 use crate::state::Spatial;
-use crate::state::drawn::Instances;
+use crate::state::drawn::catalog::Batch;
+use crate::state::drawn::{BodyPose, Instance, Instances, ShapeKind};
 use bytemuck::{bytes_of, cast_slice, pod_collect_to_vec};
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
 use wgpu::BufferUsages as Usage;
+
+/// The buffers that a renderer binds, from [`World::render_buffers`](crate::World::render_buffers).
+///
+/// Each may be used as storage, as a vertex buffer or as the source of a copy.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct RenderBuffers {
+    /// A [`BodyPose`] for each slot. It may be longer than the slots in use; the rest are not live.
+    pub poses: wgpu::Buffer,
+    /// A list for each kind of shape, in the order of [`ShapeKind::ALL`].
+    pub instances: Vec<InstanceBuffer>,
+    /// Changes when a buffer is replaced by a larger one, and differs between worlds. Make new bind groups then.
+    pub generation: u64,
+}
+
+impl RenderBuffers {
+    /// The list for one kind of shape.
+    pub fn instances(&self, kind: ShapeKind) -> &InstanceBuffer {
+        &self.instances[kind as usize]
+    }
+}
+
+/// The colliders of one kind of shape, to be drawn with one call, or with one for each batch.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct InstanceBuffer {
+    /// Their kind of shape.
+    pub kind: ShapeKind,
+    /// An [`Instance`] for each, in no set order but that of the batches.
+    pub buffer: wgpu::Buffer,
+    /// How many there are. The buffer may be longer.
+    pub count: u32,
+    /// For hulls, heightfields and meshes, the run of instances that each geometry has. Empty for other kinds.
+    ///
+    /// A geometry that you have not seen is new, and one that is in no batch has gone for good.
+    pub batches: std::sync::Arc<[Batch]>,
+}
 
 /// Changed instances that are fewer places apart than this go up in one copy, with those between them.
 const MAX_GAP: u32 = 16;

@@ -8,36 +8,9 @@ pub use state::JointState;
 
 use crate::{Error, Result, limits};
 use glam::{Quat, Vec3};
-use std::fmt;
 
 /// The variants of [`JointAxis`].
 pub(crate) const AXES: usize = 8;
-
-/// Names a joint in a [`World`](crate::World). Once the joint or either of its bodies is removed, the handle is stale.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct JointHandle {
-    pub(crate) slot: u32,
-    pub(crate) generation: u32,
-}
-
-impl JointHandle {
-    /// A number that stands for it in a file of your own. It names the same joint in a restored [`Snapshot`](crate::Snapshot),
-    /// in every release.
-    pub fn to_bits(self) -> u64 {
-        u64::from(self.generation) << 32 | u64::from(self.slot)
-    }
-
-    /// The reverse of [`to_bits`](Self::to_bits). Any number is safe: one that names nothing gives a stale handle.
-    pub fn from_bits(bits: u64) -> Self {
-        Self { slot: bits as u32, generation: (bits >> 32) as u32 }
-    }
-}
-
-impl fmt::Display for JointHandle {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "joint {} (generation {})", self.slot, self.generation)
-    }
-}
 
 /// Where a joint holds one of its bodies. A point converts into one that is not turned.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]

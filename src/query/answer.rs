@@ -2,8 +2,7 @@
 
 use super::{Filter, Found, Ray, View};
 use crate::shape::rays::INSIDE;
-use crate::state::Model;
-use crate::state::constants::NONE;
+use crate::state::{Model, NONE};
 use bytemuck::Zeroable;
 use glam::Vec3;
 

@@ -1,7 +1,6 @@
 //! Which colliders a query sees.
 
-use crate::state::Collider;
-use crate::state::constants::{DYNAMIC, KINEMATIC, SENSOR, STATIC};
+use crate::state::{Collider, DYNAMIC, KINEMATIC, SENSOR, STATIC};
 use crate::{BodyHandle, BodyKind, ColliderRef, Error, Result};
 use std::{fmt, sync::Arc};
 

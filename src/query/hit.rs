@@ -1,7 +1,7 @@
 //! What queries find.
 
 use crate::ColliderRef;
-use crate::state::constants::NONE;
+use crate::state::NONE;
 use glam::Vec3;
 use std::cmp::Ordering;
 

@@ -6,8 +6,7 @@ use super::sweep::Obstacle;
 use super::{Filter, View};
 use crate::geometry::probes::{BOX_SLACK, Moving};
 use crate::shape::Surface;
-use crate::state::constants::NONE;
-use crate::state::{Collider, Pose};
+use crate::state::{Collider, NONE, Pose};
 use glam::{DMat3, DQuat, DVec3, Vec3};
 
 /// A pose in `f64`.

@@ -2,8 +2,7 @@
 
 use super::View;
 use super::piece::Placement;
-use crate::state::constants::STATIC;
-use crate::state::{Body, Pose};
+use crate::state::{Body, Pose, STATIC};
 use crate::{BodyHandle, BodyState, Observation};
 use glam::{DQuat, DVec3, Quat, Vec3};
 use std::collections::BTreeMap;

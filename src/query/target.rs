@@ -9,8 +9,7 @@ use crate::geometry::bvh::Probe;
 use crate::geometry::probes::{Around, BOX_SLACK, Moving};
 use crate::shape::Surface;
 use crate::shape::rays::{INSIDE, Line, Sight};
-use crate::state::constants::NONE;
-use crate::state::{Collider, Pose};
+use crate::state::{Collider, NONE, Pose};
 use glam::{DMat3, DVec3, Vec3, Vec3Swizzles};
 
 pub struct Target<'a> {

@@ -1,7 +1,7 @@
 //! From bones and a pose to bodies and joints.
 
 use super::{RagdollDesc, find};
-use crate::scenes::{Scene, SceneJoint};
+use crate::assembly::{Assembly, SceneJoint};
 use crate::{BodyDesc, Error, JointAxis, Motor, Result, Settings, limits};
 use glam::{Quat, Vec3};
 
@@ -10,39 +10,40 @@ const POSE_TOLERANCE: f32 = 1e-3;
 
 impl RagdollDesc {
     /// A body for each bone, and a joint for each that has a parent, in order.
-    pub(crate) fn scene(&self) -> Result<Scene> {
+    pub(crate) fn assembly(&self) -> Result<Assembly> {
         let names: Vec<_> = self.bones.iter().map(|bone| bone.name.as_str()).collect();
-        let mut scene = self.at_rest(&names)?;
-        self.add_friction(&mut scene)?;
-        self.pose(&mut scene, &names)?;
-        scene.joints.iter().try_for_each(|joint| check_limits(joint, &scene.bodies, names[joint.second]))?;
+        let mut assembly = self.at_rest(&names)?;
+        self.add_friction(&mut assembly)?;
+        self.pose(&mut assembly, &names)?;
+        assembly.joints.iter().try_for_each(|joint| check_limits(joint, &assembly.bodies, names[joint.second]))?;
         let rotation = limits::unit_rotation("a ragdoll's rotation", self.rotation)?;
-        for body in &mut scene.bodies {
+        for body in &mut assembly.bodies {
             carry(body, self.position, rotation);
             body.linear_velocity += self.linear_velocity;
         }
-        Ok(scene)
+        Ok(assembly)
     }
 
-    fn at_rest(&self, names: &[&str]) -> Result<Scene> {
+    fn at_rest(&self, names: &[&str]) -> Result<Assembly> {
         if self.bones.is_empty() {
             return Err(Error::invalid("the number of a ragdoll's bones", 0, "at least 1"));
         }
-        let mut scene = Scene::of(self.bones.iter().map(|bone| bone.body.clone()));
-        scene.bodies.iter_mut().try_for_each(BodyDesc::validate)?;
+        let mut assembly =
+            Assembly { bodies: self.bones.iter().map(|bone| bone.body.clone()).collect(), joints: Vec::new() };
+        assembly.bodies.iter_mut().try_for_each(BodyDesc::validate)?;
         for (i, bone) in self.bones.iter().enumerate() {
             if names[..i].contains(&names[i]) {
                 return Err(Error::invalid("a bone's name", format!("{:?} twice", bone.name), "its own"));
             }
             if let Some((parent, joint)) = &bone.parent {
                 let parent = find("a bone's parent", parent, &names[..i])?;
-                scene.joints.push(SceneJoint::new(parent, i, joint.clone()).localized(&scene.bodies)?);
+                assembly.joints.push(SceneJoint::new(parent, i, joint.clone()).localized(&assembly.bodies)?);
             }
         }
-        Ok(scene)
+        Ok(assembly)
     }
 
-    fn add_friction(&self, Scene { bodies, joints, .. }: &mut Scene) -> Result<()> {
+    fn add_friction(&self, Assembly { bodies, joints, .. }: &mut Assembly) -> Result<()> {
         limits::in_range("a ragdoll's joint friction", self.joint_friction, 0.0..=limits::MAX_COEFFICIENT)?;
         if self.joint_friction == 0.0 {
             return Ok(());
@@ -64,7 +65,7 @@ impl RagdollDesc {
         Ok(())
     }
 
-    fn pose(&self, Scene { bodies, joints, .. }: &mut Scene, names: &[&str]) -> Result<()> {
+    fn pose(&self, Assembly { bodies, joints, .. }: &mut Assembly, names: &[&str]) -> Result<()> {
         let jointed: Vec<_> = joints.iter().map(|joint| names[joint.second]).collect();
         let mut turns = vec![None; joints.len()];
         for (name, turn) in &self.bends {

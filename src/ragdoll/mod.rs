@@ -16,6 +16,7 @@
 mod assemble;
 mod humanoid;
 
+use crate::assembly::{Assembly, assemble};
 use crate::{BodyDesc, BodyHandle, Error, JointDesc, JointHandle, Result, Shape, World};
 use glam::{Quat, Vec3};
 
@@ -125,11 +126,12 @@ impl RagdollDesc {
     /// # Errors
     /// If a name is unknown or used twice, if the pose is outside a hard limit, or if a body or a joint is refused.
     pub fn add_to(&self, world: &mut World) -> Result<Ragdoll> {
-        let play = self.scene()?.start(world)?;
-        let mut joints = play.joints().iter().copied();
+        let Assembly { bodies, joints } = self.assembly()?;
+        let (bodies, joints) = assemble(world, &bodies, &joints)?;
+        let mut joints = joints.into_iter();
         Ok(Ragdoll {
             names: self.bones.iter().map(|bone| bone.name.clone()).collect(),
-            bodies: play.bodies().to_vec(),
+            bodies,
             joints: self.bones.iter().map(|bone| bone.parent.as_ref().and_then(|_| joints.next())).collect(),
         })
     }

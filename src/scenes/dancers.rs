@@ -1,7 +1,7 @@
 //! A scene's rigs, and what moves them. The dance is a function of time, so nothing is read back from a GPU.
 
 use super::Scene;
-use super::joints::body_at;
+use crate::assembly::body_at;
 use crate::snapshot::{Reader, Sectioned, Writer};
 use crate::spring::{Mount, RigDesc, RigHandle, Springs, Transform};
 use crate::{BodyHandle, BodyKind, Error, Result, World};

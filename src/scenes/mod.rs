@@ -24,7 +24,6 @@ mod dancers;
 mod drivers;
 mod hair;
 mod hanging;
-mod joints;
 mod layouts;
 mod measures;
 mod medley;
@@ -38,14 +37,15 @@ mod terrain;
 mod traffic;
 mod wreck;
 
+pub use crate::assembly::SceneJoint;
 pub use cars::car;
 pub use dancers::SceneRig;
-pub use joints::SceneJoint;
 pub use measures::{Measures, Meter};
 pub use play::Play;
 
+use crate::assembly::assemble;
 use crate::character::CharacterDesc;
-use crate::{BodyDesc, BodyHandle, Error, JointHandle, Result, World};
+use crate::{BodyDesc, BodyHandle, Error, Result, World};
 
 /// The most bodies that a built-in scene may have.
 const MAX_BODIES: u64 = 4_000_000;
@@ -112,20 +112,19 @@ impl Scene {
         Self { bodies: bodies.into_iter().collect(), ..Self::default() }
     }
 
+    /// Puts the bodies and joints of another scene after its own.
+    fn append(&mut self, Self { bodies, joints, .. }: Self) {
+        let shift = |index| index + self.bodies.len();
+        let shifted = |joint: SceneJoint| SceneJoint::new(joint.first.map(shift), shift(joint.second), joint.desc);
+        self.joints.extend(joints.into_iter().map(shifted));
+        self.bodies.extend(bodies);
+    }
+
     /// Adds every body and joint to a world, or none if one is refused, and returns the bodies' handles in order.
     ///
     /// A scene may also have characters, drivers and rigs: [`start`](Self::start) adds all of it.
     pub fn add_to(&self, world: &mut World) -> Result<Vec<BodyHandle>> {
-        Ok(self.assemble(world)?.0)
-    }
-
-    fn assemble(&self, world: &mut World) -> Result<(Vec<BodyHandle>, Vec<JointHandle>)> {
-        // Once these are checked the world cannot refuse them, and local frames do not wait for a GPU.
-        let joints = self.joints.iter().map(|joint| joint.localized(&self.bodies)).collect::<Result<Vec<_>>>()?;
-        let bodies = world.add_bodies(self.bodies.iter().cloned())?;
-        let joints = joints.into_iter().map(|joint| (joint.first.map(|i| bodies[i]), bodies[joint.second], joint.desc));
-        let joints = world.add_joints(joints)?;
-        Ok((bodies, joints))
+        Ok(assemble(world, &self.bodies, &self.joints)?.0)
     }
 }
 

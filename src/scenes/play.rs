@@ -3,8 +3,8 @@
 use super::Scene;
 use super::dancers::Dancers;
 use super::drivers::Drivers;
-use super::joints::body_at;
 use super::stroll::Strolls;
+use crate::assembly::{assemble, body_at};
 use crate::character::{CharacterDesc, Characters};
 use crate::snapshot::{Reader, Sectioned, Tag, Writer};
 use crate::spring::{RigHandle, Springs};
@@ -26,7 +26,7 @@ impl Scene {
         self.characters.iter().try_for_each(CharacterDesc::validate)?;
         self.check_drivers()?;
         let mut dancers = Dancers::of(self, world)?;
-        let (bodies, joints) = self.assemble(world)?;
+        let (bodies, joints) = assemble(world, &self.bodies, &self.joints)?;
         dancers.iter_mut().try_for_each(|dancers| dancers.join(self, &bodies))?;
         let drivers = Drivers::of(self.driven.iter().map(|&index| bodies[index]));
         let mut play = Play { bodies, joints, drivers, dancers, strolls: Strolls::default() };

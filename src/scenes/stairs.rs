@@ -3,6 +3,7 @@
 use super::Scene;
 use super::layouts::on_ground;
 use super::random::Random;
+use crate::assembly::Assembly;
 use crate::ragdoll::RagdollDesc;
 use crate::{BodyDesc, Result, Shape};
 use glam::{Quat, Vec3, vec3};
@@ -41,7 +42,8 @@ fn build(n: u32) -> Result<Scene> {
             .position(feet)
             .rotation(Quat::from_rotation_x(0.3) * Quat::from_rotation_y(random.between(-3.0, 3.0)))
             .linear_velocity(Vec3::Z * random.between(PUSH[0], PUSH[1]));
-        scene.append(person.scene()?);
+        let Assembly { bodies, joints } = person.assembly()?;
+        scene.append(Scene { joints, ..Scene::of(bodies) });
     }
     Ok(scene)
 }

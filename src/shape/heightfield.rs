@@ -1,9 +1,9 @@
 //! Terrain as a grid of heights.
 
+use super::kind::HOLE;
 use super::relief::Relief;
 use super::surface::Paint;
 use crate::geometry::bvh::Probe;
-use crate::state::constants::HOLE;
 use crate::{Error, Material, Result, limits};
 use glam::{IVec2, Vec2, Vec3, Vec3Swizzles};
 use std::{fmt, sync::Arc};

@@ -1,8 +1,8 @@
 //! Convex hulls.
 
+use super::kind::FACE_CORNERS;
 use super::quickhull::{Cloud, corners_of, edges_of, normal_of};
 use super::{at_most, box_around, check_points};
-use crate::state::constants::FACE_CORNERS;
 use crate::{Error, Result, limits};
 use glam::{DMat3, DVec3, Vec3, Vec3A, Vec4};
 use std::{fmt, sync::Arc};

@@ -2,10 +2,10 @@
 
 use super::surface::Paint;
 use super::{Compound, Hull, Shape, at_most, box_around, check_points};
+use crate::constants::NONE;
+use crate::geometry::Bounds;
 use crate::geometry::bvh::Bvh;
 use crate::parallel::Parallel;
-use crate::state::Bounds;
-use crate::state::constants::NONE;
 use crate::{Error, Material, Result, limits};
 use glam::{Quat, Vec3, Vec3A};
 use parry3d::transformation::vhacd::{VHACD, VHACDParameters};

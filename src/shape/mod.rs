@@ -3,6 +3,7 @@
 mod compound;
 mod heightfield;
 mod hull;
+pub(crate) mod kind;
 mod mesh;
 mod quickhull;
 pub(crate) mod rays;
@@ -228,12 +229,6 @@ macro_rules! shape_from {
         impl From<$type> for Shape {
             fn from(shape: $type) -> Self {
                 Self::$variant(shape)
-            }
-        }
-
-        impl From<$type> for crate::ColliderDesc {
-            fn from(shape: $type) -> Self {
-                Self::new(shape.into())
             }
         }
     )*};

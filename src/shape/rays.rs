@@ -2,7 +2,7 @@
 //! its twins.
 
 use crate::Shape;
-use crate::state::constants::TINY;
+use crate::constants::TINY;
 use glam::{Mat3A, Vec3, Vec3A, Vec3Swizzles};
 
 /// Past the end of every ray, m.

@@ -3,10 +3,10 @@
 //! Points are measured from the surface's middle. A triangle is named by its *part*, and a search finds parts in
 //! rising order.
 
+use super::kind::HOLE;
 use super::{Heightfield, Shape, TriangleMesh};
+use crate::geometry::Bounds;
 use crate::geometry::bvh::Probe;
-use crate::state::Bounds;
-use crate::state::constants::HOLE;
 use crate::{Error, Material, Result};
 use glam::Vec3;
 

@@ -4,7 +4,7 @@ use super::pace::Pace;
 use super::plan::Plan;
 use super::{BoneTransform, Engine, Springs, gpu};
 use crate::backend::Place;
-use crate::gpu::{Access, ModuleName, Need, Readback, Ticket, fitted, next_generation};
+use crate::gpu::{Access, Need, Readback, Ticket, fitted, next_generation};
 use crate::{Error, Recorded, Result};
 use std::time::Duration;
 
@@ -144,7 +144,7 @@ impl Springs {
     /// After a failure the set moves to the CPU, if its back end allows that.
     pub(super) fn compile(&mut self) -> Result<()> {
         let Place::Gpu(context) = &self.backend.place else { return Ok(()) };
-        if let Err(error) = context.compiler.compile(Need::Modules(&[ModuleName::Springs])) {
+        if let Err(error) = context.compiler.compile(Need::Modules(&[gpu::MODULE])) {
             *self = self.copy_to(&self.backend.fallback(&error).ok_or(error)?)?;
         }
         Ok(())

@@ -43,6 +43,7 @@ mod snapshot;
 mod table;
 mod tuning;
 
+pub use crate::handle::RigHandle;
 pub use collider::{Collider, ColliderShape, Mount};
 pub use desc::{ChainDesc, ChainJoint, NodeDesc, RigDesc, Transform, Virtual};
 #[cfg(feature = "gpu")]
@@ -71,32 +72,6 @@ const MAX_SLOTS: usize = 1 << 24;
 #[doc = include_str!("../../shaders/public/spring.wgsl")]
 /// ```
 pub const WGSL: &str = include_str!("../../shaders/public/spring.wgsl");
-
-/// Names a rig in a set of [`Springs`] and in its copies. Once the rig is removed the handle is stale.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct RigHandle {
-    slot: u32,
-    generation: u32,
-}
-
-impl RigHandle {
-    /// A number that stands for it in a file of your own. It names the same rig in a restored [`Snapshot`](crate::Snapshot),
-    /// in every release.
-    pub fn to_bits(self) -> u64 {
-        u64::from(self.generation) << 32 | u64::from(self.slot)
-    }
-
-    /// The reverse of [`to_bits`](Self::to_bits). Any number is safe: one that names nothing gives a stale handle.
-    pub fn from_bits(bits: u64) -> Self {
-        Self { slot: bits as u32, generation: (bits >> 32) as u32 }
-    }
-}
-
-impl fmt::Display for RigHandle {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "rig {} (generation {})", self.slot, self.generation)
-    }
-}
 
 /// Rigs with spring bones, and the back end that moves them.
 ///

@@ -4,7 +4,7 @@ use super::plan::{Link, Plan};
 use super::records::*;
 use super::table::{Marks, Table};
 use super::{Mount, RigDesc, RigHandle, Transform};
-use crate::state::constants::NONE;
+use crate::state::NONE;
 use crate::{Error, Result};
 use bytemuck::Zeroable;
 use glam::{UVec4, Vec3};
@@ -228,7 +228,7 @@ impl Model {
         let Self { nodes, inputs, given, strands, lists, obstacles, .. } = self;
         nodes.bytes()
             + inputs.bytes()
-            + crate::state::bytes_of(given)
+            + crate::memory::bytes_of(given)
             + strands.bytes()
             + lists.bytes()
             + obstacles.bytes()

@@ -4,7 +4,7 @@ use super::check::{self, Fault, Skeleton, Spot};
 use super::records::*;
 use super::{ChainDesc, Mount, RigDesc, Transform, Tuning, Virtual};
 use crate::Result;
-use crate::state::constants::NONE;
+use crate::state::NONE;
 use glam::{Affine3A, Vec3};
 use std::collections::HashMap;
 

@@ -3,8 +3,8 @@
 //! Bones are simulated along the world's axes, but about their rig's root, so a rig far from the origin loses no precision.
 
 use super::{Transform, Tuning};
-use crate::state::constants::{NONE, constants};
-use crate::state::record;
+use crate::state::NONE;
+use crate::wgsl::{constants, record};
 use bytemuck::{Pod, Zeroable};
 use glam::{Affine3A, Mat3A, Mat4, Quat, Vec3, Vec3A, Vec4};
 

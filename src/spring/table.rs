@@ -105,6 +105,6 @@ impl<T: Pod> Table<T> {
     }
 
     pub fn bytes(&self) -> u64 {
-        crate::state::bytes_of(&self.items)
+        crate::memory::bytes_of(&self.items)
     }
 }

@@ -2,8 +2,7 @@
 
 pub mod catalog;
 
-use super::constants::*;
-use super::{Collider, Model, Motion};
+use super::*;
 use crate::{Part, Shape};
 use bytemuck::{Pod, Zeroable};
 use catalog::Catalog;

@@ -1,7 +1,7 @@
 //! Changes to how a body moves. They are applied where the state lives, so the host need not know it.
 
-use super::constants::{MAX_SPEED, MAX_SPIN, ON_TARGET};
-use super::{Body, Motion, Pose, Spatial, Velocity, fit_with, stamp};
+use super::{Body, MAX_SPEED, MAX_SPIN, Motion, ON_TARGET, Pose, Spatial, Velocity, stamp};
+use crate::memory::fit_with;
 use glam::{Quat, Vec3};
 
 /// One that changes anything makes its body active, but only `Position` and `Stop` do so for one that is disabled.
@@ -57,7 +57,7 @@ impl Motion {
     /// Adds the forces that a host's shader wrote, but for those that are out of range.
     #[cfg(feature = "gpu")]
     pub fn take_forces(&mut self, bodies: &[Body], given: &[Spatial]) {
-        let in_range = |push: Vec3| push.abs().cmple(Vec3::splat(super::constants::MAX_PUSH)).all();
+        let in_range = |push: Vec3| push.abs().cmple(Vec3::splat(crate::limits::MAX_PUSH)).all();
         for (((force, velocity), body), given) in
             self.forces.iter_mut().zip(&mut self.velocities).zip(bodies).zip(given)
         {

@@ -1,80 +1,34 @@
 //! The records and constants that both back ends share, and the host's side of the state.
 
-pub mod constants;
+mod body;
+mod ccd;
+mod collider;
 pub mod constraints;
 pub mod drawn;
 mod edit;
+mod events;
 pub mod geometry;
 mod model;
-mod records;
+mod narrow_phase;
+mod sleep;
 pub mod slots;
 
-pub use constraints::*;
+pub use crate::fault::{BLOWUP_SPEED, NOT_FINITE, OUT_OF_RANGE};
+pub use crate::geometry::Bounds;
+pub use crate::limits::{MAX_COORDINATE, MAX_SPEED, MAX_SPIN};
+pub use crate::material::{AVERAGE, GEOMETRIC_MEAN, MAXIMUM, MINIMUM, MULTIPLY, PRIORITY_STEP, RULE_BITS};
+pub use crate::{constants::*, shape::kind::*};
 pub use edit::{Edit, Push, limit};
 pub use model::{Changes, FeatureCounts, Model};
-pub use records::*;
+pub use {body::*, ccd::*, collider::*, constraints::*, events::*, narrow_phase::*, sleep::*};
 
-/// Declares a plain record, and the WGSL struct with the same layout.
-macro_rules! record {
-    ($(#[$meta:meta])* $name:ident { $($(#[$field_meta:meta])* $field:ident: $type:ty,)* }) => {
-        $(#[$meta])*
-        #[repr(C)]
-        #[derive(Debug, Clone, Copy, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
-        pub struct $name { $($(#[$field_meta])* pub $field: $type,)* }
-
-        #[cfg(feature = "gpu")]
-        impl $crate::state::WgslType for $name {
-            const WGSL: &'static str = stringify!($name);
-        }
-
-        #[cfg(feature = "gpu")]
-        impl $crate::state::Record for $name {
-            const FIELDS: &'static [(&'static str, &'static str, usize)] = &[$((
-                stringify!($field),
-                <$type as $crate::state::WgslType>::WGSL,
-                std::mem::offset_of!($name, $field),
-            ),)*];
-        }
-    };
-}
-pub(crate) use record;
-
-/// A struct that shaders see too.
+/// The WGSL of the constants that are re-exported here, but for those of each kind of constraint.
 #[cfg(feature = "gpu")]
-pub trait Record: WgslType {
-    /// Each field's name, WGSL type and offset in bytes.
-    const FIELDS: &'static [(&'static str, &'static str, usize)];
-}
-
-/// A type that a record's field or a constant may have.
-#[cfg(feature = "gpu")]
-pub trait WgslType {
-    const WGSL: &'static str;
-}
-
-macro_rules! wgsl_types {
-    ($($type:ty => $wgsl:literal,)*) => {$(
-        #[cfg(feature = "gpu")]
-        impl WgslType for $type {
-            const WGSL: &'static str = $wgsl;
-        }
-    )*};
-}
-
-wgsl_types! {
-    u32 => "u32",
-    f32 => "f32",
-    glam::UVec2 => "vec2u",
-    glam::UVec4 => "vec4u",
-    glam::IVec4 => "vec4i",
-    glam::Vec2 => "vec2f",
-    glam::Vec3 => "vec3f",
-    glam::Vec4 => "vec4f",
-    glam::Quat => "vec4f",
-    [glam::Vec4; 2] => "array<vec4f, 2>",
-    [glam::Vec4; 3] => "array<vec4f, 3>",
-    [glam::Vec4; 8] => "array<vec4f, 8>",
-    [glam::Vec4; 4] => "array<vec4f, 4>",
+pub fn constants_wgsl() -> String {
+    let general = [crate::constants::wgsl, crate::fault::wgsl, crate::limits::wgsl, crate::material::wgsl];
+    let shapes = [crate::shape::kind::wgsl, classes_wgsl];
+    let own = [body::wgsl, ccd::wgsl, collider::wgsl, row::wgsl, events::wgsl, narrow_phase::wgsl, sleep::wgsl];
+    general.iter().chain(&shapes).chain(&own).map(|declare| declare()).collect()
 }
 
 /// How the bodies move, by slot. The back end owns this; the host changes it through an [`Edit`].
@@ -120,15 +74,6 @@ pub struct Carried {
     pub event_buffers: Vec<StepEvents>,
 }
 
-/// The notices of one step, in any order.
-#[derive(Debug, Clone, Default)]
-pub struct StepEvents {
-    pub step: u64,
-    /// The model's, as that step saw it.
-    pub epoch: u64,
-    pub raw_events: Vec<RawEvent>,
-}
-
 /// What a body pass does, and what it leaves for the constraints to read.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Publish {
@@ -142,26 +87,8 @@ pub enum Publish {
     Impulse,
 }
 
-/// The bytes that a vector holds.
-pub fn bytes_of<T>(vector: &Vec<T>) -> u64 {
-    (vector.capacity() * size_of::<T>()) as u64
-}
-
 /// FNV-1a. The standard library's hashers may change between releases.
 pub fn hash(words: impl Iterator<Item = u32>) -> u64 {
     let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
     words.flat_map(u32::to_le_bytes).fold(0xcbf2_9ce4_8422_2325, mix)
-}
-
-/// Makes room for this many items in all. It adds an eighth to the room that there was, where `Vec` would double it.
-pub fn reserve_for<T>(vector: &mut Vec<T>, len: usize) {
-    if len > vector.capacity() {
-        vector.reserve_exact(len.max(vector.capacity() + vector.capacity() / 8) - vector.len());
-    }
-}
-
-/// Sets a vector's length, with that much room.
-pub fn fit_with<T: Clone>(vector: &mut Vec<T>, len: usize, filler: T) {
-    reserve_for(vector, len);
-    vector.resize(len, filler);
 }

@@ -1,12 +1,11 @@
 //! The records that only the host writes, made from users' descriptions.
 
-use super::constants::*;
-use super::constraints::weld::Member;
 use super::geometry::Geometry;
 use super::slots::Slots;
-use super::{Body, Bounds, Collider, Joint, JointCache, Pose, Velocity, Wheel, bytes_of};
+use super::*;
 use crate::geometry::bvh::Bvh;
 use crate::mass::Principal;
+use crate::memory::bytes_of;
 use crate::{BodyDesc, BodyKind, ColliderDesc, Part, Shape};
 use bytemuck::Zeroable;
 use glam::{Quat, Vec3};
@@ -109,10 +108,10 @@ impl FeatureCounts {
         for (count, counts) in [
             (&mut self.bouncy, bouncy),
             // A free slot is all zeros, and so looks like a sphere.
-            (&mut self.round, collider.kind != FREE && matches!(collider.shape, SPHERE | CAPSULE)),
-            (&mut self.convex, matches!(collider.shape, CYLINDER | CONE | HULL)),
+            (&mut self.round, collider.kind != FREE && is_round(collider.shape)),
+            (&mut self.convex, is_general_convex(collider.shape)),
             (&mut self.rolling, collider.rolling_radius > 0.0 || collider.surface != Vec3::ZERO),
-            (&mut self.surfaces, collider.shape > PLANE),
+            (&mut self.surfaces, has_triangles(collider.shape)),
             (&mut self.reporting, collider.flags != 0),
         ] {
             *count = count.wrapping_add_signed(change * isize::from(counts));
@@ -243,11 +242,7 @@ impl Collider {
             data: 0,
             inner: form.inner,
             rolling_resistance: desc.material.rolling_resistance,
-            rolling_radius: if (1 << SPHERE | ROLLERS) >> form.shape & 1 != 0 {
-                form.radius + form.half.x
-            } else {
-                0.0
-            },
+            rolling_radius: if form.shape == SPHERE || is_roller(form.shape) { form.radius + form.half.x } else { 0.0 },
             pieces: 1,
             spare: 0,
         }

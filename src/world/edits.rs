@@ -2,8 +2,7 @@
 
 use super::World;
 use super::registry::Checked;
-use crate::state::constants::NONE;
-use crate::state::{Edit, Push};
+use crate::state::{Edit, NONE, Push};
 use crate::{BodyDesc, BodyHandle, BodyKind, ColliderDesc, Error, LockedAxes, Mass, Result, limits};
 use glam::{Quat, Vec3};
 

@@ -4,10 +4,9 @@ use super::World;
 use super::engine::{Engine, lock};
 use super::registry::Registry;
 use crate::backend::Place;
-use crate::gpu::{ModuleName, Need, Recorded, Stage};
+use crate::gpu::{Need, Recorded, RenderBuffers, Stage};
 use crate::query::gpu::{Sieve, cast_now};
 use crate::query::{Filter, Hit, Ray, RayBatch, RayHit, Rays};
-use crate::render::RenderBuffers;
 use crate::state::drawn;
 use crate::{Backend, Error, Result, limits};
 
@@ -168,7 +167,7 @@ impl World {
             self.check_new_bodies()?;
             self.get_ready(0)?;
         }
-        self.compile(Need::Modules(&[ModuleName::Rays]))
+        self.compile(Need::Modules(&[crate::query::gpu::MODULE]))
     }
 
     pub(super) fn cast_rays_on_device(&mut self, rays: &[Ray], filter: &Filter<'_>) -> Result<Vec<Option<Hit>>> {

@@ -3,8 +3,7 @@
 use super::World;
 use super::owners::Owners;
 use super::registry::Registry;
-use crate::state::constants::{BEGIN_REPORTED, BODY_FAILED, JOINT_BROKE, SENSOR, STILL_TOUCHING};
-use crate::state::{RawEvent, StepEvents, pair_key};
+use crate::state::{BEGIN_REPORTED, RawBreak, RawEvent, SENSOR, STILL_TOUCHING, StepEvents, pair_key};
 use crate::{
     BodyHandle, BreakEvent, ColliderRef, ContactEvent, Events, Fault, FaultEvent, JointHandle, Result, SensorEvent,
 };
@@ -40,35 +39,32 @@ pub fn name_of(colliders: [ColliderRef; 2], sensed: bool) -> Name {
 }
 
 impl Journal {
-    pub fn read_events(&mut self, mut event_buffer: StepEvents, registry: &Registry) {
-        self.read_breaks(&mut event_buffer, registry);
-        self.read_faults(&mut event_buffer, registry);
-        self.read(event_buffer, &registry.owners);
+    pub fn read_events(&mut self, mut events: StepEvents, registry: &Registry) {
+        self.read_breaks(&events, registry);
+        self.read_faults(&events, registry);
+        events.raw_events.retain(|event| event.as_break().is_none() && event.as_fault().is_none());
+        self.read(events, &registry.owners);
     }
 
-    /// Takes the breaks out of a log.
-    fn read_breaks(&mut self, event_buffer: &mut StepEvents, registry: &Registry) {
-        let mut breaks: Vec<_> =
-            event_buffer.raw_events.extract_if(.., |raw_event| raw_event.flags == JOINT_BROKE).collect();
-        breaks.sort_unstable_by_key(|raw_event| raw_event.a);
-        for RawEvent { point: force, a: slot, normal: torque, b: generation, .. } in breaks {
+    fn read_breaks(&mut self, events: &StepEvents, registry: &Registry) {
+        let mut breaks: Vec<_> = events.raw_events.iter().filter_map(RawEvent::as_break).collect();
+        breaks.sort_unstable_by_key(|raw| raw.slot);
+        for RawBreak { slot, generation, force, torque } in breaks {
             let joint = JointHandle { slot, generation };
-            let retired = || registry.constraints.retired.get(&joint).map(|(fitted, _)| fitted);
-            if let Some(fitted) = registry.joint(joint).ok().or_else(retired) {
-                let (step, bodies, user_data) = (event_buffer.step, fitted.bodies, fitted.desc.user_data);
+            let retired = || registry.constraints.retired.get(&joint).map(|(entry, _)| entry);
+            if let Some(entry) = registry.joint(joint).ok().or_else(retired) {
+                let (step, bodies, user_data) = (events.step, entry.bodies, entry.desc.user_data);
                 self.events.breaks.push(BreakEvent { step, joint, bodies, user_data, force, torque });
             }
         }
     }
 
-    /// The same for the bodies that failed.
-    fn read_faults(&mut self, event_buffer: &mut StepEvents, registry: &Registry) {
-        let mut faults: Vec<_> =
-            event_buffer.raw_events.extract_if(.., |raw_event| raw_event.flags == BODY_FAILED).collect();
-        faults.sort_unstable_by_key(|raw_event| raw_event.a);
-        self.events.faults.extend(faults.iter().filter_map(|raw_event| {
-            let (body, user_data) = registry.body_during(raw_event.a, event_buffer.epoch)?;
-            Some(FaultEvent { step: event_buffer.step, body, user_data, cause: Fault::of(raw_event.b)? })
+    fn read_faults(&mut self, events: &StepEvents, registry: &Registry) {
+        let mut faults: Vec<_> = events.raw_events.iter().filter_map(RawEvent::as_fault).collect();
+        faults.sort_unstable();
+        self.events.faults.extend(faults.into_iter().filter_map(|(slot, cause)| {
+            let (body, user_data) = registry.body_during(slot, events.epoch)?;
+            Some(FaultEvent { step: events.step, body, user_data, cause: Fault::of(cause)? })
         }));
     }
 
@@ -86,23 +82,22 @@ impl Journal {
 
     /// Beginnings count first, so that a pair that goes from one piece to the next does not end.
     fn read(&mut self, StepEvents { step, epoch, mut raw_events }: StepEvents, owners: &Owners) {
-        let key = |raw_event: &RawEvent| pair_key(raw_event.a, raw_event.b);
+        let key = |raw: &RawEvent| pair_key(raw.a, raw.b);
         raw_events.sort_unstable_by_key(key);
-        let ends = raw_events.iter().filter(|raw_event| raw_event.flags & BEGIN_REPORTED == 0);
-        let ends: Vec<_> =
-            ends.filter_map(|raw_event| Some((self.pieces.remove(&key(raw_event))?, raw_event))).collect();
+        let ends = raw_events.iter().filter(|raw| raw.flags & BEGIN_REPORTED == 0);
+        let ends: Vec<_> = ends.filter_map(|raw| Some((self.pieces.remove(&key(raw))?, raw))).collect();
         let mut heard = Vec::new();
-        for raw_event in raw_events.iter().filter(|raw_event| raw_event.flags & BEGIN_REPORTED != 0) {
-            let [(a, a_senses), (b, _)] = [raw_event.a, raw_event.b].map(|slot| owners.during(slot, epoch));
-            let RawEvent { point, normal, impulse, threshold, .. } = *raw_event;
-            let sensed = raw_event.flags & SENSOR != 0;
+        for raw in raw_events.iter().filter(|raw| raw.flags & BEGIN_REPORTED != 0) {
+            let [(a, a_senses), (b, _)] = [raw.a, raw.b].map(|slot| owners.during(slot, epoch));
+            let RawEvent { point, normal, impulse, threshold, .. } = *raw;
+            let sensed = raw.flags & SENSOR != 0;
             let colliders = if sensed && !a_senses { [b, a] } else { [a, b] };
             let name = name_of(colliders, sensed);
-            self.pieces.insert(key(raw_event), name);
+            self.pieces.insert(key(raw), name);
             let event = ContactEvent { step, began: true, colliders, point, normal, impulse };
             let fresh = Open { pieces: 0, beginning: ContactEvent { step: 0, ..event }, is_told: false };
             let open = self.open.entry(name).or_insert(fresh);
-            open.pieces += usize::from(raw_event.flags & STILL_TOUCHING == 0);
+            open.pieces += usize::from(raw.flags & STILL_TOUCHING == 0);
             match (open.is_told, open.beginning.step == step) {
                 (true, _) => {}
                 (false, true) => open.beginning.merge(&event),
@@ -113,8 +108,8 @@ impl Journal {
             }
         }
         heard.into_iter().for_each(|(name, threshold)| self.begin(name, threshold));
-        for (name, raw_event) in ends {
-            self.end(name, step, raw_event, Some(owners.during(raw_event.a, epoch).0));
+        for (name, raw) in ends {
+            self.end(name, step, raw, Some(owners.during(raw.a, epoch).0));
         }
     }
 
@@ -130,7 +125,7 @@ impl Journal {
     }
 
     /// `first` is the notice's side `a`.
-    fn end(&mut self, name: Name, step: u64, raw_event: &RawEvent, first: Option<ColliderRef>) {
+    fn end(&mut self, name: Name, step: u64, raw: &RawEvent, first: Option<ColliderRef>) {
         let Some(open) = self.open.get_mut(&name) else { return };
         // A snapshot may have a manifold that has begun, and lack its pair.
         open.pieces = open.pieces.saturating_sub(1);
@@ -141,8 +136,8 @@ impl Journal {
         if name.1 {
             return self.events.sensors.push(SensorEvent { step, entered: false, sensor, visitor });
         }
-        if let Some(first) = first.filter(|_| raw_event.normal != Vec3::ZERO) {
-            (event.point, event.normal) = (raw_event.point, event.facing(first, raw_event.normal));
+        if let Some(first) = first.filter(|_| raw.normal != Vec3::ZERO) {
+            (event.point, event.normal) = (raw.point, event.facing(first, raw.normal));
         }
         self.events.contacts.push(event);
     }

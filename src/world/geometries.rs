@@ -1,7 +1,7 @@
 //! The shapes that a renderer needs meshes for.
 
 use super::World;
-use crate::render::Geometry;
+use crate::state::drawn::catalog::Geometry;
 
 impl World {
     /// Each hull, heightfield and mesh that an [instance](Self::instances) names now. An id that you have not seen is

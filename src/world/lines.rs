@@ -2,7 +2,7 @@
 
 use super::World;
 use crate::Result;
-use crate::state::constants::STATIC;
+use crate::state::STATIC;
 use bytemuck::{Pod, Zeroable};
 use glam::{BVec3, Vec3};
 

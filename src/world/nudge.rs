@@ -2,8 +2,7 @@
 
 use super::World;
 use crate::Result;
-use crate::state::constants::DYNAMIC;
-use crate::state::hash;
+use crate::state::{DYNAMIC, hash};
 use glam::{Quat, Vec3};
 
 /// What rounding can add up to in a step: this share of a velocity, and this many metres or radians. It is 16 roundings of one.

@@ -1,8 +1,7 @@
 //! Reading for games and renderers.
 
 use super::World;
-use crate::render::{BodyPose, Instance, ShapeKind};
-use crate::state::drawn;
+use crate::state::drawn::{self, BodyPose, Instance, ShapeKind};
 use crate::{BodyHandle, Observation, Result, Watch};
 use std::sync::Arc;
 

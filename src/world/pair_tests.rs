@@ -1,8 +1,7 @@
 //! The count of pairs against a search of them all, which needs the colliders' own boxes.
 
 use super::World;
-use crate::state::constants::{FREE, STATIC};
-use crate::state::{Bounds, Motion};
+use crate::state::{Bounds, FREE, Motion, STATIC};
 use crate::{Backend, BodyDesc, BodyKind, ColliderDesc, JointDesc, Shape};
 use fastrand::Rng;
 use glam::{Quat, Vec3};

@@ -1,8 +1,7 @@
 //! Reading bodies and contacts.
 
 use super::World;
-use crate::state::constants::SENSOR;
-use crate::state::{Manifold, Motion};
+use crate::state::{Manifold, Motion, SENSOR};
 use crate::{BodyDesc, BodyHandle, BodyKind, BodyState, ColliderDesc, ColliderRef, MassProperties, Result};
 use glam::{Vec3, Vec4Swizzles};
 

@@ -4,8 +4,7 @@ use super::engine::Engine;
 #[cfg(feature = "gpu")]
 use super::engine::lock;
 use super::{World, check_solver};
-use crate::state::constants::{BEGIN_REPORTED, STATIC};
-use crate::state::{Carried, Edit};
+use crate::state::{BEGIN_REPORTED, Carried, Edit, STATIC};
 use crate::{Backend, Error, Result};
 
 /// # Faults of the device

@@ -21,6 +21,7 @@ mod events;
 mod faults;
 mod io;
 mod islands;
+mod layers;
 mod narrow_phase;
 mod query;
 mod random_edits;

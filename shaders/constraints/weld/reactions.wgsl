@@ -92,9 +92,9 @@ fn sum_reactions(thread: Thread) {
     var sum = reactions_mut[number].load;
     for (var row = first_link(head.body); row < stop; row++) {
         let push = body_impulses[row];
-        if u32(push.spare_a) - 1u != number {
+        if u32(push.weight) - 1u != number {
             reactions_mut[number].load = sum;
-            number = u32(push.spare_a) - 1u;
+            number = u32(push.weight) - 1u;
             sum = reactions_mut[number].load;
         }
         sum = add(sum, spatial(-push.linear, -push.angular));

@@ -103,7 +103,7 @@ fn polish(a: Placed, b: Placed, margin: f32) {
         -feature_normals[1],
     );
     var hinges = array<vec3f, 5>();
-    if (((1u << a.shape) | (1u << b.shape)) & RIMMED) != 0u {
+    if has_rim(a.shape) || has_rim(b.shape) {
         hinges[3] = hinge_of(0u, a, touch.normal);
         hinges[4] = hinge_of(1u, b, touch.normal);
     }

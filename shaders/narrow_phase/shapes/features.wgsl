@@ -18,7 +18,7 @@ fn is_face(side: u32) -> bool {
 
 // What a normal can turn about and stay a feature's: a roller's axis, or a face's edge. Zero if there is none.
 fn hinge_of(side: u32, shape: Placed, normal: vec3f) -> vec3f {
-    if ((1u << shape.shape) & ROLLERS) != 0u {
+    if is_roller(shape.shape) {
         return shape.axes[1] * f32(!is_face(side));
     }
     for (var i = 0u; is_face(side) && i < feature_counts[side]; i++) {

@@ -48,7 +48,7 @@ fn find_touch(kind: u32, a: Placed, b: Placed, rim: Rim, reach: Reach) -> bool {
     if kind == BOX_PAIR {
         return box_box(a, b, reach);
     }
-    if kind >= CONVEX_PAIR {
+    if is_general(kind) {
         var verdict = UNKNOWN;
         touch.normal = direction_or_up(b.position - a.position);
         if kind == TRIANGLE_PAIR {

@@ -12,20 +12,22 @@ struct Placed {
     inner: f32,
 }
 
-const PRIMITIVES = (1u << SPHERE) | (1u << CAPSULE) | (1u << CUBOID) | (1u << PLANE);
-
 // For a kernel that takes both convex pairs and triangles.
 const GENERAL_PAIR = TRIANGLE_PAIR + 1u;
 
 // Only `a` can be a plane or have triangles.
 fn kind_of_pair(a: u32, b: u32) -> u32 {
-    let shapes = (1u << a) | (1u << b);
-    let primitive = select(BOX_PAIR, ROUND_PAIR, min(a, b) < CUBOID);
-    return select(select(CONVEX_PAIR, primitive, (shapes & ~PRIMITIVES) == 0u), TRIANGLE_PAIR, a > PLANE);
+    let primitive = select(BOX_PAIR, ROUND_PAIR, is_round(a) || is_round(b));
+    return select(select(CONVEX_PAIR, primitive, is_primitive(a) && is_primitive(b)), TRIANGLE_PAIR, has_triangles(a));
+}
+
+// Whether a kind of pair goes through GJK.
+fn is_general(kind: u32) -> bool {
+    return kind != BOX_PAIR && kind != ROUND_PAIR;
 }
 
 fn shapes_in(kind: u32) -> u32 {
-    return select(select(PRIMITIVES, (1u << PLANE) - 1u, kind == CONVEX_PAIR), NONE, kind >= TRIANGLE_PAIR);
+    return select(select(PRIMITIVES, VOLUMES, kind == CONVEX_PAIR), NONE, kind == TRIANGLE_PAIR || kind == GENERAL_PAIR);
 }
 
 // A bit for each shape that this kernel can meet. A kernel sets it to a constant, and so loses the other shapes' code.
@@ -83,7 +85,7 @@ fn apart_along(a: Placed, b: Placed, axis: vec3f) -> f32 {
 
 // The scale that moves a core's sides in by a depth.
 fn eroded(shape: Placed, depth: f32) -> vec3f {
-    return select(vec3f(1.0), 1.0 - depth / max(shape.half, vec3f(depth)), shape.shape >= CUBOID && !is_a(shape, TRIANGLE));
+    return select(vec3f(1.0), 1.0 - depth / max(shape.half, vec3f(depth)), !is_round(shape.shape) && !is_a(shape, TRIANGLE));
 }
 
 fn flat_count(shape: Placed) -> u32 {

@@ -180,7 +180,7 @@ fn next_part(search: ptr<function, Search>) -> u32 {
             return part;
         }
     }
-    if search.shape <= PLANE && search.next == 0u {
+    if !has_triangles(search.shape) && search.next == 0u {
         search.next = NONE;
         return 0u;
     }

@@ -43,7 +43,7 @@ fn judge(a: Placed, b: Placed, rim: Rim, reach: Reach) -> u32 {
     }
 
     let ends = insets(a, lowest + reach.travel);
-    if smallest(max(starts, ends)) >= 0.0 || !is_sure || rim.shape <= PLANE {
+    if smallest(max(starts, ends)) >= 0.0 || !is_sure || !has_triangles(rim.shape) {
         return UNKNOWN;
     }
     for (var edge = 0u; edge < 3u; edge++) {

@@ -7,9 +7,9 @@
 use super::narrow_phase::BLOCK;
 use super::{Step, fit};
 use crate::geometry::bvh::Bvh;
-use crate::state::constants::{FREE, PLANE, STATIC};
+use crate::memory::bytes_of;
 use crate::state::slots::bits;
-use crate::state::{Bounds, Changes, Collider, Model, Motion, bytes_of, pair_key};
+use crate::state::{Bounds, Changes, Collider, FREE, Model, Motion, STATIC, has_volume, pair_key};
 use glam::Vec3;
 use rayon::prelude::*;
 
@@ -232,7 +232,7 @@ fn is_renewed(marks: &[Marks], slot: u32) -> bool {
 /// The smaller collider is side `b`, so that no collider has more pairs on that side than fit around it.
 fn key(slot: u32, collider: &Collider, other_slot: u32, other: &Collider) -> u64 {
     let smaller = collider.size < other.size || (collider.size == other.size && slot > other_slot);
-    if other.shape >= PLANE || (collider.shape < PLANE && smaller) {
+    if !has_volume(other.shape) || (has_volume(collider.shape) && smaller) {
         pair_key(other_slot, slot)
     } else {
         pair_key(slot, other_slot)

@@ -12,8 +12,8 @@ use super::Step;
 use super::constraints::weld::Welds;
 use super::islands::wake::Wake;
 use super::solver::batch::Mobility;
-use crate::state::constants::*;
-use crate::state::{Changes, Model, Motion, RawEvent, Velocity, bytes_of, fit_with};
+use crate::memory::{bytes_of, fit_with};
+use crate::state::*;
 use bytemuck::Zeroable;
 use glam::Vec3;
 

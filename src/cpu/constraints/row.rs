@@ -1,7 +1,7 @@
 //! How one row of a tie answers in a substep: as a spring, or as a hard stop. `shaders/constraints/row.wgsl` is its twin.
 
 use crate::simd::{Wide, splat};
-use crate::state::constants::*;
+use crate::state::*;
 use fearless_simd::prelude::*;
 
 /// One row, as the rows before it have left it.

@@ -5,9 +5,9 @@ use crate::cpu::constraints::{BodyRef, JointEdges};
 use crate::cpu::narrow_phase::Contacts;
 use crate::cpu::solver::cache_tiles::CacheTiles;
 use crate::cpu::{Step, fit};
+use crate::memory::bytes_of;
 use crate::simd::{LANES, Row, Wide3, gather, splat};
-use crate::state::bytes_of;
-use crate::state::constants::NONE;
+use crate::state::NONE;
 use fearless_simd::Simd;
 use rayon::prelude::*;
 

@@ -4,8 +4,7 @@
 
 use crate::cpu::narrow_phase::Contacts;
 use crate::cpu::{Lists, Step};
-use crate::state::constants::*;
-use crate::state::{Body, Motion, RawEvent, SleepTest, Spatial, Velocity, stamp, turn_between};
+use crate::state::*;
 use glam::Vec3;
 
 /// Both lists are by the places of the solver's bodies.

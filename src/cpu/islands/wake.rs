@@ -5,8 +5,8 @@
 
 use crate::cpu::narrow_phase::Contacts;
 use crate::cpu::{Step, fit};
-use crate::state::constants::{NONE, SENSOR};
-use crate::state::{Motion, bytes_of};
+use crate::memory::bytes_of;
+use crate::state::{Motion, NONE, SENSOR};
 use rayon::prelude::*;
 
 #[derive(Default)]

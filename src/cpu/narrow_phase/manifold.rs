@@ -3,8 +3,7 @@
 use super::shapes::{self, Placed, Reach, Rim, Touch};
 use super::side::{Side, WeldGroup};
 use crate::cpu::Step;
-use crate::state::constants::*;
-use crate::state::{Collider, Manifold};
+use crate::state::*;
 use glam::{Quat, Vec3, Vec3A, Vec4, Vec4Swizzles};
 
 pub struct Pair<'a> {
@@ -41,7 +40,7 @@ impl<'a> Pair<'a> {
     #[inline]
     fn travel(&self) -> Vec3A {
         let mut velocity = Vec3A::from(self.b.velocity.linear - self.a.velocity.linear);
-        if self.a.collider.shape >= PLANE {
+        if !has_volume(self.a.collider.shape) {
             // Only the part of it that is near `b` matters.
             velocity -= Vec3A::from(self.a.velocity.angular).cross(self.offset);
         }
@@ -86,8 +85,8 @@ impl<'a> Pair<'a> {
         let built_offset = Vec3A::from(manifold.offset);
         let slide = (self.offset - built_offset + turned_back(turn_a, self.offset)).length();
         let tilt = 2.0 * axis_a.distance(axis_b) * (self.b.collider.swing + self.b.collider.radius);
-        let has_rim = (1 << self.a.collider.shape | 1 << self.b.collider.shape) & RIMMED != 0;
-        let most = if has_rim { KEEP_RIM_TURN } else { KEEP_TURN };
+        let is_rimmed = has_rim(self.a.collider.shape) || has_rim(self.b.collider.shape);
+        let most = if is_rimmed { KEEP_RIM_TURN } else { KEEP_TURN };
         let turned = axis_a.length_squared().max(axis_b.length_squared()) >= 0.25 * most * most;
         if turned || slide + tilt >= KEEP_SHIFT * self.margin {
             return false;
@@ -108,7 +107,7 @@ impl<'a> Pair<'a> {
         let (travel, tie) = (self.travel(), TIE_TOLERANCE * self.margin);
         let closing = -travel.dot(manifold.normal.into());
         let shapes = [self.a.collider.shape, self.b.collider.shape];
-        let may_pass = shapes.iter().any(|&shape| shape > CUBOID && shape != PLANE) || travel.length() > self.margin;
+        let may_pass = shapes.iter().any(|&shape| !is_primitive(shape)) || travel.length() > self.margin;
         may_pass && closing > tie && manifold.least_gap() - self.standoff - closing < tie
     }
 
@@ -116,7 +115,8 @@ impl<'a> Pair<'a> {
     #[inline(always)]
     pub fn combine_materials(&self, manifold: &mut Manifold, begun: u32) {
         let (a, b) = (self.a.collider, self.b.collider);
-        let own = if a.shape > PLANE { self.a.shape.surface().and_then(|s| s.material(manifold.part)) } else { None };
+        let own =
+            if has_triangles(a.shape) { self.a.shape.surface().and_then(|s| s.material(manifold.part)) } else { None };
         let (friction, restitution, rules, resistance) = a.grips(own);
         let rule = |shift: u32| [rules, b.rules].map(|rules| (rules >> shift) % (1 << RULE_BITS));
         manifold.friction = combine(rule(0), GEOMETRIC_MEAN, friction, b.friction);
@@ -199,7 +199,7 @@ impl<'a> Pair<'a> {
             return Some((a, rim));
         }
         let (balls, apart) = (self.a.collider.size + self.b.collider.size + reach, b.position - a.position);
-        let is_far = self.a.collider.shape < PLANE && apart.length_squared() > balls * balls;
+        let is_far = has_volume(self.a.collider.shape) && apart.length_squared() > balls * balls;
         Some((a.near(b.position, within).filter(|_| !is_far)?, rim))
     }
 

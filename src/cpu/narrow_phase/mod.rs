@@ -11,9 +11,9 @@ use super::broad_phase::{Pairs, merge_sorted};
 use super::narrow_phase::manifold::Pair;
 use super::narrow_phase::side::Side;
 use super::{Step, events};
-use crate::state::constants::*;
+use crate::memory::bytes_of;
 use crate::state::slots::WORD;
-use crate::state::{Manifold, Motion, RawEvent, bytes_of};
+use crate::state::*;
 use rayon::prelude::*;
 
 /// Colliders whose manifolds share a list. A task updates a list in place, with no copy and no lock.
@@ -197,7 +197,7 @@ impl Walk<'_> {
         let begun = old.map_or(0, |old| old.state & BEGIN_REPORTED);
         let carried = old.is_some_and(|old| old.is_current(a.collider, b.collider));
         let active = a.velocity.rest == self.step.stamp || b.velocity.rest == self.step.stamp;
-        if a.collider.shape <= PLANE {
+        if !has_triangles(a.collider.shape) {
             let build = |old: Option<&Manifold>| pair.build(&pair.approach(), 0, old);
             return self.visit_part(&pair, build, (key, 0), begun, carried, active);
         }

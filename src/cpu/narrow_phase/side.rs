@@ -5,8 +5,7 @@
 use super::shapes::{Placed, Rim};
 use crate::Shape;
 use crate::shape::Surface;
-use crate::state::constants::*;
-use crate::state::{Collider, Model, Motion, Pose, Velocity};
+use crate::state::*;
 use glam::{Mat3A, Quat, Vec3, Vec3A};
 
 #[derive(Clone, Copy)]
@@ -72,7 +71,7 @@ impl<'a> Side<'a> {
 
     #[inline]
     pub fn whole(&self, center: Vec3A) -> WeldGroup<'a> {
-        let surface = if self.collider.shape > PLANE { self.shape.surface() } else { None };
+        let surface = if has_triangles(self.collider.shape) { self.shape.surface() } else { None };
         WeldGroup { placed: self.placed(center), surface }
     }
 }
@@ -89,7 +88,7 @@ impl<'a> WeldGroup<'a> {
     #[inline(always)]
     pub fn part(&self, part: u32, point: Vec3A, reach: f32) -> (Placed<'a>, Option<Rim<'a>>) {
         let whole = self.placed;
-        if whole.shape < PLANE {
+        if has_volume(whole.shape) {
             return (whole, None);
         }
         let local = whole.local(point - whole.position);

@@ -9,7 +9,7 @@
 use super::batch::CONSTRAINT_GRAIN;
 use super::substeps::BODY_GRAIN;
 use crate::simd::LANES;
-use crate::state::constants::NONE;
+use crate::state::NONE;
 use std::ops::Range;
 
 /// The tasks of constraints in a wave: about 7 MB with their bodies, which most last-level caches hold.

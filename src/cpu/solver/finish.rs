@@ -11,9 +11,8 @@ use crate::cpu::narrow_phase::Contacts;
 use crate::cpu::{Lists, Solver, Step, events, faults};
 use crate::simd::quat::quat_lane;
 use crate::simd::{LANES, Row};
-use crate::state::constants::*;
 use crate::state::slots::{WORD, bits};
-use crate::state::{Body, Manifold, Motion, Pose, RawEvent, Spatial, limit, stamp};
+use crate::state::*;
 use bytemuck::cast;
 use fearless_simd::dispatch;
 use glam::{Quat, Vec3, Vec3A, Vec3Swizzles, Vec4};
@@ -162,8 +161,8 @@ fn publish_nudges(step: Step<'_>, contacts: &Contacts, Lists { wake, edges, grap
                     .map(|body_ref| body_ref.inverse_mass);
                 let apart = manifold.normal * manifold.hidden_depth.min(most_nudge(manifold, step));
                 // The spare word counts the manifolds that ask.
-                body_impulses[0][i] = cast(Spatial { linear: apart * (-a / (a + b)), spare_a: 1.0, ..Spatial::ZERO });
-                body_impulses[1][i] = cast(Spatial { linear: apart * (b / (a + b)), spare_a: 1.0, ..Spatial::ZERO });
+                body_impulses[0][i] = cast(Spatial { linear: apart * (-a / (a + b)), weight: 1.0, ..Spatial::ZERO });
+                body_impulses[1][i] = cast(Spatial { linear: apart * (b / (a + b)), weight: 1.0, ..Spatial::ZERO });
             }
         },
     );
@@ -173,7 +172,7 @@ fn publish_nudges(step: Step<'_>, contacts: &Contacts, Lists { wake, edges, grap
         let sums: [Spatial; LANES] = cast(dispatch!(step.level, simd => graph.sum_rows(simd, batch, body_impulses)));
         for ((nudge, sum), &slot) in nudges.iter_mut().zip(sums).zip(slots) {
             let free = bodies.get(slot as usize).map_or(Vec3::ZERO, Body::free_linear);
-            *nudge = cast(Spatial::new(sum.linear * free / sum.spare_a.max(1.0), Vec3::ZERO));
+            *nudge = cast(Spatial::new(sum.linear * free / sum.weight.max(1.0), Vec3::ZERO));
         }
     });
 }

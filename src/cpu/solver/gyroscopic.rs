@@ -6,8 +6,7 @@
 use super::batch::SolverBodies;
 use crate::simd::quat::Turn;
 use crate::simd::{LANES, Row, Wide3, get_all, scatter, scatter_quads, set_lane, splat};
-use crate::state::Body;
-use crate::state::constants::{GYRO_ITERATIONS, GYRO_SLICE, TINY};
+use crate::state::{Body, GYRO_ITERATIONS, GYRO_SLICE, TINY};
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 use glam::{Quat, Vec3};

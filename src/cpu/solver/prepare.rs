@@ -12,8 +12,7 @@ use crate::cpu::{Lists, Solver, Step, fit};
 use crate::simd::{
     LANES, Quad, Quads, Row, Symmetric, Wide, Wide3, gather, get_all, quad, quad_count, set_all, set_lane, splat,
 };
-use crate::state::constants::*;
-use crate::state::{Body, Manifold, Motion, Publish, Spatial, limit};
+use crate::state::*;
 use bytemuck::{Zeroable, cast, cast_ref};
 use fearless_simd::{dispatch, prelude::*};
 use glam::{Quat, Vec3, Vec4};

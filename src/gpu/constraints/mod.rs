@@ -1,6 +1,7 @@
 //! The shaders' working records for joints, welds and wheels. They live for one step.
 
-use crate::state::{Body, Spatial, record};
+use crate::state::{Body, Spatial};
+use crate::wgsl::record;
 use glam::{Quat, UVec2, Vec2, Vec3, Vec4};
 
 record! {

@@ -1,27 +1,17 @@
 //! The shader module for batches of rays.
 
-use crate::gpu::{Resource, Source, declare};
-use crate::limits;
+use crate::gpu::{ModuleDesc, Resource, Source, shaders};
 use crate::query::ray;
-use crate::state::constants::constants;
-use crate::state::record;
+use crate::wgsl::{constants, record};
 
-const SHADERS: &str = concat!(
-    include_str!("../../../shaders/public/render.wgsl"),
-    include_str!("../../../shaders/runtime/math.wgsl"),
-    include_str!("../../../shaders/runtime/sort.wgsl"),
-    include_str!("../../../shaders/narrow_phase/shapes/support.wgsl"),
-    include_str!("../../../shaders/narrow_phase/shapes/surface.wgsl"),
-    include_str!("../../../shaders/public/query.wgsl"),
-    include_str!("../../../shaders/query/solids.wgsl"),
-    include_str!("../../../shaders/query/surfaces.wgsl"),
-    include_str!("../../../shaders/query/target.wgsl"),
-    include_str!("../../../shaders/query/bvh.wgsl"),
-    include_str!("../../../shaders/query/rays.wgsl"),
-);
+pub const MODULE: ModuleDesc = ModuleDesc { index: 1, name: "rays", source };
+
+const SHADERS: &str = shaders! {
+    "public/render" "public/query" "runtime/math" "runtime/sort" "narrow_phase/shapes/support" "narrow_phase/shapes/surface"
+    "query/solids" "query/surfaces" "query/target" "query/bvh" "query/rays"
+};
 
 constants! {
-    RAY_MAX_COORDINATE: f32 = limits::MAX_COORDINATE;
     RAY_FARTHEST: f32 = ray::FARTHEST;
     RAY_LONGEST_DIRECTION: f32 = ray::LONGEST_DIRECTION;
     /// The bits of each coordinate in one half of a sort key. Two halves still part a pile into metres when one body
@@ -78,6 +68,6 @@ impl Own {
     }
 }
 
-pub fn source() -> Source {
-    Source::of(&[SHADERS, &wgsl(), &declare::<Volley>()].concat(), OWN.map(|(_, declaration)| declaration))
+fn source() -> Source {
+    Source::of(SHADERS, &wgsl(), &[Volley::LAYOUT], OWN.map(|(_, declaration)| declaration))
 }

@@ -6,7 +6,7 @@
 mod kernels;
 mod mailbox;
 
-pub use kernels::source;
+pub use kernels::MODULE;
 pub use mailbox::Mailbox;
 
 use super::{Filter, Ray, RayHit, Rays};
@@ -14,7 +14,7 @@ use crate::Result;
 use crate::gpu::buffers::{Buffers, Name};
 use crate::gpu::capacity::{histograms, segments};
 use crate::gpu::layout::{Status, TREE_WIDTH, WORKGROUP};
-use crate::gpu::{Access, Context, Gpu, Module, ModuleName, Readback, Resource, dispatch};
+use crate::gpu::{Access, Context, Gpu, Module, Readback, Resource, dispatch};
 use crate::state::Bounds;
 use bytemuck::{Zeroable, bytes_of, cast_slice};
 use kernels::{Own, Volley};
@@ -117,8 +117,7 @@ impl Caster {
         if count == 0 {
             return Ok(());
         }
-        let (kernels, listed) =
-            (context.compiler.module(ModuleName::Rays)?, live.capacity.moving_colliders.max(1) as u32);
+        let (kernels, listed) = (context.compiler.module(MODULE)?, live.capacity.moving_colliders.max(1) as u32);
         let scratch = match self.scratch.take().filter(|scratch| scratch.listed == listed) {
             Some(scratch) => scratch,
             None => Scratch::new(access, self.capacity, listed)?,

@@ -4,7 +4,7 @@ use crate::simd::{LANES, Row, set_lane};
 use crate::spring::Transform;
 use crate::spring::model::Model;
 use crate::spring::records::{BoneTransform, Local, NODE_USED, Node, Strand, Sway};
-use crate::state::constants::NONE;
+use crate::state::NONE;
 use bytemuck::{Pod, Zeroable};
 use glam::{Quat, Vec3};
 

@@ -3,12 +3,12 @@
 use super::batch::{Batch, Rung, nodes_of};
 use super::swing::{self, Pass, Task};
 use super::{Job, TASK_NODES};
+use crate::memory::bytes_of;
 use crate::simd::LANES;
 use crate::spring::model::{Model, Rig};
 use crate::spring::pace::Pace;
 use crate::spring::records::*;
-use crate::state::bytes_of;
-use crate::state::constants::NONE;
+use crate::state::NONE;
 use bytemuck::Zeroable;
 use fearless_simd::dispatch;
 use glam::{Affine3A, Vec3};

@@ -111,6 +111,6 @@ impl Cpu {
     }
 
     pub fn bytes(&self) -> u64 {
-        crate::state::bytes_of(&self.transforms) + self.figures.iter().flatten().map(Figure::bytes).sum::<u64>()
+        crate::memory::bytes_of(&self.transforms) + self.figures.iter().flatten().map(Figure::bytes).sum::<u64>()
     }
 }

@@ -1,16 +1,13 @@
 //! The shader module for spring bones.
 
-use crate::gpu::{Resource, Source, declare};
-use crate::spring::records::{self, *};
-use crate::state::record;
+use crate::gpu::{ModuleDesc, Resource, Source, shaders};
+use crate::spring::records;
+use crate::spring::records::*;
+use crate::wgsl::{Layout, layouts, record};
 
-const SHADERS: &str = concat!(
-    include_str!("../../../shaders/public/render.wgsl"),
-    include_str!("../../../shaders/runtime/math.wgsl"),
-    include_str!("../../../shaders/public/spring.wgsl"),
-    include_str!("../../../shaders/spring/frames.wgsl"),
-    include_str!("../../../shaders/spring/step.wgsl"),
-);
+pub const MODULE: ModuleDesc = ModuleDesc { index: 2, name: "springs", source };
+
+const SHADERS: &str = shaders!("public/render" "public/spring" "runtime/math" "spring/frames" "spring/step");
 
 record! {
     /// What the host tells one dispatch.
@@ -71,12 +68,8 @@ impl Own {
     }
 }
 
-macro_rules! each_record {
-    ($function:ident) => { each_record!($function: Node Local Input Sway Strand Solid Obstacle Stance Errand) };
-    ($function:ident: $($record:ident)*) => { [$($function::<$record>()),*] };
-}
+const RECORDS: &[Layout] = layouts!(Node Local Input Sway Strand Solid Obstacle Stance Errand);
 
-pub fn source() -> Source {
-    let shaders = [SHADERS, &records::wgsl(), &each_record!(declare).concat()].concat();
-    Source::of(&shaders, OWN.map(|(_, declaration)| declaration))
+fn source() -> Source {
+    Source::of(SHADERS, &records::wgsl(), RECORDS, OWN.map(|(_, declaration)| declaration))
 }

@@ -3,14 +3,14 @@
 mod kernels;
 mod script;
 
-pub use kernels::source;
+pub use kernels::MODULE;
 
 use super::embed::Outlet;
 use super::model::Model;
 use super::pace::Pace;
 use super::records::{BoneTransform, Moment, Solid, Stance, Sway};
 use super::table::Table;
-use crate::gpu::{Access, Context, ModuleName, Ticket, fitted};
+use crate::gpu::{Access, Context, Ticket, fitted};
 use crate::{Recorded, Result};
 use bytemuck::{Pod, Zeroable, cast_slice};
 use glam::Quat;
@@ -92,7 +92,7 @@ impl Gpu {
         // An error below drops the token, and so counts as a dropped recording.
         self.at_stake.push((recorded.ticket(), rigs.collect()));
         let context = self.context.clone();
-        let (access, kernels) = (&context.access, context.compiler.module(ModuleName::Springs)?);
+        let (access, kernels) = (&context.access, context.compiler.module(MODULE)?);
         let mut script = Script::default();
         self.fit_motion(encoder, &mut script, model)?;
         self.mirror(encoder, &mut script, Own::Nodes, "bone nodes", &model.nodes)?;

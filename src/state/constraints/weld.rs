@@ -3,13 +3,20 @@
 //! A chain of welds that the solver takes one by one is soft, so it takes each tree as one body. A tree also tells each
 //! weld's load: all that its branch needs. Welds that close a loop carry none, until a break parts their bodies.
 
-use crate::state::constants::{AXIS_BITS, DYNAMIC, NONE};
-use crate::state::{Body, Joint, record};
+use crate::state::{AXIS_BITS, Body, DYNAMIC, Joint, NONE};
+use crate::wgsl::{constants, record};
 use glam::{DQuat, DVec3, Quat, Vec3};
 use std::collections::{BTreeMap, HashMap};
 
 /// The most bodies in a tree. One GPU thread walks each. The solver joins the trees of a larger structure.
 const MAX_MEMBERS: usize = 1024;
+
+constants! {
+    /// The share of a fused body's way to its true place that it goes in a step. That gives it no speed.
+    WELD_CORRECTION: f32 = 0.25;
+    /// Sweeps that find the principal axes of fused bodies to `f32` precision.
+    AXES_SWEEPS: u32 = 4;
+}
 
 record! {
     /// A dynamic body in a tree of welds. Each is followed by its branch.

@@ -5,9 +5,8 @@ pub mod snapshot;
 pub mod wheel;
 
 use super::registry::Registry;
-use crate::state::constants::{DYNAMIC, NONE};
 use crate::state::constraints::weld;
-use crate::state::{Joint, Wheel};
+use crate::state::{DYNAMIC, Joint, NONE, Wheel};
 use crate::{BodyHandle, Controls, Error, JointDesc, JointHandle, Result};
 use bytemuck::Zeroable;
 use std::collections::{BTreeMap, BTreeSet};

@@ -2,8 +2,7 @@
 
 use super::{ConstraintRegistry, JointEntry};
 use crate::snapshot::{Reader, Writer, each_once, filled, require, stored};
-use crate::state::constants::{NONE, REPLACEMENT};
-use crate::state::{JointCache, Model, Motion, Wheel, WheelContact};
+use crate::state::{JointCache, Model, Motion, NONE, REPLACEMENT, Wheel, WheelContact};
 use crate::world::registry::Registry;
 use crate::{JointDesc, Result, limits};
 use bytemuck::Zeroable;

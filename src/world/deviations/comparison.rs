@@ -3,8 +3,7 @@
 use super::records::Records;
 use super::tolerances::*;
 use super::{Deviation, Subject};
-use crate::state::constants::{DYNAMIC, NONE, RIMMED};
-use crate::state::{Carried, Manifold, Model, Motion};
+use crate::state::{Carried, DYNAMIC, Manifold, Model, Motion, NONE, has_rim};
 use crate::{ColliderRef, Events, World};
 use glam::{Vec2, Vec4Swizzles};
 use std::collections::{BTreeMap, BTreeSet};
@@ -237,6 +236,5 @@ fn total(manifold: &Manifold) -> f32 {
 }
 
 fn is_curved(model: &Model, manifold: &Manifold) -> bool {
-    let shape = |slot: u32| model.colliders.get(slot as usize).map_or(0, |collider| 1 << collider.shape);
-    (shape(manifold.a) | shape(manifold.b)) & RIMMED != 0
+    [manifold.a, manifold.b].iter().any(|&slot| model.colliders.get(slot as usize).is_some_and(|it| has_rim(it.shape)))
 }

@@ -1,8 +1,7 @@
 //! Bodies, and the slots that they, their colliders and their wheels have. Storing them again makes the model.
 
 use crate::snapshot::{Reader, Writer, each_once, filled, require, stored};
-use crate::state::constants::{FREE, NONE, REPLACEMENT};
-use crate::state::{Collider, Model, Wheel};
+use crate::state::{Collider, FREE, Model, NONE, REPLACEMENT, Wheel};
 use crate::world::constraints::Vehicle;
 use crate::world::registry::{Checked, Entry, LOWERED, NO_SHAPE, Registry, Slot};
 use crate::{BodyDesc, BodyHandle, BodyKind, ColliderRef, Controls, Error, Result, Shape};

@@ -1,9 +1,10 @@
 //! Manifolds, with the forces that they carry.
 
 use crate::snapshot::{Reader, Writer, is_unit, require, stored};
-use crate::state::constants::{BEGIN_REPORTED, FREE, NO_POINT, REPLACEMENT, REPORTS_CONTACTS, REVISION_UNIT, SENSOR};
 use crate::state::geometry::identity;
-use crate::state::{Manifold, Model};
+use crate::state::{
+    BEGIN_REPORTED, FREE, Manifold, Model, NO_POINT, REPLACEMENT, REPORTS_CONTACTS, REVISION_UNIT, SENSOR,
+};
 use crate::{Error, Result, Shape, limits};
 use glam::{Quat, Vec3, Vec4, Vec4Swizzles};
 use std::collections::HashMap;

@@ -1,8 +1,10 @@
 //! How the body in each slot moves. A free slot counts too: its last body may yet have to wake those that it touched.
 
 use crate::snapshot::{FAR, Reader, Writer, is_unit, require, stored};
-use crate::state::constants::{ASLEEP, DYNAMIC, LOST_TURN_UNIT, MAX_SPEED, MAX_SPIN, NOT_FINITE, OUT_OF_RANGE, STATIC};
-use crate::state::{Body, Model, Motion, Pose, SleepTest, Spatial, Velocity, stamp};
+use crate::state::{
+    ASLEEP, Body, DYNAMIC, LOST_TURN_UNIT, MAX_SPEED, MAX_SPIN, Model, Motion, NOT_FINITE, OUT_OF_RANGE, Pose, STATIC,
+    SleepTest, Spatial, Velocity, stamp,
+};
 use crate::{Fault, Result, limits};
 use glam::{Quat, Vec3};
 
@@ -34,7 +36,7 @@ struct Saved {
 
 stored!(Saved { position, rotation, lost_turn, previous, linear, angular, force, rest, sleep_timer, anchor });
 stored!(enum Rest, "a kind of rest" { 0 => Awake(idle), 1 => Asleep(island), 2 => Disabled(idle, cause) });
-stored!(Spatial { linear, angular } without { spare_a: 0.0, spare_b: 0.0 });
+stored!(Spatial { linear, angular } without { weight: 0.0, spare: 0.0 });
 stored!(SleepTest { position, rotation, time });
 
 pub fn put(writer: &mut Writer, motion: &Motion, slots: usize) {

@@ -3,7 +3,7 @@
 use crate::Penalty;
 use crate::cpu::solver::batch::{ContactBatch, ENTRY};
 use crate::simd::{Wide, get_all, set_all, splat};
-use crate::state::constants::*;
+use crate::state::*;
 use fearless_simd::prelude::*;
 use std::f32::consts::PI;
 

@@ -8,8 +8,7 @@ use crate::cpu::solver::batch::{BodyImpulses, CONSTRAINT_GRAIN, ContactBatch, EN
 use crate::cpu::solver::{cache_tiles, substeps};
 use crate::cpu::{Solver, Step};
 use crate::simd::{Row, Wide3, splat};
-use crate::state::Publish;
-use crate::state::constants::RESTITUTION_PASSES;
+use crate::state::{Publish, RESTITUTION_PASSES};
 use fearless_simd::{dispatch, prelude::*};
 use rayon::prelude::*;
 

@@ -4,7 +4,7 @@
 //! on a pendulum would feel only the bob's own inertia.
 
 use crate::simd::{Symmetric, Wide, Wide3, splat};
-use crate::state::constants::{MIN_PIVOT, TINY};
+use crate::state::{MIN_PIVOT, TINY};
 use fearless_simd::prelude::*;
 
 /// Rates or impulses, on the three lengths and on the three angles.

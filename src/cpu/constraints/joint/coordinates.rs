@@ -2,7 +2,7 @@
 
 use crate::simd::quat::Turn;
 use crate::simd::{Wide, Wide3, splat};
-use crate::state::constants::{MIN_SWING_DIVISOR, TAU, TINY};
+use crate::state::{MIN_SWING_DIVISOR, TAU, TINY};
 use fearless_simd::prelude::*;
 
 /// The three lengths and the distance, or the three angles and the cone.

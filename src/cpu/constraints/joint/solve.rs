@@ -10,9 +10,8 @@ use crate::cpu::solver::batch::{BodyImpulses, apply_at, gather_rows};
 use crate::cpu::solver::gyroscopic::Rotations;
 use crate::simd::quat::Turn;
 use crate::simd::{LANES, Row, Symmetric, Wide, Wide3, get_all, splat};
-use crate::state::constants::*;
 use crate::state::slots::bits;
-use crate::state::used;
+use crate::state::*;
 use fearless_simd::prelude::*;
 
 /// What the last body pass published.

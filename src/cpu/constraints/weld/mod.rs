@@ -10,11 +10,10 @@ use crate::cpu::islands::wake::Wake;
 use crate::cpu::solver::batch::lane;
 use crate::cpu::solver::finish::sanitize_turn;
 use crate::cpu::{Solver, Step};
+use crate::memory::bytes_of;
 use crate::simd::quat::quat_lane;
 use crate::simd::{LANES, set_lane};
-use crate::state::constants::*;
-use crate::state::constraints::weld::Member;
-use crate::state::{Body, Motion, Spatial, bytes_of};
+use crate::state::*;
 use bytemuck::Zeroable;
 use glam::{Mat3, Quat, Vec3};
 

@@ -11,9 +11,7 @@ use crate::cpu::solver::finish::sanitize;
 use crate::cpu::{Solver, Step, fit};
 use crate::simd::LANES;
 use crate::simd::quat::quat_lane;
-use crate::state::constants::*;
-use crate::state::constraints::weld::Member;
-use crate::state::{Manifold, Motion};
+use crate::state::*;
 use glam::{Vec3, Vec4, Vec4Swizzles};
 
 /// Mean forces over the step, with arms as they were halfway through it.

@@ -6,8 +6,7 @@ use crate::cpu::constraints::wake_request;
 use crate::cpu::narrow_phase::manifold::combine;
 use crate::query::target::Target;
 use crate::query::{Found, Ray};
-use crate::state::constants::*;
-use crate::state::{Bounds, Motion, Wheel, WheelContact};
+use crate::state::*;
 use glam::Vec3;
 use rayon::prelude::*;
 

@@ -1,7 +1,7 @@
 //! Two boxes: the separating axis test, then one box's face clipped against the other's.
 
 use super::{MAX_POINTS, Placed, Reach, Touch, best_axis, side_of};
-use crate::state::constants::{GRAZE, PARALLEL, TIE_TOLERANCE};
+use crate::state::{GRAZE, PARALLEL, TIE_TOLERANCE};
 use glam::{Mat3A, Vec3A, Vec4};
 
 pub fn box_box(a: &Placed, b: &Placed, reach: &Reach) -> Option<Touch> {

@@ -4,7 +4,7 @@ use super::features::{Feature, overlay};
 use super::support::{Placed, apart_along};
 use super::triangle::Rim;
 use super::{MAX_POINTS, Reach, Touch, side_of};
-use crate::state::constants::*;
+use crate::state::*;
 use glam::Vec3A;
 
 struct Meeting<'a> {
@@ -98,7 +98,7 @@ impl Meeting<'_> {
         let [on_a, on_b] = Feature::of_both(self.a, self.b, touch.normal, self.reach);
         let across = on_a.along().cross(on_b.along());
         let across = if across.length_squared() > PARALLEL { across.normalize() } else { Vec3A::ZERO };
-        let rolls = (1 << self.a.shape | 1 << self.b.shape) & RIMMED != 0;
+        let rolls = has_rim(self.a.shape) || has_rim(self.b.shape);
         // Each one's face, the normal of two lines, and then each one's line or edge.
         for i in 0..5 {
             let (feature, shape, side) = if i % 3 == 0 { (&on_a, self.a, 1.0) } else { (&on_b, self.b, -1.0) };

@@ -2,7 +2,7 @@
 
 use super::support::{Placed, outwards};
 use super::{MAX_POINTS, Reach, Touch, best_axis, side_of};
-use crate::state::constants::*;
+use crate::state::*;
 use glam::Vec3A;
 
 const CORNERS: usize = FACE_CORNERS as usize;
@@ -28,7 +28,7 @@ impl Feature {
     fn of(shape: &Placed<'_>, direction: Vec3A, lean: Vec3A, other: Vec3A, tie: f32) -> Self {
         let mut feature = Self { corners: [Vec3A::ZERO; CORNERS], count: 0, normal: Vec3A::ZERO, lag: 0.0 };
         let (local, half) = (shape.local(direction), shape.half);
-        let rim = if 1 << shape.shape & ROLLERS != 0 { outwards(local) } else { Vec3A::ZERO };
+        let rim = if is_roller(shape.shape) { outwards(local) } else { Vec3A::ZERO };
         let slant = || (rim * (2.0 * half.y)).with_y(half.x).normalize_or_zero();
         match (shape.shape, shape.hull) {
             (TRIANGLE, _) => {
@@ -94,7 +94,7 @@ impl Feature {
 
     /// What a normal can turn about and stay this feature's: a roller's axis, or a face's edge. Zero if there is none.
     pub fn hinge(&self, shape: &Placed<'_>, normal: Vec3A) -> Vec3A {
-        if 1 << shape.shape & ROLLERS != 0 {
+        if is_roller(shape.shape) {
             return if self.is_face() { Vec3A::ZERO } else { shape.axes.y_axis };
         }
         let edge = |i: usize| (self.corners[(i + 1) % self.count] - self.corners[i]).normalize_or_zero();

@@ -2,7 +2,7 @@
 
 use super::support::{Placed, apart_along};
 use super::{Reach, Touch, side_of};
-use crate::state::constants::*;
+use crate::state::*;
 use glam::Vec3A;
 
 /// Two cores, each scaled along its own axes.

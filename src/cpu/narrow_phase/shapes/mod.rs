@@ -16,11 +16,12 @@ pub use gjk::{clearance, passes_by};
 pub use support::Placed;
 pub use triangle::Rim;
 
-use crate::state::constants::{self, *};
+use crate::state;
+use crate::state::*;
 use glam::{Vec3A, Vec4};
 use triangle::Verdict;
 
-const MAX_POINTS: usize = constants::MAX_POINTS as usize;
+const MAX_POINTS: usize = state::MAX_POINTS as usize;
 
 /// How far to look.
 #[derive(Debug, Clone, Copy)]
@@ -76,7 +77,7 @@ impl Reach {
 
 /// Whether a pair has no routine of its own. Its touch then has one point, until it is completed.
 pub fn is_general(a: &Placed, b: &Placed) -> bool {
-    a.shape.max(b.shape) > CUBOID
+    !is_primitive(a.shape) || !is_primitive(b.shape)
 }
 
 pub fn touch(a: &Placed, b: &Placed, rim: Option<&Rim>, reach: &Reach) -> Option<Touch> {

@@ -1,7 +1,7 @@
 //! Spheres and capsules, against each other and against boxes. Each is a segment with a radius; a sphere's has no length.
 
 use super::{Placed, Reach, Touch, best_axis, side_of};
-use crate::state::constants::{ALIGNED, CAPSULE, GRAZE, HEAD_ON, PARALLEL, TIE_TOLERANCE, TINY, TOI_ITERATIONS};
+use crate::state::{ALIGNED, CAPSULE, GRAZE, HEAD_ON, PARALLEL, TIE_TOLERANCE, TINY, TOI_ITERATIONS};
 use glam::{Vec3, Vec3A};
 
 /// The points `middle + axis·t`, for `t` up to `half` either way.

@@ -2,7 +2,7 @@
 
 use super::best_axis;
 use crate::shape::HullData;
-use crate::state::constants::*;
+use crate::state::*;
 use glam::{Mat3A, Vec3A};
 
 /// A shape in world orientation, near the origin for precision.
@@ -54,7 +54,7 @@ impl Placed<'_> {
 
     /// The scale that moves a core's sides in by a depth.
     pub fn eroded(&self, depth: f32) -> Vec3A {
-        let solid = self.shape >= CUBOID && self.shape != TRIANGLE;
+        let solid = !is_round(self.shape) && self.shape != TRIANGLE;
         if solid { 1.0 - depth / self.half.max(Vec3A::splat(depth)) } else { Vec3A::ONE }
     }
 

@@ -4,7 +4,7 @@ use super::features::{Feature, overlay};
 use super::support::{Placed, apart_along};
 use super::{Reach, Touch, best_axis, off_edge, side_of};
 use crate::shape::Surface;
-use crate::state::constants::*;
+use crate::state::*;
 use glam::{Mat3A, Vec3A};
 
 /// A triangle's place in its surface.

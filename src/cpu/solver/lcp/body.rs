@@ -4,8 +4,7 @@ use crate::cpu::solver::finish::tumble;
 use crate::cpu::solver::prepare;
 use crate::cpu::{Lists, Solver, Step};
 use crate::simd::{LANES, set_lane};
-use crate::state::constants::{DYNAMIC, MAX_SPEED, MAX_SPIN, NONE};
-use crate::state::{Body, Motion, Spatial};
+use crate::state::{Body, DYNAMIC, MAX_SPEED, MAX_SPIN, Motion, NONE, Spatial};
 use bytemuck::Zeroable;
 use glam::{DMat3, DQuat, DVec3, Quat, Vec3A};
 

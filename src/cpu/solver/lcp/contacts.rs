@@ -5,8 +5,7 @@ use super::line::{Law, Line, Point};
 use crate::cpu::solver::batch::{ContactBatch, ENTRY, lane};
 use crate::cpu::{Solver, Step};
 use crate::simd::{LANES, set_lane};
-use crate::state::Manifold;
-use crate::state::constants::GRAZE;
+use crate::state::{GRAZE, Manifold};
 use glam::{DVec3, Vec3};
 
 /// A slower slip than this, m/s, has no direction that friction should follow.

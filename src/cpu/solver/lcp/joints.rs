@@ -7,9 +7,8 @@ use crate::cpu::solver::batch::lane;
 use crate::cpu::{Solver, Step};
 use crate::simd::quat::{Turn, quat_lane};
 use crate::simd::{LANES, Row, Wide, Wide3, set_lane, splat};
-use crate::state::constants::*;
 use crate::state::slots::bits;
-use crate::state::{Joint, Motion};
+use crate::state::*;
 use fearless_simd::{dispatch, prelude::*};
 use glam::{DVec3, Quat, Vec3, Vec4};
 

@@ -2,7 +2,7 @@
 
 use super::body::{Pair, SolverBody, dot};
 use crate::lcp::{Bounds, Problem, Row};
-use crate::state::constants::{BAUMGARTE, MARGIN, MAX_INITIAL_DEPTH, RIGID, SOFTNESS};
+use crate::state::{BAUMGARTE, MARGIN, MAX_INITIAL_DEPTH, RIGID, SOFTNESS};
 use glam::DVec3;
 use std::ops::Range;
 

@@ -7,7 +7,7 @@ use super::island::Island;
 use super::line::{Law, Line, answers, problem};
 use crate::cpu::Step;
 use crate::lcp::{Bounds, Method, Row, Solution, Status};
-use crate::state::constants::{DEPENETRATION_SPEED, MARGIN, SLEEP_SPEED, TIE_TOLERANCE};
+use crate::state::{DEPENETRATION_SPEED, MARGIN, SLEEP_SPEED, TIE_TOLERANCE};
 
 /// A joint's rows are this soft, as a share of their mobility. The redundant rows of a loop differ by the rounding of
 /// the poses, and would lock it.

@@ -6,8 +6,7 @@ use super::line::{Law, Line, problem};
 use crate::cpu::narrow_phase::Contacts;
 use crate::cpu::{Lists, Solver, Step};
 use crate::lcp::{Bounds, Problem, Row};
-use crate::state::Motion;
-use crate::state::constants::SLEEP_SPEED;
+use crate::state::{Motion, SLEEP_SPEED};
 
 /// The islands of a step that has been prepared.
 pub struct Survey<'a> {

@@ -1,7 +1,6 @@
 //! Driving bodies that have wheels, and reading those.
 
-use crate::state::constants::NONE;
-use crate::state::{Edit, Motion};
+use crate::state::{Edit, Motion, NONE};
 use crate::world::World;
 use crate::{BodyHandle, Controls, Error, Result, WheelDesc, WheelState};
 use glam::{Quat, Vec3};

@@ -1,11 +1,10 @@
-//! A scene's joints, which name their bodies by index.
+//! Bodies, and joints that name them by index: what scenes and ragdolls are made of.
 
-use super::Scene;
 use crate::state::Pose;
-use crate::{BodyDesc, Error, JointDesc, JointFrame, Result, limits};
+use crate::{BodyDesc, BodyHandle, Error, JointDesc, JointFrame, JointHandle, Result, World, limits};
 use glam::{Quat, Vec3};
 
-/// A joint between two of [`Scene::bodies`]. Frames in world space are as the bodies start.
+/// A joint between two of [`Scene::bodies`](crate::scenes::Scene::bodies). Frames in world space are as the bodies start.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct SceneJoint {
@@ -61,16 +60,25 @@ impl SceneJoint {
     }
 }
 
-pub(super) fn body_at<'a>(bodies: &'a [BodyDesc], name: &'static str, index: usize) -> Result<&'a BodyDesc> {
+pub fn body_at<'a>(bodies: &'a [BodyDesc], name: &'static str, index: usize) -> Result<&'a BodyDesc> {
     bodies.get(index).ok_or_else(|| Error::invalid(name, index, format!("an index under {}", bodies.len())))
 }
 
-impl Scene {
-    /// Puts the bodies and joints of another scene after its own.
-    pub(super) fn append(&mut self, Self { bodies, joints, .. }: Self) {
-        let shift = |index| index + self.bodies.len();
-        let shifted = |joint: SceneJoint| SceneJoint::new(joint.first.map(shift), shift(joint.second), joint.desc);
-        self.joints.extend(joints.into_iter().map(shifted));
-        self.bodies.extend(bodies);
-    }
+pub struct Assembly {
+    pub bodies: Vec<BodyDesc>,
+    pub joints: Vec<SceneJoint>,
+}
+
+/// Adds all of these to a world, or none if one is refused.
+pub fn assemble(
+    world: &mut World,
+    bodies: &[BodyDesc],
+    joints: &[SceneJoint],
+) -> Result<(Vec<BodyHandle>, Vec<JointHandle>)> {
+    // Once these are checked the world cannot refuse them, and local frames do not wait for a GPU.
+    let joints = joints.iter().map(|joint| joint.localized(bodies)).collect::<Result<Vec<_>>>()?;
+    let bodies = world.add_bodies(bodies.iter().cloned())?;
+    let joints = joints.into_iter().map(|joint| (joint.first.map(|i| bodies[i]), bodies[joint.second], joint.desc));
+    let joints = world.add_joints(joints)?;
+    Ok((bodies, joints))
 }
