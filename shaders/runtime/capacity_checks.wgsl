@@ -32,7 +32,7 @@ fn begin_job() {
     status_mut.edited = params.job;
     status_mut.bodies = params.moving_bodies;
     status_mut.colliders = params.moving_colliders;
-    status_mut.edges = params.joints + params.wheels;
+    status_mut.edges = edge_count();
     status_mut.found_events = 0u;
 }
 

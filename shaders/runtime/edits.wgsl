@@ -10,7 +10,7 @@ fn write_records(thread: Thread) {
         return;
     }
     let task = edits[params.first_task + index_of(thread)];
-    for (var at = task.z; task.x != EDIT_MOTION && task.x < WRITE_JOINTS && at < task.w; at++) {
+    for (var at = task.z; task.x != EDIT_MOTION && task.x < WRITE_MEMBERS && at < task.w; at++) {
         let place = task.y + at - task.z;
         switch task.x {
             case WRITE_BODIES: { bodies_quads[place] = edits[at]; }
@@ -31,12 +31,12 @@ fn write_constraints(thread: Thread) {
         return;
     }
     let task = edits[params.first_task + index_of(thread)];
-    for (var at = task.z; task.x >= WRITE_JOINTS && at < task.w; at++) {
+    for (var at = task.z; task.x >= WRITE_MEMBERS && at < task.w; at++) {
         let place = task.y + at - task.z;
-        switch task.x {
-            case WRITE_JOINTS: { joints_quads[place] = edits[at]; }
-            case WRITE_MEMBERS: { members_quads[place] = edits[at]; }
-            default: { wheels_quads[place] = edits[at]; }
+        if task.x == WRITE_MEMBERS {
+            members_quads[place] = edits[at];
+        } else {
+            write_record(task.x - WRITE_CONSTRAINTS, place, edits[at]);
         }
     }
 }

@@ -1,75 +1,6 @@
 // The finish phase: keeps the contact forces, takes up slack and moves the bodies. It also runs `reactions`, `event_buffer`,
 // `faults`, `clamp_motion` and `sleep`. `src/cpu/solver/finish.rs` is its twin, and gives the reasons.
 
-// A constraint's manifold with the forces that the step leaves it.
-fn loaded(constraint: u32) -> Manifold {
-    var manifold = manifolds_mut[solved[constraint].y];
-    let friction_impulse = sanitize(contact_states[state_at(constraint, FRICTION)] * params.substeps_per_second);
-    let axes = contact_axes(manifold.normal);
-    manifold.normal_forces = sanitize(contact_states[state_at(constraint, IMPULSES)] * params.substeps_per_second);
-    manifold.friction_force = axes * vec3f(friction_impulse.xy, 0.0);
-    manifold.twist = friction_impulse.z;
-    manifold.rolling_torque = vec3f();
-    if manifold.rolling_arm > 0.0 {
-        manifold.rolling_torque = axes * vec3f(sanitize(contact_states[extra_at(constraint, ROLLING)] * params.substeps_per_second).xy, 0.0);
-    }
-    manifold.impulse = sanitize(contact_states[state_at(constraint, NORMAL_VELOCITY)]).w;
-    return manifold;
-}
-
-// What the log and the welds need before the last gate. No step reads an impulse, so that may be kept already.
-@compute @workgroup_size(WORKGROUP)
-fn write_contact_forces(thread: Thread) {
-    let constraint = index_of(thread);
-    if constraint >= status.constraints {
-        return;
-    }
-    let manifold = loaded(constraint);
-    manifolds_mut[solved[constraint].y].impulse = manifold.impulse;
-    if params.members != 0u {
-        write_contact_force(constraint, manifold);
-    }
-}
-
-@compute @workgroup_size(WORKGROUP)
-fn cache_contacts(thread: Thread) {
-    let constraint = index_of(thread);
-    if constraint >= status.constraints {
-        if status.hidden_depth != 0u {
-            _ = takes_part(constraint);
-        }
-        return;
-    }
-    let manifold = loaded(constraint);
-    let pending = solved[constraint].y;
-    manifolds_mut[pending].normal_forces = manifold.normal_forces;
-    manifolds_mut[pending].friction_force = manifold.friction_force;
-    manifolds_mut[pending].twist = manifold.twist;
-    manifolds_mut[pending].rolling_torque = manifold.rolling_torque;
-    manifolds_mut[pending].impulse = manifold.impulse;
-    if status.hidden_depth != 0u {
-        ask_nudges(constraint, manifold);
-    }
-}
-
-fn most_nudge(margin: f32) -> f32 {
-    return DEPENETRATION_SPEED * sqrt(margin * (1.0 / MARGIN)) * params.time_step;
-}
-
-// Bodies that were born overlapping are moved apart, each by the mean of what its manifolds ask, and gain no speed.
-fn ask_nudges(constraint: u32, manifold: Manifold) {
-    let inverse = body_refs_of(vec2u(manifold.body_a, manifold.body_b)).inverse_masses;
-    let shares = inverse / max(inverse.x + inverse.y, TINY);
-    let apart = manifold.normal * min(manifold.hidden_depth, most_nudge(manifold.margin));
-    // The spare word counts the manifolds that ask.
-    let asks = f32(manifold.hidden_depth > 0.0);
-    write_impulses(
-        rows_of(constraint),
-        Spatial(apart * -shares.x, asks, vec3f(), 0.0),
-        Spatial(apart * shares.y, asks, vec3f(), 0.0),
-    );
-}
-
 const LOST_TURN_RANGE = 127.0 * LOST_TURN_UNIT;
 
 fn sanitize(result: vec4f) -> vec4f {
@@ -182,78 +113,10 @@ fn turn_by(turn: vec3f) -> vec4f {
     return rotation;
 }
 
-// A manifold that has to change its place waits where its contact's frame and pushes were.
-const_assert MANIFOLD_QUADS <= FRAME_QUADS + 4u;
-
-fn flip_flag(contact: u32) {
-    let pending = touching[contact].pending;
-    var first = contact;
-    if params.surfaces != 0u && manifolds_mut[pending].state % REVISION_UNIT != 0u {
-        first = first_contact(touching[contact].pair % FLIPS);
-    }
-    if touching[first].pair >= FLIPS {
-        manifolds_mut[pending].state ^= BEGIN_REPORTED;
-    }
-}
-
-fn reduce_hidden_depth(constraint: u32) {
-    let pending = solved[constraint].y;
-    let hidden_depth = manifolds_mut[pending].hidden_depth;
-    if hidden_depth > 0.0 {
-        let apart = published[manifolds_mut[pending].body_b].linear - published[manifolds_mut[pending].body_a].linear;
-        let least = DEPENETRATION_DECAY * most_nudge(manifolds_mut[pending].margin);
-        manifolds_mut[pending].hidden_depth = max(hidden_depth - max(dot(apart, manifolds_mut[pending].normal), least), 0.0);
-    }
-}
-
-// A manifold's flag and its slack belong to different threads, so none of these may load a whole one.
-@compute @workgroup_size(WORKGROUP)
-fn finish_contacts(thread: Thread) {
-    if index_of(thread) < status.contacts {
-        flip_flag(index_of(thread));
-    }
-    if index_of(thread) < status.constraints && status.hidden_depth != 0u {
-        reduce_hidden_depth(index_of(thread));
-    }
-    join_islands(index_of(thread));
-}
-
 @compute @workgroup_size(WORKGROUP)
 fn finish_bodies(thread: Thread) {
     if index_of(thread) < status.bodies {
         clamp_motion(spans[index_of(thread)].body);
         mark_restless(spans[index_of(thread)]);
-    }
-}
-
-@compute @workgroup_size(WORKGROUP)
-fn stage_manifolds(thread: Thread) {
-    let contact = index_of(thread);
-    if contact >= status.contacts || touching[contact].pending == contact {
-        return;
-    }
-    for (var quad = 0u; quad < MANIFOLD_QUADS; quad++) {
-        let value = manifolds_quads[touching[contact].pending * MANIFOLD_QUADS + quad];
-        if quad < FRAME_QUADS {
-            frames_mut[quad_at(contact, FRAME_QUADS, quad)] = value;
-        } else {
-            body_impulses_quads[4u * contact + quad - FRAME_QUADS] = value;
-        }
-    }
-}
-
-@compute @workgroup_size(WORKGROUP)
-fn store_manifolds(thread: Thread) {
-    store_cache(index_of(thread));
-    let contact = index_of(thread);
-    if contact >= status.contacts || touching[contact].pending == contact {
-        return;
-    }
-    for (var quad = 0u; quad < MANIFOLD_QUADS; quad++) {
-        if quad < FRAME_QUADS {
-            manifolds_quads[contact * MANIFOLD_QUADS + quad] = frames[quad_at(contact, FRAME_QUADS, quad)];
-        } else {
-            manifolds_quads[contact * MANIFOLD_QUADS + quad] = body_impulses_quads[4u * contact + quad - FRAME_QUADS];
-        }
     }
 }

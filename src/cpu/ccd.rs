@@ -97,7 +97,7 @@ fn free_share(step: Step<'_>, motion: &Motion, pairs: &Pairs, side: Side<'_>, b:
     let mut meet = |other: u32| {
         let other = Side::new(other, step.model, motion);
         if other.collider.flags & SENSOR != 0
-            || !step.model.may_touch(side.collider, other.collider, &motion.joint_caches)
+            || !step.model.may_touch(side.collider, other.collider, &motion.caches.joints)
         {
             return;
         }

@@ -5,40 +5,39 @@
 
 use super::constraints::weld::Welds;
 use super::islands::wake::Wake;
-use super::solver::batch::lane;
 use super::{Lists, Solver, Step};
 use crate::Settings;
-use crate::simd::LANES;
+use crate::simd::{LANES, lane};
 use crate::state::*;
 use glam::Vec3;
 
 /// Whether any body that is not disabled yet is struck. So taking a step again comes to an end.
 pub fn has_blown_up(motion: &Motion, wake: &Wake, welds: &Welds, solver: &Solver) -> bool {
-    wake.slots.chunks(LANES).zip(&solver.solver_bodies).enumerate().any(|(batch, (slots, solver_bodies))| {
-        let speeds = solver_bodies.velocity.as_flattened().iter().flat_map(|row| row.0);
+    wake.slots.chunks(LANES).zip(&solver.bodies.batches).enumerate().any(|(batch, (slots, body_batch))| {
+        let speeds = body_batch.velocity.as_flattened().iter().flat_map(|row| row.0);
         let is_new = |(index, &slot): (usize, &u32)| {
             is_struck(solver, welds.carrier(index as u32) as usize) && !motion.is_disabled(slot)
         };
         // NaN fails the comparison too.
-        !speeds.fold(true, |sanitize, speed| sanitize & (speed.abs() <= BLOWUP_SPEED))
+        !speeds.fold(true, |sound, speed| sound & (speed.abs() <= BLOWUP_SPEED))
             && (batch * LANES..).zip(slots).any(is_new)
     })
 }
 
 fn is_struck(solver: &Solver, index: usize) -> bool {
     let is_sound = |part| lane(part, index % LANES).abs().cmple(Vec3::splat(BLOWUP_SPEED)).all();
-    index > 0 && !solver.solver_bodies[index / LANES].velocity.iter().all(is_sound)
+    index > 0 && !solver.bodies.batches[index / LANES].velocity.iter().all(is_sound)
 }
 
 /// After a blow-up: the slots of the bodies to disable. `retry` prepares and takes substeps with other settings.
 pub fn blame(
     step: Step<'_>,
     motion: &Motion,
-    Lists { wake, edges, .. }: Lists<'_>,
+    Lists { wake, welds, .. }: Lists<'_>,
     solver: &mut Solver,
     mut retry: impl FnMut(&Settings, &mut Solver),
 ) -> Vec<u32> {
-    let carriers = (0..).zip(&wake.slots).map(|(index, &slot)| (slot, edges.welds.carrier(index) as usize));
+    let carriers = (0..).zip(&wake.slots).map(|(index, &slot)| (slot, welds.carrier(index) as usize));
     // Of those that are struck together, the one whose surface gives most easily is the cause. Welded bodies count as one.
     let struck = |solver: &Solver| -> Vec<_> {
         let ease = |(slot, carrier): (u32, usize)| {
@@ -52,12 +51,12 @@ pub fn blame(
             .map(ease)
             .collect()
     };
-    let (mut first, mut sanitize, mut blown) = (struck(solver), 0, step.settings.substeps + 1);
-    while blown - sanitize > 1 && step.settings.solver.is_none() {
-        let substeps = (sanitize + blown) / 2;
+    let (mut first, mut sound, mut blown) = (struck(solver), 0, step.settings.substeps + 1);
+    while blown - sound > 1 && step.settings.solver.is_none() {
+        let substeps = (sound + blown) / 2;
         retry(&step.settings.substeps(substeps).time_step(step.substep() * substeps as f32), solver);
         match struck(solver) {
-            none if none.is_empty() => sanitize = substeps,
+            none if none.is_empty() => sound = substeps,
             some => (first, blown) = (some, substeps),
         }
     }
@@ -67,7 +66,7 @@ pub fn blame(
 
 /// The notice of a body that is not to make this shift: one that has been blamed, or that would leave the range.
 #[inline(always)]
-pub fn raw_event(slot: u32, position: Vec3, velocity: &Velocity, shift: Vec3) -> Option<RawEvent> {
+pub fn check_body(slot: u32, position: Vec3, velocity: &Velocity, shift: Vec3) -> Option<RawEvent> {
     let cause = match (position + shift).abs().max_element() > MAX_COORDINATE {
         _ if velocity.is_disabled() => velocity.fault_cause(),
         true => OUT_OF_RANGE,
@@ -77,8 +76,8 @@ pub fn raw_event(slot: u32, position: Vec3, velocity: &Velocity, shift: Vec3) ->
 }
 
 /// Takes back the step of each body that has a notice.
-pub fn disable(step: Step<'_>, motion: &mut Motion, raw_events: &[RawEvent]) {
-    for (slot, cause) in raw_events.iter().filter_map(RawEvent::as_fault) {
+pub fn disable(step: Step<'_>, motion: &mut Motion, events: &[RawEvent]) {
+    for (slot, cause) in events.iter().filter_map(RawEvent::as_fault) {
         let slot = slot as usize;
         motion.poses[slot] = motion.previous[slot];
         (motion.velocities[slot], motion.forces[slot]) = (Velocity::failed(cause, step.stamp), Spatial::ZERO);

@@ -3,10 +3,12 @@
 use super::access::Access;
 use super::buffers::{Buffers, Name};
 use super::capacity::Capacity;
+use super::constraints;
+use super::constraints::contact::MANIFOLDS;
 use super::layout::Status;
 use super::readback::Readback;
 use crate::Result;
-use crate::state::{Carried, Edit, Motion};
+use crate::state::{Caches, Carried, Edit, Motion};
 use bytemuck::Pod;
 
 /// Copies on their way at once. Each takes as much memory as the state.
@@ -71,8 +73,9 @@ impl Refresh {
             let sources = [(buffers.get(name), 0..name.used(used))];
             Ok((name, Readback::record(access, encoder, &sources, None)?))
         };
-        let names = [Poses, Previous, Velocities, Forces, SleepTests, JointCaches, WheelContacts, Manifolds];
-        let parts = names.into_iter().filter(|name| name.used(used) > 0).map(part).collect::<Result<_>>()?;
+        let names = [Poses, Previous, Velocities, Forces, SleepTests, MANIFOLDS].into_iter();
+        let names = names.chain(constraints::caches().map(|(_, name)| name));
+        let parts = names.filter(|name| name.used(used) > 0).map(part).collect::<Result<_>>()?;
         Ok(Self { parts, moved: buffers.moves.last() })
     }
 
@@ -94,21 +97,20 @@ impl Refresh {
     }
 
     pub fn read(mut self, status: &Status, steps: u64) -> Result<Carried> {
+        let mut caches = Caches::default();
+        for (kind, name) in constraints::caches() {
+            kind.set_caches(&mut caches, &self.take(name, usize::MAX)?);
+        }
         let motion = Motion {
             poses: self.take(Name::Poses, usize::MAX)?,
             previous: self.take(Name::Previous, usize::MAX)?,
             velocities: self.take(Name::Velocities, usize::MAX)?,
             forces: self.take(Name::Forces, usize::MAX)?,
             sleep_tests: self.take(Name::SleepTests, usize::MAX)?,
-            joint_caches: self.take(Name::JointCaches, usize::MAX)?,
-            wheel_contacts: self.take(Name::WheelContacts, usize::MAX)?,
+            caches,
             steps,
         };
-        Ok(Carried {
-            motion,
-            manifolds: self.take(Name::Manifolds, status.manifolds as usize)?,
-            event_buffers: Vec::new(),
-        })
+        Ok(Carried { motion, manifolds: self.take(MANIFOLDS, status.manifolds as usize)?, event_buffers: Vec::new() })
     }
 
     fn take<T: Pod>(&mut self, name: Name, most: usize) -> Result<Vec<T>> {

@@ -3,15 +3,13 @@
 use super::access::Access;
 use super::backlog::Backlog;
 use super::capacity::{Capacity, buckets, histograms, tiled};
-use super::constraints::*;
+use super::constraints::{PARTS, contact, edge_count};
 use super::layout::*;
 use crate::Result;
-use crate::state::{
-    Body, Bounds, Collider, Joint, JointCache, Manifold, Member, Pose, SleepTest, Spatial, Velocity, Wheel,
-    WheelContact,
-};
+use crate::state::{Body, Bounds, Collider, Pose, SleepTest, Spatial, Velocity};
 use crate::wgsl::WgslType;
 use glam::{IVec4, UVec2, UVec4, Vec4};
+use std::collections::HashMap;
 use wgpu::BufferUsages as Usage;
 
 /// How a buffer is used.
@@ -25,33 +23,39 @@ pub enum Kind {
     Single,
 }
 
+#[derive(Clone, Copy)]
 pub struct Spec {
     pub name: &'static str,
     /// An element's type in WGSL.
     pub element: &'static str,
     pub kind: Kind,
-    stride: usize,
+    pub stride: usize,
     count: fn(Capacity) -> u64,
+}
+
+impl Spec {
+    pub const fn scratch<T: WgslType>(name: &'static str, count: fn(Capacity) -> u64) -> Self {
+        Self { name, element: T::WGSL, kind: Kind::Scratch, stride: size_of::<T>(), count }
+    }
+
+    pub const fn lasting<T: WgslType>(name: &'static str, count: fn(Capacity) -> u64) -> Self {
+        Self { kind: Kind::Lasting, ..Self::scratch::<T>(name, count) }
+    }
 }
 
 macro_rules! buffers {
     ($($(#[$meta:meta])* $variant:ident $name:literal: $kind:ident $type:ty = $count:expr;)*) => {
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-        pub enum Name { $($(#[$meta])* $variant,)* }
+        pub enum Name {
+            $($(#[$meta])* $variant,)*
+            /// One that a kind of constraint declares.
+            Of(&'static str),
+        }
 
         impl Name {
-            pub const ALL: &[Self] = &[$(Self::$variant,)*];
-
-            pub fn spec(self) -> Spec {
-                match self {$(
-                    Self::$variant => Spec {
-                        name: $name,
-                        element: <$type>::WGSL,
-                        kind: Kind::$kind,
-                        stride: size_of::<$type>(),
-                        count: $count,
-                    },
-                )*}
+            pub fn all() -> impl Iterator<Item = (Self, Spec)> + Clone {
+                let own = [$((Self::$variant, Spec { kind: Kind::$kind, ..Spec::scratch::<$type>($name, $count) })),*];
+                own.into_iter().chain(PARTS.iter().flat_map(|part| part.buffers).map(|&spec| (Self::Of(spec.name), spec)))
             }
         }
     };
@@ -61,94 +65,75 @@ buffers! {
     Params "params": Single Params = |_| 1;
     Status "status": Single Status = |_| 1;
 
-    Poses "poses": Lasting Pose = |capacity| capacity.bodies;
-    Previous "previous": Lasting Pose = |capacity| capacity.bodies;
-    Velocities "velocities": Lasting Velocity = |capacity| capacity.bodies;
-    Forces "forces": Lasting Spatial = |capacity| capacity.bodies;
-    SleepTests "sleep_tests": Lasting SleepTest = |capacity| capacity.bodies;
-    Bodies "bodies": Lasting Body = |capacity| capacity.bodies;
-    Colliders "colliders": Lasting Collider = |capacity| capacity.colliders;
-    Statics "statics": Lasting Bounds = |capacity| capacity.statics;
-    Geometry "geometry": Lasting UVec4 = |capacity| capacity.geometry;
+    Poses "poses": Lasting Pose = |it| it.bodies;
+    Previous "previous": Lasting Pose = |it| it.bodies;
+    Velocities "velocities": Lasting Velocity = |it| it.bodies;
+    Forces "forces": Lasting Spatial = |it| it.bodies;
+    SleepTests "sleep_tests": Lasting SleepTest = |it| it.bodies;
+    Bodies "bodies": Lasting Body = |it| it.bodies;
+    Colliders "colliders": Lasting Collider = |it| it.colliders;
+    Statics "statics": Lasting Bounds = |it| it.statics;
+    Geometry "geometry": Lasting UVec4 = |it| it.geometry;
     /// Sorted: two bodies, a joint or `NONE`, and whether that joint has broken.
-    Ignored "ignored": Lasting UVec4 = |capacity| capacity.ignored;
+    Ignored "ignored": Lasting UVec4 = |it| it.ignored;
     /// See `Rosters`.
-    MovingBodies "moving_bodies": Lasting u32 = |capacity| capacity.moving_bodies;
-    MovingColliders "moving_colliders": Lasting u32 = |capacity| capacity.moving_colliders;
-    /// Sorted by pair, and then by part. A step's new ones follow in any order, until it finishes.
-    Manifolds "manifolds": Lasting Manifold = |capacity| capacity.manifolds;
-    Joints "joints": Lasting Joint = |capacity| capacity.joints;
-    JointCaches "joint_caches": Lasting JointCache = |capacity| capacity.joints;
-    Members "members": Lasting Member = |capacity| capacity.members;
-    Wheels "wheels": Lasting Wheel = |capacity| capacity.wheels;
-    WheelContacts "wheel_contacts": Lasting WheelContact = |capacity| capacity.wheels;
+    MovingBodies "moving_bodies": Lasting u32 = |it| it.moving_bodies;
+    MovingColliders "moving_colliders": Lasting u32 = |it| it.moving_colliders;
 
-    Edits "edits": Scratch UVec4 = |capacity| capacity.edits;
-    Counters "counters": Scratch u32 = |capacity| u64::from(COUNTERS) + capacity.high_degree + capacity.overflow_tasks * u64::from(OVERFLOW_WORDS);
+    Edits "edits": Scratch UVec4 = |it| it.edits;
+    Counters "counters": Scratch u32 = |it| u64::from(COUNTERS) + it.high_degree + it.overflow_tasks * u64::from(OVERFLOW_WORDS);
 
-    Bounds "bounds": Scratch Bounds = |capacity| capacity.moving_colliders;
+    Bounds "bounds": Scratch Bounds = |it| it.moving_colliders;
     /// Each moving collider's cell and level.
-    Cells "cells": Scratch IVec4 = |capacity| capacity.moving_colliders;
+    Cells "cells": Scratch IVec4 = |it| it.moving_colliders;
     /// The bits of each level's largest extent, and then a mask of the levels in use.
     Levels "levels": Scratch u32 = |_| u64::from(LEVELS) + 1;
     /// For each bucket, one more than its first collider or zero, and its count. Then the count and the list of those
     /// that no chain had room for.
-    Buckets "buckets": Scratch u32 = |capacity| 2 * buckets(capacity.moving_colliders) + 1 + capacity.moving_colliders;
+    Buckets "buckets": Scratch u32 = |it| 2 * buckets(it.moving_colliders) + 1 + it.moving_colliders;
     /// Colliders `a` and `b`.
-    Pairs "pairs": Scratch UVec2 = |capacity| capacity.pairs;
+    Pairs "pairs": Scratch UVec2 = |it| it.pairs;
 
-    Candidates "candidates": Scratch UVec4 = |capacity| capacity.pairs;
+    Candidates "candidates": Scratch UVec4 = |it| it.pairs;
     /// The counts, and then a list for each kind of pair, of the candidates whose manifolds have to be built.
-    Builds "builds": Scratch u32 = |capacity| u64::from(BUILD_COUNTS) + 2 * capacity.pairs;
-    Touching "touching": Scratch Contact = |capacity| capacity.pairs;
+    Builds "builds": Scratch u32 = |it| u64::from(BUILD_COUNTS) + 2 * it.pairs;
+    Touching "touching": Scratch Contact = |it| it.pairs;
     /// Each constraint, which is a contact that is solved: how many manifolds its pair has, and its draft.
-    Solved "solved": Scratch UVec2 = |capacity| capacity.contacts;
+    Solved "solved": Scratch UVec2 = |it| it.contacts;
 
-    JointEdges "edges": Scratch JointEdge = |capacity| capacity.joints + capacity.wheels;
-    PendingJointCaches "pending_joint_caches": Scratch JointCache = |capacity| capacity.joints;
-    PendingWheelContacts "pending_wheel_contacts": Scratch WheelContact = |capacity| capacity.wheels;
-    Casts "casts": Scratch Cast = |capacity| capacity.wheels;
-    JointRows "joint_rows": Scratch JointRows = |capacity| capacity.joints;
-    Suspensions "suspensions": Scratch Suspension = |capacity| capacity.wheels;
-    BodyRefs "body_refs": Scratch BodyRef = |capacity| capacity.bodies * capacity.members.min(1);
-    /// By member.
-    WeldGroups "weld_groups": Scratch WeldGroup = |capacity| capacity.members;
-    Reactions "reactions": Scratch Reaction = |capacity| capacity.members;
+    JointEdges "edges": Scratch JointEdge = |it| edge_count(it.slots);
 
     /// The counts and the lists of fast colliders, and then the bits of the share of its travel that each body loses.
-    Ccd "ccd": Scratch u32 = |capacity| u64::from(FAST_COUNTS) + capacity.moving_colliders + capacity.bodies;
+    Ccd "ccd": Scratch u32 = |it| u64::from(FAST_COUNTS) + it.moving_colliders + it.bodies;
     /// The `blowup_rank_of` each moving body that is awake.
-    BlowupRanks "blowup_ranks": Scratch u32 = |capacity| capacity.moving_bodies;
+    BlowupRanks "blowup_ranks": Scratch u32 = |it| it.moving_bodies;
     /// By island: the last job that woke it.
-    WakeRequests "wake_requests": Scratch u32 = |capacity| capacity.bodies;
+    WakeRequests "wake_requests": Scratch u32 = |it| it.bodies;
     /// See `parent_at` and `restless_at`.
-    Islands "islands": Scratch u32 = |capacity| 2 * capacity.bodies;
+    Islands "islands": Scratch u32 = |it| 2 * it.bodies;
 
     /// A body, and an end: twice a constraint's number, plus one for side `b`.
-    Graph "links": Scratch UVec2 = |capacity| 2 * capacity.constraints();
+    Graph "links": Scratch UVec2 = |it| 2 * it.constraints();
     /// Each end's row of the pushes.
-    Rows "rows": Scratch u32 = |capacity| 2 * capacity.constraints();
-    Spans "spans": Scratch Span = |capacity| capacity.moving_bodies;
+    Rows "rows": Scratch u32 = |it| 2 * it.constraints();
+    Spans "spans": Scratch Span = |it| it.moving_bodies;
 
     /// The sort's second list.
     Spare "spare": Scratch UVec2 = Capacity::sorted;
-    Histograms "histograms": Scratch u32 = |capacity| histograms(capacity.sorted());
+    Histograms "histograms": Scratch u32 = |it| histograms(it.sorted());
 
-    SolverBodies "solver_bodies": Scratch Vec4 = |capacity| tiled(capacity.bodies, capacity.body_quads());
+    SolverBodies "solver_bodies": Scratch Vec4 = |it| tiled(it.bodies, it.body_quads());
     /// What the last body pass published for each body.
-    Published "published": Scratch Spatial = |capacity| capacity.bodies;
-    Frames "frames": Scratch UVec4 = |capacity| tiled(capacity.contacts, FRAME_QUADS);
-    ContactStates "contact_states": Scratch Vec4 = |capacity| tiled(capacity.contacts, STATE_QUADS + EXTRA_QUADS * capacity.extras as u32);
-    Hits "hits": Scratch Vec4 = |capacity| tiled(capacity.contacts * capacity.bouncy, HIT_QUADS);
-    BodyImpulses "body_impulses": Scratch Spatial = |capacity| 2 * capacity.constraints();
+    Published "published": Scratch Spatial = |it| it.bodies;
+    BodyImpulses "body_impulses": Scratch Spatial = |it| 2 * it.constraints();
 }
 
 impl Name {
     /// The buffer that it lives in. What is done with before the prepare phase lodges in the solver's.
     pub fn home(self) -> Self {
         match self {
-            Self::Edits | Self::Spare => Self::Frames,
-            Self::Pairs | Self::Builds => Self::ContactStates,
+            Self::Edits | Self::Spare => contact::FRAMES,
+            Self::Pairs | Self::Builds => contact::STATES,
             Self::Candidates | Self::Histograms => Self::BodyImpulses,
             own => own,
         }
@@ -156,19 +141,14 @@ impl Name {
 
     /// The bytes that its elements take.
     pub fn used(self, capacity: Capacity) -> u64 {
-        (self.spec().count)(capacity) * self.spec().stride as u64
-    }
-
-    /// A binding may not be empty, and some kernels see it as quads.
-    fn bytes(self, capacity: Capacity) -> u64 {
-        self.used(capacity).max(self.spec().stride as u64).next_multiple_of(16)
+        Self::all().find(|&(name, _)| name == self).map_or(0, |(_, spec)| (spec.count)(capacity) * spec.stride as u64)
     }
 }
 
 #[derive(Default)]
 pub struct Buffers {
-    /// In the order of [`Name::ALL`]. Empty until the first job.
-    all: Vec<wgpu::Buffer>,
+    /// Empty until the first job.
+    all: HashMap<Name, wgpu::Buffer>,
     pub capacity: Capacity,
     pub moves: Backlog<Move>,
 }
@@ -185,31 +165,30 @@ impl Buffers {
         if capacity == self.capacity && !self.all.is_empty() {
             return Ok(false);
         }
-        Name::ALL.iter().try_for_each(|name| access.admit(name.spec().name, name.bytes(capacity), Usage::STORAGE))?;
-        let fitted = |&name: &Name| {
-            let lodgers = Name::ALL.iter().filter(|lodger| lodger.home() == name);
-            // One that lodges elsewhere gets an empty buffer, which is never bound.
-            let (spec, size) = (name.spec(), lodgers.map(|lodger| lodger.bytes(capacity)).max().unwrap_or(0));
+        // A binding may not be empty, and some kernels see it as quads.
+        let bytes = |spec: Spec| ((spec.count)(capacity).max(1) * spec.stride as u64).next_multiple_of(16);
+        Name::all().try_for_each(|(_, spec)| access.admit(spec.name, bytes(spec), Usage::STORAGE))?;
+        let (mut new, mut moves) = (HashMap::new(), Vec::new());
+        for (name, spec) in Name::all().filter(|&(name, _)| name.home() == name) {
+            let size = Name::all().filter(|it| it.0.home() == name).map(|it| bytes(it.1)).max().unwrap_or(0);
             let uniform = if spec.kind == Kind::Single { Usage::UNIFORM } else { Usage::empty() };
-            let usage = Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST | uniform;
-            let old = self.all.get(name as usize).filter(|old| old.size() == size);
-            old.cloned().map_or_else(|| access.buffer(spec.name, size, usage), Ok)
-        };
-        let new: Vec<_> = Name::ALL.iter().map(fitted).collect::<Result<_>>()?;
-        for ((name, old), new) in Name::ALL.iter().zip(&self.all).zip(&new) {
-            if name.spec().kind == Kind::Lasting && old != new {
-                self.moves.push(Move { old: old.clone(), new: new.clone() });
-            }
+            let (usage, old) = (Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST | uniform, self.all.get(&name));
+            let kept = old.filter(|old| old.size() == size).cloned();
+            let buffer = kept.map_or_else(|| access.buffer(spec.name, size, usage), Ok)?;
+            let outgrown = old.filter(|&old| spec.kind == Kind::Lasting && *old != buffer);
+            moves.extend(outgrown.map(|old| Move { old: old.clone(), new: buffer.clone() }));
+            new.insert(name, buffer);
         }
+        moves.into_iter().for_each(|it| self.moves.push(it));
         (self.all, self.capacity) = (new, capacity);
         Ok(true)
     }
 
     pub fn get(&self, name: Name) -> &wgpu::Buffer {
-        &self.all[name.home() as usize]
+        &self.all[&name.home()]
     }
 
     pub fn bytes(&self) -> u64 {
-        self.all.iter().map(wgpu::Buffer::size).sum()
+        self.all.values().map(wgpu::Buffer::size).sum()
     }
 }

@@ -1,8 +1,8 @@
 //! How much the buffers hold, and when they grow.
 
-use super::constraints::{Suspension, WeldGroup};
+use super::constraints::{edge_count, persistent, weld::WeldGroup};
 use super::layout::{BODY_QUADS, DIGITS, HIGH_DEGREE, JOINTED_BODY_QUADS, OVERFLOW_WORDS, SORT_BYTES, Status, TILE};
-use crate::state::{Bounds, Collider, Joint, Manifold};
+use crate::state::{Bounds, ByKind, Collider, ConstraintKind, Manifold};
 
 /// The pairs and contacts that each moving collider is given before any are counted: a little over a stack's.
 const PAIRS_EACH: u64 = 4;
@@ -47,9 +47,9 @@ pub struct Capacity {
     pub extras: u64,
     /// One once any collider has had restitution.
     pub bouncy: u64,
-    pub joints: u64,
+    /// The slots of each persistent kind of constraint.
+    pub slots: ByKind<u64>,
     pub members: u64,
-    pub wheels: u64,
 }
 
 impl Capacity {
@@ -74,9 +74,11 @@ impl Capacity {
             overflow_tasks: of(2 * size_of::<[u32; OVERFLOW_WORDS as usize]>()),
             extras: 1,
             bouncy: 1,
-            joints: of(size_of::<Joint>()),
+            slots: ConstraintKind::each(|kind| {
+                let buffers = persistent().filter(|(own, _)| own.kind == kind).flat_map(|(_, buffers)| buffers);
+                of(buffers.map(|spec| spec.stride).fold(1, usize::max))
+            }),
             members: of(size_of::<WeldGroup>()),
-            wheels: of(size_of::<Suspension>()),
         }
     }
 
@@ -121,36 +123,23 @@ impl Capacity {
     }
 
     fn zip(self, other: Self, f: impl Fn(u64, u64) -> u64) -> Self {
-        Self {
-            bodies: f(self.bodies, other.bodies),
-            colliders: f(self.colliders, other.colliders),
-            statics: f(self.statics, other.statics),
-            geometry: f(self.geometry, other.geometry),
-            ignored: f(self.ignored, other.ignored),
-            moving_bodies: f(self.moving_bodies, other.moving_bodies),
-            moving_colliders: f(self.moving_colliders, other.moving_colliders),
-            edits: f(self.edits, other.edits),
-            pairs: f(self.pairs, other.pairs),
-            contacts: f(self.contacts, other.contacts),
-            manifolds: f(self.manifolds, other.manifolds),
-            high_degree: f(self.high_degree, other.high_degree),
-            chunked: f(self.chunked, other.chunked),
-            overflow_tasks: f(self.overflow_tasks, other.overflow_tasks),
-            extras: f(self.extras, other.extras),
-            bouncy: f(self.bouncy, other.bouncy),
-            joints: f(self.joints, other.joints),
-            members: f(self.members, other.members),
-            wheels: f(self.wheels, other.wheels),
+        let slots = ConstraintKind::each(|kind| f(*kind.of(&self.slots), *kind.of(&other.slots)));
+        macro_rules! zipped {
+            ($($field:ident)*) => { Self { slots, $($field: f(self.$field, other.$field)),* } };
+        }
+        zipped! {
+            bodies colliders statics geometry ignored moving_bodies moving_colliders edits pairs
+            contacts manifolds high_degree chunked overflow_tasks extras bouncy members
         }
     }
 
     /// Only a world that has had a joint pays for what those need.
     pub fn body_quads(self) -> u32 {
-        if self.joints > 0 { JOINTED_BODY_QUADS } else { BODY_QUADS }
+        if self.slots.joints > 0 { JOINTED_BODY_QUADS } else { BODY_QUADS }
     }
 
     pub fn constraints(self) -> u64 {
-        self.contacts + self.joints + self.wheels
+        self.contacts + edge_count(self.slots)
     }
 
     /// The longest list that is sorted.

@@ -6,8 +6,8 @@
 use super::capacity::Capacity;
 use super::layout::*;
 use crate::state::geometry::{append, encode as encode_shape};
-use crate::state::{Changes, DYNAMIC, Edit, Model, Push};
-use bytemuck::{Pod, cast, cast_slice};
+use crate::state::{Changes, ConstraintKind, DYNAMIC, Edit, Model, Push};
+use bytemuck::{Pod, bytes_of, cast, cast_slice};
 use glam::{UVec4, Vec3};
 
 /// The most quads in a parcel (16 MiB). More edits than that take several jobs.
@@ -53,13 +53,15 @@ impl Packer {
 
     /// Adds what has changed. `sent` is what the device has of the rosters.
     pub fn model(&mut self, model: &Model, changes: &Changes, sent: &Rosters) -> Lists {
-        self.records(WRITE_BODIES, &model.bodies, &changes.bodies);
-        self.records(WRITE_COLLIDERS, &model.colliders, &changes.colliders);
-        self.records(WRITE_JOINTS, &model.joints, &changes.joints);
-        self.records(WRITE_WHEELS, &model.wheels, &changes.wheels);
-        for &slot in &changes.driven {
-            let quads = cast_slice(std::slice::from_ref(&model.wheels[slot as usize]));
-            self.task(WRITE_WHEELS, slot * quads.len() as u32, &quads[..1]);
+        self.records(WRITE_BODIES, &changes.bodies, |slot| bytes_of(&model.bodies[slot as usize]));
+        self.records(WRITE_COLLIDERS, &changes.colliders, |slot| bytes_of(&model.colliders[slot as usize]));
+        for &kind in ConstraintKind::ALL {
+            let (task, record) = (WRITE_CONSTRAINTS + kind as u32, |slot| kind.record(&model.constraints, slot));
+            self.records(task, kind.of(&changes.constraints).as_slice(), record);
+            for &slot in kind.of(&changes.inputs) {
+                let quads = cast_slice(record(slot));
+                self.task(task, slot * quads.len() as u32, &quads[..1]);
+            }
         }
         if changes.members {
             self.array(WRITE_MEMBERS, 0, &quads_of(model.members.iter().copied()), &[]);
@@ -87,9 +89,8 @@ impl Packer {
             statics: model.statics.place_count() as u64,
             geometry: model.geometry.quads(),
             ignored: model.ignored.len() as u64,
-            joints: model.joints.len() as u64,
+            slots: model.constraints.slots(),
             members: model.members.len() as u64,
-            wheels: model.wheels.len() as u64,
             moving_bodies: moving[0].len() as u64,
             moving_colliders: moving[1].len() as u64,
             ..Capacity::default()
@@ -106,12 +107,12 @@ impl Packer {
         }
     }
 
-    fn records<R: Pod>(&mut self, kind: u32, records: &[R], slots: &[u32]) {
+    fn records<'a>(&mut self, kind: u32, slots: &[u32], record: impl Fn(u32) -> &'a [u8]) {
         let mut slots = slots.to_vec();
         slots.sort_unstable();
         slots.dedup();
         for slot in slots {
-            let quads = cast_slice(std::slice::from_ref(&records[slot as usize]));
+            let quads = cast_slice(record(slot));
             self.task(kind, slot * quads.len() as u32, quads);
         }
     }

@@ -4,7 +4,7 @@ use super::capacity::{Capacity, buckets};
 use super::edits::EditBatch;
 use super::event_buffers::capacity_of;
 use super::layout::Params;
-use crate::state::{Edit, FeatureCounts, Model};
+use crate::state::{ByKind, ConstraintKind, Edit, FeatureCounts, Model};
 use crate::{Penalty, Settings};
 
 #[derive(Default)]
@@ -31,9 +31,8 @@ pub struct Step {
     pub moving_colliders: u64,
     pub kinematic_colliders: u64,
     pub ignored: u64,
-    pub joints: u64,
+    pub slots: ByKind<u64>,
     pub members: u64,
-    pub wheels: u64,
     pub statics: bool,
     pub features: FeatureCounts,
     pub epoch: u64,
@@ -49,17 +48,12 @@ impl Step {
             moving_colliders: model.moving_colliders.len() as u64,
             kinematic_colliders: model.kinematic_colliders.len() as u64,
             ignored: model.ignored.len() as u64,
-            joints: model.joints.len() as u64,
+            slots: model.constraints.slots(),
             members: model.members.len() as u64,
-            wheels: model.wheels.len() as u64,
             statics: model.statics.len() > 0,
             features: model.features,
             epoch: model.epoch,
         }
-    }
-
-    pub fn edges(&self) -> u64 {
-        self.joints + self.wheels
     }
 }
 
@@ -73,6 +67,8 @@ impl Job {
         let step = self.step.unwrap_or_default();
         let settings = step.settings;
         let (substep, penalty) = (settings.substep(), settings.penalty.unwrap_or(Penalty::new(0.0)));
+        let mut slots = [0; 8];
+        ConstraintKind::ALL.iter().for_each(|&kind| slots[kind as usize] = *kind.of(&step.slots) as u32);
         Params {
             gravity: settings.gravity,
             time_step: settings.time_step,
@@ -89,15 +85,12 @@ impl Job {
             moving_colliders: step.moving_colliders as u32,
             kinematic_colliders: step.kinematic_colliders as u32,
             ignored: step.ignored as u32,
-            joints: step.joints as u32,
+            slots: bytemuck::cast(slots),
             members: step.members as u32,
-            wheels: step.wheels as u32,
             body_quads: capacity.body_quads(),
             penalty_stiffness: penalty.stiffness,
             penalty_damping: penalty.damping,
             penalty_distance: penalty.distance,
-            zero: 0,
-            spare: 0,
             statics: step.statics.into(),
             bouncy: settings.bounces(step.features).into(),
             surfaces: (step.features.surfaces > 0).into(),
@@ -112,6 +105,7 @@ impl Job {
             overflow_capacity: capacity.overflow_tasks as u32,
             event_capacity: self.event_buffer.as_ref().map_or(0, capacity_of) as u32,
             most_pairs: (limit / size_of::<glam::UVec4>() as u64) as u32,
+            ..bytemuck::Zeroable::zeroed()
         }
     }
 }

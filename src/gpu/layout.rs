@@ -2,9 +2,9 @@
 
 use crate::geometry::{bvh, probes};
 use crate::shape::rays;
-use crate::state::{Manifold, Publish, RawEvent, Velocity};
+use crate::state::{Publish, RawEvent, Velocity};
 use crate::wgsl::{constants, record};
-use glam::Vec3;
+use glam::{UVec2, UVec4, Vec3};
 use std::mem::offset_of;
 
 constants! {
@@ -15,11 +15,6 @@ constants! {
     /// The quads in each of the solver's records. `shaders/solver/batch.wgsl` lays them out.
     BODY_QUADS: u32 = 9;
     JOINTED_BODY_QUADS: u32 = 13;
-    FRAME_QUADS: u32 = 11;
-    STATE_QUADS: u32 = 4;
-    EXTRA_QUADS: u32 = 2;
-    HIT_QUADS: u32 = 2;
-    MANIFOLD_QUADS: u32 = (size_of::<Manifold>() / 16) as u32;
     EVENT_QUADS: u32 = (size_of::<RawEvent>() / 16) as u32;
 
     /// The values of a digit of the radix sort, and the threads in its workgroups: the most that default limits allow.
@@ -101,9 +96,9 @@ constants! {
     WRITE_IGNORED: u32 = 5;
     WRITE_MOVING_BODIES: u32 = 6;
     WRITE_MOVING_COLLIDERS: u32 = 7;
-    WRITE_JOINTS: u32 = 8;
-    WRITE_MEMBERS: u32 = 9;
-    WRITE_WHEELS: u32 = 10;
+    WRITE_MEMBERS: u32 = 8;
+    /// Plus the number of a `ConstraintKind`.
+    WRITE_CONSTRAINTS: u32 = 9;
     /// What an op of a motion task does.
     SET_POSITION: u32 = 0;
     SET_ROTATION: u32 = 1;
@@ -130,7 +125,7 @@ constants! {
     SOLVED: u32 = 1;
     CARRIED: u32 = 2;
     /// The argument of `edge_pass` in the prepare phase.
-    GET_READY: u32 = 2;
+    WARM_START: u32 = 2;
 
     PUBLISH_FIRST_PREDICTION: u32 = Publish::FirstPrediction as u32;
     PUBLISH_PREDICTION: u32 = Publish::Prediction as u32;
@@ -169,6 +164,8 @@ record! {
         /// What gravity adds to a speed in a substep.
         fall: f32,
         min_bounce_speed: f32,
+        /// The slots of each persistent kind of constraint, in use or not.
+        slots: [UVec4; 2],
         /// The job's number. They count from one.
         job: u32,
         /// Where the tasks begin among the edits, and how many there are.
@@ -201,9 +198,7 @@ record! {
         most_pairs: u32,
         /// The last move into the buffers that the job is bound to.
         moved: u32,
-        /// Slots again, and the members of the trees of welds.
-        joints: u32,
-        wheels: u32,
+        /// The members of the trees of welds.
         members: u32,
         /// The quads of a mover in the buffer as it is now.
         body_quads: u32,
@@ -213,7 +208,9 @@ record! {
         penalty_distance: f32,
         /// Always zero, which no compiler can know: see `rounded` in `shaders/runtime/math.wgsl`.
         zero: u32,
-        spare: u32,
+        spare_a: u32,
+        spare_b: u32,
+        spare_c: u32,
     }
 }
 
@@ -267,5 +264,16 @@ record! {
         spare_a: u32,
         spare_b: u32,
         spare_c: u32,
+    }
+}
+
+record! {
+    /// A joint's or a wheel's part in one step.
+    JointEdge {
+        /// Both are `NONE` unless it is awake. The first is so for the world, or for the air under a wheel.
+        bodies: UVec2,
+        /// Whether it keeps its bodies awake.
+        runs: u32,
+        spare: u32,
     }
 }

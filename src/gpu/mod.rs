@@ -59,7 +59,7 @@ pub struct Gpu {
     /// The host's copy of the motion with those edits, from a read until the next job. Its forces and anchors are not kept up.
     mirror: Option<Motion>,
     /// Whether it has the strains and the treads, which few reads need.
-    has_edges: bool,
+    has_caches: bool,
     /// The same for the manifolds.
     manifolds: Option<Vec<Manifold>>,
     watched: Watched,
@@ -80,7 +80,7 @@ impl Gpu {
             is_loaded: false,
             pending: Vec::new(),
             mirror: None,
-            has_edges: false,
+            has_caches: false,
             manifolds: None,
             watched: Watched::default(),
             rosters: Rosters::default(),
@@ -153,7 +153,7 @@ impl Gpu {
             self.is_loaded = true;
         }
         self.runner.add(jobs, &mut self.pending, need, watched)?;
-        (self.mirror, self.has_edges, self.manifolds) = (None, false, None);
+        (self.mirror, self.has_caches, self.manifolds) = (None, false, None);
         Ok(())
     }
 
@@ -197,9 +197,9 @@ impl Gpu {
 
     pub fn motion_with_caches(&mut self) -> Result<&Motion> {
         self.motion()?;
-        if let Some(mirror) = self.mirror.as_mut().filter(|_| !self.has_edges && self.is_loaded) {
-            (mirror.joint_caches, mirror.wheel_contacts) = self.runner.download_caches()?;
-            self.has_edges = true;
+        if let Some(mirror) = self.mirror.as_mut().filter(|_| !self.has_caches && self.is_loaded) {
+            mirror.caches = self.runner.download_caches()?;
+            self.has_caches = true;
         }
         self.motion()
     }
@@ -218,10 +218,9 @@ impl Gpu {
                 };
                 let [poses, previous] = [poses, previous].map(|poses| bytemuck::pod_collect_to_vec(&poses));
                 let (velocities, steps) = (bytemuck::pod_collect_to_vec(&velocities), self.runner.stats().steps);
-                let (joint_caches, wheel_contacts) =
-                    if whole { self.runner.download_caches()? } else { Default::default() };
+                let caches = if whole { self.runner.download_caches()? } else { Default::default() };
                 let sleep_tests = bytemuck::pod_collect_to_vec(&sleep_tests);
-                Motion { poses, previous, velocities, forces, sleep_tests, joint_caches, wheel_contacts, steps }
+                Motion { poses, previous, velocities, forces, sleep_tests, caches, steps }
             }
         })
     }

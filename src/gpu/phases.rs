@@ -5,8 +5,9 @@
 
 use super::buffers::{Move, Name};
 use super::capacity::{Capacity, segments};
+use super::constraints::{self, Sizes, Stage};
 use super::jobs::{Job, Step};
-use super::layout::{CHUNK_LINKS, GET_READY, SORT_BYTES, SUM_THREADS, WORKGROUP, WRITE_JOINTS};
+use super::layout::{CHUNK_LINKS, SORT_BYTES, SUM_THREADS, WARM_START, WORKGROUP, WRITE_MEMBERS};
 use super::source::Resource;
 use crate::Phase;
 use crate::state::{FeatureCounts, Publish, RESTITUTION_PASSES};
@@ -42,7 +43,7 @@ pub fn plan(job: &Job, capacity: Capacity) -> Vec<Dispatch> {
         return plan.dispatches;
     }
     plan.each(call("write_records"), job.edit_batch.tasks.len() as u64);
-    if job.edit_batch.tasks.iter().any(|task| task.x >= WRITE_JOINTS) {
+    if job.edit_batch.tasks.iter().any(|task| task.x >= WRITE_MEMBERS) {
         plan.each(call("write_constraints"), job.edit_batch.tasks.len() as u64);
     }
     plan.each(call("apply_edits"), job.edit_batch.tasks.len() as u64);
@@ -102,21 +103,23 @@ impl Plan {
         Self { dispatches: Vec::new(), phase: Phase::Edits, capacity }
     }
 
-    fn step(&mut self, step: &Step, event_buffers: bool, event_buffer: Option<&wgpu::Buffer>) {
+    fn step(&mut self, step: &Step, reports: bool, event_buffer: Option<&wgpu::Buffer>) {
+        let sizes = &Sizes { step, contacts: self.capacity.contacts, reports };
         self.pairs(step);
         self.contacts(step);
-        self.wake(step);
-        self.links(step);
-        self.prepare(step);
-        self.substeps(step);
-        self.bounce(step);
-        self.finish(step, event_buffers, event_buffer);
+        self.stages(sizes, [Stage::Collide], 0);
+        self.wake(sizes);
+        self.links(sizes);
+        self.prepare(sizes);
+        self.substeps(sizes);
+        self.bounce(sizes);
+        self.finish(sizes, event_buffer);
     }
 
     fn pairs(&mut self, step: &Step) {
         self.phase = Phase::Pairs;
         self.each(call("sweep_bounds"), step.moving_colliders);
-        self.each(call("fill_grid"), step.moving_colliders.max(if step.joints > 0 { step.ignored } else { 0 }));
+        self.each(call("fill_grid"), step.moving_colliders.max(if step.slots.joints > 0 { step.ignored } else { 0 }));
         let bytes = bytes_in(step.colliders.saturating_sub(1));
         let sort = Sort::new(Name::Pairs, self.capacity.pairs, (0..bytes).chain(4..4 + bytes));
         self.each(sort.filled_by("find_pairs"), step.moving_colliders);
@@ -149,88 +152,67 @@ impl Plan {
         }
         self.sort(&sort);
         self.groups(sort.read_by("check_contacts"), 1);
-        for kernel in ["cast_at_statics", "cast_at_moving", "land_wheels"] {
-            self.each(call(kernel), step.wheels);
-        }
     }
 
-    fn wake(&mut self, step: &Step) {
+    fn wake(&mut self, sizes: &Sizes<'_>) {
         self.phase = Phase::Wake;
-        self.each(call("wake_by_contacts"), self.capacity.contacts);
-        self.each(call("wake_by_edges"), step.edges());
-        self.each(call("list_edges"), step.edges());
-        self.each(call("merge_welds"), step.members);
-        let sort = Sort::new(Name::Solved, self.capacity.contacts, 0..1);
-        self.each(sort.filled_by("list_constraints"), self.capacity.contacts);
+        self.stages(sizes, [Stage::Wake, Stage::List, Stage::Merge], 0);
+        let sort = Sort::new(Name::Solved, sizes.contacts, 0..1);
+        self.each(sort.filled_by("list_constraints"), sizes.contacts);
         self.sort(&sort);
         self.groups(sort.read_by("check_constraints"), 1);
     }
 
-    fn links(&mut self, step: &Step) {
+    fn links(&mut self, sizes: &Sizes<'_>) {
         self.phase = Phase::Links;
-        let ends = 2 * self.constraints(step);
-        let sort = Sort::new(Name::Graph, ends, 0..bytes_in(step.bodies));
+        let ends = 2 * sizes.constraints();
+        let sort = Sort::new(Name::Graph, ends, 0..bytes_in(sizes.step.bodies));
         self.each(sort.filled_by("list_links"), ends);
         self.sort(&sort);
         self.each(call("weigh_links"), ends);
-        self.each(call("find_spans"), step.moving_bodies);
+        self.each(call("find_spans"), sizes.step.moving_bodies);
     }
 
-    fn prepare(&mut self, step: &Step) {
+    fn prepare(&mut self, sizes: &Sizes<'_>) {
         self.phase = Phase::Prepare;
-        self.gather(call("prepare_bodies"), step);
-        self.each(call("prepare_groups"), step.members);
-        self.each(call("prepare_contacts"), self.capacity.contacts);
-        self.each(call("prepare_joints"), step.joints);
-        self.each(call("prepare_wheels"), step.wheels);
-        self.each(Call { argument: GET_READY, ..call("edge_pass") }, step.edges());
-        self.body_pass(Publish::FirstPrediction, step);
+        self.gather(call("prepare_bodies"), sizes);
+        self.stages(sizes, [Stage::Prepare], 0);
+        self.stages(sizes, [Stage::WarmStart], WARM_START);
+        self.body_pass(Publish::FirstPrediction, sizes);
     }
 
-    fn substeps(&mut self, step: &Step) {
+    fn substeps(&mut self, sizes: &Sizes<'_>) {
         self.phase = Phase::Substeps;
-        let substeps = step.settings.substeps;
+        let substeps = sizes.step.settings.substeps;
         for substep in 1..=substeps {
-            let argument = (substep == 1).into();
-            self.each(Call { argument, ..call("contact_pass") }, self.capacity.contacts);
-            self.each(Call { argument, ..call("edge_pass") }, step.edges());
-            self.body_pass(if substep < substeps { Publish::Prediction } else { Publish::Velocity }, step);
+            self.stages(sizes, [Stage::Solve], (substep == 1).into());
+            self.body_pass(if substep < substeps { Publish::Prediction } else { Publish::Velocity }, sizes);
         }
     }
 
-    fn bounce(&mut self, step: &Step) {
+    fn bounce(&mut self, sizes @ Sizes { step, .. }: &Sizes<'_>) {
         self.phase = Phase::Bounce;
         for _ in 0..if step.settings.bounces(step.features) { RESTITUTION_PASSES } else { 0 } {
-            self.each(call("restitution_pass"), self.constraints(step));
-            self.body_pass(Publish::Impulse, step);
+            self.stages(sizes, [Stage::Restitution], 0);
+            self.body_pass(Publish::Impulse, sizes);
         }
     }
 
-    fn finish(&mut self, step: &Step, event_buffers: bool, event_buffer: Option<&wgpu::Buffer>) {
+    fn finish(&mut self, sizes @ Sizes { step, .. }: &Sizes<'_>, event_buffer: Option<&wgpu::Buffer>) {
         self.phase = Phase::Finish;
-        self.each(call("cache_edges"), step.edges());
-        self.each(
-            call("write_contact_forces"),
-            if step.members > 0 || event_buffers { self.capacity.contacts } else { 0 },
-        );
-        self.each(call("write_edge_forces"), if step.members > 0 { step.edges() } else { 0 });
-        for kernel in ["scatter_groups", "start_reactions", "sum_reactions"] {
-            self.each(call(kernel), step.members);
+        self.stages(sizes, [Stage::Cache, Stage::Forces, Stage::Reactions], 0);
+        let first_with_events = self.dispatches.len();
+        if sizes.reports {
+            self.stages(sizes, [Stage::Break], 0);
+            self.each(call("contact_events"), sizes.contacts.max(1));
         }
-        if event_buffers {
-            if step.features.breakable > 0 {
-                self.each(call("break_joints"), step.joints);
-                self.bind_events(event_buffer);
-            }
-            self.each(call("contact_events"), self.capacity.contacts.max(1));
-            self.bind_events(event_buffer);
+        self.each(call("find_faults"), step.moving_bodies.max(1));
+        self.one_thread("check_events");
+        for dispatch in &mut self.dispatches[first_with_events..] {
+            dispatch.own.extend(event_buffer.map(|buffer| (Resource::Target, buffer.clone())));
         }
-        for (kernel, threads) in [("find_faults", step.moving_bodies.max(1)), ("check_events", 1)] {
-            self.each(call(kernel), threads);
-            self.bind_events(event_buffer);
-        }
-        self.each(call("cache_contacts"), self.constraints(step));
-        self.gather(call("move_bodies"), step);
+        self.stages(sizes, [Stage::Commit], 0);
+        self.gather(call("move_bodies"), sizes);
         if step.statics || step.kinematic_colliders > 0 {
             self.each(call("list_fast_colliders"), step.moving_colliders);
             self.each(call("sweep_primitives"), step.moving_colliders);
@@ -238,37 +220,36 @@ impl Plan {
                 self.each(call("sweep_general"), step.moving_colliders);
             }
         }
-        self.each(call("finish_contacts"), self.constraints(step));
+        self.each(call("finish_contacts"), sizes.constraints());
         self.each(call("finish_bodies"), step.moving_bodies);
         self.each(call("settle_bodies"), step.moving_bodies);
-        self.each(call("stage_manifolds"), self.capacity.contacts);
-        self.each(call("store_manifolds"), self.capacity.contacts.max(step.edges()));
+        self.stages(sizes, [Stage::Store], 0);
         self.one_thread("end_step");
     }
 
-    /// The most that a step may have.
-    fn constraints(&self, step: &Step) -> u64 {
-        self.capacity.contacts + step.edges()
+    /// The kernels that the kinds of constraint have for these stages.
+    fn stages<const N: usize>(&mut self, sizes: &Sizes<'_>, stages: [Stage; N], argument: u32) {
+        for (kernel, threads) in stages.into_iter().flat_map(|stage| constraints::kernels(stage, sizes)) {
+            self.each(Call { argument, ..call(kernel) }, threads);
+        }
     }
 
-    fn body_pass(&mut self, publish: Publish, step: &Step) {
-        self.sum_chunks(step);
-        let groups = self.capacity.high_degree + step.moving_bodies.div_ceil(SUM_THREADS.into());
+    fn body_pass(&mut self, publish: Publish, sizes: &Sizes<'_>) {
+        self.sum_chunks(sizes);
+        let groups = self.capacity.high_degree + sizes.step.moving_bodies.div_ceil(SUM_THREADS.into());
         self.groups(Call { argument: publish as u32, ..call("body_pass") }, groups);
     }
 
-    /// Any other kernel in which each body adds up its pushes.
-    fn gather(&mut self, kernel: Call, step: &Step) {
-        self.sum_chunks(step);
+    /// Any other kernel in which each body adds up its impulses.
+    fn gather(&mut self, kernel: Call, sizes: &Sizes<'_>) {
+        self.sum_chunks(sizes);
         self.groups(call("sum_high_degree"), self.capacity.high_degree);
-        self.each(kernel, step.moving_bodies);
+        self.each(kernel, sizes.step.moving_bodies);
     }
 
-    fn sum_chunks(&mut self, step: &Step) {
-        self.groups(
-            call("sum_chunks"),
-            self.capacity.chunked.min(1) * 2 * self.constraints(step) / u64::from(CHUNK_LINKS),
-        );
+    fn sum_chunks(&mut self, sizes: &Sizes<'_>) {
+        let chunks = 2 * sizes.constraints() / u64::from(CHUNK_LINKS);
+        self.groups(call("sum_chunks"), self.capacity.chunked.min(1) * chunks);
     }
 
     fn sort(&mut self, sort: &Sort) {
@@ -284,10 +265,6 @@ impl Plan {
     /// Gives the last dispatch a binding of its own.
     fn bind(&mut self, resource: Resource, buffer: &wgpu::Buffer) {
         self.dispatches.last_mut().into_iter().for_each(|dispatch| dispatch.own.push((resource, buffer.clone())));
-    }
-
-    fn bind_events(&mut self, event_buffer: Option<&wgpu::Buffer>) {
-        event_buffer.into_iter().for_each(|event_buffer| self.bind(Resource::Target, event_buffer));
     }
 
     fn one_thread(&mut self, kernel: &'static str) {

@@ -6,6 +6,8 @@ use super::backup::{Backup, MAX_REFRESHES, Refresh, amend};
 use super::buffers::{Buffers, Name};
 use super::capacity::Capacity;
 use super::compiler::Compiler;
+use super::constraints;
+use super::constraints::contact::MANIFOLDS;
 use super::context::Context;
 use super::event_buffers::{EventBuffers, capacity_of};
 use super::jobs::Job;
@@ -15,7 +17,7 @@ use super::recorder::Recorder;
 use super::report::{Answer, Report, Summary, Watched};
 use super::ticket::Ticket;
 use super::timer::Times;
-use crate::state::{Carried, Edit, JointCache, Manifold, StepEvents, WheelContact};
+use crate::state::{Caches, Carried, Edit, Manifold, StepEvents};
 use crate::{Error, Observation, Result, Stats};
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 use std::{collections::VecDeque, ops::RangeInclusive, sync::Arc};
@@ -149,32 +151,24 @@ impl Runner {
     pub fn load(&mut self) -> Result<()> {
         let Carried { motion, manifolds, .. } = &self.backup.carried;
         self.manifolds = manifolds.len() as u64;
-        let [bodies, joints, wheels] =
-            [motion.poses.len(), motion.joint_caches.len(), motion.wheel_contacts.len()].map(|count| count as u64);
-        self.reserve_for(Capacity {
-            bodies,
-            joints,
-            wheels,
-            contacts: self.manifolds,
-            manifolds: self.manifolds,
-            ..Capacity::default()
-        })?;
+        let slots = motion.caches.slots();
+        let (bodies, contacts) = (motion.poses.len() as u64, self.manifolds);
+        self.reserve_for(Capacity { bodies, slots, contacts, manifolds: contacts, ..Capacity::default() })?;
         let Carried { motion, manifolds, .. } = &self.backup.carried;
         let status = Status { manifolds: self.manifolds as u32, steps: motion.steps as u32, ..Status::zeroed() };
-        let contents: [(Name, &[u8]); 9] = [
+        let contents: [(Name, &[u8]); 7] = [
             (Name::Status, bytes_of(&status)),
             (Name::Poses, cast_slice(&motion.poses)),
             (Name::Previous, cast_slice(&motion.previous)),
             (Name::Velocities, cast_slice(&motion.velocities)),
             (Name::Forces, cast_slice(&motion.forces)),
             (Name::SleepTests, cast_slice(&motion.sleep_tests)),
-            (Name::JointCaches, cast_slice(&motion.joint_caches)),
-            (Name::WheelContacts, cast_slice(&motion.wheel_contacts)),
-            (Name::Manifolds, cast_slice(manifolds)),
+            (MANIFOLDS, cast_slice(manifolds)),
         ];
+        let caches = constraints::caches().map(|(kind, name)| (name, kind.caches(&motion.caches)));
         // Not through the queue, which loses the device when it runs out of memory.
         let mut encoder = self.access.encoder()?;
-        for (name, bytes) in contents.into_iter().filter(|(_, bytes)| !bytes.is_empty()) {
+        for (name, bytes) in contents.into_iter().chain(caches).filter(|(_, bytes)| !bytes.is_empty()) {
             let upload = self.access.upload(bytes)?;
             encoder.copy_buffer_to_buffer(&upload, 0, self.recorder.buffers.get(name), 0, upload.size());
         }
@@ -496,16 +490,19 @@ impl Runner {
         }
     }
 
-    pub fn download_caches(&mut self) -> Result<(Vec<JointCache>, Vec<WheelContact>)> {
+    pub fn download_caches(&mut self) -> Result<Caches> {
         self.wait()?;
-        let [joint_caches] = self.download([self.buffers().get(Name::JointCaches).clone()], self.need.joints)?;
-        let [wheel_contacts] = self.download([self.buffers().get(Name::WheelContacts).clone()], self.need.wheels)?;
-        Ok((joint_caches, wheel_contacts))
+        let mut caches = Caches::default();
+        for (kind, name) in constraints::caches() {
+            let [bytes] = self.download([self.buffers().get(name).clone()], name.used(self.need))?;
+            kind.set_caches(&mut caches, &bytes);
+        }
+        Ok(caches)
     }
 
     pub fn download_manifolds(&mut self) -> Result<Vec<Manifold>> {
         self.wait()?;
-        self.download([self.buffers().get(Name::Manifolds).clone()], self.manifolds).map(|[manifolds]| manifolds)
+        self.download([self.buffers().get(MANIFOLDS).clone()], self.manifolds).map(|[manifolds]| manifolds)
     }
 
     /// A caller who only polls would never see the end of a replay that nothing sends. A host's next encoder takes it.

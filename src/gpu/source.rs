@@ -9,9 +9,9 @@
 //! | `poses_quads` | read and write, as raw quads |
 //! | `poses_atomic` | atomic, as raw words |
 
-use super::buffers::{Kind, Name};
-use super::constraints::*;
-use super::layout::{self, Contact, Params, Span, Status};
+use super::buffers::{Kind, Name, Spec};
+use super::constraints::{self, PARTS};
+use super::layout::{self, Contact, JointEdge, Params, Span, Status};
 use crate::state::*;
 use crate::wgsl::{Layout, layouts};
 
@@ -31,14 +31,12 @@ const SHADERS: &str = shaders! {
     "narrow_phase/shapes/gjk" "narrow_phase/shapes/features" "narrow_phase/shapes/support" "narrow_phase/shapes/surface"
     "narrow_phase/shapes/triangle" "query/solids" "query/surfaces" "query/target"
     "islands/wake" "islands/graph" "islands/sleep"
-    "solver/batch" "solver/prepare" "solver/substeps" "solver/gyroscopic" "solver/finish" "ccd" "events" "faults"
-    "constraints/contact/penalty" "constraints/contact/restitution" "constraints/edges" "constraints/row" "constraints/joint/block" "constraints/joint/coordinates" "constraints/joint/prepare" "constraints/joint/solve" "constraints/weld/merge" "constraints/weld/reactions" "constraints/wheel/casts" "constraints/wheel/solve"
+    "solver/bodies" "solver/prepare" "solver/substeps" "solver/gyroscopic" "solver/finish" "ccd" "events" "faults"
+    "constraints/edges" "constraints/row"
 };
 
-const RECORDS: &[Layout] = layouts! {
-    Pose Spatial Velocity SleepTest RawEvent Body Collider Bounds Span Contact Params Status JointEdge
-    Manifold Joint JointCache Member Wheel WheelContact JointRows BodyRef WeldGroup Reaction Cast Suspension
-};
+const RECORDS: &[Layout] =
+    layouts!(Pose Spatial Velocity SleepTest RawEvent Body Collider Bounds Span Contact Params Status JointEdge);
 
 /// What a binding stands for.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -65,14 +63,18 @@ pub struct Source {
 impl Source {
     /// The kernels of a step.
     pub fn step() -> Self {
-        Self::of(SHADERS, "", &[], [])
+        let (shaders, hooks) = (PARTS.iter().map(|part| part.shaders), constraints::hooks::wgsl());
+        Self::of(&shaders.fold(SHADERS.to_owned(), |all, more| all + more), &hooks, &[], [])
     }
 
     /// Any shaders, with the generated declarations and those of their own buffers.
     pub fn of(shaders: &str, constants: &str, records: &[Layout], own: impl IntoIterator<Item = &'static str>) -> Self {
-        let records: Vec<_> = [RECORDS, records].concat();
-        let shared =
-            constants_wgsl() + &layout::wgsl() + &contact::wgsl() + &joint::wgsl() + &weld::wgsl() + &wheel::wgsl();
+        let records: Vec<_> =
+            PARTS.iter().flat_map(|part| part.records).chain(RECORDS).chain(records).copied().collect();
+        let shared = PARTS
+            .iter()
+            .flat_map(|part| part.constants)
+            .fold(constants_wgsl() + &layout::wgsl(), |all, more| all + &more());
         let generated = shared + constants + &records.iter().map(declare).collect::<String>();
         let text = format!("{shaders}// FILE generated from Rust\n{generated}");
         let mut source = Self { text, resources: Vec::new(), records };
@@ -83,14 +85,13 @@ impl Source {
         source.bind(Resource::Given, "<storage> given: array<vec4u>");
         source.bind(Resource::Target, "<storage, read_write> successor_mut: array<vec4u>");
         source.bind(Resource::Target, "<storage, read_write> drawn_mut: array<BodyPose>");
-        Name::ALL.iter().for_each(|&name| source.bind_buffer(name));
+        Name::all().for_each(|(name, spec)| source.bind_buffer(name, spec));
         own.into_iter().enumerate().for_each(|(place, declaration)| source.bind(Resource::Own(place), declaration));
         source
     }
 
-    fn bind_buffer(&mut self, buffer: Name) {
-        let (resource, spec) = (Resource::Buffer(buffer), buffer.spec());
-        let (name, element) = (spec.name, spec.element);
+    fn bind_buffer(&mut self, buffer: Name, spec: Spec) {
+        let (resource, Spec { name, element, .. }) = (Resource::Buffer(buffer), spec);
         if spec.kind == Kind::Single {
             self.bind(resource, &format!("<uniform> {name}: {element}"));
             return self.bind(resource, &format!("<storage, read_write> {name}_mut: {element}"));

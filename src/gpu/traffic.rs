@@ -2,6 +2,7 @@
 //!
 //! A record counts once for each kernel that uses it: the other threads that want it are near, and find it in a cache.
 
+use super::constraints::contact::*;
 use super::layout::*;
 use crate::state::{Body, Bounds, Collider, Manifold, Pose, Spatial, Velocity};
 use crate::{Phase, Settings};

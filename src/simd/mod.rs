@@ -6,6 +6,7 @@
 pub mod quat;
 
 use fearless_simd::{f32x4, f32x8, prelude::*};
+use glam::Vec3;
 use std::ops::{Add, Mul, Neg, Sub};
 
 pub const LANES: usize = 8;
@@ -337,4 +338,9 @@ impl<S: Simd> Mul<Wide3<S>> for Symmetric<S> {
         let (d, o) = (self.diagonal, self.off);
         Wide3::new(Wide3::new(d.x, o.z, o.y).dot(v), Wide3::new(o.z, d.y, o.x).dot(v), Wide3::new(o.y, o.x, d.z).dot(v))
     }
+}
+
+#[inline]
+pub fn lane(rows: &[Row; 3], lane: usize) -> Vec3 {
+    Vec3::new(rows[0].0[lane], rows[1].0[lane], rows[2].0[lane])
 }

@@ -11,12 +11,16 @@ pub const FAR: f32 = 1e13;
 #[derive(Default)]
 pub struct Writer {
     pub bytes: Vec<u8>,
+    /// The format version that these bytes need, if it is over 1.
+    pub version: u32,
     /// The number of each shape that has been written, by the addresses of its data.
     pub(super) shapes: HashMap<[usize; 2], u32>,
 }
 
 pub struct Reader<'a> {
     pub(super) rest: &'a [u8],
+    /// The format version of the file.
+    pub version: u32,
     /// Where what is read is to run.
     pub backend: &'a Backend,
     pub(super) shapes: Vec<Shape>,
@@ -49,8 +53,12 @@ impl Writer {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(bytes: &'a [u8], backend: &'a Backend) -> Self {
-        Self { rest: bytes, backend, shapes: Vec::new(), depth: 0 }
+    pub fn new(bytes: &'a [u8], version: u32, backend: &'a Backend) -> Self {
+        Self { rest: bytes, version, backend, shapes: Vec::new(), depth: 0 }
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.rest.is_empty()
     }
 
     pub fn get<T: Stored>(&mut self) -> Result<T> {

@@ -17,13 +17,15 @@ pub struct Section {
     pub tag: Tag,
     pub name: String,
     pub body: Vec<u8>,
+    /// A file has the lowest version that holds all its sections, so that older releases read what they can.
+    pub version: u32,
 }
 
 pub fn pack(sections: &[Section]) -> Vec<u8> {
     let mut writer = Writer::default();
     writer.put(&Snapshot::MAGIC);
-    writer.put(&(Snapshot::VERSION, 0_u64));
-    for Section { tag, name, body } in sections {
+    writer.put(&(sections.iter().map(|section| section.version).fold(1, u32::max), 0_u64));
+    for Section { tag, name, body, .. } in sections {
         writer.put(tag);
         writer.put(name);
         writer.put(&(body.len() as u64));
@@ -36,8 +38,8 @@ pub fn pack(sections: &[Section]) -> Vec<u8> {
     writer.bytes
 }
 
-/// Looks at the start of a file that has this length, and says what is wrong.
-fn check_header(start: &[u8], length: u64) -> Result<(), String> {
+/// Looks at the start of a file that has this length, and gives its version or says what is wrong.
+fn check_header(start: &[u8], length: u64) -> Result<u32, String> {
     if length == 0 {
         return Err("it is empty".into());
     }
@@ -58,18 +60,18 @@ fn check_header(start: &[u8], length: u64) -> Result<(), String> {
         _ if length > stated || length < (HEADER + CHECKSUM) as u64 => {
             Err(format!("it is corrupt: it has {length} bytes, but its header says {stated}"))
         }
-        _ => Ok(()),
+        (version, _) => Ok(version),
     }
 }
 
 pub fn unpack(file: &str, bytes: &[u8]) -> Result<Vec<Section>> {
-    check_header(bytes, bytes.len() as u64).map_err(|cause| Error::file(file, "", cause))?;
+    let version = check_header(bytes, bytes.len() as u64).map_err(|cause| Error::file(file, "", cause))?;
     let (summed, checksum) = bytes.split_at(bytes.len() - CHECKSUM);
     if crc32fast::hash(summed).to_le_bytes() != checksum {
         return Err(Error::file(file, "", "it is corrupt: its checksum does not match"));
     }
     let backend = Backend::cpu();
-    let mut reader = Reader::new(&summed[HEADER..], &backend);
+    let mut reader = Reader::new(&summed[HEADER..], version, &backend);
     sections(&mut reader).map_err(|cause| {
         Error::file(file, &format!("byte {}", summed.len() - reader.rest.len()), format_args!("it is corrupt: {cause}"))
     })
@@ -80,7 +82,8 @@ fn sections(reader: &mut Reader<'_>) -> Result<Vec<Section>> {
     while !reader.rest.is_empty() {
         let (tag, name, length): (Tag, String, u64) = (reader.get()?, reader.get()?, reader.get()?);
         require(seen.insert((tag, name.clone())), "a section", "a repeat", "the only one of its kind and name")?;
-        sections.push(Section { tag, name, body: reader.take(length.try_into().unwrap_or(usize::MAX))?.to_vec() });
+        let body = reader.take(length.try_into().unwrap_or(usize::MAX))?.to_vec();
+        sections.push(Section { tag, name, body, version: reader.version });
     }
     Ok(sections)
 }

@@ -73,8 +73,8 @@ pub trait Sectioned: Sized {
 impl Snapshot {
     /// The first bytes of every snapshot.
     pub const MAGIC: [u8; 8] = *b"\x89T3D\r\n\x1a\n";
-    /// The version of the format that this release writes. It reads that, and all before it.
-    pub const VERSION: u32 = 1;
+    /// The newest version of the format. This release reads it and all before it, and writes the lowest that holds the data.
+    pub const VERSION: u32 = 2;
 
     /// One with no parts.
     pub fn new() -> Self {
@@ -88,7 +88,7 @@ impl Snapshot {
     pub fn put<T: Savable>(&mut self, name: &str, part: &T) -> Result<()> {
         let mut writer = Writer::default();
         part.write_section(&mut writer)?;
-        self.set(T::TAG, name, writer.bytes);
+        self.set(Section { tag: T::TAG, name: name.into(), body: writer.bytes, version: writer.version });
         Ok(())
     }
 
@@ -98,8 +98,8 @@ impl Snapshot {
     /// [`Error::File`] if there is no such part, or if it makes no sense. [`Error::CpuOnly`] as in
     /// [`World::copy_to`](crate::World::copy_to).
     pub fn get<T: Savable>(&self, name: &str, backend: &Backend) -> Result<T> {
-        let body = self.body(T::TAG, T::KIND, name)?;
-        let mut reader = Reader::new(body, backend);
+        let Section { body, version, .. } = self.section(T::TAG, T::KIND, name)?;
+        let mut reader = Reader::new(body, *version, backend);
         let whole = T::read_section(&mut reader).and_then(|part| {
             require(reader.rest.is_empty(), "the number of bytes after its end", reader.rest.len(), "0").map(|()| part)
         });
@@ -119,7 +119,7 @@ impl Snapshot {
 
     /// Takes in bytes of your own, in place of any with this name.
     pub fn put_bytes(&mut self, name: &str, bytes: impl Into<Vec<u8>>) {
-        self.set(BYTES, name, bytes.into());
+        self.set(Section { tag: BYTES, name: name.into(), body: bytes.into(), version: 1 });
     }
 
     /// Your own bytes.
@@ -127,20 +127,20 @@ impl Snapshot {
     /// # Errors
     /// If none have this name.
     pub fn bytes(&self, name: &str) -> Result<&[u8]> {
-        self.body(BYTES, "bytes", name)
+        Ok(&self.section(BYTES, "bytes", name)?.body)
     }
 
-    fn set(&mut self, tag: Tag, name: &str, body: Vec<u8>) {
-        match self.sections.iter_mut().find(|section| section.tag == tag && section.name == name) {
-            Some(section) => section.body = body,
-            None => self.sections.push(Section { tag, name: name.into(), body }),
+    fn set(&mut self, new: Section) {
+        match self.sections.iter_mut().find(|section| section.tag == new.tag && section.name == new.name) {
+            Some(section) => *section = new,
+            None => self.sections.push(new),
         }
     }
 
-    fn body(&self, tag: Tag, kind: &str, name: &str) -> Result<&[u8]> {
+    fn section(&self, tag: Tag, kind: &str, name: &str) -> Result<&Section> {
         let section = self.sections.iter().find(|section| section.tag == tag && section.name == name);
         let missing = || Error::file(&self.file, "", format_args!("it holds no {kind} named {name:?}"));
-        Ok(&section.ok_or_else(missing)?.body)
+        section.ok_or_else(missing)
     }
 
     /// The first part of a type, whatever its name.

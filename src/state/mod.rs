@@ -41,9 +41,7 @@ pub struct Motion {
     /// For the next step only, about the centre of mass.
     pub forces: Vec<Spatial>,
     pub sleep_tests: Vec<SleepTest>,
-    /// By the slots of the joints and of the wheels. A slot may still hold what an earlier tenant left.
-    pub joint_caches: Vec<JointCache>,
-    pub wheel_contacts: Vec<WheelContact>,
+    pub caches: Caches,
     /// The steps that lie behind it.
     pub steps: u64,
 }

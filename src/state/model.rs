@@ -28,11 +28,10 @@ pub struct Model {
     pub kinematic_colliders: Slots,
     /// Pairs of bodies that do not meet, each both ways round, with the joint whose breaking ends that, or `NONE`.
     pub ignored: BTreeSet<[u32; 3]>,
-    pub joints: Vec<Joint>,
+    pub constraints: Records,
     pub members: Vec<Member>,
     /// By the slot of each member: the inverse mass of its tree, or zero on a base. Characters push by that.
     pub welded: BTreeMap<u32, f32>,
-    pub wheels: Vec<Wheel>,
     pub features: FeatureCounts,
     /// Grows with each step, so that a step's log can be matched with the colliders of its time.
     pub epoch: u64,
@@ -62,10 +61,9 @@ pub struct FeatureCounts {
 pub struct Changes {
     pub bodies: Vec<u32>,
     pub colliders: Vec<u32>,
-    pub joints: Vec<u32>,
-    pub wheels: Vec<u32>,
-    /// The wheels of which only the driver's input changed.
-    pub driven: Vec<u32>,
+    pub constraints: ByKind<Vec<u32>>,
+    /// Those of which only the first quad changed, such as a driver's input to a wheel. Their caches still hold.
+    pub inputs: ByKind<Vec<u32>>,
     pub members: bool,
     /// Where new shapes start. Some may have left again.
     pub geometry: Vec<u64>,
@@ -77,8 +75,8 @@ pub struct Changes {
 impl Model {
     pub fn bytes(&self) -> u64 {
         let records = bytes_of(&self.bodies) + bytes_of(&self.colliders) + bytes_of(&self.shapes);
-        let edges = bytes_of(&self.joints) + bytes_of(&self.members) + bytes_of(&self.wheels);
-        records + edges + self.statics.bytes() + self.geometry.quads() * size_of::<glam::UVec4>() as u64
+        let constraints = self.constraints.bytes() + bytes_of(&self.members);
+        records + constraints + self.statics.bytes() + self.geometry.quads() * size_of::<glam::UVec4>() as u64
     }
 
     /// A body's centre of mass. `NONE` is the world, in this and the next.
@@ -95,7 +93,8 @@ impl Model {
     }
 
     pub fn is_ignored(&self, a: u32, b: u32, joint_caches: &[JointCache]) -> bool {
-        let holds = |slot: usize| self.joints.get(slot).is_none_or(|joint| joint.holds(joint_caches.get(slot)));
+        let holds =
+            |slot: usize| self.constraints.joints.get(slot).is_none_or(|joint| joint.holds(joint_caches.get(slot)));
         self.ignored.range([a, b, 0]..).take_while(|entry| entry[..2] == [a, b]).any(|entry| holds(entry[2] as usize))
     }
 }
@@ -125,15 +124,14 @@ impl Changes {
         let slots = |count: usize| (0..count as u32).collect();
         let (bodies, colliders) = (slots(model.bodies.len()), slots(model.colliders.len()));
         let geometry = model.geometry.entries.keys().copied().collect();
-        let (joints, wheels, driven) = (slots(model.joints.len()), slots(model.wheels.len()), Vec::new());
+        let (constraints, inputs) = (model.constraints.slots().map(|count| slots(count as usize)), ByKind::default());
         let (members, statics, moving, ignored) = (true, true, true, true);
-        Self { bodies, colliders, joints, wheels, driven, members, geometry, statics, moving, ignored }
+        Self { bodies, colliders, constraints, inputs, members, geometry, statics, moving, ignored }
     }
 
     pub fn clear(&mut self) {
-        for slots in [&mut self.bodies, &mut self.colliders, &mut self.joints, &mut self.wheels, &mut self.driven] {
-            slots.clear();
-        }
+        let constraints = self.constraints.values_mut().chain(self.inputs.values_mut());
+        constraints.chain([&mut self.bodies, &mut self.colliders]).for_each(Vec::clear);
         self.geometry.clear();
         (self.members, self.statics, self.moving, self.ignored) = (false, false, false, false);
     }

@@ -51,7 +51,7 @@ impl Journal {
         breaks.sort_unstable_by_key(|raw| raw.slot);
         for RawBreak { slot, generation, force, torque } in breaks {
             let joint = JointHandle { slot, generation };
-            let retired = || registry.constraints.retired.get(&joint).map(|(entry, _)| entry);
+            let retired = || registry.constraints.joints.retired.get(&joint).map(|(entry, _)| entry);
             if let Some(entry) = registry.joint(joint).ok().or_else(retired) {
                 let (step, bodies, user_data) = (events.step, entry.bodies, entry.desc.user_data);
                 self.events.breaks.push(BreakEvent { step, joint, bodies, user_data, force, torque });
@@ -206,6 +206,6 @@ impl World {
         let oldest = oldest_awaited.unwrap_or(self.registry.model.epoch);
         self.registry.owners.forget_before(oldest);
         self.registry.departed.retain(|&(_, until), _| until > oldest);
-        self.registry.constraints.retired.retain(|_, (_, until)| *until > oldest);
+        self.registry.constraints.joints.retired.retain(|_, (_, until)| *until > oldest);
     }
 }

@@ -1,6 +1,6 @@
 //! Handles, and the description behind each. It keeps the model in step with the descriptions.
 
-use super::constraints::ConstraintRegistry;
+use super::constraints::{self, ConstraintRegistry};
 use super::owners::Owners;
 use crate::geometry::bvh::Bvh;
 use crate::mass::Principal;
@@ -8,7 +8,7 @@ use crate::parallel::Parallel;
 use crate::state::drawn::Instances;
 use crate::state::geometry::identity;
 use crate::state::{Body, Changes, Collider, FREE, KINEMATIC, Model, NONE, Pose, REPLACEMENT, SENSOR, STATIC};
-use crate::{BodyDesc, BodyHandle, BodyKind, ColliderRef, Controls, Error, Part, Result, Shape};
+use crate::{BodyDesc, BodyHandle, BodyKind, ColliderRef, Error, Part, Result, Shape};
 use bytemuck::Zeroable;
 use std::collections::BTreeMap;
 
@@ -124,7 +124,7 @@ impl Registry {
         self.free(&colliders);
         self.slots[handle.slot as usize] = Slot { generation: handle.generation.wrapping_add(1), entry: None };
         self.write_body(handle.slot, Body::zeroed());
-        self.store_wheels(handle.slot);
+        constraints::body_changed(self, handle.slot, false);
         let partners: Vec<_> =
             self.model.ignored.range([handle.slot, 0, 0]..=[handle.slot, NONE, NONE]).copied().collect();
         partners.into_iter().for_each(|[a, b, joint]| _ = self.ignore([a, b], joint, false));
@@ -163,12 +163,9 @@ impl Registry {
         if before != body {
             self.write_body(slot, body);
         }
-        // Forces that were carried for another mass would kick the body.
         let inertial =
             |body: &Body| (body.kind, body.inverse_mass, body.inverse_inertia, body.axes, body.center, body.locks);
-        if inertial(&before) != inertial(&body) {
-            self.void_joints_of(slot);
-        }
+        let has_new_mass = inertial(&before) != inertial(&body);
         let form = |c: &Collider| (c.position, c.rotation, c.half, c.radius, c.shape);
         let mut counts = vec![0; desc.colliders.len()];
         pieces.iter().for_each(|&(index, _)| counts[index as usize] += 1);
@@ -191,7 +188,7 @@ impl Registry {
             }
             if replaced || (old.flags ^ new.flags) & SENSOR != 0 {
                 new.revision = old.revision.wrapping_add(REPLACEMENT);
-            } else if inertial(&before) != inertial(&body) || form(&old) != form(&new) {
+            } else if has_new_mass || form(&old) != form(&new) {
                 new.revision = old.revision.wrapping_add(1);
             }
             self.owners.set(collider_slot, (owner, collider.sensor), self.model.epoch);
@@ -201,24 +198,7 @@ impl Registry {
             self.instances.set(collider_slot, &self.model.colliders[collider_slot as usize], &piece, desc.user_data);
         }
         self.slots[slot as usize].entry = Some(Entry { desc, mass, colliders });
-        self.store_wheels(slot) | (changes(self) > changes_before)
-    }
-
-    /// Sets a vehicle's controls. Returns whether that changes any wheel.
-    pub fn drive(&mut self, body: u32, controls: Controls) -> bool {
-        let (Some(vehicle), Some(entry)) = (self.constraints.vehicles.get_mut(&body), &self.slots[body as usize].entry)
-        else {
-            return false;
-        };
-        let (descs, before) = (&entry.desc.wheels, self.changes.driven.len());
-        vehicle.controls = controls;
-        for (&slot, desc) in vehicle.wheels.iter().zip(descs) {
-            let wheel = &mut self.model.wheels[slot as usize];
-            if std::mem::replace(wheel, wheel.driven(&controls, desc, descs)) != *wheel {
-                self.changes.driven.push(slot);
-            }
-        }
-        self.changes.driven.len() > before
+        constraints::body_changed(self, slot, has_new_mass) | (changes(self) > changes_before)
     }
 
     fn new_collider(&mut self) -> u32 {

@@ -1,45 +1,5 @@
 // Fills the joints' working records, and reads them back. `src/cpu/constraints/joint/batch.rs` is its twin.
 
-// One side of a tie, as the solver has it.
-struct EdgeEnd {
-    // The body whose motion counts, or `NONE` for one that never moves.
-    carrier: u32,
-    pose: Pose,
-    // From the body's origin to the carrier's centre of mass.
-    center: vec3f,
-    // By axis, and then as if no axis were locked.
-    mass: vec4f,
-    share: f32,
-    locks: u32,
-}
-
-fn pose_of(body: u32) -> Pose {
-    if body == NONE {
-        return Pose(vec3f(), 0u, IDENTITY);
-    }
-    return poses[body];
-}
-
-// `row` is its row of the pushes.
-fn edge_end(body: u32, row: u32) -> EdgeEnd {
-    var end = EdgeEnd(NONE, pose_of(body), vec3f(), vec4f(), 0.0, 0u);
-    if body != NONE && bodies[body].kind > STATIC {
-        let body_ref = carrier_of(body, row);
-        end.carrier = u32(body_ref.w);
-        end.center = rotate(end.pose.rotation, bodies[body].center) - body_ref.xyz;
-        end.mass = select(solver_bodies[body_at(end.carrier, INVERSE_MASS)], vec4f(), row == NONE);
-        end.share = solver_bodies[body_at(end.carrier, INVERSE_INERTIA)].w;
-        end.locks = bodies[body].locks;
-    }
-    return end;
-}
-
-// What a tie multiplies each side's inverse mass by.
-fn splits_of(a: EdgeEnd, b: EdgeEnd) -> vec2f {
-    let own = vec2f(a.mass.w, b.mass.w);
-    return select(vec2f(), vec2f(a.share, b.share) * (own.x + own.y) / max(own, vec2f(TINY)), own > vec2f());
-}
-
 // One for each of a quad's coordinates whose bit is set.
 fn ones_of(bits: u32) -> vec4f {
     return vec4f((vec4u(bits) & POINT_BITS) != vec4u());
@@ -53,10 +13,10 @@ fn masked(quads: array<vec4f, 2>, bits: u32, scale: f32) -> array<vec4f, 2> {
 @compute @workgroup_size(WORKGROUP)
 fn prepare_joints(thread: Thread) {
     let slot = index_of(thread);
-    if slot >= min(status.edges, params.joints) {
+    if !is_joint(slot) {
         return;
     }
-    let sides = rows_of(status.constraints + slot);
+    let sides = edge_rows(joint_edge(slot));
     if all(sides == vec2u(NONE)) {
         joint_rows_mut[slot].body_impulses = sides;
         return;

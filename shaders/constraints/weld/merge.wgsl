@@ -44,7 +44,7 @@ fn carrier_of(body: u32, row: u32) -> vec4f {
 }
 
 fn is_merged(number: u32) -> bool {
-    return members[number].joint != NONE && edges[members[number].joint].bodies.y != NONE;
+    return members[number].joint != NONE && is_listed(joint_edge(members[number].joint));
 }
 
 // The next member of a whole, or `end` after its last.

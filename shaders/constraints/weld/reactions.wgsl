@@ -10,35 +10,6 @@ fn write_force(constraint: u32, ends: vec2u, arms: mat2x3f, load: Six) {
     );
 }
 
-fn write_contact_force(constraint: u32, manifold: Manifold) {
-    // A hit may have left no load, and then the points count alike.
-    let weights = select(manifold.normal_forces, vec4f(gaps_of(manifold.points) < vec4f(NO_POINT)), all(manifold.normal_forces == vec4f()));
-    let arm = (columns(manifold.points) * weights).xyz / max(dot(weights, vec4f(1.0)), TINY);
-    let load = Six(manifold.normal * (manifold.impulse / params.time_step) + manifold.friction_force, manifold.normal * manifold.twist + manifold.rolling_torque);
-    write_force(constraint, vec2u(manifold.body_a, manifold.body_b), mat2x3f(arm + manifold.offset, arm), load);
-}
-
-// Those of the ties.
-@compute @workgroup_size(WORKGROUP)
-fn write_edge_forces(thread: Thread) {
-    let edge = index_of(thread);
-    if edge >= status.edges || all(rows_of(status.constraints + edge) == vec2u(NONE)) {
-        return;
-    }
-    let ends = edges[edge].bodies;
-    var arms = Six();
-    var load = Six();
-    if edge < params.joints {
-        arms = mat2x3f(joint_rows[edge].arm_a + joint_rows[edge].gap - shift_in_group(ends.x), joint_rows[edge].arm_b - shift_in_group(ends.y));
-        load = Six(joint_rows[edge].impulse, joint_rows[edge].angular_impulse) * (1.0 / params.time_step);
-    } else {
-        let slot = edge - params.joints;
-        arms = mat2x3f(suspensions[slot].arm_a - shift_in_group(ends.x), suspensions[slot].arm_b - shift_in_group(ends.y));
-        load[0] = suspensions[slot].impulse / params.time_step;
-    }
-    write_force(status.constraints + edge, ends, arms, load);
-}
-
 fn shift_in_group(body: u32) -> vec3f {
     if is_grouped(body) {
         return body_refs[body].shift;

@@ -2,10 +2,6 @@
 //
 // One kernel could not bind both the tree of statics and the grid, so a wheel's best hit goes from one to the next.
 
-fn is_wheel(slot: u32) -> bool {
-    return params.joints + slot < status.edges;
-}
-
 fn box_of(probe: Cast) -> Bounds {
     let end = probe.origin + probe.direction * probe.distance;
     return Bounds(min(probe.origin, end), 0u, max(probe.origin, end), 0u);

@@ -15,14 +15,14 @@ fn prepare_wheels(thread: Thread) {
     if !is_wheel(slot) {
         return;
     }
-    if edges[params.joints + slot].bodies.y == NONE {
+    if !is_listed(wheel_edge(slot)) {
         suspensions_mut[slot].body_b = NONE;
         return;
     }
     let wheel = wheels[slot];
     let contact = pending_wheel_contacts[slot];
     var suspension = Suspension();
-    suspension.body_impulses = rows_of(status.constraints + params.joints + slot);
+    suspension.body_impulses = edge_rows(wheel_edge(slot));
     let a = edge_end(contact.ground, suspension.body_impulses.x);
     let b = edge_end(wheel.body, suspension.body_impulses.y);
     let frame = compose(b.pose.rotation, wheel.rotation);
@@ -56,7 +56,10 @@ fn prepare_wheels(thread: Thread) {
     suspensions_mut[slot] = suspension;
 }
 
-fn cache_wheel(slot: u32) {
+fn wheel_cache(slot: u32) {
+    if !is_listed(wheel_edge(slot)) {
+        return;
+    }
     let suspension = suspensions[slot];
     let rest = sanitize(vec4f(suspension.spin, suspension.angle, suspension.skid, suspension.gap));
     var contact = pending_wheel_contacts_mut[slot];
@@ -69,8 +72,8 @@ fn cache_wheel(slot: u32) {
     pending_wheel_contacts_mut[slot] = contact;
 }
 
-// `argument` is that of `edge_pass`.
-fn wheel_pass(slot: u32) {
+// `argument` is `WARM_START` in the prepare phase, one in the first substep, and zero in the others.
+fn wheel_solve(slot: u32) {
     if suspensions_mut[slot].body_b == NONE {
         return;
     }
@@ -85,7 +88,7 @@ fn wheel_pass(slot: u32) {
     let axes = mat3x3f(suspension.heading, cross(suspension.normal, suspension.heading), suspension.normal);
     let rate = dot(passing, suspension.normal);
     var wound = 0.0;
-    if argument == GET_READY {
+    if argument == WARM_START {
         suspension.rate = rate;
     } else {
         if argument == 0u {
@@ -98,7 +101,7 @@ fn wheel_pass(slot: u32) {
     }
     let impulse = axes * vec3f(suspension.impulses.xy, suspension.impulses.z + suspension.impulses.w);
     write_impulses(suspension.body_impulses, spatial(-impulse, cross(impulse, suspension.arm_a)), spatial(impulse, cross(suspension.arm_b, impulse) - axes[1] * wound));
-    if argument != GET_READY {
+    if argument != WARM_START {
         let yaws = vec2f(dot(a.angular, suspension.normal), dot(b.angular, suspension.normal)) * h;
         suspension.impulse += impulse;
         suspension.heading += axes[1] * yaws.y;

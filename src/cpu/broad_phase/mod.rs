@@ -189,7 +189,7 @@ impl Pairs {
                     let other = &colliders[other_slot as usize];
                     // Two renewed colliders find each other; one of them reports it.
                     let mine = !is_renewed(marks, other_slot) || (other_slot as usize) < slot;
-                    if mine && step.model.may_touch(collider, other, &motion.joint_caches) {
+                    if mine && step.model.may_touch(collider, other, &motion.caches.joints) {
                         block.found.push(key(slot as u32, collider, other_slot, other));
                     }
                 };

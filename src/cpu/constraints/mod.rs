@@ -1,183 +1,160 @@
-//! The *ties* of a step, which are its joints and wheels: which wake an island, which are solved, and which break.
-//! `shaders/constraints/edges.wgsl` is its twin.
+//! The seam between the step and the kinds of constraint. Each kind owns its lists and batches, in its own folder.
+//!
+//! Contacts come first in every pass. Welds add no rows: they merge bodies before the solver sees them. Every other kind
+//! implements [`Kind`], and is named here alone. `docs/extending.md` says how to add one.
 
 pub mod contact;
+pub mod edge;
 pub mod joint;
-pub mod passes;
 pub mod row;
 pub mod weld;
 pub mod wheel;
 
-use super::Step;
-use super::constraints::weld::Welds;
-use super::islands::wake::Wake;
-use super::solver::batch::Mobility;
-use crate::memory::{bytes_of, fit_with};
-use crate::state::*;
-use bytemuck::Zeroable;
+use super::solver::bodies::{Bodies, BodyImpulses};
+use super::{Lists, Solver, Step, broad_phase::Pairs, fit, islands::wake::Wake, narrow_phase::Contacts};
+use crate::simd::LANES;
+use crate::state::{Changes, Motion};
+use edge::JointEdge;
 use glam::Vec3;
-
-/// The solver's body that stands for one side of a constraint. For a body that is fused, it is the whole.
-#[derive(Clone, Copy, PartialEq, Default)]
-pub struct BodyRef {
-    pub index: u32,
-    /// From that one's centre of mass to the body's own.
-    pub shift: Vec3,
-    pub inverse_mass: f32,
-    /// Whether it takes the constraint's pushes.
-    pub is_linked: bool,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub struct JointEdge {
-    pub slot: u32,
-    /// The first is `NONE` for the world, or for the air under a wheel.
-    pub bodies: [u32; 2],
-    pub body_refs: [BodyRef; 2],
-    /// It keeps its bodies awake. A joint has this only in a step that finds islands.
-    pub is_running: bool,
-}
+use std::ops::Range;
+use weld::Welds;
 
 #[derive(Default)]
-pub struct JointEdges {
-    /// Those that are awake, with joints of a kind together. The fused welds are kept apart, and are not solved.
-    pub joints: Vec<JointEdge>,
-    pub merged: Vec<JointEdge>,
-    pub wheels: Vec<JointEdge>,
-    pub welds: Welds,
-    /// By slot: a joint's place in `joints`, or `NONE`.
-    pub numbers: Vec<u32>,
-    /// `holding` has changed since the joints were listed.
-    edited: bool,
-    /// The joints that hold and have a dynamic body, each with its bodies and `rows`, so that a sleeping one costs next to nothing.
-    holding: Vec<(u32, [u32; 2], u32)>,
+pub struct Constraints {
+    pub contacts: contact::ContactSolver,
+    pub joints: joint::Joints,
+    pub wheels: wheel::Wheels,
 }
 
-/// What a tie multiplies each side's inverse mass by: the sum of the body's weights over this one's.
-pub fn splits(body_refs: &[BodyRef; 2], mobility: &[Mobility]) -> [f32; 2] {
-    let both = body_refs[0].inverse_mass + body_refs[1].inverse_mass;
-    body_refs.map(|body_ref| {
-        if body_ref.inverse_mass > 0.0 {
-            mobility[body_ref.index as usize][1][3] * both / body_ref.inverse_mass
-        } else {
-            0.0
-        }
-    })
+/// Evaluates an expression for each persistent kind in order, and gives an array of the results.
+macro_rules! each_kind {
+    ($constraints:expr, $kind:ident => $body:expr) => {{
+        let Constraints { contacts: _, joints, wheels } = $constraints;
+        [
+            {
+                let $kind = joints;
+                $body
+            },
+            {
+                let $kind = wheels;
+                $body
+            },
+        ]
+    }};
 }
 
-/// The island that an active body wakes by being tied to it.
-pub fn wake_request(step: Step<'_>, motion: &Motion, bodies: [u32; 2]) -> Option<u32> {
-    let rest = |body: u32| motion.velocities.get(body as usize).map_or(0, |velocity| velocity.rest);
-    let (a, b) = (rest(bodies[0]), rest(bodies[1]));
-    a.max(b).checked_sub(ASLEEP).filter(|_| a.min(b) == step.stamp && bodies[0] != NONE)
+/// A persistent kind of constraint. The step calls these in the order in which they stand here.
+pub trait Kind {
+    /// Whether `solver/lcp` has rows for it. If not, the default solver takes each island that has one.
+    const HAS_LCP_ROWS: bool = false;
+
+    /// Edits phase. Its caches are up to date already.
+    fn take_edits(&mut self, _: Step<'_>, _: &Changes, _: &Motion) {}
+    /// Contacts phase: any queries of its own. Then it asks to wake each island that it ties to an active body.
+    fn collide(&mut self, step: Step<'_>, motion: &mut Motion, pairs: &Pairs, requests: &mut Vec<u32>);
+    /// Wake phase: lists its awake edges. Returns whether they may differ from the last step's.
+    fn list(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake, welds: &Welds) -> bool;
+    /// The edges to solve. Each eight have a batch of body impulses.
+    fn edges(&self) -> &[JointEdge];
+    /// Edges that only hold an island together.
+    fn unsolved_edges(&self) -> &[JointEdge] {
+        &[]
+    }
+    /// Prepare phase: fills its batches, and writes the warm-start impulses to `out`.
+    fn prepare(&mut self, step: Step<'_>, motion: &Motion, bodies: &Bodies, out: &mut [BodyImpulses]);
+    /// Substeps phase: one Jacobi pass. `first` says that no substep has been taken yet.
+    fn solve(&mut self, step: Step<'_>, bodies: &Bodies, out: &mut [BodyImpulses], first: bool);
+    /// Finish phase: writes its caches. No body has moved yet.
+    fn store(&mut self, step: Step<'_>, motion: &mut Motion);
+    /// What it put on its bodies, for the reactions of welds.
+    fn forces(&self, step: Step<'_>, motion: &Motion) -> impl Iterator<Item = Force>;
+    fn bytes(&self) -> u64;
 }
 
-/// Whether a joint keeps its bodies awake.
-fn runs(motion: &Motion, bodies: [u32; 2], rows: u32) -> bool {
-    let creeps = || {
-        let [a, b] = bodies.map(|body| motion.velocities.get(body as usize).unwrap_or(&Velocity::ZERO));
-        a.linear.distance(b.linear).max(a.angular.distance(b.angular)) > CREEP_SPEED
-    };
-    rows & MOTOR_RUNNING != 0 || (rows & HAS_SPRING != 0 && creeps())
+/// A constraint's mean force (N) and torque (N·m) over a step: on the second body as they are, and on the first reversed.
+pub struct Force {
+    pub bodies: [u32; 2],
+    /// From each centre of mass to where the force acts.
+    pub arms: [Vec3; 2],
+    pub force: Vec3,
+    pub torque: Vec3,
 }
 
-impl JointEdges {
-    pub fn take_edits(&mut self, model: &Model, changes: &Changes, any_broke: bool, motion: &mut Motion) {
-        motion.joint_caches.resize(model.joints.len(), Zeroable::zeroed());
-        motion.wheel_contacts.resize(model.wheels.len(), Zeroable::zeroed());
-        for slot in changes.joints.iter().map(|&slot| slot as usize) {
-            motion.joint_caches[slot] = model.joints[slot].cache(motion.joint_caches.get(slot));
-        }
-        for slot in changes.wheels.iter().map(|&slot| slot as usize) {
-            motion.wheel_contacts[slot] = model.wheels[slot].contact(motion.wheel_contacts.get(slot));
-        }
-        if !changes.joints.is_empty() || any_broke {
-            let is_dynamic = |body: u32| model.is_dynamic(body);
-            let joints = (0..).zip(&model.joints).zip(&motion.joint_caches);
-            let joints = joints
-                .filter(|((_, joint), cache)| joint.holds(Some(cache)) && joint.bodies().into_iter().any(is_dynamic));
-            self.edited = true;
-            self.holding.clear();
-            self.holding.extend(joints.map(|((slot, joint), _)| (slot, joint.bodies(), joint.rows)));
-            // A batch pays for every row that any of its lanes has.
-            self.holding.sort_by_key(|&(.., rows)| rows);
-        }
+impl Constraints {
+    pub fn take_edits(&mut self, step: Step<'_>, changes: &Changes, motion: &mut Motion) {
+        motion.caches.take_edits(&step.model.constraints, &changes.constraints);
+        each_kind!(self, kind => kind.take_edits(step, changes, motion));
     }
 
-    pub fn request_wake(&self, step: Step<'_>, motion: &Motion, wake_requests: &mut Vec<u32>) {
-        wake_requests.extend(self.holding.iter().filter_map(|&(_, bodies, _)| wake_request(step, motion, bodies)));
+    pub fn collide(&mut self, step: Step<'_>, motion: &mut Motion, pairs: &Pairs, requests: &mut Vec<u32>) {
+        each_kind!(self, kind => kind.collide(step, motion, pairs, requests));
     }
 
-    /// Lists the ties that are awake, and fuses the welds. Returns whether they may differ from the last step's.
-    pub fn list(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake, bodies_edited: bool) -> bool {
-        let had_any = !self.merged.is_empty() || !self.wheels.is_empty();
-        let edge = |slot, bodies| JointEdge { slot, bodies, body_refs: Default::default(), is_running: false };
-        let is_awake = |edge: &JointEdge| {
-            edge.bodies.iter().any(|&body| wake.index(body) != 0)
-                && !edge.bodies.iter().any(|&body| motion.is_disabled(body))
-        };
-        self.welds.merge(step, motion, wake);
-        let resolved = |edge: JointEdge| JointEdge { body_refs: self.welds.body_refs(step, wake, edge.bodies), ..edge };
-
-        self.wheels.clear();
-        let wheels =
-            (0..).zip(&step.model.wheels).zip(&motion.wheel_contacts).filter(|((_, wheel), _)| wheel.generation != 0);
-        let wheels = wheels.map(|((slot, wheel), contact)| {
-            let is_running = wheel.drive.abs() > wheel.brake || contact.surface != Vec3::ZERO;
-            JointEdge { is_running, ..edge(slot, [contact.ground, wheel.body]) }
-        });
-        self.wheels.extend(wheels.filter(is_awake).map(resolved));
-
-        // The seats of fused bodies change as they turn.
-        let is_stale = std::mem::take(&mut self.edited) || bodies_edited || wake.others || !self.merged.is_empty();
-        if is_stale {
-            self.joints.clear();
-            self.joints.extend(self.holding.iter().map(|&(slot, bodies, _)| edge(slot, bodies)).filter(is_awake));
-            self.merged.clear();
-            self.merged.extend(self.joints.extract_if(.., |edge| self.welds.is_merged(edge.slot)));
-            self.numbers.clear();
-            fit_with(&mut self.numbers, step.model.joints.len(), NONE);
-            for (number, edge) in (0..).zip(&mut self.joints) {
-                (*edge, self.numbers[edge.slot as usize]) = (resolved(*edge), number);
-            }
-        }
-        if step.finds_islands(motion) {
-            for edge in self.joints.iter_mut().chain(&mut self.merged) {
-                edge.is_running = runs(motion, edge.bodies, step.model.joints[edge.slot as usize].rows);
-            }
-        }
-        is_stale || had_any || !self.wheels.is_empty()
+    pub fn list(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake, welds: &Welds) -> bool {
+        each_kind!(self, kind => kind.list(step, motion, wake, welds)).contains(&true)
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &JointEdge> {
-        self.joints.iter().chain(&self.merged).chain(&self.wheels)
+    /// Each kind's edges to solve.
+    pub fn edges(&self) -> impl Iterator<Item = &[JointEdge]> + Clone {
+        each_kind!(self, kind => kind.edges()).into_iter()
     }
 
-    /// Breaks the joints whose loads were too great.
-    pub fn snap(&self, model: &Model, motion: &mut Motion, breaks: &mut Vec<RawEvent>) {
-        for edge in self.joints.iter().chain(&self.merged) {
-            let (joint, cache) = (&model.joints[edge.slot as usize], &mut motion.joint_caches[edge.slot as usize]);
-            if cache.force.length() > joint.break_force || cache.torque.length() > joint.break_torque {
-                cache.broken = 1;
-                let (point, normal) = (cache.force, cache.torque);
-                breaks.push(RawEvent {
-                    point,
-                    a: edge.slot,
-                    normal,
-                    b: joint.generation,
-                    flags: JOINT_BROKE,
-                    ..RawEvent::zeroed()
-                });
-            }
+    pub fn island_edges(&self) -> impl Iterator<Item = &JointEdge> {
+        self.edges().chain(each_kind!(self, kind => kind.unsolved_edges())).flatten()
+    }
+
+    /// The edges that only the default solver can take.
+    pub fn edges_without_lcp_rows(&self) -> impl Iterator<Item = &JointEdge> {
+        fn edges<K: Kind>(kind: &K) -> &[JointEdge] {
+            if K::HAS_LCP_ROWS { &[] } else { kind.edges() }
         }
+        each_kind!(self, kind => edges(kind)).into_iter().flatten()
+    }
+
+    pub fn store(
+        &mut self,
+        step: Step<'_>,
+        motion: &mut Motion,
+        contacts: &mut Contacts,
+        lists: Lists<'_>,
+        bodies: &Bodies,
+    ) {
+        self.contacts.store(step, motion, contacts, lists, bodies);
+        each_kind!(self, kind => kind.store(step, motion));
+    }
+
+    pub fn forces(&self, step: Step<'_>, motion: &Motion, contacts: &Contacts, mut apply: impl FnMut(Force)) {
+        contact::forces(step, contacts).for_each(&mut apply);
+        each_kind!(self, kind => kind.forces(step, motion).for_each(&mut apply));
     }
 
     pub fn bytes(&self) -> u64 {
-        bytes_of(&self.joints)
-            + bytes_of(&self.merged)
-            + bytes_of(&self.wheels)
-            + bytes_of(&self.holding)
-            + bytes_of(&self.numbers)
-            + self.welds.bytes()
+        self.contacts.bytes() + each_kind!(self, kind => kind.bytes()).iter().sum::<u64>()
     }
+}
+
+pub fn prepare(step: Step<'_>, motion: &Motion, contacts: &Contacts, lists: Lists<'_>, solver: &mut Solver) {
+    solver.constraints.contacts.resize(step, contacts);
+    let first = solver.constraints.contacts.batches.len();
+    fit(
+        &mut solver.impulses,
+        first + solver.constraints.edges().map(|edges| edges.len().div_ceil(LANES)).sum::<usize>(),
+    );
+    contact::prepare(step, contacts, lists, solver);
+    let mut rest = &mut solver.impulses[first..];
+    each_kind!(&mut solver.constraints, kind => kind.prepare(step, motion, &solver.bodies, take(&mut rest, kind.edges())));
+}
+
+/// One constraint pass. A world with persistent constraints is a single cache tile.
+pub fn solve(step: Step<'_>, Solver { bodies, constraints, impulses }: &mut Solver, first: bool, tasks: &Range<usize>) {
+    let (of_contacts, mut rest) = impulses.split_at_mut(constraints.contacts.batches.len());
+    constraints.contacts.solve(step, bodies, of_contacts, first, tasks);
+    each_kind!(constraints, kind => if !kind.edges().is_empty() {
+        kind.solve(step, bodies, take(&mut rest, kind.edges()), first);
+    });
+}
+
+/// Splits the batches of these edges off the front.
+fn take<'a>(impulses: &mut &'a mut [BodyImpulses], edges: &[JointEdge]) -> &'a mut [BodyImpulses] {
+    impulses.split_off_mut(..edges.len().div_ceil(LANES)).unwrap_or_default()
 }

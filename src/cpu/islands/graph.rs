@@ -1,7 +1,9 @@
 //! The links phase: each dynamic body's constraints, in the order of their numbers, and its mass shares.
 
 use super::wake::Wake;
-use crate::cpu::constraints::{BodyRef, JointEdges};
+use crate::cpu::constraints::Constraints;
+use crate::cpu::constraints::edge::{BodyRef, JointEdge};
+use crate::cpu::constraints::weld::Welds;
 use crate::cpu::narrow_phase::Contacts;
 use crate::cpu::solver::cache_tiles::CacheTiles;
 use crate::cpu::{Step, fit};
@@ -34,17 +36,20 @@ pub struct Graph {
 }
 
 impl Graph {
-    pub fn run(&mut self, step: Step<'_>, wake: &Wake, contacts: &Contacts, edges: &JointEdges) {
+    pub fn run(&mut self, step: Step<'_>, wake: &Wake, welds: &Welds, contacts: &Contacts, constraints: &Constraints) {
         let slots = wake.slots.len().next_multiple_of(LANES);
         // Each kind of constraint begins a batch.
-        let runs =
-            [contacts.constraints(), edges.joints.len(), edges.wheels.len()].map(|run| run.next_multiple_of(LANES));
-        self.first_edge = runs[0];
-        fit(&mut self.ends, runs.iter().sum());
-        fit(&mut self.weights, runs.iter().sum());
+        self.first_edge = contacts.constraints().next_multiple_of(LANES);
+        let padded = |edges: &[JointEdge]| edges.len().next_multiple_of(LANES);
+        fit(&mut self.ends, self.first_edge + constraints.edges().map(padded).sum::<usize>());
+        fit(&mut self.weights, self.ends.len());
         self.ends[contacts.constraints()..].fill([NONE; 2]);
-        for (number, edge) in (runs[0]..).zip(&edges.joints).chain((runs[0] + runs[1]..).zip(&edges.wheels)) {
-            (self.ends[number], self.weights[number]) = weigh(edge.body_refs, 1.0);
+        let mut first = self.first_edge;
+        for edges in constraints.edges() {
+            for (number, edge) in (first..).zip(edges) {
+                (self.ends[number], self.weights[number]) = weigh(edge.refs, 1.0);
+            }
+            first += padded(edges);
         }
         fit(&mut self.stops, slots);
         fit(&mut self.shares, slots);
@@ -53,7 +58,7 @@ impl Graph {
             for ((ends, weights), (manifold, parts)) in
                 ends.iter_mut().zip(weights).zip(contacts.starting_at(chunk * GRAIN))
             {
-                (*ends, *weights) = weigh(edges.welds.body_refs(step, wake, [manifold.body_a, manifold.body_b]), parts);
+                (*ends, *weights) = weigh(welds.refs(step, wake, [manifold.body_a, manifold.body_b]), parts);
             }
         });
 
@@ -141,9 +146,9 @@ impl Graph {
 
 /// The ends and the weights of a constraint that shares its weight with others, `parts` in all.
 #[inline]
-fn weigh(body_refs: [BodyRef; 2], parts: f32) -> ([u32; 2], [f32; 2]) {
-    let both = (body_refs[0].inverse_mass + body_refs[1].inverse_mass) * parts;
-    let (end, [a, b]) = (|body_ref: BodyRef| if body_ref.is_linked { body_ref.index } else { NONE }, body_refs);
+fn weigh(refs: [BodyRef; 2], parts: f32) -> ([u32; 2], [f32; 2]) {
+    let both = (refs[0].inverse_mass + refs[1].inverse_mass) * parts;
+    let (end, [a, b]) = (|end: BodyRef| if end.is_linked { end.index } else { NONE }, refs);
     ([end(a), end(b)], [a.inverse_mass / both, b.inverse_mass / both])
 }
 

@@ -2,8 +2,9 @@
 //!
 //! An island is the dynamic bodies that constraints join. It falls asleep as one, once all of them have been calm.
 
+use super::wake::Wake;
 use crate::cpu::narrow_phase::Contacts;
-use crate::cpu::{Lists, Step};
+use crate::cpu::{Step, constraints::Constraints};
 use crate::state::*;
 use glam::Vec3;
 
@@ -54,9 +55,9 @@ impl Islands {
         &mut self,
         step: Step<'_>,
         motion: &mut Motion,
-        Lists { wake, edges, .. }: Lists<'_>,
+        wake: &Wake,
         contacts: &Contacts,
-        breaks: &[RawEvent],
+        constraints: &Constraints,
     ) {
         if !step.finds_islands(motion) {
             return;
@@ -65,9 +66,8 @@ impl Islands {
         let Motion { poses, previous, velocities, sleep_tests, .. } = motion;
         self.forest.reset(wake.slots.len());
         let touches = contacts.starting_at(0).map(|(m, _)| ([m.body_a, m.body_b], m.surface != Vec3::ZERO));
-        let broken = breaks.iter().map(|raw_event| (step.model.joints[raw_event.a as usize].bodies(), true));
-        for (bodies, is_running) in touches.chain(edges.all().map(|edge| (edge.bodies, edge.is_running))).chain(broken)
-        {
+        let edges = constraints.island_edges().map(|edge| (edge.bodies, edge.is_running));
+        for (bodies, is_running) in touches.chain(edges) {
             let dynamic = bodies.map(|body| step.model.is_dynamic(body));
             let bodies = bodies.map(|body| body as usize);
             // What a conveyor, a motor or a kinematic body moves, however slowly, stays awake.

@@ -20,28 +20,28 @@ pub struct Wake {
     /// Whether any constraint has slack.
     pub hidden_depth: bool,
     /// The islands that are to wake. The ties add theirs before this phase.
-    pub wake_requests: Vec<u32>,
+    pub requests: Vec<u32>,
     before: Vec<u32>,
 }
 
 impl Wake {
     /// Returns whether the bodies or the constraints differ from the last step's.
     pub fn run(&mut self, step: Step<'_>, motion: &mut Motion, contacts: &mut Contacts) -> bool {
-        contacts.blocks.iter_mut().for_each(|block| self.wake_requests.append(&mut block.wake_requests));
-        self.wake_requests.sort_unstable();
+        contacts.blocks.iter_mut().for_each(|block| self.requests.append(&mut block.requests));
+        self.requests.sort_unstable();
         std::mem::swap(&mut self.slots, &mut self.before);
         self.slots.clear();
         self.slots.push(NONE);
         for slot in step.model.moving_bodies.iter() {
             let velocity = &mut motion.velocities[slot as usize];
-            if velocity.island().is_some_and(|island| self.wake_requests.binary_search(&island).is_ok()) {
+            if velocity.island().is_some_and(|island| self.requests.binary_search(&island).is_ok()) {
                 velocity.rest = step.stamp;
             }
             if velocity.rest == step.stamp {
                 self.slots.push(slot);
             }
         }
-        self.wake_requests.clear();
+        self.requests.clear();
 
         let others = self.slots != self.before;
         self.others = others;

@@ -36,7 +36,7 @@ pub struct Block {
     /// The number of constraints in the blocks before.
     pub first: usize,
     /// The islands that an active body touches, or has left.
-    pub wake_requests: Vec<u32>,
+    pub requests: Vec<u32>,
     pub raw_events: Vec<RawEvent>,
     /// A manifold was added or removed.
     pub changed: bool,
@@ -182,7 +182,7 @@ impl Walk<'_> {
     #[inline(always)]
     fn drop_before(&mut self, end: (u64, u32)) {
         while let Some(old) = self.block.manifolds.get(self.read).filter(|old| (old.key(), old.part) < end) {
-            self.block.wake_requests.extend(wake_request(self.step, self.motion, old));
+            self.block.requests.extend(wake_request(self.step, self.motion, old));
             if old.state & BEGIN_REPORTED != 0 {
                 self.block.parted.push(*old);
             }
@@ -218,7 +218,7 @@ impl Walk<'_> {
         carried: bool,
         active: bool,
     ) {
-        let Block { manifolds, born, wake_requests, .. } = &mut *self.block;
+        let Block { manifolds, born, requests, .. } = &mut *self.block;
         let old = manifolds.get_mut(self.read).filter(|old| carried && old.key() == key && old.part == part);
         let stays = old.is_some();
         let manifold = match old {
@@ -230,7 +230,7 @@ impl Walk<'_> {
         let Some(manifold) = manifold else { return };
         pair.combine_materials(manifold, begun);
         if pair.a.velocity.rest.max(pair.b.velocity.rest) >= ASLEEP {
-            wake_requests.extend(wake_request(self.step, self.motion, manifold));
+            requests.extend(wake_request(self.step, self.motion, manifold));
         }
         if stays {
             self.keep();

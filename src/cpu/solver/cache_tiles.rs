@@ -6,8 +6,8 @@
 //!
 //! This gains where bodies that touch have slots that lie near each other. Otherwise the last wave does nearly all.
 
-use super::batch::CONSTRAINT_GRAIN;
-use super::substeps::BODY_GRAIN;
+use super::bodies::BODY_GRAIN;
+use crate::cpu::constraints::contact::batch::CONSTRAINT_GRAIN;
 use crate::simd::LANES;
 use crate::state::NONE;
 use std::ops::Range;

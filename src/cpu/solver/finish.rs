@@ -1,106 +1,21 @@
-//! The finish phase: keeps the contact forces, takes up slack and moves the bodies.
-//!
-//! It also runs `reactions`, `event_buffer`, `faults`, `clamp_motion` and `sleep`.
+//! Integrates each body's pose from its motion in the substeps, in the finish phase.
 
-use super::batch::{CONSTRAINT_GRAIN, lane};
-use super::substeps::BODY_GRAIN;
-use crate::cpu::broad_phase::Pairs;
-use crate::cpu::constraints::weld::reactions;
+use super::bodies::{BODY_GRAIN, Bodies};
+use super::sanitize_turn;
+use crate::cpu::constraints::contact::depenetration;
 use crate::cpu::islands::sleep::sleep_timer_after;
-use crate::cpu::narrow_phase::Contacts;
-use crate::cpu::{Lists, Solver, Step, events, faults};
-use crate::simd::quat::quat_lane;
-use crate::simd::{LANES, Row};
+use crate::cpu::{Lists, Step, faults};
+use crate::simd::{LANES, lane, quat::quat_lane};
 use crate::state::slots::{WORD, bits};
 use crate::state::*;
-use bytemuck::cast;
-use fearless_simd::dispatch;
-use glam::{Quat, Vec3, Vec3A, Vec3Swizzles, Vec4};
+use glam::{Quat, Vec3, Vec3A, Vec3Swizzles};
 use rayon::prelude::*;
 use std::sync::{Mutex, PoisonError};
 
-/// Returns the notices of the joints that broke and of the bodies that failed.
-pub fn run(
-    step: Step<'_>,
-    motion: &mut Motion,
-    pairs: &Pairs,
-    contacts: &mut Contacts,
-    lists: Lists<'_>,
-    solver: &mut Solver,
-) -> Vec<RawEvent> {
-    let Lists { wake, edges, .. } = lists;
-    edges.welds.scatter(step, motion, wake, solver);
-    if wake.hidden_depth {
-        publish_nudges(step, contacts, lists, solver);
-    }
-    cache_contacts(step, motion, contacts, solver, |body| nudge(lists, solver, body));
-    solver.edges.keep(step, motion, edges);
-    reactions::run(step, motion, wake, contacts, edges, solver);
-    let mut breaks = Vec::new();
-    if step.model.features.breakable > 0 {
-        edges.snap(step.model, motion, &mut breaks);
-    }
-    let failed = move_bodies(step, motion, lists, solver);
-    solver.ccd.run(step, motion, pairs, wake);
-    solver.islands.run(step, motion, lists, contacts, &breaks);
-    faults::disable(step, motion, &failed);
-    breaks.extend(failed);
-    breaks
-}
-
-fn nudge(Lists { wake, edges, .. }: Lists<'_>, solver: &Solver, body: u32) -> Vec3 {
-    let published = || solver.published.as_flattened()[edges.welds.carrier(wake.index(body)) as usize];
-    if wake.hidden_depth { cast::<Row, Spatial>(published()).linear } else { Vec3::ZERO }
-}
-
-fn cache_contacts(
-    step: Step<'_>,
-    motion: &Motion,
-    contacts: &mut Contacts,
-    solver: &Solver,
-    nudge: impl Fn(u32) -> Vec3 + Sync,
-) {
-    let per_second = step.substep().recip();
-    step.parallel.for_each(contacts.blocks.par_iter_mut(), 1, |block| {
-        let mut flags = 0;
-        block.hidden_depth = false;
-        for (number, &(index, _)) in (block.first..).zip(&block.solved) {
-            let (manifold, batch, i) =
-                (&mut block.manifolds[index as usize], &solver.constraints[number / LANES], number % LANES);
-            let (tangent, friction_impulse) =
-                (lane(&batch.frame.tangent, i), sanitize(lane(&batch.friction_impulse, i) * per_second));
-            let loads = Vec4::from(batch.impulses.each_ref().map(|row| row.0[i])) * per_second;
-            manifold.normal_forces = sanitize_quad(loads);
-            (manifold.friction_force, manifold.twist) = (
-                tangent * friction_impulse.x + manifold.normal.cross(tangent) * friction_impulse.y,
-                friction_impulse.z,
-            );
-            manifold.rolling_torque = Vec3::ZERO;
-            if let Some(extras) = solver.extras.get(number / LANES).filter(|_| manifold.rolling_arm > 0.0) {
-                let rolling_impulse = extras.rolling.impulse.map(|row| row.0[i] * per_second);
-                manifold.rolling_torque =
-                    sanitize(tangent * rolling_impulse[0] + manifold.normal.cross(tangent) * rolling_impulse[1]);
-            }
-            manifold.impulse = if batch.impulse.0[i] <= HUGE { batch.impulse.0[i] } else { 0.0 };
-            if manifold.hidden_depth > 0.0 {
-                let apart = nudge(manifold.body_b) - nudge(manifold.body_a);
-                manifold.hidden_depth = (manifold.hidden_depth
-                    - apart.dot(manifold.normal).max(DEPENETRATION_DECAY * most_nudge(manifold, step)))
-                .max(0.0);
-                block.hidden_depth |= manifold.hidden_depth > 0.0;
-            }
-            flags |= manifold.state % REVISION_UNIT;
-        }
-        if flags != 0 || (!block.quiet && step.model.features.reporting > 0) {
-            events::touches(step.model, motion, &mut block.manifolds, &mut block.raw_events);
-        }
-    });
-}
-
 /// Returns the notices of those that failed.
-fn move_bodies(step: Step<'_>, motion: &mut Motion, lists: Lists<'_>, solver: &Solver) -> Vec<RawEvent> {
+pub fn move_bodies(step: Step<'_>, motion: &mut Motion, lists: Lists<'_>, bodies: &Bodies) -> Vec<RawEvent> {
     let failed = Mutex::new(Vec::new());
-    let Lists { wake, edges, graph } = lists;
+    let Lists { wake, welds, graph } = lists;
     let (time_step, next) = (step.settings.time_step, stamp(motion.steps + 1));
     let Motion { poses, previous, velocities, forces, .. } = motion;
     let poses = (poses.par_chunks_mut(WORD), previous.par_chunks_mut(WORD));
@@ -113,25 +28,25 @@ fn move_bodies(step: Step<'_>, motion: &mut Motion, lists: Lists<'_>, solver: &S
                 continue;
             }
             let (body, velocity) = (&step.model.bodies[slot], &mut velocities[bit]);
-            let (solver_bodies, i) = (&solver.solver_bodies[index / LANES], index % LANES);
-            let shift = limit(lane(&solver_bodies.moved[0], i), MAX_SPEED * time_step);
-            let turn = limit(lane(&solver_bodies.moved[1], i), MAX_SPIN * time_step);
-            let moved = Spatial::new(shift + nudge(lists, solver, slot as u32), turn);
-            if let Some(raw_event) = faults::raw_event(slot as u32, poses[bit].position, velocity, shift) {
-                failed.lock().unwrap_or_else(PoisonError::into_inner).push(raw_event);
+            let (body_batch, i) = (&bodies.batches[index / LANES], index % LANES);
+            let shift = limit(lane(&body_batch.moved[0], i), MAX_SPEED * time_step);
+            let turn = limit(lane(&body_batch.moved[1], i), MAX_SPIN * time_step);
+            let moved = Spatial::new(shift + depenetration::shift_of(lists, bodies, slot as u32), turn);
+            if let Some(event) = faults::check_body(slot as u32, poses[bit].position, velocity, shift) {
+                failed.lock().unwrap_or_else(PoisonError::into_inner).push(event);
                 // It keeps its island awake.
                 (previous[bit], velocity.sleep_timer) = (poses[bit], 0.0);
                 continue;
             }
             let speed = velocity.linear.length();
-            velocity.linear = tame(lane(&solver_bodies.velocity[0], i), MAX_SPEED);
-            velocity.angular = tame(lane(&solver_bodies.velocity[1], i), MAX_SPIN);
+            velocity.linear = tame(lane(&body_batch.velocity[0], i), MAX_SPEED);
+            velocity.angular = tame(lane(&body_batch.velocity[1], i), MAX_SPIN);
             (previous[bit], forces[bit]) = (poses[bit], Spatial::ZERO);
             let is_tracked = body.jointed != 0 && body.kind == DYNAMIC;
-            let followed = is_tracked.then(|| sanitize_turn(quat_lane(&solver.rotations[index / LANES].turn, i)));
+            let followed = is_tracked.then(|| sanitize_turn(quat_lane(&bodies.rotations[index / LANES].turn, i)));
             advance(body, &mut poses[bit], &mut velocity.angular, &moved, followed, time_step);
 
-            let graph = graph.count(edges.welds.carrier(index as u32) as usize);
+            let graph = graph.count(welds.carrier(index as u32) as usize);
             velocity.sleep_timer = sleep_timer_after(step, body, velocity, speed, &moved, graph);
             if body.kind == DYNAMIC || !velocity.is_still() {
                 velocity.rest = next;
@@ -141,57 +56,8 @@ fn move_bodies(step: Step<'_>, motion: &mut Motion, lists: Lists<'_>, solver: &S
     failed.into_inner().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn most_nudge(manifold: &Manifold, step: Step<'_>) -> f32 {
-    DEPENETRATION_SPEED * (manifold.margin * (1.0 / MARGIN)).sqrt() * step.settings.time_step
-}
-
-/// Bodies that were born overlapping are moved apart, each by the mean of what its manifolds ask, and gain no speed.
-fn publish_nudges(step: Step<'_>, contacts: &Contacts, Lists { wake, edges, graph }: Lists<'_>, solver: &mut Solver) {
-    let bodies = &step.model.bodies;
-    step.parallel.for_each(
-        solver.body_impulses.par_iter_mut().enumerate(),
-        CONSTRAINT_GRAIN,
-        |(batch, body_impulses)| {
-            *body_impulses = Default::default();
-            let manifolds = contacts.starting_at(batch * LANES).map(|(manifold, _)| manifold).take(LANES).enumerate();
-            for (i, manifold) in manifolds.filter(|(_, manifold)| manifold.hidden_depth > 0.0) {
-                let [a, b] = edges
-                    .welds
-                    .body_refs(step, wake, [manifold.body_a, manifold.body_b])
-                    .map(|body_ref| body_ref.inverse_mass);
-                let apart = manifold.normal * manifold.hidden_depth.min(most_nudge(manifold, step));
-                // The spare word counts the manifolds that ask.
-                body_impulses[0][i] = cast(Spatial { linear: apart * (-a / (a + b)), weight: 1.0, ..Spatial::ZERO });
-                body_impulses[1][i] = cast(Spatial { linear: apart * (b / (a + b)), weight: 1.0, ..Spatial::ZERO });
-            }
-        },
-    );
-    let body_impulses = solver.body_impulses.as_flattened().as_flattened();
-    let batches = solver.published.par_iter_mut().zip(wake.slots.par_chunks(LANES));
-    step.parallel.for_each(batches.enumerate(), BODY_GRAIN, |(batch, (nudges, slots))| {
-        let sums: [Spatial; LANES] = cast(dispatch!(step.level, simd => graph.sum_rows(simd, batch, body_impulses)));
-        for ((nudge, sum), &slot) in nudges.iter_mut().zip(sums).zip(slots) {
-            let free = bodies.get(slot as usize).map_or(Vec3::ZERO, Body::free_linear);
-            *nudge = cast(Spatial::new(sum.linear * free / sum.weight.max(1.0), Vec3::ZERO));
-        }
-    });
-}
-
 fn tame(velocity: Vec3, most: f32) -> Vec3 {
     Vec3::select(velocity.abs().cmplt(Vec3::splat(MIN_SPEED)), Vec3::ZERO, limit(velocity, most))
-}
-
-/// For a load. One that moved a body is never kept: see `faults`. NaN fails the comparison too.
-pub fn sanitize(result: Vec3) -> Vec3 {
-    Vec3::select(result.abs().cmple(Vec3::splat(HUGE)), result, Vec3::ZERO)
-}
-
-pub fn sanitize_quad(result: Vec4) -> Vec4 {
-    Vec4::select(result.abs().cmple(Vec4::splat(HUGE)), result, Vec4::ZERO)
-}
-
-pub fn sanitize_turn(turn: Quat) -> Quat {
-    if turn.length_squared() > 0.5 { turn } else { Quat::IDENTITY }
 }
 
 /// Moves a body about its centre of mass. `followed` is its turn if the substeps have followed that.

@@ -1,9 +1,35 @@
-//! The prepare, substeps and finish phases.
+//! The prepare, substeps and finish phases, as far as they concern bodies.
 
-pub mod batch;
+pub mod bodies;
 pub mod cache_tiles;
 pub mod finish;
 pub mod gyroscopic;
 pub mod lcp;
 pub mod prepare;
 pub mod substeps;
+
+use super::constraints::Constraints;
+use crate::state::HUGE;
+use bodies::{Bodies, BodyImpulses};
+use glam::{Quat, Vec3, Vec4};
+
+#[derive(Default)]
+pub struct Solver {
+    pub bodies: Bodies,
+    pub constraints: Constraints,
+    /// What each batch of constraints puts on its bodies: the contacts' first, and then each other kind's.
+    pub impulses: Vec<BodyImpulses>,
+}
+
+/// For a load. One that moved a body is never kept: see `faults`. NaN fails the comparison too.
+pub fn sanitize(result: Vec3) -> Vec3 {
+    Vec3::select(result.abs().cmple(Vec3::splat(HUGE)), result, Vec3::ZERO)
+}
+
+pub fn sanitize_quad(result: Vec4) -> Vec4 {
+    Vec4::select(result.abs().cmple(Vec4::splat(HUGE)), result, Vec4::ZERO)
+}
+
+pub fn sanitize_turn(turn: Quat) -> Quat {
+    if turn.length_squared() > 0.5 { turn } else { Quat::IDENTITY }
+}

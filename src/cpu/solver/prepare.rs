@@ -1,80 +1,52 @@
-//! The prepare phase: each body's mass in world space, and each manifold as a constraint on split masses.
+//! The prepare phase: each body's mass in world space, and then each constraint's effective masses and warm start.
 
-use super::batch::{
-    Axes, BodyImpulses, CONSTRAINT_GRAIN, ContactBatch, ENTRY, Extras, Mobility, RollingFriction, SolverBodies, Task,
-};
-use super::cache_tiles;
-use super::substeps::{self, BODY_GRAIN};
-use crate::cpu::constraints::contact::penalty;
-use crate::cpu::constraints::joint::solve::Published;
+use super::bodies::{BODY_GRAIN, Bodies, BodyBatch, Mobility};
+use super::{Solver, cache_tiles, substeps};
 use crate::cpu::narrow_phase::Contacts;
-use crate::cpu::{Lists, Solver, Step, fit};
-use crate::simd::{
-    LANES, Quad, Quads, Row, Symmetric, Wide, Wide3, gather, get_all, quad, quad_count, set_all, set_lane, splat,
-};
+use crate::cpu::{Lists, Step, constraints, fit};
+use crate::simd::{LANES, Quad, Row, Wide3, gather};
 use crate::state::*;
-use bytemuck::{Zeroable, cast, cast_ref};
+use bytemuck::{Zeroable, cast};
 use fearless_simd::{dispatch, prelude::*};
-use glam::{Quat, Vec3, Vec4};
+use glam::{Quat, Vec4};
 use rayon::prelude::*;
 
-type ManifoldQuads = Quads<{ quad_count::<Manifold>() }>;
-
 pub fn run(step: Step<'_>, motion: &Motion, contacts: &Contacts, lists: Lists<'_>, solver: &mut Solver) {
-    let Lists { wake, edges, graph } = lists;
-    let (body_batches, batches) = (wake.slots.len().div_ceil(LANES), contacts.constraints().div_ceil(LANES));
-    fit(&mut solver.solver_bodies, body_batches);
-    fit(&mut solver.mobility, body_batches);
-    fit(&mut solver.published, body_batches);
-    fit(&mut solver.constraints, batches);
-    fit(&mut solver.extras, if step.needs_extras() { batches } else { 0 });
-    fit(&mut solver.body_impulses, batches + edges.joints.len().div_ceil(LANES) + edges.wheels.len().div_ceil(LANES));
-    fit(&mut solver.rotations, if step.model.joints.is_empty() { 0 } else { body_batches });
-    bodies(step, motion, lists, solver);
-    constraints(step, contacts, lists, solver);
-    solver.edges.fill(step, motion, edges, solver.mobility.as_flattened());
-    let published = Published { velocities: solver.published.as_flattened(), rotations: &solver.rotations };
-    solver.edges.pass::<false>(step, published, &mut solver.body_impulses[batches..], true);
-    // The carried impulses make the first prediction, which is all the warm start that there is.
-    substeps::body_pass(step, graph, solver, Publish::FirstPrediction, &cache_tiles::ALL);
+    prepare_bodies(step, motion, lists, &mut solver.bodies);
+    constraints::prepare(step, motion, contacts, lists, solver);
+    // The cached impulses make the first prediction, which is the whole warm start.
+    substeps::body_pass(step, lists.graph, solver, Publish::FirstPrediction, &cache_tiles::ALL);
 }
 
-fn bodies(step: Step<'_>, motion: &Motion, lists: Lists<'_>, solver: &mut Solver) {
-    let Lists { wake, graph, .. } = lists;
-    let rotations =
-        solver.rotations.par_iter_mut().map(Some).chain((0..wake.slots.len()).into_par_iter().map(|_| None));
-    let outputs = (
-        &mut solver.solver_bodies,
-        &mut solver.mobility,
-        &mut solver.published,
-        rotations,
-        wake.slots.par_chunks(LANES),
-    );
-    let batches = outputs.into_par_iter().enumerate();
-    step.parallel.for_each(
-        batches,
-        BODY_GRAIN,
-        |(batch, (solver_bodies, mobility, published, mut rotations, slots))| {
-            let mut drives = [[Quad::default(); 2]; LANES];
-            (*mobility, *published) = Zeroable::zeroed();
-            rotations.iter_mut().for_each(|rotations| rotations.reset(batch == 0));
-            for (lane, &slot) in slots.iter().enumerate().filter(|&(_, &slot)| slot != NONE) {
-                let index = batch * LANES + lane;
-                let (body, rotation, velocity, force) = solved(step, motion, lists, index, slot as usize);
-                if body.kind == DYNAMIC {
-                    (mobility[lane], drives[lane]) = mover(step, &body, rotation, &force, graph.shares[index]);
-                }
-                published[lane] = cast(velocity);
-                rotations.iter_mut().for_each(|rotations| rotations.set(lane, &body, rotation, graph.touches(index)));
+fn prepare_bodies(step: Step<'_>, motion: &Motion, lists: Lists<'_>, bodies: &mut Bodies) {
+    let (Lists { wake, graph, .. }, Bodies { batches, mobility, published, rotations }) = (lists, bodies);
+    let count = wake.slots.len().div_ceil(LANES);
+    fit(batches, count);
+    fit(mobility, count);
+    fit(published, count);
+    fit(rotations, if step.model.constraints.joints.is_empty() { 0 } else { count });
+    let rotations = rotations.par_iter_mut().map(Some).chain((0..count).into_par_iter().map(|_| None));
+    let outputs = (batches, mobility, published, rotations, wake.slots.par_chunks(LANES)).into_par_iter().enumerate();
+    step.parallel.for_each(outputs, BODY_GRAIN, |(number, (batch, mobility, published, mut rotations, slots))| {
+        let mut drives = [[Quad::default(); 2]; LANES];
+        (*mobility, *published) = Zeroable::zeroed();
+        rotations.iter_mut().for_each(|rotations| rotations.reset(number == 0));
+        for (lane, &slot) in slots.iter().enumerate().filter(|&(_, &slot)| slot != NONE) {
+            let index = number * LANES + lane;
+            let (body, rotation, velocity, force) = solved(step, motion, lists, index, slot as usize);
+            if body.kind == DYNAMIC {
+                (mobility[lane], drives[lane]) = mass_terms(step, &body, rotation, &force, graph.shares[index]);
             }
-            dispatch!(step.level, simd => {
-                pack(simd, solver_bodies, mobility, &drives, published);
-                if let Some(rotations) = rotations {
-                    rotations.follow(simd, 0.0, solver_bodies);
-                }
-            });
-        },
-    );
+            published[lane] = cast(velocity);
+            rotations.iter_mut().for_each(|rotations| rotations.set(lane, &body, rotation, graph.touches(index)));
+        }
+        dispatch!(step.level, simd => {
+            pack(simd, batch, mobility, &drives, published);
+            if let Some(rotations) = rotations {
+                rotations.follow(simd, 0.0, batch);
+            }
+        });
+    });
 }
 
 /// The body that the solver has at a place, with its rotation, velocity and force. For a member, it is the whole.
@@ -88,7 +60,7 @@ pub fn solved(
 ) -> (Body, Quat, Spatial, Spatial) {
     let (body, velocity) = (&step.model.bodies[slot], &motion.velocities[slot]);
     let graph = if body.jointed != 0 { lists.graph.counts(index) } else { [0; 2] };
-    match lists.edges.welds.group_of(index as u32) {
+    match lists.welds.group_of(index as u32) {
         Some((group, _)) => (group.body.thickened(graph), Quat::IDENTITY, group.velocity, group.force),
         None => (
             body.thickened(graph),
@@ -100,7 +72,7 @@ pub fn solved(
 }
 
 /// A dynamic body's mobility, and quads of its linear and its angular drive and loss.
-fn mover(step: Step<'_>, body: &Body, rotation: Quat, force: &Spatial, share: f32) -> (Mobility, [Quad; 2]) {
+fn mass_terms(step: Step<'_>, body: &Body, rotation: Quat, force: &Spatial, share: f32) -> (Mobility, [Quad; 2]) {
     let (h, free) = (step.substep(), body.free_linear());
     let inertia = body.world_inverse_inertia(rotation);
     let linear = (step.settings.gravity * body.gravity_scale + force.linear * body.inverse_mass) * free * h;
@@ -121,261 +93,20 @@ fn mover(step: Step<'_>, body: &Body, rotation: Quat, force: &Spatial, share: f3
 #[inline(always)]
 fn pack<S: Simd>(
     simd: S,
-    solver_bodies: &mut SolverBodies,
+    body_batch: &mut BodyBatch,
     mobility: &[Mobility; LANES],
     drives: &[[Quad; 2]; LANES],
     velocities: &[Row; LANES],
 ) {
     let (mobility, drives, velocities) =
         (mobility.each_ref(), drives.each_ref(), velocities.each_ref().map(Row::quads));
-    Wide3::split(gather(simd, &mobility, 0)).0.store(&mut solver_bodies.inverse_mass);
+    Wide3::split(gather(simd, &mobility, 0)).0.store(&mut body_batch.inverse_mass);
     for part in 0..2 {
-        Wide3::split(gather(simd, &mobility, 1 + part)).0.store(&mut solver_bodies.inverse_inertia[part]);
-        Wide3::split(gather(simd, &velocities, part)).0.store(&mut solver_bodies.velocity[part]);
+        Wide3::split(gather(simd, &mobility, 1 + part)).0.store(&mut body_batch.inverse_inertia[part]);
+        Wide3::split(gather(simd, &velocities, part)).0.store(&mut body_batch.velocity[part]);
         let (drive, loss) = Wide3::split(gather(simd, &drives, part));
-        drive.store(&mut solver_bodies.drive[part]);
-        solver_bodies.loss[part].set(loss);
+        drive.store(&mut body_batch.drive[part]);
+        body_batch.loss[part].set(loss);
     }
-    solver_bodies.moved = Zeroable::zeroed();
-}
-
-fn constraints(step: Step<'_>, contacts: &Contacts, Lists { wake, edges, .. }: Lists<'_>, solver: &mut Solver) {
-    let (mobility, velocities) = (solver.mobility.as_flattened(), solver.published.as_flattened());
-    // It fills the lanes that the last batch has to spare.
-    let empty = Manifold { normal: Vec3::Y, margin: MARGIN, points: [Vec4::W * NO_POINT; 4], ..Zeroable::zeroed() };
-    let tasks = Task::all(&mut solver.constraints, &mut solver.extras, &mut solver.body_impulses);
-    step.parallel.for_each(tasks.enumerate(), 1, |(number, mut task)| {
-        let (mut manifolds, mut spare) = (contacts.starting_at(number * CONSTRAINT_GRAIN * LANES), Extras::zeroed());
-        for i in 0..task.len() {
-            let (batch, extras, body_impulses) = task.get(i, &mut spare);
-            let (mut lanes, mut count) = ([(&empty, 1.0); LANES], 0);
-            batch.frame.bodies = Zeroable::zeroed();
-            for (i, (manifold, parts)) in manifolds.by_ref().take(LANES).enumerate() {
-                (lanes[i], count) = ((manifold, parts), i + 1);
-                batch.frame.bodies[0][i] = wake.indices[manifold.body_a as usize];
-                batch.frame.bodies[1][i] = wake.indices[manifold.body_b as usize];
-            }
-            // They start as the way from each whole's centre of mass to the body's.
-            batch.frame.arms = Zeroable::zeroed();
-            let merged = if edges.welds.groups.is_empty() { &[] } else { &lanes[..count] };
-            for (i, (manifold, _)) in merged.iter().enumerate() {
-                let body_refs = edges.welds.body_refs(step, wake, [manifold.body_a, manifold.body_b]);
-                for (side, body_ref) in body_refs.into_iter().enumerate() {
-                    batch.frame.bodies[side][i] = body_ref.index;
-                    set_lane(&mut batch.frame.arms[side], i, body_ref.shift);
-                }
-            }
-            dispatch!(step.level, simd => constraint(simd, step, lanes, mobility, velocities, (batch, extras), body_impulses));
-        }
-    });
-}
-
-#[inline(always)]
-fn constraint<S: Simd>(
-    simd: S,
-    step: Step<'_>,
-    manifolds: [(&Manifold, f32); LANES],
-    mobility: &[Mobility],
-    velocities: &[Row],
-    (out, extras): (&mut ContactBatch, &mut Extras),
-    body_impulses: &mut BodyImpulses,
-) {
-    let (zero, h) = (splat(simd, 0.0), splat(simd, step.substep()));
-    let quads: [&ManifoldQuads; LANES] = manifolds.map(|(manifold, _)| cast_ref(manifold));
-    let parts = Row(manifolds.map(|(_, parts)| parts)).get(simd);
-    let gaps = index(simd, &quads, out);
-    let axes = out.frame.axes(simd);
-    out.has_extras[0] =
-        manifolds.iter().any(|(manifold, _)| manifold.rolling_arm > 0.0 || manifold.surface != Vec3::ZERO).into();
-    let live = couple(simd, &axes, parts, mobility, gaps, out, &mut extras.rolling);
-
-    let loads = gather(simd, &quads, quad!(Manifold, normal_forces));
-    let mut impulses = [zero; 4];
-    for i in 0..4 {
-        impulses[i] = live[i].select(loads[i] * h, zero);
-    }
-    let (force, twist) = Wide3::split(gather(simd, &quads, quad!(Manifold, friction_force)));
-    let friction_impulse = Wide3::new(force.dot(axes.tangents[0]), force.dot(axes.tangents[1]), twist) * h;
-    let [friction, restitution, ..] = gather(simd, &quads, quad!(Manifold, friction));
-    let (normal_part, _) = out.frame.relative(simd, velocities);
-    set_all(&mut out.impulses, impulses);
-    friction_impulse.store(&mut out.friction_impulse);
-    normal_part.store(&mut out.normal_part);
-    out.friction.set(friction);
-    out.softness.set(softness(simd, step, out, normal_part.x));
-    if let Some(penalty) = &step.settings.penalty {
-        for (i, (manifold, parts)) in manifolds.iter().enumerate() {
-            let inverse_mass = out.frame.bodies.iter().map(|side| mobility[side[i] as usize][0][3]).sum();
-            out.softness.0[i] = penalty::damping(penalty, inverse_mass, manifold.restitution) / parts;
-            extras.stiffness.0[i] = penalty.stiffness / parts;
-        }
-    }
-    out.impulse.set(zero);
-    let mut total = out.frame.total(simd, impulses);
-    if out.has_extras[0] != 0 {
-        let (surface, _) = Wide3::split(gather(simd, &quads, quad!(Manifold, surface)));
-        set_all(&mut extras.surface, [surface.dot(axes.tangents[0]), surface.dot(axes.tangents[1])]);
-        let (torque, arm) = Wide3::split(gather(simd, &quads, quad!(Manifold, rolling_torque)));
-        let rolling_impulse = [torque.dot(axes.tangents[0]), torque.dot(axes.tangents[1])];
-        let rolling_impulse = [
-            arm.simd_gt(zero).select(rolling_impulse[0] * h, zero),
-            arm.simd_gt(zero).select(rolling_impulse[1] * h, zero),
-        ];
-        extras.rolling.arm.set(arm);
-        set_all(&mut extras.rolling.impulse, rolling_impulse);
-        total = total + Wide3::new(zero, rolling_impulse[0], rolling_impulse[1]);
-    }
-    out.frame.push(simd, total, friction_impulse, body_impulses);
-    if step.bounces() {
-        extras.restitution.set(restitution);
-        set_all(&mut extras.approach, out.frame.rates(simd, -normal_part));
-        set_all(&mut extras.restitution_impulses, [splat(simd, -1.0); 4]);
-    }
-}
-
-/// Less for a heavy load, and for a hard hit.
-#[inline(always)]
-fn softness<S: Simd>(simd: S, step: Step<'_>, out: &ContactBatch, opening: Wide<S>) -> Wide<S> {
-    let (k, impulses) = (get_all(simd, &out.coupling), get_all(simd, &out.impulses));
-    let tall = splat(simd, (TALL_LOAD * step.settings.gravity.length() * step.substep()).max(TINY));
-    let mut load = tall;
-    for row in ENTRY {
-        let first = k[row[0]].mul_add(impulses[0], k[row[1]] * impulses[1]);
-        load = load.max(k[row[2]].mul_add(impulses[2], k[row[3]].mul_add(impulses[3], first)));
-    }
-    (tall / load * SOFTNESS).max(splat(simd, MIN_SOFTNESS)) / (opening * (-1.0 / HARD_HIT)).max(splat(simd, 1.0))
-}
-
-/// Sets up the contact's frame, and each point's levers and gap. Returns the gaps without their slack.
-#[inline(always)]
-fn index<S: Simd>(simd: S, quads: &[&ManifoldQuads; LANES], out: &mut ContactBatch) -> [Wide<S>; 4] {
-    let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
-    let (normal, margin) = Wide3::split(gather(simd, quads, quad!(Manifold, normal)));
-    let (offset, hidden_depth) = Wide3::split(gather(simd, quads, quad!(Manifold, offset)));
-    let (mut arms, mut gaps) = ([normal; 4], [zero; 4]);
-    for i in 0..4 {
-        (arms[i], gaps[i]) = Wide3::split(gather(simd, quads, quad!(Manifold, points) + i));
-    }
-
-    // Friction acts where the bodies touch, so open points hardly count towards its centre.
-    let closest = gaps[0].min(gaps[1]).min(gaps[2].min(gaps[3])).max(zero);
-    let (mut sum, mut weights, per_margin) = (Wide3::zero(simd), zero, one / margin);
-    for i in 0..4 {
-        let weight = (closest - gaps[i]).mul_add(per_margin, one).max(splat(simd, OPEN_WEIGHT)).min(one);
-        let weight = gaps[i].simd_lt(splat(simd, NO_POINT)).select(weight, zero);
-        (sum, weights) = (sum.add_scaled(arms[i], weight), weights + weight);
-    }
-    out.fading.set(per_margin * (1.0 / SOFT_DEPTH));
-    let centre = sum * (one / weights.max(splat(simd, OPEN_WEIGHT)));
-
-    // A unit vector across the normal, with no branch and no bad direction (Duff and others, 2017).
-    let sign = normal.z.simd_lt(zero).select(-one, one);
-    let lean = -normal.x / (sign + normal.z);
-    let tangent = Wide3::new((sign * lean).mul_add(normal.x, one), sign * lean * normal.y, -sign * normal.x);
-    let other = normal.cross(tangent);
-    normal.store(&mut out.frame.normal);
-    tangent.store(&mut out.frame.tangent);
-    for (arms, own) in out.frame.arms.iter_mut().zip([centre + offset, centre]) {
-        (own + Wide3::get(simd, arms)).store(arms);
-    }
-    for i in 0..4 {
-        let (first, second) = ((arms[i] - centre).dot(other), -(arms[i] - centre).dot(tangent));
-        out.frame.levers[0][i].set(first);
-        out.frame.levers[1][i].set(second);
-        out.twist_arms[i].set(first.mul_add(first, second * second).sqrt());
-        out.gaps[i].set(gaps[i] + hidden_depth);
-    }
-    gaps
-}
-
-/// How the three lifts and the three slips answer to each other's impulses (the upper triangle), and how the pair
-/// would answer to a push through both centres of mass if no axis were locked. Last, how many of the two are jointed.
-#[inline(always)]
-fn response<S: Simd>(
-    simd: S,
-    axes: &Axes<S>,
-    parts: Wide<S>,
-    sides: &[[&Mobility; LANES]; 2],
-) -> ([[Wide<S>; 6]; 6], Wide<S>, Wide<S>) {
-    let zero = splat(simd, 0.0);
-    let Axes { normal, tangents: [t1, t2], arms } = *axes;
-    let masses = [Wide3::split(gather(simd, &sides[0], 0)), Wide3::split(gather(simd, &sides[1], 0))];
-    let (mut k, mut linear, mut unlocked, mut jointed) = ([[zero; 6]; 6], Wide3::zero(simd), zero, zero);
-    for side in 0..2 {
-        let (diagonal, share) = Wide3::split(gather(simd, &sides[side], 1));
-        let (off, is_jointed) = Wide3::split(gather(simd, &sides[side], 2));
-        // Mass splitting: the body's inverse mass is multiplied by the sum of its weights over this one's.
-        let (by_axis, own) = masses[side];
-        jointed += own.simd_gt(zero).select(is_jointed, zero);
-        let split = own.simd_gt(zero).select(share * ((masses[0].1 + masses[1].1) * parts) / own, zero);
-        (linear, unlocked) = (linear.add_scaled(by_axis, split), own.mul_add(split, unlocked));
-        let inertia = Symmetric { diagonal, off }.scaled(split);
-        let turns = [arms[side].cross(normal), t1, t2, arms[side].cross(t1), arms[side].cross(t2), normal];
-        for j in 0..6 {
-            let answer = inertia * turns[j];
-            for i in 0..j + 1 {
-                k[i][j] += turns[i].dot(answer);
-            }
-        }
-    }
-    let (along_t1, along_t2) = (linear.times(t1), linear.times(t2));
-    k[0][0] += normal.dot(linear.times(normal));
-    k[0][3] += normal.dot(along_t1);
-    k[0][4] += normal.dot(along_t2);
-    k[3][3] += t1.dot(along_t1);
-    k[3][4] += t1.dot(along_t2);
-    k[4][4] += t2.dot(along_t2);
-    (k, unlocked, jointed)
-}
-
-/// Works out the effective masses. Returns which points are in use and can move.
-#[inline(always)]
-fn couple<S: Simd>(
-    simd: S,
-    axes: &Axes<S>,
-    parts: Wide<S>,
-    mobility: &[Mobility],
-    gaps: [Wide<S>; 4],
-    out: &mut ContactBatch,
-    rolling: &mut RollingFriction,
-) -> [fearless_simd::mask32x8<S>; 4] {
-    let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
-    let (k, unlocked, jointed) =
-        response(simd, axes, parts, &out.frame.bodies.map(|side| side.map(|body| &mobility[body as usize])));
-
-    out.fading.set(jointed.simd_gt(zero).select(zero, out.fading.get(simd)));
-    let normal_block =
-        Symmetric { diagonal: Wide3::new(k[0][0], k[1][1], k[2][2]), off: Wide3::new(k[1][2], k[0][2], k[0][1]) };
-    let (mut rows, mut live) = ([axes.normal; 4], [zero.simd_gt(zero); 4]);
-    for j in 0..4 {
-        rows[j] = Wide3::new(one, out.frame.levers[0][j].get(simd), out.frame.levers[1][j].get(simd));
-        let answer = normal_block * rows[j];
-        live[j] = gaps[j].simd_lt(splat(simd, NO_POINT)) & rows[j].dot(answer).simd_gt(unlocked * MIN_MOBILITY);
-        for i in 0..j + 1 {
-            out.coupling[ENTRY[i][j]].set((live[i] & live[j]).select(rows[i].dot(answer), zero));
-        }
-    }
-    for tangent_part in 0..3 {
-        set_all(
-            &mut out.normal_to_tangent[tangent_part],
-            [k[0][3 + tangent_part], k[1][3 + tangent_part], k[2][3 + tangent_part]],
-        );
-    }
-
-    if out.has_extras[0] != 0 {
-        set_all(&mut rolling.coupling[0], [k[0][1], k[1][1], k[1][2]]);
-        set_all(&mut rolling.coupling[1], [k[0][2], k[1][2], k[2][2]]);
-        let trace = k[1][1] + k[2][2];
-        rolling.mass.set(trace.simd_gt(splat(simd, TINY)).select(one / trace, zero));
-    }
-
-    // Locked axes can leave the tangents' matrix singular. A little on its diagonal mends that, and moves no solution.
-    let scale = one / (unlocked + k[3][3] + k[4][4]).max(splat(simd, TINY));
-    let floor = splat(simd, MIN_MOBILITY);
-    let (k11, k12, k22) = (k[3][3].mul_add(scale, floor), k[3][4] * scale, k[4][4].mul_add(scale, floor));
-    let inverse = scale / k11.mul_sub(k22, k12 * k12);
-    set_all(&mut out.slide_mass, [k22 * inverse, -k12 * inverse, k11 * inverse, scale / (k11 + k22)]);
-    let twist_mass = k[5][5].simd_gt(splat(simd, TINY)).select(one / k[5][5], zero);
-    set_all(&mut out.twist_terms, [k[3][5], k[4][5], twist_mass]);
-    live
+    body_batch.moved = Zeroable::zeroed();
 }

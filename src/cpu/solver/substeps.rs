@@ -3,39 +3,22 @@
 //! A constraint reads only what the last body pass published, and a body only what its constraints pushed. So neither
 //! pass needs an order or a colouring, and every lane is always full.
 
-use super::batch::{CONSTRAINT_GRAIN, ContactBatch, ENTRY, Extras, RollingFriction, SolverBodies, Task};
+use super::Solver;
+use super::bodies::{BODY_GRAIN, BodyBatch};
 use super::cache_tiles::part;
-use crate::Penalty;
-use crate::cpu::constraints::contact::penalty;
-use crate::cpu::constraints::joint::solve::Published;
 use crate::cpu::islands::graph::Graph;
-use crate::cpu::{Solver, Step};
-use crate::simd::{LANES, Row, Symmetric, Wide, Wide3, get_all, scatter, set_all, splat};
-use crate::state::*;
-use bytemuck::Zeroable;
+use crate::cpu::{Step, constraints};
+use crate::simd::{LANES, Row, Symmetric, Wide3, scatter, splat};
+use crate::state::Publish;
 use fearless_simd::{dispatch, prelude::*};
 use rayon::prelude::*;
 use std::ops::Range;
 
-/// Batches of bodies for one task: a few microseconds of work.
-pub const BODY_GRAIN: usize = 8;
-
-#[derive(Clone, Copy)]
-struct Pass {
-    h: f32,
-    /// No substep has been taken yet.
-    first: bool,
-    /// What gravity adds to a speed in a substep.
-    fall: f32,
-    penalty: Option<Penalty>,
-}
-
 pub fn run(step: Step<'_>, graph: &Graph, solver: &mut Solver) {
-    let (h, substeps) = (step.substep(), step.settings.substeps);
-    let pass = Pass { h, first: true, fall: step.settings.gravity.length() * h, penalty: step.settings.penalty };
+    let substeps = step.settings.substeps;
     for mut tasks in graph.tiles.starts() {
         for substep in 1..=substeps {
-            contact_pass(step, solver, Pass { first: substep == 1, ..pass }, &tasks);
+            constraints::solve(step, solver, substep == 1, &tasks);
             let publish = if substep < substeps { Publish::Prediction } else { Publish::Velocity };
             body_pass(step, graph, solver, publish, &graph.tiles.bodies_after(&tasks));
             tasks = graph.tiles.next(&tasks);
@@ -43,231 +26,29 @@ pub fn run(step: Step<'_>, graph: &Graph, solver: &mut Solver) {
     }
 }
 
-fn contact_pass(step: Step<'_>, solver: &mut Solver, pass: Pass, tasks: &Range<usize>) {
-    let predicted = solver.published.as_flattened();
-    let (body_impulses, of_edges) = solver.body_impulses.split_at_mut(solver.constraints.len());
-    let tasks = Task::all(
-        part(&mut solver.constraints, tasks, CONSTRAINT_GRAIN),
-        part(&mut solver.extras, tasks, CONSTRAINT_GRAIN),
-        part(body_impulses, tasks, CONSTRAINT_GRAIN),
-    );
-    let solve = |task| match (pass.penalty, step.bounces()) {
-        (Some(_), _) => dispatch!(step.level, simd => solve_all::<_, false, true>(simd, pass, predicted, task)),
-        (None, true) => dispatch!(step.level, simd => solve_all::<_, true, false>(simd, pass, predicted, task)),
-        (None, false) => dispatch!(step.level, simd => solve_all::<_, false, false>(simd, pass, predicted, task)),
-    };
-    step.parallel.for_each(tasks, 1, solve);
-    if !of_edges.is_empty() {
-        solver.edges.pass::<true>(
-            step,
-            Published { velocities: predicted, rotations: &solver.rotations },
-            of_edges,
-            pass.first,
-        );
-    }
-}
-
-#[inline(always)]
-fn solve_all<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
-    simd: S,
-    pass: Pass,
-    predicted: &[Row],
-    mut task: Task<'_>,
-) {
-    let mut spare = Extras::zeroed();
-    for i in 0..task.len() {
-        let (batch, extras, body_impulses) = task.get(i, &mut spare);
-        let (normal_part, mut tangent_part) = batch.frame.relative(simd, predicted);
-        let opening = follow(simd, pass, batch, normal_part);
-        let before = get_all(simd, &batch.impulses);
-        let impulses = match &pass.penalty {
-            Some(penalty) if PENALTY => {
-                let spring = (penalty.distance, extras.stiffness.get(simd));
-                if pass.first {
-                    penalty::hide_new_depth(simd, pass.h, spring, batch, opening);
-                }
-                penalty::penalty_impulses(simd, pass.h, spring, batch, opening)
-            }
-            _ => solve_points(simd, pass.h, batch, normal_part, opening),
-        };
-        if BOUNCY {
-            note_hits(simd, pass, extras, opening, impulses);
-        }
-        let changes =
-            [impulses[0] - before[0], impulses[1] - before[1], impulses[2] - before[2], impulses[3] - before[3]];
-        let (mut total, mut change) = (batch.frame.total(simd, impulses), batch.frame.total(simd, changes));
-        let mut max_rolling = splat(simd, 0.0);
-        if batch.has_extras[0] != 0 {
-            let [along, across] = get_all(simd, &extras.surface);
-            tangent_part = Wide3::new(tangent_part.x + along, tangent_part.y + across, tangent_part.z);
-            max_rolling = extras.rolling.arm.get(simd) * total.x;
-            let (before, after) = solve_rolling(simd, &mut extras.rolling, normal_part, change, max_rolling);
-            (total, change) = (total + after, change + (after - before));
-        }
-        let friction_impulse = solve_friction(simd, batch, tangent_part, change, impulses, [total.x, max_rolling]);
-        batch.impulse.set(batch.impulse.get(simd) + total.x);
-        batch.frame.push(simd, total, friction_impulse, body_impulses);
-    }
-}
-
-/// Brings the gaps up to date with the last substep, and returns how fast each opened in it.
-///
-/// The prediction is `2·vₙ − vₙ₋₁`, so the true velocity is the mean of it and the one before. That spares the bodies
-/// from publishing their displacements, which would double what each constraint gathers.
-#[inline(always)]
-fn follow<S: Simd>(simd: S, pass: Pass, batch: &mut ContactBatch, predicted: Wide3<S>) -> [Wide<S>; 4] {
-    let mut normal_part = Wide3::get(simd, &batch.normal_part);
-    if pass.first {
-        return batch.frame.rates(simd, normal_part);
-    }
-    normal_part = (normal_part + predicted) * splat(simd, 0.5);
-    normal_part.store(&mut batch.normal_part);
-    let opening = batch.frame.rates(simd, normal_part);
-    for (gap, opening) in batch.gaps.iter_mut().zip(opening) {
-        gap.set(opening.mul_add(splat(simd, pass.h), gap.get(simd)));
-    }
-    opening
-}
-
-#[inline(always)]
-fn solve_points<S: Simd>(
-    simd: S,
-    h: f32,
-    batch: &mut ContactBatch,
-    normal_part: Wide3<S>,
-    opening: [Wide<S>; 4],
-) -> [Wide<S>; 4] {
-    let (zero, one, softness) = (splat(simd, 0.0), splat(simd, 1.0), batch.softness.get(simd));
-    let (ramp, firmness, fading) =
-        (softness * (-1.0 / SOFTNESS_RAMP), softness * (-BAUMGARTE / h), batch.fading.get(simd));
-    let k = get_all(simd, &batch.coupling);
-    let (mut rates, mut impulses) = (batch.frame.rates(simd, normal_part), get_all(simd, &batch.impulses));
-    let (mut target, mut give, mut release, mut mass) = ([zero; 4], [zero; 4], [zero; 4], [zero; 4]);
-    let (mut most, is_soft) = ([zero; 4], fading.min(one));
-    for i in 0..4 {
-        let (gap, own) = (batch.gaps[i].get(simd), k[ENTRY[i][i]]);
-        let row_sum = (k[ENTRY[i][0]] + k[ENTRY[i][1]]) + (k[ENTRY[i][2]] + k[ENTRY[i][3]]);
-        // An open point's target is negative, so the cap on the push leaves it alone.
-        target[i] = gap * gap.simd_gt(zero).select(splat(simd, -1.0 / h), firmness);
-        give[i] = own.max(row_sum) * gap.mul_add(ramp, softness).max(zero).min(softness);
-        let room = opening[i].mul_add(h, gap).mul_add(fading, one).max(zero).min(is_soft);
-        let foreseen = (own * impulses[i]).mul_add(-RELEASE_JITTER, rates[i] - SOFT_RELEASE_SPEED) * room;
-        let excess = foreseen.max(opening[i] - RELEASE_SPEED).max(zero);
-        let crush = opening[i].mul_add(-CUSHION / CUSHION_SPEED, -CUSHION).min(splat(simd, CUSHION)).max(zero);
-        release[i] = own * excess.mul_add(RELEASE_RATE, impulses[i].simd_gt(zero).select(crush * room, zero));
-        most[i] = room.mul_add(SOFT_PUSH_SPEED - MAX_PUSH_SPEED, MAX_PUSH_SPEED);
-        mass[i] = own.simd_gt(zero).select(one / (own + give[i] + release[i]), zero);
-    }
-    for _ in 0..POINT_SWEEPS {
-        for i in 0..4 {
-            let push = (-give[i]).mul_add(impulses[i], target[i]).min(most[i]);
-            let wanted = (-release[i]).mul_add(impulses[i], push) * mass[i];
-            let change = (-rates[i]).mul_add(mass[i], wanted).max(-impulses[i]);
-            impulses[i] += change;
-            for j in 0..4 {
-                rates[j] = k[ENTRY[i][j]].mul_add(change, rates[j]);
-            }
-        }
-    }
-    set_all(&mut batch.impulses, impulses);
-    impulses
-}
-
-/// Follows each point's approach until it first carries a load, for the bounce phase.
-#[inline(always)]
-fn note_hits<S: Simd>(simd: S, pass: Pass, extras: &mut Extras, opening: [Wide<S>; 4], impulses: [Wide<S>; 4]) {
-    let zero = splat(simd, 0.0);
-    for i in 0..4 {
-        let (kick, approach) = (extras.restitution_impulses[i].get(simd), extras.approach[i].get(simd));
-        // Only gravity may add to the approach: speed taken from other contacts would make crowds gain energy.
-        extras.approach[i].set(kick.simd_lt(zero).select((-opening[i]).min(approach + pass.fall), approach));
-        extras.restitution_impulses[i].set(impulses[i].simd_gt(zero).select(zero, kick));
-    }
-}
-
-/// Returns the impulses that the brakes put on the lifts, before and after.
-#[inline(always)]
-fn solve_rolling<S: Simd>(
-    simd: S,
-    rolling: &mut RollingFriction,
-    normal_part: Wide3<S>,
-    change: Wide3<S>,
-    most: Wide<S>,
-) -> (Wide3<S>, Wide3<S>) {
-    let (zero, mass, old) = (splat(simd, 0.0), rolling.mass.get(simd), get_all(simd, &rolling.impulse));
-    let first = (-mass).mul_add(normal_part.y + Wide3::get(simd, &rolling.coupling[0]).dot(change), old[0]);
-    let second = (-mass).mul_add(normal_part.z + Wide3::get(simd, &rolling.coupling[1]).dot(change), old[1]);
-    let length = first.mul_add(first, second.mul_add(second, splat(simd, TINY))).sqrt();
-    let scale = (most / length).min(splat(simd, 1.0));
-    set_all(&mut rolling.impulse, [first * scale, second * scale]);
-    (Wide3::new(zero, old[0], old[1]), Wide3::new(zero, first * scale, second * scale))
-}
-
-/// Two tangents as one block, then the twist. `change` is what the points have just added to the lifts' impulses.
-#[inline(always)]
-fn solve_friction<S: Simd>(
-    simd: S,
-    batch: &mut ContactBatch,
-    tangent_part: Wide3<S>,
-    change: Wide3<S>,
-    impulses: [Wide<S>; 4],
-    [load, max_rolling]: [Wide<S>; 2],
-) -> Wide3<S> {
-    let [to_first, to_second, to_twist] = &batch.normal_to_tangent;
-    let (to_first, to_second, to_twist) =
-        (Wide3::get(simd, to_first), Wide3::get(simd, to_second), Wide3::get(simd, to_twist));
-    let tangent_part = tangent_part + Wide3::new(to_first.dot(change), to_second.dot(change), to_twist.dot(change));
-    let (old, friction) = (Wide3::get(simd, &batch.friction_impulse), batch.friction.get(simd));
-
-    let [m11, m12, m22, even] = get_all(simd, &batch.slide_mass);
-    let first = (-m11).mul_add(tangent_part.x, (-m12).mul_add(tangent_part.y, old.x));
-    let second = (-m12).mul_add(tangent_part.x, (-m22).mul_add(tangent_part.y, old.y));
-    // The block would bend a sliding contact's friction away from its slip, and so weaken it.
-    let most = friction * load;
-    let slides = first.mul_add(first, second * second).simd_gt(most * most);
-    let (first, second) = (
-        slides.select((-even).mul_add(tangent_part.x, old.x), first),
-        slides.select((-even).mul_add(tangent_part.y, old.y), second),
-    );
-    let length = first.mul_add(first, second.mul_add(second, splat(simd, TINY))).sqrt();
-    let scale = (most / length).min(splat(simd, 1.0));
-    let (first, second) = (first * scale, second * scale);
-
-    let [by_first, by_second, twist_mass] = get_all(simd, &batch.twist_terms);
-    let spin = by_first.mul_add(first - old.x, by_second.mul_add(second - old.y, tangent_part.z));
-    let mut limit = impulses[0] * batch.twist_arms[0].get(simd);
-    for (impulse, arm) in impulses[1..].iter().zip(&batch.twist_arms[1..]) {
-        limit = impulse.mul_add(arm.get(simd), limit);
-    }
-    limit = limit.mul_add(friction, max_rolling);
-    let friction_impulse = Wide3::new(first, second, (-spin).mul_add(twist_mass, old.z).min(limit).max(-limit));
-    friction_impulse.store(&mut batch.friction_impulse);
-    friction_impulse
-}
-
 pub fn body_pass(step: Step<'_>, graph: &Graph, solver: &mut Solver, publish: Publish, tasks: &Range<usize>) {
-    let (h, body_impulses) = (step.substep(), solver.body_impulses.as_flattened().as_flattened());
-    let solver_bodies = part(&mut solver.solver_bodies, tasks, BODY_GRAIN).par_chunks_mut(BODY_GRAIN);
-    let published = part(&mut solver.published, tasks, BODY_GRAIN).par_chunks_mut(BODY_GRAIN);
-    let (first, rotations) =
-        (|task: usize| (tasks.start + task) * BODY_GRAIN, part(&mut solver.rotations, tasks, BODY_GRAIN));
+    let (h, impulses, bodies) = (step.substep(), solver.impulses.as_flattened().as_flattened(), &mut solver.bodies);
+    let batches = part(&mut bodies.batches, tasks, BODY_GRAIN).par_chunks_mut(BODY_GRAIN);
+    let batches = batches.zip(part(&mut bodies.published, tasks, BODY_GRAIN).par_chunks_mut(BODY_GRAIN));
+    let rotations = part(&mut bodies.rotations, tasks, BODY_GRAIN);
+    let numbers = |task: usize| (tasks.start + task) * BODY_GRAIN..;
     if rotations.is_empty() || publish == Publish::Impulse {
-        return step.parallel.for_each(solver_bodies.zip(published).enumerate(), 1, |(task, (solver_bodies, published))| {
+        return step.parallel.for_each(batches.enumerate(), 1, |(task, (batches, published))| {
             dispatch!(step.level, simd => {
-                for (batch, (solver_bodies, published)) in (first(task)..).zip(solver_bodies.iter_mut().zip(published)) {
-                    advance(simd, h, graph.sum(simd, batch, body_impulses), None, solver_bodies, published, publish);
+                for (number, (batch, published)) in numbers(task).zip(batches.iter_mut().zip(published)) {
+                    advance(simd, h, graph.sum(simd, number, impulses), None, batch, published, publish);
                 }
             });
         });
     }
-    let batches = solver_bodies.zip(published).zip(rotations.par_chunks_mut(BODY_GRAIN));
-    step.parallel.for_each(batches.enumerate(), 1, |(task, ((solver_bodies, published), rotations))| {
+    let batches = batches.zip(rotations.par_chunks_mut(BODY_GRAIN));
+    step.parallel.for_each(batches.enumerate(), 1, |(task, ((batches, published), rotations))| {
         dispatch!(step.level, simd => {
-            for (batch, ((solver_bodies, published), rotations)) in (first(task)..).zip(solver_bodies.iter_mut().zip(published).zip(rotations)) {
-                let (sums, gyroscopic) = (graph.sum(simd, batch, body_impulses), rotations.gyroscopic(simd, h, solver_bodies));
-                advance(simd, h, sums, gyroscopic, solver_bodies, published, publish);
+            for (number, ((batch, published), rotations)) in numbers(task).zip(batches.iter_mut().zip(published).zip(rotations)) {
+                let (sums, gyroscopic) = (graph.sum(simd, number, impulses), rotations.gyroscopic(simd, h, batch));
+                advance(simd, h, sums, gyroscopic, batch, published, publish);
                 if publish != Publish::FirstPrediction {
-                    rotations.follow(simd, h, solver_bodies);
+                    rotations.follow(simd, h, batch);
                 }
             }
         });
@@ -280,30 +61,28 @@ fn advance<S: Simd>(
     h: f32,
     sums: [Wide3<S>; 2],
     gyroscopic: Option<Wide3<S>>,
-    solver_bodies: &mut SolverBodies,
+    body_batch: &mut BodyBatch,
     published: &mut [Row; LANES],
     publish: Publish,
 ) {
-    let [diagonal, off] = &solver_bodies.inverse_inertia;
+    let [diagonal, off] = &body_batch.inverse_inertia;
     let inertia = Symmetric { diagonal: Wide3::get(simd, diagonal), off: Wide3::get(simd, off) };
-    let mut parts = [sums[0].times(Wide3::get(simd, &solver_bodies.inverse_mass)), inertia * sums[1]];
+    let mut parts = [sums[0].times(Wide3::get(simd, &body_batch.inverse_mass)), inertia * sums[1]];
     if let Some(gyroscopic) = gyroscopic {
         parts[1] = parts[1] + gyroscopic;
     }
     for (i, part) in parts.iter_mut().enumerate() {
-        let (old, mut change) = (Wide3::get(simd, &solver_bodies.velocity[i]), *part);
+        let (old, mut change) = (Wide3::get(simd, &body_batch.velocity[i]), *part);
         if publish != Publish::Impulse {
-            change = change + Wide3::get(simd, &solver_bodies.drive[i]);
-            change = change.add_scaled(old + change, -solver_bodies.loss[i].get(simd));
+            change = change + Wide3::get(simd, &body_batch.drive[i]);
+            change = change.add_scaled(old + change, -body_batch.loss[i].get(simd));
         }
         let new = old + change;
         if publish != Publish::FirstPrediction {
-            new.store(&mut solver_bodies.velocity[i]);
+            new.store(&mut body_batch.velocity[i]);
         }
         if matches!(publish, Publish::Prediction | Publish::Velocity) {
-            Wide3::get(simd, &solver_bodies.moved[i])
-                .add_scaled(new, splat(simd, h))
-                .store(&mut solver_bodies.moved[i]);
+            Wide3::get(simd, &body_batch.moved[i]).add_scaled(new, splat(simd, h)).store(&mut body_batch.moved[i]);
         }
         *part = if publish == Publish::Prediction { new + change } else { new };
     }

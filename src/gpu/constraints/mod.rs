@@ -1,133 +1,96 @@
-//! The shaders' working records for joints, welds and wheels. They live for one step.
+//! The seam between the step and the kinds of constraint. Each kind declares its shaders, buffers and kernels as one
+//! [`Part`], and is named here alone. `docs/extending.md` says how to add one.
 
-use crate::state::{Body, Spatial};
-use crate::wgsl::record;
-use glam::{Quat, UVec2, Vec2, Vec3, Vec4};
+pub mod contact;
+pub mod hooks;
+mod joint;
+pub mod weld;
+mod wheel;
 
-record! {
-    /// A joint's or a wheel's part in one step.
-    JointEdge {
-        /// Both are `NONE` unless it is awake. The first is so for the world, or for the air under a wheel.
-        bodies: UVec2,
-        /// Whether it keeps its bodies awake.
-        runs: u32,
-        spare: u32,
+use super::buffers::{Name, Spec};
+use super::{jobs::Step, shaders};
+use crate::state::{ByKind, ConstraintKind};
+use crate::wgsl::{Layout, layouts, record};
+
+/// A stage runs its kernels in this order. The persistent kinds are in that of [`ConstraintKind`].
+pub const PARTS: &[Part] = &[weld::PART, contact::PART, joint::PART, wheel::PART];
+
+pub struct Part {
+    pub kind: Option<Persistent>,
+    pub shaders: &'static str,
+    pub constants: &'static [fn() -> String],
+    pub records: &'static [Layout],
+    /// A persistent kind's begin with its records and its caches.
+    pub buffers: &'static [Spec],
+    /// Each with its number of threads. It is left out where that is zero.
+    pub kernels: &'static [(Stage, &'static str, Threads)],
+}
+
+type Threads = fn(&Sizes<'_>) -> u64;
+
+/// A kind that has slots. Its shaders define the functions that `hooks.rs` makes its other kernels of.
+pub struct Persistent {
+    pub kind: ConstraintKind,
+    /// The prefix of those functions.
+    pub name: &'static str,
+    /// The pairs of bodies that each slot acts on.
+    pub edges: u64,
+    /// Sharing saves a dispatch in every substep, but the eight bindings of a kernel are enough for only two kinds.
+    pub shares_kernels: bool,
+}
+
+/// The places in a step where constraints run kernels, in order.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stage {
+    Collide,
+    Wake,
+    List,
+    Merge,
+    Prepare,
+    WarmStart,
+    Solve,
+    Restitution,
+    /// Writes the pending caches. Up to `Break` a step may still be replayed, so no kernel may change lasting state.
+    Cache,
+    Forces,
+    Reactions,
+    /// Its kernels may write events.
+    Break,
+    Commit,
+    Store,
+}
+
+/// What the number of a kernel's threads follows from.
+pub struct Sizes<'a> {
+    pub step: &'a Step,
+    /// The capacity for contacts.
+    pub contacts: u64,
+    /// Whether the step has an event buffer.
+    pub reports: bool,
+}
+
+impl Sizes<'_> {
+    /// The most constraints that the step may have.
+    pub fn constraints(&self) -> u64 {
+        self.contacts + edge_count(self.step.slots)
     }
 }
 
-record! {
-    /// `JointRows` and `AngularRows` in `src/cpu/constraints/joint/batch.rs` explain the fields.
-    JointRows {
-        /// Each side's row of the pushes. The rest is stale if both are `NONE`.
-        body_impulses: UVec2,
-        splits: Vec2,
-        arm_a: Vec3,
-        body_a: u32,
-        arm_b: Vec3,
-        body_b: u32,
-        gap: Vec3,
-        rows: u32,
-        linear: Vec3,
-        floor: f32,
-        impulse: Vec3,
-        spare_a: u32,
-        /// What its last push did: see `effect_of`.
-        last: [Vec4; 3],
-        /// The impulses of the locks and the limits, and of the motors.
-        limits: [Vec4; 2],
-        motors: [Vec4; 2],
-        frame_a: Quat,
-        frame_b: Quat,
-        angular_impulse: Vec3,
-        twist: f32,
-        own_linear: Vec3,
-        spare_b: u32,
-        /// What springs that are given per mass are multiplied by.
-        masses: [Vec4; 2],
-    }
+pub fn persistent() -> impl Iterator<Item = (&'static Persistent, &'static [Spec])> + Clone {
+    PARTS.iter().filter_map(|part| Some((part.kind.as_ref()?, part.buffers)))
 }
 
-record! {
-    /// A fused body's place in its whole.
-    BodyRef {
-        /// From the whole's centre of mass to its own.
-        shift: Vec3,
-        /// The head's slot.
-        carrier: u32,
-        /// The whole's.
-        inverse_mass: f32,
-        /// It counts only while the status has the same.
-        tries: u32,
-        /// Its own number among the members, and the head's.
-        member: u32,
-        head: u32,
-    }
+/// Each persistent kind, with the buffer of its caches.
+pub fn caches() -> impl Iterator<Item = (ConstraintKind, Name)> {
+    persistent().map(|(own, buffers)| (own.kind, Name::Of(buffers[1].name)))
 }
 
-record! {
-    /// Fused bodies as one. Its axes are in world space.
-    WeldGroup {
-        body: Body,
-        velocity: Spatial,
-        force: Spatial,
-    }
+pub fn edge_count(slots: ByKind<u64>) -> u64 {
+    persistent().map(|(own, _)| own.edges * own.kind.of(&slots)).sum()
 }
 
-record! {
-    /// As in `src/cpu/constraints/weld/reactions.rs`.
-    Reaction {
-        load: Spatial,
-        /// From the whole's centre of mass to the member's, and from there to its weld.
-        arms: Spatial,
-    }
-}
-
-record! {
-    /// A wheel's ray, and its best hit so far.
-    Cast {
-        origin: Vec3,
-        body: u32,
-        direction: Vec3,
-        /// Zero for a slot with no wheel.
-        mask: u32,
-        normal: Vec3,
-        distance: f32,
-        /// `NONE` for no hit.
-        collider: u32,
-        part: u32,
-        /// The least bounding radius of a moving collider that it meets.
-        pebble: f32,
-        spare: u32,
-    }
-}
-
-record! {
-    /// `Suspensions` in `src/cpu/constraints/wheel/batch.rs` explains the fields.
-    Suspension {
-        body_impulses: UVec2,
-        friction: f32,
-        resistance: f32,
-        arm_a: Vec3,
-        body_a: u32,
-        arm_b: Vec3,
-        /// `NONE` unless it is awake. The rest is then stale.
-        body_b: u32,
-        normal: Vec3,
-        /// Of the strut with the normal.
-        cosine: f32,
-        heading: Vec3,
-        spin: f32,
-        diagonal: Vec3,
-        mass: f32,
-        off: Vec3,
-        rest_length: f32,
-        surface: Vec3,
-        gap: f32,
-        impulses: Vec4,
-        impulse: Vec3,
-        rate: f32,
-        angle: f32,
-        skid: f32,
-        spare: UVec2,
-    }
+/// The kernels of a stage, each with its number of threads.
+pub fn kernels(stage: Stage, sizes: &Sizes<'_>) -> impl Iterator<Item = (&'static str, u64)> {
+    let own = PARTS.iter().flat_map(|part| part.kernels).filter(move |kernel| kernel.0 == stage);
+    own.map(|&(_, name, threads)| (name, threads(sizes))).chain(hooks::kernels(stage, sizes))
 }

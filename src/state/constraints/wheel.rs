@@ -116,7 +116,7 @@ impl Wheel {
     }
 
     /// What still holds of the tread that its slot has.
-    pub fn contact(&self, kept: Option<&WheelContact>) -> WheelContact {
+    pub fn cache(&self, kept: Option<&WheelContact>) -> WheelContact {
         let fresh = WheelContact { ground: NONE, length: self.rest_length, ..WheelContact::zeroed() };
         kept.copied().filter(|kept| kept.generation == self.generation && self.generation != 0).unwrap_or(fresh)
     }

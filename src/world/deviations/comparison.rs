@@ -5,13 +5,13 @@ use super::tolerances::*;
 use super::{Deviation, Subject};
 use crate::state::{Carried, DYNAMIC, Manifold, Model, Motion, NONE, has_rim};
 use crate::{ColliderRef, Events, World};
-use glam::{Vec2, Vec4Swizzles};
+use glam::Vec4Swizzles;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Each pair of records is the found one and then the expected one. Tolerances come from the second.
 pub struct Comparison<'a> {
     world: &'a World,
-    model: &'a Model,
+    pub model: &'a Model,
     /// The dynamic bodies at a contact with a cylinder or a cone.
     on_curves: BTreeSet<u32>,
     report: &'a mut dyn FnMut(Deviation),
@@ -25,16 +25,16 @@ impl<'a> Comparison<'a> {
         Self { world: expected, model, on_curves: on_curves.filter(|&body| model.is_dynamic(body)).collect(), report }
     }
 
-    fn of<'r, R>(&'r mut self, subject: Subject, bodies: [u32; 2], records: [&'r R; 2]) -> Records<'r, R> {
+    pub fn of<'r, R>(&'r mut self, subject: Subject, bodies: [u32; 2], records: [&'r R; 2]) -> Records<'r, R> {
         let bodies = bodies.map(|slot| self.model.is_dynamic(slot).then(|| self.world.registry.handle(slot)));
         Records { subject, bodies, records, report: &mut *self.report }
     }
 
-    fn slack(&self, bodies: [u32; 2]) -> f32 {
+    pub fn slack(&self, bodies: [u32; 2]) -> f32 {
         if bodies.iter().any(|body| self.on_curves.contains(body)) { CURVE_SLACK } else { 1.0 }
     }
 
-    fn force_scale(&self, bodies: [u32; 2]) -> ForceScale {
+    pub fn force_scale(&self, bodies: [u32; 2]) -> ForceScale {
         let dynamic = bodies.iter().filter_map(|&slot| self.model.bodies.get(slot as usize));
         let lighter = dynamic.filter(|it| it.kind == DYNAMIC).max_by(|a, b| a.inverse_mass.total_cmp(&b.inverse_mass));
         // A body with no collider has no reach.
@@ -44,7 +44,7 @@ impl<'a> Comparison<'a> {
     }
 
     /// The lengths of a step and of a substep. Mean forces act for the first, and those that warm-start for the second.
-    fn times(&self) -> [f32; 2] {
+    pub fn times(&self) -> [f32; 2] {
         [self.world.settings.time_step, self.world.settings.substep()]
     }
 
@@ -101,46 +101,6 @@ impl<'a> Comparison<'a> {
                 manifold.near("forces on the points", |m| m.normal_forces, scale.force(total(manifolds[1]), substep));
             }
             manifold.finite("points", |m| [m.points[0], m.points[1], m.points[2], m.points[3], m.built_gaps]);
-        }
-    }
-
-    pub fn joints(&mut self, motions: [&Motion; 2]) {
-        for (slot, joint) in (0..).zip(&self.model.joints).filter(|(_, joint)| joint.generation != 0) {
-            let joint_caches = motions.map(|motion| joint.cache(motion.joint_caches.get(slot as usize)));
-            let (scale, [step, substep]) = (self.force_scale(joint.bodies()), self.times());
-            let sizes = [joint_caches[1].force.length(), joint_caches[1].torque.length()];
-            let mean = scale.load(sizes, step);
-            let last = scale.load([0, 1].map(|quad| sizes[quad].max(joint_caches[1].limits[quad].length())), substep);
-            let mut joint = self.of(Subject::Joint(slot), joint.bodies(), joint_caches.each_ref());
-            joint.same("break", |it| it.broken);
-            joint.near("twist", |it| it.twist, scale.slack * DIRECTION);
-            joint.near("force", |it| it.force, mean[0]);
-            joint.near("torque", |it| it.torque, mean[1]);
-            joint.near("forces of limits and motors", |it| [it.limits[0], it.motors[0]], last[0]);
-            joint.near("torques of limits and motors", |it| [it.limits[1], it.motors[1]], last[1]);
-        }
-    }
-
-    pub fn wheels(&mut self, motions: [&Motion; 2]) {
-        for (slot, record) in (0..).zip(&self.model.wheels).filter(|(_, wheel)| wheel.generation != 0) {
-            let wheel_contacts = motions.map(|motion| record.contact(motion.wheel_contacts.get(slot as usize)));
-            let (scale, [step, substep]) = (self.force_scale([record.body; 2]), self.times());
-            let slack = self.slack([record.body, wheel_contacts[1].ground]);
-            let place = place(motions[1].pose(record.body).position, slack);
-            let mut wheel = self.of(Subject::Wheel(slot), [record.body; 2], wheel_contacts.each_ref());
-            wheel.same("ground", |it| it.ground);
-            wheel.same("ground's collider", |it| it.collider);
-            wheel.same("ground's revision", |it| it.revision);
-            wheel.near("normal", |it| it.normal, slack * DIRECTION);
-            wheel.near("surface velocity", |it| it.surface, SPEED);
-            wheel.share("friction", |it| it.friction);
-            wheel.share("rolling resistance", |it| it.rolling_resistance);
-            wheel.near("length", |it| it.length, place);
-            wheel.near("speed of the rim", |it| it.spin * record.radius, slack * SPEED);
-            wheel.near("skid", |it| it.skid, slack * SPEED);
-            wheel.near("angle", |it| Vec2::from_angle(it.angle), slack * DIRECTION);
-            wheel.near("force", |it| it.force, scale.force(wheel_contacts[1].force.length(), step));
-            wheel.near("last forces", |it| it.loads, scale.force(wheel_contacts[1].loads.length(), substep));
         }
     }
 

@@ -5,12 +5,12 @@
 
 mod comparison;
 mod records;
-mod tolerances;
+pub mod tolerances;
 
 use super::World;
 use crate::state::Carried;
 use crate::{BodyHandle, Events, Result};
-use comparison::Comparison;
+pub use comparison::Comparison;
 
 /// One quantity in which a world differs from another.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -32,8 +32,7 @@ pub enum Subject {
     Step,
     Body(u32),
     Manifold { colliders: [u32; 2], part: u32 },
-    Joint(u32),
-    Wheel(u32),
+    Constraint(&'static str, u32),
     ContactEvent { colliders: [(u32, u32); 2], began: bool },
     SensorEvent { colliders: [(u32, u32); 2], entered: bool },
     BreakEvent { joint: u32 },
@@ -68,8 +67,7 @@ impl World {
         comparison.counts([self, expected]);
         comparison.bodies(motions);
         comparison.manifolds(carried.each_ref().map(|carried| &carried.manifolds[..]), motions[1]);
-        comparison.joints(motions);
-        comparison.wheels(motions);
+        super::constraints::compare(&mut comparison, motions);
         comparison.events([&self.last_events(&carried[0]), &expected.last_events(&carried[1])]);
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use crate::snapshot::{Reader, Writer, each_once, filled, require, stored};
 use crate::state::{Collider, FREE, Model, NONE, REPLACEMENT, Wheel};
-use crate::world::constraints::Vehicle;
+use crate::world::constraints::wheel::registry::Vehicle;
 use crate::world::registry::{Checked, Entry, LOWERED, NO_SHAPE, Registry, Slot};
 use crate::{BodyDesc, BodyHandle, BodyKind, ColliderRef, Controls, Error, Result, Shape};
 use bytemuck::Zeroable;
@@ -43,15 +43,15 @@ pub fn put(writer: &mut Writer, registry: &Registry) {
         moving_bodies: _,
         moving_colliders: _,
         kinematic_colliders: _,
-        joints: _,
+        constraints: _,
         members: _,
         welded: _,
-        wheels: _,
         features: _,
         epoch: _,
     } = model;
     writer.list((0..).zip(slots), |writer, (slot, Slot { generation, entry })| {
-        let vehicle = constraints.vehicles.get(&slot).map(|Vehicle { wheels, controls }| (wheels.clone(), *controls));
+        let vehicle =
+            constraints.wheels.vehicles.get(&slot).map(|Vehicle { wheels, controls }| (wheels.clone(), *controls));
         let (wheels, controls) = vehicle.unzip();
         let saved = entry.as_ref().map(|Entry { desc, colliders: pieces, mass: _ }| Saved {
             desc: desc.clone(),
@@ -61,7 +61,7 @@ pub fn put(writer: &mut Writer, registry: &Registry) {
         });
         writer.put(&(*generation, saved));
     });
-    [free_bodies, free_colliders, &constraints.free_wheels].into_iter().for_each(|free| writer.put(free));
+    [free_bodies, free_colliders, &constraints.wheels.free].into_iter().for_each(|free| writer.put(free));
     // How often the manifolds of each slot have been voided. Who was in it before does not matter.
     colliders.iter().for_each(|collider| writer.put(&(collider.revision % REPLACEMENT)));
     let lowered = (0_u32..).zip(colliders).filter(|(_, collider)| collider.threshold == LOWERED);
@@ -88,7 +88,7 @@ pub fn get(reader: &mut Reader<'_>) -> Result<Registry> {
     for (slot, saved) in (0..).zip(bodies).filter_map(|(slot, (_, saved))| Some((slot, saved?))) {
         store(&mut registry, slot, saved)?;
     }
-    (registry.free_bodies, registry.free_colliders, registry.constraints.free_wheels) =
+    (registry.free_bodies, registry.free_colliders, registry.constraints.wheels.free) =
         (free_bodies, free_colliders, free_wheels);
     for slot in reader.get::<Vec<usize>>()? {
         let collider = registry.model.colliders.get_mut(slot).filter(|it| it.kind != FREE && it.threshold == 0.0);
@@ -110,7 +110,7 @@ fn vacant(generations: impl Iterator<Item = u32>, pieces: usize, wheels: usize) 
     let model = &mut registry.model;
     model.bodies.resize(registry.slots.len(), Zeroable::zeroed());
     (model.colliders, model.shapes) = (vec![Collider::zeroed(); pieces], vec![NO_SHAPE; pieces]);
-    model.wheels = vec![Wheel::zeroed(); wheels];
+    model.constraints.wheels = vec![Wheel::zeroed(); wheels];
     let nobody = ColliderRef { body: BodyHandle::from_bits(u64::MAX), index: 0, body_data: 0, collider_data: 0 };
     (0..pieces as u32).for_each(|slot| registry.owners.set(slot, (nobody, false), 0));
     registry
@@ -129,7 +129,7 @@ fn store(registry: &mut Registry, slot: u32, Saved { desc, pieces, wheels, contr
     require(are_whole, "the number of a body's wheels", desc.wheels.len(), "that of its slots, with controls")?;
 
     registry.free_colliders.extend(pieces.iter().rev());
-    registry.constraints.free_wheels.extend(wheels.iter().rev());
+    registry.constraints.wheels.free.extend(wheels.iter().rev());
     registry.store(slot, Checked::new(desc)?);
     registry.owners.forget_before(0);
     controls.into_iter().for_each(|controls| _ = registry.drive(slot, controls));

@@ -10,7 +10,7 @@ mod motion;
 
 use super::registry::Registry;
 use super::targets::Targets;
-use super::{World, check_solver};
+use super::{World, check_solver, constraints};
 use crate::snapshot::{Reader, Sectioned, Tag, Writer, is_unit, require};
 use crate::state::{Carried, KINEMATIC, Motion};
 use crate::{Backend, Result, Snapshot, Watch, limits};
@@ -95,13 +95,14 @@ impl Sectioned for World {
         writer.put(&(*settings, motion.steps));
         bodies::put(writer, registry);
         motion::put(writer, &motion, registry.model.bodies.len());
-        crate::world::constraints::snapshot::put(writer, registry, &motion);
+        constraints::save(writer, registry, &motion);
         manifolds::put(writer, &manifolds, &registry.model);
         let mut targets = targets.clone();
         targets.settle(engine.steps());
         writer.list(&targets.next, |writer, (&slot, &target)| writer.put(&(slot, target)));
         writer.put(&journal);
         writer.put(watch);
+        constraints::save_sections(writer, registry, &motion);
         Ok(())
     }
 
@@ -110,7 +111,7 @@ impl Sectioned for World {
         require(steps <= u64::MAX / 2, "the number of steps", steps, "under 2^63")?;
         let (mut registry, mut motion) = (bodies::get(reader)?, Motion { steps, ..Motion::default() });
         motion::get(reader, &mut motion, &registry.model)?;
-        crate::world::constraints::snapshot::get(reader, &mut registry, &mut motion)?;
+        constraints::restore(reader, &mut registry, &mut motion)?;
         let manifolds = manifolds::get(reader, &registry.model)?;
         let next = reader.list(|reader| target(reader, &registry))?.into_iter().collect();
         let targets = Targets { next, ..Targets::default() };
@@ -118,6 +119,7 @@ impl Sectioned for World {
         if let Watch::Bodies(bodies) = &watch {
             require(bodies.is_sorted_by(|a, b| a < b), "the watched bodies", "out of order", "in rising order")?;
         }
+        constraints::restore_sections(reader, &mut registry, &mut motion)?;
         check_solver(&settings, reader.backend)?;
         let mut world = Self { registry, settings, targets, journal, watch, ..Self::on(reader.backend) };
         world.start_from(Carried { motion, manifolds, event_buffers: Vec::new() });

@@ -40,7 +40,7 @@ stored!(Spatial { linear, angular } without { weight: 0.0, spare: 0.0 });
 stored!(SleepTest { position, rotation, time });
 
 pub fn put(writer: &mut Writer, motion: &Motion, slots: usize) {
-    let Motion { poses, previous, velocities, forces, sleep_tests, steps, joint_caches: _, wheel_contacts: _ } = motion;
+    let Motion { poses, previous, velocities, forces, sleep_tests, steps, caches: _ } = motion;
     for slot in 0..slots {
         let (Pose { position, rotation, lost_turn }, before) = (poses[slot], previous[slot]);
         let Velocity { linear, angular, sleep_timer, rest } = velocities[slot];

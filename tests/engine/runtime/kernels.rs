@@ -51,9 +51,14 @@ fn a_world_compiles_only_what_it_needs_and_all_of_that_at_once() {
     world.compile_kernels().unwrap();
     let for_boxes = compiled(&backend);
     assert!(for_boxes.contains("step/collide_boxes"));
-    for kernel in
-        ["collide_round", "separate_convex", "clip_features", "sweep_general", "edge_pass", "restitution_pass"]
-    {
+    for kernel in [
+        "collide_round",
+        "separate_convex",
+        "clip_features",
+        "sweep_general",
+        "solve_joints_wheels",
+        "restitution_pass",
+    ] {
         assert!(!for_boxes.contains(&format!("step/{kernel}")), "{kernel}");
     }
 

@@ -14,7 +14,7 @@ fn path_of(version: u32) -> String {
 }
 
 pub fn newest_sample() -> Vec<u8> {
-    std::fs::read(path_of(Snapshot::VERSION)).unwrap()
+    (1..=Snapshot::VERSION).rev().find_map(|version| std::fs::read(path_of(version)).ok()).unwrap()
 }
 
 /// The user data of the bodies that are looked up again.

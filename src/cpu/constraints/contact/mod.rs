@@ -1,4 +1,98 @@
 //! Contact constraints: normal impulses, friction and restitution.
 
-pub mod penalty;
+pub mod batch;
+pub mod depenetration;
+mod penalty;
+mod prepare;
 pub mod restitution;
+mod solve;
+
+pub use prepare::run as prepare;
+
+use super::Force;
+use crate::cpu::narrow_phase::Contacts;
+use crate::cpu::solver::{bodies::Bodies, sanitize, sanitize_quad};
+use crate::cpu::{Lists, Step, events, fit};
+use crate::memory::bytes_of;
+use crate::simd::{LANES, lane};
+use crate::state::*;
+use batch::{ContactBatch, Extras};
+use glam::{Vec3, Vec4, Vec4Swizzles};
+use rayon::prelude::*;
+
+#[derive(Default)]
+pub struct ContactSolver {
+    pub batches: Vec<ContactBatch>,
+    /// Empty in a world that needs none.
+    pub extras: Vec<Extras>,
+}
+
+impl ContactSolver {
+    pub fn resize(&mut self, step: Step<'_>, contacts: &Contacts) {
+        let needs_extras = step.bounces() || step.settings.penalty.is_some() || step.model.features.rolling > 0;
+        fit(&mut self.batches, contacts.constraints().div_ceil(LANES));
+        fit(&mut self.extras, if needs_extras { self.batches.len() } else { 0 });
+    }
+
+    /// Stores the forces in the manifolds, and finds each block's events while it is in the cache.
+    pub fn store(&self, step: Step<'_>, motion: &Motion, contacts: &mut Contacts, lists: Lists<'_>, bodies: &Bodies) {
+        step.parallel.for_each(contacts.blocks.par_iter_mut(), 1, |block| {
+            let mut flags = 0;
+            block.hidden_depth = false;
+            for (number, &(index, _)) in (block.first..).zip(&block.solved) {
+                let manifold = &mut block.manifolds[index as usize];
+                self.store_forces(number, step.substep().recip(), manifold);
+                if manifold.hidden_depth > 0.0 {
+                    manifold.hidden_depth = depenetration::depth_left(step, lists, bodies, manifold);
+                    block.hidden_depth |= manifold.hidden_depth > 0.0;
+                }
+                flags |= manifold.state % REVISION_UNIT;
+            }
+            if flags != 0 || (!block.quiet && step.model.features.reporting > 0) {
+                events::touches(step.model, motion, &mut block.manifolds, &mut block.raw_events);
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn store_forces(&self, number: usize, per_second: f32, manifold: &mut Manifold) {
+        let (batch, i) = (&self.batches[number / LANES], number % LANES);
+        let (tangent, friction) =
+            (lane(&batch.frame.tangent, i), sanitize(lane(&batch.friction_impulse, i) * per_second));
+        let bitangent = manifold.normal.cross(tangent);
+        manifold.normal_forces = sanitize_quad(Vec4::from(batch.impulses.each_ref().map(|row| row.0[i])) * per_second);
+        (manifold.friction_force, manifold.twist) = (tangent * friction.x + bitangent * friction.y, friction.z);
+        manifold.rolling_torque = Vec3::ZERO;
+        if let Some(extras) = self.extras.get(number / LANES).filter(|_| manifold.rolling_arm > 0.0) {
+            let [x, y] = extras.rolling.impulse.map(|row| row.0[i] * per_second);
+            manifold.rolling_torque = sanitize(tangent * x + bitangent * y);
+        }
+        manifold.impulse = if batch.impulse.0[i] <= HUGE { batch.impulse.0[i] } else { 0.0 };
+    }
+
+    pub fn bytes(&self) -> u64 {
+        bytes_of(&self.batches) + bytes_of(&self.extras)
+    }
+}
+
+pub fn forces(step: Step<'_>, contacts: &Contacts) -> impl Iterator<Item = Force> {
+    contacts.starting_at(0).map(move |(manifold, _)| {
+        let (arm, normal) = (center_of_pressure(manifold), manifold.normal);
+        let force = normal * (manifold.impulse / step.settings.time_step) + manifold.friction_force;
+        let torque = normal * manifold.twist + manifold.rolling_torque;
+        Force { bodies: [manifold.body_a, manifold.body_b], arms: [arm + manifold.offset, arm], force, torque }
+    })
+}
+
+/// From the centre of mass of `b`. A hit may have left no load, and then the points count alike.
+fn center_of_pressure(manifold: &Manifold) -> Vec3 {
+    let weight = |i: usize| {
+        if manifold.normal_forces == Vec4::ZERO {
+            f32::from(manifold.points[i].w < NO_POINT)
+        } else {
+            manifold.normal_forces[i]
+        }
+    };
+    let sum: Vec4 = (0..4).map(|i| manifold.points[i].xyz().extend(1.0) * weight(i)).sum();
+    sum.xyz() / sum.w.max(TINY)
+}

@@ -1,7 +1,7 @@
 //! A contact's points as springs, in place of `substeps::solve_points`. `shaders/constraints/contact/penalty.wgsl` is its twin.
 
+use super::batch::{ContactBatch, ENTRY};
 use crate::Penalty;
-use crate::cpu::solver::batch::{ContactBatch, ENTRY};
 use crate::simd::{Wide, get_all, set_all, splat};
 use crate::state::*;
 use fearless_simd::prelude::*;

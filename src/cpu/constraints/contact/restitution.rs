@@ -3,8 +3,9 @@
 //! Bouncing inside the substeps is exact for one ball, but makes a bin of elastic balls explode. These impulses are
 //! never carried over.
 
+use super::batch::{CONSTRAINT_GRAIN, ContactBatch, ENTRY, Extras};
 use crate::cpu::islands::graph::Graph;
-use crate::cpu::solver::batch::{BodyImpulses, CONSTRAINT_GRAIN, ContactBatch, ENTRY, Extras};
+use crate::cpu::solver::bodies::BodyImpulses;
 use crate::cpu::solver::{cache_tiles, substeps};
 use crate::cpu::{Solver, Step};
 use crate::simd::{Row, Wide3, splat};
@@ -14,10 +15,11 @@ use rayon::prelude::*;
 
 pub fn run(step: Step<'_>, graph: &Graph, solver: &mut Solver) {
     // The ties sit this phase out.
-    solver.body_impulses[solver.constraints.len()..].fill(Default::default());
+    solver.impulses[solver.constraints.contacts.batches.len()..].fill(Default::default());
     for _ in 0..RESTITUTION_PASSES {
-        let (velocities, threshold) = (solver.published.as_flattened(), step.settings.min_bounce_speed);
-        let batches = solver.constraints.par_iter_mut().zip(&mut solver.extras).zip(&mut solver.body_impulses);
+        let (velocities, threshold) = (solver.bodies.published.as_flattened(), step.settings.min_bounce_speed);
+        let own = &mut solver.constraints.contacts;
+        let batches = own.batches.par_iter_mut().zip(&mut own.extras).zip(&mut solver.impulses);
         step.parallel.for_each(batches, CONSTRAINT_GRAIN, |(batch, body_impulses)| {
             dispatch!(step.level, simd => kick(simd, threshold, velocities, batch, body_impulses));
         });

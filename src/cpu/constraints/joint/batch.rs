@@ -1,11 +1,11 @@
 //! The joints' working records, eight to a batch, and how they are filled and read back.
 
 use crate::cpu::Step;
-use crate::cpu::constraints::JointEdge;
-use crate::cpu::solver::batch::{Mobility, lane};
-use crate::cpu::solver::finish::{sanitize, sanitize_quad};
+use crate::cpu::constraints::edge::JointEdge;
+use crate::cpu::solver::bodies::Mobility;
+use crate::cpu::solver::{sanitize, sanitize_quad};
 use crate::simd::quat::Turn;
-use crate::simd::{LANES, Quads, Row, Wide, Wide3, gather, quad, quad_count, set_all, set_lane, splat};
+use crate::simd::{LANES, Quads, Row, Wide, Wide3, gather, lane, quad, quad_count, set_all, set_lane, splat};
 use crate::state::slots::bits;
 use crate::state::*;
 use bytemuck::{Pod, Zeroable, cast_ref};
@@ -172,10 +172,10 @@ impl<'a> Sources<'a> {
         mobility: &'a [Mobility],
         batch: &mut LinearRows,
     ) -> Self {
-        let (spare, model) = (JointEdge { body_refs: Default::default(), ..edges[0] }, step.model);
+        let (spare, model) = (JointEdge { refs: Default::default(), ..edges[0] }, step.model);
         let mut sources = Self {
-            joints: [cast_ref(&model.joints[0]); LANES],
-            joint_caches: [cast_ref(&motion.joint_caches[0]); LANES],
+            joints: [cast_ref(&model.constraints.joints[0]); LANES],
+            joint_caches: [cast_ref(&motion.caches.joints[0]); LANES],
             poses: [[cast_ref(&Pose::IDENTITY); LANES]; 2],
             mobility: [[&mobility[0]; LANES]; 2],
             centers: Zeroable::zeroed(),
@@ -185,17 +185,15 @@ impl<'a> Sources<'a> {
         (batch.rows, batch.floor) = Zeroable::zeroed();
         for i in 0..LANES {
             let edge = edges.get(i).unwrap_or(&spare);
-            let joint = &model.joints[edge.slot as usize];
+            let joint = &model.constraints.joints[edge.slot as usize];
             (sources.joints[i], sources.joint_caches[i]) =
-                (cast_ref(joint), cast_ref(&motion.joint_caches[edge.slot as usize]));
+                (cast_ref(joint), cast_ref(&motion.caches.joints[edge.slot as usize]));
             (sources.rows[0][i], sources.rows[1][i]) = (joint.rows, joint.per_mass);
             (batch.rows[0], batch.rows[1]) = (batch.rows[0] | joint.rows, batch.rows[1] | joint.per_mass);
-            sources.substeps.0[i] =
-                if edge.body_refs[0].is_linked || edge.body_refs[1].is_linked { step.substep() } else { 0.0 };
-            for (side, body_ref) in edge.body_refs.iter().enumerate() {
-                (batch.indices[side][i], sources.mobility[side][i]) =
-                    (body_ref.index, &mobility[body_ref.index as usize]);
-                set_lane(&mut batch.arms[side], i, body_ref.shift);
+            sources.substeps.0[i] = if edge.refs[0].is_linked || edge.refs[1].is_linked { step.substep() } else { 0.0 };
+            for (side, end) in edge.refs.iter().enumerate() {
+                (batch.indices[side][i], sources.mobility[side][i]) = (end.index, &mobility[end.index as usize]);
+                set_lane(&mut batch.arms[side], i, end.shift);
                 if let Some(body) = model.bodies.get(edge.bodies[side] as usize) {
                     sources.poses[side][i] = cast_ref(motion.pose(edge.bodies[side]));
                     set_lane(&mut sources.centers[side], i, body.center);

@@ -1,6 +1,171 @@
 //! Joints: locks, limits and motors.
 
-pub mod batch;
-pub mod block;
+mod batch;
+mod block;
 pub mod coordinates;
-pub mod solve;
+mod solve;
+
+use super::edge::{JointEdge, wake_request};
+use super::{Force, Kind, weld::Welds};
+use crate::cpu::solver::bodies::{Bodies, BodyImpulses};
+use crate::cpu::{Step, broad_phase::Pairs, fit, islands::wake::Wake};
+use crate::memory::{bytes_of, fit_with};
+use crate::simd::LANES;
+use crate::state::*;
+use batch::{AngularRows, LinearRows};
+use fearless_simd::dispatch;
+use rayon::prelude::*;
+use solve::Published;
+
+/// Batches for one task: a few microseconds of work.
+const GRAIN: usize = 4;
+
+#[derive(Default)]
+pub struct Joints {
+    /// The awake joints that are solved, with like ones together, and the awake welds whose bodies are merged.
+    edges: Vec<JointEdge>,
+    merged: Vec<JointEdge>,
+    /// By slot: a joint's index in `edges`, or `NONE`.
+    indices: Vec<u32>,
+    /// The slot, bodies and `rows` of each unbroken joint with a dynamic body, so that a sleeping one costs next to nothing.
+    holding: Vec<(u32, [u32; 2], u32)>,
+    /// Joints or bodies have been edited since `edges` was listed.
+    edited: bool,
+    /// The bodies of the joints that broke in the last step, sorted.
+    pub freed: Vec<u32>,
+    pub linear_rows: Vec<LinearRows>,
+    pub angular_rows: Vec<AngularRows>,
+}
+
+impl Kind for Joints {
+    const HAS_LCP_ROWS: bool = true;
+
+    fn take_edits(&mut self, Step { model, .. }: Step<'_>, changes: &Changes, motion: &Motion) {
+        self.edited |= !changes.bodies.is_empty();
+        if !changes.constraints.joints.is_empty() || !self.freed.is_empty() {
+            let is_dynamic = |body: u32| model.is_dynamic(body);
+            let joints = (0..).zip(&model.constraints.joints).zip(&motion.caches.joints);
+            let joints = joints
+                .filter(|((_, joint), cache)| joint.holds(Some(cache)) && joint.bodies().into_iter().any(is_dynamic));
+            self.edited = true;
+            self.holding.clear();
+            self.holding.extend(joints.map(|((slot, joint), _)| (slot, joint.bodies(), joint.rows)));
+            // A batch pays for every row that any of its lanes has.
+            self.holding.sort_by_key(|&(.., rows)| rows);
+        }
+    }
+
+    fn collide(&mut self, step: Step<'_>, motion: &mut Motion, _: &Pairs, requests: &mut Vec<u32>) {
+        requests.extend(self.holding.iter().filter_map(|&(_, bodies, _)| wake_request(step, motion, bodies)));
+    }
+
+    fn list(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake, welds: &Welds) -> bool {
+        let joints = &step.model.constraints.joints;
+        // A merged body's offset in its group changes as it turns.
+        let is_stale = std::mem::take(&mut self.edited) || wake.others || !self.merged.is_empty();
+        if is_stale {
+            let edge = |&(slot, bodies, _): &_| JointEdge::new(step, motion, wake, welds, slot, bodies);
+            self.edges.clear();
+            self.edges.extend(self.holding.iter().filter_map(edge));
+            self.merged.clear();
+            self.merged.extend(self.edges.extract_if(.., |edge| welds.is_merged(edge.slot)));
+            self.indices.clear();
+            fit_with(&mut self.indices, joints.len(), NONE);
+            (0..).zip(&self.edges).for_each(|(index, edge)| self.indices[edge.slot as usize] = index);
+        }
+        if step.finds_islands(motion) {
+            for edge in self.edges.iter_mut().chain(&mut self.merged) {
+                edge.is_running = runs(motion, edge.bodies, joints[edge.slot as usize].rows);
+            }
+        }
+        is_stale
+    }
+
+    fn edges(&self) -> &[JointEdge] {
+        &self.edges
+    }
+
+    fn unsolved_edges(&self) -> &[JointEdge] {
+        &self.merged
+    }
+
+    fn prepare(&mut self, step: Step<'_>, motion: &Motion, bodies: &Bodies, out: &mut [BodyImpulses]) {
+        fit(&mut self.linear_rows, out.len());
+        fit(&mut self.angular_rows, out.len());
+        let batches = (&mut self.linear_rows, &mut self.angular_rows, self.edges.par_chunks(LANES));
+        step.parallel.for_each(batches.into_par_iter(), GRAIN, |(linear, angular, edges)| {
+            dispatch!(step.level, simd => linear.fill(simd, angular, step, motion, edges, bodies.mobility.as_flattened()));
+        });
+        self.pass::<false>(step, bodies, out);
+    }
+
+    fn solve(&mut self, step: Step<'_>, bodies: &Bodies, out: &mut [BodyImpulses], _: bool) {
+        self.pass::<true>(step, bodies, out);
+    }
+
+    fn store(&mut self, step: Step<'_>, motion: &mut Motion) {
+        self.freed.clear();
+        let slots = (&mut motion.caches.joints, &step.model.constraints.joints, &self.indices).into_par_iter();
+        let slots = slots.take(if self.edges.is_empty() { 0 } else { usize::MAX });
+        step.parallel.for_each(slots, GRAIN * LANES, |(cache, joint, &index)| {
+            let (batch, i) = (index as usize / LANES, index as usize % LANES);
+            if let Some(linear) = self.linear_rows.get(batch) {
+                linear.keep(&self.angular_rows[batch], i, step, joint, cache);
+            }
+        });
+    }
+
+    fn forces(&self, step: Step<'_>, motion: &Motion) -> impl Iterator<Item = Force> {
+        self.edges.iter().map(move |edge| {
+            let arms = edge.arms_to(step, motion, step.model.constraints.joints[edge.slot as usize].anchor_b);
+            let JointCache { force, torque, .. } = motion.caches.joints[edge.slot as usize];
+            Force { bodies: edge.bodies, arms, force, torque }
+        })
+    }
+
+    fn bytes(&self) -> u64 {
+        let lists = bytes_of(&self.edges) + bytes_of(&self.merged) + bytes_of(&self.holding) + bytes_of(&self.indices);
+        lists + bytes_of(&self.linear_rows) + bytes_of(&self.angular_rows)
+    }
+}
+
+impl Joints {
+    /// Without `SOLVE` it only applies the warm-start impulses.
+    fn pass<const SOLVE: bool>(&mut self, step: Step<'_>, bodies: &Bodies, out: &mut [BodyImpulses]) {
+        let published = Published { velocities: bodies.published.as_flattened(), rotations: &bodies.rotations };
+        let rows = self.linear_rows.par_chunks_mut(GRAIN).zip(self.angular_rows.par_chunks_mut(GRAIN));
+        let h = step.substep();
+        step.parallel.for_each(rows.zip(out.par_chunks_mut(GRAIN)), 1, |((linear, angular), out)| {
+            dispatch!(step.level, simd => {
+                for (batch, out) in linear.iter_mut().zip(angular).zip(out) {
+                    solve::pass::<_, SOLVE>(simd, h, published, batch, out);
+                }
+            });
+        });
+    }
+
+    /// Breaks the joints whose reactions were too great, and returns their events. Their bodies stay awake.
+    pub fn break_overloaded(&mut self, model: &Model, motion: &mut Motion) -> Vec<RawEvent> {
+        let mut events = Vec::new();
+        for edge in self.edges.iter_mut().chain(&mut self.merged).take_while(|_| model.features.breakable > 0) {
+            let (slot, cache) = (edge.slot, &mut motion.caches.joints[edge.slot as usize]);
+            let (joint, JointCache { force, torque, .. }) = (&model.constraints.joints[slot as usize], *cache);
+            if force.length() > joint.break_force || torque.length() > joint.break_torque {
+                (cache.broken, edge.is_running) = (1, true);
+                events.push(RawEvent::of_break(RawBreak { slot, generation: joint.generation, force, torque }));
+                self.freed.extend(edge.bodies);
+            }
+        }
+        self.freed.sort_unstable();
+        events
+    }
+}
+
+/// Whether a joint keeps its bodies awake.
+fn runs(motion: &Motion, bodies: [u32; 2], rows: u32) -> bool {
+    let creeps = || {
+        let [a, b] = bodies.map(|body| motion.velocities.get(body as usize).unwrap_or(&Velocity::ZERO));
+        a.linear.distance(b.linear).max(a.angular.distance(b.angular)) > CREEP_SPEED
+    };
+    rows & MOTOR_RUNNING != 0 || (rows & HAS_SPRING != 0 && creeps())
+}

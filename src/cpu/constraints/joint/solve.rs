@@ -6,7 +6,7 @@ use super::batch::{AngularRows, AxisRow, LinearRows};
 use super::block::{Block, Factor, Locks, Six, pivot};
 use super::coordinates::Coordinates;
 use crate::cpu::constraints::row::RowState;
-use crate::cpu::solver::batch::{BodyImpulses, apply_at, gather_rows};
+use crate::cpu::solver::bodies::{BodyImpulses, apply_at, gather_rows};
 use crate::cpu::solver::gyroscopic::Rotations;
 use crate::simd::quat::Turn;
 use crate::simd::{LANES, Row, Symmetric, Wide, Wide3, get_all, splat};

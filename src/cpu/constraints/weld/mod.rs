@@ -5,14 +5,14 @@
 
 pub mod reactions;
 
-use super::BodyRef;
+use super::edge::BodyRef;
+use crate::cpu::Step;
 use crate::cpu::islands::wake::Wake;
-use crate::cpu::solver::batch::lane;
-use crate::cpu::solver::finish::sanitize_turn;
-use crate::cpu::{Solver, Step};
+use crate::cpu::solver::bodies::Bodies;
+use crate::cpu::solver::sanitize_turn;
 use crate::memory::bytes_of;
 use crate::simd::quat::quat_lane;
-use crate::simd::{LANES, set_lane};
+use crate::simd::{LANES, lane, set_lane};
 use crate::state::*;
 use bytemuck::Zeroable;
 use glam::{Mat3, Quat, Vec3};
@@ -26,6 +26,8 @@ pub struct Welds {
     by_index: Vec<(u32, Vec3)>,
     /// By the slot of the joint.
     merged: Vec<bool>,
+    /// By solver index.
+    reactions: Vec<reactions::Reaction>,
 }
 
 pub struct WeldGroup {
@@ -47,11 +49,12 @@ impl Welds {
         self.members.clear();
         self.by_index.clear();
         let holds = |slot: usize| {
-            let joint = step.model.joints.get(slot).filter(|joint| joint.holds(motion.joint_caches.get(slot)));
+            let joint =
+                step.model.constraints.joints.get(slot).filter(|joint| joint.holds(motion.caches.joints.get(slot)));
             joint.is_some_and(|joint| !joint.bodies().iter().any(|&body| motion.is_disabled(body)))
         };
         for member in members.iter().filter(|member| wake.index(member.body) != 0 && holds(member.joint as usize)) {
-            self.merged.resize(step.model.joints.len(), false);
+            self.merged.resize(step.model.constraints.joints.len(), false);
             self.merged[member.joint as usize] = true;
         }
         if self.merged.is_empty() {
@@ -136,8 +139,8 @@ impl Welds {
 
     /// A constraint within one whole, or between two that cannot move, gets no seats.
     #[inline]
-    pub fn body_refs(&self, step: Step<'_>, wake: &Wake, bodies: [u32; 2]) -> [BodyRef; 2] {
-        let body_ref = |body: u32| {
+    pub fn refs(&self, step: Step<'_>, wake: &Wake, bodies: [u32; 2]) -> [BodyRef; 2] {
+        let end = |body: u32| {
             let (index, inverse_mass) =
                 (wake.index(body), step.model.bodies.get(body as usize).map_or(0.0, |body| body.inverse_mass));
             let own = BodyRef { index, shift: Vec3::ZERO, inverse_mass, is_linked: inverse_mass > 0.0 };
@@ -148,18 +151,17 @@ impl Welds {
                 ..own
             })
         };
-        let (a, b) = (body_ref(bodies[0]), body_ref(bodies[1]));
+        let (a, b) = (end(bodies[0]), end(bodies[1]));
         if a.index == b.index || a.inverse_mass + b.inverse_mass == 0.0 { Default::default() } else { [a, b] }
     }
 
     /// Gives each member the motion that takes it along with the whole, and towards its true place there.
-    pub fn scatter(&self, step: Step<'_>, motion: &Motion, wake: &Wake, solver: &mut Solver) {
+    pub fn scatter(&self, step: Step<'_>, motion: &Motion, wake: &Wake, bodies: &mut Bodies) {
         for group in &self.groups {
             let (batch, i) = (group.index as usize / LANES, group.index as usize % LANES);
-            let [[velocity, spin], [shift, turned]] =
-                [&solver.solver_bodies[batch].velocity, &solver.solver_bodies[batch].moved]
-                    .map(|parts| parts.each_ref().map(|part| lane(part, i)));
-            let turn = sanitize_turn(quat_lane(&solver.rotations[batch].turn, i));
+            let [[velocity, spin], [shift, turned]] = [&bodies.batches[batch].velocity, &bodies.batches[batch].moved]
+                .map(|parts| parts.each_ref().map(|part| lane(part, i)));
+            let turn = sanitize_turn(quat_lane(&bodies.rotations[batch].turn, i));
             let members =
                 self.members[group.members.clone()].iter().map(|&number| &step.model.members[number as usize]);
             let head = &step.model.members[self.members[group.members.start] as usize];
@@ -181,13 +183,13 @@ impl Welds {
                 let (index, rotation) = (wake.index(member.body) as usize, motion.pose(member.body).rotation);
                 let (before, error) = (self.by_index[index].1, frame * member.rotation * rotation.conjugate());
                 let arm = turn * before.lerp(lead + frame * center_of(member), WELD_CORRECTION);
-                let (solver_bodies, i) = (&mut solver.solver_bodies[index / LANES], index % LANES);
-                set_lane(&mut solver_bodies.velocity[0], i, velocity + spin.cross(arm));
-                set_lane(&mut solver_bodies.velocity[1], i, spin);
-                set_lane(&mut solver_bodies.moved[0], i, shift + (arm - before));
-                set_lane(&mut solver_bodies.moved[1], i, turned);
+                let (body_batch, i) = (&mut bodies.batches[index / LANES], index % LANES);
+                set_lane(&mut body_batch.velocity[0], i, velocity + spin.cross(arm));
+                set_lane(&mut body_batch.velocity[1], i, spin);
+                set_lane(&mut body_batch.moved[0], i, shift + (arm - before));
+                set_lane(&mut body_batch.moved[1], i, turned);
                 set_lane(
-                    &mut solver.rotations[index / LANES].turn,
+                    &mut bodies.rotations[index / LANES].turn,
                     i,
                     turn * Quat::IDENTITY.lerp(error, WELD_CORRECTION),
                 );

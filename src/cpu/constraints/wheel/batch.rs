@@ -3,11 +3,11 @@
 //! A wheel works in its ground's frame: along its heading, across it, and along the normal. It keeps its own spin.
 
 use crate::cpu::Step;
+use crate::cpu::constraints::edge::{JointEdge, splits};
 use crate::cpu::constraints::row::RowState;
-use crate::cpu::constraints::{JointEdge, splits};
-use crate::cpu::solver::batch::{BodyImpulses, Mobility, gather_rows, lane};
-use crate::cpu::solver::finish::{sanitize, sanitize_quad};
-use crate::simd::{LANES, Row, Symmetric, Wide, Wide3, get_all, scatter, set_all, set_lane, splat};
+use crate::cpu::solver::bodies::{BodyImpulses, Mobility, gather_rows};
+use crate::cpu::solver::{sanitize, sanitize_quad};
+use crate::simd::{LANES, Row, Symmetric, Wide, Wide3, get_all, lane, scatter, set_all, set_lane, splat};
 use crate::state::*;
 use bytemuck::{Pod, Zeroable, cast};
 use fearless_simd::prelude::*;
@@ -53,27 +53,28 @@ impl Suspensions {
         let h = step.substep();
         *self = Self { gap: Row([NO_POINT; LANES]), wheel: [Row([1.0; LANES]); 3], ..Self::zeroed() };
         for (i, edge) in edges.iter().enumerate() {
-            let (wheel, contact) = (&step.model.wheels[edge.slot as usize], &motion.wheel_contacts[edge.slot as usize]);
+            let (wheel, contact) =
+                (&step.model.constraints.wheels[edge.slot as usize], &motion.caches.wheels[edge.slot as usize]);
             let own = &motion.poses[wheel.body as usize];
             let (frame, stands) = (own.rotation * wheel.rotation, contact.ground != NONE);
             let (up, axle) = (frame * Vec3::Y, frame * Vec3::new(wheel.cosine, 0.0, -wheel.sine));
             let normal = if stands { contact.normal } else { up };
             let (heading, cosine) = (axle.cross(normal).normalize_or_zero(), up.dot(normal).max(MIN_GROUND_COSINE));
             let (axes, splits) =
-                (Mat3::from_cols(heading, normal.cross(heading), normal), splits(&edge.body_refs, mobility));
+                (Mat3::from_cols(heading, normal.cross(heading), normal), splits(&edge.refs, mobility));
             let (mut k, mut unlocked) = (Mat3::ZERO, 0.0);
-            for (side, body_ref) in edge.body_refs.into_iter().enumerate() {
+            for (side, end) in edge.refs.into_iter().enumerate() {
                 let (pose, center) = (motion.pose(edge.bodies[side]), step.model.center(edge.bodies[side]));
                 let arm = (own.position - pose.position)
                     + (own.rotation * wheel.foot(contact) - pose.rotation * center)
-                    + body_ref.shift;
-                let [linear, [xx, yy, zz, _], [yz, xz, xy, _]] = mobility[body_ref.index as usize];
+                    + end.shift;
+                let [linear, [xx, yy, zz, _], [yz, xz, xy, _]] = mobility[end.index as usize];
                 let turns = Mat3::from_cols(arm.cross(axes.x_axis), arm.cross(axes.y_axis), arm.cross(normal));
                 let moves = axes.transpose() * Mat3::from_diagonal(Vec3::from_slice(&linear)) * axes;
                 k += (moves + turns.transpose() * Mat3::from_cols_array(&[xx, xy, xz, xy, yy, yz, xz, yz, zz]) * turns)
                     * splits[side];
-                unlocked += body_ref.inverse_mass * splits[side];
-                self.indices[side][i] = body_ref.index;
+                unlocked += end.inverse_mass * splits[side];
+                self.indices[side][i] = end.index;
                 set_lane(&mut self.arms[side], i, arm);
             }
             let floor = MIN_MOBILITY * unlocked;

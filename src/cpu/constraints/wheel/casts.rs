@@ -2,7 +2,7 @@
 
 use crate::cpu::Step;
 use crate::cpu::broad_phase::Pairs;
-use crate::cpu::constraints::wake_request;
+use crate::cpu::constraints::edge::wake_request;
 use crate::cpu::narrow_phase::manifold::combine;
 use crate::query::target::Target;
 use crate::query::{Found, Ray};
@@ -14,27 +14,30 @@ use rayon::prelude::*;
 const GRAIN: usize = 64;
 
 /// Also rings for the islands that an active body stands on or has left, and for those that stand on one.
-pub fn run(step: Step<'_>, motion: &mut Motion, pairs: &Pairs, wake_requests: &mut Vec<u32>) {
+pub fn run(step: Step<'_>, motion: &mut Motion, pairs: &Pairs, requests: &mut Vec<u32>) {
     let mut request_wake = |motion: &Motion| {
-        let wheels = step.model.wheels.iter().zip(&motion.wheel_contacts);
-        wake_requests
-            .extend(wheels.filter_map(|(wheel, contact)| wake_request(step, motion, [contact.ground, wheel.body])));
+        let wheels = step.model.constraints.wheels.iter().zip(&motion.caches.wheels);
+        requests.extend(wheels.filter_map(|(wheel, contact)| wake_request(step, motion, [contact.ground, wheel.body])));
     };
     request_wake(motion);
-    let mut wheel_contacts = std::mem::take(&mut motion.wheel_contacts);
-    step.parallel.for_each(wheel_contacts.par_iter_mut().zip(&step.model.wheels), GRAIN, |(contact, wheel)| {
-        let is_active =
-            |body: u32| motion.velocities.get(body as usize).is_some_and(|velocity| velocity.rest == step.stamp);
-        // A sleeping wheel keeps what it has, unless something comes under it.
-        let is_due = is_active(wheel.body) || is_active(contact.ground);
-        if wheel.generation != 0 && (is_due || is_approached(motion, pairs, wheel)) {
-            let new = cast(step, motion, pairs, wheel, contact);
-            if is_due || (is_active(new.ground) && new.length <= wheel.rest_length) {
-                *contact = new;
+    let mut wheel_contacts = std::mem::take(&mut motion.caches.wheels);
+    step.parallel.for_each(
+        wheel_contacts.par_iter_mut().zip(&step.model.constraints.wheels),
+        GRAIN,
+        |(contact, wheel)| {
+            let is_active =
+                |body: u32| motion.velocities.get(body as usize).is_some_and(|velocity| velocity.rest == step.stamp);
+            // A sleeping wheel keeps what it has, unless something comes under it.
+            let is_due = is_active(wheel.body) || is_active(contact.ground);
+            if wheel.generation != 0 && (is_due || is_approached(motion, pairs, wheel)) {
+                let new = cast(step, motion, pairs, wheel, contact);
+                if is_due || (is_active(new.ground) && new.length <= wheel.rest_length) {
+                    *contact = new;
+                }
             }
-        }
-    });
-    motion.wheel_contacts = wheel_contacts;
+        },
+    );
+    motion.caches.wheels = wheel_contacts;
     request_wake(motion);
 }
 
@@ -67,7 +70,7 @@ fn cast(step: Step<'_>, motion: &Motion, pairs: &Pairs, wheel: &Wheel, old: &Whe
             && collider.flags & SENSOR == 0
             && collider.layers & wheel.mask != 0
             && (collider.kind == STATIC || collider.size >= MIN_GROUND_SIZE * span);
-        if is_ground && !model.is_ignored(wheel.body, collider.body, &motion.joint_caches) {
+        if is_ground && !model.is_ignored(wheel.body, collider.body, &motion.caches.joints) {
             let target = Target {
                 slot,
                 collider,
@@ -88,7 +91,7 @@ fn cast(step: Step<'_>, motion: &Motion, pairs: &Pairs, wheel: &Wheel, old: &Whe
     let ground = best.map(|found| &motion.velocities[model.colliders[found.slot as usize].body as usize]);
     let passing = velocity.linear - ground.map_or(Vec3::ZERO, |ground| ground.linear);
     let spin = if old.generation == wheel.generation { old.spin } else { passing.dot(frame * Vec3::Z) / wheel.radius };
-    let air = WheelContact { spin, angle: old.angle, generation: wheel.generation, ..wheel.contact(None) };
+    let air = WheelContact { spin, angle: old.angle, generation: wheel.generation, ..wheel.cache(None) };
     let Some(found) = best.filter(|found| -found.normal.dot(ray.direction) >= MIN_GROUND_COSINE) else { return air };
     let collider = &model.colliders[found.slot as usize];
     let own = model.shapes[found.slot as usize].surface().and_then(|surface| surface.paint().material(found.triangle));

@@ -117,10 +117,10 @@ impl SolverBody {
     pub fn store(&self, solver: &mut Solver) {
         let (batch, i) = (self.index / LANES, self.index % LANES);
         for part in 0..2 {
-            set_lane(&mut solver.solver_bodies[batch].velocity[part], i, self.velocity[part].as_vec3());
-            set_lane(&mut solver.solver_bodies[batch].moved[part], i, self.moved[part].as_vec3());
+            set_lane(&mut solver.bodies.batches[batch].velocity[part], i, self.velocity[part].as_vec3());
+            set_lane(&mut solver.bodies.batches[batch].moved[part], i, self.moved[part].as_vec3());
         }
-        if let Some(rotations) = solver.rotations.get_mut(batch) {
+        if let Some(rotations) = solver.bodies.rotations.get_mut(batch) {
             set_lane(&mut rotations.turn, i, self.turn.as_quat());
         }
     }

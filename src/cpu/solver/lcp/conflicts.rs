@@ -34,7 +34,7 @@ impl Island {
             }
             found.extend(more);
             found.sort_unstable();
-            self.solver_bodies.iter_mut().for_each(|mover| mover.go_back());
+            self.body_batch.iter_mut().for_each(|mover| mover.go_back());
         }
         found
     }
@@ -48,7 +48,7 @@ impl Island {
             if lines.iter().all(|line| line.position() >= -line.allowance()) {
                 return Vec::new();
             }
-            let row = |line: &Line| line.rigid_row(&self.solver_bodies, line.position() + AIM * line.allowance());
+            let row = |line: &Line| line.rigid_row(&self.body_batch, line.position() + AIM * line.allowance());
             let rows: Vec<_> = lines.iter().map(|line| Row { bounds: Bounds::NON_NEGATIVE, ..row(line) }).collect();
             let faults: f64 = rows.iter().map(|row| (-row.offset).max(0.0)).sum();
             if faults < goal {
@@ -59,20 +59,17 @@ impl Island {
             moves_left -= 1;
 
             // Masses have no say in what can be met, and their ratios would only slow the search.
-            self.solver_bodies.iter_mut().for_each(|mover| mover.even_out(turning));
+            self.body_batch.iter_mut().for_each(|mover| mover.even_out(turning));
             let Some(solution) = self.part(&lines, rows) else { return Vec::new() };
             if !is_usable(&solution) {
                 return solution.conflicts.iter().map(|&row| pairs[row]).collect();
             }
-            let moves = answers(&self.solver_bodies, &lines, &solution.impulses);
+            let moves = answers(&self.body_batch, &lines, &solution.impulses);
             let share_of =
                 |part: usize, most: f64| moves.iter().map(|way| most / way[part].length()).fold(1.0, f64::min);
             let (of_shift, of_turn) = (share_of(0, faults), share_of(1, MOST_TURN));
             let share = of_shift.min(of_turn);
-            self.solver_bodies
-                .iter_mut()
-                .zip(moves)
-                .for_each(|(mover, way)| mover.displace(way.map(|part| part * share)));
+            self.body_batch.iter_mut().zip(moves).for_each(|(mover, way)| mover.displace(way.map(|part| part * share)));
             // The rows hold for any shift but only for small turns, so bodies that turn too far are asked to shift.
             turning = (turning * of_turn * of_turn).max(LEAST_TURNING);
 
@@ -108,6 +105,6 @@ impl Island {
         let room = (1.0 - AIM) * lines.iter().map(Line::allowance).fold(f64::INFINITY, f64::min);
         let scale = rows.iter().map(|row| row.offset.abs()).fold(room, f64::max);
         let method = if rows.len() <= PROVEN_ROWS { Method::Dantzig } else { Method::ConjugateGradient };
-        problem(&self.solver_bodies, rows).solve(method, &Options::default().tolerance(0.5 * room / scale)).ok()
+        problem(&self.body_batch, rows).solve(method, &Options::default().tolerance(0.5 * room / scale)).ok()
     }
 }

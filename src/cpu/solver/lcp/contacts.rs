@@ -2,9 +2,9 @@
 
 use super::body::SolverBody;
 use super::line::{Law, Line, Point};
-use crate::cpu::solver::batch::{ContactBatch, ENTRY, lane};
+use crate::cpu::constraints::contact::batch::{ContactBatch, ENTRY};
 use crate::cpu::{Solver, Step};
-use crate::simd::{LANES, set_lane};
+use crate::simd::{LANES, lane, set_lane};
 use crate::state::{GRAZE, Manifold};
 use glam::{DVec3, Vec3};
 
@@ -29,7 +29,7 @@ impl Touch {
         (number, manifold): (usize, &Manifold),
         batch: &ContactBatch,
         ends: [usize; 2],
-        solver_bodies: &[SolverBody],
+        body_batch: &[SolverBody],
         (step, first): (Step<'_>, usize),
     ) -> Self {
         let (i, frame) = (number % LANES, &batch.frame);
@@ -52,7 +52,7 @@ impl Touch {
         // Friction's bounds are a box. It is right along its sides, so one of those goes along the slip.
         let [friction_impulse, surface, rolling_impulse] =
             [manifold.friction_force, manifold.surface, manifold.rolling_torque].map(Vec3::as_dvec3);
-        let coasted = [0, 1].map(|side| solver_bodies[ends[side]].coasted(step, step.settings.time_step.into()));
+        let coasted = [0, 1].map(|side| body_batch[ends[side]].coasted(step, step.settings.time_step.into()));
         let at_centre = [0, 1].map(|side| coasted[side][0] + coasted[side][1].cross(arms[side]));
         let axes = |moving: DVec3, carried: DVec3| {
             let [moving, carried] = [moving, carried].map(|vector| vector.reject_from(normal));
@@ -81,9 +81,9 @@ impl Touch {
     }
 
     /// Its lines now. Arms and normal stay as they were, as in the default solver, and only the gaps follow the bodies.
-    pub fn follow(&self, solver_bodies: &[SolverBody]) -> impl Iterator<Item = Line> {
+    pub fn follow(&self, body_batch: &[SolverBody]) -> impl Iterator<Item = Line> {
         self.lines.iter().cloned().map(|mut line| {
-            let opened = line.along(|end| solver_bodies[end].moved);
+            let opened = line.along(|end| body_batch[end].moved);
             if let Law::Stop { gap, .. } = &mut line.law {
                 *gap += opened;
             }
@@ -97,8 +97,11 @@ impl Touch {
 
     /// Leaves its forces as the default solver's last substep would.
     pub fn store(&self, step: Step<'_>, solver: &mut Solver) {
-        let (batch, i, h) =
-            (&mut solver.constraints[self.number / LANES], self.number % LANES, f64::from(step.substep()));
+        let (batch, i, h) = (
+            &mut solver.constraints.contacts.batches[self.number / LANES],
+            self.number % LANES,
+            f64::from(step.substep()),
+        );
         let (stops, grips) = self.lines.split_at(self.points.len());
         self.points.iter().zip(stops).for_each(|(&point, line)| batch.impulses[point].0[i] = (line.force * h) as f32);
         let (mut linear, mut angular) = (Vec3::ZERO, Vec3::ZERO);
@@ -110,7 +113,7 @@ impl Touch {
         let (normal, tangent) = (lane(&batch.frame.normal, i), lane(&batch.frame.tangent, i));
         let other = normal.cross(tangent);
         set_lane(&mut batch.friction_impulse, i, [linear.dot(tangent), linear.dot(other), angular.dot(normal)]);
-        if let Some(extras) = solver.extras.get_mut(self.number / LANES) {
+        if let Some(extras) = solver.constraints.contacts.extras.get_mut(self.number / LANES) {
             set_lane(&mut extras.rolling.impulse, i, [angular.dot(tangent), angular.dot(other)]);
         }
         batch.impulse.0[i] = self.impulse as f32;

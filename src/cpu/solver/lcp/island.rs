@@ -4,6 +4,7 @@ use super::body::SolverBody;
 use super::contacts::Touch;
 use super::joints::Link;
 use super::line::Line;
+use crate::cpu::constraints::Kind;
 use crate::cpu::islands::sleep::Forest;
 use crate::cpu::narrow_phase::Contacts;
 use crate::cpu::{Lists, Solver, Step};
@@ -13,20 +14,20 @@ use crate::state::Motion;
 #[derive(Default)]
 pub struct Island {
     /// Its own, and then copies of those that act on it and are not dynamic.
-    pub solver_bodies: Vec<SolverBody>,
+    pub body_batch: Vec<SolverBody>,
     own: usize,
     pub touches: Vec<Touch>,
     pub links: Vec<Link>,
     /// The lines of the touches.
     touch_lines: usize,
-    pub has_wheels: bool,
+    pub needs_default_solver: bool,
     /// The largest that a solve was left with.
     pub residual: f64,
 }
 
 impl Island {
     pub fn own_bodies(&self) -> &[SolverBody] {
-        &self.solver_bodies[..self.own]
+        &self.body_batch[..self.own]
     }
 
     pub fn is_constrained(&self) -> bool {
@@ -35,8 +36,8 @@ impl Island {
 
     /// Those of the touches and then those of the links, as the bodies are now.
     pub fn lines(&self, step: Step<'_>) -> Vec<Line> {
-        let touches = self.touches.iter().flat_map(|touch| touch.follow(&self.solver_bodies));
-        touches.chain(self.links.iter().flat_map(|link| link.lines(step, &self.solver_bodies))).collect()
+        let touches = self.touches.iter().flat_map(|touch| touch.follow(&self.body_batch));
+        touches.chain(self.links.iter().flat_map(|link| link.lines(step, &self.body_batch))).collect()
     }
 
     pub fn line_count(&self) -> usize {
@@ -53,14 +54,15 @@ impl Island {
 
 /// Every body is its own island's. One that is not dynamic has an island to itself.
 pub fn split(step: Step<'_>, motion: &Motion, contacts: &Contacts, lists: Lists<'_>, solver: &Solver) -> Vec<Island> {
-    let Lists { wake, edges, .. } = lists;
+    let (wake, constraints) = (lists.wake, &solver.constraints);
     let mover = |index: usize| SolverBody::new(step, motion, lists, index);
-    let solver_bodies: Vec<_> = (0..wake.slots.len()).map(mover).collect();
-    let dynamic: Vec<_> = solver_bodies.iter().map(SolverBody::is_dynamic).collect();
-    let of_contact = |number: usize| solver.constraints[number / LANES].frame.bodies.map(|side| side[number % LANES]);
-    let of_edges = edges.joints.iter().chain(&edges.wheels).map(|edge| edge.body_refs.map(|body_ref| body_ref.index));
+    let body_batch: Vec<_> = (0..wake.slots.len()).map(mover).collect();
+    let dynamic: Vec<_> = body_batch.iter().map(SolverBody::is_dynamic).collect();
+    let of_contact =
+        |number: usize| constraints.contacts.batches[number / LANES].frame.bodies.map(|side| side[number % LANES]);
+    let of_edges = constraints.edges().flatten().map(|edge| edge.refs.map(|end| end.index));
     let mut forest = Forest::default();
-    forest.reset(solver_bodies.len());
+    forest.reset(body_batch.len());
     for indices in (0..contacts.constraints()).map(of_contact).chain(of_edges) {
         if indices.iter().all(|&index| dynamic[index as usize]) {
             forest.join(indices);
@@ -68,12 +70,12 @@ pub fn split(step: Step<'_>, motion: &Motion, contacts: &Contacts, lists: Lists<
     }
 
     // By place: its island, and its number there. A root is the lowest place of its island.
-    let (mut islands, mut homes) = (Vec::<Island>::new(), Vec::<(usize, usize)>::with_capacity(solver_bodies.len()));
-    for mover in solver_bodies {
+    let (mut islands, mut homes) = (Vec::<Island>::new(), Vec::<(usize, usize)>::with_capacity(body_batch.len()));
+    for mover in body_batch {
         let home = homes.get(forest.root(mover.index as u32) as usize).map_or(islands.len(), |home| home.0);
         islands.resize_with(islands.len().max(home + 1), Island::default);
         homes.push((home, islands[home].own));
-        islands[home].solver_bodies.push(mover);
+        islands[home].body_batch.push(mover);
         islands[home].own += 1;
     }
     let home_of = |indices: [u32; 2]| {
@@ -84,28 +86,28 @@ pub fn split(step: Step<'_>, motion: &Motion, contacts: &Contacts, lists: Lists<
         if dynamic[index] {
             return homes[index].1;
         }
-        let guest = island.solver_bodies[island.own..].iter().position(|guest| guest.index == index);
+        let guest = island.body_batch[island.own..].iter().position(|guest| guest.index == index);
         guest.map(|guest| island.own + guest).unwrap_or_else(|| {
-            island.solver_bodies.push(mover(index));
-            island.solver_bodies.len() - 1
+            island.body_batch.push(mover(index));
+            island.body_batch.len() - 1
         })
     };
     for (number, (manifold, _)) in contacts.starting_at(0).enumerate() {
         let Some(island) = home_of(of_contact(number)).map(|home| &mut islands[home]) else { continue };
         let (ends, batch) =
-            (of_contact(number).map(|index| body_ref(island, index)), &solver.constraints[number / LANES]);
-        let touch = Touch::new((number, manifold), batch, ends, &island.solver_bodies, (step, island.touch_lines));
+            (of_contact(number).map(|index| body_ref(island, index)), &constraints.contacts.batches[number / LANES]);
+        let touch = Touch::new((number, manifold), batch, ends, &island.body_batch, (step, island.touch_lines));
         island.touch_lines += touch.lines.len();
         island.touches.push(touch);
     }
-    for (number, edge) in edges.joints.iter().enumerate() {
-        let indices = edge.body_refs.map(|body_ref| body_ref.index);
+    for (number, edge) in constraints.joints.edges().iter().enumerate() {
+        let indices = edge.refs.map(|end| end.index);
         let Some(island) = home_of(indices).map(|home| &mut islands[home]) else { continue };
         let ends = indices.map(|index| body_ref(island, index));
-        island.links.push(Link::new(step, motion, solver, [number, edge.slot as usize], ends));
+        island.links.push(Link::new(step, motion, &constraints.joints, [number, edge.slot as usize], ends));
     }
-    for home in edges.wheels.iter().filter_map(|edge| home_of(edge.body_refs.map(|body_ref| body_ref.index))) {
-        islands[home].has_wheels = true;
+    for home in constraints.edges_without_lcp_rows().filter_map(|edge| home_of(edge.refs.map(|end| end.index))) {
+        islands[home].needs_default_solver = true;
     }
     islands
 }

@@ -2,11 +2,11 @@
 
 use super::body::{Pair, SolverBody};
 use super::line::{Law, Line, Spring};
+use crate::cpu::Step;
+use crate::cpu::constraints::joint::Joints;
 use crate::cpu::constraints::joint::coordinates::Coordinates;
-use crate::cpu::solver::batch::lane;
-use crate::cpu::{Solver, Step};
 use crate::simd::quat::{Turn, quat_lane};
-use crate::simd::{LANES, Row, Wide, Wide3, set_lane, splat};
+use crate::simd::{LANES, Row, Wide, Wide3, lane, set_lane, splat};
 use crate::state::slots::bits;
 use crate::state::*;
 use fearless_simd::{dispatch, prelude::*};
@@ -44,10 +44,10 @@ pub struct Bearing {
 }
 
 impl Link {
-    pub fn new(step: Step<'_>, motion: &Motion, solver: &Solver, [number, slot]: [usize; 2], ends: [usize; 2]) -> Self {
+    pub fn new(step: Step<'_>, motion: &Motion, joints: &Joints, [number, slot]: [usize; 2], ends: [usize; 2]) -> Self {
         let (batch, angular_rows, i) =
-            (&solver.edges.linear_rows[number / LANES], &solver.edges.angular_rows[number / LANES], number % LANES);
-        let (joint, cache) = (&step.model.joints[slot], &motion.joint_caches[slot]);
+            (&joints.linear_rows[number / LANES], &joints.angular_rows[number / LANES], number % LANES);
+        let (joint, cache) = (&step.model.constraints.joints[slot], &motion.caches.joints[slot]);
         let row = |bit: usize| {
             let (j, bit) = (bit % 8, bit as u32);
             let (scale, forces) = match bit - j as u32 {
@@ -73,15 +73,15 @@ impl Link {
     }
 
     pub fn bodies(&self, step: Step<'_>) -> [u32; 2] {
-        step.model.joints[self.slot].bodies()
+        step.model.constraints.joints[self.slot].bodies()
     }
 
     pub fn len(&self) -> usize {
         self.axis_rows.len()
     }
 
-    fn bearing(&self, step: Step<'_>, solver_bodies: &[SolverBody]) -> Bearing {
-        let (joint, ends) = (&step.model.joints[self.slot], self.ends.map(|end| &solver_bodies[end]));
+    fn bearing(&self, step: Step<'_>, body_batch: &[SolverBody]) -> Bearing {
+        let (joint, ends) = (&step.model.constraints.joints[self.slot], self.ends.map(|end| &body_batch[end]));
         let mut arms = [0, 1].map(|side| ends[side].turn * self.arms[side]);
         let [a, b] = [0, 1].map(|side| ends[side].moved[0] + (arms[side] - self.arms[side]));
         let (gap, frames) = (self.gap + (b - a), [0, 1].map(|side| ends[side].turn.as_quat() * self.frames[side]));
@@ -94,8 +94,8 @@ impl Link {
         }
     }
 
-    pub fn lines(&self, step: Step<'_>, solver_bodies: &[SolverBody]) -> impl Iterator<Item = Line> {
-        let (joint, bearing) = (&step.model.joints[self.slot], self.bearing(step, solver_bodies));
+    pub fn lines(&self, step: Step<'_>, body_batch: &[SolverBody]) -> impl Iterator<Item = Line> {
+        let (joint, bearing) = (&step.model.constraints.joints[self.slot], self.bearing(step, body_batch));
         self.axis_rows.iter().map(move |row| {
             let (law, sign) = row.law(joint, &bearing);
             Line::new(self.ends, bearing.arms, row.direction(&bearing).map(|part| part * sign), law, row.force * sign)
@@ -103,8 +103,8 @@ impl Link {
     }
 
     /// Takes in the impulses on its lines, before the bodies move. Those of a substep, whose time is given, are carried on.
-    pub fn add_impulses(&mut self, step: Step<'_>, solver_bodies: &[SolverBody], impulses: &[f64], time: Option<f64>) {
-        let (joint, bearing) = (&step.model.joints[self.slot], self.bearing(step, solver_bodies));
+    pub fn add_impulses(&mut self, step: Step<'_>, body_batch: &[SolverBody], impulses: &[f64], time: Option<f64>) {
+        let (joint, bearing) = (&step.model.constraints.joints[self.slot], self.bearing(step, body_batch));
         self.twist = bearing.coordinates[4].0;
         for (row, impulse) in self.axis_rows.iter_mut().zip(impulses) {
             let (impulse, [linear, angular]) = (impulse * row.law(joint, &bearing).1, row.direction(&bearing));
@@ -114,9 +114,9 @@ impl Link {
     }
 
     /// Leaves its forces as the default solver's last substep would.
-    pub fn store(&self, step: Step<'_>, solver: &mut Solver) {
+    pub fn store(&self, step: Step<'_>, joints: &mut Joints) {
         let (batch, i) = (self.number / LANES, self.number % LANES);
-        let (batch, angular_rows) = (&mut solver.edges.linear_rows[batch], &mut solver.edges.angular_rows[batch]);
+        let (batch, angular_rows) = (&mut joints.linear_rows[batch], &mut joints.angular_rows[batch]);
         set_lane(&mut batch.impulse, i, self.impulse[0].as_vec3());
         set_lane(&mut angular_rows.impulse, i, self.impulse[1].as_vec3());
         angular_rows.twist.0[i] = self.twist;

@@ -70,15 +70,15 @@ impl Line {
         dot(self.jacobians[0], motion(self.ends[0])) + dot(self.jacobians[1], motion(self.ends[1]))
     }
 
-    pub fn rate(&self, solver_bodies: &[SolverBody]) -> f64 {
-        self.along(|end| solver_bodies[end].velocity)
+    pub fn rate(&self, body_batch: &[SolverBody]) -> f64 {
+        self.along(|end| body_batch[end].velocity)
     }
 
-    pub fn mobility(&self, solver_bodies: &[SolverBody]) -> f64 {
+    pub fn mobility(&self, body_batch: &[SolverBody]) -> f64 {
         self.ends
             .iter()
             .zip(self.jacobians)
-            .map(|(&end, jacobian)| dot(jacobian, solver_bodies[end].answer(jacobian)))
+            .map(|(&end, jacobian)| dot(jacobian, body_batch[end].answer(jacobian)))
             .sum()
     }
 
@@ -111,26 +111,26 @@ impl Line {
     }
 
     /// A rigid row. Any other line gets one that does nothing.
-    pub fn rigid_row(&self, solver_bodies: &[SolverBody], offset: f64) -> Row {
+    pub fn rigid_row(&self, body_batch: &[SolverBody], offset: f64) -> Row {
         let (bounds, offset) = match self.law {
             Law::Stop { .. } => (Bounds::NON_NEGATIVE, offset),
             Law::Lock { .. } => (Bounds::FREE, offset),
             _ => (Bounds::between(0.0, 0.0), 0.0),
         };
-        let bodies = self.ends.map(|end| solver_bodies[end].is_dynamic().then_some(end as u32));
+        let bodies = self.ends.map(|end| body_batch[end].is_dynamic().then_some(end as u32));
         Row { bodies, jacobians: bytemuck::cast(self.jacobians), softness: 0.0, offset, bounds }
     }
 
     /// The row for a step of this time. A rigid line is to make up the distance `way` in it.
-    pub fn row(&self, solver_bodies: &[SolverBody], time: f64, way: f64) -> Row {
-        let rate = self.rate(solver_bodies);
-        let rigid = self.rigid_row(solver_bodies, rate + way / time);
+    pub fn row(&self, body_batch: &[SolverBody], time: f64, way: f64) -> Row {
+        let rate = self.rate(body_batch);
+        let rigid = self.rigid_row(body_batch, rate + way / time);
         match &self.law {
             Law::Stop { .. } | Law::Lock { .. } => rigid,
             Law::Grip { coefficient, normals, speed } => {
                 Row { offset: rate + speed, bounds: Bounds::friction(*coefficient, normals.clone()), ..rigid }
             }
-            Law::Spring(spring) => spring.row(rigid, rate, self.mobility(solver_bodies), time),
+            Law::Spring(spring) => spring.row(rigid, rate, self.mobility(body_batch), time),
         }
     }
 }
@@ -153,17 +153,17 @@ impl Spring {
     }
 }
 
-pub fn problem(solver_bodies: &[SolverBody], rows: Vec<Row>) -> Problem {
-    Problem::of_bodies(solver_bodies.iter().map(SolverBody::inverse_masses).collect(), rows)
+pub fn problem(body_batch: &[SolverBody], rows: Vec<Row>) -> Problem {
+    Problem::of_bodies(body_batch.iter().map(SolverBody::inverse_masses).collect(), rows)
 }
 
 /// What these impulses do to each mover.
-pub fn answers(solver_bodies: &[SolverBody], lines: &[Line], impulses: &[f64]) -> Vec<Pair> {
-    let mut sums = vec![[DVec3::ZERO; 2]; solver_bodies.len()];
+pub fn answers(body_batch: &[SolverBody], lines: &[Line], impulses: &[f64]) -> Vec<Pair> {
+    let mut sums = vec![[DVec3::ZERO; 2]; body_batch.len()];
     for (line, &impulse) in lines.iter().zip(impulses) {
         for (&end, [linear, angular]) in line.ends.iter().zip(line.jacobians) {
             sums[end] = [sums[end][0] + linear * impulse, sums[end][1] + angular * impulse];
         }
     }
-    solver_bodies.iter().zip(sums).map(|(mover, sum)| mover.answer(sum)).collect()
+    body_batch.iter().zip(sums).map(|(mover, sum)| mover.answer(sum)).collect()
 }

@@ -36,7 +36,7 @@ impl Islands {
         solver: &Solver,
     ) -> Result<Self> {
         let mut islands = island::split(step, motion, contacts, lists, solver);
-        islands.retain(|island| !island.has_wheels);
+        islands.retain(|island| !island.needs_default_solver);
         if method.is_direct() {
             let rows = islands.iter().map(Island::line_count).max().unwrap_or(0);
             if rows > MAX_DIRECT_ROWS {
@@ -52,7 +52,7 @@ impl Islands {
         for island in &self.islands {
             island.own_bodies().iter().for_each(|mover| mover.store(solver));
             island.touches.iter().for_each(|touch| touch.store(step, solver));
-            island.links.iter().for_each(|link| link.store(step, solver));
+            island.links.iter().for_each(|link| link.store(step, &mut solver.constraints.joints));
         }
         self.islands.iter().filter(|island| island.is_constrained()).map(|island| island.residual).reduce(f64::max)
     }

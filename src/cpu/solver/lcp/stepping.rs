@@ -33,19 +33,18 @@ impl Island {
         let (mut rebounds, mut has_hit) = (Vec::new(), false);
         for _ in 0..solves {
             let lines = self.lines(step);
-            let before: Vec<_> = lines.iter().map(|line| line.rate(&self.solver_bodies)).collect();
-            self.solver_bodies.iter_mut().for_each(|mover| mover.coast(step, time));
-            let rows = lines.iter().map(|line| line.row(&self.solver_bodies, time, line.room())).collect();
+            let before: Vec<_> = lines.iter().map(|line| line.rate(&self.body_batch)).collect();
+            self.body_batch.iter_mut().for_each(|mover| mover.coast(step, time));
+            let rows = lines.iter().map(|line| line.row(&self.body_batch, time, line.room())).collect();
             let guess: Vec<_> = lines.iter().map(|line| line.force * time).collect();
             let impulses = self.impulses(step, method, &lines, rows, &guess);
             rebounds.resize(lines.len(), None);
             for (i, line) in lines.iter().enumerate().filter(|&(i, _)| impulses[i] > 0.0) {
-                rebounds[i]
-                    .get_or_insert_with(|| rebound(step, line, [before[i], line.rate(&self.solver_bodies)], time));
+                rebounds[i].get_or_insert_with(|| rebound(step, line, [before[i], line.rate(&self.body_batch)], time));
             }
             has_hit = lines.iter().zip(&impulses).any(|(line, &impulse)| impulse > 0.0 && is_open(line, time));
             self.push(step, &lines, &impulses, Some(time));
-            self.solver_bodies.iter_mut().for_each(|mover| mover.displace(mover.velocity.map(|part| part * time)));
+            self.body_batch.iter_mut().for_each(|mover| mover.displace(mover.velocity.map(|part| part * time)));
         }
         if has_hit {
             self.land(step, method, time);
@@ -58,13 +57,13 @@ impl Island {
 
     fn solve(&self, step: Step<'_>, method: Method, rows: Vec<Row>, guess: &[f64]) -> Option<Solution> {
         // The settings and the island's size have been checked, so only a state that has blown up is refused.
-        problem(&self.solver_bodies, rows).solve_from(method, &step.settings.solver_options, guess).ok()
+        problem(&self.body_batch, rows).solve_from(method, &step.settings.solver_options, guess).ok()
     }
 
     fn soften(&self, lines: &[Line], rows: &mut [Row], which: impl Fn(usize) -> bool, softness: f64) {
         for (i, (row, line)) in rows.iter_mut().zip(lines).enumerate() {
             if which(i) && line.is_rigid() {
-                row.softness += softness * line.mobility(&self.solver_bodies);
+                row.softness += softness * line.mobility(&self.body_batch);
             }
         }
     }
@@ -103,9 +102,9 @@ impl Island {
                 touch.lines.iter_mut().zip(own).for_each(|(line, impulse)| line.force = impulse / time);
             }
         }
-        self.links.iter_mut().for_each(|link| link.add_impulses(step, &self.solver_bodies, take(link.len()), time));
-        let changes = answers(&self.solver_bodies, lines, impulses);
-        for (mover, change) in self.solver_bodies.iter_mut().zip(changes) {
+        self.links.iter_mut().for_each(|link| link.add_impulses(step, &self.body_batch, take(link.len()), time));
+        let changes = answers(&self.body_batch, lines, impulses);
+        for (mover, change) in self.body_batch.iter_mut().zip(changes) {
             mover.velocity = [mover.velocity[0] + change[0], mover.velocity[1] + change[1]];
         }
     }
@@ -116,7 +115,7 @@ impl Island {
     fn land(&mut self, step: Step<'_>, method: Method, time: f64) {
         let lines = self.lines(step);
         let row = |line: &Line| {
-            let row = line.row(&self.solver_bodies, time, 0.0);
+            let row = line.row(&self.body_batch, time, 0.0);
             let is_idle = is_open(line, time) || matches!(line.law, Law::Spring(_));
             if is_idle { Row { offset: 0.0, bounds: Bounds::between(0.0, 0.0), ..row } } else { row }
         };
@@ -130,7 +129,7 @@ impl Island {
         let (lines, time) = (self.lines(step), f64::from(step.settings.time_step));
         let row = |(line, rebound): (&Line, &Option<f64>)| {
             let allowed = rebound.map_or(line.room() / time, |speed| -speed);
-            line.rigid_row(&self.solver_bodies, line.rate(&self.solver_bodies) + allowed)
+            line.rigid_row(&self.body_batch, line.rate(&self.body_batch) + allowed)
         };
         let mut rows: Vec<_> = lines.iter().zip(rebounds).map(row).collect();
         self.soften(&lines, &mut rows, |i| lines[i].is_joint(), JOINT_SOFTNESS);
@@ -153,15 +152,15 @@ impl Island {
             let mut rows: Vec<_> = lines
                 .iter()
                 .zip(&faults)
-                .map(|(line, fault)| line.rigid_row(&self.solver_bodies, line.room() + fault))
+                .map(|(line, fault)| line.rigid_row(&self.body_batch, line.room() + fault))
                 .collect();
             self.soften(&lines, &mut rows, |i| lines[i].is_joint(), MENDING_SOFTNESS);
             let Some(solution) = self.solve(step, method, rows, &vec![0.0; lines.len()]) else { return };
             if is_usable(&solution) {
-                let moves = answers(&self.solver_bodies, &lines, &solution.impulses);
+                let moves = answers(&self.body_batch, &lines, &solution.impulses);
                 let share = moves.iter().map(|[_, turn]| MOST_MENDED / turn.length()).fold(1.0, f64::min);
                 return self
-                    .solver_bodies
+                    .body_batch
                     .iter_mut()
                     .zip(moves)
                     .for_each(|(mover, way)| mover.displace(way.map(|part| part * share)));

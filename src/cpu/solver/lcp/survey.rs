@@ -32,17 +32,17 @@ impl<'a> Survey<'a> {
         let (step, time) = (self.step, f64::from(self.step.settings.time_step));
         let (mut masses, mut rows, mut bodies) = (Vec::new(), Vec::new(), Vec::new());
         for island in &mut self.islands {
-            island.solver_bodies.iter_mut().for_each(|mover| mover.coast(step, time));
+            island.body_batch.iter_mut().for_each(|mover| mover.coast(step, time));
             let (first_body, first_row) = (masses.len() as u32, rows.len());
             rows.extend(island.lines(step).iter().map(|line| {
-                let row = line.row(&island.solver_bodies, time, way(line));
+                let row = line.row(&island.body_batch, time, way(line));
                 let shifted = |(coefficient, normals): (f64, std::ops::Range<usize>)| {
                     Bounds::friction(coefficient, first_row + normals.start..first_row + normals.end)
                 };
                 let bounds = row.bounds.as_friction().map_or(row.bounds, shifted);
                 Row { bodies: row.bodies.map(|body| Some(first_body + body?)), bounds, ..row }
             }));
-            masses.extend(island.solver_bodies.iter().map(SolverBody::inverse_masses));
+            masses.extend(island.body_batch.iter().map(SolverBody::inverse_masses));
             bodies.extend(island.bodies(step));
         }
         (Problem::of_bodies(masses, rows), bodies)
@@ -67,11 +67,11 @@ impl<'a> Survey<'a> {
         let (step, time) = (self.step, f64::from(self.step.substep()));
         // Nothing that is slower than this matters, and in a world at rest with no gravity all else is rounding.
         let (mut error, mut scale) = (0.0f64, f64::from(SLEEP_SPEED));
-        for island in self.islands.iter_mut().filter(|island| !island.has_wheels) {
-            island.solver_bodies.iter_mut().for_each(|mover| mover.coast(step, time));
+        for island in self.islands.iter_mut().filter(|island| !island.needs_default_solver) {
+            island.body_batch.iter_mut().for_each(|mover| mover.coast(step, time));
             let lines = island.lines(step);
             let row = |line: &Line| {
-                let row = line.row(&island.solver_bodies, time, way(line));
+                let row = line.row(&island.body_batch, time, way(line));
                 // A penalty force is given, not solved for.
                 let is_given =
                     step.settings.penalty.is_some() && matches!(line.law, Law::Stop { contact: Some(_), .. });
@@ -81,7 +81,7 @@ impl<'a> Survey<'a> {
                     row
                 }
             };
-            let problem = problem(&island.solver_bodies, lines.iter().map(row).collect());
+            let problem = problem(&island.body_batch, lines.iter().map(row).collect());
             let impulses: Vec<_> = lines.iter().map(|line| line.force * time).collect();
             // A point that is far from closing would swamp the scale.
             let busy =

@@ -1,6 +1,9 @@
 //! Adding, changing, reading and removing joints.
 
-use super::JointEntry;
+mod kind;
+pub mod registry;
+
+use super::joint::registry::JointEntry;
 use crate::state::{Edit, Motion};
 use crate::world::World;
 use crate::{BodyHandle, BodyKind, Error, JointAxis, JointDesc, JointFrame, JointHandle, JointState, Motor, Result};
@@ -29,8 +32,8 @@ impl World {
         second: BodyHandle,
         desc: JointDesc,
     ) -> Result<JointHandle> {
-        let fitted = self.fit((first.into(), second), desc)?;
-        Ok(self.insert_joint(fitted))
+        let entry = self.check_joint((first.into(), second), desc)?;
+        Ok(self.insert_joint(entry))
     }
 
     /// Adds several joints, or none if one is refused, and returns their handles in order.
@@ -38,12 +41,12 @@ impl World {
         &mut self,
         joints: impl IntoIterator<Item = (Option<BodyHandle>, BodyHandle, JointDesc)>,
     ) -> Result<Vec<JointHandle>> {
-        let fitted = joints.into_iter().map(|(first, second, desc)| self.fit((first, second), desc));
-        Ok(fitted.collect::<Result<Vec<_>>>()?.into_iter().map(|fitted| self.insert_joint(fitted)).collect())
+        let entry = joints.into_iter().map(|(first, second, desc)| self.check_joint((first, second), desc));
+        Ok(entry.collect::<Result<Vec<_>>>()?.into_iter().map(|entry| self.insert_joint(entry)).collect())
     }
 
     /// Checks a joint, and makes its frames local.
-    fn fit(&self, bodies: (Option<BodyHandle>, BodyHandle), mut desc: JointDesc) -> Result<JointEntry> {
+    fn check_joint(&self, bodies: (Option<BodyHandle>, BodyHandle), mut desc: JointDesc) -> Result<JointEntry> {
         let ends = [bodies.0, Some(bodies.1)];
         ends.into_iter().flatten().try_for_each(|body| self.registry.get(body).map(drop))?;
         if ends[0] == ends[1] {
@@ -61,9 +64,9 @@ impl World {
         Ok(JointEntry { bodies, desc })
     }
 
-    fn insert_joint(&mut self, fitted: JointEntry) -> JointHandle {
-        self.wake_ends(fitted.bodies);
-        self.registry.insert_joint(fitted)
+    fn insert_joint(&mut self, entry: JointEntry) -> JointHandle {
+        self.wake_ends(entry.bodies);
+        self.registry.insert_joint(entry)
     }
 
     /// Waking a floor or a still platform would wake all that is on it.
@@ -88,8 +91,8 @@ impl World {
     /// Replaces all of a joint but its bodies. To change a part, edit a copy of [`joint`](Self::joint) and pass it here.
     pub fn set_joint(&mut self, joint: JointHandle, desc: JointDesc) -> Result<()> {
         let bodies = self.registry.joint(joint)?.bodies;
-        let fitted = self.fit(bodies, desc)?;
-        if self.registry.store_joint(joint.slot, Some(fitted)) {
+        let entry = self.check_joint(bodies, desc)?;
+        if self.registry.store_joint(joint.slot, joint.generation, entry) {
             self.wake_ends(bodies);
         }
         Ok(())
@@ -112,14 +115,15 @@ impl World {
 
     /// Every joint. Until one is removed, they are in the order in which they were added.
     pub fn joints(&self) -> impl Iterator<Item = JointHandle> {
-        let handles = (0..self.registry.model.joints.len() as u32).map(|slot| self.registry.joint_handle(slot));
+        let handles =
+            (0..self.registry.model.constraints.joints.len() as u32).map(|slot| self.registry.joint_handle(slot));
         handles.filter(|handle| handle.generation != 0)
     }
 
     /// The joints of one body.
     pub fn joints_of(&self, body: BodyHandle) -> Result<Vec<JointHandle>> {
         self.registry.get(body)?;
-        Ok(self.registry.constraints.joints_of(body.slot).map(|slot| self.registry.joint_handle(slot)).collect())
+        Ok(self.registry.constraints.joints.of_body(body.slot).map(|slot| self.registry.joint_handle(slot)).collect())
     }
 
     /// A joint's angles, lengths and reaction, after every step and edit so far. On a GPU this waits for them.
@@ -129,8 +133,8 @@ impl World {
     }
 
     fn measure(&self, motion: &Motion, slot: u32, desc: &JointDesc) -> JointState {
-        let joint = &self.registry.model.joints[slot as usize];
-        let cache = joint.cache(motion.joint_caches.get(slot as usize));
+        let joint = &self.registry.model.constraints.joints[slot as usize];
+        let cache = joint.cache(motion.caches.joints.get(slot as usize));
         let pose = |side: usize| motion.pose(joint.bodies()[side]);
         let mut state = JointState::measure(desc, [0, 1].map(|side| pose(side).place(desc.frames[side])), cache.twist);
         if cache.broken != 0 {

@@ -1,5 +1,8 @@
 //! Driving bodies that have wheels, and reading those.
 
+mod kind;
+pub mod registry;
+
 use crate::state::{Edit, Motion, NONE};
 use crate::world::World;
 use crate::{BodyHandle, Controls, Error, Result, WheelDesc, WheelState};
@@ -48,22 +51,22 @@ impl World {
     /// What the driver of a body with wheels does.
     pub fn controls(&self, body: BodyHandle) -> Result<Controls> {
         self.registry.get(body)?;
-        let vehicle = self.registry.constraints.vehicles.get(&body.slot);
+        let vehicle = self.registry.constraints.wheels.vehicles.get(&body.slot);
         Ok(vehicle.ok_or_else(|| Error::invalid("the number of a driven body's wheels", 0, "at least 1"))?.controls)
     }
 
     /// How each of a body's wheels stands, after every step so far. On a GPU this waits for them.
     pub fn wheel_states(&self, body: BodyHandle) -> Result<Vec<WheelState>> {
         self.registry.get(body)?;
-        let Some(vehicle) = self.registry.constraints.vehicles.get(&body.slot) else { return Ok(Vec::new()) };
+        let Some(vehicle) = self.registry.constraints.wheels.vehicles.get(&body.slot) else { return Ok(Vec::new()) };
         self.engine.read_caches(|motion| vehicle.wheels.iter().map(|&slot| self.wheel_state(motion, slot)).collect())
     }
 
     fn wheel_state(&self, motion: &Motion, slot: u32) -> WheelState {
         let model = &self.registry.model;
-        let wheel = &model.wheels[slot as usize];
+        let wheel = &model.constraints.wheels[slot as usize];
         let (contact, pose) =
-            (wheel.contact(motion.wheel_contacts.get(slot as usize)), &motion.poses[wheel.body as usize]);
+            (wheel.cache(motion.caches.wheels.get(slot as usize)), &motion.poses[wheel.body as usize]);
         let length = contact.length.clamp(0.0, wheel.rest_length);
         // No step visits the wheels of a disabled body, so they keep what they last had.
         let velocity = &motion.velocities[wheel.body as usize];

@@ -1,52 +1,4 @@
-// The solver's working records, which live for one step. `src/cpu/solver/batch.rs` explains lifts and slips.
-//
-// A record is a few quads. A tile of records keeps each quad of all of them together, so neighbouring threads read
-// neighbouring memory. Quads that hold an index are stored as words: a device may flush a float with those bits.
-
-fn quad_at(record: u32, quads: u32, quad: u32) -> u32 {
-    return (record / TILE * quads + quad) * TILE + record % TILE;
-}
-
-fn tagged(v: vec3f, tag: u32) -> vec4u {
-    return vec4u(bitcast<vec3u>(v), tag);
-}
-
-fn floats(quad: vec4u) -> vec4f {
-    return bitcast<vec4f>(quad);
-}
-
-fn words(v: vec3f, w: f32) -> vec4u {
-    return bitcast<vec4u>(vec4f(v, w));
-}
-
-// The quads of a mover. Each angular one follows its linear one.
-// By axis, and then as if no axis were locked.
-const INVERSE_MASS = 0u;
-// The diagonal with the sum of the body's weights, and the entries off it with a word for `tops.wgsl`.
-const INVERSE_INERTIA = 1u;
-// The velocity that gravity and forces add in a substep, and the share that damping takes.
-const DRIVE = 3u;
-// With the substeps after which it was sound.
-const VELOCITY = 5u;
-// The displacement and turn since the step began.
-const MOVED = 7u;
-const_assert MOVED + 2u == BODY_QUADS;
-// Only for a jointed body: its rotation since then, its principal axes as they were, and its inverse inertia on those
-// with a one if it has a contact.
-const TURN = 9u;
-const AXES = 10u;
-const PRINCIPAL = 11u;
-// Only in a world with welds: its shift, and its carrier as a float, which has every slot exactly.
-const CARRIER = 12u;
-const_assert CARRIER + 1u == JOINTED_BODY_QUADS;
-
-fn body_at(body: u32, quad: u32) -> u32 {
-    return quad_at(body, params.body_quads, quad);
-}
-
-fn inverse_inertia_of(body: u32) -> Symmetric {
-    return Symmetric(solver_bodies[body_at(body, INVERSE_INERTIA)].xyz, solver_bodies[body_at(body, INVERSE_INERTIA + 1u)].xyz);
-}
+// A contact constraint's records, which live for one step. `src/cpu/constraints/contact/batch.rs` explains the frame.
 
 // The quads of a constraint's loads, which the substeps change.
 const GAPS = 0u;
@@ -227,35 +179,8 @@ fn diagonal_of(m: mat4x4f) -> vec4f {
     return vec4f(m[0].x, m[1].y, m[2].z, m[3].w);
 }
 
-fn rows_of(constraint: u32) -> vec2u {
-    return vec2u(rows[2u * constraint], rows[2u * constraint + 1u]);
-}
-
-fn write_impulses(sides: vec2u, on_a: Spatial, on_b: Spatial) {
-    if sides.x != NONE {
-        body_impulses_mut[sides.x] = on_a;
-    }
-    if sides.y != NONE {
-        body_impulses_mut[sides.y] = on_b;
-    }
-}
-
 // Turns impulses on the lifts and slips into one impulse and torque on each body.
 fn push(frame: Frame, normal_part: vec3f, tangent_part: vec3f) {
     let axes = contact_axes(frame.normal);
     apply_at(frame.rows, frame.arm_a, frame.arm_b, axes * vec3f(tangent_part.xy, normal_part.x), axes * vec3f(normal_part.yz, tangent_part.z));
-}
-
-// Puts an impulse at the end of each arm, and a torque: on `b` as they are, and on `a` reversed.
-fn apply_at(sides: vec2u, arm_a: vec3f, arm_b: vec3f, linear: vec3f, angular: vec3f) {
-    let on_a = spatial(-linear, -(angular + cross(arm_a, linear)));
-    write_impulses(sides, on_a, spatial(linear, angular + cross(arm_b, linear)));
-}
-
-// The ties sit out the passes that follow the substeps. Returns whether this constraint is a contact.
-fn takes_part(constraint: u32) -> bool {
-    if constraint >= status.constraints && constraint < status.constraints + status.edges {
-        write_impulses(rows_of(constraint), Spatial(), Spatial());
-    }
-    return constraint < status.constraints;
 }

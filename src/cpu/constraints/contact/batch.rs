@@ -6,10 +6,10 @@
 //! - *lift*: along `n`, and about each tangent. Point `i` opens at `normal_part · (1, lever₁, lever₂)`.
 //! - *slip*: along each tangent, and about `n`. Friction acts on these.
 
-use crate::simd::{LANES, Quad, Row, Wide, Wide3, gather, get_all, scatter};
+use crate::cpu::solver::bodies::{BodyImpulses, apply_at, gather_rows};
+use crate::simd::{LANES, Row, Wide, Wide3, get_all};
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
-use glam::Vec3;
 use rayon::prelude::*;
 
 /// Batches of constraints for one task: a few microseconds of work.
@@ -17,9 +17,6 @@ pub const CONSTRAINT_GRAIN: usize = 16;
 
 /// Where entry (i, j) of a symmetric 4 x 4 matrix lies among its ten.
 pub const ENTRY: [[usize; 4]; 4] = [[0, 1, 2, 3], [1, 4, 5, 6], [2, 5, 7, 8], [3, 6, 8, 9]];
-
-/// What a batch of constraints puts on its bodies: a row for each lane, for side `a` and then for side `b`.
-pub type BodyImpulses = [[Row; LANES]; 2];
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -90,26 +87,6 @@ pub struct RollingFriction {
     pub impulse: [Row; 2],
 }
 
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct SolverBodies {
-    /// Zero along a locked axis.
-    pub inverse_mass: [Row; 3],
-    /// The diagonal, and the entries off it.
-    pub inverse_inertia: [[Row; 3]; 2],
-    /// The linear and angular velocity that gravity and forces add in a substep.
-    pub drive: [[Row; 3]; 2],
-    /// The share of each that damping takes in a substep.
-    pub loss: [Row; 2],
-    pub velocity: [[Row; 3]; 2],
-    /// The displacement and turn since the step began.
-    pub moved: [[Row; 3]; 2],
-}
-
-/// What a constraint needs to know of a body: quads of the inverse mass by axis and unlocked, the inverse inertia's
-/// diagonal and the sum of the body's weights, and the entries off that diagonal with a one if it is jointed.
-pub type Mobility = [Quad; 3];
-
 /// A run of batches.
 pub struct Task<'a> {
     batches: &'a mut [ContactBatch],
@@ -144,11 +121,6 @@ impl<'a> Task<'a> {
     ) -> (&'b mut ContactBatch, &'b mut Extras, &'b mut BodyImpulses) {
         (&mut self.batches[i], self.extras.get_mut(i).unwrap_or(spare), &mut self.body_impulses[i])
     }
-}
-
-#[inline]
-pub fn lane(rows: &[Row; 3], lane: usize) -> Vec3 {
-    Vec3::new(rows[0].0[lane], rows[1].0[lane], rows[2].0[lane])
 }
 
 /// A frame in registers.
@@ -222,27 +194,4 @@ impl Frame {
         let angular = (t1 * normal_part.y).add_scaled(t2, normal_part.z).add_scaled(normal, tangent_part.z);
         apply_at(simd, arms, linear, angular, body_impulses);
     }
-}
-
-/// Puts an impulse at the end of each arm, and a torque: on `b` as they are, and on `a` reversed.
-#[inline(always)]
-pub fn apply_at<S: Simd>(
-    simd: S,
-    arms: [Wide3<S>; 2],
-    linear: Wide3<S>,
-    angular: Wide3<S>,
-    body_impulses: &mut BodyImpulses,
-) {
-    scatter(simd, &mut body_impulses[0], -linear, -angular.add_cross(arms[0], linear));
-    scatter(simd, &mut body_impulses[1], linear, angular.add_cross(arms[1], linear));
-}
-
-/// The two quads of a row for each lane's body.
-#[inline(always)]
-pub fn gather_rows<'a, S: Simd>(simd: S, indices: &[u32; LANES], row: impl Fn(usize) -> &'a Row) -> [[Wide<S>; 4]; 2] {
-    let mut rows = [row(0).quads(); LANES];
-    for (quads, &index) in rows.iter_mut().zip(indices) {
-        *quads = row(index as usize).quads();
-    }
-    [gather(simd, &rows, 0), gather(simd, &rows, 1)]
 }

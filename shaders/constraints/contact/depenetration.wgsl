@@ -1,0 +1,29 @@
+// Moves bodies apart that overlapped when their manifold was made. `src/cpu/constraints/contact/depenetration.rs` is its twin.
+
+fn max_shift(margin: f32) -> f32 {
+    return DEPENETRATION_SPEED * sqrt(margin * (1.0 / MARGIN)) * params.time_step;
+}
+
+// Bodies that were born overlapping are moved apart, each by the mean of what its manifolds ask, and gain no speed.
+fn ask_shifts(constraint: u32, manifold: Manifold) {
+    let inverse = body_refs_of(vec2u(manifold.body_a, manifold.body_b)).inverse_masses;
+    let shares = inverse / max(inverse.x + inverse.y, TINY);
+    let apart = manifold.normal * min(manifold.hidden_depth, max_shift(manifold.margin));
+    // The spare word counts the manifolds that ask.
+    let asks = f32(manifold.hidden_depth > 0.0);
+    write_impulses(
+        rows_of(constraint),
+        Spatial(apart * -shares.x, asks, vec3f(), 0.0),
+        Spatial(apart * shares.y, asks, vec3f(), 0.0),
+    );
+}
+
+fn reduce_hidden_depth(constraint: u32) {
+    let pending = solved[constraint].y;
+    let hidden_depth = manifolds_mut[pending].hidden_depth;
+    if hidden_depth > 0.0 {
+        let apart = published[manifolds_mut[pending].body_b].linear - published[manifolds_mut[pending].body_a].linear;
+        let least = DEPENETRATION_DECAY * max_shift(manifolds_mut[pending].margin);
+        manifolds_mut[pending].hidden_depth = max(hidden_depth - max(dot(apart, manifolds_mut[pending].normal), least), 0.0);
+    }
+}

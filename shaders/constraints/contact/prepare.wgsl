@@ -1,0 +1,149 @@
+// Turns each manifold into a contact constraint on split masses, and warm-starts it.
+// `src/cpu/constraints/contact/prepare.rs` is its twin.
+
+// How the lifts and the slips answer to impulses on each other.
+struct Response {
+    normal_block: mat3x3f,
+    // A column for each slip, and a row for each lift.
+    across: mat3x3f,
+    tangent_block: mat3x3f,
+    // The answer to a push through both centres of mass, if no axis were locked.
+    unlocked: f32,
+    is_jointed: bool,
+}
+
+// One body's part. Its weight is its inverse mass over `both`.
+fn response_of(body: u32, mass: vec4f, arm: vec3f, axes: mat3x3f, both: f32) -> Response {
+    let diagonal = solver_bodies[body_at(body, INVERSE_INERTIA)];
+    // Mass splitting: the body's inverse mass is multiplied by the sum of its weights over this one's.
+    let split = select(0.0, diagonal.w * both / max(mass.w, TINY), mass.w > 0.0);
+    let off = solver_bodies[body_at(body, INVERSE_INERTIA + 1u)];
+    let inertia = Symmetric(diagonal.xyz * split, off.xyz * split);
+    let linear = mass.xyz * split;
+    let normal_linear = mat3x3f(axes[2], vec3f(), vec3f());
+    let normal_angular = mat3x3f(cross(arm, axes[2]), axes[0], axes[1]);
+    let tangent_linear = mat3x3f(axes[0], axes[1], vec3f());
+    let tangent_angular = mat3x3f(cross(arm, axes[0]), cross(arm, axes[1]), axes[2]);
+    return Response(
+        answers(normal_linear, normal_angular, linear, inertia, normal_linear, normal_angular),
+        answers(normal_linear, normal_angular, linear, inertia, tangent_linear, tangent_angular),
+        answers(tangent_linear, tangent_angular, linear, inertia, tangent_linear, tangent_angular),
+        mass.w * split,
+        mass.w > 0.0 && off.w >= FOLLOWS,
+    );
+}
+
+// Three rows of the Jacobian, times the inverse mass, times three of its columns.
+fn answers(
+    row_moves: mat3x3f,
+    row_turns: mat3x3f,
+    linear: vec3f,
+    inertia: Symmetric,
+    moves: mat3x3f,
+    turns: mat3x3f,
+) -> mat3x3f {
+    let moved = mat3x3f(linear * moves[0], linear * moves[1], linear * moves[2]);
+    let turned = mat3x3f(times(inertia, turns[0]), times(inertia, turns[1]), times(inertia, turns[2]));
+    return transpose(row_moves) * moved + transpose(row_turns) * turned;
+}
+
+// The frame's geometry.
+fn place_frame(manifold: Manifold) -> Frame {
+    let gaps = gaps_of(manifold.points);
+    let arms = columns(manifold.points);
+    // Friction acts where the bodies touch, so open points hardly count towards its centre.
+    let closest = max(min(min(gaps.x, gaps.y), min(gaps.z, gaps.w)), 0.0);
+    let closeness = clamp((closest - gaps) / manifold.margin + 1.0, vec4f(OPEN_WEIGHT), vec4f(1.0));
+    let weights = select(vec4f(), closeness, gaps < vec4f(NO_POINT));
+    let centre = (arms * weights).xyz / max(dot(weights, vec4f(1.0)), OPEN_WEIGHT);
+    let spokes = mat4x3f(arms[0].xyz - centre, arms[1].xyz - centre, arms[2].xyz - centre, arms[3].xyz - centre);
+    let axes = contact_axes(manifold.normal);
+
+    var frame = Frame();
+    frame.normal = manifold.normal;
+    frame.friction = manifold.friction;
+    frame.fading = 1.0 / (SOFT_DEPTH * manifold.margin);
+    frame.arm_a = centre + manifold.offset;
+    frame.arm_b = centre;
+    frame.bodies = vec2u(manifold.body_a, manifold.body_b);
+    frame.first = axes[1] * spokes;
+    frame.second = -axes[0] * spokes;
+    frame.surface = (manifold.surface * axes).xy;
+    frame.rolling_arm = manifold.rolling_arm;
+    frame.live = vec4f(gaps < vec4f(NO_POINT));
+    return frame;
+}
+
+// Works out the effective masses, and drops the points that cannot move. Returns the sum of the inverse masses.
+fn couple(frame: ptr<function, Frame>, parts: f32) -> f32 {
+    let axes = contact_axes(frame.normal);
+    // A static body's slot may still hold the mass of a dynamic one.
+    let mass_a = select(solver_bodies[body_at(frame.bodies.x, INVERSE_MASS)], vec4f(), frame.rows.x == NONE);
+    let mass_b = select(solver_bodies[body_at(frame.bodies.y, INVERSE_MASS)], vec4f(), frame.rows.y == NONE);
+    let both = (mass_a.w + mass_b.w) * parts;
+    let a = response_of(frame.bodies.x, mass_a, frame.arm_a, axes, both);
+    let b = response_of(frame.bodies.y, mass_b, frame.arm_b, axes, both);
+    let normal_block = a.normal_block + b.normal_block;
+    let tangent_block = a.tangent_block + b.tangent_block;
+    let unlocked = a.unlocked + b.unlocked;
+    frame.fading *= f32(!a.is_jointed && !b.is_jointed);
+    frame.normal_block = upper(normal_block);
+    frame.live = vec4f(diagonal_of(coupling_of(*frame)) > vec4f(unlocked * MIN_MOBILITY));
+    frame.normal_to_tangent = a.across + b.across;
+
+    // Locked axes can leave the tangents' matrix singular. A little on its diagonal mends that, and moves no solution.
+    let scale = 1.0 / max(unlocked + tangent_block[0].x + tangent_block[1].y, TINY);
+    let k = vec3f(tangent_block[0].x, tangent_block[1].x, tangent_block[1].y) * scale + vec3f(MIN_MOBILITY, 0.0, MIN_MOBILITY);
+    frame.slide_mass = vec3f(k.z, -k.y, k.x) * (scale / (k.x * k.z - k.y * k.y));
+    frame.twist_terms = vec3f(tangent_block[2].xy, select(0.0, 1.0 / max(tangent_block[2].z, TINY), tangent_block[2].z > TINY));
+    return mass_a.w + mass_b.w;
+}
+
+// Less for a heavy load, and for a hard hit.
+fn softness_of(frame: Frame, impulses: vec4f, opening: f32) -> f32 {
+    let tall = max(TALL_LOAD * length(params.gravity) * params.substep, TINY);
+    let loads = coupling_of(frame) * impulses;
+    let load = max(max(max(loads.x, loads.y), max(loads.z, loads.w)), tall);
+    return max(tall / load * SOFTNESS, MIN_SOFTNESS) / max(opening * (-1.0 / HARD_HIT), 1.0);
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn prepare_contacts(thread: Thread) {
+    let constraint = index_of(thread);
+    if constraint >= status.constraints {
+        return;
+    }
+    let manifold = manifolds[solved[constraint].y];
+    var frame = place_frame(manifold);
+    frame.rows = rows_of(constraint);
+    if params.members != 0u {
+        let a = carrier_of(frame.bodies.x, frame.rows.x);
+        let b = carrier_of(frame.bodies.y, frame.rows.y);
+        frame.arm_a += a.xyz;
+        frame.arm_b += b.xyz;
+        frame.bodies = vec2u(vec2f(a.w, b.w));
+    }
+    let parts = parts_of(constraint);
+    let inverse_mass = couple(&frame, parts);
+    frame.others = select(0.0, parts - 1.0, params.penalty_stiffness > 0.0);
+    store_frame(constraint, frame);
+
+    let impulses = manifold.normal_forces * frame.live * params.substep;
+    let friction_impulse = vec3f((manifold.friction_force * contact_axes(frame.normal)).xy, manifold.twist) * params.substep;
+    contact_states_mut[state_at(constraint, GAPS)] = gaps_of(manifold.points) + manifold.hidden_depth;
+    contact_states_mut[state_at(constraint, IMPULSES)] = impulses;
+    let normal_part = relative(frame).normal_part;
+    contact_states_mut[state_at(constraint, NORMAL_VELOCITY)] = vec4f(normal_part, 0.0);
+    var softness = softness_of(frame, impulses, normal_part.x);
+    if params.penalty_stiffness > 0.0 {
+        softness = penalty_damping(inverse_mass, manifold.restitution) / parts;
+    }
+    contact_states_mut[state_at(constraint, FRICTION)] = vec4f(friction_impulse, softness);
+    var total = total_of(frame, impulses);
+    if frame.rolling_arm > 0.0 {
+        let rolling_impulse = (manifold.rolling_torque * contact_axes(frame.normal)).xy * params.substep;
+        contact_states_mut[extra_at(constraint, ROLLING)] = vec4f(rolling_impulse, 0.0, 0.0);
+        total += vec3f(0.0, rolling_impulse);
+    }
+    push(frame, total, friction_impulse);
+}

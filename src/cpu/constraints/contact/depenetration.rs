@@ -1,0 +1,51 @@
+//! Moves bodies apart that overlapped when their manifold was made. The solver does not see that *hidden depth*, so
+//! they gain no speed. Each body is shifted by the mean of what its manifolds ask for.
+
+use super::batch::CONSTRAINT_GRAIN;
+use crate::cpu::narrow_phase::Contacts;
+use crate::cpu::solver::bodies::{BODY_GRAIN, Bodies};
+use crate::cpu::{Lists, Solver, Step};
+use crate::simd::{LANES, Row};
+use crate::state::*;
+use bytemuck::cast;
+use fearless_simd::dispatch;
+use glam::Vec3;
+use rayon::prelude::*;
+
+/// Publishes each body's shift in place of its velocity.
+pub fn run(step: Step<'_>, contacts: &Contacts, Lists { wake, welds, graph }: Lists<'_>, solver: &mut Solver) {
+    step.parallel.for_each(solver.impulses.par_iter_mut().enumerate(), CONSTRAINT_GRAIN, |(batch, shifts)| {
+        *shifts = Default::default();
+        let manifolds = contacts.starting_at(batch * LANES).map(|(manifold, _)| manifold).take(LANES).enumerate();
+        for (i, manifold) in manifolds.filter(|(_, manifold)| manifold.hidden_depth > 0.0) {
+            let [a, b] = welds.refs(step, wake, [manifold.body_a, manifold.body_b]).map(|end| end.inverse_mass);
+            let apart = manifold.normal * manifold.hidden_depth.min(max_shift(manifold, step));
+            shifts[0][i] = cast(Spatial { linear: apart * (-a / (a + b)), weight: 1.0, ..Spatial::ZERO });
+            shifts[1][i] = cast(Spatial { linear: apart * (b / (a + b)), weight: 1.0, ..Spatial::ZERO });
+        }
+    });
+    let asked = solver.impulses.as_flattened().as_flattened();
+    let batches = solver.bodies.published.par_iter_mut().zip(wake.slots.par_chunks(LANES));
+    step.parallel.for_each(batches.enumerate(), BODY_GRAIN, |(batch, (shifts, slots))| {
+        let sums: [Spatial; LANES] = cast(dispatch!(step.level, simd => graph.sum_rows(simd, batch, asked)));
+        for ((shift, sum), &slot) in shifts.iter_mut().zip(sums).zip(slots) {
+            let free = step.model.bodies.get(slot as usize).map_or(Vec3::ZERO, Body::free_linear);
+            *shift = cast(Spatial::new(sum.linear * free / sum.weight.max(1.0), Vec3::ZERO));
+        }
+    });
+}
+
+pub fn shift_of(Lists { wake, welds, .. }: Lists<'_>, bodies: &Bodies, body: u32) -> Vec3 {
+    let published = || bodies.published.as_flattened()[welds.carrier(wake.index(body)) as usize];
+    if wake.hidden_depth { cast::<Row, Spatial>(published()).linear } else { Vec3::ZERO }
+}
+
+/// A manifold's hidden depth once its bodies have been shifted.
+pub fn depth_left(step: Step<'_>, lists: Lists<'_>, bodies: &Bodies, manifold: &Manifold) -> f32 {
+    let apart = shift_of(lists, bodies, manifold.body_b) - shift_of(lists, bodies, manifold.body_a);
+    (manifold.hidden_depth - apart.dot(manifold.normal).max(DEPENETRATION_DECAY * max_shift(manifold, step))).max(0.0)
+}
+
+fn max_shift(manifold: &Manifold, step: Step<'_>) -> f32 {
+    DEPENETRATION_SPEED * (manifold.margin * (1.0 / MARGIN)).sqrt() * step.settings.time_step
+}

@@ -1,0 +1,112 @@
+//! The joints' handles and descriptions, kept in step with the model.
+
+use crate::state::{Joint, NONE, weld};
+use crate::world::{constraints::joint_changed, registry::Registry};
+use crate::{BodyHandle, Error, JointDesc, JointHandle, Result};
+use bytemuck::Zeroable;
+use std::collections::{BTreeMap, BTreeSet};
+
+#[derive(Debug, Clone, Default)]
+pub struct Joints {
+    /// By slot.
+    pub entries: Vec<Option<JointEntry>>,
+    pub free: Vec<u32>,
+    /// A body's slot and a joint's, for each end.
+    pub ends: BTreeSet<[u32; 2]>,
+    /// Joints that were removed, each with the first epoch without it. Their events may still come.
+    pub retired: BTreeMap<JointHandle, (JointEntry, u64)>,
+    /// The trees of welds are behind the joints or the bodies.
+    pub stale_welds: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct JointEntry {
+    pub bodies: (Option<BodyHandle>, BodyHandle),
+    /// With local frames.
+    pub desc: JointDesc,
+}
+
+impl Joints {
+    /// The slots of a body's joints.
+    pub fn of_body(&self, body: u32) -> impl Iterator<Item = u32> {
+        self.ends.range([body, 0]..=[body, NONE]).map(|end| end[1])
+    }
+}
+
+impl Registry {
+    pub fn joint(&self, handle: JointHandle) -> Result<&JointEntry> {
+        let slot = handle.slot as usize;
+        let record = self.model.constraints.joints.get(slot).filter(|joint| joint.generation == handle.generation);
+        record.and_then(|_| self.constraints.joints.entries[slot].as_ref()).ok_or(Error::StaleJoint(handle))
+    }
+
+    pub fn joint_handle(&self, slot: u32) -> JointHandle {
+        JointHandle { slot, generation: self.model.constraints.joints[slot as usize].generation }
+    }
+
+    pub fn insert_joint(&mut self, entry: JointEntry) -> JointHandle {
+        let slot = self.constraints.joints.free.pop().unwrap_or_else(|| {
+            self.constraints.joints.entries.push(None);
+            self.model.constraints.joints.push(Joint::zeroed());
+            self.model.constraints.joints.len() as u32 - 1
+        });
+        let generation = self.constraints.next_generation();
+        self.fill_joint(slot, generation, entry);
+        JointHandle { slot, generation }
+    }
+
+    /// Puts a joint into an empty slot.
+    pub fn fill_joint(&mut self, slot: u32, generation: u32, entry: JointEntry) {
+        self.store_joint(slot, generation, entry);
+        self.attach_joint(slot, true);
+    }
+
+    /// Returns whether that changes anything for the back end.
+    pub fn store_joint(&mut self, slot: u32, generation: u32, entry: JointEntry) -> bool {
+        let old = self.model.constraints.joints[slot as usize];
+        let new = Joint::new([entry.bodies.0.map_or(NONE, BodyHandle::slot), entry.bodies.1.slot], &entry.desc);
+        // Cached forces are by coordinate, and mean something else in other frames.
+        let revision = old.revision.wrapping_add((new.frames() != old.frames()).into());
+        let ignores = new.body_a != NONE && self.ignore(new.bodies(), slot, !entry.desc.collide);
+        self.constraints.joints.entries[slot as usize] = Some(entry);
+        self.write_joint(slot, Joint { generation, revision, ..new }) | ignores
+    }
+
+    pub fn remove_joint(&mut self, slot: u32) {
+        let (handle, joints) = (self.joint_handle(slot), &mut self.constraints.joints);
+        joints.retired.extend(joints.entries[slot as usize].take().map(|entry| (handle, (entry, self.model.epoch))));
+        joints.free.push(slot);
+        self.ignore(self.model.constraints.joints[slot as usize].bodies(), slot, false);
+        self.attach_joint(slot, false);
+        self.write_joint(slot, Joint::zeroed());
+    }
+
+    fn attach_joint(&mut self, slot: u32, is_attached: bool) {
+        let joints = &mut self.constraints.joints;
+        for body in self.model.constraints.joints[slot as usize].bodies().into_iter().filter(|&body| body != NONE) {
+            _ = if is_attached { joints.ends.insert([body, slot]) } else { joints.ends.remove(&[body, slot]) };
+            self.model.bodies[body as usize].jointed = joints.of_body(body).next().is_some().into();
+            self.changes.bodies.push(body);
+        }
+    }
+
+    pub(super) fn write_joint(&mut self, slot: u32, new: Joint) -> bool {
+        let old = std::mem::replace(&mut self.model.constraints.joints[slot as usize], new);
+        if new != old {
+            let count = &mut self.model.features.breakable;
+            *count = *count + usize::from(new.is_breakable()) - usize::from(old.is_breakable());
+            self.constraints.joints.stale_welds |= old.is_weld() || new.is_weld();
+            self.changes.constraints.joints.push(slot);
+            joint_changed(self, slot);
+        }
+        new != old
+    }
+
+    pub fn update_welds(&mut self) {
+        if std::mem::take(&mut self.constraints.joints.stale_welds) {
+            self.model.members = weld::members(&self.model.bodies, &self.model.constraints.joints);
+            self.model.welded = weld::inverse_masses(&self.model.bodies, &self.model.members);
+            self.changes.members = true;
+        }
+    }
+}
