@@ -107,7 +107,9 @@ fn polish(a: Placed, b: Placed, margin: f32) {
         hinges[3] = hinge_of(0u, a, touch.normal);
         hinges[4] = hinge_of(1u, b, touch.normal);
     }
-    for (var i = 0u; i < 5u; i++) {
+    // With a return from the loop, Mesa 22's software OpenGL keeps a later round's axis.
+    var is_done = false;
+    for (var i = 0u; i < 5u && !is_done; i++) {
         let rolls = any(hinges[i] != vec3f());
         var axis = select(axes[i], touch.normal, rolls && is_face(i - 3u));
         if dot(axis, touch.normal) > ALIGNED {
@@ -118,7 +120,7 @@ fn polish(a: Placed, b: Placed, margin: f32) {
             if apart > touch.separation - margin * select(MIN_GAIN, TIE_TOLERANCE, i < 2u && a.radius + b.radius == 0.0) {
                 touch.normal = axis;
                 touch.separation = apart;
-                return;
+                is_done = true;
             }
         }
     }

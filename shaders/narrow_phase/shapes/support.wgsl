@@ -65,7 +65,9 @@ fn furthest(shape: Placed, scale: vec3f, direction: vec3f) -> vec3f {
 
 fn hull_furthest(data: u32, direction: vec3f) -> vec3f {
     var best = vec4f(0.0, 0.0, 0.0, -HUGE);
-    for (var i = 1u; i <= geometry[data].x; i++) {
+    // Mesa 22's software OpenGL skips vertices if the count is read in the loop's condition.
+    let count = geometry[data].x;
+    for (var i = 1u; i <= count; i++) {
         let point = geometry_point(data + i);
         best = select(best, vec4f(point, dot(point, direction)), dot(point, direction) > best.w);
     }
