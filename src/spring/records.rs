@@ -175,16 +175,15 @@ record! {
     }
 }
 
-record! {
-    /// One pass over the nodes.
-    Moment {
-        /// Where it lies between the inputs, and between the last two swings.
-        input: f32,
-        blend: f32,
-        /// For a step: the share of the root's travel since the step before, and whether it is an update's first.
-        stride: f32,
-        first: u32,
-    }
+/// One pass over the nodes.
+#[derive(Debug, Clone, Copy, PartialEq, Zeroable)]
+pub struct Moment {
+    /// Where it lies between the inputs, and between the last two swings.
+    pub input: f32,
+    pub blend: f32,
+    /// For a step: the share of the root's travel since the step before, and whether it is an update's first.
+    pub stride: f32,
+    pub first: u32,
 }
 
 impl Node {

@@ -2,7 +2,7 @@
 
 // In N·s/m, for a pair whose inverse masses have this sum.
 fn penalty_damping(inverse_mass: f32, restitution: f32) -> f32 {
-    let decay = -event_buffer(max(restitution, TINY));
+    let decay = -log(max(restitution, TINY));
     let bouncy = max(decay, 0.0) / sqrt(0.25 * TAU * TAU + decay * decay);
     let ratio = select(params.penalty_damping, min(params.penalty_damping, bouncy), restitution > 0.0);
     return 2.0 * ratio * sqrt(params.penalty_stiffness) / sqrt(max(inverse_mass, TINY));
