@@ -1,4 +1,4 @@
-//! What a step costs for things that should cost next to nothing: sleepers, statics and the size of terrain.
+//! Times what should add almost nothing to a step: sleeping bodies, static bodies and larger terrain.
 //!
 //! `cargo bench --bench costs`, with `-- gpu` for the GPU back end.
 
@@ -7,10 +7,10 @@ use tumble3d::glam::{Vec3, vec3};
 use tumble3d::scenes::Scene;
 use tumble3d::{Backend, BodyDesc, Heightfield, Result, Shape, World};
 
-/// The worlds of a comparison take turns, so that a busy moment of the machine falls on all of them.
+/// The compared worlds are timed in interleaved turns, so that background load affects them equally.
 const TURNS: u32 = 15;
 const STEPS_IN_A_TURN: u32 = 8;
-/// Every wall is asleep by then.
+/// Every wall is asleep after this many steps.
 const SETTLING_STEPS: u32 = 90;
 
 fn main() -> Result<()> {
@@ -63,21 +63,21 @@ fn terrain(backend: &Backend) -> Result<()> {
     compare([("625 crates on 8,192 triangles", mesh(64)?), ("on 1,002,528 triangles", mesh(708)?)])
 }
 
-/// Cells of 1 m, with the same hills about the origin at every size.
+/// A heightfield with cells of 1 m, and the same hills around the origin at every size.
 fn hills(cells: usize) -> Result<Heightfield> {
     let at = |i: usize| i as f32 - 0.5 * cells as f32;
     let height = |i: usize| (0.2 * at(i % (cells + 1))).sin() * (0.2 * at(i / (cells + 1))).cos();
     Heightfield::new([cells + 1; 2], [cells as f32; 2], (0..(cells + 1).pow(2)).map(height).collect::<Vec<_>>())
 }
 
-/// With three vertices for each triangle, which is the slowest to load.
+/// A triangle soup, with three vertices per triangle, which is the slowest kind of mesh to load.
 fn soup(field: &Heightfield) -> Result<Shape> {
     let vertices: Vec<Vec3> =
         (0..field.triangle_count()).filter_map(|number| field.triangle(number)).flatten().collect();
     Shape::mesh(vertices, (0..field.triangle_count() as u32).map(|i| [3 * i, 3 * i + 1, 3 * i + 2]))
 }
 
-/// Prints each world's time, and its ratio to the first's.
+/// Prints each world's step time, and its ratio to the first world's.
 fn compare<const N: usize>(mut worlds: [(&str, World); N]) -> Result<()> {
     let time = |world: &mut World, steps: u32| {
         let start = Instant::now();

@@ -1,4 +1,4 @@
-//! How a step's time and memory grow with the bodies, and how many bodies fit in a game's budget.
+//! Measures how step time and memory grow with the body count, and how many bodies fit in a game's budget.
 //!
 //! `cargo bench --bench scale`. After `--` it takes `gpu` for the GPU back end, and the name of an SVG file for a plot.
 
@@ -10,30 +10,30 @@ use tumble3d::{Backend, World};
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
-/// What a game gives physics in a frame, ms.
+/// A typical game's physics budget per frame, ms.
 const BUDGET: f64 = 5.0;
-/// Each family's sizes, and the steps after which its bodies have landed.
+/// Each family's name, its sizes, and the steps until its bodies have landed.
 const FAMILIES: [(&str, &[u32], u32); 2] =
     [("walls", &[2, 6, 20, 60, 200, 600, 2000, 6000, 18182], 3), ("mixed", &[100, 300, 1000, 3000, 10000], 300)];
-/// A scene is timed in turns of this many steps: at least this many, and then until this many seconds have passed.
+/// A scene is timed in turns of `TURN` steps: at least `MIN_TURNS` turns, and more until `SECONDS` have passed.
 const TURN: usize = 5;
 const LEAST_TURNS: usize = 2;
 const SECONDS: f64 = 2.0;
-/// Okabe and Ito's, which colour-blind readers can tell apart.
+/// The Okabe-Ito palette, which colour-blind readers can tell apart.
 const COLOURS: [RGBColor; 4] =
     [RGBColor(86, 180, 233), RGBColor(230, 159, 0), RGBColor(0, 114, 178), RGBColor(213, 94, 0)];
 
 #[derive(Clone, Copy)]
 struct Sample {
     bodies: f64,
-    /// The median step.
+    /// The median step time.
     ms: f64,
     bytes: f64,
 }
 
 struct Series {
     name: String,
-    /// The bodies, and the median step in ms.
+    /// The body count and the median step time in ms, for each size.
     points: Vec<(f64, f64)>,
 }
 
@@ -73,7 +73,7 @@ fn backends() -> Outcome<Vec<(String, Backend)>> {
     counts.into_iter().map(on).collect()
 }
 
-/// The back ends take turns, since a machine's speed drifts.
+/// Times a scene on each back end in interleaved turns, since a machine's speed drifts.
 fn measure(backends: &[Backend], scene: &str, landing: u32) -> Outcome<Vec<Sample>> {
     let mut runs = Vec::new();
     for backend in backends {

@@ -1,6 +1,6 @@
-//! The five solvers on one step's problem of ever larger scenes, to show at what size the direct ones lose.
+//! Times the five reference solvers on one step of ever larger scenes, to show at what size the direct ones lose.
 //!
-//! `cargo bench --bench solvers`. It fails if a direct solver does not solve some 500 rows within a second.
+//! `cargo bench --bench solvers`. It fails if a direct solver cannot solve about 500 rows within a second.
 
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -8,7 +8,7 @@ use tumble3d::lcp::{Method, Options, Problem, Status};
 use tumble3d::scenes::Scene;
 use tumble3d::{Backend, Error, Result, World};
 
-/// Each with the steps that it takes first.
+/// Each scene's name, and the steps that it takes before its problem is extracted.
 const SCENES: [(&str, u32); 14] = [
     ("mass:1000", 0),
     ("column:5", 0),
@@ -25,14 +25,14 @@ const SCENES: [(&str, u32); 14] = [
     ("pile:100", 300),
     ("pile:1000", 300),
 ];
-/// What an iterative solver is asked for: good enough to look right, where a direct one is exact.
+/// The tolerance of the iterative solvers: good enough to look right. The direct solvers are exact.
 const ROUGH: f64 = 1e-3;
-/// An iterative solver gets this many iterations over the rows, which is a few seconds.
+/// An iterative solver's iteration limit is `WORK / rows`, which takes a few seconds.
 const WORK: usize = 100_000_000;
 /// A time is the best of this many runs, or of as many as start within this time.
 const RUNS: usize = 5;
 const RERUN_TIME: Duration = Duration::from_secs(2);
-/// The promise for the direct solvers. It is held to a few more rows, so that it covers the scenes nearest to 500.
+/// The rows and time promised for the direct solvers. The row count is a little over 500, to cover the nearest scenes.
 const PROMISE: (usize, Duration) = (550, Duration::from_secs(1));
 
 fn main() -> Result<ExitCode> {
@@ -75,7 +75,7 @@ fn problem(name: &str, steps: u32) -> Result<Problem> {
     world.problem()
 }
 
-/// With whether it converged. `None` if the solver refuses the size.
+/// The best time, and whether the solver converged. `None` if the solver refuses a problem of this size.
 fn time(problem: &Problem, method: Method) -> Result<Option<(Duration, bool)>> {
     let options = Options::default().iterations((WORK / problem.rows().max(1)) as u32);
     let options = if method.is_direct() { options } else { options.tolerance(ROUGH) };

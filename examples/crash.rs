@@ -1,4 +1,4 @@
-//! One crash at two levels of detail, and a bicycle against a lorry: what the detail buys, and what it costs.
+//! Compares a car crash at two levels of detail, for accuracy and cost, and then runs a bicycle into a lorry.
 //! `cargo run --release --example crash`
 
 use std::time::Instant;
@@ -6,7 +6,7 @@ use tumble3d::glam::{Quat, Vec3};
 use tumble3d::scenes::Scene;
 use tumble3d::{Backend, BodyDesc, BodyHandle, LockedAxes, Result, Shape, WheelDesc, World};
 
-/// The steps to just before the hit, to just after it, and to when the tyres have had their say.
+/// The steps to report: just before the impact, just after it, and once tyre friction has acted.
 const MOMENTS: [(&str, u32); 3] = [("before", 30), ("after", 60), ("later", 180)];
 
 fn main() -> Result<()> {
@@ -20,7 +20,7 @@ fn main() -> Result<()> {
     report("a bicycle against a lorry", ["bicycle", "lorry"], &street, &backend)
 }
 
-/// With its rider, crossing at 5 m/s.
+/// A bicycle and its rider, crossing at 5 m/s.
 fn bicycle() -> BodyDesc {
     let wheel = |z| WheelDesc::new([0.0, -0.47, z], 0.34).suspension(0.1, 20_000.0, 800.0).inertia(0.1);
     BodyDesc::dynamic(Shape::cuboid(0.2, 0.6, 0.85))
@@ -29,11 +29,11 @@ fn bicycle() -> BodyDesc {
         .position([-3.75, 0.89, 0.0])
         .rotation(Quat::from_rotation_y(std::f32::consts::FRAC_PI_2))
         .linear_velocity([5.0, 0.0, 0.0])
-        // This stands in for the rider's balance.
+        // Locking the roll axis stands in for the rider's balance.
         .locked_axes(LockedAxes::ROTATION_X)
 }
 
-/// On three axles, at 10 m/s.
+/// A lorry with three axles, at 10 m/s.
 fn lorry() -> BodyDesc {
     let wheel = |x, z| WheelDesc::new([x, -1.0, z], 0.5).suspension(0.4, 200_000.0, 20_000.0).inertia(15.0);
     BodyDesc::dynamic(Shape::cuboid(1.25, 1.3, 4.0))
@@ -70,7 +70,7 @@ fn report(title: &str, names: [&str; 2], scene: &Scene, backend: &Backend) -> Re
     Ok(())
 }
 
-/// Of a body and its spinning wheels, J.
+/// The kinetic energy of a vehicle and its spinning wheels, J.
 fn kinetic_energy(world: &World, vehicle: BodyHandle) -> Result<f32> {
     let Some(mass) = world.mass_properties(vehicle)? else { return Ok(0.0) };
     let state = world.body(vehicle)?;

@@ -6,7 +6,7 @@ fn main() -> tumble3d::Result<()> {
     // A hardware GPU if there is one, and otherwise the CPU.
     let mut world = World::new();
 
-    // Boxes are given by half their edges, so the top of this one is at y = 0.
+    // Boxes are given by their half extents, so the top of this one is at y = 0.
     world.add_body(BodyDesc::fixed(Shape::cuboid(50.0, 1.0, 50.0)).position([0.0, -1.0, 0.0]))?;
     let cube = world.add_body(BodyDesc::dynamic(Shape::cuboid(0.5, 0.5, 0.5)).position([0.0, 5.0, 0.0]))?;
 

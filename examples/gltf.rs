@@ -1,4 +1,4 @@
-//! Loads a glTF scene, and tells what enters its triggers. `cargo run --example gltf -- [FILE]`
+//! Loads a glTF scene, and prints what enters its triggers. `cargo run --example gltf -- [FILE]`
 
 use tumble3d::{World, io};
 

@@ -1,4 +1,4 @@
-//! Runs a built-in scene as fast as it goes, and follows one body without waiting for the GPU:
+//! Runs a built-in scene as fast as possible, and follows one body without waiting for the GPU:
 //! `cargo run --release --example headless -- wall:50`
 
 use std::time::Instant;
@@ -18,7 +18,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for step in 1..=STEPS {
         // On a GPU this only queues the step.
         world.step()?;
-        // `world.body(last)` would wait for it. This takes the newest copy that has arrived.
+        // `world.body(last)` would wait for the step. `latest` returns the newest state that has been read back.
         if let Some(latest) = world.latest().filter(|_| step % 60 == 0) {
             println!("after {} steps: {:?}", latest.step(), latest.body(last).map(|body| body.position));
         }

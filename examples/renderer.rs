@@ -13,11 +13,11 @@ fn main() -> Outcome {
     let path = std::env::args().nth(1).ok_or("give the name of a PNG file to write")?;
     let frames: u32 = std::env::args().nth(2).map_or(Ok(60), |frames| frames.parse())?;
 
-    // The device is ours. The engine needs only the default limits.
+    // The application creates the device. The engine needs only the default limits.
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
     let adapter = pollster::block_on(instance.request_adapter(&Default::default()))?;
     let (device, queue) = pollster::block_on(adapter.request_device(&Default::default()))?;
-    // With `Backend::cpu().with_device(&device, &queue)` all that follows stays the same.
+    // For the CPU back end, use `Backend::cpu().with_device(&device, &queue)`. The rest stays the same.
     let mut world = World::on(&Backend::gpu_on(&device, &queue)?);
     world.add_body(BodyDesc::fixed(Shape::cuboid(34.0, 0.5, 34.0)).position([0.0, -0.5, 0.0]).user_data(0x504840))?;
     world.add_bodies((0..10_000).map(|i| {
@@ -41,7 +41,7 @@ fn main() -> Outcome {
         pass.dispatch_workgroups((world.stats().bodies as u32).div_ceil(64), 1, 1);
         drop(pass);
 
-        // One step, in our encoder.
+        // Record one step into our encoder.
         let recorded = world.record(&mut encoder, 1)?;
 
         // One draw call. A game would keep its bind groups until `buffers.generation` changes.

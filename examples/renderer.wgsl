@@ -1,4 +1,4 @@
-// `tumble3d::render::WGSL` stands in front of this.
+// `renderer.rs` prepends `tumble3d::render::WGSL` to this file.
 
 @group(0) @binding(0) var<storage> poses: array<BodyPose>;
 @group(0) @binding(1) var<storage> instances: array<Instance>;
@@ -32,7 +32,7 @@ fn vertex(@builtin(vertex_index) vertex: u32, @builtin(instance_index) index: u3
     let point = instance_point(instance, body, corner * instance.half_extents);
     let light = 0.6 + 0.4 * dot(instance_direction(instance, body, normal), vec3f(0.36, 0.8, 0.48));
 
-    // A fixed camera, with no perspective.
+    // A fixed orthographic camera.
     let seen = point * mat3x3f(0.8, 0.0, -0.6, -0.36, 0.8, -0.48, 0.48, 0.6, 0.64);
     let clip = vec4f(seen.x / 56.0, seen.y / 35.0 - 0.1, 0.5 - seen.z / 400.0, 1.0);
     return Vertex(select(vec4f(), clip, body_is_live(pose)), unpack4x8unorm(instance.user_data.x).rgb * light);

@@ -1,11 +1,11 @@
-//! What the targets for glTF and VRM share.
+//! Code shared by the glTF and VRM fuzz targets.
 
 use fastrand::Rng;
 use serde_json::{Value, json};
 use tumble3d::io::{Document, Loaded, Model, Options};
 use tumble3d::{Backend, World};
 
-/// Opens a file, and adds it to a world. The length picks the options, so that any file serves as a seed.
+/// Opens a file, and adds it to a world. The input's length selects the options, so that any file serves as a seed.
 pub fn load(bytes: &[u8]) -> Option<(World, Loaded)> {
     let options = Options::default().static_meshes(bytes.len() & 1 == 0).repeat(bytes.len() & 2 == 0);
     let document = Document::from_bytes("input", bytes, &options).ok()?;
@@ -16,7 +16,7 @@ pub fn load(bytes: &[u8]) -> Option<(World, Loaded)> {
     Some((world, loaded))
 }
 
-/// Takes a few steps, and reads what a program would.
+/// Takes a few steps, and reads back the results as an application would.
 pub fn run(world: &mut World, loaded: &mut Loaded) -> tumble3d::Result<()> {
     for _ in 0..3 {
         loaded.drive(world)?;
@@ -29,7 +29,7 @@ pub fn run(world: &mut World, loaded: &mut Loaded) -> tumble3d::Result<()> {
     loaded.pose(world).map(drop)
 }
 
-/// Most changes of bytes only break the syntax, so a text that parses usually has its values changed instead.
+/// Most byte mutations only break the syntax, so for valid JSON this usually mutates the values instead.
 pub fn mutate(data: &mut [u8], size: usize, most: usize, seed: u32) -> usize {
     let mut rng = Rng::with_seed(seed.into());
     if let Some(mut root) = serde_json::from_slice::<Value>(&data[..size]).ok().filter(|_| rng.u8(..5) > 0) {
@@ -64,7 +64,7 @@ fn change(root: &mut Value, rng: &mut Rng) {
     }
 }
 
-/// The JSON pointer of every value.
+/// Collects the JSON pointer of every value.
 fn list(value: &Value, place: String, places: &mut Vec<String>) {
     match value {
         Value::Object(fields) => fields.iter().for_each(|(key, field)| list(field, format!("{place}/{key}"), places)),

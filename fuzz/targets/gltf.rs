@@ -1,4 +1,4 @@
-//! Any bytes as a glTF file, whose physics is then run.
+//! Loads arbitrary bytes as a glTF file, and simulates it.
 
 #![no_main]
 

@@ -1,4 +1,4 @@
-//! Any bytes as a snapshot, with its length and checksum put right. What is accepted is stepped, read and edited.
+//! Loads arbitrary bytes as a snapshot, with a corrected length and checksum. If accepted, steps, reads and edits it.
 
 #![no_main]
 
@@ -11,7 +11,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     exercise::exercise(&bytes, &tumble3d::Backend::cpu());
 });
 
-// A byte more or less spoils all that follows it, so most changes put an extreme number in the place of another.
+// Inserting or deleting a byte misaligns all later data, so most mutations overwrite a number with an extreme one.
 libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, most: usize, seed: u32| {
     let mut rng = fastrand::Rng::with_seed(seed.into());
     if size < 8 || rng.u8(..3) == 0 {

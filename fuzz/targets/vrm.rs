@@ -1,4 +1,4 @@
-//! Any bytes as a VRM file, whose bones are then posed, tuned and swung.
+//! Loads arbitrary bytes as a VRM file, and then poses, tunes and simulates its spring bones.
 
 #![no_main]
 

@@ -10,7 +10,7 @@ use std::process::{Command, Stdio};
 
 /// Rapier picks its SIMD at compile time.
 const RUSTFLAGS: &str = "-Ctarget-cpu=native";
-/// Left alone, boxddd builds Box3D at -O2 with its assertions on, even for release.
+/// By default, boxddd builds Box3D at -O2 with its assertions on, even for release.
 const CFLAGS: &str = "-O3 -DNDEBUG -march=native";
 
 pub fn ours() -> Outcome<PathBuf> {
@@ -20,12 +20,12 @@ pub fn ours() -> Outcome<PathBuf> {
     Ok(env::current_exe()?)
 }
 
-/// Builds the copy that holds the rivals, unless it is up to date.
+/// Builds the binary that contains the rival engines, unless it is up to date.
 pub fn rivals() -> Outcome<PathBuf> {
     let built = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
         .args(["build", "--profile=rivals", "--features=rivals", "--message-format=json-render-diagnostics"])
         .args(["--manifest-path", concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml")])
-        // This form outranks every other source of flags.
+        // This variable overrides every other source of flags.
         .env("CARGO_ENCODED_RUSTFLAGS", RUSTFLAGS)
         .env("CFLAGS", CFLAGS)
         .stderr(Stdio::inherit())

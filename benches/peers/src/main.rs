@@ -17,7 +17,7 @@ type Outcome<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 const STANDARD: [&str; 8] =
     ["wall:100", "pyramid:15", "pile:1000", "walls:196", "mixed:5000", "terrain:2000", "net:100", "ragdolls:200"];
-/// Box3D takes no more.
+/// Box3D's limit on worker threads.
 const MAX_THREADS: i64 = 32;
 
 /// Times tumble3d's CPU back end against Rapier and Box3D
@@ -36,7 +36,7 @@ struct Args {
     /// Print one JSON object instead of tables
     #[arg(long)]
     json: bool,
-    /// Be the child process that runs this engine
+    /// Run as the child process for this engine
     #[arg(long, hide = true)]
     worker: Option<Engine>,
 }
@@ -55,7 +55,7 @@ fn run(args: &Args) -> Outcome {
     if let Some(engine) = args.worker {
         return worker::serve(engine, Job { scene: &args.scenes[0], threads: args.threads[0], steps: args.steps });
     }
-    // A mistyped scene should not cost a build of the rivals.
+    // Check the scene names first, so that a typo does not cost a build of the rivals.
     for name in &args.scenes {
         Scene::named(name)?;
     }
@@ -70,7 +70,7 @@ fn run(args: &Args) -> Outcome {
             let job = Job { scene, threads, steps: args.steps };
             let start = |engine| Worker::start(if engine == Engine::Tumble3d { &ours } else { &rivals }, engine, job);
             let mut workers = Engine::ALL.into_iter().map(start).collect::<Outcome<Vec<_>>>()?;
-            // Taking turns spreads the machine's noise over all engines.
+            // Interleaving the engines spreads timing noise equally over them.
             for _ in 0..job.slices() {
                 workers.iter_mut().try_for_each(Worker::advance)?;
             }

@@ -12,18 +12,18 @@ pub struct Report {
     steps: u32,
     builds: BTreeMap<Engine, String>,
     races: Vec<Race>,
-    /// Of the speed-ups, for each thread count.
+    /// The geometric mean of the speed-ups, for each thread count.
     geometric_means: BTreeMap<u32, f64>,
 }
 
-/// All engines on one scene and thread count.
+/// The results of all engines on one scene and thread count.
 #[derive(Serialize)]
 pub struct Race {
     scene: String,
     threads: u32,
     engines: Vec<Entry>,
     faster_rival: Engine,
-    /// The faster rival's time over ours.
+    /// The faster rival's time divided by tumble3d's.
     speed_up: f64,
 }
 
@@ -31,7 +31,7 @@ pub struct Race {
 struct Entry {
     #[serde(flatten)]
     figures: Figures,
-    /// Its time over ours.
+    /// This engine's time divided by tumble3d's.
     ratio: f64,
 }
 

@@ -14,7 +14,7 @@ use std::time::Instant;
 use tumble3d::rayon::ThreadPoolBuilder;
 use tumble3d::scenes::{Measures, Meter, Scene};
 
-/// Steps in a turn: few enough to share out noise, and enough that the cold caches of the first hardly count.
+/// Steps per turn: few enough to spread noise evenly, and enough that the first step's cold caches hardly matter.
 pub const SLICE: u32 = 20;
 
 #[derive(Clone, Copy)]
@@ -30,13 +30,13 @@ impl Job<'_> {
     }
 }
 
-/// The measures are in SI units.
+/// One run's timings and quality measures. The measures are in SI units.
 #[derive(Serialize, Deserialize)]
 pub struct Figures {
     pub engine: Engine,
     pub ms_per_step: f64,
     pub ms_p99: f64,
-    /// The 99th percentile over the mean in the second half of the run, when the scene is under way.
+    /// The 99th-percentile step time divided by the mean, in the second half of the run, when the scene is under way.
     pub unevenness: f64,
     #[serde(deserialize_with = "null_as_nan")]
     pub sag: f32,
@@ -55,11 +55,11 @@ fn null_as_nan<'de, D: Deserializer<'de>>(from: D) -> Result<f32, D::Error> {
     Ok(Option::deserialize(from)?.unwrap_or(f32::NAN))
 }
 
-/// The child's side.
+/// The main loop of the child process.
 pub fn serve(engine: Engine, job: Job<'_>) -> Outcome {
     let scene = Scene::named(job.scene)?;
     let pool = Arc::new(ThreadPoolBuilder::new().num_threads(job.threads as usize).build()?);
-    // Box3D's caller is one of its workers. Calling from inside the pool spares the others a hand-over too.
+    // Box3D's caller is one of its workers. Calling from inside the pool saves the other engines a thread switch too.
     pool.install(|| {
         let mut world = engine.load(&scene, &pool)?;
         let mut meter = Meter::new(&scene, job.steps.into());
@@ -96,7 +96,7 @@ fn await_turn() -> Outcome {
     }
 }
 
-/// The parent's side.
+/// The parent's handle to a child process.
 pub struct Worker {
     engine: Engine,
     child: Child,
@@ -105,7 +105,7 @@ pub struct Worker {
 }
 
 impl Worker {
-    /// Returns once the scene is set up, so that this overlaps no timing.
+    /// Returns once the scene is set up, so that the set-up does not overlap any timing.
     pub fn start(program: &Path, engine: Engine, job: Job<'_>) -> Outcome<Self> {
         let mut child = Command::new(program)
             .args([job.scene, "--worker", engine.name()])
@@ -144,7 +144,7 @@ impl Worker {
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        // It must be gone before the next timing. These fail only if it is gone already.
+        // The child must exit before the next timing. These calls fail only if it already has.
         let _ = self.child.kill();
         let _ = self.child.wait();
     }

@@ -1,4 +1,4 @@
-//! The command line's grammar.
+//! The command-line arguments, and the back end and world that they select.
 
 use crate::Outcome;
 use crate::solving::Solving;
@@ -8,9 +8,9 @@ use std::{path::PathBuf, sync::Arc};
 use tumble3d::scenes::Scene;
 use tumble3d::{Backend, World, io};
 
-/// More threads than any machine has cores; a slip of the keyboard must not start a million.
+/// More threads than any machine has cores, so that a typo cannot start a million.
 pub const MAX_THREADS: i64 = 1024;
-/// The largest texture that wgpu's default limits allow.
+/// The longest texture side that wgpu's default limits allow, in pixels.
 const MAX_SIDE: u32 = 8192;
 
 /// Real-time 3D rigid-body physics, on any GPU or on the CPU.
@@ -25,11 +25,11 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Watch a scene in a window, and play with it
+    /// Show a scene in an interactive window
     View(View),
     /// List the built-in scenes
     Scenes {
-        /// Print a line of JSON for each
+        /// Print one line of JSON per scene
         #[arg(long)]
         json: bool,
     },
@@ -40,10 +40,10 @@ pub enum Command {
         /// Write every body's state to FILE after each step, as a line of JSON
         #[arg(long, value_name = "FILE")]
         trace: Option<PathBuf>,
-        /// Write a snapshot to FILE at the end, from which a later run goes on
+        /// Write a snapshot to FILE at the end, from which a later run can continue
         #[arg(long, value_name = "FILE")]
         save: Option<PathBuf>,
-        /// Report the last step's residual, overlap and conflicts even in a large scene
+        /// Report the last step's residual, overlap and conflicting constraints, even in a large scene
         #[arg(long)]
         diagnose: bool,
         #[command(flatten)]
@@ -61,19 +61,19 @@ pub enum Command {
         /// A .gltf, .glb or .vrm file
         #[arg(value_name = "IN")]
         input: PathBuf,
-        /// The same file with one more animation, and with its buffers and images in it
+        /// The file to write: the input plus the baked animation, with its buffers and images embedded
         #[arg(value_name = "OUT.glb")]
         output: PathBuf,
         #[command(flatten)]
         options: Options,
     },
-    /// Write the shaders as drivers see them: in WGSL, SPIR-V, HLSL and Metal
+    /// Write the shaders as drivers receive them: in WGSL, SPIR-V, HLSL and Metal
     Shaders {
         /// The folder to write to
         #[arg(long, value_name = "DIR")]
         out: PathBuf,
     },
-    /// Run every solver on one step's contact problem
+    /// Compare the reference solvers on one step's contact problem
     Compare(crate::compare::Compare),
     /// Cross-check this machine's GPU against the CPU; exit 1 if they differ
     Check {
@@ -88,7 +88,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Options {
-    /// Steps of 1/60 s to take
+    /// The number of steps, each 1/60 s
     #[arg(long, value_name = "N", default_value_t = 600)]
     pub steps: u64,
     #[command(flatten)]
@@ -97,19 +97,19 @@ pub struct Options {
 
 #[derive(Parser)]
 pub struct View {
-    /// A built-in scene, as NAME:N, a glTF or VRM file, or a snapshot
+    /// A built-in scene as NAME:N, a .gltf, .glb or .vrm file, or a snapshot
     #[arg(default_value = "pyramid:15")]
     pub scene: String,
     /// Exit after this many frames [default with --screenshot: 60]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     pub frames: Option<u64>,
-    /// Open no window, take a step in each frame, and save the last frame as a PNG
+    /// Render without a window, one step per frame, and save the last frame as a PNG
     #[arg(long, value_name = "FILE")]
     pub screenshot: Option<PathBuf>,
-    /// The picture's size in pixels
+    /// The size of the window or screenshot, in pixels
     #[arg(long, value_name = "WxH", default_value = "1440x810", value_parser = size)]
     pub size: [u32; 2],
-    /// Overlays to start with
+    /// Overlays to turn on at the start
     #[arg(long, value_enum, value_delimiter = ',', value_name = "LIST")]
     pub show: Vec<Overlay>,
     /// Start with a character to steer
@@ -118,7 +118,7 @@ pub struct View {
     /// Start with a car to drive
     #[arg(long, conflicts_with = "play")]
     pub drive: bool,
-    /// For tests: F9 acts as a resize to zero, and F10 as the loss of the surface
+    /// For tests: F9 simulates a resize to zero, F10 a lost surface, and F11 a lost device
     #[arg(long, hide = true)]
     pub rehearse_faults: bool,
     #[command(flatten)]
@@ -143,13 +143,13 @@ fn size(text: &str) -> Result<[u32; 2], String> {
 
 #[derive(Args, Clone)]
 pub struct Setup {
-    /// Where the steps run
+    /// The back end that runs the simulation
     #[arg(long, value_enum, default_value_t = Choice::Auto)]
     pub backend: Choice,
-    /// CPU threads [default: one for each core]
+    /// CPU threads [default: one per core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_THREADS))]
     pub threads: Option<u16>,
-    /// Solver passes in a step [default: 20]
+    /// Solver substeps per step [default: 20]
     #[arg(long, value_name = "N")]
     pub substeps: Option<u32>,
     /// Multiply every length in the scene by X
@@ -175,16 +175,16 @@ pub struct Files {
     /// Let a file refer to buffers and images outside its own folder
     #[arg(long)]
     allow_outside: bool,
-    /// Play only this one of a file's animations, by name or index
+    /// Play only this animation of a file, given by name or index
     #[arg(long, value_name = "NAME")]
     animation: Option<String>,
     /// Play none of a file's animations
     #[arg(long, conflicts_with = "animation")]
     pub no_animation: bool,
-    /// Begin a file's animations again at their end
+    /// Loop a file's animations
     #[arg(long)]
     repeat: bool,
-    /// Whether a file's joint limits with a stiffness of 1 or less are hard [default: in OMI files from Godot]
+    /// Treat a file's joint limits with a stiffness of 1 or less as hard [default: true for OMI files from Godot]
     #[arg(long, value_name = "BOOL")]
     harden_limits: Option<bool>,
 }
@@ -199,11 +199,11 @@ impl Files {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Choice {
-    /// A hardware GPU, and otherwise the CPU
+    /// A hardware GPU if there is one, and otherwise the CPU
     Auto,
     /// The CPU
     Cpu,
-    /// A GPU, or else a software adapter
+    /// A GPU, or a software adapter if there is none
     Gpu,
 }
 
@@ -241,7 +241,7 @@ impl Setup {
         self.solving.method_for(source.settings()).is_some()
     }
 
-    /// It has the source's settings, but for those that a flag gives.
+    /// Creates an empty world with the source's settings, overridden by the flags.
     pub fn empty_world(&self, backend: &Backend, source: &Source) -> Outcome<World> {
         let (mut world, settings) = (World::on(backend), source.settings());
         let settings = settings.sleep(settings.sleep && !self.no_sleep);
@@ -253,14 +253,14 @@ impl Setup {
     pub fn world(&self, backend: &Backend, source: &Source) -> Outcome<(World, Running)> {
         let mut world = self.empty_world(backend, source)?;
         let play = source.start(&mut world)?;
-        // Or the first step's time would include it.
+        // Compile now, to keep it out of the first step's time.
         #[cfg(feature = "gpu")]
         world.compile_kernels()?;
         crate::output::fallback(backend, world.backend());
         Ok((world, play))
     }
 
-    /// Builds every scene before any runs, so that a bad name costs no time.
+    /// Builds every scene before any runs, so that a bad name fails at once.
     pub fn scenes(&self, names: &[String], standard: &[&str]) -> Outcome<Vec<(String, Source)>> {
         let names = if names.is_empty() { standard.iter().map(ToString::to_string).collect() } else { names.to_vec() };
         names.into_iter().map(|name| Ok((name.clone(), Source::open(&name, self)?))).collect()

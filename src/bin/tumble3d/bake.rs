@@ -1,4 +1,4 @@
-//! `tumble3d bake`
+//! `tumble3d bake`: simulates a glTF file and writes the motion back as an animation.
 
 use crate::args::Options;
 use crate::source::Source;

@@ -1,4 +1,4 @@
-//! `tumble3d bench`
+//! `tumble3d bench`: times each phase of a step.
 
 use crate::args::Options;
 use crate::source::{Running, Source};
@@ -34,14 +34,14 @@ struct Report<'a> {
     solver: &'static str,
     contact: &'static str,
     body_count: usize,
-    /// In the last step, and on average over the steps that were timed.
+    /// Awake bodies in the last step. `awake_mean` is the mean over the timed steps.
     awake_count: usize,
     awake_mean: f64,
     contact_count: usize,
     bone_count: usize,
     ms_per_step: f64,
     ms_p99: f64,
-    /// A GPU without timestamps has only `springs`.
+    /// Mean time per phase. A GPU without timestamp queries reports only `springs`.
     #[serde(serialize_with = "in_order")]
     phases_ms: Vec<(&'static str, f64)>,
     bytes: u64,
@@ -118,11 +118,11 @@ fn measure<'a>(name: &'a str, source: &Source, backend: &'a Backend, options: &O
     })
 }
 
-/// The times of some steps, each of which was waited for.
+/// The times of a run of steps, waiting for each to finish.
 pub struct Timings {
-    /// The fastest first.
+    /// Each step's wall time, fastest first.
     steps: Vec<Duration>,
-    /// The rest are sums over the steps.
+    /// This field and the next two are sums over the steps.
     phases: Vec<Option<Duration>>,
     springs: Duration,
     awake: u64,
@@ -152,7 +152,7 @@ impl Timings {
         output::ms_each(self.steps.get(rank).copied().unwrap_or_default(), 1)
     }
 
-    /// Each phase's mean. Empty on a GPU without timestamps.
+    /// Each phase's mean time. Empty on a GPU without timestamp queries.
     pub fn phases_ms(&self) -> Vec<(&'static str, f64)> {
         let totals = Phase::ALL.iter().zip(&self.phases).filter_map(|(phase, total)| Some((phase.name(), (*total)?)));
         totals.map(|(phase, total)| (phase, output::ms_each(total, self.steps.len() as u64))).collect()

@@ -1,11 +1,11 @@
-//! Spring bones in reports.
+//! Spring bones in the output of `run` and `check`.
 
 use crate::Outcome;
 use crate::source::Running;
 use serde::Serialize;
 use tumble3d::World;
 
-/// How far apart a tail may be on the two back ends after a step, at a model scale of 1, m.
+/// The distance allowed between a bone's tail on the two back ends after a step, at a model scale of 1, m.
 pub const TOLERANCE: f32 = 1e-4;
 
 #[derive(Serialize)]
@@ -28,18 +28,18 @@ pub fn list(play: &Running) -> Outcome<Vec<Bone>> {
         .collect())
 }
 
-/// That of the bodies, and of any bones.
+/// The combined state hash of the bodies and any spring bones.
 pub fn state_hash(world: &World, play: &Running) -> Outcome<u64> {
     Ok(world.state_hash()? ^ play.springs().map_or(Ok(0), |springs| springs.state_hash())?)
 }
 
-/// The furthest that a tail is from its twin in a copy of the scene, at a model scale of 1.
+/// The largest distance between corresponding bone tails in two copies of a scene, at a model scale of 1, m.
 pub fn apart(play: &Running, twin: &Running) -> Outcome<f32> {
     let Some((ours, theirs)) = play.springs().zip(twin.springs()) else { return Ok(0.0) };
     let mut worst = 0.0;
     for rig in ours.rigs() {
         let (scale, pairs) = (ours.root(rig)?.scale.x, ours.transforms(rig)?.iter().zip(theirs.transforms(rig)?));
-        // In this order a NaN is the largest.
+        // With `abs` and `total_cmp`, a NaN counts as the largest distance.
         let gaps = pairs.map(|(a, b)| (a.tail.distance(b.tail) / scale).abs());
         worst = gaps.fold(worst, |a, b| std::cmp::max_by(a, b, f32::total_cmp));
     }

@@ -1,4 +1,4 @@
-//! `tumble3d check`
+//! `tumble3d check`: cross-checks the GPU against the CPU.
 
 use crate::args::Options;
 use crate::cross_check::CrossCheck;
@@ -7,9 +7,9 @@ use crate::{Outcome, bones, output};
 use serde::Serialize;
 use tumble3d::Backend;
 
-/// Between them they have stacks, a hub, impacts of every pair of shapes, slack, restitution, sleep, joints, wheels,
-/// spring bones, fast bodies, welds, breaks, sensors and contact events. Edits, faults and penalty contact come from
-/// the variations.
+/// These scenes cover stacks, a high-degree body, impacts of every pair of shapes, hidden depth, restitution, sleep,
+/// joints, wheels, spring bones, fast bodies, welds, breaks, sensors and contact events. The variations add edits,
+/// faults and penalty contact.
 pub const STANDARD: &[&str] = &[
     "wall:20",
     "tray:12",
@@ -31,13 +31,13 @@ pub struct Report {
     pub adapter: Option<String>,
     pub agrees: bool,
     pub steps_compared: u64,
-    /// Those of them in which every body slept, and so only the sleep was compared.
+    /// Compared steps in which every body was asleep, so that only the sleep state was compared.
     pub steps_asleep: u64,
-    /// Among the bodies that agree.
+    /// The largest velocity difference among the bodies that agree.
     pub velocity_difference_mm_s: f32,
-    /// One for each awake body in each compared step, and one for each such step's counts.
+    /// Results compared: in each compared step, one per awake body and one for the step's counts.
     pub results: usize,
-    /// Those of them that rounding excuses, and their share.
+    /// Results whose difference is explained by rounding. `excused_share` is their fraction of all results.
     pub sensitive_bodies: usize,
     pub excused_share: f64,
     pub bone_count: usize,
@@ -75,7 +75,7 @@ pub fn check(names: &[String], options: &Options) -> Outcome {
     if differing.is_empty() { Ok(()) } else { Err(format!("the back ends differ on {}", differing.join(", ")).into()) }
 }
 
-/// Runs one scene, up to its first difference.
+/// Cross-checks one scene, stopping at the first difference.
 pub fn compare(name: &str, scene: &Source, gpu: &Backend, cpu: &Backend, options: &Options) -> Outcome<Report> {
     let (mut world, mut play) = options.setup.world(gpu, scene)?;
     let (mut check, mut bone_difference) = (CrossCheck::default(), 0f32);

@@ -1,14 +1,14 @@
-//! A run on a GPU in which the CPU repeats some of the steps, and the verdict on it. The tests use this file too.
+//! Runs a world on a GPU, repeats some of its steps on the CPU, and compares them. The tests include this file too.
 
 use crate::difference::Difference;
 use crate::variations::VARIATIONS;
 use tumble3d::{Backend, Result, World};
 
-/// Steps from one comparison to the next. Each copies the whole world.
+/// Steps between comparisons. Each comparison copies the whole world.
 const INTERVAL: u64 = 5;
-/// Steps from one round of the variations to the next.
+/// Steps between rounds of the variations.
 const VARIATION_INTERVAL: u64 = 12 * INTERVAL;
-/// The greatest share of the results that rounding may excuse.
+/// The largest fraction of the results that may be excused as rounding.
 pub const MOST_EXCUSED: f64 = 0.01;
 
 /// A *result* is one awake body in one compared step, or that step's counts.
@@ -16,17 +16,17 @@ pub const MOST_EXCUSED: f64 = 0.01;
 pub struct CrossCheck {
     pub steps: u64,
     pub steps_compared: u64,
-    /// Those of them in which every body slept.
+    /// Compared steps in which every body was asleep.
     pub steps_asleep: u64,
     pub results: usize,
     pub excused: usize,
-    /// The largest difference in velocity among those that are within their tolerance, m/s.
+    /// The largest velocity difference that is within tolerance, m/s.
     pub speed: f32,
     pub first_difference: Option<String>,
 }
 
 impl CrossCheck {
-    /// Drives and steps a world. If the step is compared, returns the twin of `play` that drove the CPU's copy.
+    /// Drives and steps a world. If the step is compared, returns the clone of `play` that drove the CPU's copy.
     pub fn step<P: Clone>(
         &mut self,
         world: &mut World,
@@ -43,7 +43,7 @@ impl CrossCheck {
         // Earlier events are not compared, and would pile up in every copy.
         world.wait()?;
         world.take_events();
-        // Each back end makes the edits itself. A copy that was taken after them would have the GPU's results.
+        // Copy before driving, so that each back end applies the edits itself instead of inheriting the GPU's results.
         let (mut start, mut twin) = (world.copy_to(cpu)?, play.clone());
         drive(&mut twin, &mut start)?;
         drive(play, world)?;
@@ -79,7 +79,7 @@ impl CrossCheck {
         self.excused as f64 / self.results.max(1) as f64
     }
 
-    /// Why the back ends do not agree over the steps so far, if they do not.
+    /// Describes how the back ends disagree so far, or `None` if they agree.
     pub fn failure(&self) -> Option<String> {
         let Self { excused, results, .. } = self;
         let too_many = (self.excused_share() > MOST_EXCUSED).then(|| {

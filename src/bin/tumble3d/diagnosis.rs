@@ -1,20 +1,20 @@
-//! What `run` reports of the last step's constraints.
+//! The solver diagnosis that `run` prints for the last step.
 
 use crate::Outcome;
 use serde::Serialize;
 use std::fmt;
 use tumble3d::{BodyHandle, World};
 
-/// A world with more contacts and joints than this is diagnosed only on request, since it may take seconds.
+/// A world with more bodies or constraints than this is diagnosed only on request, since that may take seconds.
 const UNASKED_CONSTRAINTS: usize = 2000;
-/// The most bodies that the summary names.
+/// The maximum number of bodies that the summary names.
 const NAMED: usize = 10;
 
 #[derive(Serialize)]
 pub struct Diagnosis {
     residual: f64,
     deepest_overlap_mm: f32,
-    /// The names of the bodies whose constraints cannot be met.
+    /// The names of the bodies whose constraints cannot all be satisfied.
     conflicts: Vec<String>,
 }
 

@@ -1,32 +1,32 @@
-//! How the back ends differ after one step from equal state, and what rounding excuses. The tests use this file too.
+//! Compares the back ends after one step from equal state, allowing for rounding. The tests include this file too.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use tumble3d::{Amount, BodyHandle, Deviation, Result, Subject, World};
 
-/// A quantity is excused within this many times the furthest that a nudge has moved the CPU's own result.
+/// A deviation is excused if it is within this multiple of the change that a perturbation causes on the CPU.
 pub const SPREADS: f32 = 4.0;
-/// The most nudged copies to try, each in other directions. The other back end's rounding is one more such draw, so it
-/// goes beyond them all for one sensitive body in this many. A run meets hundreds of those.
+/// The maximum number of perturbed copies to try. The other back end's rounding is one more such random sample, so it
+/// exceeds them all for one sensitive body in this many. A run meets hundreds of sensitive bodies.
 const NUDGES: u32 = 4096;
-/// A large world gets fewer, of this many steps of a body in all, but at least `LEAST_NUDGES`.
+/// A large world gets fewer copies: this many body-steps in total, but at least `MIN_PERTURBATIONS` copies.
 const NUDGED_BODIES: u32 = 500_000;
 const LEAST_NUDGES: u32 = 64;
-/// The deviations that a message names.
+/// The maximum number of deviations that a message lists.
 const NAMED: usize = 3;
 
 #[derive(Default, Clone)]
 pub struct Difference {
-    /// The quantities that are beyond their tolerances, and that rounding does not excuse.
+    /// The quantities that are out of tolerance and not excused as rounding.
     pub deviations: Vec<Deviation>,
-    /// The bodies of those that it does excuse. `None` stands for the step's counts.
+    /// The bodies whose deviations are excused. `None` stands for the step's counts.
     pub excused: BTreeSet<Option<BodyHandle>>,
-    /// The largest difference in velocity among those that are within their tolerance, m/s.
+    /// The largest velocity difference that is within tolerance, m/s.
     pub speed: f32,
 }
 
 impl Difference {
-    /// With no excuses.
+    /// Compares two worlds directly, excusing nothing.
     pub fn between(found: &World, expected: &World) -> Result<Self> {
         let mut difference = Self::default();
         found.deviations(expected, |deviation| match deviation.amount {
@@ -42,8 +42,8 @@ impl Difference {
 
     /// Compares a world that has just taken a step with the same step from `start`, which is on the CPU.
     ///
-    /// A hard hit in a crowd can magnify rounding ten thousand times. That is no fault of either back end, so where they
-    /// differ, the CPU takes the step again from states that are a few roundings away.
+    /// A hard impact in a pile can amplify rounding error ten thousand times, with neither back end at fault. So where
+    /// they differ, the CPU repeats the step from states perturbed by a few rounding errors, to measure that noise.
     pub fn after_a_step(found: &World, start: &World) -> Result<Self> {
         let stepped = |mut world: World| world.step().map(|()| world);
         let expected = stepped(start.copy_to(start.backend())?)?;
@@ -57,7 +57,7 @@ impl Difference {
         Ok(difference)
     }
 
-    /// Takes out the deviations that one nudged step accounts for. Each needs noise in that very quantity.
+    /// Removes the deviations that one perturbed step explains. The noise must be in the same quantity.
     fn excuse(&mut self, nudged: &World, expected: &World) -> Result<()> {
         let key = |deviation: &Deviation| (deviation.subject, deviation.quantity);
         let mut noise: BTreeMap<_, _> = self.deviations.iter().map(|it| (key(it), Vec::new())).collect();
@@ -74,7 +74,7 @@ impl Difference {
     }
 }
 
-/// A flag has to take the very value that was found, and nothing excuses a value that is not finite.
+/// Whether this noise explains a deviation. A flag must take exactly the value found; a non-finite value never passes.
 pub fn accounts_for(noise: Amount, amount: Amount) -> bool {
     match (noise, amount) {
         (Amount::Apart { distance: spread, .. }, Amount::Apart { distance, .. }) => distance <= SPREADS * spread,
@@ -85,7 +85,7 @@ pub fn accounts_for(noise: Amount, amount: Amount) -> bool {
 
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // Each point of a manifold has a deviation of its own.
+        // Each point of a manifold has its own deviation, so list each subject and quantity once.
         let mut seen = BTreeSet::new();
         let distinct: Vec<_> = self.deviations.iter().filter(|it| seen.insert((it.subject, it.quantity))).collect();
         for (number, Deviation { subject, quantity, amount, .. }) in distinct.iter().take(NAMED).enumerate() {

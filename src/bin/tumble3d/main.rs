@@ -1,4 +1,4 @@
-//! The command line, built on the public API, and for `check` on two hidden calls.
+//! The command line. It uses only the public API, apart from two hidden calls in `check`.
 
 mod args;
 #[path = "../../atomic_file.rs"]
@@ -45,7 +45,7 @@ fn main() -> ExitCode {
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
-        // The reader, such as `head`, has all that it wants.
+        // The reader, such as `head`, closed the pipe because it has read enough.
         Err(error) if error.downcast_ref().is_some_and(|e: &io::Error| e.kind() == io::ErrorKind::BrokenPipe) => {
             ExitCode::SUCCESS
         }

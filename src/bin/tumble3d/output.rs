@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use std::{collections::HashMap, fmt::Display, time::Duration};
 use tumble3d::{Backend, io::Warning};
 
-/// Prints a result. Unlike `println!`, it does not panic when the reader has gone.
+/// Prints a result. Unlike `println!`, it does not panic on a closed pipe.
 pub fn line(text: impl Display) -> Outcome {
     Ok(writeln!(io::stdout().lock(), "{text}")?)
 }
@@ -17,16 +17,16 @@ pub fn json(value: &impl Serialize) -> Outcome {
 }
 
 pub fn note(text: impl Display) {
-    // There is nowhere left to report a failure to write here.
+    // If standard error fails, there is nowhere to report it.
     let _ = writeln!(io::stderr().lock(), "tumble3d: {text}");
 }
 
-/// A file may have the same fault on thousands of nodes, so each kind is given a few times and then counted.
+/// Prints the first few warnings of each kind and counts the rest, since thousands of nodes may have the same problem.
 pub fn warnings(warnings: &[Warning]) {
     const EACH: usize = 10;
     let mut counts = HashMap::new();
     for warning in warnings {
-        // The end of a message names no node.
+        // The last three words identify the kind of warning, since they name no node.
         let count = counts.entry(warning.message.rsplit(' ').take(3).collect::<Vec<_>>()).or_insert(0);
         *count += 1;
         if *count <= EACH {
@@ -39,7 +39,7 @@ pub fn warnings(warnings: &[Warning]) {
     }
 }
 
-/// A bar that is drawn on a terminal only, and leaves nothing behind.
+/// A progress bar that is drawn only on a terminal, and cleared when it finishes.
 pub fn progress(scene: &str, steps: u64) -> ProgressBar {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} steps, {eta} left");
     ProgressBar::new(steps)
@@ -48,7 +48,7 @@ pub fn progress(scene: &str, steps: u64) -> ProgressBar {
         .with_finish(ProgressFinish::AndClear)
 }
 
-/// Says why a world has left the GPU that it was on.
+/// Prints the reason if a world has fallen back from the GPU to the CPU.
 pub fn fallback(before: &Backend, now: &Backend) {
     if let Some(reason) = now.fallback_reason().filter(|_| before.is_gpu()) {
         note(format_args!("using the CPU, as {reason}"));
@@ -59,7 +59,7 @@ pub fn backend_name(backend: &Backend) -> &'static str {
     if backend.is_gpu() { "gpu" } else { "cpu" }
 }
 
-/// The back end, for people.
+/// A readable description of the back end.
 pub fn place(adapter: Option<&str>, threads: usize) -> String {
     match adapter {
         Some(adapter) => format!("gpu ({adapter})"),
@@ -67,7 +67,7 @@ pub fn place(adapter: Option<&str>, threads: usize) -> String {
     }
 }
 
-/// Milliseconds for each of this many steps.
+/// Mean milliseconds per step.
 pub fn ms_each(total: Duration, steps: u64) -> f64 {
     total.as_secs_f64() * 1e3 / steps.max(1) as f64
 }

@@ -1,4 +1,4 @@
-//! `tumble3d run`
+//! `tumble3d run`: simulates without a window and prints a summary.
 
 use crate::args::Options;
 use crate::atomic_file::AtomicFile;
@@ -118,7 +118,7 @@ pub fn run(name: &str, trace: Option<&Path>, save: Option<&Path>, diagnose: bool
     if options.setup.json { output::json(&report) } else { summary(&report, &world, options) }
 }
 
-/// A disabled body would otherwise pass for one that has come to rest.
+/// Warns of disabled bodies, which would otherwise look like bodies at rest.
 fn warn_of_faults(bodies: &[Body]) {
     let mut disabled = bodies.iter().filter_map(|body| Some((&body.name, body.fault.as_ref()?)));
     if let Some((name, fault)) = disabled.next() {
@@ -127,7 +127,7 @@ fn warn_of_faults(bodies: &[Body]) {
     }
 }
 
-/// A snapshot may take the place of the one that it goes on from.
+/// Checks the path of `--save` before the run. It may overwrite the snapshot that the run started from.
 fn check_save(path: &Path, source: &Source, trace: Option<&Path>) -> Outcome {
     if trace.is_some_and(|trace| is_same_file(trace, path)) {
         return Err(format!("--save and --trace both name {}", path.display()).into());

@@ -1,4 +1,4 @@
-//! A snapshot as a `SCENE`, and `run --save`.
+//! Loading a snapshot as a `SCENE`, and saving one for `run --save`.
 
 use crate::Outcome;
 use crate::source::{Running, Source};
@@ -11,24 +11,24 @@ use tumble3d::scenes::{Play, Scene, SceneJoint, SceneRig};
 use tumble3d::spring::Springs;
 use tumble3d::{Backend, Savable, Settings, Snapshot, World};
 
-/// Of each type of part, the first is the one that runs.
+/// A loaded snapshot. If it has several parts of one type, the first is the one that runs.
 pub struct Saved {
     pub path: PathBuf,
     snapshot: Snapshot,
     world: World,
-    /// The world as it was saved, for what measures and frames a scene.
+    /// The saved world as a scene description, for the quality measures and the camera's framing.
     pub scene: Scene,
     pub model: Option<Model>,
 }
 
-/// What a program of someone's own has saved with its world. Characters keep their last orders, and rigs their poses.
+/// Parts that another program saved with its world. Characters keep their last input, and rigs their poses.
 #[derive(Clone)]
 pub struct Loose {
     characters: Option<Characters>,
     pub springs: Option<Springs>,
 }
 
-/// By its content, or else by its name, so that one that is cut short or spoilt is told as that.
+/// Recognises a snapshot by its magic bytes or its extension, so that a damaged one is still reported as a snapshot.
 pub fn is_snapshot(path: &Path) -> bool {
     let mut start = Vec::new();
     if path.is_file() {
@@ -66,9 +66,9 @@ impl Saved {
         self.world.settings()
     }
 
-    /// Puts the saved world in place of an empty one, whose back end and settings it takes.
+    /// Replaces an empty world with the saved one, keeping the empty world's back end and settings.
     pub fn start(&self, world: &mut World) -> Outcome<Running> {
-        // By way of the CPU, as the saved solver may be one that the new back end lacks.
+        // Change the settings on the CPU first, as the new back end may lack the saved solver.
         let mut restored = self.world.copy_to(self.world.backend())?;
         restored.set_settings(world.settings())?;
         *world = restored.copy_to(world.backend())?;
@@ -97,7 +97,7 @@ impl Loose {
     }
 }
 
-/// A run that began from a snapshot keeps the names of its parts, and all the parts that it did not run.
+/// Snapshots a run. If it started from a snapshot, the parts keep their names, and unused parts are carried over.
 pub fn snapshot(source: &Source, world: &World, running: &Running) -> Outcome<Snapshot> {
     fn put<T: Savable>(snapshot: &mut Snapshot, usual: &str, part: &T) -> tumble3d::Result<()> {
         let name = snapshot.names::<T>().next().unwrap_or(usual).to_owned();

@@ -1,4 +1,4 @@
-//! `tumble3d shaders`: writes what drivers are given. The options are those of wgpu-hal 30 on a current desktop GPU.
+//! `tumble3d shaders`: writes the shaders that drivers get, with wgpu-hal 30's options for a current desktop GPU.
 
 use crate::atomic_file::AtomicFile;
 use crate::{Outcome, output};
@@ -43,7 +43,7 @@ fn save(path: &Path, bytes: &[u8]) -> Outcome {
 struct Shader {
     name: String,
     stage: ShaderStage,
-    /// Each with its file's extension.
+    /// Each translation's file extension and contents.
     files: [(&'static str, Vec<u8>); 4],
 }
 
@@ -52,7 +52,7 @@ fn translate(wgsl: &str) -> Outcome<Vec<Shader>> {
     let info = Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&whole);
     let info = info.map_err(|error| error.emit_to_string(wgsl))?;
     let shader = |entry: &EntryPoint| -> Outcome<Shader> {
-        // This also drops all that the entry point does not use.
+        // This also strips everything that the entry point does not use.
         let (module, info) = process_overrides(&whole, &info, Some((entry.stage, &entry.name)), &Default::default())?;
         let files = [
             ("spv", spir_v(&module, &info, entry)?),
@@ -66,7 +66,7 @@ fn translate(wgsl: &str) -> Outcome<Vec<Shader>> {
     whole.entry_points.iter().map(named).collect()
 }
 
-/// Each binding, with a slot of its own and whether it is written.
+/// Gives each binding a unique slot, and says whether it is writable.
 fn slots(module: &Module) -> impl Iterator<Item = (u8, (ResourceBinding, bool))> {
     let is_written = |space| matches!(space, AddressSpace::Storage { access } if access.contains(StorageAccess::STORE));
     (0..).zip(module.global_variables.iter().filter_map(move |(_, var)| Some((var.binding?, is_written(var.space)))))
@@ -76,7 +76,7 @@ fn spir_v(module: &Module, info: &ModuleInfo, entry: &EntryPoint) -> Outcome<Vec
     let options = spv::Options {
         lang_version: (1, 6),
         flags: spv::WriterFlags::FORCE_POINT_SIZE,
-        // The driver checks buffers and images, by robust access.
+        // The driver bounds-checks buffers and images, through robust access.
         bounds_check_policies: BoundsCheckPolicies { index: BoundsCheckPolicy::Restrict, ..Default::default() },
         zero_initialize_workgroup_memory: spv::ZeroInitializeWorkgroupMemoryMode::None,
         force_loop_bounding: true,
@@ -92,7 +92,7 @@ fn direct_3d(module: &Module, info: &ModuleInfo, entry: &EntryPoint, model: hlsl
     let options = hlsl::Options {
         shader_model: model,
         binding_map: slots(module).map(|(slot, (binding, _))| (binding, target(slot))).collect(),
-        // It holds `num_workgroups`.
+        // This binding holds `num_workgroups`.
         special_constants_binding: Some(hlsl::BindTarget { space: 1, ..Default::default() }),
         zero_initialize_workgroup_memory: false,
         restrict_indexing: true,

@@ -1,4 +1,4 @@
-//! The flags that choose a solver and a kind of contact.
+//! The flags that choose the solver and the contact model.
 
 use crate::{Outcome, output};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -8,16 +8,16 @@ use tumble3d::scenes::Scene;
 use tumble3d::{Backend, BodyDesc, Penalty, Settings, World};
 
 const DEFAULT_SOLVER: &str = "default";
-/// With no `--stiffness`, this share of the largest. It leaves room for bodies with many neighbours.
+/// The default stiffness as a fraction of the stable maximum. It leaves a margin for bodies with many contacts.
 const STIFFNESS_SHARE: f32 = 0.5;
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Solver")]
 pub struct Solving {
-    /// The solver. All but the default run on the CPU only [default: default]
+    /// The solver. All except the default run only on the CPU [default: default]
     #[arg(long, value_name = "NAME", value_parser = solvers())]
     solver: Option<Solver>,
-    /// The most iterations of gauss-seidel, jacobi or cg [default: 1000, and in `compare` up to 100000]
+    /// The iteration limit of gauss-seidel, jacobi or cg [default: 1000, and in `compare` up to 100000]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     iterations: Option<u32>,
     /// The residual that counts as converged [default: 1e-9 for lemke and dantzig, 1e-6 for the others]
@@ -26,16 +26,16 @@ pub struct Solving {
     /// Run jacobi without averaging, to see it diverge
     #[arg(long)]
     no_averaging: bool,
-    /// How bodies push each other [default: impulse]
+    /// The contact model [default: impulse]
     #[arg(long, value_enum)]
     contact: Option<Contact>,
-    /// A penalty contact's stiffness, N/m [default: half of the most that the substep can integrate]
+    /// Penalty contact stiffness, N/m [default: half the largest that the substep can integrate]
     #[arg(long, value_name = "X", allow_hyphen_values = true)]
     stiffness: Option<f32>,
-    /// Its damping, as a share of what is critical [default: 1]
+    /// Penalty contact damping, as a fraction of critical damping [default: 1]
     #[arg(long, value_name = "X", allow_hyphen_values = true)]
     damping: Option<f32>,
-    /// The gap at which its force starts, m [default: 0]
+    /// The gap at which the penalty force starts, m [default: 0]
     #[arg(long, value_name = "X", allow_hyphen_values = true)]
     distance: Option<f32>,
 }
@@ -50,9 +50,9 @@ fn solvers() -> impl TypedValueParser<Value = Solver> {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Contact {
-    /// Rigidly
+    /// Rigid contact, solved with impulses
     Impulse,
-    /// By springs
+    /// Soft contact, with spring forces
     Penalty,
 }
 
@@ -69,7 +69,7 @@ impl Solving {
         self.method_for(Settings::default())
     }
 
-    /// The one that a flag names, or else that of the settings.
+    /// The solver that `--solver` names, or else the one in the settings.
     pub fn method_for(&self, settings: Settings) -> Option<Method> {
         self.solver.map_or(settings.solver, |solver| solver.0)
     }
@@ -83,12 +83,12 @@ impl Solving {
         self.tolerance.into_iter().fold(options, Options::tolerance).averaging(options.averaging && !self.no_averaging)
     }
 
-    /// The same, with the default solver.
+    /// A copy of these flags with the default solver and no solver options.
     pub fn without_solver(&self) -> Self {
         Self { solver: Some(Solver(None)), iterations: None, tolerance: None, no_averaging: false, ..self.clone() }
     }
 
-    /// Says which flags will have no effect.
+    /// Warns of flags that will have no effect.
     fn note_idle_flags(&self, method: Option<Method>, is_penalty: bool) {
         if method.is_none() && self.options() != Options::default() {
             output::note(
@@ -100,7 +100,7 @@ impl Solving {
         }
     }
 
-    /// Changes what the flags name, and keeps the rest.
+    /// Overrides the settings that the flags name, and keeps the rest.
     pub fn apply(&self, settings: Settings, scene: &Scene) -> Outcome<Settings> {
         let is_penalty = self.contact.map_or(settings.penalty.is_some(), |contact| contact == Contact::Penalty);
         let method = self.method_for(settings);
@@ -111,7 +111,7 @@ impl Solving {
         }
         let mut trial = World::on(&Backend::cpu());
         trial.set_settings(settings.penalty(None))?;
-        // Only the masses count, and a snapshot's bodies may be where none can be added.
+        // Only a world computes the lightest body's stiffness limit. Reset the motion: a snapshot's may be out of range.
         let at_home =
             |body: &BodyDesc| body.clone().position([0.0; 3]).linear_velocity([0.0; 3]).angular_velocity([0.0; 3]);
         trial.add_bodies(scene.bodies.iter().map(at_home))?;

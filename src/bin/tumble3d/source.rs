@@ -1,4 +1,4 @@
-//! What a `SCENE` stands for: a built-in scene, a glTF file or a snapshot.
+//! Resolves a `SCENE` argument to a built-in scene, a glTF file or a snapshot.
 
 use crate::args::Setup;
 use crate::saved::{self, Loose, Saved};
@@ -20,7 +20,7 @@ pub enum Source {
     Saved(Rc<Saved>),
 }
 
-/// A source in a world.
+/// A source that has been added to a world.
 #[derive(Clone)]
 pub enum Running {
     BuiltIn(Box<Play>),
@@ -29,7 +29,7 @@ pub enum Running {
 }
 
 impl Source {
-    /// No built-in scene has a dot or a slash before its colon. A file's warnings go to standard error.
+    /// A name with a dot or a slash before its colon is always a file. A file's warnings go to standard error.
     pub fn open(name: &str, setup: &Setup) -> Outcome<Self> {
         let path = Path::new(name);
         let is_gltf =
@@ -46,7 +46,7 @@ impl Source {
         Ok(Self::BuiltIn(crate::args::scene(name, setup.scale)?))
     }
 
-    /// Its content tells which kind it is.
+    /// Opens a snapshot or a glTF file, whichever the file turns out to be.
     pub fn file(path: &Path, setup: &Setup) -> Outcome<Self> {
         match (saved::is_snapshot(path), setup.scale) {
             (false, _) => Ok(Self::File(Self::model(path, setup)?)),
@@ -73,7 +73,7 @@ impl Source {
         }
     }
 
-    /// The glTF file that it is, or holds.
+    /// The glTF model, if the source is one or is a snapshot that holds one.
     pub fn gltf(&self) -> Option<&Model> {
         match self {
             Self::BuiltIn(_) => None,
@@ -82,7 +82,7 @@ impl Source {
         }
     }
 
-    /// Those that it has before any flag.
+    /// The source's settings, before any flag overrides them.
     pub fn settings(&self) -> Settings {
         if let Self::Saved(saved) = self { saved.settings() } else { Settings::default() }
     }
@@ -95,7 +95,7 @@ impl Source {
         })
     }
 
-    /// Fails if writing to `path` would destroy a part of it.
+    /// Fails if writing to `path` would overwrite one of the source's files.
     pub fn check_output(&self, path: &Path) -> Outcome {
         if matches!(self, Self::Saved(saved) if is_same_file(&saved.path, path)) {
             return Err(format!("{}: writing it would overwrite the snapshot that is run", path.display()).into());
@@ -104,14 +104,14 @@ impl Source {
     }
 }
 
-/// Also if it is not there yet. Comparing opens both, which a pipe must not be.
+/// Also works for a file that does not exist yet. Only regular files are opened, since opening a pipe has effects.
 pub fn is_same_file(a: &Path, b: &Path) -> bool {
     std::path::absolute(a).ok() == std::path::absolute(b).ok()
         || (a.is_file() && b.is_file() && same_file::is_same_file(a, b).unwrap_or(false))
 }
 
 impl Running {
-    /// Call before each step.
+    /// Applies the scene's input, such as animations and characters. Call before each step.
     pub fn drive(&mut self, world: &mut World) -> tumble3d::Result<()> {
         match self {
             Self::BuiltIn(play) => play.drive(world),
@@ -120,7 +120,7 @@ impl Running {
         }
     }
 
-    /// The name of a body's node, or the index of one that has none.
+    /// The name of a body's glTF node, or the node's index if it is unnamed.
     pub fn name_of(&self, body: BodyHandle) -> Option<String> {
         let Self::File(loaded) = self else { return None };
         self.name_of_node(loaded.node_of_body(body)?)
@@ -148,7 +148,7 @@ impl Running {
         }
     }
 
-    /// Drives and steps, and waits for both. Returns the time of it all, and that of any spring bones with their input.
+    /// Drives, steps and waits. Returns the total time, and the part spent driving any spring bones.
     pub fn timed_step(&mut self, world: &mut World) -> tumble3d::Result<(Duration, Duration)> {
         let start = Instant::now();
         self.drive(world)?;

@@ -1,14 +1,14 @@
-//! Changes that take a copy of any scene through the parts of a step that scenes leave out. The tests use this file too.
+//! Changes to a copy of a scene that exercise code which the scenes do not reach. The tests include this file too.
 
 use tumble3d::glam::{Quat, Vec3, vec3};
 use tumble3d::{BodyDesc, BodyKind, MassProperties, Penalty, Result, Shape, World};
 
-/// What it is called in a message, and the change.
+/// A label for messages, and the function that changes the world.
 pub type Variation = (&'static str, fn(&mut World) -> Result<()>);
 
 pub const VARIATIONS: [Variation; 2] = [("with edits", edit), ("with penalty contact", use_penalty)];
 
-/// The bodies that get one edit each, in turn.
+/// The number of bodies that get one edit each.
 const EDITED: usize = 64;
 /// Just inside the range of coordinates, m.
 const EDGE: f32 = 999_999.5;
@@ -20,10 +20,10 @@ fn edit(world: &mut World) -> Result<()> {
     let (push, turn) = (vec3(0.3, 0.2, -0.1), vec3(-0.1, 0.3, 0.2));
     for (number, &(body, state)) in bodies.iter().take(EDITED).enumerate() {
         let Some(MassProperties { mass, inertia, .. }) = world.mass_properties(body)? else { continue };
-        // An arm of about its radius of gyration suits a body of any size.
+        // A lever arm of about the radius of gyration suits a body of any size.
         let arm = (inertia.x_axis.x / mass).sqrt();
         let point = state.position + arm * turn;
-        // A body at one of the engine's limits refuses some of these, and does so on both back ends.
+        // A body at one of the engine's limits refuses some of these edits, on both back ends alike.
         _ = match number % 8 {
             0 => world.apply_impulse_at(body, mass * push, point),
             1 => world.apply_force_at(body, 10.0 * mass * push, point),
@@ -42,7 +42,7 @@ fn edit(world: &mut World) -> Result<()> {
 
 fn use_penalty(world: &mut World) -> Result<()> {
     let penalty = Penalty::new(0.5 * world.stiffest_penalty()).damping(0.4).distance(0.002);
-    // A body can be too light for any stiffness. The copies then take the step as it is.
+    // A body can be too light for any stiffness. The copies then step with their settings unchanged.
     _ = world.set_settings(world.settings().penalty(penalty));
     Ok(())
 }

@@ -10,7 +10,7 @@ use tumble3d::glam::{self, Vec3, vec3};
 use tumble3d::scenes::{Meter, Scene};
 use tumble3d::{BodyDesc, BodyKind, Part, Shape};
 
-/// Box3D has no default, and recommends this.
+/// Box3D has no default, and recommends this substep count.
 const SUBSTEPS: i32 = 4;
 
 pub struct Box3d {
@@ -39,7 +39,7 @@ fn quat(rotation: glam::Quat) -> Quat {
 }
 
 fn join(world: &mut World, first: BodyId, second: BodyId, joint: &Joint) -> Outcome {
-    // Its hinges and cones are about Z.
+    // Box3D's hinge and cone axes are Z, and ours are X.
     let z_to_x = glam::Quat::from_rotation_y(FRAC_PI_2);
     let [a, b] =
         joint.frames.map(|frame| Transform::new(frame.position.to_array().into(), quat(frame.rotation * z_to_x)));
@@ -49,7 +49,7 @@ fn join(world: &mut World, first: BodyId, second: BodyId, joint: &Joint) -> Outc
         let def = def.motor(joint.friction.is_some(), 0.0, friction);
         world.create_revolute_joint(def.local_frame_a(a).local_frame_b(b))?;
     } else {
-        // It caps the whole torque of the friction, and not that about each axis.
+        // Box3D limits the total friction torque, not the torque about each axis.
         let def = SphericalJointDef::new(first, second)
             .twist_limit(joint.twist.is_some(), min, max)
             .cone_limit(joint.cone.is_some(), joint.cone.unwrap_or_default())
@@ -66,7 +66,7 @@ fn add(foundation: &Foundation, world: &mut World, body: &BodyDesc) -> Outcome<B
         BodyKind::Kinematic => BodyType::Kinematic,
         BodyKind::Dynamic => BodyType::Dynamic,
     };
-    // Its heightfields start at their body's origin, and ours are centred there.
+    // Box3D's heightfields start at their body's origin, and ours are centred there.
     let origin = match &collider.shape {
         Shape::Heightfield(field) => body.position - body.rotation * (0.5 * vec3(field.size().x, 0.0, field.size().y)),
         _ => body.position,
@@ -91,7 +91,7 @@ fn add(foundation: &Foundation, world: &mut World, body: &BodyDesc) -> Outcome<B
         }
         Shape::Heightfield(ref field) => {
             check_plain(field)?;
-            // It cuts its cells as we do, and rounds the heights to 16 bits.
+            // Box3D triangulates cells as we do, and quantises the heights to 16 bits.
             let [across, along] = field.samples().map(|samples| samples as i32);
             let cell = [field.size().x / (across - 1) as f32, 1.0, field.size().y / (along - 1) as f32];
             world.create_height_field_shape(
@@ -107,7 +107,7 @@ fn add(foundation: &Foundation, world: &mut World, body: &BodyDesc) -> Outcome<B
             let data = MeshData::builder(vertices, indices).identify_edges(true).build()?;
             world.create_mesh_shape(id, &def, data, [1.0; 3])?;
         }
-        // Its own compounds are for static bodies only, so each part is a shape of the body.
+        // Box3D's compounds are for static bodies only, so each part is a shape of the body.
         Shape::Compound(ref compound) => {
             compound.parts().iter().try_for_each(|part| add_part(world, id, &def, part))?
         }
@@ -132,7 +132,7 @@ fn add_part(world: &mut World, body: BodyId, def: &ShapeDef, part: &Part) -> Out
     Ok(())
 }
 
-/// The corners of the hull that is, or stands in for, a shape.
+/// The vertices of a shape's convex hull, or of a hull that approximates it.
 fn corners(shape: &Shape) -> Outcome<Vec<Vec3>> {
     let ring = |radius: f32, y: f32| {
         let turn = TAU / BOX3D_SIDES as f32;

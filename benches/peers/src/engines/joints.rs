@@ -1,26 +1,26 @@
-//! A scene's joints, in the terms that both rivals have.
+//! A scene's joints, reduced to the features that both rival engines support.
 
 use crate::Outcome;
 use tumble3d::glam::Vec3;
 use tumble3d::scenes::{Scene, SceneJoint};
 use tumble3d::{JointAxis, JointDesc, JointFrame, Limit, Motor};
 
-/// A hinge or a ball joint. The X of its frames is the hinge's axis, or the middle of the cone.
+/// A hinge or a ball joint. The X axis of its frames is the hinge axis, or the cone's axis.
 pub struct Joint {
-    /// By index. `None` is the world.
+    /// The first body's index. `None` is the world.
     pub first: Option<usize>,
     pub second: usize,
-    /// Each in its own body's frame.
+    /// The joint frames, each relative to its body.
     pub frames: [JointFrame; 2],
     pub is_hinge: bool,
-    /// The range about X, and the cone's half angle, rad.
+    /// The twist limits about X, and the cone's half angle, rad.
     pub twist: Option<[f32; 2]>,
     pub cone: Option<f32>,
-    /// About each free axis, N·m.
+    /// The friction torque about each free axis, N·m.
     pub friction: Option<f32>,
 }
 
-/// Refuses a joint with anything that is not passed on to the rivals, who would run another scene.
+/// Refuses a joint with a feature that is not passed to the rivals, since they would simulate a different scene.
 pub fn joints(scene: &Scene) -> Outcome<Vec<Joint>> {
     scene.joints.iter().map(|joint| Joint::new(joint.localized(&scene.bodies)?)).collect()
 }
@@ -39,7 +39,7 @@ impl Joint {
         if joint.desc() == desc { Ok(joint) } else { Err(format!("the rivals are not set up for {desc:?}").into()) }
     }
 
-    /// How many of X, Y and Z it turns about.
+    /// The number of free rotation axes.
     pub fn free_axes(&self) -> usize {
         if self.is_hinge { 1 } else { 3 }
     }

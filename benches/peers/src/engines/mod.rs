@@ -37,7 +37,7 @@ pub trait Simulation {
 }
 
 impl Engine {
-    /// Ours comes first.
+    /// Every engine, with tumble3d first.
     pub const ALL: [Self; 3] = [Self::Tumble3d, Self::Rapier, Self::Box3d];
 
     pub fn name(self) -> &'static str {
@@ -67,7 +67,7 @@ impl Engine {
     }
 }
 
-/// Trades a total mass for the densities that give it, which every engine takes alike.
+/// Replaces a body's total mass with equivalent densities, which every engine interprets alike.
 fn weigh_by_density(body: &mut BodyDesc) -> Outcome {
     let Mass::Total(total) = body.mass else { return Ok(()) };
     body.mass = Mass::FromDensity;
@@ -79,7 +79,7 @@ fn weigh_by_density(body: &mut BodyDesc) -> Outcome {
     Ok(())
 }
 
-/// A body's one collider. Refuses a body with anything that is not passed on to the rivals, who would run another scene.
+/// A body's only collider. Refuses features that the rivals are not given, since they would simulate a different scene.
 #[cfg(feature = "rivals")]
 fn sole_collider(body: &BodyDesc) -> Outcome<&tumble3d::ColliderDesc> {
     let collider = body.colliders.first().ok_or("the rivals are not set up for a body without a collider")?;
@@ -96,14 +96,14 @@ fn sole_collider(body: &BodyDesc) -> Outcome<&tumble3d::ColliderDesc> {
     if *body == plain { Ok(collider) } else { Err(format!("the rivals are not set up for {body:?}").into()) }
 }
 
-/// Refuses terrain with holes or materials of its own, for the same reason.
+/// Refuses a heightfield with holes or its own materials, which the rivals are not given.
 #[cfg(feature = "rivals")]
 fn check_plain(field: &tumble3d::Heightfield) -> Outcome {
     let plain = tumble3d::Heightfield::new(field.samples(), field.size(), field.heights())?;
     if *field == plain { Ok(()) } else { Err("the rivals are not set up for terrain with holes or materials".into()) }
 }
 
-/// The same for a mesh.
+/// Refuses a mesh with features that the rivals are not given.
 #[cfg(feature = "rivals")]
 fn check_plain_mesh(mesh: &tumble3d::TriangleMesh) -> Outcome {
     let plain = tumble3d::TriangleMesh::new(mesh.vertices().iter().copied(), mesh.triangles().iter().copied())?;

@@ -12,7 +12,7 @@ use tumble3d::rayon::ThreadPool;
 use tumble3d::scenes::{Meter, Scene};
 use tumble3d::{BodyDesc, BodyKind, Part, Shape};
 
-/// The damping of a motor that stands for dry friction, 1/s: so high that only its cap counts.
+/// The damping of a motor that models dry friction, 1/s: so high that only its force limit matters.
 const FRICTION_GAIN: f32 = 1e6;
 
 pub struct Rapier {
@@ -39,7 +39,7 @@ impl Rapier {
     }
 }
 
-/// The hulls and compounds so far, so that Rapier's bodies share them as ours do.
+/// A cache of converted hulls and compounds, so that Rapier's bodies share them as ours do.
 #[derive(Default)]
 struct Shapes(Vec<(Shape, SharedShape)>);
 
@@ -65,7 +65,7 @@ impl Shapes {
             Shape::Hull(ref hull) => SharedShape::convex_hull(hull.vertices()).ok_or("Rapier refused a hull")?,
             Shape::Heightfield(ref field) => {
                 check_plain(field)?;
-                // Its rows run along Z, and it cuts its cells as we do.
+                // Rapier's rows run along Z, and it triangulates cells as we do.
                 let ([across, along], size) = (field.samples(), field.size());
                 let heights = Array2::from_fn(along, across, |z, x| field.heights()[z * across + x]);
                 SharedShape::heightfield(heights, vec3(size.x, 1.0, size.y))

@@ -1,4 +1,4 @@
-//! `tumble3d compare`
+//! `tumble3d compare`: runs the reference solvers on one step's problem.
 
 mod plot;
 
@@ -13,10 +13,10 @@ use std::time::{Duration, Instant};
 use tumble3d::lcp::{Method, Options, Problem, Solution};
 use tumble3d::{Error, World};
 
-/// A scene with nothing to solve at its start runs this long, and is looked at this often, in steps.
+/// If a scene has nothing to solve at first, it is searched for this many steps, checking at this interval.
 const SEARCH_STEPS: u64 = 300;
 const SEARCH_STRIDE: u64 = 10;
-/// The default iterations times the rows, which is about a second for each solver, and the range of that default.
+/// The default iteration limit is `WORK / rows`, about a second per solver, clamped to the range below.
 const WORK: usize = 30_000_000;
 const FEWEST_ITERATIONS: usize = 100;
 const MOST_ITERATIONS: usize = 100_000;
@@ -28,10 +28,10 @@ const RERUN_TIME: Duration = Duration::from_millis(200);
 pub struct Compare {
     /// A built-in scene as NAME:N, a .gltf, .glb or .vrm file, or a snapshot
     scene: String,
-    /// Steps to take first [default: none, or if there is nothing to solve then, up to 300, to the most rows]
+    /// Steps to take first [default: 0, or if there is nothing to solve yet, the step up to 300 with the most rows]
     #[arg(long, value_name = "N")]
     steps: Option<u64>,
-    /// Draw the residual against iterations and against time, and the deepest overlap, as an SVG
+    /// Plot the residual against iterations and time, and the deepest overlap, as an SVG file
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
     #[command(flatten)]
@@ -72,7 +72,7 @@ pub fn compare(arguments: &Compare) -> Outcome {
     let source = Source::open(&arguments.scene, &arguments.setup)?;
     arguments.plot.iter().try_for_each(|path| source.check_output(path))?;
     let file = arguments.plot.as_deref().map(AtomicFile::create).transpose()?;
-    // Refuses a bad tolerance before any step is taken.
+    // Solving an empty problem rejects a bad tolerance before any step is taken.
     Problem::sparse([], [], [])?.solve(Method::Jacobi, &arguments.options(0))?;
     let (solving, chosen) = (arguments.setup.solving.without_solver(), arguments.setup.solving.method());
     let setup = Setup { solving, no_sleep: true, ..arguments.setup.clone() };
@@ -113,7 +113,7 @@ impl Compare {
         options.iterations(options.iterations.unwrap_or(affordable))
     }
 
-    /// With the number of steps that came before it.
+    /// Returns the number of steps taken before the chosen problem, and that problem.
     fn problem(&self, world: &mut World, mut play: Running) -> Outcome<(u64, Problem)> {
         let has_work =
             |problem: &Problem| problem.residual(&vec![0.0; problem.rows()]).is_ok_and(|residual| residual > 0.0);

@@ -1,4 +1,4 @@
-//! The solvers' histories, side by side on logarithmic axes.
+//! Plots the solvers' convergence side by side, on logarithmic axes.
 
 use super::Run;
 use crate::Outcome;
@@ -7,11 +7,11 @@ use plotters::prelude::*;
 use std::ops::Range;
 use tumble3d::lcp::Method;
 
-/// In pixels.
+/// The size of one panel and the height of the header, in pixels.
 const PANEL: (u32, u32) = (400, 330);
 const HEAD: u32 = 76;
 const FONT: &str = "sans-serif";
-/// Okabe and Ito's, which colour-blind readers can tell apart. In the order of `Method::ALL`.
+/// The Okabe-Ito palette, which colour-blind readers can tell apart, in the order of `Method::ALL`.
 const COLOURS: [RGBColor; 5] = [
     RGBColor(0, 114, 178),
     RGBColor(86, 180, 233),
@@ -19,14 +19,14 @@ const COLOURS: [RGBColor; 5] = [
     RGBColor(213, 94, 0),
     RGBColor(204, 121, 167),
 ];
-/// A line keeps two points for each of this many parts of a decade, however many iterations there were.
+/// A line keeps two points per bin, with this many bins per decade, however many iterations there were.
 const PARTS_OF_A_DECADE: f64 = 40.0;
-/// Smaller and larger values are drawn at these. Zero has no place on a logarithmic axis.
+/// Plotted values are clamped to these ranges, since a logarithmic axis cannot show zero.
 const RESIDUALS: Range<f64> = 1e-16..1e12;
 const OVERLAPS_MM: Range<f64> = 1e-9..1e12;
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
-/// Powers of ten.
+/// Base-10 logarithms of x and y.
 type Point = (f64, f64);
 
 pub fn draw(title: &str, runs: &[Run], time_step: f64) -> Outcome<String> {
@@ -67,7 +67,7 @@ fn lines(runs: &[Run], x: impl Fn(&Run, usize) -> f64, y: impl Fn(&Run, usize) -
     runs.iter().map(|run| (colour(run.method), thin(&points(run)))).collect()
 }
 
-/// Keeps the highest and lowest of each short stretch, so that spikes stay, and the last.
+/// Keeps each bin's highest and lowest point, so that spikes survive, and the last point.
 fn thin(points: &[Point]) -> Vec<Point> {
     let part = |point: &Point| (point.0 * PARTS_OF_A_DECADE).floor();
     let mut kept = Vec::new();
@@ -96,7 +96,7 @@ fn draw_head(area: &Area<'_>, title: &str, runs: &[Run]) -> Outcome {
     Ok(())
 }
 
-/// The whole powers of ten around the values.
+/// The range of whole powers of ten that encloses the values.
 fn decades(values: impl Iterator<Item = f64> + Clone) -> Range<f64> {
     let (least, most) = (values.clone().reduce(f64::min).unwrap_or(0.0), values.reduce(f64::max).unwrap_or(0.0));
     least.floor()..most.ceil().max(least.floor() + 1.0)
@@ -135,7 +135,7 @@ fn draw_panel(area: &Area<'_>, across: &str, up: &str, lines: &[(RGBColor, Vec<P
         .draw()?;
     for (colour, points) in lines {
         chart.draw_series(LineSeries::new(points.iter().copied(), colour.stroke_width(2)))?;
-        // A solver that is done in one iteration has no line.
+        // Mark the end, since a solver that finishes in one iteration has no line.
         chart.draw_series(points.last().map(|&end| Circle::new(end, 4, colour.filled())))?;
     }
     Ok(())

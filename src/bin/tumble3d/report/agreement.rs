@@ -7,17 +7,17 @@ use super::task::{Status, Task};
 use serde::Serialize;
 use serde_json::Value;
 
-/// Every scene takes this many steps first. That covers them all on a slow device, and shows what a step costs.
+/// Every scene first takes this many steps. That covers all scenes even on a slow device, and measures a step's cost.
 const TRIAL_STEPS: u64 = 20;
 
 #[derive(Serialize)]
 pub struct Agreement {
     pub scene: String,
     pub steps: u64,
-    /// Why the steps are fewer than were wanted.
+    /// Why fewer steps were taken than planned.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shortened: Option<String>,
-    /// Its result is what `check --json` prints.
+    /// The result is the JSON that `check --json` prints.
     #[serde(flatten)]
     pub status: Status<Value>,
 }
@@ -27,7 +27,7 @@ impl Agreement {
         self.status.result().is_some_and(|report| report["agrees"] == true)
     }
 
-    /// Where the back ends part, if they do.
+    /// The first difference between the back ends, if any.
     pub fn difference(&self) -> Option<&str> {
         let report = self.status.result().filter(|_| !self.agrees())?;
         Some(report["first_difference"].as_str().unwrap_or_default())
@@ -46,10 +46,10 @@ pub fn check_all(worker: &mut Supervisor, plan: &Plan, has_gpu: bool, budget: &B
     };
     let mut trials: Vec<_> = scenes.iter().enumerate().map(trial).collect();
 
-    // Each scene takes as many steps as all those that remain could.
+    // Each scene takes as many steps as the time allows for all the remaining scenes.
     let mut remaining: Vec<_> = trials.iter_mut().filter(|(trial, _)| trial.agrees()).collect();
     let mut cost_of_remaining: f64 = remaining.iter().map(|(_, step_cost)| step_cost).sum();
-    // The cheapest go first, so a wrong estimate of a dear one costs the fewest scenes their turn.
+    // Cheapest first, so that underestimating an expensive scene starves the fewest others.
     remaining.sort_by(|a, b| a.1.total_cmp(&b.1));
     for (agreement, step_cost) in remaining {
         let steps = budget::steps_within(budget.left(), cost_of_remaining.max(*step_cost), plan.steps);

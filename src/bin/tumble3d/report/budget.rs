@@ -1,10 +1,10 @@
-//! Shares out the run's time. All times are in seconds.
+//! Divides the run's time budget among its tasks. All times are in seconds.
 
 use std::time::{Duration, Instant};
 
-/// Work is planned as if it took this many times its estimate, since stopping it wastes all that it has done.
+/// Safety factor on time estimates, since a task that is stopped wastes all its work.
 pub const MARGIN: f64 = 1.5;
-/// Kept back to stop a worker and to write the files.
+/// Time reserved for stopping a worker and writing the files.
 const RESERVE: f64 = 1.0;
 
 #[derive(Clone, Copy)]
@@ -25,7 +25,7 @@ impl Budget {
         self.end.saturating_duration_since(Instant::now()).as_secs_f64()
     }
 
-    /// A share of what is left. Whatever the part does not use stays with the whole.
+    /// A budget of this fraction of the remaining time. Whatever it does not use stays in the parent budget.
     pub fn part(&self, share: f64) -> Self {
         Self::ending_in(share * self.left())
     }
@@ -35,12 +35,12 @@ pub fn fits(estimate: f64, left: f64) -> bool {
     MARGIN * estimate <= left
 }
 
-/// The steps that fit, up to those that are wanted.
+/// The number of steps that fit in the remaining time, at most `wanted`.
 pub fn steps_within(left: f64, step_estimate: f64, wanted: u64) -> u64 {
     wanted.min((left / (MARGIN * step_estimate)) as u64)
 }
 
-/// When to stop a task. It may overrun its estimate, but one that hangs leaves half of the spare time to the rest.
+/// A task's time limit. It may overrun its estimate, but if it hangs, half the spare time remains for other tasks.
 pub fn limit(estimate: f64, left: f64) -> f64 {
     let planned = left.min(MARGIN * estimate);
     planned + 0.5 * (left - planned)

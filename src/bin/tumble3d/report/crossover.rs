@@ -1,8 +1,8 @@
-//! The size at which the GPU overtakes the CPU.
+//! Finds the body count at which the GPU overtakes the CPU.
 
 use serde::Serialize;
 
-/// A size that both back ends ran.
+/// The step times of a scene size that both back ends ran.
 #[derive(Clone, Copy)]
 pub struct Point {
     pub bodies: u32,
@@ -13,26 +13,27 @@ pub struct Point {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Crossover {
-    /// The GPU is the faster from about here up to the largest size that both ran.
+    /// The GPU is faster from about this size up to the largest that both ran.
     At {
         bodies: u32,
         between: [u32; 2],
     },
-    /// It is the faster at every size.
+    /// The GPU is faster at every size.
     BelowSmallest {
         smallest: u32,
     },
-    /// It is not the faster at the largest size that both ran.
+    /// The GPU is not faster at the largest size that both ran.
     NotReached {
         largest: u32,
     },
-    /// No size ran on both.
+    /// No size ran on both back ends.
     NotMeasured,
+    /// The machine has no GPU, or only a software adapter.
     NoHardwareGpu,
 }
 
 impl Crossover {
-    /// The points are in order of size. If the lead changes several times, the last change counts.
+    /// The points must be sorted by size. If the lead changes several times, the last change counts.
     pub fn of(points: &[Point]) -> Self {
         let Some(last_loss) = points.iter().rposition(|point| point.gpu_ms >= point.cpu_ms) else {
             return points.first().map_or(Self::NotMeasured, |first| Self::BelowSmallest { smallest: first.bodies });
@@ -40,14 +41,14 @@ impl Crossover {
         let [loss, win, ..] = points[last_loss..] else {
             return Self::NotReached { largest: points[last_loss].bodies };
         };
-        // Each back end's time is close to a constant plus a cost for each body, so their difference is a line.
+        // Each back end's time is roughly a constant plus a cost per body, so interpolate their difference linearly.
         let (behind, ahead) = (loss.gpu_ms - loss.cpu_ms, win.cpu_ms - win.gpu_ms);
         let bodies = f64::from(loss.bodies) + f64::from(win.bodies - loss.bodies) * behind / (behind + ahead);
         Self::At { bodies: to_two_digits(bodies).clamp(loss.bodies, win.bodies), between: [loss.bodies, win.bodies] }
     }
 }
 
-/// The times support no more.
+/// Rounds to two significant digits, since the timings are no more precise.
 fn to_two_digits(value: f64) -> u32 {
     let unit = 10_f64.powf(value.log10().floor() - 1.0);
     ((value / unit).round() * unit).round() as u32
@@ -57,7 +58,7 @@ fn to_two_digits(value: f64) -> u32 {
 mod tests {
     use super::*;
 
-    /// The CPU takes 1 µs for each body.
+    /// The CPU takes 1 µs per body.
     fn crossover(gpu_times: &[(u32, f64)]) -> Crossover {
         let point = |&(bodies, gpu_ms): &(u32, f64)| Point { bodies, gpu_ms, cpu_ms: 1e-3 * f64::from(bodies) };
         Crossover::of(&gpu_times.iter().map(point).collect::<Vec<_>>())
@@ -65,7 +66,7 @@ mod tests {
 
     #[test]
     fn it_is_where_the_two_lines_meet() {
-        // 1.5 ms and 0.1 µs for each body meet the CPU at 1,667.
+        // 1.5 ms plus 0.1 µs per body equals the CPU's time at 1,667 bodies.
         let times = [100, 1000, 3000, 10_000].map(|bodies| (bodies, 1.5 + 1e-4 * f64::from(bodies)));
         assert_eq!(crossover(&times), Crossover::At { bodies: 1700, between: [1000, 3000] });
     }

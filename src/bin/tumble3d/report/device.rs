@@ -1,4 +1,4 @@
-//! All that the report needs of wgpu, and of the calls that only the feature `gpu` has.
+//! The report's calls to wgpu and to the GPU-only API, with stubs for builds without the feature `gpu`.
 
 use serde::{Deserialize, Serialize};
 
@@ -81,7 +81,7 @@ mod calls {
         world.time_kernels(true);
     }
 
-    /// wgpu frees a buffer only at a poll, so the last world's would count against the next.
+    /// wgpu frees dropped buffers only when polled, so the previous world's would take memory from the next.
     pub fn free_dropped_buffers(backend: &Backend) {
         _ = backend.device().map(|(device, _)| device.poll(wgpu::PollType::wait_indefinitely()));
     }

@@ -1,9 +1,9 @@
-//! The host: what the report says of it, and how much memory it has free.
+//! Describes the host, and measures its free memory.
 
 use serde::Serialize;
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 
-/// Nothing here names the machine or its user. A part is `None` where the system does not tell.
+/// Nothing here identifies the machine or its user. A field is `None` if the system does not report it.
 #[derive(Serialize)]
 pub struct Machine {
     pub os: String,
@@ -29,10 +29,10 @@ pub fn describe(threads: usize) -> Machine {
     }
 }
 
-/// Bytes that a program could take without swapping, or being killed in a container.
+/// The bytes that a program can allocate without swapping, or being killed by a container's limit.
 pub fn free_memory() -> Option<u64> {
     let system = system(RefreshKind::nothing())?;
-    // A container's own figure for what is free counts the file cache as used.
+    // A container's own free-memory figure counts the file cache as used, so subtract the resident size instead.
     let in_container = system.cgroup_limits().map(|limits| limits.total_memory.saturating_sub(limits.rss));
     [Some(system.available_memory()).filter(|&bytes| bytes > 0), in_container].into_iter().flatten().min()
 }

@@ -1,4 +1,4 @@
-//! The report for people.
+//! Formats the report as Markdown.
 
 use super::agreement::Agreement;
 use super::repeatability::Repetition;
@@ -10,13 +10,13 @@ use super::summary::{self, count, figure, label};
 use super::task::Side;
 use tumble3d::Phase;
 
-/// The JSON has them all.
+/// The number of slowest kernels listed. The JSON lists all kernels.
 const SLOWEST_TO_COMPILE: usize = 10;
 const MIB: f64 = (1 << 20) as f64;
 
 type Row = Vec<String>;
 
-/// Only its headings and its notes are markup. Every cell is text, since any may hold a driver's words.
+/// A Markdown document. Only headings and notes are markup; cells are escaped, since they may hold a driver's text.
 #[derive(Default)]
 struct Page(String);
 
@@ -37,7 +37,7 @@ impl Page {
     }
 }
 
-/// An underscore within a word is no markup, and kernels' names read better without a backslash.
+/// Escapes Markdown, except underscores inside a word: they are not markup, and kernel names read better without `\`.
 fn escape(text: &str) -> String {
     let letters: Vec<_> = text.chars().collect();
     let is_in_word =
@@ -211,7 +211,7 @@ fn steps(page: &mut Page, report: &Report, sizes: &[Size], sides: &[Side]) {
     page.table(["Bodies".into(), "Contacts".into()].into_iter().chain(head), sizes.iter().filter_map(row));
 }
 
-/// `first`, and then a column for each size.
+/// A header row: the cells of `first`, and then one column per size.
 fn head_by_size(first: &[&str], samples: &[(u32, &Sample)]) -> Row {
     first.iter().map(ToString::to_string).chain(samples.iter().map(|(bodies, _)| count(*bodies))).collect()
 }
@@ -224,7 +224,7 @@ fn phases(page: &mut Page, label: &str, samples: &[(u32, &Sample)]) {
     page.table(head_by_size(&[&format!("{label}: phase, by bodies")], samples), Phase::ALL.iter().filter_map(row));
 }
 
-/// The slowest at the largest size come first.
+/// The table of kernel times, sorted with the slowest at the largest size first.
 fn kernels(page: &mut Page, label: &str, samples: &[(u32, &Sample)]) {
     let is_same = |a: &Kernel, b: &Kernel| (&a.phase, &a.name) == (&b.phase, &b.name);
     let mut all: Vec<&Kernel> = Vec::new();

@@ -1,7 +1,7 @@
-//! `tumble3d report`
+//! `tumble3d report`: checks and times this machine's back ends.
 //!
-//! This process plans and writes. Every world runs in a worker process, since nothing else survives a driver that
-//! crashes or hangs, and nothing else can be stopped when its time is up.
+//! This process plans the tasks and writes the report. Every world runs in a worker process, so that the report
+//! survives a driver that crashes or hangs, and so that a task can be stopped when its time is up.
 
 mod agreement;
 mod budget;
@@ -32,7 +32,7 @@ use std::{fs, path::Path, time::Instant};
 use supervisor::Supervisor;
 
 const FILES: [&str; 2] = ["tumble3d-report.md", "tumble3d-report.json"];
-/// The most that each part may take of the time that is left when it begins. The benchmark gets the rest.
+/// The fraction of the remaining time that each part may use. The benchmark gets the rest.
 const CROSS_CHECK_SHARE: f64 = 0.5;
 const REPEATABILITY_SHARE: f64 = 0.15;
 
@@ -59,7 +59,7 @@ pub fn report(arguments: &Arguments) -> Outcome {
         summary::lines(&report).iter().try_for_each(|(topic, text)| output::line(format_args!("{topic:<16}{text}")))
     };
     output::note(format_args!("wrote {} and {}", markdown_path.display(), json_path.display()));
-    // A reader that has gone must not hide a failure.
+    // A failure takes priority over a closed pipe, which would exit with success.
     if report.passed { printed } else { Err(format!("failed: {}", report.failures().join("; ")).into()) }
 }
 

@@ -1,4 +1,4 @@
-//! Keeps paths out of the report, which users publish. Drivers' messages have them, and they name the user.
+//! Removes paths from the report, which users publish. Paths appear in drivers' messages, and contain the user's name.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ pub fn scrub(message: &str) -> String {
     without_paths(message, [env::current_dir().ok(), program, env::home_dir()].into_iter().flatten().collect())
 }
 
-/// A path that has a space is recognised only as far as it is one of the known folders.
+/// A path with spaces is recognised only as far as it matches one of the known folders.
 fn without_paths(message: &str, mut known: Vec<PathBuf>) -> String {
     known.retain(|folder| folder.parent().is_some());
     known.sort_by_key(|folder| std::cmp::Reverse(folder.as_os_str().len()));
@@ -19,7 +19,7 @@ fn without_paths(message: &str, mut known: Vec<PathBuf>) -> String {
     shortened.split_whitespace().map(|word| if is_path(word) { STAND_IN } else { word }).collect::<Vec<_>>().join(" ")
 }
 
-/// Units such as `mm/s` are not.
+/// Units such as `mm/s` do not count as paths.
 fn is_path(word: &str) -> bool {
     let word = word.trim_start_matches(['"', '\'', '`', '(']);
     word.contains('\\')

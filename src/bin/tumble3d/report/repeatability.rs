@@ -1,4 +1,4 @@
-//! Runs each scene twice on each back end, in ways that differ in timing, and compares the bits.
+//! Runs each scene twice on each back end, with different timing, and compares the state hashes.
 
 use super::budget::{self, Budget};
 use super::plan::Plan;
@@ -31,7 +31,7 @@ pub struct Runs {
 
 pub fn test_all(worker: &mut Supervisor, plan: &Plan, has_gpu: bool, budget: &Budget) -> Vec<Repetition> {
     let sides = Side::all(has_gpu);
-    // The CPU is mostly done early, which leaves its time to the GPU.
+    // The CPU goes first: it usually finishes early, which leaves its spare time to the GPU.
     let tests: Vec<_> =
         sides.iter().rev().flat_map(|&side| plan.repeated_scenes.iter().map(move |it| (it, side))).collect();
     let test = |(done, &(scene, side)): (usize, &(&String, Side))| {
@@ -43,7 +43,7 @@ pub fn test_all(worker: &mut Supervisor, plan: &Plan, has_gpu: bool, budget: &Bu
     tests.iter().enumerate().map(test).collect()
 }
 
-/// The first run waits for each step, and has one thread. The second has steps in flight, and several threads.
+/// The first run uses one thread and waits for each step. The second uses several threads and queues its steps.
 pub fn repeat(name: &str, backend: &Backend, setup: &Setup, steps_wanted: u64, seconds: f64) -> Outcome<Runs> {
     let source = Source::BuiltIn(Scene::named(name)?);
     let with_threads = |threads: usize| match backend.is_gpu() {
@@ -51,7 +51,7 @@ pub fn repeat(name: &str, backend: &Backend, setup: &Setup, steps_wanted: u64, s
         false => Setup { threads: threads.try_into().ok(), ..setup.clone() }.cpu(),
     };
     let (mut world, mut play) = setup.world(&with_threads(1)?, &source)?;
-    // A driver may still compile in the first step.
+    // The first step is not timed, since a driver may still be compiling in it.
     play.timed_step(&mut world)?;
     let (start, mut steps) = (Instant::now(), 1);
     while steps < steps_wanted && start.elapsed().as_secs_f64() < 0.5 * seconds {

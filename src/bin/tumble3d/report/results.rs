@@ -1,4 +1,4 @@
-//! The whole report, as its JSON has it.
+//! The complete report, in the shape of its JSON.
 
 use super::agreement::Agreement;
 use super::device::Adapter;
@@ -16,7 +16,7 @@ pub struct Report {
     pub quick: bool,
     pub budget_s: u64,
     pub elapsed_s: f64,
-    /// Nothing that ran has failed.
+    /// No task that ran has failed.
     pub passed: bool,
     pub machine: Machine,
     pub gpu: Status<Adapter>,
@@ -27,7 +27,7 @@ pub struct Report {
 }
 
 impl Report {
-    /// What each task was, and how it ended.
+    /// Each task's description and final status.
     pub fn endings(&self) -> Vec<(String, Status<()>)> {
         let mut all = vec![("opening the GPU".into(), self.gpu.ending())];
         if let Some(Startup { first_world, all_kernels, .. }) = &self.startup {
@@ -38,7 +38,7 @@ impl Report {
             let difference = check.difference().map(|place| Status::Failed { reason: format!("they differ {place}") });
             all.push((format!("the cross-check of {}", check.scene), difference.unwrap_or(check.status.ending())));
         }
-        // One scene may be too slow for its time, but a GPU that finishes none has most likely hung.
+        // One scene may be too slow for its time limit, but a GPU that finishes none has most likely hung.
         let statuses = || self.cross_check.iter().map(|check| &check.status);
         if statuses().any(|it| matches!(it, Status::TimedOut { .. })) && statuses().all(|it| it.result().is_none()) {
             all.push(("the cross-check".into(), Status::Failed { reason: "no scene finished in its time".into() }));
@@ -55,7 +55,7 @@ impl Report {
         all
     }
 
-    /// The tasks that failed, in words.
+    /// The descriptions of the tasks that failed.
     pub fn failures(&self) -> Vec<String> {
         let failure = |(what, ending): (String, Status<()>)| ending.failure().map(|_| what);
         self.endings().into_iter().filter_map(failure).collect()

@@ -13,24 +13,24 @@ use tumble3d::{Backend, BodyKind, Phase, World};
 
 /// Each of the three measurements takes at least this many steps.
 const LEAST_STEPS: u64 = 3;
-/// Steps in flight are timed in this many batches, each with one wait at its end.
+/// Queued steps are timed in this many batches, with one wait at the end of each.
 const BATCHES: u64 = 3;
-/// A pile changes as it settles, so a fast back end must not get far ahead of a slow one.
+/// Steps per measurement are capped: a pile changes as it settles, so a fast back end must not get far ahead.
 const MOST_STEPS: u64 = 100;
-/// All that are taken after the warm-up, however slow they are.
+/// The total number of steps after the warm-up, however slow they are.
 pub const LEAST_TIMED_STEPS: u64 = (BATCHES + 2) * LEAST_STEPS;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Sample {
     pub contact_count: usize,
     pub bytes: u64,
-    /// Building the world and warming it up, without compiling.
+    /// The time to build the world and warm it up, excluding kernel compilation.
     pub setup_s: f64,
-    /// Wall time with steps in flight, as a game has them: the median batch.
+    /// Wall time per step with steps queued as in a game, from the median batch.
     pub ms_per_step: f64,
-    /// Wall time when each step is waited for: the median.
+    /// Median wall time per step when waiting for each.
     pub ms_waited: f64,
-    /// The sum of the phases. On a GPU they come from timestamps, so this is `None` without those.
+    /// The sum of the phase times. `None` on a GPU without timestamp queries.
     pub ms_in_phases: Option<f64>,
     pub phases_ms: Map<String, Value>,
     pub dispatches: u32,
@@ -43,7 +43,7 @@ pub struct Sample {
 pub struct Kernel {
     pub phase: String,
     pub name: String,
-    /// Both are means for a step.
+    /// This field and `ms` are means per step.
     pub dispatches: f64,
     pub ms: f64,
 }
@@ -83,7 +83,7 @@ pub fn measure(name: &str, backend: &Backend, warm_up_steps: u32, seconds: f64) 
     })
 }
 
-/// Also returns the count of dynamic bodies. The scene's own memory is freed before the first step.
+/// Builds the world and counts its dynamic bodies. The scene description is freed before the first step.
 fn build(name: &str, backend: &Backend) -> Outcome<(World, Running, usize)> {
     let source = Source::BuiltIn(Scene::named(name)?);
     let mut world = World::on(backend);
@@ -103,7 +103,7 @@ fn time_in_flight(world: &mut World, steps: u64) -> Outcome<f64> {
     Ok(output::ms_each(batches[batches.len() / 2], steps))
 }
 
-/// Empty without timestamps. It slows the step, so it comes last.
+/// Per-kernel timing slows the step, so call this last. The result is empty without timestamp queries.
 fn time_kernels(world: &mut World, steps: u64) -> Outcome<Vec<Kernel>> {
     device::time_kernels(world);
     let mut totals: Vec<(Phase, &str, u32, Duration)> = Vec::new();

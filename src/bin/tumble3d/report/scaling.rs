@@ -1,4 +1,4 @@
-//! The benchmark: each family of scenes on each back end, at growing sizes, until time or memory runs out.
+//! The benchmark: each family of scenes on each back end, at increasing sizes, until time or memory runs out.
 
 use super::budget::{self, Budget};
 use super::crossover::{Crossover, Point};
@@ -10,9 +10,9 @@ use super::supervisor::Supervisor;
 use super::task::{Side, Status, Task};
 use serde::Serialize;
 
-/// Host memory that a body takes apart from the simulation's buffers: its description, its records and their uploads.
+/// Host memory per body outside the simulation's buffers: its description, its records and their uploads.
 const HOST_BYTES_PER_BODY: f64 = 2500.0;
-/// The most that a size may take of the memory that is free.
+/// The fraction of the free memory that one size may use.
 const MEMORY_SHARE: f64 = 0.8;
 
 struct Family {
@@ -21,7 +21,7 @@ struct Family {
     /// The N of each scene `name:N`.
     sizes: [u32; 9],
     bodies_per_n: u32,
-    /// After these its bodies have landed, and its buffers have grown.
+    /// Steps until the bodies have landed and the buffers have grown.
     warm_up_steps: u32,
 }
 
@@ -69,12 +69,12 @@ impl Size {
     }
 }
 
-/// One family on one back end.
+/// The measurements of one family on one back end.
 struct Series {
     family: &'static Family,
     side: Side,
     buffers_are_on_host: bool,
-    /// For its sizes so far.
+    /// One status per size tried so far.
     statuses: Vec<Status<Sample>>,
 }
 
@@ -94,7 +94,7 @@ pub fn measure_all(worker: &mut Supervisor, plan: &Plan, adapter: Option<&Adapte
     all.chunks(sides.len()).map(|series| Benchmark::of(series, adapter)).collect()
 }
 
-/// Taking the cheapest next measures the most sizes, and has the back ends take turns as a machine's speed drifts.
+/// Running the cheapest next measures the most sizes, and interleaves the back ends, which cancels drift in speed.
 fn cheapest<'a>(all: &'a mut [Series], plan: &Plan) -> Option<&'a mut Series> {
     let has_more =
         |series: &Series| series.next_size().is_some_and(|n| n * series.family.bodies_per_n <= plan.max_bodies);
@@ -106,14 +106,14 @@ impl Series {
         self.family.sizes.get(self.statuses.len()).copied()
     }
 
-    /// The largest sample so far, and how many times as large the next size is.
+    /// The largest sample so far, and the ratio of the next size to it.
     fn last_sample(&self) -> Option<(&Sample, f64)> {
         let mut measured = self.statuses.iter().zip(self.family.sizes).rev();
         let (sample, size) = measured.find_map(|(status, size)| Some((status.result()?, size)))?;
         Some((sample, f64::from(self.next_size()?) / f64::from(size)))
     }
 
-    /// It assumes that time is proportional to bodies, which is too much for a GPU that they do not yet fill.
+    /// Estimates the next size's time as proportional to its bodies, which overestimates for a GPU not yet saturated.
     fn next_seconds(&self) -> f64 {
         let seconds = |sample: &Sample| sample.setup_s + 1e-3 * sample.ms_waited * LEAST_TIMED_STEPS as f64;
         self.last_sample().map_or(0.0, |(sample, growth)| growth * seconds(sample))
@@ -133,7 +133,7 @@ impl Series {
         worker.run(&Task::Time { scene, side: self.side, warm_up_steps, seconds }, limit)
     }
 
-    /// Why the next size is not to be tried. One that fails may be alone in that, but two end the series.
+    /// The reason to skip the next size, if any. One failure may be isolated, but two end the series.
     fn obstacle(&self, seconds_left: f64, free_bytes: Option<u64>) -> Option<Status<Sample>> {
         let failures = self.statuses.iter().filter_map(Status::failure).count();
         let gib = |bytes: f64| bytes / f64::from(1 << 30);
@@ -163,7 +163,7 @@ impl Series {
 }
 
 impl Benchmark {
-    /// From one family's series.
+    /// Combines one family's series, one per back end.
     fn of(series: &[Series], adapter: Option<&Adapter>) -> Self {
         let family = series[0].family;
         let status = |side, index: usize| series.iter().find(|it| it.side == side).map(|it| it.statuses[index].clone());
@@ -193,7 +193,7 @@ mod tests {
     use super::*;
     use tumble3d::BodyKind;
 
-    /// Of `mixed`, whose second size is three times its first.
+    /// A series of `mixed`, whose second size is three times its first.
     fn series(statuses: impl IntoIterator<Item = Status<Sample>>) -> Series {
         Series { family: &FAMILIES[1], side: Side::Gpu, buffers_are_on_host: true, statuses: Vec::from_iter(statuses) }
     }

@@ -1,4 +1,4 @@
-//! How long it takes to open the GPU, to get a first world going, and to compile the other kernels.
+//! Times start-up: opening the GPU, starting a first world, and compiling the remaining kernels.
 
 use super::budget::Budget;
 use super::device::{self, Adapter, CompiledKernel};
@@ -12,7 +12,7 @@ use tumble3d::scenes::Scene;
 use tumble3d::{Backend, World};
 
 pub const SCENE: &str = "wall:20";
-/// The most that each of the three may take of the time that is left. It is large, as all else needs the kernels.
+/// The fraction of the remaining time that each start-up task may use. It is large, as later tasks need the kernels.
 const SHARE: f64 = 0.5;
 
 #[derive(Serialize)]
@@ -26,22 +26,22 @@ pub struct Startup {
 pub struct FirstWorld {
     pub kernel_count: usize,
     pub compile_s: f64,
-    /// Some drivers leave most of the compiling until a kernel first runs.
+    /// Some drivers defer most compilation until a kernel first runs.
     pub first_step_s: f64,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct AllKernels {
-    /// For those that the first world did not need.
+    /// The time to compile the kernels that the first world did not need.
     pub compile_s: f64,
-    /// All of them, the slowest first.
+    /// Every kernel, slowest to compile first.
     pub kernels: Vec<CompiledKernel>,
 }
 
-/// The adapter and the seconds that it took to open, or why there is none.
+/// The adapter and the seconds taken to open it, or the reason that there is none.
 type Opening = Result<(Adapter, f64), String>;
 
-/// A machine that has no GPU has not failed, so its adapter is left out.
+/// Having no GPU is not a failure, so the adapter's status is then `LeftOut`.
 pub fn measure(worker: &mut Supervisor, budget: &Budget) -> (Status<Adapter>, Option<Startup>) {
     let mut open_s = None;
     let adapter = worker.run(&Task::Open, SHARE * budget.left()).and_then(|opening: Opening| match opening {

@@ -6,7 +6,7 @@ use super::scaling::Benchmark;
 use super::task::{Side, Status};
 use indicatif::HumanCount;
 
-/// A topic and its text.
+/// The summary, as pairs of topic and text.
 pub fn lines(report: &Report) -> Vec<(String, String)> {
     let mut lines = vec![("Result".into(), result(report)), ("GPU".into(), gpu(report))];
     if let Some(startup) = &report.startup {
@@ -64,7 +64,7 @@ fn cross_check(report: &Report) -> String {
     format!("{agreeing} of {} scenes agree with the CPU{shortened}", checks.len())
 }
 
-/// What to call a back end beside its times.
+/// The name of a back end in tables of times.
 pub fn label(report: &Report, side: Side) -> &'static str {
     match side {
         Side::Cpu => "CPU",
@@ -106,7 +106,7 @@ pub fn count(number: impl Into<u64>) -> String {
     HumanCount(number.into()).to_string()
 }
 
-/// To three digits, or to a thousandth.
+/// Formats to three significant digits, with at most three decimals.
 pub fn figure(value: f64) -> String {
     let decimals = [100.0, 10.0, 1.0].iter().filter(|&&bound| value < bound).count();
     format!("{value:.decimals$}")

@@ -1,4 +1,4 @@
-//! Hands tasks to a worker process, stops it when its time is up, and starts another after it has ended.
+//! Sends tasks to a worker process, kills it when its time is up, and starts a new one when needed.
 
 use super::budget::Budget;
 use super::plan::Arguments;
@@ -11,21 +11,21 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-/// No task is begun with fewer seconds than this.
+/// A task is not started with less time than this, s.
 const LEAST_SECONDS: f64 = 0.25;
-/// A process that is stuck in a driver may never end, so it is waited for only this long.
+/// How long to wait for a worker to exit, since one that is stuck in a driver may never do so.
 const EXIT_WAIT: Duration = Duration::from_millis(500);
-/// How Rust's last words begin when an allocation fails.
+/// The start of the message that Rust prints when an allocation fails.
 const ALLOCATION_FAILURE: &str = "memory allocation of";
 
 pub struct Supervisor {
     command: Command,
     worker: Option<Worker>,
-    /// The whole run's.
+    /// The time budget of the whole run.
     budget: Budget,
-    /// Whether compiling every kernel has worked once, so that a new worker should do the same.
+    /// Whether compiling all kernels has succeeded before, in which case each new worker compiles them first.
     compiles: bool,
-    /// What the last task took, without any compiling before it.
+    /// The last task's duration, excluding any compilation before it.
     pub last_seconds: f64,
 }
 
@@ -50,9 +50,9 @@ impl Supervisor {
         Ok(Self { command, worker: None, budget, compiles: false, last_seconds: 0.0 })
     }
 
-    /// Stops the task after `limit` seconds, or at the end of the run's time.
+    /// Runs a task, stopping it after `limit` seconds or when the run's budget ends.
     pub fn run<T: DeserializeOwned>(&mut self, task: &Task, limit: f64) -> Status<T> {
-        // A slow compiler would otherwise use up the task's time, and so end this worker too.
+        // Compile separately, or a slow compiler would use up the task's time and get this worker killed too.
         let is_new = !self.worker.as_ref().is_some_and(|worker| worker.has_kernels);
         if is_new && self.compiles && task.needs_kernels() && limit >= LEAST_SECONDS {
             let status = self.run_alone::<IgnoredAny>(&Task::CompileAll, self.budget.left() - limit);
@@ -84,7 +84,7 @@ impl Supervisor {
     fn ask(&mut self, task: &Task, limit: f64) -> io::Result<Status<serde_json::Value>> {
         let mut worker = self.worker.take().map_or_else(|| Worker::start(&mut self.command), Ok)?;
         let line = serde_json::to_string(task)? + "\n";
-        // If the worker has gone, the wait below says how.
+        // If the worker has exited, the wait below reports how.
         _ = worker.process.stdin.as_mut().map(|input| input.write_all(line.as_bytes()));
         Ok(match worker.messages.recv_timeout(Duration::from_secs_f64(limit)) {
             Ok(Message::Reply(Reply { status, needs_restart })) => {
@@ -108,7 +108,7 @@ impl Worker {
         let (sender, messages) = mpsc::channel();
         let mut process = command.spawn()?;
         let (replies, errors, alarm) = (process.stdout.take(), process.stderr.take(), sender.clone());
-        // Some drivers print to standard output, so a line that is no reply is passed over.
+        // Some drivers print to standard output, so lines that are not replies are ignored.
         for_each_line(replies, move |line| _ = serde_json::from_str(line).map(|it| sender.send(Message::Reply(it))));
         for_each_line(errors, move |line| {
             _ = writeln!(io::stderr().lock(), "{line}");
@@ -137,7 +137,7 @@ impl Drop for Worker {
     }
 }
 
-/// On a thread of its own, until the pipe closes.
+/// Reads lines on a new thread until the pipe closes.
 fn for_each_line(pipe: Option<impl Read + Send + 'static>, mut take: impl FnMut(&str) + Send + 'static) {
     let lines = pipe.into_iter().flat_map(|pipe| BufReader::new(pipe).split(b'\n').map_while(Result::ok));
     thread::spawn(move || lines.for_each(|line| take(&String::from_utf8_lossy(&line))));

@@ -1,9 +1,10 @@
-//! What a worker is asked to do, and what can come of it. Each message is a line of JSON.
+//! The messages between the supervisor and a worker: tasks and their outcomes, each one line of JSON.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::fmt;
 
+/// The back end that a task runs on.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Side {
@@ -31,6 +32,7 @@ pub struct Reply {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "status", rename_all = "snake_case")]
 pub enum Status<T> {
+    /// The task finished.
     Done {
         result: T,
     },
@@ -38,22 +40,22 @@ pub enum Status<T> {
     Failed {
         reason: String,
     },
-    /// The device or the host cannot hold it. That is a result, and no failure.
+    /// The scene does not fit on the device or the host. That is a finding, not a failure.
     TooLarge {
         reason: String,
     },
-    /// It was begun, and stopped when its time was up.
+    /// The task was stopped at its time limit.
     TimedOut {
         reason: String,
     },
-    /// It was never begun.
+    /// The task was never started.
     LeftOut {
         reason: String,
     },
 }
 
 impl Side {
-    /// Those that a machine has.
+    /// The back ends that a machine has.
     pub fn all(has_gpu: bool) -> &'static [Self] {
         if has_gpu { &[Self::Gpu, Self::Cpu] } else { &[Self::Cpu] }
     }
@@ -66,7 +68,7 @@ impl fmt::Display for Side {
 }
 
 impl Task {
-    /// Whether it runs a scene on the GPU, and so counts on kernels that are compiled.
+    /// Whether the task runs a scene on the GPU, and so needs compiled kernels.
     pub fn needs_kernels(&self) -> bool {
         matches!(
             self,
@@ -108,7 +110,7 @@ impl<T> Status<T> {
         if let Self::Failed { reason } = self { Some(reason) } else { None }
     }
 
-    /// The result, or else in words why there is none.
+    /// The result, or a message that says why there is none.
     pub fn explained(&self) -> Result<&T, String> {
         match self {
             Self::Done { result } => Ok(result),
@@ -119,7 +121,7 @@ impl<T> Status<T> {
         }
     }
 
-    /// The same without the result.
+    /// This status without its result.
     pub fn ending(&self) -> Status<()> {
         match self {
             Self::Done { .. } => Status::Done { result: () },

@@ -1,4 +1,4 @@
-//! The process that runs the worlds. It reads tasks from standard input, and keeps its GPU open between them.
+//! The worker process that runs the worlds. It reads tasks from standard input, and keeps its GPU open between them.
 
 use super::plan::Arguments;
 use super::task::{Reply, Side, Status, Task};
@@ -15,7 +15,7 @@ use tumble3d::Backend;
 use tumble3d::scenes::Scene;
 
 struct Worker {
-    /// Those that the other commands have by default.
+    /// The default options of the other commands.
     options: Options,
     cpu: Backend,
     gpu: Option<Backend>,
@@ -46,14 +46,14 @@ pub fn serve(arguments: &Arguments) -> Outcome {
                 Status::Failed { reason: privacy::scrub(&format!("it panicked: {}", message.unwrap_or("no message"))) }
             }
         };
-        // The empty line ends any that a driver has begun.
+        // The empty line terminates any partial line that a driver has printed.
         output::line("")?;
         output::json(&Reply { status, needs_restart })?;
     }
     Ok(())
 }
 
-/// The process ends as soon as its input does, even within a task, so it never outlives a supervisor that was killed.
+/// Exits the process when its input closes, even during a task, so that it never outlives a killed supervisor.
 fn input_lines() -> mpsc::Receiver<String> {
     let (sender, lines) = mpsc::channel();
     thread::spawn(move || {
@@ -74,7 +74,7 @@ fn status_of(error: &(dyn Error + 'static)) -> Status<Value> {
     }
 }
 
-/// By way of text, so that an `f32` keeps its short form.
+/// Converts through text, so that an `f32` keeps its short decimal form.
 fn value(result: impl Serialize) -> Outcome<Value> {
     Ok(serde_json::from_str(&serde_json::to_string(&result)?)?)
 }
@@ -108,7 +108,7 @@ impl Worker {
         }
     }
 
-    /// Brings about the fault that `--rehearse` names for the task's scene.
+    /// Injects the fault that `--rehearse` names for the task's scene.
     fn rehearse(&mut self, task: &Task, faults: &[String]) -> Outcome {
         let fault =
             task.scene().and_then(|scene| faults.iter().find_map(|it| it.strip_prefix(scene)?.strip_prefix('=')));

@@ -1,4 +1,4 @@
-//! The overlay of bones and of the colliders that push spring bones.
+//! The debug overlay of skeletons, spring bones and their colliders.
 
 use std::f32::consts::TAU;
 use tumble3d::Result;
@@ -7,7 +7,7 @@ use tumble3d::io::Document;
 use tumble3d::render::LineVertex;
 use tumble3d::spring::{ColliderShape, Mount, RigDesc, RigHandle, Springs};
 
-/// With no alpha, a line is drawn over everything.
+/// A line with zero alpha is drawn on top of everything.
 const SKELETON: [u8; 4] = [255, 255, 255, 0];
 const SPRING: [u8; 4] = [255, 230, 0, 0];
 const OUTSIDE: [u8; 4] = [255, 0, 200, 0];
@@ -41,7 +41,7 @@ impl Lines {
         [u, v, -u, -v].into_iter().for_each(|side| self.line([a, b].map(|end| end + side * radius), color));
     }
 
-    /// From each joint of a skin to its parent, if that is one too.
+    /// Draws a line from each skin joint to its parent, if the parent is a joint too.
     pub fn skeletons(&mut self, document: &Document, worlds: &[Mat4]) {
         let mut is_joint = vec![false; worlds.len()];
         document.skins().iter().flat_map(|skin| &skin.joints).for_each(|&joint| is_joint[joint] = true);
@@ -52,12 +52,12 @@ impl Lines {
         }
     }
 
-    /// A plane is drawn as rings out to `reach`, with its normal. On a GPU this waits.
+    /// Draws a rig's bones and colliders. A plane is shown as its normal and rings out to `reach`. Waits for the GPU.
     pub fn rig(&mut self, springs: &Springs, rig: RigHandle, desc: &RigDesc, reach: f32) -> Result<()> {
         let (bones, scale) = (springs.transforms(rig)?, springs.root(rig)?.scale.x);
         bones.iter().filter(|bone| bone.swings()).for_each(|bone| self.line([bone.position(), bone.tail], SPRING));
         for collider in &desc.colliders {
-            // No scene and no file has a collider off its rig.
+            // Built-in scenes and files mount colliders only on the rig's own nodes.
             let Mount::Node(node) = collider.mount else { continue };
             let (frame, color) = (bones[node].matrix(), if collider.inside { INSIDE } else { OUTSIDE });
             let placed = |point| frame.transform_point3(point);

@@ -4,13 +4,13 @@ use std::f32::consts::FRAC_PI_2;
 use tumble3d::glam::camera::rh::{proj::directx, view::look_at_mat4};
 use tumble3d::glam::{Mat4, Quat, Vec2, Vec3};
 
-/// From the top of the picture to the bottom, rad.
+/// The vertical field of view, rad.
 const FIELD_OF_VIEW: f32 = 0.7;
-/// The turn for a drag across the picture's height, rad.
+/// The rotation for a drag across the viewport's height, rad.
 const ORBIT_RATE: f32 = 4.0;
-/// A pitch from which hills hide little, rad.
+/// A pitch high enough that hills hide little, rad.
 const HILL_PITCH: f32 = 0.42;
-/// Enough to one side to show depth, rad.
+/// The yaw away from a straight front view, enough to show depth, rad.
 const FRONT_YAW: f32 = -0.4;
 
 #[derive(Clone, Copy)]
@@ -33,7 +33,7 @@ pub struct Camera {
 }
 
 impl Camera {
-    /// One that has this box in a picture of this shape, and stands on the downhill side of a ground with this normal.
+    /// A camera that fits a box in view at this aspect ratio, on the downhill side of a ground with normal `up`.
     pub fn framing([low, high]: [Vec3; 2], aspect: f32, up: Vec3) -> Self {
         let half = 0.5 * (high - low);
         let across = half.with_y(0.0).length();
@@ -46,7 +46,7 @@ impl Camera {
         }
     }
 
-    /// Stands it nearly in front of what faces this way, as a turn about Y from +Z.
+    /// Moves the camera to nearly in front of a model, whose heading `front` is an angle about Y from +Z.
     pub fn face(&mut self, front: f32) {
         self.yaw = front + FRONT_YAW;
     }
@@ -59,7 +59,7 @@ impl Camera {
         Quat::from_rotation_y(self.yaw) * Quat::from_rotation_x(-self.pitch)
     }
 
-    /// The level direction in which it looks.
+    /// The horizontal view direction.
     pub fn ahead(&self) -> Vec3 {
         Quat::from_rotation_y(self.yaw) * Vec3::NEG_Z
     }
@@ -68,13 +68,13 @@ impl Camera {
         self.focus + self.rotation() * Vec3::Z * self.distance
     }
 
-    /// Depth runs from one, near, to zero at infinity, which keeps its precision at any range.
+    /// Uses reversed Z, from one at the near plane to zero at infinity, which keeps depth precise at any range.
     pub fn world_to_clip(&self, aspect: f32) -> Mat4 {
         let lens = directx::perspective_infinite_reverse(FIELD_OF_VIEW, aspect, 0.01 * self.distance);
         lens * look_at_mat4(self.eye(), self.focus, Vec3::Y)
     }
 
-    /// Here and below, a place or a drag is in heights of the picture, from its centre, with Y down.
+    /// Here and below, screen positions and drags are in viewport heights, from the centre, with Y down.
     pub fn ray(&self, place: Vec2) -> Ray {
         Ray { origin: self.eye(), direction: (self.across(place) - self.rotation() * Vec3::Z).normalize() }
     }

@@ -1,4 +1,4 @@
-//! What the keys and the mouse do.
+//! Keyboard and mouse input, and the actions that it triggers.
 
 use super::camera::{Camera, Ray};
 use super::hand::Hand;
@@ -72,13 +72,13 @@ pub const KEYS: &[(Key, Action, &str)] = &[
 pub const MOUSE: &[(&str, &str)] =
     &[("Drag", "move a body, or orbit"), ("Right drag", "pan"), ("Wheel", "zoom"), ("Drop a file", "open glTF or VRM")];
 
-/// The zoom for a point of scrolling.
+/// The logarithm of the zoom factor per point scrolled.
 const ZOOM_RATE: f32 = 0.003;
 
-/// The share of the bodies on each side that framing leaves out, as they have flown far or fallen off the world.
+/// The fraction of bodies on each side that framing ignores, as they may have flown far or fallen off the world.
 const STRAYS: f32 = 0.02;
 
-/// A key that has just gone down. Only stepping repeats while its key is held.
+/// The key that an event presses, if any. Only the single-step key auto-repeats.
 fn fresh_key(event: &egui::Event) -> Option<Key> {
     let &egui::Event::Key { key, pressed: true, repeat, modifiers, .. } = event else { return None };
     (modifiers.is_none() && (!repeat || key == Key::N)).then_some(key)
@@ -89,13 +89,13 @@ pub struct Controls {
     pub hand: Option<Hand>,
     pub hidden: bool,
     pub quit: bool,
-    /// The last thing that went wrong.
+    /// The last error, which the panel shows.
     pub fault: Option<Fault>,
-    /// The picture's width over its height.
+    /// The viewport's width divided by its height.
     aspect: f32,
-    /// A panel had the focus or an open list as the last frame ended, so Escape and Space are its own.
+    /// A panel had keyboard focus or an open popup at the end of the last frame, so it gets Escape and Space.
     panel_busy: bool,
-    /// Print a line for each event.
+    /// Print a line of JSON for each event.
     json: bool,
 }
 
@@ -111,7 +111,7 @@ impl Controls {
         if self.json { output::json(&details) } else { Ok(()) }
     }
 
-    /// Puts it in the panel, which then shows.
+    /// Shows an error in the panel, and unhides the panel if the error is new.
     pub fn fail(&mut self, fault: Fault) -> Outcome {
         let is_new = self.fault.as_ref().is_none_or(|last| last.message != fault.message);
         let details = json!({ "message": fault.message, "scenery": fault.scenery.is_some() });
@@ -119,7 +119,7 @@ impl Controls {
         if is_new { self.report("error", details) } else { Ok(()) }
     }
 
-    /// Takes the input that no panel wants, and then acts on it and on the panels' actions.
+    /// Handles the input that no panel consumed, and then performs the resulting actions and those from the panels.
     pub fn update(&mut self, ui: &egui::Ui, session: &mut Session, mut actions: Vec<Action>) -> Outcome {
         let area = ui.max_rect();
         self.aspect = area.width().max(1.0) / area.height().max(1.0);
@@ -157,7 +157,7 @@ impl Controls {
                 .extend(keys.into_iter().filter_map(|key| Some(KEYS.iter().find(|known| known.0 == key)?.1.clone())));
         }
         self.panel_busy = ui.ctx().egui_wants_keyboard_input() || ui.ctx().any_popup_open();
-        // From a panel, the toys aim at the middle of the picture.
+        // While the pointer is over a panel, the tools aim at the centre of the viewport.
         let ray = ray_at(&self.camera, pointer.filter(|_| view.contains_pointer()).unwrap_or(area.center()));
         actions.into_iter().try_for_each(|action| self.act(&action, session, ray))
     }
@@ -175,7 +175,7 @@ impl Controls {
         self.hand.take().map_or(Ok(()), |_| Ok(session.world.watch(Watch::Nothing)?))
     }
 
-    /// Takes the player out of the world, and unless it was of this kind, puts a car or a character where the camera looks.
+    /// Removes the player, and unless it was of the requested kind, adds a car or a character at the camera's focus.
     pub fn toggle_player(&mut self, session: &mut Session, in_car: bool) -> Outcome {
         if let Some(mut player) = session.player.take() {
             player.leave(&mut session.world)?;
@@ -239,7 +239,7 @@ impl Controls {
             (self.camera, self.fault) = (session.camera(session.stage, self.aspect), None);
         }
         if matches!(action, Action::Settings(_) | Action::Switch | Action::Reset) {
-            // It may have been the cure.
+            // The action may have fixed the error.
             self.fault.take_if(|fault| fault.scenery.is_none());
         }
         if self.json { self.report_action(action, session) } else { Ok(()) }

@@ -1,26 +1,26 @@
-//! Motion for a file that has none of its own: a humanoid dances, and other spring bones are swayed from side to side.
+//! Procedural animation for a file with none of its own: a humanoid dances, and other rigs sway from side to side.
 
 use std::collections::BTreeMap;
 use std::f32::consts::{PI, TAU};
 use tumble3d::glam::{EulerRot, Quat, Vec3, vec3};
 use tumble3d::io::{Avatar, Document, Transform};
 
-/// From one side to the other and back, s.
+/// The period of one bar, from one side to the other and back, s.
 const BAR: f32 = 1.5;
-/// It starts and stops over this time, s.
+/// The time to fade the animation in or out, s.
 const FADE: f32 = 0.6;
-/// The sway of what is no humanoid, as a share of its chains' reach.
+/// The sway amplitude of a non-humanoid rig, as a fraction of its chains' reach.
 const SWAY: f32 = 0.25;
 
 pub struct Dance {
     pub is_on: bool,
-    /// In bars, of which every fourth repeats.
+    /// The time in bars. The animation repeats every four.
     time: f32,
     size: f32,
     humanoid: BTreeMap<String, usize>,
-    /// From the frame of a figure that faces +Z to the world's.
+    /// The rotation from the frame of a figure that faces +Z to the world frame.
     turn: Quat,
-    /// The top nodes of what is no humanoid, and how far they go.
+    /// The root nodes of a non-humanoid rig, and their sway amplitude in m.
     swayed: Vec<usize>,
     reach: f32,
 }
@@ -48,12 +48,12 @@ impl Dance {
         self.size = (self.size + time_step / if self.is_on { FADE } else { -FADE }).clamp(0.0, 1.0);
     }
 
-    /// A wave with this many crests in a bar, behind by a share of one.
+    /// A faded sine wave with `rate` cycles per bar, delayed by `lag` cycles.
     fn wave(&self, rate: f32, lag: f32) -> f32 {
         self.size * self.size * (3.0 - 2.0 * self.size) * (TAU * (rate * self.time - lag)).sin()
     }
 
-    /// The local transform of each node that it moves.
+    /// The local transform of each animated node.
     pub fn locals(&self, document: &Document) -> Vec<(usize, Transform)> {
         let sway = |&node: &usize| {
             let mut local = document.nodes()[node].local;
@@ -66,7 +66,7 @@ impl Dance {
     }
 }
 
-/// Works in the frame of a figure at rest that faces +Z, with +X to its left, so the bones' own axes do not matter.
+/// Poses a humanoid in the frame of its rest pose, facing +Z with +X to its left, so the bones' own axes do not matter.
 struct Figure<'a> {
     dance: &'a Dance,
     document: &'a Document,
@@ -74,7 +74,7 @@ struct Figure<'a> {
 }
 
 impl Figure<'_> {
-    /// From one bone to another, at rest.
+    /// The offset from one bone to another in the rest pose.
     fn way(&self, from: &str, to: &str) -> Option<Vec3> {
         let at = |name| Some(self.document.nodes()[*self.dance.humanoid.get(name)?].world.w_axis.truncate());
         Some(self.dance.turn.conjugate() * (at(to)? - at(from)?))
@@ -96,7 +96,7 @@ impl Figure<'_> {
         let dance = self.dance;
         let wave = |rate, lag, height: f32| height * dance.wave(rate, lag);
         let turned = |yaw, pitch, roll| Quat::from_euler(EulerRot::YXZ, yaw, pitch, roll);
-        // The knees give on each beat, and the hips go down and aside as far as leaves the feet where they are.
+        // The knees bend on each beat, and the hips move down and sideways just enough to keep the feet planted.
         let (bend, lean) = (wave(1.0, 0.0, 0.65).powi(2), wave(1.0, 0.0, 0.13));
         let leg = self.way("leftUpperLeg", "leftFoot").map_or(0.0, Vec3::length) * vec3(0.0, 1.0, 0.0);
         let hips = turned(wave(0.5, 0.0, 0.3), 0.0, wave(1.0, 0.0, 0.05));

@@ -1,4 +1,4 @@
-// The viewer's picture. The engine's `render::WGSL` stands in front of this, and the constants of `pipelines.rs`.
+// Draws bodies, the sky and debug lines. `pipelines.rs` prepends the engine's `render::WGSL` and some constants.
 
 struct Frame {
     world_to_clip: mat4x4f,
@@ -9,13 +9,13 @@ struct Frame {
     to_sun: vec3f,
     // The size of a texel of the shadow map, m.
     shadow_texel: f32,
-    // The distance at which haze has taken most of a colour, and that between the grid's lines.
+    // The distance at which haze dominates a colour, and the spacing of the grid lines, m.
     haze: f32,
     grid: f32,
     held: u32,
-    // Whether the target takes linear colours and encodes them itself.
+    // Whether the render target is sRGB, and so takes linear colours.
     linear_target: u32,
-    // Whether a file's meshes stand in for the colliders of their bodies.
+    // Whether a file's meshes are drawn instead of their bodies' colliders.
     shows_meshes: u32,
 }
 
@@ -31,10 +31,10 @@ const SUNLIGHT = vec3f(1.55, 1.36, 1.08);
 const SKYLIGHT = vec3f(0.28, 0.36, 0.52);
 const BOUNCED = vec3f(0.27, 0.24, 0.21);
 const SENSOR_COLOR = vec3f(0.05, 0.75, 0.85);
-// A vertex that is sent here is not drawn.
+// A clip position outside the view, used to hide a vertex.
 const NOWHERE = vec4f(2.0, 2.0, 2.0, 1.0);
 
-// `meshes.rs` says what each field is.
+// `shape_meshes.rs` documents the fields.
 struct Vertex {
     @location(0) corner: vec3f,
     @location(1) normal: vec3f,
@@ -61,16 +61,16 @@ fn decode(color: vec3f) -> vec3f {
     return pow(color, vec3f(2.2));
 }
 
-// Rolls highlights off, and encodes for the target.
+// Tone-maps, and gamma-encodes if the render target does not.
 fn develop(light: vec3f) -> vec3f {
     let color = light * (1.0 + 0.45 * light) / (0.8 + 0.65 * light * (1.0 + 0.6 * light));
     return select(pow(saturate(color), vec3f(1.0 / 2.2)), color, frame.linear_target != 0u);
 }
 
-// A vertex's place in its instance's frame.
+// A vertex's position in its instance's frame.
 fn local_point(instance: Instance, body: Placement, vertex: Vertex) -> vec3f {
     if vertex.kind == PLANE {
-        // A floor under the eye, which ends where the haze hides it.
+        // A plane is a quad centred under the camera, large enough that haze hides its edges.
         let from_origin = frame.eye - instance_point(instance, body, vec3f());
         let x = dot(from_origin, instance_direction(instance, body, vec3f(1.0, 0.0, 0.0)));
         let z = dot(from_origin, instance_direction(instance, body, vec3f(0.0, 0.0, 1.0)));
@@ -95,7 +95,7 @@ fn place(index: u32, vertex: Vertex) -> Surface {
     let body = body_placement(pose, frame.blend);
     let local = local_point(instance, body, vertex);
     let position = instance_point(instance, body, local);
-    // Only a cone's normals turn as it is stretched.
+    // Only a cone's normals change direction under non-uniform scaling.
     let normal = normalize(vertex.normal * select(vec3f(1.0), instance.half_extents.yxy, vertex.kind == CONE));
     let is_shown = body_is_live(pose) && (instance.user_data.y & (DRESSED * frame.shows_meshes)) == 0u;
     return Surface(
@@ -126,7 +126,7 @@ fn shadow_vertex(@builtin(instance_index) index: u32, vertex: Vertex) -> @builti
 }
 
 fn sunlit(position: vec3f, normal: vec3f) -> f32 {
-    // Looking a little off the surface keeps it from shading itself.
+    // Offsetting the sample along the normal prevents shadow acne.
     let seen = (frame.world_to_sun * vec4f(position + normal * 2.2 * frame.shadow_texel, 1.0)).xyz;
     let spot = seen.xy * vec2f(0.5, -0.5) + 0.5;
     let texel = 1.0 / f32(textureDimensions(shadow_map).x);
@@ -143,7 +143,7 @@ fn hazed(light: vec3f, position: vec3f) -> vec3f {
     return develop(mix(HORIZON, light, exp(-far * far * far)));
 }
 
-// A surface of this colour under the sun and the sky, as the target takes it.
+// Lights a surface by the sun and the sky, and returns the colour for the render target.
 fn shade(color: vec3f, position: vec3f, normal: vec3f, gloss: f32) -> vec3f {
     let sun = saturate(dot(normal, frame.to_sun)) * sunlit(position, normal);
     let ambient = mix(BOUNCED, SKYLIGHT, 0.5 + 0.5 * normal.y);
@@ -151,7 +151,7 @@ fn shade(color: vec3f, position: vec3f, normal: vec3f, gloss: f32) -> vec3f {
     return hazed(color * (ambient + SUNLIGHT * sun) + SUNLIGHT * sun * glint * gloss, position);
 }
 
-// How much of a pixel lies on the lines of a unit grid. They fade out before they get close enough to shimmer.
+// A pixel's coverage by the lines of a unit grid. The lines fade out before they are dense enough to alias.
 fn grid_lines(at: vec3f, pixel: vec3f) -> vec3f {
     let on_line = saturate(1.0 - abs(fract(at + 0.5) - 0.5) / max(pixel, vec3f(1e-6)));
     return on_line * saturate(1.0 - 5.0 * pixel);
@@ -162,7 +162,7 @@ fn sky(direction: vec3f) -> vec3f {
     return mix(HORIZON, ZENITH, 1.0 - exp(-6.0 * max(direction.y, 0.0))) + SUNLIGHT * glow * 0.5;
 }
 
-// How much of a pixel lies on a sharp edge. `pixel` is its size in the collider's frame.
+// A pixel's coverage by a sharp edge. `pixel` is the pixel's size in the collider's frame.
 fn on_edge(surface: Surface, pixel: vec3f, edges_pixel: vec3f) -> f32 {
     let half = surface.size.xyz;
     let width = 0.05 * min(half.x, min(half.y, half.z));
@@ -183,7 +183,7 @@ fn on_edge(surface: Surface, pixel: vec3f, edges_pixel: vec3f) -> f32 {
     return strength * max(near.x, max(near.y, near.z));
 }
 
-// How much of a pixel lies on the stripe of a round shape.
+// A pixel's coverage by the stripe of a round shape.
 fn on_stripe(surface: Surface, pixel: vec3f) -> f32 {
     let half = surface.size.xyz;
     if surface.kind == CYLINDER || surface.kind == CONE {
@@ -206,12 +206,12 @@ fn body_fragment(surface: Surface) -> @location(0) vec4f {
 
     let edge = on_edge(surface, local_pixel, fwidth(surface.edges));
     if surface.sensor != 0u {
-        // A veil that takes no light, with solid edges and outline.
+        // A sensor is translucent and unlit, with solid edges and outline.
         let outline = select(0.0, 1.0 - smoothstep(0.1, 0.4, dot(normal, to_eye)), surface.size.w > 0.0);
         return vec4f(develop(SENSOR_COLOR), max(0.26, max(edge, outline)));
     }
     if (surface.flags & (BODY_DYNAMIC | BODY_KINEMATIC)) != 0u {
-        // Edges are darker, so that each body stands out in a heap. A stripe shows the turning of round shapes.
+        // Edges are darker, so that each body stands out in a pile. A stripe shows the rotation of round shapes.
         let stripe = vec3f(select(0.85, 0.4, (surface.flags & BODY_ASLEEP) != 0u));
         color = mix(color, stripe, surface.stripes * on_stripe(surface, local_pixel)) * (1.0 - 0.55 * edge);
     } else {
@@ -221,7 +221,7 @@ fn body_fragment(surface: Surface) -> @location(0) vec4f {
         let lines = max(0.45 * fine, coarse);
         color *= 1.0 - 0.42 * max(lines.x, max(lines.y, lines.z));
         if surface.color.a < 1.0 {
-            // A cage is a low kerb, and its upright edges.
+            // A see-through wall is drawn as a low kerb plus its vertical edges.
             let post = saturate(1.0 - (half - abs(surface.local)) / max(1.5 * local_pixel, vec3f(1e-3)));
             coverage = max(step(surface.position.y, 0.3 * frame.grid), 0.5 * post.x * post.z);
         }
@@ -236,7 +236,7 @@ struct Sky {
     @location(0) spot: vec2f,
 }
 
-// One triangle that covers the picture, at infinity.
+// A full-screen triangle, at infinity.
 @vertex
 fn sky_vertex(@builtin(vertex_index) index: u32) -> Sky {
     let spot = vec2f(f32(index % 2u), f32(index / 2u)) * 4.0 - 1.0;
@@ -255,10 +255,10 @@ struct Line {
 
 @vertex
 fn line_vertex(@location(0) position: vec3f, @location(1) color: vec4f) -> Line {
-    // Contacts lie between bodies, so lines are drawn as if a little nearer than they are.
+    // Contacts lie between bodies, so lines are moved a little towards the camera.
     let nearer = position + normalize(frame.eye - position) * min(1.2 * frame.grid, 0.5 * distance(frame.eye, position));
     let clip = frame.world_to_clip * vec4f(nearer, 1.0);
-    // One with no alpha is in front of everything.
+    // A line with zero alpha is drawn on top of everything.
     return Line(vec4f(clip.xy, select(clip.z, 0.999 * clip.w, color.a == 0.0), clip.w), color);
 }
 

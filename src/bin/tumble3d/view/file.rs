@@ -1,4 +1,4 @@
-//! What the viewer adds to a running file: its look, and motion if it has none.
+//! The viewer's state for a running glTF file: its meshes, its bounds, and a demo animation if it has none.
 
 use super::dance::Dance;
 use super::paint;
@@ -12,26 +12,26 @@ use tumble3d::io::Loaded;
 use tumble3d::render::ShapeKind;
 use tumble3d::{BodyDesc, BodyHandle, BodyKind, Shape, World};
 
-/// The surroundings of a file's moving bodies: this share of their box's diagonal, and at least this many widths of one.
+/// The margin around a file's moving bodies: this fraction of their AABB's diagonal, and at least this many body widths.
 const SURROUNDINGS: f32 = 0.3;
 const SURROUNDING_WIDTHS: f32 = 4.0;
-/// Of a level that goes on beyond those, this share of them is shown to each side.
+/// In a level much wider than that, only this fraction of the margin is framed horizontally.
 const WIDE_LEVEL: f32 = 0.15;
 
 pub struct File {
     pub props: Rc<Props>,
     pub places: Places,
     pub dance: Option<Dance>,
-    /// The turn about Y from +Z to the way that it faces, rad.
+    /// The model's heading, as an angle about Y from +Z, rad.
     pub front: f32,
-    /// The box around its meshes, colliders and bones as it starts.
+    /// The AABB of its meshes, colliders and bones at the start.
     bounds: [Vec3; 2],
-    /// If more than bodies move its nodes: their transforms a step ago and now, and the steps behind those.
+    /// If animation or springs move nodes: the world transforms of the previous and current step, and the step count.
     posed: Option<([Vec<Mat4>; 2], Option<u64>)>,
 }
 
 impl File {
-    /// `props` are those of an earlier start. `animates` is whether its own animations play.
+    /// `meshes` are reused from an earlier start, if given. `animates` is whether the file's own animations play.
     pub fn new(loaded: &mut Loaded, world: &mut World, props: Option<Rc<Props>>, animates: bool) -> Outcome<Self> {
         let (model, backend) = (loaded.model().clone(), world.backend().clone());
         let (document, facing) = (model.document(), model.avatar().facing);
@@ -48,7 +48,7 @@ impl File {
         file.bounds = file.measure(loaded, world, pose.worlds())?;
         file.dress(loaded, world)?;
         if model.scene().bodies.is_empty() {
-            // An avatar stands on it, and anything else hangs over it.
+            // Add a floor. An avatar stands on it, and anything else hangs above it.
             let ([low, high], hangs) = (file.bounds, model.avatar().humanoid.is_empty());
             let height = low.y - if hangs { 0.1 * (high.y - low.y) } else { 0.0 };
             world.add_body(BodyDesc::fixed(Shape::Plane).position(Vec3::Y * height).user_data(paint::STONE))?;
@@ -66,15 +66,15 @@ impl File {
         Ok(all.filter(|[low, high]| low != high).unwrap_or([-Vec3::ONE, Vec3::ONE]))
     }
 
-    /// Colours the bodies, and marks those that a mesh stands in for.
+    /// Colours the bodies, and flags those that are drawn as a mesh.
     fn dress(&self, loaded: &Loaded, world: &mut World) -> Outcome {
         let (nodes, dressed) = (loaded.model().document().nodes(), self.places.bodies().collect::<HashSet<_>>());
         for (&body, desc) in loaded.bodies().iter().zip(paint::by_height(&loaded.model().scene().bodies)) {
-            // Godot hangs the static body of a mesh below that.
+            // Godot makes a mesh's static body a child of the mesh's node.
             let parent = loaded.node_of_body(body).and_then(|node| nodes[node].parent);
             let is_below_mesh = desc.kind == BodyKind::Static && parent.is_some_and(|it| nodes[it].mesh.is_some());
             let is_dressed = is_below_mesh || dressed.contains(&body.slot());
-            // Unlike a bin's, its walls may be what there is to see and to pick.
+            // A file's walls stay opaque, unlike a built-in bin's: they may be what the user wants to see and pick.
             let color = if desc.user_data == paint::CAGE { paint::STONE } else { desc.user_data };
             world.set_user_data(body, if is_dressed { color | paint::DRESSED } else { color })?;
         }
@@ -85,14 +85,14 @@ impl File {
         self.bounds[0].distance(self.bounds[1])
     }
 
-    /// The box to show: all of it, or in a wide level what is near the moving bodies, whose typical width is `unit`.
+    /// The AABB to frame: everything, or in a wide level the area near the moving bodies, of typical width `unit`.
     pub fn stage(&self, world: &World, unit: f32) -> Outcome<[Vec3; 2]> {
         let moving = bounds(collider_corners(world, |kind| kind != BodyKind::Static)?);
         let Some([from, to]) = moving else { return Ok(self.bounds) };
         let margin = (SURROUNDINGS * from.distance(to)).max(SURROUNDING_WIDTHS * unit);
         let is_wide = self.size() > from.distance(to) + 4.0 * margin;
         let around = margin * if is_wide { Vec3::splat(WIDE_LEVEL).with_y(1.0) } else { Vec3::splat(4.0) };
-        // They may fall all the way down, unless that is an abyss.
+        // Include the space that the bodies may fall through, unless it is very deep.
         let mut stage = [self.bounds[0].max(from - around.with_y(4.0 * margin)), self.bounds[1].min(to + around)];
         let is_fixed = |&body: &BodyHandle| world.kind(body) == Ok(BodyKind::Static);
         let peg = world
@@ -100,7 +100,7 @@ impl File {
             .filter_map(|joint| world.joint_bodies(joint).ok())
             .find_map(|(first, second)| first.map_or(Some(second), |first| [first, second].into_iter().find(is_fixed)));
         if let Some(peg) = peg.filter(|_| self.bounds[0].y >= from.y) {
-            // What hangs with nothing below may swing down, and as far to the other side.
+            // A body hanging with nothing below it may swing down, and equally far to the other side.
             let peg = world.body(peg)?.position;
             let reach = (peg - from).abs().max((to - peg).abs());
             stage = [stage[0].min(peg - reach.with_y(reach.length())), stage[1].max(peg + reach.with_y(0.0))];
@@ -108,11 +108,12 @@ impl File {
         Ok(stage)
     }
 
+    /// Whether the nodes' transforms must be read back from the world for drawing.
     pub fn is_read(&self) -> bool {
         self.posed.is_some()
     }
 
-    /// Call before the file is driven.
+    /// Advances the demo animation. Call before driving the file.
     pub fn drive(&mut self, loaded: &mut Loaded, time_step: f32) -> Outcome {
         let Some(dance) = &mut self.dance else { return Ok(()) };
         dance.advance(time_step);
@@ -120,7 +121,7 @@ impl File {
         Ok(locals.into_iter().try_for_each(|(node, local)| loaded.set_local(node, Some(local)))?)
     }
 
-    /// Brings the places up to date, at this blend of the last step. On a GPU this waits, if it [is read](Self::is_read).
+    /// Uploads the node transforms, interpolated by `blend`. Waits for the GPU if [`Self::needs_readback`].
     pub fn place(&mut self, queue: &wgpu::Queue, loaded: &Loaded, world: &World, blend: f32) -> Outcome {
         let (Some(([before, now], posed_at)), steps) = (&mut self.posed, world.stats().steps) else { return Ok(()) };
         if *posed_at != Some(steps) {
@@ -139,7 +140,7 @@ fn announce(props: Props) -> Rc<Props> {
     props.into()
 }
 
-/// The corners of the box of each collider that has an end, on the bodies of the wanted kinds.
+/// The bounding-box corners of every finite collider on bodies of the wanted kinds.
 fn collider_corners(world: &World, wanted: impl Fn(BodyKind) -> bool) -> Outcome<Vec<Vec3>> {
     let mut bodies = world.bodies()?;
     bodies.retain(|&(body, _)| world.kind(body).is_ok_and(&wanted));

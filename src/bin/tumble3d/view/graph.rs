@@ -1,4 +1,4 @@
-//! The time of each phase over the last frames, against the budget.
+//! A stacked graph of each phase's time over recent frames, with the budget marked.
 
 use super::session::{BUDGET, HISTORY};
 use egui::{Align2, Color32, FontId, Rect, Stroke, Ui, pos2, vec2};
@@ -34,7 +34,7 @@ pub fn show(ui: &mut Ui, history: &VecDeque<Stats>) {
     let painter = ui.painter_at(area);
     painter.rect_filled(area, 3, Color32::from_black_alpha(110));
 
-    // A rare slow step runs off the top, and does not flatten the rest.
+    // Scale to the 90th percentile, so that a rare slow step is clipped instead of flattening the rest.
     let mut totals: Vec<_> = history.iter().map(|stats| ms(stats.step_time())).collect();
     totals.sort_unstable_by(f32::total_cmp);
     let per_ms = HEIGHT / (1.35 * totals[totals.len() * 9 / 10].max(ms(Some(BUDGET))));

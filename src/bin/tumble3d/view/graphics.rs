@@ -1,4 +1,4 @@
-//! The viewer's own device.
+//! The wgpu device that the viewer creates and draws with.
 
 use crate::Outcome;
 use std::sync::{Arc, OnceLock};
@@ -38,7 +38,7 @@ impl Graphics {
         self.adapter.get_info().device_type == wgpu::DeviceType::Cpu
     }
 
-    /// The first error that wgpu has reported.
+    /// Fails with the first error that wgpu has reported, if any.
     pub fn check(&self) -> Outcome {
         let one_line = |fault: &String| fault.split_whitespace().collect::<Vec<_>>().join(" ");
         self.fault.get().map_or(Ok(()), |fault| Err(format!("drawing failed: {}", one_line(fault)).into()))

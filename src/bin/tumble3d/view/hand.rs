@@ -1,4 +1,4 @@
-//! Picking a body, and dragging it.
+//! Picking a body with the mouse, and dragging it.
 
 use super::camera::Ray;
 use super::paint;
@@ -6,13 +6,13 @@ use tumble3d::glam::Vec3;
 use tumble3d::query::{self, Filter, Hit};
 use tumble3d::{BodyHandle, BodyKind, Result, Watch, World};
 
-/// The share of the way to the pointer that a held body covers in a second. It stays stable with news 0.1 s old.
+/// The gain from a held body's position error to its velocity, 1/s. It is stable with state that is 0.1 s old.
 const PULL: f32 = 10.0;
 const MAX_SPEED: f32 = 60.0;
-/// The share of its spin that a held body keeps in each frame.
+/// The fraction of its angular velocity that a held body keeps each frame.
 const SPIN_KEPT: f32 = 0.8;
 
-/// The first solid that is seen along a ray. On a GPU this waits for the steps so far.
+/// The first visible solid along a ray. On a GPU this waits for the queued steps.
 pub fn pick(world: &World, ray: Ray) -> Result<Option<Hit>> {
     let seen = Filter::new().skipping_inside().predicate(|collider| collider.body_data != paint::CAGE);
     world.query()?.cast_ray(query::Ray::new(ray.origin, ray.direction, f32::INFINITY), &seen)
@@ -20,7 +20,7 @@ pub fn pick(world: &World, ray: Ray) -> Result<Option<Hit>> {
 
 pub struct Hand {
     pub body: BodyHandle,
-    /// The held point, in the body's frame, and how far it is from the eye.
+    /// The grabbed point in the body's frame, and its distance from the camera.
     grip: Vec3,
     reach: f32,
 }
@@ -35,7 +35,7 @@ impl Hand {
         Ok(Some(Self { body, grip: state.rotation.inverse() * (hit.point - state.position), reach }))
     }
 
-    /// Draws the body towards the ray, by the newest copy of it, so that no frame waits.
+    /// Pulls the body towards the ray. It uses the latest watched state, so that no frame waits for the GPU.
     pub fn pull(&self, world: &mut World, ray: Ray) -> Result<()> {
         let Some(state) = world.latest().and_then(|latest| latest.body(self.body)) else { return Ok(()) };
         let way = ray.at(self.reach) - state.position - state.rotation * self.grip;

@@ -1,7 +1,7 @@
-//! The triangles that shapes are drawn with.
+//! Builds the triangle meshes that collision shapes are drawn with.
 //!
-//! One mesh serves every size of a plain shape, as a vertex is at `corner · half_extents + normal · radius`. A geometry
-//! has a mesh of its own, whose corners are at full size.
+//! One mesh serves every size of a primitive, as a vertex is at `corner · half_extents + normal · radius`. Each hull,
+//! mesh or heightfield (a `Geometry`) has its own mesh, at full size.
 
 use bytemuck::{Pod, Zeroable};
 use std::f32::consts::{FRAC_PI_2, TAU};
@@ -12,11 +12,11 @@ use tumble3d::{Heightfield, Shape};
 const SECTORS: u32 = 20;
 /// Bands from the equator to each pole.
 const BANDS: u32 = 5;
-/// A cylinder's rim is drawn where a true circle is, so its sides have to come closer to that than a ball's.
+/// The shader draws a cylinder's rim as a true circle, so a cylinder needs more sectors than a sphere.
 const RIM_SECTORS: u32 = 32;
-/// Triangles whose unit normals are closer than this are of one face, and have no edge between them.
+/// Triangles whose unit normals differ by less than this form one face, with no edge drawn between them.
 const SAME_FACE: f32 = 1e-3;
-/// The distance to an edge that is not drawn, m.
+/// The edge distance that marks an edge as not drawn, m.
 const FAR: f32 = 1e6;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -24,7 +24,7 @@ const FAR: f32 = 1e6;
 pub struct Vertex {
     corner: Vec3,
     normal: Vec3,
-    /// On a hull, how far it is from each edge of its triangle.
+    /// For a hull, the vertex's distance from each edge of its triangle.
     edges: Vec3,
     kind: u32,
 }
@@ -41,7 +41,7 @@ pub struct Mesh {
 }
 
 impl Mesh {
-    /// It is empty for a kind that has geometries.
+    /// The mesh of a primitive shape. It is empty for kinds that use a `Geometry`.
     pub fn of_kind(kind: ShapeKind) -> Self {
         let mut mesh = Self { kind, vertices: Vec::new(), indices: Vec::new() };
         match kind {
@@ -80,14 +80,14 @@ impl Mesh {
         self.indices.extend([a, b, c, a, c, d]);
     }
 
-    /// One that faces along an axis, this far out.
+    /// Adds a square that faces along an axis, at distance `out` from the origin.
     fn square(&mut self, axis: usize, side: f32, out: f32) {
         let (normal, u, v) = (side * Vec3::AXES[axis], side * Vec3::AXES[(axis + 1) % 3], Vec3::AXES[(axis + 2) % 3]);
         let corners = [-u - v, u - v, u + v, v - u].map(|offset| self.vertex(out * normal + offset, normal));
         self.quad(corners);
     }
 
-    /// Sweeps an outline about Y. It runs upwards, and has a corner and a normal for each ring, as (outwards, up).
+    /// Revolves an outline about Y. The outline runs upwards, with a position and a normal per ring, as (radial, up).
     fn lathe(&mut self, sectors: u32, outline: impl IntoIterator<Item = [Vec2; 2]>) {
         for (ring, [corner, normal]) in outline.into_iter().enumerate() {
             let first = self.vertices.len() as u32;
@@ -102,7 +102,7 @@ impl Mesh {
         }
     }
 
-    /// Two half balls. With no extents they close up into a sphere.
+    /// Two hemispheres, which close up into a sphere when the extents are zero.
     fn capsule(&mut self) {
         let rings = (0..=BANDS).map(|band| (-1.0, BANDS - band)).chain((0..=BANDS).map(|band| (1.0, band)));
         let ring = |(side, band): (f32, u32)| {
@@ -111,7 +111,7 @@ impl Mesh {
         self.lathe(SECTORS, rings.map(ring));
     }
 
-    /// From a base of radius 1 to a top of this radius.
+    /// A frustum with a base of radius 1 and a top of radius `top`.
     fn frustum(&mut self, top: f32) {
         let outline = [Vec2::NEG_Y, Vec2::new(1.0, -1.0), Vec2::new(top, 1.0), Vec2::Y];
         for ends in outline.windows(2).filter(|ends| ends[0] != ends[1]) {
@@ -120,7 +120,7 @@ impl Mesh {
         }
     }
 
-    /// A triangle with one normal. `sharp` says whether the edge across from each corner is drawn.
+    /// Adds a flat-shaded triangle. `sharp` says whether the edge opposite each corner is drawn.
     fn flat(&mut self, corners: [Vec3; 3], sharp: [bool; 3]) {
         let normal = normal_of(corners);
         for corner in corners {
@@ -144,7 +144,7 @@ impl Mesh {
         }
     }
 
-    /// Triangles share their vertices here, which makes the hills smooth and takes a sixth of the work.
+    /// Heightfield triangles share their vertices, which gives smooth shading and a sixth of the vertices.
     fn terrain(&mut self, field: &Heightfield) {
         let [across, along] = field.samples().map(|samples| samples as u32);
         (0..across * along).for_each(|_| _ = self.vertex(Vec3::ZERO, Vec3::ZERO));
@@ -166,7 +166,7 @@ fn normal_of([a, b, c]: [Vec3; 3]) -> Vec3 {
     (b - a).cross(c - a).normalize_or(Vec3::Y)
 }
 
-/// The ends of the edge across from a corner.
+/// The ends of the edge opposite a corner.
 fn edge_of(corners: [Vec3; 3], corner: usize) -> [Vec3; 2] {
     [1, 2].map(|step| corners[(corner + step) % 3])
 }

@@ -42,10 +42,10 @@ use crate::source::Source;
 use notices::Fault;
 use tumble3d::scenes::Scene;
 
-/// What the viewer starts with.
+/// The scene that the viewer starts with.
 pub struct Opening {
     source: Source,
-    /// Why that is not what was asked for.
+    /// The error that kept the requested scene from opening, if any.
     fault: Option<Fault>,
 }
 
@@ -58,7 +58,7 @@ pub fn view(options: &View) -> Outcome {
     }
     let opening = match opened {
         Ok(source) => Opening { source, fault: None },
-        // The panel offers to open it as scenery.
+        // Start with bare ground, and let the panel offer to open the file as scenery.
         Err(error) if notices::is_for_want_of_physics(&*error) => {
             crate::output::note(&error);
             let mut ground = Scene::named("wall:1")?;

@@ -5,15 +5,15 @@ use super::player::{self, Player, Steering};
 use tumble3d::glam::{Quat, Vec3};
 use tumble3d::{BodyHandle, Controls, Result, World, scenes};
 
-/// It starts this far above the ground, m, which keeps its wheels out of a slope.
+/// The car's starting height above the ground, m, which keeps its wheels out of a slope.
 const CLEARANCE: f32 = 0.5;
-/// In m.
+/// The camera's starting distance from the car, m.
 const CAMERA_DISTANCE: f32 = 16.0;
-/// Above this speed, the key against the motion brakes, and below it drives, m/s.
+/// Above this speed, the key that opposes the motion brakes; below it, that key drives. In m/s.
 const CRAWL: f32 = 0.5;
-/// The speed at which the lock is halved, m/s. A key is all or nothing, and full lock at speed would only skid.
+/// The speed at which the steering range is halved, m/s. Keys are on or off, and full lock at speed would only skid.
 const HALF_LOCK_SPEED: f32 = 12.0;
-/// How fast the steering follows the keys, in locks a second.
+/// How fast the steering follows the keys, in full locks per second.
 const STEERING_RATE: f32 = 4.0;
 
 pub struct Motorist {
@@ -35,7 +35,7 @@ impl Player for Motorist {
         let (now, most) = (world.controls(self.car)?.steering, STEERING_RATE * world.settings().time_step);
         let steering = (-stick.x / (1.0 + speed.abs() / HALF_LOCK_SPEED)).clamp(now - most, now + most);
         let controls = Controls::default().steering(steering).handbrake(fast.into());
-        // With no key down it would roll down the gentlest hill.
+        // Brake when idle, or the car would roll down the gentlest hill.
         let brakes = speed * stick.y < -CRAWL || (stick.y == 0.0 && speed.abs() < CRAWL);
         world.set_controls(self.car, if brakes { controls.brake(1.0) } else { controls.throttle(stick.y) })
     }

@@ -1,4 +1,4 @@
-//! What the panel has to say: the last error, and a file's warnings.
+//! The panel's messages: the last error, and a file's warnings.
 
 use super::controls::Action;
 use super::show::Show;
@@ -7,7 +7,7 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 
 pub const WARNING: Color32 = Color32::from_rgb(255, 150, 110);
-/// The warnings that are listed. Standard error has more.
+/// The maximum number of warnings listed. Standard error has more.
 const LISTED: usize = 30;
 const LIST_HEIGHT: f32 = 110.0;
 
@@ -38,7 +38,7 @@ pub fn short_name(path: &Path) -> std::borrow::Cow<'_, str> {
     path.file_name().unwrap_or_default().to_string_lossy()
 }
 
-/// A click on it clears it.
+/// Shows the last error as a button that dismisses it.
 pub fn fault(ui: &mut Ui, fault: &mut Option<Fault>, actions: &mut Vec<Action>) {
     let Some(Fault { message, scenery }) = fault else { return };
     let is_read = ui.button(RichText::new(&*message).color(WARNING)).clicked();

@@ -1,10 +1,10 @@
-//! Colours. A body's user data is its colour, so the shader finds it in each instance.
+//! Body colours. The viewer stores each body's colour in its user data, which the shader reads from the instance.
 
 use tumble3d::glam::Vec3;
 use tumble3d::scenes::Scene;
 use tumble3d::{BodyDesc, BodyKind, Shape};
 
-/// From the bottom of a scene to its top, in sRGB.
+/// The gradient from the bottom of a scene to its top, in sRGB.
 const PALETTE: [[f32; 3]; 6] =
     [[38., 98., 156.], [34., 150., 160.], [112., 190., 140.], [245., 200., 90.], [245., 140., 66.], [226., 72., 74.]];
 
@@ -14,33 +14,33 @@ pub const RUBBER: u64 = pack([44, 44, 48], 255);
 pub const STONE: u64 = pack([176, 176, 174], 255);
 const CLAY: u64 = pack([190, 166, 144], 255);
 const GRASS: u64 = pack([150, 164, 132], 255);
-/// The shader draws what is not opaque as a cage, which casts no shadow.
+/// A see-through wall: the shader draws only the outline of a colour that is not opaque, with no shadow.
 pub const CAGE: u64 = pack([96, 112, 134], 0);
 
 const MANNEQUIN: u64 = pack([70, 104, 120], 255);
-/// A body with this bit has no stripes.
+/// Flag: the body is drawn without stripes.
 pub const PLAIN: u64 = 1 << 33;
-/// A file's own mesh is drawn in place of a body with this bit.
+/// Flag: a file's mesh is drawn instead of the body's colliders.
 pub const DRESSED: u64 = 1 << 32;
 
 const fn pack([red, green, blue]: [u8; 3], alpha: u8) -> u64 {
     u32::from_le_bytes([red, green, blue, alpha]) as u64
 }
 
-/// A number from 0 to 1 that looks random.
+/// Hashes a seed to a pseudo-random number from 0 to 1.
 pub fn scatter(seed: u32) -> f32 {
     let mixed = (seed ^ 0x5bd1_e995).wrapping_mul(0x9e37_79b1);
     ((mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca77) >> 8) as f32 / (1 << 24) as f32
 }
 
-/// The palette at a place from 0 to 1, a little varied so that neighbours can be told apart.
+/// Samples the palette at a position from 0 to 1, with jitter so that neighbours can be told apart.
 pub fn color(place: f32, seed: u32) -> u64 {
     let place = (place + 0.12 * (scatter(seed) - 0.5)).clamp(0.0, 0.999) * (PALETTE.len() - 1) as f32;
     let color = Vec3::from(PALETTE[place as usize]).lerp(PALETTE[place as usize + 1].into(), place.fract());
     pack((color * (0.9 + 0.1 * scatter(!seed))).to_array().map(|channel| channel as u8), 255)
 }
 
-/// Whether a body is a wall that would hide what it holds.
+/// Whether a body is a static wall that would hide the bodies behind it.
 pub fn is_cage(body: &BodyDesc) -> bool {
     let is_wall =
         |shape: &Shape| matches!(shape, Shape::Cuboid { half_extents: half } if half.y > 2.0 * half.x.min(half.z));

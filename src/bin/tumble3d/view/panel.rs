@@ -1,4 +1,4 @@
-//! The panel, and the list of keys.
+//! The control panel and the key help.
 
 use super::controls::{Action, KEYS, MOUSE};
 use super::notices::{self, Fault, WARNING};
@@ -14,7 +14,7 @@ const WIDTH: f32 = 250.0;
 const MARGIN: f32 = 12.0;
 
 pub struct Panel {
-    /// The scene that is being chosen.
+    /// The scene family selected in the picker.
     family: &'static Family,
     size: u32,
 }
@@ -28,7 +28,7 @@ impl Panel {
     }
 
     pub fn show(&mut self, ui: &Ui, session: &mut Session, fault: &mut Option<Fault>) -> Vec<Action> {
-        // In a narrow window two sheets would overlap.
+        // In a narrow window two panels would overlap.
         let is_wide = ui.max_rect().width() > 2.0 * WIDTH + 6.0 * MARGIN;
         let mut actions = Vec::new();
         let mut settings = session.world.settings();
@@ -155,7 +155,7 @@ fn switches(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     }
 }
 
-/// The switches that only files and spring bones have.
+/// The checkboxes that appear only for files and spring bones.
 fn looks(ui: &mut Ui, session: &mut Session, actions: &mut Vec<Action>) {
     let (is_file, has_springs) = (session.show.file.is_some(), session.show.tuner.is_some());
     let switches = [
@@ -179,7 +179,7 @@ fn springs(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     }
 }
 
-/// A file's gravity may point anywhere, and the slider goes along that.
+/// The gravity slider. It acts along the file's gravity direction, which may point anywhere.
 fn gravity(ui: &mut Ui, session: &Session, gravity: &mut Vec3) {
     let own = session.show.source.gltf().and_then(|model| model.gravity());
     let down = own.and_then(Vec3::try_normalize).unwrap_or(Vec3::NEG_Y);

@@ -1,4 +1,4 @@
-//! The render pipelines, and the layouts of their bindings.
+//! The render pipelines and their bind group layouts.
 
 use super::strands::{self, Ribbon};
 use super::{meshes, paint, places, props};
@@ -9,11 +9,11 @@ pub const SAMPLES: u32 = 4;
 pub const DEPTH: TextureFormat = TextureFormat::Depth32Float;
 
 pub struct Pipelines {
-    /// The frame, the poses, and one list of instances, places or bones.
+    /// The frame uniform, the poses, and one array of instances, node transforms or bones.
     pub scene_layout: wgpu::BindGroupLayout,
     /// The shadow map and its sampler.
     pub shadow_layout: wgpu::BindGroupLayout,
-    /// Each of these three draws shadows, and then colours.
+    /// Each of these three is a pair: the shadow pipeline, and then the colour pipeline.
     pub bodies: [wgpu::RenderPipeline; 2],
     pub props: [wgpu::RenderPipeline; 2],
     pub strands: [wgpu::RenderPipeline; 2],
@@ -47,14 +47,14 @@ impl Pipelines {
 
         let paint_layout = paint_layout(device);
 
-        // A name is the start of its entry points' names. Shadows have no colour, and only a prop's have fragments.
+        // `name` prefixes the entry points. Shadow passes have no colour, and only a prop's has a fragment shader.
         let pipeline = |name: &str, topology, attributes: &[wgpu::VertexAttribute]| {
             let (colored, is_prop, is_strand) =
                 (!name.ends_with("shadow"), name.starts_with("prop"), name.starts_with("strand"));
             let groups = [Some(&scene_layout), colored.then_some(&shadow_layout), Some(&paint_layout)];
             let bind_group_layouts = &groups[..if is_prop { 3 } else { 1 + usize::from(colored) }];
             let step_mode = if is_strand { wgpu::VertexStepMode::Instance } else { wgpu::VertexStepMode::Vertex };
-            // A prop's shader drops its backs itself, as any of its instances may be mirrored.
+            // A prop's shader discards back faces itself, as any of its instances may be mirrored.
             let cull_mode = (!is_prop && !is_strand).then_some(wgpu::Face::Back);
             let layout = wgpu::PipelineLayoutDescriptor { bind_group_layouts, ..Default::default() };
             let array_stride = attributes.iter().map(|attribute| attribute.format.size()).sum();
@@ -110,7 +110,7 @@ impl Pipelines {
     }
 }
 
-/// A prop's colour, its image and a sampler.
+/// The layout of a file mesh's material: its uniform, its texture and a sampler.
 pub fn paint_layout(device: &wgpu::Device) -> wgpu::BindGroupLayout {
     let (sample_type, view_dimension) =
         (wgpu::TextureSampleType::Float { filterable: true }, wgpu::TextureViewDimension::D2);

@@ -1,6 +1,6 @@
-//! Where a file's meshes and the joints of its skins are.
+//! The transforms of a file's mesh nodes and skin joints, on the device.
 //!
-//! If only bodies move its nodes, each is fixed to its body once, and the shader finds that in the pose buffer.
+//! If only bodies move the nodes, each is stored once relative to its body, whose pose the shader looks up.
 
 use super::renderer::buffer;
 use crate::Outcome;
@@ -14,7 +14,7 @@ use wgpu::BufferUsages;
 
 pub const NONE: u32 = u32::MAX;
 
-/// `props.wgsl` says what each field is.
+/// One node's transform. `file_meshes.wgsl` documents the fields.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Place {
@@ -30,12 +30,12 @@ struct Entry {
     node: usize,
     inner: Mat4,
     body: u32,
-    /// The first entry of its skin.
+    /// The index of its skin's first joint entry, or `NONE`.
     skin: u32,
 }
 
 pub struct Places {
-    /// The meshes' nodes, mesh by mesh, and then the skins.
+    /// The mesh nodes, grouped by mesh, and then the skins' joints.
     entries: Vec<Entry>,
     meshes: Vec<(usize, Range<u32>)>,
     pub buffer: wgpu::Buffer,
@@ -71,7 +71,7 @@ impl Places {
         Ok(Self { meshes: meshes.collect(), entries, buffer })
     }
 
-    /// Each mesh that is drawn, with its run of places.
+    /// Each mesh that is drawn, with its range of entries.
     pub fn meshes(&self) -> impl Iterator<Item = (usize, Range<u32>)> {
         self.meshes.iter().cloned()
     }
@@ -81,7 +81,7 @@ impl Places {
         self.entries.iter().map(|entry| entry.body).filter(|&body| body != NONE)
     }
 
-    /// Fixes each to its body for good. `worlds` has the nodes' transforms as the bodies are now.
+    /// Uploads each transform relative to its body, once. `worlds` is the nodes' current world transforms.
     pub fn fix(&self, queue: &wgpu::Queue, worlds: &[Mat4], world: &World) -> Outcome {
         let back = |(body, state): (tumble3d::BodyHandle, tumble3d::BodyState)| {
             (body.slot(), Mat4::from_quat(state.rotation.conjugate()) * Mat4::from_translation(-state.position))
@@ -91,7 +91,7 @@ impl Places {
         Ok(())
     }
 
-    /// Puts each at its node's transform in the world.
+    /// Uploads each node's world transform.
     pub fn put(&self, queue: &wgpu::Queue, world_of: impl Fn(usize) -> Mat4) {
         self.write(queue, false, |entry| world_of(entry.node));
     }
@@ -105,7 +105,7 @@ impl Places {
         queue.write_buffer(&self.buffer, 0, cast_slice(&self.entries.iter().map(place).collect::<Vec<_>>()));
     }
 
-    /// Points that span what is drawn: the corners of each node's box, or the vertices of its skin.
+    /// Visits points that bound the drawn meshes: the corners of each node's box, or its skinned vertices.
     pub fn outline(&self, document: &Document, worlds: &[Mat4], mut found: impl FnMut(Vec3)) {
         let matrix = |entry: &Entry| worlds[entry.node] * entry.inner;
         for (mesh, run) in self.meshes() {
@@ -116,7 +116,7 @@ impl Places {
                 for entry in entries.iter().filter(|entry| !is_skinned(entry)) {
                     corners(ends).for_each(|corner| found(matrix(entry).transform_point3(corner)));
                 }
-                // A crowd may share one mesh, so the more nodes there are, the fewer of its vertices each gives.
+                // A crowd may share one mesh, so sample fewer vertices per node as the number of nodes grows.
                 for entry in entries.iter().filter(is_skinned) {
                     let vertices = primitive.positions().iter().zip(primitive.joints()).zip(primitive.weights());
                     for ((&point, joints), weights) in vertices.step_by(entries.len()) {
@@ -130,7 +130,7 @@ impl Places {
     }
 }
 
-/// The low and the high corner of the box around the finite ones of these points.
+/// The min and max corners of the AABB of the finite points.
 pub fn bounds(points: impl IntoIterator<Item = Vec3>) -> Option<[Vec3; 2]> {
     points.into_iter().fold(None, grown)
 }

@@ -1,4 +1,4 @@
-//! What the keyboard steers and the camera follows.
+//! The keyboard-controlled player, a character or a car, which the camera follows.
 
 use egui::{InputState, Key};
 use tumble3d::glam::{Vec2, Vec3};
@@ -7,24 +7,24 @@ use tumble3d::{BodyHandle, Result, World};
 
 pub const HELP: &[(&str, &str)] = &[("Arrows", "steer either"), ("Shift", "run, or handbrake"), ("J", "jump")];
 
-/// A player starts on the highest thing within this distance above or below the chosen place, m.
+/// A player spawns on the highest surface within this distance above or below the chosen point, m.
 const SEARCH: f32 = 500.0;
 
-/// Where a player starts.
+/// Finds the point where a player spawns.
 pub fn ground(world: &mut World, near: Vec3) -> Result<Vec3> {
     let down = Ray::new(near + Vec3::Y * SEARCH, Vec3::NEG_Y, 2.0 * SEARCH);
     Ok(world.query()?.cast_ray(down, &Filter::new())?.map_or(near, |hit| hit.point))
 }
 
-/// What the keys ask for.
+/// The player's input from the keyboard.
 #[derive(Default)]
 pub struct Steering {
-    /// To the right and forwards, each from -1 to 1.
+    /// The right and forward axes, each from -1 to 1.
     pub stick: Vec2,
-    /// The level direction in which the camera looks.
+    /// The camera's horizontal view direction.
     pub ahead: Vec3,
     pub fast: bool,
-    /// It stays set until a step has used it, since a frame may have none.
+    /// Stays set until a step consumes it, since a frame may take no step.
     pub jump: bool,
 }
 
@@ -38,20 +38,20 @@ impl Steering {
 }
 
 pub trait Player {
-    /// Gives it its input for the next step.
+    /// Applies the input for the next step.
     fn drive(&mut self, world: &mut World, steering: &Steering) -> Result<()>;
 
-    /// The point that the camera looks at, where it is drawn at this blend of the last step.
+    /// The point that the camera looks at, interpolated by `blend` within the last step.
     fn focus(&self, world: &World, blend: f32) -> Result<Vec3>;
 
-    /// How far away the camera starts, m.
+    /// The camera's starting distance, m.
     fn distance(&self) -> f32;
 
-    /// Its body, if that has wheels.
+    /// The player's body, if it is a vehicle.
     fn vehicle(&self) -> Option<BodyHandle> {
         None
     }
 
-    /// Takes it out of the world.
+    /// Removes the player from the world.
     fn leave(&mut self, world: &mut World) -> Result<()>;
 }

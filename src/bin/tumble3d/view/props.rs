@@ -1,4 +1,4 @@
-//! A file's own meshes on the device. Each primitive is one call, for all the nodes that have its mesh.
+//! A glTF file's visual meshes (*props* in the shader). Each primitive is one draw call, instanced over its nodes.
 
 use super::pipelines::{bind, paint_layout};
 use super::places::Places;
@@ -12,10 +12,10 @@ use tumble3d::glam::{Vec2, Vec3};
 use tumble3d::io::{AlphaMode, Document, Paint, Primitive};
 use wgpu::{BindingResource, BufferUsages};
 
-/// The vertices and triangles of one file, as they are drawn.
+/// The limit on one file's vertex and index buffers, in total.
 const MAX_BYTES: u64 = 2 << 30;
 
-/// With no normal it is shaded flat, and with no weights it has no skin.
+/// A zero normal selects flat shading, and zero weights mean no skinning.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Vertex {
@@ -45,7 +45,7 @@ impl Vertex {
     }
 }
 
-/// `props.wgsl` says what each field is.
+/// A material's uniform. `file_meshes.wgsl` documents the fields.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Coat {
@@ -65,7 +65,7 @@ struct Part {
 
 pub struct Props {
     parts: Vec<Part>,
-    /// One for each image that is left out.
+    /// One warning per image that could not be loaded.
     pub warnings: Vec<String>,
 }
 
@@ -113,7 +113,7 @@ fn check_size<'a>(device: &wgpu::Device, document: &Document, drawn: impl Iterat
     Ok(())
 }
 
-/// Makes each image and each paint once.
+/// Creates each texture and each material's bind group once.
 struct Painter<'a> {
     device: &'a wgpu::Device,
     document: &'a Document,

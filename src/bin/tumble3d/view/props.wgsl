@@ -1,20 +1,21 @@
-// A file's own meshes. `draw.wgsl` stands in front of this.
+// Draws a glTF file's visual meshes, called props here. `pipelines.rs` prepends `draw.wgsl`.
 
-// Where a mesh or a joint of a skin is.
+// The transform of a mesh node or a skin joint.
 struct Place {
-    // Its columns are the top three rows of a matrix: to the body's frame if it rides, and otherwise to the world's.
+    // The columns are the top three rows of a matrix: to the body's frame if `rides` is set, else to the world's.
     rows: mat3x4f,
     body: u32,
     rides: u32,
-    // The place of its skin's first joint.
+    // The index in `places` of its skin's first joint, or `NONE`.
     skin: u32,
 }
 
+// A material.
 struct Coat {
     color: vec4f,
-    // What has less alpha is not drawn.
+    // Fragments with less alpha than this are discarded.
     cutoff: f32,
-    // Whether alpha is coverage.
+    // Whether alpha is used as coverage.
     blends: u32,
     double_sided: u32,
 }
@@ -24,10 +25,10 @@ struct Coat {
 @group(2) @binding(1) var image: texture_2d<f32>;
 @group(2) @binding(2) var image_sampler: sampler;
 
-// The light that pure white gives back. With more, its shading would be lost in the highlights.
+// The albedo of pure white. With more, its shading would be lost in the highlights.
 const WHITEST = 0.72;
 
-// `props.rs` says what each field is.
+// `file_meshes.rs` documents the fields.
 struct PropVertex {
     @location(0) position: vec3f,
     @location(1) normal: vec3f,
@@ -41,10 +42,10 @@ struct Prop {
     @builtin(position) clip: vec4f,
     @location(0) position: vec3f,
     @location(1) normal: vec3f,
-    // At a triangle's edge, a pixel's centre may lie on another part of the image.
+    // Centroid sampling, since at a triangle's edge the pixel's centre may map to another part of the texture.
     @location(2) @interpolate(perspective, centroid) uv: vec2f,
     @location(3) color: vec4f,
-    // A mirror turns its triangles the other way round.
+    // Whether the transform is a reflection, which reverses the winding.
     @location(4) @interpolate(flat) mirrored: u32,
     @location(5) @interpolate(flat) body: u32,
 }
@@ -86,7 +87,7 @@ fn prop(index: u32, vertex: PropVertex, world_to_clip: mat4x4f) -> Prop {
 @vertex
 fn prop_vertex(@builtin(instance_index) index: u32, vertex: PropVertex) -> Prop {
     var out = prop(index, vertex, frame.world_to_clip);
-    // A hair nearer, so that it hides a collider that lies in its surface.
+    // Bias the depth towards the camera, so that the mesh hides a collider that coincides with its surface.
     out.clip.z *= 1.0001;
     return out;
 }

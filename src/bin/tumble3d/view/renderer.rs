@@ -1,4 +1,4 @@
-//! Draws the world straight from its pose buffer, with one call for each kind of shape or geometry.
+//! Draws the world straight from its pose buffer, with one draw call per kind of shape or geometry.
 
 use super::camera::Camera;
 use super::graphics::Graphics;
@@ -16,7 +16,7 @@ use wgpu::{BufferUsages, TextureFormat, TextureUsages};
 const SHADOW_TEXELS: u32 = 2048;
 const TO_SUN: Vec3 = vec3(-0.62, 0.6, 0.5);
 
-/// `draw.wgsl` says what each field is.
+/// The per-frame uniform. `draw.wgsl` documents the fields.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Frame {
@@ -39,14 +39,14 @@ pub struct Picture<'a> {
     pub buffers: &'a RenderBuffers,
     pub lines: &'a [[LineVertex; 2]],
     pub wheels: &'a [Instance],
-    /// A file's meshes with their places, and strands with the bone buffer.
+    /// A file's meshes with their transform buffer, and strands with the bone buffer.
     pub props: Option<(&'a Props, &'a wgpu::Buffer)>,
     pub strands: Option<(&'a Strands, &'a wgpu::Buffer)>,
     pub camera: &'a Camera,
-    /// The turn about Y from +Z to the way that the scene faces, rad. The sun goes with it.
+    /// The scene's heading, as an angle about Y from +Z, rad. The sun rotates with it.
     pub front: f32,
     pub blend: f32,
-    /// The width of a typical body.
+    /// The width of a typical body, m.
     pub unit: f32,
     pub held: Option<u32>,
 }
@@ -59,9 +59,9 @@ pub struct Renderer {
     shapes: Shapes,
     shadow_map: wgpu::TextureView,
     shadow_bindings: wgpu::BindGroup,
-    /// For each kind of shape, and the generation of buffers that they are of.
+    /// One bind group per kind of shape, and the buffer generation that they were made for.
     scene_bindings: (Vec<wgpu::BindGroup>, Option<u64>),
-    /// Multisampled colour and depth, at the last size.
+    /// The multisampled colour and depth targets, at the last size drawn.
     samples: Option<[wgpu::TextureView; 2]>,
 }
 
@@ -136,7 +136,7 @@ impl Renderer {
         self.draw_solids(&mut pass, 1, picture, wheels.as_ref());
         pass.set_pipeline(&self.pipelines.sky);
         pass.draw(0..3, 0..1);
-        // A million bodies have more lines than a buffer may hold.
+        // Draw in chunks, since a million bodies have more lines than a buffer may hold.
         for lines in lines.chunks(1 << 20) {
             pass.set_pipeline(&self.pipelines.lines);
             pass.set_vertex_buffer(0, buffer(&self.device, cast_slice(lines), BufferUsages::VERTEX).slice(..));
@@ -156,7 +156,7 @@ impl Renderer {
         bind(&self.device, &self.pipelines.scene_layout, resources)
     }
 
-    /// `stage` is 0 for shadows and 1 for colours. `wheels` is their bindings and their count.
+    /// `stage` is 0 for the shadow pass and 1 for the colour pass. `wheels` is the wheels' bind group and count.
     fn draw_solids(
         &self,
         pass: &mut wgpu::RenderPass<'_>,
@@ -188,7 +188,7 @@ impl Renderer {
 
 fn frame(&Picture { camera, blend, unit, held, props, front, .. }: &Picture<'_>, target: &wgpu::Texture) -> Frame {
     let world_to_clip = camera.world_to_clip(target.width() as f32 / target.height() as f32);
-    // The shadows cover what is near the focus. They move by whole texels, or their edges would crawl.
+    // The shadow map covers the area near the focus. It moves by whole texels, or shadow edges would crawl.
     let (to_sun, reach) = (Quat::from_rotation_y(front) * TO_SUN.normalize(), 0.8 * camera.distance);
     let (shadow_texel, from_sun) = (2.0 * reach / SHADOW_TEXELS as f32, look_at_mat4(to_sun, Vec3::ZERO, Vec3::Y));
     let middle = (from_sun.transform_point3(camera.focus) / shadow_texel).round() * shadow_texel;
@@ -211,7 +211,7 @@ fn frame(&Picture { camera, blend, unit, held, props, front, .. }: &Picture<'_>,
     }
 }
 
-/// `color` is the samples and what they resolve to. `depth` comes with the value to clear it to.
+/// `color` is the multisampled target and its resolve target. `depth` comes with its clear value and store op.
 fn begin<'a>(
     encoder: &'a mut wgpu::CommandEncoder,
     color: Option<[&wgpu::TextureView; 2]>,

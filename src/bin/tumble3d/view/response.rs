@@ -1,33 +1,33 @@
-//! How the tip of a chain answers a sudden move of its parent, simulated on a copy of that chain alone.
+//! The step response of a spring chain: how its tip follows a sudden move of its root, simulated on an isolated copy.
 
 use tumble3d::glam::Vec3;
 use tumble3d::spring::{ChainDesc, RigDesc, STEPS_PER_SECOND, Springs, Tuning};
 use tumble3d::{Backend, Result};
 
-/// The steps that are plotted, and those that the chain has to come to rest before them.
+/// The number of steps plotted, and the number that the chain gets to settle first.
 pub const STEPS: usize = 240;
 const SETTLING: usize = 180;
-/// The move, as a share of the chain's length.
+/// The root's displacement, as a fraction of the chain's length.
 const MOVE: f32 = 0.1;
-/// Within this share of the move, the tip is at rest.
+/// The settling band: the tip is at rest within this fraction of the displacement.
 pub const BAND: f32 = 0.05;
-/// A longer chain is cut off here, so that a slider stays quick.
+/// Longer chains are truncated, to keep the sliders responsive.
 const MAX_BONES: usize = 64;
 
-/// One chain with the nodes above it, and no colliders.
+/// One chain with its ancestor nodes, and no colliders.
 pub struct Specimen(RigDesc);
 
 pub struct Response {
-    /// How far the tip is from where it will rest, along the move and as a share of it, at each step. It starts at -1.
+    /// The tip's offset from its rest position at each step, as a fraction of the displacement. It starts at -1.
     pub curve: Vec<f32>,
-    /// How often it overshoots its place of rest.
+    /// The number of overshoots.
     pub swings: usize,
-    /// The time from which it stays at rest, s, if that is in the plot.
+    /// The settling time, s, if the tip settles within the plot.
     pub settles: Option<f32>,
 }
 
 impl Specimen {
-    /// The chain with the most bones. A tree is followed along its first children.
+    /// Extracts the rig's longest chain. A branching chain is followed along its first children.
     pub fn of(rig: &RigDesc) -> Option<Self> {
         let mut first_child = vec![None; rig.nodes.len()];
         for (node, parent) in rig.nodes.iter().enumerate().rev().filter_map(|(i, node)| Some((i, node.parent?))) {
@@ -55,9 +55,9 @@ impl Specimen {
         Some(Self(alone))
     }
 
-    /// `change` makes each bone's tuning from the file's.
+    /// Simulates the response. `change` maps each bone's original tuning to the one to test.
     pub fn respond(&self, cpu: &Backend, change: impl Fn(Tuning) -> Tuning) -> Result<Response> {
-        // The twin is not moved, so the difference is free of any sag that is still going on.
+        // A second copy stays in place as a reference, so that the difference excludes any remaining sag.
         let mut springs = Springs::on(cpu);
         let twins = [springs.add(&self.0)?, springs.add(&self.0)?];
         let own: Vec<_> = springs.tunings(twins[0])?.map(|(node, tuning)| (node, change(tuning))).collect();
@@ -92,7 +92,7 @@ impl Response {
         let mut sides: Vec<_> = curve.iter().filter(|away| away.abs() > BAND).map(|&away| away > 0.0).collect();
         sides.dedup();
         let moving = curve.iter().rposition(|away| away.abs() > BAND).map_or(0, |last| last + 1);
-        // At the very end it may only be passing through.
+        // Near the end of the plot, the tip may only be passing through the band.
         let settles = (moving < STEPS * 7 / 8).then_some(moving as f32 / STEPS_PER_SECOND);
         Self { swings: sides.len().saturating_sub(1), settles, curve }
     }

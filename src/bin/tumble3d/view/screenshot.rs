@@ -1,4 +1,4 @@
-//! The viewer without a window.
+//! Runs the viewer offscreen and saves the last frame as a PNG.
 
 use super::Opening;
 use super::graphics::Graphics;
@@ -25,7 +25,7 @@ pub fn take(opening: Opening, path: &Path, options: &View) -> Outcome {
     let frames = options.frames.unwrap_or(USUAL_FRAMES);
     let bar = output::progress(&options.scene, frames);
     for frame in 1..=frames {
-        // Only the last would ever be seen.
+        // Only the last frame is drawn.
         viewer.frame(input.clone(), None, Some(&target).filter(|_| frame == frames))?;
         bar.inc(1);
     }

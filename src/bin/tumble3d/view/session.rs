@@ -1,4 +1,4 @@
-//! The running world, and the time in it.
+//! The viewer's running world, with its back ends and its clock.
 
 use super::graphics::Graphics;
 use super::player::{Player, Steering};
@@ -13,12 +13,12 @@ use tumble3d::glam::Vec3;
 use tumble3d::render::Overlays;
 use tumble3d::{Backend, BodyHandle, Budget, Clock, Diagnosis, Recorded, Settings, Stats, World};
 
-/// What a game gives its physics.
+/// A typical game's physics budget per frame.
 pub const BUDGET: Duration = Duration::from_millis(5);
-/// The frames that the graph shows.
+/// The number of frames that the timing graph shows.
 pub const HISTORY: usize = 120;
 const SLOW_MOTION: u32 = 5;
-/// The steps from one diagnosis to the next, as each costs a few.
+/// Steps between diagnoses, since each costs as much as a few steps.
 const DIAGNOSIS_STEPS: u64 = 15;
 
 pub struct Session {
@@ -27,7 +27,7 @@ pub struct Session {
     pub player: Option<Box<dyn Player>>,
     pub steering: Steering,
     setup: Setup,
-    /// The box that holds what there is to see, and the width of a typical moving body.
+    /// The AABB to frame, and the width of a typical moving body in m.
     pub stage: [Vec3; 2],
     pub unit: f32,
     cpu: Backend,
@@ -40,10 +40,10 @@ pub struct Session {
     pub single_step: bool,
     pub budget: Option<Budget>,
     pub overlays: Overlays,
-    /// The overlay of bones, and colliders in place of a file's meshes.
+    /// Whether to draw the bone overlay, and whether to draw colliders instead of a file's meshes.
     pub shows_bones: bool,
     pub shows_colliders: bool,
-    /// While it is asked for, with the step that it is of.
+    /// The latest diagnosis and its step, while diagnosis is on.
     pub diagnosis: Option<(Diagnosis, u64)>,
     pub history: VecDeque<Stats>,
 }
@@ -79,12 +79,12 @@ impl Session {
         Ok(session)
     }
 
-    /// Opens a built-in scene or a file. If that fails, the one that is running goes on.
+    /// Opens a built-in scene or a file. If that fails, the current scene keeps running.
     pub fn load(&mut self, name: &str) -> Outcome {
         self.replace(name, Source::open(name, &self.setup)?)
     }
 
-    /// The same for a file, whatever its name. `as_scenery` is for one with no physics.
+    /// Opens a file, whatever its name. `as_scenery` loads a file without physics as static meshes.
     pub fn open(&mut self, path: &Path, as_scenery: bool) -> Outcome {
         let mut setup = self.setup.clone();
         setup.files.static_meshes |= as_scenery;
@@ -96,7 +96,7 @@ impl Session {
         if self.show.source.gltf().is_some_and(|model| model.gravity().is_some()) {
             settings.gravity = Settings::default().gravity;
         }
-        // A snapshot's settings come and go with it.
+        // A snapshot's settings apply only while it is loaded.
         if [&source, &self.show.source].iter().any(|source| matches!(source, Source::Saved(_))) {
             settings = self.setup.empty_world(&self.cpu, &source)?.settings();
         }
@@ -113,7 +113,7 @@ impl Session {
     /// Starts the scene again, with the same settings and back end.
     pub fn reset(&mut self) -> Outcome {
         let (mut world, Show { name, source, .. }) = (World::on(self.world.backend()), &self.show);
-        // A snapshot takes them as it starts, and other ones would wake its bodies. A file's start sets its own gravity.
+        // Set twice: other settings would wake a snapshot's bodies as it starts, and a file's start overwrites gravity.
         world.set_settings(self.world.settings())?;
         let show = Show::start(name, source.clone(), &mut world, !self.setup.files.no_animation, Some(&self.show))?;
         world.set_settings(self.world.settings())?;
@@ -131,7 +131,7 @@ impl Session {
         self.show.vehicles.iter().copied().chain(self.player.as_ref().and_then(|player| player.vehicle()))
     }
 
-    /// Whether a picture needs more of the world than its pose buffer.
+    /// Whether drawing needs data from the world beyond its pose buffer.
     pub fn is_read(&self) -> bool {
         self.has_overlays()
             || self.vehicles().next().is_some()
@@ -142,7 +142,7 @@ impl Session {
         self.overlays != Overlays::default() || self.shows_bones
     }
 
-    /// A solver other than the default takes the world to the CPU.
+    /// Applies settings, first moving the world to the CPU if they select a reference solver.
     pub fn set_settings(&mut self, settings: Settings) -> Outcome {
         if settings.solver.is_some() && self.world.backend().is_gpu() {
             self.switch(false)?;
@@ -157,7 +157,7 @@ impl Session {
         Ok(())
     }
 
-    /// Renews one that is old. While paused, it is of the step that shows.
+    /// Refreshes a stale diagnosis. While paused, it always describes the step on screen.
     pub fn keep_diagnosis(&mut self) -> Outcome {
         let (steps, interval) = (self.world.stats().steps, if self.paused { 1 } else { DIAGNOSIS_STEPS });
         let old = self.diagnosis.take_if(|(_, step)| !(*step..*step + interval).contains(&steps));
@@ -175,7 +175,7 @@ impl Session {
         Ok(())
     }
 
-    /// Records the steps of a frame that took this long. With no time, that is one step.
+    /// Records the steps for a frame of this duration, or exactly one step for `None`.
     pub fn advance(&mut self, encoder: &mut wgpu::CommandEncoder, frame: Option<Duration>) -> Outcome<Recorded> {
         let before = self.world.backend().clone();
         self.record(encoder, frame).inspect(|_| output::fallback(&before, self.world.backend()))
@@ -207,7 +207,7 @@ impl Session {
         Ok(self.world.record(encoder, 1)?)
     }
 
-    /// The player comes last, so that it knows where the scene's characters are going.
+    /// The player is driven last, so that it sees where the scene's characters are going.
     fn drive(&mut self) -> Outcome {
         self.show.drive(&mut self.world)?;
         if let Some(player) = &mut self.player {
@@ -217,7 +217,7 @@ impl Session {
         Ok(())
     }
 
-    /// Overlays belong to the last step, so while they show, the bodies are drawn there too.
+    /// The interpolation factor. Overlays show the last step, so while any is on, bodies are not interpolated.
     pub fn blend(&self) -> f32 {
         if self.paused || self.has_overlays() { 1.0 } else { self.clock.blend() }
     }

@@ -1,4 +1,4 @@
-//! The meshes on the device, kept in step with the world's geometries.
+//! The shapes' meshes on the device, kept in sync with the world's geometries.
 
 use super::meshes::Mesh;
 use super::renderer::buffer;
@@ -8,12 +8,12 @@ use std::ops::Range;
 use tumble3d::render::{InstanceBuffer, RenderBuffers, ShapeKind};
 use wgpu::BufferUsages;
 
-/// Vertices and indices, unless there are no triangles.
+/// A vertex and an index buffer, or `None` for a mesh with no triangles.
 struct Uploaded(Option<[wgpu::Buffer; 2]>);
 
 pub struct Shapes {
     kinds: Vec<Uploaded>,
-    /// By id.
+    /// Keyed by geometry id.
     geometries: HashMap<u32, Uploaded>,
 }
 
@@ -23,7 +23,7 @@ impl Shapes {
         Self { kinds, geometries: HashMap::new() }
     }
 
-    /// Uploads the geometries that are new, and drops those that have gone.
+    /// Uploads new geometries, and drops those that the world no longer has.
     pub fn update(&mut self, device: &wgpu::Device, buffers: &RenderBuffers) {
         let mut known = std::mem::take(&mut self.geometries);
         for list in &buffers.instances {
@@ -34,7 +34,7 @@ impl Shapes {
         }
     }
 
-    /// Instances of a kind that has no geometries.
+    /// Draws instances of a primitive shape.
     pub fn draw_plain(&self, pass: &mut wgpu::RenderPass<'_>, kind: ShapeKind, count: u32) {
         self.kinds[kind as usize].draw(pass, 0..count);
     }

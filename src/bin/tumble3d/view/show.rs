@@ -1,4 +1,4 @@
-//! A built-in scene or a file, as it runs in the viewer's world.
+//! A scene, file or snapshot as it runs in the viewer's world.
 
 use super::dance::Dance;
 use super::file::File;
@@ -24,7 +24,7 @@ pub struct Show {
 }
 
 impl Show {
-    /// Starts it in an empty world. From an earlier start it keeps the meshes, the sliders and whether it dances.
+    /// Starts a source in an empty world. It keeps the meshes, slider values and dance switch of `last`, if given.
     pub fn start(name: &str, source: Source, world: &mut World, animates: bool, last: Option<&Self>) -> Outcome<Self> {
         let mut running = match &source {
             Source::BuiltIn(scene) => Source::BuiltIn(paint::painted(scene)).start(world)?,
@@ -78,7 +78,7 @@ impl Show {
         Ok(bones.iter().rfind(|bone| bone.swings()).map(|bone| bone.tail.into()))
     }
 
-    /// The box around the spring bones, with room for them to swing. `None` if there are none.
+    /// The AABB of the spring bones, with a margin for their swing. `None` if there are none.
     pub fn figures(&self) -> Outcome<Option<[Vec3; 2]>> {
         let bones = self.running.springs().map(Springs::all_transforms).transpose()?.unwrap_or_default();
         let around = places::bounds(bones.iter().filter(|bone| bone.swings()).map(|bone| bone.tail));
@@ -89,7 +89,7 @@ impl Show {
         match &self.running {
             Running::BuiltIn(play) => play.is_driven(),
             Running::Loose(_) => true,
-            // Even an animation that moves no body needs its time counted.
+            // Even an animation that moves no body needs its time advanced.
             Running::File(_) => self.file.as_ref().is_some_and(File::is_read),
         }
     }
@@ -101,7 +101,7 @@ impl Show {
         Ok(self.running.drive(world)?)
     }
 
-    /// Puts the nodes and the bones at this blend of the last step, and returns the bone buffer if strands are to be drawn.
+    /// Interpolates the nodes and bones by `blend`, and returns the bone buffer if strands are to be drawn.
     pub fn place(&mut self, world: &World, blend: f32, shows_meshes: bool) -> Outcome<Option<wgpu::Buffer>> {
         if let (Some(file), Running::File(loaded), Some((_, queue))) =
             (self.file.as_mut().filter(|_| shows_meshes), &self.running, world.backend().device())
@@ -112,14 +112,14 @@ impl Show {
             }
         }
         let Some(springs) = self.running.springs_mut() else { return Ok(None) };
-        // A file's pose is read from its bones, so those stay at the last step.
+        // A file's pose is read from its bones, so they must stay at the last step.
         if self.file.is_none() {
             springs.show(blend)?;
         }
         Ok(Some(springs.buffer()?.buffer))
     }
 
-    /// `reach` is how far to draw a plane.
+    /// The lines of the bone overlay. `reach` is the radius at which a plane collider is drawn.
     pub fn bone_lines(&self, world: &World, reach: f32) -> Outcome<Vec<[LineVertex; 2]>> {
         let mut lines = bones::Lines::default();
         if let Running::File(loaded) = &self.running {

@@ -1,4 +1,4 @@
-//! The panel's choice of solver and of contact, and its diagnosis.
+//! The panel's controls for the solver and the contact model, and its diagnosis.
 
 use super::notices::WARNING;
 use crate::solving::solver_name;
@@ -6,7 +6,7 @@ use egui::{Slider, SliderClamping, Ui};
 use tumble3d::lcp::Method;
 use tumble3d::{Diagnosis, Penalty, Settings, World};
 
-/// Penalty contact starts at this share of the stiffest that the world allows, which leaves room for lighter toys.
+/// The initial penalty stiffness as a fraction of the world's limit, which leaves a margin for adding lighter bodies.
 const PENALTY_SHARE: f32 = 0.1;
 
 pub fn choice(ui: &mut Ui, world: &World, settings: &mut Settings) {

@@ -1,4 +1,4 @@
-//! What there is to see of a scene, and from where.
+//! Chooses the region of a scene to show, and a camera that frames it.
 
 use super::camera::Camera;
 use super::paint;
@@ -9,17 +9,17 @@ use tumble3d::glam::Vec3;
 use tumble3d::render::{BodyPose, ShapeKind};
 use tumble3d::{BodyDesc, BodyKind, Shape};
 
-/// More bodies than this between walls are being poured into a bin.
+/// A scene with walls and more moving bodies than this is assumed to pour them into a bin.
 const POURED_BODIES: usize = 200;
-/// How much of a terrain the first picture frames, as half extents in widths of a body.
+/// The half extents of the initial view of a terrain, in body widths.
 const TERRAIN_SHOWN: Vec3 = Vec3::new(14.0, 4.0, 14.0);
-/// What stands in for the width of a body where none moves by itself, as a share of the whole.
+/// The typical body width of a scene with no moving bodies, as a fraction of the scene's size.
 const UNIT_OF_THE_WHOLE: f32 = 0.1;
-/// Hair is seen from this side, as a turn about Y from the face, rad.
+/// The angle about Y from the face at which hair is viewed, rad.
 const HAIR_SIDE: f32 = -0.35;
 
 impl Session {
-    /// Sets `unit` and `stage`, in a world that has just been filled.
+    /// Sets `unit` and `region`, just after a scene has been added to the world.
     pub fn measure(&mut self) -> Outcome {
         let bodies = &self.show.source.scene().bodies;
         // The world has just been filled, so its bodies are in the scene's order, with its characters last.
@@ -50,16 +50,16 @@ impl Session {
     fn fit_stage(&mut self, moving: usize) {
         let scene = self.show.source.scene();
         if moving > POURED_BODIES && scene.bodies.iter().any(paint::is_cage) {
-            // What is poured into a bin ends up far lower than it starts.
+            // Bodies poured into a bin end up far lower than they start.
             self.stage[1].y = self.stage[0].y + 0.45 * (self.stage[1].y - self.stage[0].y);
         }
         if self.ground().is_none() || scene.joints.iter().any(|joint| joint.first.is_none()) {
-            // What hangs near the origin swings as far to the other side, and down to any ground.
+            // Bodies hanging near the origin swing equally far to the other side, and down to any ground.
             let reach = self.stage[0].abs().max(self.stage[1].abs());
             self.stage = [-reach.with_y(self.ground().map_or(reach.max_element(), |_| 0.0)), reach];
         }
         if self.is_on_terrain() {
-            // All of a wide rain would be specks, so the picture is of its middle, down where the bodies land.
+            // Framing all of a wide terrain would make the bodies specks, so show its middle, where they land.
             let middle = self.stage[0].midpoint(self.stage[1]).with_y(0.0);
             self.stage = [-1.0, 1.0].map(|side| middle + side * TERRAIN_SHOWN * self.unit);
         }
@@ -77,7 +77,7 @@ impl Session {
         bodies.find(|&(index, body)| body.kind == BodyKind::Static && !is_peg(index)).map(|(_, body)| body)
     }
 
-    /// A box from the ground up around the moving bodies, without this share of strays on each side.
+    /// The AABB of the moving bodies, extended down to the ground, ignoring this fraction of outliers on each side.
     pub fn crowd(&mut self, strays: f32) -> Outcome<[Vec3; 2]> {
         if self.show.tuner.is_some() {
             return Ok(self.stage);
@@ -100,12 +100,12 @@ impl Session {
         Ok([low - 0.5 * room.with_y(0.0), high + 0.5 * room])
     }
 
-    /// The turn about Y from +Z to the way that the scene faces, rad.
+    /// The scene's heading, as an angle about Y from +Z, rad.
     pub fn front(&self) -> f32 {
         self.show.file.as_ref().map_or(0.0, |file| file.front)
     }
 
-    /// A camera that has this box in a picture of this shape.
+    /// A camera that fits a box in view at this aspect ratio.
     pub fn camera(&self, around: [Vec3; 2], aspect: f32) -> Camera {
         let up = self.ground().map_or(Vec3::Y, |ground| ground.rotation * Vec3::Y);
         let mut camera = Camera::framing(around, aspect, up);

@@ -1,4 +1,4 @@
-//! The ribbons of spring bones that have no mesh. The shader takes their places from the bone buffer.
+//! Draws spring bones that have no mesh as ribbons. The shader reads their transforms from the bone buffer.
 
 use super::paint;
 use super::renderer::buffer;
@@ -7,22 +7,22 @@ use tumble3d::Result;
 use tumble3d::glam::Vec3;
 use tumble3d::spring::{RigDesc, RigHandle, Springs};
 
-/// The straight pieces of one bone's curve.
+/// The number of straight segments in one bone's curve.
 pub const PIECES: u32 = 3;
-/// A strand's width at its root, as a share of its length, in a rig with few strands and in one with many.
+/// A strand's width at its root, as a fraction of its length, for a rig with few strands and for one with `MANY`.
 const WIDTH: [f32; 2] = [0.05, 0.016];
 const MANY: f32 = 300.0;
-/// A rig each, in sRGB.
+/// One colour per rig, in sRGB.
 const COLORS: [[f32; 3]; 5] =
     [[176., 78., 34.], [226., 184., 104.], [74., 50., 40.], [60., 130., 180.], [200., 84., 130.]];
 
-/// One bone.
+/// The instance data of one bone.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Ribbon {
-    /// The bone before, its own and the bone after. At the end of a strand its own stands in.
+    /// The slots of the previous, current and next bone. At a strand's ends, the current slot is repeated.
     slots: [u32; 3],
-    /// How far its head and its tail are along the strand, from 0 to 1.
+    /// The positions of the bone's head and tail along the strand, from 0 to 1.
     along: [f32; 2],
     width: f32,
     color: [u8; 4],
@@ -65,7 +65,7 @@ impl Strands {
     }
 }
 
-/// Runs of bones, each the first child of the one before.
+/// Splits a rig into strands, in which each bone is the first child of the previous one.
 fn strands(desc: &RigDesc, swings: impl Fn(usize) -> bool) -> Vec<Vec<usize>> {
     let (mut next, mut starts) = (vec![None; desc.nodes.len()], Vec::new());
     for node in (0..desc.nodes.len()).filter(|&node| swings(node)) {

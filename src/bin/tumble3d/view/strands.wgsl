@@ -1,8 +1,8 @@
-// Spring bones as ribbons that face the eye. `draw.wgsl` and the engine's `spring::WGSL` stand in front of this.
+// Draws spring bones as camera-facing ribbons. `pipelines.rs` prepends `draw.wgsl` and the engine's `spring::WGSL`.
 
 @group(0) @binding(2) var<storage> bones: array<BoneTransform>;
 
-// `strands.rs` says what each field is.
+// `strands.rs` documents the fields.
 struct Ribbon {
     @location(0) slots: vec3u,
     @location(1) along: vec2f,
@@ -14,12 +14,12 @@ struct Strand {
     @builtin(position) clip: vec4f,
     @location(0) position: vec3f,
     @location(1) tangent: vec3f,
-    // From the middle of the ribbon to its edge, at unit length there.
+    // The offset from the ribbon's centre line, with unit length at the edge.
     @location(2) across: vec3f,
     @location(3) color: vec3f,
 }
 
-// A point of the curve through the joints, moved to one side as `looks` sees it.
+// A vertex on the Catmull-Rom curve through the joints, offset sideways as seen from the homogeneous point `looks`.
 fn ribbon_point(index: u32, ribbon: Ribbon, looks: vec4f, world_to_clip: mat4x4f) -> Strand {
     let head = bone_point(bones[ribbon.slots.y], vec3f());
     let tail = bones[ribbon.slots.y].tail;
@@ -47,7 +47,7 @@ fn strand_shadow_vertex(@builtin(vertex_index) index: u32, ribbon: Ribbon) -> @b
     return ribbon_point(index, ribbon, vec4f(frame.to_sun, 0.0), frame.world_to_sun).clip;
 }
 
-// It is lit as a thread: by the angle that the light makes with its length, and darker toward its edges.
+// Lit as a thin fibre: by the angle between the light and the tangent, and darker towards the edges.
 @fragment
 fn strand_fragment(strand: Strand) -> @location(0) vec4f {
     let tangent = normalize(strand.tangent);

@@ -1,15 +1,15 @@
-//! A file's images: decoded within limits, and uploaded with their smaller copies.
+//! Decodes a file's images within size limits, and uploads them with mipmaps.
 
 use crate::Outcome;
 use std::io::Cursor;
 use wgpu::util::DeviceExt;
 use zune_jpeg::zune_core::{colorspace::ColorSpace, options::DecoderOptions};
 
-/// The longest side of an image, and the texels of all of a file's. Those take 1.3 GiB on the device.
+/// Limits on an image's side, and on a file's total texels. That many texels take 1.3 GiB on the device.
 const MAX_SIDE: u32 = 8192;
 const MAX_TEXELS: u64 = 1 << 28;
 
-/// sRGB and alpha, row by row.
+/// Texels in sRGB with alpha, row by row.
 struct Image {
     size: [u32; 2],
     texels: Vec<[u8; 4]>,
@@ -39,7 +39,7 @@ impl<'a> Textures<'a> {
         Ok(self.upload(image))
     }
 
-    /// Comes before the texels are allocated.
+    /// Checks an image's size against the limits. Call before allocating its texels.
     fn admit(&mut self, [width, height]: [u32; 2]) -> Outcome<[u32; 2]> {
         let most = MAX_SIDE.min(self.device.limits().max_texture_dimension_2d);
         if width.max(height) > most || width.min(height) == 0 {

@@ -1,4 +1,4 @@
-//! Things to do to a scene. All are sized to it.
+//! The interactive tools: throw, explode and pour. Each is scaled to the scene.
 
 use super::camera::Ray;
 use super::session::Session;
@@ -7,10 +7,10 @@ use tumble3d::glam::{Quat, Vec3, vec3};
 use tumble3d::query::Hit;
 use tumble3d::{BodyDesc, BodyKind, ColliderDesc, Result, Shape};
 
-/// A thrown ball gets to where it is aimed in about this time, s.
+/// A thrown ball reaches its target in about this time, s.
 const FLIGHT_TIME: f32 = 0.7;
 const POURED: u32 = 1000;
-/// Poured bodies along each side of a layer.
+/// The number of poured bodies along each side of a layer.
 const POUR_SIDE: u32 = 8;
 
 impl Session {
@@ -18,7 +18,7 @@ impl Session {
         self.stage[0].distance(self.stage[1])
     }
 
-    /// What a ray points at: a body, the ground nearby, or else the place nearest to the middle of the scene.
+    /// The point that a ray aims at: a body, nearby ground, or else the ray's closest point to the scene's centre.
     fn aim(&self, ray: Ray) -> Result<Vec3> {
         let middle = (self.stage[0].midpoint(self.stage[1]) - ray.origin).dot(ray.direction).max(self.unit);
         let near =
@@ -36,14 +36,14 @@ impl Session {
 
     pub fn explode(&mut self, ray: Ray) -> Result<()> {
         let reach = (0.25 * self.width()).clamp(4.0 * self.unit, 20.0 * self.unit);
-        // A little below and behind the surface, so that debris flies up and towards the eye.
+        // Centre the blast a little below and behind the surface, so that debris flies up and towards the camera.
         let center = self.aim(ray)? + self.unit * (ray.direction - Vec3::Y);
         let top_speed = 9.0 * reach.sqrt();
         for (body, state) in self.world.bodies()? {
             let away = state.position - center;
             if let Some(mass) = self.world.mass_properties(body)?.filter(|_| away.length() < reach) {
                 let impulse = away.normalize_or(Vec3::Y) * top_speed * (1.0 - away.length() / reach) * mass.mass;
-                // Off centre, so that it tumbles.
+                // Apply the impulse off centre, so that the body tumbles.
                 let lever = 0.1 * (mass.inertia.x_axis.x / mass.mass).sqrt() * scatter3(body.slot());
                 self.world.apply_impulse_at(body, impulse, state.position + lever)?;
             }
@@ -51,7 +51,7 @@ impl Session {
         Ok(())
     }
 
-    /// Drops bodies from above all that is there.
+    /// Drops a block of bodies from above everything near `over`.
     pub fn pour(&mut self, over: Vec3) -> Result<()> {
         let pitch = self.unit;
         let mut floor = self.stage[1].y;
@@ -81,7 +81,7 @@ impl Session {
     }
 }
 
-/// Each component is from -1 to 1.
+/// A pseudo-random vector with components from -1 to 1.
 fn scatter3(seed: u32) -> Vec3 {
     Vec3::from([0, 1, 2].map(|axis| 2.0 * paint::scatter(seed.wrapping_mul(3).wrapping_add(axis)) - 1.0))
 }

@@ -1,4 +1,4 @@
-//! The three controls of a scene's spring bones, and the plot of what they do.
+//! Sliders for the stiffness, drag and force of a scene's spring bones, and a plot of the step response.
 
 use super::response::{BAND, Response, STEPS, Specimen};
 use egui::{Align2, Color32, FontId, Rect, Slider, SliderClamping, Stroke, Ui, pos2, vec2};
@@ -9,14 +9,14 @@ use tumble3d::{Backend, Result};
 
 const HEIGHT: f32 = 96.0;
 const CURVE: Color32 = Color32::from_rgb(255, 200, 60);
-/// The ends of the sliders, m a step. Real gravity is 0.0027.
+/// The sliders' ranges, in m per step. Real gravity is 0.0027.
 const STIFFNESS: [f32; 2] = [1e-4, 0.2];
 const FORCE: f32 = 0.01;
-/// The plot calls more swings than this ringing, and a return without any that takes longer than this a creep, s.
+/// The panel reports ringing above this many overshoots, and creep if there are none and settling takes longer, s.
 const RINGS: usize = 3;
 const CREEPS: f32 = 0.75;
 
-/// What the sliders show.
+/// The sliders' values.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Knobs {
     stiffness: f32,
@@ -26,7 +26,7 @@ pub struct Knobs {
 
 pub struct Tuner {
     pub knobs: Knobs,
-    /// The means over the bones as the scene has them, and each rig's own tunings by node.
+    /// The means of the scene's original tunings, and each rig's original tunings by node.
     means: Knobs,
     own: Vec<Vec<(usize, Tuning)>>,
     specimen: Specimen,
@@ -50,7 +50,7 @@ impl Tuner {
         Ok(Some(Self { knobs: means, means, own, own_response: respond()?, response: respond()?, specimen }))
     }
 
-    /// A control that has not been moved stays each bone's own. Stiffness keeps its proportions from root to tip.
+    /// Applies the sliders to one bone. Unmoved sliders keep its value, and stiffness is scaled to keep its profile.
     fn changed(&self, knobs: Knobs, own: Tuning) -> Tuning {
         let means = self.means;
         let scaled = (means.stiffness > 0.0).then(|| own.stiffness_force * (knobs.stiffness / means.stiffness));
@@ -59,7 +59,7 @@ impl Tuner {
             .spring_force(Vec3::select(knobs.force.cmpeq(means.force), own.spring_force, knobs.force))
     }
 
-    /// The bones keep their motion.
+    /// Retunes the bones without resetting their motion.
     pub fn set(&mut self, knobs: Knobs, springs: &mut Springs) -> Result<()> {
         let response = self.specimen.respond(&Backend::cpu(), |own| self.changed(knobs, own))?;
         for (rig, own) in springs.rigs().collect::<Vec<_>>().into_iter().zip(&self.own) {
@@ -78,7 +78,7 @@ impl Tuner {
         })
     }
 
-    /// Returns the new values, if the user has changed any.
+    /// Shows the sliders and the plot. Returns the new values if the user changed any.
     pub fn show(&self, ui: &mut Ui) -> Option<Knobs> {
         let mut knobs = self.knobs;
         (ui.spacing_mut().slider_width, ui.spacing_mut().interact_size.x) = (88.0, 54.0);

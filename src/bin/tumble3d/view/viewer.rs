@@ -1,4 +1,4 @@
-//! One frame: input, steps and the picture. A window and a screenshot share it.
+//! One frame of the viewer: input, steps and drawing. The window and the screenshot share it.
 
 use super::controls::{Action, Controls};
 use super::graphics::Graphics;
@@ -57,7 +57,7 @@ impl Viewer {
         Ok(viewer)
     }
 
-    /// Lets the panels find their sizes, which takes them a few frames, while the world stands still.
+    /// Runs the few frames that the panels need to find their sizes, with the world paused.
     pub fn lay_out(&mut self, input: &egui::RawInput) -> Outcome {
         self.session.paused = true;
         (0..3).try_for_each(|_| self.frame(input.clone(), None, None).map(drop))?;
@@ -65,7 +65,7 @@ impl Viewer {
         Ok(())
     }
 
-    /// Runs a frame that comes this long after the last, or with no time exactly one step after it.
+    /// Runs a frame, `elapsed` after the previous one, or exactly one step after it for `None`.
     pub fn frame(
         &mut self,
         input: egui::RawInput,
@@ -85,7 +85,7 @@ impl Viewer {
         let mut encoder = device.create_command_encoder(&Default::default());
         let mut recorded = match self.session.advance(&mut encoder, elapsed) {
             Ok(recorded) => Some(recorded),
-            // With someone at the controls, a world that has outgrown the GPU can still be moved to the CPU.
+            // In a window, pause instead of exiting: the user can move a world that has outgrown the GPU to the CPU.
             Err(error) if elapsed.is_some() && !self.session.world.backend().is_lost() => {
                 self.session.paused = true;
                 self.controls.fail(Fault::new(&*error))?;
@@ -163,7 +163,7 @@ impl Viewer {
         let size_in_pixels = [view.texture().width(), view.texture().height()];
         let screen = egui_wgpu::ScreenDescriptor { size_in_pixels, pixels_per_point };
         let meshes = self.egui.tessellate(shapes, pixels_per_point);
-        // It returns commands only for paint callbacks, and there are none.
+        // This returns command buffers only for paint callbacks, and there are none.
         self.painter.update_buffers(&self.graphics.device, &self.graphics.queue, encoder, &meshes, &screen);
         let ops = wgpu::Operations { load: wgpu::LoadOp::Load, store: wgpu::StoreOp::Store };
         let color = [Some(wgpu::RenderPassColorAttachment { view, depth_slice: None, resolve_target: None, ops })];

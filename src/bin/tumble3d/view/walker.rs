@@ -6,11 +6,11 @@ use tumble3d::character::{CharacterDesc, Characters};
 use tumble3d::glam::Vec3;
 use tumble3d::{BodyHandle, Result, World};
 
-/// In m/s. The jump is 1.3 m high.
+/// Speeds, in m/s. The jump is 1.3 m high.
 const WALK: f32 = 3.0;
 const RUN: f32 = 7.0;
 const JUMP: f32 = 5.0;
-/// How far over its feet the camera looks, and from how far away, m.
+/// The height of the camera's focus above the feet, and the camera's starting distance, m.
 const CHEST: f32 = 1.3;
 const CAMERA_DISTANCE: f32 = 9.0;
 

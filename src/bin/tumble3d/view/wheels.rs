@@ -1,4 +1,4 @@
-//! Wheels are not colliders, so the viewer makes their instances itself.
+//! Wheels are not colliders, so the viewer builds their instances itself.
 
 use super::paint;
 use std::f32::consts::FRAC_PI_2;
@@ -6,10 +6,10 @@ use tumble3d::glam::{Quat, vec3};
 use tumble3d::render::Instance;
 use tumble3d::{BodyHandle, Result, World};
 
-/// Half a tyre's width, as a share of its radius.
+/// Half a tyre's width, as a fraction of its radius.
 const HALF_WIDTH: f32 = 0.35;
 
-/// A cylinder for each wheel, in its body's frame so that it is blended with that. On a GPU this waits, if there are any.
+/// One cylinder per wheel, in its body's frame so that both are interpolated together. Any vehicle makes a GPU wait.
 pub fn instances(world: &World, vehicles: impl Iterator<Item = BodyHandle>) -> Result<Vec<Instance>> {
     let mut instances = Vec::new();
     for vehicle in vehicles {

@@ -16,7 +16,7 @@ use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
 use winit::keyboard::{Key, NamedKey};
 use winit::window::{Window, WindowId};
 
-/// How often a window that cannot be drawn on is tried again.
+/// The interval between retries when the window cannot be drawn to.
 const RETRY: Duration = Duration::from_millis(100);
 
 pub fn open(opening: Opening, options: &View) -> Outcome {
@@ -30,7 +30,7 @@ pub fn open(opening: Opening, options: &View) -> Outcome {
     app.outcome
 }
 
-/// winit panics where a system library is missing, and its errors begin with a place in its own source.
+/// Opens the event loop with readable errors: winit panics on a missing library, and prefixes errors with a source path.
 fn connect() -> Result<EventLoop<()>, String> {
     let hook = std::panic::take_hook();
     std::panic::set_hook(Box::new(|_| {}));
@@ -83,10 +83,10 @@ impl ApplicationHandler for App<'_> {
 }
 
 struct Screen {
-    /// `None` after a loss.
+    /// `None` after the surface is lost.
     surface: Option<wgpu::Surface<'static>>,
     config: wgpu::SurfaceConfiguration,
-    /// The surface has to be configured before its next frame.
+    /// The surface must be reconfigured before the next frame.
     stale: bool,
     rehearse_loss: bool,
     viewer: Viewer,
@@ -106,7 +106,7 @@ impl Screen {
         );
         let display = Box::new(event_loop.owned_display_handle());
         let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_with_display_handle_from_env(display));
-        // Where there is no back end at all, the missing adapter is the clearer complaint.
+        // Check the surface after the adapter: with no graphics API at all, the missing adapter is the clearer error.
         let surface = instance.create_surface(window.clone());
         let graphics = Graphics::open(&instance, surface.as_ref().ok())?;
         let surface = surface?;
@@ -165,7 +165,7 @@ impl Screen {
         self.viewer.controls.report("resize", json!({ "size": [size.width, size.height] }))
     }
 
-    /// `None` if this frame has to be left out.
+    /// Acquires the next surface texture, or `None` if this frame must be skipped.
     fn acquire(&mut self) -> Outcome<Option<wgpu::SurfaceTexture>> {
         if self.config.width == 0 || self.config.height == 0 {
             return Ok(None);
@@ -186,7 +186,7 @@ impl Screen {
             Acquired::Timeout | Acquired::Occluded | Acquired::Validation => {}
             Acquired::Outdated | Acquired::Lost => self.resize(self.window.inner_size())?,
         }
-        // A lost device gives no frame either, and may only say so in a poll.
+        // A lost device also yields no frame, and may report the loss only when polled.
         self.viewer.graphics.device.poll(wgpu::PollType::Poll)?;
         self.viewer.graphics.check().map(|()| None)
     }
