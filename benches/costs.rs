@@ -49,8 +49,8 @@ fn terrain(backend: &Backend) -> Result<()> {
         let (mut world, start) = (World::on(backend), Instant::now());
         world.set_settings(world.settings().sleep(false))?;
         world.add_body(BodyDesc::fixed(ground()?))?;
-        let place = |i: u32| vec3(2.0 * (i % 25) as f32 - 24.0, 1.5, 2.0 * (i / 25) as f32 - 24.0);
-        world.add_bodies((0..625).map(|i| BodyDesc::dynamic(Shape::cuboid(0.5, 0.3, 0.5)).position(place(i))))?;
+        let position = |i: u32| vec3(2.0 * (i % 25) as f32 - 24.0, 1.5, 2.0 * (i / 25) as f32 - 24.0);
+        world.add_bodies((0..625).map(|i| BodyDesc::dynamic(Shape::cuboid(0.5, 0.3, 0.5)).position(position(i))))?;
         world.step().and_then(|()| world.wait())?;
         println!("{name} is made, added and stepped once in {:.2} s", start.elapsed().as_secs_f32());
         Ok(world)
@@ -72,8 +72,7 @@ fn hills(cells: usize) -> Result<Heightfield> {
 
 /// A triangle soup, with three vertices per triangle, which is the slowest kind of mesh to load.
 fn soup(field: &Heightfield) -> Result<Shape> {
-    let vertices: Vec<Vec3> =
-        (0..field.triangle_count()).filter_map(|number| field.triangle(number)).flatten().collect();
+    let vertices: Vec<Vec3> = (0..field.triangle_count()).filter_map(|i| field.triangle(i)).flatten().collect();
     Shape::mesh(vertices, (0..field.triangle_count() as u32).map(|i| [3 * i, 3 * i + 1, 3 * i + 2]))
 }
 

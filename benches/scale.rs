@@ -17,7 +17,7 @@ const FAMILIES: [(&str, &[u32], u32); 2] =
     [("walls", &[2, 6, 20, 60, 200, 600, 2000, 6000, 18182], 3), ("mixed", &[100, 300, 1000, 3000, 10000], 300)];
 /// A scene is timed in turns of `TURN` steps: at least `MIN_TURNS` turns, and more until `SECONDS` have passed.
 const TURN: usize = 5;
-const LEAST_TURNS: usize = 2;
+const MIN_TURNS: usize = 2;
 const SECONDS: f64 = 2.0;
 /// The Okabe-Ito palette, which colour-blind readers can tell apart.
 const COLOURS: [RGBColor; 4] =
@@ -38,13 +38,13 @@ struct Series {
 }
 
 fn main() -> Outcome {
-    let (places, backends): (Vec<_>, Vec<_>) = backends()?.into_iter().unzip();
+    let (labels, backends): (Vec<_>, Vec<_>) = backends()?.into_iter().unzip();
     let mut all = Vec::new();
     for (family, sizes, landing) in FAMILIES {
         let rows = sizes.iter().map(|size| measure(&backends, &format!("{family}:{size}"), landing));
         let rows = rows.collect::<Outcome<Vec<_>>>()?;
-        for (column, place) in places.iter().enumerate() {
-            let name = format!("{family}, {place}");
+        for (column, backend) in labels.iter().enumerate() {
+            let name = format!("{family}, {backend}");
             println!("{name}\n{:>10}{:>12}{:>14}{:>14}", "bodies", "ms a step", "µs a body", "bytes a body");
             let mut series = Series { name, points: Vec::new() };
             for Sample { bodies, ms, bytes } in rows.iter().map(|row| row[column]) {
@@ -85,7 +85,7 @@ fn measure(backends: &[Backend], scene: &str, landing: u32) -> Outcome<Vec<Sampl
         runs.push((world, Vec::new()));
     }
     let began = Instant::now();
-    for _ in (0..).take_while(|&turns| turns < LEAST_TURNS || began.elapsed().as_secs_f64() < SECONDS) {
+    for _ in (0..).take_while(|&turns| turns < MIN_TURNS || began.elapsed().as_secs_f64() < SECONDS) {
         for (world, times) in &mut runs {
             for _ in 0..TURN {
                 let start = Instant::now();

@@ -38,12 +38,8 @@ const PROMISE: (usize, Duration) = (550, Duration::from_secs(1));
 fn main() -> Result<ExitCode> {
     println!("In ms from zero impulses: to a residual of 1e-9 for lemke and dantzig, and of {ROUGH:e} for the others.");
     println!("A time after > did not get there, and - is a refusal.");
-    println!(
-        "{:<12}{:>7}{}",
-        "scene",
-        "rows",
-        Method::ALL.iter().map(|method| format!("{method:>14}")).collect::<String>()
-    );
+    let methods: String = Method::ALL.iter().map(|method| format!("{method:>14}")).collect();
+    println!("{:<12}{:>7}{methods}", "scene", "rows");
     let mut kept = true;
     for (name, steps) in SCENES {
         let problem = problem(name, steps)?;
@@ -58,12 +54,8 @@ fn main() -> Result<ExitCode> {
         }
         println!();
     }
-    println!(
-        "The direct solvers {} up to {} rows within {:?}.",
-        if kept { "solve" } else { "FAIL to solve" },
-        PROMISE.0,
-        PROMISE.1
-    );
+    let verdict = if kept { "solve" } else { "FAIL to solve" };
+    println!("The direct solvers {verdict} up to {} rows within {:?}.", PROMISE.0, PROMISE.1);
     Ok(if kept { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 

@@ -22,10 +22,10 @@ fn main() -> Outcome {
     world.add_body(BodyDesc::fixed(Shape::cuboid(34.0, 0.5, 34.0)).position([0.0, -0.5, 0.0]).user_data(0x504840))?;
     world.add_bodies((0..10_000).map(|i| {
         let [x, z, y] = [i % 50, i / 50 % 50, i / 2500];
-        let place = [x as f32 * 1.2 - 29.4, y as f32 * 0.8 + 0.4, z as f32 * 1.2 - 29.4];
+        let position = [x as f32 * 1.2 - 29.4, y as f32 * 0.8 + 0.4, z as f32 * 1.2 - 29.4];
         // User data comes back in each instance. Here it is a colour.
         let color = (55 + 4 * x) | (110 + 40 * y) << 8 | (250 - 4 * z) << 16;
-        BodyDesc::dynamic(Shape::cuboid(0.4, 0.4, 0.4)).mass(1.0).position(place).user_data(color)
+        BodyDesc::dynamic(Shape::cuboid(0.4, 0.4, 0.4)).mass(1.0).position(position).user_data(color)
     }))?;
 
     let (blow, draw) = pipelines(&device);
@@ -117,18 +117,11 @@ fn begin<'a>(
 ) -> wgpu::RenderPass<'a> {
     let ops = wgpu::Operations { load: wgpu::LoadOp::Clear(wgpu::Color::BLACK), ..Default::default() };
     let depth_ops = Some(wgpu::Operations { load: wgpu::LoadOp::Clear(1.0), ..Default::default() });
+    let color = wgpu::RenderPassColorAttachment { view, depth_slice: None, resolve_target: None, ops };
+    let depth = wgpu::RenderPassDepthStencilAttachment { view: depth, depth_ops, stencil_ops: None };
     encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
-        color_attachments: &[Some(wgpu::RenderPassColorAttachment {
-            view,
-            depth_slice: None,
-            resolve_target: None,
-            ops,
-        })],
-        depth_stencil_attachment: Some(wgpu::RenderPassDepthStencilAttachment {
-            view: depth,
-            depth_ops,
-            stencil_ops: None,
-        }),
+        color_attachments: &[Some(color)],
+        depth_stencil_attachment: Some(depth),
         ..Default::default()
     })
 }

@@ -67,10 +67,10 @@ pub fn bench(names: &[String], options: &Options) -> Outcome {
             continue;
         }
         if i == 0 {
-            let place = output::place(report.adapter, report.threads);
+            let label = output::backend_label(report.adapter, report.threads);
             let phases: String = report.phases_ms.iter().map(|(phase, _)| format!("{phase:>9}")).collect();
             let sleep = if report.sleep { "on, so the times are of the bodies awake (see --no-sleep)" } else { "off" };
-            output::line(format_args!("{} steps on the {place}; times in ms a step", options.steps))?;
+            output::line(format_args!("{} steps on the {label}; times in ms a step", options.steps))?;
             output::line(format_args!("Sleep is {sleep}. The count of those awake is the mean."))?;
             output::line(format_args!(
                 "scene            bodies    awake contacts    bones     MiB     mean      p99{phases}"
@@ -133,8 +133,8 @@ impl Timings {
         let phases = vec![Some(Duration::ZERO); Phase::ALL.len()];
         let mut timings = Self { steps: Vec::new(), phases, springs: Duration::ZERO, awake: 0 };
         for _ in 0..steps {
-            let (whole, springs) = play.timed_step(world)?;
-            timings.steps.push(whole);
+            let (total, springs) = play.timed_step(world)?;
+            timings.steps.push(total);
             timings.springs += springs;
             let stats = world.stats();
             timings.awake += stats.awake as u64;

@@ -23,9 +23,8 @@ pub fn list(play: &Running) -> Outcome<Vec<Bone>> {
     let Some(springs) = play.springs() else { return Ok(Vec::new()) };
     let bones = springs.all_transforms()?.iter().enumerate().filter(|(_, node)| node.swings());
     let name = |slot: usize| play.name_of_node(slot).unwrap_or_else(|| slot.to_string());
-    Ok(bones
-        .map(|(slot, bone)| Bone { name: name(slot), position: bone.position().into(), tail: bone.tail.into() })
-        .collect())
+    let bones = bones.map(|(i, bone)| Bone { name: name(i), position: bone.position().into(), tail: bone.tail.into() });
+    Ok(bones.collect())
 }
 
 /// The combined state hash of the bodies and any spring bones.
@@ -34,8 +33,8 @@ pub fn state_hash(world: &World, play: &Running) -> Outcome<u64> {
 }
 
 /// The largest distance between corresponding bone tails in two copies of a scene, at a model scale of 1, m.
-pub fn apart(play: &Running, twin: &Running) -> Outcome<f32> {
-    let Some((ours, theirs)) = play.springs().zip(twin.springs()) else { return Ok(0.0) };
+pub fn max_tail_gap(play: &Running, other: &Running) -> Outcome<f32> {
+    let Some((ours, theirs)) = play.springs().zip(other.springs()) else { return Ok(0.0) };
     let mut worst = 0.0;
     for rig in ours.rigs() {
         let (scale, pairs) = (ours.root(rig)?.scale.x, ours.transforms(rig)?.iter().zip(theirs.transforms(rig)?));

@@ -82,12 +82,11 @@ pub fn compare(name: &str, scene: &Source, gpu: &Backend, cpu: &Backend, options
     let bar = output::progress(name, options.steps);
     while check.steps < options.steps && check.first_difference.is_none() {
         bar.inc(1);
-        let Some(twin) = check.step(&mut world, &mut play, Running::drive, cpu)? else { continue };
-        let apart = bones::apart(&play, &twin)?;
-        bone_difference = bone_difference.max(apart);
-        if !(..=bones::TOLERANCE).contains(&apart) {
-            check.first_difference =
-                Some(format!("in step {}: in a spring bone, by {:.3} mm", check.steps, 1e3 * apart));
+        let Some(cpu_play) = check.step(&mut world, &mut play, Running::drive, cpu)? else { continue };
+        let gap = bones::max_tail_gap(&play, &cpu_play)?;
+        bone_difference = bone_difference.max(gap);
+        if !(..=bones::TOLERANCE).contains(&gap) {
+            check.first_difference = Some(format!("in step {}: in a spring bone, by {:.3} mm", check.steps, 1e3 * gap));
         }
     }
     let first_difference = check.failure();

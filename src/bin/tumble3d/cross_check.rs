@@ -44,8 +44,8 @@ impl CrossCheck {
         world.wait()?;
         world.take_events();
         // Copy before driving, so that each back end applies the edits itself instead of inheriting the GPU's results.
-        let (mut start, mut twin) = (world.copy_to(cpu)?, play.clone());
-        drive(&mut twin, &mut start)?;
+        let (mut start, mut cpu_play) = (world.copy_to(cpu)?, play.clone());
+        drive(&mut cpu_play, &mut start)?;
         drive(play, world)?;
         self.compare(world, &start, "")?;
         self.steps_compared += 1;
@@ -57,7 +57,7 @@ impl CrossCheck {
             vary(&mut on_cpu)?;
             self.compare(&mut on_gpu, &on_cpu, &format!(" {name}"))?;
         }
-        Ok(Some(twin))
+        Ok(Some(cpu_play))
     }
 
     fn compare(&mut self, world: &mut World, start: &World, variation: &str) -> Result<()> {

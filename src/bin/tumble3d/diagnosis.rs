@@ -6,9 +6,9 @@ use std::fmt;
 use tumble3d::{BodyHandle, World};
 
 /// A world with more bodies or constraints than this is diagnosed only on request, since that may take seconds.
-const UNASKED_CONSTRAINTS: usize = 2000;
+const AUTO_DIAGNOSE_LIMIT: usize = 2000;
 /// The maximum number of bodies that the summary names.
-const NAMED: usize = 10;
+const MAX_LISTED: usize = 10;
 
 #[derive(Serialize)]
 pub struct Diagnosis {
@@ -21,7 +21,7 @@ pub struct Diagnosis {
 impl Diagnosis {
     pub fn of(world: &World, asked: bool, name: impl Fn(BodyHandle) -> Option<String>) -> Outcome<Option<Self>> {
         let stats = world.stats();
-        if !asked && stats.bodies.max(stats.contacts + world.joints().count()) > UNASKED_CONSTRAINTS {
+        if !asked && stats.bodies.max(stats.contacts + world.joints().count()) > AUTO_DIAGNOSE_LIMIT {
             return Ok(None);
         }
         let found = world.diagnose()?;
@@ -36,7 +36,7 @@ impl fmt::Display for Diagnosis {
         if self.conflicts.is_empty() {
             return Ok(());
         }
-        let names: Vec<_> = self.conflicts.iter().take(NAMED).map(|name| format!("{name:?}")).collect();
+        let names: Vec<_> = self.conflicts.iter().take(MAX_LISTED).map(|name| format!("{name:?}")).collect();
         let more = self.conflicts.len() - names.len();
         let more = if more > 0 { format!(" and {more} more") } else { String::new() };
         writeln!(f, "conflict the constraints on {}{more} cannot be met", names.join(", "))

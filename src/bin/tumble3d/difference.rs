@@ -8,12 +8,12 @@ use tumble3d::{Amount, BodyHandle, Deviation, Result, Subject, World};
 pub const SPREADS: f32 = 4.0;
 /// The maximum number of perturbed copies to try. The other back end's rounding is one more such random sample, so it
 /// exceeds them all for one sensitive body in this many. A run meets hundreds of sensitive bodies.
-const NUDGES: u32 = 4096;
+const MAX_PERTURBATIONS: u32 = 4096;
 /// A large world gets fewer copies: this many body-steps in total, but at least `MIN_PERTURBATIONS` copies.
-const NUDGED_BODIES: u32 = 500_000;
-const LEAST_NUDGES: u32 = 64;
+const MAX_BODY_STEPS: u32 = 500_000;
+const MIN_PERTURBATIONS: u32 = 64;
 /// The maximum number of deviations that a message lists.
-const NAMED: usize = 3;
+const MAX_LISTED: usize = 3;
 
 #[derive(Default, Clone)]
 pub struct Difference {
@@ -48,7 +48,8 @@ impl Difference {
         let stepped = |mut world: World| world.step().map(|()| world);
         let expected = stepped(start.copy_to(start.backend())?)?;
         let mut difference = Self::between(found, &expected)?;
-        for trial in 0..(NUDGED_BODIES / start.stats().bodies.max(1) as u32).clamp(LEAST_NUDGES, NUDGES) {
+        let affordable = MAX_BODY_STEPS / start.stats().bodies.max(1) as u32;
+        for trial in 0..affordable.clamp(MIN_PERTURBATIONS, MAX_PERTURBATIONS) {
             if difference.is_none() || difference.deviations.iter().any(|it| it.amount == Amount::NotFinite) {
                 break;
             }
@@ -58,10 +59,11 @@ impl Difference {
     }
 
     /// Removes the deviations that one perturbed step explains. The noise must be in the same quantity.
-    fn excuse(&mut self, nudged: &World, expected: &World) -> Result<()> {
+    fn excuse(&mut self, perturbed: &World, expected: &World) -> Result<()> {
         let key = |deviation: &Deviation| (deviation.subject, deviation.quantity);
         let mut noise: BTreeMap<_, _> = self.deviations.iter().map(|it| (key(it), Vec::new())).collect();
-        nudged.deviations(expected, |it| noise.get_mut(&key(&it)).into_iter().for_each(|all| all.push(it.amount)))?;
+        perturbed
+            .deviations(expected, |it| noise.get_mut(&key(&it)).into_iter().for_each(|all| all.push(it.amount)))?;
         let is_excused = |it: &mut Deviation| noise[&key(it)].iter().any(|&noise| accounts_for(noise, it.amount));
         for Deviation { bodies, .. } in self.deviations.extract_if(.., is_excused) {
             self.excused.extend(bodies.into_iter().filter(|body| body.is_some() || bodies == [None; 2]));
@@ -88,8 +90,8 @@ impl fmt::Display for Difference {
         // Each point of a manifold has its own deviation, so list each subject and quantity once.
         let mut seen = BTreeSet::new();
         let distinct: Vec<_> = self.deviations.iter().filter(|it| seen.insert((it.subject, it.quantity))).collect();
-        for (number, Deviation { subject, quantity, amount, .. }) in distinct.iter().take(NAMED).enumerate() {
-            write!(f, "{}the {quantity} of {} ", if number == 0 { "" } else { "; " }, name(*subject))?;
+        for (i, Deviation { subject, quantity, amount, .. }) in distinct.iter().take(MAX_LISTED).enumerate() {
+            write!(f, "{}the {quantity} of {} ", if i == 0 { "" } else { "; " }, name(*subject))?;
             match amount {
                 Amount::Apart { distance, tolerance: 0.0 } => write!(f, "is off by {distance}"),
                 Amount::Apart { distance, tolerance } => write!(f, "is off by {distance:.2e}, over {tolerance:.2e}"),
@@ -99,8 +101,8 @@ impl fmt::Display for Difference {
         }
         match distinct.len() {
             0 => write!(f, "no difference, with {} results excused", self.excused.len()),
-            1..=NAMED => Ok(()),
-            count => write!(f, "; and {} more", count - NAMED),
+            1..=MAX_LISTED => Ok(()),
+            count => write!(f, "; and {} more", count - MAX_LISTED),
         }
     }
 }

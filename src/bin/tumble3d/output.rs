@@ -1,10 +1,10 @@
 //! Results go to standard output; progress and messages go to standard error.
 
-use crate::Outcome;
+use crate::{Outcome, atomic_file::AtomicFile};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use std::io::{self, Write};
-use std::{collections::HashMap, fmt::Display, time::Duration};
+use std::{collections::HashMap, fmt::Display, path::Path, time::Duration};
 use tumble3d::{Backend, io::Warning};
 
 /// Prints a result. Unlike `println!`, it does not panic on a closed pipe.
@@ -14,6 +14,12 @@ pub fn line(text: impl Display) -> Outcome {
 
 pub fn json(value: &impl Serialize) -> Outcome {
     line(serde_json::to_string(value)?)
+}
+
+pub fn file(path: &Path, contents: impl AsRef<[u8]>) -> Outcome {
+    let mut file = AtomicFile::create(path)?;
+    file.write(contents.as_ref())?;
+    Ok(file.finish()?)
 }
 
 pub fn note(text: impl Display) {
@@ -60,7 +66,7 @@ pub fn backend_name(backend: &Backend) -> &'static str {
 }
 
 /// A readable description of the back end.
-pub fn place(adapter: Option<&str>, threads: usize) -> String {
+pub fn backend_label(adapter: Option<&str>, threads: usize) -> String {
     match adapter {
         Some(adapter) => format!("gpu ({adapter})"),
         None => format!("cpu ({threads} thread{})", if threads == 1 { "" } else { "s" }),

@@ -73,8 +73,8 @@ pub fn run(name: &str, trace: Option<&Path>, save: Option<&Path>, diagnose: bool
     let (mut time, mut springs_time) = (Duration::ZERO, Duration::ZERO);
     let bar = output::progress(name, options.steps);
     for step in 1..=options.steps {
-        let (whole, springs) = play.timed_step(&mut world)?;
-        (time, springs_time) = (time + whole, springs_time + springs);
+        let (total, springs) = play.timed_step(&mut world)?;
+        (time, springs_time) = (time + total, springs_time + springs);
         meter.record_world(&world)?;
         if let Some(trace) = &mut trace {
             let line = TraceLine { step, bodies: bodies(&world, &play, &handles)?, bones: bones::list(&play)? };
@@ -141,7 +141,7 @@ fn check_save(path: &Path, source: &Source, trace: Option<&Path>) -> Outcome {
 fn summary(report: &Report<'_>, world: &World, options: &Options) -> Outcome {
     let Report { scene, steps, ms_per_step, state_hash, .. } = report;
     let Measures { sag_mm, drift_mm, unrest_mm_s, rebound_m_s, joint_gap_mm } = report.measures;
-    let place = output::place(report.adapter, options.setup.thread_count());
+    let label = output::backend_label(report.adapter, options.setup.thread_count());
     let (bodies, contacts) = (report.bodies.len(), world.stats().contacts);
     let asleep = report.bodies.iter().filter(|body| body.asleep).count();
     let gap = world.joints().next().map_or(String::new(), |_| format!("gap      {joint_gap_mm:.1} mm\n"));
@@ -151,7 +151,7 @@ fn summary(report: &Report<'_>, world: &World, options: &Options) -> Outcome {
     };
     let diagnosis = report.diagnosis.as_ref().map_or(String::new(), Diagnosis::to_string);
     output::line(format_args!(
-        "{scene} on the {place}: {bodies} moving bodies, {contacts} contacts, {steps} steps\n\
+        "{scene} on the {label}: {bodies} moving bodies, {contacts} contacts, {steps} steps\n\
          time     {ms_per_step:.3} ms a step\n\
          {springs}\
          sag      {sag_mm:.1} mm\n\
@@ -164,15 +164,15 @@ fn summary(report: &Report<'_>, world: &World, options: &Options) -> Outcome {
     ))
 }
 
-fn body_name(play: &Running, number: usize, body: BodyHandle) -> String {
-    play.name_of(body).unwrap_or_else(|| number.to_string())
+fn body_name(play: &Running, index: usize, body: BodyHandle) -> String {
+    play.name_of(body).unwrap_or_else(|| index.to_string())
 }
 
 fn bodies(world: &World, play: &Running, handles: &[BodyHandle]) -> Outcome<Vec<Body>> {
-    let body = |(number, &handle): (usize, &BodyHandle)| {
+    let body = |(index, &handle): (usize, &BodyHandle)| {
         let state = world.body(handle)?;
         Ok(Body {
-            name: body_name(play, number, handle),
+            name: body_name(play, index, handle),
             position: state.position.into(),
             rotation: state.rotation.into(),
             linear_velocity: state.linear_velocity.into(),

@@ -23,7 +23,7 @@ pub struct Saved {
 
 /// Parts that another program saved with its world. Characters keep their last input, and rigs their poses.
 #[derive(Clone)]
-pub struct Loose {
+pub struct CustomParts {
     characters: Option<Characters>,
     pub springs: Option<Springs>,
 }
@@ -49,7 +49,9 @@ fn running(snapshot: &Snapshot, backend: &Backend) -> Outcome<Running> {
     } else if let Some(play) = first::<Play>(snapshot, backend)? {
         Running::BuiltIn(play.into())
     } else {
-        Running::Loose(Loose { characters: first(snapshot, backend)?, springs: first(snapshot, backend)? }.into())
+        Running::Custom(
+            CustomParts { characters: first(snapshot, backend)?, springs: first(snapshot, backend)? }.into(),
+        )
     })
 }
 
@@ -90,7 +92,7 @@ fn scene_of(world: &World, springs: Option<&Springs>) -> Outcome<Scene> {
     Ok(scene)
 }
 
-impl Loose {
+impl CustomParts {
     pub fn drive(&mut self, world: &mut World) -> tumble3d::Result<()> {
         self.springs.iter_mut().try_for_each(|springs| springs.keep_up_with(world))?;
         self.characters.iter_mut().try_for_each(|characters| characters.update(world))
@@ -99,8 +101,8 @@ impl Loose {
 
 /// Snapshots a run. If it started from a snapshot, the parts keep their names, and unused parts are carried over.
 pub fn snapshot(source: &Source, world: &World, running: &Running) -> Outcome<Snapshot> {
-    fn put<T: Savable>(snapshot: &mut Snapshot, usual: &str, part: &T) -> tumble3d::Result<()> {
-        let name = snapshot.names::<T>().next().unwrap_or(usual).to_owned();
+    fn put<T: Savable>(snapshot: &mut Snapshot, default_name: &str, part: &T) -> tumble3d::Result<()> {
+        let name = snapshot.names::<T>().next().unwrap_or(default_name).to_owned();
         snapshot.put(&name, part)
     }
     let mut snapshot = if let Source::Saved(saved) = source { saved.snapshot.clone() } else { Snapshot::new() };
@@ -108,9 +110,9 @@ pub fn snapshot(source: &Source, world: &World, running: &Running) -> Outcome<Sn
     match running {
         Running::BuiltIn(play) => put(&mut snapshot, "scene", &**play)?,
         Running::File(loaded) => put(&mut snapshot, "scene", &**loaded)?,
-        Running::Loose(loose) => {
-            loose.characters.iter().try_for_each(|characters| put(&mut snapshot, "characters", characters))?;
-            loose.springs.iter().try_for_each(|springs| put(&mut snapshot, "springs", springs))?;
+        Running::Custom(custom) => {
+            custom.characters.iter().try_for_each(|characters| put(&mut snapshot, "characters", characters))?;
+            custom.springs.iter().try_for_each(|springs| put(&mut snapshot, "springs", springs))?;
         }
     }
     Ok(snapshot)

@@ -1,6 +1,5 @@
 //! `tumble3d shaders`: writes the shaders that drivers get, with wgpu-hal 30's options for a current desktop GPU.
 
-use crate::atomic_file::AtomicFile;
 use crate::{Outcome, output};
 use naga::back::{hlsl, msl, pipeline_constants::process_overrides, spv};
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
@@ -34,9 +33,7 @@ fn save(path: &Path, bytes: &[u8]) -> Outcome {
     if let Some(folder) = path.parent() {
         fs::create_dir_all(folder).map_err(|error| format!("cannot write {}: {error}", folder.display()))?;
     }
-    let mut file = AtomicFile::create(path)?;
-    file.write(bytes)?;
-    Ok(file.finish()?)
+    output::file(path, bytes)
 }
 
 /// One entry point, in each language.
@@ -119,17 +116,13 @@ fn metal(module: &Module, info: &ModuleInfo, entry: &EntryPoint) -> Outcome<Vec<
         sizes_buffer: Some(slots(module).count() as u8),
         immediates_buffer: None,
     };
-    let checked = BoundsCheckPolicy::Restrict;
+    let clamp = BoundsCheckPolicy::Restrict;
+    let checks = BoundsCheckPolicies { index: clamp, buffer: clamp, image_load: clamp, ..Default::default() };
     let options = msl::Options {
         lang_version: (3, 0),
         per_entry_point_map: [(entry.name.clone(), resources)].into(),
         fake_missing_bindings: false,
-        bounds_check_policies: BoundsCheckPolicies {
-            index: checked,
-            buffer: checked,
-            image_load: checked,
-            ..Default::default()
-        },
+        bounds_check_policies: checks,
         zero_initialize_workgroup_memory: false,
         force_loop_bounding: true,
         emit_int_div_checks: true,

@@ -9,7 +9,7 @@ use tumble3d::{Backend, BodyDesc, Penalty, Settings, World};
 
 const DEFAULT_SOLVER: &str = "default";
 /// The default stiffness as a fraction of the stable maximum. It leaves a margin for bodies with many contacts.
-const STIFFNESS_SHARE: f32 = 0.5;
+const STIFFNESS_FRACTION: f32 = 0.5;
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Solver")]
@@ -89,7 +89,7 @@ impl Solving {
     }
 
     /// Warns of flags that will have no effect.
-    fn note_idle_flags(&self, method: Option<Method>, is_penalty: bool) {
+    fn warn_of_unused_flags(&self, method: Option<Method>, is_penalty: bool) {
         if method.is_none() && self.options() != Options::default() {
             output::note(
                 "--iterations, --tolerance and --no-averaging need --solver; the default solver has --substeps",
@@ -104,18 +104,18 @@ impl Solving {
     pub fn apply(&self, settings: Settings, scene: &Scene) -> Outcome<Settings> {
         let is_penalty = self.contact.map_or(settings.penalty.is_some(), |contact| contact == Contact::Penalty);
         let method = self.method_for(settings);
-        self.note_idle_flags(method, is_penalty);
+        self.warn_of_unused_flags(method, is_penalty);
         let solving = settings.solver(method).solver_options(self.options_over(settings.solver_options));
         if !is_penalty {
             return Ok(solving.penalty(None));
         }
         let mut trial = World::on(&Backend::cpu());
         trial.set_settings(settings.penalty(None))?;
-        // Only a world computes the lightest body's stiffness limit. Reset the motion: a snapshot's may be out of range.
-        let at_home =
+        // Only a world computes masses and the stiffness limit. Reset each body's motion, which may be out of range.
+        let at_origin =
             |body: &BodyDesc| body.clone().position([0.0; 3]).linear_velocity([0.0; 3]).angular_velocity([0.0; 3]);
-        trial.add_bodies(scene.bodies.iter().map(at_home))?;
-        let mut penalty = settings.penalty.unwrap_or(Penalty::new(STIFFNESS_SHARE * trial.stiffest_penalty()));
+        trial.add_bodies(scene.bodies.iter().map(at_origin))?;
+        let mut penalty = settings.penalty.unwrap_or(Penalty::new(STIFFNESS_FRACTION * trial.stiffest_penalty()));
         penalty.stiffness = self.stiffness.unwrap_or(penalty.stiffness);
         let penalty = self.damping.into_iter().fold(penalty, Penalty::damping);
         trial.set_settings(solving.penalty(self.distance.into_iter().fold(penalty, Penalty::distance)))?;

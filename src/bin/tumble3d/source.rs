@@ -1,7 +1,7 @@
 //! Resolves a `SCENE` argument to a built-in scene, a glTF file or a snapshot.
 
 use crate::args::Setup;
-use crate::saved::{self, Loose, Saved};
+use crate::saved::{self, CustomParts, Saved};
 use crate::{Outcome, output};
 use std::path::Path;
 use std::rc::Rc;
@@ -25,15 +25,14 @@ pub enum Source {
 pub enum Running {
     BuiltIn(Box<Play>),
     File(Box<Loaded>),
-    Loose(Box<Loose>),
+    Custom(Box<CustomParts>),
 }
 
 impl Source {
     /// A name with a dot or a slash before its colon is always a file. A file's warnings go to standard error.
     pub fn open(name: &str, setup: &Setup) -> Outcome<Self> {
         let path = Path::new(name);
-        let is_gltf =
-            path.extension().is_some_and(|own| EXTENSIONS.iter().any(|known| own.eq_ignore_ascii_case(known)));
+        let is_gltf = path.extension().is_some_and(|ext| EXTENSIONS.iter().any(|it| ext.eq_ignore_ascii_case(it)));
         let family = name.split(':').next().unwrap_or(name);
         let is_built_in = tumble3d::scenes::families().iter().any(|known| known.name == family);
         if is_gltf || family.contains(['.', '/', '\\']) || (!is_built_in && path.is_file()) {
@@ -116,7 +115,7 @@ impl Running {
         match self {
             Self::BuiltIn(play) => play.drive(world),
             Self::File(loaded) => loaded.drive(world),
-            Self::Loose(loose) => loose.drive(world),
+            Self::Custom(custom) => custom.drive(world),
         }
     }
 
@@ -135,7 +134,7 @@ impl Running {
         match self {
             Self::BuiltIn(play) => play.springs(),
             Self::File(loaded) => loaded.springs(),
-            Self::Loose(loose) => loose.springs.as_ref(),
+            Self::Custom(custom) => custom.springs.as_ref(),
         }
     }
 
@@ -144,7 +143,7 @@ impl Running {
         match self {
             Self::BuiltIn(play) => play.springs_mut(),
             Self::File(loaded) => loaded.springs_mut(),
-            Self::Loose(loose) => loose.springs.as_mut(),
+            Self::Custom(custom) => custom.springs.as_mut(),
         }
     }
 

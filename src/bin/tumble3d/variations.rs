@@ -17,22 +17,22 @@ const EDGE: f32 = 999_999.5;
 fn edit(world: &mut World) -> Result<()> {
     let mut bodies = world.bodies()?;
     bodies.retain(|&(body, _)| world.kind(body) == Ok(BodyKind::Dynamic));
-    let (push, turn) = (vec3(0.3, 0.2, -0.1), vec3(-0.1, 0.3, 0.2));
-    for (number, &(body, state)) in bodies.iter().take(EDITED).enumerate() {
+    let (linear, angular) = (vec3(0.3, 0.2, -0.1), vec3(-0.1, 0.3, 0.2));
+    for (i, &(body, state)) in bodies.iter().take(EDITED).enumerate() {
         let Some(MassProperties { mass, inertia, .. }) = world.mass_properties(body)? else { continue };
         // A lever arm of about the radius of gyration suits a body of any size.
         let arm = (inertia.x_axis.x / mass).sqrt();
-        let point = state.position + arm * turn;
+        let point = state.position + arm * angular;
         // A body at one of the engine's limits refuses some of these edits, on both back ends alike.
-        _ = match number % 8 {
-            0 => world.apply_impulse_at(body, mass * push, point),
-            1 => world.apply_force_at(body, 10.0 * mass * push, point),
-            2 => world.apply_force(body, 10.0 * mass * push),
-            3 => world.apply_torque(body, 10.0 * mass * arm * turn),
-            4 => world.set_linear_velocity(body, state.linear_velocity + push),
-            5 => world.set_angular_velocity(body, state.angular_velocity + turn),
-            6 => world.set_position(body, state.position + 0.01 * push),
-            _ => world.set_rotation(body, Quat::from_scaled_axis(0.01 * turn) * state.rotation),
+        _ = match i % 8 {
+            0 => world.apply_impulse_at(body, mass * linear, point),
+            1 => world.apply_force_at(body, 10.0 * mass * linear, point),
+            2 => world.apply_force(body, 10.0 * mass * linear),
+            3 => world.apply_torque(body, 10.0 * mass * arm * angular),
+            4 => world.set_linear_velocity(body, state.linear_velocity + linear),
+            5 => world.set_angular_velocity(body, state.angular_velocity + angular),
+            6 => world.set_position(body, state.position + 0.01 * linear),
+            _ => world.set_rotation(body, Quat::from_scaled_axis(0.01 * angular) * state.rotation),
         };
     }
     bodies.iter().skip(1).next_back().map_or(Ok(()), |&(body, _)| world.remove_body(body))?;

@@ -103,7 +103,7 @@ fn check_plain(field: &tumble3d::Heightfield) -> Outcome {
     if *field == plain { Ok(()) } else { Err("the rivals are not set up for terrain with holes or materials".into()) }
 }
 
-/// Refuses a mesh with features that the rivals are not given.
+/// Refuses a mesh with its own materials, which the rivals are not given.
 #[cfg(feature = "rivals")]
 fn check_plain_mesh(mesh: &tumble3d::TriangleMesh) -> Outcome {
     let plain = tumble3d::TriangleMesh::new(mesh.vertices().iter().copied(), mesh.triangles().iter().copied())?;

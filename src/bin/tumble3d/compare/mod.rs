@@ -18,8 +18,8 @@ const SEARCH_STEPS: u64 = 300;
 const SEARCH_STRIDE: u64 = 10;
 /// The default iteration limit is `WORK / rows`, about a second per solver, clamped to the range below.
 const WORK: usize = 30_000_000;
-const FEWEST_ITERATIONS: usize = 100;
-const MOST_ITERATIONS: usize = 100_000;
+const MIN_ITERATIONS: usize = 100;
+const MAX_ITERATIONS: usize = 100_000;
 /// A solver's time is the best of this many runs, or of as many as start within this time.
 const RUNS: usize = 5;
 const RERUN_TIME: Duration = Duration::from_millis(200);
@@ -83,22 +83,15 @@ pub fn compare(arguments: &Compare) -> Outcome {
     for method in Method::ALL.iter().copied().filter(|&method| chosen.is_none_or(|chosen| chosen == method)) {
         match best_run(&problem, method, &arguments.options(problem.rows())) {
             Ok(run) => runs.push(run),
-            Err(error @ Error::TooManyRows { .. }) => {
-                refused.push(Refusal { name: method.name(), reason: error.to_string() })
-            }
+            Err(e @ Error::TooManyRows { .. }) => refused.push(Refusal { name: method.name(), reason: e.to_string() }),
             Err(error) => return Err(error.into()),
         }
     }
     if let ([], [refusal, ..]) = (&runs[..], &refused[..]) {
         return Err(refusal.reason.clone().into());
     }
-    let report = Report {
-        scene: &arguments.scene,
-        step,
-        rows: problem.rows(),
-        solvers: runs.iter().map(line).collect(),
-        refused,
-    };
+    let solvers = runs.iter().map(line).collect();
+    let report = Report { scene: &arguments.scene, step, rows: problem.rows(), solvers, refused };
     if let Some(mut file) = file {
         file.write(plot::draw(&title(&report), &runs, world.settings().time_step.into())?.as_bytes())?;
         file.finish()?;
@@ -108,15 +101,14 @@ pub fn compare(arguments: &Compare) -> Outcome {
 
 impl Compare {
     fn options(&self, rows: usize) -> Options {
-        let affordable = (WORK / rows.max(1)).clamp(FEWEST_ITERATIONS, MOST_ITERATIONS) as u32;
+        let affordable = (WORK / rows.max(1)).clamp(MIN_ITERATIONS, MAX_ITERATIONS) as u32;
         let options = self.setup.solving.options();
         options.iterations(options.iterations.unwrap_or(affordable))
     }
 
     /// Returns the number of steps taken before the chosen problem, and that problem.
     fn problem(&self, world: &mut World, mut play: Running) -> Outcome<(u64, Problem)> {
-        let has_work =
-            |problem: &Problem| problem.residual(&vec![0.0; problem.rows()]).is_ok_and(|residual| residual > 0.0);
+        let has_work = |it: &Problem| it.residual(&vec![0.0; it.rows()]).is_ok_and(|residual| residual > 0.0);
         let mut chosen = (0, world.problem()?);
         let steps = self.steps.unwrap_or(if has_work(&chosen.1) { 0 } else { SEARCH_STEPS });
         let bar = output::progress(&self.scene, steps);
@@ -165,8 +157,5 @@ fn table(report: &Report<'_>) -> Outcome {
     for Line { name, status, iterations, residual, ms } in &report.solvers {
         output::line(format_args!("{name:<14}{status:<17}{iterations:>10}{residual:>10.1e}{ms:>11.3}"))?;
     }
-    report
-        .refused
-        .iter()
-        .try_for_each(|Refusal { name, reason }| output::line(format_args!("{name:<14}refused: {reason}")))
+    report.refused.iter().try_for_each(|it| output::line(format_args!("{:<14}refused: {}", it.name, it.reason)))
 }

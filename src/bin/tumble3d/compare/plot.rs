@@ -20,7 +20,7 @@ const COLOURS: [RGBColor; 5] = [
     RGBColor(204, 121, 167),
 ];
 /// A line keeps two points per bin, with this many bins per decade, however many iterations there were.
-const PARTS_OF_A_DECADE: f64 = 40.0;
+const BINS_PER_DECADE: f64 = 40.0;
 /// Plotted values are clamped to these ranges, since a logarithmic axis cannot show zero.
 const RESIDUALS: Range<f64> = 1e-16..1e12;
 const OVERLAPS_MM: Range<f64> = 1e-9..1e12;
@@ -48,8 +48,8 @@ pub fn draw(title: &str, runs: &[Run], time_step: f64) -> Outcome<String> {
     page.fill(&WHITE)?;
     let (head, body) = page.split_vertically(HEAD);
     draw_head(&head, title, runs)?;
-    for (area, (across, up, lines)) in body.split_evenly((1, panels.len())).iter().zip(panels) {
-        draw_panel(area, across, up, &lines)?;
+    for (area, (x_label, y_label, lines)) in body.split_evenly((1, panels.len())).iter().zip(panels) {
+        draw_panel(area, x_label, y_label, &lines)?;
     }
     page.present()?;
     drop((page, head, body));
@@ -61,19 +61,18 @@ fn colour(method: Method) -> RGBColor {
 }
 
 fn lines(runs: &[Run], x: impl Fn(&Run, usize) -> f64, y: impl Fn(&Run, usize) -> f64) -> Vec<(RGBColor, Vec<Point>)> {
-    let points = |run: &Run| {
-        (0..run.solution.residuals.len()).map(|i| (x(run, i).log10(), y(run, i).log10())).collect::<Vec<_>>()
-    };
+    let point = |run: &Run, i| (x(run, i).log10(), y(run, i).log10());
+    let points = |run: &Run| (0..run.solution.residuals.len()).map(|i| point(run, i)).collect::<Vec<_>>();
     runs.iter().map(|run| (colour(run.method), thin(&points(run)))).collect()
 }
 
 /// Keeps each bin's highest and lowest point, so that spikes survive, and the last point.
 fn thin(points: &[Point]) -> Vec<Point> {
-    let part = |point: &Point| (point.0 * PARTS_OF_A_DECADE).floor();
+    let bin = |point: &Point| (point.0 * BINS_PER_DECADE).floor();
     let mut kept = Vec::new();
-    for stretch in points.chunk_by(|a, b| part(a) == part(b)) {
+    for chunk in points.chunk_by(|a, b| bin(a) == bin(b)) {
         let by_height = |a: &&Point, b: &&Point| a.1.total_cmp(&b.1);
-        kept.extend([stretch.iter().min_by(by_height), stretch.iter().max_by(by_height)].into_iter().flatten());
+        kept.extend([chunk.iter().min_by(by_height), chunk.iter().max_by(by_height)].into_iter().flatten());
     }
     kept.sort_by(|a: &Point, b| a.0.total_cmp(&b.0));
     kept.extend(points.last());
@@ -87,19 +86,16 @@ fn draw_head(area: &Area<'_>, title: &str, runs: &[Run]) -> Outcome {
     for (run, x) in runs.iter().zip((16..).step_by(stride as usize)) {
         area.draw(&PathElement::new([(x, 48), (x + 22, 48)], colour(run.method).stroke_width(4)))?;
         area.draw(&Text::new(run.method.name(), (x + 30, 42), (FONT, 17)))?;
-        area.draw(&Text::new(
-            run.solution.status.name(),
-            (x + 30, 59),
-            (FONT, 14).into_font().color(&BLACK.mix(0.65)),
-        ))?;
+        let grey = BLACK.mix(0.65);
+        area.draw(&Text::new(run.solution.status.name(), (x + 30, 59), (FONT, 14).into_font().color(&grey)))?;
     }
     Ok(())
 }
 
 /// The range of whole powers of ten that encloses the values.
 fn decades(values: impl Iterator<Item = f64> + Clone) -> Range<f64> {
-    let (least, most) = (values.clone().reduce(f64::min).unwrap_or(0.0), values.reduce(f64::max).unwrap_or(0.0));
-    least.floor()..most.ceil().max(least.floor() + 1.0)
+    let (min, max) = (values.clone().reduce(f64::min).unwrap_or(0.0), values.reduce(f64::max).unwrap_or(0.0));
+    min.floor()..max.ceil().max(min.floor() + 1.0)
 }
 
 fn label(power: &f64) -> String {
@@ -110,7 +106,7 @@ fn label(power: &f64) -> String {
     }
 }
 
-fn draw_panel(area: &Area<'_>, across: &str, up: &str, lines: &[(RGBColor, Vec<Point>)]) -> Outcome {
+fn draw_panel(area: &Area<'_>, x_label: &str, y_label: &str, lines: &[(RGBColor, Vec<Point>)]) -> Outcome {
     let points = lines.iter().flat_map(|line| &line.1);
     let (xs, ys) = (decades(points.clone().map(|point| point.0)), decades(points.map(|point| point.1)));
     let labels = |range: &Range<f64>| ((range.end - range.start) as usize + 1).min(10);
@@ -130,8 +126,8 @@ fn draw_panel(area: &Area<'_>, across: &str, up: &str, lines: &[(RGBColor, Vec<P
         .axis_desc_style((FONT, 16))
         .x_label_formatter(&label)
         .y_label_formatter(&label)
-        .x_desc(across)
-        .y_desc(up)
+        .x_desc(x_label)
+        .y_desc(y_label)
         .draw()?;
     for (colour, points) in lines {
         chart.draw_series(LineSeries::new(points.iter().copied(), colour.stroke_width(2)))?;

@@ -26,8 +26,8 @@ impl Budget {
     }
 
     /// A budget of this fraction of the remaining time. Whatever it does not use stays in the parent budget.
-    pub fn part(&self, share: f64) -> Self {
-        Self::ending_in(share * self.left())
+    pub fn part(&self, fraction: f64) -> Self {
+        Self::ending_in(fraction * self.left())
     }
 }
 

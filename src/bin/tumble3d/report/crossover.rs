@@ -14,18 +14,11 @@ pub struct Point {
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Crossover {
     /// The GPU is faster from about this size up to the largest that both ran.
-    At {
-        bodies: u32,
-        between: [u32; 2],
-    },
+    At { bodies: u32, between: [u32; 2] },
     /// The GPU is faster at every size.
-    BelowSmallest {
-        smallest: u32,
-    },
+    BelowSmallest { smallest: u32 },
     /// The GPU is not faster at the largest size that both ran.
-    NotReached {
-        largest: u32,
-    },
+    NotReached { largest: u32 },
     /// No size ran on both back ends.
     NotMeasured,
     /// The machine has no GPU, or only a software adapter.

@@ -5,7 +5,7 @@ use super::repeatability::Repetition;
 use super::results::Report;
 use super::sample::{Kernel, Sample};
 use super::scaling::{Benchmark, Size};
-use super::startup::{self, Startup};
+use super::startup::{SCENE, Startup};
 use super::summary::{self, count, figure, label};
 use super::task::Side;
 use tumble3d::Phase;
@@ -83,12 +83,10 @@ fn machine(page: &mut Page, report: &Report) {
         ("Memory", machine.memory_bytes.map_or("unknown".into(), |it| format!("{:.0} GiB", it as f64 / MIB / 1024.0))),
     ];
     if let Some(adapter) = report.gpu.result() {
+        let kind = format!("{} (vendor {:#06x}, device {:#06x})", adapter.kind, adapter.vendor_id, adapter.device_id);
         rows.extend([
             ("Adapter", adapter.name.clone()),
-            (
-                "Kind",
-                format!("{} (vendor {:#06x}, device {:#06x})", adapter.kind, adapter.vendor_id, adapter.device_id),
-            ),
+            ("Kind", kind),
             ("API", adapter.api.clone()),
             ("Driver", adapter.driver.clone()),
             ("Timestamps", if adapter.timestamps { "yes" } else { "no, so phases and kernels are not timed" }.into()),
@@ -103,13 +101,10 @@ fn startup(page: &mut Page, Startup { open_s, first_world, all_kernels }: &Start
     let mut rows = vec![vec!["Opening the device".into(), figure(*open_s)]];
     match first_world.explained() {
         Ok(first) => rows.extend([
-            vec![
-                format!("Compiling the {} kernels of {}", first.kernel_count, startup::SCENE),
-                figure(first.compile_s),
-            ],
+            vec![format!("Compiling the {} kernels of {SCENE}", first.kernel_count), figure(first.compile_s)],
             vec!["Its first step".into(), figure(first.first_step_s)],
         ]),
-        Err(why) => rows.push(vec![format!("The first world, {}", startup::SCENE), why]),
+        Err(why) => rows.push(vec![format!("The first world, {SCENE}"), why]),
     }
     let others = all_kernels.explained().map_or_else(|why| why, |all| figure(all.compile_s));
     rows.push(vec!["Compiling all other kernels".into(), others]);
@@ -133,15 +128,9 @@ fn cross_check(page: &mut Page, checks: &[Agreement]) {
             _ => "agrees".into(),
         };
         let number = |key: &str| check.status.result().and_then(|report| report[key].as_f64());
-        let difference = number("velocity_difference_mm_s").map(figure);
-        let excused = number("sensitive_bodies").map(|results| count(results as u64));
-        vec![
-            check.scene.clone(),
-            count(check.steps),
-            difference.unwrap_or_default(),
-            excused.unwrap_or_default(),
-            verdict,
-        ]
+        let difference = number("velocity_difference_mm_s").map(figure).unwrap_or_default();
+        let excused = number("sensitive_bodies").map(|results| count(results as u64)).unwrap_or_default();
+        vec![check.scene.clone(), count(check.steps), difference, excused, verdict]
     };
     page.markup("## Cross-check");
     page.markup("As `tumble3d check` runs it: the CPU repeats some of the steps from the same state.");

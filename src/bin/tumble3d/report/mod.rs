@@ -28,13 +28,13 @@ use crate::{Outcome, output};
 use budget::Budget;
 use plan::Plan;
 use results::Report;
-use std::{fs, path::Path, time::Instant};
+use std::{fs, time::Instant};
 use supervisor::Supervisor;
 
 const FILES: [&str; 2] = ["tumble3d-report.md", "tumble3d-report.json"];
 /// The fraction of the remaining time that each part may use. The benchmark gets the rest.
-const CROSS_CHECK_SHARE: f64 = 0.5;
-const REPEATABILITY_SHARE: f64 = 0.15;
+const CROSS_CHECK_FRACTION: f64 = 0.5;
+const REPEAT_FRACTION: f64 = 0.15;
 
 pub fn report(arguments: &Arguments) -> Outcome {
     if arguments.worker {
@@ -50,8 +50,8 @@ pub fn report(arguments: &Arguments) -> Outcome {
     output::note(format_args!("this takes at most {} s; other busy programs would spoil the times", plan.seconds));
     let budget = Budget::new(plan.seconds as f64);
     let report = measure(&plan, Supervisor::new(arguments, budget)?, budget);
-    write(&json_path, &(serde_json::to_string_pretty(&report)? + "\n"))?;
-    write(&markdown_path, &markdown::render(&report))?;
+    output::file(&json_path, serde_json::to_string_pretty(&report)? + "\n")?;
+    output::file(&markdown_path, markdown::render(&report))?;
 
     let printed = if arguments.json {
         output::json(&report)
@@ -67,10 +67,9 @@ fn measure(plan: &Plan, mut worker: Supervisor, budget: Budget) -> Report {
     let start = Instant::now();
     let machine = machine::describe(plan.threads);
     let (gpu, startup) = startup::measure(&mut worker, &budget);
-    let adapter = gpu.result();
-    let cross_check = agreement::check_all(&mut worker, plan, adapter.is_some(), &budget.part(CROSS_CHECK_SHARE));
-    let repeatability =
-        repeatability::test_all(&mut worker, plan, adapter.is_some(), &budget.part(REPEATABILITY_SHARE));
+    let (adapter, has_gpu) = (gpu.result(), gpu.result().is_some());
+    let cross_check = agreement::check_all(&mut worker, plan, has_gpu, &budget.part(CROSS_CHECK_FRACTION));
+    let repeatability = repeatability::test_all(&mut worker, plan, has_gpu, &budget.part(REPEAT_FRACTION));
     let benchmark = scaling::measure_all(&mut worker, plan, adapter, &budget);
     let report = Report {
         version: env!("CARGO_PKG_VERSION"),
@@ -87,10 +86,4 @@ fn measure(plan: &Plan, mut worker: Supervisor, budget: Budget) -> Report {
         benchmark,
     };
     Report { passed: report.failures().is_empty(), ..report }
-}
-
-fn write(path: &Path, text: &str) -> Outcome {
-    let mut file = AtomicFile::create(path)?;
-    file.write(text.as_bytes())?;
-    Ok(file.finish()?)
 }

@@ -6,9 +6,9 @@ use clap::{Args, value_parser};
 use std::path::PathBuf;
 use tumble3d::scenes::Scene;
 
-const MOST_BODIES: u32 = 1_000_000;
+const MAX_BODIES: u32 = 1_000_000;
 /// The body count of the benchmark's smallest `walls` scene.
-const FEWEST_BODIES: i64 = 110;
+const MIN_BODIES: i64 = 110;
 const SECONDS_IN_A_DAY: u64 = 86_400;
 
 /// The repeatability scenes cover a high-degree body, joints, wheels, spring bones and hulls. The last is large enough
@@ -27,7 +27,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=SECONDS_IN_A_DAY))]
     seconds: Option<u64>,
     /// The largest body count in the benchmark [default: 1000000]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(FEWEST_BODIES..=MOST_BODIES.into()))]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(MIN_BODIES..=MAX_BODIES.into()))]
     max_bodies: Option<u32>,
     /// Built-in scenes for the cross-check and the repeatability test [default: the standard sets]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
@@ -68,7 +68,7 @@ impl Plan {
             named => named.to_vec(),
         };
         let (seconds, steps, max_bodies, timing_seconds) =
-            if arguments.quick { (100, 120, 100_000, 0.3) } else { (450, 600, MOST_BODIES, 1.5) };
+            if arguments.quick { (100, 120, 100_000, 0.3) } else { (450, 600, MAX_BODIES, 1.5) };
         Ok(Self {
             quick: arguments.quick,
             seconds: arguments.seconds.unwrap_or(seconds),

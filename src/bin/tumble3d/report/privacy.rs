@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-const STAND_IN: &str = "[path]";
+const PLACEHOLDER: &str = "[path]";
 
 pub fn scrub(message: &str) -> String {
     let program = env::current_exe().ok().and_then(|file| file.parent().map(Path::to_owned));
@@ -16,7 +16,11 @@ fn without_paths(message: &str, mut known: Vec<PathBuf>) -> String {
     known.sort_by_key(|folder| std::cmp::Reverse(folder.as_os_str().len()));
     let shortened =
         known.iter().fold(message.to_owned(), |text, folder| text.replace(&*folder.to_string_lossy(), "~/"));
-    shortened.split_whitespace().map(|word| if is_path(word) { STAND_IN } else { word }).collect::<Vec<_>>().join(" ")
+    shortened
+        .split_whitespace()
+        .map(|word| if is_path(word) { PLACEHOLDER } else { word })
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// Units such as `mm/s` do not count as paths.

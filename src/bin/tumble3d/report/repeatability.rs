@@ -63,10 +63,6 @@ pub fn repeat(name: &str, backend: &Backend, setup: &Setup, steps_wanted: u64, s
     let (mut world, mut play) = setup.world(&with_threads(setup.thread_count().max(2))?, &source)?;
     (0..steps).try_for_each(|_| play.drive(&mut world).and_then(|()| world.step()))?;
     let second = bones::state_hash(&world, &play)?;
-    Ok(Runs {
-        repeats: first == second,
-        steps,
-        steps_wanted,
-        state_hashes: [first, second].map(|it| format!("{it:016x}")),
-    })
+    let state_hashes = [first, second].map(|it| format!("{it:016x}"));
+    Ok(Runs { repeats: first == second, steps, steps_wanted, state_hashes })
 }

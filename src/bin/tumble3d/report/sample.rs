@@ -12,13 +12,13 @@ use tumble3d::scenes::Scene;
 use tumble3d::{Backend, BodyKind, Phase, World};
 
 /// Each of the three measurements takes at least this many steps.
-const LEAST_STEPS: u64 = 3;
+const MIN_STEPS: u64 = 3;
 /// Queued steps are timed in this many batches, with one wait at the end of each.
 const BATCHES: u64 = 3;
 /// Steps per measurement are capped: a pile changes as it settles, so a fast back end must not get far ahead.
-const MOST_STEPS: u64 = 100;
+const MAX_STEPS: u64 = 100;
 /// The total number of steps after the warm-up, however slow they are.
-pub const LEAST_TIMED_STEPS: u64 = (BATCHES + 2) * LEAST_STEPS;
+pub const MIN_TIMED_STEPS: u64 = (BATCHES + 2) * MIN_STEPS;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Sample {
@@ -34,7 +34,7 @@ pub struct Sample {
     pub ms_in_phases: Option<f64>,
     pub phases_ms: Map<String, Value>,
     pub dispatches: u32,
-    /// In the steps that were timed.
+    /// Replays during the timed steps.
     pub replays: u64,
     pub kernels: Vec<Kernel>,
 }
@@ -59,7 +59,7 @@ pub fn measure(name: &str, backend: &Backend, warm_up_steps: u32, seconds: f64) 
     let (step, _) = play.timed_step(&mut world)?;
     let setup_s = (building + start.elapsed()).as_secs_f64();
 
-    let steps = ((seconds / (BATCHES + 2) as f64 / step.as_secs_f64()) as u64).clamp(LEAST_STEPS, MOST_STEPS);
+    let steps = ((seconds / (BATCHES + 2) as f64 / step.as_secs_f64()) as u64).clamp(MIN_STEPS, MAX_STEPS);
     let replays_before = world.stats().replays;
     let ms_per_step = time_in_flight(&mut world, steps)?;
     let waited = Timings::of(&mut world, &mut play, steps, &ProgressBar::hidden())?;
@@ -112,9 +112,7 @@ fn time_kernels(world: &mut World, steps: u64) -> Outcome<Vec<Kernel>> {
         world.wait()?;
         for kernel in world.stats().kernel_times() {
             match totals.iter_mut().find(|(phase, name, ..)| (*phase, *name) == (kernel.phase, kernel.name)) {
-                Some((.., dispatches, time)) => {
-                    (*dispatches, *time) = (*dispatches + kernel.dispatches, *time + kernel.time)
-                }
+                Some((.., count, time)) => (*count, *time) = (*count + kernel.dispatches, *time + kernel.time),
                 None => totals.push((kernel.phase, kernel.name, kernel.dispatches, kernel.time)),
             }
         }

@@ -5,7 +5,7 @@ use super::crossover::{Crossover, Point};
 use super::device::Adapter;
 use super::machine;
 use super::plan::Plan;
-use super::sample::{LEAST_TIMED_STEPS, Sample};
+use super::sample::{MIN_TIMED_STEPS, Sample};
 use super::supervisor::Supervisor;
 use super::task::{Side, Status, Task};
 use serde::Serialize;
@@ -13,7 +13,7 @@ use serde::Serialize;
 /// Host memory per body outside the simulation's buffers: its description, its records and their uploads.
 const HOST_BYTES_PER_BODY: f64 = 2500.0;
 /// The fraction of the free memory that one size may use.
-const MEMORY_SHARE: f64 = 0.8;
+const MEMORY_FRACTION: f64 = 0.8;
 
 struct Family {
     name: &'static str,
@@ -87,8 +87,8 @@ pub fn measure_all(worker: &mut Supervisor, plan: &Plan, adapter: Option<&Adapte
     let mut all: Vec<_> =
         FAMILIES.iter().flat_map(|family| sides.iter().map(|&side| new_series(family, side))).collect();
     while let Some(series) = cheapest(&mut all, plan) {
-        let obstacle = series.obstacle(budget.left() - plan.timing_seconds, machine::free_memory());
-        let status = obstacle.unwrap_or_else(|| series.measure_next(worker, plan, budget));
+        let skip_reason = series.skip_reason(budget.left() - plan.timing_seconds, machine::free_memory());
+        let status = skip_reason.unwrap_or_else(|| series.measure_next(worker, plan, budget));
         series.statuses.push(status);
     }
     all.chunks(sides.len()).map(|series| Benchmark::of(series, adapter)).collect()
@@ -115,7 +115,7 @@ impl Series {
 
     /// Estimates the next size's time as proportional to its bodies, which overestimates for a GPU not yet saturated.
     fn next_seconds(&self) -> f64 {
-        let seconds = |sample: &Sample| sample.setup_s + 1e-3 * sample.ms_waited * LEAST_TIMED_STEPS as f64;
+        let seconds = |sample: &Sample| sample.setup_s + 1e-3 * sample.ms_waited * MIN_TIMED_STEPS as f64;
         self.last_sample().map_or(0.0, |(sample, growth)| growth * seconds(sample))
     }
 
@@ -134,29 +134,25 @@ impl Series {
     }
 
     /// The reason to skip the next size, if any. One failure may be isolated, but two end the series.
-    fn obstacle(&self, seconds_left: f64, free_bytes: Option<u64>) -> Option<Status<Sample>> {
+    fn skip_reason(&self, seconds_left: f64, free_bytes: Option<u64>) -> Option<Status<Sample>> {
         let failures = self.statuses.iter().filter_map(Status::failure).count();
         let gib = |bytes: f64| bytes / f64::from(1 << 30);
         let (seconds, bytes) = (self.next_seconds(), self.next_host_bytes());
+        let planned = budget::MARGIN * seconds;
         match self.statuses.last() {
             Some(Status::TooLarge { .. }) => Some(Status::left_out("a smaller size was too large")),
             Some(Status::TimedOut { .. }) => Some(Status::left_out("a smaller size timed out")),
             Some(Status::Failed { .. }) if failures > 1 => Some(Status::left_out("two smaller sizes failed")),
             Some(Status::LeftOut { .. }) => Some(Status::left_out("so was a smaller size")),
             _ => match free_bytes.map(|free| free as f64) {
-                Some(free) if bytes > MEMORY_SHARE * free => Some(Status::TooLarge {
-                    reason: format!(
-                        "it needs about {:.1} GiB of host memory, and {:.1} are free",
-                        gib(bytes),
-                        gib(free)
-                    ),
-                }),
+                Some(free) if bytes > MEMORY_FRACTION * free => {
+                    let (needed, free) = (gib(bytes), gib(free));
+                    let reason = format!("it needs about {needed:.1} GiB of host memory, and {free:.1} are free");
+                    Some(Status::TooLarge { reason })
+                }
                 _ if budget::fits(seconds, seconds_left) => None,
                 _ if seconds_left < 1.0 => Some(Status::left_out("no time was left")),
-                _ => Some(Status::left_out(format!(
-                    "it could take {:.0} s, and {seconds_left:.0} s were left",
-                    budget::MARGIN * seconds
-                ))),
+                _ => Some(Status::left_out(format!("it could take {planned:.0} s, and {seconds_left:.0} s were left"))),
             },
         }
     }
@@ -178,12 +174,9 @@ impl Benchmark {
             let ms = |side| size.sample(side).map(|sample| sample.ms_per_step);
             Some(Point { bodies: size.body_count, gpu_ms: ms(Side::Gpu)?, cpu_ms: ms(Side::Cpu)? })
         };
-        let crossover = match adapter {
-            Some(adapter) if !adapter.is_software() => {
-                Crossover::of(&sizes.iter().filter_map(point).collect::<Vec<_>>())
-            }
-            _ => Crossover::NoHardwareGpu,
-        };
+        let points: Vec<_> = sizes.iter().filter_map(point).collect();
+        let is_hardware = adapter.is_some_and(|adapter| !adapter.is_software());
+        let crossover = if is_hardware { Crossover::of(&points) } else { Crossover::NoHardwareGpu };
         Self { family: family.name, summary: family.summary, crossover, sizes }
     }
 }
@@ -203,7 +196,7 @@ mod tests {
     }
 
     fn why_not(series: &Series, seconds: f64, bytes: Option<u64>) -> Option<String> {
-        series.obstacle(seconds, bytes).and_then(|status| status.explained().err())
+        series.skip_reason(seconds, bytes).and_then(|status| status.explained().err())
     }
 
     #[test]

@@ -13,7 +13,7 @@ use tumble3d::{Backend, World};
 
 pub const SCENE: &str = "wall:20";
 /// The fraction of the remaining time that each start-up task may use. It is large, as later tasks need the kernels.
-const SHARE: f64 = 0.5;
+const TIME_FRACTION: f64 = 0.5;
 
 #[derive(Serialize)]
 pub struct Startup {
@@ -44,7 +44,7 @@ type Opening = Result<(Adapter, f64), String>;
 /// Having no GPU is not a failure, so the adapter's status is then `LeftOut`.
 pub fn measure(worker: &mut Supervisor, budget: &Budget) -> (Status<Adapter>, Option<Startup>) {
     let mut open_s = None;
-    let adapter = worker.run(&Task::Open, SHARE * budget.left()).and_then(|opening: Opening| match opening {
+    let adapter = worker.run(&Task::Open, TIME_FRACTION * budget.left()).and_then(|opening: Opening| match opening {
         Ok((result, seconds)) => {
             open_s = Some(seconds);
             Status::Done { result }
@@ -53,8 +53,8 @@ pub fn measure(worker: &mut Supervisor, budget: &Budget) -> (Status<Adapter>, Op
     });
     let startup = open_s.map(|open_s| Startup {
         open_s,
-        first_world: worker.run(&Task::FirstWorld, SHARE * budget.left()),
-        all_kernels: worker.run(&Task::CompileAll, SHARE * budget.left()),
+        first_world: worker.run(&Task::FirstWorld, TIME_FRACTION * budget.left()),
+        all_kernels: worker.run(&Task::CompileAll, TIME_FRACTION * budget.left()),
     });
     (adapter, startup)
 }

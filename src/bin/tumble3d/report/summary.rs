@@ -85,12 +85,10 @@ fn largest(report: &Report, benchmark: &Benchmark) -> String {
 
 fn crossover(crossover: Crossover) -> String {
     match crossover {
-        Crossover::At { bodies, between: [below, above] } => format!(
-            "the GPU overtakes the CPU at about {} bodies, between the sizes {} and {}",
-            count(bodies),
-            count(below),
-            count(above)
-        ),
+        Crossover::At { bodies, between: [below, above] } => {
+            let [bodies, below, above] = [bodies, below, above].map(count);
+            format!("the GPU overtakes the CPU at about {bodies} bodies, between the sizes {below} and {above}")
+        }
         Crossover::BelowSmallest { smallest } => {
             format!("the GPU is the faster at every size, from {} bodies", count(smallest))
         }

@@ -12,7 +12,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 /// A task is not started with less time than this, s.
-const LEAST_SECONDS: f64 = 0.25;
+const MIN_SECONDS: f64 = 0.25;
 /// How long to wait for a worker to exit, since one that is stuck in a driver may never do so.
 const EXIT_WAIT: Duration = Duration::from_millis(500);
 /// The start of the message that Rust prints when an allocation fails.
@@ -54,7 +54,7 @@ impl Supervisor {
     pub fn run<T: DeserializeOwned>(&mut self, task: &Task, limit: f64) -> Status<T> {
         // Compile separately, or a slow compiler would use up the task's time and get this worker killed too.
         let is_new = !self.worker.as_ref().is_some_and(|worker| worker.has_kernels);
-        if is_new && self.compiles && task.needs_kernels() && limit >= LEAST_SECONDS {
+        if is_new && self.compiles && task.needs_kernels() && limit >= MIN_SECONDS {
             let status = self.run_alone::<IgnoredAny>(&Task::CompileAll, self.budget.left() - limit);
             self.compiles = status.result().is_some();
         }
@@ -65,16 +65,16 @@ impl Supervisor {
     }
 
     fn run_alone<T: DeserializeOwned>(&mut self, task: &Task, limit: f64) -> Status<T> {
-        if limit < LEAST_SECONDS {
+        if limit < MIN_SECONDS {
             return Status::left_out("no time was left");
         }
         output::note(task);
         let failed = |error| Status::Failed { reason: format!("the worker process could not be reached: {error}") };
-        let status =
-            self.ask(task, limit).unwrap_or_else(failed).and_then(|value| match serde_json::from_value(value) {
-                Ok(result) => Status::Done { result },
-                Err(error) => Status::Failed { reason: format!("its result is not valid: {error}") },
-            });
+        let reply = self.ask(task, limit).unwrap_or_else(failed);
+        let status = reply.and_then(|value| match serde_json::from_value(value) {
+            Ok(result) => Status::Done { result },
+            Err(error) => Status::Failed { reason: format!("its result is not valid: {error}") },
+        });
         if let Err(why) = status.explained() {
             output::note(why);
         }
@@ -107,13 +107,13 @@ impl Worker {
     fn start(command: &mut Command) -> io::Result<Self> {
         let (sender, messages) = mpsc::channel();
         let mut process = command.spawn()?;
-        let (replies, errors, alarm) = (process.stdout.take(), process.stderr.take(), sender.clone());
+        let (replies, errors, error_sender) = (process.stdout.take(), process.stderr.take(), sender.clone());
         // Some drivers print to standard output, so lines that are not replies are ignored.
         for_each_line(replies, move |line| _ = serde_json::from_str(line).map(|it| sender.send(Message::Reply(it))));
         for_each_line(errors, move |line| {
             _ = writeln!(io::stderr().lock(), "{line}");
             if line.starts_with(ALLOCATION_FAILURE) {
-                _ = alarm.send(Message::OutOfMemory);
+                _ = error_sender.send(Message::OutOfMemory);
             }
         });
         Ok(Self { process, messages, has_kernels: false })

@@ -33,25 +33,15 @@ pub struct Reply {
 #[serde(tag = "status", rename_all = "snake_case")]
 pub enum Status<T> {
     /// The task finished.
-    Done {
-        result: T,
-    },
+    Done { result: T },
     /// An error, a panic, a crash or a lost device.
-    Failed {
-        reason: String,
-    },
+    Failed { reason: String },
     /// The scene does not fit on the device or the host. That is a finding, not a failure.
-    TooLarge {
-        reason: String,
-    },
+    TooLarge { reason: String },
     /// The task was stopped at its time limit.
-    TimedOut {
-        reason: String,
-    },
+    TimedOut { reason: String },
     /// The task was never started.
-    LeftOut {
-        reason: String,
-    },
+    LeftOut { reason: String },
 }
 
 impl Side {

@@ -67,9 +67,7 @@ fn status_of(error: &(dyn Error + 'static)) -> Status<Value> {
     let reason = privacy::scrub(&error.to_string());
     match error.downcast_ref() {
         Some(tumble3d::Error::DeviceLimit { .. }) => Status::TooLarge { reason },
-        Some(tumble3d::Error::Gpu(cause)) if cause.to_lowercase().contains("out of memory") => {
-            Status::TooLarge { reason }
-        }
+        Some(tumble3d::Error::Gpu(why)) if why.to_lowercase().contains("out of memory") => Status::TooLarge { reason },
         _ => Status::Failed { reason },
     }
 }
@@ -110,8 +108,7 @@ impl Worker {
 
     /// Injects the fault that `--rehearse` names for the task's scene.
     fn rehearse(&mut self, task: &Task, faults: &[String]) -> Outcome {
-        let fault =
-            task.scene().and_then(|scene| faults.iter().find_map(|it| it.strip_prefix(scene)?.strip_prefix('=')));
+        let fault = task.scene().and_then(|name| faults.iter().find_map(|it| it.strip_prefix(name)?.strip_prefix('=')));
         match fault {
             None => Ok(()),
             Some("error") => Err(format!("a rehearsed error in {}", std::env::current_dir()?.display()).into()),

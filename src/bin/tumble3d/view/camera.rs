@@ -75,8 +75,8 @@ impl Camera {
     }
 
     /// Here and below, screen positions and drags are in viewport heights, from the centre, with Y down.
-    pub fn ray(&self, place: Vec2) -> Ray {
-        Ray { origin: self.eye(), direction: (self.across(place) - self.rotation() * Vec3::Z).normalize() }
+    pub fn ray(&self, point: Vec2) -> Ray {
+        Ray { origin: self.eye(), direction: (self.across(point) - self.rotation() * Vec3::Z).normalize() }
     }
 
     fn across(&self, drag: Vec2) -> Vec3 {

@@ -1,13 +1,11 @@
 //! Keyboard and mouse input, and the actions that it triggers.
 
 use super::camera::{Camera, Ray};
-use super::hand::Hand;
-use super::motorist::Motorist;
-use super::notices::Fault;
-use super::player::{Player, Steering};
+use super::grab::Grab;
+use super::messages::Failure;
+use super::player::{CarPlayer, FootPlayer, Player, Steering};
 use super::session::Session;
-use super::tuner::Knobs;
-use super::walker::Walker;
+use super::spring_tuner::Knobs;
 use crate::{Outcome, output};
 use egui::{Key, PointerButton};
 use serde_json::{Value, json};
@@ -76,21 +74,21 @@ pub const MOUSE: &[(&str, &str)] =
 const ZOOM_RATE: f32 = 0.003;
 
 /// The fraction of bodies on each side that framing ignores, as they may have flown far or fallen off the world.
-const STRAYS: f32 = 0.02;
+const OUTLIERS: f32 = 0.02;
 
 /// The key that an event presses, if any. Only the single-step key auto-repeats.
-fn fresh_key(event: &egui::Event) -> Option<Key> {
+fn pressed_key(event: &egui::Event) -> Option<Key> {
     let &egui::Event::Key { key, pressed: true, repeat, modifiers, .. } = event else { return None };
     (modifiers.is_none() && (!repeat || key == Key::N)).then_some(key)
 }
 
 pub struct Controls {
     pub camera: Camera,
-    pub hand: Option<Hand>,
+    pub grab: Option<Grab>,
     pub hidden: bool,
     pub quit: bool,
     /// The last error, which the panel shows.
-    pub fault: Option<Fault>,
+    pub failure: Option<Failure>,
     /// The viewport's width divided by its height.
     aspect: f32,
     /// A panel had keyboard focus or an open popup at the end of the last frame, so it gets Escape and Space.
@@ -102,8 +100,8 @@ pub struct Controls {
 impl Controls {
     pub fn new(session: &Session, [width, height]: [u32; 2], json: bool) -> Self {
         let aspect = width as f32 / height as f32;
-        let camera = session.camera(session.stage, aspect);
-        Self { camera, hand: None, hidden: false, quit: false, fault: None, aspect, panel_busy: false, json }
+        let camera = session.camera(session.region, aspect);
+        Self { camera, grab: None, hidden: false, quit: false, failure: None, aspect, panel_busy: false, json }
     }
 
     pub fn report(&self, event: &str, mut details: Value) -> Outcome {
@@ -112,10 +110,10 @@ impl Controls {
     }
 
     /// Shows an error in the panel, and unhides the panel if the error is new.
-    pub fn fail(&mut self, fault: Fault) -> Outcome {
-        let is_new = self.fault.as_ref().is_none_or(|last| last.message != fault.message);
-        let details = json!({ "message": fault.message, "scenery": fault.scenery.is_some() });
-        (self.fault, self.hidden) = (Some(fault), self.hidden && !is_new);
+    pub fn fail(&mut self, failure: Failure) -> Outcome {
+        let is_new = self.failure.as_ref().is_none_or(|last| last.message != failure.message);
+        let details = json!({ "message": failure.message, "scenery": failure.scenery.is_some() });
+        (self.failure, self.hidden) = (Some(failure), self.hidden && !is_new);
         if is_new { self.report("error", details) } else { Ok(()) }
     }
 
@@ -126,20 +124,20 @@ impl Controls {
         let in_heights = |vector: egui::Vec2| Vec2::new(vector.x, vector.y) / area.height().max(1.0);
         let view = ui.interact(area, egui::Id::unique("view"), egui::Sense::DRAG);
         let (pressed_at, pointer) = ui.input(|input| (input.pointer.press_origin(), input.pointer.latest_pos()));
-        let ray_at = |camera: &Camera, place: egui::Pos2| camera.ray(in_heights(place - area.center()));
+        let ray_at = |camera: &Camera, point: egui::Pos2| camera.ray(in_heights(point - area.center()));
 
-        if let Some(place) = pressed_at.filter(|_| view.drag_started_by(PointerButton::Primary)) {
-            self.hand = Hand::grab(&mut session.world, ray_at(&self.camera, place))?;
-            self.report_hand("grab", session)?;
+        if let Some(point) = pressed_at.filter(|_| view.drag_started_by(PointerButton::Primary)) {
+            self.grab = Grab::start(&mut session.world, ray_at(&self.camera, point))?;
+            self.report_grab("grab", session)?;
         }
         if view.dragged_by(PointerButton::Primary) {
-            match (&self.hand, pointer) {
-                (Some(hand), Some(place)) => hand.pull(&mut session.world, ray_at(&self.camera, place))?,
+            match (&self.grab, pointer) {
+                (Some(grab), Some(point)) => grab.pull(&mut session.world, ray_at(&self.camera, point))?,
                 _ => self.camera.orbit(in_heights(view.drag_delta())),
             }
         } else {
             self.camera.pan(in_heights(view.drag_delta()));
-            self.let_go(session)?;
+            self.release(session)?;
         }
         if view.contains_pointer() {
             self.camera.zoom(ui.input(|input| input.zoom_delta() * (ZOOM_RATE * input.smooth_scroll_delta.y).exp()));
@@ -152,9 +150,8 @@ impl Controls {
         }
         if !ui.ctx().text_edit_focused() {
             let wanted = |key: &Key| !(self.panel_busy && matches!(key, Key::Escape | Key::Space));
-            let keys = ui.input(|input| input.events.iter().filter_map(fresh_key).filter(wanted).collect::<Vec<_>>());
-            actions
-                .extend(keys.into_iter().filter_map(|key| Some(KEYS.iter().find(|known| known.0 == key)?.1.clone())));
+            let keys = ui.input(|input| input.events.iter().filter_map(pressed_key).filter(wanted).collect::<Vec<_>>());
+            actions.extend(keys.into_iter().filter_map(|key| Some(KEYS.iter().find(|it| it.0 == key)?.1.clone())));
         }
         self.panel_busy = ui.ctx().egui_wants_keyboard_input() || ui.ctx().any_popup_open();
         // While the pointer is over a panel, the tools aim at the centre of the viewport.
@@ -162,17 +159,15 @@ impl Controls {
         actions.into_iter().try_for_each(|action| self.act(&action, session, ray))
     }
 
-    fn report_hand(&self, event: &str, session: &Session) -> Outcome {
-        let Some(hand) = self.hand.as_ref().filter(|_| self.json) else { return Ok(()) };
-        self.report(
-            event,
-            json!({ "body": hand.body.slot(), "position": session.world.body(hand.body)?.position.to_array() }),
-        )
+    fn report_grab(&self, event: &str, session: &Session) -> Outcome {
+        let Some(grab) = self.grab.as_ref().filter(|_| self.json) else { return Ok(()) };
+        let position = session.world.body(grab.body)?.position.to_array();
+        self.report(event, json!({ "body": grab.body.slot(), "position": position }))
     }
 
-    fn let_go(&mut self, session: &mut Session) -> Outcome {
-        self.report_hand("release", session)?;
-        self.hand.take().map_or(Ok(()), |_| Ok(session.world.watch(Watch::Nothing)?))
+    fn release(&mut self, session: &mut Session) -> Outcome {
+        self.report_grab("release", session)?;
+        self.grab.take().map_or(Ok(()), |_| Ok(session.world.watch(Watch::Nothing)?))
     }
 
     /// Removes the player, and unless it was of the requested kind, adds a car or a character at the camera's focus.
@@ -184,9 +179,9 @@ impl Controls {
             }
         }
         let player: Box<dyn Player> = if in_car {
-            Box::new(Motorist::enter(&mut session.world, self.camera.focus, self.camera.ahead())?)
+            Box::new(CarPlayer::enter(&mut session.world, self.camera.focus, self.camera.ahead())?)
         } else {
-            Box::new(Walker::enter(&mut session.world, self.camera.focus)?)
+            Box::new(FootPlayer::enter(&mut session.world, self.camera.focus)?)
         };
         self.camera.distance = player.distance();
         self.camera.look_over_hills();
@@ -196,7 +191,7 @@ impl Controls {
 
     fn act(&mut self, action: &Action, session: &mut Session, ray: Ray) -> Outcome {
         if matches!(action, Action::Reset | Action::Load(_) | Action::Open { .. }) {
-            self.let_go(session)?;
+            self.release(session)?;
         }
         match action {
             Action::Throw => session.throw(ray)?,
@@ -216,31 +211,31 @@ impl Controls {
             Action::Velocities => session.overlays.velocities ^= true,
             Action::Joints => session.overlays.joints ^= true,
             Action::Frame => {
-                let crowd = session.crowd(STRAYS)?;
-                self.camera = session.camera(crowd, self.aspect);
+                let bounds = session.moving_bounds(OUTLIERS)?;
+                self.camera = session.camera(bounds, self.aspect);
             }
             Action::Hide => self.hidden ^= true,
             Action::Quit => self.quit = true,
             Action::Play | Action::Drive => self.toggle_player(session, *action == Action::Drive)?,
             Action::Bones => session.shows_bones ^= true,
             Action::Colliders => session.shows_colliders ^= true,
-            Action::Dance => session.show.dance().into_iter().for_each(|dance| dance.is_on ^= true),
+            Action::Dance => session.scene.dance().into_iter().for_each(|dance| dance.is_on ^= true),
             Action::Load(name) => session.load(name)?,
             Action::Open { path, as_scenery } => {
                 if let Err(error) = session.open(path, *as_scenery) {
-                    return self.fail(Fault::of_file(path, &*error));
+                    return self.fail(Failure::of_file(path, &*error));
                 }
             }
             Action::Settings(settings) => session.set_settings(*settings)?,
             Action::Diagnose => session.toggle_diagnosis()?,
-            Action::Tune(knobs) => session.show.tune(*knobs)?,
+            Action::Tune(knobs) => session.scene.tune(*knobs)?,
         }
         if matches!(action, Action::Load(_) | Action::Open { .. }) {
-            (self.camera, self.fault) = (session.camera(session.stage, self.aspect), None);
+            (self.camera, self.failure) = (session.camera(session.region, self.aspect), None);
         }
         if matches!(action, Action::Settings(_) | Action::Switch | Action::Reset) {
             // The action may have fixed the error.
-            self.fault.take_if(|fault| fault.scenery.is_none());
+            self.failure.take_if(|failure| failure.scenery.is_none());
         }
         if self.json { self.report_action(action, session) } else { Ok(()) }
     }
@@ -250,7 +245,7 @@ impl Controls {
         let name =
             format!("{action:?}").to_lowercase().chars().take_while(char::is_ascii_alphabetic).collect::<String>();
         let mut details = json!({
-            "scene": session.show.name, "backend": backend, "bodies": stats.bodies, "awake": stats.awake, "steps": stats.steps
+            "scene": session.scene.name, "backend": backend, "bodies": stats.bodies, "awake": stats.awake, "steps": stats.steps
         });
         if let Some(player) = &session.player {
             details["player"] = json!(player.focus(&session.world, 1.0)?.to_array());
@@ -263,9 +258,9 @@ impl Controls {
                 "residual": found.residual, "deepest_overlap_mm": 1e3 * found.deepest_overlap, "conflicts": found.conflicts.len()
             });
         }
-        if let Some(tuner) = &session.show.tuner {
+        if let Some(tuner) = &session.scene.tuner {
             details["springs"] = tuner.report();
-            details["springs"]["tip"] = json!(session.show.tip()?);
+            details["springs"]["tip"] = json!(session.scene.tip()?);
         }
         self.report(&name, details)
     }

@@ -7,7 +7,7 @@ pub struct Graphics {
     pub adapter: wgpu::Adapter,
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
-    fault: Arc<OnceLock<String>>,
+    failure: Arc<OnceLock<String>>,
 }
 
 impl Graphics {
@@ -27,11 +27,11 @@ impl Graphics {
         };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
             .map_err(|error| format!("{} did not open ({error}); {advice}", adapter.get_info().name))?;
-        let fault = Arc::new(OnceLock::new());
-        let (on_error, on_loss) = (fault.clone(), fault.clone());
+        let failure = Arc::new(OnceLock::new());
+        let (on_error, on_loss) = (failure.clone(), failure.clone());
         device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| _ = on_error.set(error.to_string())));
         device.set_device_lost_callback(move |_, message| _ = on_loss.set(format!("the device was lost. {message}")));
-        Ok(Self { adapter, device, queue, fault })
+        Ok(Self { adapter, device, queue, failure })
     }
 
     pub fn is_software(&self) -> bool {
@@ -40,7 +40,7 @@ impl Graphics {
 
     /// Fails with the first error that wgpu has reported, if any.
     pub fn check(&self) -> Outcome {
-        let one_line = |fault: &String| fault.split_whitespace().collect::<Vec<_>>().join(" ");
-        self.fault.get().map_or(Ok(()), |fault| Err(format!("drawing failed: {}", one_line(fault)).into()))
+        let one_line = |failure: &String| failure.split_whitespace().collect::<Vec<_>>().join(" ");
+        self.failure.get().map_or(Ok(()), |failure| Err(format!("drawing failed: {}", one_line(failure)).into()))
     }
 }

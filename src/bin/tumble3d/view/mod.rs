@@ -1,36 +1,34 @@
 //! `tumble3d view`. It uses the engine as any renderer would: see `docs/embedding.md`.
 
-mod bones;
+mod bone_overlay;
 mod camera;
+mod colors;
 mod controls;
-mod dance;
-mod file;
-mod graph;
+mod demo_animation;
+mod file_meshes;
+mod file_scene;
+mod framing;
+mod grab;
 mod graphics;
-mod hand;
-mod meshes;
-mod motorist;
-mod notices;
-mod paint;
+mod live_scene;
+mod messages;
+mod node_transforms;
 mod panel;
 mod pipelines;
-mod places;
 mod player;
-mod props;
 mod renderer;
-mod response;
 mod screenshot;
 mod session;
-mod shapes;
-mod show;
-mod solvers;
-mod stage;
+mod shape_buffers;
+mod shape_meshes;
+mod solver_panel;
+mod spring_tuner;
+mod step_response;
 mod strands;
 mod textures;
-mod toys;
-mod tuner;
+mod timing_graph;
+mod tools;
 mod viewer;
-mod walker;
 mod wheels;
 mod window;
 
@@ -39,14 +37,14 @@ pub use pipelines::wgsl;
 use crate::Outcome;
 use crate::args::View;
 use crate::source::Source;
-use notices::Fault;
+use messages::Failure;
 use tumble3d::scenes::Scene;
 
 /// The scene that the viewer starts with.
-pub struct Opening {
+pub struct InitialScene {
     source: Source,
     /// The error that kept the requested scene from opening, if any.
-    fault: Option<Fault>,
+    failure: Option<Failure>,
 }
 
 pub fn view(options: &View) -> Outcome {
@@ -54,19 +52,19 @@ pub fn view(options: &View) -> Outcome {
     if let Some(path) = &options.screenshot {
         let source = opened?;
         source.check_output(path)?;
-        return screenshot::take(Opening { source, fault: None }, path, options);
+        return screenshot::take(InitialScene { source, failure: None }, path, options);
     }
-    let opening = match opened {
-        Ok(source) => Opening { source, fault: None },
+    let initial = match opened {
+        Ok(source) => InitialScene { source, failure: None },
         // Start with bare ground, and let the panel offer to open the file as scenery.
-        Err(error) if notices::is_for_want_of_physics(&*error) => {
+        Err(error) if messages::is_missing_physics(&*error) => {
             crate::output::note(&error);
             let mut ground = Scene::named("wall:1")?;
             ground.bodies.retain(|body| body.kind == tumble3d::BodyKind::Static);
-            let fault = Fault::of_file(options.scene.as_ref(), &*error);
-            Opening { source: Source::BuiltIn(ground), fault: Some(fault) }
+            let failure = Failure::of_file(options.scene.as_ref(), &*error);
+            InitialScene { source: Source::BuiltIn(ground), failure: Some(failure) }
         }
         Err(error) => return Err(error),
     };
-    window::open(opening, options)
+    window::open(initial, options)
 }

@@ -1,9 +1,9 @@
 //! The control panel and the key help.
 
 use super::controls::{Action, KEYS, MOUSE};
-use super::notices::{self, Fault, WARNING};
+use super::messages::{self, Failure, WARNING};
 use super::session::{BUDGET, Session};
-use super::{graph, player, solvers};
+use super::{player, solver_panel, timing_graph};
 use crate::source::Source;
 use egui::{Align2, Color32, RichText, Ui};
 use tumble3d::Budget;
@@ -27,60 +27,57 @@ impl Panel {
         Self { family, size: by_word.or(size.parse().ok()).unwrap_or(family.usual) }
     }
 
-    pub fn show(&mut self, ui: &Ui, session: &mut Session, fault: &mut Option<Fault>) -> Vec<Action> {
+    pub fn show(&mut self, ui: &Ui, session: &mut Session, failure: &mut Option<Failure>) -> Vec<Action> {
         // In a narrow window two panels would overlap.
         let is_wide = ui.max_rect().width() > 2.0 * WIDTH + 6.0 * MARGIN;
         let mut actions = Vec::new();
         let mut settings = session.world.settings();
-        sheet(ui, "panel", Align2::LEFT_TOP, |ui| {
+        floating_panel(ui, "panel", Align2::LEFT_TOP, |ui| {
             ui.set_width(WIDTH);
             ui.label(RichText::new("tumble3d").size(20.0).strong());
-            let is_file = !matches!(session.show.source, Source::BuiltIn(_));
+            let is_file = !matches!(session.scene.source, Source::BuiltIn(_));
             self.scene(ui, is_file, &mut actions);
             if is_file {
-                let name = notices::short_name(session.show.name.as_ref());
+                let name = messages::short_name(session.scene.name.as_ref());
                 ui.add(egui::Label::new(RichText::new(name).strong()).truncate());
             }
-            notices::fault(ui, fault, &mut actions);
-            notices::warnings(ui, &session.show);
+            messages::failure(ui, failure, &mut actions);
+            messages::warnings(ui, &session.scene);
             ui.separator();
             switches(ui, session, &mut actions);
-            looks(ui, session, &mut actions);
+            file_switches(ui, session, &mut actions);
             if !is_wide {
                 springs(ui, session, &mut actions);
             }
             ui.separator();
-            ui.add(
-                egui::Slider::new(&mut settings.substeps, 1..=60)
-                    .clamping(egui::SliderClamping::Edits)
-                    .text("substeps"),
-            );
+            let slider = egui::Slider::new(&mut settings.substeps, 1..=60).clamping(egui::SliderClamping::Edits);
+            ui.add(slider.text("substeps"));
             gravity(ui, session, &mut settings.gravity);
             if ui.checkbox(&mut { settings.sleep }, "Let bodies sleep").changed() {
                 actions.push(Action::Sleep);
             }
             budget(ui, session);
             ui.separator();
-            solvers::choice(ui, &session.world, &mut settings);
+            solver_panel::choice(ui, &session.world, &mut settings);
             if ui.checkbox(&mut session.diagnosis.is_some(), "Diagnose").changed() {
                 actions.push(Action::Diagnose);
             }
-            session.diagnosis.iter().for_each(|(diagnosis, _)| solvers::diagnosis(ui, diagnosis));
+            session.diagnosis.iter().for_each(|(diagnosis, _)| solver_panel::diagnosis(ui, diagnosis));
             ui.separator();
             counts(ui, session);
-            graph::show(ui, &session.history);
+            timing_graph::show(ui, &session.history);
         });
         if settings != session.world.settings() {
             actions.insert(0, Action::Settings(settings));
         }
-        if is_wide && session.show.tuner.is_some() {
-            sheet(ui, "springs", Align2::RIGHT_TOP, |ui| {
+        if is_wide && session.scene.tuner.is_some() {
+            floating_panel(ui, "springs", Align2::RIGHT_TOP, |ui| {
                 ui.set_width(WIDTH);
                 springs(ui, session, &mut actions);
                 ui.collapsing("Keys", keys);
             });
         } else if is_wide {
-            sheet(ui, "keys", Align2::RIGHT_TOP, keys);
+            floating_panel(ui, "keys", Align2::RIGHT_TOP, keys);
         }
         actions
     }
@@ -90,11 +87,8 @@ impl Panel {
             let (mut load, name) = (false, if is_file { "built-in scenes" } else { self.family.name });
             egui::ComboBox::from_id_salt("scene").selected_text(name).height(460.0).show_ui(ui, |ui| {
                 for family in families() {
-                    if ui
-                        .selectable_label(self.family.name == family.name, family.name)
-                        .on_hover_text(family.summary)
-                        .clicked()
-                    {
+                    let label = ui.selectable_label(self.family.name == family.name, family.name);
+                    if label.on_hover_text(family.summary).clicked() {
                         (self.family, self.size, load) = (family, family.usual, true);
                     }
                 }
@@ -113,7 +107,7 @@ impl Panel {
     }
 }
 
-fn sheet(ui: &Ui, name: &str, corner: Align2, contents: impl FnOnce(&mut Ui)) {
+fn floating_panel(ui: &Ui, name: &str, corner: Align2, contents: impl FnOnce(&mut Ui)) {
     let frame =
         egui::Frame::new().fill(Color32::from_rgba_unmultiplied(18, 22, 30, 228)).corner_radius(8).inner_margin(MARGIN);
     let height = (ui.max_rect().height() - 4.0 * MARGIN).max(1.0);
@@ -126,7 +120,7 @@ fn sheet(ui: &Ui, name: &str, corner: Align2, contents: impl FnOnce(&mut Ui)) {
 }
 
 fn switches(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
-    let (on_gpu, overlays) = (session.world.backend().is_gpu(), session.overlays);
+    let (on_gpu, shown) = (session.world.backend().is_gpu(), session.overlays);
     let rows: [&[(&str, Option<bool>, Action)]; 5] = [
         &[("GPU", Some(on_gpu), Action::Switch), ("CPU", Some(!on_gpu), Action::Switch)],
         &[
@@ -136,11 +130,8 @@ fn switches(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
             ("Reset", None, Action::Reset),
         ],
         &[("Throw", None, Action::Throw), ("Explode", None, Action::Explode), ("Pour", None, Action::Pour)],
-        &[("Contacts", Some(overlays.contacts), Action::Contacts), ("Bounds", Some(overlays.bounds), Action::Bounds)],
-        &[
-            ("Velocities", Some(overlays.velocities), Action::Velocities),
-            ("Joints", Some(overlays.joints), Action::Joints),
-        ],
+        &[("Contacts", Some(shown.contacts), Action::Contacts), ("Bounds", Some(shown.bounds), Action::Bounds)],
+        &[("Velocities", Some(shown.velocities), Action::Velocities), ("Joints", Some(shown.joints), Action::Joints)],
     ];
     for row in rows {
         ui.columns(row.len(), |columns| {
@@ -156,12 +147,12 @@ fn switches(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
 }
 
 /// The checkboxes that appear only for files and spring bones.
-fn looks(ui: &mut Ui, session: &mut Session, actions: &mut Vec<Action>) {
-    let (is_file, has_springs) = (session.show.file.is_some(), session.show.tuner.is_some());
+fn file_switches(ui: &mut Ui, session: &mut Session, actions: &mut Vec<Action>) {
+    let (is_file, has_springs) = (session.scene.file.is_some(), session.scene.tuner.is_some());
     let switches = [
         ("Colliders", is_file.then_some(session.shows_colliders), Action::Colliders),
         ("Bones", (is_file || has_springs).then_some(session.shows_bones), Action::Bones),
-        ("Dance", session.show.dance().map(|dance| dance.is_on), Action::Dance),
+        ("Dance", session.scene.dance().map(|dance| dance.is_on), Action::Dance),
     ];
     if is_file || has_springs {
         ui.horizontal(|ui| {
@@ -173,7 +164,7 @@ fn looks(ui: &mut Ui, session: &mut Session, actions: &mut Vec<Action>) {
 }
 
 fn springs(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
-    if let Some(tuner) = &session.show.tuner {
+    if let Some(tuner) = &session.scene.tuner {
         ui.label(RichText::new("Spring bones").size(16.0).strong());
         ui.scope(|ui| actions.extend(tuner.show(ui).map(Action::Tune)));
     }
@@ -181,7 +172,7 @@ fn springs(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
 
 /// The gravity slider. It acts along the file's gravity direction, which may point anywhere.
 fn gravity(ui: &mut Ui, session: &Session, gravity: &mut Vec3) {
-    let own = session.show.source.gltf().and_then(|model| model.gravity());
+    let own = session.scene.source.gltf().and_then(|model| model.gravity());
     let down = own.and_then(Vec3::try_normalize).unwrap_or(Vec3::NEG_Y);
     let mut strength = gravity.dot(down);
     let slider = egui::Slider::new(&mut strength, -5.0..=30.0).clamping(egui::SliderClamping::Edits);

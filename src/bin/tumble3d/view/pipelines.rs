@@ -1,7 +1,7 @@
 //! The render pipelines and their bind group layouts.
 
 use super::strands::{self, Ribbon};
-use super::{meshes, paint, places, props};
+use super::{colors, file_meshes, node_transforms, shape_meshes};
 use tumble3d::render::ShapeKind;
 use wgpu::{BindingType, BufferBindingType, CompareFunction, TextureFormat};
 
@@ -15,7 +15,7 @@ pub struct Pipelines {
     pub shadow_layout: wgpu::BindGroupLayout,
     /// Each of these three is a pair: the shadow pipeline, and then the colour pipeline.
     pub bodies: [wgpu::RenderPipeline; 2],
-    pub props: [wgpu::RenderPipeline; 2],
+    pub meshes: [wgpu::RenderPipeline; 2],
     pub strands: [wgpu::RenderPipeline; 2],
     pub sky: wgpu::RenderPipeline,
     pub lines: wgpu::RenderPipeline,
@@ -25,13 +25,13 @@ pub fn wgsl() -> String {
     let kind = |&kind: &ShapeKind| format!("const {} = {}u;\n", format!("{kind:?}").to_uppercase(), kind as u32);
     let kinds: String = ShapeKind::ALL.iter().map(kind).collect();
     let others = [
-        ("NONE", places::NONE),
+        ("NONE", node_transforms::NONE),
         ("RIBBON_PIECES", strands::PIECES),
-        ("DRESSED", (paint::DRESSED >> 32) as u32),
-        ("PLAIN", (paint::PLAIN >> 32) as u32),
+        ("DRESSED", (colors::DRESSED >> 32) as u32),
+        ("PLAIN", (colors::PLAIN >> 32) as u32),
     ];
     let others = others.map(|(name, value)| format!("const {name} = {value}u;\n")).concat();
-    let own = concat!(include_str!("draw.wgsl"), include_str!("props.wgsl"), include_str!("strands.wgsl"));
+    let own = concat!(include_str!("draw.wgsl"), include_str!("file_meshes.wgsl"), include_str!("strands.wgsl"));
     [tumble3d::render::WGSL, tumble3d::spring::WGSL, &kinds, &others, own].concat()
 }
 
@@ -45,13 +45,13 @@ impl Pipelines {
         let map = BindingType::Texture { sample_type, view_dimension, multisampled: false };
         let shadow_layout = layout(device, &[map, BindingType::Sampler(wgpu::SamplerBindingType::Comparison)]);
 
-        let paint_layout = paint_layout(device);
+        let material_layout = material_layout(device);
 
         // `name` prefixes the entry points. Shadow passes have no colour, and only a prop's has a fragment shader.
         let pipeline = |name: &str, topology, attributes: &[wgpu::VertexAttribute]| {
             let (colored, is_prop, is_strand) =
                 (!name.ends_with("shadow"), name.starts_with("prop"), name.starts_with("strand"));
-            let groups = [Some(&scene_layout), colored.then_some(&shadow_layout), Some(&paint_layout)];
+            let groups = [Some(&scene_layout), colored.then_some(&shadow_layout), Some(&material_layout)];
             let bind_group_layouts = &groups[..if is_prop { 3 } else { 1 + usize::from(colored) }];
             let step_mode = if is_strand { wgpu::VertexStepMode::Instance } else { wgpu::VertexStepMode::Vertex };
             // A prop's shader discards back faces itself, as any of its instances may be mirrored.
@@ -94,16 +94,13 @@ impl Pipelines {
             })
         };
         let (triangles, strip) = (wgpu::PrimitiveTopology::TriangleList, wgpu::PrimitiveTopology::TriangleStrip);
+        let line_attributes = wgpu::vertex_attr_array![0 => Float32x3, 1 => Unorm8x4];
         Self {
-            bodies: ["shadow", "body"].map(|name| pipeline(name, triangles, &meshes::Vertex::ATTRIBUTES)),
-            props: ["prop_shadow", "prop"].map(|name| pipeline(name, triangles, &props::Vertex::ATTRIBUTES)),
+            bodies: ["shadow", "body"].map(|name| pipeline(name, triangles, &shape_meshes::Vertex::ATTRIBUTES)),
+            meshes: ["prop_shadow", "prop"].map(|name| pipeline(name, triangles, &file_meshes::Vertex::ATTRIBUTES)),
             strands: ["strand_shadow", "strand"].map(|name| pipeline(name, strip, &Ribbon::ATTRIBUTES)),
             sky: pipeline("sky", triangles, &[]),
-            lines: pipeline(
-                "line",
-                wgpu::PrimitiveTopology::LineList,
-                &wgpu::vertex_attr_array![0 => Float32x3, 1 => Unorm8x4],
-            ),
+            lines: pipeline("line", wgpu::PrimitiveTopology::LineList, &line_attributes),
             scene_layout,
             shadow_layout,
         }
@@ -111,7 +108,7 @@ impl Pipelines {
 }
 
 /// The layout of a file mesh's material: its uniform, its texture and a sampler.
-pub fn paint_layout(device: &wgpu::Device) -> wgpu::BindGroupLayout {
+pub fn material_layout(device: &wgpu::Device) -> wgpu::BindGroupLayout {
     let (sample_type, view_dimension) =
         (wgpu::TextureSampleType::Float { filterable: true }, wgpu::TextureViewDimension::D2);
     let image = BindingType::Texture { sample_type, view_dimension, multisampled: false };

@@ -1,10 +1,10 @@
 //! Draws the world straight from its pose buffer, with one draw call per kind of shape or geometry.
 
 use super::camera::Camera;
+use super::file_meshes::FileMeshes;
 use super::graphics::Graphics;
 use super::pipelines::{DEPTH, Pipelines, SAMPLES, bind};
-use super::props::Props;
-use super::shapes::Shapes;
+use super::shape_buffers::Shapes;
 use super::strands::Strands;
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 use tumble3d::glam::camera::rh::{proj::directx, view::look_at_mat4};
@@ -35,12 +35,12 @@ struct Frame {
     padding: [u32; 3],
 }
 
-pub struct Picture<'a> {
+pub struct DrawList<'a> {
     pub buffers: &'a RenderBuffers,
     pub lines: &'a [[LineVertex; 2]],
     pub wheels: &'a [Instance],
     /// A file's meshes with their transform buffer, and strands with the bone buffer.
-    pub props: Option<(&'a Props, &'a wgpu::Buffer)>,
+    pub meshes: Option<(&'a FileMeshes, &'a wgpu::Buffer)>,
     pub strands: Option<(&'a Strands, &'a wgpu::Buffer)>,
     pub camera: &'a Camera,
     /// The scene's heading, as an angle about Y from +Z, rad. The sun rotates with it.
@@ -113,9 +113,9 @@ impl Renderer {
         }
     }
 
-    pub fn draw(&mut self, encoder: &mut wgpu::CommandEncoder, target: &wgpu::TextureView, picture: &Picture<'_>) {
-        let Picture { buffers, lines, wheels, .. } = *picture;
-        self.queue.write_buffer(&self.frame, 0, bytes_of(&frame(picture, target.texture())));
+    pub fn draw(&mut self, encoder: &mut wgpu::CommandEncoder, target: &wgpu::TextureView, draws: &DrawList<'_>) {
+        let DrawList { buffers, lines, wheels, .. } = *draws;
+        self.queue.write_buffer(&self.frame, 0, bytes_of(&frame(draws, target.texture())));
         if self.scene_bindings.1 != Some(buffers.generation) {
             let groups = buffers.instances.iter().map(|list| self.bind_scene(buffers, &list.buffer));
             self.scene_bindings = (groups.collect(), Some(buffers.generation));
@@ -128,12 +128,12 @@ impl Renderer {
         });
 
         let mut pass = begin(encoder, None, (&self.shadow_map, 1.0, wgpu::StoreOp::Store));
-        self.draw_solids(&mut pass, 0, picture, wheels.as_ref());
+        self.draw_solids(&mut pass, 0, draws, wheels.as_ref());
         drop(pass);
 
         let mut pass = begin(encoder, Some([&color, target]), (&depth, 0.0, wgpu::StoreOp::Discard));
         pass.set_bind_group(1, &self.shadow_bindings, &[]);
-        self.draw_solids(&mut pass, 1, picture, wheels.as_ref());
+        self.draw_solids(&mut pass, 1, draws, wheels.as_ref());
         pass.set_pipeline(&self.pipelines.sky);
         pass.draw(0..3, 0..1);
         // Draw in chunks, since a million bodies have more lines than a buffer may hold.
@@ -161,13 +161,13 @@ impl Renderer {
         &self,
         pass: &mut wgpu::RenderPass<'_>,
         stage: usize,
-        &Picture { buffers, props, strands, .. }: &Picture<'_>,
+        &DrawList { buffers, meshes, strands, .. }: &DrawList<'_>,
         wheels: Option<&(wgpu::BindGroup, u32)>,
     ) {
-        if let Some((props, places)) = props {
-            pass.set_pipeline(&self.pipelines.props[stage]);
-            pass.set_bind_group(0, &self.bind_scene(buffers, places), &[]);
-            props.draw(pass);
+        if let Some((meshes, transforms)) = meshes {
+            pass.set_pipeline(&self.pipelines.meshes[stage]);
+            pass.set_bind_group(0, &self.bind_scene(buffers, transforms), &[]);
+            meshes.draw(pass);
         }
         if let Some((strands, bones)) = strands {
             pass.set_pipeline(&self.pipelines.strands[stage]);
@@ -186,7 +186,7 @@ impl Renderer {
     }
 }
 
-fn frame(&Picture { camera, blend, unit, held, props, front, .. }: &Picture<'_>, target: &wgpu::Texture) -> Frame {
+fn frame(&DrawList { camera, blend, unit, held, meshes, front, .. }: &DrawList<'_>, target: &wgpu::Texture) -> Frame {
     let world_to_clip = camera.world_to_clip(target.width() as f32 / target.height() as f32);
     // The shadow map covers the area near the focus. It moves by whole texels, or shadow edges would crawl.
     let (to_sun, reach) = (Quat::from_rotation_y(front) * TO_SUN.normalize(), 0.8 * camera.distance);
@@ -206,7 +206,7 @@ fn frame(&Picture { camera, blend, unit, held, props, front, .. }: &Picture<'_>,
         grid: 10f32.powf(unit.log10().round()),
         held: held.unwrap_or(u32::MAX),
         linear_target: target.format().is_srgb().into(),
-        shows_meshes: props.is_some().into(),
+        shows_meshes: meshes.is_some().into(),
         padding: [0; 3],
     }
 }

@@ -1,6 +1,6 @@
 //! Runs the viewer offscreen and saves the last frame as a PNG.
 
-use super::Opening;
+use super::InitialScene;
 use super::graphics::Graphics;
 use super::renderer::texture;
 use super::viewer::Viewer;
@@ -12,10 +12,10 @@ use std::path::Path;
 const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba8Unorm;
 const USUAL_FRAMES: u64 = 60;
 
-pub fn take(opening: Opening, path: &Path, options: &View) -> Outcome {
+pub fn take(initial: InitialScene, path: &Path, options: &View) -> Outcome {
     let mut file = AtomicFile::create(path)?;
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
-    let mut viewer = Viewer::new(Graphics::open(&instance, None)?, FORMAT, opening, options)?;
+    let mut viewer = Viewer::new(Graphics::open(&instance, None)?, FORMAT, initial, options)?;
     let target = texture(&viewer.graphics.device, options.size, FORMAT, 1, wgpu::TextureUsages::COPY_SRC);
     let [width, height] = options.size;
     let screen_rect = Some(egui::Rect::from_min_size(egui::Pos2::ZERO, egui::vec2(width as f32, height as f32)));
@@ -51,11 +51,8 @@ fn read_rgb(graphics: &Graphics, texture: &wgpu::Texture) -> Outcome<Vec<u8>> {
     });
     let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(row), ..Default::default() };
     let mut encoder = graphics.device.create_command_encoder(&Default::default());
-    encoder.copy_texture_to_buffer(
-        texture.as_image_copy(),
-        wgpu::TexelCopyBufferInfo { buffer: &buffer, layout },
-        texture.size(),
-    );
+    let destination = wgpu::TexelCopyBufferInfo { buffer: &buffer, layout };
+    encoder.copy_texture_to_buffer(texture.as_image_copy(), destination, texture.size());
     // If this fails, so does the read below.
     encoder.map_buffer_on_submit(&buffer, wgpu::MapMode::Read, .., drop);
     graphics.queue.submit([encoder.finish()]);

@@ -1,8 +1,8 @@
 //! The viewer's running world, with its back ends and its clock.
 
 use super::graphics::Graphics;
+use super::live_scene::LiveScene;
 use super::player::{Player, Steering};
-use super::show::Show;
 use crate::args::{Choice, Setup, cached};
 use crate::source::Source;
 use crate::{Outcome, output};
@@ -23,12 +23,12 @@ const DIAGNOSIS_STEPS: u64 = 15;
 
 pub struct Session {
     pub world: World,
-    pub show: Show,
+    pub scene: LiveScene,
     pub player: Option<Box<dyn Player>>,
     pub steering: Steering,
     setup: Setup,
     /// The AABB to frame, and the width of a typical moving body in m.
-    pub stage: [Vec3; 2],
+    pub region: [Vec3; 2],
     pub unit: f32,
     cpu: Backend,
     /// Opened on first use.
@@ -55,12 +55,12 @@ impl Session {
         let needs_cpu = setup.backend == Choice::Auto && setup.needs_cpu(&source);
         let mut world = setup.empty_world(gpu.as_ref().filter(|_| !needs_cpu).unwrap_or(&cpu), &source)?;
         let mut session = Self {
-            show: Show::start(name, source, &mut world, !setup.files.no_animation, None)?,
+            scene: LiveScene::start(name, source, &mut world, !setup.files.no_animation, None)?,
             world,
             player: None,
             steering: Steering::default(),
             setup: setup.clone(),
-            stage: [Vec3::ZERO; 2],
+            region: [Vec3::ZERO; 2],
             unit: 1.0,
             cpu,
             gpu,
@@ -93,49 +93,50 @@ impl Session {
 
     fn replace(&mut self, name: &str, source: Source) -> Outcome {
         let mut settings = self.world.settings();
-        if self.show.source.gltf().is_some_and(|model| model.gravity().is_some()) {
+        if self.scene.source.gltf().is_some_and(|model| model.gravity().is_some()) {
             settings.gravity = Settings::default().gravity;
         }
         // A snapshot's settings apply only while it is loaded.
-        if [&source, &self.show.source].iter().any(|source| matches!(source, Source::Saved(_))) {
+        if [&source, &self.scene.source].iter().any(|source| matches!(source, Source::Saved(_))) {
             settings = self.setup.empty_world(&self.cpu, &source)?.settings();
         }
         let mut world = World::on(if settings.solver.is_some() { &self.cpu } else { self.world.backend() });
         world.set_settings(settings)?;
-        let show = Show::start(name, source, &mut world, !self.setup.files.no_animation, None)?;
+        let scene = LiveScene::start(name, source, &mut world, !self.setup.files.no_animation, None)?;
         if let Some(mut penalty) = settings.penalty {
             penalty.stiffness = penalty.stiffness.min(world.stiffest_penalty());
             world.set_settings(world.settings().penalty(penalty))?;
         }
-        self.begin(world, show)
+        self.begin(world, scene)
     }
 
     /// Starts the scene again, with the same settings and back end.
     pub fn reset(&mut self) -> Outcome {
-        let (mut world, Show { name, source, .. }) = (World::on(self.world.backend()), &self.show);
+        let (mut world, LiveScene { name, source, .. }) = (World::on(self.world.backend()), &self.scene);
         // Set twice: other settings would wake a snapshot's bodies as it starts, and a file's start overwrites gravity.
         world.set_settings(self.world.settings())?;
-        let show = Show::start(name, source.clone(), &mut world, !self.setup.files.no_animation, Some(&self.show))?;
+        let scene =
+            LiveScene::start(name, source.clone(), &mut world, !self.setup.files.no_animation, Some(&self.scene))?;
         world.set_settings(self.world.settings())?;
-        self.begin(world, show)
+        self.begin(world, scene)
     }
 
-    fn begin(&mut self, world: World, show: Show) -> Outcome {
-        (self.world, self.show, self.player) = (world, show, None);
+    fn begin(&mut self, world: World, scene: LiveScene) -> Outcome {
+        (self.world, self.scene, self.player) = (world, scene, None);
         self.history.clear();
         self.measure()
     }
 
     /// Every body that has wheels.
     pub fn vehicles(&self) -> impl Iterator<Item = BodyHandle> {
-        self.show.vehicles.iter().copied().chain(self.player.as_ref().and_then(|player| player.vehicle()))
+        self.scene.vehicles.iter().copied().chain(self.player.as_ref().and_then(|player| player.vehicle()))
     }
 
     /// Whether drawing needs data from the world beyond its pose buffer.
-    pub fn is_read(&self) -> bool {
+    pub fn needs_readback(&self) -> bool {
         self.has_overlays()
             || self.vehicles().next().is_some()
-            || self.show.file.as_ref().is_some_and(|it| it.is_read())
+            || self.scene.file.as_ref().is_some_and(|it| it.needs_readback())
     }
 
     fn has_overlays(&self) -> bool {
@@ -158,7 +159,7 @@ impl Session {
     }
 
     /// Refreshes a stale diagnosis. While paused, it always describes the step on screen.
-    pub fn keep_diagnosis(&mut self) -> Outcome {
+    pub fn refresh_diagnosis(&mut self) -> Outcome {
         let (steps, interval) = (self.world.stats().steps, if self.paused { 1 } else { DIAGNOSIS_STEPS });
         let old = self.diagnosis.take_if(|(_, step)| !(*step..*step + interval).contains(&steps));
         old.map_or(Ok(()), |_| self.toggle_diagnosis())
@@ -195,7 +196,7 @@ impl Session {
             Some(frame) => self.clock.advance(frame / if self.slow { SLOW_MOTION } else { 1 }, &self.world.settings()),
             None => 1,
         };
-        if steps == 0 || !(self.show.is_driven() || self.player.is_some()) {
+        if steps == 0 || !(self.scene.is_driven() || self.player.is_some()) {
             return Ok(self.world.record(encoder, steps)?);
         }
         // Each step's input may depend on the step before, so only the last can go into the frame's encoder.
@@ -209,7 +210,7 @@ impl Session {
 
     /// The player is driven last, so that it sees where the scene's characters are going.
     fn drive(&mut self) -> Outcome {
-        self.show.drive(&mut self.world)?;
+        self.scene.drive(&mut self.world)?;
         if let Some(player) = &mut self.player {
             player.drive(&mut self.world, &self.steering)?;
         }

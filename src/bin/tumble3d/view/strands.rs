@@ -1,6 +1,6 @@
 //! Draws spring bones that have no mesh as ribbons. The shader reads their transforms from the bone buffer.
 
-use super::paint;
+use super::colors;
 use super::renderer::buffer;
 use bytemuck::{Pod, Zeroable, cast_slice};
 use tumble3d::Result;
@@ -42,15 +42,15 @@ impl Strands {
         for (&(rig, desc), color) in rigs.iter().zip(COLORS.into_iter().cycle()) {
             let (first, bones) = (springs.slots(rig)?.start, springs.transforms(rig)?);
             let strands = strands(desc, |node| bones[node].swings());
-            let share = WIDTH[0] + (WIDTH[1] - WIDTH[0]) * (strands.len() as f32 / MANY).min(1.0);
+            let fraction = WIDTH[0] + (WIDTH[1] - WIDTH[0]) * (strands.len() as f32 / MANY).min(1.0);
             for nodes in strands {
                 let length: f32 = nodes.iter().map(|&node| bones[node].position().distance(bones[node].tail)).sum();
                 let slot = |i: usize| first + nodes[i.min(nodes.len() - 1)] as u32;
-                let color = (Vec3::from(color) * (0.8 + 0.3 * paint::scatter(slot(0)))).extend(255.0);
+                let color = (Vec3::from(color) * (0.8 + 0.3 * colors::random(slot(0)))).extend(255.0);
                 ribbons.extend((0..nodes.len()).map(|i| Ribbon {
                     slots: [i.saturating_sub(1), i, i + 1].map(slot),
                     along: [i, i + 1].map(|joint| joint as f32 / nodes.len() as f32),
-                    width: share * length,
+                    width: fraction * length,
                     color: color.to_array().map(|channel| channel as u8),
                 }));
             }

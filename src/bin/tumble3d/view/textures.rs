@@ -40,10 +40,10 @@ impl<'a> Textures<'a> {
     }
 
     /// Checks an image's size against the limits. Call before allocating its texels.
-    fn admit(&mut self, [width, height]: [u32; 2]) -> Outcome<[u32; 2]> {
-        let most = MAX_SIDE.min(self.device.limits().max_texture_dimension_2d);
-        if width.max(height) > most || width.min(height) == 0 {
-            return Err(format!("it is {width}x{height}, and a side may be from 1 to {most}").into());
+    fn check_size(&mut self, [width, height]: [u32; 2]) -> Outcome<[u32; 2]> {
+        let max = MAX_SIDE.min(self.device.limits().max_texture_dimension_2d);
+        if width.max(height) > max || width.min(height) == 0 {
+            return Err(format!("it is {width}x{height}, and a side may be from 1 to {max}").into());
         }
         let texels = self.texels + u64::from(width * height);
         if texels > MAX_TEXELS {
@@ -56,7 +56,7 @@ impl<'a> Textures<'a> {
     fn png(&mut self, bytes: &[u8]) -> Outcome<Image> {
         let mut decoder = png::Decoder::new(Cursor::new(bytes));
         decoder.set_transformations(png::Transformations::normalize_to_color8());
-        let size = self.admit(decoder.read_header_info()?.size().into())?;
+        let size = self.check_size(decoder.read_header_info()?.size().into())?;
         let mut reader = decoder.read_info()?;
         let mut samples = vec![0; reader.output_buffer_size().unwrap_or(0)];
         let channels = reader.next_frame(&mut samples)?.color_type.samples();
@@ -65,12 +65,10 @@ impl<'a> Textures<'a> {
 
     fn jpeg(&mut self, bytes: &[u8]) -> Outcome<Image> {
         let options = DecoderOptions::default().set_max_width(usize::MAX).set_max_height(usize::MAX);
-        let mut decoder = zune_jpeg::JpegDecoder::new_with_options(
-            Cursor::new(bytes),
-            options.jpeg_set_out_colorspace(ColorSpace::RGB),
-        );
+        let options = options.jpeg_set_out_colorspace(ColorSpace::RGB);
+        let mut decoder = zune_jpeg::JpegDecoder::new_with_options(Cursor::new(bytes), options);
         decoder.decode_headers()?;
-        let size = self.admit(decoder.info().map_or([0; 2], |info| [info.width, info.height].map(u32::from)))?;
+        let size = self.check_size(decoder.info().map_or([0; 2], |info| [info.width, info.height].map(u32::from)))?;
         let samples = decoder.decode()?;
         Image::new(size, &samples, samples.len() / (size[0] * size[1]) as usize)
     }

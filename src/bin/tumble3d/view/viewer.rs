@@ -2,11 +2,11 @@
 
 use super::controls::{Action, Controls};
 use super::graphics::Graphics;
-use super::notices::Fault;
+use super::messages::Failure;
 use super::panel::Panel;
-use super::renderer::{Picture, Renderer};
+use super::renderer::{DrawList, Renderer};
 use super::session::Session;
-use super::{Opening, wheels};
+use super::{InitialScene, wheels};
 use crate::Outcome;
 use crate::args::{Overlay, View};
 use std::path::PathBuf;
@@ -25,8 +25,13 @@ pub struct Viewer {
 }
 
 impl Viewer {
-    pub fn new(graphics: Graphics, format: wgpu::TextureFormat, opening: Opening, options: &View) -> Outcome<Self> {
-        let mut session = Session::new(&graphics, &options.scene, opening.source, &options.setup)?;
+    pub fn new(
+        graphics: Graphics,
+        format: wgpu::TextureFormat,
+        initial: InitialScene,
+        options: &View,
+    ) -> Outcome<Self> {
+        let mut session = Session::new(&graphics, &options.scene, initial.source, &options.setup)?;
         session.overlays.contacts = options.show.contains(&Overlay::Contacts);
         session.overlays.bounds = options.show.contains(&Overlay::Bounds);
         session.overlays.velocities = options.show.contains(&Overlay::Velocities);
@@ -49,7 +54,7 @@ impl Viewer {
             painter: egui_wgpu::Renderer::new(&graphics.device, format, Default::default()),
             graphics,
         };
-        opening.fault.map_or(Ok(()), |fault| viewer.controls.fail(fault))?;
+        initial.failure.map_or(Ok(()), |failure| viewer.controls.fail(failure))?;
         if options.play || options.drive {
             viewer.controls.toggle_player(&mut viewer.session, options.drive)?;
         }
@@ -75,7 +80,7 @@ impl Viewer {
         self.graphics.check()?;
         let mut outcome = Ok(());
         let mut output = self.egui.clone().run_ui(input, |ui| outcome = self.take_input(ui));
-        outcome.or_else(|error| self.controls.fail(Fault::new(&*error)))?;
+        outcome.or_else(|error| self.controls.fail(Failure::new(&*error)))?;
         let Graphics { device, queue, .. } = &self.graphics;
         for (id, deltas) in output.textures_delta.set.drain() {
             deltas.iter().for_each(|delta| self.painter.update_texture(device, queue, id, delta));
@@ -88,15 +93,15 @@ impl Viewer {
             // In a window, pause instead of exiting: the user can move a world that has outgrown the GPU to the CPU.
             Err(error) if elapsed.is_some() && !self.session.world.backend().is_lost() => {
                 self.session.paused = true;
-                self.controls.fail(Fault::new(&*error))?;
+                self.controls.fail(Failure::new(&*error))?;
                 None
             }
             Err(error) => return Err(error),
         };
         // Debug lines, wheels and a file's pose are read from the world, so its steps have to be submitted first.
-        if let Some(recorded) = recorded.take_if(|_| self.session.is_read()) {
-            queue
-                .submit([std::mem::replace(&mut encoder, device.create_command_encoder(&Default::default())).finish()]);
+        if let Some(recorded) = recorded.take_if(|_| self.session.needs_readback()) {
+            let steps = std::mem::replace(&mut encoder, device.create_command_encoder(&Default::default()));
+            queue.submit([steps.finish()]);
             recorded.submitted();
         }
         let blend = if elapsed.is_some() { self.session.blend() } else { 1.0 };
@@ -118,38 +123,38 @@ impl Viewer {
 
     fn take_input(&mut self, ui: &egui::Ui) -> Outcome {
         let Self { controls, panel, session, .. } = self;
-        let mut actions = if controls.hidden { Vec::new() } else { panel.show(ui, session, &mut controls.fault) };
+        let mut actions = if controls.hidden { Vec::new() } else { panel.show(ui, session, &mut controls.failure) };
         actions.extend(self.dropped.take().map(|path| Action::Open { path, as_scenery: false }));
         controls.update(ui, session, actions)?;
-        session.keep_diagnosis()
+        session.refresh_diagnosis()
     }
 
     fn draw(&mut self, encoder: &mut wgpu::CommandEncoder, target: &wgpu::TextureView, blend: f32) -> Outcome {
         let session = &mut self.session;
         let mut read = || -> Outcome<_> {
-            let bones = session.show.place(&session.world, blend, !session.shows_colliders)?;
+            let bones = session.scene.interpolate(&session.world, blend, !session.shows_colliders)?;
             let mut lines = session.world.debug_lines(session.overlays)?;
             if session.shows_bones {
-                lines.extend(session.show.bone_lines(&session.world, 2.0 * session.unit)?);
+                lines.extend(session.scene.bone_lines(&session.world, 2.0 * session.unit)?);
             }
             Ok((bones, lines, wheels::instances(&session.world, session.vehicles())?))
         };
         let (bones, lines, wheels) =
-            read().or_else(|error| self.controls.fail(Fault::new(&*error)).map(|()| Default::default()))?;
-        let file = session.show.file.as_ref().filter(|_| !session.shows_colliders);
-        let picture = Picture {
+            read().or_else(|error| self.controls.fail(Failure::new(&*error)).map(|()| Default::default()))?;
+        let file = session.scene.file.as_ref().filter(|_| !session.shows_colliders);
+        let draws = DrawList {
             buffers: &session.world.render_buffers()?,
             lines: &lines,
             wheels: &wheels,
-            props: file.map(|file| (&*file.props, &file.places.buffer)),
-            strands: session.show.strands.as_ref().zip(bones.as_ref()),
+            meshes: file.map(|file| (&*file.meshes, &file.transforms.buffer)),
+            strands: session.scene.strands.as_ref().zip(bones.as_ref()),
             camera: &self.controls.camera,
             front: session.front(),
             blend,
             unit: session.unit,
-            held: self.controls.hand.as_ref().map(|hand| hand.body.slot()),
+            held: self.controls.grab.as_ref().map(|grab| grab.body.slot()),
         };
-        self.renderer.draw(encoder, target, &picture);
+        self.renderer.draw(encoder, target, &draws);
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! Wheels are not colliders, so the viewer builds their instances itself.
 
-use super::paint;
+use super::colors;
 use std::f32::consts::FRAC_PI_2;
 use tumble3d::glam::{Quat, vec3};
 use tumble3d::render::Instance;
@@ -20,7 +20,7 @@ pub fn instances(world: &World, vehicles: impl Iterator<Item = BodyHandle>) -> R
             body: vehicle.slot(),
             rotation: back * state.rotation * Quat::from_rotation_z(FRAC_PI_2),
             half_extents: wheel.radius * vec3(1.0, HALF_WIDTH, 1.0),
-            user_data: paint::RUBBER,
+            user_data: colors::RUBBER,
             ..bytemuck::Zeroable::zeroed()
         }));
     }

@@ -1,6 +1,6 @@
 //! The viewer in a window.
 
-use super::Opening;
+use super::InitialScene;
 use super::graphics::Graphics;
 use super::viewer::Viewer;
 use crate::Outcome;
@@ -19,18 +19,18 @@ use winit::window::{Window, WindowId};
 /// The interval between retries when the window cannot be drawn to.
 const RETRY: Duration = Duration::from_millis(100);
 
-pub fn open(opening: Opening, options: &View) -> Outcome {
+pub fn open(initial: InitialScene, options: &View) -> Outcome {
     let event_loop = connect().map_err(|why| {
         format!(
             "there is no display to open a window on ({why}); use `tumble3d run SCENE`, or `view --screenshot FILE.png`"
         )
     })?;
-    let mut app = App { options, opening: Some(opening), screen: None, outcome: Ok(()) };
+    let mut app = App { options, initial: Some(initial), screen: None, outcome: Ok(()) };
     event_loop.run_app(&mut app)?;
     app.outcome
 }
 
-/// Opens the event loop with readable errors: winit panics on a missing library, and prefixes errors with a source path.
+/// Opens the event loop with readable errors: winit panics on a missing library, and its errors cite its own source.
 fn connect() -> Result<EventLoop<()>, String> {
     let hook = std::panic::take_hook();
     std::panic::set_hook(Box::new(|_| {}));
@@ -43,13 +43,13 @@ fn connect() -> Result<EventLoop<()>, String> {
 
 struct App<'a> {
     options: &'a View,
-    opening: Option<Opening>,
+    initial: Option<InitialScene>,
     screen: Option<Screen>,
     outcome: Outcome,
 }
 
 impl App<'_> {
-    fn settle(&mut self, event_loop: &ActiveEventLoop, outcome: Outcome) {
+    fn exit_if_done(&mut self, event_loop: &ActiveEventLoop, outcome: Outcome) {
         let ended = |screen: &Screen| screen.viewer.controls.quit || Some(screen.frames) == self.options.frames;
         if outcome.is_err() || self.screen.as_ref().is_some_and(ended) {
             (self.outcome, self.screen) = (outcome, None);
@@ -60,16 +60,16 @@ impl App<'_> {
 
 impl ApplicationHandler for App<'_> {
     fn resumed(&mut self, event_loop: &ActiveEventLoop) {
-        if let Some(opening) = self.opening.take() {
-            let outcome = Screen::new(event_loop, opening, self.options).map(|screen| self.screen = Some(screen));
-            self.settle(event_loop, outcome);
+        if let Some(initial) = self.initial.take() {
+            let outcome = Screen::new(event_loop, initial, self.options).map(|screen| self.screen = Some(screen));
+            self.exit_if_done(event_loop, outcome);
         }
     }
 
     fn window_event(&mut self, event_loop: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
         if let Some(screen) = &mut self.screen {
             let outcome = screen.handle(event, self.options.rehearse_faults);
-            self.settle(event_loop, outcome);
+            self.exit_if_done(event_loop, outcome);
         }
     }
 
@@ -88,7 +88,7 @@ struct Screen {
     config: wgpu::SurfaceConfiguration,
     /// The surface must be reconfigured before the next frame.
     stale: bool,
-    rehearse_loss: bool,
+    fake_loss: bool,
     viewer: Viewer,
     input: egui_winit::State,
     instance: wgpu::Instance,
@@ -99,11 +99,10 @@ struct Screen {
 }
 
 impl Screen {
-    fn new(event_loop: &ActiveEventLoop, opening: Opening, options: &View) -> Outcome<Self> {
+    fn new(event_loop: &ActiveEventLoop, initial: InitialScene, options: &View) -> Outcome<Self> {
         let size = LogicalSize::<u32>::from(options.size);
-        let window = Arc::new(
-            event_loop.create_window(Window::default_attributes().with_title("tumble3d").with_inner_size(size))?,
-        );
+        let attributes = Window::default_attributes().with_title("tumble3d").with_inner_size(size);
+        let window = Arc::new(event_loop.create_window(attributes)?);
         let display = Box::new(event_loop.owned_display_handle());
         let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_with_display_handle_from_env(display));
         // Check the surface after the adapter: with no graphics API at all, the missing adapter is the clearer error.
@@ -117,24 +116,13 @@ impl Screen {
         config.format = formats.into_iter().find(|format| plain.contains(format)).unwrap_or(config.format);
         config.present_mode = wgpu::PresentMode::AutoVsync;
 
-        let viewer = Viewer::new(graphics, config.format, opening, options)?;
+        let viewer = Viewer::new(graphics, config.format, initial, options)?;
         let scale = Some(window.scale_factor() as f32);
         let input = egui_winit::State::new(viewer.egui.clone(), egui::ViewportId::ROOT, &window, scale, None, None);
         let (surface, now) = (Some(surface), Instant::now());
-        let (stale, rehearse_loss, frames, last_frame, next_frame) = (true, false, 0, now, now);
-        let mut screen = Self {
-            surface,
-            config,
-            stale,
-            rehearse_loss,
-            viewer,
-            input,
-            instance,
-            window,
-            frames,
-            last_frame,
-            next_frame,
-        };
+        let (stale, fake_loss, frames, last_frame, next_frame) = (true, false, 0, now, now);
+        let mut screen =
+            Self { surface, config, stale, fake_loss, viewer, input, instance, window, frames, last_frame, next_frame };
         screen.resize(screen.window.inner_size())?;
         Ok(screen)
     }
@@ -149,7 +137,7 @@ impl Screen {
             WindowEvent::KeyboardInput { event, .. } if rehearse_faults && event.state.is_pressed() => {
                 match event.logical_key {
                     Key::Named(NamedKey::F9) => self.resize(PhysicalSize::new(0, 0))?,
-                    Key::Named(NamedKey::F10) => self.rehearse_loss = true,
+                    Key::Named(NamedKey::F10) => self.fake_loss = true,
                     Key::Named(NamedKey::F11) => self.viewer.graphics.device.destroy(),
                     _ => {}
                 }
@@ -160,8 +148,8 @@ impl Screen {
     }
 
     fn resize(&mut self, size: PhysicalSize<u32>) -> Outcome {
-        let most = self.viewer.graphics.device.limits().max_texture_dimension_2d;
-        (self.config.width, self.config.height, self.stale) = (size.width.min(most), size.height.min(most), true);
+        let max = self.viewer.graphics.device.limits().max_texture_dimension_2d;
+        (self.config.width, self.config.height, self.stale) = (size.width.min(max), size.height.min(max), true);
         self.viewer.controls.report("resize", json!({ "size": [size.width, size.height] }))
     }
 
@@ -177,8 +165,7 @@ impl Screen {
         if self.stale {
             surface.configure(&self.viewer.graphics.device, &self.config);
         }
-        let acquired =
-            if std::mem::take(&mut self.rehearse_loss) { Acquired::Lost } else { surface.get_current_texture() };
+        let acquired = if std::mem::take(&mut self.fake_loss) { Acquired::Lost } else { surface.get_current_texture() };
         let lost = matches!(acquired, Acquired::Lost);
         self.surface = Some(surface).filter(|_| !lost);
         match acquired {

@@ -34,14 +34,14 @@ struct Entry {
     skin: u32,
 }
 
-pub struct Places {
+pub struct NodeTransforms {
     /// The mesh nodes, grouped by mesh, and then the skins' joints.
     entries: Vec<Entry>,
     meshes: Vec<(usize, Range<u32>)>,
     pub buffer: wgpu::Buffer,
 }
 
-impl Places {
+impl NodeTransforms {
     pub fn new(device: &wgpu::Device, loaded: &Loaded) -> Outcome<Self> {
         let document = loaded.model().document();
         let nodes = document.nodes();
@@ -82,17 +82,17 @@ impl Places {
     }
 
     /// Uploads each transform relative to its body, once. `worlds` is the nodes' current world transforms.
-    pub fn fix(&self, queue: &wgpu::Queue, worlds: &[Mat4], world: &World) -> Outcome {
-        let back = |(body, state): (tumble3d::BodyHandle, tumble3d::BodyState)| {
+    pub fn attach(&self, queue: &wgpu::Queue, worlds: &[Mat4], world: &World) -> Outcome {
+        let inverse = |(body, state): (tumble3d::BodyHandle, tumble3d::BodyState)| {
             (body.slot(), Mat4::from_quat(state.rotation.conjugate()) * Mat4::from_translation(-state.position))
         };
-        let backs: BTreeMap<_, _> = world.bodies()?.into_iter().map(back).collect();
-        self.write(queue, true, |entry| *backs.get(&entry.body).unwrap_or(&Mat4::IDENTITY) * worlds[entry.node]);
+        let inverses: BTreeMap<_, _> = world.bodies()?.into_iter().map(inverse).collect();
+        self.write(queue, true, |entry| *inverses.get(&entry.body).unwrap_or(&Mat4::IDENTITY) * worlds[entry.node]);
         Ok(())
     }
 
     /// Uploads each node's world transform.
-    pub fn put(&self, queue: &wgpu::Queue, world_of: impl Fn(usize) -> Mat4) {
+    pub fn upload(&self, queue: &wgpu::Queue, world_of: impl Fn(usize) -> Mat4) {
         self.write(queue, false, |entry| world_of(entry.node));
     }
 

@@ -93,8 +93,8 @@ impl Mesh {
             let first = self.vertices.len() as u32;
             for sector in 0..sectors {
                 let (x, z) = (TAU * sector as f32 / sectors as f32).sin_cos();
-                let turned = |flat: Vec2| vec3(x * flat.x, flat.y, z * flat.x);
-                let (here, next) = (self.vertex(turned(corner), turned(normal)), first + (sector + 1) % sectors);
+                let revolved = |flat: Vec2| vec3(x * flat.x, flat.y, z * flat.x);
+                let (here, next) = (self.vertex(revolved(corner), revolved(normal)), first + (sector + 1) % sectors);
                 if ring > 0 {
                     self.quad([here - sectors, next - sectors, next, here]);
                 }
@@ -148,12 +148,12 @@ impl Mesh {
     fn terrain(&mut self, field: &Heightfield) {
         let [across, along] = field.samples().map(|samples| samples as u32);
         (0..across * along).for_each(|_| _ = self.vertex(Vec3::ZERO, Vec3::ZERO));
-        for number in 0..field.triangle_count() {
-            let Some(corners) = field.triangle(number) else { continue };
+        for triangle in 0..field.triangle_count() {
+            let Some(corners) = field.triangle(triangle) else { continue };
             for corner in corners {
-                let share = Vec2::new(corner.x, corner.z) / field.size() + 0.5;
-                let index = (share.y * (along - 1) as f32).round() as u32 * across
-                    + (share.x * (across - 1) as f32).round() as u32;
+                let uv = Vec2::new(corner.x, corner.z) / field.size() + 0.5;
+                let index =
+                    (uv.y * (along - 1) as f32).round() as u32 * across + (uv.x * (across - 1) as f32).round() as u32;
                 let vertex = &mut self.vertices[index as usize];
                 (vertex.corner, vertex.normal) = (corner, vertex.normal + normal_of(corners));
                 self.indices.push(index);

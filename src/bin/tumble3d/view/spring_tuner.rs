@@ -1,6 +1,6 @@
 //! Sliders for the stiffness, drag and force of a scene's spring bones, and a plot of the step response.
 
-use super::response::{BAND, Response, STEPS, Specimen};
+use super::step_response::{BAND, STEPS, StepResponse, TestChain};
 use egui::{Align2, Color32, FontId, Rect, Slider, SliderClamping, Stroke, Ui, pos2, vec2};
 use serde_json::{Value, json};
 use tumble3d::glam::Vec3;
@@ -24,30 +24,30 @@ pub struct Knobs {
     force: Vec3,
 }
 
-pub struct Tuner {
+pub struct SpringTuner {
     pub knobs: Knobs,
     /// The means of the scene's original tunings, and each rig's original tunings by node.
     means: Knobs,
     own: Vec<Vec<(usize, Tuning)>>,
-    specimen: Specimen,
-    own_response: Response,
-    response: Response,
+    chain: TestChain,
+    own_response: StepResponse,
+    response: StepResponse,
 }
 
-impl Tuner {
+impl SpringTuner {
     /// `None` if there are no bones.
     pub fn new(springs: &Springs, rigs: &[(RigHandle, &RigDesc)]) -> Result<Option<Self>> {
         let own = rigs.iter().map(|&(rig, _)| Ok(springs.tunings(rig)?.collect())).collect::<Result<Vec<Vec<_>>>>()?;
         let count = own.iter().flatten().count();
-        let specimen = rigs.iter().find_map(|(_, desc)| Specimen::of(desc));
-        let Some(specimen) = specimen.filter(|_| count > 0) else { return Ok(None) };
+        let chain = rigs.iter().find_map(|(_, desc)| TestChain::of(desc));
+        let Some(chain) = chain.filter(|_| count > 0) else { return Ok(None) };
         let mean = |of: &dyn Fn(&Tuning) -> f32| {
             (own.iter().flatten().map(|(_, tuning)| f64::from(of(tuning))).sum::<f64>() / count as f64) as f32
         };
         let force = Vec3::from([0, 1, 2].map(|axis| mean(&|tuning| tuning.spring_force[axis])));
         let means = Knobs { stiffness: mean(&|it| it.stiffness_force), drag: mean(&|it| it.drag_force), force };
-        let respond = || specimen.respond(&Backend::cpu(), |tuning| tuning);
-        Ok(Some(Self { knobs: means, means, own, own_response: respond()?, response: respond()?, specimen }))
+        let simulate = || chain.simulate(&Backend::cpu(), |tuning| tuning);
+        Ok(Some(Self { knobs: means, means, own, own_response: simulate()?, response: simulate()?, chain }))
     }
 
     /// Applies the sliders to one bone. Unmoved sliders keep its value, and stiffness is scaled to keep its profile.
@@ -61,7 +61,7 @@ impl Tuner {
 
     /// Retunes the bones without resetting their motion.
     pub fn set(&mut self, knobs: Knobs, springs: &mut Springs) -> Result<()> {
-        let response = self.specimen.respond(&Backend::cpu(), |own| self.changed(knobs, own))?;
+        let response = self.chain.simulate(&Backend::cpu(), |own| self.changed(knobs, own))?;
         for (rig, own) in springs.rigs().collect::<Vec<_>>().into_iter().zip(&self.own) {
             let own = |node| own.binary_search_by_key(&node, |bone| bone.0).map(|index| own[index].1);
             springs.tune(rig, |node, now| own(node).map_or(now, |own| self.changed(knobs, own)))?;
@@ -71,7 +71,7 @@ impl Tuner {
     }
 
     pub fn report(&self) -> Value {
-        let (Knobs { stiffness, drag, force }, Response { swings, settles, .. }) = (self.knobs, &self.response);
+        let (Knobs { stiffness, drag, force }, StepResponse { swings, settles, .. }) = (self.knobs, &self.response);
         json!({
             "stiffness_force": stiffness, "drag_force": drag, "spring_force": force.to_array(),
             "swings": swings, "settling_time": settles
@@ -84,13 +84,8 @@ impl Tuner {
         (ui.spacing_mut().slider_width, ui.spacing_mut().interact_size.x) = (88.0, 54.0);
         let mut slider = |value: &mut f32, [low, high]: [f32; 2], decimals: usize, name: &str| {
             let slider = Slider::new(value, low..=high).logarithmic(low > 0.0).clamping(SliderClamping::Edits);
-            ui.add(
-                slider
-                    .custom_formatter(move |value, _| {
-                        format!("{:.decimals$}", if value.abs() < 5e-5 { 0.0 } else { value })
-                    })
-                    .text(name),
-            );
+            let text = move |value: f64| format!("{:.decimals$}", if value.abs() < 5e-5 { 0.0 } else { value });
+            ui.add(slider.custom_formatter(move |value, _| text(value)).text(name));
         };
         slider(&mut knobs.stiffness, STIFFNESS, 4, "Stiffness Force");
         slider(&mut knobs.drag, [0.0, 1.0], 2, "Drag Force");
@@ -101,7 +96,7 @@ impl Tuner {
             knobs = self.means;
         }
         self.plot(ui);
-        let Response { swings, settles, .. } = self.response;
+        let StepResponse { swings, settles, .. } = self.response;
         let seconds = STEPS as f32 / STEPS_PER_SECOND;
         let rest = settles.map_or(format!("not at rest in {seconds} s"), |time| format!("at rest in {time:.2} s"));
         ui.strong(format!("{swings} swing{}, {rest}", if swings == 1 { "" } else { "s" }));

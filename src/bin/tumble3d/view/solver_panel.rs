@@ -1,13 +1,13 @@
 //! The panel's controls for the solver and the contact model, and its diagnosis.
 
-use super::notices::WARNING;
+use super::messages::WARNING;
 use crate::solving::solver_name;
 use egui::{Slider, SliderClamping, Ui};
 use tumble3d::lcp::Method;
 use tumble3d::{Diagnosis, Penalty, Settings, World};
 
 /// The initial penalty stiffness as a fraction of the world's limit, which leaves a margin for adding lighter bodies.
-const PENALTY_SHARE: f32 = 0.1;
+const PENALTY_FRACTION: f32 = 0.1;
 
 pub fn choice(ui: &mut Ui, world: &World, settings: &mut Settings) {
     egui::ComboBox::from_label("solver").selected_text(solver_name(settings.solver)).show_ui(ui, |ui| {
@@ -16,12 +16,12 @@ pub fn choice(ui: &mut Ui, world: &World, settings: &mut Settings) {
         }
     });
     match settings.solver {
-        Some(method) => effort(ui, method, settings),
+        Some(method) => solver_options(ui, method, settings),
         None => penalty(ui, world, settings),
     }
 }
 
-fn effort(ui: &mut Ui, method: Method, settings: &mut Settings) {
+fn solver_options(ui: &mut Ui, method: Method, settings: &mut Settings) {
     settings.penalty = None;
     let options = &mut settings.solver_options;
     let mut tolerance = options.tolerance_for(method);
@@ -39,11 +39,11 @@ fn effort(ui: &mut Ui, method: Method, settings: &mut Settings) {
 fn penalty(ui: &mut Ui, world: &World, settings: &mut Settings) {
     let mut on = settings.penalty.is_some();
     if ui.checkbox(&mut on, "Penalty contact").changed() {
-        settings.penalty = on.then(|| Penalty::new(PENALTY_SHARE * world.stiffest_penalty()));
+        settings.penalty = on.then(|| Penalty::new(PENALTY_FRACTION * world.stiffest_penalty()));
     }
     if let Some(penalty) = &mut settings.penalty {
-        let most = world.stiffest_penalty();
-        let slider = Slider::new(&mut penalty.stiffness, 1e-5 * most..=most).logarithmic(true);
+        let max = world.stiffest_penalty();
+        let slider = Slider::new(&mut penalty.stiffness, 1e-5 * max..=max).logarithmic(true);
         ui.add(slider.clamping(SliderClamping::Edits).custom_formatter(|value, _| format!("{value:.1e}")).text("N/m"));
     }
 }

@@ -1,7 +1,7 @@
 //! The panel's messages: the last error, and a file's warnings.
 
 use super::controls::Action;
-use super::show::Show;
+use super::live_scene::LiveScene;
 use egui::{Color32, RichText, Ui};
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -11,23 +11,23 @@ pub const WARNING: Color32 = Color32::from_rgb(255, 150, 110);
 const LISTED: usize = 30;
 const LIST_HEIGHT: f32 = 110.0;
 
-pub struct Fault {
+pub struct Failure {
     pub message: String,
     /// A file that could be opened as static scenery.
     pub scenery: Option<PathBuf>,
 }
 
-pub fn is_for_want_of_physics(error: &(dyn Error + 'static)) -> bool {
+pub fn is_missing_physics(error: &(dyn Error + 'static)) -> bool {
     matches!(error.downcast_ref(), Some(tumble3d::Error::File { message, .. }) if message.starts_with("the file has no physics"))
 }
 
-impl Fault {
+impl Failure {
     pub fn new(error: &dyn Error) -> Self {
         Self { message: error.to_string(), scenery: None }
     }
 
     pub fn of_file(path: &Path, error: &(dyn Error + 'static)) -> Self {
-        if !is_for_want_of_physics(error) {
+        if !is_missing_physics(error) {
             return Self::new(error);
         }
         Self { message: format!("{} has no physics.", short_name(path)), scenery: Some(path.into()) }
@@ -39,25 +39,25 @@ pub fn short_name(path: &Path) -> std::borrow::Cow<'_, str> {
 }
 
 /// Shows the last error as a button that dismisses it.
-pub fn fault(ui: &mut Ui, fault: &mut Option<Fault>, actions: &mut Vec<Action>) {
-    let Some(Fault { message, scenery }) = fault else { return };
-    let is_read = ui.button(RichText::new(&*message).color(WARNING)).clicked();
+pub fn failure(ui: &mut Ui, failure: &mut Option<Failure>, actions: &mut Vec<Action>) {
+    let Some(Failure { message, scenery }) = failure else { return };
+    let dismissed = ui.button(RichText::new(&*message).color(WARNING)).clicked();
     if let Some(path) = scenery.clone().filter(|_| ui.button("Open it as static scenery").clicked()) {
         actions.push(Action::Open { path, as_scenery: true });
     }
-    fault.take_if(|_| is_read);
+    failure.take_if(|_| dismissed);
 }
 
-pub fn warnings(ui: &mut Ui, show: &Show) {
-    let count = show.warnings().count();
+pub fn warnings(ui: &mut Ui, scene: &LiveScene) {
+    let count = scene.warnings().count();
     if count == 0 {
         return;
     }
     let title = RichText::new(format!("{count} warning{}", if count == 1 { "" } else { "s" })).color(WARNING);
     egui::CollapsingHeader::new(title).id_salt("warnings").default_open(true).show_unindented(ui, |ui| {
         egui::ScrollArea::vertical().max_height(LIST_HEIGHT).show(ui, |ui| {
-            for text in show.warnings().take(LISTED).map(ToString::to_string) {
-                let without_file = text.strip_prefix(&show.name).map(|rest| rest.trim_start_matches(": "));
+            for text in scene.warnings().take(LISTED).map(ToString::to_string) {
+                let without_file = text.strip_prefix(&scene.name).map(|rest| rest.trim_start_matches(": "));
                 ui.label(RichText::new(without_file.unwrap_or(&text)).size(11.0));
             }
             if count > LISTED {

@@ -60,14 +60,12 @@ impl Lines {
             // Built-in scenes and files mount colliders only on the rig's own nodes.
             let Mount::Node(node) = collider.mount else { continue };
             let (frame, color) = (bones[node].matrix(), if collider.inside { INSIDE } else { OUTSIDE });
-            let placed = |point| frame.transform_point3(point);
+            let place = |point| frame.transform_point3(point);
             match collider.shape {
-                ColliderShape::Sphere { center, radius, .. } => {
-                    self.capsule([placed(center); 2], scale * radius, color)
-                }
-                ColliderShape::Capsule { ends, radius, .. } => self.capsule(ends.map(placed), scale * radius, color),
+                ColliderShape::Sphere { center, radius, .. } => self.capsule([place(center); 2], scale * radius, color),
+                ColliderShape::Capsule { ends, radius, .. } => self.capsule(ends.map(place), scale * radius, color),
                 ColliderShape::Plane { point, normal, .. } => {
-                    let (point, normal) = (placed(point), frame.transform_vector3(normal).normalize_or(Vec3::Y));
+                    let (point, normal) = (place(point), frame.transform_vector3(normal).normalize_or(Vec3::Y));
                     let (u, v) = normal.any_orthonormal_pair();
                     [0.5, 1.0].into_iter().for_each(|ring| self.circle(point, [u, v].map(|a| a * ring * reach), color));
                     self.line([point, point + 0.5 * reach * normal], color);

@@ -1,7 +1,7 @@
 //! A glTF file's visual meshes (*props* in the shader). Each primitive is one draw call, instanced over its nodes.
 
-use super::pipelines::{bind, paint_layout};
-use super::places::Places;
+use super::node_transforms::NodeTransforms;
+use super::pipelines::{bind, material_layout};
 use super::renderer::buffer;
 use super::textures::Textures;
 use crate::Outcome;
@@ -60,31 +60,36 @@ struct Part {
     vertices: wgpu::Buffer,
     indices: wgpu::Buffer,
     paint: wgpu::BindGroup,
-    places: Range<u32>,
+    nodes: Range<u32>,
 }
 
-pub struct Props {
+pub struct FileMeshes {
     parts: Vec<Part>,
     /// One warning per image that could not be loaded.
     pub warnings: Vec<String>,
 }
 
-impl Props {
-    pub fn new(device: &wgpu::Device, queue: &wgpu::Queue, document: &Document, places: &Places) -> Outcome<Self> {
-        let drawn = places.meshes().flat_map(|(mesh, run)| {
+impl FileMeshes {
+    pub fn new(
+        device: &wgpu::Device,
+        queue: &wgpu::Queue,
+        document: &Document,
+        nodes: &NodeTransforms,
+    ) -> Outcome<Self> {
+        let drawn = nodes.meshes().flat_map(|(mesh, run)| {
             let primitives = document.meshes()[mesh].primitives.iter();
             primitives.filter(|primitive| !primitive.triangles().is_empty()).map(move |one| (one, run.clone()))
         });
         let drawn: Vec<_> = drawn.collect();
         check_size(device, document, drawn.iter().map(|(primitive, _)| *primitive))?;
-        let mut painter = Painter::new(device, queue, document);
-        let part = |(primitive, places): (&Primitive, Range<u32>)| Part {
+        let mut materials = Materials::new(device, queue, document);
+        let part = |(primitive, nodes): (&Primitive, Range<u32>)| Part {
             vertices: buffer(device, cast_slice(&Vertex::all_of(primitive)), BufferUsages::VERTEX),
             indices: buffer(device, cast_slice(primitive.triangles()), BufferUsages::INDEX),
-            paint: painter.bindings(primitive.paint()),
-            places,
+            paint: materials.bindings(primitive.paint()),
+            nodes,
         };
-        Ok(Self { parts: drawn.into_iter().map(part).collect(), warnings: painter.warnings })
+        Ok(Self { parts: drawn.into_iter().map(part).collect(), warnings: materials.warnings })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -92,11 +97,11 @@ impl Props {
     }
 
     pub fn draw(&self, pass: &mut wgpu::RenderPass<'_>) {
-        for Part { vertices, indices, paint, places } in &self.parts {
+        for Part { vertices, indices, paint, nodes } in &self.parts {
             pass.set_bind_group(2, paint, &[]);
             pass.set_vertex_buffer(0, vertices.slice(..));
             pass.set_index_buffer(indices.slice(..), wgpu::IndexFormat::Uint32);
-            pass.draw_indexed(0..(indices.size() / size_of::<u32>() as u64) as u32, 0, places.clone());
+            pass.draw_indexed(0..(indices.size() / size_of::<u32>() as u64) as u32, 0, nodes.clone());
         }
     }
 }
@@ -114,7 +119,7 @@ fn check_size<'a>(device: &wgpu::Device, document: &Document, drawn: impl Iterat
 }
 
 /// Creates each texture and each material's bind group once.
-struct Painter<'a> {
+struct Materials<'a> {
     device: &'a wgpu::Device,
     document: &'a Document,
     textures: Textures<'a>,
@@ -125,7 +130,7 @@ struct Painter<'a> {
     warnings: Vec<String>,
 }
 
-impl<'a> Painter<'a> {
+impl<'a> Materials<'a> {
     fn new(device: &'a wgpu::Device, queue: &'a wgpu::Queue, document: &'a Document) -> Self {
         let sampler = device.create_sampler(&wgpu::SamplerDescriptor {
             address_mode_u: wgpu::AddressMode::Repeat,
@@ -136,7 +141,7 @@ impl<'a> Painter<'a> {
             ..Default::default()
         });
         let (textures, (images, paints, warnings)) = (Textures::new(device, queue), Default::default());
-        Self { device, document, textures, layout: paint_layout(device), sampler, images, paints, warnings }
+        Self { device, document, textures, layout: material_layout(device), sampler, images, paints, warnings }
     }
 
     fn image(&mut self, image: Option<usize>) -> wgpu::TextureView {

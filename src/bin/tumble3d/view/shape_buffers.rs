@@ -1,7 +1,7 @@
 //! The shapes' meshes on the device, kept in sync with the world's geometries.
 
-use super::meshes::Mesh;
 use super::renderer::buffer;
+use super::shape_meshes::Mesh;
 use bytemuck::cast_slice;
 use std::collections::HashMap;
 use std::ops::Range;
@@ -9,17 +9,17 @@ use tumble3d::render::{InstanceBuffer, RenderBuffers, ShapeKind};
 use wgpu::BufferUsages;
 
 /// A vertex and an index buffer, or `None` for a mesh with no triangles.
-struct Uploaded(Option<[wgpu::Buffer; 2]>);
+struct GpuMesh(Option<[wgpu::Buffer; 2]>);
 
 pub struct Shapes {
-    kinds: Vec<Uploaded>,
+    kinds: Vec<GpuMesh>,
     /// Keyed by geometry id.
-    geometries: HashMap<u32, Uploaded>,
+    geometries: HashMap<u32, GpuMesh>,
 }
 
 impl Shapes {
     pub fn new(device: &wgpu::Device) -> Self {
-        let kinds = ShapeKind::ALL.iter().map(|&kind| Uploaded::new(device, &Mesh::of_kind(kind))).collect();
+        let kinds = ShapeKind::ALL.iter().map(|&kind| GpuMesh::new(device, &Mesh::of_kind(kind))).collect();
         Self { kinds, geometries: HashMap::new() }
     }
 
@@ -28,7 +28,7 @@ impl Shapes {
         let mut known = std::mem::take(&mut self.geometries);
         for list in &buffers.instances {
             for geometry in list.batches.iter().map(|batch| &batch.geometry) {
-                let fresh = || Uploaded::new(device, &Mesh::of_geometry(list.kind, geometry));
+                let fresh = || GpuMesh::new(device, &Mesh::of_geometry(list.kind, geometry));
                 self.geometries.insert(geometry.id(), known.remove(&geometry.id()).unwrap_or_else(fresh));
             }
         }
@@ -47,7 +47,7 @@ impl Shapes {
     }
 }
 
-impl Uploaded {
+impl GpuMesh {
     fn new(device: &wgpu::Device, Mesh { vertices, indices, .. }: &Mesh) -> Self {
         let contents = [(cast_slice(vertices), BufferUsages::VERTEX), (cast_slice(indices), BufferUsages::INDEX)];
         Self((!indices.is_empty()).then(|| contents.map(|(bytes, usage)| buffer(device, bytes, usage))))

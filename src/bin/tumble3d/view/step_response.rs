@@ -15,9 +15,9 @@ pub const BAND: f32 = 0.05;
 const MAX_BONES: usize = 64;
 
 /// One chain with its ancestor nodes, and no colliders.
-pub struct Specimen(RigDesc);
+pub struct TestChain(RigDesc);
 
-pub struct Response {
+pub struct StepResponse {
     /// The tip's offset from its rest position at each step, as a fraction of the displacement. It starts at -1.
     pub curve: Vec<f32>,
     /// The number of overshoots.
@@ -26,7 +26,7 @@ pub struct Response {
     pub settles: Option<f32>,
 }
 
-impl Specimen {
+impl TestChain {
     /// Extracts the rig's longest chain. A branching chain is followed along its first children.
     pub fn of(rig: &RigDesc) -> Option<Self> {
         let mut first_child = vec![None; rig.nodes.len()];
@@ -56,38 +56,39 @@ impl Specimen {
     }
 
     /// Simulates the response. `change` maps each bone's original tuning to the one to test.
-    pub fn respond(&self, cpu: &Backend, change: impl Fn(Tuning) -> Tuning) -> Result<Response> {
+    pub fn simulate(&self, cpu: &Backend, change: impl Fn(Tuning) -> Tuning) -> Result<StepResponse> {
         // A second copy stays in place as a reference, so that the difference excludes any remaining sag.
         let mut springs = Springs::on(cpu);
-        let twins = [springs.add(&self.0)?, springs.add(&self.0)?];
-        let own: Vec<_> = springs.tunings(twins[0])?.map(|(node, tuning)| (node, change(tuning))).collect();
+        let copies = [springs.add(&self.0)?, springs.add(&self.0)?];
+        let own: Vec<_> = springs.tunings(copies[0])?.map(|(node, tuning)| (node, change(tuning))).collect();
         let tune = |springs: &mut Springs, drag: Option<f32>| {
-            let mut bones = twins.iter().flat_map(|&rig| own.iter().map(move |&(node, tuning)| (rig, node, tuning)));
-            bones.try_for_each(|(rig, node, it)| {
-                springs.set_tuning(rig, node, it.drag_force(drag.unwrap_or(it.drag_force)))
-            })
+            let mut bones = copies.iter().flat_map(|&rig| own.iter().map(move |&(node, tuning)| (rig, node, tuning)));
+            let with_drag = |tuning: Tuning| tuning.drag_force(drag.unwrap_or(tuning.drag_force));
+            bones.try_for_each(|(rig, node, tuning)| springs.set_tuning(rig, node, with_drag(tuning)))
         };
         tune(&mut springs, Some(Tuning::default().drag_force / 2.0))?;
         (0..SETTLING).try_for_each(|_| springs.step())?;
         tune(&mut springs, None)?;
 
-        let bones = springs.transforms(twins[0])?;
+        let bones = springs.transforms(copies[0])?;
         let length: f32 = own.iter().map(|&(node, _)| bones[node].position().distance(bones[node].tail)).sum();
-        let (Some(&(first, _)), Some(&(last, _))) = (own.first(), own.last()) else { return Ok(Response::of(vec![])) };
+        let (Some(&(first, _)), Some(&(last, _))) = (own.first(), own.last()) else {
+            return Ok(StepResponse::of(vec![]));
+        };
         let across = (bones[last].tail - bones[first].position()).normalize_or_zero().cross(Vec3::Y);
         let shift = MOVE * length * if across.length() > 0.1 { across.normalize() } else { Vec3::X };
-        springs.set_root(twins[0], shift, self.0.rotation)?;
+        springs.set_root(copies[0], shift, self.0.rotation)?;
         let mut curve = vec![-1.0];
         while curve.len() <= STEPS && length > 0.0 {
             springs.step()?;
-            let way = springs.transforms(twins[0])?[last].tail - springs.transforms(twins[1])?[last].tail;
-            curve.push(way.dot(shift) / shift.length_squared() - 1.0);
+            let offset = springs.transforms(copies[0])?[last].tail - springs.transforms(copies[1])?[last].tail;
+            curve.push(offset.dot(shift) / shift.length_squared() - 1.0);
         }
-        Ok(Response::of(curve))
+        Ok(StepResponse::of(curve))
     }
 }
 
-impl Response {
+impl StepResponse {
     fn of(curve: Vec<f32>) -> Self {
         let mut sides: Vec<_> = curve.iter().filter(|away| away.abs() > BAND).map(|&away| away > 0.0).collect();
         sides.dedup();

@@ -12,20 +12,20 @@ const FADE: f32 = 0.6;
 /// The sway amplitude of a non-humanoid rig, as a fraction of its chains' reach.
 const SWAY: f32 = 0.25;
 
-pub struct Dance {
+pub struct DemoAnimation {
     pub is_on: bool,
     /// The time in bars. The animation repeats every four.
     time: f32,
-    size: f32,
+    fade: f32,
     humanoid: BTreeMap<String, usize>,
     /// The rotation from the frame of a figure that faces +Z to the world frame.
-    turn: Quat,
+    facing: Quat,
     /// The root nodes of a non-humanoid rig, and their sway amplitude in m.
     swayed: Vec<usize>,
     reach: f32,
 }
 
-impl Dance {
+impl DemoAnimation {
     /// `None` if it would move nothing.
     pub fn new(document: &Document, avatar: &Avatar) -> Option<Self> {
         let (nodes, mut swayed, mut reach) = (document.nodes(), Vec::new(), 0f32);
@@ -38,19 +38,20 @@ impl Dance {
         }
         swayed.sort_unstable();
         swayed.dedup();
-        let turn = Quat::from_rotation_y(avatar.facing.x.atan2(avatar.facing.z));
-        let dance = Self { is_on: true, time: 0.0, size: 0.0, humanoid: avatar.humanoid.clone(), turn, swayed, reach };
+        let facing = Quat::from_rotation_y(avatar.facing.x.atan2(avatar.facing.z));
+        let dance =
+            Self { is_on: true, time: 0.0, fade: 0.0, humanoid: avatar.humanoid.clone(), facing, swayed, reach };
         (!dance.humanoid.is_empty() || !dance.swayed.is_empty()).then_some(dance)
     }
 
     pub fn advance(&mut self, time_step: f32) {
         self.time = (self.time + time_step / BAR) % 4.0;
-        self.size = (self.size + time_step / if self.is_on { FADE } else { -FADE }).clamp(0.0, 1.0);
+        self.fade = (self.fade + time_step / if self.is_on { FADE } else { -FADE }).clamp(0.0, 1.0);
     }
 
     /// A faded sine wave with `rate` cycles per bar, delayed by `lag` cycles.
     fn wave(&self, rate: f32, lag: f32) -> f32 {
-        self.size * self.size * (3.0 - 2.0 * self.size) * (TAU * (rate * self.time - lag)).sin()
+        self.fade * self.fade * (3.0 - 2.0 * self.fade) * (TAU * (rate * self.time - lag)).sin()
     }
 
     /// The local transform of each animated node.
@@ -68,27 +69,27 @@ impl Dance {
 
 /// Poses a humanoid in the frame of its rest pose, facing +Z with +X to its left, so the bones' own axes do not matter.
 struct Figure<'a> {
-    dance: &'a Dance,
+    dance: &'a DemoAnimation,
     document: &'a Document,
     locals: Vec<(usize, Transform)>,
 }
 
 impl Figure<'_> {
     /// The offset from one bone to another in the rest pose.
-    fn way(&self, from: &str, to: &str) -> Option<Vec3> {
+    fn offset(&self, from: &str, to: &str) -> Option<Vec3> {
         let at = |name| Some(self.document.nodes()[*self.dance.humanoid.get(name)?].world.w_axis.truncate());
-        Some(self.dance.turn.conjugate() * (at(to)? - at(from)?))
+        Some(self.dance.facing.conjugate() * (at(to)? - at(from)?))
     }
 
     fn set(&mut self, name: &str, rotation: Quat, shift: Vec3) {
         let Some(&index) = self.dance.humanoid.get(name) else { return };
-        let (node, turn) = (&self.document.nodes()[index], self.dance.turn);
+        let (node, facing) = (&self.document.nodes()[index], self.dance.facing);
         let above = node.parent.map(|parent| self.document.nodes()[parent].world).unwrap_or_default();
-        let into = Transform::from_matrix(above).rotation.conjugate() * turn;
+        let into = Transform::from_matrix(above).rotation.conjugate() * facing;
         let mut local = node.local;
         local.rotation = (into * rotation * into.conjugate() * local.rotation).normalize();
         local.translation +=
-            Some(above.inverse().transform_vector3(turn * shift)).filter(|v| v.is_finite()).unwrap_or_default();
+            Some(above.inverse().transform_vector3(facing * shift)).filter(|v| v.is_finite()).unwrap_or_default();
         self.locals.push((index, local));
     }
 
@@ -98,7 +99,7 @@ impl Figure<'_> {
         let turned = |yaw, pitch, roll| Quat::from_euler(EulerRot::YXZ, yaw, pitch, roll);
         // The knees bend on each beat, and the hips move down and sideways just enough to keep the feet planted.
         let (bend, lean) = (wave(1.0, 0.0, 0.65).powi(2), wave(1.0, 0.0, 0.13));
-        let leg = self.way("leftUpperLeg", "leftFoot").map_or(0.0, Vec3::length) * vec3(0.0, 1.0, 0.0);
+        let leg = self.offset("leftUpperLeg", "leftFoot").map_or(0.0, Vec3::length) * vec3(0.0, 1.0, 0.0);
         let hips = turned(wave(0.5, 0.0, 0.3), 0.0, wave(1.0, 0.0, 0.05));
         let tilt = Quat::from_rotation_z(-lean);
         self.set("hips", hips, tilt * leg * bend.cos() - leg);
@@ -111,13 +112,13 @@ impl Figure<'_> {
             self.set(&name("LowerLeg"), Quat::from_rotation_x(2.0 * bend), Vec3::ZERO);
             self.set(&name("Foot"), Quat::from_rotation_x(-bend) * tilt.conjugate(), Vec3::ZERO);
 
-            let Some(arm) = self.way(&name("UpperArm"), &name("LowerArm")).and_then(Vec3::try_normalize) else {
+            let Some(arm) = self.offset(&name("UpperArm"), &name("LowerArm")).and_then(Vec3::try_normalize) else {
                 continue;
             };
             let down = Quat::from_rotation_z(sign * (0.11 * PI + wave(2.0, 0.2, 0.08))) * Vec3::NEG_Y;
             let swing = Quat::from_rotation_x(wave(1.0, 0.1, 0.45 * sign));
             self.set(&name("UpperArm"), swing * Quat::from_rotation_arc(arm, down), Vec3::ZERO);
-            let elbow = 0.3 + 0.7 * dance.size + wave(1.0, 0.2, -0.5 * sign);
+            let elbow = 0.3 + 0.7 * dance.fade + wave(1.0, 0.2, -0.5 * sign);
             self.set(&name("LowerArm"), Quat::from_scaled_axis(arm.cross(Vec3::Z) * elbow), Vec3::ZERO);
         }
     }

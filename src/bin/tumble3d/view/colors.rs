@@ -28,16 +28,16 @@ const fn pack([red, green, blue]: [u8; 3], alpha: u8) -> u64 {
 }
 
 /// Hashes a seed to a pseudo-random number from 0 to 1.
-pub fn scatter(seed: u32) -> f32 {
+pub fn random(seed: u32) -> f32 {
     let mixed = (seed ^ 0x5bd1_e995).wrapping_mul(0x9e37_79b1);
     ((mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca77) >> 8) as f32 / (1 << 24) as f32
 }
 
-/// Samples the palette at a position from 0 to 1, with jitter so that neighbours can be told apart.
-pub fn color(place: f32, seed: u32) -> u64 {
-    let place = (place + 0.12 * (scatter(seed) - 0.5)).clamp(0.0, 0.999) * (PALETTE.len() - 1) as f32;
-    let color = Vec3::from(PALETTE[place as usize]).lerp(PALETTE[place as usize + 1].into(), place.fract());
-    pack((color * (0.9 + 0.1 * scatter(!seed))).to_array().map(|channel| channel as u8), 255)
+/// Samples the palette at `t`, from 0 to 1, with jitter so that neighbours can be told apart.
+pub fn color(t: f32, seed: u32) -> u64 {
+    let t = (t + 0.12 * (random(seed) - 0.5)).clamp(0.0, 0.999) * (PALETTE.len() - 1) as f32;
+    let color = Vec3::from(PALETTE[t as usize]).lerp(PALETTE[t as usize + 1].into(), t.fract());
+    pack((color * (0.9 + 0.1 * random(!seed))).to_array().map(|channel| channel as u8), 255)
 }
 
 /// Whether a body is a static wall that would hide the bodies behind it.
@@ -60,7 +60,7 @@ fn scenery(body: &BodyDesc) -> u64 {
 pub fn painted(scene: &Scene) -> Scene {
     let mut painted = scene.clone();
     painted.bodies = by_height(&scene.bodies).collect();
-    (0..).zip(&mut painted.characters).for_each(|(i, character)| character.user_data = color(scatter(i), i));
+    (0..).zip(&mut painted.characters).for_each(|(i, character)| character.user_data = color(random(i), i));
     for dancer in scene.rigs.iter().filter_map(|rig| rig.dancer) {
         painted.bodies[dancer].user_data = MANNEQUIN | PLAIN;
     }
@@ -71,7 +71,7 @@ pub fn by_height(bodies: &[BodyDesc]) -> impl Iterator<Item = BodyDesc> {
     let heights = bodies.iter().filter(|body| body.kind != BodyKind::Static).map(|body| body.position.y);
     let (low, high) = heights.fold((f32::MAX, f32::MIN), |(low, high), y| (low.min(y), high.max(y)));
     (0..).zip(bodies).map(move |(i, body)| {
-        let place = if high > low { (body.position.y - low) / (high - low) } else { 0.9 };
-        body.clone().user_data(if body.kind == BodyKind::Static { scenery(body) } else { color(place, i) })
+        let t = if high > low { (body.position.y - low) / (high - low) } else { 0.9 };
+        body.clone().user_data(if body.kind == BodyKind::Static { scenery(body) } else { color(t, i) })
     })
 }
