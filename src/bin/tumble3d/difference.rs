@@ -59,11 +59,10 @@ impl Difference {
     }
 
     /// Removes the deviations that one perturbed step explains. The noise must be in the same quantity.
-    fn excuse(&mut self, perturbed: &World, expected: &World) -> Result<()> {
+    fn excuse(&mut self, sample: &World, expected: &World) -> Result<()> {
         let key = |deviation: &Deviation| (deviation.subject, deviation.quantity);
         let mut noise: BTreeMap<_, _> = self.deviations.iter().map(|it| (key(it), Vec::new())).collect();
-        perturbed
-            .deviations(expected, |it| noise.get_mut(&key(&it)).into_iter().for_each(|all| all.push(it.amount)))?;
+        sample.deviations(expected, |it| noise.get_mut(&key(&it)).into_iter().for_each(|all| all.push(it.amount)))?;
         let is_excused = |it: &mut Deviation| noise[&key(it)].iter().any(|&noise| accounts_for(noise, it.amount));
         for Deviation { bodies, .. } in self.deviations.extract_if(.., is_excused) {
             self.excused.extend(bodies.into_iter().filter(|body| body.is_some() || bodies == [None; 2]));

@@ -49,9 +49,8 @@ fn running(snapshot: &Snapshot, backend: &Backend) -> Outcome<Running> {
     } else if let Some(play) = first::<Play>(snapshot, backend)? {
         Running::BuiltIn(play.into())
     } else {
-        Running::Custom(
-            CustomParts { characters: first(snapshot, backend)?, springs: first(snapshot, backend)? }.into(),
-        )
+        let parts = CustomParts { characters: first(snapshot, backend)?, springs: first(snapshot, backend)? };
+        Running::Custom(parts.into())
     })
 }
 

@@ -14,13 +14,8 @@ pub fn scrub(message: &str) -> String {
 fn without_paths(message: &str, mut known: Vec<PathBuf>) -> String {
     known.retain(|folder| folder.parent().is_some());
     known.sort_by_key(|folder| std::cmp::Reverse(folder.as_os_str().len()));
-    let shortened =
-        known.iter().fold(message.to_owned(), |text, folder| text.replace(&*folder.to_string_lossy(), "~/"));
-    shortened
-        .split_whitespace()
-        .map(|word| if is_path(word) { PLACEHOLDER } else { word })
-        .collect::<Vec<_>>()
-        .join(" ")
+    let text = known.iter().fold(message.to_owned(), |text, folder| text.replace(&*folder.to_string_lossy(), "~/"));
+    text.split_whitespace().map(|word| if is_path(word) { PLACEHOLDER } else { word }).collect::<Vec<_>>().join(" ")
 }
 
 /// Units such as `mm/s` do not count as paths.

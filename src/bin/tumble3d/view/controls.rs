@@ -245,7 +245,8 @@ impl Controls {
         let name =
             format!("{action:?}").to_lowercase().chars().take_while(char::is_ascii_alphabetic).collect::<String>();
         let mut details = json!({
-            "scene": session.scene.name, "backend": backend, "bodies": stats.bodies, "awake": stats.awake, "steps": stats.steps
+            "scene": session.scene.name, "backend": backend,
+            "bodies": stats.bodies, "awake": stats.awake, "steps": stats.steps
         });
         if let Some(player) = &session.player {
             details["player"] = json!(player.focus(&session.world, 1.0)?.to_array());
@@ -255,7 +256,8 @@ impl Controls {
         details["penalty_stiffness"] = json!(session.world.settings().penalty.map(|penalty| penalty.stiffness));
         if let Some((found, _)) = &session.diagnosis {
             details["diagnosis"] = json!({
-                "residual": found.residual, "deepest_overlap_mm": 1e3 * found.deepest_overlap, "conflicts": found.conflicts.len()
+                "residual": found.residual, "deepest_overlap_mm": 1e3 * found.deepest_overlap,
+                "conflicts": found.conflicts.len()
             });
         }
         if let Some(tuner) = &session.scene.tuner {

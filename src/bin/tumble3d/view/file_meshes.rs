@@ -70,19 +70,14 @@ pub struct FileMeshes {
 }
 
 impl FileMeshes {
-    pub fn new(
-        device: &wgpu::Device,
-        queue: &wgpu::Queue,
-        document: &Document,
-        nodes: &NodeTransforms,
-    ) -> Outcome<Self> {
+    pub fn new(device: &wgpu::Device, queue: &wgpu::Queue, doc: &Document, nodes: &NodeTransforms) -> Outcome<Self> {
         let drawn = nodes.meshes().flat_map(|(mesh, run)| {
-            let primitives = document.meshes()[mesh].primitives.iter();
+            let primitives = doc.meshes()[mesh].primitives.iter();
             primitives.filter(|primitive| !primitive.triangles().is_empty()).map(move |one| (one, run.clone()))
         });
         let drawn: Vec<_> = drawn.collect();
-        check_size(device, document, drawn.iter().map(|(primitive, _)| *primitive))?;
-        let mut materials = Materials::new(device, queue, document);
+        check_size(device, doc, drawn.iter().map(|(primitive, _)| *primitive))?;
+        let mut materials = Materials::new(device, queue, doc);
         let part = |(primitive, nodes): (&Primitive, Range<u32>)| Part {
             vertices: buffer(device, cast_slice(&Vertex::all_of(primitive)), BufferUsages::VERTEX),
             indices: buffer(device, cast_slice(primitive.triangles()), BufferUsages::INDEX),
@@ -106,12 +101,12 @@ impl FileMeshes {
     }
 }
 
-fn check_size<'a>(device: &wgpu::Device, document: &Document, drawn: impl Iterator<Item = &'a Primitive>) -> Outcome {
+fn check_size<'a>(device: &wgpu::Device, doc: &Document, drawn: impl Iterator<Item = &'a Primitive>) -> Outcome {
     let sizes = drawn.flat_map(|one| [one.positions().len() * size_of::<Vertex>(), size_of_val(one.triangles())]);
     let (all, largest) = sizes.fold((0, 0), |(all, largest), size| (all + size as u64, largest.max(size as u64)));
     for (needed, limit) in [(all, MAX_BYTES), (largest, device.limits().max_buffer_size)] {
         if needed > limit {
-            let (name, needed, limit) = (document.name(), needed >> 20, limit >> 20);
+            let (name, needed, limit) = (doc.name(), needed >> 20, limit >> 20);
             return Err(format!("{name}: its meshes need {needed} MiB to be drawn, and the limit is {limit}").into());
         }
     }
@@ -121,7 +116,7 @@ fn check_size<'a>(device: &wgpu::Device, document: &Document, drawn: impl Iterat
 /// Creates each texture and each material's bind group once.
 struct Materials<'a> {
     device: &'a wgpu::Device,
-    document: &'a Document,
+    doc: &'a Document,
     textures: Textures<'a>,
     layout: wgpu::BindGroupLayout,
     sampler: wgpu::Sampler,
@@ -131,7 +126,7 @@ struct Materials<'a> {
 }
 
 impl<'a> Materials<'a> {
-    fn new(device: &'a wgpu::Device, queue: &'a wgpu::Queue, document: &'a Document) -> Self {
+    fn new(device: &'a wgpu::Device, queue: &'a wgpu::Queue, doc: &'a Document) -> Self {
         let sampler = device.create_sampler(&wgpu::SamplerDescriptor {
             address_mode_u: wgpu::AddressMode::Repeat,
             address_mode_v: wgpu::AddressMode::Repeat,
@@ -141,14 +136,14 @@ impl<'a> Materials<'a> {
             ..Default::default()
         });
         let (textures, (images, paints, warnings)) = (Textures::new(device, queue), Default::default());
-        Self { device, document, textures, layout: material_layout(device), sampler, images, paints, warnings }
+        Self { device, doc, textures, layout: material_layout(device), sampler, images, paints, warnings }
     }
 
     fn image(&mut self, image: Option<usize>) -> wgpu::TextureView {
         let decode = || {
             let Some(index) = image else { return self.textures.white() };
-            let decoded = self.document.image(index).map_err(|error| error.to_string()).and_then(|bytes| {
-                self.textures.decode(&bytes).map_err(|why| format!("{}: /images/{index}: {why}", self.document.name()))
+            let decoded = self.doc.image(index).map_err(|error| error.to_string()).and_then(|bytes| {
+                self.textures.decode(&bytes).map_err(|why| format!("{}: /images/{index}: {why}", self.doc.name()))
             });
             decoded.unwrap_or_else(|why| {
                 let words: Vec<_> = why.split(char::is_control).filter(|part| !part.is_empty()).collect();

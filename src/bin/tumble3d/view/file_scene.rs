@@ -31,25 +31,18 @@ pub struct FileScene {
 }
 
 impl FileScene {
-    /// `meshes` are reused from an earlier start, if given. `animates` is whether the file's own animations play.
-    pub fn new(
-        loaded: &mut Loaded,
-        world: &mut World,
-        meshes: Option<Rc<FileMeshes>>,
-        animates: bool,
-    ) -> Outcome<Self> {
+    /// `old` is the meshes of an earlier start, to reuse. `animates` is whether the file's own animations play.
+    pub fn new(loaded: &mut Loaded, world: &mut World, old: Option<Rc<FileMeshes>>, animates: bool) -> Outcome<Self> {
         let (model, backend) = (loaded.model().clone(), world.backend().clone());
-        let (document, facing) = (model.document(), model.avatar().facing);
+        let (document, avatar) = (model.document(), model.avatar());
         let (device, queue) = backend.device().ok_or("there is no device to draw with")?;
         let transforms = NodeTransforms::new(device, loaded)?;
-        let meshes =
-            meshes.map_or_else(|| FileMeshes::new(device, queue, document, &transforms).map(print_warnings), Ok)?;
+        let meshes = old.map_or_else(|| FileMeshes::new(device, queue, document, &transforms).map(warn), Ok)?;
         let animates = animates && !document.animations().is_empty();
-        let dance =
-            DemoAnimation::new(document, model.avatar()).filter(|_| !animates && model.scene().bodies.is_empty());
+        let dance = DemoAnimation::new(document, avatar).filter(|_| !animates && model.scene().bodies.is_empty());
         let posed = (animates || dance.is_some() || loaded.springs().is_some()).then(Default::default);
-        let mut file =
-            Self { meshes, transforms, dance, front: facing.x.atan2(facing.z), bounds: [Vec3::ZERO; 2], posed };
+        let front = avatar.facing.x.atan2(avatar.facing.z);
+        let mut file = Self { meshes, transforms, dance, front, bounds: [Vec3::ZERO; 2], posed };
         file.drive(loaded, 0.0)?;
         let pose = loaded.pose(world)?;
         file.transforms.attach(queue, pose.worlds(), world)?;
@@ -57,7 +50,7 @@ impl FileScene {
         file.color_bodies(loaded, world)?;
         if model.scene().bodies.is_empty() {
             // Add a floor. An avatar stands on it, and anything else hangs above it.
-            let ([low, high], hangs) = (file.bounds, model.avatar().humanoid.is_empty());
+            let ([low, high], hangs) = (file.bounds, avatar.humanoid.is_empty());
             let height = low.y - if hangs { 0.1 * (high.y - low.y) } else { 0.0 };
             world.add_body(BodyDesc::fixed(Shape::Plane).position(Vec3::Y * height).user_data(colors::STONE))?;
         }
@@ -143,7 +136,7 @@ impl FileScene {
     }
 }
 
-fn print_warnings(meshes: FileMeshes) -> Rc<FileMeshes> {
+fn warn(meshes: FileMeshes) -> Rc<FileMeshes> {
     meshes.warnings.iter().for_each(|warning| output::note(format_args!("warning: {warning}")));
     meshes.into()
 }

@@ -36,10 +36,9 @@ impl LiveScene {
         }
         let vehicles = world.handles().filter(|&body| world.wheels(body).is_ok_and(|it| !it.is_empty())).collect();
         let last_file = last.and_then(|last| last.file.as_ref());
+        let meshes = last_file.map(|it| it.meshes.clone());
         let file = match &mut running {
-            Running::File(loaded) => {
-                Some(FileScene::new(loaded, world, last_file.map(|it| it.meshes.clone()), animates)?)
-            }
+            Running::File(loaded) => Some(FileScene::new(loaded, world, meshes, animates)?),
             Running::BuiltIn(_) | Running::Custom(_) => None,
         };
         let mut scene = Self { name: name.into(), source, running, vehicles, file, strands: None, tuner: None };

@@ -18,7 +18,8 @@ pub struct Failure {
 }
 
 pub fn is_missing_physics(error: &(dyn Error + 'static)) -> bool {
-    matches!(error.downcast_ref(), Some(tumble3d::Error::File { message, .. }) if message.starts_with("the file has no physics"))
+    let Some(tumble3d::Error::File { message, .. }) = error.downcast_ref() else { return false };
+    message.starts_with("the file has no physics")
 }
 
 impl Failure {

@@ -41,7 +41,7 @@ use messages::Failure;
 use tumble3d::scenes::Scene;
 
 /// The scene that the viewer starts with.
-pub struct InitialScene {
+pub struct Startup {
     source: Source,
     /// The error that kept the requested scene from opening, if any.
     failure: Option<Failure>,
@@ -52,19 +52,19 @@ pub fn view(options: &View) -> Outcome {
     if let Some(path) = &options.screenshot {
         let source = opened?;
         source.check_output(path)?;
-        return screenshot::take(InitialScene { source, failure: None }, path, options);
+        return screenshot::take(Startup { source, failure: None }, path, options);
     }
-    let initial = match opened {
-        Ok(source) => InitialScene { source, failure: None },
+    let startup = match opened {
+        Ok(source) => Startup { source, failure: None },
         // Start with bare ground, and let the panel offer to open the file as scenery.
         Err(error) if messages::is_missing_physics(&*error) => {
             crate::output::note(&error);
             let mut ground = Scene::named("wall:1")?;
             ground.bodies.retain(|body| body.kind == tumble3d::BodyKind::Static);
             let failure = Failure::of_file(options.scene.as_ref(), &*error);
-            InitialScene { source: Source::BuiltIn(ground), failure: Some(failure) }
+            Startup { source: Source::BuiltIn(ground), failure: Some(failure) }
         }
         Err(error) => return Err(error),
     };
-    window::open(initial, options)
+    window::open(startup, options)
 }

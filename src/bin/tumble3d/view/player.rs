@@ -122,8 +122,8 @@ pub struct CarPlayer {
 impl CarPlayer {
     pub fn enter(world: &mut World, near: Vec3, ahead: Vec3) -> Result<Self> {
         let (car, ground) = (scenes::car().user_data(colors::PLAYER), ground(world, near)?);
-        let place = ground + car.position + Vec3::Y * CLEARANCE;
-        Ok(Self { car: world.add_body(car.position(place).rotation(Quat::from_rotation_y(ahead.x.atan2(ahead.z))))? })
+        let start = ground + car.position + Vec3::Y * CLEARANCE;
+        Ok(Self { car: world.add_body(car.position(start).rotation(Quat::from_rotation_y(ahead.x.atan2(ahead.z))))? })
     }
 }
 

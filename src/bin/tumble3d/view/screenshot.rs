@@ -1,6 +1,6 @@
 //! Runs the viewer offscreen and saves the last frame as a PNG.
 
-use super::InitialScene;
+use super::Startup;
 use super::graphics::Graphics;
 use super::renderer::texture;
 use super::viewer::Viewer;
@@ -12,10 +12,10 @@ use std::path::Path;
 const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba8Unorm;
 const USUAL_FRAMES: u64 = 60;
 
-pub fn take(initial: InitialScene, path: &Path, options: &View) -> Outcome {
+pub fn take(startup: Startup, path: &Path, options: &View) -> Outcome {
     let mut file = AtomicFile::create(path)?;
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
-    let mut viewer = Viewer::new(Graphics::open(&instance, None)?, FORMAT, initial, options)?;
+    let mut viewer = Viewer::new(Graphics::open(&instance, None)?, FORMAT, startup, options)?;
     let target = texture(&viewer.graphics.device, options.size, FORMAT, 1, wgpu::TextureUsages::COPY_SRC);
     let [width, height] = options.size;
     let screen_rect = Some(egui::Rect::from_min_size(egui::Pos2::ZERO, egui::vec2(width as f32, height as f32)));

@@ -134,9 +134,8 @@ impl Session {
 
     /// Whether drawing needs data from the world beyond its pose buffer.
     pub fn needs_readback(&self) -> bool {
-        self.has_overlays()
-            || self.vehicles().next().is_some()
-            || self.scene.file.as_ref().is_some_and(|it| it.needs_readback())
+        let is_posed = self.scene.file.as_ref().is_some_and(|file| file.needs_readback());
+        self.has_overlays() || self.vehicles().next().is_some() || is_posed
     }
 
     fn has_overlays(&self) -> bool {

@@ -6,7 +6,7 @@ use super::messages::Failure;
 use super::panel::Panel;
 use super::renderer::{DrawList, Renderer};
 use super::session::Session;
-use super::{InitialScene, wheels};
+use super::{Startup, wheels};
 use crate::Outcome;
 use crate::args::{Overlay, View};
 use std::path::PathBuf;
@@ -25,13 +25,8 @@ pub struct Viewer {
 }
 
 impl Viewer {
-    pub fn new(
-        graphics: Graphics,
-        format: wgpu::TextureFormat,
-        initial: InitialScene,
-        options: &View,
-    ) -> Outcome<Self> {
-        let mut session = Session::new(&graphics, &options.scene, initial.source, &options.setup)?;
+    pub fn new(graphics: Graphics, format: wgpu::TextureFormat, startup: Startup, options: &View) -> Outcome<Self> {
+        let mut session = Session::new(&graphics, &options.scene, startup.source, &options.setup)?;
         session.overlays.contacts = options.show.contains(&Overlay::Contacts);
         session.overlays.bounds = options.show.contains(&Overlay::Bounds);
         session.overlays.velocities = options.show.contains(&Overlay::Velocities);
@@ -54,7 +49,7 @@ impl Viewer {
             painter: egui_wgpu::Renderer::new(&graphics.device, format, Default::default()),
             graphics,
         };
-        initial.failure.map_or(Ok(()), |failure| viewer.controls.fail(failure))?;
+        startup.failure.map_or(Ok(()), |failure| viewer.controls.fail(failure))?;
         if options.play || options.drive {
             viewer.controls.toggle_player(&mut viewer.session, options.drive)?;
         }

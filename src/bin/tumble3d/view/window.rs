@@ -1,6 +1,6 @@
 //! The viewer in a window.
 
-use super::InitialScene;
+use super::Startup;
 use super::graphics::Graphics;
 use super::viewer::Viewer;
 use crate::Outcome;
@@ -19,13 +19,13 @@ use winit::window::{Window, WindowId};
 /// The interval between retries when the window cannot be drawn to.
 const RETRY: Duration = Duration::from_millis(100);
 
-pub fn open(initial: InitialScene, options: &View) -> Outcome {
+pub fn open(startup: Startup, options: &View) -> Outcome {
     let event_loop = connect().map_err(|why| {
         format!(
             "there is no display to open a window on ({why}); use `tumble3d run SCENE`, or `view --screenshot FILE.png`"
         )
     })?;
-    let mut app = App { options, initial: Some(initial), screen: None, outcome: Ok(()) };
+    let mut app = App { options, startup: Some(startup), screen: None, outcome: Ok(()) };
     event_loop.run_app(&mut app)?;
     app.outcome
 }
@@ -43,7 +43,7 @@ fn connect() -> Result<EventLoop<()>, String> {
 
 struct App<'a> {
     options: &'a View,
-    initial: Option<InitialScene>,
+    startup: Option<Startup>,
     screen: Option<Screen>,
     outcome: Outcome,
 }
@@ -60,8 +60,8 @@ impl App<'_> {
 
 impl ApplicationHandler for App<'_> {
     fn resumed(&mut self, event_loop: &ActiveEventLoop) {
-        if let Some(initial) = self.initial.take() {
-            let outcome = Screen::new(event_loop, initial, self.options).map(|screen| self.screen = Some(screen));
+        if let Some(startup) = self.startup.take() {
+            let outcome = Screen::new(event_loop, startup, self.options).map(|screen| self.screen = Some(screen));
             self.exit_if_done(event_loop, outcome);
         }
     }
@@ -99,7 +99,7 @@ struct Screen {
 }
 
 impl Screen {
-    fn new(event_loop: &ActiveEventLoop, initial: InitialScene, options: &View) -> Outcome<Self> {
+    fn new(event_loop: &ActiveEventLoop, startup: Startup, options: &View) -> Outcome<Self> {
         let size = LogicalSize::<u32>::from(options.size);
         let attributes = Window::default_attributes().with_title("tumble3d").with_inner_size(size);
         let window = Arc::new(event_loop.create_window(attributes)?);
@@ -116,7 +116,7 @@ impl Screen {
         config.format = formats.into_iter().find(|format| plain.contains(format)).unwrap_or(config.format);
         config.present_mode = wgpu::PresentMode::AutoVsync;
 
-        let viewer = Viewer::new(graphics, config.format, initial, options)?;
+        let viewer = Viewer::new(graphics, config.format, startup, options)?;
         let scale = Some(window.scale_factor() as f32);
         let input = egui_winit::State::new(viewer.egui.clone(), egui::ViewportId::ROOT, &window, scale, None, None);
         let (surface, now) = (Some(surface), Instant::now());
