@@ -1,10 +1,11 @@
-// Stops fast bodies at static and slow kinematic colliders, in the finish phase. `src/cpu/ccd.rs` is its twin, and gives the reasons.
+// Continuous collision detection (CCD) by motion clamping, in the finish phase: stops fast bodies at static and slow
+// kinematic colliders. See the CPU version, `src/cpu/ccd.rs`, for the reasons.
 //
-// One light kernel lists the colliders that are fast: primitives from the front of the list, and other shapes from the back.
-// One kernel then sweeps primitives against primitives, and another all other pairs.
-// A body loses the most that any wall takes.
+// One cheap kernel lists the fast colliders: primitives from the front of the list, other shapes from the back. A
+// second sweeps primitives against primitives, and a third all other pairs. Each body loses the largest fraction of its
+// motion that any obstacle demands.
 
-// How far a point of a body has moved in this step.
+// The displacement of a body-space point in this step.
 fn shift_of(before: Pose, after: Pose, point: vec3f) -> vec3f {
     return rounded(after.position - before.position) + (rotate(after.rotation, point) - rotate(before.rotation, point));
 }
@@ -33,7 +34,7 @@ fn list_fast_colliders(thread: Thread) {
     }
 }
 
-// Boxes, spheres and capsules all take the same code here.
+// Boxes, spheres and capsules all share one code path here.
 @compute @workgroup_size(WORKGROUP)
 fn sweep_primitives(thread: Thread) {
     sweep(ROUND_PAIR, index_of(thread));
@@ -65,12 +66,12 @@ fn sweep(kind: u32, listed: u32) {
         lost = max(min(lost, TINY), 1.0 - free_share(kind, side, b, travel));
     }
     if lost > 0.0 {
-        // Positive floats order as their bits do.
+        // Positive floats sort in the same order as their bits.
         atomicMax(&ccd_atomic[ccd_at(collider.body)], bitcast<u32>(lost));
     }
 }
 
-// The next static collider in a box, and after those the next kinematic one that hardly moves at this side's body.
+// The next static collider that overlaps `box`, and after those the next kinematic one that barely moves near `side`.
 fn next_wall(side: Side, box: Bounds, places: ptr<function, vec2u>) -> u32 {
     var place = places.x;
     let fixed = next_static(box, &place);
@@ -109,7 +110,7 @@ fn free_share(kind: u32, side: Side, b: Placed, travel: vec3f) -> f32 {
         if kind == GENERAL_PAIR {
             search = search_around(other, center, b, CCD_CORE, travel, 0.0);
         }
-        // A primitive has one part. Both kinds share this one call, as FXC takes its time over dead code too.
+        // A primitive has one part. Both kinds share this call site, since FXC is slow to compile even dead code.
         loop {
             var part = 0u;
             if kind == GENERAL_PAIR {
@@ -126,7 +127,7 @@ fn free_share(kind: u32, side: Side, b: Placed, travel: vec3f) -> f32 {
     return free;
 }
 
-// The share of its travel that one part of a wall leaves to `b`. A heightfield stops nothing that comes from below.
+// The fraction of `travel` that `b` can make before one part of an obstacle. Heightfields stop nothing from below.
 fn share_before(part: Placed, up: vec3f, b: Placed, travel: vec3f, reach: f32, margin: f32) -> f32 {
     let a = near(part, b.position, reach);
     if any(a.half < vec3f()) {

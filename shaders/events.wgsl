@@ -1,11 +1,11 @@
-// Notes the pairs that begin or cease to touch, in the finish phase. `src/cpu/events.rs` is its twin.
+// Writes contact begin and end events, in the finish phase. The CPU version is `src/cpu/events.rs`.
 //
-// Each job has a log of its own: a quad that `check_events` fills, and then the notices in any order.
+// Each job has its own event buffer: a header quad that `check_events` fills, then the raw events in any order.
 
-// Added to the pair's number of a pair's first contact: its `BEGIN_REPORTED` changes once the step is sure.
+// Flag on the `pair` of a pair's first contact: toggle `BEGIN_REPORTED` once the step can no longer be replayed.
 const FLIPS = 1u << 31u;
 
-// Where one of the last step's manifolds is, or else one of this step's contacts.
+// The index in `manifolds` of one of the last step's manifolds if `is_old`, or else of one of this step's contacts.
 fn pending_of(index: u32, is_old: bool) -> u32 {
     if is_old {
         return index;
@@ -13,7 +13,7 @@ fn pending_of(index: u32, is_old: bool) -> u32 {
     return touching_mut[index].pending;
 }
 
-// The first of either whose pair does not come before this one.
+// Binary search for the first old manifold, or new contact, whose pair is not before `key`.
 fn first_of_pair(key: vec2u, is_old: bool) -> u32 {
     var span = vec2u(0u, select(status.contacts, status.manifolds, is_old));
     while span.x < span.y {
@@ -22,17 +22,17 @@ fn first_of_pair(key: vec2u, is_old: bool) -> u32 {
     return span.x;
 }
 
-// Sums over a pair's manifolds: each as its impulse weighs it, and each alike.
+// Sums of point and normal over a pair's manifolds, both weighted by impulse and unweighted.
 struct Gathered {
     by_impulse: mat2x3f,
     alike: mat2x3f,
     impulse: f32,
     count: f32,
-    // How many are near enough to touch.
+    // The number of manifolds that are close enough to count as touching.
     near: f32,
 }
 
-// The arms are from where the two meet, and the slower body is nearer to that.
+// Lever arms date from the time of impact, so measure from the slower body, which has moved less by then.
 fn is_from_a(manifold: Manifold) -> bool {
     return square(velocities[manifold.body_a].linear) <= square(velocities[manifold.body_b].linear);
 }
@@ -41,7 +41,7 @@ fn gathered(a: Gathered, b: Gathered) -> Gathered {
     return Gathered(a.by_impulse + b.by_impulse, a.alike + b.alike, a.impulse + b.impulse, a.count + b.count, a.near + b.near);
 }
 
-// Over every so many of a span.
+// Sums every `stride`-th manifold of a span.
 fn gather_manifolds(span: vec2u, stride: u32, is_old: bool) -> Gathered {
     var sums = Gathered();
     for (var index = span.x; index < span.y; index += stride) {
@@ -68,7 +68,7 @@ fn add_event(first: vec4u, second: vec4u, third: vec4u) {
     }
 }
 
-// These two reuse a contact event's fields, as `src/state/events.rs` does.
+// Break and fault events reuse a contact event's fields, as in `src/state/events.rs`.
 fn add_break_event(slot: u32, cache: JointCache) {
     add_event(tagged(cache.force, slot), tagged(cache.torque, cache.generation), vec4u(0u, JOINT_BROKE, 0u, 0u));
 }
@@ -93,8 +93,8 @@ fn write_event(first: Manifold, sums: Gathered, flags: u32) {
     );
 }
 
-// The manifolds of the pair that starts here, if it may have a notice: an old pair that has begun and has lost them
-// all, or a new one that asks for events. Otherwise none.
+// The span of manifolds of the pair that starts here, if it may need an event: an old pair that had begun and has lost
+// all its manifolds, or a current pair that asks for events. Otherwise an empty span.
 fn pair_to_report(start: u32, is_old: bool) -> vec2u {
     if status.running == 0u || start >= select(status.contacts, status.manifolds, is_old) {
         return vec2u();
@@ -120,7 +120,7 @@ fn pair_to_report(start: u32, is_old: bool) -> vec2u {
 fn pair_event(start: u32, sums: Gathered, is_old: bool) {
     let first = manifolds_mut[pending_of(start, is_old)];
     let was = (first.state & BEGIN_REPORTED) != 0u;
-    // Only the world can add up a compound's pieces, so it hears of their impulses in every step.
+    // Only the world can sum the impulses of a compound's pieces, so they are reported in every step.
     let is_shared = max(colliders[first.a].pieces, colliders[first.b].pieces) > 1u && threshold_of(first) != 0.0
         && (first.state & SENSOR) == 0u;
     let is_active = any(vec2u(velocities[first.body_a].rest, velocities[first.body_b].rest) == vec2u(stamp(status.steps)));
@@ -135,18 +135,18 @@ fn pair_event(start: u32, sums: Gathered, is_old: bool) {
     }
 }
 
-// At most one pair with more manifolds than a workgroup has threads can start in it.
+// A *long* pair has more manifolds than a workgroup has threads, so at most one can start in each workgroup.
 var<workgroup> long_pair: vec2u;
 var<workgroup> long_sums: array<Gathered, WORKGROUP>;
 
-// The thread of each pair's first manifold decides for them all. Its workgroup helps to add up a long one.
+// The thread of each pair's first manifold writes the pair's event. The whole workgroup helps to sum a long pair.
 @compute @workgroup_size(WORKGROUP)
 fn contact_events(group: Group, @builtin(local_invocation_index) thread: u32) {
     event_round(group, thread, true);
     event_round(group, thread, false);
 }
 
-// Not a loop: FXC refuses a barrier in one that also holds a loop of varying length.
+// Called twice, not looped: FXC rejects a barrier in a loop that also contains a loop of varying length.
 fn event_round(group: Group, thread: u32, is_old: bool) {
     let span = pair_to_report(number_of(group) * WORKGROUP + thread, is_old);
     let is_long = span.y - span.x > WORKGROUP;

@@ -1,6 +1,6 @@
-// Disables the bodies that blow up or leave the range, in the finish phase. `src/cpu/faults.rs` is its twin.
+// Disables bodies that blow up or leave the coordinate range. The CPU version is `src/cpu/faults.rs`.
 //
-// A blow-up stops its job at the last gate. The bodies that it struck first are disabled, and the host sends the job again.
+// A blow-up stops its job at the last capacity check. The first bodies to blow up are disabled, and the job is resent.
 
 fn is_sound(v: vec3f) -> bool {
     return all(is_within(vec4u(bitcast<vec3u>(v), 0u), BLOWUP_SPEED));
@@ -10,7 +10,7 @@ fn failed(cause: u32) -> Velocity {
     return Velocity(vec3f(), -f32(cause), vec3f(), stamp(status.steps));
 }
 
-// Zero unless a body is struck. It is greater the sooner that was, and then the more easily its surface gives.
+// Zero unless the body blew up. Earlier blow-ups rank higher, and then bodies with more inverse mass at their surface.
 fn blowup_rank_of(body: u32) -> u32 {
     let carrier = u32(carrier_of(body, 0u).w);
     let linear = solver_bodies[body_at(carrier, VELOCITY)];
@@ -22,7 +22,7 @@ fn blowup_rank_of(body: u32) -> u32 {
     return ((0xffffu - u32(min(linear.w, angular.w))) << 16u) | (bitcast<u32>(ease) >> 16u);
 }
 
-// Also writes the notice of each body that is not to move: one that has been blamed, or that would leave the range.
+// Ranks blow-ups, and writes a fault event for each body that was blamed earlier or would leave the range.
 @compute @workgroup_size(WORKGROUP)
 fn find_faults(thread: Thread) {
     if index_of(thread) >= status.bodies || spans_mut[index_of(thread)].awake == 0u {
@@ -30,7 +30,7 @@ fn find_faults(thread: Thread) {
     }
     let body = spans_mut[index_of(thread)].body;
     var cause = fault_of(velocities[body]);
-    // It is stored, since another kernel might round it differently and then find no body to blame.
+    // The rank is stored, since another kernel might round it differently and then find no body to blame.
     let blowup_rank = select(0u, blowup_rank_of(body), cause == 0u);
     blowup_ranks_mut[index_of(thread)] = blowup_rank;
     if blowup_rank != 0u {
@@ -48,13 +48,13 @@ fn find_faults(thread: Thread) {
     }
 }
 
-// The only change that a job which has stopped makes to the motion, apart from its edits.
+// Disables the top-ranked bodies. Apart from its edits, this is the only change that a stopped job makes to the motion.
 fn blame_body(index: u32) {
     if status.blowup_rank == 0u || index >= params.moving_bodies || spans[index].awake == 0u {
         return;
     }
     let body = spans[index].body;
-    // Whether an alarm outlasts the replay would depend on whether its buffer grows.
+    // Wake the body now: whether its wake request survived the replay would depend on whether that buffer grows.
     velocities_mut[body].rest = stamp(status.steps);
     if blowup_ranks[index] == status.blowup_rank {
         velocities_mut[body] = failed(NOT_FINITE);

@@ -1,13 +1,13 @@
-// A search that is too long for one thread is cut into pieces, each for a thread of its own. An *errand* is a workgroup
-// of them: what it is for, its number among the errands of that, and words that depend on its kind.
+// A search that is too long for one thread is split into *pieces*, one per thread. An *overflow task* is a workgroup of
+// pieces. It stores the item searched for, its own index among that item's tasks, and data specific to its kind.
 
 fn overflow_at(task: u32, word: u32) -> u32 {
     return COUNTERS + params.high_degree_capacity + OVERFLOW_WORDS * task + word;
 }
 
-// Returns the first of them, which may have had no room.
+// Queues enough tasks for `pieces`. Returns the index of the first, which may be beyond the capacity.
 fn add_overflow_tasks(tally: u32, item: u32, pieces: u32, detail: u32) -> u32 {
-    // Once the count is past all hope it stays there, and does not wrap round.
+    // Stop counting once no buffer could hold the result, so that the counter cannot wrap round.
     if atomicLoad(&counters_atomic[tally]) > params.most_pairs {
         return NONE;
     }
@@ -21,7 +21,7 @@ fn add_overflow_tasks(tally: u32, item: u32, pieces: u32, detail: u32) -> u32 {
     return first;
 }
 
-// Its item, this thread's piece and its detail. The item is `NONE` for a workgroup with no errand.
+// Returns this workgroup's item, this thread's piece, and the task's detail. All are `NONE` if there is no task.
 fn overflow_task(tally: u32, group: Group, thread: u32) -> vec3u {
     let task = number_of(group);
     let count = atomicLoad(&counters_atomic[tally]);
@@ -35,7 +35,7 @@ fn overflow_task(tally: u32, group: Group, thread: u32) -> vec3u {
     );
 }
 
-// How many places a level of a complete tree has, and how many come before it.
+// The number of boxes on one level of a complete BVH, and the number on all levels above it.
 fn places_on(level: u32) -> u32 {
     return TREE_WIDTH << (level * countTrailingZeros(TREE_WIDTH));
 }
@@ -44,17 +44,17 @@ fn places_above(level: u32) -> u32 {
     return (places_on(level) - TREE_WIDTH) / (TREE_WIDTH - 1u);
 }
 
-// The place on one level that lies above a piece, which is one place of a lower level.
+// The index of a piece's ancestor on `level`. A piece is the subtree under one box of `piece_level`.
 fn above_piece(piece: u32, piece_level: u32, level: u32) -> u32 {
     return places_above(level) + piece / (places_on(piece_level) / places_on(level));
 }
 
-// A tree of one piece is within the budget.
+// Searching a BVH of a single piece must fit in the budget.
 const_assert 2u * PIECE <= SEARCH_BUDGET;
 
 var<workgroup> group_counts: array<u32, WORKGROUP>;
 
-// The sum of `count` over the threads before this one.
+// Exclusive prefix sum of `count` over the workgroup.
 fn count_before(thread: u32, count: u32) -> u32 {
     group_counts[thread] = count;
     workgroupBarrier();

@@ -1,10 +1,10 @@
-// The pairs phase: which colliders may touch in this step.
+// The broad phase (`pairs`): finds the colliders that may touch in this step.
 //
-// Moving colliders go into a hashed grid with a level for each power of two in size. Each lies in one cell, that of its
-// low corner, and looks for others on its own level and the coarser ones. So it reads at most 27 cells on a level,
-// whatever the sizes are. Statics are in a tree that the host builds.
+// Moving colliders go into a hierarchical hash grid with one level per power of two in size. Each is stored in the cell
+// of its low corner, and searches its own level and the coarser ones. So it reads at most 27 cells per level, whatever
+// the sizes are. Static colliders are in a BVH that the host builds.
 //
-// The bounds and the cells are by place among the moving colliders, so statics cost no thread.
+// `bounds` and `cells` are indexed like `moving_colliders`, so static colliders cost no thread.
 
 // The level of a disabled body's colliders, which stay out of the grid.
 const NO_LEVEL = -1;
@@ -13,12 +13,12 @@ fn overlaps(a: Bounds, b: Bounds) -> bool {
     return all((a.low <= b.high) & (b.low <= a.high));
 }
 
-// Far from the origin it is raised, so that it stays well above rounding and cell numbers stay small.
+// A box's longest side. Far from the origin it is raised, to stay well above rounding and keep cell coordinates small.
 fn extent_of(box: Bounds) -> f32 {
     return max(largest(box.high - box.low), MIN_EXTENT * largest(max(abs(box.low), abs(box.high))));
 }
 
-// A little more than the largest extent on a level.
+// A level's cell size, m: a little more than the largest extent on that level.
 fn cell_size(level: u32) -> f32 {
     return bitcast<f32>(levels[level]) * CELL_SCALE;
 }
@@ -27,19 +27,19 @@ fn cell_of(point: vec3f, size: f32) -> vec3i {
     return vec3i(floor(point / size));
 }
 
-// The first of a bucket's two words. Neighbours along X get neighbouring buckets, so a search reads fewer cache lines.
+// The index of a bucket's two words: list head and count. Cells adjacent in X get adjacent buckets, for cache locality.
 fn bucket_of(cell: vec4i) -> u32 {
     let words = bitcast<vec4u>(cell);
     let mixed = (words.y * 0x9e3779b1u) ^ (words.z * 0x85ebca77u) ^ (words.w * 0xc2b2ae3du);
     return 2u * (((mixed ^ (mixed >> 15u)) + words.x) & params.bucket_mask);
 }
 
-// Where the count of the colliders that are in no chain is. Their places follow.
+// The index of the count of colliders that did not fit in their bucket's chain. Their indices follow it.
 fn unchained_at() -> u32 {
     return 2u * (params.bucket_mask + 1u);
 }
 
-// Two boxes overlap when their colliders may come close enough to hold a manifold.
+// The swept AABB. Two of them overlap whenever their colliders may come close enough to have a manifold.
 fn swept_box(collider: Collider, pose: Pose, travel: vec3f, swing: f32) -> Bounds {
     let middle = pose.position + rotate(pose.rotation, collider.position);
     let room = collider.radius + 0.5 * HYSTERESIS * margin_of(collider) + swing;
@@ -65,11 +65,11 @@ fn sweep_bounds(thread: Thread) {
     }
     bounds_mut[place] = box;
 
-    // Positive floats order as their bits do.
+    // Positive floats sort in the same order as their bits.
     let extent = bitcast<u32>(extent_of(box));
     let level = min(max(extent >> 23u, FINEST_EXPONENT) - FINEST_EXPONENT, LEVELS - 1u);
     cells_mut[place] = vec4i(i32(level));
-    // Nearly every thread can tell that it has nothing to add, and spare the others a write.
+    // Read first: nearly every thread has nothing to add, and can skip the contended write.
     if atomicLoad(&levels_atomic[level]) < extent {
         atomicMax(&levels_atomic[level], extent);
         atomicOr(&levels_atomic[LEVELS], 1u << level);
@@ -86,7 +86,7 @@ fn fill_grid(thread: Thread) {
     let level = cells_mut[place].w;
     let cell = vec4i(cell_of(bounds_mut[place].low, cell_size(u32(level))), level);
     cells_mut[place] = cell;
-    // The order within a bucket is left to chance, as the pairs are sorted afterwards.
+    // The order within a bucket does not matter, since the pairs are sorted afterwards.
     if atomicAdd(&buckets_atomic[bucket_of(cell) + 1u], 1u) < CHAIN {
         bounds_mut[place].next = atomicExchange(&buckets_atomic[bucket_of(cell)], place + 1u);
     } else {
@@ -134,17 +134,17 @@ fn add_pair(slot: u32, other: u32) {
     }
 }
 
-// Two on one level find each other, and one of them reports it.
+// Whether this box adds the pair. Two colliders on the same level find each other, and only one of them adds it.
 fn reports(box: Bounds, own_level: u32, other: Bounds, level: u32) -> bool {
     return (level > own_level || (level == own_level && other.collider < box.collider)) && overlaps(box, other);
 }
 
-// Returns whether any of its buckets has more than a chain.
+// Adds a box's pairs on one level. Returns whether any bucket that it read had overflowed its chain.
 fn search_level(box: Bounds, own_level: u32, level: u32) -> bool {
     var is_crowded = false;
     let size = cell_size(level);
     let low = cell_of(box.low - size, size);
-    // Rounding may add a fourth. The cap also bounds the work for a box that is not finite.
+    // Rounding may add a fourth cell. The clamp also bounds the work for a box that is not finite.
     let span = vec3u(clamp(cell_of(box.high, size) - low + 1, vec3i(1), vec3i(4)));
     for (var i = 0u; i < span.x * span.y * span.z; i++) {
         let cell = vec4i(low + vec3i(vec3u(i, i / span.x, i / (span.x * span.y)) % span), i32(level));
@@ -162,7 +162,7 @@ fn search_level(box: Bounds, own_level: u32, level: u32) -> bool {
     return is_crowded;
 }
 
-// The next static collider whose box overlaps, from a place in their tree on. `NONE` after the last.
+// Resumes a walk of the static BVH. Returns the next collider that overlaps `box`, or `NONE` after the last.
 fn next_static(box: Bounds, place: ptr<function, u32>) -> u32 {
     while *place != NONE {
         let other = statics[*place];
@@ -200,7 +200,7 @@ fn find_pairs(thread: Thread) {
     }
 }
 
-// Walks the tree between two places, and adds the pairs from one leaf on. Returns where it has got to.
+// Walks the static BVH from `start` to `stop`, adding pairs from `first_leaf` on. Returns where it stopped.
 fn search_statics(box: Bounds, start: u32, stop: u32, first_leaf: u32) -> u32 {
     var place = start;
     for (var tests = 0u; place != stop && tests < SEARCH_BUDGET && !too_many; tests++) {
@@ -214,7 +214,7 @@ fn search_statics(box: Bounds, start: u32, stop: u32, first_leaf: u32) -> u32 {
     return place;
 }
 
-// The level of its leaves.
+// The level of the static BVH's leaves.
 fn statics_depth() -> u32 {
     var level = 0u;
     while statics[places_above(level)].collider == NONE {
@@ -223,7 +223,7 @@ fn statics_depth() -> u32 {
     return level;
 }
 
-// An errand's detail is the first static leaf that is left, or `NONE` to search the colliders that are in no chain.
+// Runs overflow tasks. A task's detail is the first static leaf left to search, or `NONE` for the unchained colliders.
 @compute @workgroup_size(WORKGROUP)
 fn find_more_pairs(group: Group, @builtin(local_invocation_index) thread: u32) {
     let task = overflow_task(PAIR_OVERFLOW_COUNTER, group, thread);

@@ -1,9 +1,9 @@
-// The links phase: each dynamic body's constraints, in the order of their numbers, and its mass shares.
+// The constraint graph (`links`): each dynamic body's constraints in ascending order, and its mass-splitting weights.
 //
-// A link is one end of a constraint. Links are sorted by body, and a constraint writes what it puts on a body to the
-// row of the pushes that has its link's number. So a body adds up one run of rows, in a fixed order, with no atomics.
+// A *link* is one end of a constraint. Links are sorted by body, and a constraint writes its impulse on a body to that
+// link's row of `body_impulses`. So each body sums one contiguous run of rows, in a fixed order, with no atomics.
 
-// Both are `NONE` for a tie that is not awake.
+// A constraint's two bodies. Both are `NONE` for a joint edge that is not awake.
 fn bodies_of(constraint: u32) -> vec2u {
     if constraint >= status.constraints {
         return edges[constraint - status.constraints].bodies;
@@ -20,12 +20,12 @@ fn link_count() -> u32 {
 fn list_links(thread: Thread) {
     let end = index_of(thread);
     if end < link_count() {
-        // The ends that take no pushes go last.
+        // Ends that receive no impulse sort last.
         unsorted_mut[end] = vec2u(min(body_refs_of(bodies_of(end / 2u)).carriers[end % 2u], params.bodies), end);
     }
 }
 
-// Tells each end its row, and puts its weight there. The angular part counts contacts and ties.
+// Records each end's row, and writes its weight there. The row's angular part counts contacts and joint edges.
 @compute @workgroup_size(WORKGROUP)
 fn weigh_links(thread: Thread) {
     let row = index_of(thread);
@@ -55,7 +55,7 @@ fn first_link(body: u32) -> u32 {
     return span.x;
 }
 
-// Finds each moving body's run of rows, and lists the hubs. A fused body gets its carrier's, for the nudges.
+// Finds each moving body's rows, and lists the high-degree bodies. A welded body gets its carrier's, for depenetration.
 @compute @workgroup_size(WORKGROUP)
 fn find_spans(thread: Thread) {
     if index_of(thread) >= status.bodies {
@@ -93,7 +93,7 @@ fn is_high_degree(span: Span) -> bool {
     return span.stop - span.start > HIGH_DEGREE;
 }
 
-// The span of the hub with this number, or one that is not awake.
+// The span of the high-degree body with this index, or a span that is not awake if there is none.
 fn high_degree_span(number: u32) -> Span {
     var span = Span();
     if status.running != 0u && number < min(counters[HIGH_DEGREE_COUNTER], params.high_degree_capacity) {
@@ -106,7 +106,7 @@ fn add(a: Spatial, b: Spatial) -> Spatial {
     return Spatial(a.linear + b.linear, a.weight + b.weight, a.angular + b.angular, 0.0);
 }
 
-// The sum of every so many rows.
+// Sums every `stride`-th row.
 fn sum_rows(start: u32, stop: u32, stride: u32) -> Spatial {
     var sum = Spatial();
     for (var row = start; row < stop; row += stride) {
@@ -117,7 +117,7 @@ fn sum_rows(start: u32, stop: u32, stride: u32) -> Spatial {
 
 var<workgroup> partial_sums: array<Spatial, SUM_THREADS>;
 
-// Only the first thread gets the sum over all.
+// Reduces over the workgroup. Only thread 0 gets the total.
 fn sum_in_group(thread: u32, own: Spatial) -> Spatial {
     var sum = own;
     for (var stride = SUM_THREADS / 4u; stride > 0u; stride /= 4u) {
@@ -132,7 +132,7 @@ fn sum_in_group(thread: u32, own: Spatial) -> Spatial {
     return sum;
 }
 
-// A workgroup adds up one chunk of rows if all are one giant's, and leaves the sum in the first.
+// Each workgroup sums one chunk into its first row, if all its rows belong to one body of over `CHUNKED_DEGREE` links.
 @compute @workgroup_size(SUM_THREADS)
 fn sum_chunks(group: Group, @builtin(local_invocation_index) thread: u32) {
     let start = number_of(group) * CHUNK_LINKS;
@@ -149,7 +149,7 @@ fn sum_chunks(group: Group, @builtin(local_invocation_index) thread: u32) {
     }
 }
 
-// The same for a hub's rows.
+// Sums a high-degree body's rows across the workgroup, using the chunk sums if it has any.
 fn sum_span(thread: u32, span: Span) -> Spatial {
     var chunks = vec2u(span.stop);
     if span.stop - span.start > CHUNKED_DEGREE {
@@ -159,7 +159,7 @@ fn sum_span(thread: u32, span: Span) -> Spatial {
     return sum_in_group(thread, add(ends, sum_rows(chunks.x + thread * CHUNK_LINKS, chunks.y, SUM_THREADS * CHUNK_LINKS)));
 }
 
-// Leaves each hub's sum in its first row.
+// Writes each high-degree body's total to its first row.
 @compute @workgroup_size(SUM_THREADS)
 fn sum_high_degree(group: Group, @builtin(local_invocation_index) thread: u32) {
     let span = high_degree_span(number_of(group));
@@ -172,7 +172,7 @@ fn sum_high_degree(group: Group, @builtin(local_invocation_index) thread: u32) {
     }
 }
 
-// The sum of what the constraints put on a body, after `sum_high_degree`.
+// The total constraint impulse on a body. `sum_high_degree` must have run.
 fn sum_impulses(span: Span) -> Spatial {
     return sum_rows(span.start, select(span.stop, span.start + 1u, is_high_degree(span)), 1u);
 }

@@ -1,12 +1,12 @@
-// Lets islands fall asleep, at the end of the finish phase. `src/cpu/islands/sleep.rs` is its twin.
+// Puts islands to sleep, at the end of the finish phase. The CPU version is `src/cpu/islands/sleep.rs`.
 //
-// A body's parent only ever falls, so threads need no lock, and an island's root is its lowest slot in any order.
+// The union-find is lock-free: parents only decrease, so an island's root is its lowest slot in any thread order.
 
 fn is_sleep_step() -> bool {
     return params.sleep != 0u && status.steps % SLEEP_INTERVAL == 0u;
 }
 
-// A body's `sleep_timer` after a step in which it moved and turned this far, and gained this much speed.
+// A body's `sleep_timer` after a step in which it moved by `shift`, rotated by `turn`, and gained `gain` in speed.
 fn sleep_timer_after(body: Body, sleep_timer: f32, shift: f32, turn: f32, gain: f32, links: u32, still: bool) -> f32 {
     if params.sleep == 0u || shift >= body.slow_speed * params.time_step || !(links > 0u || still) {
         return 0.0;
@@ -21,12 +21,12 @@ fn sleep_timer_after(body: Body, sleep_timer: f32, shift: f32, turn: f32, gain: 
     return select(min(sleep_timer + params.time_step * pace, SLOW_TIME), SLOW_TIME, swings);
 }
 
-// A body of the same island with a lower slot, or the body itself.
+// The index of a body's parent: a body of the same island with a lower slot, or the body itself.
 fn parent_at(body: u32) -> u32 {
     return 2u * body;
 }
 
-// The last job that found the island with this root restless.
+// The index of the last job that found this root's island not ready to sleep.
 fn restless_at(root: u32) -> u32 {
     return 2u * root + 1u;
 }
@@ -61,18 +61,18 @@ fn join_islands(constraint: u32) {
         return;
     }
     var ends = bodies_of(constraint);
-    // The world counts as the other body again.
+    // For a joint to the world, use the one body for both ends.
     ends.x = select(ends.x, ends.y, ends.x == NONE);
     let dynamic = vec2(bodies[ends.x].kind == DYNAMIC, bodies[ends.y].kind == DYNAMIC);
     let moving = vec2u(shared_rest(ends.x), shared_rest(ends.y)) == vec2u(stamp(status.steps + 1u));
-    // What a conveyor, a motor or a kinematic body moves, however slowly, stays awake.
+    // A body that a conveyor, a motor or a kinematic body drives stays awake, however slowly it moves.
     if any(moving & !dynamic) || is_running(constraint) {
         atomicStore(&velocities_atomic[select(ends.y, ends.x, dynamic.x) * VELOCITY_WORDS + TIMER_WORD], bitcast<u32>(0f));
     }
     while all(dynamic) && ends.x != ends.y {
         let roots = vec2u(root_of(ends.x), root_of(ends.y));
         let low = min(roots.x, roots.y);
-        // If another thread has given the higher a parent meanwhile, that parent has to be joined too.
+        // If another thread has meanwhile given the higher root a parent, that parent must be joined too.
         let high = max(roots.x, roots.y);
         let old = atomicMin(&islands_atomic[parent_at(high)], low);
         ends = vec2u(select(old, low, old == high), low);
@@ -93,7 +93,7 @@ fn mark_restless(span: Span) {
         anchor = SleepTest(pose.position, 0.0, pose.rotation);
     }
     sleep_tests_mut[span.body] = anchor;
-    // All threads halve their paths together, or one restless body would walk the whole of a chain alone.
+    // Every thread does path halving, or a single restless body would walk a whole chain alone.
     let root = root_of(span.body);
     if sleep_timer < SLOW_TIME + TIME_TO_SLEEP && anchor.time < STAY_TIME * stray {
         atomicStore(&islands_atomic[restless_at(root)], params.job);

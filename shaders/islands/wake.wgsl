@@ -1,8 +1,8 @@
-// The wake phase: wakes the islands that were touched, and lists the manifolds that the solver has to take.
-// `src/cpu/islands/wake.rs` is its twin.
+// The wake phase: wakes the islands that were touched, and lists the manifolds for the solver. The CPU version is
+// `src/cpu/islands/wake.rs`.
 //
-// An alarm is the job's number under an island's name, so none has to be cleared. The bodies learn of it in the finish
-// phase, once the step is sure.
+// A wake request is the job's number, stored at the island's root, so requests never need clearing. The bodies are only
+// marked awake in the finish phase, once the step can no longer be replayed.
 
 fn request_wake(body_a: u32, body_b: u32, state: u32) {
     let rests = vec2u(velocities[body_a].rest, velocities[body_b].rest);
@@ -12,7 +12,7 @@ fn request_wake(body_a: u32, body_b: u32, state: u32) {
     }
 }
 
-// The last step's manifolds count too, for a support that has gone.
+// The last step's manifolds count too, so that a body wakes when its support has gone.
 @compute @workgroup_size(WORKGROUP)
 fn wake_by_contacts(thread: Thread) {
     let index = index_of(thread);
@@ -30,7 +30,7 @@ fn is_awake(body: u32) -> bool {
     return rest == stamp(status.steps) || (rest >= ASLEEP && wake_requests[rest % ASLEEP] == params.job);
 }
 
-// Of a pair, by its number.
+// Binary search for the first contact of the pair with this index.
 fn first_contact(pair: u32) -> u32 {
     var span = vec2u(0u, status.contacts);
     while span.x < span.y {
@@ -39,7 +39,7 @@ fn first_contact(pair: u32) -> u32 {
     return span.x;
 }
 
-// How many manifolds a constraint's pair has. They share its weight.
+// The number of manifolds in a constraint's pair. They share the pair's weight.
 fn parts_of(constraint: u32) -> f32 {
     return f32(solved[constraint].x / DIGITS);
 }
@@ -56,7 +56,7 @@ fn list_constraints(thread: Thread) {
     if params.surfaces != 0u {
         parts = first_contact(touching[index].pair + 1u) - first_contact(touching[index].pair);
     }
-    // Sorting by the lowest byte brings the constraints to the front, still in order.
+    // A stable sort on the lowest byte brings the solved manifolds to the front.
     unsorted_mut[index] = vec2u(select(NONE, parts * DIGITS, moves), pending);
     if moves && manifolds[pending].hidden_depth > 0.0 {
         atomicStore(&counters_atomic[HIDDEN_DEPTH_COUNTER], 1u);

@@ -1,6 +1,6 @@
-// Begins the contacts phase, by listing its candidates. `src/cpu/narrow_phase/mod.rs` is its twin.
+// The narrow phase (`contacts`) starts here, by listing its candidates. The CPU version is `src/cpu/narrow_phase/`.
 //
-// A *candidate* is a pair, or a pair and one of its triangles: colliders `a` and `b`, the part, and the pair's number.
+// A *candidate* is a pair, or one triangle of a pair. It holds colliders `a` and `b`, the part, and the pair's index.
 
 @compute @workgroup_size(WORKGROUP)
 fn list_candidates(thread: Thread) {
@@ -20,7 +20,7 @@ fn list_candidates(thread: Thread) {
     if !meets {
         return;
     }
-    // One search counts, so that the pair's candidates can lie together and in order.
+    // Count in a first pass, so that the pair's candidates can be stored contiguously and in order.
     let whole = search_of(slots);
     var search = whole;
     search.budget = SEARCH_BUDGET;
@@ -28,7 +28,7 @@ fn list_candidates(thread: Thread) {
     if search.budget == 0u {
         store_search(add_overflow_tasks(PART_OVERFLOW_COUNTER, index, pieces_of(whole), 0u), whole);
     } else if count > 0u && atomicLoad(&counters_atomic[CANDIDATE_COUNTER]) <= params.most_pairs {
-        // Once the count is past all hope it stays there, and does not wrap round.
+        // Stop counting once no buffer could hold the result, so that the counter cannot wrap round.
         list_parts(whole, index, atomicAdd(&counters_atomic[CANDIDATE_COUNTER], count), count);
     }
 }
@@ -38,8 +38,8 @@ fn search_of(slots: vec2u) -> Search {
     return search_around(pair.a, -pair.offset, placed(pair.b, vec3f()), 1.0, pair.travel, HYSTERESIS * pair.margin + pair.swing);
 }
 
-// A pair's first errand holds its search. Two kernels that each worked it out might round it differently, and then one
-// would list other triangles than the other has counted.
+// Stores a pair's search in its first overflow task. If two kernels each computed the search, they might round it
+// differently, and one would list other triangles than the other had counted.
 fn store_search(task: u32, search: Search) {
     var quads = array(bitcast<vec4u>(vec4f(search.low, search.high.x)), vec4u(bitcast<vec2u>(search.high.yz), vec2u(search.first)), search.span.xyxy);
     for (var word = 0u; task < params.overflow_capacity && word < SEARCH_WORDS; word++) {
@@ -76,7 +76,7 @@ fn list_parts(start: Search, pair: u32, first: u32, count: u32) {
     }
 }
 
-// The level of a mesh's tree that has a place for each piece.
+// The level of a mesh's BVH that has one box per piece.
 fn piece_level_of(data: u32) -> u32 {
     var level = 0u;
     while geometry[mesh_place(data, places_above(level))].w == NONE {
@@ -85,7 +85,7 @@ fn piece_level_of(data: u32) -> u32 {
     return level - PIECE_LEVELS;
 }
 
-// A heightfield's pieces are shorter while that makes no more than a few errands.
+// A heightfield uses smaller pieces as long as that needs only a few overflow tasks.
 fn triangles_in_piece(search: Search) -> u32 {
     return clamp(search.stop / (WORKGROUP * WORKGROUP), PIECE / 16u, PIECE);
 }
@@ -97,7 +97,7 @@ fn pieces_of(search: Search) -> u32 {
     return places_on(piece_level_of(search.data));
 }
 
-// This thread's part of an errand's search, which may be empty.
+// This thread's piece of an overflow task's search, which may be empty.
 fn piece_of(group: Group, task: vec3u) -> Search {
     var search = Search();
     search.shape = HEIGHTFIELD;
@@ -121,7 +121,7 @@ fn piece_of(group: Group, task: vec3u) -> Search {
     return search;
 }
 
-// The errands' fourth words are a Fenwick tree of their counts, so a few of them add up to all before any one.
+// The tasks' fourth words form a Fenwick tree of their counts, so a few reads give the total before any task.
 @compute @workgroup_size(WORKGROUP)
 fn count_more_candidates(group: Group, @builtin(local_invocation_index) thread: u32) {
     var search = piece_of(group, overflow_task(PART_OVERFLOW_COUNTER, group, thread));
@@ -135,7 +135,7 @@ fn count_more_candidates(group: Group, @builtin(local_invocation_index) thread: 
     }
 }
 
-// They follow all other candidates, in the order of the errands.
+// The overflow tasks' candidates follow all others, in task order.
 @compute @workgroup_size(WORKGROUP)
 fn list_more_candidates(group: Group, @builtin(local_invocation_index) thread: u32) {
     let task = overflow_task(PART_OVERFLOW_COUNTER, group, thread);

@@ -1,11 +1,11 @@
-// Builds the manifolds that could not be kept. Each kind of pair has its own kernel, with only that kind's code and registers.
+// Builds the manifolds that could not be kept. Each kind of pair has its own kernel, to limit code size and registers.
 //
-// A built manifold is a *draft*: it goes behind the last step's, so those keep their order and their loads until the step
-// is sure.
+// A new manifold is *pending*: it is stored after the last step's manifolds, so that those keep their order and their
+// warm-start forces until the step can no longer be replayed.
 //
-// Boxes and round shapes take one kernel. The general routines are too large for that, in registers and for FXC, and take
-// three: `separate_*` finds the normal, `refine_normals` corrects it, and `clip_features` finds the points. In between,
-// the touch waits in its draft's place. These run first, so that their drafts are a list with no gaps.
+// Boxes and round shapes need one kernel each. The general routines are too large for that, in registers and for FXC,
+// so they take three: `separate_*` finds the normal, `refine_normals` corrects it, and `clip_features` finds the
+// points. In between, the contact waits in its pending manifold. These run first, to keep their manifolds contiguous.
 
 @compute @workgroup_size(WORKGROUP)
 fn separate_convex(thread: Thread) {
@@ -63,7 +63,7 @@ fn collide_round(thread: Thread) {
     collide_listed(ROUND_PAIR, index_of(thread));
 }
 
-// The candidate at a place in a kind's list, or `NONE`.
+// The candidate at this index in a kind's list, or `NONE` past the end.
 fn listed_candidate(kind: u32, place: u32) -> u32 {
     if place >= min(atomicLoad(&builds_atomic[kind]), status.candidates) {
         return NONE;
@@ -81,7 +81,7 @@ fn collide_listed(kind: u32, place: u32) {
     if !meet(kind, &meeting) || (!meeting.senses && deepest_gap() >= meeting.reach.distance) {
         return;
     }
-    // The shapes and all the points would not fit in registers beside the search for a miss.
+    // Reduce the points first: the shapes and all the points would not fit in registers during the near-miss test.
     let landing = landing_of(meeting);
     if meeting.reach.fast {
         let again = advanced(meeting_at(kind, reloaded(candidate)), meeting.time);
@@ -111,7 +111,7 @@ fn separate_listed(kind: u32, place: u32) {
     }
 }
 
-// Counts a candidate among those that touch. Its place among the last step's manifolds stays until `build` has used it.
+// Marks a candidate as touching, and allocates its pending manifold. `y` keeps the old manifold's index for `build`.
 fn new_pending(candidate: u32) -> u32 {
     unsorted_mut[candidate].x = candidates[candidate].w;
     return status.manifolds + atomicAdd(&builds_atomic[PENDING_COUNT], 1u);
@@ -143,12 +143,12 @@ fn build(candidate: u32, pending: u32, landing: Landing) {
         manifold = manifolds_mut[old];
     }
     manifolds_mut[pending] = rebuilt(manifold, carried, pair, key.z, landing);
-    // If the pair had any manifold, one of them is on either side of the old place.
+    // If the pair had any manifold, one of them is at `old` or just before it.
     combine_materials(pair, begun_at(old, pair) | begun_at(old - 1u, pair), pending);
     unsorted_mut[candidate].y = pending;
 }
 
-// What goes with the touch from one general kernel to the next.
+// The state that is passed from one general kernel to the next, along with `touch`.
 struct Waiting {
     candidate: u32,
     time: f32,
@@ -160,7 +160,7 @@ fn is_waiting(pending: u32) -> bool {
     return pending < min(status.manifolds + count, params.manifold_capacity);
 }
 
-// Only these two know how a touch lies in a manifold's fields.
+// Only `store_touch` and `load_touch` know how that state is packed into a manifold's fields.
 fn store_touch(pending: u32, waiting: Waiting) {
     let refined = waiting.refined;
     manifolds_mut[pending].part = waiting.candidate;

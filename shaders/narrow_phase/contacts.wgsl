@@ -1,7 +1,7 @@
-// The narrow phase begins here, and brings each candidate's manifold up to date. `src/cpu/narrow_phase/mod.rs` is its twin.
+// Updates each candidate's persistent manifold. The CPU version is `src/cpu/narrow_phase/mod.rs`.
 //
-// One light kernel keeps every manifold that it can, in its place, which a replay may do again. It lists the other
-// candidates by their kind of pair, for the kernels in `collide.wgsl`.
+// One cheap kernel updates every manifold that can be kept, in place, which is safe to repeat in a replay. It lists the
+// other candidates by kind of pair, for the kernels in `collide.wgsl`.
 
 fn manifold_key(index: u32) -> vec2u {
     return vec2u(manifolds_mut[index].a, manifolds_mut[index].b);
@@ -12,7 +12,7 @@ fn comes_before(key: vec3u, other: vec3u) -> bool {
     return key.y < other.y || (key.y == other.y && (key.x < other.x || (key.x == other.x && key.z < other.z)));
 }
 
-// Where the last step's manifold with this key is, or would be.
+// Binary search for the index at which the last step's manifold with this key is, or would be.
 fn find_manifold(key: vec3u) -> u32 {
     var span = vec2u(0u, status.manifolds);
     while span.x < span.y {
@@ -26,13 +26,13 @@ fn is_of_pair(index: u32, pair: Pair) -> bool {
     return index < status.manifolds && all(manifold_key(index) == vec2u(pair.a.slot, pair.b.slot));
 }
 
-// Whether a manifold of the last step is this candidate's own, with loads that still hold.
+// Whether a manifold of the last step belongs to this candidate, and its warm-start forces are still valid.
 fn is_carried(index: u32, pair: Pair, part: u32) -> bool {
-    // The state comes last, since any other manifold's is being written.
+    // Test the state last, since another thread may be writing the state of any other manifold.
     return is_of_pair(index, pair) && manifolds_mut[index].part == part && is_current(manifolds_mut[index].state, pair.a.collider, pair.b.collider);
 }
 
-// `BEGIN_REPORTED` if a manifold of the last step is this pair's and has it. All of a pair's manifolds agree in that.
+// The `BEGIN_REPORTED` flag of an old manifold, if it is this pair's. All of a pair's manifolds agree on that flag.
 fn begun_at(index: u32, pair: Pair) -> u32 {
     if !is_of_pair(index, pair) {
         return 0u;
@@ -54,7 +54,7 @@ fn keep_manifolds(thread: Thread) {
     let candidate = candidates[index];
     let pair = pair_of(candidate.xy);
     let old = find_manifold(candidate.xyz);
-    // A pair with no active body keeps what it has.
+    // A pair with no active body keeps its manifolds unchanged.
     var touches = is_carried(old, pair, candidate.z);
     if pair.is_active && candidate.z != NONE {
         let kind = kind_of_pair(pair.a.collider.shape, pair.b.collider.shape);
@@ -63,6 +63,6 @@ fn keep_manifolds(thread: Thread) {
             atomicStore(&builds_atomic[build_at(kind, atomicAdd(&builds_atomic[kind], 1u))], index);
         }
     }
-    // Sorting by the first word brings those that touch to the front, in order.
+    // A stable sort on the first word brings the touching candidates to the front.
     unsorted_mut[index] = vec2u(select(NONE, candidate.w, touches), old);
 }

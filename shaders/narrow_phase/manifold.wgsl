@@ -1,4 +1,4 @@
-// Keeps or rebuilds one manifold. `src/cpu/narrow_phase/manifold.rs` is its twin, and gives the reasons.
+// Keeps or rebuilds one persistent manifold. See the CPU version, `src/cpu/narrow_phase/manifold.rs`, for the reasons.
 
 struct Pair {
     a: Side,
@@ -6,15 +6,15 @@ struct Pair {
     // From the centre of mass of `a` to that of `b`.
     offset: vec3f,
     margin: f32,
-    // How far `b` moves against `a` in the step, and how much closer turning and falling may bring them.
+    // The displacement of `b` relative to `a` over the step, and how much closer rotation and gravity may bring them.
     travel: vec3f,
     swing: f32,
-    // How far `b` turns against `a`.
+    // The rotation vector of `b` relative to `a` over the step.
     turn: vec3f,
-    // Kept points on a rolling body would drive it along.
+    // Whether either shape rolls. Its manifold must then be rebuilt, since old points would propel it.
     rolls: bool,
     is_active: bool,
-    // The radius of the side that rolls, and the least arm of its resistance.
+    // The rolling shape's radius, and the minimum lever arm of its rolling friction, m.
     roller: vec2f,
 }
 
@@ -25,7 +25,7 @@ fn pair_of(slots: vec2u) -> Pair {
     let of_b = velocities[b.collider.body];
     let offset = rounded(b.pose.position - a.pose.position) + (center_of(b) - center_of(a));
     let slide = of_b.linear - of_a.linear;
-    // Of a plane or a surface, only the part that is near `b` matters.
+    // For a plane, heightfield or mesh, use the velocity of the point at `b`.
     let wide = !has_volume(a.collider.shape);
     let travel = (slide - select(vec3f(), cross(of_a.angular, offset), wide)) * params.time_step;
     let swing_a = select(swing_of(a, of_a), (b.collider.swing + b.collider.radius) * turn_in_step(of_a), wide);
@@ -41,7 +41,7 @@ fn pair_of(slots: vec2u) -> Pair {
     return Pair(a, b, offset, margin_of(b.collider), travel, swing, turn, rolls, is_active, vec2f(roller.x, least));
 }
 
-// The state of a manifold whose beginning has not been logged.
+// A manifold's `state`, without `BEGIN_REPORTED`.
 fn state_of(a: Collider, b: Collider) -> u32 {
     return ((a.revision + b.revision) * REVISION_UNIT) | a.flags | b.flags;
 }
@@ -51,7 +51,7 @@ fn is_current(state: u32, a: Collider, b: Collider) -> bool {
     return state / REVISION_UNIT == state_of(a, b) / REVISION_UNIT;
 }
 
-// Sets what follows the colliders and not their places.
+// Combines the colliders' materials, flags and surface velocities into a manifold.
 fn combine_materials(pair: Pair, begun: u32, index: u32) {
     let a = pair.a.collider;
     let b = pair.b.collider;
@@ -66,18 +66,18 @@ fn combine_materials(pair: Pair, begun: u32, index: u32) {
     manifolds_mut[index].surface = rotate(pair.b.pose.rotation, b.surface) - rotate(pair.a.pose.rotation, a.surface);
 }
 
-// Written so that it is exactly no turn for a body that has not turned.
+// The rotation since `built`, in a form that gives exactly the identity for a body that has not rotated.
 fn turn_since(built: vec4f, rotation: vec4f) -> vec4f {
     return compose(change_between(built, rotation), conjugate(built)) + IDENTITY;
 }
 
-// What undoing a turn adds to a vector.
+// The change in a vector when it is rotated by the inverse of `turn`.
 fn turned_back(turn: vec4f, v: vec3f) -> vec3f {
     let across = 2.0 * cross(turn.xyz, v);
     return cross(turn.xyz, across) - turn.w * across;
 }
 
-// Brings a manifold's gaps up to date, unless its bodies have moved too far for its points to stand.
+// Updates a manifold's gaps. Returns false if its bodies have moved too far for its points to stay valid.
 fn keep(pair: Pair, kind: u32, index: u32) -> bool {
     var manifold = manifolds_mut[index];
     let turn_a = turn_since(manifold.built_rotation_a, pair.a.pose.rotation);
@@ -97,7 +97,7 @@ fn keep(pair: Pair, kind: u32, index: u32) -> bool {
     let built = manifold.built_gaps;
     let gaps = built + shift + vec4f(lean, 0.0) * columns(manifold.points);
     manifold.points = with_gaps(manifold.points, select(built, gaps, built < vec4f(NO_POINT)));
-    // A first hit needs a fresh manifold, which knows whether the path only passes by.
+    // A first impact needs a rebuild, which tests for a near miss.
     let tie = TIE_TOLERANCE * pair.margin;
     let closing = -dot(pair.travel, manifold.normal);
     let may_pass = is_general(kind) || length(pair.travel) > pair.margin;
@@ -130,19 +130,19 @@ fn senses(pair: Pair) -> bool {
     return ((pair.a.collider.flags | pair.b.collider.flags) & SENSOR) != 0u;
 }
 
-// Two shapes on their way to where they will meet in this step. `b` stays near the origin, and `a` comes to it.
+// Two shapes being advanced to their time of impact. `b` stays near the origin, and `a` moves towards it.
 struct Meeting {
     a: Placed,
     b: Placed,
     rim: Rim,
     reach: Reach,
-    // How far `b` moves against `a` in the whole step, and the share of the step that has passed.
+    // The displacement of `b` relative to `a` over the whole step, and the fraction of the step that has passed.
     travel: vec3f,
     time: f32,
     senses: bool,
 }
 
-// `loaded` is as in `Reach`. A pair that is `carried` holds on over a wider gap.
+// `loaded` is as in `Reach`. A pair that is `matched` to an old manifold keeps its contact over a wider gap.
 fn meeting_of(kind: u32, pair: Pair, part: u32, carried: bool, loaded: vec3f) -> Meeting {
     let travel = select(pair.travel, vec3f(), senses(pair));
     let overlap = select(0.0, GRAZE * pair.margin, carried);
@@ -169,7 +169,7 @@ fn advanced(start: Meeting, time: f32) -> Meeting {
     return meeting;
 }
 
-// Finds the touch where the two will meet. False for a miss.
+// Finds the contact at the time of impact, by conservative advancement. Returns false for a miss.
 fn meet(kind: u32, meeting: ptr<function, Meeting>) -> bool {
     if any(meeting.a.half < vec3f()) {
         return false;
@@ -196,11 +196,11 @@ fn meet(kind: u32, meeting: ptr<function, Meeting>) -> bool {
     return !meeting.senses || touch.separation < meeting.reach.slop;
 }
 
-// What a manifold needs of a meeting and its touch, apart from the normal.
+// What a manifold needs from a `Meeting` and its contact, apart from the normal.
 struct Landing {
     points: array<vec4f, 4>,
     deepest: f32,
-    // How far `b` has moved against `a` by then, and the share of the step that that takes.
+    // The displacement of `b` relative to `a` before the impact, and the fraction of the step that it takes.
     passed: vec3f,
     time: f32,
 }
@@ -212,7 +212,7 @@ fn landing_of(meeting: Meeting) -> Landing {
     return Landing(points, deepest, meeting.travel * meeting.time, meeting.time);
 }
 
-// Gives a manifold new points. One that is `carried` keeps its loads and its slack.
+// Gives a manifold new points. If it is `matched`, it keeps its warm-start forces and hidden depth.
 fn rebuilt(old: Manifold, carried: bool, pair: Pair, part: u32, landing: Landing) -> Manifold {
     var manifold = old;
     manifold.margin = pair.margin;
@@ -240,7 +240,7 @@ fn rebuilt(old: Manifold, carried: bool, pair: Pair, part: u32, landing: Landing
     return manifold;
 }
 
-// Gives each old point's load to the nearest new point.
+// Transfers each old point's normal force to the nearest new point.
 fn carry(old: array<vec4f, 4>, loads: vec4f, points: array<vec4f, 4>, margin: f32) -> vec4f {
     var carried = vec4f();
     for (var i = 0u; i < 4u; i++) {
@@ -253,7 +253,7 @@ fn carry(old: array<vec4f, 4>, loads: vec4f, points: array<vec4f, 4>, margin: f3
                 least = apart;
             }
         }
-        // Direct3D's older compiler cannot write a component by a computed index.
+        // FXC cannot write a vector component by a computed index.
         carried += select(vec4f(), vec4f(loads[i]), vec4u(nearest) == vec4u(0u, 1u, 2u, 3u));
     }
     return carried;

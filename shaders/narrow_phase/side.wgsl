@@ -1,6 +1,6 @@
-// A collider with its body's motion, and its shape as the narrow phase takes it. `src/cpu/narrow_phase/side.rs` is its twin.
+// One side of a pair: a collider, its pose and its placed shape. The CPU version is `src/cpu/narrow_phase/side.rs`.
 //
-// Each `center` is where the body's centre of mass is taken to be.
+// A `center` argument is the position of the body's centre of mass in the pair's working frame.
 
 struct Side {
     slot: u32,
@@ -13,7 +13,7 @@ fn side_at(slot: u32) -> Side {
     return Side(slot, collider, poses[collider.body]);
 }
 
-// From the body's origin to its centre of mass.
+// The world-space offset from the body's origin to its centre of mass.
 fn center_of(side: Side) -> vec3f {
     return rotate(side.pose.rotation, side.collider.center);
 }
@@ -25,7 +25,7 @@ fn placed(side: Side, center: vec3f) -> Placed {
     return Placed(position, axes, collider.half, collider.radius, collider.shape, collider.data, collider.inner);
 }
 
-// A convex shape that stands for one part, within `reach` of a point. A plane becomes a box under that point.
+// A convex stand-in for one part, valid within `reach` of a point. A plane becomes a box under that point.
 fn placed_part(kind: u32, side: Side, center: vec3f, part: u32, point: vec3f, reach: f32) -> Placed {
     let whole = placed(side, center);
     let is_triangle = kind == TRIANGLE_PAIR || (kind == GENERAL_PAIR && has_triangles(whole.shape));
@@ -43,7 +43,7 @@ fn placed_part(kind: u32, side: Side, center: vec3f, part: u32, point: vec3f, re
     return Placed(point + whole.axes * (corners[0] - local), axes, vec3f(), 0.0, TRIANGLE, 0u, NO_POINT);
 }
 
-// The side of a heightfield that is solid, and zero for any other shape.
+// A heightfield's up direction, or zero for any other shape.
 fn up_of(side: Side) -> vec3f {
     return rotate(compose(side.pose.rotation, side.collider.rotation), vec3f(0.0, f32(side.collider.shape == HEIGHTFIELD), 0.0));
 }
@@ -54,7 +54,7 @@ fn rim_of(side: Side, part: u32) -> Rim {
     return Rim(collider.shape, collider.data, part, compose(side.pose.rotation, collider.rotation), first, up_of(side));
 }
 
-// A search for the parts that a shape, scaled about its middle, may come within `room` of on its travel.
+// Starts a search for the parts that `other`, scaled about its centre, may come within `pad` of during `travel`.
 fn search_around(side: Side, center: vec3f, other: Placed, scale: f32, travel: vec3f, room: f32) -> Search {
     let whole = placed(side, center);
     var low = vec3f();
@@ -69,7 +69,7 @@ fn search_around(side: Side, center: vec3f, other: Placed, scale: f32, travel: v
     return begin_search(side.collider, low, high);
 }
 
-// How far the surface may move outwards in a step by turning. Spin about its own axis moves no cylinder or cone.
+// How far rotation may move the surface outwards in a step, m. A cylinder's or cone's axial spin does not count.
 fn swing_of(side: Side, velocity: Velocity) -> f32 {
     let collider = side.collider;
     let most = collider.swing * turn_in_step(velocity);

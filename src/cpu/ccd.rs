@@ -1,10 +1,11 @@
-//! Stops fast bodies at static and slow kinematic colliders, in the finish phase. `shaders/ccd.wgsl` is its twin.
+//! Continuous collision detection (CCD) by motion clamping, in the finish phase: stops fast bodies at static and slow
+//! kinematic colliders. The GPU version is `shaders/ccd.wgsl`.
 //!
-//! Contacts are found from the velocities as a step begins, so a body that is struck within it has none with the wall
-//! ahead. It is put back there with its velocity, and the next step's contact does the rest.
+//! Speculative contacts use the velocities at the start of a step, so a body that is hit during the step has no contact
+//! with the wall ahead. CCD moves it back to the wall and keeps its velocity, for the next step's contact to resolve.
 //!
-//! Each collider's middle is taken to move in a straight line. That is far from true in a body that whirls, so one that
-//! is halted loses all of the step's turn, and the path of its centre of mass has to be free too.
+//! Each collider's centre is swept along a straight line. That is far from true for a fast-spinning body, so clamping
+//! such a body discards the step's whole rotation, and the path of its centre of mass must be free too.
 
 use super::Step;
 use super::broad_phase::Pairs;
@@ -17,10 +18,10 @@ use glam::{Vec3, Vec3A};
 use rayon::prelude::*;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-/// Words of colliders for one task.
+/// Bit-set words of colliders per parallel task. Most colliders are slow and cost little, so one word is too few.
 const GRAIN: usize = 2;
 
-/// The share of its travel that each of the solver's bodies loses, as bits. Positive floats order as their bits do.
+/// The fraction of its motion that each solver body loses, as `f32` bits, which sort as positive floats do.
 #[derive(Default)]
 pub struct Ccd(Vec<AtomicU32>);
 
@@ -49,7 +50,7 @@ impl Ccd {
             let back = before.rotation * center - rotation * center;
             motion.poses[slot] =
                 Pose { position: before.position + shift(&before, &after, center) * kept + back, rotation, ..before };
-            // Turned back with the body, its spin keeps its energy.
+            // Rotating the angular velocity back with the body preserves its kinetic energy.
             let (velocity, share) = (&mut motion.velocities[slot], if kept < STUCK { STUCK_LOSS } else { 1.0 });
             velocity.angular = rotation * (after.rotation.conjugate() * velocity.angular) * share;
             velocity.linear *= share;
@@ -61,13 +62,13 @@ fn whirls(before: &Pose, after: &Pose) -> bool {
     turn_between(before.rotation, after.rotation) > FAST_TURN
 }
 
-/// How far a point of a body has moved.
+/// The displacement of a body-space point between two poses.
 fn shift(before: &Pose, after: &Pose, point: Vec3) -> Vec3 {
     let turned = if point == Vec3::ZERO { point } else { after.rotation * point - before.rotation * point };
     (after.position - before.position) + turned
 }
 
-/// The share of its body's travel that a collider cannot make. `TINY` if only a whirl takes it into a static.
+/// The fraction of its body's motion that a collider cannot make. `TINY` if only a fast spin takes it into an obstacle.
 fn loss(step: Step<'_>, motion: &Motion, pairs: &Pairs, slot: u32) -> f32 {
     let after = Side::new(slot, step.model, motion);
     let side = Side { pose: &motion.previous[after.collider.body as usize], ..after };
@@ -78,7 +79,7 @@ fn loss(step: Step<'_>, motion: &Motion, pairs: &Pairs, slot: u32) -> f32 {
         return 0.0;
     }
     let whole = side.placed(Vec3A::ZERO);
-    // Of a collider that turns, only the ball inside it is sure to be on the path.
+    // When a collider rotates, only its inscribed sphere is sure to follow the path.
     let ball = Placed { shape: SPHERE, half: Vec3A::ZERO, radius: whole.inner, hull: None, ..whole };
     let b =
         if turn_between(side.pose.rotation, after.pose.rotation) * side.collider.size > least { &ball } else { &whole };
@@ -112,7 +113,7 @@ fn free_share(step: Step<'_>, motion: &Motion, pairs: &Pairs, side: Side<'_>, b:
     };
     step.model.statics.query(&bounds, &mut meet);
     if step.model.kinematic_colliders.len() > 0 {
-        // One that is faster might end up beyond the body, which would then be halted behind it.
+        // Skip fast kinematic colliders: one might end up beyond the body, which would then be stopped behind it.
         pairs.tree.query(&bounds, &mut |slot| {
             let other = Side::new(slot, step.model, motion);
             if other.collider.kind == KINEMATIC && !other.velocity.is_disabled() {

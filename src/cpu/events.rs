@@ -1,9 +1,9 @@
-//! Notes the pairs that begin or cease to touch, in the finish phase. `shaders/events.wgsl` is its twin.
+//! Writes contact begin and end events, in the finish phase. The GPU version is `shaders/events.wgsl`.
 
 use crate::state::*;
 use glam::{Vec3, Vec4Swizzles};
 
-/// Goes through a block's pairs, once their impulses are known and before their bodies move.
+/// Writes the events of a block's pairs. It runs once their impulses are known, and before their bodies move.
 pub fn touches(model: &Model, motion: &Motion, manifolds: &mut [Manifold], raw_events: &mut Vec<RawEvent>) {
     for pair in manifolds.chunk_by_mut(|x, y| x.key() == y.key()) {
         let Manifold { state, a, b, .. } = pair[0];
@@ -12,7 +12,7 @@ pub fn touches(model: &Model, motion: &Motion, manifolds: &mut [Manifold], raw_e
         }
         let (was, raw_event) = (state & BEGIN_REPORTED != 0, raw_event(model, motion, pair));
         let [a, b] = [a, b].map(|slot| &model.colliders[slot as usize]);
-        // Only the world can add up a compound's pieces, so it hears of their impulses in every step.
+        // Only the world can sum the impulses of a compound's pieces, so they are reported in every step.
         let threshold = a.threshold.min(b.threshold);
         let is_shared = a.pieces.max(b.pieces) > 1 && threshold != 0.0 && state & SENSOR == 0;
         let near = |manifold: &Manifold| manifold.least_gap() <= if was { GRAZE * manifold.margin } else { 0.0 };
@@ -32,7 +32,7 @@ pub fn touches(model: &Model, motion: &Motion, manifolds: &mut [Manifold], raw_e
     }
 }
 
-/// Notes the end of each pair that has lost all its manifolds.
+/// Writes an end event for each pair that has lost all its manifolds.
 pub fn partings(
     model: &Model,
     motion: &Motion,
@@ -53,10 +53,10 @@ pub fn partings(
     }
 }
 
-/// A pair's manifolds as one, each weighted by its impulse.
+/// Averages a pair's manifolds into one event, weighted by their impulses.
 fn raw_event(model: &Model, motion: &Motion, pair: &[Manifold]) -> RawEvent {
     let Manifold { a, b, body_a, body_b, .. } = pair[0];
-    // The arms are from where the two meet, and the slower body is nearer to that.
+    // Lever arms date from the time of impact, so measure from the slower body, which has moved less by then.
     let speed = |body: u32| motion.velocities[body as usize].linear.length_squared();
     let from_a = speed(body_a) <= speed(body_b);
     let (pose, collider) = if from_a { (body_a, a) } else { (body_b, b) };
@@ -73,7 +73,7 @@ fn raw_event(model: &Model, motion: &Motion, pair: &[Manifold]) -> RawEvent {
         point += (arms.xyz() / arms.w.max(1.0) + if from_a { manifold.offset } else { Vec3::ZERO }) * weight;
         normal += manifold.normal * weight;
     }
-    // Walls on both sides can cancel.
+    // The normals of opposite walls can cancel.
     let normal = if normal.length_squared() > PARALLEL { normal.normalize() } else { pair[0].normal };
     RawEvent { point: center + point, a, normal, b, impulse, ..bytemuck::Zeroable::zeroed() }
 }

@@ -1,7 +1,7 @@
-//! Disables the bodies that blow up or leave the range. `shaders/faults.wgsl` is its twin.
+//! Disables bodies that blow up or leave the coordinate range. The GPU version is `shaders/faults.wgsl`.
 //!
-//! A blow-up spreads by one contact in each substep, so a step that has one is not finished. The bodies that it struck
-//! first are disabled, and the step is taken again as if they were not there.
+//! A blow-up spreads across one contact per substep, so a step that has one is abandoned. The bodies that blew up first
+//! are disabled, and the step is repeated without them.
 
 use super::constraints::weld::Welds;
 use super::islands::wake::Wake;
@@ -11,7 +11,7 @@ use crate::simd::{LANES, lane};
 use crate::state::*;
 use glam::Vec3;
 
-/// Whether any body that is not disabled yet is struck. So taking a step again comes to an end.
+/// Whether any enabled body has blown up. Disabled bodies do not count, so the repeats of a step come to an end.
 pub fn has_blown_up(motion: &Motion, wake: &Wake, welds: &Welds, solver: &Solver) -> bool {
     wake.slots.chunks(LANES).zip(&solver.bodies.batches).enumerate().any(|(batch, (slots, body_batch))| {
         let speeds = body_batch.velocity.as_flattened().iter().flat_map(|row| row.0);
@@ -29,7 +29,7 @@ fn is_struck(solver: &Solver, index: usize) -> bool {
     index > 0 && !solver.bodies.batches[index / LANES].velocity.iter().all(is_sound)
 }
 
-/// After a blow-up: the slots of the bodies to disable. `retry` prepares and takes substeps with other settings.
+/// The slots of the bodies to disable after a blow-up. `retry` reruns the solver, to bisect for the first bad substep.
 pub fn blame(
     step: Step<'_>,
     motion: &Motion,
@@ -38,11 +38,11 @@ pub fn blame(
     mut retry: impl FnMut(&Settings, &mut Solver),
 ) -> Vec<u32> {
     let carriers = (0..).zip(&wake.slots).map(|(index, &slot)| (slot, welds.carrier(index) as usize));
-    // Of those that are struck together, the one whose surface gives most easily is the cause. Welded bodies count as one.
+    // Of bodies that blow up together, blame the one with most inverse mass at its surface. A weld group is one body.
     let struck = |solver: &Solver| -> Vec<_> {
         let ease = |(slot, carrier): (u32, usize)| {
             let body = &step.model.bodies[wake.slots[carrier] as usize];
-            // Like bodies go in one round, however they are rounded.
+            // Drop the low bits, so that similar bodies are disabled in one round whatever their rounding.
             ((body.inverse_mass + body.inverse_inertia.max_element() * body.reach * body.reach).to_bits() >> 16, slot)
         };
         carriers
@@ -64,7 +64,7 @@ pub fn blame(
     first.into_iter().filter(|&(ease, _)| Some(ease) == most).map(|(_, slot)| slot).collect()
 }
 
-/// The notice of a body that is not to make this shift: one that has been blamed, or that would leave the range.
+/// The fault event of a body that must not move by `shift`: it was blamed for a blow-up, or would leave the range.
 #[inline(always)]
 pub fn check_body(slot: u32, position: Vec3, velocity: &Velocity, shift: Vec3) -> Option<RawEvent> {
     let cause = match (position + shift).abs().max_element() > MAX_COORDINATE {
@@ -75,7 +75,7 @@ pub fn check_body(slot: u32, position: Vec3, velocity: &Velocity, shift: Vec3) -
     Some(RawEvent::of_fault(slot, cause))
 }
 
-/// Takes back the step of each body that has a notice.
+/// Undoes the step for each body that has a fault event, and disables the body.
 pub fn disable(step: Step<'_>, motion: &mut Motion, events: &[RawEvent]) {
     for (slot, cause) in events.iter().filter_map(RawEvent::as_fault) {
         let slot = slot as usize;

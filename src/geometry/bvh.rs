@@ -1,7 +1,7 @@
-//! A tree of boxes with eight children to a node.
+//! A bounding volume hierarchy (BVH) with eight children per node.
 //!
-//! It is complete, so it needs no pointers: the box at place `p` (lane `p % 8` of node `p / 8`) holds the eight boxes
-//! of node `p + 1`, unless it is in a leaf, where it is a collider's own.
+//! The tree is complete, so it needs no pointers. The box at *place* `p` (lane `p % 8` of node `p / 8`) bounds the
+//! eight boxes of node `p + 1`, except in a leaf, where it is a collider's AABB.
 
 use super::Bounds;
 use crate::constants::NONE;
@@ -11,10 +11,10 @@ use glam::{Vec3, Vec4};
 use rayon::prelude::*;
 
 pub const WIDTH: usize = 8;
-/// Boxes or nodes for one task: less costs more to hand over than to do.
+/// Nodes per parallel task: fewer would cost more to hand over than to compute.
 const GRAIN: usize = 32;
 
-/// Eight boxes, by axis, as two groups of four.
+/// Eight AABBs in SIMD layout: by axis, in two groups of four.
 #[derive(Debug, Clone, Copy)]
 struct Node {
     low: [[Vec4; 2]; 3],
@@ -25,19 +25,19 @@ struct Node {
 pub struct Bvh {
     nodes: Vec<Node>,
     first_leaf: usize,
-    /// In the order of the leaves.
+    /// The colliders' AABBs, in leaf order.
     items: Vec<Bounds>,
 }
 
-/// Four boxes, by axis.
+/// Four AABBs in SIMD layout, by axis.
 pub struct Boxes {
     pub low: [Vec4; 3],
     pub high: [Vec4; 3],
 }
 
-/// What a query looks along or around.
+/// The geometry of a BVH query, such as a ray or a point.
 pub trait Probe {
-    /// No more than the distance to anything in each box. Infinite for one that is missed, or whose sides are crossed.
+    /// A lower bound on the distance to anything in each box. Infinite for a box that is missed or empty.
     fn distances(&self, boxes: &Boxes) -> Vec4;
 }
 
@@ -101,7 +101,7 @@ impl Bvh {
         self.refit(parallel, |item| *item);
     }
 
-    /// Gives every item a new box, and keeps the tree's shape.
+    /// Updates every item's box and its ancestors, keeping the tree's topology.
     pub fn refit(&mut self, parallel: Parallel<'_>, renew: impl Fn(&Bounds) -> Bounds + Sync) {
         let leaves = self.nodes[self.first_leaf..].par_iter_mut().zip(self.items.par_chunks_mut(WIDTH));
         parallel.for_each(leaves, GRAIN, |(leaf, items)| {
@@ -137,7 +137,7 @@ impl Bvh {
         }
     }
 
-    /// Calls `found` with each collider whose box is within a finite limit, which it may lower. Nearer boxes come first.
+    /// Calls `found` with each collider whose box is within the finite `limit`, nearest first. It may lower `limit`.
     pub fn probe(&self, probe: &impl Probe, limit: &mut f32, found: &mut impl FnMut(u32, &mut f32)) {
         if !self.items.is_empty() {
             self.descend(0, probe, limit, found);
@@ -154,7 +154,7 @@ impl Bvh {
         });
     }
 
-    /// The box at each place, with `NONE` for a collider where it is not a collider's own. Never empty.
+    /// The box at each place, with `collider` set to `NONE` for inner and unused boxes. Never empty.
     pub fn places(&self) -> Vec<Bounds> {
         let nodes = if self.nodes.is_empty() { &[Node::EMPTY] } else { &self.nodes[..] };
         let place = |place: usize| {
@@ -171,7 +171,7 @@ impl Bvh {
         self.nodes.len().max(1) * WIDTH
     }
 
-    /// Numbers the items in the order in which a query finds them, and returns their old numbers in that order.
+    /// Renumbers the items in traversal order, and returns their old numbers in that order.
     pub fn renumber(&mut self) -> Vec<u32> {
         (0..).zip(&mut self.items).map(|(new, item)| std::mem::replace(&mut item.collider, new)).collect()
     }
@@ -185,7 +185,7 @@ impl Bvh {
     }
 }
 
-/// Orders the boxes so that each aligned run of 8, 64, 512 and so on lies close together.
+/// Orders the boxes so that each aligned run of 8, 64, 512 and so on is spatially compact.
 fn arrange(items: &mut [Bounds]) {
     if items.len() > WIDTH {
         let half = items.len().next_power_of_two() / 2;
@@ -194,7 +194,7 @@ fn arrange(items: &mut [Bounds]) {
     }
 }
 
-/// Parts the boxes at a place, along the axis on which they spread most.
+/// Partitions the boxes at index `place`, along the axis on which their centres spread most.
 fn split(items: &mut [Bounds], place: usize) {
     let middle = |item: &Bounds| item.low + item.high;
     let (low, high) = items.iter().map(middle).fold((Vec3::MAX, Vec3::MIN), |(l, h), m| (l.min(m), h.max(m)));

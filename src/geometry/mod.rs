@@ -1,4 +1,4 @@
-//! Bounding boxes, the BVH, and rays against shapes.
+//! AABBs, the BVH, and the probes that traverse it.
 
 pub mod bvh;
 pub mod probes;
@@ -7,12 +7,12 @@ use crate::wgsl::record;
 use glam::Vec3;
 
 record! {
-    /// A collider's box in world space.
+    /// A collider's AABB in world space.
     Bounds {
         low: Vec3,
         collider: u32,
         high: Vec3,
-        /// One more than the next collider in its bucket of the GPU's grid, or zero.
+        /// The next entry in this bucket of the GPU's hash grid, plus one. Zero ends the chain.
         next: u32,
     }
 }

@@ -1,21 +1,21 @@
-//! How far a query is from the boxes of a tree.
+//! BVH probes: lower bounds on the distance from a ray, swept box or point to a node's boxes.
 
 use super::bvh::{Boxes, Probe};
 use glam::{Vec3, Vec4};
 
-/// Boxes are widened by this share of the lengths in a test: about 16 roundings, and well over a triangle's `SEAM`.
+/// Boxes are padded by this fraction of the lengths in a test: about 16 rounding errors, well over a triangle's `SEAM`.
 pub const BOX_SLACK: f32 = 2e-6;
-/// A smaller component of a direction is taken as this, so that its inverse times any length is finite.
+/// The minimum magnitude of a unit direction's component, so that its inverse times any length is finite.
 pub const LEAST_SLOPE: f32 = 1e-20;
 
-/// A box that moves along a line. `enters_box` in `shaders/query/surfaces.wgsl` is its twin.
+/// An AABB swept along a ray. The GPU version is `enters_box` in `shaders/query/surfaces.wgsl`.
 pub struct Moving {
     origin: Vec3,
     inverse: Vec3,
     half: Vec3,
 }
 
-/// A point that looks in all directions.
+/// A point, for closest-point queries.
 pub struct Around(pub Vec3);
 
 impl Moving {
@@ -62,7 +62,7 @@ mod tests {
         }
     }
 
-    /// The groups of boxes and the triangles that a probe looks at. Each triangle ends the search at its first corner.
+    /// Counts the box groups and triangles that a probe visits. Each triangle lowers the limit to its first corner.
     fn cost(shape: &Shape, probe: impl Probe, from: Vec3, mut limit: f32) -> u32 {
         let (surface, count) = (shape.surface().unwrap(), Cell::new(0));
         let mut found = false;

@@ -1,23 +1,23 @@
-//! Several shapes as one.
+//! Compound shapes.
 
 use super::{Shape, at_most};
 use crate::{Error, Result, limits};
 use glam::{Quat, Vec3};
 use std::sync::Arc;
 
-/// A shape with its place in a [`Compound`], from [`Shape::at`].
+/// A child shape of a [`Compound`] with its local pose, from [`Shape::at`].
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Part {
-    /// Its geometry.
+    /// The child's geometry.
     pub shape: Shape,
-    /// Its origin, m.
+    /// The child's origin in the compound's frame, m.
     pub position: Vec3,
-    /// Its orientation.
+    /// The child's orientation in the compound's frame.
     pub rotation: Quat,
 }
 
-/// Shapes that share one collider, and so its material, filter and events. Clones share it.
+/// Several shapes in one collider, with one material, filter and set of events. Clones share the data.
 ///
 /// ```
 /// use tumble3d::{Shape, glam::Quat};
@@ -32,7 +32,7 @@ pub struct Part {
 pub struct Compound(Arc<[Part]>);
 
 impl Compound {
-    /// A part that is a compound itself gives its own parts. Where parts overlap, the mass of both counts.
+    /// Creates a compound. Nested compounds are flattened. Where parts overlap, the mass of both counts.
     pub fn new(parts: impl IntoIterator<Item = Part>) -> Result<Self> {
         const COUNT: &str = "a compound's part count";
         let mut parts = at_most(COUNT, limits::MAX_PARTS, parts)?;
@@ -52,21 +52,20 @@ impl Compound {
         Ok(Self(parts.into()))
     }
 
-    /// Its parts, none of which is a compound.
+    /// The parts, none of which is a compound.
     pub fn parts(&self) -> &[Part] {
         &self.0
     }
 }
 
 impl Part {
-    /// A part of this one, in this one's parent's frame.
+    /// Transforms `inner`, a child of this part, into this part's parent frame.
     fn holding(&self, inner: &Self) -> Self {
         let position = self.position + self.rotation * inner.position;
         Self { shape: inner.shape.clone(), position, rotation: (self.rotation * inner.rotation).normalize() }
     }
 
-    /// Calls `found` with each shape that the back ends see of it. None is a compound, and on a dynamic body all are
-    /// convex.
+    /// Calls `found` with each piece that the back ends see: never a compound, and always convex on a dynamic body.
     pub(crate) fn pieces(self, dynamic: bool, found: &mut impl FnMut(Self)) -> Result<()> {
         let compound = match &self.shape {
             Shape::Compound(compound) => compound.clone(),

@@ -8,12 +8,12 @@ use crate::{Error, Material, Result, limits};
 use glam::{IVec2, Vec2, Vec3, Vec3Swizzles};
 use std::{fmt, sync::Arc};
 
-/// A grid of heights over X and Z, centred on its collider's origin. Clones share it.
+/// A grid of heights over X and Z, centred on its collider's origin. Clones share the data.
 ///
-/// Cell `(x, z)` is cut from sample `(x + 1, z)` to sample `(x, z + 1)`. Its triangle at sample `(x, z)` has the number
-/// `2 * (z * (samples[0] - 1) + x)`, and its other triangle the next.
+/// Cell `(x, z)` is split along the diagonal from sample `(x + 1, z)` to sample `(x, z + 1)`. The triangle at sample
+/// `(x, z)` has index `2 * (z * (samples[0] - 1) + x)`, and the cell's other triangle has the next index.
 ///
-/// It is solid from above: a body that cuts through it is pushed up, and one below it is left alone.
+/// A heightfield is one-sided: a body that penetrates it is pushed up, and a body below it is left alone.
 ///
 /// ```
 /// # fn main() -> tumble3d::Result<()> {
@@ -29,7 +29,7 @@ pub struct Heightfield {
 
 #[derive(PartialEq)]
 pub(crate) struct Grid {
-    /// Along X and Z.
+    /// The number of cells along X and Z.
     pub cells: IVec2,
     pub cell_size: Vec2,
     pub middle: Vec3,
@@ -42,7 +42,7 @@ impl Heightfield {
     /// `samples` and `size` are along X and then Z. The height of sample `(x, z)` is `heights[z * samples[0] + x]`.
     ///
     /// # Errors
-    /// If a height is not finite, or if the counts do not fit. For a gap, use [`with_holes`](Self::with_holes).
+    /// If a height is not finite, or if the counts do not match. For a gap, use [`with_holes`](Self::with_holes).
     pub fn new(samples: [usize; 2], size: impl Into<Vec2>, heights: impl Into<Vec<f32>>) -> Result<Self> {
         let count = samples[0].saturating_mul(samples[1]);
         if samples[0].min(samples[1]) < 2 || count > limits::MAX_SAMPLES {
@@ -87,32 +87,32 @@ impl Heightfield {
         Ok(Self { paint: Arc::new(paint), ..self })
     }
 
-    /// Gives each triangle one of up to 254 materials, in place of its collider's.
+    /// Overrides the collider's material: triangle `i` gets `materials[choices[i]]`. At most 254 materials.
     pub fn with_materials(self, materials: &[Material], choices: &[u8]) -> Result<Self> {
         Ok(Self { paint: Arc::new(self.paint.with(self.triangle_count(), materials, choices)?), ..self })
     }
 
-    /// Along X and Z.
+    /// The number of samples along X and Z.
     pub fn samples(&self) -> [usize; 2] {
         self.grid.cells.to_array().map(|cells| cells as usize + 1)
     }
 
-    /// Along X and Z, in metres.
+    /// The size along X and Z, m.
     pub fn size(&self) -> Vec2 {
         2.0 * self.grid.half.xz()
     }
 
-    /// As they were given.
+    /// The heights as they were given, m.
     pub fn heights(&self) -> &[f32] {
         &self.grid.heights
     }
 
-    /// Two for each cell, holes included.
+    /// The number of triangles: two per cell, holes included.
     pub fn triangle_count(&self) -> usize {
         2 * self.grid.cells.element_product() as usize
     }
 
-    /// A triangle's corners, anticlockwise from above. `None` in a hole or past the last.
+    /// A triangle's corners, anticlockwise from above. `None` for a hole or an index out of range.
     pub fn triangle(&self, number: usize) -> Option<[Vec3; 3]> {
         let exists = number < self.triangle_count() && self.paint.mark(number as u32) != HOLE;
         exists.then(|| self.samples_of(number as u32).map(|sample| self.point(sample).with_y(self.height(sample))))
@@ -130,7 +130,7 @@ impl Heightfield {
         Vec3::new(flat.x, self.height(sample) - middle.y, flat.y)
     }
 
-    /// A triangle's cell, and which of its two it is. The second is the first, turned half round.
+    /// A triangle's cell, and which of the cell's two it is. The second is the first, rotated by 180 degrees.
     #[inline]
     fn cell_of(&self, part: u32) -> (IVec2, i32) {
         let (cell, across) = (part as i32 / 2, self.grid.cells.x);
@@ -175,7 +175,7 @@ impl Heightfield {
 
     pub(super) fn search(&self, low: Vec3, high: Vec3, found: &mut impl FnMut(u32)) {
         let Grid { cells, cell_size, half, .. } = &*self.grid;
-        // Casts in place of `floor`, which is a call on the oldest instruction set. They agree on the grid.
+        // Casts replace `floor`, which is a library call on the oldest instruction set. They agree inside the grid.
         let cell = |point: Vec3| (point + *half).xz() / *cell_size;
         if cell(high).min_element() < 0.0 {
             return;

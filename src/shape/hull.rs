@@ -7,12 +7,12 @@ use crate::{Error, Result, limits};
 use glam::{DMat3, DVec3, Vec3, Vec3A, Vec4};
 use std::{fmt, sync::Arc};
 
-/// A saved hull's vertex may lie outside a face by this share of its size, which is far more than any rounding.
+/// A loaded hull's vertex may lie outside a face by this fraction of the hull's size, far more than any rounding.
 const BULGE: f64 = 1e-3;
-/// Under that of the thinnest tetrahedron that [`Hull::new`] takes, m³.
+/// The minimum volume of a loaded hull, m³: less than that of the thinnest tetrahedron that [`Hull::new`] accepts.
 const LEAST_VOLUME: f64 = 1e-13;
 
-/// A convex polyhedron. Clones share it.
+/// A convex polyhedron. Clones share the data.
 ///
 /// ```
 /// # fn main() -> tumble3d::Result<()> {
@@ -26,20 +26,20 @@ pub struct Hull(pub(crate) Arc<HullData>);
 pub(crate) struct HullData {
     vertices: Vec<Vec3>,
     triangles: Vec<[u32; 3]>,
-    /// Corners that are this near to a plane, m, make one face.
+    /// Vertices within this distance of a plane, m, form one face.
     pub tolerance: f64,
     pub volume: f64,
-    /// The centre of mass. All below is measured from it.
+    /// The centre of mass. All fields below are relative to it.
     pub middle: Vec3,
     pub inertia: DMat3,
     pub points: Vec<Vec3A>,
-    /// The points again, four at a time and by axis. The last four are filled up with the first point.
+    /// `points` in SIMD layout: four at a time, by axis. The last group is padded with the first point.
     quads: Vec<[Vec4; 3]>,
     pub faces: Vec<Face>,
 }
 
 impl HullData {
-    /// The first of the points that lie furthest in a direction.
+    /// The support point in a direction. A tie goes to the lowest index.
     #[inline]
     pub fn furthest(&self, direction: Vec3A) -> Vec3A {
         let [dx, dy, dz] = [Vec4::splat(direction.x), Vec4::splat(direction.y), Vec4::splat(direction.z)];
@@ -60,11 +60,11 @@ fn by_axis(points: &[Vec3A]) -> Vec<[Vec4; 3]> {
     points.chunks(4).map(|four| [0, 1, 2].map(|axis| quad(four, axis))).collect()
 }
 
-/// The triangles that lie in one plane.
+/// A polygon merged from coplanar triangles.
 pub(crate) struct Face {
     pub normal: Vec3A,
     pub distance: f32,
-    /// Anticlockwise from outside. A face with more corners keeps an even choice of them.
+    /// Vertex indices, anticlockwise from outside. A face with more corners keeps an evenly spaced subset.
     pub corners: [u8; FACE_CORNERS as usize],
     pub count: u32,
 }
@@ -73,9 +73,9 @@ impl Hull {
     /// The most vertices that a hull keeps.
     pub const MAX_VERTICES: usize = 64;
 
-    /// The hull of any cloud of points. Those inside it, and repeats, are left out.
+    /// Computes the convex hull of a point cloud. Interior and duplicate points are dropped.
     ///
-    /// A hull with over [`MAX_VERTICES`](Self::MAX_VERTICES) keeps those that stand out most, and so shrinks a little.
+    /// A hull with over [`MAX_VERTICES`](Self::MAX_VERTICES) keeps those that protrude most, and so shrinks a little.
     ///
     /// # Errors
     /// If a point is not finite, or if the points span no volume.
@@ -94,7 +94,7 @@ impl Hull {
         Ok(Self::of(vertices, triangles, cloud.tolerance))
     }
 
-    /// The very hull that had these. A hull of its vertices alone might have other triangles and faces.
+    /// Restores a saved hull exactly. Recomputing it from its vertices might give other triangles and faces.
     pub(crate) fn from_surface(vertices: Vec<Vec3>, triangles: Vec<[u32; 3]>, tolerance: f64) -> Result<Self> {
         check_points("a hull's point", &vertices)?;
         let refusal = || Error::invalid("a hull's surface", "not one", "closed and convex, with 4 to 64 vertices");
@@ -127,23 +127,23 @@ impl Hull {
         Self(Arc::new(HullData { vertices, triangles, tolerance, volume, middle, inertia, points, quads, faces }))
     }
 
-    /// Its corners, in the order in which they were given.
+    /// The hull's vertices, in the order in which they were given.
     pub fn vertices(&self) -> &[Vec3] {
         &self.0.vertices
     }
 
-    /// Its surface, as numbers of vertices, anticlockwise from outside.
+    /// The hull's surface, as vertex indices, anticlockwise from outside.
     pub fn triangles(&self) -> &[[u32; 3]] {
         &self.0.triangles
     }
 
-    /// In m³.
+    /// The volume, m³.
     pub fn volume(&self) -> f32 {
         self.0.volume as f32
     }
 }
 
-/// The volume, the centre of mass, and the inertia about it at unit density, from a tetrahedron under each triangle.
+/// The volume, the centre of mass, and the inertia about it at unit density, summed over one tetrahedron per triangle.
 fn weigh(vertices: &[Vec3], triangles: &[[u32; 3]]) -> (f64, DVec3, DMat3) {
     let origin = vertices[0].as_dvec3();
     let outer = |v: DVec3| DMat3::from_cols(v * v.x, v * v.y, v * v.z);
@@ -160,7 +160,7 @@ fn weigh(vertices: &[Vec3], triangles: &[[u32; 3]]) -> (f64, DVec3, DMat3) {
     (volume, origin + center, DMat3::IDENTITY * (spread.x_axis.x + spread.y_axis.y + spread.z_axis.z) - spread)
 }
 
-/// Merges the triangles of each plane. The largest gives the plane, since a sliver's normal is mostly rounding.
+/// Merges coplanar triangles into faces. The largest triangle gives the plane: a sliver's normal is mostly rounding.
 fn faces(points: &[DVec3], triangles: &[[u32; 3]], normal: impl Fn(usize) -> DVec3, tolerance: f64) -> Vec<Face> {
     let area = |&i: &usize| {
         let [a, b, c] = triangles[i].map(|corner| points[corner as usize]);

@@ -13,13 +13,13 @@ constants! {
     PLANE: u32 = 6;
     HEIGHTFIELD: u32 = 7;
     MESH: u32 = 8;
-    /// One part of a heightfield or a mesh.
+    /// One triangle of a heightfield or a mesh.
     TRIANGLE: u32 = 9;
-    /// The half extent of a plane's box, m: past every coordinate.
+    /// The half extent of a plane's AABB, m: large enough to cover every allowed coordinate.
     PLANE_REACH: f32 = 4.0 * crate::limits::MAX_COORDINATE;
-    /// The most corners of a hull's face that contacts use, and the corners that stand for a round cap.
+    /// The most corners of a hull face or round cap that clipping uses. The GPU packs a face's indices into two words.
     FACE_CORNERS: u32 = 8;
-    /// The mark of a triangle that is cut out.
+    /// The material mark of a heightfield triangle that is cut out: the largest value of its byte.
     HOLE: u32 = 255;
 }
 
@@ -49,14 +49,14 @@ macro_rules! classes {
 classes! {
     /// A point or a segment, with a radius.
     is_round, ROUND = SPHERE | CAPSULE;
-    /// Pairs of these have closed-form routines. A plane is taken as a large box.
+    /// Pairs of these have closed-form routines. A plane is treated as a large box.
     is_primitive, PRIMITIVES = SPHERE | CAPSULE | CUBOID | PLANE;
     /// Known by its support function alone, so its pairs go through GJK.
     is_general_convex, GENERAL_CONVEX = CYLINDER | CONE | HULL;
     /// Convex and bounded. Any other shape is never dynamic, and is always side `a` of a pair.
     has_volume, VOLUMES = SPHERE | CAPSULE | CUBOID | CYLINDER | CONE | HULL;
     has_triangles, TRIANGULATED = HEIGHTFIELD | MESH | TRIANGLE;
-    /// Rolls about its Y axis. The sphere, which rolls about any, is apart.
+    /// Rolls about its Y axis. The sphere, which rolls about any axis, is handled separately.
     is_roller, ROLLERS = CAPSULE | CYLINDER | CONE;
     has_rim, RIMMED = CYLINDER | CONE;
 }

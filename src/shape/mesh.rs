@@ -12,15 +12,14 @@ use parry3d::transformation::vhacd::{VHACD, VHACDParameters};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-/// A triangle that is under this share of its length in width has a normal that is mostly rounding.
+/// A triangle whose width is under this fraction of its length is dropped, since its normal is mostly rounding.
 const SLIVER: f64 = 1e-6;
-/// Half the thickness of a flat part of a decomposition, as a share of the mesh's largest half extent.
+/// A flat part of a decomposition has no hull, so it is padded by this fraction of the mesh's largest half extent.
 const SHEET: f32 = 0.01;
-/// A mesh counts as convex while it lies no deeper in its hull than this share of the way to the centre.
+/// A mesh counts as convex if no dent is deeper than this fraction of the distance from its hull to the centre.
 const DENT: f32 = 0.01;
 
-/// Triangles in any number and order: open or closed, wound either way, with shared or repeated vertices. Clones share
-/// it.
+/// A triangle soup: open or closed, in any order and winding, with shared or repeated vertices. Clones share the data.
 ///
 /// ```
 /// # fn main() -> tumble3d::Result<()> {
@@ -39,7 +38,7 @@ pub(crate) struct MeshData {
     triangles: Vec<[u32; 3]>,
     pub middle: Vec3,
     pub half: Vec3,
-    /// The triangles that have an area, in the order of the tree's leaves.
+    /// The non-degenerate triangles, in the BVH's leaf order.
     pub parts: Vec<MeshPart>,
     pub tree: Bvh,
     decomposition: OnceLock<Result<Compound>>,
@@ -54,13 +53,13 @@ pub(crate) struct MeshPart {
 }
 
 impl TriangleMesh {
-    /// What the error for a mesh with nothing in it names.
+    /// The name in the error for a mesh with no usable triangle.
     pub(crate) const WITH_AREA: &'static str = "a mesh's count of triangles that have an area";
 
-    /// Each triangle is three numbers of vertices. Those with no area are ignored.
+    /// Creates a mesh. Each triangle is three vertex indices. Triangles with no area are ignored.
     ///
     /// # Errors
-    /// If a vertex is not finite, if a number is past the last vertex, or if no triangle has an area.
+    /// If a vertex is not finite, if an index is out of range, or if no triangle has an area.
     pub fn new(
         vertices: impl IntoIterator<Item = impl Into<Vec3>>,
         triangles: impl IntoIterator<Item = [u32; 3]>,
@@ -98,36 +97,37 @@ impl TriangleMesh {
         Ok(Self { data: Arc::new(data), paint: Arc::default() })
     }
 
-    /// Gives each triangle one of up to 254 materials, in place of its collider's. A dynamic body does not use them.
+    /// Overrides the collider's material: triangle `i` gets `materials[choices[i]]`. At most 254 materials. They are
+    /// ignored on a dynamic body.
     pub fn with_materials(self, materials: &[Material], choices: &[u8]) -> Result<Self> {
         Ok(Self { paint: Arc::new(self.paint.with(self.triangles().len(), materials, choices)?), ..self })
     }
 
-    /// As they were given.
+    /// The vertices as they were given.
     pub fn vertices(&self) -> &[Vec3] {
         &self.data.vertices
     }
 
-    /// As they were given.
+    /// The triangles as they were given.
     pub fn triangles(&self) -> &[[u32; 3]] {
         &self.data.triangles
     }
 
-    /// Hulls that together have about its form, by V-HACD. This is what a dynamic body collides with and weighs.
+    /// An approximate convex decomposition by V-HACD. A dynamic body uses it for both collision and mass.
     ///
     /// A closed convex mesh gives one hull, and a flat one gets a thickness of 1% of its size.
     ///
-    /// The first call can take a second or more, and the mesh keeps the result.
+    /// The first call can take a second or more. The result is cached in the mesh.
     pub fn decomposition(&self) -> Result<Compound> {
         self.data.decomposition.get_or_init(|| self.data.decompose()).clone()
     }
 
-    /// The same, if it has been made.
+    /// The decomposition, if it has already been computed.
     pub(crate) fn known_decomposition(&self) -> Option<Compound> {
         self.data.decomposition.get()?.clone().ok()
     }
 
-    /// For a mesh that has none yet.
+    /// Sets the cached decomposition, unless there already is one.
     pub(crate) fn set_decomposition(&self, hulls: Compound) {
         _ = self.data.decomposition.set(Ok(hulls));
     }
@@ -142,7 +142,7 @@ impl MeshData {
         Some(self.parts[part as usize].beyond[edge]).filter(|&far| far != NONE).map(|far| self.point(far))
     }
 
-    /// Its hull, if it is closed and has no dent. V-HACD would cut up a thin one, for the steps of its own voxels.
+    /// The mesh's hull, if the mesh is closed and convex. V-HACD would split a thin one because of its voxel steps.
     fn as_hull(&self) -> Option<Shape> {
         if self.parts.iter().any(|part| part.beyond.contains(&NONE)) {
             return None;
@@ -166,7 +166,7 @@ impl MeshData {
         if let Some(hull) = self.as_hull() {
             return Compound::new([hull.at(Vec3::ZERO, Quat::IDENTITY)]);
         }
-        // At unit size, since parry's tolerances are absolute. Unused vertices must not widen its grid.
+        // Scale to unit size, since parry's tolerances are absolute. Clamp, so unused vertices do not widen its grid.
         let size = self.half.max_element();
         let unit = |vertex: u32| (self.point(vertex).clamp(-self.half, self.half) / size).to_array().into();
         let points: Vec<_> = (0..self.vertices.len() as u32).map(unit).collect();
@@ -190,13 +190,13 @@ impl MeshData {
 fn has_area(corners: [Vec3; 3]) -> bool {
     let [a, b, c] = corners.map(|corner| corner.as_dvec3());
     let length = a.distance(b).max(b.distance(c)).max(c.distance(a));
-    // Under the least size, the square of an area would vanish in an `f32`.
+    // Below the minimum size, the square of an area would underflow an `f32`.
     (b - a).cross(c - a).length() > SLIVER * length * length.max(f64::from(*limits::SIZE.start()) / SLIVER.sqrt())
 }
 
-/// For each vertex, the first that lies in the same place. Exporters repeat a vertex for each normal that it has.
+/// Maps each vertex to the first at the same position. Exporters repeat a vertex for each normal that it has.
 fn weld(vertices: &[Vec3]) -> Vec<u32> {
-    // Adding zero makes both zeros the same.
+    // Adding zero turns -0.0 into 0.0.
     let place = |vertex: &Vec3| (*vertex + 0.0).to_array().map(f32::to_bits);
     let mut order: Vec<_> = vertices.iter().map(place).zip(0u32..).collect();
     order.sort_unstable();
@@ -207,7 +207,7 @@ fn weld(vertices: &[Vec3]) -> Vec<u32> {
     first
 }
 
-/// Tells each part its neighbours. A triangle that is given twice, as for its two sides, counts once.
+/// Fills in each triangle's neighbours. A triangle that is given twice, as for its two sides, counts once.
 fn join(parts: &mut [MeshPart]) {
     let mut edges = Vec::with_capacity(3 * parts.len());
     for (number, MeshPart { corners, .. }) in (0u32..).zip(&*parts) {

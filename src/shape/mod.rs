@@ -27,12 +27,12 @@ use std::f64::consts::PI;
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Shape {
-    /// A ball.
+    /// A sphere.
     Sphere {
-        /// Its radius.
+        /// The radius.
         radius: f32,
     },
-    /// A cylinder along Y with a half ball on each end.
+    /// A cylinder along Y with a hemisphere on each end.
     Capsule {
         /// The radius of the cylinder and its ends.
         radius: f32,
@@ -46,40 +46,40 @@ pub enum Shape {
     },
     /// A round cylinder along Y.
     Cylinder {
-        /// Its radius.
+        /// The radius.
         radius: f32,
-        /// Half its length.
+        /// Half the length.
         half_height: f32,
     },
     /// A round cone with its base at `-half_height` on Y, and its tip at `half_height`.
     Cone {
-        /// The radius of its base.
+        /// The radius of the base.
         radius: f32,
-        /// Half the distance from its base to its tip.
+        /// Half the distance from the base to the tip.
         half_height: f32,
     },
     /// The convex hull of some points.
     Hull(Hull),
-    /// All that lies below `y = 0`. Turn the collider or its body to tilt it. Not for a dynamic body.
+    /// The half-space below `y = 0`. Rotate the collider or its body to tilt it. Not for a dynamic body.
     Plane,
     /// Terrain. Not for a dynamic body.
     Heightfield(Heightfield),
-    /// Triangles, solid from both sides. On a dynamic body it stands for its [`TriangleMesh::decomposition`].
+    /// A two-sided triangle mesh. A dynamic body uses its [`TriangleMesh::decomposition`] instead.
     Mesh(TriangleMesh),
     /// Several shapes as one.
     Compound(Compound),
 }
 
-/// A convex shape at unit density.
+/// The mass properties of a convex shape at unit density.
 pub(crate) struct Solid {
     pub volume: f64,
     pub center: DVec3,
-    /// About the centre.
+    /// The inertia tensor about `center`.
     pub inertia: DMat3,
 }
 
 impl Shape {
-    /// A ball.
+    /// A sphere.
     pub fn sphere(radius: f32) -> Self {
         Self::Sphere { radius }
     }
@@ -127,7 +127,7 @@ impl Shape {
         Compound::new(parts).map(Self::Compound)
     }
 
-    /// This shape as a part of a compound.
+    /// Makes this shape a part of a compound, at a local pose.
     pub fn at(self, position: impl Into<Vec3>, rotation: Quat) -> Part {
         Part { shape: self, position: position.into(), rotation }
     }
@@ -148,12 +148,12 @@ impl Shape {
             Self::Cone { radius, half_height } => {
                 size("cone radius", radius).and(size("cone half height", half_height))
             }
-            // The others were checked as they were made.
+            // The other shapes were validated by their constructors.
             _ => Ok(()),
         }
     }
 
-    /// The point that the back ends measure it from: a hull's centre of mass, or the middle of a surface's box.
+    /// The shape's origin in the back ends: a hull's centre of mass, or the centre of a mesh's or heightfield's AABB.
     pub(crate) fn middle(&self) -> Vec3 {
         match self {
             Self::Hull(hull) => hull.0.middle,
@@ -161,7 +161,7 @@ impl Shape {
         }
     }
 
-    /// The radius of the largest ball about its middle that it holds. Zero unless it is convex and bounded.
+    /// The radius of the inscribed sphere about `middle`. Zero unless the shape is convex and bounded.
     pub(crate) fn inner_radius(&self) -> f32 {
         match *self {
             Self::Sphere { radius } | Self::Capsule { radius, .. } => radius,
@@ -181,7 +181,7 @@ impl Shape {
         }
     }
 
-    /// `None` unless it is convex and bounded.
+    /// The mass properties at unit density. `None` unless the shape is convex and bounded.
     pub(crate) fn solid(&self) -> Option<Solid> {
         let ball = |radius: f64| 4.0 / 3.0 * PI * radius.powi(3);
         let round = |volume: f64, center: f64, along: f64, across: f64| Solid {
@@ -241,7 +241,7 @@ shape_from! {
     Compound => Compound,
 }
 
-/// Collects users' input, and stops reading once there is too much.
+/// Collects user input, and fails as soon as there are too many items.
 fn at_most<T>(name: &'static str, most: usize, items: impl IntoIterator<Item = T>) -> Result<Vec<T>> {
     let items = items.into_iter();
     let refuse = || Err(crate::Error::invalid(name, format!("over {most}"), format!("at most {most}")));
@@ -252,7 +252,7 @@ fn at_most<T>(name: &'static str, most: usize, items: impl IntoIterator<Item = T
     if items.len() > most { refuse() } else { Ok(items) }
 }
 
-/// Refuses the first point that is not finite or is too far out, by its number.
+/// Rejects the first point that is not finite or is out of range, naming its index.
 fn check_points(name: &'static str, points: &[Vec3]) -> Result<()> {
     let most = *limits::SIZE.end();
     let Some(bad) = points.iter().position(|point| !point.abs().cmple(Vec3::splat(most)).all()) else { return Ok(()) };
@@ -260,7 +260,7 @@ fn check_points(name: &'static str, points: &[Vec3]) -> Result<()> {
     Err(crate::Error::invalid(name, value, format!("finite, with no component over {most:?}")))
 }
 
-/// The low and high corners of the box around some points.
+/// The low and high corners of the AABB of some points.
 fn box_around(points: impl IntoIterator<Item = Vec3>) -> (Vec3, Vec3) {
     points.into_iter().fold((Vec3::MAX, Vec3::MIN), |(low, high), point| (low.min(point), high.max(point)))
 }

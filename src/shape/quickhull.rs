@@ -1,22 +1,22 @@
-//! A convex hull that is grown by its furthest point, so that it can stop at a limit with the points that matter most.
+//! Quickhull, always adding the furthest point first, so that it can stop at a vertex limit with the best points.
 
 use crate::{Error, Result, limits};
 use glam::{DVec3, Vec3};
 
-/// A point must lie this share of the cloud's distance from the origin outside a face: a few roundings of an `f32`.
+/// The tolerance as a fraction of the cloud's distance from the origin: a few rounding errors of an `f32`.
 const ROUNDING: f64 = 1e-6;
 
 /// A triangle of the hull, anticlockwise from outside.
 pub struct Facet {
     pub corners: [usize; 3],
     pub normal: DVec3,
-    /// The point that lies furthest outside it, and how far.
+    /// The index and distance of the point that lies furthest outside this facet.
     furthest: (usize, f64),
 }
 
 pub struct Cloud<'a> {
     points: &'a [Vec3],
-    /// Lengths under this are rounding.
+    /// Lengths under this, m, are rounding error.
     pub tolerance: f64,
 }
 
@@ -30,7 +30,7 @@ impl<'a> Cloud<'a> {
         self.points[point].as_dvec3()
     }
 
-    /// The point with the highest score, and that score. A tie goes to the one further from `from`, which is a corner.
+    /// The index and score of the best point. A tie goes to the point further from `from`, which is a true hull vertex.
     fn best(&self, from: DVec3, score: impl Fn(DVec3) -> f64) -> (usize, f64) {
         let scores = self.points.iter().map(|point| point.as_dvec3()).map(|p| (score(p), p.distance_squared(from)));
         let mut best = (0, (f64::MIN, 0.0));
@@ -61,12 +61,12 @@ impl<'a> Cloud<'a> {
         Ok(if normal.dot(self.at(d) - start) < 0.0 { [a, b, c, d] } else { [a, c, b, d] })
     }
 
-    /// The hull of at most this many of the points, each of which is a corner.
+    /// The hull of at most `max` of the points, with no vertex inside an edge or face.
     pub fn hull(&self, most: usize) -> Result<Vec<Facet>> {
         let facets = self.grow(most)?;
         let mut kept = corners_of(&facets);
         let count = kept.len();
-        // Where points share an edge or a face, rounding decides which is furthest, and it may be one in the middle.
+        // Among collinear or coplanar points, rounding decides which is furthest, and may pick one in the middle.
         for place in (0..count).rev() {
             let point = kept.remove(place);
             if self.stands_out(point, &kept, &facets) {
@@ -83,12 +83,12 @@ impl<'a> Cloud<'a> {
         Ok(facets)
     }
 
-    /// Whether a corner of these facets lies outside the hull of some other points.
+    /// Whether a vertex of `facets` lies outside the hull of `others`.
     fn stands_out(&self, point: usize, others: &[usize], facets: &[Facet]) -> bool {
         let leads = |way: DVec3, other: usize| way.dot(self.at(point) - self.at(other)) > self.tolerance;
         let around = facets.iter().filter(|facet| facet.corners.contains(&point));
         let outwards = around.map(|facet| facet.normal).sum::<DVec3>().normalize_or_zero();
-        // The first test is cheap, and settles nearly every true corner.
+        // The first test is cheap, and accepts nearly every true vertex.
         others.iter().all(|&other| leads(outwards, other))
             || self.hull_of(others).map_or(true, |hull| hull.iter().any(|facet| leads(facet.normal, facet.corners[0])))
     }
@@ -99,7 +99,7 @@ impl<'a> Cloud<'a> {
         for _ in 4..most {
             let furthest = facets.iter().map(|facet| facet.furthest).max_by(|a, b| a.1.total_cmp(&b.1));
             let Some((apex, _)) = furthest.filter(|&(_, height)| height > self.tolerance) else { break };
-            // Far above the rounding of `f64`, and far below that of the points, so the rim is always one loop.
+            // The threshold is far above `f64` rounding and far below the points', so the horizon is always one loop.
             let sees = |facet: &mut Facet| {
                 facet.normal.dot(self.at(apex) - self.at(facet.corners[0])) > ROUNDING * self.tolerance
             };
@@ -111,7 +111,7 @@ impl<'a> Cloud<'a> {
     }
 }
 
-/// In rising order.
+/// The indices of the points that the facets use, in ascending order.
 pub fn corners_of(facets: &[Facet]) -> Vec<usize> {
     let mut corners: Vec<_> = facets.iter().flat_map(|facet| facet.corners).collect();
     corners.sort_unstable();

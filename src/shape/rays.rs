@@ -1,19 +1,19 @@
-//! A ray against one convex shape or triangle, in its frame. `shaders/query/solids.wgsl` and `rays_surfaces.wgsl` are
-//! its twins.
+//! A ray against one convex shape or triangle, in the shape's frame. The GPU versions are `shaders/query/solids.wgsl`
+//! and `shaders/query/surfaces.wgsl`.
 
 use crate::Shape;
 use crate::constants::TINY;
 use glam::{Mat3A, Vec3, Vec3A, Vec3Swizzles};
 
-/// Past the end of every ray, m.
+/// A finite stand-in for infinity, m: beyond the end of every ray.
 pub const ENDLESS: f32 = 1e30;
-/// The distance of a ray's hit on a solid that it starts in, so that this comes before all others.
+/// The hit distance, m, of a ray that starts inside a solid. It is negative so that it sorts before all other hits.
 pub const INSIDE: f32 = -1.0;
-/// A triangle is widened by this share of its corners' distance from the ray's origin: about four roundings. So no ray
-/// slips between two triangles, however a compiler orders or fuses the sums.
+/// A triangle is widened by this fraction of its corners' distance from the ray's origin: about four rounding errors.
+/// So no ray slips between two triangles, however a compiler orders or fuses the sums.
 pub const SEAM: f32 = 4e-7;
 
-/// The stretch of a line that lies in a solid, and the solid's normal, of any length, where that starts.
+/// The interval of a line that lies inside a solid, and the solid's normal (not normalized) where the line enters.
 #[derive(Clone, Copy)]
 pub struct Span {
     pub enter: f32,
@@ -36,7 +36,7 @@ impl Span {
         Self { leave: self.leave.min(other.leave), ..if other.enter > self.enter { other } else { self } }
     }
 
-    /// For parts of one convex solid.
+    /// The union of two spans, which must be parts of one convex solid.
     fn or(self, other: Self) -> Self {
         let [a, b] = [self, other].map(|span| if span.enter <= span.leave { span } else { Self::NONE });
         Self { leave: a.leave.max(b.leave), ..if b.enter < a.enter { b } else { a } }
@@ -44,7 +44,7 @@ impl Span {
 }
 
 impl Line {
-    /// Empty for a shape that is not convex.
+    /// The span of this line inside a shape. Empty for a shape that is not convex.
     pub fn through(self, shape: &Shape) -> Span {
         match *shape {
             Shape::Sphere { radius } => self.ball(0.0, radius),
@@ -88,9 +88,9 @@ impl Line {
         round(self.origin.with_y(0.0), self.direction.with_y(0.0), radius)
     }
 
-    /// The endless cone below the tip. It may also give a span above the tip.
+    /// The span in the infinite cone below the tip. It may also return a span above the tip.
     fn cone(self, radius: f32, half_height: f32) -> Span {
-        // From the point nearest to the middle, or a far origin's square would drown the cone's.
+        // Start from the point closest to the centre, or the square of a far origin would swamp the cone's size.
         let (direction, shift) = (self.direction, -self.origin.dot(self.direction));
         let from = self.origin + direction * shift - Vec3::Y * half_height;
         let slope = 0.5 * radius / half_height;
@@ -116,7 +116,7 @@ impl Line {
     }
 }
 
-/// Measured from the nearest point to the centre, which stays exact for a far origin.
+/// The span in a sphere or tube. It is measured from the closest point to the centre, to stay precise for a far origin.
 fn round(origin: Vec3, direction: Vec3, radius: f32) -> Span {
     let speed = direction.length_squared();
     if speed < TINY {
@@ -132,7 +132,7 @@ fn round(origin: Vec3, direction: Vec3, radius: f32) -> Span {
     Span { enter: middle - half, leave: middle + half, normal: nearest - direction * half }
 }
 
-/// A frame in which a line is the Z axis.
+/// A frame in which a line is the Z axis, for ray-triangle tests.
 pub struct Sight {
     origin: Vec3A,
     axes: Mat3A,
@@ -148,7 +148,7 @@ impl Sight {
         }
     }
 
-    /// How far along the line it meets a triangle, from either side.
+    /// The distance along the line at which it hits a triangle, from either side.
     pub fn meets(&self, corners: [Vec3; 3]) -> Option<f32> {
         let [a, b, c] = corners.map(|corner| self.axes * (Vec3A::from(corner) - self.origin));
         let (low, high) = (a.min(b).min(c), a.max(b).max(c));
@@ -156,7 +156,7 @@ impl Sight {
         if low.xy().max(-high.xy()).max_element() > seam {
             return None;
         }
-        // Each corner's weight is the area that the opposite edge spans with the line.
+        // Each corner's barycentric weight is the area that the opposite edge spans with the line.
         let (x, y) = (Vec3A::new(a.x, b.x, c.x), Vec3A::new(a.y, b.y, c.y));
         let (run, rise) = (x.zxy() - x.yzx(), y.zxy() - y.yzx());
         let areas = x.yzx() * rise - y.yzx() * run;

@@ -1,4 +1,4 @@
-//! A quadtree over a heightfield's cells, so that a query passes over whole blocks that lie below or beside it.
+//! A min-max quadtree over a heightfield's cells, so that a query skips whole blocks that lie below or beside it.
 //!
 //! A block of level `n` is `2^n` cells wide.
 
@@ -6,13 +6,13 @@ use super::heightfield::Grid;
 use crate::geometry::bvh::{Boxes, Probe, nearest_first};
 use glam::{IVec2, Vec2, Vec4};
 
-/// Smaller blocks are read from the heights. The tree then takes a sixth of the heights' memory.
+/// The first stored level. Smaller blocks are read from the heights, so the tree takes a sixth of the heights' memory.
 const FIRST_LEVEL: u32 = 2;
 const QUARTERS: [IVec2; 4] = [IVec2::ZERO, IVec2::X, IVec2::Y, IVec2::ONE];
-/// The range of a block that lies outside the grid.
+/// The height range of a block that lies outside the grid: empty.
 const NO_RANGE: [f32; 2] = [f32::MAX, f32::MIN];
 
-/// For each level from the first, each block's least and greatest height, by rows.
+/// Each block's minimum and maximum height, in row-major order, for each level from `FIRST_LEVEL` up.
 #[derive(Default, PartialEq)]
 pub(super) struct Relief(Vec<Vec<[f32; 2]>>);
 
@@ -30,7 +30,6 @@ impl Grid {
         ((self.cells - 1) >> level) + 1
     }
 
-    /// Fills in the relief.
     pub(super) fn survey(&mut self) {
         for level in FIRST_LEVEL..self.top_level() {
             let count = self.blocks(level);
@@ -59,7 +58,7 @@ impl Grid {
         }
     }
 
-    /// Calls `found` with each cell whose box is within a finite limit, which it may lower.
+    /// Calls `found` with each cell whose box is within `limit` (finite). It may lower the limit.
     pub(super) fn probe(&self, probe: &impl Probe, limit: &mut f32, found: &mut impl FnMut(IVec2, &mut f32)) {
         self.descend(self.top_level(), IVec2::ZERO, probe, limit, found);
     }

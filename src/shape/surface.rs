@@ -1,7 +1,7 @@
-//! What heightfields and meshes have in common. `shaders/narrow_phase/shapes/surface.wgsl` is its twin.
+//! A *surface* is a heightfield or a mesh. The GPU version is `shaders/narrow_phase/shapes/surface.wgsl`.
 //!
-//! Points are measured from the surface's middle. A triangle is named by its *part*, and a search finds parts in
-//! rising order.
+//! Points are relative to the centre of the surface's AABB. A triangle's internal index is its *part*, and a search
+//! finds parts in ascending order.
 
 use super::kind::HOLE;
 use super::{Heightfield, Shape, TriangleMesh};
@@ -16,12 +16,12 @@ pub(crate) enum Surface<'a> {
     Mesh(&'a TriangleMesh),
 }
 
-/// A material for each triangle.
+/// Per-triangle materials and holes.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Paint {
     pub palette: Vec<Material>,
-    /// By users' numbers of triangles: zero for the collider's own material, one more than a place in the palette, or
-    /// `HOLE`. Empty where all are zero.
+    /// One mark per triangle, in the user's order: zero for the collider's material, a palette index plus one, or
+    /// `HOLE`. Empty if all are zero.
     pub marks: Vec<u8>,
 }
 
@@ -34,7 +34,7 @@ impl Paint {
         self.palette.get((self.mark(triangle) as usize).checked_sub(1)?)
     }
 
-    /// Whether a shape could have got it.
+    /// Checks that these materials and holes are valid for a shape.
     pub fn check(&self, shape: &Shape) -> Result<()> {
         let (triangles, has_holes) = match shape {
             Shape::Heightfield(field) => (field.triangle_count(), true),
@@ -48,7 +48,7 @@ impl Paint {
         Err(Error::invalid("a surface's choice of materials", "out of range", "one of at most 254 for each triangle"))
     }
 
-    /// Holes stay.
+    /// A copy with new materials and the same holes.
     pub fn with(&self, triangles: usize, palette: &[Material], choices: &[u8]) -> Result<Self> {
         if palette.len() >= HOLE as usize {
             return Err(Error::invalid("the number of materials", palette.len(), format!("at most {}", HOLE - 1)));
@@ -82,7 +82,7 @@ impl<'a> Surface<'a> {
         }
     }
 
-    /// Calls `found` with each part whose box overlaps this one.
+    /// Calls `found` with each part whose AABB overlaps the box from `low` to `high`.
     pub fn search(self, low: Vec3, high: Vec3, found: &mut impl FnMut(u32)) {
         match self {
             Self::Heightfield(field) => field.search(low, high, found),
@@ -90,7 +90,7 @@ impl<'a> Surface<'a> {
         }
     }
 
-    /// Calls `found` with each part whose box may be within a finite limit, which it may lower.
+    /// Calls `found` with each part whose AABB may be within `limit` (finite). It may lower the limit.
     pub fn probe(self, probe: &impl Probe, limit: &mut f32, found: &mut impl FnMut(u32, &mut f32)) {
         match self {
             Self::Heightfield(field) => field.probe(probe, limit, found),
@@ -98,7 +98,7 @@ impl<'a> Surface<'a> {
         }
     }
 
-    /// A heightfield's are anticlockwise from above.
+    /// A triangle's corners. A heightfield's are anticlockwise from above.
     #[inline]
     pub fn corners(self, part: u32) -> [Vec3; 3] {
         match self {
@@ -110,7 +110,7 @@ impl<'a> Surface<'a> {
         }
     }
 
-    /// The far corner of the triangle across the edge that starts at this corner, if there is exactly one.
+    /// The far corner of the neighbour across the edge that starts at corner `edge`, if there is exactly one neighbour.
     pub fn beyond(self, part: u32, edge: usize) -> Option<Vec3> {
         match self {
             Self::Heightfield(field) => field.beyond(part, edge),
@@ -118,7 +118,7 @@ impl<'a> Surface<'a> {
         }
     }
 
-    /// The number by which users know a part.
+    /// The user's triangle index for a part.
     pub fn triangle(self, part: u32) -> u32 {
         match self {
             Self::Heightfield(_) => part,

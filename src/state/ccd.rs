@@ -3,16 +3,16 @@
 use crate::wgsl::constants;
 
 constants! {
-    /// A fast collider is halted where this share of it, about its middle, would sink into a static one.
+    /// A fast collider is stopped if its core, the shape scaled by this factor about its centre, would hit an obstacle.
+    /// The whole shape would stop at every surface that it slides on.
     CCD_CORE: f32 = 0.5;
-    /// The share that counts if that much is sunk already.
+    /// The core's scale factor if the usual core already overlaps, so that the centre still cannot pass through.
     CCD_MIN_CORE: f32 = 0.05;
-    /// Rounds of conservative advancement for that core.
+    /// The most iterations of conservative advancement for the core. Running out only stops the body early.
     CCD_ITERATIONS: u32 = 8;
-    /// A body that turns more than this in a step, rad, whirls.
+    /// Above this rotation per step, rad, a collider's path is too curved to sweep as one straight line.
     FAST_TURN: f32 = 0.8;
-    /// A body that can make less than this share of its travel has a contact that failed to stop it. It keeps only
-    /// this share of its velocity, which would otherwise build up for good.
+    /// A body that can make less than this fraction of its motion has a contact that failed to stop it.
     STUCK: f32 = 0.01;
     STUCK_LOSS: f32 = 0.5;
 }

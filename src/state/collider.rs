@@ -6,53 +6,53 @@ use crate::wgsl::{constants, record};
 use glam::{Quat, Vec3};
 
 constants! {
-    /// The flags of a collider, and of a manifold that has such a collider: it is a sensor, it asks for contact events.
+    /// Collider flags, which its manifolds inherit: the collider is a sensor; the collider asks for contact events.
     SENSOR: u32 = 1;
     REPORTS_CONTACTS: u32 = 2;
-    /// What a revision grows by when its slot gets another collider. A lesser change voids loads, but ends no event.
+    /// Added to a revision when the slot gets a new collider. Smaller changes drop warm starts, but end no contact.
     REPLACEMENT: u32 = 1 << 14;
 }
 
 record! {
-    /// A shape on a body: a core, and for a sphere or a capsule a radius around it.
+    /// A shape on a body: a core shape, plus a radius around it for a sphere or a capsule.
     Collider {
-        /// The shape's middle, in the body's frame.
+        /// The shape's centre, in the body's frame.
         position: Vec3,
         body: u32,
         rotation: Quat,
-        /// The half extents of the core's box.
+        /// The half extents of the core's local AABB.
         half: Vec3,
         radius: f32,
         /// The body's centre of mass, repeated here to save kernels a binding.
         center: Vec3,
-        /// How far the surface moves outwards when the body turns one radian.
+        /// How far the surface can move outwards per radian of the body's rotation, m.
         swing: f32,
         friction: f32,
         restitution: f32,
-        /// The friction's rule, and `RULE_BITS` above it the restitution's.
+        /// The combine rules: friction's in the low `RULE_BITS` bits, and restitution's above them.
         rules: u32,
         flags: u32,
         shape: u32,
         /// The body's kind.
         kind: u32,
-        /// The bounding radius. It is worked out once, on the host, since it decides which side of a pair is which.
+        /// The bounding radius, m. It is computed once, on the host, since it decides which side of a pair is which.
         size: f32,
-        /// Grows with each change that voids this slot's manifolds.
+        /// Increases with each change that invalidates this slot's manifolds.
         revision: u32,
-        /// How fast its surface slides, in the body's frame.
+        /// The surface (conveyor) velocity, m/s, in the body's frame.
         surface: Vec3,
-        /// The least impulse that makes an event. It may be negative, for zero.
+        /// The minimum impulse that makes an event, N·s. A negative value acts as zero.
         threshold: f32,
         layers: u32,
         mask: u32,
-        /// Where its shape starts in the buffer of geometry.
+        /// The shape's offset in the `geometry` buffer.
         data: u32,
-        /// The radius of the largest ball about its middle that it holds.
+        /// The radius of the inscribed sphere about the shape's centre, m.
         inner: f32,
         rolling_resistance: f32,
-        /// The radius on which it rolls, or zero.
+        /// The radius on which the shape rolls, m, or zero if it does not roll.
         rolling_radius: f32,
-        /// How many slots its user's collider has.
+        /// The number of slots that the user's collider takes: one per piece of a compound.
         pieces: u32,
         spare: u32,
     }
@@ -63,11 +63,11 @@ impl Collider {
         MARGIN * (self.size * (1.0 / FULL_SIZE)).min(1.0)
     }
 
-    /// Its box over one step. Two boxes overlap when their colliders may come close enough to hold a manifold.
+    /// The swept AABB over one step. Two overlap whenever their colliders may come close enough to have a manifold.
     pub fn swept_bounds(&self, slot: u32, pose: &Pose, velocity: &Velocity, time_step: f32) -> Bounds {
         let axes = glam::Mat3A::from_quat(pose.rotation * self.rotation);
         let middle = pose.position + pose.rotation * self.position;
-        // No point swings further than across the circle that it moves on.
+        // Rotation moves no point further than the diameter of its circle.
         let swing = self.swing * (velocity.angular.length() * time_step).min(2.0);
         let extent = axes.abs() * self.half + (self.radius + 0.5 * HYSTERESIS * self.margin() + swing);
         let travel = velocity.linear * time_step;
@@ -75,7 +75,8 @@ impl Collider {
         Bounds { low, collider: slot, high, next: 0 }
     }
 
-    /// The friction, the restitution, their rules and the rolling resistance: a triangle's `own`, or else the collider's.
+    /// Friction, restitution, combine rules and rolling resistance: a triangle's `own` material, or else the
+    /// collider's.
     #[inline(always)]
     pub fn grips(&self, own: Option<&Material>) -> (f32, f32, u32, f32) {
         own.map_or((self.friction, self.restitution, self.rules, self.rolling_resistance), |own| {
@@ -83,7 +84,7 @@ impl Collider {
         })
     }
 
-    /// Whether it is the collider that had this revision, however it has changed.
+    /// Whether this is the same collider that had `revision`: possibly edited, but not replaced.
     pub fn is_still(&self, revision: u32) -> bool {
         (self.revision ^ revision) < REPLACEMENT
     }

@@ -1,32 +1,32 @@
-//! Events as a step writes them.
+//! Raw events, as a step writes them.
 
 use crate::wgsl::{constants, record};
 use bytemuck::Zeroable;
 use glam::Vec3;
 
 constants! {
-    /// On each of a pair's manifolds: its beginning has been logged, and its end has not.
+    /// Manifold flag, set on all of a pair's manifolds: the begin event has been written, and the end event has not.
     BEGIN_REPORTED: u32 = 4;
-    /// A notice's flag: the pair had begun already, and this is its impulse in another step.
+    /// Event flag: the contact had already begun, and this event carries its impulse in a later step.
     STILL_TOUCHING: u32 = 8;
-    /// A notice's flag: a joint broke. The notice holds its force and slot, and then its torque and tenant.
+    /// Event flag: a joint broke. See `RawBreak`.
     JOINT_BROKE: u32 = 16;
-    /// A notice's flag: a body was disabled. The notice holds its slot as `a`, and one of these causes as `b`.
+    /// Event flag: a body was disabled. `a` is its slot, and `b` the cause.
     BODY_FAILED: u32 = 32;
 }
 
 record! {
-    /// A step's word that a pair of colliders began or ceased to touch.
+    /// A contact begin or end, a joint break, or a fault.
     RawEvent {
         point: Vec3,
         a: u32,
-        /// Zero where a collider is gone, and the point with it.
+        /// Zero if either collider is gone, in which case `point` is meaningless.
         normal: Vec3,
         b: u32,
         impulse: f32,
-        /// `BEGIN_REPORTED` unless it is an end, `STILL_TOUCHING`, and `SENSOR`. Or else `JOINT_BROKE` or `BODY_FAILED`.
+        /// For a contact: `BEGIN_REPORTED` (clear for an end), `STILL_TOUCHING`, `SENSOR`. Otherwise the event's kind.
         flags: u32,
-        /// The impulse that the pair's pieces need together.
+        /// The total impulse, N·s, that the pair's pieces need to make an event.
         threshold: f32,
         spare: u32,
     }
@@ -55,17 +55,17 @@ impl RawEvent {
         Self { a: body, b: cause, flags: BODY_FAILED, ..Self::zeroed() }
     }
 
-    /// The body's slot, and the cause.
+    /// The disabled body's slot and the cause, if this is a fault.
     pub fn as_fault(&self) -> Option<(u32, u32)> {
         (self.flags == BODY_FAILED).then_some((self.a, self.b))
     }
 }
 
-/// The notices of one step, in any order.
+/// The raw events of one step, in any order.
 #[derive(Debug, Clone, Default)]
 pub struct StepEvents {
     pub step: u64,
-    /// The model's, as that step saw it.
+    /// The model's epoch during that step.
     pub epoch: u64,
     pub raw_events: Vec<RawEvent>,
 }

@@ -1,51 +1,54 @@
-//! The thresholds of sleep, and the record of its test by position.
+//! The sleep thresholds, and the record of the position-based sleep test.
 
 use super::KEEP_TURN;
 use crate::wgsl::{constants, record};
 use glam::{Quat, Vec3};
 
 constants! {
-    /// The bit of `Velocity::rest` that says that the rest of it is an island.
+    /// Set in `Velocity::rest` for a sleeping body. The other bits then name its island.
     ASLEEP: u32 = 1 << 31;
-    /// A body is calm while no point of it is faster than this, m/s. For a body under `FULL_SIZE` it shrinks with the
-    /// root of the size, as the speed of toppling does.
+    /// A body is *at rest* while no point of it is faster than this, m/s. For a body under `FULL_SIZE` the limit scales
+    /// with the square root of its size, as the speed of toppling does.
     SLEEP_SPEED: f32 = 0.05;
-    /// It is slow while its centre is slower than this, m/s, which goes with the root of any size.
+    /// A body is *slow* while its centre is under this speed, m/s, times the square root of its relative size. A faster
+    /// body's sleep timer is reset.
     SLOW_SPEED: f32 = 0.5;
-    /// It is drowsy once it has been slow for this long, s.
+    /// A body is *settling* once it has been slow for this long, s, so that a brief pause adds no rolling friction.
     SLOW_TIME: f32 = 1.5;
-    /// Time does not count while it gathers more speed than this, m/s²: a ball on a slope of 0.05 degrees does.
+    /// The timer pauses while a body accelerates by more than this, m/s², as a ball on a slope of 0.05 degrees does.
     MIN_ACCELERATION: f32 = 0.005;
-    /// One that is not calm yet, has several constraints and loses more speed than this, m/s², is drowsy at once. It may be
-    /// swinging in a hollow, where it is never slow for long. The drowsy resistance could not hold it on such a slope.
+    /// A body that is not at rest, has several constraints and decelerates by more than this, m/s², is settling at
+    /// once. It may be swinging in a hollow, never slow for long, on a slope too steep for `SLOW_ROLLING_FRICTION` to
+    /// hold it.
     SWING_DECELERATION: f32 = 0.15;
-    /// A calm body gets there this many times as fast.
+    /// The timer runs this many times as fast towards `SLOW_TIME` for a body at rest, so that stacks sleep soon.
     SLEEP_TIMER_BOOST: f32 = 10.0;
-    /// The least rolling resistance of a drowsy body. Without it, one ball that creeps keeps a whole pile awake.
+    /// The minimum rolling friction coefficient of a settling body. Without it, one creeping ball keeps a pile awake.
     SLOW_ROLLING_FRICTION: f32 = 0.02;
-    /// Its arm grows by this many steps' travel. A contact lags its bodies by half a step, which drives a rocking one on.
+    /// That friction's lever arm grows by this many steps of travel, since a contact lags its bodies by half a step,
+    /// which feeds a rocking motion.
     SLOW_ARM_STEPS: f32 = 2.0;
-    /// An island falls asleep once all its bodies have been drowsy and calm for this long, s.
+    /// An island sleeps once all its bodies have been settling and at rest for this long, s, to outlast a brief pause.
     TIME_TO_SLEEP: f32 = 0.4;
-    /// A drowsy body that stays this long, s, on one spot counts as calm too.
-    /// Each rebuild of a manifold is a small kick, and some bodies rock on those for good.
+    /// A settling body that stays in one spot for this long, s, also counts as at rest. Each rebuild of a manifold
+    /// gives a small jolt, which keeps some bodies rocking for ever.
     STAY_TIME: f32 = 1.5;
-    /// It has left the spot once it has gone as far as it would in this time at its slow speed, s: 2 cm for a 1 m cube.
+    /// A body leaves its spot by moving as far as its slow speed takes it in this time, s: 2 cm for a 1 m cube.
     STAY_TRAVEL_TIME: f32 = 0.04;
-    /// Or once it has turned this far, rad. Such rocking goes as far as a manifold is kept, to either side.
+    /// A body also leaves its spot by rotating this far, rad. Such rocking reaches `KEEP_TURN` to either side.
     STAY_TURN: f32 = 2.0 * KEEP_TURN;
-    /// It may stray up to this many times as far if it stays as many times as long, since a small body under a load rocks
-    /// further. A jointed one may not, or a lamp would stop in mid-swing.
+    /// A body may stray up to this many times as far if it stays as many times as long, since a small body under load
+    /// rocks further. A jointed body may not, or a hanging lamp would stop in mid-swing.
     STAY_LEEWAY: f32 = 4.0;
-    /// Islands are found once in this many steps, since on the CPU one thread does it.
+    /// Islands are built once in this many steps, since the CPU does it on a single thread.
     SLEEP_INTERVAL: u32 = 4;
 }
 
 record! {
-    /// Where a drowsy body has stayed.
+    /// The pose near which a settling body has stayed.
     SleepTest {
         position: Vec3,
-        /// For how long, s.
+        /// How long it has stayed, s.
         time: f32,
         rotation: Quat,
     }

@@ -1,4 +1,4 @@
-// Two boxes: the separating axis test, then one box's face clipped against the other's.
+// Box against box: the separating axis test (SAT), then the incident face clipped against the reference face.
 
 fn box_box(a: Placed, b: Placed, reach: Reach) -> bool {
     let tie = TIE_TOLERANCE * reach.margin;
@@ -48,9 +48,9 @@ fn box_box(a: Placed, b: Placed, reach: Reach) -> bool {
     return true;
 }
 
-// Clips the face of `other` that looks at `base` against the face of `base` that looks back, seen along the normal.
+// Clips the incident face of `other` against the reference face of `base`, projected along the normal.
 //
-// The normal points away from `base` and is in its frame, as is all the work, but measured from the centre of `other`.
+// The normal points away from `base`. All vectors use the axes of `base`, with the origin at the centre of `other`.
 fn clip_faces(base: Placed, other: Placed, normal: vec3f, reach: Reach) {
     let into_base = transpose(base.axes);
     let turn = into_base * other.axes;
@@ -71,7 +71,7 @@ fn clip_faces(base: Placed, other: Placed, normal: vec3f, reach: Reach) {
     let u = turn * (other.half * unit_axis((incident + 1u) % 3u));
     let v = turn * (other.half * unit_axis((incident + 2u) % 3u));
     let plane = side_of(normal[face]) * base.half[face] - offset[face];
-    // Each corner becomes its shadow on the base's face, with its gap.
+    // Project each corner onto the reference face, and keep its gap in `w`.
     for (var i = 0u; i < 4u; i++) {
         let corner = middle + select(-u, u, i % 3u == 0u) + select(-v, v, i < 2u);
         let gap = (corner[face] - plane) / normal[face];
@@ -87,7 +87,7 @@ fn clip_faces(base: Placed, other: Placed, normal: vec3f, reach: Reach) {
         clip_polygon(axis, select(-1.0, 1.0, upper), select(low, high, upper)[axis], TIE_TOLERANCE * reach.margin);
     }
     if touch.count == 0u && reach.fast {
-        // The faces will meet corner first, later in this step.
+        // The faces do not overlap yet, but will meet corner first later in this step.
         add_point(clamp(shadow, low, high), touch.separation);
     }
     for (var i = 0u; i < touch.count; i++) {
@@ -96,7 +96,7 @@ fn clip_faces(base: Placed, other: Placed, normal: vec3f, reach: Reach) {
     }
 }
 
-// Cuts off the points that lie beyond `edge` on one side of an axis. A corner within `tie` of it stays.
+// Sutherland-Hodgman: cuts off what lies beyond `edge` on one side of an axis. A corner within `tie` of it stays.
 fn clip_polygon(axis: u32, side: f32, edge: f32, tie: f32) {
     let count = touch.count;
     if count == 0u {
@@ -109,7 +109,7 @@ fn clip_polygon(axis: u32, side: f32, edge: f32, tie: f32) {
         let corner = old[i];
         let before = side * (last[axis] - edge);
         let after = side * (corner[axis] - edge);
-        // Rounding can bend a polygon enough to give it a ninth corner, which then lies on another.
+        // Rounding can bend the polygon enough to give it a ninth corner. That duplicates another, and is dropped.
         if (before <= tie) != (after <= tie) && touch.count < MAX_POINTS {
             let crossing = mix(last, corner, saturate(before / (before - after)));
             add_point(crossing.xyz, crossing.w);

@@ -1,21 +1,21 @@
-// From the axis that parts two convex shapes to their contact points, or to the finding that they need none.
-// `src/cpu/narrow_phase/shapes/convex.rs` is its twin, and gives the reasons.
+// Turns the separating axis of two convex shapes into contact points, or finds that the pair needs none. See the CPU
+// version, `src/cpu/narrow_phase/shapes/convex.rs`, for the reasons.
 
 fn graze_of(a: Placed, b: Placed, reach: Reach) -> f32 {
     return GRAZE * min(reach.margin, min(a.inner, b.inner));
 }
 
-// What `refine` leaves for `clip`. The two together are `complete` on the CPU.
+// What `refine` passes to `clip`. Together they are the CPU's `complete`.
 struct Refined {
-    // The nearest point of the core of `b`, and the separation there.
+    // The witness point on the core of `b`, and the separation there.
     on_b: vec3f,
     overlap: f32,
-    // The least and the most gap that the deepest point may have.
+    // The minimum and maximum plausible gap of the deepest point.
     allowed: vec2f,
     needs_witness: bool,
 }
 
-// Corrects the normal that `separate` found. `rim` counts only if `a` is a triangle.
+// Corrects the normal that `separate` found. `tri` is used only if `a` is a triangle.
 fn refine(a: Placed, b: Placed, rim: Rim, reach: Reach, refined: ptr<function, Refined>) -> bool {
     let tie = TIE_TOLERANCE * reach.margin;
     let witness = touch_points[0].xyz;
@@ -65,13 +65,13 @@ fn refine(a: Placed, b: Placed, rim: Rim, reach: Reach, refined: ptr<function, R
     return !touch.on_face || dot(touch.normal, rim.up) >= -LEAN;
 }
 
-// Gives the touch its points.
+// Finds the contact points by clipping. Returns whether the contact is valid.
 fn clip(a: Placed, b: Placed, reach: Reach, refined: Refined) -> bool {
     var landed = b;
     landed.position += select(vec3f(), reach.travel * landing_time(touch.normal, touch.separation, reach), touch.on_face);
     find_features(a, landed, touch.normal, reach);
     overlay(select(a.half.x + b.half.x + (a.radius + b.radius), 0.0, touch.on_face), reach.margin);
-    // `judge` has seen these points, but another kernel may round them otherwise. They are then treated as any others.
+    // `classify` accepted these points, but this kernel may round them differently. If so, they take the general path.
     if touch.on_face && touch.count > 0u && deepest_gap() >= -reach.margin {
         return true;
     }
@@ -92,7 +92,8 @@ fn clip(a: Placed, b: Placed, reach: Reach, refined: Refined) -> bool {
     return is_sound;
 }
 
-// Takes an axis that the features give exactly, if it is as good.
+// Snaps the normal to the first exact feature axis that is as good. The five candidates are the face of `a` (0) and of
+// `b` (1), the normal of two lines (2), and the line or edge of `a` (3) and of `b` (4). Only 3 and 4 can have a hinge.
 fn polish(a: Placed, b: Placed, margin: f32) {
     let across = cross(feature_line(0u), feature_line(1u));
     var axes = array(
@@ -107,7 +108,7 @@ fn polish(a: Placed, b: Placed, margin: f32) {
         hinges[3] = hinge_of(0u, a, touch.normal);
         hinges[4] = hinge_of(1u, b, touch.normal);
     }
-    // With a return from the loop, Mesa 22's software OpenGL keeps a later round's axis.
+    // A flag, not a return: with a return from this loop, Mesa 22's software OpenGL keeps a later iteration's axis.
     var is_done = false;
     for (var i = 0u; i < 5u && !is_done; i++) {
         let rolls = any(hinges[i] != vec3f());
@@ -131,7 +132,7 @@ fn turned_about(normal: vec3f, hinge: vec3f, angle: f32) -> vec3f {
     return normal + (aside + cross(hinge, aside) * (0.5 * angle)) * angle;
 }
 
-// Turns a normal about a hinge to where the gap is widest.
+// Rotates a normal about a hinge to maximize the gap.
 fn roll(a: Placed, b: Placed, normal: vec3f, hinge: vec3f) -> vec3f {
     var slopes = vec2f();
     for (var i = 0u; i < 2u; i++) {
@@ -145,7 +146,7 @@ fn roll(a: Placed, b: Placed, normal: vec3f, hinge: vec3f) -> vec3f {
     return normal;
 }
 
-// Whether `b`, which is this far apart along a face's normal, stays on its side of that face to within a graze.
+// Whether `b`, at separation `apart` along a face's normal, stays outside that face to within a graze.
 fn grazes(face: vec3f, apart: f32, reach: Reach, graze: f32) -> bool {
     return !bears(reach, touch.normal) && dot(face, touch.normal) < ALIGNED && apart + min(dot(reach.travel, face), 0.0) > -graze;
 }

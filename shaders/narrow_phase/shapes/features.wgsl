@@ -1,11 +1,11 @@
-// The face, line or point that a shape turns towards another, and where two of those lie over each other.
-// `src/cpu/narrow_phase/shapes/features.rs` is its twin, and gives the reasons.
+// Support features (the face, line or point that a shape presents to another), and clipping one against the other. See
+// the CPU version, `src/cpu/narrow_phase/shapes/features.rs`, for the reasons.
 
-// The features of `a` and of `b`: their corners on the surface, how many there are, and the outward normal.
+// The features of `a` and `b`: their corners, corner counts and outward normals.
 var<private> feature_corners: array<vec3f, 2u * FACE_CORNERS>;
 var<private> feature_counts: array<u32, 2>;
 var<private> feature_normals: array<vec3f, 2>;
-// How far the shapes may reach beyond those corners now.
+// How far the shapes may now protrude beyond those corners, m.
 var<private> feature_lag: f32;
 
 fn feature_corner(side: u32, corner: u32) -> vec3f {
@@ -16,7 +16,7 @@ fn is_face(side: u32) -> bool {
     return feature_counts[side] > 2u;
 }
 
-// What a normal can turn about and stay a feature's: a roller's axis, or a face's edge. Zero if there is none.
+// The axis about which a normal can rotate and stay on a feature: a roller's axis, a face's edge, or zero.
 fn hinge_of(side: u32, shape: Placed, normal: vec3f) -> vec3f {
     if is_roller(shape.shape) {
         return shape.axes[1] * f32(!is_face(side));
@@ -30,14 +30,14 @@ fn hinge_of(side: u32, shape: Placed, normal: vec3f) -> vec3f {
     return vec3f();
 }
 
-// The direction of a line, and zero otherwise.
+// The direction of a line feature, or zero for any other feature.
 fn feature_line(side: u32) -> vec3f {
     return select(vec3f(), direction_or_up(feature_corner(side, 1u) - feature_corner(side, 0u)), feature_counts[side] == 2u);
 }
 
 fn find_features(a: Placed, b: Placed, normal: vec3f, reach: Reach) {
     feature_lag = 0.0;
-    // As in `find_touch`, this frees registers.
+    // Clearing the array frees its registers, as in `find_touch`.
     feature_corners = array<vec3f, 2u * FACE_CORNERS>();
     var shape = a;
     for (var side = 0u; side < 2u; side++) {
@@ -46,7 +46,7 @@ fn find_features(a: Placed, b: Placed, normal: vec3f, reach: Reach) {
     }
 }
 
-// Of the faces at a hull's furthest point, the one that faces a direction best.
+// Of the hull's faces at the support point, the one best aligned with the direction.
 fn facing_face(shape: Placed, local: vec3f, tie: f32) -> u32 {
     let top = hull_furthest(shape.data, local);
     var best = 0u;
@@ -61,8 +61,8 @@ fn facing_face(shape: Placed, local: vec3f, tie: f32) -> u32 {
     return best;
 }
 
-// A round cap has a corner where its rim will be lowest, given the `lean` that the step's turn adds to the direction.
-// One that lies flat has a corner towards `other`, if that is off its middle.
+// A round cap gets a corner where its rim will be lowest, given the `lean` that the step's rotation adds to
+// `direction`. A level cap gets a corner towards `other`, if that is off its centre.
 fn find_feature(side: u32, shape: Placed, direction: vec3f, lean: vec3f, other: vec3f, tie: f32) {
     let local = direction * shape.axes;
     let half = shape.half;
@@ -106,7 +106,7 @@ fn find_feature(side: u32, shape: Placed, direction: vec3f, lean: vec3f, other: 
             spoke = (spoke + cross(spoke, unit_axis(1u))) * sqrt(0.5);
         }
     } else {
-        // A sphere is a line with one end, and no normal of its own.
+        // A sphere is a line with one end and a zero normal.
         let middle = rim * half.x + local * shape.radius;
         feature_corners[first] = middle - vec3f(0.0, half.y, 0.0);
         feature_corners[first + 1u] = select(middle, vec3f(), shape.shape == CONE) + vec3f(0.0, half.y, 0.0);
@@ -124,11 +124,11 @@ fn find_feature(side: u32, shape: Placed, direction: vec3f, lean: vec3f, other: 
     }
 }
 
-// Two features have at most this many corners in common.
+// Clipping one feature against another gives at most this many corners.
 const OUTLINE_CORNERS = 2u * FACE_CORNERS;
 
-// A cut writes its corners behind those that it reads, round a ring. It can gain on them by one, or by a few where rounding
-// has bent the outline. Room for two whole outlines would not fit in registers.
+// The polygon is clipped in a ring buffer, since two whole polygons would not fit in registers. The output follows the
+// input, and can gain on it by one corner, or by a few where rounding has bent the polygon.
 const RING = OUTLINE_CORNERS + 4u;
 var<private> outline: array<vec3f, RING>;
 
@@ -136,7 +136,7 @@ fn outline_corner(span: vec2u, corner: u32) -> vec3f {
     return outline[(span.x + corner) % RING];
 }
 
-// Cuts off what lies over `tie` beyond a plane. Takes and returns where the outline starts, and its corners.
+// Cuts off what lies more than `tie` beyond a plane. `span` and the result are the polygon's start and corner count.
 fn clip_outline(span: vec2u, through: vec3f, away: vec3f, tie: f32) -> vec2u {
     let start = span.x + span.y;
     var count = 0u;
@@ -145,7 +145,6 @@ fn clip_outline(span: vec2u, through: vec3f, away: vec3f, tie: f32) -> vec2u {
         let corner = outline_corner(span, i);
         let before = dot(last - through, away);
         let after = dot(corner - through, away);
-        // A line has one edge, not two.
         if (before <= tie) != (after <= tie) && (span.y > 2u || i > 0u) && count < OUTLINE_CORNERS {
             outline[(start + count) % RING] = mix(last, corner, saturate(before / (before - after)));
             count++;
@@ -163,7 +162,7 @@ fn gap_over(base: u32, normal: vec3f, corner: vec3f) -> f32 {
     return dot(corner - feature_corner(base, 0u), feature_normals[base]) / dot(feature_normals[base], normal);
 }
 
-// Gives the touch the points where the two features lie over each other, seen along its normal.
+// Sets the contact points by clipping the incident feature against the reference feature, projected along the normal.
 fn overlay(girth: f32, margin: f32) {
     let tie = TIE_TOLERANCE * margin;
     let facing = vec2f(vec2(is_face(0u), is_face(1u))) + abs(touch.normal * mat2x3f(feature_normals[0], feature_normals[1]));
@@ -186,7 +185,7 @@ fn overlay(girth: f32, margin: f32) {
         span = clip_outline(span, feature_corner(base, i), away * inverseSqrt(max(square(away), TINY)), tie);
     }
 
-    // Of too many corners, an even choice that begins with the deepest.
+    // If there are too many corners, take an evenly spaced subset that starts at the deepest.
     var first = 0u;
     var least = NO_POINT;
     for (var i = 0u; span.y > MAX_POINTS && i < span.y; i++) {
@@ -199,7 +198,7 @@ fn overlay(girth: f32, margin: f32) {
     let count = min(span.y, MAX_POINTS);
     for (var i = 0u; i < count; i++) {
         let corner = outline_corner(span, (first + i * span.y / count) % span.y);
-        // Two lines that cross have only the crossing in common.
+        // Two crossing lines touch only at the crossing, which the witness point covers.
         let aside = dot(corner - start, cross(feature_line(base), normal));
         if abs(aside) >= margin {
             touch.count = 0u;

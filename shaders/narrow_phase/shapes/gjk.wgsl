@@ -1,6 +1,6 @@
-// The axis that parts two convex shapes best. `src/cpu/narrow_phase/shapes/gjk.rs` is its twin, and gives the reasons.
+// GJK and its uses. See the CPU version, `src/cpu/narrow_phase/shapes/gjk.rs`, for the reasons.
 
-// How two cores are taken: each is scaled along its own axes, and `b` is moved by `shift` and smeared along `sweep`.
+// Each shape's core is scaled along its own axes, and `b` is translated by `shift` and swept along `sweep`.
 struct Cores {
     scale_a: vec3f,
     scale_b: vec3f,
@@ -9,18 +9,18 @@ struct Cores {
 }
 
 struct Nearest {
-    // From `a` to `b`.
+    // The unit direction from `a` to `b`.
     axis: vec3f,
-    // How far apart the cores are along it: their distance, unless they overlap.
+    // The cores' separation along `axis`, which is their distance unless they overlap.
     apart: f32,
-    // On the core of `b`, where it was before its shift.
+    // The closest point on the core of `b`, before its shift.
     witness: vec3f,
 }
 
 // A corner is a point of `b` less one of `a`, and that point of `b`.
 alias Corner = mat2x3f;
 
-// The corners that are nearest to the origin, and the nearest point between them.
+// The vertices that span the closest point to the origin, and that point.
 struct Simplex {
     first: Corner,
     second: Corner,
@@ -37,7 +37,7 @@ fn direction_or_up(v: vec3f) -> vec3f {
     return select(unit_axis(1u), v * inverseSqrt(max(square(v), TINY)), square(v) > TINY);
 }
 
-// Gilbert, Johnson and Keerthi's descent. It stops early once the cores are known to be `enough` apart.
+// The GJK distance algorithm. It stops early once the cores are known to be `enough` apart.
 fn descend(a: Placed, b: Placed, cores: Cores, start: vec3f, tolerance: f32, enough: f32) -> Nearest {
     var best = Nearest(start, -NO_POINT, b.position);
     var simplex = Simplex();
@@ -69,7 +69,7 @@ fn descend(a: Placed, b: Placed, cores: Cores, start: vec3f, tolerance: f32, eno
     return best;
 }
 
-// Only the edges and triangles that have the new corner can be nearer.
+// Adds a vertex. Only the edges and triangles that include it can be closer to the origin.
 fn with_corner(old: Simplex, apex: Corner) -> Simplex {
     var best = Simplex(apex, apex, apex, 1u, apex);
     offer_edge(&best, apex, old.first, old.count > 0u);
@@ -105,15 +105,15 @@ fn offer_triangle(best: ptr<function, Simplex>, apex: Corner, first: Corner, sec
     }
 }
 
-// Gives the touch one point, from the nearest point of the core of `b`.
+// Sets the normal and the separation, and adds one point from the witness point on the core of `b`.
 fn witness_touch(normal: vec3f, separation: f32, on_b: vec3f, radius: f32) {
     touch.normal = normal;
     touch.separation = separation;
     add_point(on_b - normal * (radius + 0.5 * separation), separation);
 }
 
-// The normal and the separation: first of eroded cores, and then of cores that are lifted clear of each other.
-// The touch's normal is the axis to start from.
+// Finds the normal and the separation: first of eroded cores, then of cores moved clear of each other. On entry,
+// `touch.normal` is the axis to start from.
 fn separate(a: Placed, b: Placed, reach: Reach) -> bool {
     let tie = TIE_TOLERANCE * reach.margin;
     let radii = a.radius + b.radius;
@@ -127,7 +127,7 @@ fn separate(a: Placed, b: Placed, reach: Reach) -> bool {
     for (var lift = 0u; lift < GJK_RUNS; lift++) {
         let enough = reach.distance + radii + select(length(cores.shift), 4.0 * depth, lift == 0u);
         let found = descend(a, b, cores, axis, select(GJK_TOLERANCE * reach.margin, EROSION_TOLERANCE * depth, lift == 0u), enough);
-        // Cores that overlap too may give any axis, and one of the shapes' own may be better.
+        // If even the eroded cores overlap, the axis is arbitrary, and one of the shapes' own axes may be better.
         var best = vec4f(found.axis, -NO_POINT);
         for (var i = 0u; i < select(1u, 7u, lift == 0u && found.apart <= 0.0); i++) {
             let of_a = select(a.axes * unit_axis(i - 1u), axis, is_a(a, TRIANGLE));
@@ -152,7 +152,7 @@ fn separate(a: Placed, b: Placed, reach: Reach) -> bool {
     return true;
 }
 
-// Whether `b` would cross the plane of the touch, though its path misses `a` or only grazes it.
+// Whether `b` would cross the contact plane although its path misses or only grazes `a`.
 fn passes_by(a: Placed, b: Placed, reach: Reach) -> bool {
     let tie = TIE_TOLERANCE * reach.margin;
     let graze = graze_of(a, b, reach);
@@ -166,7 +166,7 @@ fn passes_by(a: Placed, b: Placed, reach: Reach) -> bool {
     return apart_along(a, b, axis) + min(dot(reach.travel, axis), 0.0) > max(by_plane + MIN_GAIN * reach.margin, -graze);
 }
 
-// The normal where all of its travel would sink the core of `b` in `a`, and how much of it `b` may make. All if none.
+// Conservative advancement: the normal where the core of `b` hits `a`, and the free fraction of `travel` (1 if no hit).
 fn clearance(a: Placed, b: Placed, travel: vec3f, margin: f32) -> vec4f {
     let tolerance = TIE_TOLERANCE * min(margin, b.inner);
     var scale = CCD_CORE;

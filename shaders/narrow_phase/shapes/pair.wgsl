@@ -1,49 +1,49 @@
-// Contact points between two shapes. `src/cpu/narrow/` is its twin, and gives the reasons.
+// Contact generation between two shapes. See the CPU version, `src/cpu/narrow_phase/shapes/mod.rs`, for the reasons.
 
-// How far to look.
+// The speculative distances and the relative motion of a pair, which decide how far to look for contact.
 struct Reach {
     margin: f32,
-    // Shapes further apart than this do not touch.
+    // The speculative distance: shapes further apart than this have no contact.
     distance: f32,
-    // The same without the travel.
+    // `distance` without the length of the step's travel.
     slop: f32,
-    // How far `b` moves against `a` in the rest of the step.
+    // The displacement of `b` relative to `a` in the rest of the step.
     travel: vec3f,
-    // How far `b` turns against `a` in the step.
+    // The rotation vector of `b` relative to `a` over the step.
     turn: vec3f,
     fast: bool,
-    // The normal along which the pair carries a load, or zero.
+    // The old manifold's normal if that carries a force, or else zero.
     loaded: vec3f,
 }
 
-// How far above its lowest point a point of `b` may be, and still come down on a face in this step.
+// How far above the lowest point of `b` another point may be and still land on a face in this step.
 fn dip(reach: Reach, face: vec3f) -> f32 {
     return reach.slop + max(-dot(reach.travel, face), 0.0);
 }
 
-// Whether a touch carries a load already, and so has to stay.
+// Whether a contact with this normal already carries a force, and so must be kept.
 fn bears(reach: Reach, normal: vec3f) -> bool {
     return dot(reach.loaded, normal) > ALIGNED;
 }
 
 struct Touch {
-    // From `a` to `b`.
+    // The unit direction from `a` to `b`.
     normal: vec3f,
     separation: f32,
     count: u32,
-    // The points are those where `b` will land on a triangle's face.
+    // The points are where `b` will land on a triangle's face.
     on_face: bool,
 }
 
-// What `find_touch` found. It is too large to pass around.
+// The result of `find_touch`, which is too large to pass around.
 var<private> touch: Touch;
-// Each point halfway between the surfaces, and its gap. FXC cannot write by a computed index to an array in a struct.
+// Each point, halfway between the surfaces, with its gap. Not in `Touch`: FXC cannot index a write to a struct's array.
 var<private> touch_points: array<vec4f, MAX_POINTS>;
 
 // Each routine is called from one place only, since shader compilers inline every call.
 fn find_touch(kind: u32, a: Placed, b: Placed, rim: Rim, reach: Reach) -> bool {
     touch = Touch();
-    // An array that is only written in part holds its registers all through a loop around this. Clearing it frees them.
+    // A partly written array holds its registers throughout any enclosing loop. Clearing it frees them.
     touch_points = array<vec4f, MAX_POINTS>();
     if kind == BOX_PAIR {
         return box_box(a, b, reach);
@@ -86,7 +86,7 @@ fn deepest_gap() -> f32 {
     return deepest;
 }
 
-// Of the points with a gap under `widest`: the deepest, then up to three that could sink deepest if left out.
+// Of the points with a gap under `widest`, picks the deepest, then up to three that could sink deepest if omitted.
 fn reduce_points(widest: f32, margin: f32) -> array<vec4f, 4> {
     var middle = vec3f();
     for (var i = 0u; i < touch.count; i++) {
@@ -95,7 +95,7 @@ fn reduce_points(widest: f32, margin: f32) -> array<vec4f, 4> {
     middle /= f32(touch.count);
     let unused = vec4f(0.0, 0.0, 0.0, NO_POINT);
     var taken = array(unused, unused, unused, unused);
-    // How far each point lies outside those that are taken.
+    // Each point's distance from the edges between the points picked so far.
     var outside: array<f32, MAX_POINTS>;
     for (var place = 0u; place < 4u; place++) {
         var most = -NO_POINT;

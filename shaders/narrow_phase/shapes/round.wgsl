@@ -1,6 +1,6 @@
-// Spheres and capsules, against each other and against boxes. Each is a segment with a radius; a sphere's has no length.
+// Spheres and capsules, against each other and boxes. Each is a core segment with a radius; a sphere's has no length.
 
-// The points `middle + axis·t`, for `t` up to `half` either way.
+// The points `middle + axis·t`, for `t` in `-half..=half`.
 struct Segment {
     middle: vec3f,
     axis: vec3f,
@@ -19,13 +19,13 @@ fn nearest_on(core: Segment, point: vec3f) -> vec3f {
     return along(core, clamp(dot(point - core.middle, core.axis), -core.half, core.half));
 }
 
-// Adds the point between two cores, each with a radius around it.
+// Adds the contact point between two core points, each with a radius around it.
 fn add_between(on_a: vec3f, radius_a: f32, on_b: vec3f, radius_b: f32) {
     let gap = dot(on_b - on_a, touch.normal) - radius_a - radius_b;
     add_point(on_b - touch.normal * (radius_b + 0.5 * gap), gap);
 }
 
-// The same, with their own gap, if the two face each other nearly along the normal.
+// Adds a point, with its true distance as the gap, only if the core points line up with the normal.
 fn add_if_facing(on_a: vec3f, radius_a: f32, on_b: vec3f, radius_b: f32) {
     let apart = distance(on_a, on_b);
     if dot(on_b - on_a, touch.normal) >= ALIGNED * apart {
@@ -56,7 +56,7 @@ fn round_round(a: Placed, b: Placed, reach: Reach) -> bool {
     } else {
         touch.normal = select(select(unit_axis(1u), b.axes[0], b.shape == CAPSULE), a.axes[0], a.shape == CAPSULE);
     }
-    // Side by side, they rest on the two ends of the stretch that they share.
+    // Parallel capsules rest on the two ends of the interval that they share.
     for (var i = 0u; capsules && i < 4u; i++) {
         let end = select(1.0, -1.0, i < 2u);
         let end_a = along(core_a, end * core_a.half);
@@ -74,7 +74,7 @@ fn round_round(a: Placed, b: Placed, reach: Reach) -> bool {
 // The normal points from the box to the round shape.
 fn box_round(cuboid: Placed, ball: Placed, reach: Reach) -> bool {
     let tie = TIE_TOLERANCE * reach.margin;
-    // The work is in the box's frame, measured from the round shape's centre.
+    // Vectors use the box's axes, with the origin at the round shape's centre.
     let into_box = transpose(cuboid.axes);
     let offset = into_box * (ball.position - cuboid.position);
     let low = -cuboid.half - offset;
@@ -127,7 +127,7 @@ fn box_round(cuboid: Placed, ball: Placed, reach: Reach) -> bool {
     return true;
 }
 
-// A time, a moving core's distance from a box then, and the slope of that.
+// Returns (time, distance, slope of the distance) between a moving core and a box.
 fn sample_path(core: Segment, low: vec3f, high: vec3f, travel: vec3f, time: f32) -> vec3f {
     let moved = travel * time;
     let nearest = along(core, nearest_to_box(core, low - moved, high - moved));
@@ -135,7 +135,7 @@ fn sample_path(core: Segment, low: vec3f, high: vec3f, travel: vec3f, time: f32)
     return vec3f(time, length(away), dot(travel, away) / max(length(away), TINY));
 }
 
-// Whether a core's path rounds an edge of a box, and comes no closer to it than `least`.
+// Whether a core's path passes an edge of a box and comes no closer than `least`.
 fn skims(core: Segment, low: vec3f, high: vec3f, travel: vec3f, start: vec3f, least: f32, tie: f32) -> bool {
     var before = start;
     var after = sample_path(core, low, high, travel, 1.0);
@@ -157,12 +157,12 @@ fn skims(core: Segment, low: vec3f, high: vec3f, travel: vec3f, start: vec3f, le
     return false;
 }
 
-// A place on a segment, and the slope there of its squared distance to a box.
+// Returns `t`, and the slope there of the segment's squared distance to a box.
 fn slope_at(core: Segment, t: f32, low: vec3f, high: vec3f) -> vec2f {
     return vec2f(t, dot(core.axis, along(core, t) - clamp(along(core, t), low, high)));
 }
 
-// Where a segment through the origin is nearest to a box. The slope is linear between the planes of the faces.
+// The parameter at which a segment through the origin is closest to a box. The slope is linear between face planes.
 fn nearest_to_box(core: Segment, low: vec3f, high: vec3f) -> f32 {
     var before = slope_at(core, -core.half, low, high);
     var after = slope_at(core, core.half, low, high);
@@ -187,7 +187,7 @@ fn nearest_to_box(core: Segment, low: vec3f, high: vec3f) -> f32 {
     return before.x + (after.x - before.x) * (before.y / (before.y - after.y));
 }
 
-// The shortest way out for a core that is inside a box, and its (negative) separation.
+// The axis of minimum penetration for a core inside a box, and the (negative) separation along it.
 fn way_out(core: Segment, half: vec3f, offset: vec3f, tie: f32) -> vec4f {
     let faces = abs(offset) - half - abs(core.axis) * core.half;
     let face = best_axis(faces, tie);
@@ -203,7 +203,7 @@ fn way_out(core: Segment, half: vec3f, offset: vec3f, tie: f32) -> vec4f {
     return vec4f(way.xyz * side_of(dot(way.xyz, offset)), way.w);
 }
 
-// The ends of the part of a segment that lies beside the face or edge with this normal. If none does, they cross.
+// The segment's interval that lies beside the face or edge with this normal. If there is none, `x > y`.
 fn stretch_beside(core: Segment, low: vec3f, high: vec3f, normal: vec3f) -> vec2f {
     var ends = vec2f(-core.half, core.half);
     for (var axis = 0u; axis < 3u; axis++) {

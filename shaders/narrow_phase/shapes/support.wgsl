@@ -1,9 +1,9 @@
-// What the general routines know of a convex shape. `src/cpu/narrow_phase/shapes/support.rs` is its twin, and gives the reasons.
+// A convex shape's support function and flat faces. The CPU version is `src/cpu/narrow_phase/shapes/support.rs`.
 
-// A shape in world orientation, near the origin for precision.
+// A convex shape in world orientation, positioned near the origin for precision.
 struct Placed {
     position: vec3f,
-    // A triangle has its corners here, measured from `position`.
+    // The shape's axes. For a triangle, its corners relative to `position`.
     axes: mat3x3f,
     half: vec3f,
     radius: f32,
@@ -12,7 +12,7 @@ struct Placed {
     inner: f32,
 }
 
-// For a kernel that takes both convex pairs and triangles.
+// The kind for a kernel that handles both convex pairs and triangles.
 const GENERAL_PAIR = TRIANGLE_PAIR + 1u;
 
 // Only `a` can be a plane or have triangles.
@@ -30,10 +30,10 @@ fn shapes_in(kind: u32) -> u32 {
     return select(select(PRIMITIVES, VOLUMES, kind == CONVEX_PAIR), NONE, kind == TRIANGLE_PAIR || kind == GENERAL_PAIR);
 }
 
-// A bit for each shape that this kernel can meet. A kernel sets it to a constant, and so loses the other shapes' code.
+// One bit per shape that this kernel can meet. Each kernel sets a constant, so that other shapes' code is compiled out.
 var<private> kernel_shapes = NONE;
 
-// `shapes` has a bit for each.
+// `shapes` is a mask with one bit per shape.
 fn is_one_of(shape: Placed, shapes: u32) -> bool {
     return (kernel_shapes & shapes) != 0u && ((1u << shape.shape) & shapes) != 0u;
 }
@@ -42,7 +42,7 @@ fn is_a(shape: Placed, wanted: u32) -> bool {
     return (kernel_shapes & (1u << wanted)) != 0u && shape.shape == wanted;
 }
 
-// The furthest point of a core that is scaled along its own axes.
+// The support point of the core, scaled along its own axes.
 fn furthest(shape: Placed, scale: vec3f, direction: vec3f) -> vec3f {
     let local = (direction * shape.axes) * scale;
     if is_a(shape, TRIANGLE) {
@@ -80,12 +80,12 @@ fn outwards(direction: vec3f) -> vec3f {
     return select(unit_axis(0u), level * inverseSqrt(max(square(level), TINY)), square(level) > TINY);
 }
 
-// How far `b` lies beyond `a` along an axis.
+// The separation of `b` from `a` along an axis, negative in overlap.
 fn apart_along(a: Placed, b: Placed, axis: vec3f) -> f32 {
     return dot(furthest(b, vec3f(1.0), -axis) - furthest(a, vec3f(1.0), axis), axis) - a.radius - b.radius;
 }
 
-// The scale that moves a core's sides in by a depth.
+// The scale that moves the core's sides inwards by `depth`.
 fn eroded(shape: Placed, depth: f32) -> vec3f {
     return select(vec3f(1.0), 1.0 - depth / max(shape.half, vec3f(depth)), !is_round(shape.shape) && !is_a(shape, TRIANGLE));
 }
@@ -100,12 +100,12 @@ fn flat_count(shape: Placed) -> u32 {
     }
 }
 
-// The first of a hull's two quads for a face.
+// The index in `geometry` of the first of a hull face's two quads.
 fn hull_face(data: u32, face: u32) -> u32 {
     return data + 1u + geometry[data].x + 2u * face;
 }
 
-// A flat face's normal and its distance from the middle, in the shape's frame.
+// A flat face's normal and distance from the centre, in the shape's frame.
 fn flat_plane(shape: Placed, face: u32) -> vec4f {
     if is_a(shape, HULL) {
         return bitcast<vec4f>(geometry[hull_face(shape.data, face)]);
@@ -114,12 +114,12 @@ fn flat_plane(shape: Placed, face: u32) -> vec4f {
     return vec4f(unit_axis(axis) * select(1.0, -1.0, face % 2u == 0u), shape.half[axis]);
 }
 
-// A triangle's unit normal. A heightfield's points up.
+// A triangle's unit normal. For a heightfield it points up.
 fn triangle_normal(shape: Placed) -> vec3f {
     return normalize(cross(normalize(shape.axes[1] - shape.axes[0]), shape.axes[2] - shape.axes[0]));
 }
 
-// How far a point's shadow lies inside each of a triangle's edges.
+// How far a point's projection lies inside each of a triangle's edges.
 fn insets(shape: Placed, point: vec3f) -> vec3f {
     let spot = point - shape.position;
     let corners = shape.axes;
@@ -131,7 +131,7 @@ fn insets(shape: Placed, point: vec3f) -> vec3f {
     return triangle_normal(shape) * sides;
 }
 
-// The part of a box that lies within `reach` of a point along each of its axes. If none does, an extent is negative.
+// Crops a box to within `reach` of a point along each of its axes. If nothing is left, a half extent is negative.
 fn near(shape: Placed, point: vec3f, reach: f32) -> Placed {
     var part = shape;
     if shape.shape == CUBOID {

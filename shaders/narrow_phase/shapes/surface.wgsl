@@ -1,5 +1,5 @@
-// The triangles of heightfields and meshes. `src/shape/surface.rs` is its twin, and `src/state/geometry.rs` gives the
-// layout. Points are measured from the surface's middle.
+// The triangles of heightfields and meshes. The CPU version is `src/shape/surface.rs`, and `src/state/geometry.rs`
+// gives the layout. Points are relative to the centre of the surface's AABB.
 
 fn geometry_point(at: u32) -> vec3f {
     return bitcast<vec3f>(geometry[at].xyz);
@@ -32,7 +32,7 @@ fn field_cell(data: u32, part: u32) -> vec2i {
     return vec2i(i32(part / 2u) % across, i32(part / 2u) / across);
 }
 
-// A cell's second triangle is its first, turned half round.
+// A cell's second triangle is its first, rotated by 180 degrees.
 fn field_corner(data: u32, part: u32, corner: u32) -> vec3f {
     let second = i32(part % 2u);
     return field_point(data, field_cell(data, part) + second + vec2i(vec2u(corner) == vec2u(2u, 1u)) * (1 - 2 * second));
@@ -46,7 +46,7 @@ fn field_mark(data: u32, part: u32) -> u32 {
     return (geometry[data + marks + part / 16u][part / 4u % 4u] >> (part % 4u * 8u)) & 255u;
 }
 
-// The first of a part's two quads.
+// The index in `geometry` of the first of a mesh triangle's two quads.
 fn mesh_part(data: u32, part: u32) -> u32 {
     return data + geometry[data].y + 2u * part;
 }
@@ -55,7 +55,7 @@ fn mesh_point(data: u32, vertex: u32) -> vec3f {
     return geometry_point(data + geometry[data].z + vertex);
 }
 
-// A column for each corner. A heightfield's are anticlockwise from above.
+// A triangle's corners, one per column. A heightfield's are anticlockwise from above.
 fn surface_corners(shape: u32, data: u32, part: u32) -> mat3x3f {
     if shape == HEIGHTFIELD {
         return mat3x3f(field_corner(data, part, 0u), field_corner(data, part, 1u), field_corner(data, part, 2u));
@@ -64,7 +64,7 @@ fn surface_corners(shape: u32, data: u32, part: u32) -> mat3x3f {
     return mat3x3f(mesh_point(data, corners.x), mesh_point(data, corners.y), mesh_point(data, corners.z));
 }
 
-// The far corner of the triangle across the edge that starts at this corner, and a one. Zero if there is none.
+// The far corner of the neighbour across the edge that starts at corner `edge`, with `w` = 1. Zero if there is none.
 fn surface_beyond(shape: u32, data: u32, part: u32, edge: u32) -> vec4f {
     if shape == MESH {
         let far = geometry[mesh_part(data, part) + 1u][edge];
@@ -82,7 +82,7 @@ fn surface_beyond(shape: u32, data: u32, part: u32, edge: u32) -> vec4f {
     return vec4f(field_corner(data, other, (edge + 2u) % 3u), 1.0) * f32(field_mark(data, other) != HOLE);
 }
 
-// Where a part's material is, or zero if it has its collider's.
+// The index in `geometry` of a triangle's material, or zero if it uses its collider's.
 fn surface_material(shape: u32, data: u32, part: u32) -> u32 {
     var mark = 0u;
     if shape == HEIGHTFIELD {
@@ -93,7 +93,7 @@ fn surface_material(shape: u32, data: u32, part: u32) -> u32 {
     return select(data + geometry[data].w + mark - 1u, 0u, mark == 0u);
 }
 
-// The place that follows one and all below it, in a complete tree: see `src/geometry/bvh.rs`. `NONE` after the last.
+// The next box in a depth-first walk of a BVH (`src/geometry/bvh.rs`) that skips this subtree. `NONE` after the last.
 fn place_after(start: u32) -> u32 {
     var place = start;
     while place % TREE_WIDTH == TREE_WIDTH - 1u {
@@ -105,19 +105,19 @@ fn place_after(start: u32) -> u32 {
     return place + 1u;
 }
 
-// A search for the parts whose boxes overlap one box.
+// A resumable search for the triangles whose AABBs overlap a box.
 struct Search {
     shape: u32,
     data: u32,
     low: vec3f,
     high: vec3f,
-    // A heightfield's first cell, and how many there are each way.
+    // For a heightfield: the first cell to search, and the number of cells along X and Z.
     first: vec2i,
     span: vec2u,
-    // The next place of the tree, or the next triangle among those cells, and the first that is not to be searched.
+    // The next BVH box, or the next triangle among those cells, and the index at which to stop.
     next: u32,
     stop: u32,
-    // How many more it may test. Once that is zero it finds nothing.
+    // The number of tests left. At zero the search finds nothing more.
     budget: u32,
 }
 
@@ -139,7 +139,7 @@ fn search_in(surface: Collider, low: vec3f, high: vec3f, first: vec2i, span: vec
     return Search(surface.shape, surface.data, low, high, first, span, 0u, stop, NONE);
 }
 
-// The first of the two quads of a place in a mesh's tree.
+// The index in `geometry` of the first of the two quads of a box in a mesh's BVH.
 fn mesh_place(data: u32, place: u32) -> u32 {
     return data + geometry[data].x + 2u * place;
 }
@@ -149,7 +149,7 @@ fn reaches(search: Search, place: u32) -> bool {
     return all((geometry_point(at) <= search.high) & (search.low <= geometry_point(at + 1u)));
 }
 
-// Parts come in rising order, and `NONE` after the last. A convex shape or a plane has the one part zero.
+// Returns parts in ascending order, then `NONE`. A convex shape or a plane has only part zero.
 fn next_part(search: ptr<function, Search>) -> u32 {
     let data = search.data;
     while search.shape == HEIGHTFIELD && search.next < search.stop && search.budget > 0u {

@@ -1,6 +1,7 @@
-// What a triangle's neighbours say about its touch. `src/cpu/narrow_phase/shapes/triangle.rs` is its twin, and gives the reasons.
+// Triangle contacts, using adjacency to avoid internal edges. See the CPU version,
+// `src/cpu/narrow_phase/shapes/triangle.rs`, for the reasons.
 
-// A triangle's place in its surface. A sensor's has no shape, since it needs only the distance.
+// A triangle's position in its mesh or heightfield. It is all zero for a sensor, which needs only the distance.
 struct Rim {
     shape: u32,
     data: u32,
@@ -8,11 +9,11 @@ struct Rim {
     // The surface's rotation, and the triangle's first corner in its frame.
     rotation: vec4f,
     first: vec3f,
-    // A heightfield's, and zero for a mesh.
+    // A heightfield's up direction, or zero for a mesh.
     up: vec3f,
 }
 
-// The shapes are apart; the touch is on the face; or an edge may be nearest, and the touch has an axis to start from.
+// The results of `classify`: no contact; a face contact; or an edge may be closest, and GJK starts from `touch.normal`.
 const APART = 0u;
 const ON_FACE = 1u;
 const UNKNOWN = 2u;
@@ -65,12 +66,12 @@ fn judge(a: Placed, b: Placed, rim: Rim, reach: Reach) -> u32 {
     return select(UNKNOWN, ON_FACE, touch.on_face);
 }
 
-// The share of its travel that brings a shape close to a face that it is this far from.
+// The fraction of its travel that brings a shape to within the margin of a face that is `apart` away.
 fn landing_time(face: vec3f, apart: f32, reach: Reach) -> f32 {
     return saturate((apart - params.penalty_distance - reach.margin) / max(-dot(face, reach.travel), TINY));
 }
 
-// The far corner of the neighbour across an edge, measured as the triangle's own corners are, and a one if there is one.
+// The far corner of the neighbour across an edge, in the frame of the triangle's corners. `w` is 1 if there is one.
 fn beyond(rim: Rim, edge: u32) -> vec4f {
     let far = surface_beyond(rim.shape, rim.data, rim.part, edge);
     return vec4f(rotate(rim.rotation, far.xyz - rim.first), far.w);
@@ -84,7 +85,7 @@ fn has_a_border(rim: Rim) -> bool {
     return neighbours < 3.0;
 }
 
-// Whether an edge is sunk, or `b` is nearer to the face beyond it throughout its travel.
+// Whether an edge is flat or concave, or `b` is closer to the neighbouring face throughout its travel.
 fn leaves_to_neighbour(a: Placed, b: Placed, rim: Rim, face: vec3f, edge: u32, travel: vec3f) -> bool {
     let far = beyond(rim, edge);
     let start = a.axes * unit_axis(edge);
@@ -98,7 +99,7 @@ fn leaves_to_neighbour(a: Placed, b: Placed, rim: Rim, face: vec3f, edge: u32, t
     return dot(lowest - a.position - start, onwards) + min(dot(travel, onwards), 0.0) > 0.0;
 }
 
-// Whether the touch is on an edge or corner that stands out from the surface, and is the nearest point around.
+// Whether the contact is on a convex or boundary edge or corner (an active edge), and no neighbour is closer.
 fn is_on_a_ridge(a: Placed, rim: Rim, face: vec3f, witness: vec3f, graze: f32) -> bool {
     let spot = witness - touch.normal * (0.5 * touch.separation) - a.position;
     var stands_out = false;

@@ -1,8 +1,8 @@
-//! The pairs phase: which colliders may touch in this step.
+//! The broad phase (`pairs`): finds the colliders that may touch in this step.
 //!
-//! Each moving collider has a loose box around its swept bounds, and the candidates are the pairs whose loose boxes
-//! overlap. Only a collider that leaves its loose box looks for new candidates, so a scene at rest does no search. The
-//! pairs proper are the candidates whose swept bounds overlap, which does not depend on this history.
+//! Each moving collider has a fat AABB around its swept AABB, and *candidates* are pairs whose fat AABBs overlap. Only
+//! a collider that leaves its fat AABB is *renewed* and queries the BVH, so a scene at rest does no search. The narrow
+//! phase takes the candidates whose swept AABBs overlap, so the result does not depend on this history.
 
 use super::narrow_phase::BLOCK;
 use super::{Step, fit};
@@ -13,56 +13,56 @@ use crate::state::{Bounds, Changes, Collider, FREE, Model, Motion, STATIC, has_v
 use glam::Vec3;
 use rayon::prelude::*;
 
-/// A loose box's room on every side, as a share of the collider's bounding radius.
+/// A fat AABB's padding, as a fraction of the collider's bounding radius. It trades BVH queries for more candidates.
 const FAT_MARGIN: f32 = 0.1;
-/// Its room ahead, in steps of travel.
+/// A fat AABB also extends this many steps of travel ahead, so that a moving collider is not renewed in every step.
 const LOOSE_STEPS: f32 = 3.0;
-/// A loose box is renewed once its edges are this many times as long as a new one's, as after a fall has ended.
+/// A fat AABB is renewed once its edges are this many times as long as a new one's, as after a fall has ended.
 const LOOSE_LIMIT: f32 = 1.25;
-/// The tree is rebuilt once the average collider has renewed its box this often. Until then it is only refitted.
+/// The BVH degrades as it is refitted, so it is rebuilt after this many renewals per collider, on average.
 const RENEWALS_PER_REBUILD: usize = 3;
-/// Keys for one task of the sort.
+/// Keys per task of the parallel sort, enough to be worth handing to a worker.
 const SORT_GRAIN: usize = 512;
 
 #[derive(Default)]
 pub struct Pairs {
-    /// Swept bounds, by collider.
+    /// Swept AABBs, by collider slot.
     pub bounds: Vec<Bounds>,
     loose: Vec<Bounds>,
-    /// By block.
+    /// One entry per block.
     marks: Vec<Marks>,
-    /// Of the moving colliders' loose boxes.
+    /// The BVH of the moving colliders' fat AABBs.
     pub tree: Bvh,
-    /// The moving colliders may not be those in the tree.
+    /// Colliders were edited, so the BVH may hold the wrong set and needs a rebuild.
     pub edited: bool,
-    /// Whether any collider is recent.
+    /// Whether any collider is marked `recent`.
     pub any_recent: bool,
     renewals: usize,
-    /// The last step was the first with a collider that moves.
+    /// The last step was the first with a moving collider.
     was_first: bool,
     blocks: Vec<Block>,
-    /// The candidates of the renewed colliders, sorted.
+    /// The sorted keys of the renewed colliders' candidates.
     found: Vec<u64>,
 }
 
-/// The work of `BLOCK` colliders.
+/// The candidates of `BLOCK` consecutive collider slots: the unit of parallel work.
 #[derive(Default)]
 struct Block {
     /// The sorted keys of the candidates whose side `b` is in this block.
     candidates: Vec<u64>,
     found: Vec<u64>,
-    /// The stamp of the last step in which it lost a candidate.
+    /// The stamp of the last step in which this block lost a candidate.
     pruned: u32,
 }
 
-/// A bit for each collider of a block.
+/// Flags for a block, with one bit per collider.
 #[derive(Clone, Copy, bytemuck::Zeroable)]
 struct Marks {
-    /// It was edited, or got a new loose box, in this step.
+    /// The collider was edited, or got a new fat AABB, in this step.
     renewed: u64,
-    /// Its body is active.
+    /// The collider's body is active.
     active: u64,
-    /// It is active, was so in the last step, or was edited. The others have the bounds that they had.
+    /// The collider is active, was active in the last step, or was edited. All others keep their old bounds.
     recent: u64,
 }
 
@@ -71,7 +71,7 @@ fn has(word: u64, slot: u32) -> bool {
 }
 
 impl Pairs {
-    /// The `freed` bodies, which are sorted, have lost a joint and may meet others now.
+    /// Renews edited colliders, and those of the `freed` bodies (sorted), which lost a joint and may collide now.
     pub fn take_edits(&mut self, model: &Model, changes: &Changes, freed: &[u32]) {
         let count = model.colliders.len();
         fit(&mut self.bounds, count);
@@ -91,7 +91,7 @@ impl Pairs {
         self.sweep(step, motion);
         self.any_recent = self.marks.iter().any(|marks| marks.recent != 0);
         let renewals: usize = self.marks.iter().map(|marks| marks.renewed.count_ones() as usize).sum();
-        // The first step finds every candidate, and no later one needs room for that many.
+        // The first step finds every candidate. Free its lists, since no later step needs that capacity.
         if std::mem::take(&mut self.was_first) {
             self.found = Vec::new();
             self.blocks.iter_mut().for_each(|block| block.found = Vec::new());
@@ -112,7 +112,7 @@ impl Pairs {
         &self.blocks[block].candidates
     }
 
-    /// The blocks that got a candidate in this step, in order.
+    /// The blocks that gained a candidate in this step, in ascending order.
     pub fn blocks_with_news(&self) -> impl Iterator<Item = usize> {
         let block = |key: &u64| (key >> 32) as usize / BLOCK;
         self.found.chunk_by(move |x, y| block(x) == block(y)).map(move |keys| block(&keys[0]))
@@ -229,7 +229,7 @@ fn is_renewed(marks: &[Marks], slot: u32) -> bool {
     has(marks[slot as usize / BLOCK].renewed, slot)
 }
 
-/// The smaller collider is side `b`, so that no collider has more pairs on that side than fit around it.
+/// A pair's key. The smaller collider is side `b`, which bounds a collider's pairs on that side by what fits around it.
 fn key(slot: u32, collider: &Collider, other_slot: u32, other: &Collider) -> u64 {
     let smaller = collider.size < other.size || (collider.size == other.size && slot > other_slot);
     if !has_volume(other.shape) || (has_volume(collider.shape) && smaller) {
@@ -239,7 +239,7 @@ fn key(slot: u32, collider: &Collider, other_slot: u32, other: &Collider) -> u64
     }
 }
 
-/// Merges sorted `new` into sorted `list`, from the back, so that it needs no second list.
+/// Merges sorted `new` into sorted `list` in place, working from the back.
 pub fn merge_sorted<T: Copy, K: Ord>(list: &mut Vec<T>, new: &[T], key: impl Fn(&T) -> K) {
     let mut old = list.len();
     if old + new.len() > list.capacity() {

@@ -1,4 +1,5 @@
-//! The links phase: each dynamic body's constraints, in the order of their numbers, and its mass shares.
+//! The constraint graph (`links`): each dynamic body's constraints in ascending order, and its mass-splitting weights.
+//! A *link* is one entry of a body's adjacency list.
 
 use super::wake::Wake;
 use crate::cpu::constraints::Constraints;
@@ -13,24 +14,24 @@ use crate::state::NONE;
 use fearless_simd::Simd;
 use rayon::prelude::*;
 
-/// Constraints or bodies for one task.
+/// Constraints per parallel task, enough to be worth handing to a worker.
 const GRAIN: usize = 256;
-/// Every task of the sort reads all the ends, so more tasks than this only add reading.
+/// The most tasks in the sort. Each reads every constraint's ends, so more tasks would only add reading.
 const MAX_SORTERS: usize = 8;
 
 #[derive(Default)]
 pub struct Graph {
-    /// Each constraint's two bodies, by their places in the solver, with `NONE` for one that is not dynamic.
+    /// The solver indices of each constraint's two bodies, with `NONE` for a body that is not dynamic.
     ends: Vec<[u32; 2]>,
-    /// Each end's weight.
+    /// The mass-splitting weight of each end.
     weights: Vec<[f32; 2]>,
-    /// Where each body's links end, and so the next body's begin. It runs to the end of the last batch.
+    /// The end of each body's links in `rows`, which is also the next body's start. Padded to whole batches.
     stops: Vec<u32>,
-    /// The row of the pushes that each link reads.
+    /// For each link, its row in the solver's `body_impulses`.
     rows: Vec<u32>,
     /// The sum of each body's weights.
     pub shares: Vec<f32>,
-    /// The number of the first constraint that is no contact.
+    /// The index of the first joint edge. Contacts come before it.
     first_edge: usize,
     pub tiles: CacheTiles,
 }
@@ -38,7 +39,7 @@ pub struct Graph {
 impl Graph {
     pub fn run(&mut self, step: Step<'_>, wake: &Wake, welds: &Welds, contacts: &Contacts, constraints: &Constraints) {
         let slots = wake.slots.len().next_multiple_of(LANES);
-        // Each kind of constraint begins a batch.
+        // Each kind of constraint starts a new SIMD batch.
         self.first_edge = contacts.constraints().next_multiple_of(LANES);
         let padded = |edges: &[JointEdge]| edges.len().next_multiple_of(LANES);
         fit(&mut self.ends, self.first_edge + constraints.edges().map(padded).sum::<usize>());
@@ -62,7 +63,7 @@ impl Graph {
             }
         });
 
-        // Ties are in the order of their kinds, so a world with any is one wave.
+        // Joint edges are ordered by kind, so a world that has any is a single cache tile.
         let has_edges = self.ends.len() > self.first_edge;
         self.tiles.plan(if has_edges { &[] } else { &self.ends }, slots, step.parallel.threads());
 
@@ -99,7 +100,7 @@ impl Graph {
         (self.stops[body] - self.stops[body - 1]) as usize
     }
 
-    /// How many contacts a body has, and how many ties.
+    /// A body's number of contacts, and its number of joint edges.
     pub fn counts(&self, body: usize) -> [u32; 2] {
         let rows = &self.rows[self.stops[body - 1] as usize..self.stops[body] as usize];
         let contacts = rows.partition_point(|&row| (row as usize) < impulse_row(self.first_edge, 0));
@@ -111,7 +112,7 @@ impl Graph {
         self.count(body) > 0 && (self.rows[self.stops[body - 1] as usize] as usize) < impulse_row(self.first_edge, 0)
     }
 
-    /// The sum of what the constraints put on each body of a batch, as a row for each.
+    /// Sums the constraint impulses on each body of a batch, into one row per body.
     #[inline(always)]
     pub fn sum_rows<S: Simd>(&self, simd: S, batch: usize, body_impulses: &[Row]) -> [Row; LANES] {
         let mut sums = [Row::default(); LANES];
@@ -127,7 +128,7 @@ impl Graph {
         sums
     }
 
-    /// The same as an impulse and a torque, with a lane for each body.
+    /// `sum_rows` transposed into a linear and an angular impulse, with one lane per body.
     #[inline(always)]
     pub fn sum<S: Simd>(&self, simd: S, batch: usize, body_impulses: &[Row]) -> [Wide3<S>; 2] {
         let sums = self.sum_rows(simd, batch, body_impulses);
@@ -144,7 +145,7 @@ impl Graph {
     }
 }
 
-/// The ends and the weights of a constraint that shares its weight with others, `parts` in all.
+/// A constraint's ends and weights. The weights are split among the `parts` manifolds of a pair.
 #[inline]
 fn weigh(refs: [BodyRef; 2], parts: f32) -> ([u32; 2], [f32; 2]) {
     let both = (refs[0].inverse_mass + refs[1].inverse_mass) * parts;
@@ -152,7 +153,7 @@ fn weigh(refs: [BodyRef; 2], parts: f32) -> ([u32; 2], [f32; 2]) {
     ([end(a), end(b)], [a.inverse_mass / both, b.inverse_mass / both])
 }
 
-/// Writes the links of the bodies from `first` on. Each cursor goes from its body's start to its stop.
+/// One task of the counting sort: writes the links of the bodies from `first` on, advancing each body's cursor.
 struct Sorter<'a> {
     first: usize,
     cursors: &'a mut [u32],
@@ -177,7 +178,7 @@ impl Sorter<'_> {
     }
 }
 
-/// Where one side of a constraint lies among the rows of all the pushes.
+/// The row in `body_impulses` of one side of a constraint.
 fn impulse_row(constraint: usize, side: usize) -> usize {
     (constraint / LANES * 2 + side) * LANES + constraint % LANES
 }

@@ -1,6 +1,6 @@
-//! Lets islands fall asleep, at the end of the finish phase. `shaders/islands/sleep.wgsl` is its twin.
+//! Puts islands to sleep, at the end of the finish phase. The GPU version is `shaders/islands/sleep.wgsl`.
 //!
-//! An island is the dynamic bodies that constraints join. It falls asleep as one, once all of them have been calm.
+//! An island is a set of dynamic bodies connected by constraints. It sleeps as a whole, once all of them are at rest.
 
 use super::wake::Wake;
 use crate::cpu::narrow_phase::Contacts;
@@ -8,20 +8,20 @@ use crate::cpu::{Step, constraints::Constraints};
 use crate::state::*;
 use glam::Vec3;
 
-/// Both lists are by the places of the solver's bodies.
+/// Both fields are indexed by solver index.
 #[derive(Default)]
 pub struct Islands {
     forest: Forest,
     restless: Vec<bool>,
 }
 
-/// For each place, a body of the same island with a lower place, or the body itself.
+/// Union-find over solver indices. A parent has a lower index than its children, and a root is its own parent.
 #[derive(Default)]
 pub struct Forest {
     parents: Vec<u32>,
 }
 
-/// A body's `sleep_timer` after a step in which it moved and turned this far. One that touches nothing keeps its momentum.
+/// A body's `sleep_timer` after it `moved` in a step. A moving body with no `links` stays awake, to keep its momentum.
 pub fn sleep_timer_after(
     step: Step<'_>,
     body: &Body,
@@ -37,7 +37,7 @@ pub fn sleep_timer_after(
     let is_resting = shift + moved.angular.length() * body.reach < body.sleep_speed * time_step;
     let gain = velocity.linear.length() - speed_before;
     let gathers = gain > MIN_ACCELERATION * time_step;
-    // A long pendulum is calm for a while at each end of its swing.
+    // A jointed body must not be speeding up: a long pendulum seems at rest for a while at each end of its swing.
     if is_resting && velocity.sleep_timer >= SLOW_TIME && !(gathers && body.jointed != 0) {
         return velocity.sleep_timer + time_step;
     }
@@ -70,7 +70,7 @@ impl Islands {
         for (bodies, is_running) in touches.chain(edges) {
             let dynamic = bodies.map(|body| step.model.is_dynamic(body));
             let bodies = bodies.map(|body| body as usize);
-            // What a conveyor, a motor or a kinematic body moves, however slowly, stays awake.
+            // A body that a conveyor, a motor or a kinematic body drives stays awake, however slowly it moves.
             let moves = |side: usize| !dynamic[side] && velocities.get(bodies[side]).is_some_and(|it| it.rest == next);
             if is_running || moves(0) || moves(1) {
                 velocities[bodies[usize::from(!dynamic[0])]].sleep_timer = 0.0;

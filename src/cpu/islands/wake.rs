@@ -1,7 +1,7 @@
-//! The wake phase: wakes the islands that were touched, and lists what the solver has to move.
+//! The wake phase: wakes the islands that were touched, and lists the bodies and manifolds for the solver.
 //!
-//! An island's manifolds were kept as it fell asleep, and nothing in it has moved since. So it takes part in this very
-//! step, with its loads. `shaders/islands/wake.wgsl` is its twin.
+//! A sleeping island keeps its manifolds, and nothing in it moves. So it is solved in the very step that wakes it, with
+//! its warm-start forces. The GPU version is `shaders/islands/wake.wgsl`.
 
 use crate::cpu::narrow_phase::Contacts;
 use crate::cpu::{Step, fit};
@@ -11,15 +11,15 @@ use rayon::prelude::*;
 
 #[derive(Default)]
 pub struct Wake {
-    /// The slot of each of the solver's bodies, in rising order. The first is `NONE`, and stands for all that are still.
+    /// The slot of each solver body, in ascending order. Entry 0 is `NONE`, and stands for all motionless bodies.
     pub slots: Vec<u32>,
-    /// Each slot's place in that list.
+    /// The solver index of each body slot.
     pub indices: Vec<u32>,
-    /// Whether that list differs from the last step's.
+    /// Whether `slots` differs from the last step's.
     pub others: bool,
-    /// Whether any constraint has slack.
+    /// Whether any solved manifold has hidden depth.
     pub hidden_depth: bool,
-    /// The islands that are to wake. The ties add theirs before this phase.
+    /// The islands to wake. Joints and wheels add their requests before this phase.
     pub requests: Vec<u32>,
     before: Vec<u32>,
 }
@@ -71,12 +71,12 @@ impl Wake {
         others || contacts.blocks.iter().any(|block| block.changed)
     }
 
-    /// Zero for a body that is still, and for `NONE`.
+    /// A body's solver index: zero for a body that is not moving, and for `NONE`.
     pub fn index(&self, body: u32) -> u32 {
         self.indices.get(body as usize).copied().unwrap_or(0)
     }
 
-    /// The solver's bodies, less the one that stands for the rest.
+    /// The number of solver bodies, not counting entry 0.
     pub fn awake(&self) -> usize {
         self.slots.len().saturating_sub(1)
     }

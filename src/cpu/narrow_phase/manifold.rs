@@ -1,4 +1,4 @@
-//! Keeps or rebuilds one manifold. `shaders/narrow_phase/manifold.wgsl` is its twin.
+//! Keeps or rebuilds one persistent manifold. The GPU version is `shaders/narrow_phase/manifold.wgsl`.
 
 use super::shapes::{self, Placed, Reach, Rim, Touch};
 use super::side::{Side, WeldGroup};
@@ -17,12 +17,12 @@ pub struct Pair<'a> {
     standoff: f32,
 }
 
-/// What all the parts of a pair need in order to build their manifolds.
+/// The data that all parts of a pair share when they build their manifolds.
 pub struct Approach<'a> {
     a: WeldGroup<'a>,
     b: Placed<'a>,
     travel: Vec3A,
-    /// How much closer turning and falling may bring them.
+    /// How much closer rotation and gravity may bring the shapes in this step, m.
     swing: f32,
 }
 
@@ -34,14 +34,14 @@ impl<'a> Pair<'a> {
         Self { a, b, offset, margin: b.collider.margin(), time_step, drop: step.drop, standoff }
     }
 
-    /// How far `b` moves against `a` in the step.
+    /// The displacement of `b` relative to `a` over the step.
     ///
-    /// Relative speed, not absolute: every idle manifold takes a share of its bodies' mass and softens the others.
+    /// Using absolute speed would add idle manifolds, and each takes part of its bodies' mass and softens the rest.
     #[inline]
     fn travel(&self) -> Vec3A {
         let mut velocity = Vec3A::from(self.b.velocity.linear - self.a.velocity.linear);
         if !has_volume(self.a.collider.shape) {
-            // Only the part of it that is near `b` matters.
+            // For a plane, heightfield or mesh, use the velocity of the point at `b`.
             velocity -= Vec3A::from(self.a.velocity.angular).cross(self.offset);
         }
         velocity * self.time_step
@@ -58,12 +58,12 @@ impl<'a> Pair<'a> {
         Approach { a: a.whole(-self.offset), b: b.placed(Vec3A::ZERO), travel: self.travel(), swing }
     }
 
-    /// Calls `found` with each triangle of `a` that may have a manifold, in rising order.
+    /// Calls `found` with each triangle of `a` that may have a manifold, in ascending order.
     pub fn parts(&self, Approach { a, b, travel, swing }: &Approach<'_>, found: &mut impl FnMut(u32)) {
         a.search((b, 1.0), *travel, HYSTERESIS * self.margin + swing, found);
     }
 
-    /// Kept points on a rolling body would drive it along.
+    /// Whether either shape rolls. Its manifold must then be rebuilt, since old points would propel it.
     fn rolls(&self) -> bool {
         let shapes = 1 << self.a.collider.shape | 1 << self.b.collider.shape;
         let (a, b) = (self.a.velocity, self.b.velocity);
@@ -73,7 +73,7 @@ impl<'a> Pair<'a> {
                     || a.linear.distance_squared(b.linear) > KEEP_SLIDE * KEEP_SLIDE)
     }
 
-    /// Brings a manifold's gaps up to date, unless its bodies have moved too far for its points to stand.
+    /// Updates a manifold's gaps. Returns false if its bodies have moved too far for its points to stay valid.
     #[inline(always)]
     pub fn keep(&self, manifold: &mut Manifold) -> bool {
         if manifold.state & SENSOR != 0 || self.rolls() {
@@ -102,7 +102,7 @@ impl<'a> Pair<'a> {
         manifold.normal_forces != Vec4::ZERO || !self.is_about_to_hit(manifold)
     }
 
-    /// A first hit needs a fresh manifold, which knows whether the path only passes by. Slow boxes know that already.
+    /// A first impact needs a rebuild, which tests for a near miss. Slow primitives were tested when they were built.
     fn is_about_to_hit(&self, manifold: &Manifold) -> bool {
         let (travel, tie) = (self.travel(), TIE_TOLERANCE * self.margin);
         let closing = -travel.dot(manifold.normal.into());
@@ -111,7 +111,7 @@ impl<'a> Pair<'a> {
         may_pass && closing > tie && manifold.least_gap() - self.standoff - closing < tie
     }
 
-    /// Sets what follows the colliders and not their places.
+    /// Combines the colliders' materials, flags and surface velocities into a manifold.
     #[inline(always)]
     pub fn combine_materials(&self, manifold: &mut Manifold, begun: u32) {
         let (a, b) = (self.a.collider, self.b.collider);
@@ -130,7 +130,7 @@ impl<'a> Pair<'a> {
         } else {
             0.0
         };
-        // With no friction, nothing brakes a spin.
+        // Rolling friction cannot exceed sliding friction: without grip, nothing slows a spin.
         manifold.rolling_arm = (resistance * radius).max(least).min(manifold.friction * radius);
         manifold.state = Manifold::state_of(a, b) | begun;
         manifold.surface = if a.surface == Vec3::ZERO && b.surface == Vec3::ZERO {
@@ -140,9 +140,9 @@ impl<'a> Pair<'a> {
         };
     }
 
-    /// The contact, and how far `b` travels against `a` before it.
+    /// Finds the contact, and the displacement of `b` relative to `a` before it happens.
     ///
-    /// A fast pair's contact is found where the two will meet, since the normal at the start would deflect near misses.
+    /// A fast pair is advanced to its time of impact, since the normal at the start would deflect near misses.
     #[inline(always)]
     fn meet(&self, approach: &Approach<'a>, part: u32, slop: f32, loaded: Vec3A) -> Option<(Touch, Vec3A)> {
         let (b, travel) = (&approach.b, approach.travel);
@@ -174,7 +174,7 @@ impl<'a> Pair<'a> {
             (a.position, reach.travel) = (start - travel * time, travel * (1.0 - time));
             touch = shapes::touch(&a, b, rim.as_ref(), &reach)?;
         }
-        // The other routines see to slow grazes themselves.
+        // The closed-form routines reject slow grazes themselves.
         let general = shapes::is_general(&a, b);
         if (general || reach.fast) && shapes::passes_by(&a, b, &reach, &touch) {
             return None;
@@ -185,7 +185,7 @@ impl<'a> Pair<'a> {
         Some((touch, travel * time))
     }
 
-    /// The part of `a`, unless it is plainly out of reach.
+    /// Places one convex part of `a`. `None` if it is clearly out of reach.
     #[inline(always)]
     fn place(
         &self,
@@ -254,7 +254,7 @@ impl<'a> Pair<'a> {
         Some(new)
     }
 
-    /// An overlap ends a graze further out than it begins, or a body at rest on its edge would come and go.
+    /// Tests a sensor overlap. It ends a graze further out than it begins, or a body resting at the edge would flicker.
     fn sense(&self, approach: &Approach<'a>, part: u32, overlapped: bool) -> Option<Manifold> {
         let distance = if overlapped { GRAZE * self.margin } else { 0.0 };
         let ((a, _), b) = (self.place(approach, part, distance)?, &approach.b);
@@ -272,7 +272,7 @@ impl<'a> Pair<'a> {
     }
 }
 
-/// Gives each old point's load to the nearest new point.
+/// Transfers the warm-start forces. Each old point's normal force goes to the nearest new point.
 fn carry(old: &Manifold, new: &mut Manifold) {
     (new.friction_force, new.twist, new.rolling_torque, new.hidden_depth) =
         (old.friction_force, old.twist, old.rolling_torque, old.hidden_depth);
@@ -289,7 +289,7 @@ fn carry(old: &Manifold, new: &mut Manifold) {
     }
 }
 
-/// What undoing a turn adds to a vector.
+/// The change in a vector when it is rotated by the inverse of `turn`.
 fn turned_back(turn: Quat, vector: Vec3A) -> Vec3A {
     let axis = Vec3A::from_vec4(turn.into());
     let across = 2.0 * axis.cross(vector);

@@ -1,7 +1,7 @@
-//! The contacts phase: brings each pair's manifolds up to date. Its twins are
+//! The narrow phase (`contacts`): updates each pair's persistent manifolds. The GPU version is
 //! `shaders/narrow_phase/candidates.wgsl`, `contacts.wgsl` and `collide.wgsl`.
 //!
-//! A pair has one manifold, or one for each triangle that it touches. A pair with no active body keeps what it has.
+//! A pair has one manifold, or one per triangle that it touches. A pair with no active body keeps them unchanged.
 
 pub mod manifold;
 pub mod shapes;
@@ -16,12 +16,12 @@ use crate::state::slots::WORD;
 use crate::state::*;
 use rayon::prelude::*;
 
-/// Colliders whose manifolds share a list. A task updates a list in place, with no copy and no lock.
+/// The number of collider slots whose manifolds share a list. One task updates a list in place, with no copy or lock.
 pub const BLOCK: usize = WORD;
 
 #[derive(Default)]
 pub struct Contacts {
-    /// Only those that have had a candidate, in order.
+    /// Only the blocks that have ever had a candidate, in ascending order.
     pub blocks: Vec<Block>,
     constraints: usize,
 }
@@ -29,13 +29,13 @@ pub struct Contacts {
 #[derive(Default)]
 pub struct Block {
     index: usize,
-    /// Sorted, and all with side `b` in this block.
+    /// The manifolds whose side `b` is in this block, sorted by key and part.
     pub manifolds: Vec<Manifold>,
-    /// The places of those that are solved in this step, each with how many its pair has. Each is a constraint.
+    /// This step's contact constraints: each is a manifold's index, and the number of manifolds in its pair.
     pub solved: Vec<(u32, f32)>,
-    /// The number of constraints in the blocks before.
+    /// The number of constraints in all earlier blocks.
     pub first: usize,
-    /// The islands that an active body touches, or has left.
+    /// Wake requests: the islands that an active body touches, or has stopped touching.
     pub requests: Vec<u32>,
     pub raw_events: Vec<RawEvent>,
     /// A manifold was added or removed.
@@ -44,7 +44,7 @@ pub struct Block {
     /// No pair had a body that was active in this step or the last.
     pub quiet: bool,
     born: Vec<Manifold>,
-    /// Manifolds that were dropped after their beginning was logged.
+    /// Manifolds that were dropped after their begin event was written.
     parted: Vec<Manifold>,
     pairs: usize,
 }
@@ -69,7 +69,7 @@ impl Contacts {
         step.parallel.for_each(self.blocks.par_iter_mut(), 1, |block| block.update(step, motion, pairs));
     }
 
-    /// Numbers the constraints, once each block has listed its own.
+    /// Numbers the constraints, once each block has filled `solved`.
     pub fn number(&mut self) {
         self.constraints = 0;
         for block in &mut self.blocks {
@@ -78,9 +78,9 @@ impl Contacts {
         }
     }
 
-    /// The manifolds of the constraints in order, from this one on, each with how many its pair has.
+    /// Each constraint's manifold from constraint `first` on, with the number of manifolds in its pair.
     ///
-    /// A pair's manifolds share its weight, or a body on many triangles would be soft against all else.
+    /// A pair's manifolds share one weight, or a body on many triangles would be soft against everything else.
     pub fn starting_at(&self, first: usize) -> impl Iterator<Item = (&Manifold, f32)> {
         let blocks = &self.blocks[self.blocks.partition_point(|block| block.first + block.solved.len() <= first)..];
         blocks.iter().flat_map(move |block| {
@@ -112,7 +112,7 @@ impl Contacts {
     }
 }
 
-/// A walk through a block's manifolds that moves those that stay to the front.
+/// A pass over a block's manifolds that compacts the surviving ones to the front.
 struct Walk<'a> {
     block: &'a mut Block,
     step: Step<'a>,
@@ -155,7 +155,7 @@ impl Block {
         self.changed = kept != self.manifolds.len() || !self.born.is_empty();
         self.manifolds.truncate(kept);
         if self.manifolds.capacity() == 0 {
-            // The first step makes every manifold at once, and no later one needs room for that many births.
+            // The first step adds every manifold at once. Take that list, since no later step needs its capacity.
             self.manifolds = std::mem::take(&mut self.born);
             self.manifolds.shrink_to_fit();
         }
@@ -238,7 +238,7 @@ impl Walk<'_> {
     }
 }
 
-/// The island that a manifold joins to an active body.
+/// The sleeping island that a manifold connects to an active body, if any.
 fn wake_request(step: Step<'_>, motion: &Motion, manifold: &Manifold) -> Option<u32> {
     let [a, b] = [manifold.body_a, manifold.body_b].map(|body| motion.velocities[body as usize].rest);
     a.max(b).checked_sub(ASLEEP).filter(|_| a.min(b) == step.stamp && manifold.state & SENSOR == 0)

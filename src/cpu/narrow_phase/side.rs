@@ -1,6 +1,6 @@
-//! A collider with its body's motion, and its shape as the narrow phase takes it. `shaders/narrow_phase/side.wgsl` is its twin.
+//! One side of a pair: a collider, its body's motion and its placed shape. The GPU version is `side.wgsl`.
 //!
-//! Each `center` is where the body's centre of mass is taken to be.
+//! A `center` argument is the position of the body's centre of mass in the pair's working frame.
 
 use super::shapes::{Placed, Rim};
 use crate::Shape;
@@ -25,7 +25,7 @@ impl<'a> Side<'a> {
         Self { slot, collider, shape, pose: &motion.poses[body], velocity: &motion.velocities[body] }
     }
 
-    /// From the body's origin to its centre of mass.
+    /// The world-space offset from the body's origin to its centre of mass.
     #[inline(always)]
     pub fn center(&self) -> Vec3A {
         if self.collider.center == Vec3::ZERO {
@@ -35,12 +35,12 @@ impl<'a> Side<'a> {
         }
     }
 
-    /// The turn since a manifold was built. Written so that it is exactly none for a body that has not turned.
+    /// The rotation since `built`, in a form that gives exactly the identity for a body that has not rotated.
     pub fn turn_since(&self, built: Quat) -> Quat {
         (self.pose.rotation - built) * built.conjugate() + Quat::IDENTITY
     }
 
-    /// How far the surface may move outwards in a step by turning. Spin about its own axis moves no cylinder or cone.
+    /// How far rotation may move the surface outwards in a step, m. A cylinder's or cone's axial spin does not count.
     pub fn swing(&self, time_step: f32) -> f32 {
         let (collider, spin) = (self.collider, self.velocity.angular);
         let most = collider.swing * self.turn(time_step);
@@ -52,7 +52,7 @@ impl<'a> Side<'a> {
         most.min((spin.cross(collider.position - collider.center).length() + tilt) * time_step)
     }
 
-    /// How far a point at unit distance swings in a step: no further than across its circle.
+    /// How far rotation moves a point at unit distance in a step: at most its circle's diameter.
     pub fn turn(&self, time_step: f32) -> f32 {
         (self.velocity.angular.length() * time_step).min(2.0)
     }
@@ -76,15 +76,15 @@ impl<'a> Side<'a> {
     }
 }
 
-/// A placed shape of any kind, from which its convex parts are taken.
+/// A placed shape of any kind, which yields convex parts.
 pub struct WeldGroup<'a> {
     placed: Placed<'a>,
     surface: Option<Surface<'a>>,
 }
 
 impl<'a> WeldGroup<'a> {
-    /// A convex shape that stands for one part, within `reach` of a point. A plane becomes a box under that point, and a
-    /// triangle comes with its rim.
+    /// A convex stand-in for one part, valid within `reach` of a point. A plane becomes a box under that point, and a
+    /// triangle comes with its adjacency.
     #[inline(always)]
     pub fn part(&self, part: u32, point: Vec3A, reach: f32) -> (Placed<'a>, Option<Rim<'a>>) {
         let whole = self.placed;
@@ -107,13 +107,13 @@ impl<'a> WeldGroup<'a> {
         (triangle, Some(Rim { surface, part, axes: whole.axes, first, up: self.up() }))
     }
 
-    /// The side of a heightfield that is solid, and zero for any other shape.
+    /// A heightfield's up direction, or zero for any other shape.
     #[inline]
     pub fn up(&self) -> Vec3A {
         if self.placed.shape == HEIGHTFIELD { self.placed.axes.y_axis } else { Vec3A::ZERO }
     }
 
-    /// Calls `found` with each part that a shape, scaled about its middle, may come within `room` of on its travel.
+    /// Calls `found` with each part that `other`, scaled about its centre, may come within `pad` of during `travel`.
     pub fn search(&self, (other, scale): (&Placed<'_>, f32), travel: Vec3A, room: f32, found: &mut impl FnMut(u32)) {
         let Some(surface) = self.surface else { return found(0) };
         let Placed { position, axes, .. } = self.placed;

@@ -1,4 +1,4 @@
-//! Two boxes: the separating axis test, then one box's face clipped against the other's.
+//! Box against box: the separating axis test (SAT), then the incident face clipped against the reference face.
 
 use super::{MAX_POINTS, Placed, Reach, Touch, best_axis, side_of};
 use crate::state::{GRAZE, PARALLEL, TIE_TOLERANCE};
@@ -21,7 +21,7 @@ pub fn box_box(a: &Placed, b: &Placed, reach: &Reach) -> Option<Touch> {
     let (mut axis, mut separation) =
         if on_b { (turn.col(face_b), faces_b[face_b]) } else { (Vec3A::AXES[face_a], faces_a[face_a]) };
     for edge_b in [turn.x_axis, turn.y_axis, turn.z_axis] {
-        // The three axes that this edge makes with those of `a`, as the rows of a matrix.
+        // The cross products of this edge with the three edges of `a`, as the rows of a matrix.
         let rows = Mat3A::from_cols(edge_b.cross(Vec3A::X), edge_b.cross(Vec3A::Y), edge_b.cross(Vec3A::Z)).transpose();
         let squares = rows.x_axis * rows.x_axis + rows.y_axis * rows.y_axis + rows.z_axis * rows.z_axis;
         let apart = (rows * offset).abs() - rows.abs() * a.half - (rows * turn).abs() * b.half;
@@ -46,10 +46,10 @@ pub fn box_box(a: &Placed, b: &Placed, reach: &Reach) -> Option<Touch> {
     Some(touch)
 }
 
-/// Clips the face of `other` that looks at `base` against the face of `base` that looks back, seen along the normal.
-/// For crossed edges that gives their crossing and the corners nearby, so the manifold survives a small turn.
+/// Clips the incident face of `other` against the reference face of `base`, projected along the normal. For crossed
+/// edges that gives the crossing and the nearby corners, so the manifold survives a small rotation.
 ///
-/// The normal points away from `base` and is in its frame, as is all the work, but measured from the centre of `other`.
+/// The normal points away from `base`. All vectors use the axes of `base`, with the origin at the centre of `other`.
 fn clip_faces(base: &Placed, other: &Placed, normal: Vec3A, reach: &Reach, touch: &mut Touch) {
     let into_base = base.axes.transpose();
     let (turn, offset) = (into_base * other.axes, into_base * (other.position - base.position));
@@ -59,7 +59,7 @@ fn clip_faces(base: &Placed, other: &Placed, normal: Vec3A, reach: &Reach, touch
     let end = offset + into_base * reach.travel;
     let nearest = Vec3A::ZERO.clamp(offset.min(end), offset.max(end)).abs();
     let overlap = base.half + turn.abs() * other.half - nearest;
-    // A thin plate overlaps by no more than its thickness, and must not pass for a graze.
+    // A thin plate overlaps by no more than its thickness, which must not be mistaken for a graze.
     let graze = GRAZE * reach.margin.min(base.half.min(other.half).min_element());
     if sideways.iter().any(|&axis| overlap[axis] < graze) {
         return;
@@ -70,7 +70,7 @@ fn clip_faces(base: &Placed, other: &Placed, normal: Vec3A, reach: &Reach, touch
     let edge = |axis: usize| turn.col(axis % 3) * other.half[axis % 3];
     let (middle, u, v) = (edge(incident) * -side_of(facing[incident]), edge(incident + 1), edge(incident + 2));
     let plane = side_of(normal[face]) * base.half[face] - offset[face];
-    // Each corner becomes its shadow on the base's face, with its gap.
+    // Project each corner onto the reference face, and keep its gap in `w`.
     let corners = [middle + u + v, middle - u + v, middle - u - v, middle + u - v].map(|corner| {
         let gap = (corner[face] - plane) / normal[face];
         (corner - normal * gap).extend(gap)
@@ -84,7 +84,7 @@ fn clip_faces(base: &Placed, other: &Placed, normal: Vec3A, reach: &Reach, touch
         polygon.clip(axis, -1.0, low[axis], TIE_TOLERANCE * reach.margin);
     }
     if polygon.count == 0 && reach.fast {
-        // The faces will meet corner first, later in this step.
+        // The faces do not overlap yet, but will meet corner first later in this step.
         let shadow = Vec3A::from_vec4(corners[0] + corners[2]) * 0.5;
         (polygon.corners[0], polygon.count) = (shadow.clamp(low, high).extend(touch.separation), 1);
     }
@@ -99,7 +99,6 @@ struct Polygon {
 }
 
 impl Polygon {
-    /// Cuts off what lies beyond `limit` on one side of an axis. A corner within `tie` of it stays.
     fn clip(&mut self, axis: usize, side: f32, limit: f32, tie: f32) {
         let beyond = |corner: &Vec4| side * (corner[axis] - limit);
         if self.corners[..self.count].iter().all(|corner| beyond(corner) <= tie) {
@@ -119,7 +118,6 @@ impl Polygon {
         }
     }
 
-    /// Rounding can bend a polygon enough to give it a ninth corner, which then lies on another.
     fn push(&mut self, corner: Vec4) {
         if self.count < MAX_POINTS {
             self.corners[self.count] = corner;

@@ -1,4 +1,4 @@
-//! From the axis that parts two convex shapes to their contact points, or to the finding that they need none.
+//! Turns the separating axis of two convex shapes into contact points, or finds that the pair needs none.
 
 use super::features::{Feature, overlay};
 use super::support::{Placed, apart_along};
@@ -13,11 +13,11 @@ struct Meeting<'a> {
     reach: &'a Reach,
     tie: f32,
     graze: f32,
-    /// Halfway between the surfaces.
+    /// The witness point, halfway between the surfaces.
     witness: Vec3A,
 }
 
-/// Completes what `separate` found. `rim` is there if `a` is a triangle.
+/// Refines the normal that `separate` found, and clips for the points. `tri` is given if `a` is a triangle.
 pub fn complete(
     a: &Placed<'_>,
     b: &Placed<'_>,
@@ -36,7 +36,7 @@ pub fn complete(
     }
     meeting.polish(&mut touch);
     let (found, overlap, mut needs_witness) = (touch.normal, touch.separation, true);
-    // The gaps that the deepest point may have.
+    // The range in which the deepest point's gap is plausible.
     let mut sanitize = -NO_POINT..=NO_POINT;
     if let Some(rim) = rim {
         let below = found.dot(rim.up) < -LEAN;
@@ -45,7 +45,7 @@ pub fn complete(
         }
         let front = a.normal;
         let pierces = touch.separation < -CCD_CORE * b.inner;
-        // A mesh's side is the one that carried `b` or that faces it. If `b` is cut through, its middle decides.
+        // Take the side of a mesh that supported `b`, or else that faces it. If `b` is pierced, its centre decides.
         let sides = [front.dot(reach.loaded), if pierces { 0.0 } else { front.dot(found) }];
         let side = sides.into_iter().find(|side| side.abs() > STEEP).unwrap_or(front.dot(b.position - a.position));
         let face = if rim.up != Vec3A::ZERO { front } else { front * side_of(side) };
@@ -59,12 +59,12 @@ pub fn complete(
             || (pierces && face.dot(found) < 0.0 && !rim.has_a_border())
             || !rim.is_on_a_ridge(a, face, spot, found, graze)
         {
-            // The triangle's own normal takes the place of one that only its edge gave.
+            // The normal came from an internal edge, so use the triangle's face normal instead.
             let apart = apart_along(a, b, face);
             needs_witness = hits && apart > -graze;
             if !below && !needs_witness && !pierces {
-                // Unless it pierces `b`, its plane must not make the overlap deeper, as that of a tile's hidden side would. Nor must `b` dip
-                // under it elsewhere, as a plank does across a ridge.
+                // Unless the triangle pierces `b`, its plane must not deepen the overlap, as a tile's hidden side
+                // would. Nor may `b` dip under the plane elsewhere, as a plank does across a ridge.
                 let most = if face.dot(found) > FLUSH { NO_POINT } else { apart + reach.dip(face) };
                 let is_floor = rim.up != Vec3A::ZERO || a.insets(a.inwards(), b.position).min_element() > -graze;
                 sanitize = if is_floor { -NO_POINT } else { touch.separation - reach.margin }..=most;
@@ -78,14 +78,14 @@ pub fn complete(
 
     let [from_a, from_b] = Feature::of_both(a, b, touch.normal, reach);
     overlay(&from_a, &from_b, a.half.x + a.radius + b.half.x + b.radius, reach.margin, &mut touch);
-    // A line stands for a curve only to first order, and the separation is good to the second.
+    // A line matches a curved surface only to first order, while the separation is accurate to second order.
     touch.points[..touch.count].iter_mut().for_each(|point| point.w = point.w.max(touch.separation));
     let deepest = touch.deepest();
     if needs_witness && touch.separation < deepest - tie - (from_a.lag + from_b.lag).min(graze) {
         touch.count = touch.count.min(MAX_POINTS - 1);
         touch.add(on_b - touch.normal * (b.radius + 0.5 * touch.separation), touch.separation);
     }
-    // Every triangle may leave a deep overlap to its neighbours. So it keeps one point, no deeper than the overlap is.
+    // Every triangle might leave a deep overlap to its neighbours, so each keeps one point, at the overlap's depth.
     if rim.is_some() && overlap < -reach.margin && (touch.count == 0 || !sanitize.contains(&deepest)) {
         return Some(Touch::witnessed(touch.normal, overlap, on_b, b.radius));
     }
@@ -93,13 +93,12 @@ pub fn complete(
 }
 
 impl Meeting<'_> {
-    /// Takes an axis that the shapes give exactly, if it is as good. Stacks need those, and so do the two back ends.
+    /// Snaps the normal to the first exact feature axis that is as good. Stacks need that, as does CPU-GPU agreement.
     fn polish(&self, touch: &mut Touch) {
         let [on_a, on_b] = Feature::of_both(self.a, self.b, touch.normal, self.reach);
         let across = on_a.along().cross(on_b.along());
         let across = if across.length_squared() > PARALLEL { across.normalize() } else { Vec3A::ZERO };
         let rolls = has_rim(self.a.shape) || has_rim(self.b.shape);
-        // Each one's face, the normal of two lines, and then each one's line or edge.
         for i in 0..5 {
             let (feature, shape, side) = if i % 3 == 0 { (&on_a, self.a, 1.0) } else { (&on_b, self.b, -1.0) };
             let hinge = if i > 2 && rolls { feature.hinge(shape, touch.normal) } else { Vec3A::ZERO };
@@ -113,7 +112,7 @@ impl Meeting<'_> {
                 continue;
             }
             let axis = if hinge == Vec3A::ZERO { axis } else { self.roll(axis, hinge) };
-            // On a curved shape, a small loss is a large angle.
+            // On a curved shape, a small loss of separation means a large error in angle.
             let is_flat = i < 2 && self.a.radius + self.b.radius == 0.0;
             let apart = apart_along(self.a, self.b, axis);
             if apart > touch.separation - if is_flat { self.tie } else { MIN_GAIN * self.reach.margin } {
@@ -122,8 +121,8 @@ impl Meeting<'_> {
         }
     }
 
-    /// Turns a normal about a hinge to where the gap is widest. The descent cannot tell that place from its surroundings,
-    /// as the gap hardly changes there. Its slope does.
+    /// Rotates a normal about a hinge to maximize the gap, by one secant step on the gap's slope. GJK cannot find that
+    /// maximum precisely, since the gap itself hardly changes near it.
     fn roll(&self, normal: Vec3A, hinge: Vec3A) -> Vec3A {
         let aside = hinge.cross(normal);
         let turned = |angle: f32| normal + (aside + hinge.cross(aside) * (0.5 * angle)) * angle;
@@ -134,8 +133,8 @@ impl Meeting<'_> {
         if angle.abs() < MAX_NORMAL_CORRECTION { turned(angle).normalize() } else { normal }
     }
 
-    /// Whether `b` stays on its side of a face's plane, to within a graze, and only the face's edge is in its way.
-    /// That edge would catch it at the seam between two tiles.
+    /// Whether `b` stays outside a face's plane, to within a graze, so that only the face's edge is in its way. A
+    /// contact with that edge would be a ghost collision at the seam between two tiles.
     fn grazes(&self, face: Vec3A, normal: Vec3A) -> bool {
         let travel = self.reach.travel;
         !self.reach.bears(normal)

@@ -1,4 +1,4 @@
-//! The face, line or point that a shape turns towards another, and where two of those lie over each other.
+//! Support features (the face, line or point that a shape presents to another), and clipping one against the other.
 
 use super::support::{Placed, outwards};
 use super::{MAX_POINTS, Reach, Touch, best_axis, side_of};
@@ -7,24 +7,24 @@ use glam::Vec3A;
 
 const CORNERS: usize = FACE_CORNERS as usize;
 
-/// On a shape's surface. A face's corners go round it, either way.
+/// A face, line or point on a shape's surface. A face's corners are in order, with either winding.
 pub struct Feature {
     corners: [Vec3A; CORNERS],
     count: usize,
-    /// Outwards.
+    /// The outward normal.
     pub normal: Vec3A,
-    /// How far the shape may reach beyond the corners now.
+    /// How far the shape may now protrude beyond the corners, m, since a cap's corners are placed for the step's end.
     pub lag: f32,
 }
 
 impl Feature {
-    /// What `a` and `b` turn towards each other.
+    /// The features with which `a` and `b` face each other.
     pub fn of_both(a: &Placed<'_>, b: &Placed<'_>, normal: Vec3A, reach: &Reach) -> [Self; 2] {
         let (tie, lean) = (TIE_TOLERANCE * reach.margin, reach.turn.cross(normal));
         [Self::of(a, normal, lean, b.position, tie), Self::of(b, -normal, lean, b.position, tie)]
     }
 
-    /// `lean` is what the step's turn adds to the direction, as the shape sees it.
+    /// `lean` is the change in `direction`, relative to the shape, that this step's rotation causes.
     fn of(shape: &Placed<'_>, direction: Vec3A, lean: Vec3A, other: Vec3A, tie: f32) -> Self {
         let mut feature = Self { corners: [Vec3A::ZERO; CORNERS], count: 0, normal: Vec3A::ZERO, lag: 0.0 };
         let (local, half) = (shape.local(direction), shape.half);
@@ -71,10 +71,10 @@ impl Feature {
         self.normal = normal;
     }
 
-    /// An octagon. One that lies flat has a corner towards `other`, if that is off its middle.
+    /// Approximates a round cap by an octagon. A level cap has a corner towards `other`, if that is off its centre.
     ///
-    /// A tilted one has a corner where the rim will be lowest as the step ends. That place runs round the rim fast, and
-    /// a support that lags behind it would rock a drum ever harder.
+    /// A tilted cap has a corner where the rim will be lowest at the end of the step. That point runs round the rim
+    /// fast, and a contact that lagged behind it would rock a drum ever harder.
     fn cap(&mut self, shape: &Placed<'_>, local: Vec3A, lean: Vec3A, other: Vec3A) {
         let ahead = local + shape.local(lean);
         self.lag = shape.half.x * lean.length();
@@ -92,7 +92,7 @@ impl Feature {
         self.count > 2
     }
 
-    /// What a normal can turn about and stay this feature's: a roller's axis, or a face's edge. Zero if there is none.
+    /// The axis about which a normal can rotate and stay on this feature: a roller's axis, a face's edge, or zero.
     pub fn hinge(&self, shape: &Placed<'_>, normal: Vec3A) -> Vec3A {
         if is_roller(shape.shape) {
             return if self.is_face() { Vec3A::ZERO } else { shape.axes.y_axis };
@@ -101,20 +101,18 @@ impl Feature {
         (0..self.count).map(edge).find(|edge| edge.dot(normal).abs() < SQUARE_ON).unwrap_or_default()
     }
 
-    /// The direction of a line, and zero otherwise.
+    /// The direction of a line feature, or zero for any other feature.
     pub fn along(&self) -> Vec3A {
         if self.count == 2 { (self.corners[1] - self.corners[0]).normalize() } else { Vec3A::ZERO }
     }
 }
 
-/// Two features have at most this many corners in common.
 struct Outline {
     corners: [Vec3A; 2 * CORNERS],
     count: usize,
 }
 
 impl Outline {
-    /// Cuts off what lies over `tie` beyond a plane.
     fn clip(&mut self, through: Vec3A, outwards: Vec3A, tie: f32) {
         let beyond = |corner: Vec3A| (corner - through).dot(outwards);
         if self.corners[..self.count].iter().all(|&corner| beyond(corner) <= tie) {
@@ -124,7 +122,6 @@ impl Outline {
         let mut last = old[count - 1];
         for (i, &corner) in old[..count].iter().enumerate() {
             let (from, to) = (beyond(last), beyond(corner));
-            // A line has one edge, not two.
             if (from <= tie) != (to <= tie) && (count > 2 || i > 0) {
                 self.push(last.lerp(corner, (from / (from - to)).clamp(0.0, 1.0)));
             }
@@ -143,9 +140,9 @@ impl Outline {
     }
 }
 
-/// Gives a touch the points where two features lie over each other, seen along its normal.
+/// Sets the contact points by clipping the incident feature against the reference feature, projected along the normal.
 ///
-/// `girth` is the sum of the radii with which two lines curve away from each other.
+/// `girth` is the sum of the radii with which the surfaces curve away from two line features.
 pub fn overlay(on_a: &Feature, on_b: &Feature, girth: f32, margin: f32, touch: &mut Touch) {
     let tie = TIE_TOLERANCE * margin;
     let facing = |feature: &Feature| f32::from(feature.is_face()) + feature.normal.dot(touch.normal).abs();
@@ -166,14 +163,14 @@ pub fn overlay(on_a: &Feature, on_b: &Feature, girth: f32, margin: f32, touch: &
     }
 
     let gap = |corner: Vec3A| (corner - start).dot(base.normal) / base.normal.dot(normal);
-    // Of too many corners, an even choice that begins with the deepest.
+    // If there are too many corners, take an evenly spaced subset that starts at the deepest.
     let (corners, mut first) = (&outline.corners[..outline.count], 0);
     for (i, &corner) in corners.iter().enumerate().filter(|_| corners.len() > MAX_POINTS) {
         first = if gap(corner) < gap(corners[first]) - tie { i } else { first };
     }
     let count = corners.len().min(MAX_POINTS);
     for corner in (0..count).map(|i| corners[(first + i * corners.len() / count) % corners.len()]) {
-        // Two lines that cross have only the crossing in common.
+        // Two crossing lines touch only at the crossing, which the witness point covers.
         let aside = (corner - start).dot(along.cross(normal));
         if aside.abs() >= margin {
             return touch.count = 0;

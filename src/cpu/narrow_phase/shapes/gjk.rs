@@ -1,38 +1,38 @@
-//! The axis that parts two convex shapes best, from their furthest points alone.
+//! GJK and its uses: the separating axis of two convex shapes, near misses, and the time of impact for CCD.
 
 use super::support::{Placed, apart_along};
 use super::{Reach, Touch, side_of};
 use crate::state::*;
 use glam::Vec3A;
 
-/// Two cores, each scaled along its own axes.
+/// The cores of two shapes (the shapes without their radii), each scaled along its own axes.
 struct Cores<'a> {
     a: &'a Placed<'a>,
     b: &'a Placed<'a>,
     scales: [Vec3A; 2],
-    /// `b` is moved by this, and then smeared along `sweep`.
+    /// `b` is translated by this, and then swept along `sweep`.
     shift: Vec3A,
     sweep: Vec3A,
 }
 
 #[derive(Clone, Copy)]
 struct Nearest {
-    /// From `a` to `b`.
+    /// The unit direction from `a` to `b`.
     axis: Vec3A,
-    /// How far apart the cores are along it: their distance, unless they overlap.
+    /// The cores' separation along `axis`, which is their distance unless they overlap.
     apart: f32,
-    /// On the core of `b`, where it was before its shift.
+    /// The closest point on the core of `b`, before its shift.
     witness: Vec3A,
 }
 
-/// A point of `b` less one of `a`, and that point of `b`.
+/// A point of the Minkowski difference `b - a`, and the point of `b` that it came from.
 #[derive(Clone, Copy, Default)]
 struct Corner {
     way: Vec3A,
     on_b: Vec3A,
 }
 
-/// The corners that are nearest to the origin.
+/// The vertices that span the closest point to the origin.
 #[derive(Default)]
 struct Simplex {
     corners: [Corner; 3],
@@ -44,9 +44,9 @@ impl<'a> Cores<'a> {
         Self { a, b, scales: [Vec3A::ONE; 2], shift: Vec3A::ZERO, sweep: Vec3A::ZERO }
     }
 
-    /// Gilbert, Johnson and Keerthi's descent. It stops early once the cores are known to be `enough` apart.
+    /// The GJK distance algorithm. It stops early once the cores are known to be `enough` apart.
     ///
-    /// Cores that overlap make it stall, with `apart` at zero or under, so it needs no test for a tetrahedron.
+    /// Overlapping cores make it stall with `apart` at zero or below, so it needs no tetrahedron case.
     fn nearest(&self, start: Vec3A, tolerance: f32, enough: f32) -> Nearest {
         let mut best = Nearest { axis: start, apart: -NO_POINT, witness: self.b.position };
         let mut simplex = Simplex::default();
@@ -63,7 +63,7 @@ impl<'a> Cores<'a> {
             }
             let nearest = simplex.add(Corner { way, on_b });
             let length = nearest.way.length();
-            // Beside a long edge, a real gain is smaller than the rounding of a length. So only a clear loss is a stall.
+            // Near a long edge, real progress is smaller than a length's rounding, so only a clear loss is a stall.
             if length > distance + GJK_STALL * way.length() {
                 break;
             }
@@ -78,7 +78,7 @@ impl<'a> Cores<'a> {
 }
 
 impl Simplex {
-    /// Returns the nearest point between the corners. Only the edges and triangles that have the new one can be nearer.
+    /// Adds a vertex and returns the closest point to the origin. Only features with the new vertex can be closer.
     #[inline(always)]
     fn add(&mut self, new: Corner) -> Corner {
         let (mut best, mut least, mut kept, mut count) = (new, new.way.length_squared(), [0; 2], 1);
@@ -92,7 +92,7 @@ impl Simplex {
             let t = -new.way.dot(edge) / edge.length_squared().max(TINY);
             if t > 0.0 && t <= 1.0 {
                 let way = new.way + edge * t;
-                // Once more, or the rounding of a long edge would tilt a short way.
+                // Project again, or the rounding of a long edge would tilt a short vector.
                 let way = way - edge * (way.dot(edge) / edge.length_squared().max(TINY));
                 offer([i, i], 2, Corner { way, on_b: new.on_b.lerp(first.on_b, t) });
             }
@@ -113,11 +113,11 @@ impl Simplex {
     }
 }
 
-/// The normal and the separation, with one point.
+/// Finds the normal, the separation and one witness point, starting from `axis`.
 ///
-/// The descent needs a gap to see. So it first runs on eroded cores. Then `b` is lifted clear along the axis that it
-/// found, and it runs again, which can only improve the axis. That finds the way out of an overlap with no polytope
-/// to expand, and a touch at no distance has as good a normal as any other.
+/// GJK needs a gap, so it first runs on eroded cores. Then `b` is moved clear along the axis found, and GJK runs again,
+/// which can only improve the axis. This resolves penetration without EPA, and gives shapes that just touch as good a
+/// normal as any others.
 pub fn separate(a: &Placed<'_>, b: &Placed<'_>, mut axis: Vec3A, reach: &Reach) -> Option<Touch> {
     let (tie, radii) = (TIE_TOLERANCE * reach.margin, a.radius + b.radius);
     let depth = EROSION * a.inner.min(b.inner);
@@ -131,7 +131,7 @@ pub fn separate(a: &Placed<'_>, b: &Placed<'_>, mut axis: Vec3A, reach: &Reach) 
             enough,
         );
         let (mut best, mut apart) = (found.axis, apart_along(a, b, found.axis));
-        // Cores that overlap too may give any axis, and one of the shapes' own may be better.
+        // If even the eroded cores overlap, the axis is arbitrary, and one of the shapes' own axes may be better.
         for own in (0..6).filter(|_| round == 0 && found.apart <= 0.0) {
             let own = if own < 3 && a.shape == TRIANGLE { axis } else { [a, b][own / 3].axes.col(own % 3) };
             let own = own * side_of(own.dot(b.position - a.position));
@@ -152,12 +152,12 @@ pub fn separate(a: &Placed<'_>, b: &Placed<'_>, mut axis: Vec3A, reach: &Reach) 
     Some(Touch::witnessed(axis, separation, witness, b.radius))
 }
 
-/// Whether `b` would cross the plane of a touch, though its path misses `a` or only grazes it. That plane would deflect
-/// a near miss, and throw a roller into the air at a seam.
+/// Whether `b` would cross the contact plane although its path misses or only grazes `a`. Such a speculative contact is
+/// a ghost collision: it would deflect a near miss, or throw a rolling body into the air at a seam.
 pub fn passes_by(a: &Placed<'_>, b: &Placed<'_>, reach: &Reach, touch: &Touch) -> bool {
     let (tie, graze) = (TIE_TOLERANCE * reach.margin, reach.graze(a, b));
     let by_plane = touch.separation + reach.travel.dot(touch.normal);
-    // Points on a face may carry a slider, or be those that a turn brings down, of which the path knows nothing.
+    // Points on a face may support a sliding body, or be brought down by rotation, which the linear path ignores.
     let supports = touch.on_face && (by_plane > -graze || reach.turn.length() * b.half.length() > graze);
     if supports || reach.bears(touch.normal) || by_plane >= tie || touch.separation <= -graze {
         return false;
@@ -167,9 +167,9 @@ pub fn passes_by(a: &Placed<'_>, b: &Placed<'_>, reach: &Reach, touch: &Touch) -
     apart_along(a, b, axis) + reach.travel.dot(axis).min(0.0) > (by_plane + MIN_GAIN * reach.margin).max(-graze)
 }
 
-/// How much of its travel `b` may make, if all of it would sink its core in `a`, and the normal there.
+/// Conservative advancement: if the core of `b` hits `a`, returns the free fraction of `travel` and the normal.
 ///
-/// A core, since a body touches what it slides on. One that is sunk already has a smaller core, so that no centre passes.
+/// The core is used since a body touches what it slides on. If it already overlaps, a smaller core guards the centre.
 pub fn clearance(a: &Placed<'_>, b: &Placed<'_>, travel: Vec3A, margin: f32) -> Option<(f32, Vec3A)> {
     let (tolerance, mut scale) = (TIE_TOLERANCE * margin.min(b.inner), CCD_CORE);
     let (mut time, mut axis) = (0.0, (b.position - a.position).normalize_or(Vec3A::Y));
@@ -190,7 +190,7 @@ pub fn clearance(a: &Placed<'_>, b: &Placed<'_>, travel: Vec3A, margin: f32) -> 
         }
         (time, axis) = (time + gap / closing, found.axis);
     }
-    // The whole shape stops on the plane that the core has reached.
+    // Stop the whole shape at the plane that the core has reached.
     let free = (apart_along(a, b, axis) + MAX_INITIAL_DEPTH * margin) / (-travel.dot(axis)).max(TINY);
     Some((free.min(time).max(0.0), axis))
 }

@@ -1,7 +1,7 @@
-//! Contact points between two shapes. `shaders/narrow_phase/shapes/pair.wgsl` is its twin.
+//! Contact generation between two shapes. The GPU version is `shaders/narrow_phase/shapes/pair.wgsl`.
 //!
-//! Wherever candidates may tie, the earlier one wins unless the later is better by a tolerance. Stacked boxes tie all
-//! the time, and if rounding decided, the two back ends would pick different points.
+//! Among near-equal candidates the earlier wins, unless the later is better by a tolerance, `tie`. Stacked boxes tie
+//! all the time, and if rounding decided, the two back ends would pick different points.
 
 mod boxes;
 mod convex;
@@ -23,59 +23,59 @@ use triangle::Verdict;
 
 const MAX_POINTS: usize = state::MAX_POINTS as usize;
 
-/// How far to look.
+/// The speculative distances and the relative motion of a pair, which decide how far to look for contact.
 #[derive(Debug, Clone, Copy)]
 pub struct Reach {
-    /// The gap at which the two begin to push each other.
+    /// The gap, m, at which the shapes begin to push each other.
     pub standoff: f32,
-    /// The pair's margin, which scales every tolerance.
+    /// The pair's margin, m, which scales every tolerance.
     pub margin: f32,
-    /// Shapes further apart than this do not touch.
+    /// The speculative distance: shapes further apart than this have no contact.
     pub distance: f32,
-    /// The same without the travel.
+    /// `distance` without the length of the step's travel.
     pub slop: f32,
-    /// How far `b` moves against `a` in the rest of the step.
+    /// The displacement of `b` relative to `a` in the rest of the step.
     pub travel: Vec3A,
-    /// How far `b` turns against `a` in the step.
+    /// The rotation vector of `b` relative to `a` over the step.
     pub turn: Vec3A,
-    /// Whether the pair moves more than its margin in a step, and so cannot wait for the next to find a point.
+    /// Whether the pair moves more than its margin per step, and so cannot wait for the next step to find a point.
     pub fast: bool,
-    /// The normal along which the pair carries a load, or zero.
+    /// The old manifold's normal if that carries a force, or else zero.
     pub loaded: Vec3A,
 }
 
 #[derive(Debug, Clone, Copy)]
 pub struct Touch {
-    /// From `a` to `b`.
+    /// The unit normal, from `a` to `b`.
     pub normal: Vec3A,
-    /// The distance along the normal, negative in overlap. For two boxes that are apart it may be under the true one.
+    /// The distance along the normal, negative in overlap. For two separated boxes it may be an underestimate.
     pub separation: f32,
-    /// Each point halfway between the surfaces, and its gap.
+    /// Each contact point, halfway between the surfaces, with its gap in `w`.
     points: [Vec4; MAX_POINTS],
     count: usize,
-    /// The points are complete already, and on a triangle's face.
+    /// The contact is on a triangle's face, and its points need no more clipping.
     on_face: bool,
 }
 
 impl Reach {
-    /// How far above its lowest point a point of `b` may be, and still come down on a face in this step: by the spin
-    /// that `b` has, or that the hit gives it.
+    /// How far above the lowest point of `b` another point may be and still land on a face in this step, through the
+    /// spin that `b` has or gains from the impact.
     fn dip(&self, face: Vec3A) -> f32 {
         self.slop + (-self.travel.dot(face)).max(0.0)
     }
 
-    /// Whether a touch carries a load already, and so has to stay.
+    /// Whether a contact with this normal already carries a force, and so must be kept.
     fn bears(&self, normal: Vec3A) -> bool {
         self.loaded.dot(normal) > ALIGNED
     }
 
-    /// An overlap under this is a graze. A thin plate overlaps by no more than its thickness, and must not pass for one.
+    /// The overlap below which a contact is a graze. It shrinks for thin shapes, which cannot overlap deeply.
     fn graze(&self, a: &Placed, b: &Placed) -> f32 {
         GRAZE * self.margin.min(a.inner).min(b.inner)
     }
 }
 
-/// Whether a pair has no routine of its own. Its touch then has one point, until it is completed.
+/// Whether a pair needs GJK, having no closed-form routine. Its `Touch` then has one point until `complete` runs.
 pub fn is_general(a: &Placed, b: &Placed) -> bool {
     !is_primitive(a.shape) || !is_primitive(b.shape)
 }
@@ -107,7 +107,7 @@ impl Touch {
         Self { normal, separation, points: [Vec4::ZERO; MAX_POINTS], count: 0, on_face: false }
     }
 
-    /// With one point, from the nearest point of the core of `b`.
+    /// A contact with one point, from the witness point on the core of `b`.
     fn witnessed(normal: Vec3A, separation: f32, on_b: Vec3A, radius: f32) -> Self {
         let mut touch = Self::new(normal, separation);
         touch.add(on_b - normal * (radius + 0.5 * separation), separation);
@@ -123,15 +123,15 @@ impl Touch {
         self.points[..self.count].iter().fold(NO_POINT, |deepest, point| deepest.min(point.w))
     }
 
-    /// Of the points with a gap under `limit`: the deepest, then up to three more.
+    /// Manifold reduction: of the points with a gap under `limit`, picks the deepest and up to three more.
     ///
-    /// A point that is left out sinks unseen when the bodies tip towards it, and kicks them back once it is found. So
-    /// the next to be taken is the one that could sink deepest while the manifold is kept.
+    /// An omitted point sinks unnoticed when the bodies tip towards it, and jolts them once it is found. So each pick
+    /// is the point that could sink deepest while the manifold is kept.
     pub fn reduce(&self, limit: f32, margin: f32) -> [Vec4; 4] {
         let (points, xyz) = (&self.points[..self.count], Vec3A::from_vec4);
         let middle = points.iter().sum::<Vec4>() / self.count as f32;
         let mut taken = [Vec4::new(0.0, 0.0, 0.0, NO_POINT); 4];
-        // How far each point lies outside those that are taken.
+        // Each point's distance from the edges between the points picked so far.
         let mut outside = [NO_POINT; MAX_POINTS];
         for round in 0..4 {
             let (mut best, mut most) = (None, -NO_POINT);
@@ -164,13 +164,13 @@ fn off_edge(point: Vec3A, start: Vec3A, end: Vec3A) -> f32 {
     to_point.distance(edge * (to_point.dot(edge) / edge.length_squared().max(TINY)).clamp(0.0, 1.0))
 }
 
-/// The axis with the highest score, where a later one must lead by `tie`.
+/// The axis with the highest score. A later axis must lead by `tie`.
 fn best_axis(scores: Vec3A, tie: f32) -> usize {
     let best = usize::from(scores.y > scores.x + tie);
     if scores.z > scores[best] + tie { 2 } else { best }
 }
 
-/// One for zero too, on every back end.
+/// The sign of a value, with +1 for zero on every back end.
 fn side_of(value: f32) -> f32 {
     if value < 0.0 { -1.0 } else { 1.0 }
 }

@@ -1,10 +1,10 @@
-//! Spheres and capsules, against each other and against boxes. Each is a segment with a radius; a sphere's has no length.
+//! Spheres and capsules, against each other and boxes. Each is a core segment with a radius; a sphere's has no length.
 
 use super::{Placed, Reach, Touch, best_axis, side_of};
 use crate::state::{ALIGNED, CAPSULE, GRAZE, HEAD_ON, PARALLEL, TIE_TOLERANCE, TINY, TOI_ITERATIONS};
 use glam::{Vec3, Vec3A};
 
-/// The points `middle + axis·t`, for `t` up to `half` either way.
+/// The points `middle + axis·t`, for `t` in `-half..=half`.
 #[derive(Clone, Copy)]
 struct Segment {
     middle: Vec3A,
@@ -27,14 +27,14 @@ impl Segment {
 }
 
 impl Touch {
-    /// Adds the point between two cores, each with a radius around it.
+    /// Adds the contact point between two core points, each with a radius around it.
     fn add_between(&mut self, on_a: Vec3A, radius_a: f32, on_b: Vec3A, radius_b: f32) {
         let gap = (on_b - on_a).dot(self.normal) - radius_a - radius_b;
         self.add(on_b - self.normal * (radius_b + 0.5 * gap), gap);
     }
 
-    /// The same, if the two face each other nearly along the normal, and so can carry a load. The gap is their own:
-    /// along the normal, a point beside the true one would seem just as deep.
+    /// Adds a point only if the core points line up with the normal, and so can carry a force. The gap is their true
+    /// distance: measured along the normal, a point beside the closest one would seem just as deep.
     fn add_if_facing(&mut self, on_a: Vec3A, radius_a: f32, on_b: Vec3A, radius_b: f32) {
         let distance = on_a.distance(on_b);
         if (on_b - on_a).dot(self.normal) >= ALIGNED * distance {
@@ -48,7 +48,7 @@ pub fn round_round(a: &Placed, b: &Placed, reach: &Reach) -> Option<Touch> {
     let tie = TIE_TOLERANCE * reach.margin;
     let (core_a, core_b) = (Segment::of(a), Segment::of(b));
     let across = core_a.axis.cross(core_b.axis);
-    // Where the two lines are nearest. The cross product keeps its precision when they are close to parallel.
+    // The closest point between the two lines. The cross product stays precise when they are nearly parallel.
     let t = (b.position - a.position).cross(core_b.axis).dot(across) / across.length_squared().max(PARALLEL * PARALLEL);
     let on_b = core_b.nearest(core_a.at(t.max(-core_a.half).min(core_a.half)));
     let on_a = core_a.nearest(on_b);
@@ -71,7 +71,7 @@ pub fn round_round(a: &Placed, b: &Placed, reach: &Reach) -> Option<Touch> {
     };
     let mut touch = Touch::new(normal, separation);
     if a.shape == CAPSULE && b.shape == CAPSULE {
-        // Side by side, they rest on the two ends of the stretch that they share.
+        // Parallel capsules rest on the two ends of the interval that they share.
         for end in [-1.0, 1.0] {
             let (end_a, end_b) = (core_a.at(end * core_a.half), core_b.at(end * core_b.half));
             for (from, to) in [(end_a, core_b.nearest(end_a)), (core_a.nearest(end_b), end_b)] {
@@ -88,7 +88,7 @@ pub fn round_round(a: &Placed, b: &Placed, reach: &Reach) -> Option<Touch> {
 /// The normal points from the box to the round shape.
 pub fn box_round(cuboid: &Placed, round: &Placed, reach: &Reach) -> Option<Touch> {
     let tie = TIE_TOLERANCE * reach.margin;
-    // The work is in the box's frame, measured from the round shape's centre.
+    // Vectors use the box's axes, with the origin at the round shape's centre.
     let into_box = cuboid.axes.transpose();
     let offset = into_box * (round.position - cuboid.position);
     let (low, high) = (-cuboid.half - offset, cuboid.half - offset);
@@ -112,7 +112,7 @@ pub fn box_round(cuboid: &Placed, round: &Placed, reach: &Reach) -> Option<Touch
         }
     }
     if !outside {
-        // All of the stretch inside is as near as can be, and rounding must not choose between its ends.
+        // Every point of the core inside the box is equally close, so take the middle, whatever the rounding.
         let ends = stretch_beside(&core, low - 2.0 * tie, high + 2.0 * tie, Vec3A::ZERO);
         nearest = ends.reduce(f32::midpoint).map_or(nearest, |t| core.at(t));
     }
@@ -138,11 +138,11 @@ pub fn box_round(cuboid: &Placed, round: &Placed, reach: &Reach) -> Option<Touch
     Some(Touch { normal: cuboid.axes * normal, ..touch })
 }
 
-/// Whether a core's path rounds an edge of a box, and comes no closer to it than `least`. The plane of that edge would
-/// stand in its way, and throw a ball into the air at the seam between two tiles.
+/// Whether a core's path passes an edge of a box and comes no closer than `least`. A speculative contact with that edge
+/// would block the path, and throw a ball into the air at the seam between two tiles.
 ///
-/// A sample is a time, the distance then, and its slope. The distance is convex in time, so two samples on either side
-/// of the closest approach bound it from below where their tangents cross.
+/// A sample is (time, distance, slope). Distance is convex in time, so the tangents at two samples on either side of
+/// the closest approach cross at a lower bound on it.
 fn skims(core: &Segment, [low, high]: [Vec3A; 2], travel: Vec3A, start: Vec3, least: f32, tie: f32) -> bool {
     let sample = |time: f32| {
         let (low, high) = (low - travel * time, high - travel * time);
@@ -151,7 +151,7 @@ fn skims(core: &Segment, [low, high]: [Vec3A; 2], travel: Vec3A, start: Vec3, le
         Vec3::new(time, away.length(), travel.dot(away) / away.length().max(TINY))
     };
     let (mut before, mut after) = (start, sample(1.0));
-    // Towards a face the plane is the truth.
+    // When the core approaches a face, the contact plane is exact.
     if after.y - (start.y + start.z) < tie {
         return false;
     }
@@ -169,10 +169,10 @@ fn skims(core: &Segment, [low, high]: [Vec3A; 2], travel: Vec3A, start: Vec3, le
     false
 }
 
-/// Where a segment through the origin is nearest to a box.
+/// The parameter at which a segment through the origin is closest to a box.
 ///
-/// The slope of the squared distance rises along the segment, and is linear between the places where it crosses the
-/// planes of the faces. So the two such places that bracket zero give the answer exactly.
+/// The slope of the squared distance rises along the segment, and is linear between crossings of the face planes. So
+/// interpolating between the two crossings that bracket zero is exact.
 fn nearest_to_box(core: &Segment, low: Vec3A, high: Vec3A) -> f32 {
     let slope = |t: f32| core.axis.dot(core.at(t) - core.at(t).clamp(low, high));
     let (mut before, mut after) = ((-core.half, slope(-core.half)), (core.half, slope(core.half)));
@@ -192,7 +192,7 @@ fn nearest_to_box(core: &Segment, low: Vec3A, high: Vec3A) -> f32 {
     before.0 + (after.0 - before.0) * (before.1 / (before.1 - after.1))
 }
 
-/// The shortest way out for a core that is inside a box, and its (negative) separation.
+/// The axis of minimum penetration for a core inside a box, and the (negative) separation along it.
 fn way_out(core: &Segment, half: Vec3A, offset: Vec3A, tie: f32) -> (Vec3A, f32) {
     let faces = offset.abs() - half - core.axis.abs() * core.half;
     let face = best_axis(faces, tie);
@@ -209,7 +209,7 @@ fn way_out(core: &Segment, half: Vec3A, offset: Vec3A, tie: f32) -> (Vec3A, f32)
     (normal * side_of(normal.dot(offset)), separation)
 }
 
-/// The ends of the part of a segment that lies beside the face or edge with this normal, if any does.
+/// The ends of the segment's interval that lies beside the face or edge with this normal, if there is one.
 fn stretch_beside(core: &Segment, low: Vec3A, high: Vec3A, normal: Vec3A) -> impl Iterator<Item = f32> {
     let (mut from, mut to) = (-core.half, core.half);
     for axis in 0..3 {

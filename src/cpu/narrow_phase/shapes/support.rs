@@ -1,20 +1,20 @@
-//! What the general routines know of a convex shape: its furthest point in each direction, and its flat faces.
+//! A convex shape as GJK and clipping see it: its support function and its flat faces.
 
 use super::best_axis;
 use crate::shape::HullData;
 use crate::state::*;
 use glam::{Mat3A, Vec3A};
 
-/// A shape in world orientation, near the origin for precision.
+/// A convex shape in world orientation, positioned near the origin for precision.
 #[derive(Clone, Copy)]
 pub struct Placed<'a> {
     pub position: Vec3A,
-    /// A triangle has its corners here, measured from `position`.
+    /// The shape's axes. For a triangle, its corners relative to `position`.
     pub axes: Mat3A,
     pub half: Vec3A,
-    /// A triangle's unit normal. A heightfield's points up.
+    /// A triangle's unit normal. For a heightfield it points up.
     pub normal: Vec3A,
-    /// A triangle's later corner must lead by this. Along its normal, each device's rounding would pick its own.
+    /// The tie tolerance among a triangle's corners, m. Along the normal, rounding would pick the support point.
     pub corner_tie: f32,
     pub radius: f32,
     pub shape: u32,
@@ -23,14 +23,14 @@ pub struct Placed<'a> {
 }
 
 impl Placed<'_> {
-    /// A direction along its own axes.
+    /// Rotates a world direction into the shape's frame.
     #[inline(always)]
     pub fn local(&self, direction: Vec3A) -> Vec3A {
         // Faster than three dot products.
         self.axes.transpose() * direction
     }
 
-    /// The furthest point of a core that is scaled along its own axes.
+    /// The support point of the core, scaled along its own axes.
     #[inline(always)]
     pub fn furthest(&self, scale: Vec3A, direction: Vec3A) -> Vec3A {
         let local = self.local(direction) * scale;
@@ -52,13 +52,13 @@ impl Placed<'_> {
         self.position + self.axes * (point * scale)
     }
 
-    /// The scale that moves a core's sides in by a depth.
+    /// The scale that moves the core's sides inwards by `depth`.
     pub fn eroded(&self, depth: f32) -> Vec3A {
         let solid = !is_round(self.shape) && self.shape != TRIANGLE;
         if solid { 1.0 - depth / self.half.max(Vec3A::splat(depth)) } else { Vec3A::ONE }
     }
 
-    /// Each flat face's normal and its distance from the middle, in the shape's frame.
+    /// Each flat face's normal and distance from the centre, in the shape's frame.
     pub fn flats(&self) -> impl Iterator<Item = (Vec3A, f32)> {
         let count = match self.shape {
             CUBOID => 6,
@@ -72,7 +72,7 @@ impl Placed<'_> {
         })
     }
 
-    /// The unit direction into a triangle from each edge.
+    /// The inward unit normal of each of a triangle's edges, in its plane.
     #[inline]
     pub fn inwards(&self) -> Mat3A {
         let Mat3A { x_axis: a, y_axis: b, z_axis: c } = self.axes;
@@ -80,7 +80,7 @@ impl Placed<'_> {
         Mat3A::from_cols(inward(b - a), inward(c - b), inward(a - c))
     }
 
-    /// How far a point's shadow lies inside each of a triangle's edges.
+    /// How far a point's projection lies inside each of a triangle's edges.
     #[inline]
     pub fn insets(&self, inwards: Mat3A, point: Vec3A) -> Vec3A {
         let inside = |edge: usize| inwards.col(edge) * (point - self.position - self.axes.col(edge));
@@ -88,9 +88,9 @@ impl Placed<'_> {
         terms.x_axis + terms.y_axis + terms.z_axis
     }
 
-    /// The part of a box that lies within `reach` of a point along each of its axes, if any does.
+    /// Crops a box to within `reach` of a point along each of its axes. `None` if nothing is left.
     ///
-    /// The far corners of a floor would round away what happens to a pebble on it.
+    /// Otherwise, rounding at the far corners of a floor would swamp the contact of a pebble on it.
     #[inline]
     pub fn near(&self, point: Vec3A, reach: f32) -> Option<Self> {
         if self.shape != CUBOID {
@@ -111,7 +111,7 @@ pub fn outwards(direction: Vec3A) -> Vec3A {
     if level.length_squared() > TINY { level.normalize() } else { Vec3A::X }
 }
 
-/// How far `b` lies beyond `a` along an axis.
+/// The separation of `b` from `a` along an axis, negative in overlap.
 pub fn apart_along(a: &Placed<'_>, b: &Placed<'_>, axis: Vec3A) -> f32 {
     (b.furthest(Vec3A::ONE, -axis) - a.furthest(Vec3A::ONE, axis)).dot(axis) - a.radius - b.radius
 }

@@ -1,4 +1,4 @@
-//! What a triangle's neighbours say about its touch. Most triangles near a body are settled here, with no descent.
+//! Triangle contacts, using adjacency to avoid internal edges. Most nearby triangles are settled here, without GJK.
 
 use super::features::{Feature, overlay};
 use super::support::{Placed, apart_along};
@@ -7,25 +7,25 @@ use crate::shape::Surface;
 use crate::state::*;
 use glam::{Mat3A, Vec3A};
 
-/// A triangle's place in its surface.
+/// A triangle's position in its mesh or heightfield, from which its neighbours are found.
 pub struct Rim<'a> {
     pub surface: Surface<'a>,
     pub part: u32,
-    /// The surface's axes, and the triangle's first corner along them.
+    /// The surface's axes, and the triangle's first corner in the surface's frame.
     pub axes: Mat3A,
     pub first: Vec3A,
-    /// A heightfield's, and zero for a mesh.
+    /// A heightfield's up direction, or zero for a mesh.
     pub up: Vec3A,
 }
 
 pub enum Verdict {
     Apart,
     Face(Touch),
-    /// An edge or a corner may be nearest. The descent can start from this axis.
+    /// An edge or a corner may be closest. GJK can start from this axis.
     Unknown(Vec3A),
 }
 
-/// `rim` is not there for a sensor, which needs only the distance.
+/// Tries to settle a triangle `a` against `b` without GJK. `tri` is `None` for a sensor, which needs only the distance.
 pub fn judge(a: &Placed<'_>, b: &Placed<'_>, rim: Option<&Rim<'_>>, reach: &Reach) -> Verdict {
     let front = a.normal;
     let face = front * side_of(front.dot(b.position - a.position));
@@ -34,16 +34,16 @@ pub fn judge(a: &Placed<'_>, b: &Placed<'_>, rim: Option<&Rim<'_>>, reach: &Reac
     if apart - closing.max(0.0) >= reach.slop {
         return Verdict::Apart;
     }
-    // Over the face, and further from its edges than it is deep, it has no shorter way out.
+    // If the lowest point is over the face, and further from the edges than it is deep, the face is the best axis.
     let inwards = a.inwards();
     let insets = a.insets(inwards, lowest);
-    // Beyond a ridge, the middle of `b` can be behind the plane, so a deep point may only be on the other side.
+    // Beyond a ridge the centre of `b` can be behind the plane, so a deep point may just be on the other side.
     let is_sure = apart >= -reach.margin || rim.is_some_and(|rim| rim.up != Vec3A::ZERO && face == front);
     if is_sure && insets.min_element() >= (-apart).max(0.0) {
         return Verdict::Face(Touch::witnessed(face, apart, lowest, b.radius));
     }
 
-    // An axis that leans over the furthest edge, about as the normal would on a ball, parts most of the rest.
+    // Most other triangles are separated by an axis tilted over the edge that `b` is furthest outside, as for a sphere.
     let edge = best_axis(-insets, 0.0);
     let lean = insets[edge].min(0.0) / (b.half.length() + b.radius);
     let axis = (face + inwards.col(edge) * lean).normalize();
@@ -51,7 +51,7 @@ pub fn judge(a: &Placed<'_>, b: &Placed<'_>, rim: Option<&Rim<'_>>, reach: &Reac
         return Verdict::Apart;
     }
 
-    // An edge can be nearest only while the lowest point over each of its two faces lies beyond it.
+    // An edge can be the closest feature only while the lowest point over each of its two faces lies beyond it.
     let ends = a.insets(inwards, lowest + reach.travel);
     let is_blunt = |rim: &Rim<'_>, edge: usize| {
         insets[edge].min(ends[edge]) >= 0.0 || rim.leaves_to_neighbour(a, b, face, edge, reach.travel)
@@ -61,7 +61,7 @@ pub fn judge(a: &Placed<'_>, b: &Placed<'_>, rim: Option<&Rim<'_>>, reach: &Reac
         return Verdict::Unknown(face);
     }
 
-    // What is left is that other points of `b` come down on the face.
+    // The remaining case is that other points of `b` land on the face.
     let time = ((apart - reach.standoff - reach.margin) / closing.max(TINY)).clamp(0.0, 1.0);
     let landed = Placed { position: b.position + reach.travel * time, ..*b };
     let [from_a, from_b] = Feature::of_both(a, &landed, face, reach);
@@ -77,7 +77,7 @@ pub fn judge(a: &Placed<'_>, b: &Placed<'_>, rim: Option<&Rim<'_>>, reach: &Reac
 }
 
 impl Rim<'_> {
-    /// The far corner of the neighbour across an edge, measured as the triangle's own corners are.
+    /// The far corner of the neighbour across an edge, in the same frame as the triangle's own corners.
     fn beyond(&self, edge: usize) -> Option<Vec3A> {
         self.surface.beyond(self.part, edge).map(|far| self.axes * (Vec3A::from(far) - self.first))
     }
@@ -86,7 +86,7 @@ impl Rim<'_> {
         (0..3).any(|edge| self.surface.beyond(self.part, edge).is_none())
     }
 
-    /// Whether an edge is sunk, or `b` is nearer to the face beyond it throughout its travel.
+    /// Whether an edge is flat or concave, or `b` is closer to the neighbouring face throughout its travel.
     fn leaves_to_neighbour(&self, a: &Placed<'_>, b: &Placed<'_>, face: Vec3A, edge: usize, travel: Vec3A) -> bool {
         let Some(far) = self.beyond(edge) else { return false };
         let (from, to) = (a.axes.col(edge), a.axes.col((edge + 1) % 3));
@@ -100,7 +100,7 @@ impl Rim<'_> {
         (lowest - a.position - from).dot(onwards) + travel.dot(onwards).min(0.0) > 0.0
     }
 
-    /// Whether a touch is on an edge or corner that stands out from the surface, and is the nearest point around.
+    /// Whether a contact is on a convex or boundary edge or corner (an active edge), and no neighbour is closer.
     pub fn is_on_a_ridge(&self, a: &Placed<'_>, face: Vec3A, spot: Vec3A, normal: Vec3A, graze: f32) -> bool {
         let (spot, mut stands_out) = (spot - a.position, false);
         for edge in 0..3 {
