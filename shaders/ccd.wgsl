@@ -27,8 +27,8 @@ fn list_fast_colliders(thread: Thread) {
     let collider = colliders[slot];
     let straight = shift_of(previous[collider.body], poses[collider.body], collider.center);
     let turned = shift_of(previous[collider.body], poses[collider.body], collider.position);
-    let least = (1.0 - CCD_CORE) * collider.inner;
-    if max(square(straight), square(turned)) > least * least && collider.kind == DYNAMIC && (collider.flags & SENSOR) == 0u {
+    let min_travel = (1.0 - CCD_CORE) * collider.inner;
+    if max(square(straight), square(turned)) > min_travel * min_travel && collider.kind == DYNAMIC && (collider.flags & SENSOR) == 0u {
         let from_back = ((1u << collider.shape) & PRIMITIVES) == 0u;
         atomicStore(&ccd_atomic[fast_at(atomicAdd(&ccd_atomic[u32(from_back)], 1u), from_back)], slot);
     }
@@ -63,7 +63,7 @@ fn sweep(kind: u32, listed: u32) {
     var lost = 0.0;
     for (var path = 0u; path <= u32(turn > FAST_TURN); path++) {
         let travel = shift_of(side.pose, poses[collider.body], select(collider.position, collider.center, path == 1u));
-        lost = max(min(lost, TINY), 1.0 - free_share(kind, side, b, travel));
+        lost = max(min(lost, TINY), 1.0 - free_fraction(kind, side, b, travel));
     }
     if lost > 0.0 {
         // Positive floats sort in the same order as their bits.
@@ -72,7 +72,7 @@ fn sweep(kind: u32, listed: u32) {
 }
 
 // The next static collider that overlaps `box`, and after those the next kinematic one that barely moves near `side`.
-fn next_wall(side: Side, box: Bounds, places: ptr<function, vec2u>) -> u32 {
+fn next_obstacle(side: Side, box: Bounds, places: ptr<function, vec2u>) -> u32 {
     var place = places.x;
     let fixed = next_static(box, &place);
     places.x = place;
@@ -92,13 +92,13 @@ fn next_wall(side: Side, box: Bounds, places: ptr<function, vec2u>) -> u32 {
     return fixed;
 }
 
-fn free_share(kind: u32, side: Side, b: Placed, travel: vec3f) -> f32 {
+fn free_fraction(kind: u32, side: Side, b: Placed, travel: vec3f) -> f32 {
     let box = swept_box(side.collider, side.pose, travel, 0.0);
     let reach = 2.0 * (side.collider.size + length(travel));
     let margin = margin_of(side.collider);
     var free = 1.0;
     var places = vec2u(select(NONE, 0u, params.statics != 0u), 0u);
-    for (var found = next_wall(side, box, &places); found != NONE; found = next_wall(side, box, &places)) {
+    for (var found = next_obstacle(side, box, &places); found != NONE; found = next_obstacle(side, box, &places)) {
         let other = side_at(found);
         let is_solid = (other.collider.flags & SENSOR) == 0u && may_touch(side.slot, found);
         let is_own = (kind_of_pair(other.collider.shape, side.collider.shape) >= CONVEX_PAIR) == (kind == GENERAL_PAIR);
@@ -117,7 +117,7 @@ fn free_share(kind: u32, side: Side, b: Placed, travel: vec3f) -> f32 {
                 part = next_part(&search);
             }
             if part != NONE {
-                free = min(free, share_before(placed_part(kind, other, center, part, b.position, reach), up_of(other), b, travel, reach, margin));
+                free = min(free, fraction_before(placed_part(kind, other, center, part, b.position, reach), up_of(other), b, travel, reach, margin));
             }
             if part == NONE || kind != GENERAL_PAIR {
                 break;
@@ -128,7 +128,7 @@ fn free_share(kind: u32, side: Side, b: Placed, travel: vec3f) -> f32 {
 }
 
 // The fraction of `travel` that `b` can make before one part of an obstacle. Heightfields stop nothing from below.
-fn share_before(part: Placed, up: vec3f, b: Placed, travel: vec3f, reach: f32, margin: f32) -> f32 {
+fn fraction_before(part: Placed, up: vec3f, b: Placed, travel: vec3f, reach: f32, margin: f32) -> f32 {
     let a = near(part, b.position, reach);
     if any(a.half < vec3f()) {
         return 1.0;
@@ -149,7 +149,7 @@ fn clamp_motion(slot: u32) {
     let rotation = normalize(mix(before.rotation, nearer, select(kept, 0.0, turn_between(before.rotation, after.rotation) > FAST_TURN)));
     let back = rotate(before.rotation, center) - rotate(rotation, center);
     poses_mut[slot] = Pose(before.position + shift_of(before, after, center) * kept + rounded(back), before.lost_turn, rotation);
-    let share = select(1.0, STUCK_LOSS, kept < STUCK);
-    velocities_mut[slot].angular = rotate(rotation, rotate(conjugate(after.rotation), velocities_mut[slot].angular)) * share;
-    velocities_mut[slot].linear *= share;
+    let damping = select(1.0, STUCK_LOSS, kept < STUCK);
+    velocities_mut[slot].angular = rotate(rotation, rotate(conjugate(after.rotation), velocities_mut[slot].angular)) * damping;
+    velocities_mut[slot].linear *= damping;
 }

@@ -23,9 +23,9 @@ fn first_of_pair(key: vec2u, is_old: bool) -> u32 {
 }
 
 // Sums of point and normal over a pair's manifolds, both weighted by impulse and unweighted.
-struct Gathered {
+struct PairSums {
     by_impulse: mat2x3f,
-    alike: mat2x3f,
+    unweighted: mat2x3f,
     impulse: f32,
     count: f32,
     // The number of manifolds that are close enough to count as touching.
@@ -37,20 +37,20 @@ fn is_from_a(manifold: Manifold) -> bool {
     return square(velocities[manifold.body_a].linear) <= square(velocities[manifold.body_b].linear);
 }
 
-fn gathered(a: Gathered, b: Gathered) -> Gathered {
-    return Gathered(a.by_impulse + b.by_impulse, a.alike + b.alike, a.impulse + b.impulse, a.count + b.count, a.near + b.near);
+fn add_sums(a: PairSums, b: PairSums) -> PairSums {
+    return PairSums(a.by_impulse + b.by_impulse, a.unweighted + b.unweighted, a.impulse + b.impulse, a.count + b.count, a.near + b.near);
 }
 
 // Sums every `stride`-th manifold of a span.
-fn gather_manifolds(span: vec2u, stride: u32, is_old: bool) -> Gathered {
-    var sums = Gathered();
+fn sum_manifolds(span: vec2u, stride: u32, is_old: bool) -> PairSums {
+    var sums = PairSums();
     for (var index = span.x; index < span.y; index += stride) {
         let manifold = manifolds_mut[pending_of(index, is_old)];
         let close = vec4f(gaps_of(manifold.points) <= vec4f(least_gap(manifold) + GRAZE * manifold.margin));
         let arm = (columns(manifold.points) * close).xyz / max(dot(close, vec4f(1.0)), 1.0);
         let own = mat2x3f(arm + manifold.offset * f32(is_from_a(manifold)), manifold.normal);
         let is_near = least_gap(manifold) <= select(0.0, GRAZE * manifold.margin, (manifold.state & BEGIN_REPORTED) != 0u);
-        sums = gathered(sums, Gathered(own * manifold.impulse, own, manifold.impulse, 1.0, f32(is_near)));
+        sums = add_sums(sums, PairSums(own * manifold.impulse, own, manifold.impulse, 1.0, f32(is_near)));
     }
     return sums;
 }
@@ -77,8 +77,8 @@ fn add_fault_event(body: u32, cause: u32) {
     add_event(vec4u(0u, 0u, 0u, body), vec4u(0u, 0u, 0u, cause), vec4u(0u, BODY_FAILED, 0u, 0u));
 }
 
-fn write_event(first: Manifold, sums: Gathered, flags: u32) {
-    var mean = sums.alike * (1.0 / sums.count);
+fn write_event(first: Manifold, sums: PairSums, flags: u32) {
+    var mean = sums.unweighted * (1.0 / sums.count);
     if sums.impulse > 0.0 {
         mean = sums.by_impulse * (1.0 / sums.impulse);
     }
@@ -106,8 +106,8 @@ fn pair_to_report(start: u32, is_old: bool) -> vec2u {
         return vec2u();
     }
     if is_old && status.contacts > 0u {
-        let heir = pending_of(min(first_of_pair(key, false), status.contacts - 1u), false);
-        if all(manifold_key(heir) == key) && (manifolds_mut[heir].state & BEGIN_REPORTED) != 0u {
+        let survivor = pending_of(min(first_of_pair(key, false), status.contacts - 1u), false);
+        if all(manifold_key(survivor) == key) && (manifolds_mut[survivor].state & BEGIN_REPORTED) != 0u {
             return vec2u();
         }
     }
@@ -117,7 +117,7 @@ fn pair_to_report(start: u32, is_old: bool) -> vec2u {
     return vec2u(start, first_of_pair(key + vec2u(1u, 0u), is_old));
 }
 
-fn pair_event(start: u32, sums: Gathered, is_old: bool) {
+fn pair_event(start: u32, sums: PairSums, is_old: bool) {
     let first = manifolds_mut[pending_of(start, is_old)];
     let was = (first.state & BEGIN_REPORTED) != 0u;
     // Only the world can sum the impulses of a compound's pieces, so they are reported in every step.
@@ -137,7 +137,7 @@ fn pair_event(start: u32, sums: Gathered, is_old: bool) {
 
 // A *long* pair has more manifolds than a workgroup has threads, so at most one can start in each workgroup.
 var<workgroup> long_pair: vec2u;
-var<workgroup> long_sums: array<Gathered, WORKGROUP>;
+var<workgroup> long_sums: array<PairSums, WORKGROUP>;
 
 // The thread of each pair's first manifold writes the pair's event. The whole workgroup helps to sum a long pair.
 @compute @workgroup_size(WORKGROUP)
@@ -158,11 +158,11 @@ fn event_round(group: Group, thread: u32, is_old: bool) {
         long_pair = span;
     }
     let shared_span = workgroupUniformLoad(&long_pair);
-    long_sums[thread] = gather_manifolds(shared_span + vec2u(thread, 0u), WORKGROUP, is_old);
+    long_sums[thread] = sum_manifolds(shared_span + vec2u(thread, 0u), WORKGROUP, is_old);
     workgroupBarrier();
-    var sums = gather_manifolds(select(span, vec2u(), is_long), 1u, is_old);
+    var sums = sum_manifolds(select(span, vec2u(), is_long), 1u, is_old);
     for (var other = 0u; is_long && other < WORKGROUP; other++) {
-        sums = gathered(sums, long_sums[other]);
+        sums = add_sums(sums, long_sums[other]);
     }
     if span.x < span.y {
         pair_event(span.x, sums, is_old);

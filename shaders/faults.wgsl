@@ -18,8 +18,8 @@ fn blowup_rank_of(body: u32) -> u32 {
     if is_sound(linear.xyz) && is_sound(angular.xyz) {
         return 0u;
     }
-    let ease = bodies[carrier].inverse_mass + largest(bodies[carrier].inverse_inertia) * bodies[carrier].reach * bodies[carrier].reach;
-    return ((0xffffu - u32(min(linear.w, angular.w))) << 16u) | (bitcast<u32>(ease) >> 16u);
+    let mobility = bodies[carrier].inverse_mass + largest(bodies[carrier].inverse_inertia) * bodies[carrier].reach * bodies[carrier].reach;
+    return ((0xffffu - u32(min(linear.w, angular.w))) << 16u) | (bitcast<u32>(mobility) >> 16u);
 }
 
 // Ranks blow-ups, and writes a fault event for each body that was blamed earlier or would leave the range.

@@ -6,13 +6,13 @@ fn overflow_at(task: u32, word: u32) -> u32 {
 }
 
 // Queues enough tasks for `pieces`. Returns the index of the first, which may be beyond the capacity.
-fn add_overflow_tasks(tally: u32, item: u32, pieces: u32, detail: u32) -> u32 {
+fn add_overflow_tasks(counter: u32, item: u32, pieces: u32, detail: u32) -> u32 {
     // Stop counting once no buffer could hold the result, so that the counter cannot wrap round.
-    if atomicLoad(&counters_atomic[tally]) > params.most_pairs {
+    if atomicLoad(&counters_atomic[counter]) > params.most_pairs {
         return NONE;
     }
     let count = (pieces + WORKGROUP - 1u) / WORKGROUP;
-    let first = atomicAdd(&counters_atomic[tally], count);
+    let first = atomicAdd(&counters_atomic[counter], count);
     for (var task = first; task < min(first + count, params.overflow_capacity); task++) {
         atomicStore(&counters_atomic[overflow_at(task, 0u)], item);
         atomicStore(&counters_atomic[overflow_at(task, 1u)], task - first);
@@ -22,9 +22,9 @@ fn add_overflow_tasks(tally: u32, item: u32, pieces: u32, detail: u32) -> u32 {
 }
 
 // Returns this workgroup's item, this thread's piece, and the task's detail. All are `NONE` if there is no task.
-fn overflow_task(tally: u32, group: Group, thread: u32) -> vec3u {
+fn overflow_task(counter: u32, group: Group, thread: u32) -> vec3u {
     let task = number_of(group);
-    let count = atomicLoad(&counters_atomic[tally]);
+    let count = atomicLoad(&counters_atomic[counter]);
     if status.running == 0u || task >= count || count > params.overflow_capacity {
         return vec3u(NONE);
     }

@@ -12,12 +12,12 @@ fn sleep_timer_after(body: Body, sleep_timer: f32, shift: f32, turn: f32, gain: 
         return 0.0;
     }
     let is_resting = shift + turn * body.reach < body.sleep_speed * params.time_step;
-    let gathers = gain > MIN_ACCELERATION * params.time_step;
-    if is_resting && sleep_timer >= SLOW_TIME && !(gathers && body.jointed != 0u) {
+    let speeds_up = gain > MIN_ACCELERATION * params.time_step;
+    if is_resting && sleep_timer >= SLOW_TIME && !(speeds_up && body.jointed != 0u) {
         return sleep_timer + params.time_step;
     }
     let swings = !is_resting && links > 1u && gain < -SWING_DECELERATION * params.time_step;
-    let pace = select(select(1.0, SLEEP_TIMER_BOOST, is_resting), 0.0, gathers);
+    let pace = select(select(1.0, SLEEP_TIMER_BOOST, is_resting), 0.0, speeds_up);
     return select(min(sleep_timer + params.time_step * pace, SLOW_TIME), SLOW_TIME, swings);
 }
 
@@ -86,8 +86,8 @@ fn mark_restless(span: Span) {
     let pose = poses_mut[span.body];
     let sleep_timer = velocities_mut[span.body].sleep_timer;
     var anchor = sleep_tests_mut[span.body];
-    let way = distance(pose.position, anchor.position) / max(bodies[span.body].slow_speed * STAY_TRAVEL_TIME, TINY);
-    let stray = max(max(way, turn_between(anchor.rotation, pose.rotation) / STAY_TURN), 1.0);
+    let drift = distance(pose.position, anchor.position) / max(bodies[span.body].slow_speed * STAY_TRAVEL_TIME, TINY);
+    let stray = max(max(drift, turn_between(anchor.rotation, pose.rotation) / STAY_TURN), 1.0);
     anchor.time += f32(SLEEP_INTERVAL) * params.time_step;
     if sleep_timer < SLOW_TIME || stray > select(1.0, STAY_LEEWAY, bodies[span.body].jointed == 0u) {
         anchor = SleepTest(pose.position, 0.0, pose.rotation);

@@ -47,6 +47,7 @@ fn store_search(task: u32, search: Search) {
     }
 }
 
+// The words of a stored search: two corners of three, and the first cell and the span of two each.
 const SEARCH_WORDS = 10u;
 
 fn search_words(task: u32, word: u32) -> vec2u {

@@ -29,7 +29,7 @@ fn refine_normals(thread: Thread) {
         return;
     }
     var refined = Refined();
-    if passes_by(meeting.a, meeting.b, meeting.reach) || !refine(meeting.a, meeting.b, meeting.rim, meeting.reach, &refined) {
+    if passes_by(meeting.a, meeting.b, meeting.reach) || !refine(meeting.a, meeting.b, meeting.tri, meeting.reach, &refined) {
         drop_candidate(waiting.candidate);
     }
     store_touch(pending, Waiting(waiting.candidate, waiting.time, refined));
@@ -125,24 +125,24 @@ fn meeting_at(kind: u32, candidate: u32) -> Meeting {
     let key = candidates[candidate];
     let old = unsorted_mut[candidate].y;
     let pair = pair_of(key.xy);
-    let carried = is_carried(old, pair, key.z);
+    let matched = is_matched(old, pair, key.z);
     var loaded = vec3f();
-    if carried {
+    if matched {
         loaded = manifolds_mut[old].normal * f32(any(manifolds_mut[old].normal_forces != vec4f()));
     }
-    return meeting_of(kind, pair, key.z, carried, loaded);
+    return meeting_of(kind, pair, key.z, matched, loaded);
 }
 
 fn build(candidate: u32, pending: u32, landing: Landing) {
     let key = candidates[reloaded(candidate)];
     let old = unsorted_mut[candidate].y;
     let pair = pair_of(key.xy);
-    let carried = is_carried(old, pair, key.z);
+    let matched = is_matched(old, pair, key.z);
     var manifold = Manifold();
-    if carried {
+    if matched {
         manifold = manifolds_mut[old];
     }
-    manifolds_mut[pending] = rebuilt(manifold, carried, pair, key.z, landing);
+    manifolds_mut[pending] = rebuilt(manifold, matched, pair, key.z, landing);
     // If the pair had any manifold, one of them is at `old` or just before it.
     combine_materials(pair, begun_at(old, pair) | begun_at(old - 1u, pair), pending);
     unsorted_mut[candidate].y = pending;

@@ -27,7 +27,7 @@ fn is_of_pair(index: u32, pair: Pair) -> bool {
 }
 
 // Whether a manifold of the last step belongs to this candidate, and its warm-start forces are still valid.
-fn is_carried(index: u32, pair: Pair, part: u32) -> bool {
+fn is_matched(index: u32, pair: Pair, part: u32) -> bool {
     // Test the state last, since another thread may be writing the state of any other manifold.
     return is_of_pair(index, pair) && manifolds_mut[index].part == part && is_current(manifolds_mut[index].state, pair.a.collider, pair.b.collider);
 }
@@ -55,7 +55,7 @@ fn keep_manifolds(thread: Thread) {
     let pair = pair_of(candidate.xy);
     let old = find_manifold(candidate.xyz);
     // A pair with no active body keeps its manifolds unchanged.
-    var touches = is_carried(old, pair, candidate.z);
+    var touches = is_matched(old, pair, candidate.z);
     if pair.is_active && candidate.z != NONE {
         let kind = kind_of_pair(pair.a.collider.shape, pair.b.collider.shape);
         touches = touches && keep(pair, kind, old);

@@ -86,8 +86,8 @@ fn keep(pair: Pair, kind: u32, index: u32) -> bool {
     let slide = length(moved + turned_back(turn_a, pair.offset));
     let tilt = 2.0 * distance(turn_a.xyz, turn_b.xyz) * (pair.b.collider.swing + pair.b.collider.radius);
     let shapes = vec2u(pair.a.collider.shape, pair.b.collider.shape);
-    let most = select(KEEP_TURN, KEEP_RIM_TURN, has_rim(shapes.x) || has_rim(shapes.y));
-    let turned = max(square(turn_a.xyz), square(turn_b.xyz)) >= 0.25 * most * most;
+    let max_turn = select(KEEP_TURN, KEEP_RIM_TURN, has_rim(shapes.x) || has_rim(shapes.y));
+    let turned = max(square(turn_a.xyz), square(turn_b.xyz)) >= 0.25 * max_turn * max_turn;
     if pair.rolls || (manifold.state & SENSOR) != 0u || turned || slide + tilt >= KEEP_SHIFT * pair.margin {
         return false;
     }
@@ -134,7 +134,7 @@ fn senses(pair: Pair) -> bool {
 struct Meeting {
     a: Placed,
     b: Placed,
-    rim: Rim,
+    tri: TriangleInfo,
     reach: Reach,
     // The displacement of `b` relative to `a` over the whole step, and the fraction of the step that has passed.
     travel: vec3f,
@@ -143,10 +143,10 @@ struct Meeting {
 }
 
 // `loaded` is as in `Reach`. A pair that is `matched` to an old manifold keeps its contact over a wider gap.
-fn meeting_of(kind: u32, pair: Pair, part: u32, carried: bool, loaded: vec3f) -> Meeting {
+fn meeting_of(kind: u32, pair: Pair, part: u32, matched: bool, loaded: vec3f) -> Meeting {
     let travel = select(pair.travel, vec3f(), senses(pair));
-    let overlap = select(0.0, GRAZE * pair.margin, carried);
-    let slop = select(pair.margin * select(1.0, HYSTERESIS, carried) + pair.swing, overlap, senses(pair));
+    let overlap = select(0.0, GRAZE * pair.margin, matched);
+    let slop = select(pair.margin * select(1.0, HYSTERESIS, matched) + pair.swing, overlap, senses(pair));
     let reach = Reach(pair.margin, slop + length(travel), slop, travel, pair.turn, length(travel) > pair.margin, loaded);
     let around = pair.b.collider.size + 2.0 * reach.distance + pair.margin;
     let b = placed(pair.b, vec3f());
@@ -154,11 +154,11 @@ fn meeting_of(kind: u32, pair: Pair, part: u32, carried: bool, loaded: vec3f) ->
     if kind != TRIANGLE_PAIR && is_general(kind) {
         a = near(a, b.position, around);
     }
-    var rim = Rim();
+    var tri = TriangleInfo();
     if is_a(a, TRIANGLE) && !senses(pair) {
-        rim = rim_of(pair.a, part);
+        tri = triangle_info(pair.a, part);
     }
-    return Meeting(a, b, rim, reach, travel, 0.0, senses(pair));
+    return Meeting(a, b, tri, reach, travel, 0.0, senses(pair));
 }
 
 fn advanced(start: Meeting, time: f32) -> Meeting {
@@ -178,7 +178,7 @@ fn meet(kind: u32, meeting: ptr<function, Meeting>) -> bool {
     let travel = meeting.travel;
     let margin = meeting.reach.margin;
     for (var advance = 0u; ; advance++) {
-        if !find_touch(kind, meeting.a, meeting.b, meeting.rim, meeting.reach) {
+        if !find_touch(kind, meeting.a, meeting.b, meeting.tri, meeting.reach) {
             return false;
         }
         if !meeting.reach.fast || advance == TOI_ITERATIONS {
@@ -213,7 +213,7 @@ fn landing_of(meeting: Meeting) -> Landing {
 }
 
 // Gives a manifold new points. If it is `matched`, it keeps its warm-start forces and hidden depth.
-fn rebuilt(old: Manifold, carried: bool, pair: Pair, part: u32, landing: Landing) -> Manifold {
+fn rebuilt(old: Manifold, matched: bool, pair: Pair, part: u32, landing: Landing) -> Manifold {
     var manifold = old;
     manifold.margin = pair.margin;
     manifold.body_a = pair.a.collider.body;
@@ -227,8 +227,8 @@ fn rebuilt(old: Manifold, carried: bool, pair: Pair, part: u32, landing: Landing
         manifold.points = with_gaps(old.points, vec4f(NO_POINT));
         return manifold;
     }
-    if carried {
-        manifold.normal_forces = carry(old.points, old.normal_forces, landing.points, pair.margin);
+    if matched {
+        manifold.normal_forces = transfer_forces(old.points, old.normal_forces, landing.points, pair.margin);
     } else if landing.time == 0.0 {
         manifold.hidden_depth = max(-landing.deepest - MAX_INITIAL_DEPTH * pair.margin, 0.0);
     }
@@ -241,22 +241,22 @@ fn rebuilt(old: Manifold, carried: bool, pair: Pair, part: u32, landing: Landing
 }
 
 // Transfers each old point's normal force to the nearest new point.
-fn carry(old: array<vec4f, 4>, loads: vec4f, points: array<vec4f, 4>, margin: f32) -> vec4f {
-    var carried = vec4f();
+fn transfer_forces(old: array<vec4f, 4>, old_forces: vec4f, points: array<vec4f, 4>, margin: f32) -> vec4f {
+    var forces = vec4f();
     for (var i = 0u; i < 4u; i++) {
         var nearest = 0u;
-        var least = NO_POINT;
+        var min_distance = NO_POINT;
         for (var j = 0u; j < 4u; j++) {
             let apart = distance(points[j].xyz, old[i].xyz);
-            if points[j].w < NO_POINT && apart < least - TIE_TOLERANCE * margin {
+            if points[j].w < NO_POINT && apart < min_distance - TIE_TOLERANCE * margin {
                 nearest = j;
-                least = apart;
+                min_distance = apart;
             }
         }
         // FXC cannot write a vector component by a computed index.
-        carried += select(vec4f(), vec4f(loads[i]), vec4u(nearest) == vec4u(0u, 1u, 2u, 3u));
+        forces += select(vec4f(), vec4f(old_forces[i]), vec4u(nearest) == vec4u(0u, 1u, 2u, 3u));
     }
-    return carried;
+    return forces;
 }
 
 struct Material {

@@ -48,21 +48,21 @@ fn up_of(side: Side) -> vec3f {
     return rotate(compose(side.pose.rotation, side.collider.rotation), vec3f(0.0, f32(side.collider.shape == HEIGHTFIELD), 0.0));
 }
 
-fn rim_of(side: Side, part: u32) -> Rim {
+fn triangle_info(side: Side, part: u32) -> TriangleInfo {
     let collider = side.collider;
     let first = surface_corners(collider.shape, collider.data, part)[0];
-    return Rim(collider.shape, collider.data, part, compose(side.pose.rotation, collider.rotation), first, up_of(side));
+    return TriangleInfo(collider.shape, collider.data, part, compose(side.pose.rotation, collider.rotation), first, up_of(side));
 }
 
 // Starts a search for the parts that `other`, scaled about its centre, may come within `pad` of during `travel`.
-fn search_around(side: Side, center: vec3f, other: Placed, scale: f32, travel: vec3f, room: f32) -> Search {
+fn search_around(side: Side, center: vec3f, other: Placed, scale: f32, travel: vec3f, pad: f32) -> Search {
     let whole = placed(side, center);
     var low = vec3f();
     var high = vec3f();
     for (var i = 0u; i < 6u && has_triangles(whole.shape); i++) {
         let axis = whole.axes * unit_axis(i / 2u) * select(-1.0, 1.0, i % 2u == 0u);
-        let reach = dot(axis, furthest(other, vec3f(scale), axis) - whole.position) + max(dot(axis, travel), 0.0);
-        let end = unit_axis(i / 2u) * (reach + (other.radius * scale + room));
+        let reach = dot(axis, support(other, vec3f(scale), axis) - whole.position) + max(dot(axis, travel), 0.0);
+        let end = unit_axis(i / 2u) * (reach + (other.radius * scale + pad));
         high += end * f32(i % 2u == 0u);
         low -= end * f32(i % 2u == 1u);
     }
@@ -72,11 +72,11 @@ fn search_around(side: Side, center: vec3f, other: Placed, scale: f32, travel: v
 // How far rotation may move the surface outwards in a step, m. A cylinder's or cone's axial spin does not count.
 fn swing_of(side: Side, velocity: Velocity) -> f32 {
     let collider = side.collider;
-    let most = collider.swing * turn_in_step(velocity);
+    let max_swing = collider.swing * turn_in_step(velocity);
     if collider.shape != CYLINDER && collider.shape != CONE {
-        return most;
+        return max_swing;
     }
     let spin = rotate(conjugate(side.pose.rotation), velocity.angular);
     let tilt = length(cross(spin, rotate(collider.rotation, unit_axis(1u)))) * collider.size;
-    return min(most, (length(cross(spin, collider.position - collider.center)) + tilt) * params.time_step);
+    return min(max_swing, (length(cross(spin, collider.position - collider.center)) + tilt) * params.time_step);
 }

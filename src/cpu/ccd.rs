@@ -34,31 +34,31 @@ impl Ccd {
                 let collider = &step.model.colliders[slot];
                 let index = wake.indices[collider.body as usize] as usize;
                 if index != 0 && collider.kind == DYNAMIC && collider.flags & SENSOR == 0 {
-                    let lost = loss(step, motion, pairs, slot as u32);
+                    let lost = lost_fraction(step, motion, pairs, slot as u32);
                     if lost > 0.0 {
                         self.0[index].fetch_max(lost.to_bits(), Relaxed);
                     }
                 }
             }
         });
-        for (lost, &slot) in self.0.iter_mut().map(AtomicU32::get_mut).zip(&wake.slots).filter(|(lost, _)| **lost != 0)
-        {
+        let losses = self.0.iter_mut().map(AtomicU32::get_mut).zip(&wake.slots);
+        for (lost, &slot) in losses.filter(|(lost, _)| **lost != 0) {
             let (slot, lost) = (slot as usize, f32::from_bits(std::mem::take(lost)));
             let (before, after) = (motion.previous[slot], motion.poses[slot]);
             let (center, kept) = (step.model.bodies[slot].center, 1.0 - lost);
-            let rotation = before.rotation.lerp(after.rotation, if whirls(&before, &after) { 0.0 } else { kept });
+            let rotation = before.rotation.lerp(after.rotation, if spins_fast(&before, &after) { 0.0 } else { kept });
             let back = before.rotation * center - rotation * center;
             motion.poses[slot] =
                 Pose { position: before.position + shift(&before, &after, center) * kept + back, rotation, ..before };
             // Rotating the angular velocity back with the body preserves its kinetic energy.
-            let (velocity, share) = (&mut motion.velocities[slot], if kept < STUCK { STUCK_LOSS } else { 1.0 });
-            velocity.angular = rotation * (after.rotation.conjugate() * velocity.angular) * share;
-            velocity.linear *= share;
+            let (velocity, damping) = (&mut motion.velocities[slot], if kept < STUCK { STUCK_LOSS } else { 1.0 });
+            velocity.angular = rotation * (after.rotation.conjugate() * velocity.angular) * damping;
+            velocity.linear *= damping;
         }
     }
 }
 
-fn whirls(before: &Pose, after: &Pose) -> bool {
+fn spins_fast(before: &Pose, after: &Pose) -> bool {
     turn_between(before.rotation, after.rotation) > FAST_TURN
 }
 
@@ -69,40 +69,35 @@ fn shift(before: &Pose, after: &Pose, point: Vec3) -> Vec3 {
 }
 
 /// The fraction of its body's motion that a collider cannot make. `TINY` if only a fast spin takes it into an obstacle.
-fn loss(step: Step<'_>, motion: &Motion, pairs: &Pairs, slot: u32) -> f32 {
+fn lost_fraction(step: Step<'_>, motion: &Motion, pairs: &Pairs, slot: u32) -> f32 {
     let after = Side::new(slot, step.model, motion);
     let side = Side { pose: &motion.previous[after.collider.body as usize], ..after };
     let [straight, turned] =
         [side.collider.center, side.collider.position].map(|point| shift(side.pose, after.pose, point));
-    let least = (1.0 - CCD_CORE) * side.collider.inner;
-    if straight.length_squared().max(turned.length_squared()) <= least * least {
+    let min_travel = (1.0 - CCD_CORE) * side.collider.inner;
+    if straight.length_squared().max(turned.length_squared()) <= min_travel * min_travel {
         return 0.0;
     }
     let whole = side.placed(Vec3A::ZERO);
     // When a collider rotates, only its inscribed sphere is sure to follow the path.
     let ball = Placed { shape: SPHERE, half: Vec3A::ZERO, radius: whole.inner, hull: None, ..whole };
-    let b =
-        if turn_between(side.pose.rotation, after.pose.rotation) * side.collider.size > least { &ball } else { &whole };
-    let lost = 1.0 - free_share(step, motion, pairs, side, b, turned);
-    if whirls(side.pose, after.pose) {
-        lost.min(TINY).max(1.0 - free_share(step, motion, pairs, side, b, straight))
-    } else {
-        lost
-    }
+    let swing = turn_between(side.pose.rotation, after.pose.rotation) * side.collider.size;
+    let b = if swing > min_travel { &ball } else { &whole };
+    let lost = |path| 1.0 - free_fraction(step, motion, pairs, side, b, path);
+    if spins_fast(side.pose, after.pose) { lost(turned).min(TINY).max(lost(straight)) } else { lost(turned) }
 }
 
-fn free_share(step: Step<'_>, motion: &Motion, pairs: &Pairs, side: Side<'_>, b: &Placed<'_>, way: Vec3) -> f32 {
-    let travel = Vec3A::from(way);
-    let bounds = side.collider.swept_bounds(side.slot, side.pose, &Velocity { linear: way, ..Velocity::ZERO }, 1.0);
+fn free_fraction(step: Step<'_>, motion: &Motion, pairs: &Pairs, side: Side<'_>, b: &Placed<'_>, path: Vec3) -> f32 {
+    let travel = Vec3A::from(path);
+    let bounds = side.collider.swept_bounds(side.slot, side.pose, &Velocity { linear: path, ..Velocity::ZERO }, 1.0);
     let (reach, mut free) = (2.0 * (side.collider.size + travel.length()), 1.0f32);
     let mut meet = |other: u32| {
         let other = Side::new(other, step.model, motion);
-        if other.collider.flags & SENSOR != 0
-            || !step.model.may_touch(side.collider, other.collider, &motion.caches.joints)
-        {
+        let is_sensor = other.collider.flags & SENSOR != 0;
+        if is_sensor || !step.model.may_touch(side.collider, other.collider, &motion.caches.joints) {
             return;
         }
-        let other = other.whole(Vec3A::from(other.pose.position - side.pose.position) - side.center());
+        let other = other.place_all(Vec3A::from(other.pose.position - side.pose.position) - side.center());
         other.search((b, CCD_CORE), travel, 0.0, &mut |part| {
             let a = other.part(part, b.position, reach).0.near(b.position, reach);
             let found = a.and_then(|a| clearance(&a, b, travel, side.collider.margin()));
@@ -118,9 +113,8 @@ fn free_share(step: Step<'_>, motion: &Motion, pairs: &Pairs, side: Side<'_>, b:
             let other = Side::new(slot, step.model, motion);
             if other.collider.kind == KINEMATIC && !other.velocity.is_disabled() {
                 let here = other.pose.rotation.conjugate() * (side.pose.position - other.pose.position);
-                if shift(&motion.previous[other.collider.body as usize], other.pose, here).length()
-                    <= (1.0 - CCD_CORE) * side.collider.inner
-                {
+                let moved = shift(&motion.previous[other.collider.body as usize], other.pose, here);
+                if moved.length() <= (1.0 - CCD_CORE) * side.collider.inner {
                     meet(slot);
                 }
             }

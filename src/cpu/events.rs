@@ -4,51 +4,42 @@ use crate::state::*;
 use glam::{Vec3, Vec4Swizzles};
 
 /// Writes the events of a block's pairs. It runs once their impulses are known, and before their bodies move.
-pub fn touches(model: &Model, motion: &Motion, manifolds: &mut [Manifold], raw_events: &mut Vec<RawEvent>) {
+pub fn touches(model: &Model, motion: &Motion, manifolds: &mut [Manifold], events: &mut Vec<RawEvent>) {
     for pair in manifolds.chunk_by_mut(|x, y| x.key() == y.key()) {
         let Manifold { state, a, b, .. } = pair[0];
         if state % REVISION_UNIT == 0 {
             continue;
         }
-        let (was, raw_event) = (state & BEGIN_REPORTED != 0, raw_event(model, motion, pair));
+        let (was, event) = (state & BEGIN_REPORTED != 0, raw_event(model, motion, pair));
         let [a, b] = [a, b].map(|slot| &model.colliders[slot as usize]);
         // Only the world can sum the impulses of a compound's pieces, so they are reported in every step.
         let threshold = a.threshold.min(b.threshold);
         let is_shared = a.pieces.max(b.pieces) > 1 && threshold != 0.0 && state & SENSOR == 0;
         let near = |manifold: &Manifold| manifold.least_gap() <= if was { GRAZE * manifold.margin } else { 0.0 };
         let touching =
-            (raw_event.impulse > 0.0 || pair.iter().any(near)) && (was || is_shared || raw_event.impulse >= threshold);
+            (event.impulse > 0.0 || pair.iter().any(near)) && (was || is_shared || event.impulse >= threshold);
         let is_active = [a, b].iter().any(|side| motion.velocities[side.body as usize].rest == stamp(motion.steps));
         if was != (state & SENSOR != 0 || (state & REPORTS_CONTACTS != 0 && touching)) {
             pair.iter_mut().for_each(|manifold| manifold.state ^= BEGIN_REPORTED);
-            raw_events.push(RawEvent {
-                flags: (state ^ BEGIN_REPORTED) & (BEGIN_REPORTED | SENSOR),
-                threshold,
-                ..raw_event
-            });
-        } else if was && is_shared && is_active && raw_event.impulse > threshold.min(0.0) {
-            raw_events.push(RawEvent { flags: BEGIN_REPORTED | STILL_TOUCHING, threshold, ..raw_event });
+            let flags = (state ^ BEGIN_REPORTED) & (BEGIN_REPORTED | SENSOR);
+            events.push(RawEvent { flags, threshold, ..event });
+        } else if was && is_shared && is_active && event.impulse > threshold.min(0.0) {
+            events.push(RawEvent { flags: BEGIN_REPORTED | STILL_TOUCHING, threshold, ..event });
         }
     }
 }
 
 /// Writes an end event for each pair that has lost all its manifolds.
-pub fn partings(
-    model: &Model,
-    motion: &Motion,
-    dropped: &[Manifold],
-    left: &[Manifold],
-    raw_events: &mut Vec<RawEvent>,
-) {
+pub fn end_events(model: &Model, motion: &Motion, dropped: &[Manifold], left: &[Manifold], events: &mut Vec<RawEvent>) {
     for pair in dropped.chunk_by(|x, y| x.key() == y.key()) {
         let (first, key) = (&pair[0], pair[0].key());
-        let heir = left.get(left.partition_point(|manifold| manifold.key() < key));
-        if !heir.is_some_and(|heir| heir.key() == key && heir.state & BEGIN_REPORTED != 0) {
-            let mut raw_event = RawEvent { flags: first.state & SENSOR, ..raw_event(model, motion, pair) };
+        let survivor = left.get(left.partition_point(|manifold| manifold.key() < key));
+        if !survivor.is_some_and(|survivor| survivor.key() == key && survivor.state & BEGIN_REPORTED != 0) {
+            let mut event = RawEvent { flags: first.state & SENSOR, ..raw_event(model, motion, pair) };
             if !first.is_current(&model.colliders[first.a as usize], &model.colliders[first.b as usize]) {
-                raw_event.normal = Vec3::ZERO;
+                event.normal = Vec3::ZERO;
             }
-            raw_events.push(raw_event);
+            events.push(event);
         }
     }
 }

@@ -16,7 +16,7 @@ pub fn has_blown_up(motion: &Motion, wake: &Wake, welds: &Welds, solver: &Solver
     wake.slots.chunks(LANES).zip(&solver.bodies.batches).enumerate().any(|(batch, (slots, body_batch))| {
         let speeds = body_batch.velocity.as_flattened().iter().flat_map(|row| row.0);
         let is_new = |(index, &slot): (usize, &u32)| {
-            is_struck(solver, welds.carrier(index as u32) as usize) && !motion.is_disabled(slot)
+            is_blown_up(solver, welds.carrier(index as u32) as usize) && !motion.is_disabled(slot)
         };
         // NaN fails the comparison too.
         !speeds.fold(true, |sound, speed| sound & (speed.abs() <= BLOWUP_SPEED))
@@ -24,7 +24,7 @@ pub fn has_blown_up(motion: &Motion, wake: &Wake, welds: &Welds, solver: &Solver
     })
 }
 
-fn is_struck(solver: &Solver, index: usize) -> bool {
+fn is_blown_up(solver: &Solver, index: usize) -> bool {
     let is_sound = |part| lane(part, index % LANES).abs().cmple(Vec3::splat(BLOWUP_SPEED)).all();
     index > 0 && !solver.bodies.batches[index / LANES].velocity.iter().all(is_sound)
 }
@@ -39,29 +39,26 @@ pub fn blame(
 ) -> Vec<u32> {
     let carriers = (0..).zip(&wake.slots).map(|(index, &slot)| (slot, welds.carrier(index) as usize));
     // Of bodies that blow up together, blame the one with most inverse mass at its surface. A weld group is one body.
-    let struck = |solver: &Solver| -> Vec<_> {
-        let ease = |(slot, carrier): (u32, usize)| {
+    let blown_up = |solver: &Solver| -> Vec<_> {
+        let mobility = |(slot, carrier): (u32, usize)| {
             let body = &step.model.bodies[wake.slots[carrier] as usize];
             // Drop the low bits, so that similar bodies are disabled in one round whatever their rounding.
             ((body.inverse_mass + body.inverse_inertia.max_element() * body.reach * body.reach).to_bits() >> 16, slot)
         };
-        carriers
-            .clone()
-            .filter(|&(slot, carrier)| is_struck(solver, carrier) && !motion.is_disabled(slot))
-            .map(ease)
-            .collect()
+        let is_new = |&(slot, carrier): &(u32, usize)| is_blown_up(solver, carrier) && !motion.is_disabled(slot);
+        carriers.clone().filter(is_new).map(mobility).collect()
     };
-    let (mut first, mut sound, mut blown) = (struck(solver), 0, step.settings.substeps + 1);
+    let (mut first, mut sound, mut blown) = (blown_up(solver), 0, step.settings.substeps + 1);
     while blown - sound > 1 && step.settings.solver.is_none() {
         let substeps = (sound + blown) / 2;
         retry(&step.settings.substeps(substeps).time_step(step.substep() * substeps as f32), solver);
-        match struck(solver) {
+        match blown_up(solver) {
             none if none.is_empty() => sound = substeps,
             some => (first, blown) = (some, substeps),
         }
     }
-    let most = first.iter().map(|&(ease, _)| ease).max();
-    first.into_iter().filter(|&(ease, _)| Some(ease) == most).map(|(_, slot)| slot).collect()
+    let max = first.iter().map(|&(mobility, _)| mobility).max();
+    first.into_iter().filter(|&(mobility, _)| Some(mobility) == max).map(|(_, slot)| slot).collect()
 }
 
 /// The fault event of a body that must not move by `shift`: it was blamed for a blow-up, or would leave the range.

@@ -95,7 +95,7 @@ impl Bvh {
             self.first_leaf += span;
             span *= WIDTH;
         }
-        parallel.halve(&mut self.items, WIDTH * GRAIN, split, arrange);
+        parallel.halve(&mut self.items, WIDTH * GRAIN, split, sort_spatially);
         self.nodes.clear();
         self.nodes.resize(self.first_leaf + self.items.len().div_ceil(WIDTH), Node::EMPTY);
         self.refit(parallel, |item| *item);
@@ -186,11 +186,11 @@ impl Bvh {
 }
 
 /// Orders the boxes so that each aligned run of 8, 64, 512 and so on is spatially compact.
-fn arrange(items: &mut [Bounds]) {
+fn sort_spatially(items: &mut [Bounds]) {
     if items.len() > WIDTH {
         let half = items.len().next_power_of_two() / 2;
         split(items, half);
-        items.chunks_mut(half).for_each(arrange);
+        items.chunks_mut(half).for_each(sort_spatially);
     }
 }
 

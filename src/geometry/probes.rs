@@ -31,8 +31,8 @@ impl Probe for Moving {
         let slack = BOX_SLACK * sides.iter().fold(Vec4::ZERO, |most, &(low, high)| most.max(-low).max(high));
         let (mut enter, mut leave) = (Vec4::ZERO, Vec4::MAX);
         for (axis, (low, high)) in sides.into_iter().enumerate() {
-            let (room, inverse) = (slack + self.half[axis], self.inverse[axis]);
-            let (near, far) = if inverse > 0.0 { (low - room, high + room) } else { (high + room, low - room) };
+            let (pad, inverse) = (slack + self.half[axis], self.inverse[axis]);
+            let (near, far) = if inverse > 0.0 { (low - pad, high + pad) } else { (high + pad, low - pad) };
             (enter, leave) = (enter.max(near * inverse), leave.min(far * inverse));
         }
         Vec4::select(enter.cmple(leave), enter, Vec4::INFINITY)
@@ -86,10 +86,10 @@ mod tests {
         let corners = (0..small.triangle_count()).flat_map(|number| small.triangle(number).unwrap());
         let mesh = Shape::mesh(corners, (0..small.triangle_count() as u32).map(|i| [3 * i, 3 * i + 1, 3 * i + 2]));
         for shape in [hills(2049).into(), mesh.unwrap()] {
-            let (eye, way) = (Vec3::new(-340.0, 60.0, -300.0), Vec3::new(1.0, -0.1, 0.9).normalize());
+            let (eye, direction) = (Vec3::new(-340.0, 60.0, -300.0), Vec3::new(1.0, -0.1, 0.9).normalize());
             let costs = [
-                cost(&shape, Moving::new(eye, way, Vec3::ZERO), eye, 1e7),
-                cost(&shape, Moving::new(eye, way, Vec3::ONE), eye, 1e7),
+                cost(&shape, Moving::new(eye, direction, Vec3::ZERO), eye, 1e7),
+                cost(&shape, Moving::new(eye, direction, Vec3::ONE), eye, 1e7),
                 cost(&shape, Moving::new(Vec3::ZERO, Vec3::ZERO, Vec3::splat(2.0)), Vec3::ZERO, 0.0),
                 cost(&shape, Around(eye), eye, 1e7),
             ];

@@ -41,7 +41,7 @@ impl Compound {
             part.rotation = limits::unit_rotation("a part's rotation", part.rotation)?;
         }
         let flat = parts.iter().flat_map(|part| match &part.shape {
-            Shape::Compound(inner) => inner.parts().iter().map(|inner| part.holding(inner)).collect(),
+            Shape::Compound(inner) => inner.parts().iter().map(|inner| part.compose(inner)).collect(),
             _ => vec![part.clone()],
         });
         let parts = at_most(COUNT, limits::MAX_PARTS, flat)?;
@@ -60,7 +60,7 @@ impl Compound {
 
 impl Part {
     /// Transforms `inner`, a child of this part, into this part's parent frame.
-    fn holding(&self, inner: &Self) -> Self {
+    fn compose(&self, inner: &Self) -> Self {
         let position = self.position + self.rotation * inner.position;
         Self { shape: inner.shape.clone(), position, rotation: (self.rotation * inner.rotation).normalize() }
     }
@@ -72,17 +72,14 @@ impl Part {
             Shape::Mesh(mesh) if dynamic => mesh.decomposition()?,
             Shape::Plane | Shape::Heightfield(_) if dynamic => {
                 let name = if self.shape == Shape::Plane { "a plane" } else { "a heightfield" };
-                return Err(Error::invalid(
-                    "a dynamic body's shape",
-                    name,
-                    "a solid; make the body static or kinematic",
-                ));
+                let expected = "a solid; make the body static or kinematic";
+                return Err(Error::invalid("a dynamic body's shape", name, expected));
             }
             _ => {
                 found(self);
                 return Ok(());
             }
         };
-        compound.parts().iter().try_for_each(|part| self.holding(part).pieces(dynamic, found))
+        compound.parts().iter().try_for_each(|part| self.compose(part).pieces(dynamic, found))
     }
 }

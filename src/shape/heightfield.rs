@@ -1,7 +1,7 @@
 //! Terrain as a grid of heights.
 
 use super::kind::HOLE;
-use super::relief::Relief;
+use super::quadtree::Quadtree;
 use super::surface::Paint;
 use crate::geometry::bvh::Probe;
 use crate::{Error, Material, Result, limits};
@@ -35,7 +35,7 @@ pub(crate) struct Grid {
     pub middle: Vec3,
     pub half: Vec3,
     pub heights: Vec<f32>,
-    pub(super) relief: Relief,
+    pub(super) quadtree: Quadtree,
 }
 
 impl Heightfield {
@@ -60,15 +60,15 @@ impl Heightfield {
             let expected = format!("{count}, for {} x {} samples", samples[0], samples[1]);
             return Err(Error::invalid("the number of heights", heights.len(), expected));
         }
-        let most = *limits::SIZE.end();
-        if let Some(bad) = heights.iter().position(|height| !(-most..=most).contains(height)) {
+        let max = *limits::SIZE.end();
+        if let Some(bad) = heights.iter().position(|height| !(-max..=max).contains(height)) {
             let value = format!("{:?} (x {}, z {})", heights[bad], bad % samples[0], bad / samples[0]);
-            return Err(Error::invalid("a height", value, format!("finite, and within ±{most:?}")));
+            return Err(Error::invalid("a height", value, format!("finite, and within ±{max:?}")));
         }
-        let (low, high) = heights.iter().fold((most, -most), |(low, high), &y| (low.min(y), high.max(y)));
+        let (low, high) = heights.iter().fold((max, -max), |(low, high), &y| (low.min(y), high.max(y)));
         let (middle, half) = (Vec3::Y * f32::midpoint(low, high), 0.5 * Vec3::new(size.x, high - low, size.y));
-        let mut grid = Grid { cells, cell_size, middle, half, heights, relief: Relief::default() };
-        grid.survey();
+        let mut grid = Grid { cells, cell_size, middle, half, heights, quadtree: Quadtree::default() };
+        grid.build_quadtree();
         Ok(Self { grid: Arc::new(grid), paint: Arc::default() })
     }
 
@@ -207,9 +207,7 @@ impl PartialEq for Heightfield {
 
 impl fmt::Debug for Heightfield {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Heightfield")
-            .field("samples", &self.samples())
-            .field("size", &self.size())
-            .finish_non_exhaustive()
+        let (samples, size) = (self.samples(), self.size());
+        f.debug_struct("Heightfield").field("samples", &samples).field("size", &size).finish_non_exhaustive()
     }
 }

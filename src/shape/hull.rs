@@ -10,7 +10,7 @@ use std::{fmt, sync::Arc};
 /// A loaded hull's vertex may lie outside a face by this fraction of the hull's size, far more than any rounding.
 const BULGE: f64 = 1e-3;
 /// The minimum volume of a loaded hull, m³: less than that of the thinnest tetrahedron that [`Hull::new`] accepts.
-const LEAST_VOLUME: f64 = 1e-13;
+const MIN_VOLUME: f64 = 1e-13;
 
 /// A convex polyhedron. Clones share the data.
 ///
@@ -21,6 +21,7 @@ const LEAST_VOLUME: f64 = 1e-13;
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
+#[doc(alias("ConvexHull", "ConvexPolyhedron"))]
 pub struct Hull(pub(crate) Arc<HullData>);
 
 pub(crate) struct HullData {
@@ -41,7 +42,7 @@ pub(crate) struct HullData {
 impl HullData {
     /// The support point in a direction. A tie goes to the lowest index.
     #[inline]
-    pub fn furthest(&self, direction: Vec3A) -> Vec3A {
+    pub fn support(&self, direction: Vec3A) -> Vec3A {
         let [dx, dy, dz] = [Vec4::splat(direction.x), Vec4::splat(direction.y), Vec4::splat(direction.z)];
         let mut numbers = Vec4::new(0.0, 1.0, 2.0, 3.0);
         let (mut most, mut best) = (Vec4::MIN, Vec4::ZERO);
@@ -112,12 +113,12 @@ impl Hull {
             let normal = normal_of(corners);
             vertices.iter().all(|vertex| normal.dot(vertex.as_dvec3() - corners[0]) <= BULGE * size + 4.0 * tolerance)
         });
-        let is_solid = weigh(&vertices, &triangles).0 > LEAST_VOLUME && (0.0..size).contains(&tolerance);
+        let is_solid = mass_properties(&vertices, &triangles).0 > MIN_VOLUME && (0.0..size).contains(&tolerance);
         if is_closed && is_convex && is_solid { Ok(Self::of(vertices, triangles, tolerance)) } else { Err(refusal()) }
     }
 
     fn of(vertices: Vec<Vec3>, triangles: Vec<[u32; 3]>, tolerance: f64) -> Self {
-        let (volume, center, inertia) = weigh(&vertices, &triangles);
+        let (volume, center, inertia) = mass_properties(&vertices, &triangles);
         let middle = center.as_vec3();
         let centred: Vec<_> = vertices.iter().map(|vertex| vertex.as_dvec3() - middle.as_dvec3()).collect();
         let normal = |i: usize| normal_of(triangles[i].map(|corner| vertices[corner as usize].as_dvec3()));
@@ -144,20 +145,24 @@ impl Hull {
 }
 
 /// The volume, the centre of mass, and the inertia about it at unit density, summed over one tetrahedron per triangle.
-fn weigh(vertices: &[Vec3], triangles: &[[u32; 3]]) -> (f64, DVec3, DMat3) {
+fn mass_properties(vertices: &[Vec3], triangles: &[[u32; 3]]) -> (f64, DVec3, DMat3) {
     let origin = vertices[0].as_dvec3();
     let outer = |v: DVec3| DMat3::from_cols(v * v.x, v * v.y, v * v.z);
-    let (mut volume, mut moment, mut spread) = (0.0, DVec3::ZERO, DMat3::ZERO);
+    let (mut volume, mut moment, mut covariance) = (0.0, DVec3::ZERO, DMat3::ZERO);
     for triangle in triangles {
         let [a, b, c] = triangle.map(|corner| vertices[corner as usize].as_dvec3() - origin);
         let part = a.dot(b.cross(c)) / 6.0;
         volume += part;
         moment += (a + b + c) * (part / 4.0);
-        spread += (outer(a) + outer(b) + outer(c) + outer(a + b + c)) * (part / 20.0);
+        covariance += (outer(a) + outer(b) + outer(c) + outer(a + b + c)) * (part / 20.0);
     }
     let center = moment / volume;
-    let spread = spread - outer(center) * volume;
-    (volume, origin + center, DMat3::IDENTITY * (spread.x_axis.x + spread.y_axis.y + spread.z_axis.z) - spread)
+    let covariance = covariance - outer(center) * volume;
+    (
+        volume,
+        origin + center,
+        DMat3::IDENTITY * (covariance.x_axis.x + covariance.y_axis.y + covariance.z_axis.z) - covariance,
+    )
 }
 
 /// Merges coplanar triangles into faces. The largest triangle gives the plane: a sliver's normal is mostly rounding.

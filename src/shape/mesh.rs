@@ -3,8 +3,7 @@
 use super::surface::Paint;
 use super::{Compound, Hull, Shape, at_most, box_around, check_points};
 use crate::constants::NONE;
-use crate::geometry::Bounds;
-use crate::geometry::bvh::Bvh;
+use crate::geometry::{Bounds, bvh::Bvh};
 use crate::parallel::Parallel;
 use crate::{Error, Material, Result, limits};
 use glam::{Quat, Vec3, Vec3A};
@@ -28,6 +27,7 @@ const DENT: f32 = 0.01;
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
+#[doc(alias = "TriMesh")]
 pub struct TriangleMesh {
     pub(crate) data: Arc<MeshData>,
     pub(crate) paint: Arc<Paint>,
@@ -82,7 +82,7 @@ impl TriangleMesh {
         if parts.is_empty() {
             return Err(Error::invalid(Self::WITH_AREA, 0, "at least 1"));
         }
-        join(&mut parts);
+        link_neighbours(&mut parts);
 
         let (low, high) = box_around(parts.iter().flat_map(corners));
         let (middle, half) = (low.midpoint(high), 0.5 * (high - low));
@@ -177,9 +177,8 @@ impl MeshData {
         let thickness = (SHEET * size).max(2.0 * *limits::SIZE.start());
         let hull = |cloud: &Vec<parry3d::math::Vector>| {
             let points = cloud.iter().map(|point| Vec3::from(point.to_array()) * size);
-            let around = |point: Vec3| {
-                Vec3::AXES.into_iter().flat_map(|axis| [axis, -axis]).map(move |way| point + way * thickness)
-            };
+            let directions = Vec3::AXES.into_iter().flat_map(|axis| [axis, -axis]);
+            let around = |point: Vec3| directions.clone().map(move |direction| point + direction * thickness);
             let shape = Shape::hull(points.clone()).or_else(|_| Shape::hull(points.flat_map(around)))?;
             Ok(shape.at(self.middle, Quat::IDENTITY))
         };
@@ -208,7 +207,7 @@ fn weld(vertices: &[Vec3]) -> Vec<u32> {
 }
 
 /// Fills in each triangle's neighbours. A triangle that is given twice, as for its two sides, counts once.
-fn join(parts: &mut [MeshPart]) {
+fn link_neighbours(parts: &mut [MeshPart]) {
     let mut edges = Vec::with_capacity(3 * parts.len());
     for (number, MeshPart { corners, .. }) in (0u32..).zip(&*parts) {
         for edge in 0..3 {

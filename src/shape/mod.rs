@@ -5,9 +5,9 @@ mod heightfield;
 mod hull;
 pub(crate) mod kind;
 mod mesh;
+mod quadtree;
 mod quickhull;
 pub(crate) mod rays;
-mod relief;
 mod surface;
 
 pub use compound::{Compound, Part};
@@ -61,6 +61,7 @@ pub enum Shape {
     /// The convex hull of some points.
     Hull(Hull),
     /// The half-space below `y = 0`. Rotate the collider or its body to tilt it. Not for a dynamic body.
+    #[doc(alias = "HalfSpace")]
     Plane,
     /// Terrain. Not for a dynamic body.
     Heightfield(Heightfield),
@@ -80,6 +81,7 @@ pub(crate) struct Solid {
 
 impl Shape {
     /// A sphere.
+    #[doc(alias = "ball")]
     pub fn sphere(radius: f32) -> Self {
         Self::Sphere { radius }
     }
@@ -90,6 +92,7 @@ impl Shape {
     }
 
     /// A box, from half the length of each edge.
+    #[doc(alias = "box")]
     pub fn cuboid(half_x: f32, half_y: f32, half_z: f32) -> Self {
         Self::Cuboid { half_extents: Vec3::new(half_x, half_y, half_z) }
     }
@@ -242,22 +245,22 @@ shape_from! {
 }
 
 /// Collects user input, and fails as soon as there are too many items.
-fn at_most<T>(name: &'static str, most: usize, items: impl IntoIterator<Item = T>) -> Result<Vec<T>> {
+fn at_most<T>(name: &'static str, max: usize, items: impl IntoIterator<Item = T>) -> Result<Vec<T>> {
     let items = items.into_iter();
-    let refuse = || Err(crate::Error::invalid(name, format!("over {most}"), format!("at most {most}")));
-    if items.size_hint().0 > most {
+    let refuse = || Err(crate::Error::invalid(name, format!("over {max}"), format!("at most {max}")));
+    if items.size_hint().0 > max {
         return refuse();
     }
-    let items: Vec<_> = items.take(most + 1).collect();
-    if items.len() > most { refuse() } else { Ok(items) }
+    let items: Vec<_> = items.take(max + 1).collect();
+    if items.len() > max { refuse() } else { Ok(items) }
 }
 
 /// Rejects the first point that is not finite or is out of range, naming its index.
 fn check_points(name: &'static str, points: &[Vec3]) -> Result<()> {
-    let most = *limits::SIZE.end();
-    let Some(bad) = points.iter().position(|point| !point.abs().cmple(Vec3::splat(most)).all()) else { return Ok(()) };
+    let max = *limits::SIZE.end();
+    let Some(bad) = points.iter().position(|point| !point.abs().cmple(Vec3::splat(max)).all()) else { return Ok(()) };
     let value = format!("{:?} (number {bad})", points[bad].to_array());
-    Err(crate::Error::invalid(name, value, format!("finite, with no component over {most:?}")))
+    Err(crate::Error::invalid(name, value, format!("finite, with no component over {max:?}")))
 }
 
 /// The low and high corners of the AABB of some points.

@@ -46,10 +46,10 @@ impl<'a> Cloud<'a> {
     }
 
     fn tetrahedron(&self) -> Result<[usize; 4]> {
-        let least = f64::from(*limits::SIZE.start()).max(4.0 * self.tolerance);
+        let min_size = f64::from(*limits::SIZE.start()).max(4.0 * self.tolerance);
         let spread = |(point, distance): (usize, f64), what: &str| {
-            let expected = format!("spread over a volume that is at least {least:.1e} m thick");
-            if distance >= least { Ok(point) } else { Err(Error::invalid("a hull's set of points", what, expected)) }
+            let expected = format!("spread over a volume that is at least {min_size:.1e} m thick");
+            if distance >= min_size { Ok(point) } else { Err(Error::invalid("a hull's set of points", what, expected)) }
         };
         let a = self.best(DVec3::ZERO, |point| point.distance_squared(self.at(0))).0;
         let start = self.at(a);
@@ -62,8 +62,8 @@ impl<'a> Cloud<'a> {
     }
 
     /// The hull of at most `max` of the points, with no vertex inside an edge or face.
-    pub fn hull(&self, most: usize) -> Result<Vec<Facet>> {
-        let facets = self.grow(most)?;
+    pub fn hull(&self, max: usize) -> Result<Vec<Facet>> {
+        let facets = self.grow(max)?;
         let mut kept = corners_of(&facets);
         let count = kept.len();
         // Among collinear or coplanar points, rounding decides which is furthest, and may pick one in the middle.
@@ -85,7 +85,7 @@ impl<'a> Cloud<'a> {
 
     /// Whether a vertex of `facets` lies outside the hull of `others`.
     fn stands_out(&self, point: usize, others: &[usize], facets: &[Facet]) -> bool {
-        let leads = |way: DVec3, other: usize| way.dot(self.at(point) - self.at(other)) > self.tolerance;
+        let leads = |direction: DVec3, other: usize| direction.dot(self.at(point) - self.at(other)) > self.tolerance;
         let around = facets.iter().filter(|facet| facet.corners.contains(&point));
         let outwards = around.map(|facet| facet.normal).sum::<DVec3>().normalize_or_zero();
         // The first test is cheap, and accepts nearly every true vertex.
@@ -93,10 +93,10 @@ impl<'a> Cloud<'a> {
             || self.hull_of(others).map_or(true, |hull| hull.iter().any(|facet| leads(facet.normal, facet.corners[0])))
     }
 
-    fn grow(&self, most: usize) -> Result<Vec<Facet>> {
+    fn grow(&self, max: usize) -> Result<Vec<Facet>> {
         let [a, b, c, d] = self.tetrahedron()?;
         let mut facets = Vec::from([[a, b, c], [b, a, d], [c, b, d], [a, c, d]].map(|corners| self.facet(corners)));
-        for _ in 4..most {
+        for _ in 4..max {
             let furthest = facets.iter().map(|facet| facet.furthest).max_by(|a, b| a.1.total_cmp(&b.1));
             let Some((apex, _)) = furthest.filter(|&(_, height)| height > self.tolerance) else { break };
             // The threshold is far above `f64` rounding and far below the points', so the horizon is always one loop.
@@ -104,8 +104,8 @@ impl<'a> Cloud<'a> {
                 facet.normal.dot(self.at(apex) - self.at(facet.corners[0])) > ROUNDING * self.tolerance
             };
             let edges: Vec<_> = facets.extract_if(.., sees).flat_map(|facet| edges_of(facet.corners)).collect();
-            let rim = edges.iter().filter(|&&[from, to]| !edges.contains(&[to, from]));
-            facets.extend(rim.map(|&[from, to]| self.facet([from, to, apex])));
+            let horizon = edges.iter().filter(|&&[from, to]| !edges.contains(&[to, from]));
+            facets.extend(horizon.map(|&[from, to]| self.facet([from, to, apex])));
         }
         Ok(facets)
     }

@@ -57,22 +57,20 @@ impl Line {
             }
             Shape::Cylinder { radius, half_height } => self.slab(Vec3::Y, half_height).and(self.tube(radius)),
             Shape::Cone { radius, half_height } => self.slab(Vec3::Y, half_height).and(self.cone(radius, half_height)),
-            Shape::Hull(ref hull) => hull
-                .0
-                .faces
-                .iter()
-                .fold(Span::ALL, |span, face| span.and(self.below(face.normal.into(), face.distance))),
+            Shape::Hull(ref hull) => {
+                hull.0.faces.iter().map(|face| self.below(face.normal.into(), face.distance)).fold(Span::ALL, Span::and)
+            }
             Shape::Plane => self.below(Vec3::Y, 0.0),
             _ => Span::NONE,
         }
     }
 
     fn below(self, normal: Vec3, height: f32) -> Span {
-        let (room, rate) = (height - normal.dot(self.origin), normal.dot(self.direction));
+        let (depth, rate) = (height - normal.dot(self.origin), normal.dot(self.direction));
         match rate {
-            _ if rate * rate < TINY => [Span::NONE, Span::ALL][usize::from(room >= 0.0)],
-            ..0.0 => Span { enter: room / rate, normal, ..Span::ALL },
-            _ => Span { leave: room / rate, ..Span::ALL },
+            _ if rate * rate < TINY => [Span::NONE, Span::ALL][usize::from(depth >= 0.0)],
+            ..0.0 => Span { enter: depth / rate, normal, ..Span::ALL },
+            _ => Span { leave: depth / rate, ..Span::ALL },
         }
     }
 
@@ -124,11 +122,11 @@ fn round(origin: Vec3, direction: Vec3, radius: f32) -> Span {
     }
     let middle = -origin.dot(direction) / speed;
     let nearest = origin + direction * middle;
-    let room = radius * radius - nearest.length_squared();
-    if room < 0.0 {
+    let half_squared = radius * radius - nearest.length_squared();
+    if half_squared < 0.0 {
         return Span::NONE;
     }
-    let half = room.sqrt() / speed.sqrt();
+    let half = half_squared.sqrt() / speed.sqrt();
     Span { enter: middle - half, leave: middle + half, normal: nearest - direction * half }
 }
 
@@ -142,10 +140,8 @@ impl Sight {
     pub fn along(line: Line) -> Self {
         let x = line.direction.cross(if line.direction.x.abs() > 0.5 { Vec3::Y } else { Vec3::X }).normalize();
         let y = line.direction.cross(x);
-        Self {
-            origin: line.origin.into(),
-            axes: Mat3A::from_cols(x.into(), y.into(), line.direction.into()).transpose(),
-        }
+        let axes = Mat3A::from_cols(x.into(), y.into(), line.direction.into()).transpose();
+        Self { origin: line.origin.into(), axes }
     }
 
     /// The distance along the line at which it hits a triangle, from either side.

@@ -5,8 +5,7 @@
 
 use super::kind::HOLE;
 use super::{Heightfield, Shape, TriangleMesh};
-use crate::geometry::Bounds;
-use crate::geometry::bvh::Probe;
+use crate::geometry::{Bounds, bvh::Probe};
 use crate::{Error, Material, Result};
 use glam::Vec3;
 

@@ -14,5 +14,6 @@ constants! {
     FAST_TURN: f32 = 0.8;
     /// A body that can make less than this fraction of its motion has a contact that failed to stop it.
     STUCK: f32 = 0.01;
+    /// Such a body keeps only this fraction of its velocity, which would otherwise build up for ever.
     STUCK_LOSS: f32 = 0.5;
 }

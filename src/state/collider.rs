@@ -75,8 +75,7 @@ impl Collider {
         Bounds { low, collider: slot, high, next: 0 }
     }
 
-    /// Friction, restitution, combine rules and rolling resistance: a triangle's `own` material, or else the
-    /// collider's.
+    /// Friction, restitution, combine rules and rolling resistance, from a triangle's `own` material if it has one.
     #[inline(always)]
     pub fn grips(&self, own: Option<&Material>) -> (f32, f32, u32, f32) {
         own.map_or((self.friction, self.restitution, self.rules, self.rolling_resistance), |own| {

@@ -42,11 +42,9 @@ constants! {
     HEAD_ON: f32 = 0.7;
     /// Depth credited per distance from the patch's centre, m/m, when the first point is picked, so corners win ties.
     CORNER_BIAS: f32 = 0.002;
-    /// Directions with a cosine above this (8 degrees) are aligned, as a capsule's end must be with a normal to bear
-    /// on.
+    /// Directions whose cosine is above this (8 degrees) are aligned: close enough to carry the same contact force.
     ALIGNED: f32 = 0.99;
-    /// Unit vectors whose squared cross product is under this (0.6 degrees) are parallel: rounding would set their
-    /// axis.
+    /// Unit vectors whose squared cross product is under this (0.6 degrees) are too near parallel to give an axis.
     PARALLEL: f32 = 1e-4;
     /// The most GJK iterations per run. Flat shapes need about 5, and round ones about 15.
     GJK_ITERATIONS: u32 = 24;
@@ -68,6 +66,7 @@ constants! {
     EROSION_TOLERANCE: f32 = 0.01;
     /// Later runs move the cores this many margins apart, since GJK needs a gap to find a direction.
     GJK_SEPARATION: f32 = 0.25;
+    /// The most GJK runs per pair, the first included. They end early once one gains under `MIN_GAIN`.
     GJK_RUNS: u32 = 5;
     /// A round cap tilted by under this, rad, is level: the lowest point of its rim would be mostly noise.
     LEVEL: f32 = 0.002;

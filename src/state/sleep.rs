@@ -18,15 +18,13 @@ constants! {
     /// The timer pauses while a body accelerates by more than this, m/s², as a ball on a slope of 0.05 degrees does.
     MIN_ACCELERATION: f32 = 0.005;
     /// A body that is not at rest, has several constraints and decelerates by more than this, m/s², is settling at
-    /// once. It may be swinging in a hollow, never slow for long, on a slope too steep for `SLOW_ROLLING_FRICTION` to
-    /// hold it.
+    /// once: it may be swinging in a hollow, never slow for long. Rolling friction could not hold it on such a slope.
     SWING_DECELERATION: f32 = 0.15;
     /// The timer runs this many times as fast towards `SLOW_TIME` for a body at rest, so that stacks sleep soon.
     SLEEP_TIMER_BOOST: f32 = 10.0;
     /// The minimum rolling friction coefficient of a settling body. Without it, one creeping ball keeps a pile awake.
     SLOW_ROLLING_FRICTION: f32 = 0.02;
-    /// That friction's lever arm grows by this many steps of travel, since a contact lags its bodies by half a step,
-    /// which feeds a rocking motion.
+    /// Its lever arm grows by this many steps of travel: a contact lags by half a step, which would feed rocking.
     SLOW_ARM_STEPS: f32 = 2.0;
     /// An island sleeps once all its bodies have been settling and at rest for this long, s, to outlast a brief pause.
     TIME_TO_SLEEP: f32 = 0.4;

@@ -16,7 +16,7 @@ struct Refined {
 }
 
 // Corrects the normal that `separate` found. `tri` is used only if `a` is a triangle.
-fn refine(a: Placed, b: Placed, rim: Rim, reach: Reach, refined: ptr<function, Refined>) -> bool {
+fn refine(a: Placed, b: Placed, tri: TriangleInfo, reach: Reach, refined: ptr<function, Refined>) -> bool {
     let tie = TIE_TOLERANCE * reach.margin;
     let witness = touch_points[0].xyz;
     let on_b = witness + touch.normal * (0.5 * touch.separation + b.radius);
@@ -30,7 +30,7 @@ fn refine(a: Placed, b: Placed, rim: Rim, reach: Reach, refined: ptr<function, R
     var needs_witness = true;
     var allowed = vec2f(-NO_POINT, NO_POINT);
     if is_a(a, TRIANGLE) && !touch.on_face {
-        let below = dot(found, rim.up) < -LEAN;
+        let below = dot(found, tri.up) < -LEAN;
         if below && touch.separation >= 0.0 {
             return false;
         }
@@ -39,18 +39,18 @@ fn refine(a: Placed, b: Placed, rim: Rim, reach: Reach, refined: ptr<function, R
         var side = dot(front, b.position - a.position);
         side = select(side, dot(front, found), !pierces && abs(dot(front, found)) > STEEP);
         side = select(side, dot(front, reach.loaded), abs(dot(front, reach.loaded)) > STEEP);
-        let face = front * select(side_of(side), 1.0, any(rim.up != vec3f()));
-        let apart = apart_along(a, b, face);
+        let face = front * select(side_of(side), 1.0, any(tri.up != vec3f()));
+        let apart = gap_along(a, b, face);
         let graze = graze_of(a, b, reach);
         if !below && grazes(face, apart, reach, graze) {
             return false;
         }
         if dot(face, found) >= 1.0 - PARALLEL {
             touch.normal = face;
-        } else if below || (pierces && dot(face, found) < 0.0 && !has_a_border(rim)) || !is_on_a_ridge(a, rim, face, witness, graze) {
+        } else if below || (pierces && dot(face, found) < 0.0 && !has_boundary_edge(tri)) || !is_on_active_edge(a, tri, face, witness, graze) {
             needs_witness = hits && apart > -graze;
             if !below && !needs_witness && !pierces {
-                let is_floor = any(rim.up != vec3f()) || smallest(insets(a, b.position)) > -graze;
+                let is_floor = any(tri.up != vec3f()) || smallest(insets(a, b.position)) > -graze;
                 let bounds = vec2f(touch.separation - reach.margin, apart + dip(reach, face));
                 allowed = select(bounds, allowed, vec2(is_floor, dot(face, found) > FLUSH));
             }
@@ -59,10 +59,10 @@ fn refine(a: Placed, b: Placed, rim: Rim, reach: Reach, refined: ptr<function, R
         }
     }
     *refined = Refined(on_b, overlap, allowed, needs_witness);
-    if !bears(reach, touch.normal) && grazes_a_flat(a, b, reach, witness) {
+    if !is_loaded(reach, touch.normal) && grazes_any_face(a, b, reach, witness) {
         return false;
     }
-    return !touch.on_face || dot(touch.normal, rim.up) >= -LEAN;
+    return !touch.on_face || dot(touch.normal, tri.up) >= -LEAN;
 }
 
 // Finds the contact points by clipping. Returns whether the contact is valid.
@@ -70,7 +70,7 @@ fn clip(a: Placed, b: Placed, reach: Reach, refined: Refined) -> bool {
     var landed = b;
     landed.position += select(vec3f(), reach.travel * landing_time(touch.normal, touch.separation, reach), touch.on_face);
     find_features(a, landed, touch.normal, reach);
-    overlay(select(a.half.x + b.half.x + (a.radius + b.radius), 0.0, touch.on_face), reach.margin);
+    feature_contacts(select(a.half.x + b.half.x + (a.radius + b.radius), 0.0, touch.on_face), reach.margin);
     // `classify` accepted these points, but this kernel may round them differently. If so, they take the general path.
     if touch.on_face && touch.count > 0u && deepest_gap() >= -reach.margin {
         return true;
@@ -117,7 +117,7 @@ fn polish(a: Placed, b: Placed, margin: f32) {
             if rolls {
                 axis = roll(a, b, axis, hinges[i]);
             }
-            let apart = apart_along(a, b, axis);
+            let apart = gap_along(a, b, axis);
             if apart > touch.separation - margin * select(MIN_GAIN, TIE_TOLERANCE, i < 2u && a.radius + b.radius == 0.0) {
                 touch.normal = axis;
                 touch.separation = apart;
@@ -137,7 +137,7 @@ fn roll(a: Placed, b: Placed, normal: vec3f, hinge: vec3f) -> vec3f {
     var slopes = vec2f();
     for (var i = 0u; i < 2u; i++) {
         let axis = turned_about(normal, hinge, select(-NORMAL_PROBE, NORMAL_PROBE, i == 1u));
-        slopes = vec2f(slopes.y, dot(furthest(b, vec3f(1.0), -axis) - furthest(a, vec3f(1.0), axis), cross(hinge, axis)));
+        slopes = vec2f(slopes.y, dot(support(b, vec3f(1.0), -axis) - support(a, vec3f(1.0), axis), cross(hinge, axis)));
     }
     let angle = NORMAL_PROBE * (slopes.x + slopes.y) / max(slopes.x - slopes.y, TINY);
     if abs(angle) < MAX_NORMAL_CORRECTION {
@@ -148,19 +148,19 @@ fn roll(a: Placed, b: Placed, normal: vec3f, hinge: vec3f) -> vec3f {
 
 // Whether `b`, at separation `apart` along a face's normal, stays outside that face to within a graze.
 fn grazes(face: vec3f, apart: f32, reach: Reach, graze: f32) -> bool {
-    return !bears(reach, touch.normal) && dot(face, touch.normal) < ALIGNED && apart + min(dot(reach.travel, face), 0.0) > -graze;
+    return !is_loaded(reach, touch.normal) && dot(face, touch.normal) < ALIGNED && apart + min(dot(reach.travel, face), 0.0) > -graze;
 }
 
-fn grazes_a_flat(a: Placed, b: Placed, reach: Reach, witness: vec3f) -> bool {
+fn grazes_any_face(a: Placed, b: Placed, reach: Reach, witness: vec3f) -> bool {
     let graze = graze_of(a, b, reach);
     var shape = a;
     for (var side = 1.0; side >= -1.0; side -= 2.0) {
         let local = (witness - touch.normal * (0.5 * side * touch.separation) - shape.position) * shape.axes;
-        for (var i = 0u; i < flat_count(shape); i++) {
-            let plane = flat_plane(shape, i);
+        for (var i = 0u; i < face_count(shape); i++) {
+            let plane = face_plane(shape, i);
             let face = shape.axes * plane.xyz * side;
             if plane.w - dot(plane.xyz, local) < graze && dot(face, touch.normal) < ALIGNED {
-                if grazes(face, apart_along(a, b, face), reach, graze) {
+                if grazes(face, gap_along(a, b, face), reach, graze) {
                     return true;
                 }
             }

@@ -48,11 +48,11 @@ fn find_features(a: Placed, b: Placed, normal: vec3f, reach: Reach) {
 
 // Of the hull's faces at the support point, the one best aligned with the direction.
 fn facing_face(shape: Placed, local: vec3f, tie: f32) -> u32 {
-    let top = hull_furthest(shape.data, local);
+    let top = hull_support(shape.data, local);
     var best = 0u;
     var most = -NO_POINT;
-    for (var face = 0u; face < flat_count(shape); face++) {
-        let plane = flat_plane(shape, face);
+    for (var face = 0u; face < face_count(shape); face++) {
+        let plane = face_plane(shape, face);
         if plane.w - dot(plane.xyz, top) < tie && dot(plane.xyz, local) > most + PARALLEL {
             best = face;
             most = dot(plane.xyz, local);
@@ -78,11 +78,11 @@ fn find_feature(side: u32, shape: Placed, direction: vec3f, lean: vec3f, other: 
         }
     } else if is_a(shape, HULL) {
         let face = facing_face(shape, local, tie);
-        let request_wake = geometry[hull_face(shape.data, face) + 1u];
-        count = request_wake.z;
-        normal = flat_plane(shape, face).xyz;
+        let packed = geometry[hull_face(shape.data, face) + 1u];
+        count = packed.z;
+        normal = face_plane(shape, face).xyz;
         for (var i = 0u; i < count; i++) {
-            feature_corners[first + i] = geometry_point(shape.data + 1u + ((request_wake[i / 4u] >> (i % 4u * 8u)) & 255u));
+            feature_corners[first + i] = geometry_point(shape.data + 1u + ((packed[i / 4u] >> (i % 4u * 8u)) & 255u));
         }
     } else if shape.shape == CUBOID {
         let face = best_axis(abs(local), TIE_TOLERANCE);
@@ -130,10 +130,10 @@ const OUTLINE_CORNERS = 2u * FACE_CORNERS;
 // The polygon is clipped in a ring buffer, since two whole polygons would not fit in registers. The output follows the
 // input, and can gain on it by one corner, or by a few where rounding has bent the polygon.
 const RING = OUTLINE_CORNERS + 4u;
-var<private> outline: array<vec3f, RING>;
+var<private> polygon: array<vec3f, RING>;
 
 fn outline_corner(span: vec2u, corner: u32) -> vec3f {
-    return outline[(span.x + corner) % RING];
+    return polygon[(span.x + corner) % RING];
 }
 
 // Cuts off what lies more than `tie` beyond a plane. `span` and the result are the polygon's start and corner count.
@@ -146,11 +146,11 @@ fn clip_outline(span: vec2u, through: vec3f, away: vec3f, tie: f32) -> vec2u {
         let before = dot(last - through, away);
         let after = dot(corner - through, away);
         if (before <= tie) != (after <= tie) && (span.y > 2u || i > 0u) && count < OUTLINE_CORNERS {
-            outline[(start + count) % RING] = mix(last, corner, saturate(before / (before - after)));
+            polygon[(start + count) % RING] = mix(last, corner, saturate(before / (before - after)));
             count++;
         }
         if after <= tie && count < OUTLINE_CORNERS {
-            outline[(start + count) % RING] = corner;
+            polygon[(start + count) % RING] = corner;
             count++;
         }
         last = corner;
@@ -163,7 +163,7 @@ fn gap_over(base: u32, normal: vec3f, corner: vec3f) -> f32 {
 }
 
 // Sets the contact points by clipping the incident feature against the reference feature, projected along the normal.
-fn overlay(girth: f32, margin: f32) {
+fn feature_contacts(girth: f32, margin: f32) {
     let tie = TIE_TOLERANCE * margin;
     let facing = vec2f(vec2(is_face(0u), is_face(1u))) + abs(touch.normal * mat2x3f(feature_normals[0], feature_normals[1]));
     let base = u32(facing.y > facing.x + PARALLEL);
@@ -173,9 +173,9 @@ fn overlay(girth: f32, margin: f32) {
         return;
     }
     var span = vec2u(0u, feature_counts[1u - base]);
-    outline = array<vec3f, RING>();
+    polygon = array<vec3f, RING>();
     for (var i = 0u; i < span.y; i++) {
-        outline[i] = feature_corner(1u - base, i);
+        polygon[i] = feature_corner(1u - base, i);
     }
     let start = feature_corner(base, 0u);
     let winding = side_of(dot(cross(feature_corner(base, 1u) - start, feature_corner(base, 2u) - start), normal));

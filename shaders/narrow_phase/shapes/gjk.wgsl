@@ -17,16 +17,16 @@ struct Nearest {
     witness: vec3f,
 }
 
-// A corner is a point of `b` less one of `a`, and that point of `b`.
-alias Corner = mat2x3f;
+// A point of the Minkowski difference `b - a`, and the point of `b` that it came from.
+alias Vertex = mat2x3f;
 
 // The vertices that span the closest point to the origin, and that point.
 struct Simplex {
-    first: Corner,
-    second: Corner,
-    third: Corner,
+    first: Vertex,
+    second: Vertex,
+    third: Vertex,
     count: u32,
-    nearest: Corner,
+    nearest: Vertex,
 }
 
 fn whole_cores(shift: vec3f, sweep: vec3f) -> Cores {
@@ -38,25 +38,25 @@ fn direction_or_up(v: vec3f) -> vec3f {
 }
 
 // The GJK distance algorithm. It stops early once the cores are known to be `enough` apart.
-fn descend(a: Placed, b: Placed, cores: Cores, start: vec3f, tolerance: f32, enough: f32) -> Nearest {
+fn gjk(a: Placed, b: Placed, cores: Cores, start: vec3f, tolerance: f32, enough: f32) -> Nearest {
     var best = Nearest(start, -NO_POINT, b.position);
     var simplex = Simplex();
     var axis = start;
-    var least = NO_POINT;
+    var last_distance = NO_POINT;
     for (var i = 0u; i < GJK_ITERATIONS; i++) {
-        let on_b = furthest(b, cores.scale_b, -axis);
+        let on_b = support(b, cores.scale_b, -axis);
         let moved = cores.shift + select(vec3f(), cores.sweep, dot(cores.sweep, axis) < 0.0);
-        let way = on_b + moved - furthest(a, cores.scale_a, axis);
-        if dot(way, axis) > best.apart {
+        let point = on_b + moved - support(a, cores.scale_a, axis);
+        if dot(point, axis) > best.apart {
             best.axis = axis;
-            best.apart = dot(way, axis);
+            best.apart = dot(point, axis);
         }
-        if best.apart >= enough || least - best.apart < tolerance {
+        if best.apart >= enough || last_distance - best.apart < tolerance {
             break;
         }
-        simplex = with_corner(simplex, Corner(way, on_b));
+        simplex = add_vertex(simplex, Vertex(point, on_b));
         let size = length(simplex.nearest[0]);
-        if size > least + GJK_STALL * length(way) {
+        if size > last_distance + GJK_STALL * length(point) {
             break;
         }
         best.witness = simplex.nearest[1];
@@ -64,13 +64,13 @@ fn descend(a: Placed, b: Placed, cores: Cores, start: vec3f, tolerance: f32, eno
             break;
         }
         axis = simplex.nearest[0] / size;
-        least = size;
+        last_distance = size;
     }
     return best;
 }
 
 // Adds a vertex. Only the edges and triangles that include it can be closer to the origin.
-fn with_corner(old: Simplex, apex: Corner) -> Simplex {
+fn add_vertex(old: Simplex, apex: Vertex) -> Simplex {
     var best = Simplex(apex, apex, apex, 1u, apex);
     offer_edge(&best, apex, old.first, old.count > 0u);
     offer_edge(&best, apex, old.second, old.count > 1u);
@@ -81,27 +81,27 @@ fn with_corner(old: Simplex, apex: Corner) -> Simplex {
     return best;
 }
 
-fn offer_edge(best: ptr<function, Simplex>, apex: Corner, first: Corner, exists: bool) {
+fn offer_edge(best: ptr<function, Simplex>, apex: Vertex, first: Vertex, exists: bool) {
     let edge = first[0] - apex[0];
     let t = -dot(apex[0], edge) / max(square(edge), TINY);
     let rough = apex[0] + edge * t;
-    let way = rough - edge * (dot(rough, edge) / max(square(edge), TINY));
-    if exists && t > 0.0 && t <= 1.0 && square(way) < square(best.nearest[0]) {
-        *best = Simplex(apex, first, first, 2u, Corner(way, mix(apex[1], first[1], t)));
+    let point = rough - edge * (dot(rough, edge) / max(square(edge), TINY));
+    if exists && t > 0.0 && t <= 1.0 && square(point) < square(best.nearest[0]) {
+        *best = Simplex(apex, first, first, 2u, Vertex(point, mix(apex[1], first[1], t)));
     }
 }
 
-fn offer_triangle(best: ptr<function, Simplex>, apex: Corner, first: Corner, second: Corner, exists: bool) {
+fn offer_triangle(best: ptr<function, Simplex>, apex: Vertex, first: Vertex, second: Vertex, exists: bool) {
     let edge = first[0] - apex[0];
     let other = second[0] - apex[0];
     let normal = cross(edge, other);
     let area = max(square(normal), TINY);
     let u = dot(cross(other, apex[0]), normal);
     let v = dot(cross(apex[0], edge), normal);
-    let way = normal * (dot(normal, apex[0]) / area);
-    if exists && u > 0.0 && v > 0.0 && u + v < area && area > TINY && square(way) < square(best.nearest[0]) {
+    let point = normal * (dot(normal, apex[0]) / area);
+    if exists && u > 0.0 && v > 0.0 && u + v < area && area > TINY && square(point) < square(best.nearest[0]) {
         let on_b = apex[1] + (first[1] - apex[1]) * (u / area) + (second[1] - apex[1]) * (v / area);
-        *best = Simplex(apex, first, second, 3u, Corner(way, on_b));
+        *best = Simplex(apex, first, second, 3u, Vertex(point, on_b));
     }
 }
 
@@ -124,16 +124,16 @@ fn separate(a: Placed, b: Placed, reach: Reach) -> bool {
     var cores = Cores(eroded(a, depth), eroded(b, depth), vec3f(), vec3f());
     var separation = -NO_POINT;
     var witness = b.position;
-    for (var lift = 0u; lift < GJK_RUNS; lift++) {
-        let enough = reach.distance + radii + select(length(cores.shift), 4.0 * depth, lift == 0u);
-        let found = descend(a, b, cores, axis, select(GJK_TOLERANCE * reach.margin, EROSION_TOLERANCE * depth, lift == 0u), enough);
+    for (var run = 0u; run < GJK_RUNS; run++) {
+        let enough = reach.distance + radii + select(length(cores.shift), 4.0 * depth, run == 0u);
+        let found = gjk(a, b, cores, axis, select(GJK_TOLERANCE * reach.margin, EROSION_TOLERANCE * depth, run == 0u), enough);
         // If even the eroded cores overlap, the axis is arbitrary, and one of the shapes' own axes may be better.
         var best = vec4f(found.axis, -NO_POINT);
-        for (var i = 0u; i < select(1u, 7u, lift == 0u && found.apart <= 0.0); i++) {
+        for (var i = 0u; i < select(1u, 7u, run == 0u && found.apart <= 0.0); i++) {
             let of_a = select(a.axes * unit_axis(i - 1u), axis, is_a(a, TRIANGLE));
             let own = select(b.axes * unit_axis(i - 4u), of_a, i < 4u);
             let tried = select(own * side_of(dot(own, between)), found.axis, i == 0u);
-            let apart = apart_along(a, b, tried);
+            let apart = gap_along(a, b, tried);
             best = select(best, vec4f(tried, apart), apart > best.w + tie);
         }
         let gain = best.w - separation;
@@ -143,7 +143,7 @@ fn separate(a: Placed, b: Placed, reach: Reach) -> bool {
         if separation >= reach.distance {
             return false;
         }
-        if (lift > 0u && all(cores.shift == vec3f())) || gain < MIN_GAIN * reach.margin {
+        if (run > 0u && all(cores.shift == vec3f())) || gain < MIN_GAIN * reach.margin {
             break;
         }
         cores = whole_cores(axis * max(GJK_SEPARATION * reach.margin - separation - radii, 0.0), vec3f());
@@ -158,12 +158,12 @@ fn passes_by(a: Placed, b: Placed, reach: Reach) -> bool {
     let graze = graze_of(a, b, reach);
     let by_plane = touch.separation + dot(reach.travel, touch.normal);
     let supports = touch.on_face && (by_plane > -graze || length(reach.turn) * length(b.half) > graze);
-    if supports || bears(reach, touch.normal) || by_plane >= tie || touch.separation <= -graze {
+    if supports || is_loaded(reach, touch.normal) || by_plane >= tie || touch.separation <= -graze {
         return false;
     }
     let cores = Cores(vec3f(1.0), eroded(b, graze), vec3f(), reach.travel);
-    let axis = descend(a, b, cores, touch.normal, GJK_TOLERANCE * reach.margin, NO_POINT).axis;
-    return apart_along(a, b, axis) + min(dot(reach.travel, axis), 0.0) > max(by_plane + MIN_GAIN * reach.margin, -graze);
+    let axis = gjk(a, b, cores, touch.normal, GJK_TOLERANCE * reach.margin, NO_POINT).axis;
+    return gap_along(a, b, axis) + min(dot(reach.travel, axis), 0.0) > max(by_plane + MIN_GAIN * reach.margin, -graze);
 }
 
 // Conservative advancement: the normal where the core of `b` hits `a`, and the free fraction of `travel` (1 if no hit).
@@ -175,7 +175,7 @@ fn clearance(a: Placed, b: Placed, travel: vec3f, margin: f32) -> vec4f {
     for (var i = 0u; i < CCD_ITERATIONS; i++) {
         let radii = a.radius + b.radius * scale;
         let cores = Cores(vec3f(1.0), vec3f(scale), travel * time, vec3f());
-        let found = descend(a, b, cores, axis, tolerance, radii + length(travel));
+        let found = gjk(a, b, cores, axis, tolerance, radii + length(travel));
         let gap = found.apart - radii;
         let closing = -dot(travel, found.axis);
         if gap < GJK_SEPARATION * min(margin, b.inner) && time > 0.0 {
@@ -191,6 +191,6 @@ fn clearance(a: Placed, b: Placed, travel: vec3f, margin: f32) -> vec4f {
         time += gap / closing;
         axis = found.axis;
     }
-    let free = (apart_along(a, b, axis) + MAX_INITIAL_DEPTH * margin) / max(-dot(travel, axis), TINY);
+    let free = (gap_along(a, b, axis) + MAX_INITIAL_DEPTH * margin) / max(-dot(travel, axis), TINY);
     return vec4f(axis, max(min(free, time), 0.0));
 }

@@ -22,7 +22,7 @@ fn dip(reach: Reach, face: vec3f) -> f32 {
 }
 
 // Whether a contact with this normal already carries a force, and so must be kept.
-fn bears(reach: Reach, normal: vec3f) -> bool {
+fn is_loaded(reach: Reach, normal: vec3f) -> bool {
     return dot(reach.loaded, normal) > ALIGNED;
 }
 
@@ -41,7 +41,7 @@ var<private> touch: Touch;
 var<private> touch_points: array<vec4f, MAX_POINTS>;
 
 // Each routine is called from one place only, since shader compilers inline every call.
-fn find_touch(kind: u32, a: Placed, b: Placed, rim: Rim, reach: Reach) -> bool {
+fn find_touch(kind: u32, a: Placed, b: Placed, tri: TriangleInfo, reach: Reach) -> bool {
     touch = Touch();
     // A partly written array holds its registers throughout any enclosing loop. Clearing it frees them.
     touch_points = array<vec4f, MAX_POINTS>();
@@ -52,7 +52,7 @@ fn find_touch(kind: u32, a: Placed, b: Placed, rim: Rim, reach: Reach) -> bool {
         var verdict = UNKNOWN;
         touch.normal = direction_or_up(b.position - a.position);
         if kind == TRIANGLE_PAIR {
-            verdict = judge(a, b, rim, reach);
+            verdict = classify(a, b, tri, reach);
         }
         return verdict == ON_FACE || (verdict == UNKNOWN && separate(a, b, reach));
     }
@@ -97,22 +97,22 @@ fn reduce_points(widest: f32, margin: f32) -> array<vec4f, 4> {
     var taken = array(unused, unused, unused, unused);
     // Each point's distance from the edges between the points picked so far.
     var outside: array<f32, MAX_POINTS>;
-    for (var place = 0u; place < 4u; place++) {
-        var most = -NO_POINT;
+    for (var pick = 0u; pick < 4u; pick++) {
+        var best_score = -NO_POINT;
         for (var i = 0u; i < touch.count; i++) {
             let point = touch_points[i];
-            var apart = select(outside[i], NO_POINT, place == 0u);
-            for (var end = 0u; place > 0u && end < max(place - 1u, 1u); end++) {
-                apart = min(apart, off_edge(point.xyz, taken[place - 1u].xyz, taken[end].xyz));
+            var apart = select(outside[i], NO_POINT, pick == 0u);
+            for (var end = 0u; pick > 0u && end < max(pick - 1u, 1u); end++) {
+                apart = min(apart, off_edge(point.xyz, taken[pick - 1u].xyz, taken[end].xyz));
             }
             outside[i] = apart;
-            let lever = select(KEEP_TURN * apart, CORNER_BIAS * distance(point.xyz, middle), place == 0u);
-            if point.w < widest && apart > POINT_SPACING * margin && lever - point.w > most + TIE_TOLERANCE * margin {
-                taken[place] = point;
-                most = lever - point.w;
+            let lever = select(KEEP_TURN * apart, CORNER_BIAS * distance(point.xyz, middle), pick == 0u);
+            if point.w < widest && apart > POINT_SPACING * margin && lever - point.w > best_score + TIE_TOLERANCE * margin {
+                taken[pick] = point;
+                best_score = lever - point.w;
             }
         }
-        if most == -NO_POINT {
+        if best_score == -NO_POINT {
             break;
         }
     }

@@ -87,28 +87,28 @@ fn box_round(cuboid: Placed, ball: Placed, reach: Reach) -> bool {
     }
 
     let outside = length(away) > tie;
-    var way = vec4f(away / max(length(away), tie), length(away));
+    var axis_gap = vec4f(away / max(length(away), tie), length(away));
     if !outside {
-        way = way_out(core, cuboid.half, offset, tie);
-        let inside = stretch_beside(core, low - 2.0 * tie, high + 2.0 * tie, vec3f());
+        axis_gap = min_penetration(core, cuboid.half, offset, tie);
+        let inside = interval_beside(core, low - 2.0 * tie, high + 2.0 * tie, vec3f());
         nearest = select(nearest, along(core, 0.5 * (inside.x + inside.y)), inside.x <= inside.y);
     }
-    let normal = way.xyz;
+    let normal = axis_gap.xyz;
     let travel = into_box * reach.travel;
     let closing = -dot(travel, normal);
-    if outside && !bears(reach, cuboid.axes * normal) && closing > 0.0 && closing < HEAD_ON * length(travel) {
-        let least = ball.radius - GRAZE * min(reach.margin, ball.radius);
-        if skims(core, low, high, travel, vec3f(0.0, way.w, -closing), least, tie) {
+    if outside && !is_loaded(reach, cuboid.axes * normal) && closing > 0.0 && closing < HEAD_ON * length(travel) {
+        let min_distance = ball.radius - GRAZE * min(reach.margin, ball.radius);
+        if skims(core, low, high, travel, vec3f(0.0, axis_gap.w, -closing), min_distance, tie) {
             return false;
         }
     }
     touch.normal = normal;
-    touch.separation = way.w - ball.radius;
+    touch.separation = axis_gap.w - ball.radius;
     if ball.shape == CAPSULE {
-        let stretch = stretch_beside(core, low, high, normal);
+        let interval = interval_beside(core, low, high, normal);
         let face = best_axis(abs(normal), TIE_TOLERANCE);
-        for (var i = 0u; stretch.x <= stretch.y && i < 2u; i++) {
-            let point = along(core, stretch[i]);
+        for (var i = 0u; interval.x <= interval.y && i < 2u; i++) {
+            let point = along(core, interval[i]);
             if outside {
                 add_if_facing(clamp(point, low, high), 0.0, point, ball.radius);
             } else if abs(normal[face]) == 1.0 {
@@ -117,7 +117,7 @@ fn box_round(cuboid: Placed, ball: Placed, reach: Reach) -> bool {
         }
     }
     if touch.separation < deepest_gap() - tie {
-        add_between(nearest - normal * way.w, 0.0, nearest, ball.radius);
+        add_between(nearest - normal * axis_gap.w, 0.0, nearest, ball.radius);
     }
 
     for (var i = 0u; i < touch.count; i++) {
@@ -135,19 +135,19 @@ fn sample_path(core: Segment, low: vec3f, high: vec3f, travel: vec3f, time: f32)
     return vec3f(time, length(away), dot(travel, away) / max(length(away), TINY));
 }
 
-// Whether a core's path passes an edge of a box and comes no closer than `least`.
-fn skims(core: Segment, low: vec3f, high: vec3f, travel: vec3f, start: vec3f, least: f32, tie: f32) -> bool {
+// Whether a core's path passes an edge of a box and comes no closer than `min_distance`.
+fn skims(core: Segment, low: vec3f, high: vec3f, travel: vec3f, start: vec3f, min_distance: f32, tie: f32) -> bool {
     var before = start;
     var after = sample_path(core, low, high, travel, 1.0);
     if after.y - (start.y + start.z) < tie {
         return false;
     }
     for (var i = 0u; i < TOI_ITERATIONS; i++) {
-        if after.z <= 0.0 || min(before.y, after.y) < least {
-            return min(before.y, after.y) >= least;
+        if after.z <= 0.0 || min(before.y, after.y) < min_distance {
+            return min(before.y, after.y) >= min_distance;
         }
         let time = before.x + (before.y - after.y + after.z * (after.x - before.x)) / (after.z - before.z);
-        if before.y + before.z * (time - before.x) >= least {
+        if before.y + before.z * (time - before.x) >= min_distance {
             return true;
         }
         let between = sample_path(core, low, high, travel, time);
@@ -188,23 +188,23 @@ fn nearest_to_box(core: Segment, low: vec3f, high: vec3f) -> f32 {
 }
 
 // The axis of minimum penetration for a core inside a box, and the (negative) separation along it.
-fn way_out(core: Segment, half: vec3f, offset: vec3f, tie: f32) -> vec4f {
+fn min_penetration(core: Segment, half: vec3f, offset: vec3f, tie: f32) -> vec4f {
     let faces = abs(offset) - half - abs(core.axis) * core.half;
     let face = best_axis(faces, tie);
-    var way = vec4f(unit_axis(face), faces[face]);
+    var axis_gap = vec4f(unit_axis(face), faces[face]);
     for (var edge = 0u; edge < 3u; edge++) {
         let across = cross(unit_axis(edge), core.axis);
         if square(across) > PARALLEL && core.half > 0.0 {
             let axis = normalize(across);
             let apart = abs(dot(offset, axis)) - dot(half, abs(axis));
-            way = select(way, vec4f(axis, apart), apart > way.w + tie);
+            axis_gap = select(axis_gap, vec4f(axis, apart), apart > axis_gap.w + tie);
         }
     }
-    return vec4f(way.xyz * side_of(dot(way.xyz, offset)), way.w);
+    return vec4f(axis_gap.xyz * side_of(dot(axis_gap.xyz, offset)), axis_gap.w);
 }
 
 // The segment's interval that lies beside the face or edge with this normal. If there is none, `x > y`.
-fn stretch_beside(core: Segment, low: vec3f, high: vec3f, normal: vec3f) -> vec2f {
+fn interval_beside(core: Segment, low: vec3f, high: vec3f, normal: vec3f) -> vec2f {
     var ends = vec2f(-core.half, core.half);
     for (var axis = 0u; axis < 3u; axis++) {
         if normal[axis] * normal[axis] < 1.0 - ALIGNED * ALIGNED && abs(core.axis[axis]) > PARALLEL {

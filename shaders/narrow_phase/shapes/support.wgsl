@@ -43,7 +43,7 @@ fn is_a(shape: Placed, wanted: u32) -> bool {
 }
 
 // The support point of the core, scaled along its own axes.
-fn furthest(shape: Placed, scale: vec3f, direction: vec3f) -> vec3f {
+fn support(shape: Placed, scale: vec3f, direction: vec3f) -> vec3f {
     let local = (direction * shape.axes) * scale;
     if is_a(shape, TRIANGLE) {
         let tie = CORNER_TOLERANCE * largest(abs(shape.axes[1]) + abs(shape.axes[2]));
@@ -51,7 +51,7 @@ fn furthest(shape: Placed, scale: vec3f, direction: vec3f) -> vec3f {
     }
     var point = select(shape.half, -shape.half, local < vec3f());
     if is_a(shape, HULL) {
-        point = hull_furthest(shape.data, local);
+        point = hull_support(shape.data, local);
     } else if is_one_of(shape, RIMMED) {
         let rim = outwards(local) * shape.half.x;
         point = vec3f(rim.x, point.y, rim.z);
@@ -63,7 +63,7 @@ fn furthest(shape: Placed, scale: vec3f, direction: vec3f) -> vec3f {
     return shape.position + shape.axes * (point * scale);
 }
 
-fn hull_furthest(data: u32, direction: vec3f) -> vec3f {
+fn hull_support(data: u32, direction: vec3f) -> vec3f {
     var best = vec4f(0.0, 0.0, 0.0, -HUGE);
     // Mesa 22's software OpenGL skips vertices if the count is read in the loop's condition.
     let count = geometry[data].x;
@@ -81,8 +81,8 @@ fn outwards(direction: vec3f) -> vec3f {
 }
 
 // The separation of `b` from `a` along an axis, negative in overlap.
-fn apart_along(a: Placed, b: Placed, axis: vec3f) -> f32 {
-    return dot(furthest(b, vec3f(1.0), -axis) - furthest(a, vec3f(1.0), axis), axis) - a.radius - b.radius;
+fn gap_along(a: Placed, b: Placed, axis: vec3f) -> f32 {
+    return dot(support(b, vec3f(1.0), -axis) - support(a, vec3f(1.0), axis), axis) - a.radius - b.radius;
 }
 
 // The scale that moves the core's sides inwards by `depth`.
@@ -90,7 +90,7 @@ fn eroded(shape: Placed, depth: f32) -> vec3f {
     return select(vec3f(1.0), 1.0 - depth / max(shape.half, vec3f(depth)), !is_round(shape.shape) && !is_a(shape, TRIANGLE));
 }
 
-fn flat_count(shape: Placed) -> u32 {
+fn face_count(shape: Placed) -> u32 {
     switch shape.shape {
         case CUBOID: { return 6u; }
         case CYLINDER: { return 2u; }
@@ -106,7 +106,7 @@ fn hull_face(data: u32, face: u32) -> u32 {
 }
 
 // A flat face's normal and distance from the centre, in the shape's frame.
-fn flat_plane(shape: Placed, face: u32) -> vec4f {
+fn face_plane(shape: Placed, face: u32) -> vec4f {
     if is_a(shape, HULL) {
         return bitcast<vec4f>(geometry[hull_face(shape.data, face)]);
     }

@@ -2,7 +2,7 @@
 // `src/cpu/narrow_phase/shapes/triangle.rs`, for the reasons.
 
 // A triangle's position in its mesh or heightfield. It is all zero for a sensor, which needs only the distance.
-struct Rim {
+struct TriangleInfo {
     shape: u32,
     data: u32,
     part: u32,
@@ -18,11 +18,11 @@ const APART = 0u;
 const ON_FACE = 1u;
 const UNKNOWN = 2u;
 
-fn judge(a: Placed, b: Placed, rim: Rim, reach: Reach) -> u32 {
+fn classify(a: Placed, b: Placed, tri: TriangleInfo, reach: Reach) -> u32 {
     let front = triangle_normal(a);
     let side = side_of(dot(front, b.position - a.position));
     let face = front * side;
-    let lowest = furthest(b, vec3f(1.0), -face);
+    let lowest = support(b, vec3f(1.0), -face);
     let apart = dot(face, lowest - a.position) - b.radius;
     let closing = -dot(face, reach.travel);
     if apart - max(closing, 0.0) >= reach.slop {
@@ -30,7 +30,7 @@ fn judge(a: Placed, b: Placed, rim: Rim, reach: Reach) -> u32 {
     }
     witness_touch(face, apart, lowest, b.radius);
     let starts = insets(a, lowest);
-    let is_sure = apart >= -reach.margin || (rim.shape == HEIGHTFIELD && side > 0.0);
+    let is_sure = apart >= -reach.margin || (tri.shape == HEIGHTFIELD && side > 0.0);
     if is_sure && smallest(starts) >= max(-apart, 0.0) {
         return ON_FACE;
     }
@@ -39,16 +39,16 @@ fn judge(a: Placed, b: Placed, rim: Rim, reach: Reach) -> u32 {
     let edge_line = a.axes * (unit_axis((furthest_edge + 1u) % 3u) - unit_axis(furthest_edge));
     let lean = min(starts[furthest_edge], 0.0) / (length(b.half) + b.radius);
     let axis = normalize(face + normalize(cross(front, edge_line)) * lean);
-    if apart_along(a, b, axis) + min(dot(axis, reach.travel), 0.0) >= reach.slop {
+    if gap_along(a, b, axis) + min(dot(axis, reach.travel), 0.0) >= reach.slop {
         return APART;
     }
 
     let ends = insets(a, lowest + reach.travel);
-    if smallest(max(starts, ends)) >= 0.0 || !is_sure || !has_triangles(rim.shape) {
+    if smallest(max(starts, ends)) >= 0.0 || !is_sure || !has_triangles(tri.shape) {
         return UNKNOWN;
     }
     for (var edge = 0u; edge < 3u; edge++) {
-        if min(starts, ends)[edge] < 0.0 && !leaves_to_neighbour(a, b, rim, face, edge, reach.travel) {
+        if min(starts, ends)[edge] < 0.0 && !leaves_to_neighbour(a, b, tri, face, edge, reach.travel) {
             return UNKNOWN;
         }
     }
@@ -57,7 +57,7 @@ fn judge(a: Placed, b: Placed, rim: Rim, reach: Reach) -> u32 {
     var landed = b;
     landed.position += reach.travel * time;
     find_features(a, landed, face, reach);
-    overlay(0.0, reach.margin);
+    feature_contacts(0.0, reach.margin);
     let deepest = deepest_gap();
     if deepest >= -reach.margin && deepest > select(apart - closing * time + dip(reach, face), reach.distance, -dot(feature_normals[1], face) > FLUSH) {
         return APART;
@@ -72,22 +72,22 @@ fn landing_time(face: vec3f, apart: f32, reach: Reach) -> f32 {
 }
 
 // The far corner of the neighbour across an edge, in the frame of the triangle's corners. `w` is 1 if there is one.
-fn beyond(rim: Rim, edge: u32) -> vec4f {
-    let far = surface_beyond(rim.shape, rim.data, rim.part, edge);
-    return vec4f(rotate(rim.rotation, far.xyz - rim.first), far.w);
+fn beyond(tri: TriangleInfo, edge: u32) -> vec4f {
+    let far = surface_beyond(tri.shape, tri.data, tri.part, edge);
+    return vec4f(rotate(tri.rotation, far.xyz - tri.first), far.w);
 }
 
-fn has_a_border(rim: Rim) -> bool {
+fn has_boundary_edge(tri: TriangleInfo) -> bool {
     var neighbours = 0.0;
     for (var edge = 0u; edge < 3u; edge++) {
-        neighbours += beyond(rim, edge).w;
+        neighbours += beyond(tri, edge).w;
     }
     return neighbours < 3.0;
 }
 
 // Whether an edge is flat or concave, or `b` is closer to the neighbouring face throughout its travel.
-fn leaves_to_neighbour(a: Placed, b: Placed, rim: Rim, face: vec3f, edge: u32, travel: vec3f) -> bool {
-    let far = beyond(rim, edge);
+fn leaves_to_neighbour(a: Placed, b: Placed, tri: TriangleInfo, face: vec3f, edge: u32, travel: vec3f) -> bool {
+    let far = beyond(tri, edge);
     let start = a.axes * unit_axis(edge);
     let line = normalize(a.axes * unit_axis((edge + 1u) % 3u) - start);
     let onwards = direction_or_up(far.xyz - start - line * dot(line, far.xyz - start));
@@ -95,12 +95,12 @@ fn leaves_to_neighbour(a: Placed, b: Placed, rim: Rim, face: vec3f, edge: u32, t
         return far.w != 0.0;
     }
     let normal = cross(line, onwards) * side_of(dot(cross(line, face), a.axes * unit_axis((edge + 2u) % 3u) - start));
-    let lowest = furthest(b, vec3f(1.0), -normal);
+    let lowest = support(b, vec3f(1.0), -normal);
     return dot(lowest - a.position - start, onwards) + min(dot(travel, onwards), 0.0) > 0.0;
 }
 
 // Whether the contact is on a convex or boundary edge or corner (an active edge), and no neighbour is closer.
-fn is_on_a_ridge(a: Placed, rim: Rim, face: vec3f, witness: vec3f, graze: f32) -> bool {
+fn is_on_active_edge(a: Placed, tri: TriangleInfo, face: vec3f, witness: vec3f, graze: f32) -> bool {
     let spot = witness - touch.normal * (0.5 * touch.separation) - a.position;
     var stands_out = false;
     for (var edge = 0u; edge < 3u; edge++) {
@@ -109,7 +109,7 @@ fn is_on_a_ridge(a: Placed, rim: Rim, face: vec3f, witness: vec3f, graze: f32) -
         if off_edge(spot, start, end) > graze {
             continue;
         }
-        let far = beyond(rim, edge);
+        let far = beyond(tri, edge);
         let lean = LEAN * length(cross(far.xyz - start, normalize(end - start)));
         if far.w != 0.0 && dot(touch.normal, far.xyz - spot) > lean {
             return false;

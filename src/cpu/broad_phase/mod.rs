@@ -16,9 +16,9 @@ use rayon::prelude::*;
 /// A fat AABB's padding, as a fraction of the collider's bounding radius. It trades BVH queries for more candidates.
 const FAT_MARGIN: f32 = 0.1;
 /// A fat AABB also extends this many steps of travel ahead, so that a moving collider is not renewed in every step.
-const LOOSE_STEPS: f32 = 3.0;
+const FAT_STEPS: f32 = 3.0;
 /// A fat AABB is renewed once its edges are this many times as long as a new one's, as after a fall has ended.
-const LOOSE_LIMIT: f32 = 1.25;
+const FAT_LIMIT: f32 = 1.25;
 /// The BVH degrades as it is refitted, so it is rebuilt after this many renewals per collider, on average.
 const RENEWALS_PER_REBUILD: usize = 3;
 /// Keys per task of the parallel sort, enough to be worth handing to a worker.
@@ -28,7 +28,7 @@ const SORT_GRAIN: usize = 512;
 pub struct Pairs {
     /// Swept AABBs, by collider slot.
     pub bounds: Vec<Bounds>,
-    loose: Vec<Bounds>,
+    fat: Vec<Bounds>,
     /// One entry per block.
     marks: Vec<Marks>,
     /// The BVH of the moving colliders' fat AABBs.
@@ -75,7 +75,7 @@ impl Pairs {
     pub fn take_edits(&mut self, model: &Model, changes: &Changes, freed: &[u32]) {
         let count = model.colliders.len();
         fit(&mut self.bounds, count);
-        fit(&mut self.loose, count);
+        fit(&mut self.fat, count);
         fit(&mut self.marks, count.div_ceil(BLOCK));
         self.blocks.resize_with(count.div_ceil(BLOCK), Block::default);
         let is_freed = |&slot: &u32| freed.binary_search(&model.colliders[slot as usize].body).is_ok();
@@ -113,9 +113,8 @@ impl Pairs {
     }
 
     /// The blocks that gained a candidate in this step, in ascending order.
-    pub fn blocks_with_news(&self) -> impl Iterator<Item = usize> {
-        let block = |key: &u64| (key >> 32) as usize / BLOCK;
-        self.found.chunk_by(move |x, y| block(x) == block(y)).map(move |keys| block(&keys[0]))
+    pub fn grown_blocks(&self) -> impl Iterator<Item = usize> {
+        self.found.chunk_by(|x, y| block_of(*x) == block_of(*y)).map(|keys| block_of(keys[0]))
     }
 
     pub fn was_pruned(&self, step: Step<'_>, block: usize) -> bool {
@@ -128,53 +127,46 @@ impl Pairs {
 
     fn sweep(&mut self, step: Step<'_>, motion: &Motion) {
         let time_step = step.settings.time_step;
-        let boxes = self.bounds.par_chunks_mut(BLOCK).zip(self.loose.par_chunks_mut(BLOCK));
-        step.parallel.for_each(
-            self.marks.par_iter_mut().zip(boxes).enumerate(),
-            1,
-            |(index, (marks, (bounds, loose)))| {
-                let before = std::mem::take(&mut marks.active) | marks.renewed;
-                for i in bits(step.model.moving_colliders.word(index) | marks.renewed) {
-                    let (slot, bit) = (index * BLOCK + i, 1 << i);
-                    let collider = &step.model.colliders[slot];
-                    let (pose, velocity) =
-                        (&motion.poses[collider.body as usize], &motion.velocities[collider.body as usize]);
-                    marks.active |= if velocity.rest == step.stamp { bit } else { 0 };
-                    if collider.kind == STATIC {
-                        bounds[i] = collider.static_bounds(slot as u32, pose);
-                        loose[i] = bounds[i];
-                    }
-                    if collider.kind <= STATIC || (marks.active | before) & bit == 0 {
-                        continue;
-                    }
-                    let tight = collider.swept_bounds(slot as u32, pose, velocity, time_step);
-                    let tight = Bounds { low: tight.low - step.drop, high: tight.high + step.drop, ..tight };
-                    let (room, ahead) = (FAT_MARGIN * collider.size, velocity.linear * (LOOSE_STEPS * time_step));
-                    let (low, high) =
-                        (tight.low - room + ahead.min(Vec3::ZERO), tight.high + room + ahead.max(Vec3::ZERO));
-                    let holds = (loose[i].low.cmple(tight.low) & tight.high.cmple(loose[i].high)).all();
-                    let snug = (loose[i].high - loose[i].low).element_sum() <= LOOSE_LIMIT * (high - low).element_sum();
-                    if marks.renewed & bit != 0 || !holds || !snug {
-                        (loose[i], marks.renewed) = (Bounds { low, high, ..tight }, marks.renewed | bit);
-                    }
-                    // A disabled body overlaps nothing.
-                    bounds[i] = if velocity.is_disabled() {
-                        Bounds { low: Vec3::MAX, high: Vec3::MIN, ..tight }
-                    } else {
-                        tight
-                    };
+        let boxes = self.bounds.par_chunks_mut(BLOCK).zip(self.fat.par_chunks_mut(BLOCK));
+        let blocks = self.marks.par_iter_mut().zip(boxes).enumerate();
+        step.parallel.for_each(blocks, 1, |(index, (marks, (bounds, fat)))| {
+            let before = std::mem::take(&mut marks.active) | marks.renewed;
+            for i in bits(step.model.moving_colliders.word(index) | marks.renewed) {
+                let (slot, bit) = (index * BLOCK + i, 1 << i);
+                let collider = &step.model.colliders[slot];
+                let (pose, velocity) =
+                    (&motion.poses[collider.body as usize], &motion.velocities[collider.body as usize]);
+                marks.active |= if velocity.rest == step.stamp { bit } else { 0 };
+                if collider.kind == STATIC {
+                    bounds[i] = collider.static_bounds(slot as u32, pose);
+                    fat[i] = bounds[i];
                 }
-                marks.recent = marks.active | before;
-            },
-        );
+                if collider.kind <= STATIC || (marks.active | before) & bit == 0 {
+                    continue;
+                }
+                let tight = collider.swept_bounds(slot as u32, pose, velocity, time_step);
+                let tight = Bounds { low: tight.low - step.drop, high: tight.high + step.drop, ..tight };
+                let (pad, ahead) = (FAT_MARGIN * collider.size, velocity.linear * (FAT_STEPS * time_step));
+                let (low, high) = (tight.low - pad + ahead.min(Vec3::ZERO), tight.high + pad + ahead.max(Vec3::ZERO));
+                let holds = (fat[i].low.cmple(tight.low) & tight.high.cmple(fat[i].high)).all();
+                let snug = (fat[i].high - fat[i].low).element_sum() <= FAT_LIMIT * (high - low).element_sum();
+                if marks.renewed & bit != 0 || !holds || !snug {
+                    (fat[i], marks.renewed) = (Bounds { low, high, ..tight }, marks.renewed | bit);
+                }
+                // A disabled body overlaps nothing.
+                let empty = Bounds { low: Vec3::MAX, high: Vec3::MIN, ..tight };
+                bounds[i] = if velocity.is_disabled() { empty } else { tight };
+            }
+            marks.recent = marks.active | before;
+        });
     }
 
     fn update_tree(&mut self, step: Step<'_>) {
         if self.edited || self.renewals > RENEWALS_PER_REBUILD * self.tree.len() {
-            self.tree.rebuild(step.parallel, step.model.moving_colliders.iter().map(|slot| self.loose[slot as usize]));
+            self.tree.rebuild(step.parallel, step.model.moving_colliders.iter().map(|slot| self.fat[slot as usize]));
             self.renewals = 0;
         } else {
-            self.tree.refit(step.parallel, |item| self.loose[item.collider as usize]);
+            self.tree.refit(step.parallel, |item| self.fat[item.collider as usize]);
         }
     }
 
@@ -193,9 +185,9 @@ impl Pairs {
                         block.found.push(key(slot as u32, collider, other_slot, other));
                     }
                 };
-                self.tree.query(&self.loose[slot], &mut found);
+                self.tree.query(&self.fat[slot], &mut found);
                 if collider.kind != STATIC {
-                    step.model.statics.query(&self.loose[slot], &mut found);
+                    step.model.statics.query(&self.fat[slot], &mut found);
                 }
             }
         });
@@ -213,16 +205,20 @@ impl Pairs {
                 block.pruned = if block.candidates.len() < before { step.stamp } else { block.pruned };
             }
         });
-        for keys in self.found.chunk_by(|x, y| (x >> 32) as usize / BLOCK == (y >> 32) as usize / BLOCK) {
-            merge_sorted(&mut self.blocks[(keys[0] >> 32) as usize / BLOCK].candidates, keys, |&key| key);
+        for keys in self.found.chunk_by(|x, y| block_of(*x) == block_of(*y)) {
+            merge_sorted(&mut self.blocks[block_of(keys[0])].candidates, keys, |&key| key);
         }
     }
 
     pub fn bytes(&self) -> u64 {
         let blocks: u64 = self.blocks.iter().map(|block| bytes_of(&block.candidates) + bytes_of(&block.found)).sum();
-        let by_collider = bytes_of(&self.bounds) + bytes_of(&self.loose) + bytes_of(&self.marks);
+        let by_collider = bytes_of(&self.bounds) + bytes_of(&self.fat) + bytes_of(&self.marks);
         blocks + by_collider + self.tree.bytes() + bytes_of(&self.found)
     }
+}
+
+fn block_of(key: u64) -> usize {
+    (key >> 32) as usize / BLOCK
 }
 
 fn is_renewed(marks: &[Marks], slot: u32) -> bool {
@@ -232,11 +228,8 @@ fn is_renewed(marks: &[Marks], slot: u32) -> bool {
 /// A pair's key. The smaller collider is side `b`, which bounds a collider's pairs on that side by what fits around it.
 fn key(slot: u32, collider: &Collider, other_slot: u32, other: &Collider) -> u64 {
     let smaller = collider.size < other.size || (collider.size == other.size && slot > other_slot);
-    if !has_volume(other.shape) || (has_volume(collider.shape) && smaller) {
-        pair_key(other_slot, slot)
-    } else {
-        pair_key(slot, other_slot)
-    }
+    let is_side_b = !has_volume(other.shape) || (has_volume(collider.shape) && smaller);
+    if is_side_b { pair_key(other_slot, slot) } else { pair_key(slot, other_slot) }
 }
 
 /// Merges sorted `new` into sorted `list` in place, working from the back.

@@ -56,9 +56,8 @@ impl Graph {
         fit(&mut self.shares, slots);
         let chunks = self.ends.par_chunks_mut(GRAIN).zip(self.weights.par_chunks_mut(GRAIN));
         step.parallel.for_each(chunks.enumerate(), 1, |(chunk, (ends, weights))| {
-            for ((ends, weights), (manifold, parts)) in
-                ends.iter_mut().zip(weights).zip(contacts.starting_at(chunk * GRAIN))
-            {
+            let manifolds = contacts.starting_at(chunk * GRAIN);
+            for ((ends, weights), (manifold, parts)) in ends.iter_mut().zip(weights).zip(manifolds) {
                 (*ends, *weights) = weigh(welds.refs(step, wake, [manifold.body_a, manifold.body_b]), parts);
             }
         });
@@ -137,11 +136,8 @@ impl Graph {
     }
 
     pub fn bytes(&self) -> u64 {
-        bytes_of(&self.ends)
-            + bytes_of(&self.weights)
-            + bytes_of(&self.stops)
-            + bytes_of(&self.rows)
-            + bytes_of(&self.shares)
+        let by_body = bytes_of(&self.stops) + bytes_of(&self.shares);
+        by_body + bytes_of(&self.ends) + bytes_of(&self.weights) + bytes_of(&self.rows)
     }
 }
 

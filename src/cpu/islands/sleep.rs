@@ -28,37 +28,30 @@ pub fn sleep_timer_after(
     velocity: &Velocity,
     speed_before: f32,
     moved: &Spatial,
-    graph: usize,
+    links: usize,
 ) -> f32 {
     let (time_step, shift) = (step.settings.time_step, moved.linear.length());
-    if !step.settings.sleep || shift >= body.slow_speed * time_step || !(graph > 0 || velocity.is_still()) {
+    if !step.settings.sleep || shift >= body.slow_speed * time_step || !(links > 0 || velocity.is_still()) {
         return 0.0;
     }
     let is_resting = shift + moved.angular.length() * body.reach < body.sleep_speed * time_step;
     let gain = velocity.linear.length() - speed_before;
-    let gathers = gain > MIN_ACCELERATION * time_step;
+    let speeds_up = gain > MIN_ACCELERATION * time_step;
     // A jointed body must not be speeding up: a long pendulum seems at rest for a while at each end of its swing.
-    if is_resting && velocity.sleep_timer >= SLOW_TIME && !(gathers && body.jointed != 0) {
+    if is_resting && velocity.sleep_timer >= SLOW_TIME && !(speeds_up && body.jointed != 0) {
         return velocity.sleep_timer + time_step;
     }
-    if gathers {
+    if speeds_up {
         return velocity.sleep_timer.min(SLOW_TIME);
     }
-    if !is_resting && graph > 1 && gain < -SWING_DECELERATION * time_step {
+    if !is_resting && links > 1 && gain < -SWING_DECELERATION * time_step {
         return SLOW_TIME;
     }
     (velocity.sleep_timer + time_step * if is_resting { SLEEP_TIMER_BOOST } else { 1.0 }).min(SLOW_TIME)
 }
 
 impl Islands {
-    pub fn run(
-        &mut self,
-        step: Step<'_>,
-        motion: &mut Motion,
-        wake: &Wake,
-        contacts: &Contacts,
-        constraints: &Constraints,
-    ) {
+    pub fn run(&mut self, step: Step<'_>, motion: &mut Motion, wake: &Wake, contacts: &Contacts, joints: &Constraints) {
         if !step.finds_islands(motion) {
             return;
         }
@@ -66,7 +59,7 @@ impl Islands {
         let Motion { poses, previous, velocities, sleep_tests, .. } = motion;
         self.forest.reset(wake.slots.len());
         let touches = contacts.starting_at(0).map(|(m, _)| ([m.body_a, m.body_b], m.surface != Vec3::ZERO));
-        let edges = constraints.island_edges().map(|edge| (edge.bodies, edge.is_running));
+        let edges = joints.island_edges().map(|edge| (edge.bodies, edge.is_running));
         for (bodies, is_running) in touches.chain(edges) {
             let dynamic = bodies.map(|body| step.model.is_dynamic(body));
             let bodies = bodies.map(|body| body as usize);
@@ -87,8 +80,8 @@ impl Islands {
             let (body, pose, sleep_timer) =
                 (&step.model.bodies[slot as usize], &poses[slot as usize], velocities[slot as usize].sleep_timer);
             let anchor = &mut sleep_tests[slot as usize];
-            let way = pose.position.distance(anchor.position) / (body.slow_speed * STAY_TRAVEL_TIME).max(TINY);
-            let stray = way.max(turn_between(anchor.rotation, pose.rotation) / STAY_TURN).max(1.0);
+            let drift = pose.position.distance(anchor.position) / (body.slow_speed * STAY_TRAVEL_TIME).max(TINY);
+            let stray = drift.max(turn_between(anchor.rotation, pose.rotation) / STAY_TURN).max(1.0);
             anchor.time += SLEEP_INTERVAL as f32 * step.settings.time_step;
             if sleep_timer < SLOW_TIME || stray > if body.jointed == 0 { STAY_LEEWAY } else { 1.0 } {
                 *anchor = SleepTest { position: pose.position, time: 0.0, rotation: pose.rotation };

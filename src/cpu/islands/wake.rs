@@ -43,15 +43,14 @@ impl Wake {
         }
         self.requests.clear();
 
-        let others = self.slots != self.before;
-        self.others = others;
+        self.others = self.slots != self.before;
         fit(&mut self.indices, step.model.bodies.len());
-        if others {
+        if self.others {
             self.before.iter().skip(1).for_each(|&slot| self.indices[slot as usize] = 0);
             (0..).zip(&self.slots).skip(1).for_each(|(index, &slot)| self.indices[slot as usize] = index);
         }
         step.parallel.for_each(contacts.blocks.par_iter_mut(), 4, |block| {
-            if others || block.changed {
+            if self.others || block.changed {
                 let moves = |body: u32| self.indices[body as usize] != 0;
                 let mut index = 0;
                 block.solved.clear();
@@ -68,7 +67,7 @@ impl Wake {
         });
         contacts.number();
         self.hidden_depth = contacts.blocks.iter().any(|block| block.hidden_depth);
-        others || contacts.blocks.iter().any(|block| block.changed)
+        self.others || contacts.blocks.iter().any(|block| block.changed)
     }
 
     /// A body's solver index: zero for a body that is not moving, and for `NONE`.

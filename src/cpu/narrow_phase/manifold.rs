@@ -1,7 +1,7 @@
 //! Keeps or rebuilds one persistent manifold. The GPU version is `shaders/narrow_phase/manifold.wgsl`.
 
-use super::shapes::{self, Placed, Reach, Rim, Touch};
-use super::side::{Side, WeldGroup};
+use super::shapes::{self, Placed, Reach, Touch, TriangleInfo};
+use super::side::{PlacedCollider, Side};
 use crate::cpu::Step;
 use crate::state::*;
 use glam::{Quat, Vec3, Vec3A, Vec4, Vec4Swizzles};
@@ -19,7 +19,7 @@ pub struct Pair<'a> {
 
 /// The data that all parts of a pair share when they build their manifolds.
 pub struct Approach<'a> {
-    a: WeldGroup<'a>,
+    a: PlacedCollider<'a>,
     b: Placed<'a>,
     travel: Vec3A,
     /// How much closer rotation and gravity may bring the shapes in this step, m.
@@ -50,12 +50,12 @@ impl<'a> Pair<'a> {
     #[inline(always)]
     pub fn approach(&self) -> Approach<'a> {
         let (a, b) = (&self.a, &self.b);
-        let swing = match a.collider.shape {
-            PLANE.. => (b.collider.swing + b.collider.radius) * a.turn(self.time_step),
-            _ => a.swing(self.time_step),
+        let swing = match has_volume(a.collider.shape) {
+            true => a.swing(self.time_step),
+            false => (b.collider.swing + b.collider.radius) * a.turn(self.time_step),
         };
         let swing = swing + b.swing(self.time_step) + self.drop;
-        Approach { a: a.whole(-self.offset), b: b.placed(Vec3A::ZERO), travel: self.travel(), swing }
+        Approach { a: a.place_all(-self.offset), b: b.placed(Vec3A::ZERO), travel: self.travel(), swing }
     }
 
     /// Calls `found` with each triangle of `a` that may have a manifold, in ascending order.
@@ -86,8 +86,8 @@ impl<'a> Pair<'a> {
         let slide = (self.offset - built_offset + turned_back(turn_a, self.offset)).length();
         let tilt = 2.0 * axis_a.distance(axis_b) * (self.b.collider.swing + self.b.collider.radius);
         let is_rimmed = has_rim(self.a.collider.shape) || has_rim(self.b.collider.shape);
-        let most = if is_rimmed { KEEP_RIM_TURN } else { KEEP_TURN };
-        let turned = axis_a.length_squared().max(axis_b.length_squared()) >= 0.25 * most * most;
+        let max_turn = if is_rimmed { KEEP_RIM_TURN } else { KEEP_TURN };
+        let turned = axis_a.length_squared().max(axis_b.length_squared()) >= 0.25 * max_turn * max_turn;
         if turned || slide + tilt >= KEEP_SHIFT * self.margin {
             return false;
         }
@@ -125,13 +125,10 @@ impl<'a> Pair<'a> {
         let [roller, other] = if b.rolling_radius > 0.0 { [&self.b, &self.a] } else { [&self.a, &self.b] };
         let (radius, travel) =
             (roller.collider.rolling_radius, roller.velocity.linear.distance(other.velocity.linear) * self.time_step);
-        let least = if roller.velocity.sleep_timer >= SLOW_TIME {
-            SLOW_ROLLING_FRICTION * radius + SLOW_ARM_STEPS * travel
-        } else {
-            0.0
-        };
+        let is_settling = roller.velocity.sleep_timer >= SLOW_TIME;
+        let min_arm = if is_settling { SLOW_ROLLING_FRICTION * radius + SLOW_ARM_STEPS * travel } else { 0.0 };
         // Rolling friction cannot exceed sliding friction: without grip, nothing slows a spin.
-        manifold.rolling_arm = (resistance * radius).max(least).min(manifold.friction * radius);
+        manifold.rolling_arm = (resistance * radius).max(min_arm).min(manifold.friction * radius);
         manifold.state = Manifold::state_of(a, b) | begun;
         manifold.surface = if a.surface == Vec3::ZERO && b.surface == Vec3::ZERO {
             Vec3::ZERO
@@ -148,19 +145,11 @@ impl<'a> Pair<'a> {
         let (b, travel) = (&approach.b, approach.travel);
         let distance = travel.length();
         let turn = Vec3A::from(self.b.velocity.angular - self.a.velocity.angular) * self.time_step;
-        let mut reach = Reach {
-            margin: self.margin,
-            standoff: self.standoff,
-            distance: slop + distance,
-            slop,
-            travel,
-            turn,
-            fast: distance > self.margin,
-            loaded,
-        };
-        let (mut a, rim) = self.place(approach, part, reach.distance)?;
+        let (margin, standoff, fast) = (self.margin, self.standoff, distance > self.margin);
+        let mut reach = Reach { margin, standoff, distance: slop + distance, slop, travel, turn, fast, loaded };
+        let (mut a, tri) = self.place(approach, part, reach.distance)?;
         let start = a.position;
-        let mut touch = shapes::touch(&a, b, rim.as_ref(), &reach)?;
+        let mut touch = shapes::touch(&a, b, tri.as_ref(), &reach)?;
         let mut time = 0.0;
         for _ in 0..if reach.fast { TOI_ITERATIONS } else { 0 } {
             let closing = -travel.dot(touch.normal);
@@ -172,7 +161,7 @@ impl<'a> Pair<'a> {
             }
             time = (time + (touch.separation - 0.5 * self.margin) / closing).min(1.0);
             (a.position, reach.travel) = (start - travel * time, travel * (1.0 - time));
-            touch = shapes::touch(&a, b, rim.as_ref(), &reach)?;
+            touch = shapes::touch(&a, b, tri.as_ref(), &reach)?;
         }
         // The closed-form routines reject slow grazes themselves.
         let general = shapes::is_general(&a, b);
@@ -180,27 +169,23 @@ impl<'a> Pair<'a> {
             return None;
         }
         if general {
-            touch = shapes::complete(&a, b, rim.as_ref(), &reach, touch)?;
+            touch = shapes::complete(&a, b, tri.as_ref(), &reach, touch)?;
         }
         Some((touch, travel * time))
     }
 
     /// Places one convex part of `a`. `None` if it is clearly out of reach.
     #[inline(always)]
-    fn place(
-        &self,
-        Approach { a, b, .. }: &Approach<'a>,
-        part: u32,
-        reach: f32,
-    ) -> Option<(Placed<'a>, Option<Rim<'a>>)> {
+    fn place(&self, approach: &Approach<'a>, part: u32, reach: f32) -> Option<(Placed<'a>, Option<TriangleInfo<'a>>)> {
+        let Approach { a, b, .. } = approach;
         let within = self.b.collider.size + 2.0 * reach + self.margin;
-        let (a, rim) = a.part(part, b.position, within);
+        let (a, tri) = a.part(part, b.position, within);
         if !shapes::is_general(&a, b) {
-            return Some((a, rim));
+            return Some((a, tri));
         }
         let (balls, apart) = (self.a.collider.size + self.b.collider.size + reach, b.position - a.position);
         let is_far = has_volume(self.a.collider.shape) && apart.length_squared() > balls * balls;
-        Some((a.near(b.position, within).filter(|_| !is_far)?, rim))
+        Some((a.near(b.position, within).filter(|_| !is_far)?, tri))
     }
 
     /// A manifold with no points and no material.
@@ -236,20 +221,12 @@ impl<'a> Pair<'a> {
         for point in points.iter_mut().filter(|point| point.w < NO_POINT) {
             point.w -= touch.normal.dot(advanced);
         }
-        let mut new = Manifold {
-            normal: touch.normal.into(),
-            offset: (self.offset + advanced).into(),
-            hidden_depth: if advanced == Vec3A::ZERO {
-                (-deepest - MAX_INITIAL_DEPTH * self.margin).max(0.0)
-            } else {
-                0.0
-            },
-            points,
-            built_gaps,
-            ..self.blank(part)
-        };
+        let excess = (-deepest - MAX_INITIAL_DEPTH * self.margin).max(0.0);
+        let hidden_depth = if advanced == Vec3A::ZERO { excess } else { 0.0 };
+        let (normal, offset) = (touch.normal.into(), (self.offset + advanced).into());
+        let mut new = Manifold { normal, offset, hidden_depth, points, built_gaps, ..self.blank(part) };
         if let Some(old) = old {
-            carry(old, &mut new);
+            transfer_forces(old, &mut new);
         }
         Some(new)
     }
@@ -258,34 +235,26 @@ impl<'a> Pair<'a> {
     fn sense(&self, approach: &Approach<'a>, part: u32, overlapped: bool) -> Option<Manifold> {
         let distance = if overlapped { GRAZE * self.margin } else { 0.0 };
         let ((a, _), b) = (self.place(approach, part, distance)?, &approach.b);
-        let reach = Reach {
-            margin: self.margin,
-            standoff: self.standoff,
-            distance,
-            slop: distance,
-            travel: Vec3A::ZERO,
-            turn: Vec3A::ZERO,
-            fast: false,
-            loaded: Vec3A::ZERO,
-        };
+        let (margin, standoff) = (self.margin, self.standoff);
+        let reach = Reach { margin, standoff, distance, slop: distance, ..Reach::default() };
         shapes::touch(&a, b, None, &reach).filter(|touch| touch.separation < distance).map(|_| self.blank(part))
     }
 }
 
 /// Transfers the warm-start forces. Each old point's normal force goes to the nearest new point.
-fn carry(old: &Manifold, new: &mut Manifold) {
+fn transfer_forces(old: &Manifold, new: &mut Manifold) {
     (new.friction_force, new.twist, new.rolling_torque, new.hidden_depth) =
         (old.friction_force, old.twist, old.rolling_torque, old.hidden_depth);
     let count = new.point_count();
-    for (point, load) in old.points.iter().zip(old.normal_forces.to_array()).filter(|(_, load)| *load > 0.0) {
-        let (mut nearest, mut least) = (0, f32::MAX);
+    for (point, force) in old.points.iter().zip(old.normal_forces.to_array()).filter(|(_, force)| *force > 0.0) {
+        let (mut nearest, mut min_distance) = (0, f32::MAX);
         for (i, other) in new.points[..count].iter().enumerate() {
             let distance = other.xyz().distance(point.xyz());
-            if distance < least - TIE_TOLERANCE * new.margin {
-                (nearest, least) = (i, distance);
+            if distance < min_distance - TIE_TOLERANCE * new.margin {
+                (nearest, min_distance) = (i, distance);
             }
         }
-        new.normal_forces[nearest] += load;
+        new.normal_forces[nearest] += force;
     }
 }
 

@@ -8,13 +8,13 @@ pub mod shapes;
 pub mod side;
 
 use super::broad_phase::{Pairs, merge_sorted};
-use super::narrow_phase::manifold::Pair;
-use super::narrow_phase::side::Side;
 use super::{Step, events};
 use crate::memory::bytes_of;
 use crate::state::slots::WORD;
 use crate::state::*;
+use manifold::Pair;
 use rayon::prelude::*;
+use side::Side;
 
 /// The number of collider slots whose manifolds share a list. One task updates a list in place, with no copy or lock.
 pub const BLOCK: usize = WORD;
@@ -43,9 +43,9 @@ pub struct Block {
     pub hidden_depth: bool,
     /// No pair had a body that was active in this step or the last.
     pub quiet: bool,
-    born: Vec<Manifold>,
+    added: Vec<Manifold>,
     /// Manifolds that were dropped after their begin event was written.
-    parted: Vec<Manifold>,
+    ended: Vec<Manifold>,
     pairs: usize,
 }
 
@@ -61,7 +61,7 @@ impl Contacts {
     }
 
     pub fn run(&mut self, step: Step<'_>, motion: &Motion, pairs: &Pairs) {
-        for index in pairs.blocks_with_news() {
+        for index in pairs.grown_blocks() {
             if let Err(place) = self.blocks.binary_search_by_key(&index, |block| block.index) {
                 self.blocks.insert(place, Block { index, ..Block::default() });
             }
@@ -84,9 +84,8 @@ impl Contacts {
     pub fn starting_at(&self, first: usize) -> impl Iterator<Item = (&Manifold, f32)> {
         let blocks = &self.blocks[self.blocks.partition_point(|block| block.first + block.solved.len() <= first)..];
         blocks.iter().flat_map(move |block| {
-            block.solved[first.saturating_sub(block.first)..]
-                .iter()
-                .map(|&(place, parts)| (&block.manifolds[place as usize], parts))
+            let solved = &block.solved[first.saturating_sub(block.first)..];
+            solved.iter().map(|&(index, parts)| (&block.manifolds[index as usize], parts))
         })
     }
 
@@ -107,13 +106,13 @@ impl Contacts {
     }
 
     pub fn bytes(&self) -> u64 {
-        let of = |block: &Block| bytes_of(&block.manifolds) + bytes_of(&block.born) + bytes_of(&block.solved);
+        let of = |block: &Block| bytes_of(&block.manifolds) + bytes_of(&block.added) + bytes_of(&block.solved);
         self.blocks.iter().map(of).sum()
     }
 }
 
 /// A pass over a block's manifolds that compacts the surviving ones to the front.
-struct Walk<'a> {
+struct Compactor<'a> {
     block: &'a mut Block,
     step: Step<'a>,
     motion: &'a Motion,
@@ -133,40 +132,40 @@ impl Block {
         }
 
         self.pairs = 0;
-        let mut walk = Walk { block: self, step, motion, read: 0, kept: 0 };
+        let mut pass = Compactor { block: self, step, motion, read: 0, kept: 0 };
         for &key in candidates {
             let [a, b] = sides(key);
             if !pairs.bounds[a as usize].overlaps(&pairs.bounds[b as usize]) {
                 continue;
             }
-            walk.block.pairs += 1;
-            walk.drop_before((key, 0));
+            pass.block.pairs += 1;
+            pass.drop_before((key, 0));
             if is_recent(&key) {
-                walk.visit(key, Pair::new(Side::new(a, step.model, motion), Side::new(b, step.model, motion), &step));
+                pass.visit(key, Pair::new(Side::new(a, step.model, motion), Side::new(b, step.model, motion), &step));
             } else {
-                while walk.next().is_some_and(|old| old.key() == key) {
-                    walk.keep();
+                while pass.next().is_some_and(|old| old.key() == key) {
+                    pass.keep();
                 }
             }
         }
-        walk.drop_before((u64::MAX, 0));
-        let kept = walk.kept;
+        pass.drop_before((u64::MAX, 0));
+        let kept = pass.kept;
 
-        self.changed = kept != self.manifolds.len() || !self.born.is_empty();
+        self.changed = kept != self.manifolds.len() || !self.added.is_empty();
         self.manifolds.truncate(kept);
         if self.manifolds.capacity() == 0 {
             // The first step adds every manifold at once. Take that list, since no later step needs its capacity.
-            self.manifolds = std::mem::take(&mut self.born);
+            self.manifolds = std::mem::take(&mut self.added);
             self.manifolds.shrink_to_fit();
         }
-        merge_sorted(&mut self.manifolds, &self.born, |manifold| (manifold.key(), manifold.part));
-        self.born.clear();
-        events::partings(step.model, motion, &self.parted, &self.manifolds, &mut self.raw_events);
-        self.parted.clear();
+        merge_sorted(&mut self.manifolds, &self.added, |manifold| (manifold.key(), manifold.part));
+        self.added.clear();
+        events::end_events(step.model, motion, &self.ended, &self.manifolds, &mut self.raw_events);
+        self.ended.clear();
     }
 }
 
-impl Walk<'_> {
+impl Compactor<'_> {
     fn next(&self) -> Option<&Manifold> {
         self.block.manifolds.get(self.read)
     }
@@ -184,7 +183,7 @@ impl Walk<'_> {
         while let Some(old) = self.block.manifolds.get(self.read).filter(|old| (old.key(), old.part) < end) {
             self.block.requests.extend(wake_request(self.step, self.motion, old));
             if old.state & BEGIN_REPORTED != 0 {
-                self.block.parted.push(*old);
+                self.block.ended.push(*old);
             }
             self.read += 1;
         }
@@ -195,16 +194,16 @@ impl Walk<'_> {
         let (a, b) = (pair.a, pair.b);
         let old = self.next().filter(|old| old.key() == key && old.is_of(a.collider, b.collider));
         let begun = old.map_or(0, |old| old.state & BEGIN_REPORTED);
-        let carried = old.is_some_and(|old| old.is_current(a.collider, b.collider));
+        let matched = old.is_some_and(|old| old.is_current(a.collider, b.collider));
         let active = a.velocity.rest == self.step.stamp || b.velocity.rest == self.step.stamp;
         if !has_triangles(a.collider.shape) {
             let build = |old: Option<&Manifold>| pair.build(&pair.approach(), 0, old);
-            return self.visit_part(&pair, build, (key, 0), begun, carried, active);
+            return self.visit_part(&pair, build, (key, 0), begun, matched, active);
         }
         let approach = pair.approach();
         pair.parts(&approach, &mut |part| {
             self.drop_before((key, part));
-            self.visit_part(&pair, |old| pair.build(&approach, part, old), (key, part), begun, carried, active);
+            self.visit_part(&pair, |old| pair.build(&approach, part, old), (key, part), begun, matched, active);
         });
     }
 
@@ -215,17 +214,17 @@ impl Walk<'_> {
         build: impl Fn(Option<&Manifold>) -> Option<Manifold>,
         (key, part): (u64, u32),
         begun: u32,
-        carried: bool,
+        matched: bool,
         active: bool,
     ) {
-        let Block { manifolds, born, requests, .. } = &mut *self.block;
-        let old = manifolds.get_mut(self.read).filter(|old| carried && old.key() == key && old.part == part);
+        let Block { manifolds, added, requests, .. } = &mut *self.block;
+        let old = manifolds.get_mut(self.read).filter(|old| matched && old.key() == key && old.part == part);
         let stays = old.is_some();
         let manifold = match old {
             Some(_) if !active => return self.keep(),
             None if !active => return,
             Some(old) => (pair.keep(old) || build(Some(old)).map(|new| *old = new).is_some()).then_some(old),
-            None => build(None).map(|new| born.push_mut(new)),
+            None => build(None).map(|new| added.push_mut(new)),
         };
         let Some(manifold) = manifold else { return };
         pair.combine_materials(manifold, begun);

@@ -2,7 +2,7 @@
 //!
 //! A `center` argument is the position of the body's centre of mass in the pair's working frame.
 
-use super::shapes::{Placed, Rim};
+use super::shapes::{Placed, TriangleInfo};
 use crate::Shape;
 use crate::shape::Surface;
 use crate::state::*;
@@ -28,11 +28,8 @@ impl<'a> Side<'a> {
     /// The world-space offset from the body's origin to its centre of mass.
     #[inline(always)]
     pub fn center(&self) -> Vec3A {
-        if self.collider.center == Vec3::ZERO {
-            Vec3A::ZERO
-        } else {
-            self.pose.rotation * Vec3A::from(self.collider.center)
-        }
+        let center = self.collider.center;
+        if center == Vec3::ZERO { Vec3A::ZERO } else { self.pose.rotation * Vec3A::from(center) }
     }
 
     /// The rotation since `built`, in a form that gives exactly the identity for a body that has not rotated.
@@ -43,13 +40,13 @@ impl<'a> Side<'a> {
     /// How far rotation may move the surface outwards in a step, m. A cylinder's or cone's axial spin does not count.
     pub fn swing(&self, time_step: f32) -> f32 {
         let (collider, spin) = (self.collider, self.velocity.angular);
-        let most = collider.swing * self.turn(time_step);
+        let max_swing = collider.swing * self.turn(time_step);
         if collider.shape != CYLINDER && collider.shape != CONE {
-            return most;
+            return max_swing;
         }
         let spin = self.pose.rotation.conjugate() * spin;
         let tilt = spin.cross(collider.rotation * Vec3::Y).length() * collider.size;
-        most.min((spin.cross(collider.position - collider.center).length() + tilt) * time_step)
+        max_swing.min((spin.cross(collider.position - collider.center).length() + tilt) * time_step)
     }
 
     /// How far rotation moves a point at unit distance in a step: at most its circle's diameter.
@@ -70,23 +67,23 @@ impl<'a> Side<'a> {
     }
 
     #[inline]
-    pub fn whole(&self, center: Vec3A) -> WeldGroup<'a> {
+    pub fn place_all(&self, center: Vec3A) -> PlacedCollider<'a> {
         let surface = if has_triangles(self.collider.shape) { self.shape.surface() } else { None };
-        WeldGroup { placed: self.placed(center), surface }
+        PlacedCollider { placed: self.placed(center), surface }
     }
 }
 
 /// A placed shape of any kind, which yields convex parts.
-pub struct WeldGroup<'a> {
+pub struct PlacedCollider<'a> {
     placed: Placed<'a>,
     surface: Option<Surface<'a>>,
 }
 
-impl<'a> WeldGroup<'a> {
+impl<'a> PlacedCollider<'a> {
     /// A convex stand-in for one part, valid within `reach` of a point. A plane becomes a box under that point, and a
     /// triangle comes with its adjacency.
     #[inline(always)]
-    pub fn part(&self, part: u32, point: Vec3A, reach: f32) -> (Placed<'a>, Option<Rim<'a>>) {
+    pub fn part(&self, part: u32, point: Vec3A, reach: f32) -> (Placed<'a>, Option<TriangleInfo<'a>>) {
         let whole = self.placed;
         if has_volume(whole.shape) {
             return (whole, None);
@@ -104,7 +101,7 @@ impl<'a> WeldGroup<'a> {
         let (half, normal) = (Vec3A::ZERO, normal.normalize());
         let corner_tie = CORNER_TOLERANCE * (axes.y_axis.abs() + axes.z_axis.abs()).max_element();
         let triangle = Placed { position, axes, half, normal, corner_tie, shape: TRIANGLE, inner: NO_POINT, ..whole };
-        (triangle, Some(Rim { surface, part, axes: whole.axes, first, up: self.up() }))
+        (triangle, Some(TriangleInfo { surface, part, axes: whole.axes, first, up: self.up() }))
     }
 
     /// A heightfield's up direction, or zero for any other shape.
@@ -114,14 +111,14 @@ impl<'a> WeldGroup<'a> {
     }
 
     /// Calls `found` with each part that `other`, scaled about its centre, may come within `pad` of during `travel`.
-    pub fn search(&self, (other, scale): (&Placed<'_>, f32), travel: Vec3A, room: f32, found: &mut impl FnMut(u32)) {
+    pub fn search(&self, (other, scale): (&Placed<'_>, f32), travel: Vec3A, pad: f32, found: &mut impl FnMut(u32)) {
         let Some(surface) = self.surface else { return found(0) };
         let Placed { position, axes, .. } = self.placed;
         let reach =
-            |axis: Vec3A| axis.dot(other.furthest(Vec3A::splat(scale), axis) - position) + axis.dot(travel).max(0.0);
+            |axis: Vec3A| axis.dot(other.support(Vec3A::splat(scale), axis) - position) + axis.dot(travel).max(0.0);
         let side = |sign: f32| {
             let reaches = Vec3::new(reach(axes.x_axis * sign), reach(axes.y_axis * sign), reach(axes.z_axis * sign));
-            (reaches + (other.radius * scale + room)) * sign
+            (reaches + (other.radius * scale + pad)) * sign
         };
         surface.search(side(-1.0), side(1.0), found);
     }

@@ -1,5 +1,6 @@
 //! Box against box: the separating axis test (SAT), then the incident face clipped against the reference face.
 
+use super::features::Polygon;
 use super::{MAX_POINTS, Placed, Reach, Touch, best_axis, side_of};
 use crate::state::{GRAZE, PARALLEL, TIE_TOLERANCE};
 use glam::{Mat3A, Vec3A, Vec4};
@@ -80,8 +81,8 @@ fn clip_faces(base: &Placed, other: &Placed, normal: Vec3A, reach: &Reach, touch
     let mut polygon = Polygon { corners: [Vec4::ZERO; MAX_POINTS], count: 4 };
     polygon.corners[..4].copy_from_slice(&corners);
     for axis in sideways {
-        polygon.clip(axis, 1.0, high[axis], TIE_TOLERANCE * reach.margin);
-        polygon.clip(axis, -1.0, low[axis], TIE_TOLERANCE * reach.margin);
+        polygon.clip(TIE_TOLERANCE * reach.margin, |corner| corner[axis] - high[axis]);
+        polygon.clip(TIE_TOLERANCE * reach.margin, |corner| -(corner[axis] - low[axis]));
     }
     if polygon.count == 0 && reach.fast {
         // The faces do not overlap yet, but will meet corner first later in this step.
@@ -90,38 +91,5 @@ fn clip_faces(base: &Placed, other: &Placed, normal: Vec3A, reach: &Reach, touch
     }
     for corner in &polygon.corners[..polygon.count] {
         touch.add(other.position + base.axes * (Vec3A::from_vec4(*corner) + normal * (0.5 * corner.w)), corner.w);
-    }
-}
-
-struct Polygon {
-    corners: [Vec4; MAX_POINTS],
-    count: usize,
-}
-
-impl Polygon {
-    fn clip(&mut self, axis: usize, side: f32, limit: f32, tie: f32) {
-        let beyond = |corner: &Vec4| side * (corner[axis] - limit);
-        if self.corners[..self.count].iter().all(|corner| beyond(corner) <= tie) {
-            return;
-        }
-        let (old, count) = (self.corners, std::mem::take(&mut self.count));
-        let mut last = old[count - 1];
-        for &corner in &old[..count] {
-            let (from, to) = (beyond(&last), beyond(&corner));
-            if (from <= tie) != (to <= tie) {
-                self.push(last.lerp(corner, (from / (from - to)).clamp(0.0, 1.0)));
-            }
-            if to <= tie {
-                self.push(corner);
-            }
-            last = corner;
-        }
-    }
-
-    fn push(&mut self, corner: Vec4) {
-        if self.count < MAX_POINTS {
-            self.corners[self.count] = corner;
-            self.count += 1;
-        }
     }
 }

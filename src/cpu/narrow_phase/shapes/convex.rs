@@ -1,13 +1,13 @@
 //! Turns the separating axis of two convex shapes into contact points, or finds that the pair needs none.
 
-use super::features::{Feature, overlay};
-use super::support::{Placed, apart_along};
-use super::triangle::Rim;
+use super::features::{Feature, feature_contacts};
+use super::support::{Placed, gap_along};
+use super::triangle::TriangleInfo;
 use super::{MAX_POINTS, Reach, Touch, side_of};
 use crate::state::*;
 use glam::Vec3A;
 
-struct Meeting<'a> {
+struct ConvexPair<'a> {
     a: &'a Placed<'a>,
     b: &'a Placed<'a>,
     reach: &'a Reach,
@@ -18,28 +18,22 @@ struct Meeting<'a> {
 }
 
 /// Refines the normal that `separate` found, and clips for the points. `tri` is given if `a` is a triangle.
-pub fn complete(
-    a: &Placed<'_>,
-    b: &Placed<'_>,
-    rim: Option<&Rim<'_>>,
-    reach: &Reach,
-    mut touch: Touch,
-) -> Option<Touch> {
+pub fn complete(a: &Placed, b: &Placed, tri: Option<&TriangleInfo>, reach: &Reach, mut touch: Touch) -> Option<Touch> {
     let (tie, graze) = (TIE_TOLERANCE * reach.margin, reach.graze(a, b));
-    let meeting = Meeting { a, b, reach, tie, graze, witness: Vec3A::from_vec4(touch.points[0]) };
-    let on_b = meeting.witness + touch.normal * (0.5 * touch.separation + b.radius);
+    let pair = ConvexPair { a, b, reach, tie, graze, witness: Vec3A::from_vec4(touch.points[0]) };
+    let on_b = pair.witness + touch.normal * (0.5 * touch.separation + b.radius);
     let hits = reach.fast && touch.separation + reach.travel.dot(touch.normal) < -tie;
     if touch.on_face {
         // A heightfield is not solid from below.
-        let is_solid = rim.is_none_or(|rim| touch.normal.dot(rim.up) >= -LEAN);
-        return (is_solid && !meeting.grazes_a_flat(&touch)).then_some(touch);
+        let is_solid = tri.is_none_or(|tri| touch.normal.dot(tri.up) >= -LEAN);
+        return (is_solid && !pair.grazes_any_face(&touch)).then_some(touch);
     }
-    meeting.polish(&mut touch);
+    pair.polish(&mut touch);
     let (found, overlap, mut needs_witness) = (touch.normal, touch.separation, true);
     // The range in which the deepest point's gap is plausible.
-    let mut sanitize = -NO_POINT..=NO_POINT;
-    if let Some(rim) = rim {
-        let below = found.dot(rim.up) < -LEAN;
+    let mut allowed = -NO_POINT..=NO_POINT;
+    if let Some(tri) = tri {
+        let below = found.dot(tri.up) < -LEAN;
         if below && touch.separation >= 0.0 {
             return None;
         }
@@ -48,36 +42,36 @@ pub fn complete(
         // Take the side of a mesh that supported `b`, or else that faces it. If `b` is pierced, its centre decides.
         let sides = [front.dot(reach.loaded), if pierces { 0.0 } else { front.dot(found) }];
         let side = sides.into_iter().find(|side| side.abs() > STEEP).unwrap_or(front.dot(b.position - a.position));
-        let face = if rim.up != Vec3A::ZERO { front } else { front * side_of(side) };
-        if !below && meeting.grazes(face, found) {
+        let face = if tri.up != Vec3A::ZERO { front } else { front * side_of(side) };
+        if !below && pair.grazes(face, found) {
             return None;
         }
-        let spot = meeting.witness - found * (0.5 * touch.separation);
+        let spot = pair.witness - found * (0.5 * touch.separation);
         if face.dot(found) >= 1.0 - PARALLEL {
             touch.normal = face;
         } else if below
-            || (pierces && face.dot(found) < 0.0 && !rim.has_a_border())
-            || !rim.is_on_a_ridge(a, face, spot, found, graze)
+            || (pierces && face.dot(found) < 0.0 && !tri.has_boundary_edge())
+            || !tri.is_on_active_edge(a, face, spot, found, graze)
         {
             // The normal came from an internal edge, so use the triangle's face normal instead.
-            let apart = apart_along(a, b, face);
+            let apart = gap_along(a, b, face);
             needs_witness = hits && apart > -graze;
             if !below && !needs_witness && !pierces {
                 // Unless the triangle pierces `b`, its plane must not deepen the overlap, as a tile's hidden side
                 // would. Nor may `b` dip under the plane elsewhere, as a plank does across a ridge.
-                let most = if face.dot(found) > FLUSH { NO_POINT } else { apart + reach.dip(face) };
-                let is_floor = rim.up != Vec3A::ZERO || a.insets(a.inwards(), b.position).min_element() > -graze;
-                sanitize = if is_floor { -NO_POINT } else { touch.separation - reach.margin }..=most;
+                let max_gap = if face.dot(found) > FLUSH { NO_POINT } else { apart + reach.dip(face) };
+                let is_floor = tri.up != Vec3A::ZERO || a.insets(a.inwards(), b.position).min_element() > -graze;
+                allowed = if is_floor { -NO_POINT } else { touch.separation - reach.margin }..=max_gap;
             }
             (touch.normal, touch.separation) = (face, apart);
         }
     }
-    if meeting.grazes_a_flat(&touch) {
+    if pair.grazes_any_face(&touch) {
         return None;
     }
 
     let [from_a, from_b] = Feature::of_both(a, b, touch.normal, reach);
-    overlay(&from_a, &from_b, a.half.x + a.radius + b.half.x + b.radius, reach.margin, &mut touch);
+    feature_contacts(&from_a, &from_b, a.half.x + a.radius + b.half.x + b.radius, reach.margin, &mut touch);
     // A line matches a curved surface only to first order, while the separation is accurate to second order.
     touch.points[..touch.count].iter_mut().for_each(|point| point.w = point.w.max(touch.separation));
     let deepest = touch.deepest();
@@ -86,39 +80,44 @@ pub fn complete(
         touch.add(on_b - touch.normal * (b.radius + 0.5 * touch.separation), touch.separation);
     }
     // Every triangle might leave a deep overlap to its neighbours, so each keeps one point, at the overlap's depth.
-    if rim.is_some() && overlap < -reach.margin && (touch.count == 0 || !sanitize.contains(&deepest)) {
+    if tri.is_some() && overlap < -reach.margin && (touch.count == 0 || !allowed.contains(&deepest)) {
         return Some(Touch::witnessed(touch.normal, overlap, on_b, b.radius));
     }
-    sanitize.contains(&deepest).then_some(touch)
+    allowed.contains(&deepest).then_some(touch)
 }
 
-impl Meeting<'_> {
+impl ConvexPair<'_> {
     /// Snaps the normal to the first exact feature axis that is as good. Stacks need that, as does CPU-GPU agreement.
     fn polish(&self, touch: &mut Touch) {
         let [on_a, on_b] = Feature::of_both(self.a, self.b, touch.normal, self.reach);
         let across = on_a.along().cross(on_b.along());
         let across = if across.length_squared() > PARALLEL { across.normalize() } else { Vec3A::ZERO };
         let rolls = has_rim(self.a.shape) || has_rim(self.b.shape);
-        for i in 0..5 {
-            let (feature, shape, side) = if i % 3 == 0 { (&on_a, self.a, 1.0) } else { (&on_b, self.b, -1.0) };
-            let hinge = if i > 2 && rolls { feature.hinge(shape, touch.normal) } else { Vec3A::ZERO };
-            let axis = match i {
-                0 | 1 => feature.normal * (side * f32::from(feature.is_face())),
-                2 => across * side_of(across.dot(touch.normal)),
-                _ if feature.is_face() && hinge != Vec3A::ZERO => touch.normal,
-                _ => feature.normal * side,
-            };
-            if axis.dot(touch.normal) <= ALIGNED {
-                continue;
+        let (normal, min_gain) = (touch.normal, MIN_GAIN * self.reach.margin);
+        // On a curved shape, a small loss of separation means a large error in angle.
+        let face_loss = if self.a.radius + self.b.radius == 0.0 { self.tie } else { min_gain };
+        let try_axis = |axis: Vec3A, hinge: Vec3A, max_loss: f32| {
+            if axis.dot(normal) <= ALIGNED {
+                return None;
             }
             let axis = if hinge == Vec3A::ZERO { axis } else { self.roll(axis, hinge) };
-            // On a curved shape, a small loss of separation means a large error in angle.
-            let is_flat = i < 2 && self.a.radius + self.b.radius == 0.0;
-            let apart = apart_along(self.a, self.b, axis);
-            if apart > touch.separation - if is_flat { self.tie } else { MIN_GAIN * self.reach.margin } {
-                return (touch.normal, touch.separation) = (axis, apart);
-            }
-        }
+            let apart = gap_along(self.a, self.b, axis);
+            (apart > touch.separation - max_loss).then_some((axis, apart))
+        };
+        let try_face = |feature: &Feature, side: f32| {
+            try_axis(feature.normal * (side * f32::from(feature.is_face())), Vec3A::ZERO, face_loss)
+        };
+        let try_edge = |feature: &Feature, shape: &Placed, side: f32| {
+            let hinge = if rolls { feature.hinge(shape, normal) } else { Vec3A::ZERO };
+            let axis = if feature.is_face() && hinge != Vec3A::ZERO { normal } else { feature.normal * side };
+            try_axis(axis, hinge, min_gain)
+        };
+        (touch.normal, touch.separation) = try_face(&on_a, 1.0)
+            .or_else(|| try_face(&on_b, -1.0))
+            .or_else(|| try_axis(across * side_of(across.dot(normal)), Vec3A::ZERO, min_gain))
+            .or_else(|| try_edge(&on_a, self.a, 1.0))
+            .or_else(|| try_edge(&on_b, self.b, -1.0))
+            .unwrap_or((normal, touch.separation));
     }
 
     /// Rotates a normal about a hinge to maximize the gap, by one secant step on the gap's slope. GJK cannot find that
@@ -126,9 +125,9 @@ impl Meeting<'_> {
     fn roll(&self, normal: Vec3A, hinge: Vec3A) -> Vec3A {
         let aside = hinge.cross(normal);
         let turned = |angle: f32| normal + (aside + hinge.cross(aside) * (0.5 * angle)) * angle;
-        let [before, after] = [-NORMAL_PROBE, NORMAL_PROBE].map(turned).map(|axis| {
-            (self.b.furthest(Vec3A::ONE, -axis) - self.a.furthest(Vec3A::ONE, axis)).dot(hinge.cross(axis))
-        });
+        let slope =
+            |axis: Vec3A| (self.b.support(Vec3A::ONE, -axis) - self.a.support(Vec3A::ONE, axis)).dot(hinge.cross(axis));
+        let [before, after] = [-NORMAL_PROBE, NORMAL_PROBE].map(turned).map(slope);
         let angle = NORMAL_PROBE * (before + after) / (before - after).max(TINY);
         if angle.abs() < MAX_NORMAL_CORRECTION { turned(angle).normalize() } else { normal }
     }
@@ -137,17 +136,17 @@ impl Meeting<'_> {
     /// contact with that edge would be a ghost collision at the seam between two tiles.
     fn grazes(&self, face: Vec3A, normal: Vec3A) -> bool {
         let travel = self.reach.travel;
-        !self.reach.bears(normal)
+        !self.reach.is_loaded(normal)
             && face.dot(normal) < ALIGNED
-            && apart_along(self.a, self.b, face) + travel.dot(face).min(0.0) > -self.graze
+            && gap_along(self.a, self.b, face) + travel.dot(face).min(0.0) > -self.graze
     }
 
-    fn grazes_a_flat(&self, touch: &Touch) -> bool {
+    fn grazes_any_face(&self, touch: &Touch) -> bool {
         [(self.a, 1.0), (self.b, -1.0)].into_iter().any(|(shape, side)| {
             let spot = self.witness - touch.normal * (0.5 * side * touch.separation);
             let local = shape.local(spot - shape.position);
-            let through_spot = shape.flats().filter(|(normal, distance)| distance - normal.dot(local) < self.graze);
-            let mut faces = through_spot.map(|(normal, _)| shape.axes * normal * side);
+            let at_spot = shape.face_planes().filter(|(normal, distance)| distance - normal.dot(local) < self.graze);
+            let mut faces = at_spot.map(|(normal, _)| shape.axes * normal * side);
             faces.any(|face| self.grazes(face, touch.normal))
         })
     }

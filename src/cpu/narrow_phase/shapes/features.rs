@@ -4,6 +4,7 @@ use super::support::{Placed, outwards};
 use super::{MAX_POINTS, Reach, Touch, best_axis, side_of};
 use crate::state::*;
 use glam::Vec3A;
+use std::ops::{Add, Mul};
 
 const CORNERS: usize = FACE_CORNERS as usize;
 
@@ -19,13 +20,13 @@ pub struct Feature {
 
 impl Feature {
     /// The features with which `a` and `b` face each other.
-    pub fn of_both(a: &Placed<'_>, b: &Placed<'_>, normal: Vec3A, reach: &Reach) -> [Self; 2] {
+    pub fn of_both(a: &Placed, b: &Placed, normal: Vec3A, reach: &Reach) -> [Self; 2] {
         let (tie, lean) = (TIE_TOLERANCE * reach.margin, reach.turn.cross(normal));
         [Self::of(a, normal, lean, b.position, tie), Self::of(b, -normal, lean, b.position, tie)]
     }
 
     /// `lean` is the change in `direction`, relative to the shape, that this step's rotation causes.
-    fn of(shape: &Placed<'_>, direction: Vec3A, lean: Vec3A, other: Vec3A, tie: f32) -> Self {
+    fn of(shape: &Placed, direction: Vec3A, lean: Vec3A, other: Vec3A, tie: f32) -> Self {
         let mut feature = Self { corners: [Vec3A::ZERO; CORNERS], count: 0, normal: Vec3A::ZERO, lag: 0.0 };
         let (local, half) = (shape.local(direction), shape.half);
         let rim = if is_roller(shape.shape) { outwards(local) } else { Vec3A::ZERO };
@@ -36,7 +37,7 @@ impl Feature {
                 return Self { normal: shape.normal * side_of(shape.normal.dot(direction)), ..feature };
             }
             (_, Some(hull)) => {
-                let (top, mut best) = (hull.furthest(local), (&hull.faces[0], -NO_POINT));
+                let (top, mut best) = (hull.support(local), (&hull.faces[0], -NO_POINT));
                 for face in hull.faces.iter().filter(|face| face.distance - face.normal.dot(top) < tie) {
                     let facing = face.normal.dot(local);
                     best = if facing > best.1 + PARALLEL { (face, facing) } else { best };
@@ -75,7 +76,7 @@ impl Feature {
     ///
     /// A tilted cap has a corner where the rim will be lowest at the end of the step. That point runs round the rim
     /// fast, and a contact that lagged behind it would rock a drum ever harder.
-    fn cap(&mut self, shape: &Placed<'_>, local: Vec3A, lean: Vec3A, other: Vec3A) {
+    fn cap(&mut self, shape: &Placed, local: Vec3A, lean: Vec3A, other: Vec3A) {
         let ahead = local + shape.local(lean);
         self.lag = shape.half.x * lean.length();
         let towards = shape.local(other - shape.position).with_y(0.0);
@@ -93,7 +94,7 @@ impl Feature {
     }
 
     /// The axis about which a normal can rotate and stay on this feature: a roller's axis, a face's edge, or zero.
-    pub fn hinge(&self, shape: &Placed<'_>, normal: Vec3A) -> Vec3A {
+    pub fn hinge(&self, shape: &Placed, normal: Vec3A) -> Vec3A {
         if is_roller(shape.shape) {
             return if self.is_face() { Vec3A::ZERO } else { shape.axes.y_axis };
         }
@@ -107,14 +108,15 @@ impl Feature {
     }
 }
 
-struct Outline {
-    corners: [Vec3A; 2 * CORNERS],
-    count: usize,
+/// A convex polygon, or a line, with at most `N` corners.
+pub struct Polygon<T, const N: usize> {
+    pub corners: [T; N],
+    pub count: usize,
 }
 
-impl Outline {
-    fn clip(&mut self, through: Vec3A, outwards: Vec3A, tie: f32) {
-        let beyond = |corner: Vec3A| (corner - through).dot(outwards);
+impl<T: Copy + Add<Output = T> + Mul<f32, Output = T>, const N: usize> Polygon<T, N> {
+    /// Sutherland-Hodgman: cuts off what lies more than `tie` past a plane. `beyond` gives a corner's signed distance.
+    pub fn clip(&mut self, tie: f32, beyond: impl Fn(T) -> f32) {
         if self.corners[..self.count].iter().all(|&corner| beyond(corner) <= tie) {
             return;
         }
@@ -122,8 +124,10 @@ impl Outline {
         let mut last = old[count - 1];
         for (i, &corner) in old[..count].iter().enumerate() {
             let (from, to) = (beyond(last), beyond(corner));
+            // A line has one edge, not two.
             if (from <= tie) != (to <= tie) && (count > 2 || i > 0) {
-                self.push(last.lerp(corner, (from / (from - to)).clamp(0.0, 1.0)));
+                let t = (from / (from - to)).clamp(0.0, 1.0);
+                self.push(last * (1.0 - t) + corner * t);
             }
             if to <= tie {
                 self.push(corner);
@@ -132,8 +136,9 @@ impl Outline {
         }
     }
 
-    fn push(&mut self, corner: Vec3A) {
-        if self.count < self.corners.len() {
+    /// Rounding can bend a polygon enough to give it a corner too many. That duplicates another, and is dropped.
+    fn push(&mut self, corner: T) {
+        if self.count < N {
             self.corners[self.count] = corner;
             self.count += 1;
         }
@@ -143,7 +148,7 @@ impl Outline {
 /// Sets the contact points by clipping the incident feature against the reference feature, projected along the normal.
 ///
 /// `girth` is the sum of the radii with which the surfaces curve away from two line features.
-pub fn overlay(on_a: &Feature, on_b: &Feature, girth: f32, margin: f32, touch: &mut Touch) {
+pub fn feature_contacts(on_a: &Feature, on_b: &Feature, girth: f32, margin: f32, touch: &mut Touch) {
     let tie = TIE_TOLERANCE * margin;
     let facing = |feature: &Feature| f32::from(feature.is_face()) + feature.normal.dot(touch.normal).abs();
     let (base, other, normal) =
@@ -152,19 +157,21 @@ pub fn overlay(on_a: &Feature, on_b: &Feature, girth: f32, margin: f32, touch: &
     if base.normal.dot(normal) < STEEP {
         return;
     }
-    let mut outline = Outline { corners: [Vec3A::ZERO; 2 * CORNERS], count: other.count };
-    outline.corners[..CORNERS].copy_from_slice(&other.corners);
+    // Clipping one feature against another gives at most as many corners as both have.
+    let mut polygon = Polygon { corners: [Vec3A::ZERO; 2 * CORNERS], count: other.count };
+    polygon.corners[..CORNERS].copy_from_slice(&other.corners);
     let (start, along) = (base.corners[0], base.along());
     let winding = side_of((base.corners[1] - start).cross(base.corners[2] - start).dot(normal));
     for i in 0..base.count {
         let edge = base.corners[(i + 1) % base.count] - base.corners[i];
         let outwards = if base.is_face() { edge.cross(normal) * winding } else { normal * edge.dot(normal) - edge };
-        outline.clip(base.corners[i], outwards.normalize_or_zero(), tie);
+        let (through, outwards) = (base.corners[i], outwards.normalize_or_zero());
+        polygon.clip(tie, |corner| (corner - through).dot(outwards));
     }
 
     let gap = |corner: Vec3A| (corner - start).dot(base.normal) / base.normal.dot(normal);
     // If there are too many corners, take an evenly spaced subset that starts at the deepest.
-    let (corners, mut first) = (&outline.corners[..outline.count], 0);
+    let (corners, mut first) = (&polygon.corners[..polygon.count], 0);
     for (i, &corner) in corners.iter().enumerate().filter(|_| corners.len() > MAX_POINTS) {
         first = if gap(corner) < gap(corners[first]) - tie { i } else { first };
     }

@@ -14,17 +14,16 @@ mod triangle;
 pub use convex::complete;
 pub use gjk::{clearance, passes_by};
 pub use support::Placed;
-pub use triangle::Rim;
+pub use triangle::TriangleInfo;
 
-use crate::state;
 use crate::state::*;
 use glam::{Vec3A, Vec4};
 use triangle::Verdict;
 
-const MAX_POINTS: usize = state::MAX_POINTS as usize;
+const MAX_POINTS: usize = crate::state::MAX_POINTS as usize;
 
 /// The speculative distances and the relative motion of a pair, which decide how far to look for contact.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Reach {
     /// The gap, m, at which the shapes begin to push each other.
     pub standoff: f32,
@@ -65,7 +64,7 @@ impl Reach {
     }
 
     /// Whether a contact with this normal already carries a force, and so must be kept.
-    fn bears(&self, normal: Vec3A) -> bool {
+    fn is_loaded(&self, normal: Vec3A) -> bool {
         self.loaded.dot(normal) > ALIGNED
     }
 
@@ -80,9 +79,9 @@ pub fn is_general(a: &Placed, b: &Placed) -> bool {
     !is_primitive(a.shape) || !is_primitive(b.shape)
 }
 
-pub fn touch(a: &Placed, b: &Placed, rim: Option<&Rim>, reach: &Reach) -> Option<Touch> {
+pub fn touch(a: &Placed, b: &Placed, tri: Option<&TriangleInfo>, reach: &Reach) -> Option<Touch> {
     if a.shape == TRIANGLE {
-        return match triangle::judge(a, b, rim, reach) {
+        return match triangle::classify(a, b, tri, reach) {
             Verdict::Apart => None,
             Verdict::Face(touch) => Some(touch),
             Verdict::Unknown(axis) => gjk::separate(a, b, axis, reach),
@@ -134,7 +133,7 @@ impl Touch {
         // Each point's distance from the edges between the points picked so far.
         let mut outside = [NO_POINT; MAX_POINTS];
         for round in 0..4 {
-            let (mut best, mut most) = (None, -NO_POINT);
+            let (mut best, mut best_score) = (None, -NO_POINT);
             for (&point, outside) in points.iter().zip(&mut outside) {
                 let lever = if round == 0 {
                     CORNER_BIAS * Vec3A::from_vec4(point - middle).length()
@@ -144,11 +143,9 @@ impl Touch {
                         .fold(*outside, |least, &end| least.min(off_edge(xyz(point), xyz(taken[round - 1]), xyz(end))));
                     KEEP_TURN * *outside
                 };
-                if point.w < limit
-                    && *outside > POINT_SPACING * margin
-                    && lever - point.w > most + TIE_TOLERANCE * margin
-                {
-                    (best, most) = (Some(point), lever - point.w);
+                let (score, is_spaced) = (lever - point.w, *outside > POINT_SPACING * margin);
+                if point.w < limit && is_spaced && score > best_score + TIE_TOLERANCE * margin {
+                    (best, best_score) = (Some(point), score);
                 }
             }
             let Some(best) = best else { break };

@@ -94,31 +94,31 @@ pub fn box_round(cuboid: &Placed, round: &Placed, reach: &Reach) -> Option<Touch
     let (low, high) = (-cuboid.half - offset, cuboid.half - offset);
     let core = Segment { middle: Vec3A::ZERO, axis: into_box * round.axes.y_axis, half: round.half.y };
     let mut nearest = core.at(nearest_to_box(&core, low, high));
-    let on_box = nearest.clamp(low, high);
-    let distance = nearest.distance(on_box);
+    let away = nearest - nearest.clamp(low, high);
+    let distance = away.length();
     if distance - round.radius >= reach.distance {
         return None;
     }
 
     let outside = distance > tie;
     let (normal, apart) =
-        if outside { ((nearest - on_box) / distance, distance) } else { way_out(&core, cuboid.half, offset, tie) };
+        if outside { (away / distance, distance) } else { min_penetration(&core, cuboid.half, offset, tie) };
     let travel = into_box * reach.travel;
     let closing = -travel.dot(normal);
-    if outside && !reach.bears(cuboid.axes * normal) && closing > 0.0 && closing < HEAD_ON * travel.length() {
-        let least = round.radius - GRAZE * reach.margin.min(round.radius);
-        if skims(&core, [low, high], travel, Vec3::new(0.0, distance, -closing), least, tie) {
+    if outside && !reach.is_loaded(cuboid.axes * normal) && closing > 0.0 && closing < HEAD_ON * travel.length() {
+        let min_distance = round.radius - GRAZE * reach.margin.min(round.radius);
+        if skims(&core, [low, high], travel, Vec3::new(0.0, distance, -closing), min_distance, tie) {
             return None;
         }
     }
     if !outside {
         // Every point of the core inside the box is equally close, so take the middle, whatever the rounding.
-        let ends = stretch_beside(&core, low - 2.0 * tie, high + 2.0 * tie, Vec3A::ZERO);
+        let ends = interval_beside(&core, low - 2.0 * tie, high + 2.0 * tie, Vec3A::ZERO);
         nearest = ends.reduce(f32::midpoint).map_or(nearest, |t| core.at(t));
     }
     let mut touch = Touch::new(normal, apart - round.radius);
     if round.shape == CAPSULE {
-        for t in stretch_beside(&core, low, high, normal) {
+        for t in interval_beside(&core, low, high, normal) {
             let point = core.at(t);
             let face = best_axis(normal.abs(), TIE_TOLERANCE);
             if outside {
@@ -138,12 +138,12 @@ pub fn box_round(cuboid: &Placed, round: &Placed, reach: &Reach) -> Option<Touch
     Some(Touch { normal: cuboid.axes * normal, ..touch })
 }
 
-/// Whether a core's path passes an edge of a box and comes no closer than `least`. A speculative contact with that edge
+/// Whether a core's path passes an edge of a box and comes no closer than `min_distance`. A speculative contact with that edge
 /// would block the path, and throw a ball into the air at the seam between two tiles.
 ///
 /// A sample is (time, distance, slope). Distance is convex in time, so the tangents at two samples on either side of
 /// the closest approach cross at a lower bound on it.
-fn skims(core: &Segment, [low, high]: [Vec3A; 2], travel: Vec3A, start: Vec3, least: f32, tie: f32) -> bool {
+fn skims(core: &Segment, [low, high]: [Vec3A; 2], travel: Vec3A, start: Vec3, min_distance: f32, tie: f32) -> bool {
     let sample = |time: f32| {
         let (low, high) = (low - travel * time, high - travel * time);
         let nearest = core.at(nearest_to_box(core, low, high));
@@ -156,11 +156,11 @@ fn skims(core: &Segment, [low, high]: [Vec3A; 2], travel: Vec3A, start: Vec3, le
         return false;
     }
     for _ in 0..TOI_ITERATIONS {
-        if after.z <= 0.0 || before.y.min(after.y) < least {
-            return before.y.min(after.y) >= least;
+        if after.z <= 0.0 || before.y.min(after.y) < min_distance {
+            return before.y.min(after.y) >= min_distance;
         }
         let time = before.x + (before.y - after.y + after.z * (after.x - before.x)) / (after.z - before.z);
-        if before.y + before.z * (time - before.x) >= least {
+        if before.y + before.z * (time - before.x) >= min_distance {
             return true;
         }
         let between = sample(time);
@@ -193,7 +193,7 @@ fn nearest_to_box(core: &Segment, low: Vec3A, high: Vec3A) -> f32 {
 }
 
 /// The axis of minimum penetration for a core inside a box, and the (negative) separation along it.
-fn way_out(core: &Segment, half: Vec3A, offset: Vec3A, tie: f32) -> (Vec3A, f32) {
+fn min_penetration(core: &Segment, half: Vec3A, offset: Vec3A, tie: f32) -> (Vec3A, f32) {
     let faces = offset.abs() - half - core.axis.abs() * core.half;
     let face = best_axis(faces, tie);
     let (mut normal, mut separation) = (Vec3A::AXES[face], faces[face]);
@@ -210,7 +210,7 @@ fn way_out(core: &Segment, half: Vec3A, offset: Vec3A, tie: f32) -> (Vec3A, f32)
 }
 
 /// The ends of the segment's interval that lies beside the face or edge with this normal, if there is one.
-fn stretch_beside(core: &Segment, low: Vec3A, high: Vec3A, normal: Vec3A) -> impl Iterator<Item = f32> {
+fn interval_beside(core: &Segment, low: Vec3A, high: Vec3A, normal: Vec3A) -> impl Iterator<Item = f32> {
     let (mut from, mut to) = (-core.half, core.half);
     for axis in 0..3 {
         if normal[axis] * normal[axis] < 1.0 - ALIGNED * ALIGNED && core.axis[axis].abs() > PARALLEL {

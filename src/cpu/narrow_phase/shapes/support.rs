@@ -32,20 +32,17 @@ impl Placed<'_> {
 
     /// The support point of the core, scaled along its own axes.
     #[inline(always)]
-    pub fn furthest(&self, scale: Vec3A, direction: Vec3A) -> Vec3A {
+    pub fn support(&self, scale: Vec3A, direction: Vec3A) -> Vec3A {
         let local = self.local(direction) * scale;
         let corner = Vec3A::select(local.cmplt(Vec3A::ZERO), -self.half, self.half);
         let point = match (self.shape, self.hull) {
             (TRIANGLE, _) => return self.position + self.axes.col(best_axis(local, self.corner_tie)),
-            (_, Some(hull)) => hull.furthest(local),
+            (_, Some(hull)) => hull.support(local),
             (CYLINDER, _) => (outwards(local) * self.half.x).with_y(corner.y),
             (CONE, _) => {
                 let rim = outwards(local) * self.half.x;
-                if 2.0 * self.half.y * local.y > rim.dot(local) {
-                    Vec3A::Y * self.half.y
-                } else {
-                    rim.with_y(-self.half.y)
-                }
+                let is_tip = 2.0 * self.half.y * local.y > rim.dot(local);
+                if is_tip { Vec3A::Y * self.half.y } else { rim.with_y(-self.half.y) }
             }
             _ => corner,
         };
@@ -59,7 +56,7 @@ impl Placed<'_> {
     }
 
     /// Each flat face's normal and distance from the centre, in the shape's frame.
-    pub fn flats(&self) -> impl Iterator<Item = (Vec3A, f32)> {
+    pub fn face_planes(&self) -> impl Iterator<Item = (Vec3A, f32)> {
         let count = match self.shape {
             CUBOID => 6,
             CYLINDER => 2,
@@ -112,6 +109,6 @@ pub fn outwards(direction: Vec3A) -> Vec3A {
 }
 
 /// The separation of `b` from `a` along an axis, negative in overlap.
-pub fn apart_along(a: &Placed<'_>, b: &Placed<'_>, axis: Vec3A) -> f32 {
-    (b.furthest(Vec3A::ONE, -axis) - a.furthest(Vec3A::ONE, axis)).dot(axis) - a.radius - b.radius
+pub fn gap_along(a: &Placed, b: &Placed, axis: Vec3A) -> f32 {
+    (b.support(Vec3A::ONE, -axis) - a.support(Vec3A::ONE, axis)).dot(axis) - a.radius - b.radius
 }

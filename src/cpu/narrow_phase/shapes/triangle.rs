@@ -1,14 +1,14 @@
 //! Triangle contacts, using adjacency to avoid internal edges. Most nearby triangles are settled here, without GJK.
 
-use super::features::{Feature, overlay};
-use super::support::{Placed, apart_along};
+use super::features::{Feature, feature_contacts};
+use super::support::{Placed, gap_along};
 use super::{Reach, Touch, best_axis, off_edge, side_of};
 use crate::shape::Surface;
 use crate::state::*;
 use glam::{Mat3A, Vec3A};
 
 /// A triangle's position in its mesh or heightfield, from which its neighbours are found.
-pub struct Rim<'a> {
+pub struct TriangleInfo<'a> {
     pub surface: Surface<'a>,
     pub part: u32,
     /// The surface's axes, and the triangle's first corner in the surface's frame.
@@ -26,10 +26,10 @@ pub enum Verdict {
 }
 
 /// Tries to settle a triangle `a` against `b` without GJK. `tri` is `None` for a sensor, which needs only the distance.
-pub fn judge(a: &Placed<'_>, b: &Placed<'_>, rim: Option<&Rim<'_>>, reach: &Reach) -> Verdict {
+pub fn classify(a: &Placed, b: &Placed, tri: Option<&TriangleInfo>, reach: &Reach) -> Verdict {
     let front = a.normal;
     let face = front * side_of(front.dot(b.position - a.position));
-    let lowest = b.furthest(Vec3A::ONE, -face);
+    let lowest = b.support(Vec3A::ONE, -face);
     let (apart, closing) = (face.dot(lowest - a.position) - b.radius, -face.dot(reach.travel));
     if apart - closing.max(0.0) >= reach.slop {
         return Verdict::Apart;
@@ -38,7 +38,7 @@ pub fn judge(a: &Placed<'_>, b: &Placed<'_>, rim: Option<&Rim<'_>>, reach: &Reac
     let inwards = a.inwards();
     let insets = a.insets(inwards, lowest);
     // Beyond a ridge the centre of `b` can be behind the plane, so a deep point may just be on the other side.
-    let is_sure = apart >= -reach.margin || rim.is_some_and(|rim| rim.up != Vec3A::ZERO && face == front);
+    let is_sure = apart >= -reach.margin || tri.is_some_and(|tri| tri.up != Vec3A::ZERO && face == front);
     if is_sure && insets.min_element() >= (-apart).max(0.0) {
         return Verdict::Face(Touch::witnessed(face, apart, lowest, b.radius));
     }
@@ -47,17 +47,17 @@ pub fn judge(a: &Placed<'_>, b: &Placed<'_>, rim: Option<&Rim<'_>>, reach: &Reac
     let edge = best_axis(-insets, 0.0);
     let lean = insets[edge].min(0.0) / (b.half.length() + b.radius);
     let axis = (face + inwards.col(edge) * lean).normalize();
-    if apart_along(a, b, axis) + axis.dot(reach.travel).min(0.0) >= reach.slop {
+    if gap_along(a, b, axis) + axis.dot(reach.travel).min(0.0) >= reach.slop {
         return Verdict::Apart;
     }
 
     // An edge can be the closest feature only while the lowest point over each of its two faces lies beyond it.
     let ends = a.insets(inwards, lowest + reach.travel);
-    let is_blunt = |rim: &Rim<'_>, edge: usize| {
-        insets[edge].min(ends[edge]) >= 0.0 || rim.leaves_to_neighbour(a, b, face, edge, reach.travel)
+    let is_blunt = |tri: &TriangleInfo, edge: usize| {
+        insets[edge].min(ends[edge]) >= 0.0 || tri.leaves_to_neighbour(a, b, face, edge, reach.travel)
     };
     let stays_out = insets.max(ends).min_element() < 0.0;
-    if !stays_out || !is_sure || !rim.is_some_and(|rim| (0..3).all(|edge| is_blunt(rim, edge))) {
+    if !stays_out || !is_sure || !tri.is_some_and(|tri| (0..3).all(|edge| is_blunt(tri, edge))) {
         return Verdict::Unknown(face);
     }
 
@@ -66,28 +66,29 @@ pub fn judge(a: &Placed<'_>, b: &Placed<'_>, rim: Option<&Rim<'_>>, reach: &Reac
     let landed = Placed { position: b.position + reach.travel * time, ..*b };
     let [from_a, from_b] = Feature::of_both(a, &landed, face, reach);
     let mut touch = Touch { on_face: true, ..Touch::new(face, apart) };
-    overlay(&from_a, &from_b, 0.0, reach.margin, &mut touch);
+    feature_contacts(&from_a, &from_b, 0.0, reach.margin, &mut touch);
     // If `b` dips under the plane elsewhere, as a plank does across a ridge, the plane would trip it.
-    let most = if -from_b.normal.dot(face) > FLUSH { reach.distance } else { apart - closing * time + reach.dip(face) };
+    let max_gap =
+        if -from_b.normal.dot(face) > FLUSH { reach.distance } else { apart - closing * time + reach.dip(face) };
     match touch.deepest() {
         deepest if deepest < -reach.margin => Verdict::Unknown(face),
-        deepest if deepest > most => Verdict::Apart,
+        deepest if deepest > max_gap => Verdict::Apart,
         _ => Verdict::Face(touch),
     }
 }
 
-impl Rim<'_> {
+impl TriangleInfo<'_> {
     /// The far corner of the neighbour across an edge, in the same frame as the triangle's own corners.
     fn beyond(&self, edge: usize) -> Option<Vec3A> {
         self.surface.beyond(self.part, edge).map(|far| self.axes * (Vec3A::from(far) - self.first))
     }
 
-    pub fn has_a_border(&self) -> bool {
+    pub fn has_boundary_edge(&self) -> bool {
         (0..3).any(|edge| self.surface.beyond(self.part, edge).is_none())
     }
 
     /// Whether an edge is flat or concave, or `b` is closer to the neighbouring face throughout its travel.
-    fn leaves_to_neighbour(&self, a: &Placed<'_>, b: &Placed<'_>, face: Vec3A, edge: usize, travel: Vec3A) -> bool {
+    fn leaves_to_neighbour(&self, a: &Placed, b: &Placed, face: Vec3A, edge: usize, travel: Vec3A) -> bool {
         let Some(far) = self.beyond(edge) else { return false };
         let (from, to) = (a.axes.col(edge), a.axes.col((edge + 1) % 3));
         let along = (to - from).normalize();
@@ -96,12 +97,12 @@ impl Rim<'_> {
             return true;
         }
         let normal = along.cross(onwards) * side_of(along.cross(face).dot(a.axes.col((edge + 2) % 3) - from));
-        let lowest = b.furthest(Vec3A::ONE, -normal);
+        let lowest = b.support(Vec3A::ONE, -normal);
         (lowest - a.position - from).dot(onwards) + travel.dot(onwards).min(0.0) > 0.0
     }
 
     /// Whether a contact is on a convex or boundary edge or corner (an active edge), and no neighbour is closer.
-    pub fn is_on_a_ridge(&self, a: &Placed<'_>, face: Vec3A, spot: Vec3A, normal: Vec3A, graze: f32) -> bool {
+    pub fn is_on_active_edge(&self, a: &Placed, face: Vec3A, spot: Vec3A, normal: Vec3A, graze: f32) -> bool {
         let (spot, mut stands_out) = (spot - a.position, false);
         for edge in 0..3 {
             let (from, to) = (a.axes.col(edge), a.axes.col((edge + 1) % 3));

@@ -14,7 +14,7 @@ const NO_RANGE: [f32; 2] = [f32::MAX, f32::MIN];
 
 /// Each block's minimum and maximum height, in row-major order, for each level from `FIRST_LEVEL` up.
 #[derive(Default, PartialEq)]
-pub(super) struct Relief(Vec<Vec<[f32; 2]>>);
+pub(super) struct Quadtree(Vec<Vec<[f32; 2]>>);
 
 fn union(a: [f32; 2], b: [f32; 2]) -> [f32; 2] {
     [a[0].min(b[0]), a[1].max(b[1])]
@@ -30,7 +30,7 @@ impl Grid {
         ((self.cells - 1) >> level) + 1
     }
 
-    pub(super) fn survey(&mut self) {
+    pub(super) fn build_quadtree(&mut self) {
         for level in FIRST_LEVEL..self.top_level() {
             let count = self.blocks(level);
             let blocks = (0..count.y).flat_map(|z| (0..count.x).map(move |x| IVec2::new(x, z)));
@@ -39,7 +39,7 @@ impl Grid {
                 _ => QUARTERS.map(|step| self.range(level - 1, 2 * block + step)).into_iter().fold(NO_RANGE, union),
             };
             let ranges = blocks.map(range).collect();
-            self.relief.0.push(ranges);
+            self.quadtree.0.push(ranges);
         }
     }
 
@@ -53,7 +53,7 @@ impl Grid {
         let count = self.blocks(level);
         match level.checked_sub(FIRST_LEVEL) {
             _ if block.cmpge(count).any() => NO_RANGE,
-            Some(kept) => self.relief.0[kept as usize][(block.y * count.x + block.x) as usize],
+            Some(kept) => self.quadtree.0[kept as usize][(block.y * count.x + block.x) as usize],
             None => self.measure(level, block),
         }
     }
