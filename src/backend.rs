@@ -1,4 +1,4 @@
-//! Where a world runs.
+//! [`Backend`]: the choice between a GPU and the CPU.
 
 #[cfg(feature = "gpu")]
 use crate::gpu::{Access, Context};
@@ -41,11 +41,11 @@ impl Backend {
         Self::open_gpu(false).await.map_or_else(|why| Self::cpu().because(&why), Self::or_cpu)
     }
 
-    /// Has a world, or a set of springs, go on on the CPU if a kernel that it needs does not compile. Its own back end's
+    /// Lets a world or a set of springs move to the CPU if a kernel that it needs does not compile. Its own back end's
     /// [`fallback_reason`](Self::fallback_reason) then names the kernel. No step is lost.
     ///
-    /// The call still gives the error if a recording is unsubmitted, or if the kernel takes a renderer's device with it.
-    /// The world is then on the CPU by the first call after the submission.
+    /// The failing call still returns the error if a recording is unsubmitted, or if the kernel loses a renderer's
+    /// device. The world is then on the CPU by the first call after the submission.
     #[must_use]
     pub fn or_cpu(self) -> Self {
         Self { falls_back: true, ..self }
@@ -55,14 +55,14 @@ impl Backend {
         Self { reason: Some(why.to_string().into()), ..self }
     }
 
-    /// Where to go on after a kernel has failed to compile.
+    /// The CPU back end to move to after a kernel has failed to compile, if that is allowed.
     #[cfg(feature = "gpu")]
     pub(crate) fn fallback(&self, why: &Error) -> Option<Self> {
         let access = self.access.clone().filter(|_| !self.is_lost());
         self.falls_back.then(|| Self { place: Place::Cpu(None), access, ..self.clone() }.because(why))
     }
 
-    /// Whether this is where [`or_cpu`](Self::or_cpu) has led from the other.
+    /// Whether this is the CPU fallback that [`or_cpu`](Self::or_cpu) has made for `other`.
     pub(crate) fn stands_in_for(&self, other: &Self) -> bool {
         self.falls_back && self.reason.is_some() && other.is_gpu() && self.shares_device(other)
     }
@@ -78,7 +78,7 @@ impl Backend {
         }
     }
 
-    /// The CPU, on this pool. A step holds all its threads that are free.
+    /// The CPU, on this pool. A step occupies all of the pool's free threads.
     pub fn cpu_on(pool: Arc<ThreadPool>) -> Self {
         Self { place: Place::Cpu(Some(pool)), ..Self::cpu() }
     }
@@ -96,7 +96,7 @@ impl Backend {
         Self::open_gpu(true).await
     }
 
-    /// A device of your own. It needs wgpu's default limits and no feature, and none of its callbacks is replaced.
+    /// A GPU back end on your own device. It needs wgpu's default limits and no feature, and replaces no callback.
     ///
     /// With `Features::TIMESTAMP_QUERY` the phases are timed, and with `Features::PIPELINE_CACHE` kernels can be
     /// [cached](Self::cache_kernels_in). Higher buffer limits allow larger worlds.
@@ -114,7 +114,7 @@ impl Backend {
         Context::on(Access::new(device, queue), Vec::new()).map(Self::of)
     }
 
-    /// Lets the CPU fill a renderer's buffers on this device, just as a GPU back end does. That one keeps its own.
+    /// Lets a CPU back end fill a renderer's buffers on this device, as a GPU does. A GPU back end is left unchanged.
     #[cfg(feature = "gpu")]
     #[must_use]
     pub fn with_device(self, device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
@@ -153,7 +153,7 @@ impl Backend {
         true
     }
 
-    /// Whether both run in one place, and fill buffers on one device.
+    /// Whether both back ends run on the same device or pool, and fill buffers on the same device.
     pub(crate) fn is(&self, other: &Self) -> bool {
         if !self.shares_device(other) {
             return false;
@@ -174,7 +174,7 @@ impl Backend {
         self.access.iter().for_each(|access| access.report_loss(reason));
     }
 
-    /// Whether it has a device that is known to be lost. See [`World::recover`](crate::World::recover).
+    /// Whether this back end's device is known to be lost. See [`World::recover`](crate::World::recover).
     pub fn is_lost(&self) -> bool {
         #[cfg(feature = "gpu")]
         return self.access.as_ref().is_some_and(|access| access.check().is_err());
@@ -196,7 +196,7 @@ impl Backend {
         }
     }
 
-    /// Why [`auto`](Self::auto) or [`or_cpu`](Self::or_cpu) took the CPU. `None` for any other back end.
+    /// Why [`auto`](Self::auto) or [`or_cpu`](Self::or_cpu) chose the CPU. `None` for any other back end.
     pub fn fallback_reason(&self) -> Option<&str> {
         self.reason.as_deref()
     }

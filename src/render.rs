@@ -1,6 +1,6 @@
 //! What a renderer needs of a world: poses, lists of instances, their geometries and debug lines.
 //!
-//! The layouts here are stable, and are the same in Rust and in [`WGSL`]. See `docs/embedding.md` for the whole story.
+//! The layouts here are stable, and are the same in Rust and in [`WGSL`]. `docs/embedding.md` is the guide.
 
 pub use crate::state::drawn::catalog::Geometry;
 pub use crate::state::drawn::{BodyPose, Instance, ShapeKind};

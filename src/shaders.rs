@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 const MODULES: [ModuleDesc; MODULE_COUNT] = [STEP_MODULE, query::gpu::MODULE, spring::gpu::MODULE];
 
-/// The name and the whole WGSL of each module, as wgpu is given it. Their contents change from release to release.
+/// The name and full WGSL of each module, as wgpu is given it. The contents change from release to release.
 pub fn modules() -> Vec<(&'static str, String)> {
     MODULES.map(|module| (module.name, (module.source)().text)).into()
 }
@@ -24,19 +24,19 @@ impl Backend {
     /// [`World::compile_kernels`](crate::World::compile_kernels) compiles only what one world needs.
     ///
     /// # Errors
-    /// [`Error::Gpu`], with the name of a kernel that the driver refuses. On Vulkan the device is lost with it.
+    /// [`Error::Gpu`], with the name of a kernel that the driver rejects. On Vulkan that also loses the device.
     pub fn compile_kernels(&self) -> Result<()> {
         self.compiler().map_or(Ok(()), |compiler| compiler.compile(Need::Modules(&MODULES)))
     }
 
-    /// Those that have been compiled so far. This never waits, so another thread can show progress by it.
+    /// The kernels compiled so far. This never waits, so another thread can use it to show progress.
     pub fn compiled_kernels(&self) -> Vec<CompiledKernel> {
         self.compiler().map(Compiler::compiled).unwrap_or_default()
     }
 
     /// Keeps wgpu's pipeline cache in this folder, so that the next run compiles faster. Call it once, before any step.
     ///
-    /// Only Vulkan has such a cache. A driver trusts its contents, so name a folder that only this user can write.
+    /// Only Vulkan has such a cache. The driver trusts its contents, so name a folder that only this user can write to.
     /// A file that is damaged, or is from another driver, is replaced.
     ///
     /// # Errors

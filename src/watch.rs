@@ -1,4 +1,4 @@
-//! Copies of the state that are taken without waiting.
+//! Non-blocking copies of the watched bodies' state.
 
 use crate::state::Motion;
 use crate::{BodyHandle, BodyState};
@@ -6,16 +6,16 @@ use std::sync::Arc;
 
 /// Which bodies [`World::latest`](crate::World::latest) holds. On a GPU each costs 64 bytes of readback.
 ///
-/// If they lie in more than 256 runs of slots, so does each body between them.
+/// If they lie in more than 256 runs of consecutive slots, every body between them is read back too.
 #[derive(Debug, Clone, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub enum Watch {
-    /// None.
+    /// No bodies.
     #[default]
     Nothing,
-    /// These, for as long as each is in the world.
+    /// These bodies, for as long as each is in the world.
     Bodies(Vec<BodyHandle>),
-    /// All that the world holds at the time.
+    /// Every body that is in the world at the time.
     Everything,
 }
 
@@ -23,7 +23,7 @@ pub enum Watch {
 #[derive(Debug, Clone, PartialEq, Default)]
 pub struct Observation {
     pub(crate) step: u64,
-    /// Sorted.
+    /// Sorted by slot.
     pub(crate) handles: Arc<[BodyHandle]>,
     pub(crate) states: Arc<[BodyState]>,
 }
@@ -35,17 +35,17 @@ impl Motion {
 }
 
 impl Observation {
-    /// The steps that had finished.
+    /// The number of steps that had finished when the copy was made.
     pub fn step(&self) -> u64 {
         self.step
     }
 
-    /// `None` if the body was not watched, or not in the world, at the time.
+    /// A body's state. `None` if it was not watched, or not in the world, at the time.
     pub fn body(&self, body: BodyHandle) -> Option<BodyState> {
         self.handles.binary_search(&body).ok().map(|i| self.states[i])
     }
 
-    /// Every body in it, by slot.
+    /// Every observed body, sorted by slot.
     pub fn bodies(&self) -> impl ExactSizeIterator<Item = (BodyHandle, BodyState)> {
         self.handles.iter().copied().zip(self.states.iter().copied())
     }

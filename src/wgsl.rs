@@ -1,6 +1,6 @@
 //! Declares records and constants once, for both Rust and WGSL.
 
-/// Declares constants, and a function that gives them as WGSL.
+/// Declares constants, and a function `wgsl` that returns their WGSL declarations.
 macro_rules! constants {
     ($($(#[$meta:meta])* $name:ident: $type:ty = $value:expr;)*) => {
         $($(#[$meta])* pub const $name: $type = $value;)*

@@ -5,20 +5,20 @@ const BODY_KINEMATIC = 4u;
 const BODY_ASLEEP = 8u;
 const BODY_DISABLED = 16u;
 
-// One for each body's slot. A rotation is a unit quaternion: x, y, z, w.
+// A body's pose, indexed by its slot. A rotation is a unit quaternion: x, y, z, w.
 struct BodyPose {
     position: vec3f,
     flags: u32,
     rotation: vec4f,
-    // Where the last step began.
+    // The pose at the start of the last step.
     previous_position: vec3f,
-    // The steps that lie behind this pose. It wraps round.
+    // The number of steps taken up to this pose. It wraps round.
     step: u32,
     previous_rotation: vec4f,
 }
 
-// A shape, in its body's frame. It lies within a box with `half_extents`, grown on all sides by `radius`, and a sphere,
-// capsule or cuboid fills that.
+// A collider's shape, in its body's frame. It lies within a box of `half_extents`, rounded outwards by `radius`. A
+// sphere, capsule or cuboid fills that volume exactly.
 struct Instance {
     position: vec3f,
     // The index of its `BodyPose`.
@@ -34,7 +34,7 @@ struct Instance {
     flags: u32,
 }
 
-// One for each body's slot, in world space, at the centre of mass.
+// The force and torque on a body, indexed by its slot. They are in world space, and act at the centre of mass.
 struct BodyForce {
     force: vec3f,
     torque: vec3f,
@@ -62,14 +62,14 @@ fn quaternion_rotate(q: vec4f, v: vec3f) -> vec3f {
     return v + q.w * across + cross(q.xyz, across);
 }
 
-// The body between its previous pose, at 0, and its current one, at 1.
+// Interpolates a body between its previous pose, at 0, and its current one, at 1.
 fn body_placement(pose: BodyPose, blend: f32) -> Placement {
     let nearer = select(1.0, -1.0, dot(pose.previous_rotation, pose.rotation) < 0.0);
     let rotation = normalize(mix(pose.previous_rotation * nearer, pose.rotation, blend));
     return Placement(mix(pose.previous_position, pose.position, blend), rotation);
 }
 
-// A point of a collider's own frame, in world space.
+// Transforms a point from a collider's own frame to world space.
 fn instance_point(instance: Instance, body: Placement, point: vec3f) -> vec3f {
     let on_body = instance.position + quaternion_rotate(instance.rotation, point);
     return body.position + quaternion_rotate(body.rotation, on_body);

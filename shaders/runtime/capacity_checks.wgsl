@@ -1,8 +1,8 @@
-// Gates: with `end_move`, the only kernels that write the status, each with one thread and next to no work.
+// Capacity checks. Apart from `end_move`, only these kernels write the status. Each has one thread and little work.
 //
-// Every other kernel takes its count from the status, so zero counts turn it into a no-op. A gate that finds a buffer
-// too small stops its job before the job has changed any lasting state. Jobs run only in the order of their numbers, so
-// all behind it stop too, until the host has grown the buffer and sent them again.
+// Every other kernel takes its count from the status, so zero counts make it a no-op. A check that finds a buffer too
+// small stops its job before the job has changed any persistent state. Jobs run only in the order of their numbers, so
+// all later jobs stop too, until the host has grown the buffer and replayed them.
 
 fn stop() {
     status_mut.running = 0u;
@@ -21,13 +21,13 @@ fn stop() {
 fn begin_job() {
     stop();
     status_mut.blowup_rank = 0u;
-    // An encoder that is submitted late may be bound to buffers that the state has left.
+    // Skip a job that is out of order, or that was submitted late and is bound to buffers that have been replaced.
     if status_mut.done + 1u != params.job || status_mut.moved != params.moved {
         return;
     }
     status_mut.running = 1u;
     status_mut.tries++;
-    // A job that runs again has made its edits already.
+    // A replayed job has already applied its edits.
     status_mut.editing = u32(status_mut.edited != params.job);
     status_mut.edited = params.job;
     status_mut.bodies = params.moving_bodies;
@@ -60,7 +60,7 @@ fn check_candidates() {
     status_mut.found_overflow_tasks = max(status_mut.found_overflow_tasks, counters[PART_OVERFLOW_COUNTER]);
     status_mut.found_candidates = found;
     status_mut.candidates = found;
-    // They take the place of the pairs, so they cannot be cleared with the tallies.
+    // `builds` shares its buffer with `pairs`, so its counts cannot be cleared with the counters as the job begins.
     for (var count = 0u; count < BUILD_COUNTS; count++) {
         builds_mut[count] = 0u;
     }
@@ -70,7 +70,7 @@ fn check_candidates() {
     }
 }
 
-// How many items of the list that was just sorted come before those with `NONE`.
+// The number of items in the list just sorted that come before the first with `NONE`.
 fn count_kept() -> u32 {
     var span = vec2u(0u, status_mut.sorting);
     while span.x < span.y {
@@ -102,7 +102,7 @@ fn check_constraints() {
     status_mut.hidden_depth = counters[HIDDEN_DEPTH_COUNTER];
 }
 
-// The last gate, so a log that it marks as written is that of a step that finishes.
+// This is the last check, so an event buffer that it marks as written belongs to a step that will finish.
 @compute @workgroup_size(1)
 fn check_events() {
     if status_mut.running == 0u {
@@ -110,7 +110,7 @@ fn check_events() {
     }
     status_mut.found_high_degree = counters[HALF_DEGREE_COUNTER];
     status_mut.found_chunked = counters[CHUNKED_COUNTER];
-    // Such a step was solved with wrong sums.
+    // If either list overflowed, the step was solved with wrong sums.
     if counters[HIGH_DEGREE_COUNTER] > params.high_degree_capacity || counters[CHUNKED_COUNTER] > params.chunked_capacity {
         stop();
         return;
@@ -142,7 +142,7 @@ fn end_step() {
     }
 }
 
-// All of a step in which nothing can move.
+// The whole of a step in which nothing can move.
 @compute @workgroup_size(1)
 fn end_idle_step() {
     status_mut.done += status_mut.running;

@@ -1,4 +1,4 @@
-// The edits phase. `src/gpu/edits.rs` gives the format, and `src/state/edit.rs` is the twin of the ops.
+// The edits phase. `src/gpu/edits.rs` gives the format, and `src/state/edit.rs` has the CPU version of the ops.
 
 fn edit_quad(at: u32) -> vec4f {
     return floats(edits[at]);
@@ -24,7 +24,7 @@ fn write_records(thread: Thread) {
     }
 }
 
-// The same for the arrays that that kernel has no binding left for.
+// Copies into the arrays that `write_records` has no binding left for.
 @compute @workgroup_size(WORKGROUP)
 fn write_constraints(thread: Thread) {
     if status.editing == 0u || index_of(thread) >= params.tasks {
@@ -65,7 +65,7 @@ fn edit_motion(slot: u32, start: u32, end: u32) {
     while at < end {
         let is_out = has_fault(velocity);
         var op = edits[at].w;
-        // A disabled body takes no push and no target.
+        // A disabled body ignores forces, impulses and targets.
         if is_out && op % OP_LENGTH >= ADD_FORCE {
             op += WAKE - op % OP_LENGTH;
         }
@@ -128,8 +128,8 @@ fn edit_motion(slot: u32, start: u32, end: u32) {
     forces_mut[slot] = force;
 }
 
-// A rotation's axis times its angle, the short way round. `atan2` may be good to only 11 bits, so one step of Newton's
-// method follows it.
+// A rotation's axis times its angle, the short way round. `atan2` may be accurate to only 11 bits, so one step of
+// Newton's method refines it.
 fn turn_of(rotation: vec4f) -> vec3f {
     let sine = length(rotation.xyz);
     let axis = rotation.xyz * side_of(rotation.w) / max(sine, ON_TARGET);
@@ -138,7 +138,7 @@ fn turn_of(rotation: vec4f) -> vec3f {
     return select(vec3f(), rough + axis * 2.0 * dot(axis, rest.xyz), sine > ON_TARGET);
 }
 
-// What a push needs of the body as it was then.
+// The mass properties that the body had when the force or impulse was applied.
 fn pushed_body(op: u32) -> Body {
     let inverse = edit_quad(op + 3u);
     var body = Body();

@@ -13,7 +13,7 @@ fn index_of(thread: Thread) -> u32 {
     return thread.id.y * thread.groups.x * WORKGROUP + thread.id.x;
 }
 
-// It leaves out the thread's number: Tint takes a struct for uniform only if all its fields are.
+// This omits the thread's index: Tint treats a struct as uniform only if all its fields are.
 struct Group {
     @builtin(workgroup_id) id: vec3u,
     @builtin(num_workgroups) groups: vec3u,
@@ -23,23 +23,23 @@ fn number_of(group: Group) -> u32 {
     return group.id.y * group.groups.x + group.id.x;
 }
 
-// Two lists can share their room, if one fills it from the front and the other from the back.
+// An item's index in an array that two lists share: one fills it from the front, and the other from the back.
 fn place_from_end(index: u32, room: u32, from_back: bool) -> u32 {
     return select(index, room - 1u - index, from_back);
 }
 
-// The value itself, but hidden from the optimiser. Fast maths, which Metal has on, regroups sums whatever their brackets,
-// and would add a small offset to a large position before another position is taken from it.
+// An optimisation barrier that returns its value. Metal's fast maths reassociates sums whatever their brackets, and
+// would add a small offset to a large position before another position is subtracted from it.
 fn rounded(value: vec3f) -> vec3f {
     return bitcast<vec3f>(bitcast<vec3u>(value) ^ vec3u(params.zero));
 }
 
-// The same for an index. What it leads to is loaded again, and so need not stay in registers since its last use.
+// An optimisation barrier for an index. The data at that index is loaded again, and so need not stay in registers.
 fn reloaded(index: u32) -> u32 {
     return index + params.zero;
 }
 
-// The same for the change from one rotation to another, which is far smaller than either.
+// The difference of two rotations, behind an optimisation barrier, since it is far smaller than either.
 fn change_between(before: vec4f, after: vec4f) -> vec4f {
     return bitcast<vec4f>(bitcast<vec4u>(after - before) ^ vec4u(params.zero));
 }
@@ -56,7 +56,7 @@ fn smallest(v: vec3f) -> f32 {
     return min(v.x, min(v.y, v.z));
 }
 
-// One for zero too, on every back end.
+// The sign of a value, but +1 for zero, on every back end.
 fn side_of(value: f32) -> f32 {
     return select(1.0, -1.0, value < 0.0);
 }
@@ -65,13 +65,13 @@ fn unit_axis(axis: u32) -> vec3f {
     return vec3f(vec3u(axis) == vec3u(0u, 1u, 2u));
 }
 
-// Shortens a vector until no component is over `most`. Unlike a length, the largest component cannot overflow.
+// Scales a vector down until no component exceeds `bound`. Unlike a length, the largest component cannot overflow.
 fn limit(v: vec3f, most: f32) -> vec3f {
     let top = largest(abs(v));
     return select(v, clamp(v * (most / max(top, most)), vec3f(-most), vec3f(most)), top > most);
 }
 
-// Whether each float is no larger than `most`. A comparison with NaN cannot be trusted, so this tests the bits.
+// Whether each float's magnitude is at most `bound`. A comparison with NaN cannot be trusted, so this tests the bits.
 fn is_within(bits: vec4u, most: f32) -> vec4<bool> {
     return (bits & vec4u(0x7fffffffu)) <= vec4u(bitcast<u32>(most));
 }
@@ -88,7 +88,7 @@ fn rotate(q: vec4f, v: vec3f) -> vec3f {
     return quaternion_rotate(q, v);
 }
 
-// In radians, for a small one.
+// The angle between two rotations, rad. It is accurate only for small angles.
 fn turn_between(before: vec4f, after: vec4f) -> f32 {
     return 2.0 * length(compose(after, conjugate(before)).xyz);
 }
@@ -120,7 +120,7 @@ fn times(m: Symmetric, v: vec3f) -> vec3f {
     return m.diagonal * v + m.off.zzy * v.yxx + m.off.yxx * v.zzy;
 }
 
-// Of a matrix that is known to be symmetric.
+// The upper triangle of a matrix that is known to be symmetric.
 fn upper(m: mat3x3f) -> Symmetric {
     return Symmetric(vec3f(m[0].x, m[1].y, m[2].z), vec3f(m[2].y, m[2].x, m[1].x));
 }
@@ -129,7 +129,7 @@ fn full(m: Symmetric) -> mat3x3f {
     return mat3x3f(m.diagonal.x, m.off.z, m.off.y, m.off.z, m.diagonal.y, m.off.x, m.off.y, m.off.x, m.diagonal.z);
 }
 
-// The matrix that has these values along these axes.
+// The symmetric matrix with these eigenvectors and eigenvalues.
 fn spread_over(axes: mat3x3f, values: vec3f) -> mat3x3f {
     return mat3x3f(axes[0] * values.x, axes[1] * values.y, axes[2] * values.z) * transpose(axes);
 }
@@ -138,7 +138,7 @@ fn crossed(v: vec3f, m: mat3x3f) -> mat3x3f {
     return mat3x3f(cross(v, m[0]), cross(v, m[1]), cross(v, m[2]));
 }
 
-// Of a dynamic body, as if no axis were locked.
+// A dynamic body's inertia tensor in world space, ignoring its axis locks.
 fn world_inertia(body: Body, rotation: vec4f) -> mat3x3f {
     return spread_over(axes_of(compose(rotation, body.axes)), 1.0 / body.inverse_inertia);
 }
@@ -148,12 +148,12 @@ fn free_axes(locks: u32) -> vec3f {
     return vec3f((vec3u(locks) & vec3u(1u, 2u, 4u)) == vec3u(0u));
 }
 
-// The inverse inertia in world space, as the locks leave it.
+// The inverse inertia tensor in world space, with the axis locks applied.
 fn world_inverse_inertia(body: Body, rotation: vec4f) -> Symmetric {
     var m = spread_over(axes_of(compose(rotation, body.axes)), body.inverse_inertia);
     let free = free_axes(body.locks >> 3u);
     if (body.locks >> 3u) != 0u {
-        // A lock answers with a torque of its own. Zeroing rows alone would leave a tilted body too easy to turn.
+        // A lock applies a reaction torque. Only zeroing its row would leave a tilted body too easy to rotate.
         for (var axis = 0u; axis < 3u; axis++) {
             let column = m * unit_axis(axis);
             if free[axis] == 0.0 && column[axis] > 0.0 {
@@ -169,7 +169,7 @@ fn margin_of(collider: Collider) -> f32 {
     return MARGIN * min(collider.size * (1.0 / FULL_SIZE), 1.0);
 }
 
-// How far a point at unit distance swings in a step: no further than across its circle.
+// How far rotation moves a point at unit distance in one step: at most its circle's diameter.
 fn turn_in_step(velocity: Velocity) -> f32 {
     return min(length(velocity.angular) * params.time_step, 2.0);
 }
@@ -183,12 +183,12 @@ fn halved(span: vec2u, after: bool) -> vec2u {
     return select(vec2u(span.x, middle_of(span)), vec2u(middle_of(span) + 1u, span.y), after);
 }
 
-// What `Velocity.rest` holds in a body that is active in the step after this many.
+// The value of `Velocity.rest` in a body that is active in the step that follows `steps` finished ones.
 fn stamp(steps: u32) -> u32 {
     return (steps + 1u) % ASLEEP;
 }
 
-// A disabled body keeps the negative of its fault's cause in its sleep timer. Only these two and `failed` know that.
+// A disabled body stores its fault's cause, negated, in its sleep timer. Only these two functions and `failed` know.
 fn has_fault(velocity: Velocity) -> bool {
     return velocity.sleep_timer < 0.0;
 }
@@ -205,7 +205,7 @@ fn spatial(linear: vec3f, angular: vec3f) -> Spatial {
     return Spatial(linear, 0.0, angular, 0.0);
 }
 
-// The axis with the highest score, where a later one must lead by `tie`.
+// The axis with the highest score. A later axis must lead by `tolerance` to win.
 fn best_axis(scores: vec3f, tie: f32) -> u32 {
     let best = u32(scores.y > scores.x + tie);
     return select(best, 2u, scores.z > scores[best] + tie);

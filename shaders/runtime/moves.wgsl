@@ -1,7 +1,7 @@
-// Copies a lasting buffer into its larger successor.
+// Copies a persistent buffer into its larger replacement.
 //
-// Moves are numbered, and each happens once and in order, like jobs. So a host may drop its encoder, or submit it late,
-// and no stale copy lands on newer state.
+// Moves are numbered, and each happens once and in order, like jobs. So even if a host drops its encoder or submits it
+// late, no stale copy overwrites newer state.
 
 @compute @workgroup_size(WORKGROUP)
 fn move_quads(thread: Thread) {

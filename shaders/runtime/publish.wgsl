@@ -1,6 +1,6 @@
-// Fills a renderer's pose buffer. `src/state/drawn.rs` is its twin.
+// Fills a renderer's pose buffer. `src/state/drawn.rs` has the CPU version.
 //
-// It runs whether or not the jobs before it did. The lasting state is always that of a finished step, and so is this.
+// It runs even if the jobs before it stopped. The persistent state is always that of a finished step, so this is too.
 
 @compute @workgroup_size(WORKGROUP)
 fn publish_poses(thread: Thread) {

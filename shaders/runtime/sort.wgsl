@@ -1,13 +1,13 @@
-// One pass of a stable radix sort of pairs of words, by one of their eight bytes. `argument` is that byte's number, plus
-// `SORT_BYTES` times the next pass's if there is one. A pass counts the digits for the next, so only the first needs
-// `count_digits`.
+// One pass of a stable radix sort of `vec2u` items, by one of their eight bytes. `argument` is that byte's index, plus
+// `SORT_BYTES` times the next pass's byte index, if any. Each pass builds the next pass's histograms, so only the first
+// needs `count_digits`.
 //
 // Each workgroup takes one segment of the list. None waits for another, and nothing needs subgroups.
 
 var<workgroup> digit_counts: array<atomic<u32>, DIGITS>;
 // For each digit, a bit for each thread that holds it in this round.
 var<workgroup> digit_holders: array<atomic<u32>, DIGITS * DIGITS / 32u>;
-// Where the next item with each digit goes.
+// The output index of the next item with each digit.
 var<workgroup> digit_places: array<u32, DIGITS>;
 var<workgroup> digit_totals: array<u32, DIGITS>;
 
@@ -23,7 +23,7 @@ fn segment(group: u32, groups: u32) -> vec2u {
     return min(vec2u(group, group + 1u) * segment_length(groups), vec2u(status.sorting));
 }
 
-// Where a segment's count of one digit is.
+// The index in `histograms` of one segment's count of one digit.
 fn count_at(group: u32, byte: u32, digit: u32) -> u32 {
     return (group * SORT_BYTES + byte) * DIGITS + digit;
 }
@@ -42,7 +42,7 @@ fn count_digits(group: Group, @builtin(local_invocation_index) thread: u32) {
     }
 }
 
-// The sum of `value` over the threads before this one.
+// An exclusive prefix sum of `value` over the workgroup.
 fn sum_before(thread: u32, value: u32) -> u32 {
     var sum = value;
     for (var stride = 1u; stride < DIGITS; stride *= 4u) {

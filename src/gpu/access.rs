@@ -1,4 +1,4 @@
-//! A device and its queue, with errors as results.
+//! A wrapper round a device and its queue, which turns wgpu's errors into results.
 
 use crate::{Error, Result};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -8,7 +8,7 @@ use wgpu::BufferUsages as Usage;
 
 /// Kernels count quads in 32 bits, and some drivers count bytes in 31.
 const MAX_BUFFER_BYTES: u64 = (1 << 31) - 256;
-/// A wait looks up this often to see whether a host has reported a loss.
+/// A blocking wait wakes this often, to check whether the host has reported a device loss.
 const WAIT_SLICE: Duration = Duration::from_millis(250);
 pub const NO_MEMORY: &str = "it is out of memory";
 
@@ -18,7 +18,7 @@ pub struct Access {
     pub queue: wgpu::Queue,
     /// The largest buffer that a shader can bind, in bytes.
     pub limit: u64,
-    /// The largest of any other.
+    /// The largest buffer of any other kind, in bytes.
     largest: u64,
     /// Why the device was lost, once that is known.
     lost: Arc<OnceLock<String>>,
@@ -37,18 +37,18 @@ impl Access {
         }
     }
 
-    /// Whether one is a clone of the other. Comparing devices would not do: those of two instances may be equal.
+    /// Whether one is a clone of the other. Comparing devices would not do: devices of two instances may be equal.
     pub fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.lost, &other.lost)
     }
 
-    /// A device has one such callback, so this is not for a host's.
+    /// Sets the device-lost callback. A device has only one, so do not call this on a host's device.
     pub fn listen_for_loss(&self) {
         let lost = self.lost.clone();
         self.device.set_device_lost_callback(move |_, message| _ = lost.set(message));
     }
 
-    /// The first reason stays.
+    /// Marks the device as lost. Only the first reason is kept.
     pub fn report_loss(&self, reason: &str) {
         _ = self.lost.set(reason.into());
     }
@@ -62,12 +62,12 @@ impl Access {
         }
     }
 
-    /// Asks the device itself. wgpu tells only its one callback of a loss, but a lost device is the only one that
-    /// refuses a buffer and raises no error.
+    /// Tests the device for a loss. wgpu reports one only to the device-lost callback, but only a lost device fails to
+    /// map a new buffer without raising an error.
     pub fn probe(&self) -> Result<()> {
         self.check()?;
         let scopes = Scopes::push(&self.device);
-        // To Vulkan, mapping alone is no usage.
+        // Vulkan requires some usage besides mapping.
         let (label, size, usage) = (Some("probe"), wgpu::COPY_BUFFER_ALIGNMENT, Usage::MAP_WRITE | Usage::COPY_SRC);
         let buffer =
             self.device.create_buffer(&wgpu::BufferDescriptor { label, size, usage, mapped_at_creation: true });
@@ -77,13 +77,13 @@ impl Access {
         self.check()
     }
 
-    /// Refuses a buffer that the device does not allow.
+    /// Fails if a buffer of this size and usage would exceed the device's limits.
     pub fn admit(&self, buffer: &'static str, needed: u64, usage: Usage) -> Result<()> {
         let limit = if usage.contains(Usage::STORAGE) { self.limit } else { self.largest };
         if needed > limit { Err(Error::DeviceLimit { buffer, needed, limit }) } else { Ok(()) }
     }
 
-    /// Every buffer is made here, so none that is invalid gets into an encoder, where a host would meet the error.
+    /// Every buffer is created and checked here, so that no invalid one gets into a host's encoder and fails there.
     fn create(&self, name: &'static str, size: u64, usage: Usage, mapped_at_creation: bool) -> Result<wgpu::Buffer> {
         self.admit(name, size, usage)?;
         let descriptor = wgpu::BufferDescriptor { label: Some(name), size, usage, mapped_at_creation };
@@ -102,7 +102,7 @@ impl Access {
         self.create(name, size, usage, false)
     }
 
-    /// A buffer that holds these bytes from the start. With `MAP_WRITE` they need no trip through the queue.
+    /// Creates a buffer with these contents. With `MAP_WRITE` they bypass the queue's staging memory.
     pub fn filled(&self, name: &'static str, bytes: &[u8], usage: Usage) -> Result<wgpu::Buffer> {
         let buffer = self.create(name, bytes.len() as u64, usage, true)?;
         self.guarded(|| {
@@ -112,7 +112,7 @@ impl Access {
         })
     }
 
-    /// Bytes to copy from, inside an encoder. `write_buffer` would give all uses in one submission the last value.
+    /// Creates a staging buffer to copy from. `write_buffer` would give all uses in one submission the last value.
     pub fn upload(&self, bytes: &[u8]) -> Result<wgpu::Buffer> {
         self.filled("upload", bytes, Usage::MAP_WRITE | Usage::COPY_SRC)
     }
@@ -141,24 +141,24 @@ impl Access {
         Ok(())
     }
 
-    /// wgpu panics when the driver reports a loss during a poll. On a sound device a panic is a host's, from a callback.
+    /// Turns wgpu's panic on a device loss into an error. Any other panic is from a host's callback, and is resumed.
     fn outlive<T>(&self, call: impl FnOnce() -> T) -> Result<T> {
         catch_unwind(AssertUnwindSafe(call)).map_err(|panic| self.probe().err().unwrap_or_else(|| resume_unwind(panic)))
     }
 
-    /// Turns the errors that wgpu would panic on, or hand to a host's callback, into a result.
+    /// Runs `work` in error scopes, and returns the errors that wgpu would panic on or pass to a host's callback.
     pub fn guarded<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         self.check()?;
         let scopes = Scopes::push(&self.device);
         let result = work();
-        // A native device has the answer at once.
+        // This does not block: a native device answers at once.
         let result = pollster::block_on(scopes.pop()).and(result);
-        // After a loss, all that wgpu says is that some object is invalid.
+        // After a loss, wgpu says only that some object is invalid, so probe for the real cause.
         if matches!(result, Err(Error::Gpu(_))) { self.probe() } else { self.check() }.and(result)
     }
 }
 
-/// Any number of workgroups, in rows that every device takes. `index_of` in the shaders undoes it.
+/// Dispatches any number of workgroups, in rows within the default limit. `index_of` in WGSL flattens them again.
 pub fn dispatch(pass: &mut wgpu::ComputePass<'_>, groups: u32) {
     let rows = groups.div_ceil(wgpu::Limits::defaults().max_compute_workgroups_per_dimension).max(1);
     pass.dispatch_workgroups(groups.div_ceil(rows), rows, 1);
@@ -189,7 +189,7 @@ impl Scopes {
     }
 }
 
-/// wgpu's messages take several lines, and ours take one.
+/// Makes a one-line [`Error::Gpu`]. wgpu's messages take several lines.
 pub fn failure(error: impl ToString) -> Error {
     Error::Gpu(error.to_string().split_whitespace().collect::<Vec<_>>().join(" "))
 }

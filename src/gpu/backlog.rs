@@ -1,12 +1,12 @@
-//! Numbered work that the device does once and in order. The host keeps each item until it is known to be done.
+//! A queue of numbered work that the device does once and in order. Items stay until they are known to be done.
 
 use std::collections::VecDeque;
 
 pub struct Backlog<T> {
     items: VecDeque<T>,
-    /// How many of them have been recorded.
+    /// How many of the items have been recorded into an encoder.
     recorded: usize,
-    /// The number of the last that is done. Numbers count from one, and wrap round.
+    /// The number of the last finished item. Numbers count from one, and wrap round.
     done: u32,
 }
 
@@ -42,7 +42,7 @@ impl<T> Backlog<T> {
         self.items.iter_mut()
     }
 
-    /// Each with its number.
+    /// The items that are still to be recorded, each with its number.
     pub fn unrecorded(&self) -> impl ExactSizeIterator<Item = (u32, &T)> {
         self.items.iter().enumerate().skip(self.recorded).map(|(i, item)| (self.done.wrapping_add(i as u32 + 1), item))
     }
@@ -51,12 +51,12 @@ impl<T> Backlog<T> {
         self.recorded = self.items.len();
     }
 
-    /// Has every item recorded again.
+    /// Marks every item as unrecorded, so that it is recorded again.
     pub fn rewind(&mut self) {
         self.recorded = 0;
     }
 
-    /// Gives up the items up to this one, each with its number. Old news, of an item that has gone already, changes nothing.
+    /// Removes and returns the items up to number `done`, each with its number. A stale `done` changes nothing.
     pub fn finish(&mut self, done: u32) -> impl Iterator<Item = (u32, T)> {
         let before = self.done;
         let count = Some(done.wrapping_sub(self.done) as usize).filter(|&count| count <= self.items.len()).unwrap_or(0);

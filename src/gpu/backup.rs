@@ -1,4 +1,4 @@
-//! The host's copy of all that the device carries, to go back to when that is lost.
+//! The host's backup of the device's state, for recovery after the device is lost.
 
 use super::access::Access;
 use super::buffers::{Buffers, Name};
@@ -11,12 +11,12 @@ use crate::Result;
 use crate::state::{Caches, Carried, Edit, Motion};
 use bytemuck::Pod;
 
-/// Copies on their way at once. Each takes as much memory as the state.
+/// The maximum number of refreshes in flight. Each takes as much memory as the state.
 pub const MAX_REFRESHES: usize = 2;
 
 #[derive(Default)]
 pub struct Backup {
-    /// The state after some step, with what lasts of the edits of each job that has finished since. It has no logs.
+    /// The state after some step, plus the lasting edits of every job that has finished since. It has no events.
     pub carried: Carried,
     /// The steps between refreshes, or zero for none.
     pub interval: u32,
@@ -29,18 +29,18 @@ impl Backup {
         self.interval > 0 && self.age >= self.interval.into()
     }
 
-    /// For a refresh that came to nothing.
+    /// Schedules another refresh, after one was dropped or could not be used.
     pub fn make_due(&mut self) {
         self.age = self.age.max(self.interval.into());
     }
 }
 
-/// Applies what still means something without the steps between. A push was meant for one of those.
+/// Applies the edits that still make sense without the lost steps. Forces and impulses were meant for those steps.
 pub fn amend(motion: &mut Motion, edits: &[(u32, Edit)]) {
     for (slot, edit) in edits {
         match *edit {
             Edit::Force(_) | Edit::Impulse(_) => {}
-            // Or it would make up all the way in one step, and fling what it meets.
+            // Teleport to the target. Otherwise the body would cover the whole distance in one step, and fling others.
             Edit::Aim(position, rotation, _) if !motion.is_disabled(*slot) => {
                 let still = Edit::Restrict(glam::Vec3::ZERO, glam::Vec3::ZERO);
                 [Edit::Position(position), Edit::Rotation(rotation), still]
@@ -52,15 +52,15 @@ pub fn amend(motion: &mut Motion, edits: &[(u32, Edit)]) {
     }
 }
 
-/// A copy of the lasting motion and manifolds on its way, in a part for each buffer that holds any.
+/// An in-flight readback of the motion and manifolds, with one part for each buffer that is not empty.
 pub struct Refresh {
     parts: Vec<(Name, Readback)>,
-    /// The last move into the buffers that it is of.
+    /// The number of the last buffer move before the copy.
     moved: u32,
 }
 
 impl Refresh {
-    /// `need` has the slots in use. How many manifolds there will be is not known yet.
+    /// `need` gives the slots in use. The manifold count is not known yet, so the maximum is copied.
     pub fn record(
         access: &Access,
         encoder: &mut wgpu::CommandEncoder,
@@ -91,7 +91,7 @@ impl Refresh {
         self.parts.iter().try_for_each(|(_, part)| part.wait(access))
     }
 
-    /// Whether the device stood just after this job when the copy was made.
+    /// Whether the copy was made after this job had finished, and before the next had changed anything.
     pub fn is_after(&self, job: u32, status: &Status) -> bool {
         (status.done, status.edited, status.moved) == (job, job, self.moved)
     }

@@ -1,4 +1,4 @@
-//! One world's buffers. The table here also makes their declarations in WGSL.
+//! One world's GPU buffers. The table here also generates their WGSL declarations.
 
 use super::access::Access;
 use super::backlog::Backlog;
@@ -15,7 +15,7 @@ use wgpu::BufferUsages as Usage;
 /// How a buffer is used.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
-    /// An array that lasts from step to step, and so is copied when it grows.
+    /// An array that persists from step to step, and so is copied when it grows.
     Lasting,
     /// An array that each job writes before it reads.
     Scratch,
@@ -48,7 +48,7 @@ macro_rules! buffers {
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
         pub enum Name {
             $($(#[$meta])* $variant,)*
-            /// One that a kind of constraint declares.
+            /// A buffer that a kind of constraint declares.
             Of(&'static str),
         }
 
@@ -74,9 +74,9 @@ buffers! {
     Colliders "colliders": Lasting Collider = |it| it.colliders;
     Statics "statics": Lasting Bounds = |it| it.statics;
     Geometry "geometry": Lasting UVec4 = |it| it.geometry;
-    /// Sorted: two bodies, a joint or `NONE`, and whether that joint has broken.
+    /// Body pairs that do not collide, sorted: two bodies, a joint or `NONE`, and whether that joint has broken.
     Ignored "ignored": Lasting UVec4 = |it| it.ignored;
-    /// See `Rosters`.
+    /// See `MovingLists`.
     MovingBodies "moving_bodies": Lasting u32 = |it| it.moving_bodies;
     MovingColliders "moving_colliders": Lasting u32 = |it| it.moving_colliders;
 
@@ -84,41 +84,41 @@ buffers! {
     Counters "counters": Scratch u32 = |it| u64::from(COUNTERS) + it.high_degree + it.overflow_tasks * u64::from(OVERFLOW_WORDS);
 
     Bounds "bounds": Scratch Bounds = |it| it.moving_colliders;
-    /// Each moving collider's cell and level.
+    /// Each moving collider's cell and level in the broad phase's grid.
     Cells "cells": Scratch IVec4 = |it| it.moving_colliders;
-    /// The bits of each level's largest extent, and then a mask of the levels in use.
+    /// Each grid level's largest extent, as float bits, followed by a mask of the levels in use.
     Levels "levels": Scratch u32 = |_| u64::from(LEVELS) + 1;
-    /// For each bucket, one more than its first collider or zero, and its count. Then the count and the list of those
-    /// that no chain had room for.
+    /// For each hash bucket, its first collider plus one (zero if empty) and its count. The count and the list of the
+    /// colliders that overflowed their chains follow.
     Buckets "buckets": Scratch u32 = |it| 2 * buckets(it.moving_colliders) + 1 + it.moving_colliders;
-    /// Colliders `a` and `b`.
+    /// The broad phase's pairs: colliders `a` and `b`.
     Pairs "pairs": Scratch UVec2 = |it| it.pairs;
 
     Candidates "candidates": Scratch UVec4 = |it| it.pairs;
-    /// The counts, and then a list for each kind of pair, of the candidates whose manifolds have to be built.
+    /// The candidates whose manifolds have to be rebuilt: the counts, followed by a list for each kind of pair.
     Builds "builds": Scratch u32 = |it| u64::from(BUILD_COUNTS) + 2 * it.pairs;
     Touching "touching": Scratch Contact = |it| it.pairs;
-    /// Each constraint, which is a contact that is solved: how many manifolds its pair has, and its draft.
+    /// For each contact to solve: how many manifolds its pair has, and the index of its pending manifold.
     Solved "solved": Scratch UVec2 = |it| it.contacts;
 
     JointEdges "edges": Scratch JointEdge = |it| edge_count(it.slots);
 
-    /// The counts and the lists of fast colliders, and then the bits of the share of its travel that each body loses.
+    /// The counts and lists of fast colliders, then the fraction of its motion that each body loses, as float bits.
     Ccd "ccd": Scratch u32 = |it| u64::from(FAST_COUNTS) + it.moving_colliders + it.bodies;
     /// The `blowup_rank_of` each moving body that is awake.
     BlowupRanks "blowup_ranks": Scratch u32 = |it| it.moving_bodies;
-    /// By island: the last job that woke it.
+    /// For each island, the last job that woke it.
     WakeRequests "wake_requests": Scratch u32 = |it| it.bodies;
     /// See `parent_at` and `restless_at`.
     Islands "islands": Scratch u32 = |it| 2 * it.bodies;
 
-    /// A body, and an end: twice a constraint's number, plus one for side `b`.
+    /// The constraint graph's links: a body, and a constraint end (twice the constraint's index, plus one for `b`).
     Graph "links": Scratch UVec2 = |it| 2 * it.constraints();
-    /// Each end's row of the pushes.
+    /// Each constraint end's row in `body_impulses`.
     Rows "rows": Scratch u32 = |it| 2 * it.constraints();
     Spans "spans": Scratch Span = |it| it.moving_bodies;
 
-    /// The sort's second list.
+    /// The radix sort's ping-pong buffer.
     Spare "spare": Scratch UVec2 = Capacity::sorted;
     Histograms "histograms": Scratch u32 = |it| histograms(it.sorted());
 
@@ -129,7 +129,7 @@ buffers! {
 }
 
 impl Name {
-    /// The buffer that it lives in. What is done with before the prepare phase lodges in the solver's.
+    /// The buffer that backs this array. Arrays that are dead by the prepare phase alias the solver's buffers.
     pub fn home(self) -> Self {
         match self {
             Self::Edits | Self::Spare => contact::FRAMES,
@@ -139,7 +139,7 @@ impl Name {
         }
     }
 
-    /// The bytes that its elements take.
+    /// The bytes that this array's elements take at a given capacity.
     pub fn used(self, capacity: Capacity) -> u64 {
         Self::all().find(|&(name, _)| name == self).map_or(0, |(_, spec)| (spec.count)(capacity) * spec.stride as u64)
     }
@@ -153,19 +153,19 @@ pub struct Buffers {
     pub moves: Backlog<Move>,
 }
 
-/// A copy of a lasting buffer into its successor.
+/// A pending copy of a persistent buffer into its larger replacement.
 pub struct Move {
     pub old: wgpu::Buffer,
     pub new: wgpu::Buffer,
 }
 
 impl Buffers {
-    /// Makes the buffers hold `capacity`, or leaves them as they were. Returns whether any was replaced.
+    /// Sizes the buffers for `capacity`, or changes nothing on an error. Returns whether the capacity changed.
     pub fn resize(&mut self, access: &Access, capacity: Capacity) -> Result<bool> {
         if capacity == self.capacity && !self.all.is_empty() {
             return Ok(false);
         }
-        // A binding may not be empty, and some kernels see it as quads.
+        // A binding may not be empty, and some kernels view it as quads (16 bytes each).
         let bytes = |spec: Spec| ((spec.count)(capacity).max(1) * spec.stride as u64).next_multiple_of(16);
         Name::all().try_for_each(|(_, spec)| access.admit(spec.name, bytes(spec), Usage::STORAGE))?;
         let (mut new, mut moves) = (HashMap::new(), Vec::new());

@@ -1,21 +1,21 @@
-//! How much the buffers hold, and when they grow.
+//! The buffers' capacities, and the policy for growing them.
 
 use super::constraints::{edge_count, persistent, weld::WeldGroup};
 use super::layout::{BODY_QUADS, DIGITS, HIGH_DEGREE, JOINTED_BODY_QUADS, OVERFLOW_WORDS, SORT_BYTES, Status, TILE};
 use crate::state::{Bounds, ByKind, Collider, ConstraintKind, Manifold};
 
-/// The pairs and contacts that each moving collider is given before any are counted: a little over a stack's.
+/// The initial pairs and contacts per moving collider, before any are counted: a little more than a stack needs.
 const PAIRS_EACH: u64 = 4;
 const CONTACTS_EACH: u64 = 3;
 /// Counts arrive up to this many steps late.
 const LAG: u64 = 16;
-/// A count over this is steadier, so its buffer may be fuller and grows by less.
+/// A count over this is steadier, so its buffer may get fuller and grows by a smaller fraction.
 const LARGE: u64 = 8192;
-/// More hubs or errands than this are not made ready on a hint, as each costs a workgroup in every step.
+/// The most high-degree bodies or overflow tasks that a hint reserves, as each costs a workgroup in every step.
 pub const HINTED_GROUPS: u64 = 1024;
 /// A workgroup of the sort takes at least this many items, to be worth its set-up.
 const SEGMENT_ITEMS: u64 = 4 * DIGITS as u64;
-/// Each reads the histograms of all, so more than this would cost more than they share out.
+/// Each workgroup of the sort reads the histograms of all, so more than this many would cost more than they save.
 const MAX_SEGMENTS: u64 = 256;
 
 /// A count of each thing that buffers are sized by.
@@ -23,9 +23,9 @@ const MAX_SEGMENTS: u64 = 256;
 pub struct Capacity {
     pub bodies: u64,
     pub colliders: u64,
-    /// Places in the tree of statics.
+    /// Entries in the static BVH.
     pub statics: u64,
-    /// Quads of shapes.
+    /// Quads (16 bytes each) of shape data.
     pub geometry: u64,
     /// Ignored pairs of bodies, each both ways round.
     pub ignored: u64,
@@ -34,16 +34,16 @@ pub struct Capacity {
     pub moving_colliders: u64,
     /// Quads of one job's edits.
     pub edits: u64,
-    /// Pairs, and also candidates.
+    /// Broad-phase pairs, and also narrow-phase candidates.
     pub pairs: u64,
     pub contacts: u64,
     /// The last step's manifolds and this one's new ones.
     pub manifolds: u64,
     pub high_degree: u64,
-    /// One once any hub has been a giant.
+    /// One once any body has needed a chunked sum, and zero before.
     pub chunked: u64,
     pub overflow_tasks: u64,
-    /// One once a constraint may have needed its extras.
+    /// One once a contact may have needed its extra quads, for rolling friction or penalty contact.
     pub extras: u64,
     /// One once any collider has had restitution.
     pub bouncy: u64,
@@ -53,7 +53,7 @@ pub struct Capacity {
 }
 
 impl Capacity {
-    /// The most that fits in buffers of this many bytes.
+    /// The largest capacity that fits in buffers of `limit` bytes.
     pub fn most(limit: u64) -> Self {
         let of = |size: usize| limit / size as u64 / u64::from(TILE) * u64::from(TILE);
         let manifolds = of(size_of::<Manifold>());
@@ -90,7 +90,7 @@ impl Capacity {
         Self { pairs: PAIRS_EACH * moving_colliders, contacts, manifolds, ..Self::default() }
     }
 
-    /// What a step counted.
+    /// The counts that a step reported.
     pub fn found(status: &Status) -> Self {
         Self {
             pairs: status.found_pairs.max(status.found_candidates).into(),
@@ -103,7 +103,7 @@ impl Capacity {
         }
     }
 
-    /// More of each count that nearly fills this room, or that soon will if it goes on as it has since `before`.
+    /// A larger capacity for each count that nearly fills this one, or soon will at its rate since `before`. Else zero.
     pub fn ahead_of(self, found: Self, before: Self) -> Self {
         let rise = found.zip(before, |now, before| if before > LARGE { now.saturating_sub(before) } else { 0 });
         let margin = found.zip(rise, |now, rise| (now.min(LARGE) / 6).max(now / 16).max((LAG * rise).min(now / 2)));
@@ -112,7 +112,7 @@ impl Capacity {
             .zip(found, |soon, now| if soon > 0 { soon.max(step_up(now) + 1) } else { 0 })
     }
 
-    /// This room, grown to hold `need`, and `wish` as far as `most` allows.
+    /// This capacity, grown to hold `need`, and `desired` as far as `max` allows.
     pub fn grown(self, need: Self, wish: Self, most: Self) -> Self {
         let wanted = self.zip(need.max(wish), |have, wanted| if wanted > have { wanted.max(step_up(have)) } else { 0 });
         wanted.zip(most, u64::min).max(need).max(self)
@@ -133,7 +133,7 @@ impl Capacity {
         }
     }
 
-    /// Only a world that has had a joint pays for what those need.
+    /// The size of a solver body. Only a world that has had a joint pays for the quads that joints need.
     pub fn body_quads(self) -> u32 {
         if self.slots.joints > 0 { JOINTED_BODY_QUADS } else { BODY_QUADS }
     }
@@ -142,28 +142,28 @@ impl Capacity {
         self.contacts + edge_count(self.slots)
     }
 
-    /// The longest list that is sorted.
+    /// The length of the longest list that is sorted.
     pub fn sorted(self) -> u64 {
         self.pairs.max(2 * self.constraints())
     }
 }
 
-/// The least that a count grows to.
+/// The minimum size that a capacity grows to.
 fn step_up(count: u64) -> u64 {
     count + (count.min(LARGE) / 2).max(count / 4)
 }
 
-/// The grid's buckets: enough that most cells have one to themselves.
+/// The number of hash buckets in the grid: enough that most cells have one to themselves.
 pub fn buckets(colliders: u64) -> u64 {
     (2 * colliders).next_power_of_two()
 }
 
-/// The workgroups that sort a list.
+/// The number of workgroups that sort a list.
 pub fn segments(items: u64) -> u64 {
     items.div_ceil(SEGMENT_ITEMS).clamp(1, MAX_SEGMENTS)
 }
 
-/// The words of their counts.
+/// The words in those workgroups' histograms.
 pub fn histograms(items: u64) -> u64 {
     segments(items) * u64::from(SORT_BYTES * DIGITS)
 }

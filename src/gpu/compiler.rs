@@ -14,12 +14,12 @@ use std::{path::Path, thread};
 /// Drivers' compilers recurse deeply, and are written for a main thread's stack.
 const STACK_BYTES: usize = 16 << 20;
 
-/// The step, the batches of rays and the spring bones have a shader module each.
+/// The step, the ray batches and the spring bones each have a shader module.
 pub const MODULE_COUNT: usize = 3;
 
 #[derive(Clone, Copy)]
 pub struct ModuleDesc {
-    /// Its own among the modules, and under `MODULE_COUNT`.
+    /// Unique among the modules, and under `MODULE_COUNT`.
     pub index: usize,
     pub name: &'static str,
     pub source: fn() -> Source,
@@ -27,10 +27,10 @@ pub struct ModuleDesc {
 
 pub const STEP_MODULE: ModuleDesc = ModuleDesc { index: 0, name: "step", source: Source::step };
 
-/// Some kernels to compile.
+/// A set of kernels to compile.
 #[derive(Clone, Copy)]
 pub enum Need<'a> {
-    /// Every one that edits and this step may run, in a replay too. No job may be queued before that.
+    /// Every kernel that edits and this step may run, even in a replay. They must be compiled before a job is queued.
     Jobs(Option<&'a Step>),
     Modules(&'static [ModuleDesc]),
 }
@@ -43,13 +43,13 @@ impl Need<'_> {
 
 pub struct Compiler {
     access: Access,
-    /// By module, for tests that plant faults. Otherwise empty.
+    /// Each module's replacement source, in tests that plant faults. Otherwise empty.
     edited: Vec<Source>,
     modules: [OnceLock<Module>; MODULE_COUNT],
     cache: OnceLock<PipelineCache>,
-    /// The error of the kernel that the device was lost with.
+    /// The error of the kernel whose compilation lost the device.
     fatal: OnceLock<Error>,
-    /// A kernel to lose it with, which no driver can be made to do.
+    /// Compiling this kernel destroys the device, to simulate a loss that no driver can be made to cause.
     #[cfg(test)]
     pub fatal_kernel: OnceLock<&'static str>,
 }
@@ -67,7 +67,7 @@ impl Compiler {
         }
     }
 
-    /// A failure is not kept, since memory may come free.
+    /// Creates a module on first use. A failure is not cached, since memory may be freed later.
     pub fn module(&self, ModuleDesc { index, name, source }: ModuleDesc) -> Result<&Module> {
         let kept = &self.modules[index];
         let parse = || Module::new(&self.access, name, self.edited.get(index).unwrap_or(&source()));
@@ -84,7 +84,7 @@ impl Compiler {
         self.compile_in_parallel(&self.missing(need)?)
     }
 
-    /// Fails if a kernel has taken the device with it, which says more than that the device is lost.
+    /// Fails if compiling a kernel has lost the device. This error names the kernel, unlike that of a plain loss.
     pub fn check(&self) -> Result<()> {
         self.fatal.get().cloned().map_or(Ok(()), Err)
     }
@@ -111,12 +111,12 @@ impl Compiler {
         #[cfg(test)]
         self.fatal_kernel.get().filter(|&&fatal| fatal == kernel).inspect(|_| self.access.device.destroy());
         let cache = self.cache.get().map(|file| &file.cache);
-        // The kernels on other threads fail too, but later.
+        // Keep only the first error after a loss: kernels on other threads fail too, but are not the cause.
         let blame = |error| if self.access.check().is_err() { self.fatal.get_or_init(|| error).clone() } else { error };
         module.compile(&self.access, cache, kernel).map_err(blame)
     }
 
-    /// On threads of its own: a caller holds its world's lock, so it must not take other work from a rayon pool.
+    /// Spawns its own threads: the caller holds its world's lock, so it must not steal work from a rayon pool.
     fn compile_in_parallel(&self, kernels: &[(&Module, &str)]) -> Result<()> {
         if kernels.is_empty() {
             return Ok(());
@@ -140,7 +140,7 @@ impl Compiler {
     }
 
     fn threads(&self) -> usize {
-        // OpenGL compiles under one lock, and wgpu panics if a thread has to wait some seconds for that.
+        // OpenGL compiles under one lock, and wgpu panics if a thread waits several seconds for it.
         let is_serial = self.access.device.adapter_info().backend == wgpu::Backend::Gl;
         if is_serial { 1 } else { thread::available_parallelism().map_or(1, usize::from) }
     }
@@ -149,7 +149,7 @@ impl Compiler {
         self.modules.iter().filter_map(OnceLock::get).flat_map(Module::compiled).collect()
     }
 
-    /// The first folder stays.
+    /// Keeps the pipeline cache in this folder. Only the first call has an effect.
     pub fn cache_in(&self, folder: &Path) -> Result<()> {
         if let Some(cache) = PipelineCache::open(&self.access, folder)? {
             _ = self.cache.set(cache);

@@ -6,7 +6,7 @@ use super::layout::SORT_BYTES;
 use super::source::Source;
 use crate::{Error, Result};
 
-/// The values that a kernel's `argument` can take: the bytes of two passes of the sort.
+/// The number of values that a kernel's `argument` can take. The sort needs the most: two byte indices.
 const ARGUMENTS: u32 = SORT_BYTES * SORT_BYTES;
 
 pub struct Context {
@@ -40,7 +40,7 @@ impl Context {
     }
 
     async fn open_adapter(adapter: &wgpu::Adapter) -> Result<Self, Box<dyn std::error::Error>> {
-        // These limits and features are taken where they are offered, and none is needed.
+        // These limits and features are requested where the adapter offers them. None is required.
         let wgpu::Limits { max_storage_buffer_binding_size, max_buffer_size, .. } = adapter.limits();
         let descriptor = wgpu::DeviceDescriptor {
             label: Some("tumble3d"),
@@ -75,7 +75,7 @@ impl Context {
     }
 }
 
-/// Those that do not depend on a world's size.
+/// Checks the limits that do not depend on a world's size.
 fn check_limits(have: &wgpu::Limits) -> Result<()> {
     let need = wgpu::Limits::defaults();
     macro_rules! check {
@@ -93,7 +93,7 @@ fn check_limits(have: &wgpu::Limits) -> Result<()> {
     Ok(())
 }
 
-/// Lower is better.
+/// Orders adapters by preference. Lower is better.
 fn rank(info: &wgpu::AdapterInfo) -> (u8, bool) {
     let kind = match info.device_type {
         wgpu::DeviceType::DiscreteGpu => 0,

@@ -1,7 +1,7 @@
 //! Packs edits for `shaders/runtime/edits.wgsl`.
 //!
-//! A parcel is quads of data, followed by a quad for each task: its kind, its target, and where its data starts and
-//! stops. One thread does each task. It either copies quads into an array, or applies one body's ops in order.
+//! An edit batch is quads (`vec4u`) of data, followed by one quad per task: its kind, its target, and the start and end
+//! of its data. One thread runs each task, which copies quads into an array or applies one body's ops in order.
 
 use super::capacity::Capacity;
 use super::layout::*;
@@ -10,11 +10,11 @@ use crate::state::{Changes, ConstraintKind, DYNAMIC, Edit, Model, Push};
 use bytemuck::{Pod, bytes_of, cast, cast_slice};
 use glam::{UVec4, Vec3};
 
-/// The most quads in a parcel (16 MiB). More edits than that take several jobs.
+/// The maximum size of an edit batch, in quads (16 MiB). More edits than that take several jobs.
 const BATCH_QUADS: u64 = 1 << 20;
-/// The most ops in a task, which bounds one thread's work. A body's further ops go into a later parcel.
+/// The maximum ops in a task, which bounds one thread's work. A body's further ops go into a later batch.
 const TASK_OPS: usize = 256;
-/// The quads that one task copies of a long array.
+/// A long array is copied by tasks of this many quads.
 const TASK_QUADS: usize = 16;
 
 #[derive(Default)]
@@ -32,10 +32,10 @@ impl EditBatch {
 /// The slots of the moving bodies and of the moving colliders, four to a quad. Kinematic colliders come first.
 pub type Rosters = [Vec<UVec4>; 2];
 
-/// What packing a model's changes has found.
+/// The capacity that a packed model needs, and its new moving lists.
 pub struct Lists {
     pub capacity: Capacity,
-    /// There if they changed.
+    /// `None` if the lists are unchanged.
     pub rosters: Option<Rosters>,
 }
 
@@ -46,12 +46,12 @@ pub struct Packer {
 }
 
 impl Packer {
-    /// `most` is the quads that the device can bind.
+    /// `max_quads` is the largest batch that the device can bind.
     pub fn new(most: u64) -> Self {
         Self { full: Vec::new(), open: EditBatch::default(), most: most.min(BATCH_QUADS) }
     }
 
-    /// Adds what has changed. `sent` is what the device has of the rosters.
+    /// Packs the model's changes. `sent` holds the moving lists that the device already has.
     pub fn model(&mut self, model: &Model, changes: &Changes, sent: &Rosters) -> Lists {
         self.records(WRITE_BODIES, &changes.bodies, |slot| bytes_of(&model.bodies[slot as usize]));
         self.records(WRITE_COLLIDERS, &changes.colliders, |slot| bytes_of(&model.colliders[slot as usize]));
@@ -98,7 +98,7 @@ impl Packer {
         Lists { capacity, rosters }
     }
 
-    /// Writes quads from `start` on, but for those that the device has already.
+    /// Writes quads from index `start` on, skipping the chunks that equal `sent`, which the device already has.
     fn array(&mut self, kind: u32, start: u32, quads: &[UVec4], sent: &[UVec4]) {
         for (at, quads) in (0..).step_by(TASK_QUADS).zip(quads.chunks(TASK_QUADS)) {
             if sent.get(at..at + quads.len()) != Some(quads) {
@@ -151,7 +151,7 @@ impl Packer {
         self.full.push(std::mem::take(&mut self.open));
     }
 
-    /// The parcels in order. There is always one, which may be empty.
+    /// Returns the batches in order. There is at least one, which may be empty.
     pub fn finish(mut self) -> Vec<EditBatch> {
         self.close();
         self.full
@@ -164,7 +164,7 @@ fn quads_of<T: Pod>(items: impl Iterator<Item = T>) -> Vec<UVec4> {
     quads
 }
 
-/// An op's first quad is a vector and the op's word.
+/// Encodes an edit as an op. Its first quad holds a vector, and a word with the op's kind and length.
 fn encode(edit: &Edit, quads: &mut Vec<UVec4>) {
     let mut op = |kind: u32, first: Vec3, rest: &[UVec4]| {
         quads.push(tagged(first, kind + OP_LENGTH * (1 + rest.len() as u32)));

@@ -1,7 +1,7 @@
-//! Each step's notices, on their way from the device.
+//! The readback of each step's raw events.
 //!
-//! A job has a buffer of its own for them, which the host keeps until it has read it. So nothing overwrites a notice,
-//! however far the device runs ahead, and a copy that was lost with a host's encoder can be made again.
+//! Each job has its own event buffer, which the host keeps until it has read it. So no event is overwritten, however
+//! far the device runs ahead, and a readback that was lost with a host's encoder can be repeated.
 
 use super::access::Access;
 use crate::Result;
@@ -10,11 +10,11 @@ use bytemuck::{pod_collect_to_vec, pod_read_unaligned};
 use glam::UVec4;
 use std::collections::VecDeque;
 
-/// The whole buffer is read back, so its room follows the need: this many notices for each collider that logs, within
-/// these bounds, or twice what recent steps have had.
+/// The whole buffer is read back, so it is sized to the need: this many events for each collider that reports them,
+/// within the bounds below, or twice the recent peak if that is more.
 const EVENTS_EACH: u64 = 4;
 const USUAL_CAPACITY: std::ops::RangeInclusive<u64> = 16..=1024;
-/// The memory of a burst loses one part in this many with each step.
+/// The recent peak decays by one part in this many with each step.
 const FADING: u64 = 16;
 
 const HEAD: u64 = size_of::<UVec4>() as u64;
@@ -22,7 +22,7 @@ const RAW_EVENT: u64 = size_of::<RawEvent>() as u64;
 
 #[derive(Default)]
 pub struct EventBuffers {
-    /// Of jobs that are done, in order.
+    /// The buffers of finished jobs, in order.
     awaited: VecDeque<Awaited>,
     pub arrived: Vec<StepEvents>,
     recent: u64,
@@ -30,12 +30,12 @@ pub struct EventBuffers {
 
 struct Awaited {
     job: u32,
-    /// There until it has been read.
+    /// `None` once it has been read.
     buffer: Option<wgpu::Buffer>,
     event_buffer: StepEvents,
 }
 
-/// The notices that a buffer has room for.
+/// The number of raw events that a buffer can hold.
 pub fn capacity_of(buffer: &wgpu::Buffer) -> u64 {
     (buffer.size() - HEAD) / RAW_EVENT
 }
@@ -68,7 +68,7 @@ impl EventBuffers {
         self.awaited.front().map(|awaited| awaited.event_buffer.epoch)
     }
 
-    /// Takes a copy of a job's buffer. One that was made before the job had run is empty.
+    /// Takes in the readback of a job's buffer. A readback from before the job had run is empty, and is ignored.
     pub fn read(&mut self, job: u32, bytes: &[u8]) {
         let (head, raw_events) = bytes.split_at(HEAD as usize);
         let UVec4 { x: written, y: count, .. } = pod_read_unaligned(head);

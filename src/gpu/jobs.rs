@@ -1,4 +1,4 @@
-//! A job is a parcel of edits and, most often, a step after them. The host keeps it until the device has finished it.
+//! A job is an edit batch, usually followed by a step. The host keeps it until the device has finished it.
 
 use super::capacity::{Capacity, buckets};
 use super::edits::EditBatch;
@@ -10,18 +10,18 @@ use crate::{Penalty, Settings};
 #[derive(Default)]
 pub struct Job {
     pub edit_batch: EditBatch,
-    /// Those of the motion that it completes, for the backup.
+    /// The motion edits that are complete once this job has run, to apply to the backup.
     pub edits: Vec<(u32, Edit)>,
-    /// Its own copies of the forces that a host's shader wrote.
+    /// This job's copies of the forces that a host's shader wrote.
     pub forces: Vec<wgpu::Buffer>,
     pub step: Option<Step>,
-    /// Nothing can move in its step, so the device only counts it.
+    /// Whether nothing can move in this step, so that the device only counts it.
     pub idle: bool,
-    /// For its step's notices.
+    /// Receives the step's raw events.
     pub event_buffer: Option<wgpu::Buffer>,
 }
 
-/// All that a step takes from the host, apart from edits.
+/// Everything that a step needs from the host, apart from edits.
 #[derive(Clone, Copy, Default)]
 pub struct Step {
     pub settings: Settings,
@@ -58,7 +58,6 @@ impl Step {
 }
 
 impl Job {
-    /// Whether it may wake a body.
     pub fn stirs(&self) -> bool {
         self.edit_batch.len() > 0 || !self.forces.is_empty()
     }

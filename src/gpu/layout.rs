@@ -10,35 +10,35 @@ use std::mem::offset_of;
 constants! {
     /// Threads in a workgroup: two warps, or one wave on the widest hardware.
     WORKGROUP: u32 = 64;
-    /// Solver records whose quads are interleaved: one warp's worth.
+    /// The number of solver records whose quads are interleaved, for coalesced access: one warp's worth.
     TILE: u32 = 32;
-    /// The quads in each of the solver's records. `shaders/solver/batch.wgsl` lays them out.
+    /// The size of a solver body in quads (16 bytes each). `shaders/solver/bodies.wgsl` lays it out.
     BODY_QUADS: u32 = 9;
     JOINTED_BODY_QUADS: u32 = 13;
     EVENT_QUADS: u32 = (size_of::<RawEvent>() / 16) as u32;
 
-    /// The values of a digit of the radix sort, and the threads in its workgroups: the most that default limits allow.
+    /// The radix of the sort, and the size of its workgroups: the largest that the default limits allow.
     DIGITS: u32 = 256;
     SORT_BYTES: u32 = 8;
 
-    /// Levels of the grid: one for each bit of a mask. The two at the ends take all that is smaller or larger.
+    /// The levels of the broad phase's grid: one per bit of a mask. The end levels take everything smaller or larger.
     LEVELS: u32 = 32;
     /// The biased exponent of the extents on the finest level, which are about a millimetre.
     FINEST_EXPONENT: u32 = 127 - 10;
-    /// The least extent that a box counts as having, as a share of its distance from the origin: about 100 roundings.
+    /// An AABB's minimum extent, as a fraction of its distance from the origin: about 100 rounding errors.
     MIN_EXTENT: f32 = 1e-5;
-    /// A cell's size over the largest extent on its level. The excess covers those roundings.
+    /// The ratio of a cell's size to the largest extent on its level. The excess covers those rounding errors.
     CELL_SCALE: f32 = 1.05;
     TREE_WIDTH: u32 = bvh::WIDTH as u32;
 
-    /// The most colliders in a bucket's chain. Any more go into one list, which errands search.
+    /// The maximum length of a hash bucket's chain. Further colliders go into one list, which overflow tasks search.
     CHAIN: u32 = 256;
-    /// A thread that has tested this many boxes or triangles for one search hands it on to errands.
+    /// After testing this many AABBs or triangles in one search, a thread hands the search to overflow tasks.
     SEARCH_BUDGET: u32 = 1024;
-    /// The most leaves, triangles or colliders for a thread of an errand, and the levels of a tree that make that many.
+    /// The maximum leaves, triangles or colliders per thread of an overflow task, and the BVH levels with that many.
     PIECE: u32 = TREE_WIDTH.pow(PIECE_LEVELS);
     PIECE_LEVELS: u32 = 3;
-    /// Four for any errand, and then the search of one for triangles.
+    /// The words in an overflow task: four that every task has, followed by the query of a triangle search.
     OVERFLOW_WORDS: u32 = 14;
 
     /// The kinds of pair that the narrow phase has a list for: two boxes, a sphere or a capsule with either
@@ -47,26 +47,26 @@ constants! {
     ROUND_PAIR: u32 = 1;
     CONVEX_PAIR: u32 = 2;
     TRIANGLE_PAIR: u32 = 3;
-    /// The buffer `builds` begins with the length of each kind's list, and the count of new manifolds.
+    /// The buffer `builds` begins with the length of each kind's list, and the count of pending (new) manifolds.
     PENDING_COUNT: u32 = 4;
     BUILD_COUNTS: u32 = 5;
     /// The buffer `ccd` begins with the lengths of two lists of fast colliders.
     FAST_COUNTS: u32 = 2;
 
-    /// A velocity as words, for a kernel in which many threads write one.
+    /// The size of a `Velocity` and two offsets in it, in words, for kernels in which many threads write one record.
     VELOCITY_WORDS: u32 = (size_of::<Velocity>() / 4) as u32;
     TIMER_WORD: u32 = (offset_of!(Velocity, sleep_timer) / 4) as u32;
     REST_WORD: u32 = (offset_of!(Velocity, rest) / 4) as u32;
 
-    /// A body with more links than this is a hub: a workgroup adds up its pushes, as one thread would hold up the pass.
+    /// A body with more links than this is high-degree. A workgroup sums its impulses, as one thread would be slow.
     HIGH_DEGREE: u32 = 64;
     SUM_THREADS: u32 = 256;
-    /// One with more than this is a giant, whose rows are first added up in chunks. That takes a dispatch for each pass.
+    /// A body with more links than this has its impulses summed in chunks first. That adds a dispatch to each pass.
     CHUNKED_DEGREE: u32 = 64 * SUM_THREADS;
-    /// The rows in a chunk. It is fixed, so that sums do not depend on any buffer's size.
+    /// The links in a chunk. This is fixed, so that sums do not depend on any buffer's size.
     CHUNK_LINKS: u32 = 1024;
 
-    /// What each word of the buffer `counters` counts. The crowd is the bodies that are halfway to being hubs.
+    /// Indices into the buffer `counters`. `HALF_DEGREE_COUNTER` counts the bodies that are halfway to `HIGH_DEGREE`.
     PAIR_COUNTER: u32 = 0;
     CANDIDATE_COUNTER: u32 = 1;
     HIDDEN_DEPTH_COUNTER: u32 = 2;
@@ -75,19 +75,19 @@ constants! {
     AWAKE_COUNTER: u32 = 5;
     EVENT_COUNTER: u32 = 6;
     IGNORED_COUNTER: u32 = 7;
-    /// The greatest `blowup_rank_of` any body.
+    /// The highest `blowup_rank_of` any body.
     BLOWUP_COUNTER: u32 = 8;
     CHUNKED_COUNTER: u32 = 9;
-    /// The bodies that have failed.
+    /// The number of bodies with a fault.
     FAULT_COUNTER: u32 = 10;
-    /// The errands for pairs and for triangles, and the candidates that the second find.
+    /// The overflow tasks for pairs, those for triangles, and the candidates that the triangle tasks find.
     PAIR_OVERFLOW_COUNTER: u32 = 11;
     PART_OVERFLOW_COUNTER: u32 = 12;
     FOUND_PART_COUNTER: u32 = 13;
-    /// The buffer goes on with the lists of hubs and of errands, for kernels that have no binding to spare.
+    /// The lists of high-degree bodies and overflow tasks follow the counters, as their kernels have no free binding.
     COUNTERS: u32 = 14;
 
-    /// What an edit task does.
+    /// The kinds of edit task.
     EDIT_MOTION: u32 = 0;
     WRITE_BODIES: u32 = 1;
     WRITE_COLLIDERS: u32 = 2;
@@ -97,9 +97,9 @@ constants! {
     WRITE_MOVING_BODIES: u32 = 6;
     WRITE_MOVING_COLLIDERS: u32 = 7;
     WRITE_MEMBERS: u32 = 8;
-    /// Plus the number of a `ConstraintKind`.
+    /// The task for a `ConstraintKind` is this plus the kind's index.
     WRITE_CONSTRAINTS: u32 = 9;
-    /// What an op of a motion task does.
+    /// The kinds of op in an `EDIT_MOTION` task.
     SET_POSITION: u32 = 0;
     SET_ROTATION: u32 = 1;
     SET_LINEAR: u32 = 2;
@@ -111,7 +111,7 @@ constants! {
     ADD_IMPULSE: u32 = 8;
     WAKE: u32 = 9;
     AIM: u32 = 10;
-    /// An op's word is its kind, plus this for each of its quads.
+    /// An op's word is its kind, plus this times its length in quads.
     OP_LENGTH: u32 = 16;
 
     RAY_ENDLESS: f32 = rays::ENDLESS;
@@ -120,11 +120,11 @@ constants! {
     RAY_BOX_SLACK: f32 = probes::BOX_SLACK;
     RAY_LEAST_SLOPE: f32 = probes::LEAST_SLOPE;
 
-    /// What `Span::awake` holds in a body that is awake: it is solved, or it is carried by the whole that it is fused into.
-    /// One that fails in the step has its cause added to the second.
+    /// The values of `Span::awake` in an awake body: it is solved itself, or it is carried by its weld group. A body
+    /// that has a fault in the step holds `CARRIED` plus the fault's cause.
     SOLVED: u32 = 1;
     CARRIED: u32 = 2;
-    /// The argument of `edge_pass` in the prepare phase.
+    /// The `argument` of the constraints' solve kernels in the prepare phase.
     WARM_START: u32 = 2;
 
     PUBLISH_FIRST_PREDICTION: u32 = Publish::FirstPrediction as u32;
@@ -134,9 +134,9 @@ constants! {
 }
 
 record! {
-    /// A moving body's part in one step.
+    /// A moving body's entry in one step's constraint graph.
     Span {
-        /// Its rows of the pushes.
+        /// The range of the body's rows in `body_impulses`.
         start: u32,
         stop: u32,
         body: u32,
@@ -145,40 +145,40 @@ record! {
 }
 
 record! {
-    /// A manifold that this step has. It is no vector, since Metal may store all of one to change a component.
+    /// One of this step's manifolds. It is a struct, since Metal may store a whole vector to change one component.
     Contact {
-        /// Its pair's number.
+        /// The index of the manifold's pair.
         pair: u32,
-        /// Its place among the manifolds until the step finishes.
+        /// The manifold's index in `manifolds` until the step finishes.
         pending: u32,
     }
 }
 
 record! {
-    /// What the host tells one job.
+    /// One job's parameters, from the host.
     Params {
         gravity: Vec3,
         time_step: f32,
         substep: f32,
         substeps_per_second: f32,
-        /// What gravity adds to a speed in a substep.
+        /// The speed that gravity adds in one substep, m/s.
         fall: f32,
         min_bounce_speed: f32,
-        /// The slots of each persistent kind of constraint, in use or not.
+        /// The slot count of each persistent kind of constraint, including free slots.
         slots: [UVec4; 2],
-        /// The job's number. They count from one.
+        /// The job's number, counting from one.
         job: u32,
-        /// Where the tasks begin among the edits, and how many there are.
+        /// The index of the first task in `edits`, and the number of tasks.
         first_task: u32,
         tasks: u32,
-        /// Slots, in use or not.
+        /// The number of body slots, including free ones.
         bodies: u32,
-        /// The lengths of these lists.
+        /// The lengths of the lists with these names.
         moving_bodies: u32,
         moving_colliders: u32,
         kinematic_colliders: u32,
         ignored: u32,
-        /// Whether there is any static collider, any with restitution, and any heightfield or mesh.
+        /// Flags: whether there is any static collider, any restitution, and any heightfield or mesh.
         statics: u32,
         bouncy: u32,
         surfaces: u32,
@@ -186,7 +186,7 @@ record! {
         /// See `Settings::drop`.
         drop: f32,
         bucket_mask: u32,
-        /// How many of each the buffers hold.
+        /// The buffers' capacities, in elements.
         pair_capacity: u32,
         contact_capacity: u32,
         manifold_capacity: u32,
@@ -194,19 +194,19 @@ record! {
         chunked_capacity: u32,
         overflow_capacity: u32,
         event_capacity: u32,
-        /// Counting may stop past this many pairs. It is exact, so that a count that was cut short can never be given room.
+        /// Counting may stop past this many pairs. It is the device's exact limit, so a truncated count can never fit.
         most_pairs: u32,
-        /// The last move into the buffers that the job is bound to.
+        /// The number of the last move into the buffers that the job is bound to.
         moved: u32,
-        /// The members of the trees of welds.
+        /// The number of bodies in weld trees.
         members: u32,
-        /// The quads of a mover in the buffer as it is now.
+        /// The current size of a solver body, in quads.
         body_quads: u32,
-        /// The stiffness is zero for contact by impulses.
+        /// The stiffness is zero unless penalty contact is on.
         penalty_stiffness: f32,
         penalty_damping: f32,
         penalty_distance: f32,
-        /// Always zero, which no compiler can know: see `rounded` in `shaders/runtime/math.wgsl`.
+        /// Always zero, but opaque to the compiler: see `rounded` in `shaders/runtime/math.wgsl`.
         zero: u32,
         spare_a: u32,
         spare_b: u32,
@@ -215,21 +215,21 @@ record! {
 }
 
 record! {
-    /// Where the device stands. Only gates write it, and it is all that a step sends back.
+    /// The device's progress and counts. Only the capacity checks write it, and every step reads it back.
     Status {
-        /// The last job that has finished, and the last that has made its edits.
+        /// The number of the last finished job, and of the last job that has applied its edits.
         done: u32,
         edited: u32,
-        /// Whether the job at hand may go on.
+        /// Whether the current job may go on.
         running: u32,
-        /// The lasting manifolds.
+        /// The number of manifolds that persist from the last finished step.
         manifolds: u32,
-        /// The steps and the moves that have finished.
+        /// The numbers of finished steps and of finished buffer moves.
         steps: u32,
         moved: u32,
-        /// Whether the job at hand is to make its edits.
+        /// Whether the current job should apply its edits.
         editing: u32,
-        /// The counts that the kernels run over. All are zero in a job that has stopped. Statics are not counted.
+        /// The counts that the kernels run over, without statics. All are zero in a stopped job.
         bodies: u32,
         colliders: u32,
         pairs: u32,
@@ -238,9 +238,9 @@ record! {
         constraints: u32,
         /// The length of the list to sort.
         sorting: u32,
-        /// Whether any manifold has slack.
+        /// Whether any manifold has penetration that is hidden from the solver.
         hidden_depth: u32,
-        /// The last counts, whether or not they had room.
+        /// The latest counts, whether or not they fitted in the buffers.
         found_pairs: u32,
         found_candidates: u32,
         found_contacts: u32,
@@ -249,17 +249,17 @@ record! {
         found_chunked: u32,
         found_overflow_tasks: u32,
         found_events: u32,
-        /// The bodies that the last step moved.
+        /// The number of bodies that the last step moved.
         awake: u32,
-        /// The slots of the joints and of the wheels, or zero in a job that has stopped.
+        /// The number of joint edges, including those of free slots. Zero in a stopped job.
         edges: u32,
-        /// Those of the pairs found whose bodies do not meet.
+        /// How many of `found_pairs` are between bodies that ignore each other.
         ignored_pairs: u32,
-        /// Not zero if the job at hand has blown up.
+        /// Nonzero if the current job has blown up.
         blowup_rank: u32,
-        /// The jobs that have begun, with each replay counted again.
+        /// The number of jobs that have begun, counting each replay.
         tries: u32,
-        /// The bodies that had failed in the last try.
+        /// The number of bodies that had a fault in the last try.
         found_faults: u32,
         spare_a: u32,
         spare_b: u32,
@@ -268,11 +268,11 @@ record! {
 }
 
 record! {
-    /// A joint's or a wheel's part in one step.
+    /// A persistent constraint's edge in one step's constraint graph.
     JointEdge {
-        /// Both are `NONE` unless it is awake. The first is so for the world, or for the air under a wheel.
+        /// Both are `NONE` unless the constraint is awake. The first is `NONE` for the world, or an airborne wheel.
         bodies: UVec2,
-        /// Whether it keeps its bodies awake.
+        /// Whether the constraint keeps its bodies awake.
         runs: u32,
         spare: u32,
     }

@@ -1,4 +1,4 @@
-//! The GPU back end. State stays on the device: edits go up, and a few counts come back.
+//! The GPU back end. The state stays on the device: edits are uploaded, and a few counts are read back.
 
 mod access;
 mod backlog;
@@ -52,20 +52,21 @@ use std::{ops::RangeInclusive, sync::Arc};
 
 pub struct Gpu {
     runner: Runner,
-    /// Whether the device has been given the state to start from, which is the runner's backup until then.
+    /// Whether the initial state has been uploaded. Until then it is in the runner's backup.
     is_loaded: bool,
     /// Edits that no job has taken yet.
     pending: Vec<(u32, Edit)>,
-    /// The host's copy of the motion with those edits, from a read until the next job. Its forces and anchors are not kept up.
+    /// The motion with the pending edits, cached from a read until the next job. Only its poses and velocities are
+    /// always valid: see `has_caches` and `reads_previous`.
     mirror: Option<Motion>,
-    /// Whether it has the strains and the treads, which few reads need.
+    /// Whether the mirror has the constraint caches, which few reads need.
     has_caches: bool,
-    /// The same for the manifolds.
+    /// The manifolds, cached from a read until the next job.
     manifolds: Option<Vec<Manifold>>,
     watched: Watched,
-    /// The moving bodies and the moving colliders, as the queued jobs leave them on the device.
+    /// The moving lists as they will be on the device after the queued jobs.
     rosters: Rosters,
-    /// The moving colliders that a caller's count of contacts stands for. `None` from that call until the next step.
+    /// How many moving colliders the contact count given to `reserve` covers. `None` from that call to the next step.
     counted: Option<u64>,
 }
 
@@ -95,12 +96,12 @@ impl Gpu {
         self.pending.push((slot, edit));
     }
 
-    /// Submits what has been queued. After an error it is still queued.
+    /// Submits the queued jobs. After an error they are still queued.
     pub fn send(&mut self) -> Result<()> {
         self.runner.send()
     }
 
-    /// Queues the edits and some steps, of which the first takes a host's forces. After an error nothing was queued.
+    /// Queues the edits and some steps, of which the first applies the host's forces. An error queues nothing.
     pub fn add_steps(
         &mut self,
         model: &Model,
@@ -130,7 +131,7 @@ impl Gpu {
         Ok(())
     }
 
-    /// Records what has been queued into a host's encoder, and then fills its pose buffer.
+    /// Records the queued jobs into a host's encoder, followed by a pass that fills its pose buffer.
     pub fn record(&mut self, encoder: &mut wgpu::CommandEncoder, token: &Recorded, poses: &wgpu::Buffer) -> Result<()> {
         self.runner.record(encoder, token.ticket(), poses)
     }
@@ -139,13 +140,13 @@ impl Gpu {
         Packer::new(Capacity::most(self.runner.access.limit).edits)
     }
 
-    /// One job or more, with what is in the packer and the pending edits.
+    /// Makes one or more jobs from the packer's contents and the pending edits.
     fn edit_jobs(&self, mut packer: Packer) -> Vec<Job> {
         packer.motion(&self.pending);
         packer.finish().into_iter().map(|edit_batch| Job { edit_batch, ..Job::default() }).collect()
     }
 
-    /// Hands over jobs that hold the pending edits, or after an error keeps those.
+    /// Gives the runner jobs that hold the pending edits. After an error the edits are still pending.
     fn queue(&mut self, jobs: Vec<Job>, need: Capacity, watched: Option<Watched>) -> Result<()> {
         if !self.is_loaded {
             self.runner.wish(need);
@@ -157,7 +158,7 @@ impl Gpu {
         Ok(())
     }
 
-    /// The buffers as they are bound from now on. Their contents follow once all that is queued has been recorded.
+    /// The buffers to bind from now on. Their contents are current once all queued work has been recorded.
     pub fn buffers(&self) -> &buffers::Buffers {
         self.runner.buffers()
     }
@@ -166,7 +167,7 @@ impl Gpu {
         self.watched = Watched::new(bodies);
     }
 
-    /// Gives [`latest`](Self::latest) these bodies as they are in the state that it starts from.
+    /// Seeds [`latest`](Self::latest) with these bodies from the initial state.
     pub fn observe_start(&mut self, bodies: Arc<[BodyHandle]>) {
         self.runner.latest = Some(self.runner.backup.carried.motion.observe(bodies));
     }
@@ -248,13 +249,13 @@ impl Gpu {
 
     pub fn carried(&mut self) -> Result<Carried> {
         self.runner.wait()?;
-        // The device rounds a push in its own way, and a copy has to go on exactly as this world does.
+        // Let the device apply pending impulses: it rounds in its own way, and a copy must match this world exactly.
         let has_impulses =
             self.pending.iter().any(|(_, edit)| matches!(edit, Edit::Force(_) | Edit::Impulse(_) | Edit::Aim(..)));
         if has_impulses && self.runner.compiler().compile(Need::Jobs(None)).is_ok() {
             let bodies = self.pending.iter().map(|&(slot, _)| u64::from(slot) + 1).max().unwrap_or(0);
             match self.queue(self.edit_jobs(self.packer()), Capacity { bodies, ..Capacity::default() }, None) {
-                // The host applies them then. A world that has outgrown its device must be able to leave it.
+                // Apply them on the host instead: a world that has outgrown its device must be able to leave it.
                 Ok(()) | Err(Error::DeviceLimit { .. }) => {}
                 Err(error) => return Err(error),
             }
@@ -265,7 +266,7 @@ impl Gpu {
         Ok(Carried { motion: self.edited(motion), manifolds, event_buffers: self.runner.event_buffers.arrived.clone() })
     }
 
-    /// The state with the pending edits, from before a compilation. This is part of that stall, and so counts as no wait.
+    /// Reads the state with the pending edits, before compiling. This is part of that stall, so it counts as no wait.
     pub fn read_before_compiling(&mut self) -> Result<Carried> {
         let waits = self.runner.stats.waits;
         let motion = if self.is_loaded { self.runner.wait() } else { Ok(()) }.and_then(|()| self.download(true));
@@ -274,13 +275,13 @@ impl Gpu {
         read.map(|(motion, manifolds)| Carried { motion: self.edited(motion), manifolds, event_buffers: Vec::new() })
     }
 
-    /// Makes that state the backup, once the device is lost.
+    /// Makes the state from `read_before_compiling` the backup, once the device is lost.
     pub fn keep_as_backup(&mut self, carried: Carried) {
         self.runner.backup.carried = carried;
         self.pending.clear();
     }
 
-    /// The backup, with what lasts of every edit since. It needs nothing from the device.
+    /// Returns the backup, with every lasting edit since applied. It needs nothing from the device.
     pub fn fall_back(&self) -> Carried {
         let mut carried = self.runner.fall_back();
         backup::amend(&mut carried.motion, &self.pending);

@@ -11,11 +11,11 @@ use std::time::{Duration, Instant};
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct CompiledKernel {
-    /// One of [`modules`](crate::shaders::modules).
+    /// The name of one of the [`modules`](crate::shaders::modules).
     pub module: &'static str,
-    /// Its entry point.
+    /// The kernel's entry point.
     pub name: String,
-    /// How long it took, on one of several threads. Some drivers leave most of the work until a kernel first runs.
+    /// The compile time, on one of several threads. Some drivers defer most of the work until a kernel first runs.
     pub time: Duration,
 }
 
@@ -28,7 +28,7 @@ pub struct Module {
 struct Entry {
     bindings: Vec<(u32, Resource)>,
     compiled: OnceLock<Kernel>,
-    /// Why it does not compile. A second try would take as long to say the same. It is locked during a try, so
+    /// The cached compile error, since a retry would be as slow and fail again. The lock is held while compiling, so
     /// that two threads never compile one kernel.
     error: Mutex<Option<Error>>,
 }
@@ -62,7 +62,7 @@ impl Module {
         self.kernels[name].compiled.get().is_some()
     }
 
-    /// A kernel that has been [compiled](Self::compile).
+    /// Returns a kernel that has been [compiled](Self::compile).
     pub fn kernel(&self, name: &str) -> Result<&Kernel> {
         self.kernels[name].compiled.get().ok_or_else(|| failure(format!("the kernel `{name}` was never compiled")))
     }
@@ -93,7 +93,7 @@ impl Module {
         };
         let start = Instant::now();
         let pipeline = access.guarded(|| Ok(access.device.create_compute_pipeline(&descriptor)));
-        // A refusal by Vulkan's driver raises no error: wgpu gives the device up for lost.
+        // A Vulkan driver that rejects a kernel raises no error: wgpu treats the device as lost instead.
         let pipeline = pipeline.and_then(|pipeline| access.probe().map(|()| pipeline));
         let pipeline =
             pipeline.map_err(|error| known_error.insert(blamed(format_args!("the kernel `{name}`"), error)).clone())?;

@@ -1,7 +1,7 @@
-//! The dispatches of each phase, in order. The kernels are in `shaders/`, in a file for each phase.
+//! The dispatches of each phase, in order. The kernels are in `shaders/`.
 //!
-//! A dispatch covers all the room that its buffers have, and the threads past the true count leave at once. An indirect
-//! dispatch would cost a hidden second one, for wgpu's checks.
+//! A dispatch covers its buffers' whole capacity, and threads past the true count return at once. An indirect dispatch
+//! would cost a hidden second dispatch, for wgpu's validation.
 
 use super::buffers::{Move, Name};
 use super::capacity::{Capacity, segments};
@@ -12,7 +12,7 @@ use super::source::Resource;
 use crate::Phase;
 use crate::state::{FeatureCounts, Publish, RESTITUTION_PASSES};
 
-/// A kernel, with what its dispatch chooses of its bindings.
+/// A kernel, with the bindings that vary from dispatch to dispatch. This is the key of a cached bind group.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Call {
     pub kernel: &'static str,
@@ -59,7 +59,7 @@ pub fn plan(job: &Job, capacity: Capacity) -> Vec<Dispatch> {
     plan.dispatches
 }
 
-/// All that [`plan`] and the others may dispatch for edits and this step, however the buffers grow. Some come twice.
+/// Every kernel that may be dispatched for edits and this step, however the buffers grow. Names may repeat.
 pub fn kernels(step: Option<&Step>) -> impl Iterator<Item = &'static str> + use<> {
     let around_steps = [
         "begin_job",
@@ -74,7 +74,7 @@ pub fn kernels(step: Option<&Step>) -> impl Iterator<Item = &'static str> + use<
         "publish_poses",
     ];
     let mut plan = Plan::new(Capacity::most(u32::MAX.into()));
-    // Any step may get a log, for a body that fails.
+    // Any step may get an event buffer, to report a body's fault.
     step.iter().for_each(|step| plan.step(step, true, None));
     around_steps.into_iter().chain(plan.dispatches.into_iter().map(|dispatch| dispatch.call.kernel))
 }
@@ -135,7 +135,7 @@ impl Plan {
             self.groups(call(kernel), if step.features.surfaces > 0 { self.capacity.overflow_tasks } else { 0 });
         }
         self.one_thread("check_candidates");
-        // With no surface, the candidates are in the order of their pairs already.
+        // With no mesh or heightfield, the candidates are already in the order of their pairs.
         let bytes = if step.features.surfaces > 0 { bytes_in(self.capacity.pairs) } else { 1 };
         let sort = Sort::new(Name::Touching, self.capacity.pairs, 0..bytes);
         let FeatureCounts { round, convex, surfaces, .. } = step.features;
@@ -227,7 +227,7 @@ impl Plan {
         self.one_thread("end_step");
     }
 
-    /// The kernels that the kinds of constraint have for these stages.
+    /// Dispatches the constraints' kernels for these stages.
     fn stages<const N: usize>(&mut self, sizes: &Sizes<'_>, stages: [Stage; N], argument: u32) {
         for (kernel, threads) in stages.into_iter().flat_map(|stage| constraints::kernels(stage, sizes)) {
             self.each(Call { argument, ..call(kernel) }, threads);
@@ -240,7 +240,7 @@ impl Plan {
         self.groups(Call { argument: publish as u32, ..call("body_pass") }, groups);
     }
 
-    /// Any other kernel in which each body adds up its impulses.
+    /// Dispatches a kernel in which each body sums its impulses, other than the body pass.
     fn gather(&mut self, kernel: Call, sizes: &Sizes<'_>) {
         self.sum_chunks(sizes);
         self.groups(call("sum_high_degree"), self.capacity.high_degree);
@@ -286,12 +286,12 @@ fn call(kernel: &'static str) -> Call {
     Call { kernel, argument: 0, unsorted: Name::Spare, sorted: Name::Spare }
 }
 
-/// The bytes that a key up to this one needs.
+/// The bytes that a sort key needs, to hold values up to `largest`.
 fn bytes_in(largest: u64) -> u32 {
     largest.max(1).ilog2() / 8 + 1
 }
 
-/// A radix sort that goes back and forth between a list and the spare one, and ends in the list.
+/// A radix sort that ping-pongs between `list` and the spare buffer, and ends in `list`.
 struct Sort {
     list: Name,
     items: u64,

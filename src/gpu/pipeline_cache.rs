@@ -11,7 +11,7 @@ pub struct PipelineCache {
 }
 
 impl PipelineCache {
-    /// `None` on a device that has no such cache.
+    /// Returns `None` if the device has no pipeline cache.
     pub fn open(access: &Access, folder: &Path) -> Result<Option<Self>> {
         let is_offered = access.device.features().contains(wgpu::Features::PIPELINE_CACHE);
         let Some(key) = wgpu::util::pipeline_cache_key(&access.device.adapter_info()).filter(|_| is_offered) else {
@@ -27,7 +27,7 @@ impl PipelineCache {
         Ok(Some(Self { cache, path }))
     }
 
-    /// A failure costs only the next start's time, so it does not fail the step that compiled.
+    /// Errors are ignored: they only slow the next start, and should not fail the step that compiled.
     pub fn save(&self) {
         let Some(data) = self.cache.get_data() else { return };
         _ = AtomicFile::create(&self.path).and_then(|mut file| {

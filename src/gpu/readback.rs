@@ -1,4 +1,4 @@
-//! Copies from the device that arrive later.
+//! Asynchronous copies from the device to the host.
 
 use super::access::{Access, failure};
 use crate::{Error, Result};
@@ -8,19 +8,19 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 use wgpu::BufferUsages as Usage;
 
-/// A copy that is still missing this long after the queue has drained will never come.
+/// A copy that is still missing this long after the queue has drained will never arrive.
 const PATIENCE: Duration = Duration::from_secs(5);
 
 pub struct Readback {
     buffer: wgpu::Buffer,
-    /// Whether it was mapped, once that is known.
+    /// Whether mapping the buffer succeeded, once that is known.
     outcome: Arc<OnceLock<bool>>,
-    /// The submission that fills it, where that is known. A wait then need not outlast later ones.
+    /// The submission that fills the buffer, if known, so that a wait need not include later submissions.
     pub submission: Option<wgpu::SubmissionIndex>,
 }
 
 impl Readback {
-    /// Records a copy of these bytes of each source, one after another. It uses `spare` if that has the right size.
+    /// Records a copy of each source's byte range, end to end. Reuses `spare` if it has the right size.
     pub fn record(
         access: &Access,
         encoder: &mut wgpu::CommandEncoder,
@@ -41,14 +41,14 @@ impl Readback {
         Ok(Self { buffer, outcome, submission: None })
     }
 
-    /// The first `count` items of a buffer, after all that has been submitted. `count` is not zero.
+    /// Submits a copy of a buffer's first `count` items, after all work submitted so far. `count` must not be zero.
     pub fn start<T>(access: &Access, source: &wgpu::Buffer, count: u64) -> Result<Self> {
         let mut encoder = access.encoder()?;
         let readback = Self::record(access, &mut encoder, &[(source, 0..count * size_of::<T>() as u64)], None)?;
         Ok(Self { submission: Some(access.submit(encoder)?), ..readback })
     }
 
-    /// Waits for it, and reads it.
+    /// Waits for the copy, and reads it.
     pub fn finish<T: Pod>(self, access: &Access) -> Result<Vec<T>> {
         self.wait(access)?;
         Ok(access.guarded(|| self.read(bytemuck::pod_collect_to_vec))?.0)
@@ -58,7 +58,7 @@ impl Readback {
         self.buffer.size()
     }
 
-    /// Whether it has arrived or has failed, as of the device's last poll.
+    /// Whether the copy has arrived or failed, as of the device's last poll.
     pub fn is_settled(&self) -> bool {
         self.outcome.get().is_some()
     }
@@ -84,7 +84,7 @@ impl Readback {
         Ok(())
     }
 
-    /// Reads a copy that is settled. Also returns its buffer, for the next.
+    /// Reads a settled copy. Also returns its buffer, for reuse.
     pub fn read<T>(self, read: impl FnOnce(&[u8]) -> T) -> Result<(T, wgpu::Buffer)> {
         if self.outcome.get() != Some(&true) {
             return Err(failure("a buffer could not be read back"));

@@ -1,4 +1,4 @@
-//! Records jobs into a command encoder. It submits nothing, so the encoder may be anyone's.
+//! Records jobs into a command encoder. It submits nothing, so the encoder may be the host's or our own.
 
 use super::access;
 use super::backlog::Backlog;
@@ -23,9 +23,9 @@ pub struct Recorder {
     pub buffers: Buffers,
     /// A renderer's pose buffer, to fill after the jobs.
     pub drawn: Option<wgpu::Buffer>,
-    /// The bodies to report, as the last job leaves the slots.
+    /// The watched bodies to read back, with their slots as of the last job.
     pub watched: Option<Watched>,
-    /// Buffers of reports that have been read.
+    /// Readback buffers of reports that have been read, for reuse.
     pub spare: Vec<wgpu::Buffer>,
     bind_groups: HashMap<Call, wgpu::BindGroup>,
     timer: Option<Timer>,
@@ -39,7 +39,7 @@ impl Recorder {
     }
 
     pub fn time_kernels(&mut self, on: bool) {
-        // That takes another number of queries.
+        // Timing each kernel needs a query set of another size.
         (self.timer, self.times_kernels) = (None, on);
     }
 
@@ -50,7 +50,7 @@ impl Recorder {
         Ok(())
     }
 
-    /// Records the moves and jobs that have not been recorded, and a copy of their logs and of those that are unread.
+    /// Records the unrecorded buffer moves and jobs, and a readback of their event buffers and of older unread ones.
     ///
     /// `between_jobs` may submit the encoder and replace it.
     pub fn record(
@@ -93,7 +93,7 @@ impl Recorder {
         Report::record(access, encoder, summary, (&self.buffers, self.timer.as_ref()), self.spare.pop())
     }
 
-    /// Returns the bytes.
+    /// Records the upload of a job's parameters and edits, and clears its counters. Returns the bytes uploaded.
     fn upload(&self, encoder: &mut wgpu::CommandEncoder, number: u32, job: &Job) -> Result<u64> {
         let access = &self.context.access;
         let params = job.params(number, self.buffers.moves.last(), self.buffers.capacity, access.limit);
@@ -107,7 +107,7 @@ impl Recorder {
         Ok(upload.size())
     }
 
-    /// Records a compute pass for each phase, or for each dispatch if kernels are timed. Returns those that it timed.
+    /// Records a compute pass for each phase, or for each dispatch if kernels are timed. Returns the timed passes.
     fn passes(&mut self, encoder: &mut wgpu::CommandEncoder, plan: &[Dispatch], time: bool) -> Result<Vec<Timed>> {
         let module = self.context.compiler.module(STEP_MODULE)?;
         let timer = self.timer.as_ref().filter(|_| time);
@@ -146,7 +146,7 @@ fn bind(
             (None, Resource::Argument) => context.argument(call.argument),
             (None, Resource::Unsorted) => buffers.get(call.unsorted).as_entire_binding(),
             (None, Resource::Sorted) => buffers.get(call.sorted).as_entire_binding(),
-            // A job with no log has room for no notice, but its kernels need a binding.
+            // A job with no event buffer writes no events, but its kernels still need a binding.
             (None, Resource::Target) => buffers.get(Name::Spare).as_entire_binding(),
             (None, Resource::Given | Resource::Own(_)) => return None,
         };

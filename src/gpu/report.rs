@@ -1,4 +1,4 @@
-//! What comes back from the device after some jobs: its status, the phases' times, the logs and the watched bodies.
+//! The readback after some jobs: the device's status, the timestamps, the event buffers and the watched bodies.
 
 use super::access::Access;
 use super::buffers::{Buffers, Name};
@@ -10,10 +10,10 @@ use crate::{BodyHandle, BodyState, Result};
 use bytemuck::{Pod, pod_read_unaligned};
 use std::{ops::Range, sync::Arc};
 
-/// Watched bodies in more runs of slots than this are copied with all that lies between them: each copy is a command.
+/// Watched bodies in more runs of slots than this are copied as one range, since each copy is a separate command.
 const MAX_RUNS: usize = 256;
 
-/// Bodies to copy back, by slot.
+/// The bodies to read back, sorted by slot.
 #[derive(Clone, Default)]
 pub struct Watched {
     pub handles: Arc<[BodyHandle]>,
@@ -27,7 +27,7 @@ impl Watched {
         Self { runs: if runs.len() > MAX_RUNS { [span(&handles)].into() } else { runs.into() }, handles }
     }
 
-    /// `bytes` begins with the poses of the runs, and then their velocities.
+    /// `bytes` holds the poses of all runs, followed by their velocities.
     fn decode(&self, bytes: &[u8]) -> Arc<[BodyState]> {
         let (poses, velocities) = bytes.split_at(self.slots() * size_of::<Pose>());
         let mut slots = self.runs.iter().cloned().flatten().enumerate();
@@ -44,17 +44,17 @@ fn nth<T: Pod>(bytes: &[u8], index: usize) -> T {
     pod_read_unaligned(&bytes[index * size_of::<T>()..][..size_of::<T>()])
 }
 
-/// What the host knows of some jobs when it records them.
+/// What the host knows about a report's jobs when it records them.
 #[derive(Default)]
 pub struct Summary {
-    /// The last of them. The other figures are its own too.
+    /// The number of the last job. The dispatches, bytes and timed passes are those of that job alone.
     pub job: u32,
     pub dispatches: u32,
     pub bytes_uploaded: u64,
     /// The passes that are timed, in the order of their timestamps.
     pub timed: Vec<Timed>,
     pub watched: Option<Watched>,
-    /// Each with the number of its job.
+    /// The event buffers to read back, each with its job's number.
     pub event_buffers: Vec<(u32, wgpu::Buffer)>,
 }
 
@@ -97,7 +97,7 @@ impl Report {
         Ok(Self { readback: Readback::record(access, encoder, &sources, spare)?, summary })
     }
 
-    /// Also returns its buffer, for the next.
+    /// Decodes a report that has arrived. Also returns its readback buffer, for reuse.
     pub fn read(self, access: &Access) -> Result<(Summary, Answer, wgpu::Buffer)> {
         let Summary { timed, watched, event_buffers, .. } = &self.summary;
         let (answer, buffer) = self.readback.read(|bytes| {

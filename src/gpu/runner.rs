@@ -1,4 +1,4 @@
-//! Keeps the device busy: sends jobs, reads its reports, grows the buffers and replays what had no room.
+//! Drives the device: submits jobs, reads their reports, grows the buffers, and replays jobs that overflowed.
 
 use super::access::{Access, failure};
 use super::backlog::Backlog;
@@ -22,11 +22,11 @@ use crate::{Error, Observation, Result, Stats};
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 use std::{collections::VecDeque, ops::RangeInclusive, sync::Arc};
 
-/// The host waits rather than get more submissions ahead of the device than this, since it keeps the inputs of each.
+/// The maximum submissions in flight before the host waits, since it keeps the inputs of each.
 const MAX_AHEAD: usize = 16;
-/// The most jobs from before that go into a host's encoder with the new ones: a few frames' worth.
+/// The maximum number of older jobs that go into a host's encoder with the new ones: a few frames' worth.
 const MAX_CARRIED_OVER: usize = 3;
-/// A host may put any number of recordings into one submission, and paces itself. This only bounds their memory.
+/// A host may put any number of recordings into one submission, and paces itself. These only bound their memory.
 const MAX_RECORDINGS: usize = 256;
 const MAX_RECORDED_BYTES: u64 = 256 << 20;
 
@@ -37,34 +37,34 @@ pub struct Runner {
     flights: VecDeque<Flight>,
     /// How often the jobs have been rewound.
     rewinds: u64,
-    /// Where the device stood when a job last had to be replayed.
+    /// The device's status when a job last had to be replayed.
     stopped: Option<Status>,
-    /// What the buffers must hold, and what they had better hold.
+    /// The capacity that the buffers must have, and the capacity that they should have if the device allows.
     need: Capacity,
     wish: Capacity,
-    /// What the last step that was reported counted.
+    /// The counts of the last reported step.
     found: Capacity,
-    /// A fault that the next call that can fail has to report.
+    /// An error for the next fallible call to return.
     fault: Option<Error>,
-    /// The lasting manifolds, as of the last report.
+    /// The number of manifolds on the device, as of the last report.
     manifolds: u64,
-    /// The last job that has finished was a step that moved no body.
+    /// Whether the last finished job was a step that moved no body.
     asleep: bool,
     pub event_buffers: EventBuffers,
-    /// Once there has been anything to log, there may be ends to come.
+    /// Whether steps get event buffers. It stays set, since contacts that have begun will report their ends.
     pub reporting: bool,
     pub backup: Backup,
     pub latest: Option<Observation>,
     pub stats: Stats,
 }
 
-/// Jobs that have been recorded.
+/// One recording of jobs, whose report has not been read yet.
 struct Flight {
     report: Report,
     refresh: Option<Refresh>,
-    /// The rewinds before that. After another, it is old news that they stopped.
+    /// The runner's `rewinds` when this was recorded. After another rewind, a stop that it reports is already handled.
     rewinds: u64,
-    /// There if the encoder is a host's.
+    /// `None` if the runner submitted the encoder itself.
     ticket: Option<Ticket>,
 }
 
@@ -88,7 +88,7 @@ impl Flight {
 }
 
 impl Runner {
-    /// It starts from `carried`, once that has been [loaded](Self::load).
+    /// `carried` is the initial state, which [`load`](Self::load) uploads.
     pub fn new(context: Arc<Context>, carried: Carried) -> Self {
         Self {
             access: context.access.clone(),
@@ -128,17 +128,17 @@ impl Runner {
         self.jobs.last()
     }
 
-    /// From the steps that are known to have finished to those that have been started and not left out.
+    /// The step count, from the steps known to have finished to all that have been queued and not dropped.
     pub fn steps(&self) -> RangeInclusive<u64> {
         self.stats.steps..=self.stats.steps + self.jobs.iter().filter(|job| job.step.is_some()).count() as u64
     }
 
-    /// Asks for room from the next job on, as far as the device allows.
+    /// Asks for more capacity from the next job on, as far as the device allows.
     pub fn wish(&mut self, wish: Capacity) {
         self.wish = self.wish.max(wish);
     }
 
-    /// Grows the buffers, or leaves everything as it was.
+    /// Grows the buffers. An error changes nothing.
     fn reserve_for(&mut self, need: Capacity) -> Result<()> {
         let (have, need) = (self.recorder.buffers.capacity, self.need.max(need));
         let ample = have.grown(need, self.wish, Capacity::most(self.access.limit));
@@ -147,7 +147,7 @@ impl Runner {
         Ok(())
     }
 
-    /// Gives the device the state to start from. It must come before any job.
+    /// Uploads the initial state. Call it before adding any job.
     pub fn load(&mut self) -> Result<()> {
         let Carried { motion, manifolds, .. } = &self.backup.carried;
         self.manifolds = manifolds.len() as u64;
@@ -166,19 +166,19 @@ impl Runner {
             (MANIFOLDS, cast_slice(manifolds)),
         ];
         let caches = constraints::caches().map(|(kind, name)| (name, kind.caches(&motion.caches)));
-        // Not through the queue, which loses the device when it runs out of memory.
+        // Avoid `write_buffer`, which loses the device when it runs out of memory.
         let mut encoder = self.access.encoder()?;
         for (name, bytes) in contents.into_iter().chain(caches).filter(|(_, bytes)| !bytes.is_empty()) {
             let upload = self.access.upload(bytes)?;
             encoder.copy_buffer_to_buffer(&upload, 0, self.recorder.buffers.get(name), 0, upload.size());
         }
-        // The buffers that an earlier try left behind hold nothing.
+        // Buffers from an earlier failed load hold nothing, so they need no moves.
         self.recorder.buffers.moves = Backlog::default();
         self.access.submit(encoder).map(drop)
     }
 
-    /// Queues jobs that make these edits, and after which these bodies are to be reported. After an error, none was
-    /// queued and the edits are left.
+    /// Queues jobs that apply `edits`, and after which the `watched` bodies are read back. An error queues nothing, and
+    /// leaves `edits` as it was.
     pub fn add(
         &mut self,
         mut jobs: Vec<Job>,
@@ -204,14 +204,14 @@ impl Runner {
         Ok(())
     }
 
-    /// The backup, with what lasts of the edits of every job.
+    /// Returns the backup, with the lasting edits of every queued job applied.
     pub fn fall_back(&self) -> Carried {
         let mut carried = Carried { event_buffers: self.event_buffers.arrived.clone(), ..self.backup.carried.clone() };
         self.jobs.iter().for_each(|job| amend(&mut carried.motion, &job.edits));
         carried
     }
 
-    /// Keeps the jobs that the host holds within bounds.
+    /// Bounds the number of jobs that the host holds, by waiting or submitting.
     fn keep_up(&mut self) -> Result<()> {
         self.access.check()?;
         self.poll();
@@ -221,7 +221,7 @@ impl Runner {
             self.poll();
         }
         self.fault.take().map_or(Ok(()), Err)?;
-        // A replay's jobs, or those of dropped encoders, would together make a host's next submission too long.
+        // Jobs from a replay or from dropped encoders would together make the host's next submission too long.
         if self.jobs.unrecorded().len() > MAX_CARRIED_OVER && !self.flights.iter().any(Flight::is_unsubmitted) {
             self.send()?;
         }
@@ -238,7 +238,7 @@ impl Runner {
             && (self.flights[0].ticket.is_none() || count >= MAX_RECORDINGS || bytes() > MAX_RECORDED_BYTES)
     }
 
-    /// Records the jobs that the device has not been given into a host's encoder, and then fills its pose buffer.
+    /// Records the unrecorded jobs into a host's encoder, followed by a pass that fills its pose buffer.
     pub fn record(&mut self, encoder: &mut wgpu::CommandEncoder, ticket: Ticket, drawn: &wgpu::Buffer) -> Result<()> {
         self.recorder.drawn = Some(drawn.clone());
         let report =
@@ -248,7 +248,7 @@ impl Runner {
         Ok(())
     }
 
-    /// Submits the jobs that the device has not been given, one at a time.
+    /// Submits the unrecorded jobs, each in its own submission.
     pub fn send(&mut self) -> Result<()> {
         if self.jobs.unrecorded().len() == 0 {
             return Ok(());
@@ -265,7 +265,7 @@ impl Runner {
         Ok(())
     }
 
-    /// Records a copy for the backup, if one is due. With no memory for it the steps go on, and the next tries again.
+    /// Records a backup refresh, if one is due. If memory runs out the steps go on, and the next one tries again.
     fn refresh(&mut self, encoder: &mut wgpu::CommandEncoder) -> Option<Refresh> {
         let on_their_way = self.flights.iter().filter(|flight| flight.refresh.is_some()).count();
         if !self.backup.is_due() || on_their_way >= MAX_REFRESHES {
@@ -307,7 +307,7 @@ impl Runner {
         }
     }
 
-    /// Reads the logs whose copies were in an encoder that a host submitted, but reported as dropped.
+    /// Reads the event buffers whose readbacks were in an encoder that a host submitted, but reported as dropped.
     fn fetch_events(&mut self) -> Result<()> {
         for (job, event_buffer) in self.event_buffers.unread().collect::<Vec<_>>() {
             let [bytes] = self.download([event_buffer.clone()], event_buffer.size())?;
@@ -316,13 +316,13 @@ impl Runner {
         Ok(())
     }
 
-    /// The logs that have arrived, and the epoch of the oldest that has not.
+    /// Returns the events that have arrived, and the epoch of the oldest step whose events have not.
     pub fn take_event_buffers(&mut self) -> (Vec<StepEvents>, Option<u64>) {
         let queued = || self.jobs.iter().find_map(|job| job.step).map(|step| step.epoch);
         (std::mem::take(&mut self.event_buffers.arrived), self.event_buffers.oldest_epoch().or_else(queued))
     }
 
-    /// Takes in the reports that have arrived, without waiting.
+    /// Processes the reports that have arrived, without waiting.
     fn poll(&mut self) {
         if self.flights.iter().any(|flight| flight.is_dropped() && flight.refresh.is_some()) {
             self.backup.make_due();
@@ -337,7 +337,7 @@ impl Runner {
         }
         let outcome = self.access.poll().and_then(|()| {
             while let Some(flight) = self.flights.pop_front_if(|flight| flight.has_arrived()) {
-                // Whatever became of its jobs, they may be recorded again.
+                // Recording its jobs again is safe, whether or not they ran.
                 self.take_in(flight).inspect_err(|_| self.rewind())?;
             }
             Ok(())
@@ -398,21 +398,21 @@ impl Runner {
         Ok(())
     }
 
-    /// Has every job and move that is not known to be done recorded again. The device skips those that are.
+    /// Marks every job and move that is not known to be done for recording again. The device skips the finished ones.
     fn rewind(&mut self) {
         self.rewinds += 1;
         self.jobs.rewind();
         self.recorder.buffers.moves.rewind();
     }
 
-    /// Has a job that stopped, and all behind it, run again with room for what it found.
+    /// Grows the buffers for a stopped job's counts, and marks it and all later jobs to run again.
     fn replay(&mut self, status: &Status, is_hosts: bool) -> Result<()> {
         self.stats.replays += 1;
         self.rewind();
         let (have, found) = (self.recorder.buffers.capacity, Capacity::found(status));
         self.wish(have.ahead_of(found, found));
         if found.pairs > have.pairs {
-            // Its contacts were never counted. Guessing high spares a second replay.
+            // The job stopped before it counted its contacts. Guessing high avoids a second replay.
             self.wish(Capacity {
                 contacts: found.pairs,
                 manifolds: self.manifolds + found.pairs,
@@ -429,10 +429,10 @@ impl Runner {
             })
     }
 
-    /// A replay has more room or fewer bodies than the try before it, so it cannot stop with the very same counts.
+    /// A replay has more capacity or fewer bodies than the try before it, so stopping with equal counts is an error.
     fn check_progress(&mut self, status: &Status, is_hosts: bool) -> Result<()> {
         let is_stuck = |before: Status| {
-            // A host's encoder that is submitted out of turn tries nothing.
+            // A host's encoder that is submitted out of order runs nothing, and does not count as a try.
             let has_tried = before.tries != status.tries || !is_hosts;
             has_tried && bytes_of(&Status { tries: status.tries, ..before }) == bytes_of(status)
         };
@@ -442,13 +442,13 @@ impl Runner {
         Ok(())
     }
 
-    /// No job can finish before one whose log was too small, so none of these logs holds anything yet.
+    /// Replaces event buffers that are too small. They hold nothing yet, as no job can finish before the stopped one.
     fn grow_event_buffers(&mut self, status: &Status) -> Result<()> {
         let found = u64::from(status.found_events);
         let is_short =
             |job: &Job| job.step.is_some() && !job.idle && job.event_buffer.as_ref().map_or(0, capacity_of) < found;
         if status.edited != status.done && self.jobs.iter().next().is_some_and(is_short) {
-            // A world that has had no log needs one for a body that fails.
+            // A world that has never had events needs an event buffer to report a body's fault.
             self.reporting = true;
             self.event_buffers.expect(found);
             for job in self.jobs.iter_mut().filter(|job| is_short(job)) {
@@ -458,13 +458,13 @@ impl Runner {
         Ok(())
     }
 
-    /// The first `count` elements of some buffers.
+    /// Downloads the first `count` elements of each buffer, with one wait.
     fn download<T: Pod, const N: usize>(&mut self, buffers: [wgpu::Buffer; N], count: u64) -> Result<[Vec<T>; N]> {
         let mut arrays = std::array::from_fn(|_| Vec::new());
         if count == 0 {
             return Ok(arrays);
         }
-        // A readback for each, since together they may be over the device's limit.
+        // Each buffer gets its own readback, since together they may exceed the device's limit.
         let start = |buffer| Readback::start::<T>(&self.access, buffer, count);
         let readbacks = buffers.iter().map(start).collect::<Result<Vec<_>>>()?;
         self.stats.waits += 1;
@@ -474,7 +474,7 @@ impl Runner {
         Ok(arrays)
     }
 
-    /// Buffers that have a record for each body, after every job so far.
+    /// Downloads per-body buffers, as they are after every queued job.
     pub fn download_bodies<T: Pod, const N: usize>(&mut self, names: [Name; N]) -> Result<[Vec<T>; N]> {
         self.may_wait()?;
         loop {
@@ -505,7 +505,8 @@ impl Runner {
         self.download([self.buffers().get(MANIFOLDS).clone()], self.manifolds).map(|[manifolds]| manifolds)
     }
 
-    /// A caller who only polls would never see the end of a replay that nothing sends. A host's next encoder takes it.
+    /// Polls, and submits any pending replay, unless a host's next encoder will take it. Otherwise a caller who only
+    /// polls would never see the replay finish.
     pub fn poll_and_resend(&mut self) {
         self.poll();
         if self.recorder.drawn.is_none() && self.fault.is_none() {

@@ -1,4 +1,4 @@
-//! Makes each allocation of a run fail in turn, which no real shortage can be made to do.
+//! Tests running out of memory by making each allocation of a run fail in turn, which a real shortage cannot do.
 
 use super::access::{NO_MEMORY, failure};
 use crate::query::{Filter, Ray};
@@ -7,7 +7,7 @@ use crate::{Backend, BodyDesc, ColliderDesc, Error, Result, Shape, World};
 use std::cell::Cell;
 
 thread_local! {
-    /// The allocations that succeed before one fails.
+    /// How many more allocations succeed before one fails.
     static LEFT: Cell<Option<u32>> = const { Cell::new(None) };
 }
 
@@ -22,7 +22,7 @@ fn assert_is_shortage(error: Error) {
     assert!(matches!(&error, Error::Gpu(cause) if cause.contains("out of memory for the")), "{error}");
 }
 
-/// Tries again after an error, as a program does that has freed some memory.
+/// Retries once after an error, as a program would after freeing some memory.
 fn insist<T>(mut call: impl FnMut() -> Result<T>) -> T {
     call().unwrap_or_else(|error| {
         assert_is_shortage(error);
@@ -30,7 +30,7 @@ fn insist<T>(mut call: impl FnMut() -> Result<T>) -> T {
     })
 }
 
-/// Grows, replays, logs, backs up, casts and reads.
+/// A run that grows buffers, replays a step, reports events, takes backups, casts rays and reads the state.
 fn eventful_run(backend: &Backend, is_drawn: bool) -> (u64, crate::Events) {
     let mut world = World::on(backend);
     world.set_settings(world.settings().substeps(2)).unwrap();

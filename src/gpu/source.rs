@@ -1,6 +1,6 @@
-//! Puts the shaders together with the constants, records and bindings that are generated from Rust.
+//! Assembles the shaders with the constants, records and bindings that are generated from Rust.
 //!
-//! Every buffer is declared under several names, and a kernel is bound to those that it uses:
+//! Every buffer is declared under several names, and a kernel binds only those that it uses. A *quad* is a `vec4u`.
 //!
 //! | Name | Access |
 //! |---|---|
@@ -15,7 +15,7 @@ use super::layout::{self, Contact, JointEdge, Params, Span, Status};
 use crate::state::*;
 use crate::wgsl::{Layout, layouts};
 
-/// Joins files of `shaders/`, each behind a comment that names it, so that errors can give the file and the line.
+/// Concatenates files of `shaders/`, each after a comment with its name, so that errors can give the file and line.
 macro_rules! shaders {
     ($($name:literal)*) => {
         concat!($("// FILE shaders/", $name, ".wgsl\n", include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $name, ".wgsl"))),*)
@@ -42,32 +42,32 @@ const RECORDS: &[Layout] =
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Resource {
     Buffer(Name),
-    /// These three are chosen by each dispatch: a small number, and the lists before and after a pass of the sort.
+    /// Each dispatch chooses these three: a small integer, and the input and output lists of a sort pass.
     Argument,
     Unsorted,
     Sorted,
-    /// Buffers from outside the table, for one dispatch: one to read, and one to write.
+    /// Buffers from outside the table, bound for one dispatch: `Given` is read and `Target` is written.
     Given,
     Target,
-    /// A buffer that only the rays or the springs have, by its place in their list.
+    /// A buffer of the ray or spring module, by its index in that module's list.
     Own(usize),
 }
 
 pub struct Source {
     pub text: String,
-    /// By binding number.
+    /// Indexed by binding number.
     pub resources: Vec<Resource>,
     pub records: Vec<Layout>,
 }
 
 impl Source {
-    /// The kernels of a step.
+    /// The source of the step's module.
     pub fn step() -> Self {
         let (shaders, hooks) = (PARTS.iter().map(|part| part.shaders), constraints::hooks::wgsl());
         Self::of(&shaders.fold(SHADERS.to_owned(), |all, more| all + more), &hooks, &[], [])
     }
 
-    /// Any shaders, with the generated declarations and those of their own buffers.
+    /// Appends the generated declarations to `shaders`, and bindings for the module's `own` buffers.
     pub fn of(shaders: &str, constants: &str, records: &[Layout], own: impl IntoIterator<Item = &'static str>) -> Self {
         let records: Vec<_> =
             PARTS.iter().flat_map(|part| part.records).chain(RECORDS).chain(records).copied().collect();
@@ -107,7 +107,7 @@ impl Source {
         self.resources.push(resource);
     }
 
-    /// Each kernel's name, and the numbers of the bindings that it uses.
+    /// Parses and validates the source. Returns each kernel's name and the binding numbers that it uses.
     pub fn kernels(&self) -> Result<Vec<(String, Vec<u32>)>, String> {
         use naga::{front::wgsl, valid};
         let module =
@@ -123,7 +123,7 @@ impl Source {
         Ok(module.entry_points.iter().enumerate().map(|(i, entry)| (entry.name.clone(), bindings(i))).collect())
     }
 
-    /// An error's message with its causes, behind its file and line.
+    /// Formats an error and its causes, prefixed with the file and line.
     fn locate(&self, error: &dyn std::error::Error, span: Option<naga::Span>) -> String {
         let causes: Vec<_> =
             std::iter::successors(Some(error), |error| error.source()).map(|it| it.to_string()).collect();
@@ -139,7 +139,7 @@ fn declare(record: &Layout) -> String {
     format!("struct {} {{\n{fields}}}\n", record.name)
 }
 
-/// WGSL aligns a vector to 16 bytes and Rust may not, so a careless order of fields gives two layouts.
+/// Checks that Rust and WGSL agree on a record's layout. WGSL aligns vectors to 16 bytes, and Rust may not.
 fn check_layout(module: &naga::Module, record: &Layout) -> Result<(), String> {
     let is_same = module.types.iter().any(|(_, kind)| {
         let naga::TypeInner::Struct { members, span } = &kind.inner else { return false };

@@ -1,5 +1,5 @@
-//! The buffers that a host binds. They are apart from the solver's, so their layout can stay while that changes, and
-//! either back end can fill them.
+//! The buffers that a renderer binds. They are separate from the solver's, so their layout stays stable when the
+//! solver's changes, and either back end can fill them.
 
 use super::access::Access;
 use super::readback::Readback;
@@ -15,11 +15,11 @@ use wgpu::BufferUsages as Usage;
 
 /// The buffers that a renderer binds, from [`World::render_buffers`](crate::World::render_buffers).
 ///
-/// Each may be used as storage, as a vertex buffer or as the source of a copy.
+/// Each may be used as a storage buffer, as a vertex buffer or as the source of a copy.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct RenderBuffers {
-    /// A [`BodyPose`] for each slot. It may be longer than the slots in use; the rest are not live.
+    /// A [`BodyPose`] for each body slot. The buffer may be longer than the slots in use; the rest are not live.
     pub poses: wgpu::Buffer,
     /// A list for each kind of shape, in the order of [`ShapeKind::ALL`].
     pub instances: Vec<InstanceBuffer>,
@@ -38,27 +38,27 @@ impl RenderBuffers {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct InstanceBuffer {
-    /// Their kind of shape.
+    /// The colliders' kind of shape.
     pub kind: ShapeKind,
-    /// An [`Instance`] for each, in no set order but that of the batches.
+    /// An [`Instance`] for each collider, grouped by batch and otherwise in no set order.
     pub buffer: wgpu::Buffer,
-    /// How many there are. The buffer may be longer.
+    /// The number of instances. The buffer may be longer.
     pub count: u32,
-    /// For hulls, heightfields and meshes, the run of instances that each geometry has. Empty for other kinds.
+    /// For hulls, heightfields and meshes, each geometry's range of instances. Empty for other kinds.
     ///
     /// A geometry that you have not seen is new, and one that is in no batch has gone for good.
     pub batches: std::sync::Arc<[Batch]>,
 }
 
-/// Changed instances that are fewer places apart than this go up in one copy, with those between them.
+/// Changed instances whose indices are closer than this are uploaded in one copy, with those between them.
 const MAX_GAP: u32 = 16;
 
 pub struct Stage {
     pub access: Access,
     buffers: RenderBuffers,
-    /// The force buffer comes last, after any shorter ones that the host may have written since the last step.
+    /// The current force buffer is last, after any outgrown ones that the host may have written since the last step.
     forces: Vec<wgpu::Buffer>,
-    /// The forces of each step, on their way to the CPU back end.
+    /// Each step's forces, being read back for the CPU back end.
     arriving: VecDeque<Arriving>,
     /// Encoders with uploads that are not known to have finished.
     tickets: Vec<Ticket>,
@@ -67,7 +67,7 @@ pub struct Stage {
 struct Arriving {
     parts: Vec<Readback>,
     ticket: Ticket,
-    /// Slots whose bodies have been removed since.
+    /// Slots whose bodies have been removed since the readback was recorded.
     vacated: Vec<u32>,
 }
 
@@ -76,7 +76,7 @@ pub fn next_generation() -> u64 {
     LAST.fetch_add(1, Ordering::Relaxed) + 1
 }
 
-/// `old` if it holds this many of `T`, and otherwise a new buffer with room to spare.
+/// Returns `old` if it holds `count` of `T`, and otherwise a new buffer with spare capacity.
 pub fn fitted<T>(
     access: &Access,
     name: &'static str,
@@ -119,7 +119,7 @@ impl Stage {
         self.tickets.iter().any(Ticket::is_open)
     }
 
-    /// Makes room, and marks the lists that have to go up whole.
+    /// Grows the buffers, and marks the instance lists that need a full upload.
     pub fn fit(&mut self, slots: usize, instances: &mut Instances) -> Result<()> {
         self.tickets.retain(|ticket| !ticket.is_finished());
         if self.tickets.extract_if(.., |ticket| ticket.is_dropped()).count() > 0 {
@@ -186,7 +186,7 @@ impl Stage {
         Ok(forces)
     }
 
-    /// Buffers for a step to keep its forces in, as it may have to be replayed.
+    /// Creates buffers for a step's own copy of the forces, which a replay needs.
     ///
     /// They are new, and so hold zeros if the encoder that was to fill them is dropped.
     pub fn force_copies(&self) -> Result<Vec<wgpu::Buffer>> {
@@ -209,11 +209,11 @@ impl Stage {
         encoder.clear_buffer(&self.forces[0], 0, None);
     }
 
-    /// Keeps the forces that were meant for a removed body from the next in its slot.
+    /// Clears a removed body's forces, so that they do not reach the next body in its slot.
     pub fn vacate(&mut self, slot: u32) {
         let offset = u64::from(slot) * size_of::<Spatial>() as u64;
         for forces in self.forces.iter().filter(|forces| offset < forces.size()) {
-            // This lands before whatever the host submits next. A failed device shows at the next step.
+            // This write precedes the host's next submission. A device failure is reported by the next step.
             _ = self.access.guarded(|| {
                 self.access.queue.write_buffer(forces, offset, bytes_of(&Spatial::ZERO));
                 Ok(())
@@ -222,9 +222,9 @@ impl Stage {
         self.arriving.iter_mut().for_each(|arriving| arriving.vacated.push(slot));
     }
 
-    /// For the CPU back end: sends for this step's forces, and returns all that have arrived.
+    /// For the CPU back end: starts a readback of this step's forces, and returns all forces that have arrived.
     ///
-    /// Several steps' forces may then act in one. That gives the same impulse, and lets no delay build up.
+    /// Several steps' forces may then act in one step. The total impulse is the same, and no lag builds up.
     pub fn exchange_forces(
         &mut self,
         encoder: &mut wgpu::CommandEncoder,

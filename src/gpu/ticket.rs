@@ -1,16 +1,16 @@
-//! How a host says what became of its encoder.
+//! Tracks whether a host's encoder was submitted or dropped.
 
 use std::sync::{Arc, OnceLock};
 
-/// Stands for steps that are in your encoder. Call [`submitted`](Self::submitted) once you have submitted that.
+/// A token for steps recorded in your encoder. Call [`submitted`](Self::submitted) once you have submitted it.
 ///
-/// Dropping it says that the encoder was dropped. Nothing is lost: the world records those edits and steps again, or
-/// submits them itself when it is read. None is ever applied twice, even if the encoder is submitted after all.
+/// Dropping the token says that the encoder was dropped. Nothing is lost: the world records those edits and steps
+/// again, or submits them itself when it is read. None is applied twice, even if the encoder is submitted after all.
 #[derive(Debug)]
 #[must_use = "call `submitted` on it once the encoder has been submitted"]
 pub struct Recorded(Ticket);
 
-/// The world's end of a [`Recorded`].
+/// The world's view of a [`Recorded`].
 #[derive(Debug, Clone, Default)]
 pub struct Ticket(Arc<Fate>);
 
@@ -18,11 +18,11 @@ pub struct Ticket(Arc<Fate>);
 struct Fate {
     /// Whether the host says that it has submitted the encoder.
     claim: OnceLock<bool>,
-    /// Whether the device has finished it, or else wgpu has dropped it.
+    /// True once the device has finished the encoder's work, and false if wgpu has dropped the encoder.
     finished: OnceLock<bool>,
 }
 
-/// It travels in a callback of the encoder's, which is dropped uncalled if the encoder is.
+/// Lives in the encoder's completion callback, which wgpu drops uncalled if the encoder is dropped.
 struct Witness(Ticket);
 
 impl Witness {
@@ -62,7 +62,7 @@ impl Drop for Recorded {
 }
 
 impl Ticket {
-    /// Whether the encoder may be yet to be submitted.
+    /// Whether the encoder may still be waiting to be submitted.
     pub fn is_open(&self) -> bool {
         self.0.claim.get().is_none() && self.0.finished.get().is_none()
     }

@@ -6,10 +6,10 @@ use crate::{KernelTime, Phase, Result};
 use std::{sync::Arc, time::Duration};
 use wgpu::BufferUsages as Usage;
 
-/// The most passes that a set of queries can time.
+/// The maximum number of passes that one query set can time.
 pub const MAX_PASSES: usize = wgpu::QUERY_SET_MAX_QUERIES as usize / 2;
 
-/// A timed pass: a phase, and the kernel if it holds only one dispatch.
+/// A timed pass: its phase, and its kernel if kernels are timed separately.
 pub type Timed = (Phase, Option<&'static str>);
 
 pub struct Timer {
@@ -18,7 +18,7 @@ pub struct Timer {
 }
 
 impl Timer {
-    /// `None` on a device without timestamps.
+    /// Returns `None` if the device has no timestamp queries.
     pub fn new(access: &Access, passes: usize) -> Result<Option<Self>> {
         let new = || {
             let (label, ty, count) = (Some("passes"), wgpu::QueryType::Timestamp, 2 * passes as u32);
@@ -37,14 +37,14 @@ impl Timer {
         }
     }
 
-    /// Returns the buffer that will begin with the timestamps of this many passes.
+    /// Records the resolve of this many passes' timestamps. Returns the buffer that they go to.
     pub fn resolve(&self, encoder: &mut wgpu::CommandEncoder, passes: usize) -> &wgpu::Buffer {
         encoder.resolve_query_set(&self.queries, 0..2 * passes as u32, &self.resolved, 0);
         &self.resolved
     }
 }
 
-/// The size of the timestamps of this many passes.
+/// The size in bytes of this many passes' timestamps.
 pub fn bytes(passes: usize) -> u64 {
     2 * passes as u64 * u64::from(wgpu::QUERY_SIZE)
 }

@@ -1,6 +1,6 @@
-//! Works out the bytes that a step of stacked boxes moves, and keeps the table in `docs/performance.md` right.
+//! Estimates the memory traffic of a step of stacked boxes, and checks the table in `docs/performance.md`.
 //!
-//! A record counts once for each kernel that uses it: the other threads that want it are near, and find it in a cache.
+//! A record counts once for each kernel that uses it: other threads that need it are nearby, and hit the cache.
 
 use super::constraints::contact::*;
 use super::layout::*;
@@ -11,7 +11,7 @@ const WORD: usize = 4;
 /// An item of a sort.
 const ITEM: usize = 2 * WORD;
 const QUAD: usize = 4 * WORD;
-/// The least that is fetched for a field or two.
+/// The smallest memory transaction, which even a read of one field costs.
 const SECTOR: usize = 2 * QUAD;
 const POSE: usize = size_of::<Pose>();
 const VELOCITY: usize = size_of::<Velocity>();
@@ -27,14 +27,14 @@ const CONTACT_STATE: usize = STATE_QUADS as usize * QUAD;
 /// Each wall of `walls` has 55 boxes and 145 manifolds.
 const MANIFOLDS_EACH: f64 = 145.0 / 55.0;
 
-/// What a kernel reads and writes for a body, and then for a manifold.
+/// The bytes that a kernel reads and writes per body, then the bytes that it reads and writes per manifold.
 type Bytes = [usize; 4];
 
 fn sort(items: usize, passes: usize) -> Bytes {
     [0, 0, items * (passes + 1) * ITEM, items * passes * (ITEM + WORD)]
 }
 
-/// With slots of three bytes, every manifold kept, and sleep off.
+/// Assumes three-byte slot indices, that every manifold is reused, and that sleep is off.
 fn kernels(phase: Phase) -> Vec<Bytes> {
     let body_pass = [SPAN + SOLVER_BODY, 4 * QUAD + SPATIAL, 2 * SPATIAL, 0];
     let contact_pass = [SPATIAL, 0, FRAME + CONTACT_STATE, CONTACT_STATE + 2 * SPATIAL];

@@ -1,4 +1,4 @@
-//! The rigid problem of a world, and how well its steps solve it.
+//! A world's rigid complementarity problem (LCP), and how well its steps solve it.
 
 use super::World;
 use super::engine::Engine;
@@ -7,20 +7,20 @@ use crate::lcp::Problem;
 use crate::state::Edit;
 use crate::{Backend, BodyHandle, Result};
 
-/// How well the last step left the contacts and joints.
+/// How well the last step satisfied the contacts and joints.
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Diagnosis {
     /// Zero if every constraint is met, and about one if the worst is not met at all.
     ///
-    /// With a [`Settings::solver`](crate::Settings::solver), it is the largest that one of the step's solves was left
-    /// with. With the default solver, or once every body sleeps, it is the residual of the step's last forces in the rigid
-    /// problem of one substep more.
+    /// With a [`Settings::solver`](crate::Settings::solver), this is the largest residual of the step's solves. With
+    /// the default solver, or once every body sleeps, it is the residual of the step's last forces in the rigid problem
+    /// of one more substep.
     pub residual: f64,
-    /// Between any two colliders that push each other, m.
+    /// The deepest penetration between any two colliders that push each other, m.
     pub deepest_overlap: f32,
-    /// The dynamic bodies whose contacts and joints contradict each other, so that no small move of theirs meets them
-    /// all within 5 mm (less for small bodies). By slot.
+    /// The dynamic bodies whose contacts and joints contradict each other, so that no small displacement satisfies them
+    /// all within 5 mm (less for small bodies). Sorted by slot.
     pub conflicts: Vec<BodyHandle>,
 }
 
@@ -29,13 +29,13 @@ pub struct Diagnosis {
 /// These calls work on a copy of the world, in which every body is awake. They wait for a GPU, and change nothing.
 /// They cost a few steps of the CPU back end, but a search for conflicts among deep overlaps may cost hundreds.
 impl World {
-    /// The rigid problem of the next step: all of its contacts and joints over one time step, with no leak and no slack.
+    /// The next step's rigid problem: all contacts and joints over one time step, with no softness or hidden depth.
     ///
-    /// A contact has a row for each point, then two tangents and a twist where it has friction, and two more rows where
-    /// it resists rolling. A joint has one for each lock, limit and motor. Wheels have none, and nor do rigid welds,
-    /// whose bodies count as one. The offsets hold each gap over the time step, so a solution ends every overlap in it.
-    /// Only an overlap or a joint's error of up to 5 mm (less for small bodies) counts as none, so a world at rest gives
-    /// its weights.
+    /// A contact has a row for each point, then two tangents and a twist if it has friction, and two more rows if it
+    /// has rolling friction. A joint has a row for each lock, limit and motor. Wheels have none, and nor do rigid
+    /// welds, whose bodies count as one. The offsets hold each gap divided by the time step, so a solution removes
+    /// every overlap in one step. An overlap or joint error of up to 5 mm (less for small bodies) counts as zero, so
+    /// the solution for a world at rest is its weights.
     ///
     /// ```
     /// use tumble3d::lcp::{Method, Options, Status};
@@ -51,7 +51,7 @@ impl World {
         Ok(self.problem_with_bodies()?.0)
     }
 
-    /// The same, with the two bodies of each row. The first is `None` for a joint to the world.
+    /// Like [`problem`](Self::problem), with each row's two bodies. The first is `None` for a joint to the world.
     pub fn problem_with_bodies(&self) -> Result<(Problem, Vec<[Option<BodyHandle>; 2]>)> {
         let (problem, slots) = self.survey(|survey| survey.problem())?;
         let handle = |slot: u32| self.registry.model.bodies.get(slot as usize).map(|_| self.registry.handle(slot));

@@ -1,4 +1,4 @@
-//! Steps as a compute stage in a host's renderer.
+//! Running steps as a compute stage of a host's renderer.
 
 use super::World;
 use super::engine::{Engine, lock};
@@ -15,8 +15,8 @@ use crate::{Backend, Error, Result, limits};
 /// These need a back end with a device: a GPU, or the CPU [`with_device`](Backend::with_device).
 impl World {
     /// Records the edits so far and this many steps into your encoder, and then fills the
-    /// [`render_buffers`](Self::render_buffers). With no steps it only shows the edits. This never waits, unless the
-    /// device is 256 recordings behind or a kernel is [yet to be compiled](Backend::compile_kernels).
+    /// [`render_buffers`](Self::render_buffers). With zero steps it only applies the edits. This never waits, unless
+    /// the device is 256 recordings behind or a kernel is [yet to be compiled](Backend::compile_kernels).
     ///
     /// Submit the encoder to the back end's queue, and then call [`Recorded::submitted`]. Until then, a call that would
     /// wait for these steps gets [`Error::Unsubmitted`]. You may record again in the meantime.
@@ -81,26 +81,26 @@ impl World {
         uploaded.map(|()| recorded)
     }
 
-    /// The buffers to draw from, as the last [`record`](Self::record) left them. Ask again after each.
+    /// The buffers to draw from, as the last [`record`](Self::record) left them. Call this again after each recording.
     ///
-    /// From the first call on, [`step`](Self::step) fills them too.
+    /// Once this has been called, [`step`](Self::step) fills the buffers too.
     pub fn render_buffers(&mut self) -> Result<RenderBuffers> {
         Ok(stage_of(&mut self.stage, &self.backend)?.buffers())
     }
 
     /// A storage buffer with a `BodyForce` (see [`WGSL`](crate::render::WGSL)) for each slot, for your shaders to write.
     ///
-    /// The next step that is recorded applies what it holds, and clears it. A body's force and torque are ignored if
+    /// The next recorded step applies the buffer's forces, and clears it. A body's force and torque are ignored if
     /// either is not finite or is out of range. The CPU back end has to read the buffer back, and so applies it a frame
     /// or two late.
     ///
-    /// Ask again after adding bodies: this call replaces a buffer that is too short, and changes
-    /// [`RenderBuffers::generation`]. What the old one holds still counts.
+    /// Call this again after adding bodies: it replaces a buffer that is too short, and changes
+    /// [`RenderBuffers::generation`]. Forces in the old buffer are still applied.
     pub fn force_buffer(&mut self) -> Result<wgpu::Buffer> {
         stage_of(&mut self.stage, &self.backend)?.forces(self.registry.model.bodies.len())
     }
 
-    /// A step in an encoder of our own.
+    /// Takes a step and fills the render buffers, in an encoder of our own.
     pub(super) fn step_and_publish(&mut self) -> Result<()> {
         let stage = stage_of(&mut self.stage, &self.backend)?;
         stage.access.check()?;
@@ -118,16 +118,16 @@ impl World {
 
 /// # Rays inside a renderer
 impl World {
-    /// Records the edits so far and then a batch of rays into your encoder. They see the steps that were recorded before
+    /// Records the edits so far and then a batch of rays into your encoder. The rays see the steps recorded before
     /// them, and fill [`RayBatch::hits`] from its start. This waits no more than [`record`](Self::record) does, and its
-    /// token is to be treated in the same way. Rays in an encoder that is dropped are not cast again.
+    /// token is used in the same way. Rays in a dropped encoder are not cast again.
     ///
-    /// The CPU back end casts them now, and records the upload of the hits. It has to read a buffer of rays back, so it
-    /// answers the rays that the buffer held a frame or two ago.
+    /// The CPU back end casts the rays now, and records the upload of the hits. It has to read a buffer of rays back,
+    /// so it casts the rays that the buffer held a frame or two ago.
     ///
     /// # Errors
-    /// If the rays do not fit the batch, if the filter has a predicate, or if a ray of a slice is refused. A bad ray in a
-    /// buffer gets a hit with the flag [`RayHit::INVALID`].
+    /// If the rays do not fit the batch, if the filter has a predicate, or if a ray in a slice is invalid. An invalid
+    /// ray in a buffer gets a hit with the flag [`RayHit::INVALID`].
     pub fn record_rays<'a>(
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
@@ -154,14 +154,14 @@ impl World {
         Ok(recorded)
     }
 
-    /// A batch's hit, with its collider's name. `None` for a miss, and if the collider has since been removed, or given
-    /// another shape or mass.
+    /// Turns a batch's raw hit into a [`Hit`] that names its collider. `None` for a miss, or if the collider has since
+    /// been removed or given another shape or mass.
     pub fn resolve_hit(&self, hit: &RayHit) -> Option<Hit> {
         let found = hit.found(&self.registry.model)?;
         Some(found.hit(self.registry.owners.now(found.slot)))
     }
 
-    /// On a GPU. The world may have moved to the CPU afterwards.
+    /// Prepares a GPU world for casting rays. If a kernel fails to compile, the world may move to the CPU.
     pub(super) fn get_ready_for_rays(&mut self) -> Result<()> {
         if self.backend.is_gpu() {
             self.check_new_bodies()?;
@@ -175,7 +175,7 @@ impl World {
             return Err(Error::NoDevice);
         };
         let mut gpu = lock(gpu);
-        // The first wait refuses unsubmitted steps before anything is queued. After the second, no job can stall.
+        // The first wait rejects unsubmitted steps before anything is queued. After the second, no replay is pending.
         gpu.wait()?;
         gpu.add_steps(&self.registry.model, &mut self.registry.changes, &self.settings, 0, Vec::new())?;
         gpu.wait()?;

@@ -1,4 +1,4 @@
-//! One face for the two back ends.
+//! A common interface to the CPU and GPU back ends.
 
 use crate::backend::Place;
 use crate::cpu::Cpu;
@@ -13,14 +13,14 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub enum Engine {
     Cpu(Box<Cpu>),
-    /// Reading takes `&self`, but may have to wait for the device and copy from it.
+    /// Behind a mutex, since reads take `&self` but may have to wait for the device and download from it.
     #[cfg(feature = "gpu")]
     Gpu(Box<Mutex<Gpu>>),
 }
 
 #[cfg(feature = "gpu")]
 pub fn lock(gpu: &Mutex<Gpu>) -> MutexGuard<'_, Gpu> {
-    // Only a panic in a caller's own code can poison it, and that leaves the back end whole.
+    // Only a panic in a caller's own code can poison the lock, and that leaves the back end consistent.
     gpu.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -79,7 +79,7 @@ impl Engine {
         }
     }
 
-    /// The same, with the strains and the treads.
+    /// Like [`read`](Self::read), but the constraint caches are valid too.
     pub fn read_caches<T>(&self, read: impl FnOnce(&Motion) -> T) -> Result<T> {
         match self {
             Self::Cpu(cpu) => Ok(read(&cpu.motion)),
@@ -100,7 +100,7 @@ impl Engine {
         Ok(())
     }
 
-    /// Takes in what the device has sent, without waiting.
+    /// Processes the reports that the device has sent, without waiting.
     pub fn poll(&mut self) {
         #[cfg(feature = "gpu")]
         if let Self::Gpu(gpu) = self {
@@ -108,7 +108,7 @@ impl Engine {
         }
     }
 
-    /// The logs that have arrived, and the epoch of the oldest that has not.
+    /// Returns the events that have arrived, and the epoch of the oldest step whose events have not.
     pub fn take_event_buffers(&mut self) -> (Vec<StepEvents>, Option<u64>) {
         match self {
             Self::Cpu(cpu) => (std::mem::take(&mut cpu.event_buffers), None),
@@ -143,7 +143,7 @@ impl Engine {
         }
     }
 
-    /// The newest copy that needs no wait. The CPU makes one now, of these bodies.
+    /// The newest observation that needs no wait. The CPU back end makes one now, of `bodies`.
     pub fn latest(&self, bodies: impl FnOnce() -> Arc<[BodyHandle]>) -> Option<Observation> {
         match self {
             Self::Cpu(cpu) => Some(cpu.motion.observe(bodies())),
@@ -152,7 +152,7 @@ impl Engine {
         }
     }
 
-    /// From the steps that are known to have finished to those that have been started and not left out.
+    /// The step count, from the steps known to have finished to all that have been queued and not dropped.
     pub fn steps(&self) -> RangeInclusive<u64> {
         match self {
             Self::Cpu(cpu) => cpu.steps()..=cpu.steps(),

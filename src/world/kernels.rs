@@ -12,36 +12,36 @@ use crate::{Error, Result};
 impl World {
     /// Compiles the kernels that a step needs for the bodies, joints and settings that the world has now.
     ///
-    /// The next step would otherwise do that. [`Backend::compile_kernels`](crate::Backend::compile_kernels) compiles
-    /// those for all that you may add later.
+    /// The next step would otherwise do that. [`Backend::compile_kernels`](crate::Backend::compile_kernels) also
+    /// compiles the kernels for anything that you may add later.
     ///
     /// # Errors
-    /// [`Error::Gpu`], with the name of a kernel that the driver refuses. [`recover`](Self::recover) then loses no step.
+    /// [`Error::Gpu`], naming a kernel that the driver rejects. [`recover`](Self::recover) then loses no step.
     pub fn compile_kernels(&mut self) -> Result<()> {
         self.get_ready(0)?;
         self.compile_for(1)
     }
 
-    /// Times each dispatch apart, for [`Stats::kernel_times`](crate::Stats::kernel_times). That slows the step.
+    /// Times each dispatch separately, for [`Stats::kernel_times`](crate::Stats::kernel_times). This slows the step.
     pub fn time_kernels(&mut self, on: bool) {
         if let Engine::Gpu(gpu) = &self.engine {
             lock(gpu).time_kernels(on);
         }
     }
 
-    /// Compiles what the edits and this many steps need.
+    /// Compiles the kernels that the edits and this many steps need.
     pub(super) fn compile_for(&mut self, steps: u32) -> Result<()> {
         let step = (steps > 0 && self.backend.is_gpu()).then(|| gpu::Step::new(&self.registry.model, self.settings));
         self.compile(Need::Jobs(step.as_ref()))
     }
 
-    /// After a failure the world moves to the CPU, if its back end allows that.
+    /// Compiles any missing kernels. After a failure the world moves to the CPU, if its back end allows that.
     pub(super) fn compile(&mut self, need: Need) -> Result<()> {
         let (Place::Gpu(context), Engine::Gpu(gpu)) = (&self.backend.place, &self.engine) else { return Ok(()) };
         if context.compiler.has(need) && self.refusal.is_none() {
             return Ok(());
         }
-        // A driver that refuses a kernel may take the device with it, so the state is read first.
+        // A driver that rejects a kernel may lose the device too, so read the state first.
         let state = match lock(gpu).read_before_compiling() {
             Ok(state) => Some(state),
             Err(Error::Unsubmitted) => None,
@@ -60,7 +60,7 @@ impl World {
         let Some(cpu) = cpu else { return Err(error) };
         let stage = self.stage.take();
         self.recover(&cpu)?;
-        // A renderer keeps its buffers, or else has to hear that its device is gone.
+        // A renderer keeps its buffers if the device survived, and otherwise must be told of the loss.
         if is_lost && stage.is_some() {
             return Err(error);
         }
@@ -74,7 +74,7 @@ mod tests {
     use super::*;
     use crate::{Backend, BodyDesc, Shape, scenes::Scene};
 
-    /// A wall that has taken five steps, and then gets a push and a ball. The device is lost with the ball's kernel.
+    /// A wall that takes five steps, and then gets a force and a ball. Compiling the ball's kernel loses the device.
     fn wall_with_a_fatal_ball(backend: &Backend) -> World {
         let mut world = World::on(backend);
         let top = *Scene::named("wall:3").unwrap().add_to(&mut world).unwrap().last().unwrap();

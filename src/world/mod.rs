@@ -1,4 +1,4 @@
-//! The world: what users hold.
+//! [`World`]: its construction, settings and step. The submodules hold the rest of its methods.
 
 mod constraints;
 mod deviations;
@@ -36,10 +36,10 @@ use engine::Engine;
 use registry::Registry;
 use std::{fmt, sync::Arc};
 
-/// Bodies, and the back end that moves them.
+/// A simulation: bodies, their constraints, and the back end that moves them.
 ///
 /// Edits are made between steps. Each is checked first, so an error leaves the world as it was. On a GPU neither edits
-/// nor steps wait for the device; reading a body does, and is always current.
+/// nor steps wait for the device. Reading a body does wait, and always gives the current state.
 ///
 /// ```
 /// use tumble3d::{Backend, BodyDesc, Shape, World};
@@ -61,15 +61,15 @@ pub struct World {
     targets: targets::Targets,
     journal: events::Journal,
     watch: Watch,
-    /// The bodies that the watch stands for now, by slot. `None` after a change, until a step needs them.
+    /// The bodies that `watch` currently selects, sorted by slot. `None` after a change, until a step needs them.
     watched: Option<Arc<[BodyHandle]>>,
     trees: queries::Trees,
     /// Kept only so that `poses` need not allocate.
     poses: Vec<BodyPose>,
-    /// A renderer's buffers, from the first call that needs them.
+    /// The renderer's buffers, created by the first call that needs them.
     #[cfg(feature = "gpu")]
     stage: Option<crate::gpu::Stage>,
-    /// A kernel's error, which moves the world to the CPU once its recordings have been submitted.
+    /// A kernel's compile error, which moves the world to the CPU once its recordings have been submitted.
     #[cfg(feature = "gpu")]
     refusal: Option<Error>,
 }
@@ -101,10 +101,10 @@ impl World {
         }
     }
 
-    /// A copy of this world on any back end, with its contacts and their forces. Handles name the same bodies in both.
+    /// Copies this world to any back end, with its contacts and their forces. Handles name the same bodies in both.
     ///
-    /// On the same back end, the copy goes on exactly as this world does. A renderer's buffers are not copied, nor
-    /// are the forces that it has written there. A world with a [`Settings::solver`] cannot be copied to a GPU.
+    /// On the same back end, the copy goes on exactly as this world does. The render buffers are not copied, nor are
+    /// forces in the force buffer. A world with a [`Settings::solver`] cannot be copied to a GPU.
     pub fn copy_to(&self, backend: &Backend) -> Result<Self> {
         check_solver(&self.settings, backend)?;
         let carried = self.engine.carried()?;
@@ -121,14 +121,14 @@ impl World {
         Ok(copy)
     }
 
-    /// Gives its back end a state to go on from, and all of the model with the next step.
+    /// Restarts the back end from a state, and marks the whole model to be sent with the next step.
     fn start_from(&mut self, carried: Carried) {
         self.engine = Engine::new(&self.backend, carried);
         self.registry.changes = Changes::everything(&self.registry.model);
         self.registry.instances.lists.iter_mut().for_each(|list| list.changed = None);
         self.targets.settle(self.engine.steps());
         self.back_up_every(self.backup_interval);
-        // Or characters that never wait would miss an update.
+        // Seed `latest`, so that non-blocking characters have a state to use after a restore.
         #[cfg(feature = "gpu")]
         if let Engine::Gpu(gpu) = &self.engine
             && self.steps() > 0
@@ -138,17 +138,18 @@ impl World {
         }
     }
 
-    /// Where its steps run.
+    /// The back end that runs this world's steps.
     pub fn backend(&self) -> &Backend {
         &self.backend
     }
 
-    /// Its settings.
+    /// The world's settings.
     pub fn settings(&self) -> Settings {
         self.settings
     }
 
-    /// Changes the settings from the next step on. Another gravity, solver or contact, or an end to sleep, wakes every body.
+    /// Changes the settings from the next step on. Changing the gravity, solver or penalty contact, or turning sleep
+    /// off, wakes every body.
     pub fn set_settings(&mut self, settings: Settings) -> Result<()> {
         settings.validate()?;
         check_solver(&settings, &self.backend)?;
@@ -167,7 +168,7 @@ impl World {
         Penalty::stiffest(self.registry.model.bodies.iter(), self.settings.substep())
     }
 
-    /// The other bodies were checked with the settings, or by an earlier step.
+    /// Checks that no new or changed body is too light for penalty contact. The others were checked earlier.
     fn check_new_bodies(&self) -> Result<()> {
         let Registry { model, changes, .. } = &self.registry;
         let bodies = || changes.bodies.iter().map(|&slot| &model.bodies[slot as usize]);
@@ -177,10 +178,10 @@ impl World {
     /// Advances by [`Settings::time_step`]. On a GPU this queues the step and returns, once its kernels are compiled.
     ///
     /// # Errors
-    /// With a device: when the world has outgrown it, when it has failed or refuses a kernel, or while recorded steps are unsubmitted. With a
-    /// direct solver: when an island is too large for it. With penalty contact: when a body is too light for it. No body
-    /// has moved then, with two exceptions. A step that was queued before a device ran out of memory runs with the next.
-    /// A CPU world whose device fails as it is drawn has taken its step, as [`Stats::steps`] shows.
+    /// With a device: if the world has outgrown it, if it has failed or rejects a kernel, or while recorded steps are
+    /// unsubmitted. With a direct solver: if an island is too large. With penalty contact: if a body is too light. No
+    /// body has moved then, with two exceptions. A step that was queued before the device ran out of memory runs with
+    /// the next step. A CPU world whose render upload fails has taken its step, as [`Stats::steps`] shows.
     pub fn step(&mut self) -> Result<()> {
         #[cfg(feature = "gpu")]
         if self.stage.is_some() {
@@ -193,12 +194,12 @@ impl World {
         self.engine.send()
     }
 
-    /// Those that have been started. A GPU may not have finished them all.
+    /// The number of steps started. A GPU may not have finished them all.
     fn steps(&self) -> u64 {
         *self.engine.steps().end()
     }
 
-    /// What follows once the back end has taken some steps.
+    /// Updates the host's bookkeeping once the back end has accepted some steps.
     fn note_steps(&mut self, steps: u32) {
         if steps > 0 {
             self.registry.model.epoch += 1;
@@ -207,7 +208,7 @@ impl World {
         }
     }
 
-    /// Brings what a step takes from the host up to date with the edits, and compiles its kernels.
+    /// Updates the step's host-side inputs after edits, and compiles the step's kernels.
     fn get_ready(&mut self, steps: u32) -> Result<()> {
         self.aim(steps);
         self.registry.update_statics();
@@ -227,16 +228,16 @@ impl World {
         self.engine.wait()
     }
 
-    /// Makes room for this many more bodies, and this many contacts in all.
+    /// Reserves capacity for this many more bodies, and this many contacts in total.
     ///
-    /// This is only a hint. Buffers grow by themselves, and results are the same either way. A count of contacts other
-    /// than zero takes the place of the GPU's guess, which is three for each moving collider, for the bodies of the next step.
+    /// This is only a hint: buffers grow by themselves, and results are the same either way. A nonzero contact count
+    /// replaces the GPU's guess of three per moving collider, for the bodies that exist at the next step.
     pub fn reserve(&mut self, bodies: usize, contacts: usize) {
         self.registry.reserve(bodies);
         self.engine.reserve(contacts);
     }
 
-    /// Counts and times. This never waits.
+    /// The world's counts and timings. This never waits.
     pub fn stats(&self) -> Stats {
         Stats { bodies: self.registry.len(), ..self.engine.stats(&self.registry.model) }
     }

@@ -1,4 +1,4 @@
-//! Reading for games and renderers.
+//! Non-blocking reads of watched bodies, and poses for a renderer that draws from host memory.
 
 use super::World;
 use crate::state::drawn::{self, BodyPose, Instance, ShapeKind};
@@ -21,7 +21,7 @@ impl World {
 
     /// The newest finished copy of the watched bodies. This never waits.
     ///
-    /// A GPU's is a step or more behind, and `None` until the first arrives. The CPU's is current.
+    /// On a GPU it is a step or more behind, and `None` until the first copy arrives. On the CPU it is current.
     pub fn latest(&self) -> Option<Observation> {
         let bodies = || self.watched.clone().unwrap_or_else(|| self.watched_now());
         if self.watch == Watch::Nothing { None } else { self.engine.latest(bodies) }
@@ -38,7 +38,7 @@ impl World {
 
 /// # Drawing from the host's memory
 impl World {
-    /// What the pose buffer holds, by slot, after every step and edit so far. On a GPU this waits for the steps.
+    /// Every body's pose, indexed by slot, after every step and edit so far. On a GPU this waits for the steps.
     pub fn poses(&mut self) -> Result<&[BodyPose]> {
         self.engine.wait()?;
         let steps = self.stats().steps;

@@ -1,4 +1,4 @@
-//! Going on after a device has failed.
+//! Backups, and recovery after a device has failed.
 
 use super::engine::Engine;
 #[cfg(feature = "gpu")]
@@ -11,11 +11,11 @@ use crate::{Backend, Error, Result};
 ///
 /// `docs/faults.md` says what becomes of edits and events.
 impl World {
-    /// Has a GPU copy its state to the host once in this many steps, for [`recover`](Self::recover). This never waits.
-    /// Zero, as at first, asks for no copies.
+    /// Makes a GPU back up its state to the host once in this many steps, for [`recover`](Self::recover). This never
+    /// waits. Zero, the default, turns backups off.
     ///
-    /// A copy is made at the end of the [`step`](Self::step) or recording in which it falls due, and at most two are on
-    /// their way at once. Copies of this world and its recoveries keep the setting.
+    /// A backup is made at the end of the [`step`](Self::step) or recording in which it falls due, and at most two are
+    /// in flight at once. The setting survives [`copy_to`](Self::copy_to) and a recovery.
     pub fn back_up_every(&mut self, steps: u32) {
         self.backup_interval = steps;
         #[cfg(feature = "gpu")]
@@ -33,11 +33,11 @@ impl World {
         }
     }
 
-    /// Goes on after an [`Error::Gpu`], on the CPU or on a new device. Returns the step that the world now stands at.
+    /// Resumes after an [`Error::Gpu`], on the CPU or on a new device. Returns the step that the world resumes from.
     ///
-    /// No step is lost if the state can still be read. Otherwise the bodies go back to the last copy on the host: that
-    /// of [`back_up_every`](Self::back_up_every), of [`copy_to`](Self::copy_to), or of the world's start. Every handle
-    /// stays valid. Edits since that copy hold, but for forces and impulses. A renderer's buffers are new ones.
+    /// No step is lost if the state can still be read. Otherwise the bodies go back to the host's last backup, from
+    /// [`back_up_every`](Self::back_up_every), [`copy_to`](Self::copy_to) or the world's start. Every handle stays
+    /// valid. Edits since the backup are kept, except forces and impulses. The render buffers are replaced.
     ///
     /// ```
     /// # use tumble3d::{Backend, Error, World};
@@ -52,7 +52,7 @@ impl World {
     /// ```
     ///
     /// # Errors
-    /// If `backend` is lost too or cannot run the world's solver, or while steps on a sound device are unsubmitted.
+    /// If `backend` is lost too or cannot run the world's solver, or while steps on a working device are unsubmitted.
     pub fn recover(&mut self, backend: &Backend) -> Result<u64> {
         check_solver(&self.settings, backend)?;
         #[cfg(feature = "gpu")]
@@ -60,7 +60,7 @@ impl World {
             backend.access.iter().try_for_each(crate::gpu::Access::probe)?;
             self.backend.access.iter().for_each(|access| _ = access.probe());
         }
-        // The first try may only report a fault that was waiting to be told.
+        // The first try may only return an earlier error that had not been reported yet.
         let carried = match self.engine.carried().or_else(|_| self.engine.carried()) {
             Ok(carried) => carried,
             Err(Error::Unsubmitted) => return Err(Error::Unsubmitted),
@@ -75,17 +75,17 @@ impl World {
         Ok(self.steps())
     }
 
-    /// The host's copy, made to agree with the bodies and the events as the user knows them.
+    /// The backup, made consistent with the bodies and events that the user has seen.
     fn fall_back(&mut self) -> Carried {
         self.read_event_buffers();
-        // The copy has each body at its last target.
+        // The backup has each kinematic body at its last target.
         self.targets.sent.clear();
         let mut carried = match &self.engine {
             Engine::Cpu(cpu) => cpu.carried(),
             #[cfg(feature = "gpu")]
             Engine::Gpu(gpu) => lock(gpu).fall_back(),
         };
-        // A body that has become static is where it was read to be, which no edit says.
+        // A body that has become static stays where it was read to be, and no edit records that pose.
         let model = &self.registry.model;
         for (slot, _) in (0..).zip(&model.bodies).filter(|(_, body)| body.kind == STATIC) {
             let pose = self.registry.fixed_pose(slot);

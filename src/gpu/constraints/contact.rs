@@ -7,7 +7,7 @@ use crate::wgsl::constants;
 use glam::{UVec4, Vec4};
 
 constants! {
-    /// The quads in each of a contact constraint's records. `shaders/constraints/contact/batch.wgsl` lays them out.
+    /// The size in quads of each contact record. `shaders/constraints/contact/batch.wgsl` lays them out.
     FRAME_QUADS: u32 = 11;
     STATE_QUADS: u32 = 4;
     EXTRA_QUADS: u32 = 2;
@@ -28,7 +28,7 @@ pub const PART: Part = Part {
     constants: &[crate::state::contact::wgsl, wgsl],
     records: layouts!(Manifold),
     buffers: &[
-        // Sorted by pair, and then by part. A step's new ones follow in any order, until it finishes.
+        // Sorted by pair, then by part. Until a step finishes, its new manifolds follow in any order.
         Spec::lasting::<Manifold>("manifolds", |it| it.manifolds),
         Spec::scratch::<UVec4>("frames", |it| tiled(it.contacts, FRAME_QUADS)),
         Spec::scratch::<Vec4>("contact_states", |it| tiled(it.contacts, STATE_QUADS + EXTRA_QUADS * it.extras as u32)),

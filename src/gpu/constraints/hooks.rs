@@ -1,7 +1,7 @@
-//! Generates the kernels that every persistent kind has, with a thread for each slot.
+//! Generates the kernels that every persistent kind of constraint has. Each runs one thread per slot.
 //!
-//! A kind named `gear` defines `gear_wake(slot)` and a like function for each other hook. It gets `gear_slots()`,
-//! `is_gear(slot)`, which is false in a job that has stopped, and `gear_edge(slot)`, the index of the slot's first edge.
+//! A kind named `gear` defines `gear_wake(slot)`, and likewise for each other hook. It is given `gear_slots()`,
+//! `is_gear(slot)`, which is false in a stopped job, and `gear_edge(slot)`, the index of the slot's first edge.
 
 use super::{Persistent, Sizes, Stage, persistent};
 use std::sync::LazyLock;
@@ -32,7 +32,7 @@ static KERNELS: LazyLock<Vec<Kernel>> = LazyLock::new(|| {
 });
 
 impl Kernel {
-    /// To save one more dispatch, `store_manifolds` calls this one as the function `store_shared`.
+    /// The shared store hook is a function, `store_shared`, which `store_manifolds` calls. That saves a dispatch.
     fn is_inlined(&self) -> bool {
         self.hook == "store" && self.kinds[0].shares_kernels
     }
@@ -55,7 +55,7 @@ impl Kernel {
 }
 
 pub fn kernels(stage: Stage, Sizes { step, .. }: &Sizes<'_>) -> impl Iterator<Item = (&'static str, u64)> {
-    // Only the reactions of welds need the forces.
+    // Only weld reactions need the constraints' forces.
     let is_needed = stage != Stage::Forces || step.members > 0;
     let kernels =
         KERNELS.iter().filter(move |kernel| is_needed && kernel.stages.contains(&stage) && !kernel.is_inlined());

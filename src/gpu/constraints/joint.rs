@@ -25,9 +25,9 @@ pub const PART: Part = Part {
 };
 
 record! {
-    /// `JointRows` and `AngularRows` in `src/cpu/constraints/joint/batch.rs` explain the fields.
+    /// `LinearRows` and `AngularRows` in `src/cpu/constraints/joint/batch.rs` explain the fields.
     JointRows {
-        /// Each side's row of the pushes. The rest is stale if both are `NONE`.
+        /// Each body's row in the buffer `body_impulses`. If both are `NONE`, the other fields are stale.
         body_impulses: UVec2,
         splits: Vec2,
         arm_a: Vec3,
@@ -40,7 +40,7 @@ record! {
         floor: f32,
         impulse: Vec3,
         spare_a: u32,
-        /// What its last push did: see `effect_of`.
+        /// The effect of the joint's last impulse: see `effect_of`.
         last: [Vec4; 3],
         /// The impulses of the locks and the limits, and of the motors.
         limits: [Vec4; 2],
@@ -51,7 +51,7 @@ record! {
         twist: f32,
         own_linear: Vec3,
         spare_b: u32,
-        /// What springs that are given per mass are multiplied by.
+        /// The effective masses that scale springs whose stiffness is given per unit mass.
         masses: [Vec4; 2],
     }
 }

@@ -25,24 +25,24 @@ pub const PART: Part = Part {
 };
 
 record! {
-    /// A fused body's place in its whole.
+    /// A welded body's position within its weld group.
     BodyRef {
-        /// From the whole's centre of mass to its own.
+        /// The offset from the group's centre of mass to the body's, m.
         shift: Vec3,
-        /// The head's slot.
+        /// The slot of the group's head, which is the body that the solver moves.
         carrier: u32,
-        /// The whole's.
+        /// The group's inverse mass.
         inverse_mass: f32,
-        /// It counts only while the status has the same.
+        /// This record is valid only while this equals `Status::tries`.
         tries: u32,
-        /// Its own number among the members, and the head's.
+        /// The body's index among the weld members, and the head's.
         member: u32,
         head: u32,
     }
 }
 
 record! {
-    /// Fused bodies as one. Its axes are in world space.
+    /// Welded bodies merged into one rigid body. Its principal axes are in world space.
     WeldGroup {
         body: Body,
         velocity: Spatial,
@@ -51,10 +51,10 @@ record! {
 }
 
 record! {
-    /// As in `src/cpu/constraints/weld/reactions.rs`.
+    /// The GPU version of `Reaction` in `src/cpu/constraints/weld/reactions.rs`.
     Reaction {
         load: Spatial,
-        /// From the whole's centre of mass to the member's, and from there to its weld.
+        /// The offsets from the group's centre of mass to the member's, and from there to its weld, m.
         arms: Spatial,
     }
 }

@@ -25,7 +25,7 @@ pub const PART: Part = Part {
 };
 
 record! {
-    /// A wheel's ray, and its best hit so far.
+    /// A wheel's suspension ray, and its nearest hit so far.
     Cast {
         origin: Vec3,
         body: u32,
@@ -37,7 +37,7 @@ record! {
         /// `NONE` for no hit.
         collider: u32,
         part: u32,
-        /// The least bounding radius of a moving collider that it meets.
+        /// The ray ignores moving colliders whose bounding radius is under this, m.
         pebble: f32,
         spare: u32,
     }
@@ -52,10 +52,10 @@ record! {
         arm_a: Vec3,
         body_a: u32,
         arm_b: Vec3,
-        /// `NONE` unless it is awake. The rest is then stale.
+        /// `NONE` unless the wheel is awake, and then the other fields are stale.
         body_b: u32,
         normal: Vec3,
-        /// Of the strut with the normal.
+        /// The cosine of the angle between the suspension axis and the normal.
         cosine: f32,
         heading: Vec3,
         spin: f32,

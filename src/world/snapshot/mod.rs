@@ -1,7 +1,7 @@
 //! Saving a world, and restoring it.
 //!
-//! The back end's logs are read into the journal first, so that none has to be saved, nor the former owners and the
-//! retired joints and bodies that only they ask about.
+//! The back end's raw events are read into the journal first. So they need not be saved, nor need the former slot
+//! owners and the removed joints and bodies that only raw events refer to.
 
 mod bodies;
 mod journal;
@@ -17,14 +17,14 @@ use crate::{Backend, Result, Snapshot, Watch, limits};
 use glam::{Quat, Vec3};
 use std::path::Path;
 
-/// The name of the part that [`World::save`] writes.
+/// The name of the snapshot section that [`World::save`] writes.
 const NAME: &str = "world";
 
 /// # Saving
 ///
 /// To save characters, spring bones or bytes of your own along with a world, use a [`Snapshot`].
 impl World {
-    /// Writes all of this world to a file, which takes its name only once it is whole. On a GPU this waits for the steps.
+    /// Writes the whole world to a file, which is replaced atomically. On a GPU this waits for the steps.
     ///
     /// ```
     /// use tumble3d::{Backend, BodyDesc, Shape, World};
@@ -42,7 +42,7 @@ impl World {
         self.snapshot()?.save(path)
     }
 
-    /// The first world in a file, on any back end. On the device that saved it, it goes on exactly as that one did.
+    /// Loads a file's first world onto any back end. On the device that saved it, it goes on exactly as the original.
     ///
     /// # Errors
     /// As [`Snapshot::open`] and [`Snapshot::get`].
@@ -50,12 +50,12 @@ impl World {
         Snapshot::open(path)?.first(backend)
     }
 
-    /// What [`save`](Self::save) would write.
+    /// The bytes that [`save`](Self::save) would write.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         Ok(self.snapshot()?.to_bytes())
     }
 
-    /// [`load`](Self::load) from memory.
+    /// Like [`load`](Self::load), but from memory.
     pub fn from_bytes(bytes: &[u8], backend: &Backend) -> Result<Self> {
         Snapshot::from_bytes("snapshot", bytes)?.first(backend)
     }
