@@ -11,15 +11,15 @@ fn write_records(thread: Thread) {
     }
     let task = edits[params.first_task + index_of(thread)];
     for (var at = task.z; task.x != EDIT_MOTION && task.x < WRITE_MEMBERS && at < task.w; at++) {
-        let place = task.y + at - task.z;
+        let index = task.y + at - task.z;
         switch task.x {
-            case WRITE_BODIES: { bodies_quads[place] = edits[at]; }
-            case WRITE_COLLIDERS: { colliders_quads[place] = edits[at]; }
-            case WRITE_STATICS: { statics_quads[place] = edits[at]; }
-            case WRITE_GEOMETRY: { geometry_quads[place] = edits[at]; }
-            case WRITE_IGNORED: { ignored_quads[place] = edits[at]; }
-            case WRITE_MOVING_BODIES: { moving_bodies_quads[place] = edits[at]; }
-            default: { moving_colliders_quads[place] = edits[at]; }
+            case WRITE_BODIES: { bodies_quads[index] = edits[at]; }
+            case WRITE_COLLIDERS: { colliders_quads[index] = edits[at]; }
+            case WRITE_STATICS: { statics_quads[index] = edits[at]; }
+            case WRITE_GEOMETRY: { geometry_quads[index] = edits[at]; }
+            case WRITE_IGNORED: { ignored_quads[index] = edits[at]; }
+            case WRITE_MOVING_BODIES: { moving_bodies_quads[index] = edits[at]; }
+            default: { moving_colliders_quads[index] = edits[at]; }
         }
     }
 }
@@ -32,11 +32,11 @@ fn write_constraints(thread: Thread) {
     }
     let task = edits[params.first_task + index_of(thread)];
     for (var at = task.z; task.x >= WRITE_MEMBERS && at < task.w; at++) {
-        let place = task.y + at - task.z;
+        let index = task.y + at - task.z;
         if task.x == WRITE_MEMBERS {
-            members_quads[place] = edits[at];
+            members_quads[index] = edits[at];
         } else {
-            write_record(task.x - WRITE_CONSTRAINTS, place, edits[at]);
+            write_record(task.x - WRITE_CONSTRAINTS, index, edits[at]);
         }
     }
 }
@@ -63,10 +63,10 @@ fn edit_motion(slot: u32, start: u32, end: u32) {
     var force = forces_mut[slot];
     var at = start;
     while at < end {
-        let is_out = has_fault(velocity);
+        let disabled = has_fault(velocity);
         var op = edits[at].w;
         // A disabled body ignores forces, impulses and targets.
-        if is_out && op % OP_LENGTH >= ADD_FORCE {
+        if disabled && op % OP_LENGTH >= ADD_FORCE {
             op += WAKE - op % OP_LENGTH;
         }
         let value = edit_quad(at).xyz;
@@ -100,9 +100,9 @@ fn edit_motion(slot: u32, start: u32, end: u32) {
             case WAKE: {}
             case AIM: {
                 let time = edit_quad(at + 2u).x;
-                let way = value - pose.position;
-                velocity.linear = limit(select(vec3f(), way, abs(way) > abs(value) * ON_TARGET) / time, MAX_SPEED);
-                velocity.angular = limit(turn_of(compose(more, conjugate(pose.rotation))) / time, MAX_SPIN);
+                let offset = value - pose.position;
+                velocity.linear = limit(select(vec3f(), offset, abs(offset) > abs(value) * ON_TARGET) / time, MAX_SPEED);
+                velocity.angular = limit(scaled_axis_of(compose(more, conjugate(pose.rotation))) / time, MAX_SPIN);
             }
             case ADD_FORCE: { force = spatial(force.linear + value, force.angular + more.xyz); }
             case ADD_FORCE_AT: { force = spatial(force.linear + value, force.angular + torque_of(at, pose)); }
@@ -118,7 +118,7 @@ fn edit_motion(slot: u32, start: u32, end: u32) {
             || differs(velocity.linear, old_velocity.linear, velocity.angular, old_velocity.angular)
             || any(pose.rotation != old_pose.rotation)
             || any(force.angular != old_force.angular);
-        if op % OP_LENGTH == STOP || select(changed || op % OP_LENGTH == WAKE, op % OP_LENGTH == SET_POSITION, is_out) {
+        if op % OP_LENGTH == STOP || select(changed || op % OP_LENGTH == WAKE, op % OP_LENGTH == SET_POSITION, disabled) {
             velocity = Velocity(velocity.linear, 0.0, velocity.angular, stamp(status.steps));
         }
         at += op / OP_LENGTH;
@@ -130,7 +130,7 @@ fn edit_motion(slot: u32, start: u32, end: u32) {
 
 // A rotation's axis times its angle, the short way round. `atan2` may be accurate to only 11 bits, so one step of
 // Newton's method refines it.
-fn turn_of(rotation: vec4f) -> vec3f {
+fn scaled_axis_of(rotation: vec4f) -> vec3f {
     let sine = length(rotation.xyz);
     let axis = rotation.xyz * side_of(rotation.w) / max(sine, ON_TARGET);
     let rough = axis * 2.0 * atan2(sine, max(abs(rotation.w), TINY));

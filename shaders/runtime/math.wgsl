@@ -24,8 +24,8 @@ fn number_of(group: Group) -> u32 {
 }
 
 // An item's index in an array that two lists share: one fills it from the front, and the other from the back.
-fn place_from_end(index: u32, room: u32, from_back: bool) -> u32 {
-    return select(index, room - 1u - index, from_back);
+fn place_from_end(index: u32, capacity: u32, from_back: bool) -> u32 {
+    return select(index, capacity - 1u - index, from_back);
 }
 
 // An optimisation barrier that returns its value. Metal's fast maths reassociates sums whatever their brackets, and
@@ -66,14 +66,14 @@ fn unit_axis(axis: u32) -> vec3f {
 }
 
 // Scales a vector down until no component exceeds `bound`. Unlike a length, the largest component cannot overflow.
-fn limit(v: vec3f, most: f32) -> vec3f {
-    let top = largest(abs(v));
-    return select(v, clamp(v * (most / max(top, most)), vec3f(-most), vec3f(most)), top > most);
+fn limit(v: vec3f, bound: f32) -> vec3f {
+    let peak = largest(abs(v));
+    return select(v, clamp(v * (bound / max(peak, bound)), vec3f(-bound), vec3f(bound)), peak > bound);
 }
 
 // Whether each float's magnitude is at most `bound`. A comparison with NaN cannot be trusted, so this tests the bits.
-fn is_within(bits: vec4u, most: f32) -> vec4<bool> {
-    return (bits & vec4u(0x7fffffffu)) <= vec4u(bitcast<u32>(most));
+fn is_within(bits: vec4u, bound: f32) -> vec4<bool> {
+    return (bits & vec4u(0x7fffffffu)) <= vec4u(bitcast<u32>(bound));
 }
 
 fn compose(a: vec4f, b: vec4f) -> vec4f {
@@ -157,8 +157,8 @@ fn world_inverse_inertia(body: Body, rotation: vec4f) -> Symmetric {
         for (var axis = 0u; axis < 3u; axis++) {
             let column = m * unit_axis(axis);
             if free[axis] == 0.0 && column[axis] > 0.0 {
-                let share = column / column[axis];
-                m -= mat3x3f(column * share.x, column * share.y, column * share.z);
+                let ratio = column / column[axis];
+                m -= mat3x3f(column * ratio.x, column * ratio.y, column * ratio.z);
             }
         }
     }
@@ -206,7 +206,7 @@ fn spatial(linear: vec3f, angular: vec3f) -> Spatial {
 }
 
 // The axis with the highest score. A later axis must lead by `tolerance` to win.
-fn best_axis(scores: vec3f, tie: f32) -> u32 {
-    let best = u32(scores.y > scores.x + tie);
-    return select(best, 2u, scores.z > scores[best] + tie);
+fn best_axis(scores: vec3f, tolerance: f32) -> u32 {
+    let best = u32(scores.y > scores.x + tolerance);
+    return select(best, 2u, scores.z > scores[best] + tolerance);
 }

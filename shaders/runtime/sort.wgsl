@@ -8,7 +8,7 @@ var<workgroup> digit_counts: array<atomic<u32>, DIGITS>;
 // For each digit, a bit for each thread that holds it in this round.
 var<workgroup> digit_holders: array<atomic<u32>, DIGITS * DIGITS / 32u>;
 // The output index of the next item with each digit.
-var<workgroup> digit_places: array<u32, DIGITS>;
+var<workgroup> digit_offsets: array<u32, DIGITS>;
 var<workgroup> digit_totals: array<u32, DIGITS>;
 
 fn digit_of(item: vec2u, byte: u32) -> u32 {
@@ -89,7 +89,7 @@ fn move_by_digit(group: Group, @builtin(local_invocation_index) thread: u32) {
         total += count;
     }
     _ = take_holders(thread);
-    digit_places[thread] = before + sum_before(thread, total);
+    digit_offsets[thread] = before + sum_before(thread, total);
 
     for (var first = span.x; first < span.y; first += DIGITS) {
         let holds = first + thread < span.y;
@@ -100,15 +100,15 @@ fn move_by_digit(group: Group, @builtin(local_invocation_index) thread: u32) {
         }
         workgroupBarrier();
         if holds {
-            let place = digit_places[digit] + holders_before(thread, digit);
-            sorted_mut[place] = item;
+            let index = digit_offsets[digit] + holders_before(thread, digit);
+            sorted_mut[index] = item;
             let next = argument / SORT_BYTES;
             if next != 0u {
-                atomicAdd(&histograms_atomic[count_at(place / segment_length(group.groups.x), next, digit_of(item, next))], 1u);
+                atomicAdd(&histograms_atomic[count_at(index / segment_length(group.groups.x), next, digit_of(item, next))], 1u);
             }
         }
         workgroupBarrier();
-        digit_places[thread] += take_holders(thread);
+        digit_offsets[thread] += take_holders(thread);
         workgroupBarrier();
     }
 }

@@ -28,13 +28,8 @@ impl Access {
     pub fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
         let limits = device.limits();
         let limit = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(MAX_BUFFER_BYTES);
-        Self {
-            device: device.clone(),
-            queue: queue.clone(),
-            limit,
-            largest: limits.max_buffer_size,
-            lost: Arc::default(),
-        }
+        let largest = limits.max_buffer_size;
+        Self { device: device.clone(), queue: queue.clone(), limit, largest, lost: Arc::default() }
     }
 
     /// Whether one is a clone of the other. Comparing devices would not do: devices of two instances may be equal.
@@ -122,18 +117,18 @@ impl Access {
     }
 
     pub fn submit(&self, encoder: wgpu::CommandEncoder) -> Result<wgpu::SubmissionIndex> {
-        self.guarded(|| self.outlive(|| self.queue.submit([encoder.finish()])))
+        self.guarded(|| self.catch_loss(|| self.queue.submit([encoder.finish()])))
     }
 
     /// Calls the callbacks that are due.
     pub fn poll(&self) -> Result<()> {
-        self.guarded(|| self.outlive(|| self.device.poll(wgpu::PollType::Poll))?.map(drop).map_err(failure))
+        self.guarded(|| self.catch_loss(|| self.device.poll(wgpu::PollType::Poll))?.map(drop).map_err(failure))
     }
 
     /// Blocks until a submission has finished, or with `None` all of them.
     pub fn wait(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<()> {
         let until = wgpu::PollType::Wait { submission_index, timeout: Some(WAIT_SLICE) };
-        let has_finished = || match self.outlive(|| self.device.poll(until.clone()))? {
+        let has_finished = || match self.catch_loss(|| self.device.poll(until.clone()))? {
             Err(wgpu::PollError::Timeout) => Ok(false),
             outcome => outcome.map(|_| true).map_err(failure),
         };
@@ -142,7 +137,7 @@ impl Access {
     }
 
     /// Turns wgpu's panic on a device loss into an error. Any other panic is from a host's callback, and is resumed.
-    fn outlive<T>(&self, call: impl FnOnce() -> T) -> Result<T> {
+    fn catch_loss<T>(&self, call: impl FnOnce() -> T) -> Result<T> {
         catch_unwind(AssertUnwindSafe(call)).map_err(|panic| self.probe().err().unwrap_or_else(|| resume_unwind(panic)))
     }
 

@@ -1,12 +1,8 @@
 //! The host's backup of the device's state, for recovery after the device is lost.
 
-use super::access::Access;
 use super::buffers::{Buffers, Name};
-use super::capacity::Capacity;
-use super::constraints;
-use super::constraints::contact::MANIFOLDS;
-use super::layout::Status;
-use super::readback::Readback;
+use super::constraints::{self, contact::MANIFOLDS};
+use super::{Access, Readback, capacity::Capacity, layout::Status};
 use crate::Result;
 use crate::state::{Caches, Carried, Edit, Motion};
 use bytemuck::Pod;
@@ -36,16 +32,15 @@ impl Backup {
 }
 
 /// Applies the edits that still make sense without the lost steps. Forces and impulses were meant for those steps.
-pub fn amend(motion: &mut Motion, edits: &[(u32, Edit)]) {
+pub fn apply_lasting(motion: &mut Motion, edits: &[(u32, Edit)]) {
     for (slot, edit) in edits {
         match *edit {
             Edit::Force(_) | Edit::Impulse(_) => {}
             // Teleport to the target. Otherwise the body would cover the whole distance in one step, and fling others.
             Edit::Aim(position, rotation, _) if !motion.is_disabled(*slot) => {
-                let still = Edit::Restrict(glam::Vec3::ZERO, glam::Vec3::ZERO);
-                [Edit::Position(position), Edit::Rotation(rotation), still]
-                    .iter()
-                    .for_each(|it| motion.apply(*slot, it));
+                motion.apply(*slot, &Edit::Position(position));
+                motion.apply(*slot, &Edit::Rotation(rotation));
+                motion.apply(*slot, &Edit::Restrict(glam::Vec3::ZERO, glam::Vec3::ZERO));
             }
             _ => motion.apply(*slot, edit),
         }
@@ -69,14 +64,11 @@ impl Refresh {
     ) -> Result<Self> {
         use Name::*;
         let used = Capacity { manifolds: buffers.capacity.contacts.min(buffers.capacity.manifolds), ..need };
-        let part = |name: Name| {
-            let sources = [(buffers.get(name), 0..name.used(used))];
-            Ok((name, Readback::record(access, encoder, &sources, None)?))
-        };
+        let mut copy = |name: Name| Readback::record(access, encoder, &[(buffers.get(name), 0..name.used(used))], None);
         let names = [Poses, Previous, Velocities, Forces, SleepTests, MANIFOLDS].into_iter();
         let names = names.chain(constraints::caches().map(|(_, name)| name));
-        let parts = names.filter(|name| name.used(used) > 0).map(part).collect::<Result<_>>()?;
-        Ok(Self { parts, moved: buffers.moves.last() })
+        let parts = names.filter(|name| name.used(used) > 0).map(|name| Ok((name, copy(name)?)));
+        Ok(Self { parts: parts.collect::<Result<_>>()?, moved: buffers.moves.last() })
     }
 
     pub fn bytes(&self) -> u64 {
@@ -113,11 +105,9 @@ impl Refresh {
         Ok(Carried { motion, manifolds: self.take(MANIFOLDS, status.manifolds as usize)?, event_buffers: Vec::new() })
     }
 
-    fn take<T: Pod>(&mut self, name: Name, most: usize) -> Result<Vec<T>> {
+    fn take<T: Pod>(&mut self, name: Name, max_count: usize) -> Result<Vec<T>> {
         let Some((_, part)) = self.parts.extract_if(.., |part| part.0 == name).next() else { return Ok(Vec::new()) };
-        let first = |bytes: &[u8]| {
-            bytemuck::pod_collect_to_vec(&bytes[..(bytes.len() / size_of::<T>()).min(most) * size_of::<T>()])
-        };
-        Ok(part.read(first)?.0)
+        let size = (part.bytes() as usize / size_of::<T>()).min(max_count) * size_of::<T>();
+        Ok(part.read(|bytes| bytemuck::pod_collect_to_vec(&bytes[..size]))?.0)
     }
 }

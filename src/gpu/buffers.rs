@@ -1,10 +1,9 @@
 //! One world's GPU buffers. The table here also generates their WGSL declarations.
 
-use super::access::Access;
-use super::backlog::Backlog;
 use super::capacity::{Capacity, buckets, histograms, tiled};
 use super::constraints::{PARTS, contact, edge_count};
 use super::layout::*;
+use super::{Access, backlog::Backlog};
 use crate::Result;
 use crate::state::{Body, Bounds, Collider, Pose, SleepTest, Spatial, Velocity};
 use crate::wgsl::WgslType;
@@ -130,7 +129,7 @@ buffers! {
 
 impl Name {
     /// The buffer that backs this array. Arrays that are dead by the prepare phase alias the solver's buffers.
-    pub fn home(self) -> Self {
+    pub fn backing(self) -> Self {
         match self {
             Self::Edits | Self::Spare => contact::FRAMES,
             Self::Pairs | Self::Builds => contact::STATES,
@@ -169,8 +168,8 @@ impl Buffers {
         let bytes = |spec: Spec| ((spec.count)(capacity).max(1) * spec.stride as u64).next_multiple_of(16);
         Name::all().try_for_each(|(_, spec)| access.admit(spec.name, bytes(spec), Usage::STORAGE))?;
         let (mut new, mut moves) = (HashMap::new(), Vec::new());
-        for (name, spec) in Name::all().filter(|&(name, _)| name.home() == name) {
-            let size = Name::all().filter(|it| it.0.home() == name).map(|it| bytes(it.1)).max().unwrap_or(0);
+        for (name, spec) in Name::all().filter(|&(name, _)| name.backing() == name) {
+            let size = Name::all().filter(|it| it.0.backing() == name).map(|it| bytes(it.1)).max().unwrap_or(0);
             let uniform = if spec.kind == Kind::Single { Usage::UNIFORM } else { Usage::empty() };
             let (usage, old) = (Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST | uniform, self.all.get(&name));
             let kept = old.filter(|old| old.size() == size).cloned();
@@ -185,7 +184,7 @@ impl Buffers {
     }
 
     pub fn get(&self, name: Name) -> &wgpu::Buffer {
-        &self.all[&name.home()]
+        &self.all[&name.backing()]
     }
 
     pub fn bytes(&self) -> u64 {

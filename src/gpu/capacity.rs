@@ -12,7 +12,7 @@ const LAG: u64 = 16;
 /// A count over this is steadier, so its buffer may get fuller and grows by a smaller fraction.
 const LARGE: u64 = 8192;
 /// The most high-degree bodies or overflow tasks that a hint reserves, as each costs a workgroup in every step.
-pub const HINTED_GROUPS: u64 = 1024;
+pub const MAX_HINTED_GROUPS: u64 = 1024;
 /// A workgroup of the sort takes at least this many items, to be worth its set-up.
 const SEGMENT_ITEMS: u64 = 4 * DIGITS as u64;
 /// Each workgroup of the sort reads the histograms of all, so more than this many would cost more than they save.
@@ -54,7 +54,7 @@ pub struct Capacity {
 
 impl Capacity {
     /// The largest capacity that fits in buffers of `limit` bytes.
-    pub fn most(limit: u64) -> Self {
+    pub fn at_limit(limit: u64) -> Self {
         let of = |size: usize| limit / size as u64 / u64::from(TILE) * u64::from(TILE);
         let manifolds = of(size_of::<Manifold>());
         Self {
@@ -113,9 +113,9 @@ impl Capacity {
     }
 
     /// This capacity, grown to hold `need`, and `desired` as far as `max` allows.
-    pub fn grown(self, need: Self, wish: Self, most: Self) -> Self {
-        let wanted = self.zip(need.max(wish), |have, wanted| if wanted > have { wanted.max(step_up(have)) } else { 0 });
-        wanted.zip(most, u64::min).max(need).max(self)
+    pub fn grown(self, need: Self, desired: Self, max: Self) -> Self {
+        let wanted = self.zip(need.max(desired), |have, want| if want > have { want.max(step_up(have)) } else { 0 });
+        wanted.zip(max, u64::min).max(need).max(self)
     }
 
     pub fn max(self, other: Self) -> Self {

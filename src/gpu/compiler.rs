@@ -1,15 +1,9 @@
 //! Compiles the kernels of one device, on demand and in parallel.
 
-use super::access::Access;
-use super::jobs::Step;
-use super::module::Module;
-use super::pipeline_cache::PipelineCache;
-use super::source::Source;
-use super::{CompiledKernel, phases};
+use super::{Access, CompiledKernel, Module, Source, Step, phases, pipeline_cache::PipelineCache};
 use crate::{Error, Result};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::{path::Path, thread};
+use std::{path::Path, sync::OnceLock, thread};
 
 /// Drivers' compilers recurse deeply, and are written for a main thread's stack.
 const STACK_BYTES: usize = 16 << 20;
@@ -69,9 +63,9 @@ impl Compiler {
 
     /// Creates a module on first use. A failure is not cached, since memory may be freed later.
     pub fn module(&self, ModuleDesc { index, name, source }: ModuleDesc) -> Result<&Module> {
-        let kept = &self.modules[index];
+        let cached = &self.modules[index];
         let parse = || Module::new(&self.access, name, self.edited.get(index).unwrap_or(&source()));
-        kept.get().map_or_else(|| parse().map(|module| kept.get_or_init(|| module)), Ok)
+        cached.get().map_or_else(|| parse().map(|module| cached.get_or_init(|| module)), Ok)
     }
 
     /// Whether [`compile`](Self::compile) would have nothing to do.

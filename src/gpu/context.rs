@@ -1,9 +1,6 @@
 //! A device with its kernels, shared by every world on it.
 
-use super::access::Access;
-use super::compiler::Compiler;
-use super::layout::SORT_BYTES;
-use super::source::Source;
+use super::{Access, Compiler, Source, layout::SORT_BYTES};
 use crate::{Error, Result};
 
 /// The number of values that a kernel's `argument` can take. The sort needs the most: two byte indices.
@@ -66,12 +63,8 @@ impl Context {
     }
 
     pub fn argument(&self, value: u32) -> wgpu::BindingResource<'_> {
-        let offset = (value * self.argument_stride).into();
-        wgpu::BindingResource::Buffer(wgpu::BufferBinding {
-            buffer: &self.arguments,
-            offset,
-            size: wgpu::BufferSize::new(16),
-        })
+        let (offset, size) = ((value * self.argument_stride).into(), wgpu::BufferSize::new(16));
+        wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer: &self.arguments, offset, size })
     }
 }
 

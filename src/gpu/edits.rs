@@ -30,29 +30,29 @@ impl EditBatch {
 }
 
 /// The slots of the moving bodies and of the moving colliders, four to a quad. Kinematic colliders come first.
-pub type Rosters = [Vec<UVec4>; 2];
+pub type MovingLists = [Vec<UVec4>; 2];
 
 /// The capacity that a packed model needs, and its new moving lists.
-pub struct Lists {
+pub struct PackedModel {
     pub capacity: Capacity,
     /// `None` if the lists are unchanged.
-    pub rosters: Option<Rosters>,
+    pub moving_lists: Option<MovingLists>,
 }
 
 pub struct Packer {
     full: Vec<EditBatch>,
     open: EditBatch,
-    most: u64,
+    max_quads: u64,
 }
 
 impl Packer {
     /// `max_quads` is the largest batch that the device can bind.
-    pub fn new(most: u64) -> Self {
-        Self { full: Vec::new(), open: EditBatch::default(), most: most.min(BATCH_QUADS) }
+    pub fn new(max_quads: u64) -> Self {
+        Self { full: Vec::new(), open: EditBatch::default(), max_quads: max_quads.min(BATCH_QUADS) }
     }
 
     /// Packs the model's changes. `sent` holds the moving lists that the device already has.
-    pub fn model(&mut self, model: &Model, changes: &Changes, sent: &Rosters) -> Lists {
+    pub fn model(&mut self, model: &Model, changes: &Changes, sent: &MovingLists) -> PackedModel {
         self.records(WRITE_BODIES, &changes.bodies, |slot| bytes_of(&model.bodies[slot as usize]));
         self.records(WRITE_COLLIDERS, &changes.colliders, |slot| bytes_of(&model.colliders[slot as usize]));
         for &kind in ConstraintKind::ALL {
@@ -80,8 +80,8 @@ impl Packer {
         let moving = [&model.moving_bodies, &model.moving_colliders];
         let dynamic = moving[1].iter().filter(|&slot| model.colliders[slot as usize].kind == DYNAMIC);
         let colliders = model.kinematic_colliders.iter().chain(dynamic);
-        let rosters = changes.moving.then(|| [quads_of(moving[0].iter()), quads_of(colliders)]);
-        if let Some([bodies, colliders]) = &rosters {
+        let moving_lists = changes.moving.then(|| [quads_of(moving[0].iter()), quads_of(colliders)]);
+        if let Some([bodies, colliders]) = &moving_lists {
             self.array(WRITE_MOVING_BODIES, 0, bodies, &sent[0]);
             self.array(WRITE_MOVING_COLLIDERS, 0, colliders, &sent[1]);
         }
@@ -95,7 +95,7 @@ impl Packer {
             moving_colliders: moving[1].len() as u64,
             ..Capacity::default()
         };
-        Lists { capacity, rosters }
+        PackedModel { capacity, moving_lists }
     }
 
     /// Writes quads from index `start` on, skipping the chunks that equal `sent`, which the device already has.
@@ -139,7 +139,7 @@ impl Packer {
     }
 
     fn task(&mut self, kind: u32, target: u32, quads: &[UVec4]) {
-        if self.open.len() + quads.len() as u64 >= self.most {
+        if self.open.len() + quads.len() as u64 >= self.max_quads {
             self.close();
         }
         let start = self.open.data.len() as u32;
@@ -180,12 +180,12 @@ fn encode(edit: &Edit, quads: &mut Vec<UVec4>) {
         Edit::Aim(position, rotation, time) => op(AIM, position, &[cast(rotation), UVec4::splat(time.to_bits())]),
         Edit::Stop => op(STOP, Vec3::ZERO, &[]),
         Edit::Force(Push { linear, angular, point: None, .. }) => op(ADD_FORCE, linear, &[tagged(angular, 0)]),
-        Edit::Force(ref push) => op(ADD_FORCE_AT, push.linear, &details(push)),
-        Edit::Impulse(ref push) => op(ADD_IMPULSE, push.linear, &details(push)),
+        Edit::Force(ref push) => op(ADD_FORCE_AT, push.linear, &push_quads(push)),
+        Edit::Impulse(ref push) => op(ADD_IMPULSE, push.linear, &push_quads(push)),
     }
 }
 
-fn details(Push { angular, point, body, .. }: &Push) -> [UVec4; 5] {
+fn push_quads(Push { angular, point, body, .. }: &Push) -> [UVec4; 5] {
     [
         tagged(*angular, 0),
         tagged(point.unwrap_or_default(), point.is_some().into()),

@@ -15,49 +15,46 @@ use std::collections::VecDeque;
 const EVENTS_EACH: u64 = 4;
 const USUAL_CAPACITY: std::ops::RangeInclusive<u64> = 16..=1024;
 /// The recent peak decays by one part in this many with each step.
-const FADING: u64 = 16;
+const PEAK_DECAY: u64 = 16;
 
-const HEAD: u64 = size_of::<UVec4>() as u64;
-const RAW_EVENT: u64 = size_of::<RawEvent>() as u64;
+const HEADER: u64 = size_of::<UVec4>() as u64;
+const EVENT_BYTES: u64 = size_of::<RawEvent>() as u64;
 
 #[derive(Default)]
 pub struct EventBuffers {
     /// The buffers of finished jobs, in order.
     awaited: VecDeque<Awaited>,
     pub arrived: Vec<StepEvents>,
-    recent: u64,
+    peak: u64,
 }
 
 struct Awaited {
     job: u32,
     /// `None` once it has been read.
     buffer: Option<wgpu::Buffer>,
-    event_buffer: StepEvents,
+    events: StepEvents,
 }
 
 /// The number of raw events that a buffer can hold.
 pub fn capacity_of(buffer: &wgpu::Buffer) -> u64 {
-    (buffer.size() - HEAD) / RAW_EVENT
+    (buffer.size() - HEADER) / EVENT_BYTES
 }
 
 impl EventBuffers {
     pub fn buffer(&self, access: &Access, colliders: u64) -> Result<wgpu::Buffer> {
         let usual = (EVENTS_EACH * colliders).clamp(*USUAL_CAPACITY.start(), *USUAL_CAPACITY.end());
-        let capacity = usual.max((2 * self.recent).next_power_of_two()).min((access.limit - HEAD) / RAW_EVENT);
+        let capacity = usual.max((2 * self.peak).next_power_of_two()).min((access.limit - HEADER) / EVENT_BYTES);
         let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC;
-        access.buffer("event_buffer", HEAD + capacity * RAW_EVENT, usage)
+        access.buffer("event_buffer", HEADER + capacity * EVENT_BYTES, usage)
     }
 
-    pub fn expect(&mut self, raw_events: u64) {
-        self.recent = raw_events.max(self.recent - self.recent.div_ceil(FADING));
+    pub fn note_count(&mut self, raw_events: u64) {
+        self.peak = raw_events.max(self.peak - self.peak.div_ceil(PEAK_DECAY));
     }
 
     pub fn await_job(&mut self, job: u32, buffer: wgpu::Buffer, step: u64, epoch: u64) {
-        self.awaited.push_back(Awaited {
-            job,
-            buffer: Some(buffer),
-            event_buffer: StepEvents { step, epoch, raw_events: Vec::new() },
-        });
+        let events = StepEvents { step, epoch, raw_events: Vec::new() };
+        self.awaited.push_back(Awaited { job, buffer: Some(buffer), events });
     }
 
     pub fn unread(&self) -> impl Iterator<Item = (u32, wgpu::Buffer)> {
@@ -65,21 +62,21 @@ impl EventBuffers {
     }
 
     pub fn oldest_epoch(&self) -> Option<u64> {
-        self.awaited.front().map(|awaited| awaited.event_buffer.epoch)
+        self.awaited.front().map(|awaited| awaited.events.epoch)
     }
 
     /// Takes in the readback of a job's buffer. A readback from before the job had run is empty, and is ignored.
     pub fn read(&mut self, job: u32, bytes: &[u8]) {
-        let (head, raw_events) = bytes.split_at(HEAD as usize);
+        let (head, raw_events) = bytes.split_at(HEADER as usize);
         let UVec4 { x: written, y: count, .. } = pod_read_unaligned(head);
         let awaited = self.awaited.iter_mut().find(|awaited| awaited.job == job && awaited.buffer.is_some());
         if let Some(awaited) = awaited.filter(|_| written != 0) {
             awaited.buffer = None;
-            awaited.event_buffer.raw_events = pod_collect_to_vec(&raw_events[..count as usize * RAW_EVENT as usize]);
-            self.expect(count.into());
+            awaited.events.raw_events = pod_collect_to_vec(&raw_events[..count as usize * size_of::<RawEvent>()]);
+            self.note_count(count.into());
         }
-        while let Some(Awaited { event_buffer, .. }) = self.awaited.pop_front_if(|awaited| awaited.buffer.is_none()) {
-            self.arrived.extend(Some(event_buffer).filter(|event_buffer| !event_buffer.raw_events.is_empty()));
+        while let Some(Awaited { events, .. }) = self.awaited.pop_front_if(|awaited| awaited.buffer.is_none()) {
+            self.arrived.extend(Some(events).filter(|events| !events.raw_events.is_empty()));
         }
     }
 }

@@ -1,9 +1,7 @@
 //! A job is an edit batch, usually followed by a step. The host keeps it until the device has finished it.
 
 use super::capacity::{Capacity, buckets};
-use super::edits::EditBatch;
-use super::event_buffers::capacity_of;
-use super::layout::Params;
+use super::{edits::EditBatch, event_buffers, layout::Params};
 use crate::state::{ByKind, ConstraintKind, Edit, FeatureCounts, Model};
 use crate::{Penalty, Settings};
 
@@ -58,8 +56,12 @@ impl Step {
 }
 
 impl Job {
-    pub fn stirs(&self) -> bool {
+    pub fn may_wake(&self) -> bool {
         self.edit_batch.len() > 0 || !self.forces.is_empty()
+    }
+
+    pub fn event_capacity(&self) -> u64 {
+        self.event_buffer.as_ref().map_or(0, event_buffers::capacity_of)
     }
 
     pub fn params(&self, number: u32, moved: u32, capacity: Capacity, limit: u64) -> Params {
@@ -102,7 +104,7 @@ impl Job {
             high_degree_capacity: capacity.high_degree as u32,
             chunked_capacity: capacity.chunked as u32,
             overflow_capacity: capacity.overflow_tasks as u32,
-            event_capacity: self.event_buffer.as_ref().map_or(0, capacity_of) as u32,
+            event_capacity: self.event_capacity() as u32,
             most_pairs: (limit / size_of::<glam::UVec4>() as u64) as u32,
             ..bytemuck::Zeroable::zeroed()
         }

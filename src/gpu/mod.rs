@@ -37,18 +37,15 @@ pub use module::{CompiledKernel, Module};
 pub use readback::Readback;
 pub(crate) use source::shaders;
 pub use source::{Resource, Source};
-pub use stage::{InstanceBuffer, RenderBuffers, Stage, fitted, next_generation};
+pub use stage::{InstanceBuffer, RenderBuffers, RenderStage, fitted, next_generation};
 pub use ticket::{Recorded, Ticket};
 
 use crate::state::{BEGIN_REPORTED, Carried, Changes, Edit, Manifold, Model, Motion, Spatial, StepEvents};
 use crate::{BodyHandle, Error, Observation, Result, Settings, Stats};
-use buffers::Name;
-use capacity::Capacity;
-use edits::{Packer, Rosters};
-use jobs::Job;
-use report::Watched;
-use runner::Runner;
+use capacity::{Capacity, MAX_HINTED_GROUPS};
+use edits::{MovingLists, Packer};
 use std::{ops::RangeInclusive, sync::Arc};
+use {buffers::Name, jobs::Job, report::Watched, runner::Runner};
 
 pub struct Gpu {
     runner: Runner,
@@ -61,13 +58,15 @@ pub struct Gpu {
     mirror: Option<Motion>,
     /// Whether the mirror has the constraint caches, which few reads need.
     has_caches: bool,
+    /// Whether the mirror includes the previous poses. It stays set, so that a frame's reads share one download.
+    reads_previous: bool,
     /// The manifolds, cached from a read until the next job.
     manifolds: Option<Vec<Manifold>>,
     watched: Watched,
     /// The moving lists as they will be on the device after the queued jobs.
-    rosters: Rosters,
+    moving_lists: MovingLists,
     /// How many moving colliders the contact count given to `reserve` covers. `None` from that call to the next step.
-    counted: Option<u64>,
+    hinted_colliders: Option<u64>,
 }
 
 impl Gpu {
@@ -82,10 +81,11 @@ impl Gpu {
             pending: Vec::new(),
             mirror: None,
             has_caches: false,
+            reads_previous: false,
             manifolds: None,
             watched: Watched::default(),
-            rosters: Rosters::default(),
-            counted: Some(0),
+            moving_lists: MovingLists::default(),
+            hinted_colliders: Some(0),
         }
     }
 
@@ -112,21 +112,20 @@ impl Gpu {
     ) -> Result<()> {
         let step = Step::new(model, *settings);
         let mut packer = self.packer();
-        let lists = packer.model(model, changes, &self.rosters);
+        let packed = packer.model(model, changes, &self.moving_lists);
         let mut jobs = self.edit_jobs(packer);
         if let Some(last) = jobs.last_mut().filter(|_| steps > 0) {
             (last.step, last.forces) = (Some(step), forces);
         }
         jobs.extend((1..steps).map(|_| Job { step: Some(step), ..Job::default() }));
         let Step { bodies, colliders, moving_colliders, features, .. } = step;
-        if moving_colliders > *self.counted.get_or_insert(moving_colliders) {
-            self.runner.wish(Capacity::guess(moving_colliders));
+        if moving_colliders > *self.hinted_colliders.get_or_insert(moving_colliders) {
+            self.runner.request(Capacity::guess(moving_colliders));
         }
-        let (bouncy, extras) =
-            ((features.bouncy > 0).into(), (features.rolling > 0 || settings.penalty.is_some()).into());
-        let need = Capacity { bodies, colliders, bouncy, extras, ..lists.capacity };
+        let extras = (features.rolling > 0 || settings.penalty.is_some()).into();
+        let need = Capacity { bodies, colliders, bouncy: (features.bouncy > 0).into(), extras, ..packed.capacity };
         self.queue(jobs, need, Some(self.watched.clone()))?;
-        self.rosters = lists.rosters.unwrap_or_else(|| std::mem::take(&mut self.rosters));
+        self.moving_lists = packed.moving_lists.unwrap_or_else(|| std::mem::take(&mut self.moving_lists));
         changes.clear();
         Ok(())
     }
@@ -136,8 +135,13 @@ impl Gpu {
         self.runner.record(encoder, token.ticket(), poses)
     }
 
+    /// Tells the runner that the world itself has submitted the last recording.
+    pub fn note_submission(&mut self, submission: wgpu::SubmissionIndex) {
+        self.runner.note_submission(submission);
+    }
+
     fn packer(&self) -> Packer {
-        Packer::new(Capacity::most(self.runner.access.limit).edits)
+        Packer::new(Capacity::at_limit(self.runner.access.limit).edits)
     }
 
     /// Makes one or more jobs from the packer's contents and the pending edits.
@@ -149,7 +153,7 @@ impl Gpu {
     /// Gives the runner jobs that hold the pending edits. After an error the edits are still pending.
     fn queue(&mut self, jobs: Vec<Job>, need: Capacity, watched: Option<Watched>) -> Result<()> {
         if !self.is_loaded {
-            self.runner.wish(need);
+            self.runner.request(need);
             self.runner.load()?;
             self.is_loaded = true;
         }
@@ -160,7 +164,7 @@ impl Gpu {
 
     /// The buffers to bind from now on. Their contents are current once all queued work has been recorded.
     pub fn buffers(&self) -> &buffers::Buffers {
-        self.runner.buffers()
+        &self.runner.recorder.buffers
     }
 
     pub fn watch(&mut self, bodies: Arc<[BodyHandle]>) {
@@ -181,7 +185,8 @@ impl Gpu {
     }
 
     pub fn latest(&mut self) -> Option<Observation> {
-        self.runner.latest()
+        self.runner.poll_and_resend();
+        self.runner.latest.clone()
     }
 
     pub fn wait(&mut self) -> Result<()> {
@@ -205,24 +210,30 @@ impl Gpu {
         self.motion()
     }
 
+    pub fn motion_with_previous(&mut self) -> Result<&Motion> {
+        if !self.reads_previous {
+            (self.mirror, self.has_caches, self.reads_previous) = (None, false, true);
+        }
+        self.motion()
+    }
+
+    /// Downloads the `whole` motion, or else only what the mirror needs, with zeros for the other arrays.
     fn download(&mut self, whole: bool) -> Result<Motion> {
-        Ok(match self.is_loaded {
-            false => self.runner.backup.carried.motion.clone(),
-            true => {
-                // A pose has the size of a velocity, so all come in one trip.
-                let names = [Name::Poses, Name::Previous, Name::Velocities];
-                let [poses, previous, velocities]: [Vec<Spatial>; 3] = self.runner.download_bodies(names)?;
-                let [forces, sleep_tests] = if whole {
-                    self.runner.download_bodies([Name::Forces, Name::SleepTests])?
-                } else {
-                    [(); 2].map(|()| vec![Spatial::ZERO; velocities.len()])
-                };
-                let [poses, previous] = [poses, previous].map(|poses| bytemuck::pod_collect_to_vec(&poses));
-                let (velocities, steps) = (bytemuck::pod_collect_to_vec(&velocities), self.runner.stats().steps);
-                let caches = if whole { self.runner.download_caches()? } else { Default::default() };
-                let sleep_tests = bytemuck::pod_collect_to_vec(&sleep_tests);
-                Motion { poses, previous, velocities, forces, sleep_tests, caches, steps }
-            }
+        if !self.is_loaded {
+            return Ok(self.runner.backup.carried.motion.clone());
+        }
+        let names = [Name::Poses, Name::Velocities, Name::Previous, Name::Forces, Name::SleepTests];
+        let count = if whole { names.len() } else { 2 + usize::from(self.reads_previous) };
+        // Each of these records has the size of a `Spatial`, so one wait covers them all.
+        let arrays = self.runner.download_bodies::<Spatial>(&names[..count])?;
+        Ok(Motion {
+            poses: cast_or_zeros(&arrays, 0),
+            velocities: cast_or_zeros(&arrays, 1),
+            previous: cast_or_zeros(&arrays, 2),
+            forces: cast_or_zeros(&arrays, 3),
+            sleep_tests: cast_or_zeros(&arrays, 4),
+            steps: self.runner.stats().steps,
+            caches: if whole { self.runner.download_caches()? } else { Default::default() },
         })
     }
 
@@ -250,9 +261,9 @@ impl Gpu {
     pub fn carried(&mut self) -> Result<Carried> {
         self.runner.wait()?;
         // Let the device apply pending impulses: it rounds in its own way, and a copy must match this world exactly.
-        let has_impulses =
-            self.pending.iter().any(|(_, edit)| matches!(edit, Edit::Force(_) | Edit::Impulse(_) | Edit::Aim(..)));
-        if has_impulses && self.runner.compiler().compile(Need::Jobs(None)).is_ok() {
+        let is_rounded = |(_, edit): &(u32, Edit)| matches!(edit, Edit::Force(_) | Edit::Impulse(_) | Edit::Aim(..));
+        let compiler = &self.runner.recorder.context.compiler;
+        if self.pending.iter().any(is_rounded) && compiler.compile(Need::Jobs(None)).is_ok() {
             let bodies = self.pending.iter().map(|&(slot, _)| u64::from(slot) + 1).max().unwrap_or(0);
             match self.queue(self.edit_jobs(self.packer()), Capacity { bodies, ..Capacity::default() }, None) {
                 // Apply them on the host instead: a world that has outgrown its device must be able to leave it.
@@ -260,19 +271,23 @@ impl Gpu {
                 Err(error) => return Err(error),
             }
         }
-        let (motion, manifolds) = (self.download(true)?, self.manifolds()?.to_vec());
-        self.runner.backup.carried =
-            Carried { motion: motion.clone(), manifolds: manifolds.clone(), event_buffers: Vec::new() };
-        Ok(Carried { motion: self.edited(motion), manifolds, event_buffers: self.runner.event_buffers.arrived.clone() })
+        let mut carried = self.download_all()?;
+        self.runner.backup.carried = carried.clone();
+        carried.event_buffers = self.runner.event_buffers.arrived.clone();
+        Ok(Carried { motion: self.edited(carried.motion), ..carried })
+    }
+
+    /// The whole state, without the pending edits or any events.
+    fn download_all(&mut self) -> Result<Carried> {
+        Ok(Carried { motion: self.download(true)?, manifolds: self.manifolds()?.to_vec(), event_buffers: Vec::new() })
     }
 
     /// Reads the state with the pending edits, before compiling. This is part of that stall, so it counts as no wait.
     pub fn read_before_compiling(&mut self) -> Result<Carried> {
         let waits = self.runner.stats.waits;
-        let motion = if self.is_loaded { self.runner.wait() } else { Ok(()) }.and_then(|()| self.download(true));
-        let read = motion.and_then(|motion| Ok((motion, self.manifolds()?.to_vec())));
+        let read = if self.is_loaded { self.runner.wait() } else { Ok(()) }.and_then(|()| self.download_all());
         self.runner.stats.waits = waits;
-        read.map(|(motion, manifolds)| Carried { motion: self.edited(motion), manifolds, event_buffers: Vec::new() })
+        read.map(|carried| Carried { motion: self.edited(carried.motion), ..carried })
     }
 
     /// Makes the state from `read_before_compiling` the backup, once the device is lost.
@@ -284,12 +299,12 @@ impl Gpu {
     /// Returns the backup, with every lasting edit since applied. It needs nothing from the device.
     pub fn fall_back(&self) -> Carried {
         let mut carried = self.runner.fall_back();
-        backup::amend(&mut carried.motion, &self.pending);
+        backup::apply_lasting(&mut carried.motion, &self.pending);
         carried
     }
 
     pub fn time_kernels(&mut self, on: bool) {
-        self.runner.time_kernels(on);
+        self.runner.recorder.time_kernels(on);
     }
 
     pub fn back_up_every(&mut self, steps: u32) {
@@ -303,23 +318,20 @@ impl Gpu {
 
     pub fn reserve(&mut self, contacts: usize) {
         let contacts = contacts.min(u32::MAX as usize) as u64;
-        self.counted = self.counted.filter(|_| contacts == 0);
-        let (high_degree, overflow_tasks) =
-            (2 * contacts / u64::from(layout::HIGH_DEGREE), contacts / u64::from(layout::PIECE));
-        let (high_degree, overflow_tasks) =
-            (high_degree.min(capacity::HINTED_GROUPS), overflow_tasks.min(capacity::HINTED_GROUPS));
+        self.hinted_colliders = self.hinted_colliders.filter(|_| contacts == 0);
+        let high_degree = (2 * contacts / u64::from(layout::HIGH_DEGREE)).min(MAX_HINTED_GROUPS);
+        let overflow_tasks = (contacts / u64::from(layout::PIECE)).min(MAX_HINTED_GROUPS);
         // A pile has about two pairs for each contact, and may renew every manifold in a step.
-        self.runner.wish(Capacity {
-            pairs: 2 * contacts,
-            contacts,
-            manifolds: 2 * contacts,
-            high_degree,
-            overflow_tasks,
-            ..Capacity::default()
-        });
+        let hint = Capacity { pairs: 2 * contacts, contacts, manifolds: 2 * contacts, ..Capacity::default() };
+        self.runner.request(Capacity { high_degree, overflow_tasks, ..hint });
     }
 
     pub fn stats(&mut self) -> Stats {
         self.runner.stats()
     }
+}
+
+/// One of the downloaded arrays as records of `T`, or zeros if it was not downloaded.
+fn cast_or_zeros<T: bytemuck::Pod>(arrays: &[Vec<Spatial>], index: usize) -> Vec<T> {
+    arrays.get(index).map_or_else(|| vec![T::zeroed(); arrays[0].len()], |array| bytemuck::pod_collect_to_vec(array))
 }

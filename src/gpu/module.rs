@@ -42,7 +42,7 @@ pub struct Kernel {
 impl Module {
     pub fn new(access: &Access, name: &'static str, source: &Source) -> Result<Self> {
         access.check()?;
-        let blame = |error| blamed(format_args!("the shader module `{name}`"), error);
+        let blame = |error| compile_error(format_args!("the shader module `{name}`"), error);
         let entry = |(kernel, bindings): (String, Vec<u32>)| {
             let bindings = bindings.into_iter().map(|number| (number, source.resources[number as usize])).collect();
             (kernel, Entry { bindings, compiled: OnceLock::new(), error: Mutex::default() })
@@ -79,30 +79,29 @@ impl Module {
         if entry.compiled.get().is_some() || known_error.is_some() {
             return known_error.clone().map_or(Ok(()), Err);
         }
+        // Every kernel writes its workgroup memory before it reads it.
+        let compilation_options =
+            wgpu::PipelineCompilationOptions { zero_initialize_workgroup_memory: false, ..Default::default() };
         let descriptor = wgpu::ComputePipelineDescriptor {
             label: Some(name),
             layout: None,
             module: &self.shader,
             entry_point: Some(name),
-            // Every kernel writes its workgroup memory before it reads it.
-            compilation_options: wgpu::PipelineCompilationOptions {
-                zero_initialize_workgroup_memory: false,
-                ..Default::default()
-            },
+            compilation_options,
             cache,
         };
         let start = Instant::now();
         let pipeline = access.guarded(|| Ok(access.device.create_compute_pipeline(&descriptor)));
         // A Vulkan driver that rejects a kernel raises no error: wgpu treats the device as lost instead.
         let pipeline = pipeline.and_then(|pipeline| access.probe().map(|()| pipeline));
-        let pipeline =
-            pipeline.map_err(|error| known_error.insert(blamed(format_args!("the kernel `{name}`"), error)).clone())?;
+        let pipeline = pipeline
+            .map_err(|error| known_error.insert(compile_error(format_args!("the kernel `{name}`"), error)).clone())?;
         entry.compiled.get_or_init(|| Kernel { pipeline, bindings: entry.bindings.clone(), time: start.elapsed() });
         Ok(())
     }
 }
 
-fn blamed(what: std::fmt::Arguments<'_>, error: Error) -> Error {
+fn compile_error(what: std::fmt::Arguments<'_>, error: Error) -> Error {
     match error {
         Error::Gpu(cause) => Error::Gpu(format!("{what} did not compile: {cause}")),
         other => other,

@@ -61,22 +61,12 @@ pub fn plan(job: &Job, capacity: Capacity) -> Vec<Dispatch> {
 
 /// Every kernel that may be dispatched for edits and this step, however the buffers grow. Names may repeat.
 pub fn kernels(step: Option<&Step>) -> impl Iterator<Item = &'static str> + use<> {
-    let around_steps = [
-        "begin_job",
-        "write_records",
-        "write_constraints",
-        "apply_edits",
-        "end_edits",
-        "take_forces",
-        "end_idle_step",
-        "move_quads",
-        "end_move",
-        "publish_poses",
-    ];
-    let mut plan = Plan::new(Capacity::most(u32::MAX.into()));
+    let edits = ["begin_job", "write_records", "write_constraints", "apply_edits", "end_edits", "take_forces"];
+    let others = ["end_idle_step", "move_quads", "end_move", "publish_poses"];
+    let mut plan = Plan::new(Capacity::at_limit(u32::MAX.into()));
     // Any step may get an event buffer, to report a body's fault.
     step.iter().for_each(|step| plan.step(step, true, None));
-    around_steps.into_iter().chain(plan.dispatches.into_iter().map(|dispatch| dispatch.call.kernel))
+    edits.into_iter().chain(others).chain(plan.dispatches.into_iter().map(|dispatch| dispatch.call.kernel))
 }
 
 /// `number` is a uniform buffer that holds the move's number.

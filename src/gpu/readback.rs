@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use wgpu::BufferUsages as Usage;
 
 /// A copy that is still missing this long after the queue has drained will never arrive.
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Readback {
     buffer: wgpu::Buffer,
@@ -70,12 +70,8 @@ impl Readback {
             if drained.is_some() {
                 access.probe()?;
             }
-            if drained.is_some_and(|since: Instant| since.elapsed() > PATIENCE) {
-                return Err(if self.submission.is_none() {
-                    Error::Unsubmitted
-                } else {
-                    failure("a copy never arrived")
-                });
+            if drained.is_some_and(|since: Instant| since.elapsed() > TIMEOUT) {
+                return Err(self.submission.as_ref().map_or(Error::Unsubmitted, |_| failure("a copy never arrived")));
             }
             access.wait(self.submission.clone())?;
             drained.get_or_insert_with(Instant::now);

@@ -1,19 +1,11 @@
 //! Records jobs into a command encoder. It submits nothing, so the encoder may be the host's or our own.
 
-use super::access;
-use super::backlog::Backlog;
 use super::buffers::{Buffers, Name};
-use super::capacity::Capacity;
-use super::compiler::STEP_MODULE;
-use super::context::Context;
-use super::event_buffers::EventBuffers;
-use super::jobs::Job;
-use super::layout::Params;
-use super::module::Kernel;
 use super::phases::{self, Call, Dispatch};
 use super::report::{Report, Summary, Watched};
-use super::source::Resource;
 use super::timer::{self, Timed, Timer};
+use super::{Context, Resource, STEP_MODULE, access, backlog::Backlog, capacity::Capacity};
+use super::{event_buffers::EventBuffers, jobs::Job, layout::Params, module::Kernel};
 use crate::{Phase, Result};
 use bytemuck::{bytes_of, cast_slice};
 use std::{collections::HashMap, sync::Arc};
@@ -56,7 +48,8 @@ impl Recorder {
     pub fn record(
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
-        (jobs, event_buffers): (&Backlog<Job>, &EventBuffers),
+        jobs: &Backlog<Job>,
+        event_buffers: &EventBuffers,
         between_jobs: impl Fn(&mut wgpu::CommandEncoder) -> Result<()>,
     ) -> Result<Report> {
         let context = self.context.clone();
@@ -86,10 +79,8 @@ impl Recorder {
             let (dispatches, watched) = (plan.len() as u32, self.watched.clone());
             summary = Summary { job: number, dispatches, bytes_uploaded, timed, watched, event_buffers: Vec::new() };
         }
-        summary.event_buffers = event_buffers
-            .unread()
-            .chain(jobs.unrecorded().filter_map(|(number, job)| Some((number, job.event_buffer.clone()?))))
-            .collect();
+        let new = jobs.unrecorded().filter_map(|(number, job)| Some((number, job.event_buffer.clone()?)));
+        summary.event_buffers = event_buffers.unread().chain(new).collect();
         Report::record(access, encoder, summary, (&self.buffers, self.timer.as_ref()), self.spare.pop())
     }
 
@@ -133,12 +124,8 @@ impl Recorder {
     }
 }
 
-fn bind(
-    context: &Context,
-    kernel: &Kernel,
-    buffers: &Buffers,
-    Dispatch { call, own, .. }: &Dispatch,
-) -> wgpu::BindGroup {
+fn bind(context: &Context, kernel: &Kernel, buffers: &Buffers, dispatch: &Dispatch) -> wgpu::BindGroup {
+    let Dispatch { call, own, .. } = dispatch;
     let entry = |&(binding, resource): &(u32, Resource)| {
         let resource = match (own.iter().find(|own| own.0 == resource), resource) {
             (Some((_, buffer)), _) => buffer.as_entire_binding(),

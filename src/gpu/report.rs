@@ -1,10 +1,8 @@
 //! The readback after some jobs: the device's status, the timestamps, the event buffers and the watched bodies.
 
-use super::access::Access;
 use super::buffers::{Buffers, Name};
-use super::layout::Status;
-use super::readback::Readback;
 use super::timer::{self, Timed, Timer, Times};
+use super::{Access, Readback, layout::Status};
 use crate::state::{Pose, Velocity};
 use crate::{BodyHandle, BodyState, Result};
 use bytemuck::{Pod, pod_read_unaligned};
@@ -31,8 +29,8 @@ impl Watched {
     fn decode(&self, bytes: &[u8]) -> Arc<[BodyState]> {
         let (poses, velocities) = bytes.split_at(self.slots() * size_of::<Pose>());
         let mut slots = self.runs.iter().cloned().flatten().enumerate();
-        let places = self.handles.iter().filter_map(|body| slots.find(|&(_, slot)| slot == u64::from(body.slot)));
-        places.map(|(i, _)| nth::<Pose>(poses, i).with(&nth(velocities, i))).collect()
+        let indices = self.handles.iter().filter_map(|body| slots.find(|&(_, slot)| slot == u64::from(body.slot)));
+        indices.map(|(i, _)| nth::<Pose>(poses, i).with(&nth(velocities, i))).collect()
     }
 
     fn slots(&self) -> usize {
@@ -63,7 +61,7 @@ pub struct Report {
     pub readback: Readback,
 }
 
-pub struct Answer {
+pub struct Readings {
     pub status: Status,
     pub states: Arc<[BodyState]>,
     pub times: Option<Times>,
@@ -79,37 +77,29 @@ impl Report {
         spare: Option<wgpu::Buffer>,
     ) -> Result<Self> {
         let mut sources = vec![(buffers.get(Name::Status), 0..size_of::<Status>() as u64)];
-        if let Some((timer, passes)) = timer.map(|timer| (timer, summary.timed.len())).filter(|&(_, passes)| passes > 0)
-        {
+        let passes = summary.timed.len();
+        if let Some(timer) = timer.filter(|_| passes > 0) {
             sources.push((timer.resolve(encoder, passes), 0..timer::bytes(passes)));
         }
-        sources.extend(summary.event_buffers.iter().map(|(_, event_buffer)| (event_buffer, 0..event_buffer.size())));
-        for (name, size) in [(Name::Poses, size_of::<Pose>() as u64), (Name::Velocities, size_of::<Velocity>() as u64)]
-        {
-            sources.extend(
-                summary
-                    .watched
-                    .iter()
-                    .flat_map(|watched| &*watched.runs)
-                    .map(|run| (buffers.get(name), run.start * size..run.end * size)),
-            );
+        sources.extend(summary.event_buffers.iter().map(|(_, buffer)| (buffer, 0..buffer.size())));
+        for (name, size) in [(Name::Poses, size_of::<Pose>()), (Name::Velocities, size_of::<Velocity>())] {
+            let runs = summary.watched.iter().flat_map(|watched| &*watched.runs);
+            sources.extend(runs.map(|run| (buffers.get(name), run.start * size as u64..run.end * size as u64)));
         }
         Ok(Self { readback: Readback::record(access, encoder, &sources, spare)?, summary })
     }
 
     /// Decodes a report that has arrived. Also returns its readback buffer, for reuse.
-    pub fn read(self, access: &Access) -> Result<(Summary, Answer, wgpu::Buffer)> {
+    pub fn read(self, access: &Access) -> Result<(Summary, Readings, wgpu::Buffer)> {
         let Summary { timed, watched, event_buffers, .. } = &self.summary;
         let (answer, buffer) = self.readback.read(|bytes| {
             let (status, rest) = bytes.split_at(size_of::<Status>());
-            let (stamps, mut bodies) = rest.split_at(timer::bytes(timed.len()) as usize);
-            let event_buffers = event_buffers.iter().filter_map(|(job, event_buffer)| {
-                Some((*job, bodies.split_off(..event_buffer.size() as usize)?.to_vec()))
-            });
-            let event_buffers = event_buffers.collect();
-            Answer {
+            let (stamps, mut rest) = rest.split_at(timer::bytes(timed.len()) as usize);
+            let mut take = |size: u64| Some(rest.split_off(..size as usize)?.to_vec());
+            let event_buffers = event_buffers.iter().filter_map(|(job, it)| Some((*job, take(it.size())?))).collect();
+            Readings {
                 status: nth(status, 0),
-                states: watched.as_ref().map(|watched| watched.decode(bodies)).unwrap_or_default(),
+                states: watched.as_ref().map(|watched| watched.decode(rest)).unwrap_or_default(),
                 times: (!timed.is_empty()).then(|| Times::read(access, timed, stamps)),
                 event_buffers,
             }

@@ -1,22 +1,11 @@
 //! Drives the device: submits jobs, reads their reports, grows the buffers, and replays jobs that overflowed.
 
 use super::access::{Access, failure};
-use super::backlog::Backlog;
-use super::backup::{Backup, MAX_REFRESHES, Refresh, amend};
-use super::buffers::{Buffers, Name};
-use super::capacity::Capacity;
-use super::compiler::Compiler;
-use super::constraints;
-use super::constraints::contact::MANIFOLDS;
-use super::context::Context;
-use super::event_buffers::{EventBuffers, capacity_of};
-use super::jobs::Job;
-use super::layout::Status;
-use super::readback::Readback;
-use super::recorder::Recorder;
-use super::report::{Answer, Report, Summary, Watched};
-use super::ticket::Ticket;
-use super::timer::Times;
+use super::backup::{Backup, MAX_REFRESHES, Refresh, apply_lasting};
+use super::constraints::{self, contact::MANIFOLDS};
+use super::report::{Readings, Report, Summary, Watched};
+use super::{Context, Readback, Ticket, backlog::Backlog, buffers::Name, capacity::Capacity};
+use super::{event_buffers::EventBuffers, jobs::Job, layout::Status, recorder::Recorder, timer::Times};
 use crate::state::{Caches, Carried, Edit, Manifold, StepEvents};
 use crate::{Error, Observation, Result, Stats};
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
@@ -32,20 +21,20 @@ const MAX_RECORDED_BYTES: u64 = 256 << 20;
 
 pub struct Runner {
     pub access: Access,
-    recorder: Recorder,
+    pub recorder: Recorder,
     jobs: Backlog<Job>,
-    flights: VecDeque<Flight>,
+    in_flight: VecDeque<Recording>,
     /// How often the jobs have been rewound.
     rewinds: u64,
     /// The device's status when a job last had to be replayed.
     stopped: Option<Status>,
     /// The capacity that the buffers must have, and the capacity that they should have if the device allows.
     need: Capacity,
-    wish: Capacity,
+    desired: Capacity,
     /// The counts of the last reported step.
     found: Capacity,
     /// An error for the next fallible call to return.
-    fault: Option<Error>,
+    error: Option<Error>,
     /// The number of manifolds on the device, as of the last report.
     manifolds: u64,
     /// Whether the last finished job was a step that moved no body.
@@ -59,7 +48,7 @@ pub struct Runner {
 }
 
 /// One recording of jobs, whose report has not been read yet.
-struct Flight {
+struct Recording {
     report: Report,
     refresh: Option<Refresh>,
     /// The runner's `rewinds` when this was recorded. After another rewind, a stop that it reports is already handled.
@@ -68,7 +57,7 @@ struct Flight {
     ticket: Option<Ticket>,
 }
 
-impl Flight {
+impl Recording {
     fn has_arrived(&self) -> bool {
         self.report.readback.is_settled() && self.refresh.iter().all(Refresh::is_settled) && !self.is_dropped()
     }
@@ -94,13 +83,13 @@ impl Runner {
             access: context.access.clone(),
             recorder: Recorder::new(context),
             jobs: Backlog::default(),
-            flights: VecDeque::new(),
+            in_flight: VecDeque::new(),
             rewinds: 0,
             stopped: None,
             need: Capacity::default(),
-            wish: Capacity::default(),
+            desired: Capacity::default(),
             found: Capacity::default(),
-            fault: None,
+            error: None,
             manifolds: 0,
             asleep: false,
             event_buffers: EventBuffers::default(),
@@ -109,18 +98,6 @@ impl Runner {
             stats: Stats { steps: carried.motion.steps, ..Stats::default() },
             backup: Backup { carried, ..Backup::default() },
         }
-    }
-
-    pub fn buffers(&self) -> &Buffers {
-        &self.recorder.buffers
-    }
-
-    pub fn compiler(&self) -> &Compiler {
-        &self.recorder.context.compiler
-    }
-
-    pub fn time_kernels(&mut self, on: bool) {
-        self.recorder.time_kernels(on);
     }
 
     /// The number of the newest job.
@@ -134,16 +111,16 @@ impl Runner {
     }
 
     /// Asks for more capacity from the next job on, as far as the device allows.
-    pub fn wish(&mut self, wish: Capacity) {
-        self.wish = self.wish.max(wish);
+    pub fn request(&mut self, desired: Capacity) {
+        self.desired = self.desired.max(desired);
     }
 
     /// Grows the buffers. An error changes nothing.
     fn reserve_for(&mut self, need: Capacity) -> Result<()> {
-        let (have, need) = (self.recorder.buffers.capacity, self.need.max(need));
-        let ample = have.grown(need, self.wish, Capacity::most(self.access.limit));
-        self.recorder.resize(ample).or_else(|_| self.recorder.resize(have.max(need)))?;
-        (self.need, self.wish) = (need, Capacity::default());
+        let (current, need) = (self.recorder.buffers.capacity, self.need.max(need));
+        let roomy = current.grown(need, self.desired, Capacity::at_limit(self.access.limit));
+        self.recorder.resize(roomy).or_else(|_| self.recorder.resize(current.max(need)))?;
+        (self.need, self.desired) = (need, Capacity::default());
         Ok(())
     }
 
@@ -188,14 +165,13 @@ impl Runner {
     ) -> Result<()> {
         self.keep_up()?;
         self.reserve_for(Capacity { edits: jobs.iter().map(|job| job.edit_batch.len()).max().unwrap_or(0), ..need })?;
-        let idle = self.asleep && !self.jobs.iter().chain(&jobs).any(Job::stirs);
+        let idle = self.asleep && !self.jobs.iter().chain(&jobs).any(Job::may_wake);
         for job in &mut jobs {
-            let reporting = job.step.map(|step| (step.features.reporting + step.features.breakable) as u64);
-            self.reporting |= reporting.is_some_and(|reporting| reporting > 0);
-            let event_buffer = reporting
-                .filter(|_| self.reporting && !idle)
-                .map(|reporting| self.event_buffers.buffer(&self.access, reporting));
-            (job.idle, job.event_buffer) = (idle, event_buffer.transpose()?);
+            let sources = job.step.map(|step| (step.features.reporting + step.features.breakable) as u64);
+            self.reporting |= sources.is_some_and(|count| count > 0);
+            let sources = sources.filter(|_| self.reporting && !idle);
+            job.event_buffer = sources.map(|count| self.event_buffers.buffer(&self.access, count)).transpose()?;
+            job.idle = idle;
         }
         jobs.last_mut().into_iter().for_each(|job| job.edits = std::mem::take(edits));
         self.backup.age += jobs.iter().filter(|job| job.step.is_some()).count() as u64;
@@ -207,7 +183,7 @@ impl Runner {
     /// Returns the backup, with the lasting edits of every queued job applied.
     pub fn fall_back(&self) -> Carried {
         let mut carried = Carried { event_buffers: self.event_buffers.arrived.clone(), ..self.backup.carried.clone() };
-        self.jobs.iter().for_each(|job| amend(&mut carried.motion, &job.edits));
+        self.jobs.iter().for_each(|job| apply_lasting(&mut carried.motion, &job.edits));
         carried
     }
 
@@ -215,14 +191,14 @@ impl Runner {
     fn keep_up(&mut self) -> Result<()> {
         self.access.check()?;
         self.poll();
-        if self.is_too_far_ahead() && !self.flights[0].is_unsubmitted() {
+        if self.is_too_far_ahead() && !self.in_flight[0].is_unsubmitted() {
             self.stats.waits += 1;
-            self.flights[0].wait(&self.access)?;
+            self.in_flight[0].wait(&self.access)?;
             self.poll();
         }
-        self.fault.take().map_or(Ok(()), Err)?;
+        self.error.take().map_or(Ok(()), Err)?;
         // Jobs from a replay or from dropped encoders would together make the host's next submission too long.
-        if self.jobs.unrecorded().len() > MAX_CARRIED_OVER && !self.flights.iter().any(Flight::is_unsubmitted) {
+        if self.jobs.unrecorded().len() > MAX_CARRIED_OVER && !self.in_flight.iter().any(Recording::is_unsubmitted) {
             self.send()?;
         }
         Ok(())
@@ -231,21 +207,28 @@ impl Runner {
     fn is_too_far_ahead(&self) -> bool {
         let bytes = || {
             let forces: u64 = self.jobs.iter().flat_map(|job| &job.forces).map(wgpu::Buffer::size).sum();
-            forces + self.flights.iter().map(|flight| flight.report.readback.bytes()).sum::<u64>()
+            forces + self.in_flight.iter().map(|recording| recording.report.readback.bytes()).sum::<u64>()
         };
-        let count = self.flights.len();
-        count >= MAX_AHEAD
-            && (self.flights[0].ticket.is_none() || count >= MAX_RECORDINGS || bytes() > MAX_RECORDED_BYTES)
+        let count = self.in_flight.len();
+        let is_ours = |recording: &Recording| recording.report.readback.submission.is_some();
+        count >= MAX_AHEAD && (is_ours(&self.in_flight[0]) || count >= MAX_RECORDINGS || bytes() > MAX_RECORDED_BYTES)
     }
 
     /// Records the unrecorded jobs into a host's encoder, followed by a pass that fills its pose buffer.
     pub fn record(&mut self, encoder: &mut wgpu::CommandEncoder, ticket: Ticket, drawn: &wgpu::Buffer) -> Result<()> {
         self.recorder.drawn = Some(drawn.clone());
         let report =
-            self.access.guarded(|| self.recorder.record(encoder, (&self.jobs, &self.event_buffers), |_| Ok(())))?;
+            self.access.guarded(|| self.recorder.record(encoder, &self.jobs, &self.event_buffers, |_| Ok(())))?;
         let refresh = self.refresh(encoder);
-        self.take_off(report, refresh, Some(ticket));
+        self.push_in_flight(report, refresh, Some(ticket));
         Ok(())
+    }
+
+    /// Treats the last recording as our own submission: `MAX_AHEAD` applies, and a wait for it skips later ones.
+    pub fn note_submission(&mut self, submission: wgpu::SubmissionIndex) {
+        if let Some(recording) = self.in_flight.back_mut() {
+            recording.report.readback.submission = Some(submission);
+        }
     }
 
     /// Submits the unrecorded jobs, each in its own submission.
@@ -258,17 +241,17 @@ impl Runner {
         // before it are recorded again, and the device skips them.
         let flush = |encoder: &mut _| self.access.submit(std::mem::replace(encoder, self.access.encoder()?)).map(drop);
         let mut report =
-            self.access.guarded(|| self.recorder.record(&mut encoder, (&self.jobs, &self.event_buffers), flush))?;
+            self.access.guarded(|| self.recorder.record(&mut encoder, &self.jobs, &self.event_buffers, flush))?;
         let refresh = self.refresh(&mut encoder);
         report.readback.submission = Some(self.access.submit(encoder)?);
-        self.take_off(report, refresh, None);
+        self.push_in_flight(report, refresh, None);
         Ok(())
     }
 
     /// Records a backup refresh, if one is due. If memory runs out the steps go on, and the next one tries again.
     fn refresh(&mut self, encoder: &mut wgpu::CommandEncoder) -> Option<Refresh> {
-        let on_their_way = self.flights.iter().filter(|flight| flight.refresh.is_some()).count();
-        if !self.backup.is_due() || on_their_way >= MAX_REFRESHES {
+        let pending = self.in_flight.iter().filter(|recording| recording.refresh.is_some()).count();
+        if !self.backup.is_due() || pending >= MAX_REFRESHES {
             return None;
         }
         let refresh = Refresh::record(&self.access, encoder, &self.recorder.buffers, self.need).ok()?;
@@ -276,41 +259,41 @@ impl Runner {
         Some(refresh)
     }
 
-    fn take_off(&mut self, report: Report, refresh: Option<Refresh>, ticket: Option<Ticket>) {
+    fn push_in_flight(&mut self, report: Report, refresh: Option<Refresh>, ticket: Option<Ticket>) {
         self.recorder.buffers.moves.mark_recorded();
         self.jobs.mark_recorded();
-        self.flights.push_back(Flight { report, refresh, rewinds: self.rewinds, ticket });
+        self.in_flight.push_back(Recording { report, refresh, rewinds: self.rewinds, ticket });
     }
 
-    fn may_wait(&mut self) -> Result<()> {
+    fn check_can_wait(&mut self) -> Result<()> {
         self.poll();
         self.access.check()?;
-        if self.flights.iter().any(Flight::is_unsubmitted) {
+        if self.in_flight.iter().any(Recording::is_unsubmitted) {
             return Err(Error::Unsubmitted);
         }
-        self.fault.take().map_or(Ok(()), Err)
+        self.error.take().map_or(Ok(()), Err)
     }
 
     /// Blocks until every job has finished.
     pub fn wait(&mut self) -> Result<()> {
-        self.may_wait()?;
+        self.check_can_wait()?;
         self.stats.waits += u64::from(!self.jobs.is_empty());
         loop {
-            self.fault.take().map_or(Ok(()), Err)?;
+            self.error.take().map_or(Ok(()), Err)?;
             if self.jobs.is_empty() {
                 return self.fetch_events();
             }
             self.send()?;
-            let flight = self.flights.front().ok_or_else(|| failure("a step was never reported"))?;
-            flight.wait(&self.access)?;
+            let recording = self.in_flight.front().ok_or_else(|| failure("a step was never reported"))?;
+            recording.wait(&self.access)?;
             self.poll();
         }
     }
 
     /// Reads the event buffers whose readbacks were in an encoder that a host submitted, but reported as dropped.
     fn fetch_events(&mut self) -> Result<()> {
-        for (job, event_buffer) in self.event_buffers.unread().collect::<Vec<_>>() {
-            let [bytes] = self.download([event_buffer.clone()], event_buffer.size())?;
+        for (job, buffer) in self.event_buffers.unread().collect::<Vec<_>>() {
+            let bytes = self.download(std::slice::from_ref(&buffer), buffer.size())?.remove(0);
             self.event_buffers.read(job, &bytes);
         }
         Ok(())
@@ -324,37 +307,37 @@ impl Runner {
 
     /// Processes the reports that have arrived, without waiting.
     fn poll(&mut self) {
-        if self.flights.iter().any(|flight| flight.is_dropped() && flight.refresh.is_some()) {
+        if self.in_flight.iter().any(|recording| recording.is_dropped() && recording.refresh.is_some()) {
             self.backup.make_due();
         }
-        let flights = self.flights.len();
-        self.flights.retain(|flight| !flight.is_dropped());
-        if self.flights.len() < flights {
+        let count = self.in_flight.len();
+        self.in_flight.retain(|recording| !recording.is_dropped());
+        if self.in_flight.len() < count {
             self.rewind();
         }
-        if self.flights.is_empty() {
+        if self.in_flight.is_empty() {
             return;
         }
         let outcome = self.access.poll().and_then(|()| {
-            while let Some(flight) = self.flights.pop_front_if(|flight| flight.has_arrived()) {
+            while let Some(recording) = self.in_flight.pop_front_if(|recording| recording.has_arrived()) {
                 // Recording its jobs again is safe, whether or not they ran.
-                self.take_in(flight).inspect_err(|_| self.rewind())?;
+                self.process_report(recording).inspect_err(|_| self.rewind())?;
             }
             Ok(())
         });
-        self.fault = self.fault.take().or(outcome.err());
+        self.error = self.error.take().or(outcome.err());
     }
 
-    fn take_in(&mut self, Flight { report, refresh, rewinds, ticket }: Flight) -> Result<()> {
+    fn process_report(&mut self, Recording { report, refresh, rewinds, ticket }: Recording) -> Result<()> {
         let bytes_read_back = report.readback.bytes() + refresh.as_ref().map_or(0, Refresh::bytes);
-        let (summary, Answer { status, states, times, event_buffers }, buffer) =
+        let (summary, Readings { status, states, times, event_buffers }, buffer) =
             self.access.guarded(|| report.read(&self.access))?;
         let Summary { job, dispatches, bytes_uploaded, watched, .. } = summary;
         self.recorder.spare.push(buffer);
         self.recorder.buffers.moves.finish(status.moved).for_each(drop);
         let mut stepped = false;
         for (number, Job { step, event_buffer, edits, .. }) in self.jobs.finish(status.done) {
-            amend(&mut self.backup.carried.motion, &edits);
+            apply_lasting(&mut self.backup.carried.motion, &edits);
             (self.manifolds, self.asleep) = (status.manifolds.into(), step.is_some() && status.awake == 0);
             stepped |= step.is_some();
             self.stats.steps += u64::from(step.is_some());
@@ -378,22 +361,15 @@ impl Runner {
         }
         if stepped {
             let before = std::mem::replace(&mut self.found, Capacity::found(&status));
-            self.wish(self.recorder.buffers.capacity.ahead_of(self.found, before));
-            let (pairs, contacts) =
-                ((status.found_pairs - status.ignored_pairs) as usize, status.found_contacts as usize);
-            let stats = Stats {
-                awake: status.awake as usize,
-                pairs,
-                contacts,
-                dispatches,
-                bytes_uploaded,
-                bytes_read_back,
-                ..self.stats.clone()
-            };
-            self.stats = match times {
-                Some(Times { phases, kernels }) => Stats { phase_times: Some(phases), kernel_times: kernels, ..stats },
-                None => stats,
-            };
+            self.request(self.recorder.buffers.capacity.ahead_of(self.found, before));
+            let stats = &mut self.stats;
+            (stats.awake, stats.contacts) = (status.awake as usize, status.found_contacts as usize);
+            stats.pairs = (status.found_pairs - status.ignored_pairs) as usize;
+            (stats.dispatches, stats.bytes_uploaded) = (dispatches, bytes_uploaded);
+            stats.bytes_read_back = bytes_read_back;
+            if let Some(Times { phases, kernels }) = times {
+                (stats.phase_times, stats.kernel_times) = (Some(phases), kernels);
+            }
         }
         Ok(())
     }
@@ -406,34 +382,29 @@ impl Runner {
     }
 
     /// Grows the buffers for a stopped job's counts, and marks it and all later jobs to run again.
-    fn replay(&mut self, status: &Status, is_hosts: bool) -> Result<()> {
+    fn replay(&mut self, status: &Status, by_host: bool) -> Result<()> {
         self.stats.replays += 1;
         self.rewind();
-        let (have, found) = (self.recorder.buffers.capacity, Capacity::found(status));
-        self.wish(have.ahead_of(found, found));
-        if found.pairs > have.pairs {
+        let (current, found) = (self.recorder.buffers.capacity, Capacity::found(status));
+        self.request(current.ahead_of(found, found));
+        if found.pairs > current.pairs {
             // The job stopped before it counted its contacts. Guessing high avoids a second replay.
-            self.wish(Capacity {
-                contacts: found.pairs,
-                manifolds: self.manifolds + found.pairs,
-                ..Capacity::default()
-            });
+            let (contacts, manifolds) = (found.pairs, self.manifolds + found.pairs);
+            self.request(Capacity { contacts, manifolds, ..Capacity::default() });
         }
-        self.check_progress(status, is_hosts)
-            .and_then(|()| self.reserve_for(found))
-            .and_then(|()| self.grow_event_buffers(status))
-            .inspect_err(|_| {
-                self.stopped = None;
-                self.wish = Capacity::default();
-                self.jobs.iter_mut().for_each(|job| job.step = None);
-            })
+        let grown = self.check_progress(status, by_host).and_then(|()| self.reserve_for(found));
+        grown.and_then(|()| self.grow_event_buffers(status)).inspect_err(|_| {
+            // The steps cannot run, so drop them. The jobs still apply their edits.
+            (self.stopped, self.desired) = (None, Capacity::default());
+            self.jobs.iter_mut().for_each(|job| job.step = None);
+        })
     }
 
     /// A replay has more capacity or fewer bodies than the try before it, so stopping with equal counts is an error.
-    fn check_progress(&mut self, status: &Status, is_hosts: bool) -> Result<()> {
+    fn check_progress(&mut self, status: &Status, by_host: bool) -> Result<()> {
         let is_stuck = |before: Status| {
             // A host's encoder that is submitted out of order runs nothing, and does not count as a try.
-            let has_tried = before.tries != status.tries || !is_hosts;
+            let has_tried = before.tries != status.tries || !by_host;
             has_tried && bytes_of(&Status { tries: status.tries, ..before }) == bytes_of(status)
         };
         if self.stopped.replace(*status).is_some_and(is_stuck) {
@@ -445,12 +416,11 @@ impl Runner {
     /// Replaces event buffers that are too small. They hold nothing yet, as no job can finish before the stopped one.
     fn grow_event_buffers(&mut self, status: &Status) -> Result<()> {
         let found = u64::from(status.found_events);
-        let is_short =
-            |job: &Job| job.step.is_some() && !job.idle && job.event_buffer.as_ref().map_or(0, capacity_of) < found;
+        let is_short = |job: &Job| job.step.is_some() && !job.idle && job.event_capacity() < found;
         if status.edited != status.done && self.jobs.iter().next().is_some_and(is_short) {
             // A world that has never had events needs an event buffer to report a body's fault.
             self.reporting = true;
-            self.event_buffers.expect(found);
+            self.event_buffers.note_count(found);
             for job in self.jobs.iter_mut().filter(|job| is_short(job)) {
                 job.event_buffer = Some(self.event_buffers.buffer(&self.access, 0)?);
             }
@@ -459,28 +429,25 @@ impl Runner {
     }
 
     /// Downloads the first `count` elements of each buffer, with one wait.
-    fn download<T: Pod, const N: usize>(&mut self, buffers: [wgpu::Buffer; N], count: u64) -> Result<[Vec<T>; N]> {
-        let mut arrays = std::array::from_fn(|_| Vec::new());
+    fn download<T: Pod>(&mut self, buffers: &[wgpu::Buffer], count: u64) -> Result<Vec<Vec<T>>> {
         if count == 0 {
-            return Ok(arrays);
+            return Ok(vec![Vec::new(); buffers.len()]);
         }
         // Each buffer gets its own readback, since together they may exceed the device's limit.
         let start = |buffer| Readback::start::<T>(&self.access, buffer, count);
         let readbacks = buffers.iter().map(start).collect::<Result<Vec<_>>>()?;
         self.stats.waits += 1;
-        for (array, readback) in arrays.iter_mut().zip(readbacks) {
-            *array = readback.finish(&self.access)?;
-        }
-        Ok(arrays)
+        readbacks.into_iter().map(|readback| readback.finish(&self.access)).collect()
     }
 
     /// Downloads per-body buffers, as they are after every queued job.
-    pub fn download_bodies<T: Pod, const N: usize>(&mut self, names: [Name; N]) -> Result<[Vec<T>; N]> {
-        self.may_wait()?;
+    pub fn download_bodies<T: Pod>(&mut self, names: &[Name]) -> Result<Vec<Vec<T>>> {
+        self.check_can_wait()?;
         loop {
             // The copy is queued behind the jobs, so one wait covers both, unless they have to run again.
             self.send()?;
-            let arrays = self.download(names.map(|name| self.buffers().get(name).clone()), self.need.bodies)?;
+            let buffers: Vec<_> = names.iter().map(|&name| self.recorder.buffers.get(name).clone()).collect();
+            let arrays = self.download(&buffers, self.need.bodies)?;
             self.poll();
             let is_current = self.jobs.is_empty();
             self.wait()?;
@@ -494,7 +461,7 @@ impl Runner {
         self.wait()?;
         let mut caches = Caches::default();
         for (kind, name) in constraints::caches() {
-            let [bytes] = self.download([self.buffers().get(name).clone()], name.used(self.need))?;
+            let bytes = self.download(&[self.recorder.buffers.get(name).clone()], name.used(self.need))?.remove(0);
             kind.set_caches(&mut caches, &bytes);
         }
         Ok(caches)
@@ -502,21 +469,16 @@ impl Runner {
 
     pub fn download_manifolds(&mut self) -> Result<Vec<Manifold>> {
         self.wait()?;
-        self.download([self.buffers().get(MANIFOLDS).clone()], self.manifolds).map(|[manifolds]| manifolds)
+        Ok(self.download(&[self.recorder.buffers.get(MANIFOLDS).clone()], self.manifolds)?.remove(0))
     }
 
     /// Polls, and submits any pending replay, unless a host's next encoder will take it. Otherwise a caller who only
     /// polls would never see the replay finish.
     pub fn poll_and_resend(&mut self) {
         self.poll();
-        if self.recorder.drawn.is_none() && self.fault.is_none() {
-            self.fault = self.send().err();
+        if self.recorder.drawn.is_none() && self.error.is_none() {
+            self.error = self.send().err();
         }
-    }
-
-    pub fn latest(&mut self) -> Option<Observation> {
-        self.poll_and_resend();
-        self.latest.clone()
     }
 
     pub fn stats(&mut self) -> Stats {

@@ -23,7 +23,7 @@ fn assert_is_shortage(error: Error) {
 }
 
 /// Retries once after an error, as a program would after freeing some memory.
-fn insist<T>(mut call: impl FnMut() -> Result<T>) -> T {
+fn retry<T>(mut call: impl FnMut() -> Result<T>) -> T {
     call().unwrap_or_else(|error| {
         assert_is_shortage(error);
         call().unwrap()
@@ -37,20 +37,20 @@ fn eventful_run(backend: &Backend, is_drawn: bool) -> (u64, crate::Events) {
     Scene::named("wall:2").unwrap().add_to(&mut world).unwrap();
     world.back_up_every(2);
     if is_drawn {
-        insist(|| world.force_buffer());
+        retry(|| world.force_buffer());
     }
     for step in 1..=3 {
         let ball = BodyDesc::dynamic(ColliderDesc::new(Shape::sphere(0.5)).contact_events(0.0));
         let heap = (0..12).map(|i| ball.clone().position([9.0 + 0.01 * i as f32, 0.5, 0.0]));
         world.add_bodies(heap.filter(|_| step == 2)).unwrap();
         // A step that fails may have been queued, or may be left out.
-        while insist(|| world.wait().map(|()| world.stats().steps)) < step {
+        while retry(|| world.wait().map(|()| world.stats().steps)) < step {
             world.step().unwrap_or_else(assert_is_shortage);
         }
     }
-    insist(|| world.cast_rays(&[Ray::new([0.0, 9.0, 0.0], [0.0, -1.0, 0.0], 20.0)], &Filter::new()));
+    retry(|| world.cast_rays(&[Ray::new([0.0, 9.0, 0.0], [0.0, -1.0, 0.0], 20.0)], &Filter::new()));
     assert!(world.stats().steps == 3 && world.stats().replays > 0);
-    (insist(|| world.state_hash()), world.take_events())
+    (retry(|| world.state_hash()), world.take_events())
 }
 
 #[test]

@@ -69,12 +69,10 @@ impl Source {
 
     /// Appends the generated declarations to `shaders`, and bindings for the module's `own` buffers.
     pub fn of(shaders: &str, constants: &str, records: &[Layout], own: impl IntoIterator<Item = &'static str>) -> Self {
-        let records: Vec<_> =
-            PARTS.iter().flat_map(|part| part.records).chain(RECORDS).chain(records).copied().collect();
-        let shared = PARTS
-            .iter()
-            .flat_map(|part| part.constants)
-            .fold(constants_wgsl() + &layout::wgsl(), |all, more| all + &more());
+        let of_parts = PARTS.iter().flat_map(|part| part.records);
+        let records: Vec<_> = of_parts.chain(RECORDS).chain(records).copied().collect();
+        let of_parts: String = PARTS.iter().flat_map(|part| part.constants).map(|declare| declare()).collect();
+        let shared = constants_wgsl() + &layout::wgsl() + &of_parts;
         let generated = shared + constants + &records.iter().map(declare).collect::<String>();
         let text = format!("{shaders}// FILE generated from Rust\n{generated}");
         let mut source = Self { text, resources: Vec::new(), records };
@@ -86,7 +84,7 @@ impl Source {
         source.bind(Resource::Target, "<storage, read_write> successor_mut: array<vec4u>");
         source.bind(Resource::Target, "<storage, read_write> drawn_mut: array<BodyPose>");
         Name::all().for_each(|(name, spec)| source.bind_buffer(name, spec));
-        own.into_iter().enumerate().for_each(|(place, declaration)| source.bind(Resource::Own(place), declaration));
+        own.into_iter().enumerate().for_each(|(index, declaration)| source.bind(Resource::Own(index), declaration));
         source
     }
 
@@ -110,11 +108,9 @@ impl Source {
     /// Parses and validates the source. Returns each kernel's name and the binding numbers that it uses.
     pub fn kernels(&self) -> Result<Vec<(String, Vec<u32>)>, String> {
         use naga::{front::wgsl, valid};
-        let module =
-            wgsl::parse_str(&self.text).map_err(|error| self.locate(&error, error.labels().next().map(|it| it.0)))?;
+        let module = wgsl::parse_str(&self.text).map_err(|e| self.locate(&e, e.labels().next().map(|it| it.0)))?;
         let mut validator = valid::Validator::new(valid::ValidationFlags::all(), valid::Capabilities::empty());
-        let info =
-            validator.validate(&module).map_err(|error| self.locate(&error, error.spans().last().map(|it| it.0)))?;
+        let info = validator.validate(&module).map_err(|e| self.locate(&e, e.spans().last().map(|it| it.0)))?;
         self.records.iter().try_for_each(|record| check_layout(&module, record))?;
         let bindings = |kernel: usize| {
             let used = module.global_variables.iter().filter(|&(var, _)| !info.get_entry_point(kernel)[var].is_empty());
@@ -125,12 +121,11 @@ impl Source {
 
     /// Formats an error and its causes, prefixed with the file and line.
     fn locate(&self, error: &dyn std::error::Error, span: Option<naga::Span>) -> String {
-        let causes: Vec<_> =
-            std::iter::successors(Some(error), |error| error.source()).map(|it| it.to_string()).collect();
+        let causes: Vec<_> = std::iter::successors(Some(error), |it| it.source()).map(|it| it.to_string()).collect();
         let before = span.and_then(|span| span.to_range()).map_or("", |range| &self.text[..range.start]);
-        let place = before.rsplit_once("// FILE ").and_then(|(_, rest)| rest.split_once('\n'));
-        let place = place.map(|(file, text)| format!("{file}:{}: ", text.matches('\n').count() + 1));
-        place.unwrap_or_default() + &causes.join(": ")
+        let location = before.rsplit_once("// FILE ").and_then(|(_, rest)| rest.split_once('\n'));
+        let location = location.map(|(file, text)| format!("{file}:{}: ", text.matches('\n').count() + 1));
+        location.unwrap_or_default() + &causes.join(": ")
     }
 }
 

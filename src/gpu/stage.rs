@@ -1,13 +1,9 @@
 //! The buffers that a renderer binds. They are separate from the solver's, so their layout stays stable when the
 //! solver's changes, and either back end can fill them.
 
-use super::access::Access;
-use super::readback::Readback;
-use super::ticket::{Recorded, Ticket};
-use crate::Result;
-use crate::state::Spatial;
-use crate::state::drawn::catalog::Batch;
-use crate::state::drawn::{BodyPose, Instance, Instances, ShapeKind};
+use super::{Access, Readback, Recorded, Ticket};
+use crate::state::drawn::{BodyPose, Instance, Instances, ShapeKind, catalog::Batch};
+use crate::{Result, state::Spatial};
 use bytemuck::{bytes_of, cast_slice, pod_collect_to_vec};
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -53,18 +49,18 @@ pub struct InstanceBuffer {
 /// Changed instances whose indices are closer than this are uploaded in one copy, with those between them.
 const MAX_GAP: u32 = 16;
 
-pub struct Stage {
+pub struct RenderStage {
     pub access: Access,
-    buffers: RenderBuffers,
+    pub buffers: RenderBuffers,
     /// The current force buffer is last, after any outgrown ones that the host may have written since the last step.
     forces: Vec<wgpu::Buffer>,
     /// Each step's forces, being read back for the CPU back end.
-    arriving: VecDeque<Arriving>,
+    pending: VecDeque<PendingForces>,
     /// Encoders with uploads that are not known to have finished.
     tickets: Vec<Ticket>,
 }
 
-struct Arriving {
+struct PendingForces {
     parts: Vec<Readback>,
     ticket: Ticket,
     /// Slots whose bodies have been removed since the readback was recorded.
@@ -92,27 +88,16 @@ pub fn fitted<T>(
     access.buffer(name, needed.max((2 * have).min(limit) / size * size), usage)
 }
 
-impl Stage {
+impl RenderStage {
     pub fn new(access: Access) -> Result<Self> {
         let list = |&kind| {
             let buffer = fitted::<Instance>(&access, "instances", None, 0)?;
             Ok(InstanceBuffer { kind, buffer, count: 0, batches: Default::default() })
         };
         let instances = ShapeKind::ALL.iter().map(list).collect::<Result<_>>()?;
-        let buffers = RenderBuffers {
-            poses: fitted::<BodyPose>(&access, "poses", None, 0)?,
-            instances,
-            generation: next_generation(),
-        };
-        Ok(Self { access, buffers, forces: Vec::new(), arriving: VecDeque::new(), tickets: Vec::new() })
-    }
-
-    pub fn buffers(&self) -> RenderBuffers {
-        self.buffers.clone()
-    }
-
-    pub fn poses(&self) -> &wgpu::Buffer {
-        &self.buffers.poses
+        let poses = fitted::<BodyPose>(&access, "poses", None, 0)?;
+        let buffers = RenderBuffers { poses, instances, generation: next_generation() };
+        Ok(Self { access, buffers, forces: Vec::new(), pending: VecDeque::new(), tickets: Vec::new() })
     }
 
     pub fn has_unsubmitted(&self) -> bool {
@@ -158,13 +143,12 @@ impl Stage {
         for (list, drawn) in instances.lists.iter_mut().zip(&mut self.buffers.instances) {
             (drawn.count, drawn.batches) = (list.instances.len() as u32, list.batches.clone());
             let mut changed = list.changed.replace(Vec::new()).unwrap_or_else(|| (0..drawn.count).collect());
-            changed.retain(|&place| place < drawn.count);
+            changed.retain(|&index| index < drawn.count);
             if changed.is_empty() {
                 continue;
             }
             changed.sort_unstable();
-            let runs =
-                changed.chunk_by(|a, b| b - a < MAX_GAP).map(|run| run[0] as usize..run[run.len() - 1] as usize + 1);
+            let runs = changed.chunk_by(|a, b| b - a < MAX_GAP).map(|it| it[0] as usize..it[it.len() - 1] as usize + 1);
             let fresh: Vec<_> = runs.clone().flat_map(|run| list.instances[run].iter().copied()).collect();
             let upload = self.access.upload(cast_slice(&fresh))?;
             let mut offset = 0;
@@ -190,9 +174,7 @@ impl Stage {
     ///
     /// They are new, and so hold zeros if the encoder that was to fill them is dropped.
     pub fn force_copies(&self) -> Result<Vec<wgpu::Buffer>> {
-        let copy =
-            |forces: &wgpu::Buffer| self.access.buffer("forces", forces.size(), Usage::STORAGE | Usage::COPY_DST);
-        self.forces.iter().map(copy).collect()
+        self.forces.iter().map(|it| self.access.buffer("forces", it.size(), Usage::STORAGE | Usage::COPY_DST)).collect()
     }
 
     pub fn copy_forces(&mut self, encoder: &mut wgpu::CommandEncoder, copies: &[wgpu::Buffer]) {
@@ -219,7 +201,7 @@ impl Stage {
                 Ok(())
             });
         }
-        self.arriving.iter_mut().for_each(|arriving| arriving.vacated.push(slot));
+        self.pending.iter_mut().for_each(|pending| pending.vacated.push(slot));
     }
 
     /// For the CPU back end: starts a readback of this step's forces, and returns all forces that have arrived.
@@ -236,9 +218,8 @@ impl Stage {
         }
         access.guarded(|| {
             access.poll()?;
-            self.arriving.retain(|arriving| !arriving.ticket.is_dropped());
-            while let Some(oldest) = self.arriving.pop_front_if(|oldest| oldest.parts.iter().all(Readback::is_settled))
-            {
+            self.pending.retain(|pending| !pending.ticket.is_dropped());
+            while let Some(oldest) = self.pending.pop_front_if(|it| it.parts.iter().all(Readback::is_settled)) {
                 for part in oldest.parts {
                     let (mut forces, _) = part.read(pod_collect_to_vec)?;
                     for &slot in &oldest.vacated {
@@ -247,10 +228,9 @@ impl Stage {
                     arrived.push(forces);
                 }
             }
-            let send_for =
-                |forces: &wgpu::Buffer| Readback::record(&access, encoder, &[(forces, 0..forces.size())], None);
-            let parts = self.forces.iter().map(send_for).collect::<Result<_>>()?;
-            self.arriving.push_back(Arriving { parts, ticket: recorded.ticket(), vacated: Vec::new() });
+            let parts = self.forces.iter().map(|it| Readback::record(&access, encoder, &[(it, 0..it.size())], None));
+            let parts = parts.collect::<Result<_>>()?;
+            self.pending.push_back(PendingForces { parts, ticket: recorded.ticket(), vacated: Vec::new() });
             self.clear_forces(encoder);
             Ok(arrived)
         })

@@ -12,36 +12,36 @@ pub struct Recorded(Ticket);
 
 /// The world's view of a [`Recorded`].
 #[derive(Debug, Clone, Default)]
-pub struct Ticket(Arc<Fate>);
+pub struct Ticket(Arc<State>);
 
 #[derive(Debug, Default)]
-struct Fate {
+struct State {
     /// Whether the host says that it has submitted the encoder.
-    claim: OnceLock<bool>,
+    submitted: OnceLock<bool>,
     /// True once the device has finished the encoder's work, and false if wgpu has dropped the encoder.
     finished: OnceLock<bool>,
 }
 
 /// Lives in the encoder's completion callback, which wgpu drops uncalled if the encoder is dropped.
-struct Witness(Ticket);
+struct CompletionGuard(Ticket);
 
-impl Witness {
-    fn testify(&self, finished: bool) {
+impl CompletionGuard {
+    fn settle(&self, finished: bool) {
         _ = self.0.0.finished.set(finished);
     }
 }
 
-impl Drop for Witness {
+impl Drop for CompletionGuard {
     fn drop(&mut self) {
-        self.testify(false);
+        self.settle(false);
     }
 }
 
 impl Recorded {
     pub(crate) fn new(encoder: &wgpu::CommandEncoder) -> Self {
         let ticket = Ticket::default();
-        let witness = Witness(ticket.clone());
-        encoder.on_submitted_work_done(move || witness.testify(true));
+        let guard = CompletionGuard(ticket.clone());
+        encoder.on_submitted_work_done(move || guard.settle(true));
         Self(ticket)
     }
 
@@ -51,24 +51,24 @@ impl Recorded {
 
     /// Tells the world that the encoder has been submitted. Any thread may call it.
     pub fn submitted(self) {
-        _ = self.0.0.claim.set(true);
+        _ = self.0.0.submitted.set(true);
     }
 }
 
 impl Drop for Recorded {
     fn drop(&mut self) {
-        _ = self.0.0.claim.set(false);
+        _ = self.0.0.submitted.set(false);
     }
 }
 
 impl Ticket {
     /// Whether the encoder may still be waiting to be submitted.
     pub fn is_open(&self) -> bool {
-        self.0.claim.get().is_none() && self.0.finished.get().is_none()
+        self.0.submitted.get().is_none() && self.0.finished.get().is_none()
     }
 
     pub fn is_dropped(&self) -> bool {
-        self.0.finished.get().or(self.0.claim.get()) == Some(&false)
+        self.0.finished.get().or(self.0.submitted.get()) == Some(&false)
     }
 
     pub fn is_finished(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use super::World;
 use super::engine::Engine;
-use crate::cpu::{Cpu, Survey};
+use crate::cpu::Survey;
 use crate::lcp::Problem;
 use crate::state::Edit;
 use crate::{Backend, BodyHandle, Result};
@@ -47,6 +47,7 @@ impl World {
     /// assert_eq!(world.problem()?.solve(Method::Dantzig, &Options::default())?.status, Status::Converged);
     /// # Ok(()) }
     /// ```
+    #[doc(alias = "LCP")]
     pub fn problem(&self) -> Result<Problem> {
         Ok(self.problem_with_bodies()?.0)
     }
@@ -60,19 +61,12 @@ impl World {
 
     /// The last step's residual, the deepest overlap, and the bodies whose constraints cannot be met.
     pub fn diagnose(&self) -> Result<Diagnosis> {
-        let solved = match &self.engine {
-            Engine::Cpu(cpu) => cpu.residual,
-            #[cfg(feature = "gpu")]
-            Engine::Gpu(_) => None,
-        };
+        let solved = self.engine.residual();
         self.survey(|mut survey| {
             let (residual, deepest_overlap) = (solved.unwrap_or_else(|| survey.residual()), survey.deepest_overlap());
             let conflicts = survey.conflicts().into_iter().filter(|&slot| self.registry.model.is_dynamic(slot));
-            Diagnosis {
-                residual,
-                deepest_overlap,
-                conflicts: conflicts.map(|slot| self.registry.handle(slot)).collect(),
-            }
+            let conflicts = conflicts.map(|slot| self.registry.handle(slot)).collect();
+            Diagnosis { residual, deepest_overlap, conflicts }
         })
     }
 
@@ -80,7 +74,8 @@ impl World {
         let mut copy = self.copy_to(&Backend::cpu())?;
         copy.get_ready(1)?;
         let (model, changes) = (&copy.registry.model, &copy.registry.changes);
-        let mut cpu = Cpu::new(None, copy.engine.carried()?);
+        #[cfg_attr(not(feature = "gpu"), expect(irrefutable_let_patterns))]
+        let Engine::Cpu(mut cpu) = copy.engine else { unreachable!("the copy is on the CPU") };
         model.moving_bodies.iter().for_each(|slot| cpu.motion.apply(slot, &Edit::Wake));
         Ok(look(cpu.survey(model, changes, &self.settings)))
     }

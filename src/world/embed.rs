@@ -1,10 +1,9 @@
 //! Running steps as a compute stage of a host's renderer.
 
-use super::World;
 use super::engine::{Engine, lock};
-use super::registry::Registry;
+use super::{World, registry::Registry};
 use crate::backend::Place;
-use crate::gpu::{Need, Recorded, RenderBuffers, Stage};
+use crate::gpu::{Need, Recorded, RenderBuffers, RenderStage};
 use crate::query::gpu::{Sieve, cast_now};
 use crate::query::{Filter, Hit, Ray, RayBatch, RayHit, Rays};
 use crate::state::drawn;
@@ -35,11 +34,8 @@ impl World {
     /// ```
     pub fn record(&mut self, encoder: &mut wgpu::CommandEncoder, steps: u32) -> Result<Recorded> {
         if steps > limits::MAX_RECORDED_STEPS {
-            return Err(Error::invalid(
-                "the steps to record",
-                steps,
-                format!("at most {}", limits::MAX_RECORDED_STEPS),
-            ));
+            let allowed = format!("at most {}", limits::MAX_RECORDED_STEPS);
+            return Err(Error::invalid("the steps to record", steps, allowed));
         }
         self.check_new_bodies()?;
         self.get_ready(steps)?;
@@ -50,20 +46,19 @@ impl World {
         stage.fit(model.bodies.len(), instances)?;
         let recorded = Recorded::new(encoder);
         // From here on an error drops the token, and so counts as a dropped encoder.
-        let shown = match engine {
+        let published = match engine {
             Engine::Gpu(gpu) => {
                 let mut gpu = lock(gpu);
                 let copies = if steps > 0 { stage.force_copies()? } else { Vec::new() };
                 gpu.add_steps(model, changes, settings, steps, copies.clone())?;
                 stage.copy_forces(encoder, &copies);
-                gpu.record(encoder, &recorded, stage.poses())
+                gpu.record(encoder, &recorded, &stage.buffers.poses)
             }
             Engine::Cpu(cpu) => {
                 if steps > 0 {
-                    stage
-                        .exchange_forces(encoder, &recorded)?
-                        .iter()
-                        .for_each(|forces| cpu.motion.take_forces(&model.bodies, forces));
+                    for forces in stage.exchange_forces(encoder, &recorded)? {
+                        cpu.motion.take_forces(&model.bodies, &forces);
+                    }
                 }
                 for taken in 0..steps {
                     if let Err(error) = cpu.step(model, changes, settings) {
@@ -76,7 +71,7 @@ impl World {
                 stage.upload_poses(encoder, poses)
             }
         };
-        let uploaded = shown.and_then(|()| stage.upload_instances(encoder, instances, &recorded));
+        let uploaded = published.and_then(|()| stage.upload_instances(encoder, instances, &recorded));
         self.note_steps(steps);
         uploaded.map(|()| recorded)
     }
@@ -85,10 +80,10 @@ impl World {
     ///
     /// Once this has been called, [`step`](Self::step) fills the buffers too.
     pub fn render_buffers(&mut self) -> Result<RenderBuffers> {
-        Ok(stage_of(&mut self.stage, &self.backend)?.buffers())
+        Ok(stage_of(&mut self.stage, &self.backend)?.buffers.clone())
     }
 
-    /// A storage buffer with a `BodyForce` (see [`WGSL`](crate::render::WGSL)) for each slot, for your shaders to write.
+    /// A storage buffer for your shaders to write: one `BodyForce` (see [`WGSL`](crate::render::WGSL)) per slot.
     ///
     /// The next recorded step applies the buffer's forces, and clears it. A body's force and torque are ignored if
     /// either is not finite or is out of range. The CPU back end has to read the buffer back, and so applies it a frame
@@ -110,8 +105,11 @@ impl World {
         let access = stage.access.clone();
         let mut encoder = access.encoder()?;
         let recorded = self.record(&mut encoder, 1)?;
-        access.submit(encoder)?;
+        let submission = access.submit(encoder)?;
         recorded.submitted();
+        if let Engine::Gpu(gpu) = &self.engine {
+            lock(gpu).note_submission(submission);
+        }
         Ok(())
     }
 }
@@ -189,9 +187,9 @@ impl World {
     }
 }
 
-fn stage_of<'a>(stage: &'a mut Option<Stage>, backend: &Backend) -> Result<&'a mut Stage> {
+fn stage_of<'a>(stage: &'a mut Option<RenderStage>, backend: &Backend) -> Result<&'a mut RenderStage> {
     match stage {
         Some(stage) => Ok(stage),
-        None => Ok(stage.insert(Stage::new(backend.access.clone().ok_or(Error::NoDevice)?)?)),
+        None => Ok(stage.insert(RenderStage::new(backend.access.clone().ok_or(Error::NoDevice)?)?)),
     }
 }

@@ -6,10 +6,9 @@ use crate::cpu::Cpu;
 use crate::gpu::Gpu;
 use crate::state::{Carried, Changes, Edit, Manifold, Model, Motion, StepEvents};
 use crate::{Backend, BodyHandle, Observation, Result, Settings, Stats};
-use std::ops::RangeInclusive;
-use std::sync::Arc;
 #[cfg(feature = "gpu")]
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{ops::RangeInclusive, sync::Arc};
 
 pub enum Engine {
     Cpu(Box<Cpu>),
@@ -24,6 +23,20 @@ pub fn lock(gpu: &Mutex<Gpu>) -> MutexGuard<'_, Gpu> {
     gpu.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Evaluates the first expression on the CPU back end, or the second on the locked GPU back end.
+macro_rules! on_either {
+    ($engine:expr, $cpu:pat => $on_cpu:expr, $gpu:pat => $on_gpu:expr) => {
+        match $engine {
+            Engine::Cpu($cpu) => $on_cpu,
+            #[cfg(feature = "gpu")]
+            Engine::Gpu(gpu) => {
+                let $gpu = &mut *lock(gpu);
+                $on_gpu
+            }
+        }
+    };
+}
+
 impl Engine {
     pub fn new(backend: &Backend, carried: Carried) -> Self {
         match &backend.place {
@@ -34,138 +47,108 @@ impl Engine {
     }
 
     pub fn edit(&mut self, slot: u32, edit: Edit) {
-        match self {
-            Self::Cpu(cpu) => cpu.motion.apply(slot, &edit),
-            #[cfg(feature = "gpu")]
-            Self::Gpu(gpu) => lock(gpu).edit(slot, edit),
-        }
+        on_either!(self, cpu => cpu.motion.apply(slot, &edit), gpu => gpu.edit(slot, edit))
     }
 
     /// Clears `changes` once the back end has taken them in. A GPU only queues the step, until [`send`](Self::send).
     pub fn step(&mut self, model: &Model, changes: &mut Changes, settings: &Settings) -> Result<()> {
-        match self {
-            Self::Cpu(cpu) => {
-                cpu.step(model, changes, settings)?;
-                changes.clear();
-                Ok(())
-            }
-            #[cfg(feature = "gpu")]
-            Self::Gpu(gpu) => lock(gpu).add_steps(model, changes, settings, 1, Vec::new()),
-        }
+        on_either!(self,
+            cpu => cpu.step(model, changes, settings).map(|()| changes.clear()),
+            gpu => gpu.add_steps(model, changes, settings, 1, Vec::new()))
     }
 
     pub fn send(&mut self) -> Result<()> {
-        match self {
-            Self::Cpu(_) => Ok(()),
-            #[cfg(feature = "gpu")]
-            Self::Gpu(gpu) => lock(gpu).send(),
-        }
+        on_either!(self, _ => Ok(()), gpu => gpu.send())
     }
 
     pub fn wait(&self) -> Result<()> {
-        match self {
-            Self::Cpu(_) => Ok(()),
-            #[cfg(feature = "gpu")]
-            Self::Gpu(gpu) => lock(gpu).wait(),
-        }
+        on_either!(self, _ => Ok(()), gpu => gpu.wait())
     }
 
     /// Reads the poses and velocities as they are after every step and edit so far.
     pub fn read<T>(&self, read: impl FnOnce(&Motion) -> T) -> Result<T> {
-        match self {
-            Self::Cpu(cpu) => Ok(read(&cpu.motion)),
-            #[cfg(feature = "gpu")]
-            Self::Gpu(gpu) => lock(gpu).motion().map(read),
-        }
+        on_either!(self, cpu => Ok(read(&cpu.motion)), gpu => gpu.motion().map(read))
     }
 
     /// Like [`read`](Self::read), but the constraint caches are valid too.
     pub fn read_caches<T>(&self, read: impl FnOnce(&Motion) -> T) -> Result<T> {
-        match self {
-            Self::Cpu(cpu) => Ok(read(&cpu.motion)),
-            #[cfg(feature = "gpu")]
-            Self::Gpu(gpu) => lock(gpu).motion_with_caches().map(read),
-        }
+        on_either!(self, cpu => Ok(read(&cpu.motion)), gpu => gpu.motion_with_caches().map(read))
+    }
+
+    /// Like [`read`](Self::read), but the previous poses are valid too.
+    pub fn read_previous<T>(&self, read: impl FnOnce(&Motion) -> T) -> Result<T> {
+        on_either!(self, cpu => Ok(read(&cpu.motion)), gpu => gpu.motion_with_previous().map(read))
     }
 
     /// Calls `found` with each manifold of one body, or of all, in order.
     pub fn manifolds(&self, body: Option<u32>, found: impl FnMut(&Manifold)) -> Result<()> {
-        let has_body =
-            |manifold: &&Manifold| body.is_none_or(|body| body == manifold.body_a || body == manifold.body_b);
-        match self {
-            Self::Cpu(cpu) => cpu.manifolds().filter(has_body).for_each(found),
-            #[cfg(feature = "gpu")]
-            Self::Gpu(gpu) => lock(gpu).manifolds()?.iter().filter(has_body).for_each(found),
-        }
+        let has_body = |it: &&Manifold| body.is_none_or(|body| body == it.body_a || body == it.body_b);
+        on_either!(self,
+            cpu => cpu.manifolds().filter(has_body).for_each(found),
+            gpu => gpu.manifolds()?.iter().filter(has_body).for_each(found));
         Ok(())
     }
 
     /// Processes the reports that the device has sent, without waiting.
     pub fn poll(&mut self) {
-        #[cfg(feature = "gpu")]
-        if let Self::Gpu(gpu) = self {
-            lock(gpu).poll();
-        }
+        on_either!(self, _ => (), gpu => gpu.poll())
     }
 
     /// Returns the events that have arrived, and the epoch of the oldest step whose events have not.
     pub fn take_event_buffers(&mut self) -> (Vec<StepEvents>, Option<u64>) {
-        match self {
-            Self::Cpu(cpu) => (std::mem::take(&mut cpu.event_buffers), None),
-            #[cfg(feature = "gpu")]
-            Self::Gpu(gpu) => lock(gpu).take_event_buffers(),
-        }
+        on_either!(self, cpu => (std::mem::take(&mut cpu.event_buffers), None), gpu => gpu.take_event_buffers())
     }
 
     pub fn carried(&self) -> Result<Carried> {
-        match self {
-            Self::Cpu(cpu) => Ok(cpu.carried()),
-            #[cfg(feature = "gpu")]
-            Self::Gpu(gpu) => lock(gpu).carried(),
-        }
+        on_either!(self, cpu => Ok(cpu.carried()), gpu => gpu.carried())
     }
 
-    #[cfg_attr(not(feature = "gpu"), expect(unused_variables))]
-    pub fn reserve(&mut self, contacts: usize) {
-        match self {
-            Self::Cpu(_) => {}
-            #[cfg(feature = "gpu")]
-            Self::Gpu(gpu) => lock(gpu).reserve(contacts),
-        }
+    /// The newest state that needs nothing from the device.
+    pub fn backup(&self) -> Carried {
+        on_either!(self, cpu => cpu.carried(), gpu => gpu.fall_back())
     }
 
-    #[cfg_attr(not(feature = "gpu"), expect(unused_variables))]
-    pub fn watch(&mut self, bodies: &Arc<[BodyHandle]>) {
-        match self {
-            Self::Cpu(_) => {}
-            #[cfg(feature = "gpu")]
-            Self::Gpu(gpu) => lock(gpu).watch(bodies.clone()),
-        }
+    pub fn backup_step(&self) -> u64 {
+        on_either!(self, cpu => cpu.steps(), gpu => gpu.backup_step())
     }
 
     /// The newest observation that needs no wait. The CPU back end makes one now, of `bodies`.
     pub fn latest(&self, bodies: impl FnOnce() -> Arc<[BodyHandle]>) -> Option<Observation> {
-        match self {
-            Self::Cpu(cpu) => Some(cpu.motion.observe(bodies())),
-            #[cfg(feature = "gpu")]
-            Self::Gpu(gpu) => lock(gpu).latest(),
-        }
+        on_either!(self, cpu => Some(cpu.motion.observe(bodies())), gpu => gpu.latest())
     }
 
     /// The step count, from the steps known to have finished to all that have been queued and not dropped.
     pub fn steps(&self) -> RangeInclusive<u64> {
-        match self {
-            Self::Cpu(cpu) => cpu.steps()..=cpu.steps(),
-            #[cfg(feature = "gpu")]
-            Self::Gpu(gpu) => lock(gpu).steps(),
-        }
+        on_either!(self, cpu => cpu.steps()..=cpu.steps(), gpu => gpu.steps())
+    }
+
+    /// The residual of the last step's solves, which only the CPU's LCP solvers report.
+    pub fn residual(&self) -> Option<f64> {
+        on_either!(self, cpu => cpu.residual, _ => None)
     }
 
     pub fn stats(&self, model: &Model) -> Stats {
-        match self {
-            Self::Cpu(cpu) => cpu.stats(model),
-            #[cfg(feature = "gpu")]
-            Self::Gpu(gpu) => lock(gpu).stats(),
-        }
+        on_either!(self, cpu => cpu.stats(model), gpu => gpu.stats())
+    }
+}
+
+/// These do nothing on the CPU.
+#[cfg_attr(not(feature = "gpu"), expect(unused_variables))]
+impl Engine {
+    pub fn reserve(&mut self, contacts: usize) {
+        on_either!(self, _ => (), gpu => gpu.reserve(contacts))
+    }
+
+    pub fn back_up_every(&mut self, steps: u32) {
+        on_either!(self, _ => (), gpu => gpu.back_up_every(steps))
+    }
+
+    pub fn watch(&mut self, bodies: &Arc<[BodyHandle]>) {
+        on_either!(self, _ => (), gpu => gpu.watch(bodies.clone()))
+    }
+
+    /// Seeds [`latest`](Self::latest) with these bodies from the initial state.
+    pub fn observe_start(&self, bodies: impl FnOnce() -> Arc<[BodyHandle]>) {
+        on_either!(self, _ => (), gpu => gpu.observe_start(bodies()))
     }
 }

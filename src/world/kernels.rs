@@ -2,9 +2,8 @@
 
 use super::World;
 use super::engine::{Engine, lock};
-use crate::backend::Place;
 use crate::gpu::{self, Need};
-use crate::{Error, Result};
+use crate::{Error, Result, backend::Place};
 
 /// # Kernels
 ///
@@ -38,7 +37,7 @@ impl World {
     /// Compiles any missing kernels. After a failure the world moves to the CPU, if its back end allows that.
     pub(super) fn compile(&mut self, need: Need) -> Result<()> {
         let (Place::Gpu(context), Engine::Gpu(gpu)) = (&self.backend.place, &self.engine) else { return Ok(()) };
-        if context.compiler.has(need) && self.refusal.is_none() {
+        if context.compiler.has(need) && self.compile_error.is_none() {
             return Ok(());
         }
         // A driver that rejects a kernel may lose the device too, so read the state first.
@@ -47,10 +46,11 @@ impl World {
             Err(Error::Unsubmitted) => None,
             Err(error) => return context.compiler.check().and(Err(error)),
         };
-        let Some(error) = self.refusal.take().or_else(|| context.compiler.compile(need).err()) else { return Ok(()) };
+        let error = self.compile_error.take().or_else(|| context.compiler.compile(need).err());
+        let Some(error) = error else { return Ok(()) };
         let cpu = self.backend.fallback(&error);
         let Some(state) = state else {
-            self.refusal = cpu.map(|_| error.clone());
+            self.compile_error = cpu.map(|_| error.clone());
             return Err(error);
         };
         let is_lost = self.backend.is_lost();

@@ -52,6 +52,7 @@ use std::{fmt, sync::Arc};
 /// assert_eq!(world.body(ball)?.linear_velocity.x, 2.0);
 /// # Ok(()) }
 /// ```
+#[doc(alias = "PhysicsWorld", alias = "PhysicsSystem")]
 pub struct World {
     backend: Backend,
     engine: Engine,
@@ -68,10 +69,10 @@ pub struct World {
     poses: Vec<BodyPose>,
     /// The renderer's buffers, created by the first call that needs them.
     #[cfg(feature = "gpu")]
-    stage: Option<crate::gpu::Stage>,
+    stage: Option<crate::gpu::RenderStage>,
     /// A kernel's compile error, which moves the world to the CPU once its recordings have been submitted.
     #[cfg(feature = "gpu")]
-    refusal: Option<Error>,
+    compile_error: Option<Error>,
 }
 
 impl World {
@@ -97,7 +98,7 @@ impl World {
             #[cfg(feature = "gpu")]
             stage: None,
             #[cfg(feature = "gpu")]
-            refusal: None,
+            compile_error: None,
         }
     }
 
@@ -105,6 +106,7 @@ impl World {
     ///
     /// On the same back end, the copy goes on exactly as this world does. The render buffers are not copied, nor are
     /// forces in the force buffer. A world with a [`Settings::solver`] cannot be copied to a GPU.
+    #[doc(alias = "clone")]
     pub fn copy_to(&self, backend: &Backend) -> Result<Self> {
         check_solver(&self.settings, backend)?;
         let carried = self.engine.carried()?;
@@ -129,12 +131,8 @@ impl World {
         self.targets.settle(self.engine.steps());
         self.back_up_every(self.backup_interval);
         // Seed `latest`, so that non-blocking characters have a state to use after a restore.
-        #[cfg(feature = "gpu")]
-        if let Engine::Gpu(gpu) = &self.engine
-            && self.steps() > 0
-            && self.watch != Watch::Nothing
-        {
-            engine::lock(gpu).observe_start(self.watched_now());
+        if self.steps() > 0 && self.watch != Watch::Nothing {
+            self.engine.observe_start(|| self.watched_now());
         }
     }
 
@@ -155,8 +153,8 @@ impl World {
         check_solver(&settings, &self.backend)?;
         let bodies = || self.registry.model.bodies.iter();
         settings.penalty.iter().try_for_each(|penalty| penalty.check(bodies(), settings.substep()))?;
-        let laws = |settings: &Settings| (settings.gravity, settings.solver, settings.penalty);
-        if laws(&settings) != laws(&self.settings) || (self.settings.sleep && !settings.sleep) {
+        let dynamics = |settings: &Settings| (settings.gravity, settings.solver, settings.penalty);
+        if dynamics(&settings) != dynamics(&self.settings) || (self.settings.sleep && !settings.sleep) {
             self.registry.model.moving_bodies.iter().for_each(|slot| self.engine.edit(slot, Edit::Wake));
         }
         self.settings = settings;

@@ -42,7 +42,7 @@ impl World {
     pub fn poses(&mut self) -> Result<&[BodyPose]> {
         self.engine.wait()?;
         let steps = self.stats().steps;
-        self.engine.read(|motion| drawn::publish(&self.registry.model, motion, steps, &mut self.poses))?;
+        self.engine.read_previous(|motion| drawn::publish(&self.registry.model, motion, steps, &mut self.poses))?;
         Ok(&self.poses)
     }
 

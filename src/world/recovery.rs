@@ -1,8 +1,5 @@
 //! Backups, and recovery after a device has failed.
 
-use super::engine::Engine;
-#[cfg(feature = "gpu")]
-use super::engine::lock;
 use super::{World, check_solver};
 use crate::state::{BEGIN_REPORTED, Carried, Edit, STATIC};
 use crate::{Backend, Error, Result};
@@ -18,19 +15,12 @@ impl World {
     /// in flight at once. The setting survives [`copy_to`](Self::copy_to) and a recovery.
     pub fn back_up_every(&mut self, steps: u32) {
         self.backup_interval = steps;
-        #[cfg(feature = "gpu")]
-        if let Engine::Gpu(gpu) = &self.engine {
-            lock(gpu).back_up_every(steps);
-        }
+        self.engine.back_up_every(steps);
     }
 
     /// The step that a recovery would go back to if the device were lost now. This never waits.
     pub fn backup_step(&self) -> u64 {
-        match &self.engine {
-            Engine::Cpu(cpu) => cpu.steps(),
-            #[cfg(feature = "gpu")]
-            Engine::Gpu(gpu) => lock(gpu).backup_step(),
-        }
+        self.engine.backup_step()
     }
 
     /// Resumes after an [`Error::Gpu`], on the CPU or on a new device. Returns the step that the world resumes from.
@@ -69,7 +59,7 @@ impl World {
         (self.backend, self.watched, self.trees) = (backend.clone(), None, Default::default());
         #[cfg(feature = "gpu")]
         {
-            (self.stage, self.refusal) = (None, None);
+            (self.stage, self.compile_error) = (None, None);
         }
         self.start_from(carried);
         Ok(self.steps())
@@ -80,11 +70,7 @@ impl World {
         self.read_event_buffers();
         // The backup has each kinematic body at its last target.
         self.targets.sent.clear();
-        let mut carried = match &self.engine {
-            Engine::Cpu(cpu) => cpu.carried(),
-            #[cfg(feature = "gpu")]
-            Engine::Gpu(gpu) => lock(gpu).fall_back(),
-        };
+        let mut carried = self.engine.backup();
         // A body that has become static stays where it was read to be, and no edit records that pose.
         let model = &self.registry.model;
         for (slot, _) in (0..).zip(&model.bodies).filter(|(_, body)| body.kind == STATIC) {

@@ -51,6 +51,7 @@ impl World {
     }
 
     /// The bytes that [`save`](Self::save) would write.
+    #[doc(alias = "serialize")]
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         Ok(self.snapshot()?.to_bytes())
     }
@@ -86,11 +87,11 @@ impl Sectioned for World {
             #[cfg(feature = "gpu")]
                 stage: _,
             #[cfg(feature = "gpu")]
-                refusal: _,
+                compile_error: _,
         } = self;
         let Carried { motion, manifolds, event_buffers } = engine.carried()?;
         let mut journal = journal.clone();
-        event_buffers.into_iter().for_each(|event_buffer| journal.read_events(event_buffer, registry));
+        event_buffers.into_iter().for_each(|events| journal.read_events(events, registry));
 
         writer.put(&(*settings, motion.steps));
         bodies::put(writer, registry);
