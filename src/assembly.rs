@@ -1,16 +1,16 @@
-//! Bodies, and joints that name them by index: what scenes and ragdolls are made of.
+//! Bodies, and joints that refer to them by index. Scenes and ragdolls are both built this way.
 
 use crate::state::Pose;
-use crate::{BodyDesc, BodyHandle, Error, JointDesc, JointFrame, JointHandle, Result, World, limits};
+use crate::{BodyDesc, BodyHandle, Error, JointDesc, JointHandle, Result, World, limits};
 use glam::{Quat, Vec3};
 
-/// A joint between two of [`Scene::bodies`](crate::scenes::Scene::bodies). Frames in world space are as the bodies start.
+/// A joint between two of [`Scene::bodies`](crate::scenes::Scene::bodies). World frames refer to the starting poses.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct SceneJoint {
     /// The index of its first body, or `None` for the world.
     pub first: Option<usize>,
-    /// That of its second.
+    /// The index of its second body.
     pub second: usize,
     /// The joint.
     pub desc: JointDesc,
@@ -22,7 +22,7 @@ impl SceneJoint {
         Self { first: first.into(), second, desc }
     }
 
-    /// A checked copy, with each frame in its own body's.
+    /// A validated copy, with each joint frame in its body's local space.
     ///
     /// # Errors
     /// If an index is not among these bodies, or if a world would refuse the joint.
@@ -36,9 +36,8 @@ impl SceneJoint {
             let Some(body) = end.map(|index| body_at(bodies, "a joint's body", index)).transpose()? else { continue };
             if !desc.is_local {
                 limits::within("position", body.position, limits::MAX_COORDINATE)?;
-                let back = limits::unit_rotation("rotation", body.rotation)?.conjugate();
-                *frame =
-                    JointFrame { position: back * (frame.position - body.position), rotation: back * frame.rotation };
+                let undo = limits::unit_rotation("rotation", body.rotation)?.conjugate();
+                (frame.position, frame.rotation) = (undo * (frame.position - body.position), undo * frame.rotation);
             }
         }
         desc.is_local = true;
@@ -49,7 +48,7 @@ impl SceneJoint {
         [self.first, Some(self.second)]
     }
 
-    /// How a localized joint stands when the bodies have these poses.
+    /// The state of a localized joint when the bodies have these poses.
     pub(crate) fn state(&self, pose_of: impl Fn(usize) -> (Vec3, Quat)) -> crate::JointState {
         let frames = [0, 1].map(|side| {
             let ((position, rotation), frame) =
@@ -69,13 +68,13 @@ pub struct Assembly {
     pub joints: Vec<SceneJoint>,
 }
 
-/// Adds all of these to a world, or none if one is refused.
+/// Adds all these bodies and joints to a world, or none if one is refused.
 pub fn assemble(
     world: &mut World,
     bodies: &[BodyDesc],
     joints: &[SceneJoint],
 ) -> Result<(Vec<BodyHandle>, Vec<JointHandle>)> {
-    // Once these are checked the world cannot refuse them, and local frames do not wait for a GPU.
+    // Once validated, the joints cannot be refused. Adding joints with local frames does not wait for a GPU.
     let joints = joints.iter().map(|joint| joint.localized(bodies)).collect::<Result<Vec<_>>>()?;
     let bodies = world.add_bodies(bodies.iter().cloned())?;
     let joints = joints.into_iter().map(|joint| (joint.first.map(|i| bodies[i]), bodies[joint.second], joint.desc));

@@ -1,12 +1,12 @@
-//! What users say about a character, and what they read back.
+//! A character's description, and the state that users read back.
 
 use crate::{BodyDesc, ColliderDesc, ColliderRef, Error, Result, Shape, limits};
 use glam::{Quat, Vec3};
 
-/// The steepest limit on slopes, rad: 85 degrees. Nearer the vertical, a small step forwards is a leap upwards.
-const STEEPEST: f32 = 85f32.to_radians();
-/// The least skin, as a share of the radius. Distances to curved shapes are not known much better.
-const THINNEST_SKIN: f32 = 1e-3;
+/// The largest slope limit allowed, rad (85 degrees). Nearer the vertical, a small step forwards is a leap upwards.
+const MAX_SLOPE: f32 = 85f32.to_radians();
+/// The minimum skin, as a fraction of the radius. Distances to curved shapes are not much more accurate than this.
+const MIN_SKIN: f32 = 1e-3;
 
 /// Describes a character. The default is a person: 1.8 m tall, 0.6 m wide and 80 kg.
 ///
@@ -18,27 +18,28 @@ const THINNEST_SKIN: f32 = 1e-3;
 #[non_exhaustive]
 #[must_use]
 pub struct CharacterDesc {
-    /// Its feet: the lowest point of its capsule, and its body's origin, m.
+    /// The position of the feet, m: the capsule's lowest point, and the body's origin.
     pub position: Vec3,
     /// The capsule's radius, m.
     pub radius: f32,
-    /// From its feet to the top of its head, m. At least twice the radius.
+    /// The total height, from the feet to the top of the head, m. At least twice the radius.
     pub height: f32,
-    /// The way from its feet to its head. Default Y.
+    /// The direction from the feet to the head. Default Y.
     pub up: Vec3,
-    /// The gap that it keeps to everything, m. Default 0.01.
+    /// The gap kept between the capsule and every obstacle, m. Default 0.01.
+    #[doc(alias("offset", "padding"))]
     pub skin: f32,
-    /// The highest step that it climbs, m. At most half its height. Default 0.35, or that half if it is less.
+    /// The highest step that it climbs, m. At most half its height. Default 0.35, or half its height if that is less.
     pub step_height: f32,
-    /// The steepest ground that it stands on, rad. Default 45 degrees.
+    /// The steepest slope that counts as ground, rad. Default 45 degrees.
     pub max_slope: f32,
-    /// The deepest drop down which it stays on the ground, m. Default 0.35.
+    /// The snap-to-ground distance: the largest drop that it follows without leaving the ground, m. Default 0.35.
     pub snap: f32,
-    /// What it weighs on a dynamic body under it, kg. Default 80.
+    /// The mass whose weight it puts on a dynamic body underfoot, kg. Default 80.
     pub mass: f32,
-    /// The most that it pushes dynamic bodies with, N. Default 400.
+    /// The maximum force with which it pushes dynamic bodies, N. Default 400.
     pub push_force: f32,
-    /// Multiplies the world's gravity, of which it feels the part along `up`. Default 1.
+    /// Multiplies the world's gravity. Only the component along `up` acts on the character. Default 1.
     pub gravity_scale: f32,
     /// Its collider's [layers](ColliderDesc::layers). Default 1.
     pub layers: u32,
@@ -55,7 +56,7 @@ impl Default for CharacterDesc {
 }
 
 impl CharacterDesc {
-    /// One of this radius and whole height, with its feet at the origin.
+    /// A character of this radius and total height, with its feet at the origin.
     pub fn new(radius: f32, height: f32) -> Self {
         Self {
             position: Vec3::ZERO,
@@ -75,17 +76,17 @@ impl CharacterDesc {
         }
     }
 
-    /// Sets where its feet are.
+    /// Sets the position of the feet.
     pub fn position(self, position: impl Into<Vec3>) -> Self {
         Self { position: position.into(), ..self }
     }
 
-    /// Sets the way from its feet to its head.
+    /// Sets the direction from the feet to the head.
     pub fn up(self, up: impl Into<Vec3>) -> Self {
         Self { up: up.into(), ..self }
     }
 
-    /// Sets the gap that it keeps to everything.
+    /// Sets the gap kept to every obstacle.
     pub fn skin(self, skin: f32) -> Self {
         Self { skin, ..self }
     }
@@ -95,12 +96,12 @@ impl CharacterDesc {
         Self { step_height, ..self }
     }
 
-    /// Sets the steepest ground that it stands on, in radians.
+    /// Sets the steepest slope that counts as ground, in radians.
     pub fn max_slope(self, max_slope: f32) -> Self {
         Self { max_slope, ..self }
     }
 
-    /// Sets the deepest drop down which it stays on the ground.
+    /// Sets the snap-to-ground distance.
     pub fn snap(self, snap: f32) -> Self {
         Self { snap, ..self }
     }
@@ -110,12 +111,12 @@ impl CharacterDesc {
         Self { mass, ..self }
     }
 
-    /// Sets the most that it pushes with.
+    /// Sets the maximum force with which it pushes dynamic bodies.
     pub fn push_force(self, push_force: f32) -> Self {
         Self { push_force, ..self }
     }
 
-    /// Sets how much of the world's gravity it feels.
+    /// Sets the multiplier on the world's gravity.
     pub fn gravity_scale(self, gravity_scale: f32) -> Self {
         Self { gravity_scale, ..self }
     }
@@ -125,12 +126,12 @@ impl CharacterDesc {
         Self { layers, ..self }
     }
 
-    /// Sets the layers that it meets.
+    /// Sets the layers that it collides with.
     pub fn mask(self, mask: u32) -> Self {
         Self { mask, ..self }
     }
 
-    /// Sets your own value.
+    /// Sets its body's user data.
     pub fn user_data(self, user_data: u64) -> Self {
         Self { user_data, ..self }
     }
@@ -143,37 +144,37 @@ impl CharacterDesc {
         if !self.up.length_squared().is_normal() {
             return Err(Error::invalid("a character's up", self.up, "finite and not zero"));
         }
-        limits::in_range("a character's skin", self.skin, THINNEST_SKIN * radius..=radius)?;
+        limits::in_range("a character's skin", self.skin, MIN_SKIN * radius..=radius)?;
         limits::in_range("a character's step height", self.step_height, 0.0..=0.5 * self.height)?;
-        limits::in_range("a character's max slope in radians", self.max_slope, 0.0..=STEEPEST)?;
+        limits::in_range("a character's max slope in radians", self.max_slope, 0.0..=MAX_SLOPE)?;
         limits::in_range("a character's snap", self.snap, 0.0..=largest)?;
         limits::in_range("a character's mass", self.mass, limits::MASS)?;
         limits::in_range("a character's push force", self.push_force, 0.0..=limits::MAX_PUSH)?;
-        let most = limits::MAX_COEFFICIENT;
-        limits::in_range("a character's gravity scale", self.gravity_scale, -most..=most)
+        let max = limits::MAX_COEFFICIENT;
+        limits::in_range("a character's gravity scale", self.gravity_scale, -max..=max)
     }
 
-    /// For one that is valid.
+    /// The character's kinematic body. The description must be valid.
     pub(super) fn body(&self) -> BodyDesc {
-        let (radius, middle) = (self.radius, 0.5 * self.height);
-        let shape = if middle - radius < *limits::SIZE.start() {
+        let (radius, center) = (self.radius, 0.5 * self.height);
+        let shape = if center - radius < *limits::SIZE.start() {
             Shape::sphere(radius)
         } else {
-            Shape::capsule(radius, middle - radius)
+            Shape::capsule(radius, center - radius)
         };
-        let collider = ColliderDesc::new(shape).position(Vec3::Y * middle).layers(self.layers).mask(self.mask);
+        let collider = ColliderDesc::new(shape).position(Vec3::Y * center).layers(self.layers).mask(self.mask);
         let rotation = Quat::from_rotation_arc(Vec3::Y, self.up.normalize());
         BodyDesc::kinematic(collider).position(self.position).rotation(rotation).user_data(self.user_data)
     }
 }
 
-/// A character as of its last update. Its body gets there in the step that follows that.
+/// A character's state after its last update. Its body reaches this position in the next step.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct CharacterState {
-    /// Its feet, m.
+    /// The position of the feet, m.
     pub position: Vec3,
-    /// How it really moved in that update, m/s.
+    /// The velocity with which it actually moved in that update, m/s.
     pub velocity: Vec3,
     /// `None` in the air, and on a slope that is too steep.
     pub ground: Option<Ground>,
@@ -185,10 +186,10 @@ pub struct CharacterState {
 pub struct Ground {
     /// The collider under it.
     pub collider: ColliderRef,
-    /// Where it is touched.
+    /// The contact point, m.
     pub point: Vec3,
-    /// A unit vector out of it. On the edge of a step it is that of the step's top.
+    /// The unit surface normal. On the edge of a step, this is the normal of the step's top.
     pub normal: Vec3,
-    /// How fast it carried the character, m/s.
+    /// The velocity with which the ground carried the character, m/s.
     pub velocity: Vec3,
 }

@@ -1,4 +1,4 @@
-//! Capsule characters that walk, climb steps, jump, ride platforms and push things. See `docs/characters.md`.
+//! A kinematic capsule controller that walks, climbs, jumps, rides platforms and pushes. See `docs/characters.md`.
 //!
 //! ```
 //! use tumble3d::character::{CharacterDesc, Characters};
@@ -20,17 +20,17 @@
 //! # Ok(()) }
 //! ```
 
-mod build;
+mod cache;
 mod clip;
 mod crowd;
 mod desc;
-mod footing;
+mod dimensions;
 mod loads;
 mod mover;
 mod obstacles;
 mod overlap;
 mod snapshot;
-mod space;
+mod support;
 mod update;
 mod walk;
 
@@ -38,17 +38,18 @@ pub use desc::{CharacterDesc, CharacterState, Ground};
 
 use crate::query::prediction::Prediction;
 use crate::{BodyHandle, BodyKind, Error, Result, World, limits};
-use build::Build;
+use dimensions::Dimensions;
 use glam::{DVec3, Quat, Vec3};
 use std::fmt;
-use update::{Outcome, Progress};
+use update::{Outcome, State};
 
-/// Characters that are moved together. Each is named by the handle of its kinematic body.
+/// A set of character controllers that are updated together. Each is identified by its kinematic body's handle.
 ///
-/// A set belongs to one world, and holds in copies of that. Call [`update`](Self::update) once before each step.
+/// A set is valid in one world and in copies of that world. Call [`update`](Self::update) once before each step.
 #[derive(Clone, Default)]
+#[doc(alias = "CharacterController")]
 pub struct Characters {
-    /// By handle.
+    /// Sorted by body handle.
     all: Vec<Character>,
 }
 
@@ -57,11 +58,11 @@ struct Character {
     body: BodyHandle,
     rotation: Quat,
     desc: CharacterDesc,
-    build: Build,
-    /// Its orders: a level velocity, and the speed of a jump or zero.
+    dims: Dimensions,
+    /// The input: a horizontal velocity, and a jump speed or zero, m/s.
     walk: DVec3,
     jump: f64,
-    progress: Progress,
+    state: State,
 }
 
 impl Characters {
@@ -70,75 +71,75 @@ impl Characters {
         Self::default()
     }
 
-    /// Adds a character, and its body to the world. Its first update frees it from overlap, and puts it on ground that is
-    /// within its [`snap`](CharacterDesc::snap).
+    /// Adds a character to the set, and its body to the world. Its first update resolves any overlap, and snaps it to
+    /// ground that is within its [`snap`](CharacterDesc::snap) distance.
     pub fn add(&mut self, world: &mut World, desc: CharacterDesc) -> Result<BodyHandle> {
         desc.validate()?;
-        let (build, body) = (Build::new(&desc), desc.body());
+        let (dims, body) = (Dimensions::new(&desc), desc.body());
         let (rotation, body) = (body.rotation, world.add_body(body)?);
-        let progress = Progress::at(desc.position.as_dvec3() + build.to_middle());
-        let character = Character { body, rotation, desc, build, walk: DVec3::ZERO, jump: 0.0, progress };
+        let state = State::at(desc.position.as_dvec3() + dims.to_center());
+        let character = Character { body, rotation, desc, dims, walk: DVec3::ZERO, jump: 0.0, state };
         self.all.insert(self.all.partition_point(|other| other.body < body), character);
         Ok(body)
     }
 
     /// Removes a character, and its body if that is still in the world.
     pub fn remove(&mut self, world: &mut World, character: BodyHandle) -> Result<()> {
-        self.all.remove(self.place(character)?);
+        self.all.remove(self.index_of(character)?);
         if world.contains(character) { world.remove_body(character) } else { Ok(()) }
     }
 
-    /// Every character, by slot.
+    /// The handle of every character, in slot order.
     pub fn handles(&self) -> impl ExactSizeIterator<Item = BodyHandle> {
         self.all.iter().map(|character| character.body)
     }
 
-    /// Where a character is and what it stands on. This never waits.
+    /// Where a character is and what it stands on. This never waits for a GPU.
     pub fn state(&self, character: BodyHandle) -> Result<CharacterState> {
-        let character = &self.all[self.place(character)?];
-        let Progress { velocity, footing, carried, .. } = character.progress;
-        let ground = footing.map(|footing| Ground {
-            collider: footing.owner.collider,
-            point: footing.point.as_vec3(),
-            normal: footing.normal.as_vec3(),
+        let character = &self.all[self.index_of(character)?];
+        let State { velocity, support, carried, .. } = character.state;
+        let ground = support.map(|support| Ground {
+            collider: support.owner.collider,
+            point: support.point.as_vec3(),
+            normal: support.normal.as_vec3(),
             velocity: carried.unwrap_or_default().as_vec3(),
         });
         Ok(CharacterState { position: character.feet(), velocity: velocity.as_vec3(), ground })
     }
 
-    /// Sets the velocity at which a character walks over its ground, or steers in the air, until it is set again. What lies
-    /// along its up is left out.
+    /// Sets the velocity at which a character walks relative to its ground, or steers in the air, until it is set
+    /// again. The component along its up direction is ignored.
     pub fn walk(&mut self, character: BodyHandle, velocity: impl Into<Vec3>) -> Result<()> {
-        let (place, velocity) = (self.place(character)?, velocity.into());
+        let (index, velocity) = (self.index_of(character)?, velocity.into());
         limits::within("a character's walking velocity", velocity, limits::MAX_SPEED)?;
-        self.all[place].walk = self.all[place].build.level(velocity.as_dvec3());
+        self.all[index].walk = self.all[index].dims.horizontal(velocity.as_dvec3());
         Ok(())
     }
 
-    /// Makes a character leave the ground at this speed in the next update. If it has none, nothing happens.
+    /// Makes a character jump at this speed in the next update. Nothing happens unless it is on the ground.
     pub fn jump(&mut self, character: BodyHandle, speed: f32) -> Result<()> {
-        let place = self.place(character)?;
+        let index = self.index_of(character)?;
         limits::in_range("a character's jumping speed", speed, 0.0..=limits::MAX_SPEED)?;
-        self.all[place].jump = speed.into();
+        self.all[index].jump = speed.into();
         Ok(())
     }
 
-    /// Puts a character's feet here at once, as if it had just been added. It goes on walking.
+    /// Teleports a character's feet to this position, as if it had just been added. It keeps its walking velocity.
     pub fn set_position(&mut self, world: &mut World, character: BodyHandle, position: impl Into<Vec3>) -> Result<()> {
-        let (place, position) = (self.place(character)?, position.into());
-        self.all[place].check(world)?;
+        let (index, position) = (self.index_of(character)?, position.into());
+        self.all[index].check(world)?;
         world.set_position(character, position)?;
-        self.all[place].progress = Progress::at(position.as_dvec3() + self.all[place].build.to_middle());
-        self.all[place].aim(world)
+        self.all[index].state = State::at(position.as_dvec3() + self.all[index].dims.to_center());
+        self.all[index].set_target(world)
     }
 
-    /// Moves every character by one step, and gives its body the target and its surroundings the forces for the next
-    /// [`World::step`]. Set the targets and velocities of platforms first.
+    /// Moves every character by one time step, sets its body's kinematic target, and applies its forces to other bodies
+    /// for the next [`World::step`]. Set the targets and velocities of platforms first.
     ///
-    /// On a GPU this waits for the steps so far and reads the bodies back, as one [`World::query`] does.
+    /// On a GPU this waits for the submitted steps and reads the bodies back, as a [`World::query`] does.
     ///
     /// # Errors
-    /// If a character's body has been removed or is no longer kinematic. Then none has moved.
+    /// If a character's body has been removed or is no longer kinematic. No character has moved then.
     pub fn update(&mut self, world: &mut World) -> Result<()> {
         self.check(world)?;
         if self.all.is_empty() {
@@ -149,11 +150,11 @@ impl Characters {
         self.apply(world, outcomes)
     }
 
-    /// The same without a wait, against [`World::query_latest`]. Characters see the moving bodies that are
-    /// [watched](World::watch), and stay where they are until the first copy of those arrives.
+    /// A non-blocking [`update`](Self::update), against [`World::query_latest`]. Characters see only those moving
+    /// bodies that are [watched](World::watch), and stay where they are until the first readback arrives.
     ///
     /// # Errors
-    /// Also if the world watches nothing.
+    /// As for `update`, and also if the world watches nothing.
     pub fn update_latest(&mut self, world: &mut World) -> Result<()> {
         self.check(world)?;
         world.update_welds();
@@ -162,7 +163,7 @@ impl Characters {
         self.apply(world, outcomes)
     }
 
-    fn place(&self, character: BodyHandle) -> Result<usize> {
+    fn index_of(&self, character: BodyHandle) -> Result<usize> {
         let unknown = |_| Error::invalid("a character's handle", character, "one that is in this set of characters");
         self.all.binary_search_by_key(&character, |it| it.body).map_err(unknown)
     }
@@ -177,14 +178,14 @@ impl Characters {
     }
 
     fn apply(&mut self, world: &mut World, outcomes: Vec<Outcome>) -> Result<()> {
-        for (character, Outcome { progress, loads, hop }) in self.all.iter_mut().zip(outcomes) {
+        for (character, Outcome { state, loads, hop }) in self.all.iter_mut().zip(outcomes) {
             if let Some(hop) = hop {
-                world.set_position(character.body, in_world(character.feet().as_dvec3() + hop))?;
+                world.set_position(character.body, clamp_to_world(character.feet().as_dvec3() + hop))?;
             }
-            (character.progress, character.jump) = (progress, 0.0);
-            character.aim(world)?;
+            (character.state, character.jump) = (state, 0.0);
+            character.set_target(world)?;
             for load in loads {
-                world.apply_force_at(load.body, load.force.as_vec3(), in_world(load.point))?;
+                world.apply_force_at(load.body, load.force.as_vec3(), clamp_to_world(load.point))?;
             }
         }
         Ok(())
@@ -193,7 +194,7 @@ impl Characters {
 
 impl Character {
     fn feet(&self) -> Vec3 {
-        in_world(self.progress.middle - self.build.to_middle())
+        clamp_to_world(self.state.center - self.dims.to_center())
     }
 
     fn check(&self, world: &World) -> Result<()> {
@@ -203,19 +204,19 @@ impl Character {
         }
     }
 
-    fn aim(&self, world: &mut World) -> Result<()> {
+    fn set_target(&self, world: &mut World) -> Result<()> {
         world.set_target(self.body, self.feet(), self.rotation)
     }
 
-    /// Whether the world's filters let it touch a collider of this body.
-    fn meets(&self, prediction: &Prediction<'_>, body: BodyHandle, layers: u32, mask: u32) -> bool {
+    /// Whether the collision filters let this character touch a collider of `body` with these layers and mask.
+    fn collides_with(&self, prediction: &Prediction<'_>, body: BodyHandle, layers: u32, mask: u32) -> bool {
         let ignored = prediction.view.model.is_ignored(self.body.slot, body.slot, &[]);
         layers & self.desc.mask != 0 && mask & self.desc.layers != 0 && !ignored
     }
 }
 
-/// The nearest point that a world accepts. A character that falls for good must not fail the update of the others.
-fn in_world(point: DVec3) -> Vec3 {
+/// Clamps a point to the coordinate limit, so that a character that falls for ever does not fail the others' update.
+fn clamp_to_world(point: DVec3) -> Vec3 {
     point.as_vec3().clamp(Vec3::splat(-limits::MAX_COORDINATE), Vec3::splat(limits::MAX_COORDINATE))
 }
 

@@ -1,51 +1,51 @@
-//! Sliding and falling. `walk.rs`, `footing.rs` and `overlap.rs` add the other ways in which a capsule moves.
+//! Collide-and-slide, and falling. `walk.rs`, `support.rs` and `overlap.rs` add the capsule's other moves.
 
-use super::build::Build;
+use super::cache::{Contact, PieceCache};
 use super::clip::clip;
-use super::footing::Footing;
+use super::dimensions::Dimensions;
 use super::obstacles::Obstacles;
-use super::space::{Contact, Space};
+use super::support::Support;
 use glam::DVec3;
 
-/// The most surfaces that one move turns at. What is left of it then is dropped.
-pub const TURNS: usize = 8;
+/// The maximum number of surfaces that one move slides along. Any motion that remains is dropped.
+pub const MAX_SLIDES: usize = 8;
 
 /// One character's capsule during an update.
 pub struct Mover<'a> {
-    pub space: Space<'a>,
-    pub build: &'a Build,
-    pub middle: DVec3,
-    pub footing: Option<Footing>,
+    pub cache: PieceCache<'a>,
+    pub dims: &'a Dimensions,
+    pub center: DVec3,
+    pub support: Option<Support>,
 }
 
 impl<'a> Mover<'a> {
-    pub fn new(obstacles: Obstacles<'a>, middle: DVec3) -> Self {
-        Self { space: Space::new(obstacles), build: &obstacles.own.build, middle, footing: None }
+    pub fn new(obstacles: Obstacles<'a>, center: DVec3) -> Self {
+        Self { cache: PieceCache::new(obstacles), dims: &obstacles.own.dims, center, support: None }
     }
 
     pub fn feet_height(&self) -> f64 {
-        self.build.height_of(self.middle - self.build.to_middle())
+        self.dims.height_of(self.center - self.dims.to_center())
     }
 
-    /// Moves as far along a way as it can, and says what stopped it, with the share of the way that is left.
-    pub fn advance(&mut self, way: DVec3, blocks: impl Fn(&Contact) -> bool) -> Option<(f64, Contact)> {
-        let (middle, hit) = self.space.sweep(self.middle, way, blocks);
-        self.middle = middle;
-        hit.map(|(share, contact)| (1.0 - share, contact))
+    /// Moves until the first blocking hit. Returns the fraction of the motion that remains, and the hit.
+    pub fn advance(&mut self, motion: DVec3, blocks: impl Fn(&Contact) -> bool) -> Option<(f64, Contact)> {
+        let (center, hit) = self.cache.sweep(self.center, motion, blocks);
+        self.center = center;
+        hit.map(|(fraction, contact)| (1.0 - fraction, contact))
     }
 
-    /// Moves along a way, and along whatever `blocks` it, until it is `done` at a hit. Returns the normals that it met.
+    /// Moves, sliding along whatever `blocks` it, until `done` is true after a hit. Returns the normals of the hits.
     pub fn slide(
         &mut self,
-        mut wish: DVec3,
+        mut desired: DVec3,
         blocks: impl Fn(&Contact) -> bool,
         mut done: impl FnMut(&mut Self) -> bool,
     ) -> Vec<DVec3> {
         let mut normals = Vec::new();
-        while normals.len() < TURNS
-            && let Some((left, hit)) = self.advance(clip(wish, &normals), &blocks)
+        while normals.len() < MAX_SLIDES
+            && let Some((remaining, hit)) = self.advance(clip(desired, &normals), &blocks)
         {
-            wish *= left;
+            desired *= remaining;
             normals.push(hit.normal);
             if done(self) {
                 break;
@@ -54,27 +54,27 @@ impl<'a> Mover<'a> {
         normals
     }
 
-    /// Slides until it finds footing, which on an edge is no higher than `highest`. Returns the normals that it met.
-    pub fn fall(&mut self, way: DVec3, highest: f64) -> Vec<DVec3> {
-        self.footing = None;
+    /// Slides until it finds support. A step's edge counts only up to `highest`. Returns the normals of the hits.
+    pub fn fall(&mut self, motion: DVec3, highest: f64) -> Vec<DVec3> {
+        self.support = None;
         let landed = |mover: &mut Self| {
-            mover.footing = mover.find_footing(highest);
-            mover.footing.is_some()
+            mover.support = mover.find_support(highest);
+            mover.support.is_some()
         };
-        self.slide(way, |_| true, landed)
+        self.slide(motion, |_| true, landed)
     }
 
-    /// Drops onto ground that lies between two heights and at most `aside` to one side. If there is none, it stays.
-    pub fn settle(&mut self, lowest: f64, highest: f64, aside: f64) {
-        let (build, start) = (self.build, self.middle);
-        let lowest = lowest - build.touch();
-        // On a slope the feet are below the point of contact, so they never have to drop further than a radius under it.
-        let drop = (self.feet_height() - lowest + build.capsule.radius).max(build.touch());
-        self.fall(-drop * build.up, highest);
-        let near = build.level(self.middle - start).length() <= aside + build.touch();
-        self.footing = self.footing.filter(|footing| near && build.height_of(footing.point) >= lowest);
-        if self.footing.is_none() {
-            self.middle = start;
+    /// Drops onto ground that lies between two heights and at most `aside` to one side. Without any, it stays put.
+    pub fn snap_to_ground(&mut self, lowest: f64, highest: f64, aside: f64) {
+        let (dims, start) = (self.dims, self.center);
+        let lowest = lowest - dims.tolerance();
+        // On a slope the feet are below the contact point, but never by more than a radius.
+        let drop = (self.feet_height() - lowest + dims.capsule.radius).max(dims.tolerance());
+        self.fall(-drop * dims.up, highest);
+        let near = dims.horizontal(self.center - start).length() <= aside + dims.tolerance();
+        self.support = self.support.filter(|support| near && dims.height_of(support.point) >= lowest);
+        if self.support.is_none() {
+            self.center = start;
         }
     }
 }

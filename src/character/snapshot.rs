@@ -1,9 +1,9 @@
-//! Characters in a snapshot.
+//! Saves and restores characters in a snapshot.
 
-use super::build::Build;
-use super::footing::Footing;
+use super::dimensions::Dimensions;
 use super::obstacles::Owner;
-use super::update::Progress;
+use super::support::Support;
+use super::update::State;
 use super::{Character, CharacterDesc, Characters};
 use crate::query::piece::Placement;
 use crate::snapshot::{FAR, Reader, Sectioned, Stored, Tag, Writer, is_unit, require, stored};
@@ -13,11 +13,11 @@ stored!(CharacterDesc {
     position, radius, height, up, skin, step_height, max_slope, snap, mass, push_force, gravity_scale, layers, mask,
     user_data,
 } check CharacterDesc::validate);
-stored!(Progress { middle, velocity, footing, carried, flight, sinking, fresh } check |it| {
-    let vectors = [it.middle, it.velocity, it.carried.unwrap_or_default(), it.flight, glam::DVec3::X * it.sinking];
+stored!(State { center, velocity, support, carried, flight, sinking, fresh } check |it| {
+    let vectors = [it.center, it.velocity, it.carried.unwrap_or_default(), it.flight, glam::DVec3::X * it.sinking];
     vectors.into_iter().try_for_each(|vector| limits::within("a character's place or speed", vector.as_vec3(), FAR))
 });
-stored!(Footing { point, normal, owner } check |it| {
+stored!(Support { point, normal, owner } check |it| {
     limits::within("a character's footing", it.point.as_vec3(), FAR)?;
     require(it.normal.length() < 1.01, "the normal under a character", it.normal, "of unit length")
 });
@@ -30,21 +30,21 @@ stored!(Placement { position, rotation } check |it| {
 
 impl Stored for Character {
     fn put(&self, writer: &mut Writer) {
-        let Self { body, desc, walk, jump, progress, rotation: _, build: _ } = self;
+        let Self { body, desc, walk, jump, state, rotation: _, dims: _ } = self;
         writer.put(body);
         writer.put(desc);
         writer.put(&(*walk, *jump));
-        writer.put(progress);
+        writer.put(state);
     }
 
     fn get(reader: &mut Reader<'_>) -> Result<Self> {
         let (body, desc): (_, CharacterDesc) = reader.get()?;
         let (walk, jump): (glam::DVec3, f64) = reader.get()?;
-        // Levelling a velocity may turn all of it onto one axis.
+        // Projecting a velocity onto the horizontal plane may put its whole length on one axis.
         limits::within("a character's walking velocity", walk.as_vec3(), 2.0 * limits::MAX_SPEED)?;
         limits::in_range("a character's jumping speed", jump as f32, 0.0..=limits::MAX_SPEED)?;
-        let (rotation, build) = (desc.body().rotation, Build::new(&desc));
-        Ok(Self { body, rotation, desc, build, walk, jump, progress: reader.get()? })
+        let (rotation, dims) = (desc.body().rotation, Dimensions::new(&desc));
+        Ok(Self { body, rotation, desc, dims, walk, jump, state: reader.get()? })
     }
 }
 

@@ -1,143 +1,143 @@
-//! One character's update: it is carried, gets clear, walks, falls, and loads what it touches.
+//! One character's update: ride the ground, depenetrate, walk, fall, and apply forces to the bodies that it touches.
 
 use super::Character;
 use super::clip::clip;
-use super::footing::Footing;
 use super::loads::Load;
 use super::mover::Mover;
 use super::obstacles::Obstacles;
+use super::support::Support;
 use crate::limits;
 use crate::query::prediction::Prediction;
 use glam::DVec3;
 
-/// The most that dynamic ground speeds a character up sideways, m/s². Beyond it the feet slip, or a ball that is kicked
-/// from under them would take the character along.
-const GRIP: f64 = 15.0;
+/// The maximum horizontal acceleration that dynamic ground gives a character, m/s². Beyond it the feet slip; otherwise
+/// a ball that is kicked from under them would take the character along.
+const MAX_TRACTION: f64 = 15.0;
 
-/// What changes from one update to the next.
+/// The state that persists from one update to the next.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Progress {
-    pub middle: DVec3,
+pub struct State {
+    pub center: DVec3,
     pub velocity: DVec3,
-    pub footing: Option<Footing>,
-    /// How fast its ground carried it, or else how fast it flew. Unknown before its first move.
+    pub support: Option<Support>,
+    /// The ground's velocity under it, or in the air its horizontal `flight`. `None` before its first move.
     pub carried: Option<DVec3>,
-    /// Its velocity in the air, without its walking.
+    /// Its ballistic velocity in the air, without the walking input.
     pub flight: DVec3,
-    /// See [`Character::weigh`].
+    /// The downward speed of its mass on dynamic ground. See [`Character::weight_on`].
     pub sinking: f64,
-    /// It has been put here, and has yet to look for ground.
+    /// It has just been added or teleported, and has yet to look for ground.
     pub fresh: bool,
 }
 
-impl Progress {
-    pub fn at(middle: DVec3) -> Self {
-        Self { middle, fresh: true, ..Self::default() }
+impl State {
+    pub fn at(center: DVec3) -> Self {
+        Self { center, fresh: true, ..Self::default() }
     }
 }
 
 pub struct Outcome {
-    pub progress: Progress,
+    pub state: State,
     pub loads: Vec<Load>,
-    /// How far it rose to get onto a dynamic body. A straight way there would cut that body's edge, and shove it.
+    /// Its rise onto a dynamic body, applied as a teleport. A straight path would cut that body's edge and shove it.
     pub hop: Option<DVec3>,
 }
 
 impl Character {
-    /// The footing of one that has just been put somewhere, in the world as it is. It may be on a platform already.
-    pub(super) fn arrive(&self, obstacles: Obstacles<'_>) -> Progress {
-        if !self.progress.fresh {
-            return self.progress;
+    /// The state to start from. A newly placed character first finds its ground, which may be a moving platform.
+    pub(super) fn initial_state(&self, obstacles: Obstacles<'_>) -> State {
+        if !self.state.fresh {
+            return self.state;
         }
-        let mut mover = Mover::new(obstacles, self.progress.middle);
-        mover.get_clear(None);
+        let mut mover = Mover::new(obstacles, self.state.center);
+        mover.depenetrate(None);
         let feet = mover.feet_height();
-        mover.settle(feet - self.build.skin - self.build.snap, feet + self.build.step_height, 0.0);
-        Progress { middle: mover.middle, footing: mover.footing, ..Progress::default() }
+        mover.snap_to_ground(feet - self.dims.skin - self.dims.snap, feet + self.dims.step_height, 0.0);
+        State { center: mover.center, support: mover.support, ..State::default() }
     }
 
-    /// How far its ground takes it in the next step.
-    pub(super) fn carry(&self, prediction: &Prediction<'_>, progress: &Progress) -> DVec3 {
-        let Some(Footing { owner, .. }) = progress.footing else { return DVec3::ZERO };
-        // The centre of its round foot keeps its distance from the ground however that turns.
-        let foot = progress.middle - self.build.up * self.build.capsule.half_height;
+    /// The displacement by which the ground carries the character in the next step.
+    pub(super) fn carry(&self, prediction: &Prediction<'_>, state: &State) -> DVec3 {
+        let Some(Support { owner, .. }) = state.support else { return DVec3::ZERO };
+        // The centre of the round foot keeps its distance from the ground however the ground rotates.
+        let foot = state.center - self.dims.up * self.dims.capsule.half_height;
         let ride = owner.placement.zip(prediction.course(owner.collider.body)).map(|(last, course)| {
-            // It is measured from where the ground was expected, so a wrong guess is made good and never adds up.
+            // Measuring from the ground's last predicted pose corrects prediction errors, so they never accumulate.
             let foot = if self.covers(&course) { last.to_world(course.body.center.as_dvec3()) } else { foot };
             let anchor = last.to_local(foot);
-            let surprise = course.start.to_world(anchor).distance(foot);
-            let has_jumped = surprise > self.build.capsule.radius * (1.0 + prediction.lag);
-            if has_jumped { DVec3::ZERO } else { course.end.to_world(anchor) - foot }
+            let error = course.start.to_world(anchor).distance(foot);
+            let was_teleported = error > self.dims.capsule.radius * (1.0 + prediction.lag);
+            if was_teleported { DVec3::ZERO } else { course.end.to_world(anchor) - foot }
         });
         let carry = ride.unwrap_or_default() + owner.belt * prediction.time_step;
-        let Some(last) = progress.carried.filter(|_| owner.dynamic) else { return carry };
-        let change = self.build.level(carry - last * prediction.time_step);
-        carry - change + change.clamp_length_max(GRIP * prediction.time_step.powi(2))
+        let Some(last) = state.carried.filter(|_| owner.dynamic) else { return carry };
+        let change = self.dims.horizontal(carry - last * prediction.time_step);
+        carry - change + change.clamp_length_max(MAX_TRACTION * prediction.time_step.powi(2))
     }
 
-    /// No update takes it further than this from where its ground carries it, unless it is stuck in something.
-    pub(super) fn range(&self, progress: &Progress, gravity: DVec3, time_step: f64) -> DVec3 {
-        let build = &self.build;
-        let speed = progress.flight.length() + self.jump + self.pull(gravity).abs() * time_step;
+    /// A bound per axis on how far it moves in one update, beyond its ground's carry and any depenetration.
+    pub(super) fn range(&self, state: &State, gravity: DVec3, time_step: f64) -> DVec3 {
+        let dims = &self.dims;
+        let speed = state.flight.length() + self.jump + self.pull(gravity).abs() * time_step;
         let (walk, flight) = (self.walk.length() * time_step, speed * time_step);
-        let climb = build.step_height.max(build.snap) + build.rise_over(walk);
-        2.0 * walk + flight + build.skin + climb * build.up.abs()
+        let climb = dims.step_height.max(dims.snap) + dims.rise_over(walk);
+        2.0 * walk + flight + dims.skin + climb * dims.up.abs()
     }
 
-    /// Its acceleration downwards.
+    /// The downward acceleration of gravity, m/s².
     fn pull(&self, gravity: DVec3) -> f64 {
-        -self.build.height_of(gravity) * f64::from(self.desc.gravity_scale)
+        -self.dims.height_of(gravity) * f64::from(self.desc.gravity_scale)
     }
 
-    pub(super) fn advance(&self, obstacles: Obstacles<'_>, last: &Progress, gravity: DVec3) -> Outcome {
-        let (build, prediction, pull) = (&self.build, obstacles.prediction, self.pull(gravity));
+    pub(super) fn advance(&self, obstacles: Obstacles<'_>, last: &State, gravity: DVec3) -> Outcome {
+        let (dims, prediction, pull) = (&self.dims, obstacles.prediction, self.pull(gravity));
         let (time_step, carried) = (prediction.time_step, obstacles.carry / prediction.time_step);
-        let mut mover = Mover::new(obstacles, last.middle);
-        // Its ground has moved already, and is no obstacle to following it. A belt's own rails are.
+        let mut mover = Mover::new(obstacles, last.center);
+        // Moving ground is at its end pose already, so it must not block the carry. A conveyor's static rails do.
         let rides = |body| obstacles.ground == Some(body) && prediction.course(body).is_some();
         mover.slide(obstacles.carry, |hit| !rides(hit.owner.collider.body), |_| false);
-        mover.get_clear(obstacles.ground);
+        mover.depenetrate(obstacles.ground);
 
         let mut flight = last.flight;
-        if let Some(footing) = last.footing {
-            flight = carried + self.jump * build.up;
+        if let Some(support) = last.support {
+            flight = carried + self.jump * dims.up;
             let stays = self.jump == 0.0 && pull >= 0.0;
-            mover.footing = stays.then_some(Footing { point: footing.point + obstacles.carry, ..footing });
+            mover.support = stays.then_some(Support { point: support.point + obstacles.carry, ..support });
         }
-        let before = mover.middle;
+        let before = mover.center;
         let walls = mover.walk(self.walk * time_step);
-        let rise = build.height_of(mover.middle - before);
-        let mut sinking = if last.footing.is_some() { last.sinking } else { -build.height_of(flight) };
-        if mover.footing.is_none() {
-            let mean = flight - 0.5 * pull * time_step * build.up;
-            // In the update in which it leaves the ground, that has carried it already.
-            let way = (mean - carried) * time_step;
-            let normals = if build.height_of(way) <= 0.0 && pull >= 0.0 {
-                // The level part goes first, or a landing on a platform would lose some of the way that both have gone.
-                let walls = mover.slide(build.level(way), |_| true, |_| false);
-                [walls, mover.fall(way - build.level(way), mover.feet_height() + build.step_height)].concat()
+        let rise = dims.height_of(mover.center - before);
+        let mut sinking = if last.support.is_some() { last.sinking } else { -dims.height_of(flight) };
+        if mover.support.is_none() {
+            let mean = flight - 0.5 * pull * time_step * dims.up;
+            // In the update in which it leaves the ground, the ground's carry has been applied already.
+            let motion = (mean - carried) * time_step;
+            let normals = if dims.height_of(motion) <= 0.0 && pull >= 0.0 {
+                // Move horizontally first, or landing on a platform would lose some of their shared motion.
+                let walls = mover.slide(dims.horizontal(motion), |_| true, |_| false);
+                [walls, mover.fall(motion - dims.horizontal(motion), mover.feet_height() + dims.step_height)].concat()
             } else {
-                mover.slide(way, |_| true, |_| false)
+                mover.slide(motion, |_| true, |_| false)
             };
-            flight = clip(flight - pull * time_step * build.up, &normals).clamp_length_max(limits::MAX_SPEED.into());
+            flight = clip(flight - pull * time_step * dims.up, &normals).clamp_length_max(limits::MAX_SPEED.into());
         }
 
-        let Mover { middle, footing, .. } = mover;
-        let mut loads = self.push(prediction, middle, &walls, self.walk + carried);
-        // A body cannot push the one that it stands on along.
-        loads.retain(|load| footing.is_none_or(|footing| footing.owner.collider.body != load.body));
+        let Mover { center, support, .. } = mover;
+        let mut loads = self.push(prediction, center, &walls, self.walk + carried);
+        // A character cannot push along the body that it stands on.
+        loads.retain(|load| support.is_none_or(|support| support.owner.collider.body != load.body));
         sinking += pull * time_step;
-        let weight = footing.and_then(|footing| self.weigh(prediction, &footing, &mut sinking));
+        let weight = support.and_then(|support| self.weight_on(prediction, &support, &mut sinking));
         loads.extend(weight);
-        let progress = Progress {
-            middle,
-            velocity: (middle - last.middle) / time_step,
-            footing,
-            carried: Some(if last.footing.is_some() { carried } else { build.level(flight) }),
-            flight: if footing.is_some() { DVec3::ZERO } else { flight },
+        let state = State {
+            center,
+            velocity: (center - last.center) / time_step,
+            support,
+            carried: Some(if last.support.is_some() { carried } else { dims.horizontal(flight) }),
+            flight: if support.is_some() { DVec3::ZERO } else { flight },
             sinking: if weight.is_some() { sinking } else { 0.0 },
             fresh: false,
         };
-        Outcome { progress, loads, hop: (weight.is_some() && rise > build.skin).then(|| rise * build.up) }
+        Outcome { state, loads, hop: (weight.is_some() && rise > dims.skin).then(|| rise * dims.up) }
     }
 }

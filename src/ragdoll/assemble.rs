@@ -1,15 +1,15 @@
-//! From bones and a pose to bodies and joints.
+//! Builds a ragdoll's bodies and joints from its bones and its pose.
 
 use super::{RagdollDesc, find};
 use crate::assembly::{Assembly, SceneJoint};
 use crate::{BodyDesc, Error, JointAxis, Motor, Result, Settings, limits};
 use glam::{Quat, Vec3};
 
-/// How far a pose may be outside a limit, rad: rounding, and no more.
+/// How far a pose may exceed a joint limit, rad. This allows for rounding only.
 const POSE_TOLERANCE: f32 = 1e-3;
 
 impl RagdollDesc {
-    /// A body for each bone, and a joint for each that has a parent, in order.
+    /// A body for each bone, and a joint for each bone that has a parent, in bone order.
     pub(crate) fn assembly(&self) -> Result<Assembly> {
         let names: Vec<_> = self.bones.iter().map(|bone| bone.name.as_str()).collect();
         let mut assembly = self.at_rest(&names)?;
@@ -18,7 +18,7 @@ impl RagdollDesc {
         assembly.joints.iter().try_for_each(|joint| check_limits(joint, &assembly.bodies, names[joint.second]))?;
         let rotation = limits::unit_rotation("a ragdoll's rotation", self.rotation)?;
         for body in &mut assembly.bodies {
-            carry(body, self.position, rotation);
+            transform(body, self.position, rotation);
             body.linear_velocity += self.linear_velocity;
         }
         Ok(assembly)
@@ -28,8 +28,8 @@ impl RagdollDesc {
         if self.bones.is_empty() {
             return Err(Error::invalid("the number of a ragdoll's bones", 0, "at least 1"));
         }
-        let mut assembly =
-            Assembly { bodies: self.bones.iter().map(|bone| bone.body.clone()).collect(), joints: Vec::new() };
+        let bodies = self.bones.iter().map(|bone| bone.body.clone()).collect();
+        let mut assembly = Assembly { bodies, joints: Vec::new() };
         assembly.bodies.iter_mut().try_for_each(BodyDesc::validate)?;
         for (i, bone) in self.bones.iter().enumerate() {
             if names[..i].contains(&names[i]) {
@@ -51,7 +51,7 @@ impl RagdollDesc {
         let gravity = Settings::default().gravity.length();
         for i in 0..joints.len() {
             let (pivot, mut torque) = (pivot(&joints[i], bodies), 0.0);
-            for body in branch(&joints[i..]).into_iter().map(|index| &bodies[index]) {
+            for body in subtree(&joints[i..]).into_iter().map(|index| &bodies[index]) {
                 let mass = body.mass.resolve(&body.colliders)?;
                 torque += gravity * mass.mass * pivot.distance(body.position + body.rotation * mass.center);
             }
@@ -67,23 +67,23 @@ impl RagdollDesc {
 
     fn pose(&self, Assembly { bodies, joints, .. }: &mut Assembly, names: &[&str]) -> Result<()> {
         let jointed: Vec<_> = joints.iter().map(|joint| names[joint.second]).collect();
-        let mut turns = vec![None; joints.len()];
-        for (name, turn) in &self.bends {
-            turns[find("a bent bone", name, &jointed)?] = Some(limits::unit_rotation("a bone's bend", *turn)?);
+        let mut bends = vec![None; joints.len()];
+        for (name, bend) in &self.bends {
+            bends[find("a bent bone", name, &jointed)?] = Some(limits::unit_rotation("a bone's bend", *bend)?);
         }
-        // From the tips inwards, so that each joint is still at rest when its turn comes.
-        for (i, turn) in turns.into_iter().enumerate().rev().filter_map(|(i, turn)| Some((i, turn?))) {
+        // From the leaves to the root, so that each joint is still in its rest pose when it is bent.
+        for (i, bend) in bends.into_iter().enumerate().rev().filter_map(|(i, bend)| Some((i, bend?))) {
             let pivot = pivot(&joints[i], bodies);
-            branch(&joints[i..]).into_iter().for_each(|index| carry(&mut bodies[index], pivot - turn * pivot, turn));
+            subtree(&joints[i..]).into_iter().for_each(|body| transform(&mut bodies[body], pivot - bend * pivot, bend));
         }
         Ok(())
     }
 }
 
-/// Turns a body about the origin, and then shifts it.
-fn carry(body: &mut BodyDesc, shift: Vec3, turn: Quat) {
-    (body.position, body.rotation) = (shift + turn * body.position, turn * body.rotation);
-    (body.linear_velocity, body.angular_velocity) = (turn * body.linear_velocity, turn * body.angular_velocity);
+/// Rotates a body about the origin, and then translates it.
+fn transform(body: &mut BodyDesc, shift: Vec3, rotation: Quat) {
+    (body.position, body.rotation) = (shift + rotation * body.position, rotation * body.rotation);
+    (body.linear_velocity, body.angular_velocity) = (rotation * body.linear_velocity, rotation * body.angular_velocity);
 }
 
 fn pivot(joint: &SceneJoint, bodies: &[BodyDesc]) -> Vec3 {
@@ -91,18 +91,18 @@ fn pivot(joint: &SceneJoint, bodies: &[BodyDesc]) -> Vec3 {
     body.position + body.rotation * joint.desc.frames[1].position
 }
 
-/// The bodies beyond the first of these joints.
-fn branch(joints: &[SceneJoint]) -> Vec<usize> {
-    let mut beyond = vec![joints[0].second];
+/// The child body of the first of these joints, and all its descendants.
+fn subtree(joints: &[SceneJoint]) -> Vec<usize> {
+    let mut bodies = vec![joints[0].second];
     for joint in &joints[1..] {
-        if joint.first.is_some_and(|parent| beyond.contains(&parent)) {
-            beyond.push(joint.second);
+        if joint.first.is_some_and(|parent| bodies.contains(&parent)) {
+            bodies.push(joint.second);
         }
     }
-    beyond
+    bodies
 }
 
-/// A joint that starts outside a hard limit would throw its limb.
+/// Rejects a joint that starts outside a hard limit, as the solver would fling its limb.
 fn check_limits(joint: &SceneJoint, bodies: &[BodyDesc], name: &str) -> Result<()> {
     let state = joint.state(|index| (bodies[index].position, bodies[index].rotation));
     for axis in JointAxis::ANGULAR.into_iter().chain([JointAxis::Cone]) {

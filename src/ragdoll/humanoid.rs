@@ -5,27 +5,27 @@ use crate::{JointAxis, JointDesc, JointFrame, Limit, Result, limits};
 use glam::{Quat, Vec3, vec3};
 use std::ops::RangeInclusive;
 
-/// From a toy to a giant, in m and kg. Over these every part's size and inertia are in the engine's range.
+/// From a toy to a giant, in m and kg. Within these ranges every part's size and inertia are in the engine's limits.
 const HEIGHT: RangeInclusive<f32> = 0.05..=100.0;
 const MASS: RangeInclusive<f32> = 1e-3..=1e8;
 
-/// Lengths are in heights of the person, and the mass is a share of the whole.
+/// A body segment. Lengths are fractions of the person's height, and the mass is a fraction of the total.
 struct Segment {
     name: &'static str,
     /// The centres of its capsule's ends.
     ends: [Vec3; 2],
     radius: f32,
     mass: f32,
-    /// Its parent, and where and how it turns on that.
+    /// The parent's name, the joint's pivot, and its range of motion.
     joint: Option<(&'static str, Vec3, Range)>,
 }
 
-/// Angles are in rad.
+/// A joint's range of motion. Angles are in rad.
 #[derive(Clone, Copy)]
 enum Range {
     /// About X, from the rest pose.
     Hinge(f32, f32),
-    /// A bone that points along `rest` stays within `cone` of `middle`, and twists by up to `twist` each way.
+    /// A bone that points along `rest` stays within `cone` of the direction `middle`, and twists by up to ±`twist`.
     Ball { rest: Vec3, middle: Vec3, cone: f32, twist: f32 },
 }
 
@@ -34,7 +34,7 @@ const fn spine(cone: f32, twist: f32) -> Range {
     Range::Ball { rest: Vec3::Y, middle: vec3(0.0, 1.0, 0.15), cone, twist }
 }
 
-/// A capsule of the trunk lies across it, which makes the trunk wider than it is deep.
+/// The ends of a trunk capsule. It lies sideways, which makes the trunk wider than it is deep.
 const fn across(half_width: f32, y: f32) -> [Vec3; 2] {
     [vec3(-half_width, y, 0.0), vec3(half_width, y, 0.0)]
 }
@@ -56,7 +56,7 @@ const TRUNK: [Segment; 4] = [
         joint: Some(("chest", vec3(0.0, 0.85, 0.0), spine(0.7, 1.0))) },
 ];
 
-/// The left ones. A forearm includes its hand.
+/// The left limbs; the right ones are mirrored. A forearm includes its hand.
 #[rustfmt::skip]
 const LIMBS: [Segment; 5] = [
     Segment { name: "upper arm", ends: [SHOULDER, ELBOW], radius: 0.027, mass: 0.028,
@@ -107,7 +107,7 @@ impl Range {
             Self::Hinge(min, max) => JointDesc::hinge(pivot, Vec3::X).limit(JointAxis::AboutX, Limit::new(min, max)),
             Self::Ball { rest, middle, cone, twist } => {
                 let on_bone = JointFrame::along(pivot, rest);
-                // The shortest turn to the middle, so that the rest pose has no twist.
+                // The shortest rotation onto the cone's axis, so that the rest pose has no twist.
                 let rotation = Quat::from_rotation_arc(rest, (middle * mirror).normalize()) * on_bone.rotation;
                 JointDesc { frames: [JointFrame { rotation, ..on_bone }, on_bone], ..JointDesc::ball(pivot) }
                     .limit(JointAxis::Cone, Limit::at_most(cone))

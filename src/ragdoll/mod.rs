@@ -7,8 +7,8 @@
 //!
 //! # fn main() -> tumble3d::Result<()> {
 //! let mut world = World::on(&Backend::cpu());
-//! let person = RagdollDesc::humanoid(1.8, 75.0)?.position([0.0, 2.0, 0.0]).bend("left shin", Quat::from_rotation_x(1.0));
-//! let ragdoll = person.add_to(&mut world)?;
+//! let person = RagdollDesc::humanoid(1.8, 75.0)?.bend("left shin", Quat::from_rotation_x(1.0));
+//! let ragdoll = person.position([0.0, 2.0, 0.0]).add_to(&mut world)?;
 //! world.apply_impulse(ragdoll.body("head")?, [0.0, 0.0, -20.0])?;
 //! # Ok(()) }
 //! ```
@@ -20,7 +20,7 @@ use crate::assembly::{Assembly, assemble};
 use crate::{BodyDesc, BodyHandle, Error, JointDesc, JointHandle, Result, Shape, World};
 use glam::{Quat, Vec3};
 
-/// Enough to bring limbs to rest, and too little to hold one up.
+/// The default joint friction: enough to bring limbs to rest, and too little to hold one up.
 const JOINT_FRICTION: f32 = 0.05;
 
 /// One part of a ragdoll, as it is in the rest pose, in the ragdoll's own frame.
@@ -28,21 +28,21 @@ const JOINT_FRICTION: f32 = 0.05;
 #[non_exhaustive]
 #[must_use]
 pub struct Bone {
-    /// No two bones of a ragdoll have the same.
+    /// Its name, which must be unique in the ragdoll.
     pub name: String,
     /// Its body.
     pub body: BodyDesc,
-    /// The name of an earlier bone, and the joint from that to this one.
+    /// The name of its parent, which must be an earlier bone, and the joint from the parent to this bone.
     pub parent: Option<(String, JointDesc)>,
 }
 
 impl Bone {
-    /// One that has no parent yet.
+    /// A bone that has no parent yet.
     pub fn new(name: impl Into<String>, body: BodyDesc) -> Self {
         Self { name: name.into(), body, parent: None }
     }
 
-    /// A capsule whose round ends are centred on two points. Its origin is halfway, and its Y points at the second.
+    /// A capsule bone whose caps are centred on two points. Its origin is halfway, and its Y axis points at `to`.
     pub fn capsule(
         name: impl Into<String>,
         from: impl Into<Vec3>,
@@ -56,7 +56,7 @@ impl Bone {
         Self::new(name, body.mass(mass).position(from.midpoint(to)).rotation(rotation))
     }
 
-    /// Hangs it from an earlier bone.
+    /// Attaches it to an earlier bone by a joint.
     pub fn joined_to(self, parent: impl Into<String>, joint: JointDesc) -> Self {
         Self { parent: Some((parent.into(), joint)), ..self }
     }
@@ -67,23 +67,23 @@ impl Bone {
 #[non_exhaustive]
 #[must_use]
 pub struct RagdollDesc {
-    /// Each comes after its parent. Edit them for other materials, layers or limits.
+    /// The bones, each after its parent. Edit them to change materials, layers or limits.
     pub bones: Vec<Bone>,
-    /// The pose: bones by name, each with its [bend](Self::bend). Of two for one bone, the later counts.
+    /// The pose: bone names, each with its [bend](Self::bend). If a bone is listed twice, the later entry counts.
     pub bends: Vec<(String, Quat)>,
     /// The origin of its frame, m.
     pub position: Vec3,
     /// The orientation of its frame.
     pub rotation: Quat,
-    /// Added to every bone's, in world space, m/s.
+    /// A velocity added to every bone's own, in world space, m/s.
     pub linear_velocity: Vec3,
-    /// Dry friction about each free axis that has no motor, as a share of the torque that would hold all beyond the joint
-    /// out level on Earth. Default 0.05.
+    /// Dry friction about each unlocked axis that has no motor, as a fraction of the torque that would hold the limb
+    /// beyond the joint horizontal in Earth's gravity. Default 0.05.
     pub joint_friction: f32,
 }
 
 impl RagdollDesc {
-    /// One of your own bones.
+    /// A ragdoll made of your own bones.
     pub fn new(bones: impl IntoIterator<Item = Bone>) -> Self {
         Self {
             bones: bones.into_iter().collect(),
@@ -95,7 +95,7 @@ impl RagdollDesc {
         }
     }
 
-    /// Poses a bone, and all beyond it, by a turn about its joint. The turn's axes are the ragdoll's in the rest pose.
+    /// Rotates a bone and its descendants about the bone's joint. The rotation is in the ragdoll's rest-pose axes.
     pub fn bend(mut self, bone: impl Into<String>, turn: Quat) -> Self {
         self.bends.push((bone.into(), turn));
         self
@@ -121,7 +121,7 @@ impl RagdollDesc {
         Self { joint_friction, ..self }
     }
 
-    /// Adds all of it to a world, or nothing. This never waits for a GPU.
+    /// Adds the whole ragdoll to a world, or nothing if it fails. This never waits for a GPU.
     ///
     /// # Errors
     /// If a name is unknown or used twice, if the pose is outside a hard limit, or if a body or a joint is refused.
@@ -162,13 +162,13 @@ impl Ragdoll {
         joint.ok_or_else(|| Error::invalid("the bone", format!("{bone:?}"), "one that has a parent"))
     }
 
-    /// Takes what is left of it out of the world.
+    /// Removes its remaining bodies, and so their joints, from the world.
     pub fn remove(self, world: &mut World) -> Result<()> {
         self.bodies.into_iter().try_for_each(|body| if world.contains(body) { world.remove_body(body) } else { Ok(()) })
     }
 }
 
-/// The index of a name. `role` is for the error.
+/// The index of a name. `role` names the argument in the error.
 fn find(role: &'static str, name: &str, names: &[impl AsRef<str> + std::fmt::Debug]) -> Result<usize> {
     let index = names.iter().position(|known| known.as_ref() == name);
     index.ok_or_else(|| Error::invalid(role, format!("{name:?}"), format!("one of {names:?}")))

@@ -1,28 +1,28 @@
-//! A character's measures, in the form that moving it needs.
+//! A character's dimensions and tolerances, in the form that the controller uses.
 
 use super::CharacterDesc;
 use crate::query::piece::Capsule;
 use glam::{DMat3, DQuat, DVec3};
 
-/// A gap counts as reached to this share of the skin.
+/// Sweeps stop within this fraction of the skin of their target gap.
 const PRECISION: f64 = 1e-3;
-/// What is within this share of the skin beyond it is touched. A step may be as much over its limit.
-const TOUCH: f64 = 0.05;
-/// Ground may be this much over the limit on slopes, rad, so that rounding does not decide a slope at the limit.
-const SLOPE_SLACK: f64 = 1e-4;
+/// Contact tolerance beyond the skin, as a fraction of it. A step may exceed the step height by as much.
+const CONTACT_TOLERANCE: f64 = 0.05;
+/// Tolerance on the slope limit, rad, so that rounding does not decide a slope that is exactly at the limit.
+const SLOPE_TOLERANCE: f64 = 1e-4;
 
 #[derive(Clone, Copy)]
-pub struct Build {
+pub struct Dimensions {
     pub capsule: Capsule,
     pub up: DVec3,
     pub skin: f64,
     pub step_height: f64,
     pub snap: f64,
-    /// The sine and cosine of the steepest ground.
+    /// Sine and cosine of the slope limit.
     slope: (f64, f64),
 }
 
-impl Build {
+impl Dimensions {
     pub fn new(desc: &CharacterDesc) -> Self {
         let (up, radius) = (desc.up.as_dvec3().normalize(), f64::from(desc.radius));
         let axes = DMat3::from_quat(DQuat::from_rotation_arc(DVec3::Y, up));
@@ -32,7 +32,7 @@ impl Build {
             skin: desc.skin.into(),
             step_height: desc.step_height.into(),
             snap: desc.snap.into(),
-            slope: (f64::from(desc.max_slope) + SLOPE_SLACK).sin_cos(),
+            slope: (f64::from(desc.max_slope) + SLOPE_TOLERANCE).sin_cos(),
         }
     }
 
@@ -40,12 +40,12 @@ impl Build {
         PRECISION * self.skin
     }
 
-    pub fn touch(&self) -> f64 {
-        TOUCH * self.skin
+    pub fn tolerance(&self) -> f64 {
+        CONTACT_TOLERANCE * self.skin
     }
 
-    /// From its feet to its middle.
-    pub fn to_middle(self) -> DVec3 {
+    /// The offset from the feet to the capsule's centre.
+    pub fn to_center(self) -> DVec3 {
         self.up * (self.capsule.half_height + self.capsule.radius)
     }
 
@@ -53,7 +53,7 @@ impl Build {
         self.up.dot(vector)
     }
 
-    pub fn level(&self, vector: DVec3) -> DVec3 {
+    pub fn horizontal(&self, vector: DVec3) -> DVec3 {
         vector - self.up * self.height_of(vector)
     }
 
@@ -61,7 +61,7 @@ impl Build {
         self.height_of(normal) >= self.slope.1
     }
 
-    /// The most that ground rises over a level distance.
+    /// The largest rise of walkable ground over a horizontal distance.
     pub fn rise_over(&self, distance: f64) -> f64 {
         distance * self.slope.0 / self.slope.1
     }
