@@ -9,14 +9,14 @@ use glam::{Quat, Vec2, Vec3, vec2, vec3};
 
 /// A plot's width, m.
 const PLOT: f32 = 12.0;
-/// The places around its edge, and how many of them in a row hold one crate. People take the others.
-const PLACES: u32 = 12;
-const PLACES_TO_A_CRATE: u32 = 4;
-/// The ground around the plots, m: wider than anyone strolls.
+/// The number of spawn points around a plot. One in every `SPAWNS_PER_CRATE` gets a crate, and the rest get people.
+const SPAWNS: u32 = 12;
+const SPAWNS_PER_CRATE: u32 = 4;
+/// The width of the ground around the plots, m: more than any character wanders.
 const MARGIN: f32 = 14.0;
-/// The width of a cell, m.
+/// The width of a heightfield cell, m.
 const CELL: f32 = 1.0;
-/// The steps of a plot, their rise and their tread, m.
+/// The number of steps on a plot, and each step's rise and tread, m.
 const STEPS: u32 = 6;
 const RISE: f32 = 0.2;
 const TREAD: f32 = 0.4;
@@ -30,18 +30,18 @@ pub fn crowd(n: u32) -> Scene {
 }
 
 fn build(n: u32) -> Result<Scene> {
-    let plots = n.div_ceil(PLACES - PLACES / PLACES_TO_A_CRATE);
+    let plots = n.div_ceil(SPAWNS - SPAWNS / SPAWNS_PER_CRATE);
     let side = (plots as f32).sqrt().ceil() as u32;
     let ground = sampled(PLOT * side as f32 + 2.0 * MARGIN, CELL, |at| on_ground(at).y)?;
     let mut scene = Scene::of([BodyDesc::fixed(ground)]);
-    let mut random = Random::new();
+    let mut random = Random::default();
     for plot in 0..plots {
-        let middle = PLOT * (vec2((plot % side) as f32, (plot / side) as f32) - 0.5 * (side - 1) as f32);
-        scene.bodies.push(steps().position(on_ground(middle)));
-        for place in 0..PLACES {
-            let around = Vec2::from_angle(std::f32::consts::TAU * place as f32 / PLACES as f32);
-            let at = on_ground(middle + around * PLOT * random.between(0.36, 0.44)) + Vec3::Y * CLEARANCE;
-            if place % PLACES_TO_A_CRATE == 1 {
+        let center = PLOT * (vec2((plot % side) as f32, (plot / side) as f32) - 0.5 * (side - 1) as f32);
+        scene.bodies.push(steps().position(on_ground(center)));
+        for spawn in 0..SPAWNS {
+            let around = Vec2::from_angle(std::f32::consts::TAU * spawn as f32 / SPAWNS as f32);
+            let at = on_ground(center + around * PLOT * random.between(0.36, 0.44)) + Vec3::Y * CLEARANCE;
+            if spawn % SPAWNS_PER_CRATE == 1 {
                 let (half, mass) = CRATE;
                 let body = BodyDesc::dynamic(Shape::cuboid(half, half, half)).mass(mass).position(at + Vec3::Y * half);
                 scene.bodies.push(body.rotation(Quat::from_rotation_y(random.between(-1.0, 1.0))));
@@ -53,7 +53,7 @@ fn build(n: u32) -> Result<Scene> {
     Ok(scene)
 }
 
-/// No slope is over 13 degrees.
+/// The point on the ground at this X and Z. No slope exceeds 13 degrees.
 fn on_ground(Vec2 { x, y: z }: Vec2) -> Vec3 {
     vec3(x, 0.9 * (0.15 * x + 0.5).sin() * (0.13 * z).cos() + 0.25 * (0.3 * z - 0.2 * x).sin(), z)
 }

@@ -1,4 +1,4 @@
-//! A scene's rigs, and what moves them. The dance is a function of time, so nothing is read back from a GPU.
+//! A scene's spring-bone rigs, and their animation. It depends only on time, so nothing is read back from a GPU.
 
 use super::Scene;
 use crate::assembly::body_at;
@@ -7,7 +7,7 @@ use crate::spring::{Mount, RigDesc, RigHandle, Springs, Transform};
 use crate::{BodyHandle, BodyKind, Error, Result, World};
 use glam::{EulerRot, Quat, vec3};
 
-/// The dance grows from stillness over this time, s.
+/// The dance's amplitude ramps up from zero over this time, s.
 const WARM_UP: f64 = 1.0;
 
 /// A rig with spring bones in a [`Scene`].
@@ -16,12 +16,12 @@ const WARM_UP: f64 = 1.0;
 pub struct SceneRig {
     /// Its nodes, chains and colliders.
     pub desc: RigDesc,
-    /// The index of a kinematic body at the rig's root. The two then dance on the spot together.
+    /// The index of a kinematic body at the rig's root. If set, the body and the rig dance on the spot together.
     pub dancer: Option<usize>,
 }
 
 impl SceneRig {
-    /// One that stays where it is.
+    /// A rig that does not dance.
     pub fn new(desc: RigDesc) -> Self {
         Self { desc, dancer: None }
     }
@@ -40,13 +40,13 @@ impl SceneRig {
 pub struct Dancers {
     pub springs: Springs,
     pub rigs: Vec<RigHandle>,
-    /// Each dancer's rig and body, and the root that it starts with.
+    /// Each dancer's rig, body and initial root transform.
     dancers: Vec<(RigHandle, BodyHandle, Transform)>,
     time: f64,
 }
 
 impl Dancers {
-    /// All that can be refused, before the world is touched. `None` for a scene with no rigs.
+    /// Does everything that can fail, before the world is changed. `None` for a scene with no rigs.
     pub fn of(scene: &Scene, world: &World) -> Result<Option<Self>> {
         if scene.rigs.is_empty() {
             return Ok(None);
@@ -84,13 +84,13 @@ impl Dancers {
 
     pub fn drive(&mut self, world: &mut World) -> Result<()> {
         self.time += f64::from(world.settings().time_step);
-        for (number, &(rig, body, home)) in self.dancers.iter().enumerate() {
+        for (index, &(rig, body, home)) in self.dancers.iter().enumerate() {
             if !self.springs.contains(rig) || world.kind(body) != Ok(BodyKind::Kinematic) {
                 continue;
             }
-            let pose = dance(self.time, number as f64);
-            let (position, rotation) =
-                (home.matrix().transform_point3(pose.translation), home.rotation * pose.rotation);
+            let pose = dance(self.time, index as f64);
+            let position = home.matrix().transform_point3(pose.translation);
+            let rotation = home.rotation * pose.rotation;
             world.set_target(body, position, rotation)?;
             self.springs.set_root(rig, position, rotation)?;
         }
@@ -98,10 +98,10 @@ impl Dancers {
     }
 }
 
-/// Twists, sways and hops, out of step with the next dancer.
-fn dance(time: f64, number: f64) -> Transform {
+/// A dancer's offset from its initial root: it twists, sways and hops, out of phase with the next dancer.
+fn dance(time: f64, index: f64) -> Transform {
     let size = (time / WARM_UP).min(1.0).powi(2);
-    let wave = |rate: f64, height: f64| (size * height * (rate * time + 2.4 * number).sin()) as f32;
-    let turn = Quat::from_euler(EulerRot::YXZ, wave(3.1, 1.1), wave(4.3, 0.04), wave(2.6, 0.09));
-    Transform::at(vec3(wave(2.0, 0.1), wave(9.0, 0.04), wave(1.3, 0.1))).rotation(turn)
+    let wave = |rate: f64, height: f64| (size * height * (rate * time + 2.4 * index).sin()) as f32;
+    let rotation = Quat::from_euler(EulerRot::YXZ, wave(3.1, 1.1), wave(4.3, 0.04), wave(2.6, 0.09));
+    Transform::at(vec3(wave(2.0, 0.1), wave(9.0, 0.04), wave(1.3, 0.1))).rotation(rotation)
 }

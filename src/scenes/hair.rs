@@ -7,31 +7,31 @@ use crate::{BodyDesc, ColliderDesc, Shape};
 use glam::{Quat, Vec3, vec3};
 use std::f32::consts::{FRAC_PI_2, PI};
 
-const STRANDS_ON_A_HEAD: u32 = 500;
+const STRANDS_PER_HEAD: u32 = 500;
 const BONES: usize = 8;
-/// From one figure to the next, m.
+/// The distance between figures, m.
 const SPACING: f32 = 1.1;
-/// A figure faces +Z. These are the ends and the radius of its head, its shoulders and its trunk, m.
+/// The ends and radius of the head, shoulder and trunk capsules, m. A figure faces +Z.
 const HEAD: (Vec3, Vec3, f32) = (vec3(0.0, 1.6, 0.0), vec3(0.0, 1.6, 0.0), 0.1);
 const SHOULDERS: (Vec3, Vec3, f32) = (vec3(-0.15, 1.39, 0.0), vec3(0.15, 1.39, 0.0), 0.06);
 const TRUNK: (Vec3, Vec3, f32) = (vec3(0.0, 0.25, 0.0), vec3(0.0, 1.33, 0.0), 0.11);
-/// Stiffness Force at the scalp and at the tip. The weight is about that of real gravity.
+/// VRM's stiffness force at the scalp and at the tip. `WEIGHT` about matches real gravity.
 const STIFFNESS: [f32; 2] = [0.04, 0.002];
 const DRAG: f32 = 0.15;
 const WEIGHT: Vec3 = vec3(0.0, -0.0027, 0.0);
 
 pub fn hair(strands: u32) -> Scene {
-    let (heads, mut random) = (strands.div_ceil(STRANDS_ON_A_HEAD), Random::new());
+    let (heads, mut random) = (strands.div_ceil(STRANDS_PER_HEAD), Random::default());
     let columns = (heads as f32).sqrt().ceil();
     let reach = 0.5 * SPACING * columns;
     let floor = BodyDesc::fixed(Shape::cuboid(reach, 0.05, reach)).position([0.0, -0.05, 0.0]);
     let mut scene = Scene::of([floor]);
     for head in 0..heads {
         let cell = vec3(head as f32 % columns, 0.0, (head as f32 / columns).floor());
-        let place = (cell * SPACING + 0.5 * SPACING - reach).with_y(0.0);
-        let desc = wig((strands + head) / heads, &mut random).position(place);
+        let position = (cell * SPACING + 0.5 * SPACING - reach).with_y(0.0);
+        let desc = wig((strands + head) / heads, &mut random).position(position);
         scene.rigs.push(SceneRig { desc, dancer: Some(scene.bodies.len()) });
-        scene.bodies.push(figure().position(place));
+        scene.bodies.push(figure().position(position));
     }
     scene
 }
@@ -69,7 +69,7 @@ fn wig(strands: u32, random: &mut Random) -> RigDesc {
     rig
 }
 
-/// A direction from the middle of the head. They are spread evenly over a cap that leans back from the brow to the nape.
+/// The direction of a strand's root from the head's centre. Roots evenly cover a tilted cap from the brow to the nape.
 fn follicle(strand: u32, strands: u32) -> Vec3 {
     let height = 1.0 - 0.95 * (strand as f32 + 0.5) / strands as f32;
     let (sin, cos) = (strand as f32 * PI * (3.0 - 5_f32.sqrt())).sin_cos();
@@ -77,7 +77,7 @@ fn follicle(strand: u32, strands: u32) -> Vec3 {
     Quat::from_rotation_x(-0.6) * vec3(ring * cos, height, ring * sin)
 }
 
-/// The joints of a strand: away from a centre parting and clear of the face, and then down over the back.
+/// A strand's joint positions. It runs away from a centre parting, clear of the face, and then down over the back.
 fn combed(root: Vec3, layer: f32, length: f32) -> [Vec3; BONES] {
     let mut points = [HEAD.0 + root * (HEAD.2 + 0.003); BONES];
     for i in 1..BONES {

@@ -1,13 +1,13 @@
-//! Balls on ball joints, released level. Rival engines are timed on the same layouts, so they never change.
+//! Balls on ball joints, released horizontal. Rival engines are timed on the same layouts, so they never change.
 
 use super::{Scene, SceneJoint};
 use crate::{BodyDesc, ColliderDesc, JointDesc, Shape};
 use glam::{Vec3, vec3};
 
-/// From one ball's centre to the next, and their radius, m.
+/// The distance between ball centres, and the balls' radius, m.
 const PITCH: f32 = 0.5;
 const RADIUS: f32 = 0.2;
-/// In kg/m³.
+/// The balls' density, kg/m³.
 const DENSITY: f32 = 1000.0;
 /// The radius of the static ball that a chain hangs from, m.
 const PEG: f32 = 0.01;
@@ -16,7 +16,7 @@ fn ball(position: Vec3, density: f32) -> BodyDesc {
     BodyDesc::dynamic(ColliderDesc::new(Shape::sphere(RADIUS)).density(density)).position(position)
 }
 
-/// Its last link is `load` times as heavy as the others.
+/// A chain of `n` balls, whose last is `load` times as heavy as the others.
 pub fn chain(n: u32, load: f32) -> Scene {
     let mut scene = Scene::of([BodyDesc::fixed(Shape::sphere(PEG))]);
     for i in 0..n as usize {
@@ -28,7 +28,7 @@ pub fn chain(n: u32, load: f32) -> Scene {
     scene
 }
 
-/// Its rows run along X, and the first hangs from the world.
+/// A net of `n` by `n` balls. Its rows run along X, and the first row hangs from the world.
 pub fn net(n: u32) -> Scene {
     let (n, mut scene) = (n as usize, Scene::of([]));
     for i in 0..n * n {

@@ -1,4 +1,4 @@
-//! Where each scene puts its bodies. Rival engines are timed on the same layouts, so they never change.
+//! The table of scene families, and the simple layouts. Rival engines are timed on these, so they never change.
 
 use super::cars::crash;
 use super::crowd::crowd;
@@ -15,16 +15,10 @@ use super::{Family, MAX_BODIES, Scene};
 use crate::{BodyDesc, ColliderDesc, Shape};
 use glam::{Quat, Vec3, vec3};
 
-const MOST: u32 = MAX_BODIES as u32;
+const MAX: u32 = MAX_BODIES as u32;
 
-const fn family(
-    name: &'static str,
-    usual: u32,
-    largest: u32,
-    build: fn(u32) -> Scene,
-    summary: &'static str,
-) -> Family {
-    Family { name, usual, summary, words: &[], largest, build }
+const fn family(name: &'static str, usual: u32, max_n: u32, build: fn(u32) -> Scene, summary: &'static str) -> Family {
+    Family { name, usual, summary, words: &[], max_n, build }
 }
 
 pub const FAMILIES: &[Family] = &[
@@ -32,13 +26,13 @@ pub const FAMILIES: &[Family] = &[
     family("dice", 20, 100_000, |n| column(n, 0.05), "the column in 5 cm cubes"),
     family("jenga", 18, 100_000, jenga, "N layers of three 75 mm blocks"),
     family("wall", 20, 2_000, wall, "a flat pyramid with N cubes at its foot"),
-    family("walls", 196, MOST / 55, walls, "N copies of wall:10, of 55 cubes each"),
+    family("walls", 196, MAX / 55, walls, "N copies of wall:10, of 55 cubes each"),
     family("pyramid", 15, 200, pyramid, "a square pyramid of 2 m cubes, dropped in N layers"),
     family("mass", 100, 1_000_000, mass, "a cube N times as heavy on a cube"),
     family("tray", 12, 1_000, tray, "N x N cubes on one slab on four legs"),
-    family("pile", 1000, MOST, pile, "N cubes tumbling into a bin"),
-    family("mixed", 2000, MOST, mixed, "N spheres, capsules and boxes of 0.3 to 2 m poured into a wide bin"),
-    family("terrain", 2000, MOST, terrain, "N hulls, cylinders and compounds raining on a hilly 256 x 256 heightfield"),
+    family("pile", 1000, MAX, pile, "N cubes tumbling into a bin"),
+    family("mixed", 2000, MAX, mixed, "N spheres, capsules and boxes of 0.3 to 2 m poured into a wide bin"),
+    family("terrain", 2000, MAX, terrain, "N hulls, cylinders and compounds raining on a hilly 256 x 256 heightfield"),
     family("shapes", 18, 10_000, shapes, "N bodies of every shape over a plane, a heightfield, a mesh and a sensor"),
     family("medley", 15, 1_000, medley, "N lanes of welds that break, fast balls, sensors, conveyors and motors"),
     family("crowd", 500, 100_000, crowd, "N characters walking over terrain, steps and crates"),
@@ -54,13 +48,7 @@ pub const FAMILIES: &[Family] = &[
     family("chain", 20, 100_000, |n| chain(n, 1.0), "N balls on ball joints, released level"),
     family("heavychain", 20, 100_000, |n| chain(n, 100.0), "the chain with its last link 100 times as heavy"),
     family("overlap", 3, 100_000, overlap, "N cubes born 40% inside each other"),
-    family(
-        "sandwich",
-        1,
-        1_000,
-        |n| vice(n, false),
-        "N weightless cubes between two walls that leave 10 cm too little room",
-    ),
+    family("sandwich", 1, 1_000, sandwich, "N weightless cubes between two walls that leave 10 cm too little room"),
     family("squeeze", 1, 1_000, |n| vice(n, true), "the sandwich with two free cubes for its walls"),
     family("drop", 5, 100_000, drop, "a column of N cubes dropped flat from 5 m"),
     family("corner", 5, 100_000, corner, "a ball dropped N m, 1 cm from two walls"),
@@ -90,7 +78,7 @@ fn fixed(half: Vec3, position: Vec3) -> BodyDesc {
     BodyDesc::fixed(block(half)).position(position)
 }
 
-/// The bodies, after a static box whose top is at y = 0. It is 400 m wide, or wider if they need it.
+/// A scene of a static ground box and then these bodies. The box's top is at y = 0, and it is at least 400 m wide.
 pub fn on_ground(bodies: impl IntoIterator<Item = BodyDesc>) -> Scene {
     let mut bodies: Vec<_> = bodies.into_iter().collect();
     let reach = bodies.iter().map(|body| body.position.x.abs().max(body.position.z.abs())).fold(0.0, f32::max);
@@ -107,7 +95,7 @@ fn square(n: u32) -> impl Iterator<Item = (f32, f32)> {
     upto(n).flat_map(move |i| upto(n).map(move |j| (i, j)))
 }
 
-/// Four walls, 1 m thick, whose middles are `reach` from the centre.
+/// Four walls, 1 m thick, whose centres are `reach` from the Y axis.
 fn bin(reach: f32, height: f32) -> impl Iterator<Item = BodyDesc> {
     let (half, up) = (reach + 0.5, 0.5 * height);
     [-reach, reach].into_iter().flat_map(move |side| {
@@ -115,12 +103,16 @@ fn bin(reach: f32, height: f32) -> impl Iterator<Item = BodyDesc> {
     })
 }
 
-/// A row of cubes, with a jaw 5 cm inside each of its ends.
+/// A row of cubes between two jaws, each of which overlaps the row by 5 cm.
 fn vice(n: u32, free_jaws: bool) -> Scene {
     let (middle, weightless) = (0.5 * (n as f32 - 1.0), |x: f32| cube(vec3(x, 1.0, 0.0)).gravity_scale(0.0));
     let jaw = |x: f32| if free_jaws { weightless(x) } else { fixed(vec3(0.5, 1.0, 1.0), vec3(x, 1.0, 0.0)) };
     let row = upto(n).map(|i| weightless(i - middle));
     Scene::of([jaw(-middle - 0.95)].into_iter().chain(row).chain([jaw(middle + 0.95)]))
+}
+
+fn sandwich(n: u32) -> Scene {
+    vice(n, false)
 }
 
 fn column(n: u32, edge: f32) -> Scene {
@@ -152,7 +144,7 @@ fn wall(n: u32) -> Scene {
 }
 
 fn walls(n: u32) -> Scene {
-    // They stand 12 m by 3 m apart, so a square field has four times as many rows as columns.
+    // The walls are 12 m by 3 m apart, so a square field has four times as many rows as columns.
     let columns = (0.5 * (n as f32).sqrt()).ceil() as u32;
     let centred = |i: u32, count: u32| i as f32 - 0.5 * (count - 1) as f32;
     on_ground((0..n).flat_map(|i| {
@@ -177,8 +169,8 @@ fn mass(n: u32) -> Scene {
 fn tray(n: u32) -> Scene {
     // The slab is 20 m wide, or wider if the cubes need it.
     let half = (0.6 * n as f32).max(10.0);
-    let legs =
-        square(2).map(|(i, j)| weighted_cube(vec3(1.6 * i - 0.8, 0.0, 1.6 * j - 0.8) * half + 0.5 * Vec3::Y, 8000.0));
+    let leg = |(i, j)| weighted_cube(vec3(1.6 * i - 0.8, 0.0, 1.6 * j - 0.8) * half + 0.5 * Vec3::Y, 8000.0);
+    let legs = square(2).map(leg);
     let slab = BodyDesc::dynamic(block(vec3(half, 0.25, half)).density(100.0)).position([0.0, 1.25, 0.0]);
     let place = |i: f32| 1.2 * (i - 0.5 * (n as f32 - 1.0));
     on_ground(legs.chain([slab]).chain(square(n).map(|(i, j)| weighted_cube(vec3(place(i), 2.0, place(j)), 500.0))))
@@ -197,7 +189,7 @@ fn mixed(n: u32) -> Scene {
     const CELL: f32 = 2.1;
     const LAYERS: f32 = 16.0;
     let side = (n as f32 / LAYERS).sqrt().ceil() as u32;
-    let mut random = Random::new();
+    let mut random = Random::default();
     let bodies = (0..n).map(|i| {
         let reach = random.between(0.15, 1.0);
         let shape = match i % 3 {
@@ -233,8 +225,8 @@ fn corner(n: u32) -> Scene {
 }
 
 fn graze(n: u32) -> Scene {
-    let passing =
-        |side: f32| ball(0.1, vec3(0.65 * side, 7.0 + 0.2 * side, 0.0)).linear_velocity(Vec3::NEG_Y * n as f32);
+    let velocity = Vec3::NEG_Y * n as f32;
+    let passing = |side: f32| ball(0.1, vec3(0.65 * side, 7.0 + 0.2 * side, 0.0)).linear_velocity(velocity);
     on_ground([fixed(Vec3::splat(0.5), vec3(0.0, 5.0, 0.0)), passing(-1.0), passing(1.0)])
 }
 
@@ -245,10 +237,8 @@ fn bounce(n: u32) -> Scene {
 }
 
 fn roll(n: u32) -> Scene {
-    let speed = n as f32;
-    on_ground([ball(0.5, vec3(0.0, 0.5, 0.0))
-        .linear_velocity(Vec3::X * speed)
-        .angular_velocity(Vec3::Z * -2.0 * speed)])
+    let (speed, ball) = (n as f32, ball(0.5, vec3(0.0, 0.5, 0.0)));
+    on_ground([ball.linear_velocity(Vec3::X * speed).angular_velocity(Vec3::Z * -2.0 * speed)])
 }
 
 fn slope(n: u32) -> Scene {

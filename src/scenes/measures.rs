@@ -1,13 +1,13 @@
-//! How well a scene stood.
+//! Stability measures of a simulated scene.
 
 use super::{Scene, SceneJoint};
 use crate::{BodyKind, Result, World};
 use glam::{Quat, Vec3};
 
-/// Unrest is taken over this many steps at the end of a run.
+/// `Measures::unrest` is taken over this many steps at the end of a run.
 const LAST_STEPS: u64 = 60;
 
-/// The worst over all bodies that are not static, in SI units. A body that is not finite makes them NaN.
+/// Stability measures, each the worst over all non-static bodies, in SI units. A non-finite body makes them NaN.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Measures {
@@ -15,7 +15,7 @@ pub struct Measures {
     pub sag: f32,
     /// The largest horizontal shift from start to end.
     pub drift: f32,
-    /// The highest speed in the last 60 steps.
+    /// The highest speed in the last 60 steps: the residual jitter.
     pub unrest: f32,
     /// The highest upward speed after any step.
     pub rebound: f32,
@@ -26,26 +26,25 @@ pub struct Measures {
 /// Takes the [`Measures`] of a run, on this engine or any other.
 #[derive(Debug, Clone)]
 pub struct Meter {
-    /// Where each body began, unless it is static.
+    /// Each body's initial position, or `None` if it is static.
     starts: Vec<Option<Vec3>>,
-    /// With local frames.
+    /// The unbreakable joints, with local frames.
     joints: Vec<SceneJoint>,
     steps_left: u64,
     measures: Measures,
 }
 
 impl Meter {
-    /// For a run of this many steps.
+    /// A meter for a run of this many steps.
     pub fn new(scene: &Scene, steps: u64) -> Self {
         let starts = scene.bodies.iter().map(|body| (body.kind != BodyKind::Static).then_some(body.position)).collect();
-        let lasts = |joint: &&SceneJoint| joint.desc.break_force.min(joint.desc.break_torque) == f32::INFINITY;
-        // A scene with a bad joint cannot be started, and says why then.
-        let joints =
-            scene.joints.iter().filter(lasts).filter_map(|joint| joint.localized(&scene.bodies).ok()).collect();
+        let joints = scene.joints.iter().filter(|it| it.desc.break_force.min(it.desc.break_torque) == f32::INFINITY);
+        // Invalid joints are skipped here, since starting the scene reports them.
+        let joints = joints.filter_map(|joint| joint.localized(&scene.bodies).ok()).collect();
         Self { starts, joints, steps_left: steps, measures: Measures::default() }
     }
 
-    /// Call after each step, with the position and linear velocity of every body of the scene, in its order.
+    /// Call after each step, with the position and linear velocity of every body, in the scene's order.
     pub fn record(&mut self, bodies: impl IntoIterator<Item = (Vec3, Vec3)>) {
         let measures = &mut self.measures;
         (measures.sag, measures.drift) = (0.0, 0.0);
@@ -61,7 +60,7 @@ impl Meter {
         self.steps_left = self.steps_left.saturating_sub(1);
     }
 
-    /// Call this too for the gap, with the position and rotation of every body. A scene without joints reads none.
+    /// Call this too to measure joint gaps, with every body's position and rotation. Without joints it reads nothing.
     pub fn record_poses(&mut self, poses: impl IntoIterator<Item = (Vec3, Quat)>) {
         if self.joints.is_empty() {
             return;
@@ -74,7 +73,7 @@ impl Meter {
         }
     }
 
-    /// Both, for a world to which the scene was added first.
+    /// Calls [`record`](Self::record) and [`record_poses`](Self::record_poses). The scene must be the world's first.
     pub fn record_world(&mut self, world: &World) -> Result<()> {
         let bodies = world.bodies()?;
         self.record(bodies.iter().map(|(_, body)| (body.position, body.linear_velocity)));

@@ -1,6 +1,6 @@
-//! `medley:N`: lanes of small set pieces, with what no other scene has. The cross-check needs it to reach every kernel.
+//! `medley:N`: lanes of set pieces with features that no other scene has, so the cross-check reaches every kernel.
 //!
-//! Each lane runs a step behind the last, so with five of them a check of every fifth step sees each thing happen.
+//! Each lane runs one step behind the previous one, so with five lanes a check of every fifth step sees every event.
 
 use super::layouts::on_ground;
 use super::{Scene, SceneJoint};
@@ -8,11 +8,11 @@ use crate::JointAxis::{AboutX, X};
 use crate::{BodyDesc, ColliderDesc, JointDesc, Limit, LockedAxes, Motor, Shape, Spring};
 use glam::{Quat, Vec3, vec3};
 
-/// Along Z from one lane to the next, and along X from one set piece to the next, m.
+/// The distance between lanes along Z, and between set pieces along X, m.
 const SPACING: f32 = 4.0;
 /// After this many lanes the timing repeats, with another kind of shot.
 const DELAYS: u32 = 5;
-/// Those of the default settings, in s and m/s².
+/// The default settings' time step in s, and gravity in m/s².
 const STEP: f32 = 1.0 / 60.0;
 const GRAVITY: f32 = 9.81;
 
@@ -31,7 +31,7 @@ pub fn medley(n: u32) -> Scene {
         }
     }
     let mut scene = on_ground(whole.bodies);
-    // The ground has come first.
+    // The ground is body 0, so every other index moves up by one.
     let shifted = |joint: SceneJoint| SceneJoint::new(joint.first.map(|i| i + 1), joint.second + 1, joint.desc);
     scene.joints = whole.joints.into_iter().map(shifted).collect();
     scene
@@ -52,15 +52,15 @@ fn ball(radius: f32) -> ColliderDesc {
     ColliderDesc::new(Shape::sphere(radius)).rolling_resistance(0.1).contact_events(1.0)
 }
 
-/// A fast ball knocks a small body at a thin wall. The two had no contact as the step began, so the body has to be halted.
-/// The kinds are a ball at a box, a ball at a mesh and a cylinder at a box.
+/// A fast ball knocks a small body at a thin wall. Body and wall had no contact as the step began, so CCD must stop it.
+/// Kinds 0, 1 and 2 are a ball at a box, a ball at a mesh and a cylinder at a box.
 fn shot(delay: f32, kind: u32) -> Scene {
     let wall = match kind {
         1 => Shape::mesh([[-1.5, 0.0, -1.5], [0.0, 0.0, 1.5], [1.5, 0.0, -1.5]], [[0, 1, 2]]).expect("a triangle"),
         _ => Shape::cuboid(1.5, 0.01, 1.5),
     };
     let shape = if kind == 2 { Shape::cylinder(0.05, 0.05) } else { Shape::sphere(0.05) };
-    // The fast ball passes through the wall, and so crushes nothing against it.
+    // The fast ball is masked to pass through the wall, so it crushes nothing against it.
     Scene::of([
         BodyDesc::fixed(ColliderDesc::new(wall).layers(2)).position([0.0, 1.0, 0.0]),
         falling(ball(0.05).mask(!2), [0.002, 1.4, 0.0], 90.0, delay + 2.2 * STEP),
@@ -68,7 +68,7 @@ fn shot(delay: f32, kind: u32) -> Scene {
     ])
 }
 
-/// A weight lands on three welded blocks, and breaks them off the world. They fall as one.
+/// A weight lands on three welded blocks and breaks their weld to the world. They fall as one weld group.
 fn beam(delay: f32) -> Scene {
     let blocks = [-0.6, 0.0, 0.6].map(|x| block([0.3, 0.1, 0.2], [x, 1.0, 0.0]));
     let weight = falling(ball(0.25), [0.5, 1.35, 0.1], 3.0, delay + 8.5 * STEP);
@@ -97,8 +97,8 @@ fn sleepers(delay: f32) -> Scene {
     Scene::of([block([0.25; 3], [0.0, 0.25, 0.0]), block([0.25; 3], [0.03, 0.75, 0.01]), waker])
 }
 
-/// A motor turns an arm, along which a weight slides to its limit against a spring. Beside it a kinematic table turns under
-/// a block that cannot tilt.
+/// A motor turns an arm, along which a weight slides to its limit against a spring. Beside it, a kinematic turntable
+/// carries a block whose tilt is locked.
 fn machine() -> Scene {
     let motor = JointDesc::hinge([0.0, 2.0, 0.0], Vec3::Y).motor(AboutX, Motor::velocity(4.0, 400.0));
     let slider = JointDesc::slider([0.4, 2.0, 0.0], Vec3::X).limit(X, Limit::new(-0.1, 0.2));

@@ -1,4 +1,4 @@
-//! The built-in scenes, and the measures that they are judged by. Tests, benchmarks and the command line share them.
+//! The built-in scenes, and their stability measures. Tests, benchmarks and the command line share them.
 //!
 //! ```
 //! use tumble3d::scenes::{Meter, Scene};
@@ -50,17 +50,17 @@ use crate::{BodyDesc, BodyHandle, Error, Result, World};
 /// The most bodies that a built-in scene may have.
 const MAX_BODIES: u64 = 4_000_000;
 
-/// Bodies, their joints and what steers them, ready to be added to a world.
+/// Bodies, joints, characters, drivers and rigs, ready to be added to a world.
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Scene {
-    /// In the order in which they are added.
+    /// The bodies, in the order in which they are added.
     pub bodies: Vec<BodyDesc>,
-    /// They are added after the bodies, and stroll about where they start.
+    /// The characters, which are added after the bodies and wander near where they start.
     pub characters: Vec<CharacterDesc>,
-    /// They are added after the bodies, in order.
+    /// The joints, which are added in order after the bodies.
     pub joints: Vec<SceneJoint>,
-    /// The indices of the bodies that have a driver, who circles about where it starts. Each needs wheels.
+    /// The indices of the vehicles that get a driver, which circles near its start. Each body must have wheels.
     pub driven: Vec<usize>,
     /// Rigs with spring bones.
     pub rigs: Vec<SceneRig>,
@@ -72,13 +72,13 @@ pub struct Scene {
 pub struct Family {
     /// The part before the colon.
     pub name: &'static str,
-    /// The usual N, which the name alone stands for.
+    /// The default N, used when the name has no colon.
     pub usual: u32,
-    /// What the scene is, in a line.
+    /// A one-line description.
     pub summary: &'static str,
-    /// If its members are named by words, those that stand for an N of 1, 2 and so on.
+    /// The words that stand for an N of 1, 2 and so on, if its members are named by words.
     pub words: &'static [&'static str],
-    largest: u32,
+    max_n: u32,
     build: fn(u32) -> Scene,
 }
 
@@ -97,22 +97,22 @@ impl Scene {
         })?;
         let by_word = |size| (1..).zip(family.words).find_map(|(n, word)| (*word == size).then_some(n));
         let size = size.map_or(Some(family.usual), |size| by_word(size).or_else(|| size.parse().ok()));
-        let size = size.filter(|size| (family.smallest()..=family.largest).contains(size)).ok_or_else(|| {
+        let size = size.filter(|size| (family.min_n()..=family.max_n).contains(size)).ok_or_else(|| {
             let expected = match family.words {
-                [] => format!("{}:N with a whole N from {} to {}", family.name, family.smallest(), family.largest),
-                _ => (1..=family.largest).map(|n| family.member(n)).collect::<Vec<_>>().join(" or "),
+                [] => format!("{}:N with a whole N from {} to {}", family.name, family.min_n(), family.max_n),
+                _ => (1..=family.max_n).map(|n| family.member(n)).collect::<Vec<_>>().join(" or "),
             };
             Error::invalid("the scene", format!("{name:?}"), expected)
         })?;
         Ok((family.build)(size))
     }
 
-    /// One with nothing but bodies.
+    /// A scene with nothing but bodies.
     pub(crate) fn of(bodies: impl IntoIterator<Item = BodyDesc>) -> Self {
         Self { bodies: bodies.into_iter().collect(), ..Self::default() }
     }
 
-    /// Puts the bodies and joints of another scene after its own.
+    /// Appends another scene's bodies and joints.
     fn append(&mut self, Self { bodies, joints, .. }: Self) {
         let shift = |index| index + self.bodies.len();
         let shifted = |joint: SceneJoint| SceneJoint::new(joint.first.map(shift), shift(joint.second), joint.desc);
@@ -122,7 +122,7 @@ impl Scene {
 
     /// Adds every body and joint to a world, or none if one is refused, and returns the bodies' handles in order.
     ///
-    /// A scene may also have characters, drivers and rigs: [`start`](Self::start) adds all of it.
+    /// This leaves out characters, drivers and rigs. [`start`](Self::start) adds those too.
     pub fn add_to(&self, world: &mut World) -> Result<Vec<BodyHandle>> {
         Ok(assemble(world, &self.bodies, &self.joints)?.0)
     }
@@ -137,8 +137,8 @@ impl Family {
         }
     }
 
-    /// Zero makes sense where N is not a count.
-    fn smallest(&self) -> u32 {
+    /// The minimum N: 1 where N is a count, and otherwise 0.
+    fn min_n(&self) -> u32 {
         u32::from(!matches!(self.name, "bounce" | "slope" | "roll"))
     }
 }

@@ -10,7 +10,7 @@ use crate::snapshot::{Reader, Sectioned, Tag, Writer};
 use crate::spring::{RigHandle, Springs};
 use crate::{BodyHandle, Error, JointHandle, Result, World};
 
-/// A scene in a world, with whatever steers it. It holds in that world and in copies of it.
+/// A scene that has been added to a world, with its controllers. It is valid in that world and in copies of it.
 #[derive(Debug, Clone, Default)]
 pub struct Play {
     bodies: Vec<BodyHandle>,
@@ -24,7 +24,11 @@ impl Scene {
     /// Adds the whole scene to a world, or nothing if a part is refused. Call [`Play::drive`] before each step.
     pub fn start(&self, world: &mut World) -> Result<Play> {
         self.characters.iter().try_for_each(CharacterDesc::validate)?;
-        self.check_drivers()?;
+        for &index in &self.driven {
+            if body_at(&self.bodies, "a driven body", index)?.wheels.is_empty() {
+                return Err(Error::invalid("a driven body", index, "one that has wheels"));
+            }
+        }
         let mut dancers = Dancers::of(self, world)?;
         let (bodies, joints) = assemble(world, &self.bodies, &self.joints)?;
         dancers.iter_mut().try_for_each(|dancers| dancers.join(self, &bodies))?;
@@ -32,15 +36,6 @@ impl Scene {
         let mut play = Play { bodies, joints, drivers, dancers, strolls: Strolls::default() };
         self.characters.iter().try_for_each(|desc| play.strolls.add(world, desc))?;
         Ok(play)
-    }
-
-    fn check_drivers(&self) -> Result<()> {
-        for &index in &self.driven {
-            if body_at(&self.bodies, "a driven body", index)?.wheels.is_empty() {
-                return Err(Error::invalid("a driven body", index, "one that has wheels"));
-            }
-        }
-        Ok(())
     }
 }
 
@@ -50,14 +45,14 @@ impl Play {
         &self.bodies
     }
 
-    /// Those of [`Scene::joints`].
+    /// The handles of [`Scene::joints`], in order.
     pub fn joints(&self) -> &[JointHandle] {
         &self.joints
     }
 
-    /// Those of [`Scene::characters`].
+    /// The controllers of [`Scene::characters`].
     pub fn characters(&self) -> &Characters {
-        self.strolls.characters()
+        &self.strolls.characters
     }
 
     /// The spring bones, if the scene has rigs. [`drive`](Self::drive) steps them, on the back end of its world.
@@ -65,7 +60,7 @@ impl Play {
         self.dancers.as_ref().map(|dancers| &dancers.springs)
     }
 
-    /// The same, to tune them or to bind their buffer.
+    /// The spring bones, mutably, to tune them or to bind their buffer.
     pub fn springs_mut(&mut self) -> Option<&mut Springs> {
         self.dancers.as_mut().map(|dancers| &mut dancers.springs)
     }
@@ -75,12 +70,12 @@ impl Play {
         self.dancers.as_ref().map_or(&[], |dancers| &dancers.rigs)
     }
 
-    /// Whether [`drive`](Self::drive) does anything. If not, several steps may be taken in one recording.
+    /// Whether [`drive`](Self::drive) does anything. If not, several steps can share one recording.
     pub fn is_driven(&self) -> bool {
         self.characters().handles().len() > 0 || !self.drivers.is_empty() || self.dancers.is_some()
     }
 
-    /// Gives the scene its input for the next step. With characters, this waits for a GPU's steps so far. Drivers never do.
+    /// Applies the scene's input for the next step. This waits for a GPU only if there are characters.
     pub fn drive(&mut self, world: &mut World) -> Result<()> {
         self.drivers.drive(world)?;
         self.dancers.iter_mut().try_for_each(|dancers| dancers.drive(world))?;

@@ -1,4 +1,4 @@
-//! A scene at another size.
+//! Scales a scene to another size.
 
 use super::{Scene, SceneJoint};
 use crate::character::CharacterDesc;
@@ -9,11 +9,11 @@ use crate::{
 use std::collections::HashMap;
 
 impl Scene {
-    /// The same scene with every length multiplied by `factor`, in shapes, places and linear velocities.
+    /// A copy of the scene with every length multiplied by `factor`, in shapes, positions and linear velocities.
     ///
-    /// Densities and spins stay, so masses go with its cube. Shapes that were shared still are. Gravity is the world's, so
-    /// a smaller scene plays out faster. The forces of joints and wheels keep their share of the weight, and their springs
-    /// sag by the same share of their length.
+    /// Densities and angular velocities stay, so masses scale with its cube. Shared shapes stay shared. Gravity is the
+    /// world's, so a smaller scene plays out faster. Joint and wheel forces keep their ratio to the weight, and their
+    /// springs sag by the same fraction of their length.
     ///
     /// ```
     /// # fn main() -> tumble3d::Result<()> {
@@ -41,7 +41,7 @@ impl Scene {
 
 struct Scaler {
     factor: f32,
-    /// The new shapes, by the addresses of the old ones' data.
+    /// The scaled shapes, keyed by the addresses of the originals' data.
     shared: HashMap<[usize; 2], Shape>,
 }
 
@@ -64,7 +64,7 @@ impl Scaler {
             collider.contact_events = collider.contact_events.map(|impulse| impulse * factor.powi(4));
         }
         body.wheels.iter_mut().for_each(|wheel| self.wheel(wheel));
-        // Only a copy, as checking may change the last bits of a rotation.
+        // Validate a copy, as validation may change the last bits of a rotation.
         body.clone().validate()?;
         Ok(body)
     }
@@ -86,11 +86,8 @@ impl Scaler {
         desc.break_torque *= factor.powi(4);
         for (axis, (limit, motor)) in desc.limits.iter_mut().zip(&mut desc.motors).enumerate() {
             let is_length = axis <= JointAxis::Distance as usize;
-            let (unit, force, inertia) = if is_length {
-                (factor, factor.powi(3), factor.powi(3))
-            } else {
-                (1.0, factor.powi(4), factor.powi(5))
-            };
+            let (unit, force) = if is_length { (factor, factor.powi(3)) } else { (1.0, factor.powi(4)) };
+            let inertia = if is_length { factor.powi(3) } else { factor.powi(5) };
             if let Some(limit) = limit {
                 (limit.min, limit.max) = (limit.min * unit, limit.max * unit);
                 limit.spring = self.spring(limit.spring, inertia);
@@ -103,14 +100,11 @@ impl Scaler {
         joint.localized(bodies).map(|_| joint)
     }
 
-    /// For a mass or an inertia that grows by this much. Its period goes as a pendulum's, and its damping ratio stays.
+    /// Scales a spring whose load grows by `inertia`. Its period scales as a pendulum's, and its damping ratio stays.
     fn spring(&self, Spring { stiffness, damping, per_mass }: Spring, inertia: f32) -> Spring {
         let inertia = if per_mass { 1.0 } else { inertia };
-        Spring {
-            stiffness: stiffness * inertia / self.factor,
-            damping: damping * inertia / self.factor.sqrt(),
-            per_mass,
-        }
+        let (stiffness, damping) = (stiffness * inertia / self.factor, damping * inertia / self.factor.sqrt());
+        Spring { stiffness, damping, per_mass }
     }
 
     fn character(&self, mut desc: CharacterDesc) -> Result<CharacterDesc> {
@@ -129,12 +123,12 @@ impl Scaler {
         if let Some(known) = address.and_then(|address| self.shared.get(&address)) {
             return Ok(known.clone());
         }
-        let scaled = self.fresh(shape)?;
+        let scaled = self.build_shape(shape)?;
         self.shared.extend(address.map(|address| (address, scaled.clone())));
         Ok(scaled)
     }
 
-    fn fresh(&mut self, shape: &Shape) -> Result<Shape> {
+    fn build_shape(&mut self, shape: &Shape) -> Result<Shape> {
         let factor = self.factor;
         Ok(match shape {
             Shape::Sphere { radius } => Shape::sphere(radius * factor),

@@ -6,13 +6,13 @@ use super::terrain::{prop, rock};
 use crate::{BodyDesc, ColliderDesc, Heightfield, Result, Shape};
 use glam::{Vec3, vec3};
 
-/// From one body's place to the next, m. None reaches more than 1 m.
+/// The distance between bodies, m. No body's bounding radius exceeds 1 m.
 const SPACING: f32 = 2.2;
-/// The rows of bodies: one each over the heightfield, the plane and the mesh.
+/// The Z of each row of bodies: one each over the heightfield, the plane and the mesh.
 const ROWS: [f32; 3] = [5.0, 0.0, -5.0];
 /// Bodies in a row.
 const ROW: u32 = 6;
-/// Half the length of all that lies under a row, m.
+/// Half the length of the heightfield and of the mesh, m.
 const HALF_LENGTH: f32 = 8.0;
 
 pub fn shapes(n: u32) -> Scene {
@@ -20,7 +20,7 @@ pub fn shapes(n: u32) -> Scene {
 }
 
 fn build(n: u32) -> Result<Scene> {
-    let mut random = Random::new();
+    let mut random = Random::default();
     let solids: [Shape; ROW as usize + 1] = [
         Shape::sphere(0.6),
         Shape::capsule(0.4, 0.5),
@@ -56,7 +56,7 @@ fn dunes() -> Result<Heightfield> {
     Heightfield::new(SAMPLES, [2.0 * HALF_LENGTH, 5.0], heights)?.with_holes((0..16).map(|i| [14 + i % 4, 3 + i / 4]))
 }
 
-/// Four strips, open at both ends.
+/// A trough of four strips, open at both ends.
 fn trough() -> Result<Shape> {
     let section = [[1.2, -2.2], [0.4, -1.2], [0.1, 0.0], [0.4, 1.2], [1.2, 2.2]];
     let vertices = section.into_iter().flat_map(|[y, z]| [-HALF_LENGTH, HALF_LENGTH].map(|x| [x, y, z]));

@@ -11,18 +11,18 @@ use glam::{Quat, Vec3, vec3};
 /// A step's rise and tread, m. The slope is too steep for friction to hold, so bodies keep tumbling.
 const RISE: f32 = 0.25;
 const TREAD: f32 = 0.3;
-/// The steps below the first row, and from one row to the next.
+/// The number of steps below the first row, and between rows.
 const RUN_OUT: u32 = 12;
-const STEPS_TO_A_ROW: u32 = 4;
-/// From one person to the next in a row, and the stairs beyond its ends, m.
+const STEPS_PER_ROW: u32 = 4;
+/// The distance between people in a row, and the width of the stairs beyond the row's ends, m.
 const SPACING: f32 = 1.4;
 const MARGIN: f32 = 3.0;
-/// They start this far over their step, m, which keeps their heels out of the next.
+/// People start this far above their step, m, which keeps their heels out of the next step.
 const CLEARANCE: f32 = 0.3;
-/// The range of their heights in m, and their mass over the square of that, kg/m².
+/// The range of their heights, m, and their body mass index, kg/m².
 const HEIGHT: [f32; 2] = [1.55, 1.9];
-const BUILD: f32 = 24.0;
-/// The range of the push, m/s.
+const BMI: f32 = 24.0;
+/// The range of their initial speeds, m/s.
 const PUSH: [f32; 2] = [1.5, 3.0];
 
 pub fn ragdolls(n: u32) -> Scene {
@@ -32,13 +32,13 @@ pub fn ragdolls(n: u32) -> Scene {
 fn build(n: u32) -> Result<Scene> {
     let columns = (2.0 * n as f32).sqrt().ceil().min(n as f32) as u32;
     let half_width = 0.5 * SPACING * (columns - 1) as f32;
-    let flight = stairs(RUN_OUT + STEPS_TO_A_ROW * n.div_ceil(columns), half_width + MARGIN)?;
-    let (mut scene, mut random) = (on_ground([BodyDesc::fixed(flight)]), Random::new());
+    let flight = stairs(RUN_OUT + STEPS_PER_ROW * n.div_ceil(columns), half_width + MARGIN)?;
+    let (mut scene, mut random) = (on_ground([BodyDesc::fixed(flight)]), Random::default());
     for i in 0..n {
-        let step = (RUN_OUT + STEPS_TO_A_ROW * (i / columns)) as f32;
+        let step = (RUN_OUT + STEPS_PER_ROW * (i / columns)) as f32;
         let feet = vec3(SPACING * (i % columns) as f32 - half_width, RISE * step + CLEARANCE, TREAD * (0.5 - step));
         let height = random.between(HEIGHT[0], HEIGHT[1]);
-        let person = RagdollDesc::humanoid(height, BUILD * height * height)?
+        let person = RagdollDesc::humanoid(height, BMI * height * height)?
             .position(feet)
             .rotation(Quat::from_rotation_x(0.3) * Quat::from_rotation_y(random.between(-3.0, 3.0)))
             .linear_velocity(Vec3::Z * random.between(PUSH[0], PUSH[1]));

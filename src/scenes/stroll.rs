@@ -1,4 +1,4 @@
-//! What steers a scene's characters: each walks from one place near its start to another.
+//! Steers a scene's characters: each wanders between random goals near its start.
 
 use super::random::Random;
 use crate::character::{CharacterDesc, Characters};
@@ -6,17 +6,17 @@ use crate::snapshot::stored;
 use crate::{BodyHandle, Result, World};
 use glam::Vec3;
 
-/// How far a goal is from the start along each axis, at most. This and the speeds are in heights of the character, so that
+/// The maximum distance of a goal from the start along each axis. This and the speeds are in character heights, so that
 /// they suit a scene of any scale.
 const ROAMING: f32 = 5.0;
-/// The slowest and the fastest walk, 1/s.
+/// The range of walking speeds, in heights per second.
 const PACE: [f32; 2] = [0.6, 1.1];
-/// The least and the most time after which it gives a goal up, s.
-const PATIENCE: [f32; 2] = [3.0, 8.0];
+/// The range of the time after which a character gives up on a goal, s.
+const TIMEOUT: [f32; 2] = [3.0, 8.0];
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Strolls {
-    characters: Characters,
+    pub characters: Characters,
     strollers: Vec<Stroller>,
     random: Random,
 }
@@ -33,12 +33,6 @@ struct Stroller {
 stored!(Strolls { characters, strollers, random });
 stored!(Stroller { body, desc, goal, speed, time_left });
 
-impl Default for Strolls {
-    fn default() -> Self {
-        Self { characters: Characters::new(), strollers: Vec::new(), random: Random::new() }
-    }
-}
-
 impl Strolls {
     pub fn add(&mut self, world: &mut World, desc: &CharacterDesc) -> Result<()> {
         let body = self.characters.add(world, desc.clone())?;
@@ -46,21 +40,17 @@ impl Strolls {
         Ok(())
     }
 
-    pub fn characters(&self) -> &Characters {
-        &self.characters
-    }
-
     pub fn drive(&mut self, world: &mut World) -> Result<()> {
         for Stroller { body, desc, goal, speed, time_left } in &mut self.strollers {
             let position = self.characters.state(*body)?.position;
-            let way_to = |goal: Vec3| (goal - position).reject_from(desc.up);
+            let offset_to = |goal: Vec3| (goal - position).reject_from(desc.up);
             *time_left -= world.settings().time_step;
-            if *time_left <= 0.0 || way_to(*goal).length() < desc.radius {
+            if *time_left <= 0.0 || offset_to(*goal).length() < desc.radius {
                 *goal = desc.position + desc.height * self.random.vector(-ROAMING, ROAMING);
                 *speed = (desc.height * self.random.between(PACE[0], PACE[1])).min(crate::limits::MAX_SPEED);
-                *time_left = self.random.between(PATIENCE[0], PATIENCE[1]);
+                *time_left = self.random.between(TIMEOUT[0], TIMEOUT[1]);
             }
-            self.characters.walk(*body, way_to(*goal).normalize_or_zero() * *speed)?;
+            self.characters.walk(*body, offset_to(*goal).normalize_or_zero() * *speed)?;
         }
         self.characters.update(world)
     }

@@ -1,4 +1,4 @@
-//! `terrain:N`. Rival engines are timed on the same layout, so it never changes.
+//! `terrain:N`: bodies raining on a heightfield. Rival engines are timed on the same layout, so it never changes.
 
 use super::Scene;
 use super::random::Random;
@@ -6,23 +6,23 @@ use crate::{BodyDesc, ColliderDesc, Result, Shape};
 use glam::{Quat, Vec2, Vec3, vec2, vec3};
 use std::f32::consts::{FRAC_PI_2, TAU};
 
-/// Heights along each side.
+/// Height samples along each side.
 const SAMPLES: usize = 256;
-/// The least and the most that a body reaches from its origin, m.
+/// The range of the bodies' bounding radii, m.
 const REACH: [f32; 2] = [0.15, 1.0];
-/// From one body's place to the next, m. What two reaches leave of it is room to scatter them.
+/// The spacing of the spawn grid, m. What is left after two bounding radii is used to scatter the bodies.
 const SPACING: f32 = 3.0;
-/// Bodies above each other. More bodies cover more ground, so that they never fall further.
+/// The number of layers of bodies. More bodies cover more ground instead, so that they never fall further.
 const LAYERS: u32 = 4;
-/// The rim starts this share of the way from the middle to the edge. All bodies start inside it.
+/// The rim starts at this fraction of the distance from the centre to the edge. All bodies start inside it.
 const BASIN: f32 = 0.7;
-/// No hill is higher, and no hollow deeper, m.
+/// The maximum height of a hill and depth of a hollow, m.
 const HILLS: f32 = 4.0;
 /// The height of the edge, m: well over where any body starts, so that none has the energy to climb out.
 const RIM: f32 = 1.5 * (HILLS + SPACING * LAYERS as f32);
-/// The ground's rolling resistance. With none, a drum would roll to and fro between two hills for good.
+/// The ground's rolling resistance. With none, a cylinder would roll to and fro between two hills for ever.
 const SOIL: f32 = 0.05;
-/// The hulls and the compounds that the bodies share, as a game's props do.
+/// The number of distinct hulls, and of compounds, that the bodies share, as a game's props do.
 const MODELS: usize = 32;
 
 pub fn terrain(n: u32) -> Scene {
@@ -30,12 +30,12 @@ pub fn terrain(n: u32) -> Scene {
 }
 
 fn build(n: u32) -> Result<Scene> {
-    let mut random = Random::new();
-    let rocks =
-        (0..MODELS).map(|_| rock(random.between(REACH[0], REACH[1]), &mut random)).collect::<Result<Vec<_>>>()?;
-    // A prop's thinnest parts would be wires at the least reach.
-    let props =
-        (0..MODELS).map(|model| prop(model, random.between(2.0 * REACH[0], REACH[1]))).collect::<Result<Vec<_>>>()?;
+    let mut random = Random::default();
+    let rocks = (0..MODELS).map(|_| rock(random.between(REACH[0], REACH[1]), &mut random));
+    let rocks: Vec<_> = rocks.collect::<Result<_>>()?;
+    // At the smallest radius a prop's thinnest parts would be wires, so props start at twice that.
+    let props = (0..MODELS).map(|model| prop(model, random.between(2.0 * REACH[0], REACH[1])));
+    let props: Vec<_> = props.collect::<Result<_>>()?;
     let side = (n as f32 / LAYERS as f32).sqrt().ceil() as u32;
     // Cells are 1 m wide, or wider if the bodies need it.
     let ground = hills((SPACING * side as f32 / BASIN).max((SAMPLES - 1) as f32))?;
@@ -70,15 +70,15 @@ fn hills(width: f32) -> Result<Shape> {
     Shape::heightfield([SAMPLES; 2], [width; 2], (0..SAMPLES * SAMPLES).map(height).collect::<Vec<_>>())
 }
 
-/// Square ground with these heights. Its cells are about `cell` wide, or wider where that would take too many.
+/// A square heightfield sampled from `height`. Its cells are about `cell` wide, or wider if that would take too many.
 pub fn sampled(width: f32, cell: f32, height: impl Fn(Vec2) -> f32) -> Result<Shape> {
-    const MOST_SAMPLES: usize = 2049;
-    let samples = ((width / cell) as usize + 1).min(MOST_SAMPLES);
+    const MAX_SAMPLES: usize = 2049;
+    let samples = ((width / cell) as usize + 1).min(MAX_SAMPLES);
     let place = |i: usize| width * (vec2((i % samples) as f32, (i / samples) as f32) / (samples - 1) as f32 - 0.5);
     Shape::heightfield([samples; 2], [width; 2], (0..samples * samples).map(place).map(height).collect::<Vec<_>>())
 }
 
-/// The hull of 8 to 24 points on a squashed ball. They follow a spiral loosely, so that no rock is a sliver.
+/// The hull of 8 to 24 points on an ellipsoid. They loosely follow a spiral, so that no rock is a sliver.
 pub fn rock(reach: f32, random: &mut Random) -> Result<Shape> {
     let axes = random.vector(0.5, 1.0);
     let count = random.between(8.0, 25.0) as u32;
@@ -89,7 +89,7 @@ pub fn rock(reach: f32, random: &mut Random) -> Result<Shape> {
     }))
 }
 
-/// A dumbbell, a mallet, a stool or a rocket that reaches no further than `r`.
+/// A dumbbell, a mallet, a stool or a rocket, with a bounding radius of at most `r`.
 pub fn prop(model: usize, r: f32) -> Result<Shape> {
     let upright = |shape: Shape, x: f32, y: f32, z: f32| shape.at(vec3(x, y, z) * r, Quat::IDENTITY);
     let cylinder = |radius: f32, half_height: f32| Shape::cylinder(radius * r, half_height * r);

@@ -8,31 +8,31 @@ use std::f32::consts::{PI, TAU};
 
 /// A brick's half extents, m: along the wall, up, and through it.
 const BRICK: Vec3 = vec3(0.5, 0.25, 0.3);
-/// Between the inner corners of neighbours, m.
+/// The gap between the inner corners of neighbouring bricks, m.
 const CLEARANCE: f32 = 0.02;
-/// The bricks of a layer, as a share of √N, which makes the tower about twice as high as it is wide. And the fewest.
+/// Bricks per layer as a fraction of √N, which makes the tower about twice as high as it is wide, and their minimum.
 const GIRTH: f32 = 0.8;
-const LEAST_GIRTH: u32 = 6;
-/// The ball's radius as a share of the tower's, and the links' as a share of the ball's.
+const MIN_GIRTH: u32 = 6;
+/// The ball's radius as a fraction of the tower's, and the links' radius as a fraction of the ball's.
 const BALL: f32 = 0.4;
 const LINK: f32 = 0.12;
 const LINKS: usize = 12;
-/// The density of both, kg/m³.
+/// The density of the ball and the links, kg/m³.
 const STEEL: f32 = 7800.0;
 /// The chain's angle from the vertical at the start, rad.
 const RELEASE: f32 = 1.2;
-/// The ball passes this share of the tower's height above the ground.
+/// The ball's clearance above the ground, as a fraction of the tower's height.
 const AIM: f32 = 0.1;
 
 pub fn wreck(n: u32) -> Scene {
-    let around = ((GIRTH * (n as f32).sqrt()) as u32).max(LEAST_GIRTH);
+    let around = ((GIRTH * (n as f32).sqrt()) as u32).max(MIN_GIRTH);
     let radius = (BRICK.x + 0.5 * CLEARANCE) / (PI / around as f32).tan() + BRICK.z;
     let mut scene = on_ground((0..n).map(|i| {
-        // Each layer is turned by half a brick, and the first begins on the ball's side.
+        // Each layer is rotated by half a brick, and the first begins on the ball's side.
         let layer = (i / around) as f32;
-        let turn = Quat::from_rotation_y(TAU * (((i % around) as f32 + 0.5 * (layer % 2.0)) / around as f32 - 0.25));
-        let place = turn * vec3(0.0, BRICK.y * (2.0 * layer + 1.0), radius);
-        BodyDesc::dynamic(Shape::Cuboid { half_extents: BRICK }).position(place).rotation(turn)
+        let yaw = Quat::from_rotation_y(TAU * (((i % around) as f32 + 0.5 * (layer % 2.0)) / around as f32 - 0.25));
+        let position = yaw * vec3(0.0, BRICK.y * (2.0 * layer + 1.0), radius);
+        BodyDesc::dynamic(Shape::Cuboid { half_extents: BRICK }).position(position).rotation(yaw)
     }));
     let (height, ball) = (2.0 * BRICK.y * n.div_ceil(around) as f32, BALL * radius);
     // The pivot is over the near wall, and clear of its top.
@@ -50,8 +50,6 @@ fn pendulum(pivot: Vec3, length: f32, ball: f32) -> Scene {
     };
     let links = (0..LINKS).map(|i| steel(Shape::capsule(LINK * ball, 0.4 * pitch), pitch * (i as f32 + 0.5)));
     let joint = |i: usize| SceneJoint::new(i.checked_sub(1), i, JointDesc::ball(along(pitch * i as f32)));
-    Scene {
-        joints: (0..=LINKS).map(joint).collect(),
-        ..Scene::of(links.chain([steel(Shape::sphere(ball), length + ball)]))
-    }
+    let bodies = links.chain([steel(Shape::sphere(ball), length + ball)]);
+    Scene { joints: (0..=LINKS).map(joint).collect(), ..Scene::of(bodies) }
 }
