@@ -1,4 +1,4 @@
-//! Buffers, their views, and the numbers that accessors find in them.
+//! Reads buffers and buffer views, and decodes accessors.
 
 use super::files::Files;
 use super::json::Json;
@@ -6,7 +6,7 @@ use super::limits;
 use crate::Result;
 use std::{collections::HashMap, sync::Arc};
 
-/// The codes of component types.
+/// glTF's `componentType` codes.
 const BYTE: usize = 5120;
 const UNSIGNED_BYTE: usize = 5121;
 const SHORT: usize = 5122;
@@ -14,19 +14,16 @@ const UNSIGNED_SHORT: usize = 5123;
 const UNSIGNED_INT: usize = 5125;
 pub const FLOAT: usize = 5126;
 
-/// Reads every buffer, cut to its stated length. `spent` is the size of the file itself.
+/// Reads every buffer, truncated to its `byteLength`. `spent` is the file's own size, which counts towards the limit.
 pub fn read_buffers(root: &Json<'_>, mut chunk: Option<&[u8]>, files: &Files, mut spent: u64) -> Result<Vec<Vec<u8>>> {
     root.get("buffers")?.each(|buffer| {
         let (uri, stated) = (buffer.get("uri")?, buffer.get("byteLength")?);
-        let (length, chunk) = (stated.whole()?, chunk.take());
+        let (length, chunk) = (stated.uint()?, chunk.take());
         if uri.exists() && super::files::data_of(uri.text()?).is_none() {
             spent += length as u64;
         }
-        if spent > limits::BYTES {
-            return Err(
-                stated.error(format_args!("the file and its buffers pass the limit of {} bytes", limits::BYTES))
-            );
-        }
+        let max = limits::BYTES;
+        stated.fail_if(spent > max, format_args!("the file and its buffers pass the limit of {max} bytes"))?;
         let mut bytes = match chunk {
             _ if length == 0 => Vec::new(),
             _ if uri.exists() => files.read(&uri, Some(length as u64))?,
@@ -46,13 +43,13 @@ pub fn read_buffers(root: &Json<'_>, mut chunk: Option<&[u8]>, files: &Files, mu
 /// The bytes of a buffer view.
 pub fn view_bytes<'b>(view: &Json<'_>, buffers: &'b [Vec<u8>]) -> Result<&'b [u8]> {
     let buffer = &buffers[view.get("buffer")?.index(buffers.len(), "buffers")?];
-    let (start, length) = (offset(view)?, view.get("byteLength")?.whole()?);
+    let (start, length) = (offset(view)?, view.get("byteLength")?.uint()?);
     buffer.get(start..).and_then(|rest| rest.get(..length)).ok_or_else(|| {
         view.error(format_args!("its {length} bytes from {start} on are outside its buffer of {}", buffer.len()))
     })
 }
 
-/// The type of an accessor whose elements have this many numbers.
+/// The accessor `type` whose elements have this many components.
 pub fn type_name(width: usize) -> String {
     match width {
         1 => "SCALAR".into(),
@@ -62,7 +59,7 @@ pub fn type_name(width: usize) -> String {
 }
 
 fn offset(json: &Json<'_>) -> Result<usize> {
-    Ok(json.get("byteOffset")?.maybe(Json::whole)?.unwrap_or(0))
+    Ok(json.get("byteOffset")?.maybe(Json::uint)?.unwrap_or(0))
 }
 
 #[derive(Clone, Copy)]
@@ -75,7 +72,7 @@ struct Component {
 impl Component {
     fn read(json: &Json<'_>) -> Result<Self> {
         let kind = json.get("componentType")?;
-        let code = kind.whole()?;
+        let code = kind.uint()?;
         let size = match code {
             BYTE | UNSIGNED_BYTE => 1,
             SHORT | UNSIGNED_SHORT => 2,
@@ -96,7 +93,7 @@ impl Component {
         bytes[..self.size].iter().rev().fold(0, |bits, &byte| bits << 8 | u32::from(byte))
     }
 
-    fn real(self, bytes: &[u8]) -> f32 {
+    fn float(self, bytes: &[u8]) -> f32 {
         let bits = self.bits(bytes);
         let (value, full) = match self.code {
             FLOAT => return f32::from_bits(bits),
@@ -110,12 +107,12 @@ impl Component {
 
 type Decoded = (Arc<[f32]>, Option<(usize, f32)>);
 
-/// Decodes accessors within [`limits::NUMBERS`]. Those that are used twice are shared.
+/// Decodes accessors, within the budget of [`limits::NUMBERS`]. A float accessor that is used twice is decoded once.
 pub struct Accessors<'a> {
     list: Json<'a>,
     views: Json<'a>,
     buffers: &'a [Vec<u8>],
-    /// Each with its first number that was not finite, and where that was.
+    /// By accessor index: its values, and the position and value of the first that was not finite.
     decoded: HashMap<usize, Decoded>,
     spent: u64,
 }
@@ -127,15 +124,11 @@ impl<'a> Accessors<'a> {
         Ok(Self { list, views, buffers, decoded: HashMap::new(), spent: 0 })
     }
 
-    /// Call before making or going through this many numbers.
+    /// Charges this many numbers to the budget. Call it before allocating or iterating over them.
     pub fn spend(&mut self, place: &Json<'_>, numbers: u64) -> Result<()> {
         self.spent += numbers;
-        if self.spent > limits::NUMBERS {
-            return Err(
-                place.error(format_args!("meshes and animations pass the limit of {} numbers", limits::NUMBERS))
-            );
-        }
-        Ok(())
+        let max = limits::NUMBERS;
+        place.fail_if(self.spent > max, format_args!("meshes and animations pass the limit of {max} numbers"))
     }
 
     /// Whether the accessor with this index has elements of this type.
@@ -143,8 +136,8 @@ impl<'a> Accessors<'a> {
         Ok(index.pick(&self.list, "accessors")?.get("type")?.text()? == kind)
     }
 
-    /// The finite numbers of the accessor with this index, whose elements must have `width` of them.
-    pub fn reals(&mut self, index: &Json<'a>, width: usize) -> Result<Arc<[f32]>> {
+    /// The floats of the accessor at `index`. They must be finite, and its elements must have `width` components.
+    pub fn floats(&mut self, index: &Json<'a>, width: usize) -> Result<Arc<[f32]>> {
         match self.cleaned(index, width)? {
             (numbers, None) => Ok(numbers),
             (_, Some((at, bad))) => {
@@ -154,8 +147,8 @@ impl<'a> Accessors<'a> {
         }
     }
 
-    /// The same for what only changes a look. Exporters leave NaN there, which is read as zero.
-    pub fn looks(&mut self, index: &Json<'a>, width: usize) -> Result<Arc<[f32]>> {
+    /// Like `floats`, for data that only affects rendering. Exporters leave NaN there, which is read as zero.
+    pub fn lenient(&mut self, index: &Json<'a>, width: usize) -> Result<Arc<[f32]>> {
         Ok(self.cleaned(index, width)?.0)
     }
 
@@ -164,14 +157,14 @@ impl<'a> Accessors<'a> {
         if let Some(known) = self.decoded.get(&number) {
             return Ok(known.clone());
         }
-        let mut numbers = self.decode(&accessor, width, Component::read(&accessor)?, Component::real)?;
+        let mut numbers = self.decode(&accessor, width, Component::read(&accessor)?, Component::float)?;
         let bad = numbers.iter().copied().enumerate().find(|(_, number)| !number.is_finite());
         numbers.iter_mut().filter(|number| !number.is_finite()).for_each(|number| *number = 0.0);
         Ok(self.decoded.entry(number).or_insert((numbers.into(), bad)).clone())
     }
 
-    /// The same for indices.
-    pub fn wholes(&mut self, index: &Json<'a>, width: usize) -> Result<Vec<u32>> {
+    /// The unsigned integers of the accessor at `index`, such as vertex or joint indices.
+    pub fn uints(&mut self, index: &Json<'a>, width: usize) -> Result<Vec<u32>> {
         let (_, accessor) = self.find(index, width)?;
         self.decode(&accessor, width, Component::read_unsigned(&accessor)?, Component::bits)
     }
@@ -193,12 +186,10 @@ impl<'a> Accessors<'a> {
         convert: impl Fn(Component, &[u8]) -> T,
     ) -> Result<Vec<T>> {
         let (stated, size) = (accessor.get("count")?, width * component.size);
-        let count = stated.whole()?;
+        let (count, max) = (stated.uint()?, limits::UNBACKED_ELEMENTS);
         let dense = accessor.has("bufferView").then(|| self.elements(accessor, count, size)).transpose()?;
-        if dense.is_none() && count > limits::UNBACKED_ELEMENTS {
-            return Err(
-                stated.expected(format_args!("within the limit of {} with no buffer view", limits::UNBACKED_ELEMENTS))
-            );
+        if dense.is_none() && count > max {
+            return Err(stated.expected(format_args!("within the limit of {max} with no buffer view")));
         }
         self.spend(&stated, count as u64 * width as u64)?;
         let mut numbers = vec![T::default(); count * width];
@@ -212,7 +203,7 @@ impl<'a> Accessors<'a> {
         let sparse = accessor.get("sparse")?;
         if sparse.exists() {
             let (changed, indices) = (sparse.get("count")?, sparse.get("indices")?);
-            let (kind, changes) = (Component::read_unsigned(&indices)?, changed.whole()?);
+            let (kind, changes) = (Component::read_unsigned(&indices)?, changed.uint()?);
             if changes > count {
                 return Err(changed.expected(format_args!("at most the accessor's count of {count}")));
             }
@@ -227,21 +218,17 @@ impl<'a> Accessors<'a> {
         Ok(numbers)
     }
 
-    /// The bytes of each element of something that has a `bufferView` and a `byteOffset`.
+    /// The bytes of each element, for an accessor or a sparse array: any object with a `bufferView` and a `byteOffset`.
     fn elements(&self, user: &Json<'a>, count: usize, size: usize) -> Result<impl Iterator<Item = &'a [u8]> + use<'a>> {
         let view = user.get("bufferView")?.pick(&self.views, "buffer views")?;
         let (bytes, start, stated) = (view_bytes(&view, self.buffers)?, offset(user)?, view.get("byteStride")?);
-        let stride = stated.maybe(Json::whole)?.filter(|&stride| stride != 0).unwrap_or(size);
+        let stride = stated.maybe(Json::uint)?.filter(|&stride| stride != 0).unwrap_or(size);
         if stride < size {
             return Err(stated.expected(format_args!("at least an element's {size} bytes")));
         }
         let end = start as u128 + count.checked_sub(1).map_or(0, |last| last as u128 * stride as u128 + size as u128);
-        if end > bytes.len() as u128 {
-            let length = bytes.len();
-            return Err(
-                user.error(format_args!("its {count} elements end at byte {end}, outside its view of {length}"))
-            );
-        }
+        let len = bytes.len() as u128;
+        user.fail_if(end > len, format_args!("its {count} elements end at byte {end}, outside its view of {len}"))?;
         Ok(bytes[start..].chunks(stride).take(count).map(move |element| &element[..size]))
     }
 }

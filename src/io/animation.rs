@@ -8,7 +8,7 @@ use crate::Result;
 use glam::{Quat, Vec4};
 use std::sync::Arc;
 
-/// Moves, turns and scales nodes over time. Morph weights are not animated.
+/// Keyframed translation, rotation and scale of nodes. Morph weights are not animated.
 #[derive(Debug, Clone)]
 pub struct Animation {
     name: Option<String>,
@@ -27,7 +27,7 @@ pub(crate) enum Property {
 enum Interpolation {
     Step,
     Linear,
-    /// Each key is a tangent in, a value and a tangent out.
+    /// Each key is an in-tangent, a value and an out-tangent.
     Cubic,
 }
 
@@ -36,7 +36,7 @@ pub(crate) struct Channel {
     pub node: usize,
     pub property: Property,
     interpolation: Interpolation,
-    /// At least one, in rising order.
+    /// The key times, s: at least one, in ascending order.
     times: Arc<[f32]>,
     values: Arc<[f32]>,
 }
@@ -52,12 +52,12 @@ impl Animation {
         self.duration
     }
 
-    /// The nodes that it moves. One may come more than once.
+    /// The nodes that it animates. A node may appear more than once.
     pub fn nodes(&self) -> impl Iterator<Item = usize> {
         self.channels.iter().map(|channel| channel.node)
     }
 
-    /// Sets what it animates in the nodes' local transforms, by index. Outside its keys it holds the nearest.
+    /// Writes the animated values at `time` into `locals`, by node index. Outside its keys, the nearest key holds.
     pub fn sample(&self, time: f32, locals: &mut [Transform]) {
         for channel in &self.channels {
             let (Some(local), Some(value)) = (locals.get_mut(channel.node), channel.sample(time)) else { continue };
@@ -112,15 +112,11 @@ impl Channel {
             Some("CUBICSPLINE") => (Interpolation::Cubic, 3),
             Some(_) => return Err(stated.expected("STEP, LINEAR or CUBICSPLINE")),
         };
-        let (times, values) = (accessors.reals(&input, 1)?, accessors.reals(&output, property.width())?);
+        let (times, values) = (accessors.floats(&input, 1)?, accessors.floats(&output, property.width())?);
         accessors.spend(&input, times.len() as u64)?;
-        if times.is_empty() || !times.is_sorted() {
-            return Err(input.error("there must be at least one time, and they must rise"));
-        }
+        input.fail_if(times.is_empty() || !times.is_sorted(), "there must be at least one time, and they must rise")?;
         let (found, needed) = (values.len() / property.width(), per_key * times.len());
-        if found != needed {
-            return Err(output.error(format_args!("it has {found} values, but its times need {needed}")));
-        }
+        output.fail_if(found != needed, format_args!("it has {found} values, but its times need {needed}"))?;
         Ok(Self { node, property, interpolation, times, values })
     }
 
@@ -139,7 +135,7 @@ impl Channel {
         (0..self.times.len()).map(|key| self.key(key))
     }
 
-    /// `None` where a curve overflows.
+    /// The value at `time`, or `None` if interpolation overflows or meets a zero quaternion.
     fn sample(&self, time: f32) -> Option<Vec4> {
         let next = self.times.partition_point(|&key| key <= time);
         if next == 0 || next == self.times.len() || self.interpolation == Interpolation::Step {

@@ -1,9 +1,9 @@
-//! Simulates a file, and records its nodes' motion.
+//! Baking: simulates a file, and records its nodes' motion as an animation.
 
 use super::pack::Packer;
-use super::{Model, Pose, Transform, Warning, limits, report};
+use super::{Model, Pose, Transform, Warning, limits};
 use crate::atomic_file::AtomicFile;
-use crate::{BodyKind, Result, World};
+use crate::{BodyKind, Error, Result, World};
 use glam::Mat4;
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -14,17 +14,17 @@ use std::path::Path;
 pub struct Baked {
     /// The indices of the nodes that moved. If none did, there is no new animation.
     pub nodes: Vec<usize>,
-    /// What the new file lacks. The model's own warnings are not among them.
+    /// What the new file lacks. The model's own warnings are not repeated here.
     pub warnings: Vec<Warning>,
 }
 
 impl Model {
-    /// Adds the model to a world, takes some steps, and writes a GLB file: the model's own, with one more animation.
+    /// Adds the model to a world, takes `steps` steps, and writes the model's file as a GLB with one more animation.
     ///
-    /// That has a key at the start and after each step, for every node that moved. `progress` is called after each step.
+    /// Each node that moved gets a key at the start and after each step. `progress` is called after each step.
     ///
     /// # Errors
-    /// If `path` is the model's file, or one that it refers to. After any error, what was at `path` is as it was.
+    /// If `path` is the model's file, or a file that it refers to. After any error, the file at `path` is unchanged.
     pub fn bake(
         &self,
         world: &mut World,
@@ -33,7 +33,7 @@ impl Model {
         mut progress: impl FnMut(),
     ) -> Result<Baked> {
         let (path, document) = (path.as_ref(), self.document());
-        let fail = |message: &dyn std::fmt::Display| report::error(&path.display().to_string(), "", message);
+        let fail = |message: &dyn std::fmt::Display| Error::file(&path.display().to_string(), "", message);
         let check_keys = |nodes: usize| match steps.saturating_add(1).saturating_mul(nodes.max(1) as u64) {
             ..=limits::KEYS => Ok(()),
             _ => Err(fail(&format_args!("{steps} steps of {nodes} nodes pass the limit of {} keys", limits::KEYS))),
@@ -61,21 +61,17 @@ impl Model {
                     tracks.insert(index, vec![node.local; frame]);
                 }
                 let Some(track) = tracks.get_mut(&index) else { continue };
-                // Both signs are the same rotation, but a player may blend the long way round between them.
+                // `q` and `-q` are the same rotation, but a player may interpolate the long way round between them.
                 let is_flipped = track.last().unwrap_or(&node.local).rotation.dot(local.rotation) < 0.0;
                 track.push(Transform { rotation: if is_flipped { -local.rotation } else { local.rotation }, ..local });
-                sheared.extend(
-                    node.parent.filter(|&parent| needs_shear(&pose, index, parent)).map(|parent| (index, parent)),
-                );
+                let parent = node.parent.filter(|&parent| needs_shear(&pose, index, parent));
+                sheared.extend(parent.map(|parent| (index, parent)));
             }
         }
 
         for (node, parent) in sheared {
-            let message = format!(
-                "{} turns under the uneven scale of {}, which distorts it",
-                document.label(node),
-                document.label(parent)
-            );
+            let (label, parent) = (document.label(node), document.label(parent));
+            let message = format!("{label} turns under the uneven scale of {parent}, which distorts it");
             packer.warnings.push(document.node_json(node)?.warning(message));
         }
         packer.animate(&tracks, world.settings().time_step)?;
@@ -85,7 +81,7 @@ impl Model {
     }
 }
 
-/// Whether a node's local transform fails to give its world transform.
+/// Whether a node's translation, rotation and scale fail to reproduce its world transform.
 fn needs_shear(pose: &Pose, node: usize, parent: usize) -> bool {
     let (played, exact): (Mat4, _) = (pose.worlds()[parent] * pose.locals()[node].matrix(), pose.worlds()[node]);
     (0..3).any(|axis| played.col(axis).distance(exact.col(axis)) > 1e-3 * exact.col(axis).length())

@@ -1,14 +1,14 @@
-//! From a file's bytes to its JSON and its binary chunk. The content tells which kind it is, and the name does not.
+//! Splits a file into its JSON and its binary chunks. GLB is recognised by its content, not by the file's name.
 
-use super::{limits, report};
-use crate::Result;
+use super::limits;
+use crate::{Error, Result};
 use serde_json::Value;
 
 pub const MAGIC: [u8; 4] = *b"glTF";
 pub const VERSION: u32 = 2;
 pub const JSON: [u8; 4] = *b"JSON";
 pub const BINARY: [u8; 4] = *b"BIN\0";
-/// The headers of a GLB file and of a chunk, in bytes.
+/// The sizes of a GLB file's header and of a chunk's header, in bytes.
 pub const HEADER: usize = 12;
 pub const CHUNK_HEADER: usize = 8;
 
@@ -22,14 +22,14 @@ pub fn unpack<'a>(file: &str, bytes: &'a [u8]) -> Result<(Value, Vec<Chunk<'a>>)
     }
     match chunks(file, bytes)?.split_first() {
         Some((&(JSON, text), rest)) => Ok((parse(file, text, " of the JSON chunk")?, rest.to_vec())),
-        _ => Err(report::error(file, &format!("byte {HEADER}"), "a GLB file must begin with a JSON chunk")),
+        _ => Err(Error::file(file, &format!("byte {HEADER}"), "a GLB file must begin with a JSON chunk")),
     }
 }
 
 fn chunks<'a>(file: &str, bytes: &'a [u8]) -> Result<Vec<Chunk<'a>>> {
-    /// The format defines two, and lets extensions add more.
-    const MOST: usize = 64;
-    let fail = |at: usize, message: String| report::error(file, &format!("byte {at}"), message);
+    /// The chunk limit. The format defines two chunks, and lets extensions add more.
+    const MAX_CHUNKS: usize = 64;
+    let fail = |at: usize, message: String| Error::file(file, &format!("byte {at}"), message);
     let cut =
         |at, what: &str| fail(at, format!("the file is truncated: {what} does not fit in its {} bytes", bytes.len()));
     let word = |at: usize| bytes.get(at..).and_then(|rest| rest.first_chunk::<4>()).copied();
@@ -51,11 +51,11 @@ fn chunks<'a>(file: &str, bytes: &'a [u8]) -> Result<Vec<Chunk<'a>>> {
         }
         let data = bytes[at + CHUNK_HEADER..length].get(..size);
         chunks.push((kind, data.ok_or_else(|| cut(at, &format!("a chunk of {size} bytes")))?));
-        if chunks.len() > MOST {
-            return Err(fail(at, format!("there are more chunks than the limit of {MOST}")));
+        if chunks.len() > MAX_CHUNKS {
+            return Err(fail(at, format!("there are more chunks than the limit of {MAX_CHUNKS}")));
         }
         at += CHUNK_HEADER + size;
-        // Some writers leave the padding out, and some only leave it out of the chunk's length.
+        // Some exporters omit the padding, and some write it but leave it out of the chunk's length.
         if word(at + 4) != Some(BINARY) {
             at = at.next_multiple_of(4);
         }
@@ -65,11 +65,11 @@ fn chunks<'a>(file: &str, bytes: &'a [u8]) -> Result<Vec<Chunk<'a>>> {
 
 fn parse(file: &str, text: &[u8], within: &str) -> Result<Value> {
     if text.starts_with(b"\xff\xfe") || text.starts_with(b"\xfe\xff") {
-        return Err(report::error(file, "byte 0", "the text is UTF-16, but glTF must be saved as UTF-8"));
+        return Err(Error::file(file, "byte 0", "the text is UTF-16, but glTF must be saved as UTF-8"));
     }
     if text.iter().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count() > limits::JSON_VALUES {
         let message = format_args!("there are more JSON values than the limit of {}", limits::JSON_VALUES);
-        return Err(report::error(file, "", message));
+        return Err(Error::file(file, "", message));
     }
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
     // Some writers pad with zeros.
@@ -78,6 +78,6 @@ fn parse(file: &str, text: &[u8], within: &str) -> Result<Value> {
         let (line, column, cause) = (error.line(), error.column(), error.to_string());
         let cause = cause.trim_end_matches(&format!(" at line {line} column {column}"));
         let what = if error.is_eof() { "the file is truncated" } else { "this is not glTF's JSON" };
-        report::error(file, &format!("line {line}, column {column}{within}"), format_args!("{what}: {cause}"))
+        Error::file(file, &format!("line {line}, column {column}{within}"), format_args!("{what}: {cause}"))
     })
 }

@@ -1,17 +1,17 @@
-//! An opened file.
+//! An opened glTF file.
 
 use super::accessor::{Accessors, read_buffers, view_bytes};
 use super::files::{Files, read_file};
 use super::json::Json;
 use super::mesh::MeshReader;
-use super::report::{self, quoted};
+use super::report::quoted;
 use super::{Animation, Mesh, Node, Options, Paint, Skin, Warning, container, limits, node, skin};
-use crate::Result;
+use crate::{Error, Result};
 use serde_json::Value;
 use std::{borrow::Cow, fmt, path::Path};
 
-/// The starts of the names of extensions that a file may require: those that are read, and those that only change its
-/// look or sound. Old drafts of physics pass here too, and get an error of their own when the physics is read.
+/// Name prefixes of the extensions that a file may require: those that are read, and those that only affect its look or
+/// sound. Old physics drafts pass here too, and get their own error when the physics is read.
 const HARMLESS: &[&str] = &[
     "KHR_physics_rigid_bodies",
     "KHR_implicit_shapes",
@@ -38,7 +38,7 @@ const HARMLESS: &[&str] = &[
     "GODOT_single_root",
 ];
 
-/// A `.gltf`, `.glb` or `.vrm` file with its buffers. Every index that it gives out is in range, and every number finite.
+/// A `.gltf`, `.glb` or `.vrm` file with its buffers. Every index that it returns is in range, and every number finite.
 ///
 /// ```
 /// use tumble3d::io::{Document, Options};
@@ -64,21 +64,21 @@ pub struct Document {
 }
 
 impl Document {
-    /// Reads a file and its buffers. Its content tells which kind it is.
+    /// Reads a file and its buffers. The format is detected from the content.
     ///
     /// # Errors
-    /// [`Error::File`](crate::Error::File), with the place of what is wrong or is past a limit.
+    /// [`Error::File`], with the location of what is invalid or exceeds a limit.
     pub fn open(path: impl AsRef<Path>, options: &Options) -> Result<Self> {
         let (path, name) = (path.as_ref(), path.as_ref().display().to_string());
         let bytes =
-            read_file(path, None).map_err(|cause| report::error(&name, "", format_args!("cannot read it: {cause}")))?;
+            read_file(path, None).map_err(|cause| Error::file(&name, "", format!("cannot read it: {cause}")))?;
         Self::read(name, &bytes, Files::new(Some(path), options))
     }
 
-    /// The same from memory. The name is for messages. Other files can be read only from an [`Options::folder`].
+    /// Reads a file from memory. `name` is for messages. External files can be read only from an [`Options::folder`].
     pub fn from_bytes(name: &str, bytes: &[u8], options: &Options) -> Result<Self> {
         if bytes.len() as u64 > limits::BYTES {
-            return Err(report::error(name, "", format_args!("it is over the limit of {} bytes", limits::BYTES)));
+            return Err(Error::file(name, "", format_args!("it is over the limit of {} bytes", limits::BYTES)));
         }
         Self::read(name.into(), bytes, Files::new(None, options))
     }
@@ -136,12 +136,12 @@ impl Document {
         &self.animations
     }
 
-    /// What was left out as it was opened.
+    /// Warnings about what was ignored when it was opened.
     pub fn warnings(&self) -> &[Warning] {
         &self.warnings
     }
 
-    /// An image as it is encoded, most often as PNG or JPEG. Only this reads it, so a missing one stops nothing else.
+    /// An encoded image, usually PNG or JPEG. Images are read only on demand, so a missing one fails nothing else.
     pub fn image(&self, index: usize) -> Result<Cow<'_, [u8]>> {
         let (root, image) = (self.root(), self.root().get("images")?.at(index));
         if !image.has("bufferView") {
@@ -153,21 +153,18 @@ impl Document {
 
     /// Fails if `path` is this file or one that it refers to, by any name or link. Call it before writing there.
     pub fn check_output(&self, path: impl AsRef<Path>) -> Result<()> {
-        let (path, others) = (path.as_ref(), super::files::uris(&self.json));
-        let mut inputs =
-            self.files.own.iter().cloned().chain(others.into_iter().flat_map(|uri| self.files.meanings(uri)));
-        // Comparing opens both, which a pipe must not be.
-        if path.is_file()
-            && inputs.any(|input| input.is_file() && same_file::is_same_file(input, path).unwrap_or(false))
-        {
-            let message =
-                format_args!("writing it would overwrite the input {}, or a file that it refers to", self.name);
-            return Err(report::error(&path.display().to_string(), "", message));
+        let (path, uris) = (path.as_ref(), super::files::uris(&self.json).into_iter());
+        let inputs = self.files.own.iter().cloned().chain(uris.flat_map(|uri| self.files.candidates(uri)));
+        // The comparison opens both files, and a pipe must not be opened.
+        let mut inputs = inputs.filter(|input| input.is_file());
+        if path.is_file() && inputs.any(|input| same_file::is_same_file(input, path).unwrap_or(false)) {
+            let message = format!("writing it would overwrite the input {}, or a file that it refers to", self.name);
+            return Err(Error::file(&path.display().to_string(), "", message));
         }
         Ok(())
     }
 
-    /// All of its JSON. [`Json::extension`] leads on from here, and from [`node_json`](Self::node_json).
+    /// The root of its JSON. Extensions are reached from here or from [`node_json`](Self::node_json).
     pub(crate) fn root(&self) -> Json<'_> {
         Json::root(&self.name, &self.json)
     }
@@ -186,7 +183,7 @@ impl Document {
         lower != upper && self.nodes[upper].span.contains(&self.nodes[lower].span.start)
     }
 
-    /// A node, for a message.
+    /// A node's name or index, for a message.
     pub(crate) fn label(&self, node: usize) -> String {
         format!("node {}", self.nodes[node].name.as_deref().map_or_else(|| node.to_string(), quoted))
     }
@@ -200,15 +197,14 @@ impl fmt::Debug for Document {
 
 fn check_header(root: &Json<'_>) -> Result<Vec<Warning>> {
     let version = root.get("asset")?.get("version")?;
-    let is_two = version.text().map_or(version.whole() == Ok(2), |text| text.split('.').next() == Some("2"));
+    let is_two = version.text().map_or(version.uint() == Ok(2), |text| text.split('.').next() == Some("2"));
     if !is_two {
         return Err(version.expected("\"2.0\" in a glTF 2 file"));
     }
-    root.get("extensionsRequired")?.each(|json| match json.text()? {
-        name if HARMLESS.iter().any(|start| name.starts_with(start)) => Ok(()),
-        name => {
-            Err(json.error(format_args!("the file requires {}, which is not read; export it without", quoted(name))))
-        }
+    root.get("extensionsRequired")?.each(|json| {
+        let name = json.text()?;
+        let message = format_args!("the file requires {}, which is not read; export it without", quoted(name));
+        json.fail_if(!HARMLESS.iter().any(|prefix| name.starts_with(prefix)), message)
     })?;
     let instancing = root.get("extensionsUsed")?.each(|json| {
         let message = "EXT_mesh_gpu_instancing is not read, so each of its nodes has its mesh once";

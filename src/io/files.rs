@@ -1,4 +1,4 @@
-//! What a URI stands for: data of its own, or a file that the document may read.
+//! Resolves URIs: data URIs, and the external files that the document is allowed to read.
 
 use super::json::Json;
 use super::report::quoted;
@@ -19,7 +19,7 @@ pub const BASE64: GeneralPurpose = GeneralPurpose::new(
 
 #[derive(Debug, Clone)]
 pub struct Files {
-    /// The document itself, unless it came as bytes.
+    /// The document's own path, unless it was read from memory.
     pub own: Option<PathBuf>,
     folder: Option<PathBuf>,
     allow_outside: bool,
@@ -27,14 +27,14 @@ pub struct Files {
 
 impl Files {
     pub fn new(own: Option<&Path>, options: &Options) -> Self {
-        // Absolute, as images are read later, perhaps from another working directory.
+        // Make the paths absolute, as images are read later, perhaps from another working directory.
         let absolute = |path: &Path| std::path::absolute(Path::new(".").join(path)).ok();
         let own = own.and_then(absolute);
         let folder = options.folder.as_deref().and_then(absolute).or_else(|| Some(own.as_ref()?.parent()?.into()));
         Self { own, folder, allow_outside: options.allow_outside }
     }
 
-    /// The bytes that a URI stands for. Of a file, no more than `wanted` are read.
+    /// The bytes that a URI refers to. At most `wanted` bytes are read from a file.
     pub fn read(&self, uri: &Json<'_>, wanted: Option<u64>) -> Result<Vec<u8>> {
         let text = uri.text()?;
         if let Some(data) = data_of(text) {
@@ -44,13 +44,13 @@ impl Files {
         read.map_err(|cause| uri.error(format_args!("cannot read {}: {cause}", quoted(text))))
     }
 
-    /// Every path that a URI may mean, whether it is allowed or not.
-    pub fn meanings(&self, uri: &str) -> Vec<PathBuf> {
+    /// Every path that a URI may refer to, whether reading it is allowed or not.
+    pub fn candidates(&self, uri: &str) -> Vec<PathBuf> {
         let folder = self.folder.as_ref().filter(|_| data_of(uri).is_none());
         folder.map_or_else(Vec::new, |folder| spellings(uri).map(|path| folder.join(path)).collect())
     }
 
-    /// Whether a file at `path` would find the same others by their names.
+    /// Whether `path` is in the document's folder, so that relative URIs would resolve to the same files.
     pub fn is_beside(&self, path: &Path) -> bool {
         let real = |folder: &Path| fs::canonicalize(Path::new(".").join(folder)).ok();
         self.folder.as_deref().and_then(real).is_some_and(|own| Some(own) == path.parent().and_then(real))
@@ -59,20 +59,17 @@ impl Files {
     fn locate(&self, uri: &str) -> io::Result<PathBuf> {
         let no_folder = "the file came as bytes, and `Options::folder` does not say where its other files are";
         let folder = self.folder.as_ref().ok_or_else(|| io::Error::other(no_folder))?;
-        let outside = || {
-            io::Error::other(
-                "it is outside the file's own folder; allow that with --allow-outside (`Options::allow_outside`)",
-            )
-        };
+        let message = "it is outside the file's own folder; allow that with --allow-outside (`Options::allow_outside`)";
+        let outside = || io::Error::other(message);
         let scheme = scheme_of(uri);
-        // One letter is a drive.
+        // A one-letter scheme is a Windows drive.
         if scheme.is_some_and(|scheme| scheme.len() > 1 && !scheme.eq_ignore_ascii_case("file")) {
             return Err(io::Error::other("only files and data URIs are read"));
         }
         let mut failure = io::ErrorKind::NotFound.into();
         for path in spellings(uri) {
-            // By its spelling first, so that an error does not tell what exists out there.
-            if !self.allow_outside && (scheme.is_some() || climbs_out(&path)) {
+            // Check the path's text first, so that an error does not reveal which files exist outside the folder.
+            if !self.allow_outside && (scheme.is_some() || escapes(&path)) {
                 return Err(outside());
             }
             match fs::canonicalize(folder.join(path)) {
@@ -85,7 +82,7 @@ impl Files {
     }
 }
 
-/// All of a regular file, or its first `wanted` bytes. Opening a pipe or a device could wait for ever.
+/// Reads a regular file, or its first `wanted` bytes. Opening a pipe or a device could block for ever.
 pub fn read_file(path: &Path, wanted: Option<u64>) -> io::Result<Vec<u8>> {
     let metadata = fs::metadata(path)?;
     if !metadata.is_file() {
@@ -105,13 +102,8 @@ pub fn uris(json: &Value) -> Vec<&str> {
     let (mut stack, mut found) = (vec![json], Vec::new());
     while let Some(value) = stack.pop() {
         found.extend(value["uri"].as_str().filter(|uri| data_of(uri).is_none()));
-        stack.extend(
-            value
-                .as_array()
-                .into_iter()
-                .flatten()
-                .chain(value.as_object().into_iter().flat_map(|fields| fields.values())),
-        );
+        stack.extend(value.as_array().into_iter().flatten());
+        stack.extend(value.as_object().into_iter().flat_map(|fields| fields.values()));
     }
     found
 }
@@ -143,7 +135,7 @@ fn scheme_of(uri: &str) -> Option<&str> {
     uri.split_once(':').map(|(name, _)| name).filter(is_scheme)
 }
 
-/// Percent-decoded as the format asks, and then as it stands, since many exporters do not encode.
+/// The paths to try for a URI: percent-decoded as glTF requires, then verbatim, since many exporters do not encode.
 fn spellings(uri: &str) -> impl Iterator<Item = PathBuf> {
     let local = if cfg!(windows) { "file:///" } else { "file://" };
     let uri = after(uri, local).unwrap_or(uri);
@@ -151,7 +143,7 @@ fn spellings(uri: &str) -> impl Iterator<Item = PathBuf> {
     decoded.into_iter().chain([uri.into()]).map(|path| path.replace('\\', "/").into())
 }
 
-fn climbs_out(path: &Path) -> bool {
+fn escapes(path: &Path) -> bool {
     let depth = path.components().try_fold(0_usize, |depth, component| match component {
         Component::Normal(_) => Some(depth + 1),
         Component::CurDir => Some(depth),

@@ -1,14 +1,14 @@
-//! A JSON value that knows where it is, so that every error can say so.
+//! A JSON value with its JSON pointer, so that every error can give its location.
 
-use super::report::{self, Warning, quoted};
+use super::report::{Warning, quoted};
 use crate::{Error, Result};
 use glam::{Quat, Vec3};
 use serde_json::Value;
 use std::fmt::Display;
 
-/// A place in a file's JSON, where there may be no value. `null` counts as none.
+/// A location in a file's JSON, whose value may be absent. `null` counts as absent.
 ///
-/// Each reader fails if there is none: `json.get("mass")?.maybe(Json::number)?` reads a field that may be left out.
+/// Each getter fails on an absent value. Use `json.get("mass")?.maybe(Json::number)?` for an optional field.
 #[derive(Debug, Clone)]
 pub(crate) struct Json<'a> {
     file: &'a str,
@@ -29,7 +29,7 @@ impl<'a> Json<'a> {
         !self.value[key].is_null()
     }
 
-    /// A field of an object, or of nothing.
+    /// A field of an object. The fields of an absent value are absent.
     pub fn get(&self, key: &str) -> Result<Self> {
         if self.exists() && !self.value.is_object() {
             return Err(self.expected("an object"));
@@ -42,7 +42,7 @@ impl<'a> Json<'a> {
         self.get("extensions")?.get(name)
     }
 
-    /// An item of an array. There is no value past its end.
+    /// An item of an array. Items past the end are absent.
     pub fn at(&self, index: usize) -> Self {
         self.child(index, &self.value[index])
     }
@@ -51,12 +51,12 @@ impl<'a> Json<'a> {
         Self { file: self.file, pointer: format!("{}/{step}", self.pointer), value }
     }
 
-    /// The length of an array, or zero if there is none.
+    /// The length of an array, or zero if it is absent.
     pub fn count(&self) -> Result<usize> {
         Ok(self.maybe(|json| json.value.as_array().ok_or_else(|| json.expected("an array")))?.map_or(0, Vec::len))
     }
 
-    /// Reads each item of an array, if there is one.
+    /// Reads each item of an array. An absent array has none.
     pub fn each<T>(&self, mut read: impl FnMut(&Self) -> Result<T>) -> Result<Vec<T>> {
         (0..self.count()?).map(|index| read(&self.at(index))).collect()
     }
@@ -92,19 +92,19 @@ impl<'a> Json<'a> {
         Some(self.number()?).filter(|&x| x >= 0.0).ok_or_else(|| self.expected("zero or more"))
     }
 
-    /// A count or an offset. `1.0` is as good as `1`.
-    pub fn whole(&self) -> Result<usize> {
-        let whole = self.value.as_f64().filter(|x| x.fract() == 0.0 && (0.0..=u32::MAX.into()).contains(x));
-        whole.map(|x| x as usize).ok_or_else(|| self.expected(format_args!("a whole number from 0 to {}", u32::MAX)))
+    /// An unsigned integer, such as a count or an offset. `1.0` is accepted for `1`.
+    pub fn uint(&self) -> Result<usize> {
+        let uint = self.value.as_f64().filter(|x| x.fract() == 0.0 && (0.0..=u32::MAX.into()).contains(x));
+        uint.map(|x| x as usize).ok_or_else(|| self.expected(format_args!("a whole number from 0 to {}", u32::MAX)))
     }
 
-    /// An index into a list of this many things, which `what` names in the plural.
+    /// An index into a list of `count` items. `what` names them, in the plural, for the error.
     pub fn index(&self, count: usize, what: &str) -> Result<usize> {
-        let index = self.whole().ok().filter(|&index| index < count);
+        let index = self.uint().ok().filter(|&index| index < count);
         index.ok_or_else(|| self.expected(format_args!("the index of one of the file's {count} {what}")))
     }
 
-    /// The item of `list` that this is the index of.
+    /// The item of `list` at the index that this value holds.
     pub fn pick(&self, list: &Self, what: &str) -> Result<Self> {
         Ok(list.at(self.index(list.count()?, what)?))
     }
@@ -121,14 +121,18 @@ impl<'a> Json<'a> {
         self.array(Self::number).map(Vec3::from)
     }
 
-    /// A quaternion, brought to unit length.
+    /// A quaternion, normalized.
     pub fn rotation(&self) -> Result<Quat> {
         let rotation = Quat::from_array(self.array(Self::number)?);
         crate::limits::unit_rotation("the rotation", rotation).map_err(|error| self.error(error))
     }
 
     pub fn error(&self, message: impl Display) -> Error {
-        report::error(self.file, &self.pointer, message)
+        Error::file(self.file, &self.pointer, message)
+    }
+
+    pub fn fail_if(&self, is_wrong: bool, message: impl Display) -> Result<()> {
+        if is_wrong { Err(self.error(message)) } else { Ok(()) }
     }
 
     pub fn expected(&self, what: impl Display) -> Error {

@@ -1,26 +1,26 @@
-//! The most that a file may hold. Each is checked before the memory for it is taken.
+//! Size limits on a file. Each is checked before the memory for it is allocated.
 
-/// A file with its buffers, and again the images that baking embeds, in bytes.
+/// Bytes of a file with its buffers. The limit applies again to the buffer in which baking embeds the images.
 pub const BYTES: u64 = 1 << 30;
 /// JSON values, counted by their commas and brackets. Each takes about 100 bytes once it is parsed.
 pub const JSON_VALUES: usize = 1 << 23;
-/// Nodes.
+/// Nodes in a file.
 pub const NODES: usize = 1 << 18;
-/// Levels of nodes. Nothing here recurses, but the programs that read a baked file may.
+/// The depth of the node hierarchy. Nothing here recurses, but the programs that read a baked file may.
 pub const DEPTH: usize = 4096;
-/// Numbers that are decoded from accessors or derived from them, in all. Each takes 4 bytes.
+/// The total of numbers decoded from accessors or derived from them. Each takes 4 bytes.
 pub const NUMBERS: u64 = 1 << 27;
 /// Elements of an accessor with no buffer view, whose count the file's size does not bound.
 pub const UNBACKED_ELEMENTS: usize = 1 << 22;
-/// Vertices and triangles in colliders. A mesh counts once for each scale that it has, and each gathering of nodes.
+/// Vertices and triangles in colliders. A mesh counts once per scale, and once per node subtree that includes it.
 pub const COLLIDER_ELEMENTS: u64 = 1 << 24;
-/// Different triangle meshes on dynamic bodies. Cutting one into hulls can take a second.
+/// Distinct triangle meshes on dynamic bodies. The convex decomposition of one can take a second.
 pub const DYNAMIC_MESHES: usize = 256;
-/// Convex parts of colliders, and joints.
+/// Convex parts of colliders, plus joints.
 pub const PIECES: usize = 1 << 20;
 /// The limits and drives of one joint.
 pub const JOINT_RULES: usize = 32;
-/// Different collision filters in use. Each pair of them is compared.
+/// Distinct collision filters in use. Every pair of them is compared.
 pub const FILTERS: usize = 1024;
-/// The keys of a baked animation: its frames times the nodes that move. Each is 7 numbers.
+/// The keys of a baked animation: its frames times its moving nodes. Each key is 7 numbers.
 pub const KEYS: u64 = 1 << 24;

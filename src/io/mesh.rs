@@ -1,4 +1,4 @@
-//! Meshes, as triangles.
+//! Reads meshes as triangle lists.
 
 use super::accessor::Accessors;
 use super::json::Json;
@@ -8,14 +8,14 @@ use bytemuck::cast_slice;
 use glam::{Vec2, Vec3};
 use std::sync::Arc;
 
-/// The codes of a primitive's modes. Those below are points and lines.
+/// glTF's primitive `mode` codes. Lower codes are points and lines.
 const TRIANGLES: usize = 4;
 const STRIP: usize = 5;
 const FAN: usize = 6;
 
 /// The joints of each vertex, and their weights.
 type Influences = (Vec<[u16; 4]>, Arc<[f32]>);
-/// How an accessor's numbers are read.
+/// `Accessors::floats` or `Accessors::lenient`.
 type Read<'a> = fn(&mut Accessors<'a>, &Json<'a>, usize) -> Result<Arc<[f32]>>;
 
 /// What a node draws.
@@ -26,7 +26,7 @@ pub struct Mesh {
     pub primitives: Vec<Primitive>,
 }
 
-/// Triangles with one material. Each list of its vertices' values is either empty or as long as the positions.
+/// Triangles with one material. Each vertex attribute is either empty or as long as the positions.
 #[derive(Debug, Clone)]
 pub struct Primitive {
     positions: Arc<[f32]>,
@@ -40,17 +40,17 @@ pub struct Primitive {
 }
 
 impl Primitive {
-    /// With the default morph weights applied.
+    /// Vertex positions, with the default morph weights applied.
     pub fn positions(&self) -> &[Vec3] {
         cast_slice(&self.positions)
     }
 
-    /// Likewise, and so only about unit length, or zero where the file has NaN. With none, shade it flat.
+    /// Morphed normals: only roughly of unit length, and zero where the file has NaN. If empty, use flat shading.
     pub fn normals(&self) -> &[Vec3] {
         cast_slice(&self.normals)
     }
 
-    /// Where each vertex is in [`Paint::image`].
+    /// Texture coordinates into [`Paint::image`].
     pub fn uvs(&self) -> &[Vec2] {
         cast_slice(&self.uvs)
     }
@@ -65,17 +65,17 @@ impl Primitive {
         &self.joints
     }
 
-    /// How much each of those joints counts.
+    /// The skinning weight of each of those joints.
     pub fn weights(&self) -> &[[f32; 4]] {
         cast_slice(&self.weights)
     }
 
-    /// Indices of vertices, all in range, and anticlockwise from the front. Points and lines have none.
+    /// Vertex indices, all in range, anticlockwise seen from the front. Empty for points and lines.
     pub fn triangles(&self) -> &[[u32; 3]] {
         &self.triangles
     }
 
-    /// How it looks.
+    /// Its material.
     pub fn paint(&self) -> &Paint {
         &self.paint
     }
@@ -102,25 +102,26 @@ impl<'a> MeshReader<'a, '_> {
     }
 
     fn mesh(&mut self, json: &Json<'a>, weights: &Json<'a>) -> Result<Mesh> {
-        let morphs: Vec<_> =
-            weights.each(Json::number)?.into_iter().enumerate().filter(|morph| morph.1 != 0.0).collect();
+        let weights = weights.each(Json::number)?;
+        let morphs: Vec<_> = weights.into_iter().enumerate().filter(|morph| morph.1 != 0.0).collect();
         Ok(Mesh { primitives: json.get("primitives")?.each(|primitive| self.primitive(primitive, &morphs))? })
     }
 
     fn primitive(&mut self, json: &Json<'a>, morphs: &[(usize, f32)]) -> Result<Primitive> {
-        // An empty one takes memory and time too.
+        // Even an empty primitive costs memory and time.
         self.accessors.spend(json, (size_of::<Primitive>() + morphs.len()) as u64)?;
         let attributes = json.get("attributes")?;
         let material = json.get("material")?.maybe(|material| material.index(self.paints.len(), "materials"))?;
         let paint = material.map_or(Paint::PLAIN, |material| self.paints[material]);
-        let positions = attributes.get("POSITION")?.maybe(|index| self.accessors.reals(index, 3))?.unwrap_or_default();
+        let positions = attributes.get("POSITION")?.maybe(|index| self.accessors.floats(index, 3))?.unwrap_or_default();
         let count = positions.len() / 3;
-        let normals = self.attribute(&attributes.get("NORMAL")?, 3, count, Accessors::looks)?;
+        let normals = self.attribute(&attributes.get("NORMAL")?, 3, count, Accessors::lenient)?;
         let (joints, weights) = self.influences(&attributes, count)?;
+        let uv_key = format!("TEXCOORD_{}", paint.uv_set);
         Ok(Primitive {
-            positions: self.morphed(positions, json, ("POSITION", Accessors::reals), morphs)?,
-            normals: self.morphed(normals, json, ("NORMAL", Accessors::looks), morphs)?,
-            uvs: self.attribute(&attributes.get(&format!("TEXCOORD_{}", paint.uv_set))?, 2, count, Accessors::looks)?,
+            positions: self.morphed(positions, json, ("POSITION", Accessors::floats), morphs)?,
+            normals: self.morphed(normals, json, ("NORMAL", Accessors::lenient), morphs)?,
+            uvs: self.attribute(&attributes.get(&uv_key)?, 2, count, Accessors::lenient)?,
             colors: self.colors(&attributes.get("COLOR_0")?, count)?,
             triangles: if count == 0 { Vec::new() } else { self.triangles(json, count)? },
             joints,
@@ -139,14 +140,11 @@ impl<'a> MeshReader<'a, '_> {
 
     fn colors(&mut self, index: &Json<'a>, count: usize) -> Result<Arc<[f32]>> {
         if !index.exists() || !self.accessors.is(index, "VEC3")? {
-            return self.attribute(index, 4, count, Accessors::looks);
+            return self.attribute(index, 4, count, Accessors::lenient);
         }
         self.accessors.spend(index, 4 * count as u64)?;
-        Ok(self
-            .attribute(index, 3, count, Accessors::looks)?
-            .chunks(3)
-            .flat_map(|rgb| [rgb[0], rgb[1], rgb[2], 1.0])
-            .collect())
+        let colors = self.attribute(index, 3, count, Accessors::lenient)?;
+        Ok(colors.chunks(3).flat_map(|rgb| [rgb[0], rgb[1], rgb[2], 1.0]).collect())
     }
 
     fn influences(&mut self, attributes: &Json<'a>, count: usize) -> Result<Influences> {
@@ -154,12 +152,10 @@ impl<'a> MeshReader<'a, '_> {
         if !index.exists() || !attributes.has("WEIGHTS_0") || count == 0 {
             return Ok(Default::default());
         }
-        let (joints, weights) = (
-            self.accessors.wholes(&index, 4)?,
-            self.attribute(&attributes.get("WEIGHTS_0")?, 4, count, Accessors::reals)?,
-        );
+        let joints = self.accessors.uints(&index, 4)?;
+        let weights = self.attribute(&attributes.get("WEIGHTS_0")?, 4, count, Accessors::floats)?;
         same_count(&index, joints.len() / 4, count)?;
-        // Exporters leave anything in a slot that has no weight.
+        // Exporters leave arbitrary joint indices in slots with zero weight.
         let joint = |at: usize| if weights[at] == 0.0 { 0 } else { u16::try_from(joints[at]).unwrap_or(u16::MAX) };
         Ok(((0..count).map(|vertex| [0, 1, 2, 3].map(|slot| joint(4 * vertex + slot))).collect(), weights))
     }
@@ -177,9 +173,8 @@ impl<'a> MeshReader<'a, '_> {
             if !shifts.is_empty() {
                 self.accessors.spend(&index, shifts.len() as u64)?;
                 base = base.iter().zip(&*shifts).map(|(base, shift)| base + weight * shift).collect();
-                if !base.iter().all(|number| number.is_finite()) {
-                    return Err(index.error("with its weight, this morph target is not finite"));
-                }
+                let overflows = !base.iter().all(|number| number.is_finite());
+                index.fail_if(overflows, "with its weight, this morph target is not finite")?;
             }
         }
         Ok(base)
@@ -187,12 +182,12 @@ impl<'a> MeshReader<'a, '_> {
 
     fn triangles(&mut self, json: &Json<'a>, count: usize) -> Result<Vec<[u32; 3]>> {
         let (stated, mode) = (json.get("indices")?, json.get("mode")?);
-        let indices = stated.maybe(|index| self.accessors.wholes(index, 1))?;
+        let indices = stated.maybe(|index| self.accessors.uints(index, 1))?;
         if let Some(bad) = indices.iter().flatten().find(|&&index| index as usize >= count) {
             return Err(stated.error(format_args!("index {bad} is past the primitive's {count} vertices")));
         }
         let length = indices.as_ref().map_or(count, Vec::len);
-        let (triangles, corners): (_, fn(usize) -> [usize; 3]) = match mode.maybe(Json::whole)?.unwrap_or(TRIANGLES) {
+        let (triangles, corners): (_, fn(usize) -> [usize; 3]) = match mode.maybe(Json::uint)?.unwrap_or(TRIANGLES) {
             ..TRIANGLES => return Ok(Vec::new()),
             TRIANGLES => (length / 3, |i| [3 * i, 3 * i + 1, 3 * i + 2]),
             STRIP => (length.saturating_sub(2), |i| [i, i + 1 + i % 2, i + 2 - i % 2]),
@@ -206,8 +201,5 @@ impl<'a> MeshReader<'a, '_> {
 }
 
 fn same_count(index: &Json<'_>, found: usize, count: usize) -> Result<()> {
-    if found == count {
-        return Ok(());
-    }
-    Err(index.error(format_args!("its accessor has {found} elements, but there are {count} positions")))
+    index.fail_if(found != count, format_args!("its accessor has {found} elements, but there are {count} positions"))
 }

@@ -15,8 +15,8 @@
 //! # Ok(()) }
 //! ```
 //!
-//! [`load`] is three steps in one. A [`Document`] is an opened file, with its nodes and what a renderer needs. A [`Model`]
-//! is its physics, and [`Loaded`] is that in a world. `docs/gltf.md` says what is read, and states the limits.
+//! [`load`] is three steps in one. A [`Document`] is an opened file, with its nodes and what a renderer needs. A
+//! [`Model`] is its physics, and [`Loaded`] is a model in a world. `docs/gltf.md` says what is read, and the limits.
 
 mod accessor;
 mod animation;

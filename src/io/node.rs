@@ -6,21 +6,21 @@ use crate::Result;
 use glam::Mat4;
 use std::ops::Range;
 
-/// A node of a [`Document`](super::Document), as the file places it.
+/// A node of a [`Document`](super::Document), in the file's rest pose.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Node {
-    /// Names need not be unique.
+    /// Its name, which need not be unique.
     pub name: Option<String>,
     /// The index of its parent.
     pub parent: Option<usize>,
-    /// Those of its children.
+    /// The indices of its children.
     pub children: Vec<usize>,
-    /// Its place in its parent. A `matrix` in the file is taken apart.
+    /// Its transform relative to its parent. A `matrix` in the file is decomposed.
     pub local: Transform,
-    /// The same as a matrix, with any shear.
+    /// Its local transform as a matrix, including any shear.
     pub matrix: Mat4,
-    /// Its place in the world.
+    /// Its world transform.
     pub world: Mat4,
     /// Whether it is in the default scene. In a file with no scene, every node is.
     pub in_scene: bool,
@@ -28,7 +28,7 @@ pub struct Node {
     pub mesh: Option<usize>,
     /// An index into [`Document::skins`](super::Document::skins).
     pub skin: Option<usize>,
-    /// Where it and its descendants are in [`Document::order`](super::Document::order).
+    /// The range of this node and its descendants in [`Document::order`](super::Document::order).
     pub(crate) span: Range<usize>,
 }
 
@@ -36,11 +36,9 @@ pub struct Node {
 pub fn read_nodes(root: &Json<'_>) -> Result<(Vec<Node>, Vec<usize>)> {
     let list = root.get("nodes")?;
     let (count, meshes, skins) = (list.count()?, root.get("meshes")?.count()?, root.get("skins")?.count()?);
-    if count > limits::NODES {
-        return Err(list.error(format_args!("there are {count} nodes, over the limit of {}", limits::NODES)));
-    }
+    list.fail_if(count > limits::NODES, format_args!("there are {count} nodes, over the limit of {}", limits::NODES))?;
     let mut nodes = list.each(|json| {
-        let (local, matrix) = read_place(json)?;
+        let (local, matrix) = read_transform(json)?;
         Ok(Node {
             name: json.get("name")?.maybe(Json::text)?.map(Into::into),
             parent: None,
@@ -60,7 +58,7 @@ pub fn read_nodes(root: &Json<'_>) -> Result<(Vec<Node>, Vec<usize>)> {
     Ok((nodes, order))
 }
 
-fn read_place(json: &Json<'_>) -> Result<(Transform, Mat4)> {
+fn read_transform(json: &Json<'_>) -> Result<(Transform, Mat4)> {
     let local = Transform {
         translation: json.get("translation")?.maybe(Json::vector)?.unwrap_or_default(),
         rotation: json.get("rotation")?.maybe(Json::rotation)?.unwrap_or_default(),
@@ -80,7 +78,8 @@ fn find_parents(list: &Json<'_>, nodes: &mut [Node]) -> Result<()> {
         for place in 0..nodes[parent].children.len() {
             let child = nodes[parent].children[place];
             if let Some(other) = nodes[child].parent.replace(parent) {
-                let what = if is_above(nodes, child, parent) { "is in a cycle" } else { "has two parents" };
+                let is_cycle = ancestors(nodes, parent).any(|node| node == child);
+                let what = if is_cycle { "is in a cycle" } else { "has two parents" };
                 let message = format_args!("node {child} {what}: it is a child of node {other} and of node {parent}");
                 return Err(list.at(parent).get("children")?.at(place).error(message));
             }
@@ -93,11 +92,7 @@ fn ancestors(nodes: &[Node], node: usize) -> impl Iterator<Item = usize> {
     std::iter::successors(Some(node), |&node| nodes[node].parent).take(nodes.len() + 1)
 }
 
-fn is_above(nodes: &[Node], upper: usize, lower: usize) -> bool {
-    ancestors(nodes, lower).any(|node| node == upper)
-}
-
-/// Goes down from the roots, and sets each node's world transform and span.
+/// Walks depth first from the roots, setting each node's world transform and span. Returns the order of the visits.
 fn walk(list: &Json<'_>, nodes: &mut [Node]) -> Result<Vec<usize>> {
     let roots = (0..nodes.len()).rev().filter(|&node| nodes[node].parent.is_none());
     let (mut stack, mut order): (Vec<_>, _) = (roots.map(|root| (root, 1)).collect(), Vec::new());
@@ -114,14 +109,11 @@ fn walk(list: &Json<'_>, nodes: &mut [Node]) -> Result<Vec<usize>> {
         order.push(index);
         stack.extend(node.children.iter().rev().map(|&child| (child, depth + 1)));
     }
-    // What no root leads to hangs from a cycle.
-    if let Some(node) =
-        nodes.iter().position(|node| node.span.is_empty()).and_then(|lost| ancestors(nodes, lost).last())
-    {
-        return Err(list
-            .at(node)
-            .get("children")?
-            .error(format_args!("node {node} is in a cycle: it is its own ancestor")));
+    // A node that no root reaches is in a cycle or below one.
+    let unreached = nodes.iter().position(|node| node.span.is_empty());
+    if let Some(node) = unreached.and_then(|node| ancestors(nodes, node).last()) {
+        let children = list.at(node).get("children")?;
+        return Err(children.error(format_args!("node {node} is in a cycle: it is its own ancestor")));
     }
     for &index in order.iter().rev() {
         if let Some(&last) = nodes[index].children.last() {

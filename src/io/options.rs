@@ -3,7 +3,7 @@
 use glam::Vec3;
 use std::path::PathBuf;
 
-/// How a file is opened and loaded. The default is safe for files from strangers.
+/// How a file is opened and loaded. The default is safe for untrusted files.
 #[derive(Debug, Clone, Default, PartialEq)]
 #[must_use]
 pub struct Options {
@@ -20,12 +20,12 @@ pub struct Options {
 impl Options {
     /// Lets the file refer to regular files anywhere: by `..`, an absolute path, a `file:` URI or a symbolic link.
     ///
-    /// By default they must be in or below its own folder. Nothing is ever fetched from a network.
+    /// By default they must be in or below the file's own folder. Nothing is ever fetched from a network.
     pub fn allow_outside(self, allow_outside: bool) -> Self {
         Self { allow_outside, ..self }
     }
 
-    /// Sets the folder of the files that it refers to. By default that is its own, and bytes have none.
+    /// Sets the folder for relative URIs. The default is the file's own folder; a file read from memory has none.
     pub fn folder(self, folder: impl Into<PathBuf>) -> Self {
         Self { folder: Some(folder.into()), ..self }
     }
@@ -35,21 +35,21 @@ impl Options {
         Self { static_meshes, ..self }
     }
 
-    /// Sets this gravity in place of the file's, m/s².
+    /// Overrides the file's gravity, m/s².
     pub fn gravity(self, gravity: impl Into<Vec3>) -> Self {
         Self { gravity: Some(gravity.into()), ..self }
     }
 
-    /// Sets whether a joint's limit with a stiffness of 1 or less is hard.
+    /// Sets whether a joint limit with a stiffness of 1 or less is made hard.
     ///
-    /// By default it is in OMI files from Godot, which writes a tuning value there and not N/m.
+    /// By default this is done for OMI files from Godot, which writes a tuning value there instead of N/m.
     pub fn harden_limits(self, harden_limits: bool) -> Self {
         Self { harden_limits: Some(harden_limits), ..self }
     }
 
-    /// Plays only the animation with this name, or else this index.
+    /// Plays only the animation with this name, or failing that, with this index.
     ///
-    /// By default each one plays that shares no node with an earlier one that does.
+    /// By default every animation plays unless it shares a node with an earlier one that plays.
     pub fn animation(self, name: impl Into<String>) -> Self {
         Self { animation: Some(name.into()), ..self }
     }
@@ -59,7 +59,7 @@ impl Options {
         Self { no_animation, ..self }
     }
 
-    /// Begins each animation again at its end. By default it holds its last pose.
+    /// Loops the animations. By default each holds its last pose.
     pub fn repeat(self, repeat: bool) -> Self {
         Self { repeat, ..self }
     }

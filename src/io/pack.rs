@@ -1,4 +1,4 @@
-//! Writes a document as one GLB file. What is added goes at the end of its list, so every index holds.
+//! Writes a document as one GLB file. New items are appended to their lists, so existing indices stay valid.
 
 use super::container::{BINARY, CHUNK_HEADER, HEADER, JSON, MAGIC, VERSION};
 use super::files::{BASE64, data_of};
@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use std::{io, path::Path};
 
 const ANIMATION: &str = "Simulation";
-/// The offset of an image's signature, the signature, and its type.
+/// For each image format: the offset of its signature, the signature, and its MIME type.
 const IMAGES: [(usize, &[u8], &str); 6] = [
     (0, b"\x89PNG", "image/png"),
     (0, b"\xff\xd8\xff", "image/jpeg"),
@@ -24,13 +24,13 @@ const IMAGES: [(usize, &[u8], &str); 6] = [
 pub struct Packer<'a> {
     document: &'a Document,
     json: Value,
-    /// The first buffer.
+    /// The first buffer, which becomes the binary chunk.
     binary: Vec<u8>,
     pub warnings: Vec<Warning>,
 }
 
 impl<'a> Packer<'a> {
-    /// Takes in the document's buffers and images, so that it is whole at `path`.
+    /// Embeds the document's buffers and images, so that the file is self-contained. `path` is where it will go.
     pub fn new(document: &'a Document, path: &Path) -> Result<Self> {
         let (binary, root) = (document.buffers.first().cloned().unwrap_or_default(), document.root());
         let mut packer = Self { document, json: document.json.clone(), binary, warnings: Vec::new() };
@@ -56,9 +56,8 @@ impl<'a> Packer<'a> {
 
     fn embed_image(&mut self, index: usize) -> Result<()> {
         let place = self.document.root().get("images")?.at(index);
-        if place.has("bufferView")
-            || self.json["images"][index]["uri"].as_str().is_none_or(|uri| data_of(uri).is_some())
-        {
+        let is_inline = self.json["images"][index]["uri"].as_str().is_none_or(|uri| data_of(uri).is_some());
+        if place.has("bufferView") || is_inline {
             return Ok(());
         }
         let bytes = match self.document.image(index) {
@@ -69,22 +68,17 @@ impl<'a> Packer<'a> {
             }
             Err(other) => return Err(other),
         };
-        let is_it = |&&(at, signature, _): &&(usize, &[u8], &str)| {
-            bytes.get(at..).is_some_and(|rest| rest.starts_with(signature))
-        };
-        let Some(&(.., kind)) = IMAGES.iter().find(is_it) else { return Ok(()) };
-        if (self.binary.len() + bytes.len()) as u64 > limits::BYTES {
-            return Err(
-                place.error(format_args!("with its images, the file passes the limit of {} bytes", limits::BYTES))
-            );
-        }
+        let format = IMAGES.iter().find(|(at, magic, _)| bytes.get(*at..).is_some_and(|rest| rest.starts_with(magic)));
+        let Some(&(.., kind)) = format else { return Ok(()) };
+        let (size, max) = ((self.binary.len() + bytes.len()) as u64, limits::BYTES);
+        place.fail_if(size > max, format_args!("with its images, the file passes the limit of {max} bytes"))?;
         let (view, image) = (self.view(&bytes), &mut self.json["images"][index]);
         remove(image, "uri");
         (image["bufferView"], image["mimeType"]) = (view.into(), kind.into());
         Ok(())
     }
 
-    /// Adds to one of the root's lists, which opening has checked, and returns the index.
+    /// Appends to a top-level array, whose type was checked on opening, and returns the item's index.
     fn push(&mut self, list: &str, item: Value) -> usize {
         let mut items = if let Value::Array(items) = self.json[list].take() { items } else { Vec::new() };
         let index = items.len();
@@ -107,13 +101,11 @@ impl<'a> Packer<'a> {
     fn accessor<const N: usize>(&mut self, elements: impl ExactSizeIterator<Item = [f32; N]>) -> usize {
         let (count, kind) = (elements.len(), accessor::type_name(N));
         let view = self.view(&elements.flatten().flat_map(f32::to_le_bytes).collect::<Vec<_>>());
-        self.push(
-            "accessors",
-            json!({"bufferView": view, "componentType": accessor::FLOAT, "count": count, "type": kind}),
-        )
+        let accessor = json!({"bufferView": view, "componentType": accessor::FLOAT, "count": count, "type": kind});
+        self.push("accessors", accessor)
     }
 
-    /// Adds an animation from each node's local transforms, which are this far apart in time.
+    /// Adds an animation from each node's track of local transforms, whose keys are `interval` seconds apart.
     pub fn animate(&mut self, tracks: &BTreeMap<usize, Vec<Transform>>, interval: f32) -> Result<()> {
         let Some(frames) = tracks.values().next().map(Vec::len) else {
             self.warnings.push(self.document.root().warning("nothing moved, so no animation is added"));
@@ -155,9 +147,8 @@ impl<'a> Packer<'a> {
         let mut chunks = vec![(JSON, &text, b' ')];
         chunks.extend((!self.binary.is_empty()).then_some((BINARY, &self.binary, 0)));
         chunks.extend(self.document.chunks.iter().map(|(kind, data)| (*kind, data, 0)));
-        let length =
-            HEADER + chunks.iter().map(|chunk| CHUNK_HEADER + chunk.1.len().next_multiple_of(4)).sum::<usize>();
-        let length = u32::try_from(length).map_err(|_| io::Error::other("a GLB file cannot be over 4 GiB"))?;
+        let body: usize = chunks.iter().map(|chunk| CHUNK_HEADER + chunk.1.len().next_multiple_of(4)).sum();
+        let length = u32::try_from(HEADER + body).map_err(|_| io::Error::other("a GLB file cannot be over 4 GiB"))?;
         write([MAGIC, VERSION.to_le_bytes(), length.to_le_bytes()].as_flattened())?;
         for (kind, data, padding) in chunks {
             let padded = data.len().next_multiple_of(4);
@@ -169,7 +160,7 @@ impl<'a> Packer<'a> {
     }
 }
 
-/// Keeps the order of the other fields. Returns whether it was there.
+/// Removes a field, keeping the order of the others. Returns whether it was there.
 fn remove(object: &mut Value, key: &str) -> bool {
     object.as_object_mut().and_then(|fields| fields.shift_remove(key)).is_some()
 }

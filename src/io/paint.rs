@@ -8,27 +8,28 @@ use crate::Result;
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub enum AlphaMode {
-    /// Nothing.
+    /// Alpha is ignored.
     Opaque,
-    /// What has less than this is not drawn.
+    /// Fragments whose alpha is below this cutoff are not drawn.
     Mask(f32),
-    /// How much it covers what is behind it.
+    /// Alpha is the opacity, for blending.
     Blend,
 }
 
-/// How a [`Primitive`](super::Primitive) looks.
+/// The render material of a [`Primitive`](super::Primitive).
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
+#[doc(alias = "Material")]
 pub struct Paint {
     /// Linear red, green, blue and alpha. It multiplies the image and the vertices' colours.
     pub base_color: [f32; 4],
-    /// What that alpha means.
+    /// How the base colour's alpha is used.
     pub alpha_mode: AlphaMode,
     /// Whether the backs of triangles are drawn.
     pub double_sided: bool,
     /// The base colour's image, for [`Document::image`](super::Document::image).
     pub image: Option<usize>,
-    /// The set of texture coordinates that the image goes by.
+    /// The `TEXCOORD` set that the image uses.
     pub(crate) uv_set: usize,
 }
 
@@ -52,7 +53,7 @@ impl Paint {
             },
             double_sided: json.get("doubleSided")?.maybe(Json::flag)?.unwrap_or(false),
             image: image.flatten(),
-            uv_set: texture.get("texCoord").and_then(|set| set.whole()).unwrap_or(0),
+            uv_set: texture.get("texCoord").and_then(|set| set.uint()).unwrap_or(0),
         })
     }
 }

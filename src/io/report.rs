@@ -1,10 +1,9 @@
-//! Errors and warnings, which name a file and a place in it.
+//! Warnings, which name a file and a location in it.
 
-use crate::Error;
 use crate::error::printable;
 use std::fmt::{self, Display};
 
-/// Something in a file that is left out, or is not simulated just as the file says.
+/// Something in a file that is ignored, or is not simulated exactly as the file says.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Warning {
@@ -12,7 +11,7 @@ pub struct Warning {
     pub file: String,
     /// A JSON pointer, such as `/nodes/3/mesh`. Empty for the file as a whole.
     pub place: String,
-    /// What it is, and what is done instead.
+    /// The problem, and what is done instead.
     pub message: String,
 }
 
@@ -29,13 +28,9 @@ impl Display for Warning {
     }
 }
 
-pub(crate) fn error(file: &str, place: &str, message: impl Display) -> Error {
-    Error::file(file, place, message)
-}
-
-/// Text from a file, in quotes, and cut short if it is long.
+/// Quotes text from a file, truncating it if it is long.
 pub(crate) fn quoted(text: &str) -> String {
-    const LONGEST: usize = 120;
-    let end = text.floor_char_boundary(LONGEST);
+    const MAX_BYTES: usize = 120;
+    let end = text.floor_char_boundary(MAX_BYTES);
     format!("\"{}{}\"", &text[..end], if end < text.len() { "..." } else { "" })
 }

@@ -1,4 +1,4 @@
-//! Skins, by which nodes bend a mesh.
+//! Skins, by which nodes deform a mesh.
 
 use super::accessor::Accessors;
 use super::json::Json;
@@ -6,13 +6,13 @@ use super::{Mesh, Node};
 use crate::Result;
 use glam::Mat4;
 
-/// A vertex goes to the weighted sum of `world(joint) · inverse_bind · vertex`. Its own node's transform plays no part.
+/// A vertex moves to the weighted sum of `world(joint) · inverse_bind · vertex`. The mesh node's transform is ignored.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Skin {
     /// The indices of the nodes that are its bones.
     pub joints: Vec<usize>,
-    /// One for each of those.
+    /// The inverse bind matrix of each joint.
     pub inverse_binds: Vec<Mat4>,
 }
 
@@ -26,13 +26,12 @@ pub fn read_skins<'a>(
         let joints = json.get("joints")?.each(|joint| joint.index(nodes.len(), "nodes"))?;
         let (stated, count) = (json.get("inverseBindMatrices")?, joints.len());
         accessors.spend(json, 16 * count as u64)?;
-        let inverse_binds = match stated.maybe(|index| accessors.reals(index, 16))? {
+        let inverse_binds = match stated.maybe(|index| accessors.floats(index, 16))? {
             None => vec![Mat4::IDENTITY; count],
             Some(numbers) => numbers.chunks(16).take(count).map(Mat4::from_cols_slice).collect(),
         };
-        if inverse_binds.len() < count {
-            return Err(stated.error(format_args!("it has {} matrices for {count} joints", inverse_binds.len())));
-        }
+        let found = inverse_binds.len();
+        stated.fail_if(found < count, format_args!("it has {found} matrices for {count} joints"))?;
         Ok(Skin { joints, inverse_binds })
     })?;
     let highest = |mesh: &Mesh| mesh.primitives.iter().flat_map(|part| part.joints().as_flattened()).copied().max();

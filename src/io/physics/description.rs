@@ -1,4 +1,4 @@
-//! What a file says about physics, the same for both families of extensions. Each part keeps its place for messages.
+//! A file's physics in one form for both KHR and OMI extensions. Each part keeps its JSON location for messages.
 
 use crate::io::json::Json;
 use crate::{BodyKind, Limit, Material, Motor};
@@ -6,7 +6,7 @@ use glam::{Quat, Vec3};
 use std::rc::Rc;
 
 pub struct Description<'a> {
-    /// By node.
+    /// Indexed by node.
     pub nodes: Vec<NodePhysics<'a>>,
     pub gravity: Option<Vec3>,
 }
@@ -16,7 +16,7 @@ pub struct NodePhysics<'a> {
     pub motion: Option<Box<Motion<'a>>>,
     /// Its collider, and its trigger.
     pub volumes: Vec<Volume<'a>>,
-    /// It has a collider or a trigger that only gathers those of its descendants.
+    /// It has a collider or a trigger with no shape, which only groups its descendants' shapes.
     pub is_group: bool,
     pub compound: Option<Compound>,
     pub joint: Option<Box<Joint<'a>>>,
@@ -28,28 +28,34 @@ impl NodePhysics<'_> {
     }
 }
 
-/// Triggers that count as one.
+/// The members of a compound trigger, which count as one volume.
 pub enum Compound {
     Listed(Vec<usize>),
-    /// Those below it that nothing else lists.
+    /// Every descendant trigger that no other compound lists.
     Descendants,
 }
 
 pub struct Motion<'a> {
     pub place: Json<'a>,
     pub kind: BodyKind,
-    /// It may be infinite. `None`, here and below, comes from the colliders.
+    /// The mass, which may be infinite. `None`, here and below, means that it is computed from the colliders.
     pub mass: Option<f32>,
     pub center: Option<Vec3>,
-    /// Likewise, for each principal axis.
+    /// The principal moments of inertia, which may be infinite.
     pub moments: [Option<f32>; 3],
     pub axes: Quat,
-    /// Whether an inertia from the colliders is taken about `center`, and not about their own.
+    /// Whether an inertia computed from the colliders is shifted to `center` (parallel-axis theorem).
     pub shifts_inertia: bool,
     pub linear_velocity: Vec3,
     pub angular_velocity: Vec3,
     pub velocities_are_local: bool,
     pub gravity_factor: f32,
+}
+
+impl Motion<'_> {
+    pub fn is_at_rest(&self) -> bool {
+        [self.linear_velocity, self.angular_velocity] == [Vec3::ZERO; 2]
+    }
 }
 
 pub struct Volume<'a> {
@@ -63,7 +69,7 @@ pub struct Volume<'a> {
 #[derive(Clone, Copy)]
 pub enum Geometry {
     Box(Vec3),
-    /// The hull of two spheres, or of two discs, that are `height` apart. The radii are the bottom's and the top's.
+    /// The convex hull of two spheres (`has_caps`) or two discs, `height` apart. The radii are bottom, then top.
     Round {
         has_caps: bool,
         height: f32,
@@ -85,11 +91,11 @@ pub enum Source {
     Mesh(usize),
     /// A node's mesh, with its skin.
     Node(usize),
-    /// The same with those of its descendants.
+    /// The meshes of a node and its descendants, with their skins.
     Subtree(usize),
 }
 
-/// With a bit for each collision system.
+/// A collision filter. Each mask has one bit per collision system.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Filter {
     pub systems: u128,

@@ -10,13 +10,13 @@ use crate::{BodyHandle, BodyKind, ColliderRef, JointHandle, Result, World};
 use glam::{Mat3, Mat4, Quat, Vec3};
 use std::collections::HashMap;
 
-/// Names a node. An index or a name converts into one.
+/// Refers to a node. An index or a name converts into it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum NodeRef<'a> {
     /// Its index in the file.
     Index(usize),
-    /// The first that has this name.
+    /// The first node that has this name.
     Name(&'a str),
 }
 
@@ -32,7 +32,7 @@ impl<'a> From<&'a str> for NodeRef<'a> {
     }
 }
 
-/// A [`Model`] in a world: the handles of its nodes, and their motion. It holds in that world and in copies of it.
+/// A [`Model`] in a world: its nodes' handles and their motion. It is valid in that world and in copies of it.
 #[derive(Debug, Clone)]
 pub struct Loaded {
     pub(super) model: Model,
@@ -40,16 +40,23 @@ pub struct Loaded {
     /// The scene's index of each body, and the node of each joint.
     pub(super) bodies: HashMap<BodyHandle, usize>,
     pub(super) joints: HashMap<JointHandle, usize>,
-    /// Of the animations, s.
+    /// The animations' time, s.
     pub(super) time: f64,
-    pub(super) is_driven: bool,
-    /// An animated body hangs below a simulated one, so driving has to read the world.
-    pub(super) rides: bool,
-    /// Likewise for a spring bone, or one of its colliders.
-    pub(super) carries_springs: bool,
+    pub(super) needs: Needs,
     /// The nodes that the user has posed.
     pub(super) posed: HashMap<usize, Transform>,
     pub(super) overlaps: Overlaps,
+}
+
+/// The work that [`Loaded::drive`] has to do.
+#[derive(Debug, Clone)]
+pub(super) struct Needs {
+    /// An animation moves a body or a collider.
+    animation: bool,
+    /// An animated body is below a simulated one, so the world's poses have to be read.
+    poses_for_bodies: bool,
+    /// A spring bone or one of its colliders is below a simulated body.
+    pub poses_for_springs: bool,
 }
 
 impl Loaded {
@@ -57,20 +64,21 @@ impl Loaded {
         let (rig, nodes) = (&model.rig, model.document.nodes());
         let mut is_simulated = Vec::<bool>::new();
         for (link, desc) in rig.bodies.iter().zip(&model.scene.bodies) {
-            let above =
-                nodes[link.node].parent.and_then(|parent| rig.body_of[parent]).is_some_and(|body| is_simulated[body]);
+            let parent = nodes[link.node].parent;
+            let above = parent.and_then(|parent| rig.body_of[parent]).is_some_and(|body| is_simulated[body]);
             is_simulated.push(if link.follows { above } else { desc.kind != BodyKind::Static });
         }
-        let mut anchors = model.avatar.rig.iter().flat_map(super::springs::anchors);
-        let carries_springs = anchors.any(|node| rig.body_of[node].is_some_and(|body| is_simulated[body]));
-        drop(anchors);
+        let is_on_simulated = |node: usize| rig.body_of[node].is_some_and(|body| is_simulated[body]);
+        let needs = Needs {
+            animation: rig.bodies.iter().any(|link| link.follows || link.has_moving_parts()),
+            poses_for_bodies: rig.bodies.iter().zip(&is_simulated).any(|(link, &simulated)| link.follows && simulated),
+            poses_for_springs: model.avatar.rig.iter().flat_map(super::springs::anchors).any(is_on_simulated),
+        };
         Self {
-            carries_springs,
+            needs,
             posed: HashMap::new(),
             bodies: play.bodies().iter().copied().zip(0..rig.bodies.len()).collect(),
             joints: play.joints().iter().copied().zip(rig.joints.iter().copied()).collect(),
-            is_driven: rig.bodies.iter().any(|link| link.follows || link.parts.iter().any(|part| part.loose.is_some())),
-            rides: rig.bodies.iter().zip(is_simulated).any(|(link, is_simulated)| link.follows && is_simulated),
             time: 0.0,
             overlaps: Overlaps::default(),
             model,
@@ -83,7 +91,7 @@ impl Loaded {
         &self.model
     }
 
-    /// Those of its model.
+    /// The model's warnings.
     pub fn warnings(&self) -> &[Warning] {
         self.model.warnings()
     }
@@ -100,17 +108,17 @@ impl Loaded {
         }
     }
 
-    /// The body that a node is, or else the nearest one above it.
+    /// A node's body, or else that of its nearest ancestor that has one.
     pub fn body<'a>(&self, node: impl Into<NodeRef<'a>>) -> Option<BodyHandle> {
         self.model.rig.body_of[self.index(node)?].map(|body| self.bodies()[body])
     }
 
-    /// A node's collider: its body, and its place among that body's [`colliders`](World::colliders).
+    /// A node's collider: its body, and its index among that body's [`colliders`](World::colliders).
     pub fn collider<'a>(&self, node: impl Into<NodeRef<'a>>) -> Option<(BodyHandle, usize)> {
         self.part(self.index(node)?, false)
     }
 
-    /// The same for the sensor of a node's own trigger.
+    /// The sensor of a node's own trigger: its body, and its index among that body's colliders.
     pub fn trigger<'a>(&self, node: impl Into<NodeRef<'a>>) -> Option<(BodyHandle, usize)> {
         self.part(self.index(node)?, true)
     }
@@ -121,19 +129,19 @@ impl Loaded {
         Some((self.bodies()[body], self.model.rig.bodies[body].parts.iter().position(is_it)?))
     }
 
-    /// A node's joint. It may take several, as when it limits each of the three angles on its own, or one axis twice.
+    /// The engine joints for a node's joint. There may be several, as when it limits three angles, or one axis twice.
     pub fn joints<'a>(&self, node: impl Into<NodeRef<'a>>) -> &[JointHandle] {
         let (node, nodes) = (self.index(node), &self.model.rig.joints);
         let start = nodes.iter().position(|&own| Some(own) == node).unwrap_or(nodes.len());
         &self.play.joints()[start..][..nodes[start..].iter().take_while(|&&own| Some(own) == node).count()]
     }
 
-    /// The index of the node that a body is.
+    /// The index of a body's node.
     pub fn node_of_body(&self, body: BodyHandle) -> Option<usize> {
         Some(self.model.rig.bodies[*self.bodies.get(&body)?].node)
     }
 
-    /// That of the collider or trigger in an event, a contact or a hit.
+    /// The index of the node of a collider or trigger from an event, a contact or a hit.
     pub fn node_of_collider(&self, collider: ColliderRef) -> Option<usize> {
         self.link_of(collider).map(|part| part.node)
     }
@@ -142,37 +150,36 @@ impl Loaded {
         self.model.rig.bodies[*self.bodies.get(&collider.body)?].parts.get(collider.index as usize)
     }
 
-    /// That of a joint.
+    /// The index of a joint's node.
     pub fn node_of_joint(&self, joint: JointHandle) -> Option<usize> {
         self.joints.get(&joint).copied()
     }
 
-    /// Whether [`drive`](Self::drive) moves any body or spring bone. If not, several steps may be taken in one recording.
+    /// Whether [`drive`](Self::drive) moves any body or spring bone. If not, several steps can share one recording.
     pub fn is_driven(&self) -> bool {
-        self.is_driven || self.springs().is_some()
+        self.needs.animation || self.springs().is_some()
     }
 
-    /// Call before each step. It plays the animations on by one, and sends the bodies that follow them there.
+    /// Call before each step. Advances the animations by one time step, and sets the animated bodies' targets.
     ///
-    /// The spring bones then take a step, after that animation and after the bodies as they are now.
+    /// The spring bones then take a step, from the new animated pose and the bodies' current poses.
     ///
-    /// It waits for a GPU only if an animated body or a spring bone hangs below a simulated body. It passes over removed
-    /// bodies.
+    /// It waits for a GPU only if an animated body or a spring bone is below a simulated body. It skips removed bodies.
     pub fn drive(&mut self, world: &mut World) -> Result<()> {
         let (rig, document) = (&self.model.rig, &*self.model.document);
         let next = self.time + f64::from(world.settings().time_step);
-        if self.is_driven {
-            // The way back to the start is a jump, which must push nothing.
+        if self.needs.animation {
+            // Looping back to the start is a teleport, so that it pushes nothing.
             if rig.laps_between(document, self.time, next) {
                 self.follow(world, rig.pose_in_lap(document, self.time, next), |world, body, position, rotation| {
                     world.set_position(body, position).and_then(|()| world.set_rotation(body, rotation))
                 })?;
             }
             let pose = rig.animated_pose(document, next);
-            self.shift_parts(world, &pose)?;
+            self.move_colliders(world, &pose)?;
             self.follow(world, pose, World::set_target)?;
         }
-        self.swing(world, next)?;
+        self.step_springs(world, next)?;
         self.time = next;
         Ok(())
     }
@@ -187,35 +194,31 @@ impl Loaded {
         mut pose: Pose,
         send: fn(&mut World, BodyHandle, Vec3, Quat) -> Result<()>,
     ) -> Result<()> {
-        if self.rides {
-            self.add_bodies(world, &mut pose)?;
+        if self.needs.poses_for_bodies {
+            self.read_bodies(world, &mut pose)?;
         }
         for (link, body) in self.links().filter(|(link, _)| link.follows) {
-            let place = pose.worlds[link.node];
+            let matrix = pose.worlds[link.node];
             if world.kind(body) == Ok(BodyKind::Kinematic) {
-                let sent =
-                    send(world, body, place.w_axis.truncate() * self.model.unit, Frame::rotation_in(place, link.signs));
-                sent.or_else(|error| {
-                    Err(self.model.document.node_json(link.node)?.error(format_args!("in its animation, {error}")))
-                })?;
+                let position = matrix.w_axis.truncate() * self.model.unit;
+                if let Err(error) = send(world, body, position, Frame::rotation_in(matrix, link.signs)) {
+                    return Err(self.model.document.node_json(link.node)?.error(format!("in its animation, {error}")));
+                }
             }
         }
         Ok(())
     }
 
     /// Moves the animated colliders of dynamic bodies.
-    fn shift_parts(&self, world: &mut World, pose: &Pose) -> Result<()> {
-        for (link, body) in self.links().filter(|(link, _)| link.parts.iter().any(|part| part.loose.is_some())) {
+    fn move_colliders(&self, world: &mut World, pose: &Pose) -> Result<()> {
+        for (link, body) in self.links().filter(|(link, _)| link.has_moving_parts()) {
             let Ok(mut colliders) = world.colliders(body).map(<[_]>::to_vec) else { continue };
             let own = pose.worlds[link.node];
-            let frame = Frame {
-                position: own.w_axis.truncate(),
-                rotation: Frame::rotation_in(own, link.signs),
-                scale: Mat3::IDENTITY,
-            };
+            let rotation = Frame::rotation_in(own, link.signs);
+            let frame = Frame { position: own.w_axis.truncate(), rotation, scale: Mat3::IDENTITY };
             for (collider, part) in colliders.iter_mut().zip(&link.parts) {
-                let (Some(signs), place) = (part.loose, pose.worlds[part.node]) else { continue };
-                let (position, rotation) = frame.holding(place.w_axis.truncate(), Frame::rotation_in(place, signs));
+                let (Some(signs), matrix) = (part.moving, pose.worlds[part.node]) else { continue };
+                let (position, rotation) = frame.localize(matrix.w_axis.truncate(), Frame::rotation_in(matrix, signs));
                 (collider.position, collider.rotation) = (position * self.model.unit, rotation);
             }
             world.set_colliders(body, colliders)?;
@@ -223,19 +226,19 @@ impl Loaded {
         Ok(())
     }
 
-    /// Where every node is now, with the swing of spring bones. On a GPU this waits for the steps so far.
+    /// The current pose of every node, including spring bones. On a GPU this waits for the submitted steps.
     pub fn pose(&self, world: &World) -> Result<Pose> {
         let mut pose = self.posed_at(self.time, true)?;
-        self.add_bodies(world, &mut pose)?;
+        self.read_bodies(world, &mut pose)?;
         let unit = Mat4::from_scale(Vec3::splat(self.model.unit));
-        pose.worlds.iter_mut().for_each(|place| *place = unit * *place);
+        pose.worlds.iter_mut().for_each(|matrix| *matrix = unit * *matrix);
         Ok(pose)
     }
 
-    /// Puts the nodes of simulated bodies where those are.
-    pub(super) fn add_bodies(&self, world: &World, pose: &mut Pose) -> Result<()> {
+    /// Moves the nodes of simulated bodies to the bodies' current poses.
+    pub(super) fn read_bodies(&self, world: &World, pose: &mut Pose) -> Result<()> {
         let (Model { rig, scene, document, unit, .. }, states) = (&self.model, world.bodies()?);
-        pose.place(document, |node, carried| {
+        pose.propagate(document, |node, carried| {
             let index = rig.body_of[node].filter(|&body| rig.bodies[body].node == node && !rig.bodies[body].follows)?;
             let (link, start) = (&rig.bodies[index], &scene.bodies[index]);
             let state = states[states.binary_search_by_key(&self.bodies()[index], |entry| entry.0).ok()?].1;

@@ -1,4 +1,4 @@
-//! Rigid bodies from a file: read into a description, built into a scene, and tied to the nodes by a rig.
+//! Rigid bodies from a file: read into a description, built into a scene, and mapped to the nodes by a rig.
 
 mod build;
 mod description;
@@ -22,12 +22,12 @@ use std::{path::Path, sync::Arc};
 /// Adds a file's bodies, colliders and joints to a world and sets its gravity, or does nothing if it fails.
 ///
 /// # Errors
-/// [`Error::File`](crate::Error::File), with the place of what is wrong.
+/// [`Error::File`](crate::Error::File), with the location of the problem.
 pub fn load(world: &mut World, path: impl AsRef<Path>, options: &Options) -> Result<Loaded> {
     Model::open(path, options)?.start(world)
 }
 
-/// A file's physics, ready to be added to any number of worlds. Clones share it.
+/// A file's physics, ready to be added to any number of worlds. Clones share the data.
 #[derive(Debug, Clone)]
 pub struct Model {
     document: Arc<Document>,
@@ -37,7 +37,7 @@ pub struct Model {
     warnings: Arc<[Warning]>,
     gravity: Option<Vec3>,
     options: Arc<Options>,
-    /// The world's length for a metre of the file's.
+    /// World length units per metre of the file.
     unit: f32,
 }
 
@@ -50,7 +50,7 @@ impl Model {
     /// Reads the physics of an opened file.
     ///
     /// # Errors
-    /// If it is broken, if it is from an old draft, or if there is none and [`Options::static_meshes`] is off.
+    /// If the physics is invalid, uses an old draft extension, or is absent while [`Options::static_meshes`] is off.
     pub fn new(document: impl Into<Arc<Document>>, options: &Options) -> Result<Self> {
         let document: Arc<Document> = document.into();
         let mut warnings = document.warnings().to_vec();
@@ -61,7 +61,7 @@ impl Model {
         let avatar = Arc::new(Avatar::read(&document)?);
         warnings.extend_from_slice(&avatar.warnings);
         if let Some(desc) = &avatar.rig {
-            springs::check_riders(&document, desc, &rig, &mut warnings)?;
+            springs::check_colliders(&document, desc, &rig, &mut warnings)?;
             scene.rigs.push(SceneRig::new(desc.clone()));
         } else if scene.bodies.is_empty() {
             let message =
@@ -70,16 +70,8 @@ impl Model {
         }
         let gravity = options.gravity.or(description.gravity);
         drop(description);
-        Ok(Self {
-            document,
-            scene: scene.into(),
-            rig: rig.into(),
-            avatar,
-            warnings: warnings.into(),
-            gravity,
-            options: options.clone().into(),
-            unit: 1.0,
-        })
+        let (scene, rig, warnings, options) = (scene.into(), rig.into(), warnings.into(), options.clone().into());
+        Ok(Self { document, scene, rig, avatar, warnings, gravity, options, unit: 1.0 })
     }
 
     /// The file.
@@ -87,7 +79,7 @@ impl Model {
         &self.document
     }
 
-    /// What it says in VRM's extensions.
+    /// The contents of the file's VRM extensions.
     pub fn avatar(&self) -> &Avatar {
         &self.avatar
     }
@@ -97,22 +89,22 @@ impl Model {
         &self.scene
     }
 
-    /// The gravity that it sets, m/s². With none, it leaves the world's as it is.
+    /// The gravity that it sets, m/s². With `None`, the world's gravity is left unchanged.
     pub fn gravity(&self) -> Option<Vec3> {
         self.gravity
     }
 
-    /// What is left out, or is not simulated just as the file says. The document's own warnings are among them.
+    /// What is ignored, or is not simulated exactly as the file says. This includes the document's own warnings.
     pub fn warnings(&self) -> &[Warning] {
         &self.warnings
     }
 
-    /// The same with every length multiplied by `factor`, as by [`Scene::scaled`].
+    /// A copy with every length multiplied by `factor`, as by [`Scene::scaled`].
     pub fn scaled(&self, factor: f32) -> Result<Self> {
         Ok(Self { scene: self.scene.scaled(factor)?.into(), unit: self.unit * factor, ..self.clone() })
     }
 
-    /// Adds all of it to a world and sets the gravity, or does nothing if it fails.
+    /// Adds the model to a world and sets the gravity, or does nothing if it fails.
     pub fn start(&self, world: &mut World) -> Result<Loaded> {
         let settings = world.settings().gravity(self.gravity.unwrap_or(world.settings().gravity));
         settings.validate()?;

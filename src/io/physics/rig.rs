@@ -1,4 +1,4 @@
-//! The ties between a file's nodes and a scene's parts, and the animations that play.
+//! The mapping between a file's nodes and a scene's bodies, colliders and joints, and the animations that play.
 
 use crate::Result;
 use crate::io::animation::Property;
@@ -9,13 +9,13 @@ use glam::{Mat3, Mat4, Vec3};
 
 #[derive(Debug, Default)]
 pub struct Rig {
-    /// By the scene's index. A last static body may have none: it stands for the world.
+    /// By the scene's body index. The scene may end with an extra static body for the world, which has no entry.
     pub bodies: Vec<BodyLink>,
-    /// By node: the body that it is, or is on.
+    /// By node: its own body, or else the nearest one above it.
     pub body_of: Vec<Option<usize>>,
     /// The node of each of the scene's joints.
     pub joints: Vec<usize>,
-    /// By node: whether an animation that plays has a channel for it.
+    /// By node: whether a playing animation has a channel for it.
     pub animated: Vec<bool>,
     pub playing: Vec<usize>,
     pub repeats: bool,
@@ -24,11 +24,11 @@ pub struct Rig {
 #[derive(Debug)]
 pub struct BodyLink {
     pub node: usize,
-    /// It follows its node. Otherwise the node follows it.
+    /// The body follows its animated node. Otherwise the node follows the body.
     pub follows: bool,
-    /// The node's transform in the world as it starts.
+    /// The node's initial world transform.
     pub start: Mat4,
-    /// The node's in the body's frame, and the signs of that.
+    /// The node's scale in the body's frame, and the signs of its diagonal.
     pub scale: Mat3,
     pub signs: Vec3,
     /// One for each collider.
@@ -38,27 +38,25 @@ pub struct BodyLink {
 #[derive(Debug)]
 pub struct PartLink {
     pub node: usize,
-    /// For a trigger, the node of the whole volume.
+    /// For a trigger: its compound trigger's node, or else its own.
     pub trigger: Option<usize>,
-    /// If an animation moves it on its body, the signs of its scale.
-    pub loose: Option<Vec3>,
+    /// The signs of its scale, if an animation moves it relative to its body.
+    pub moving: Option<Vec3>,
 }
 
 impl BodyLink {
     pub fn new(node: usize, follows: bool, frame: &Frame, pose: &Pose) -> Self {
-        Self {
-            node,
-            follows,
-            start: pose.worlds()[node],
-            scale: frame.scale,
-            signs: signs(diagonal(frame.scale)),
-            parts: Vec::new(),
-        }
+        let (start, scale) = (pose.worlds()[node], frame.scale);
+        Self { node, follows, start, scale, signs: signs(diagonal(scale)), parts: Vec::new() }
+    }
+
+    pub fn has_moving_parts(&self) -> bool {
+        self.parts.iter().any(|part| part.moving.is_some())
     }
 }
 
 impl Rig {
-    /// Chooses the animations. Unless one is named, each plays that shares no node with an earlier one that does.
+    /// Chooses the animations. Unless one is named, each plays unless it shares a node with an earlier one that plays.
     pub fn new(document: &Document, options: &Options, warnings: &mut Vec<Warning>) -> Result<Self> {
         let (list, mut rig) = (document.root().get("animations")?, Self { repeats: options.repeat, ..Self::default() });
         rig.animated = vec![false; document.nodes().len()];
@@ -94,17 +92,12 @@ impl Rig {
             document.nodes()[node].parent.inspect(|&parent| holds_part[parent] |= holds_part[node]);
         }
         for &index in &self.playing {
-            for channel in document.animations()[index]
-                .channels
-                .iter()
-                .filter(|c| c.property == Property::Scale && holds_part[c.node])
-            {
+            let channels = &document.animations()[index].channels;
+            for channel in channels.iter().filter(|c| c.property == Property::Scale && holds_part[c.node]) {
                 let first = channel.keys().next().unwrap_or_default();
                 if channel.keys().any(|key| !key.abs_diff_eq(first, 1e-3 * first.length())) {
-                    let message = format!(
-                        "the scale of {} is animated, but its colliders keep their size",
-                        document.label(channel.node)
-                    );
+                    let label = document.label(channel.node);
+                    let message = format!("the scale of {label} is animated, but its colliders keep their size");
                     warnings.push(document.root().get("animations")?.at(index).warning(message));
                 }
             }
@@ -112,24 +105,24 @@ impl Rig {
         Ok(())
     }
 
-    /// How often an animation has begun again by this time.
+    /// The number of times that an animation has looped by this time.
     pub fn lap(&self, animation: &Animation, time: f64) -> f64 {
         let duration = f64::from(animation.duration());
         if self.repeats && duration > 0.0 { (time / duration).floor() } else { 0.0 }
     }
 
-    /// Whether any begins again between these times.
+    /// Whether any playing animation loops between these times.
     pub fn laps_between(&self, document: &Document, from: f64, to: f64) -> bool {
         let mut animations = self.playing.iter().map(|&index| &document.animations()[index]);
         animations.any(|animation| self.lap(animation, from) != self.lap(animation, to))
     }
 
-    /// The nodes as the animations alone place them.
+    /// The pose from the animations alone.
     pub fn animated_pose(&self, document: &Document, time: f64) -> Pose {
         self.pose_in_lap(document, time, time)
     }
 
-    /// The same, where each animation is in the lap that it is in at `lap_time`.
+    /// The animated pose at `time`, with each animation kept in the loop iteration that it is in at `lap_time`.
     pub fn pose_in_lap(&self, document: &Document, time: f64, lap_time: f64) -> Pose {
         Pose::new(document, self.locals_in_lap(document, time, lap_time))
     }
@@ -137,8 +130,8 @@ impl Rig {
     pub fn locals_in_lap(&self, document: &Document, time: f64, lap_time: f64) -> Vec<Transform> {
         let mut locals: Vec<_> = document.nodes().iter().map(|node| node.local).collect();
         for animation in self.playing.iter().map(|&index| &document.animations()[index]) {
-            animation
-                .sample((time - self.lap(animation, lap_time) * f64::from(animation.duration())) as f32, &mut locals);
+            let start = self.lap(animation, lap_time) * f64::from(animation.duration());
+            animation.sample((time - start) as f32, &mut locals);
         }
         locals
     }

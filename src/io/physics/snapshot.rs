@@ -1,4 +1,4 @@
-//! A loaded file in a snapshot. The file itself goes in as one GLB, so that its animations play on wherever it is opened.
+//! A loaded file in a snapshot. The file is embedded as a GLB, so that its animations play wherever it is restored.
 
 use super::triggers::Visitor;
 use super::{Loaded, Model};
@@ -10,7 +10,7 @@ use crate::{Error, Result};
 use std::collections::BTreeMap;
 use std::path::Path;
 
-// It has no other files, and may read none.
+// The embedded file has no external files, and is not allowed to read any.
 stored!(Options { static_meshes, gravity, harden_limits, animation, no_animation, repeat }
     without { allow_outside: false, folder: None });
 stored!(enum Visitor, "a kind of visitor" { 0 => Trigger(node), 1 => Collider(body, index) });
@@ -20,23 +20,12 @@ impl Sectioned for Loaded {
     const KIND: &'static str = "glTF file";
 
     fn write_section(&self, writer: &mut Writer) -> Result<()> {
-        let Self {
-            model,
-            play,
-            time,
-            posed,
-            overlaps,
-            bodies: _,
-            joints: _,
-            is_driven: _,
-            rides: _,
-            carries_springs: _,
-        } = self;
+        let Self { model, play, time, posed, overlaps, bodies: _, joints: _, needs: _ } = self;
         let Model { document, options, unit, scene: _, rig: _, avatar: _, warnings: _, gravity: _ } = model;
         let mut file = Vec::new();
         let packed = Packer::new(document, Path::new(""))?.write(|bytes| std::io::Write::write_all(&mut file, bytes));
         packed.map_err(|cause| Error::file(document.name(), "", cause))?;
-        // The folders on the way to it are the user's own business.
+        // Store only the file's name, as the folders in its path are private to the user.
         let name = Path::new(document.name()).file_name().unwrap_or_default().to_string_lossy().into_owned();
         writer.put(&(name, file));
         writer.put(&**options);

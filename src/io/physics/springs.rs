@@ -1,4 +1,4 @@
-//! A loaded file's spring bones. They come after its animations and its bodies, and move neither.
+//! A loaded file's spring bones. They are stepped after its animations and bodies, and affect neither.
 
 use super::rig::Rig;
 use super::{Loaded, NodeRef};
@@ -6,17 +6,17 @@ use crate::io::{Document, Pose, Transform, Warning};
 use crate::spring::{Mount, RigDesc, RigHandle, Springs};
 use crate::{Error, Result, World};
 
-/// Where an animation begins again further than this from where it ended, the bones start from rest, m.
+/// If a looping animation's start and end are further apart than this, m, the bones are reset at the loop point.
 const SEAM: f32 = 0.01;
 
-/// The nodes whose places the bones depend on.
+/// The nodes whose transforms the spring bones depend on.
 pub fn anchors(desc: &RigDesc) -> impl Iterator<Item = usize> {
     let chains = desc.chains.iter().flat_map(|chain| chain.joints.iter().map(|joint| joint.node).chain(chain.center));
     chains.chain(desc.colliders.iter().filter_map(|c| if let Mount::Node(node) = c.mount { Some(node) } else { None }))
 }
 
-/// Warns of each body and collider that hangs on a spring bone.
-pub fn check_riders(document: &Document, desc: &RigDesc, rig: &Rig, warnings: &mut Vec<Warning>) -> Result<()> {
+/// Warns of each rigid-body collider that is on or below a spring bone.
+pub fn check_colliders(document: &Document, desc: &RigDesc, rig: &Rig, warnings: &mut Vec<Warning>) -> Result<()> {
     let mut is_swung = vec![false; document.nodes().len()];
     desc.chains.iter().for_each(|chain| is_swung[chain.joints[0].node] = true);
     for &node in document.order() {
@@ -36,19 +36,19 @@ impl Loaded {
         self.play.springs()
     }
 
-    /// The same, to tune or reset them, or to bind their buffer.
+    /// The spring bones, mutably, to tune or reset them, or to bind their buffer.
     pub fn springs_mut(&mut self) -> Option<&mut Springs> {
         self.play.springs_mut()
     }
 
-    /// That rig.
+    /// The handle of the file's rig in [`springs`](Self::springs).
     pub fn rig(&self) -> Option<RigHandle> {
         self.play.rigs().first().copied().filter(|&rig| self.springs().is_some_and(|springs| springs.contains(rig)))
     }
 
-    /// Poses a node yourself, in its parent's frame and over any animation, or with `None` lets it go.
+    /// Overrides a node's local transform, and any animation of it. `None` removes the override.
     ///
-    /// It shows in [`pose`](Self::pose), and spring bones trail it from the next [`drive`](Self::drive). No body follows it.
+    /// It shows in [`pose`](Self::pose), and spring bones react from the next [`drive`](Self::drive). No body moves.
     pub fn set_local<'a>(&mut self, node: impl Into<NodeRef<'a>>, local: Option<Transform>) -> Result<()> {
         let node = node.into();
         let index = self.index(node).ok_or_else(|| Error::invalid("the node", format!("{node:?}"), "in the file"))?;
@@ -59,14 +59,13 @@ impl Loaded {
         Ok(())
     }
 
-    /// The nodes as the animations and [`set_local`](Self::set_local) place them, with the bones' swings or without.
+    /// The pose from the animations and [`set_local`](Self::set_local), plus the spring bones' rotations if `swings`.
     pub(super) fn posed_at(&self, time: f64, swings: bool) -> Result<Pose> {
         let document = self.model().document();
         let mut locals = self.model().rig.locals_in_lap(document, time, time);
         self.posed.iter().for_each(|(&node, &local)| locals[node] = local);
-        if let Some((springs, rig)) =
-            self.springs().zip(self.rig()).filter(|(springs, _)| swings && springs.stats().steps > 0)
-        {
+        let stepped = self.springs().filter(|springs| swings && springs.stats().steps > 0);
+        if let Some((springs, rig)) = stepped.zip(self.rig()) {
             for (node, _) in springs.tunings(rig)? {
                 locals[node].rotation = springs.swung_pose(rig, node)?.rotation;
             }
@@ -74,18 +73,17 @@ impl Loaded {
         Ok(Pose::new(document, locals))
     }
 
-    /// One step, from the animations' time to `next`.
-    pub(super) fn swing(&mut self, world: &World, next: f64) -> Result<()> {
+    /// Steps the spring bones from the current animation time to `next`.
+    pub(super) fn step_springs(&mut self, world: &World, next: f64) -> Result<()> {
         let Some(rig) = self.rig() else { return Ok(()) };
-        let (mut pose, jumps) = (self.posed_at(next, false)?, self.jumps_by(next));
-        if self.carries_springs {
-            self.add_bodies(world, &mut pose)?;
+        let (mut pose, jumps) = (self.posed_at(next, false)?, self.jumps_before(next));
+        if self.needs.poses_for_springs {
+            self.read_bodies(world, &mut pose)?;
         }
         let Some(springs) = self.play.springs_mut() else { return Ok(()) };
         for (node, &local) in pose.locals().iter().enumerate() {
-            springs
-                .set_pose(rig, node, local)
-                .or_else(|error| Err(self.model.document.node_json(node)?.error(error)))?;
+            let set = springs.set_pose(rig, node, local);
+            set.or_else(|error| Err(self.model.document.node_json(node)?.error(error)))?;
         }
         if jumps {
             springs.reset(rig)?;
@@ -93,8 +91,8 @@ impl Loaded {
         springs.keep_up_with(world)
     }
 
-    /// Whether an animation begins again by then, with a chain somewhere else.
-    fn jumps_by(&self, next: f64) -> bool {
+    /// Whether an animation loops before `next`, and makes an anchor of the spring bones jump.
+    fn jumps_before(&self, next: f64) -> bool {
         let (rig, document) = (&self.model.rig, &*self.model.document);
         if !rig.laps_between(document, self.time, next) {
             return false;

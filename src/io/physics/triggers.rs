@@ -1,4 +1,4 @@
-//! Sensor events by node, in which a compound trigger is one volume.
+//! Sensor events by node, with a compound trigger counted as one volume.
 
 use super::Loaded;
 use crate::{BodyHandle, ColliderRef, Events};
@@ -8,15 +8,15 @@ use std::collections::HashMap;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TriggerEvent {
-    /// As in a [`SensorEvent`](crate::SensorEvent).
+    /// The step, as in a [`SensorEvent`](crate::SensorEvent).
     pub step: u64,
     /// True for an entry, and false for an exit.
     pub entered: bool,
-    /// The index of the trigger's node, or of its compound's.
+    /// The index of the trigger's node, or of its compound trigger's node.
     pub trigger: usize,
     /// What entered or left.
     pub visitor: ColliderRef,
-    /// Its node, if it is from this file. For a part of a compound trigger, that of the compound.
+    /// The visitor's node, if it is from this file. For a part of a compound trigger, the compound's node.
     pub visitor_node: Option<usize>,
 }
 
@@ -30,13 +30,13 @@ pub(super) enum Visitor {
 pub(super) type Overlaps = HashMap<(usize, Visitor), u32>;
 
 impl Loaded {
-    /// What entered and left the file's triggers. Give it all of the world's [`Events`], in order.
+    /// What entered and left the file's triggers. Pass it every batch of the world's [`Events`], in order.
     ///
-    /// A visitor enters a compound with the first part that it meets, and leaves with the last. Where two triggers meet,
-    /// each has an event.
+    /// A visitor enters a compound trigger with the first part that it overlaps, and leaves with the last. When two
+    /// triggers overlap, each gets an event.
     pub fn trigger_events(&mut self, events: &Events) -> Vec<TriggerEvent> {
         let (mut events, mut found) = (events.sensors().to_vec(), Vec::new());
-        // A visitor may pass from one part to the next within a step.
+        // Entries first, as a visitor may pass from one part to the next within a step.
         events.sort_by_key(|event| (event.step, !event.entered));
         for event in events {
             for (sensor, visitor) in [(event.sensor, event.visitor), (event.visitor, event.sensor)] {
@@ -48,13 +48,8 @@ impl Loaded {
                 let after = if event.entered { before + 1 } else { before.saturating_sub(1) };
                 self.overlaps.extend((after > 0).then_some((key, after)));
                 if (before == 0) != (after == 0) {
-                    found.push(TriggerEvent {
-                        step: event.step,
-                        entered: event.entered,
-                        trigger,
-                        visitor,
-                        visitor_node: volume.or(node),
-                    });
+                    let (step, entered) = (event.step, event.entered);
+                    found.push(TriggerEvent { step, entered, trigger, visitor, visitor_node: volume.or(node) });
                 }
             }
         }

@@ -1,4 +1,4 @@
-//! Which node is which bone of the body.
+//! Maps humanoid bone names to nodes, in VRM 1.0 (`read_one`) and 0.x (`read_zero`).
 
 use super::is_unset;
 use crate::Result;

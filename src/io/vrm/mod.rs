@@ -12,7 +12,7 @@ use crate::spring::{RigDesc, Tuning, plan::Plan};
 use glam::Vec3;
 use std::collections::BTreeMap;
 
-/// What a [`Document`] says in VRM's extensions. A plain glTF file may have spring bones too.
+/// The contents of a [`Document`]'s VRM extensions. A plain glTF file may have spring bones too.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Avatar {
@@ -20,13 +20,13 @@ pub struct Avatar {
     pub rig: Option<RigDesc>,
     /// The node of each humanoid bone, by its name in VRM 1.0, such as `hips` or `leftUpperArm`.
     pub humanoid: BTreeMap<String, usize>,
-    /// The way that it faces: -Z in VRM 0.x, and otherwise +Z.
+    /// The direction that it faces: -Z in VRM 0.x, and otherwise +Z.
     pub facing: Vec3,
-    /// What was left out, or breaks a rule that does no harm here.
+    /// What was ignored, or breaks a VRM rule in a way that is harmless here.
     pub warnings: Vec<Warning>,
 }
 
-/// A rig that is being read, and where each part is in the file.
+/// A rig being read, with the JSON location of each collider and chain, for errors.
 struct Reader<'a> {
     document: &'a Document,
     rig: RigDesc,
@@ -39,11 +39,11 @@ impl Avatar {
     /// Reads `VRMC_springBone` and `VRMC_vrm`, or else `VRM`. A file with none of them gives an empty avatar.
     ///
     /// # Errors
-    /// [`Error::File`](crate::Error::File), with the place of what is wrong or is past a limit.
+    /// [`Error::File`](crate::Error::File), with the location of what is invalid or exceeds a limit.
     pub fn read(document: &Document) -> Result<Self> {
         let root = document.root();
-        let (springs, new, old) =
-            (root.extension("VRMC_springBone")?, root.extension("VRMC_vrm")?, root.extension("VRM")?);
+        let springs = root.extension("VRMC_springBone")?;
+        let (new, old) = (root.extension("VRMC_vrm")?, root.extension("VRM")?);
         let (colliders, chains, warnings) = Default::default();
         let mut reader = Reader { document, rig: RigDesc::new(), colliders, chains, warnings };
         let extension = if springs.exists() { springs.clone() } else { old.get("secondaryAnimation")? };
@@ -81,14 +81,14 @@ impl Reader<'_> {
     }
 }
 
-/// The versions differ in the spelling of stiffness, in the default drag and in how they write a vector.
+/// Reads a joint's settings. The VRM versions differ in the stiffness key, the default drag and the format of a vector.
 fn tuning(json: &Json<'_>, stiffness: &str, drag: f32, vector: fn(&Json<'_>) -> Result<Vec3>) -> Result<Tuning> {
-    let share = |json: &Json<'_>| {
+    let fraction = |json: &Json<'_>| {
         Some(json.number()?).filter(|drag| (0.0..=1.0).contains(drag)).ok_or_else(|| json.expected("from 0 to 1"))
     };
     let tuning = Tuning::vrm(
         json.get(stiffness)?.maybe(Json::amount)?.unwrap_or(1.0),
-        json.get("dragForce")?.maybe(share)?.unwrap_or(drag),
+        json.get("dragForce")?.maybe(fraction)?.unwrap_or(drag),
         json.get("gravityPower")?.maybe(Json::number)?.unwrap_or(0.0),
         json.get("gravityDir")?.maybe(vector)?.unwrap_or(Vec3::NEG_Y),
     );

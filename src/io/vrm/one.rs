@@ -11,7 +11,7 @@ const DEFAULT_DRAG: f32 = 0.5;
 
 fn is_version_one(extension: &Json<'_>) -> Result<bool> {
     let version = extension.get("specVersion")?;
-    Ok(!version.exists() || matches!(version.text(), Ok("1.0" | "1.0-beta")) || version.whole() == Ok(1))
+    Ok(!version.exists() || matches!(version.text(), Ok("1.0" | "1.0-beta")) || version.uint() == Ok(1))
 }
 
 fn shape(json: &Json<'_>, is_extended: bool) -> Result<Collider> {
@@ -56,7 +56,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// `owners` has the first chain that each joint is in.
+    /// `owners` maps each joint's node to the first chain that contains it.
     fn add_spring(&mut self, json: &Json<'a>, owners: &mut HashMap<usize, usize>) -> Result<()> {
         let joint = |json: &Json<'_>| {
             Ok((self.node(&json.get("node")?)?, tuning(json, "stiffness", DEFAULT_DRAG, |json| json.vector())?))
@@ -71,17 +71,17 @@ impl<'a> Reader<'a> {
             return Ok(());
         }
         if node.is_some_and(|node| node != joints[0].0 && !self.document.is_below(joints[0].0, node)) {
-            self.warnings
-                .push(center.warning("it should be the first joint or above that; it is followed all the same"));
+            let message = "it should be the first joint or above that; it is followed all the same";
+            self.warnings.push(center.warning(message));
         }
-        // Two springs that turn one node are refused later. One that only ends there does no harm.
+        // Two springs that rotate the same node are refused later. A spring that only ends there is harmless.
         for (i, &(node, _)) in joints.iter().enumerate() {
             if *owners.entry(node).or_insert(self.chains.len()) != self.chains.len() {
                 let message = format_args!("{} is in another spring too, which VRM forbids", self.document.label(node));
                 self.warnings.push(json.get("joints")?.at(i).warning(message));
             }
         }
-        // The last joint's own settings are never used, and its author has put it there as the end.
+        // The last joint is the author's tail node: its settings are never used, and it needs no virtual end.
         self.rig.add_chain(ChainDesc { center: node, ..ChainDesc::tuned(joints).end(Virtual::None).groups(groups) });
         self.chains.push(json.clone());
         Ok(())

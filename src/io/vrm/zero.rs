@@ -7,10 +7,10 @@ use crate::spring::{ChainDesc, Collider, Tuning, Virtual, check};
 use glam::Vec3;
 
 const DEFAULT_DRAG: f32 = 0.4;
-/// From a leaf to its virtual end, m.
+/// The distance from a leaf node to its virtual end, m.
 const TAIL: f32 = 0.07;
 
-/// The vectors are in Unity's left-handed frame, although the nodes are not.
+/// Reads a vector. VRM 0.x writes these in Unity's left-handed frame, unlike its nodes.
 fn mirrored(json: &Json<'_>) -> Result<Vec3> {
     let part = |axis: &str| json.get(axis)?.maybe(Json::number).map(Option::unwrap_or_default);
     Ok(Vec3::new(part("x")?, part("y")?, -part("z")?))
@@ -23,7 +23,7 @@ impl<'a> Reader<'a> {
         animation.get("boneGroups")?.each(|json| self.add_bone_group(json, &mut taken)).map(drop)
     }
 
-    /// `None`, with a warning, for what the exporter had lost.
+    /// An index, or `None` with a warning if the exporter left it unset.
     fn reference(&mut self, json: &Json<'_>, count: usize, what: &str) -> Result<Option<usize>> {
         if is_unset(json) {
             self.warnings.push(json.warning("it refers to nothing, so it is left out"));
@@ -50,16 +50,15 @@ impl<'a> Reader<'a> {
         let groups = json.get("colliderGroups")?.each(|json| self.reference(json, count, "collider groups"))?;
         let center = json.get("center")?;
         let center = if is_unset(&center) { None } else { Some(self.node(&center)?) };
-        // Each chain gets a copy of the list, so it must be short before any is made.
+        // Each chain gets a copy of the group list, so check its length before making any.
         let groups: Vec<_> = groups.into_iter().flatten().filter(|&group| !self.rig.groups[group].is_empty()).collect();
         check::listed(&self.rig, &groups).map_err(|error| json.error(error))?;
         let pattern = ChainDesc { center, ..ChainDesc::new([]).groups(groups) };
         let roots = json.get("bones")?.each(|json| {
             let Some(root) = self.reference(json, taken.len(), "nodes")? else { return Ok(()) };
             if taken[root] {
-                let message =
-                    format_args!("{} is a spring bone already, and stays as it was", self.document.label(root));
-                self.warnings.push(json.warning(message));
+                let label = self.document.label(root);
+                self.warnings.push(json.warning(format_args!("{label} is a spring bone already, and stays as it was")));
             }
             self.add_tree(json, root, tuning, &pattern, taken);
             Ok(())
@@ -67,10 +66,10 @@ impl<'a> Reader<'a> {
         roots.map(drop)
     }
 
-    /// A chain for each line of first children. The file's order says which child is first.
+    /// Splits a subtree into chains, each of which follows first children, in the file's order.
     fn add_tree(&mut self, json: &Json<'a>, root: usize, tuning: Tuning, pattern: &ChainDesc, taken: &mut [bool]) {
         let nodes = self.document.nodes();
-        // An earlier tree has all that is below its root, so nothing under a taken node is free.
+        // An earlier tree took everything below its root, so nothing under a taken node is free.
         for &first in if taken[root] { &[] } else { self.document.subtree(root) } {
             if taken[first] {
                 continue;
@@ -92,7 +91,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// A leaf that lies on its parent has no line to continue.
+    /// A leaf's virtual end. A leaf that coincides with its parent has no direction to extend, and gets none.
     fn tail_of(&self, leaf: usize) -> Virtual {
         let nodes = self.document.nodes();
         let above = nodes[leaf].parent.map_or(glam::Vec4::W, |parent| nodes[parent].world.w_axis);

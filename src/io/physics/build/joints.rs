@@ -1,9 +1,9 @@
-//! A file's joint as one or more of the engine's.
+//! Converts a file's joint to one or more of the engine's.
 //!
-//! The engine has one limit and one motor for each axis, a cone that is about X, and one twist. A file may have several
-//! of each, about any axis. So frames are turned to bring an axis to X, and what does not fit goes in a further joint.
+//! An engine joint has one limit and one motor per axis, one cone about X, and one twist axis. A file may have several
+//! of each, about any axis. So frames are rotated to bring an axis to X, and what does not fit goes in another joint.
 
-use crate::io::physics::description::{AxesLimit, Rules};
+use crate::io::physics::description::{AxesLimit, Drive, Rules};
 use crate::{JointAxis, JointDesc, JointFrame, Limit, Motor};
 use glam::Quat;
 use std::f32::consts::{PI, TAU};
@@ -19,7 +19,7 @@ impl Rule {
         matches!(self, Self::Limit(limit) if limit.is_lock())
     }
 
-    /// Whether it keeps an angle from going round.
+    /// Whether it keeps an angle within half a turn either way.
     fn confines(self) -> bool {
         match self {
             Self::Limit(limit) => limit.max.max(-limit.min) < PI,
@@ -33,13 +33,13 @@ enum Measure {
     Along(usize),
     Distance([bool; 3]),
     About(usize),
-    /// An angle that is measured without the twist about the second axis.
+    /// A swing about the first axis, measured without the twist about the second.
     Swing(usize, usize),
     Cone(usize),
     WholeAngle,
 }
 
-/// One of the engine's joints, whose X is the file's axis `first`.
+/// One engine joint, whose X is the file's axis `first`.
 struct Piece {
     desc: JointDesc,
     first: usize,
@@ -47,14 +47,11 @@ struct Piece {
     twist: Option<usize>,
 }
 
-/// `mirrored` frames have had their X reversed, to make them right-handed.
+/// Converts one joint. `mirrored` says that both frames have had their X reversed, to make them right-handed.
 pub fn convert(rules: &Rules, frames: [JointFrame; 2], mirrored: bool) -> Vec<JointDesc> {
     let mut wanted: Vec<_> = rules.limits.iter().flat_map(measures).collect();
-    let drives = rules
-        .drives
-        .iter()
-        .map(|drive| (if drive.is_angular { Measure::About } else { Measure::Along }(drive.axis), drive.motor));
-    wanted.extend(drives.map(|(measure, motor)| (measure, Rule::Motor(motor))));
+    let measure = |drive: &Drive| if drive.is_angular { Measure::About } else { Measure::Along }(drive.axis);
+    wanted.extend(rules.drives.iter().map(|drive| (measure(drive), Rule::Motor(drive.motor))));
     merge_locks(&mut wanted);
     if mirrored {
         wanted.iter_mut().for_each(mirror);
@@ -67,22 +64,21 @@ pub fn convert(rules: &Rules, frames: [JointFrame; 2], mirrored: bool) -> Vec<Jo
             };
         }
     }
-    // Frames stay as the file has them where the engine then finds the right twist by itself.
+    // Keep the file's frames if the engine then picks the right twist axis by itself.
     let plain = pack(&wanted, false);
     let fits = |piece: &Piece| piece.twist.is_none_or(|twist| (piece.desc.twist_axis() + piece.first) % 3 == twist);
     let pieces = if plain.iter().all(fits) { plain } else { pack(&wanted, true) };
     let finish = |piece: Piece| {
-        // A cone puts the twist about X, and this one is never reached.
+        // A cone limit forces the twist axis to X. This one is too wide ever to be reached.
         let desc = if fits(&piece) { piece.desc } else { piece.desc.limit(JointAxis::Cone, Limit::at_most(TAU)) };
-        let first = piece.first;
-        let turn = [Quat::IDENTITY, Quat::from_xyzw(0.5, 0.5, 0.5, 0.5), Quat::from_xyzw(-0.5, -0.5, -0.5, 0.5)][first];
-        let [a, b] = frames.map(|frame| JointFrame { rotation: frame.rotation * turn, ..frame });
+        let cycles = [Quat::IDENTITY, Quat::from_xyzw(0.5, 0.5, 0.5, 0.5), Quat::from_xyzw(-0.5, -0.5, -0.5, 0.5)];
+        let [a, b] = frames.map(|frame| JointFrame { rotation: frame.rotation * cycles[piece.first], ..frame });
         JointDesc::local(desc, a, b)
     };
     pieces.into_iter().map(finish).collect()
 }
 
-/// Whether a drive sets the speed of an angle while two can go round. The rate of a twist is then far from the spin.
+/// Whether a drive sets an angle's rate while two angles are unbounded. That rate is then far from the spin.
 pub fn drives_a_tumble(rules: &Rules) -> bool {
     let drives = || rules.drives.iter().filter(|drive| drive.is_angular);
     let is_open = |&axis: &usize| {
@@ -118,7 +114,7 @@ fn measures(&AxesLimit { is_angular, axes, mut limit }: &AxesLimit) -> Vec<(Meas
     vec![(measure, Rule::Limit(limit))]
 }
 
-/// Exporters write a hinge or a weld as a limit for each axis. A lock leaves nothing for another rule on its axis to do.
+/// Merges per-axis locks, which is how exporters write a hinge or a weld. Other rules on a locked axis are dropped.
 fn merge_locks(wanted: &mut Vec<(Measure, Rule)>) {
     let slot = |measure| match measure {
         Measure::Along(axis) => Some(axis),
@@ -138,10 +134,10 @@ fn merge_locks(wanted: &mut Vec<(Measure, Rule)>) {
     wanted.splice(0..0, (0..6).filter(|&at| locked[at]).map(|at| (measure(at), Rule::Limit(Limit::LOCKED))));
 }
 
-/// The twist with which several angles fit in one joint, if there is one.
+/// The twist axis, if any, with which several angular rules fit in one joint.
 ///
-/// The file's angles have no meaning at half a turn, so an axis that goes round must be the twist, as in a steered wheel.
-/// Otherwise a locked one will do: with no twist, the swings are the file's angles.
+/// The file's angles are undefined at half a turn, so an unbounded axis must be the twist, as in a steered wheel.
+/// Otherwise a locked axis will do: with zero twist, the swing angles equal the file's angles.
 fn shared_twist(wanted: &[(Measure, Rule)]) -> Option<usize> {
     let has = |axis: usize, test: fn(Rule) -> bool| {
         wanted.iter().any(|&(measure, rule)| matches!(measure, Measure::About(own) if own == axis) && test(rule))
@@ -150,9 +146,7 @@ fn shared_twist(wanted: &[(Measure, Rule)]) -> Option<usize> {
         let mut axes = (0..3).filter(|&axis| test(axis));
         axes.next().filter(|_| axes.next().is_none())
     };
-    let is_taken = wanted
-        .iter()
-        .any(|(measure, _)| matches!(measure, Measure::Swing(..) | Measure::Cone(_) | Measure::WholeAngle));
+    let is_taken = wanted.iter().any(|it| matches!(it.0, Measure::Swing(..) | Measure::Cone(_) | Measure::WholeAngle));
     if is_taken || (0..3).filter(|&axis| has(axis, |_| true)).count() < 2 {
         return None;
     }
@@ -171,15 +165,16 @@ fn mirror((measure, rule): &mut (Measure, Rule)) {
     }
 }
 
-/// Puts each rule in the first joint that has room for it.
-fn pack(wanted: &[(Measure, Rule)], always_turn: bool) -> Vec<Piece> {
+/// Puts each rule in the first joint that has a free slot for it.
+fn pack(wanted: &[(Measure, Rule)], always_rotate: bool) -> Vec<Piece> {
     let twist_of = |measure| match measure {
         Measure::About(axis) | Measure::Swing(_, axis) | Measure::Cone(axis) => Some(axis),
         _ => None,
     };
     let new = |twist: Option<usize>| {
         let has_cone = wanted.iter().any(|(measure, _)| matches!(measure, Measure::Cone(_) | Measure::WholeAngle));
-        Piece { desc: JointDesc::free([0.0; 3]), first: twist.filter(|_| always_turn || has_cone).unwrap_or(0), twist }
+        let first = twist.filter(|_| always_rotate || has_cone).unwrap_or(0);
+        Piece { desc: JointDesc::free([0.0; 3]), first, twist }
     };
     let mut pieces = vec![new(wanted.iter().find_map(|&(measure, _)| twist_of(measure)))];
     for &(measure, rule) in wanted {
@@ -187,10 +182,8 @@ fn pack(wanted: &[(Measure, Rule)], always_turn: bool) -> Vec<Piece> {
         if !pieces.iter_mut().any(|piece| twist.is_none_or(|_| piece.twist == twist) && piece.take(measure, rule)) {
             let mut piece = new(twist);
             piece.take(measure, rule);
-            // Without the pivot, a limit would turn the body about its own centre, and so pull the joint apart.
-            for &(measure, rule) in
-                wanted.iter().filter(|(measure, rule)| matches!(measure, Measure::Along(_)) && rule.is_lock())
-            {
+            // Repeat the linear locks, or a limit would rotate the body about its centre and pull the joint apart.
+            for &(measure, rule) in wanted.iter().filter(|it| matches!(it.0, Measure::Along(_)) && it.1.is_lock()) {
                 piece.take(measure, rule);
             }
             pieces.push(piece);
@@ -200,7 +193,7 @@ fn pack(wanted: &[(Measure, Rule)], always_turn: bool) -> Vec<Piece> {
 }
 
 impl Piece {
-    /// Returns whether it had room.
+    /// Adds a rule if its slot is free, and returns whether it was.
     fn take(&mut self, measure: Measure, rule: Rule) -> bool {
         let (desc, own) = (&mut self.desc, |axis: usize| (axis + 3 - self.first) % 3);
         let slot = match measure {

@@ -5,24 +5,24 @@ use crate::io::transform::{diagonal, signs};
 use crate::{BodyDesc, BodyKind, ColliderDesc, LockedAxes, Mass, MassProperties, Result, Shape};
 use glam::{Mat3, Vec3};
 
-/// Stands for an infinite mass in kg, or three infinite moments in kg·m², where a lock would stop the body.
-const VAST: f32 = 1e12;
-/// An infinite moment that no lock can stand for is this many times the largest finite one. More would drown those in
-/// rounding.
+/// Replaces an infinite mass in kg, or three infinite moments in kg·m², where an axis lock would stop a moving body.
+const HUGE: f32 = 1e12;
+/// An infinite moment that no axis lock can replace becomes this many times the largest finite moment. With a larger
+/// ratio, the finite moments would be lost in rounding.
 const HEAVY: f32 = 1e4;
-/// A body with no collider is weighed as a ball with this radius in m, and this mass in kg.
+/// A body with no collider gets the mass properties of a ball with this radius in m and this mass in kg.
 const BALL: (f32, f32) = (0.5, 1.0);
-const TURNS: [LockedAxes; 3] = [LockedAxes::ROTATION_X, LockedAxes::ROTATION_Y, LockedAxes::ROTATION_Z];
+const LOCKS: [LockedAxes; 3] = [LockedAxes::ROTATION_X, LockedAxes::ROTATION_Y, LockedAxes::ROTATION_Z];
 
-/// What moves a body. Nothing can push one whose mass and inertia are both infinite.
+/// A body's kind. A dynamic body whose mass and inertia are both infinite cannot be pushed, so it becomes kinematic.
 pub fn kind(motion: &Motion<'_>) -> BodyKind {
-    let is_vast =
+    let is_infinite =
         motion.mass == Some(f32::INFINITY) && motion.moments.iter().all(|moment| moment.is_none_or(f32::is_infinite));
-    if motion.kind == BodyKind::Dynamic && is_vast { BodyKind::Kinematic } else { motion.kind }
+    if motion.kind == BodyKind::Dynamic && is_infinite { BodyKind::Kinematic } else { motion.kind }
 }
 
-/// Sets the mass and locks of a dynamic body, whose node has this scale. Returns how that differs from the file.
-pub fn weigh(
+/// Sets the mass and axis locks of a dynamic body whose node has this scale. Returns how they differ from the file.
+pub fn set_mass(
     body: &mut BodyDesc,
     motion: &Motion<'_>,
     scale: Mat3,
@@ -49,8 +49,8 @@ pub fn weigh(
         let axes = Mat3::from_diagonal(signs(diagonal(scale))) * Mat3::from_quat(motion.axes);
         let computed = diagonal(axes.transpose() * properties.inertia * axes);
         let moments = Vec3::from([0, 1, 2].map(|axis| motion.moments[axis].unwrap_or(computed[axis])));
-        properties.inertia =
-            axes * Mat3::from_diagonal(finite_moments(body, moments, axes, &mut caveats)) * axes.transpose();
+        let moments = finite_moments(body, moments, axes, &mut caveats);
+        properties.inertia = axes * Mat3::from_diagonal(moments) * axes.transpose();
     } else if !motion.axes.is_near_identity() {
         caveats.push("has no inertiaDiagonal, so its inertiaOrientation is left out");
     }
@@ -59,29 +59,27 @@ pub fn weigh(
         if body.linear_velocity == Vec3::ZERO {
             body.locked_axes = body.locked_axes | LockedAxes::TRANSLATION;
         } else {
-            properties.mass = VAST;
+            properties.mass = HUGE;
         }
     }
     body.mass = Mass::Given(properties);
     body.mass.validate().map(|()| caveats)
 }
 
-/// Replaces infinite moments. The engine's locks are about the world's axes, and stop any spin about them.
+/// Replaces infinite moments, by axis locks if possible. Locks are about world axes, and stop any spin about them.
 fn finite_moments(body: &mut BodyDesc, moments: Vec3, axes: Mat3, caveats: &mut Vec<&'static str>) -> Vec3 {
     let finite = moments.is_finite_mask();
     let largest = Vec3::select(finite, moments, Vec3::ZERO).max_element();
     let free: Vec<_> = (0..3).filter(|&axis| finite.test(axis)).map(|axis| body.rotation * axes.col(axis)).collect();
     let spin = body.angular_velocity;
+    let is_world_axis = |axis: Vec3| (axis.abs() - axis.abs().round()).length() < 1e-4;
     let (locks, stand_in) = match free[..] {
         [] if spin == Vec3::ZERO => (LockedAxes::ROTATION, 1.0),
-        [] => (LockedAxes::NONE, VAST),
-        // It can turn about one axis alone, so that one stays as it is in the world.
-        [axis]
-            if (axis.abs() - axis.abs().round()).length() < 1e-4
-                && spin.cross(axis).length() <= 1e-4 * spin.length() =>
-        {
+        [] => (LockedAxes::NONE, HUGE),
+        // It can rotate about only one axis, so that axis stays fixed in the world.
+        [axis] if is_world_axis(axis) && spin.cross(axis).length() <= 1e-4 * spin.length() => {
             let along = axis.abs().max_position();
-            (TURNS[(along + 1) % 3] | TURNS[(along + 2) % 3], largest)
+            (LOCKS[(along + 1) % 3] | LOCKS[(along + 2) % 3], largest)
         }
         [_, _, _] => return moments,
         _ => {

@@ -1,60 +1,53 @@
 //! Colliders from a file's meshes.
 
-use super::shapes::{Made, hull};
+use super::shapes::{Built, hull};
 use crate::io::physics::description::Source;
 use crate::io::{Document, Pose, Primitive, limits};
 use crate::{Error, Hull, Result, Shape, TriangleMesh};
 use glam::{Mat3, Mat4, Vec3};
 use std::collections::{HashMap, HashSet};
 
-/// A source under a scale, and whether its hull is wanted.
+/// A mesh source, the bits of its scale, and whether its convex hull is wanted.
 type Key = (Source, [u32; 9], bool);
 
-/// Makes each collider's mesh once for each scale that it has.
+/// Builds each collider mesh once per scale.
 pub struct Meshes<'a> {
     document: &'a Document,
     pose: &'a Pose,
-    made: HashMap<Key, Option<Made>>,
+    built: HashMap<Key, Option<Built>>,
 }
 
 impl<'a> Meshes<'a> {
-    /// Checks, before any is made, that all of these are within the limits. The flag is for those on dynamic bodies.
+    /// Checks the size limits before anything is built. Each item is (source, scale, is convex, is on a dynamic body).
     pub fn new(
         document: &'a Document,
         pose: &'a Pose,
         wanted: impl Iterator<Item = (Source, Mat3, bool, bool)>,
     ) -> Result<Self> {
-        let meshes = Self { document, pose, made: HashMap::new() };
-        let (mut seen, mut cut, mut size) = (HashSet::new(), HashSet::new(), 0);
+        let meshes = Self { document, pose, built: HashMap::new() };
+        let (mut seen, mut decomposed, mut size) = (HashSet::new(), HashSet::new(), 0);
+        let (place, max) = (document.root().get("nodes")?, limits::COLLIDER_ELEMENTS);
         for (source, scale, is_convex, is_dynamic) in wanted {
             let key = meshes.key(source, scale, is_convex);
-            cut.extend((is_dynamic && !is_convex).then_some(key));
+            decomposed.extend((is_dynamic && !is_convex).then_some(key));
             if seen.insert(key) {
                 for (_, mesh) in meshes.holders(key.0) {
                     let parts = mesh.iter().flat_map(|&mesh| &document.meshes()[mesh].primitives);
-                    size += 1 + parts
-                        .map(|part| 1 + part.positions().len() as u64 + part.triangles().len() as u64)
-                        .sum::<u64>();
-                    if size > limits::COLLIDER_ELEMENTS {
-                        let message =
-                            format!("colliders pass the limit of {} vertices and triangles", limits::COLLIDER_ELEMENTS);
-                        return Err(document.root().get("nodes")?.error(message));
-                    }
+                    let sizes = parts.map(|part| 1 + part.positions().len() as u64 + part.triangles().len() as u64);
+                    size += 1 + sizes.sum::<u64>();
+                    let message = format_args!("colliders pass the limit of {max} vertices and triangles");
+                    place.fail_if(size > max, message)?;
                 }
             }
         }
-        if cut.len() > limits::DYNAMIC_MESHES {
-            let message = format!(
-                "dynamic bodies pass the limit of {} triangle meshes; use convex hulls",
-                limits::DYNAMIC_MESHES
-            );
-            return Err(document.root().get("nodes")?.error(message));
-        }
+        let max = limits::DYNAMIC_MESHES;
+        let message = format_args!("dynamic bodies pass the limit of {max} triangle meshes; use convex hulls");
+        place.fail_if(decomposed.len() > max, message)?;
         Ok(meshes)
     }
 
     fn key(&self, source: Source, scale: Mat3, is_convex: bool) -> Key {
-        // Nodes that draw one mesh can share its shape.
+        // Unskinned leaf nodes that use the same mesh can share its shape.
         let plain = |node: usize| {
             Some(&self.document.nodes()[node]).filter(|node| node.children.is_empty() && node.skin.is_none())
         };
@@ -75,26 +68,26 @@ impl<'a> Meshes<'a> {
         }
     }
 
-    /// `None` if there is nothing to collide with.
-    pub fn make(&mut self, source: Source, scale: Mat3, is_convex: bool) -> Result<Option<Made>> {
+    /// The shape, or `None` if there is nothing to collide with.
+    pub fn make(&mut self, source: Source, scale: Mat3, is_convex: bool) -> Result<Option<Built>> {
         let key = self.key(source, scale, is_convex);
-        if let Some(known) = self.made.get(&key) {
+        if let Some(known) = self.built.get(&key) {
             return Ok(known.clone());
         }
         let (points, triangles) = self.gather(key.0, Mat4::from_mat3(scale), is_convex);
-        let made = if points.is_empty() {
+        let built = if points.is_empty() {
             None
         } else if is_convex {
-            let made = hull(&points)?;
-            let is_full = matches!(&made.shape, Shape::Hull(hull) if hull.vertices().len() == Hull::MAX_VERTICES);
-            Some(if is_full { made.but("is a hull that keeps no more than 64 vertices") } else { made })
+            let built = hull(&points)?;
+            let is_full = matches!(&built.shape, Shape::Hull(hull) if hull.vertices().len() == Hull::MAX_VERTICES);
+            Some(if is_full { built.but("is a hull that keeps no more than 64 vertices") } else { built })
         } else {
             match TriangleMesh::new(points, triangles) {
                 Err(Error::Invalid { name: TriangleMesh::WITH_AREA, .. }) => None,
-                mesh => Some(Made::exact(mesh?.into())),
+                mesh => Some(Built::exact(mesh?.into())),
             }
         };
-        Ok(self.made.entry(key).or_insert(made).clone())
+        Ok(self.built.entry(key).or_insert(built).clone())
     }
 
     fn gather(&self, source: Source, scale: Mat4, is_convex: bool) -> (Vec<Vec3>, Vec<[u32; 3]>) {
@@ -112,16 +105,13 @@ impl<'a> Meshes<'a> {
                 Some((skin, joints)) => {
                     let bone = |joint: usize| self.pose.worlds()[skin.joints[joint]] * skin.inverse_binds[joint];
                     let weights = part.weights()[vertex];
-                    let pulls = joints
-                        .iter()
-                        .zip(weights)
-                        .map(|(&joint, weight)| bone(joint.into()).transform_point3(part.positions()[vertex]) * weight);
-                    from_world
-                        .transform_point3(pulls.sum::<Vec3>() / weights.iter().sum::<f32>().max(f32::MIN_POSITIVE))
+                    let moved = |joint: u16| bone(joint.into()).transform_point3(part.positions()[vertex]);
+                    let sum: Vec3 = joints.iter().zip(weights).map(|(&joint, weight)| moved(joint) * weight).sum();
+                    from_world.transform_point3(sum / weights.iter().sum::<f32>().max(f32::MIN_POSITIVE))
                 }
             };
             for part in mesh.iter().flat_map(|&mesh| &self.document.meshes()[mesh].primitives) {
-                // Primitives may share a list of vertices, of which each uses some.
+                // Primitives may share a vertex list, so copy only the vertices that this one uses.
                 let mut numbers = vec![None; part.positions().len()];
                 let mut number = |vertex: u32| {
                     *numbers[vertex as usize].get_or_insert_with(|| {
@@ -130,11 +120,8 @@ impl<'a> Meshes<'a> {
                     })
                 };
                 let is_mirrored = place.determinant() < 0.0;
-                triangles.extend(
-                    part.triangles()
-                        .iter()
-                        .map(|&[a, b, c]| if is_mirrored { [a, c, b] } else { [a, b, c] }.map(&mut number)),
-                );
+                let wound = |&[a, b, c]: &[u32; 3]| if is_mirrored { [a, c, b] } else { [a, b, c] };
+                triangles.extend(part.triangles().iter().map(|corners| wound(corners).map(&mut number)));
                 if is_convex && part.triangles().is_empty() {
                     points.extend((0..part.positions().len()).map(|vertex| point(part, vertex)));
                 }

@@ -1,4 +1,4 @@
-//! From a description to a scene. Bodies are rigid, so each node's scale goes into its shapes and offsets.
+//! Builds a scene from a description. Bodies have no scale, so each node's scale is baked into its shapes and offsets.
 
 mod joints;
 mod layers;
@@ -16,28 +16,28 @@ use crate::scenes::{Scene, SceneJoint};
 use crate::{BodyDesc, BodyKind, ColliderDesc, JointFrame, Result, Shape};
 use glam::{Mat3, Vec3};
 use meshes::Meshes;
-use plan::{Planned, Standing};
-use shapes::Made;
+use plan::{Planned, Role};
+use shapes::Built;
 use std::collections::HashMap;
 
 struct Builder<'a> {
     document: &'a Document,
-    /// As the animations begin.
+    /// The pose at the start of the animations.
     pose: &'a Pose,
     frames: &'a [Frame],
-    standings: &'a [Standing],
+    roles: &'a [Role],
     meshes: Meshes<'a>,
     layers: HashMap<Filter, (u32, u32)>,
     scene: Scene,
-    /// What each body is weighed by.
+    /// For each body, the colliders that its mass is computed from.
     solids: Vec<Vec<ColliderDesc>>,
     pieces: usize,
-    /// A static body that stands for the world as a joint's second end.
+    /// A static body that represents the world as a joint's second body.
     ground: Option<usize>,
     warnings: &'a mut Vec<Warning>,
 }
 
-/// Makes the scene, and notes in the rig which node each of its parts is from.
+/// Builds the scene, and records in the rig which node each body, collider and joint comes from.
 pub fn build(
     document: &Document,
     description: &Description<'_>,
@@ -45,12 +45,12 @@ pub fn build(
     warnings: &mut Vec<Warning>,
 ) -> Result<Scene> {
     let (physics, pose) = (&description.nodes, rig.animated_pose(document, 0.0));
-    let (planned, standings) = plan::bodies(document, physics, &rig.animated);
+    let (planned, roles) = plan::bodies(document, physics, &rig.animated);
     let frames = pose.frames(document);
     let in_scene = || document.order().iter().copied().filter(|&node| document.nodes()[node].in_scene);
     let volumes = || {
         in_scene()
-            .filter_map(|node| Some((node, standings[node].body?)))
+            .filter_map(|node| Some((node, roles[node].body?)))
             .flat_map(|(node, body)| physics[node].volumes.iter().map(move |volume| (node, body, volume)))
     };
     let wanted = volumes().filter_map(|(node, body, volume)| match volume.geometry {
@@ -66,7 +66,7 @@ pub fn build(
         document,
         pose: &pose,
         frames: &frames,
-        standings: &standings,
+        roles: &roles,
         meshes: Meshes::new(document, &pose, wanted)?,
         layers: layers::assign(&document.root().get("extensions")?, volumes().map(|(.., volume)| volume.filter))?,
         scene: Scene::of(planned.iter().map(body)),
@@ -75,17 +75,14 @@ pub fn build(
         ground: None,
         warnings,
     };
-    rig.body_of = standings.iter().map(|standing| standing.body).collect();
+    rig.body_of = roles.iter().map(|role| role.body).collect();
     rig.bodies = planned.iter().map(|plan| BodyLink::new(plan.node, plan.follows, &frames[plan.node], &pose)).collect();
     let compounds = plan::volumes(document, physics);
     for (node, body, volume) in volumes() {
         if builder.collider(node, body, planned[body].node, volume)? {
-            let loose = standings[node].is_loose.then(|| signs(diagonal(frames[node].scale)));
-            rig.bodies[body].parts.push(PartLink {
-                node,
-                trigger: volume.is_trigger.then_some(compounds[node]),
-                loose,
-            });
+            let moving = roles[node].moves_on_body.then(|| signs(diagonal(frames[node].scale)));
+            let trigger = volume.is_trigger.then_some(compounds[node]);
+            rig.bodies[body].parts.push(PartLink { node, trigger, moving });
         }
     }
     for (index, plan) in planned.iter().enumerate() {
@@ -103,7 +100,7 @@ impl Builder<'_> {
         self.warnings.push(place.warning(format_args!("{subject}{} {caveat}", self.document.label(node))));
     }
 
-    fn shape(&mut self, geometry: Geometry, scale: Mat3, is_dynamic: bool) -> Result<Option<Made>> {
+    fn shape(&mut self, geometry: Geometry, scale: Mat3, is_dynamic: bool) -> Result<Option<Built>> {
         match geometry {
             Geometry::Box(size) => shapes::cuboid(size, scale).map(Some),
             Geometry::Round { has_caps, height, radii } => shapes::round(has_caps, height, radii, scale).map(Some),
@@ -112,48 +109,43 @@ impl Builder<'_> {
         }
     }
 
-    /// Returns whether there is one.
+    /// Adds a volume's collider to its body. Returns false if it has no shape.
     fn collider(&mut self, node: usize, body: usize, body_node: usize, volume: &Volume<'_>) -> Result<bool> {
-        let (frame, place, is_dynamic) =
-            (self.frames[node], &volume.place, self.scene.bodies[body].kind == BodyKind::Dynamic);
+        let (frame, place) = (self.frames[node], &volume.place);
+        let is_dynamic = self.scene.bodies[body].kind == BodyKind::Dynamic;
         if frame.scale == Mat3::ZERO {
             return Ok(false);
         }
-        let Some(mut made) =
-            self.shape(volume.geometry, frame.scale, is_dynamic).map_err(|error| place.error(error))?
-        else {
+        let built = self.shape(volume.geometry, frame.scale, is_dynamic);
+        let Some(mut built) = built.map_err(|error| place.error(error))? else {
             self.warn(place, "", node, "gets no shape, as its mesh has no triangles");
             return Ok(false);
         };
-        let (position, rotation) = if node == body_node {
-            Default::default()
-        } else {
-            self.frames[body_node].holding(frame.position, frame.rotation)
-        };
-        let mut collider = ColliderDesc::new(made.shape.clone()).position(position).rotation(rotation);
+        let local = (node != body_node).then(|| self.frames[body_node].localize(frame.position, frame.rotation));
+        let (position, rotation) = local.unwrap_or_default();
+        let mut collider = ColliderDesc::new(built.shape.clone()).position(position).rotation(rotation);
         (collider.material, collider.sensor) = (volume.material, volume.is_trigger);
         (collider.layers, collider.mask) = self.layers[&volume.filter];
         let mut pieces = 0;
-        collider
-            .validate()
-            .and_then(|()| collider.pieces(is_dynamic, &mut |_| pieces += 1))
-            .map_err(|error| place.error(error))?;
-        self.count(place, pieces + made.weight.as_ref().map_or(0, Vec::len))?;
-        made = match made.shape {
+        let counted = collider.validate().and_then(|()| collider.pieces(is_dynamic, &mut |_| pieces += 1));
+        counted.map_err(|error| place.error(error))?;
+        self.count(place, pieces + built.weight.as_ref().map_or(0, Vec::len))?;
+        built = match built.shape {
             Shape::Mesh(_) if is_dynamic => {
-                made.but("is a triangle mesh on a dynamic body, so convex hulls stand for it")
+                built.but("is a triangle mesh on a dynamic body, so convex hulls stand for it")
             }
-            Shape::Mesh(_) if volume.is_trigger => made.but("is a trigger of triangles, which senses only at its skin"),
-            _ => made,
+            Shape::Mesh(_) if volume.is_trigger => {
+                built.but("is a trigger of triangles, which senses only at its skin")
+            }
+            _ => built,
         };
-        made.caveat.inspect(|caveat| self.warn(place, "the shape of ", node, caveat));
-        match made.weight {
+        built.caveat.inspect(|caveat| self.warn(place, "the shape of ", node, caveat));
+        match built.weight {
             _ if volume.is_trigger || !is_dynamic => {}
             None => self.solids[body].push(collider.clone()),
             Some(parts) => self.solids[body].extend(parts.into_iter().map(|part| {
-                ColliderDesc::new(part.shape)
-                    .position(position + rotation * part.position)
-                    .rotation(rotation * part.rotation)
+                let collider = ColliderDesc::new(part.shape).position(position + rotation * part.position);
+                collider.rotation(rotation * part.rotation)
             })),
         }
         self.scene.bodies[body].colliders.push(collider);
@@ -162,12 +154,8 @@ impl Builder<'_> {
 
     fn count(&mut self, place: &Json<'_>, pieces: usize) -> Result<()> {
         self.pieces += pieces;
-        if self.pieces > limits::PIECES {
-            return Err(
-                place.error(format_args!("the parts of colliders and joints pass the limit of {}", limits::PIECES))
-            );
-        }
-        Ok(())
+        let max = limits::PIECES;
+        place.fail_if(self.pieces > max, format_args!("the parts of colliders and joints pass the limit of {max}"))
     }
 
     fn finish_body(&mut self, index: usize, plan: &Planned, motion: Option<&Motion<'_>>) -> Result<()> {
@@ -177,23 +165,21 @@ impl Builder<'_> {
         if let Some(motion) = motion.filter(|_| plan.kind != BodyKind::Static && !plan.follows) {
             (body.linear_velocity, body.angular_velocity) = (motion.linear_velocity, motion.angular_velocity);
             if motion.velocities_are_local {
-                // A mirror reverses a spin about the axes that it leaves alone.
+                // Angular velocity is a pseudovector: a mirror reverses it about the axes that it does not flip.
                 let sides = signs(diagonal(frame.scale));
                 body.linear_velocity = frame.rotation * (sides * body.linear_velocity);
                 body.angular_velocity = frame.rotation * (sides * sides.element_product() * body.angular_velocity);
             }
             body.gravity_scale = motion.gravity_factor;
             if plan.kind == BodyKind::Dynamic {
-                caveats =
-                    mass::weigh(body, motion, frame.scale, &self.solids[index]).map_err(|error| place.error(error))?;
+                let result = mass::set_mass(body, motion, frame.scale, &self.solids[index]);
+                caveats = result.map_err(|error| place.error(error))?;
             } else if motion.center.is_some_and(|center| center.cross(motion.angular_velocity) != Vec3::ZERO) {
                 caveats.push("is kinematic, so it turns about its origin and not its centerOfMass");
             }
         } else if motion.is_some_and(|motion| plan.follows && motion.kind == BodyKind::Dynamic) {
             caveats.push("follows its animation, and so is not simulated");
-        } else if motion
-            .is_some_and(|motion| !plan.follows && [motion.linear_velocity, motion.angular_velocity] != [Vec3::ZERO; 2])
-        {
+        } else if motion.is_some_and(|it| !plan.follows && !it.is_at_rest()) {
             caveats.push("is static, so its velocity is left out");
         }
         body.validate().map_err(|error| place.error(error))?;
@@ -202,37 +188,30 @@ impl Builder<'_> {
     }
 
     fn joint(&mut self, node: usize, joint: &Joint<'_>, planned: &[Planned]) -> Result<()> {
-        let ends = [node, joint.connected];
-        let bodies = ends.map(|end| self.standings[end].body);
+        let (ends, label) = ([node, joint.connected], self.document.label(node));
+        let bodies = ends.map(|end| self.roles[end].body);
+        let mut warn = |caveat| self.warnings.push(joint.place.warning(format_args!("the joint of {label} {caveat}")));
         if bodies[0] == bodies[1] {
-            self.warn(&joint.place, "the joint of ", node, "is left out, as it does not join two bodies");
+            warn("is left out, as it does not join two bodies");
             return Ok(());
         }
         if !self.document.nodes()[joint.connected].in_scene {
-            self.warn(
-                &joint.place,
-                "the joint of ",
-                node,
-                "holds on to the world, as its other node is not in the scene",
-            );
+            warn("holds on to the world, as its other node is not in the scene");
         }
-        if ends.iter().any(|&end| self.standings[end].is_loose) {
-            self.warn(&joint.place, "the joint of ", node, "is animated on a dynamic body, but stays where it starts");
+        if ends.iter().any(|&end| self.roles[end].moves_on_body) {
+            warn("is animated on a dynamic body, but stays where it starts");
         }
         if joints::drives_a_tumble(&joint.rules) {
             let caveat = "can tumble, but its drives go by the rate of each angle, which is the spin only while its axis stays put";
-            self.warn(&joint.place, "the joint of ", node, caveat);
+            warn(caveat);
         }
-        // Two frames of one hand must lose their mirrors in the same way, or they would no longer agree.
+        // Two frames of the same handedness must be unmirrored in the same way, or they would no longer line up.
         let mirrors = ends.map(|end| self.frames[end].scale.determinant() < 0.0);
         let frames = [0, 1].map(|side| {
             let (frame, world) = (self.frames[ends[side]], self.pose.worlds()[ends[side]]);
-            let own = (
-                frame.position,
-                if mirrors[0] == mirrors[1] { Frame::rotation_in(world, Vec3::ONE) } else { frame.rotation },
-            );
-            let (position, rotation) =
-                bodies[side].map_or(own, |body| self.frames[planned[body].node].holding(own.0, own.1));
+            let rotation = if mirrors[0] == mirrors[1] { Frame::rotation_in(world, Vec3::ONE) } else { frame.rotation };
+            let local = bodies[side].map(|body| self.frames[planned[body].node].localize(frame.position, rotation));
+            let (position, rotation) = local.unwrap_or((frame.position, rotation));
             JointFrame { position, rotation }
         });
         let second = bodies[1].unwrap_or_else(|| {
@@ -243,8 +222,8 @@ impl Builder<'_> {
         });
         for desc in joints::convert(&joint.rules, frames, mirrors == [true; 2]) {
             self.count(&joint.place, 1)?;
-            let made = SceneJoint::new(bodies[0], second, desc.collide(joint.collide)).localized(&self.scene.bodies);
-            self.scene.joints.push(made.map_err(|error| joint.place.error(error))?);
+            let built = SceneJoint::new(bodies[0], second, desc.collide(joint.collide)).localized(&self.scene.bodies);
+            self.scene.joints.push(built.map_err(|error| joint.place.error(error))?);
         }
         Ok(())
     }

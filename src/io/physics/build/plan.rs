@@ -1,68 +1,66 @@
-//! Which nodes are bodies, and which triggers count as one.
+//! Decides which nodes become bodies, and which triggers count as one volume.
 
 use super::mass;
 use crate::BodyKind;
 use crate::io::Document;
 use crate::io::physics::description::{Compound, NodePhysics};
-use glam::Vec3;
 
 pub struct Planned {
     pub node: usize,
     pub kind: BodyKind,
-    /// An animation moves it.
+    /// It is kinematic, and follows its animated node.
     pub follows: bool,
 }
 
-/// What a node hands down.
+/// A node's relation to the bodies, which its children inherit.
 #[derive(Clone, Copy, Default)]
-pub struct Standing {
+pub struct Role {
     /// The nearest body at or above it.
     pub body: Option<usize>,
-    /// Whether that body takes in the colliders below it.
+    /// Whether colliders below this node join that body, rather than becoming static bodies of their own.
     gathers: bool,
-    /// An animation moves it in the world, or on the nearest simulated body.
+    /// An animation moves the node relative to the world, or to the nearest simulated body.
     is_carried: bool,
-    /// An animation moves it on its body.
-    pub is_loose: bool,
+    /// An animation moves the node relative to its own body.
+    pub moves_on_body: bool,
 }
 
-/// The bodies, parents first, and how each node stands to them.
-pub fn bodies(document: &Document, physics: &[NodePhysics<'_>], animated: &[bool]) -> (Vec<Planned>, Vec<Standing>) {
-    let (mut bodies, mut standings) = (Vec::<Planned>::new(), vec![Standing::default(); physics.len()]);
+/// The bodies, parents first, and each node's relation to them.
+pub fn bodies(document: &Document, physics: &[NodePhysics<'_>], animated: &[bool]) -> (Vec<Planned>, Vec<Role>) {
+    let (mut bodies, mut roles) = (Vec::<Planned>::new(), vec![Role::default(); physics.len()]);
     let mut is_joined = vec![false; physics.len()];
     for (node, joint) in physics.iter().enumerate().filter_map(|(node, own)| Some((node, own.joint.as_ref()?))) {
         (is_joined[node], is_joined[joint.connected]) = (true, true);
     }
     for &node in document.order().iter().filter(|&&node| document.nodes()[node].in_scene) {
-        let (own, mut standing) =
-            (&physics[node], document.nodes()[node].parent.map_or_else(Standing::default, |parent| standings[parent]));
-        standing.is_loose |= animated[node];
-        standing.is_carried |= animated[node];
+        let (own, parent) = (&physics[node], document.nodes()[node].parent);
+        let mut role = parent.map_or_else(Role::default, |parent| roles[parent]);
+        role.moves_on_body |= animated[node];
+        role.is_carried |= animated[node];
         let has_volume = own.is_group || !own.volumes.is_empty();
-        let is_free = standing.is_loose && standing.body.is_none_or(|body| bodies[body].kind != BodyKind::Dynamic);
+        let is_free = role.moves_on_body && role.body.is_none_or(|body| bodies[body].kind != BodyKind::Dynamic);
         let kind = match &own.motion {
             Some(motion) => {
-                let (kind, is_still) =
-                    (mass::kind(motion), [motion.linear_velocity, motion.angular_velocity] == [Vec3::ZERO; 2]);
-                standing.is_carried &=
+                let (kind, is_still) = (mass::kind(motion), motion.is_at_rest());
+                role.is_carried &=
                     animated[node] || kind == BodyKind::Static || (kind == BodyKind::Kinematic && is_still);
                 Some(kind)
             }
-            None => ((has_volume && !standing.gathers) || (is_free && (has_volume || is_joined[node])))
+            None => ((has_volume && !role.gathers) || (is_free && (has_volume || is_joined[node])))
                 .then_some(BodyKind::Static),
         };
         if let Some(kind) = kind {
-            standing.gathers |= own.motion.is_some() || own.is_group;
-            (standing.body, standing.is_loose) = (Some(bodies.len()), false);
-            let follows = standing.is_carried;
+            role.gathers |= own.motion.is_some() || own.is_group;
+            (role.body, role.moves_on_body) = (Some(bodies.len()), false);
+            let follows = role.is_carried;
             bodies.push(Planned { node, kind: if follows { BodyKind::Kinematic } else { kind }, follows });
         }
-        standings[node] = standing;
+        roles[node] = role;
     }
-    (bodies, standings)
+    (bodies, roles)
 }
 
-/// For each node, the one whose volume its trigger is part of. That may be itself.
+/// For each node, the node of the compound trigger that it is part of, or else the node itself.
 pub fn volumes(document: &Document, physics: &[NodePhysics<'_>]) -> Vec<usize> {
     let (mut volumes, mut areas): (Vec<_>, _) = ((0..physics.len()).collect(), vec![None; physics.len()]);
     for &node in document.order() {

@@ -1,4 +1,4 @@
-//! The limits and drives that joints share.
+//! Reads the joint descriptions, with their limits and drives, that nodes share.
 
 use super::{Family, Reader, refuse_old};
 use crate::io::json::Json;
@@ -7,17 +7,17 @@ use crate::io::physics::description::{AxesLimit, Drive, Rules};
 use crate::io::report::quoted;
 use crate::limits::{MAX_COORDINATE, MAX_PUSH};
 use crate::{Limit, Motor, Result, Spring};
+use std::mem::replace;
 
-/// Godot's tuning values, which it writes as a stiffness, go up to this.
+/// Godot writes a tuning value of up to this size in place of a stiffness.
 const GODOT_STIFFNESS: f32 = 1.0;
 
 impl Reader<'_, '_> {
     pub(super) fn rules(&mut self, json: &Json<'_>, family: Family, extension: &str) -> Result<Rules> {
-        self.known(json, &["limits", "drives"])?;
+        self.check_keys(json, &["limits", "drives"])?;
         let (limits, drives) = (family.list(json, "limits")?, family.list(json, "drives")?);
-        if limits.count()? + drives.count()? > JOINT_RULES {
-            return Err(json.error(format_args!("it has more limits and drives than the limit of {JOINT_RULES}")));
-        }
+        let message = format_args!("it has more limits and drives than the limit of {JOINT_RULES}");
+        json.fail_if(limits.count()? + drives.count()? > JOINT_RULES, message)?;
         let mut limits: Vec<_> =
             limits.each(|json| self.limit(json, family, extension))?.into_iter().flatten().collect();
         let generator = self.document.root().get("asset")?.get("generator")?.text().unwrap_or_default();
@@ -34,19 +34,16 @@ impl Reader<'_, '_> {
 
     fn limit(&mut self, json: &Json<'_>, family: Family, extension: &str) -> Result<Vec<AxesLimit>> {
         refuse_old(json, extension, &["lowerLimit", "upperLimit", "springConstant", "springDamping"])?;
-        self.known(json, &["linearAxes", "angularAxes", "min", "max", "stiffness", "damping"])?;
-        if family == Family::Khr && json.has("linearAxes") == json.has("angularAxes") {
-            return Err(json.error("a limit must have either linearAxes or angularAxes"));
-        }
+        self.check_keys(json, &["linearAxes", "angularAxes", "min", "max", "stiffness", "damping"])?;
+        let is_ambiguous = family == Family::Khr && json.has("linearAxes") == json.has("angularAxes");
+        json.fail_if(is_ambiguous, "a limit must have either linearAxes or angularAxes")?;
         let bound = |key, open: f32| -> Result<f32> {
             let bound = json.get(key)?.maybe(Json::wide_number)?.map_or(open, |bound| bound as f32);
-            // Exporters write the largest float for an open end.
+            // Exporters write the largest float for an unbounded end.
             Ok(if bound * open.signum() > MAX_COORDINATE { open } else { bound })
         };
         let (min, max) = (bound("min", f32::NEG_INFINITY)?, bound("max", f32::INFINITY)?);
-        if min > max {
-            return Err(json.error(format_args!("its min of {min} is over its max of {max}")));
-        }
+        json.fail_if(min > max, format_args!("its min of {min} is over its max of {max}"))?;
         let spring = match strength(&json.get("stiffness")?, f32::INFINITY, family == Family::Omi)? {
             f32::INFINITY => strength(&json.get("damping")?, 0.0, false).map(|_| Spring::RIGID)?,
             stiffness => Spring::new(stiffness, strength(&json.get("damping")?, 0.0, false)?),
@@ -54,10 +51,8 @@ impl Reader<'_, '_> {
         let mut limits = Vec::new();
         for (key, is_angular) in [("linearAxes", false), ("angularAxes", true)] {
             let mut axes = [false; 3];
-            family.list(json, key)?.each(|json| match std::mem::replace(&mut axes[axis(json)?], true) {
-                true => Err(json.error("this axis is listed twice")),
-                false => Ok(()),
-            })?;
+            let add = |it: &Json<'_>| it.fail_if(replace(&mut axes[axis(it)?], true), "this axis is listed twice");
+            family.list(json, key)?.each(add)?;
             let limit = Limit::new(min, max).spring(spring);
             limits.extend(axes.contains(&true).then_some(AxesLimit { is_angular, axes, limit }));
         }
@@ -66,12 +61,11 @@ impl Reader<'_, '_> {
 
     fn drive(&mut self, json: &Json<'_>, family: Family) -> Result<Option<Drive>> {
         let fields = ["type", "mode", "axis", "positionTarget", "velocityTarget", "stiffness", "damping", "maxForce"];
-        self.known(json, &fields)?;
+        self.check_keys(json, &fields)?;
         let (axis, position) = (axis(&json.get("axis")?)?, json.get("positionTarget")?.maybe(Json::number)?);
-        let (stiffness, damping) =
-            (strength(&json.get("stiffness")?, 0.0, false)?, strength(&json.get("damping")?, 0.0, false)?);
-        let mut motor =
-            Motor::position(position.unwrap_or(0.0), Spring::new(position.map_or(0.0, |_| stiffness), damping));
+        let stiffness = strength(&json.get("stiffness")?, 0.0, false)?;
+        let spring = Spring::new(position.map_or(0.0, |_| stiffness), strength(&json.get("damping")?, 0.0, false)?);
+        let mut motor = Motor::position(position.unwrap_or(0.0), spring);
         motor.velocity = json.get("velocityTarget")?.maybe(Json::number)?.unwrap_or(0.0);
         motor.max_force = strength(&json.get("maxForce")?, f32::INFINITY, family == Family::Omi)?;
         motor.validate().map_err(|error| json.error(error))?;
@@ -81,7 +75,7 @@ impl Reader<'_, '_> {
         Ok(per_mass.and(is_angular).map(|is_angular| Drive { is_angular, axis, motor }))
     }
 
-    /// Whether it is the second word, if it is either.
+    /// Whether the value is the second of two words. `None`, with a warning, if it is neither.
     fn choice(&mut self, json: &Json<'_>, words: [&str; 2]) -> Result<Option<bool>> {
         let word = json.text()?;
         if !words.contains(&word) {
@@ -92,10 +86,10 @@ impl Reader<'_, '_> {
 }
 
 fn axis(json: &Json<'_>) -> Result<usize> {
-    json.whole().ok().filter(|&axis| axis < 3).ok_or_else(|| json.expected("0, 1 or 2"))
+    json.uint().ok().filter(|&axis| axis < 3).ok_or_else(|| json.expected("0, 1 or 2"))
 }
 
-/// A force or a gain. One that is past the engine's range stands for infinity.
+/// Reads a force or a gain. A value beyond the engine's range means infinity.
 fn strength(json: &Json<'_>, default: f32, negative_is_infinite: bool) -> Result<f32> {
     match json.maybe(Json::wide_number)?.map_or(default, |value| value as f32) {
         value if (0.0..=MAX_PUSH).contains(&value) => Ok(value),

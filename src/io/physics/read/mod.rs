@@ -1,4 +1,4 @@
-//! From the JSON of the KHR and OMI extensions to one description.
+//! Reads the JSON of the KHR and OMI extensions into one description.
 
 mod joints;
 mod nodes;
@@ -15,7 +15,7 @@ use std::rc::Rc;
 
 const KHR_BODY: &str = "KHR_physics_rigid_bodies";
 const KHR_SHAPES: &str = "KHR_implicit_shapes";
-/// Where the shapes were while a collider had a bare `shape`.
+/// The extension that held the shapes in older drafts, whose colliders had a bare `shape`.
 const KHR_OLD_SHAPES: &str = "KHR_collision_shapes";
 const OMI_BODY: &str = "OMI_physics_body";
 const OMI_SHAPES: &str = "OMI_physics_shape";
@@ -24,7 +24,7 @@ const OMI_GRAVITY: &str = "OMI_physics_gravity";
 const READ: [&str; 7] = [KHR_BODY, KHR_SHAPES, KHR_OLD_SHAPES, OMI_BODY, OMI_SHAPES, OMI_JOINT, OMI_GRAVITY];
 const OLD_DRAFTS: [&str; 4] = ["MSFT_rigid_bodies", "MSFT_collision_primitives", "KHR_rigid_bodies", "OMI_collider"];
 const SPRING_BONES: [&str; 3] = ["VRM", "VRMC_vrm", "VRMC_springBone"];
-/// The starts of the names of other extensions that would move things.
+/// Name prefixes of other extensions that would affect motion.
 const NOT_SIMULATED: [&str; 3] = ["OMI_vehicle", "OMI_physics", "KHR_physics"];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,12 +33,12 @@ enum Family {
     Omi,
 }
 
-/// One family's lists at the root.
+/// The top-level lists of one family of extensions.
 struct Lists {
     family: Family,
-    /// One that is left out has the reason.
+    /// Each shape, or the reason why it is ignored.
     shapes: Vec<Result<Geometry, String>>,
-    /// Each with what is not simulated of it.
+    /// Each material, with warnings about what is not simulated.
     materials: Vec<(Material, Vec<Warning>)>,
     filters: Vec<Filter>,
     joints: Vec<Rc<Rules>>,
@@ -54,7 +54,7 @@ struct Reader<'a, 'w> {
 
 pub fn read<'a>(document: &'a Document, options: &Options, warnings: &mut Vec<Warning>) -> Result<Description<'a>> {
     let mut reader = Reader { document, warnings, systems: Vec::new(), hardens_limits: options.harden_limits };
-    let (has_physics, has_springs) = reader.survey()?;
+    let (has_physics, has_springs) = reader.find_extensions()?;
     if !has_physics && !has_springs && !options.static_meshes {
         return Err(document.root().error(format_args!(
             "the file has no physics ({KHR_BODY} or {OMI_BODY}); --static-meshes (`Options::static_meshes`) loads its \
@@ -62,8 +62,8 @@ pub fn read<'a>(document: &'a Document, options: &Options, warnings: &mut Vec<Wa
         )));
     }
     let mut lists = [reader.lists(Family::Khr)?, reader.lists(Family::Omi)?];
-    let mut nodes =
-        (0..document.nodes().len()).map(|node| reader.node(node, &mut lists)).collect::<Result<Vec<_>>>()?;
+    let nodes = (0..document.nodes().len()).map(|node| reader.node(node, &mut lists));
+    let mut nodes: Vec<_> = nodes.collect::<Result<_>>()?;
     let is_outside = |node: &usize| !nodes[*node].is_empty() && !document.nodes()[*node].in_scene;
     if let Some(node) = (0..nodes.len()).find(is_outside) {
         let message = format!("{} and any others outside the default scene are left out", document.label(node));
@@ -93,7 +93,7 @@ fn scenery(document: &Document) -> Result<Vec<NodePhysics<'_>>> {
 
 impl<'a> Reader<'a, '_> {
     /// Whether the file has rigid bodies, and whether it has spring bones.
-    fn survey(&mut self) -> Result<(bool, bool)> {
+    fn find_extensions(&mut self) -> Result<(bool, bool)> {
         let (root, mut found) = (self.document.root(), (false, false));
         for holder in [root.clone()].into_iter().chain(root.get("nodes")?.each(|node| Ok(node.clone()))?) {
             for name in holder.get("extensions")?.keys() {
@@ -123,21 +123,19 @@ impl<'a> Reader<'a, '_> {
         let (shapes, body, joint) = (root.extension(names[0])?, root.extension(names[1])?, root.extension(names[2])?);
         refuse_old(&shapes, names[0], &["colliders"])?;
         refuse_old(&joint, names[2], &["physicsJointLimits", "constraints"])?;
-        self.known(&shapes, &["shapes"])?;
-        self.known(&body, &["physicsMaterials", "collisionFilters", "physicsJoints"])?;
+        self.check_keys(&shapes, &["shapes"])?;
+        self.check_keys(&body, &["physicsMaterials", "collisionFilters", "physicsJoints"])?;
         Ok(Lists {
             family,
             shapes: family.list(&shapes, "shapes")?.each(|json| self.shape(json, family, names[0]))?,
             materials: family.list(&body, "physicsMaterials")?.each(|json| self.material(json, family))?,
             filters: family.list(&body, "collisionFilters")?.each(|json| self.filter(json, family))?,
-            joints: family
-                .list(&joint, "physicsJoints")?
-                .each(|json| self.rules(json, family, names[2]).map(Rc::new))?,
+            joints: family.list(&joint, "physicsJoints")?.each(|it| self.rules(it, family, names[2]).map(Rc::new))?,
         })
     }
 
     fn gravity(&mut self, json: &Json<'a>) -> Result<Vec3> {
-        self.known(json, &["gravity", "direction"])?;
+        self.check_keys(json, &["gravity", "direction"])?;
         let direction = json.get("direction")?.maybe(Json::vector)?.unwrap_or(Vec3::NEG_Y);
         let gravity = direction.normalize_or_zero() * json.get("gravity")?.number()?;
         crate::Settings::default().gravity(gravity).validate().map_err(|error| json.error(error))?;
@@ -148,8 +146,8 @@ impl<'a> Reader<'a, '_> {
         self.warnings.push(place.warning(message));
     }
 
-    /// Warns of an object's other fields, as a misspelt one would go unnoticed.
-    fn known(&mut self, json: &Json<'_>, fields: &[&str]) -> Result<()> {
+    /// Warns of any field that is not listed, as a misspelt one would otherwise go unnoticed.
+    fn check_keys(&mut self, json: &Json<'_>, fields: &[&str]) -> Result<()> {
         for key in json.keys().filter(|key| !fields.contains(key) && !["name", "extras"].contains(key)) {
             match json.get(key)? {
                 field if key != "extensions" => self.warn(&field, format_args!("the field {} is unknown", quoted(key))),
@@ -161,16 +159,15 @@ impl<'a> Reader<'a, '_> {
 }
 
 impl Family {
-    /// KHR forbids an empty one.
+    /// An optional array. KHR forbids an empty one.
     fn list<'a>(self, json: &Json<'a>, key: &str) -> Result<Json<'a>> {
         let list = json.get(key)?;
-        if self == Self::Khr && list.exists() && list.count()? == 0 {
-            return Err(list.error("the array is empty, and so must be left out"));
-        }
+        let is_forbidden = self == Self::Khr && list.exists() && list.count()? == 0;
+        list.fail_if(is_forbidden, "the array is empty, and so must be left out")?;
         Ok(list)
     }
 
-    /// An index that may be left out, or in OMI be -1.
+    /// An optional index. OMI also writes -1 for none.
     fn index(self, json: &Json<'_>, count: usize, what: &str) -> Result<Option<usize>> {
         if self == Self::Omi && json.wide_number() == Ok(-1.0) {
             return Ok(None);

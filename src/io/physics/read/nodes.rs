@@ -1,4 +1,4 @@
-//! What each node has: motion, a collider, a trigger and a joint.
+//! Reads each node's motion, collider, trigger and joint.
 
 use super::{Family, KHR_BODY, Lists, OMI_BODY, OMI_GRAVITY, OMI_JOINT, OMI_SHAPES, Reader, old_draft, refuse_old};
 use crate::io::json::Json;
@@ -22,19 +22,17 @@ impl<'a> Reader<'a, '_> {
         let (first, second, joint) = (json.extension(KHR_BODY)?, json.extension(OMI_BODY)?, json.extension(OMI_JOINT)?);
         let (body, joint, lists) = if first.exists() {
             if second.exists() || joint.exists() {
-                self.warn(
-                    &json,
-                    format_args!("{} has KHR physics, so its OMI physics is left out", document.label(node)),
-                );
+                let label = document.label(node);
+                self.warn(&json, format_args!("{label} has KHR physics, so its OMI physics is left out"));
             }
             refuse_old(&first, KHR_BODY, &["rigidBody"])?;
             refuse_old(&first.get("joint")?, KHR_BODY, &["jointLimits"])?;
-            self.known(&first, &["motion", "collider", "trigger", "joint"])?;
+            self.check_keys(&first, &["motion", "collider", "trigger", "joint"])?;
             (first.clone(), first.get("joint")?, khr)
         } else {
             refuse_old(&second, OMI_BODY, &["type"])?;
             refuse_old(&joint, OMI_JOINT, &["constraints", "nodeA", "nodeB"])?;
-            self.known(&second, &["motion", "collider", "trigger"])?;
+            self.check_keys(&second, &["motion", "collider", "trigger"])?;
             (second, joint, omi)
         };
         let mut physics = NodePhysics {
@@ -50,19 +48,8 @@ impl<'a> Reader<'a, '_> {
     fn motion(&mut self, json: &Json<'a>, family: Family) -> Result<Motion<'a>> {
         let is_khr = family == Family::Khr;
         let kind = if is_khr { "isKinematic" } else { "type" };
-        self.known(
-            json,
-            &[
-                kind,
-                "mass",
-                "centerOfMass",
-                "inertiaDiagonal",
-                "inertiaOrientation",
-                "linearVelocity",
-                "angularVelocity",
-                "gravityFactor",
-            ],
-        )?;
+        let inertial = ["mass", "centerOfMass", "inertiaDiagonal", "inertiaOrientation"];
+        self.check_keys(json, &[inertial, [kind, "linearVelocity", "angularVelocity", "gravityFactor"]].concat())?;
         let (kind, vector) = (json.get(kind)?, |key| json.get(key)?.maybe(Json::vector));
         let kind = match family {
             _ if !kind.exists() => BodyKind::Dynamic,
@@ -76,7 +63,7 @@ impl<'a> Reader<'a, '_> {
                 _ => return Err(kind.expected("static, kinematic or dynamic")),
             },
         };
-        // A zero is infinite in KHR, and in OMI is left to the colliders.
+        // Zero means infinite in KHR. In OMI, a zero moment is computed from the colliders.
         let stated = |value: f32| if value > 0.0 { Some(value) } else { is_khr.then_some(f32::INFINITY) };
         let moments = json.get("inertiaDiagonal")?.maybe(|moments| moments.array(Json::amount))?;
         let (mass, center) = (json.get("mass")?.maybe(Json::amount)?, vector("centerOfMass")?);
@@ -99,7 +86,7 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn joint(&mut self, json: &Json<'a>, lists: &Lists) -> Result<Joint<'a>> {
-        self.known(json, &["joint", "connectedNode", "enableCollision"])?;
+        self.check_keys(json, &["joint", "connectedNode", "enableCollision"])?;
         Ok(Joint {
             place: json.clone(),
             rules: lists.joints[json.get("joint")?.index(lists.joints.len(), "physics joints")?].clone(),
@@ -118,15 +105,12 @@ impl<'a> Reader<'a, '_> {
     ) -> Result<()> {
         let family = lists.family;
         refuse_old(json, KHR_BODY, &["collider"])?;
-        self.known(
-            json,
-            &["geometry", "shape", "collisionFilter", if is_trigger { "nodes" } else { "physicsMaterial" }],
-        )?;
+        let extra = if is_trigger { "nodes" } else { "physicsMaterial" };
+        self.check_keys(json, &["geometry", "shape", "collisionFilter", extra])?;
         let material = family.index(&json.get("physicsMaterial")?, lists.materials.len(), "physics materials")?;
         let filter = family.index(&json.get("collisionFilter")?, lists.filters.len(), "collision filters")?;
-        let members = family
-            .list(json, "nodes")?
-            .each(|json| Ok((json.index(self.document.nodes().len(), "nodes")?, json.clone())))?;
+        let members = family.list(json, "nodes")?;
+        let members = members.each(|json| Ok((json.index(self.document.nodes().len(), "nodes")?, json.clone())))?;
         let is_compound = is_trigger && !members.is_empty();
         match self.geometry(json, lists)? {
             Some(_) if is_compound => return Err(json.error("a trigger cannot have both a shape and nodes")),
@@ -146,43 +130,29 @@ impl<'a> Reader<'a, '_> {
                 if filter.is_some() && family == Family::Khr {
                     return Err(json.error("a compound trigger cannot have a collisionFilter"));
                 } else if filter.is_some() || material.is_some() {
-                    self.warn(
-                        json,
-                        format_args!(
-                            "{} has no shape, so its filter and material do nothing",
-                            self.document.label(node)
-                        ),
-                    );
+                    let label = self.document.label(node);
+                    self.warn(json, format_args!("{label} has no shape, so its filter and material do nothing"));
                 }
                 physics.is_group = true;
-                physics.compound = is_trigger.then(|| {
-                    if is_compound {
-                        Compound::Listed(members.iter().map(|member| member.0).collect())
-                    } else {
-                        Compound::Descendants
-                    }
-                });
+                let listed = || Compound::Listed(members.iter().map(|member| member.0).collect());
+                physics.compound = is_trigger.then(|| if is_compound { listed() } else { Compound::Descendants });
             }
         }
-        members
-            .iter()
-            .filter(|_| is_trigger)
-            .try_for_each(|(member, place)| self.check_member(node, *member, place, family))
+        let mut members = members.iter().filter(|_| is_trigger);
+        members.try_for_each(|(member, place)| self.check_member(node, *member, place, family))
     }
 
     fn check_member(&self, compound: usize, member: usize, place: &Json<'_>, family: Family) -> Result<()> {
         let name = if family == Family::Khr { KHR_BODY } else { OMI_BODY };
         let trigger = self.document.node_json(member)?.extension(name)?.get("trigger")?;
-        if family == Family::Khr && trigger.has("nodes") {
-            return Err(place.error("a compound trigger cannot hold another"));
-        }
+        place.fail_if(family == Family::Khr && trigger.has("nodes"), "a compound trigger cannot hold another")?;
         if !trigger.exists() || !self.document.is_below(member, compound) {
             return Err(place.expected("a descendant that has a trigger"));
         }
         Ok(())
     }
 
-    /// `None` if it names none.
+    /// A collider's or trigger's geometry, or the reason why it is ignored. `None` if it names no geometry.
     fn geometry(&mut self, holder: &Json<'a>, lists: &Lists) -> Result<Option<Result<Geometry, String>>> {
         let json = holder.get("geometry")?;
         let shape = if json.exists() { &json } else { holder }.get("shape")?;
@@ -190,7 +160,7 @@ impl<'a> Reader<'a, '_> {
         if !json.exists() {
             return Ok(shape);
         }
-        self.known(&json, &["shape", "node", "mesh", "convexHull"])?;
+        self.check_keys(&json, &["shape", "node", "mesh", "convexHull"])?;
         let is_convex = json.get("convexHull")?.maybe(Json::flag)?.unwrap_or(false);
         let node = json.get("node")?.maybe(|node| node.index(self.document.nodes().len(), "nodes"))?;
         let mesh =
@@ -206,10 +176,9 @@ impl<'a> Reader<'a, '_> {
     }
 }
 
-/// The length may be off by what rounding to two digits does.
+/// Reads a unit quaternion. Its length may be off by as much as rounding to two digits causes.
 fn unit_rotation(json: &Json<'_>) -> Result<Quat> {
-    if (Vec4::from(json.array(Json::number)?).length() - 1.0).abs() > 0.02 {
-        return Err(json.error("the quaternion must have a length of 1"));
-    }
+    let length = Vec4::from(json.array(Json::number)?).length();
+    json.fail_if((length - 1.0).abs() > 0.02, "the quaternion must have a length of 1")?;
     json.rotation()
 }

@@ -1,4 +1,4 @@
-//! The list of shapes.
+//! Reads the file's list of shapes.
 
 use super::{Family, Reader, refuse_old};
 use crate::Result;
@@ -8,16 +8,11 @@ use crate::io::report::quoted;
 use glam::Vec3;
 
 impl Reader<'_, '_> {
-    /// The shape, or why it is left out.
-    pub(super) fn shape(
-        &mut self,
-        json: &Json<'_>,
-        family: Family,
-        extension: &str,
-    ) -> Result<Result<Geometry, String>> {
+    /// The shape, or the reason why it is ignored.
+    pub(super) fn shape(&mut self, json: &Json<'_>, family: Family, name: &str) -> Result<Result<Geometry, String>> {
         let kind = json.get("type")?.text()?;
         if kind != "mesh" {
-            refuse_old(json, extension, &["size", "radius", "height", "mesh", "hull", "isTrigger"])?;
+            refuse_old(json, name, &["size", "radius", "height", "mesh", "hull", "isTrigger"])?;
         }
         let inner = json.get(kind)?;
         let amount = |key, default: f32| inner.get(key)?.maybe(Json::amount).map(|amount| amount.unwrap_or(default));
@@ -47,8 +42,8 @@ impl Reader<'_, '_> {
             }
             _ => return Ok(Err(self.leave_out(json, format!("the shape type {} is unknown", quoted(kind))))),
         };
-        self.known(json, &["type", kind])?;
-        self.known(&inner, fields)?;
+        self.check_keys(json, &["type", kind])?;
+        self.check_keys(&inner, fields)?;
         let is_empty = match geometry {
             Geometry::Box(size) => size.min_element() == 0.0,
             Geometry::Round { has_caps, height, radii } => radii == [0.0; 2] || (!has_caps && height == 0.0),
@@ -71,7 +66,7 @@ fn round(json: &Json<'_>, family: Family, has_caps: bool) -> Result<Geometry> {
     let height = match family {
         Family::Khr => height.unwrap_or(0.5),
         Family::Omi if !has_caps => height.unwrap_or(2.0),
-        // With one radius, as Godot writes it, the height takes in the caps.
+        // With a single radius, as Godot writes it, the height includes the caps.
         Family::Omi if single.is_some() => (height.unwrap_or(2.0) - 2.0 * radius).max(0.0),
         Family::Omi => height.unwrap_or(1.0),
     };

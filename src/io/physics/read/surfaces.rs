@@ -8,7 +8,7 @@ use crate::io::report::quoted;
 use crate::{Combine, Material, Result};
 
 const FRICTION: f32 = 0.6;
-/// By rising priority.
+/// The combine modes, in ascending priority.
 const MODES: [(&str, Combine); 4] = [
     ("multiply", Combine::Multiply),
     ("maximum", Combine::Max),
@@ -17,7 +17,7 @@ const MODES: [(&str, Combine); 4] = [
 ];
 
 impl Family {
-    /// That of a collider with none. With no mode, OMI insists on the average and KHR yields.
+    /// The default material. Its combine mode is the average, at the top priority in OMI and the lowest in KHR.
     pub(super) fn material(self) -> Material {
         let (rule, priority) = (Some(Combine::Average), if self == Self::Omi { MODES.len() as u8 } else { 0 });
         Material {
@@ -31,26 +31,23 @@ impl Family {
 }
 
 impl<'a> Reader<'a, '_> {
-    /// With the warnings that are due once it is used.
+    /// Reads a material, and the warnings to give if it is used.
     pub(super) fn material(&mut self, json: &Json<'_>, family: Family) -> Result<(Material, Vec<Warning>)> {
-        self.known(
-            json,
-            &["staticFriction", "dynamicFriction", "restitution", "frictionCombine", "restitutionCombine"],
-        )?;
+        let fields = ["staticFriction", "dynamicFriction", "restitution", "frictionCombine", "restitutionCombine"];
+        self.check_keys(json, &fields)?;
         let amount = |key| json.get(key)?.maybe(Json::amount);
         let (mut material, mut warnings) = (family.material(), Vec::new());
-        material.friction = amount("dynamicFriction")?.unwrap_or(FRICTION);
-        if let Some(grip) = amount("staticFriction")?.filter(|&grip| grip != material.friction) {
-            let message = format!(
-                "staticFriction {grip} is not simulated; dynamicFriction {} holds at rest too",
-                material.friction
-            );
+        let friction = amount("dynamicFriction")?.unwrap_or(FRICTION);
+        if let Some(stated) = amount("staticFriction")?.filter(|&stated| stated != friction) {
+            let message =
+                format!("staticFriction {stated} is not simulated; dynamicFriction {friction} holds at rest too");
             warnings.push(json.warning(message));
         }
         let restitution = amount("restitution")?.unwrap_or(0.0);
-        material.restitution = restitution.min(1.0);
-        warnings
-            .extend((restitution > 1.0).then(|| json.warning(format_args!("restitution {restitution} is taken as 1"))));
+        (material.friction, material.restitution) = (friction, restitution.min(1.0));
+        if restitution > 1.0 {
+            warnings.push(json.warning(format_args!("restitution {restitution} is taken as 1")));
+        }
         if let Some(mode) = self.mode(&json.get("frictionCombine")?)? {
             (material.friction_combine, material.friction_priority) = mode;
         }
@@ -71,7 +68,7 @@ impl<'a> Reader<'a, '_> {
     }
 
     pub(super) fn filter(&mut self, json: &Json<'a>, family: Family) -> Result<Filter> {
-        self.known(json, &["collisionSystems", "collideWithSystems", "notCollideWithSystems"])?;
+        self.check_keys(json, &["collisionSystems", "collideWithSystems", "notCollideWithSystems"])?;
         let mut bits = |key| -> Result<Option<u128>> {
             let bits = json.get(key)?.maybe(|list| list.each(|name| self.system(name)))?;
             let bits = bits.filter(|bits| family == Family::Khr || !bits.is_empty());
@@ -79,9 +76,8 @@ impl<'a> Reader<'a, '_> {
         };
         let (systems, allowed, denied) =
             (bits("collisionSystems")?, bits("collideWithSystems")?, bits("notCollideWithSystems")?);
-        if allowed.is_some() && denied.is_some() {
-            return Err(json.error("a filter cannot have both collideWithSystems and notCollideWithSystems"));
-        }
+        let has_both = allowed.is_some() && denied.is_some();
+        json.fail_if(has_both, "a filter cannot have both collideWithSystems and notCollideWithSystems")?;
         Ok(Filter { systems: systems.unwrap_or(0), allowed, denied: denied.unwrap_or(0) })
     }
 
