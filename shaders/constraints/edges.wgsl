@@ -1,7 +1,7 @@
-// What the persistent kinds of constraint share. `src/cpu/constraints/edge.rs` is its twin.
+// The code that all persistent constraints share. CPU version: `src/cpu/constraints/edge.rs`.
 //
-// Each slot has its joint edges, which follow the contacts in the constraint graph. Its cache is written to a pending
-// buffer first, and stored only once the step can no longer be replayed. `src/gpu/constraints/hooks.rs` makes the kernels.
+// Each slot has joint edges, which follow the contacts in the constraint graph. Its cache goes to a pending buffer, and
+// is stored only once the step can no longer be replayed. `src/gpu/constraints/hooks.rs` generates the kernels.
 
 fn wake_by_edge(ends: vec2u) {
     if ends.x != NONE {
@@ -13,7 +13,7 @@ fn is_moved(body: u32) -> bool {
     return body != NONE && bodies[body].kind == DYNAMIC && is_awake(body);
 }
 
-// `runs` keeps its bodies awake.
+// Lists an edge if a body is awake and dynamic, and neither is disabled. `runs` keeps its bodies awake.
 fn list_edge(edge: u32, ends: vec2u, runs: bool) {
     let is_live = (is_moved(ends.x) || is_moved(ends.y)) && !is_disabled(ends.x) && !is_disabled(ends.y);
     edges_mut[edge] = JointEdge(select(vec2u(NONE), ends, is_live), u32(runs), 0u);
@@ -28,7 +28,7 @@ fn edge_rows(edge: u32) -> vec2u {
     return rows_of(status.constraints + edge);
 }
 
-// An edge's mean force and torque, for the reactions of welds. The arms start at the solver bodies' centres of mass.
+// Writes an edge's mean force and torque, for weld reactions. The arms start at the solver bodies' centres of mass.
 fn write_edge_force(edge: u32, arm_a: vec3f, arm_b: vec3f, load: Six) {
     if any(edge_rows(edge) != vec2u(NONE)) {
         let ends = edges[edge].bodies;
@@ -36,14 +36,14 @@ fn write_edge_force(edge: u32, arm_a: vec3f, arm_b: vec3f, load: Six) {
     }
 }
 
-// One side of a tie, as the solver has it.
+// The solver's view of one side of a persistent constraint.
 struct EdgeEnd {
-    // The body whose motion counts, or `NONE` for one that never moves.
+    // The solver body (the weld group's head, for a merged body), or `NONE` for a body that never moves.
     carrier: u32,
     pose: Pose,
-    // From the body's origin to the carrier's centre of mass.
+    // The offset from the body's origin to the carrier's centre of mass.
     center: vec3f,
-    // By axis, and then as if no axis were locked.
+    // The inverse mass by axis, and then ignoring locked axes.
     mass: vec4f,
     share: f32,
     locks: u32,
@@ -56,7 +56,7 @@ fn pose_of(body: u32) -> Pose {
     return poses[body];
 }
 
-// `row` is its row of the pushes.
+// `row` is this side's row in `body_impulses`, or `NONE`.
 fn edge_end(body: u32, row: u32) -> EdgeEnd {
     var end = EdgeEnd(NONE, pose_of(body), vec3f(), vec4f(), 0.0, 0u);
     if body != NONE && bodies[body].kind > STATIC {
@@ -70,7 +70,7 @@ fn edge_end(body: u32, row: u32) -> EdgeEnd {
     return end;
 }
 
-// What a tie multiplies each side's inverse mass by.
+// The mass-splitting factor on each side's inverse mass.
 fn splits_of(a: EdgeEnd, b: EdgeEnd) -> vec2f {
     let own = vec2f(a.mass.w, b.mass.w);
     return select(vec2f(), vec2f(a.share, b.share) * (own.x + own.y) / max(own, vec2f(TINY)), own > vec2f());

@@ -1,4 +1,4 @@
-// How one row of a tie answers in a substep: as a spring, or as a hard stop. `src/cpu/constraints/row.rs` is its twin, and gives the reasons.
+// Solves one row of a persistent constraint. The CPU version, `src/cpu/constraints/row.rs`, gives the reasons.
 
 struct RowState {
     mass: f32,
@@ -6,7 +6,7 @@ struct RowState {
     lag: f32,
 }
 
-// `terms` are the error, the speed, the stiffness and the damping.
+// The next impulse of a spring and damper. `terms` are the position error, target speed, stiffness and damping.
 fn spring_impulse(slope: RowState, mobility: f32, terms: vec4f, impulse: f32) -> f32 {
     let h = params.substep;
     let is_finite = terms.zw < vec2f(RIGID);

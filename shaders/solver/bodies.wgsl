@@ -1,7 +1,7 @@
-// The solver's working records, which live for one step. `src/cpu/solver/bodies.rs` is its twin.
+// The solver bodies, which live for one step. CPU version: `src/cpu/solver/bodies.rs`.
 //
-// A record is a few quads. A tile of records keeps each quad of all of them together, so neighbouring threads read
-// neighbouring memory. Quads that hold an index are stored as words: a device may flush a float with those bits.
+// A record is a few quads. A tile of records interleaves them quad by quad, so that memory accesses coalesce. Quads
+// that hold an index are stored as integers, since a device may flush a float with those bits to zero.
 
 fn quad_at(record: u32, quads: u32, quad: u32) -> u32 {
     return (record / TILE * quads + quad) * TILE + record % TILE;
@@ -19,24 +19,24 @@ fn words(v: vec3f, w: f32) -> vec4u {
     return bitcast<vec4u>(vec4f(v, w));
 }
 
-// The quads of a mover. Each angular one follows its linear one.
-// By axis, and then as if no axis were locked.
+// The quads of a solver body. Each angular quad follows its linear one.
+// The inverse mass by axis, and then ignoring locked axes.
 const INVERSE_MASS = 0u;
-// The diagonal with the sum of the body's weights, and the entries off it with a word for `tops.wgsl`.
+// The diagonal and the sum of the mass-splitting weights; then the off-diagonal entries and `FOLLOWS`, `TUMBLES` or 0.
 const INVERSE_INERTIA = 1u;
-// The velocity that gravity and forces add in a substep, and the share that damping takes.
+// The velocity that gravity and forces add in a substep, and the fraction that damping removes.
 const DRIVE = 3u;
-// With the substeps after which it was sound.
+// The velocity, and the number of substeps after which it passed `is_sound`.
 const VELOCITY = 5u;
-// The displacement and turn since the step began.
+// The displacement and the summed rotation vector since the start of the step.
 const MOVED = 7u;
 const_assert MOVED + 2u == BODY_QUADS;
-// Only for a jointed body: its rotation since then, its principal axes as they were, and its inverse inertia on those
-// with a one if it has a contact.
+// For a jointed body only: its rotation since the start of the step; its initial principal axes; and its inverse
+// principal moments, with a one if it has a contact.
 const TURN = 9u;
 const AXES = 10u;
 const PRINCIPAL = 11u;
-// Only in a world with welds: its shift, and its carrier as a float, which has every slot exactly.
+// In a world with welds only: the offset within the weld group, and the group head's slot as an exact float.
 const CARRIER = 12u;
 const_assert CARRIER + 1u == JOINTED_BODY_QUADS;
 
@@ -61,13 +61,13 @@ fn write_impulses(sides: vec2u, on_a: Spatial, on_b: Spatial) {
     }
 }
 
-// Puts an impulse at the end of each arm, and a torque: on `b` as they are, and on `a` reversed.
+// Applies a linear impulse at the end of each arm, plus an angular impulse: to `b` as given, and to `a` negated.
 fn apply_at(sides: vec2u, arm_a: vec3f, arm_b: vec3f, linear: vec3f, angular: vec3f) {
     let on_a = spatial(-linear, -(angular + cross(arm_a, linear)));
     write_impulses(sides, on_a, spatial(linear, angular + cross(arm_b, linear)));
 }
 
-// The ties sit out the passes that follow the substeps. Returns whether this constraint is a contact.
+// Returns whether a constraint is a contact. It zeroes a joint edge's impulses, which have no part after the substeps.
 fn takes_part(constraint: u32) -> bool {
     if constraint >= status.constraints && constraint < status.constraints + status.edges {
         write_impulses(rows_of(constraint), Spatial(), Spatial());

@@ -1,5 +1,5 @@
-// The finish phase: keeps the contact forces, takes up slack and moves the bodies. It also runs `reactions`, `event_buffer`,
-// `faults`, `clamp_motion` and `sleep`. `src/cpu/solver/finish.rs` is its twin, and gives the reasons.
+// Integrates each body's pose in the finish phase, and then applies CCD and the sleep test. The CPU version,
+// `src/cpu/solver/finish.rs`, gives the reasons.
 
 const LOST_TURN_RANGE = 127.0 * LOST_TURN_UNIT;
 
@@ -33,7 +33,7 @@ fn move_bodies(thread: Thread) {
     let pose = poses_mut[slot];
     previous_mut[slot] = pose;
     if span.awake > CARRIED {
-        // It has failed, and keeps its island awake.
+        // The body has failed, and keeps its island awake.
         velocities_mut[slot].sleep_timer = 0.0;
         return;
     }
@@ -45,7 +45,7 @@ fn move_bodies(thread: Thread) {
     if body.jointed != 0u && body.kind == DYNAMIC {
         rotation = normalize(compose(sanitize_turn(solver_bodies[body_at(slot, TURN)]), rotation));
     } else if tumbles(body) && length(spin) * params.time_step > GYRO_MIN_TURN {
-        // Free flight accounts for the turn at the final spin. The rest is what forces and contacts did.
+        // Torque-free motion covers the rotation at the final spin. The remainder is due to forces and contacts.
         let start = compose(compose(turn_by(turned - spin * params.time_step), rotation), body.axes);
         let flight = tumble(body.inverse_inertia, rotate(conjugate(start), spin));
         let end = normalize(compose(start, flight.turn));
@@ -91,12 +91,12 @@ fn tumble(inverse_inertia: vec3f, start: vec3f) -> Flight {
         turn = compose(turn, turn_by(middle * slice));
         spin = 2.0 * middle - spin;
     }
-    // What the iteration and rounding left over must not add up over a long flight.
+    // Rescale to the initial energy, so that iteration and rounding errors do not accumulate over a long flight.
     let weights = inertia / largest(inertia);
     return Flight(turn, spin * sqrt(dot(weights, start * start) / max(dot(weights, spin * spin), TINY)));
 }
 
-// The rotation by a vector's length about its direction. A series and doubling, as `sin` may be good to only 11 bits.
+// Converts a rotation vector to a quaternion by a series and doubling, as `sin` may have only 11 good bits.
 fn turn_by(turn: vec3f) -> vec4f {
     var half = 0.5 * turn;
     var doublings = 0u;

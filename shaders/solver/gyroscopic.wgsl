@@ -1,6 +1,6 @@
-// What the body pass adds for jointed bodies. `src/cpu/solver/gyroscopic.rs` is its twin, and gives the reasons.
+// The per-substep rotation of jointed bodies. The CPU version, `src/cpu/solver/gyroscopic.rs`, gives the reasons.
 
-// What the last word of a mover's inertia says: its turn follows the substeps, and its inertia does too.
+// The last word of a solver body's inertia: each substep updates its rotation, or its rotation and its inertia.
 const FOLLOWS = 1.0;
 const TUMBLES = 2.0;
 
@@ -12,7 +12,7 @@ fn median(v: vec3f) -> f32 {
     return max(min(v.x, v.y), min(max(v.x, v.y), v.z));
 }
 
-// As the solver takes it in a step in which it has this many contacts and ties: see `MIN_INERTIA_RATIO`.
+// The body with its inertia raised to `MIN_INERTIA_RATIO`, if these counts of contacts and joint edges call for it.
 fn thickened(own: Body, counts: vec2f) -> Body {
     var body = own;
     if counts.y > 0.0 && counts.x + counts.y > 1.0 && body.jointed != 0u {
@@ -21,7 +21,7 @@ fn thickened(own: Body, counts: vec2f) -> Body {
     return body;
 }
 
-// Returns that word.
+// Initialises a jointed body's rotation quads. Returns `FOLLOWS` or `TUMBLES`, or zero for a body with no joint.
 fn start_rotation(slot: u32, body: Body, rotation: vec4f, touches: bool) -> f32 {
     if body.jointed == 0u {
         return 0.0;
@@ -36,7 +36,7 @@ fn principal_axes(body: u32) -> mat3x3f {
     return axes_of(compose(solver_bodies_mut[body_at(body, TURN)], solver_bodies_mut[body_at(body, AXES)]));
 }
 
-// What the gyroscopic term adds to a spin in a substep, by the implicit midpoint rule.
+// The gyroscopic change of the angular velocity in a substep, by the implicit midpoint rule.
 fn gyroscopic(body: u32) -> vec3f {
     let axes = principal_axes(body);
     let spin = solver_bodies_mut[body_at(body, VELOCITY + 1u)].xyz * axes;
@@ -51,7 +51,7 @@ fn gyroscopic(body: u32) -> vec3f {
     return axes * (half + half);
 }
 
-// The inverse inertia on the principal axes. A contact's mobility stays as it was, so a thin axis must not swing into its way.
+// The inverse moments, reduced as a thin axis swings away, since contacts keep their initial effective masses.
 fn stiffened(body: u32) -> vec3f {
     let inverse = solver_bodies_mut[body_at(body, PRINCIPAL)];
     let now = principal_axes(body);
@@ -60,7 +60,7 @@ fn stiffened(body: u32) -> vec3f {
     return inverse.xyz / (1.0 + swings * max(inverse.xyz / median(inverse.xyz) - 1.0, vec3f()) * inverse.w);
 }
 
-// Turns a body at its new spin for a substep.
+// Rotates a body at its new angular velocity for a substep.
 fn follow(body: u32, kind: f32) {
     let half = solver_bodies_mut[body_at(body, VELOCITY + 1u)].xyz * (0.5 * params.substep);
     let s = min(square(half), 1.0);

@@ -1,5 +1,4 @@
-// The prepare phase: each body's mass in world space.
-// `src/cpu/solver/prepare.rs` is its twin, and gives the reasons.
+// The prepare phase: each body's mass in world space. The CPU version, `src/cpu/solver/prepare.rs`, gives the reasons.
 
 @compute @workgroup_size(WORKGROUP)
 fn prepare_bodies(thread: Thread) {
@@ -15,7 +14,7 @@ fn prepare_bodies(thread: Thread) {
     }
 }
 
-// A body that is not dynamic has zeros for all that this uses. `weights` is the sum of what `weigh_links` wrote.
+// Unless the body is dynamic, all its mass properties are zero. `weights` is the sum of what `weigh_links` wrote.
 fn write_solver_body(slot: u32, own: Body, rotation: vec4f, velocity: Spatial, force: Spatial, weights: Spatial) {
     let body = thickened(own, weights.angular.xy);
     let h = params.substep;

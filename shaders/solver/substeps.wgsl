@@ -1,7 +1,6 @@
-// The substeps phase: a constraint pass, then a body pass, over and over.
-// `src/cpu/solver/substeps.rs` is its twin, and `docs/solver.md` derives both passes.
+// The body pass of a substep (see `docs/solver.md`). CPU version: `src/cpu/solver/substeps.rs`.
 
-// `argument` says what to publish: see `Publish` in `src/state/mod.rs`. The first workgroups take a hub each.
+// `argument` is the Rust `Publish` mode. The first workgroups each take one high-degree body.
 @compute @workgroup_size(SUM_THREADS)
 fn body_pass(group: Group, @builtin(local_invocation_index) thread: u32) {
     var span: Span;
@@ -37,7 +36,7 @@ fn body_pass(group: Group, @builtin(local_invocation_index) thread: u32) {
     }
 }
 
-// Advances a body's linear (0) or angular (1) part, and returns what to publish of it.
+// Advances a body's linear (0) or angular (1) part, and returns the velocity to publish.
 fn advance_part(body: u32, part: u32, pushed: vec3f) -> vec3f {
     let kept = solver_bodies_mut[body_at(body, VELOCITY + part)];
     let old = kept.xyz;

@@ -1,4 +1,4 @@
-//! The CPU back end: one file for each phase, each shared out by `parallel`.
+//! The CPU back end. `step` calls the phases in order, and `parallel` spreads each over the workers.
 
 mod broad_phase;
 mod ccd;
@@ -24,9 +24,9 @@ use step::{Lists, Step};
 
 pub struct Cpu {
     pub motion: Motion,
-    /// Those that the world has not taken yet.
+    /// The event buffers that the world has not collected yet.
     pub event_buffers: Vec<StepEvents>,
-    /// The last step's, if a solver other than the default solved anything in it.
+    /// The last step's residual, if an LCP solver solved anything in it.
     pub residual: Option<f64>,
     pool: Option<Arc<ThreadPool>>,
     level: Level,

@@ -12,27 +12,27 @@ use crate::{Phase, Result, Settings};
 use fearless_simd::Level;
 use std::time::Instant;
 
-/// Under this many bodies and manifolds together, a pass is shorter than the time that it takes to share it out.
+/// The least work, in bodies plus manifolds, that runs in parallel. Smaller passes cost more to distribute than to run.
 const PARALLEL_WORK: usize = 1500;
 /// A joint or a wheel costs about as much as this many manifolds.
 const JOINT_WORK: usize = 2;
-/// A solver other than the default takes at least this many times as long.
+/// An LCP solver takes at least this many times as long as the default solver.
 const RIGID_WORK: usize = 30;
 
-/// What every phase of one step reads.
+/// The read-only context of every phase of one step.
 #[derive(Clone, Copy)]
 pub struct Step<'a> {
     pub model: &'a Model,
     pub settings: &'a Settings,
     pub parallel: Parallel<'a>,
     pub level: Level,
-    /// What the `rest` of an active body holds.
+    /// The value of `Velocity::rest` in an active body.
     pub stamp: u32,
     /// See `Settings::drop`.
     pub drop: f32,
 }
 
-/// The bodies that take part in one step, as the wake and links phases list them.
+/// The bodies that take part in one step, with their weld groups and the constraint graph.
 #[derive(Clone, Copy)]
 pub struct Lists<'a> {
     pub wake: &'a Wake,
@@ -41,7 +41,7 @@ pub struct Lists<'a> {
 }
 
 impl Cpu {
-    /// After an error no body has moved, and the step can be taken again.
+    /// Takes one step. After an error no body has moved, so the step can be retried.
     pub fn step(&mut self, model: &Model, changes: &Changes, settings: &Settings) -> Result<()> {
         let edges: usize = self.solver.constraints.edges().map(<[_]>::len).sum();
         let work = self.wake.awake() + self.contacts.constraints() + JOINT_WORK * edges + changes.colliders.len();
@@ -64,7 +64,7 @@ impl Cpu {
         })
     }
 
-    /// The phases from edits to prepare.
+    /// Runs the edits, the broad and narrow phases, waking, the constraint graph and the prepare phase.
     fn find_constraints(&mut self, step: Step<'_>, changes: &Changes, watch: &mut Stopwatch) {
         let Self { motion, pairs, contacts, wake, welds, graph, solver, .. } = self;
         let constraints = &mut solver.constraints;
@@ -88,7 +88,7 @@ impl Cpu {
         watch.done(Phase::Prepare);
     }
 
-    /// The substeps and bounce phases. An LCP solver's results replace the default solver's for the islands that it takes.
+    /// Runs the substeps and restitution. An LCP solver overwrites the default solver's results for its own islands.
     fn solve(&mut self, step: Step<'_>, watch: &mut Stopwatch) -> Result<()> {
         let Self { motion, contacts, wake, welds, graph, solver, .. } = self;
         let split = |method| lcp::Islands::new(step, method, motion, contacts, Lists { wake, welds, graph }, solver);
@@ -125,7 +125,7 @@ impl Cpu {
         }
     }
 
-    /// Disables the bodies that a blow-up began with.
+    /// Disables the bodies in which a blow-up started.
     #[cold]
     fn disable_blown_up(&mut self, step: Step<'_>) {
         let Self { motion, contacts, wake, welds, graph, solver, .. } = self;
@@ -139,7 +139,7 @@ impl Cpu {
         }
     }
 
-    /// Runs the next step as far as the prepare phase, for a look at its problem.
+    /// Runs the next step as far as the prepare phase, so that its problem can be inspected.
     pub fn survey<'a>(mut self, model: &'a Model, changes: &Changes, settings: &'a Settings) -> Survey<'a> {
         let step = self.plan(model, settings, Parallel::Serial);
         self.find_constraints(step, changes, &mut Stopwatch::start());

@@ -1,14 +1,14 @@
-//! Which equation each row obeys at a point of a direct solver's path, and the factors of those equations.
+//! A direct solver's basis: the equation that each row currently obeys, and the factors of those equations.
 
 use super::Problem;
 use super::factor::Factor;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum State {
-    /// Not brought in yet, or its bounds leave no room. Its impulse stays, and its velocity is not watched.
+    /// The row has not been admitted yet, or its bounds are equal. Its impulse is fixed, and its velocity is ignored.
     Held,
     Lower,
-    /// Its velocity is zero.
+    /// The impulse is between its bounds, so the velocity is zero.
     Between,
     Upper,
 }
@@ -26,11 +26,11 @@ impl State {
 
 pub(super) struct Basis<'a> {
     problem: &'a Problem,
-    /// Added to the diagonal.
+    /// The regularisation that is added to the diagonal.
     pub softness: Vec<f64>,
-    /// The unknowns are impulses over these, which gives the matrix a unit diagonal whatever the masses are.
+    /// Each unknown is an impulse divided by its unit, which gives the matrix a unit diagonal whatever the masses are.
     units: Vec<f64>,
-    /// The equation that the factors have for each row, or `None` while its impulse is no unknown.
+    /// Each row's equation in the factors, or `None` while its impulse is not an unknown.
     factored: Vec<Option<State>>,
     factor: Factor,
     sides: Vec<f64>,
@@ -44,7 +44,7 @@ impl<'a> Basis<'a> {
         Self { problem, softness, units, factored, factor: Factor::default(), sides: Vec::new(), answer: Vec::new() }
     }
 
-    /// The coefficient of an unknown in what a row holds at zero in this state: its velocity, or its impulse less a bound.
+    /// An unknown's coefficient in a row's equation, which zeroes either the velocity or the impulse minus a bound.
     fn coefficient(&self, row: usize, state: State, unknown: usize) -> f64 {
         let own = if row == unknown { 1.0 } else { 0.0 };
         self.units[unknown]
@@ -81,12 +81,13 @@ impl<'a> Basis<'a> {
         self.factor.replace(row, &coefficients);
     }
 
-    /// A path turns back where this changes.
+    /// The sign of the determinant. A path reverses direction where it changes.
     pub fn orientation(&self) -> bool {
         self.factor.determinant_is_negative()
     }
 
-    /// The change of impulses that keeps every equation true while `offsets` are taken off the velocities.
+    /// Solves for the change of impulses that keeps every equation true while `offsets` are subtracted from the
+    /// velocities.
     pub fn direction(&mut self, offsets: &[f64], change: &mut [f64]) {
         let side = |&row: &usize| {
             if self.factored[row] == Some(State::Between) { offsets[row] * self.units[row] } else { 0.0 }

@@ -1,4 +1,4 @@
-//! A matrix kept as `G Gᵀ + diag(softness)`, where `G = J L` and `L Lᵀ` is a body's inverse mass.
+//! A matrix stored as `G Gᵀ + diag(softness)`, where `G = J L` and `L Lᵀ` is a body's inverse mass matrix.
 //!
 //! A product costs the same for each row, however many rows share a body.
 
@@ -8,16 +8,16 @@ use std::array::from_fn;
 
 pub(super) type Spatial = [f64; 6];
 
-/// Below this share of its diagonal entry, a pivot of an inverse mass is the rounding of a locked axis.
+/// An inverse mass's Cholesky pivot under this fraction of its diagonal entry is only the rounding of a locked axis.
 const LOCKED: f64 = 1e-13;
 
-/// A constraint on one or two bodies.
+/// A constraint row on one or two bodies.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Row {
-    /// Indices of inverse masses. `None` is a body that nothing moves.
+    /// Indices into the inverse masses. `None` is an immovable body.
     pub bodies: [Option<u32>; 2],
     pub jacobians: [[f64; 6]; 2],
-    /// Added to the diagonal.
+    /// The softness (CFM), which is added to the diagonal.
     pub softness: f64,
     /// The row's entry of `b`.
     pub offset: f64,
@@ -26,7 +26,7 @@ pub(crate) struct Row {
 
 #[derive(Debug, Clone)]
 pub(super) struct Link {
-    /// Slots. The last slot stands for every immovable body, and its axes are zero.
+    /// The bodies' slots. The last slot stands for every immovable body, and its axes are zero.
     bodies: [u32; 2],
     axes: [Spatial; 2],
     softness: f64,
@@ -43,7 +43,7 @@ fn dot(a: &Spatial, b: &Spatial) -> f64 {
     (a[0] * b[0] + a[2] * b[2] + a[4] * b[4]) + (a[1] * b[1] + a[3] * b[3] + a[5] * b[5])
 }
 
-/// The columns of the Cholesky factor. A locked axis has a zero one.
+/// The columns of the Cholesky factor. A locked axis has a zero column.
 fn root(inverse_mass: &[Spatial; 6]) -> [Spatial; 6] {
     let mut columns = [[0.0; 6]; 6];
     for k in 0..6 {
@@ -105,7 +105,7 @@ impl Bodies {
         sum
     }
 
-    /// Leaves `Gᵀx` in `motions`.
+    /// Computes `Ax`, and leaves `Gᵀx` in `motions`.
     pub fn multiply(&self, x: &[f64], motions: &mut Vec<Spatial>, product: &mut [f64]) {
         motions.clear();
         motions.resize(self.slots, [0.0; 6]);
@@ -119,7 +119,7 @@ impl Bodies {
         }
     }
 
-    /// `Gᵀx`, right to the last bit even where large impulses on a body cancel.
+    /// `Gᵀx`, accurate to the last bit even where large impulses on a body cancel.
     pub fn exact_motions(&self, x: &[f64]) -> Vec<Spatial> {
         let mut sums = vec![[Sum::default(); 6]; self.slots];
         for (link, &x) in self.links.iter().zip(x).filter(|(_, x)| **x != 0.0) {
@@ -138,8 +138,8 @@ impl Bodies {
         self.links.iter().zip(x).map(|(link, &x)| sizes(link).speed(x, &motions)).collect()
     }
 
-    /// Whether these impulses cancel on every body, to within this share of their size on it. Masses play no part, so
-    /// a light body under a heavy one is never taken for one that is trapped.
+    /// Whether the impulses cancel on every body, to within `fraction` of their total size on it. Masses play no part,
+    /// so a light body under a heavy one is never mistaken for a trapped one.
     pub fn cancels(&self, impulses: &[f64], share: f64) -> bool {
         let (mut motions, mut sizes) = (vec![[0.0; 6]; self.slots], vec![0.0; self.slots]);
         for (link, &impulse) in self.links.iter().zip(impulses).filter(|(_, impulse)| **impulse != 0.0) {

@@ -19,7 +19,7 @@ impl Bounds {
     /// Any impulse, which makes the row an equation.
     pub const FREE: Self = Self::between(f64::NEG_INFINITY, f64::INFINITY);
 
-    /// From `lo` to `hi`. Either side may be infinite.
+    /// An impulse from `lo` to `hi`. Either side may be infinite.
     pub const fn between(lo: f64, hi: f64) -> Self {
         Self(Kind::Fixed { lo, hi })
     }
@@ -88,7 +88,7 @@ impl Bounds {
     }
 }
 
-/// Unlike `f64::clamp` it cannot panic. A NaN stays one.
+/// Clamps a value. Unlike `f64::clamp` it cannot panic. NaN stays NaN.
 #[inline]
 pub(super) fn clamp(value: f64, (lo, hi): (f64, f64)) -> f64 {
     let raised = if value < lo { lo } else { value };

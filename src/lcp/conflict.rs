@@ -1,34 +1,35 @@
-//! Evidence that rows contradict each other.
+//! Finds a certificate of infeasibility (Farkas): evidence that rows contradict each other.
 //!
-//! It is a set of impulses `y` that could grow for ever, that moves nothing (`Aᵀy = 0`), and that the offsets ask for
-//! (`b·y < 0`). Then `y·w < 0` whatever λ is, while the rows that `y` uses demand `y·w ≥ 0`.
+//! The certificate is a ray of impulses `y` that no bound stops, that moves nothing (`Aᵀy = 0`), and that the offsets
+//! demand (`b·y < 0`). Then `y·w < 0` for any λ, while the rows that `y` uses require `y·w ≥ 0`.
 
 use super::Problem;
 use super::bounds::clamp;
 use super::matrix::{Matrix, largest};
 
-/// How closely the evidence must hold.
+/// The tolerances that a certificate must meet.
 pub(super) struct Standard {
-    /// The share of the impulses on a body that may fail to cancel.
+    /// The fraction of the impulses on a body that may fail to cancel.
     on_bodies: f64,
-    /// The same for a matrix with no bodies. It is far smaller, since there a mass ratio of 1/x looks like a share of x.
+    /// The tolerance for a matrix with no bodies. It is far smaller, as a mass ratio of 1/x there looks like a fraction
+    /// x.
     in_matrix: f64,
     /// Whether friction may take part. A wedge that friction jams stops a solver, but proves nothing.
     friction: bool,
 }
 
-/// For no solution. The rounding of poses to `f32` leaves parallel walls about 1e-7 rad apart.
+/// The standard for `Status::NoSolution`. Rounding poses to `f32` leaves parallel walls about 1e-7 rad apart.
 pub(super) const PROOF: Standard = Standard { on_bodies: 1e-6, in_matrix: 1e-12, friction: false };
-/// For stalled. A solution would need speeds of 10,000 times the offsets.
+/// The standard for `Status::Stalled`. A solution would need speeds of 10,000 times the offsets.
 pub(super) const SIGN: Standard = Standard { on_bodies: 1e-4, in_matrix: 1e-10, friction: true };
 
-/// Impulses below these shares of the largest are tried as noise from rows that have no part in the conflict.
+/// Noise cut-offs to try in turn, as fractions of the largest impulse. They drop rows that are not in the conflict.
 const NOISE: [f64; 3] = [1e-3, 1e-6, 1e-12];
 
-/// A contradiction must account for this share of the residual. A smaller one is not what holds the solver up.
+/// A contradiction must account for this fraction of the residual. A smaller one is not what stalls the solver.
 const BLAME: f64 = 0.01;
 
-/// The rows in conflict, if the way in which a solver's impulses grow meets the standard and explains its residual.
+/// The rows in conflict, if the growth of a solver's impulses meets the standard and explains its residual.
 pub(super) fn find(problem: &Problem, growth: &[f64], residual: f64, standard: &Standard) -> Option<Vec<usize>> {
     let size = |row: usize| growth[row].abs() * problem.diagonal[row].sqrt();
     let most = largest((0..growth.len()).map(size));
@@ -47,7 +48,7 @@ pub(super) fn find(problem: &Problem, growth: &[f64], residual: f64, standard: &
     })
 }
 
-/// Drops the parts that a bound would stop.
+/// Zeroes the parts of the ray that a bound would stop.
 fn keep_unbounded(problem: &Problem, ray: &mut [f64], friction: bool) {
     let open = |bound: f64| if bound.is_finite() { 0.0 } else { bound };
     for (part, bounds) in ray.iter_mut().zip(&problem.bounds) {
@@ -67,7 +68,7 @@ fn holds(problem: &Problem, ray: &[f64], residual: f64, standard: &Standard) -> 
     match &problem.matrix {
         Matrix::Bodies(bodies) => demand > least + standard.on_bodies * size && bodies.cancels(ray, standard.on_bodies),
         Matrix::Sparse(sparse) => {
-            // Any matrix may be given, so `Aᵀy` need not vanish: it is enough that no λ within the bounds makes up for b.
+            // For a general matrix `Aᵀy` need not vanish: it is enough that no λ within the bounds makes up for b.
             let most_of = |((slope, size), bounds): ((f64, f64), &super::Bounds)| {
                 let (lo, hi) = bounds.as_fixed().unwrap_or((f64::NEG_INFINITY, f64::INFINITY));
                 if slope.abs() <= standard.in_matrix * size { 0.0 } else { slope * if slope > 0.0 { hi } else { lo } }

@@ -1,8 +1,8 @@
-//! What surrounds a direct solver's pivots: the order of its attempts, refinement, and the verdict.
+//! The outer loop of the direct solvers: the order of attempts, iterative refinement, and the final status.
 //!
-//! The pivots see a matrix with a trace of softness, which is never singular. Refinement takes the softness out again:
-//! it starts a short path from the true error, with the factors as they are. Where rows contradict each other the
-//! impulses grow with each round instead, and that growth is the proof.
+//! The pivots see a slightly regularised (soft) matrix, which is never singular. Refinement removes the softness again:
+//! it follows a short path from the true error, reusing the factors. Where rows contradict each other the impulses grow
+//! with each round instead, and that growth is the proof.
 
 use super::conflict::{self, PROOF, SIGN};
 use super::path::Path;
@@ -10,27 +10,28 @@ use super::solution::Log;
 use super::walks::{self, Draws, Walk};
 use super::{Bounds, Method, Options, Problem, Solution, Status};
 
-/// As a share of the diagonal. It is well above rounding, and well below the inverse of any useful mass ratio.
+/// The regularisation, as a fraction of the diagonal. It is well above rounding, and below 1 / any useful mass ratio.
 const SOFTNESS: f64 = 1e-12;
 /// Refinement stops at this residual, or at the tolerance if that is lower.
 const EXACT: f64 = 1e-12;
+/// The most rounds of refinement, which bounds the time spent on impulses that never settle.
 const REFINEMENTS: usize = 24;
-/// The rounds after which impulses that still grow are a jam, and a residual as small as their rounding is final.
+/// After this many rounds, impulses that still grow are a jam, and a residual as small as their rounding is final.
 const PATIENCE: usize = 5;
-/// While a round gains little, the next one aims this many times as far along the same line.
+/// While rounds gain little, the next one extrapolates this many times the last change.
 const LEAD: f64 = 4.0;
-/// Stiffening starts at this softness, divides it by the first factor after a path that ends, and multiplies it by the
-/// second after one that does not.
+/// Stiffening starts at the softness `SOFTEST`, a fraction of the diagonal. It divides that by `STIFFEN` after a path
+/// that ends, and multiplies it by `SOFTEN` after one that does not, for at most `STAGES` paths.
 const SOFTEST: f64 = 1e-2;
 const STIFFEN: f64 = 10.0;
 const SOFTEN: f64 = 3.0;
 const STAGES: usize = 60;
-/// The pivots for each row after which a path is given up: from a guess, and from rest, where two are usual.
+/// The pivots per row after which a path is abandoned: from a guess, and from zero impulses, where two are usual.
 const GUESS_PIVOTS: usize = 1;
 const REST_PIVOTS: usize = 4;
-/// Every path gets pivots as if there were this many more rows.
+/// The rows added to the count for the pivot budget, so that small problems get enough pivots.
 const SPARE_ROWS: usize = 100;
-/// The last attempt gets this many pivots over the square of the rows, which is a second or so at any size.
+/// The last attempt's budget of pivots times rows squared, which takes about a second at any size.
 const LAST_WORK: usize = 2_000_000_000;
 
 pub(super) fn solve(problem: &Problem, method: Method, options: &Options, start: Vec<f64>) -> Solution {
@@ -45,7 +46,7 @@ pub(super) fn solve(problem: &Problem, method: Method, options: &Options, start:
     log.finish(if status == Status::NoSolution { start } else { search.best }, tolerance, status, rows)
 }
 
-/// Friction may hide a contradiction among the other rows, by taking a part in the impulses that show it.
+/// Solves again without friction, which can hide a contradiction by taking part in the impulses that show it.
 fn judge_without_friction(problem: &Problem, method: Method, log: &mut Log, rows: Vec<usize>) -> (Status, Vec<usize>) {
     if problem.bounds.iter().any(Bounds::is_friction) {
         let mut smooth = problem.clone();
@@ -60,10 +61,10 @@ fn judge_without_friction(problem: &Problem, method: Method, log: &mut Log, rows
 
 enum End {
     Solved,
-    /// The rounding of the impulses is more than the tolerance allows.
+    /// The rounding of the impulses exceeds the tolerance.
     Rounding,
     Contradiction(Vec<usize>),
-    /// These rows resist each other without bound, but that is no proof.
+    /// These rows resist each other without bound, but that does not prove infeasibility.
     Jam(Vec<usize>),
     Lost,
 }
@@ -97,8 +98,8 @@ impl<'a> Search<'a> {
         self.residual <= self.tolerance.min(EXACT)
     }
 
-    /// With fixed bounds and a positive semidefinite matrix, the first attempt does. With friction a path can loop or
-    /// wander, and another may do better.
+    /// Tries each strategy in turn. With fixed bounds and a positive semidefinite matrix the first succeeds. With
+    /// friction a path can cycle or wander, and another may do better.
     fn run(&mut self, method: Method, log: &mut Log) -> End {
         if self.is_exact() {
             return End::Solved;
@@ -136,13 +137,13 @@ impl<'a> Search<'a> {
         if self.residual <= self.tolerance {
             return End::Solved;
         }
-        // A matrix that is not positive semidefinite can end in a true ray, softness or not.
+        // A matrix that is not positive semidefinite can end in ray termination, even with softness.
         let ray = || conflict::find(self.problem, &path.change, self.residual, &PROOF).map(End::Contradiction);
         refined.or_else(ray).unwrap_or(End::Lost)
     }
 
-    /// Solves ever stiffer problems, each from the last one's answer. Among many redundant contacts, friction turns a
-    /// rigid path back so often that its length grows exponentially. These paths are short.
+    /// Solves ever stiffer problems, each from the last one's answer, which keeps the paths short. Among many redundant
+    /// contacts, friction reverses a rigid path so often that its length grows exponentially.
     fn stiffen(&mut self, start: &[f64], first: Walk, log: &mut Log) -> End {
         let (mut impulses, mut softness) = (start.to_vec(), SOFTEST);
         let (mut walk, mut pivots) = (first, self.pivots(REST_PIVOTS));
@@ -165,7 +166,7 @@ impl<'a> Search<'a> {
         End::Lost
     }
 
-    /// Returns the residual at the end of the path.
+    /// Keeps the impulses at the end of the path if they are the best so far. Returns their residual.
     fn keep_if_best(&mut self, path: &mut Path) -> f64 {
         let residual = path.shed_rounding();
         if residual < self.residual {

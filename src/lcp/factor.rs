@@ -1,8 +1,8 @@
-//! The QR factors of a square system that gains unknowns and changes equations, at a quadratic cost for each.
+//! The QR factors of a square system, with quadratic-time updates to add an unknown or replace an equation.
 //!
 //! With `E` the equations, `Q Eᵀ = L`: `Q` is orthogonal and `L` lower triangular, with a column for each equation.
-//! Rotations add no error that grows with the system's condition, so a basis that is all but singular does no harm to
-//! later ones. Sliding friction makes `E` unsymmetric, which rules out Cholesky.
+//! Givens rotations add no error that grows with the condition number, so a nearly singular basis does not harm later
+//! ones. Sliding friction makes `E` unsymmetric, which rules out Cholesky.
 
 use super::matrix::add_scaled;
 
@@ -10,7 +10,7 @@ use super::matrix::add_scaled;
 pub(super) struct Factor {
     /// The unknown of each column of `Q`.
     pub unknowns: Vec<usize>,
-    /// The equation of each column of `L`. Each has the number of an unknown.
+    /// The equation of each column of `L`. An equation has the same id as its unknown.
     pub equations: Vec<usize>,
     q: Vec<Vec<f64>>,
     /// Row `i` has `i + 1` entries.
@@ -20,7 +20,7 @@ pub(super) struct Factor {
 }
 
 impl Factor {
-    /// Adds an unknown, with its coefficient in each of `equations`, and an equation that holds it alone.
+    /// Adds an unknown, with its coefficient in each of `equations`, and a new equation in that unknown alone.
     pub fn add(&mut self, unknown: usize, mut coefficients: Vec<f64>, own: f64) {
         self.q.iter_mut().for_each(|row| row.push(0.0));
         let mut unit = vec![0.0; self.q.len()];
@@ -32,7 +32,7 @@ impl Factor {
         self.equations.push(unknown);
     }
 
-    /// Gives an equation new coefficients, as places in `unknowns` with their values, and moves it to the front.
+    /// Gives an equation new coefficients, as indices into `unknowns` with their values, and moves it to the front.
     pub fn replace(&mut self, equation: usize, coefficients: &[(usize, f64)]) {
         let place = self.equations.iter().position(|&other| other == equation).expect("it was added");
         self.equations[..=place].rotate_right(1);
@@ -47,11 +47,11 @@ impl Factor {
         (0..place).rev().for_each(|i| self.eliminate(i));
     }
 
-    /// Clears the entry that row `i` has above the diagonal, against the next row.
+    /// Eliminates row `i`'s entry above the diagonal, using the next row.
     fn eliminate(&mut self, i: usize) {
         let (above, pivot) = (self.l[i][i + 1], self.l[i + 1][i + 1]);
         if pivot == 0.0 {
-            // Common while bodies do not yet touch through the system, and free.
+            // A swap is enough, and costs nothing. This is common while the rows are not yet coupled.
             self.l.swap(i, i + 1);
             self.q.swap(i, i + 1);
             self.odd ^= true;
@@ -69,7 +69,8 @@ impl Factor {
         self.l.iter().enumerate().fold(self.odd, |negative, (i, row)| negative ^ (row[i] < 0.0))
     }
 
-    /// Solves for right sides in the order of `equations`, which it overwrites. The answer is in the order of `unknowns`.
+    /// Solves for the right-hand `sides`, ordered as `equations`, and overwrites them. `answer` is ordered as
+    /// `unknowns`.
     pub fn solve(&self, sides: &mut [f64], answer: &mut Vec<f64>) {
         answer.clear();
         answer.resize(sides.len(), 0.0);

@@ -1,9 +1,9 @@
 //! Conjugate gradient with bounds, preconditioned by the diagonal.
 //!
-//! It has the outline of Dostál's MPRGP. Conjugate steps minimise `½ λᵀAλ + bᵀλ` over the rows that are off their
-//! bounds, with friction's bounds frozen. The outer loop is a sweep of Gauss-Seidel, in place of MPRGP's gradient steps.
-//! It runs when a step has met a bound, or when most of the error is in rows that should leave their bounds or whose
-//! friction is out of date. With fixed bounds both lower the energy, so it converges whenever Gauss-Seidel does.
+//! It follows the outline of Dostál's MPRGP. Conjugate steps minimise `½ λᵀAλ + bᵀλ` over the free rows, with the
+//! friction bounds frozen. The outer loop is a Gauss-Seidel sweep, in place of MPRGP's gradient steps. It runs when a
+//! step has hit a bound, or when most of the error is in rows that should leave their bounds or whose friction bounds
+//! are stale. With fixed bounds both lower the energy, so the method converges whenever Gauss-Seidel does.
 
 use super::bodies::Spatial;
 use super::bounds::clamp;
@@ -13,11 +13,11 @@ use super::matrix::{add_scaled, dot};
 use super::relax::GaussSeidel;
 use super::{Problem, conflict};
 
-/// A direction whose curvature is below this share of the diagonal's may show a contradiction.
+/// A direction is *flat*, and may show a contradiction, if its curvature is under this fraction of the diagonal's.
 const FLAT: f64 = 1e-7;
-/// A flat step makes the impulses at most this many times larger, so that a contradiction shows before rounding hides it.
+/// A flat step grows the impulses by at most this factor, so that a contradiction shows before rounding hides it.
 const LEAP: f64 = 100.0;
-/// No direction is taken for flatter than this, which is rounding.
+/// The floor on a direction's curvature, as a fraction of the diagonal's. Anything less is rounding.
 const FLATTEST: f64 = 1e-14;
 
 pub(super) struct ConjugateGradient<'a> {
@@ -26,13 +26,13 @@ pub(super) struct ConjugateGradient<'a> {
     gains: Vec<f64>,
     /// The bounds at the last sweep.
     limits: Vec<(f64, f64)>,
-    /// Within `limits`.
+    /// The current impulses, within `limits`.
     point: Vec<f64>,
     gradient: Vec<f64>,
     direction: Vec<f64>,
     /// The matrix times `direction`.
     response: Vec<f64>,
-    /// The squared error that `direction` was made from, or `None` if the next one cannot be conjugate to it.
+    /// The squared error that `direction` was built from, or `None` to restart the conjugate directions.
     last_error: Option<f64>,
     met_bound: bool,
     trial: Vec<f64>,
@@ -66,7 +66,7 @@ impl<'a> ConjugateGradient<'a> {
         self.limits[row].0 < self.point[row] && self.point[row] < self.limits[row].1
     }
 
-    /// The squared error that conjugate steps can remove, and that which only a sweep can.
+    /// The squared error that conjugate steps can remove, and the squared error that only a sweep can.
     fn errors(&self) -> (f64, f64) {
         let (mut inner, mut outer) = (0.0, 0.0);
         for (row, bounds) in self.problem.bounds.iter().enumerate() {
@@ -130,19 +130,19 @@ impl<'a> ConjugateGradient<'a> {
         Ok(())
     }
 
-    /// The squared length of some impulses, in a unit that suits every row.
+    /// The squared norm of some impulses, weighted by the diagonal so that all rows are comparable.
     fn size(&self, impulses: &[f64]) -> f64 {
         impulses.iter().zip(&self.problem.diagonal).map(|(part, entry)| entry * part * part).sum()
     }
 
-    /// How far along the direction the first limit is.
+    /// The step length along `direction` at which the first limit is hit.
     fn room(&self) -> f64 {
         let rows = self.direction.iter().zip(&self.point).zip(&self.limits).filter(|((part, _), _)| **part != 0.0);
         rows.map(|((&part, point), &(lo, hi))| (if part > 0.0 { hi } else { lo } - point) / part)
             .fold(f64::INFINITY, f64::min)
     }
 
-    /// Takes a step past some limits, cut back to them, if it lowers the energy by more than `gain`.
+    /// Takes a step that is projected onto the limits, if it lowers the energy by more than `gain`.
     fn try_projection(&mut self, length: f64, gain: f64) -> bool {
         for (row, trial) in self.trial.iter_mut().enumerate() {
             *trial = clamp(self.point[row] + length * self.direction[row], self.limits[row]);

@@ -1,7 +1,7 @@
-//! Looks for a contradiction on behalf of conjugate gradient, whose own impulses grow too wildly to show one.
+//! Probes for infeasibility on behalf of conjugate gradient, whose own impulses grow too erratically to show it.
 //!
-//! While the residual sets no record, Gauss-Seidel runs alongside. Its impulses grow steadily, and are of use even then.
-//! It also takes the lead where friction among redundant contacts makes long steps swing.
+//! While the residual does not improve, Gauss-Seidel runs alongside. Its impulses grow steadily, and stay usable. It
+//! also takes the lead where friction among redundant contacts makes long steps oscillate.
 
 use super::Problem;
 use super::iterate::{Iteration, Stop, WINDOW, Window};
@@ -13,9 +13,9 @@ pub(super) struct InfeasibilityProbe<'a> {
     impulses: Vec<f64>,
     velocities: Vec<f64>,
     window: Window,
-    /// The lowest residual of the solver that it watches.
+    /// The lowest residual of the watched solver.
     pub lowest: f64,
-    /// Iterations since that fell by a good part.
+    /// The iterations since `lowest` last fell by 1%.
     idle: u32,
     sweeps: u32,
 }
@@ -39,7 +39,7 @@ impl<'a> InfeasibilityProbe<'a> {
         if self.idle > WINDOW { self.sweep() } else { Ok(()) }
     }
 
-    /// Hands over its impulses and their velocities, if they are far better than any that the solver has had.
+    /// Copies out the probe's impulses and velocities, if they are far better than any that the solver has had.
     pub fn overtake(&mut self, impulses: &mut [f64], velocities: &mut [f64]) -> bool {
         let ahead = self.sweeps > 0 && self.window.residual < 0.5 * self.lowest;
         if ahead {
@@ -50,7 +50,7 @@ impl<'a> InfeasibilityProbe<'a> {
         ahead
     }
 
-    /// Impulses to give in place of the solver's.
+    /// The impulses to return in place of the solver's.
     pub fn fallback(&mut self) -> &[f64] {
         while self.sweeps < WINDOW && self.sweep().is_ok() {}
         &self.impulses
@@ -65,7 +65,7 @@ impl<'a> InfeasibilityProbe<'a> {
         if !self.sweeps.is_multiple_of(WINDOW) {
             return Ok(());
         }
-        // That Gauss-Seidel has come to rest says nothing about the solver.
+        // A fixed point of Gauss-Seidel does not mean that the watched solver has stalled.
         match self.window.close(
             self.problem,
             &self.impulses,

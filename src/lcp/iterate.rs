@@ -1,25 +1,25 @@
-//! The loop that the iterative solvers share, and how it tells that they have stalled or diverged.
+//! The loop that the iterative solvers share, and its detection of stalls and divergence.
 
 use super::solution::Log;
 use super::{Options, Problem, Solution, Status, conflict};
 
-/// Iterations between two looks for a contradiction. A look costs as much as a few iterations.
+/// The iterations between two checks for a contradiction. A check costs as much as a few iterations.
 pub(super) const WINDOW: u32 = 32;
-/// A residual that has grown by this factor will not come back.
+/// A residual that has grown by this factor counts as diverged, since it will not recover.
 const RUNAWAY: f64 = 1e10;
 
 /// Why a solver stops before it has converged.
 pub(super) enum Stop {
-    /// With the rows in conflict, if they are known.
+    /// The solver stalled, with the rows in conflict if they are known.
     Stalled(Vec<usize>),
     Diverged,
 }
 
 pub(super) trait Iteration {
-    /// Whether the residual has spikes. If the iterations run out, the best of their second half is then the answer.
+    /// Whether the residual has spikes. If so, a run that hits the iteration limit returns the best of its second half.
     const SPIKES: bool = false;
 
-    /// Takes in the start, and writes its velocities.
+    /// Starts from these impulses, and writes their velocities.
     fn begin(&mut self, impulses: &[f64], velocities: &mut [f64]);
 
     /// Improves the impulses, leaves them within their bounds, and writes their velocities.
@@ -38,7 +38,7 @@ pub(super) fn solve<S: Iteration>(problem: &Problem, options: &Options, start: V
     let (mut outcome, mut best) = (Ok(()), Window { impulses: Vec::new(), residual: f64::INFINITY });
     for iteration in 1..=options.most_iterations() {
         if residual <= tolerance {
-            // The solver's own velocities carry rounding, so go on if the true ones disagree.
+            // The solver's own velocities accumulate rounding, so stop only if the exact ones agree.
             if problem.residual_at(&impulses, &problem.exact_velocities(&impulses)) <= tolerance {
                 break;
             }
@@ -74,15 +74,15 @@ pub(super) fn solve<S: Iteration>(problem: &Problem, options: &Options, start: V
     }
 }
 
-/// Where the solver stood a few iterations ago.
+/// The solver's state at the last check for a contradiction.
 pub(super) struct Window {
     pub impulses: Vec<f64>,
-    /// The lowest at the end of any window.
+    /// The lowest residual at the end of any window.
     pub residual: f64,
 }
 
 impl Window {
-    /// A flat residual is no sign of a stall, as a heavy body on a light one has one too. How the impulses grow is.
+    /// Detects a stall from the growth of the impulses. A flat residual is no sign: a high mass ratio causes one too.
     pub fn close(&mut self, problem: &Problem, impulses: &[f64], residual: f64) -> Result<(), Stop> {
         if self.impulses == impulses {
             return Err(Stop::Stalled(Vec::new()));

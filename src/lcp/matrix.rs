@@ -1,4 +1,4 @@
-//! A problem's matrix in either form, and what the solvers ask of it.
+//! A problem's matrix, in sparse or factored form, and the operations that the solvers need.
 
 use super::bodies::{Bodies, Spatial};
 use super::sparse::Sparse;
@@ -18,7 +18,7 @@ impl Matrix {
         }
     }
 
-    /// `Ax`. The caller keeps `motions` between calls, so that none allocates.
+    /// Computes `Ax`. The caller keeps `motions` between calls, to avoid allocation.
     pub fn multiply(&self, x: &[f64], motions: &mut Vec<Spatial>, product: &mut [f64]) {
         match self {
             Self::Sparse(sparse) => product.iter_mut().enumerate().for_each(|(row, out)| *out = sparse.dot(row, x)),
@@ -26,7 +26,7 @@ impl Matrix {
         }
     }
 
-    /// `Ax`, without the rounding that would let huge impulses that cancel hide a velocity.
+    /// Computes `Ax` with compensated sums, so that huge impulses that cancel cannot hide a velocity.
     pub fn multiply_exactly(&self, x: &[f64]) -> Vec<f64> {
         let mut product = vec![0.0; x.len()];
         match self {
@@ -56,7 +56,7 @@ impl Matrix {
     }
 }
 
-/// A sum of products that keeps what each step rounds away, and so works in twice the precision.
+/// A compensated sum of products. It keeps each step's rounding error, which doubles the precision.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Sum {
     high: f64,
@@ -79,7 +79,7 @@ impl Sum {
 }
 
 pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    // Four sums, as one would wait for each addition.
+    // Four independent sums, since a single one would wait for each addition.
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
     let sums = a.iter().zip(b).fold([0.0; 4], |sums, (a, b)| std::array::from_fn(|k| sums[k] + a[k] * b[k]));
     sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
@@ -90,7 +90,7 @@ pub(super) fn add_scaled(target: &mut [f64], factor: f64, source: &[f64]) {
     target.iter_mut().zip(source).for_each(|(target, source)| *target += factor * source);
 }
 
-/// The largest size among the values, or infinity if one is NaN.
+/// The largest absolute value, or infinity if any value is NaN.
 pub(super) fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
     let (mut most, mut broken) = (0.0, false);
     for value in values {

@@ -1,22 +1,23 @@
-//! The choice of a solver, and of its effort.
+//! The choice of a solver, and its options.
 
 use crate::{Error, Result};
 use std::{fmt, str::FromStr};
 
-/// The most rows that a direct solver takes. Its time grows with their cube, and here is from a second to half a minute.
+/// The most rows that a direct solver accepts. Its time grows with their cube, and is 1 to 30 s at this size.
 pub const MAX_DIRECT_ROWS: usize = 1500;
 
+/// The defaults of `Options`. The tolerances are relative to the largest `|b|`.
 const DEFAULT_ITERATIONS: u32 = 1000;
 const DEFAULT_DIRECT_TOLERANCE: f64 = 1e-9;
 const DEFAULT_ITERATIVE_TOLERANCE: f64 = 1e-6;
 
-/// A solver.
+/// An LCP solver.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Method {
-    /// Direct. Relaxes every row at once, and pivots while it takes the relaxation back.
+    /// Lemke's direct method. It relaxes every row at once, and pivots while it removes the relaxation.
     Lemke,
-    /// Direct. Brings in one row at a time, and pivots to keep the earlier ones solved.
+    /// Dantzig's direct method. It adds one row at a time, and pivots to keep the earlier ones solved.
     Dantzig,
     /// Projected Gauss-Seidel. Solves each row in turn, so their order matters.
     GaussSeidel,
@@ -31,7 +32,7 @@ impl Method {
     pub const ALL: &'static [Self] =
         &[Self::Lemke, Self::Dantzig, Self::GaussSeidel, Self::Jacobi, Self::ConjugateGradient];
 
-    /// Its name on the command line, which `parse` reads back.
+    /// The solver's name on the command line, which `parse` reads back.
     pub const fn name(self) -> &'static str {
         match self {
             Self::Lemke => "lemke",
@@ -42,7 +43,7 @@ impl Method {
         }
     }
 
-    /// Whether it pivots to an exact answer, and so takes at most [`MAX_DIRECT_ROWS`] rows.
+    /// Whether the solver pivots to an exact answer, and so accepts at most [`MAX_DIRECT_ROWS`] rows.
     pub const fn is_direct(self) -> bool {
         matches!(self, Self::Lemke | Self::Dantzig)
     }
@@ -68,18 +69,18 @@ impl FromStr for Method {
     }
 }
 
-/// How hard a solver tries.
+/// A solver's iteration limit and tolerance.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 #[must_use]
 pub struct Options {
-    /// The most iterations of an iterative solver, at least 1. Default 1000. A direct solver ignores it, since part of
-    /// its pivots is no part of an answer.
+    /// The iteration limit of an iterative solver, at least 1. Default 1000. A direct solver ignores it, since stopping
+    /// between pivots gives no approximate answer.
     pub iterations: Option<u32>,
     /// The residual that counts as converged, finite and not negative. Default 1e-9 for a direct solver, and 1e-6 for
     /// an iterative one.
     pub tolerance: Option<f64>,
-    /// Whether Jacobi averages the rows that act on the same thing. Default true. Without it, Jacobi often diverges.
+    /// Whether Jacobi averages the steps of coupled rows. Default true. Without it, Jacobi often diverges.
     pub averaging: bool,
 }
 
@@ -90,7 +91,7 @@ impl Default for Options {
 }
 
 impl Options {
-    /// Sets the most iterations.
+    /// Sets the iteration limit.
     pub fn iterations(self, iterations: u32) -> Self {
         Self { iterations: Some(iterations), ..self }
     }
@@ -115,12 +116,12 @@ impl Options {
         }
     }
 
-    /// The iterations that an iterative solver takes at most.
+    /// The iteration limit of an iterative solver, with the default filled in.
     pub fn most_iterations(&self) -> u32 {
         self.iterations.unwrap_or(DEFAULT_ITERATIONS)
     }
 
-    /// The tolerance that a solver is held to.
+    /// The tolerance for a solver, with its default filled in.
     pub fn tolerance_for(&self, method: Method) -> f64 {
         if method.is_direct() { self.direct_tolerance() } else { self.iterative_tolerance() }
     }

@@ -1,8 +1,8 @@
-//! The pivoting that both direct solvers do.
+//! The parametric pivoting that both direct solvers share.
 //!
-//! Offsets are added to the velocities until the current impulses are a solution, and then taken off again. The solution
-//! moves along a line until a row reaches a bound or its velocity reaches zero. That row changes its equation, which is
-//! a pivot, and a new line starts. Sliding friction is the equation `λ = ±μ Σ normals`, so it is exact on every line.
+//! Offsets are added to the velocities until the current impulses are a solution, and are then removed gradually. The
+//! solution moves along a line until a row reaches a bound or its velocity reaches zero. That row changes its equation
+//! (a pivot), and a new line starts. Sliding friction is the equation `λ = ±μ Σ normals`, so it is exact on every line.
 
 use super::Problem;
 use super::basis::{Basis, State};
@@ -10,19 +10,19 @@ use super::bodies::Spatial;
 use super::matrix::{add_scaled, largest};
 use super::solution::Log;
 
-/// A path ends early where no row would end further than this from its condition, as a share of the largest offset.
+/// A path skips to its end if no row would be violated there by more than this fraction of the largest `|b|`.
 const NEGLIGIBLE: f64 = 1e-13;
 
 /// Why a path did not reach its end.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Lost {
-    /// It turned back, and nothing stops it.
+    /// Ray termination: the path reversed, and no row blocks it.
     Ray,
-    /// It is a loop, too long, or its equations are singular.
+    /// The path cycles or is too long, or its equations are singular.
     Astray,
 }
 
-/// Something that must not become negative, and the state that its row takes when it reaches zero.
+/// A quantity that must not become negative, and the state that its row takes when it reaches zero.
 #[derive(Clone, Copy)]
 struct Slack {
     row: usize,
@@ -44,9 +44,9 @@ pub(super) struct Path<'a> {
     pub impulses: Vec<f64>,
     /// `Aλ + b`.
     pub velocities: Vec<f64>,
-    /// With softness and offsets. These are the ones that the path keeps complementary.
+    /// The velocities with softness and offsets added. The path keeps these complementary to the impulses.
     pub relaxed: Vec<f64>,
-    /// What the next [`Self::follow`] takes off.
+    /// The offsets that the next [`Self::follow`] removes.
     pub offsets: Vec<f64>,
     pub pivots_left: usize,
     /// The current line's direction, in impulses.
@@ -84,7 +84,7 @@ impl<'a> Path<'a> {
         }
     }
 
-    /// Friction with no load. Its velocity may have either sign, so it picks its side only when a normal starts to push.
+    /// Whether a friction row has no normal impulse. It then picks a bound only once a normal starts to push.
     pub fn is_dormant(&self, row: usize) -> bool {
         let idle = |normal: usize| self.states[normal] != State::Between && self.impulses[normal] == 0.0;
         self.states[row] != State::Between
@@ -110,17 +110,17 @@ impl<'a> Path<'a> {
         }
     }
 
-    /// Takes the offsets off.
+    /// Follows the path that removes the offsets.
     pub fn follow(&mut self, log: &mut Log) -> Result<(), Lost> {
         self.walk(log, 1.0, 1.0)
     }
 
-    /// Puts offsets on that have been taken off, in the hope that the path turns and ends at another solution.
+    /// Adds removed offsets back, in the hope that the path reverses and ends at another solution.
     pub fn retrace(&mut self, log: &mut Log) -> Result<(), Lost> {
         self.walk(log, 0.0, -1.0)
     }
 
-    /// `left` is the share of the offsets that is on, and `heading` is 1 to start by taking more off.
+    /// `left` is the fraction of the offsets that is still applied, and `heading` is 1 to start by removing more.
     fn walk(&mut self, log: &mut Log, mut left: f64, heading: f64) -> Result<(), Lost> {
         let (orientation, mut last, mut landmark) = (self.basis.orientation(), None, Vec::new());
         for count in 1..=self.pivots_left {
@@ -146,7 +146,7 @@ impl<'a> Path<'a> {
             last = Some((first.row, self.states[first.row]));
             self.pivot(first.row, first.next);
             log.record(&self.impulses, &self.velocities);
-            // Brent's test for a loop. A path that starts from a guess can be one.
+            // Brent's cycle detection. A path that starts from a guess can cycle.
             if landmark == self.states {
                 break;
             } else if count.is_power_of_two() {
@@ -156,7 +156,7 @@ impl<'a> Path<'a> {
         Err(Lost::Astray)
     }
 
-    /// Finds the line's direction, unless the equations are singular.
+    /// Computes the line's direction. Returns false if the equations are singular.
     fn aim(&mut self, sense: f64) -> bool {
         self.basis.direction(&self.offsets, &mut self.change);
         self.change.iter_mut().for_each(|change| *change *= sense);
@@ -172,14 +172,15 @@ impl<'a> Path<'a> {
         largest(self.relaxed_change.iter().copied()).is_finite()
     }
 
-    /// How fast a row's upper bound rises, and its lower one falls.
+    /// The rate at which a row's upper bound rises and its lower bound falls.
     fn widening(&self, row: usize) -> f64 {
         self.problem.bounds[row]
             .as_friction()
             .map_or(0.0, |(friction, normals)| friction * self.change[normals].iter().sum::<f64>())
     }
 
-    /// Leaves out the way back to the state that a row has just left, which only rounding could open.
+    /// Lists the decreasing slacks. It skips a return to the state that a row just left, which only rounding could
+    /// cause.
     fn find_falling(&mut self, last: Option<(usize, State)>) {
         let mut falling = std::mem::take(&mut self.falling);
         falling.clear();
@@ -190,7 +191,7 @@ impl<'a> Path<'a> {
                 }
             };
             if state == State::Between {
-                // As velocities, so that one tolerance suits every slack.
+                // Convert to velocities, so that one tolerance suits every slack.
                 let (weight, impulse, change) = (self.problem.diagonal[row], self.impulses[row], self.change[row]);
                 let ((lo, hi), widening) = (self.problem.bounds[row].at(&self.impulses), self.widening(row));
                 watch(State::Lower, weight * (impulse - lo), weight * (widening + change));
@@ -202,20 +203,20 @@ impl<'a> Path<'a> {
         self.falling = falling;
     }
 
-    /// Whether the end is in reach. Rows that all come to zero there would otherwise pivot on their rounding.
+    /// Whether no row blocks the path before its end. Rows that all reach zero there would otherwise pivot on rounding.
     fn is_clear(&self, left: f64) -> bool {
         let noise = NEGLIGIBLE * self.problem.scale + self.rounding();
         self.falling.iter().all(|slack| slack.value.max(0.0) + left * slack.rate >= -noise)
     }
 
-    /// The velocity that the last bit of an impulse can make.
+    /// The largest velocity error that the last bit of an impulse can cause.
     pub fn rounding(&self) -> f64 {
         f64::EPSILON * largest(self.impulses.iter().zip(&self.problem.diagonal).map(|(impulse, entry)| impulse * entry))
     }
 
-    /// Puts the impulses exactly on their bounds and finds their velocities anew. Returns the residual.
+    /// Snaps the impulses to their bounds and recomputes their velocities. Returns the residual.
     pub fn shed_rounding(&mut self) -> f64 {
-        // Twice, since friction's bounds follow the normals.
+        // Two rounds, since the friction bounds depend on the normal impulses.
         for _ in 0..2 {
             self.problem.project(&mut self.impulses);
             (0..self.impulses.len()).for_each(|row| self.snap(row));
@@ -245,7 +246,7 @@ impl<'a> Path<'a> {
         self.basis.set(row, next);
     }
 
-    /// Puts an impulse that is at a bound exactly on it.
+    /// Sets the impulse of a row that is at a bound to exactly that bound.
     fn snap(&mut self, row: usize) {
         let (lo, hi) = self.problem.bounds[row].at(&self.impulses);
         match self.states[row] {

@@ -1,4 +1,4 @@
-//! The problem, and the measure of an answer to it.
+//! The problem, and the residual that measures a solution.
 
 use super::bodies::{Bodies, Row, Spatial};
 use super::bounds::clamp;
@@ -14,14 +14,14 @@ pub struct Problem {
     pub(super) matrix: Matrix,
     pub(super) offsets: Vec<f64>,
     pub(super) bounds: Vec<Bounds>,
-    /// The size of each diagonal entry. A zero is replaced by the largest, so that a solver can divide by it.
+    /// The absolute value of each diagonal entry. A zero is replaced by the largest, so that a solver can divide by it.
     pub(super) diagonal: Vec<f64>,
-    /// What residuals are relative to.
+    /// The scale of residuals: the largest `|b|`, or 1 if `b` is zero.
     pub(super) scale: f64,
 }
 
 impl Problem {
-    /// From the rows of a square matrix.
+    /// Builds a problem from the rows of a square matrix.
     pub fn dense(
         matrix: &[impl AsRef<[f64]>],
         offsets: impl Into<Vec<f64>>,
@@ -39,7 +39,7 @@ impl Problem {
         Self::sparse(triplets, offsets, bounds)
     }
 
-    /// From entries given as row, column and value. Those that share a place are summed. There is a row for each offset.
+    /// Builds a problem from `(row, column, value)` entries, summing duplicates. There is one row for each offset.
     pub fn sparse(
         entries: impl IntoIterator<Item = (usize, usize, f64)>,
         offsets: impl Into<Vec<f64>>,
@@ -65,7 +65,7 @@ impl Problem {
         Ok(Self::new(Matrix::Sparse(sparse), offsets, bounds))
     }
 
-    /// With `A = J M⁻¹ Jᵀ + diag(softness)`, which is never formed.
+    /// Builds a problem with `A = J M⁻¹ Jᵀ + diag(softness)`, without forming `A`.
     pub(crate) fn of_bodies(inverse_masses: Vec<[[f64; 6]; 6]>, rows: Vec<Row>) -> Self {
         let (offsets, bounds) = rows.iter().map(|row| (row.offset, row.bounds)).unzip();
         Self::new(Matrix::Bodies(Bodies::new(&inverse_masses, &rows)), offsets, bounds)
@@ -112,7 +112,7 @@ impl Problem {
         Ok(self.residual_at(impulses, &self.velocities(impulses)?))
     }
 
-    /// Solves from zero impulses. A problem that cannot be solved is no error: see [`Solution::status`].
+    /// Solves from zero impulses. An unsolvable problem is not an error: see [`Solution::status`].
     ///
     /// Bad options are errors, and so are more than [`MAX_DIRECT_ROWS`] rows for a direct method.
     pub fn solve(&self, method: Method, options: &Options) -> Result<Solution> {
@@ -177,7 +177,7 @@ impl Problem {
         impulses
     }
 
-    /// Brings impulses within their bounds: the fixed ones first, since friction depends on them.
+    /// Clamps the impulses to their bounds. The fixed bounds go first, since friction depends on those rows.
     pub(super) fn project(&self, impulses: &mut [f64]) {
         for friction in [false, true] {
             for (row, bounds) in self.bounds.iter().enumerate().filter(|(_, of_row)| of_row.is_friction() == friction) {

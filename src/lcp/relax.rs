@@ -6,14 +6,14 @@ use super::bounds::clamp;
 use super::iterate::{Iteration, Stop};
 use super::matrix::{Matrix, add_scaled};
 
-/// Jacobi has diverged once this many steps in a row overshoot, and the last is no shorter than the first.
+/// Jacobi has diverged once this many consecutive steps overshoot, and the last is no shorter than the first.
 const SWINGS: u32 = 16;
 
-/// Gauss-Seidel passes this often over a contact's normals, and over at most this many, which keeps a sweep linear.
+/// A sweep makes `PASSES` passes over a contact's normals: over `MOST_POINTS` at most, which keeps its cost linear.
 const PASSES: usize = 3;
 const MOST_POINTS: usize = 4;
 
-/// The impulse that each row takes for a unit of velocity. One that moves nothing goes straight to a bound, if it has two.
+/// Each row's effective mass. A row with a zero diagonal goes straight to a bound, if both of its bounds are finite.
 fn gains(problem: &Problem, diagonal: &[f64]) -> Vec<f64> {
     let gain = |(row, entry): (usize, &f64)| {
         let boxed = problem.bounds[row].as_fixed().is_none_or(|(lo, hi)| (hi - lo).is_finite());
@@ -22,7 +22,7 @@ fn gains(problem: &Problem, diagonal: &[f64]) -> Vec<f64> {
     diagonal.iter().enumerate().map(gain).collect()
 }
 
-/// The rows of a sweep: each in turn, but a contact's normals several times. After one pass the first of them has taken
+/// The row order of a sweep, which visits a contact's normals several times. After one pass the first normal has taken
 /// too much. That tilts the bodies, and a tall stack straightens far more slowly than it takes up its weight.
 fn order(problem: &Problem) -> Vec<usize> {
     let mut firsts: Vec<usize> = (0..problem.rows()).collect();
@@ -87,13 +87,13 @@ impl Iteration for GaussSeidel<'_> {
     }
 }
 
-/// Averaging divides each row's step by how much of the matrix it shares with others. The step is then a projected
+/// Averaging divides each row's step by how strongly the row is coupled to others. The step is then a projected
 /// gradient step that cannot overshoot, so it converges for any positive semidefinite matrix with fixed bounds.
 pub(super) struct Jacobi<'a> {
     problem: &'a Problem,
     gains: Vec<f64>,
     motions: Vec<Spatial>,
-    /// Kept only without averaging.
+    /// The oscillation detector, which is needed only without averaging.
     swing: Option<Swing>,
 }
 
@@ -133,7 +133,7 @@ impl Iteration for Jacobi<'_> {
 }
 
 impl Swing {
-    /// Bounds can hold a diverging iteration to a finite swing, which the size of the residual would never show.
+    /// Detects divergence that the bounds hold to a finite oscillation, which the residual's size would never show.
     fn watch(&mut self, problem: &Problem, impulses: &[f64], velocities: &[f64]) -> Result<(), Stop> {
         let (mut length, mut curvature) = (0.0, 0.0);
         for (row, diagonal) in problem.diagonal.iter().enumerate() {

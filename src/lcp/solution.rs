@@ -1,11 +1,11 @@
-//! What a solver returns, and the log that it keeps on the way.
+//! A solver's result, and its convergence log.
 
 use super::Problem;
 use super::matrix::largest;
 use std::fmt;
 use std::time::{Duration, Instant};
 
-/// With no proof of a conflict, the rows whose error is this share of the largest are named.
+/// With no proof of a conflict, the rows with at least this fraction of the largest error are reported.
 const NAMED_SHARE: f64 = 0.1;
 
 /// How a solver ended.
@@ -16,16 +16,16 @@ pub enum Status {
     Converged,
     /// The iterations ran out. More of them may help.
     IterationLimit,
-    /// More iterations would not help: the rows contradict each other, or rounding hides what error is left.
+    /// More iterations would not help: the rows contradict each other, or rounding hides the remaining error.
     Stalled,
-    /// The iterates grow without bound, or swing without settling.
+    /// The iterates grow without bound, or oscillate without settling.
     Diverged,
     /// A direct solver has proof, to within rounding, that no impulses meet every row.
     NoSolution,
 }
 
 impl Status {
-    /// Its name in the command line's output.
+    /// The status's name in the command line's output.
     pub const fn name(self) -> &'static str {
         match self {
             Self::Converged => "converged",
@@ -43,11 +43,11 @@ impl fmt::Display for Status {
     }
 }
 
-/// A solver's answer, and how it got there.
+/// A solver's result, with its convergence history.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Solution {
-    /// λ. Always finite and within the bounds. Where there is no solution, it is the start.
+    /// The impulses λ, always finite and within the bounds. If there is no solution, these are the starting impulses.
     pub impulses: Vec<f64>,
     /// How the solver ended.
     pub status: Status,
@@ -62,8 +62,8 @@ pub struct Solution {
     /// After each iteration, the most negative velocity of a row that has no upper bound and a lower bound of zero, as a
     /// positive number. For a world's contacts, that times the time step is the deepest overlap that would remain.
     pub overlaps: Vec<f64>,
-    /// The rows that cannot be met together, in order. Empty unless the status is stalled or no solution. A solver that
-    /// stalled without finding a contradiction names the rows with the largest errors.
+    /// The rows that cannot be satisfied together, in ascending order. Empty unless the status is `Stalled` or
+    /// `NoSolution`. A solver that stalled without finding a contradiction lists the rows with the largest errors.
     pub conflicts: Vec<usize>,
 }
 
@@ -93,7 +93,7 @@ impl<'a> Log<'a> {
         residual
     }
 
-    /// The only place that makes a solution, and so the only one that can say converged. Otherwise it says `failure`.
+    /// Builds the solution. Only this function can report `Converged`, and otherwise it reports `failure`.
     pub fn finish(self, impulses: Vec<f64>, tolerance: f64, failure: Status, mut conflicts: Vec<usize>) -> Solution {
         let Self { problem, mut residuals, times, overlaps, .. } = self;
         let velocities = problem.exact_velocities(&impulses);

@@ -1,4 +1,4 @@
-//! A matrix given entry by entry, in compressed rows.
+//! A sparse matrix in compressed sparse row (CSR) form.
 
 #[derive(Debug, Clone)]
 pub(super) struct Sparse {
@@ -8,7 +8,7 @@ pub(super) struct Sparse {
 }
 
 impl Sparse {
-    /// Sums the entries that share a place.
+    /// Builds the matrix from `(row, column, value)` triplets, summing duplicates.
     pub fn new(rows: usize, mut triplets: Vec<(usize, usize, f64)>) -> Self {
         triplets.sort_by_key(|&(row, column, _)| (row, column));
         let (mut starts, mut entries) = (vec![0; rows + 1], Vec::new());
@@ -43,7 +43,7 @@ impl Sparse {
         self.row(row).iter().map(|&(column, value)| value * x[column]).sum()
     }
 
-    /// For each column, its product with `y` and the summed sizes of that product's terms.
+    /// For each column, its product with `y`, and the sum of the absolute values of that product's terms.
     pub fn transposed_product(&self, y: &[f64]) -> Vec<(f64, f64)> {
         let mut sums = vec![(0.0, 0.0); y.len()];
         for (row, column, value) in self.triplets() {

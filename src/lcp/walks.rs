@@ -1,22 +1,22 @@
 //! Lemke's and Dantzig's methods, which differ in the offsets that they give a [`Path`].
 //!
-//! A method cycles only where two rows block at once, so the rule against cycling is to leave no ties: every offset is
-//! multiplied by a number that has no simple ratio to any other. That is the perturbation which the lexicographic rule
-//! imitates, and unlike that rule it needs no tolerance to tell a tie from rounding. It ends with the offsets.
+//! A method cycles only where two rows block at once, so cycling is prevented by avoiding ties: every offset is
+//! multiplied by a pseudo-random number. This is the perturbation that the lexicographic rule imitates, but it needs no
+//! tolerance to tell a tie from rounding. The perturbation vanishes with the offsets.
 
 use super::basis::State;
 use super::matrix::largest;
 use super::path::{Lost, Path};
 use super::solution::Log;
 
-/// The perturbation of Dantzig's velocities, as a share of the largest of `b`. Refinement takes it out.
+/// The perturbation of Dantzig's velocities, as a fraction of the largest `|b|`. Refinement removes it.
 const NUDGE: f64 = 1e-11;
-/// Dormant friction gets this share of a normal's offset: enough to pick a side, too little to open a second path.
+/// Dormant friction gets this fraction of a normal's offset: enough to pick a side, too little to open a second path.
 const FRICTION_COVER: f64 = 1e-3;
 
 pub(super) type Walk = fn(&mut Path, &mut Draws, &mut Log) -> Result<(), Lost>;
 
-/// Numbers from 1 to 2. The same problem always gets the same ones.
+/// Pseudo-random numbers from 1 to 2. The same problem always gets the same sequence.
 #[derive(Default)]
 pub(super) struct Draws(u64);
 
@@ -35,9 +35,9 @@ pub(super) fn lemke(path: &mut Path, draws: &mut Draws, log: &mut Log) -> Result
     drive(path, &others, draws, log)
 }
 
-/// Drives one row at a time. A contact's friction comes in before its normals, so it is exact from their first push.
+/// Drives one row at a time. A contact's friction enters before its normals, so it is exact from their first impulse.
 ///
-/// Friction can turn a drive back until the row lets go again, at another solution of the earlier rows. Van der Heyden's
+/// Friction can reverse a drive until the row lets go again, at another solution of the earlier rows. Van der Heyden's
 /// rule then retraces the last drive from there.
 pub(super) fn dantzig(path: &mut Path, draws: &mut Draws, log: &mut Log) -> Result<(), Lost> {
     let problem = path.problem;
@@ -48,7 +48,7 @@ pub(super) fn dantzig(path: &mut Path, draws: &mut Draws, log: &mut Log) -> Resu
     path.relaxed.iter_mut().for_each(|velocity| *velocity += NUDGE * problem.scale * draws.next());
     while next < rows.len() {
         if next == ordered {
-            // The worst row first. Those that were retraced keep their order, which the rule needs.
+            // Take the most violated row first. Retraced rows keep their order, as the rule requires.
             let slack = |&place: &usize| path.relaxed[rows[place]] / problem.diagonal[rows[place]].sqrt();
             let worst = (next..rows.len()).min_by(|a, b| slack(a).total_cmp(&slack(b))).unwrap_or(next);
             rows.swap(next, worst);
@@ -69,7 +69,7 @@ pub(super) fn dantzig(path: &mut Path, draws: &mut Draws, log: &mut Log) -> Resu
     Ok(())
 }
 
-/// Takes every row's state from the start, so that a good guess needs few pivots.
+/// Takes every row's state from the starting impulses, so that a good guess needs few pivots.
 pub(super) fn from_guess(path: &mut Path, draws: &mut Draws, log: &mut Log) -> Result<(), Lost> {
     drive(path, &Vec::from_iter(0..path.problem.rows()), draws, log)
 }
@@ -84,7 +84,7 @@ fn drive(path: &mut Path, rows: &[usize], draws: &mut Draws, log: &mut Log) -> R
     settle(path, rows, draws, log)
 }
 
-/// Offsets these rows so that their impulses solve them, and follows the path on which the offsets go.
+/// Offsets these rows so that their current impulses solve them, and follows the path that removes the offsets.
 pub(super) fn settle(path: &mut Path, rows: &[usize], draws: &mut Draws, log: &mut Log) -> Result<(), Lost> {
     let problem = path.problem;
     let unit = |row: usize| problem.diagonal[row].sqrt();

@@ -1,4 +1,4 @@
-//! A body's records, each in an array of its own. A `Vec3` is always followed by one scalar, as WGSL aligns it.
+//! The body records, each kept in its own array. A `Vec3` is always followed by one scalar, to match WGSL's alignment.
 
 use super::{ASLEEP, MIN_INERTIA_RATIO};
 use crate::wgsl::{constants, record};
@@ -6,28 +6,28 @@ use crate::{BodyState, Fault, JointFrame};
 use glam::{BVec3, Mat3, Quat, Vec3};
 
 constants! {
-    /// The kind of a slot that holds nothing. Zero, so that fresh memory is empty.
+    /// The body kinds. `FREE` marks an unused slot, and is zero so that fresh memory is empty.
     FREE: u32 = 0;
     STATIC: u32 = 1;
     KINEMATIC: u32 = 2;
     DYNAMIC: u32 = 3;
-    /// A kinematic body that is within this share of its coordinates, or these radians, of its target is there.
+    /// A kinematic body has reached its target within this fraction of its coordinates, or rad: a few `f32` roundings.
     ON_TARGET: f32 = 5e-7;
-    /// A free body's spin is advanced in slices of at most this angle, rad, so that the iteration in each converges.
+    /// The largest rotation in one slice of the gyroscopic integration, rad. It makes each slice's iteration converge.
     GYRO_SLICE: f32 = 0.25;
-    /// Beyond this many slices in a step the gyroscopic term is weakened, which keeps energy too.
+    /// The most slices in a step. A faster spin has its gyroscopic term scaled down, which also conserves energy.
     GYRO_SLICES: f32 = 16.0;
     /// Fixed-point iterations in a slice. Each divides the error by 8 or more.
     GYRO_ITERATIONS: u32 = 4;
-    /// A body that turns less than this in a step, rad, has a gyroscopic term below the precision of its spin.
+    /// Below this rotation per step, rad, the gyroscopic term is smaller than the precision of the angular velocity.
     GYRO_MIN_TURN: f32 = 1e-5;
     /// The squared half angle, rad², up to which four terms of a series give a sine and cosine to `f32` precision.
     SERIES_RANGE: f32 = 0.0625;
-    /// Halvings that bring any turn in a step down to where a short series gives its sine.
+    /// The most halvings of a rotation angle. They bring any step's rotation within `SERIES_RANGE`.
     MAX_DOUBLINGS: u32 = 32;
-    /// The unit, in rad, of the turn that a pose keeps for later. A byte of them holds two roundings of a rotation.
+    /// The unit of `Pose::lost_turn`, rad. A signed byte of these holds two roundings of a quaternion.
     LOST_TURN_UNIT: f32 = 2e-9;
-    /// Speeds under this are set to zero before they become subnormal numbers, which are slow on many CPUs.
+    /// Speeds under this, m/s or rad/s, are flushed to zero before they become subnormal, which is slow on many CPUs.
     MIN_SPEED: f32 = 1e-15;
 }
 
@@ -35,23 +35,23 @@ record! {
     /// A body's origin and orientation.
     Pose {
         position: Vec3,
-        /// The turn that rounding has kept from the rotation so far: a signed byte of `LOST_TURN_UNIT`s for each axis.
-        /// Without it a resting body can be stuck turning too slowly to get anywhere, and roll on for good.
+        /// The rotation that rounding has dropped so far, as a signed byte of `LOST_TURN_UNIT`s per axis. Without it, a
+        /// resting body can spin too slowly to change its quaternion, and so never stop rolling.
         lost_turn: u32,
         rotation: Quat,
     }
 }
 
 record! {
-    /// How a body's centre of mass moves, and whether it rests.
+    /// The velocity of a body's centre of mass, and its sleep state.
     Velocity {
         linear: Vec3,
-        /// How near it is to sleep, s: up to `SLOW_TIME` while it is slow, and on from there while it is calm.
-        /// A disabled body has the negative of its cause here.
+        /// The sleep timer, s. It counts up to `SLOW_TIME` under `slow_speed`, and on from there under `sleep_speed`. A
+        /// disabled body holds its negated fault code here: see `fault_cause`.
         sleep_timer: f32,
         angular: Vec3,
-        /// `ASLEEP` and its island, which is named by its lowest slot. Or else the `stamp` of the last step that it is
-        /// *active* in: awake, moving or just edited. A stamp runs out by itself, so static bodies need no upkeep.
+        /// Asleep: `ASLEEP` plus the island's id, its lowest body slot. Otherwise: the `stamp` of the last step in
+        /// which the body is *active* (awake, moving or just edited). Stamps expire, so static bodies need no upkeep.
         rest: u32,
     }
 }
@@ -60,7 +60,7 @@ record! {
     /// A force, an impulse or a small displacement, at the centre of mass.
     Spatial {
         linear: Vec3,
-        /// Zero in a velocity or a force. Among the body impulses it is summed too: a mass-splitting weight or a count.
+        /// Zero in a velocity or a force. In the body impulses it is summed too, as a mass-splitting weight or a count.
         weight: f32,
         angular: Vec3,
         spare: f32,
@@ -68,12 +68,12 @@ record! {
 }
 
 record! {
-    /// How a body answers to forces. All but `kind` and `axes` is zero unless it is dynamic.
+    /// A body's mass properties and settings. Only `kind`, `axes` and `jointed` are set unless it is dynamic.
     Body {
-        /// On the principal axes.
+        /// The inverse moments of inertia about the principal axes, 1/(kg·m²).
         inverse_inertia: Vec3,
         inverse_mass: f32,
-        /// From the principal axes to the body's frame.
+        /// The rotation from the principal axes to the body's frame.
         axes: Quat,
         /// The centre of mass in the body's frame.
         center: Vec3,
@@ -83,22 +83,22 @@ record! {
         /// Bits 0 to 2 lock translation, and 3 to 5 rotation.
         locks: u32,
         kind: u32,
-        /// How far its surface lies from its centre of mass, at most.
+        /// The bounding radius about the centre of mass, m.
         reach: f32,
-        /// It is calm, and it is slow, under these speeds. Zero if it cannot sleep.
+        /// The two speed thresholds of `Velocity::sleep_timer`, m/s. Zero if the body cannot sleep.
         sleep_speed: f32,
         slow_speed: f32,
-        /// One if it has a joint. Its rotation and inertia then follow every substep. Any kind may have this.
+        /// One if the body, of any kind, has a joint. Its rotation and inertia are then updated in every substep.
         jointed: u32,
     }
 }
 
-/// What `Velocity::rest` holds in a body that is active in the step after this many.
+/// The value of `Velocity::rest` in a body that is active in the next step, after `steps` steps.
 pub fn stamp(steps: u64) -> u32 {
     (steps + 1) as u32 % ASLEEP
 }
 
-/// In radians, for a small one.
+/// The angle between two orientations, rad. Accurate for small angles only.
 pub fn turn_between(before: Quat, after: Quat) -> f32 {
     2.0 * (after * before.conjugate()).xyz().length()
 }
@@ -106,12 +106,12 @@ pub fn turn_between(before: Quat, after: Quat) -> f32 {
 impl Velocity {
     pub const ZERO: Self = Self { linear: Vec3::ZERO, sleep_timer: 0.0, angular: Vec3::ZERO, rest: 0 };
 
-    /// There while it is asleep.
+    /// The island's id, if the body is asleep.
     pub fn island(&self) -> Option<u32> {
         self.rest.checked_sub(ASLEEP)
     }
 
-    /// That of a body that is disabled in the step with this stamp.
+    /// The velocity record of a body that a fault disables in the step with this stamp.
     pub fn failed(cause: u32, stamp: u32) -> Self {
         Self { sleep_timer: -(cause as f32), rest: stamp, ..Self::ZERO }
     }
@@ -124,7 +124,7 @@ impl Velocity {
         Fault::of(self.fault_cause())
     }
 
-    /// Zero unless it is disabled.
+    /// The fault code, or zero unless the body is disabled.
     pub fn fault_cause(&self) -> u32 {
         -self.sleep_timer as u32
     }
@@ -137,7 +137,7 @@ impl Velocity {
 impl Pose {
     pub const IDENTITY: Self = Self { position: Vec3::ZERO, lost_turn: 0, rotation: Quat::IDENTITY };
 
-    /// Where a frame of this body is in the world.
+    /// Transforms a frame from body space to world space.
     pub fn place(&self, frame: JointFrame) -> JointFrame {
         JointFrame {
             position: self.position + self.rotation * frame.position,
@@ -161,7 +161,7 @@ impl Spatial {
 }
 
 impl Body {
-    /// One along each world axis on which the body can move, and zero along the others.
+    /// A mask with one for each world axis along which the body can move, and zero for each locked axis.
     pub fn free_linear(&self) -> Vec3 {
         free_axes(self.locks)
     }
@@ -170,12 +170,13 @@ impl Body {
         free_axes(self.locks >> 3)
     }
 
-    /// Whether its inertia changes as it turns, so that it has a gyroscopic term.
+    /// Whether the body has a gyroscopic term: its inertia is not uniform, and no rotation is locked.
     pub fn tumbles(&self) -> bool {
         self.inverse_inertia != Vec3::splat(self.inverse_inertia.x) && self.locks >> 3 == 0
     }
 
-    /// As the solver takes it in a step in which it has this many contacts and ties: see `MIN_INERTIA_RATIO`.
+    /// The body with its inertia raised to `MIN_INERTIA_RATIO`, if these counts of contacts and joint edges call for
+    /// it.
     pub fn thickened(&self, [contacts, edges]: [u32; 2]) -> Self {
         let most = if edges > 0 && contacts + edges > 1 && self.jointed != 0 {
             self.middle_inverse() / MIN_INERTIA_RATIO
@@ -185,7 +186,7 @@ impl Body {
         Self { inverse_inertia: self.inverse_inertia.min(Vec3::splat(most)), ..*self }
     }
 
-    /// For each principal axis, how much more easily it turns about that than about its middle one.
+    /// For each principal axis, the fraction by which its inverse inertia exceeds the median one.
     pub fn slenderness(&self) -> Vec3 {
         (self.inverse_inertia / self.middle_inverse() - 1.0).max(Vec3::ZERO)
     }
@@ -195,13 +196,13 @@ impl Body {
         x.min(y).max(x.max(y).min(z))
     }
 
-    /// Of a dynamic body, as if no axis were locked.
+    /// The world-space inertia tensor of a dynamic body, ignoring locked axes.
     pub fn world_inertia(&self, rotation: Quat) -> Mat3 {
         let axes = Mat3::from_quat(rotation * self.axes);
         axes * Mat3::from_diagonal(self.inverse_inertia.recip()) * axes.transpose()
     }
 
-    /// The inverse inertia in world space, as the locks leave it.
+    /// The world-space inverse inertia tensor, with the locked axes removed.
     pub fn world_inverse_inertia(&self, rotation: Quat) -> Mat3 {
         let axes = Mat3::from_quat(rotation * self.axes);
         let d = self.inverse_inertia;
@@ -209,7 +210,7 @@ impl Body {
         if self.locks >> 3 == 0 {
             return inverse;
         }
-        // A lock answers with a torque of its own. Zeroing rows alone would leave a tilted body too easy to turn.
+        // A lock applies a reaction torque. Just zeroing rows would leave a tilted body too easy to rotate.
         let free = self.free_angular();
         for axis in 0..3 {
             let column = inverse.col(axis);

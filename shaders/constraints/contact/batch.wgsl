@@ -1,11 +1,11 @@
-// A contact constraint's records, which live for one step. `src/cpu/constraints/contact/batch.rs` explains the frame.
+// A contact constraint's records for one step. `src/cpu/constraints/contact/batch.rs` defines the frame and its parts.
 
-// The quads of a constraint's loads, which the substeps change.
+// The quads of a constraint's state, which the substeps change.
 const GAPS = 0u;
 const IMPULSES = 1u;
-// The true lift, as opposed to the predicted one, and the points' impulses summed over the step so far.
+// The true (not predicted) normal part of the velocity, and the total normal impulse of the step so far.
 const NORMAL_VELOCITY = 2u;
-// The friction impulse on each slip, and the leak or a penalty contact's damping.
+// The friction impulses, and the softness (CFM). Penalty contact has no softness, and keeps its damping there.
 const FRICTION = 3u;
 const_assert FRICTION + 1u == STATE_QUADS;
 
@@ -13,11 +13,10 @@ fn state_at(constraint: u32, quad: u32) -> u32 {
     return quad_at(constraint, STATE_QUADS, quad);
 }
 
-// The quads of its extras, which only a world with rolling bodies, sliding surfaces or penalty contact has.
-// They follow all the loads.
-// The end of its frame.
+// The quads of a constraint's extras, which follow all the states. Only a world with rolling friction, surface
+// velocities or penalty contact has them. The first holds the last three fields of `Frame`.
 const FRAME_EXTRAS = 0u;
-// The impulse about each tangent that resists rolling. It is used only where there is such resistance.
+// The rolling friction impulse about each tangent. It is used only where `rolling_arm` is positive.
 const ROLLING = 1u;
 const_assert ROLLING + 1u == EXTRA_QUADS;
 
@@ -25,10 +24,10 @@ fn extra_at(constraint: u32, quad: u32) -> u32 {
     return (params.contact_capacity + TILE - 1u) / TILE * TILE * STATE_QUADS + quad_at(constraint, EXTRA_QUADS, quad);
 }
 
-// The quads of its hits, which only a world with restitution has.
-// How fast each point closed just before it first carried a load.
+// The quads of a constraint's impact record, which only a world with restitution has.
+// Each point's closing speed just before its first impulse.
 const APPROACH = 0u;
-// Each point's impulse in the bounce phase. Negative until the point has carried a load.
+// Each point's restitution impulse. Negative until the point has had a normal impulse.
 const RESTITUTION_IMPULSES = 1u;
 const_assert RESTITUTION_IMPULSES + 1u == HIT_QUADS;
 
@@ -36,36 +35,37 @@ fn hit_at(constraint: u32, quad: u32) -> u32 {
     return quad_at(constraint, HIT_QUADS, quad);
 }
 
-// What stays the same in a constraint throughout a step. Memory is dearer than arithmetic here, so the tangents and the
-// points' coupling are worked out again in each pass.
+// The part of a constraint that is constant through a step. Memory traffic costs more than arithmetic here, so the
+// tangents and the points' coupling matrix are recomputed in each pass.
 struct Frame {
     normal: vec3f,
     friction: f32,
-    // The inverse of the depth of its soft layer, or zero for none. In memory its lowest bits make room for flags.
+    // The inverse depth of the soft layer, 1/m, or zero for none. In memory it shares a word with flags: see
+    // `FADING_BITS`.
     fading: f32,
     // From each body's centre of mass to the centre of the points.
     arm_a: vec3f,
     arm_b: vec3f,
     bodies: vec2u,
-    // Each side's row of the pushes, or `NONE`.
+    // Each side's row in `body_impulses`, or `NONE`.
     rows: vec2u,
-    // Point `i` opens at `normal_part · (1, first[i], second[i])`.
+    // The levers: point `i` separates at `normal_part · (1, first[i], second[i])`.
     first: vec4f,
     second: vec4f,
     // One for a point that is in use and can move, and zero otherwise.
     live: vec4f,
-    // How each lift answers to an impulse on each lift.
+    // The inverse effective mass matrix of the normal part.
     normal_block: Symmetric,
-    // A column for each slip: how it answers to an impulse on each lift.
+    // A column for each velocity in the tangent part: its change per unit impulse in the normal part.
     normal_to_tangent: mat3x3f,
-    // The inverse of the tangents' 2 x 2 coupling: entries 11, 12 and 22.
+    // The tangents' 2 x 2 effective mass: entries 11, 12 and 22.
     slide_mass: vec3f,
-    // How the twist answers to an impulse along each tangent, and the twist's own effective mass.
+    // The change of the twist velocity per unit impulse along each tangent, and the twist's effective mass.
     twist_terms: vec3f,
-    // The slip of the surfaces themselves. Few have this or the next two, so their quad is used only where a bit says so.
+    // The surface (conveyor) velocity. This and the next two fields are rare, and are stored only with `EXTRAS_BIT`.
     surface: vec2f,
     rolling_arm: f32,
-    // With penalty contact, the other manifolds of its pair, which share the stiffness.
+    // With penalty contact, the number of other manifolds of the pair, which share its stiffness.
     others: f32,
 }
 
@@ -128,7 +128,7 @@ fn frame_of(constraint: u32) -> Frame {
     );
 }
 
-// The two tangents and the normal, with no branch and no bad direction (Duff and others, 2017).
+// The two tangents and the normal, with no branch and no singular direction (Duff and others, 2017).
 fn contact_axes(normal: vec3f) -> mat3x3f {
     let side = side_of(normal.z);
     let lean = -normal.x / (side + normal.z);
@@ -141,7 +141,7 @@ struct Relative {
     tangent_part: vec3f,
 }
 
-// The six relative velocities, from what the bodies last published.
+// The six relative velocities in the contact frame, from the bodies' published velocities.
 fn relative(frame: Frame) -> Relative {
     let a = published[frame.bodies.x];
     let b = published[frame.bodies.y];
@@ -151,12 +151,12 @@ fn relative(frame: Frame) -> Relative {
     return Relative(vec3f(linear.z, angular.xy), vec3f(linear.xy, angular.z));
 }
 
-// How fast each point opens.
+// Each point's separating velocity.
 fn rates_of(frame: Frame, normal_part: vec3f) -> vec4f {
     return normal_part.x + frame.first * normal_part.y + frame.second * normal_part.z;
 }
 
-// The impulse on each lift that the points' impulses add up to.
+// Sums the points' impulses into an impulse in the normal part.
 fn total_of(frame: Frame, impulses: vec4f) -> vec3f {
     return vec3f(dot(impulses, vec4f(1.0)), dot(impulses, frame.first), dot(impulses, frame.second));
 }
@@ -165,7 +165,7 @@ fn coupling_column(frame: Frame, i: u32) -> vec4f {
     return rates_of(frame, times(frame.normal_block, vec3f(1.0, frame.first[i], frame.second[i]))) * frame.live * frame.live[i];
 }
 
-// How fast each point opens for a unit impulse at each other. A dropped or unused point has zeros.
+// The points' inverse effective mass matrix `K`. A dropped or unused point has zeros.
 fn coupling_of(frame: Frame) -> mat4x4f {
     return mat4x4f(
         coupling_column(frame, 0u),
@@ -179,7 +179,7 @@ fn diagonal_of(m: mat4x4f) -> vec4f {
     return vec4f(m[0].x, m[1].y, m[2].z, m[3].w);
 }
 
-// Turns impulses on the lifts and slips into one impulse and torque on each body.
+// Converts impulses in the contact frame into a linear and an angular impulse on each body.
 fn push(frame: Frame, normal_part: vec3f, tangent_part: vec3f) {
     let axes = contact_axes(frame.normal);
     apply_at(frame.rows, frame.arm_a, frame.arm_b, axes * vec3f(tangent_part.xy, normal_part.x), axes * vec3f(normal_part.yz, tangent_part.z));

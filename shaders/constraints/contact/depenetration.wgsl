@@ -1,15 +1,15 @@
-// Moves bodies apart that overlapped when their manifold was made. `src/cpu/constraints/contact/depenetration.rs` is its twin.
+// Moves apart the bodies that start out overlapping. CPU version: `src/cpu/constraints/contact/depenetration.rs`.
 
 fn max_shift(margin: f32) -> f32 {
     return DEPENETRATION_SPEED * sqrt(margin * (1.0 / MARGIN)) * params.time_step;
 }
 
-// Bodies that were born overlapping are moved apart, each by the mean of what its manifolds ask, and gain no speed.
+// Writes a manifold's requested shifts as body impulses. Each body moves by the mean request, and gains no velocity.
 fn ask_shifts(constraint: u32, manifold: Manifold) {
     let inverse = body_refs_of(vec2u(manifold.body_a, manifold.body_b)).inverse_masses;
     let shares = inverse / max(inverse.x + inverse.y, TINY);
     let apart = manifold.normal * min(manifold.hidden_depth, max_shift(manifold.margin));
-    // The spare word counts the manifolds that ask.
+    // The `weight` word counts the requests.
     let asks = f32(manifold.hidden_depth > 0.0);
     write_impulses(
         rows_of(constraint),

@@ -1,6 +1,6 @@
-// A contact's points as springs, in place of `solve_points`. `src/cpu/constraints/contact/penalty.rs` is its twin, and gives the reasons.
+// Penalty contact: springs in place of `solve_points`. CPU version: `src/cpu/constraints/contact/penalty.rs`.
 
-// In N·s/m, for a pair whose inverse masses have this sum.
+// The damping coefficient, N·s/m, for a pair whose inverse masses sum to `inverse_mass`.
 fn penalty_damping(inverse_mass: f32, restitution: f32) -> f32 {
     let decay = -log(max(restitution, TINY));
     let bouncy = max(decay, 0.0) / sqrt(0.25 * TAU * TAU + decay * decay);
@@ -8,7 +8,7 @@ fn penalty_damping(inverse_mass: f32, restitution: f32) -> f32 {
     return 2.0 * ratio * sqrt(params.penalty_stiffness) / sqrt(max(inverse_mass, TINY));
 }
 
-// By point.
+// Each point's stiffness, damping and effective mass.
 struct Gains {
     stiffness: vec4f,
     damping: vec4f,
@@ -22,7 +22,7 @@ fn gains_of(frame: Frame, most_damping: f32) -> Gains {
     return Gains(stiffness, min(mass * (PENALTY_DAMPING_LIMIT * rate), vec4f(most_damping)), mass);
 }
 
-// The gaps for the first substep.
+// The gaps for the first substep, limited to a little more depth than the cached force implies.
 fn hide_new_depth(gains: Gains, gaps: vec4f, opening: vec4f, carried: vec4f) -> vec4f {
     let load = dot(carried, vec4f(1.0)) * params.substeps_per_second;
     let seen = (gains.damping * max(opening, vec4f()) + load) * PENALTY_PEAK / gains.stiffness;

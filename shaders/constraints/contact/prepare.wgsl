@@ -1,21 +1,20 @@
-// Turns each manifold into a contact constraint on split masses, and warm-starts it.
-// `src/cpu/constraints/contact/prepare.rs` is its twin.
+// Turns each manifold into a warm-started contact constraint. CPU version: `src/cpu/constraints/contact/prepare.rs`.
 
-// How the lifts and the slips answer to impulses on each other.
+// The 6 x 6 inverse effective mass matrix in the contact frame, in blocks.
 struct Response {
     normal_block: mat3x3f,
-    // A column for each slip, and a row for each lift.
+    // The off-diagonal block: columns for the tangent part, and rows for the normal part.
     across: mat3x3f,
     tangent_block: mat3x3f,
-    // The answer to a push through both centres of mass, if no axis were locked.
+    // The split inverse mass, ignoring locked axes.
     unlocked: f32,
     is_jointed: bool,
 }
 
-// One body's part. Its weight is its inverse mass over `both`.
+// One body's contribution. Its mass-splitting weight is its inverse mass over `both`.
 fn response_of(body: u32, mass: vec4f, arm: vec3f, axes: mat3x3f, both: f32) -> Response {
     let diagonal = solver_bodies[body_at(body, INVERSE_INERTIA)];
-    // Mass splitting: the body's inverse mass is multiplied by the sum of its weights over this one's.
+    // Mass splitting: the body's inverse mass is multiplied by the sum of its weights over this contact's weight.
     let split = select(0.0, diagonal.w * both / max(mass.w, TINY), mass.w > 0.0);
     let off = solver_bodies[body_at(body, INVERSE_INERTIA + 1u)];
     let inertia = Symmetric(diagonal.xyz * split, off.xyz * split);
@@ -33,7 +32,7 @@ fn response_of(body: u32, mass: vec4f, arm: vec3f, axes: mat3x3f, both: f32) -> 
     );
 }
 
-// Three rows of the Jacobian, times the inverse mass, times three of its columns.
+// A 3 x 3 block of `J·M⁻¹·Jᵀ`, from two sets of three Jacobian rows.
 fn answers(
     row_moves: mat3x3f,
     row_turns: mat3x3f,
@@ -47,11 +46,11 @@ fn answers(
     return transpose(row_moves) * moved + transpose(row_turns) * turned;
 }
 
-// The frame's geometry.
+// A frame with only its geometry and materials filled in.
 fn place_frame(manifold: Manifold) -> Frame {
     let gaps = gaps_of(manifold.points);
     let arms = columns(manifold.points);
-    // Friction acts where the bodies touch, so open points hardly count towards its centre.
+    // Friction acts where the bodies touch, so speculative points hardly count towards its centre.
     let closest = max(min(min(gaps.x, gaps.y), min(gaps.z, gaps.w)), 0.0);
     let closeness = clamp((closest - gaps) / manifold.margin + 1.0, vec4f(OPEN_WEIGHT), vec4f(1.0));
     let weights = select(vec4f(), closeness, gaps < vec4f(NO_POINT));
@@ -74,7 +73,7 @@ fn place_frame(manifold: Manifold) -> Frame {
     return frame;
 }
 
-// Works out the effective masses, and drops the points that cannot move. Returns the sum of the inverse masses.
+// Computes the effective masses, and drops the points that cannot move. Returns the sum of the inverse masses.
 fn couple(frame: ptr<function, Frame>, parts: f32) -> f32 {
     let axes = contact_axes(frame.normal);
     // A static body's slot may still hold the mass of a dynamic one.
@@ -91,7 +90,7 @@ fn couple(frame: ptr<function, Frame>, parts: f32) -> f32 {
     frame.live = vec4f(diagonal_of(coupling_of(*frame)) > vec4f(unlocked * MIN_MOBILITY));
     frame.normal_to_tangent = a.across + b.across;
 
-    // Locked axes can leave the tangents' matrix singular. A little on its diagonal mends that, and moves no solution.
+    // Locked axes can make the tangents' matrix singular. Padding its diagonal mends that, and moves no solution.
     let scale = 1.0 / max(unlocked + tangent_block[0].x + tangent_block[1].y, TINY);
     let k = vec3f(tangent_block[0].x, tangent_block[1].x, tangent_block[1].y) * scale + vec3f(MIN_MOBILITY, 0.0, MIN_MOBILITY);
     frame.slide_mass = vec3f(k.z, -k.y, k.x) * (scale / (k.x * k.z - k.y * k.y));
@@ -99,7 +98,7 @@ fn couple(frame: ptr<function, Frame>, parts: f32) -> f32 {
     return mass_a.w + mass_b.w;
 }
 
-// Less for a heavy load, and for a hard hit.
+// The contact's softness, which is reduced under a heavy load and in a hard impact.
 fn softness_of(frame: Frame, impulses: vec4f, opening: f32) -> f32 {
     let tall = max(TALL_LOAD * length(params.gravity) * params.substep, TINY);
     let loads = coupling_of(frame) * impulses;

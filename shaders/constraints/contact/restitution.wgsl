@@ -1,4 +1,4 @@
-// The bounce phase: restitution, as a few Jacobi passes after the substeps. `src/cpu/constraints/contact/restitution.rs` is its twin.
+// Restitution, as a few Jacobi passes after the substeps. CPU version: `src/cpu/constraints/contact/restitution.rs`.
 
 @compute @workgroup_size(WORKGROUP)
 fn restitution_pass(thread: Thread) {

@@ -1,4 +1,4 @@
-// The contacts' part of a constraint pass. `src/cpu/constraints/contact/solve.rs` is its twin, and `docs/solver.md` derives it.
+// The contacts' part of a constraint pass (see `docs/solver.md`). CPU version: `src/cpu/constraints/contact/solve.rs`.
 
 // `argument` is one in the first substep, and zero in the others.
 @compute @workgroup_size(WORKGROUP)
@@ -11,7 +11,7 @@ fn contact_pass(thread: Thread) {
     let predicted = relative(frame);
     let first = argument != 0u;
 
-    // The prediction is `2·vₙ − vₙ₋₁`, so the true velocity is the mean of it and the one before.
+    // The prediction is `2·vₙ − vₙ₋₁`, so the true velocity is the mean of the prediction and the last true velocity.
     let old_normal = contact_states_mut[state_at(constraint, NORMAL_VELOCITY)];
     let normal_part = select((old_normal.xyz + predicted.normal_part) * 0.5, old_normal.xyz, first);
     let opening = rates_of(frame, normal_part);
@@ -53,7 +53,7 @@ fn solve_points(frame: Frame, softness: f32, gaps: vec4f, opening: vec4f, predic
     let k = coupling_of(frame);
     let own = diagonal_of(k);
     let open = gaps > vec4f();
-    // An open point's aim is negative, so the cap on the push leaves it alone.
+    // A speculative point's target velocity is negative, so `max_push` does not affect it.
     let aim = gaps * select(vec4f(-BAUMGARTE * softness), vec4f(-1.0), open) * params.substeps_per_second;
     let give = max(own, k * vec4f(1.0)) * softness * saturate(1.0 - gaps * (1.0 / SOFTNESS_RAMP));
     let room = min(saturate((gaps + opening * params.substep) * frame.fading + 1.0), vec4f(frame.fading));
@@ -66,14 +66,14 @@ fn solve_points(frame: Frame, softness: f32, gaps: vec4f, opening: vec4f, predic
     var rates = predicted;
     var impulses = before;
     for (var sweep = 0u; sweep < POINT_SWEEPS; sweep++) {
-        // No point's aim depends on another's impulse, so only the rates go point by point.
+        // No point's target depends on another's impulse, so only the velocities are updated point by point.
         let wanted = (min(aim - give * impulses, most) - release * impulses) * mass;
         impulses += sweep_points(k, mass, wanted, -impulses, &rates);
     }
     return impulses;
 }
 
-// The change of each point's impulse in turn, none under `least`. A loop would keep the matrix out of registers.
+// One Gauss-Seidel sweep: each impulse's change, at least `least`. A loop would keep the matrix out of registers.
 fn sweep_points(k: mat4x4f, mass: vec4f, wanted: vec4f, least: vec4f, rates: ptr<function, vec4f>) -> vec4f {
     let x = max(wanted.x - rates.x * mass.x, least.x);
     *rates += k[0] * x;
@@ -86,19 +86,19 @@ fn sweep_points(k: mat4x4f, mass: vec4f, wanted: vec4f, least: vec4f, rates: ptr
     return vec4f(x, y, z, w);
 }
 
-// Rolling resistance: friction on the lifts about the two tangents.
+// Solves rolling friction, which resists the relative rotation about the two tangents.
 fn solve_rolling(frame: Frame, roll: vec2f, load: f32, old: vec2f) -> vec2f {
     let trace = frame.normal_block.diagonal.y + frame.normal_block.diagonal.z;
     let wanted = old - roll * select(0.0, 1.0 / max(trace, TINY), trace > TINY);
     return wanted * min(frame.rolling_arm * load / sqrt(dot(wanted, wanted) + TINY), 1.0);
 }
 
-// Two tangents as one block, then the twist.
+// Solves the two tangents as one block, then the twist.
 fn solve_friction(frame: Frame, tangent_part: vec3f, impulses: vec4f, old: vec3f) -> vec3f {
     let mass = frame.slide_mass;
     let sticking = old.xy - (mass.xy * tangent_part.x + mass.yz * tangent_part.y);
     let hold = frame.friction * dot(impulses, vec4f(1.0));
-    // The block would bend a sliding contact's friction away from its slip. This is its determinant over its trace.
+    // While sliding, the block would bend the friction off course. So both tangents use its determinant over its trace.
     let sum = max(mass.x + mass.z, TINY);
     let even = mass.x / sum * mass.z - mass.y / sum * mass.y;
     let wanted = select(sticking, old.xy - even * tangent_part.xy, dot(sticking, sticking) > hold * hold);
@@ -109,11 +109,11 @@ fn solve_friction(frame: Frame, tangent_part: vec3f, impulses: vec4f, old: vec3f
     return vec3f(slide, max(min(old.z - spin * frame.twist_terms.z, most), -most));
 }
 
-// Follows each point's approach until it first carries a load, for the bounce phase.
+// Tracks each point's closing speed until its first impulse, for restitution.
 fn note_hits(constraint: u32, first: bool, opening: vec4f, impulses: vec4f) {
     let restitution_impulses = select(hits_mut[hit_at(constraint, RESTITUTION_IMPULSES)], vec4f(-1.0), first);
     let approach = select(hits_mut[hit_at(constraint, APPROACH)], -opening, first);
-    // Only gravity may add to the approach: speed taken from other contacts would make crowds gain energy.
+    // Only gravity may raise the closing speed: speed taken from other contacts would make piles gain energy.
     hits_mut[hit_at(constraint, APPROACH)] = select(approach, min(-opening, approach + params.fall), restitution_impulses < vec4f());
     hits_mut[hit_at(constraint, RESTITUTION_IMPULSES)] = select(restitution_impulses, vec4f(), impulses > vec4f());
 }

@@ -1,6 +1,6 @@
-// Stores the contacts' forces in their manifolds, and puts those in order. `src/cpu/constraints/contact/mod.rs` is its twin.
+// Caches the contact forces in the manifolds, and sorts those. CPU version: `src/cpu/constraints/contact/mod.rs`.
 
-// A constraint's manifold with the forces that the step leaves it.
+// A constraint's manifold, with the step's final forces.
 fn loaded(constraint: u32) -> Manifold {
     var manifold = manifolds_mut[solved[constraint].y];
     let friction_impulse = sanitize(contact_states[state_at(constraint, FRICTION)] * params.substeps_per_second);
@@ -17,14 +17,14 @@ fn loaded(constraint: u32) -> Manifold {
 }
 
 fn write_contact_force(constraint: u32, manifold: Manifold) {
-    // A hit may have left no load, and then the points count alike.
+    // If an impact has left no force, the points count equally.
     let weights = select(manifold.normal_forces, vec4f(gaps_of(manifold.points) < vec4f(NO_POINT)), all(manifold.normal_forces == vec4f()));
     let arm = (columns(manifold.points) * weights).xyz / max(dot(weights, vec4f(1.0)), TINY);
     let load = Six(manifold.normal * (manifold.impulse / params.time_step) + manifold.friction_force, manifold.normal * manifold.twist + manifold.rolling_torque);
     write_force(constraint, vec2u(manifold.body_a, manifold.body_b), mat2x3f(arm + manifold.offset, arm), load);
 }
 
-// What the log and the welds need before the last gate. No step reads an impulse, so that may be kept already.
+// Writes what events and welds need before the last capacity check. No step reads `impulse`, so a replay is safe.
 @compute @workgroup_size(WORKGROUP)
 fn write_contact_forces(thread: Thread) {
     let constraint = index_of(thread);
@@ -70,7 +70,7 @@ fn flip_flag(contact: u32) {
     }
 }
 
-// A manifold's flag and its slack belong to different threads, so none of these may load a whole one.
+// Different threads write a manifold's flag and its hidden depth, so none of them may load a whole manifold.
 @compute @workgroup_size(WORKGROUP)
 fn finish_contacts(thread: Thread) {
     if index_of(thread) < status.contacts {
@@ -82,7 +82,7 @@ fn finish_contacts(thread: Thread) {
     join_islands(index_of(thread));
 }
 
-// A manifold that has to change its place waits where its contact's frame and pushes were.
+// A manifold that must move is staged in the memory of its contact's frame and body impulses.
 const_assert MANIFOLD_QUADS <= FRAME_QUADS + 4u;
 
 @compute @workgroup_size(WORKGROUP)

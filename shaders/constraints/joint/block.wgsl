@@ -1,6 +1,6 @@
-// A joint's six rows as one block. `src/cpu/constraints/joint/block.rs` is its twin, and gives the reasons.
+// A block solver for a joint's six rows. The CPU version, `src/cpu/constraints/joint/block.rs`, gives the reasons.
 
-// Rates or impulses, on the three lengths and on the three angles.
+// Velocities or impulses on the three linear rows and the three angular rows.
 alias Six = mat2x3f;
 
 fn pivot(left: f32, whole: f32, floor: f32) -> f32 {
@@ -9,7 +9,7 @@ fn pivot(left: f32, whole: f32, floor: f32) -> f32 {
     return select(0.0, 1.0 / max(kept, TINY), kept > TINY);
 }
 
-// The inverse of a symmetric matrix on some of its rows, as `L·D·Lᵀ`.
+// The `L·D·Lᵀ` factors of a symmetric 3 x 3 matrix, restricted to some of its rows.
 struct Factor {
     lower: vec3f,
     pivots: vec3f,
@@ -33,7 +33,7 @@ fn solve_factor(f: Factor, wanted: vec3f) -> vec3f {
 
 struct Block {
     lengths: Symmetric,
-    // For each angle, how the lengths answer.
+    // The linear rows' response to an impulse on each angular row.
     across: mat3x3f,
     angles: Symmetric,
 }
@@ -42,7 +42,7 @@ struct Locks {
     block: Block,
     lengths: Factor,
     angles: Factor,
-    // For each angle, the impulse that the locked lengths take of it.
+    // The impulse that the locked linear rows absorb from a unit impulse on each angular row.
     taken: mat3x3f,
     floors: vec2f,
 }
@@ -54,7 +54,7 @@ fn block_answer(block: Block, impulse: Six) -> Six {
     );
 }
 
-// `bits` are a joint's `rows`.
+// Factors the locked rows. `bits` is the joint's `rows`.
 fn lock(block: Block, bits: u32, floor: f32) -> Locks {
     let first = factor(block.lengths, block.lengths.diagonal, 1.0 - free_axes(bits >> LOCKED), floor);
     let across = block.across;
@@ -66,7 +66,7 @@ fn lock(block: Block, bits: u32, floor: f32) -> Locks {
     return Locks(block, first, second, taken, floors);
 }
 
-// The impulses on the locked rows that would give them these rates.
+// The impulses on the locked rows that would give them these velocities.
 fn solve_locks(locks: Locks, rates: Six) -> Six {
     let turn = solve_factor(locks.angles, rates[1] - rates[0] * locks.taken);
     return Six(solve_factor(locks.lengths, rates[0]) - locks.taken * turn, turn);

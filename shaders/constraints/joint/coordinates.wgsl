@@ -1,10 +1,10 @@
-// Where a joint is along each of its coordinates, and which way each grows. `src/cpu/constraints/joint/coordinates.rs` is its twin.
+// A joint's coordinates and their Jacobian rows. CPU version: `src/cpu/constraints/joint/coordinates.rs`.
 
-// The three lengths and the distance, or the three angles and the cone.
+// Three linear coordinates and the distance, or three angles and the cone angle.
 struct Coordinates {
     rows: mat3x3f,
     values: vec4f,
-    // How the fourth grows with each of the three.
+    // The gradient of the fourth value with respect to the first three.
     outward: vec3f,
 }
 
@@ -14,7 +14,7 @@ fn lengths_of(axes: mat3x3f, gap: vec3f, counted: vec3f) -> Coordinates {
     return Coordinates(axes, vec4f(gap * axes, radius), way / radius);
 }
 
-// `axes` are the first frame's, and `turn` takes it to the second. The twist is the one nearest to `before`.
+// `axes` are the first frame's, and `turn` rotates that frame to the second. The twist is unwrapped near `before`.
 fn angles_of(axes: mat3x3f, turn: vec4f, before: f32, whole: bool) -> Coordinates {
     let swung = axes_of(turn)[0];
     let room = max(swung.x + 1.0, MIN_SWING_DIVISOR);
@@ -24,7 +24,7 @@ fn angles_of(axes: mat3x3f, turn: vec4f, before: f32, whole: bool) -> Coordinate
         cross(swung, vec3f(swung.z, 0.0, -room)) * (2.0 / spread.x),
         cross(swung, vec3f(-swung.y, room, 0.0)) * (2.0 / spread.y),
     );
-    // The sine and cosine of half the swing, and then of half the angle that counts.
+    // The sine and cosine of half the swing, and then of half the cone angle.
     let sine = length(turn.yz);
     let cosine = sqrt(max(dot(turn.xw, turn.xw), TINY));
     let twist = turn.x * side_of(turn.w);
@@ -38,7 +38,7 @@ fn angles_of(axes: mat3x3f, turn: vec4f, before: f32, whole: bool) -> Coordinate
     return Coordinates(axes * local, values, vec3f(counted / out, vec2f(-swung.z, swung.y) * spread * scale));
 }
 
-// Twice the angles of points whose `x` is not negative. `atan2` may be good to only 11 bits.
+// `2·atan2(y, x)` for `x ≥ 0`, by a series, as the built-in `atan2` may have only 11 good bits.
 fn double_angles(y: vec4f, x: vec4f) -> vec4f {
     let halved = x + sqrt(x * x + y * y + TINY);
     let t = y / (halved + sqrt(halved * halved + y * y));

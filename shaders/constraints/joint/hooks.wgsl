@@ -1,12 +1,11 @@
-// The joints' side of the seam: which wake an island, which are solved, and which break.
-// `src/cpu/constraints/joint/mod.rs` is its twin.
+// The joints' hooks for the generated kernels, and joint breaking. CPU version: `src/cpu/constraints/joint/mod.rs`.
 
 fn holds(slot: u32) -> bool {
     let generation = joints[slot].generation;
     return generation != 0u && (joint_caches[slot].generation != generation || joint_caches[slot].broken == 0u);
 }
 
-// What still holds of the strain that a joint's slot has.
+// The part of the slot's old cache that is still valid for its joint.
 fn joint_cache_of(slot: u32) -> JointCache {
     let kept = joint_caches[slot];
     let is_own = kept.generation == joints[slot].generation;
@@ -21,7 +20,7 @@ fn joint_cache_of(slot: u32) -> JointCache {
     return fresh;
 }
 
-// Marks the ignored pairs whose joints have broken. It follows from the lasting state, so it may come before the gates.
+// Marks the ignored pairs whose joints have broken. It reads only stored state, so it may precede the capacity checks.
 fn lift_ignored(entry: u32) {
     if status.running != 0u && entry < params.ignored && ignored_mut[entry].z != NONE {
         ignored_mut[entry].w = u32(!holds(ignored_mut[entry].z));
@@ -36,7 +35,7 @@ fn creeps(ends: vec2u) -> bool {
     return max(distance(a.linear, velocities[ends.y].linear), distance(a.angular, velocities[ends.y].angular)) > CREEP_SPEED;
 }
 
-// Both are `NONE` unless it holds.
+// The joint's bodies. Both are `NONE` if it is broken or the slot is free.
 fn joint_bodies(slot: u32) -> vec2u {
     return select(vec2u(NONE), vec2u(joints[slot].body_a, joints[slot].body_b), holds(slot));
 }

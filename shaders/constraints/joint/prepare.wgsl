@@ -1,11 +1,11 @@
-// Fills the joints' working records, and reads them back. `src/cpu/constraints/joint/batch.rs` is its twin.
+// Fills the joint constraints, and reads them back. CPU version: `src/cpu/constraints/joint/batch.rs`.
 
-// One for each of a quad's coordinates whose bit is set.
+// The lowest four bits, as ones and zeros.
 fn ones_of(bits: u32) -> vec4f {
     return vec4f((vec4u(bits) & POINT_BITS) != vec4u());
 }
 
-// A quad for the lengths and one for the angles, less the coordinates whose bits are not set.
+// Scales a linear and an angular quad, and zeroes the coordinates whose bits are not set.
 fn masked(quads: array<vec4f, 2>, bits: u32, scale: f32) -> array<vec4f, 2> {
     return array(quads[0] * ones_of(bits) * scale, quads[1] * ones_of(bits >> 4u) * scale);
 }
@@ -47,7 +47,7 @@ fn prepare_joints(thread: Thread) {
     joint_rows_mut[slot] = joint;
 }
 
-// A joint's strain after a step in which it was awake.
+// A joint's cache after a step in which it was awake.
 fn joint_cache_after(slot: u32, before: JointCache) -> JointCache {
     var cache = before;
     var joint = JointRows();

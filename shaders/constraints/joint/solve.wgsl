@@ -1,8 +1,8 @@
-// The joints' part of a constraint pass. `src/cpu/constraints/joint/solve.rs` is its twin, and `docs/solver.md` derives it.
+// The joints' part of a constraint pass (see `docs/solver.md`). CPU version: `src/cpu/constraints/joint/solve.rs`.
 
-// One body, as it is now.
+// The current state of one of a joint's bodies.
 struct Bearing {
-    // Of its anchor, at the end of `arm`.
+    // The displacement of the anchor, which is at the end of `arm`, since the start of the step.
     shift: vec3f,
     arm: vec3f,
     turn: vec4f,
@@ -34,7 +34,7 @@ fn block_of(a: Bearing, b: Bearing, linear: vec3f, splits: vec2f, lengths: mat3x
     );
 }
 
-// A joint's bodies and coordinates, as they are now.
+// The current state of a joint's bodies, and its coordinates.
 struct Posture {
     a: Bearing,
     b: Bearing,
@@ -47,7 +47,7 @@ fn is_ball(bits: u32) -> bool {
     return (bits & ~(AXIS_BITS << LOCKED)) == 0u;
 }
 
-// A ball joint needs no coordinates.
+// The coordinates are left at zero for a ball joint, which needs none.
 fn posture_of(slot: u32, bits: u32) -> Posture {
     var a = bearing_of(joint_rows_mut[slot].body_a, joint_rows_mut[slot].arm_a);
     let b = bearing_of(joint_rows_mut[slot].body_b, joint_rows_mut[slot].arm_b);
@@ -58,7 +58,7 @@ fn posture_of(slot: u32, bits: u32) -> Posture {
     let first = compose(a.turn, joint_rows_mut[slot].frame_a);
     let turn = compose(conjugate(first), compose(b.turn, joint_rows_mut[slot].frame_b));
     var axes = AXES_OF_WORLD;
-    // Lengths along the first frame's axes turn with its body, so its arm then reaches to the second anchor.
+    // Linear axes that rotate with the first body extend its arm to the second anchor.
     if (bits & FRAMED) != 0u {
         axes = axes_of(first);
         a.arm += gap;
@@ -67,7 +67,7 @@ fn posture_of(slot: u32, bits: u32) -> Posture {
     return Posture(a, b, gap, lengths_of(axes, gap, joints[slot].distance_axes), angles);
 }
 
-// Without `solves` it only gets ready, and pushes with the impulses that were carried over.
+// Runs one pass on a joint. Without `solves` it only initialises the joint and applies the warm-start impulses.
 fn joint_pass(slot: u32, solves: bool) {
     let sides = joint_rows_mut[slot].body_impulses;
     if all(sides == vec2u(NONE)) {
@@ -89,7 +89,7 @@ fn joint_pass(slot: u32, solves: bool) {
         if solves || joints[slot].per_mass != 0u {
             renew(slot, &a, &b, in_world(now.lengths, now.angles, joint_total(slot, now.lengths, now.angles)));
             solve_joint(slot, a, b, now.lengths, now.angles, solves);
-            // The solve has no registers to spare for it.
+            // Recompute the posture, since the solve has no registers to spare for it.
             now = posture_of(reloaded(slot), bits);
             a = now.a;
             b = now.b;
@@ -107,7 +107,7 @@ fn in_world(lengths: Coordinates, angles: Coordinates, impulse: Six) -> Six {
     return Six(lengths.rows * impulse[0], angles.rows * impulse[1]);
 }
 
-// What an impulse does to the split masses: the spin that `a` loses, the spin that `b` gains, and their relative velocity.
+// An impulse's effect on the split masses: the spin that `a` loses, the spin that `b` gains, and the linear velocity.
 fn effect_of(slot: u32, a: Bearing, b: Bearing, impulse: Six) -> mat3x3f {
     return mat3x3f(
         times(a.inertia, impulse[1] + cross(a.arm, impulse[0])) * joint_rows_mut[slot].splits.x,
@@ -116,7 +116,7 @@ fn effect_of(slot: u32, a: Bearing, b: Bearing, impulse: Six) -> mat3x3f {
     );
 }
 
-// The prediction holds the last push. This adds what the same impulses do differently, now that the bodies have turned.
+// Corrects the predicted velocities, which assume the last impulse on the old arms, for the bodies' rotation since.
 fn renew(slot: u32, a: ptr<function, Bearing>, b: ptr<function, Bearing>, impulse: Six) {
     let now = effect_of(slot, *a, *b, impulse);
     a.velocity.angular -= now[0] - joint_rows_mut[slot].last[0].xyz;
@@ -124,12 +124,12 @@ fn renew(slot: u32, a: ptr<function, Bearing>, b: ptr<function, Bearing>, impuls
     b.velocity.linear += now[2] - joint_rows_mut[slot].last[2].xyz;
 }
 
-// How the second anchor moves against the first body.
+// The velocity of the second anchor relative to the first body.
 fn anchor_velocity(a: Bearing, b: Bearing) -> vec3f {
     return (b.velocity.linear + cross(b.velocity.angular, b.arm)) - (a.velocity.linear + cross(a.velocity.angular, a.arm));
 }
 
-// What `solve_joint` comes down to with no angle, no limit and no motor.
+// The fast path of `solve_joint`, for a joint with no angular row, limit or motor.
 fn solve_ball(slot: u32, a: Bearing, b: Bearing, gap: vec3f, old: vec3f) -> vec3f {
     let mobility = block_of(a, b, joint_rows_mut[slot].linear, joint_rows_mut[slot].splits, AXES_OF_WORLD, AXES_OF_WORLD).lengths;
     let locked = factor(mobility, mobility.diagonal, 1.0 - free_axes(joint_rows_mut[slot].rows >> LOCKED), joint_rows_mut[slot].floor);
@@ -139,20 +139,20 @@ fn solve_ball(slot: u32, a: Bearing, b: Bearing, gap: vec3f, old: vec3f) -> vec3
     return impulse;
 }
 
-// The impulses on the six rows, from the locks, the limits and the motors.
+// The total impulses on the six rows, from the locks, the limits and the motors.
 fn joint_total(slot: u32, lengths: Coordinates, angles: Coordinates) -> Six {
     let linear = joint_rows_mut[slot].limits[0] + joint_rows_mut[slot].motors[0];
     let angular = joint_rows_mut[slot].limits[1] + joint_rows_mut[slot].motors[1];
     return Six(linear.xyz + lengths.outward * linear.w, angular.xyz + angles.outward * angular.w);
 }
 
-// Without `solves`, it finds the masses that springs which are given per mass are multiplied by.
+// Without `solves`, it only computes the effective masses that scale the springs which are given per unit mass.
 fn solve_joint(slot: u32, a: Bearing, b: Bearing, lengths: Coordinates, angles: Coordinates, solves: bool) {
     let bits = joint_rows_mut[slot].rows;
     let linear = select(joint_rows_mut[slot].own_linear, joint_rows_mut[slot].linear, solves);
     let block = block_of(a, b, linear, select(vec2f(1.0), joint_rows_mut[slot].splits, solves), lengths.rows, angles.rows);
     let locks = lock(block, bits, joint_rows_mut[slot].floor);
-    // The leak is on all that the joint does, so a load on a motor or a limit does not pull the anchors apart.
+    // Softness applies to the joint's total impulse, so a load on a motor or a limit does not pull the anchors apart.
     var rates = Six(anchor_velocity(a, b) * lengths.rows, (b.velocity.angular - a.velocity.angular) * angles.rows);
     var pushed = block_answer(block, joint_total(slot, lengths, angles));
     let bias = Six(lengths.values.xyz, angles.values.xyz) * (BAUMGARTE * SOFTNESS * params.substeps_per_second);
@@ -192,7 +192,7 @@ fn dot_six(a: Six, b: Six) -> f32 {
     return dot(a[0], b[0]) + dot(a[1], b[1]);
 }
 
-// Its motor and then its limit, which so has the last word. Returns the change of their impulses.
+// Solves a coordinate's motor and then its limit, so that the limit wins. Returns the change of their impulses.
 fn solve_coordinate(slot: u32, j: u32, start: RowState, mobility: f32, value: f32) -> f32 {
     let bits = joint_rows_mut[slot].rows >> j;
     let per_mass = (vec2u(joints[slot].per_mass >> j) & vec2u(1u << LIMITED, 1u << MOTORED)) != vec2u();
@@ -218,7 +218,7 @@ fn solve_coordinate(slot: u32, j: u32, start: RowState, mobility: f32, value: f3
     return change;
 }
 
-// A limit's next impulse. All is mirrored for the upper bound.
+// A limit's next impulse. At the upper bound, all signs are mirrored.
 fn restrain(slope: RowState, mobility: f32, value: f32, range: vec4f, old: f32) -> f32 {
     let gaps = vec2f(value - range.x, range.y - value);
     let gap = min(gaps.x, gaps.y);

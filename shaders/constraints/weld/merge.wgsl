@@ -1,6 +1,6 @@
-// Fuses welded bodies for the solver, and moves them with their whole afterwards. `src/cpu/constraints/weld/mod.rs` is its twin.
+// Merges welded bodies for the solver, and moves them afterwards. CPU version: `src/cpu/constraints/weld/mod.rs`.
 //
-// The thread of a whole's head walks its members. A seat counts only in the job that wrote it, so none has to be cleared.
+// The head's thread walks its group. A body reference is valid only in the job that wrote it, so none needs clearing.
 
 fn is_grouped(body: u32) -> bool {
     return params.members != 0u && body != NONE && body_refs[body].tries == status.tries;
@@ -10,9 +10,9 @@ fn is_head(number: u32) -> bool {
     return number < params.members && status.edges != 0u && is_grouped(members[number].body) && body_refs[members[number].body].head == number;
 }
 
-// What the solver has for the two sides of a constraint.
+// The solver bodies on the two sides of a constraint.
 struct BodyRefs {
-    // The bodies that take its pushes, or `NONE`.
+    // The bodies that receive the impulses, or `NONE`.
     carriers: vec2u,
     inverse_masses: vec2f,
 }
@@ -27,7 +27,7 @@ fn body_ref_of(body: u32) -> BodyRefs {
     return BodyRefs(vec2u(body), vec2f(bodies[body].inverse_mass));
 }
 
-// A constraint within one whole, or between two that cannot move, gets no seats.
+// The carriers are `NONE` within one weld group, or between two bodies that cannot move.
 fn body_refs_of(ends: vec2u) -> BodyRefs {
     let a = body_ref_of(ends.x);
     let b = body_ref_of(ends.y);
@@ -35,7 +35,7 @@ fn body_refs_of(ends: vec2u) -> BodyRefs {
     return BodyRefs(select(vec2u(a.carriers.x, b.carriers.x), vec2u(NONE), is_idle), vec2f(a.inverse_masses.x, b.inverse_masses.x));
 }
 
-// The shift and the carrier of a side with this row of the pushes, for kernels that have no binding left for the seats.
+// A body's offset in its weld group, and its carrier, for kernels that have no binding left for `body_refs`.
 fn carrier_of(body: u32, row: u32) -> vec4f {
     if params.members == 0u || row == NONE {
         return vec4f(vec3f(), f32(body));
@@ -47,7 +47,7 @@ fn is_merged(number: u32) -> bool {
     return members[number].joint != NONE && is_listed(joint_edge(members[number].joint));
 }
 
-// The next member of a whole, or `end` after its last.
+// The next member of a weld group, or `end` after the last.
 fn next_merged(number: u32, end: u32) -> u32 {
     var next = number + 1u;
     while next < end && !is_merged(next) {
@@ -93,7 +93,7 @@ fn merge_welds(thread: Thread) {
     }
 }
 
-// Velocities count against the head's, so that rounding adds no spin.
+// Sums a group's mass, momentum and force. Velocities are relative to the head's, so rounding adds no spin.
 fn add_up(first: u32, origin: vec3f, center: vec3f) -> WeldGroup {
     let head = members[first];
     let spin = velocities[head.body].angular;
@@ -101,7 +101,7 @@ fn add_up(first: u32, origin: vec3f, center: vec3f) -> WeldGroup {
     var group = WeldGroup();
     group.body.gravity_scale = bodies[head.body].gravity_scale;
     var inertia = mat3x3f();
-    // The mass, the least moment, and the two dampings.
+    // The sums of the masses, the smallest moments, and the two mass-weighted dampings.
     var sums = vec4f();
     var momentum = Six();
     for (var number = first; number < head.end; number = next_merged(number, head.end)) {
@@ -119,7 +119,7 @@ fn add_up(first: u32, origin: vec3f, center: vec3f) -> WeldGroup {
     }
     let axes = principal(inertia);
     let moments = upper(transpose(axes_of(axes)) * inertia * axes_of(axes)).diagonal;
-    // Rounding may swamp the least moment of a long whole.
+    // Rounding may swamp the smallest moment of a long group.
     group.body.inverse_inertia = 1.0 / max(moments, vec3f(max(sums.y, MIN_PIVOT * largest(moments))));
     group.body.inverse_mass = 1.0 / sums.x;
     group.body.axes = axes;
@@ -131,7 +131,7 @@ fn add_up(first: u32, origin: vec3f, center: vec3f) -> WeldGroup {
     return group;
 }
 
-// The principal axes of an inertia, by Jacobi rotations that need no sine.
+// The principal axes of an inertia tensor, by Jacobi rotations that need no sine.
 fn principal(inertia: mat3x3f) -> vec4f {
     var m = inertia * (1.0 / dot(upper(inertia).diagonal, vec3f(1.0)));
     var axes = IDENTITY;
@@ -147,7 +147,7 @@ fn principal(inertia: mat3x3f) -> vec4f {
     return normalize(axes);
 }
 
-// Puts each whole in its head's place.
+// Writes each weld group over its head's solver body.
 @compute @workgroup_size(WORKGROUP)
 fn prepare_groups(thread: Thread) {
     let number = index_of(thread);
@@ -163,12 +163,12 @@ fn prepare_groups(thread: Thread) {
     }
 }
 
-// From the head's origin.
+// A member's centre of mass relative to the head's origin, in the tree's frame.
 fn center_in_tree(member: Member, head: Member) -> vec3f {
     return rounded(member.position - head.position) + rotate(member.rotation, bodies[member.body].center);
 }
 
-// Gives each member the motion that takes it along with the whole, and towards its true place there.
+// Gives each member its group's motion, plus a correction towards its exact pose in the group.
 @compute @workgroup_size(WORKGROUP)
 fn scatter_groups(thread: Thread) {
     let first = index_of(thread);
@@ -180,14 +180,14 @@ fn scatter_groups(thread: Thread) {
     let spin = solver_bodies_mut[body_at(head.body, VELOCITY + 1u)];
     let shift = solver_bodies_mut[body_at(head.body, MOVED)].xyz;
     let turned = solver_bodies_mut[body_at(head.body, MOVED + 1u)];
-    // The step will not finish, and `find_faults` needs the head as it is.
+    // After a blow-up the step will not finish, and `find_faults` needs the head unchanged.
     if !is_sound(velocity.xyz) || !is_sound(spin.xyz) {
         return;
     }
     let turn = sanitize_turn(solver_bodies_mut[body_at(head.body, TURN)]);
     let pose = poses[head.body];
     var frame = compose(pose.rotation, conjugate(head.rotation));
-    // From the whole's centre of mass to where the head's origin belongs.
+    // The offset from the group's centre of mass to the correct position of the head's origin.
     var lead = body_refs[head.body].shift - rotate(pose.rotation, bodies[head.body].center);
     if body_refs[head.body].inverse_mass == 0.0 {
         frame = pose_of(head.base).rotation;

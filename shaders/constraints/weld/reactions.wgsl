@@ -1,7 +1,7 @@
-// The loads of the fused welds, in the finish phase. `src/cpu/constraints/weld/reactions.rs` is its twin, and gives the reasons.
+// The reactions of merged welds. The CPU version, `src/cpu/constraints/weld/reactions.rs`, gives the reasons.
 
-// Each constraint writes its mean force to its rows of the pushes, with the torque about each body's own centre of mass.
-// The spare word holds one more than the body's number as a member, which a float has exactly.
+// Writes a constraint's mean force to its rows in `body_impulses`, with the torque about each body's own centre of
+// mass. The `weight` word holds the body's member index plus one, which is exact as a float.
 fn write_force(constraint: u32, ends: vec2u, arms: mat2x3f, load: Six) {
     write_impulses(
         rows_of(constraint),
@@ -24,7 +24,7 @@ fn member_mark(body: u32) -> f32 {
     return 0.0;
 }
 
-// Before the constraints.
+// Computes each member's reaction before the forces of its other constraints are subtracted.
 @compute @workgroup_size(WORKGROUP)
 fn start_reactions(thread: Thread) {
     let number = index_of(thread);
@@ -58,7 +58,7 @@ fn sum_reactions(thread: Thread) {
     }
     let head = members[first];
     let stop = first_link(head.body + 1u);
-    // Most rows are for the same member as the last, so its sum stays in registers.
+    // Most rows belong to the same member as the previous row, so its sum stays in registers.
     var number = first;
     var sum = reactions_mut[number].load;
     for (var row = first_link(head.body); row < stop; row++) {
@@ -71,7 +71,7 @@ fn sum_reactions(thread: Thread) {
         sum = add(sum, spatial(-push.linear, -push.angular));
     }
     reactions_mut[number].load = sum;
-    // The head's own weld is fused only if it has a base.
+    // Visit the leaves first. The head's own weld is merged only if the group has a base.
     for (var after = head.end; after > first + u32(body_refs[head.body].inverse_mass > 0.0); after--) {
         if !is_in(after - 1u, first) {
             continue;

@@ -1,13 +1,13 @@
-// Finds what each wheel stands on, at the end of the contacts phase. `src/cpu/constraints/wheel/casts.rs` is its twin.
+// Casts each wheel's ray at the end of the narrow phase. CPU version: `src/cpu/constraints/wheel/casts.rs`.
 //
-// One kernel could not bind both the tree of statics and the grid, so a wheel's best hit goes from one to the next.
+// One kernel cannot bind both the static BVH and the grid, so a wheel's nearest hit passes from one kernel to the next.
 
 fn box_of(probe: Cast) -> Bounds {
     let end = probe.origin + probe.direction * probe.distance;
     return Bounds(min(probe.origin, end), 0u, max(probe.origin, end), 0u);
 }
 
-// Ties go to the lower slot.
+// Keeps the hit on a collider if it is the nearest so far. At equal distances the lower slot wins.
 fn try_ground(probe: ptr<function, Cast>, slot: u32) {
     let collider = colliders[slot];
     let is_ground = collider.body != probe.body
@@ -40,7 +40,7 @@ fn cast_at_statics(thread: Thread) {
         let span = wheels[slot].rest_length + wheels[slot].radius;
         probe.origin = pose.position + rotate(pose.rotation, wheels[slot].mount);
         probe.direction = rotate(compose(pose.rotation, wheels[slot].rotation), -unit_axis(1u));
-        // It looks ahead by a step's travel, so that a landing is not a step late.
+        // The ray is extended by a step's travel, so that a landing is not found a step late.
         probe.distance = span + min(length(velocities[probe.body].linear) * params.time_step + MARGIN, span);
         probe.mask = wheels[slot].mask;
         probe.pebble = MIN_GROUND_SIZE * span;
@@ -53,7 +53,7 @@ fn cast_at_statics(thread: Thread) {
     casts_mut[slot] = probe;
 }
 
-// The levels that hold only pebbles are left out, which bounds the cells that a ray's box covers.
+// Grid levels whose colliders are too small to stand on are skipped, which bounds the cells that a ray's AABB covers.
 @compute @workgroup_size(WORKGROUP)
 fn cast_at_moving(thread: Thread) {
     let slot = index_of(thread);
@@ -94,7 +94,7 @@ fn fresh_wheel_contact(slot: u32) -> WheelContact {
     return fresh;
 }
 
-// What still holds of the tread that a wheel's slot has.
+// The slot's old wheel contact if it belongs to the current wheel, and otherwise a fresh one.
 fn wheel_contact_of(slot: u32) -> WheelContact {
     if wheel_contacts[slot].generation == wheels[slot].generation && wheels[slot].generation != 0u {
         return wheel_contacts[slot];
@@ -116,7 +116,7 @@ fn land_wheels(thread: Thread) {
     let probe = casts[slot];
     let old = wheel_contact_of(slot);
     var contact = fresh_wheel_contact(slot);
-    // A new wheel rolls over its ground.
+    // A new wheel starts with the spin that rolls it over its ground.
     var passing = velocities[wheel.body].linear;
     if probe.collider != NONE {
         passing -= velocities[colliders[probe.collider].body].linear;
@@ -138,7 +138,7 @@ fn land_wheels(thread: Thread) {
         contact.collider = probe.collider;
         contact.revision = collider.revision;
     }
-    // A sleeping wheel keeps what it has, unless something comes under it.
+    // A sleeping wheel keeps its contact, unless an active body moves under it.
     let is_lifted = is_active_body(contact.ground) && contact.length <= wheel.rest_length;
     if wheel.generation == 0u || !(is_active_body(wheel.body) || is_active_body(old.ground) || is_lifted) {
         contact = old;

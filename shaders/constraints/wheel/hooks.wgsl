@@ -1,11 +1,11 @@
-// The wheels' side of the seam. `src/cpu/constraints/wheel/mod.rs` is its twin.
+// The wheels' hooks for the generated kernels. CPU version: `src/cpu/constraints/wheel/mod.rs`.
 
-// Both are `NONE` in a free slot.
+// The ground and the wheel's body. Both are `NONE` in a free slot.
 fn wheel_bodies(slot: u32) -> vec2u {
     return select(vec2u(NONE), vec2u(pending_wheel_contacts[slot].ground, wheels[slot].body), wheels[slot].generation != 0u);
 }
 
-// The last step's ground counts too, for a support that has gone.
+// The last step's ground counts too, so that a support that moves away wakes the vehicle.
 fn wheel_wake(slot: u32) {
     wake_by_edge(wheel_bodies(slot));
     wake_by_edge(vec2u(wheel_contact_of(slot).ground, wheels[slot].body));

@@ -1,6 +1,6 @@
-// The wheels' part of a constraint pass. `src/cpu/constraints/wheel/batch.rs` is its twin, and `docs/solver.md` derives it.
+// The wheels' part of a constraint pass (see `docs/solver.md`). CPU version: `src/cpu/constraints/wheel/batch.rs`.
 
-// How a body's point answers to impulses along some axes.
+// A body's inverse effective mass matrix at the end of `arm`, along `axes`.
 fn foot_mobility(end: EdgeEnd, arm: vec3f, axes: mat3x3f) -> mat3x3f {
     if end.mass.w == 0.0 {
         return mat3x3f();
@@ -92,7 +92,7 @@ fn wheel_solve(slot: u32) {
         suspension.rate = rate;
     } else {
         if argument == 0u {
-            // As at a contact, the true rate is the mean of the prediction and the one before.
+            // As in a contact, the true velocity is the mean of the prediction and the last true velocity.
             suspension.rate = (suspension.rate + rate) * 0.5;
             suspension.gap += suspension.rate * h;
         }
@@ -111,7 +111,7 @@ fn wheel_solve(slot: u32) {
     suspensions_mut[slot] = suspension;
 }
 
-// The spring, and then the hard stop. Returns the change of their impulses.
+// Solves the spring, and then the bump stop. Returns the change of their impulses.
 fn suspend(slot: u32, suspension: ptr<function, Suspension>, rate: f32) -> f32 {
     let old = suspension.impulses.zw;
     let mobility = suspension.diagonal.z;
@@ -123,7 +123,7 @@ fn suspend(slot: u32, suspension: ptr<function, Suspension>, rate: f32) -> f32 {
     return (spring - old.x) + (stop - old.y);
 }
 
-// The tyre with the wheel's spin, from the rates along and across its heading. Returns the angular momentum that the wheel gained.
+// Solves the tyre and the spin from the longitudinal and lateral velocities. Returns the wheel's angular impulse.
 fn grip_ground(slot: u32, suspension: ptr<function, Suspension>, rates: vec2f) -> f32 {
     let wheel = wheels[slot];
     let old = suspension.impulses.xy;
@@ -138,7 +138,7 @@ fn grip_ground(slot: u32, suspension: ptr<function, Suspension>, rates: vec2f) -
     let most = suspension.friction * load;
     let masses = most * share / (most * share * k + (max(skid, speed * slip) + TINY));
 
-    // The brake stops the wheel if it can. If not, it gives all that it has.
+    // The brake locks the wheel if it can, and otherwise applies its full torque.
     let drive = wheel.drive * params.substep;
     let driven = wheel.inertia * suspension.spin + select(0.0, drive, rates.x * drive < wheel.top_speed * abs(drive));
     let brake = wheel.brake * params.substep + suspension.resistance * load;

@@ -5,28 +5,28 @@ use crate::cpu::{Step, constraints::weld::Welds, islands::wake::Wake};
 use crate::state::*;
 use glam::Vec3;
 
-/// The solver's body that stands for one side of a constraint. For a body that is fused, it is the whole.
+/// The solver body that stands for one side of a constraint. For a merged body, that is its weld group.
 #[derive(Clone, Copy, PartialEq, Default)]
 pub struct BodyRef {
     pub index: u32,
-    /// From that one's centre of mass to the body's own.
+    /// The offset from the solver body's centre of mass to the body's own.
     pub shift: Vec3,
     pub inverse_mass: f32,
-    /// Whether it takes the constraint's pushes.
+    /// Whether the solver body receives the constraint's impulses.
     pub is_linked: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct JointEdge {
     pub slot: u32,
-    /// The first is `NONE` for the world, or for the air under a wheel.
+    /// The body slots. The first is `NONE` for the world, or for a wheel in the air.
     pub bodies: [u32; 2],
     pub refs: [BodyRef; 2],
-    /// It keeps its bodies awake. A joint has this only in a step that finds islands.
+    /// Whether the constraint keeps its bodies awake. Joints update this only in a step that finds islands.
     pub is_running: bool,
 }
 
-/// What a tie multiplies each side's inverse mass by: the sum of the body's weights over this one's.
+/// The mass-splitting factor on each side's inverse mass: the sum of the body's weights over this edge's weight.
 pub fn splits(refs: &[BodyRef; 2], mobility: &[Mobility]) -> [f32; 2] {
     let both = refs[0].inverse_mass + refs[1].inverse_mass;
     refs.map(
@@ -36,7 +36,7 @@ pub fn splits(refs: &[BodyRef; 2], mobility: &[Mobility]) -> [f32; 2] {
     )
 }
 
-/// The island that an active body wakes by being tied to it.
+/// The island to wake, if the constraint joins an active body to a sleeping one.
 pub fn wake_request(step: Step<'_>, motion: &Motion, bodies: [u32; 2]) -> Option<u32> {
     let rest = |body: u32| motion.velocities.get(body as usize).map_or(0, |velocity| velocity.rest);
     let (a, b) = (rest(bodies[0]), rest(bodies[1]));
@@ -44,7 +44,7 @@ pub fn wake_request(step: Step<'_>, motion: &Motion, bodies: [u32; 2]) -> Option
 }
 
 impl JointEdge {
-    /// `None` unless a body is awake and neither is disabled.
+    /// Returns `None` unless at least one body is awake and neither is disabled.
     pub fn new(
         step: Step<'_>,
         motion: &Motion,
@@ -58,7 +58,7 @@ impl JointEdge {
         is_awake.then(|| Self { slot, bodies, refs: welds.refs(step, wake, bodies), is_running: false })
     }
 
-    /// From each body's centre of mass to a point that is given in the second body's frame.
+    /// The arms from each body's centre of mass to a point, which is given in the second body's frame.
     pub fn arms_to(&self, step: Step<'_>, motion: &Motion, point: Vec3) -> [Vec3; 2] {
         let own = motion.pose(self.bodies[1]);
         self.bodies.map(|body| {

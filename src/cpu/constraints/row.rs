@@ -1,24 +1,24 @@
-//! How one row of a tie answers in a substep: as a spring, or as a hard stop. `shaders/constraints/row.wgsl` is its twin.
+//! Solves one row of a persistent constraint, as a spring or a hard stop. GPU version: `shaders/constraints/row.wgsl`.
 
 use crate::simd::{Wide, splat};
 use crate::state::*;
 use fearless_simd::prelude::*;
 
-/// One row, as the rows before it have left it.
+/// The state of one row, after the rows before it have been solved.
 #[derive(Clone, Copy)]
 pub struct RowState<S: Simd> {
-    /// The inverse of its mobility, or zero if it cannot move.
+    /// The effective mass, or zero if the row cannot move.
     pub mass: Wide<S>,
     pub rate: Wide<S>,
-    /// The leak, as a rate: `SOFTNESS` of what the tie's whole impulse adds to this row's rate.
+    /// The softness (CFM) term: `SOFTNESS` times the velocity that the constraint's total impulse gives this row.
     pub lag: Wide<S>,
 }
 
 impl<S: Simd> RowState<S> {
-    /// The next impulse of a spring and a damper. `mobility` is what its gains are measured against.
+    /// The next impulse of a spring and damper. `mobility` is the inverse effective mass that scales its gains.
     ///
-    /// A soft spring loses no energy. A stiffer one gains damping, until it is a lock: the passes could not hold one that is
-    /// stiffer than that. A damper alone needs no leak, so a brake does not creep.
+    /// A soft spring loses no energy. A stiffer one gains damping until it acts as a lock, the stiffest that the passes
+    /// can hold. A pure damper has no softness, so a brake does not creep.
     #[inline(always)]
     pub fn spring(
         self,
@@ -41,7 +41,7 @@ impl<S: Simd> RowState<S> {
         impulse * hold * is_soft.select(splat(simd, 1.0 + SOFTNESS), splat(simd, 1.0)) - excess * self.mass
     }
 
-    /// The next impulse of a stop that keeps a gap from closing. It is a contact point's, with a cap of its own.
+    /// The next impulse of a one-sided stop. It follows a contact point's rule, but is capped by `MAX_RETURN_SPEED`.
     #[inline(always)]
     pub fn stop(self, simd: S, h: f32, gap: Wide<S>, impulse: Wide<S>) -> Wide<S> {
         let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));

@@ -1,4 +1,4 @@
-//! The solver's bodies, eight to a batch, and the impulses that constraints put on them. They live for one step.
+//! The solver bodies, eight to a SIMD batch, and the impulses that constraints apply to them. They live for one step.
 
 use super::gyroscopic::Rotations;
 use crate::memory::bytes_of;
@@ -6,17 +6,17 @@ use crate::simd::{LANES, Quad, Row, Wide, Wide3, gather, scatter};
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 
-/// Batches of bodies for one task: a few microseconds of work.
+/// Body batches per parallel task: a few microseconds of work.
 pub const BODY_GRAIN: usize = 8;
 
-/// Each array is by batch, in the order of `Wake::slots`.
+/// The solver bodies. Each array is indexed by batch, in the order of `Wake::slots`.
 #[derive(Default)]
 pub struct Bodies {
     pub batches: Vec<BodyBatch>,
     pub mobility: Vec<[Mobility; LANES]>,
     /// The velocity that the last body pass published for each body.
     pub published: Vec<[Row; LANES]>,
-    /// Empty in a world with no joints.
+    /// The rotation state of jointed bodies. Empty in a world with no joints.
     pub rotations: Vec<Rotations>,
 }
 
@@ -26,30 +26,30 @@ impl Bodies {
     }
 }
 
-/// What a batch of constraints puts on its bodies: a row for each lane, for side `a` and then for side `b`.
+/// The impulses of a batch of constraints on their bodies: a row for each lane, for side `a` and then for side `b`.
 pub type BodyImpulses = [[Row; LANES]; 2];
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct BodyBatch {
-    /// Zero along a locked axis.
+    /// The inverse mass by axis. Zero along a locked axis.
     pub inverse_mass: [Row; 3],
-    /// The diagonal, and the entries off it.
+    /// The world-space inverse inertia: its diagonal, and its off-diagonal entries.
     pub inverse_inertia: [[Row; 3]; 2],
     /// The linear and angular velocity that gravity and forces add in a substep.
     pub drive: [[Row; 3]; 2],
-    /// The share of each that damping takes in a substep.
+    /// The fraction of the linear and the angular velocity that damping removes in a substep.
     pub loss: [Row; 2],
     pub velocity: [[Row; 3]; 2],
-    /// The displacement and turn since the step began.
+    /// The displacement and the summed rotation vector since the start of the step.
     pub moved: [[Row; 3]; 2],
 }
 
-/// What a constraint needs to know of a body: quads of the inverse mass by axis and unlocked, the inverse inertia's
-/// diagonal and the sum of the body's weights, and the entries off that diagonal with a one if it is jointed.
+/// A body's mass data for constraints, in three quads: the inverse mass by axis, and ignoring locks; the inverse
+/// inertia's diagonal, and the sum of the mass-splitting weights; the off-diagonal entries, and one if jointed.
 pub type Mobility = [Quad; 3];
 
-/// Puts an impulse at the end of each arm, and a torque: on `b` as they are, and on `a` reversed.
+/// Applies a linear impulse at the end of each arm, plus an angular impulse: to `b` as given, and to `a` negated.
 #[inline(always)]
 pub fn apply_at<S: Simd>(
     simd: S,
@@ -62,7 +62,7 @@ pub fn apply_at<S: Simd>(
     scatter(simd, &mut body_impulses[1], linear, angular.add_cross(arms[1], linear));
 }
 
-/// The two quads of a row for each lane's body.
+/// Gathers the two quads of a `Row` for each lane's body.
 #[inline(always)]
 pub fn gather_rows<'a, S: Simd>(simd: S, indices: &[u32; LANES], row: impl Fn(usize) -> &'a Row) -> [[Wide<S>; 4]; 2] {
     let mut rows = [row(0).quads(); LANES];

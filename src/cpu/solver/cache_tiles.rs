@@ -1,10 +1,10 @@
-//! The order in which a large world takes its substeps.
+//! Cache blocking: the order in which a large world takes its substeps.
 //!
-//! A pass over all constraints would fetch each from main memory in every substep. So a *wave* takes a run of them through
-//! all the substeps while it is in the cache. Where the run ends, each pass stops short of the one before, at what it may
-//! do so far, and the next wave begins there. Every constraint and body sees the same numbers as without waves.
+//! A pass over all constraints would fetch each from main memory in every substep. So a *tile* takes a range of them
+//! through all the substeps while it is in the cache. Each pass ends a little before the previous one, where its inputs
+//! are not ready yet, and the next tile resumes there. The results are identical to those without tiles.
 //!
-//! This gains where bodies that touch have slots that lie near each other. Otherwise the last wave does nearly all.
+//! This helps when touching bodies have nearby slots. Otherwise the last tile does nearly all the work.
 
 use super::bodies::BODY_GRAIN;
 use crate::cpu::constraints::contact::batch::CONSTRAINT_GRAIN;
@@ -12,25 +12,25 @@ use crate::simd::LANES;
 use crate::state::NONE;
 use std::ops::Range;
 
-/// The tasks of constraints in a wave: about 7 MB with their bodies, which most last-level caches hold.
+/// Constraint tasks per tile: about 7 MB with their bodies, which fits most last-level caches.
 const TILE_TASKS: usize = 128;
-/// Each thread gets at least this many of them, or sharing a pass out would cost more than the cache gains.
+/// The fewest tasks per thread in a tile. With fewer, distributing a pass costs more than the cache saves.
 const THREADS_SHARE: usize = 32;
-/// Every task that there is.
+/// The range of all tasks.
 pub const ALL: Range<usize> = 0..usize::MAX;
 
-/// Both lists rise. They are empty in a world that is one wave.
+/// The dependencies between constraint and body tasks. Both lists ascend, and are empty if the world is one tile.
 #[derive(Default)]
 pub struct CacheTiles {
-    /// For each task of constraints, how many tasks of bodies it and those before it read.
+    /// For each constraint task, the number of body tasks that it and all earlier ones read.
     bodies_needed: Vec<u32>,
-    /// Likewise for each task of bodies, the tasks of constraints that push them.
+    /// For each body task, the number of constraint tasks that it and all earlier ones read.
     constraints_needed: Vec<u32>,
     length: usize,
 }
 
 impl CacheTiles {
-    /// `ends` are the places of the dynamic bodies of each constraint. Any other body publishes the same in each substep.
+    /// `ends` has the solver indices of each constraint's dynamic bodies. Other bodies publish constant velocities.
     pub fn plan(&mut self, ends: &[[u32; 2]], bodies: usize, threads: usize) {
         let tasks = ends.chunks(CONSTRAINT_GRAIN * LANES);
         self.length = TILE_TASKS.max(THREADS_SHARE * threads);
@@ -55,30 +55,30 @@ impl CacheTiles {
         }
     }
 
-    /// The tasks of each wave's first constraint pass.
+    /// The tasks of each tile's first constraint pass.
     pub fn starts(&self) -> impl Iterator<Item = Range<usize>> {
         let count = (self.bodies_needed.len() / self.length.max(1)).max(1);
         (1..=count).map(move |tile| (tile - 1) * self.length..if tile < count { tile * self.length } else { ALL.end })
     }
 
-    /// The tasks of bodies that may move once those constraints are solved.
+    /// The body tasks that can run once these constraint tasks are solved.
     pub fn bodies_after(&self, constraints: &Range<usize>) -> Range<usize> {
         ready(&self.constraints_needed, constraints.start)..ready(&self.constraints_needed, constraints.end)
     }
 
-    /// The tasks of constraints that may take their next substep once their bodies have moved.
+    /// The constraint tasks that can take their next substep after that body pass.
     pub fn next(&self, constraints: &Range<usize>) -> Range<usize> {
         let next = |done: usize| ready(&self.bodies_needed, ready(&self.constraints_needed, done)).min(done);
         next(constraints.start)..next(constraints.end)
     }
 }
 
-/// How many tasks need no more than are done.
+/// The number of tasks whose inputs are all among the first `done` tasks.
 fn ready(needed: &[u32], done: usize) -> usize {
     if done == ALL.start || done == ALL.end { done } else { needed.partition_point(|&count| count as usize <= done) }
 }
 
-/// The batches of some tasks.
+/// The batches of a range of tasks.
 pub fn part<'a, T>(batches: &'a mut [T], tasks: &Range<usize>, grain: usize) -> &'a mut [T] {
     let [start, end] = [tasks.start, tasks.end].map(|task| task.saturating_mul(grain).min(batches.len()));
     &mut batches[start..end]

@@ -12,7 +12,7 @@ use glam::{Quat, Vec3, Vec3A, Vec3Swizzles};
 use rayon::prelude::*;
 use std::sync::{Mutex, PoisonError};
 
-/// Returns the notices of those that failed.
+/// Moves the awake bodies and updates their sleep timers. Returns the fault events of the bodies that failed.
 pub fn move_bodies(step: Step<'_>, motion: &mut Motion, lists: Lists<'_>, bodies: &Bodies) -> Vec<RawEvent> {
     let failed = Mutex::new(Vec::new());
     let Lists { wake, welds, graph } = lists;
@@ -34,7 +34,7 @@ pub fn move_bodies(step: Step<'_>, motion: &mut Motion, lists: Lists<'_>, bodies
             let moved = Spatial::new(shift + depenetration::shift_of(lists, bodies, slot as u32), turn);
             if let Some(event) = faults::check_body(slot as u32, poses[bit].position, velocity, shift) {
                 failed.lock().unwrap_or_else(PoisonError::into_inner).push(event);
-                // It keeps its island awake.
+                // A failed body keeps its island awake.
                 (previous[bit], velocity.sleep_timer) = (poses[bit], 0.0);
                 continue;
             }
@@ -60,12 +60,12 @@ fn tame(velocity: Vec3, most: f32) -> Vec3 {
     Vec3::select(velocity.abs().cmplt(Vec3::splat(MIN_SPEED)), Vec3::ZERO, limit(velocity, most))
 }
 
-/// Moves a body about its centre of mass. `followed` is its turn if the substeps have followed that.
+/// Moves a body about its centre of mass. `followed` is its rotation over the step, if the substeps integrated that.
 fn advance(body: &Body, pose: &mut Pose, spin: &mut Vec3, moved: &Spatial, followed: Option<Quat>, time_step: f32) {
     let rotation = if let Some(turn) = followed {
         (turn * pose.rotation).normalize()
     } else if body.tumbles() && spin.length() * time_step > GYRO_MIN_TURN {
-        // Free flight accounts for the turn at the final spin. The rest is what forces and contacts did.
+        // Torque-free motion covers the rotation at the final spin. The remainder is due to forces and contacts.
         let start = turn_by(moved.angular - *spin * time_step) * pose.rotation * body.axes;
         let (turn, local) = tumble(body.inverse_inertia.into(), start.conjugate() * Vec3A::from(*spin), time_step);
         let end = (start * turn).normalize();
@@ -84,17 +84,17 @@ fn advance(body: &Body, pose: &mut Pose, spin: &mut Vec3, moved: &Spatial, follo
     pose.rotation = rotation;
 }
 
-/// What rounding took from a turn.
+/// The part of `turn` that rounding dropped between `from` and `to`, packed for `Pose::lost_turn`.
 fn lost_turn(turn: Quat, from: Quat, to: Quat) -> u32 {
     let units = (turn - (to - from) * from.conjugate()).xyz() * (2.0 / LOST_TURN_UNIT);
     let [x, y, z] = units.to_array().map(|units| (units + 0.5f32.copysign(units)) as i8 as u8);
     u32::from_le_bytes([x, y, z, 0])
 }
 
-/// Torque-free motion on the principal axes: the turn over a step, and the spin after it.
+/// Torque-free motion on the principal axes. Returns the rotation over a step, and the final angular velocity.
 ///
-/// This is the gyroscopic term, by the implicit midpoint rule, which keeps both the energy and the size of the angular
-/// momentum. An explicit step would gain energy, and a fully implicit one would lose it.
+/// It integrates the gyroscopic term by the implicit midpoint rule, which conserves both the energy and the magnitude
+/// of the angular momentum. An explicit step would gain energy, and a fully implicit one would lose it.
 pub fn tumble(inverse_inertia: Vec3A, start: Vec3A, time_step: f32) -> (Quat, Vec3A) {
     let inertia = inverse_inertia.recip();
     let rates = ((inertia.yzx() - inertia.zxy()) * inverse_inertia).clamp(Vec3A::splat(-HUGE), Vec3A::splat(HUGE));
@@ -110,14 +110,12 @@ pub fn tumble(inverse_inertia: Vec3A, start: Vec3A, time_step: f32) -> (Quat, Ve
         }
         (turn, spin) = (turn * turn_by((middle * slice).into()), 2.0 * middle - spin);
     }
-    // What the iteration and rounding left over must not add up over a long flight.
+    // Rescale to the initial energy, so that iteration and rounding errors do not accumulate over a long flight.
     let weights = inertia / inertia.max_element();
     (turn, spin * (weights.dot(start * start) / weights.dot(spin * spin).max(TINY)).sqrt())
 }
 
-/// The rotation by a vector's length about its direction.
-///
-/// A series and repeated doubling, as in the shaders, where `sin` may be good to only 11 bits.
+/// Converts a rotation vector to a quaternion by a series and doubling, as the GPU's `sin` may have only 11 good bits.
 fn turn_by(turn: Vec3) -> Quat {
     let (mut half, mut doublings) = (0.5 * turn, 0);
     while half.length_squared() > SERIES_RANGE && doublings < MAX_DOUBLINGS {

@@ -1,7 +1,7 @@
-//! What the body pass adds for jointed bodies. `shaders/solver/gyroscopic.wgsl` is its twin.
+//! The per-substep rotation of jointed bodies. GPU version: `shaders/solver/gyroscopic.wgsl`.
 //!
-//! Their rotation, inertia and gyroscopic term follow every substep. With an inertia that stays as the step began, a thin
-//! link gains energy, and a turn that is made after the substeps would open its joints.
+//! Their rotation, inertia and gyroscopic term are updated in every substep. With the inertia of the step's start a
+//! thin link gains energy, and a rotation applied after the substeps would pull its joints apart.
 
 use super::bodies::BodyBatch;
 use crate::simd::quat::Turn;
@@ -16,20 +16,20 @@ use glam::{Quat, Vec3};
 pub struct Rotations {
     /// The rotation since the step began.
     pub turn: [Row; 4],
-    /// The principal axes as it began.
+    /// The principal axes at the start of the step.
     axes: [Row; 4],
-    /// On those. Zero where the inertia does not change with the turn.
+    /// The inverse principal moments. Zero where the inertia does not change with rotation.
     inverse_inertia: [Row; 3],
-    /// For each axis, how much more easily the body turns about it than about its middle one. Zero with no contact.
+    /// See `Body::slenderness`. Zero for a body with no contact.
     slenderness: [Row; 3],
-    /// What the joints read: the displacement with the turn, and then the inverse inertia's diagonal with the rest of it.
+    /// The rows that joints gather: the displacement and the rotation; the inverse inertia's diagonal and off-diagonal.
     pub bearings: [[Row; LANES]; 2],
-    /// The first word says whether any lane is jointed, and the second whether any has such an inertia.
+    /// The first word says whether any lane is jointed, and the second whether any has a gyroscopic term.
     flags: [u32; LANES],
 }
 
 impl Rotations {
-    /// `first` is the batch with the body that stands for all that are still.
+    /// Clears the batch. `first` marks the batch with solver body 0, which stands for all bodies that do not move.
     pub fn reset(&mut self, first: bool) {
         (self.turn, self.inverse_inertia, self.slenderness) = Zeroable::zeroed();
         self.turn[3] = Row([1.0; LANES]);
@@ -46,7 +46,7 @@ impl Rotations {
         }
     }
 
-    /// What the gyroscopic term adds to each spin in a substep, by the implicit midpoint rule.
+    /// The gyroscopic change of each angular velocity in a substep, by the implicit midpoint rule.
     #[inline(always)]
     pub fn gyroscopic<S: Simd>(&self, simd: S, h: f32, body_batch: &BodyBatch) -> Option<Wide3<S>> {
         if self.flags[1] == 0 {
@@ -67,7 +67,7 @@ impl Rotations {
         Some((half + half).out_of(axes))
     }
 
-    /// The inverse inertia on these axes. A contact's mobility stays as it was, so a thin axis must not swing into its way.
+    /// The inverse moments, reduced as a thin axis swings away, since contacts keep their initial effective masses.
     #[inline(always)]
     fn stiffened<S: Simd>(&self, simd: S, axes: [Wide3<S>; 3]) -> Wide3<S> {
         let (start, mut inverse) = (Turn::get(simd, &self.axes).axes(simd), get_all(simd, &self.inverse_inertia));
@@ -78,13 +78,13 @@ impl Rotations {
         Wide3::new(inverse[0], inverse[1], inverse[2])
     }
 
-    /// Turns the bodies at their new spins for this long, and publishes their bearings.
+    /// Rotates the bodies at their new angular velocities for `time`, and publishes `bearings`.
     #[inline(always)]
     pub fn follow<S: Simd>(&mut self, simd: S, time: f32, body_batch: &mut BodyBatch) {
         if self.flags[0] == 0 {
             return;
         }
-        // Three terms of the tangent's series. A turn of any size gives a finite result.
+        // Three terms of the tangent's series, which stay finite for any angle.
         let half = Wide3::get(simd, &body_batch.velocity[1]) * splat(simd, 0.5 * time);
         let square = half.dot(half).min(splat(simd, 1.0));
         let stretch = square.mul_add(square.mul_add(2.0 / 15.0, 1.0 / 3.0), 1.0);

@@ -1,4 +1,4 @@
-//! The prepare, substeps and finish phases, as far as they concern bodies.
+//! The bodies' side of the solver: its prepare, substeps and finish phases.
 
 pub mod bodies;
 pub mod cache_tiles;
@@ -17,11 +17,11 @@ use glam::{Quat, Vec3, Vec4};
 pub struct Solver {
     pub bodies: Bodies,
     pub constraints: Constraints,
-    /// What each batch of constraints puts on its bodies: the contacts' first, and then each other kind's.
+    /// The impulses of each batch of constraints on its bodies: the contacts' first, and then each other kind's.
     pub impulses: Vec<BodyImpulses>,
 }
 
-/// For a load. One that moved a body is never kept: see `faults`. NaN fails the comparison too.
+/// Zeroes the huge or NaN parts of a force before it is cached. One that moved a body is caught by `faults` instead.
 pub fn sanitize(result: Vec3) -> Vec3 {
     Vec3::select(result.abs().cmple(Vec3::splat(HUGE)), result, Vec3::ZERO)
 }

@@ -14,7 +14,7 @@ use rayon::prelude::*;
 pub fn run(step: Step<'_>, motion: &Motion, contacts: &Contacts, lists: Lists<'_>, solver: &mut Solver) {
     prepare_bodies(step, motion, lists, &mut solver.bodies);
     constraints::prepare(step, motion, contacts, lists, solver);
-    // The cached impulses make the first prediction, which is the whole warm start.
+    // The cached impulses give the first velocity prediction. That is all the warm starting there is.
     substeps::body_pass(step, lists.graph, solver, Publish::FirstPrediction, &cache_tiles::ALL);
 }
 
@@ -49,7 +49,7 @@ fn prepare_bodies(step: Step<'_>, motion: &Motion, lists: Lists<'_>, bodies: &mu
     });
 }
 
-/// The body that the solver has at a place, with its rotation, velocity and force. For a member, it is the whole.
+/// The solver body at an index, with its rotation, velocity and force. For a merged body, that is its weld group.
 #[inline(always)]
 pub fn solved(
     step: Step<'_>,
@@ -71,7 +71,7 @@ pub fn solved(
     }
 }
 
-/// A dynamic body's mobility, and quads of its linear and its angular drive and loss.
+/// A dynamic body's `Mobility`, and its linear and angular quads of `BodyBatch::drive` and `loss`.
 fn mass_terms(step: Step<'_>, body: &Body, rotation: Quat, force: &Spatial, share: f32) -> (Mobility, [Quad; 2]) {
     let (h, free) = (step.substep(), body.free_linear());
     let inertia = body.world_inverse_inertia(rotation);

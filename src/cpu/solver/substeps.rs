@@ -1,7 +1,7 @@
-//! The substeps phase: a constraint pass, then a body pass, over and over. `docs/solver.md` derives both.
+//! The substeps phase: a constraint pass and then a body pass, for each substep. `docs/solver.md` derives both.
 //!
-//! A constraint reads only what the last body pass published, and a body only what its constraints pushed. So neither
-//! pass needs an order or a colouring, and every lane is always full.
+//! A constraint reads only what the last body pass published, and a body only its constraints' impulses. So neither
+//! pass needs an order or graph colouring, and every SIMD lane is always full.
 
 use super::Solver;
 use super::bodies::{BODY_GRAIN, BodyBatch};

@@ -6,77 +6,81 @@ use crate::wgsl::{constants, record};
 use glam::{Quat, Vec3, Vec4};
 
 constants! {
-    /// The gap of a manifold's unused points, m: open by more than any world is wide.
+    /// The gap that marks a manifold's unused points, m. It is wider than any world, so they never touch.
     NO_POINT: f32 = 1e9;
-    /// A manifold's state is its flags, plus this times the sum of its colliders' revisions.
+    /// `Manifold::state` is its flags plus this times the sum of its colliders' revisions, which leaves three flag
+    /// bits.
     REVISION_UNIT: u32 = 8;
-    /// How fast slack is taken up, m/s. It moves positions only, so it leaves no speed behind. It shrinks with the root of
-    /// the margin.
+    /// The speed at which hidden depth is removed, m/s, for a full margin; it scales with the margin's square root.
+    /// Only positions change, so the bodies gain no velocity.
     DEPENETRATION_SPEED: f32 = 1.0;
-    /// Slack goes at this share of that speed even where the bodies are wedged, and would be shoved to and fro for good.
+    /// Hidden depth decays at this fraction of that speed at least, or wedged bodies would be shifted to and fro
+    /// forever.
     DEPENETRATION_DECAY: f32 = 0.02;
-    /// A contact whose load gives its split masses more than this many times gravity has less leak in proportion, as 25
-    /// layers of a wall do. The leak damps motion at about its own rate, and a taller stack sways more slowly.
+    /// A contact's softness falls in proportion once its load exceeds this many times the weight of its split masses,
+    /// as under 25 layers of a wall. Softness damps motion near its own rate, and a taller stack sways more slowly.
     TALL_LOAD: f32 = 100.0;
-    /// It keeps this much, which still damps the jitter of a pile.
+    /// The floor on that reduced softness, as a fraction per substep. It still damps the jitter of a pile.
     MIN_SOFTNESS: f32 = 0.02;
-    /// A hit that is faster than this, m/s, has less leak in proportion. It would sink in, and be pushed back out.
+    /// Above this impact speed, m/s, softness falls in proportion. Otherwise the body sinks in and is pushed back out.
     HARD_HIT: f32 = 50.0;
-    /// The fastest that overlap is pushed out, m/s.
+    /// The cap on the speed of position correction (Baumgarte), m/s, since the bodies keep that speed afterwards.
     MAX_PUSH_SPEED: f32 = 0.3;
-    /// A point that opens faster than this, m/s, sheds its load, or a stack that lands springs back up.
-    /// It must exceed the push, or a cube under one 1000 times its mass falls.
+    /// A point that separates faster than this, m/s, releases its impulse, or a stack that lands springs back up. It
+    /// must exceed `MAX_PUSH_SPEED`, or a cube fails to carry one of 1000 times its mass.
     RELEASE_SPEED: f32 = 0.35;
-    /// How fast it sheds that load, s/m.
+    /// The fraction of its impulse that such a point releases per substep, for each m/s over `RELEASE_SPEED`.
     RELEASE_RATE: f32 = 8.0;
-    /// A contact has a *soft layer* of this many margins, which takes the spring out of a hit. The five constants below
-    /// fade out through it, or a heavy body would sink through a light one. Jointed bodies have none: they would sink
-    /// in until they are halted, which opens their joints.
+    /// The depth of a contact's *soft layer*, in margins. The layer absorbs impacts with the five constants below,
+    /// which fade out with depth, or a heavy body would sink through a light one. Jointed bodies have no soft layer:
+    /// they would sink in until CCD stops them, which pulls their joints apart.
     SOFT_DEPTH: f32 = 8.0;
-    /// The fastest push there, m/s. The top of a stack rises at the sum of this over its contacts.
+    /// `MAX_PUSH_SPEED` in the soft layer, m/s. It is low because the top of a stack rises at the sum over its
+    /// contacts.
     SOFT_PUSH_SPEED: f32 = 0.15;
-    /// A point there sheds its load as soon as it is predicted to open faster than this, m/s.
+    /// `RELEASE_SPEED` in the soft layer, m/s. It applies to the predicted velocity, as the true one is a substep late.
     SOFT_RELEASE_SPEED: f32 = 0.2;
-    /// That speed grows by this share of the one that the point's impulse gives, since a heavy load's prediction jitters.
+    /// That threshold rises by this fraction of the speed that the point's impulse gives, since heavy loads jitter.
     RELEASE_JITTER: f32 = 0.02;
-    /// The share of its impulse that a point there gives up in a substep while it is being crushed.
+    /// The fraction of its impulse that a fast-closing point in the soft layer gives up per substep, to damp rebounds.
     CUSHION: f32 = 0.15;
-    /// That begins at this closing speed, m/s, and is whole at twice that.
+    /// The closing speed at which `CUSHION` starts, m/s. It reaches full strength at twice this.
     CUSHION_SPEED: f32 = 1.0;
-    /// Sweeps over one manifold's points in a pass. With one, a box that lands flat is kicked sideways.
+    /// Gauss-Seidel sweeps over a manifold's points in each pass. With one, a box that lands flat is kicked sideways.
     POINT_SWEEPS: u32 = 2;
-    /// The most stiffness of a penalty contact's point, times its mobility and the square of the substep; and the most
-    /// damping, times its mobility and the substep. The first and twice the second must stay well under 4 together.
+    /// The stability caps on a penalty contact's point, with no unit: `stiffness·h²/mass` and `damping·h/mass`. The
+    /// first plus twice the second must stay well under 4.
     PENALTY_LIMIT: f32 = 2.0;
     PENALTY_DAMPING_LIMIT: f32 = 0.5;
-    /// The deepest of its four points is at most this many times as deep as its force over its stiffness.
+    /// The peak ratio of a penalty manifold's deepest point to its force over its stiffness. Any more depth is hidden.
     PENALTY_PEAK: f32 = 1.5;
-    /// Jacobi passes for restitution, after the substeps.
+    /// Jacobi passes for restitution, after the substeps. Each carries an impact one contact further.
     RESTITUTION_PASSES: u32 = 4;
-    /// The weight of an open point in the centre of friction. Counting them fully keeps piles from settling.
+    /// The weight of a speculative point in the centre of friction, against 1. Full weight keeps piles from settling.
     OPEN_WEIGHT: f32 = 1e-4;
 }
 
 record! {
     /// Up to four contact points with one normal. Side `b` is the smaller collider.
     ///
-    /// The normal, arms and offset stay as they were built, in world space: arms that follow the bodies make tall stacks
-    /// buckle. Only the gaps follow. The CPU loads the fields four words at a time, so their order matters.
+    /// The normal, arms and offset stay fixed in world space, as arms that follow the bodies make tall stacks buckle.
+    /// Only the gaps are updated. The CPU loads the fields four words at a time, so their order matters.
     Manifold {
-        /// From `a` to `b`.
+        /// The unit normal, pointing from `a` to `b`.
         normal: Vec3,
         margin: f32,
         /// From the centre of mass of `a` to that of `b`.
         offset: Vec3,
-        /// Overlap that the solver does not see, m.
+        /// The penetration that is hidden from the solver, m. Depenetration removes it.
         hidden_depth: f32,
-        /// Each point's arm from the centre of mass of `b`, and its gap now. Unused points come last, with `NO_POINT`.
+        /// Each point's arm from `b`'s centre of mass, and its current gap, m. Unused points come last, with
+        /// `NO_POINT`.
         points: [Vec4; 4],
-        /// The force on each point, N. Forces, unlike impulses, stay right when the substep changes.
+        /// The normal force at each point, N. Cached forces, unlike impulses, stay valid when the substep changes.
         normal_forces: Vec4,
-        /// The friction force on `b`.
+        /// The friction force on `b`, N.
         friction_force: Vec3,
-        /// The friction torque about the normal.
+        /// The friction torque about the normal, N·m.
         twist: f32,
         friction: f32,
         restitution: f32,
@@ -86,15 +90,15 @@ record! {
         b: u32,
         /// Tells apart several manifolds of one pair, such as one for each triangle of a mesh.
         part: u32,
-        /// Its flags and its colliders' revisions: see `REVISION_UNIT`.
+        /// The flags, and the colliders' revisions: see `REVISION_UNIT`.
         state: u32,
-        /// How fast the surface of `b` slides against that of `a`, with both bodies still.
+        /// The surface (conveyor) velocity of `b` relative to `a`, m/s.
         surface: Vec3,
-        /// The impulse along the normal in the whole of the last step that solved it, N·s.
+        /// The total normal impulse of the last step that solved this manifold, N·s.
         impulse: f32,
-        /// The torque on `b` that resists rolling.
+        /// The rolling friction torque on `b`, N·m.
         rolling_torque: Vec3,
-        /// The most that it can be for each newton of load, m.
+        /// The limit on `rolling_torque` per newton of normal force, m.
         rolling_arm: f32,
         built_gaps: Vec4,
         built_rotation_a: Quat,
@@ -102,7 +106,7 @@ record! {
     }
 }
 
-/// A pair's place in the order of manifolds: by `b`, then by `a`.
+/// The sort key of a pair's manifolds: by `b`, then by `a`.
 pub fn pair_key(a: u32, b: u32) -> u64 {
     u64::from(b) << 32 | u64::from(a)
 }
@@ -120,17 +124,17 @@ impl Manifold {
         self.points.iter().fold(NO_POINT, |least, point| least.min(point.w))
     }
 
-    /// False once either collider was removed or replaced.
+    /// Whether neither collider has been changed, removed or replaced since the manifold was built.
     pub fn is_current(&self, a: &Collider, b: &Collider) -> bool {
         self.state & !(REVISION_UNIT - 1) == Self::state_of(a, b) & !(REVISION_UNIT - 1)
     }
 
-    /// Whether its colliders are still those that it was made for, however they have changed.
+    /// Whether neither collider has been removed or replaced. They may have been edited.
     pub fn is_of(&self, a: &Collider, b: &Collider) -> bool {
         (self.state ^ Self::state_of(a, b)) < REPLACEMENT * REVISION_UNIT
     }
 
-    /// The state of a manifold whose beginning has not been logged.
+    /// The `state` of a new manifold, whose begin event has not been reported yet.
     pub fn state_of(a: &Collider, b: &Collider) -> u32 {
         a.revision.wrapping_add(b.revision).wrapping_mul(REVISION_UNIT) | a.flags | b.flags
     }

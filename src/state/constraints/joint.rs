@@ -1,6 +1,6 @@
 //! A joint's record, its cache and its constants.
 //!
-//! A joint has eight *coordinates*, in two quads: X, Y, Z and the distance, and then the twist, two swings and the cone.
+//! A joint has eight *coordinates*, in two quads: X, Y, Z and the distance; then the twist, two swings and the cone.
 
 use crate::state::{HUGE, NO_POINT, RIGID};
 use crate::wgsl::{constants, record};
@@ -10,80 +10,82 @@ use glam::{BVec3, Quat, Vec3, Vec4};
 use std::f32::consts::PI;
 
 constants! {
-    /// Where a joint's `rows` has its bits for the coordinates that are held at zero, have another limit or have a motor.
+    /// The bit offsets in `Joint::rows` of three coordinate masks: locked at zero, limited, and motorised.
     LOCKED: u32 = 0;
     LIMITED: u32 = 8;
     MOTORED: u32 = 16;
-    /// Among eight such bits: all of them, X, Y and Z, and the four angles.
+    /// Masks within those eight bits: all coordinates; X, Y and Z; and the four angles.
     COORDINATE_BITS: u32 = 255;
     AXIS_BITS: u32 = 7;
     ANGLE_BITS: u32 = 240;
     WELD: u32 = (AXIS_BITS | AXIS_BITS << 4) << LOCKED;
-    /// Its flags. Its lengths are along its first frame's axes, where those of a ball or a rope are along the world's.
+    /// A flag in `Joint::rows`: the linear axes are the first frame's. A ball joint or a rope uses the world's axes.
     FRAMED: u32 = 1 << 24;
-    /// Its cone counts the twist too.
+    /// A flag: the cone limits the whole rotation, twist included.
     CONE_COUNTS_TWIST: u32 = 1 << 25;
-    /// A motor has a speed to keep up, so its bodies stay awake.
+    /// A flag: a motor has a target speed, so the bodies stay awake.
     MOTOR_RUNNING: u32 = 1 << 26;
-    /// It has a soft limit or a servo, which may move its bodies very slowly.
+    /// A flag: the joint has a soft limit or a servo, which may move its bodies very slowly.
     HAS_SPRING: u32 = 1 << 27;
-    /// Such a joint keeps them awake while they move against each other faster than this, m/s or rad/s.
+    /// A `HAS_SPRING` joint keeps its bodies awake above this relative speed, m/s or rad/s, so that it reaches its
+    /// target.
     CREEP_SPEED: f32 = 2e-3;
-    /// The least that one plus the cosine of a swing counts as. At half a turn, a twist has no meaning.
+    /// The floor on one plus the cosine of the swing, which is a divisor. At a swing of half a turn, twist is
+    /// undefined.
     MIN_SWING_DIVISOR: f32 = 1e-4;
-    /// A body with a joint and another constraint has no principal moment of inertia under this share of its middle one.
-    /// Each would be a lever that spins a thin link up. At 1/24, a kick makes a chain of hinged needles explode.
+    /// The least ratio of a principal moment to the median one, in a body with a joint and another constraint. Each
+    /// constraint is a lever that spins up a thin link: at 1/24, a kick makes a chain of hinged needles explode.
     MIN_INERTIA_RATIO: f32 = 1.0 / 8.0;
 }
 
 record! {
-    /// A joint. Its frames are turned so that the twist is about X.
+    /// A generic joint. Its frames are rotated so that the twist axis is X.
     Joint {
-        /// In the body's frame.
+        /// The anchor in the body's frame.
         anchor_a: Vec3,
-        /// `NONE` for the world.
+        /// The body's slot, or `NONE` for the world.
         body_a: u32,
         anchor_b: Vec3,
         body_b: u32,
         frame_a: Quat,
         frame_b: Quat,
-        /// A bit for each coordinate, from each of `LOCKED`, `LIMITED` and `MOTORED` on, and the flags above those.
+        /// The coordinate masks at `LOCKED`, `LIMITED` and `MOTORED`, and the flags above them.
         rows: u32,
-        /// The bits from `LIMITED` and `MOTORED` on, for the springs that are given per mass.
+        /// Masks at `LIMITED` and `MOTORED` of the springs whose gains are given per unit mass.
         per_mass: u32,
         /// Zero in a free slot, and different for each joint that the slot holds.
         generation: u32,
-        /// Grows with each change that voids its loads.
+        /// Incremented by each edit that invalidates the cached forces.
         revision: u32,
-        /// One for each axis that the distance counts.
+        /// One for each axis that counts towards the distance, and otherwise zero.
         distance_axes: Vec3,
-        /// A new joint's twist is taken within half a turn of this.
+        /// A new joint's twist is unwrapped to within half a turn of this angle, rad.
         first_twist: f32,
         break_force: f32,
         break_torque: f32,
         spare_a: u32,
         spare_b: u32,
-        /// The two bounds, the stiffness and the damping.
+        /// By coordinate: the lower bound, upper bound, stiffness and damping.
         limits: [Vec4; 8],
-        /// The position, the velocity, the stiffness and the damping.
+        /// By coordinate: the target position, target velocity, stiffness and damping.
         motors: [Vec4; 8],
-        /// Each motor's greatest force.
+        /// Each motor's maximum force or torque.
         strengths: [Vec4; 2],
     }
 }
 
 record! {
-    /// What a joint carries from step to step.
+    /// A joint's state between steps: its warm-start forces, reaction, twist angle and break flag.
     JointCache {
-        /// The force of each coordinate's lock or limit, and of its motor.
+        /// By coordinate: the force of the lock or limit, and of the motor.
         limits: [Vec4; 2],
         motors: [Vec4; 2],
-        /// The last step's mean on `b`, about its anchor.
+        /// The mean force on `b` over the last step, N. `torque` is about its anchor.
         force: Vec3,
         twist: f32,
         torque: Vec3,
         broken: u32,
-        /// Those of the joint that it is of.
+        /// The generation and revision of the owning joint.
         generation: u32,
         revision: u32,
         spare_a: u32,
@@ -92,7 +94,7 @@ record! {
 }
 
 impl Joint {
-    /// Its tenant and its revision are left to the caller. The frames have to be local.
+    /// Builds a joint from a description with body-local frames. The caller sets the generation and revision.
     pub fn new([body_a, body_b]: [u32; 2], desc: &JointDesc) -> Self {
         let (twist, limits) = (desc.twist_axis(), desc.plain_limits());
         let cycle = [Quat::IDENTITY, Quat::from_array([0.5; 4]), Quat::from_xyzw(-0.5, -0.5, -0.5, 0.5)][twist];
@@ -119,7 +121,7 @@ impl Joint {
             match limits[source(own)] {
                 Some(limit) if limit.is_lock() => locks |= 1 << (LOCKED + bit),
                 Some(limit) => {
-                    // A length that reaches zero passes through it, and is not stopped there.
+                    // A distance or cone angle passes through zero, so a lower bound there must not stop it.
                     let min = if own % 4 == 3 && limit.min <= 0.0 { -NO_POINT } else { limit.min.max(-NO_POINT) };
                     joint.limits[own] = add(LIMITED + bit, min, limit.max.min(NO_POINT), limit.spring);
                 }
@@ -163,13 +165,13 @@ impl Joint {
         [self.body_a, self.body_b]
     }
 
-    /// In its bodies' frames.
+    /// The two joint frames, each in its body's space.
     pub fn frames(&self) -> [JointFrame; 2] {
         [(self.anchor_a, self.frame_a), (self.anchor_b, self.frame_b)]
             .map(|(position, rotation)| JointFrame { position, rotation })
     }
 
-    /// What still holds of the strain that its slot has.
+    /// The part of the slot's old cache that is still valid for this joint.
     pub fn cache(&self, kept: Option<&JointCache>) -> JointCache {
         let fresh = JointCache {
             twist: self.first_twist,
@@ -189,7 +191,7 @@ impl Joint {
     }
 }
 
-/// A bit for each coordinate that has a lock, a limit or a motor.
+/// The mask of the coordinates that have a lock, a limit or a motor.
 pub fn used(rows: u32) -> u32 {
     (rows >> LOCKED | rows >> LIMITED | rows >> MOTORED) & COORDINATE_BITS
 }

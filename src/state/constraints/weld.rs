@@ -1,46 +1,46 @@
-//! The trees of welds along which a step may fuse bodies into one.
+//! The spanning trees of welds, along which a step merges bodies into weld groups.
 //!
-//! A chain of welds that the solver takes one by one is soft, so it takes each tree as one body. A tree also tells each
-//! weld's load: all that its branch needs. Welds that close a loop carry none, until a break parts their bodies.
+//! A chain of welds solved one by one is soft, so the solver treats each tree as one body. The tree also gives each
+//! weld's reaction: the force that its subtree needs. A weld that closes a loop carries none until another breaks.
 
 use crate::state::{AXIS_BITS, Body, DYNAMIC, Joint, NONE};
 use crate::wgsl::{constants, record};
 use glam::{DQuat, DVec3, Quat, Vec3};
 use std::collections::{BTreeMap, HashMap};
 
-/// The most bodies in a tree. One GPU thread walks each. The solver joins the trees of a larger structure.
+/// The most bodies in a tree, since one GPU thread walks each. A larger structure's trees are joined by solved welds.
 const MAX_MEMBERS: usize = 1024;
 
 constants! {
-    /// The share of a fused body's way to its true place that it goes in a step. That gives it no speed.
+    /// The fraction of a merged body's pose error that is removed in each step. This gives it no velocity.
     WELD_CORRECTION: f32 = 0.25;
-    /// Sweeps that find the principal axes of fused bodies to `f32` precision.
+    /// Jacobi eigenvalue sweeps, enough to find a weld group's principal axes to `f32` precision.
     AXES_SWEEPS: u32 = 4;
 }
 
 record! {
-    /// A dynamic body in a tree of welds. Each is followed by its branch.
+    /// A dynamic body in a tree of welds. Members are stored depth first, so each is followed by its subtree.
     Member {
-        /// Its pose in the tree's frame, which is that of the base if there is one.
+        /// The pose in the tree's frame, which is the base's frame if the tree has a base.
         position: Vec3,
         body: u32,
         rotation: Quat,
-        /// In its own frame, of the weld that holds it to its parent or its base.
+        /// The anchor, in this body's frame, of the weld to its parent or base.
         anchor: Vec3,
-        /// That weld, or `NONE` at the root of a free tree.
+        /// That weld's slot, or `NONE` at the root of a tree with no base.
         joint: u32,
-        /// A member's number, or `NONE` at a root.
+        /// The parent's index among the members, or `NONE` at a root.
         parent: u32,
-        /// The first member after its branch.
+        /// The index of the first member after this subtree.
         end: u32,
         /// The static or kinematic body that a root is welded to. `NONE` is the world.
         base: u32,
-        /// One if it is the weld's side `b`, and otherwise minus one.
+        /// 1 if this body is the weld's side `b`, and otherwise -1.
         side: f32,
     }
 }
 
-/// A body, as a search reached it. Parents come first.
+/// A body in breadth-first order, so parents come first.
 #[derive(Clone, Copy)]
 struct Node {
     body: u32,
@@ -49,7 +49,7 @@ struct Node {
     root: usize,
 }
 
-/// A weld as seen from one end: that end, the weld and the other end. All that is not dynamic is `NONE`.
+/// A directed weld: the body, the weld's slot and the other body. Any body that is not dynamic is `NONE`.
 type Edge = [u32; 3];
 
 pub fn members(bodies: &[Body], joints: &[Joint]) -> Vec<Member> {
@@ -66,7 +66,7 @@ pub fn members(bodies: &[Body], joints: &[Joint]) -> Vec<Member> {
     edges.sort_unstable();
     let is_breakable = |edge: &Edge| joints[edge[1] as usize].is_breakable();
     if edges.iter().any(is_breakable) {
-        // A weld bears nothing if its bodies are held together anyway by welds that cannot break.
+        // A breakable weld carries no load if unbreakable welds already hold its bodies together.
         let lasting: Vec<_> = edges.iter().copied().filter(|edge| !is_breakable(edge)).collect();
         let (mut groups, mut roots) = (HashMap::from([(NONE, NONE)]), Vec::new());
         for node in search(&lasting, usize::MAX, bodies.len()) {
@@ -79,12 +79,12 @@ pub fn members(bodies: &[Body], joints: &[Joint]) -> Vec<Member> {
     lay_out(&search(&edges, MAX_MEMBERS, bodies.len()), joints)
 }
 
-/// Whether a whole keeps these locks for all its members by having them itself. A tilt would lift them out of a plane.
+/// Whether locking a group's axes also locks each member's. Tilting the group would lift members out of a plane.
 fn is_shared(locks: u32) -> bool {
     (0..3).all(|axis| locks >> axis & 1 == 0 || locks >> 3 | 1 << axis == AXIS_BITS)
 }
 
-/// See `Model::welded`.
+/// The inverse mass of each member's whole tree, or zero on a base, by body slot. See `Model::welded`.
 pub fn inverse_masses(bodies: &[Body], members: &[Member]) -> BTreeMap<u32, f32> {
     let trees = members.chunk_by(|_, next| next.parent != NONE).flat_map(|tree| {
         let mass: f32 = tree.iter().map(|member| bodies[member.body as usize].inverse_mass.recip()).sum();
@@ -97,11 +97,11 @@ fn edges_of(edges: &[Edge], body: u32) -> impl Iterator<Item = &Edge> {
     edges[edges.partition_point(|edge| edge[0] < body)..].iter().take_while(move |edge| edge[0] == body)
 }
 
-/// Breadth first, and from the bases first, so that each body hangs from the nearest.
+/// Finds the trees breadth first, starting from the bases, so that each body hangs from the nearest base.
 fn search(edges: &[Edge], most: usize, bodies: usize) -> Vec<Node> {
     let (mut nodes, mut sizes, mut seen) = (Vec::new(), Vec::new(), vec![false; bodies]);
     let mut is_new = |body: u32| seen.get_mut(body as usize).is_some_and(|seen| !std::mem::replace(seen, true));
-    // All that are on a base start together, and then each other body in turn.
+    // All bodies that are welded to a base start together. Then each remaining body starts a tree in turn.
     let (free, based) = edges.split_at(edges.partition_point(|edge| edge[0] != NONE));
     for roots in std::iter::once(based).chain(free.chunks(1)) {
         let mut next = nodes.len();
@@ -125,14 +125,14 @@ fn search(edges: &[Edge], most: usize, bodies: usize) -> Vec<Node> {
     nodes
 }
 
-/// Puts each branch behind its first member, and works out the poses.
+/// Orders the nodes depth first, and computes their poses in the tree's frame.
 fn lay_out(nodes: &[Node], joints: &[Joint]) -> Vec<Member> {
     let mut sizes = vec![1; nodes.len()];
     for (number, node) in nodes.iter().enumerate().rev().filter(|(_, node)| node.parent != NONE) {
         sizes[node.parent as usize] += sizes[number];
     }
     let mut members = vec![bytemuck::Zeroable::zeroed(); nodes.len()];
-    // For each node: its number among the members, that of its next child, and its pose.
+    // For each node: its member index, the member index of its next child, and its pose.
     let (mut laid, mut next_root) = (Vec::<(u32, u32, DVec3, DQuat)>::new(), 0);
     for (&Node { body, joint, parent, .. }, size) in nodes.iter().zip(sizes) {
         let (parent, cursor, mut position, mut rotation) = match laid.get_mut(parent as usize) {

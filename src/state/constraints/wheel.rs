@@ -6,25 +6,25 @@ use crate::{Controls, Material, WheelDesc};
 use bytemuck::{Zeroable, cast};
 use glam::{Quat, Vec3, Vec4};
 
-/// A wheel with no inertia gets this share of its body's mass at its rim, so that its spin stays well defined.
+/// The least inertia of a wheel, as a fraction of its body's mass at the rim. It keeps the spin well defined.
 const LEAST_RIM_MASS: f32 = 1e-5;
 
 constants! {
-    /// A wheel rolls over no moving collider whose bounding radius is under this share of its strut and radius.
+    /// A wheel ignores moving debris whose bounding radius is under this fraction of its rest length plus radius.
     MIN_GROUND_SIZE: f32 = 1.0 / 12.0;
-    /// Nor on a surface whose cosine with its strut is under this (72 degrees): that is a wall.
+    /// The least cosine between the ground's normal and the suspension (72 degrees). Anything steeper is a wall.
     MIN_GROUND_COSINE: f32 = 0.3;
-    /// The least slip that a tyre's curve is read at. It is straight below that.
+    /// The least slip ratio at which the tyre curve is sampled, to avoid 0/0. The curve is linear below it.
     MIN_SLIP: f32 = 1e-4;
 }
 
 record! {
-    /// A wheel. Its first quad is all that a driver changes.
+    /// A raycast wheel. The first quad holds all the driver's inputs.
     Wheel {
-        /// Of the steering angle.
+        /// The sine and cosine of the steering angle.
         sine: f32,
         cosine: f32,
-        /// In N·m.
+        /// The drive and brake torques, N·m.
         drive: f32,
         brake: f32,
         mount: Vec3,
@@ -43,36 +43,36 @@ record! {
         /// Zero in a free slot and on a body that is not dynamic, and different for each wheel that the slot holds.
         generation: u32,
         spare: u32,
-        /// The slip curve is a sum of ramps.
+        /// The tyre's slip curve, as a sum of eight ramps.
         ramp_starts: [Vec4; 2],
         ramp_slopes: [Vec4; 2],
     }
 }
 
 record! {
-    /// What a wheel carries from step to step: what it stands on, and how it rolls.
+    /// A wheel's state between steps: its ground contact and its spin.
     WheelContact {
-        /// From the ground to the wheel.
+        /// The ground's normal, pointing towards the wheel.
         normal: Vec3,
-        /// The body under it, or `NONE`.
+        /// The slot of the body under the wheel, or `NONE` in the air.
         ground: u32,
-        /// How fast the ground's surface slides.
+        /// The ground's surface (conveyor) velocity, m/s.
         surface: Vec3,
-        /// The strut's length at which it would touch. That may be past its rest length.
+        /// The suspension length at which the wheel touches the ground, m. It may exceed the rest length.
         length: f32,
-        /// The forces along its heading, across it, of the spring and of the hard stop.
+        /// The longitudinal, lateral, spring and bump stop forces, N.
         loads: Vec4,
-        /// The last step's mean on the wheel.
+        /// The mean force on the wheel over the last step, N.
         force: Vec3,
         spin: f32,
         friction: f32,
         rolling_resistance: f32,
-        /// How far it has rolled, rad, less whole turns.
+        /// The rolling angle, rad, wrapped to one turn.
         angle: f32,
-        /// How fast it slides, m/s.
+        /// The tyre's sliding speed, m/s.
         skid: f32,
         generation: u32,
-        /// The collider under it, and that collider's revision.
+        /// The collider under the wheel, and that collider's revision.
         collider: u32,
         revision: u32,
         spare: u32,
@@ -80,7 +80,7 @@ record! {
 }
 
 impl Wheel {
-    /// One of a body's wheels. Its tenant is left to the caller.
+    /// Builds a wheel on the body in `slot`. The caller sets the generation.
     pub fn new(desc: &WheelDesc, slot: u32, body: &Body) -> Self {
         let [ramp_starts, ramp_slopes] = cast(desc.tyre.ramps());
         let mass = if body.kind == DYNAMIC { body.inverse_mass.recip() } else { 1.0 };
@@ -110,12 +110,12 @@ impl Wheel {
         Self { sine, cosine, drive: controls.throttle * desc.drive_torque, brake, ..self }
     }
 
-    /// Where it touches the ground, in its body's frame.
+    /// The contact point, in the body's frame.
     pub fn foot(&self, contact: &WheelContact) -> Vec3 {
         self.mount - self.rotation * Vec3::Y * (contact.length + self.radius)
     }
 
-    /// What still holds of the tread that its slot has.
+    /// The slot's old wheel contact if it belongs to this wheel, and otherwise a fresh one.
     pub fn cache(&self, kept: Option<&WheelContact>) -> WheelContact {
         let fresh = WheelContact { ground: NONE, length: self.rest_length, ..WheelContact::zeroed() };
         kept.copied().filter(|kept| kept.generation == self.generation && self.generation != 0).unwrap_or(fresh)

@@ -1,10 +1,10 @@
-//! The solver's working records, eight to a batch. They live for one step.
+//! The contact constraints, eight to a SIMD batch. They live for one step.
 //!
-//! A constraint works in its contact's frame: the normal `n`, two tangents, and the centre of its points. There the two
-//! bodies come down to six relative velocities, in two groups of three:
+//! A constraint works in its contact frame: the normal `n`, two tangents, and the centre of its points. There the two
+//! bodies reduce to six relative velocities. These, and the impulses along them, form two groups of three:
 //!
-//! - *lift*: along `n`, and about each tangent. Point `i` opens at `normal_part · (1, lever₁, lever₂)`.
-//! - *slip*: along each tangent, and about `n`. Friction acts on these.
+//! - The *normal part*: along `n`, and about each tangent. Point `i` separates at `normal_part · (1, lever₁, lever₂)`.
+//! - The *tangent part*: along each tangent, and about `n`. Sliding and twist friction act on these.
 
 use crate::cpu::solver::bodies::{BodyImpulses, apply_at, gather_rows};
 use crate::simd::{LANES, Row, Wide, Wide3, get_all};
@@ -12,10 +12,10 @@ use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
-/// Batches of constraints for one task: a few microseconds of work.
+/// Contact batches per parallel task: a few microseconds of work.
 pub const CONSTRAINT_GRAIN: usize = 16;
 
-/// Where entry (i, j) of a symmetric 4 x 4 matrix lies among its ten.
+/// The index of entry (i, j) in a symmetric 4 x 4 matrix that is packed into ten values.
 pub const ENTRY: [[usize; 4]; 4] = [[0, 1, 2, 3], [1, 4, 5, 6], [2, 5, 7, 8], [3, 6, 8, 9]];
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -33,61 +33,61 @@ pub struct Frame {
 #[repr(C)]
 pub struct ContactBatch {
     pub frame: Frame,
-    /// How fast each point opens for a unit impulse at each other. A dropped or unused point has zeros.
+    /// The points' inverse effective mass matrix `K`, packed by `ENTRY`. A dropped or unused point has zeros.
     pub coupling: [Row; 10],
     pub gaps: [Row; 4],
     pub impulses: [Row; 4],
-    /// The true lift, as opposed to the predicted one.
+    /// The true normal part of the relative velocity, as opposed to the predicted one.
     pub normal_part: [Row; 3],
-    /// How each slip changes for a unit impulse on each lift.
+    /// The change of each velocity in the tangent part per unit impulse in the normal part.
     pub normal_to_tangent: [[Row; 3]; 3],
-    /// The inverse of the tangents' 2 x 2 coupling: entries 11, 12 and 22. Then one mass for both that cannot overshoot.
+    /// The tangents' 2 x 2 effective mass (entries 11, 12 and 22), and then one mass for both that cannot overshoot.
     pub slide_mass: [Row; 4],
-    /// How the twist changes for a unit impulse along each tangent, and the twist's own effective mass.
+    /// The change of the twist velocity per unit impulse along each tangent, and the twist's effective mass.
     pub twist_terms: [Row; 3],
     pub twist_arms: [Row; 4],
-    /// With penalty contact, the damping.
+    /// The softness (CFM). Penalty contact has none, and reuses the field: see `penalty_damping`.
     pub softness: Row,
-    /// The inverse of the depth of its soft layer, which is over one, or zero for none.
+    /// The inverse depth of the soft layer, 1/m, which is always over one. Zero if there is no soft layer.
     pub fading: Row,
     pub friction: Row,
-    /// The friction impulse on each slip.
+    /// The friction impulses, in the order of the tangent part.
     pub friction_impulse: [Row; 3],
-    /// The points' impulses, summed over the step so far.
+    /// The total normal impulse of the step so far.
     pub impulse: Row,
-    /// The first word says whether any lane has brakes or a surface velocity. If none has, those extras are left alone.
+    /// The first word says whether any lane has rolling friction or a surface velocity. If not, both are skipped.
     pub has_extras: [u32; LANES],
 }
 
-/// What few batches need. It is kept apart, since the passes are bound by memory.
+/// The data that few batches need. It is stored apart, since the passes are bound by memory bandwidth.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Extras {
-    // These three are touched only in a world with restitution.
+    // The first three fields are used only in a world with restitution.
     pub restitution: Row,
-    /// How fast each point closed just before it first carried a load.
+    /// Each point's closing speed just before its first impulse.
     pub approach: [Row; 4],
-    /// Each point's impulse in the bounce phase. Negative until the point has carried a load.
+    /// Each point's restitution impulse. Negative until the point has had a normal impulse.
     pub restitution_impulses: [Row; 4],
-    /// The slip of the surfaces themselves.
+    /// The surface (conveyor) velocity along each tangent.
     pub surface: [Row; 2],
     pub rolling: RollingFriction,
-    /// With penalty contact, its share of its pair's stiffness.
+    /// With penalty contact, this manifold's part of its pair's stiffness.
     pub stiffness: Row,
 }
 
-/// Rolling resistance: friction on the lifts about the two tangents.
+/// Rolling friction, which resists the relative rotation about the two tangents.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct RollingFriction {
     pub arm: Row,
-    /// How each of those two lifts changes for a unit impulse on each lift.
+    /// The change of each of those two angular velocities per unit impulse in the normal part.
     pub coupling: [[Row; 3]; 2],
     pub mass: Row,
     pub impulse: [Row; 2],
 }
 
-/// A run of batches.
+/// The batches of one parallel task.
 pub struct Task<'a> {
     batches: &'a mut [ContactBatch],
     extras: &'a mut [Extras],
@@ -95,7 +95,7 @@ pub struct Task<'a> {
 }
 
 impl<'a> Task<'a> {
-    /// `extras` may be empty.
+    /// Splits the batches into tasks. `extras` may be empty.
     pub fn all(
         batches: &'a mut [ContactBatch],
         extras: &'a mut [Extras],
@@ -112,7 +112,7 @@ impl<'a> Task<'a> {
         self.batches.len()
     }
 
-    /// `spare` stands for extras that the world does not need.
+    /// Batch `i`, with its extras and its output. `spare` stands in if the world has no extras.
     #[inline(always)]
     pub fn get<'b>(
         &'b mut self,
@@ -123,7 +123,7 @@ impl<'a> Task<'a> {
     }
 }
 
-/// A frame in registers.
+/// A contact frame loaded into SIMD registers.
 #[derive(Clone, Copy)]
 pub struct Axes<S: Simd> {
     pub normal: Wide3<S>,
@@ -139,7 +139,7 @@ impl Frame {
         Axes { normal, tangents: [tangent, normal.cross(tangent)], arms }
     }
 
-    /// The lift and the slip, from a velocity for each body.
+    /// The normal and tangent parts of the relative velocity, from the bodies' velocities.
     #[inline(always)]
     pub fn relative<S: Simd>(&self, simd: S, velocities: &[Row]) -> (Wide3<S>, Wide3<S>) {
         let Axes { normal, tangents: [t1, t2], arms } = self.axes(simd);
@@ -156,7 +156,7 @@ impl Frame {
         )
     }
 
-    /// How fast each point opens.
+    /// Each point's separating velocity.
     #[inline(always)]
     pub fn rates<S: Simd>(&self, simd: S, normal_part: Wide3<S>) -> [Wide<S>; 4] {
         let (first, second) = (get_all(simd, &self.levers[0]), get_all(simd, &self.levers[1]));
@@ -167,7 +167,7 @@ impl Frame {
         rates
     }
 
-    /// The impulse on each lift that the points' impulses add up to.
+    /// Sums the points' impulses into an impulse in the normal part.
     #[inline(always)]
     pub fn total<S: Simd>(&self, simd: S, impulses: [Wide<S>; 4]) -> Wide3<S> {
         let (first, second) = (get_all(simd, &self.levers[0]), get_all(simd, &self.levers[1]));
@@ -180,7 +180,7 @@ impl Frame {
         total
     }
 
-    /// Turns impulses on the lifts and slips into one impulse and torque on each body.
+    /// Converts impulses in the contact frame into a linear and an angular impulse on each body.
     #[inline(always)]
     pub fn push<S: Simd>(
         &self,

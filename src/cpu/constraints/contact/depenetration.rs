@@ -1,5 +1,5 @@
-//! Moves bodies apart that overlapped when their manifold was made. The solver does not see that *hidden depth*, so
-//! they gain no speed. Each body is shifted by the mean of what its manifolds ask for.
+//! Moves apart the bodies that overlapped when their manifold was built. The solver does not see that *hidden depth*,
+//! so they gain no velocity. Each body is shifted by the mean of the shifts that its manifolds request.
 
 use super::batch::CONSTRAINT_GRAIN;
 use crate::cpu::narrow_phase::Contacts;
@@ -12,7 +12,7 @@ use fearless_simd::dispatch;
 use glam::Vec3;
 use rayon::prelude::*;
 
-/// Publishes each body's shift in place of its velocity.
+/// Computes each body's depenetration shift, and writes it over the body's published velocity.
 pub fn run(step: Step<'_>, contacts: &Contacts, Lists { wake, welds, graph }: Lists<'_>, solver: &mut Solver) {
     step.parallel.for_each(solver.impulses.par_iter_mut().enumerate(), CONSTRAINT_GRAIN, |(batch, shifts)| {
         *shifts = Default::default();
@@ -40,7 +40,7 @@ pub fn shift_of(Lists { wake, welds, .. }: Lists<'_>, bodies: &Bodies, body: u32
     if wake.hidden_depth { cast::<Row, Spatial>(published()).linear } else { Vec3::ZERO }
 }
 
-/// A manifold's hidden depth once its bodies have been shifted.
+/// A manifold's remaining hidden depth after its bodies have been shifted.
 pub fn depth_left(step: Step<'_>, lists: Lists<'_>, bodies: &Bodies, manifold: &Manifold) -> f32 {
     let apart = shift_of(lists, bodies, manifold.body_b) - shift_of(lists, bodies, manifold.body_a);
     (manifold.hidden_depth - apart.dot(manifold.normal).max(DEPENETRATION_DECAY * max_shift(manifold, step))).max(0.0)

@@ -23,7 +23,7 @@ use rayon::prelude::*;
 #[derive(Default)]
 pub struct ContactSolver {
     pub batches: Vec<ContactBatch>,
-    /// Empty in a world that needs none.
+    /// Empty unless the world has restitution, penalty contact or rolling friction.
     pub extras: Vec<Extras>,
 }
 
@@ -34,7 +34,7 @@ impl ContactSolver {
         fit(&mut self.extras, if needs_extras { self.batches.len() } else { 0 });
     }
 
-    /// Stores the forces in the manifolds, and finds each block's events while it is in the cache.
+    /// Caches the forces in the manifolds, and finds each block's events while the block is in the CPU's cache.
     pub fn store(&self, step: Step<'_>, motion: &Motion, contacts: &mut Contacts, lists: Lists<'_>, bodies: &Bodies) {
         step.parallel.for_each(contacts.blocks.par_iter_mut(), 1, |block| {
             let mut flags = 0;
@@ -84,7 +84,7 @@ pub fn forces(step: Step<'_>, contacts: &Contacts) -> impl Iterator<Item = Force
     })
 }
 
-/// From the centre of mass of `b`. A hit may have left no load, and then the points count alike.
+/// The centre of pressure, from `b`'s centre of mass. If an impact has left no force, the points count equally.
 fn center_of_pressure(manifold: &Manifold) -> Vec3 {
     let weight = |i: usize| {
         if manifold.normal_forces == Vec4::ZERO {

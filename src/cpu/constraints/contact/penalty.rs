@@ -1,4 +1,4 @@
-//! A contact's points as springs, in place of `substeps::solve_points`. `shaders/constraints/contact/penalty.wgsl` is its twin.
+//! Penalty contact: springs in place of `solve_points`. GPU version: `shaders/constraints/contact/penalty.wgsl`.
 
 use super::batch::{ContactBatch, ENTRY};
 use crate::Penalty;
@@ -7,7 +7,7 @@ use crate::state::*;
 use fearless_simd::prelude::*;
 use std::f32::consts::PI;
 
-/// In N·s/m, for a pair whose inverse masses have this sum.
+/// The damping coefficient, N·s/m, for a pair whose inverse masses sum to `inverse_mass`.
 pub fn damping(penalty: &Penalty, inverse_mass: f32, restitution: f32) -> f32 {
     let decay = -restitution.max(TINY).ln();
     let ratio =
@@ -15,8 +15,8 @@ pub fn damping(penalty: &Penalty, inverse_mass: f32, restitution: f32) -> f32 {
     2.0 * ratio * penalty.stiffness.sqrt() / inverse_mass.max(TINY).sqrt()
 }
 
-/// A point's stiffness, damping and mass. Where a thin or crowded body would make the substep unstable, it has only the
-/// gains that it can bear.
+/// A point's stiffness, damping and effective mass. The gains are capped where a thin body, or one with many contacts,
+/// would make the substep unstable.
 #[inline(always)]
 fn gains<S: Simd>(simd: S, h: f32, stiffness: Wide<S>, batch: &ContactBatch, i: usize) -> [Wide<S>; 3] {
     let mobility = batch.coupling[ENTRY[i][i]].get(simd);
@@ -25,8 +25,8 @@ fn gains<S: Simd>(simd: S, h: f32, stiffness: Wide<S>, batch: &ContactBatch, i: 
     [stiffness, (mass * (PENALTY_DAMPING_LIMIT / h)).min(batch.softness.get(simd)), mass]
 }
 
-/// Before the first substep. A rebuilt manifold may find depth that no force has resisted, and a stiff spring would turn
-/// that into great speed. So a point counts as only a little deeper than the carried load shows it to have been.
+/// Limits the depths before the first substep. A rebuilt manifold may find depth that no force has resisted, which a
+/// stiff spring would turn into great speed. So a point may be only a little deeper than the cached force implies.
 #[inline(always)]
 pub fn hide_new_depth<S: Simd>(
     simd: S,
@@ -45,7 +45,7 @@ pub fn hide_new_depth<S: Simd>(
     }
 }
 
-/// The points share the gains in proportion to their depths, so the force does not jump as one of them closes.
+/// Each point's impulse. The points share the gains in proportion to depth, so the force does not jump as one closes.
 #[inline(always)]
 pub fn penalty_impulses<S: Simd>(
     simd: S,

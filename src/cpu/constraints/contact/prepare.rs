@@ -18,7 +18,7 @@ type ManifoldQuads = Quads<{ quad_count::<Manifold>() }>;
 pub fn run(step: Step<'_>, contacts: &Contacts, Lists { wake, welds, .. }: Lists<'_>, solver: &mut Solver) {
     let Solver { bodies, constraints: Constraints { contacts: own, .. }, impulses } = solver;
     let (mobility, velocities) = (bodies.mobility.as_flattened(), bodies.published.as_flattened());
-    // It fills the lanes that the last batch has to spare.
+    // This pads the unused lanes of the last batch.
     let empty = Manifold { normal: Vec3::Y, margin: MARGIN, points: [Vec4::W * NO_POINT; 4], ..Zeroable::zeroed() };
     let tasks = Task::all(&mut own.batches, &mut own.extras, impulses);
     step.parallel.for_each(tasks.enumerate(), 1, |(number, mut task)| {
@@ -32,7 +32,7 @@ pub fn run(step: Step<'_>, contacts: &Contacts, Lists { wake, welds, .. }: Lists
                 batch.frame.bodies[0][i] = wake.indices[manifold.body_a as usize];
                 batch.frame.bodies[1][i] = wake.indices[manifold.body_b as usize];
             }
-            // They start as the way from each whole's centre of mass to the body's.
+            // The arms start as the offset from each weld group's centre of mass to the body's.
             batch.frame.arms = Zeroable::zeroed();
             let merged = if welds.groups.is_empty() { &[] } else { &lanes[..count] };
             for (i, (manifold, _)) in merged.iter().enumerate() {
@@ -110,7 +110,7 @@ fn fill<S: Simd>(
     }
 }
 
-/// Less for a heavy load, and for a hard hit.
+/// The contact's softness, which is reduced under a heavy load and in a hard impact.
 #[inline(always)]
 fn softness<S: Simd>(simd: S, step: Step<'_>, out: &ContactBatch, opening: Wide<S>) -> Wide<S> {
     let (k, impulses) = (get_all(simd, &out.coupling), get_all(simd, &out.impulses));
@@ -123,7 +123,7 @@ fn softness<S: Simd>(simd: S, step: Step<'_>, out: &ContactBatch, opening: Wide<
     (tall / load * SOFTNESS).max(splat(simd, MIN_SOFTNESS)) / (opening * (-1.0 / HARD_HIT)).max(splat(simd, 1.0))
 }
 
-/// Sets up the contact's frame, and each point's levers and gap. Returns the gaps without their slack.
+/// Sets the contact frame, and each point's levers and gap. Returns the true gaps, with no depth hidden.
 #[inline(always)]
 fn set_frame<S: Simd>(simd: S, quads: &[&ManifoldQuads; LANES], out: &mut ContactBatch) -> [Wide<S>; 4] {
     let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
@@ -134,7 +134,7 @@ fn set_frame<S: Simd>(simd: S, quads: &[&ManifoldQuads; LANES], out: &mut Contac
         (arms[i], gaps[i]) = Wide3::split(gather(simd, quads, quad!(Manifold, points) + i));
     }
 
-    // Friction acts where the bodies touch, so open points hardly count towards its centre.
+    // Friction acts where the bodies touch, so speculative points hardly count towards its centre.
     let closest = gaps[0].min(gaps[1]).min(gaps[2].min(gaps[3])).max(zero);
     let (mut sum, mut weights, per_margin) = (Wide3::zero(simd), zero, one / margin);
     for i in 0..4 {
@@ -145,7 +145,7 @@ fn set_frame<S: Simd>(simd: S, quads: &[&ManifoldQuads; LANES], out: &mut Contac
     out.fading.set(per_margin * (1.0 / SOFT_DEPTH));
     let centre = sum * (one / weights.max(splat(simd, OPEN_WEIGHT)));
 
-    // A unit vector across the normal, with no branch and no bad direction (Duff and others, 2017).
+    // A unit tangent, with no branch and no singular direction (Duff and others, 2017).
     let sign = normal.z.simd_lt(zero).select(-one, one);
     let lean = -normal.x / (sign + normal.z);
     let tangent = Wide3::new((sign * lean).mul_add(normal.x, one), sign * lean * normal.y, -sign * normal.x);
@@ -165,8 +165,8 @@ fn set_frame<S: Simd>(simd: S, quads: &[&ManifoldQuads; LANES], out: &mut Contac
     gaps
 }
 
-/// How the three lifts and the three slips answer to each other's impulses (the upper triangle), and how the pair
-/// would answer to a push through both centres of mass if no axis were locked. Last, how many of the two are jointed.
+/// Returns the upper triangle of the 6 x 6 inverse effective mass (normal part, then tangent part), the sum of the
+/// split inverse masses ignoring locked axes, and the number of jointed dynamic bodies.
 #[inline(always)]
 fn response<S: Simd>(
     simd: S,
@@ -181,7 +181,7 @@ fn response<S: Simd>(
     for side in 0..2 {
         let (diagonal, share) = Wide3::split(gather(simd, &sides[side], 1));
         let (off, is_jointed) = Wide3::split(gather(simd, &sides[side], 2));
-        // Mass splitting: the body's inverse mass is multiplied by the sum of its weights over this one's.
+        // Mass splitting: the body's inverse mass is multiplied by the sum of its weights over this contact's weight.
         let (by_axis, own) = masses[side];
         jointed += own.simd_gt(zero).select(is_jointed, zero);
         let split = own.simd_gt(zero).select(share * ((masses[0].1 + masses[1].1) * parts) / own, zero);
@@ -205,7 +205,7 @@ fn response<S: Simd>(
     (k, unlocked, jointed)
 }
 
-/// Works out the effective masses. Returns which points are in use and can move.
+/// Computes the effective masses. Returns a mask of the points that are in use and can move.
 #[inline(always)]
 fn couple<S: Simd>(
     simd: S,
@@ -246,7 +246,7 @@ fn couple<S: Simd>(
         rolling.mass.set(trace.simd_gt(splat(simd, TINY)).select(one / trace, zero));
     }
 
-    // Locked axes can leave the tangents' matrix singular. A little on its diagonal mends that, and moves no solution.
+    // Locked axes can make the tangents' matrix singular. Padding its diagonal mends that, and moves no solution.
     let scale = one / (unlocked + k[3][3] + k[4][4]).max(splat(simd, TINY));
     let floor = splat(simd, MIN_MOBILITY);
     let (k11, k12, k22) = (k[3][3].mul_add(scale, floor), k[3][4] * scale, k[4][4].mul_add(scale, floor));

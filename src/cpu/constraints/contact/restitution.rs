@@ -1,7 +1,7 @@
-//! The bounce phase: restitution, as a few Jacobi passes after the substeps.
+//! Restitution (the `bounce` phase), as a few Jacobi passes after the substeps.
 //!
-//! Bouncing inside the substeps is exact for one ball, but makes a bin of elastic balls explode. These impulses are
-//! never carried over.
+//! Restitution inside the substeps is exact for one ball, but makes a bin of elastic balls explode. These impulses are
+//! never used for warm starting.
 
 use super::batch::{CONSTRAINT_GRAIN, ContactBatch, ENTRY, Extras};
 use crate::cpu::islands::graph::Graph;
@@ -14,7 +14,7 @@ use fearless_simd::{dispatch, prelude::*};
 use rayon::prelude::*;
 
 pub fn run(step: Step<'_>, graph: &Graph, solver: &mut Solver) {
-    // The ties sit this phase out.
+    // Persistent constraints apply no impulses in this phase.
     solver.impulses[solver.constraints.contacts.batches.len()..].fill(Default::default());
     for _ in 0..RESTITUTION_PASSES {
         let (velocities, threshold) = (solver.bodies.published.as_flattened(), step.settings.min_bounce_speed);

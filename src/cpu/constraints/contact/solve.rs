@@ -15,15 +15,15 @@ use std::ops::Range;
 #[derive(Clone, Copy)]
 struct Pass {
     h: f32,
-    /// No substep has been taken yet.
+    /// Whether this is the first substep.
     first: bool,
-    /// What gravity adds to a speed in a substep.
+    /// The speed that gravity adds in a substep, m/s.
     fall: f32,
     penalty: Option<Penalty>,
 }
 
 impl ContactSolver {
-    /// Solves the batches of these tasks, which are one cache tile's.
+    /// Solves the batches of `tasks`, which belong to one cache tile.
     pub fn solve(
         &mut self,
         step: Step<'_>,
@@ -90,10 +90,10 @@ fn solve_all<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
     }
 }
 
-/// Brings the gaps up to date with the last substep, and returns how fast each opened in it.
+/// Advances the gaps by the last substep, and returns each point's true separating velocity in it.
 ///
-/// The prediction is `2·vₙ − vₙ₋₁`, so the true velocity is the mean of it and the one before. That spares the bodies
-/// from publishing their displacements, which would double what each constraint gathers.
+/// The prediction is `2·vₙ − vₙ₋₁`, so the true velocity is the mean of the prediction and the last true velocity.
+/// Bodies thus need not publish their displacements, which would double what each constraint gathers.
 #[inline(always)]
 fn follow<S: Simd>(simd: S, pass: Pass, batch: &mut ContactBatch, predicted: Wide3<S>) -> [Wide<S>; 4] {
     let mut normal_part = Wide3::get(simd, &batch.normal_part);
@@ -127,7 +127,7 @@ fn solve_points<S: Simd>(
     for i in 0..4 {
         let (gap, own) = (batch.gaps[i].get(simd), k[ENTRY[i][i]]);
         let row_sum = (k[ENTRY[i][0]] + k[ENTRY[i][1]]) + (k[ENTRY[i][2]] + k[ENTRY[i][3]]);
-        // An open point's target is negative, so the cap on the push leaves it alone.
+        // A speculative point's target velocity is negative, so `max_push` does not affect it.
         target[i] = gap * gap.simd_gt(zero).select(splat(simd, -1.0 / h), firmness);
         give[i] = own.max(row_sum) * gap.mul_add(ramp, softness).max(zero).min(softness);
         let room = opening[i].mul_add(h, gap).mul_add(fading, one).max(zero).min(is_soft);
@@ -153,19 +153,19 @@ fn solve_points<S: Simd>(
     impulses
 }
 
-/// Follows each point's approach until it first carries a load, for the bounce phase.
+/// Tracks each point's closing speed until its first impulse, for restitution.
 #[inline(always)]
 fn note_hits<S: Simd>(simd: S, pass: Pass, extras: &mut Extras, opening: [Wide<S>; 4], impulses: [Wide<S>; 4]) {
     let zero = splat(simd, 0.0);
     for i in 0..4 {
         let (kick, approach) = (extras.restitution_impulses[i].get(simd), extras.approach[i].get(simd));
-        // Only gravity may add to the approach: speed taken from other contacts would make crowds gain energy.
+        // Only gravity may raise the closing speed: speed taken from other contacts would make piles gain energy.
         extras.approach[i].set(kick.simd_lt(zero).select((-opening[i]).min(approach + pass.fall), approach));
         extras.restitution_impulses[i].set(impulses[i].simd_gt(zero).select(zero, kick));
     }
 }
 
-/// Returns the impulses that the brakes put on the lifts, before and after.
+/// Solves rolling friction. Returns its old and its new impulse, in the normal part.
 #[inline(always)]
 fn solve_rolling<S: Simd>(
     simd: S,
@@ -183,7 +183,7 @@ fn solve_rolling<S: Simd>(
     (Wide3::new(zero, old[0], old[1]), Wide3::new(zero, first * scale, second * scale))
 }
 
-/// Two tangents as one block, then the twist. `change` is what the points have just added to the lifts' impulses.
+/// Solves the two tangents as one block, then the twist. `change` is this pass's change of the normal part's impulse.
 #[inline(always)]
 fn solve_friction<S: Simd>(
     simd: S,
@@ -202,7 +202,7 @@ fn solve_friction<S: Simd>(
     let [m11, m12, m22, even] = get_all(simd, &batch.slide_mass);
     let first = (-m11).mul_add(tangent_part.x, (-m12).mul_add(tangent_part.y, old.x));
     let second = (-m12).mul_add(tangent_part.x, (-m22).mul_add(tangent_part.y, old.y));
-    // The block would bend a sliding contact's friction away from its slip, and so weaken it.
+    // While sliding, the block would bend the friction away from the sliding direction, and so weaken it.
     let most = friction * load;
     let slides = first.mul_add(first, second * second).simd_gt(most * most);
     let (first, second) = (

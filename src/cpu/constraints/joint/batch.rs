@@ -1,4 +1,4 @@
-//! The joints' working records, eight to a batch, and how they are filled and read back.
+//! The joint constraints, eight to a SIMD batch, and how they are filled and read back.
 
 use crate::cpu::Step;
 use crate::cpu::constraints::edge::JointEdge;
@@ -12,48 +12,48 @@ use bytemuck::{Pod, Zeroable, cast_ref};
 use fearless_simd::prelude::*;
 use glam::{Quat, Vec3, Vec4};
 
-/// All that a ball joint needs.
+/// The linear rows of a batch of joints. Ball joints need nothing else.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct LinearRows {
     pub indices: [[u32; LANES]; 2],
-    /// The first word is the union of the lanes' `rows`, and the second of their `per_mass`.
+    /// The first word is the union of the lanes' `Joint::rows`, and the second that of their `per_mass`.
     pub rows: [u32; LANES],
-    /// As the step began: from each centre of mass to its anchor, and from the first anchor to the second.
+    /// At the start of the step: the arm from each centre of mass to its anchor, and the offset between the anchors.
     pub arms: [[Row; 3]; 2],
     pub gap: [Row; 3],
     pub splits: [Row; 2],
     /// The sum of both split inverse masses, by axis.
     pub linear: [Row; 3],
-    /// See `block::pivot`.
+    /// The pivot floor: see `block::pivot`.
     pub floor: Row,
-    /// One for each length that is locked, and its impulse.
+    /// One for each locked linear axis, and the impulse along it.
     pub locked: [Row; 3],
     pub impulses: [Row; 3],
-    /// What its last push did: see `Ends::effect`.
+    /// The velocity changes that the last impulse caused: see `BodyPair::effect`.
     pub last: [[Row; 3]; 3],
-    /// On `b`, summed over the step so far.
+    /// The total linear impulse on `b` in the step so far.
     pub impulse: [Row; 3],
 }
 
-/// What any other joint needs as well. A batch of ball joints leaves it alone.
+/// The angular rows, limits and motors of a batch of joints. A batch of ball joints never touches them.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct AngularRows {
-    /// In world space, as the step began.
+    /// The joint frames' rotations in world space, at the start of the step.
     pub frames: [[Row; 4]; 2],
-    /// One where the flag is set.
+    /// The flags `FRAMED` and `CONE_COUNTS_TWIST`, as one or zero.
     pub framed: Row,
     pub cone_counts_twist: Row,
     pub distance_axes: [Row; 3],
     pub twist: Row,
-    /// As in `LinearRows`, for the angles.
+    /// The angular counterparts of the three fields in `LinearRows`.
     pub locked: [Row; 3],
     pub impulses: [Row; 3],
     pub impulse: [Row; 3],
-    /// `linear` as if no mass were split.
+    /// `LinearRows::linear` without mass splitting.
     pub own_linear: [Row; 3],
-    /// By coordinate. Only those that some lane has are filled.
+    /// The limits and motors, by coordinate. Only those that some lane uses are filled.
     pub limits: [AxisRow; 8],
     pub motors: [AxisRow; 8],
 }
@@ -62,22 +62,22 @@ pub struct AngularRows {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct AxisRow {
-    /// As in a `Joint`.
+    /// The four values of `Joint::limits` or `Joint::motors`.
     pub terms: [Row; 4],
-    /// The greatest impulse. Zero in a lane that has none.
+    /// The maximum impulse. Zero in a lane that lacks this row.
     pub most: Row,
-    /// What its gains are multiplied by. Until that is known, it is zero for a spring that is given per mass.
+    /// The factor on the gains. For a spring given per unit mass, it is zero until the mass has been computed.
     pub scale: Row,
     pub impulse: Row,
 }
 
 impl LinearRows {
-    /// Whether every lane is a ball joint, or less.
+    /// Whether every lane has only linear locks, as a ball joint does.
     pub fn is_plain(&self) -> bool {
         self.rows[0] & !(AXIS_BITS << LOCKED) == 0
     }
 
-    /// The coordinates at which some lane has the rows that begin at this bit.
+    /// The coordinates that some lane has in the mask at `first_bit`.
     pub fn coordinates(&self, first_bit: u32) -> impl Iterator<Item = usize> + use<> {
         bits((self.rows[0] >> first_bit & COORDINATE_BITS).into())
     }
@@ -126,7 +126,7 @@ impl LinearRows {
         }
     }
 
-    /// Keeps one lane's loads.
+    /// Writes lane `i`'s forces and twist to the joint's cache.
     pub fn keep(&self, angular_rows: &AngularRows, i: usize, step: Step<'_>, joint: &Joint, cache: &mut JointCache) {
         let (per_substep, per_step) = (step.substep().recip(), step.settings.time_step.recip());
         let (mut limits, mut motors) = ([lane(&self.impulses, i).extend(0.0), Vec4::ZERO], [Vec4::ZERO; 2]);
@@ -147,7 +147,7 @@ impl LinearRows {
     }
 }
 
-/// Where each lane's records are.
+/// References to each lane's source records.
 struct Sources<'a> {
     joints: [&'a Quads<{ quad_count::<Joint>() }>; LANES],
     joint_caches: [&'a Quads<{ quad_count::<JointCache>() }>; LANES],
@@ -156,14 +156,13 @@ struct Sources<'a> {
     centers: [[Row; 3]; 2],
     /// Each joint's `rows`, and its `per_mass`.
     rows: [[u32; LANES]; 2],
-    /// Zero for a joint that has nothing to move, which must not hold on to its last load.
+    /// The substep, s. It is zero for a joint that can move neither body, so that its cached forces are dropped.
     substeps: Row,
 }
 
 impl<'a> Sources<'a> {
-    /// Also sets the batch's places and rows. Its arms get each seat's shift, and its floor a one where a body has locks.
-    ///
-    /// The lanes that are left over repeat the first joint, with no seats.
+    /// Also sets the batch's `indices` and `rows`, starts its `arms` at each body reference's shift, and sets `floor`
+    /// to one where a body has locked axes. Unused lanes repeat the first joint, with no bodies.
     #[inline(always)]
     fn new(
         step: Step<'a>,
@@ -204,7 +203,7 @@ impl<'a> Sources<'a> {
         sources
     }
 
-    /// One in the lanes whose `rows`, or for a `word` of one whose `per_mass`, has any of these bits.
+    /// One in each lane that has any of `bits`, in its `rows` (`word` 0) or its `per_mass` (`word` 1).
     #[inline(always)]
     fn has<S: Simd>(&self, simd: S, word: usize, bits: u32) -> Wide<S> {
         let mut ones = Row::default();
@@ -214,7 +213,7 @@ impl<'a> Sources<'a> {
         ones.get(simd)
     }
 
-    /// The same for three bits of `rows`.
+    /// Three consecutive bits of each lane's `rows`, as ones and zeros.
     #[inline(always)]
     fn axes<S: Simd>(&self, simd: S, first_bit: u32) -> Wide3<S> {
         Wide3::new(

@@ -1,19 +1,19 @@
-//! A joint's six rows as one block. `shaders/constraints/joint/block.wgsl` is its twin.
+//! A block solver for a joint's six rows. GPU version: `shaders/constraints/joint/block.wgsl`.
 //!
-//! The locked rows are solved exactly, and a limit or a motor then sees the joint as those leave it. Row by row, a motor
-//! on a pendulum would feel only the bob's own inertia.
+//! The locked rows are solved exactly, and each limit or motor is then solved subject to them. Row by row, a motor on a
+//! pendulum would feel only the bob's own inertia.
 
 use crate::simd::{Symmetric, Wide, Wide3, splat};
 use crate::state::{MIN_PIVOT, TINY};
 use fearless_simd::prelude::*;
 
-/// Rates or impulses, on the three lengths and on the three angles.
+/// Velocities or impulses on the three linear rows and the three angular rows.
 pub type Six<S> = [Wide3<S>; 2];
 
-/// The inverse of what is left of a row's mobility, which was `whole` before the locks.
+/// A row's effective mass. Its inverse effective mass was `whole`, and is `left` after eliminating the locked rows.
 ///
-/// A body's locked axes can leave a row unable to move. `floor` is then what it is measured against, and such a row is
-/// dropped. Otherwise `floor` is zero, and a row that is lost in rounding only gets softer.
+/// A body's locked axes can leave a row unable to move. The row is then measured against `floor`, and dropped if
+/// negligible. Otherwise `floor` is zero, and a row that is lost in rounding only gets softer.
 #[inline(always)]
 pub fn pivot<S: Simd>(simd: S, left: Wide<S>, whole: Wide<S>, floor: Wide<S>) -> Wide<S> {
     let (zero, least) = (splat(simd, 0.0), whole.max(floor) * MIN_PIVOT);
@@ -21,7 +21,7 @@ pub fn pivot<S: Simd>(simd: S, left: Wide<S>, whole: Wide<S>, floor: Wide<S>) ->
     left.simd_gt(splat(simd, TINY)).select(splat(simd, 1.0) / left, zero)
 }
 
-/// The inverse of a symmetric matrix on some of its rows, as `L·D·Lᵀ`.
+/// The `L·D·Lᵀ` factors of a symmetric 3 x 3 matrix, restricted to some of its rows.
 #[derive(Clone, Copy)]
 pub struct Factor<S: Simd> {
     /// The entries yx, zx and zy of `L`.
@@ -30,7 +30,7 @@ pub struct Factor<S: Simd> {
 }
 
 impl<S: Simd> Factor<S> {
-    /// `rows` is one for each row that counts, and otherwise zero.
+    /// Factors the matrix. `rows` is one for each row to include, and otherwise zero.
     #[inline(always)]
     pub fn new(
         simd: S,
@@ -58,11 +58,11 @@ impl<S: Simd> Factor<S> {
     }
 }
 
-/// How the rows answer to impulses on each other.
+/// The 6 x 6 inverse effective mass matrix of a joint's rows.
 #[derive(Clone, Copy)]
 pub struct Block<S: Simd> {
     pub lengths: Symmetric<S>,
-    /// For each angle, how the lengths answer.
+    /// The linear rows' response to an impulse on each angular row.
     pub across: [Wide3<S>; 3],
     pub angles: Symmetric<S>,
 }
@@ -71,11 +71,11 @@ pub struct Block<S: Simd> {
 pub struct Locks<S: Simd> {
     pub block: Block<S>,
     pub factors: [Factor<S>; 2],
-    /// For each angle, the impulse that the locked lengths take of it.
+    /// The impulse that the locked linear rows absorb from a unit impulse on each angular row.
     pub taken: [Wide3<S>; 3],
-    /// How the angles answer to each other, once those have.
+    /// The angular block after eliminating the locked linear rows (the Schur complement).
     pub turns: Symmetric<S>,
-    /// The `floor` of a length's pivot, and of an angle's.
+    /// The pivot floors of the linear and the angular rows.
     pub floors: [Wide<S>; 2],
 }
 
@@ -100,7 +100,7 @@ impl<S: Simd> Block<S> {
 }
 
 impl<S: Simd> Locks<S> {
-    /// The impulses on the locked rows that would give them these rates.
+    /// The impulses on the locked rows that would give them these velocities.
     #[inline(always)]
     pub fn solve(&self, [linear, angular]: Six<S>) -> Six<S> {
         let turn = self.factors[1].solve(angular - linear.along(self.taken));

@@ -1,18 +1,18 @@
-//! Where a joint is along each of its coordinates, and which way each grows. `shaders/constraints/joint/coordinates.wgsl` is its twin.
+//! A joint's coordinates and their Jacobian rows. GPU version: `shaders/constraints/joint/coordinates.wgsl`.
 
 use crate::simd::quat::Turn;
 use crate::simd::{Wide, Wide3, splat};
 use crate::state::{MIN_SWING_DIVISOR, TAU, TINY};
 use fearless_simd::prelude::*;
 
-/// The three lengths and the distance, or the three angles and the cone.
+/// Three linear coordinates and the distance, or three angles and the cone angle. The fourth value is `radius`.
 #[derive(Clone, Copy)]
 pub struct Coordinates<S: Simd> {
-    /// In world space: the velocity or spin along each of these is the rate of one of the three.
+    /// The world-space Jacobian rows: the relative velocity along each is the rate of one of the three `values`.
     pub rows: [Wide3<S>; 3],
     pub values: Wide3<S>,
     pub radius: Wide<S>,
-    /// How the radius grows with each of the three.
+    /// The gradient of `radius` with respect to `values`.
     pub outward: Wide3<S>,
 }
 
@@ -25,7 +25,7 @@ impl<S: Simd> Coordinates<S> {
         Self { rows, values, radius, outward: way * (splat(simd, 1.0) / radius) }
     }
 
-    /// `axes` are the first frame's, and `turn` takes it to the second. The twist is the one nearest to `before`.
+    /// `axes` are the first frame's, and `turn` rotates that frame to the second. The twist is unwrapped near `before`.
     #[inline(always)]
     pub fn angles(simd: S, axes: [Wide3<S>; 3], turn: Turn<S>, before: Wide<S>) -> Self {
         let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
@@ -44,14 +44,14 @@ impl<S: Simd> Coordinates<S> {
         Self { rows, values, radius: zero, outward: Wide3::zero(simd) }
     }
 
-    /// Adds the cone to the angles. `whole` is one where it counts the twist, and otherwise zero.
+    /// Adds the cone angle. `whole` is one where the cone includes the twist, and otherwise zero.
     #[inline(always)]
     pub fn add_cone(&mut self, simd: S, turn: Turn<S>, whole: Wide<S>) {
         let (zero, tiny) = (splat(simd, 0.0), splat(simd, TINY));
         let (swung, room) = swing(simd, turn);
         let (y, z, room) = (swung.y * swung.y, swung.z * swung.z, room * room);
         let scale = splat(simd, 1.0) / ((y + z).max(tiny).sqrt() * (room + y + z));
-        // The sine and cosine of half the swing, and then of half the angle that counts.
+        // The sine and cosine of half the swing, and then of half the cone angle.
         let sine = turn.v.y.mul_add(turn.v.y, turn.v.z * turn.v.z).sqrt();
         let cosine = turn.v.x.mul_add(turn.v.x, turn.w * turn.w).max(tiny).sqrt();
         let twist = turn.w.simd_lt(zero).select(-turn.v.x, turn.v.x) * whole;
@@ -62,7 +62,7 @@ impl<S: Simd> Coordinates<S> {
         self.outward = Wide3::new(twist / out, -swung.z * (room + z) * scale, swung.y * (room + y) * scale);
     }
 
-    /// One of the four, and how it grows with each of the three.
+    /// The value of coordinate `number`, from 0 to 3, and its gradient with respect to `values`.
     #[inline(always)]
     pub fn pick(&self, simd: S, number: usize) -> (Wide<S>, Wide3<S>) {
         let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
@@ -75,14 +75,14 @@ impl<S: Simd> Coordinates<S> {
     }
 }
 
-/// The second frame's X axis in the first, and one plus its cosine with the first's.
+/// The second frame's X axis in the first frame, and one plus the cosine of the swing.
 #[inline(always)]
 fn swing<S: Simd>(simd: S, turn: Turn<S>) -> (Wide3<S>, Wide<S>) {
     let swung = turn.axes(simd)[0];
     (swung, (swung.x + 1.0).max(splat(simd, MIN_SWING_DIVISOR)))
 }
 
-/// Twice the angle of a point whose `x` is not negative: two halvings, and then the arc tangent's series.
+/// `2·atan2(y, x)` for `x ≥ 0`, by two halvings of the angle and then the arc tangent's series.
 #[inline(always)]
 fn double_angle<S: Simd>(simd: S, y: Wide<S>, x: Wide<S>) -> Wide<S> {
     let x = x + x.mul_add(x, y.mul_add(y, splat(simd, TINY))).sqrt();

@@ -17,19 +17,19 @@ use fearless_simd::dispatch;
 use rayon::prelude::*;
 use solve::Published;
 
-/// Batches for one task: a few microseconds of work.
+/// Joint batches per parallel task: a few microseconds of work.
 const GRAIN: usize = 4;
 
 #[derive(Default)]
 pub struct Joints {
-    /// The awake joints that are solved, with like ones together, and the awake welds whose bodies are merged.
+    /// The awake joints to solve, sorted by their rows, and the awake welds whose bodies are merged.
     edges: Vec<JointEdge>,
     merged: Vec<JointEdge>,
     /// By slot: a joint's index in `edges`, or `NONE`.
     indices: Vec<u32>,
-    /// The slot, bodies and `rows` of each unbroken joint with a dynamic body, so that a sleeping one costs next to nothing.
+    /// The slot, bodies and `rows` of each unbroken joint with a dynamic body. It makes sleeping joints cheap to scan.
     holding: Vec<(u32, [u32; 2], u32)>,
-    /// Joints or bodies have been edited since `edges` was listed.
+    /// Whether joints or bodies have been edited since `edges` was listed.
     edited: bool,
     /// The bodies of the joints that broke in the last step, sorted.
     pub freed: Vec<u32>,
@@ -50,7 +50,7 @@ impl Kind for Joints {
             self.edited = true;
             self.holding.clear();
             self.holding.extend(joints.map(|((slot, joint), _)| (slot, joint.bodies(), joint.rows)));
-            // A batch pays for every row that any of its lanes has.
+            // Group like joints, since a batch pays for every row that any of its lanes has.
             self.holding.sort_by_key(|&(.., rows)| rows);
         }
     }
@@ -130,7 +130,7 @@ impl Kind for Joints {
 }
 
 impl Joints {
-    /// Without `SOLVE` it only applies the warm-start impulses.
+    /// Runs one pass over all batches. Without `SOLVE` it only applies the warm-start impulses.
     fn pass<const SOLVE: bool>(&mut self, step: Step<'_>, bodies: &Bodies, out: &mut [BodyImpulses]) {
         let published = Published { velocities: bodies.published.as_flattened(), rotations: &bodies.rotations };
         let rows = self.linear_rows.par_chunks_mut(GRAIN).zip(self.angular_rows.par_chunks_mut(GRAIN));
@@ -144,7 +144,7 @@ impl Joints {
         });
     }
 
-    /// Breaks the joints whose reactions were too great, and returns their events. Their bodies stay awake.
+    /// Breaks the joints whose reactions exceed their limits, and returns their events. Their bodies stay awake.
     pub fn break_overloaded(&mut self, model: &Model, motion: &mut Motion) -> Vec<RawEvent> {
         let mut events = Vec::new();
         for edge in self.edges.iter_mut().chain(&mut self.merged).take_while(|_| model.features.breakable > 0) {

@@ -1,6 +1,6 @@
-//! The joints' part of a constraint pass. `shaders/constraints/joint/solve.wgsl` is its twin, and `docs/solver.md` derives it.
+//! The joints' part of a constraint pass (see `docs/solver.md`). GPU version: `shaders/constraints/joint/solve.wgsl`.
 //!
-//! A joint works out its arms and its mobility anew in each substep. With those of the step's start, chains explode.
+//! A joint recomputes its arms and effective mass in each substep. With those of the step's start, chains explode.
 
 use super::batch::{AngularRows, AxisRow, LinearRows};
 use super::block::{Block, Factor, Locks, Six, pivot};
@@ -14,14 +14,14 @@ use crate::state::slots::bits;
 use crate::state::*;
 use fearless_simd::prelude::*;
 
-/// What the last body pass published.
+/// The bodies' state that the last body pass published.
 #[derive(Clone, Copy)]
 pub struct Published<'a> {
     pub velocities: &'a [Row],
     pub rotations: &'a [Rotations],
 }
 
-/// Both bodies, as they are now.
+/// The current state of a joint's two bodies.
 struct Ends<S: Simd> {
     velocities: [Six<S>; 2],
     turns: [Turn<S>; 2],
@@ -55,7 +55,8 @@ impl<S: Simd> Ends<S> {
         ends
     }
 
-    /// What an impulse does to the split masses: the spin that `a` loses, the spin that `b` gains, and their relative velocity.
+    /// An impulse's effect on the split masses: the spin that `a` loses, the spin that `b` gains, and the linear
+    /// velocity.
     #[inline(always)]
     fn effect(&self, simd: S, batch: &LinearRows, [linear, angular]: Six<S>) -> [Wide3<S>; 3] {
         let mut effect = [linear.times(Wide3::get(simd, &batch.linear)); 3];
@@ -65,8 +66,8 @@ impl<S: Simd> Ends<S> {
         effect
     }
 
-    /// The prediction holds the last push. This adds what the same impulses do differently, now that the bodies have turned.
-    /// Without it, a small bob on a long arm gains energy.
+    /// Corrects the predicted velocities, which assume the last impulse on the old arms, for the bodies' rotation
+    /// since. Without this, a small bob on a long arm gains energy.
     #[inline(always)]
     fn renew(&mut self, simd: S, batch: &LinearRows, impulse: Six<S>) {
         let ([_, a], [linear, b]) = (self.velocities[0], self.velocities[1]);
@@ -76,7 +77,7 @@ impl<S: Simd> Ends<S> {
             [linear + (now[2] - Wide3::get(simd, &batch.last[2])), b + (now[1] - Wide3::get(simd, &batch.last[1]))];
     }
 
-    /// How the second anchor moves and turns against the first body.
+    /// The linear and angular velocity of the second anchor relative to the first body.
     #[inline(always)]
     fn relative(&self) -> Six<S> {
         let ([a, spin_a], [b, spin_b]) = (self.velocities[0], self.velocities[1]);
@@ -107,7 +108,7 @@ impl<S: Simd> Ends<S> {
     }
 }
 
-/// One pass over a batch. Without `SOLVE` it only gets ready, and pushes with the impulses that were carried over.
+/// Runs one pass over a batch. Without `SOLVE` it only initialises the batch and applies the warm-start impulses.
 #[inline(always)]
 pub fn pass<S: Simd, const SOLVE: bool>(
     simd: S,
@@ -153,7 +154,7 @@ fn in_world<S: Simd>(coordinates: &[Coordinates<S>; 2], [linear, angular]: Six<S
     [linear.out_of(coordinates[0].rows), angular.out_of(coordinates[1].rows)]
 }
 
-/// What `solve` comes down to with no angle, no limit and no motor.
+/// The fast path of `solve`, for joints with no angular row, limit or motor.
 #[inline(always)]
 fn solve_balls<S: Simd>(simd: S, h: f32, ends: &Ends<S>, batch: &mut LinearRows) {
     let mut mobility = Symmetric { diagonal: Wide3::get(simd, &batch.linear), off: Wide3::zero(simd) };
@@ -165,7 +166,7 @@ fn solve_balls<S: Simd>(simd: S, h: f32, ends: &Ends<S>, batch: &mut LinearRows)
     ((Wide3::get(simd, &batch.impulses) - change) * splat(simd, 1.0 / (1.0 + SOFTNESS))).store(&mut batch.impulses);
 }
 
-/// Lengths along the first frame's axes turn with its body, so its arm then reaches to the second anchor.
+/// Computes the coordinates. Linear axes that rotate with the first body extend its arm to the second anchor.
 #[inline(always)]
 fn locate<S: Simd>(
     simd: S,
@@ -190,7 +191,7 @@ fn locate<S: Simd>(
     [Coordinates::lengths(simd, rows, ends.gap, Wide3::get(simd, &angular_rows.distance_axes)), angles]
 }
 
-/// The impulses on the six rows, from the locks, the limits and the motors.
+/// The total impulses on the six rows, from the locks, the limits and the motors.
 #[inline(always)]
 fn total<S: Simd>(
     simd: S,
@@ -220,9 +221,9 @@ fn lock<S: Simd>(simd: S, block: Block<S>, batch: &LinearRows, angular_rows: &An
     block.lock(simd, [Wide3::get(simd, &batch.locked), Wide3::get(simd, &angular_rows.locked)], batch.floor.get(simd))
 }
 
-/// What a unit impulse on one coordinate does, once the locks have answered it.
+/// The response to a unit impulse on one coordinate, with the locked rows enforced.
 struct Reply<S: Simd> {
-    /// What the locks take back.
+    /// The impulses that the locked rows absorb.
     taken: Six<S>,
     rates: Six<S>,
     mobility: Wide<S>,
@@ -241,7 +242,7 @@ fn reply<S: Simd>(simd: S, locks: &Locks<S>, group: usize, direction: Wide3<S>) 
     Reply { taken, rates, mobility, mass: pivot(simd, mobility, direction.dot(free[group]), locks.floors[group]) }
 }
 
-/// Finds the masses that springs which are given per mass are multiplied by.
+/// Computes the effective masses that scale the springs which are given per unit mass.
 #[inline(always)]
 fn weigh<S: Simd>(
     simd: S,
@@ -273,7 +274,7 @@ fn solve<S: Simd>(
     let rows = [coordinates[0].rows, coordinates[1].rows];
     let block = ends.block(simd, Wide3::get(simd, &batch.linear), get_all(simd, &batch.splits), rows);
     let (locks, relative) = (lock(simd, block, batch, angular_rows), ends.relative());
-    // The leak is on all that the joint does, so a load on a motor or a limit does not pull the anchors apart.
+    // Softness applies to the joint's total impulse, so a load on a motor or a limit does not pull the anchors apart.
     let mut rates = [relative[0].along(rows[0]), relative[1].along(rows[1])];
     let mut pushed = block.answer(total);
     let mut excess = rates;
@@ -301,7 +302,7 @@ fn solve<S: Simd>(
                 (rates[i].add_scaled(reply.rates[i], change), pushed[i].add_scaled(reply.rates[i], change));
         }
     }
-    // No length follows, so the angles need only their own rows. The locked lengths answer them all at the end.
+    // No linear row follows, so only the angular block is updated. The locked linear rows respond once, at the end.
     let (mut turned, mut gained) = (Wide3::zero(simd), Wide3::zero(simd));
     for j in bits((geared & ANGLE_BITS).into()) {
         let (value, direction) = coordinates[1].pick(simd, j - 4);
@@ -320,7 +321,7 @@ fn solve<S: Simd>(
     (Wide3::get(simd, &angular_rows.impulses) - taken[1]).store(&mut angular_rows.impulses);
 }
 
-/// A coordinate's motor and then its limit, which so has the last word. Returns the change of their impulses.
+/// Solves a coordinate's motor and then its limit, so that the limit wins. Returns the change of their impulses.
 #[inline(always)]
 fn solve_gears<S: Simd>(
     simd: S,
@@ -368,7 +369,7 @@ fn restrain<S: Simd>(
     limit: &mut AxisRow,
 ) -> Wide<S> {
     let ([min, max, stiffness, damping], zero) = (get_all(simd, &limit.terms), splat(simd, 0.0));
-    // All is mirrored for the upper bound.
+    // At the upper bound, all signs are mirrored.
     let lower = (value - min).simd_le(max - value);
     let (sign, gap) = (lower.select(splat(simd, 1.0), splat(simd, -1.0)), (value - min).min(max - value));
     let (mirrored, old) =

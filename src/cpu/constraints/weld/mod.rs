@@ -1,7 +1,7 @@
-//! Fuses welded bodies for the solver, and moves them with their whole afterwards. `shaders/constraints/weld/merge.wgsl` is its twin.
+//! Merges welded bodies for the solver, and moves them afterwards. GPU version: `shaders/constraints/weld/merge.wgsl`.
 //!
-//! A *whole* is the members of a tree that unbroken welds hold together. It takes the place of its *head*, which is the one
-//! nearest to the root. A whole on a base has no inverse mass, and moves as its base does.
+//! A *weld group* is a part of a tree that unbroken welds hold together. It uses the solver index of its *head*, the
+//! member nearest the root. A group on a static or kinematic *base* has zero inverse mass, and moves with the base.
 
 pub mod reactions;
 
@@ -20,22 +20,23 @@ use glam::{Mat3, Quat, Vec3};
 #[derive(Default)]
 pub struct Welds {
     pub groups: Vec<WeldGroup>,
-    /// The numbers of their members: one whole after another, each with parents first.
+    /// Indices into `Model::members`: one group after another, each with parents first.
     pub members: Vec<u32>,
-    /// By place: the whole that it is a member of, or `NONE`, and its shift. Empty while there is no whole.
+    /// By solver index: the body's group or `NONE`, and its offset from the group's centre of mass. Empty with no
+    /// groups.
     by_index: Vec<(u32, Vec3)>,
-    /// By the slot of the joint.
+    /// By joint slot: whether the weld is merged.
     merged: Vec<bool>,
     /// By solver index.
     reactions: Vec<reactions::Reaction>,
 }
 
 pub struct WeldGroup {
-    /// Its run of `Welds::members`.
+    /// The group's range in `Welds::members`.
     pub members: std::ops::Range<usize>,
     pub index: u32,
     pub is_based: bool,
-    /// Its axes are in world space.
+    /// The combined mass properties. The principal axes are in world space.
     pub body: Body,
     pub velocity: Spatial,
     pub force: Spatial,
@@ -80,7 +81,7 @@ impl Welds {
         }
     }
 
-    /// Makes a whole of the members from `start` on.
+    /// Makes a group of the members from `start` on.
     fn gather(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake, start: usize, is_based: bool) {
         let (model, numbers) = (step.model, &self.members[start..]);
         let head = &model.members[numbers[0] as usize];
@@ -126,18 +127,18 @@ impl Welds {
         self.merged.get(joint as usize) == Some(&true)
     }
 
-    /// The whole that the body at a place is a member of, and its shift.
+    /// The group of the body at a solver index, and the body's offset from the group's centre of mass.
     pub fn group_of(&self, index: u32) -> Option<(&WeldGroup, Vec3)> {
         let &(group, shift) = self.by_index.get(index as usize)?;
         Some((self.groups.get(group as usize)?, shift))
     }
 
-    /// The place that takes the pushes for this one.
+    /// The solver index that receives this body's impulses: its group's, or its own.
     pub fn carrier(&self, index: u32) -> u32 {
         self.group_of(index).map_or(index, |(group, _)| group.index)
     }
 
-    /// A constraint within one whole, or between two that cannot move, gets no seats.
+    /// A constraint's body references. They are null within one group, or between two bodies that cannot move.
     #[inline]
     pub fn refs(&self, step: Step<'_>, wake: &Wake, bodies: [u32; 2]) -> [BodyRef; 2] {
         let end = |body: u32| {
@@ -155,7 +156,7 @@ impl Welds {
         if a.index == b.index || a.inverse_mass + b.inverse_mass == 0.0 { Default::default() } else { [a, b] }
     }
 
-    /// Gives each member the motion that takes it along with the whole, and towards its true place there.
+    /// Gives each member its group's motion, plus a correction towards its exact pose in the group.
     pub fn scatter(&self, step: Step<'_>, motion: &Motion, wake: &Wake, bodies: &mut Bodies) {
         for group in &self.groups {
             let (batch, i) = (group.index as usize / LANES, group.index as usize % LANES);
@@ -169,7 +170,7 @@ impl Welds {
             let frame = if group.is_based { base.rotation } else { pose.rotation * head.rotation.conjugate() };
             let center_of =
                 |member: &Member| member.position - head.position + member.rotation * step.model.center(member.body);
-            // From the whole's centre of mass to where the head's origin belongs.
+            // The offset from the group's centre of mass to the correct position of the head's origin.
             let lead = if group.is_based {
                 let own = self.by_index[group.index as usize].1 - pose.rotation * step.model.center(head.body);
                 own + (base.position - pose.position) + frame * head.position
@@ -203,7 +204,7 @@ impl Welds {
 }
 
 impl WeldGroup {
-    /// Sums the members, each a slot and a shift. Velocities count against the head's, so that rounding adds no spin.
+    /// Sums the members, given as slots and offsets. Velocities are relative to the head's, so rounding adds no spin.
     fn add_up(&mut self, step: Step<'_>, motion: &Motion, members: impl Iterator<Item = (usize, Vec3)> + Clone) {
         let Some((head, lead)) = members.clone().next() else { return };
         let (spin, gravity_scale) = (motion.velocities[head].angular, step.model.bodies[head].gravity_scale);
@@ -224,7 +225,7 @@ impl WeldGroup {
             force = [force[0] + push, force[1] + motion.forces[slot].angular + shift.cross(push)];
         }
         let (moments, axes) = principal(inertia);
-        // Rounding may swamp the least moment of a long whole.
+        // Rounding may swamp the smallest moment of a long group.
         let inverse_inertia = moments.max(Vec3::splat(least.max(MIN_PIVOT * moments.max_element()))).recip();
         let [linear_damping, angular_damping] = (damping / mass).to_array();
         self.body = Body {
@@ -244,7 +245,7 @@ impl WeldGroup {
     }
 }
 
-/// The principal moments and axes of an inertia, by Jacobi rotations that need no sine, as in the shaders.
+/// The principal moments and axes of an inertia tensor, by Jacobi rotations that need no sine, as on the GPU.
 fn principal(inertia: Mat3) -> (Vec3, Quat) {
     let trace = inertia.x_axis.x + inertia.y_axis.y + inertia.z_axis.z;
     let (mut matrix, mut axes) = (inertia * trace.recip(), Quat::IDENTITY);

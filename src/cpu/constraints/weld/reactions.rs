@@ -1,7 +1,7 @@
-//! The loads of the fused welds, in the finish phase. `shaders/constraints/weld/reactions.wgsl` is its twin.
+//! The reactions of merged welds, in the finish phase. GPU version: `shaders/constraints/weld/reactions.wgsl`.
 //!
-//! A member's *burden* is what its change of momentum took, less all that acted on it from outside. A weld bears the
-//! burdens of its branch.
+//! The force that a member needs from its welds is its rate of change of momentum, less all external forces. A weld's
+//! reaction is the sum of those forces over its subtree.
 
 use super::Welds;
 use crate::cpu::constraints::Force;
@@ -14,18 +14,18 @@ use crate::simd::{LANES, lane};
 use crate::state::*;
 use glam::{Vec3, Vec4};
 
-/// Mean forces over the step, with arms as they were halfway through it.
+/// The mean force and torque that a member needs over the step, with its arms at the middle of the step.
 #[derive(Clone, Copy, bytemuck::Zeroable)]
 pub struct Reaction {
     force: Vec3,
-    /// About the member's centre of mass.
+    /// The torque about the member's centre of mass.
     torque: Vec3,
-    /// From the whole's centre of mass to the member's, and from there to its weld.
+    /// The offset from the group's centre of mass to the member's, and from there to its weld's anchor.
     arm: Vec3,
     anchor: Vec3,
 }
 
-/// It runs once the members have their motion and the constraints their loads, and before any body moves.
+/// Computes the reactions. It runs after `Welds::scatter` and the caching of forces, and before any body moves.
 pub fn run(step: Step<'_>, motion: &mut Motion, wake: &Wake, contacts: &Contacts, welds: &mut Welds, solver: &Solver) {
     let members = &step.model.members;
     if welds.groups.is_empty() {
@@ -63,7 +63,7 @@ pub fn run(step: Step<'_>, motion: &mut Motion, wake: &Wake, contacts: &Contacts
     welds.reactions = reactions;
 }
 
-/// Before the constraints.
+/// A member's reaction before the forces of its other constraints are subtracted.
 fn reaction(step: Step<'_>, motion: &Motion, bodies: &Bodies, member: &Member, index: usize, shift: Vec3) -> Reaction {
     let (slot, per_step) = (member.body as usize, step.settings.time_step.recip());
     let (body, before, applied) = (&step.model.bodies[slot], &motion.velocities[slot], &motion.forces[slot]);

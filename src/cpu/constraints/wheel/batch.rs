@@ -1,6 +1,6 @@
-//! The wheels' part of a constraint pass. `shaders/constraints/wheel/solve.wgsl` is its twin, and `docs/solver.md` derives it.
+//! The wheels' part of a constraint pass (see `docs/solver.md`). GPU version: `shaders/constraints/wheel/solve.wgsl`.
 //!
-//! A wheel works in its ground's frame: along its heading, across it, and along the normal. It keeps its own spin.
+//! A wheel has three rows in its ground's frame: longitudinal, lateral and normal. It also integrates its own spin.
 
 use crate::cpu::Step;
 use crate::cpu::constraints::edge::{JointEdge, splits};
@@ -13,30 +13,30 @@ use bytemuck::{Pod, Zeroable, cast};
 use fearless_simd::prelude::*;
 use glam::{Mat3, Vec3, Vec4};
 
-/// The wheels' working records, eight to a batch.
+/// The wheel constraints, eight to a SIMD batch.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Suspensions {
     indices: [[u32; LANES]; 2],
     normal: [Row; 3],
-    /// These two turn with the body in the substeps, or a car would lose speed in every bend.
+    /// The heading and the arms rotate with the body in the substeps, or a car would lose speed in every bend.
     heading: [Row; 3],
     arms: [[Row; 3]; 2],
-    /// How the three rates answer to impulses: the diagonal, and the entries off it.
+    /// The three rows' inverse effective mass matrix: its diagonal, and its off-diagonal entries.
     mobility: [[Row; 3]; 2],
-    /// The inverse of the normal's entry, or zero if locked axes leave it none.
+    /// The normal row's effective mass, or zero in the air or if locked axes keep the row from moving.
     mass: Row,
     surface: [Row; 3],
-    /// Along the normal: the spring's stretch, its travel to the hard stop, and the stretch's true rate.
+    /// Along the normal: the spring's extension, the travel from rest to the bump stop, and the true extension rate.
     gap: Row,
     travel: Row,
     rate: Row,
-    /// The stiffness and the damping, likewise.
+    /// The stiffness and the damping, along the normal.
     spring: [Row; 2],
-    /// In the order of a tread's loads.
+    /// The impulses, in the order of `WheelContact::loads`.
     impulses: [Row; 4],
     friction: Row,
-    /// The drive's and the brake's impulse, and the arm of rolling resistance.
+    /// The drive's and the brake's angular impulse per substep, and the lever arm of rolling resistance.
     torques: [Row; 3],
     /// The radius, the inertia and the top speed.
     wheel: [Row; 3],
@@ -44,7 +44,7 @@ pub struct Suspensions {
     spin: Row,
     angle: Row,
     skid: Row,
-    /// Summed over the step so far.
+    /// The total impulse of the step so far.
     impulse: [Row; 3],
 }
 
@@ -101,7 +101,7 @@ impl Suspensions {
         }
     }
 
-    /// Keeps one lane's loads and spin.
+    /// Writes lane `i`'s forces and spin to the wheel contact.
     pub fn keep(&self, i: usize, step: Step<'_>, rest_length: f32, up: Vec3, contact: &mut WheelContact) {
         contact.loads = sanitize_quad(Vec4::from(self.impulses.each_ref().map(|row| row.0[i])) / step.substep());
         contact.force = sanitize(lane(&self.impulse, i) / step.settings.time_step);
@@ -113,7 +113,7 @@ impl Suspensions {
         }
     }
 
-    /// One pass. Without `SOLVE` it only gets ready, and pushes with the impulses that were carried over.
+    /// Runs one pass. Without `SOLVE` it only initialises the batch and applies the warm-start impulses.
     #[inline(always)]
     pub fn pass<S: Simd, const SOLVE: bool>(
         &mut self,
@@ -137,7 +137,7 @@ impl Suspensions {
         let mut wound = splat(simd, 0.0);
         if SOLVE {
             if !first {
-                // As at a contact, the true rate is the mean of the prediction and the one before.
+                // As in a contact, the true velocity is the mean of the prediction and the last true velocity.
                 self.rate.set((self.rate.get(simd) + relative.dot(normal)) * 0.5);
                 self.gap.set(self.rate.get(simd).mul_add(h, self.gap.get(simd)));
             }
@@ -163,7 +163,7 @@ impl Suspensions {
         }
     }
 
-    /// The spring, and then the hard stop. Returns the change of their impulses.
+    /// Solves the spring, and then the bump stop. Returns the change of their impulses.
     #[inline(always)]
     fn suspend<S: Simd>(&mut self, simd: S, h: f32, rate: Wide<S>) -> Wide<S> {
         let (zero, gap, mass, mobility) =
@@ -172,7 +172,7 @@ impl Suspensions {
             (get_all(simd, &self.impulses), get_all(simd, &self.spring));
         let slope = RowState { mass, rate, lag: old_spring * mobility * SOFTNESS };
         let spring = slope.spring(simd, h, mobility, [gap, zero, stiffness, damping], old_spring);
-        // The damper sets in over the leak's ramp, so that rounding does not decide a landing.
+        // The damper fades in over `SOFTNESS_RAMP`, so that rounding does not decide a landing.
         let spring = spring.max(zero) * gap.mul_add(-1.0 / SOFTNESS_RAMP, 1.0).max(zero).min(splat(simd, 1.0));
         let slope =
             RowState { mass, rate: mobility.mul_add(spring - old_spring, rate), lag: old_stop * mobility * SOFTNESS };
@@ -182,10 +182,10 @@ impl Suspensions {
         (spring - old_spring) + (stop - old_stop)
     }
 
-    /// The tyre with the wheel's spin. Returns the angular momentum that the wheel gained.
+    /// Solves the tyre together with the wheel's spin. Returns the angular momentum that the wheel gained.
     ///
-    /// The tyre is a damper, as stiff as its curve's force over its skid. That grows without bound as the wheel slows, so
-    /// a parked car does not creep.
+    /// The tyre is an implicit damper, whose gain is its curve's force over its sliding speed. The gain grows without
+    /// bound as the wheel slows, so a parked car does not creep.
     #[inline(always)]
     fn grip<S: Simd>(&mut self, simd: S, h: f32, rates: Wide3<S>, load_change: Wide<S>) -> Wide<S> {
         let (zero, one, tiny) = (splat(simd, 0.0), splat(simd, 1.0), splat(simd, TINY));
@@ -207,7 +207,7 @@ impl Suspensions {
         let (force, give) = (most * share, skid.max(speed * slip) + tiny);
         let masses = [force / force.mul_add(k.diagonal.x, give), force / force.mul_add(k.diagonal.y, give)];
 
-        // The brake stops the wheel if it can. If not, it gives all that it has.
+        // The brake locks the wheel if it can, and otherwise applies its full torque.
         let driven = inertia.mul_add(spin, (forward * drive).simd_lt(top_speed * drive.abs()).select(drive, zero));
         let (brake, free) = (resistance.mul_add(spring + stop, brake), forward - k.diagonal.x * old_along);
         let braked = driven - (driven + radius * masses[0] * free).max(-brake).min(brake);

@@ -1,4 +1,4 @@
-//! Finds what each wheel stands on, at the end of the contacts phase. `shaders/constraints/wheel/casts.wgsl` is its twin.
+//! Casts each wheel's ray at the end of the narrow phase. GPU version: `shaders/constraints/wheel/casts.wgsl`.
 
 use crate::cpu::Step;
 use crate::cpu::broad_phase::Pairs;
@@ -10,10 +10,10 @@ use crate::state::*;
 use glam::Vec3;
 use rayon::prelude::*;
 
-/// Wheels for one task.
+/// Wheels per parallel task, enough to outweigh the cost of scheduling it.
 const GRAIN: usize = 64;
 
-/// Also rings for the islands that an active body stands on or has left, and for those that stand on one.
+/// Updates the wheel contacts. Where a wheel's body or its old or new ground is active, it requests waking the other.
 pub fn run(step: Step<'_>, motion: &mut Motion, pairs: &Pairs, requests: &mut Vec<u32>) {
     let mut request_wake = |motion: &Motion| {
         let wheels = step.model.constraints.wheels.iter().zip(&motion.caches.wheels);
@@ -27,7 +27,7 @@ pub fn run(step: Step<'_>, motion: &mut Motion, pairs: &Pairs, requests: &mut Ve
         |(contact, wheel)| {
             let is_active =
                 |body: u32| motion.velocities.get(body as usize).is_some_and(|velocity| velocity.rest == step.stamp);
-            // A sleeping wheel keeps what it has, unless something comes under it.
+            // A sleeping wheel keeps its contact, unless an active body moves under it.
             let is_due = is_active(wheel.body) || is_active(contact.ground);
             if wheel.generation != 0 && (is_due || is_approached(motion, pairs, wheel)) {
                 let new = cast(step, motion, pairs, wheel, contact);
@@ -41,7 +41,7 @@ pub fn run(step: Step<'_>, motion: &mut Motion, pairs: &Pairs, requests: &mut Ve
     request_wake(motion);
 }
 
-/// Whether the box of an active collider may be on a sleeping wheel's strut. This is much cheaper than its ray.
+/// Whether an active collider's AABB may overlap a sleeping wheel's ray. This is much cheaper than casting the ray.
 fn is_approached(motion: &Motion, pairs: &Pairs, wheel: &Wheel) -> bool {
     let mut found = pairs.edited;
     if !found && pairs.any_recent {
@@ -58,7 +58,7 @@ fn cast(step: Step<'_>, motion: &Motion, pairs: &Pairs, wheel: &Wheel, old: &Whe
     let (model, pose, velocity) =
         (step.model, &motion.poses[wheel.body as usize], &motion.velocities[wheel.body as usize]);
     let (frame, span) = (pose.rotation * wheel.rotation, wheel.rest_length + wheel.radius);
-    // It looks ahead by a step's travel, so that a landing is not a step late.
+    // The ray is extended by a step's travel, so that a landing is not found a step late.
     let reach = span + (velocity.linear.length() * step.settings.time_step + MARGIN).min(span);
     let ray = Ray::new(pose.position + pose.rotation * wheel.mount, frame * Vec3::NEG_Y, reach);
     let (ends, mut best, mut limit) = ([ray.origin, ray.at(reach)], None::<Found>, reach);
@@ -87,7 +87,7 @@ fn cast(step: Step<'_>, motion: &Motion, pairs: &Pairs, wheel: &Wheel, old: &Whe
     model.statics.query(&bounds, &mut meet);
     pairs.tree.query(&bounds, &mut meet);
 
-    // A new wheel rolls over its ground.
+    // A new wheel starts with the spin that rolls it over its ground.
     let ground = best.map(|found| &motion.velocities[model.colliders[found.slot as usize].body as usize]);
     let passing = velocity.linear - ground.map_or(Vec3::ZERO, |ground| ground.linear);
     let spin = if old.generation == wheel.generation { old.spin } else { passing.dot(frame * Vec3::Z) / wheel.radius };

@@ -15,7 +15,7 @@ use fearless_simd::dispatch;
 use glam::Vec3;
 use rayon::prelude::*;
 
-/// Batches for one task: a few microseconds of work.
+/// Wheel batches per parallel task: a few microseconds of work.
 const GRAIN: usize = 4;
 
 #[derive(Default)]

@@ -1,4 +1,4 @@
-//! One of the solver's bodies, in `f64`.
+//! A solver body in `f64`.
 
 use crate::cpu::solver::finish::tumble;
 use crate::cpu::solver::prepare;
@@ -18,15 +18,15 @@ pub fn dot(a: Pair, b: Pair) -> f64 {
 pub struct SolverBody {
     pub index: usize,
     body: Body,
-    /// As the step began.
+    /// The orientation at the start of the step.
     rotation: Quat,
     force: Spatial,
     inverse_mass: DVec3,
     inverse_inertia: DMat3,
-    /// What those two are multiplied by.
+    /// The factors on the inverse mass and the inverse inertia.
     ease: [f64; 2],
     pub velocity: Pair,
-    /// The displacement and the summed turn since the step began, and that turn as a rotation.
+    /// The displacement and summed rotation vector since the start of the step, and that rotation as a quaternion.
     pub moved: Pair,
     pub turn: DQuat,
 }
@@ -55,12 +55,12 @@ impl SolverBody {
         self.body.kind == DYNAMIC && self.body.inverse_mass > 0.0
     }
 
-    /// The velocity that an impulse gives it.
+    /// The velocity change that an impulse causes.
     pub fn answer(&self, [linear, angular]: Pair) -> Pair {
         [self.inverse_mass * linear * self.ease[0], self.inverse_inertia * angular * self.ease[1]]
     }
 
-    /// From now on it answers as if its mass were 1 kg, and turns this share as easily as it then would.
+    /// Makes the body respond as if its mass were 1 kg, with its inverse inertia further multiplied by `turning`.
     pub fn even_out(&mut self, turning: f64) {
         if self.is_dynamic() {
             self.ease = [1.0, turning].map(|ease| ease / f64::from(self.body.inverse_mass));
@@ -79,7 +79,7 @@ impl SolverBody {
         self.velocity = self.coasted(step, time);
     }
 
-    /// Its velocity after this time with no constraint. The finish phase has the gyroscopic term of a body with no joint.
+    /// The velocity after `time` with no constraints. An unjointed body gets its gyroscopic term in the finish phase.
     pub fn coasted(&self, step: Step<'_>, time: f64) -> Pair {
         let (body, mut velocities) = (&self.body, self.velocity);
         if !self.is_dynamic() {
@@ -108,7 +108,7 @@ impl SolverBody {
         }
     }
 
-    /// To where it was as the step began.
+    /// Returns the body to its pose at the start of the step.
     pub fn go_back(&mut self) {
         (self.moved, self.turn) = ([DVec3::ZERO; 2], DQuat::IDENTITY);
         self.inverse_inertia = inverse_inertia(&self.body, self.rotation);
@@ -126,7 +126,7 @@ impl SolverBody {
     }
 }
 
-/// Exactly symmetric, as the solvers take it to be.
+/// The world-space inverse inertia, made exactly symmetric because the solvers assume so.
 fn inverse_inertia(body: &Body, rotation: Quat) -> DMat3 {
     let inverse = body.world_inverse_inertia(rotation).as_dmat3();
     (inverse + inverse.transpose()) * 0.5

@@ -1,6 +1,6 @@
-//! Finds the constraints that cannot be met, by trying to move the bodies until they are.
+//! Finds the constraints that cannot be met, by trying to move the bodies until all are.
 //!
-//! One linear problem would not do. Two walls that are a hair from parallel leave room, far enough along them.
+//! One linearised problem is not enough: two nearly parallel walls always leave a gap, far enough along them.
 
 use super::island::Island;
 use super::line::{Law, Line, answers, problem};
@@ -10,21 +10,21 @@ use crate::lcp::{Bounds, Method, Options, Row, Solution, Status};
 
 /// Up to this many rows, a direct solver proves a conflict in a few milliseconds.
 const PROVEN_ROWS: usize = 400;
-/// A move aims at this share of each allowance, since a turn makes the rows miss.
+/// A move aims at this fraction of each row's allowance, since rotation makes the linearised rows miss.
 const AIM: f64 = 0.9;
-/// The conflicts that are looked for in one island, each after those before it have been set aside.
+/// The most conflicts sought in one island, which bounds the time. Each search excludes the pairs found before.
 const CONFLICTS: usize = 32;
-/// The search goes on for as long as this many moves halve the sum of the faults.
+/// The search continues as long as this many moves halve the sum of the position errors.
 const MOVES: usize = 16;
-/// No move shifts a body by more than that sum, or turns it by more than this, rad.
+/// The largest rotation in a move, rad, as the rows hold only for small ones. The error sum limits the translation.
 const MOST_TURN: f64 = 0.25;
-/// The least share of its ease of turning that a body is left with.
+/// The floor on the factor that scales down the inverse inertias, so that bodies can still rotate.
 const LEAST_TURNING: f64 = 1e-4;
-/// Once the search gives up, the rows that push with this share of the hardest push are the ones that resist each other.
+/// When the search gives up, the rows with over this fraction of the largest impulse are reported as conflicting.
 const RESISTING: f64 = 0.05;
 
 impl Island {
-    /// The pairs of bodies whose constraints contradict each other. It leaves the bodies moved.
+    /// The pairs of bodies whose constraints contradict each other. The bodies may be left displaced.
     pub fn conflicts(&mut self, step: Step<'_>) -> Vec<[u32; 2]> {
         let mut found = Vec::new();
         for _ in 0..CONFLICTS {
@@ -39,7 +39,7 @@ impl Island {
         found
     }
 
-    /// Among the pairs that are not `aside`, which is sorted.
+    /// Finds one conflict among the pairs that are not in the sorted list `aside`.
     fn conflict(&mut self, step: Step<'_>, aside: &[[u32; 2]]) -> Vec<[u32; 2]> {
         let (mut resisting, mut turning) = (Vec::new(), 1.0);
         let (mut moves_left, mut goal) = (MOVES, f64::INFINITY);
@@ -58,7 +58,7 @@ impl Island {
             }
             moves_left -= 1;
 
-            // Masses have no say in what can be met, and their ratios would only slow the search.
+            // Masses do not affect feasibility, and their ratios would only slow the search.
             self.body_batch.iter_mut().for_each(|mover| mover.even_out(turning));
             let Some(solution) = self.part(&lines, rows) else { return Vec::new() };
             if !is_usable(&solution) {
@@ -70,10 +70,10 @@ impl Island {
             let (of_shift, of_turn) = (share_of(0, faults), share_of(1, MOST_TURN));
             let share = of_shift.min(of_turn);
             self.body_batch.iter_mut().zip(moves).for_each(|(mover, way)| mover.displace(way.map(|part| part * share)));
-            // The rows hold for any shift but only for small turns, so bodies that turn too far are asked to shift.
+            // The rows hold for any translation but only for small rotations, so too much rotation raises the inertias.
             turning = (turning * of_turn * of_turn).max(LEAST_TURNING);
 
-            // A solver that merely needs more iterations has shown nothing.
+            // A solver that merely ran out of iterations has proved nothing.
             let hardest = solution.impulses.iter().copied().fold(0.0, f64::max);
             let is_blocked = share < 1.0 || solution.status == Status::Converged;
             let body_impulses = pairs.into_iter().zip(solution.impulses);
@@ -84,7 +84,7 @@ impl Island {
         }
     }
 
-    /// The rigid lines, each with its bodies. A lock may be off to either side, so it is there twice, once mirrored.
+    /// The rigid rows as inequalities, with their bodies. A lock can err either way, so it also appears mirrored.
     fn stops(&self, step: Step<'_>, aside: &[[u32; 2]]) -> (Vec<Line>, Vec<[u32; 2]>) {
         let (mut lines, mut pairs) = (Vec::new(), Vec::new());
         for (line, pair) in self.lines(step).into_iter().zip(self.bodies(step)) {
@@ -100,7 +100,7 @@ impl Island {
         (lines, pairs)
     }
 
-    /// Solves for the move that meets the rows, to within half of the room that their aim leaves.
+    /// Solves for the move that meets the rows, to within half of the allowance that `AIM` leaves.
     fn part(&self, lines: &[Line], rows: Vec<Row>) -> Option<Solution> {
         let room = (1.0 - AIM) * lines.iter().map(Line::allowance).fold(f64::INFINITY, f64::min);
         let scale = rows.iter().map(|row| row.offset.abs()).fold(room, f64::max);

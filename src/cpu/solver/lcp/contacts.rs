@@ -1,4 +1,4 @@
-//! A contact's lines: one for each point, then two tangents, a twist, and two for rolling resistance.
+//! A contact's rows: one for each point, then two tangents, a twist, and two for rolling friction.
 
 use super::body::SolverBody;
 use super::line::{Law, Line, Point};
@@ -8,23 +8,23 @@ use crate::simd::{LANES, lane, set_lane};
 use crate::state::{GRAZE, Manifold};
 use glam::{DVec3, Vec3};
 
-/// A slower slip than this, m/s, has no direction that friction should follow.
+/// Below this sliding speed, m/s or rad/s, the direction is noise, so the friction axes follow the cached force.
 const LEAST_SLIP: f64 = 1e-3;
 
 pub struct Touch {
-    /// Among the constraints.
+    /// The index among the step's contact constraints.
     number: usize,
     pub bodies: [u32; 2],
-    /// As the step began.
+    /// The rows at the start of the step.
     pub lines: Vec<Line>,
-    /// Which of the manifold's points the first lines are.
+    /// The manifold point of each normal row. Those rows come first.
     points: Vec<usize>,
-    /// Along the normal, over the step so far.
+    /// The total normal impulse of the step so far.
     pub impulse: f64,
 }
 
 impl Touch {
-    /// Its lines will follow this many others.
+    /// `first` is the index that the contact's first row will have in its island.
     pub fn new(
         (number, manifold): (usize, &Manifold),
         batch: &ContactBatch,
@@ -49,7 +49,7 @@ impl Touch {
         };
         let mut lines: Vec<_> = points.iter().map(stop).collect();
 
-        // Friction's bounds are a box. It is right along its sides, so one of those goes along the slip.
+        // Box friction is exact only along its axes, so one axis is aligned with the sliding direction.
         let [friction_impulse, surface, rolling_impulse] =
             [manifold.friction_force, manifold.surface, manifold.rolling_torque].map(Vec3::as_dvec3);
         let coasted = [0, 1].map(|side| body_batch[ends[side]].coasted(step, step.settings.time_step.into()));
@@ -80,7 +80,7 @@ impl Touch {
         Self { number, bodies: [manifold.body_a, manifold.body_b], lines, points, impulse: 0.0 }
     }
 
-    /// Its lines now. Arms and normal stay as they were, as in the default solver, and only the gaps follow the bodies.
+    /// The current rows. As in the default solver, the arms and normal stay fixed and only the gaps are updated.
     pub fn follow(&self, body_batch: &[SolverBody]) -> impl Iterator<Item = Line> {
         self.lines.iter().cloned().map(|mut line| {
             let opened = line.along(|end| body_batch[end].moved);
@@ -95,7 +95,7 @@ impl Touch {
         self.impulse += impulses[..self.points.len()].iter().sum::<f64>();
     }
 
-    /// Leaves its forces as the default solver's last substep would.
+    /// Writes the impulses to the contact's batch, as the default solver's last substep would.
     pub fn store(&self, step: Step<'_>, solver: &mut Solver) {
         let (batch, i, h) = (
             &mut solver.constraints.contacts.batches[self.number / LANES],

@@ -1,4 +1,4 @@
-//! Splits the solver's bodies into the groups that constraints join.
+//! Splits the solver bodies into islands, the groups that constraints connect.
 
 use super::body::SolverBody;
 use super::contacts::Touch;
@@ -13,15 +13,15 @@ use crate::state::Motion;
 
 #[derive(Default)]
 pub struct Island {
-    /// Its own, and then copies of those that act on it and are not dynamic.
+    /// The island's `own` bodies, and then copies of the static and kinematic bodies that act on it.
     pub body_batch: Vec<SolverBody>,
     own: usize,
     pub touches: Vec<Touch>,
     pub links: Vec<Link>,
-    /// The lines of the touches.
+    /// The number of contact rows.
     touch_lines: usize,
     pub needs_default_solver: bool,
-    /// The largest that a solve was left with.
+    /// The largest residual of any solve so far.
     pub residual: f64,
 }
 
@@ -34,7 +34,7 @@ impl Island {
         !self.touches.is_empty() || !self.links.is_empty()
     }
 
-    /// Those of the touches and then those of the links, as the bodies are now.
+    /// The contact rows and then the joint rows, at the bodies' current poses.
     pub fn lines(&self, step: Step<'_>) -> Vec<Line> {
         let touches = self.touches.iter().flat_map(|touch| touch.follow(&self.body_batch));
         touches.chain(self.links.iter().flat_map(|link| link.lines(step, &self.body_batch))).collect()
@@ -44,7 +44,7 @@ impl Island {
         self.touch_lines + self.links.iter().map(Link::len).sum::<usize>()
     }
 
-    /// The two bodies of each line.
+    /// The two body slots of each row.
     pub fn bodies(&self, step: Step<'_>) -> Vec<[u32; 2]> {
         let touches = self.touches.iter().map(|touch| (touch.bodies, touch.lines.len()));
         let all = touches.chain(self.links.iter().map(|link| (link.bodies(step), link.len())));
@@ -52,7 +52,7 @@ impl Island {
     }
 }
 
-/// Every body is its own island's. One that is not dynamic has an island to itself.
+/// Puts every body in exactly one island. A body that is not dynamic gets an island to itself.
 pub fn split(step: Step<'_>, motion: &Motion, contacts: &Contacts, lists: Lists<'_>, solver: &Solver) -> Vec<Island> {
     let (wake, constraints) = (lists.wake, &solver.constraints);
     let mover = |index: usize| SolverBody::new(step, motion, lists, index);
@@ -69,7 +69,7 @@ pub fn split(step: Step<'_>, motion: &Motion, contacts: &Contacts, lists: Lists<
         }
     }
 
-    // By place: its island, and its number there. A root is the lowest place of its island.
+    // By solver index: the body's island, and its index there. An island's root is its lowest solver index.
     let (mut islands, mut homes) = (Vec::<Island>::new(), Vec::<(usize, usize)>::with_capacity(body_batch.len()));
     for mover in body_batch {
         let home = homes.get(forest.root(mover.index as u32) as usize).map_or(islands.len(), |home| home.0);

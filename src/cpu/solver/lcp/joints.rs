@@ -1,4 +1,4 @@
-//! A joint's lines: one for each lock, limit and motor.
+//! A joint's rows: one for each lock, limit and motor.
 
 use super::body::{Pair, SolverBody};
 use super::line::{Law, Line, Spring};
@@ -13,31 +13,31 @@ use fearless_simd::{dispatch, prelude::*};
 use glam::{DVec3, Quat, Vec3, Vec4};
 
 pub struct Link {
-    /// Among the step's joints, and among the model's.
+    /// The joint's index among the step's edges, and its slot in the model.
     number: usize,
     slot: usize,
     ends: [usize; 2],
-    /// As in `LinearRows` and `AngularRows`.
+    /// Copies of the fields of `LinearRows` and `AngularRows`.
     arms: [DVec3; 2],
     gap: DVec3,
     frames: [Quat; 2],
     twist: f32,
     axis_rows: Vec<AxisRow>,
-    /// On `b`, about its anchor, over the step so far.
+    /// The total impulse on `b` in the step so far, about its anchor.
     impulse: Pair,
 }
 
 /// A lock, a limit or a motor.
 struct AxisRow {
-    /// Of the joint's `rows`.
+    /// The row's bit in `Joint::rows`.
     bit: u32,
-    /// What its gains are multiplied by.
+    /// The factor on the spring's gains.
     scale: f32,
-    /// Along its coordinate.
+    /// The force along the row's coordinate.
     force: f64,
 }
 
-/// Where a joint is along each of its coordinates, and the direction in world space in which each grows.
+/// A joint's current arms, and each coordinate's value and world-space direction.
 pub struct Bearing {
     arms: [DVec3; 2],
     coordinates: [(f32, Vec3); 8],
@@ -102,7 +102,7 @@ impl Link {
         })
     }
 
-    /// Takes in the impulses on its lines, before the bodies move. Those of a substep, whose time is given, are carried on.
+    /// Accumulates the rows' impulses, before the bodies move. Given a substep's `time`, it also caches them as forces.
     pub fn add_impulses(&mut self, step: Step<'_>, body_batch: &[SolverBody], impulses: &[f64], time: Option<f64>) {
         let (joint, bearing) = (&step.model.constraints.joints[self.slot], self.bearing(step, body_batch));
         self.twist = bearing.coordinates[4].0;
@@ -113,7 +113,7 @@ impl Link {
         }
     }
 
-    /// Leaves its forces as the default solver's last substep would.
+    /// Writes the impulses to the joint's batch, as the default solver's last substep would.
     pub fn store(&self, step: Step<'_>, joints: &mut Joints) {
         let (batch, i) = (self.number / LANES, self.number % LANES);
         let (batch, angular_rows) = (&mut joints.linear_rows[batch], &mut joints.angular_rows[batch]);
@@ -144,7 +144,7 @@ impl AxisRow {
         direction
     }
 
-    /// With the sign of its line: that of an upper bound goes against the coordinate.
+    /// The row's kind and sign. The sign is negative at an upper bound, where the row opposes the coordinate.
     fn law(&self, joint: &Joint, bearing: &Bearing) -> (Law, f64) {
         let j = self.coordinate();
         let value = f64::from(bearing.coordinates[j].0);
@@ -175,7 +175,7 @@ impl AxisRow {
     }
 }
 
-/// The default solver's coordinates, with the same joint in every lane.
+/// Computes the coordinates with the default solver's SIMD code, with the same joint in every lane.
 #[inline(always)]
 fn locate<S: Simd>(simd: S, joint: &Joint, frames: [Quat; 2], gap: Vec3, twist: f32) -> [(f32, Vec3); 8] {
     let wide = |vector: Vec3| Wide3::new(splat(simd, vector.x), splat(simd, vector.y), splat(simd, vector.z));

@@ -1,4 +1,4 @@
-//! A *line* is one direction in which a contact or a joint acts, with its law. It becomes a row of a problem.
+//! A constraint row: one direction in which a contact or a joint acts. Each solve turns it into an `LcpRow`.
 
 use super::body::{Pair, SolverBody, dot};
 use crate::lcp::{Bounds, Problem, Row};
@@ -6,23 +6,23 @@ use crate::state::{BAUMGARTE, MARGIN, MAX_INITIAL_DEPTH, RIGID, SOFTNESS};
 use glam::DVec3;
 use std::ops::Range;
 
-/// A spring that changes its own rate by under this share in a solve is a given force. As a row, its offset would dwarf
-/// the others, which the tolerance is measured against.
+/// A spring that changes its row's velocity by under this fraction in a solve is applied as an explicit force. As an
+/// implicit row, its offset would dwarf the other offsets, which the tolerance is relative to.
 const GENTLE: f64 = 0.01;
 
 #[derive(Clone)]
 pub struct Line {
-    /// Among the island's movers.
+    /// The indices of the two bodies in the island.
     pub ends: [usize; 2],
     pub jacobians: [Pair; 2],
     pub law: Law,
-    /// What it last carried.
+    /// The force of the last solve, for warm starting.
     pub force: f64,
 }
 
 #[derive(Clone)]
 pub enum Law {
-    /// Keeps a gap from closing: a contact's point, or a hard limit.
+    /// Keeps a gap from closing: a contact point, or a hard limit.
     Stop {
         gap: f64,
         contact: Option<Point>,
@@ -31,7 +31,7 @@ pub enum Law {
     Lock {
         error: f64,
     },
-    /// Friction against surfaces that slide at `speed` by themselves.
+    /// Friction, where the surfaces have a relative (conveyor) velocity of `speed`.
     Grip {
         coefficient: f64,
         normals: Range<usize>,
@@ -54,18 +54,19 @@ pub struct Spring {
     pub speed: f64,
     pub stiffness: f64,
     pub damping: f64,
-    /// The least and the greatest force.
+    /// The minimum and maximum force.
     pub forces: [f64; 2],
 }
 
 impl Line {
-    /// It acts on the second end as it is, at the end of that arm, and on the first reversed.
+    /// A row that acts at the end of each arm: on the second body along the given direction, and on the first against
+    /// it.
     pub fn new(ends: [usize; 2], arms: [DVec3; 2], [linear, angular]: Pair, law: Law, force: f64) -> Self {
         let on = |arm: DVec3| [linear, angular + arm.cross(linear)];
         Self { ends, jacobians: [on(arms[0]).map(|part| -part), on(arms[1])], law, force }
     }
 
-    /// Its part of a motion of each body.
+    /// Multiplies the Jacobian by a velocity or displacement of each body.
     pub fn along(&self, motion: impl Fn(usize) -> Pair) -> f64 {
         dot(self.jacobians[0], motion(self.ends[0])) + dot(self.jacobians[1], motion(self.ends[1]))
     }
@@ -90,7 +91,7 @@ impl Line {
         matches!(self.law, Law::Stop { .. } | Law::Lock { .. })
     }
 
-    /// The gap with no slack, or the error. Zero for a line that is not rigid.
+    /// The true gap (with no depth hidden), or a lock's error. Zero for a row that is not rigid.
     pub fn position(&self) -> f64 {
         match self.law {
             Law::Stop { gap: position, .. } | Law::Lock { error: position } => position,
@@ -98,19 +99,19 @@ impl Line {
         }
     }
 
-    /// The overlap or the error that counts as met: 5 mm or 5 mrad, and less for small bodies.
+    /// The overlap or error that still counts as satisfied: 5 mm or 5 mrad, and less for small bodies.
     pub fn allowance(&self) -> f64 {
         let margin = if let Law::Stop { contact: Some(point), .. } = self.law { point.margin } else { MARGIN.into() };
         f64::from(MAX_INITIAL_DEPTH) * margin
     }
 
-    /// How far a stop may still close. Zero for any other line.
+    /// The distance that a unilateral row may still close. Zero for any other row.
     pub fn room(&self) -> f64 {
         let Law::Stop { gap, contact } = self.law else { return 0.0 };
         (gap + contact.map_or(0.0, |point| point.hidden_depth)).max(0.0)
     }
 
-    /// A rigid row. Any other line gets one that does nothing.
+    /// The LCP row of a rigid row. Any other row gets one whose impulse is fixed at zero.
     pub fn rigid_row(&self, body_batch: &[SolverBody], offset: f64) -> Row {
         let (bounds, offset) = match self.law {
             Law::Stop { .. } => (Bounds::NON_NEGATIVE, offset),
@@ -121,7 +122,7 @@ impl Line {
         Row { bodies, jacobians: bytemuck::cast(self.jacobians), softness: 0.0, offset, bounds }
     }
 
-    /// The row for a step of this time. A rigid line is to make up the distance `way` in it.
+    /// The LCP row for a step of length `time`, in which a rigid row may close by `distance`.
     pub fn row(&self, body_batch: &[SolverBody], time: f64, way: f64) -> Row {
         let rate = self.rate(body_batch);
         let rigid = self.rigid_row(body_batch, rate + way / time);
@@ -146,7 +147,7 @@ impl Spring {
             let impulse = (-time * (stiffness * error + damping * (rate - speed))).clamp(least, most);
             return Row { offset: rate, bounds: Bounds::between(impulse, impulse), ..idle };
         }
-        // A rigid servo goes to its target at the pace that the default solver gives it, and not in one jump.
+        // A rigid servo approaches its target at the default solver's Baumgarte rate, and not in one jump.
         let pull = if stiffness < RIGID.into() { stiffness / gain } else { f64::from(BAUMGARTE * SOFTNESS) / time };
         let offset = rate + pull * error - damping / gain * speed;
         Row { softness: (gain * time).recip(), offset, bounds: Bounds::between(least, most), ..idle }
@@ -157,7 +158,7 @@ pub fn problem(body_batch: &[SolverBody], rows: Vec<Row>) -> Problem {
     Problem::of_bodies(body_batch.iter().map(SolverBody::inverse_masses).collect(), rows)
 }
 
-/// What these impulses do to each mover.
+/// The velocity change that the rows' impulses give each body.
 pub fn answers(body_batch: &[SolverBody], lines: &[Line], impulses: &[f64]) -> Vec<Pair> {
     let mut sums = vec![[DVec3::ZERO; 2]; body_batch.len()];
     for (line, &impulse) in lines.iter().zip(impulses) {

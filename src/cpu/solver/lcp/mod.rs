@@ -1,6 +1,6 @@
-//! The rigid problem of a step, for the solvers of [`crate::lcp`]. With one of those chosen, this is the substeps phase.
+//! Builds a step's rigid problem for the solvers of [`crate::lcp`]. With one of those, this is the substeps phase.
 //!
-//! It takes over what the prepare phase has laid out, and leaves its results where the finish phase looks for them.
+//! It reads the prepare phase's batches, and writes its results back to them for the finish phase.
 
 mod body;
 mod conflicts;
@@ -19,14 +19,14 @@ use crate::{Error, Result};
 use island::Island;
 use rayon::prelude::*;
 
-/// The islands that a solver is to step. Those with a wheel are left to the default one, since a tyre is no linear row.
+/// The islands for an LCP solver. Those with a wheel are left to the default solver, since a tyre is not linear.
 pub struct Islands {
     islands: Vec<Island>,
     method: Method,
 }
 
 impl Islands {
-    /// It changes nothing, so a step that is refused can be taken again.
+    /// Builds the islands. It changes no state, so a step that fails here can be retried.
     pub fn new(
         step: Step<'_>,
         method: Method,
@@ -46,7 +46,7 @@ impl Islands {
         Ok(Self { islands, method })
     }
 
-    /// Returns the largest residual that a solve was left with, if there was any.
+    /// Steps every island. Returns the largest residual, or `None` if no island has a constraint.
     pub fn run(mut self, step: Step<'_>, solver: &mut Solver) -> Option<f64> {
         step.parallel.for_each(self.islands.par_iter_mut(), 1, |island| island.step(step, self.method));
         for island in &self.islands {

@@ -1,7 +1,7 @@
-//! One step of an island: velocities, then the rest of each hit, then restitution, then positions.
+//! One step of an island: the velocity solve, the remainder of each impact, restitution, and position correction.
 //!
-//! Overlaps and the errors of joints are mended by a problem of their own, which moves the bodies and gives them no speed.
-//! So the problem of the velocities has a solution even where the bodies cannot be parted.
+//! Overlaps and joint errors are corrected by a separate problem, which moves the bodies but gives them no velocity. So
+//! the velocity problem has a solution even where the bodies cannot be separated.
 
 use super::island::Island;
 use super::line::{Law, Line, answers, problem};
@@ -9,24 +9,25 @@ use crate::cpu::Step;
 use crate::lcp::{Bounds, Method, Row, Solution, Status};
 use crate::state::{DEPENETRATION_SPEED, MARGIN, SLEEP_SPEED, TIE_TOLERANCE};
 
-/// A joint's rows are this soft, as a share of their mobility. The redundant rows of a loop differ by the rounding of
-/// the poses, and would lock it.
+/// The softness (CFM) of joint rows, as a fraction of their inverse effective mass. Without it, the redundant rows of a
+/// loop differ by the rounding of the poses, and lock the loop.
 const JOINT_SOFTNESS: f64 = 1e-8;
-/// The same while positions are mended, where a taut chain would otherwise be moved far to the side for a little length.
+/// The joints' softness in position correction. With less, a taut chain is moved far sideways to gain a little length.
 const MENDING_SOFTNESS: f64 = 1e-6;
-/// The same for the rows that contradict each other, as under a kinematic press. They then share the error.
+/// The softness of rows that contradict each other, as under a kinematic press. It makes them share the error.
 const CONFLICT_SOFTNESS: f64 = 0.1;
-/// A solver that stalls with a smaller residual than this has met only rounding.
+/// A solver that stalls below this relative residual is limited only by rounding, so its result is used.
 const USABLE_RESIDUAL: f64 = 1e-4;
-/// The rounds in which rows that cannot be mended are set aside, so that the others can be.
+/// The attempts at position correction. Each drops the rows that cannot be corrected, so that the others can be.
 const MENDING_ROUNDS: usize = 4;
-/// The most that a joint is mended in a step, m or rad, and that mending turns a body. The rows hold for small turns only.
+/// The cap per step on a joint's correction, m or rad, and on a body's rotation. The rows hold only for small ones.
 const MOST_MENDED: f64 = 0.1;
-/// An error of a joint under this, m or rad, is the rounding of the poses.
+/// A position error under this, m or rad, is only the rounding of the poses.
 const LEAST_MENDED: f64 = 1e-6;
 
 impl Island {
-    /// Contacts keep their arms through a step, so they need one solve. Joints turn with their bodies, and take substeps.
+    /// Contacts keep their arms through a step, so they need one solve. Joints rotate with their bodies, and need
+    /// substeps.
     pub fn step(&mut self, step: Step<'_>, method: Method) {
         let solves = if self.links.is_empty() && !self.touches.is_empty() { 1 } else { step.settings.substeps };
         let time = f64::from(step.settings.time_step) / f64::from(solves);
@@ -56,7 +57,7 @@ impl Island {
     }
 
     fn solve(&self, step: Step<'_>, method: Method, rows: Vec<Row>, guess: &[f64]) -> Option<Solution> {
-        // The settings and the island's size have been checked, so only a state that has blown up is refused.
+        // The settings and the island's size have been checked, so this fails only for a state that has blown up.
         problem(&self.body_batch, rows).solve_from(method, &step.settings.solver_options, guess).ok()
     }
 
@@ -91,7 +92,7 @@ impl Island {
         second.map_or(none, |second| second.impulses)
     }
 
-    /// The impulses of a substep, whose time is given, are carried on as forces.
+    /// Applies the impulses to the bodies. Given a substep's `time`, it also caches them as forces for warm starting.
     fn push(&mut self, step: Step<'_>, lines: &[Line], impulses: &[f64], time: Option<f64>) {
         let mut rest = impulses;
         let mut take = |count: usize| rest.split_off(..count).unwrap_or_default();
@@ -109,9 +110,9 @@ impl Island {
         }
     }
 
-    /// A solve only slows a hit to the speed that closes its gap. This ends those of the last solve within the step, so
-    /// that events have their whole impulse, and friction acts on all of it before a bounce. It takes no time, so springs
-    /// have no part in it.
+    /// A solve only slows an impact to the speed that closes its gap. This completes the last solve's impacts within
+    /// the step, so that events report the full impulse, and friction acts on all of it before restitution. No time
+    /// passes, so springs take no part.
     fn land(&mut self, step: Step<'_>, method: Method, time: f64) {
         let lines = self.lines(step);
         let row = |line: &Line| {
@@ -124,7 +125,7 @@ impl Island {
         self.push(step, &lines, &impulses, None);
     }
 
-    /// `rebounds` has a speed for each line that has carried a load.
+    /// Applies restitution. `rebounds` has a separating speed for each row that has had an impulse.
     fn bounce(&mut self, step: Step<'_>, method: Method, rebounds: &[Option<f64>]) {
         let (lines, time) = (self.lines(step), f64::from(step.settings.time_step));
         let row = |(line, rebound): (&Line, &Option<f64>)| {
@@ -133,7 +134,7 @@ impl Island {
         };
         let mut rows: Vec<_> = lines.iter().zip(rebounds).map(row).collect();
         self.soften(&lines, &mut rows, |i| lines[i].is_joint(), JOINT_SOFTNESS);
-        // A body between two others may have no way to bounce off both.
+        // A body between two others may be unable to bounce off both.
         if let Some(solution) = self.solve(step, method, rows, &vec![0.0; lines.len()]).filter(is_usable) {
             self.push(step, &lines, &solution.impulses, None);
         }
@@ -142,7 +143,7 @@ impl Island {
     fn mend(&mut self, step: Step<'_>, method: Method) {
         let lines = self.lines(step);
         let faults: Vec<_> = lines.iter().map(|line| fault(step, line)).collect();
-        // One share for all keeps the rows as consistent as they are.
+        // Scaling all errors by the same fraction keeps the rows consistent with each other.
         let share = faults.iter().map(|(fault, most)| most / fault.abs()).fold(1.0, f64::min);
         let mut faults: Vec<_> = faults.into_iter().map(|(fault, _)| fault * share).collect();
         for _ in 0..MENDING_ROUNDS {
@@ -178,23 +179,23 @@ pub fn is_usable(solution: &Solution) -> bool {
     matches!(solution.status, Status::Converged | Status::IterationLimit) || solution.residual < USABLE_RESIDUAL
 }
 
-/// Whether a stop has more room than a calm body would close in this time.
+/// Whether a unilateral row's gap is wider than a body at the sleep speed would close in `time`.
 fn is_open(line: &Line, time: f64) -> bool {
     line.room() > f64::from(SLEEP_SPEED) * time
 }
 
-/// The speed at which a line that takes its first load is to open, from its rates before and after coasting.
+/// The separating speed that restitution gives a row at its first impulse, from its velocity before and after forces.
 fn rebound(step: Step<'_>, line: &Line, [before, after]: [f64; 2], time: f64) -> f64 {
     let Law::Stop { gap, contact: Some(point) } = line.law else { return 0.0 };
-    // It gathers speed only until the gap has closed.
+    // The body accelerates only until the gap has closed.
     let approach = (before.min(0.0).powi(2) + 2.0 * gap.max(0.0) * (before - after) / time).max(0.0).sqrt();
     if approach > step.settings.min_bounce_speed.into() { point.restitution * approach } else { 0.0 }
 }
 
-/// What is to be mended of a line, and the most that may be in a step.
+/// A row's position error, and the most of it that a step may correct.
 fn fault(step: Step<'_>, line: &Line) -> (f64, f64) {
     match line.law {
-        // A hair of overlap stays, so that a resting contact needs no mending and never opens.
+        // A tiny overlap is left, so that a resting contact needs no correction and never opens.
         Law::Stop { gap, contact: Some(point) } => (
             (gap + point.hidden_depth + f64::from(TIE_TOLERANCE) * 0.5 * point.margin).min(0.0),
             f64::from(DEPENETRATION_SPEED * step.settings.time_step) * (point.margin / f64::from(MARGIN)).sqrt(),

@@ -1,4 +1,4 @@
-//! Looks at the rigid problem of a step that is not taken.
+//! Inspects the rigid problem of the next step, without taking the step.
 
 use super::body::SolverBody;
 use super::island::{self, Island};
@@ -27,7 +27,7 @@ impl<'a> Survey<'a> {
         Self { step, islands }
     }
 
-    /// Of all the islands together, with the two bodies of each row.
+    /// The problem of all the islands together, and the two body slots of each row.
     pub fn problem(mut self) -> (Problem, Vec<[u32; 2]>) {
         let (step, time) = (self.step, f64::from(self.step.settings.time_step));
         let (mut masses, mut rows, mut bodies) = (Vec::new(), Vec::new(), Vec::new());
@@ -53,7 +53,7 @@ impl<'a> Survey<'a> {
         lines.map(|line| -line.position()).fold(0.0, f64::max) as f32
     }
 
-    /// The bodies of the rows that no move can bring within their allowance. Some may be `NONE`.
+    /// The bodies of the rows that no displacement can bring within their allowance. Some may be `NONE`.
     pub fn conflicts(mut self) -> Vec<u32> {
         let pairs = self.islands.iter_mut().flat_map(|island| island.conflicts(self.step));
         let mut bodies: Vec<_> = pairs.flatten().collect();
@@ -62,10 +62,10 @@ impl<'a> Survey<'a> {
         bodies
     }
 
-    /// How far the forces that are carried are from solving the next substep's rigid problem.
+    /// The residual of the cached forces in the next substep's rigid problem.
     pub fn residual(&mut self) -> f64 {
         let (step, time) = (self.step, f64::from(self.step.substep()));
-        // Nothing that is slower than this matters, and in a world at rest with no gravity all else is rounding.
+        // The scale has a floor, since in a resting world with no gravity all velocities are rounding.
         let (mut error, mut scale) = (0.0f64, f64::from(SLEEP_SPEED));
         for island in self.islands.iter_mut().filter(|island| !island.needs_default_solver) {
             island.body_batch.iter_mut().for_each(|mover| mover.coast(step, time));
@@ -83,7 +83,7 @@ impl<'a> Survey<'a> {
             };
             let problem = problem(&island.body_batch, lines.iter().map(row).collect());
             let impulses: Vec<_> = lines.iter().map(|line| line.force * time).collect();
-            // A point that is far from closing would swamp the scale.
+            // Distant speculative points are left out, as they would swamp the scale.
             let busy =
                 problem.offsets().iter().zip(&impulses).filter(|(offset, impulse)| **offset < 0.0 || **impulse != 0.0);
             scale = busy.map(|(offset, _)| offset.abs()).fold(scale, f64::max);
@@ -93,8 +93,8 @@ impl<'a> Survey<'a> {
     }
 }
 
-/// What a line is to make up. An overlap or an error within its allowance is the default solver's sag, and the forces
-/// that would undo it in one step are several times the weights.
+/// The gap or error that a row's offset includes. An error within the allowance is ignored: it is the default solver's
+/// sag, and undoing it in one step would take several times the bodies' weight.
 fn way(line: &Line) -> f64 {
     let is_open = line.position() > 0.0 && matches!(line.law, Law::Stop { .. });
     if is_open || line.position().abs() > line.allowance() { line.position() } else { 0.0 }
