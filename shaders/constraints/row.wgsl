@@ -7,7 +7,7 @@ struct RowState {
 }
 
 // The next impulse of a spring and damper. `terms` are the position error, target speed, stiffness and damping.
-fn spring_impulse(slope: RowState, mobility: f32, terms: vec4f, impulse: f32) -> f32 {
+fn spring_impulse(state: RowState, mobility: f32, terms: vec4f, impulse: f32) -> f32 {
     let h = params.substep;
     let is_finite = terms.zw < vec2f(RIGID);
     let gains = select(vec2f(), terms.zw, is_finite) * (mobility * vec2f(h * h, h));
@@ -17,16 +17,16 @@ fn spring_impulse(slope: RowState, mobility: f32, terms: vec4f, impulse: f32) ->
     let share = 1.0 / (both + 1.0);
     let hold = both * share;
     let pull = min(own.x, BAUMGARTE) * share * params.substeps_per_second;
-    let excess = hold * (slope.rate + select(0.0, slope.lag, is_soft)) + pull * terms.x - min(own.y, both) * share * terms.y;
-    return impulse * hold * select(1.0, 1.0 + SOFTNESS, is_soft) - excess * slope.mass;
+    let excess = hold * (state.rate + select(0.0, state.lag, is_soft)) + pull * terms.x - min(own.y, both) * share * terms.y;
+    return impulse * hold * select(1.0, 1.0 + SOFTNESS, is_soft) - excess * state.mass;
 }
 
 fn closeness_of(gap: f32) -> f32 {
     return saturate(1.0 - gap * (1.0 / SOFTNESS_RAMP));
 }
 
-fn stop_impulse(slope: RowState, gap: f32, impulse: f32) -> f32 {
+fn stop_impulse(state: RowState, gap: f32, impulse: f32) -> f32 {
     let bias = gap * select(BAUMGARTE * SOFTNESS, 1.0, gap > 0.0) * params.substeps_per_second;
-    let excess = (slope.rate + slope.lag * closeness_of(gap) + bias) / (1.0 + SOFTNESS * closeness_of(gap));
-    return max(impulse - max(excess, slope.rate - MAX_RETURN_SPEED) * slope.mass, 0.0);
+    let excess = (state.rate + state.lag * closeness_of(gap) + bias) / (1.0 + SOFTNESS * closeness_of(gap));
+    return max(impulse - max(excess, state.rate - MAX_RETURN_SPEED) * state.mass, 0.0);
 }

@@ -11,9 +11,9 @@ fn sanitize_turn(turn: vec4f) -> vec4f {
     return select(IDENTITY, turn, dot(sanitize(turn), sanitize(turn)) > 0.5);
 }
 
-fn tame(result: vec4f, most: f32) -> vec3f {
+fn clamp_velocity(result: vec4f, max_speed: f32) -> vec3f {
     let velocity = result.xyz;
-    return select(limit(velocity, most), vec3f(), abs(velocity) < vec3f(MIN_SPEED));
+    return select(limit(velocity, max_speed), vec3f(), abs(velocity) < vec3f(MIN_SPEED));
 }
 
 @compute @workgroup_size(WORKGROUP)
@@ -24,11 +24,11 @@ fn move_bodies(thread: Thread) {
     let span = spans[index_of(thread)];
     let slot = span.body;
     let body = bodies[slot];
-    var nudge = vec3f();
+    var separation = vec3f();
     if status.hidden_depth != 0u {
         let sum = sum_impulses(span);
-        nudge = sum.linear * free_axes(body.locks) / max(sum.weight, 1.0);
-        published_mut[slot].linear = nudge;
+        separation = sum.linear * free_axes(body.locks) / max(sum.weight, 1.0);
+        published_mut[slot].linear = separation;
     }
     let pose = poses_mut[slot];
     previous_mut[slot] = pose;
@@ -39,7 +39,7 @@ fn move_bodies(thread: Thread) {
     }
     let shift = limit(solver_bodies[body_at(slot, MOVED)].xyz, MAX_SPEED * params.time_step);
     let turned = limit(solver_bodies[body_at(slot, MOVED + 1u)].xyz, MAX_SPIN * params.time_step);
-    var spin = tame(solver_bodies[body_at(slot, VELOCITY + 1u)], MAX_SPIN);
+    var spin = clamp_velocity(solver_bodies[body_at(slot, VELOCITY + 1u)], MAX_SPIN);
     var rotation = pose.rotation;
     var lost_turn = pose.lost_turn;
     if body.jointed != 0u && body.kind == DYNAMIC {
@@ -58,13 +58,13 @@ fn move_bodies(thread: Thread) {
         lost_turn = pack4x8snorm(vec4f(lost.xyz * (2.0 / LOST_TURN_RANGE), 0.0));
     }
     let about_center = rotate(pose.rotation, body.center) - rotate(rotation, body.center);
-    let moved = shift + nudge + about_center;
+    let moved = shift + separation + about_center;
     poses_mut[slot] = Pose(pose.position + rounded(moved), lost_turn, rotation);
 
-    let linear = tame(solver_bodies[body_at(slot, VELOCITY)], MAX_SPEED);
+    let linear = clamp_velocity(solver_bodies[body_at(slot, VELOCITY)], MAX_SPEED);
     let still = !differs(linear, vec3f(), spin, vec3f());
     let gain = length(linear) - length(velocities_mut[slot].linear);
-    let sleep_timer = sleep_timer_after(body, velocities_mut[slot].sleep_timer, length(shift + nudge), length(turned), gain, span.stop - span.start, still);
+    let sleep_timer = sleep_timer_after(body, velocities_mut[slot].sleep_timer, length(shift + separation), length(turned), gain, span.stop - span.start, still);
     velocities_mut[slot] = Velocity(linear, sleep_timer, spin, stamp(status.steps + u32(body.kind == DYNAMIC || !still)));
 }
 

@@ -60,8 +60,8 @@ impl<'a> Basis<'a> {
     }
 
     pub fn set(&mut self, row: usize, state: State) {
-        let tied = self.problem.bounds[row].is_friction();
-        let state = if tied || state == State::Between { state } else { State::Held };
+        let is_friction = self.problem.bounds[row].is_friction();
+        let state = if is_friction || state == State::Between { state } else { State::Held };
         if self.factored[row].unwrap_or(State::Held) == state {
             return;
         }
@@ -86,8 +86,7 @@ impl<'a> Basis<'a> {
         self.factor.determinant_is_negative()
     }
 
-    /// Solves for the change of impulses that keeps every equation true while `offsets` are subtracted from the
-    /// velocities.
+    /// Finds the change of impulses that keeps every equation true as `offsets` are subtracted from the velocities.
     pub fn direction(&mut self, offsets: &[f64], change: &mut [f64]) {
         let side = |&row: &usize| {
             if self.factored[row] == Some(State::Between) { offsets[row] * self.units[row] } else { 0.0 }

@@ -11,8 +11,7 @@ use super::matrix::{Matrix, largest};
 pub(super) struct Standard {
     /// The fraction of the impulses on a body that may fail to cancel.
     on_bodies: f64,
-    /// The tolerance for a matrix with no bodies. It is far smaller, as a mass ratio of 1/x there looks like a fraction
-    /// x.
+    /// The tolerance for a matrix with no bodies. It is far smaller, as a mass ratio of 1/x there looks like x.
     in_matrix: f64,
     /// Whether friction may take part. A wedge that friction jams stops a solver, but proves nothing.
     friction: bool,

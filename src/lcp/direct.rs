@@ -7,7 +7,7 @@
 use super::conflict::{self, PROOF, SIGN};
 use super::path::Path;
 use super::solution::Log;
-use super::walks::{self, Draws, Walk};
+use super::walks::{self, Random, Walk};
 use super::{Bounds, Method, Options, Problem, Solution, Status};
 
 /// The regularisation, as a fraction of the diagonal. It is well above rounding, and below 1 / any useful mass ratio.
@@ -85,13 +85,13 @@ struct Search<'a> {
     /// The impulses with the lowest residual so far.
     best: Vec<f64>,
     residual: f64,
-    draws: Draws,
+    random: Random,
 }
 
 impl<'a> Search<'a> {
     fn new(problem: &'a Problem, tolerance: f64, start: Vec<f64>) -> Self {
         let residual = problem.residual_at(&start, &problem.exact_velocities(&start));
-        Self { problem, tolerance, best: start, residual, draws: Draws::default() }
+        Self { problem, tolerance, best: start, residual, random: Random::default() }
     }
 
     fn is_exact(&self) -> bool {
@@ -127,13 +127,13 @@ impl<'a> Search<'a> {
     }
 
     fn path(&mut self, start: &[f64], softness: f64, pivots: usize) -> Path<'a> {
-        let softness = self.problem.diagonal.iter().map(|entry| softness * entry * self.draws.next()).collect();
+        let softness = self.problem.diagonal.iter().map(|entry| softness * entry * self.random.next()).collect();
         Path::new(self.problem, start, softness, pivots)
     }
 
     fn attempt(&mut self, start: &[f64], walk: Walk, pivots: usize, log: &mut Log) -> End {
         let mut path = self.path(start, SOFTNESS, pivots);
-        let refined = walk(&mut path, &mut self.draws, log).ok().and_then(|()| self.refine(&mut path, start, log));
+        let refined = walk(&mut path, &mut self.random, log).ok().and_then(|()| self.refine(&mut path, start, log));
         if self.residual <= self.tolerance {
             return End::Solved;
         }
@@ -155,7 +155,7 @@ impl<'a> Search<'a> {
                 }
             }
             let mut path = self.path(&impulses, softness, pivots);
-            if walk(&mut path, &mut self.draws, log).is_err() {
+            if walk(&mut path, &mut self.random, log).is_err() {
                 softness *= SOFTEN;
                 continue;
             }
@@ -168,7 +168,7 @@ impl<'a> Search<'a> {
 
     /// Keeps the impulses at the end of the path if they are the best so far. Returns their residual.
     fn keep_if_best(&mut self, path: &mut Path) -> f64 {
-        let residual = path.shed_rounding();
+        let residual = path.snap_to_bounds();
         if residual < self.residual {
             (self.best, self.residual) = (path.impulses.clone(), residual);
         }
@@ -201,7 +201,7 @@ impl<'a> Search<'a> {
             }
             growth.clone_from(&path.impulses);
             path.pivots_left = self.pivots(GUESS_PIVOTS);
-            walks::settle(path, &rows, &mut self.draws, log).ok()?;
+            walks::settle(path, &rows, &mut self.random, log).ok()?;
         }
         None
     }

@@ -69,8 +69,7 @@ impl Factor {
         self.l.iter().enumerate().fold(self.odd, |negative, (i, row)| negative ^ (row[i] < 0.0))
     }
 
-    /// Solves for the right-hand `sides`, ordered as `equations`, and overwrites them. `answer` is ordered as
-    /// `unknowns`.
+    /// Solves for the right-hand `sides` (ordered as `equations`, and overwritten). `answer` follows `unknowns`.
     pub fn solve(&self, sides: &mut [f64], answer: &mut Vec<f64>) {
         answer.clear();
         answer.resize(sides.len(), 0.0);

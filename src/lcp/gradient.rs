@@ -92,7 +92,7 @@ impl<'a> ConjugateGradient<'a> {
         Ok(())
     }
 
-    fn aim(&mut self) {
+    fn update_direction(&mut self) {
         for row in 0..self.point.len() {
             self.trial[row] = if self.is_free(row) { -self.gains[row] * self.gradient[row] } else { 0.0 };
         }
@@ -119,13 +119,13 @@ impl<'a> ConjugateGradient<'a> {
             let leap = LEAP * (self.size(&self.point).sqrt() + slope / size.sqrt()) / size.sqrt();
             (length, self.met_bound) = (length.min(leap), leap < length);
         }
-        let room = self.room();
-        self.met_bound |= length >= room;
-        if length < room || !self.try_projection(length, room * (slope - 0.5 * room * curvature)) {
+        let max_length = self.max_length();
+        self.met_bound |= length >= max_length;
+        if length < max_length || !self.try_projection(length, max_length * (slope - 0.5 * max_length * curvature)) {
             for ((point, part), &limits) in self.point.iter_mut().zip(&self.direction).zip(&self.limits) {
-                *point = clamp(*point + length.min(room) * part, limits);
+                *point = clamp(*point + length.min(max_length) * part, limits);
             }
-            add_scaled(&mut self.gradient, length.min(room), &self.response);
+            add_scaled(&mut self.gradient, length.min(max_length), &self.response);
         }
         Ok(())
     }
@@ -136,7 +136,7 @@ impl<'a> ConjugateGradient<'a> {
     }
 
     /// The step length along `direction` at which the first limit is hit.
-    fn room(&self) -> f64 {
+    fn max_length(&self) -> f64 {
         let rows = self.direction.iter().zip(&self.point).zip(&self.limits).filter(|((part, _), _)| **part != 0.0);
         rows.map(|((&part, point), &(lo, hi))| (if part > 0.0 { hi } else { lo } - point) / part)
             .fold(f64::INFINITY, f64::min)
@@ -174,7 +174,7 @@ impl Iteration for ConjugateGradient<'_> {
         if self.met_bound || outer > inner {
             self.sweep()?;
         }
-        self.aim();
+        self.update_direction();
         let outcome = self.step();
         impulses.copy_from_slice(&self.point);
         self.problem.project(impulses);

@@ -65,12 +65,9 @@ impl<'a> InfeasibilityProbe<'a> {
         if !self.sweeps.is_multiple_of(WINDOW) {
             return Ok(());
         }
+        let residual = self.problem.residual_at(&self.impulses, &self.velocities);
         // A fixed point of Gauss-Seidel does not mean that the watched solver has stalled.
-        match self.window.close(
-            self.problem,
-            &self.impulses,
-            self.problem.residual_at(&self.impulses, &self.velocities),
-        ) {
+        match self.window.close(self.problem, &self.impulses, residual) {
             Err(Stop::Stalled(rows)) if rows.is_empty() => Ok(()),
             verdict => verdict,
         }

@@ -37,7 +37,7 @@ impl Matrix {
                     *out = sum.value();
                 }
             }
-            Self::Bodies(bodies) => bodies.speeds(x, &bodies.exact_motions(x), &mut product),
+            Self::Bodies(bodies) => bodies.velocities(x, &bodies.exact_motions(x), &mut product),
         }
         product
     }

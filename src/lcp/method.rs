@@ -20,6 +20,7 @@ pub enum Method {
     /// Dantzig's direct method. It adds one row at a time, and pivots to keep the earlier ones solved.
     Dantzig,
     /// Projected Gauss-Seidel. Solves each row in turn, so their order matters.
+    #[doc(alias = "PGS")]
     GaussSeidel,
     /// Averaged Jacobi. Solves every row from the same velocities, so their order does not matter.
     Jacobi,
@@ -47,6 +48,11 @@ impl Method {
     pub const fn is_direct(self) -> bool {
         matches!(self, Self::Lemke | Self::Dantzig)
     }
+
+    pub(crate) fn check_rows(self, rows: usize) -> Result<()> {
+        let fits = !self.is_direct() || rows <= MAX_DIRECT_ROWS;
+        if fits { Ok(()) } else { Err(Error::TooManyRows { solver: self.name(), rows, limit: MAX_DIRECT_ROWS }) }
+    }
 }
 
 impl fmt::Display for Method {
@@ -60,11 +66,8 @@ impl FromStr for Method {
 
     fn from_str(name: &str) -> Result<Self> {
         Self::ALL.iter().copied().find(|method| method.name() == name).ok_or_else(|| {
-            Error::invalid(
-                "the solver",
-                format!("{name:?}"),
-                format!("one of {}", Self::ALL.iter().map(|method| method.name()).collect::<Vec<_>>().join(", ")),
-            )
+            let names: Vec<_> = Self::ALL.iter().map(|method| method.name()).collect();
+            Error::invalid("the solver", format!("{name:?}"), format!("one of {}", names.join(", ")))
         })
     }
 }

@@ -42,7 +42,7 @@ mod solution;
 mod sparse;
 mod walks;
 
-pub(crate) use bodies::Row;
+pub(crate) use bodies::LcpRow;
 pub use bounds::Bounds;
 pub use method::{MAX_DIRECT_ROWS, Method, Options};
 pub use problem::Problem;

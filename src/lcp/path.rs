@@ -122,11 +122,11 @@ impl<'a> Path<'a> {
 
     /// `left` is the fraction of the offsets that is still applied, and `heading` is 1 to start by removing more.
     fn walk(&mut self, log: &mut Log, mut left: f64, heading: f64) -> Result<(), Lost> {
-        let (orientation, mut last, mut landmark) = (self.basis.orientation(), None, Vec::new());
+        let (orientation, mut last, mut checkpoint) = (self.basis.orientation(), None, Vec::new());
         for count in 1..=self.pivots_left {
             self.pivots_left -= 1;
             let sense = if self.basis.orientation() == orientation { heading } else { -heading };
-            if !self.aim(sense) {
+            if !self.update_direction(sense) {
                 break;
             }
             self.find_falling(last);
@@ -147,17 +147,17 @@ impl<'a> Path<'a> {
             self.pivot(first.row, first.next);
             log.record(&self.impulses, &self.velocities);
             // Brent's cycle detection. A path that starts from a guess can cycle.
-            if landmark == self.states {
+            if checkpoint == self.states {
                 break;
             } else if count.is_power_of_two() {
-                landmark.clone_from(&self.states);
+                checkpoint.clone_from(&self.states);
             }
         }
         Err(Lost::Astray)
     }
 
     /// Computes the line's direction. Returns false if the equations are singular.
-    fn aim(&mut self, sense: f64) -> bool {
+    fn update_direction(&mut self, sense: f64) -> bool {
         self.basis.direction(&self.offsets, &mut self.change);
         self.change.iter_mut().for_each(|change| *change *= sense);
         for (row, bounds) in self.problem.bounds.iter().enumerate() {
@@ -179,8 +179,7 @@ impl<'a> Path<'a> {
             .map_or(0.0, |(friction, normals)| friction * self.change[normals].iter().sum::<f64>())
     }
 
-    /// Lists the decreasing slacks. It skips a return to the state that a row just left, which only rounding could
-    /// cause.
+    /// Lists the decreasing slacks, except a return to the state just left, which only rounding could cause.
     fn find_falling(&mut self, last: Option<(usize, State)>) {
         let mut falling = std::mem::take(&mut self.falling);
         falling.clear();
@@ -215,7 +214,7 @@ impl<'a> Path<'a> {
     }
 
     /// Snaps the impulses to their bounds and recomputes their velocities. Returns the residual.
-    pub fn shed_rounding(&mut self) -> f64 {
+    pub fn snap_to_bounds(&mut self) -> f64 {
         // Two rounds, since the friction bounds depend on the normal impulses.
         for _ in 0..2 {
             self.problem.project(&mut self.impulses);

@@ -1,15 +1,16 @@
 //! The problem, and the residual that measures a solution.
 
-use super::bodies::{Bodies, Row, Spatial};
+use super::bodies::{Bodies, LcpRow, Spatial};
 use super::bounds::clamp;
 use super::gradient::ConjugateGradient;
 use super::matrix::{Matrix, add_scaled, largest};
 use super::sparse::Sparse;
-use super::{Bounds, MAX_DIRECT_ROWS, Method, Options, Solution, direct, iterate, relax};
+use super::{Bounds, Method, Options, Solution, direct, iterate, relax};
 use crate::{Error, Result};
 
 /// A boxed linear complementarity problem: a matrix `A`, offsets `b`, and the bounds of each row's impulse.
 #[derive(Debug, Clone)]
+#[doc(alias = "MLCP")]
 pub struct Problem {
     pub(super) matrix: Matrix,
     pub(super) offsets: Vec<f64>,
@@ -66,7 +67,7 @@ impl Problem {
     }
 
     /// Builds a problem with `A = J M⁻¹ Jᵀ + diag(softness)`, without forming `A`.
-    pub(crate) fn of_bodies(inverse_masses: Vec<[[f64; 6]; 6]>, rows: Vec<Row>) -> Self {
+    pub(crate) fn of_bodies(inverse_masses: Vec<[[f64; 6]; 6]>, rows: Vec<LcpRow>) -> Self {
         let (offsets, bounds) = rows.iter().map(|row| (row.offset, row.bounds)).unzip();
         Self::new(Matrix::Bodies(Bodies::new(&inverse_masses, &rows)), offsets, bounds)
     }
@@ -114,7 +115,7 @@ impl Problem {
 
     /// Solves from zero impulses. An unsolvable problem is not an error: see [`Solution::status`].
     ///
-    /// Bad options are errors, and so are more than [`MAX_DIRECT_ROWS`] rows for a direct method.
+    /// It fails on bad options, and for a direct method above [`MAX_DIRECT_ROWS`](super::MAX_DIRECT_ROWS) rows.
     pub fn solve(&self, method: Method, options: &Options) -> Result<Solution> {
         self.solve_from(method, options, &vec![0.0; self.rows()])
     }
@@ -123,9 +124,7 @@ impl Problem {
     pub fn solve_from(&self, method: Method, options: &Options, start: &[f64]) -> Result<Solution> {
         options.validate()?;
         self.check(start)?;
-        if method.is_direct() && self.rows() > MAX_DIRECT_ROWS {
-            return Err(Error::TooManyRows { solver: method.name(), rows: self.rows(), limit: MAX_DIRECT_ROWS });
-        }
+        method.check_rows(self.rows())?;
         let mut start = start.to_vec();
         self.project(&mut start);
         Ok(match method {

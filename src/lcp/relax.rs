@@ -69,13 +69,13 @@ impl Iteration for GaussSeidel<'_> {
             }
             Matrix::Bodies(bodies) => {
                 for &row in order.iter() {
-                    let link = &bodies.links[row];
-                    let impulse = solved(row, link.speed(impulses[row], motions), impulses);
-                    link.push(impulse - impulses[row], motions);
+                    let factored = &bodies.rows[row];
+                    let impulse = solved(row, factored.velocity(impulses[row], motions), impulses);
+                    factored.apply(impulse - impulses[row], motions);
                     impulses[row] = impulse;
                 }
                 if early.is_empty() {
-                    bodies.speeds(impulses, motions, velocities);
+                    bodies.velocities(impulses, motions, velocities);
                     add_scaled(velocities, 1.0, &problem.offsets);
                     return Ok(());
                 }
@@ -94,11 +94,11 @@ pub(super) struct Jacobi<'a> {
     gains: Vec<f64>,
     motions: Vec<Spatial>,
     /// The oscillation detector, which is needed only without averaging.
-    swing: Option<Swing>,
+    oscillation: Option<Oscillation>,
 }
 
 #[derive(Default)]
-struct Swing {
+struct Oscillation {
     impulses: Vec<f64>,
     velocities: Vec<f64>,
     count: u32,
@@ -109,7 +109,7 @@ impl<'a> Jacobi<'a> {
     pub fn new(problem: &'a Problem, averaging: bool) -> Self {
         let averaged = averaging.then(|| problem.matrix.dominant_diagonal(&problem.diagonal));
         let gains = gains(problem, averaged.as_ref().unwrap_or(&problem.diagonal));
-        Self { problem, gains, motions: Vec::new(), swing: (!averaging).then(Swing::default) }
+        Self { problem, gains, motions: Vec::new(), oscillation: (!averaging).then(Oscillation::default) }
     }
 }
 
@@ -119,20 +119,20 @@ impl Iteration for Jacobi<'_> {
     }
 
     fn advance(&mut self, impulses: &mut [f64], velocities: &mut [f64]) -> Result<(), Stop> {
-        if let Some(swing) = &mut self.swing {
-            impulses.clone_into(&mut swing.impulses);
-            velocities.clone_into(&mut swing.velocities);
+        if let Some(oscillation) = &mut self.oscillation {
+            impulses.clone_into(&mut oscillation.impulses);
+            velocities.clone_into(&mut oscillation.velocities);
         }
         for ((impulse, gain), velocity) in impulses.iter_mut().zip(&self.gains).zip(&*velocities) {
             *impulse -= gain * velocity;
         }
         self.problem.project(impulses);
         self.problem.write_velocities(impulses, &mut self.motions, velocities);
-        self.swing.as_mut().map_or(Ok(()), |swing| swing.watch(self.problem, impulses, velocities))
+        self.oscillation.as_mut().map_or(Ok(()), |oscillation| oscillation.watch(self.problem, impulses, velocities))
     }
 }
 
-impl Swing {
+impl Oscillation {
     /// Detects divergence that the bounds hold to a finite oscillation, which the residual's size would never show.
     fn watch(&mut self, problem: &Problem, impulses: &[f64], velocities: &[f64]) -> Result<(), Stop> {
         let (mut length, mut curvature) = (0.0, 0.0);

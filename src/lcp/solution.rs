@@ -103,21 +103,12 @@ impl<'a> Log<'a> {
             conflicts.clear();
         } else if conflicts.is_empty() {
             let errors = problem.errors(&impulses, &velocities).enumerate();
-            conflicts
-                .extend(errors.filter(|(_, e)| e.abs() >= NAMED_SHARE * residual * problem.scale).map(|(row, _)| row));
+            conflicts.extend(errors.filter(|(_, e)| e.abs() >= NAMED_SHARE * residual * problem.scale).map(|e| e.0));
         }
         if let (Some(last), Status::Converged | Status::IterationLimit) = (residuals.last_mut(), status) {
             *last = residual;
         }
-        Solution {
-            impulses,
-            status,
-            iterations: residuals.len() as u32,
-            residual,
-            residuals,
-            times,
-            overlaps,
-            conflicts,
-        }
+        let iterations = residuals.len() as u32;
+        Solution { impulses, status, iterations, residual, residuals, times, overlaps, conflicts }
     }
 }

@@ -139,10 +139,8 @@ impl Pose {
 
     /// Transforms a frame from body space to world space.
     pub fn place(&self, frame: JointFrame) -> JointFrame {
-        JointFrame {
-            position: self.position + self.rotation * frame.position,
-            rotation: self.rotation * frame.rotation,
-        }
+        let position = self.position + self.rotation * frame.position;
+        JointFrame { position, rotation: self.rotation * frame.rotation }
     }
 
     pub fn with(&self, velocity: &Velocity) -> BodyState {
@@ -175,23 +173,19 @@ impl Body {
         self.inverse_inertia != Vec3::splat(self.inverse_inertia.x) && self.locks >> 3 == 0
     }
 
-    /// The body with its inertia raised to `MIN_INERTIA_RATIO`, if these counts of contacts and joint edges call for
-    /// it.
+    /// The body with `MIN_INERTIA_RATIO` enforced, if these counts of contacts and joint edges call for it.
     pub fn thickened(&self, [contacts, edges]: [u32; 2]) -> Self {
-        let most = if edges > 0 && contacts + edges > 1 && self.jointed != 0 {
-            self.middle_inverse() / MIN_INERTIA_RATIO
-        } else {
-            f32::MAX
-        };
-        Self { inverse_inertia: self.inverse_inertia.min(Vec3::splat(most)), ..*self }
+        let applies = edges > 0 && contacts + edges > 1 && self.jointed != 0;
+        let max_inverse = if applies { self.median_inverse() / MIN_INERTIA_RATIO } else { f32::MAX };
+        Self { inverse_inertia: self.inverse_inertia.min(Vec3::splat(max_inverse)), ..*self }
     }
 
     /// For each principal axis, the fraction by which its inverse inertia exceeds the median one.
     pub fn slenderness(&self) -> Vec3 {
-        (self.inverse_inertia / self.middle_inverse() - 1.0).max(Vec3::ZERO)
+        (self.inverse_inertia / self.median_inverse() - 1.0).max(Vec3::ZERO)
     }
 
-    fn middle_inverse(&self) -> f32 {
+    fn median_inverse(&self) -> f32 {
         let Vec3 { x, y, z } = self.inverse_inertia;
         x.min(y).max(x.max(y).min(z))
     }

@@ -9,6 +9,14 @@ const NORMAL_VELOCITY = 2u;
 const FRICTION = 3u;
 const_assert FRICTION + 1u == STATE_QUADS;
 
+fn softness_in(friction_quad: vec4f) -> f32 {
+    return friction_quad.w;
+}
+
+fn penalty_damping_in(friction_quad: vec4f) -> f32 {
+    return friction_quad.w;
+}
+
 fn state_at(constraint: u32, quad: u32) -> u32 {
     return quad_at(constraint, STATE_QUADS, quad);
 }
@@ -40,8 +48,7 @@ fn hit_at(constraint: u32, quad: u32) -> u32 {
 struct Frame {
     normal: vec3f,
     friction: f32,
-    // The inverse depth of the soft layer, 1/m, or zero for none. In memory it shares a word with flags: see
-    // `FADING_BITS`.
+    // The inverse depth of the soft layer, 1/m, or zero for none. In memory its lowest five bits hold flags.
     fading: f32,
     // From each body's centre of mass to the centre of the points.
     arm_a: vec3f,
@@ -69,6 +76,7 @@ struct Frame {
     others: f32,
 }
 
+// The word that packs `fading`: a flag for each live point, a flag for extras, and the float's upper bits.
 const POINT_BITS = vec4u(1u, 2u, 4u, 8u);
 const EXTRAS_BIT = 16u;
 const FADING_BITS = ~(2u * EXTRAS_BIT - 1u);
@@ -87,8 +95,9 @@ fn store_frame(constraint: u32, frame: Frame) {
     frames_mut[at + 8u * TILE] = words(frame.normal_to_tangent[1], frame.slide_mass.y);
     frames_mut[at + 9u * TILE] = words(frame.normal_to_tangent[2], frame.slide_mass.z);
     let extras = any(frame.surface != vec2f()) || frame.rolling_arm > 0.0 || frame.others > 0.0;
-    let bits = dot(vec4u(frame.live), POINT_BITS) + u32(extras) * EXTRAS_BIT;
-    frames_mut[at + 10u * TILE] = tagged(frame.twist_terms, (bitcast<u32>(frame.fading) & FADING_BITS) | bits);
+    let flags = dot(vec4u(frame.live), POINT_BITS) + u32(extras) * EXTRAS_BIT;
+    let fading_and_flags = (bitcast<u32>(frame.fading) & FADING_BITS) | flags;
+    frames_mut[at + 10u * TILE] = tagged(frame.twist_terms, fading_and_flags);
     if extras {
         contact_states_mut[extra_at(constraint, FRAME_EXTRAS)] = vec4f(frame.surface, frame.rolling_arm, frame.others);
     }
@@ -103,28 +112,29 @@ fn frame_of(constraint: u32) -> Frame {
     let off = frames[at + 6u * TILE];
     let tangent_block = mat3x4f(floats(frames[at + 7u * TILE]), floats(frames[at + 8u * TILE]), floats(frames[at + 9u * TILE]));
     let twist = frames[at + 10u * TILE];
-    var surface = vec4f();
-    if (twist.w & EXTRAS_BIT) != 0u {
-        surface = contact_states_mut[extra_at(constraint, FRAME_EXTRAS)];
+    let fading_and_flags = twist.w;
+    var extras = vec4f();
+    if (fading_and_flags & EXTRAS_BIT) != 0u {
+        extras = contact_states_mut[extra_at(constraint, FRAME_EXTRAS)];
     }
     return Frame(
         normal.xyz,
         normal.w,
-        bitcast<f32>(twist.w & FADING_BITS),
+        bitcast<f32>(fading_and_flags & FADING_BITS),
         floats(a).xyz,
         floats(b).xyz,
         vec2u(a.w, b.w),
         vec2u(diagonal.w, off.w),
         floats(frames[at + 3u * TILE]),
         floats(frames[at + 4u * TILE]),
-        vec4f((vec4u(twist.w) & POINT_BITS) != vec4u()),
+        vec4f((vec4u(fading_and_flags) & POINT_BITS) != vec4u()),
         Symmetric(floats(diagonal).xyz, floats(off).xyz),
         mat3x3f(tangent_block[0].xyz, tangent_block[1].xyz, tangent_block[2].xyz),
         vec3f(tangent_block[0].w, tangent_block[1].w, tangent_block[2].w),
         floats(twist).xyz,
-        surface.xy,
-        surface.z,
-        surface.w,
+        extras.xy,
+        extras.z,
+        extras.w,
     );
 }
 
@@ -167,12 +177,8 @@ fn coupling_column(frame: Frame, i: u32) -> vec4f {
 
 // The points' inverse effective mass matrix `K`. A dropped or unused point has zeros.
 fn coupling_of(frame: Frame) -> mat4x4f {
-    return mat4x4f(
-        coupling_column(frame, 0u),
-        coupling_column(frame, 1u),
-        coupling_column(frame, 2u),
-        coupling_column(frame, 3u),
-    );
+    return mat4x4f(coupling_column(frame, 0u), coupling_column(frame, 1u),
+        coupling_column(frame, 2u), coupling_column(frame, 3u));
 }
 
 fn diagonal_of(m: mat4x4f) -> vec4f {
@@ -180,7 +186,7 @@ fn diagonal_of(m: mat4x4f) -> vec4f {
 }
 
 // Converts impulses in the contact frame into a linear and an angular impulse on each body.
-fn push(frame: Frame, normal_part: vec3f, tangent_part: vec3f) {
+fn apply_in_frame(frame: Frame, normal_part: vec3f, tangent_part: vec3f) {
     let axes = contact_axes(frame.normal);
     apply_at(frame.rows, frame.arm_a, frame.arm_b, axes * vec3f(tangent_part.xy, normal_part.x), axes * vec3f(normal_part.yz, tangent_part.z));
 }

@@ -5,16 +5,16 @@ fn max_shift(margin: f32) -> f32 {
 }
 
 // Writes a manifold's requested shifts as body impulses. Each body moves by the mean request, and gains no velocity.
-fn ask_shifts(constraint: u32, manifold: Manifold) {
+fn request_shifts(constraint: u32, manifold: Manifold) {
     let inverse = body_refs_of(vec2u(manifold.body_a, manifold.body_b)).inverse_masses;
-    let shares = inverse / max(inverse.x + inverse.y, TINY);
+    let fractions = inverse / max(inverse.x + inverse.y, TINY);
     let apart = manifold.normal * min(manifold.hidden_depth, max_shift(manifold.margin));
     // The `weight` word counts the requests.
-    let asks = f32(manifold.hidden_depth > 0.0);
+    let requests = f32(manifold.hidden_depth > 0.0);
     write_impulses(
         rows_of(constraint),
-        Spatial(apart * -shares.x, asks, vec3f(), 0.0),
-        Spatial(apart * shares.y, asks, vec3f(), 0.0),
+        Spatial(apart * -fractions.x, requests, vec3f(), 0.0),
+        Spatial(apart * fractions.y, requests, vec3f(), 0.0),
     );
 }
 

@@ -15,11 +15,11 @@ struct Gains {
     mass: vec4f,
 }
 
-fn gains_of(frame: Frame, most_damping: f32) -> Gains {
+fn gains_of(frame: Frame, max_damping: f32) -> Gains {
     let mass = 1.0 / select(vec4f(1.0), diagonal_of(coupling_of(frame)), frame.live > vec4f());
     let rate = params.substeps_per_second;
     let stiffness = min(mass * (PENALTY_LIMIT * rate * rate), vec4f(params.penalty_stiffness / (frame.others + 1.0)));
-    return Gains(stiffness, min(mass * (PENALTY_DAMPING_LIMIT * rate), vec4f(most_damping)), mass);
+    return Gains(stiffness, min(mass * (PENALTY_DAMPING_LIMIT * rate), vec4f(max_damping)), mass);
 }
 
 // The gaps for the first substep, limited to a little more depth than the cached force implies.

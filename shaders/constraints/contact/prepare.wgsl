@@ -24,16 +24,16 @@ fn response_of(body: u32, mass: vec4f, arm: vec3f, axes: mat3x3f, both: f32) -> 
     let tangent_linear = mat3x3f(axes[0], axes[1], vec3f());
     let tangent_angular = mat3x3f(cross(arm, axes[0]), cross(arm, axes[1]), axes[2]);
     return Response(
-        answers(normal_linear, normal_angular, linear, inertia, normal_linear, normal_angular),
-        answers(normal_linear, normal_angular, linear, inertia, tangent_linear, tangent_angular),
-        answers(tangent_linear, tangent_angular, linear, inertia, tangent_linear, tangent_angular),
+        response_block(normal_linear, normal_angular, linear, inertia, normal_linear, normal_angular),
+        response_block(normal_linear, normal_angular, linear, inertia, tangent_linear, tangent_angular),
+        response_block(tangent_linear, tangent_angular, linear, inertia, tangent_linear, tangent_angular),
         mass.w * split,
         mass.w > 0.0 && off.w >= FOLLOWS,
     );
 }
 
 // A 3 x 3 block of `J·M⁻¹·Jᵀ`, from two sets of three Jacobian rows.
-fn answers(
+fn response_block(
     row_moves: mat3x3f,
     row_turns: mat3x3f,
     linear: vec3f,
@@ -74,7 +74,7 @@ fn place_frame(manifold: Manifold) -> Frame {
 }
 
 // Computes the effective masses, and drops the points that cannot move. Returns the sum of the inverse masses.
-fn couple(frame: ptr<function, Frame>, parts: f32) -> f32 {
+fn effective_masses(frame: ptr<function, Frame>, parts: f32) -> f32 {
     let axes = contact_axes(frame.normal);
     // A static body's slot may still hold the mass of a dynamic one.
     let mass_a = select(solver_bodies[body_at(frame.bodies.x, INVERSE_MASS)], vec4f(), frame.rows.x == NONE);
@@ -123,7 +123,7 @@ fn prepare_contacts(thread: Thread) {
         frame.bodies = vec2u(vec2f(a.w, b.w));
     }
     let parts = parts_of(constraint);
-    let inverse_mass = couple(&frame, parts);
+    let inverse_mass = effective_masses(&frame, parts);
     frame.others = select(0.0, parts - 1.0, params.penalty_stiffness > 0.0);
     store_frame(constraint, frame);
 
@@ -133,16 +133,16 @@ fn prepare_contacts(thread: Thread) {
     contact_states_mut[state_at(constraint, IMPULSES)] = impulses;
     let normal_part = relative(frame).normal_part;
     contact_states_mut[state_at(constraint, NORMAL_VELOCITY)] = vec4f(normal_part, 0.0);
-    var softness = softness_of(frame, impulses, normal_part.x);
+    var softness_or_damping = softness_of(frame, impulses, normal_part.x);
     if params.penalty_stiffness > 0.0 {
-        softness = penalty_damping(inverse_mass, manifold.restitution) / parts;
+        softness_or_damping = penalty_damping(inverse_mass, manifold.restitution) / parts;
     }
-    contact_states_mut[state_at(constraint, FRICTION)] = vec4f(friction_impulse, softness);
+    contact_states_mut[state_at(constraint, FRICTION)] = vec4f(friction_impulse, softness_or_damping);
     var total = total_of(frame, impulses);
     if frame.rolling_arm > 0.0 {
         let rolling_impulse = (manifold.rolling_torque * contact_axes(frame.normal)).xy * params.substep;
         contact_states_mut[extra_at(constraint, ROLLING)] = vec4f(rolling_impulse, 0.0, 0.0);
         total += vec3f(0.0, rolling_impulse);
     }
-    push(frame, total, friction_impulse);
+    apply_in_frame(frame, total, friction_impulse);
 }

@@ -17,5 +17,5 @@ fn restitution_pass(thread: Thread) {
     let changes = sweep_points(k, mass, restitution * approach * mass, select(vec4f(), -restitution_impulses, bounces), &rates);
     hits_mut[hit_at(constraint, RESTITUTION_IMPULSES)] = restitution_impulses + changes;
     contact_states_mut[state_at(constraint, NORMAL_VELOCITY)].w += dot(changes, vec4f(1.0));
-    push(frame, total_of(frame, changes), vec3f());
+    apply_in_frame(frame, total_of(frame, changes), vec3f());
 }

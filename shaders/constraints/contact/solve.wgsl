@@ -21,11 +21,11 @@ fn contact_pass(thread: Thread) {
     let old_friction = contact_states_mut[state_at(constraint, FRICTION)];
     var impulses: vec4f;
     if params.penalty_stiffness > 0.0 {
-        let gains = gains_of(frame, old_friction.w);
+        let gains = gains_of(frame, penalty_damping_in(old_friction));
         gaps = select(gaps, hide_new_depth(gains, gaps, opening, before), first);
         impulses = penalty_impulses(gains, frame.live, gaps, opening);
     } else {
-        impulses = solve_points(frame, old_friction.w, gaps, opening, rates_of(frame, predicted.normal_part), before);
+        impulses = solve_points(frame, softness_in(old_friction), gaps, opening, rates_of(frame, predicted.normal_part), before);
     }
     var total = total_of(frame, impulses);
     var change = total_of(frame, impulses - before);
@@ -38,14 +38,14 @@ fn contact_pass(thread: Thread) {
     }
     let tangent_part = predicted.tangent_part + (change * frame.normal_to_tangent + vec3f(frame.surface, 0.0));
     let friction_impulse = solve_friction(frame, tangent_part, impulses, old_friction.xyz);
-    push(frame, total, friction_impulse);
+    apply_in_frame(frame, total, friction_impulse);
 
     contact_states_mut[state_at(constraint, GAPS)] = gaps;
     contact_states_mut[state_at(constraint, IMPULSES)] = impulses;
     contact_states_mut[state_at(constraint, NORMAL_VELOCITY)] = vec4f(normal_part, old_normal.w + dot(impulses, vec4f(1.0)));
     contact_states_mut[state_at(constraint, FRICTION)] = vec4f(friction_impulse, old_friction.w);
     if params.bouncy != 0u {
-        note_hits(constraint, first, opening, impulses);
+        record_approach(constraint, first, opening, impulses);
     }
 }
 
@@ -54,20 +54,20 @@ fn solve_points(frame: Frame, softness: f32, gaps: vec4f, opening: vec4f, predic
     let own = diagonal_of(k);
     let open = gaps > vec4f();
     // A speculative point's target velocity is negative, so `max_push` does not affect it.
-    let aim = gaps * select(vec4f(-BAUMGARTE * softness), vec4f(-1.0), open) * params.substeps_per_second;
-    let give = max(own, k * vec4f(1.0)) * softness * saturate(1.0 - gaps * (1.0 / SOFTNESS_RAMP));
-    let room = min(saturate((gaps + opening * params.substep) * frame.fading + 1.0), vec4f(frame.fading));
-    let foreseen = (predicted - SOFT_RELEASE_SPEED - own * before * RELEASE_JITTER) * room;
-    let excess = max(max(foreseen, opening - RELEASE_SPEED), vec4f());
-    let crush = CUSHION * saturate(opening * (-1.0 / CUSHION_SPEED) - 1.0);
-    let release = own * (excess * RELEASE_RATE + select(vec4f(), crush * room, before > vec4f()));
-    let most = room * (SOFT_PUSH_SPEED - MAX_PUSH_SPEED) + MAX_PUSH_SPEED;
-    let mass = frame.live / max(own + give + release, vec4f(TINY));
+    let target_rate = gaps * select(vec4f(-BAUMGARTE * softness), vec4f(-1.0), open) * params.substeps_per_second;
+    let compliance = max(own, k * vec4f(1.0)) * softness * saturate(1.0 - gaps * (1.0 / SOFTNESS_RAMP));
+    let layer = min(saturate((gaps + opening * params.substep) * frame.fading + 1.0), vec4f(frame.fading));
+    let early_release = (predicted - SOFT_RELEASE_SPEED - own * before * RELEASE_JITTER) * layer;
+    let excess = max(max(early_release, opening - RELEASE_SPEED), vec4f());
+    let cushion = CUSHION * saturate(opening * (-1.0 / CUSHION_SPEED) - 1.0);
+    let release = own * (excess * RELEASE_RATE + select(vec4f(), cushion * layer, before > vec4f()));
+    let max_push = layer * (SOFT_PUSH_SPEED - MAX_PUSH_SPEED) + MAX_PUSH_SPEED;
+    let mass = frame.live / max(own + compliance + release, vec4f(TINY));
     var rates = predicted;
     var impulses = before;
     for (var sweep = 0u; sweep < POINT_SWEEPS; sweep++) {
         // No point's target depends on another's impulse, so only the velocities are updated point by point.
-        let wanted = (min(aim - give * impulses, most) - release * impulses) * mass;
+        let wanted = (min(target_rate - compliance * impulses, max_push) - release * impulses) * mass;
         impulses += sweep_points(k, mass, wanted, -impulses, &rates);
     }
     return impulses;
@@ -105,12 +105,12 @@ fn solve_friction(frame: Frame, tangent_part: vec3f, impulses: vec4f, old: vec3f
     let slide = wanted * min(hold / sqrt(dot(wanted, wanted) + TINY), 1.0);
     let spin = tangent_part.z + dot(frame.twist_terms.xy, slide - old.xy);
     let arms = sqrt(frame.first * frame.first + frame.second * frame.second);
-    let most = dot(impulses, frame.friction * arms + frame.rolling_arm);
-    return vec3f(slide, max(min(old.z - spin * frame.twist_terms.z, most), -most));
+    let max_twist = dot(impulses, frame.friction * arms + frame.rolling_arm);
+    return vec3f(slide, max(min(old.z - spin * frame.twist_terms.z, max_twist), -max_twist));
 }
 
 // Tracks each point's closing speed until its first impulse, for restitution.
-fn note_hits(constraint: u32, first: bool, opening: vec4f, impulses: vec4f) {
+fn record_approach(constraint: u32, first: bool, opening: vec4f, impulses: vec4f) {
     let restitution_impulses = select(hits_mut[hit_at(constraint, RESTITUTION_IMPULSES)], vec4f(-1.0), first);
     let approach = select(hits_mut[hit_at(constraint, APPROACH)], -opening, first);
     // Only gravity may raise the closing speed: speed taken from other contacts would make piles gain energy.

@@ -1,7 +1,7 @@
 // Caches the contact forces in the manifolds, and sorts those. CPU version: `src/cpu/constraints/contact/mod.rs`.
 
 // A constraint's manifold, with the step's final forces.
-fn loaded(constraint: u32) -> Manifold {
+fn with_forces(constraint: u32) -> Manifold {
     var manifold = manifolds_mut[solved[constraint].y];
     let friction_impulse = sanitize(contact_states[state_at(constraint, FRICTION)] * params.substeps_per_second);
     let axes = contact_axes(manifold.normal);
@@ -31,7 +31,7 @@ fn write_contact_forces(thread: Thread) {
     if constraint >= status.constraints {
         return;
     }
-    let manifold = loaded(constraint);
+    let manifold = with_forces(constraint);
     manifolds_mut[solved[constraint].y].impulse = manifold.impulse;
     if params.members != 0u {
         write_contact_force(constraint, manifold);
@@ -47,7 +47,7 @@ fn cache_contacts(thread: Thread) {
         }
         return;
     }
-    let manifold = loaded(constraint);
+    let manifold = with_forces(constraint);
     let pending = solved[constraint].y;
     manifolds_mut[pending].normal_forces = manifold.normal_forces;
     manifolds_mut[pending].friction_force = manifold.friction_force;
@@ -55,7 +55,7 @@ fn cache_contacts(thread: Thread) {
     manifolds_mut[pending].rolling_torque = manifold.rolling_torque;
     manifolds_mut[pending].impulse = manifold.impulse;
     if status.hidden_depth != 0u {
-        ask_shifts(constraint, manifold);
+        request_shifts(constraint, manifold);
     }
 }
 

@@ -47,7 +47,7 @@ struct Locks {
     floors: vec2f,
 }
 
-fn block_answer(block: Block, impulse: Six) -> Six {
+fn block_times(block: Block, impulse: Six) -> Six {
     return Six(
         times(block.lengths, impulse[0]) + block.across * impulse[1],
         times(block.angles, impulse[1]) + impulse[0] * block.across,

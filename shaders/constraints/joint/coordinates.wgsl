@@ -9,20 +9,20 @@ struct Coordinates {
 }
 
 fn lengths_of(axes: mat3x3f, gap: vec3f, counted: vec3f) -> Coordinates {
-    let way = gap * axes * counted;
-    let radius = sqrt(max(square(way), TINY));
-    return Coordinates(axes, vec4f(gap * axes, radius), way / radius);
+    let offset = gap * axes * counted;
+    let radius = sqrt(max(square(offset), TINY));
+    return Coordinates(axes, vec4f(gap * axes, radius), offset / radius);
 }
 
 // `axes` are the first frame's, and `turn` rotates that frame to the second. The twist is unwrapped near `before`.
 fn angles_of(axes: mat3x3f, turn: vec4f, before: f32, whole: bool) -> Coordinates {
     let swung = axes_of(turn)[0];
-    let room = max(swung.x + 1.0, MIN_SWING_DIVISOR);
-    let spread = room * room + swung.zy * swung.zy;
+    let divisor = max(swung.x + 1.0, MIN_SWING_DIVISOR);
+    let spread = divisor * divisor + swung.zy * swung.zy;
     let local = mat3x3f(
-        vec3f(room, swung.yz) / room,
-        cross(swung, vec3f(swung.z, 0.0, -room)) * (2.0 / spread.x),
-        cross(swung, vec3f(-swung.y, room, 0.0)) * (2.0 / spread.y),
+        vec3f(divisor, swung.yz) / divisor,
+        cross(swung, vec3f(swung.z, 0.0, -divisor)) * (2.0 / spread.x),
+        cross(swung, vec3f(-swung.y, divisor, 0.0)) * (2.0 / spread.y),
     );
     // The sine and cosine of half the swing, and then of half the cone angle.
     let sine = length(turn.yz);
@@ -32,8 +32,8 @@ fn angles_of(axes: mat3x3f, turn: vec4f, before: f32, whole: bool) -> Coordinate
     let out = sqrt(max(sine * sine + counted * counted, TINY));
     let kept = select(cosine, abs(turn.w), whole);
     let lean = dot(swung.yz, swung.yz);
-    let scale = (sine * kept / (cosine * out)) / (sqrt(max(lean, TINY)) * (room * room + lean));
-    let angles = double_angles(vec4f(twist, -swung.z, swung.y, out), vec4f(abs(turn.w), room, room, kept));
+    let scale = (sine * kept / (cosine * out)) / (sqrt(max(lean, TINY)) * (divisor * divisor + lean));
+    let angles = double_angles(vec4f(twist, -swung.z, swung.y, out), vec4f(abs(turn.w), divisor, divisor, kept));
     let values = vec4f(angles.x + TAU * floor((before - angles.x) * (1.0 / TAU) + 0.5), angles.yzw);
     return Coordinates(axes * local, values, vec3f(counted / out, vec2f(-swung.z, swung.y) * spread * scale));
 }

@@ -81,13 +81,13 @@ fn joint_pass(slot: u32, solves: bool) {
     if is_ball(bits) {
         impulse[0] = joint_rows_mut[slot].limits[0].xyz;
         if solves {
-            renew(slot, &a, &b, impulse);
+            correct_prediction(slot, &a, &b, impulse);
             impulse[0] = solve_ball(slot, a, b, now.gap, impulse[0]);
         }
     } else {
         joint_rows_mut[slot].twist = now.angles.values.x;
         if solves || joints[slot].per_mass != 0u {
-            renew(slot, &a, &b, in_world(now.lengths, now.angles, joint_total(slot, now.lengths, now.angles)));
+            correct_prediction(slot, &a, &b, in_world(now.lengths, now.angles, joint_total(slot, now.lengths, now.angles)));
             solve_joint(slot, a, b, now.lengths, now.angles, solves);
             // Recompute the posture, since the solve has no registers to spare for it.
             now = posture_of(reloaded(slot), bits);
@@ -117,7 +117,7 @@ fn effect_of(slot: u32, a: Bearing, b: Bearing, impulse: Six) -> mat3x3f {
 }
 
 // Corrects the predicted velocities, which assume the last impulse on the old arms, for the bodies' rotation since.
-fn renew(slot: u32, a: ptr<function, Bearing>, b: ptr<function, Bearing>, impulse: Six) {
+fn correct_prediction(slot: u32, a: ptr<function, Bearing>, b: ptr<function, Bearing>, impulse: Six) {
     let now = effect_of(slot, *a, *b, impulse);
     a.velocity.angular -= now[0] - joint_rows_mut[slot].last[0].xyz;
     b.velocity.angular += now[1] - joint_rows_mut[slot].last[1].xyz;
@@ -154,12 +154,12 @@ fn solve_joint(slot: u32, a: Bearing, b: Bearing, lengths: Coordinates, angles: 
     let locks = lock(block, bits, joint_rows_mut[slot].floor);
     // Softness applies to the joint's total impulse, so a load on a motor or a limit does not pull the anchors apart.
     var rates = Six(anchor_velocity(a, b) * lengths.rows, (b.velocity.angular - a.velocity.angular) * angles.rows);
-    var pushed = block_answer(block, joint_total(slot, lengths, angles));
+    var applied = block_times(block, joint_total(slot, lengths, angles));
     let bias = Six(lengths.values.xyz, angles.values.xyz) * (BAUMGARTE * SOFTNESS * params.substeps_per_second);
-    var taken = solve_locks(locks, (rates + pushed * SOFTNESS + bias) * (1.0 / (1.0 + SOFTNESS)));
-    let slowed = block_answer(block, taken);
+    var taken = solve_locks(locks, (rates + applied * SOFTNESS + bias) * (1.0 / (1.0 + SOFTNESS)));
+    let slowed = block_times(block, taken);
     rates -= slowed;
-    pushed -= slowed;
+    applied -= slowed;
 
     for (var left = ((bits >> LIMITED) | (bits >> MOTORED)) & COORDINATE_BITS; left != 0u; left &= left - 1u) {
         let j = firstTrailingBit(left);
@@ -167,20 +167,20 @@ fn solve_joint(slot: u32, a: Bearing, b: Bearing, lengths: Coordinates, angles: 
         let picked = ones_of(1u << (j % 4u));
         let direction = picked.xyz + select(lengths.outward, angles.outward, is_angle) * picked.w;
         let unit = Six(direction * f32(!is_angle), direction * f32(is_angle));
-        let free = block_answer(block, unit);
+        let free = block_times(block, unit);
         let back = solve_locks(locks, free);
-        let reply = block_answer(block, unit - back);
-        let mobility = max(dot_six(unit - back, reply), 0.0);
+        let response = block_times(block, unit - back);
+        let mobility = max(dot_six(unit - back, response), 0.0);
         let mass = pivot(mobility, dot_six(unit, free), select(locks.floors.x, locks.floors.y, is_angle));
         if !solves {
             joint_rows_mut[slot].masses[j / 4u] += picked * mass;
             continue;
         }
-        let slope = RowState(mass, dot_six(unit, rates), dot_six(unit, pushed) * SOFTNESS);
-        let change = solve_coordinate(slot, j, slope, mobility, dot(select(lengths.values, angles.values, is_angle), picked));
+        let state = RowState(mass, dot_six(unit, rates), dot_six(unit, applied) * SOFTNESS);
+        let change = solve_coordinate(slot, j, state, mobility, dot(select(lengths.values, angles.values, is_angle), picked));
         taken += back * change;
-        rates += reply * change;
-        pushed += reply * change;
+        rates += response * change;
+        applied += response * change;
     }
     if solves {
         joint_rows_mut[slot].limits[0] -= vec4f(taken[0], 0.0);
@@ -198,20 +198,20 @@ fn solve_coordinate(slot: u32, j: u32, start: RowState, mobility: f32, value: f3
     let per_mass = (vec2u(joints[slot].per_mass >> j) & vec2u(1u << LIMITED, 1u << MOTORED)) != vec2u();
     let picked = ones_of(1u << (j % 4u));
     let measures = mobility * select(vec2f(1.0), vec2f(dot(joint_rows_mut[slot].masses[j / 4u], picked)), per_mass);
-    var slope = start;
+    var state = start;
     var change = 0.0;
     if (bits & (1u << MOTORED)) != 0u {
         let motor = joints[slot].motors[j];
         let old = joint_rows_mut[slot].motors[j / 4u];
-        let most = select(0.0, dot(joints[slot].strengths[j / 4u], picked) * params.substep, slope.mass > 0.0);
-        let impulse = clamp(spring_impulse(slope, measures.y, vec4f(value - motor.x, motor.yzw), dot(old, picked)), -most, most);
+        let max_impulse = select(0.0, dot(joints[slot].strengths[j / 4u], picked) * params.substep, state.mass > 0.0);
+        let impulse = clamp(spring_impulse(state, measures.y, vec4f(value - motor.x, motor.yzw), dot(old, picked)), -max_impulse, max_impulse);
         joint_rows_mut[slot].motors[j / 4u] = select(old, vec4f(impulse), picked != vec4f());
         change = impulse - dot(old, picked);
-        slope = RowState(slope.mass, slope.rate + change * mobility, slope.lag + change * mobility * SOFTNESS);
+        state = RowState(state.mass, state.rate + change * mobility, state.lag + change * mobility * SOFTNESS);
     }
     if (bits & (1u << LIMITED)) != 0u {
         let old = joint_rows_mut[slot].limits[j / 4u];
-        let impulse = select(0.0, restrain(slope, measures.x, value, joints[slot].limits[j], dot(old, picked)), slope.mass > 0.0);
+        let impulse = select(0.0, solve_limit(state, measures.x, value, joints[slot].limits[j], dot(old, picked)), state.mass > 0.0);
         joint_rows_mut[slot].limits[j / 4u] = select(old, vec4f(impulse), picked != vec4f());
         change += impulse - dot(old, picked);
     }
@@ -219,11 +219,11 @@ fn solve_coordinate(slot: u32, j: u32, start: RowState, mobility: f32, value: f3
 }
 
 // A limit's next impulse. At the upper bound, all signs are mirrored.
-fn restrain(slope: RowState, mobility: f32, value: f32, range: vec4f, old: f32) -> f32 {
+fn solve_limit(state: RowState, mobility: f32, value: f32, range: vec4f, old: f32) -> f32 {
     let gaps = vec2f(value - range.x, range.y - value);
     let gap = min(gaps.x, gaps.y);
     let side = select(-1.0, 1.0, gaps.x <= gaps.y);
-    let mirrored = RowState(slope.mass, slope.rate * side, slope.lag * side);
+    let mirrored = RowState(state.mass, state.rate * side, state.lag * side);
     let sprung = spring_impulse(mirrored, mobility, vec4f(gap, 0.0, range.zw), old * side);
     let one_way = select(stop_impulse(mirrored, gap, old * side), select(max(sprung, 0.0), 0.0, gap > 0.0), range.z < RIGID);
     return select(one_way, sprung, range.x == range.y) * side;

@@ -62,13 +62,13 @@ fn sum_reactions(thread: Thread) {
     var number = first;
     var sum = reactions_mut[number].load;
     for (var row = first_link(head.body); row < stop; row++) {
-        let push = body_impulses[row];
-        if u32(push.weight) - 1u != number {
+        let applied = body_impulses[row];
+        if u32(applied.weight) - 1u != number {
             reactions_mut[number].load = sum;
-            number = u32(push.weight) - 1u;
+            number = u32(applied.weight) - 1u;
             sum = reactions_mut[number].load;
         }
-        sum = add(sum, spatial(-push.linear, -push.angular));
+        sum = add(sum, spatial(-applied.linear, -applied.angular));
     }
     reactions_mut[number].load = sum;
     // Visit the leaves first. The head's own weld is merged only if the group has a base.

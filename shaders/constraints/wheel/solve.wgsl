@@ -6,7 +6,7 @@ fn foot_mobility(end: EdgeEnd, arm: vec3f, axes: mat3x3f) -> mat3x3f {
         return mat3x3f();
     }
     let turns = crossed(arm, axes);
-    return answers(axes, turns, end.mass.xyz, inverse_inertia_of(end.carrier), axes, turns);
+    return response_block(axes, turns, end.mass.xyz, inverse_inertia_of(end.carrier), axes, turns);
 }
 
 @compute @workgroup_size(WORKGROUP)
@@ -87,7 +87,7 @@ fn wheel_solve(slot: u32) {
     let passing = (b.linear + cross(b.angular, suspension.arm_b)) - (a.linear + cross(a.angular, suspension.arm_a));
     let axes = mat3x3f(suspension.heading, cross(suspension.normal, suspension.heading), suspension.normal);
     let rate = dot(passing, suspension.normal);
-    var wound = 0.0;
+    var spin_impulse = 0.0;
     if argument == WARM_START {
         suspension.rate = rate;
     } else {
@@ -96,11 +96,11 @@ fn wheel_solve(slot: u32) {
             suspension.rate = (suspension.rate + rate) * 0.5;
             suspension.gap += suspension.rate * h;
         }
-        let change = suspend(slot, &suspension, rate);
-        wound = grip_ground(slot, &suspension, ((passing - suspension.surface) * axes).xy + suspension.off.yx * change);
+        let change = solve_suspension(slot, &suspension, rate);
+        spin_impulse = solve_tyre(slot, &suspension, ((passing - suspension.surface) * axes).xy + suspension.off.yx * change);
     }
     let impulse = axes * vec3f(suspension.impulses.xy, suspension.impulses.z + suspension.impulses.w);
-    write_impulses(suspension.body_impulses, spatial(-impulse, cross(impulse, suspension.arm_a)), spatial(impulse, cross(suspension.arm_b, impulse) - axes[1] * wound));
+    write_impulses(suspension.body_impulses, spatial(-impulse, cross(impulse, suspension.arm_a)), spatial(impulse, cross(suspension.arm_b, impulse) - axes[1] * spin_impulse));
     if argument != WARM_START {
         let yaws = vec2f(dot(a.angular, suspension.normal), dot(b.angular, suspension.normal)) * h;
         suspension.impulse += impulse;
@@ -112,19 +112,19 @@ fn wheel_solve(slot: u32) {
 }
 
 // Solves the spring, and then the bump stop. Returns the change of their impulses.
-fn suspend(slot: u32, suspension: ptr<function, Suspension>, rate: f32) -> f32 {
+fn solve_suspension(slot: u32, suspension: ptr<function, Suspension>, rate: f32) -> f32 {
     let old = suspension.impulses.zw;
     let mobility = suspension.diagonal.z;
     let terms = vec4f(suspension.gap, 0.0, vec2f(wheels[slot].stiffness, wheels[slot].damping) / (suspension.cosine * suspension.cosine));
     let spring = max(spring_impulse(RowState(suspension.mass, rate, old.x * mobility * SOFTNESS), mobility, terms, old.x), 0.0) * closeness_of(suspension.gap);
-    let slope = RowState(suspension.mass, rate + mobility * (spring - old.x), old.y * mobility * SOFTNESS);
-    let stop = stop_impulse(slope, suspension.gap + suspension.rest_length * suspension.cosine, old.y);
+    let state = RowState(suspension.mass, rate + mobility * (spring - old.x), old.y * mobility * SOFTNESS);
+    let stop = stop_impulse(state, suspension.gap + suspension.rest_length * suspension.cosine, old.y);
     suspension.impulses = vec4f(suspension.impulses.xy, spring, stop);
     return (spring - old.x) + (stop - old.y);
 }
 
 // Solves the tyre and the spin from the longitudinal and lateral velocities. Returns the wheel's angular impulse.
-fn grip_ground(slot: u32, suspension: ptr<function, Suspension>, rates: vec2f) -> f32 {
+fn solve_tyre(slot: u32, suspension: ptr<function, Suspension>, rates: vec2f) -> f32 {
     let wheel = wheels[slot];
     let old = suspension.impulses.xy;
     let load = suspension.impulses.z + suspension.impulses.w;
@@ -151,10 +151,10 @@ fn grip_ground(slot: u32, suspension: ptr<function, Suspension>, rates: vec2f) -
     let fastest = max(wheel.top_speed, max(abs(rates.x), abs(rim))) / wheel.radius;
     let spin = clamp((left - clamp(left, -brake, brake)) / wheel.inertia, -fastest, fastest);
 
-    let wound = (spin - suspension.spin) * wheel.inertia;
+    let spin_impulse = (spin - suspension.spin) * wheel.inertia;
     suspension.impulses = vec4f(grip, suspension.impulses.zw);
     suspension.spin = spin;
     suspension.skid = skid;
     suspension.angle += spin * params.substep;
-    return wound;
+    return spin_impulse;
 }

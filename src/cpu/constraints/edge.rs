@@ -29,11 +29,8 @@ pub struct JointEdge {
 /// The mass-splitting factor on each side's inverse mass: the sum of the body's weights over this edge's weight.
 pub fn splits(refs: &[BodyRef; 2], mobility: &[Mobility]) -> [f32; 2] {
     let both = refs[0].inverse_mass + refs[1].inverse_mass;
-    refs.map(
-        |end| {
-            if end.inverse_mass > 0.0 { mobility[end.index as usize][1][3] * both / end.inverse_mass } else { 0.0 }
-        },
-    )
+    let weight_sum = |end: BodyRef| mobility[end.index as usize][1][3];
+    refs.map(|end| if end.inverse_mass > 0.0 { weight_sum(end) * both / end.inverse_mass } else { 0.0 })
 }
 
 /// The island to wake, if the constraint joins an active body to a sleeping one.

@@ -51,15 +51,9 @@ pub type Mobility = [Quad; 3];
 
 /// Applies a linear impulse at the end of each arm, plus an angular impulse: to `b` as given, and to `a` negated.
 #[inline(always)]
-pub fn apply_at<S: Simd>(
-    simd: S,
-    arms: [Wide3<S>; 2],
-    linear: Wide3<S>,
-    angular: Wide3<S>,
-    body_impulses: &mut BodyImpulses,
-) {
-    scatter(simd, &mut body_impulses[0], -linear, -angular.add_cross(arms[0], linear));
-    scatter(simd, &mut body_impulses[1], linear, angular.add_cross(arms[1], linear));
+pub fn apply_at<S: Simd>(simd: S, arms: [Wide3<S>; 2], linear: Wide3<S>, angular: Wide3<S>, out: &mut BodyImpulses) {
+    scatter(simd, &mut out[0], -linear, -angular.add_cross(arms[0], linear));
+    scatter(simd, &mut out[1], linear, angular.add_cross(arms[1], linear));
 }
 
 /// Gathers the two quads of a `Row` for each lane's body.

@@ -28,9 +28,9 @@ pub fn move_bodies(step: Step<'_>, motion: &mut Motion, lists: Lists<'_>, bodies
                 continue;
             }
             let (body, velocity) = (&step.model.bodies[slot], &mut velocities[bit]);
-            let (body_batch, i) = (&bodies.batches[index / LANES], index % LANES);
-            let shift = limit(lane(&body_batch.moved[0], i), MAX_SPEED * time_step);
-            let turn = limit(lane(&body_batch.moved[1], i), MAX_SPIN * time_step);
+            let (batch, i) = (&bodies.batches[index / LANES], index % LANES);
+            let shift = limit(lane(&batch.moved[0], i), MAX_SPEED * time_step);
+            let turn = limit(lane(&batch.moved[1], i), MAX_SPIN * time_step);
             let moved = Spatial::new(shift + depenetration::shift_of(lists, bodies, slot as u32), turn);
             if let Some(event) = faults::check_body(slot as u32, poses[bit].position, velocity, shift) {
                 failed.lock().unwrap_or_else(PoisonError::into_inner).push(event);
@@ -39,15 +39,15 @@ pub fn move_bodies(step: Step<'_>, motion: &mut Motion, lists: Lists<'_>, bodies
                 continue;
             }
             let speed = velocity.linear.length();
-            velocity.linear = tame(lane(&body_batch.velocity[0], i), MAX_SPEED);
-            velocity.angular = tame(lane(&body_batch.velocity[1], i), MAX_SPIN);
+            velocity.linear = clamp_velocity(lane(&batch.velocity[0], i), MAX_SPEED);
+            velocity.angular = clamp_velocity(lane(&batch.velocity[1], i), MAX_SPIN);
             (previous[bit], forces[bit]) = (poses[bit], Spatial::ZERO);
             let is_tracked = body.jointed != 0 && body.kind == DYNAMIC;
             let followed = is_tracked.then(|| sanitize_turn(quat_lane(&bodies.rotations[index / LANES].turn, i)));
             advance(body, &mut poses[bit], &mut velocity.angular, &moved, followed, time_step);
 
-            let graph = graph.count(welds.carrier(index as u32) as usize);
-            velocity.sleep_timer = sleep_timer_after(step, body, velocity, speed, &moved, graph);
+            let links = graph.count(welds.carrier(index as u32) as usize);
+            velocity.sleep_timer = sleep_timer_after(step, body, velocity, speed, &moved, links);
             if body.kind == DYNAMIC || !velocity.is_still() {
                 velocity.rest = next;
             }
@@ -56,8 +56,8 @@ pub fn move_bodies(step: Step<'_>, motion: &mut Motion, lists: Lists<'_>, bodies
     failed.into_inner().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn tame(velocity: Vec3, most: f32) -> Vec3 {
-    Vec3::select(velocity.abs().cmplt(Vec3::splat(MIN_SPEED)), Vec3::ZERO, limit(velocity, most))
+fn clamp_velocity(velocity: Vec3, max_speed: f32) -> Vec3 {
+    Vec3::select(velocity.abs().cmplt(Vec3::splat(MIN_SPEED)), Vec3::ZERO, limit(velocity, max_speed))
 }
 
 /// Moves a body about its centre of mass. `followed` is its rotation over the step, if the substeps integrated that.

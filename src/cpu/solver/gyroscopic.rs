@@ -48,12 +48,12 @@ impl Rotations {
 
     /// The gyroscopic change of each angular velocity in a substep, by the implicit midpoint rule.
     #[inline(always)]
-    pub fn gyroscopic<S: Simd>(&self, simd: S, h: f32, body_batch: &BodyBatch) -> Option<Wide3<S>> {
+    pub fn gyroscopic<S: Simd>(&self, simd: S, h: f32, batch: &BodyBatch) -> Option<Wide3<S>> {
         if self.flags[1] == 0 {
             return None;
         }
         let axes = (Turn::get(simd, &self.turn) * Turn::get(simd, &self.axes)).axes(simd);
-        let spin = Wide3::get(simd, &body_batch.velocity[1]).along(axes);
+        let spin = Wide3::get(simd, &batch.velocity[1]).along(axes);
         let (inverse, one, tiny) = (Wide3::get(simd, &self.inverse_inertia), splat(simd, 1.0), splat(simd, TINY));
         let [x, y, z] = [one / inverse.x.max(tiny), one / inverse.y.max(tiny), one / inverse.z.max(tiny)];
         let rates = Wide3::new(y - z, z - x, x - y).times(inverse) * splat(simd, h);
@@ -80,17 +80,17 @@ impl Rotations {
 
     /// Rotates the bodies at their new angular velocities for `time`, and publishes `bearings`.
     #[inline(always)]
-    pub fn follow<S: Simd>(&mut self, simd: S, time: f32, body_batch: &mut BodyBatch) {
+    pub fn follow<S: Simd>(&mut self, simd: S, time: f32, batch: &mut BodyBatch) {
         if self.flags[0] == 0 {
             return;
         }
         // Three terms of the tangent's series, which stay finite for any angle.
-        let half = Wide3::get(simd, &body_batch.velocity[1]) * splat(simd, 0.5 * time);
+        let half = Wide3::get(simd, &batch.velocity[1]) * splat(simd, 0.5 * time);
         let square = half.dot(half).min(splat(simd, 1.0));
         let stretch = square.mul_add(square.mul_add(2.0 / 15.0, 1.0 / 3.0), 1.0);
         let turn = (Turn { v: half * stretch, w: splat(simd, 1.0) } * Turn::get(simd, &self.turn)).normalize(simd);
         turn.store(&mut self.turn);
-        let [diagonal, off] = &mut body_batch.inverse_inertia;
+        let [diagonal, off] = &mut batch.inverse_inertia;
         if self.flags[1] != 0 {
             let [x, y, z] = (turn * Turn::get(simd, &self.axes)).axes(simd);
             let inverse = self.stiffened(simd, [x, y, z]);
@@ -101,7 +101,7 @@ impl Rotations {
             new.or(tumbles, Wide3::get(simd, diagonal)).store(diagonal);
             Wide3::new(b.dot(rows[2]), a.dot(rows[2]), a.dot(rows[1])).or(tumbles, Wide3::get(simd, off)).store(off);
         }
-        let shift = Wide3::get(simd, &body_batch.moved[0]).extend(splat(simd, 0.0));
+        let shift = Wide3::get(simd, &batch.moved[0]).extend(splat(simd, 0.0));
         scatter_quads(simd, &mut self.bearings[0], shift, turn.v.extend(turn.w));
         scatter(simd, &mut self.bearings[1], Wide3::get(simd, diagonal), Wide3::get(simd, off));
     }

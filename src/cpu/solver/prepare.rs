@@ -59,20 +59,16 @@ pub fn solved(
     slot: usize,
 ) -> (Body, Quat, Spatial, Spatial) {
     let (body, velocity) = (&step.model.bodies[slot], &motion.velocities[slot]);
-    let graph = if body.jointed != 0 { lists.graph.counts(index) } else { [0; 2] };
+    let counts = if body.jointed != 0 { lists.graph.counts(index) } else { [0; 2] };
+    let own_velocity = Spatial::new(velocity.linear, velocity.angular);
     match lists.welds.group_of(index as u32) {
-        Some((group, _)) => (group.body.thickened(graph), Quat::IDENTITY, group.velocity, group.force),
-        None => (
-            body.thickened(graph),
-            motion.poses[slot].rotation,
-            Spatial::new(velocity.linear, velocity.angular),
-            motion.forces[slot],
-        ),
+        Some((group, _)) => (group.body.thickened(counts), Quat::IDENTITY, group.velocity, group.force),
+        None => (body.thickened(counts), motion.poses[slot].rotation, own_velocity, motion.forces[slot]),
     }
 }
 
 /// A dynamic body's `Mobility`, and its linear and angular quads of `BodyBatch::drive` and `loss`.
-fn mass_terms(step: Step<'_>, body: &Body, rotation: Quat, force: &Spatial, share: f32) -> (Mobility, [Quad; 2]) {
+fn mass_terms(step: Step<'_>, body: &Body, rotation: Quat, force: &Spatial, weight_sum: f32) -> (Mobility, [Quad; 2]) {
     let (h, free) = (step.substep(), body.free_linear());
     let inertia = body.world_inverse_inertia(rotation);
     let linear = (step.settings.gravity * body.gravity_scale + force.linear * body.inverse_mass) * free * h;
@@ -80,7 +76,7 @@ fn mass_terms(step: Step<'_>, body: &Body, rotation: Quat, force: &Spatial, shar
     let loss = |damping: f32| h * damping / (1.0 + h * damping);
     let mobility = [
         (free * body.inverse_mass).extend(body.inverse_mass),
-        Vec4::new(inertia.x_axis.x, inertia.y_axis.y, inertia.z_axis.z, share),
+        Vec4::new(inertia.x_axis.x, inertia.y_axis.y, inertia.z_axis.z, weight_sum),
         Vec4::new(inertia.y_axis.z, inertia.x_axis.z, inertia.x_axis.y, body.jointed as f32),
     ];
     let drive = [
@@ -93,20 +89,20 @@ fn mass_terms(step: Step<'_>, body: &Body, rotation: Quat, force: &Spatial, shar
 #[inline(always)]
 fn pack<S: Simd>(
     simd: S,
-    body_batch: &mut BodyBatch,
+    batch: &mut BodyBatch,
     mobility: &[Mobility; LANES],
     drives: &[[Quad; 2]; LANES],
     velocities: &[Row; LANES],
 ) {
     let (mobility, drives, velocities) =
         (mobility.each_ref(), drives.each_ref(), velocities.each_ref().map(Row::quads));
-    Wide3::split(gather(simd, &mobility, 0)).0.store(&mut body_batch.inverse_mass);
+    Wide3::split(gather(simd, &mobility, 0)).0.store(&mut batch.inverse_mass);
     for part in 0..2 {
-        Wide3::split(gather(simd, &mobility, 1 + part)).0.store(&mut body_batch.inverse_inertia[part]);
-        Wide3::split(gather(simd, &velocities, part)).0.store(&mut body_batch.velocity[part]);
+        Wide3::split(gather(simd, &mobility, 1 + part)).0.store(&mut batch.inverse_inertia[part]);
+        Wide3::split(gather(simd, &velocities, part)).0.store(&mut batch.velocity[part]);
         let (drive, loss) = Wide3::split(gather(simd, &drives, part));
-        drive.store(&mut body_batch.drive[part]);
-        body_batch.loss[part].set(loss);
+        drive.store(&mut batch.drive[part]);
+        batch.loss[part].set(loss);
     }
-    body_batch.moved = Zeroable::zeroed();
+    batch.moved = Zeroable::zeroed();
 }

@@ -61,28 +61,28 @@ fn advance<S: Simd>(
     h: f32,
     sums: [Wide3<S>; 2],
     gyroscopic: Option<Wide3<S>>,
-    body_batch: &mut BodyBatch,
+    batch: &mut BodyBatch,
     published: &mut [Row; LANES],
     publish: Publish,
 ) {
-    let [diagonal, off] = &body_batch.inverse_inertia;
+    let [diagonal, off] = &batch.inverse_inertia;
     let inertia = Symmetric { diagonal: Wide3::get(simd, diagonal), off: Wide3::get(simd, off) };
-    let mut parts = [sums[0].times(Wide3::get(simd, &body_batch.inverse_mass)), inertia * sums[1]];
+    let mut parts = [sums[0].times(Wide3::get(simd, &batch.inverse_mass)), inertia * sums[1]];
     if let Some(gyroscopic) = gyroscopic {
         parts[1] = parts[1] + gyroscopic;
     }
     for (i, part) in parts.iter_mut().enumerate() {
-        let (old, mut change) = (Wide3::get(simd, &body_batch.velocity[i]), *part);
+        let (old, mut change) = (Wide3::get(simd, &batch.velocity[i]), *part);
         if publish != Publish::Impulse {
-            change = change + Wide3::get(simd, &body_batch.drive[i]);
-            change = change.add_scaled(old + change, -body_batch.loss[i].get(simd));
+            change = change + Wide3::get(simd, &batch.drive[i]);
+            change = change.add_scaled(old + change, -batch.loss[i].get(simd));
         }
         let new = old + change;
         if publish != Publish::FirstPrediction {
-            new.store(&mut body_batch.velocity[i]);
+            new.store(&mut batch.velocity[i]);
         }
         if matches!(publish, Publish::Prediction | Publish::Velocity) {
-            Wide3::get(simd, &body_batch.moved[i]).add_scaled(new, splat(simd, h)).store(&mut body_batch.moved[i]);
+            Wide3::get(simd, &batch.moved[i]).add_scaled(new, splat(simd, h)).store(&mut batch.moved[i]);
         }
         *part = if publish == Publish::Prediction { new + change } else { new };
     }

@@ -1,21 +1,18 @@
 //! The contact manifold, and the constants of the contact solver.
 
-use crate::state::Collider;
-use crate::state::REPLACEMENT;
+use crate::state::{Collider, REPLACEMENT};
 use crate::wgsl::{constants, record};
 use glam::{Quat, Vec3, Vec4};
 
 constants! {
     /// The gap that marks a manifold's unused points, m. It is wider than any world, so they never touch.
     NO_POINT: f32 = 1e9;
-    /// `Manifold::state` is its flags plus this times the sum of its colliders' revisions, which leaves three flag
-    /// bits.
+    /// `Manifold::state` is three flag bits, plus this times the sum of its colliders' revisions.
     REVISION_UNIT: u32 = 8;
     /// The speed at which hidden depth is removed, m/s, for a full margin; it scales with the margin's square root.
     /// Only positions change, so the bodies gain no velocity.
     DEPENETRATION_SPEED: f32 = 1.0;
-    /// Hidden depth decays at this fraction of that speed at least, or wedged bodies would be shifted to and fro
-    /// forever.
+    /// Hidden depth decays by at least this fraction of that speed, or wedged bodies would be shifted forever.
     DEPENETRATION_DECAY: f32 = 0.02;
     /// A contact's softness falls in proportion once its load exceeds this many times the weight of its split masses,
     /// as under 25 layers of a wall. Softness damps motion near its own rate, and a taller stack sways more slowly.
@@ -35,8 +32,7 @@ constants! {
     /// which fade out with depth, or a heavy body would sink through a light one. Jointed bodies have no soft layer:
     /// they would sink in until CCD stops them, which pulls their joints apart.
     SOFT_DEPTH: f32 = 8.0;
-    /// `MAX_PUSH_SPEED` in the soft layer, m/s. It is low because the top of a stack rises at the sum over its
-    /// contacts.
+    /// `MAX_PUSH_SPEED` in the soft layer, m/s. It is low, as a stack's top rises at the sum over its contacts.
     SOFT_PUSH_SPEED: f32 = 0.15;
     /// `RELEASE_SPEED` in the soft layer, m/s. It applies to the predicted velocity, as the true one is a substep late.
     SOFT_RELEASE_SPEED: f32 = 0.2;
@@ -73,8 +69,7 @@ record! {
         offset: Vec3,
         /// The penetration that is hidden from the solver, m. Depenetration removes it.
         hidden_depth: f32,
-        /// Each point's arm from `b`'s centre of mass, and its current gap, m. Unused points come last, with
-        /// `NO_POINT`.
+        /// Each point's arm from `b`'s centre of mass, and its gap, m. Unused points come last, with `NO_POINT`.
         points: [Vec4; 4],
         /// The normal force at each point, N. Cached forces, unlike impulses, stay valid when the substep changes.
         normal_forces: Vec4,

@@ -27,11 +27,9 @@ constants! {
     MOTOR_RUNNING: u32 = 1 << 26;
     /// A flag: the joint has a soft limit or a servo, which may move its bodies very slowly.
     HAS_SPRING: u32 = 1 << 27;
-    /// A `HAS_SPRING` joint keeps its bodies awake above this relative speed, m/s or rad/s, so that it reaches its
-    /// target.
+    /// A `HAS_SPRING` joint keeps its bodies awake above this relative speed, m/s or rad/s, to reach its target.
     CREEP_SPEED: f32 = 2e-3;
-    /// The floor on one plus the cosine of the swing, which is a divisor. At a swing of half a turn, twist is
-    /// undefined.
+    /// The floor on the divisor `1 + cos(swing)`. At a swing of half a turn, the twist is undefined.
     MIN_SWING_DIVISOR: f32 = 1e-4;
     /// The least ratio of a principal moment to the median one, in a body with a joint and another constraint. Each
     /// constraint is a lever that spins up a thin link: at 1/24, a kick makes a chain of hinged needles explode.
@@ -135,16 +133,13 @@ impl Joint {
         joint.rows |= locks;
         let is_plain = locks >> LOCKED & AXIS_BITS == AXIS_BITS
             || (used(joint.rows) & AXIS_BITS == 0 && joint.distance_axes == Vec3::ONE);
-        let mut motors = desc.motors.iter().flatten().filter(|motor| motor.max_force > 0.0);
+        let motors = desc.motors.iter().flatten().filter(|motor| motor.max_force > 0.0);
+        let has_servo = motors.clone().any(|motor| motor.spring != Spring::new(0.0, f32::INFINITY));
         let has_soft_limit = limits.iter().flatten().any(|limit| limit.spring.stiffness < RIGID);
         joint.rows |= if is_plain { 0 } else { FRAMED }
             | if desc.cone_counts_twist { CONE_COUNTS_TWIST } else { 0 }
             | if motors.clone().any(|motor| motor.velocity != 0.0) { MOTOR_RUNNING } else { 0 }
-            | if motors.any(|motor| motor.spring != Spring::new(0.0, f32::INFINITY)) || has_soft_limit {
-                HAS_SPRING
-            } else {
-                0
-            };
+            | if has_servo || has_soft_limit { HAS_SPRING } else { 0 };
         joint.first_twist = match limits[source(4)].map(|limit| (limit.min, limit.max)) {
             Some((min, max)) if max - min < 2.0 * PI => 0.5 * (min + max),
             Some((min, max)) => 0f32.min(max - 0.5 * PI).max(min + 0.5 * PI),
@@ -173,12 +168,8 @@ impl Joint {
 
     /// The part of the slot's old cache that is still valid for this joint.
     pub fn cache(&self, kept: Option<&JointCache>) -> JointCache {
-        let fresh = JointCache {
-            twist: self.first_twist,
-            generation: self.generation,
-            revision: self.revision,
-            ..JointCache::zeroed()
-        };
+        let Self { first_twist: twist, generation, revision, .. } = *self;
+        let fresh = JointCache { twist, generation, revision, ..JointCache::zeroed() };
         match kept.filter(|kept| kept.generation == self.generation) {
             Some(kept) if kept.revision == self.revision => *kept,
             Some(kept) => JointCache { twist: kept.twist, broken: kept.broken, ..fresh },

@@ -67,9 +67,9 @@ pub fn members(bodies: &[Body], joints: &[Joint]) -> Vec<Member> {
     let is_breakable = |edge: &Edge| joints[edge[1] as usize].is_breakable();
     if edges.iter().any(is_breakable) {
         // A breakable weld carries no load if unbreakable welds already hold its bodies together.
-        let lasting: Vec<_> = edges.iter().copied().filter(|edge| !is_breakable(edge)).collect();
+        let unbreakable: Vec<_> = edges.iter().copied().filter(|edge| !is_breakable(edge)).collect();
         let (mut groups, mut roots) = (HashMap::from([(NONE, NONE)]), Vec::new());
-        for node in search(&lasting, usize::MAX, bodies.len()) {
+        for node in search(&unbreakable, usize::MAX, bodies.len()) {
             roots.extend((node.parent == NONE).then_some(if node.joint == NONE { node.body } else { NONE }));
             groups.insert(node.body, roots[node.root]);
         }
@@ -98,7 +98,7 @@ fn edges_of(edges: &[Edge], body: u32) -> impl Iterator<Item = &Edge> {
 }
 
 /// Finds the trees breadth first, starting from the bases, so that each body hangs from the nearest base.
-fn search(edges: &[Edge], most: usize, bodies: usize) -> Vec<Node> {
+fn search(edges: &[Edge], max_size: usize, bodies: usize) -> Vec<Node> {
     let (mut nodes, mut sizes, mut seen) = (Vec::new(), Vec::new(), vec![false; bodies]);
     let mut is_new = |body: u32| seen.get_mut(body as usize).is_some_and(|seen| !std::mem::replace(seen, true));
     // All bodies that are welded to a base start together. Then each remaining body starts a tree in turn.
@@ -114,7 +114,7 @@ fn search(edges: &[Edge], most: usize, bodies: usize) -> Vec<Node> {
         }
         while let Some(&Node { body, root, .. }) = nodes.get(next) {
             for &[_, joint, body] in edges_of(edges, body) {
-                if sizes[root] < most && is_new(body) {
+                if sizes[root] < max_size && is_new(body) {
                     nodes.push(Node { body, joint, parent: next as u32, root });
                     sizes[root] += 1;
                 }

@@ -46,7 +46,7 @@ pub struct ContactBatch {
     /// The change of the twist velocity per unit impulse along each tangent, and the twist's effective mass.
     pub twist_terms: [Row; 3],
     pub twist_arms: [Row; 4],
-    /// The softness (CFM). Penalty contact has none, and reuses the field: see `penalty_damping`.
+    /// The softness (CFM). Penalty contact has none, and reuses the field: see `Self::penalty_damping`.
     pub softness: Row,
     /// The inverse depth of the soft layer, 1/m, which is always over one. Zero if there is no soft layer.
     pub fading: Row,
@@ -57,6 +57,18 @@ pub struct ContactBatch {
     pub impulse: Row,
     /// The first word says whether any lane has rolling friction or a surface velocity. If not, both are skipped.
     pub has_extras: [u32; LANES],
+}
+
+impl ContactBatch {
+    /// With penalty contact, the manifold's damping coefficient, N·s/m. It shares its memory with `softness`.
+    #[inline(always)]
+    pub fn penalty_damping(&self) -> &Row {
+        &self.softness
+    }
+
+    pub fn penalty_damping_mut(&mut self) -> &mut Row {
+        &mut self.softness
+    }
 }
 
 /// The data that few batches need. It is stored apart, since the passes are bound by memory bandwidth.
@@ -91,7 +103,7 @@ pub struct RollingFriction {
 pub struct Task<'a> {
     batches: &'a mut [ContactBatch],
     extras: &'a mut [Extras],
-    body_impulses: &'a mut [BodyImpulses],
+    out: &'a mut [BodyImpulses],
 }
 
 impl<'a> Task<'a> {
@@ -99,13 +111,12 @@ impl<'a> Task<'a> {
     pub fn all(
         batches: &'a mut [ContactBatch],
         extras: &'a mut [Extras],
-        body_impulses: &'a mut [BodyImpulses],
+        out: &'a mut [BodyImpulses],
     ) -> impl IndexedParallelIterator<Item = Self> {
         let none = (0..if extras.is_empty() { batches.len() } else { 0 }).into_par_iter().map(|_| Default::default());
         let extras = extras.par_chunks_mut(CONSTRAINT_GRAIN).chain(none);
-        let tasks =
-            batches.par_chunks_mut(CONSTRAINT_GRAIN).zip(extras).zip(body_impulses.par_chunks_mut(CONSTRAINT_GRAIN));
-        tasks.map(|((batches, extras), body_impulses)| Self { batches, extras, body_impulses })
+        let tasks = batches.par_chunks_mut(CONSTRAINT_GRAIN).zip(extras).zip(out.par_chunks_mut(CONSTRAINT_GRAIN));
+        tasks.map(|((batches, extras), out)| Self { batches, extras, out })
     }
 
     pub fn len(&self) -> usize {
@@ -119,7 +130,7 @@ impl<'a> Task<'a> {
         i: usize,
         spare: &'b mut Extras,
     ) -> (&'b mut ContactBatch, &'b mut Extras, &'b mut BodyImpulses) {
-        (&mut self.batches[i], self.extras.get_mut(i).unwrap_or(spare), &mut self.body_impulses[i])
+        (&mut self.batches[i], self.extras.get_mut(i).unwrap_or(spare), &mut self.out[i])
     }
 }
 
@@ -173,25 +184,18 @@ impl Frame {
         let (first, second) = (get_all(simd, &self.levers[0]), get_all(simd, &self.levers[1]));
         let mut total = Wide3::new(impulses[0], impulses[0] * first[0], impulses[0] * second[0]);
         for i in 1..4 {
-            let impulse = impulses[i];
-            total =
-                Wide3::new(total.x + impulse, impulse.mul_add(first[i], total.y), impulse.mul_add(second[i], total.z));
+            let own = impulses[i];
+            total = Wide3::new(total.x + own, own.mul_add(first[i], total.y), own.mul_add(second[i], total.z));
         }
         total
     }
 
     /// Converts impulses in the contact frame into a linear and an angular impulse on each body.
     #[inline(always)]
-    pub fn push<S: Simd>(
-        &self,
-        simd: S,
-        normal_part: Wide3<S>,
-        tangent_part: Wide3<S>,
-        body_impulses: &mut BodyImpulses,
-    ) {
+    pub fn apply<S: Simd>(&self, simd: S, normal_part: Wide3<S>, tangent_part: Wide3<S>, out: &mut BodyImpulses) {
         let Axes { normal, tangents: [t1, t2], arms } = self.axes(simd);
         let linear = (normal * normal_part.x).add_scaled(t1, tangent_part.x).add_scaled(t2, tangent_part.y);
         let angular = (t1 * normal_part.y).add_scaled(t2, normal_part.z).add_scaled(normal, tangent_part.z);
-        apply_at(simd, arms, linear, angular, body_impulses);
+        apply_at(simd, arms, linear, angular, out);
     }
 }

@@ -24,10 +24,10 @@ pub fn run(step: Step<'_>, contacts: &Contacts, Lists { wake, welds, graph }: Li
             shifts[1][i] = cast(Spatial { linear: apart * (b / (a + b)), weight: 1.0, ..Spatial::ZERO });
         }
     });
-    let asked = solver.impulses.as_flattened().as_flattened();
+    let requests = solver.impulses.as_flattened().as_flattened();
     let batches = solver.bodies.published.par_iter_mut().zip(wake.slots.par_chunks(LANES));
     step.parallel.for_each(batches.enumerate(), BODY_GRAIN, |(batch, (shifts, slots))| {
-        let sums: [Spatial; LANES] = cast(dispatch!(step.level, simd => graph.sum_rows(simd, batch, asked)));
+        let sums: [Spatial; LANES] = cast(dispatch!(step.level, simd => graph.sum_rows(simd, batch, requests)));
         for ((shift, sum), &slot) in shifts.iter_mut().zip(sums).zip(slots) {
             let free = step.model.bodies.get(slot as usize).map_or(Vec3::ZERO, Body::free_linear);
             *shift = cast(Spatial::new(sum.linear * free / sum.weight.max(1.0), Vec3::ZERO));

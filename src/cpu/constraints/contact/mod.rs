@@ -86,13 +86,8 @@ pub fn forces(step: Step<'_>, contacts: &Contacts) -> impl Iterator<Item = Force
 
 /// The centre of pressure, from `b`'s centre of mass. If an impact has left no force, the points count equally.
 fn center_of_pressure(manifold: &Manifold) -> Vec3 {
-    let weight = |i: usize| {
-        if manifold.normal_forces == Vec4::ZERO {
-            f32::from(manifold.points[i].w < NO_POINT)
-        } else {
-            manifold.normal_forces[i]
-        }
-    };
-    let sum: Vec4 = (0..4).map(|i| manifold.points[i].xyz().extend(1.0) * weight(i)).sum();
+    let (points, forces) = (&manifold.points, manifold.normal_forces);
+    let weight = |i: usize| if forces == Vec4::ZERO { f32::from(points[i].w < NO_POINT) } else { forces[i] };
+    let sum: Vec4 = (0..4).map(|i| points[i].xyz().extend(1.0) * weight(i)).sum();
     sum.xyz() / sum.w.max(TINY)
 }

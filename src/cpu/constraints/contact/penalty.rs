@@ -8,7 +8,7 @@ use fearless_simd::prelude::*;
 use std::f32::consts::PI;
 
 /// The damping coefficient, N·s/m, for a pair whose inverse masses sum to `inverse_mass`.
-pub fn damping(penalty: &Penalty, inverse_mass: f32, restitution: f32) -> f32 {
+pub fn penalty_damping(penalty: &Penalty, inverse_mass: f32, restitution: f32) -> f32 {
     let decay = -restitution.max(TINY).ln();
     let ratio =
         if restitution > 0.0 { penalty.damping.min(decay / (PI * PI + decay * decay).sqrt()) } else { penalty.damping };
@@ -22,7 +22,7 @@ fn gains<S: Simd>(simd: S, h: f32, stiffness: Wide<S>, batch: &ContactBatch, i: 
     let mobility = batch.coupling[ENTRY[i][i]].get(simd);
     let mass = mobility.simd_gt(splat(simd, 0.0)).select(splat(simd, 1.0) / mobility, splat(simd, 1.0));
     let stiffness = (mass * (PENALTY_LIMIT / (h * h))).min(stiffness);
-    [stiffness, (mass * (PENALTY_DAMPING_LIMIT / h)).min(batch.softness.get(simd)), mass]
+    [stiffness, (mass * (PENALTY_DAMPING_LIMIT / h)).min(batch.penalty_damping().get(simd)), mass]
 }
 
 /// Limits the depths before the first substep. A rebuilt manifold may find depth that no force has resisted, which a

@@ -1,7 +1,7 @@
 //! Turns each manifold into a contact constraint on split masses, and warm-starts it.
 
 use super::batch::{Axes, CONSTRAINT_GRAIN, ContactBatch, ENTRY, Extras, RollingFriction, Task};
-use super::penalty;
+use super::penalty::penalty_damping;
 use crate::cpu::constraints::Constraints;
 use crate::cpu::narrow_phase::Contacts;
 use crate::cpu::solver::bodies::{BodyImpulses, Mobility};
@@ -24,7 +24,7 @@ pub fn run(step: Step<'_>, contacts: &Contacts, Lists { wake, welds, .. }: Lists
     step.parallel.for_each(tasks.enumerate(), 1, |(number, mut task)| {
         let (mut manifolds, mut spare) = (contacts.starting_at(number * CONSTRAINT_GRAIN * LANES), Extras::zeroed());
         for i in 0..task.len() {
-            let (batch, extras, body_impulses) = task.get(i, &mut spare);
+            let (batch, extras, out) = task.get(i, &mut spare);
             let (mut lanes, mut count) = ([(&empty, 1.0); LANES], 0);
             batch.frame.bodies = Zeroable::zeroed();
             for (i, (manifold, parts)) in manifolds.by_ref().take(LANES).enumerate() {
@@ -42,7 +42,7 @@ pub fn run(step: Step<'_>, contacts: &Contacts, Lists { wake, welds, .. }: Lists
                     set_lane(&mut batch.frame.arms[side], i, end.shift);
                 }
             }
-            dispatch!(step.level, simd => fill(simd, step, lanes, mobility, velocities, (batch, extras), body_impulses));
+            dispatch!(step.level, simd => fill(simd, step, lanes, mobility, velocities, (batch, extras), out));
         }
     });
 }
@@ -54,17 +54,17 @@ fn fill<S: Simd>(
     manifolds: [(&Manifold, f32); LANES],
     mobility: &[Mobility],
     velocities: &[Row],
-    (out, extras): (&mut ContactBatch, &mut Extras),
-    body_impulses: &mut BodyImpulses,
+    (batch, extras): (&mut ContactBatch, &mut Extras),
+    out: &mut BodyImpulses,
 ) {
     let (zero, h) = (splat(simd, 0.0), splat(simd, step.substep()));
     let quads: [&ManifoldQuads; LANES] = manifolds.map(|(manifold, _)| cast_ref(manifold));
     let parts = Row(manifolds.map(|(_, parts)| parts)).get(simd);
-    let gaps = set_frame(simd, &quads, out);
-    let axes = out.frame.axes(simd);
-    out.has_extras[0] =
+    let gaps = set_frame(simd, &quads, batch);
+    let axes = batch.frame.axes(simd);
+    batch.has_extras[0] =
         manifolds.iter().any(|(manifold, _)| manifold.rolling_arm > 0.0 || manifold.surface != Vec3::ZERO).into();
-    let live = couple(simd, &axes, parts, mobility, gaps, out, &mut extras.rolling);
+    let live = effective_masses(simd, &axes, parts, mobility, gaps, batch, &mut extras.rolling);
 
     let loads = gather(simd, &quads, quad!(Manifold, normal_forces));
     let mut impulses = [zero; 4];
@@ -74,46 +74,43 @@ fn fill<S: Simd>(
     let (force, twist) = Wide3::split(gather(simd, &quads, quad!(Manifold, friction_force)));
     let friction_impulse = Wide3::new(force.dot(axes.tangents[0]), force.dot(axes.tangents[1]), twist) * h;
     let [friction, restitution, ..] = gather(simd, &quads, quad!(Manifold, friction));
-    let (normal_part, _) = out.frame.relative(simd, velocities);
-    set_all(&mut out.impulses, impulses);
-    friction_impulse.store(&mut out.friction_impulse);
-    normal_part.store(&mut out.normal_part);
-    out.friction.set(friction);
-    out.softness.set(softness(simd, step, out, normal_part.x));
+    let (normal_part, _) = batch.frame.relative(simd, velocities);
+    set_all(&mut batch.impulses, impulses);
+    friction_impulse.store(&mut batch.friction_impulse);
+    normal_part.store(&mut batch.normal_part);
+    batch.friction.set(friction);
+    batch.softness.set(softness(simd, step, batch, normal_part.x));
     if let Some(penalty) = &step.settings.penalty {
         for (i, (manifold, parts)) in manifolds.iter().enumerate() {
-            let inverse_mass = out.frame.bodies.iter().map(|side| mobility[side[i] as usize][0][3]).sum();
-            out.softness.0[i] = penalty::damping(penalty, inverse_mass, manifold.restitution) / parts;
+            let inverse_mass = batch.frame.bodies.iter().map(|side| mobility[side[i] as usize][0][3]).sum();
+            batch.penalty_damping_mut().0[i] = penalty_damping(penalty, inverse_mass, manifold.restitution) / parts;
             extras.stiffness.0[i] = penalty.stiffness / parts;
         }
     }
-    out.impulse.set(zero);
-    let mut total = out.frame.total(simd, impulses);
-    if out.has_extras[0] != 0 {
+    batch.impulse.set(zero);
+    let mut total = batch.frame.total(simd, impulses);
+    if batch.has_extras[0] != 0 {
         let (surface, _) = Wide3::split(gather(simd, &quads, quad!(Manifold, surface)));
         set_all(&mut extras.surface, [surface.dot(axes.tangents[0]), surface.dot(axes.tangents[1])]);
         let (torque, arm) = Wide3::split(gather(simd, &quads, quad!(Manifold, rolling_torque)));
-        let rolling_impulse = [torque.dot(axes.tangents[0]), torque.dot(axes.tangents[1])];
-        let rolling_impulse = [
-            arm.simd_gt(zero).select(rolling_impulse[0] * h, zero),
-            arm.simd_gt(zero).select(rolling_impulse[1] * h, zero),
-        ];
+        let (rolls, [t1, t2]) = (arm.simd_gt(zero), axes.tangents);
+        let rolling_impulse = [rolls.select(torque.dot(t1) * h, zero), rolls.select(torque.dot(t2) * h, zero)];
         extras.rolling.arm.set(arm);
         set_all(&mut extras.rolling.impulse, rolling_impulse);
         total = total + Wide3::new(zero, rolling_impulse[0], rolling_impulse[1]);
     }
-    out.frame.push(simd, total, friction_impulse, body_impulses);
+    batch.frame.apply(simd, total, friction_impulse, out);
     if step.bounces() {
         extras.restitution.set(restitution);
-        set_all(&mut extras.approach, out.frame.rates(simd, -normal_part));
+        set_all(&mut extras.approach, batch.frame.rates(simd, -normal_part));
         set_all(&mut extras.restitution_impulses, [splat(simd, -1.0); 4]);
     }
 }
 
 /// The contact's softness, which is reduced under a heavy load and in a hard impact.
 #[inline(always)]
-fn softness<S: Simd>(simd: S, step: Step<'_>, out: &ContactBatch, opening: Wide<S>) -> Wide<S> {
-    let (k, impulses) = (get_all(simd, &out.coupling), get_all(simd, &out.impulses));
+fn softness<S: Simd>(simd: S, step: Step<'_>, batch: &ContactBatch, opening: Wide<S>) -> Wide<S> {
+    let (k, impulses) = (get_all(simd, &batch.coupling), get_all(simd, &batch.impulses));
     let tall = splat(simd, (TALL_LOAD * step.settings.gravity.length() * step.substep()).max(TINY));
     let mut load = tall;
     for row in ENTRY {
@@ -125,7 +122,7 @@ fn softness<S: Simd>(simd: S, step: Step<'_>, out: &ContactBatch, opening: Wide<
 
 /// Sets the contact frame, and each point's levers and gap. Returns the true gaps, with no depth hidden.
 #[inline(always)]
-fn set_frame<S: Simd>(simd: S, quads: &[&ManifoldQuads; LANES], out: &mut ContactBatch) -> [Wide<S>; 4] {
+fn set_frame<S: Simd>(simd: S, quads: &[&ManifoldQuads; LANES], batch: &mut ContactBatch) -> [Wide<S>; 4] {
     let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
     let (normal, margin) = Wide3::split(gather(simd, quads, quad!(Manifold, normal)));
     let (offset, hidden_depth) = Wide3::split(gather(simd, quads, quad!(Manifold, offset)));
@@ -142,7 +139,7 @@ fn set_frame<S: Simd>(simd: S, quads: &[&ManifoldQuads; LANES], out: &mut Contac
         let weight = gaps[i].simd_lt(splat(simd, NO_POINT)).select(weight, zero);
         (sum, weights) = (sum.add_scaled(arms[i], weight), weights + weight);
     }
-    out.fading.set(per_margin * (1.0 / SOFT_DEPTH));
+    batch.fading.set(per_margin * (1.0 / SOFT_DEPTH));
     let centre = sum * (one / weights.max(splat(simd, OPEN_WEIGHT)));
 
     // A unit tangent, with no branch and no singular direction (Duff and others, 2017).
@@ -150,17 +147,17 @@ fn set_frame<S: Simd>(simd: S, quads: &[&ManifoldQuads; LANES], out: &mut Contac
     let lean = -normal.x / (sign + normal.z);
     let tangent = Wide3::new((sign * lean).mul_add(normal.x, one), sign * lean * normal.y, -sign * normal.x);
     let other = normal.cross(tangent);
-    normal.store(&mut out.frame.normal);
-    tangent.store(&mut out.frame.tangent);
-    for (arms, own) in out.frame.arms.iter_mut().zip([centre + offset, centre]) {
+    normal.store(&mut batch.frame.normal);
+    tangent.store(&mut batch.frame.tangent);
+    for (arms, own) in batch.frame.arms.iter_mut().zip([centre + offset, centre]) {
         (own + Wide3::get(simd, arms)).store(arms);
     }
     for i in 0..4 {
         let (first, second) = ((arms[i] - centre).dot(other), -(arms[i] - centre).dot(tangent));
-        out.frame.levers[0][i].set(first);
-        out.frame.levers[1][i].set(second);
-        out.twist_arms[i].set(first.mul_add(first, second * second).sqrt());
-        out.gaps[i].set(gaps[i] + hidden_depth);
+        batch.frame.levers[0][i].set(first);
+        batch.frame.levers[1][i].set(second);
+        batch.twist_arms[i].set(first.mul_add(first, second * second).sqrt());
+        batch.gaps[i].set(gaps[i] + hidden_depth);
     }
     gaps
 }
@@ -179,19 +176,19 @@ fn response<S: Simd>(
     let masses = [Wide3::split(gather(simd, &sides[0], 0)), Wide3::split(gather(simd, &sides[1], 0))];
     let (mut k, mut linear, mut unlocked, mut jointed) = ([[zero; 6]; 6], Wide3::zero(simd), zero, zero);
     for side in 0..2 {
-        let (diagonal, share) = Wide3::split(gather(simd, &sides[side], 1));
+        let (diagonal, weight_sum) = Wide3::split(gather(simd, &sides[side], 1));
         let (off, is_jointed) = Wide3::split(gather(simd, &sides[side], 2));
         // Mass splitting: the body's inverse mass is multiplied by the sum of its weights over this contact's weight.
         let (by_axis, own) = masses[side];
         jointed += own.simd_gt(zero).select(is_jointed, zero);
-        let split = own.simd_gt(zero).select(share * ((masses[0].1 + masses[1].1) * parts) / own, zero);
+        let split = own.simd_gt(zero).select(weight_sum * ((masses[0].1 + masses[1].1) * parts) / own, zero);
         (linear, unlocked) = (linear.add_scaled(by_axis, split), own.mul_add(split, unlocked));
         let inertia = Symmetric { diagonal, off }.scaled(split);
         let turns = [arms[side].cross(normal), t1, t2, arms[side].cross(t1), arms[side].cross(t2), normal];
         for j in 0..6 {
-            let answer = inertia * turns[j];
+            let column = inertia * turns[j];
             for i in 0..j + 1 {
-                k[i][j] += turns[i].dot(answer);
+                k[i][j] += turns[i].dot(column);
             }
         }
     }
@@ -207,39 +204,36 @@ fn response<S: Simd>(
 
 /// Computes the effective masses. Returns a mask of the points that are in use and can move.
 #[inline(always)]
-fn couple<S: Simd>(
+fn effective_masses<S: Simd>(
     simd: S,
     axes: &Axes<S>,
     parts: Wide<S>,
     mobility: &[Mobility],
     gaps: [Wide<S>; 4],
-    out: &mut ContactBatch,
+    batch: &mut ContactBatch,
     rolling: &mut RollingFriction,
 ) -> [fearless_simd::mask32x8<S>; 4] {
     let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
     let (k, unlocked, jointed) =
-        response(simd, axes, parts, &out.frame.bodies.map(|side| side.map(|body| &mobility[body as usize])));
+        response(simd, axes, parts, &batch.frame.bodies.map(|side| side.map(|body| &mobility[body as usize])));
 
-    out.fading.set(jointed.simd_gt(zero).select(zero, out.fading.get(simd)));
+    batch.fading.set(jointed.simd_gt(zero).select(zero, batch.fading.get(simd)));
     let normal_block =
         Symmetric { diagonal: Wide3::new(k[0][0], k[1][1], k[2][2]), off: Wide3::new(k[1][2], k[0][2], k[0][1]) };
     let (mut rows, mut live) = ([axes.normal; 4], [zero.simd_gt(zero); 4]);
     for j in 0..4 {
-        rows[j] = Wide3::new(one, out.frame.levers[0][j].get(simd), out.frame.levers[1][j].get(simd));
-        let answer = normal_block * rows[j];
-        live[j] = gaps[j].simd_lt(splat(simd, NO_POINT)) & rows[j].dot(answer).simd_gt(unlocked * MIN_MOBILITY);
+        rows[j] = Wide3::new(one, batch.frame.levers[0][j].get(simd), batch.frame.levers[1][j].get(simd));
+        let column = normal_block * rows[j];
+        live[j] = gaps[j].simd_lt(splat(simd, NO_POINT)) & rows[j].dot(column).simd_gt(unlocked * MIN_MOBILITY);
         for i in 0..j + 1 {
-            out.coupling[ENTRY[i][j]].set((live[i] & live[j]).select(rows[i].dot(answer), zero));
+            batch.coupling[ENTRY[i][j]].set((live[i] & live[j]).select(rows[i].dot(column), zero));
         }
     }
-    for tangent_part in 0..3 {
-        set_all(
-            &mut out.normal_to_tangent[tangent_part],
-            [k[0][3 + tangent_part], k[1][3 + tangent_part], k[2][3 + tangent_part]],
-        );
+    for j in 0..3 {
+        set_all(&mut batch.normal_to_tangent[j], [k[0][3 + j], k[1][3 + j], k[2][3 + j]]);
     }
 
-    if out.has_extras[0] != 0 {
+    if batch.has_extras[0] != 0 {
         set_all(&mut rolling.coupling[0], [k[0][1], k[1][1], k[1][2]]);
         set_all(&mut rolling.coupling[1], [k[0][2], k[1][2], k[2][2]]);
         let trace = k[1][1] + k[2][2];
@@ -251,8 +245,8 @@ fn couple<S: Simd>(
     let floor = splat(simd, MIN_MOBILITY);
     let (k11, k12, k22) = (k[3][3].mul_add(scale, floor), k[3][4] * scale, k[4][4].mul_add(scale, floor));
     let inverse = scale / k11.mul_sub(k22, k12 * k12);
-    set_all(&mut out.slide_mass, [k22 * inverse, -k12 * inverse, k11 * inverse, scale / (k11 + k22)]);
+    set_all(&mut batch.slide_mass, [k22 * inverse, -k12 * inverse, k11 * inverse, scale / (k11 + k22)]);
     let twist_mass = k[5][5].simd_gt(splat(simd, TINY)).select(one / k[5][5], zero);
-    set_all(&mut out.twist_terms, [k[3][5], k[4][5], twist_mass]);
+    set_all(&mut batch.twist_terms, [k[3][5], k[4][5], twist_mass]);
     live
 }

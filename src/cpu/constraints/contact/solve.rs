@@ -56,10 +56,10 @@ fn solve_all<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
 ) {
     let mut spare = Extras::zeroed();
     for i in 0..task.len() {
-        let (batch, extras, body_impulses) = task.get(i, &mut spare);
+        let (batch, extras, out) = task.get(i, &mut spare);
         let (normal_part, mut tangent_part) = batch.frame.relative(simd, predicted);
-        let opening = follow(simd, pass, batch, normal_part);
-        let before = get_all(simd, &batch.impulses);
+        let opening = update_gaps(simd, pass, batch, normal_part);
+        let old = get_all(simd, &batch.impulses);
         let impulses = match &pass.penalty {
             Some(penalty) if PENALTY => {
                 let spring = (penalty.distance, extras.stiffness.get(simd));
@@ -71,10 +71,9 @@ fn solve_all<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
             _ => solve_points(simd, pass.h, batch, normal_part, opening),
         };
         if BOUNCY {
-            note_hits(simd, pass, extras, opening, impulses);
+            record_approach(simd, pass, extras, opening, impulses);
         }
-        let changes =
-            [impulses[0] - before[0], impulses[1] - before[1], impulses[2] - before[2], impulses[3] - before[3]];
+        let changes = [impulses[0] - old[0], impulses[1] - old[1], impulses[2] - old[2], impulses[3] - old[3]];
         let (mut total, mut change) = (batch.frame.total(simd, impulses), batch.frame.total(simd, changes));
         let mut max_rolling = splat(simd, 0.0);
         if batch.has_extras[0] != 0 {
@@ -86,7 +85,7 @@ fn solve_all<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
         }
         let friction_impulse = solve_friction(simd, batch, tangent_part, change, impulses, [total.x, max_rolling]);
         batch.impulse.set(batch.impulse.get(simd) + total.x);
-        batch.frame.push(simd, total, friction_impulse, body_impulses);
+        batch.frame.apply(simd, total, friction_impulse, out);
     }
 }
 
@@ -95,7 +94,7 @@ fn solve_all<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
 /// The prediction is `2·vₙ − vₙ₋₁`, so the true velocity is the mean of the prediction and the last true velocity.
 /// Bodies thus need not publish their displacements, which would double what each constraint gathers.
 #[inline(always)]
-fn follow<S: Simd>(simd: S, pass: Pass, batch: &mut ContactBatch, predicted: Wide3<S>) -> [Wide<S>; 4] {
+fn update_gaps<S: Simd>(simd: S, pass: Pass, batch: &mut ContactBatch, predicted: Wide3<S>) -> [Wide<S>; 4] {
     let mut normal_part = Wide3::get(simd, &batch.normal_part);
     if pass.first {
         return batch.frame.rates(simd, normal_part);
@@ -122,25 +121,25 @@ fn solve_points<S: Simd>(
         (softness * (-1.0 / SOFTNESS_RAMP), softness * (-BAUMGARTE / h), batch.fading.get(simd));
     let k = get_all(simd, &batch.coupling);
     let (mut rates, mut impulses) = (batch.frame.rates(simd, normal_part), get_all(simd, &batch.impulses));
-    let (mut target, mut give, mut release, mut mass) = ([zero; 4], [zero; 4], [zero; 4], [zero; 4]);
-    let (mut most, is_soft) = ([zero; 4], fading.min(one));
+    let (mut target, mut compliance, mut release, mut mass) = ([zero; 4], [zero; 4], [zero; 4], [zero; 4]);
+    let (mut max_push, is_soft) = ([zero; 4], fading.min(one));
     for i in 0..4 {
         let (gap, own) = (batch.gaps[i].get(simd), k[ENTRY[i][i]]);
         let row_sum = (k[ENTRY[i][0]] + k[ENTRY[i][1]]) + (k[ENTRY[i][2]] + k[ENTRY[i][3]]);
         // A speculative point's target velocity is negative, so `max_push` does not affect it.
         target[i] = gap * gap.simd_gt(zero).select(splat(simd, -1.0 / h), firmness);
-        give[i] = own.max(row_sum) * gap.mul_add(ramp, softness).max(zero).min(softness);
-        let room = opening[i].mul_add(h, gap).mul_add(fading, one).max(zero).min(is_soft);
-        let foreseen = (own * impulses[i]).mul_add(-RELEASE_JITTER, rates[i] - SOFT_RELEASE_SPEED) * room;
-        let excess = foreseen.max(opening[i] - RELEASE_SPEED).max(zero);
-        let crush = opening[i].mul_add(-CUSHION / CUSHION_SPEED, -CUSHION).min(splat(simd, CUSHION)).max(zero);
-        release[i] = own * excess.mul_add(RELEASE_RATE, impulses[i].simd_gt(zero).select(crush * room, zero));
-        most[i] = room.mul_add(SOFT_PUSH_SPEED - MAX_PUSH_SPEED, MAX_PUSH_SPEED);
-        mass[i] = own.simd_gt(zero).select(one / (own + give[i] + release[i]), zero);
+        compliance[i] = own.max(row_sum) * gap.mul_add(ramp, softness).max(zero).min(softness);
+        let layer = opening[i].mul_add(h, gap).mul_add(fading, one).max(zero).min(is_soft);
+        let early_release = (own * impulses[i]).mul_add(-RELEASE_JITTER, rates[i] - SOFT_RELEASE_SPEED) * layer;
+        let excess = early_release.max(opening[i] - RELEASE_SPEED).max(zero);
+        let cushion = opening[i].mul_add(-CUSHION / CUSHION_SPEED, -CUSHION).min(splat(simd, CUSHION)).max(zero);
+        release[i] = own * excess.mul_add(RELEASE_RATE, impulses[i].simd_gt(zero).select(cushion * layer, zero));
+        max_push[i] = layer.mul_add(SOFT_PUSH_SPEED - MAX_PUSH_SPEED, MAX_PUSH_SPEED);
+        mass[i] = own.simd_gt(zero).select(one / (own + compliance[i] + release[i]), zero);
     }
     for _ in 0..POINT_SWEEPS {
         for i in 0..4 {
-            let push = (-give[i]).mul_add(impulses[i], target[i]).min(most[i]);
+            let push = (-compliance[i]).mul_add(impulses[i], target[i]).min(max_push[i]);
             let wanted = (-release[i]).mul_add(impulses[i], push) * mass[i];
             let change = (-rates[i]).mul_add(mass[i], wanted).max(-impulses[i]);
             impulses[i] += change;
@@ -155,13 +154,13 @@ fn solve_points<S: Simd>(
 
 /// Tracks each point's closing speed until its first impulse, for restitution.
 #[inline(always)]
-fn note_hits<S: Simd>(simd: S, pass: Pass, extras: &mut Extras, opening: [Wide<S>; 4], impulses: [Wide<S>; 4]) {
+fn record_approach<S: Simd>(simd: S, pass: Pass, extras: &mut Extras, opening: [Wide<S>; 4], impulses: [Wide<S>; 4]) {
     let zero = splat(simd, 0.0);
     for i in 0..4 {
-        let (kick, approach) = (extras.restitution_impulses[i].get(simd), extras.approach[i].get(simd));
+        let (old, approach) = (extras.restitution_impulses[i].get(simd), extras.approach[i].get(simd));
         // Only gravity may raise the closing speed: speed taken from other contacts would make piles gain energy.
-        extras.approach[i].set(kick.simd_lt(zero).select((-opening[i]).min(approach + pass.fall), approach));
-        extras.restitution_impulses[i].set(impulses[i].simd_gt(zero).select(zero, kick));
+        extras.approach[i].set(old.simd_lt(zero).select((-opening[i]).min(approach + pass.fall), approach));
+        extras.restitution_impulses[i].set(impulses[i].simd_gt(zero).select(zero, old));
     }
 }
 
@@ -172,13 +171,13 @@ fn solve_rolling<S: Simd>(
     rolling: &mut RollingFriction,
     normal_part: Wide3<S>,
     change: Wide3<S>,
-    most: Wide<S>,
+    max_impulse: Wide<S>,
 ) -> (Wide3<S>, Wide3<S>) {
     let (zero, mass, old) = (splat(simd, 0.0), rolling.mass.get(simd), get_all(simd, &rolling.impulse));
     let first = (-mass).mul_add(normal_part.y + Wide3::get(simd, &rolling.coupling[0]).dot(change), old[0]);
     let second = (-mass).mul_add(normal_part.z + Wide3::get(simd, &rolling.coupling[1]).dot(change), old[1]);
     let length = first.mul_add(first, second.mul_add(second, splat(simd, TINY))).sqrt();
-    let scale = (most / length).min(splat(simd, 1.0));
+    let scale = (max_impulse / length).min(splat(simd, 1.0));
     set_all(&mut rolling.impulse, [first * scale, second * scale]);
     (Wide3::new(zero, old[0], old[1]), Wide3::new(zero, first * scale, second * scale))
 }
@@ -193,24 +192,21 @@ fn solve_friction<S: Simd>(
     impulses: [Wide<S>; 4],
     [load, max_rolling]: [Wide<S>; 2],
 ) -> Wide3<S> {
-    let [to_first, to_second, to_twist] = &batch.normal_to_tangent;
-    let (to_first, to_second, to_twist) =
-        (Wide3::get(simd, to_first), Wide3::get(simd, to_second), Wide3::get(simd, to_twist));
-    let tangent_part = tangent_part + Wide3::new(to_first.dot(change), to_second.dot(change), to_twist.dot(change));
+    let [x, y, z] = &batch.normal_to_tangent;
+    let (x, y, z) = (Wide3::get(simd, x), Wide3::get(simd, y), Wide3::get(simd, z));
+    let tangent_part = tangent_part + Wide3::new(x.dot(change), y.dot(change), z.dot(change));
     let (old, friction) = (Wide3::get(simd, &batch.friction_impulse), batch.friction.get(simd));
 
     let [m11, m12, m22, even] = get_all(simd, &batch.slide_mass);
     let first = (-m11).mul_add(tangent_part.x, (-m12).mul_add(tangent_part.y, old.x));
     let second = (-m12).mul_add(tangent_part.x, (-m22).mul_add(tangent_part.y, old.y));
     // While sliding, the block would bend the friction away from the sliding direction, and so weaken it.
-    let most = friction * load;
-    let slides = first.mul_add(first, second * second).simd_gt(most * most);
-    let (first, second) = (
-        slides.select((-even).mul_add(tangent_part.x, old.x), first),
-        slides.select((-even).mul_add(tangent_part.y, old.y), second),
-    );
+    let max_impulse = friction * load;
+    let slides = first.mul_add(first, second * second).simd_gt(max_impulse * max_impulse);
+    let first = slides.select((-even).mul_add(tangent_part.x, old.x), first);
+    let second = slides.select((-even).mul_add(tangent_part.y, old.y), second);
     let length = first.mul_add(first, second.mul_add(second, splat(simd, TINY))).sqrt();
-    let scale = (most / length).min(splat(simd, 1.0));
+    let scale = (max_impulse / length).min(splat(simd, 1.0));
     let (first, second) = (first * scale, second * scale);
 
     let [by_first, by_second, twist_mass] = get_all(simd, &batch.twist_terms);

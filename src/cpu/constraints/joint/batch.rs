@@ -65,7 +65,7 @@ pub struct AxisRow {
     /// The four values of `Joint::limits` or `Joint::motors`.
     pub terms: [Row; 4],
     /// The maximum impulse. Zero in a lane that lacks this row.
-    pub most: Row,
+    pub max_impulse: Row,
     /// The factor on the gains. For a spring given per unit mass, it is zero until the mass has been computed.
     pub scale: Row,
     pub impulse: Row,
@@ -86,7 +86,7 @@ impl LinearRows {
     pub fn fill<S: Simd>(
         &mut self,
         simd: S,
-        angular_rows: &mut AngularRows,
+        angular: &mut AngularRows,
         step: Step<'_>,
         motion: &Motion,
         edges: &[JointEdge],
@@ -96,7 +96,7 @@ impl LinearRows {
         let sources = Sources::new(step, motion, edges, mobility, self);
         let h = sources.substeps.get(simd);
         let mut anchors = [Wide3::zero(simd); 2];
-        let (mut positions, mut linear, mut masses, mut shares) = (anchors, anchors, [zero; 2], [zero; 2]);
+        let (mut positions, mut linear, mut masses, mut weight_sums) = (anchors, anchors, [zero; 2], [zero; 2]);
         for side in 0..2 {
             positions[side] = Wide3::split(gather(simd, &sources.poses[side], quad!(Pose, position))).0;
             let turn = Turn::of(gather(simd, &sources.poses[side], quad!(Pose, rotation)));
@@ -104,12 +104,12 @@ impl LinearRows {
             let center = turn.rotate(Wide3::get(simd, &sources.centers[side]));
             (anchors[side] - center + Wide3::get(simd, &self.arms[side])).store(&mut self.arms[side]);
             (linear[side], masses[side]) = Wide3::split(gather(simd, &sources.mobility[side], 0));
-            shares[side] = gather(simd, &sources.mobility[side], 1)[3];
+            weight_sums[side] = gather(simd, &sources.mobility[side], 1)[3];
         }
         let mut splits = [zero; 2];
         for side in 0..2 {
             splits[side] =
-                masses[side].simd_gt(zero).select(shares[side] * (masses[0] + masses[1]) / masses[side], zero);
+                masses[side].simd_gt(zero).select(weight_sums[side] * (masses[0] + masses[1]) / masses[side], zero);
         }
         set_all(&mut self.splits, splits);
         ((positions[1] - positions[0]) + (anchors[1] - anchors[0])).store(&mut self.gap);
@@ -121,26 +121,26 @@ impl LinearRows {
         (loads.times(locked) * h).store(&mut self.impulses);
         Wide3::zero(simd).store(&mut self.impulse);
         if !self.is_plain() {
-            (linear[0] + linear[1]).store(&mut angular_rows.own_linear);
-            angular_rows.fill(simd, self, &sources);
+            (linear[0] + linear[1]).store(&mut angular.own_linear);
+            angular.fill(simd, self, &sources);
         }
     }
 
     /// Writes lane `i`'s forces and twist to the joint's cache.
-    pub fn keep(&self, angular_rows: &AngularRows, i: usize, step: Step<'_>, joint: &Joint, cache: &mut JointCache) {
+    pub fn store(&self, angular: &AngularRows, i: usize, step: Step<'_>, joint: &Joint, cache: &mut JointCache) {
         let (per_substep, per_step) = (step.substep().recip(), step.settings.time_step.recip());
         let (mut limits, mut motors) = ([lane(&self.impulses, i).extend(0.0), Vec4::ZERO], [Vec4::ZERO; 2]);
         (cache.force, cache.torque) = (sanitize(lane(&self.impulse, i) * per_step), Vec3::ZERO);
         if !self.is_plain() {
-            limits[1] = lane(&angular_rows.impulses, i).extend(0.0);
-            self.coordinates(LIMITED).for_each(|j| limits[j / 4][j % 4] += angular_rows.limits[j].impulse.0[i]);
-            self.coordinates(MOTORED).for_each(|j| motors[j / 4][j % 4] = angular_rows.motors[j].impulse.0[i]);
-            cache.torque = sanitize(lane(&angular_rows.impulse, i) * per_step);
+            limits[1] = lane(&angular.impulses, i).extend(0.0);
+            self.coordinates(LIMITED).for_each(|j| limits[j / 4][j % 4] += angular.limits[j].impulse.0[i]);
+            self.coordinates(MOTORED).for_each(|j| motors[j / 4][j % 4] = angular.motors[j].impulse.0[i]);
+            cache.torque = sanitize(lane(&angular.impulse, i) * per_step);
         }
         if joint.rows & 1 << (LOCKED + 4) != 0 {
             cache.twist = 0.0;
-        } else if used(joint.rows) & ANGLE_BITS != 0 && angular_rows.twist.0[i].abs() <= HUGE {
-            cache.twist = angular_rows.twist.0[i];
+        } else if used(joint.rows) & ANGLE_BITS != 0 && angular.twist.0[i].abs() <= HUGE {
+            cache.twist = angular.twist.0[i];
         }
         let force = |impulse: Vec4| sanitize_quad(impulse * per_substep);
         (cache.limits, cache.motors) = ([force(limits[0]), force(limits[1])], [force(motors[0]), force(motors[1])]);
@@ -216,11 +216,8 @@ impl<'a> Sources<'a> {
     /// Three consecutive bits of each lane's `rows`, as ones and zeros.
     #[inline(always)]
     fn axes<S: Simd>(&self, simd: S, first_bit: u32) -> Wide3<S> {
-        Wide3::new(
-            self.has(simd, 0, 1 << first_bit),
-            self.has(simd, 0, 2 << first_bit),
-            self.has(simd, 0, 4 << first_bit),
-        )
+        let x = 1 << first_bit;
+        Wide3::new(self.has(simd, 0, x), self.has(simd, 0, x << 1), self.has(simd, 0, x << 2))
     }
 }
 
@@ -255,7 +252,8 @@ impl AngularRows {
                     out.set(has.select(term, zero));
                 }
                 let strength = gather(simd, joints, quad!(Joint, strengths) + j / 4)[j % 4];
-                row.most.set(has.select(if first_bit == MOTORED { strength } else { splat(simd, HUGE) } * h, zero));
+                row.max_impulse
+                    .set(has.select(if first_bit == MOTORED { strength } else { splat(simd, HUGE) } * h, zero));
                 row.impulse.set(has.select(gather(simd, joint_caches, loads + j / 4)[j % 4] * h, zero));
                 row.scale.set(has.select(splat(simd, 1.0) - sources.has(simd, 1, bit), zero));
             }

@@ -81,7 +81,7 @@ pub struct Locks<S: Simd> {
 
 impl<S: Simd> Block<S> {
     #[inline(always)]
-    pub fn answer(&self, [linear, angular]: Six<S>) -> Six<S> {
+    pub fn times(&self, [linear, angular]: Six<S>) -> Six<S> {
         [self.lengths * linear + angular.out_of(self.across), self.angles * angular + linear.along(self.across)]
     }
 

@@ -20,25 +20,25 @@ impl<S: Simd> Coordinates<S> {
     #[inline(always)]
     pub fn lengths(simd: S, rows: [Wide3<S>; 3], gap: Wide3<S>, counted: Wide3<S>) -> Self {
         let values = gap.along(rows);
-        let way = values.times(counted);
-        let radius = way.dot(way).max(splat(simd, TINY)).sqrt();
-        Self { rows, values, radius, outward: way * (splat(simd, 1.0) / radius) }
+        let offset = values.times(counted);
+        let radius = offset.dot(offset).max(splat(simd, TINY)).sqrt();
+        Self { rows, values, radius, outward: offset * (splat(simd, 1.0) / radius) }
     }
 
     /// `axes` are the first frame's, and `turn` rotates that frame to the second. The twist is unwrapped near `before`.
     #[inline(always)]
     pub fn angles(simd: S, axes: [Wide3<S>; 3], turn: Turn<S>, before: Wide<S>) -> Self {
         let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
-        let (swung, room) = swing(simd, turn);
+        let (swung, divisor) = swing(simd, turn);
         let twist = double_angle(simd, turn.w.simd_lt(zero).select(-turn.v.x, turn.v.x), turn.w.abs());
         let twist = ((before - twist) * (1.0 / TAU) + 0.5).floor().mul_add(TAU, twist);
-        let values = Wide3::new(twist, double_angle(simd, -swung.z, room), double_angle(simd, swung.y, room));
+        let values = Wide3::new(twist, double_angle(simd, -swung.z, divisor), double_angle(simd, swung.y, divisor));
         let two = splat(simd, 2.0);
         let rows = [
-            (Wide3::new(room, swung.y, swung.z) * (one / room)).out_of(axes),
-            (swung.cross(Wide3::new(swung.z, zero, -room)) * (two / room.mul_add(room, swung.z * swung.z)))
+            (Wide3::new(divisor, swung.y, swung.z) * (one / divisor)).out_of(axes),
+            (swung.cross(Wide3::new(swung.z, zero, -divisor)) * (two / divisor.mul_add(divisor, swung.z * swung.z)))
                 .out_of(axes),
-            (swung.cross(Wide3::new(-swung.y, room, zero)) * (two / room.mul_add(room, swung.y * swung.y)))
+            (swung.cross(Wide3::new(-swung.y, divisor, zero)) * (two / divisor.mul_add(divisor, swung.y * swung.y)))
                 .out_of(axes),
         ];
         Self { rows, values, radius: zero, outward: Wide3::zero(simd) }
@@ -48,9 +48,9 @@ impl<S: Simd> Coordinates<S> {
     #[inline(always)]
     pub fn add_cone(&mut self, simd: S, turn: Turn<S>, whole: Wide<S>) {
         let (zero, tiny) = (splat(simd, 0.0), splat(simd, TINY));
-        let (swung, room) = swing(simd, turn);
-        let (y, z, room) = (swung.y * swung.y, swung.z * swung.z, room * room);
-        let scale = splat(simd, 1.0) / ((y + z).max(tiny).sqrt() * (room + y + z));
+        let (swung, divisor) = swing(simd, turn);
+        let (y, z, divisor) = (swung.y * swung.y, swung.z * swung.z, divisor * divisor);
+        let scale = splat(simd, 1.0) / ((y + z).max(tiny).sqrt() * (divisor + y + z));
         // The sine and cosine of half the swing, and then of half the cone angle.
         let sine = turn.v.y.mul_add(turn.v.y, turn.v.z * turn.v.z).sqrt();
         let cosine = turn.v.x.mul_add(turn.v.x, turn.w * turn.w).max(tiny).sqrt();
@@ -59,7 +59,7 @@ impl<S: Simd> Coordinates<S> {
             (sine.mul_add(sine, twist * twist).max(tiny).sqrt(), whole.simd_gt(zero).select(turn.w.abs(), cosine));
         let scale = scale * (sine * kept / (cosine * out));
         self.radius = double_angle(simd, out, kept);
-        self.outward = Wide3::new(twist / out, -swung.z * (room + z) * scale, swung.y * (room + y) * scale);
+        self.outward = Wide3::new(twist / out, -swung.z * (divisor + z) * scale, swung.y * (divisor + y) * scale);
     }
 
     /// The value of coordinate `number`, from 0 to 3, and its gradient with respect to `values`.

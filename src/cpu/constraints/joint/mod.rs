@@ -110,7 +110,7 @@ impl Kind for Joints {
         step.parallel.for_each(slots, GRAIN * LANES, |(cache, joint, &index)| {
             let (batch, i) = (index as usize / LANES, index as usize % LANES);
             if let Some(linear) = self.linear_rows.get(batch) {
-                linear.keep(&self.angular_rows[batch], i, step, joint, cache);
+                linear.store(&self.angular_rows[batch], i, step, joint, cache);
             }
         });
     }

@@ -22,7 +22,7 @@ pub struct Published<'a> {
 }
 
 /// The current state of a joint's two bodies.
-struct Ends<S: Simd> {
+struct BodyPair<S: Simd> {
     velocities: [Six<S>; 2],
     turns: [Turn<S>; 2],
     inertias: [Symmetric<S>; 2],
@@ -30,12 +30,12 @@ struct Ends<S: Simd> {
     gap: Wide3<S>,
 }
 
-impl<S: Simd> Ends<S> {
+impl<S: Simd> BodyPair<S> {
     #[inline(always)]
     fn new(simd: S, batch: &LinearRows, published: Published<'_>) -> Self {
         let (zero, gap) = (Wide3::zero(simd), Wide3::get(simd, &batch.gap));
         let (turn, inertia) = (Turn { v: zero, w: zero.x }, Symmetric { diagonal: zero, off: zero });
-        let mut ends =
+        let mut pair =
             Self { velocities: [[zero; 2]; 2], turns: [turn; 2], inertias: [inertia; 2], arms: [zero; 2], gap };
         let mut moves = [zero; 2];
         for (side, indices) in batch.indices.iter().enumerate() {
@@ -44,19 +44,18 @@ impl<S: Simd> Ends<S> {
             let [linear, angular] = gather_rows(simd, indices, |index| &published.velocities[index]);
             let ([shift, turn], [diagonal, off]) =
                 (gather_rows(simd, indices, bearing(0)), gather_rows(simd, indices, bearing(1)));
-            ends.velocities[side] = [Wide3::split(linear).0, Wide3::split(angular).0];
-            ends.inertias[side] = Symmetric { diagonal: Wide3::split(diagonal).0, off: Wide3::split(off).0 };
-            ends.turns[side] = Turn::of(turn);
+            pair.velocities[side] = [Wide3::split(linear).0, Wide3::split(angular).0];
+            pair.inertias[side] = Symmetric { diagonal: Wide3::split(diagonal).0, off: Wide3::split(off).0 };
+            pair.turns[side] = Turn::of(turn);
             let arm = Wide3::get(simd, &batch.arms[side]);
-            let swung = ends.turns[side].shift(arm);
-            (ends.arms[side], moves[side]) = (arm + swung, Wide3::split(shift).0 + swung);
+            let swung = pair.turns[side].shift(arm);
+            (pair.arms[side], moves[side]) = (arm + swung, Wide3::split(shift).0 + swung);
         }
-        ends.gap = gap + (moves[1] - moves[0]);
-        ends
+        pair.gap = gap + (moves[1] - moves[0]);
+        pair
     }
 
-    /// An impulse's effect on the split masses: the spin that `a` loses, the spin that `b` gains, and the linear
-    /// velocity.
+    /// An impulse's effect on the split masses: `a`'s loss of spin, `b`'s gain of spin, and the linear velocity.
     #[inline(always)]
     fn effect(&self, simd: S, batch: &LinearRows, [linear, angular]: Six<S>) -> [Wide3<S>; 3] {
         let mut effect = [linear.times(Wide3::get(simd, &batch.linear)); 3];
@@ -69,7 +68,7 @@ impl<S: Simd> Ends<S> {
     /// Corrects the predicted velocities, which assume the last impulse on the old arms, for the bodies' rotation
     /// since. Without this, a small bob on a long arm gains energy.
     #[inline(always)]
-    fn renew(&mut self, simd: S, batch: &LinearRows, impulse: Six<S>) {
+    fn correct_prediction(&mut self, simd: S, batch: &LinearRows, impulse: Six<S>) {
         let ([_, a], [linear, b]) = (self.velocities[0], self.velocities[1]);
         let now = self.effect(simd, batch, impulse);
         self.velocities[0][1] = a - (now[0] - Wide3::get(simd, &batch.last[0]));
@@ -114,39 +113,39 @@ pub fn pass<S: Simd, const SOLVE: bool>(
     simd: S,
     h: f32,
     published: Published<'_>,
-    (batch, angular_rows): (&mut LinearRows, &mut AngularRows),
-    body_impulses: &mut BodyImpulses,
+    (batch, angular): (&mut LinearRows, &mut AngularRows),
+    out: &mut BodyImpulses,
 ) {
-    let mut ends = Ends::new(simd, batch, published);
-    let [linear, angular] = if batch.is_plain() {
+    let mut pair = BodyPair::new(simd, batch, published);
+    let [linear, torque] = if batch.is_plain() {
         let no_torque = Wide3::zero(simd);
         if SOLVE {
-            ends.renew(simd, batch, [Wide3::get(simd, &batch.impulses), no_torque]);
-            solve_balls(simd, h, &ends, batch);
+            pair.correct_prediction(simd, batch, [Wide3::get(simd, &batch.impulses), no_torque]);
+            solve_ball(simd, h, &pair, batch);
         }
         [Wide3::get(simd, &batch.impulses), no_torque]
     } else {
-        let coordinates = locate(simd, &mut ends, batch, angular_rows);
+        let coordinates = coordinates_of(simd, &mut pair, batch, angular);
         if SOLVE {
-            let before = total(simd, &coordinates, batch, angular_rows);
-            ends.renew(simd, batch, in_world(&coordinates, before));
-            solve(simd, h, &ends, (&coordinates, before), batch, angular_rows);
+            let before = total(simd, &coordinates, batch, angular);
+            pair.correct_prediction(simd, batch, in_world(&coordinates, before));
+            solve(simd, h, &pair, (&coordinates, before), batch, angular);
         } else if batch.rows[1] != 0 {
-            weigh(simd, &ends, &coordinates, batch, angular_rows);
+            find_spring_masses(simd, &pair, &coordinates, batch, angular);
         }
-        let impulse = in_world(&coordinates, total(simd, &coordinates, batch, angular_rows));
+        let impulse = in_world(&coordinates, total(simd, &coordinates, batch, angular));
         if SOLVE {
-            (Wide3::get(simd, &angular_rows.impulse) + impulse[1]).store(&mut angular_rows.impulse);
+            (Wide3::get(simd, &angular.impulse) + impulse[1]).store(&mut angular.impulse);
         }
         impulse
     };
     if SOLVE {
         (Wide3::get(simd, &batch.impulse) + linear).store(&mut batch.impulse);
     }
-    for (part, rows) in ends.effect(simd, batch, [linear, angular]).into_iter().zip(&mut batch.last) {
+    for (part, rows) in pair.effect(simd, batch, [linear, torque]).into_iter().zip(&mut batch.last) {
         part.store(rows);
     }
-    apply_at(simd, ends.arms, linear, angular, body_impulses);
+    apply_at(simd, pair.arms, linear, torque, out);
 }
 
 #[inline(always)]
@@ -156,51 +155,46 @@ fn in_world<S: Simd>(coordinates: &[Coordinates<S>; 2], [linear, angular]: Six<S
 
 /// The fast path of `solve`, for joints with no angular row, limit or motor.
 #[inline(always)]
-fn solve_balls<S: Simd>(simd: S, h: f32, ends: &Ends<S>, batch: &mut LinearRows) {
+fn solve_ball<S: Simd>(simd: S, h: f32, pair: &BodyPair<S>, batch: &mut LinearRows) {
     let mut mobility = Symmetric { diagonal: Wide3::get(simd, &batch.linear), off: Wide3::zero(simd) };
     for side in 0..2 {
-        mobility = mobility + ends.inertias[side].at_arm(ends.arms[side]).scaled(batch.splits[side].get(simd));
+        mobility = mobility + pair.inertias[side].at_arm(pair.arms[side]).scaled(batch.splits[side].get(simd));
     }
     let factor = Factor::new(simd, mobility, mobility.diagonal, Wide3::get(simd, &batch.locked), batch.floor.get(simd));
-    let change = factor.solve(ends.relative()[0].add_scaled(ends.gap, splat(simd, BAUMGARTE * SOFTNESS / h)));
+    let change = factor.solve(pair.relative()[0].add_scaled(pair.gap, splat(simd, BAUMGARTE * SOFTNESS / h)));
     ((Wide3::get(simd, &batch.impulses) - change) * splat(simd, 1.0 / (1.0 + SOFTNESS))).store(&mut batch.impulses);
 }
 
 /// Computes the coordinates. Linear axes that rotate with the first body extend its arm to the second anchor.
 #[inline(always)]
-fn locate<S: Simd>(
+fn coordinates_of<S: Simd>(
     simd: S,
-    ends: &mut Ends<S>,
+    pair: &mut BodyPair<S>,
     batch: &LinearRows,
-    angular_rows: &mut AngularRows,
+    angular: &mut AngularRows,
 ) -> [Coordinates<S>; 2] {
-    let (zero, one, framed) = (splat(simd, 0.0), splat(simd, 1.0), angular_rows.framed.get(simd));
-    let first = ends.turns[0] * Turn::get(simd, &angular_rows.frames[0]);
-    let turn = first.conjugate() * (ends.turns[1] * Turn::get(simd, &angular_rows.frames[1]));
+    let (zero, one, framed) = (splat(simd, 0.0), splat(simd, 1.0), angular.framed.get(simd));
+    let first = pair.turns[0] * Turn::get(simd, &angular.frames[0]);
+    let turn = first.conjugate() * (pair.turns[1] * Turn::get(simd, &angular.frames[1]));
     let axes = first.axes(simd);
     let mut rows = [Wide3::new(one, zero, zero), Wide3::new(zero, one, zero), Wide3::new(zero, zero, one)];
     for i in 0..3 {
         rows[i] = axes[i].or(framed.simd_gt(zero), rows[i]);
     }
-    ends.arms[0] = ends.arms[0].add_scaled(ends.gap, framed);
-    let mut angles = Coordinates::angles(simd, axes, turn, angular_rows.twist.get(simd));
-    angular_rows.twist.set(angles.values.x);
+    pair.arms[0] = pair.arms[0].add_scaled(pair.gap, framed);
+    let mut angles = Coordinates::angles(simd, axes, turn, angular.twist.get(simd));
+    angular.twist.set(angles.values.x);
     if used(batch.rows[0]) >> 7 != 0 {
-        angles.add_cone(simd, turn, angular_rows.cone_counts_twist.get(simd));
+        angles.add_cone(simd, turn, angular.cone_counts_twist.get(simd));
     }
-    [Coordinates::lengths(simd, rows, ends.gap, Wide3::get(simd, &angular_rows.distance_axes)), angles]
+    [Coordinates::lengths(simd, rows, pair.gap, Wide3::get(simd, &angular.distance_axes)), angles]
 }
 
 /// The total impulses on the six rows, from the locks, the limits and the motors.
 #[inline(always)]
-fn total<S: Simd>(
-    simd: S,
-    coordinates: &[Coordinates<S>; 2],
-    batch: &LinearRows,
-    angular_rows: &AngularRows,
-) -> Six<S> {
-    let mut total = [Wide3::get(simd, &batch.impulses), Wide3::get(simd, &angular_rows.impulses)];
-    for (axis_rows, first_bit) in [(&angular_rows.limits, LIMITED), (&angular_rows.motors, MOTORED)] {
+fn total<S: Simd>(simd: S, coordinates: &[Coordinates<S>; 2], batch: &LinearRows, angular: &AngularRows) -> Six<S> {
+    let mut total = [Wide3::get(simd, &batch.impulses), Wide3::get(simd, &angular.impulses)];
+    for (axis_rows, first_bit) in [(&angular.limits, LIMITED), (&angular.motors, MOTORED)] {
         for (group, (total, axis_rows)) in total.iter_mut().zip(axis_rows.chunks(4)).enumerate() {
             let used = batch.rows[0] >> first_bit >> (4 * group);
             for (j, sum) in [&mut total.x, &mut total.y, &mut total.z].into_iter().enumerate() {
@@ -217,12 +211,12 @@ fn total<S: Simd>(
 }
 
 #[inline(always)]
-fn lock<S: Simd>(simd: S, block: Block<S>, batch: &LinearRows, angular_rows: &AngularRows) -> Locks<S> {
-    block.lock(simd, [Wide3::get(simd, &batch.locked), Wide3::get(simd, &angular_rows.locked)], batch.floor.get(simd))
+fn lock<S: Simd>(simd: S, block: Block<S>, batch: &LinearRows, angular: &AngularRows) -> Locks<S> {
+    block.lock(simd, [Wide3::get(simd, &batch.locked), Wide3::get(simd, &angular.locked)], batch.floor.get(simd))
 }
 
 /// The response to a unit impulse on one coordinate, with the locked rows enforced.
-struct Reply<S: Simd> {
+struct Response<S: Simd> {
     /// The impulses that the locked rows absorb.
     taken: Six<S>,
     rates: Six<S>,
@@ -231,33 +225,32 @@ struct Reply<S: Simd> {
 }
 
 #[inline(always)]
-fn reply<S: Simd>(simd: S, locks: &Locks<S>, group: usize, direction: Wide3<S>) -> Reply<S> {
+fn response_to<S: Simd>(simd: S, locks: &Locks<S>, group: usize, direction: Wide3<S>) -> Response<S> {
     let mut unit = [Wide3::zero(simd); 2];
     unit[group] = direction;
-    let free = locks.block.answer(unit);
+    let free = locks.block.times(unit);
     let taken = locks.solve(free);
     let net = [unit[0] - taken[0], unit[1] - taken[1]];
-    let rates = locks.block.answer(net);
+    let rates = locks.block.times(net);
     let mobility = (net[0].dot(rates[0]) + net[1].dot(rates[1])).max(splat(simd, 0.0));
-    Reply { taken, rates, mobility, mass: pivot(simd, mobility, direction.dot(free[group]), locks.floors[group]) }
+    Response { taken, rates, mobility, mass: pivot(simd, mobility, direction.dot(free[group]), locks.floors[group]) }
 }
 
 /// Computes the effective masses that scale the springs which are given per unit mass.
 #[inline(always)]
-fn weigh<S: Simd>(
+fn find_spring_masses<S: Simd>(
     simd: S,
-    ends: &Ends<S>,
+    pair: &BodyPair<S>,
     coordinates: &[Coordinates<S>; 2],
     batch: &LinearRows,
-    angular_rows: &mut AngularRows,
+    angular: &mut AngularRows,
 ) {
-    let (linear, rows) = (Wide3::get(simd, &angular_rows.own_linear), [coordinates[0].rows, coordinates[1].rows]);
-    let locks = lock(simd, ends.block(simd, linear, [splat(simd, 1.0); 2], rows), batch, angular_rows);
+    let (linear, rows) = (Wide3::get(simd, &angular.own_linear), [coordinates[0].rows, coordinates[1].rows]);
+    let locks = lock(simd, pair.block(simd, linear, [splat(simd, 1.0); 2], rows), batch, angular);
     for bit in bits(batch.rows[1].into()) {
         let j = bit % 8;
-        let mass = reply(simd, &locks, j / 4, coordinates[j / 4].pick(simd, j % 4).1).mass;
-        let scale =
-            if bit < MOTORED as usize { &mut angular_rows.limits[j].scale } else { &mut angular_rows.motors[j].scale };
+        let mass = response_to(simd, &locks, j / 4, coordinates[j / 4].pick(simd, j % 4).1).mass;
+        let scale = if bit < MOTORED as usize { &mut angular.limits[j].scale } else { &mut angular.motors[j].scale };
         scale.set(scale.get(simd).simd_gt(splat(simd, 0.0)).select(scale.get(simd), mass));
     }
 }
@@ -266,106 +259,104 @@ fn weigh<S: Simd>(
 fn solve<S: Simd>(
     simd: S,
     h: f32,
-    ends: &Ends<S>,
+    pair: &BodyPair<S>,
     (coordinates, total): (&[Coordinates<S>; 2], Six<S>),
     batch: &mut LinearRows,
-    angular_rows: &mut AngularRows,
+    angular: &mut AngularRows,
 ) {
     let rows = [coordinates[0].rows, coordinates[1].rows];
-    let block = ends.block(simd, Wide3::get(simd, &batch.linear), get_all(simd, &batch.splits), rows);
-    let (locks, relative) = (lock(simd, block, batch, angular_rows), ends.relative());
+    let block = pair.block(simd, Wide3::get(simd, &batch.linear), get_all(simd, &batch.splits), rows);
+    let (locks, relative) = (lock(simd, block, batch, angular), pair.relative());
     // Softness applies to the joint's total impulse, so a load on a motor or a limit does not pull the anchors apart.
     let mut rates = [relative[0].along(rows[0]), relative[1].along(rows[1])];
-    let mut pushed = block.answer(total);
+    let mut applied = block.times(total);
     let mut excess = rates;
     for i in 0..2 {
-        let lagging = rates[i].add_scaled(pushed[i], splat(simd, SOFTNESS));
-        excess[i] = lagging.add_scaled(coordinates[i].values, splat(simd, BAUMGARTE * SOFTNESS / h))
+        let softened = rates[i].add_scaled(applied[i], splat(simd, SOFTNESS));
+        excess[i] = softened.add_scaled(coordinates[i].values, splat(simd, BAUMGARTE * SOFTNESS / h))
             * splat(simd, 1.0 / (1.0 + SOFTNESS));
     }
     let mut taken = locks.solve(excess);
-    let slowed = block.answer(taken);
+    let slowed = block.times(taken);
     for i in 0..2 {
-        (rates[i], pushed[i]) = (rates[i] - slowed[i], pushed[i] - slowed[i]);
+        (rates[i], applied[i]) = (rates[i] - slowed[i], applied[i] - slowed[i]);
     }
 
-    let geared = (batch.rows[0] >> LIMITED | batch.rows[0] >> MOTORED) & COORDINATE_BITS;
-    for j in bits((geared & !ANGLE_BITS).into()) {
+    let active = (batch.rows[0] >> LIMITED | batch.rows[0] >> MOTORED) & COORDINATE_BITS;
+    for j in bits((active & !ANGLE_BITS).into()) {
         let (value, direction) = coordinates[0].pick(simd, j);
-        let reply = reply(simd, &locks, 0, direction);
-        let slope =
-            RowState { mass: reply.mass, rate: rates[0].dot(direction), lag: pushed[0].dot(direction) * SOFTNESS };
-        let change = solve_gears(simd, h, slope, [reply.mobility, value], batch.rows[0], j, angular_rows);
+        let response = response_to(simd, &locks, 0, direction);
+        let state =
+            RowState { mass: response.mass, rate: rates[0].dot(direction), lag: applied[0].dot(direction) * SOFTNESS };
+        let change = solve_coordinate(simd, h, state, [response.mobility, value], batch.rows[0], j, angular);
         for i in 0..2 {
-            taken[i] = taken[i].add_scaled(reply.taken[i], change);
-            (rates[i], pushed[i]) =
-                (rates[i].add_scaled(reply.rates[i], change), pushed[i].add_scaled(reply.rates[i], change));
+            taken[i] = taken[i].add_scaled(response.taken[i], change);
+            (rates[i], applied[i]) =
+                (rates[i].add_scaled(response.rates[i], change), applied[i].add_scaled(response.rates[i], change));
         }
     }
     // No linear row follows, so only the angular block is updated. The locked linear rows respond once, at the end.
     let (mut turned, mut gained) = (Wide3::zero(simd), Wide3::zero(simd));
-    for j in bits((geared & ANGLE_BITS).into()) {
+    for j in bits((active & ANGLE_BITS).into()) {
         let (value, direction) = coordinates[1].pick(simd, j - 4);
         let back = locks.factors[1].solve(locks.turns * direction);
         let (net, gain) = (direction - back, gained.dot(direction));
-        let reply = locks.turns * net;
-        let mobility = net.dot(reply).max(splat(simd, 0.0));
+        let response = locks.turns * net;
+        let mobility = net.dot(response).max(splat(simd, 0.0));
         let mass = pivot(simd, mobility, direction.dot(block.angles * direction), locks.floors[1]);
-        let slope =
-            RowState { mass, rate: rates[1].dot(direction) + gain, lag: (pushed[1].dot(direction) + gain) * SOFTNESS };
-        let change = solve_gears(simd, h, slope, [mobility, value], batch.rows[0], j, angular_rows);
+        let state =
+            RowState { mass, rate: rates[1].dot(direction) + gain, lag: (applied[1].dot(direction) + gain) * SOFTNESS };
+        let change = solve_coordinate(simd, h, state, [mobility, value], batch.rows[0], j, angular);
         (taken[1], turned, gained) =
-            (taken[1].add_scaled(back, change), turned.add_scaled(net, change), gained.add_scaled(reply, change));
+            (taken[1].add_scaled(back, change), turned.add_scaled(net, change), gained.add_scaled(response, change));
     }
     (Wide3::get(simd, &batch.impulses) - taken[0] - turned.out_of(locks.taken)).store(&mut batch.impulses);
-    (Wide3::get(simd, &angular_rows.impulses) - taken[1]).store(&mut angular_rows.impulses);
+    (Wide3::get(simd, &angular.impulses) - taken[1]).store(&mut angular.impulses);
 }
 
 /// Solves a coordinate's motor and then its limit, so that the limit wins. Returns the change of their impulses.
 #[inline(always)]
-fn solve_gears<S: Simd>(
+fn solve_coordinate<S: Simd>(
     simd: S,
     h: f32,
-    mut slope: RowState<S>,
+    mut state: RowState<S>,
     [mobility, value]: [Wide<S>; 2],
     rows: u32,
     j: usize,
-    angular_rows: &mut AngularRows,
+    angular: &mut AngularRows,
 ) -> Wide<S> {
     let mut change = splat(simd, 0.0);
     if rows >> MOTORED >> j & 1 != 0 {
-        change = drive(simd, h, slope, mobility, value, &mut angular_rows.motors[j]);
-        (slope.rate, slope.lag) =
-            (change.mul_add(mobility, slope.rate), (change * mobility).mul_add(SOFTNESS, slope.lag));
+        change = solve_motor(simd, h, state, [mobility, value], &mut angular.motors[j]);
+        (state.rate, state.lag) =
+            (change.mul_add(mobility, state.rate), (change * mobility).mul_add(SOFTNESS, state.lag));
     }
     if rows >> LIMITED >> j & 1 != 0 {
-        change += restrain(simd, h, slope, mobility, value, &mut angular_rows.limits[j]);
+        change += solve_limit(simd, h, state, [mobility, value], &mut angular.limits[j]);
     }
     change
 }
 
 #[inline(always)]
-fn drive<S: Simd>(
+fn solve_motor<S: Simd>(
     simd: S,
     h: f32,
-    slope: RowState<S>,
-    mobility: Wide<S>,
-    value: Wide<S>,
+    state: RowState<S>,
+    [mobility, value]: [Wide<S>; 2],
     motor: &mut AxisRow,
 ) -> Wide<S> {
     let [position, speed, stiffness, damping] = get_all(simd, &motor.terms);
     let terms = [value - position, speed, stiffness, damping];
-    let wanted = slope.spring(simd, h, mobility * motor.scale.get(simd), terms, motor.impulse.get(simd));
-    settle(simd, slope, wanted, motor)
+    let wanted = state.spring(simd, h, mobility * motor.scale.get(simd), terms, motor.impulse.get(simd));
+    store_clamped(simd, state, wanted, motor)
 }
 
 #[inline(always)]
-fn restrain<S: Simd>(
+fn solve_limit<S: Simd>(
     simd: S,
     h: f32,
-    slope: RowState<S>,
-    mobility: Wide<S>,
-    value: Wide<S>,
+    state: RowState<S>,
+    [mobility, value]: [Wide<S>; 2],
     limit: &mut AxisRow,
 ) -> Wide<S> {
     let ([min, max, stiffness, damping], zero) = (get_all(simd, &limit.terms), splat(simd, 0.0));
@@ -373,18 +364,18 @@ fn restrain<S: Simd>(
     let lower = (value - min).simd_le(max - value);
     let (sign, gap) = (lower.select(splat(simd, 1.0), splat(simd, -1.0)), (value - min).min(max - value));
     let (mirrored, old) =
-        (RowState { rate: slope.rate * sign, lag: slope.lag * sign, ..slope }, limit.impulse.get(simd) * sign);
+        (RowState { rate: state.rate * sign, lag: state.lag * sign, ..state }, limit.impulse.get(simd) * sign);
     let sprung = mirrored.spring(simd, h, mobility * limit.scale.get(simd), [gap, zero, stiffness, damping], old);
     let soft = gap.simd_gt(zero).select(zero, sprung.max(zero));
     let one_way = stiffness.simd_lt(splat(simd, RIGID)).select(soft, mirrored.stop(simd, h, gap, old));
-    settle(simd, slope, min.simd_eq(max).select(sprung, one_way) * sign, limit)
+    store_clamped(simd, state, min.simd_eq(max).select(sprung, one_way) * sign, limit)
 }
 
 #[inline(always)]
-fn settle<S: Simd>(simd: S, slope: RowState<S>, wanted: Wide<S>, row: &mut AxisRow) -> Wide<S> {
+fn store_clamped<S: Simd>(simd: S, state: RowState<S>, wanted: Wide<S>, row: &mut AxisRow) -> Wide<S> {
     let (old, zero) = (row.impulse.get(simd), splat(simd, 0.0));
-    let most = slope.mass.simd_gt(zero).select(row.most.get(simd), zero);
-    let new = most.simd_gt(zero).select(wanted.min(most).max(-most), zero);
+    let max_impulse = state.mass.simd_gt(zero).select(row.max_impulse.get(simd), zero);
+    let new = max_impulse.simd_gt(zero).select(wanted.min(max_impulse).max(-max_impulse), zero);
     row.impulse.set(new);
     new - old
 }

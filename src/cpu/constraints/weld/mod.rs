@@ -22,8 +22,7 @@ pub struct Welds {
     pub groups: Vec<WeldGroup>,
     /// Indices into `Model::members`: one group after another, each with parents first.
     pub members: Vec<u32>,
-    /// By solver index: the body's group or `NONE`, and its offset from the group's centre of mass. Empty with no
-    /// groups.
+    /// By solver index: the group or `NONE`, and the offset from its centre of mass. Empty if there is no group.
     by_index: Vec<(u32, Vec3)>,
     /// By joint slot: whether the weld is merged.
     merged: Vec<bool>,
@@ -91,17 +90,12 @@ impl Welds {
             motion.poses[slot].position - origin + motion.poses[slot].rotation * model.bodies[slot].center
         };
         let moving_base = model.bodies.get(head.base as usize).filter(|base| is_based && base.kind == KINEMATIC);
+        let locks = model.bodies[head.body as usize].locks;
         let mut group = WeldGroup {
             members: start..self.members.len(),
             index: wake.index(head.body),
             is_based,
-            body: Body {
-                axes: Quat::IDENTITY,
-                kind: DYNAMIC,
-                jointed: 1,
-                locks: model.bodies[head.body as usize].locks,
-                ..Body::zeroed()
-            },
+            body: Body { axes: Quat::IDENTITY, kind: DYNAMIC, jointed: 1, locks, ..Body::zeroed() },
             velocity: Spatial::ZERO,
             force: Spatial::ZERO,
         };
@@ -175,25 +169,20 @@ impl Welds {
                 let own = self.by_index[group.index as usize].1 - pose.rotation * step.model.center(head.body);
                 own + (base.position - pose.position) + frame * head.position
             } else {
-                let moments = members
-                    .clone()
-                    .map(|member| center_of(member) / step.model.bodies[member.body as usize].inverse_mass);
-                -(frame * (moments.sum::<Vec3>() * group.body.inverse_mass))
+                let moment = |member: &Member| center_of(member) / step.model.bodies[member.body as usize].inverse_mass;
+                -(frame * (members.clone().map(moment).sum::<Vec3>() * group.body.inverse_mass))
             };
             for member in members {
                 let (index, rotation) = (wake.index(member.body) as usize, motion.pose(member.body).rotation);
                 let (before, error) = (self.by_index[index].1, frame * member.rotation * rotation.conjugate());
                 let arm = turn * before.lerp(lead + frame * center_of(member), WELD_CORRECTION);
-                let (body_batch, i) = (&mut bodies.batches[index / LANES], index % LANES);
-                set_lane(&mut body_batch.velocity[0], i, velocity + spin.cross(arm));
-                set_lane(&mut body_batch.velocity[1], i, spin);
-                set_lane(&mut body_batch.moved[0], i, shift + (arm - before));
-                set_lane(&mut body_batch.moved[1], i, turned);
-                set_lane(
-                    &mut bodies.rotations[index / LANES].turn,
-                    i,
-                    turn * Quat::IDENTITY.lerp(error, WELD_CORRECTION),
-                );
+                let (batch, i) = (&mut bodies.batches[index / LANES], index % LANES);
+                set_lane(&mut batch.velocity[0], i, velocity + spin.cross(arm));
+                set_lane(&mut batch.velocity[1], i, spin);
+                set_lane(&mut batch.moved[0], i, shift + (arm - before));
+                set_lane(&mut batch.moved[1], i, turned);
+                let corrected = turn * Quat::IDENTITY.lerp(error, WELD_CORRECTION);
+                set_lane(&mut bodies.rotations[index / LANES].turn, i, corrected);
             }
         }
     }
@@ -209,38 +198,30 @@ impl WeldGroup {
         let Some((head, lead)) = members.clone().next() else { return };
         let (spin, gravity_scale) = (motion.velocities[head].angular, step.model.bodies[head].gravity_scale);
         let velocity = motion.velocities[head].linear - spin.cross(lead);
-        let (mut mass, mut inertia, mut least, mut damping) = (0.0, Mat3::ZERO, 0.0, glam::Vec2::ZERO);
+        let (mut mass, mut inertia, mut min_moment, mut damping) = (0.0, Mat3::ZERO, 0.0, glam::Vec2::ZERO);
         let (mut momentum, mut force) = ([Vec3::ZERO; 2], [Vec3::ZERO; 2]);
         for (slot, shift) in members {
             let (body, own) = (&step.model.bodies[slot], &motion.velocities[slot]);
             let (own_mass, own_inertia) = (body.inverse_mass.recip(), body.world_inertia(motion.poses[slot].rotation));
             let outer = Mat3::from_cols(shift * shift.x, shift * shift.y, shift * shift.z);
             inertia += own_inertia + (Mat3::IDENTITY * shift.length_squared() - outer) * own_mass;
-            (mass, least) = (mass + own_mass, least + body.inverse_inertia.max_element().recip());
+            (mass, min_moment) = (mass + own_mass, min_moment + body.inverse_inertia.max_element().recip());
             damping += glam::vec2(body.linear_damping, body.angular_damping) * own_mass;
             let extra = (own.linear - velocity - spin.cross(shift)) * own_mass;
             momentum = [momentum[0] + extra, momentum[1] + own_inertia * (own.angular - spin) + shift.cross(extra)];
-            let push =
+            let applied =
                 motion.forces[slot].linear + step.settings.gravity * ((body.gravity_scale - gravity_scale) * own_mass);
-            force = [force[0] + push, force[1] + motion.forces[slot].angular + shift.cross(push)];
+            force = [force[0] + applied, force[1] + motion.forces[slot].angular + shift.cross(applied)];
         }
         let (moments, axes) = principal(inertia);
         // Rounding may swamp the smallest moment of a long group.
-        let inverse_inertia = moments.max(Vec3::splat(least.max(MIN_PIVOT * moments.max_element()))).recip();
+        let inverse_inertia = moments.max(Vec3::splat(min_moment.max(MIN_PIVOT * moments.max_element()))).recip();
         let [linear_damping, angular_damping] = (damping / mass).to_array();
-        self.body = Body {
-            inverse_inertia,
-            inverse_mass: mass.recip(),
-            axes,
-            gravity_scale,
-            linear_damping,
-            angular_damping,
-            ..self.body
-        };
-        self.velocity = Spatial::new(
-            velocity + momentum[0] / mass,
-            spin + self.body.world_inverse_inertia(Quat::IDENTITY) * momentum[1],
-        );
+        let inverse_mass = mass.recip();
+        self.body =
+            Body { inverse_inertia, inverse_mass, axes, gravity_scale, linear_damping, angular_damping, ..self.body };
+        let more_spin = self.body.world_inverse_inertia(Quat::IDENTITY) * momentum[1];
+        self.velocity = Spatial::new(velocity + momentum[0] / mass, spin + more_spin);
         self.force = Spatial::new(force[0], force[1]);
     }
 }

@@ -62,12 +62,9 @@ impl Suspensions {
             let (heading, cosine) = (axle.cross(normal).normalize_or_zero(), up.dot(normal).max(MIN_GROUND_COSINE));
             let (axes, splits) =
                 (Mat3::from_cols(heading, normal.cross(heading), normal), splits(&edge.refs, mobility));
-            let (mut k, mut unlocked) = (Mat3::ZERO, 0.0);
+            let (arms, mut k, mut unlocked) = (edge.arms_to(step, motion, wheel.foot(contact)), Mat3::ZERO, 0.0);
             for (side, end) in edge.refs.into_iter().enumerate() {
-                let (pose, center) = (motion.pose(edge.bodies[side]), step.model.center(edge.bodies[side]));
-                let arm = (own.position - pose.position)
-                    + (own.rotation * wheel.foot(contact) - pose.rotation * center)
-                    + end.shift;
+                let arm = arms[side] + end.shift;
                 let [linear, [xx, yy, zz, _], [yz, xz, xy, _]] = mobility[end.index as usize];
                 let turns = Mat3::from_cols(arm.cross(axes.x_axis), arm.cross(axes.y_axis), arm.cross(normal));
                 let moves = axes.transpose() * Mat3::from_diagonal(Vec3::from_slice(&linear)) * axes;
@@ -89,11 +86,8 @@ impl Suspensions {
             (self.gap.0[i], self.travel.0[i]) =
                 ((contact.length - wheel.rest_length) * cosine, wheel.rest_length * cosine);
             set_lane(&mut self.spring, i, [wheel.stiffness, wheel.damping].map(|gain| gain / (cosine * cosine)));
-            set_lane(
-                &mut self.torques,
-                i,
-                [wheel.drive * h, wheel.brake * h, contact.rolling_resistance * wheel.radius],
-            );
+            let resistance = contact.rolling_resistance * wheel.radius;
+            set_lane(&mut self.torques, i, [wheel.drive * h, wheel.brake * h, resistance]);
             set_lane(&mut self.wheel, i, [wheel.radius, wheel.inertia, wheel.top_speed]);
             set_lane(&mut self.ramps[0], i, cast::<_, [f32; 8]>(wheel.ramp_starts));
             set_lane(&mut self.ramps[1], i, cast::<_, [f32; 8]>(wheel.ramp_slopes));
@@ -102,7 +96,7 @@ impl Suspensions {
     }
 
     /// Writes lane `i`'s forces and spin to the wheel contact.
-    pub fn keep(&self, i: usize, step: Step<'_>, rest_length: f32, up: Vec3, contact: &mut WheelContact) {
+    pub fn store(&self, i: usize, step: Step<'_>, rest_length: f32, up: Vec3, contact: &mut WheelContact) {
         contact.loads = sanitize_quad(Vec4::from(self.impulses.each_ref().map(|row| row.0[i])) / step.substep());
         contact.force = sanitize(lane(&self.impulse, i) / step.settings.time_step);
         let [spin, angle, skid, gap] =
@@ -121,7 +115,7 @@ impl Suspensions {
         h: f32,
         first: bool,
         velocities: &[Row],
-        body_impulses: &mut BodyImpulses,
+        out: &mut BodyImpulses,
     ) {
         let (normal, mut heading) = (Wide3::get(simd, &self.normal), Wide3::get(simd, &self.heading));
         let mut arms = [Wide3::get(simd, &self.arms[0]), Wide3::get(simd, &self.arms[1])];
@@ -134,22 +128,22 @@ impl Suspensions {
         let relative = at_foot[1] - at_foot[0];
         let axes = [heading, normal.cross(heading), normal];
         let rates = (relative - Wide3::get(simd, &self.surface)).along(axes);
-        let mut wound = splat(simd, 0.0);
+        let mut spin_impulse = splat(simd, 0.0);
         if SOLVE {
             if !first {
                 // As in a contact, the true velocity is the mean of the prediction and the last true velocity.
                 self.rate.set((self.rate.get(simd) + relative.dot(normal)) * 0.5);
                 self.gap.set(self.rate.get(simd).mul_add(h, self.gap.get(simd)));
             }
-            let change = self.suspend(simd, h, relative.dot(normal));
-            wound = self.grip(simd, h, rates, change);
+            let change = self.solve_suspension(simd, h, relative.dot(normal));
+            spin_impulse = self.solve_tyre(simd, h, rates, change);
         } else {
             self.rate.set(relative.dot(normal));
         }
         let [along, across, spring, stop] = get_all(simd, &self.impulses);
         let impulse = Wide3::new(along, across, spring + stop).out_of(axes);
-        scatter(simd, &mut body_impulses[0], -impulse, impulse.cross(arms[0]));
-        scatter(simd, &mut body_impulses[1], impulse, (axes[1] * -wound).add_cross(arms[1], impulse));
+        scatter(simd, &mut out[0], -impulse, impulse.cross(arms[0]));
+        scatter(simd, &mut out[1], impulse, (axes[1] * -spin_impulse).add_cross(arms[1], impulse));
         if SOLVE {
             (Wide3::get(simd, &self.impulse) + impulse).store(&mut self.impulse);
             heading = heading.add_scaled(axes[1], yaws[1] * h);
@@ -165,18 +159,18 @@ impl Suspensions {
 
     /// Solves the spring, and then the bump stop. Returns the change of their impulses.
     #[inline(always)]
-    fn suspend<S: Simd>(&mut self, simd: S, h: f32, rate: Wide<S>) -> Wide<S> {
+    fn solve_suspension<S: Simd>(&mut self, simd: S, h: f32, rate: Wide<S>) -> Wide<S> {
         let (zero, gap, mass, mobility) =
             (splat(simd, 0.0), self.gap.get(simd), self.mass.get(simd), self.mobility[0][2].get(simd));
         let ([.., old_spring, old_stop], [stiffness, damping]) =
             (get_all(simd, &self.impulses), get_all(simd, &self.spring));
-        let slope = RowState { mass, rate, lag: old_spring * mobility * SOFTNESS };
-        let spring = slope.spring(simd, h, mobility, [gap, zero, stiffness, damping], old_spring);
+        let state = RowState { mass, rate, lag: old_spring * mobility * SOFTNESS };
+        let spring = state.spring(simd, h, mobility, [gap, zero, stiffness, damping], old_spring);
         // The damper fades in over `SOFTNESS_RAMP`, so that rounding does not decide a landing.
         let spring = spring.max(zero) * gap.mul_add(-1.0 / SOFTNESS_RAMP, 1.0).max(zero).min(splat(simd, 1.0));
-        let slope =
+        let state =
             RowState { mass, rate: mobility.mul_add(spring - old_spring, rate), lag: old_stop * mobility * SOFTNESS };
-        let stop = slope.stop(simd, h, gap + self.travel.get(simd), old_stop);
+        let stop = state.stop(simd, h, gap + self.travel.get(simd), old_stop);
         self.impulses[2].set(spring);
         self.impulses[3].set(stop);
         (spring - old_spring) + (stop - old_stop)
@@ -187,7 +181,7 @@ impl Suspensions {
     /// The tyre is an implicit damper, whose gain is its curve's force over its sliding speed. The gain grows without
     /// bound as the wheel slows, so a parked car does not creep.
     #[inline(always)]
-    fn grip<S: Simd>(&mut self, simd: S, h: f32, rates: Wide3<S>, load_change: Wide<S>) -> Wide<S> {
+    fn solve_tyre<S: Simd>(&mut self, simd: S, h: f32, rates: Wide3<S>, load_change: Wide<S>) -> Wide<S> {
         let (zero, one, tiny) = (splat(simd, 0.0), splat(simd, 1.0), splat(simd, TINY));
         let k = Symmetric { diagonal: Wide3::get(simd, &self.mobility[0]), off: Wide3::get(simd, &self.mobility[1]) };
         let ([old_along, old_across, spring, stop], spin) = (get_all(simd, &self.impulses), self.spin.get(simd));
@@ -199,12 +193,12 @@ impl Suspensions {
         let skid = (forward - rim).mul_add(forward - rim, square).sqrt();
         let speed = forward.mul_add(forward, square).sqrt().max(rim.abs());
         let slip = (skid / speed.max(tiny)).max(splat(simd, MIN_SLIP)).min(one);
-        let mut share = zero;
+        let mut grip = zero;
         for (start, slope) in self.ramps[0].iter().zip(&self.ramps[1]) {
-            share = (slip - start.get(simd)).max(zero).mul_add(slope.get(simd), share);
+            grip = (slip - start.get(simd)).max(zero).mul_add(slope.get(simd), grip);
         }
-        let most = self.friction.get(simd) * (spring + stop);
-        let (force, give) = (most * share, skid.max(speed * slip) + tiny);
+        let max_impulse = self.friction.get(simd) * (spring + stop);
+        let (force, give) = (max_impulse * grip, skid.max(speed * slip) + tiny);
         let masses = [force / force.mul_add(k.diagonal.x, give), force / force.mul_add(k.diagonal.y, give)];
 
         // The brake locks the wheel if it can, and otherwise applies its full torque.
@@ -213,7 +207,7 @@ impl Suspensions {
         let braked = driven - (driven + radius * masses[0] * free).max(-brake).min(brake);
         let along = masses[0] * (radius * braked - inertia * free) / (masses[0] * radius).mul_add(radius, inertia);
         let across = -masses[1] * (k.off.z.mul_add(along - old_along, sideways) - k.diagonal.y * old_across);
-        let scale = (most / along.mul_add(along, across.mul_add(across, tiny)).sqrt()).min(one);
+        let scale = (max_impulse / along.mul_add(along, across.mul_add(across, tiny)).sqrt()).min(one);
         let (along, across) = (along * scale, across * scale);
         let left = driven - radius * along;
         let fastest = top_speed.max(forward.abs()).max(rim.abs()) / radius;

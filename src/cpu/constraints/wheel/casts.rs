@@ -21,22 +21,18 @@ pub fn run(step: Step<'_>, motion: &mut Motion, pairs: &Pairs, requests: &mut Ve
     };
     request_wake(motion);
     let mut wheel_contacts = std::mem::take(&mut motion.caches.wheels);
-    step.parallel.for_each(
-        wheel_contacts.par_iter_mut().zip(&step.model.constraints.wheels),
-        GRAIN,
-        |(contact, wheel)| {
-            let is_active =
-                |body: u32| motion.velocities.get(body as usize).is_some_and(|velocity| velocity.rest == step.stamp);
-            // A sleeping wheel keeps its contact, unless an active body moves under it.
-            let is_due = is_active(wheel.body) || is_active(contact.ground);
-            if wheel.generation != 0 && (is_due || is_approached(motion, pairs, wheel)) {
-                let new = cast(step, motion, pairs, wheel, contact);
-                if is_due || (is_active(new.ground) && new.length <= wheel.rest_length) {
-                    *contact = new;
-                }
+    let wheels = wheel_contacts.par_iter_mut().zip(&step.model.constraints.wheels);
+    step.parallel.for_each(wheels, GRAIN, |(contact, wheel)| {
+        let is_active = |body: u32| motion.velocities.get(body as usize).is_some_and(|own| own.rest == step.stamp);
+        // A sleeping wheel keeps its contact, unless an active body moves under it.
+        let is_due = is_active(wheel.body) || is_active(contact.ground);
+        if wheel.generation != 0 && (is_due || is_approached(motion, pairs, wheel)) {
+            let new = cast(step, motion, pairs, wheel, contact);
+            if is_due || (is_active(new.ground) && new.length <= wheel.rest_length) {
+                *contact = new;
             }
-        },
-    );
+        }
+    });
     motion.caches.wheels = wheel_contacts;
     request_wake(motion);
 }
@@ -71,12 +67,8 @@ fn cast(step: Step<'_>, motion: &Motion, pairs: &Pairs, wheel: &Wheel, old: &Whe
             && collider.layers & wheel.mask != 0
             && (collider.kind == STATIC || collider.size >= MIN_GROUND_SIZE * span);
         if is_ground && !model.is_ignored(wheel.body, collider.body, &motion.caches.joints) {
-            let target = Target {
-                slot,
-                collider,
-                shape: &model.shapes[slot as usize],
-                pose: motion.poses[collider.body as usize],
-            };
+            let (shape, pose) = (&model.shapes[slot as usize], motion.poses[collider.body as usize]);
+            let target = Target { slot, collider, shape, pose };
             target.cast_ray(&ray, &mut limit, &mut |found: Found, limit: &mut f32| {
                 if found.distance >= 0.0 {
                     found.offer(&mut best, limit);

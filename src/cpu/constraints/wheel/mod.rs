@@ -59,15 +59,9 @@ impl Kind for Wheels {
 
     fn store(&mut self, step: Step<'_>, motion: &mut Motion) {
         for (index, slot) in self.edges.iter().map(|edge| edge.slot as usize).enumerate() {
-            let wheel = &step.model.constraints.wheels[slot];
+            let (wheel, contact) = (&step.model.constraints.wheels[slot], &mut motion.caches.wheels[slot]);
             let up = motion.poses[wheel.body as usize].rotation * wheel.rotation * Vec3::Y;
-            self.batches[index / LANES].keep(
-                index % LANES,
-                step,
-                wheel.rest_length,
-                up,
-                &mut motion.caches.wheels[slot],
-            );
+            self.batches[index / LANES].store(index % LANES, step, wheel.rest_length, up, contact);
         }
     }
 

@@ -24,7 +24,7 @@ pub struct SolverBody {
     inverse_mass: DVec3,
     inverse_inertia: DMat3,
     /// The factors on the inverse mass and the inverse inertia.
-    ease: [f64; 2],
+    factors: [f64; 2],
     pub velocity: Pair,
     /// The displacement and summed rotation vector since the start of the step, and that rotation as a quaternion.
     pub moved: Pair,
@@ -44,7 +44,7 @@ impl SolverBody {
             force,
             inverse_mass: (body.free_linear() * body.inverse_mass).as_dvec3(),
             inverse_inertia: inverse_inertia(&body, rotation),
-            ease: [1.0; 2],
+            factors: [1.0; 2],
             velocity: [velocity.linear.as_dvec3(), velocity.angular.as_dvec3()],
             moved: [DVec3::ZERO; 2],
             turn: DQuat::IDENTITY,
@@ -56,14 +56,14 @@ impl SolverBody {
     }
 
     /// The velocity change that an impulse causes.
-    pub fn answer(&self, [linear, angular]: Pair) -> Pair {
-        [self.inverse_mass * linear * self.ease[0], self.inverse_inertia * angular * self.ease[1]]
+    pub fn response(&self, [linear, angular]: Pair) -> Pair {
+        [self.inverse_mass * linear * self.factors[0], self.inverse_inertia * angular * self.factors[1]]
     }
 
     /// Makes the body respond as if its mass were 1 kg, with its inverse inertia further multiplied by `turning`.
-    pub fn even_out(&mut self, turning: f64) {
+    pub fn normalize_mass(&mut self, turning: f64) {
         if self.is_dynamic() {
-            self.ease = [1.0, turning].map(|ease| ease / f64::from(self.body.inverse_mass));
+            self.factors = [1.0, turning].map(|factor| factor / f64::from(self.body.inverse_mass));
         }
     }
 
@@ -71,16 +71,16 @@ impl SolverBody {
         std::array::from_fn(|i| {
             let mut unit = [DVec3::ZERO; 2];
             unit[i / 3][i % 3] = 1.0;
-            bytemuck::cast(self.answer(unit))
+            bytemuck::cast(self.response(unit))
         })
     }
 
-    pub fn coast(&mut self, step: Step<'_>, time: f64) {
-        self.velocity = self.coasted(step, time);
+    pub fn apply_forces(&mut self, step: Step<'_>, time: f64) {
+        self.velocity = self.free_velocity(step, time);
     }
 
     /// The velocity after `time` with no constraints. An unjointed body gets its gyroscopic term in the finish phase.
-    pub fn coasted(&self, step: Step<'_>, time: f64) -> Pair {
+    pub fn free_velocity(&self, step: Step<'_>, time: f64) -> Pair {
         let (body, mut velocities) = (&self.body, self.velocity);
         if !self.is_dynamic() {
             return velocities;
@@ -90,11 +90,11 @@ impl SolverBody {
             let spin = axes.conjugate() * Vec3A::from(self.velocity[1].as_vec3());
             velocities[1] += (axes * (tumble(body.inverse_inertia.into(), spin, time as f32).1 - spin)).as_dvec3();
         }
-        let [linear, angular] = self.answer([self.force.linear.as_dvec3(), self.force.angular.as_dvec3()]);
+        let [linear, angular] = self.response([self.force.linear.as_dvec3(), self.force.angular.as_dvec3()]);
         let gravity = (step.settings.gravity * body.gravity_scale * body.free_linear()).as_dvec3();
         let parts = [(linear + gravity, body.linear_damping, MAX_SPEED), (angular, body.angular_damping, MAX_SPIN)];
-        for (velocity, (acceleration, damping, most)) in velocities.iter_mut().zip(parts) {
-            let gain = (acceleration * time).clamp_length_max(most.into());
+        for (velocity, (acceleration, damping, max)) in velocities.iter_mut().zip(parts) {
+            let gain = (acceleration * time).clamp_length_max(max.into());
             *velocity = (*velocity + gain) / (1.0 + time * f64::from(damping));
         }
         velocities
@@ -109,7 +109,7 @@ impl SolverBody {
     }
 
     /// Returns the body to its pose at the start of the step.
-    pub fn go_back(&mut self) {
+    pub fn reset_pose(&mut self) {
         (self.moved, self.turn) = ([DVec3::ZERO; 2], DQuat::IDENTITY);
         self.inverse_inertia = inverse_inertia(&self.body, self.rotation);
     }

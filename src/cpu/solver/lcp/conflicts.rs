@@ -3,10 +3,10 @@
 //! One linearised problem is not enough: two nearly parallel walls always leave a gap, far enough along them.
 
 use super::island::Island;
-use super::line::{Law, Line, answers, problem};
+use super::row::{Row, RowKind, problem, responses};
 use super::stepping::is_usable;
 use crate::cpu::Step;
-use crate::lcp::{Bounds, Method, Options, Row, Solution, Status};
+use crate::lcp::{Bounds, LcpRow, Method, Options, Solution, Status};
 
 /// Up to this many rows, a direct solver proves a conflict in a few milliseconds.
 const PROVEN_ROWS: usize = 400;
@@ -34,7 +34,7 @@ impl Island {
             }
             found.extend(more);
             found.sort_unstable();
-            self.body_batch.iter_mut().for_each(|mover| mover.go_back());
+            self.bodies.iter_mut().for_each(|body| body.reset_pose());
         }
         found
     }
@@ -44,67 +44,65 @@ impl Island {
         let (mut resisting, mut turning) = (Vec::new(), 1.0);
         let (mut moves_left, mut goal) = (MOVES, f64::INFINITY);
         loop {
-            let (lines, pairs) = self.stops(step, aside);
-            if lines.iter().all(|line| line.position() >= -line.allowance()) {
+            let (rows, pairs) = self.inequalities(step, aside);
+            if rows.iter().all(|row| row.position() >= -row.allowance()) {
                 return Vec::new();
             }
-            let row = |line: &Line| line.rigid_row(&self.body_batch, line.position() + AIM * line.allowance());
-            let rows: Vec<_> = lines.iter().map(|line| Row { bounds: Bounds::NON_NEGATIVE, ..row(line) }).collect();
-            let faults: f64 = rows.iter().map(|row| (-row.offset).max(0.0)).sum();
-            if faults < goal {
-                (moves_left, goal) = (MOVES, 0.5 * faults);
+            let lcp_row = |row: &Row| row.rigid_row(&self.bodies, row.position() + AIM * row.allowance());
+            let lcp_rows: Vec<_> =
+                rows.iter().map(|row| LcpRow { bounds: Bounds::NON_NEGATIVE, ..lcp_row(row) }).collect();
+            let errors: f64 = lcp_rows.iter().map(|lcp_row| (-lcp_row.offset).max(0.0)).sum();
+            if errors < goal {
+                (moves_left, goal) = (MOVES, 0.5 * errors);
             } else if moves_left == 0 {
                 return resisting;
             }
             moves_left -= 1;
 
             // Masses do not affect feasibility, and their ratios would only slow the search.
-            self.body_batch.iter_mut().for_each(|mover| mover.even_out(turning));
-            let Some(solution) = self.part(&lines, rows) else { return Vec::new() };
+            self.bodies.iter_mut().for_each(|body| body.normalize_mass(turning));
+            let Some(solution) = self.solve_move(&rows, lcp_rows) else { return Vec::new() };
             if !is_usable(&solution) {
                 return solution.conflicts.iter().map(|&row| pairs[row]).collect();
             }
-            let moves = answers(&self.body_batch, &lines, &solution.impulses);
-            let share_of =
-                |part: usize, most: f64| moves.iter().map(|way| most / way[part].length()).fold(1.0, f64::min);
-            let (of_shift, of_turn) = (share_of(0, faults), share_of(1, MOST_TURN));
-            let share = of_shift.min(of_turn);
-            self.body_batch.iter_mut().zip(moves).for_each(|(mover, way)| mover.displace(way.map(|part| part * share)));
+            let moves = responses(&self.bodies, &rows, &solution.impulses);
+            let fraction_of =
+                |part: usize, max: f64| moves.iter().map(|motion| max / motion[part].length()).fold(1.0, f64::min);
+            let (of_shift, of_turn) = (fraction_of(0, errors), fraction_of(1, MOST_TURN));
+            let fraction = of_shift.min(of_turn);
+            self.displace(moves, fraction);
             // The rows hold for any translation but only for small rotations, so too much rotation raises the inertias.
             turning = (turning * of_turn * of_turn).max(LEAST_TURNING);
 
             // A solver that merely ran out of iterations has proved nothing.
             let hardest = solution.impulses.iter().copied().fold(0.0, f64::max);
-            let is_blocked = share < 1.0 || solution.status == Status::Converged;
-            let body_impulses = pairs.into_iter().zip(solution.impulses);
-            resisting = body_impulses
-                .filter(|(_, push)| is_blocked && *push > RESISTING * hardest)
-                .map(|(pair, _)| pair)
-                .collect();
+            let is_blocked = fraction < 1.0 || solution.status == Status::Converged;
+            let resists = |(pair, impulse)| (is_blocked && impulse > RESISTING * hardest).then_some(pair);
+            resisting = pairs.into_iter().zip(solution.impulses).filter_map(resists).collect();
         }
     }
 
     /// The rigid rows as inequalities, with their bodies. A lock can err either way, so it also appears mirrored.
-    fn stops(&self, step: Step<'_>, aside: &[[u32; 2]]) -> (Vec<Line>, Vec<[u32; 2]>) {
-        let (mut lines, mut pairs) = (Vec::new(), Vec::new());
-        for (line, pair) in self.lines(step).into_iter().zip(self.bodies(step)) {
-            if line.is_rigid() && aside.binary_search(&pair).is_err() {
-                if let Law::Lock { error } = line.law {
-                    let jacobians = line.jacobians.map(|pair| pair.map(|part| -part));
-                    lines.push(Line { jacobians, law: Law::Lock { error: -error }, ..line });
+    fn inequalities(&self, step: Step<'_>, aside: &[[u32; 2]]) -> (Vec<Row>, Vec<[u32; 2]>) {
+        let (mut rows, mut pairs) = (Vec::new(), Vec::new());
+        for (row, pair) in self.rows(step).into_iter().zip(self.body_pairs(step)) {
+            if row.is_rigid() && aside.binary_search(&pair).is_err() {
+                if let RowKind::Lock { error } = row.kind {
+                    let jacobians = row.jacobians.map(|pair| pair.map(|part| -part));
+                    rows.push(Row { jacobians, kind: RowKind::Lock { error: -error }, ..row });
                 }
-                lines.push(line);
-                pairs.resize(lines.len(), pair);
+                rows.push(row);
+                pairs.resize(rows.len(), pair);
             }
         }
-        (lines, pairs)
+        (rows, pairs)
     }
 
     /// Solves for the move that meets the rows, to within half of the allowance that `AIM` leaves.
-    fn part(&self, lines: &[Line], rows: Vec<Row>) -> Option<Solution> {
-        let room = (1.0 - AIM) * lines.iter().map(Line::allowance).fold(f64::INFINITY, f64::min);
-        let scale = rows.iter().map(|row| row.offset.abs()).fold(room, f64::max);
-        let method = if rows.len() <= PROVEN_ROWS { Method::Dantzig } else { Method::ConjugateGradient };
-        problem(&self.body_batch, rows).solve(method, &Options::default().tolerance(0.5 * room / scale)).ok()
+    fn solve_move(&self, rows: &[Row], lcp_rows: Vec<LcpRow>) -> Option<Solution> {
+        let slack = (1.0 - AIM) * rows.iter().map(Row::allowance).fold(f64::INFINITY, f64::min);
+        let scale = lcp_rows.iter().map(|lcp_row| lcp_row.offset.abs()).fold(slack, f64::max);
+        let method = if lcp_rows.len() <= PROVEN_ROWS { Method::Dantzig } else { Method::ConjugateGradient };
+        problem(&self.bodies, lcp_rows).solve(method, &Options::default().tolerance(0.5 * slack / scale)).ok()
     }
 }

@@ -1,9 +1,9 @@
 //! A contact's rows: one for each point, then two tangents, a twist, and two for rolling friction.
 
 use super::body::SolverBody;
-use super::line::{Law, Line, Point};
+use super::row::{ContactPoint, Row, RowKind};
 use crate::cpu::constraints::contact::batch::{ContactBatch, ENTRY};
-use crate::cpu::{Solver, Step};
+use crate::cpu::{Step, constraints::contact::ContactSolver};
 use crate::simd::{LANES, lane, set_lane};
 use crate::state::{GRAZE, Manifold};
 use glam::{DVec3, Vec3};
@@ -11,49 +11,47 @@ use glam::{DVec3, Vec3};
 /// Below this sliding speed, m/s or rad/s, the direction is noise, so the friction axes follow the cached force.
 const LEAST_SLIP: f64 = 1e-3;
 
-pub struct Touch {
+pub struct LcpContact {
     /// The index among the step's contact constraints.
     number: usize,
     pub bodies: [u32; 2],
     /// The rows at the start of the step.
-    pub lines: Vec<Line>,
+    pub rows: Vec<Row>,
     /// The manifold point of each normal row. Those rows come first.
     points: Vec<usize>,
     /// The total normal impulse of the step so far.
     pub impulse: f64,
 }
 
-impl Touch {
+impl LcpContact {
     /// `first` is the index that the contact's first row will have in its island.
     pub fn new(
         (number, manifold): (usize, &Manifold),
         batch: &ContactBatch,
         ends: [usize; 2],
-        body_batch: &[SolverBody],
+        bodies: &[SolverBody],
         (step, first): (Step<'_>, usize),
     ) -> Self {
         let (i, frame) = (number % LANES, &batch.frame);
         let (normal, tangent) = (manifold.normal.as_dvec3(), lane(&frame.tangent, i).as_dvec3());
         let arms = frame.arms.each_ref().map(|arm| lane(arm, i).as_dvec3());
-        let line = |direction, law, force: f64| Line::new(ends, arms, direction, law, force);
+        let row = |direction, kind, force: f64| Row::new(ends, arms, direction, kind, force);
         let points: Vec<_> = (0..4).filter(|&point| batch.coupling[ENTRY[point][point]].0[i] > 0.0).collect();
         let [hidden_depth, margin, restitution] =
             [manifold.hidden_depth, manifold.margin, manifold.restitution].map(f64::from);
-        let stop = |&point: &usize| {
+        let contact = Some(ContactPoint { hidden_depth, margin, restitution });
+        let normal_row = |&point: &usize| {
             let [first, second] = frame.levers.each_ref().map(|levers| f64::from(levers[point].0[i]));
-            let law = Law::Stop {
-                gap: manifold.points[point].w.into(),
-                contact: Some(Point { hidden_depth, margin, restitution }),
-            };
-            line([normal, tangent * first + normal.cross(tangent) * second], law, manifold.normal_forces[point].into())
+            let kind = RowKind::Unilateral { gap: manifold.points[point].w.into(), contact };
+            row([normal, tangent * first + normal.cross(tangent) * second], kind, manifold.normal_forces[point].into())
         };
-        let mut lines: Vec<_> = points.iter().map(stop).collect();
+        let mut rows: Vec<_> = points.iter().map(normal_row).collect();
 
         // Box friction is exact only along its axes, so one axis is aligned with the sliding direction.
-        let [friction_impulse, surface, rolling_impulse] =
+        let [friction, surface, rolling] =
             [manifold.friction_force, manifold.surface, manifold.rolling_torque].map(Vec3::as_dvec3);
-        let coasted = [0, 1].map(|side| body_batch[ends[side]].coasted(step, step.settings.time_step.into()));
-        let at_centre = [0, 1].map(|side| coasted[side][0] + coasted[side][1].cross(arms[side]));
+        let free = [0, 1].map(|side| bodies[ends[side]].free_velocity(step, step.settings.time_step.into()));
+        let at_centre = [0, 1].map(|side| free[side][0] + free[side][1].cross(arms[side]));
         let axes = |moving: DVec3, carried: DVec3| {
             let [moving, carried] = [moving, carried].map(|vector| vector.reject_from(normal));
             let first = if moving.length() > LEAST_SLIP { moving.normalize() } else { carried.normalize_or(tangent) };
@@ -61,33 +59,33 @@ impl Touch {
             [first, normal.cross(first)]
         };
         let normals = first..first + points.len();
-        let mut hold = |direction, coefficient: f32, speed, force| {
+        let mut add_friction = |direction, coefficient: f32, speed, force| {
             if coefficient > 0.0 && !normals.is_empty() {
-                let law = Law::Grip { coefficient: coefficient.into(), normals: normals.clone(), speed };
-                lines.push(line(direction, law, force));
+                let kind = RowKind::Friction { coefficient: coefficient.into(), normals: normals.clone(), speed };
+                rows.push(row(direction, kind, force));
             }
         };
-        for axis in axes(at_centre[1] - at_centre[0] + surface, friction_impulse) {
-            hold([axis, DVec3::ZERO], manifold.friction, surface.dot(axis), friction_impulse.dot(axis));
+        for axis in axes(at_centre[1] - at_centre[0] + surface, friction) {
+            add_friction([axis, DVec3::ZERO], manifold.friction, surface.dot(axis), friction.dot(axis));
         }
         let reach = manifold.least_gap().max(0.0) + GRAZE * manifold.margin;
         let closed = points.iter().filter(|&&point| manifold.points[point].w < reach);
         let arm = closed.clone().map(|&point| batch.twist_arms[point].0[i]).sum::<f32>() / closed.count().max(1) as f32;
-        hold([DVec3::ZERO, normal], manifold.friction * arm + manifold.rolling_arm, 0.0, manifold.twist.into());
-        for axis in axes(coasted[1][1] - coasted[0][1], rolling_impulse) {
-            hold([DVec3::ZERO, axis], manifold.rolling_arm, 0.0, rolling_impulse.dot(axis));
+        add_friction([DVec3::ZERO, normal], manifold.friction * arm + manifold.rolling_arm, 0.0, manifold.twist.into());
+        for axis in axes(free[1][1] - free[0][1], rolling) {
+            add_friction([DVec3::ZERO, axis], manifold.rolling_arm, 0.0, rolling.dot(axis));
         }
-        Self { number, bodies: [manifold.body_a, manifold.body_b], lines, points, impulse: 0.0 }
+        Self { number, bodies: [manifold.body_a, manifold.body_b], rows, points, impulse: 0.0 }
     }
 
     /// The current rows. As in the default solver, the arms and normal stay fixed and only the gaps are updated.
-    pub fn follow(&self, body_batch: &[SolverBody]) -> impl Iterator<Item = Line> {
-        self.lines.iter().cloned().map(|mut line| {
-            let opened = line.along(|end| body_batch[end].moved);
-            if let Law::Stop { gap, .. } = &mut line.law {
+    pub fn current_rows(&self, bodies: &[SolverBody]) -> impl Iterator<Item = Row> {
+        self.rows.iter().cloned().map(|mut row| {
+            let opened = row.along(|end| bodies[end].moved);
+            if let RowKind::Unilateral { gap, .. } = &mut row.kind {
                 *gap += opened;
             }
-            line
+            row
         })
     }
 
@@ -96,24 +94,21 @@ impl Touch {
     }
 
     /// Writes the impulses to the contact's batch, as the default solver's last substep would.
-    pub fn store(&self, step: Step<'_>, solver: &mut Solver) {
-        let (batch, i, h) = (
-            &mut solver.constraints.contacts.batches[self.number / LANES],
-            self.number % LANES,
-            f64::from(step.substep()),
-        );
-        let (stops, grips) = self.lines.split_at(self.points.len());
-        self.points.iter().zip(stops).for_each(|(&point, line)| batch.impulses[point].0[i] = (line.force * h) as f32);
+    pub fn store(&self, step: Step<'_>, contacts: &mut ContactSolver) {
+        let (batch, i) = (&mut contacts.batches[self.number / LANES], self.number % LANES);
+        let h = f64::from(step.substep());
+        let (normals, frictions) = self.rows.split_at(self.points.len());
+        self.points.iter().zip(normals).for_each(|(&point, row)| batch.impulses[point].0[i] = (row.force * h) as f32);
         let (mut linear, mut angular) = (Vec3::ZERO, Vec3::ZERO);
-        for line in grips {
-            let [push, turn] = line.jacobians[1].map(|part| (part * (line.force * h)).as_vec3());
+        for row in frictions {
+            let [impulse, turn] = row.jacobians[1].map(|part| (part * (row.force * h)).as_vec3());
             (linear, angular) =
-                if line.jacobians[1][0] == DVec3::ZERO { (linear, angular + turn) } else { (linear + push, angular) };
+                if row.jacobians[1][0] == DVec3::ZERO { (linear, angular + turn) } else { (linear + impulse, angular) };
         }
         let (normal, tangent) = (lane(&batch.frame.normal, i), lane(&batch.frame.tangent, i));
         let other = normal.cross(tangent);
         set_lane(&mut batch.friction_impulse, i, [linear.dot(tangent), linear.dot(other), angular.dot(normal)]);
-        if let Some(extras) = solver.constraints.contacts.extras.get_mut(self.number / LANES) {
+        if let Some(extras) = contacts.extras.get_mut(self.number / LANES) {
             set_lane(&mut extras.rolling.impulse, i, [angular.dot(tangent), angular.dot(other)]);
         }
         batch.impulse.0[i] = self.impulse as f32;

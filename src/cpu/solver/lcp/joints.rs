@@ -1,18 +1,18 @@
 //! A joint's rows: one for each lock, limit and motor.
 
 use super::body::{Pair, SolverBody};
-use super::line::{Law, Line, Spring};
+use super::row::{Row, RowKind, Spring};
 use crate::cpu::Step;
 use crate::cpu::constraints::joint::Joints;
 use crate::cpu::constraints::joint::coordinates::Coordinates;
 use crate::simd::quat::{Turn, quat_lane};
-use crate::simd::{LANES, Row, Wide, Wide3, lane, set_lane, splat};
+use crate::simd::{LANES, Wide, Wide3, lane, set_lane, splat};
 use crate::state::slots::bits;
 use crate::state::*;
 use fearless_simd::{dispatch, prelude::*};
 use glam::{DVec3, Quat, Vec3, Vec4};
 
-pub struct Link {
+pub struct LcpJoint {
     /// The joint's index among the step's edges, and its slot in the model.
     number: usize,
     slot: usize,
@@ -38,27 +38,26 @@ struct AxisRow {
 }
 
 /// A joint's current arms, and each coordinate's value and world-space direction.
-pub struct Bearing {
+pub struct Posture {
     arms: [DVec3; 2],
     coordinates: [(f32, Vec3); 8],
 }
 
-impl Link {
+impl LcpJoint {
     pub fn new(step: Step<'_>, motion: &Motion, joints: &Joints, [number, slot]: [usize; 2], ends: [usize; 2]) -> Self {
-        let (batch, angular_rows, i) =
+        let (batch, angular, i) =
             (&joints.linear_rows[number / LANES], &joints.angular_rows[number / LANES], number % LANES);
         let (joint, cache) = (&step.model.constraints.joints[slot], &motion.caches.joints[slot]);
         let row = |bit: usize| {
             let (j, bit) = (bit % 8, bit as u32);
             let (scale, forces) = match bit - j as u32 {
                 LOCKED => (1.0, cache.limits),
-                LIMITED => (angular_rows.limits[j].scale.0[i], cache.limits),
-                _ => (angular_rows.motors[j].scale.0[i], cache.motors),
+                LIMITED => (angular.limits[j].scale.0[i], cache.limits),
+                _ => (angular.motors[j].scale.0[i], cache.motors),
             };
             AxisRow { bit, scale, force: forces[j / 4][j % 4].into() }
         };
-        let frame =
-            |side: usize| if batch.is_plain() { Quat::IDENTITY } else { quat_lane(&angular_rows.frames[side], i) };
+        let frame = |side: usize| if batch.is_plain() { Quat::IDENTITY } else { quat_lane(&angular.frames[side], i) };
         Self {
             number,
             slot,
@@ -80,34 +79,32 @@ impl Link {
         self.axis_rows.len()
     }
 
-    fn bearing(&self, step: Step<'_>, body_batch: &[SolverBody]) -> Bearing {
-        let (joint, ends) = (&step.model.constraints.joints[self.slot], self.ends.map(|end| &body_batch[end]));
+    fn posture(&self, step: Step<'_>, bodies: &[SolverBody]) -> Posture {
+        let (joint, ends) = (&step.model.constraints.joints[self.slot], self.ends.map(|end| &bodies[end]));
         let mut arms = [0, 1].map(|side| ends[side].turn * self.arms[side]);
         let [a, b] = [0, 1].map(|side| ends[side].moved[0] + (arms[side] - self.arms[side]));
         let (gap, frames) = (self.gap + (b - a), [0, 1].map(|side| ends[side].turn.as_quat() * self.frames[side]));
         if joint.rows & FRAMED != 0 {
             arms[0] += gap;
         }
-        Bearing {
-            arms,
-            coordinates: dispatch!(step.level, simd => locate(simd, joint, frames, gap.as_vec3(), self.twist)),
-        }
+        let coordinates = dispatch!(step.level, simd => coordinates_of(simd, joint, frames, gap.as_vec3(), self.twist));
+        Posture { arms, coordinates }
     }
 
-    pub fn lines(&self, step: Step<'_>, body_batch: &[SolverBody]) -> impl Iterator<Item = Line> {
-        let (joint, bearing) = (&step.model.constraints.joints[self.slot], self.bearing(step, body_batch));
+    pub fn rows(&self, step: Step<'_>, bodies: &[SolverBody]) -> impl Iterator<Item = Row> {
+        let (joint, posture) = (&step.model.constraints.joints[self.slot], self.posture(step, bodies));
         self.axis_rows.iter().map(move |row| {
-            let (law, sign) = row.law(joint, &bearing);
-            Line::new(self.ends, bearing.arms, row.direction(&bearing).map(|part| part * sign), law, row.force * sign)
+            let (kind, sign) = row.kind(joint, &posture);
+            Row::new(self.ends, posture.arms, row.direction(&posture).map(|part| part * sign), kind, row.force * sign)
         })
     }
 
     /// Accumulates the rows' impulses, before the bodies move. Given a substep's `time`, it also caches them as forces.
-    pub fn add_impulses(&mut self, step: Step<'_>, body_batch: &[SolverBody], impulses: &[f64], time: Option<f64>) {
-        let (joint, bearing) = (&step.model.constraints.joints[self.slot], self.bearing(step, body_batch));
-        self.twist = bearing.coordinates[4].0;
+    pub fn add_impulses(&mut self, step: Step<'_>, bodies: &[SolverBody], impulses: &[f64], time: Option<f64>) {
+        let (joint, posture) = (&step.model.constraints.joints[self.slot], self.posture(step, bodies));
+        self.twist = posture.coordinates[4].0;
         for (row, impulse) in self.axis_rows.iter_mut().zip(impulses) {
-            let (impulse, [linear, angular]) = (impulse * row.law(joint, &bearing).1, row.direction(&bearing));
+            let (impulse, [linear, angular]) = (impulse * row.kind(joint, &posture).1, row.direction(&posture));
             self.impulse = [self.impulse[0] + linear * impulse, self.impulse[1] + angular * impulse];
             row.force = time.map_or(row.force, |time| impulse / time);
         }
@@ -116,17 +113,17 @@ impl Link {
     /// Writes the impulses to the joint's batch, as the default solver's last substep would.
     pub fn store(&self, step: Step<'_>, joints: &mut Joints) {
         let (batch, i) = (self.number / LANES, self.number % LANES);
-        let (batch, angular_rows) = (&mut joints.linear_rows[batch], &mut joints.angular_rows[batch]);
+        let (batch, angular) = (&mut joints.linear_rows[batch], &mut joints.angular_rows[batch]);
         set_lane(&mut batch.impulse, i, self.impulse[0].as_vec3());
-        set_lane(&mut angular_rows.impulse, i, self.impulse[1].as_vec3());
-        angular_rows.twist.0[i] = self.twist;
+        set_lane(&mut angular.impulse, i, self.impulse[1].as_vec3());
+        angular.twist.0[i] = self.twist;
         for row in &self.axis_rows {
             let j = row.coordinate();
             let impulse = match row.bit - j as u32 {
                 LOCKED if j < 4 => &mut batch.impulses[j],
-                LOCKED => &mut angular_rows.impulses[j - 4],
-                LIMITED => &mut angular_rows.limits[j].impulse,
-                _ => &mut angular_rows.motors[j].impulse,
+                LOCKED => &mut angular.impulses[j - 4],
+                LIMITED => &mut angular.limits[j].impulse,
+                _ => &mut angular.motors[j].impulse,
             };
             impulse.0[i] = row.force as f32 * step.substep();
         }
@@ -138,38 +135,38 @@ impl AxisRow {
         self.bit as usize % 8
     }
 
-    fn direction(&self, bearing: &Bearing) -> Pair {
+    fn direction(&self, posture: &Posture) -> Pair {
         let mut direction = [DVec3::ZERO; 2];
-        direction[self.coordinate() / 4] = bearing.coordinates[self.coordinate()].1.as_dvec3();
+        direction[self.coordinate() / 4] = posture.coordinates[self.coordinate()].1.as_dvec3();
         direction
     }
 
     /// The row's kind and sign. The sign is negative at an upper bound, where the row opposes the coordinate.
-    fn law(&self, joint: &Joint, bearing: &Bearing) -> (Law, f64) {
+    fn kind(&self, joint: &Joint, posture: &Posture) -> (RowKind, f64) {
         let j = self.coordinate();
-        let value = f64::from(bearing.coordinates[j].0);
+        let value = f64::from(posture.coordinates[j].0);
         let spring = |terms: Vec4, error, speed, forces| {
             let gain = |gain: f32| f64::from(if gain < RIGID { gain * self.scale } else { gain });
-            Law::Spring(Spring { error, speed, stiffness: gain(terms.z), damping: gain(terms.w), forces })
+            RowKind::Spring(Spring { error, speed, stiffness: gain(terms.z), damping: gain(terms.w), forces })
         };
         match self.bit - j as u32 {
-            LOCKED => (Law::Lock { error: value }, 1.0),
+            LOCKED => (RowKind::Lock { error: value }, 1.0),
             LIMITED => {
                 let (terms, is_hard) = (joint.limits[j], joint.limits[j].z >= RIGID);
                 let [above, below] = [value - f64::from(terms.x), f64::from(terms.y) - value];
                 let (gap, sign) = if above <= below { (above, 1.0) } else { (below, -1.0) };
-                let law = match (terms.x == terms.y, is_hard) {
-                    (true, true) => Law::Lock { error: gap },
+                let kind = match (terms.x == terms.y, is_hard) {
+                    (true, true) => RowKind::Lock { error: gap },
                     (true, false) => spring(terms, gap, 0.0, [f64::NEG_INFINITY, f64::INFINITY]),
-                    (false, true) => Law::Stop { gap, contact: None },
+                    (false, true) => RowKind::Unilateral { gap, contact: None },
                     (false, false) => spring(terms, gap, 0.0, [0.0, if gap > 0.0 { 0.0 } else { f64::INFINITY }]),
                 };
-                (law, sign)
+                (kind, sign)
             }
             _ => {
                 let (terms, strength) = (joint.motors[j], joint.strengths[j / 4][j % 4]);
-                let most = if strength < HUGE { strength.into() } else { f64::INFINITY };
-                (spring(terms, value - f64::from(terms.x), terms.y.into(), [-most, most]), 1.0)
+                let max = if strength < HUGE { strength.into() } else { f64::INFINITY };
+                (spring(terms, value - f64::from(terms.x), terms.y.into(), [-max, max]), 1.0)
             }
         }
     }
@@ -177,20 +174,20 @@ impl AxisRow {
 
 /// Computes the coordinates with the default solver's SIMD code, with the same joint in every lane.
 #[inline(always)]
-fn locate<S: Simd>(simd: S, joint: &Joint, frames: [Quat; 2], gap: Vec3, twist: f32) -> [(f32, Vec3); 8] {
+fn coordinates_of<S: Simd>(simd: S, joint: &Joint, frames: [Quat; 2], gap: Vec3, twist: f32) -> [(f32, Vec3); 8] {
     let wide = |vector: Vec3| Wide3::new(splat(simd, vector.x), splat(simd, vector.y), splat(simd, vector.z));
     let narrow = |lanes: Wide<S>| {
-        let mut row = Row::default();
-        row.set(lanes);
-        row.0[0]
+        let mut values = crate::simd::Row::default();
+        values.set(lanes);
+        values.0[0]
     };
     let turn = frames[0].conjugate() * frames[1];
     let (turn, axes) =
         (Turn { v: wide(turn.xyz()), w: splat(simd, turn.w) }, Vec3::AXES.map(|axis| wide(frames[0] * axis)));
-    let rows = if joint.rows & FRAMED != 0 { axes } else { Vec3::AXES.map(wide) };
+    let linear = if joint.rows & FRAMED != 0 { axes } else { Vec3::AXES.map(wide) };
     let mut angles = Coordinates::angles(simd, axes, turn, splat(simd, twist));
     angles.add_cone(simd, turn, splat(simd, f32::from(joint.rows & CONE_COUNTS_TWIST != 0)));
-    let groups = [Coordinates::lengths(simd, rows, wide(gap), wide(joint.distance_axes)), angles];
+    let groups = [Coordinates::lengths(simd, linear, wide(gap), wide(joint.distance_axes)), angles];
     std::array::from_fn(|j| {
         let (value, direction) = groups[j / 4].pick(simd, j % 4);
         let Wide3 { x, y, z } = direction.out_of(groups[j / 4].rows);

@@ -7,15 +7,13 @@ mod conflicts;
 mod contacts;
 mod island;
 mod joints;
-mod line;
+mod row;
 mod stepping;
 pub mod survey;
 
 use crate::cpu::narrow_phase::Contacts;
 use crate::cpu::{Lists, Solver, Step};
-use crate::lcp::{MAX_DIRECT_ROWS, Method};
-use crate::state::Motion;
-use crate::{Error, Result};
+use crate::{Result, lcp::Method, state::Motion};
 use island::Island;
 use rayon::prelude::*;
 
@@ -37,12 +35,7 @@ impl Islands {
     ) -> Result<Self> {
         let mut islands = island::split(step, motion, contacts, lists, solver);
         islands.retain(|island| !island.needs_default_solver);
-        if method.is_direct() {
-            let rows = islands.iter().map(Island::line_count).max().unwrap_or(0);
-            if rows > MAX_DIRECT_ROWS {
-                return Err(Error::TooManyRows { solver: method.name(), rows, limit: MAX_DIRECT_ROWS });
-            }
-        }
+        method.check_rows(islands.iter().map(Island::row_count).max().unwrap_or(0))?;
         Ok(Self { islands, method })
     }
 
@@ -50,9 +43,9 @@ impl Islands {
     pub fn run(mut self, step: Step<'_>, solver: &mut Solver) -> Option<f64> {
         step.parallel.for_each(self.islands.par_iter_mut(), 1, |island| island.step(step, self.method));
         for island in &self.islands {
-            island.own_bodies().iter().for_each(|mover| mover.store(solver));
-            island.touches.iter().for_each(|touch| touch.store(step, solver));
-            island.links.iter().for_each(|link| link.store(step, &mut solver.constraints.joints));
+            island.own_bodies().iter().for_each(|body| body.store(solver));
+            island.contacts.iter().for_each(|contact| contact.store(step, &mut solver.constraints.contacts));
+            island.joints.iter().for_each(|joint| joint.store(step, &mut solver.constraints.joints));
         }
         self.islands.iter().filter(|island| island.is_constrained()).map(|island| island.residual).reduce(f64::max)
     }

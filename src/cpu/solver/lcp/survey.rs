@@ -2,10 +2,10 @@
 
 use super::body::SolverBody;
 use super::island::{self, Island};
-use super::line::{Law, Line, problem};
+use super::row::{Row, RowKind, problem};
 use crate::cpu::narrow_phase::Contacts;
 use crate::cpu::{Lists, Solver, Step};
-use crate::lcp::{Bounds, Problem, Row};
+use crate::lcp::{Bounds, LcpRow, Problem};
 use crate::state::{Motion, SLEEP_SPEED};
 
 /// The islands of a step that has been prepared.
@@ -30,27 +30,27 @@ impl<'a> Survey<'a> {
     /// The problem of all the islands together, and the two body slots of each row.
     pub fn problem(mut self) -> (Problem, Vec<[u32; 2]>) {
         let (step, time) = (self.step, f64::from(self.step.settings.time_step));
-        let (mut masses, mut rows, mut bodies) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut masses, mut lcp_rows, mut bodies) = (Vec::new(), Vec::new(), Vec::new());
         for island in &mut self.islands {
-            island.body_batch.iter_mut().for_each(|mover| mover.coast(step, time));
-            let (first_body, first_row) = (masses.len() as u32, rows.len());
-            rows.extend(island.lines(step).iter().map(|line| {
-                let row = line.row(&island.body_batch, time, way(line));
+            island.bodies.iter_mut().for_each(|body| body.apply_forces(step, time));
+            let (first_body, first_row) = (masses.len() as u32, lcp_rows.len());
+            lcp_rows.extend(island.rows(step).iter().map(|row| {
+                let lcp_row = row.lcp_row(&island.bodies, time, allowed_distance(row));
                 let shifted = |(coefficient, normals): (f64, std::ops::Range<usize>)| {
                     Bounds::friction(coefficient, first_row + normals.start..first_row + normals.end)
                 };
-                let bounds = row.bounds.as_friction().map_or(row.bounds, shifted);
-                Row { bodies: row.bodies.map(|body| Some(first_body + body?)), bounds, ..row }
+                let bounds = lcp_row.bounds.as_friction().map_or(lcp_row.bounds, shifted);
+                LcpRow { bodies: lcp_row.bodies.map(|body| Some(first_body + body?)), bounds, ..lcp_row }
             }));
-            masses.extend(island.body_batch.iter().map(SolverBody::inverse_masses));
-            bodies.extend(island.bodies(step));
+            masses.extend(island.bodies.iter().map(SolverBody::inverse_masses));
+            bodies.extend(island.body_pairs(step));
         }
-        (Problem::of_bodies(masses, rows), bodies)
+        (Problem::of_bodies(masses, lcp_rows), bodies)
     }
 
     pub fn deepest_overlap(&self) -> f32 {
-        let lines = self.islands.iter().flat_map(|island| &island.touches).flat_map(|touch| &touch.lines);
-        lines.map(|line| -line.position()).fold(0.0, f64::max) as f32
+        let rows = self.islands.iter().flat_map(|island| &island.contacts).flat_map(|contact| &contact.rows);
+        rows.map(|row| -row.position()).fold(0.0, f64::max) as f32
     }
 
     /// The bodies of the rows that no displacement can bring within their allowance. Some may be `NONE`.
@@ -65,24 +65,21 @@ impl<'a> Survey<'a> {
     /// The residual of the cached forces in the next substep's rigid problem.
     pub fn residual(&mut self) -> f64 {
         let (step, time) = (self.step, f64::from(self.step.substep()));
+        let has_penalty = step.settings.penalty.is_some();
         // The scale has a floor, since in a resting world with no gravity all velocities are rounding.
         let (mut error, mut scale) = (0.0f64, f64::from(SLEEP_SPEED));
         for island in self.islands.iter_mut().filter(|island| !island.needs_default_solver) {
-            island.body_batch.iter_mut().for_each(|mover| mover.coast(step, time));
-            let lines = island.lines(step);
-            let row = |line: &Line| {
-                let row = line.row(&island.body_batch, time, way(line));
+            island.bodies.iter_mut().for_each(|body| body.apply_forces(step, time));
+            let rows = island.rows(step);
+            let lcp_row = |row: &Row| {
+                let lcp_row = row.lcp_row(&island.bodies, time, allowed_distance(row));
                 // A penalty force is given, not solved for.
-                let is_given =
-                    step.settings.penalty.is_some() && matches!(line.law, Law::Stop { contact: Some(_), .. });
-                if is_given {
-                    Row { bounds: Bounds::between(line.force * time, line.force * time), ..row }
-                } else {
-                    row
-                }
+                let is_given = has_penalty && matches!(row.kind, RowKind::Unilateral { contact: Some(_), .. });
+                let given = Bounds::between(row.force * time, row.force * time);
+                if is_given { LcpRow { bounds: given, ..lcp_row } } else { lcp_row }
             };
-            let problem = problem(&island.body_batch, lines.iter().map(row).collect());
-            let impulses: Vec<_> = lines.iter().map(|line| line.force * time).collect();
+            let problem = problem(&island.bodies, rows.iter().map(lcp_row).collect());
+            let impulses: Vec<_> = rows.iter().map(|row| row.force * time).collect();
             // Distant speculative points are left out, as they would swamp the scale.
             let busy =
                 problem.offsets().iter().zip(&impulses).filter(|(offset, impulse)| **offset < 0.0 || **impulse != 0.0);
@@ -95,7 +92,7 @@ impl<'a> Survey<'a> {
 
 /// The gap or error that a row's offset includes. An error within the allowance is ignored: it is the default solver's
 /// sag, and undoing it in one step would take several times the bodies' weight.
-fn way(line: &Line) -> f64 {
-    let is_open = line.position() > 0.0 && matches!(line.law, Law::Stop { .. });
-    if is_open || line.position().abs() > line.allowance() { line.position() } else { 0.0 }
+fn allowed_distance(row: &Row) -> f64 {
+    let is_open = row.position() > 0.0 && matches!(row.kind, RowKind::Unilateral { .. });
+    if is_open || row.position().abs() > row.allowance() { row.position() } else { 0.0 }
 }
