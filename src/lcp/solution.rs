@@ -59,7 +59,7 @@ pub struct Solution {
     pub residuals: Vec<f64>,
     /// The time from the start to the end of each iteration.
     pub times: Vec<Duration>,
-    /// After each iteration, the most negative velocity of a row that has no upper bound and a lower bound of zero, as a
+    /// After each iteration, the most negative velocity of a row whose bounds are zero and infinity, as a
     /// positive number. For a world's contacts, that times the time step is the deepest overlap that would remain.
     pub overlaps: Vec<f64>,
     /// The rows that cannot be satisfied together, in ascending order. Empty unless the status is `Stalled` or
