@@ -1,43 +1,45 @@
-//! What users say about a body, and what they read back.
+//! Rigid bodies: the description that creates one, and the state that is read back.
 
 use crate::{ColliderDesc, Error, Mass, MassProperties, Result, WheelDesc, limits};
 use glam::{Quat, Vec3};
 use std::ops::BitOr;
 
-/// What moves a body.
+/// A body's motion type: static, kinematic or dynamic.
+#[doc(alias("BodyType", "RigidBodyType", "MotionType"))]
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
 pub enum BodyKind {
-    /// Nothing: it stays where it is put.
+    /// Never moves by itself, and has infinite mass.
     Static,
-    /// Its own velocity alone. It pushes dynamic bodies, and nothing pushes it.
+    /// Moves at the velocity that you set. It pushes dynamic bodies, and nothing pushes it.
     Kinematic,
-    /// Gravity, forces and contacts.
+    /// Moves under gravity, forces, contacts and joints.
     #[default]
     Dynamic,
 }
 
 /// World axes along or about which a dynamic body cannot move. Combine them with `|`.
+#[doc(alias("AllowedDOFs", "MotionLocks"))]
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
 pub struct LockedAxes(pub(crate) u8);
 
 impl LockedAxes {
-    /// Free in every way.
+    /// No axis is locked.
     pub const NONE: Self = Self(0);
-    /// No movement along X.
+    /// Locks translation along X.
     pub const TRANSLATION_X: Self = Self(1);
-    /// No movement along Y.
+    /// Locks translation along Y.
     pub const TRANSLATION_Y: Self = Self(2);
-    /// No movement along Z.
+    /// Locks translation along Z.
     pub const TRANSLATION_Z: Self = Self(4);
-    /// The centre of mass stays where it is.
+    /// Locks all translation of the centre of mass.
     pub const TRANSLATION: Self = Self(7);
-    /// No turning about X.
+    /// Locks rotation about X.
     pub const ROTATION_X: Self = Self(8);
-    /// No turning about Y.
+    /// Locks rotation about Y.
     pub const ROTATION_Y: Self = Self(16);
-    /// No turning about Z.
+    /// Locks rotation about Z.
     pub const ROTATION_Z: Self = Self(32);
-    /// No turning at all.
+    /// Locks all rotation.
     pub const ROTATION: Self = Self(56);
 
     /// Whether every axis of `other` is locked here.
@@ -54,25 +56,25 @@ impl BitOr for LockedAxes {
     }
 }
 
-/// Where a body is and how it moves, in world space.
+/// A body's pose and velocities, in world space.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct BodyState {
     /// The body's origin, m.
     pub position: Vec3,
-    /// Its orientation.
+    /// The body's orientation.
     pub rotation: Quat,
-    /// The velocity of its centre of mass, m/s. A kinematic body's centre is its origin.
+    /// The velocity of the centre of mass, m/s. A kinematic body's centre of mass is its origin.
     pub linear_velocity: Vec3,
-    /// In rad/s.
+    /// The angular velocity, rad/s.
     pub angular_velocity: Vec3,
-    /// Whether it is dynamic and asleep: still, and left out of the steps until something wakes it.
+    /// Whether the body is asleep: at rest, and not simulated until something wakes it. Only dynamic bodies sleep.
     pub asleep: bool,
-    /// Why it is disabled, if it is.
+    /// The fault that disabled the body, if any.
     pub fault: Option<crate::Fault>,
 }
 
-/// Describes a body. The default is dynamic, at rest at the origin, and has no collider yet.
+/// Describes a rigid body. The default is dynamic, at rest at the origin, and has no collider.
 ///
 /// ```
 /// use tumble3d::{BodyDesc, LockedAxes, Shape};
@@ -81,37 +83,38 @@ pub struct BodyState {
 ///     .mass(80.0)
 ///     .locked_axes(LockedAxes::ROTATION);
 /// ```
+#[doc(alias("BodyDef", "RigidBodyBuilder", "BodyCreationSettings"))]
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 #[must_use]
 pub struct BodyDesc {
-    /// What moves it.
+    /// Static, kinematic or dynamic.
     pub kind: BodyKind,
-    /// What it collides with. A body's own colliders never touch each other.
+    /// The body's colliders. They never collide with each other.
     pub colliders: Vec<ColliderDesc>,
-    /// Its origin, m.
+    /// The body's origin in world space, m.
     pub position: Vec3,
-    /// Its orientation.
+    /// The body's orientation.
     pub rotation: Quat,
-    /// The velocity of its centre of mass, m/s.
+    /// The velocity of the centre of mass, m/s.
     pub linear_velocity: Vec3,
-    /// In rad/s.
+    /// The angular velocity, rad/s.
     pub angular_velocity: Vec3,
-    /// Where its mass comes from while it is dynamic.
+    /// The source of the mass properties. Used only while the body is dynamic.
     pub mass: Mass,
     /// Multiplies the world's gravity. Default 1.
     pub gravity_scale: f32,
-    /// In 1/s: left alone, linear velocity falls as `exp(-damping·t)`. Default 0.
+    /// Linear damping, 1/s: with no forces, the velocity decays as `exp(-damping·t)`. Default 0.
     pub linear_damping: f32,
-    /// The same for angular velocity.
+    /// Angular damping, 1/s, with the same exponential decay. Default 0.
     pub angular_damping: f32,
-    /// The ways in which it cannot move while it is dynamic.
+    /// The locked degrees of freedom. Used only while the body is dynamic.
     pub locked_axes: LockedAxes,
-    /// Whether it may fall asleep. If not, nor does anything that it touches. Default true.
+    /// Whether the body may sleep. If not, it keeps its whole island awake. Default true.
     pub can_sleep: bool,
-    /// Yours, such as an entity id. The engine never looks at it.
+    /// A value for your own use, such as an entity id. The engine does not interpret it.
     pub user_data: u64,
-    /// What it rolls on while it is dynamic. Drive them with [`World::set_controls`](crate::World::set_controls).
+    /// Ray-cast wheels, active while the body is dynamic. See [`World::set_controls`](crate::World::set_controls).
     pub wheels: Vec<WheelDesc>,
 }
 
@@ -137,7 +140,7 @@ impl Default for BodyDesc {
 }
 
 impl BodyDesc {
-    /// A body of this kind with no collider yet.
+    /// A body of this kind with no collider.
     pub fn new(kind: BodyKind) -> Self {
         Self { kind, ..Self::default() }
     }
@@ -163,57 +166,57 @@ impl BodyDesc {
         self
     }
 
-    /// Sets its origin.
+    /// Sets the position of the origin.
     pub fn position(self, position: impl Into<Vec3>) -> Self {
         Self { position: position.into(), ..self }
     }
 
-    /// Sets its orientation.
+    /// Sets the orientation.
     pub fn rotation(self, rotation: Quat) -> Self {
         Self { rotation, ..self }
     }
 
-    /// Sets the velocity of its centre of mass.
+    /// Sets the velocity of the centre of mass.
     pub fn linear_velocity(self, velocity: impl Into<Vec3>) -> Self {
         Self { linear_velocity: velocity.into(), ..self }
     }
 
-    /// Sets its angular velocity.
+    /// Sets the angular velocity.
     pub fn angular_velocity(self, velocity: impl Into<Vec3>) -> Self {
         Self { angular_velocity: velocity.into(), ..self }
     }
 
-    /// Sets its mass in kg. The inertia still follows the colliders.
+    /// Sets the total mass, kg. The centre of mass and the inertia still come from the colliders.
     pub fn mass(self, mass: f32) -> Self {
         Self { mass: Mass::Total(mass), ..self }
     }
 
-    /// Sets its mass, centre of mass and inertia tensor.
+    /// Sets the mass, centre of mass and inertia tensor.
     pub fn mass_properties(self, properties: MassProperties) -> Self {
         Self { mass: Mass::Given(properties), ..self }
     }
 
-    /// Sets how much of the world's gravity it feels.
+    /// Sets the multiplier on the world's gravity.
     pub fn gravity_scale(self, gravity_scale: f32) -> Self {
         Self { gravity_scale, ..self }
     }
 
-    /// Sets its linear and angular damping, in 1/s.
+    /// Sets the linear and angular damping, 1/s.
     pub fn damping(self, linear: f32, angular: f32) -> Self {
         Self { linear_damping: linear, angular_damping: angular, ..self }
     }
 
-    /// Sets the ways in which it cannot move.
+    /// Sets the locked axes.
     pub fn locked_axes(self, locked_axes: LockedAxes) -> Self {
         Self { locked_axes, ..self }
     }
 
-    /// Sets whether it may fall asleep.
+    /// Sets whether the body may sleep.
     pub fn can_sleep(self, can_sleep: bool) -> Self {
         Self { can_sleep, ..self }
     }
 
-    /// Sets your own value.
+    /// Sets the user data.
     pub fn user_data(self, user_data: u64) -> Self {
         Self { user_data, ..self }
     }
@@ -224,7 +227,7 @@ impl BodyDesc {
         self
     }
 
-    /// Checks every value, and brings the rotations to unit length.
+    /// Checks every value, and normalizes the rotations.
     pub(crate) fn validate(&mut self) -> Result<()> {
         self.colliders.iter_mut().try_for_each(ColliderDesc::validate)?;
         if self.wheels.len() > limits::MAX_WHEELS {
@@ -244,7 +247,7 @@ impl BodyDesc {
 }
 
 impl BodyKind {
-    /// Checks a velocity for a body of this kind.
+    /// Checks that a velocity is in range, and that it is zero for a static body.
     pub(crate) fn allows(self, name: &'static str, velocity: Vec3, limit: f32) -> Result<()> {
         limits::within(name, velocity, limit)?;
         if self == Self::Static && velocity != Vec3::ZERO {

@@ -1,18 +1,19 @@
-//! Trades stiffness for time.
+//! Adapts the substep count to a time budget, trading stiffness for speed.
 
 use crate::{Error, Result, World, limits};
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-/// Steps between two changes. A stack settles into each change before the next, so they do not add up to a jump.
+/// Steps between adjustments. A stack settles after each one, so that they do not add up to a jump.
 const SETTLE_STEPS: u64 = 20;
-/// A substep is given back only if a step would then take under this share of the budget, or the count would flicker.
+/// A substep is added only if a step would then take under this fraction of the budget. This stops the count
+/// flickering.
 const HEADROOM: f64 = 0.9;
 
-/// Keeps a step within a time by lowering the substeps, and restores them when there is time again.
+/// Keeps the step time within a budget by removing substeps, and adds them back when there is time to spare.
 ///
-/// It moves by one substep in 20 steps, and goes by the median time of those, so a single slow step changes nothing.
-/// Fewer substeps make stacks softer: half as many sag four times as far.
+/// The count changes by at most one every 20 steps, based on their median time, so one slow step changes nothing. Fewer
+/// substeps make stacks softer: with half as many they sag four times as far.
 ///
 /// ```
 /// # use std::time::Duration;
@@ -30,7 +31,7 @@ const HEADROOM: f64 = 0.9;
 pub struct Budget {
     time: Duration,
     substeps: RangeInclusive<u32>,
-    /// The times since the last decision, the step count then, and that at the last call.
+    /// The step times since the last decision, the step count at that decision, and the count at the last call.
     times: Vec<Duration>,
     decided_at: u64,
     seen: u64,
@@ -38,12 +39,12 @@ pub struct Budget {
 }
 
 impl Budget {
-    /// A budget of this time for each step, which may use from 10 to 20 substeps.
+    /// A budget of `time` per step, with 10 to 20 substeps.
     pub fn new(time: Duration) -> Self {
         Self { time, substeps: 10..=20, times: Vec::new(), decided_at: 0, seen: 0, can_be_met: true }
     }
 
-    /// Sets the fewest and the most substeps. A world that has a count outside them is brought in one at a time.
+    /// Sets the range of substep counts. A count outside the range is moved towards it one substep at a time.
     pub fn substeps(self, substeps: RangeInclusive<u32>) -> Result<Self> {
         if substeps.is_empty() || [substeps.start(), substeps.end()].iter().any(|n| !limits::SUBSTEPS.contains(n)) {
             let expected = format!("a range within {:?}", limits::SUBSTEPS);
@@ -52,13 +53,13 @@ impl Budget {
         Ok(Self { substeps, ..self })
     }
 
-    /// Takes the time of the newest finished step, and may change the world's substeps. Call it once in a frame.
+    /// Records the time of the latest finished step, and may change the world's substep count. Call it once per frame.
     ///
-    /// The time is [`Stats::step_time`](crate::Stats::step_time), or your own measurement where that has none.
+    /// Pass [`Stats::step_time`](crate::Stats::step_time), or your own measurement where that is `None`.
     pub fn adjust(&mut self, world: &mut World, step_time: Duration) -> Result<()> {
         let steps = world.stats().steps;
         if steps < self.seen || self.seen == 0 {
-            // This is a world that it has not seen.
+            // This is the first call, or another world.
             self.decided_at = steps.saturating_sub(1);
             self.times.clear();
         }
@@ -74,7 +75,7 @@ impl Budget {
         self.decided_at = steps;
 
         let (now, (least, most)) = (world.settings().substeps, self.substeps.clone().into_inner());
-        // As if all of the time went into substeps, which errs on the safe side.
+        // Assume that substeps take all of the time, which overestimates the cost of one more.
         let with_one_more = usual.as_secs_f64() * f64::from(now + 1) / f64::from(now);
         let over = usual > self.time;
         self.can_be_met = !over || now > least;
@@ -87,7 +88,7 @@ impl Budget {
         }
     }
 
-    /// False while steps take too long even with the fewest substeps.
+    /// False while steps exceed the budget even at the minimum substep count.
     pub fn can_be_met(&self) -> bool {
         self.can_be_met
     }

@@ -1,10 +1,10 @@
-//! Turns uneven frames into even steps.
+//! A fixed time step for a variable frame rate.
 
 use crate::Settings;
 use crate::snapshot::{require, stored};
 use std::time::Duration;
 
-/// A fixed-step clock. It turns the time of each frame into whole steps, and a blend for drawing between the last two.
+/// A fixed-step accumulator. It turns frame times into whole steps, and an interpolation factor for rendering.
 ///
 /// ```
 /// # use std::time::Duration;
@@ -15,7 +15,7 @@ use std::time::Duration;
 /// ```
 #[derive(Debug, Clone, PartialEq)]
 pub struct Clock {
-    /// The time that has passed beyond the last step, as a share of a step.
+    /// The accumulated time beyond the last step, as a fraction of a step.
     ahead: f64,
     max_steps: u32,
     skipped: u64,
@@ -31,21 +31,21 @@ impl Default for Clock {
 }
 
 impl Clock {
-    /// A clock that gives at most 4 steps in a frame.
+    /// A clock that allows at most 4 steps per frame.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Sets the most steps in a frame, at least 1. Without a cap, slow steps would call for ever more steps.
+    /// Sets the maximum steps per frame, at least 1. Without a cap, slow steps would call for ever more steps.
     #[must_use]
     pub fn max_steps(self, max_steps: u32) -> Self {
         Self { max_steps: max_steps.max(1), ..self }
     }
 
-    /// Lets a frame's time pass, and returns the steps to take now. Scale the time for slow motion.
+    /// Accumulates a frame's duration, and returns the number of steps to take now. Scale the duration for slow motion.
     pub fn advance(&mut self, frame: Duration, settings: &Settings) -> u32 {
         let ahead = self.ahead + frame.as_secs_f64() / f64::from(settings.time_step);
-        // Settings that no world would take stop the clock.
+        // An invalid time step stops the clock.
         if !(ahead.is_finite() && ahead >= self.ahead) {
             return 0;
         }
@@ -55,12 +55,12 @@ impl Clock {
         steps as u32
     }
 
-    /// Where to draw between the previous pose, at 0, and the current one, at 1.
+    /// The interpolation factor for rendering: 0 at the previous pose, and 1 at the current one.
     pub fn blend(&self) -> f32 {
         self.ahead as f32
     }
 
-    /// The steps that the cap has left out so far. The world runs slow while this grows.
+    /// The steps dropped so far because of the cap. While this grows, the world runs slower than real time.
     pub fn skipped(&self) -> u64 {
         self.skipped
     }

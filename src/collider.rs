@@ -1,4 +1,4 @@
-//! A shape with a material, placed on a body.
+//! Colliders: a shape with a material and a collision filter, attached to a body.
 
 use crate::{Combine, Material, Part, Result, Shape, limits};
 use glam::{Quat, Vec3};
@@ -9,33 +9,38 @@ use glam::{Quat, Vec3};
 /// use tumble3d::{ColliderDesc, Combine, Shape};
 /// let rubber = ColliderDesc::new(Shape::sphere(0.1)).restitution(0.8).friction_combine(Combine::Max);
 /// ```
+#[doc(alias("fixture", "ShapeDef", "ColliderBuilder"))]
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 #[must_use]
 pub struct ColliderDesc {
-    /// Its geometry.
+    /// The collider's geometry.
     pub shape: Shape,
-    /// Its centre in the body's frame, m.
+    /// The shape's origin in the body's frame, m.
     pub position: Vec3,
-    /// Its orientation in the body's frame.
+    /// The shape's orientation in the body's frame.
     pub rotation: Quat,
-    /// In kg/m³. Default 1000.
+    /// The density, kg/m³. Default 1000.
     pub density: f32,
-    /// Its surface.
+    /// Friction, restitution and rolling resistance.
     pub material: Material,
-    /// How fast its surface slides, as a conveyor's does, in m/s and in its own frame. Friction drags others along.
+    /// The surface's sliding velocity in the collider's frame, m/s. Friction drags other bodies along, as on a
+    /// conveyor.
     pub surface_velocity: Vec3,
-    /// A bit for each layer that it is on. Default 1.
+    /// The collision layers that the collider is on, one bit each. Default 1.
+    #[doc(alias("collision_groups", "category_bits", "memberships"))]
     pub layers: u32,
-    /// The layers that it meets. Two colliders meet only if each is on a layer of the other's mask. Default all.
+    /// The layers that it collides with. Two colliders collide only if each is on a layer in the other's mask. Default
+    /// all.
     pub mask: u32,
-    /// A sensor pushes nothing and weighs nothing, unless its body has only sensors. It reports what overlaps it.
+    /// A sensor reports overlaps and applies no forces. It adds no mass, unless its body has only sensors.
     ///
-    /// A mesh or a heightfield senses only at its skin. Neither they nor a plane sense any of those three.
+    /// A mesh or heightfield senses only at its surface. Planes, meshes and heightfields do not sense each other.
+    #[doc(alias = "trigger")]
     pub sensor: bool,
-    /// If set, its contacts make events once a step's impulse reaches this many N·s. Zero reports every touch.
+    /// Enables contact events. The value is the impulse in one step that begins one, N·s. Zero reports every touch.
     pub contact_events: Option<f32>,
-    /// Yours. Events and queries give it back.
+    /// A value for your own use. Events and queries return it.
     pub user_data: u64,
 }
 
@@ -57,17 +62,17 @@ impl ColliderDesc {
         }
     }
 
-    /// Sets its centre in the body's frame.
+    /// Sets the position in the body's frame.
     pub fn position(self, position: impl Into<Vec3>) -> Self {
         Self { position: position.into(), ..self }
     }
 
-    /// Sets its orientation in the body's frame.
+    /// Sets the orientation in the body's frame.
     pub fn rotation(self, rotation: Quat) -> Self {
         Self { rotation, ..self }
     }
 
-    /// Sets its density.
+    /// Sets the density, kg/m³.
     pub fn density(self, density: f32) -> Self {
         Self { density, ..self }
     }
@@ -102,42 +107,42 @@ impl ColliderDesc {
         self
     }
 
-    /// Sets how fast its surface slides.
+    /// Sets the surface's sliding velocity, m/s.
     pub fn surface_velocity(self, velocity: impl Into<Vec3>) -> Self {
         Self { surface_velocity: velocity.into(), ..self }
     }
 
-    /// Sets the layers that it is on.
+    /// Sets the collision layers that the collider is on.
     pub fn layers(self, layers: u32) -> Self {
         Self { layers, ..self }
     }
 
-    /// Sets the layers that it meets.
+    /// Sets the layers that it collides with.
     pub fn mask(self, mask: u32) -> Self {
         Self { mask, ..self }
     }
 
-    /// Makes it a sensor.
+    /// Makes the collider a sensor.
     pub fn sensor(self) -> Self {
         Self { sensor: true, ..self }
     }
 
-    /// Asks for an event when a contact of its own reaches this impulse in a step, and another when that contact ends.
+    /// Enables contact events: one when a contact's impulse in a step reaches this many N·s, and one when it ends.
     pub fn contact_events(self, least_impulse: f32) -> Self {
         Self { contact_events: Some(least_impulse), ..self }
     }
 
-    /// Sets your own value.
+    /// Sets the user data.
     pub fn user_data(self, user_data: u64) -> Self {
         Self { user_data, ..self }
     }
 
-    /// Calls `found` with each shape that the back ends see of it, in its body's frame.
+    /// Calls `found` with each piece (a shape that is not a compound) that the back ends see, in the body's frame.
     pub(crate) fn pieces(&self, dynamic: bool, found: &mut impl FnMut(Part)) -> Result<()> {
         self.shape.clone().at(self.position, self.rotation).pieces(dynamic, found)
     }
 
-    /// Checks every value, and brings the rotation to unit length.
+    /// Checks every value, and normalizes the rotation.
     pub(crate) fn validate(&mut self) -> Result<()> {
         self.shape.validate()?;
         limits::within("collider position", self.position, *limits::SIZE.end())?;

@@ -1,11 +1,11 @@
-//! The one error type.
+//! The crate's error type.
 
 use crate::{BodyHandle, JointHandle};
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a call was refused. A refused edit leaves the world as it was.
+/// Why a call failed. A rejected edit leaves the world unchanged.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -13,7 +13,7 @@ pub enum Error {
     #[error("{name} is {value}, but must be {expected}")]
     #[non_exhaustive]
     Invalid {
-        /// What the value stands for, such as `sphere radius`.
+        /// The name of the value, such as `sphere radius`.
         name: &'static str,
         /// The value as given.
         value: String,
@@ -35,31 +35,31 @@ pub enum Error {
     /// No GPU could be opened.
     #[error("no GPU is available: {0}")]
     NoGpu(String),
-    /// The world needs a larger buffer than the GPU allows. It stays at its last finished step, with every edit.
+    /// The world needs a larger buffer than the GPU allows. It stays at its last finished step, and keeps all edits.
     #[error("the GPU buffer `{buffer}` needs {needed} bytes, but the device allows {limit}; use the CPU back end")]
     #[non_exhaustive]
     DeviceLimit {
         /// The buffer's name.
         buffer: &'static str,
-        /// Its size in bytes.
+        /// The size needed, in bytes.
         needed: u64,
         /// The device's limit in bytes.
         limit: u64,
     },
-    /// The call would have waited for steps that are in an encoder which has not been submitted.
+    /// The call would have to wait for recorded steps whose command encoder has not been submitted.
     #[error("recorded steps are not submitted yet; submit their encoder and call `Recorded::submitted` first")]
     Unsubmitted,
-    /// The world's back end has no wgpu device to keep a renderer's buffers on.
+    /// The world's back end has no wgpu device for the render buffers.
     #[error("this world has no device to draw on; make its back end with `Backend::gpu_on` or `Backend::with_device`")]
     NoDevice,
-    /// The GPU ran out of memory, was lost or did not compile a kernel, or its driver reported a fault.
+    /// The GPU ran out of memory, was lost, failed to compile a kernel, or had a driver error.
     /// See [`World::recover`](crate::World::recover).
     #[error("the GPU failed: {0}")]
     Gpu(String),
     /// The joint was removed, or one of its bodies was.
     #[error("stale handle: {0} is not in this world")]
     StaleJoint(JointHandle),
-    /// The rig was removed.
+    /// The spring-bone rig was removed.
     #[error("stale handle: {0} is not in this set of springs")]
     StaleRig(crate::handle::RigHandle),
     /// A problem, or an island of a world, is too large for a direct solver.
@@ -71,18 +71,18 @@ pub enum Error {
     TooManyRows {
         /// The solver's name.
         solver: &'static str,
-        /// The problem's rows.
+        /// The problem's number of rows.
         rows: usize,
-        /// The most that it takes.
+        /// The solver's maximum number of rows.
         limit: usize,
     },
-    /// A file cannot be read or written, is broken, or is past a limit.
+    /// A file cannot be read or written, is malformed, or exceeds a limit.
     #[error("{file}: {place}{}{message}", if place.is_empty() { "" } else { ": " })]
     #[non_exhaustive]
     File {
-        /// Its path or name.
+        /// The file's path or name.
         file: String,
-        /// A JSON pointer, a line and a column, or a byte. Empty for the file as a whole.
+        /// Where the error is: a JSON pointer, a line and column, or a byte offset. Empty for the file as a whole.
         place: String,
         /// What is wrong there.
         message: String,
@@ -91,25 +91,25 @@ pub enum Error {
     #[error("the solver {solver} runs only on the CPU; use the CPU back end, or the default solver")]
     #[non_exhaustive]
     CpuOnly {
-        /// Its name.
+        /// The solver's name.
         solver: &'static str,
     },
-    /// A penalty contact is too stiff for the substep and the lightest body.
+    /// The penalty stiffness is too high for the substep length and the lightest body.
     #[error(
         "the penalty stiffness is {stiffness:e} N/m, but the largest that the substep can integrate for the lightest \
          body is {largest:e} N/m; twice the substeps allow four times as much"
     )]
     #[non_exhaustive]
     TooStiff {
-        /// As given, N/m.
+        /// The stiffness as given, N/m.
         stiffness: f32,
-        /// The largest that would be accepted, N/m.
+        /// The largest stiffness that would be accepted, N/m.
         largest: f32,
     },
 }
 
 impl Error {
-    /// Names the body that a refused value was meant for.
+    /// Adds the body's handle to the message of an `Invalid` error.
     pub(crate) fn meant_for(self, body: BodyHandle) -> Self {
         match self {
             Self::Invalid { name, value, expected } => Self::invalid(name, format!("{value} for {body}"), expected),
@@ -126,7 +126,7 @@ impl Error {
     }
 }
 
-/// With control characters escaped, as a terminal would obey them.
+/// Escapes control characters, which a terminal would otherwise act on.
 pub(crate) fn printable(text: &str) -> String {
     text.chars().fold(String::new(), |mut safe, letter| {
         if letter.is_control() {

@@ -1,15 +1,15 @@
-//! What began or ended in the steps so far.
+//! Contact, sensor, joint-break and fault events.
 
 use crate::{BodyHandle, Fault, JointHandle};
 use glam::Vec3;
 
-/// Names a collider, with your data. An event's tells how things were in its step, so the body may be gone by now.
+/// Identifies a collider, with its user data. In an event, this may name a body that has since been removed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct ColliderRef {
-    /// Its body.
+    /// The collider's body.
     pub body: BodyHandle,
-    /// Its place among that body's [`colliders`](crate::World::colliders).
+    /// The collider's index in that body's [`colliders`](crate::World::colliders).
     pub index: u32,
     /// The body's [`user_data`](crate::BodyDesc::user_data).
     pub body_data: u64,
@@ -17,21 +17,22 @@ pub struct ColliderRef {
     pub collider_data: u64,
 }
 
-/// Two colliders began or ceased to touch. Each beginning is followed by exactly one end, in a later step.
+/// Two colliders began or stopped touching. Each begin event is followed by exactly one end event, in a later step.
+#[doc(alias("CollisionEvent", "ContactListener"))]
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct ContactEvent {
-    /// The step in which it happened. They count from one.
+    /// The step in which it happened, counting from 1.
     pub step: u64,
-    /// True for a beginning, and false for an end.
+    /// True for a begin event, and false for an end event.
     pub began: bool,
-    /// An end has them just as its beginning had.
+    /// The two colliders. An end event repeats the values and the order of its begin event.
     pub colliders: [ColliderRef; 2],
     /// The centre of the contact, in world space.
     pub point: Vec3,
     /// A unit vector from the first collider to the second.
     pub normal: Vec3,
-    /// What the step's contact and bounce put on the second collider along the normal, N·s. Zero for an end.
+    /// The step's normal impulse on the second collider, including restitution, N·s. Zero in an end event.
     pub impulse: f32,
 }
 
@@ -39,50 +40,50 @@ pub struct ContactEvent {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SensorEvent {
-    /// The step that began with the two overlapping, or apart again. They count from one.
+    /// The step at whose start the two first overlapped, or were apart again, counting from 1.
     pub step: u64,
     /// True for an entry, and false for an exit.
     pub entered: bool,
-    /// The sensor. Where two sensors meet there is one event, and this is the larger.
+    /// The sensor. Two overlapping sensors make one event, in which this is the larger one.
     pub sensor: ColliderRef,
-    /// What entered or left it.
+    /// The collider that entered or left.
     pub visitor: ColliderRef,
 }
 
-/// A joint broke. It stays in the world, holding nothing, until you remove it.
+/// A joint broke. It applies no more forces, but stays in the world until you remove it.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct BreakEvent {
-    /// The last step in which it held. They count from one.
+    /// The last step in which the joint held, counting from 1.
     pub step: u64,
-    /// It may have been removed since.
+    /// The joint, which may have been removed since.
     pub joint: JointHandle,
-    /// Its two bodies. The first is `None` for the world.
+    /// The joint's two bodies. The first is `None` for the world.
     pub bodies: (Option<BodyHandle>, BodyHandle),
-    /// Its [`user_data`](crate::JointDesc::user_data), as last set.
+    /// The joint's [`user_data`](crate::JointDesc::user_data), as last set.
     pub user_data: u64,
-    /// Its mean force on the second body in that step, N.
+    /// The joint's mean force on the second body in that step, N.
     pub force: Vec3,
-    /// Its mean torque, N·m.
+    /// The joint's mean torque on the second body in that step, N·m.
     pub torque: Vec3,
 }
 
-/// A body was disabled. It stays in the world until you remove it.
+/// A [`Fault`] disabled a body. The body stays in the world until you remove it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct FaultEvent {
-    /// The first step in which it did not move. They count from one.
+    /// The first step in which the body did not move, counting from 1.
     pub step: u64,
-    /// It may have been removed since.
+    /// The body, which may have been removed since.
     pub body: BodyHandle,
-    /// Its [`user_data`](crate::BodyDesc::user_data), as last set.
+    /// The body's [`user_data`](crate::BodyDesc::user_data), as last set.
     pub user_data: u64,
-    /// Why.
+    /// Why the body was disabled.
     pub cause: Fault,
 }
 
-/// From [`World::take_events`](crate::World::take_events). Events are in the order of their steps, and within a step in
-/// an order that is the same in every run.
+/// The result of [`World::take_events`](crate::World::take_events). Each list is sorted by step. Within a step, the
+/// order is the same in every run.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Events {
     pub(crate) contacts: Vec<ContactEvent>,
@@ -92,22 +93,22 @@ pub struct Events {
 }
 
 impl Events {
-    /// Of the colliders that [ask for them](crate::ColliderDesc::contact_events).
+    /// Contact events, for the colliders that [enable them](crate::ColliderDesc::contact_events).
     pub fn contacts(&self) -> &[ContactEvent] {
         &self.contacts
     }
 
-    /// Of every [sensor](crate::ColliderDesc::sensor).
+    /// Entry and exit events, for every [sensor](crate::ColliderDesc::sensor).
     pub fn sensors(&self) -> &[SensorEvent] {
         &self.sensors
     }
 
-    /// Of the joints that [can break](crate::JointDesc::breaks_at).
+    /// Break events, for [breakable](crate::JointDesc::breaks_at) joints.
     pub fn breaks(&self) -> &[BreakEvent] {
         &self.breaks
     }
 
-    /// Of every body. None has to ask for them.
+    /// Fault events. These are always enabled, for every body.
     pub fn faults(&self) -> &[FaultEvent] {
         &self.faults
     }

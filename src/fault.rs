@@ -1,29 +1,29 @@
-//! Why a body is disabled.
+//! Faults: the reasons for which a step disables a body.
 
 use crate::wgsl::constants;
 
 constants! {
-    /// The causes of a fault, as the back ends know them.
+    /// The fault codes that the back ends use.
     NOT_FINITE: u32 = 1;
     OUT_OF_RANGE: u32 = 2;
-    /// A speed or a spin over this comes from a solve that has blown up, as between sizes a million times apart. A joint
-    /// that is pulled across the whole range in the shortest substep asks for a twentieth of it.
+    /// A linear or angular speed above this means that the solve blew up, as it can between sizes a million times
+    /// apart. A joint stretched across the whole coordinate range needs a twentieth of this in the shortest substep.
     BLOWUP_SPEED: f32 = 1e15;
 }
 
-/// Why a body is disabled. It then stays where it last was, and nothing meets it, until you
+/// Why a body is disabled. A disabled body stays at its last pose and collides with nothing, until you
 /// [set its position](crate::World::set_position).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Fault {
-    /// Its solve blew up, as it can between sizes a million times apart.
+    /// The solver blew up, as it can between bodies whose sizes are a million times apart.
     NotFinite,
-    /// It would have gone further than 1,000 km from the origin along some axis.
+    /// The body would have gone further than 1,000 km from the origin along some axis.
     OutOfRange,
 }
 
 impl Fault {
-    /// From the number that the back ends know it by.
+    /// Decodes a fault code. Zero means no fault.
     pub(crate) fn of(cause: u32) -> Option<Self> {
         match cause {
             NOT_FINITE => Some(Self::NotFinite),

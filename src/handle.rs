@@ -1,4 +1,4 @@
-//! Handles: a slot, and a generation that tells its successive users apart.
+//! Generational handles: a slot index, and a generation that tells the slot's successive occupants apart.
 
 macro_rules! handles {
     ($($(#[$meta:meta])* $name:ident $noun:literal)*) => {$(
@@ -10,13 +10,13 @@ macro_rules! handles {
         }
 
         impl $name {
-            /// A number to keep in a file of your own. It names the same thing in a restored
+            /// The handle as a number, for your own files. It identifies the same object in a restored
             /// [`Snapshot`](crate::Snapshot), in every release.
             pub fn to_bits(self) -> u64 {
                 u64::from(self.generation) << 32 | u64::from(self.slot)
             }
 
-            /// The reverse of [`to_bits`](Self::to_bits). Any number is safe: one that names nothing gives a stale handle.
+            /// The inverse of [`to_bits`](Self::to_bits). Any number is safe: an unknown one gives a stale handle.
             pub fn from_bits(bits: u64) -> Self {
                 Self { slot: bits as u32, generation: (bits >> 32) as u32 }
             }
@@ -31,18 +31,21 @@ macro_rules! handles {
 }
 
 handles! {
-    /// Names a body in a [`World`](crate::World). Once the body is removed the handle is stale, also if its slot is reused.
+    /// Identifies a body in a [`World`](crate::World). It goes stale when the body is removed, even if the slot is
+    /// reused.
     ///
-    /// It holds in its own world and in copies of that. In any other world it may name another body.
+    /// A handle is valid in its own world and in copies of that world. In any other world it may identify another body.
+    #[doc(alias("BodyId", "RigidBodyHandle"))]
     BodyHandle "body"
-    /// Names a joint in a [`World`](crate::World). Once the joint or either of its bodies is removed, the handle is stale.
+    /// Identifies a joint in a [`World`](crate::World). It goes stale when the joint or either of its bodies is
+    /// removed.
     JointHandle "joint"
-    /// Names a rig in a set of [`Springs`](crate::spring::Springs) and in its copies. Once the rig is removed the handle is stale.
+    /// Identifies a rig in a [`Springs`](crate::spring::Springs) and its copies. It goes stale when the rig is removed.
     RigHandle "rig"
 }
 
 impl BodyHandle {
-    /// A small index that the body keeps for life, and that a later body may reuse.
+    /// A small index that stays the same until the body is removed. A later body may reuse it.
     pub fn slot(self) -> u32 {
         self.slot
     }

@@ -1,4 +1,4 @@
-//! The ranges that input must lie in. They keep a single body's numbers well inside `f32`.
+//! The valid ranges of input. They keep a single body's numbers well inside the range of `f32`.
 
 use crate::wgsl::constants;
 use crate::{Error, Result};
@@ -7,33 +7,33 @@ use std::ops::RangeInclusive;
 
 /// Radii and half extents, m.
 pub(crate) const SIZE: RangeInclusive<f32> = 1e-4..=1e5;
-/// The points that a hull is made from, and a mesh's vertices. Three for each triangle, as some files have them.
+/// A hull's input points, and a mesh's vertices. This allows three per triangle, as in files that share no vertices.
 pub(crate) const MAX_POINTS: usize = 3 * MAX_TRIANGLES;
-/// A mesh's triangles. That many take 1.3 GB on a GPU, near the most that a kernel can bind.
+/// A mesh's triangles. This many take 1.3 GB on a GPU, near the largest buffer that a kernel can bind.
 pub(crate) const MAX_TRIANGLES: usize = 1 << 24;
 /// A heightfield's samples.
 pub(crate) const MAX_SAMPLES: usize = 8193 * 8193;
-/// A compound's parts. Each has its own place in the search for pairs.
+/// A compound's parts. Each is a separate entry in the broad phase.
 pub(crate) const MAX_PARTS: usize = 4096;
-/// The hulls that a dynamic mesh is cut into.
+/// The hulls in a dynamic mesh's convex decomposition.
 pub(crate) const MAX_DECOMPOSED: u32 = 64;
-/// A body's wheels. Steering one looks at all the others.
+/// A body's wheels. Each wheel's steering angle depends on all the others, so the cost is quadratic.
 pub(crate) const MAX_WHEELS: usize = 256;
 /// Masses in kg, and densities in kg/m³.
 pub(crate) const MASS: RangeInclusive<f32> = 1e-9..=1e15;
 /// Principal moments of inertia, kg·m².
 pub(crate) const INERTIA: RangeInclusive<f32> = 1e-15..=1e25;
-/// Friction, damping and the size of gravity and its scale.
+/// Friction, damping, gravity and gravity scale.
 pub(crate) const MAX_COEFFICIENT: f32 = 1e6;
 /// The time step, s.
 pub(crate) const TIME_STEP: RangeInclusive<f32> = 1e-6..=1.0;
-/// Substeps in a step.
+/// Substeps per step.
 pub(crate) const SUBSTEPS: RangeInclusive<u32> = 1..=1000;
-/// A penalty contact's stiffness in N/m, its damping as a share of what is critical, and the gap where it starts in m.
+/// Penalty contact: the stiffness in N/m, the damping ratio, and the gap at which the force starts in m.
 pub(crate) const PENALTY_STIFFNESS: RangeInclusive<f32> = 1e-9..=1e18;
 pub(crate) const PENALTY_DAMPING: RangeInclusive<f32> = 0.0..=100.0;
 pub(crate) const PENALTY_DISTANCE: RangeInclusive<f32> = 0.0..=10.0;
-/// Steps in one call of `World::record`. The host keeps the inputs of each, and the encoder its commands.
+/// Steps in one call of `World::record`. The host keeps each step's inputs, and the encoder keeps its commands.
 #[cfg(feature = "gpu")]
 pub(crate) const MAX_RECORDED_STEPS: u32 = 256;
 
@@ -42,9 +42,9 @@ constants! {
     MAX_COORDINATE: f32 = 1e6;
     /// Any component of a force, torque or impulse, in SI units.
     MAX_PUSH: f32 = 1e15;
-    /// Linear speed, m/s. Faster input is refused, and a body that gets faster is slowed to this.
+    /// Linear speed, m/s. Faster input is rejected, and a body that gets faster is clamped to this.
     MAX_SPEED: f32 = 1000.0;
-    /// Angular speed, rad/s, likewise.
+    /// Angular speed, rad/s. It is enforced in the same way as `MAX_SPEED`.
     MAX_SPIN: f32 = 1000.0;
 }
 
@@ -63,7 +63,7 @@ pub(crate) fn within(name: &'static str, value: Vec3, limit: f32) -> Result<()> 
     Err(Error::invalid(name, format!("{:?}", value.to_array()), format!("finite, with no component over {limit:?}")))
 }
 
-/// The rotation at unit length. One that has it already keeps its bits, so that reading and writing back is exact.
+/// Normalizes a rotation. A unit quaternion keeps its bits, so that reading one and writing it back is exact.
 pub(crate) fn unit_rotation(name: &'static str, value: Quat) -> Result<Quat> {
     let square = value.length_squared();
     if !square.is_normal() {

@@ -1,4 +1,4 @@
-//! Mass, centre of mass and inertia: given, or summed from a body's colliders.
+//! Mass properties: given by the user, or computed from a body's colliders.
 
 use crate::{ColliderDesc, Error, Result, limits};
 use glam::{DMat3, DQuat, DVec3, Mat3, Quat, Vec3};
@@ -7,19 +7,19 @@ use glam::{DMat3, DQuat, DVec3, Mat3, Quat, Vec3};
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 #[non_exhaustive]
 pub enum Mass {
-    /// From the shape and density of each collider. Where colliders overlap, both count.
+    /// Computed from each collider's shape and density. Volume where colliders overlap counts twice.
     #[default]
     FromDensity,
-    /// This many kilograms, spread as the colliders' densities spread it.
+    /// This total mass, kg, distributed in proportion to the colliders' densities.
     Total(f32),
-    /// As given, whatever the colliders.
+    /// Explicit mass properties. The colliders are ignored.
     Given(MassProperties),
 }
 
-/// A body's mass and how it is spread, in the body's frame.
+/// A body's mass, centre of mass and inertia, in the body's frame.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct MassProperties {
-    /// In kg.
+    /// The mass, kg.
     pub mass: f32,
     /// The centre of mass, m.
     pub center: Vec3,
@@ -27,18 +27,18 @@ pub struct MassProperties {
     pub inertia: Mat3,
 }
 
-/// Checked mass properties, with the inertia on its principal axes.
+/// Validated mass properties, with the inertia as principal moments and axes.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Principal {
     pub mass: f32,
     pub center: Vec3,
     pub moments: Vec3,
-    /// From the principal axes to the body's frame.
+    /// The rotation from the principal axes to the body's frame.
     pub axes: Quat,
 }
 
 impl Mass {
-    /// Checks what can be checked without colliders, so that a body that is not dynamic yet cannot hold a bad value.
+    /// Checks all that does not depend on colliders, so that a body cannot hold a bad value while it is not dynamic.
     pub(crate) fn validate(self) -> Result<()> {
         match self {
             Self::FromDensity => Ok(()),

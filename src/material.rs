@@ -4,19 +4,20 @@ use crate::wgsl::constants;
 use crate::{Result, limits};
 
 constants! {
-    /// Combine rules, in order of priority. Zero is a collider that names none.
+    /// The combine rules' codes, in rising order of precedence. Zero means that a collider sets no rule.
     GEOMETRIC_MEAN: u32 = 1;
     AVERAGE: u32 = 2;
     MINIMUM: u32 = 3;
     MULTIPLY: u32 = 4;
     MAXIMUM: u32 = 5;
-    /// A rule has this added for each level of priority that its material gives it.
+    /// Each level of a material's priority adds this to its rule's code.
     PRIORITY_STEP: u32 = 8;
     RULE_BITS: u32 = 8;
 }
 
-/// How two colliders' friction or restitution become one value. Where their rules differ, the higher
-/// [priority](Material::friction_priority) wins, and then the later in this list.
+/// How two colliders' friction or restitution values are combined. If their rules differ, the one with the higher
+/// [priority](Material::friction_priority) wins. At equal priority, the later one in this list wins.
+#[doc(alias = "CoefficientCombineRule")]
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Combine {
@@ -24,32 +25,33 @@ pub enum Combine {
     GeometricMean,
     /// `(a + b) / 2`.
     Average,
-    /// The smaller.
+    /// `min(a, b)`.
     Min,
     /// `a·b`.
     Multiply,
-    /// The larger, which is what [`Material`] takes for restitution unless a collider names a rule.
+    /// `max(a, b)`, the default for restitution.
     Max,
 }
 
-/// How a surface grips and bounces.
+/// A surface's friction, restitution and rolling resistance.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct Material {
-    /// Coulomb friction, zero or more. Default 0.6.
+    /// The Coulomb friction coefficient, zero or more. Default 0.6.
     pub friction: f32,
-    /// The share of the approach speed that a hit gives back, from 0 to 1. Default 0.
+    /// The coefficient of restitution: rebound speed over approach speed, from 0 to 1. Default 0.
     pub restitution: f32,
-    /// The slope, from 0 to 1, on which a ball, capsule, cylinder or cone just keeps rolling. It brakes spinning on the
-    /// spot too. The larger of two colliders' counts. Default 0; soil has about 0.05.
+    /// The rolling resistance coefficient, from 0 to 1: the slope on which a sphere, capsule, cylinder or cone just
+    /// keeps rolling. It also resists spinning in place. A contact uses the larger of its two. Default 0; soil is about
+    /// 0.05.
     pub rolling_resistance: f32,
-    /// `None` leaves the rule to the other collider, and is [`Combine::GeometricMean`] if that has none either.
+    /// The combine rule for friction. `None` defers to the other collider, and then to [`Combine::GeometricMean`].
     pub friction_combine: Option<Combine>,
-    /// `None` leaves the rule to the other collider, and is [`Combine::Max`] if that has none either.
+    /// The combine rule for restitution. `None` defers to the other collider, and then to [`Combine::Max`].
     pub restitution_combine: Option<Combine>,
-    /// From 0 to 31. The friction rule with the higher priority wins, wherever it is in the list. Default 0.
+    /// The friction rule's priority, from 0 to 31. The higher one wins, whatever the order in [`Combine`]. Default 0.
     pub friction_priority: u8,
-    /// The same for the restitution rule.
+    /// The restitution rule's priority, from 0 to 31. Default 0.
     pub restitution_priority: u8,
 }
 
@@ -68,7 +70,7 @@ impl Default for Material {
 }
 
 impl Material {
-    /// A material that leaves both rules to the other collider.
+    /// A material with no combine rules of its own.
     pub fn new(friction: f32, restitution: f32) -> Self {
         Self { friction, restitution, ..Self::default() }
     }
@@ -85,7 +87,7 @@ impl Material {
         limits::in_range("restitution", self.restitution, 0.0..=1.0)
     }
 
-    /// The friction's rule, and above it the restitution's.
+    /// Packs the rules with their priorities: friction in the low `RULE_BITS`, and restitution above them.
     pub(crate) fn rules(&self) -> u32 {
         let rule = |rule: Option<Combine>| match rule {
             None => 0,

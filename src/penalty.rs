@@ -1,13 +1,12 @@
-//! Contact by forces, in place of impulses.
+//! Penalty contact: spring forces in place of impulses.
 
 use crate::state::{Body, PENALTY_LIMIT};
 use crate::{Error, Result, limits};
 
-/// Contact by a spring and a damper, on both back ends. See [`Settings::penalty`](crate::Settings::penalty).
+/// Penalty contact: a spring and a damper, on both back ends. See [`Settings::penalty`](crate::Settings::penalty).
 ///
-/// A contact that is `d` closer than [`distance`](Self::distance) pushes with `stiffness · d`, however many points or
-/// triangles it has.
-/// Friction is the materials' own, and is bounded by that force.
+/// A contact whose gap is `d` less than [`distance`](Self::distance) pushes with `stiffness · d`, however many points
+/// or triangles it has. Friction uses the materials' coefficients, and is bounded by that force.
 ///
 /// ```
 /// use tumble3d::{Backend, Penalty, World};
@@ -20,22 +19,22 @@ use crate::{Error, Result, limits};
 #[non_exhaustive]
 #[must_use]
 pub struct Penalty {
-    /// In N/m. At most [`World::stiffest_penalty`](crate::World::stiffest_penalty).
+    /// The spring's stiffness, N/m. At most [`World::stiffest_penalty`](crate::World::stiffest_penalty).
     pub stiffness: f32,
-    /// As a share of what is critical for the two bodies' masses, from 0 to 100. Default 1. A contact with restitution has
-    /// no more than what gives about that rebound.
+    /// The damping ratio, from 0 to 100, where 1 is critical for the two bodies' masses. Default 1. In a contact with
+    /// restitution, it is capped at the ratio that gives about that rebound.
     pub damping: f32,
     /// The gap at which the force starts, from 0 to 10 m. Default 0.
     pub distance: f32,
 }
 
 impl Penalty {
-    /// With this stiffness, in N/m.
+    /// Penalty contact with this stiffness, N/m.
     pub fn new(stiffness: f32) -> Self {
         Self { stiffness, damping: 1.0, distance: 0.0 }
     }
 
-    /// Sets the damping, as a share of what is critical.
+    /// Sets the damping ratio.
     pub fn damping(self, damping: f32) -> Self {
         Self { damping, ..self }
     }
@@ -51,10 +50,10 @@ impl Penalty {
         limits::in_range("penalty distance", self.distance, limits::PENALTY_DISTANCE)
     }
 
-    /// The most that a substep can integrate for these bodies.
+    /// The largest stiffness that a substep can integrate for these bodies, N/m.
     pub(crate) fn stiffest<'a>(bodies: impl Iterator<Item = &'a Body>, substep: f32) -> f32 {
         let lightest = bodies.map(|body| body.inverse_mass).fold(0.0, f32::max);
-        // A corner of a cube gives way 4 times as easily as its middle, and 8 times that again among four neighbours.
+        // A cube's inverse effective mass is 4 times higher at a corner, and 8 times that again among four neighbours.
         (PENALTY_LIMIT / (32.0 * substep * substep * lightest)).min(*limits::PENALTY_STIFFNESS.end())
     }
 

@@ -1,4 +1,4 @@
-//! What applies to a whole world.
+//! World-wide simulation settings.
 
 use crate::lcp::{Method, Options};
 use crate::state::FeatureCounts;
@@ -13,26 +13,29 @@ use glam::Vec3;
 /// world.set_settings(world.settings().gravity([0.0, -1.62, 0.0]).time_step(1.0 / 120.0))?;
 /// # Ok(()) }
 /// ```
+#[doc(alias("IntegrationParameters", "PhysicsSettings", "WorldDef"))]
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 #[must_use]
 pub struct Settings {
-    /// In m/s². Default 9.81 down the Y axis.
+    /// The acceleration of gravity, m/s². Default 9.81 along −Y.
     pub gravity: Vec3,
-    /// The time that one step covers, from 1 µs to 1 s. Default 1/60 s.
+    /// The duration of a step, s, from 1 µs to 1 s. Default 1/60 s.
     pub time_step: f32,
-    /// Solver passes in a step, from 1 to 1000. Default 20. Doubling them doubles the solver's time and quarters sag.
+    /// Substeps per step, from 1 to 1000. Default 20. Doubling them doubles the solver's time and quarters the sag.
+    #[doc(alias = "solver_iterations")]
     pub substeps: u32,
-    /// Hits slower than this do not bounce, so that bouncy bodies come to rest. Default 0.5 m/s.
+    /// The restitution threshold: slower impacts do not bounce, so that bouncy bodies come to rest. Default 0.5 m/s.
+    #[doc(alias = "restitution_threshold")]
     pub min_bounce_speed: f32,
-    /// Whether groups of touching bodies that have come to rest fall asleep. Default true.
+    /// Whether islands (groups of touching or jointed bodies) fall asleep once they are at rest. Default true.
     pub sleep: bool,
-    /// A solver that steps the world island by island, on the CPU only. Default `None`: the averaged Jacobi solver with
-    /// substeps, which is far faster and runs on both back ends. `docs/choosing-a-solver.md` compares them.
+    /// An LCP solver that steps the world island by island, on the CPU only. Default `None`: the averaged Jacobi solver
+    /// with substeps, which is far faster and runs on both back ends. `docs/choosing-a-solver.md` compares them.
     pub solver: Option<Method>,
-    /// That solver's iterations and tolerance.
+    /// The iteration count and tolerance for [`solver`](field@Self::solver).
     pub solver_options: Options,
-    /// Contact by springs, with the default solver. Default `None`: contact by impulses.
+    /// Penalty (spring) contact, for the default solver only. Default `None`: contact by impulses.
     pub penalty: Option<Penalty>,
 }
 
@@ -57,17 +60,17 @@ impl Settings {
         Self { gravity: gravity.into(), ..self }
     }
 
-    /// Sets the time that one step covers.
+    /// Sets the duration of a step, s.
     pub fn time_step(self, time_step: f32) -> Self {
         Self { time_step, ..self }
     }
 
-    /// Sets the number of solver passes in a step.
+    /// Sets the number of substeps per step.
     pub fn substeps(self, substeps: u32) -> Self {
         Self { substeps, ..self }
     }
 
-    /// Sets the slowest hit that bounces.
+    /// Sets the restitution threshold, m/s.
     pub fn min_bounce_speed(self, min_bounce_speed: f32) -> Self {
         Self { min_bounce_speed, ..self }
     }
@@ -82,7 +85,7 @@ impl Settings {
         Self { solver: solver.into(), ..self }
     }
 
-    /// Sets that solver's iterations and tolerance.
+    /// Sets the chosen solver's iteration count and tolerance.
     pub fn solver_options(self, solver_options: Options) -> Self {
         Self { solver_options, ..self }
     }
@@ -96,17 +99,17 @@ impl Settings {
         self.time_step / self.substeps as f32
     }
 
-    /// Whether the bounce phase runs. A penalty contact bounces by itself.
+    /// Whether the restitution phase (`bounce`) runs. Penalty contact needs none, because its spring rebounds.
     pub(crate) fn bounces(&self, features: FeatureCounts) -> bool {
         features.bouncy > 0 && self.penalty.is_none()
     }
 
-    /// The gap at which a contact begins to push.
+    /// The gap at which a contact starts to push, m.
     pub(crate) fn standoff(&self) -> f32 {
         self.penalty.map_or(0.0, |penalty| penalty.distance)
     }
 
-    /// How much further than the margin a contact has to be seen: a fall in a very long step, and a penalty's distance.
+    /// Extra speculative distance beyond `MARGIN`, m: the fall during a very long step, plus the penalty distance.
     pub(crate) fn drop(&self) -> f32 {
         let margin = crate::state::MARGIN;
         (0.5 * self.gravity.length() * self.time_step * self.time_step - 0.25 * margin).max(0.0) + self.standoff()

@@ -1,28 +1,32 @@
-//! Counts and times.
+//! Step statistics and timings.
 
 use std::{sync::Arc, time::Duration};
 
-/// A part of a step. It has the same name in the Rust and WGSL sources, the timers and the docs.
+/// A phase of a step. The timers and the JSON reports use these names.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Phase {
-    /// Takes in what changed since the last step.
+    /// Applies the edits made since the last step.
     Edits,
-    /// Finds the colliders whose swept bounds overlap.
+    /// The broad phase: finds the pairs of colliders whose swept bounds overlap.
+    #[doc(alias("broad phase", "broadphase", "broad_phase"))]
     Pairs,
-    /// Keeps or rebuilds each pair's contact points.
+    /// The narrow phase: reuses or rebuilds each pair's contact manifold.
+    #[doc(alias("narrow phase", "narrowphase", "narrow_phase"))]
     Contacts,
-    /// Lists each dynamic body's constraints.
+    /// Builds the constraint graph: a list of constraints for each dynamic body.
+    #[doc(alias("constraint graph", "constraint_graph"))]
     Links,
-    /// Works out mass shares and effective masses.
+    /// Prepares the constraints: computes mass-splitting weights and effective masses.
     Prepare,
-    /// Alternates the constraint pass and the body pass.
+    /// The solver: alternates the constraint pass and the body pass.
     Substeps,
     /// Applies restitution.
+    #[doc(alias = "restitution")]
     Bounce,
-    /// Keeps the contact forces, logs events, moves the bodies and lets islands fall asleep.
+    /// Stores the warm-start forces, records events, updates the poses and puts resting islands to sleep.
     Finish,
-    /// Wakes the islands that were touched, and lists the bodies and contacts that are awake. It follows `Contacts`.
+    /// Wakes the islands that were touched, and lists the awake bodies and contacts. It runs after `Contacts`.
     Wake,
 }
 
@@ -40,7 +44,7 @@ impl Phase {
         Self::Finish,
     ];
 
-    /// Its name in lower case.
+    /// The phase's name in lower case.
     pub fn name(self) -> &'static str {
         match self {
             Self::Edits => "edits",
@@ -58,21 +62,21 @@ impl Phase {
 
 pub(crate) type PhaseTimes = [Duration; Phase::ALL.len()];
 
-/// What one GPU kernel took in one phase of a step, from [`Stats::kernel_times`].
+/// The time of one GPU kernel in one phase of a step, from [`Stats::kernel_times`].
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct KernelTime {
-    /// The phase. The sort's kernels run in several.
+    /// The phase in which the kernel ran. The sorting kernels run in several.
     pub phase: Phase,
-    /// Its entry point in WGSL. These change from release to release.
+    /// The kernel's WGSL entry point. These names may change in any release.
     pub name: &'static str,
-    /// How often it ran.
+    /// The number of dispatches.
     pub dispatches: u32,
-    /// The sum over those.
+    /// The total time of those dispatches.
     pub time: Duration,
 }
 
-/// Counts and times of the newest step that is known to have finished.
+/// Counts and timings of the latest step that is known to have finished.
 ///
 /// A GPU runs behind the host. Call [`World::wait`](crate::World::wait) first for the figures of the very last step.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -84,21 +88,21 @@ pub struct Stats {
     pub bodies: usize,
     /// Bodies that the step moved: the dynamic ones that were awake, and the kinematic ones that had a velocity.
     pub awake: usize,
-    /// Pairs of colliders whose swept bounds overlapped, and that may meet.
+    /// Broad-phase pairs: colliders whose swept bounds overlapped, and that pass the collision filters.
     pub pairs: usize,
-    /// Contact manifolds, each of one to four points, with those of sleeping bodies and of sensors.
+    /// Contact manifolds of one to four points each, including those of sleeping bodies and sensors.
     pub contacts: usize,
-    /// Memory in the simulation's buffers: the host's on the CPU back end, the device's on the GPU.
+    /// Bytes in the simulation's buffers: host memory on the CPU back end, and device memory on the GPU.
     pub bytes: u64,
     /// Compute dispatches in the step. Zero on the CPU.
     pub dispatches: u32,
     /// Bytes that the step sent to the GPU. Zero on the CPU.
     pub bytes_uploaded: u64,
-    /// Bytes that the step sent back from the GPU, with the watched bodies but without blocking reads. Zero on the CPU.
+    /// Bytes that the step read back from the GPU, including watched bodies but not blocking reads. Zero on the CPU.
     pub bytes_read_back: u64,
-    /// How often the host has had to wait for the GPU so far, apart from compiling.
+    /// How many times the host has blocked on the GPU so far, not counting kernel compilation.
     pub waits: u64,
-    /// How often a buffer has overflowed so far, so that steps had to run again. Each is a short pause.
+    /// How many times a GPU buffer has overflowed so far, so that steps were replayed. Each causes a short pause.
     pub replays: u64,
     pub(crate) phase_times: Option<PhaseTimes>,
     pub(crate) kernel_times: Option<Arc<[KernelTime]>>,
@@ -110,7 +114,7 @@ impl Stats {
         self.phase_times.map(|times| times[phase as usize])
     }
 
-    /// In the order of their first dispatches. Empty unless `World::time_kernels` is on and the GPU has timestamp queries.
+    /// Each kernel's time, in order of first dispatch. Needs `World::time_kernels` and a GPU with timestamp queries.
     pub fn kernel_times(&self) -> &[KernelTime] {
         self.kernel_times.as_deref().unwrap_or_default()
     }

@@ -1,69 +1,69 @@
-//! What a joint can do along one axis: stop at a limit, and drive.
+//! A joint's axes, and the limits, springs and motors that act on them.
 
 use crate::limits::{self, MAX_COORDINATE, MAX_PUSH, MAX_SPEED};
 use crate::{Error, Result};
 use std::f32::consts::TAU;
 
-/// A measure of where a joint's second frame is, as seen from its first. Lengths are in m, and angles in rad.
+/// A joint coordinate: a measure of the second frame relative to the first. Lengths are in m, and angles in rad.
 ///
-/// One of the three angles is the *twist*, which counts whole turns. It is the one that the limits leave free, as in a
-/// hinge. The other two are the *swing* of that axis, and stay within half a turn. `docs/joints.md` has the whole rule.
+/// The angles are a swing-twist decomposition. The *twist* is about the axis that the limits leave free, as in a hinge,
+/// and counts whole turns. The two *swing* angles stay within half a turn. `docs/joints.md` has the full rule.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum JointAxis {
-    /// Along the first frame's X axis. A slider moves this way.
+    /// Translation along the first frame's X axis. This is a slider's free axis.
     X,
-    /// Along its Y axis.
+    /// Translation along the first frame's Y axis.
     Y,
-    /// Along its Z axis.
+    /// Translation along the first frame's Z axis.
     Z,
     /// The distance between the frames' origins. See also [`JointDesc::distance_axes`](crate::JointDesc::distance_axes).
     Distance,
-    /// About X. A hinge turns this way.
+    /// Rotation about X. This is a hinge's free axis.
     AboutX,
-    /// About Y.
+    /// Rotation about Y.
     AboutY,
-    /// About Z.
+    /// Rotation about Z.
     AboutZ,
-    /// The angle between the two frames' X axes. See also [`JointDesc::cone_counts_twist`](crate::JointDesc::cone_counts_twist).
+    /// The angle between the frames' X axes. See also [`cone_counts_twist`](crate::JointDesc::cone_counts_twist).
     Cone,
 }
 
 impl JointAxis {
-    /// X, Y and Z.
+    /// The three translation axes.
     pub const LINEAR: [Self; 3] = [Self::X, Self::Y, Self::Z];
-    /// About X, Y and Z.
+    /// The three rotation axes.
     pub const ANGULAR: [Self; 3] = [Self::AboutX, Self::AboutY, Self::AboutZ];
 }
 
-/// A spring and a damper. Along a length they are in N/m and N·s/m, and about an angle in N·m/rad and N·m·s/rad.
+/// A spring and a damper. The units are N/m and N·s/m on a linear axis, and N·m/rad and N·m·s/rad on an angular one.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 #[must_use]
 pub struct Spring {
-    /// The force for each unit of error. Infinity is as stiff as the solver can be.
+    /// The force per unit of position error. Infinity means as stiff as the solver can be.
     pub stiffness: f32,
-    /// The force for each unit of speed. It may be infinite too.
+    /// The force per unit of velocity error. It may be infinite.
     pub damping: f32,
-    /// Whether both are to be multiplied by the mass or inertia that the joint's own two bodies show along the axis.
+    /// Whether both gains are multiplied by the effective mass (or inertia) of the joint's two bodies along the axis.
     pub per_mass: bool,
 }
 
 impl Spring {
-    /// No give at all.
+    /// Infinite stiffness and damping: a hard constraint.
     pub const RIGID: Self = Self::new(f32::INFINITY, f32::INFINITY);
 
-    /// In physical units.
+    /// A spring with gains in force units.
     pub const fn new(stiffness: f32, damping: f32) -> Self {
         Self { stiffness, damping, per_mass: false }
     }
 
-    /// In 1/s² and 1/s, so that it acts alike on any mass.
+    /// A spring with gains in acceleration units, 1/s² and 1/s, so that it behaves the same for any mass.
     pub const fn per_mass(stiffness: f32, damping: f32) -> Self {
         Self { stiffness, damping, per_mass: true }
     }
 
-    /// One that swings this often in a second on any mass. At a damping ratio of 1 it just does not overshoot.
+    /// A spring with this natural frequency for any mass. A damping ratio of 1 is critical damping.
     pub fn frequency(hertz: f32, damping_ratio: f32) -> Self {
         let rate = TAU * hertz;
         Self::per_mass(rate * rate.abs(), 2.0 * damping_ratio * rate)
@@ -80,11 +80,11 @@ impl Spring {
 #[non_exhaustive]
 #[must_use]
 pub struct Limit {
-    /// It may be minus infinity.
+    /// The lower bound. It may be minus infinity.
     pub min: f32,
-    /// It may be infinity.
+    /// The upper bound. It may be infinity.
     pub max: f32,
-    /// What pushes back outside the range. Default [`Spring::RIGID`].
+    /// The spring that acts outside the range. Default [`Spring::RIGID`].
     pub spring: Spring,
 }
 
@@ -97,12 +97,12 @@ impl Limit {
         Self { min, max, spring: Spring::RIGID }
     }
 
-    /// A hard limit for a distance or a cone, which are never negative.
+    /// A hard upper limit, for a distance or a cone angle, which are never negative.
     pub const fn at_most(max: f32) -> Self {
         Self::new(f32::NEG_INFINITY, max)
     }
 
-    /// Makes it soft.
+    /// Makes the limit soft.
     pub fn spring(self, spring: Spring) -> Self {
         Self { spring, ..self }
     }
@@ -126,33 +126,33 @@ impl Limit {
     }
 }
 
-/// Drives an axis with `stiffness·(position − x) + damping·(velocity − v)`, up to a greatest force.
+/// Drives an axis with the force `stiffness·(position − x) + damping·(velocity − v)`, clamped to a maximum.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 #[must_use]
 pub struct Motor {
-    /// Where the stiffness pulls.
+    /// The target position, m or rad.
     pub position: f32,
-    /// The speed that the damping pulls towards. While it is not zero, the bodies stay awake.
+    /// The target velocity, m/s or rad/s. While it is not zero, the bodies stay awake.
     pub velocity: f32,
-    /// The two gains.
+    /// The stiffness and damping gains.
     pub spring: Spring,
-    /// In N, or N·m about an angle. It may be infinite.
+    /// The maximum force, N, or torque, N·m. It may be infinite.
     pub max_force: f32,
 }
 
 impl Motor {
-    /// Holds a speed with all its force. At a speed of zero it is a brake, or dry friction.
+    /// A velocity motor. With a target of zero it acts as a brake, or as dry joint friction.
     pub fn velocity(velocity: f32, max_force: f32) -> Self {
         Self { position: 0.0, velocity, spring: Spring::new(0.0, f32::INFINITY), max_force }
     }
 
-    /// A servo, with no cap on its force yet.
+    /// A position motor (a servo), with no force limit.
     pub fn position(position: f32, spring: Spring) -> Self {
         Self { position, velocity: 0.0, spring, max_force: f32::INFINITY }
     }
 
-    /// Sets its greatest force or torque.
+    /// Sets the maximum force or torque.
     pub fn max_force(self, max_force: f32) -> Self {
         Self { max_force, ..self }
     }
@@ -165,7 +165,7 @@ impl Motor {
     }
 }
 
-/// Checks a force or a gain that may be infinite.
+/// Checks a force or a gain, which must not be negative but may be infinite.
 pub(super) fn strength(name: &'static str, value: f32) -> Result<()> {
     if value == f32::INFINITY || (0.0..=MAX_PUSH).contains(&value) {
         return Ok(());

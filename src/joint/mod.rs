@@ -1,4 +1,4 @@
-//! What users say about a joint. There is one kind, and the named ones are its presets.
+//! Joint descriptions. There is one generic six-degree-of-freedom joint, and hinges, sliders and so on are presets.
 
 mod axis;
 mod state;
@@ -9,24 +9,24 @@ pub use state::JointState;
 use crate::{Error, Result, limits};
 use glam::{Quat, Vec3};
 
-/// The variants of [`JointAxis`].
+/// The number of [`JointAxis`] variants.
 pub(crate) const AXES: usize = 8;
 
-/// Where a joint holds one of its bodies. A point converts into one that is not turned.
+/// A joint's anchor and axes on one of its bodies. A point converts into a frame with no rotation.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 pub struct JointFrame {
     /// The anchor, m.
     pub position: Vec3,
-    /// The joint's axes.
+    /// The orientation of the joint's axes.
     pub rotation: Quat,
 }
 
 impl JointFrame {
-    /// A frame at a point, with its X along a direction of any length.
+    /// A frame at `position` whose X axis points along `direction`, which need not be normalized.
     pub fn along(position: impl Into<Vec3>, direction: impl Into<Vec3>) -> Self {
-        // A bad direction makes a rotation that adding the joint refuses.
+        // A zero or non-finite direction gives a NaN rotation, which `add_joint` rejects.
         let rotation = direction.into().try_normalize().map_or(Quat::NAN, |to| {
-            // An arc of nearly half a turn is badly rounded, so that half is taken apart.
+            // A shortest arc of nearly 180° loses precision, so a half turn is applied separately.
             let flip = if to.x < 0.0 { Quat::from_xyzw(0.0, 1.0, 0.0, 0.0) } else { Quat::IDENTITY };
             let from = flip * Vec3::X;
             Quat::from_vec4(from.cross(to).extend(1.0 + from.dot(to))).normalize() * flip
@@ -43,7 +43,7 @@ impl<T: Into<Vec3>> From<T> for JointFrame {
 
 /// Describes a joint: a frame on each of two bodies, and a limit and a motor for each [`JointAxis`].
 ///
-/// The frames are in world space, as the bodies stand when the joint is added, unless [`local`](Self::local) gives them.
+/// Frames are in world space, at the bodies' poses when the joint is added, unless set with [`local`](Self::local).
 ///
 /// ```
 /// use tumble3d::{JointAxis, JointDesc, Limit, Motor};
@@ -52,32 +52,33 @@ impl<T: Into<Vec3>> From<T> for JointFrame {
 ///     .motor(JointAxis::AboutX, Motor::velocity(-0.5, 20.0))
 ///     .breaks_at(5000.0, f32::INFINITY);
 /// ```
+#[doc(alias("GenericJoint", "SixDOFConstraint", "D6"))]
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 #[must_use]
 pub struct JointDesc {
-    /// On the first body, and on the second.
+    /// The frames on the first and the second body.
     pub frames: [JointFrame; 2],
-    /// Whether each frame is given in its own body's frame.
+    /// Whether each frame is in its own body's space, and not in world space.
     pub is_local: bool,
     /// Which of X, Y and Z count for [`JointAxis::Distance`]. Default all. With two, it is the distance to a line.
     pub distance_axes: [bool; 3],
-    /// Makes [`JointAxis::Cone`] the whole angle between the frames, twist and all. Default false.
+    /// Makes [`JointAxis::Cone`] measure the full rotation between the frames, including twist. Default false.
     pub cone_counts_twist: bool,
-    /// It breaks once its mean force over a step is greater, N. Default infinity.
+    /// The joint breaks when its mean force over a step exceeds this, N. Default infinity.
     pub break_force: f32,
-    /// The same for its torque about the second frame's origin, N·m.
+    /// The joint breaks when its mean torque about the second frame's origin exceeds this, N·m. Default infinity.
     pub break_torque: f32,
-    /// Whether its two bodies collide with each other. Default false, but true for a distance, a rope and a spring.
+    /// Whether the two bodies collide with each other. Default false, but true for distance, rope and spring joints.
     pub collide: bool,
-    /// Yours. A break's event gives it back.
+    /// A value for your own use. A break event returns it.
     pub user_data: u64,
     pub(crate) limits: [Option<Limit>; AXES],
     pub(crate) motors: [Option<Motor>; AXES],
 }
 
 impl JointDesc {
-    /// The general joint, with every axis still free. Both its frames start at this one.
+    /// A generic joint with every axis free. Both of its frames start as `frame`.
     pub fn free(frame: impl Into<JointFrame>) -> Self {
         Self {
             frames: [frame.into(); 2],
@@ -93,38 +94,42 @@ impl JointDesc {
         }
     }
 
-    /// Turns freely about a point. For a shoulder, give it a frame [along](JointFrame::along) the limb, and limit
-    /// [`JointAxis::Cone`] and [`JointAxis::AboutX`].
+    /// A ball (spherical) joint: free rotation about a point. For a shoulder, give it a frame
+    /// [along](JointFrame::along) the limb, and limit [`JointAxis::Cone`] and [`JointAxis::AboutX`].
+    #[doc(alias("spherical", "PointConstraint", "SwingTwist"))]
     pub fn ball(frame: impl Into<JointFrame>) -> Self {
         Self::free(frame).lock(JointAxis::LINEAR)
     }
 
-    /// Turns about a line, which becomes [`JointAxis::AboutX`].
+    /// A hinge (revolute) joint: rotation about one line, which becomes [`JointAxis::AboutX`].
+    #[doc(alias = "revolute")]
     pub fn hinge(point: impl Into<Vec3>, direction: impl Into<Vec3>) -> Self {
         Self::ball(JointFrame::along(point, direction)).lock([JointAxis::AboutY, JointAxis::AboutZ])
     }
 
-    /// Slides along a line, which becomes [`JointAxis::X`], and does not turn.
+    /// A slider (prismatic) joint: translation along one line, which becomes [`JointAxis::X`], and no rotation.
+    #[doc(alias = "prismatic")]
     pub fn slider(point: impl Into<Vec3>, direction: impl Into<Vec3>) -> Self {
         Self::weld(JointFrame::along(point, direction)).limit(JointAxis::X, None)
     }
 
-    /// Holds the two as one. Its reaction is measured about this frame's origin.
+    /// A weld (fixed) joint: no relative motion. Its reaction torque is measured about this frame's origin.
+    #[doc(alias = "fixed")]
     pub fn weld(frame: impl Into<JointFrame>) -> Self {
         Self::ball(frame).lock(JointAxis::ANGULAR)
     }
 
-    /// A rod of this length between a point on each body.
+    /// A distance joint: a rigid rod of this length between a point on each body.
     pub fn distance(first: impl Into<Vec3>, second: impl Into<Vec3>, length: f32) -> Self {
         Self::between(first.into(), second.into(), Limit::new(length, length))
     }
 
-    /// Keeps a point on each body at most this far apart.
+    /// A rope joint: keeps a point on each body at most `length` apart.
     pub fn rope(first: impl Into<Vec3>, second: impl Into<Vec3>, length: f32) -> Self {
         Self::between(first.into(), second.into(), Limit::at_most(length))
     }
 
-    /// Pulls or pushes a point on each body towards this distance.
+    /// A spring joint: pulls or pushes a point on each body towards `rest_length` apart.
     pub fn spring(first: impl Into<Vec3>, second: impl Into<Vec3>, rest_length: f32, spring: Spring) -> Self {
         Self::between(first.into(), second.into(), Limit::new(rest_length, rest_length).spring(spring))
     }
@@ -134,7 +139,7 @@ impl JointDesc {
         Self { frames, collide: true, ..Self::free(first) }.limit(JointAxis::Distance, limit)
     }
 
-    /// Gives each frame in its own body's frame. They need not meet.
+    /// Sets each frame in its own body's space. The two frames need not coincide.
     pub fn local(self, first: impl Into<JointFrame>, second: impl Into<JointFrame>) -> Self {
         Self { frames: [first.into(), second.into()], is_local: true, ..self }
     }
@@ -145,7 +150,7 @@ impl JointDesc {
         self
     }
 
-    /// Holds some axes at zero.
+    /// Locks these axes at zero.
     pub fn lock(self, axes: impl IntoIterator<Item = JointAxis>) -> Self {
         axes.into_iter().fold(self, |joint, axis| joint.limit(axis, Limit::LOCKED))
     }
@@ -156,17 +161,18 @@ impl JointDesc {
         self
     }
 
-    /// Sets the force and the torque that break it. Either may be infinite.
+    /// Sets the force, N, and the torque, N·m, above which the joint breaks. Either may be infinite.
     pub fn breaks_at(self, force: f32, torque: f32) -> Self {
         Self { break_force: force, break_torque: torque, ..self }
     }
 
-    /// Sets whether its two bodies collide with each other.
+    /// Sets whether the two bodies collide with each other.
+    #[doc(alias("collide_connected", "contacts_enabled"))]
     pub fn collide(self, collide: bool) -> Self {
         Self { collide, ..self }
     }
 
-    /// Sets your own value.
+    /// Sets the user data.
     pub fn user_data(self, user_data: u64) -> Self {
         Self { user_data, ..self }
     }
@@ -181,7 +187,7 @@ impl JointDesc {
         self.motors[axis as usize]
     }
 
-    /// Checks every value, and brings the rotations to unit length.
+    /// Checks every value, and normalizes the rotations.
     pub(crate) fn validate(&mut self) -> Result<()> {
         for frame in &mut self.frames {
             limits::within("a joint's anchor", frame.position, limits::MAX_COORDINATE)?;
@@ -201,8 +207,8 @@ impl JointDesc {
         axis::strength("a joint's breaking torque", self.break_torque)
     }
 
-    /// The limits as the solver takes them. A distance or a cone that is held at zero has no direction, so it becomes
-    /// a limit on each of its axes.
+    /// The limits as the solver takes them. A distance or cone limit with a maximum of zero has no direction, so it is
+    /// replaced by a lock on each axis that it measures.
     pub(crate) fn plain_limits(&self) -> [Option<Limit>; AXES] {
         let mut limits = self.limits;
         for (group, counts) in
@@ -217,7 +223,7 @@ impl JointDesc {
         limits
     }
 
-    /// Which of X, Y and Z the twist is about.
+    /// The twist axis: 0, 1 or 2 for X, Y or Z.
     pub(crate) fn twist_axis(&self) -> usize {
         let [.., x, y, z, cone] = self.plain_limits();
         let alone = |test: fn(Option<Limit>) -> bool| match [x, y, z].map(test) {

@@ -1,33 +1,33 @@
-//! What users read back of a joint.
+//! A joint's coordinates and reaction, as users read them back.
 
 use super::{AXES, JointAxis, JointDesc, JointFrame};
 use glam::{BVec3, Vec3};
 use std::f32::consts::TAU;
 
-/// How a joint stands, and what it bore in the last step in which its bodies were awake.
+/// A joint's current coordinates, and its reaction in the last step in which its bodies were awake.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct JointState {
-    /// A broken joint holds nothing, and stays so until it is removed.
+    /// Whether the joint has broken. It then applies no forces, and stays broken until it is removed.
     pub is_broken: bool,
     /// The mean force on the second body, motors included, in world space, N. The first gets the opposite.
     pub force: Vec3,
-    /// The mean torque on it, about its frame's origin, N·m.
+    /// The mean torque on the second body, about the second frame's origin, N·m.
     pub torque: Vec3,
     /// Both frames, in world space.
     pub frames: [JointFrame; 2],
-    /// How far its anchors are outside their hard limits, m. Zero once it is broken.
+    /// The position error: how far the anchors are outside their hard limits, m. Zero for a broken joint.
     pub gap: f32,
     values: [f32; AXES],
 }
 
 impl JointState {
-    /// Where it is along an axis, in m or rad.
+    /// The joint's coordinate on an axis, m or rad.
     pub fn position(&self, axis: JointAxis) -> f32 {
         self.values[axis as usize]
     }
 
-    /// Of a whole joint with no load. Its twist is taken within half a turn of `near`.
+    /// The state of an unbroken joint with no reaction. The twist is unwrapped to within half a turn of `near`.
     pub(crate) fn measure(desc: &JointDesc, frames: [JointFrame; 2], near: f32) -> Self {
         let back = frames[0].rotation.conjugate();
         let (way, turn) = (back * (frames[1].position - frames[0].position), back * frames[1].rotation);

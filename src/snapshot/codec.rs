@@ -1,19 +1,19 @@
-//! How values become bytes. A record's fields go in the order in which [`stored!`] lists them, whatever its struct says.
+//! Binary encoding. A record's fields are written in the order that [`stored!`] lists, and not in the struct's order.
 
 use crate::{Backend, Error, Result, Shape};
 use glam::{DQuat, DVec3, Quat, Vec3, Vec4};
 use std::collections::HashMap;
 use std::fmt::Debug;
 
-/// No world holds a length in m, or a character's speed in m/s, beyond this: a fall would take centuries to get there.
+/// The bound on a stored length in m, or a character's speed in m/s. A free fall would take centuries to exceed it.
 pub const FAR: f32 = 1e13;
 
 #[derive(Default)]
 pub struct Writer {
     pub bytes: Vec<u8>,
-    /// The format version that these bytes need, if it is over 1.
+    /// The format version that these bytes need, if it is above 1.
     pub version: u32,
-    /// The number of each shape that has been written, by the addresses of its data.
+    /// The index of each shape written so far, keyed by the addresses of its data.
     pub(super) shapes: HashMap<[usize; 2], u32>,
 }
 
@@ -21,14 +21,14 @@ pub struct Reader<'a> {
     pub(super) rest: &'a [u8],
     /// The format version of the file.
     pub version: u32,
-    /// Where what is read is to run.
+    /// The back end that the restored object will run on.
     pub backend: &'a Backend,
     pub(super) shapes: Vec<Shape>,
-    /// The shapes that enclose the one being read.
+    /// The nesting depth of the shape being read.
     pub(super) depth: u32,
 }
 
-/// A value with a form in the format.
+/// A value that has an encoding in the snapshot format.
 pub trait Stored: Sized {
     fn put(&self, writer: &mut Writer);
     fn get(reader: &mut Reader<'_>) -> Result<Self>;
@@ -39,7 +39,7 @@ impl Writer {
         value.put(self);
     }
 
-    /// A count, and then each item.
+    /// Writes a count, and then each item.
     pub fn list<T>(&mut self, items: impl IntoIterator<Item = T>, mut put: impl FnMut(&mut Self, T)) {
         let start = self.bytes.len();
         self.put(&0_u32);
@@ -70,13 +70,13 @@ impl<'a> Reader<'a> {
         self.rest.split_off(..length).ok_or_else(|| Error::invalid("the number of bytes left", left, length))
     }
 
-    /// That of a list. Each item has a byte or more, so it cannot be over what is left.
+    /// Reads a list's length. Each item takes at least a byte, so the length cannot exceed the bytes left.
     pub fn count(&mut self) -> Result<usize> {
         let (count, left) = (self.get::<usize>()?, self.rest.len());
         require(count <= left, "a count", count, "no more than there are bytes left").map(|()| count)
     }
 
-    /// Memory grows with the items that are really there, and not with what the count claims.
+    /// Reads a list. Memory grows with the items actually read, so a false count cannot force a large allocation.
     pub fn list<T>(&mut self, mut get: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         (0..self.count()?).map(|_| get(self)).collect()
     }
@@ -86,14 +86,15 @@ pub fn require(holds: bool, name: &'static str, value: impl Debug, expected: &st
     if holds { Ok(()) } else { Err(Error::invalid(name, format!("{value:?}"), expected)) }
 }
 
-/// Unlike a user's, a stored rotation is never brought to unit length, as that would change its bits.
+/// Checks that a stored rotation is of unit length. It is never normalized, as that would change its bits.
 pub fn is_unit(name: &'static str, rotation: Quat) -> Result<()> {
     require((rotation.length_squared() - 1.0).abs() < 0.01, name, rotation, "of unit length")
 }
 
-/// Gives a struct or an enum its form. Every field has to be named, so a new one does not compile until it is.
+/// Implements [`Stored`] for a struct or an enum. Every field must be listed, so a forgotten one does not compile.
 ///
-/// A field may go `as` a newtype. Those `without` a form get the given value, and `check` sees what has been read.
+/// `field as Newtype` encodes a field through a wrapper. Fields under `without` are not stored, and get the given
+/// value. `check` validates the value after reading.
 macro_rules! stored {
     ($type:ident { $($field:ident $(as $form:ident)?),* $(,)? }
      $(without { $($other:ident: $value:expr),* $(,)? })? $(check $check:expr)?) => {
@@ -140,7 +141,7 @@ macro_rules! stored {
 }
 pub(crate) use stored;
 
-/// Types that are stored as another is.
+/// Implements [`Stored`] by conversion to and from another stored type.
 macro_rules! converted {
     ($($type:ty => $form:ty, $there:expr, $back:expr;)*) => {$(
         impl Stored for $type {
@@ -179,11 +180,12 @@ macro_rules! integers {
 
 integers!(u8, u32, u64);
 
-/// A limit or a strength, which may be infinite. Its description checks it.
+/// An `f32` that may be infinite, such as a joint limit or a breaking force. The description that holds it validates
+/// it.
 #[derive(Clone, Copy)]
 pub struct Unbounded(pub f32);
 
-/// A number that a blown-up solve has left is written as the nearest finite one, so that every save opens.
+/// The bits of the nearest finite number (zero for NaN), so that a snapshot of a blown-up world still loads.
 macro_rules! finite {
     ($type:ident, $value:expr) => {
         (if $value.is_nan() { 0.0 } else { $value.clamp($type::MIN, $type::MAX) }).to_bits()
@@ -235,7 +237,8 @@ impl<T: Stored> Stored for Option<T> {
     }
 }
 
-/// For a large record in a list of slots. An empty slot has one byte in the file, and must not take the record's room.
+/// For a large record in a list of slots: an empty slot is one byte on disk, and must not cost a whole record in
+/// memory.
 impl<T: Stored> Stored for Box<T> {
     fn put(&self, writer: &mut Writer) {
         writer.put(&**self);
@@ -289,7 +292,7 @@ impl<A: Stored, B: Stored, C: Stored> Stored for (A, B, C) {
     }
 }
 
-/// Checks that the slots in use and the free ones are together each of `0..count` once, and returns the count.
+/// Checks that `slots` (the used ones and the free ones) are a permutation of `0..count`, and returns the count.
 pub fn each_once(name: &'static str, slots: impl Iterator<Item = u32> + Clone) -> Result<usize> {
     let mut seen = vec![false; slots.clone().count()];
     for slot in slots {
@@ -299,7 +302,7 @@ pub fn each_once(name: &'static str, slots: impl Iterator<Item = u32> + Clone) -
     Ok(seen.len())
 }
 
-/// The slots of a list that hold something.
+/// The indices of the occupied slots.
 pub fn filled<T>(slots: impl Iterator<Item = Option<T>> + Clone) -> impl Iterator<Item = u32> + Clone {
     (0..).zip(slots).filter_map(|(slot, content)| content.map(|_| slot))
 }

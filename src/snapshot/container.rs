@@ -1,4 +1,4 @@
-//! The frame around the sections: a header, and a checksum.
+//! The file container: a header, the sections, and a checksum.
 
 use super::{Reader, Snapshot, Writer, require};
 use crate::{Backend, Error, Result};
@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
-/// The magic, the version and the length.
+/// The header's size in bytes: the magic, the version and the file's length.
 const HEADER: usize = 20;
 const CHECKSUM: usize = 4;
 
@@ -17,7 +17,7 @@ pub struct Section {
     pub tag: Tag,
     pub name: String,
     pub body: Vec<u8>,
-    /// A file has the lowest version that holds all its sections, so that older releases read what they can.
+    /// The format version that this section needs. A file takes the highest, so that older releases read what they can.
     pub version: u32,
 }
 
@@ -38,7 +38,7 @@ pub fn pack(sections: &[Section]) -> Vec<u8> {
     writer.bytes
 }
 
-/// Looks at the start of a file that has this length, and gives its version or says what is wrong.
+/// Checks the first bytes of a file of `length` bytes. Returns its version, or what is wrong with it.
 fn check_header(start: &[u8], length: u64) -> Result<u32, String> {
     if length == 0 {
         return Err("it is empty".into());
@@ -88,7 +88,7 @@ fn sections(reader: &mut Reader<'_>) -> Result<Vec<Section>> {
     Ok(sections)
 }
 
-/// Reads no further than the header of a file that is foreign or cut short. Opening a pipe could wait for ever.
+/// Reads a file, stopping at the header if it is foreign or truncated. Pipes are rejected: opening one may block.
 pub fn read(path: &Path) -> Result<Vec<u8>, String> {
     let unreadable = |error: io::Error| format!("cannot read it: {error}");
     if !fs::metadata(path).map_err(unreadable)?.is_file() {

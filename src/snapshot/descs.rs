@@ -1,4 +1,4 @@
-//! The forms of what users describe and are told. Whoever takes a description in checks it, as it does a user's.
+//! The encodings of descriptions and events. The code that restores a description validates it, as it does a user's.
 
 use super::codec::Unbounded;
 use super::{Reader, Stored, Writer, stored};
@@ -13,7 +13,7 @@ stored!(Options { iterations, tolerance, averaging });
 stored!(Penalty { stiffness, damping, distance });
 stored!(enum Watch, "a kind of watch" { 0 => Nothing, 1 => Bodies(bodies), 2 => Everything });
 
-// The back end has the velocities.
+// The velocities are saved with the motion.
 stored!(BodyDesc {
     kind, position, rotation, mass, gravity_scale, linear_damping, angular_damping, locked_axes, can_sleep, user_data,
     colliders, wheels,
@@ -89,7 +89,7 @@ stored!(Limit { min as Unbounded, max as Unbounded, spring });
 stored!(Motor { position, velocity, spring, max_force as Unbounded });
 stored!(Spring { stiffness as Unbounded, damping as Unbounded, per_mass });
 
-/// An anchor that was given in world space may lie further from its body than a user may put one.
+/// Validates a stored joint. An anchor converted from world space may be further from its body than a local one may.
 fn check_joint(desc: &JointDesc) -> Result<()> {
     for frame in desc.frames {
         limits::within("a joint's anchor", frame.position, super::FAR)?;

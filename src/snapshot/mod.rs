@@ -1,6 +1,7 @@
-//! Saved state. `docs/snapshots.md` gives the format, field by field.
+//! Snapshots: saved state. `docs/snapshots.md` gives the format, field by field.
 //!
-//! Here are the frame and the forms of users' descriptions. A world, characters, springs and scenes each write their own.
+//! This module has the container and the basic encodings. Worlds, characters, springs and scenes write their own
+//! sections.
 
 mod codec;
 mod container;
@@ -15,10 +16,10 @@ use crate::{Backend, Error, Result};
 use container::Section;
 use std::{fmt, path::Path};
 
-/// The tag of a user's own bytes.
+/// The section tag for a user's own bytes.
 const BYTES: Tag = *b"USER";
 
-/// Named parts of a running program, for one file: worlds, characters, spring bones and bytes of your own.
+/// Saved state for one file, as named parts: worlds, characters, spring bones and bytes of your own.
 ///
 /// For a world alone, [`World::save`](crate::World::save) and [`World::load`](crate::World::load) are shorter.
 ///
@@ -44,23 +45,24 @@ const BYTES: Tag = *b"USER";
 /// characters.update(&mut world)?;
 /// # Ok(()) }
 /// ```
+#[doc(alias("serialize", "SaveState"))]
 #[derive(Clone)]
 pub struct Snapshot {
-    /// For messages.
+    /// The name to use in error messages.
     file: String,
     sections: Vec<Section>,
 }
 
-/// What a [`Snapshot`] can hold. Other crates cannot implement it.
+/// A type that a [`Snapshot`] can hold. Other crates cannot implement it.
 pub trait Savable: Sectioned {}
 
 impl<T: Sectioned> Savable for T {}
 
-/// What fills a section.
+/// The implementation of [`Savable`]: a type that is encoded as one section.
 pub trait Sectioned: Sized {
     #[doc(hidden)]
     const TAG: Tag;
-    /// What messages call it.
+    /// The type's name in error messages.
     #[doc(hidden)]
     const KIND: &'static str;
 
@@ -73,18 +75,18 @@ pub trait Sectioned: Sized {
 impl Snapshot {
     /// The first bytes of every snapshot.
     pub const MAGIC: [u8; 8] = *b"\x89T3D\r\n\x1a\n";
-    /// The newest version of the format. This release reads it and all before it, and writes the lowest that holds the data.
+    /// The newest format version. This release reads every version up to it, and writes the lowest that holds the data.
     pub const VERSION: u32 = 2;
 
-    /// One with no parts.
+    /// An empty snapshot.
     pub fn new() -> Self {
         Self { file: "snapshot".into(), sections: Vec::new() }
     }
 
-    /// Takes in a part as it is now, in place of any of the same type and name. From a GPU this waits.
+    /// Stores a part's current state, replacing any part of the same type and name. On a GPU this waits for the device.
     ///
     /// # Errors
-    /// With a device: when it has failed, or while recorded steps are unsubmitted.
+    /// On a GPU: if the device has failed, or while recorded steps are unsubmitted.
     pub fn put<T: Savable>(&mut self, name: &str, part: &T) -> Result<()> {
         let mut writer = Writer::default();
         part.write_section(&mut writer)?;
@@ -92,10 +94,10 @@ impl Snapshot {
         Ok(())
     }
 
-    /// Restores a part on any back end. Each call makes a new one.
+    /// Restores a part on any back end. Each call makes a new copy.
     ///
     /// # Errors
-    /// [`Error::File`] if there is no such part, or if it makes no sense. [`Error::CpuOnly`] as in
+    /// [`Error::File`] if there is no such part, or if it is corrupt. [`Error::CpuOnly`] as in
     /// [`World::copy_to`](crate::World::copy_to).
     pub fn get<T: Savable>(&self, name: &str, backend: &Backend) -> Result<T> {
         let Section { body, version, .. } = self.section(T::TAG, T::KIND, name)?;
@@ -112,20 +114,20 @@ impl Snapshot {
         })
     }
 
-    /// The names of its parts of one type, in the order in which they were first put.
+    /// The names of the parts of one type, in the order in which they were first stored.
     pub fn names<T: Savable>(&self) -> impl Iterator<Item = &str> {
         self.sections.iter().filter(|section| section.tag == T::TAG).map(|section| section.name.as_str())
     }
 
-    /// Takes in bytes of your own, in place of any with this name.
+    /// Stores bytes of your own, replacing any with this name.
     pub fn put_bytes(&mut self, name: &str, bytes: impl Into<Vec<u8>>) {
         self.set(Section { tag: BYTES, name: name.into(), body: bytes.into(), version: 1 });
     }
 
-    /// Your own bytes.
+    /// The bytes that [`put_bytes`](Self::put_bytes) stored under this name.
     ///
     /// # Errors
-    /// If none have this name.
+    /// [`Error::File`] if there are none.
     pub fn bytes(&self, name: &str) -> Result<&[u8]> {
         Ok(&self.section(BYTES, "bytes", name)?.body)
     }
@@ -143,29 +145,29 @@ impl Snapshot {
         section.ok_or_else(missing)
     }
 
-    /// The first part of a type, whatever its name.
+    /// Restores the first part of a type, whatever its name.
     pub(crate) fn first<T: Savable>(&self, backend: &Backend) -> Result<T> {
         let missing = || Error::file(&self.file, "", format_args!("it holds no {}", T::KIND));
         self.get(self.names::<T>().next().ok_or_else(missing)?, backend)
     }
 
-    /// What [`save`](Self::save) would write. Equal states give equal bytes.
+    /// The bytes that [`save`](Self::save) would write. Equal states give equal bytes.
     pub fn to_bytes(&self) -> Vec<u8> {
         container::pack(&self.sections)
     }
 
-    /// The reverse. The name is for messages.
+    /// The inverse of [`to_bytes`](Self::to_bytes). `name` is used in error messages.
     ///
     /// # Errors
-    /// [`Error::File`] if they are empty, foreign, truncated, corrupt or from a newer release.
+    /// [`Error::File`] if the bytes are empty, not a snapshot, truncated, corrupt or from a newer release.
     pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Self> {
         Ok(Self { file: name.into(), sections: container::unpack(name, bytes)? })
     }
 
-    /// Writes a file, which takes its name only once it is whole and on the disk.
+    /// Writes a file atomically: it appears under `path` only once it is complete and on the disk.
     ///
     /// # Errors
-    /// [`Error::File`]. What was at `path` is then as it was.
+    /// [`Error::File`]. Any existing file at `path` is then unchanged.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let saved = AtomicFile::create(path.as_ref()).and_then(|mut file| {
             file.write(&self.to_bytes())?;
@@ -177,7 +179,7 @@ impl Snapshot {
     /// Reads a file.
     ///
     /// # Errors
-    /// As [`from_bytes`](Self::from_bytes), or if it cannot be read.
+    /// As [`from_bytes`](Self::from_bytes), or if the file cannot be read.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let name = path.as_ref().display().to_string();
         Self::from_bytes(&name, &container::read(path.as_ref()).map_err(|cause| Error::file(&name, "", cause))?)

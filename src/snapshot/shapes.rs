@@ -1,4 +1,4 @@
-//! Shapes. One that has data is written where it first occurs, gets the next number, and is named by that from then on.
+//! The encoding of shapes. A shape with shared data is written once and numbered, and later uses store only the number.
 
 use super::{Reader, Stored, Writer, require, stored};
 use crate::shape::Paint;
@@ -11,22 +11,22 @@ const CUBOID: u8 = 2;
 const CYLINDER: u8 = 3;
 const CONE: u8 = 4;
 const PLANE: u8 = 5;
-/// From here on they have data.
+/// Shapes with tags from here to `PAINTED` have shared data, and so get a number.
 const HULL: u8 = 6;
 const HEIGHTFIELD: u8 = 7;
 const MESH: u8 = 8;
 const COMPOUND: u8 = 9;
-/// A heightfield or a mesh with holes or materials. Several may share one that has none.
+/// A heightfield or a mesh with holes or materials ("paint"). Several of these may share one plain shape.
 const PAINTED: u8 = 10;
 const AGAIN: u8 = 11;
 
-/// A compound holds a painted mesh, that the plain one, that its decomposition, and that a hull.
+/// The deepest nesting: a compound, a painted mesh, its plain mesh, that mesh's decomposition, and a hull.
 const MAX_DEPTH: u32 = 5;
 
 stored!(Part { shape, position, rotation });
 stored!(Paint { palette, marks });
 
-/// What its clones have in common.
+/// A key that is equal for clones of one shape: the addresses of its shared data.
 fn identity(shape: &Shape) -> Option<[usize; 2]> {
     match shape {
         Shape::Compound(compound) => Some([compound.parts().as_ptr().addr(), 0]),
@@ -96,7 +96,7 @@ fn put_plain(shape: &Shape, writer: &mut Writer) {
             writer.put(&MESH);
             writer.slice(mesh.vertices());
             writer.slice(mesh.triangles());
-            // It takes seconds to make, and another release may cut the mesh elsewhere.
+            // A decomposition takes seconds to compute, and another release may produce a different one.
             writer.put(&mesh.known_decomposition().map(Shape::Compound));
         }
         Shape::Compound(ref compound) => {

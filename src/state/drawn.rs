@@ -1,4 +1,4 @@
-//! The records that renderers read, and the lists of instances. `shaders/public/render.wgsl` has the same layouts.
+//! The poses and instance lists that renderers read. `shaders/public/render.wgsl` declares the same layouts.
 
 pub mod catalog;
 
@@ -8,7 +8,7 @@ use bytemuck::{Pod, Zeroable};
 use catalog::Catalog;
 use glam::{Quat, Vec3};
 
-/// A body's slot in the pose buffer: 64 bytes.
+/// A body's entry in the pose buffer: 64 bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct BodyPose {
@@ -17,18 +17,18 @@ pub struct BodyPose {
     /// [`LIVE`](Self::LIVE), [`DYNAMIC`](Self::DYNAMIC), [`KINEMATIC`](Self::KINEMATIC), [`ASLEEP`](Self::ASLEEP) and
     /// [`DISABLED`](Self::DISABLED). More bits may come.
     pub flags: u32,
-    /// Its orientation.
+    /// The body's orientation.
     pub rotation: Quat,
-    /// Its origin as the last step began. Setting a body's position sets this too, so it is not drawn in between.
+    /// The origin at the start of the last step. Setting a position sets this too, so a teleport is not interpolated.
     pub previous_position: Vec3,
-    /// The steps that lie behind this pose. It wraps round.
+    /// The number of steps taken up to this pose. It wraps round.
     pub step: u32,
-    /// Its orientation as the last step began.
+    /// The orientation at the start of the last step.
     pub previous_rotation: Quat,
 }
 
 impl BodyPose {
-    /// The slot holds a body. If not, nothing else in it has a meaning.
+    /// The slot holds a body. Without this flag, the other fields are meaningless.
     pub const LIVE: u32 = 1;
     /// The body is dynamic.
     pub const DYNAMIC: u32 = 2;
@@ -44,13 +44,13 @@ impl BodyPose {
         self.flags & Self::LIVE != 0
     }
 
-    /// The position and rotation between the previous pose, at 0, and the current one, at 1.
+    /// Interpolates the position and rotation between the previous pose, at 0, and the current one, at 1.
     pub fn blended(&self, blend: f32) -> (Vec3, Quat) {
         (self.previous_position.lerp(self.position, blend), self.previous_rotation.lerp(self.rotation, blend))
     }
 }
 
-/// Fills in the pose of every slot. `shaders/runtime/publish.wgsl` is its twin.
+/// Fills in the pose of every slot. The GPU version is `shaders/runtime/publish.wgsl`.
 pub fn publish(model: &Model, motion: &Motion, steps: u64, poses: &mut Vec<BodyPose>) {
     poses.clear();
     let slots = model.bodies.iter().zip(&motion.velocities).zip(motion.poses.iter().zip(&motion.previous));
@@ -70,7 +70,7 @@ pub fn publish(model: &Model, motion: &Motion, steps: u64, poses: &mut Vec<BodyP
     }));
 }
 
-/// A shape to draw: 64 bytes. A compound has one for each part, and a dynamic body's mesh one for each of its hulls.
+/// A shape to draw: 64 bytes. A compound has one per part, and a dynamic body's mesh has one per convex hull.
 ///
 /// The shape lies within a box with `half_extents` around its origin, grown on all sides by `radius`.
 ///
@@ -85,17 +85,17 @@ pub fn publish(model: &Model, motion: &Motion, steps: u64, poses: &mut Vec<BodyP
 #[derive(Debug, Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Instance {
-    /// Its origin in its body's frame.
+    /// The shape's origin in its body's frame.
     pub position: Vec3,
-    /// Its body's slot, which is the index of its [`BodyPose`].
+    /// The body's slot, which is the index of its [`BodyPose`].
     pub body: u32,
-    /// Its orientation in its body's frame.
+    /// The shape's orientation in its body's frame.
     pub rotation: Quat,
-    /// In its own frame.
+    /// The half extents of the box in the shape's frame, m.
     pub half_extents: Vec3,
-    /// In metres.
+    /// The radius by which the box is grown, m.
     pub radius: f32,
-    /// Its body's [`user_data`](crate::BodyDesc::user_data), such as a colour or an index of your own.
+    /// The body's [`user_data`](crate::BodyDesc::user_data), such as a colour or an index of your own.
     pub user_data: u64,
     /// The [id](crate::render::Geometry::id) of a hull's, heightfield's or mesh's geometry. Zero for other kinds.
     pub geometry: u32,
@@ -104,11 +104,11 @@ pub struct Instance {
 }
 
 impl Instance {
-    /// Its collider is a sensor, and so not solid.
+    /// The collider is a sensor, and so not solid.
     pub const SENSOR: u32 = 1;
 }
 
-/// A collider's record measures from the shape's middle, but renderers know a shape by its origin.
+/// The half extents about the shape's origin, which renderers use. `Collider::half` is about the shape's middle.
 fn half_extents(collider: &Collider, shape: &Shape) -> Vec3 {
     match shape {
         Shape::Hull(hull) => hull.vertices().iter().fold(Vec3::ZERO, |half, vertex| half.max(vertex.abs())),
@@ -117,11 +117,11 @@ fn half_extents(collider: &Collider, shape: &Shape) -> Vec3 {
     }
 }
 
-/// What a list of instances holds.
+/// The kind of shape in a list of instances.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ShapeKind {
-    /// Balls.
+    /// Spheres.
     Sphere = SPHERE as isize,
     /// Capsules along Y.
     Capsule = CAPSULE as isize,
@@ -156,11 +156,11 @@ impl ShapeKind {
     ];
 }
 
-/// The colliders by kind of shape, with no gaps.
+/// The instances of all colliders, in one dense list per kind of shape.
 #[derive(Debug, Clone, Default)]
 pub struct Instances {
     pub lists: [List; ShapeKind::ALL.len()],
-    /// Each collider's list and its place there.
+    /// Each collider's list, and its index in that list.
     places: Vec<Option<(u32, u32)>>,
 }
 
@@ -168,10 +168,10 @@ pub struct Instances {
 pub struct List {
     pub instances: Vec<Instance>,
     colliders: Vec<u32>,
-    /// The places that changed since a renderer's buffer was last filled. `None` stands for all.
+    /// The indices that changed since the render buffer was last filled. `None` means all.
     pub changed: Option<Vec<u32>>,
     pub catalog: Catalog,
-    /// Instances of geometries have come or gone since the list was last put into batches.
+    /// Instances with a geometry have been added or removed since the list was last sorted into batches.
     scattered: bool,
     #[cfg(feature = "gpu")]
     pub batches: std::sync::Arc<[catalog::Batch]>,
@@ -179,7 +179,7 @@ pub struct List {
 
 impl List {
     fn note(&mut self, place: u32) {
-        // Where nobody takes the changes, they must not pile up.
+        // If nothing consumes the changes, fall back to "all" so that they do not pile up.
         self.changed.take_if(|changed| changed.len() > self.instances.len());
         if let Some(changed) = &mut self.changed {
             changed.push(place);
@@ -190,7 +190,7 @@ impl List {
 impl Instances {
     pub fn set(&mut self, slot: u32, collider: &Collider, piece: &Part, user_data: u64) {
         let Collider { body, rotation, radius, shape, .. } = *collider;
-        // Before the old one is let go, so that a geometry that stays keeps its id.
+        // Acquire the new geometry before releasing the old one, so that an unchanged geometry keeps its id.
         let geometry = self.lists[shape as usize].catalog.acquire(&piece.shape);
         let (position, half_extents) = (piece.position, half_extents(collider, &piece.shape));
         let flags = if collider.flags & SENSOR == 0 { 0 } else { Instance::SENSOR };
@@ -229,7 +229,7 @@ impl Instances {
         }
     }
 
-    /// Brings the instances of each geometry together. Only those outside their batch move, so few have to be uploaded.
+    /// Sorts the instances into one batch per geometry. Only misplaced ones move, which keeps uploads small.
     #[cfg(feature = "gpu")]
     pub fn gather(&mut self) {
         for (kind, list) in (0..).zip(&mut self.lists) {

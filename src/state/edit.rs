@@ -1,22 +1,22 @@
-//! Changes to how a body moves. They are applied where the state lives, so the host need not know it.
+//! Edits to a body's motion. The back end that holds the state applies them, so the host need not read it back.
 
 use super::{Body, MAX_SPEED, MAX_SPIN, Motion, ON_TARGET, Pose, Spatial, Velocity, stamp};
 use crate::memory::fit_with;
 use glam::{Quat, Vec3};
 
-/// One that changes anything makes its body active, but only `Position` and `Stop` do so for one that is disabled.
-/// `shaders/runtime/edits.wgsl` applies the same edits on the GPU.
+/// An edit that changes anything wakes its body, but only `Position` and `Stop` re-enable a disabled one. The GPU
+/// version is `shaders/runtime/edits.wgsl`.
 #[derive(Debug, Clone, Copy)]
 pub enum Edit {
     Position(Vec3),
     Rotation(Quat),
     LinearVelocity(Vec3),
     AngularVelocity(Vec3),
-    /// Keeps only the marked axes of the linear and angular velocity.
+    /// Multiplies the linear and angular velocity by these masks of ones and zeros.
     Restrict(Vec3, Vec3),
-    /// Stops the body and forgets its forces.
+    /// Zeroes the body's velocities and pending forces.
     Stop,
-    /// Makes the body active, and so wakes all that it touches.
+    /// Wakes the body, and through it everything that it touches.
     Wake,
     /// Sets the velocities that bring a kinematic body to this position and rotation in this time.
     Aim(Vec3, Quat, f32),
@@ -29,9 +29,9 @@ pub enum Edit {
 pub struct Push {
     pub linear: Vec3,
     pub angular: Vec3,
-    /// Where in the world `linear` acts, if not at the centre of mass.
+    /// The world-space point at which `linear` acts. `None` is the centre of mass.
     pub point: Option<Vec3>,
-    /// The body as it was then, since its mass may change again before the step.
+    /// A copy of the body's record at the time of the edit, since its mass may change again before the step.
     pub body: Body,
 }
 
@@ -43,7 +43,7 @@ impl Push {
 }
 
 impl Motion {
-    /// Makes room for this many slots.
+    /// Grows the arrays to at least this many slots.
     pub fn grow(&mut self, slots: usize) {
         if slots > self.poses.len() {
             fit_with(&mut self.poses, slots, Pose::IDENTITY);
@@ -54,7 +54,7 @@ impl Motion {
         }
     }
 
-    /// Adds the forces that a host's shader wrote, but for those that are out of range.
+    /// Adds the external forces that a user's shader wrote, skipping any that are out of range.
     #[cfg(feature = "gpu")]
     pub fn take_forces(&mut self, bodies: &[Body], given: &[Spatial]) {
         let in_range = |push: Vec3| push.abs().cmple(Vec3::splat(crate::limits::MAX_PUSH)).all();
@@ -121,7 +121,7 @@ impl Motion {
     }
 }
 
-/// Shortens a vector until no component is over `most`. Unlike a length, the largest component cannot overflow.
+/// Scales a vector down until no component exceeds `max`. Unlike a length, the largest component cannot overflow.
 pub fn limit(vector: Vec3, most: f32) -> Vec3 {
     let largest = vector.abs().max_element();
     if largest > most { (vector * (most / largest)).clamp(Vec3::splat(-most), Vec3::splat(most)) } else { vector }

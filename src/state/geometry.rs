@@ -1,7 +1,8 @@
-//! Hulls, heightfields and meshes as quads in one buffer, each once, however many colliders use it.
+//! Packs hulls, heightfields and meshes into one GPU buffer of quads (16 bytes), once each, however many colliders use
+//! them.
 //!
-//! A shape starts at its collider's `data`. The places in its first quad count from there, and points are measured from
-//! the shape's middle. `shaders/narrow_phase/shapes/support.wgsl` and `shaders/narrow_phase/shapes/surface.wgsl` read it.
+//! A shape starts at `Collider::data`. The offsets in its first quad are relative to that, and points are relative to
+//! the shape's middle. `support.wgsl` and `surface.wgsl` in `shaders/narrow_phase/shapes/` read the buffer.
 //!
 //! | Shape | First quad | Then |
 //! |---|---|---|
@@ -9,7 +10,8 @@
 //! | heightfield | cells along X and Z, marks, palette | the cell size; the heights; a mark (a byte) for each triangle |
 //! | mesh | 1, parts, vertices, palette | the tree's places; each part's corners and mark, and its `beyond` and number |
 //!
-//! A material of the palette is its friction, restitution, rules and rolling resistance. A place of zero stands for none.
+//! A palette entry is a material's friction, restitution, rules and rolling resistance. An offset of zero means
+//! "absent".
 
 use crate::Shape;
 use crate::shape::Surface;
@@ -18,10 +20,10 @@ use glam::{UVec4, Vec4};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-/// Who lies where in the buffer.
+/// The buffer's allocator, with a reference count for each shape.
 #[derive(Debug, Clone, Default)]
 pub struct Geometry {
-    /// By start.
+    /// The stored shapes, by their offset in quads.
     pub entries: BTreeMap<u64, Stored>,
     starts: HashMap<[usize; 2], u64>,
     /// The length and start of each gap between entries.
@@ -30,7 +32,7 @@ pub struct Geometry {
 
 #[derive(Debug, Clone)]
 pub struct Stored {
-    /// Holding it also keeps its address from another shape.
+    /// Holding the shape also stops another one from reusing its address, which is the key in `starts`.
     #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
     pub shape: Shape,
     quads: u64,
@@ -38,7 +40,7 @@ pub struct Stored {
 }
 
 impl Geometry {
-    /// Returns where a shape starts, and notes that in `fresh` if it is new.
+    /// Adds a reference to a shape, and returns its offset. A newly allocated offset is also pushed to `fresh`.
     pub fn acquire(&mut self, shape: &Shape, fresh: &mut Vec<u64>) -> u32 {
         let Some(identity) = identity(shape) else { return 0 };
         let start = self.starts.get(&identity).copied().unwrap_or_else(|| {
@@ -50,7 +52,7 @@ impl Geometry {
             start
         });
         self.entries.entry(start).and_modify(|stored| stored.users += 1);
-        // No device can hold a buffer whose quads need more bits, and the CPU does not use this.
+        // No device can hold more than 2³² quads, and the CPU back end does not use the offset.
         start as u32
     }
 
@@ -81,13 +83,13 @@ impl Geometry {
         }
     }
 
-    /// The length of the buffer.
+    /// The length of the buffer, in quads.
     pub fn quads(&self) -> u64 {
         self.entries.last_key_value().map_or(0, |(start, stored)| start + stored.quads)
     }
 }
 
-/// What clones of a shape have in common, if it has data.
+/// A key that is equal for clones of one shape: the addresses of its shared data. `None` for a primitive.
 pub fn identity(shape: &Shape) -> Option<[usize; 2]> {
     match shape {
         Shape::Hull(hull) => Some([Arc::as_ptr(&hull.0).addr(), 0]),
@@ -97,7 +99,7 @@ pub fn identity(shape: &Shape) -> Option<[usize; 2]> {
     }
 }
 
-/// The quads of each section, the first quad included.
+/// The length of each section in quads, starting with the header quad.
 fn sections(shape: &Shape) -> [u64; 5] {
     let palette = shape.surface().map_or(0, |surface| surface.paint().palette.len());
     match shape {
@@ -155,7 +157,7 @@ pub fn encode(shape: &Shape) -> Vec<UVec4> {
     quads
 }
 
-/// Pads the last quad with zeros.
+/// Appends the items' bytes, and pads the last quad with zeros.
 pub fn append<T: Pod>(quads: &mut Vec<UVec4>, items: &[T]) {
     let (start, bytes): (_, &[u8]) = (quads.len(), cast_slice(items));
     quads.resize(start + bytes.len().div_ceil(size_of::<UVec4>()), UVec4::ZERO);

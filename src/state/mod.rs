@@ -22,7 +22,7 @@ pub use edit::{Edit, Push, limit};
 pub use model::{Changes, FeatureCounts, Model};
 pub use {body::*, ccd::*, collider::*, constraints::*, events::*, narrow_phase::*, sleep::*};
 
-/// The WGSL of the constants that are re-exported here, but for those of each kind of constraint.
+/// The WGSL declarations of the constants re-exported here, except those that belong to one kind of constraint.
 #[cfg(feature = "gpu")]
 pub fn constants_wgsl() -> String {
     let general = [crate::constants::wgsl, crate::fault::wgsl, crate::limits::wgsl, crate::material::wgsl];
@@ -31,28 +31,29 @@ pub fn constants_wgsl() -> String {
     general.iter().chain(&shapes).chain(&own).map(|declare| declare()).collect()
 }
 
-/// How the bodies move, by slot. The back end owns this; the host changes it through an [`Edit`].
+/// The simulation state that steps change, by body slot. The back end owns it, and the host changes it with an
+/// [`Edit`].
 #[derive(Debug, Clone, Default)]
 pub struct Motion {
     pub poses: Vec<Pose>,
-    /// The poses as the last step began, for renderers.
+    /// The poses at the start of the last step, for render interpolation.
     pub previous: Vec<Pose>,
     pub velocities: Vec<Velocity>,
-    /// For the next step only, about the centre of mass.
+    /// The external force and torque about the centre of mass, for the next step only.
     pub forces: Vec<Spatial>,
     pub sleep_tests: Vec<SleepTest>,
     pub caches: Caches,
-    /// The steps that lie behind it.
+    /// The number of steps taken.
     pub steps: u64,
 }
 
 impl Motion {
-    /// `NONE` is the world.
+    /// A body's pose. `NONE` is the world, which has the identity pose.
     pub fn pose(&self, slot: u32) -> &Pose {
         self.poses.get(slot as usize).unwrap_or(&Pose::IDENTITY)
     }
 
-    /// `NONE` is the world, which never is.
+    /// Whether a fault has disabled a body. `NONE` is the world, which is never disabled.
     pub fn is_disabled(&self, slot: u32) -> bool {
         self.velocities.get(slot as usize).is_some_and(Velocity::is_disabled)
     }
@@ -62,26 +63,26 @@ impl Motion {
     }
 }
 
-/// All that a back end carries from step to step, in a form that the other can take over.
+/// Everything that a back end carries from step to step, in a form that the other back end can take over.
 #[derive(Debug, Clone, Default)]
 pub struct Carried {
     pub motion: Motion,
-    /// In the order of [`Manifold::key`], and then of their parts.
+    /// Sorted by [`Manifold::key`], and then by part.
     pub manifolds: Vec<Manifold>,
-    /// Those that the world has not taken yet.
+    /// The event buffers that the world has not read yet.
     pub event_buffers: Vec<StepEvents>,
 }
 
-/// What a body pass does, and what it leaves for the constraints to read.
+/// The mode of a body pass: what it integrates, and which velocity it publishes for the constraint pass.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Publish {
-    /// Moves nothing, and predicts the velocity after the first substep.
+    /// Integrates nothing, and publishes the velocity predicted for after the first substep.
     FirstPrediction,
-    /// Takes a substep, and predicts the velocity after the next.
+    /// Integrates a substep, and publishes the velocity predicted for after the next.
     Prediction,
-    /// Takes the last substep, and publishes the velocity itself.
+    /// Integrates the last substep, and publishes the actual velocity.
     Velocity,
-    /// Adds the pushes alone, in no time, and publishes the velocity.
+    /// Applies the summed impulses without advancing time, and publishes the actual velocity.
     Impulse,
 }
 

@@ -1,4 +1,4 @@
-//! The records that only the host writes, made from users' descriptions.
+//! The model: the records that only the host writes, built from users' descriptions.
 
 use super::geometry::Geometry;
 use super::slots::Slots;
@@ -11,61 +11,62 @@ use bytemuck::Zeroable;
 use glam::{Quat, Vec3};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// What the bodies are, by slot. A step only reads it.
+/// The bodies, colliders and constraints, by slot. A step only reads them.
 #[derive(Debug, Clone, Default)]
 pub struct Model {
     pub bodies: Vec<Body>,
-    /// One for each piece of what users call a collider: a compound has several.
+    /// One record per piece of a user's collider. A compound or a decomposed mesh has several pieces.
     pub colliders: Vec<Collider>,
-    /// Each collider's shape. None is a compound.
+    /// Each collider's shape, which is never a compound.
     pub shapes: Vec<Shape>,
     pub geometry: Geometry,
-    /// The static colliders, kept apart so that a step never has to sort them.
+    /// The BVH of the static colliders. It is separate, so that a step never has to sort them.
     pub statics: Bvh,
-    /// Those that are kinematic or dynamic. A step visits no others.
+    /// The kinematic and dynamic bodies and colliders. A step visits no others.
     pub moving_bodies: Slots,
     pub moving_colliders: Slots,
     pub kinematic_colliders: Slots,
-    /// Pairs of bodies that do not meet, each both ways round, with the joint whose breaking ends that, or `NONE`.
+    /// Body pairs that do not collide, in both orders. The third item is the joint that filters them until it breaks,
+    /// or `NONE`.
     pub ignored: BTreeSet<[u32; 3]>,
     pub constraints: Records,
     pub members: Vec<Member>,
-    /// By the slot of each member: the inverse mass of its tree, or zero on a base. Characters push by that.
+    /// The inverse mass of each welded body's weld group, or zero if the group is anchored. Characters use it to push.
     pub welded: BTreeMap<u32, f32>,
     pub features: FeatureCounts,
-    /// Grows with each step, so that a step's log can be matched with the colliders of its time.
+    /// Counts the calls that take steps, so that a step's events can be matched with the colliders that existed then.
     pub epoch: u64,
 }
 
-/// How many colliders or joints need each part of a step that can be skipped.
+/// How many colliders or joints use each optional feature. A step skips the work of a feature with a count of zero.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct FeatureCounts {
-    /// With restitution.
+    /// Colliders with restitution.
     pub bouncy: usize,
     /// Spheres and capsules.
     pub round: usize,
     /// Cylinders, cones and hulls.
     pub convex: usize,
-    /// Those that can roll, and those whose surface slides.
+    /// Colliders that can roll, or that have a surface velocity.
     pub rolling: usize,
     /// Heightfields and meshes.
     pub surfaces: usize,
-    /// Sensors, and those that ask for contact events.
+    /// Sensors, and colliders with contact events enabled.
     pub reporting: usize,
     /// Joints that can break.
     pub breakable: usize,
 }
 
-/// The slots of the model that changed since the last step. They may repeat.
+/// The parts of the model that changed since the last step. A list of slots may have repeats.
 #[derive(Debug, Clone, Default)]
 pub struct Changes {
     pub bodies: Vec<u32>,
     pub colliders: Vec<u32>,
     pub constraints: ByKind<Vec<u32>>,
-    /// Those of which only the first quad changed, such as a driver's input to a wheel. Their caches still hold.
+    /// Constraints whose first quad alone changed, such as a wheel's driver input. Their caches stay valid.
     pub inputs: ByKind<Vec<u32>>,
     pub members: bool,
-    /// Where new shapes start. Some may have left again.
+    /// The offsets of newly stored shapes. Some may have been released since.
     pub geometry: Vec<u64>,
     pub statics: bool,
     pub moving: bool,
@@ -79,7 +80,7 @@ impl Model {
         records + constraints + self.statics.bytes() + self.geometry.quads() * size_of::<glam::UVec4>() as u64
     }
 
-    /// A body's centre of mass. `NONE` is the world, in this and the next.
+    /// A body's centre of mass in its own frame. Here and in `is_dynamic`, `NONE` is the world.
     pub fn center(&self, slot: u32) -> Vec3 {
         self.bodies.get(slot as usize).map_or(Vec3::ZERO, |body| body.center)
     }
@@ -100,7 +101,7 @@ impl Model {
 }
 
 impl FeatureCounts {
-    /// Counts a collider in with a `change` of 1, and out with -1.
+    /// Adds a collider to the counts if `change` is 1, or removes it if `change` is -1.
     pub fn count(&mut self, collider: &Collider, shape: &Shape, change: isize) {
         let palette = shape.surface().map_or(&[][..], |surface| &surface.paint().palette);
         let bouncy = collider.restitution > 0.0 || palette.iter().any(|material| material.restitution > 0.0);
@@ -119,7 +120,7 @@ impl FeatureCounts {
 }
 
 impl Changes {
-    /// All of a model, for a back end that has seen none of it.
+    /// Marks the whole model as changed, for a new back end.
     pub fn everything(model: &Model) -> Self {
         let slots = |count: usize| (0..count as u32).collect();
         let (bodies, colliders) = (slots(model.bodies.len()), slots(model.colliders.len()));
@@ -138,14 +139,14 @@ impl Changes {
 }
 
 impl Body {
-    /// `mass` is there exactly when the body is dynamic.
+    /// Builds a body's record. `mass` is `Some` exactly when the body is dynamic.
     pub fn new<'a>(desc: &BodyDesc, mass: Option<Principal>, pieces: impl Iterator<Item = &'a Part>) -> Self {
         let Some(mass) = mass else {
             let kind = if desc.kind == BodyKind::Static { STATIC } else { KINEMATIC };
             return Self { kind, axes: Quat::IDENTITY, ..Self::zeroed() };
         };
         let reach = |piece: &Part| middle_of(piece).distance(mass.center) + Form::of(&piece.shape).size();
-        // A body with no collider still turns.
+        // A body with no collider can still rotate, so it needs a reach for the sleep test.
         let reach = pieces.map(reach).reduce(f32::max).unwrap_or(FULL_SIZE);
         let pace = if desc.can_sleep { (reach / FULL_SIZE).sqrt() } else { 0.0 };
         Self {
@@ -170,12 +171,12 @@ fn middle_of(piece: &Part) -> Vec3 {
     piece.position + piece.rotation * piece.shape.middle()
 }
 
-/// What a collider's record says of its shape.
+/// A shape's kind and dimensions, as a collider's record holds them.
 struct Form {
     shape: u32,
     half: Vec3,
     radius: f32,
-    /// The core's bounding radius.
+    /// The core's bounding radius. `inner` is the radius of the largest sphere inside the shape, about its middle.
     outer: f32,
     inner: f32,
 }
@@ -214,7 +215,7 @@ impl Form {
 }
 
 impl Collider {
-    /// Its revision, its data and its pieces are left to the caller.
+    /// Builds a collider's record. The caller sets `revision`, `data` and `pieces`.
     pub fn new(desc: &ColliderDesc, piece: &Part, body_slot: u32, body: &Body) -> Self {
         let (form, position) = (Form::of(&piece.shape), middle_of(piece));
         Self {
@@ -246,7 +247,7 @@ impl Collider {
         }
     }
 
-    /// The box of a collider that stays where it is. That of a level or upright plane ends at its surface.
+    /// A static collider's AABB. An axis-aligned plane's AABB is clipped to its surface.
     pub fn static_bounds(&self, slot: u32, pose: &Pose) -> Bounds {
         let mut bounds = self.swept_bounds(slot, pose, &Velocity::ZERO, 0.0);
         let normal = pose.rotation * self.rotation * Vec3::Y;

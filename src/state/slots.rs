@@ -1,6 +1,6 @@
-//! A set of slots, as a bit for each.
+//! A set of slots, as a bit set.
 
-/// The slots that one word holds.
+/// The number of slots per word.
 pub const WORD: usize = u64::BITS as usize;
 
 #[derive(Debug, Clone, Default)]
@@ -10,7 +10,7 @@ pub struct Slots {
 }
 
 impl Slots {
-    /// Returns whether that changed the set.
+    /// Inserts or removes a slot. Returns whether the set changed.
     pub fn set(&mut self, slot: u32, member: bool) -> bool {
         let (word, bit) = (slot as usize / WORD, 1 << (slot as usize % WORD));
         if (self.word(word) & bit != 0) == member {
@@ -30,13 +30,13 @@ impl Slots {
         self.words.get(word).copied().unwrap_or(0)
     }
 
-    /// In rising order.
+    /// The members, in ascending order.
     pub fn iter(&self) -> impl Iterator<Item = u32> {
         self.words.iter().enumerate().flat_map(|(index, &word)| bits(word).map(move |bit| (index * WORD + bit) as u32))
     }
 }
 
-/// The numbers of the bits that are set, in rising order.
+/// The indices of the set bits, in ascending order.
 pub fn bits(mut word: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let bit = (word != 0).then(|| word.trailing_zeros() as usize);

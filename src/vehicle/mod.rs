@@ -1,4 +1,4 @@
-//! What users say about wheels and their drivers, and what they read back. A vehicle is a body that has wheels.
+//! Ray-cast vehicles: wheel descriptions, driver controls and wheel state. A vehicle is a body that has wheels.
 
 mod tyre;
 
@@ -8,12 +8,12 @@ use crate::limits::{self, MAX_PUSH};
 use crate::{BodyHandle, Result};
 use glam::{Quat, Vec3};
 
-/// The widest steering angle, rad: a little under a quarter turn.
+/// The largest steering angle, rad: a little under 90°.
 const MAX_STEERING: f32 = 1.5;
 
-/// A wheel on a sprung strut, for [`BodyDesc::wheels`](crate::BodyDesc::wheels).
+/// A ray-cast wheel with suspension, for [`BodyDesc::wheels`](crate::BodyDesc::wheels).
 ///
-/// It finds the ground with a ray from its mount, down the strut. Its own mass counts as part of the body's.
+/// It finds the ground with a ray from its mount, down the suspension axis. Its mass counts as part of the body's.
 ///
 /// ```
 /// use tumble3d::{BodyDesc, Shape, WheelDesc};
@@ -23,42 +23,43 @@ const MAX_STEERING: f32 = 1.5;
 ///     .mass(1200.0)
 ///     .wheels([front(0.8), front(-0.8), rear(0.8), rear(-0.8)]);
 /// ```
+#[doc(alias("vehicle", "RaycastVehicle", "WheelSettings"))]
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 #[must_use]
 pub struct WheelDesc {
-    /// The top of its strut, in the body's frame. A hard stop keeps the wheel's centre from rising past it.
+    /// The suspension's mount, in the body's frame, m. A bump stop keeps the wheel's centre from rising past it.
     pub position: Vec3,
-    /// Its frame in the body's. The strut points down Y, and the wheel rolls along Z.
+    /// The wheel's orientation in the body's frame. The suspension extends along −Y, and the wheel rolls along Z.
     pub rotation: Quat,
-    /// Half its diameter, m.
+    /// The wheel's radius, m.
     pub radius: f32,
-    /// About its axle, kg·m². Default 1. It may be zero.
+    /// The moment of inertia about the axle, kg·m². Default 1. It may be zero.
     pub inertia: f32,
-    /// From the mount to the wheel's centre, with no load, m. Default 0.3.
+    /// The unloaded suspension length, from the mount to the wheel's centre, m. Default 0.3.
     pub rest_length: f32,
-    /// In N/m. Default 30,000, which suits a quarter of a small car.
+    /// The suspension's stiffness, N/m. Default 30,000, which suits a quarter of a small car.
     pub stiffness: f32,
-    /// In N·s/m. Default 3,000.
+    /// The suspension's damping, N·s/m. Default 3,000.
     pub damping: f32,
-    /// The angle at full steering, rad. Default 0. A negative one steers a rear wheel.
+    /// The steering angle at full lock, rad. Default 0. Use a negative angle to steer a rear wheel.
     pub steering: f32,
-    /// At full throttle, N·m. Default 0.
+    /// The drive torque at full throttle, N·m. Default 0.
     pub drive_torque: f32,
-    /// The rim speed at which the drive gives out, m/s. Default 70.
+    /// The rim speed beyond which the drive gives no torque, m/s. Default 70.
     pub top_speed: f32,
-    /// At full brake, N·m. Default 0.
+    /// The torque at full brake, N·m. Default 0.
     pub brake_torque: f32,
-    /// At full handbrake, N·m. Default 0.
+    /// The torque at full handbrake, N·m. Default 0.
     pub handbrake_torque: f32,
-    /// Default [`Tyre::road`].
+    /// The tyre's friction model. Default [`Tyre::road`].
     pub tyre: Tyre,
-    /// The layers that it rolls on. Default all. It never meets sensors, or bodies that its own ignores.
+    /// The layers that the wheel's ray hits. Default all. It never hits sensors, or bodies that the vehicle ignores.
     pub mask: u32,
 }
 
 impl WheelDesc {
-    /// A wheel that only rolls.
+    /// A free-rolling wheel, with no drive, brake or steering.
     pub fn new(position: impl Into<Vec3>, radius: f32) -> Self {
         Self {
             position: position.into(),
@@ -78,57 +79,57 @@ impl WheelDesc {
         }
     }
 
-    /// Sets its frame in the body's.
+    /// Sets the orientation in the body's frame.
     pub fn rotation(self, rotation: Quat) -> Self {
         Self { rotation, ..self }
     }
 
-    /// Sets the rim speed at which its drive gives out.
+    /// Sets the rim speed beyond which the drive gives no torque, m/s.
     pub fn top_speed(self, top_speed: f32) -> Self {
         Self { top_speed, ..self }
     }
 
-    /// Sets the layers that it rolls on.
+    /// Sets the layers that the wheel's ray hits.
     pub fn mask(self, mask: u32) -> Self {
         Self { mask, ..self }
     }
 
-    /// Sets its moment of inertia.
+    /// Sets the moment of inertia about the axle, kg·m².
     pub fn inertia(self, inertia: f32) -> Self {
         Self { inertia, ..self }
     }
 
-    /// Sets its strut's rest length, stiffness and damping.
+    /// Sets the suspension's rest length, stiffness and damping.
     pub fn suspension(self, rest_length: f32, stiffness: f32, damping: f32) -> Self {
         Self { rest_length, stiffness, damping, ..self }
     }
 
-    /// Sets its angle at full steering.
+    /// Sets the steering angle at full lock, rad.
     pub fn steering(self, steering: f32) -> Self {
         Self { steering, ..self }
     }
 
-    /// Sets its torque at full throttle.
+    /// Sets the torque at full throttle, N·m.
     pub fn drive(self, drive_torque: f32) -> Self {
         Self { drive_torque, ..self }
     }
 
-    /// Sets its torque at full brake.
+    /// Sets the torque at full brake, N·m.
     pub fn brake(self, brake_torque: f32) -> Self {
         Self { brake_torque, ..self }
     }
 
-    /// Sets its torque at full handbrake.
+    /// Sets the torque at full handbrake, N·m.
     pub fn handbrake(self, handbrake_torque: f32) -> Self {
         Self { handbrake_torque, ..self }
     }
 
-    /// Sets its tyre.
+    /// Sets the tyre.
     pub fn tyre(self, tyre: Tyre) -> Self {
         Self { tyre, ..self }
     }
 
-    /// Checks every value, and brings the rotation to unit length.
+    /// Checks every value, and normalizes the rotation.
     pub(crate) fn validate(&mut self) -> Result<()> {
         limits::within("a wheel's position", self.position, *limits::SIZE.end())?;
         self.rotation = limits::unit_rotation("a wheel's rotation", self.rotation)?;
@@ -150,18 +151,18 @@ impl WheelDesc {
     }
 }
 
-/// What a driver does. It holds until it is set again. The default is to coast straight on.
+/// A vehicle's driver input. It stays in effect until it is set again. The default is to coast straight on.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 #[non_exhaustive]
 #[must_use]
 pub struct Controls {
-    /// From -1, full reverse, to 1.
+    /// The throttle, from -1 (full reverse) to 1.
     pub throttle: f32,
-    /// From -1 to 1. A positive one turns anticlockwise as seen from above: to the driver's left.
+    /// The steering, from -1 to 1. Positive steers to the driver's left: anticlockwise as seen from above.
     pub steering: f32,
-    /// From 0 to 1.
+    /// The brake, from 0 to 1.
     pub brake: f32,
-    /// From 0 to 1.
+    /// The handbrake, from 0 to 1.
     pub handbrake: f32,
 }
 
@@ -193,7 +194,8 @@ impl Controls {
         limits::in_range("handbrake", self.handbrake, 0.0..=1.0)
     }
 
-    /// The angle of one of these wheels. The inner turns further, so that all circle a point in line with the fixed axles.
+    /// A wheel's Ackermann angle. The inner wheel steers further, so that all circle a point on the unsteered axles'
+    /// line.
     pub(crate) fn angle(&self, wheel: &WheelDesc, wheels: &[WheelDesc]) -> f32 {
         let local = |other: &WheelDesc| wheel.rotation.conjugate() * (wheel.position - other.position);
         let fixed = wheels.iter().filter(|other| other.steering == 0.0).map(|other| local(other).extend(1.0));
@@ -205,24 +207,24 @@ impl Controls {
     }
 }
 
-/// How a wheel stands after the last step.
+/// A wheel's state after the last step.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct WheelState {
-    /// Its centre, in world space.
+    /// The wheel's centre, in world space.
     pub position: Vec3,
-    /// Its orientation, steered and rolled. Its axle is X.
+    /// The wheel's orientation in world space, including steering and roll. The axle is its X axis.
     pub rotation: Quat,
-    /// About its axle, rad/s. Positive when it rolls forwards.
+    /// The angular velocity about the axle, rad/s. Positive is forwards.
     pub spin: f32,
-    /// From its mount to its centre, m.
+    /// The suspension length, from the mount to the wheel's centre, m.
     pub length: f32,
-    /// What it stands on, unless it is in the air or that body is gone.
+    /// The body under the wheel. `None` if the wheel is in the air, or if that body has been removed.
     pub ground: Option<BodyHandle>,
-    /// The ground's normal there, or zero.
+    /// The ground's normal at the contact, or zero in the air.
     pub normal: Vec3,
-    /// The ground's mean force on it over the step, in world space, N: the load along the normal, and the grip across it.
+    /// The ground's mean force on the wheel over the step, in world space, N: the normal load plus the tyre's friction.
     pub force: Vec3,
-    /// How fast its tread slides over the ground, m/s.
+    /// The speed at which the tyre slides over the ground, m/s.
     pub skid: f32,
 }

@@ -1,64 +1,65 @@
-//! How a tyre's force follows from its slip.
+//! The tyre model: friction force as a function of slip.
 
 use crate::{Combine, Error, Result, limits};
 
-/// The most points of a slip curve.
+/// The maximum number of points on a slip curve.
 pub(crate) const CURVE_POINTS: usize = 7;
-/// A curve's points lie at least this far apart in slip, and at least this high, so that its slopes stay moderate.
+/// The minimum spacing in slip of a curve's points, and their minimum height. This keeps the slopes moderate.
 const LEAST_STEP: f32 = 1e-3;
 
-/// A tyre's grip, and how much of it each slip calls up.
+/// A tyre's friction coefficient and slip curve.
 ///
-/// *Slip* is the speed at which the tread slides over the ground, as a share of the wheel's speed over it or of its rim's
-/// speed, whichever is greater. It is 0 for pure rolling and 1 for a locked wheel. Driving, braking and cornering make
-/// one slip and one force against it, so they share the grip.
+/// *Slip* is the tyre's sliding speed over the ground, divided by the greater of the wheel's ground speed and its rim
+/// speed. It is 0 for pure rolling and 1 for a locked wheel. Driving, braking and cornering add up to one combined
+/// slip, with one force against it, so they share the grip (a friction circle).
+#[doc(alias = "tire")]
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 #[must_use]
 pub struct Tyre {
-    /// Its friction, which is combined with the surface's just as a collider's is.
+    /// The friction coefficient. It is combined with the ground's in the same way as a collider's.
     pub grip: f32,
-    /// `None` leaves the rule to the surface, and is [`Combine::GeometricMean`] if that has none either.
+    /// The combine rule for friction. `None` defers to the ground, and then to [`Combine::GeometricMean`].
     pub combine: Option<Combine>,
-    /// One to seven points, each a slip and the share of the grip there, by rising slip up to 1. Straight lines join
-    /// them, from no force at no slip. After the last, the curve is level.
+    /// One to seven points `[slip, fraction of grip]`, in ascending order of slip up to 1. The curve is piecewise
+    /// linear, starts at `[0, 0]`, and is constant after the last point.
     pub curve: Vec<[f32; 2]>,
-    /// The slope on which the wheel just keeps rolling. The larger of this and the surface's counts.
+    /// The rolling resistance: the slope on which the wheel just keeps rolling. The ground's is used if it is larger.
     pub rolling_resistance: f32,
 }
 
 impl Tyre {
-    /// Your own, with no rolling resistance yet.
+    /// A custom tyre, with no rolling resistance.
     pub fn new(grip: f32, curve: impl IntoIterator<Item = [f32; 2]>) -> Self {
         Self { grip, combine: None, curve: curve.into_iter().collect(), rolling_resistance: 0.0 }
     }
 
-    /// Grip 1, all of it from a slip of 0.1 on. It lets go gently.
+    /// A road tyre: grip 1, reached at a slip of 0.1 and kept in a slide.
     pub fn road() -> Self {
         Self::new(1.0, [[0.04, 0.75], [0.1, 1.0]]).rolling_resistance(0.012)
     }
 
-    /// Grip 1.6 and a sharp response, but it loses a quarter of that in a slide.
+    /// A sports tyre: grip 1.6 and a sharp response, but it loses a quarter of its grip in a slide.
     pub fn sport() -> Self {
         Self::new(1.6, [[0.025, 0.75], [0.06, 1.0], [0.15, 1.0], [0.5, 0.75]]).rolling_resistance(0.015)
     }
 
-    /// Grip 0.8 and a vague response. It digs in: its grip is averaged with the surface's, so it keeps more on mud and snow.
+    /// An off-road tyre: grip 0.8 and a soft response. Grip is averaged with the ground's, which helps on mud and snow.
     pub fn off_road() -> Self {
         Self::new(0.8, [[0.08, 0.6], [0.3, 1.0]]).rolling_resistance(0.03).combine(Combine::Average)
     }
 
-    /// Sets its grip.
+    /// Sets the friction coefficient.
     pub fn grip(self, grip: f32) -> Self {
         Self { grip, ..self }
     }
 
-    /// Sets how its grip is combined with a surface's friction.
+    /// Sets how the grip is combined with the ground's friction.
     pub fn combine(self, rule: Combine) -> Self {
         Self { combine: Some(rule), ..self }
     }
 
-    /// Sets its rolling resistance.
+    /// Sets the rolling resistance.
     pub fn rolling_resistance(self, rolling_resistance: f32) -> Self {
         Self { rolling_resistance, ..self }
     }
@@ -79,7 +80,7 @@ impl Tyre {
         Ok(())
     }
 
-    /// The curve as ramps that add up: the slip at which each begins, and its slope.
+    /// The curve as a sum of ramp functions: the slip at which each ramp starts, and its slope.
     pub(crate) fn ramps(&self) -> [[f32; CURVE_POINTS + 1]; 2] {
         let (mut starts, mut slopes, mut last) = ([0.0; CURVE_POINTS + 1], [0.0; CURVE_POINTS + 1], [0.0; 2]);
         for (i, &point) in self.curve.iter().enumerate() {

@@ -1,4 +1,4 @@
-//! Adding, changing, pushing and removing bodies.
+//! Adding, changing and removing bodies, and applying forces and impulses to them.
 
 use super::World;
 use super::registry::Checked;
@@ -13,7 +13,7 @@ impl World {
         Ok(self.insert(Checked::new(desc)?))
     }
 
-    /// Adds several bodies, or none if one is refused, and returns their handles in order.
+    /// Adds several bodies, and returns their handles in order. If one is invalid, none is added.
     pub fn add_bodies(&mut self, descs: impl IntoIterator<Item = BodyDesc>) -> Result<Vec<BodyHandle>> {
         let bodies = descs.into_iter().map(Checked::new).collect::<Result<Vec<_>>>()?;
         self.registry.reserve(bodies.len());
@@ -27,7 +27,7 @@ impl World {
         self.engine.edit(handle.slot, Edit::Position(position));
         self.engine.edit(handle.slot, Edit::Rotation(rotation));
         self.engine.edit(handle.slot, Edit::Wake);
-        // A free slot is at rest already.
+        // A free slot's velocities are zero already.
         if linear_velocity != Vec3::ZERO || angular_velocity != Vec3::ZERO {
             let body = &self.registry.model.bodies[handle.slot as usize];
             self.engine.edit(handle.slot, Edit::LinearVelocity(linear_velocity * body.free_linear()));
@@ -48,9 +48,10 @@ impl World {
         Ok(())
     }
 
-    /// Puts a body's origin here at once. It passes through what lies between, and keeps its velocity.
+    /// Teleports a body's origin to this position. The body passes through whatever is between, and keeps its velocity.
     ///
-    /// This also brings back a body that a [`Fault`](crate::Fault) has disabled.
+    /// This also re-enables a body that a [`Fault`](crate::Fault) has disabled.
+    #[doc(alias("teleport", "set_translation"))]
     pub fn set_position(&mut self, body: BodyHandle, position: impl Into<Vec3>) -> Result<()> {
         let position = position.into();
         limits::within("position", position, limits::MAX_COORDINATE).map_err(|error| error.meant_for(body))?;
@@ -62,7 +63,7 @@ impl World {
         Ok(())
     }
 
-    /// Turns a body about its origin to this orientation at once.
+    /// Sets a body's orientation at once, rotating it about its origin.
     pub fn set_rotation(&mut self, body: BodyHandle, rotation: Quat) -> Result<()> {
         let rotation = limits::unit_rotation("rotation", rotation).map_err(|error| error.meant_for(body))?;
         if self.kind(body)? == BodyKind::Static {
@@ -73,7 +74,7 @@ impl World {
         Ok(())
     }
 
-    /// Sets the velocity of a body's centre of mass. What lies along a locked axis is left out.
+    /// Sets the velocity of a body's centre of mass, m/s. Components along locked axes are dropped.
     pub fn set_linear_velocity(&mut self, body: BodyHandle, velocity: impl Into<Vec3>) -> Result<()> {
         let velocity = velocity.into();
         self.kind(body)?
@@ -85,7 +86,7 @@ impl World {
         Ok(())
     }
 
-    /// Sets a body's angular velocity. What lies along a locked axis is left out.
+    /// Sets a body's angular velocity, rad/s. Components about locked axes are dropped.
     pub fn set_angular_velocity(&mut self, body: BodyHandle, velocity: impl Into<Vec3>) -> Result<()> {
         let velocity = velocity.into();
         self.kind(body)?
@@ -99,7 +100,7 @@ impl World {
 
     /// Makes a body static, kinematic or dynamic.
     ///
-    /// A body that becomes static stops. On a GPU that waits for the steps so far, to learn where it is.
+    /// A body that becomes static stops. On a GPU, that case waits for the queued steps to read the body's pose.
     pub fn set_kind(&mut self, body: BodyHandle, kind: BodyKind) -> Result<()> {
         if kind != BodyKind::Static {
             return self.describe(body, |desc| desc.kind = kind);
@@ -110,9 +111,9 @@ impl World {
         Ok(())
     }
 
-    /// Replaces a body's colliders. A mass that comes from them follows.
+    /// Replaces a body's colliders, and recomputes any mass properties that come from them.
     ///
-    /// To change a material, edit a copy of [`colliders`](Self::colliders) and pass it here: its contacts are kept.
+    /// To change a material, edit a copy of [`colliders`](Self::colliders) and pass it here. The contacts are kept.
     pub fn set_colliders<C: Into<ColliderDesc>>(
         &mut self,
         body: BodyHandle,
@@ -121,12 +122,12 @@ impl World {
         self.describe(body, |desc| desc.colliders = colliders.into_iter().map(Into::into).collect())
     }
 
-    /// Changes where a body's mass comes from. Its velocities stay.
+    /// Sets the source of a body's mass properties. Its velocities are unchanged.
     pub fn set_mass(&mut self, body: BodyHandle, mass: Mass) -> Result<()> {
         self.describe(body, |desc| desc.mass = mass)
     }
 
-    /// Sets how much of the world's gravity a body feels.
+    /// Sets a body's multiplier on the world's gravity.
     pub fn set_gravity_scale(&mut self, body: BodyHandle, scale: f32) -> Result<()> {
         self.describe(body, |desc| desc.gravity_scale = scale)
     }
@@ -136,7 +137,7 @@ impl World {
         self.describe(body, |desc| (desc.linear_damping, desc.angular_damping) = (linear, angular))
     }
 
-    /// Sets the ways in which a body cannot move, and stops it in those.
+    /// Sets a body's locked axes, and zeroes its velocity on them.
     pub fn set_locked_axes(&mut self, body: BodyHandle, axes: LockedAxes) -> Result<()> {
         self.describe(body, |desc| desc.locked_axes = axes)
     }
@@ -146,33 +147,35 @@ impl World {
         self.describe(body, |desc| desc.can_sleep = can_sleep)
     }
 
-    /// Wakes a body, and in the next step all that it touches. Every edit that matters does this by itself.
+    /// Wakes a body, and in the next step everything that it touches. Edits that affect a body wake it automatically.
+    #[doc(alias("activate", "wake_up"))]
     pub fn wake(&mut self, body: BodyHandle) -> Result<()> {
         self.registry.get(body)?;
         self.engine.edit(body.slot, Edit::Wake);
         Ok(())
     }
 
-    /// Sets whether two bodies pass through each other, sensors and all. It lasts until either is removed.
+    /// Disables or enables collisions and sensor overlaps between two bodies, until either is removed.
+    #[doc(alias("disable_collision", "FilterJoint"))]
     pub fn set_ignored(&mut self, a: BodyHandle, b: BodyHandle, ignored: bool) -> Result<()> {
         let kinds = [self.kind(a)?, self.kind(b)?];
         if a == b {
             return Err(Error::invalid("an ignored pair", format!("{a} twice"), "two bodies"));
         }
         if self.registry.ignore([a.slot, b.slot], NONE, ignored) {
-            // Waking a floor would wake all that is on it.
+            // Skip static bodies: waking a floor would wake everything on it.
             let moving = [a, b].into_iter().zip(kinds).filter(|&(_, kind)| kind != BodyKind::Static);
             moving.for_each(|(body, _)| self.engine.edit(body.slot, Edit::Wake));
         }
         Ok(())
     }
 
-    /// Sets your own value.
+    /// Sets a body's user data.
     pub fn set_user_data(&mut self, body: BodyHandle, user_data: u64) -> Result<()> {
         self.describe(body, |desc| desc.user_data = user_data)
     }
 
-    /// Changes a copy of a body's description, and takes it only if all of it holds.
+    /// Applies `change` to a copy of a body's description, and stores the copy only if it is valid.
     pub(super) fn describe(&mut self, body: BodyHandle, change: impl FnOnce(&mut BodyDesc)) -> Result<()> {
         let desc = &self.registry.get(body)?.desc;
         let mut desc = desc.clone().linear_velocity(Vec3::ZERO).angular_velocity(Vec3::ZERO);
@@ -195,15 +198,15 @@ impl World {
 
 /// # Forces and impulses
 ///
-/// All are in world space, and do nothing to a body that is not dynamic. A force or torque acts throughout the next
-/// step, and no longer. An impulse changes the velocity at once.
+/// All vectors are in world space. Only dynamic bodies are affected. A force or torque acts throughout the next step,
+/// and is then cleared. An impulse changes the velocity at once.
 impl World {
     /// Applies a force at the centre of mass, in N.
     pub fn apply_force(&mut self, body: BodyHandle, force: impl Into<Vec3>) -> Result<()> {
         self.push(body, Edit::Force, "force", force.into(), Vec3::ZERO, None)
     }
 
-    /// Applies a force at a point of the world.
+    /// Applies a force at a world-space point, in N.
     pub fn apply_force_at(&mut self, body: BodyHandle, force: impl Into<Vec3>, point: impl Into<Vec3>) -> Result<()> {
         self.push(body, Edit::Force, "force", force.into(), Vec3::ZERO, Some(point.into()))
     }
@@ -218,7 +221,7 @@ impl World {
         self.push(body, Edit::Impulse, "impulse", impulse.into(), Vec3::ZERO, None)
     }
 
-    /// Applies an impulse at a point of the world.
+    /// Applies an impulse at a world-space point, in N·s.
     pub fn apply_impulse_at(
         &mut self,
         body: BodyHandle,

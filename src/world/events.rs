@@ -1,4 +1,4 @@
-//! From the back ends' notices, which name slots, to users' events.
+//! Turns the back ends' raw events, which name slots, into users' events.
 
 use super::World;
 use super::owners::Owners;
@@ -11,23 +11,24 @@ use bytemuck::Zeroable;
 use glam::Vec3;
 use std::collections::{HashMap, HashSet};
 
-/// The pairs that have begun and not ended.
+/// The events that the user has not taken yet, and the open pairs: those that have begun touching and not ended.
 #[derive(Debug, Clone, Default)]
 pub struct Journal {
     pub events: Events,
-    /// By the key of their slots.
+    /// The open pair that each two touching pieces belong to, by the `pair_key` of their slots.
     pub pieces: HashMap<u64, Name>,
     pub open: HashMap<Name, Open>,
 }
 
-/// Two of users' colliders in a fixed order, each by its body, place and data, and whether they are a sensor's pair.
+/// Identifies a pair of users' colliders: each one's body, index and user data, sorted, and whether it is a sensor
+/// pair.
 type Name = ([(BodyHandle, u32, u64); 2], bool);
 
 #[derive(Debug, Clone, Copy)]
 pub struct Open {
-    /// A compound may touch with several pieces, and makes one event.
+    /// The number of touching pairs of pieces. A compound may have several, but makes only one event.
     pub pieces: usize,
-    /// The sum of one step's notices. It is told once its impulse is enough, and then stays as it is.
+    /// One step's raw events, merged. It is reported once its impulse reaches the threshold, and is then frozen.
     pub beginning: ContactEvent,
     pub is_told: bool,
 }
@@ -68,19 +69,19 @@ impl Journal {
         }));
     }
 
-    /// Of a pair of slots, by its key.
+    /// Whether the two pieces with this `pair_key` have begun touching, and not ended.
     pub fn has_begun(&self, key: u64) -> bool {
         self.pieces.contains_key(&key)
     }
 
-    /// Ends the pairs of slots whose ends no step will log.
+    /// Ends every pair of pieces that is not in `kept`. This is for pairs whose end no step will report.
     pub fn end_all_but(&mut self, kept: &HashSet<u64>, step: u64) {
         let mut ended: Vec<_> = self.pieces.extract_if(|key, _| !kept.contains(key)).collect();
         ended.sort_unstable();
         ended.into_iter().for_each(|(_, name)| self.end(name, step, &RawEvent::zeroed(), None));
     }
 
-    /// Beginnings count first, so that a pair that goes from one piece to the next does not end.
+    /// Reads contact and sensor events. Begins go first, so that a contact that moves between pieces does not end.
     fn read(&mut self, StepEvents { step, epoch, mut raw_events }: StepEvents, owners: &Owners) {
         let key = |raw: &RawEvent| pair_key(raw.a, raw.b);
         raw_events.sort_unstable_by_key(key);
@@ -124,10 +125,10 @@ impl Journal {
         }
     }
 
-    /// `first` is the notice's side `a`.
+    /// Ends one pair of pieces, and the open pair if that was its last. `first` is the raw event's collider `a`.
     fn end(&mut self, name: Name, step: u64, raw: &RawEvent, first: Option<ColliderRef>) {
         let Some(open) = self.open.get_mut(&name) else { return };
-        // A snapshot may have a manifold that has begun, and lack its pair.
+        // Saturate: a snapshot may have a manifold that has begun, and lack its pair.
         open.pieces = open.pieces.saturating_sub(1);
         let last = if open.pieces == 0 { self.open.remove(&name) } else { None };
         let Some(Open { beginning, is_told: true, .. }) = last else { return };
@@ -144,12 +145,12 @@ impl Journal {
 }
 
 impl ContactEvent {
-    /// A normal that points away from `from`, turned to point away from this event's first collider.
+    /// Flips a normal that points away from `from`, if needed, so that it points away from the event's first collider.
     fn facing(&self, from: ColliderRef, normal: Vec3) -> Vec3 {
         if from.body == self.colliders[0].body { normal } else { -normal }
     }
 
-    /// Adds another piece's notice in the same step.
+    /// Merges in another piece's event from the same step, weighted by impulse.
     fn merge(&mut self, other: &Self) {
         self.impulse += other.impulse;
         let share = if self.impulse > 0.0 { other.impulse / self.impulse } else { 0.5 };
@@ -160,10 +161,10 @@ impl ContactEvent {
 
 /// # Events and sensors
 impl World {
-    /// The events that have arrived since the last call. This never waits.
+    /// Takes the events that have arrived since the last call. This never waits.
     ///
-    /// The CPU's are current. A GPU's come a step or more later, in order and with none lost; call
-    /// [`wait`](Self::wait) first to have those of every step so far. Events are kept until they are taken.
+    /// On the CPU they are current. On a GPU they arrive a step or more late, in order and with none lost; call
+    /// [`wait`](Self::wait) first to get those of every step so far. Events accumulate until they are taken.
     ///
     /// ```
     /// use tumble3d::{Backend, BodyDesc, ColliderDesc, Shape, World};
@@ -185,9 +186,9 @@ impl World {
         std::mem::take(&mut self.journal.events)
     }
 
-    /// The overlaps of the last step in which a body has a part, each as the sensor and then its visitor.
+    /// The last step's sensor overlaps that involve a body, each as `[sensor, visitor]`.
     ///
-    /// On a GPU this waits for the steps so far.
+    /// On a GPU this waits for the queued steps.
     pub fn overlaps_of(&self, body: BodyHandle) -> Result<Vec<[ColliderRef; 2]>> {
         let (mut overlaps, colliders) = (Vec::new(), &self.registry.model.colliders);
         for manifold in self.manifolds_of(Some(body), SENSOR)? {

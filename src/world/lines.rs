@@ -6,9 +6,9 @@ use crate::state::STATIC;
 use bytemuck::{Pod, Zeroable};
 use glam::{BVec3, Vec3};
 
-/// A velocity is drawn as the travel in this time, s.
+/// A velocity is drawn as the displacement over this time, s.
 const ARROW_TIME: f32 = 0.1;
-/// The length of a contact's normal, as a share of the smaller collider's bounding radius.
+/// The drawn length of a contact normal, as a fraction of the smaller collider's bounding radius.
 const NORMAL_LENGTH: f32 = 0.4;
 
 const LOADED: [u8; 4] = [255, 64, 48, 255];
@@ -19,18 +19,18 @@ const VELOCITY: [u8; 4] = [48, 200, 255, 255];
 const JOINT_ARM: [u8; 4] = [255, 255, 255, 255];
 const JOINT_SPAN: [u8; 4] = [255, 128, 0, 255];
 
-/// Which debug lines to make. The default is none.
+/// Selects the debug lines to generate. The default is none.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 #[non_exhaustive]
 #[must_use]
 pub struct Overlays {
     /// The normal at each contact point: red if it carries a load, and otherwise yellow.
     pub contacts: bool,
-    /// The box that each collider sweeps in the next step: green, or grey if it is static.
+    /// Each collider's swept AABB for the next step: green, or grey if it is static.
     pub bounds: bool,
-    /// Where each centre of mass would be in 0.1 s, in blue.
+    /// Each body's linear velocity, as a blue line to where its centre of mass would be in 0.1 s.
     pub velocities: bool,
-    /// Each joint that is not broken: white from its bodies' origins to their anchors, and orange between the anchors.
+    /// Each unbroken joint: white from its bodies' origins to their anchors, and orange between the anchors.
     pub joints: bool,
 }
 
@@ -60,15 +60,16 @@ impl Overlays {
 #[derive(Debug, Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct LineVertex {
-    /// In world space.
+    /// The position in world space.
     pub position: Vec3,
-    /// sRGB, and alpha.
+    /// The colour in sRGB, and alpha.
     pub color: [u8; 4],
 }
 
 /// # Debugging
 impl World {
-    /// Lines that show the world's inner state. On a GPU this waits for the steps so far, unless it makes none.
+    /// Lines for debug drawing. On a GPU this waits for the queued steps, unless no overlay is selected.
+    #[doc(alias("debug_draw", "DebugRender"))]
     pub fn debug_lines(&self, overlays: Overlays) -> Result<Vec<[LineVertex; 2]>> {
         let mut lines = Vec::new();
         if overlays == Overlays::default() {

@@ -1,17 +1,18 @@
-//! Copies of a world that are a few roundings away, from which the cross-check learns how sensitive a step is.
+//! Copies of a world that are perturbed by a few rounding errors. The cross-check measures a step's sensitivity with
+//! them.
 
 use super::World;
 use crate::Result;
 use crate::state::{DYNAMIC, hash};
 use glam::{Quat, Vec3};
 
-/// What rounding can add up to in a step: this share of a velocity, and this many metres or radians. It is 16 roundings of one.
+/// The rounding error that a step can accumulate, 16 ulps of 1.0: relative for a velocity, and in m or rad for a pose.
 const NUDGE: f32 = 2e-6;
 
 impl World {
-    /// For `tumble3d check`: a copy in which each awake dynamic body's pose and velocities are a few roundings away.
+    /// For `tumble3d check`: a copy with each awake dynamic body's pose and velocities perturbed by rounding errors.
     ///
-    /// Unlike an edit, this wakes no body, resets no timer and changes nothing else. Each trial goes in other directions.
+    /// Unlike an edit, this wakes no body, resets no timer and changes nothing else. Each trial uses other directions.
     #[doc(hidden)]
     pub fn nudged(&self, trial: u32) -> Result<Self> {
         let mut carried = self.engine.carried()?;
@@ -32,7 +33,8 @@ impl World {
     }
 }
 
-/// No component is over `NUDGE`. Each odd trial is the opposite of the one before, so two reach both sides of a threshold.
+/// A pseudo-random offset with components up to `NUDGE`. An odd trial negates the one before, to cross thresholds both
+/// ways.
 fn draw(slot: u32, part: u32, trial: u32) -> Vec3 {
     let bits = hash([slot, trial / 2, part].into_iter());
     // The low bits of that hash are poorly mixed.
@@ -46,7 +48,7 @@ mod tests {
     use crate::state::{Carried, Pose, Velocity, turn_between};
     use crate::{Backend, BodyKind, BodyState, scenes::Scene};
 
-    /// With sleepers, running timers, kept manifolds, joints and wheels.
+    /// A world with sleeping bodies, running sleep timers, reused manifolds, joints and wheels.
     fn busy_world() -> World {
         let mut world = World::on(&Backend::cpu());
         for name in ["medley:1", "traffic:1"] {

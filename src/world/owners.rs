@@ -1,16 +1,16 @@
-//! Whose each collider slot is, and whose it was in the steps that have not been heard from.
+//! Maps collider slots to users' colliders, both now and for past steps whose events have not arrived yet.
 
 use crate::ColliderRef;
 use std::collections::BTreeMap;
 
-/// With whether it is a sensor.
+/// A user's collider, and whether it is a sensor.
 type Owner = (ColliderRef, bool);
 
 #[derive(Debug, Clone, Default)]
 pub struct Owners {
-    /// A free slot keeps its last owner.
+    /// Each slot's current owner. A free slot keeps its last one.
     now: Vec<Owner>,
-    /// By slot, and by the first epoch in which they were its owner no longer.
+    /// Former owners, by slot and by the first epoch in which they no longer owned it.
     former: BTreeMap<(u32, u64), Owner>,
 }
 
@@ -34,7 +34,7 @@ impl Owners {
         }
     }
 
-    /// No question will come about an epoch before this one.
+    /// Drops the owners that only epochs before this one could ask for.
     pub fn forget_before(&mut self, epoch: u64) {
         self.former.retain(|&(_, until), _| until > epoch);
     }

@@ -1,4 +1,5 @@
-//! The count of pairs against a search of them all, which needs the colliders' own boxes.
+//! Tests the broad phase's pair count against a brute-force search. It is a unit test because it needs the colliders'
+//! AABBs.
 
 use super::World;
 use crate::state::{Bounds, FREE, Motion, STATIC};
@@ -10,7 +11,7 @@ fn any_vector(rng: &mut Rng, most: f32) -> Vec3 {
     Vec3::from([(); 3].map(|()| most * (2.0 * rng.f32() - 1.0)))
 }
 
-/// From 2 cm to 5 m, so that a grid has many levels.
+/// A collider from 2 cm to 5 m in size, so that the grid has many levels.
 fn any_collider(rng: &mut Rng) -> ColliderDesc {
     let half = (any_vector(rng, 1.0).abs() + 0.2) * 0.05 * 40f32.powf(rng.f32());
     let shapes = [Shape::sphere(half.x), Shape::capsule(half.x, half.y), Shape::Cuboid { half_extents: half }];
@@ -41,7 +42,7 @@ fn edit(world: &mut World, rng: &mut Rng) {
     .unwrap();
 }
 
-/// With every box this much larger. The back ends round theirs in their own ways.
+/// Counts the pairs with every AABB grown by `padding`, which allows for each back end's own rounding.
 fn count_pairs(world: &World, motion: &Motion, room: f32) -> usize {
     let (model, settings) = (&world.registry.model, &world.settings);
     let colliders = model.colliders.iter().filter(|collider| collider.kind != FREE);

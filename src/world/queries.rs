@@ -13,20 +13,20 @@ use crate::{BodyState, ColliderRef, Error, Observation, Result, Watch};
 use rayon::prelude::*;
 use std::sync::{Arc, Mutex, PoisonError};
 
-/// Rays for one task: fewer cost more to hand over than to cast.
+/// The minimum number of rays per parallel task. Fewer cost more to hand over than to cast.
 const RAY_GRAIN: usize = 128;
 
-/// What views share. Each tree is made by the first view that needs it.
+/// The cached BVHs that query views share. Each is built by the first view that needs it.
 #[derive(Default)]
 pub struct Trees {
-    /// How often a body has been put somewhere.
+    /// The number of teleports so far: calls of `set_position` and `set_rotation`.
     placements: u64,
     statics: Kept<u64, Bvh>,
     current: Kept<State, Index>,
     latest: Kept<State, Index>,
 }
 
-/// Tells apart the states of the moving colliders.
+/// The cache key of a BVH of moving colliders.
 #[derive(PartialEq)]
 struct State {
     writes: u64,
@@ -34,7 +34,7 @@ struct State {
 }
 
 enum Poses {
-    /// The steps and the placements so far.
+    /// The back end's current poses, identified by the numbers of steps and teleports so far.
     After([u64; 2]),
     Copied(Arc<[BodyState]>),
 }
@@ -49,7 +49,7 @@ impl PartialEq for Poses {
     }
 }
 
-/// A value, and what it was made for.
+/// A cached value, with the key that it was built for.
 struct Kept<K, T>(Mutex<(Option<K>, Arc<T>)>);
 
 impl<K, T: Default> Default for Kept<K, T> {
@@ -59,7 +59,7 @@ impl<K, T: Default> Default for Kept<K, T> {
 }
 
 impl<K: PartialEq, T: Clone> Kept<K, T> {
-    /// Views that hold the old value keep it.
+    /// Returns the value, rebuilding it if the key has changed. Views that hold the old value keep it (copy on write).
     fn get(&self, key: K, renew: impl FnOnce(&mut T)) -> Arc<T> {
         let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if kept.0.as_ref() != Some(&key) {
@@ -92,10 +92,11 @@ impl Names for Registry {
 
 /// # Queries
 ///
-/// The first view after a step or an edit sorts the moving colliders into a tree, which later views share. So ask your
-/// questions together, and make your edits together.
+/// The first view after a step or an edit builds a BVH of the moving colliders, which later views share. So group your
+/// queries together, and group your edits together.
 impl World {
-    /// The world after every step and edit so far, for [queries](crate::query). On a GPU this waits for the steps.
+    /// A view for [queries](crate::query), after every step and edit so far. On a GPU this waits for the queued steps.
+    #[doc(alias("QueryPipeline", "NarrowPhaseQuery"))]
     pub fn query(&self) -> Result<View<'_>> {
         let moving = self.engine.read(|motion| {
             self.trees.current.get(self.state_of(motion), |index| {
@@ -107,11 +108,11 @@ impl World {
         Ok(self.view(moving))
     }
 
-    /// The world as of the [`latest`](Self::latest) copy, for [queries](crate::query). This never waits, and is `None`
-    /// when that is.
+    /// A view for [queries](crate::query) as of the [`latest`](Self::latest) copy of the poses. This never waits, and
+    /// returns `None` if there is no such copy.
     ///
-    /// It has the static bodies as they are now, and the [watched](Self::watch) moving bodies where they were after
-    /// [`View::step`], with the colliders that they have now. A body that has been removed is never hit.
+    /// Static bodies are at their current poses. [Watched](Self::watch) moving bodies are at their poses after
+    /// [`View::step`], with their current colliders. A body that has been removed is never hit.
     pub fn query_latest(&self) -> Option<View<'_>> {
         let renew = |index: &mut Index, copy: &Observation| {
             index.renew(&self.registry.model, copy.step, |body| {
@@ -128,15 +129,15 @@ impl World {
             let state = State { writes: self.registry.moving_writes, poses: Poses::Copied(copy.states.clone()) };
             self.trees.latest.get(state, |index| renew(index, &copy))
         } else {
-            // The CPU makes its copy when asked, so it is asked only for a new state.
+            // The CPU builds its copy on demand, so ask for it only when the state has changed.
             let state = self.engine.read(|motion| self.state_of(motion)).ok()?;
             self.trees.latest.get(state, |index| renew(index, &self.latest().unwrap_or_default()))
         };
         Some(self.view(moving))
     }
 
-    /// The first hit of each ray, after every step and edit so far. They are cast where the world runs: on the GPU, for
-    /// which this waits, or on the CPU's threads.
+    /// Casts a batch of rays, after every step and edit so far, and returns the closest hit of each. The rays run on
+    /// the world's back end: on the CPU's threads, or on the GPU, for which this waits.
     ///
     /// ```
     /// # use tumble3d::{Backend, BodyDesc, Shape, World, query::{Filter, Ray}};
@@ -149,7 +150,7 @@ impl World {
     /// ```
     ///
     /// # Errors
-    /// If a ray is refused, which the error names by its number, or if the filter has a predicate.
+    /// If a ray is invalid (the error gives its index), or if the filter has a predicate.
     pub fn cast_rays(&mut self, rays: &[Ray], filter: &Filter<'_>) -> Result<Vec<Option<Hit>>> {
         filter.check_for_batch()?;
         Ray::check_all(rays)?;
@@ -169,7 +170,7 @@ impl World {
         self.on_threads(|| rays.par_iter().with_min_len(RAY_GRAIN).map(&cast).collect())
     }
 
-    /// Runs some work in the back end's own thread pool, if it has one.
+    /// Runs `work` in the back end's own thread pool, if it has one.
     pub(crate) fn on_threads<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         match &self.backend.place {
             Place::Cpu(Some(pool)) => pool.install(work),
@@ -177,7 +178,7 @@ impl World {
         }
     }
 
-    /// [`query`](Self::query), with where the moving bodies are going.
+    /// The predicted state for [`query`](Self::query): its view, with the moving bodies' velocities and targets.
     pub(crate) fn prediction(&self) -> Result<Prediction<'_>> {
         let handles: Arc<[_]> =
             self.registry.model.moving_bodies.iter().map(|slot| self.registry.handle(slot)).collect();
@@ -188,12 +189,12 @@ impl World {
         Ok(self.prediction_of(self.query()?, states, 0))
     }
 
-    /// Lets an outlook see the welds as they are after the edits so far, just as a restored world's would.
+    /// Updates the weld groups, so that a prediction sees the same ones as it would in a restored world.
     pub(crate) fn update_welds(&mut self) {
         self.registry.update_welds();
     }
 
-    /// The outlook for [`query_latest`](Self::query_latest).
+    /// The predicted state for [`query_latest`](Self::query_latest).
     pub(crate) fn prediction_latest(&self) -> Result<Option<Prediction<'_>>> {
         if self.watch == Watch::Nothing {
             let expected = "set by `World::watch` to the moving bodies that characters are to see";
@@ -238,7 +239,7 @@ mod tests {
         world.add_body(BodyDesc::fixed(Shape::Plane)).unwrap();
         let ball = world.add_body(BodyDesc::dynamic(Shape::sphere(1.0))).unwrap();
         world.watch(Watch::Everything).unwrap();
-        // While these are held, a tree that was made again would be another.
+        // Holding the `Arc`s forces a rebuilt tree to have a new address.
         let trees = |world: &World| {
             let (current, latest) = (world.query().unwrap(), world.query_latest().unwrap());
             (current.statics.unwrap(), current.moving, latest.moving)

@@ -5,7 +5,8 @@ use crate::state::{Manifold, Motion, SENSOR};
 use crate::{BodyDesc, BodyHandle, BodyKind, BodyState, ColliderDesc, ColliderRef, MassProperties, Result};
 use glam::{Vec3, Vec4Swizzles};
 
-/// Where two colliders touched, or were about to, in the last step.
+/// A contact manifold: where two colliders touched in the last step, or were about to (a speculative contact).
+#[doc(alias("ContactManifold", "manifold"))]
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Contact {
@@ -17,9 +18,9 @@ pub struct Contact {
     pub points: Vec<ContactPoint>,
     /// The two colliders, in the order of the bodies.
     pub colliders: [ColliderRef; 2],
-    /// Which triangle, if the first collider is a heightfield or a mesh. Each that is touched has a contact of its own.
+    /// The triangle's index, if the first collider is a heightfield or a mesh. Each triangle has its own contact.
     pub triangle: Option<u32>,
-    /// Along the normal in the whole of the last step in which its bodies were awake, N·s.
+    /// The total normal impulse over the last step in which the bodies were awake, N·s.
     pub impulse: f32,
 }
 
@@ -27,11 +28,11 @@ pub struct Contact {
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct ContactPoint {
-    /// In world space, between the two surfaces. It has moved with the second body since the step began.
+    /// The point in world space, between the two surfaces. It has moved with the second body since the step began.
     pub position: Vec3,
-    /// The distance between the surfaces as the step began, m. Negative in overlap.
+    /// The separation of the surfaces at the start of the step, m. Negative means penetration.
     pub gap: f32,
-    /// The force along the normal as the step ended, N.
+    /// The normal force at the end of the step, N.
     pub force: f32,
 }
 
@@ -39,28 +40,28 @@ pub struct ContactPoint {
 ///
 /// On a GPU, the first read of a pose, velocity or contact after a step waits for that step.
 impl World {
-    /// Where a body is and how it moves, after every step and edit so far.
+    /// A body's pose and velocities, after every step and edit so far.
     pub fn body(&self, body: BodyHandle) -> Result<BodyState> {
         self.registry.get(body)?;
         self.engine.read(|motion| motion.state(body.slot))
     }
 
-    /// The same for every body, in the order of [`handles`](Self::handles).
+    /// Every body's handle and state, in the order of [`handles`](Self::handles).
     pub fn bodies(&self) -> Result<Vec<(BodyHandle, BodyState)>> {
         self.engine.read(|motion| self.handles().map(|body| (body, motion.state(body.slot))).collect())
     }
 
-    /// Every body, by slot. Until one is removed, that is the order in which they were added.
+    /// Every body's handle, in slot order. Until a body is removed, that is the order in which they were added.
     pub fn handles(&self) -> impl Iterator<Item = BodyHandle> {
         self.registry.handles()
     }
 
-    /// Whether a handle names a body of this world.
+    /// Whether a handle refers to a body in this world.
     pub fn contains(&self, body: BodyHandle) -> bool {
         self.registry.get(body).is_ok()
     }
 
-    /// What moves a body.
+    /// Whether a body is static, kinematic or dynamic.
     pub fn kind(&self, body: BodyHandle) -> Result<BodyKind> {
         Ok(self.registry.get(body)?.desc.kind)
     }
@@ -75,25 +76,26 @@ impl World {
         Ok(self.registry.get(body)?.mass.map(Into::into))
     }
 
-    /// Your own value.
+    /// A body's user data.
     pub fn user_data(&self, body: BodyHandle) -> Result<u64> {
         Ok(self.registry.get(body)?.desc.user_data)
     }
 
-    /// All of a body as it is now. Adding the result to a world makes a body just like it.
+    /// A body's description, with its current pose and velocities. Adding it to a world makes a copy of the body.
     pub fn description(&self, body: BodyHandle) -> Result<BodyDesc> {
         let BodyState { position, rotation, linear_velocity, angular_velocity, .. } = self.body(body)?;
         Ok(BodyDesc { position, rotation, linear_velocity, angular_velocity, ..self.registry.get(body)?.desc.clone() })
     }
 
-    /// The last step's contacts, in an order that both back ends share.
+    /// The last step's contacts, in an order that is the same on both back ends.
     ///
-    /// Those of a body that has since been removed, or given another shape or mass, are left out.
+    /// A contact is left out if one of its bodies has since been removed, or given another shape or mass.
     pub fn contacts(&self) -> Result<Vec<Contact>> {
         self.contacts_in(&self.manifolds_of(None, 0)?)
     }
 
-    /// The same for one body, which may be either of a contact's two. A sleeping body has those that it fell asleep with.
+    /// One body's contacts. It may be either body of a contact. A sleeping body keeps the contacts that it fell asleep
+    /// with.
     pub fn contacts_of(&self, body: BodyHandle) -> Result<Vec<Contact>> {
         self.contacts_in(&self.manifolds_of(Some(body), 0)?)
     }
@@ -102,7 +104,8 @@ impl World {
         self.engine.read(|motion| manifolds.iter().map(|manifold| self.contact(motion, manifold)).collect())
     }
 
-    /// Those of one body or of all. `sensor` is `SENSOR` for overlaps, and zero for contacts.
+    /// The current manifolds of one body, or of all: the sensor overlaps if `overlaps` is set, and otherwise the
+    /// contacts.
     pub(super) fn manifolds_of(&self, body: Option<BodyHandle>, sensor: u32) -> Result<Vec<Manifold>> {
         let slot = body.map(|body| self.registry.get(body).map(|_| body.slot)).transpose()?;
         let colliders = &self.registry.model.colliders;
@@ -128,7 +131,7 @@ impl World {
         }
     }
 
-    /// A hash of every body's pose and velocities, bit for bit. Equal runs give equal hashes.
+    /// A hash of the exact bits of every body's pose and velocities, for checking determinism.
     pub fn state_hash(&self) -> Result<u64> {
         let words = self.bodies()?.into_iter().flat_map(|(_, body)| {
             let vectors = [body.position, body.linear_velocity, body.angular_velocity];

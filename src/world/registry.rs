@@ -1,4 +1,4 @@
-//! Handles, and the description behind each. It keeps the model in step with the descriptions.
+//! The body registry: each handle's description, and the model's records, which it keeps in sync with them.
 
 use super::constraints::{self, ConstraintRegistry};
 use super::owners::Owners;
@@ -12,10 +12,10 @@ use crate::{BodyDesc, BodyHandle, BodyKind, ColliderRef, Error, Part, Result, Sh
 use bytemuck::Zeroable;
 use std::collections::BTreeMap;
 
-/// What a free slot holds.
+/// The placeholder shape in a free collider slot.
 pub const NO_SHAPE: Shape = Shape::Sphere { radius: 0.0 };
-/// A collider's threshold once it has been lowered to zero. A compound's pair that has begun may still be waiting for
-/// its event, and only a threshold other than zero makes the back ends report such a pair again.
+/// Stands for an event threshold that was lowered to zero. A compound's open pair may still be waiting for its begin
+/// event, and the back ends report such a pair again only while the threshold is not exactly zero.
 pub const LOWERED: f32 = -1.0;
 
 #[derive(Debug, Clone, Default)]
@@ -25,11 +25,12 @@ pub struct Registry {
     pub instances: Instances,
     pub owners: Owners,
     pub constraints: ConstraintRegistry,
-    /// Bodies that were removed, by slot and first epoch without them, with their data. Word of a fault may still come.
+    /// Removed bodies' handles and user data, by slot and first epoch without them. Their fault events may still
+    /// arrive.
     pub departed: BTreeMap<(u32, u64), (BodyHandle, u64)>,
-    /// The tree of statics is behind the colliders.
+    /// The BVH of the static colliders is out of date.
     pub stale_statics: bool,
-    /// How often a static collider has been written, and a moving one. Queries keep their trees while these stay.
+    /// The numbers of writes to static and to moving colliders. Queries use them as cache keys for their BVHs.
     pub static_writes: u64,
     pub moving_writes: u64,
     pub slots: Vec<Slot>,
@@ -45,19 +46,19 @@ pub struct Slot {
 
 #[derive(Debug, Clone)]
 pub struct Entry {
-    /// Its pose is current only while the body is static, and its velocities never are: the back end has those.
+    /// The pose in here is current only for a static body, and the velocities never are: the back end owns those.
     pub desc: BodyDesc,
-    /// There exactly when the body is dynamic.
+    /// `Some` exactly when the body is dynamic.
     pub mass: Option<Principal>,
-    /// The slot of each of its colliders' pieces.
+    /// The slot of each piece of the body's colliders.
     pub colliders: Vec<u32>,
 }
 
-/// A description that has passed every check, so that storing it cannot fail.
+/// A validated description, which can be stored without failing.
 pub struct Checked {
     pub desc: BodyDesc,
     mass: Option<Principal>,
-    /// Each with the place of its collider in the description.
+    /// Each piece, with the index of its collider in the description.
     pieces: Vec<(u32, Part)>,
 }
 
@@ -88,7 +89,7 @@ impl Registry {
         BodyHandle { slot, generation: self.slots[slot as usize].generation }
     }
 
-    /// The body that a slot held in an epoch, and its data as last set.
+    /// The body that a slot held in an epoch, and its user data as last set.
     pub fn body_during(&self, slot: u32, epoch: u64) -> Option<(BodyHandle, u64)> {
         let now =
             || self.slots.get(slot as usize)?.entry.as_ref().map(|entry| (self.handle(slot), entry.desc.user_data));
@@ -100,7 +101,7 @@ impl Registry {
     }
 
     pub fn reserve(&mut self, bodies: usize) {
-        // A hint that cannot be met is no error.
+        // Reserving is only a hint, so a failure is not an error.
         let _ = self.slots.try_reserve(bodies);
         let _ = self.model.bodies.try_reserve(bodies);
         let _ = self.model.colliders.try_reserve(bodies);
@@ -132,14 +133,14 @@ impl Registry {
         Ok(())
     }
 
-    /// Sets whether two bodies pass through each other, for a joint or for `NONE`. Returns whether that is a change.
+    /// Adds or removes a pair's collision filter, owned by a joint or (`NONE`) by the user. Returns whether it changed.
     pub fn ignore(&mut self, [a, b]: [u32; 2], joint: u32, ignored: bool) -> bool {
         let set = &mut self.model.ignored;
         let changed =
             [[a, b, joint], [b, a, joint]].map(|pair| if ignored { set.insert(pair) } else { set.remove(&pair) })[0];
         if changed {
             self.changes.ignored = true;
-            // They have to look for their pairs again.
+            // Mark their colliders as changed, so that the broad phase finds their pairs again.
             let entries = [a, b].into_iter().filter_map(|slot| self.slots[slot as usize].entry.as_ref());
             let moving = entries.filter(|entry| entry.desc.kind != BodyKind::Static);
             self.changes.colliders.extend(moving.flat_map(|entry| &entry.colliders));
@@ -147,7 +148,7 @@ impl Registry {
         changed
     }
 
-    /// Puts a description into a slot, new or not. Returns whether that changes anything for the back end.
+    /// Stores a description in a new or an occupied slot. Returns whether that changes anything for the back end.
     pub fn store(&mut self, slot: u32, Checked { desc, mass, pieces }: Checked) -> bool {
         let changes = |registry: &Self| registry.changes.bodies.len() + registry.changes.colliders.len();
         let (old, changes_before) = (self.slots[slot as usize].entry.take(), changes(self));
@@ -175,7 +176,7 @@ impl Registry {
                 Collider { revision: old.revision, data: old.data, ..Collider::new(collider, &piece, slot, &body) };
             let (body_data, collider_data) = (desc.user_data, collider.user_data);
             let owner = ColliderRef { body: self.handle(slot), index, body_data, collider_data };
-            // An equal shape is no replacement: a restored world has its own copies of those that its user holds.
+            // An equal shape does not count as a replacement: a restored world has its own copies of the user's shapes.
             let old_shape = &self.model.shapes[collider_slot as usize];
             let replaced = old.kind == FREE
                 || (identity(old_shape) != identity(&piece.shape) && *old_shape != piece.shape)
@@ -240,7 +241,7 @@ impl Registry {
         self.stale_statics |= old.kind == STATIC || new.kind == STATIC;
     }
 
-    /// Rebuilds the tree of static colliders, if any has changed.
+    /// Rebuilds the BVH of the static colliders, if any has changed.
     pub fn update_statics(&mut self) {
         if !std::mem::take(&mut self.stale_statics) {
             return;
@@ -256,7 +257,7 @@ impl Registry {
         tree.rebuild(Parallel::Serial, statics.map(|(slot, it)| it.static_bounds(slot, &self.fixed_pose(it.body))));
     }
 
-    /// Where a static body is.
+    /// A static body's pose.
     pub fn fixed_pose(&self, slot: u32) -> Pose {
         let desc = self.slots[slot as usize].entry.as_ref().map(|entry| &entry.desc);
         desc.map_or(Pose::IDENTITY, |desc| Pose { position: desc.position, rotation: desc.rotation, ..Pose::IDENTITY })

@@ -1,4 +1,4 @@
-//! Kinematic bodies that move by target poses.
+//! Moving kinematic bodies to target poses.
 
 use super::World;
 use crate::state::Edit;
@@ -6,22 +6,23 @@ use crate::{BodyHandle, BodyKind, Error, Result, limits};
 use glam::{Quat, Vec3};
 use std::{collections::BTreeMap, ops::RangeInclusive};
 
-/// By slot.
+/// The kinematic bodies' targets, by body slot.
 #[derive(Default, Clone)]
 pub struct Targets {
-    /// Where a body is to be after the next steps, or `None` once it has got there and is yet to be stopped.
+    /// Each body's target for the next steps. `None` means that it has arrived, and still has to be stopped.
     pub next: BTreeMap<u32, Option<(Vec3, Quat)>>,
-    /// Those whose step a GPU may yet leave out for want of room, each with that step's number.
+    /// Targets, with their step numbers, whose step a GPU may still drop because a buffer cannot grow.
     pub sent: BTreeMap<u32, (u64, (Vec3, Quat))>,
 }
 
 impl Targets {
-    /// Returns whether the body is still to be moved or stopped.
+    /// Forgets a body's target. Returns whether the body still had to be moved or stopped.
     pub fn remove(&mut self, slot: u32) -> bool {
         self.sent.remove(&slot);
         self.next.remove(&slot).is_some()
     }
 
+    /// Marks the targets as sent to the back end. `steps` runs from the steps finished to the steps started.
     pub fn note_sent(&mut self, steps: RangeInclusive<u64>) {
         self.next.retain(|&slot, target| {
             if let Some(pose) = target.filter(|_| steps.start() < steps.end()) {
@@ -31,7 +32,7 @@ impl Targets {
         });
     }
 
-    /// Forgets those that were reached, and takes back those whose steps were left out.
+    /// Forgets the sent targets that were reached, and restores those whose steps were dropped.
     pub fn settle(&mut self, steps: RangeInclusive<u64>) {
         self.sent.retain(|&slot, &mut (step, pose)| {
             if step > *steps.end() {
@@ -44,10 +45,11 @@ impl Targets {
 
 /// # Moving kinematic bodies
 impl World {
-    /// Gives a kinematic body the velocities that take it to this pose in the next step, where it then stops.
+    /// Sets a kinematic body's velocities so that it reaches this pose in the next step, and then stops.
     ///
-    /// Unlike [`set_position`](Self::set_position), this pushes what is in its way and carries what rests on it. A
-    /// recording of several steps spreads the move over them all. Setting a velocity cancels it.
+    /// Unlike [`set_position`](Self::set_position), this pushes what is in the way and carries what rests on the body.
+    /// A recording of several steps spreads the move over all of them. Setting a velocity cancels the target.
+    #[doc(alias("MoveKinematic", "set_next_kinematic_position"))]
     pub fn set_target(&mut self, body: BodyHandle, position: impl Into<Vec3>, rotation: Quat) -> Result<()> {
         let position = position.into();
         limits::within("target position", position, limits::MAX_COORDINATE)?;
@@ -58,7 +60,7 @@ impl World {
         }
     }
 
-    /// Turns the targets into edits. Doing so again before a step changes nothing.
+    /// Turns the targets into velocity edits. Calling it again before a step changes nothing.
     pub(super) fn aim(&mut self, steps: u32) {
         self.targets.settle(self.engine.steps());
         for (&slot, target) in self.targets.next.iter().filter(|_| steps > 0) {
@@ -69,7 +71,7 @@ impl World {
         }
     }
 
-    /// A velocity that only served to reach a target ends here too.
+    /// Cancels a body's target, and zeroes the velocities that were set to reach it.
     pub(super) fn cancel_target(&mut self, body: BodyHandle) {
         if self.targets.remove(body.slot) {
             self.engine.edit(body.slot, Edit::Restrict(Vec3::ZERO, Vec3::ZERO));

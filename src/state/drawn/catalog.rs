@@ -1,4 +1,4 @@
-//! The hulls, heightfields and meshes that instances share, as renderers see them.
+//! The hulls, heightfields and meshes that instances share, with an id each for renderers.
 
 use crate::Shape;
 use crate::state::geometry::identity;
@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 /// A hull, heightfield or mesh that is in use. Colliders whose shapes are clones of each other share one.
 ///
-/// It never changes, so what you make of it can be kept under its [`id`](Self::id).
+/// A geometry never changes, so you can cache a render mesh under its [`id`](Self::id).
 #[derive(Debug, Clone)]
 pub struct Geometry {
     id: u32,
@@ -16,21 +16,21 @@ pub struct Geometry {
 }
 
 impl Geometry {
-    /// What [`Instance::geometry`](crate::render::Instance::geometry) holds. It is never zero, and no other geometry of
-    /// any world gets it, until 2³² have been made.
+    /// The value in [`Instance::geometry`](crate::render::Instance::geometry). It is never zero, and is unique across
+    /// all worlds until 2³² geometries have been made.
     pub fn id(&self) -> u32 {
         self.id
     }
 
-    /// For its vertices and indices, or its grid.
+    /// The shape, which has the vertices and indices, or the height grid.
     pub fn shape(&self) -> &Shape {
         &self.shape
     }
 
     /// The corners of each triangle that collides, in the instance's frame and at full size.
     ///
-    /// A hull's are anticlockwise from outside, and a heightfield's from above. A mesh's are wound as they were given,
-    /// and have two sides.
+    /// A hull's triangles are anticlockwise from outside, and a heightfield's from above. A mesh's keep the winding
+    /// that they were given, and are two-sided.
     pub fn triangles(&self) -> impl Iterator<Item = [Vec3; 3]> {
         let corners = |vertices: &[Vec3], corners: [u32; 3]| corners.map(|corner| vertices[corner as usize]);
         let triangles: Box<dyn Iterator<Item = _> + Send> = match &self.shape {
@@ -52,20 +52,20 @@ impl Geometry {
 pub struct Batch {
     /// What to draw.
     pub geometry: Geometry,
-    /// Their places in their list.
+    /// The instances' indices in their list.
     pub instances: std::ops::Range<u32>,
 }
 
 /// The geometries of one list of instances.
 #[derive(Debug, Clone, Default)]
 pub struct Catalog {
-    /// By id, each with its count of instances.
+    /// Each geometry with its number of instances, by id.
     entries: BTreeMap<u32, (Geometry, u32)>,
     ids: HashMap<[usize; 2], u32>,
 }
 
 impl Catalog {
-    /// Counts an instance in. Returns the id of its geometry, or zero if it has none.
+    /// Adds a reference to a shape's geometry. Returns the geometry's id, or zero if the shape has none.
     pub fn acquire(&mut self, shape: &Shape) -> u32 {
         static NEXT: AtomicU32 = AtomicU32::new(1);
         let Some(identity) = identity(shape) else { return 0 };
@@ -94,7 +94,7 @@ impl Catalog {
         self.entries.values().map(|(geometry, _)| geometry)
     }
 
-    /// Where the instances lie once they are in the order of their ids.
+    /// Each geometry's range of instances, once the list is sorted by geometry id.
     #[cfg(feature = "gpu")]
     pub fn batches(&self) -> impl Iterator<Item = Batch> {
         self.entries.values().scan(0, |end, (geometry, users)| {

@@ -8,11 +8,11 @@ use crate::{ColliderRef, Events, World};
 use glam::Vec4Swizzles;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// Each pair of records is the found one and then the expected one. Tolerances come from the second.
+/// Compares two worlds. Each pair of records is `[found, expected]`, and tolerances scale with the expected one.
 pub struct Comparison<'a> {
     world: &'a World,
     pub model: &'a Model,
-    /// The dynamic bodies at a contact with a cylinder or a cone.
+    /// The dynamic bodies that are in a contact with a cylinder or a cone.
     on_curves: BTreeSet<u32>,
     report: &'a mut dyn FnMut(Deviation),
 }
@@ -43,7 +43,7 @@ impl<'a> Comparison<'a> {
         ForceScale { mass, reach, slack: self.slack(bodies) }
     }
 
-    /// The lengths of a step and of a substep. Mean forces act for the first, and those that warm-start for the second.
+    /// The durations of a step and a substep, s. Mean forces act for a step, and warm-start forces for a substep.
     pub fn times(&self) -> [f32; 2] {
         [self.world.settings.time_step, self.world.settings.substep()]
     }
@@ -77,7 +77,7 @@ impl<'a> Comparison<'a> {
     }
 
     pub fn manifolds(&mut self, lists: [&[Manifold]; 2], motion: &Motion) {
-        // The next step finds a manifold by bisection.
+        // The list must be sorted, because the next step finds manifolds by binary search.
         let disorder = |list: &&[Manifold]| u32::from(!list.is_sorted_by(|x, y| (x.key(), x.part) < (y.key(), y.part)));
         self.of(Subject::Step, [NONE; 2], lists.each_ref()).same("disorder of manifolds", disorder);
         let describe = |m: &Manifold| (Subject::Manifold { colliders: [m.a, m.b], part: m.part }, [m.body_a, m.body_b]);
@@ -90,7 +90,8 @@ impl<'a> Comparison<'a> {
             manifold.coefficients();
             manifold.geometry(place, slack);
             manifold.forces(scale, substep);
-            // On a curve, the noise of the normal decides which open points there are. The velocities show any that matter.
+            // On a curve, noise in the normal decides which speculative points exist. Any that matter show in
+            // velocities.
             let points = if is_curved || !manifold.same("count of points", |m| m.point_count() as u32) { 1 } else { 4 };
             for point in 0..points.min(manifolds[1].point_count()) {
                 manifold.near("point", |m| m.points[point].xyz(), place);
@@ -139,8 +140,8 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// Reports the subjects that the lists have in unequal numbers, and pairs off the records of each. One that was only
-    /// found is paired with itself, so it still has to be finite.
+    /// Pairs up the lists' records by subject, and reports the subjects whose counts differ. A record that is in only
+    /// one list is paired with itself, so that it is still checked for being finite.
     fn match_up<'r, R>(
         &mut self,
         lists: [&'r [R]; 2],

@@ -1,7 +1,8 @@
-//! Where two copies of a world differ, in all that a step leaves for the next one and for users.
+//! The cross-check's comparison of two copies of a world: all state that a step leaves for the next step or for users.
 //!
-//! The cross-check takes each step from a copy of one state, so an error in anything that is left out here would be copied
-//! to the other back end and never show. Only `Pose::lost_turn` is left out, since it is a rounding itself.
+//! The cross-check starts both back ends from the same state at each step, so an error in a quantity that is not
+//! compared here would be copied over and never show. Only `Pose::lost_turn` is left out, since it is a rounding error
+//! itself.
 
 mod comparison;
 mod records;
@@ -15,17 +16,17 @@ pub use comparison::Comparison;
 /// One quantity in which a world differs from another.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Deviation {
-    /// What has the quantity.
+    /// The object that has the quantity.
     pub subject: Subject,
-    /// Its name.
+    /// The quantity's name.
     pub quantity: &'static str,
-    /// The bodies whose result it is part of.
+    /// The bodies whose results the quantity affects.
     pub bodies: [Option<BodyHandle>; 2],
-    /// By how much.
+    /// The size of the difference.
     pub amount: Amount,
 }
 
-/// What has a quantity. The numbers are slots, but an event names a collider by its body and its place there.
+/// The object that a deviation is in. The numbers are slots, but an event's collider is `(body slot, collider index)`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[expect(missing_docs)]
 pub enum Subject {
@@ -47,7 +48,7 @@ pub enum Amount {
         distance: f32,
         tolerance: f32,
     },
-    /// Of a flag, an index or a count that has to be exact.
+    /// A flag, an index or a count that must match exactly, and does not.
     Other {
         found: u32,
         expected: u32,
@@ -56,9 +57,9 @@ pub enum Amount {
 }
 
 impl World {
-    /// For `tumble3d check`: reports each quantity that is not just as it is in `expected`, which has the same bodies.
+    /// For `tumble3d check`: reports each quantity that differs from `expected`, which must have the same bodies.
     ///
-    /// The tolerances are those of one step from equal state. The last step's events count until they are taken.
+    /// The tolerances are for one step from equal states. The last step's events are compared unless they were taken.
     #[doc(hidden)]
     pub fn deviations(&self, expected: &Self, mut report: impl FnMut(Deviation)) -> Result<()> {
         let carried = [self.engine.carried()?, expected.engine.carried()?];

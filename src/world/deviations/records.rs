@@ -1,11 +1,11 @@
-//! Compares one subject's records, a quantity at a time.
+//! Compares the two versions of one record, a quantity at a time.
 
 use super::tolerances::SHARE;
 use super::{Amount, Deviation, Subject};
 use crate::BodyHandle;
 use bytemuck::Pod;
 
-/// The found record and then the expected one.
+/// Two versions of a record, `[found, expected]`, and where to report their differences.
 pub struct Records<'a, R> {
     pub subject: Subject,
     pub bodies: [Option<BodyHandle>; 2],
@@ -18,7 +18,7 @@ impl<R> Records<'_, R> {
         (self.report)(Deviation { subject: self.subject, quantity, bodies: self.bodies, amount });
     }
 
-    /// For a quantity that is made of floats.
+    /// Compares a quantity that consists of floats, by Euclidean distance.
     pub fn near<T: Pod>(&mut self, quantity: &'static str, get: impl Fn(&R) -> T, tolerance: f32) {
         let values = self.records.map(get);
         let [found, expected] =
@@ -37,7 +37,7 @@ impl<R> Records<'_, R> {
         }
     }
 
-    /// For a coefficient.
+    /// Compares a coefficient, with a relative tolerance.
     pub fn share(&mut self, quantity: &'static str, get: impl Fn(&R) -> f32) {
         self.near(quantity, &get, SHARE * get(self.records[1]).abs());
     }

@@ -1,4 +1,4 @@
-//! Bodies, and the slots that they, their colliders and their wheels have. Storing them again makes the model.
+//! Saves body descriptions, and the slots of bodies, colliders and wheels. Restoring rebuilds the model from them.
 
 use crate::snapshot::{Reader, Writer, each_once, filled, require, stored};
 use crate::state::{Collider, FREE, Model, NONE, REPLACEMENT, Wheel};
@@ -9,7 +9,7 @@ use bytemuck::Zeroable;
 
 struct Saved {
     desc: BodyDesc,
-    /// The slots of its colliders' pieces, and of its wheels.
+    /// The slots of the body's collider pieces, and of its wheels.
     pieces: Vec<u32>,
     wheels: Vec<u32>,
     controls: Option<Controls>,
@@ -35,7 +35,7 @@ pub fn put(writer: &mut Writer, registry: &Registry) {
     let Model {
         colliders,
         ignored,
-        // The rest follows from the descriptions.
+        // The rest is derived from the descriptions.
         bodies: _,
         shapes: _,
         geometry: _,
@@ -62,7 +62,7 @@ pub fn put(writer: &mut Writer, registry: &Registry) {
         writer.put(&(*generation, saved));
     });
     [free_bodies, free_colliders, &constraints.wheels.free].into_iter().for_each(|free| writer.put(free));
-    // How often the manifolds of each slot have been voided. Who was in it before does not matter.
+    // Save how often each slot's manifolds were invalidated. How often its collider was replaced does not matter.
     colliders.iter().for_each(|collider| writer.put(&(collider.revision % REPLACEMENT)));
     let lowered = (0_u32..).zip(colliders).filter(|(_, collider)| collider.threshold == LOWERED);
     writer.list(lowered, |writer, (slot, _)| writer.put(&slot));
@@ -103,7 +103,7 @@ pub fn get(reader: &mut Reader<'_>) -> Result<Registry> {
     Ok(registry)
 }
 
-/// One with these slots, all empty.
+/// A registry with these numbers of slots, all empty.
 fn vacant(generations: impl Iterator<Item = u32>, pieces: usize, wheels: usize) -> Registry {
     let mut registry = Registry::default();
     registry.slots.extend(generations.map(|generation| Slot { generation, entry: None }));
@@ -116,9 +116,9 @@ fn vacant(generations: impl Iterator<Item = u32>, pieces: usize, wheels: usize) 
     registry
 }
 
-/// The free lists hand out the very slots that the body had.
+/// Restores a body. The free lists are primed, so that it gets the same collider and wheel slots as before.
 fn store(registry: &mut Registry, slot: u32, Saved { desc, pieces, wheels, controls }: Saved) -> Result<()> {
-    // A few bytes can name a huge shape many times, so its pieces are counted before any is made.
+    // A few bytes can refer to a huge shape many times, so count the pieces before creating any.
     let mut count = 0;
     for collider in &desc.colliders {
         count += piece_count(&collider.shape, desc.kind == BodyKind::Dynamic)?;

@@ -1,4 +1,4 @@
-//! The events that have not been taken, and the pairs that have begun and not ended.
+//! Saves the events that have not been taken, and the open pairs: those that have begun touching and not ended.
 
 use crate::snapshot::{Reader, Stored, Writer, require, stored};
 use crate::state::pair_key;
@@ -10,7 +10,7 @@ struct Saved {
     is_sensed: bool,
     is_told: bool,
     beginning: ContactEvent,
-    /// The slots of each two pieces that touch, as a manifold has them.
+    /// The collider slots of each two touching pieces, in their manifold's order.
     pieces: Vec<[u32; 2]>,
 }
 
@@ -19,7 +19,7 @@ stored!(Saved { is_sensed, is_told, beginning, pieces });
 impl Stored for Journal {
     fn put(&self, writer: &mut Writer) {
         let Self { events, pieces, open } = self;
-        // In a fixed order, so that equal worlds give equal bytes.
+        // Sort the pairs, so that equal worlds give equal bytes.
         let mut by_name = BTreeMap::new();
         for (name, &Open { beginning, is_told, pieces: _ }) in open {
             by_name.insert(name, Saved { is_sensed: name.1, is_told, beginning, pieces: Vec::new() });

@@ -1,4 +1,4 @@
-//! Manifolds, with the forces that they carry.
+//! Saves the contact manifolds, with their warm-start forces.
 
 use crate::snapshot::{Reader, Writer, is_unit, require, stored};
 use crate::state::geometry::identity;
@@ -9,14 +9,14 @@ use crate::{Error, Result, Shape, limits};
 use glam::{Quat, Vec3, Vec4, Vec4Swizzles};
 use std::collections::HashMap;
 
-/// What no component of a unit vector is over, with its rounding.
+/// The bound on a unit vector's components, with an allowance for rounding.
 pub const UNIT: f32 = 1.01;
 
-/// What has become of a manifold's colliders since the last step.
+/// What has happened to a manifold's colliders since the last step.
 #[derive(Clone, Copy, PartialEq)]
 enum Standing {
     Current,
-    /// Its points and forces are void, but the pair is the same.
+    /// The points and forces are invalid, but the colliders are the same ones.
     Changed,
     Replaced,
 }
@@ -31,7 +31,7 @@ struct Point {
 
 struct Saved {
     colliders: [u32; 2],
-    /// As users number it, since the order of a mesh's parts is that of a tree. It only orders those that are not current.
+    /// The user's triangle index, since `part` depends on the mesh's BVH. In a stale manifold it is only a sort key.
     triangle: u32,
     bodies: [u32; 2],
     standing: Standing,
@@ -80,7 +80,7 @@ stored!(Saved {
     surface,
 });
 
-/// For each mesh that has been asked about, its parts by their triangles.
+/// A cache of each mesh's map from triangle index to part.
 type Parts = HashMap<Option<usize>, HashMap<u32, u32>>;
 
 pub fn put(writer: &mut Writer, manifolds: &[Manifold], model: &Model) {

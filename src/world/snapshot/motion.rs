@@ -1,4 +1,4 @@
-//! How the body in each slot moves. A free slot counts too: its last body may yet have to wake those that it touched.
+//! Saves each body slot's motion. Free slots are included: a removed body may still have to wake those that it touched.
 
 use crate::snapshot::{FAR, Reader, Writer, is_unit, require, stored};
 use crate::state::{
@@ -8,22 +8,22 @@ use crate::state::{
 use crate::{Fault, Result, limits};
 use glam::{Quat, Vec3};
 
-/// Speeds may be this many times their limits, which hold for each component and not in every frame.
+/// Stored speeds may be this many times their limits, which apply per component and so not in every frame.
 const LEEWAY: f32 = 4.0;
 
 enum Rest {
-    /// The steps since the last in which it was active. At zero it is active in the next.
+    /// Awake, with the number of steps since the body was last active. Zero means that it is active in the next step.
     Awake(u32),
-    /// In the island that has this slot for its name.
+    /// Asleep, in the island that this body slot identifies.
     Asleep(u32),
-    /// With the steps as for one that is awake.
+    /// Disabled, with the number of steps as for `Awake`.
     Disabled(u32, Fault),
 }
 
 struct Saved {
     position: Vec3,
     rotation: Quat,
-    /// In rad.
+    /// `Pose::lost_turn`, in rad.
     lost_turn: Vec3,
     previous: (Vec3, Quat),
     linear: Vec3,

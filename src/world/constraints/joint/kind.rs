@@ -1,4 +1,4 @@
-//! The joints' side of the seam: their part of a snapshot, and of the cross-check.
+//! The [`Kind`] implementation for joints: snapshots and the cross-check.
 
 use super::registry::{JointEntry, Joints};
 use crate::snapshot::{Reader, Writer, each_once, filled, require, stored};
@@ -13,7 +13,7 @@ struct SavedJoint {
     generation: u32,
     bodies: (Option<u32>, u32),
     desc: JointDesc,
-    /// `None` before its first step.
+    /// `None` before the joint's first step.
     cache: Option<SavedCache>,
 }
 
@@ -33,7 +33,7 @@ stored!(SavedCache { limits, motors, force, torque, twist, is_broken });
 impl Kind for Joints {
     const SECTION: Option<&'static str> = None;
 
-    /// Forces that were cached for another mass would kick the body.
+    /// Invalidates the joints' caches on a change of mass: the old warm-start forces would jolt the body.
     fn body_changed(registry: &mut Registry, body: u32, has_new_mass: bool) -> bool {
         for slot in registry.constraints.joints.of_body(body).filter(|_| has_new_mass).collect::<Vec<_>>() {
             let joint = registry.model.constraints.joints[slot as usize];

@@ -12,7 +12,7 @@ use crate::{BodyHandle, BodyKind, Error, JointAxis, JointDesc, JointFrame, Joint
 impl World {
     /// Joins the second body to the first, or to the world if that is `None`.
     ///
-    /// Frames in world space need the bodies' poses, so on a GPU they wait for the steps so far. Local ones never wait.
+    /// World-space frames need the bodies' poses, so on a GPU they wait for the queued steps. Local frames never wait.
     ///
     /// ```
     /// use tumble3d::{Backend, BodyDesc, JointDesc, Shape, World};
@@ -36,7 +36,7 @@ impl World {
         Ok(self.insert_joint(entry))
     }
 
-    /// Adds several joints, or none if one is refused, and returns their handles in order.
+    /// Adds several joints, and returns their handles in order. If one is invalid, none is added.
     pub fn add_joints(
         &mut self,
         joints: impl IntoIterator<Item = (Option<BodyHandle>, BodyHandle, JointDesc)>,
@@ -45,7 +45,7 @@ impl World {
         Ok(entry.collect::<Result<Vec<_>>>()?.into_iter().map(|entry| self.insert_joint(entry)).collect())
     }
 
-    /// Checks a joint, and makes its frames local.
+    /// Validates a joint, and converts its frames to body space.
     fn check_joint(&self, bodies: (Option<BodyHandle>, BodyHandle), mut desc: JointDesc) -> Result<JointEntry> {
         let ends = [bodies.0, Some(bodies.1)];
         ends.into_iter().flatten().try_for_each(|body| self.registry.get(body).map(drop))?;
@@ -69,9 +69,9 @@ impl World {
         self.registry.insert_joint(entry)
     }
 
-    /// Waking a floor or a still platform would wake all that is on it.
+    /// Wakes a joint's dynamic bodies. Waking a floor or a resting platform would wake everything on it.
     fn wake_ends(&mut self, (first, second): (Option<BodyHandle>, BodyHandle)) {
-        // With no dynamic end, a joint still decides whether a sensor on one body sees the other.
+        // With no dynamic end, a joint still filters sensor overlaps between its bodies, so wake the kinematic ones.
         let is_idle =
             first.is_some_and(|first| [first, second].iter().all(|&it| self.kind(it) != Ok(BodyKind::Dynamic)));
         for body in first.into_iter().chain([second]) {
@@ -88,7 +88,8 @@ impl World {
         Ok(())
     }
 
-    /// Replaces all of a joint but its bodies. To change a part, edit a copy of [`joint`](Self::joint) and pass it here.
+    /// Replaces a joint's description, and keeps its bodies. To change one field, edit a copy of
+    /// [`joint`](Self::joint).
     pub fn set_joint(&mut self, joint: JointHandle, desc: JointDesc) -> Result<()> {
         let bodies = self.registry.joint(joint)?.bodies;
         let entry = self.check_joint(bodies, desc)?;
@@ -120,13 +121,13 @@ impl World {
         handles.filter(|handle| handle.generation != 0)
     }
 
-    /// The joints of one body.
+    /// The joints attached to a body.
     pub fn joints_of(&self, body: BodyHandle) -> Result<Vec<JointHandle>> {
         self.registry.get(body)?;
         Ok(self.registry.constraints.joints.of_body(body.slot).map(|slot| self.registry.joint_handle(slot)).collect())
     }
 
-    /// A joint's angles, lengths and reaction, after every step and edit so far. On a GPU this waits for them.
+    /// A joint's coordinates and reaction, after every step and edit so far. On a GPU this waits for the queued steps.
     pub fn joint_state(&self, joint: JointHandle) -> Result<JointState> {
         let desc = self.joint(joint)?;
         self.engine.read_caches(|motion| self.measure(motion, joint.slot, desc))

@@ -1,4 +1,4 @@
-//! The joints' handles and descriptions, kept in step with the model.
+//! The joints' handles and descriptions, kept in sync with the model.
 
 use crate::state::{Joint, NONE, weld};
 use crate::world::{constraints::joint_changed, registry::Registry};
@@ -8,21 +8,21 @@ use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Debug, Clone, Default)]
 pub struct Joints {
-    /// By slot.
+    /// The joints, by slot.
     pub entries: Vec<Option<JointEntry>>,
     pub free: Vec<u32>,
-    /// A body's slot and a joint's, for each end.
+    /// `[body slot, joint slot]` for each end of each joint.
     pub ends: BTreeSet<[u32; 2]>,
-    /// Joints that were removed, each with the first epoch without it. Their events may still come.
+    /// Removed joints whose break events may still arrive, each with the first epoch in which it was gone.
     pub retired: BTreeMap<JointHandle, (JointEntry, u64)>,
-    /// The trees of welds are behind the joints or the bodies.
+    /// The weld groups are out of date, because a weld or a welded body changed.
     pub stale_welds: bool,
 }
 
 #[derive(Debug, Clone)]
 pub struct JointEntry {
     pub bodies: (Option<BodyHandle>, BodyHandle),
-    /// With local frames.
+    /// The description, with local frames.
     pub desc: JointDesc,
 }
 
@@ -61,11 +61,11 @@ impl Registry {
         self.attach_joint(slot, true);
     }
 
-    /// Returns whether that changes anything for the back end.
+    /// Writes a joint's description and record. Returns whether that changes anything for the back end.
     pub fn store_joint(&mut self, slot: u32, generation: u32, entry: JointEntry) -> bool {
         let old = self.model.constraints.joints[slot as usize];
         let new = Joint::new([entry.bodies.0.map_or(NONE, BodyHandle::slot), entry.bodies.1.slot], &entry.desc);
-        // Cached forces are by coordinate, and mean something else in other frames.
+        // Warm-start forces are stored per joint axis, so a change of frames invalidates them.
         let revision = old.revision.wrapping_add((new.frames() != old.frames()).into());
         let ignores = new.body_a != NONE && self.ignore(new.bodies(), slot, !entry.desc.collide);
         self.constraints.joints.entries[slot as usize] = Some(entry);

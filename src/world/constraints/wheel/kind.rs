@@ -1,4 +1,4 @@
-//! The wheels' side of the seam: their part of a snapshot, and of the cross-check. Their slots are saved with the bodies.
+//! The [`Kind`] implementation for wheels: snapshots and the cross-check. The wheels' slots are saved with the bodies.
 
 use super::registry::Wheels;
 use crate::snapshot::{Reader, Writer, require, stored};
@@ -38,7 +38,7 @@ stored!(SavedContact {
 
 struct Ground {
     body: u32,
-    /// `None` if it has gone since.
+    /// `None` if the collider has been removed or replaced since.
     collider: Option<u32>,
 }
 
@@ -120,7 +120,7 @@ impl SavedContact {
 }
 
 impl Ground {
-    /// Its body, its collider and that one's revision. Any collider stands in for one that has gone.
+    /// The ground's body, collider and collider revision. A missing collider becomes slot 0 with a stale revision.
     fn restore(self, wheel: &Wheel, model: &Model) -> Result<(u32, u32, u32)> {
         let (Self { body, collider }, slot) = (&self, self.collider.unwrap_or(0));
         let is_other = (*body as usize) < model.bodies.len() && *body != wheel.body;

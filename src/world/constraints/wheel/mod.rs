@@ -1,4 +1,4 @@
-//! Driving bodies that have wheels, and reading those.
+//! Driving vehicles, and reading their wheels.
 
 mod kind;
 pub mod registry;
@@ -10,9 +10,9 @@ use glam::{Quat, Vec3};
 
 /// # Vehicles
 impl World {
-    /// Replaces a body's wheels. Each keeps the spin of the one that had its place in the list.
+    /// Replaces a body's wheels. Each new wheel keeps the angular velocity of the old one at its index.
     ///
-    /// A body that is left with none forgets its controls.
+    /// Removing all wheels also resets the body's controls.
     pub fn set_wheels(&mut self, body: BodyHandle, wheels: impl IntoIterator<Item = WheelDesc>) -> Result<()> {
         self.describe(body, |desc| desc.wheels = wheels.into_iter().collect())
     }
@@ -22,7 +22,7 @@ impl World {
         Ok(&self.registry.get(body)?.desc.wheels)
     }
 
-    /// Sets what the driver of a body with wheels does from now on. This never waits.
+    /// Sets a vehicle's driver input, which applies from the next step on. This never waits.
     ///
     /// ```
     /// use tumble3d::{Backend, BodyDesc, Controls, Shape, WheelDesc, World};
@@ -48,14 +48,14 @@ impl World {
         Ok(())
     }
 
-    /// What the driver of a body with wheels does.
+    /// A vehicle's driver input.
     pub fn controls(&self, body: BodyHandle) -> Result<Controls> {
         self.registry.get(body)?;
         let vehicle = self.registry.constraints.wheels.vehicles.get(&body.slot);
         Ok(vehicle.ok_or_else(|| Error::invalid("the number of a driven body's wheels", 0, "at least 1"))?.controls)
     }
 
-    /// How each of a body's wheels stands, after every step so far. On a GPU this waits for them.
+    /// The state of each of a body's wheels, after every step so far. On a GPU this waits for the queued steps.
     pub fn wheel_states(&self, body: BodyHandle) -> Result<Vec<WheelState>> {
         self.registry.get(body)?;
         let Some(vehicle) = self.registry.constraints.wheels.vehicles.get(&body.slot) else { return Ok(Vec::new()) };
@@ -68,7 +68,7 @@ impl World {
         let (contact, pose) =
             (wheel.cache(motion.caches.wheels.get(slot as usize)), &motion.poses[wheel.body as usize]);
         let length = contact.length.clamp(0.0, wheel.rest_length);
-        // No step visits the wheels of a disabled body, so they keep what they last had.
+        // Steps skip a disabled body's wheels, so their cached contacts are stale.
         let velocity = &motion.velocities[wheel.body as usize];
         let (is_disabled, is_asleep) = (velocity.is_disabled(), velocity.island().is_some());
         let stands = !is_disabled

@@ -1,4 +1,4 @@
-//! Each body's wheels and controls, kept in step with the model.
+//! Each body's wheels and controls, kept in sync with the model.
 
 use crate::Controls;
 use crate::state::{DYNAMIC, Wheel};
@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 #[derive(Debug, Clone, Default)]
 pub struct Wheels {
-    /// By the slot of the body.
+    /// The vehicles, by body slot.
     pub vehicles: BTreeMap<u32, Vehicle>,
     pub free: Vec<u32>,
 }
@@ -21,7 +21,7 @@ pub struct Vehicle {
 }
 
 impl Registry {
-    /// Brings a body's wheels up to date with its description, or with its removal. Returns whether any changed.
+    /// Updates a body's wheel records after its description changed or it was removed. Returns whether any changed.
     pub fn store_wheels(&mut self, body: u32) -> bool {
         let descs = self.get(self.handle(body)).map(|entry| entry.desc.wheels.clone()).unwrap_or_default();
         let Vehicle { mut wheels, controls } = self.constraints.wheels.vehicles.remove(&body).unwrap_or_default();
