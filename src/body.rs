@@ -237,8 +237,8 @@ impl BodyDesc {
         self.wheels.iter_mut().try_for_each(WheelDesc::validate)?;
         limits::within("position", self.position, limits::MAX_COORDINATE)?;
         self.rotation = limits::unit_rotation("rotation", self.rotation)?;
-        self.kind.allows("linear velocity", self.linear_velocity, limits::MAX_SPEED)?;
-        self.kind.allows("angular velocity", self.angular_velocity, limits::MAX_SPIN)?;
+        self.kind.check_velocity("linear velocity", self.linear_velocity, limits::MAX_SPEED)?;
+        self.kind.check_velocity("angular velocity", self.angular_velocity, limits::MAX_SPIN)?;
         self.mass.validate()?;
         limits::in_range("gravity scale", self.gravity_scale, -limits::MAX_COEFFICIENT..=limits::MAX_COEFFICIENT)?;
         limits::in_range("linear damping", self.linear_damping, 0.0..=limits::MAX_COEFFICIENT)?;
@@ -248,7 +248,7 @@ impl BodyDesc {
 
 impl BodyKind {
     /// Checks that a velocity is in range, and that it is zero for a static body.
-    pub(crate) fn allows(self, name: &'static str, velocity: Vec3, limit: f32) -> Result<()> {
+    pub(crate) fn check_velocity(self, name: &'static str, velocity: Vec3, limit: f32) -> Result<()> {
         limits::within(name, velocity, limit)?;
         if self == Self::Static && velocity != Vec3::ZERO {
             return Err(Error::invalid(name, velocity, "zero on a static body; make it kinematic to move it"));

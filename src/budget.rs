@@ -6,8 +6,7 @@ use std::time::Duration;
 
 /// Steps between adjustments. A stack settles after each one, so that they do not add up to a jump.
 const SETTLE_STEPS: u64 = 20;
-/// A substep is added only if a step would then take under this fraction of the budget. This stops the count
-/// flickering.
+/// To stop flicker, a substep is added only if a step would then take under this fraction of the budget.
 const HEADROOM: f64 = 0.9;
 
 /// Keeps the step time within a budget by removing substeps, and adds them back when there is time to spare.
@@ -70,18 +69,18 @@ impl Budget {
             return Ok(());
         }
         self.times.sort_unstable();
-        let usual = self.times[self.times.len() / 2];
+        let median = self.times[self.times.len() / 2];
         self.times.clear();
         self.decided_at = steps;
 
-        let (now, (least, most)) = (world.settings().substeps, self.substeps.clone().into_inner());
+        let (now, (min, max)) = (world.settings().substeps, self.substeps.clone().into_inner());
         // Assume that substeps take all of the time, which overestimates the cost of one more.
-        let with_one_more = usual.as_secs_f64() * f64::from(now + 1) / f64::from(now);
-        let over = usual > self.time;
-        self.can_be_met = !over || now > least;
-        if now > most || (over && now > least) {
+        let with_one_more = median.as_secs_f64() * f64::from(now + 1) / f64::from(now);
+        let over = median > self.time;
+        self.can_be_met = !over || now > min;
+        if now > max || (over && now > min) {
             world.set_settings(world.settings().substeps(now - 1))
-        } else if now < least || (now < most && with_one_more < HEADROOM * self.time.as_secs_f64()) {
+        } else if now < min || (now < max && with_one_more < HEADROOM * self.time.as_secs_f64()) {
             world.set_settings(world.settings().substeps(now + 1))
         } else {
             Ok(())

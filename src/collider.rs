@@ -24,14 +24,12 @@ pub struct ColliderDesc {
     pub density: f32,
     /// Friction, restitution and rolling resistance.
     pub material: Material,
-    /// The surface's sliding velocity in the collider's frame, m/s. Friction drags other bodies along, as on a
-    /// conveyor.
+    /// The surface's sliding velocity in the collider's frame, m/s. It drags bodies along by friction, as a conveyor.
     pub surface_velocity: Vec3,
     /// The collision layers that the collider is on, one bit each. Default 1.
     #[doc(alias("collision_groups", "category_bits", "memberships"))]
     pub layers: u32,
-    /// The layers that it collides with. Two colliders collide only if each is on a layer in the other's mask. Default
-    /// all.
+    /// The layers that it collides with. Each of two colliders must be on a layer in the other's mask. Default all.
     pub mask: u32,
     /// A sensor reports overlaps and applies no forces. It adds no mass, unless its body has only sensors.
     ///
@@ -128,8 +126,8 @@ impl ColliderDesc {
     }
 
     /// Enables contact events: one when a contact's impulse in a step reaches this many N·s, and one when it ends.
-    pub fn contact_events(self, least_impulse: f32) -> Self {
-        Self { contact_events: Some(least_impulse), ..self }
+    pub fn contact_events(self, min_impulse: f32) -> Self {
+        Self { contact_events: Some(min_impulse), ..self }
     }
 
     /// Sets the user data.

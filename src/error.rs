@@ -110,7 +110,7 @@ pub enum Error {
 
 impl Error {
     /// Adds the body's handle to the message of an `Invalid` error.
-    pub(crate) fn meant_for(self, body: BodyHandle) -> Self {
+    pub(crate) fn for_body(self, body: BodyHandle) -> Self {
         match self {
             Self::Invalid { name, value, expected } => Self::invalid(name, format!("{value} for {body}"), expected),
             other => other,
@@ -128,12 +128,5 @@ impl Error {
 
 /// Escapes control characters, which a terminal would otherwise act on.
 pub(crate) fn printable(text: &str) -> String {
-    text.chars().fold(String::new(), |mut safe, letter| {
-        if letter.is_control() {
-            safe.extend(letter.escape_default());
-        } else {
-            safe.push(letter);
-        }
-        safe
-    })
+    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() }).collect()
 }

@@ -31,14 +31,12 @@ macro_rules! handles {
 }
 
 handles! {
-    /// Identifies a body in a [`World`](crate::World). It goes stale when the body is removed, even if the slot is
-    /// reused.
+    /// Identifies a body in a [`World`](crate::World). Removing the body makes it stale, even if the slot is reused.
     ///
     /// A handle is valid in its own world and in copies of that world. In any other world it may identify another body.
     #[doc(alias("BodyId", "RigidBodyHandle"))]
     BodyHandle "body"
-    /// Identifies a joint in a [`World`](crate::World). It goes stale when the joint or either of its bodies is
-    /// removed.
+    /// Identifies a joint in a [`World`](crate::World). It is stale once the joint or one of its bodies is removed.
     JointHandle "joint"
     /// Identifies a rig in a [`Springs`](crate::spring::Springs) and its copies. It goes stale when the rig is removed.
     RigHandle "rig"

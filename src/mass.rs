@@ -93,10 +93,10 @@ fn sum(colliders: &[ColliderDesc]) -> Result<(f64, DVec3, DMat3)> {
     for collider in colliders.iter().filter(|collider| only_sensors || !collider.sensor) {
         let density = f64::from(collider.density);
         collider.pieces(true, &mut |piece| {
-            let turn = DMat3::from_quat(piece.rotation.as_dquat().normalize());
+            let rotation = DMat3::from_quat(piece.rotation.as_dquat().normalize());
             parts.extend(piece.shape.solid().map(|solid| {
-                let center = piece.position.as_dvec3() + turn * solid.center;
-                (solid.volume * density, center, turn * (solid.inertia * density) * turn.transpose())
+                let center = piece.position.as_dvec3() + rotation * solid.center;
+                (solid.volume * density, center, rotation * (solid.inertia * density) * rotation.transpose())
             }));
         })?;
     }
@@ -119,9 +119,9 @@ fn diagonalize(mut matrix: DMat3) -> (DVec3, DQuat) {
         let (p, q) = ((axis + 1) % 3, (axis + 2) % 3);
         let (pp, qq, pq) = (matrix.col(p)[p], matrix.col(q)[q], matrix.col(p)[q]);
         if pq.abs() > 1e-12 * (pp * qq).abs().sqrt() {
-            let turn = DQuat::from_axis_angle(DVec3::AXES[axis], 0.5 * (2.0 * pq / (pp - qq)).atan());
-            matrix = DMat3::from_quat(turn).transpose() * matrix * DMat3::from_quat(turn);
-            axes *= turn;
+            let rotation = DQuat::from_axis_angle(DVec3::AXES[axis], 0.5 * (2.0 * pq / (pp - qq)).atan());
+            matrix = DMat3::from_quat(rotation).transpose() * matrix * DMat3::from_quat(rotation);
+            axes *= rotation;
         }
     }
     (DVec3::new(matrix.x_axis.x, matrix.y_axis.y, matrix.z_axis.z), axes)

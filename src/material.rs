@@ -12,6 +12,7 @@ constants! {
     MAXIMUM: u32 = 5;
     /// Each level of a material's priority adds this to its rule's code.
     PRIORITY_STEP: u32 = 8;
+    /// The width of one packed rule, with its priority.
     RULE_BITS: u32 = 8;
 }
 
@@ -42,8 +43,7 @@ pub struct Material {
     /// The coefficient of restitution: rebound speed over approach speed, from 0 to 1. Default 0.
     pub restitution: f32,
     /// The rolling resistance coefficient, from 0 to 1: the slope on which a sphere, capsule, cylinder or cone just
-    /// keeps rolling. It also resists spinning in place. A contact uses the larger of its two. Default 0; soil is about
-    /// 0.05.
+    /// keeps rolling. It also resists spinning in place. A contact uses the larger value. Default 0; soil is near 0.05.
     pub rolling_resistance: f32,
     /// The combine rule for friction. `None` defers to the other collider, and then to [`Combine::GeometricMean`].
     pub friction_combine: Option<Combine>,
@@ -78,27 +78,22 @@ impl Material {
     pub(crate) fn validate(&self) -> Result<()> {
         limits::in_range("friction", self.friction, 0.0..=limits::MAX_COEFFICIENT)?;
         let priority = self.friction_priority.max(self.restitution_priority);
-        limits::in_range(
-            "a combine rule's priority",
-            priority.into(),
-            0.0..=((1 << RULE_BITS) / PRIORITY_STEP - 1) as f32,
-        )?;
+        let max_priority = (1 << RULE_BITS) / PRIORITY_STEP - 1;
+        limits::in_range("a combine rule's priority", priority.into(), 0.0..=max_priority as f32)?;
         limits::in_range("rolling resistance", self.rolling_resistance, 0.0..=1.0)?;
         limits::in_range("restitution", self.restitution, 0.0..=1.0)
     }
 
     /// Packs the rules with their priorities: friction in the low `RULE_BITS`, and restitution above them.
     pub(crate) fn rules(&self) -> u32 {
-        let rule = |rule: Option<Combine>| match rule {
-            None => 0,
-            Some(Combine::GeometricMean) => GEOMETRIC_MEAN,
-            Some(Combine::Average) => AVERAGE,
-            Some(Combine::Min) => MINIMUM,
-            Some(Combine::Multiply) => MULTIPLY,
-            Some(Combine::Max) => MAXIMUM,
+        let code = |rule: Combine| match rule {
+            Combine::GeometricMean => GEOMETRIC_MEAN,
+            Combine::Average => AVERAGE,
+            Combine::Min => MINIMUM,
+            Combine::Multiply => MULTIPLY,
+            Combine::Max => MAXIMUM,
         };
-        let ranked =
-            |own: Option<Combine>, priority: u8| rule(own) + own.map_or(0, |_| u32::from(priority) * PRIORITY_STEP);
+        let ranked = |rule: Option<_>, level: u8| rule.map_or(0, |it| code(it) + u32::from(level) * PRIORITY_STEP);
         ranked(self.friction_combine, self.friction_priority)
             | ranked(self.restitution_combine, self.restitution_priority) << RULE_BITS
     }

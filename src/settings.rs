@@ -33,7 +33,7 @@ pub struct Settings {
     /// An LCP solver that steps the world island by island, on the CPU only. Default `None`: the averaged Jacobi solver
     /// with substeps, which is far faster and runs on both back ends. `docs/choosing-a-solver.md` compares them.
     pub solver: Option<Method>,
-    /// The iteration count and tolerance for [`solver`](field@Self::solver).
+    /// The iteration count and tolerance for the chosen `solver`.
     pub solver_options: Options,
     /// Penalty (spring) contact, for the default solver only. Default `None`: contact by impulses.
     pub penalty: Option<Penalty>,
@@ -119,8 +119,8 @@ impl Settings {
         limits::within("gravity", self.gravity, limits::MAX_COEFFICIENT)?;
         limits::in_range("time step", self.time_step, limits::TIME_STEP)?;
         if !limits::SUBSTEPS.contains(&self.substeps) {
-            let (least, most) = limits::SUBSTEPS.into_inner();
-            return Err(Error::invalid("substeps", self.substeps, format!("from {least} to {most}")));
+            let (min, max) = limits::SUBSTEPS.into_inner();
+            return Err(Error::invalid("substeps", self.substeps, format!("from {min} to {max}")));
         }
         self.solver_options.validate()?;
         self.penalty.iter().try_for_each(Penalty::validate)?;

@@ -24,7 +24,8 @@ pub enum Phase {
     /// Applies restitution.
     #[doc(alias = "restitution")]
     Bounce,
-    /// Stores the warm-start forces, records events, updates the poses and puts resting islands to sleep.
+    /// Stores warm-start forces, records events, updates the poses (with CCD), and puts resting islands to sleep.
+    #[doc(alias("CCD", "continuous collision detection"))]
     Finish,
     /// Wakes the islands that were touched, and lists the awake bodies and contacts. It runs after `Contacts`.
     Wake,

@@ -17,7 +17,7 @@ pub enum JointAxis {
     Y,
     /// Translation along the first frame's Z axis.
     Z,
-    /// The distance between the frames' origins. See also [`JointDesc::distance_axes`](crate::JointDesc::distance_axes).
+    /// The distance between the frames' origins. See also [`distance_axes`](crate::JointDesc::distance_axes).
     Distance,
     /// Rotation about X. This is a hinge's free axis.
     AboutX,
@@ -70,8 +70,8 @@ impl Spring {
     }
 
     fn validate(&self) -> Result<()> {
-        strength("a spring's stiffness", self.stiffness)?;
-        strength("a spring's damping", self.damping)
+        check_strength("a spring's stiffness", self.stiffness)?;
+        check_strength("a spring's damping", self.damping)
     }
 }
 
@@ -160,13 +160,13 @@ impl Motor {
     pub(crate) fn validate(&self) -> Result<()> {
         limits::in_range("a motor's position", self.position, -MAX_COORDINATE..=MAX_COORDINATE)?;
         limits::in_range("a motor's velocity", self.velocity, -MAX_SPEED..=MAX_SPEED)?;
-        strength("a motor's greatest force", self.max_force)?;
+        check_strength("a motor's greatest force", self.max_force)?;
         self.spring.validate()
     }
 }
 
 /// Checks a force or a gain, which must not be negative but may be infinite.
-pub(super) fn strength(name: &'static str, value: f32) -> Result<()> {
+pub(super) fn check_strength(name: &'static str, value: f32) -> Result<()> {
     if value == f32::INFINITY || (0.0..=MAX_PUSH).contains(&value) {
         return Ok(());
     }

@@ -191,29 +191,27 @@ impl JointDesc {
     pub(crate) fn validate(&mut self) -> Result<()> {
         for frame in &mut self.frames {
             limits::within("a joint's anchor", frame.position, limits::MAX_COORDINATE)?;
-            frame.rotation =
-                limits::unit_rotation("the rotation of a joint's frame, or its direction,", frame.rotation)?;
+            let name = "the rotation of a joint's frame, or its direction,";
+            frame.rotation = limits::unit_rotation(name, frame.rotation)?;
         }
-        for axis in
-            JointAxis::LINEAR.into_iter().chain(JointAxis::ANGULAR).chain([JointAxis::Distance, JointAxis::Cone])
-        {
+        let radial = [JointAxis::Distance, JointAxis::Cone];
+        for axis in JointAxis::LINEAR.into_iter().chain(JointAxis::ANGULAR).chain(radial) {
             self.limit_of(axis).map_or(Ok(()), |limit| limit.validate(axis))?;
         }
         self.motors.iter().flatten().try_for_each(Motor::validate)?;
         if self.distance_axes == [false; 3] {
             return Err(Error::invalid("the number of a joint's distance axes", 0, "at least 1"));
         }
-        axis::strength("a joint's breaking force", self.break_force)?;
-        axis::strength("a joint's breaking torque", self.break_torque)
+        axis::check_strength("a joint's breaking force", self.break_force)?;
+        axis::check_strength("a joint's breaking torque", self.break_torque)
     }
 
     /// The limits as the solver takes them. A distance or cone limit with a maximum of zero has no direction, so it is
     /// replaced by a lock on each axis that it measures.
     pub(crate) fn plain_limits(&self) -> [Option<Limit>; AXES] {
         let mut limits = self.limits;
-        for (group, counts) in
-            limits.chunks_mut(AXES / 2).zip([self.distance_axes, [self.cone_counts_twist, true, true]])
-        {
+        let measured = [self.distance_axes, [self.cone_counts_twist, true, true]];
+        for (group, counts) in limits.chunks_mut(AXES / 2).zip(measured) {
             if let Some(radial) = group[3].take_if(|radial| radial.max == 0.0) {
                 for axis in (0..3).filter(|&axis| counts[axis]) {
                     group[axis] = group[axis].filter(Limit::is_lock).or(Some(Limit::LOCKED.spring(radial.spring)));

@@ -29,18 +29,18 @@ impl JointState {
 
     /// The state of an unbroken joint with no reaction. The twist is unwrapped to within half a turn of `near`.
     pub(crate) fn measure(desc: &JointDesc, frames: [JointFrame; 2], near: f32) -> Self {
-        let back = frames[0].rotation.conjugate();
-        let (way, turn) = (back * (frames[1].position - frames[0].position), back * frames[1].rotation);
-        let distance = (way * Vec3::from(BVec3::from(desc.distance_axes))).length();
-        let mut values = [way.x, way.y, way.z, distance, 0.0, 0.0, 0.0, 0.0];
+        let inverse = frames[0].rotation.conjugate();
+        let (offset, q) = (inverse * (frames[1].position - frames[0].position), inverse * frames[1].rotation);
+        let distance = (offset * Vec3::from(BVec3::from(desc.distance_axes))).length();
+        let mut values = [offset.x, offset.y, offset.z, distance, 0.0, 0.0, 0.0, 0.0];
 
         let [i, j, k] = [0, 1, 2].map(|step| (desc.twist_axis() + step) % 3);
-        let (twist, swung) = (2.0 * turn.xyz()[i].atan2(turn.w), turn * Vec3::AXES[i]);
+        let (twist, swung) = (2.0 * q.xyz()[i].atan2(q.w), q * Vec3::AXES[i]);
         values[4 + i] = twist + TAU * ((near - twist) / TAU).round();
         values[4 + j] = 2.0 * (-swung[k]).atan2(1.0 + swung[i]);
         values[4 + k] = 2.0 * swung[j].atan2(1.0 + swung[i]);
-        let kept = if desc.cone_counts_twist { turn.w.abs() } else { turn.w.hypot(turn.x) };
-        values[7] = 2.0 * turn.xyz().with_x(if desc.cone_counts_twist { turn.x } else { 0.0 }).length().atan2(kept);
+        let (x, cosine) = if desc.cone_counts_twist { (q.x, q.w.abs()) } else { (0.0, q.w.hypot(q.x)) };
+        values[7] = 2.0 * q.xyz().with_x(x).length().atan2(cosine);
 
         let hard = desc.limits.map(|limit| limit.filter(|limit| limit.spring.stiffness == f32::INFINITY));
         let [x, y, z, radial] = [0, 1, 2, 3]

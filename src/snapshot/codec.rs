@@ -180,8 +180,7 @@ macro_rules! integers {
 
 integers!(u8, u32, u64);
 
-/// An `f32` that may be infinite, such as a joint limit or a breaking force. The description that holds it validates
-/// it.
+/// An `f32` that may be infinite, such as a joint limit or a breaking force. Its description validates it.
 #[derive(Clone, Copy)]
 pub struct Unbounded(pub f32);
 
@@ -237,8 +236,7 @@ impl<T: Stored> Stored for Option<T> {
     }
 }
 
-/// For a large record in a list of slots: an empty slot is one byte on disk, and must not cost a whole record in
-/// memory.
+/// For large records in a list of slots: an empty slot is one byte on disk, and must stay small in memory too.
 impl<T: Stored> Stored for Box<T> {
     fn put(&self, writer: &mut Writer) {
         writer.put(&**self);

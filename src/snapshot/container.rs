@@ -79,7 +79,7 @@ pub fn unpack(file: &str, bytes: &[u8]) -> Result<Vec<Section>> {
 
 fn sections(reader: &mut Reader<'_>) -> Result<Vec<Section>> {
     let (mut sections, mut seen) = (Vec::new(), std::collections::HashSet::new());
-    while !reader.rest.is_empty() {
+    while !reader.is_done() {
         let (tag, name, length): (Tag, String, u64) = (reader.get()?, reader.get()?, reader.get()?);
         require(seen.insert((tag, name.clone())), "a section", "a repeat", "the only one of its kind and name")?;
         let body = reader.take(length.try_into().unwrap_or(usize::MAX))?.to_vec();

@@ -22,61 +22,30 @@ stored!(enum BodyKind, "a kind of body" { 0 => Static, 1 => Kinematic, 2 => Dyna
 stored!(enum Mass, "a source of mass" { 0 => FromDensity, 1 => Total(mass), 2 => Given(properties) });
 stored!(MassProperties { mass, center, inertia });
 
-const LOCKS: [LockedAxes; 6] = [
-    LockedAxes::TRANSLATION_X,
-    LockedAxes::TRANSLATION_Y,
-    LockedAxes::TRANSLATION_Z,
-    LockedAxes::ROTATION_X,
-    LockedAxes::ROTATION_Y,
-    LockedAxes::ROTATION_Z,
-];
-
+/// Six flags, in the order of the bits: translation along X, Y and Z, and then rotation.
 impl Stored for LockedAxes {
     fn put(&self, writer: &mut Writer) {
-        writer.put(&LOCKS.map(|axis| self.contains(axis)));
+        writer.put(&[0, 1, 2, 3, 4, 5].map(|bit| self.contains(Self(1 << bit))));
     }
 
     fn get(reader: &mut Reader<'_>) -> Result<Self> {
-        let locked = LOCKS.into_iter().zip(reader.get::<[bool; 6]>()?).filter(|&(_, locked)| locked);
-        Ok(locked.fold(Self::NONE, |all, (axis, _)| all | axis))
+        Ok(Self((0..).zip(reader.get::<[bool; 6]>()?).map(|(bit, locked)| u8::from(locked) << bit).sum()))
     }
 }
 
-stored!(ColliderDesc {
-    shape,
-    position,
-    rotation,
-    density,
-    material,
-    surface_velocity,
-    layers,
-    mask,
-    sensor,
-    contact_events,
-    user_data,
-});
+stored! { ColliderDesc {
+    shape, position, rotation, density, material, surface_velocity, layers, mask, sensor, contact_events, user_data,
+} }
 stored!(Material {
     friction, restitution, rolling_resistance, friction_combine, restitution_combine, friction_priority,
     restitution_priority,
 } check Material::validate);
 stored!(enum Combine, "a combine rule" { 0 => GeometricMean, 1 => Average, 2 => Min, 3 => Multiply, 4 => Max });
 
-stored!(WheelDesc {
-    position,
-    rotation,
-    radius,
-    inertia,
-    rest_length,
-    stiffness,
-    damping,
-    steering,
-    drive_torque,
-    top_speed,
-    brake_torque,
-    handbrake_torque,
-    tyre,
-    mask,
-});
+stored! { WheelDesc {
+    position, rotation, radius, inertia, rest_length, stiffness, damping, steering, drive_torque, top_speed,
+    brake_torque, handbrake_torque, tyre, mask,
+} }
 stored!(Tyre { grip, combine, curve, rolling_resistance });
 stored!(Controls { throttle, steering, brake, handbrake } check Controls::validate);
 

@@ -1,7 +1,6 @@
 //! Snapshots: saved state. `docs/snapshots.md` gives the format, field by field.
 //!
-//! This module has the container and the basic encodings. Worlds, characters, springs and scenes write their own
-//! sections.
+//! This module has the container and basic encodings. Worlds, characters, springs and scenes write their own sections.
 
 mod codec;
 mod container;
@@ -102,10 +101,10 @@ impl Snapshot {
     pub fn get<T: Savable>(&self, name: &str, backend: &Backend) -> Result<T> {
         let Section { body, version, .. } = self.section(T::TAG, T::KIND, name)?;
         let mut reader = Reader::new(body, *version, backend);
-        let whole = T::read_section(&mut reader).and_then(|part| {
-            require(reader.rest.is_empty(), "the number of bytes after its end", reader.rest.len(), "0").map(|()| part)
+        let restored = T::read_section(&mut reader).and_then(|part| {
+            require(reader.is_done(), "the number of bytes after its end", reader.rest.len(), "0").map(|()| part)
         });
-        whole.map_err(|cause| match cause {
+        restored.map_err(|cause| match cause {
             Error::CpuOnly { .. } => cause,
             _ => {
                 let place = format!("{} {name:?}, byte {}", T::KIND, body.len() - reader.rest.len());
@@ -141,8 +140,7 @@ impl Snapshot {
 
     fn section(&self, tag: Tag, kind: &str, name: &str) -> Result<&Section> {
         let section = self.sections.iter().find(|section| section.tag == tag && section.name == name);
-        let missing = || Error::file(&self.file, "", format_args!("it holds no {kind} named {name:?}"));
-        section.ok_or_else(missing)
+        section.ok_or_else(|| Error::file(&self.file, "", format_args!("it holds no {kind} named {name:?}")))
     }
 
     /// Restores the first part of a type, whatever its name.

@@ -18,7 +18,7 @@ const MESH: u8 = 8;
 const COMPOUND: u8 = 9;
 /// A heightfield or a mesh with holes or materials ("paint"). Several of these may share one plain shape.
 const PAINTED: u8 = 10;
-const AGAIN: u8 = 11;
+const REPEAT: u8 = 11;
 
 /// The deepest nesting: a compound, a painted mesh, its plain mesh, that mesh's decomposition, and a hull.
 const MAX_DEPTH: u32 = 5;
@@ -50,7 +50,7 @@ impl Stored for Shape {
     fn put(&self, writer: &mut Writer) {
         let identity = identity(self);
         if let Some(&number) = identity.and_then(|identity| writer.shapes.get(&identity)) {
-            return writer.put(&(AGAIN, number));
+            return writer.put(&(REPEAT, number));
         }
         match paint_of(self) {
             Some(paint) => {
@@ -68,7 +68,7 @@ impl Stored for Shape {
         require(reader.depth <= MAX_DEPTH, "the depth of a shape in others", reader.depth, "at most 5")?;
         let tag = reader.get()?;
         let shape = get_tagged(tag, reader)?;
-        reader.shapes.extend((HULL..AGAIN).contains(&tag).then(|| shape.clone()));
+        reader.shapes.extend((HULL..REPEAT).contains(&tag).then(|| shape.clone()));
         reader.depth -= 1;
         Ok(shape)
     }
@@ -128,7 +128,7 @@ fn get_tagged(tag: u8, reader: &mut Reader<'_>) -> Result<Shape> {
             paint.check(&plain)?;
             with_paint(plain, paint)
         }
-        AGAIN => {
+        REPEAT => {
             let number: usize = reader.get()?;
             let known = reader.shapes.get(number).cloned();
             known.ok_or_else(|| Error::invalid("a shape's number", number, "that of an earlier one"))?

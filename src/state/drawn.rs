@@ -161,7 +161,7 @@ impl ShapeKind {
 pub struct Instances {
     pub lists: [List; ShapeKind::ALL.len()],
     /// Each collider's list, and its index in that list.
-    places: Vec<Option<(u32, u32)>>,
+    locations: Vec<Option<(u32, u32)>>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -172,17 +172,17 @@ pub struct List {
     pub changed: Option<Vec<u32>>,
     pub catalog: Catalog,
     /// Instances with a geometry have been added or removed since the list was last sorted into batches.
-    scattered: bool,
+    needs_sort: bool,
     #[cfg(feature = "gpu")]
     pub batches: std::sync::Arc<[catalog::Batch]>,
 }
 
 impl List {
-    fn note(&mut self, place: u32) {
+    fn mark_changed(&mut self, index: u32) {
         // If nothing consumes the changes, fall back to "all" so that they do not pile up.
         self.changed.take_if(|changed| changed.len() > self.instances.len());
         if let Some(changed) = &mut self.changed {
-            changed.push(place);
+            changed.push(index);
         }
     }
 }
@@ -195,37 +195,37 @@ impl Instances {
         let (position, half_extents) = (piece.position, half_extents(collider, &piece.shape));
         let flags = if collider.flags & SENSOR == 0 { 0 } else { Instance::SENSOR };
         let instance = Instance { position, body, rotation, half_extents, radius, user_data, geometry, flags };
-        self.places.resize(self.places.len().max(slot as usize + 1), None);
-        if let Some((kind, place)) = self.places[slot as usize].filter(|&(kind, _)| kind == shape) {
+        self.locations.resize(self.locations.len().max(slot as usize + 1), None);
+        if let Some((kind, index)) = self.locations[slot as usize].filter(|&(kind, _)| kind == shape) {
             let list = &mut self.lists[kind as usize];
-            let old = std::mem::replace(&mut list.instances[place as usize], instance);
+            let old = std::mem::replace(&mut list.instances[index as usize], instance);
             list.catalog.release(old.geometry);
-            list.scattered |= old.geometry != geometry;
+            list.needs_sort |= old.geometry != geometry;
             if old != instance {
-                list.note(place);
+                list.mark_changed(index);
             }
             return;
         }
         self.remove(slot);
         let list = &mut self.lists[shape as usize];
-        let place = list.instances.len() as u32;
+        let index = list.instances.len() as u32;
         list.instances.push(instance);
         list.colliders.push(slot);
-        list.scattered |= geometry != 0;
-        list.note(place);
-        self.places[slot as usize] = Some((shape, place));
+        list.needs_sort |= geometry != 0;
+        list.mark_changed(index);
+        self.locations[slot as usize] = Some((shape, index));
     }
 
     pub fn remove(&mut self, slot: u32) {
-        let Some((kind, place)) = self.places[slot as usize].take() else { return };
+        let Some((kind, index)) = self.locations[slot as usize].take() else { return };
         let list = &mut self.lists[kind as usize];
-        let Instance { geometry, .. } = list.instances.swap_remove(place as usize);
+        let Instance { geometry, .. } = list.instances.swap_remove(index as usize);
         list.catalog.release(geometry);
-        list.scattered |= geometry != 0;
-        list.colliders.swap_remove(place as usize);
-        if let Some(&moved) = list.colliders.get(place as usize) {
-            self.places[moved as usize] = Some((kind, place));
-            list.note(place);
+        list.needs_sort |= geometry != 0;
+        list.colliders.swap_remove(index as usize);
+        if let Some(&moved) = list.colliders.get(index as usize) {
+            self.locations[moved as usize] = Some((kind, index));
+            list.mark_changed(index);
         }
     }
 
@@ -233,19 +233,19 @@ impl Instances {
     #[cfg(feature = "gpu")]
     pub fn gather(&mut self) {
         for (kind, list) in (0..).zip(&mut self.lists) {
-            if !std::mem::take(&mut list.scattered) {
+            if !std::mem::take(&mut list.needs_sort) {
                 continue;
             }
             list.batches = list.catalog.batches().collect();
             let wanted = list.batches.iter().flat_map(|batch| batch.instances.clone().map(|_| batch.geometry.id()));
-            let places = wanted.zip(&list.instances).enumerate();
-            let places: Vec<_> = places.filter(|(_, (id, there))| there.geometry != *id).map(|(at, _)| at).collect();
-            let mut strays: Vec<_> = places.iter().map(|&at| (list.instances[at], list.colliders[at])).collect();
-            strays.sort_by_key(|(instance, _)| instance.geometry);
-            for (place, (instance, collider)) in places.into_iter().zip(strays) {
-                (list.instances[place], list.colliders[place]) = (instance, collider);
-                self.places[collider as usize] = Some((kind, place as u32));
-                list.note(place as u32);
+            let pairs = wanted.zip(&list.instances).enumerate();
+            let wrong: Vec<_> = pairs.filter(|(_, (id, there))| there.geometry != *id).map(|(at, _)| at).collect();
+            let mut misplaced: Vec<_> = wrong.iter().map(|&at| (list.instances[at], list.colliders[at])).collect();
+            misplaced.sort_by_key(|(instance, _)| instance.geometry);
+            for (index, (instance, collider)) in wrong.into_iter().zip(misplaced) {
+                (list.instances[index], list.colliders[index]) = (instance, collider);
+                self.locations[collider as usize] = Some((kind, index as u32));
+                list.mark_changed(index as u32);
             }
         }
     }

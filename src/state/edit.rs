@@ -58,13 +58,11 @@ impl Motion {
     #[cfg(feature = "gpu")]
     pub fn take_forces(&mut self, bodies: &[Body], given: &[Spatial]) {
         let in_range = |push: Vec3| push.abs().cmple(Vec3::splat(crate::limits::MAX_PUSH)).all();
-        for (((force, velocity), body), given) in
-            self.forces.iter_mut().zip(&mut self.velocities).zip(bodies).zip(given)
-        {
-            let body_impulses = body.inverse_mass > 0.0
-                && !velocity.is_disabled()
-                && (given.linear != Vec3::ZERO || given.angular != Vec3::ZERO);
-            if body_impulses && in_range(given.linear) && in_range(given.angular) {
+        let slots = self.forces.iter_mut().zip(&mut self.velocities).zip(bodies);
+        for (((force, velocity), body), given) in slots.zip(given) {
+            let can_move = body.inverse_mass > 0.0 && !velocity.is_disabled();
+            let is_nonzero = given.linear != Vec3::ZERO || given.angular != Vec3::ZERO;
+            if can_move && is_nonzero && in_range(given.linear) && in_range(given.angular) {
                 (velocity.sleep_timer, velocity.rest) = (0.0, stamp(self.steps));
                 *force = Spatial::new(force.linear + given.linear, force.angular + given.angular);
             }
@@ -91,12 +89,12 @@ impl Motion {
             Edit::Stop => (*velocity, *force, self.previous[slot]) = (Velocity::ZERO, Spatial::ZERO, *pose),
             Edit::Wake => {}
             Edit::Aim(position, rotation, time) => {
-                let (way, turn) = (position - pose.position, rotation * pose.rotation.conjugate());
-                let way = Vec3::select(way.abs().cmpgt(position.abs() * ON_TARGET), way, Vec3::ZERO);
-                let sine = turn.xyz().length();
-                let angle = if sine > ON_TARGET { 2.0 * sine.atan2(turn.w.abs()) / sine } else { 0.0 };
-                velocity.linear = limit(way / time, MAX_SPEED);
-                velocity.angular = limit(turn.xyz() * (angle.copysign(turn.w) / time), MAX_SPIN);
+                let (offset, delta) = (position - pose.position, rotation * pose.rotation.conjugate());
+                let offset = Vec3::select(offset.abs().cmpgt(position.abs() * ON_TARGET), offset, Vec3::ZERO);
+                let sine = delta.xyz().length();
+                let angle = if sine > ON_TARGET { 2.0 * sine.atan2(delta.w.abs()) / sine } else { 0.0 };
+                velocity.linear = limit(offset / time, MAX_SPEED);
+                velocity.angular = limit(delta.xyz() * (angle.copysign(delta.w) / time), MAX_SPIN);
             }
             Edit::Force(ref push) => {
                 force.linear += push.linear;
@@ -109,20 +107,20 @@ impl Motion {
                 velocity.angular = limit(velocity.angular + angular, MAX_SPIN);
             }
         }
-        let stirs = match edit {
+        let wakes = match edit {
             Edit::Stop => true,
             _ if is_disabled => matches!(edit, Edit::Position(_)),
             Edit::Wake => true,
             _ => before != (pose.position, pose.rotation, *velocity, *force),
         };
-        if stirs {
+        if wakes {
             (velocity.sleep_timer, velocity.rest) = (0.0, stamp(self.steps));
         }
     }
 }
 
 /// Scales a vector down until no component exceeds `max`. Unlike a length, the largest component cannot overflow.
-pub fn limit(vector: Vec3, most: f32) -> Vec3 {
+pub fn limit(vector: Vec3, max: f32) -> Vec3 {
     let largest = vector.abs().max_element();
-    if largest > most { (vector * (most / largest)).clamp(Vec3::splat(-most), Vec3::splat(most)) } else { vector }
+    if largest > max { (vector * (max / largest)).clamp(Vec3::splat(-max), Vec3::splat(max)) } else { vector }
 }

@@ -1,5 +1,4 @@
-//! Packs hulls, heightfields and meshes into one GPU buffer of quads (16 bytes), once each, however many colliders use
-//! them.
+//! Packs hulls, heightfields and meshes into one GPU buffer of quads (16 bytes). A shared shape is stored once.
 //!
 //! A shape starts at `Collider::data`. The offsets in its first quad are relative to that, and points are relative to
 //! the shape's middle. `support.wgsl` and `surface.wgsl` in `shaders/narrow_phase/shapes/` read the buffer.
@@ -7,14 +6,12 @@
 //! | Shape | First quad | Then |
 //! |---|---|---|
 //! | hull | vertices, faces | each vertex; each face's plane, and its corners (a byte each) with their count |
-//! | heightfield | cells along X and Z, marks, palette | the cell size; the heights; a mark (a byte) for each triangle |
-//! | mesh | 1, parts, vertices, palette | the tree's places; each part's corners and mark, and its `beyond` and number |
+//! | heightfield | cells along X and Z, marks, palette | the cell size; the heights; a mark byte per triangle |
+//! | mesh | BVH, parts, vertices, palette | the BVH's nodes; each part's corners, mark, `beyond` and triangle index |
 //!
-//! A palette entry is a material's friction, restitution, rules and rolling resistance. An offset of zero means
-//! "absent".
+//! A palette entry is a material's friction, restitution, rules and rolling resistance. Offset zero means absent.
 
 use crate::Shape;
-use crate::shape::Surface;
 use bytemuck::{Pod, cast, cast_slice, cast_slice_mut};
 use glam::{UVec4, Vec4};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -24,14 +21,14 @@ use std::sync::Arc;
 #[derive(Debug, Clone, Default)]
 pub struct Geometry {
     /// The stored shapes, by their offset in quads.
-    pub entries: BTreeMap<u64, Stored>,
+    pub entries: BTreeMap<u64, Allocation>,
     starts: HashMap<[usize; 2], u64>,
     /// The length and start of each gap between entries.
     gaps: BTreeSet<(u64, u64)>,
 }
 
 #[derive(Debug, Clone)]
-pub struct Stored {
+pub struct Allocation {
     /// Holding the shape also stops another one from reusing its address, which is the key in `starts`.
     #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
     pub shape: Shape,
@@ -46,7 +43,7 @@ impl Geometry {
         let start = self.starts.get(&identity).copied().unwrap_or_else(|| {
             let quads = sections(shape).iter().sum();
             let start = self.take_gap(quads).unwrap_or_else(|| self.quads());
-            self.entries.insert(start, Stored { shape: shape.clone(), quads, users: 0 });
+            self.entries.insert(start, Allocation { shape: shape.clone(), quads, users: 0 });
             self.starts.insert(identity, start);
             fresh.push(start);
             start
@@ -64,9 +61,8 @@ impl Geometry {
     }
 
     pub fn release(&mut self, shape: &Shape) {
-        let Some((identity, start)) = identity(shape).and_then(|key| Some((key, *self.starts.get(&key)?))) else {
-            return;
-        };
+        let Some(identity) = identity(shape) else { return };
+        let Some(&start) = self.starts.get(&identity) else { return };
         let Some(stored) = self.entries.get_mut(&start) else { return };
         stored.users -= 1;
         if stored.users > 0 {
@@ -118,8 +114,7 @@ fn sections(shape: &Shape) -> [u64; 5] {
 #[cfg_attr(not(any(feature = "gpu", test)), expect(dead_code))]
 pub fn encode(shape: &Shape) -> Vec<UVec4> {
     let sections = sections(shape);
-    let start =
-        |section: usize| if sections[section] == 0 { 0 } else { sections[..section].iter().sum::<u64>() as u32 };
+    let start = |i: usize| if sections[i] == 0 { 0 } else { sections[..i].iter().sum::<u64>() as u32 };
     let mut quads = Vec::with_capacity(sections.iter().sum::<u64>() as usize);
     match shape {
         Shape::Hull(hull) => {
@@ -148,12 +143,10 @@ pub fn encode(shape: &Shape) -> Vec<UVec4> {
         }
         _ => {}
     }
-    let palette = shape.surface().into_iter().flat_map(|surface| &Surface::paint(surface).palette);
-    quads.extend(
-        palette.map(|m| {
-            UVec4::new(m.friction.to_bits(), m.restitution.to_bits(), m.rules(), m.rolling_resistance.to_bits())
-        }),
-    );
+    for m in shape.surface().into_iter().flat_map(|surface| &surface.paint().palette) {
+        let [friction, restitution, rolling] = [m.friction, m.restitution, m.rolling_resistance].map(f32::to_bits);
+        quads.push(UVec4::new(friction, restitution, m.rules(), rolling));
+    }
     quads
 }
 

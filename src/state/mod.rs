@@ -31,8 +31,7 @@ pub fn constants_wgsl() -> String {
     general.iter().chain(&shapes).chain(&own).map(|declare| declare()).collect()
 }
 
-/// The simulation state that steps change, by body slot. The back end owns it, and the host changes it with an
-/// [`Edit`].
+/// The state that steps change, by body slot. The back end owns it, and the host changes it with an [`Edit`].
 #[derive(Debug, Clone, Default)]
 pub struct Motion {
     pub poses: Vec<Pose>,

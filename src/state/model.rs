@@ -26,8 +26,7 @@ pub struct Model {
     pub moving_bodies: Slots,
     pub moving_colliders: Slots,
     pub kinematic_colliders: Slots,
-    /// Body pairs that do not collide, in both orders. The third item is the joint that filters them until it breaks,
-    /// or `NONE`.
+    /// `[a, b, joint]`, in both orders, for bodies that do not collide until that joint breaks. `NONE` never does.
     pub ignored: BTreeSet<[u32; 3]>,
     pub constraints: Records,
     pub members: Vec<Member>,
@@ -94,8 +93,7 @@ impl Model {
     }
 
     pub fn is_ignored(&self, a: u32, b: u32, joint_caches: &[JointCache]) -> bool {
-        let holds =
-            |slot: usize| self.constraints.joints.get(slot).is_none_or(|joint| joint.holds(joint_caches.get(slot)));
+        let holds = |slot: usize| self.constraints.joints.get(slot).is_none_or(|it| it.holds(joint_caches.get(slot)));
         self.ignored.range([a, b, 0]..).take_while(|entry| entry[..2] == [a, b]).any(|entry| holds(entry[2] as usize))
     }
 }
@@ -145,7 +143,7 @@ impl Body {
             let kind = if desc.kind == BodyKind::Static { STATIC } else { KINEMATIC };
             return Self { kind, axes: Quat::IDENTITY, ..Self::zeroed() };
         };
-        let reach = |piece: &Part| middle_of(piece).distance(mass.center) + Form::of(&piece.shape).size();
+        let reach = |piece: &Part| middle_of(piece).distance(mass.center) + Dimensions::of(&piece.shape).size();
         // A body with no collider can still rotate, so it needs a reach for the sleep test.
         let reach = pieces.map(reach).reduce(f32::max).unwrap_or(FULL_SIZE);
         let pace = if desc.can_sleep { (reach / FULL_SIZE).sqrt() } else { 0.0 };
@@ -172,7 +170,7 @@ fn middle_of(piece: &Part) -> Vec3 {
 }
 
 /// A shape's kind and dimensions, as a collider's record holds them.
-struct Form {
+struct Dimensions {
     shape: u32,
     half: Vec3,
     radius: f32,
@@ -181,7 +179,7 @@ struct Form {
     inner: f32,
 }
 
-impl Form {
+impl Dimensions {
     fn of(shape: &Shape) -> Self {
         let boxed = |shape, half: Vec3, radius, inner| Self { shape, half, radius, outer: half.length(), inner };
         let round = |shape, radius: f32, half_height: f32, inner| Self {
@@ -217,31 +215,31 @@ impl Form {
 impl Collider {
     /// Builds a collider's record. The caller sets `revision`, `data` and `pieces`.
     pub fn new(desc: &ColliderDesc, piece: &Part, body_slot: u32, body: &Body) -> Self {
-        let (form, position) = (Form::of(&piece.shape), middle_of(piece));
+        let (dims, position) = (Dimensions::of(&piece.shape), middle_of(piece));
         Self {
             position,
             body: body_slot,
             rotation: piece.rotation,
-            half: form.half,
-            radius: form.radius,
+            half: dims.half,
+            radius: dims.radius,
             center: body.center,
-            swing: position.distance(body.center) + form.outer,
+            swing: position.distance(body.center) + dims.outer,
             friction: desc.material.friction,
             restitution: desc.material.restitution,
             rules: desc.material.rules(),
             flags: if desc.sensor { SENSOR } else { desc.contact_events.map_or(0, |_| REPORTS_CONTACTS) },
-            shape: form.shape,
+            shape: dims.shape,
             kind: body.kind,
-            size: form.size(),
+            size: dims.size(),
             revision: 0,
             surface: desc.rotation * desc.surface_velocity,
             threshold: desc.contact_events.unwrap_or(HUGE),
             layers: desc.layers,
             mask: desc.mask,
             data: 0,
-            inner: form.inner,
+            inner: dims.inner,
             rolling_resistance: desc.material.rolling_resistance,
-            rolling_radius: if form.shape == SPHERE || is_roller(form.shape) { form.radius + form.half.x } else { 0.0 },
+            rolling_radius: if dims.shape == SPHERE || is_roller(dims.shape) { dims.radius + dims.half.x } else { 0.0 },
             pieces: 1,
             spare: 0,
         }

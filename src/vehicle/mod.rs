@@ -194,8 +194,7 @@ impl Controls {
         limits::in_range("handbrake", self.handbrake, 0.0..=1.0)
     }
 
-    /// A wheel's Ackermann angle. The inner wheel steers further, so that all circle a point on the unsteered axles'
-    /// line.
+    /// A wheel's Ackermann angle: inner wheels steer further, so that all circle a point in line with the fixed axles.
     pub(crate) fn angle(&self, wheel: &WheelDesc, wheels: &[WheelDesc]) -> f32 {
         let local = |other: &WheelDesc| wheel.rotation.conjugate() * (wheel.position - other.position);
         let fixed = wheels.iter().filter(|other| other.steering == 0.0).map(|other| local(other).extend(1.0));

@@ -5,7 +5,7 @@ use crate::{Combine, Error, Result, limits};
 /// The maximum number of points on a slip curve.
 pub(crate) const CURVE_POINTS: usize = 7;
 /// The minimum spacing in slip of a curve's points, and their minimum height. This keeps the slopes moderate.
-const LEAST_STEP: f32 = 1e-3;
+const MIN_SPACING: f32 = 1e-3;
 
 /// A tyre's friction coefficient and slip curve.
 ///
@@ -72,9 +72,9 @@ impl Tyre {
             return Err(Error::invalid("the number of points on a slip curve", self.curve.len(), expected));
         }
         let mut before = 0.0;
-        for &[slip, share] in &self.curve {
-            limits::in_range("the next slip on a slip curve", slip, before + LEAST_STEP..=1.0)?;
-            limits::in_range("a share of the grip on a slip curve", share, LEAST_STEP..=1.0)?;
+        for &[slip, fraction] in &self.curve {
+            limits::in_range("the next slip on a slip curve", slip, before + MIN_SPACING..=1.0)?;
+            limits::in_range("a share of the grip on a slip curve", fraction, MIN_SPACING..=1.0)?;
             before = slip;
         }
         Ok(())

@@ -54,9 +54,9 @@ impl World {
     #[doc(alias("teleport", "set_translation"))]
     pub fn set_position(&mut self, body: BodyHandle, position: impl Into<Vec3>) -> Result<()> {
         let position = position.into();
-        limits::within("position", position, limits::MAX_COORDINATE).map_err(|error| error.meant_for(body))?;
+        limits::within("position", position, limits::MAX_COORDINATE).map_err(|error| error.for_body(body))?;
         if self.kind(body)? == BodyKind::Static {
-            self.describe(body, |desc| desc.position = position)?;
+            self.edit_desc(body, |desc| desc.position = position)?;
         }
         self.trees.note_placement();
         self.engine.edit(body.slot, Edit::Position(position));
@@ -65,9 +65,9 @@ impl World {
 
     /// Sets a body's orientation at once, rotating it about its origin.
     pub fn set_rotation(&mut self, body: BodyHandle, rotation: Quat) -> Result<()> {
-        let rotation = limits::unit_rotation("rotation", rotation).map_err(|error| error.meant_for(body))?;
+        let rotation = limits::unit_rotation("rotation", rotation).map_err(|error| error.for_body(body))?;
         if self.kind(body)? == BodyKind::Static {
-            self.describe(body, |desc| desc.rotation = rotation)?;
+            self.edit_desc(body, |desc| desc.rotation = rotation)?;
         }
         self.trees.note_placement();
         self.engine.edit(body.slot, Edit::Rotation(rotation));
@@ -76,10 +76,8 @@ impl World {
 
     /// Sets the velocity of a body's centre of mass, m/s. Components along locked axes are dropped.
     pub fn set_linear_velocity(&mut self, body: BodyHandle, velocity: impl Into<Vec3>) -> Result<()> {
-        let velocity = velocity.into();
-        self.kind(body)?
-            .allows("linear velocity", velocity, limits::MAX_SPEED)
-            .map_err(|error| error.meant_for(body))?;
+        let (velocity, kind) = (velocity.into(), self.kind(body)?);
+        kind.check_velocity("linear velocity", velocity, limits::MAX_SPEED).map_err(|error| error.for_body(body))?;
         self.cancel_target(body);
         let free = self.registry.model.bodies[body.slot as usize].free_linear();
         self.engine.edit(body.slot, Edit::LinearVelocity(velocity * free));
@@ -88,10 +86,8 @@ impl World {
 
     /// Sets a body's angular velocity, rad/s. Components about locked axes are dropped.
     pub fn set_angular_velocity(&mut self, body: BodyHandle, velocity: impl Into<Vec3>) -> Result<()> {
-        let velocity = velocity.into();
-        self.kind(body)?
-            .allows("angular velocity", velocity, limits::MAX_SPIN)
-            .map_err(|error| error.meant_for(body))?;
+        let (velocity, kind) = (velocity.into(), self.kind(body)?);
+        kind.check_velocity("angular velocity", velocity, limits::MAX_SPIN).map_err(|error| error.for_body(body))?;
         self.cancel_target(body);
         let free = self.registry.model.bodies[body.slot as usize].free_angular();
         self.engine.edit(body.slot, Edit::AngularVelocity(velocity * free));
@@ -103,10 +99,10 @@ impl World {
     /// A body that becomes static stops. On a GPU, that case waits for the queued steps to read the body's pose.
     pub fn set_kind(&mut self, body: BodyHandle, kind: BodyKind) -> Result<()> {
         if kind != BodyKind::Static {
-            return self.describe(body, |desc| desc.kind = kind);
+            return self.edit_desc(body, |desc| desc.kind = kind);
         }
         let now = self.body(body)?;
-        self.describe(body, |desc| (desc.kind, desc.position, desc.rotation) = (kind, now.position, now.rotation))?;
+        self.edit_desc(body, |desc| (desc.kind, desc.position, desc.rotation) = (kind, now.position, now.rotation))?;
         self.engine.edit(body.slot, Edit::Stop);
         Ok(())
     }
@@ -119,32 +115,32 @@ impl World {
         body: BodyHandle,
         colliders: impl IntoIterator<Item = C>,
     ) -> Result<()> {
-        self.describe(body, |desc| desc.colliders = colliders.into_iter().map(Into::into).collect())
+        self.edit_desc(body, |desc| desc.colliders = colliders.into_iter().map(Into::into).collect())
     }
 
     /// Sets the source of a body's mass properties. Its velocities are unchanged.
     pub fn set_mass(&mut self, body: BodyHandle, mass: Mass) -> Result<()> {
-        self.describe(body, |desc| desc.mass = mass)
+        self.edit_desc(body, |desc| desc.mass = mass)
     }
 
     /// Sets a body's multiplier on the world's gravity.
     pub fn set_gravity_scale(&mut self, body: BodyHandle, scale: f32) -> Result<()> {
-        self.describe(body, |desc| desc.gravity_scale = scale)
+        self.edit_desc(body, |desc| desc.gravity_scale = scale)
     }
 
     /// Sets a body's linear and angular damping, in 1/s.
     pub fn set_damping(&mut self, body: BodyHandle, linear: f32, angular: f32) -> Result<()> {
-        self.describe(body, |desc| (desc.linear_damping, desc.angular_damping) = (linear, angular))
+        self.edit_desc(body, |desc| (desc.linear_damping, desc.angular_damping) = (linear, angular))
     }
 
     /// Sets a body's locked axes, and zeroes its velocity on them.
     pub fn set_locked_axes(&mut self, body: BodyHandle, axes: LockedAxes) -> Result<()> {
-        self.describe(body, |desc| desc.locked_axes = axes)
+        self.edit_desc(body, |desc| desc.locked_axes = axes)
     }
 
     /// Sets whether a body may fall asleep.
     pub fn set_can_sleep(&mut self, body: BodyHandle, can_sleep: bool) -> Result<()> {
-        self.describe(body, |desc| desc.can_sleep = can_sleep)
+        self.edit_desc(body, |desc| desc.can_sleep = can_sleep)
     }
 
     /// Wakes a body, and in the next step everything that it touches. Edits that affect a body wake it automatically.
@@ -172,11 +168,11 @@ impl World {
 
     /// Sets a body's user data.
     pub fn set_user_data(&mut self, body: BodyHandle, user_data: u64) -> Result<()> {
-        self.describe(body, |desc| desc.user_data = user_data)
+        self.edit_desc(body, |desc| desc.user_data = user_data)
     }
 
     /// Applies `change` to a copy of a body's description, and stores the copy only if it is valid.
-    pub(super) fn describe(&mut self, body: BodyHandle, change: impl FnOnce(&mut BodyDesc)) -> Result<()> {
+    pub(super) fn edit_desc(&mut self, body: BodyHandle, change: impl FnOnce(&mut BodyDesc)) -> Result<()> {
         let desc = &self.registry.get(body)?.desc;
         let mut desc = desc.clone().linear_velocity(Vec3::ZERO).angular_velocity(Vec3::ZERO);
         change(&mut desc);
@@ -245,8 +241,8 @@ impl World {
         angular: Vec3,
         point: Option<Vec3>,
     ) -> Result<()> {
-        limits::within(name, linear, limits::MAX_PUSH).map_err(|error| error.meant_for(body))?;
-        limits::within(name, angular, limits::MAX_PUSH).map_err(|error| error.meant_for(body))?;
+        limits::within(name, linear, limits::MAX_PUSH).map_err(|error| error.for_body(body))?;
+        limits::within(name, angular, limits::MAX_PUSH).map_err(|error| error.for_body(body))?;
         limits::within("point", point.unwrap_or_default(), limits::MAX_COORDINATE)?;
         if self.kind(body)? == BodyKind::Dynamic {
             let push = Push { linear, angular, point, body: self.registry.model.bodies[body.slot as usize] };

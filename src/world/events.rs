@@ -3,10 +3,9 @@
 use super::World;
 use super::owners::Owners;
 use super::registry::Registry;
+use crate::event::*;
 use crate::state::{BEGIN_REPORTED, RawBreak, RawEvent, SENSOR, STILL_TOUCHING, StepEvents, pair_key};
-use crate::{
-    BodyHandle, BreakEvent, ColliderRef, ContactEvent, Events, Fault, FaultEvent, JointHandle, Result, SensorEvent,
-};
+use crate::{BodyHandle, Fault, JointHandle, Result};
 use bytemuck::Zeroable;
 use glam::Vec3;
 use std::collections::{HashMap, HashSet};
@@ -16,27 +15,31 @@ use std::collections::{HashMap, HashSet};
 pub struct Journal {
     pub events: Events,
     /// The open pair that each two touching pieces belong to, by the `pair_key` of their slots.
-    pub pieces: HashMap<u64, Name>,
-    pub open: HashMap<Name, Open>,
+    pub pieces: HashMap<u64, PairId>,
+    pub open: HashMap<PairId, OpenPair>,
 }
 
-/// Identifies a pair of users' colliders: each one's body, index and user data, sorted, and whether it is a sensor
-/// pair.
-type Name = ([(BodyHandle, u32, u64); 2], bool);
+/// Identifies a pair of users' colliders.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PairId {
+    /// Each collider's body, index and user data, sorted.
+    colliders: [(BodyHandle, u32, u64); 2],
+    pub is_sensor: bool,
+}
 
 #[derive(Debug, Clone, Copy)]
-pub struct Open {
+pub struct OpenPair {
     /// The number of touching pairs of pieces. A compound may have several, but makes only one event.
     pub pieces: usize,
     /// One step's raw events, merged. It is reported once its impulse reaches the threshold, and is then frozen.
-    pub beginning: ContactEvent,
-    pub is_told: bool,
+    pub begin_event: ContactEvent,
+    pub is_reported: bool,
 }
 
-pub fn name_of(colliders: [ColliderRef; 2], sensed: bool) -> Name {
-    let mut name = colliders.map(|collider| (collider.body, collider.index, collider.collider_data));
-    name.sort_unstable();
-    (name, sensed)
+pub fn pair_id(colliders: [ColliderRef; 2], is_sensor: bool) -> PairId {
+    let mut colliders = colliders.map(|collider| (collider.body, collider.index, collider.collider_data));
+    colliders.sort_unstable();
+    PairId { colliders, is_sensor }
 }
 
 impl Journal {
@@ -78,7 +81,7 @@ impl Journal {
     pub fn end_all_but(&mut self, kept: &HashSet<u64>, step: u64) {
         let mut ended: Vec<_> = self.pieces.extract_if(|key, _| !kept.contains(key)).collect();
         ended.sort_unstable();
-        ended.into_iter().for_each(|(_, name)| self.end(name, step, &RawEvent::zeroed(), None));
+        ended.into_iter().for_each(|(_, id)| self.end(id, step, &RawEvent::zeroed(), None));
     }
 
     /// Reads contact and sensor events. Begins go first, so that a contact that moves between pieces does not end.
@@ -87,54 +90,54 @@ impl Journal {
         raw_events.sort_unstable_by_key(key);
         let ends = raw_events.iter().filter(|raw| raw.flags & BEGIN_REPORTED == 0);
         let ends: Vec<_> = ends.filter_map(|raw| Some((self.pieces.remove(&key(raw))?, raw))).collect();
-        let mut heard = Vec::new();
+        let mut candidates = Vec::new();
         for raw in raw_events.iter().filter(|raw| raw.flags & BEGIN_REPORTED != 0) {
             let [(a, a_senses), (b, _)] = [raw.a, raw.b].map(|slot| owners.during(slot, epoch));
             let RawEvent { point, normal, impulse, threshold, .. } = *raw;
-            let sensed = raw.flags & SENSOR != 0;
-            let colliders = if sensed && !a_senses { [b, a] } else { [a, b] };
-            let name = name_of(colliders, sensed);
-            self.pieces.insert(key(raw), name);
+            let is_sensor = raw.flags & SENSOR != 0;
+            let colliders = if is_sensor && !a_senses { [b, a] } else { [a, b] };
+            let id = pair_id(colliders, is_sensor);
+            self.pieces.insert(key(raw), id);
             let event = ContactEvent { step, began: true, colliders, point, normal, impulse };
-            let fresh = Open { pieces: 0, beginning: ContactEvent { step: 0, ..event }, is_told: false };
-            let open = self.open.entry(name).or_insert(fresh);
+            let began_this_step = self.open.get(&id).is_some_and(|open| open.begin_event.step == step);
+            let open = self.open.entry(id).or_insert(OpenPair { pieces: 0, begin_event: event, is_reported: false });
             open.pieces += usize::from(raw.flags & STILL_TOUCHING == 0);
-            match (open.is_told, open.beginning.step == step) {
+            match (open.is_reported, began_this_step) {
                 (true, _) => {}
-                (false, true) => open.beginning.merge(&event),
+                (false, true) => open.begin_event.merge(&event),
                 (false, false) => {
-                    open.beginning = event;
-                    heard.push((name, threshold));
+                    open.begin_event = event;
+                    candidates.push((id, threshold));
                 }
             }
         }
-        heard.into_iter().for_each(|(name, threshold)| self.begin(name, threshold));
-        for (name, raw) in ends {
-            self.end(name, step, raw, Some(owners.during(raw.a, epoch).0));
+        candidates.into_iter().for_each(|(id, threshold)| self.begin(id, threshold));
+        for (id, raw) in ends {
+            self.end(id, step, raw, Some(owners.during(raw.a, epoch).0));
         }
     }
 
-    fn begin(&mut self, name: Name, threshold: f32) {
-        let Some(open) = self.open.get_mut(&name) else { return };
-        let ContactEvent { step, colliders: [sensor, visitor], impulse, .. } = open.beginning;
-        open.is_told = name.1 || impulse >= threshold;
-        if name.1 {
+    fn begin(&mut self, id: PairId, threshold: f32) {
+        let Some(open) = self.open.get_mut(&id) else { return };
+        let ContactEvent { step, colliders: [sensor, visitor], impulse, .. } = open.begin_event;
+        open.is_reported = id.is_sensor || impulse >= threshold;
+        if id.is_sensor {
             self.events.sensors.push(SensorEvent { step, entered: true, sensor, visitor });
-        } else if open.is_told {
-            self.events.contacts.push(open.beginning);
+        } else if open.is_reported {
+            self.events.contacts.push(open.begin_event);
         }
     }
 
     /// Ends one pair of pieces, and the open pair if that was its last. `first` is the raw event's collider `a`.
-    fn end(&mut self, name: Name, step: u64, raw: &RawEvent, first: Option<ColliderRef>) {
-        let Some(open) = self.open.get_mut(&name) else { return };
+    fn end(&mut self, id: PairId, step: u64, raw: &RawEvent, first: Option<ColliderRef>) {
+        let Some(open) = self.open.get_mut(&id) else { return };
         // Saturate: a snapshot may have a manifold that has begun, and lack its pair.
         open.pieces = open.pieces.saturating_sub(1);
-        let last = if open.pieces == 0 { self.open.remove(&name) } else { None };
-        let Some(Open { beginning, is_told: true, .. }) = last else { return };
-        let mut event = ContactEvent { step, began: false, impulse: 0.0, ..beginning };
+        let last = if open.pieces == 0 { self.open.remove(&id) } else { None };
+        let Some(OpenPair { begin_event, is_reported: true, .. }) = last else { return };
+        let mut event = ContactEvent { step, began: false, impulse: 0.0, ..begin_event };
         let [sensor, visitor] = event.colliders;
-        if name.1 {
+        if id.is_sensor {
             return self.events.sensors.push(SensorEvent { step, entered: false, sensor, visitor });
         }
         if let Some(first) = first.filter(|_| raw.normal != Vec3::ZERO) {
@@ -153,9 +156,9 @@ impl ContactEvent {
     /// Merges in another piece's event from the same step, weighted by impulse.
     fn merge(&mut self, other: &Self) {
         self.impulse += other.impulse;
-        let share = if self.impulse > 0.0 { other.impulse / self.impulse } else { 0.5 };
-        self.point = self.point.lerp(other.point, share);
-        self.normal = self.normal.lerp(self.facing(other.colliders[0], other.normal), share).normalize_or(self.normal);
+        let weight = if self.impulse > 0.0 { other.impulse / self.impulse } else { 0.5 };
+        self.point = self.point.lerp(other.point, weight);
+        self.normal = self.normal.lerp(self.facing(other.colliders[0], other.normal), weight).normalize_or(self.normal);
     }
 }
 
@@ -191,12 +194,12 @@ impl World {
     /// On a GPU this waits for the queued steps.
     pub fn overlaps_of(&self, body: BodyHandle) -> Result<Vec<[ColliderRef; 2]>> {
         let (mut overlaps, colliders) = (Vec::new(), &self.registry.model.colliders);
-        for manifold in self.manifolds_of(Some(body), SENSOR)? {
+        for manifold in self.manifolds_of(Some(body), true)? {
             let (a, b) = (manifold.a, manifold.b);
             let slots = if colliders[a as usize].flags & SENSOR == 0 { [b, a] } else { [a, b] };
             overlaps.push(slots.map(|slot| self.registry.owners.now(slot)));
         }
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         overlaps.retain(|&[a, b]| !seen.contains(&[b, a]) && seen.insert([a, b]));
         Ok(overlaps)
     }
@@ -206,7 +209,7 @@ impl World {
         event_buffers.into_iter().for_each(|event_buffer| self.journal.read_events(event_buffer, &self.registry));
         let oldest = oldest_awaited.unwrap_or(self.registry.model.epoch);
         self.registry.owners.forget_before(oldest);
-        self.registry.departed.retain(|&(_, until), _| until > oldest);
+        self.registry.removed_bodies.retain(|&(_, until), _| until > oldest);
         self.registry.constraints.joints.retired.retain(|_, (_, until)| *until > oldest);
     }
 }

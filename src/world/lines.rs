@@ -2,7 +2,7 @@
 
 use super::World;
 use crate::Result;
-use crate::state::STATIC;
+use crate::state::{Bounds, STATIC};
 use bytemuck::{Pod, Zeroable};
 use glam::{BVec3, Vec3};
 
@@ -76,7 +76,7 @@ impl World {
             return Ok(lines);
         }
         let model = &self.registry.model;
-        let manifolds = if overlays.contacts { self.manifolds_of(None, 0)? } else { Vec::new() };
+        let manifolds = if overlays.contacts { self.manifolds_of(None, false)? } else { Vec::new() };
         let mut line = |ends: [Vec3; 2], color| lines.push(ends.map(|position| LineVertex { position, color }));
         for joint in self.joints().take_while(|_| overlays.joints) {
             let (state, (first, second)) = (self.joint_state(joint)?, self.joint_bodies(joint)?);
@@ -85,9 +85,8 @@ impl World {
             }
             let anchors = state.frames.map(|frame| frame.position);
             for (body, anchor) in [first, Some(second)].into_iter().zip(anchors) {
-                if let Some(body) = body {
-                    line([self.body(body)?.position, anchor], JOINT_ARM);
-                }
+                let Some(body) = body else { continue };
+                line([self.body(body)?.position, anchor], JOINT_ARM);
             }
             line(anchors, JOINT_SPAN);
         }
@@ -99,11 +98,9 @@ impl World {
                 }
             }
             for collider in model.colliders.iter().filter(|collider| overlays.bounds && collider.kind >= STATIC) {
-                let (pose, velocity) =
-                    (&motion.poses[collider.body as usize], &motion.velocities[collider.body as usize]);
-                let bounds = collider.swept_bounds(0, pose, velocity, self.settings.time_step);
-                let corner =
-                    |i: u32| Vec3::select(BVec3::new(i & 1 > 0, i & 2 > 0, i & 4 > 0), bounds.high, bounds.low);
+                let (pose, velocity) = (motion.pose(collider.body), &motion.velocities[collider.body as usize]);
+                let Bounds { low, high, .. } = collider.swept_bounds(0, pose, velocity, self.settings.time_step);
+                let corner = |i: u32| Vec3::select(BVec3::new(i & 1 > 0, i & 2 > 0, i & 4 > 0), high, low);
                 let color = if collider.kind == STATIC { STATIC_BOUNDS } else { MOVING_BOUNDS };
                 for (from, axis) in (0..8).flat_map(|i| [(i, 1), (i, 2), (i, 4)]).filter(|(i, axis)| i & axis == 0) {
                     line([corner(from), corner(from | axis)], color);

@@ -1,5 +1,4 @@
-//! Copies of a world that are perturbed by a few rounding errors. The cross-check measures a step's sensitivity with
-//! them.
+//! Copies of a world perturbed by a few rounding errors, with which the cross-check measures a step's sensitivity.
 
 use super::World;
 use crate::Result;
@@ -20,9 +19,9 @@ impl World {
         for (slot, body) in (0..).zip(&self.registry.model.bodies).filter(|(_, body)| body.kind == DYNAMIC) {
             let (pose, velocity) = (&mut motion.poses[slot as usize], &mut motion.velocities[slot as usize]);
             if velocity.island().is_none() && !velocity.is_disabled() {
-                let [shift, turn, linear, angular] = [0, 1, 2, 3].map(|part| draw(slot, part, trial));
+                let [shift, tilt, linear, angular] = [0, 1, 2, 3].map(|part| perturbation(slot, part, trial));
                 pose.position += shift * body.free_linear();
-                pose.rotation = Quat::from_scaled_axis(turn * body.free_angular()) * pose.rotation;
+                pose.rotation = Quat::from_scaled_axis(tilt * body.free_angular()) * pose.rotation;
                 velocity.linear *= 1.0 + linear;
                 velocity.angular *= 1.0 + angular;
             }
@@ -33,13 +32,12 @@ impl World {
     }
 }
 
-/// A pseudo-random offset with components up to `NUDGE`. An odd trial negates the one before, to cross thresholds both
-/// ways.
-fn draw(slot: u32, part: u32, trial: u32) -> Vec3 {
+/// A hashed offset of up to `NUDGE` per axis. An odd trial negates the one before, to reach both sides of a threshold.
+fn perturbation(slot: u32, part: u32, trial: u32) -> Vec3 {
     let bits = hash([slot, trial / 2, part].into_iter());
     // The low bits of that hash are poorly mixed.
-    let shares = Vec3::from([16, 32, 48].map(|shift| f32::from((bits >> shift) as i16) / 32768.0));
-    shares * if trial.is_multiple_of(2) { NUDGE } else { -NUDGE }
+    let fractions = Vec3::from([16, 32, 48].map(|shift| f32::from((bits >> shift) as i16) / 32768.0));
+    fractions * if trial.is_multiple_of(2) { NUDGE } else { -NUDGE }
 }
 
 #[cfg(test)]
@@ -66,9 +64,8 @@ mod tests {
         let before = world.engine.carried().unwrap();
         let Carried { motion, manifolds, .. } = &before;
         assert!(motion.velocities.iter().any(|it| it.island().is_some()) && !manifolds.is_empty());
-        assert!(
-            motion.velocities.iter().any(|it| it.sleep_timer > 0.0) && motion.poses.iter().any(|it| it.lost_turn != 0)
-        );
+        assert!(motion.velocities.iter().any(|it| it.sleep_timer > 0.0));
+        assert!(motion.poses.iter().any(|it| it.lost_turn != 0));
 
         let mut after = world.nudged(0).unwrap().engine.carried().unwrap();
         for (body, state) in world.bodies().unwrap() {

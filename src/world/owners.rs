@@ -20,10 +20,8 @@ impl Owners {
     }
 
     pub fn during(&self, slot: u32, epoch: u64) -> Owner {
-        self.former
-            .range((slot, epoch + 1)..=(slot, u64::MAX))
-            .next()
-            .map_or(self.now[slot as usize], |(_, &owner)| owner)
+        let former = self.former.range((slot, epoch + 1)..=(slot, u64::MAX)).next();
+        former.map_or(self.now[slot as usize], |(_, &owner)| owner)
     }
 
     pub fn set(&mut self, slot: u32, owner: Owner, epoch: u64) {

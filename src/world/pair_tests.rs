@@ -1,5 +1,4 @@
-//! Tests the broad phase's pair count against a brute-force search. It is a unit test because it needs the colliders'
-//! AABBs.
+//! Tests the broad phase's pair count against a brute-force search, which needs the colliders' private AABBs.
 
 use super::World;
 use crate::state::{Bounds, FREE, Motion, STATIC};
@@ -7,8 +6,8 @@ use crate::{Backend, BodyDesc, BodyKind, ColliderDesc, JointDesc, Shape};
 use fastrand::Rng;
 use glam::{Quat, Vec3};
 
-fn any_vector(rng: &mut Rng, most: f32) -> Vec3 {
-    Vec3::from([(); 3].map(|()| most * (2.0 * rng.f32() - 1.0)))
+fn any_vector(rng: &mut Rng, max: f32) -> Vec3 {
+    Vec3::from([(); 3].map(|()| max * (2.0 * rng.f32() - 1.0)))
 }
 
 /// A collider from 2 cm to 5 m in size, so that the grid has many levels.
@@ -20,37 +19,37 @@ fn any_collider(rng: &mut Rng) -> ColliderDesc {
 }
 
 fn edit(world: &mut World, rng: &mut Rng) {
-    let (bodies, place) = (world.handles().collect::<Vec<_>>(), any_vector(rng, 5.0));
+    let (bodies, point) = (world.handles().collect::<Vec<_>>(), any_vector(rng, 5.0));
     let kind = [BodyKind::Static, BodyKind::Kinematic, BodyKind::Dynamic][rng.usize(..6).min(2)];
     if bodies.len() < rng.usize(100..150) {
-        let body = BodyDesc::new(kind).collider(any_collider(rng)).position(place).gravity_scale(0.0);
-        world.add_body(body.rotation(Quat::from_scaled_axis(place)).damping(20.0, 20.0)).unwrap();
+        let body = BodyDesc::new(kind).collider(any_collider(rng)).position(point).gravity_scale(0.0);
+        world.add_body(body.rotation(Quat::from_scaled_axis(point)).damping(20.0, 20.0)).unwrap();
         return;
     }
     let (first, offset) = (rng.usize(..bodies.len()), rng.usize(1..bodies.len()));
     let (body, other) = (bodies[first], bodies[(first + offset) % bodies.len()]);
-    let beside = world.body(other).unwrap().position + 0.05 * place;
+    let beside = world.body(other).unwrap().position + 0.05 * point;
     match rng.u32(..8) {
         0 | 1 => world.remove_body(body),
-        2 => world.set_position(body, place),
+        2 => world.set_position(body, point),
         3 => world.set_kind(body, kind),
         4 => world.set_colliders(body, (0..rng.u32(1..4)).map(|_| any_collider(rng))),
         5 => world.set_position(body, beside).and(world.set_ignored(body, other, true)),
         6 => world.set_position(body, beside).and(world.add_joint(body, other, JointDesc::free(beside)).map(drop)),
-        _ => world.apply_impulse(body, place * 10.0 * world.mass_properties(body).unwrap().map_or(0.0, |it| it.mass)),
+        _ => world.apply_impulse(body, point * 10.0 * world.mass_properties(body).unwrap().map_or(0.0, |it| it.mass)),
     }
     .unwrap();
 }
 
 /// Counts the pairs with every AABB grown by `padding`, which allows for each back end's own rounding.
-fn count_pairs(world: &World, motion: &Motion, room: f32) -> usize {
+fn count_pairs(world: &World, motion: &Motion, padding: f32) -> usize {
     let (model, settings) = (&world.registry.model, &world.settings);
     let colliders = model.colliders.iter().filter(|collider| collider.kind != FREE);
     let boxes = colliders.map(|collider| {
         let (pose, velocity) = (&motion.poses[collider.body as usize], &motion.velocities[collider.body as usize]);
         let bounds = collider.swept_bounds(0, pose, velocity, settings.time_step);
-        let room = room + if collider.kind == STATIC { 0.0 } else { settings.drop() };
-        (collider, Bounds { low: bounds.low - room, high: bounds.high + room, ..bounds })
+        let padding = padding + if collider.kind == STATIC { 0.0 } else { settings.drop() };
+        (collider, Bounds { low: bounds.low - padding, high: bounds.high + padding, ..bounds })
     });
     let boxes: Vec<_> = boxes.collect();
     let pairs = boxes.iter().enumerate().flat_map(|(i, a)| boxes[..i].iter().map(move |b| (a, b)));

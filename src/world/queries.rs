@@ -21,14 +21,14 @@ const RAY_GRAIN: usize = 128;
 pub struct Trees {
     /// The number of teleports so far: calls of `set_position` and `set_rotation`.
     placements: u64,
-    statics: Kept<u64, Bvh>,
-    current: Kept<State, Index>,
-    latest: Kept<State, Index>,
+    statics: Cached<u64, Bvh>,
+    current: Cached<Key, Index>,
+    latest: Cached<Key, Index>,
 }
 
 /// The cache key of a BVH of moving colliders.
 #[derive(PartialEq)]
-struct State {
+struct Key {
     writes: u64,
     poses: Poses,
 }
@@ -50,23 +50,23 @@ impl PartialEq for Poses {
 }
 
 /// A cached value, with the key that it was built for.
-struct Kept<K, T>(Mutex<(Option<K>, Arc<T>)>);
+struct Cached<K, T>(Mutex<(Option<K>, Arc<T>)>);
 
-impl<K, T: Default> Default for Kept<K, T> {
+impl<K, T: Default> Default for Cached<K, T> {
     fn default() -> Self {
         Self(Mutex::default())
     }
 }
 
-impl<K: PartialEq, T: Clone> Kept<K, T> {
+impl<K: PartialEq, T: Clone> Cached<K, T> {
     /// Returns the value, rebuilding it if the key has changed. Views that hold the old value keep it (copy on write).
     fn get(&self, key: K, renew: impl FnOnce(&mut T)) -> Arc<T> {
-        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if kept.0.as_ref() != Some(&key) {
-            renew(Arc::make_mut(&mut kept.1));
-            kept.0 = Some(key);
+        let mut cached = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if cached.0.as_ref() != Some(&key) {
+            renew(Arc::make_mut(&mut cached.1));
+            cached.0 = Some(key);
         }
-        kept.1.clone()
+        cached.1.clone()
     }
 }
 
@@ -76,7 +76,7 @@ impl Trees {
     }
 
     pub fn forget_latest(&mut self) {
-        self.latest = Kept::default();
+        self.latest = Cached::default();
     }
 }
 
@@ -99,7 +99,7 @@ impl World {
     #[doc(alias("QueryPipeline", "NarrowPhaseQuery"))]
     pub fn query(&self) -> Result<View<'_>> {
         let moving = self.engine.read(|motion| {
-            self.trees.current.get(self.state_of(motion), |index| {
+            self.trees.current.get(self.key_of(motion), |index| {
                 index.renew(&self.registry.model, motion.steps, |body| {
                     Some(motion.poses[body as usize]).filter(|_| !motion.is_disabled(body))
                 });
@@ -116,9 +116,8 @@ impl World {
     pub fn query_latest(&self) -> Option<View<'_>> {
         let renew = |index: &mut Index, copy: &Observation| {
             index.renew(&self.registry.model, copy.step, |body| {
-                let BodyState { position, rotation, .. } =
-                    copy.body(self.registry.handle(body)).filter(|state| state.fault.is_none())?;
-                Some(Pose { position, rotation, ..Pose::IDENTITY })
+                let state = copy.body(self.registry.handle(body)).filter(|state| state.fault.is_none())?;
+                Some(Pose { position: state.position, rotation: state.rotation, ..Pose::IDENTITY })
             });
         };
         if self.watch == Watch::Nothing {
@@ -126,12 +125,12 @@ impl World {
         }
         let moving = if self.backend.is_gpu() {
             let copy = self.latest()?;
-            let state = State { writes: self.registry.moving_writes, poses: Poses::Copied(copy.states.clone()) };
-            self.trees.latest.get(state, |index| renew(index, &copy))
+            let key = Key { writes: self.registry.moving_writes, poses: Poses::Copied(copy.states.clone()) };
+            self.trees.latest.get(key, |index| renew(index, &copy))
         } else {
             // The CPU builds its copy on demand, so ask for it only when the state has changed.
-            let state = self.engine.read(|motion| self.state_of(motion)).ok()?;
-            self.trees.latest.get(state, |index| renew(index, &self.latest().unwrap_or_default()))
+            let key = self.engine.read(|motion| self.key_of(motion)).ok()?;
+            self.trees.latest.get(key, |index| renew(index, &self.latest().unwrap_or_default()))
         };
         Some(self.view(moving))
     }
@@ -180,8 +179,8 @@ impl World {
 
     /// The predicted state for [`query`](Self::query): its view, with the moving bodies' velocities and targets.
     pub(crate) fn prediction(&self) -> Result<Prediction<'_>> {
-        let handles: Arc<[_]> =
-            self.registry.model.moving_bodies.iter().map(|slot| self.registry.handle(slot)).collect();
+        let registry = &self.registry;
+        let handles: Arc<[_]> = registry.model.moving_bodies.iter().map(|slot| registry.handle(slot)).collect();
         let states = self.engine.read(|motion| {
             let states = handles.iter().map(|body| motion.state(body.slot)).collect();
             Observation { step: motion.steps, handles, states }
@@ -207,17 +206,12 @@ impl World {
     }
 
     fn prediction_of<'a>(&'a self, view: View<'a>, states: Observation, lag: u64) -> Prediction<'a> {
-        Prediction {
-            view,
-            states,
-            targets: &self.targets.next,
-            lag: lag as f64,
-            time_step: self.settings.time_step.into(),
-        }
+        let time_step = self.settings.time_step.into();
+        Prediction { view, states, targets: &self.targets.next, lag: lag as f64, time_step }
     }
 
-    fn state_of(&self, motion: &Motion) -> State {
-        State { writes: self.registry.moving_writes, poses: Poses::After([motion.steps, self.trees.placements]) }
+    fn key_of(&self, motion: &Motion) -> Key {
+        Key { writes: self.registry.moving_writes, poses: Poses::After([motion.steps, self.trees.placements]) }
     }
 
     fn view(&self, moving: Arc<Index>) -> View<'_> {

@@ -91,27 +91,24 @@ impl World {
     ///
     /// A contact is left out if one of its bodies has since been removed, or given another shape or mass.
     pub fn contacts(&self) -> Result<Vec<Contact>> {
-        self.contacts_in(&self.manifolds_of(None, 0)?)
+        self.contacts_in(&self.manifolds_of(None, false)?)
     }
 
-    /// One body's contacts. It may be either body of a contact. A sleeping body keeps the contacts that it fell asleep
-    /// with.
+    /// The contacts in which this is either body. A sleeping body keeps the contacts that it fell asleep with.
     pub fn contacts_of(&self, body: BodyHandle) -> Result<Vec<Contact>> {
-        self.contacts_in(&self.manifolds_of(Some(body), 0)?)
+        self.contacts_in(&self.manifolds_of(Some(body), false)?)
     }
 
     fn contacts_in(&self, manifolds: &[Manifold]) -> Result<Vec<Contact>> {
         self.engine.read(|motion| manifolds.iter().map(|manifold| self.contact(motion, manifold)).collect())
     }
 
-    /// The current manifolds of one body, or of all: the sensor overlaps if `overlaps` is set, and otherwise the
-    /// contacts.
-    pub(super) fn manifolds_of(&self, body: Option<BodyHandle>, sensor: u32) -> Result<Vec<Manifold>> {
+    /// The current manifolds of one body or of all: the sensor overlaps if `overlaps` is set, or else the contacts.
+    pub(super) fn manifolds_of(&self, body: Option<BodyHandle>, overlaps: bool) -> Result<Vec<Manifold>> {
         let slot = body.map(|body| self.registry.get(body).map(|_| body.slot)).transpose()?;
         let colliders = &self.registry.model.colliders;
-        let wanted = |m: &&Manifold| {
-            m.state & SENSOR == sensor && m.is_current(&colliders[m.a as usize], &colliders[m.b as usize])
-        };
+        let is_current = |m: &Manifold| m.is_current(&colliders[m.a as usize], &colliders[m.b as usize]);
+        let wanted = |m: &&Manifold| (m.state & SENSOR != 0) == overlaps && is_current(m);
         let mut found = Vec::new();
         self.engine.manifolds(slot, |manifold| found.extend(Some(manifold).filter(wanted)))?;
         Ok(found)

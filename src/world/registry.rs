@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 pub const NO_SHAPE: Shape = Shape::Sphere { radius: 0.0 };
 /// Stands for an event threshold that was lowered to zero. A compound's open pair may still be waiting for its begin
 /// event, and the back ends report such a pair again only while the threshold is not exactly zero.
-pub const LOWERED: f32 = -1.0;
+pub const LOWERED_TO_ZERO: f32 = -1.0;
 
 #[derive(Debug, Clone, Default)]
 pub struct Registry {
@@ -25,9 +25,8 @@ pub struct Registry {
     pub instances: Instances,
     pub owners: Owners,
     pub constraints: ConstraintRegistry,
-    /// Removed bodies' handles and user data, by slot and first epoch without them. Their fault events may still
-    /// arrive.
-    pub departed: BTreeMap<(u32, u64), (BodyHandle, u64)>,
+    /// Removed bodies' handles and user data, for fault events that arrive late. Keyed by slot and first epoch gone.
+    pub removed_bodies: BTreeMap<(u32, u64), (BodyHandle, u64)>,
     /// The BVH of the static colliders is out of date.
     pub stale_statics: bool,
     /// The numbers of writes to static and to moving colliders. Queries use them as cache keys for their BVHs.
@@ -91,9 +90,8 @@ impl Registry {
 
     /// The body that a slot held in an epoch, and its user data as last set.
     pub fn body_during(&self, slot: u32, epoch: u64) -> Option<(BodyHandle, u64)> {
-        let now =
-            || self.slots.get(slot as usize)?.entry.as_ref().map(|entry| (self.handle(slot), entry.desc.user_data));
-        self.departed.range((slot, epoch + 1)..=(slot, u64::MAX)).next().map(|(_, &body)| body).or_else(now)
+        let now = || self.slots.get(slot as usize)?.entry.as_ref().map(|it| (self.handle(slot), it.desc.user_data));
+        self.removed_bodies.range((slot, epoch + 1)..=(slot, u64::MAX)).next().map(|(_, &body)| body).or_else(now)
     }
 
     pub fn handles(&self) -> impl Iterator<Item = BodyHandle> {
@@ -119,25 +117,24 @@ impl Registry {
     }
 
     pub fn remove(&mut self, handle: BodyHandle) -> Result<()> {
-        let entry = self.get(handle)?;
+        let (entry, slot) = (self.get(handle)?, handle.slot);
         let (colliders, user_data) = (entry.colliders.clone(), entry.desc.user_data);
-        self.departed.entry((handle.slot, self.model.epoch)).or_insert((handle, user_data));
+        self.removed_bodies.entry((slot, self.model.epoch)).or_insert((handle, user_data));
         self.free(&colliders);
-        self.slots[handle.slot as usize] = Slot { generation: handle.generation.wrapping_add(1), entry: None };
-        self.write_body(handle.slot, Body::zeroed());
-        constraints::body_changed(self, handle.slot, false);
-        let partners: Vec<_> =
-            self.model.ignored.range([handle.slot, 0, 0]..=[handle.slot, NONE, NONE]).copied().collect();
-        partners.into_iter().for_each(|[a, b, joint]| _ = self.ignore([a, b], joint, false));
-        self.free_bodies.push(handle.slot);
+        self.slots[slot as usize] = Slot { generation: handle.generation.wrapping_add(1), entry: None };
+        self.write_body(slot, Body::zeroed());
+        constraints::body_changed(self, slot, false);
+        let filters: Vec<_> = self.model.ignored.range([slot, 0, 0]..=[slot, NONE, NONE]).copied().collect();
+        filters.into_iter().for_each(|[a, b, joint]| _ = self.ignore([a, b], joint, false));
+        self.free_bodies.push(slot);
         Ok(())
     }
 
     /// Adds or removes a pair's collision filter, owned by a joint or (`NONE`) by the user. Returns whether it changed.
     pub fn ignore(&mut self, [a, b]: [u32; 2], joint: u32, ignored: bool) -> bool {
         let set = &mut self.model.ignored;
-        let changed =
-            [[a, b, joint], [b, a, joint]].map(|pair| if ignored { set.insert(pair) } else { set.remove(&pair) })[0];
+        let update = |pair| if ignored { set.insert(pair) } else { set.remove(&pair) };
+        let [changed, _] = [[a, b, joint], [b, a, joint]].map(update);
         if changed {
             self.changes.ignored = true;
             // Mark their colliders as changed, so that the broad phase finds their pairs again.
@@ -152,8 +149,8 @@ impl Registry {
     pub fn store(&mut self, slot: u32, Checked { desc, mass, pieces }: Checked) -> bool {
         let changes = |registry: &Self| registry.changes.bodies.len() + registry.changes.colliders.len();
         let (old, changes_before) = (self.slots[slot as usize].entry.take(), changes(self));
-        let moved =
-            old.as_ref().is_some_and(|old| (old.desc.position, old.desc.rotation) != (desc.position, desc.rotation));
+        let pose = |desc: &BodyDesc| (desc.position, desc.rotation);
+        let moved = old.as_ref().is_some_and(|old| pose(&old.desc) != pose(&desc));
         let mut colliders = old.map(|old| old.colliders).unwrap_or_default();
         self.free(&colliders.split_off(pieces.len().min(colliders.len())));
         colliders.resize_with(pieces.len(), || self.new_collider());
@@ -164,37 +161,35 @@ impl Registry {
         if before != body {
             self.write_body(slot, body);
         }
-        let inertial =
-            |body: &Body| (body.kind, body.inverse_mass, body.inverse_inertia, body.axes, body.center, body.locks);
+        let inertial = |b: &Body| (b.kind, b.inverse_mass, b.inverse_inertia, b.axes, b.center, b.locks);
         let has_new_mass = inertial(&before) != inertial(&body);
-        let form = |c: &Collider| (c.position, c.rotation, c.half, c.radius, c.shape);
+        let geometry = |c: &Collider| (c.position, c.rotation, c.half, c.radius, c.shape);
         let mut counts = vec![0; desc.colliders.len()];
         pieces.iter().for_each(|&(index, _)| counts[index as usize] += 1);
         for (&collider_slot, (index, piece)) in colliders.iter().zip(pieces) {
             let (old, collider) = (self.model.colliders[collider_slot as usize], &desc.colliders[index as usize]);
-            let mut new =
-                Collider { revision: old.revision, data: old.data, ..Collider::new(collider, &piece, slot, &body) };
+            let mut new = Collider::new(collider, &piece, slot, &body);
+            (new.revision, new.data, new.pieces) = (old.revision, old.data, counts[index as usize]);
             let (body_data, collider_data) = (desc.user_data, collider.user_data);
             let owner = ColliderRef { body: self.handle(slot), index, body_data, collider_data };
             // An equal shape does not count as a replacement: a restored world has its own copies of the user's shapes.
             let old_shape = &self.model.shapes[collider_slot as usize];
+            let key = |owner: ColliderRef| (owner.index, owner.collider_data);
             let replaced = old.kind == FREE
                 || (identity(old_shape) != identity(&piece.shape) && *old_shape != piece.shape)
-                || (self.owners.now(collider_slot).index, self.owners.now(collider_slot).collider_data)
-                    != (index, collider_data)
-                || (old.pieces > 1 && counts[index as usize] == 1);
-            new.pieces = counts[index as usize];
+                || key(self.owners.now(collider_slot)) != key(owner)
+                || (old.pieces > 1 && new.pieces == 1);
             if new.threshold == 0.0 && old.threshold != 0.0 && !replaced {
-                new.threshold = LOWERED;
+                new.threshold = LOWERED_TO_ZERO;
             }
             if replaced || (old.flags ^ new.flags) & SENSOR != 0 {
                 new.revision = old.revision.wrapping_add(REPLACEMENT);
-            } else if has_new_mass || form(&old) != form(&new) {
+            } else if has_new_mass || geometry(&old) != geometry(&new) {
                 new.revision = old.revision.wrapping_add(1);
             }
             self.owners.set(collider_slot, (owner, collider.sensor), self.model.epoch);
             if new != old || (moved && new.kind == STATIC) {
-                self.write(collider_slot, new, piece.shape.clone());
+                self.write_collider(collider_slot, new, piece.shape.clone());
             }
             self.instances.set(collider_slot, &self.model.colliders[collider_slot as usize], &piece, desc.user_data);
         }
@@ -213,7 +208,7 @@ impl Registry {
     fn free(&mut self, colliders: &[u32]) {
         for &slot in colliders {
             let revision = self.model.colliders[slot as usize].revision.wrapping_add(REPLACEMENT);
-            self.write(slot, Collider { revision, ..Collider::zeroed() }, NO_SHAPE);
+            self.write_collider(slot, Collider { revision, ..Collider::zeroed() }, NO_SHAPE);
             self.instances.remove(slot);
             self.free_colliders.push(slot);
         }
@@ -225,7 +220,7 @@ impl Registry {
         self.changes.bodies.push(slot);
     }
 
-    fn write(&mut self, slot: u32, mut new: Collider, shape: Shape) {
+    fn write_collider(&mut self, slot: u32, mut new: Collider, shape: Shape) {
         let Self { model, changes, .. } = self;
         new.data = model.geometry.acquire(&shape, &mut changes.geometry);
         model.features.count(&new, &shape, 1);

@@ -6,6 +6,8 @@ use crate::{BodyHandle, BodyKind, Error, Result, limits};
 use glam::{Quat, Vec3};
 use std::{collections::BTreeMap, ops::RangeInclusive};
 
+const ZERO_VELOCITY: Edit = Edit::Restrict(Vec3::ZERO, Vec3::ZERO);
+
 /// The kinematic bodies' targets, by body slot.
 #[derive(Default, Clone)]
 pub struct Targets {
@@ -65,16 +67,15 @@ impl World {
         self.targets.settle(self.engine.steps());
         for (&slot, target) in self.targets.next.iter().filter(|_| steps > 0) {
             let time = self.settings.time_step * steps as f32;
-            let clamp_motion = Edit::Restrict(Vec3::ZERO, Vec3::ZERO);
-            self.engine
-                .edit(slot, target.map_or(clamp_motion, |(position, rotation)| Edit::Aim(position, rotation, time)));
+            let edit = target.map_or(ZERO_VELOCITY, |(position, rotation)| Edit::Aim(position, rotation, time));
+            self.engine.edit(slot, edit);
         }
     }
 
     /// Cancels a body's target, and zeroes the velocities that were set to reach it.
     pub(super) fn cancel_target(&mut self, body: BodyHandle) {
         if self.targets.remove(body.slot) {
-            self.engine.edit(body.slot, Edit::Restrict(Vec3::ZERO, Vec3::ZERO));
+            self.engine.edit(body.slot, ZERO_VELOCITY);
         }
     }
 }

@@ -32,13 +32,11 @@ impl Geometry {
     /// A hull's triangles are anticlockwise from outside, and a heightfield's from above. A mesh's keep the winding
     /// that they were given, and are two-sided.
     pub fn triangles(&self) -> impl Iterator<Item = [Vec3; 3]> {
-        let corners = |vertices: &[Vec3], corners: [u32; 3]| corners.map(|corner| vertices[corner as usize]);
+        let corners = |vertices: &[Vec3], indices: [u32; 3]| indices.map(|index| vertices[index as usize]);
         let triangles: Box<dyn Iterator<Item = _> + Send> = match &self.shape {
             Shape::Hull(hull) => Box::new(hull.triangles().iter().map(move |&each| corners(hull.vertices(), each))),
             Shape::Heightfield(field) => Box::new((0..field.triangle_count()).filter_map(|each| field.triangle(each))),
-            Shape::Mesh(mesh) => {
-                Box::new(mesh.data.parts.iter().map(move |part| corners(mesh.vertices(), part.corners)))
-            }
+            Shape::Mesh(mesh) => Box::new(mesh.data.parts.iter().map(move |it| corners(mesh.vertices(), it.corners))),
             _ => Box::new(std::iter::empty()),
         };
         triangles

@@ -4,7 +4,7 @@ use super::records::Records;
 use super::tolerances::*;
 use super::{Deviation, Subject};
 use crate::state::{Carried, DYNAMIC, Manifold, Model, Motion, NONE, has_rim};
-use crate::{ColliderRef, Events, World};
+use crate::{ColliderRef, Events, FaultEvent, World};
 use glam::Vec4Swizzles;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -38,9 +38,8 @@ impl<'a> Comparison<'a> {
         let dynamic = bodies.iter().filter_map(|&slot| self.model.bodies.get(slot as usize));
         let lighter = dynamic.filter(|it| it.kind == DYNAMIC).max_by(|a, b| a.inverse_mass.total_cmp(&b.inverse_mass));
         // A body with no collider has no reach.
-        let (mass, reach) =
-            lighter.map_or((0.0, 1.0), |it| (it.inverse_mass.recip(), if it.reach > 0.0 { it.reach } else { 1.0 }));
-        ForceScale { mass, reach, slack: self.slack(bodies) }
+        let reach = lighter.map(|it| it.reach).filter(|&reach| reach > 0.0).unwrap_or(1.0);
+        ForceScale { mass: lighter.map_or(0.0, |it| it.inverse_mass.recip()), reach, slack: self.slack(bodies) }
     }
 
     /// The durations of a step and a substep, s. Mean forces act for a step, and warm-start forces for a substep.
@@ -90,8 +89,7 @@ impl<'a> Comparison<'a> {
             manifold.coefficients();
             manifold.geometry(place, slack);
             manifold.forces(scale, substep);
-            // On a curve, noise in the normal decides which speculative points exist. Any that matter show in
-            // velocities.
+            // On a curve, noise in the normal picks the speculative points. Any that matter show in the velocities.
             let points = if is_curved || !manifold.same("count of points", |m| m.point_count() as u32) { 1 } else { 4 };
             for point in 0..points.min(manifolds[1].point_count()) {
                 manifold.near("point", |m| m.points[point].xyz(), place);
@@ -99,7 +97,11 @@ impl<'a> Comparison<'a> {
                 manifold.near("gap when built", |m| m.built_gaps[point], slack * LENGTH);
             }
             if points == 4 {
-                manifold.near("forces on the points", |m| m.normal_forces, scale.force(total(manifolds[1]), substep));
+                manifold.near(
+                    "forces on the points",
+                    |m| m.normal_forces,
+                    scale.force(normal_force(manifolds[1]), substep),
+                );
             }
             manifold.finite("points", |m| [m.points[0], m.points[1], m.points[2], m.points[3], m.built_gaps]);
         }
@@ -127,15 +129,14 @@ impl<'a> Comparison<'a> {
             (Subject::BreakEvent { joint: event.joint.slot }, [first.unwrap_or(second).slot, second.slot])
         });
         for (subject, bodies, events) in breaks {
-            let most =
-                self.force_scale(bodies).load([events[1].force.length(), events[1].torque.length()], self.times()[0]);
+            let sizes = [events[1].force.length(), events[1].torque.length()];
+            let [force, torque] = self.force_scale(bodies).load(sizes, self.times()[0]);
             let mut event = self.of(subject, bodies, events);
-            event.near("force", |it| it.force, most[0]);
-            event.near("torque", |it| it.torque, most[1]);
+            event.near("force", |it| it.force, force);
+            event.near("torque", |it| it.torque, torque);
         }
-        let faults = self
-            .match_up(events.map(Events::faults), |it| (Subject::FaultEvent { body: it.body.slot }, [it.body.slot; 2]));
-        for (subject, bodies, events) in faults {
+        let describe = |it: &FaultEvent| (Subject::FaultEvent { body: it.body.slot }, [it.body.slot; 2]);
+        for (subject, bodies, events) in self.match_up(events.map(Events::faults), describe) {
             self.of(subject, bodies, events).same("cause", |it| it.cause as u32);
         }
     }
@@ -183,16 +184,16 @@ impl Records<'_, Manifold> {
 
     fn forces(&mut self, scale: ForceScale, substep: f32) {
         let expected = self.records[1];
-        let [force, torque] = scale.load([total(expected), 0.0], substep);
+        let [force, torque] = scale.load([normal_force(expected), 0.0], substep);
         self.near("impulse", |m| m.impulse, scale.impulse(expected.impulse));
-        self.near("normal force", total, force);
+        self.near("normal force", normal_force, force);
         self.near("friction force", |m| m.friction_force, force);
         self.near("friction torque", |m| m.twist, torque);
         self.near("rolling torque", |m| m.rolling_torque, torque);
     }
 }
 
-fn total(manifold: &Manifold) -> f32 {
+fn normal_force(manifold: &Manifold) -> f32 {
     manifold.normal_forces.element_sum()
 }
 

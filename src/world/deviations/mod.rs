@@ -1,8 +1,7 @@
 //! The cross-check's comparison of two copies of a world: all state that a step leaves for the next step or for users.
 //!
 //! The cross-check starts both back ends from the same state at each step, so an error in a quantity that is not
-//! compared here would be copied over and never show. Only `Pose::lost_turn` is left out, since it is a rounding error
-//! itself.
+//! compared here would be copied over and never show. Only `Pose::lost_turn`, itself a rounding error, is left out.
 
 mod comparison;
 mod records;

@@ -21,8 +21,7 @@ impl<R> Records<'_, R> {
     /// Compares a quantity that consists of floats, by Euclidean distance.
     pub fn near<T: Pod>(&mut self, quantity: &'static str, get: impl Fn(&R) -> T, tolerance: f32) {
         let values = self.records.map(get);
-        let [found, expected] =
-            values.each_ref().map(|value| bytemuck::cast_slice::<u8, f32>(bytemuck::bytes_of(value)));
+        let [found, expected] = values.each_ref().map(floats);
         let squares: f64 = found.iter().zip(expected).map(|(&a, &b)| (f64::from(a) - f64::from(b)).powi(2)).sum();
         if !squares.is_finite() {
             self.note(quantity, Amount::NotFinite);
@@ -32,7 +31,7 @@ impl<R> Records<'_, R> {
     }
 
     pub fn finite<T: Pod>(&mut self, quantity: &'static str, get: impl Fn(&R) -> T) {
-        if !bytemuck::cast_slice::<u8, f32>(bytemuck::bytes_of(&get(self.records[0]))).iter().all(|it| it.is_finite()) {
+        if !floats(&get(self.records[0])).iter().all(|it| it.is_finite()) {
             self.note(quantity, Amount::NotFinite);
         }
     }
@@ -49,4 +48,8 @@ impl<R> Records<'_, R> {
         }
         found == expected
     }
+}
+
+fn floats<T: Pod>(value: &T) -> &[f32] {
+    bytemuck::cast_slice(bytemuck::bytes_of(value))
 }

@@ -4,8 +4,7 @@ use glam::Vec3;
 
 /// The tolerance of a velocity, m/s. An angular velocity counts as the speed of a point 1 m from the axis.
 pub const SPEED: f32 = 1e-3;
-/// The tolerance of a position, contact point or gap, m, on top of its coordinates' rounding. Also used for
-/// quaternions.
+/// The tolerance of a position, contact point or gap (m), on top of its rounding, and of a quaternion.
 pub const LENGTH: f32 = 1e-4;
 /// The tolerance of a unit vector or an angle.
 pub const DIRECTION: f32 = 1e-3;
@@ -40,8 +39,8 @@ impl ForceScale {
 
     /// The tolerances of a force and a torque that act together.
     pub fn load(self, [force, torque]: [f32; 2], time: f32) -> [f32; 2] {
-        let most = self.force(force.max(torque / self.reach), time);
-        [most, most * self.reach]
+        let tolerance = self.force(force.max(torque / self.reach), time);
+        [tolerance, tolerance * self.reach]
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::snapshot::{Reader, Writer, each_once, filled, require, stored};
 use crate::state::{Collider, FREE, Model, NONE, REPLACEMENT, Wheel};
 use crate::world::constraints::wheel::registry::Vehicle;
-use crate::world::registry::{Checked, Entry, LOWERED, NO_SHAPE, Registry, Slot};
+use crate::world::registry::{Checked, Entry, LOWERED_TO_ZERO, NO_SHAPE, Registry, Slot};
 use crate::{BodyDesc, BodyHandle, BodyKind, ColliderRef, Controls, Error, Result, Shape};
 use bytemuck::Zeroable;
 
@@ -27,7 +27,7 @@ pub fn put(writer: &mut Writer, registry: &Registry) {
         changes: _,
         instances: _,
         owners: _,
-        departed: _,
+        removed_bodies: _,
         stale_statics: _,
         static_writes: _,
         moving_writes: _,
@@ -50,9 +50,8 @@ pub fn put(writer: &mut Writer, registry: &Registry) {
         epoch: _,
     } = model;
     writer.list((0..).zip(slots), |writer, (slot, Slot { generation, entry })| {
-        let vehicle =
-            constraints.wheels.vehicles.get(&slot).map(|Vehicle { wheels, controls }| (wheels.clone(), *controls));
-        let (wheels, controls) = vehicle.unzip();
+        let vehicle = constraints.wheels.vehicles.get(&slot).cloned();
+        let (wheels, controls) = vehicle.map(|Vehicle { wheels, controls }| (wheels, controls)).unzip();
         let saved = entry.as_ref().map(|Entry { desc, colliders: pieces, mass: _ }| Saved {
             desc: desc.clone(),
             pieces: pieces.clone(),
@@ -64,7 +63,7 @@ pub fn put(writer: &mut Writer, registry: &Registry) {
     [free_bodies, free_colliders, &constraints.wheels.free].into_iter().for_each(|free| writer.put(free));
     // Save how often each slot's manifolds were invalidated. How often its collider was replaced does not matter.
     colliders.iter().for_each(|collider| writer.put(&(collider.revision % REPLACEMENT)));
-    let lowered = (0_u32..).zip(colliders).filter(|(_, collider)| collider.threshold == LOWERED);
+    let lowered = (0_u32..).zip(colliders).filter(|(_, collider)| collider.threshold == LOWERED_TO_ZERO);
     writer.list(lowered, |writer, (slot, _)| writer.put(&slot));
     let by_users = ignored.iter().filter(|&&[a, b, joint]| a < b && joint == NONE);
     writer.list(by_users, |writer, &[a, b, _]| writer.put(&[a, b]));
@@ -72,8 +71,7 @@ pub fn put(writer: &mut Writer, registry: &Registry) {
 
 pub fn get(reader: &mut Reader<'_>) -> Result<Registry> {
     let bodies: Vec<(u32, Option<Saved>)> = reader.get()?;
-    let (free_bodies, free_colliders, free_wheels): (Vec<u32>, Vec<u32>, Vec<u32>) =
-        (reader.get()?, reader.get()?, reader.get()?);
+    let (free_bodies, free_colliders, free_wheels): (Vec<u32>, Vec<u32>, Vec<u32>) = reader.get()?;
     let slots = bodies.iter().map(|(_, saved)| saved.as_ref());
     let count = each_once("a body's slot", filled(slots.clone()).chain(free_bodies.iter().copied()))?;
     require(count == bodies.len(), "the number of free and used slots of bodies", count, "that of all")?;
@@ -81,19 +79,19 @@ pub fn get(reader: &mut Reader<'_>) -> Result<Registry> {
     let pieces = each_once("a collider's slot", pieces.chain(&free_colliders).copied())?;
     let wheels = each_once("a wheel's slot", slots.flatten().flat_map(|it| &it.wheels).chain(&free_wheels).copied())?;
 
-    let mut registry = vacant(bodies.iter().map(|&(generation, _)| generation), pieces, wheels);
+    let mut registry = empty_registry(bodies.iter().map(|&(generation, _)| generation), pieces, wheels);
     for collider in &mut registry.model.colliders {
         collider.revision = reader.get::<u32>()? % REPLACEMENT;
     }
     for (slot, saved) in (0..).zip(bodies).filter_map(|(slot, (_, saved))| Some((slot, saved?))) {
         store(&mut registry, slot, saved)?;
     }
-    (registry.free_bodies, registry.free_colliders, registry.constraints.wheels.free) =
-        (free_bodies, free_colliders, free_wheels);
+    (registry.free_bodies, registry.free_colliders) = (free_bodies, free_colliders);
+    registry.constraints.wheels.free = free_wheels;
     for slot in reader.get::<Vec<usize>>()? {
         let collider = registry.model.colliders.get_mut(slot).filter(|it| it.kind != FREE && it.threshold == 0.0);
         let refusal = || Error::invalid("a piece whose least impulse was lowered", slot, "one that has none now");
-        collider.ok_or_else(refusal)?.threshold = LOWERED;
+        collider.ok_or_else(refusal)?.threshold = LOWERED_TO_ZERO;
     }
     for [a, b] in reader.get::<Vec<[u32; 2]>>()? {
         let are_there = a < b && registry.is_filled(a) && registry.is_filled(b);
@@ -104,7 +102,7 @@ pub fn get(reader: &mut Reader<'_>) -> Result<Registry> {
 }
 
 /// A registry with these numbers of slots, all empty.
-fn vacant(generations: impl Iterator<Item = u32>, pieces: usize, wheels: usize) -> Registry {
+fn empty_registry(generations: impl Iterator<Item = u32>, pieces: usize, wheels: usize) -> Registry {
     let mut registry = Registry::default();
     registry.slots.extend(generations.map(|generation| Slot { generation, entry: None }));
     let model = &mut registry.model;
@@ -125,8 +123,8 @@ fn store(registry: &mut Registry, slot: u32, Saved { desc, pieces, wheels, contr
         require(count <= pieces.len(), "the number of a body's pieces", count, "that of its slots")?;
     }
     require(count == pieces.len(), "the number of a body's pieces", count, "that of its slots")?;
-    let are_whole = wheels.len() == desc.wheels.len() && controls.is_some() != wheels.is_empty();
-    require(are_whole, "the number of a body's wheels", desc.wheels.len(), "that of its slots, with controls")?;
+    let are_consistent = wheels.len() == desc.wheels.len() && controls.is_some() != wheels.is_empty();
+    require(are_consistent, "the number of a body's wheels", desc.wheels.len(), "that of its slots, with controls")?;
 
     registry.free_colliders.extend(pieces.iter().rev());
     registry.constraints.wheels.free.extend(wheels.iter().rev());

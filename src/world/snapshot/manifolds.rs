@@ -6,7 +6,7 @@ use crate::state::{
     BEGIN_REPORTED, FREE, Manifold, Model, NO_POINT, REPLACEMENT, REPORTS_CONTACTS, REVISION_UNIT, SENSOR,
 };
 use crate::{Error, Result, Shape, limits};
-use glam::{Quat, Vec3, Vec4, Vec4Swizzles};
+use glam::{Quat, Vec3, Vec4Swizzles};
 use std::collections::HashMap;
 
 /// The bound on a unit vector's components, with an allowance for rounding.
@@ -14,7 +14,7 @@ pub const UNIT: f32 = 1.01;
 
 /// What has happened to a manifold's colliders since the last step.
 #[derive(Clone, Copy, PartialEq)]
-enum Standing {
+enum Validity {
     Current,
     /// The points and forces are invalid, but the colliders are the same ones.
     Changed,
@@ -26,7 +26,7 @@ struct Point {
     arm: Vec3,
     gap: f32,
     built_gap: f32,
-    load: f32,
+    force: f32,
 }
 
 struct Saved {
@@ -34,8 +34,8 @@ struct Saved {
     /// The user's triangle index, since `part` depends on the mesh's BVH. In a stale manifold it is only a sort key.
     triangle: u32,
     bodies: [u32; 2],
-    standing: Standing,
-    is_sensed: bool,
+    validity: Validity,
+    is_sensor: bool,
     reports: bool,
     has_begun: bool,
     normal: Vec3,
@@ -54,31 +54,12 @@ struct Saved {
     surface: Vec3,
 }
 
-stored!(enum Standing, "a manifold's standing" { 0 => Current, 1 => Changed, 2 => Replaced });
-stored!(Point { arm, gap, built_gap, load });
-stored!(Saved {
-    colliders,
-    triangle,
-    bodies,
-    standing,
-    is_sensed,
-    reports,
-    has_begun,
-    normal,
-    offset,
-    built_rotations,
-    margin,
-    hidden_depth,
-    points,
-    friction_force,
-    twist,
-    rolling_torque,
-    impulse,
-    friction,
-    restitution,
-    rolling_arm,
-    surface,
-});
+stored!(enum Validity, "a manifold's standing" { 0 => Current, 1 => Changed, 2 => Replaced });
+stored!(Point { arm, gap, built_gap, force });
+stored! { Saved {
+    colliders, triangle, bodies, validity, is_sensor, reports, has_begun, normal, offset, built_rotations, margin,
+    hidden_depth, points, friction_force, twist, rolling_torque, impulse, friction, restitution, rolling_arm, surface,
+} }
 
 /// A cache of each mesh's map from triangle index to part.
 type Parts = HashMap<Option<usize>, HashMap<u32, u32>>;
@@ -112,28 +93,25 @@ impl Saved {
     fn of(manifold: &Manifold, model: &Model) -> Self {
         #[rustfmt::skip]
         let &Manifold {
-            normal, margin, offset, hidden_depth, points, normal_forces, friction_force, twist, friction, restitution, body_a, body_b, a, b, part,
-            state, surface, impulse, rolling_torque, rolling_arm, built_gaps, built_rotation_a, built_rotation_b,
+            normal, margin, offset, hidden_depth, points, normal_forces, friction_force, twist, friction, restitution,
+            body_a, body_b, a, b, part, state, surface, impulse, rolling_torque, rolling_arm, built_gaps,
+            built_rotation_a, built_rotation_b,
         } = manifold;
         let [first, second] = [a, b].map(|slot| &model.colliders[slot as usize]);
-        let standing = match (manifold.is_current(first, second), manifold.is_of(first, second)) {
-            (true, _) => Standing::Current,
-            (false, true) => Standing::Changed,
-            (false, false) => Standing::Replaced,
+        let validity = match (manifold.is_current(first, second), manifold.is_of(first, second)) {
+            (true, _) => Validity::Current,
+            (false, true) => Validity::Changed,
+            (false, false) => Validity::Replaced,
         };
-        let ground = model.shapes[a as usize].surface().filter(|_| standing == Standing::Current);
-        let point = |i: usize| Point {
-            arm: points[i].xyz(),
-            gap: points[i].w,
-            built_gap: built_gaps[i],
-            load: normal_forces[i],
-        };
+        let ground = model.shapes[a as usize].surface().filter(|_| validity == Validity::Current);
+        let points = points.into_iter().zip(built_gaps.to_array()).zip(normal_forces.to_array());
+        let points = points.map(|((p, built_gap), force)| Point { arm: p.xyz(), gap: p.w, built_gap, force });
         Self {
             colliders: [a, b],
             triangle: ground.map_or(part, |ground| ground.triangle(part)),
             bodies: [body_a, body_b],
-            standing,
-            is_sensed: state & SENSOR != 0,
+            validity,
+            is_sensor: state & SENSOR != 0,
             reports: state & REPORTS_CONTACTS != 0,
             has_begun: state & BEGIN_REPORTED != 0,
             normal,
@@ -141,7 +119,7 @@ impl Saved {
             built_rotations: [built_rotation_a, built_rotation_b],
             margin,
             hidden_depth,
-            points: (0..points.len()).map(point).filter(|point| point.gap < NO_POINT).collect(),
+            points: points.filter(|point| point.gap < NO_POINT).collect(),
             friction_force,
             twist,
             rolling_torque,
@@ -156,8 +134,8 @@ impl Saved {
     fn check(&self, model: &Model) -> Result<()> {
         for (collider, body) in self.colliders.into_iter().zip(self.bodies) {
             let record = model.colliders.get(collider as usize).filter(|_| (body as usize) < model.bodies.len());
-            let fits =
-                record.is_some_and(|it| self.standing == Standing::Replaced || (it.kind != FREE && it.body == body));
+            let is_replaced = self.validity == Validity::Replaced;
+            let fits = record.is_some_and(|it| is_replaced || (it.kind != FREE && it.body == body));
             require(fits, "a manifold's collider and body", [collider, body], "a collider's slot, and its body's")?;
         }
         require(self.bodies[0] != self.bodies[1], "a manifold's pair", self.bodies, "two bodies")?;
@@ -172,7 +150,7 @@ impl Saved {
     fn part(&self, shape: &Shape, parts: &mut Parts) -> Result<u32> {
         let triangle = self.triangle;
         let part = match shape {
-            _ if self.standing != Standing::Current => Some(triangle),
+            _ if self.validity != Validity::Current => Some(triangle),
             Shape::Heightfield(field) => Some(triangle).filter(|&part| (part as usize) < field.triangle_count()),
             Shape::Mesh(mesh) => {
                 let by_triangle = || mesh.data.parts.iter().map(|part| part.triangle).zip(0..).collect();
@@ -187,29 +165,29 @@ impl Saved {
         let part = self.part(&model.shapes[self.colliders[0] as usize], parts)?;
         #[rustfmt::skip]
         let Self {
-            colliders: [a, b], bodies: [body_a, body_b], built_rotations: [built_rotation_a, built_rotation_b], standing,
-            is_sensed, reports, has_begun, normal, offset, margin, hidden_depth, points, friction_force, twist, rolling_torque, impulse, friction,
-            restitution, rolling_arm, surface, triangle: _,
+            colliders: [a, b], bodies: [body_a, body_b], built_rotations: [built_rotation_a, built_rotation_b],
+            validity, is_sensor, reports, has_begun, normal, offset, margin, hidden_depth, points, friction_force,
+            twist, rolling_torque, impulse, friction, restitution, rolling_arm, surface, triangle: _,
         } = self;
-        let age = match standing {
-            Standing::Current => 0,
-            Standing::Changed => 1,
-            Standing::Replaced => REPLACEMENT,
+        let age = match validity {
+            Validity::Current => 0,
+            Validity::Changed => 1,
+            Validity::Replaced => REPLACEMENT,
         };
         let now = Manifold::state_of(&model.colliders[a as usize], &model.colliders[b as usize]) / REVISION_UNIT;
-        let flags = u32::from(is_sensed) * SENSOR
-            + u32::from(reports) * REPORTS_CONTACTS
-            + u32::from(has_begun) * BEGIN_REPORTED;
+        let [is_sensor, reports, has_begun] = [is_sensor, reports, has_begun].map(u32::from);
+        let flags = is_sensor * SENSOR + reports * REPORTS_CONTACTS + has_begun * BEGIN_REPORTED;
         let state = now.wrapping_sub(age).wrapping_mul(REVISION_UNIT) | flags;
 
-        let unused = Point { arm: Vec3::ZERO, gap: NO_POINT, built_gap: NO_POINT, load: 0.0 };
+        let unused = Point { arm: Vec3::ZERO, gap: NO_POINT, built_gap: NO_POINT, force: 0.0 };
         let four: [Point; 4] = std::array::from_fn(|i| points.get(i).copied().unwrap_or(unused));
-        let (normal_forces, built_gaps) = (Vec4::from(four.map(|it| it.load)), Vec4::from(four.map(|it| it.built_gap)));
+        let (normal_forces, built_gaps) = (four.map(|it| it.force).into(), four.map(|it| it.built_gap).into());
         let points = four.map(|point| point.arm.extend(point.gap));
         #[rustfmt::skip]
         let manifold = Manifold {
-            normal, margin, offset, hidden_depth, points, normal_forces, friction_force, twist, friction, restitution, body_a, body_b, a, b, part,
-            state, surface, impulse, rolling_torque, rolling_arm, built_gaps, built_rotation_a, built_rotation_b,
+            normal, margin, offset, hidden_depth, points, normal_forces, friction_force, twist, friction, restitution,
+            body_a, body_b, a, b, part, state, surface, impulse, rolling_torque, rolling_arm, built_gaps,
+            built_rotation_a, built_rotation_b,
         };
         Ok(manifold)
     }

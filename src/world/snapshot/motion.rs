@@ -31,10 +31,11 @@ struct Saved {
     force: Spatial,
     rest: Rest,
     sleep_timer: f32,
-    anchor: SleepTest,
+    /// The reference pose and timer of the sleep test by position.
+    test: SleepTest,
 }
 
-stored!(Saved { position, rotation, lost_turn, previous, linear, angular, force, rest, sleep_timer, anchor });
+stored!(Saved { position, rotation, lost_turn, previous, linear, angular, force, rest, sleep_timer, test });
 stored!(enum Rest, "a kind of rest" { 0 => Awake(idle), 1 => Asleep(island), 2 => Disabled(idle, cause) });
 stored!(Spatial { linear, angular } without { weight: 0.0, spare: 0.0 });
 stored!(SleepTest { position, rotation, time });
@@ -60,7 +61,7 @@ pub fn put(writer: &mut Writer, motion: &Motion, slots: usize) {
             force: forces[slot],
             rest,
             sleep_timer,
-            anchor: sleep_tests[slot],
+            test: sleep_tests[slot],
         });
     }
 }
@@ -69,8 +70,7 @@ pub fn get(reader: &mut Reader<'_>, motion: &mut Motion, model: &Model) -> Resul
     for body in &model.bodies {
         let saved: Saved = reader.get()?;
         saved.check(body, model.bodies.len())?;
-        let Saved { position, rotation, lost_turn, previous, linear, angular, force, rest, sleep_timer, anchor } =
-            saved;
+        let Saved { position, rotation, lost_turn, previous, linear, angular, force, rest, sleep_timer, test } = saved;
         let lost_turn = (lost_turn / LOST_TURN_UNIT).round().extend(0.0).to_array().map(|units| units as i8 as u8);
         let since = |idle| stamp(motion.steps).wrapping_sub(idle) % ASLEEP;
         let Velocity { sleep_timer, rest, .. } = match rest {
@@ -83,7 +83,7 @@ pub fn get(reader: &mut Reader<'_>, motion: &mut Motion, model: &Model) -> Resul
         motion.previous.push(Pose { position: previous.0, rotation: previous.1, lost_turn: 0 });
         motion.velocities.push(Velocity { linear, angular, sleep_timer, rest });
         motion.forces.push(force);
-        motion.sleep_tests.push(anchor);
+        motion.sleep_tests.push(test);
     }
     Ok(())
 }
@@ -101,8 +101,8 @@ impl Saved {
         match self.rest {
             Rest::Awake(_) => Ok(()),
             Rest::Asleep(island) => {
-                let is_sound = body.kind == DYNAMIC && (island as usize) < slots;
-                require(is_sound, "a sleeping body's island", island, "a body's slot, and the sleeper dynamic")
+                let is_valid = body.kind == DYNAMIC && (island as usize) < slots;
+                require(is_valid, "a sleeping body's island", island, "a body's slot, and the sleeper dynamic")
             }
             Rest::Disabled(_, cause) => require(body.kind > STATIC, "a fault", cause, "that of a body that can move"),
         }

@@ -43,14 +43,14 @@ impl Kind for Joints {
     }
 
     fn save(writer: &mut Writer, Registry { constraints, model, .. }: &Registry, motion: &Motion) {
-        let Joints { entries, free, ends: _, retired: _, stale_welds: _ } = &constraints.joints;
+        let Joints { entries, free, ends: _, once_breakable: _, retired: _, stale_welds: _ } = &constraints.joints;
         writer.list(entries.iter().zip(&model.constraints.joints).enumerate(), |writer, (slot, (entry, joint))| {
-            let kept = motion.caches.joints.get(slot).filter(|kept| kept.generation == joint.generation);
+            let cached = motion.caches.joints.get(slot).filter(|cached| cached.generation == joint.generation);
             writer.put(&entry.as_ref().map(|JointEntry { bodies, desc }| SavedJoint {
                 generation: joint.generation,
                 bodies: (bodies.0.map(|body| body.slot), bodies.1.slot),
                 desc: desc.clone(),
-                cache: kept.map(|_| SavedCache::of(joint.cache(kept))),
+                cache: cached.map(|_| SavedCache::of(joint.cache(cached))),
             }));
         });
         writer.put(free);
@@ -72,15 +72,14 @@ impl Kind for Joints {
             let bodies = (first.map(|first| registry.handle(first)), registry.handle(second));
             registry.fill_joint(slot, generation, JointEntry { bodies, desc });
             let revision = registry.model.constraints.joints[slot as usize].revision;
-            motion.caches.joints[slot as usize] =
-                cache.map_or(JointCache::zeroed(), |it| it.restore(generation, revision));
+            let cache = cache.map_or(JointCache::zeroed(), |it| it.restore(generation, revision));
+            motion.caches.joints[slot as usize] = cache;
         }
         reader.get().map(|generations| registry.constraints.generations = generations)
     }
 
     fn compare(comparison: &mut Comparison<'_>, motions: [&Motion; 2]) {
-        for (slot, joint) in (0..).zip(&comparison.model.constraints.joints).filter(|(_, joint)| joint.generation != 0)
-        {
+        for (slot, joint) in (0..).zip(&comparison.model.constraints.joints).filter(|(_, it)| it.generation != 0) {
             let caches = motions.map(|motion| joint.cache(motion.caches.joints.get(slot as usize)));
             let (scale, [step, substep]) = (comparison.force_scale(joint.bodies()), comparison.times());
             let sizes = [caches[1].force.length(), caches[1].torque.length()];
@@ -116,17 +115,7 @@ impl SavedCache {
 
     fn restore(self, generation: u32, revision: u32) -> JointCache {
         let Self { limits, motors, force, torque, twist, is_broken } = self;
-        JointCache {
-            limits,
-            motors,
-            force,
-            torque,
-            twist,
-            broken: is_broken.into(),
-            generation,
-            revision,
-            spare_a: 0,
-            spare_b: 0,
-        }
+        let broken = is_broken.into();
+        JointCache { limits, motors, force, torque, twist, broken, generation, revision, ..JointCache::zeroed() }
     }
 }

@@ -3,10 +3,10 @@
 mod kind;
 pub mod registry;
 
-use super::joint::registry::JointEntry;
 use crate::state::{Edit, Motion};
 use crate::world::World;
 use crate::{BodyHandle, BodyKind, Error, JointAxis, JointDesc, JointFrame, JointHandle, JointState, Motor, Result};
+use registry::JointEntry;
 
 /// # Joints
 impl World {
@@ -41,8 +41,8 @@ impl World {
         &mut self,
         joints: impl IntoIterator<Item = (Option<BodyHandle>, BodyHandle, JointDesc)>,
     ) -> Result<Vec<JointHandle>> {
-        let entry = joints.into_iter().map(|(first, second, desc)| self.check_joint((first, second), desc));
-        Ok(entry.collect::<Result<Vec<_>>>()?.into_iter().map(|entry| self.insert_joint(entry)).collect())
+        let entries = joints.into_iter().map(|(first, second, desc)| self.check_joint((first, second), desc));
+        Ok(entries.collect::<Result<Vec<_>>>()?.into_iter().map(|entry| self.insert_joint(entry)).collect())
     }
 
     /// Validates a joint, and converts its frames to body space.
@@ -56,8 +56,8 @@ impl World {
         if !std::mem::replace(&mut desc.is_local, true) {
             for (frame, body) in desc.frames.iter_mut().zip(ends) {
                 let Some(pose) = body.map(|body| self.body(body)).transpose()? else { continue };
-                let back = pose.rotation.conjugate();
-                let (position, rotation) = (back * (frame.position - pose.position), back * frame.rotation);
+                let inverse = pose.rotation.conjugate();
+                let (position, rotation) = (inverse * (frame.position - pose.position), inverse * frame.rotation);
                 *frame = JointFrame { position, rotation: rotation.normalize() };
             }
         }
@@ -72,8 +72,8 @@ impl World {
     /// Wakes a joint's dynamic bodies. Waking a floor or a resting platform would wake everything on it.
     fn wake_ends(&mut self, (first, second): (Option<BodyHandle>, BodyHandle)) {
         // With no dynamic end, a joint still filters sensor overlaps between its bodies, so wake the kinematic ones.
-        let is_idle =
-            first.is_some_and(|first| [first, second].iter().all(|&it| self.kind(it) != Ok(BodyKind::Dynamic)));
+        let is_dynamic = |body| self.kind(body) == Ok(BodyKind::Dynamic);
+        let is_idle = first.is_some_and(|first| !is_dynamic(first) && !is_dynamic(second));
         for body in first.into_iter().chain([second]) {
             if self.kind(body) == Ok(if is_idle { BodyKind::Kinematic } else { BodyKind::Dynamic }) {
                 self.engine.edit(body.slot, Edit::Wake);
@@ -88,8 +88,7 @@ impl World {
         Ok(())
     }
 
-    /// Replaces a joint's description, and keeps its bodies. To change one field, edit a copy of
-    /// [`joint`](Self::joint).
+    /// Replaces a joint's description, but not its bodies. To change one field, edit a copy of [`joint`](Self::joint).
     pub fn set_joint(&mut self, joint: JointHandle, desc: JointDesc) -> Result<()> {
         let bodies = self.registry.joint(joint)?.bodies;
         let entry = self.check_joint(bodies, desc)?;
@@ -116,9 +115,8 @@ impl World {
 
     /// Every joint. Until one is removed, they are in the order in which they were added.
     pub fn joints(&self) -> impl Iterator<Item = JointHandle> {
-        let handles =
-            (0..self.registry.model.constraints.joints.len() as u32).map(|slot| self.registry.joint_handle(slot));
-        handles.filter(|handle| handle.generation != 0)
+        let slots = 0..self.registry.model.constraints.joints.len() as u32;
+        slots.map(|slot| self.registry.joint_handle(slot)).filter(|handle| handle.generation != 0)
     }
 
     /// The joints attached to a body.

@@ -1,6 +1,6 @@
 //! The joints' handles and descriptions, kept in sync with the model.
 
-use crate::state::{Joint, NONE, weld};
+use crate::state::{Joint, NONE, slots::Slots, weld};
 use crate::world::{constraints::joint_changed, registry::Registry};
 use crate::{BodyHandle, Error, JointDesc, JointHandle, Result};
 use bytemuck::Zeroable;
@@ -13,6 +13,8 @@ pub struct Joints {
     pub free: Vec<u32>,
     /// `[body slot, joint slot]` for each end of each joint.
     pub ends: BTreeSet<[u32; 2]>,
+    /// The slots of joints that have ever been breakable. A break event may arrive after `set_joint` lifts the limit.
+    pub once_breakable: Slots,
     /// Removed joints whose break events may still arrive, each with the first epoch in which it was gone.
     pub retired: BTreeMap<JointHandle, (JointEntry, u64)>,
     /// The weld groups are out of date, because a weld or a welded body changed.
@@ -74,7 +76,9 @@ impl Registry {
 
     pub fn remove_joint(&mut self, slot: u32) {
         let (handle, joints) = (self.joint_handle(slot), &mut self.constraints.joints);
-        joints.retired.extend(joints.entries[slot as usize].take().map(|entry| (handle, (entry, self.model.epoch))));
+        let may_have_broken = joints.once_breakable.set(slot, false);
+        let entry = joints.entries[slot as usize].take().filter(|_| may_have_broken);
+        joints.retired.extend(entry.map(|entry| (handle, (entry, self.model.epoch))));
         joints.free.push(slot);
         self.ignore(self.model.constraints.joints[slot as usize].bodies(), slot, false);
         self.attach_joint(slot, false);
@@ -95,6 +99,9 @@ impl Registry {
         if new != old {
             let count = &mut self.model.features.breakable;
             *count = *count + usize::from(new.is_breakable()) - usize::from(old.is_breakable());
+            if new.is_breakable() {
+                self.constraints.joints.once_breakable.set(slot, true);
+            }
             self.constraints.joints.stale_welds |= old.is_weld() || new.is_weld();
             self.changes.constraints.joints.push(slot);
             joint_changed(self, slot);

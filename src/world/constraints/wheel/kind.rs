@@ -22,19 +22,9 @@ struct SavedContact {
     rolling_resistance: f32,
 }
 
-stored!(SavedContact {
-    ground,
-    normal,
-    surface,
-    length,
-    loads,
-    force,
-    spin,
-    angle,
-    skid,
-    friction,
-    rolling_resistance
-});
+stored! { SavedContact {
+    ground, normal, surface, length, loads, force, spin, angle, skid, friction, rolling_resistance,
+} }
 
 struct Ground {
     body: u32,
@@ -53,8 +43,8 @@ impl Kind for Wheels {
 
     fn save(writer: &mut Writer, Registry { model, .. }: &Registry, motion: &Motion) {
         for (slot, Wheel { generation, .. }) in model.constraints.wheels.iter().enumerate() {
-            let kept = motion.caches.wheels.get(slot).filter(|kept| kept.generation == *generation && *generation != 0);
-            writer.put(&kept.map(|&contact| SavedContact::of(contact, model)));
+            let cached = motion.caches.wheels.get(slot).filter(|it| it.generation == *generation && *generation != 0);
+            writer.put(&cached.map(|&contact| SavedContact::of(contact, model)));
         }
     }
 
@@ -67,8 +57,7 @@ impl Kind for Wheels {
     }
 
     fn compare(comparison: &mut Comparison<'_>, motions: [&Motion; 2]) {
-        for (slot, record) in (0..).zip(&comparison.model.constraints.wheels).filter(|(_, wheel)| wheel.generation != 0)
-        {
+        for (slot, record) in (0..).zip(&comparison.model.constraints.wheels).filter(|(_, it)| it.generation != 0) {
             let contacts = motions.map(|motion| record.cache(motion.caches.wheels.get(slot as usize)));
             let (scale, [step, substep]) = (comparison.force_scale([record.body; 2]), comparison.times());
             let slack = comparison.slack([record.body, contacts[1].ground]);
@@ -98,8 +87,7 @@ impl SavedContact {
             normal, ground, surface, length, loads, force, spin, friction, rolling_resistance, angle, skid, collider,
             revision, generation: _, spare: _,
         } = contact;
-        let collider =
-            Some(collider).filter(|_| ground != NONE && model.colliders[collider as usize].is_still(revision));
+        let collider = Some(collider).filter(|&it| ground != NONE && model.colliders[it as usize].is_still(revision));
         let ground = (ground != NONE).then_some(Ground { body: ground, collider });
         Self { ground, normal, surface, length, loads, force, spin, angle, skid, friction, rolling_resistance }
     }
@@ -122,12 +110,11 @@ impl SavedContact {
 impl Ground {
     /// The ground's body, collider and collider revision. A missing collider becomes slot 0 with a stale revision.
     fn restore(self, wheel: &Wheel, model: &Model) -> Result<(u32, u32, u32)> {
-        let (Self { body, collider }, slot) = (&self, self.collider.unwrap_or(0));
-        let is_other = (*body as usize) < model.bodies.len() && *body != wheel.body;
-        let record =
-            model.colliders.get(slot as usize).filter(|it| is_other && (collider.is_none() || it.body == *body));
-        require(record.is_some(), "a wheel's ground", (body, collider), "another body, and a collider of that")?;
+        let Self { body, collider } = self;
+        let (slot, is_other) = (collider.unwrap_or(0), (body as usize) < model.bodies.len() && body != wheel.body);
+        let found = model.colliders.get(slot as usize).filter(|it| is_other && (collider.is_none() || it.body == body));
+        require(found.is_some(), "a wheel's ground", (body, collider), "another body, and a collider of that")?;
         let age = if collider.is_some() { 0 } else { REPLACEMENT };
-        Ok((*body, slot, record.map_or(0, |record| record.revision.wrapping_sub(age))))
+        Ok((body, slot, found.map_or(0, |it| it.revision.wrapping_sub(age))))
     }
 }

@@ -14,7 +14,7 @@ impl World {
     ///
     /// Removing all wheels also resets the body's controls.
     pub fn set_wheels(&mut self, body: BodyHandle, wheels: impl IntoIterator<Item = WheelDesc>) -> Result<()> {
-        self.describe(body, |desc| desc.wheels = wheels.into_iter().collect())
+        self.edit_desc(body, |desc| desc.wheels = wheels.into_iter().collect())
     }
 
     /// A body's wheels.
@@ -65,26 +65,24 @@ impl World {
     fn wheel_state(&self, motion: &Motion, slot: u32) -> WheelState {
         let model = &self.registry.model;
         let wheel = &model.constraints.wheels[slot as usize];
-        let (contact, pose) =
-            (wheel.cache(motion.caches.wheels.get(slot as usize)), &motion.poses[wheel.body as usize]);
+        let contact = wheel.cache(motion.caches.wheels.get(slot as usize));
+        let (pose, velocity) = (&motion.poses[wheel.body as usize], &motion.velocities[wheel.body as usize]);
         let length = contact.length.clamp(0.0, wheel.rest_length);
         // Steps skip a disabled body's wheels, so their cached contacts are stale.
-        let velocity = &motion.velocities[wheel.body as usize];
         let (is_disabled, is_asleep) = (velocity.is_disabled(), velocity.island().is_some());
-        let stands = !is_disabled
-            && contact.ground != NONE
-            && (contact.length <= wheel.rest_length || contact.force != Vec3::ZERO);
-        let is_there = stands && model.colliders[contact.collider as usize].is_still(contact.revision);
+        let reaches = contact.length <= wheel.rest_length || contact.force != Vec3::ZERO;
+        let is_grounded = !is_disabled && contact.ground != NONE && reaches;
+        let ground_exists = is_grounded && model.colliders[contact.collider as usize].is_still(contact.revision);
         let steered = pose.rotation * wheel.rotation * Quat::from_rotation_y(wheel.sine.atan2(wheel.cosine));
         WheelState {
             position: pose.position + pose.rotation * (wheel.mount - wheel.rotation * Vec3::Y * length),
             rotation: steered * Quat::from_rotation_x(contact.angle),
             spin: if is_asleep || is_disabled { 0.0 } else { contact.spin },
             length,
-            ground: is_there.then(|| self.registry.handle(contact.ground)),
-            normal: if stands { contact.normal } else { Vec3::ZERO },
+            ground: ground_exists.then(|| self.registry.handle(contact.ground)),
+            normal: if is_grounded { contact.normal } else { Vec3::ZERO },
             force: if is_disabled { Vec3::ZERO } else { contact.force },
-            skid: if stands { contact.skid } else { 0.0 },
+            skid: if is_grounded { contact.skid } else { 0.0 },
         }
     }
 }

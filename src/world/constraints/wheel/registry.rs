@@ -57,11 +57,8 @@ impl Registry {
 
     /// Sets a vehicle's controls. Returns whether that changes any wheel.
     pub fn drive(&mut self, body: u32, controls: Controls) -> bool {
-        let (Some(vehicle), Some(entry)) =
-            (self.constraints.wheels.vehicles.get_mut(&body), &self.slots[body as usize].entry)
-        else {
-            return false;
-        };
+        let Some(vehicle) = self.constraints.wheels.vehicles.get_mut(&body) else { return false };
+        let Some(entry) = &self.slots[body as usize].entry else { return false };
         let (descs, before) = (&entry.desc.wheels, self.changes.inputs.wheels.len());
         vehicle.controls = controls;
         for (&slot, desc) in vehicle.wheels.iter().zip(descs) {
