@@ -9,23 +9,23 @@ const RAY_NONE = 0xffffffffu;
 struct Ray {
     origin: vec3f,
     max_distance: f32,
-    // Of any length but zero.
+    // Of any non-zero length.
     direction: vec3f,
-    // The slot of a body that it passes through, or `RAY_NONE`.
+    // The slot of a body that the ray ignores, or `RAY_NONE`.
     ignored_slot: u32,
 }
 
-// Without `RAY_ANSWERED`, no field but the flags means anything.
+// Without `RAY_ANSWERED`, only `flags` is valid.
 struct RayHit {
     // For a miss, the ray's end.
     point: vec3f,
     distance: f32,
     normal: vec3f,
     flags: u32,
-    // The index of its `BodyPose` and its `BodyForce`.
+    // The body's slot: the index of its `BodyPose` and its `BodyForce`.
     body: u32,
     triangle: u32,
-    // The steps that lie behind the state that the ray saw. It wraps round.
+    // The number of steps taken to reach the state that the ray saw. It wraps round.
     step: u32,
     layers: u32,
     // For `World::resolve_hit`.

@@ -2,16 +2,16 @@
 const BONE_LIVE = 1u;
 const BONE_SWINGS = 2u;
 
-// One for each slot, in world space. A slot that is not live is all zeros.
+// One per slot, in world space. A slot that is not live is all zeros.
 struct BoneTransform {
     // Its columns are the top three rows of the matrix from the node's frame to the world's.
     rows: mat3x4f,
-    // Where its bone ends. A node that is no bone has its own origin here.
+    // The end of the node's bone. For a node that is not a bone, its origin.
     tail: vec3f,
     flags: u32,
 }
 
-// A point of a node's own frame, in world space.
+// Transforms a point from a node's frame to world space.
 fn bone_point(bone: BoneTransform, point: vec3f) -> vec3f {
     return vec4f(point, 1.0) * bone.rows;
 }

@@ -1,6 +1,6 @@
-// A complete tree over the moving colliders, like that of `src/geometry/bvh.rs`, built anew for each batch of rays.
+// A BVH over the moving colliders, rebuilt for each ray batch. It is a complete tree, as in `src/geometry/bvh.rs`.
 //
-// The colliders are sorted along a Hilbert curve. Unlike Morton's it has no jumps, so every run of them is compact.
+// The colliders are sorted along a Hilbert curve. Unlike a Morton curve it has no jumps, so every run is compact.
 
 const EMPTY_PLACE = Bounds(vec3f(RAY_ENDLESS), NONE, vec3f(-RAY_ENDLESS), 0u);
 
@@ -9,7 +9,7 @@ fn collider_middle(slot: u32) -> vec3f {
     return pose.position + rotate(pose.rotation, colliders[slot].position);
 }
 
-// Words that order as the floats do.
+// Maps floats to unsigned integers with the same order.
 fn to_ordered(v: vec3f) -> vec3u {
     let bits = bitcast<vec3u>(v);
     return select(bits | vec3u(1u << 31u), ~bits, bits >= vec3u(1u << 31u));
@@ -19,9 +19,9 @@ fn from_ordered(words: vec3u) -> vec3f {
     return bitcast<vec3f>(select(~words, words ^ vec3u(1u << 31u), words >= vec3u(1u << 31u)));
 }
 
-// Behind a job that has stopped, the roster is an older one of unknown length. It rises, but for after the
-// kinematic colliders, so all of it passes this test.
-// What passes from beyond its end is a collider twice, which does no harm.
+// The collider at an entry of the moving-collider list, or `NONE`. After a stopped job the list is an older one, of
+// unknown length. Its slots ascend, except just after the kinematic colliders, so every valid entry passes `ascends`. A
+// stale entry that also passes only lists a collider twice, which is harmless.
 fn roster_member(entry: u32) -> u32 {
     let slot = moving_colliders[entry];
     let before = moving_colliders[max(entry, 1u) - 1u];
@@ -30,7 +30,7 @@ fn roster_member(entry: u32) -> u32 {
     return select(NONE, slot, listed && colliders[slot].kind > STATIC && !is_disabled(colliders[slot].body));
 }
 
-// Also finds the extent of their middles: the greatest coordinates, and the greatest of their negatives.
+// Fills the sort's input, and finds the bounds of the colliders' centres: the maxima of x, y, z, -x, -y and -z.
 @compute @workgroup_size(WORKGROUP)
 fn list_moving(thread: Thread) {
     let entry = index_of(thread);
@@ -45,14 +45,14 @@ fn list_moving(thread: Thread) {
     let middle = collider_middle(slot);
     for (var side = 0u; side < 6u; side++) {
         let word = to_ordered(select(middle, -middle, side >= 3u))[side % 3u];
-        // Nearly every thread can tell that it has nothing to add, and spare the others a write.
+        // Few threads extend the bounds, so loading first avoids most contended writes.
         if atomicLoad(&extent_atomic[side]) < word {
             atomicMax(&extent_atomic[side], word);
         }
     }
 }
 
-// The low and high halves of a cell's place on the curve, by Skilling's method.
+// The low and high halves of a cell's index on the Hilbert curve, by Skilling's method.
 fn hilbert_key(cell: vec3u) -> vec2u {
     var v = cell;
     for (var bit = 1u << (2u * KEY_BITS - 1u); bit > 1u; bit >>= 1u) {
@@ -78,7 +78,7 @@ fn hilbert_key(cell: vec3u) -> vec2u {
     return key;
 }
 
-// Gives each entry the half of its key that `argument` names. Empty entries go last.
+// Gives each entry the low (`argument` 0) or high (1) half of its key. Empty entries sort last.
 @compute @workgroup_size(WORKGROUP)
 fn key_moving(thread: Thread) {
     let entry = index_of(thread);
@@ -115,7 +115,7 @@ fn fill_leaves(thread: Thread) {
     tree_mut[place] = Bounds(middle - half, slot, middle + half, 0u);
 }
 
-// Fills the level that lies `argument` below the root, from the next.
+// Fills the level at depth `argument` from the level below it.
 @compute @workgroup_size(WORKGROUP)
 fn fill_level(thread: Thread) {
     let nodes = 1u << (firstTrailingBit(TREE_WIDTH) * argument);

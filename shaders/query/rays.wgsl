@@ -1,4 +1,4 @@
-// A batch of rays, one to a thread, against the tree of statics and then the tree of moving colliders.
+// Casts a batch of rays, one per thread, against the static BVH and then the BVH of moving colliders.
 
 fn is_excluded(body: u32) -> bool {
     var span = vec2u(0u, volley.excluded);
@@ -15,7 +15,7 @@ fn passes(collider: Collider) -> bool {
         && !is_excluded(collider.body);
 }
 
-// A ray with a unit direction and a finite length. That is negative for one that `Ray::checked` would refuse.
+// Reads a ray, normalizes it and clamps its length. The length is negative if `Ray::checked` would refuse the ray.
 fn read_ray(number: u32) -> Ray {
     let first = given[2u * number];
     let second = given[2u * number + 1u];
@@ -37,9 +37,9 @@ struct RayBest {
     slot: u32,
 }
 
-// One loop serves both trees, so that the shapes' code is there once. Ties go to the lower slot, as on the host.
+// One loop serves both BVHs, so that the shape tests are inlined once. Ties go to the lower slot, as on the CPU.
 //
-// A tree of statics that was never written is eight leaves of collider 0, which are tested like any other.
+// A static BVH that was never written reads as eight leaves of collider 0, which are tested like any other.
 fn first_on(ray: Ray) -> RayBest {
     let line = RayLine(ray.origin, ray.direction);
     let probe = probe_along(line);
@@ -80,7 +80,7 @@ fn first_on(ray: Ray) -> RayBest {
 
 fn answer(number: u32) -> RayHit {
     var hit: RayHit;
-    // An encoder that is submitted out of turn may be bound to buffers that the state has not reached, or has left.
+    // An encoder submitted out of order may bind buffers that the state has not yet moved to, or has already left.
     if status.moved != volley.moved {
         return hit;
     }

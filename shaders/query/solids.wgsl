@@ -1,4 +1,4 @@
-// A ray against one convex shape, in its frame. `src/shape/rays.rs` is its twin.
+// A ray against one convex shape, in the shape's frame. The CPU version is `src/shape/rays.rs`.
 
 struct RayLine {
     origin: vec3f,
@@ -6,7 +6,7 @@ struct RayLine {
     direction: vec3f,
 }
 
-// The stretch of a line that lies in a solid, and the solid's normal, of any length, where that starts.
+// The interval of a line inside a solid, and the solid's normal (not normalized) at the entry point.
 struct RaySpan {
     enter: f32,
     leave: f32,
@@ -21,7 +21,7 @@ fn span_and(a: RaySpan, b: RaySpan) -> RaySpan {
     return RaySpan(max(a.enter, b.enter), min(a.leave, b.leave), select(a.normal, b.normal, b.enter > a.enter));
 }
 
-// For parts of one convex solid.
+// The union of two spans. They must belong to parts of one convex solid.
 fn span_or(a: RaySpan, b: RaySpan) -> RaySpan {
     if a.enter > a.leave {
         return b;
@@ -51,7 +51,7 @@ fn span_slab(line: RayLine, normal: vec3f, half: f32) -> RaySpan {
     return span_and(span_below(line, normal, half), span_below(line, -normal, half));
 }
 
-// Measured from the nearest point to the centre, which stays exact for a far origin.
+// A sphere, or an infinite cylinder. It works from the closest point to the centre, to stay accurate for a far origin.
 fn span_round(origin: vec3f, direction: vec3f, radius: f32) -> RaySpan {
     let speed = square(direction);
     if speed < TINY {
@@ -77,9 +77,9 @@ fn span_cylinder(line: RayLine, radius: f32, half_height: f32) -> RaySpan {
     return span_and(span_slab(line, RAY_UP, half_height), tube);
 }
 
-// The endless cone below the tip. It may also give a span above the tip.
+// The infinite cone below the tip. The result may also be a span above the tip, which the caller clips away.
 fn span_cone(line: RayLine, radius: f32, half_height: f32) -> RaySpan {
-    // From the point nearest to the middle, or a far origin's square would drown the cone's.
+    // Starts from the line's closest point to the centre, as a far origin's square would swamp the cone's terms.
     let direction = line.direction;
     let shift = -dot(line.origin, direction);
     let start = line.origin + direction * shift - RAY_UP * half_height;

@@ -1,6 +1,6 @@
-// A ray against boxes, heightfields and meshes, in their frame. `src/shape/rays.rs` and `probes.rs` are its twins.
+// A ray against AABBs, heightfields and meshes. The CPU versions are in `src/shape/rays.rs` and `geometry/probes.rs`.
 
-// A ray's best hit on one collider. Its distance is `RAY_ENDLESS` for none.
+// A ray's closest hit on one collider piece. The distance is `RAY_ENDLESS` for a miss.
 struct RayTouch {
     distance: f32,
     normal: vec3f,
@@ -10,7 +10,7 @@ struct RayTouch {
 
 const NO_TOUCH = RayTouch(RAY_ENDLESS, RAY_UP, NONE, 0u);
 
-// A line, made ready for many boxes.
+// A line with its inverse direction, for slab tests against many AABBs.
 struct RayProbe {
     origin: vec3f,
     inverse: vec3f,
@@ -25,7 +25,7 @@ fn probe_along(line: RayLine) -> RayProbe {
     return RayProbe(line.origin, slope_inverse(line.direction), RAY_BOX_SLACK * largest(abs(line.origin)));
 }
 
-// Where a ray enters a box and leaves it, up to its reach. They are crossed for a miss.
+// The slab test: a ray's entry and exit distances, clamped to `reach`. For a miss, entry exceeds exit.
 fn box_crossing(probe: RayProbe, low: vec3f, high: vec3f, reach: f32) -> vec2f {
     let room = probe.slack + RAY_BOX_SLACK * largest(max(probe.origin - low, high - probe.origin));
     let a = (low - probe.origin - room) * probe.inverse;
@@ -42,13 +42,13 @@ fn enters_box(probe: RayProbe, low: vec3f, high: vec3f, reach: f32) -> bool {
     return crossing.x <= crossing.y;
 }
 
-// The axes of a frame in which a line is the Z axis.
+// An orthonormal basis whose Z axis is the ray's direction.
 fn sight_along(direction: vec3f) -> mat3x3f {
     let x = normalize(cross(direction, unit_axis(u32(abs(direction.x) > 0.5))));
     return mat3x3f(x, cross(direction, x), direction);
 }
 
-// The better of a touch and one on this triangle, from either side.
+// A two-sided ray-triangle test. Returns the closer of its hit and `best`.
 fn meet_triangle(line: RayLine, sight: mat3x3f, corners: mat3x3f, triangle: u32, part: u32, best: RayTouch) -> RayTouch {
     let a = (corners[0] - line.origin) * sight;
     let b = (corners[1] - line.origin) * sight;
@@ -79,7 +79,7 @@ fn meet_triangle(line: RayLine, sight: mat3x3f, corners: mat3x3f, triangle: u32,
     return RayTouch(along, select(normal, -normal, dot(normal, line.direction) > 0.0), triangle, part);
 }
 
-// Its triangle is `NONE` for a miss.
+// Traverses a mesh's BVH without a stack. The result's triangle is `NONE` for a miss.
 fn touch_mesh(line: RayLine, data: u32, reach: f32) -> RayTouch {
     let probe = probe_along(line);
     let sight = sight_along(line.direction);
@@ -101,7 +101,7 @@ fn touch_mesh(line: RayLine, data: u32, reach: f32) -> RayTouch {
     return best;
 }
 
-// A cell's two triangles are holes together.
+// Tests a cell's two triangles. A hole always covers both.
 fn meet_cell(line: RayLine, sight: mat3x3f, data: u32, cell: vec2i, best: RayTouch) -> RayTouch {
     let part = field_part(data, cell, 0);
     if field_mark(data, part) == HOLE {
@@ -113,8 +113,8 @@ fn meet_cell(line: RayLine, sight: mat3x3f, data: u32, cell: vec2i, best: RayTou
     return meet_triangle(line, sight, mat3x3f(field_point(data, cell + 1), next_x, next_z), part + 1u, part + 1u, first);
 }
 
-// Walks the rows of cells across the axis along which the ray crosses most, and in each the few that it may touch.
-// Its triangle is `NONE` for a miss.
+// Walks the rows of cells along the ray's major axis, and tests the few cells in each row that the ray may touch. The
+// result's triangle is `NONE` for a miss.
 fn touch_heightfield(line: RayLine, data: u32, half: vec3f, reach: f32) -> RayTouch {
     var best = RayTouch(reach, RAY_UP, NONE, 0u);
     let crossing = box_crossing(probe_along(line), -half, half, reach);

@@ -1,7 +1,7 @@
 // One ray against one collider.
 
-// Where a ray with a unit direction first meets a collider within its reach, with a unit normal in world space.
-// `Target::cast_ray` in `src/query/target.rs` is its twin.
+// The first hit of a unit-direction ray on a collider within `reach`, with a unit normal in world space. The CPU
+// version is `Target::cast_ray` in `src/query/target.rs`.
 fn ray_against(ray: RayLine, collider: Collider, pose: Pose, reach: f32) -> RayTouch {
     let rotation = normalize(compose(pose.rotation, collider.rotation));
     let offset = rounded(ray.origin - pose.position) - rotate(pose.rotation, collider.position);

@@ -1,5 +1,5 @@
-// Where the nodes of a rig are: along the world's axes, about the rig's root. A thread finds any node by walking up
-// from it, so no pass has to wait for the animated skeleton.
+// Node frames, in world axes and relative to the rig's root. A thread finds a node's frame by walking up its ancestors,
+// so no pass has to wait for the animated skeleton.
 
 struct Affine {
     axes: mat3x3f,
@@ -14,7 +14,7 @@ fn nested(outer: Affine, inner: Affine) -> Affine {
     return Affine(outer.axes * inner.axes, point_in(outer, inner.origin));
 }
 
-// By its bits, as a comparison with NaN cannot be trusted.
+// Whether a squared length is safe to normalize by. It compares bits, as a comparison with NaN cannot be trusted.
 fn has_direction(squared: f32) -> bool {
     let bits = bitcast<u32>(squared);
     return bits > bitcast<u32>(LEAST_SQUARE) && bits < bitcast<u32>(MOST_SQUARE);
@@ -27,13 +27,13 @@ fn unit_or(v: vec3f, otherwise: vec3f) -> vec3f {
     return otherwise;
 }
 
-// The inverse transpose, times the size of the determinant.
+// The inverse transpose, times the absolute value of the determinant.
 fn cofactors(m: mat3x3f) -> mat3x3f {
     let first = cross(m[1], m[2]);
     return mat3x3f(first, cross(m[2], m[0]), cross(m[0], m[1])) * side_of(dot(m[0], first));
 }
 
-// The inverse, or zero for a frame that is flat.
+// The inverse, or zero for a singular matrix.
 fn undone(frame: Affine) -> Affine {
     let volume = abs(determinant(frame.axes));
     if !has_direction(volume) {
@@ -74,7 +74,7 @@ fn is_bone(node: u32) -> bool {
     return (nodes[node].flags & BONE_SWINGS) != 0u;
 }
 
-// With the swings of the bones at and above it, or as the animation alone has it.
+// A node's frame. With `swings`, it includes the swings of the bones at and above it; otherwise only the animation.
 fn frame_of(start: u32, swings: bool) -> Affine {
     let origin = root_of(start).translation;
     var frame = Affine(AXES_OF_WORLD, vec3f());
@@ -92,7 +92,7 @@ fn frame_of(start: u32, swings: bool) -> Affine {
     return frame;
 }
 
-// The matrices that a bone's tail is read and written through.
+// The matrices that read and write a bone's stored tail.
 struct Space {
     read: Affine,
     write: Affine,

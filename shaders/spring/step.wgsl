@@ -1,4 +1,4 @@
-// Spring bones. `src/spring/cpu/swing.rs` is the twin of the step.
+// The spring-bone kernels. The CPU version of the step is `src/spring/cpu/swing.rs`.
 
 @compute @workgroup_size(WORKGROUP)
 fn take_changes(thread: Thread) {
@@ -18,7 +18,7 @@ fn rest_bones(thread: Thread) {
     sways_mut[node] = Sway(tail, 0.0, tail, 0.0, IDENTITY, IDENTITY);
 }
 
-// A collider on a bone has the swing of the step before, so the order of the strands does not matter to it.
+// Poses the colliders. One on a bone uses the previous step's swing, so the order of the strands does not matter.
 @compute @workgroup_size(WORKGROUP)
 fn place_solids(thread: Thread) {
     let index = index_of(thread);
@@ -37,12 +37,12 @@ fn place_solids(thread: Thread) {
     solids_mut[index] = solid;
 }
 
-// A unit vector at right angles to another.
+// A unit vector perpendicular to `v`.
 fn sideways(v: vec3f) -> vec3f {
     return unit_or(select(vec3f(0.0, -v.z, v.y), vec3f(-v.y, v.x, 0.0), abs(v.x) > 0.6), unit_axis(0u));
 }
 
-// The direction that a solid leaves a bone with.
+// A bone's direction after its tail is pushed clear of a solid.
 fn collide(solid: Solid, head: vec3f, direction: vec3f, span: f32, radius: f32) -> vec3f {
     let arm = direction * span;
     var offset = head - solid.point + arm;
@@ -58,11 +58,11 @@ fn collide(solid: Solid, head: vec3f, direction: vec3f, span: f32, radius: f32) 
     if !((solid.kind == OUTSIDE && excess < 0.0) || (solid.kind == INSIDE && excess > 0.0)) {
         return direction;
     }
-    // From the very centre it goes sideways, as the bone's length would undo a push along it.
+    // A tail at the exact centre is pushed sideways, as the length constraint would undo a push along the bone.
     return unit_or(arm + unit_or(offset, sideways(direction)) * (surface - length(offset)), direction);
 }
 
-// The swing that points a bone this way. It is taken in the parent's frame, so it is a rotation under any scale.
+// The swing that points a bone along `direction`. It is found in the parent's frame, so any scale gives a rotation.
 fn aim(parent: Affine, reach: vec3f, direction: vec3f) -> vec4f {
     if !has_direction(square(reach)) {
         return IDENTITY;

@@ -1,4 +1,4 @@
-//! Loops that run on a rayon pool, or on the calling thread where that is faster. No result depends on which.
+//! Parallel for loops, on a rayon pool or on the calling thread where that is faster. Results never depend on which.
 
 mod shares;
 mod workers;
@@ -13,9 +13,9 @@ pub enum Parallel<'a> {
 }
 
 impl Parallel<'_> {
-    /// Runs `work` with the threads of a pool, or of rayon's own for `None`, if that is worth it and there are several.
+    /// Runs `work` with the threads of `pool` (rayon's current pool for `None`), if `worth_it` and there are several.
     ///
-    /// `work` must not wait for rayon. Its thread could be handed a place in a crew then, and wait for itself.
+    /// `work` must not wait on rayon: its thread could then pick up a helper job, and wait for itself.
     pub fn enter<T: Send>(pool: Option<&ThreadPool>, worth_it: bool, work: impl FnOnce(Parallel<'_>) -> T + Send) -> T {
         let threads = || pool.map_or_else(rayon::current_num_threads, ThreadPool::current_num_threads);
         if !worth_it || threads() == 1 {
@@ -24,7 +24,7 @@ impl Parallel<'_> {
         Workers::hire(pool, threads(), |workers| work(Parallel::Pool(workers)))
     }
 
-    /// Calls `work` for each item, with at least `grain` items to a task. A loop inside such a call is serial.
+    /// Calls `work` for each item, with at least `grain` items per task. Nested loops run serially.
     pub fn for_each<I: IndexedParallelIterator>(self, items: I, grain: usize, work: impl Fn(I::Item) + Sync) {
         let len = items.len();
         let workers = match self {
@@ -34,9 +34,9 @@ impl Parallel<'_> {
         items.with_producer(shares::Loop { workers, len, grain, work });
     }
 
-    /// Orders items by halving: `split` puts the right ones before a place, and `finish` orders a run by itself.
+    /// Orders items by recursive halving: `split` partitions a run at an index, and `finish` orders one run serially.
     ///
-    /// A run is split at the largest power of two under its length, while it has over `grain` items and threads are idle.
+    /// A run is split at the largest power of two below its length, while it exceeds `grain` and threads are idle.
     pub fn halve<T: Send>(
         self,
         items: &mut [T],

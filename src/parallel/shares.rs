@@ -1,15 +1,15 @@
-//! How a loop's items are shared among a crew.
+//! Divides a loop's items among the workers, with work stealing.
 //!
-//! Each thread starts on the same *share* in every loop and every step, which so stays in its cache. Then it takes from the others' ends.
+//! A thread starts on the same *share* in every loop, which keeps it cached. Then it steals from other shares' ends.
 
 use super::workers::Workers;
 use rayon::iter::plumbing::{Producer, ProducerCallback};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
-/// They lie on the stack. In a larger crew, several threads start on one.
+/// Shares live on the stack. With more workers than this, several threads start on the same share.
 const MAX_SHARES: usize = 16;
-/// A thread takes one in this many of the items that a share has left, so the threads end within a short task of each other.
+/// A thread takes a share's remaining items divided by this, so all threads finish within one short task of each other.
 const BITES: usize = 4;
 
 pub struct Loop<'a, F> {
@@ -21,7 +21,7 @@ pub struct Loop<'a, F> {
 
 #[repr(align(128))]
 struct Share<P> {
-    /// It changes only under the lock.
+    /// The number of items left. It changes only under the lock.
     left: AtomicUsize,
     items: Mutex<Option<P>>,
 }

@@ -1,30 +1,31 @@
 //! A pool's threads, held for a whole step.
 //!
-//! A step has about 60 loops, most of them shorter than the time that it takes to wake a thread. So one thread leads, and
-//! the others watch for its next loop. It waits only for those that have begun on one, so a busy pool cannot stall it.
+//! A step has about 60 loops, most of them shorter than a thread's wake-up time. So one thread leads, and the helpers
+//! spin until its next loop. A loop waits only for helpers that have joined it, so a busy pool cannot stall a loop. But
+//! a step needs a free pool thread to start, and its end waits for any other job that an idle helper has taken up.
 
 use rayon::{ThreadPool, Yield};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
 use std::sync::{RwLock, RwLockWriteGuard, TryLockError};
 use std::time::{Duration, Instant};
 
-/// Rounds of waiting before a thread offers its core to others: a few microseconds.
+/// Spin iterations before a thread starts to yield its core: a few microseconds.
 const SPINS: u32 = 100;
-/// After this long with no loop, a helper takes the pool's other jobs, or naps for this long.
+/// After this long without a loop, a helper runs the pool's other jobs, or sleeps for this long.
 const PATIENCE: Duration = Duration::from_micros(300);
 
-/// What each thread calls to take its part in a loop.
+/// The closure that each thread calls to work on a loop.
 type Part<'a> = &'a (dyn Fn() + Sync);
 
 pub struct Workers {
     pub threads: usize,
-    /// Helpers hold this for reading while they work.
+    /// The current loop. Helpers hold the read lock while they work.
     part: RwLock<Option<Part<'static>>>,
     is_busy: AtomicBool,
     signals: Signals,
 }
 
-/// What idle helpers watch, on cache lines of its own.
+/// The flags that idle helpers poll, on their own cache lines.
 #[derive(Default)]
 #[repr(align(128))]
 struct Signals {
@@ -32,7 +33,7 @@ struct Signals {
     is_dismissed: AtomicBool,
 }
 
-/// Calls a function as it is dropped, and so also in a panic.
+/// A scope guard: calls a function when it is dropped, including during a panic.
 struct Finally<F: Fn()>(F);
 
 impl<F: Fn()> Drop for Finally<F> {
@@ -55,7 +56,7 @@ impl Workers {
         }
     }
 
-    /// Has the leader, and each helper that comes in time, take a part. Returns once all of those are done.
+    /// Runs `part` on the leader and on each helper that arrives in time. Returns once they have all finished.
     pub fn run(&self, part: Part<'_>) {
         if self.is_busy.swap(true, Acquire) {
             return part();
@@ -64,13 +65,13 @@ impl Workers {
             *self.lock() = None;
             self.is_busy.store(false, Release);
         });
-        // SAFETY: helpers use it only under the lock, and it is taken back under that before this call ends in any way.
+        // SAFETY: helpers use `part` only under the lock, and the guard clears it under the lock on every exit path.
         *self.lock() = Some(unsafe { std::mem::transmute::<Part<'_>, Part<'static>>(part) });
         self.signals.loops.fetch_add(1, Release);
         part();
     }
 
-    /// `RwLock::write` would put the leader to sleep.
+    /// Spins for the write lock, as `RwLock::write` would put the leader to sleep.
     fn lock(&self) -> RwLockWriteGuard<'_, Option<Part<'static>>> {
         let mut rounds = 0;
         loop {
@@ -82,7 +83,7 @@ impl Workers {
         }
     }
 
-    /// Offers the pool this many places as a helper.
+    /// Spawns this many helper jobs on the pool.
     fn offer(&self, places: usize) {
         match places {
             1 => self.help(),
@@ -109,7 +110,7 @@ impl Workers {
     }
 }
 
-/// One round of a wait. Returns whether that has grown long.
+/// One iteration of a spin wait. Returns whether the wait has passed `SPINS`.
 fn pause(rounds: &mut u32) -> bool {
     *rounds = rounds.saturating_add(1);
     if *rounds > SPINS {

@@ -15,42 +15,42 @@ use glam::Vec3;
 /// ```
 pub const WGSL: &str = include_str!("../../shaders/public/query.wgsl");
 
-/// What a [`RayBatch`](super::RayBatch) holds for each ray. Its 64 bytes have the same layout in [`WGSL`].
+/// The result of one ray of a [`RayBatch`](super::RayBatch). Its 64 bytes have the same layout in [`WGSL`].
 ///
-/// [`World::resolve_hit`](crate::World::resolve_hit) makes a [`Hit`](super::Hit) of it.
+/// [`World::resolve_hit`](crate::World::resolve_hit) converts it to a [`Hit`](super::Hit).
 #[repr(C)]
 #[derive(Debug, Clone, Copy, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
 #[non_exhaustive]
 pub struct RayHit {
-    /// In world space. For a miss, the ray's end.
+    /// The hit point, in world space. For a miss, the ray's end.
     pub point: Vec3,
-    /// From the ray's origin to the point, m.
+    /// The distance from the ray's origin to the point, m.
     pub distance: f32,
     /// As in a [`Hit`](super::Hit). Zero for a miss.
     pub normal: Vec3,
-    /// The constants below. More bits may come.
+    /// The flag constants below. More bits may be added.
     pub flags: u32,
     /// The body's [slot](crate::BodyHandle::slot), which indexes the pose and force buffers. `u32::MAX` for a miss.
     pub body: u32,
     /// As in a [`Hit`](super::Hit), with `u32::MAX` for none.
     pub triangle: u32,
-    /// The steps that lie behind the state that the ray saw. It wraps round.
+    /// The number of steps taken to reach the state that the ray saw. It wraps round.
     pub step: u32,
     /// The collider's [layers](crate::ColliderDesc::layers).
     pub layers: u32,
-    /// The piece's slot and revision.
+    /// The slot and revision of the collider piece, for `World::resolve_hit`.
     key: [u32; 2],
     reserved: [u32; 2],
 }
 
 impl RayHit {
-    /// The ray was cast. Without this, no other field but the flags means anything.
+    /// The ray was cast. Without this flag, only `flags` is valid.
     pub const ANSWERED: u32 = 1;
-    /// It hit something.
+    /// The ray hit something.
     pub const HIT: u32 = 2;
-    /// It began in what it hit.
+    /// The ray started inside the collider that it hit.
     pub const INSIDE: u32 = 4;
-    /// It was not cast, as the host would have refused it.
+    /// The ray was not cast, as it failed the validation that the host applies.
     pub const INVALID: u32 = 8;
 
     /// Whether it has the flag [`HIT`](Self::HIT).
@@ -58,7 +58,7 @@ impl RayHit {
         self.flags & Self::HIT != 0
     }
 
-    /// `cast_rays` in `shaders/query/rays.wgsl` is its twin.
+    /// The GPU version is `answer` in `shaders/query/rays.wgsl`.
     pub(crate) fn answer(view: &View<'_>, ray: &Ray, filter: &Filter<'_>) -> Self {
         let Ok(ray) = ray.checked() else { return Self { flags: Self::INVALID, ..Self::zeroed() } };
         let answered = Self { flags: Self::ANSWERED, step: view.step() as u32, ..Self::zeroed() };

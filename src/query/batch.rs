@@ -1,4 +1,4 @@
-//! Many rays in a host's encoder, with hits that stay on the device.
+//! Ray batches recorded into the application's encoder, with hits that stay on the device.
 
 use super::gpu::{Caster, Mailbox, Sieve};
 use super::{Ray, RayHit};
@@ -11,7 +11,7 @@ use std::fmt;
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub enum Rays<'a> {
-    /// The host's memory.
+    /// Rays in host memory.
     Slice(&'a [Ray]),
     /// Whole [`Ray`]s, in a buffer with the usage `COPY_SRC`. They are read at this point of the encoder.
     Buffer(wgpu::BufferSlice<'a>),
@@ -38,8 +38,8 @@ impl Rays<'_> {
     }
 }
 
-/// Room on a device for rays and their hits. Keep it, and give it to [`World::record_rays`](crate::World::record_rays)
-/// in each frame.
+/// Device buffers for rays and their hits. Keep the batch, and pass it to
+/// [`World::record_rays`](crate::World::record_rays) in each frame.
 ///
 /// ```no_run
 /// # use tumble3d::{World, query::{Filter, Ray, RayBatch}};
@@ -56,13 +56,13 @@ impl Rays<'_> {
 pub struct RayBatch {
     access: Access,
     caster: Caster,
-    /// A host's buffer of rays, on its way to the CPU back end.
+    /// Readbacks of the application's ray buffer, for the CPU back end to cast.
     asked: Mailbox<Ray>,
     copies: Option<Mailbox<RayHit>>,
 }
 
 impl RayBatch {
-    /// Room for up to this many rays, for the worlds on this back end.
+    /// A batch for up to `capacity` rays, for worlds on this back end.
     ///
     /// # Errors
     /// [`Error::NoDevice`] unless the back end is a GPU or the CPU [`with_device`](Backend::with_device), and
@@ -78,7 +78,7 @@ impl RayBatch {
         Self { copies: Some(Mailbox::default()), ..self }
     }
 
-    /// A [`RayHit`] for each ray, in their order. It is never replaced, so your bind groups stay valid.
+    /// A [`RayHit`] for each ray, in ray order. The buffer is never replaced, so your bind groups stay valid.
     ///
     /// It may be used as storage, as a vertex buffer or as the source of a copy.
     pub fn hits(&self) -> &wgpu::Buffer {
@@ -92,7 +92,7 @@ impl RayBatch {
         self.copies.as_mut().map_or(Ok(None), |copies| copies.newest(&self.access))
     }
 
-    /// Checks all that an encoder would report late, or by a panic. Returns the count.
+    /// Validates everything that an encoder would report late, or by a panic. Returns the number of rays.
     pub(crate) fn admit(&self, access: &Access, rays: &Rays<'_>) -> Result<usize> {
         if !access.is(&self.access) {
             return Err(Error::invalid("a batch's back end", "another", "the world's, or a clone of it"));
@@ -129,7 +129,7 @@ impl RayBatch {
         self.caster.record(encoder, context, gpu, rays, sieve)
     }
 
-    /// Records the upload of what `answer` makes of the rays, or of the newest copy of their buffer.
+    /// CPU back end: casts the rays with `answer`, and records the hits' upload. A ray buffer uses its newest readback.
     pub(crate) fn upload(
         &mut self,
         encoder: &mut wgpu::CommandEncoder,

@@ -1,30 +1,30 @@
-//! A convex shape as its furthest point in each direction. It is in `f64`, so that a small shape on a large one is exact.
+//! Convex shapes as support functions. They use `f64`, so that a small shape against a large one stays accurate.
 
 use crate::Shape;
 use glam::{DMat3, DVec3, Vec3, Vec3A};
 
-/// A shape that is this share of its inner radius into another only touches it.
+/// The skin, or penetration that counts as touching, as a fraction of a shape's inner radius.
 const SKIN: f64 = 1e-4;
-/// So does one that is this share of its coordinates into it: a few roundings of an `f32`.
+/// The skin's lower bound, as a fraction of the shape's largest coordinate: a few `f32` roundings.
 const FAR_SKIN: f64 = 1e-6;
-/// But never one that is in by more than this share of its inner radius.
+/// The skin's upper bound, as a fraction of the inner radius.
 const THICKEST_SKIN: f64 = 0.1;
-/// A cone or a hull is shrunk by scaling, which takes most from its long axis. So it loses at most this share.
+/// The largest fraction that a cone or a hull shrinks by. They shrink by scaling, which takes most from the long axis.
 const MOST_SCALING: f64 = 1e-3;
 
 #[derive(Clone, Copy)]
 pub enum Core<'a> {
-    /// Half extents. With zeros among them it is a point or a segment.
+    /// A box's half extents. Zero extents give a segment or a point.
     Box(DVec3),
     /// The radius and half the height.
     Cylinder(f64, f64),
     Cone(f64, f64),
-    /// Points, and their scale.
+    /// A hull's vertices, and a scale factor for them.
     Hull(&'a [Vec3A], f64),
     Triangle([Vec3; 3]),
 }
 
-/// A core with a radius around it, measured from the shape's middle.
+/// A core shape inflated by a radius, with its origin at the shape's centre.
 #[derive(Clone, Copy)]
 pub struct Convex<'a> {
     pub core: Core<'a>,
@@ -42,7 +42,7 @@ pub struct Placed<'a> {
 impl<'a> Convex<'a> {
     pub const POINT: Self = Self { core: Core::Box(DVec3::ZERO), radius: 0.0 };
 
-    /// `None` unless it is convex and bounded.
+    /// `None` unless the shape is convex and bounded.
     pub fn of(shape: &'a Shape) -> Option<Self> {
         let (core, radius) = match *shape {
             Shape::Sphere { radius } => (Core::Box(DVec3::ZERO), radius),
@@ -56,7 +56,7 @@ impl<'a> Convex<'a> {
         Some(Self { core, radius: radius.into() })
     }
 
-    /// How deep it may lie in another shape and only touch it, given its largest coordinate.
+    /// The penetration that counts as touching, m, for a shape with this inner radius and largest coordinate.
     pub fn skin(inner: f64, coordinate: f64) -> f64 {
         (SKIN * inner).max(FAR_SKIN * coordinate).min(THICKEST_SKIN * inner)
     }
@@ -74,7 +74,7 @@ impl<'a> Convex<'a> {
         Self { core, ..self }
     }
 
-    /// The normal of a cylinder's or cone's side, where that faces a point.
+    /// The normal of a cylinder's or cone's side, where it faces a point.
     pub fn side_towards(&self, point: DVec3) -> Option<DVec3> {
         let out = point.with_y(0.0).normalize_or(DVec3::X);
         match self.core {
@@ -84,7 +84,7 @@ impl<'a> Convex<'a> {
         }
     }
 
-    /// The furthest point of its core.
+    /// The core's support point.
     pub fn support(&self, way: DVec3) -> DVec3 {
         let rim = |radius: f64| way.with_y(0.0).normalize_or_zero() * radius;
         let further = |a: DVec3, b: DVec3| if b.dot(way) > a.dot(way) { b } else { a };
@@ -101,7 +101,7 @@ impl<'a> Convex<'a> {
 }
 
 impl Placed<'_> {
-    /// The furthest point of its core.
+    /// The core's support point.
     pub fn support(&self, way: DVec3) -> DVec3 {
         self.position + self.axes * self.shape.support(self.axes.transpose() * way)
     }
@@ -110,7 +110,7 @@ impl Placed<'_> {
         Self { position: self.position + by, ..*self }
     }
 
-    /// The middle and half extents of its box.
+    /// A BVH probe for the shape's AABB, swept along `direction`.
     pub fn bounds(&self) -> (Vec3, Vec3) {
         let side = |sign: f64| DVec3::from(DVec3::AXES.map(|axis| self.support(axis * sign).dot(axis)));
         let (low, high) = (side(-1.0), side(1.0));

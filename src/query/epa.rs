@@ -1,18 +1,18 @@
-//! The shortest way out for a convex shape whose core is in another's, by growing a polytope in their difference (EPA).
+//! Penetration depth and normal of two convex shapes whose cores overlap, by the expanding polytope algorithm (EPA).
 
 use super::convex::{Convex, Placed};
 use super::gjk::{self, Gap, NOISE};
 use glam::DVec3;
 
-/// Only round rims use them all, where many ways out are about as short.
+/// Only round rims reach this limit, as many directions there give nearly the same depth.
 const ROUNDS: usize = 96;
-/// The search ends once the depth is known to this share of the shapes' size.
+/// The search ends once the depth is known to this fraction of the shapes' size.
 const SETTLED: f64 = 1e-9;
 
 struct Face {
     corners: [usize; 3],
     normal: DVec3,
-    /// Negative while the origin is outside it. Such faces grow first, so the polytope may start anywhere.
+    /// Negative while the origin is outside the face. Such faces expand first, so the polytope may start anywhere.
     distance: f64,
 }
 
@@ -23,18 +23,18 @@ pub fn within(shape: &Placed<'_>, obstacle: &Convex<'_>) -> Gap {
         Ok(corners) => grow(corners, size, support),
         Err(across) => across,
     };
-    // Near the axis of a cylinder or cone every way out through its side is about as short, and the rounds run out.
+    // Near a cylinder's or cone's axis all radial exits are about as deep and the iterations run out, so try the side.
     let own_side = shape.shape.side_towards(shape.axes.transpose() * -shape.position).map(|side| shape.axes * -side);
     let ways = [own_side, obstacle.side_towards(shape.position)].into_iter().flatten();
     let with_depth = |way: DVec3| (way, way.dot(support(way)));
     let (normal, depth) = ways.map(with_depth).fold(with_depth(normal), |a, b| if b.1 < a.1 { b } else { a });
-    // The nearest points, once it is just clear, are where it touched last.
+    // The contact point is the closest point once the shape has been moved just clear.
     let clear = gjk::between(&shape.moved(normal * (depth + SETTLED * size)), obstacle);
     let point = clear.map_or(obstacle.support(normal), |gap| gap.point - gap.normal * obstacle.radius);
     Gap { distance: -depth - shape.shape.radius - obstacle.radius, normal, point: point + normal * obstacle.radius }
 }
 
-/// The two ends of the difference along whichever of these ways it is widest, and that width.
+/// The two extreme points of the Minkowski difference along the widest of these directions, and that width.
 fn widest<const N: usize>(ways: [DVec3; N], support: impl Fn(DVec3) -> DVec3) -> ([DVec3; 2], f64) {
     let span = |way: DVec3| {
         let ends = [support(way), support(-way)];
@@ -43,7 +43,7 @@ fn widest<const N: usize>(ways: [DVec3; N], support: impl Fn(DVec3) -> DVec3) ->
     ways.into_iter().map(span).max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
 }
 
-/// Where the difference is flat, as for two capsules, this gives a direction across it.
+/// Builds the initial tetrahedron. If the Minkowski difference is flat, as for two capsules, `Err` holds its normal.
 fn tetrahedron([a, b]: [DVec3; 2], size: f64, support: impl Fn(DVec3) -> DVec3) -> Result<[DVec3; 4], DVec3> {
     let along = (b - a).try_normalize().ok_or(DVec3::Y)?;
     let (across, other) = along.any_orthonormal_pair();
@@ -61,7 +61,7 @@ fn tetrahedron([a, b]: [DVec3; 2], size: f64, support: impl Fn(DVec3) -> DVec3) 
     }
 }
 
-/// The first three corners are anticlockwise from outside.
+/// Expands the polytope, and returns the normal of least depth. The first three corners are anticlockwise from outside.
 fn grow(corners: [DVec3; 4], size: f64, support: impl Fn(DVec3) -> DVec3) -> DVec3 {
     let face = |points: &[DVec3], corners: [usize; 3]| {
         let [a, b, c] = corners.map(|corner| points[corner]);

@@ -4,7 +4,7 @@ use crate::state::{Collider, DYNAMIC, KINEMATIC, SENSOR, STATIC};
 use crate::{BodyHandle, BodyKind, ColliderRef, Error, Result};
 use std::{fmt, sync::Arc};
 
-/// Which colliders a query sees. The default is all but sensors.
+/// Which colliders a query sees. The default is all except sensors.
 ///
 /// ```
 /// use tumble3d::{BodyKind, query::Filter};
@@ -19,7 +19,7 @@ pub struct Filter<'a> {
     /// The flags that a collider must not have.
     pub(crate) barred: u32,
     pub(crate) skips_inside: bool,
-    /// Sorted.
+    /// The excluded bodies, sorted.
     pub(crate) excluded: Vec<BodyHandle>,
     predicate: Option<Arc<dyn Fn(ColliderRef) -> bool + Send + Sync + 'a>>,
 }
@@ -31,7 +31,7 @@ impl<'a> Filter<'a> {
         Self { mask: u32::MAX, kinds, barred: SENSOR, skips_inside: false, excluded: Vec::new(), predicate: None }
     }
 
-    /// Sees only colliders that are on one of these [layers](crate::ColliderDesc::layers). Their own masks do not count.
+    /// Sees only colliders on one of these [layers](crate::ColliderDesc::layers). Their own masks are ignored.
     pub fn mask(self, mask: u32) -> Self {
         Self { mask, ..self }
     }
@@ -51,27 +51,27 @@ impl<'a> Filter<'a> {
         Self { barred: 0, ..self }
     }
 
-    /// Leaves out these bodies, as well as any that it left out before. A stale handle leaves out nothing.
+    /// Excludes these bodies, in addition to any excluded before. A stale handle excludes nothing.
     pub fn excluding(mut self, bodies: impl IntoIterator<Item = BodyHandle>) -> Self {
         self.excluded.extend(bodies);
         self.excluded.sort_unstable();
         self
     }
 
-    /// Leaves out what would be hit with [`inside`](super::Hit::inside) set: a solid, a part of a compound or a
-    /// triangle in which a cast starts, or in which a point lies. It does not change overlaps.
+    /// Skips hits that would have [`inside`](super::Hit::inside) set: a solid, a part of a compound or a triangle in
+    /// which a cast starts, or in which a point lies. Overlap queries are not affected.
     pub fn skipping_inside(self) -> Self {
         Self { skips_inside: true, ..self }
     }
 
-    /// Sees only the colliders that this accepts, in place of any earlier predicate. Not for a batch of rays.
+    /// Sees only the colliders that `accepts` passes, replacing any earlier predicate. Ray batches refuse predicates.
     ///
-    /// It may be asked about a collider that is not hit, and more than once.
+    /// The predicate may be called for a collider that is not hit, and more than once.
     pub fn predicate(self, accepts: impl Fn(ColliderRef) -> bool + Send + Sync + 'a) -> Self {
         Self { predicate: Some(Arc::new(accepts)), ..self }
     }
 
-    /// `passes` in `shaders/query/rays.wgsl` is its twin.
+    /// The GPU version is `passes` in `shaders/query/rays.wgsl`.
     pub(crate) fn passes(&self, collider: &Collider, owner: impl FnOnce() -> ColliderRef) -> bool {
         if collider.layers & self.mask == 0 || self.kinds >> collider.kind & 1 == 0 || collider.flags & self.barred != 0
         {

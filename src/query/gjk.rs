@@ -3,32 +3,32 @@
 use super::convex::{Convex, Placed};
 use glam::DVec3;
 
-/// Flat shapes take a few. A round rim halves its angle with each, so this is past the precision of an `f64`.
+/// Polytopes take a few iterations. A round rim halves its angle in each, so this exceeds the precision of an `f64`.
 const ROUNDS: usize = 64;
-/// The search ends once the distance is known to this share of itself.
+/// The search ends once the distance is known to this relative tolerance.
 const SETTLED: f64 = 1e-10;
-/// Lengths under this share of the shapes' coordinates are rounding.
+/// Lengths below this fraction of the shapes' coordinates are rounding error.
 pub const NOISE: f64 = 1e-13;
 
-/// How a shape lies to an obstacle, in the obstacle's frame.
+/// The separation of a shape from an obstacle, in the obstacle's frame.
 #[derive(Clone, Copy)]
 pub struct Gap {
-    /// Along the normal. Negative in overlap.
+    /// The signed distance along the normal: negative in overlap.
     pub distance: f64,
-    /// Out of the obstacle.
+    /// A unit vector out of the obstacle.
     pub normal: DVec3,
-    /// On the obstacle.
+    /// The closest point on the obstacle.
     pub point: DVec3,
 }
 
-/// A point of the shape less one of the obstacle, and the latter.
+/// A point of the Minkowski difference (shape minus obstacle), and its witness point on the obstacle.
 #[derive(Clone, Copy, Default)]
 struct Corner {
     offset: DVec3,
     point: DVec3,
 }
 
-/// Up to three corners, and the point between them that is nearest to the origin.
+/// Up to three vertices, and their hull's closest point to the origin.
 #[derive(Clone, Copy)]
 struct Simplex {
     corners: [Corner; 3],
@@ -36,7 +36,7 @@ struct Simplex {
     nearest: Corner,
 }
 
-/// `None` if their cores touch.
+/// The gap between two shapes, or `None` if their cores touch.
 pub fn between(shape: &Placed<'_>, obstacle: &Convex<'_>) -> Option<Gap> {
     let corner = |way: DVec3| {
         let point = obstacle.support(way);
@@ -44,7 +44,7 @@ pub fn between(shape: &Placed<'_>, obstacle: &Convex<'_>) -> Option<Gap> {
     };
     let mut simplex = Simplex::point(corner(shape.position));
     let mut noise = NOISE * simplex.nearest.offset.abs().max_element();
-    // The widest gap along any normal so far. Unlike the nearest point's distance, it is never too large.
+    // The largest separation along any normal so far: a lower bound, unlike the closest point's distance.
     let (mut widest, mut normal) = (0.0, DVec3::ZERO);
     for _ in 0..ROUNDS {
         let distance = simplex.nearest.offset.length();
@@ -79,7 +79,7 @@ impl Simplex {
         if other.square() < self.square() { other } else { self }
     }
 
-    /// The nearest part that holds a new corner. `None` if the origin is enclosed.
+    /// Adds a vertex, and reduces to the closest sub-simplex that contains it. `None` if the origin is enclosed.
     fn with(&self, new: Corner) -> Option<Self> {
         let [a, b, c] = self.corners;
         match self.count {
@@ -106,7 +106,7 @@ impl Simplex {
         if along <= 0.0 || along >= square {
             return Self::point(if along <= 0.0 { a } else { b });
         }
-        // By cross products, which leave it square to the edge however short it is.
+        // Cross products keep the offset perpendicular to the edge, however short the offset is.
         let offset = edge.cross(a.offset.cross(edge)) / square;
         Self { corners: [a, b, b], count: 2, nearest: Corner { offset, point: a.point.lerp(b.point, along / square) } }
     }

@@ -1,40 +1,40 @@
-//! What queries find.
+//! Query results.
 
 use crate::ColliderRef;
 use crate::state::NONE;
 use glam::Vec3;
 use std::cmp::Ordering;
 
-/// Where a ray or a shape meets a collider, or the point of one that is nearest. All is in world space.
+/// Where a ray or a shape hits a collider, or a collider's closest point. Everything is in world space.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct Hit {
     /// What was hit.
     pub collider: ColliderRef,
-    /// How far the ray or shape went, or how far away the nearest point is, m.
+    /// The distance that the ray or shape travelled, or the distance to the closest point, m.
     pub distance: f32,
-    /// On the collider's surface. For a ray or a point that is `inside`, it is where that is.
+    /// A point on the collider's surface. For a ray or point that is `inside`, the query's own origin.
     pub point: Vec3,
-    /// A unit vector out of the collider. On a triangle it is on the query's side.
+    /// A unit vector out of the collider. On a triangle it faces the query.
     ///
     /// For a ray that is `inside` it points back along the ray. For a shape or a point it is the shortest way out.
     pub normal: Vec3,
-    /// The triangle's number in a [mesh](crate::TriangleMesh::triangles) or a
-    /// [heightfield](crate::Heightfield::triangle). A dynamic body's mesh is hulls, and has none.
+    /// The triangle's index in a [mesh](crate::TriangleMesh::triangles) or a
+    /// [heightfield](crate::Heightfield::triangle). A dynamic body's mesh collides as convex hulls, and gives `None`.
     pub triangle: Option<u32>,
-    /// The query began in the collider, and the distance is zero.
+    /// Whether the query started inside the collider. The distance is then zero.
     pub inside: bool,
 }
 
-/// A collider that a shape overlaps, where it does so most deeply.
+/// A collider that a shape overlaps, at the deepest penetration.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct Overlap {
     /// What is overlapped.
     pub collider: ColliderRef,
-    /// How far the shape has to move along the normal to be clear of it, m: of that one part or triangle, if it has many.
+    /// The penetration depth along the normal, m. For a compound or a mesh, the depth in that one part or triangle.
     pub depth: f32,
-    /// On the collider's surface, in world space.
+    /// A point on the collider's surface, in world space.
     pub point: Vec3,
     /// A unit vector out of the collider.
     pub normal: Vec3,
@@ -46,22 +46,22 @@ pub struct Overlap {
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Found {
     pub slot: u32,
-    /// Or `NONE`.
+    /// The triangle's index, or `NONE`.
     pub triangle: u32,
-    /// Negative inside, and the more so the deeper.
+    /// Negative inside the collider: the deeper, the lower.
     pub distance: f32,
     pub point: Vec3,
     pub normal: Vec3,
 }
 
 impl Found {
-    /// Ties go by number, so that no answer depends on the shape of a tree.
+    /// Orders by distance. Ties break by slot and triangle, so that no result depends on the BVH's layout.
     pub fn order(&self, other: &Self) -> Ordering {
         let numbers = || (self.slot, self.triangle).cmp(&(other.slot, other.triangle));
         self.distance.partial_cmp(&other.distance).unwrap_or(Ordering::Equal).then_with(numbers)
     }
 
-    /// Keeps the better in `best`, and lowers the limit to it.
+    /// Replaces `best` if this hit is closer, and lowers the limit to its distance.
     pub fn offer(self, best: &mut Option<Self>, limit: &mut f32) {
         if self.distance <= *limit && best.is_none_or(|best| self.order(&best).is_lt()) {
             (*best, *limit) = (Some(self), self.distance.max(0.0));

@@ -1,31 +1,31 @@
-//! The moving colliders of one state, in a tree.
+//! A BVH over the moving colliders of one world state.
 
 use crate::geometry::bvh::Bvh;
 use crate::parallel::Parallel;
 use crate::state::{Bounds, Model, Pose, Velocity};
 use bytemuck::Zeroable;
 
-/// A tree keeps its shape for this many states, as a refit takes a fraction of a rebuild. Then its bodies have mixed.
+/// The BVH is refitted this many times, which is much cheaper than a rebuild. By then its bodies have mixed.
 const REFITS: u32 = 15;
 
 #[derive(Clone, Default)]
 pub struct Index {
-    /// The steps that lie behind the poses.
+    /// The number of steps taken to reach these poses.
     pub step: u64,
-    /// By slot. Only those of the bodies in the tree mean anything.
+    /// Indexed by body slot. Only the poses of bodies in the BVH are valid.
     pub poses: Vec<Pose>,
     pub tree: Bvh,
-    /// The colliders in the tree, in rising order.
+    /// The collider slots in the BVH, sorted.
     members: Vec<u32>,
-    /// By slot. They are worked out in that order, as the tree's would miss the cache at every collider.
+    /// AABBs by collider slot. They are computed in slot order, as BVH order would miss the cache at every collider.
     boxes: Vec<Bounds>,
     refits: u32,
 }
 
 impl Index {
-    /// Moves on to another state, with the moving bodies that have a pose in it.
+    /// Updates the BVH to another state. It holds the moving bodies for which `pose_of` gives a pose.
     ///
-    /// It uses no other thread: it runs under a lock, which a task that rayon gave the waiting thread might want.
+    /// This is serial: it runs under a lock, and rayon could give the waiting thread a task that wants the same lock.
     pub fn renew(&mut self, model: &Model, step: u64, pose_of: impl Fn(u32) -> Option<Pose>) {
         let Self { poses, boxes, tree, .. } = self;
         poses.resize(model.bodies.len(), Pose::IDENTITY);

@@ -1,4 +1,4 @@
-//! Rays, shape casts, overlaps and nearest points. See `docs/queries.md` for the whole story.
+//! Scene queries: ray casts, shape casts, overlaps and closest points. See `docs/queries.md` for the guide.
 //!
 //! ```
 //! use tumble3d::query::{Filter, Ray};

@@ -1,4 +1,4 @@
-//! The convex pieces and triangles in a box, for callers that measure against the same few again and again.
+//! Collects the convex pieces and triangles in an AABB, for callers that test the same few repeatedly.
 
 use super::convex::{Convex, Core, Placed};
 use super::gjk::Gap;
@@ -30,7 +30,7 @@ impl Placement {
     }
 }
 
-/// All within a radius of a segment along the second of some axes.
+/// A capsule along the Y axis of `axes`.
 #[derive(Clone, Copy)]
 pub struct Capsule {
     pub axes: DMat3,
@@ -39,12 +39,12 @@ pub struct Capsule {
 }
 
 impl Capsule {
-    /// How far it reaches from its middle along a unit vector.
+    /// The capsule's extent from its centre along a unit vector.
     pub fn reach(&self, way: DVec3) -> f64 {
         self.radius + self.half_height * way.dot(self.axes.y_axis).abs()
     }
 
-    /// Those of its box.
+    /// The half extents of the capsule's AABB.
     pub fn half_extents(&self) -> DVec3 {
         self.radius + self.half_height * self.axes.y_axis.abs()
     }
@@ -54,7 +54,7 @@ impl Capsule {
     }
 }
 
-/// A convex solid, a plane or a triangle, somewhere in the world.
+/// A convex solid, a plane or a triangle, with its world frame.
 pub struct Piece<'a> {
     obstacle: Obstacle<'a>,
     position: DVec3,
@@ -66,7 +66,7 @@ impl Piece<'_> {
         Self { obstacle: Obstacle::Convex(capsule.convex()), position: middle, axes: capsule.axes }
     }
 
-    /// In world space, and at any depth.
+    /// The signed gap to a capsule centred at `middle`, in world space, at any penetration depth.
     pub fn gap(&self, capsule: &Capsule, middle: DVec3) -> Gap {
         let back = self.axes.transpose();
         let (position, axes) = (back * (middle - self.position), back * capsule.axes);
@@ -76,13 +76,13 @@ impl Piece<'_> {
 }
 
 impl<'a> View<'a> {
-    /// Calls `found` with the slot of each collider whose box meets this one, and its body's pose. Sensors are left out.
+    /// Calls `found` with the slot, record and body pose of each non-sensor collider whose AABB overlaps this one.
     pub(crate) fn each_in_box(&self, middle: DVec3, half: DVec3, mut found: impl FnMut(u32, &Collider, Pose)) {
         let probe = Moving::new(middle.as_vec3(), Vec3::ZERO, half.as_vec3());
         self.each(&probe, &Filter::new(), NONE, &mut 0.0, |target, _| found(target.slot, target.collider, target.pose));
     }
 
-    /// Calls `found` with each piece of a collider that may meet a box, were its body placed so.
+    /// Calls `found` with each piece of a collider that may overlap an AABB, with the collider's body posed at `body`.
     pub(crate) fn each_piece(
         &self,
         slot: u32,

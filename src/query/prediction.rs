@@ -1,4 +1,4 @@
-//! What the host knows of the next step before it is taken.
+//! Predicts where moving bodies will be during the next step.
 
 use super::View;
 use super::piece::Placement;
@@ -7,31 +7,31 @@ use crate::{BodyHandle, BodyState, Observation};
 use glam::{DQuat, DVec3, Quat, Vec3};
 use std::collections::BTreeMap;
 
-/// A view, with the velocities and targets that tell where its moving bodies are going.
+/// A view, with the velocities and kinematic targets that predict its moving bodies.
 pub struct Prediction<'a> {
     pub view: View<'a>,
     pub states: Observation,
-    /// By slot, as the world has them.
+    /// The world's kinematic targets, by body slot.
     pub targets: &'a BTreeMap<u32, Option<(Vec3, Quat)>>,
-    /// The steps that have been started since `states`.
+    /// The number of steps started since `states` was observed.
     pub lag: f64,
     pub time_step: f64,
 }
 
-/// One moving body's way through the next step.
+/// One moving body's predicted motion over the next step.
 pub struct Course<'a> {
     pub body: &'a Body,
-    /// Where it was last seen, and where it should be as the step begins and as it ends.
+    /// The last observed pose, and the predicted poses at the start and end of the step.
     pub seen: Placement,
     pub start: Placement,
     pub end: Placement,
     state: BodyState,
-    /// The inverse mass of all that it is welded to, if it is.
+    /// The inverse mass of the body's weld group, if it is in one.
     pub welded: Option<f32>,
 }
 
 impl Prediction<'_> {
-    /// `None` for a static body, and for one of which there is no news.
+    /// `None` for a static body, and for a body that is not in `states`.
     pub fn course(&self, handle: BodyHandle) -> Option<Course<'_>> {
         let state @ BodyState { position, rotation, .. } = self.states.body(handle)?;
         let model = self.view.model;
@@ -54,17 +54,17 @@ impl Prediction<'_> {
 }
 
 impl Course<'_> {
-    /// Its centre of mass.
+    /// The centre of mass at the start of the step.
     pub fn center(&self) -> DVec3 {
         self.start.to_world(self.body.center.as_dvec3())
     }
 
-    /// That of one of its points, when it was last seen.
+    /// The velocity of a point on the body, from the last observed velocities.
     pub fn velocity_at(&self, point: DVec3) -> DVec3 {
         self.state.linear_velocity.as_dvec3() + self.state.angular_velocity.as_dvec3().cross(point - self.center())
     }
 
-    /// The speed along a unit vector that a unit impulse along it gives a point, 1/kg.
+    /// The inverse effective mass at a point, along a unit vector, 1/kg.
     pub fn mobility(&self, point: DVec3, way: DVec3) -> f64 {
         if let Some(inverse_mass) = self.welded {
             return inverse_mass.into();

@@ -1,27 +1,27 @@
-//! A ray, as the host and the shaders both hold it.
+//! The ray record, shared by the host and the shaders.
 
 use crate::limits::{self, MAX_COORDINATE};
 use crate::{BodyHandle, Error, Result};
 use glam::Vec3;
 
-/// Longer rays and searches are cut to this, m: further than any two points of a world lie apart.
+/// Ray and search distances are clamped to this, m. It exceeds the distance between any two points of a world.
 pub(crate) const FARTHEST: f32 = 10.0 * MAX_COORDINATE;
-/// A direction's largest component lies between this and its inverse, so that its square neither overflows nor vanishes.
+/// A direction's largest component must lie between this and its inverse, so its square cannot overflow or underflow.
 pub(crate) const LONGEST_DIRECTION: f32 = 1e18;
 
-/// A line from a point. It is also the path of a shape that is cast. Its 32 bytes have the same layout in WGSL.
+/// A ray, or the path of a shape cast. Its 32 bytes have the same layout in WGSL.
 #[repr(C)]
 #[derive(Debug, Clone, Copy, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
 #[non_exhaustive]
 #[must_use]
 pub struct Ray {
-    /// Where it starts, in world space.
+    /// The start point, in world space.
     pub origin: Vec3,
-    /// How far it goes, m. Zero or more, and it may be infinite.
+    /// The ray's length, m. Zero or more, and it may be infinite.
     pub max_distance: f32,
-    /// Of any length but zero. Distances are in metres whatever its length.
+    /// The direction, of any non-zero length. Distances are in metres whatever its length.
     pub direction: Vec3,
-    /// The [slot](BodyHandle::slot) of a body that it passes through, or `u32::MAX`.
+    /// The [slot](BodyHandle::slot) of a body that the ray ignores, or `u32::MAX`.
     pub ignored_slot: u32,
 }
 
@@ -31,12 +31,12 @@ impl Ray {
         Self { origin: origin.into(), max_distance, direction: direction.into(), ignored_slot: u32::MAX }
     }
 
-    /// Lets it pass through whichever body has this one's slot. So each ray of a batch can leave out its own caster.
+    /// Ignores whichever body has this handle's slot, so that each ray of a batch can skip its own caster.
     pub fn ignoring(self, body: BodyHandle) -> Self {
         Self { ignored_slot: body.slot, ..self }
     }
 
-    /// With a unit direction and a finite length. `read_ray` in `shaders/query/rays.wgsl` is its twin.
+    /// Validates, normalizes and clamps the ray. The GPU version is `read_ray` in `shaders/query/rays.wgsl`.
     pub(crate) fn checked(self) -> Result<Self> {
         limits::within("a ray's origin", self.origin, MAX_COORDINATE)?;
         limits::within("a ray's direction", self.direction, LONGEST_DIRECTION)?;
@@ -50,7 +50,7 @@ impl Ray {
         Ok(Self { direction: self.direction.normalize(), max_distance: checked_distance(self.max_distance)?, ..self })
     }
 
-    /// Refuses the first bad ray, by its number.
+    /// Validates every ray. The error names the index of the first invalid one.
     pub(crate) fn check_all(rays: &[Self]) -> Result<()> {
         rays.iter().enumerate().try_for_each(|(number, ray)| match ray.checked() {
             Err(Error::Invalid { name, value, expected }) => {

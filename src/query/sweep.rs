@@ -1,4 +1,4 @@
-//! A query's shape against one convex piece, plane or triangle of a collider.
+//! Shape casts and distances of a query shape against one convex piece, plane or triangle of a collider.
 
 use super::convex::{Convex, Core, Placed};
 use super::epa;
@@ -6,17 +6,17 @@ use super::gjk::{self, Gap};
 use crate::{Error, Part, Result, Shape, limits};
 use glam::{DMat3, DQuat, DVec3, Quat, Vec3};
 
-/// A cast that hits squarely takes a few advances. One that grazes halves its way with each.
+/// The iteration limit of conservative advancement. A head-on cast takes a few; a grazing one halves its gap in each.
 const ADVANCES: usize = 48;
-/// A cast has arrived once its gap is this share of its skin.
+/// A cast has converged once its gap is at most this fraction of its skin.
 const ARRIVED: f64 = 0.01;
 
 #[derive(Clone, Copy)]
 pub enum Obstacle<'a> {
     Convex(Convex<'a>),
-    /// All below `y = 0`.
+    /// The half-space below `y = 0`.
     Plane,
-    /// A heightfield's triangle, which sends a shape that has sunk through it back up.
+    /// A heightfield triangle. A shape that has sunk through it is pushed back up.
     Ground([Vec3; 3]),
 }
 
@@ -24,8 +24,8 @@ pub enum Obstacle<'a> {
 #[derive(Clone, Copy)]
 pub struct Visitor<'a> {
     pub placed: Placed<'a>,
-    /// It may be this deep in an obstacle and only touch it. Otherwise a shape that a cast has put on a floor would
-    /// start its next cast inside, and catch on the seams between triangles.
+    /// Penetration up to this depth counts as touching, m. Otherwise a shape that a cast has put on a floor would start
+    /// its next cast inside, and catch on the seams between triangles.
     pub skin: f64,
     inner: f64,
 }
@@ -35,7 +35,7 @@ impl Obstacle<'_> {
         Convex { core: Core::Triangle(corners), radius: 0.0 }
     }
 
-    /// `None` if the overlap is too deep to be known cheaply.
+    /// The gap by GJK alone. `None` if the cores overlap, which would need EPA.
     fn gap(&self, shape: &Placed<'_>) -> Option<Gap> {
         match self {
             Self::Convex(convex) => gjk::between(shape, convex),
@@ -44,7 +44,7 @@ impl Obstacle<'_> {
         }
     }
 
-    /// At any depth.
+    /// The gap at any penetration depth.
     pub fn signed_gap(&self, shape: &Placed<'_>) -> Gap {
         let of = |convex: &Convex<'_>| gjk::between(shape, convex).unwrap_or_else(|| epa::within(shape, convex));
         match self {
@@ -53,7 +53,8 @@ impl Obstacle<'_> {
             Self::Ground(corners) => {
                 let (gap, [a, b, c]) = (of(&Self::triangle(*corners)), corners.map(|corner| corner.as_dvec3()));
                 let up = (b - a).cross(c - a).normalize();
-                // Only the triangle at the shape's middle may do this. One on the far side of a ridge would pull it through.
+                // Only the triangle over or under the shape's centre may do so. One beyond a ridge would pull it
+                // through.
                 let within = |from: DVec3, to: DVec3| (from - shape.position).cross(to - shape.position).y >= 0.0;
                 let sunken = up.dot(shape.position - a) < 0.0 || gap.normal.dot(up) < 0.0;
                 if gap.distance < 0.0 && sunken && within(a, b) && within(b, c) && within(c, a) {
@@ -78,7 +79,7 @@ impl<'a> Visitor<'a> {
         Self { placed, skin: 0.0, inner: 0.0 }
     }
 
-    /// Checks a user's shape, and calls `visit` with each of its pieces, in world space.
+    /// Validates a user's shape, and calls `visit` with each of its convex pieces, in world space.
     pub fn each(shape: &'a Shape, position: Vec3, rotation: Quat, mut visit: impl FnMut(Self)) -> Result<()> {
         shape.validate()?;
         limits::within("a query's position", position, limits::MAX_COORDINATE)?;
@@ -107,10 +108,10 @@ impl<'a> Visitor<'a> {
         Ok(Self { placed, skin: Convex::skin(inner.into(), position.abs().max_element()), inner: inner.into() })
     }
 
-    /// How far it goes until it hits, or if it starts inside its negative depth.
+    /// Casts the shape. The gap's distance is the distance travelled, or minus the depth if the shape starts inside.
     pub fn cast(&self, direction: DVec3, limit: f64, obstacle: &Obstacle<'_>) -> Option<Gap> {
         let (distance, _) = self.advance(&self.placed, direction, limit, obstacle)?;
-        // It is a hit only if the shape would go on to cut in by more than its skin.
+        // It is a hit only if the shape would go on to penetrate by more than its skin.
         let shrunk = Placed { shape: self.placed.shape.shrunk(self.skin, self.inner), ..self.placed };
         match self.advance(&shrunk.moved(direction * distance), direction, f64::MAX, obstacle)? {
             (_, Some([first, last])) => Some(Gap { distance, normal: last.normal, point: first.point }),
@@ -121,8 +122,8 @@ impl<'a> Visitor<'a> {
         }
     }
 
-    /// Moves a shape up to the plane that parts it from the obstacle, again and again. Returns how far it went, with the
-    /// first gap and the last. There are none if it starts in overlap.
+    /// Conservative advancement: repeatedly moves a shape up to its separating plane. Returns the distance travelled,
+    /// with the first and last gaps, which are `None` if the shape starts in overlap.
     fn advance(
         &self,
         shape: &Placed<'_>,

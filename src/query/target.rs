@@ -1,4 +1,4 @@
-//! One piece of a collider where it is in the world, and each kind of query against it.
+//! One collider piece at its world pose, and each kind of query against it.
 
 use super::convex::{Convex, Placed};
 use super::gjk::Gap;
@@ -19,7 +19,7 @@ pub struct Target<'a> {
     pub pose: Pose,
 }
 
-/// Takes each hit, and may lower the limit.
+/// Receives each hit, and may lower the distance limit.
 pub trait Sink: FnMut(Found, &mut f32) {}
 impl<T: FnMut(Found, &mut f32)> Sink for T {}
 
@@ -39,7 +39,7 @@ impl Frame {
 }
 
 impl Target<'_> {
-    /// `ray_against` in `shaders/query/target.wgsl` is its twin.
+    /// The GPU version is `ray_against` in `shaders/query/target.wgsl`.
     pub fn cast_ray(&self, ray: &Ray, limit: &mut f32, sink: &mut impl Sink) {
         let rotation = (self.pose.rotation * self.collider.rotation).normalize();
         let offset = ray.origin - self.pose.position - self.pose.rotation * self.collider.position;
@@ -67,7 +67,7 @@ impl Target<'_> {
             }
         };
         match surface {
-            // A ray that stays within a few cells, as a wheel's does, need not descend to them from the top.
+            // A ray within a few cells, such as a wheel's, skips the hierarchy and tests those cells directly.
             Surface::Heightfield(field) if reach.xz().abs().cmple(field.grid.cell_size).all() => {
                 let slack = BOX_SLACK * (line.origin.abs() + reach.abs() + field.grid.half).max_element();
                 let (low, high) = (line.origin + reach.min(Vec3::ZERO), line.origin + reach.max(Vec3::ZERO));
@@ -84,14 +84,14 @@ impl Target<'_> {
             let (middle, half) = visitor.placed.bounds();
             Moving::new(middle, direction.as_vec3(), half)
         };
-        // The slack lets a tie reach the sink, which settles it.
+        // The tolerance lets a hit at the same distance reach the sink, which breaks the tie.
         let cast = |obstacle: &Obstacle<'_>, limit: f32| {
             visitor.cast(direction, f64::from(limit * (1.0 + BOX_SLACK)), obstacle)
         };
         self.each_obstacle(&frame, probe, cast, limit, sink);
     }
 
-    /// Gives the sink each part that the visitor is in by more than its skin.
+    /// Reports each part that the query shape penetrates by more than its skin.
     pub fn overlap(&self, visitor: &Visitor<'_>, sink: &mut impl Sink) {
         let frame = self.frame();
         let visitor = frame.take_in(visitor);

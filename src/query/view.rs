@@ -1,4 +1,4 @@
-//! The queries themselves.
+//! [`View`] and its queries.
 
 use super::index::Index;
 use super::ray::checked_distance;
@@ -12,13 +12,13 @@ use crate::{ColliderRef, Result, Shape, limits};
 use glam::{Quat, Vec3};
 use std::{fmt, sync::Arc};
 
-/// What a view has to ask its world.
+/// The lookups that a view needs from its world.
 pub(crate) trait Names: Sync {
     fn owner(&self, collider: u32) -> ColliderRef;
     fn static_pose(&self, body: u32) -> Pose;
 }
 
-/// A world at one moment, to ask questions of. It never waits, and threads may share it.
+/// A read-only view of a world at one step, for scene queries. It never waits, and threads may share it.
 ///
 /// It comes from [`World::query`](crate::World::query) or [`World::query_latest`](crate::World::query_latest).
 ///
@@ -26,16 +26,17 @@ pub(crate) trait Names: Sync {
 /// Each query refuses a value that is not finite or is out of range, and a direction of zero. A query's own shape must
 /// be convex and bounded, or a compound of such shapes.
 #[derive(Clone)]
+#[doc(alias("QueryPipeline", "NarrowPhaseQuery"))]
 pub struct View<'a> {
     pub(crate) model: &'a Model,
     pub(crate) names: &'a dyn Names,
-    /// There while the model's tree is behind its static colliders.
+    /// A substitute static BVH, present while the model's own is out of date.
     pub(crate) statics: Option<Arc<Bvh>>,
     pub(crate) moving: Arc<Index>,
 }
 
 impl View<'_> {
-    /// The steps that lie behind the poses that it sees.
+    /// The number of steps taken to reach the poses in this view.
     pub fn step(&self) -> u64 {
         self.moving.step
     }
@@ -57,7 +58,7 @@ impl View<'_> {
         Ok(self.best_of_each(all).map(|(found, collider)| found.hit(collider)).collect())
     }
 
-    /// The first collider that a shape meets as its origin moves along a path, without turning.
+    /// The first collider that a shape hits as its origin moves along a path, without rotating.
     ///
     /// A shape that only touches a collider can slide along it or leave it, and hits it only by moving into it.
     ///
@@ -71,6 +72,7 @@ impl View<'_> {
     /// assert_eq!(hit.unwrap().distance, 2.5);
     /// # Ok(()) }
     /// ```
+    #[doc(alias = "sweep")]
     pub fn cast_shape(&self, shape: &Shape, rotation: Quat, path: Ray, filter: &Filter<'_>) -> Result<Option<Hit>> {
         let Ray { origin, direction, max_distance: mut limit, ignored_slot } = path.checked()?;
         let mut best = None;
@@ -97,6 +99,7 @@ impl View<'_> {
     }
 
     /// The nearest point of any collider within a distance, which may be infinite.
+    #[doc(alias("closest_point", "project_point"))]
     pub fn nearest(&self, point: impl Into<Vec3>, max_distance: f32, filter: &Filter<'_>) -> Result<Option<Hit>> {
         let (point, mut best) = (point.into(), None);
         limits::within("a query's point", point, limits::MAX_COORDINATE)?;
@@ -106,7 +109,7 @@ impl View<'_> {
         Ok(best.map(|found| self.hit(found)))
     }
 
-    /// Calls `found` for each piece and triangle that a shape overlaps, in no set order.
+    /// Calls `found` for each piece and triangle that a shape overlaps, in no particular order.
     pub(crate) fn each_overlap(
         &self,
         shape: &Shape,
@@ -123,7 +126,7 @@ impl View<'_> {
         })
     }
 
-    /// For a ray that has been checked.
+    /// The closest hit of a ray that has passed [`Ray::checked`].
     pub(crate) fn first_on(&self, ray: &Ray, filter: &Filter<'_>) -> Option<Found> {
         let (probe, mut best) = (Moving::new(ray.origin, ray.direction, Vec3::ZERO), None);
         self.each(&probe, filter, ray.ignored_slot, &mut { ray.max_distance }, |target, limit| {
@@ -136,7 +139,7 @@ impl View<'_> {
         found.hit(self.names.owner(found.slot))
     }
 
-    /// Calls `visit` with each piece that passes the filter and whose box is within the limit, which it may lower.
+    /// Calls `visit` with each piece that passes the filter and whose AABB is within `limit`, which `visit` may lower.
     pub(super) fn each(
         &self,
         probe: &impl Probe,
@@ -163,7 +166,7 @@ impl View<'_> {
         }
     }
 
-    /// One for each of the users' colliders, best first.
+    /// Keeps the closest hit on each user collider, sorted by distance.
     fn best_of_each(&self, all: Vec<Found>) -> impl Iterator<Item = (Found, ColliderRef)> {
         let mut all: Vec<_> = all.into_iter().map(|found| (found, self.names.owner(found.slot))).collect();
         all.sort_by(|a, b| (a.1.body, a.1.index).cmp(&(b.1.body, b.1.index)).then(a.0.order(&b.0)));

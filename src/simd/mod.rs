@@ -1,7 +1,7 @@
-//! Eight constraints or bodies at a time.
+//! SIMD types that process eight constraints or bodies at a time, one per lane.
 //!
-//! Everything here is `#[inline(always)]`, so that it is compiled inside the function that run-time dispatch picked,
-//! with that function's instruction set.
+//! Everything here is `#[inline(always)]`, so that it is compiled into the function that run-time dispatch picks, with
+//! that function's instruction set.
 
 pub mod quat;
 
@@ -11,20 +11,20 @@ use std::ops::{Add, Mul, Neg, Sub};
 
 pub const LANES: usize = 8;
 
-/// One number for each lane, in a register.
+/// One `f32` per lane, in a register.
 pub type Wide<S> = f32x8<S>;
 
-/// Four numbers of one record.
+/// Four consecutive `f32`s of one record.
 pub type Quad = [f32; 4];
 
-/// A record, as [`gather`] takes it.
+/// A record viewed as quads, for [`gather`].
 pub type Quads<const N: usize> = [Quad; N];
 
 pub const fn quad_count<T>() -> usize {
     size_of::<T>() / size_of::<Quad>()
 }
 
-/// The number of the quad that starts at this field of a record.
+/// The index of the quad that starts at this field of a record.
 macro_rules! quad {
     ($record:ty, $field:ident) => {
         std::mem::offset_of!($record, $field) / size_of::<$crate::simd::Quad>()
@@ -32,7 +32,7 @@ macro_rules! quad {
 }
 pub(crate) use quad;
 
-/// Eight numbers in memory: one for each lane, or the linear and angular part of one record.
+/// Eight `f32`s in memory: one per lane, or the linear and angular quads of one record.
 #[derive(Debug, Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(32))]
 pub struct Row(pub [f32; LANES]);
@@ -80,7 +80,7 @@ pub fn set_lane<const N: usize>(rows: &mut [Row; N], lane: usize, values: impl I
     rows.iter_mut().zip(values.into()).for_each(|(row, value)| row.0[lane] = value);
 }
 
-/// Quad number `quad` of eight records, as four numbers with a lane for each record.
+/// Loads one quad from each of eight records, and transposes them (AoS to SoA).
 #[inline(always)]
 pub fn gather<S: Simd, const N: usize>(simd: S, records: &[&[Quad; N]; LANES], quad: usize) -> [Wide<S>; 4] {
     let mut pairs = [splat(simd, 0.0); 4];
@@ -91,7 +91,7 @@ pub fn gather<S: Simd, const N: usize>(simd: S, records: &[&[Quad; N]; LANES], q
     transpose_halves(simd, pairs)
 }
 
-/// Writes each lane's linear and angular part to its row.
+/// Transposes back (SoA to AoS): writes each lane's linear and angular vectors to that lane's row.
 #[inline(always)]
 pub fn scatter<S: Simd>(simd: S, rows: &mut [Row; LANES], linear: Wide3<S>, angular: Wide3<S>) {
     let zero = splat(simd, 0.0);
@@ -156,7 +156,7 @@ mod avx {
     );
 }
 
-/// A vector for each lane.
+/// A 3D vector per lane.
 #[derive(Clone, Copy)]
 pub struct Wide3<S: Simd> {
     pub x: Wide<S>,
@@ -175,7 +175,7 @@ impl<S: Simd> Wide3<S> {
         Self::new(splat(simd, 0.0), splat(simd, 0.0), splat(simd, 0.0))
     }
 
-    /// The vector in a quad, and the number after it.
+    /// Splits a quad into its xyz vector and its w component.
     #[inline(always)]
     pub fn split([x, y, z, w]: [Wide<S>; 4]) -> (Self, Wide<S>) {
         (Self { x, y, z }, w)
@@ -186,19 +186,19 @@ impl<S: Simd> Wide3<S> {
         [self.x, self.y, self.z, w]
     }
 
-    /// Itself in the marked lanes, and the other in the rest.
+    /// Selects `self` in the marked lanes, and `other` in the rest.
     #[inline(always)]
     pub fn or(self, marked: fearless_simd::mask32x8<S>, other: Self) -> Self {
         Self::new(marked.select(self.x, other.x), marked.select(self.y, other.y), marked.select(self.z, other.z))
     }
 
-    /// Its product with each of three vectors.
+    /// The dot product with each axis. For orthonormal axes, this converts from world to local coordinates.
     #[inline(always)]
     pub fn along(self, axes: [Self; 3]) -> Self {
         Self::new(self.dot(axes[0]), self.dot(axes[1]), self.dot(axes[2]))
     }
 
-    /// The sum of three vectors, weighted by its components.
+    /// The sum of the axes, weighted by the components of `self`: converts from local to world coordinates.
     #[inline(always)]
     pub fn out_of(self, axes: [Self; 3]) -> Self {
         (axes[0] * self.x).add_scaled(axes[1], self.y).add_scaled(axes[2], self.z)
@@ -244,7 +244,7 @@ impl<S: Simd> Wide3<S> {
         Self::new(other.x.mul_add(scale, self.x), other.y.mul_add(scale, self.y), other.z.mul_add(scale, self.z))
     }
 
-    /// Multiplies axis by axis.
+    /// The component-wise product.
     #[inline(always)]
     pub fn times(self, other: Self) -> Self {
         Self::new(self.x * other.x, self.y * other.y, self.z * other.z)
@@ -287,7 +287,7 @@ impl<S: Simd> Mul<Wide<S>> for Wide3<S> {
     }
 }
 
-/// A symmetric 3 x 3 matrix for each lane.
+/// A symmetric 3 x 3 matrix per lane.
 #[derive(Clone, Copy)]
 pub struct Symmetric<S: Simd> {
     pub diagonal: Wide3<S>,
@@ -296,7 +296,7 @@ pub struct Symmetric<S: Simd> {
 }
 
 impl<S: Simd> Symmetric<S> {
-    /// The products of three rows with three columns, where those are known to be symmetric.
+    /// The matrix product of `rows` and `columns`, which the caller knows to be symmetric.
     #[inline(always)]
     pub fn of(rows: [Wide3<S>; 3], columns: [Wide3<S>; 3]) -> Self {
         Self {
@@ -310,7 +310,7 @@ impl<S: Simd> Symmetric<S> {
         Self { diagonal: self.diagonal * scale, off: self.off * scale }
     }
 
-    /// For an inverse inertia: how the end of an arm answers to an impulse there, by the turn alone.
+    /// For an inverse inertia I⁻¹, the angular part of the inverse effective mass at lever arm r: `-[r]× I⁻¹ [r]×`.
     #[inline(always)]
     pub fn at_arm(self, arm: Wide3<S>) -> Self {
         let (d, o) = (self.diagonal, self.off);

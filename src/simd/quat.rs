@@ -1,11 +1,11 @@
-//! A rotation for each lane.
+//! SIMD quaternions.
 
 use super::{Row, Wide, Wide3, get_all, set_all, splat};
 use fearless_simd::prelude::*;
 use glam::Quat;
 use std::ops::Mul;
 
-/// A unit quaternion.
+/// A unit quaternion per lane.
 #[derive(Clone, Copy)]
 pub struct Turn<S: Simd> {
     pub v: Wide3<S>,
@@ -45,14 +45,14 @@ impl<S: Simd> Turn<S> {
         Self { v: self.v * scale, w: self.w * scale }
     }
 
-    /// What it adds to a vector.
+    /// The displacement that the rotation gives a vector: `rotate(vector) - vector`.
     #[inline(always)]
     pub fn shift(self, vector: Wide3<S>) -> Wide3<S> {
         let across = (self.v + self.v).cross(vector);
         (across * self.w).add_cross(self.v, across)
     }
 
-    /// It rounds as glam does, so that a joint's gap is the one that the host measures.
+    /// Rotates a vector with glam's rounding, so that a joint's position error matches the one that the host measures.
     #[inline(always)]
     pub fn rotate(self, vector: Wide3<S>) -> Wide3<S> {
         let (Self { v, w }, Wide3 { x, y, z }) = (self, vector);
@@ -61,7 +61,7 @@ impl<S: Simd> Turn<S> {
         vector * (w * w - square) + v * (along * 2.0) + across * (w * 2.0)
     }
 
-    /// What it makes of X, Y and Z.
+    /// The columns of the rotation matrix.
     #[inline(always)]
     pub fn axes(self, simd: S) -> [Wide3<S>; 3] {
         let (twice, one) = (self.v + self.v, splat(simd, 1.0));

@@ -1,21 +1,21 @@
-//! Finds what is wrong with a rig's description, and where.
+//! Validates a rig's description, and locates any error in it.
 
 use super::{ChainDesc, Mount, RigDesc, Transform, Virtual};
 use crate::{Error, Result, limits};
 use glam::{Affine3A, Quat, Vec3};
 use std::ops::RangeInclusive;
 
-/// A rig's nodes. That many fill the largest buffer that every GPU can bind.
+/// The maximum nodes per rig. That many fill the largest buffer that every GPU can bind.
 pub const MAX_NODES: usize = 1 << 20;
-/// A node and its ancestors. A shader walks up through them.
+/// The maximum depth of the hierarchy. A shader walks up through all of a node's ancestors.
 pub const MAX_DEPTH: u32 = 1024;
-/// A rig's colliders.
+/// The maximum colliders per rig.
 pub const MAX_COLLIDERS: usize = 1 << 16;
-/// The colliders of one chain, over all its groups. Each bone meets each of them in each step.
+/// The maximum colliders per chain, over all its groups. Every bone is tested against each of them in every step.
 pub const MAX_LISTED: usize = 256;
 const SCALE: RangeInclusive<f32> = 1e-4..=1e4;
 
-/// A part of a description.
+/// The part of a description that an error refers to.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Spot {
     Rig,
@@ -23,7 +23,7 @@ pub enum Spot {
     Collider(usize),
     Group(usize),
     Chain(usize),
-    /// A chain, and a place in its joints.
+    /// A chain's index, and an index into its joints.
     Joint(usize, usize),
 }
 
@@ -68,21 +68,21 @@ pub fn at_most(name: &'static str, count: usize, most: usize) -> Result<()> {
     if count <= most { Ok(()) } else { Err(Error::invalid(name, count, format!("at most {most}"))) }
 }
 
-/// The pose of a root or a mount.
+/// Validates and builds the pose of a root or a mount.
 pub fn placement(position: Vec3, rotation: Quat, scale: f32) -> Result<Transform> {
     limits::within("the position", position, limits::MAX_COORDINATE)?;
     limits::in_range("the model scale", scale, SCALE)?;
     Ok(Transform::at(position).rotation(limits::unit_rotation("the rotation", rotation)?).scale([scale; 3]))
 }
 
-/// A hierarchy that is known to be sound, at rest.
+/// A validated hierarchy, in its rest pose.
 pub struct Skeleton {
     pub poses: Vec<Transform>,
-    /// In the root's frame.
+    /// Each node's matrix, in the root's frame.
     pub frames: Vec<Affine3A>,
-    /// Parents first.
+    /// The nodes, parents first.
     pub order: Vec<usize>,
-    /// In rising order.
+    /// Each node's children, sorted.
     pub children: Vec<Vec<usize>>,
 }
 
@@ -114,7 +114,7 @@ impl Skeleton {
     }
 }
 
-/// All but the hierarchy, and how the chains lie in it.
+/// Validates everything but the hierarchy and the chains' paths through it.
 pub fn parts(desc: &RigDesc) -> Result<(), Fault> {
     Spot::Rig.blame(at_most("the count of a rig's colliders", desc.colliders.len(), MAX_COLLIDERS))?;
     for (i, collider) in desc.colliders.iter().enumerate() {
@@ -135,7 +135,7 @@ pub fn parts(desc: &RigDesc) -> Result<(), Fault> {
     Ok(())
 }
 
-/// A chain's groups, whose indices are in range.
+/// Checks a chain's collider count. The group indices must be in range.
 pub fn listed(desc: &RigDesc, groups: &[usize]) -> Result<()> {
     at_most("the count of a chain's colliders", groups.iter().map(|&group| desc.groups[group].len()).sum(), MAX_LISTED)
 }

@@ -1,4 +1,4 @@
-//! What pushes the tails of bones.
+//! Colliders for the tails of spring bones.
 
 use super::records::{HALF_SPACE, INSIDE, OUTSIDE, Solid};
 use crate::{BodyHandle, Error, Result, limits};
@@ -8,53 +8,53 @@ use glam::Vec3;
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub enum ColliderShape {
-    /// A ball.
+    /// A sphere.
     #[non_exhaustive]
     Sphere {
-        /// Its middle.
+        /// The centre.
         center: Vec3,
-        /// In metres.
+        /// The radius, m.
         radius: f32,
     },
-    /// All that is near a segment.
+    /// A capsule: every point within a radius of a segment.
     #[non_exhaustive]
     Capsule {
         /// The segment's ends.
         ends: [Vec3; 2],
-        /// In metres.
+        /// The radius, m.
         radius: f32,
     },
-    /// All that is behind an endless plane.
+    /// The half-space behind an infinite plane.
     #[non_exhaustive]
     Plane {
-        /// Any point of it.
+        /// Any point on the plane.
         point: Vec3,
-        /// Toward the free side.
+        /// The normal, toward the free side.
         normal: Vec3,
     },
 }
 
-/// What carries a collider.
+/// What a collider is attached to.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub enum Mount {
     /// A node of the rig. Its scale moves the collider's points, but only the model scale changes the radius.
     Node(usize),
-    /// Nothing: it stays where it is when the rig moves, until [`Springs::move_collider`](super::Springs::move_collider).
+    /// The world. Only [`Springs::move_collider`](super::Springs::move_collider) moves the collider; the rig does not.
     World,
     /// A rigid body. The collider is off until [`Springs::follow`](super::Springs::follow) finds that body.
     Body(BodyHandle),
 }
 
-/// A shape that keeps the tails of bones out, or in. Nothing pushes back on it.
+/// A shape that keeps the tails of bones out, or in. The coupling is one-way: bones never push back.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct Collider {
-    /// Its form.
+    /// The geometry.
     pub shape: ColliderShape,
-    /// Whether it keeps tails inside. For a plane, that is behind it.
+    /// Whether it keeps tails inside. For a plane, inside means behind it.
     pub inside: bool,
-    /// The world, unless it is told otherwise.
+    /// What it is attached to. The default is the world.
     pub mount: Mount,
 }
 
@@ -63,7 +63,7 @@ impl Collider {
         Self { shape, inside: false, mount: Mount::World }
     }
 
-    /// A ball.
+    /// A sphere.
     pub fn sphere(center: impl Into<Vec3>, radius: f32) -> Self {
         Self::of(ColliderShape::Sphere { center: center.into(), radius })
     }
@@ -84,19 +84,19 @@ impl Collider {
         Self { inside: true, ..self }
     }
 
-    /// Puts it on a node of the rig.
+    /// Attaches it to a node of the rig.
     #[must_use]
     pub fn on_node(self, node: usize) -> Self {
         Self { mount: Mount::Node(node), ..self }
     }
 
-    /// Puts it on a rigid body.
+    /// Attaches it to a rigid body.
     #[must_use]
     pub fn on_body(self, body: BodyHandle) -> Self {
         Self { mount: Mount::Body(body), ..self }
     }
 
-    /// With every length multiplied.
+    /// Multiplies every length by `factor`.
     pub(crate) fn scaled(mut self, factor: f32) -> Self {
         match &mut self.shape {
             ColliderShape::Sphere { center, radius } => (*center, *radius) = (*center * factor, *radius * factor),

@@ -1,25 +1,25 @@
-//! What users say about a rig.
+//! Rig descriptions: nodes, chains and collider groups.
 
 use super::{Collider, Tuning};
 use crate::{Result, limits};
 use glam::{Affine3A, Mat4, Quat, Vec3};
 
-/// A node's pose in its parent's frame: scaled, then turned, then moved.
+/// A node's pose in its parent's frame: scale, then rotation, then translation.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Transform {
-    /// In the parent's units.
+    /// The translation, in the parent's units.
     pub translation: Vec3,
-    /// At unit length. A rig brings any other to that.
+    /// A unit quaternion. The rig normalizes it.
     pub rotation: Quat,
-    /// It may be uneven, negative or zero.
+    /// The scale. It may be non-uniform, negative or zero.
     pub scale: Vec3,
 }
 
 impl Transform {
-    /// The parent's own frame.
+    /// No translation, rotation or scaling.
     pub const IDENTITY: Self = Self { translation: Vec3::ZERO, rotation: Quat::IDENTITY, scale: Vec3::ONE };
 
-    /// Neither turned nor scaled.
+    /// A pure translation.
     pub fn at(translation: impl Into<Vec3>) -> Self {
         Self { translation: translation.into(), ..Self::IDENTITY }
     }
@@ -36,7 +36,7 @@ impl Transform {
         Self { scale: scale.into(), ..self }
     }
 
-    /// As a matrix.
+    /// The matrix from the node's frame to its parent's.
     pub fn matrix(&self) -> Mat4 {
         Mat4::from_scale_rotation_translation(self.scale, self.rotation, self.translation)
     }
@@ -62,9 +62,9 @@ impl Default for Transform {
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct NodeDesc {
-    /// Any other node, earlier or later. `None` hangs it on the rig's root.
+    /// The parent's index, which may be higher than the node's own. `None` attaches the node to the rig's root.
     pub parent: Option<usize>,
-    /// Its pose until it is animated.
+    /// The node's pose until it is animated.
     pub pose: Transform,
 }
 
@@ -72,13 +72,13 @@ pub struct NodeDesc {
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub enum Virtual {
-    /// There is none.
+    /// No virtual point.
     None,
-    /// It continues the adjacent segment, in direction and length.
+    /// Extends the adjacent segment, with the same direction and length.
     Auto,
-    /// It continues that segment's direction for this many metres, at a model scale of 1.
+    /// Extends the adjacent segment by this many metres, at a model scale of 1.
     Length(f32),
-    /// It lies at this point of the joint's own frame.
+    /// Lies at this point in the joint's own frame.
     Offset(Vec3),
 }
 
@@ -86,43 +86,43 @@ pub enum Virtual {
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct ChainJoint {
-    /// Its index in [`RigDesc::nodes`].
+    /// The node's index in [`RigDesc::nodes`].
     pub node: usize,
-    /// The first joint's is also that of a virtual start.
+    /// The bone's tuning. A virtual start uses the first joint's.
     pub tuning: Tuning,
 }
 
-/// A chain or a tree of bones. A bone turns a joint, so that it points at the next.
+/// A chain or a tree of bones. Each bone rotates its joint to point at the next joint.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct ChainDesc {
-    /// Each is an ancestor of the next. Nodes between two ride along.
+    /// The joints, each an ancestor of the next. Nodes between two joints move rigidly with the bone.
     pub joints: Vec<ChainJoint>,
-    /// Whether every node below the last joint is a joint too, with its tuning. Each points at its first child.
+    /// Whether every node below the last joint is a joint too, with the same tuning. Each points at its first child.
     pub branches: bool,
-    /// Fixed to the first joint's parent. With one, that joint swings too, where it would only pivot in place.
+    /// A point fixed to the first joint's parent. With it, that joint swings too, instead of only pivoting in place.
     pub start: Virtual,
-    /// The tail of the last joint, and of each leaf of a tree. Without one, those never turn.
+    /// The tail of the last joint, and of each leaf of a tree. Without it, those joints never rotate.
     pub end: Virtual,
-    /// Indices into [`RigDesc::groups`]. Their colliders push in this order.
+    /// Indices into [`RigDesc::groups`]. Collisions are resolved in this order.
     pub groups: Vec<usize>,
-    /// A node whose animated movement causes no sway.
+    /// A node in whose frame the chain is simulated, so that its animated movement causes no sway.
     pub center: Option<usize>,
 }
 
 impl ChainDesc {
-    /// Through these nodes, with the default tuning and a virtual end.
+    /// A chain through these nodes, with the default tuning and a virtual end.
     pub fn new(nodes: impl IntoIterator<Item = usize>) -> Self {
         Self::tuned(nodes.into_iter().map(|node| (node, Tuning::default())))
     }
 
-    /// The same, with a tuning for each node.
+    /// A chain through these nodes, with a tuning for each and a virtual end.
     pub fn tuned(joints: impl IntoIterator<Item = (usize, Tuning)>) -> Self {
         let joints = joints.into_iter().map(|(node, tuning)| ChainJoint { node, tuning }).collect();
         Self { joints, branches: false, start: Virtual::None, end: Virtual::Auto, groups: Vec::new(), center: None }
     }
 
-    /// A node and all below it.
+    /// A tree of a node and all its descendants.
     pub fn tree(root: usize) -> Self {
         Self { branches: true, ..Self::new([root]) }
     }
@@ -146,34 +146,34 @@ impl ChainDesc {
         Self { end, ..self }
     }
 
-    /// Sets the groups of colliders.
+    /// Sets the collider groups.
     #[must_use]
     pub fn groups(self, groups: impl IntoIterator<Item = usize>) -> Self {
         Self { groups: groups.into_iter().collect(), ..self }
     }
 
-    /// Sets the centre.
+    /// Sets the centre node.
     #[must_use]
     pub fn center(self, node: usize) -> Self {
         Self { center: Some(node), ..self }
     }
 }
 
-/// A skeleton with its chains and colliders. It is checked when it is added, and may be added many times.
+/// A skeleton with its chains and colliders. It is validated when it is added, and may be added many times.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct RigDesc {
-    /// They keep these indices in the running rig.
+    /// The nodes. They keep these indices in the running rig.
     pub nodes: Vec<NodeDesc>,
-    /// In any order. No two may turn one node.
+    /// The chains, in any order. No two may rotate the same node.
     pub chains: Vec<ChainDesc>,
-    /// They push only the chains that name a group of theirs.
+    /// The colliders. Each affects only the chains that list one of its groups.
     pub colliders: Vec<Collider>,
-    /// Lists of indices into `colliders`.
+    /// The collider groups, as lists of indices into `colliders`.
     pub groups: Vec<Vec<usize>>,
-    /// Where the root starts.
+    /// The root's initial position.
     pub position: Vec3,
-    /// How it is turned.
+    /// The root's initial rotation.
     pub rotation: Quat,
     /// The model scale. Unlike the scale of a node, it multiplies radii and forces along with lengths.
     pub scale: f32,
@@ -192,7 +192,7 @@ impl RigDesc {
         Self::default()
     }
 
-    /// Returns its index.
+    /// Adds a node, and returns its index.
     pub fn add_node(&mut self, parent: Option<usize>, pose: Transform) -> usize {
         self.nodes.push(NodeDesc { parent, pose });
         self.nodes.len() - 1

@@ -1,4 +1,4 @@
-//! Input between updates.
+//! Edits between updates: animation, tuning and collider placement.
 
 use super::records::{Input, Local};
 use super::{Mount, RigHandle, Springs, Transform, Tuning, check};
@@ -21,19 +21,19 @@ impl Springs {
         self.model.set_pose(rig, node, pose.validated()?)
     }
 
-    /// Moves a rig's root, and its bones and their motion with it, so that the jump causes no sway.
+    /// Moves a rig's root together with its bones and their velocities, so that the jump causes no sway.
     pub fn teleport(&mut self, rig: RigHandle, position: impl Into<Vec3>, rotation: Quat) -> Result<()> {
         let scale = self.root(rig)?.scale.x;
         self.jump(rig, check::placement(position.into(), rotation, scale)?)
     }
 
-    /// Changes the model scale about the root, with no sway. A scaled rig makes the scaled motion.
+    /// Changes the model scale about the root, with no sway. The rig's motion scales with it.
     pub fn set_scale(&mut self, rig: RigHandle, scale: f32) -> Result<()> {
         let root = self.root(rig)?;
         self.jump(rig, check::placement(root.translation, root.rotation, scale)?)
     }
 
-    /// Rewrites the root's past, as if it had always been heading for its new place.
+    /// Teleports and rescales: transforms the root's input history too, so that the step sees no jump.
     fn jump(&mut self, rig: RigHandle, new: Transform) -> Result<()> {
         let old = self.root(rig)?;
         let (turn, growth) = (new.rotation * old.rotation.inverse(), new.scale.x / old.scale.x);
@@ -51,7 +51,7 @@ impl Springs {
         Ok(())
     }
 
-    /// Stills a rig's bones. The next update starts from rest, in the pose that the rig has then.
+    /// Stops a rig's bones. The next update starts from rest, in the pose that the rig has then.
     pub fn reset(&mut self, rig: RigHandle) -> Result<()> {
         self.model.get_mut(rig)?.stance.resets = 1;
         Ok(())
@@ -62,7 +62,7 @@ impl Springs {
 ///
 /// The bones keep their motion.
 impl Springs {
-    /// Changes one bone. A chain's first joint shares its tuning with its virtual start.
+    /// Changes one bone's tuning. A chain's first joint shares its tuning with its virtual start.
     pub fn set_tuning(&mut self, rig: RigHandle, node: usize, tuning: Tuning) -> Result<()> {
         tuning.validate()?;
         for bone in self.bones_at(rig, node)?.into_iter().flatten() {
@@ -71,14 +71,14 @@ impl Springs {
         Ok(())
     }
 
-    /// Changes every bone of a rig, or none if a result is refused. `change` gets each one's node and present tuning.
+    /// Retunes every bone of a rig, or none if any result is invalid. `change` gets a bone's node and current tuning.
     pub fn tune(&mut self, rig: RigHandle, mut change: impl FnMut(usize, Tuning) -> Tuning) -> Result<()> {
         let changed: Vec<_> = self.tunings(rig)?.map(|(node, old)| (node, change(node, old))).collect();
         changed.iter().try_for_each(|(_, tuning)| tuning.validate())?;
         changed.into_iter().try_for_each(|(node, tuning)| self.set_tuning(rig, node, tuning))
     }
 
-    /// A joint's own bone, and that of its virtual start.
+    /// [`Model::bones_at`](super::model::Model::bones_at), with errors for a bad index or a node that is not a bone.
     fn bones_at(&self, handle: RigHandle, node: usize) -> Result<[Option<u32>; 2]> {
         let rig = self.model.get(handle)?;
         check::index("the node", node, rig.links.len())?;
@@ -91,7 +91,7 @@ impl Springs {
 
 /// # Colliders off the rig
 impl Springs {
-    /// Moves the frame of a collider whose mount is [`Mount::World`]. It starts as the world's own.
+    /// Moves the frame of a collider whose mount is [`Mount::World`]. That frame starts as the identity.
     pub fn move_collider(
         &mut self,
         rig: RigHandle,
@@ -109,14 +109,14 @@ impl Springs {
         Ok(())
     }
 
-    /// Moves each collider that is on a body to where that is now, and turns it off if the body has gone or is disabled.
+    /// Moves each body-mounted collider to its body's current pose, or turns it off if the body is removed or disabled.
     ///
-    /// With such a collider this waits for a GPU world's steps. [`follow_latest`](Self::follow_latest) does not.
+    /// With such colliders, this waits for a GPU world's steps. [`follow_latest`](Self::follow_latest) does not.
     pub fn follow(&mut self, world: &World) -> Result<()> {
         self.follow_with(|body| world.contains(body).then(|| world.body(body)).transpose())
     }
 
-    /// The same, from [`World::latest`]. A collider whose body is not in that is turned off.
+    /// Like [`follow`](Self::follow), but from [`World::latest`]. A collider whose body is missing there is turned off.
     pub fn follow_latest(&mut self, latest: &Observation) -> Result<()> {
         self.follow_with(|body| Ok(latest.body(body)))
     }
@@ -136,7 +136,7 @@ impl Springs {
             let Some(now) = local else { continue };
             self.model.give(obstacle.node, now);
             if obstacle.solid.kind == 0 {
-                // It appears in place, with no sweep from where it was last.
+                // A re-enabled collider appears in place, with no sweep from its last pose.
                 *self.model.inputs.edit(obstacle.node) = Input { before: now, now };
             }
         }

@@ -1,4 +1,4 @@
-//! The buffer of transforms, and updates in a host's encoder.
+//! The device buffer of bone transforms, and updates recorded into the application's encoder.
 
 use super::pace::Pace;
 use super::plan::Plan;
@@ -8,7 +8,7 @@ use crate::gpu::{Access, Need, Readback, Ticket, fitted, next_generation};
 use crate::{Error, Recorded, Result};
 use std::time::Duration;
 
-/// An update waits for the queue once it is this many ahead, as each holds its uploads until it is done.
+/// An update waits for the queue once this many are in flight, as each holds its upload buffers until it finishes.
 const MAX_AHEAD: usize = 256;
 
 /// The buffer that a renderer binds, from [`Springs::buffer`].
@@ -17,7 +17,7 @@ const MAX_AHEAD: usize = 256;
 pub struct BoneBuffer {
     /// A [`BoneTransform`] for each slot. It may be used as storage, as a vertex buffer or as the source of a copy.
     pub buffer: wgpu::Buffer,
-    /// The slots up to the last that has been used. The buffer may be longer.
+    /// The number of slots, up to the last that has been used. The buffer may be longer.
     pub count: u32,
     /// Changes when the buffer is replaced by a larger one, and differs between sets. Make new bind groups then.
     pub generation: u64,
@@ -27,7 +27,7 @@ pub struct Outlet {
     pub access: Access,
     pub buffer: wgpu::Buffer,
     generation: u64,
-    /// The slots that the last recording filled, and the bytes that it uploaded.
+    /// The number of slots that the last recording filled, or `None` before the first.
     pub count: u32,
     pub uploaded: u64,
     is_filled: bool,
@@ -70,7 +70,7 @@ impl Outlet {
         self.access.probe()
     }
 
-    /// The first items of a buffer, after every recording so far.
+    /// Reads back up to `count` items from the start of a buffer, after every recording so far.
     pub fn read<T: bytemuck::Pod>(&self, buffer: &wgpu::Buffer, count: usize) -> Result<Vec<T>> {
         let count = (buffer.size() / size_of::<T>() as u64).min(count as u64);
         self.check_submitted()?;
@@ -89,13 +89,13 @@ impl Springs {
     /// [`update`](Self::update), in your encoder. The CPU back end takes the steps now, and records their upload.
     ///
     /// Submit the encoder to the back end's queue, and then call [`Recorded::submitted`]. Until then you may record
-    /// again, but a call that would submit or wait gets [`Error::Unsubmitted`]. If the encoder is dropped no edit is
-    /// lost, but a GPU's bones miss its steps, and a rig that was teleported in it starts from rest.
+    /// again, but a call that would submit or wait returns [`Error::Unsubmitted`]. Dropping the encoder loses no edit,
+    /// but on a GPU its steps are skipped, and a rig that was teleported in it restarts from rest.
     pub fn record(&mut self, encoder: &mut wgpu::CommandEncoder, frame: Duration) -> Result<Recorded> {
         self.record_pace(encoder, Pace::of_frame(&mut self.clock.clone(), frame))
     }
 
-    /// The buffer to draw from, as the last update left it. Ask again after each. This never waits.
+    /// The buffer to draw from, as the last update left it. Call this again after each update. It never waits.
     ///
     /// The CPU back end fills it from the first call on.
     pub fn buffer(&mut self) -> Result<BoneBuffer> {
@@ -141,7 +141,7 @@ impl Springs {
         Ok(recorded)
     }
 
-    /// After a failure the set moves to the CPU, if its back end allows that.
+    /// Compiles the kernels. If that fails, the set moves to the CPU, provided that its back end allows the fallback.
     pub(super) fn compile(&mut self) -> Result<()> {
         let Place::Gpu(context) = &self.backend.place else { return Ok(()) };
         if let Err(error) = context.compiler.compile(Need::Modules(&[gpu::MODULE])) {
@@ -150,7 +150,7 @@ impl Springs {
         Ok(())
     }
 
-    /// Refuses a rig that the device would have no room for.
+    /// Refuses a rig whose buffers would exceed the device's size limit.
     pub(super) fn admit(&self, plan: &Plan) -> Result<()> {
         let Some(limit) = self.backend.access.as_ref().map(|access| access.limit) else { return Ok(()) };
         let (model, gpu) = (&self.model, usize::from(self.backend.is_gpu()));

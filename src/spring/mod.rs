@@ -61,9 +61,9 @@ use plan::Plan;
 use records::{Moment, Sway};
 use std::{fmt, time::Duration};
 
-/// The rate of the steps. Drag and forces are given for each step, so another rate would be another motion.
+/// The fixed step rate, Hz. Drag and forces are given per step, so another rate would give another motion.
 pub const STEPS_PER_SECOND: f32 = 60.0;
-/// The slots of one set, over all its rigs.
+/// The maximum number of node slots in one set, over all its rigs.
 const MAX_SLOTS: usize = 1 << 24;
 
 /// WGSL for your own shaders: the struct `BoneTransform`, and functions to draw with it. It declares no binding.
@@ -73,19 +73,20 @@ const MAX_SLOTS: usize = 1 << 24;
 /// ```
 pub const WGSL: &str = include_str!("../../shaders/public/spring.wgsl");
 
-/// Rigs with spring bones, and the back end that moves them.
+/// A set of rigs with spring bones, and the back end that simulates them.
 ///
-/// An edit is checked first, so an error leaves the set as it was, and shows from the next update on. On a GPU neither
-/// edits nor updates wait for the device; reading transforms does.
+/// Edits are validated first, so an error leaves the set unchanged. They take effect at the next update. On a GPU
+/// neither edits nor updates wait for the device; reading transforms does.
+#[doc(alias("jiggle bones", "dynamic bones"))]
 pub struct Springs {
     backend: Backend,
     engine: Engine,
     model: Model,
     clock: Clock,
     steps: u64,
-    /// What the transforms show.
+    /// The time at which the transforms were last evaluated.
     shown: Moment,
-    /// From the first call that needs the buffer.
+    /// Created by the first call that needs the transform buffer.
     #[cfg(feature = "gpu")]
     outlet: Option<embed::Outlet>,
 }
@@ -102,7 +103,7 @@ impl Springs {
         Self::with(backend, Model::default(), Vec::new(), Vec::new())
     }
 
-    /// `sways` and `transforms` have an item for each node's slot.
+    /// `sways` and `transforms` are indexed by node slot.
     fn with(backend: &Backend, model: Model, sways: Vec<Sway>, transforms: Vec<BoneTransform>) -> Self {
         let engine = match &backend.place {
             Place::Cpu(pool) => Engine::Cpu(cpu::Cpu::new(pool.clone(), &model, &sways, transforms)),
@@ -121,7 +122,7 @@ impl Springs {
         }
     }
 
-    /// A copy on any back end, in mid-swing. On the same one it goes on exactly as this set does. From a GPU this waits.
+    /// Copies the set and its motion to any back end, where the same back end continues identically. Waits for a GPU.
     pub fn copy_to(&self, backend: &Backend) -> Result<Self> {
         let (model, sways, transforms) = self.carried()?;
         Ok(Self {
@@ -132,7 +133,7 @@ impl Springs {
         })
     }
 
-    /// All that another back end needs to take over.
+    /// Collects the state that another back end needs to take over.
     fn carried(&self) -> Result<(Model, Vec<Sway>, Vec<BoneTransform>)> {
         let (mut model, transforms) = (self.model.clone(), self.all_transforms()?.to_vec());
         let sways = match &self.engine {
@@ -144,15 +145,15 @@ impl Springs {
         Ok((model, sways, transforms))
     }
 
-    /// Goes on after its device has failed, on the CPU or on a new device, with the same rigs and handles.
+    /// Continues after a device failure, on the CPU or on a new device, with the same rigs and handles.
     ///
-    /// The swing is kept if it can still be read, and otherwise the rigs start from rest in their present poses. It cannot
-    /// be read while a recording is open, so submit or drop those first. The buffer is a new one.
+    /// The bones' motion is kept if it can still be read; otherwise the rigs start from rest in their current poses. It
+    /// cannot be read while a recording is open, so submit or drop recordings first. The transform buffer is replaced.
     pub fn recover(&mut self, backend: &Backend) {
         *self = self.copy_to(backend).unwrap_or_else(|_| self.at_rest_on(backend));
     }
 
-    /// A copy that needs nothing from the device.
+    /// Copies the set without reading the device, so every rig starts from rest.
     fn at_rest_on(&self, backend: &Backend) -> Self {
         let (mut model, slots) = (self.model.clone(), self.model.nodes.len());
         model.rigs.iter_mut().flatten().for_each(|rig| rig.stance.resets = 1);
@@ -164,7 +165,7 @@ impl Springs {
         copy.copy_to(backend).unwrap_or(copy)
     }
 
-    /// Where its steps run.
+    /// The back end that runs the steps.
     pub fn backend(&self) -> &Backend {
         &self.backend
     }
@@ -172,7 +173,7 @@ impl Springs {
     /// Adds a rig. It starts from rest in the pose that it has at the next update, so placing it first causes no sway.
     ///
     /// # Errors
-    /// If the description is refused, with the part at fault, or if the set would outgrow its device.
+    /// If the description is invalid (the error names the faulty part), or the set would exceed the device's limits.
     pub fn add(&mut self, desc: &RigDesc) -> Result<RigHandle> {
         let plan = Plan::of(desc).map_err(check::Fault::into_error)?;
         let slots = self.model.nodes.room_for(plan.nodes.len());
@@ -186,14 +187,14 @@ impl Springs {
         Ok(handle)
     }
 
-    /// Removes a rig. A later one may get its slots.
+    /// Removes a rig. A later rig may reuse its slots.
     pub fn remove(&mut self, rig: RigHandle) -> Result<()> {
         let slots = self.model.remove(rig)?;
         self.replace(rig.slot, slots.start, vec![BoneTransform::zeroed(); slots.len()]);
         Ok(())
     }
 
-    /// Tells the back end that a rig has come or gone.
+    /// Tells the back end that a rig was added or removed.
     fn replace(&mut self, rig: u32, first: u32, transforms: Vec<BoneTransform>) {
         match &mut self.engine {
             Engine::Cpu(cpu) => cpu.replace(&self.model, rig, first, &transforms),
@@ -202,10 +203,10 @@ impl Springs {
         }
     }
 
-    /// Lets a frame's time pass, during which every node has moved evenly to the pose that it was last given.
+    /// Advances by one frame's time, over which each node moves linearly to the pose that it was last given.
     ///
-    /// This takes the steps that are due, at most 4, and forgets the time beyond. The transforms then have the given
-    /// poses, and the swing of one step ago, blended between steps. So the motion is the same at any frame rate.
+    /// This takes the steps that are due, at most 4, and drops the remaining time. The transforms show the given poses,
+    /// with the swing interpolated between the last two steps. So the motion is the same at any frame rate.
     ///
     /// # Errors
     /// Only with a device: when it has failed, or while a recording is unsubmitted. An update that runs out of memory
@@ -214,20 +215,20 @@ impl Springs {
         self.run(Pace::of_frame(&mut self.clock.clone(), frame))
     }
 
-    /// Takes exactly one step to the given poses, and shows its result. It is for a program with a fixed 60 Hz loop of
-    /// its own, in place of [`update`](Self::update).
+    /// Takes exactly one step to the given poses, and shows its result. Use it in place of [`update`](Self::update) if
+    /// your program has its own fixed 60 Hz loop.
     pub fn step(&mut self) -> Result<()> {
         self.run(Pace::of_step())
     }
 
-    /// After [`step`](Self::step), shows a moment between the step before, at 0, and that one, at 1, as bodies are drawn
-    /// with [`Clock::blend`]. It changes the transforms alone.
+    /// After [`step`](Self::step), interpolates between the previous step (0) and the latest (1), as [`Clock::blend`]
+    /// does for bodies. Only the transforms change.
     pub fn show(&mut self, blend: f32) -> Result<()> {
         limits::in_range("the blend", blend, 0.0..=1.0)?;
         self.run(Pace::still(Moment::shown(blend, blend)))
     }
 
-    /// [`follow`](Self::follow)s a world, and lets one of its steps pass. The set first moves to that world's back end.
+    /// [`follow`](Self::follow)s a world and advances by its time step. The set first moves to the world's back end.
     pub fn keep_up_with(&mut self, world: &crate::World) -> Result<()> {
         if !self.backend.is(world.backend()) && !self.backend.stands_in_for(world.backend()) {
             match self.backend.is_lost() {
@@ -259,7 +260,7 @@ impl Springs {
         Ok(())
     }
 
-    /// From here on the update counts, even if it fails.
+    /// Commits the update on the host. From here on it counts as taken, even if it fails.
     fn begin(&mut self, pace: Pace) {
         if let Some(frame) = pace.frame {
             Pace::of_frame(&mut self.clock, frame);
@@ -272,7 +273,7 @@ impl Springs {
     }
 }
 
-/// [`copy_to`](Springs::copy_to) its own back end. If the device cannot be read, the copy's rigs start from rest.
+/// Calls [`copy_to`](Springs::copy_to) with the same back end. If the device cannot be read, the copy starts from rest.
 impl Clone for Springs {
     fn clone(&self) -> Self {
         self.copy_to(&self.backend).unwrap_or_else(|_| self.at_rest_on(&self.backend))

@@ -1,4 +1,4 @@
-//! The host's side of a set of rigs. A back end reads its tables, and takes in what has changed.
+//! The host-side state of a set of rigs. A back end reads its tables, and picks up the changed entries.
 
 use super::plan::{Link, Plan};
 use super::records::*;
@@ -12,9 +12,9 @@ use std::{ops::Range, sync::Arc};
 
 #[derive(Debug, Clone)]
 pub struct Rig {
-    /// As it was added.
+    /// The description, as it was added.
     pub desc: Arc<RigDesc>,
-    /// Its parts of the tables. The real nodes come first.
+    /// The rig's ranges in the model's tables. In `nodes`, the real nodes come before the hidden ones.
     pub nodes: Range<u32>,
     pub strands: Range<u32>,
     pub lists: Range<u32>,
@@ -22,29 +22,29 @@ pub struct Rig {
     #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
     pub levels: u32,
     pub bones: usize,
-    /// For each real node, with indices that count from the rig's first.
+    /// One per real node. Their indices are relative to the rig's first node.
     pub links: Vec<Link>,
-    /// Each collider's mount, and the kind that it has while it is on.
+    /// Each collider's mount, and its solid's kind while it is enabled.
     pub mounts: Vec<(Mount, u32)>,
-    /// For the next update.
+    /// The root's motion, to be posted at the next update.
     pub stance: Stance,
 }
 
 #[derive(Debug, Clone, Default)]
 pub struct Model {
     pub nodes: Table<Node>,
-    /// These two have the nodes' indices. `given` holds the poses for the next update.
+    /// `inputs` and `given` are indexed like `nodes`. `given` holds the poses for the next update.
     pub inputs: Table<Input>,
     pub given: Vec<Local>,
     pub strands: Table<Strand>,
-    /// An obstacle in the first word. Uploads go by quads.
+    /// The strands' collider lists. Each entry has an obstacle index in `x`; uploads work in 16-byte quads.
     pub lists: Table<UVec4>,
     pub obstacles: Table<Obstacle>,
-    /// These three go by a handle's slot.
+    /// `stances`, `rigs` and `generations` are indexed by a handle's slot.
     pub stances: Table<Stance>,
     pub rigs: Vec<Option<Rig>>,
     pub generations: Vec<u32>,
-    /// The nodes that were given a pose since the last update, and those whose two inputs differ.
+    /// `touched`: the nodes given a pose since the last update. `moving`: the nodes whose two input poses differ.
     pub touched: Marks,
     pub moving: Marks,
 }
@@ -100,7 +100,7 @@ impl Model {
         RigHandle { slot, generation: self.generations[slot as usize] }
     }
 
-    /// Returns the slots that its nodes had.
+    /// Removes a rig, and returns the slots that its nodes had.
     pub fn remove(&mut self, handle: RigHandle) -> Result<Range<u32>> {
         let slot = handle.slot as usize;
         self.get(handle)?;
@@ -152,7 +152,7 @@ impl Model {
         (self.nodes.at(rig.start_of(node).unwrap_or(rig.nodes.start + node as u32)).parent - rig.nodes.start) as usize
     }
 
-    /// A real node's own bone, and that of its virtual start.
+    /// The indices of a real node's own bone and of its virtual start's bone.
     pub fn bones_at(&self, rig: &Rig, node: usize) -> [Option<u32>; 2] {
         [Some(rig.nodes.start + node as u32).filter(|&own| self.nodes.at(own).is_bone()), rig.start_of(node)]
     }
@@ -177,7 +177,7 @@ impl Model {
         Ok(())
     }
 
-    /// Makes the given poses the newer inputs.
+    /// Shifts the inputs by one update: `now` becomes `before`, and the given poses become `now`.
     pub fn advance(&mut self) {
         for &node in self.moving.list() {
             let input = self.inputs.edit(node);
@@ -187,7 +187,7 @@ impl Model {
         for &node in self.touched.list() {
             let (input, now) = (self.inputs.edit(node), self.given[node as usize]);
             input.now = now;
-            // A rig that starts from rest has no past to come from.
+            // A rig that starts from rest has no previous pose to interpolate from.
             if self.rigs[self.nodes.at(node).rig as usize].as_ref().is_some_and(|rig| rig.stance.resets != 0) {
                 input.before = now;
             } else {
@@ -197,8 +197,8 @@ impl Model {
         self.touched.clear();
     }
 
-    /// Posts each rig's stance, and makes the next. `unstepped` is the share of the root's travel that lies after the
-    /// last step, if there are to be steps. `None` for a pass that takes no input, after which a reset is still due.
+    /// Copies each rig's root motion to the table, and starts the next one. `unstepped` is the fraction of the root's
+    /// travel after the last step. It is `None` for a pass that takes no input, which leaves a reset pending.
     pub fn post_stances(&mut self, steps: bool, unstepped: Option<f32>) {
         for (slot, rig) in (0..).zip(&mut self.rigs) {
             let Some(Rig { stance, .. }) = rig else { continue };
@@ -217,7 +217,7 @@ impl Model {
         }
     }
 
-    /// Once the back end has taken them in.
+    /// Clears the dirty sets, once the back end has read them.
     pub fn clear_changes(&mut self) {
         let Self { nodes, inputs, strands, lists, obstacles, stances, .. } = self;
         [&mut nodes.changed, &mut inputs.changed, &mut strands.changed].into_iter().for_each(Marks::clear);

@@ -5,19 +5,19 @@ use super::records::Moment;
 use crate::{Clock, Settings};
 use std::time::Duration;
 
-/// What one call asks of a back end: some steps, and then the transforms.
+/// The work of one call: some steps, and then a pass that writes the transforms.
 #[derive(Debug, Clone, Copy)]
 pub struct Pace {
     pub steps: u32,
     pub shown: Moment,
-    /// Whether it takes in the poses that were given.
+    /// Whether the call consumes the poses given since the last update.
     pub advances: bool,
-    /// The time since the last step as the frame began, and the frame's length, in steps.
+    /// The time since the last step at the start of the frame, and the frame's length, both in steps.
     ahead: f32,
     span: f32,
-    /// The share of the frame that the cap has left. A root's travel in the rest is not felt.
+    /// The fraction of the frame that the step cap did not drop. Root travel in the dropped time causes no sway.
     kept: f32,
-    /// The time by which the set's clock goes on.
+    /// The set's clock after this call, if the call advances it.
     pub frame: Option<Duration>,
 }
 
@@ -38,7 +38,7 @@ impl Pace {
         Self { steps: 0, shown, advances: false, ahead: 0.0, span: 1.0, kept: 1.0, frame: None }
     }
 
-    /// How far through the frame this many steps are done.
+    /// The fraction of the frame that has passed after this many steps.
     fn share(&self, steps: u32) -> f32 {
         if steps == 0 { 0.0 } else { ((steps as f32 - self.ahead) / self.span.max(f32::MIN_POSITIVE)).clamp(0.0, 1.0) }
     }
@@ -48,7 +48,7 @@ impl Pace {
         Moment { input, blend: 1.0, stride: (input - self.share(number)) * self.kept, first: (number == 0).into() }
     }
 
-    /// The share of a root's travel that lies after the last step.
+    /// The fraction of the root's travel that comes after the last step.
     pub fn unstepped(&self) -> Option<f32> {
         self.advances.then(|| (1.0 - self.share(self.steps)) * self.kept)
     }

@@ -1,4 +1,4 @@
-//! Turns a description into records. Their indices count from the rig's own first.
+//! Compiles a rig description into records, with indices relative to the rig's first.
 
 use super::check::{self, Fault, Skeleton, Spot};
 use super::records::*;
@@ -8,34 +8,34 @@ use crate::state::NONE;
 use glam::{Affine3A, Vec3};
 use std::collections::HashMap;
 
-/// A longer strand is cut. With `MAX_LISTED`, this keeps a shader's loops under 65,535 turns, where some drivers stop.
+/// Longer strands are split. With `MAX_LISTED`, it keeps shader loops under some drivers' limit of 65,535 iterations.
 const MAX_STRAND: u32 = 128;
-/// A shorter segment has no direction to continue, m.
+/// A segment no longer than this has no direction to extend, m.
 const SHORTEST: f32 = 1e-7;
 
-/// What a node's pose bears on, besides itself.
+/// How a real node relates to the bones around it. Each field may be `NONE`.
 #[derive(Debug, Clone, Copy)]
 pub struct Link {
-    /// The bone whose tail it carries.
+    /// The bone whose tail moves when this node's pose changes.
     pub steers: u32,
-    /// The joint that its own bone points at.
+    /// The joint that this node's bone points at.
     pub aim: u32,
-    /// Its virtual start.
+    /// The hidden node that is this node's virtual start.
     pub start: u32,
 }
 
-/// The real nodes come first, then the root, and then the other hidden ones.
+/// One rig's records. The real nodes come first, then the root, and then the other hidden nodes.
 pub struct Plan {
     pub nodes: Vec<Node>,
     pub locals: Vec<Local>,
-    /// For the real nodes.
+    /// One per real node.
     pub links: Vec<Link>,
     pub strands: Vec<Strand>,
     pub lists: Vec<u32>,
     pub obstacles: Vec<Obstacle>,
-    /// The highest level that has a bone.
+    /// The highest strand level that has a bone.
     pub levels: u32,
-    /// The real nodes at rest.
+    /// The real nodes' transforms at rest.
     pub transforms: Vec<BoneTransform>,
 }
 
@@ -43,11 +43,11 @@ struct Planner<'a> {
     desc: &'a RigDesc,
     skeleton: Skeleton,
     plan: Plan,
-    /// The chain that turns each real node, or has it between two joints.
+    /// For each real node, the chain that rotates it or has it between two joints.
     owners: Vec<Option<usize>>,
-    /// Each bone's part of the lists.
+    /// Each bone's start and count in `Plan::lists`.
     listed: HashMap<u32, [u32; 2]>,
-    /// The chain in hand, and its part of the lists.
+    /// The current chain's index, and its start and count in `Plan::lists`.
     chain: (usize, [u32; 2]),
 }
 
@@ -174,7 +174,7 @@ impl Planner<'_> {
         self.listed.insert(node, self.chain.1);
     }
 
-    /// The segment that ends at a node, in the root's frame. If that has no length, the nearest above it that has.
+    /// The segment that ends at a node, in the root's frame. If its length is zero, it starts at a higher ancestor.
     fn arrival(&self, before: Option<usize>, node: usize) -> Vec3 {
         let parent = |&node: &usize| self.desc.nodes[node].parent;
         let place = |node: usize| Vec3::from(self.skeleton.frames[node].translation);
@@ -182,7 +182,7 @@ impl Planner<'_> {
         above.map(|start| place(node) - start).find(|segment| segment.length() > SHORTEST).unwrap_or_default()
     }
 
-    /// A virtual node, in its joint's frame.
+    /// The position of a virtual node, in its joint's frame.
     fn continued(&self, point: Virtual, joint: usize, segment: Vec3) -> Result<Option<Vec3>, Fault> {
         let segment = match point {
             Virtual::None => return Ok(None),
@@ -198,7 +198,7 @@ impl Planner<'_> {
         Ok(Some(undone(frame).transform_vector3(segment)))
     }
 
-    /// A hidden bone between the first joint and its parent.
+    /// Adds the virtual start, if any: a hidden bone between the first joint and its parent.
     fn add_start(&mut self, chain: &ChainDesc) -> Result<(), Fault> {
         let first = chain.joints[0].node;
         let onward = self.skeleton.frames[first].transform_vector3(self.plan.locals[first].tail);
@@ -216,7 +216,7 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// A strand goes on into the child with the most bones, so a tree has no more levels than its count has bits.
+    /// Heavy-path decomposition: a strand continues into the child with the most bones, so levels grow as log2(bones).
     fn cut_strands(&mut self) {
         let Plan { nodes, links, strands, levels, .. } = &mut self.plan;
         let with_start = |&node: &usize| [links[node].start, node as u32].into_iter().filter(|&node| node != NONE);
@@ -230,7 +230,7 @@ impl Planner<'_> {
                 heirs[parent] = Some(node);
             }
         }
-        // Each node's strand, and its place in that.
+        // Each node's strand, and its position in that strand.
         let mut places: Vec<Option<(usize, u32)>> = vec![None; nodes.len()];
         for node in order {
             let parent = nodes[node].parent as usize;

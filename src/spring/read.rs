@@ -6,31 +6,31 @@ use crate::Result;
 use glam::{Affine3A, Quat};
 use std::ops::Range;
 
-/// A bone whose turn has half this angle or less is at rest: matrices tell no finer.
+/// A swing whose half angle is this or less, in radians, counts as none: `f32` matrices resolve nothing finer.
 const ROUNDING: f32 = 1e-6;
 
-/// Counts for a set of [`Springs`].
+/// Statistics of a set of [`Springs`].
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 #[non_exhaustive]
 pub struct SpringStats {
-    /// The rigs in the set.
+    /// The number of rigs.
     pub rigs: usize,
-    /// Their nodes that are spring bones.
+    /// The number of nodes that are spring bones.
     pub bones: usize,
-    /// The steps that have been started.
+    /// The number of steps started.
     pub steps: u64,
-    /// What its arrays take, on the host and on the device.
+    /// The memory in use, on the host and on the device.
     pub bytes: u64,
-    /// The dispatches of the last update. Zero on the CPU.
+    /// The number of compute dispatches in the last update. Zero on the CPU.
     pub dispatches: u32,
-    /// What the last update sent to the device.
+    /// The bytes that the last update sent to the device.
     pub bytes_uploaded: u64,
 }
 
 /// # Reading results
 ///
-/// They are those of the last update, and a rig that has had none is at rest. On a GPU the first read after an update
-/// waits for it, and copies every rig's transforms.
+/// Results come from the last update; a rig that has had none is at rest. On a GPU the first read after an update waits
+/// for it, and copies back every rig's transforms.
 impl Springs {
     /// A rig's nodes in world space, in the order of its description.
     pub fn transforms(&self, rig: RigHandle) -> Result<&[BoneTransform]> {
@@ -38,7 +38,7 @@ impl Springs {
         Ok(&self.all_transforms()?[slots.start as usize..slots.end as usize])
     }
 
-    /// What the buffer holds: every rig's nodes at their [`slots`](Self::slots), with zeros between.
+    /// The contents of the transform buffer: every rig's nodes at their [`slots`](Self::slots), with zeros between.
     pub fn all_transforms(&self) -> Result<&[BoneTransform]> {
         match &self.engine {
             Engine::Cpu(cpu) => Ok(&cpu.transforms),
@@ -62,7 +62,7 @@ impl Springs {
             pose.translation = (into_parent * (world.translation - parent.translation)).into();
         }
         let turn = into_parent * world.matrix3 * undone(&Affine3A::from_scale(pose.scale)).matrix3;
-        // A node that is scaled to nothing shows no rotation.
+        // A node with zero scale has no rotation to recover.
         if own.or(start).is_some() && (turn.determinant() - 1.0).abs() < 0.01 {
             let [x, y, z] = [turn.x_axis, turn.y_axis, turn.z_axis].map(|axis| axis.normalize().into());
             let swung = Quat::from_rotation_axes(x, y, z).normalize();
@@ -90,12 +90,12 @@ impl Springs {
 
 /// # Reading without waiting
 impl Springs {
-    /// Every rig. Until one is removed, that is in the order in which they were added.
+    /// Every rig's handle. Until a rig is removed, they come in the order in which they were added.
     pub fn rigs(&self) -> impl Iterator<Item = RigHandle> {
         self.model.handles()
     }
 
-    /// Whether a handle names a rig of this set.
+    /// Whether a handle refers to a rig of this set.
     pub fn contains(&self, rig: RigHandle) -> bool {
         self.model.get(rig).is_ok()
     }
@@ -105,12 +105,12 @@ impl Springs {
         Ok(&self.model.get(rig)?.desc)
     }
 
-    /// Where a rig's nodes lie in the buffer, in order. They keep these slots for life.
+    /// The slots of a rig's nodes in the buffer, in order. They never change.
     pub fn slots(&self, rig: RigHandle) -> Result<Range<u32>> {
         Ok(self.model.get(rig)?.real())
     }
 
-    /// The root as it was last given, with the model scale.
+    /// The root's pose as it was last given, with the model scale.
     pub fn root(&self, rig: RigHandle) -> Result<Transform> {
         Ok(self.model.given[self.model.get(rig)?.stance.root as usize].pose())
     }
@@ -130,7 +130,7 @@ impl Springs {
         }))
     }
 
-    /// Counts.
+    /// Counts of rigs, bones, steps and memory.
     pub fn stats(&self) -> SpringStats {
         let rigs = || self.model.rigs.iter().flatten();
         let mut stats = SpringStats {

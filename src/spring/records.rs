@@ -1,6 +1,6 @@
-//! The records and constants of both back ends. `shaders/spring/step.wgsl` has the twins of the functions.
+//! Records and constants shared by both back ends. `shaders/spring/frames.wgsl` has the GPU versions of the functions.
 //!
-//! Bones are simulated along the world's axes, but about their rig's root, so a rig far from the origin loses no precision.
+//! Bones are simulated in world axes but relative to their rig's root, so a rig far from the origin loses no precision.
 
 use super::{Transform, Tuning};
 use crate::state::NONE;
@@ -9,16 +9,16 @@ use bytemuck::{Pod, Zeroable};
 use glam::{Affine3A, Mat3A, Mat4, Quat, Vec3, Vec3A, Vec4};
 
 constants! {
-    /// A node's flag, beside those of a `BoneTransform`: the slot holds a node, if only a hidden one.
+    /// A node flag, alongside the `BoneTransform` flags: the slot holds a node, real or hidden.
     NODE_USED: u32 = 1 << 31;
-    /// The kinds of a solid. Zero is off.
+    /// Values of `Solid::kind`: a capsule that keeps tails out, one that keeps them in, and a plane. Zero is off.
     OUTSIDE: u32 = 1;
     INSIDE: u32 = 2;
     HALF_SPACE: u32 = 3;
-    /// A vector has a direction if its square lies between these. A NaN does not, so no fault outlasts its cause.
+    /// A vector can be normalized if its squared length is between these. NaN fails the test, so it cannot persist.
     LEAST_SQUARE: f32 = 1e-30;
     MOST_SQUARE: f32 = 1e30;
-    /// Two unit vectors are opposite if the square of their sum is less. Rounding would choose the axis between them.
+    /// Two unit vectors are opposite if their sum's squared length is below this, where rounding would pick the axis.
     OPPOSITE: f32 = 1e-10;
 }
 
@@ -28,7 +28,7 @@ constants! {
 pub struct BoneTransform {
     /// The top three rows of the matrix from the node's frame to the world's.
     pub rows: [Vec4; 3],
-    /// Where its bone ends: at the next joint, or at the virtual end. A node that is no bone has its own origin here.
+    /// The end of the node's bone: the next joint, or the virtual end. For a node that is not a bone, its origin.
     pub tail: Vec3,
     /// [`LIVE`](Self::LIVE) and [`SWINGS`](Self::SWINGS). More bits may come.
     pub flags: u32,
@@ -49,7 +49,7 @@ impl BoneTransform {
         Self { rows, tail: frame.transform_point3(tail) + origin, flags: flags & !NODE_USED }
     }
 
-    /// From the node's frame to the world's.
+    /// The matrix from the node's frame to the world's.
     pub fn matrix(&self) -> Mat4 {
         self.affine().into()
     }
@@ -71,7 +71,7 @@ impl BoneTransform {
 }
 
 record! {
-    /// A node of a rig. Hidden ones stand for its root, its virtual starts and the mounts of its loose colliders.
+    /// A node of a rig. Hidden nodes represent the root, virtual starts, and the mounts of world and body colliders.
     Node {
         force: Vec3,
         stiffness: f32,
@@ -79,11 +79,11 @@ record! {
         radius: f32,
         /// `NONE` for a root or a mount, whose pose is in world space.
         parent: u32,
-        /// The next of its strand, or `NONE`.
+        /// The next node of its strand, or `NONE`.
         next: u32,
         rig: u32,
         flags: u32,
-        /// The node in whose frame its tail is kept, or `NONE`.
+        /// The node in whose frame the tail is stored, or `NONE`.
         center: u32,
         spare: u32,
     }
@@ -97,14 +97,14 @@ record! {
         rotation: Quat,
         scale: Vec3,
         spare_b: f32,
-        /// In its own frame. Zero if it is no bone.
+        /// The bone's tail, in the node's own frame. Zero if the node is not a bone.
         tail: Vec3,
         spare_c: f32,
     }
 }
 
 record! {
-    /// A node's pose at the last two updates. Steps fall between them.
+    /// A node's pose at the last two updates. Steps interpolate between them.
     Input {
         before: Local,
         now: Local,
@@ -112,26 +112,26 @@ record! {
 }
 
 record! {
-    /// How a bone moves. The back end owns this.
+    /// A bone's simulation state (Verlet), owned by the back end.
     Sway {
-        /// After the last step and the one before, in its centre's frame if it has one.
+        /// The tail's position after the last step and the one before, in the centre node's frame if there is one.
         tail: Vec3,
         spare_a: f32,
         tail_before: Vec3,
         spare_b: f32,
-        /// Its turn away from its animated pose, in its parent's frame, likewise.
+        /// The rotation away from the animated pose, in the parent's frame, after the same two steps.
         swing: Quat,
         swing_before: Quat,
     }
 }
 
 record! {
-    /// A run of nodes, each the child of the one before, that have the same colliders and centre.
+    /// A run of nodes, each the child of the previous one, with the same colliders and centre. One thread steps it.
     Strand {
         first: u32,
-        /// One more than that of the strand that it hangs on. Zero is a free slot.
+        /// One more than the level of the parent strand. Zero marks a free slot.
         level: u32,
-        /// Its part of the lists of colliders.
+        /// The strand's range in `Model::lists`.
         list: u32,
         count: u32,
     }
@@ -141,7 +141,7 @@ record! {
     Solid {
         point: Vec3,
         radius: f32,
-        /// To a capsule's other end, or a plane's normal.
+        /// The offset to a capsule's other end (zero for a sphere), or a plane's normal.
         axis: Vec3,
         kind: u32,
     }
@@ -160,11 +160,11 @@ record! {
 }
 
 record! {
-    /// What a rig's tails have yet to hear of.
+    /// Root motion that has not yet been applied to a rig's tails.
     Stance {
-        /// How far the root had travelled since the last step, as of the update before this.
+        /// The root's displacement since the last step, as of the previous update.
         lag: Vec3,
-        /// The change of scale and the turn of the teleports since that step.
+        /// The scale factor and the rotation of the teleports since that step.
         growth: f32,
         turn: Quat,
         root: u32,
@@ -175,13 +175,13 @@ record! {
     }
 }
 
-/// One pass over the nodes.
+/// The time of one pass over the nodes.
 #[derive(Debug, Clone, Copy, PartialEq, Zeroable)]
 pub struct Moment {
-    /// Where it lies between the inputs, and between the last two swings.
+    /// Interpolation factors, from 0 to 1: between the two input poses, and between the last two swings.
     pub input: f32,
     pub blend: f32,
-    /// For a step: the share of the root's travel since the step before, and whether it is an update's first.
+    /// Steps only: the fraction of the root's travel that this step covers, and whether it is the update's first.
     pub stride: f32,
     pub first: u32,
 }
@@ -243,7 +243,7 @@ impl Stance {
         Self { growth: 1.0, turn: Quat::IDENTITY, root, resets: resets.into(), ..Self::zeroed() }
     }
 
-    /// Takes a tail that has no centre from the last step's space into this one's.
+    /// The transform from the last step's root-relative space to this step's, for tails that have no centre node.
     pub fn carry(&self, root: &Input, moment: &Moment) -> Affine3A {
         let travel = (root.now.translation - root.before.translation) * moment.stride;
         if moment.first == 0 {
@@ -259,7 +259,7 @@ impl Moment {
     }
 }
 
-/// The inverse, or zero for a frame that is flat.
+/// The inverse, or zero for a singular matrix.
 pub fn undone(frame: &Affine3A) -> Affine3A {
     if (LEAST_SQUARE..MOST_SQUARE).contains(&frame.matrix3.determinant().abs()) {
         frame.inverse()

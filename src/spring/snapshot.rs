@@ -1,4 +1,4 @@
-//! Spring bones in a snapshot. Each rig is planned again from its description, and its nodes then get their state.
+//! Snapshots of spring bones. Restoring rebuilds each rig from its description, and then loads its nodes' state.
 
 use super::model::{Model, Rig};
 use super::plan::Plan;
@@ -42,13 +42,13 @@ struct SavedRig {
 struct SavedNode {
     given: Local,
     input: Input,
-    /// Whether it has been given a pose since the last update, and whether it was for that.
+    /// Membership of `Model::touched` and `Model::moving`.
     is_touched: bool,
     is_moving: bool,
-    /// For a bone.
+    /// `None` unless the node is a bone.
     tuning: Option<Tuning>,
     sway: Sway,
-    /// What its transform shows.
+    /// The node's `BoneTransform`, without the flags.
     rows: [Vec4; 3],
     tail: Vec3,
 }
@@ -153,10 +153,10 @@ fn free(model: &mut Model, nodes: Range<u32>) {
     model.inputs.remove(nodes);
 }
 
-/// A model in which every slot is taken. Those of one rig are freed at a time, so that it lands where it was.
+/// A model that starts with every slot occupied. One rig's slots are freed at a time, so it is inserted where it was.
 struct Restoring {
     model: Model,
-    /// Those that no rig has claimed yet.
+    /// The saved nodes that no rig has claimed yet.
     nodes: Vec<Option<Box<SavedNode>>>,
     sways: Vec<Sway>,
     transforms: Vec<BoneTransform>,

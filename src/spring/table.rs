@@ -1,9 +1,9 @@
-//! An array that rigs hold ranges of, and that knows what has changed.
+//! An array that is allocated in ranges, and tracks which entries have changed.
 
 use bytemuck::Pod;
 use std::ops::{Deref, Range};
 
-/// Indices in the order of their arrival, each at most once.
+/// A set of indices, in insertion order.
 #[derive(Debug, Clone, Default)]
 pub struct Marks {
     list: Vec<u32>,
@@ -35,11 +35,11 @@ impl Marks {
     }
 }
 
-/// Free items are zeros. It never shrinks.
+/// A first-fit range allocator over a vector. Free entries are zeroed, and the vector never shrinks.
 #[derive(Debug, Clone)]
 pub struct Table<T> {
     items: Vec<T>,
-    /// In rising order, and never adjacent.
+    /// The free ranges: sorted, and never adjacent.
     free: Vec<Range<u32>>,
     pub changed: Marks,
 }
@@ -59,7 +59,7 @@ impl<T> Deref for Table<T> {
 }
 
 impl<T: Pod> Table<T> {
-    /// Where [`insert`](Self::insert) would put this many.
+    /// The range that [`insert`](Self::insert) would use for this many items.
     pub fn room_for(&self, count: usize) -> Range<u32> {
         let end = self.items.len() as u32;
         let gap = self.free.iter().find(|gap| gap.len() >= count || gap.end == end);

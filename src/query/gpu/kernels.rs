@@ -14,35 +14,35 @@ const SHADERS: &str = shaders! {
 constants! {
     RAY_FARTHEST: f32 = ray::FARTHEST;
     RAY_LONGEST_DIRECTION: f32 = ray::LONGEST_DIRECTION;
-    /// The bits of each coordinate in one half of a sort key. Two halves still part a pile into metres when one body
-    /// has fallen to the end of the world.
+    /// Bits per coordinate in each half of a sort key. Two halves still resolve a pile to metres when one body has
+    /// fallen to the edge of the world.
     KEY_BITS: u32 = 10;
 }
 
 record! {
-    /// What the host tells one batch.
+    /// The uniform arguments of one batch.
     Volley {
         rays: u32,
-        /// These four are a filter's.
+        /// `mask` to `skips_inside` are copied from the `Filter`.
         mask: u32,
         kinds: u32,
         barred: u32,
         skips_inside: u32,
-        /// How many bodies it excludes.
+        /// The number of excluded bodies.
         excluded: u32,
-        /// The newest job, and the moving colliders that it leaves.
+        /// The number of the newest job, and the count of moving colliders after it.
         job: u32,
         moving: u32,
-        /// The last move into the buffers that the batch is bound to.
+        /// The number of the last move of the state into the buffers that this batch binds.
         moved: u32,
-        /// The roster's room, and the shape of the tree over it.
+        /// The capacity of the moving-collider list, and the layout of the BVH over it.
         listed: u32,
         first_leaf: u32,
         nodes: u32,
     }
 }
 
-/// The buffers of a batch that the step's kernels have no name for.
+/// The bindings that only ray batches have. The others are shared with the step's kernels.
 #[derive(Debug, Clone, Copy)]
 pub enum Own {
     Volley,

@@ -1,4 +1,4 @@
-//! Copies of one buffer that come back in order, of which only the newest matters.
+//! A queue of non-blocking readbacks of one buffer, of which only the newest matters.
 
 use crate::Result;
 use crate::gpu::{Access, Readback, Recorded, Ticket};
@@ -6,7 +6,7 @@ use bytemuck::Pod;
 use std::collections::VecDeque;
 
 pub struct Mailbox<T> {
-    /// An empty copy has no readback.
+    /// The copies in flight, oldest first. An empty copy has no readback.
     sent: VecDeque<(Option<Readback>, Ticket)>,
     newest: Option<Vec<T>>,
     spare: Option<wgpu::Buffer>,
@@ -19,7 +19,7 @@ impl<T> Default for Mailbox<T> {
 }
 
 impl<T: Pod> Mailbox<T> {
-    /// Records a copy of `count` items, from this byte on.
+    /// Records a readback of `count` items, from byte offset `start`.
     pub fn send_for(
         &mut self,
         access: &Access,
@@ -29,7 +29,7 @@ impl<T: Pod> Mailbox<T> {
         start: u64,
         count: usize,
     ) -> Result<()> {
-        // Otherwise they would pile up for a host that never looks.
+        // Drains finished copies, which would pile up if the application never read them.
         self.newest(access)?;
         let sources = [(source, start..start + (count * size_of::<T>()) as u64)];
         let copy = (count > 0).then(|| Readback::record(access, encoder, &sources, self.spare.take())).transpose()?;
@@ -37,7 +37,7 @@ impl<T: Pod> Mailbox<T> {
         Ok(())
     }
 
-    /// This never waits.
+    /// The newest copy that has arrived. This never waits.
     pub fn newest(&mut self, access: &Access) -> Result<Option<&[T]>> {
         access.check()?;
         self.sent.retain(|(_, ticket)| !ticket.is_dropped());

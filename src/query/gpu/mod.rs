@@ -1,7 +1,7 @@
 //! Batches of rays against the state on the device.
 //!
-//! A batch builds its own tree over the moving colliders, and writes nothing that a step reads. So it needs no number
-//! and no replay: whatever became of the jobs before it, the lasting state is that of a finished step, and it says which.
+//! A batch builds its own BVH over the moving colliders, and writes nothing that a step reads, so it needs no job
+//! number or replay. Even if earlier jobs stopped, the device holds the state of a finished step, and records which.
 
 mod kernels;
 mod mailbox;
@@ -20,15 +20,15 @@ use bytemuck::{Zeroable, bytes_of, cast_slice};
 use kernels::{Own, Volley};
 use wgpu::BufferUsages as Usage;
 
-/// A roster this short is not sorted: testing all its boxes costs less than the sort's dispatches.
+/// A collider list up to this long is not sorted: testing all its AABBs costs less than the sort's dispatches.
 const UNSORTED: u32 = TREE_WIDTH * TREE_WIDTH;
 
-/// What the world tells a batch.
+/// A batch's filter, resolved against the world.
 pub struct Sieve<'a> {
     pub filter: &'a Filter<'a>,
-    /// The slots of the filter's bodies that are in the world, in rising order.
+    /// The slots of the filter's excluded bodies that still exist, sorted.
     pub excluded: Vec<u32>,
-    /// The moving colliders.
+    /// The number of moving colliders.
     pub moving: u32,
 }
 
@@ -36,28 +36,28 @@ pub struct Sieve<'a> {
 pub struct Caster {
     pub capacity: usize,
     pub hits: wgpu::Buffer,
-    /// From the first recording on a GPU back end.
+    /// Created by the first recording on a GPU back end.
     scratch: Option<Scratch>,
 }
 
 struct Scratch {
-    /// The roster's room.
+    /// The capacity of the moving-collider list.
     listed: u32,
-    /// The levels above the leaves, and the nodes before those and in all: see `src/geometry/bvh.rs`.
+    /// The number of levels above the leaves, the first leaf's index, and the node count: see `src/geometry/bvh.rs`.
     levels: u32,
     first_leaf: u32,
     nodes: u32,
     rays: wgpu::Buffer,
     extent: wgpu::Buffer,
     tree: wgpu::Buffer,
-    /// Keys and colliders. An even number of passes leaves them in the first.
+    /// The radix sort's two buffers of keys and colliders. An even number of passes leaves the result in the first.
     lists: [wgpu::Buffer; 2],
     histograms: wgpu::Buffer,
-    /// The sort takes its length from a status.
+    /// A `Status` that holds only the length to sort, as the sort's kernels read it from there.
     sort_status: wgpu::Buffer,
 }
 
-/// Has what one recording binds.
+/// One recording's compute pass, and the buffers that it binds.
 struct Pass<'a> {
     pass: wgpu::ComputePass<'a>,
     context: &'a Context,
@@ -104,7 +104,7 @@ impl Caster {
         Ok(Self { capacity, hits, scratch: None })
     }
 
-    /// Every job must have been recorded, and there must have been one.
+    /// Records the BVH build and the casts. Every job must have been recorded, and there must be at least one.
     pub fn record(
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
@@ -143,7 +143,7 @@ impl Caster {
                 Rays::Buffer(rays) => (rays.buffer().clone(), rays.offset()),
             };
             let volley = access.filled("volley", bytes_of(&volley), Usage::UNIFORM)?;
-            // One more, as a binding may not be empty.
+            // One extra entry, as a binding may not be empty.
             let excluded = access.filled("excluded", cast_slice(&[excluded, &[0][..]].concat()), Usage::STORAGE)?;
             encoder.copy_buffer_to_buffer(&source, start, &scratch.rays, 0, u64::from(count) * size_of::<Ray>() as u64);
             encoder.clear_buffer(&scratch.extent, 0, None);
@@ -160,7 +160,7 @@ impl Pass<'_> {
     fn build_tree(&mut self) -> Result<()> {
         let Scratch { listed, levels, first_leaf, nodes, .. } = *self.scratch;
         self.each("list_moving", 0, listed)?;
-        // By the low half of each key, and then by the high half.
+        // Sorts by the low half of each key, and then by the high half.
         for half in (0..2).filter(|_| listed > UNSORTED) {
             self.each("key_moving", half, listed)?;
             for byte in 0..size_of::<u32>() as u32 {
@@ -214,7 +214,7 @@ impl Pass<'_> {
     }
 }
 
-/// Casts any number of rays in encoders of our own, and waits for their hits. Every job must have finished.
+/// Casts any number of rays in the engine's own encoders, and waits for the hits. Every job must have finished.
 pub fn cast_now(context: &Context, gpu: &Gpu, rays: &[Ray], sieve: &Sieve<'_>) -> Result<Vec<RayHit>> {
     let access = &context.access;
     let most = access.limit as usize / size_of::<RayHit>();

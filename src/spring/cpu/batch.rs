@@ -1,4 +1,4 @@
-//! Eight strands of one rig and one level, side by side.
+//! A SIMD batch: eight strands of the same rig and level, one per lane.
 
 use crate::simd::{LANES, Row, set_lane};
 use crate::spring::Transform;
@@ -8,7 +8,7 @@ use crate::state::NONE;
 use bytemuck::{Pod, Zeroable};
 use glam::{Quat, Vec3};
 
-/// One node of each strand. The lanes of strands that have ended hold a node that does nothing.
+/// One node of each strand, all at the same depth. Lanes whose strand has ended hold an inert node.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Rung {
@@ -17,23 +17,23 @@ pub struct Rung {
     pub scale: [Row; 3],
     pub tail: [Row; 3],
     pub force: [Row; 3],
-    /// Stiffness, the share of its movement that drag leaves, and the radius.
+    /// The stiffness, the fraction of velocity left after drag, and the radius.
     pub tuning: [Row; 3],
-    /// After the last step, and the one before.
+    /// The tails and swings after the last step (index 0) and the one before (index 1).
     pub tails: [[Row; 3]; 2],
     pub swings: [[Row; 4]; 2],
-    /// Where the transform goes, or `NONE`.
+    /// Each lane's slot in the transform buffer, or `NONE`.
     pub slots: [u32; LANES],
-    /// The bits of its flags.
+    /// Each lane's flags, as `f32` bits.
     pub flags: Row,
 }
 
 pub struct Batch {
     pub rungs: Vec<Rung>,
-    /// Each strand's parent, and its centre's place among the rig's spaces. The first space is for none.
+    /// Each strand's parent node, and its centre's index in the rig's spaces. Space 0 means no centre.
     pub parents: [u32; LANES],
     pub spaces: [usize; LANES],
-    /// A collider's place in the rig, and 1 in each lane that it pushes.
+    /// A collider's index in the rig, and a mask with 1 in each lane that it affects.
     pub colliders: Vec<(usize, Row)>,
 }
 
@@ -80,7 +80,7 @@ pub fn nodes_of(model: &Model, strand: &Strand) -> impl Iterator<Item = u32> {
 }
 
 impl Batch {
-    /// `sways` may be empty. `centers` gains those that are new.
+    /// `sways` may be empty. New centre nodes are appended to `centers`.
     pub fn new(model: &Model, strands: &[Strand], first_obstacle: u32, sways: &[Sway], centers: &mut Vec<u32>) -> Self {
         let length = strands.iter().map(|strand| nodes_of(model, strand).count()).max().unwrap_or(0);
         let parents = [model.nodes.at(strands[0].first).parent; LANES];

@@ -1,4 +1,4 @@
-//! One rig on the CPU: the nodes that only animation moves, one by one, and the rest in batches.
+//! One rig on the CPU. Purely animated nodes are posed one by one, and the rest in SIMD batches.
 
 use super::batch::{Batch, Rung, nodes_of};
 use super::swing::{self, Pass, Task};
@@ -17,7 +17,6 @@ use std::ops::Range;
 
 #[derive(Clone, Copy)]
 enum Seat {
-    /// Its place in `Figure::fixed`.
     Fixed(u32),
     Lane {
         batch: u32,
@@ -29,29 +28,29 @@ enum Seat {
 pub struct Figure {
     first: u32,
     seats: Vec<Seat>,
-    /// The nodes that have no bone at or above them, parents first, and their frames about the root.
+    /// The nodes with no bone at or above them, parents first, and their root-relative frames.
     fixed: Vec<u32>,
     frames: Vec<Affine3A>,
     batches: Vec<Batch>,
-    /// Where each level's batches end.
+    /// The end index of each level's batches.
     levels: Vec<usize>,
     obstacles: Range<u32>,
     solids: Vec<Solid>,
-    /// `NONE` comes first. Each has a space: the matrices that a tail is read and written through.
+    /// The centre nodes, with `NONE` first. Each has a space: the matrices that read and write a stored tail.
     centers: Vec<u32>,
     spaces: Vec<[Affine3A; 2]>,
-    /// The nodes in batches whose two inputs differ.
+    /// The batched nodes whose two input poses differ.
     pub moving: Vec<u32>,
 }
 
-/// Finds any node's frame about the root.
+/// Computes any node's root-relative frame.
 #[derive(Clone, Copy)]
 struct Finder<'a> {
     model: &'a Model,
     first: u32,
     seats: &'a [Seat],
     frames: &'a [Affine3A],
-    /// Those whose swings count.
+    /// The batches whose swings are applied. Nodes in later batches use the animated pose alone.
     batches: &'a [Batch],
     moment: Moment,
 }
@@ -146,7 +145,7 @@ impl Figure {
         if stance.resets != 0 {
             self.pass(job, stance, Task::Rest, Moment::shown(1.0, 1.0), false);
         }
-        // A last step that is shown as it is writes the transforms as it goes.
+        // If the last step is shown without interpolation, it writes the transforms itself, which saves a pass.
         let is_shown = |step: u32| step + 1 == pace.steps && Moment::shown(pace.step(step).input, 1.0) == pace.shown;
         (0..pace.steps).for_each(|step| self.pass(job, stance, Task::Swing, pace.step(step), is_shown(step)));
         if !(0..pace.steps).any(is_shown) {
@@ -204,7 +203,7 @@ impl Figure {
                 _ => Affine3A { translation: local.translation - origin.to_vec3a(), ..local },
             };
             if writes {
-                // SAFETY: a node is in one rig, and has one seat in that.
+                // SAFETY: a node belongs to one rig, and has one location in it.
                 unsafe {
                     job.output.set(index, BoneTransform::new(self.frames[place], origin, Vec3::ZERO, node.flags))
                 };

@@ -1,4 +1,4 @@
-//! Spring bones on rayon. Rigs run side by side, and so do the batches of one level of a rig.
+//! Spring bones on the CPU. Rigs run in parallel, and so do the batches within one level of a rig.
 
 mod batch;
 mod figure;
@@ -15,20 +15,20 @@ use figure::Figure;
 use rayon::{ThreadPool, prelude::*};
 use std::{marker::PhantomData, sync::Arc};
 
-/// Under this many nodes, an update is shorter than the time that it takes to share it out.
+/// Below this many nodes, an update takes less time than distributing it over threads.
 const PARALLEL_NODES: usize = 2000;
-/// The nodes that are worth a task.
+/// The grain size, in nodes per task.
 const TASK_NODES: usize = 500;
 
 pub struct Cpu {
     pool: Option<Arc<ThreadPool>>,
     level: Level,
-    /// By a handle's slot.
+    /// Indexed by a handle's slot.
     figures: Vec<Option<Figure>>,
     pub transforms: Vec<BoneTransform>,
 }
 
-/// What every pass of an update reads.
+/// The context shared by every pass of an update.
 #[derive(Clone, Copy)]
 struct Job<'a> {
     model: &'a Model,
@@ -37,7 +37,7 @@ struct Job<'a> {
     output: &'a Output<'a>,
 }
 
-/// The transforms, for tasks that each write their own nodes. Those lie in the user's order, so no slice can part them.
+/// The transforms, for tasks that write disjoint nodes. Nodes are in the user's order, so slices cannot split them.
 struct Output<'a> {
     start: *mut BoneTransform,
     len: usize,
@@ -86,7 +86,7 @@ impl Cpu {
                     figure.run(job, stance, pace);
                 }
             };
-            // A large figure has all the threads to itself.
+            // Large rigs run one at a time, each on all the threads.
             figures.iter_mut().zip(&model.stances[..]).for_each(|item| run(true, item));
             parallel.for_each(figures.par_iter_mut().zip(&model.stances[..]), grain, |item| run(false, item));
         });

@@ -1,4 +1,4 @@
-//! One pass down a batch of strands. `shaders/spring/step.wgsl` is its twin.
+//! One pass down a batch of strands. The GPU version is `shaders/spring/step.wgsl`.
 
 use super::Output;
 use super::batch::{Batch, Rung};
@@ -8,16 +8,16 @@ use crate::spring::records::{HALF_SPACE, INSIDE, LEAST_SQUARE, OUTSIDE, Solid};
 use fearless_simd::prelude::*;
 use glam::{Affine3A, Vec3};
 
-/// A smaller part of a direction is dropped. A bone that settles along an axis would get to subnormals, which are slow.
+/// Smaller components of a direction are zeroed. Otherwise a bone that settles along an axis reaches slow subnormals.
 const NEGLIGIBLE: f32 = 1e-10;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Task {
-    /// Puts each tail where the animation has it.
+    /// Resets each tail to its animated position.
     Rest,
     /// Takes a step.
     Swing,
-    /// Blends the last two swings.
+    /// Interpolates between the last two swings.
     Show,
 }
 
@@ -53,7 +53,7 @@ pub fn run<S: Simd>(simd: S, task: Task, pass: &Pass<'_>, parents: &[Affine3A; L
         let swing = if task == Task::Show {
             Turn::get(simd, &rung.swings[1]).blended(simd, Turn::get(simd, &rung.swings[0]), pass.blend)
         } else {
-            // From head to tail at rest, in the parent's frame.
+            // The offset from head to tail at rest, in the parent's frame.
             let reach = rotation.rotate(tail.times(scale));
             let (swing, tails) = if task == Task::Rest {
                 Turn::identity(simd).store(&mut rung.swings[0]);
@@ -83,7 +83,7 @@ pub fn run<S: Simd>(simd: S, task: Task, pass: &Pass<'_>, parents: &[Affine3A; L
     }
 }
 
-/// Where a bone goes if nothing is in its way. `rest` is from its head to its tail with no swing.
+/// Verlet integration of a bone, before collisions. `rest` is the offset from head to tail with no swing.
 #[inline(always)]
 fn trail<S: Simd>(
     simd: S,
@@ -130,7 +130,7 @@ fn collide<S: Simd>(simd: S, solid: &Solid, lanes: &Row, bone: &mut Bone<S>) {
             }
             let (distance, is_off_center) = (square.sqrt(), has_direction(simd, square));
             let push = from * ((surface - distance) / distance);
-            // From the very centre it goes sideways, as the bone's length would undo a push along it.
+            // A tail at the exact centre is pushed sideways, as the length constraint would undo a push along the bone.
             let all_are = is_off_center.all_true();
             (hit, if all_are { push } else { push.or(is_off_center, across(simd, bone.direction) * surface) })
         }
@@ -141,7 +141,7 @@ fn collide<S: Simd>(simd: S, solid: &Solid, lanes: &Row, bone: &mut Bone<S>) {
     }
 }
 
-/// The swing that points a bone this way. It is taken in the parent's frame, so it is a rotation under any scale.
+/// The swing that points a bone along `direction`. It is found in the parent's frame, so any scale gives a rotation.
 #[inline(always)]
 fn aim<S: Simd>(simd: S, parent: &Frame<S>, reach: Wide3<S>, direction: Wide3<S>) -> Turn<S> {
     let (from, to) = (unit_or(simd, reach, splat3(simd, Vec3::X)), parent.direction_within(simd, direction));
@@ -156,7 +156,7 @@ fn publish<S: Simd>(simd: S, output: &Output<'_>, rung: &Rung, frame: &Frame<S>,
     scatter_quads(simd, &mut front, [x.x, y.x, z.x, head.x], [x.y, y.y, z.y, head.y]);
     scatter_quads(simd, &mut back, [x.z, y.z, z.z, head.z], tail.extend(rung.flags.get(simd)));
     for lane in 0..LANES {
-        // SAFETY: a node is in one rig, and has one seat in that.
+        // SAFETY: a node belongs to one rig, and has one location in it.
         unsafe { output.set(rung.slots[lane], bytemuck::cast([front[lane], back[lane]])) };
     }
 }

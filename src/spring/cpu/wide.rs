@@ -1,4 +1,4 @@
-//! Frames and rotations, eight at a time. All is `#[inline(always)]`, for the reason that `cpu::lanes` gives.
+//! SIMD frames and rotations for bones. Everything is `#[inline(always)]`, for the reason given in [`crate::simd`].
 
 use crate::simd::{LANES, Quad, Row, Wide, Wide3, gather, get_all, set_all, splat};
 use crate::spring::records::{LEAST_SQUARE, MOST_SQUARE, OPPOSITE};
@@ -21,7 +21,7 @@ pub fn unit_or<S: Simd>(simd: S, v: Wide3<S>, otherwise: Wide3<S>) -> Wide3<S> {
     (v * (splat(simd, 1.0) / square.sqrt())).or(has_direction(simd, square), otherwise)
 }
 
-/// A unit vector at right angles to another.
+/// A unit vector perpendicular to `v`.
 #[inline(always)]
 pub fn across<S: Simd>(simd: S, v: Wide3<S>) -> Wide3<S> {
     let zero = splat(simd, 0.0);
@@ -130,7 +130,7 @@ impl<S: Simd> Frame<S> {
         self.origin.add_scaled(self.axes[0], v.x).add_scaled(self.axes[1], v.y).add_scaled(self.axes[2], v.z)
     }
 
-    /// A vector in its own axes, at some length.
+    /// Transforms a direction into this frame, up to a positive scale.
     #[inline(always)]
     pub fn direction_within(&self, simd: S, v: Wide3<S>) -> Wide3<S> {
         let [x, y, z] = self.axes;

@@ -10,22 +10,22 @@ pub const MODULE: ModuleDesc = ModuleDesc { index: 2, name: "springs", source };
 const SHADERS: &str = shaders!("public/render" "public/spring" "runtime/math" "spring/frames" "spring/step");
 
 record! {
-    /// What the host tells one dispatch.
+    /// The uniform arguments of one dispatch.
     Errand {
-        /// These four are a `Moment`'s.
+        /// `input` to `first` are copied from a `Moment`.
         input: f32,
         blend: f32,
         stride: f32,
         first: u32,
         threads: u32,
-        /// The level of the strands to swing, or the quads in each item to take in.
+        /// For `swing_strands`, the level to step. For `take_changes`, the number of quads per item.
         detail: u32,
         spare_a: u32,
         spare_b: u32,
     }
 }
 
-/// What a binding stands for. The first [`TABLES`] mirror the model's tables, and the next two are the device's own.
+/// This module's bindings. The first [`TABLES`] mirror the model's tables, and the next two exist only on the device.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Own {
     Nodes,
@@ -38,7 +38,7 @@ pub enum Own {
     Solids,
     Transforms,
     Errand,
-    /// The changed items of a table, their indices, and that table.
+    /// For `take_changes`: the changed items, their indices, and the table to write them to.
     Items,
     Indices,
     Table,

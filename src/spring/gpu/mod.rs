@@ -1,4 +1,4 @@
-//! Spring bones on a GPU. Their motion stays on the device, and only the items of the tables that change go up.
+//! Spring bones on a GPU. The bone state stays on the device, and only changed table entries are uploaded.
 
 mod kernels;
 mod script;
@@ -20,21 +20,21 @@ use std::sync::{Arc, OnceLock};
 
 pub struct Gpu {
     context: Arc<Context>,
-    /// In the order of [`Own`], up to the solids.
+    /// Indexed by [`Own`], up to and including the solids.
     buffers: [Option<wgpu::Buffer>; TABLES + 2],
-    /// Whether the buffers held the tables as of the last recording.
+    /// Whether the buffers matched the tables after the last recording.
     in_step: bool,
-    /// The motion that it was made with, until that goes up.
+    /// The initial bone states, until the first recording uploads them.
     inherited: Vec<Sway>,
-    /// Recordings that may yet be dropped, and the rigs whose motion would make no sense without each.
+    /// Recordings that may still be dropped, each with the rigs that must restart from rest if it is.
     at_stake: Vec<(Ticket, Vec<u32>)>,
-    /// A first slot and transforms, for each rig that has come or gone since the last recording.
+    /// The first slot and the transforms of each rig added or removed since the last recording.
     patches: Vec<(u32, Vec<BoneTransform>)>,
     copy: OnceLock<Vec<BoneTransform>>,
     pub dispatches: u32,
 }
 
-/// Records a copy to the start of a buffer, and returns its size.
+/// Records an upload to the start of a buffer, and returns its size in bytes.
 pub fn upload(access: &Access, encoder: &mut wgpu::CommandEncoder, bytes: &[u8], to: &wgpu::Buffer) -> Result<u64> {
     if !bytes.is_empty() {
         encoder.copy_buffer_to_buffer(&access.upload(bytes)?, 0, to, 0, bytes.len() as u64);
@@ -62,7 +62,7 @@ impl Gpu {
         self.copy.take();
     }
 
-    /// Makes up for recordings that were dropped.
+    /// After a dropped recording, resets the affected rigs and schedules a full upload of the tables.
     pub fn recover(&mut self, model: &mut Model) {
         self.reset_lost(model);
         self.in_step &= !self.at_stake.iter().any(|(ticket, _)| ticket.is_dropped());
@@ -75,7 +75,7 @@ impl Gpu {
         }
     }
 
-    /// Returns the bytes that it uploads.
+    /// Records one update, and returns the number of bytes uploaded.
     pub fn record(
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
@@ -89,7 +89,7 @@ impl Gpu {
             .is_none_or(|old| (old.size() as usize) < model.nodes.len() * size_of::<Sway>());
         let jumps = |stance: &Stance| stance.resets != 0 || stance.turn != Quat::IDENTITY || stance.growth != 1.0;
         let rigs = (0..).zip(&model.stances[..]).filter_map(|(slot, stance)| (moves || jumps(stance)).then_some(slot));
-        // An error below drops the token, and so counts as a dropped recording.
+        // An error below drops the `Recorded`, and so counts as a dropped recording.
         self.at_stake.push((recorded.ticket(), rigs.collect()));
         let context = self.context.clone();
         let (access, kernels) = (&context.access, context.compiler.module(MODULE)?);
@@ -118,7 +118,7 @@ impl Gpu {
         Ok(script.uploaded)
     }
 
-    /// Returns the buffer, and whether it is new.
+    /// Grows a buffer to hold `count` items. Returns the buffer, and whether it is new.
     fn fit<T>(&mut self, own: Own, name: &'static str, count: usize) -> Result<(wgpu::Buffer, bool)> {
         let slot = &mut self.buffers[own as usize];
         let buffer = fitted::<T>(&self.context.access, name, slot.as_ref(), count)?;
@@ -168,7 +168,7 @@ impl Gpu {
         Ok(self.copy.get_or_init(|| copy))
     }
 
-    /// The motion, for a copy with this model.
+    /// Reads back the bone states for a copy of the set, and resets rigs in its `model` that lost a recording.
     pub fn sways(&self, model: &mut Model, outlet: Option<&Outlet>) -> Result<Vec<Sway>> {
         let mut sways = match outlet.zip(self.buffers[Own::Sways as usize].as_ref()) {
             Some((outlet, buffer)) => outlet.read(buffer, model.nodes.len())?,

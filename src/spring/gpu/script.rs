@@ -12,7 +12,7 @@ const QUAD: usize = 16;
 struct Dispatch {
     kernel: &'static str,
     errand: Errand,
-    /// Items, indices and their table.
+    /// For `take_changes`: the changed items, their indices and the target table.
     changes: Option<[wgpu::Buffer; 3]>,
 }
 
@@ -29,7 +29,7 @@ impl Script {
         self.dispatches.extend((threads > 0).then_some(Dispatch { kernel, errand, changes: None }));
     }
 
-    /// One dispatch, however the items are scattered. There must be some.
+    /// Adds one dispatch that scatters changed items into a table. `indices` must not be empty.
     pub fn add_changes(&mut self, access: &Access, indices: &[u32], items: &[u8], table: wgpu::Buffer) -> Result<()> {
         let filled = |bytes| access.filled("bone changes", bytes, Usage::STORAGE);
         let changes = Some([filled(items)?, filled(cast_slice(indices))?, table]);
@@ -40,7 +40,7 @@ impl Script {
         Ok(())
     }
 
-    /// `buffers` are in the order of [`Own`], up to the transforms. Returns the count of dispatches.
+    /// `buffers` is indexed by [`Own`], up to and including the transforms. Returns the number of dispatches.
     pub fn record(
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
