@@ -6,6 +6,7 @@ use crate::gpu::{Access, Context, Gpu, Recorded};
 use crate::{Backend, Error, Result};
 use bytemuck::{Zeroable, cast_slice};
 use std::fmt;
+use wgpu::CommandEncoder;
 
 /// Where a batch's rays come from. A slice, an array, a vector and a `wgpu::BufferSlice` each convert into it.
 #[derive(Debug, Clone, Copy)]
@@ -107,9 +108,8 @@ impl RayBatch {
                 if !usage.contains(wgpu::BufferUsages::COPY_SRC) {
                     return Err(Error::invalid("a ray buffer's usage", format!("{usage:?}"), "one with COPY_SRC"));
                 }
-                if !start.is_multiple_of(wgpu::COPY_BUFFER_ALIGNMENT)
-                    || !rays.size().is_multiple_of(size_of::<Ray>() as u64)
-                {
+                let is_aligned = start.is_multiple_of(wgpu::COPY_BUFFER_ALIGNMENT);
+                if !is_aligned || !rays.size().is_multiple_of(size_of::<Ray>() as u64) {
                     let expected = "whole rays of 32 bytes, from a multiple of 4";
                     return Err(Error::invalid("a ray buffer's range", format!("{start}..{end}"), expected));
                 }
@@ -120,7 +120,7 @@ impl RayBatch {
 
     pub(crate) fn record(
         &mut self,
-        encoder: &mut wgpu::CommandEncoder,
+        encoder: &mut CommandEncoder,
         context: &Context,
         gpu: &Gpu,
         rays: &Rays<'_>,
@@ -132,7 +132,7 @@ impl RayBatch {
     /// CPU back end: casts the rays with `answer`, and records the hits' upload. A ray buffer uses its newest readback.
     pub(crate) fn upload(
         &mut self,
-        encoder: &mut wgpu::CommandEncoder,
+        encoder: &mut CommandEncoder,
         recorded: &Recorded,
         rays: &Rays<'_>,
         answer: impl FnOnce(&[Ray]) -> Vec<RayHit>,
@@ -155,12 +155,7 @@ impl RayBatch {
         Ok(())
     }
 
-    pub(crate) fn send_back(
-        &mut self,
-        encoder: &mut wgpu::CommandEncoder,
-        recorded: &Recorded,
-        count: usize,
-    ) -> Result<()> {
+    pub(crate) fn send_back(&mut self, encoder: &mut CommandEncoder, recorded: &Recorded, count: usize) -> Result<()> {
         let Some(copies) = &mut self.copies else { return Ok(()) };
         copies.send_for(&self.access, encoder, recorded, &self.caster.hits, 0, count)
     }

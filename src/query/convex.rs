@@ -1,6 +1,6 @@
 //! Convex shapes as support functions. They use `f64`, so that a small shape against a large one stays accurate.
 
-use crate::Shape;
+use crate::{Shape, geometry::probes::Moving};
 use glam::{DMat3, DVec3, Vec3, Vec3A};
 
 /// The skin, or penetration that counts as touching, as a fraction of a shape's inner radius.
@@ -41,6 +41,10 @@ pub struct Placed<'a> {
 
 impl<'a> Convex<'a> {
     pub const POINT: Self = Self { core: Core::Box(DVec3::ZERO), radius: 0.0 };
+
+    pub fn triangle(corners: [Vec3; 3]) -> Self {
+        Self { core: Core::Triangle(corners), radius: 0.0 }
+    }
 
     /// `None` unless the shape is convex and bounded.
     pub fn of(shape: &'a Shape) -> Option<Self> {
@@ -111,9 +115,9 @@ impl Placed<'_> {
     }
 
     /// A BVH probe for the shape's AABB, swept along `direction`.
-    pub fn bounds(&self) -> (Vec3, Vec3) {
+    pub fn probe(&self, direction: Vec3) -> Moving {
         let side = |sign: f64| DVec3::from(DVec3::AXES.map(|axis| self.support(axis * sign).dot(axis)));
         let (low, high) = (side(-1.0), side(1.0));
-        (low.midpoint(high).as_vec3(), (0.5 * (high - low) + self.shape.radius).as_vec3())
+        Moving::new(low.midpoint(high).as_vec3(), direction, (0.5 * (high - low) + self.shape.radius).as_vec3())
     }
 }

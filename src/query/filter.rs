@@ -73,8 +73,8 @@ impl<'a> Filter<'a> {
 
     /// The GPU version is `passes` in `shaders/query/rays.wgsl`.
     pub(crate) fn passes(&self, collider: &Collider, owner: impl FnOnce() -> ColliderRef) -> bool {
-        if collider.layers & self.mask == 0 || self.kinds >> collider.kind & 1 == 0 || collider.flags & self.barred != 0
-        {
+        let Collider { layers, kind, flags, .. } = *collider;
+        if layers & self.mask == 0 || self.kinds >> kind & 1 == 0 || flags & self.barred != 0 {
             return false;
         }
         (self.excluded.is_empty() && self.predicate.is_none()) || {

@@ -5,7 +5,6 @@ use super::gjk::Gap;
 use super::sweep::Obstacle;
 use super::{Filter, View};
 use crate::geometry::probes::{BOX_SLACK, Moving};
-use crate::shape::Surface;
 use crate::state::{Collider, NONE, Pose};
 use glam::{DMat3, DQuat, DVec3, Vec3};
 
@@ -27,6 +26,29 @@ impl Placement {
 
     pub fn to_local(self, point: DVec3) -> DVec3 {
         self.rotation.conjugate() * (point - self.position)
+    }
+}
+
+/// A collider's centre and axes in world space.
+#[derive(Clone, Copy)]
+pub struct Frame {
+    pub position: DVec3,
+    pub axes: DMat3,
+}
+
+impl Frame {
+    pub fn of(collider: &Collider, body: Placement) -> Self {
+        let axes = DMat3::from_quat(body.rotation * collider.rotation.as_dquat().normalize());
+        Self { position: body.to_world(collider.position.as_dvec3()), axes }
+    }
+
+    pub fn to_local(self, Placed { shape, position, axes }: Placed<'_>) -> Placed<'_> {
+        let inverse = self.axes.transpose();
+        Placed { shape, position: inverse * (position - self.position), axes: inverse * axes }
+    }
+
+    pub fn to_world(self, gap: Gap) -> Gap {
+        Gap { normal: self.axes * gap.normal, point: self.position + self.axes * gap.point, ..gap }
     }
 }
 
@@ -57,21 +79,18 @@ impl Capsule {
 /// A convex solid, a plane or a triangle, with its world frame.
 pub struct Piece<'a> {
     obstacle: Obstacle<'a>,
-    position: DVec3,
-    axes: DMat3,
+    frame: Frame,
 }
 
 impl Piece<'_> {
     pub fn capsule(capsule: &Capsule, middle: DVec3) -> Self {
-        Self { obstacle: Obstacle::Convex(capsule.convex()), position: middle, axes: capsule.axes }
+        Self { obstacle: Obstacle::Convex(capsule.convex()), frame: Frame { position: middle, axes: capsule.axes } }
     }
 
     /// The signed gap to a capsule centred at `middle`, in world space, at any penetration depth.
     pub fn gap(&self, capsule: &Capsule, middle: DVec3) -> Gap {
-        let back = self.axes.transpose();
-        let (position, axes) = (back * (middle - self.position), back * capsule.axes);
-        let gap = self.obstacle.signed_gap(&Placed { shape: capsule.convex(), position, axes });
-        Gap { normal: self.axes * gap.normal, point: self.position + self.axes * gap.point, ..gap }
+        let placed = self.frame.to_local(Placed { shape: capsule.convex(), position: middle, axes: capsule.axes });
+        self.frame.to_world(self.obstacle.signed_gap(&placed))
     }
 }
 
@@ -92,19 +111,12 @@ impl<'a> View<'a> {
         mut found: impl FnMut(Piece<'a>),
     ) {
         let (collider, shape) = (&self.model.colliders[slot as usize], &self.model.shapes[slot as usize]);
-        let position = body.to_world(collider.position.as_dvec3());
-        let axes = DMat3::from_quat(body.rotation * collider.rotation.as_dquat().normalize());
-        let mut visit = |obstacle| found(Piece { obstacle, position, axes });
-        let Some(surface) = shape.surface() else {
-            return visit(Convex::of(shape).map_or(Obstacle::Plane, Obstacle::Convex));
-        };
+        let frame @ Frame { position, axes } = Frame::of(collider, body);
+        let mut visit = |obstacle| found(Piece { obstacle, frame });
+        let Some(surface) = shape.surface() else { return visit(Obstacle::solid(shape)) };
         let (middle, half) = (axes.transpose() * (middle - position), axes.transpose().abs() * half);
         let half = half + f64::from(BOX_SLACK) * middle.abs().max_element();
-        surface.search((middle - half).as_vec3(), (middle + half).as_vec3(), &mut |part| {
-            visit(match surface {
-                Surface::Heightfield(_) => Obstacle::Ground(surface.corners(part)),
-                Surface::Mesh(_) => Obstacle::Convex(Obstacle::triangle(surface.corners(part))),
-            });
-        });
+        let (low, high) = ((middle - half).as_vec3(), (middle + half).as_vec3());
+        surface.search(low, high, &mut |part| visit(Obstacle::triangle(surface, part)));
     }
 }

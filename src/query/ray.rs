@@ -41,11 +41,8 @@ impl Ray {
         limits::within("a ray's origin", self.origin, MAX_COORDINATE)?;
         limits::within("a ray's direction", self.direction, LONGEST_DIRECTION)?;
         if self.direction.abs().max_element() <= LONGEST_DIRECTION.recip() {
-            return Err(Error::invalid(
-                "a ray's direction",
-                format!("{:?}", self.direction.to_array()),
-                "longer than zero",
-            ));
+            let value = format!("{:?}", self.direction.to_array());
+            return Err(Error::invalid("a ray's direction", value, "longer than zero"));
         }
         Ok(Self { direction: self.direction.normalize(), max_distance: checked_distance(self.max_distance)?, ..self })
     }

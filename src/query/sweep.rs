@@ -1,9 +1,9 @@
 //! Shape casts and distances of a query shape against one convex piece, plane or triangle of a collider.
 
-use super::convex::{Convex, Core, Placed};
+use super::convex::{Convex, Placed};
 use super::epa;
 use super::gjk::{self, Gap};
-use crate::{Error, Part, Result, Shape, limits};
+use crate::{Error, Part, Result, Shape, limits, shape::Surface};
 use glam::{DMat3, DQuat, DVec3, Quat, Vec3};
 
 /// The iteration limit of conservative advancement. A head-on cast takes a few; a grazing one halves its gap in each.
@@ -27,12 +27,21 @@ pub struct Visitor<'a> {
     /// Penetration up to this depth counts as touching, m. Otherwise a shape that a cast has put on a floor would start
     /// its next cast inside, and catch on the seams between triangles.
     pub skin: f64,
-    inner: f64,
+    /// The shape's inner radius, m.
+    pub inner: f64,
 }
 
-impl Obstacle<'_> {
-    pub fn triangle(corners: [Vec3; 3]) -> Convex<'static> {
-        Convex { core: Core::Triangle(corners), radius: 0.0 }
+impl<'a> Obstacle<'a> {
+    /// The obstacle for a shape that has no triangles.
+    pub fn solid(shape: &'a Shape) -> Self {
+        Convex::of(shape).map_or(Self::Plane, Self::Convex)
+    }
+
+    pub fn triangle(surface: Surface<'_>, part: u32) -> Self {
+        match surface {
+            Surface::Heightfield(_) => Self::Ground(surface.corners(part)),
+            Surface::Mesh(_) => Self::Convex(Convex::triangle(surface.corners(part))),
+        }
     }
 
     /// The gap by GJK alone. `None` if the cores overlap, which would need EPA.
@@ -40,7 +49,7 @@ impl Obstacle<'_> {
         match self {
             Self::Convex(convex) => gjk::between(shape, convex),
             Self::Plane => Some(above(shape, DVec3::Y, 0.0)),
-            Self::Ground(corners) => gjk::between(shape, &Self::triangle(*corners)),
+            Self::Ground(corners) => gjk::between(shape, &Convex::triangle(*corners)),
         }
     }
 
@@ -51,10 +60,9 @@ impl Obstacle<'_> {
             Self::Convex(convex) => of(convex),
             Self::Plane => above(shape, DVec3::Y, 0.0),
             Self::Ground(corners) => {
-                let (gap, [a, b, c]) = (of(&Self::triangle(*corners)), corners.map(|corner| corner.as_dvec3()));
+                let (gap, [a, b, c]) = (of(&Convex::triangle(*corners)), corners.map(|corner| corner.as_dvec3()));
                 let up = (b - a).cross(c - a).normalize();
-                // Only the triangle over or under the shape's centre may do so. One beyond a ridge would pull it
-                // through.
+                // Only the triangle that spans the shape's centre may do so. One beyond a ridge would pull it through.
                 let within = |from: DVec3, to: DVec3| (from - shape.position).cross(to - shape.position).y >= 0.0;
                 let sunken = up.dot(shape.position - a) < 0.0 || gap.normal.dot(up) < 0.0;
                 if gap.distance < 0.0 && sunken && within(a, b) && within(b, c) && within(c, a) {
@@ -74,11 +82,6 @@ fn above(shape: &Placed<'_>, normal: DVec3, height: f64) -> Gap {
 }
 
 impl<'a> Visitor<'a> {
-    pub fn point(point: Vec3) -> Self {
-        let placed = Placed { shape: Convex::POINT, position: point.as_dvec3(), axes: DMat3::IDENTITY };
-        Self { placed, skin: 0.0, inner: 0.0 }
-    }
-
     /// Validates a user's shape, and calls `visit` with each of its convex pieces, in world space.
     pub fn each(shape: &'a Shape, position: Vec3, rotation: Quat, mut visit: impl FnMut(Self)) -> Result<()> {
         shape.validate()?;
@@ -103,9 +106,9 @@ impl<'a> Visitor<'a> {
             Error::invalid("a query's shape", name, format!("convex and bounded, or a compound of such shapes{hint}"))
         })?;
         let position = origin + rotation * shape.middle().as_dvec3();
-        let (placed, inner) =
-            (Placed { shape: convex, position, axes: DMat3::from_quat(rotation) }, shape.inner_radius());
-        Ok(Self { placed, skin: Convex::skin(inner.into(), position.abs().max_element()), inner: inner.into() })
+        let placed = Placed { shape: convex, position, axes: DMat3::from_quat(rotation) };
+        let inner = f64::from(shape.inner_radius());
+        Ok(Self { placed, skin: Convex::skin(inner, position.abs().max_element()), inner })
     }
 
     /// Casts the shape. The gap's distance is the distance travelled, or minus the depth if the shape starts inside.

@@ -2,6 +2,7 @@
 
 use super::convex::{Convex, Placed};
 use super::gjk::Gap;
+use super::piece::{Frame, Placement};
 use super::sweep::{Obstacle, Visitor};
 use super::{Found, Ray};
 use crate::Shape;
@@ -10,7 +11,7 @@ use crate::geometry::probes::{Around, BOX_SLACK, Moving};
 use crate::shape::Surface;
 use crate::shape::rays::{INSIDE, Line, Sight};
 use crate::state::{Collider, NONE, Pose};
-use glam::{DMat3, DVec3, Vec3, Vec3Swizzles};
+use glam::{DMat3, Vec3, Vec3Swizzles};
 
 pub struct Target<'a> {
     pub slot: u32,
@@ -22,21 +23,6 @@ pub struct Target<'a> {
 /// Receives each hit, and may lower the distance limit.
 pub trait Sink: FnMut(Found, &mut f32) {}
 impl<T: FnMut(Found, &mut f32)> Sink for T {}
-
-/// A target's middle and axes.
-struct Frame {
-    position: DVec3,
-    axes: DMat3,
-}
-
-impl Frame {
-    fn take_in<'a>(&self, visitor: &Visitor<'a>) -> Visitor<'a> {
-        let (Placed { shape, position, axes }, back) = (visitor.placed, self.axes.transpose());
-        let mut visitor = *visitor;
-        visitor.placed = Placed { shape, position: back * (position - self.position), axes: back * axes };
-        visitor
-    }
-}
 
 impl Target<'_> {
     /// The GPU version is `ray_against` in `shaders/query/target.wgsl`.
@@ -79,35 +65,26 @@ impl Target<'_> {
 
     pub fn cast_shape(&self, visitor: &Visitor<'_>, direction: Vec3, limit: &mut f32, sink: &mut impl Sink) {
         let frame = self.frame();
-        let (visitor, direction) = (frame.take_in(visitor), frame.axes.transpose() * direction.as_dvec3());
-        let probe = || {
-            let (middle, half) = visitor.placed.bounds();
-            Moving::new(middle, direction.as_vec3(), half)
-        };
+        let visitor = Visitor { placed: frame.to_local(visitor.placed), ..*visitor };
+        let direction = frame.axes.transpose() * direction.as_dvec3();
         // The tolerance lets a hit at the same distance reach the sink, which breaks the tie.
         let cast = |obstacle: &Obstacle<'_>, limit: f32| {
             visitor.cast(direction, f64::from(limit * (1.0 + BOX_SLACK)), obstacle)
         };
-        self.each_obstacle(&frame, probe, cast, limit, sink);
+        self.each_obstacle(&frame, || visitor.placed.probe(direction.as_vec3()), cast, limit, sink);
     }
 
     /// Reports each part that the query shape penetrates by more than its skin.
     pub fn overlap(&self, visitor: &Visitor<'_>, sink: &mut impl Sink) {
         let frame = self.frame();
-        let visitor = frame.take_in(visitor);
-        let probe = || {
-            let (middle, half) = visitor.placed.bounds();
-            Moving::new(middle, Vec3::ZERO, half)
-        };
-        let depth = |obstacle: &Obstacle<'_>, _| {
-            Some(obstacle.signed_gap(&visitor.placed)).filter(|gap| gap.distance < -visitor.skin)
-        };
-        self.each_obstacle(&frame, probe, depth, &mut 0.0, sink);
+        let placed = frame.to_local(visitor.placed);
+        let depth = |part: &Obstacle<'_>, _| Some(part.signed_gap(&placed)).filter(|gap| gap.distance < -visitor.skin);
+        self.each_obstacle(&frame, || placed.probe(Vec3::ZERO), depth, &mut 0.0, sink);
     }
 
     pub fn nearest(&self, point: Vec3, limit: &mut f32, sink: &mut impl Sink) {
         let frame = self.frame();
-        let Visitor { placed, .. } = frame.take_in(&Visitor::point(point));
+        let placed = frame.to_local(Placed { shape: Convex::POINT, position: point.as_dvec3(), axes: DMat3::IDENTITY });
         // A triangle has no inside, whatever rounding says.
         let least = if self.shape.surface().is_some() { 0.0 } else { f64::MIN };
         let gap = |obstacle: &Obstacle<'_>, _| {
@@ -119,9 +96,7 @@ impl Target<'_> {
     }
 
     fn frame(&self) -> Frame {
-        let [body, own] = [self.pose.rotation, self.collider.rotation].map(|rotation| rotation.as_dquat().normalize());
-        let position = self.pose.position.as_dvec3() + body * self.collider.position.as_dvec3();
-        Frame { position, axes: DMat3::from_quat(body * own) }
+        Frame::of(self.collider, Placement::of(self.pose))
     }
 
     fn each_obstacle<P: Probe>(
@@ -133,21 +108,14 @@ impl Target<'_> {
         sink: &mut impl Sink,
     ) {
         let mut visit = |obstacle: Obstacle<'_>, triangle: u32, limit: &mut f32| {
-            if let Some(gap) = test(&obstacle, *limit) {
-                let (point, normal) = (frame.position + frame.axes * gap.point, frame.axes * gap.normal);
-                let (distance, point, normal) = (gap.distance as f32, point.as_vec3(), normal.as_vec3());
+            if let Some(gap) = test(&obstacle, *limit).map(|gap| frame.to_world(gap)) {
+                let (distance, point, normal) = (gap.distance as f32, gap.point.as_vec3(), gap.normal.as_vec3());
                 sink(Found { slot: self.slot, triangle, distance, point, normal }, limit);
             }
         };
-        let Some(surface) = self.shape.surface() else {
-            return visit(Convex::of(self.shape).map_or(Obstacle::Plane, Obstacle::Convex), NONE, limit);
-        };
+        let Some(surface) = self.shape.surface() else { return visit(Obstacle::solid(self.shape), NONE, limit) };
         surface.probe(&probe(), limit, &mut |part, limit| {
-            let obstacle = match surface {
-                Surface::Heightfield(_) => Obstacle::Ground(surface.corners(part)),
-                Surface::Mesh(_) => Obstacle::Convex(Obstacle::triangle(surface.corners(part))),
-            };
-            visit(obstacle, surface.triangle(part), limit);
+            visit(Obstacle::triangle(surface, part), surface.triangle(part), limit);
         });
     }
 }

@@ -77,8 +77,7 @@ impl View<'_> {
         let Ray { origin, direction, max_distance: mut limit, ignored_slot } = path.checked()?;
         let mut best = None;
         Visitor::each(shape, origin, rotation, |visitor| {
-            let (middle, half) = visitor.placed.bounds();
-            self.each(&Moving::new(middle, direction, half), filter, ignored_slot, &mut limit, |target, limit| {
+            self.each(&visitor.placed.probe(direction), filter, ignored_slot, &mut limit, |target, limit| {
                 target.cast_shape(&visitor, direction, limit, &mut keep_best(&mut best, filter));
             });
         })?;
@@ -119,8 +118,7 @@ impl View<'_> {
         mut found: impl FnMut(Found),
     ) -> Result<()> {
         Visitor::each(shape, position, rotation, |visitor| {
-            let (middle, half) = visitor.placed.bounds();
-            self.each(&Moving::new(middle, Vec3::ZERO, half), filter, NONE, &mut 0.0, |target, _| {
+            self.each(&visitor.placed.probe(Vec3::ZERO), filter, NONE, &mut 0.0, |target, _| {
                 target.overlap(&visitor, &mut |overlap, _: &mut f32| found(overlap));
             });
         })
@@ -148,10 +146,8 @@ impl View<'_> {
         limit: &mut f32,
         mut visit: impl FnMut(&Target<'_>, &mut f32),
     ) {
-        let trees = [
-            (self.statics.as_deref().unwrap_or(&self.model.statics), 1 << STATIC),
-            (&self.moving.tree, !(1 << STATIC)),
-        ];
+        let statics = self.statics.as_deref().unwrap_or(&self.model.statics);
+        let trees = [(statics, 1 << STATIC), (&self.moving.tree, !(1 << STATIC))];
         for (tree, _) in trees.into_iter().filter(|(_, kinds)| filter.kinds & kinds != 0) {
             tree.probe(probe, limit, &mut |slot, limit| {
                 let (collider, shape) = (&self.model.colliders[slot as usize], &self.model.shapes[slot as usize]);

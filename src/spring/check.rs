@@ -128,8 +128,8 @@ pub fn parts(desc: &RigDesc) -> Result<(), Fault> {
     for (i, chain) in desc.chains.iter().enumerate() {
         Spot::Chain(i).blame(settings(desc, chain))?;
         for (j, joint) in chain.joints.iter().enumerate() {
-            Spot::Joint(i, j)
-                .blame(index("a joint's node", joint.node, desc.nodes.len()).and(joint.tuning.validate()))?;
+            let in_range = index("a joint's node", joint.node, desc.nodes.len());
+            Spot::Joint(i, j).blame(in_range.and(joint.tuning.validate()))?;
         }
     }
     Ok(())

@@ -28,9 +28,9 @@ pub struct Outlet {
     pub buffer: wgpu::Buffer,
     generation: u64,
     /// The number of slots that the last recording filled, or `None` before the first.
-    pub count: u32,
+    pub count: Option<u32>,
+    /// The bytes that the last recording uploaded.
     pub uploaded: u64,
-    is_filled: bool,
     /// Recordings that are not known to have finished.
     tickets: Vec<Ticket>,
 }
@@ -38,15 +38,7 @@ pub struct Outlet {
 impl Outlet {
     fn new(access: Access) -> Result<Self> {
         let buffer = fitted::<BoneTransform>(&access, "bone transforms", None, 0)?;
-        Ok(Self {
-            access,
-            buffer,
-            generation: next_generation(),
-            count: 0,
-            uploaded: 0,
-            is_filled: false,
-            tickets: Vec::new(),
-        })
+        Ok(Self { access, buffer, generation: next_generation(), count: None, uploaded: 0, tickets: Vec::new() })
     }
 
     fn reserve_for(&mut self, slots: usize) -> Result<()> {
@@ -75,10 +67,9 @@ impl Outlet {
         let count = (buffer.size() / size_of::<T>() as u64).min(count as u64);
         self.check_submitted()?;
         if count == 0 {
-            Ok(Vec::new())
-        } else {
-            Readback::start::<T>(&self.access, buffer, count)?.finish(&self.access)
+            return Ok(Vec::new());
         }
+        Readback::start::<T>(&self.access, buffer, count)?.finish(&self.access)
     }
 }
 
@@ -92,21 +83,21 @@ impl Springs {
     /// again, but a call that would submit or wait returns [`Error::Unsubmitted`]. Dropping the encoder loses no edit,
     /// but on a GPU its steps are skipped, and a rig that was teleported in it restarts from rest.
     pub fn record(&mut self, encoder: &mut wgpu::CommandEncoder, frame: Duration) -> Result<Recorded> {
-        self.record_pace(encoder, Pace::of_frame(&mut self.clock.clone(), frame))
+        self.record_pace(encoder, &Pace::of_frame(self.clock.clone(), frame))
     }
 
     /// The buffer to draw from, as the last update left it. Call this again after each update. It never waits.
     ///
     /// The CPU back end fills it from the first call on.
     pub fn buffer(&mut self) -> Result<BoneBuffer> {
-        if !self.outlet.as_ref().is_some_and(|outlet| outlet.is_filled) {
-            self.run_and_submit(Pace::still(self.shown))?;
+        if self.outlet.as_ref().is_none_or(|outlet| outlet.count.is_none()) {
+            self.run_and_submit(&Pace::still(self.shown))?;
         }
         let Outlet { buffer, count, generation, .. } = self.outlet.as_ref().ok_or(Error::NoDevice)?;
-        Ok(BoneBuffer { buffer: buffer.clone(), count: *count, generation: *generation })
+        Ok(BoneBuffer { buffer: buffer.clone(), count: count.unwrap_or(0), generation: *generation })
     }
 
-    pub(super) fn run_and_submit(&mut self, pace: Pace) -> Result<()> {
+    pub(super) fn run_and_submit(&mut self, pace: &Pace) -> Result<()> {
         let access = self.backend.access.clone().ok_or(Error::NoDevice)?;
         self.outlet.as_ref().map_or(Ok(()), Outlet::check_submitted)?;
         let mut encoder = access.encoder()?;
@@ -116,7 +107,7 @@ impl Springs {
         Ok(())
     }
 
-    fn record_pace(&mut self, encoder: &mut wgpu::CommandEncoder, pace: Pace) -> Result<Recorded> {
+    fn record_pace(&mut self, encoder: &mut wgpu::CommandEncoder, pace: &Pace) -> Result<Recorded> {
         self.compile()?;
         let outlet = match &mut self.outlet {
             Some(outlet) => outlet,
@@ -135,7 +126,7 @@ impl Springs {
                 gpu::upload(&outlet.access, encoder, bytemuck::cast_slice(&cpu.transforms), &outlet.buffer)?
             }
         };
-        (outlet.count, outlet.is_filled) = (self.model.nodes.len() as u32, true);
+        outlet.count = Some(self.model.nodes.len() as u32);
         outlet.tickets.push(recorded.ticket());
         self.model.clear_changes();
         Ok(recorded)

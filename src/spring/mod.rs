@@ -160,7 +160,7 @@ impl Springs {
         let mut copy =
             Self::with(&Backend::cpu(), model, vec![Sway::zeroed(); slots], vec![BoneTransform::zeroed(); slots]);
         // Without a device neither call can fail. The first fills in the transforms.
-        _ = copy.run(Pace::still(self.shown));
+        _ = copy.run(&Pace::still(self.shown));
         (copy.clock, copy.steps) = (self.clock.clone(), self.steps);
         copy.copy_to(backend).unwrap_or(copy)
     }
@@ -212,20 +212,20 @@ impl Springs {
     /// Only with a device: when it has failed, or while a recording is unsubmitted. An update that runs out of memory
     /// counts as a recording that was dropped, so do not repeat it.
     pub fn update(&mut self, frame: Duration) -> Result<()> {
-        self.run(Pace::of_frame(&mut self.clock.clone(), frame))
+        self.run(&Pace::of_frame(self.clock.clone(), frame))
     }
 
     /// Takes exactly one step to the given poses, and shows its result. Use it in place of [`update`](Self::update) if
     /// your program has its own fixed 60 Hz loop.
     pub fn step(&mut self) -> Result<()> {
-        self.run(Pace::of_step())
+        self.run(&Pace::of_step())
     }
 
     /// After [`step`](Self::step), interpolates between the previous step (0) and the latest (1), as [`Clock::blend`]
     /// does for bodies. Only the transforms change.
     pub fn show(&mut self, blend: f32) -> Result<()> {
         limits::in_range("the blend", blend, 0.0..=1.0)?;
-        self.run(Pace::still(Moment::shown(blend, blend)))
+        self.run(&Pace::still(Moment::shown(blend, blend)))
     }
 
     /// [`follow`](Self::follow)s a world and advances by its time step. The set first moves to the world's back end.
@@ -243,7 +243,7 @@ impl Springs {
         }
     }
 
-    fn run(&mut self, pace: Pace) -> Result<()> {
+    fn run(&mut self, pace: &Pace) -> Result<()> {
         #[cfg(feature = "gpu")]
         self.compile()?;
         #[cfg(feature = "gpu")]
@@ -261,9 +261,9 @@ impl Springs {
     }
 
     /// Commits the update on the host. From here on it counts as taken, even if it fails.
-    fn begin(&mut self, pace: Pace) {
-        if let Some(frame) = pace.frame {
-            Pace::of_frame(&mut self.clock, frame);
+    fn begin(&mut self, pace: &Pace) {
+        if let Some(clock) = &pace.clock {
+            self.clock = clock.clone();
         }
         if pace.advances {
             self.model.advance();

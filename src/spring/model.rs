@@ -226,11 +226,7 @@ impl Model {
 
     pub fn bytes(&self) -> u64 {
         let Self { nodes, inputs, given, strands, lists, obstacles, .. } = self;
-        nodes.bytes()
-            + inputs.bytes()
-            + crate::memory::bytes_of(given)
-            + strands.bytes()
-            + lists.bytes()
-            + obstacles.bytes()
+        let tables = nodes.bytes() + inputs.bytes() + strands.bytes() + lists.bytes() + obstacles.bytes();
+        tables + crate::memory::bytes_of(given)
     }
 }

@@ -6,7 +6,7 @@ use crate::{Clock, Settings};
 use std::time::Duration;
 
 /// The work of one call: some steps, and then a pass that writes the transforms.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug)]
 pub struct Pace {
     pub steps: u32,
     pub shown: Moment,
@@ -18,16 +18,16 @@ pub struct Pace {
     /// The fraction of the frame that the step cap did not drop. Root travel in the dropped time causes no sway.
     kept: f32,
     /// The set's clock after this call, if the call advances it.
-    pub frame: Option<Duration>,
+    pub clock: Option<Clock>,
 }
 
 impl Pace {
-    pub fn of_frame(clock: &mut Clock, frame: Duration) -> Self {
+    pub fn of_frame(mut clock: Clock, frame: Duration) -> Self {
         let (ahead, skipped) = (clock.blend(), clock.skipped());
         let steps = clock.advance(frame, &Settings::default().time_step(1.0 / STEPS_PER_SECOND));
         let span = steps as f32 + clock.blend() - ahead;
         let kept = if clock.skipped() == skipped { 1.0 } else { span / (frame.as_secs_f32() * STEPS_PER_SECOND) };
-        Self { steps, shown: Moment::shown(1.0, clock.blend()), advances: true, ahead, span, kept, frame: Some(frame) }
+        Self { steps, shown: Moment::shown(1.0, clock.blend()), advances: true, ahead, span, kept, clock: Some(clock) }
     }
 
     pub fn of_step() -> Self {
@@ -35,7 +35,7 @@ impl Pace {
     }
 
     pub fn still(shown: Moment) -> Self {
-        Self { steps: 0, shown, advances: false, ahead: 0.0, span: 1.0, kept: 1.0, frame: None }
+        Self { steps: 0, shown, advances: false, ahead: 0.0, span: 1.0, kept: 1.0, clock: None }
     }
 
     /// The fraction of the frame that has passed after this many steps.

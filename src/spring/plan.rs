@@ -5,7 +5,7 @@ use super::records::*;
 use super::{ChainDesc, Mount, RigDesc, Transform, Tuning, Virtual};
 use crate::Result;
 use crate::state::NONE;
-use glam::{Affine3A, Vec3};
+use glam::Vec3;
 use std::collections::HashMap;
 
 /// Longer strands are split. With `MAX_LISTED`, it keeps shader loops under some drivers' limit of 65,535 iterations.
@@ -25,6 +25,7 @@ pub struct Link {
 }
 
 /// One rig's records. The real nodes come first, then the root, and then the other hidden nodes.
+#[derive(Default)]
 pub struct Plan {
     pub nodes: Vec<Node>,
     pub locals: Vec<Local>,
@@ -61,11 +62,7 @@ impl Plan {
             nodes: nodes.collect(),
             locals: skeleton.poses.iter().map(|&pose| Local::new(pose, Vec3::ZERO)).collect(),
             links: vec![Link { steers: NONE, aim: NONE, start: NONE }; count],
-            strands: Vec::new(),
-            lists: Vec::new(),
-            obstacles: Vec::new(),
-            levels: 0,
-            transforms: Vec::new(),
+            ..Self::default()
         };
         plan.hide(NONE, root);
         plan.mount_colliders(desc)?;
@@ -125,17 +122,12 @@ impl Planner<'_> {
         let (spot, tuning) = (Spot::Joint(number, last), chain.joints[last].tuning);
         let mut open = vec![(last.checked_sub(1).map(|j| chain.joints[j].node), chain.joints[last].node)];
         while let Some((before, node)) = open.pop() {
-            match self.skeleton.children[node].first().filter(|_| chain.branches) {
-                Some(&first) => {
-                    open.extend(self.skeleton.children[node].iter().map(|&child| (Some(node), child)));
-                    self.add_bone(spot, node, first, tuning)?;
-                }
-                None => {
-                    if let Some(tail) = self.continued(chain.end, node, self.arrival(before, node))? {
-                        self.claim(spot, node)?;
-                        self.make_bone(node as u32, tail, tuning);
-                    }
-                }
+            if let Some(&first) = self.skeleton.children[node].first().filter(|_| chain.branches) {
+                open.extend(self.skeleton.children[node].iter().map(|&child| (Some(node), child)));
+                self.add_bone(spot, node, first, tuning)?;
+            } else if let Some(tail) = self.continued(chain.end, node, self.arrival(before, node))? {
+                self.claim(spot, node)?;
+                self.make_bone(node as u32, tail, tuning);
             }
         }
         self.add_start(chain)
@@ -194,8 +186,7 @@ impl Planner<'_> {
             Virtual::Auto => segment,
             Virtual::Length(length) => segment.normalize() * length,
         };
-        let frame: &Affine3A = &self.skeleton.frames[joint];
-        Ok(Some(undone(frame).transform_vector3(segment)))
+        Ok(Some(undone(&self.skeleton.frames[joint]).transform_vector3(segment)))
     }
 
     /// Adds the virtual start, if any: a hidden bone between the first joint and its parent.

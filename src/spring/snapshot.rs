@@ -173,11 +173,8 @@ impl Restoring {
         Self { model, nodes, sways: vec![Sway::zeroed(); count], transforms: vec![BoneTransform::zeroed(); count] }
     }
 
-    fn add(
-        &mut self,
-        slot: u32,
-        SavedRig { desc, first, colliders, lag, growth, turn, resets }: SavedRig,
-    ) -> Result<()> {
+    fn add(&mut self, slot: u32, saved: SavedRig) -> Result<()> {
+        let SavedRig { desc, first, colliders, lag, growth, turn, resets } = saved;
         let plan = Plan::of(&desc).map_err(check::Fault::into_error)?;
         let own = self.nodes.get_mut(first as usize..).and_then(|rest| rest.get_mut(..plan.nodes.len()));
         let own: Option<Vec<_>> = own.and_then(|own| own.iter_mut().map(Option::take).collect());
@@ -197,8 +194,8 @@ impl Restoring {
     }
 
     fn set(&mut self, slot: u32, node: SavedNode) -> Result<()> {
-        let (SavedNode { given, input, is_touched, is_moving, tuning, sway, rows, tail }, model) =
-            (node, &mut self.model);
+        let SavedNode { given, input, is_touched, is_moving, tuning, sway, rows, tail } = node;
+        let model = &mut self.model;
         let record = model.nodes.edit(slot);
         require(record.is_bone() == tuning.is_some(), "a node's tuning", tuning, "there if it is a bone")?;
         tuning.into_iter().for_each(|tuning| record.tune(tuning));

@@ -1,6 +1,6 @@
 //! A SIMD batch: eight strands of the same rig and level, one per lane.
 
-use crate::simd::{LANES, Row, set_lane};
+use crate::simd::{self, LANES, Row, quat::quat_lane, set_lane};
 use crate::spring::Transform;
 use crate::spring::model::Model;
 use crate::spring::records::{BoneTransform, Local, NODE_USED, Node, Strand, Sway};
@@ -65,13 +65,13 @@ impl Rung {
     }
 
     pub fn sway(&self, lane: usize) -> Sway {
-        let [tail, tail_before] = self.tails.each_ref().map(|rows| rows.each_ref().map(|row| row.0[lane]).into());
+        let [tail, tail_before] = self.tails.each_ref().map(|rows| simd::lane(rows, lane));
         let [swing, swing_before] = [0, 1].map(|age| self.swing(age, lane));
         Sway { tail, tail_before, swing, swing_before, ..Sway::zeroed() }
     }
 
     pub fn swing(&self, age: usize, lane: usize) -> Quat {
-        Quat::from_array(self.swings[age].each_ref().map(|row| row.0[lane]))
+        quat_lane(&self.swings[age], lane)
     }
 }
 

@@ -15,14 +15,11 @@ use glam::{Affine3A, Vec3};
 use rayon::prelude::*;
 use std::ops::Range;
 
+/// Where a node is stored: at an index of `Figure::fixed`, or in a lane of a batch.
 #[derive(Clone, Copy)]
 enum Seat {
     Fixed(u32),
-    Lane {
-        batch: u32,
-        rung: u8,
-        lane: u8,
-    },
+    Lane { batch: u32, rung: u8, lane: u8 },
 }
 
 pub struct Figure {
@@ -97,9 +94,8 @@ impl Figure {
         let mut fixed = Vec::new();
         for node in rig.nodes.clone() {
             let (start, parent) = (fixed.len(), |&node: &u32| Some(model.nodes.at(node).parent).filter(|&p| p != NONE));
-            fixed.extend(
-                std::iter::successors(Some(node), parent).take_while(|n| seats[(n - first) as usize].is_none()),
-            );
+            let ancestors = std::iter::successors(Some(node), parent);
+            fixed.extend(ancestors.take_while(|n| seats[(n - first) as usize].is_none()));
             fixed[start..].reverse();
             (start..fixed.len()).for_each(|i| seats[(fixed[i] - first) as usize] = Some(Seat::Fixed(i as u32)));
         }
@@ -141,7 +137,7 @@ impl Figure {
         }
     }
 
-    pub fn run(&mut self, job: Job<'_>, stance: &Stance, pace: Pace) {
+    pub fn run(&mut self, job: Job<'_>, stance: &Stance, pace: &Pace) {
         if stance.resets != 0 {
             self.pass(job, stance, Task::Rest, Moment::shown(1.0, 1.0), false);
         }
@@ -203,10 +199,9 @@ impl Figure {
                 _ => Affine3A { translation: local.translation - origin.to_vec3a(), ..local },
             };
             if writes {
+                let transform = BoneTransform::new(self.frames[place], origin, Vec3::ZERO, node.flags);
                 // SAFETY: a node belongs to one rig, and has one location in it.
-                unsafe {
-                    job.output.set(index, BoneTransform::new(self.frames[place], origin, Vec3::ZERO, node.flags))
-                };
+                unsafe { job.output.set(index, transform) };
             }
         }
     }

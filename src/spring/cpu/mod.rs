@@ -74,7 +74,7 @@ impl Cpu {
         self.transforms[first as usize..][..transforms.len()].copy_from_slice(transforms);
     }
 
-    pub fn run(&mut self, model: &Model, pace: Pace) {
+    pub fn run(&mut self, model: &Model, pace: &Pace) {
         self.take_edits(model);
         let Self { pool, level, figures, transforms } = self;
         let output = Output { start: transforms.as_mut_ptr(), len: transforms.len(), borrow: PhantomData };

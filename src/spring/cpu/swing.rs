@@ -2,8 +2,8 @@
 
 use super::Output;
 use super::batch::{Batch, Rung};
-use super::wide::{Frame, Turn, across, has_direction, splat3, unit_or};
-use crate::simd::{LANES, Row, Wide, Wide3, scatter_quads, splat};
+use super::wide::{Frame, across, has_direction, nlerp, rotate, shortest_arc, splat3, unit_or};
+use crate::simd::{LANES, Row, Wide, Wide3, quat::Turn, scatter_quads, splat};
 use crate::spring::records::{HALF_SPACE, INSIDE, LEAST_SQUARE, OUTSIDE, Solid};
 use fearless_simd::prelude::*;
 use glam::{Affine3A, Vec3};
@@ -51,13 +51,14 @@ pub fn run<S: Simd>(simd: S, task: Task, pass: &Pass<'_>, parents: &[Affine3A; L
         let (rotation, scale) = (Turn::get(simd, &rung.rotation), Wide3::get(simd, &rung.scale));
         let tail = Wide3::get(simd, &rung.tail);
         let swing = if task == Task::Show {
-            Turn::get(simd, &rung.swings[1]).blended(simd, Turn::get(simd, &rung.swings[0]), pass.blend)
+            nlerp(simd, Turn::get(simd, &rung.swings[1]), Turn::get(simd, &rung.swings[0]), pass.blend)
         } else {
             // The offset from head to tail at rest, in the parent's frame.
-            let reach = rotation.rotate(tail.times(scale));
+            let reach = rotate(rotation, tail.times(scale));
             let (swing, tails) = if task == Task::Rest {
-                Turn::identity(simd).store(&mut rung.swings[0]);
-                (Turn::identity(simd), [head + reach.out_of(frame.axes); 2])
+                let identity = Turn { v: Wide3::zero(simd), w: splat(simd, 1.0) };
+                identity.store(&mut rung.swings[0]);
+                (identity, [head + reach.out_of(frame.axes); 2])
             } else {
                 let tails =
                     [read.point(Wide3::get(simd, &rung.tails[0])), read.point(Wide3::get(simd, &rung.tails[1]))];
@@ -74,7 +75,7 @@ pub fn run<S: Simd>(simd: S, task: Task, pass: &Pass<'_>, parents: &[Affine3A; L
             swing.store(&mut rung.swings[0]);
             swing
         };
-        let ([x, y, z], above) = (swing.after(rotation).axes(simd), frame.axes);
+        let ([x, y, z], above) = ((swing * rotation).axes(simd), frame.axes);
         let axes = [(x * scale.x).out_of(above), (y * scale.y).out_of(above), (z * scale.z).out_of(above)];
         frame = Frame { axes, origin: head };
         if let Some(output) = pass.output {
@@ -131,8 +132,8 @@ fn collide<S: Simd>(simd: S, solid: &Solid, lanes: &Row, bone: &mut Bone<S>) {
             let (distance, is_off_center) = (square.sqrt(), has_direction(simd, square));
             let push = from * ((surface - distance) / distance);
             // A tail at the exact centre is pushed sideways, as the length constraint would undo a push along the bone.
-            let all_are = is_off_center.all_true();
-            (hit, if all_are { push } else { push.or(is_off_center, across(simd, bone.direction) * surface) })
+            let all_off = is_off_center.all_true();
+            (hit, if all_off { push } else { push.or(is_off_center, across(simd, bone.direction) * surface) })
         }
         _ => return,
     };
@@ -146,7 +147,7 @@ fn collide<S: Simd>(simd: S, solid: &Solid, lanes: &Row, bone: &mut Bone<S>) {
 fn aim<S: Simd>(simd: S, parent: &Frame<S>, reach: Wide3<S>, direction: Wide3<S>) -> Turn<S> {
     let (from, to) = (unit_or(simd, reach, splat3(simd, Vec3::X)), parent.direction_within(simd, direction));
     let to = unit_or(simd, to, from).or(has_direction(simd, reach.dot(reach)), from);
-    Turn::arc(simd, from, to)
+    shortest_arc(simd, from, to)
 }
 
 #[inline(always)]

@@ -1,6 +1,6 @@
 //! SIMD frames and rotations for bones. Everything is `#[inline(always)]`, for the reason given in [`crate::simd`].
 
-use crate::simd::{LANES, Quad, Row, Wide, Wide3, gather, get_all, set_all, splat};
+use crate::simd::{LANES, Quad, Wide, Wide3, gather, quat::Turn, splat};
 use crate::spring::records::{LEAST_SQUARE, MOST_SQUARE, OPPOSITE};
 use fearless_simd::{mask32x8, prelude::*};
 use glam::{Affine3A, Vec3};
@@ -29,79 +29,32 @@ pub fn across<S: Simd>(simd: S, v: Wide3<S>) -> Wide3<S> {
     unit_or(simd, side, splat3(simd, Vec3::X))
 }
 
-/// A quaternion for each lane.
-#[derive(Clone, Copy)]
-pub struct Turn<S: Simd> {
-    axis: Wide3<S>,
-    w: Wide<S>,
+/// The shortest arc between two unit vectors. Their sum stays accurate near a half turn, where a cosine does not.
+#[inline(always)]
+pub fn shortest_arc<S: Simd>(simd: S, from: Wide3<S>, to: Wide3<S>) -> Turn<S> {
+    let half = from + to;
+    let square = half.dot(half);
+    let (v, w) = (from.cross(half), square * splat(simd, 0.5));
+    let opposite = square.simd_lt(splat(simd, OPPOSITE));
+    let v = if opposite.any_true() { across(simd, from).or(opposite, v) } else { v };
+    Turn { v, w }.normalize(simd)
 }
 
-impl<S: Simd> Turn<S> {
-    #[inline(always)]
-    pub fn identity(simd: S) -> Self {
-        Self { axis: Wide3::zero(simd), w: splat(simd, 1.0) }
-    }
-
-    #[inline(always)]
-    pub fn get(simd: S, rows: &[Row; 4]) -> Self {
-        let (axis, w) = Wide3::split(get_all(simd, rows));
-        Self { axis, w }
-    }
-
-    #[inline(always)]
-    pub fn store(self, rows: &mut [Row; 4]) {
-        set_all(rows, self.axis.extend(self.w));
-    }
-
-    /// The shortest arc between two unit vectors. Their sum keeps its precision near a half turn, where a cosine does not.
-    #[inline(always)]
-    pub fn arc(simd: S, from: Wide3<S>, to: Wide3<S>) -> Self {
-        let half = from + to;
-        let square = half.dot(half);
-        let (axis, w) = (from.cross(half), square * splat(simd, 0.5));
-        let opposite = square.simd_lt(splat(simd, OPPOSITE));
-        let axis = if opposite.any_true() { across(simd, from).or(opposite, axis) } else { axis };
-        Self { axis, w }.normalized(simd)
-    }
-
-    #[inline(always)]
-    fn normalized(self, simd: S) -> Self {
-        let scale = splat(simd, 1.0) / self.w.mul_add(self.w, self.axis.dot(self.axis)).sqrt();
-        Self { axis: self.axis * scale, w: self.w * scale }
-    }
-
-    #[inline(always)]
-    pub fn blended(self, simd: S, to: Self, share: f32) -> Self {
-        let apart = self.w.mul_add(to.w, self.axis.dot(to.axis)).simd_lt(splat(simd, 0.0));
-        let (stay, go) = (splat(simd, 1.0 - share), apart.select(splat(simd, -share), splat(simd, share)));
-        Self { axis: (self.axis * stay).add_scaled(to.axis, go), w: to.w.mul_add(go, self.w * stay) }.normalized(simd)
-    }
-
-    #[inline(always)]
-    pub fn after(self, first: Self) -> Self {
-        let axis = (first.axis * self.w).add_scaled(self.axis, first.w).add_cross(self.axis, first.axis);
-        Self { axis, w: self.w.mul_sub(first.w, self.axis.dot(first.axis)) }
-    }
-
-    #[inline(always)]
-    pub fn rotate(self, v: Wide3<S>) -> Wide3<S> {
-        let twice = self.axis.cross(v + v);
-        v.add_scaled(twice, self.w).add_cross(self.axis, twice)
-    }
-
-    #[inline(always)]
-    pub fn axes(self, simd: S) -> [Wide3<S>; 3] {
-        let (twice, one) = (self.axis + self.axis, splat(simd, 1.0));
-        let (x, y, z, w) = (twice * self.axis.x, twice * self.axis.y, twice * self.axis.z, twice * self.w);
-        [
-            Wide3::new(one - (y.y + z.z), x.y + w.z, x.z - w.y),
-            Wide3::new(x.y - w.z, one - (x.x + z.z), y.z + w.x),
-            Wide3::new(x.z + w.y, y.z - w.x, one - (x.x + y.y)),
-        ]
-    }
+#[inline(always)]
+pub fn nlerp<S: Simd>(simd: S, from: Turn<S>, to: Turn<S>, t: f32) -> Turn<S> {
+    let apart = from.w.mul_add(to.w, from.v.dot(to.v)).simd_lt(splat(simd, 0.0));
+    let (stay, go) = (splat(simd, 1.0 - t), apart.select(splat(simd, -t), splat(simd, t)));
+    Turn { v: (from.v * stay).add_scaled(to.v, go), w: to.w.mul_add(go, from.w * stay) }.normalize(simd)
 }
 
-/// An affine matrix for each lane.
+/// Cheaper than [`Turn::rotate`], and rounds differently.
+#[inline(always)]
+pub fn rotate<S: Simd>(rotation: Turn<S>, v: Wide3<S>) -> Wide3<S> {
+    let twice = rotation.v.cross(v + v);
+    v.add_scaled(twice, rotation.w).add_cross(rotation.v, twice)
+}
+
+/// An affine matrix per lane.
 #[derive(Clone, Copy)]
 pub struct Frame<S: Simd> {
     pub axes: [Wide3<S>; 3],

@@ -44,17 +44,8 @@ pub fn upload(access: &Access, encoder: &mut wgpu::CommandEncoder, bytes: &[u8],
 
 impl Gpu {
     pub fn new(context: Arc<Context>, inherited: Vec<Sway>, transforms: Vec<BoneTransform>) -> Self {
-        let (buffers, at_stake, copy) = Default::default();
-        Self {
-            context,
-            buffers,
-            in_step: false,
-            inherited,
-            at_stake,
-            patches: vec![(0, transforms)],
-            copy,
-            dispatches: 0,
-        }
+        let ((buffers, at_stake, copy), patches) = (Default::default(), vec![(0, transforms)]);
+        Self { context, buffers, in_step: false, inherited, at_stake, patches, copy, dispatches: 0 }
     }
 
     pub fn patch(&mut self, first: u32, transforms: Vec<BoneTransform>) {
@@ -81,14 +72,13 @@ impl Gpu {
         encoder: &mut wgpu::CommandEncoder,
         recorded: &Recorded,
         model: &Model,
-        pace: Pace,
+        pace: &Pace,
         transforms: &wgpu::Buffer,
     ) -> Result<u64> {
-        let moves = self.buffers[Own::Sways as usize]
-            .as_ref()
-            .is_none_or(|old| (old.size() as usize) < model.nodes.len() * size_of::<Sway>());
+        let sways = self.buffers[Own::Sways as usize].as_ref();
+        let grows = sways.is_none_or(|old| (old.size() as usize) < model.nodes.len() * size_of::<Sway>());
         let jumps = |stance: &Stance| stance.resets != 0 || stance.turn != Quat::IDENTITY || stance.growth != 1.0;
-        let rigs = (0..).zip(&model.stances[..]).filter_map(|(slot, stance)| (moves || jumps(stance)).then_some(slot));
+        let rigs = (0..).zip(&model.stances[..]).filter_map(|(slot, stance)| (grows || jumps(stance)).then_some(slot));
         // An error below drops the `Recorded`, and so counts as a dropped recording.
         self.at_stake.push((recorded.ticket(), rigs.collect()));
         let context = self.context.clone();
@@ -159,7 +149,7 @@ impl Gpu {
         if let Some(copy) = self.copy.get() {
             return Ok(copy);
         }
-        let mut copy = outlet.map_or(Ok(Vec::new()), |outlet| outlet.read(&outlet.buffer, outlet.count as usize))?;
+        let mut copy = outlet.map_or(Ok(Vec::new()), |out| out.read(&out.buffer, out.count.unwrap_or(0) as usize))?;
         for (first, patch) in &self.patches {
             let slots = *first as usize..*first as usize + patch.len();
             copy.resize(copy.len().max(slots.end), BoneTransform::zeroed());
