@@ -2,9 +2,9 @@
 //
 // The colliders are sorted along a Hilbert curve. Unlike a Morton curve it has no jumps, so every run is compact.
 
-const EMPTY_PLACE = Bounds(vec3f(RAY_ENDLESS), NONE, vec3f(-RAY_ENDLESS), 0u);
+const EMPTY_BOUNDS = Bounds(vec3f(RAY_ENDLESS), NONE, vec3f(-RAY_ENDLESS), 0u);
 
-fn collider_middle(slot: u32) -> vec3f {
+fn collider_center(slot: u32) -> vec3f {
     let pose = poses[colliders[slot].body];
     return pose.position + rotate(pose.rotation, colliders[slot].position);
 }
@@ -22,11 +22,11 @@ fn from_ordered(words: vec3u) -> vec3f {
 // The collider at an entry of the moving-collider list, or `NONE`. After a stopped job the list is an older one, of
 // unknown length. Its slots ascend, except just after the kinematic colliders, so every valid entry passes `ascends`. A
 // stale entry that also passes only lists a collider twice, which is harmless.
-fn roster_member(entry: u32) -> u32 {
+fn moving_member(entry: u32) -> u32 {
     let slot = moving_colliders[entry];
     let before = moving_colliders[max(entry, 1u) - 1u];
-    let rises = entry == 0u || slot > before || colliders[before].kind == KINEMATIC;
-    let listed = select(rises, entry < volley.moving, status.done == volley.job);
+    let ascends = entry == 0u || slot > before || colliders[before].kind == KINEMATIC;
+    let listed = select(ascends, entry < volley.moving, status.done == volley.job);
     return select(NONE, slot, listed && colliders[slot].kind > STATIC && !is_disabled(colliders[slot].body));
 }
 
@@ -37,14 +37,14 @@ fn list_moving(thread: Thread) {
     if entry >= volley.listed {
         return;
     }
-    let slot = roster_member(entry);
+    let slot = moving_member(entry);
     unsorted_mut[entry] = vec2u(0u, slot);
     if slot == NONE {
         return;
     }
-    let middle = collider_middle(slot);
+    let center = collider_center(slot);
     for (var side = 0u; side < 6u; side++) {
-        let word = to_ordered(select(middle, -middle, side >= 3u))[side % 3u];
+        let word = to_ordered(select(center, -center, side >= 3u))[side % 3u];
         // Few threads extend the bounds, so loading first avoids most contended writes.
         if atomicLoad(&extent_atomic[side]) < word {
             atomicMax(&extent_atomic[side], word);
@@ -90,8 +90,8 @@ fn key_moving(thread: Thread) {
     if slot != NONE {
         let high = from_ordered(vec3u(extent[0], extent[1], extent[2]));
         let low = -from_ordered(vec3u(extent[3], extent[4], extent[5]));
-        let share = saturate((collider_middle(slot) - low) / max(largest(high - low), TINY));
-        key = hilbert_key(vec3u(share * f32((1u << (2u * KEY_BITS)) - 1u)))[argument];
+        let fraction = saturate((collider_center(slot) - low) / max(largest(high - low), TINY));
+        key = hilbert_key(vec3u(fraction * f32((1u << (2u * KEY_BITS)) - 1u)))[argument];
     }
     unsorted_mut[entry] = vec2u(key, slot);
 }
@@ -99,20 +99,20 @@ fn key_moving(thread: Thread) {
 @compute @workgroup_size(WORKGROUP)
 fn fill_leaves(thread: Thread) {
     let entry = index_of(thread);
-    let place = volley.first_leaf * TREE_WIDTH + entry;
-    if place >= volley.nodes * TREE_WIDTH {
+    let index = volley.first_leaf * TREE_WIDTH + entry;
+    if index >= volley.nodes * TREE_WIDTH {
         return;
     }
     let slot = unsorted[min(entry, volley.listed - 1u)].y;
     if entry >= volley.listed || slot == NONE {
-        tree_mut[place] = EMPTY_PLACE;
+        tree_mut[index] = EMPTY_BOUNDS;
         return;
     }
     let collider = colliders[slot];
     let axes = axes_of(compose(poses[collider.body].rotation, collider.rotation));
     let half = magnitudes(axes) * collider.half + collider.radius + margin_of(collider);
-    let middle = collider_middle(slot);
-    tree_mut[place] = Bounds(middle - half, slot, middle + half, 0u);
+    let center = collider_center(slot);
+    tree_mut[index] = Bounds(center - half, slot, center + half, 0u);
 }
 
 // Fills the level at depth `argument` from the level below it.
@@ -122,12 +122,12 @@ fn fill_level(thread: Thread) {
     if index_of(thread) >= nodes * TREE_WIDTH {
         return;
     }
-    let place = (nodes - 1u) / (TREE_WIDTH - 1u) * TREE_WIDTH + index_of(thread);
-    var box = EMPTY_PLACE;
-    for (var lane = 0u; lane < TREE_WIDTH && place + 1u < volley.nodes; lane++) {
-        let child = tree_mut[(place + 1u) * TREE_WIDTH + lane];
+    let index = (nodes - 1u) / (TREE_WIDTH - 1u) * TREE_WIDTH + index_of(thread);
+    var box = EMPTY_BOUNDS;
+    for (var lane = 0u; lane < TREE_WIDTH && index + 1u < volley.nodes; lane++) {
+        let child = tree_mut[(index + 1u) * TREE_WIDTH + lane];
         box.low = min(box.low, child.low);
         box.high = max(box.high, child.high);
     }
-    tree_mut[place] = box;
+    tree_mut[index] = box;
 }

@@ -16,9 +16,9 @@ fn passes(collider: Collider) -> bool {
 }
 
 // Reads a ray, normalizes it and clamps its length. The length is negative if `Ray::checked` would refuse the ray.
-fn read_ray(number: u32) -> Ray {
-    let first = given[2u * number];
-    let second = given[2u * number + 1u];
+fn read_ray(index: u32) -> Ray {
+    let first = given[2u * index];
+    let second = given[2u * index + 1u];
     let infinity = 0x7f800000u;
     let length_bits = first.w & 0x7fffffffu;
     let valid = all(is_within(first, MAX_COORDINATE).xyz & is_within(second, RAY_LONGEST_DIRECTION).xyz)
@@ -32,7 +32,7 @@ fn read_ray(number: u32) -> Ray {
 }
 
 struct RayBest {
-    touch: RayTouch,
+    hit: PieceHit,
     // `NONE` for a miss.
     slot: u32,
 }
@@ -40,65 +40,65 @@ struct RayBest {
 // One loop serves both BVHs, so that the shape tests are inlined once. Ties go to the lower slot, as on the CPU.
 //
 // A static BVH that was never written reads as eight leaves of collider 0, which are tested like any other.
-fn first_on(ray: Ray) -> RayBest {
+fn closest_hit(ray: Ray) -> RayBest {
     let line = RayLine(ray.origin, ray.direction);
     let probe = probe_along(line);
-    var best = RayBest(RayTouch(ray.max_distance, vec3f(), NONE, 0u), NONE);
+    var best = RayBest(PieceHit(ray.max_distance, vec3f(), NONE, 0u), NONE);
     var in_statics = (volley.kinds & (1u << STATIC)) != 0u;
-    var place = 0u;
-    while place != NONE {
+    var index = 0u;
+    while index != NONE {
         var box: Bounds;
         if in_statics {
-            box = statics[place];
+            box = statics[index];
         } else {
-            box = tree[place];
+            box = tree[index];
         }
-        let reach = max(best.touch.distance, 0.0);
+        let reach = max(best.hit.distance, 0.0);
         if enters_box(probe, box.low, box.high, reach) {
             if box.collider == NONE {
-                place = (place + 1u) * TREE_WIDTH;
+                index = (index + 1u) * TREE_WIDTH;
                 continue;
             }
             let collider = colliders[box.collider];
             if collider.body != ray.ignored_slot && passes(collider) {
-                let touch = ray_against(line, collider, poses[collider.body], reach);
-                let nearer = touch.distance < best.touch.distance
-                    || (touch.distance == best.touch.distance && box.collider < best.slot);
-                if nearer && (touch.distance >= 0.0 || volley.skips_inside == 0u) {
-                    best = RayBest(touch, box.collider);
+                let hit = ray_against(line, collider, poses[collider.body], reach);
+                let nearer = hit.distance < best.hit.distance
+                    || (hit.distance == best.hit.distance && box.collider < best.slot);
+                if nearer && (hit.distance >= 0.0 || volley.skips_inside == 0u) {
+                    best = RayBest(hit, box.collider);
                 }
             }
         }
-        place = place_after(place);
-        if place == NONE && in_statics && volley.kinds > (1u << STATIC) {
+        index = place_after(index);
+        if index == NONE && in_statics && volley.kinds > (1u << STATIC) {
             in_statics = false;
-            place = 0u;
+            index = 0u;
         }
     }
     return best;
 }
 
-fn answer(number: u32) -> RayHit {
+fn answer(index: u32) -> RayHit {
     var hit: RayHit;
     // An encoder submitted out of order may bind buffers that the state has not yet moved to, or has already left.
     if status.moved != volley.moved {
         return hit;
     }
-    let ray = read_ray(number);
+    let ray = read_ray(index);
     if ray.max_distance < 0.0 {
         hit.flags = RAY_INVALID;
         return hit;
     }
-    let best = first_on(ray);
-    hit.distance = max(best.touch.distance, 0.0);
+    let best = closest_hit(ray);
+    hit.distance = max(best.hit.distance, 0.0);
     hit.point = ray.origin + ray.direction * hit.distance;
-    hit.normal = best.touch.normal;
+    hit.normal = best.hit.normal;
     hit.flags = RAY_ANSWERED;
     hit.body = NONE;
-    hit.triangle = best.touch.triangle;
+    hit.triangle = best.hit.triangle;
     hit.step = status.steps;
     if best.slot != NONE {
-        hit.flags |= RAY_HIT | select(0u, RAY_INSIDE, best.touch.distance < 0.0);
+        hit.flags |= RAY_HIT | select(0u, RAY_INSIDE, best.hit.distance < 0.0);
         hit.body = colliders[best.slot].body;
         hit.layers = colliders[best.slot].layers;
         hit.key = vec2u(best.slot, colliders[best.slot].revision);
@@ -108,8 +108,8 @@ fn answer(number: u32) -> RayHit {
 
 @compute @workgroup_size(WORKGROUP)
 fn cast_rays(thread: Thread) {
-    let number = index_of(thread);
-    if number < volley.rays {
-        ray_hits_mut[number] = answer(number);
+    let index = index_of(thread);
+    if index < volley.rays {
+        ray_hits_mut[index] = answer(index);
     }
 }

@@ -38,12 +38,12 @@ fn span_if(whole: bool) -> RaySpan {
 }
 
 fn span_below(line: RayLine, normal: vec3f, height: f32) -> RaySpan {
-    let room = height - dot(normal, line.origin);
+    let clearance = height - dot(normal, line.origin);
     let rate = dot(normal, line.direction);
     if rate * rate < TINY {
-        return span_if(room >= 0.0);
+        return span_if(clearance >= 0.0);
     }
-    let there = room / rate;
+    let there = clearance / rate;
     return RaySpan(select(-RAY_ENDLESS, there, rate < 0.0), select(there, RAY_ENDLESS, rate < 0.0), normal);
 }
 
@@ -59,11 +59,11 @@ fn span_round(origin: vec3f, direction: vec3f, radius: f32) -> RaySpan {
     }
     let middle = -dot(origin, direction) / speed;
     let nearest = origin + direction * middle;
-    let room = radius * radius - square(nearest);
-    if room < 0.0 {
+    let clearance = radius * radius - square(nearest);
+    if clearance < 0.0 {
         return NO_SPAN;
     }
-    let half = sqrt(room) / sqrt(speed);
+    let half = sqrt(clearance) / sqrt(speed);
     return RaySpan(middle - half, middle + half, nearest - direction * half);
 }
 

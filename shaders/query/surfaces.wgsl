@@ -1,14 +1,14 @@
 // A ray against AABBs, heightfields and meshes. The CPU versions are in `src/shape/rays.rs` and `geometry/probes.rs`.
 
 // A ray's closest hit on one collider piece. The distance is `RAY_ENDLESS` for a miss.
-struct RayTouch {
+struct PieceHit {
     distance: f32,
     normal: vec3f,
     triangle: u32,
     part: u32,
 }
 
-const NO_TOUCH = RayTouch(RAY_ENDLESS, RAY_UP, NONE, 0u);
+const RAY_MISS = PieceHit(RAY_ENDLESS, RAY_UP, NONE, 0u);
 
 // A line with its inverse direction, for slab tests against many AABBs.
 struct RayProbe {
@@ -27,9 +27,9 @@ fn probe_along(line: RayLine) -> RayProbe {
 
 // The slab test: a ray's entry and exit distances, clamped to `reach`. For a miss, entry exceeds exit.
 fn box_crossing(probe: RayProbe, low: vec3f, high: vec3f, reach: f32) -> vec2f {
-    let room = probe.slack + RAY_BOX_SLACK * largest(max(probe.origin - low, high - probe.origin));
-    let a = (low - probe.origin - room) * probe.inverse;
-    let b = (high - probe.origin + room) * probe.inverse;
+    let margin = probe.slack + RAY_BOX_SLACK * largest(max(probe.origin - low, high - probe.origin));
+    let a = (low - probe.origin - margin) * probe.inverse;
+    let b = (high - probe.origin + margin) * probe.inverse;
     return vec2f(max(largest(min(a, b)), 0.0), min(smallest(max(a, b)), reach));
 }
 
@@ -43,16 +43,16 @@ fn enters_box(probe: RayProbe, low: vec3f, high: vec3f, reach: f32) -> bool {
 }
 
 // An orthonormal basis whose Z axis is the ray's direction.
-fn sight_along(direction: vec3f) -> mat3x3f {
+fn ray_basis(direction: vec3f) -> mat3x3f {
     let x = normalize(cross(direction, unit_axis(u32(abs(direction.x) > 0.5))));
     return mat3x3f(x, cross(direction, x), direction);
 }
 
 // A two-sided ray-triangle test. Returns the closer of its hit and `best`.
-fn meet_triangle(line: RayLine, sight: mat3x3f, corners: mat3x3f, triangle: u32, part: u32, best: RayTouch) -> RayTouch {
-    let a = (corners[0] - line.origin) * sight;
-    let b = (corners[1] - line.origin) * sight;
-    let c = (corners[2] - line.origin) * sight;
+fn ray_triangle(line: RayLine, basis: mat3x3f, corners: mat3x3f, triangle: u32, part: u32, best: PieceHit) -> PieceHit {
+    let a = (corners[0] - line.origin) * basis;
+    let b = (corners[1] - line.origin) * basis;
+    let c = (corners[2] - line.origin) * basis;
     let low = min(a, min(b, c));
     let high = max(a, max(b, c));
     let seam = RAY_SEAM * largest(max(high, -low));
@@ -76,47 +76,47 @@ fn meet_triangle(line: RayLine, sight: mat3x3f, corners: mat3x3f, triangle: u32,
         return best;
     }
     let normal = cross(corners[1] - corners[0], corners[2] - corners[0]);
-    return RayTouch(along, select(normal, -normal, dot(normal, line.direction) > 0.0), triangle, part);
+    return PieceHit(along, select(normal, -normal, dot(normal, line.direction) > 0.0), triangle, part);
 }
 
 // Traverses a mesh's BVH without a stack. The result's triangle is `NONE` for a miss.
-fn touch_mesh(line: RayLine, data: u32, reach: f32) -> RayTouch {
+fn ray_mesh(line: RayLine, data: u32, reach: f32) -> PieceHit {
     let probe = probe_along(line);
-    let sight = sight_along(line.direction);
-    var best = RayTouch(reach, RAY_UP, NONE, 0u);
-    var place = 0u;
-    while place != NONE {
-        let quad = data + geometry[data].x + 2u * place;
+    let basis = ray_basis(line.direction);
+    var best = PieceHit(reach, RAY_UP, NONE, 0u);
+    var index = 0u;
+    while index != NONE {
+        let quad = data + geometry[data].x + 2u * index;
         if enters_box(probe, geometry_point(quad), geometry_point(quad + 1u), best.distance) {
             let part = geometry[quad].w;
             if part == NONE {
-                place = (place + 1u) * TREE_WIDTH;
+                index = (index + 1u) * TREE_WIDTH;
                 continue;
             }
             let triangle = geometry[mesh_part(data, part) + 1u].w;
-            best = meet_triangle(line, sight, surface_corners(MESH, data, part), triangle, part, best);
+            best = ray_triangle(line, basis, surface_corners(MESH, data, part), triangle, part, best);
         }
-        place = place_after(place);
+        index = place_after(index);
     }
     return best;
 }
 
 // Tests a cell's two triangles. A hole always covers both.
-fn meet_cell(line: RayLine, sight: mat3x3f, data: u32, cell: vec2i, best: RayTouch) -> RayTouch {
+fn ray_cell(line: RayLine, basis: mat3x3f, data: u32, cell: vec2i, best: PieceHit) -> PieceHit {
     let part = field_part(data, cell, 0);
     if field_mark(data, part) == HOLE {
         return best;
     }
     let next_x = field_point(data, cell + vec2i(1, 0));
     let next_z = field_point(data, cell + vec2i(0, 1));
-    let first = meet_triangle(line, sight, mat3x3f(field_point(data, cell), next_z, next_x), part, part, best);
-    return meet_triangle(line, sight, mat3x3f(field_point(data, cell + 1), next_x, next_z), part + 1u, part + 1u, first);
+    let first = ray_triangle(line, basis, mat3x3f(field_point(data, cell), next_z, next_x), part, part, best);
+    return ray_triangle(line, basis, mat3x3f(field_point(data, cell + 1), next_x, next_z), part + 1u, part + 1u, first);
 }
 
 // Walks the rows of cells along the ray's major axis, and tests the few cells in each row that the ray may touch. The
 // result's triangle is `NONE` for a miss.
-fn touch_heightfield(line: RayLine, data: u32, half: vec3f, reach: f32) -> RayTouch {
-    var best = RayTouch(reach, RAY_UP, NONE, 0u);
+fn ray_heightfield(line: RayLine, data: u32, half: vec3f, reach: f32) -> PieceHit {
+    var best = PieceHit(reach, RAY_UP, NONE, 0u);
     let crossing = box_crossing(probe_along(line), -half, half, reach);
     if crossing.x > crossing.y {
         return best;
@@ -130,13 +130,13 @@ fn touch_heightfield(line: RayLine, data: u32, half: vec3f, reach: f32) -> RayTo
     let rate = select(line.direction.xz, line.direction.zx, swapped) / cell_size;
     // The cap bounds the work where rounding is coarser than the grid.
     let slack = min(RAY_BOX_SLACK * largest(abs(line.origin) + half) / cell_size, vec2f(1.0));
-    let way = side_of(rate.x);
+    let heading = side_of(rate.x);
     let inverse = slope_inverse(rate.xxx).x;
-    let ends = origin.x + rate.x * crossing + vec2f(-way, way) * slack.x;
+    let ends = origin.x + rate.x * crossing + vec2f(-heading, heading) * slack.x;
     let rows = clamp(floor(ends), vec2f(), vec2f(cells.x - 1.0));
-    let sight = sight_along(line.direction);
-    for (var row = rows.x; (rows.y - row) * way >= 0.0; row += way) {
-        let sides = (row + 0.5 + vec2f(-way, way) * (0.5 + slack.x) - origin.x) * inverse;
+    let basis = ray_basis(line.direction);
+    for (var row = rows.x; (rows.y - row) * heading >= 0.0; row += heading) {
+        let sides = (row + 0.5 + vec2f(-heading, heading) * (0.5 + slack.x) - origin.x) * inverse;
         if sides.x > best.distance {
             break;
         }
@@ -145,7 +145,7 @@ fn touch_heightfield(line: RayLine, data: u32, half: vec3f, reach: f32) -> RayTo
         let columns = vec2i(clamp(span, vec2f(), vec2f(cells.y - 1.0)));
         for (var column = columns.x; column <= columns.y; column++) {
             let cell = vec2i(i32(row), column);
-            best = meet_cell(line, sight, data, select(cell, cell.yx, swapped), best);
+            best = ray_cell(line, basis, data, select(cell, cell.yx, swapped), best);
         }
     }
     return best;

@@ -34,7 +34,7 @@ fn cofactors(m: mat3x3f) -> mat3x3f {
 }
 
 // The inverse, or zero for a singular matrix.
-fn undone(frame: Affine) -> Affine {
+fn inverse_or_zero(frame: Affine) -> Affine {
     let volume = abs(determinant(frame.axes));
     if !has_direction(volume) {
         return Affine();
@@ -43,21 +43,21 @@ fn undone(frame: Affine) -> Affine {
     return Affine(axes, -(axes * frame.origin));
 }
 
-fn blended(before: vec4f, now: vec4f, share: f32) -> vec4f {
-    return normalize(mix(before, now * side_of(dot(before, now)), share));
+fn nlerp(before: vec4f, now: vec4f, t: f32) -> vec4f {
+    return normalize(mix(before, now * side_of(dot(before, now)), t));
 }
 
-fn input_between(before: vec3f, now: vec3f) -> vec3f {
+fn lerp_input(before: vec3f, now: vec3f) -> vec3f {
     return now + (before - now) * (1.0 - errand.input);
 }
 
 fn local_of(node: u32) -> Local {
     let before = inputs[node].before;
     var local = inputs[node].now;
-    local.translation = input_between(before.translation, local.translation);
-    local.rotation = blended(before.rotation, local.rotation, errand.input);
-    local.scale = input_between(before.scale, local.scale);
-    local.tail = input_between(before.tail, local.tail);
+    local.translation = lerp_input(before.translation, local.translation);
+    local.rotation = nlerp(before.rotation, local.rotation, errand.input);
+    local.scale = lerp_input(before.scale, local.scale);
+    local.tail = lerp_input(before.tail, local.tail);
     return local;
 }
 
@@ -82,7 +82,7 @@ fn frame_of(start: u32, swings: bool) -> Affine {
         var local = local_of(node);
         var swing = IDENTITY;
         if swings && is_bone(node) {
-            swing = blended(sways_mut[node].swing_before, sways_mut[node].swing, errand.blend);
+            swing = nlerp(sways_mut[node].swing_before, sways_mut[node].swing, errand.blend);
         }
         if nodes[node].parent == NONE {
             local.translation -= origin;
@@ -101,7 +101,7 @@ struct Space {
 fn space_of(node: u32) -> Space {
     if nodes[node].center != NONE {
         let frame = frame_of(nodes[node].center, false);
-        return Space(frame, undone(frame));
+        return Space(frame, inverse_or_zero(frame));
     }
     let stance = stances[nodes[node].rig];
     let travel = (inputs[stance.root].now.translation - inputs[stance.root].before.translation) * errand.stride;

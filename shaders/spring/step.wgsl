@@ -38,7 +38,7 @@ fn place_solids(thread: Thread) {
 }
 
 // A unit vector perpendicular to `v`.
-fn sideways(v: vec3f) -> vec3f {
+fn perpendicular(v: vec3f) -> vec3f {
     return unit_or(select(vec3f(0.0, -v.z, v.y), vec3f(-v.y, v.x, 0.0), abs(v.x) > 0.6), unit_axis(0u));
 }
 
@@ -59,7 +59,7 @@ fn collide(solid: Solid, head: vec3f, direction: vec3f, span: f32, radius: f32) 
         return direction;
     }
     // A tail at the exact centre is pushed sideways, as the length constraint would undo a push along the bone.
-    return unit_or(arm + unit_or(offset, sideways(direction)) * (surface - length(offset)), direction);
+    return unit_or(arm + unit_or(offset, perpendicular(direction)) * (surface - length(offset)), direction);
 }
 
 // The swing that points a bone along `direction`. It is found in the parent's frame, so any scale gives a rotation.
@@ -69,7 +69,7 @@ fn aim(parent: Affine, reach: vec3f, direction: vec3f) -> vec4f {
     }
     let rest = reach / length(reach);
     let halfway = rest + unit_or(direction * cofactors(parent.axes), rest);
-    let axis = select(cross(rest, halfway), sideways(rest), square(halfway) < OPPOSITE);
+    let axis = select(cross(rest, halfway), perpendicular(rest), square(halfway) < OPPOSITE);
     return normalize(vec4f(axis, 0.5 * square(halfway)));
 }
 

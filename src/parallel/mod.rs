@@ -21,7 +21,7 @@ impl Parallel<'_> {
         if !worth_it || threads() == 1 {
             return work(Parallel::Serial);
         }
-        Workers::hire(pool, threads(), |workers| work(Parallel::Pool(workers)))
+        Workers::start(pool, threads(), |workers| work(Parallel::Pool(workers)))
     }
 
     /// Calls `work` for each item, with at least `grain` items per task. Nested loops run serially.
@@ -76,7 +76,7 @@ mod tests {
     }
 
     #[test]
-    fn every_item_is_visited_once_while_loops_nest_and_crews_share_a_pool() {
+    fn every_item_is_visited_once_while_loops_nest_and_steps_share_a_pool() {
         for pool in [2, 3, 20].map(pool) {
             let run = |seed| {
                 let mut rng = fastrand::Rng::with_seed(seed);

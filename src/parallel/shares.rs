@@ -10,7 +10,7 @@ use std::sync::{Mutex, PoisonError};
 /// Shares live on the stack. With more workers than this, several threads start on the same share.
 const MAX_SHARES: usize = 16;
 /// A thread takes a share's remaining items divided by this, so all threads finish within one short task of each other.
-const BITES: usize = 4;
+const CHUNKS: usize = 4;
 
 pub struct Loop<'a, F> {
     pub workers: Option<&'a Workers>,
@@ -33,10 +33,10 @@ impl<T, F: Fn(T) + Sync> ProducerCallback<T> for Loop<'_, F> {
         let Some(workers) = self.workers else { return self.visit(items) };
         let count = workers.threads.min(MAX_SHARES);
         let mut rest = Some(items);
-        let shares: [_; MAX_SHARES] = std::array::from_fn(|number| {
-            let left = (number + 1) * self.len / count - number * self.len / count;
+        let shares: [_; MAX_SHARES] = std::array::from_fn(|index| {
+            let left = (index + 1) * self.len / count - index * self.len / count;
             let own;
-            (own, rest) = rest.take().filter(|_| number < count).map(|rest| rest.split_at(left)).unzip();
+            (own, rest) = rest.take().filter(|_| index < count).map(|rest| rest.split_at(left)).unzip();
             Share { left: left.into(), items: Mutex::new(own) }
         });
         workers.run(&|| {
@@ -67,7 +67,7 @@ impl<P: Producer> Share<P> {
         }
         let mut items = self.items.lock().unwrap_or_else(PoisonError::into_inner);
         let had = self.left.load(Relaxed);
-        let left = had.saturating_sub(grain.max(had / BITES));
+        let left = had.saturating_sub(grain.max(had / CHUNKS));
         self.left.store(left, Relaxed);
         let (start, end) = items.take()?.split_at(if from_start { had - left } else { left });
         let (taken, kept) = if from_start { (start, end) } else { (end, start) };

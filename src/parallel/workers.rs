@@ -12,15 +12,15 @@ use std::time::{Duration, Instant};
 /// Spin iterations before a thread starts to yield its core: a few microseconds.
 const SPINS: u32 = 100;
 /// After this long without a loop, a helper runs the pool's other jobs, or sleeps for this long.
-const PATIENCE: Duration = Duration::from_micros(300);
+const IDLE_TIME: Duration = Duration::from_micros(300);
 
 /// The closure that each thread calls to work on a loop.
-type Part<'a> = &'a (dyn Fn() + Sync);
+type Job<'a> = &'a (dyn Fn() + Sync);
 
 pub struct Workers {
     pub threads: usize,
     /// The current loop. Helpers hold the read lock while they work.
-    part: RwLock<Option<Part<'static>>>,
+    job: RwLock<Option<Job<'static>>>,
     is_busy: AtomicBool,
     signals: Signals,
 }
@@ -30,7 +30,7 @@ pub struct Workers {
 #[repr(align(128))]
 struct Signals {
     loops: AtomicUsize,
-    is_dismissed: AtomicBool,
+    is_done: AtomicBool,
 }
 
 /// A scope guard: calls a function when it is dropped, including during a panic.
@@ -43,39 +43,39 @@ impl<F: Fn()> Drop for Finally<F> {
 }
 
 impl Workers {
-    pub fn hire<T: Send>(pool: Option<&ThreadPool>, threads: usize, work: impl FnOnce(&Self) -> T + Send) -> T {
-        let workers = Self { threads, part: RwLock::new(None), is_busy: false.into(), signals: Signals::default() };
+    pub fn start<T: Send>(pool: Option<&ThreadPool>, threads: usize, work: impl FnOnce(&Self) -> T + Send) -> T {
+        let workers = Self { threads, job: RwLock::new(None), is_busy: false.into(), signals: Signals::default() };
         let lead = || {
-            let _dismiss = Finally(|| workers.signals.is_dismissed.store(true, Relaxed));
+            let _done = Finally(|| workers.signals.is_done.store(true, Relaxed));
             work(&workers)
         };
-        let both = || rayon::join(lead, || workers.offer(threads - 1)).0;
+        let both = || rayon::join(lead, || workers.spawn_helpers(threads - 1)).0;
         match pool {
             Some(pool) => pool.install(both),
             None => both(),
         }
     }
 
-    /// Runs `part` on the leader and on each helper that arrives in time. Returns once they have all finished.
-    pub fn run(&self, part: Part<'_>) {
+    /// Runs `job` on the leader and on each helper that arrives in time. Returns once they have all finished.
+    pub fn run(&self, job: Job<'_>) {
         if self.is_busy.swap(true, Acquire) {
-            return part();
+            return job();
         }
         let _take_back = Finally(|| {
             *self.lock() = None;
             self.is_busy.store(false, Release);
         });
-        // SAFETY: helpers use `part` only under the lock, and the guard clears it under the lock on every exit path.
-        *self.lock() = Some(unsafe { std::mem::transmute::<Part<'_>, Part<'static>>(part) });
+        // SAFETY: helpers use `job` only under the lock, and the guard clears it under the lock on every exit path.
+        *self.lock() = Some(unsafe { std::mem::transmute::<Job<'_>, Job<'static>>(job) });
         self.signals.loops.fetch_add(1, Release);
-        part();
+        job();
     }
 
     /// Spins for the write lock, as `RwLock::write` would put the leader to sleep.
-    fn lock(&self) -> RwLockWriteGuard<'_, Option<Part<'static>>> {
+    fn lock(&self) -> RwLockWriteGuard<'_, Option<Job<'static>>> {
         let mut rounds = 0;
         loop {
-            match self.part.try_write() {
+            match self.job.try_write() {
                 Ok(guard) => return guard,
                 Err(TryLockError::Poisoned(guard)) => return guard.into_inner(),
                 Err(TryLockError::WouldBlock) => _ = pause(&mut rounds),
@@ -84,27 +84,27 @@ impl Workers {
     }
 
     /// Spawns this many helper jobs on the pool.
-    fn offer(&self, places: usize) {
-        match places {
+    fn spawn_helpers(&self, count: usize) {
+        match count {
             1 => self.help(),
-            _ => _ = rayon::join(|| self.offer(places / 2), || self.offer(places.div_ceil(2))),
+            _ => _ = rayon::join(|| self.spawn_helpers(count / 2), || self.spawn_helpers(count.div_ceil(2))),
         }
     }
 
     fn help(&self) {
         let (mut seen, mut rounds, mut idle_since) = (0, 0, None);
-        while !self.signals.is_dismissed.load(Relaxed) {
+        while !self.signals.is_done.load(Relaxed) {
             if seen != self.signals.loops.load(Acquire) {
                 (seen, rounds, idle_since) = (self.signals.loops.load(Acquire), 0, None);
                 // If the leader has the lock, that loop is over.
-                if let Ok(part) = self.part.try_read() {
-                    part.iter().for_each(|part| part());
+                if let Ok(job) = self.job.try_read() {
+                    job.iter().for_each(|job| job());
                 }
             } else if pause(&mut rounds)
-                && idle_since.get_or_insert_with(Instant::now).elapsed() > PATIENCE
+                && idle_since.get_or_insert_with(Instant::now).elapsed() > IDLE_TIME
                 && rayon::yield_now() != Some(Yield::Executed)
             {
-                std::thread::sleep(PATIENCE);
+                std::thread::sleep(IDLE_TIME);
             }
         }
     }

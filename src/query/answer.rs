@@ -62,7 +62,7 @@ impl RayHit {
     pub(crate) fn answer(view: &View<'_>, ray: &Ray, filter: &Filter<'_>) -> Self {
         let Ok(ray) = ray.checked() else { return Self { flags: Self::INVALID, ..Self::zeroed() } };
         let answered = Self { flags: Self::ANSWERED, step: view.step() as u32, ..Self::zeroed() };
-        let Some(Found { slot, triangle, distance, point, normal }) = view.first_on(&ray, filter) else {
+        let Some(Found { slot, triangle, distance, point, normal }) = view.closest_hit(&ray, filter) else {
             let (point, distance) = (ray.at(ray.max_distance), ray.max_distance);
             return Self { point, distance, body: NONE, triangle: NONE, ..answered };
         };

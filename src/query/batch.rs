@@ -1,6 +1,6 @@
 //! Ray batches recorded into the application's encoder, with hits that stay on the device.
 
-use super::gpu::{Caster, Mailbox, Sieve};
+use super::gpu::{Caster, ReadbackQueue, Sieve};
 use super::{Ray, RayHit};
 use crate::gpu::{Access, Context, Gpu, Recorded};
 use crate::{Backend, Error, Result};
@@ -58,8 +58,8 @@ pub struct RayBatch {
     access: Access,
     caster: Caster,
     /// Readbacks of the application's ray buffer, for the CPU back end to cast.
-    asked: Mailbox<Ray>,
-    copies: Option<Mailbox<RayHit>>,
+    ray_copies: ReadbackQueue<Ray>,
+    copies: Option<ReadbackQueue<RayHit>>,
 }
 
 impl RayBatch {
@@ -70,13 +70,13 @@ impl RayBatch {
     /// [`Error::DeviceLimit`] if the device cannot bind that many hits. wgpu's default limits allow two million.
     pub fn new(backend: &Backend, capacity: usize) -> Result<Self> {
         let access = backend.access.clone().ok_or(Error::NoDevice)?;
-        Ok(Self { caster: Caster::new(&access, capacity)?, access, asked: Mailbox::default(), copies: None })
+        Ok(Self { caster: Caster::new(&access, capacity)?, access, ray_copies: ReadbackQueue::default(), copies: None })
     }
 
     /// Also copies the hits of each recording to the host, for [`latest`](Self::latest).
     #[must_use]
     pub fn with_readback(self) -> Self {
-        Self { copies: Some(Mailbox::default()), ..self }
+        Self { copies: Some(ReadbackQueue::default()), ..self }
     }
 
     /// A [`RayHit`] for each ray, in ray order. The buffer is never replaced, so your bind groups stay valid.
@@ -139,12 +139,12 @@ impl RayBatch {
     ) -> Result<()> {
         let mut hits = match rays {
             Rays::Slice(rays) => {
-                self.asked = Mailbox::default();
+                self.ray_copies = ReadbackQueue::default();
                 answer(rays)
             }
             Rays::Buffer(slice) => {
-                self.asked.send_for(&self.access, encoder, recorded, slice.buffer(), slice.offset(), rays.len())?;
-                answer(self.asked.newest(&self.access)?.unwrap_or_default())
+                self.ray_copies.request(&self.access, encoder, recorded, slice.buffer(), slice.offset(), rays.len())?;
+                answer(self.ray_copies.newest(&self.access)?.unwrap_or_default())
             }
         };
         hits.resize(rays.len(), RayHit::zeroed());
@@ -157,7 +157,7 @@ impl RayBatch {
 
     pub(crate) fn send_back(&mut self, encoder: &mut CommandEncoder, recorded: &Recorded, count: usize) -> Result<()> {
         let Some(copies) = &mut self.copies else { return Ok(()) };
-        copies.send_for(&self.access, encoder, recorded, &self.caster.hits, 0, count)
+        copies.request(&self.access, encoder, recorded, &self.caster.hits, 0, count)
     }
 }
 

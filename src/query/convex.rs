@@ -8,9 +8,9 @@ const SKIN: f64 = 1e-4;
 /// The skin's lower bound, as a fraction of the shape's largest coordinate: a few `f32` roundings.
 const FAR_SKIN: f64 = 1e-6;
 /// The skin's upper bound, as a fraction of the inner radius.
-const THICKEST_SKIN: f64 = 0.1;
+const MAX_SKIN: f64 = 0.1;
 /// The largest fraction that a cone or a hull shrinks by. They shrink by scaling, which takes most from the long axis.
-const MOST_SCALING: f64 = 1e-3;
+const MAX_SCALING: f64 = 1e-3;
 
 #[derive(Clone, Copy)]
 pub enum Core<'a> {
@@ -62,11 +62,11 @@ impl<'a> Convex<'a> {
 
     /// The penetration that counts as touching, m, for a shape with this inner radius and largest coordinate.
     pub fn skin(inner: f64, coordinate: f64) -> f64 {
-        (SKIN * inner).max(FAR_SKIN * coordinate).min(THICKEST_SKIN * inner)
+        (SKIN * inner).max(FAR_SKIN * coordinate).min(MAX_SKIN * inner)
     }
 
     pub fn shrunk(self, skin: f64, inner: f64) -> Self {
-        let scale = 1.0 - (skin / inner).min(MOST_SCALING);
+        let scale = 1.0 - (skin / inner).min(MAX_SCALING);
         let core = match self.core {
             _ if self.radius > 0.0 => return Self { radius: self.radius - skin, ..self },
             Core::Box(half) => Core::Box(half - skin),
@@ -79,7 +79,7 @@ impl<'a> Convex<'a> {
     }
 
     /// The normal of a cylinder's or cone's side, where it faces a point.
-    pub fn side_towards(&self, point: DVec3) -> Option<DVec3> {
+    pub fn side_normal(&self, point: DVec3) -> Option<DVec3> {
         let out = point.with_y(0.0).normalize_or(DVec3::X);
         match self.core {
             Core::Cylinder(..) => Some(out),
@@ -89,12 +89,12 @@ impl<'a> Convex<'a> {
     }
 
     /// The core's support point.
-    pub fn support(&self, way: DVec3) -> DVec3 {
-        let rim = |radius: f64| way.with_y(0.0).normalize_or_zero() * radius;
-        let further = |a: DVec3, b: DVec3| if b.dot(way) > a.dot(way) { b } else { a };
+    pub fn support(&self, dir: DVec3) -> DVec3 {
+        let rim = |radius: f64| dir.with_y(0.0).normalize_or_zero() * radius;
+        let further = |a: DVec3, b: DVec3| if b.dot(dir) > a.dot(dir) { b } else { a };
         match self.core {
-            Core::Box(half) => half.copysign(way),
-            Core::Cylinder(radius, half_height) => rim(radius).with_y(half_height.copysign(way.y)),
+            Core::Box(half) => half.copysign(dir),
+            Core::Cylinder(radius, half_height) => rim(radius).with_y(half_height.copysign(dir.y)),
             Core::Cone(radius, half_height) => further(DVec3::Y * half_height, rim(radius).with_y(-half_height)),
             Core::Hull(points, scale) => {
                 points.iter().map(|p| p.as_dvec3()).reduce(further).unwrap_or_default() * scale
@@ -106,8 +106,8 @@ impl<'a> Convex<'a> {
 
 impl Placed<'_> {
     /// The core's support point.
-    pub fn support(&self, way: DVec3) -> DVec3 {
-        self.position + self.axes * self.shape.support(self.axes.transpose() * way)
+    pub fn support(&self, dir: DVec3) -> DVec3 {
+        self.position + self.axes * self.shape.support(self.axes.transpose() * dir)
     }
 
     pub fn moved(&self, by: DVec3) -> Self {

@@ -5,9 +5,9 @@ use super::gjk::{self, Gap, NOISE};
 use glam::DVec3;
 
 /// Only round rims reach this limit, as many directions there give nearly the same depth.
-const ROUNDS: usize = 96;
+const MAX_ITERATIONS: usize = 96;
 /// The search ends once the depth is known to this fraction of the shapes' size.
-const SETTLED: f64 = 1e-9;
+const TOLERANCE: f64 = 1e-9;
 
 struct Face {
     corners: [usize; 3],
@@ -17,30 +17,30 @@ struct Face {
 }
 
 pub fn within(shape: &Placed<'_>, obstacle: &Convex<'_>) -> Gap {
-    let support = |way: DVec3| obstacle.support(way) - shape.support(-way);
+    let support = |dir: DVec3| obstacle.support(dir) - shape.support(-dir);
     let (ends, size) = widest(DVec3::AXES, support);
     let normal = match tetrahedron(ends, size, support) {
-        Ok(corners) => grow(corners, size, support),
+        Ok(corners) => expand(corners, size, support),
         Err(across) => across,
     };
     // Near a cylinder's or cone's axis all radial exits are about as deep and the iterations run out, so try the side.
-    let own_side = shape.shape.side_towards(shape.axes.transpose() * -shape.position).map(|side| shape.axes * -side);
-    let ways = [own_side, obstacle.side_towards(shape.position)].into_iter().flatten();
-    let with_depth = |way: DVec3| (way, way.dot(support(way)));
-    let (normal, depth) = ways.map(with_depth).fold(with_depth(normal), |a, b| if b.1 < a.1 { b } else { a });
+    let own_side = shape.shape.side_normal(shape.axes.transpose() * -shape.position).map(|side| shape.axes * -side);
+    let dirs = [own_side, obstacle.side_normal(shape.position)].into_iter().flatten();
+    let with_depth = |dir: DVec3| (dir, dir.dot(support(dir)));
+    let (normal, depth) = dirs.map(with_depth).fold(with_depth(normal), |a, b| if b.1 < a.1 { b } else { a });
     // The contact point is the closest point once the shape has been moved just clear.
-    let clear = gjk::between(&shape.moved(normal * (depth + SETTLED * size)), obstacle);
+    let clear = gjk::between(&shape.moved(normal * (depth + TOLERANCE * size)), obstacle);
     let point = clear.map_or(obstacle.support(normal), |gap| gap.point - gap.normal * obstacle.radius);
     Gap { distance: -depth - shape.shape.radius - obstacle.radius, normal, point: point + normal * obstacle.radius }
 }
 
 /// The two extreme points of the Minkowski difference along the widest of these directions, and that width.
-fn widest<const N: usize>(ways: [DVec3; N], support: impl Fn(DVec3) -> DVec3) -> ([DVec3; 2], f64) {
-    let span = |way: DVec3| {
-        let ends = [support(way), support(-way)];
-        (ends, way.dot(ends[0] - ends[1]))
+fn widest<const N: usize>(dirs: [DVec3; N], support: impl Fn(DVec3) -> DVec3) -> ([DVec3; 2], f64) {
+    let span = |dir: DVec3| {
+        let ends = [support(dir), support(-dir)];
+        (ends, dir.dot(ends[0] - ends[1]))
     };
-    ways.into_iter().map(span).max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
+    dirs.into_iter().map(span).max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
 }
 
 /// Builds the initial tetrahedron. If the Minkowski difference is flat, as for two capsules, `Err` holds its normal.
@@ -55,14 +55,14 @@ fn tetrahedron([a, b]: [DVec3; 2], size: f64, support: impl Fn(DVec3) -> DVec3) 
     let c = if spread(ends[0]) > spread(ends[1]) { ends[0] } else { ends[1] };
     let normal = along.cross(c - a).normalize();
     match widest([normal], &support) {
-        (_, thickness) if thickness <= SETTLED * size => Err(normal),
+        (_, thickness) if thickness <= TOLERANCE * size => Err(normal),
         ([above, below], _) if normal.dot(above - a) > normal.dot(a - below) => Ok([a, c, b, above]),
         ([_, below], _) => Ok([a, b, c, below]),
     }
 }
 
 /// Expands the polytope, and returns the normal of least depth. The first three corners are anticlockwise from outside.
-fn grow(corners: [DVec3; 4], size: f64, support: impl Fn(DVec3) -> DVec3) -> DVec3 {
+fn expand(corners: [DVec3; 4], size: f64, support: impl Fn(DVec3) -> DVec3) -> DVec3 {
     let face = |points: &[DVec3], corners: [usize; 3]| {
         let [a, b, c] = corners.map(|corner| points[corner]);
         (b - a).cross(c - a).try_normalize().map(|normal| Face { corners, normal, distance: normal.dot(a) })
@@ -70,22 +70,22 @@ fn grow(corners: [DVec3; 4], size: f64, support: impl Fn(DVec3) -> DVec3) -> DVe
     let mut points = corners.to_vec();
     let mut faces: Vec<_> =
         [[0, 1, 2], [1, 0, 3], [2, 1, 3], [0, 2, 3]].into_iter().filter_map(|corners| face(&points, corners)).collect();
-    let (mut least, mut best, mut edges) = (f64::MAX, DVec3::Y, Vec::new());
-    for _ in 0..ROUNDS {
+    let (mut min_depth, mut best, mut edges) = (f64::MAX, DVec3::Y, Vec::new());
+    for _ in 0..MAX_ITERATIONS {
         let Some(nearest) = faces.iter().min_by(|a, b| a.distance.total_cmp(&b.distance)) else { break };
         let apex = support(nearest.normal);
-        if nearest.normal.dot(apex) < least {
-            (least, best) = (nearest.normal.dot(apex), nearest.normal);
+        if nearest.normal.dot(apex) < min_depth {
+            (min_depth, best) = (nearest.normal.dot(apex), nearest.normal);
         }
-        if least - nearest.distance <= SETTLED * size {
+        if min_depth - nearest.distance <= TOLERANCE * size {
             break;
         }
-        let seen = faces.extract_if(.., |face| face.normal.dot(apex) - face.distance > NOISE * size);
+        let visible = faces.extract_if(.., |face| face.normal.dot(apex) - face.distance > NOISE * size);
         edges.clear();
-        edges.extend(seen.flat_map(|Face { corners: [a, b, c], .. }| [[a, b], [b, c], [c, a]]));
+        edges.extend(visible.flat_map(|Face { corners: [a, b, c], .. }| [[a, b], [b, c], [c, a]]));
         points.push(apex);
-        let rim = edges.iter().filter(|&&[from, to]| !edges.contains(&[to, from]));
-        faces.extend(rim.filter_map(|&[from, to]| face(&points, [from, to, points.len() - 1])));
+        let horizon = edges.iter().filter(|&&[from, to]| !edges.contains(&[to, from]));
+        faces.extend(horizon.filter_map(|&[from, to]| face(&points, [from, to, points.len() - 1])));
     }
     best
 }

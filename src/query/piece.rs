@@ -62,8 +62,8 @@ pub struct Capsule {
 
 impl Capsule {
     /// The capsule's extent from its centre along a unit vector.
-    pub fn reach(&self, way: DVec3) -> f64 {
-        self.radius + self.half_height * way.dot(self.axes.y_axis).abs()
+    pub fn reach(&self, dir: DVec3) -> f64 {
+        self.radius + self.half_height * dir.dot(self.axes.y_axis).abs()
     }
 
     /// The half extents of the capsule's AABB.
@@ -83,21 +83,21 @@ pub struct Piece<'a> {
 }
 
 impl Piece<'_> {
-    pub fn capsule(capsule: &Capsule, middle: DVec3) -> Self {
-        Self { obstacle: Obstacle::Convex(capsule.convex()), frame: Frame { position: middle, axes: capsule.axes } }
+    pub fn capsule(capsule: &Capsule, center: DVec3) -> Self {
+        Self { obstacle: Obstacle::Convex(capsule.convex()), frame: Frame { position: center, axes: capsule.axes } }
     }
 
-    /// The signed gap to a capsule centred at `middle`, in world space, at any penetration depth.
-    pub fn gap(&self, capsule: &Capsule, middle: DVec3) -> Gap {
-        let placed = self.frame.to_local(Placed { shape: capsule.convex(), position: middle, axes: capsule.axes });
+    /// The signed gap to a capsule centred at `center`, in world space, at any penetration depth.
+    pub fn gap(&self, capsule: &Capsule, center: DVec3) -> Gap {
+        let placed = self.frame.to_local(Placed { shape: capsule.convex(), position: center, axes: capsule.axes });
         self.frame.to_world(self.obstacle.signed_gap(&placed))
     }
 }
 
 impl<'a> View<'a> {
     /// Calls `found` with the slot, record and body pose of each non-sensor collider whose AABB overlaps this one.
-    pub(crate) fn each_in_box(&self, middle: DVec3, half: DVec3, mut found: impl FnMut(u32, &Collider, Pose)) {
-        let probe = Moving::new(middle.as_vec3(), Vec3::ZERO, half.as_vec3());
+    pub(crate) fn each_in_box(&self, center: DVec3, half: DVec3, mut found: impl FnMut(u32, &Collider, Pose)) {
+        let probe = Moving::new(center.as_vec3(), Vec3::ZERO, half.as_vec3());
         self.each(&probe, &Filter::new(), NONE, &mut 0.0, |target, _| found(target.slot, target.collider, target.pose));
     }
 
@@ -106,7 +106,7 @@ impl<'a> View<'a> {
         &self,
         slot: u32,
         body: Placement,
-        middle: DVec3,
+        center: DVec3,
         half: DVec3,
         mut found: impl FnMut(Piece<'a>),
     ) {
@@ -114,9 +114,9 @@ impl<'a> View<'a> {
         let frame @ Frame { position, axes } = Frame::of(collider, body);
         let mut visit = |obstacle| found(Piece { obstacle, frame });
         let Some(surface) = shape.surface() else { return visit(Obstacle::solid(shape)) };
-        let (middle, half) = (axes.transpose() * (middle - position), axes.transpose().abs() * half);
-        let half = half + f64::from(BOX_SLACK) * middle.abs().max_element();
-        let (low, high) = ((middle - half).as_vec3(), (middle + half).as_vec3());
+        let (center, half) = (axes.transpose() * (center - position), axes.transpose().abs() * half);
+        let half = half + f64::from(BOX_SLACK) * center.abs().max_element();
+        let (low, high) = ((center - half).as_vec3(), (center + half).as_vec3());
         surface.search(low, high, &mut |part| visit(Obstacle::triangle(surface, part)));
     }
 }

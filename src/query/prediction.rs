@@ -65,12 +65,12 @@ impl Course<'_> {
     }
 
     /// The inverse effective mass at a point, along a unit vector, 1/kg.
-    pub fn mobility(&self, point: DVec3, way: DVec3) -> f64 {
+    pub fn mobility(&self, point: DVec3, dir: DVec3) -> f64 {
         if let Some(inverse_mass) = self.welded {
             return inverse_mass.into();
         }
-        let (lever, way) = ((point - self.center()).cross(way).as_vec3(), way.as_vec3());
-        let linear = self.body.inverse_mass * way.dot(way * self.body.free_linear());
+        let (lever, dir) = ((point - self.center()).cross(dir).as_vec3(), dir.as_vec3());
+        let linear = self.body.inverse_mass * dir.dot(dir * self.body.free_linear());
         f64::from(linear + lever.dot(self.body.world_inverse_inertia(self.state.rotation) * lever))
     }
 }

@@ -5,9 +5,9 @@ use crate::{BodyHandle, Error, Result};
 use glam::Vec3;
 
 /// Ray and search distances are clamped to this, m. It exceeds the distance between any two points of a world.
-pub(crate) const FARTHEST: f32 = 10.0 * MAX_COORDINATE;
+pub(crate) const MAX_DISTANCE: f32 = 10.0 * MAX_COORDINATE;
 /// A direction's largest component must lie between this and its inverse, so its square cannot overflow or underflow.
-pub(crate) const LONGEST_DIRECTION: f32 = 1e18;
+pub(crate) const MAX_DIRECTION: f32 = 1e18;
 
 /// A ray, or the path of a shape cast. Its 32 bytes have the same layout in WGSL.
 #[repr(C)]
@@ -39,8 +39,8 @@ impl Ray {
     /// Validates, normalizes and clamps the ray. The GPU version is `read_ray` in `shaders/query/rays.wgsl`.
     pub(crate) fn checked(self) -> Result<Self> {
         limits::within("a ray's origin", self.origin, MAX_COORDINATE)?;
-        limits::within("a ray's direction", self.direction, LONGEST_DIRECTION)?;
-        if self.direction.abs().max_element() <= LONGEST_DIRECTION.recip() {
+        limits::within("a ray's direction", self.direction, MAX_DIRECTION)?;
+        if self.direction.abs().max_element() <= MAX_DIRECTION.recip() {
             let value = format!("{:?}", self.direction.to_array());
             return Err(Error::invalid("a ray's direction", value, "longer than zero"));
         }
@@ -64,5 +64,5 @@ impl Ray {
 
 pub(crate) fn checked_distance(distance: f32) -> Result<f32> {
     limits::in_range("a query's greatest distance", distance, 0.0..=f32::INFINITY)?;
-    Ok(distance.min(FARTHEST))
+    Ok(distance.min(MAX_DISTANCE))
 }

@@ -7,9 +7,9 @@ use crate::{Error, Part, Result, Shape, limits, shape::Surface};
 use glam::{DMat3, DQuat, DVec3, Quat, Vec3};
 
 /// The iteration limit of conservative advancement. A head-on cast takes a few; a grazing one halves its gap in each.
-const ADVANCES: usize = 48;
+const MAX_ITERATIONS: usize = 48;
 /// A cast has converged once its gap is at most this fraction of its skin.
-const ARRIVED: f64 = 0.01;
+const TOLERANCE: f64 = 0.01;
 
 #[derive(Clone, Copy)]
 pub enum Obstacle<'a> {
@@ -22,7 +22,7 @@ pub enum Obstacle<'a> {
 
 /// A convex piece of a query's shape.
 #[derive(Clone, Copy)]
-pub struct Visitor<'a> {
+pub struct QueryShape<'a> {
     pub placed: Placed<'a>,
     /// Penetration up to this depth counts as touching, m. Otherwise a shape that a cast has put on a floor would start
     /// its next cast inside, and catch on the seams between triangles.
@@ -81,7 +81,7 @@ fn above(shape: &Placed<'_>, normal: DVec3, height: f64) -> Gap {
     Gap { distance: distance - shape.shape.radius, normal, point: lowest - normal * distance }
 }
 
-impl<'a> Visitor<'a> {
+impl<'a> QueryShape<'a> {
     /// Validates a user's shape, and calls `visit` with each of its convex pieces, in world space.
     pub fn each(shape: &'a Shape, position: Vec3, rotation: Quat, mut visit: impl FnMut(Self)) -> Result<()> {
         shape.validate()?;
@@ -90,9 +90,9 @@ impl<'a> Visitor<'a> {
         let Shape::Compound(compound) = shape else {
             return Self::new(shape, position.as_dvec3(), rotation).map(visit);
         };
-        compound.parts().iter().try_for_each(|Part { shape, position: offset, rotation: turn }| {
+        compound.parts().iter().try_for_each(|Part { shape, position: offset, rotation: local }| {
             let position = position.as_dvec3() + rotation * offset.as_dvec3();
-            Self::new(shape, position, rotation * turn.as_dquat().normalize()).map(&mut visit)
+            Self::new(shape, position, rotation * local.as_dquat().normalize()).map(&mut visit)
         })
     }
 
@@ -135,17 +135,17 @@ impl<'a> Visitor<'a> {
         obstacle: &Obstacle<'_>,
     ) -> Option<(f64, Option<[Gap; 2]>)> {
         let (mut distance, mut gaps) = (0.0, None::<[Gap; 2]>);
-        for _ in 0..ADVANCES {
+        for _ in 0..MAX_ITERATIONS {
             let Some(gap) = obstacle.gap(&shape.moved(direction * distance)).filter(|gap| gap.distance > 0.0) else {
                 break;
             };
             let closing = -gap.normal.dot(direction);
             distance += gap.distance / closing;
-            if closing <= 0.0 || distance > limit.min(super::ray::FARTHEST.into()) {
+            if closing <= 0.0 || distance > limit.min(super::ray::MAX_DISTANCE.into()) {
                 return None;
             }
             gaps = Some([gaps.map_or(gap, |[first, _]| first), gap]);
-            if gap.distance <= ARRIVED * self.skin {
+            if gap.distance <= TOLERANCE * self.skin {
                 break;
             }
         }

@@ -3,7 +3,7 @@
 use super::convex::{Convex, Placed};
 use super::gjk::Gap;
 use super::piece::{Frame, Placement};
-use super::sweep::{Obstacle, Visitor};
+use super::sweep::{Obstacle, QueryShape};
 use super::{Found, Ray};
 use crate::Shape;
 use crate::geometry::bvh::Probe;
@@ -63,22 +63,21 @@ impl Target<'_> {
         }
     }
 
-    pub fn cast_shape(&self, visitor: &Visitor<'_>, direction: Vec3, limit: &mut f32, sink: &mut impl Sink) {
+    pub fn cast_shape(&self, query: &QueryShape<'_>, direction: Vec3, limit: &mut f32, sink: &mut impl Sink) {
         let frame = self.frame();
-        let visitor = Visitor { placed: frame.to_local(visitor.placed), ..*visitor };
+        let query = QueryShape { placed: frame.to_local(query.placed), ..*query };
         let direction = frame.axes.transpose() * direction.as_dvec3();
         // The tolerance lets a hit at the same distance reach the sink, which breaks the tie.
-        let cast = |obstacle: &Obstacle<'_>, limit: f32| {
-            visitor.cast(direction, f64::from(limit * (1.0 + BOX_SLACK)), obstacle)
-        };
-        self.each_obstacle(&frame, || visitor.placed.probe(direction.as_vec3()), cast, limit, sink);
+        let cast =
+            |obstacle: &Obstacle<'_>, limit: f32| query.cast(direction, f64::from(limit * (1.0 + BOX_SLACK)), obstacle);
+        self.each_obstacle(&frame, || query.placed.probe(direction.as_vec3()), cast, limit, sink);
     }
 
     /// Reports each part that the query shape penetrates by more than its skin.
-    pub fn overlap(&self, visitor: &Visitor<'_>, sink: &mut impl Sink) {
+    pub fn overlap(&self, query: &QueryShape<'_>, sink: &mut impl Sink) {
         let frame = self.frame();
-        let placed = frame.to_local(visitor.placed);
-        let depth = |part: &Obstacle<'_>, _| Some(part.signed_gap(&placed)).filter(|gap| gap.distance < -visitor.skin);
+        let placed = frame.to_local(query.placed);
+        let depth = |part: &Obstacle<'_>, _| Some(part.signed_gap(&placed)).filter(|gap| gap.distance < -query.skin);
         self.each_obstacle(&frame, || placed.probe(Vec3::ZERO), depth, &mut 0.0, sink);
     }
 
@@ -86,11 +85,11 @@ impl Target<'_> {
         let frame = self.frame();
         let placed = frame.to_local(Placed { shape: Convex::POINT, position: point.as_dvec3(), axes: DMat3::IDENTITY });
         // A triangle has no inside, whatever rounding says.
-        let least = if self.shape.surface().is_some() { 0.0 } else { f64::MIN };
+        let min_distance = if self.shape.surface().is_some() { 0.0 } else { f64::MIN };
         let gap = |obstacle: &Obstacle<'_>, _| {
             let gap = obstacle.signed_gap(&placed);
             let point = if gap.distance < 0.0 { placed.position } else { gap.point };
-            Some(Gap { distance: gap.distance.max(least), point, ..gap })
+            Some(Gap { distance: gap.distance.max(min_distance), point, ..gap })
         };
         self.each_obstacle(&frame, || Around(placed.position.as_vec3()), gap, limit, sink);
     }

@@ -2,7 +2,7 @@
 
 use super::index::Index;
 use super::ray::checked_distance;
-use super::sweep::Visitor;
+use super::sweep::QueryShape;
 use super::target::{Sink, Target};
 use super::{Filter, Found, Hit, Overlap, Ray};
 use crate::geometry::bvh::{Bvh, Probe};
@@ -43,7 +43,7 @@ impl View<'_> {
 
     /// The first collider on a ray. Meshes and heightfields are hit from both sides.
     pub fn cast_ray(&self, ray: Ray, filter: &Filter<'_>) -> Result<Option<Hit>> {
-        Ok(self.first_on(&ray.checked()?, filter).map(|found| self.hit(found)))
+        Ok(self.closest_hit(&ray.checked()?, filter).map(|found| self.hit(found)))
     }
 
     /// Every collider on a ray, each where it is first hit, nearest first.
@@ -76,9 +76,9 @@ impl View<'_> {
     pub fn cast_shape(&self, shape: &Shape, rotation: Quat, path: Ray, filter: &Filter<'_>) -> Result<Option<Hit>> {
         let Ray { origin, direction, max_distance: mut limit, ignored_slot } = path.checked()?;
         let mut best = None;
-        Visitor::each(shape, origin, rotation, |visitor| {
-            self.each(&visitor.placed.probe(direction), filter, ignored_slot, &mut limit, |target, limit| {
-                target.cast_shape(&visitor, direction, limit, &mut keep_best(&mut best, filter));
+        QueryShape::each(shape, origin, rotation, |query| {
+            self.each(&query.placed.probe(direction), filter, ignored_slot, &mut limit, |target, limit| {
+                target.cast_shape(&query, direction, limit, &mut keep_best(&mut best, filter));
             });
         })?;
         Ok(best.map(|found| self.hit(found)))
@@ -117,15 +117,15 @@ impl View<'_> {
         filter: &Filter<'_>,
         mut found: impl FnMut(Found),
     ) -> Result<()> {
-        Visitor::each(shape, position, rotation, |visitor| {
-            self.each(&visitor.placed.probe(Vec3::ZERO), filter, NONE, &mut 0.0, |target, _| {
-                target.overlap(&visitor, &mut |overlap, _: &mut f32| found(overlap));
+        QueryShape::each(shape, position, rotation, |query| {
+            self.each(&query.placed.probe(Vec3::ZERO), filter, NONE, &mut 0.0, |target, _| {
+                target.overlap(&query, &mut |overlap, _: &mut f32| found(overlap));
             });
         })
     }
 
     /// The closest hit of a ray that has passed [`Ray::checked`].
-    pub(crate) fn first_on(&self, ray: &Ray, filter: &Filter<'_>) -> Option<Found> {
+    pub(crate) fn closest_hit(&self, ray: &Ray, filter: &Filter<'_>) -> Option<Found> {
         let (probe, mut best) = (Moving::new(ray.origin, ray.direction, Vec3::ZERO), None);
         self.each(&probe, filter, ray.ignored_slot, &mut { ray.max_distance }, |target, limit| {
             target.cast_ray(ray, limit, &mut keep_best(&mut best, filter));

@@ -64,8 +64,8 @@ pub fn index(name: &'static str, index: usize, count: usize) -> Result<()> {
     if index < count { Ok(()) } else { Err(Error::invalid(name, index, format!("an index under {count}"))) }
 }
 
-pub fn at_most(name: &'static str, count: usize, most: usize) -> Result<()> {
-    if count <= most { Ok(()) } else { Err(Error::invalid(name, count, format!("at most {most}"))) }
+pub fn at_most(name: &'static str, count: usize, max: usize) -> Result<()> {
+    if count <= max { Ok(()) } else { Err(Error::invalid(name, count, format!("at most {max}"))) }
 }
 
 /// Validates and builds the pose of a root or a mount.

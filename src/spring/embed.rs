@@ -1,7 +1,7 @@
 //! The device buffer of bone transforms, and updates recorded into the application's encoder.
 
-use super::pace::Pace;
 use super::plan::Plan;
+use super::timing::Timing;
 use super::{BoneTransform, Engine, Springs, gpu};
 use crate::backend::Place;
 use crate::gpu::{Access, Need, Readback, Ticket, fitted, next_generation};
@@ -23,7 +23,7 @@ pub struct BoneBuffer {
     pub generation: u64,
 }
 
-pub struct Outlet {
+pub struct DeviceOutput {
     pub access: Access,
     pub buffer: wgpu::Buffer,
     generation: u64,
@@ -35,7 +35,7 @@ pub struct Outlet {
     tickets: Vec<Ticket>,
 }
 
-impl Outlet {
+impl DeviceOutput {
     fn new(access: Access) -> Result<Self> {
         let buffer = fitted::<BoneTransform>(&access, "bone transforms", None, 0)?;
         Ok(Self { access, buffer, generation: next_generation(), count: None, uploaded: 0, tickets: Vec::new() })
@@ -83,51 +83,51 @@ impl Springs {
     /// again, but a call that would submit or wait returns [`Error::Unsubmitted`]. Dropping the encoder loses no edit,
     /// but on a GPU its steps are skipped, and a rig that was teleported in it restarts from rest.
     pub fn record(&mut self, encoder: &mut wgpu::CommandEncoder, frame: Duration) -> Result<Recorded> {
-        self.record_pace(encoder, &Pace::of_frame(self.clock.clone(), frame))
+        self.record_update(encoder, &Timing::of_frame(self.clock.clone(), frame))
     }
 
     /// The buffer to draw from, as the last update left it. Call this again after each update. It never waits.
     ///
     /// The CPU back end fills it from the first call on.
     pub fn buffer(&mut self) -> Result<BoneBuffer> {
-        if self.outlet.as_ref().is_none_or(|outlet| outlet.count.is_none()) {
-            self.run_and_submit(&Pace::still(self.shown))?;
+        if self.output.as_ref().is_none_or(|output| output.count.is_none()) {
+            self.run_and_submit(&Timing::still(self.shown))?;
         }
-        let Outlet { buffer, count, generation, .. } = self.outlet.as_ref().ok_or(Error::NoDevice)?;
+        let DeviceOutput { buffer, count, generation, .. } = self.output.as_ref().ok_or(Error::NoDevice)?;
         Ok(BoneBuffer { buffer: buffer.clone(), count: count.unwrap_or(0), generation: *generation })
     }
 
-    pub(super) fn run_and_submit(&mut self, pace: &Pace) -> Result<()> {
+    pub(super) fn run_and_submit(&mut self, timing: &Timing) -> Result<()> {
         let access = self.backend.access.clone().ok_or(Error::NoDevice)?;
-        self.outlet.as_ref().map_or(Ok(()), Outlet::check_submitted)?;
+        self.output.as_ref().map_or(Ok(()), DeviceOutput::check_submitted)?;
         let mut encoder = access.encoder()?;
-        let recorded = self.record_pace(&mut encoder, pace)?;
+        let recorded = self.record_update(&mut encoder, timing)?;
         access.submit(encoder)?;
         recorded.submitted();
         Ok(())
     }
 
-    fn record_pace(&mut self, encoder: &mut wgpu::CommandEncoder, pace: &Pace) -> Result<Recorded> {
+    fn record_update(&mut self, encoder: &mut wgpu::CommandEncoder, timing: &Timing) -> Result<Recorded> {
         self.compile()?;
-        let outlet = match &mut self.outlet {
-            Some(outlet) => outlet,
-            none => none.insert(Outlet::new(self.backend.access.clone().ok_or(Error::NoDevice)?)?),
+        let output = match &mut self.output {
+            Some(output) => output,
+            none => none.insert(DeviceOutput::new(self.backend.access.clone().ok_or(Error::NoDevice)?)?),
         };
-        outlet.reserve_for(self.model.nodes.len())?;
+        output.reserve_for(self.model.nodes.len())?;
         if let Engine::Gpu(gpu) = &mut self.engine {
             gpu.recover(&mut self.model);
         }
-        self.begin(pace);
-        let (outlet, recorded) = (self.outlet.as_mut().ok_or(Error::NoDevice)?, Recorded::new(encoder));
-        outlet.uploaded = match &mut self.engine {
-            Engine::Gpu(gpu) => gpu.record(encoder, &recorded, &self.model, pace, &outlet.buffer)?,
+        self.begin(timing);
+        let (output, recorded) = (self.output.as_mut().ok_or(Error::NoDevice)?, Recorded::new(encoder));
+        output.uploaded = match &mut self.engine {
+            Engine::Gpu(gpu) => gpu.record(encoder, &recorded, &self.model, timing, &output.buffer)?,
             Engine::Cpu(cpu) => {
-                cpu.run(&self.model, pace);
-                gpu::upload(&outlet.access, encoder, bytemuck::cast_slice(&cpu.transforms), &outlet.buffer)?
+                cpu.run(&self.model, timing);
+                gpu::upload(&output.access, encoder, bytemuck::cast_slice(&cpu.transforms), &output.buffer)?
             }
         };
-        outlet.count = Some(self.model.nodes.len() as u32);
-        outlet.tickets.push(recorded.ticket());
+        output.count = Some(self.model.nodes.len() as u32);
+        output.tickets.push(recorded.ticket());
         self.model.clear_changes();
         Ok(recorded)
     }
@@ -142,14 +142,14 @@ impl Springs {
     }
 
     /// Refuses a rig whose buffers would exceed the device's size limit.
-    pub(super) fn admit(&self, plan: &Plan) -> Result<()> {
+    pub(super) fn check_limits(&self, plan: &Plan) -> Result<()> {
         let Some(limit) = self.backend.access.as_ref().map(|access| access.limit) else { return Ok(()) };
         let (model, gpu) = (&self.model, usize::from(self.backend.is_gpu()));
-        let slots = model.nodes.room_for(plan.nodes.len()).end as usize;
+        let slots = model.nodes.next_range(plan.nodes.len()).end as usize;
         let sizes = [
             ("bone inputs", gpu * slots * size_of::<super::records::Input>()),
             ("bone transforms", slots * size_of::<BoneTransform>()),
-            ("bone lists", gpu * model.lists.room_for(plan.lists.len()).end as usize * size_of::<glam::UVec4>()),
+            ("bone lists", gpu * model.lists.next_range(plan.lists.len()).end as usize * size_of::<glam::UVec4>()),
         ];
         match sizes.into_iter().find(|&(_, needed)| needed as u64 > limit) {
             Some((buffer, needed)) => Err(Error::DeviceLimit { buffer, needed: needed as u64, limit }),

@@ -35,12 +35,12 @@ mod embed;
 #[cfg(feature = "gpu")]
 pub(crate) mod gpu;
 mod model;
-mod pace;
 pub(crate) mod plan;
 mod read;
 mod records;
 mod snapshot;
 mod table;
+mod timing;
 mod tuning;
 
 pub use crate::handle::RigHandle;
@@ -56,10 +56,10 @@ use crate::backend::Place;
 use crate::{Backend, Clock, Result, limits};
 use bytemuck::Zeroable;
 use model::Model;
-use pace::Pace;
 use plan::Plan;
-use records::{Moment, Sway};
+use records::{PassTime, Sway};
 use std::{fmt, time::Duration};
+use timing::Timing;
 
 /// The fixed step rate, Hz. Drag and forces are given per step, so another rate would give another motion.
 pub const STEPS_PER_SECOND: f32 = 60.0;
@@ -85,10 +85,10 @@ pub struct Springs {
     clock: Clock,
     steps: u64,
     /// The time at which the transforms were last evaluated.
-    shown: Moment,
+    shown: PassTime,
     /// Created by the first call that needs the transform buffer.
     #[cfg(feature = "gpu")]
-    outlet: Option<embed::Outlet>,
+    output: Option<embed::DeviceOutput>,
 }
 
 enum Engine {
@@ -116,15 +116,15 @@ impl Springs {
             model,
             clock: Clock::new(),
             steps: 0,
-            shown: Moment::shown(1.0, 1.0),
+            shown: PassTime::shown(1.0, 1.0),
             #[cfg(feature = "gpu")]
-            outlet: None,
+            output: None,
         }
     }
 
     /// Copies the set and its motion to any back end, where the same back end continues identically. Waits for a GPU.
     pub fn copy_to(&self, backend: &Backend) -> Result<Self> {
-        let (model, sways, transforms) = self.carried()?;
+        let (model, sways, transforms) = self.export()?;
         Ok(Self {
             clock: self.clock.clone(),
             steps: self.steps,
@@ -134,12 +134,12 @@ impl Springs {
     }
 
     /// Collects the state that another back end needs to take over.
-    fn carried(&self) -> Result<(Model, Vec<Sway>, Vec<BoneTransform>)> {
+    fn export(&self) -> Result<(Model, Vec<Sway>, Vec<BoneTransform>)> {
         let (mut model, transforms) = (self.model.clone(), self.all_transforms()?.to_vec());
         let sways = match &self.engine {
             Engine::Cpu(cpu) => cpu.sways(&model),
             #[cfg(feature = "gpu")]
-            Engine::Gpu(gpu) => gpu.sways(&mut model, self.outlet.as_ref())?,
+            Engine::Gpu(gpu) => gpu.sways(&mut model, self.output.as_ref())?,
         };
         model.clear_changes();
         Ok((model, sways, transforms))
@@ -160,7 +160,7 @@ impl Springs {
         let mut copy =
             Self::with(&Backend::cpu(), model, vec![Sway::zeroed(); slots], vec![BoneTransform::zeroed(); slots]);
         // Without a device neither call can fail. The first fills in the transforms.
-        _ = copy.run(&Pace::still(self.shown));
+        _ = copy.run(&Timing::still(self.shown));
         (copy.clock, copy.steps) = (self.clock.clone(), self.steps);
         copy.copy_to(backend).unwrap_or(copy)
     }
@@ -176,10 +176,10 @@ impl Springs {
     /// If the description is invalid (the error names the faulty part), or the set would exceed the device's limits.
     pub fn add(&mut self, desc: &RigDesc) -> Result<RigHandle> {
         let plan = Plan::of(desc).map_err(check::Fault::into_error)?;
-        let slots = self.model.nodes.room_for(plan.nodes.len());
+        let slots = self.model.nodes.next_range(plan.nodes.len());
         check::at_most("the count of a set's nodes", slots.end as usize, MAX_SLOTS)?;
         #[cfg(feature = "gpu")]
-        self.admit(&plan)?;
+        self.check_limits(&plan)?;
         let handle = self.model.insert(desc, &plan);
         let mut transforms = plan.transforms;
         transforms.resize(slots.len(), BoneTransform::zeroed());
@@ -212,20 +212,20 @@ impl Springs {
     /// Only with a device: when it has failed, or while a recording is unsubmitted. An update that runs out of memory
     /// counts as a recording that was dropped, so do not repeat it.
     pub fn update(&mut self, frame: Duration) -> Result<()> {
-        self.run(&Pace::of_frame(self.clock.clone(), frame))
+        self.run(&Timing::of_frame(self.clock.clone(), frame))
     }
 
     /// Takes exactly one step to the given poses, and shows its result. Use it in place of [`update`](Self::update) if
     /// your program has its own fixed 60 Hz loop.
     pub fn step(&mut self) -> Result<()> {
-        self.run(&Pace::of_step())
+        self.run(&Timing::of_step())
     }
 
     /// After [`step`](Self::step), interpolates between the previous step (0) and the latest (1), as [`Clock::blend`]
     /// does for bodies. Only the transforms change.
     pub fn show(&mut self, blend: f32) -> Result<()> {
         limits::in_range("the blend", blend, 0.0..=1.0)?;
-        self.run(&Pace::still(Moment::shown(blend, blend)))
+        self.run(&Timing::still(PassTime::shown(blend, blend)))
     }
 
     /// [`follow`](Self::follow)s a world and advances by its time step. The set first moves to the world's back end.
@@ -243,16 +243,16 @@ impl Springs {
         }
     }
 
-    fn run(&mut self, pace: &Pace) -> Result<()> {
+    fn run(&mut self, timing: &Timing) -> Result<()> {
         #[cfg(feature = "gpu")]
         self.compile()?;
         #[cfg(feature = "gpu")]
-        if self.outlet.is_some() || self.backend.is_gpu() {
-            return self.run_and_submit(pace);
+        if self.output.is_some() || self.backend.is_gpu() {
+            return self.run_and_submit(timing);
         }
-        self.begin(pace);
+        self.begin(timing);
         match &mut self.engine {
-            Engine::Cpu(cpu) => cpu.run(&self.model, pace),
+            Engine::Cpu(cpu) => cpu.run(&self.model, timing),
             #[cfg(feature = "gpu")]
             Engine::Gpu(_) => unreachable!("a GPU's passes are recorded"),
         }
@@ -261,15 +261,15 @@ impl Springs {
     }
 
     /// Commits the update on the host. From here on it counts as taken, even if it fails.
-    fn begin(&mut self, pace: &Pace) {
-        if let Some(clock) = &pace.clock {
+    fn begin(&mut self, timing: &Timing) {
+        if let Some(clock) = &timing.clock {
             self.clock = clock.clone();
         }
-        if pace.advances {
+        if timing.advances {
             self.model.advance();
         }
-        self.model.post_stances(pace.steps > 0, pace.unstepped());
-        (self.steps, self.shown) = (self.steps + u64::from(pace.steps), pace.shown);
+        self.model.post_stances(timing.steps > 0, timing.unstepped());
+        (self.steps, self.shown) = (self.steps + u64::from(timing.steps), timing.shown);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::plan::{Link, Plan};
 use super::records::*;
-use super::table::{Marks, Table};
+use super::table::{IndexSet, Table};
 use super::{Mount, RigDesc, RigHandle, Transform};
 use crate::state::NONE;
 use crate::{Error, Result};
@@ -45,8 +45,8 @@ pub struct Model {
     pub rigs: Vec<Option<Rig>>,
     pub generations: Vec<u32>,
     /// `touched`: the nodes given a pose since the last update. `moving`: the nodes whose two input poses differ.
-    pub touched: Marks,
-    pub moving: Marks,
+    pub touched: IndexSet,
+    pub moving: IndexSet,
 }
 
 impl Rig {
@@ -62,7 +62,7 @@ impl Rig {
 
 impl Model {
     pub fn insert(&mut self, desc: &RigDesc, plan: &Plan) -> RigHandle {
-        let (slot, base) = (self.stances.room_for(1).start, self.nodes.room_for(plan.nodes.len()).start);
+        let (slot, base) = (self.stances.next_range(1).start, self.nodes.next_range(plan.nodes.len()).start);
         let moved = |node: u32| if node == NONE { NONE } else { base + node };
         let nodes = self.nodes.insert(plan.nodes.iter().map(|&node| Node {
             parent: moved(node.parent),
@@ -220,8 +220,8 @@ impl Model {
     /// Clears the dirty sets, once the back end has read them.
     pub fn clear_changes(&mut self) {
         let Self { nodes, inputs, strands, lists, obstacles, stances, .. } = self;
-        [&mut nodes.changed, &mut inputs.changed, &mut strands.changed].into_iter().for_each(Marks::clear);
-        [&mut lists.changed, &mut obstacles.changed, &mut stances.changed].into_iter().for_each(Marks::clear);
+        [&mut nodes.changed, &mut inputs.changed, &mut strands.changed].into_iter().for_each(IndexSet::clear);
+        [&mut lists.changed, &mut obstacles.changed, &mut stances.changed].into_iter().for_each(IndexSet::clear);
     }
 
     pub fn bytes(&self) -> u64 {

@@ -64,22 +64,27 @@ impl Plan {
             links: vec![Link { steers: NONE, aim: NONE, start: NONE }; count],
             ..Self::default()
         };
-        plan.hide(NONE, root);
+        plan.add_hidden(NONE, root);
         plan.mount_colliders(desc)?;
         let (owners, listed) = (vec![None; count], HashMap::new());
         let mut planner = Planner { desc, skeleton, plan, owners, listed, chain: (0, [0; 2]) };
         planner.add_chains()?;
         planner.cut_strands();
         let Planner { mut plan, skeleton, .. } = planner;
-        let turned = Transform { translation: Vec3::ZERO, ..root }.affine();
+        let root_axes = Transform { translation: Vec3::ZERO, ..root }.affine();
         let rest = |i: usize| {
-            BoneTransform::new(turned * skeleton.frames[i], root.translation, plan.locals[i].tail, plan.nodes[i].flags)
+            BoneTransform::new(
+                root_axes * skeleton.frames[i],
+                root.translation,
+                plan.locals[i].tail,
+                plan.nodes[i].flags,
+            )
         };
         plan.transforms = (0..count).map(rest).collect();
         Ok(plan)
     }
 
-    fn hide(&mut self, parent: u32, pose: Transform) -> u32 {
+    fn add_hidden(&mut self, parent: u32, pose: Transform) -> u32 {
         self.nodes.push(Node::new(parent, 0));
         self.locals.push(Local::new(pose, Vec3::ZERO));
         self.nodes.len() as u32 - 1
@@ -90,7 +95,7 @@ impl Plan {
             let solid = Spot::Collider(i).blame(collider.solid())?;
             let (node, scales) = match collider.mount {
                 Mount::Node(node) => (node as u32, 1),
-                Mount::World | Mount::Body(_) => (self.hide(NONE, Transform::IDENTITY), 0),
+                Mount::World | Mount::Body(_) => (self.add_hidden(NONE, Transform::IDENTITY), 0),
             };
             self.obstacles.push(Obstacle { solid, node, rig: 0, scales, spare: 0 });
         }
@@ -115,17 +120,17 @@ impl Planner<'_> {
     }
 
     fn add_chain(&mut self, chain: &ChainDesc) -> Result<(), Fault> {
-        let (number, last) = (self.chain.0, chain.joints.len() - 1);
+        let (index, last) = (self.chain.0, chain.joints.len() - 1);
         for (j, pair) in chain.joints.windows(2).enumerate() {
-            self.add_bone(Spot::Joint(number, j + 1), pair[0].node, pair[1].node, pair[0].tuning)?;
+            self.add_bone(Spot::Joint(index, j + 1), pair[0].node, pair[1].node, pair[0].tuning)?;
         }
-        let (spot, tuning) = (Spot::Joint(number, last), chain.joints[last].tuning);
+        let (spot, tuning) = (Spot::Joint(index, last), chain.joints[last].tuning);
         let mut open = vec![(last.checked_sub(1).map(|j| chain.joints[j].node), chain.joints[last].node)];
         while let Some((before, node)) = open.pop() {
             if let Some(&first) = self.skeleton.children[node].first().filter(|_| chain.branches) {
                 open.extend(self.skeleton.children[node].iter().map(|&child| (Some(node), child)));
                 self.add_bone(spot, node, first, tuning)?;
-            } else if let Some(tail) = self.continued(chain.end, node, self.arrival(before, node))? {
+            } else if let Some(tail) = self.virtual_point(chain.end, node, self.segment_to(before, node))? {
                 self.claim(spot, node)?;
                 self.make_bone(node as u32, tail, tuning);
             }
@@ -167,7 +172,7 @@ impl Planner<'_> {
     }
 
     /// The segment that ends at a node, in the root's frame. If its length is zero, it starts at a higher ancestor.
-    fn arrival(&self, before: Option<usize>, node: usize) -> Vec3 {
+    fn segment_to(&self, before: Option<usize>, node: usize) -> Vec3 {
         let parent = |&node: &usize| self.desc.nodes[node].parent;
         let place = |node: usize| Vec3::from(self.skeleton.frames[node].translation);
         let above = std::iter::successors(before.or(parent(&node)), parent).map(place).chain([Vec3::ZERO]);
@@ -175,7 +180,7 @@ impl Planner<'_> {
     }
 
     /// The position of a virtual node, in its joint's frame.
-    fn continued(&self, point: Virtual, joint: usize, segment: Vec3) -> Result<Option<Vec3>, Fault> {
+    fn virtual_point(&self, point: Virtual, joint: usize, segment: Vec3) -> Result<Option<Vec3>, Fault> {
         let segment = match point {
             Virtual::None => return Ok(None),
             Virtual::Offset(offset) => return Ok(Some(offset)),
@@ -186,21 +191,21 @@ impl Planner<'_> {
             Virtual::Auto => segment,
             Virtual::Length(length) => segment.normalize() * length,
         };
-        Ok(Some(undone(&self.skeleton.frames[joint]).transform_vector3(segment)))
+        Ok(Some(inverse_or_zero(&self.skeleton.frames[joint]).transform_vector3(segment)))
     }
 
     /// Adds the virtual start, if any: a hidden bone between the first joint and its parent.
     fn add_start(&mut self, chain: &ChainDesc) -> Result<(), Fault> {
         let first = chain.joints[0].node;
         let onward = self.skeleton.frames[first].transform_vector3(self.plan.locals[first].tail);
-        let onward = if onward.length() > SHORTEST { onward } else { self.arrival(None, first) };
-        let Some(offset) = self.continued(chain.start, first, -onward)? else { return Ok(()) };
+        let onward = if onward.length() > SHORTEST { onward } else { self.segment_to(None, first) };
+        let Some(offset) = self.virtual_point(chain.start, first, -onward)? else { return Ok(()) };
         if self.plan.links[first].start != NONE {
             return Spot::Chain(self.chain.0).refuse("a chain's first node", first, "given one virtual start only");
         }
         let pose = self.skeleton.poses[first];
         let place = pose.affine().transform_point3(offset);
-        let start = self.plan.hide(self.plan.nodes[first].parent, Transform::at(place));
+        let start = self.plan.add_hidden(self.plan.nodes[first].parent, Transform::at(place));
         self.make_bone(start, pose.translation - place, chain.joints[0].tuning);
         (self.plan.nodes[first].parent, self.plan.links[first].start) = (start, start);
         self.plan.locals[first].translation -= place;
@@ -212,13 +217,13 @@ impl Planner<'_> {
         let Plan { nodes, links, strands, levels, .. } = &mut self.plan;
         let with_start = |&node: &usize| [links[node].start, node as u32].into_iter().filter(|&node| node != NONE);
         let order: Vec<_> = self.skeleton.order.iter().flat_map(with_start).map(|node| node as usize).collect();
-        let (mut weights, mut heirs) = (vec![0; nodes.len()], vec![None; nodes.len()]);
+        let (mut weights, mut heaviest) = (vec![0; nodes.len()], vec![None; nodes.len()]);
         for &node in order.iter().rev() {
             weights[node] += u32::from(nodes[node].is_bone());
             let parent = nodes[node].parent as usize;
             weights[parent] += weights[node];
-            if heirs[parent].is_none_or(|heir: usize| weights[heir] <= weights[node]) {
-                heirs[parent] = Some(node);
+            if heaviest[parent].is_none_or(|child: usize| weights[child] <= weights[node]) {
+                heaviest[parent] = Some(node);
             }
         }
         // Each node's strand, and its position in that strand.
@@ -233,7 +238,7 @@ impl Planner<'_> {
             }
             let alike = inherited == Some([list, count]) && nodes[node].center == nodes[parent].center;
             let (strand, place) = match above {
-                Some((_, strand, place)) if alike && heirs[parent] == Some(node) && place + 1 < MAX_STRAND => {
+                Some((_, strand, place)) if alike && heaviest[parent] == Some(node) && place + 1 < MAX_STRAND => {
                     nodes[parent].next = node as u32;
                     (strand, place + 1)
                 }

@@ -1,6 +1,6 @@
 //! Reading transforms, inputs and counts.
 
-use super::records::undone;
+use super::records::inverse_or_zero;
 use super::{BoneTransform, Engine, RigDesc, RigHandle, Springs, Transform, Tuning, check};
 use crate::Result;
 use glam::{Affine3A, Quat};
@@ -43,7 +43,7 @@ impl Springs {
         match &self.engine {
             Engine::Cpu(cpu) => Ok(&cpu.transforms),
             #[cfg(feature = "gpu")]
-            Engine::Gpu(gpu) => gpu.transforms(self.outlet.as_ref()),
+            Engine::Gpu(gpu) => gpu.transforms(self.output.as_ref()),
         }
     }
 
@@ -57,11 +57,11 @@ impl Springs {
         let (mut pose, [own, start]) = (shown(rig.nodes.start + node as u32), self.model.bones_at(rig, node));
         let parent = transforms.get(self.model.parent(rig, node));
         let parent = parent.map_or_else(|| shown(rig.stance.root).affine(), BoneTransform::affine);
-        let (into_parent, world) = (undone(&parent).matrix3, transforms[node].affine());
+        let (into_parent, world) = (inverse_or_zero(&parent).matrix3, transforms[node].affine());
         if start.is_some() {
             pose.translation = (into_parent * (world.translation - parent.translation)).into();
         }
-        let turn = into_parent * world.matrix3 * undone(&Affine3A::from_scale(pose.scale)).matrix3;
+        let turn = into_parent * world.matrix3 * inverse_or_zero(&Affine3A::from_scale(pose.scale)).matrix3;
         // A node with zero scale has no rotation to recover.
         if own.or(start).is_some() && (turn.determinant() - 1.0).abs() < 0.01 {
             let [x, y, z] = [turn.x_axis, turn.y_axis, turn.z_axis].map(|axis| axis.normalize().into());
@@ -81,8 +81,8 @@ impl Springs {
     /// Blocks until every update so far has finished.
     pub fn wait(&self) -> Result<()> {
         #[cfg(feature = "gpu")]
-        if let Some(outlet) = self.outlet.as_ref().filter(|_| self.backend.is_gpu()) {
-            return outlet.wait();
+        if let Some(output) = self.output.as_ref().filter(|_| self.backend.is_gpu()) {
+            return output.wait();
         }
         Ok(())
     }
@@ -146,8 +146,8 @@ impl Springs {
             Engine::Gpu(gpu) => (stats.bytes, stats.dispatches) = (stats.bytes + gpu.bytes(), gpu.dispatches),
         }
         #[cfg(feature = "gpu")]
-        if let Some(outlet) = &self.outlet {
-            (stats.bytes, stats.bytes_uploaded) = (stats.bytes + outlet.buffer.size(), outlet.uploaded);
+        if let Some(output) = &self.output {
+            (stats.bytes, stats.bytes_uploaded) = (stats.bytes + output.buffer.size(), output.uploaded);
         }
         stats
     }

@@ -44,8 +44,8 @@ impl BoneTransform {
         if flags & Self::LIVE == 0 {
             return Self::zeroed();
         }
-        let (turned, position) = (frame.matrix3.transpose(), Vec3::from(frame.translation) + origin);
-        let rows = [0, 1, 2].map(|row| turned.col(row).extend(position[row]));
+        let (transposed, position) = (frame.matrix3.transpose(), Vec3::from(frame.translation) + origin);
+        let rows = [0, 1, 2].map(|row| transposed.col(row).extend(position[row]));
         Self { rows, tail: frame.transform_point3(tail) + origin, flags: flags & !NODE_USED }
     }
 
@@ -177,7 +177,7 @@ record! {
 
 /// The time of one pass over the nodes.
 #[derive(Debug, Clone, Copy, PartialEq, Zeroable)]
-pub struct Moment {
+pub struct PassTime {
     /// Interpolation factors, from 0 to 1: between the two input poses, and between the last two swings.
     pub input: f32,
     pub blend: f32,
@@ -215,12 +215,12 @@ impl Local {
 }
 
 impl Input {
-    pub fn at(&self, share: f32) -> Local {
+    pub fn at(&self, t: f32) -> Local {
         let Self { before, now } = self;
-        let between = |a: Vec3, b: Vec3| b + (a - b) * (1.0 - share);
+        let between = |a: Vec3, b: Vec3| b + (a - b) * (1.0 - t);
         Local {
             translation: between(before.translation, now.translation),
-            rotation: before.rotation.lerp(now.rotation, share),
+            rotation: before.rotation.lerp(now.rotation, t),
             scale: between(before.scale, now.scale),
             tail: between(before.tail, now.tail),
             ..*now
@@ -244,23 +244,23 @@ impl Stance {
     }
 
     /// The transform from the last step's root-relative space to this step's, for tails that have no centre node.
-    pub fn carry(&self, root: &Input, moment: &Moment) -> Affine3A {
-        let travel = (root.now.translation - root.before.translation) * moment.stride;
-        if moment.first == 0 {
+    pub fn carry(&self, root: &Input, time: &PassTime) -> Affine3A {
+        let travel = (root.now.translation - root.before.translation) * time.stride;
+        if time.first == 0 {
             return Affine3A::from_translation(-travel);
         }
         Affine3A::from_scale_rotation_translation(Vec3::splat(self.growth), self.turn, -travel - self.lag)
     }
 }
 
-impl Moment {
+impl PassTime {
     pub fn shown(input: f32, blend: f32) -> Self {
         Self { input, blend, ..Self::zeroed() }
     }
 }
 
 /// The inverse, or zero for a singular matrix.
-pub fn undone(frame: &Affine3A) -> Affine3A {
+pub fn inverse_or_zero(frame: &Affine3A) -> Affine3A {
     if (LEAST_SQUARE..MOST_SQUARE).contains(&frame.matrix3.determinant().abs()) {
         frame.inverse()
     } else {

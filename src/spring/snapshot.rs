@@ -2,7 +2,7 @@
 
 use super::model::{Model, Rig};
 use super::plan::Plan;
-use super::records::{Input, Local, Moment, Stance, Sway};
+use super::records::{Input, Local, PassTime, Stance, Sway};
 use super::*;
 use crate::snapshot::{Reader, Sectioned, Tag, Writer, require, stored};
 use glam::{Quat, Vec3, Vec4};
@@ -24,8 +24,8 @@ stored!(enum Virtual, "a kind of virtual node" { 0 => None, 1 => Auto, 2 => Leng
 stored!(Local { translation, rotation, scale, tail } without { spare_a: 0.0, spare_b: 0.0, spare_c: 0.0 });
 stored!(Input { before, now });
 stored!(Sway { tail, tail_before, swing, swing_before } without { spare_a: 0.0, spare_b: 0.0 });
-stored!(Moment { input, blend } without { stride: 0.0, first: 0 } check |it| {
-    [it.input, it.blend].into_iter().try_for_each(|share| limits::in_range("the blend", share, 0.0..=1.0))
+stored!(PassTime { input, blend } without { stride: 0.0, first: 0 } check |it| {
+    [it.input, it.blend].into_iter().try_for_each(|fraction| limits::in_range("the blend", fraction, 0.0..=1.0))
 });
 
 struct SavedRig {
@@ -69,9 +69,9 @@ impl Sectioned for Springs {
             engine: _,
             model: _,
             #[cfg(feature = "gpu")]
-                outlet: _,
+                output: _,
         } = self;
-        let (model, sways, transforms) = self.carried()?;
+        let (model, sways, transforms) = self.export()?;
         let Model {
             nodes,
             inputs,
@@ -113,11 +113,11 @@ impl Sectioned for Springs {
         let nodes: Vec<Option<Box<SavedNode>>> = reader.get()?;
         check::at_most("the count of a set's nodes", nodes.len(), MAX_SLOTS)?;
         let (free_rigs, free_nodes) = (gaps(rigs.iter().map(|rig| &rig.1)), gaps(nodes.iter()));
-        let mut draft = Restoring::new(rigs.iter().map(|rig| rig.0).collect(), nodes);
+        let mut restoring = Restoring::new(rigs.iter().map(|rig| rig.0).collect(), nodes);
         for (slot, rig) in (0..).zip(rigs).filter_map(|(slot, (_, rig))| Some((slot, rig?))) {
-            draft.add(slot, rig)?;
+            restoring.add(slot, rig)?;
         }
-        let Restoring { mut model, nodes, sways, transforms } = draft;
+        let Restoring { mut model, nodes, sways, transforms } = restoring;
         require(nodes.iter().all(Option::is_none), "a node", "in no rig", "in one")?;
         free_rigs.into_iter().for_each(|gap| model.stances.remove(gap));
         free_nodes.into_iter().for_each(|gap| free(&mut model, gap));

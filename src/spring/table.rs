@@ -5,12 +5,12 @@ use std::ops::{Deref, Range};
 
 /// A set of indices, in insertion order.
 #[derive(Debug, Clone, Default)]
-pub struct Marks {
+pub struct IndexSet {
     list: Vec<u32>,
     marked: Vec<bool>,
 }
 
-impl Marks {
+impl IndexSet {
     pub fn mark(&mut self, index: u32) {
         self.marked.resize(self.marked.len().max(index as usize + 1), false);
         if !std::mem::replace(&mut self.marked[index as usize], true) {
@@ -41,12 +41,12 @@ pub struct Table<T> {
     items: Vec<T>,
     /// The free ranges: sorted, and never adjacent.
     free: Vec<Range<u32>>,
-    pub changed: Marks,
+    pub changed: IndexSet,
 }
 
 impl<T> Default for Table<T> {
     fn default() -> Self {
-        Self { items: Vec::new(), free: Vec::new(), changed: Marks::default() }
+        Self { items: Vec::new(), free: Vec::new(), changed: IndexSet::default() }
     }
 }
 
@@ -60,7 +60,7 @@ impl<T> Deref for Table<T> {
 
 impl<T: Pod> Table<T> {
     /// The range that [`insert`](Self::insert) would use for this many items.
-    pub fn room_for(&self, count: usize) -> Range<u32> {
+    pub fn next_range(&self, count: usize) -> Range<u32> {
         let end = self.items.len() as u32;
         let gap = self.free.iter().find(|gap| gap.len() >= count || gap.end == end);
         let start = gap.map_or(end, |gap| gap.start);
@@ -68,7 +68,7 @@ impl<T: Pod> Table<T> {
     }
 
     pub fn insert(&mut self, items: impl ExactSizeIterator<Item = T>) -> Range<u32> {
-        let range = self.room_for(items.len());
+        let range = self.next_range(items.len());
         self.free.retain_mut(|gap| {
             gap.start = if gap.start == range.start { range.end } else { gap.start };
             gap.start < gap.end

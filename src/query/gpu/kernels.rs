@@ -12,8 +12,8 @@ const SHADERS: &str = shaders! {
 };
 
 constants! {
-    RAY_FARTHEST: f32 = ray::FARTHEST;
-    RAY_LONGEST_DIRECTION: f32 = ray::LONGEST_DIRECTION;
+    RAY_FARTHEST: f32 = ray::MAX_DISTANCE;
+    RAY_LONGEST_DIRECTION: f32 = ray::MAX_DIRECTION;
     /// Bits per coordinate in each half of a sort key. Two halves still resolve a pile to metres when one body has
     /// fallen to the edge of the world.
     KEY_BITS: u32 = 10;

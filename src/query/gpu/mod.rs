@@ -4,10 +4,10 @@
 //! number or replay. Even if earlier jobs stopped, the device holds the state of a finished step, and records which.
 
 mod kernels;
-mod mailbox;
+mod readbacks;
 
 pub use kernels::MODULE;
-pub use mailbox::Mailbox;
+pub use readbacks::ReadbackQueue;
 
 use super::{Filter, Ray, RayHit, Rays};
 use crate::Result;
@@ -21,7 +21,7 @@ use kernels::{Own, Volley};
 use wgpu::BufferUsages as Usage;
 
 /// A collider list up to this long is not sorted: testing all its AABBs costs less than the sort's dispatches.
-const UNSORTED: u32 = TREE_WIDTH * TREE_WIDTH;
+const MAX_UNSORTED: u32 = TREE_WIDTH * TREE_WIDTH;
 
 /// A batch's filter, resolved against the world.
 pub struct Sieve<'a> {
@@ -161,7 +161,7 @@ impl Pass<'_> {
         let Scratch { listed, levels, first_leaf, nodes, .. } = *self.scratch;
         self.each("list_moving", 0, listed)?;
         // Sorts by the low half of each key, and then by the high half.
-        for half in (0..2).filter(|_| listed > UNSORTED) {
+        for half in (0..2).filter(|_| listed > MAX_UNSORTED) {
             self.each("key_moving", half, listed)?;
             for byte in 0..size_of::<u32>() as u32 {
                 for kernel in ["count_digits", "move_by_digit"] {
@@ -217,9 +217,9 @@ impl Pass<'_> {
 /// Casts any number of rays in the engine's own encoders, and waits for the hits. Every job must have finished.
 pub fn cast_now(context: &Context, gpu: &Gpu, rays: &[Ray], sieve: &Sieve<'_>) -> Result<Vec<RayHit>> {
     let access = &context.access;
-    let most = access.limit as usize / size_of::<RayHit>();
-    let (mut caster, mut hits) = (Caster::new(access, rays.len().min(most))?, Vec::with_capacity(rays.len()));
-    for rays in rays.chunks(most) {
+    let max_rays = access.limit as usize / size_of::<RayHit>();
+    let (mut caster, mut hits) = (Caster::new(access, rays.len().min(max_rays))?, Vec::with_capacity(rays.len()));
+    for rays in rays.chunks(max_rays) {
         let mut encoder = access.encoder()?;
         caster.record(&mut encoder, context, gpu, &Rays::Slice(rays), sieve)?;
         let sources = [(&caster.hits, 0..(rays.len() * size_of::<RayHit>()) as u64)];

@@ -11,7 +11,7 @@ use glam::{Quat, Vec3};
 /// One node of each strand, all at the same depth. Lanes whose strand has ended hold an inert node.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub struct Rung {
+pub struct WideNode {
     pub translation: [Row; 3],
     pub rotation: [Row; 4],
     pub scale: [Row; 3],
@@ -29,7 +29,7 @@ pub struct Rung {
 }
 
 pub struct Batch {
-    pub rungs: Vec<Rung>,
+    pub nodes: Vec<WideNode>,
     /// Each strand's parent node, and its centre's index in the rig's spaces. Space 0 means no centre.
     pub parents: [u32; LANES],
     pub spaces: [usize; LANES],
@@ -37,14 +37,14 @@ pub struct Batch {
     pub colliders: Vec<(usize, Row)>,
 }
 
-impl Rung {
+impl WideNode {
     fn idle() -> Self {
-        let mut rung = Self { slots: [NONE; LANES], ..Self::zeroed() };
+        let mut wide = Self { slots: [NONE; LANES], ..Self::zeroed() };
         for lane in 0..LANES {
-            rung.set_pose(lane, &Local::new(Transform::IDENTITY, Vec3::ZERO));
-            rung.swings.iter_mut().for_each(|swing| set_lane(swing, lane, Quat::IDENTITY));
+            wide.set_pose(lane, &Local::new(Transform::IDENTITY, Vec3::ZERO));
+            wide.swings.iter_mut().for_each(|swing| set_lane(swing, lane, Quat::IDENTITY));
         }
-        rung
+        wide
     }
 
     pub fn set_pose(&mut self, lane: usize, local: &Local) {
@@ -61,7 +61,7 @@ impl Rung {
 
     fn set_sway(&mut self, lane: usize, sway: &Sway) {
         self.tails.iter_mut().zip([sway.tail, sway.tail_before]).for_each(|(rows, tail)| set_lane(rows, lane, tail));
-        self.swings.iter_mut().zip([sway.swing, sway.swing_before]).for_each(|(rows, turn)| set_lane(rows, lane, turn));
+        self.swings.iter_mut().zip([sway.swing, sway.swing_before]).for_each(|(rows, q)| set_lane(rows, lane, q));
     }
 
     pub fn sway(&self, lane: usize) -> Sway {
@@ -84,15 +84,16 @@ impl Batch {
     pub fn new(model: &Model, strands: &[Strand], first_obstacle: u32, sways: &[Sway], centers: &mut Vec<u32>) -> Self {
         let length = strands.iter().map(|strand| nodes_of(model, strand).count()).max().unwrap_or(0);
         let parents = [model.nodes.at(strands[0].first).parent; LANES];
-        let mut batch = Self { rungs: vec![Rung::idle(); length], parents, spaces: [0; LANES], colliders: Vec::new() };
+        let mut batch =
+            Self { nodes: vec![WideNode::idle(); length], parents, spaces: [0; LANES], colliders: Vec::new() };
         for (lane, strand) in strands.iter().enumerate() {
-            for (rung, index) in batch.rungs.iter_mut().zip(nodes_of(model, strand)) {
+            for (wide, index) in batch.nodes.iter_mut().zip(nodes_of(model, strand)) {
                 let node = model.nodes.at(index);
-                rung.set_pose(lane, &model.inputs.at(index).at(1.0));
-                rung.set_tuning(lane, node);
-                sways.get(index as usize).into_iter().for_each(|sway| rung.set_sway(lane, sway));
-                rung.slots[lane] = if node.flags & BoneTransform::LIVE != 0 { index } else { NONE };
-                rung.flags.0[lane] = f32::from_bits(node.flags & !NODE_USED);
+                wide.set_pose(lane, &model.inputs.at(index).at(1.0));
+                wide.set_tuning(lane, node);
+                sways.get(index as usize).into_iter().for_each(|sway| wide.set_sway(lane, sway));
+                wide.slots[lane] = if node.flags & BoneTransform::LIVE != 0 { index } else { NONE };
+                wide.flags.0[lane] = f32::from_bits(node.flags & !NODE_USED);
             }
             let Node { parent, center, .. } = *model.nodes.at(strand.first);
             batch.parents[lane] = parent;

@@ -1,18 +1,18 @@
 //! Spring bones on the CPU. Rigs run in parallel, and so do the batches within one level of a rig.
 
 mod batch;
-mod figure;
+mod rig;
 mod swing;
 mod wide;
 
 use super::model::Model;
-use super::pace::Pace;
 use super::records::{BoneTransform, Sway};
+use super::timing::Timing;
 use crate::parallel::Parallel;
 use bytemuck::Zeroable;
 use fearless_simd::Level;
-use figure::Figure;
 use rayon::{ThreadPool, prelude::*};
+use rig::CpuRig;
 use std::{marker::PhantomData, sync::Arc};
 
 /// Below this many nodes, an update takes less time than distributing it over threads.
@@ -24,7 +24,7 @@ pub struct Cpu {
     pool: Option<Arc<ThreadPool>>,
     level: Level,
     /// Indexed by a handle's slot.
-    figures: Vec<Option<Figure>>,
+    rigs: Vec<Option<CpuRig>>,
     pub transforms: Vec<BoneTransform>,
 }
 
@@ -63,54 +63,54 @@ impl Output<'_> {
 
 impl Cpu {
     pub fn new(pool: Option<Arc<ThreadPool>>, model: &Model, sways: &[Sway], transforms: Vec<BoneTransform>) -> Self {
-        let figures = model.rigs.iter().map(|rig| rig.as_ref().map(|rig| Figure::new(model, rig, sways))).collect();
-        Self { pool, level: Level::new(), figures, transforms }
+        let rigs = model.rigs.iter().map(|rig| rig.as_ref().map(|rig| CpuRig::new(model, rig, sways))).collect();
+        Self { pool, level: Level::new(), rigs, transforms }
     }
 
     pub fn replace(&mut self, model: &Model, rig: u32, first: u32, transforms: &[BoneTransform]) {
-        self.figures.resize_with(model.rigs.len(), || None);
-        self.figures[rig as usize] = model.rigs[rig as usize].as_ref().map(|rig| Figure::new(model, rig, &[]));
+        self.rigs.resize_with(model.rigs.len(), || None);
+        self.rigs[rig as usize] = model.rigs[rig as usize].as_ref().map(|rig| CpuRig::new(model, rig, &[]));
         self.transforms.resize(model.nodes.len(), BoneTransform::zeroed());
         self.transforms[first as usize..][..transforms.len()].copy_from_slice(transforms);
     }
 
-    pub fn run(&mut self, model: &Model, pace: &Pace) {
+    pub fn run(&mut self, model: &Model, timing: &Timing) {
         self.take_edits(model);
-        let Self { pool, level, figures, transforms } = self;
+        let Self { pool, level, rigs, transforms } = self;
         let output = Output { start: transforms.as_mut_ptr(), len: transforms.len(), borrow: PhantomData };
-        let grain = (TASK_NODES * figures.len() / model.nodes.len().max(1)).max(1);
+        let grain = (TASK_NODES * rigs.len() / model.nodes.len().max(1)).max(1);
         Parallel::enter(pool.as_deref(), model.nodes.len() >= PARALLEL_NODES, |parallel| {
             let job = Job { model, parallel, level: *level, output: &output };
-            let run = |large: bool, (figure, stance): (&mut Option<Figure>, &_)| {
-                if let Some(figure) = figure.as_mut().filter(|figure| large == (figure.nodes() >= PARALLEL_NODES)) {
-                    figure.run(job, stance, pace);
+            let run = |large: bool, (rig, stance): (&mut Option<CpuRig>, &_)| {
+                if let Some(rig) = rig.as_mut().filter(|rig| large == (rig.nodes() >= PARALLEL_NODES)) {
+                    rig.run(job, stance, timing);
                 }
             };
             // Large rigs run one at a time, each on all the threads.
-            figures.iter_mut().zip(&model.stances[..]).for_each(|item| run(true, item));
-            parallel.for_each(figures.par_iter_mut().zip(&model.stances[..]), grain, |item| run(false, item));
+            rigs.iter_mut().zip(&model.stances[..]).for_each(|item| run(true, item));
+            parallel.for_each(rigs.par_iter_mut().zip(&model.stances[..]), grain, |item| run(false, item));
         });
     }
 
     fn take_edits(&mut self, model: &Model) {
-        self.figures.iter_mut().flatten().for_each(|figure| figure.moving.clear());
-        let mut each = |nodes: &[u32], take: fn(&mut Figure, &Model, u32)| {
+        self.rigs.iter_mut().flatten().for_each(|rig| rig.moving.clear());
+        let mut each = |nodes: &[u32], take: fn(&mut CpuRig, &Model, u32)| {
             for &node in nodes.iter().filter(|&&node| model.nodes.at(node).flags != 0) {
-                self.figures[model.nodes.at(node).rig as usize].iter_mut().for_each(|figure| take(figure, model, node));
+                self.rigs[model.nodes.at(node).rig as usize].iter_mut().for_each(|rig| take(rig, model, node));
             }
         };
-        each(model.nodes.changed.list(), Figure::take_tuning);
-        each(model.inputs.changed.list(), |figure, model, node| figure.take_pose(model, node, 1.0));
-        each(model.moving.list(), |figure, _, node| figure.note_moving(node));
+        each(model.nodes.changed.list(), CpuRig::take_tuning);
+        each(model.inputs.changed.list(), |rig, model, node| rig.take_pose(model, node, 1.0));
+        each(model.moving.list(), |rig, _, node| rig.note_moving(node));
     }
 
     pub fn sways(&self, model: &Model) -> Vec<Sway> {
         let mut sways = vec![Sway::zeroed(); model.nodes.len()];
-        self.figures.iter().flatten().for_each(|figure| figure.copy_sways(&mut sways));
+        self.rigs.iter().flatten().for_each(|rig| rig.copy_sways(&mut sways));
         sways
     }
 
     pub fn bytes(&self) -> u64 {
-        crate::memory::bytes_of(&self.transforms) + self.figures.iter().flatten().map(Figure::bytes).sum::<u64>()
+        crate::memory::bytes_of(&self.transforms) + self.rigs.iter().flatten().map(CpuRig::bytes).sum::<u64>()
     }
 }

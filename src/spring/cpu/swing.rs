@@ -1,8 +1,8 @@
 //! One pass down a batch of strands. The GPU version is `shaders/spring/step.wgsl`.
 
 use super::Output;
-use super::batch::{Batch, Rung};
-use super::wide::{Frame, across, has_direction, nlerp, rotate, shortest_arc, splat3, unit_or};
+use super::batch::{Batch, WideNode};
+use super::wide::{Frame, has_direction, nlerp, perpendicular, rotate, shortest_arc, splat3, unit_or};
 use crate::simd::{LANES, Row, Wide, Wide3, quat::Turn, scatter_quads, splat};
 use crate::spring::records::{HALF_SPACE, INSIDE, LEAST_SQUARE, OUTSIDE, Solid};
 use fearless_simd::prelude::*;
@@ -46,58 +46,58 @@ pub fn run<S: Simd>(simd: S, task: Task, pass: &Pass<'_>, parents: &[Affine3A; L
     let read = Frame::gather(simd, batch.spaces.map(|space| &pass.spaces[space][0]));
     let is_centered = batch.spaces != [0; LANES];
     let write = if is_centered { Frame::gather(simd, batch.spaces.map(|space| &pass.spaces[space][1])) } else { read };
-    for rung in &mut batch.rungs {
-        let head = frame.point(Wide3::get(simd, &rung.translation));
-        let (rotation, scale) = (Turn::get(simd, &rung.rotation), Wide3::get(simd, &rung.scale));
-        let tail = Wide3::get(simd, &rung.tail);
+    for wide in &mut batch.nodes {
+        let head = frame.point(Wide3::get(simd, &wide.translation));
+        let (rotation, scale) = (Turn::get(simd, &wide.rotation), Wide3::get(simd, &wide.scale));
+        let tail = Wide3::get(simd, &wide.tail);
         let swing = if task == Task::Show {
-            nlerp(simd, Turn::get(simd, &rung.swings[1]), Turn::get(simd, &rung.swings[0]), pass.blend)
+            nlerp(simd, Turn::get(simd, &wide.swings[1]), Turn::get(simd, &wide.swings[0]), pass.blend)
         } else {
             // The offset from head to tail at rest, in the parent's frame.
             let reach = rotate(rotation, tail.times(scale));
             let (swing, tails) = if task == Task::Rest {
                 let identity = Turn { v: Wide3::zero(simd), w: splat(simd, 1.0) };
-                identity.store(&mut rung.swings[0]);
+                identity.store(&mut wide.swings[0]);
                 (identity, [head + reach.out_of(frame.axes); 2])
             } else {
                 let tails =
-                    [read.point(Wide3::get(simd, &rung.tails[0])), read.point(Wide3::get(simd, &rung.tails[1]))];
-                let mut bone = trail(simd, pass, rung, head, reach.out_of(frame.axes), tails);
+                    [read.point(Wide3::get(simd, &wide.tails[0])), read.point(Wide3::get(simd, &wide.tails[1]))];
+                let mut bone = integrate(simd, pass, wide, head, reach.out_of(frame.axes), tails);
                 for (collider, lanes) in &batch.colliders {
                     collide(simd, &pass.solids[*collider], lanes, &mut bone);
                 }
                 (aim(simd, &frame, reach, bone.direction), [head.add_scaled(bone.direction, bone.length), tails[0]])
             };
-            for (tail, rows) in tails.into_iter().zip(&mut rung.tails) {
+            for (tail, rows) in tails.into_iter().zip(&mut wide.tails) {
                 (if is_centered { write.point(tail) } else { tail }).store(rows);
             }
-            rung.swings[1] = rung.swings[0];
-            swing.store(&mut rung.swings[0]);
+            wide.swings[1] = wide.swings[0];
+            swing.store(&mut wide.swings[0]);
             swing
         };
         let ([x, y, z], above) = ((swing * rotation).axes(simd), frame.axes);
         let axes = [(x * scale.x).out_of(above), (y * scale.y).out_of(above), (z * scale.z).out_of(above)];
         frame = Frame { axes, origin: head };
         if let Some(output) = pass.output {
-            publish(simd, output, rung, &frame, splat3(simd, pass.origin), tail);
+            write_transforms(simd, output, wide, &frame, splat3(simd, pass.origin), tail);
         }
     }
 }
 
 /// Verlet integration of a bone, before collisions. `rest` is the offset from head to tail with no swing.
 #[inline(always)]
-fn trail<S: Simd>(
+fn integrate<S: Simd>(
     simd: S,
     pass: &Pass<'_>,
-    rung: &Rung,
+    wide: &WideNode,
     head: Wide3<S>,
     rest: Wide3<S>,
     [tail, before]: [Wide3<S>; 2],
 ) -> Bone<S> {
-    let Wide3 { x: stiffness, y: kept, z: radius } = Wide3::get(simd, &rung.tuning);
+    let Wide3 { x: stiffness, y: kept, z: radius } = Wide3::get(simd, &wide.tuning);
     let (scale, zero) = (splat(simd, pass.scale), splat(simd, 0.0));
     let (length, rest) = (rest.dot(rest).sqrt(), unit_or(simd, rest, Wide3::zero(simd)));
-    let drift = (tail - head).add_scaled(tail - before, kept).add_scaled(Wide3::get(simd, &rung.force), scale);
+    let drift = (tail - head).add_scaled(tail - before, kept).add_scaled(Wide3::get(simd, &wide.force), scale);
     let Wide3 { x, y, z } = unit_or(simd, drift.add_scaled(rest, stiffness * scale), rest);
     let mut parts = [x, y, z];
     for part in &mut parts {
@@ -133,7 +133,7 @@ fn collide<S: Simd>(simd: S, solid: &Solid, lanes: &Row, bone: &mut Bone<S>) {
             let push = from * ((surface - distance) / distance);
             // A tail at the exact centre is pushed sideways, as the length constraint would undo a push along the bone.
             let all_off = is_off_center.all_true();
-            (hit, if all_off { push } else { push.or(is_off_center, across(simd, bone.direction) * surface) })
+            (hit, if all_off { push } else { push.or(is_off_center, perpendicular(simd, bone.direction) * surface) })
         }
         _ => return,
     };
@@ -151,13 +151,20 @@ fn aim<S: Simd>(simd: S, parent: &Frame<S>, reach: Wide3<S>, direction: Wide3<S>
 }
 
 #[inline(always)]
-fn publish<S: Simd>(simd: S, output: &Output<'_>, rung: &Rung, frame: &Frame<S>, origin: Wide3<S>, tail: Wide3<S>) {
+fn write_transforms<S: Simd>(
+    simd: S,
+    output: &Output<'_>,
+    wide: &WideNode,
+    frame: &Frame<S>,
+    origin: Wide3<S>,
+    tail: Wide3<S>,
+) {
     let ([x, y, z], head, tail) = (frame.axes, frame.origin + origin, frame.point(tail) + origin);
     let (mut front, mut back) = ([Row::default(); LANES], [Row::default(); LANES]);
     scatter_quads(simd, &mut front, [x.x, y.x, z.x, head.x], [x.y, y.y, z.y, head.y]);
-    scatter_quads(simd, &mut back, [x.z, y.z, z.z, head.z], tail.extend(rung.flags.get(simd)));
+    scatter_quads(simd, &mut back, [x.z, y.z, z.z, head.z], tail.extend(wide.flags.get(simd)));
     for lane in 0..LANES {
         // SAFETY: a node belongs to one rig, and has one location in it.
-        unsafe { output.set(rung.slots[lane], bytemuck::cast([front[lane], back[lane]])) };
+        unsafe { output.set(wide.slots[lane], bytemuck::cast([front[lane], back[lane]])) };
     }
 }

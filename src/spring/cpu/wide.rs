@@ -23,7 +23,7 @@ pub fn unit_or<S: Simd>(simd: S, v: Wide3<S>, otherwise: Wide3<S>) -> Wide3<S> {
 
 /// A unit vector perpendicular to `v`.
 #[inline(always)]
-pub fn across<S: Simd>(simd: S, v: Wide3<S>) -> Wide3<S> {
+pub fn perpendicular<S: Simd>(simd: S, v: Wide3<S>) -> Wide3<S> {
     let zero = splat(simd, 0.0);
     let side = Wide3::new(-v.y, v.x, zero).or(v.x.abs().simd_gt(splat(simd, 0.6)), Wide3::new(zero, -v.z, v.y));
     unit_or(simd, side, splat3(simd, Vec3::X))
@@ -36,7 +36,7 @@ pub fn shortest_arc<S: Simd>(simd: S, from: Wide3<S>, to: Wide3<S>) -> Turn<S> {
     let square = half.dot(half);
     let (v, w) = (from.cross(half), square * splat(simd, 0.5));
     let opposite = square.simd_lt(splat(simd, OPPOSITE));
-    let v = if opposite.any_true() { across(simd, from).or(opposite, v) } else { v };
+    let v = if opposite.any_true() { perpendicular(simd, from).or(opposite, v) } else { v };
     Turn { v, w }.normalize(simd)
 }
 

@@ -12,7 +12,7 @@ const SHADERS: &str = shaders!("public/render" "public/spring" "runtime/math" "s
 record! {
     /// The uniform arguments of one dispatch.
     Errand {
-        /// `input` to `first` are copied from a `Moment`.
+        /// `input` to `first` are copied from a `PassTime`.
         input: f32,
         blend: f32,
         stride: f32,

@@ -1,21 +1,21 @@
 //! Spring bones on a GPU. The bone state stays on the device, and only changed table entries are uploaded.
 
+mod dispatches;
 mod kernels;
-mod script;
 
 pub use kernels::MODULE;
 
-use super::embed::Outlet;
+use super::embed::DeviceOutput;
 use super::model::Model;
-use super::pace::Pace;
-use super::records::{BoneTransform, Moment, Solid, Stance, Sway};
+use super::records::{BoneTransform, PassTime, Solid, Stance, Sway};
 use super::table::Table;
+use super::timing::Timing;
 use crate::gpu::{Access, Context, Ticket, fitted};
 use crate::{Recorded, Result};
 use bytemuck::{Pod, Zeroable, cast_slice};
+use dispatches::DispatchList;
 use glam::Quat;
 use kernels::{Own, TABLES};
-use script::Script;
 use std::sync::{Arc, OnceLock};
 
 pub struct Gpu {
@@ -23,11 +23,11 @@ pub struct Gpu {
     /// Indexed by [`Own`], up to and including the solids.
     buffers: [Option<wgpu::Buffer>; TABLES + 2],
     /// Whether the buffers matched the tables after the last recording.
-    in_step: bool,
+    in_sync: bool,
     /// The initial bone states, until the first recording uploads them.
-    inherited: Vec<Sway>,
+    initial: Vec<Sway>,
     /// Recordings that may still be dropped, each with the rigs that must restart from rest if it is.
-    at_stake: Vec<(Ticket, Vec<u32>)>,
+    in_flight: Vec<(Ticket, Vec<u32>)>,
     /// The first slot and the transforms of each rig added or removed since the last recording.
     patches: Vec<(u32, Vec<BoneTransform>)>,
     copy: OnceLock<Vec<BoneTransform>>,
@@ -43,9 +43,9 @@ pub fn upload(access: &Access, encoder: &mut wgpu::CommandEncoder, bytes: &[u8],
 }
 
 impl Gpu {
-    pub fn new(context: Arc<Context>, inherited: Vec<Sway>, transforms: Vec<BoneTransform>) -> Self {
-        let ((buffers, at_stake, copy), patches) = (Default::default(), vec![(0, transforms)]);
-        Self { context, buffers, in_step: false, inherited, at_stake, patches, copy, dispatches: 0 }
+    pub fn new(context: Arc<Context>, initial: Vec<Sway>, transforms: Vec<BoneTransform>) -> Self {
+        let ((buffers, in_flight, copy), patches) = (Default::default(), vec![(0, transforms)]);
+        Self { context, buffers, in_sync: false, initial, in_flight, patches, copy, dispatches: 0 }
     }
 
     pub fn patch(&mut self, first: u32, transforms: Vec<BoneTransform>) {
@@ -56,12 +56,12 @@ impl Gpu {
     /// After a dropped recording, resets the affected rigs and schedules a full upload of the tables.
     pub fn recover(&mut self, model: &mut Model) {
         self.reset_lost(model);
-        self.in_step &= !self.at_stake.iter().any(|(ticket, _)| ticket.is_dropped());
-        self.at_stake.retain(|(ticket, _)| !ticket.is_dropped() && !ticket.is_finished());
+        self.in_sync &= !self.in_flight.iter().any(|(ticket, _)| ticket.is_dropped());
+        self.in_flight.retain(|(ticket, _)| !ticket.is_dropped() && !ticket.is_finished());
     }
 
     fn reset_lost(&self, model: &mut Model) {
-        for &slot in self.at_stake.iter().filter(|(ticket, _)| ticket.is_dropped()).flat_map(|(_, rigs)| rigs) {
+        for &slot in self.in_flight.iter().filter(|(ticket, _)| ticket.is_dropped()).flat_map(|(_, rigs)| rigs) {
             model.rigs[slot as usize].iter_mut().for_each(|rig| rig.stance.resets = 1);
         }
     }
@@ -72,7 +72,7 @@ impl Gpu {
         encoder: &mut wgpu::CommandEncoder,
         recorded: &Recorded,
         model: &Model,
-        pace: &Pace,
+        timing: &Timing,
         transforms: &wgpu::Buffer,
     ) -> Result<u64> {
         let sways = self.buffers[Own::Sways as usize].as_ref();
@@ -80,32 +80,32 @@ impl Gpu {
         let jumps = |stance: &Stance| stance.resets != 0 || stance.turn != Quat::IDENTITY || stance.growth != 1.0;
         let rigs = (0..).zip(&model.stances[..]).filter_map(|(slot, stance)| (grows || jumps(stance)).then_some(slot));
         // An error below drops the `Recorded`, and so counts as a dropped recording.
-        self.at_stake.push((recorded.ticket(), rigs.collect()));
+        self.in_flight.push((recorded.ticket(), rigs.collect()));
         let context = self.context.clone();
         let (access, kernels) = (&context.access, context.compiler.module(MODULE)?);
-        let mut script = Script::default();
-        self.fit_motion(encoder, &mut script, model)?;
-        self.mirror(encoder, &mut script, Own::Nodes, "bone nodes", &model.nodes)?;
-        self.mirror(encoder, &mut script, Own::Inputs, "bone inputs", &model.inputs)?;
-        self.mirror(encoder, &mut script, Own::Strands, "bone strands", &model.strands)?;
-        self.mirror(encoder, &mut script, Own::Lists, "bone lists", &model.lists)?;
-        self.mirror(encoder, &mut script, Own::Obstacles, "bone colliders", &model.obstacles)?;
-        self.mirror(encoder, &mut script, Own::Stances, "bone rigs", &model.stances)?;
+        let mut list = DispatchList::default();
+        self.fit_states(encoder, &mut list, model)?;
+        self.mirror(encoder, &mut list, Own::Nodes, "bone nodes", &model.nodes)?;
+        self.mirror(encoder, &mut list, Own::Inputs, "bone inputs", &model.inputs)?;
+        self.mirror(encoder, &mut list, Own::Strands, "bone strands", &model.strands)?;
+        self.mirror(encoder, &mut list, Own::Lists, "bone lists", &model.lists)?;
+        self.mirror(encoder, &mut list, Own::Obstacles, "bone colliders", &model.obstacles)?;
+        self.mirror(encoder, &mut list, Own::Stances, "bone rigs", &model.stances)?;
         if model.stances.iter().any(|stance| stance.resets != 0) {
-            script.add("rest_bones", Moment::shown(1.0, 1.0), model.nodes.len(), 0);
+            list.add("rest_bones", PassTime::shown(1.0, 1.0), model.nodes.len(), 0);
         }
         let levels = model.rigs.iter().flatten().map(|rig| rig.levels).max().unwrap_or(0);
-        for moment in (0..pace.steps).map(|step| pace.step(step)) {
-            script.add("place_solids", moment, model.obstacles.len(), 0);
-            (1..=levels).for_each(|level| script.add("swing_strands", moment, model.strands.len(), level));
+        for time in (0..timing.steps).map(|step| timing.step(step)) {
+            list.add("place_solids", time, model.obstacles.len(), 0);
+            (1..=levels).for_each(|level| list.add("swing_strands", time, model.strands.len(), level));
         }
-        script.add("show_bones", pace.shown, model.nodes.len(), 0);
+        list.add("show_bones", timing.shown, model.nodes.len(), 0);
         let buffers: Vec<_> = self.buffers.iter().flatten().chain([transforms]).collect();
-        self.dispatches = access.guarded(|| script.record(encoder, access, kernels, &buffers))?;
-        self.in_step = true;
+        self.dispatches = access.guarded(|| list.record(encoder, access, kernels, &buffers))?;
+        self.in_sync = true;
         self.patches.clear();
         self.copy.take();
-        Ok(script.uploaded)
+        Ok(list.uploaded)
     }
 
     /// Grows a buffer to hold `count` items. Returns the buffer, and whether it is new.
@@ -115,41 +115,41 @@ impl Gpu {
         Ok((buffer.clone(), slot.replace(buffer) != *slot))
     }
 
-    fn fit_motion(&mut self, encoder: &mut wgpu::CommandEncoder, script: &mut Script, model: &Model) -> Result<()> {
+    fn fit_states(&mut self, encoder: &mut wgpu::CommandEncoder, list: &mut DispatchList, model: &Model) -> Result<()> {
         self.fit::<Solid>(Own::Solids, "bone solids", model.obstacles.len())?;
         let old = self.buffers[Own::Sways as usize].clone();
         let (sways, is_new) = self.fit::<Sway>(Own::Sways, "bone motion", model.nodes.len())?;
         if let Some(old) = old.filter(|_| is_new) {
             encoder.copy_buffer_to_buffer(&old, 0, &sways, 0, old.size());
         }
-        let inherited = std::mem::take(&mut self.inherited);
-        script.uploaded += upload(&self.context.access, encoder, cast_slice(&inherited), &sways)?;
+        let initial = std::mem::take(&mut self.initial);
+        list.uploaded += upload(&self.context.access, encoder, cast_slice(&initial), &sways)?;
         Ok(())
     }
 
     fn mirror<T: Pod>(
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
-        script: &mut Script,
+        list: &mut DispatchList,
         own: Own,
         name: &'static str,
         table: &Table<T>,
     ) -> Result<()> {
         let ((buffer, is_new), changed) = (self.fit::<T>(own, name, table.len())?, table.changed.list());
-        if is_new || !self.in_step || changed.len() == table.len() {
-            script.uploaded += upload(&self.context.access, encoder, cast_slice(table), &buffer)?;
+        if is_new || !self.in_sync || changed.len() == table.len() {
+            list.uploaded += upload(&self.context.access, encoder, cast_slice(table), &buffer)?;
         } else if !changed.is_empty() {
             let items: Vec<T> = changed.iter().map(|&index| *table.at(index)).collect();
-            script.add_changes(&self.context.access, changed, cast_slice(&items), buffer)?;
+            list.add_changes(&self.context.access, changed, cast_slice(&items), buffer)?;
         }
         Ok(())
     }
 
-    pub fn transforms(&self, outlet: Option<&Outlet>) -> Result<&[BoneTransform]> {
+    pub fn transforms(&self, output: Option<&DeviceOutput>) -> Result<&[BoneTransform]> {
         if let Some(copy) = self.copy.get() {
             return Ok(copy);
         }
-        let mut copy = outlet.map_or(Ok(Vec::new()), |out| out.read(&out.buffer, out.count.unwrap_or(0) as usize))?;
+        let mut copy = output.map_or(Ok(Vec::new()), |out| out.read(&out.buffer, out.count.unwrap_or(0) as usize))?;
         for (first, patch) in &self.patches {
             let slots = *first as usize..*first as usize + patch.len();
             copy.resize(copy.len().max(slots.end), BoneTransform::zeroed());
@@ -159,10 +159,10 @@ impl Gpu {
     }
 
     /// Reads back the bone states for a copy of the set, and resets rigs in its `model` that lost a recording.
-    pub fn sways(&self, model: &mut Model, outlet: Option<&Outlet>) -> Result<Vec<Sway>> {
-        let mut sways = match outlet.zip(self.buffers[Own::Sways as usize].as_ref()) {
-            Some((outlet, buffer)) => outlet.read(buffer, model.nodes.len())?,
-            None => self.inherited.clone(),
+    pub fn sways(&self, model: &mut Model, output: Option<&DeviceOutput>) -> Result<Vec<Sway>> {
+        let mut sways = match output.zip(self.buffers[Own::Sways as usize].as_ref()) {
+            Some((output, buffer)) => output.read(buffer, model.nodes.len())?,
+            None => self.initial.clone(),
         };
         sways.resize(model.nodes.len(), Sway::zeroed());
         self.reset_lost(model);

@@ -5,22 +5,22 @@ use crate::gpu::{Access, Readback, Recorded, Ticket};
 use bytemuck::Pod;
 use std::collections::VecDeque;
 
-pub struct Mailbox<T> {
+pub struct ReadbackQueue<T> {
     /// The copies in flight, oldest first. An empty copy has no readback.
     sent: VecDeque<(Option<Readback>, Ticket)>,
     newest: Option<Vec<T>>,
     spare: Option<wgpu::Buffer>,
 }
 
-impl<T> Default for Mailbox<T> {
+impl<T> Default for ReadbackQueue<T> {
     fn default() -> Self {
         Self { sent: VecDeque::new(), newest: None, spare: None }
     }
 }
 
-impl<T: Pod> Mailbox<T> {
+impl<T: Pod> ReadbackQueue<T> {
     /// Records a readback of `count` items, from byte offset `start`.
-    pub fn send_for(
+    pub fn request(
         &mut self,
         access: &Access,
         encoder: &mut wgpu::CommandEncoder,
@@ -43,12 +43,12 @@ impl<T: Pod> Mailbox<T> {
         self.sent.retain(|(_, ticket)| !ticket.is_dropped());
         if !self.sent.is_empty() {
             access.poll()?;
-            access.guarded(|| self.take_in())?;
+            access.guarded(|| self.receive())?;
         }
         Ok(self.newest.as_deref())
     }
 
-    fn take_in(&mut self) -> Result<()> {
+    fn receive(&mut self) -> Result<()> {
         let arrived = |(copy, ticket): &(Option<Readback>, Ticket)| {
             copy.as_ref().map_or(ticket.is_finished(), Readback::is_settled) && !ticket.is_dropped()
         };

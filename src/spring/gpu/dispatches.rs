@@ -3,7 +3,7 @@
 use super::kernels::{Errand, Own};
 use crate::Result;
 use crate::gpu::{Access, Module, WORKGROUP, dispatch};
-use crate::spring::records::Moment;
+use crate::spring::records::PassTime;
 use bytemuck::{Zeroable, bytes_of, cast_slice};
 use wgpu::BufferUsages as Usage;
 
@@ -17,14 +17,14 @@ struct Dispatch {
 }
 
 #[derive(Default)]
-pub struct Script {
+pub struct DispatchList {
     dispatches: Vec<Dispatch>,
     pub uploaded: u64,
 }
 
-impl Script {
-    pub fn add(&mut self, kernel: &'static str, moment: Moment, threads: usize, detail: u32) {
-        let Moment { input, blend, stride, first } = moment;
+impl DispatchList {
+    pub fn add(&mut self, kernel: &'static str, time: PassTime, threads: usize, detail: u32) {
+        let PassTime { input, blend, stride, first } = time;
         let errand = Errand { input, blend, stride, first, threads: threads as u32, detail, ..Errand::zeroed() };
         self.dispatches.extend((threads > 0).then_some(Dispatch { kernel, errand, changes: None }));
     }

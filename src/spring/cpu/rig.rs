@@ -1,13 +1,13 @@
 //! One rig on the CPU. Purely animated nodes are posed one by one, and the rest in SIMD batches.
 
-use super::batch::{Batch, Rung, nodes_of};
+use super::batch::{Batch, WideNode, nodes_of};
 use super::swing::{self, Pass, Task};
 use super::{Job, TASK_NODES};
 use crate::memory::bytes_of;
 use crate::simd::LANES;
 use crate::spring::model::{Model, Rig};
-use crate::spring::pace::Pace;
 use crate::spring::records::*;
+use crate::spring::timing::Timing;
 use crate::state::NONE;
 use bytemuck::Zeroable;
 use fearless_simd::dispatch;
@@ -15,16 +15,16 @@ use glam::{Affine3A, Vec3};
 use rayon::prelude::*;
 use std::ops::Range;
 
-/// Where a node is stored: at an index of `Figure::fixed`, or in a lane of a batch.
+/// Where a node is stored: at an index of `CpuRig::fixed`, or in a lane of a batch.
 #[derive(Clone, Copy)]
-enum Seat {
+enum NodeRef {
     Fixed(u32),
-    Lane { batch: u32, rung: u8, lane: u8 },
+    Lane { batch: u32, depth: u8, lane: u8 },
 }
 
-pub struct Figure {
+pub struct CpuRig {
     first: u32,
-    seats: Vec<Seat>,
+    refs: Vec<NodeRef>,
     /// The nodes with no bone at or above them, parents first, and their root-relative frames.
     fixed: Vec<u32>,
     frames: Vec<Affine3A>,
@@ -45,11 +45,11 @@ pub struct Figure {
 struct Finder<'a> {
     model: &'a Model,
     first: u32,
-    seats: &'a [Seat],
+    refs: &'a [NodeRef],
     frames: &'a [Affine3A],
     /// The batches whose swings are applied. Nodes in later batches use the animated pose alone.
     batches: &'a [Batch],
-    moment: Moment,
+    time: PassTime,
 }
 
 impl Finder<'_> {
@@ -57,16 +57,16 @@ impl Finder<'_> {
     fn frame(&self, mut node: u32) -> Affine3A {
         let mut below: Option<Affine3A> = None;
         loop {
-            let (batch, rung, lane) = match self.seats[(node - self.first) as usize] {
-                Seat::Fixed(place) => {
-                    let frame = self.frames[place as usize];
+            let (batch, depth, lane) = match self.refs[(node - self.first) as usize] {
+                NodeRef::Fixed(i) => {
+                    let frame = self.frames[i as usize];
                     return below.map_or(frame, |below| frame * below);
                 }
-                Seat::Lane { batch, rung, lane } => (batch as usize, usize::from(rung), usize::from(lane)),
+                NodeRef::Lane { batch, depth, lane } => (batch as usize, usize::from(depth), usize::from(lane)),
             };
-            let mut pose = self.model.inputs.at(node).at(self.moment.input).pose();
-            if let Some(rung) = self.batches.get(batch).map(|batch| &batch.rungs[rung]) {
-                pose.rotation = rung.swing(1, lane).lerp(rung.swing(0, lane), self.moment.blend) * pose.rotation;
+            let mut pose = self.model.inputs.at(node).at(self.time.input).pose();
+            if let Some(wide) = self.batches.get(batch).map(|batch| &batch.nodes[depth]) {
+                pose.rotation = wide.swing(1, lane).lerp(wide.swing(0, lane), self.time.blend) * pose.rotation;
             }
             below = Some(below.map_or(pose.affine(), |below| pose.affine() * below));
             node = self.model.nodes.at(node).parent;
@@ -74,17 +74,18 @@ impl Finder<'_> {
     }
 }
 
-impl Figure {
+impl CpuRig {
     pub fn new(model: &Model, rig: &Rig, sways: &[Sway]) -> Self {
         let (first, mut strands) = (rig.nodes.start, model.strands.part(&rig.strands).to_vec());
         strands.sort_by_cached_key(|strand| (strand.level, nodes_of(model, strand).count(), strand.list));
-        let (mut seats, mut centers) = (vec![None; rig.nodes.len()], vec![NONE]);
+        let (mut refs, mut centers) = (vec![None; rig.nodes.len()], vec![NONE]);
         let (mut batches, mut levels) = (Vec::new(), Vec::new());
         for level in strands.chunk_by(|a, b| a.level == b.level) {
             for strands in level.rchunks(LANES).rev() {
                 for (lane, strand) in (0..).zip(strands) {
-                    for (node, rung) in nodes_of(model, strand).zip(0..) {
-                        seats[(node - first) as usize] = Some(Seat::Lane { batch: batches.len() as u32, rung, lane });
+                    for (node, depth) in nodes_of(model, strand).zip(0..) {
+                        refs[(node - first) as usize] =
+                            Some(NodeRef::Lane { batch: batches.len() as u32, depth, lane });
                     }
                 }
                 batches.push(Batch::new(model, strands, rig.obstacles.start, sways, &mut centers));
@@ -95,13 +96,13 @@ impl Figure {
         for node in rig.nodes.clone() {
             let (start, parent) = (fixed.len(), |&node: &u32| Some(model.nodes.at(node).parent).filter(|&p| p != NONE));
             let ancestors = std::iter::successors(Some(node), parent);
-            fixed.extend(ancestors.take_while(|n| seats[(n - first) as usize].is_none()));
+            fixed.extend(ancestors.take_while(|n| refs[(n - first) as usize].is_none()));
             fixed[start..].reverse();
-            (start..fixed.len()).for_each(|i| seats[(fixed[i] - first) as usize] = Some(Seat::Fixed(i as u32)));
+            (start..fixed.len()).for_each(|i| refs[(fixed[i] - first) as usize] = Some(NodeRef::Fixed(i as u32)));
         }
         Self {
             first,
-            seats: seats.into_iter().flatten().collect(),
+            refs: refs.into_iter().flatten().collect(),
             frames: vec![Affine3A::IDENTITY; fixed.len()],
             fixed,
             batches,
@@ -114,20 +115,20 @@ impl Figure {
         }
     }
 
-    fn lane(&mut self, node: u32) -> Option<(&mut Rung, usize)> {
-        let Seat::Lane { batch, rung, lane } = self.seats[(node - self.first) as usize] else { return None };
-        Some((&mut self.batches[batch as usize].rungs[usize::from(rung)], lane.into()))
+    fn lane(&mut self, node: u32) -> Option<(&mut WideNode, usize)> {
+        let NodeRef::Lane { batch, depth, lane } = self.refs[(node - self.first) as usize] else { return None };
+        Some((&mut self.batches[batch as usize].nodes[usize::from(depth)], lane.into()))
     }
 
     pub fn take_tuning(&mut self, model: &Model, node: u32) {
-        if let Some((rung, lane)) = self.lane(node) {
-            rung.set_tuning(lane, model.nodes.at(node));
+        if let Some((wide, lane)) = self.lane(node) {
+            wide.set_tuning(lane, model.nodes.at(node));
         }
     }
 
-    pub fn take_pose(&mut self, model: &Model, node: u32, share: f32) {
-        if let Some((rung, lane)) = self.lane(node) {
-            rung.set_pose(lane, &model.inputs.at(node).at(share));
+    pub fn take_pose(&mut self, model: &Model, node: u32, t: f32) {
+        if let Some((wide, lane)) = self.lane(node) {
+            wide.set_pose(lane, &model.inputs.at(node).at(t));
         }
     }
 
@@ -137,30 +138,31 @@ impl Figure {
         }
     }
 
-    pub fn run(&mut self, job: Job<'_>, stance: &Stance, pace: &Pace) {
+    pub fn run(&mut self, job: Job<'_>, stance: &Stance, timing: &Timing) {
         if stance.resets != 0 {
-            self.pass(job, stance, Task::Rest, Moment::shown(1.0, 1.0), false);
+            self.pass(job, stance, Task::Rest, PassTime::shown(1.0, 1.0), false);
         }
         // If the last step is shown without interpolation, it writes the transforms itself, which saves a pass.
-        let is_shown = |step: u32| step + 1 == pace.steps && Moment::shown(pace.step(step).input, 1.0) == pace.shown;
-        (0..pace.steps).for_each(|step| self.pass(job, stance, Task::Swing, pace.step(step), is_shown(step)));
-        if !(0..pace.steps).any(is_shown) {
-            self.pass(job, stance, Task::Show, pace.shown, true);
+        let is_shown =
+            |step: u32| step + 1 == timing.steps && PassTime::shown(timing.step(step).input, 1.0) == timing.shown;
+        (0..timing.steps).for_each(|step| self.pass(job, stance, Task::Swing, timing.step(step), is_shown(step)));
+        if !(0..timing.steps).any(is_shown) {
+            self.pass(job, stance, Task::Show, timing.shown, true);
         }
     }
 
-    fn pass(&mut self, job: Job<'_>, stance: &Stance, task: Task, moment: Moment, writes: bool) {
+    fn pass(&mut self, job: Job<'_>, stance: &Stance, task: Task, time: PassTime, writes: bool) {
         let (model, root) = (job.model, job.model.inputs.at(stance.root));
-        let Local { translation: origin, scale: Vec3 { x: scale, .. }, .. } = root.at(moment.input);
-        (0..self.moving.len()).for_each(|i| self.take_pose(model, self.moving[i], moment.input));
-        self.pose_fixed(job, moment, origin, writes);
-        let Self { first, seats, frames, batches, levels, obstacles, solids, centers, spaces, .. } = self;
-        let animated = Finder { model, first: *first, seats, frames, batches: &[], moment };
+        let Local { translation: origin, scale: Vec3 { x: scale, .. }, .. } = root.at(time.input);
+        (0..self.moving.len()).for_each(|i| self.take_pose(model, self.moving[i], time.input));
+        self.pose_fixed(job, time, origin, writes);
+        let Self { first, refs, frames, batches, levels, obstacles, solids, centers, spaces, .. } = self;
+        let animated = Finder { model, first: *first, refs, frames, batches: &[], time };
         if task != Task::Show {
-            spaces[0][0] = stance.carry(root, &moment);
+            spaces[0][0] = stance.carry(root, &time);
             for (space, &center) in spaces.iter_mut().zip(&*centers).skip(1) {
                 let frame = animated.frame(center);
-                *space = [frame, undone(&frame)];
+                *space = [frame, inverse_or_zero(&frame)];
             }
         }
         if task == Task::Swing {
@@ -169,12 +171,12 @@ impl Figure {
                 *solid = obstacle.solid.placed(&frame, if obstacle.scales != 0 { scale } else { 1.0 });
             }
         }
-        let pass = Pass { origin, scale, blend: moment.blend, solids, spaces, output: writes.then_some(job.output) };
+        let pass = Pass { origin, scale, blend: time.blend, solids, spaces, output: writes.then_some(job.output) };
         let mut start = 0;
         for &end in &*levels {
             let (done, level) = batches[..end].split_at_mut(start);
             let finder = Finder { batches: done, ..animated };
-            let grain = TASK_NODES.div_ceil(LANES * level[level.len() / 2].rungs.len());
+            let grain = TASK_NODES.div_ceil(LANES * level[level.len() / 2].nodes.len());
             job.parallel.for_each(level.par_iter_mut(), grain, |batch| {
                 let mut parents = [finder.frame(batch.parents[0]); LANES];
                 for lane in (1..LANES).filter(|&lane| batch.parents[lane] != batch.parents[0]) {
@@ -187,19 +189,19 @@ impl Figure {
     }
 
     pub fn nodes(&self) -> usize {
-        self.seats.len()
+        self.refs.len()
     }
 
-    fn pose_fixed(&mut self, job: Job<'_>, moment: Moment, origin: Vec3, writes: bool) {
-        for (place, &index) in self.fixed.iter().enumerate() {
+    fn pose_fixed(&mut self, job: Job<'_>, time: PassTime, origin: Vec3, writes: bool) {
+        for (i, &index) in self.fixed.iter().enumerate() {
             let node = job.model.nodes.at(index);
-            let local = job.model.inputs.at(index).at(moment.input).pose().affine();
-            self.frames[place] = match self.seats.get(node.parent.wrapping_sub(self.first) as usize) {
-                Some(&Seat::Fixed(parent)) => self.frames[parent as usize] * local,
+            let local = job.model.inputs.at(index).at(time.input).pose().affine();
+            self.frames[i] = match self.refs.get(node.parent.wrapping_sub(self.first) as usize) {
+                Some(&NodeRef::Fixed(parent)) => self.frames[parent as usize] * local,
                 _ => Affine3A { translation: local.translation - origin.to_vec3a(), ..local },
             };
             if writes {
-                let transform = BoneTransform::new(self.frames[place], origin, Vec3::ZERO, node.flags);
+                let transform = BoneTransform::new(self.frames[i], origin, Vec3::ZERO, node.flags);
                 // SAFETY: a node belongs to one rig, and has one location in it.
                 unsafe { job.output.set(index, transform) };
             }
@@ -207,15 +209,15 @@ impl Figure {
     }
 
     pub fn copy_sways(&self, sways: &mut [Sway]) {
-        for (sway, &seat) in sways[self.first as usize..].iter_mut().zip(&self.seats) {
-            if let Seat::Lane { batch, rung, lane } = seat {
-                *sway = self.batches[batch as usize].rungs[usize::from(rung)].sway(lane.into());
+        for (sway, &node_ref) in sways[self.first as usize..].iter_mut().zip(&self.refs) {
+            if let NodeRef::Lane { batch, depth, lane } = node_ref {
+                *sway = self.batches[batch as usize].nodes[usize::from(depth)].sway(lane.into());
             }
         }
     }
 
     pub fn bytes(&self) -> u64 {
-        let batches = self.batches.iter().map(|batch| bytes_of(&batch.rungs) + bytes_of(&batch.colliders));
-        bytes_of(&self.seats) + bytes_of(&self.frames) + bytes_of(&self.batches) + batches.sum::<u64>()
+        let batches = self.batches.iter().map(|batch| bytes_of(&batch.nodes) + bytes_of(&batch.colliders));
+        bytes_of(&self.refs) + bytes_of(&self.frames) + bytes_of(&self.batches) + batches.sum::<u64>()
     }
 }
