@@ -26,7 +26,7 @@ fn moving_member(entry: u32) -> u32 {
     let slot = moving_colliders[entry];
     let before = moving_colliders[max(entry, 1u) - 1u];
     let ascends = entry == 0u || slot > before || colliders[before].kind == KINEMATIC;
-    let listed = select(ascends, entry < volley.moving, status.done == volley.job);
+    let listed = select(ascends, entry < args.moving, status.done == args.job);
     return select(NONE, slot, listed && colliders[slot].kind > STATIC && !is_disabled(colliders[slot].body));
 }
 
@@ -34,7 +34,7 @@ fn moving_member(entry: u32) -> u32 {
 @compute @workgroup_size(WORKGROUP)
 fn list_moving(thread: Thread) {
     let entry = index_of(thread);
-    if entry >= volley.listed {
+    if entry >= args.listed {
         return;
     }
     let slot = moving_member(entry);
@@ -82,7 +82,7 @@ fn hilbert_key(cell: vec3u) -> vec2u {
 @compute @workgroup_size(WORKGROUP)
 fn key_moving(thread: Thread) {
     let entry = index_of(thread);
-    if entry >= volley.listed {
+    if entry >= args.listed {
         return;
     }
     let slot = unsorted_mut[entry].y;
@@ -99,12 +99,12 @@ fn key_moving(thread: Thread) {
 @compute @workgroup_size(WORKGROUP)
 fn fill_leaves(thread: Thread) {
     let entry = index_of(thread);
-    let index = volley.first_leaf * TREE_WIDTH + entry;
-    if index >= volley.nodes * TREE_WIDTH {
+    let index = args.first_leaf * TREE_WIDTH + entry;
+    if index >= args.nodes * TREE_WIDTH {
         return;
     }
-    let slot = unsorted[min(entry, volley.listed - 1u)].y;
-    if entry >= volley.listed || slot == NONE {
+    let slot = unsorted[min(entry, args.listed - 1u)].y;
+    if entry >= args.listed || slot == NONE {
         tree_mut[index] = EMPTY_BOUNDS;
         return;
     }
@@ -124,7 +124,7 @@ fn fill_level(thread: Thread) {
     }
     let index = (nodes - 1u) / (TREE_WIDTH - 1u) * TREE_WIDTH + index_of(thread);
     var box = EMPTY_BOUNDS;
-    for (var lane = 0u; lane < TREE_WIDTH && index + 1u < volley.nodes; lane++) {
+    for (var lane = 0u; lane < TREE_WIDTH && index + 1u < args.nodes; lane++) {
         let child = tree_mut[(index + 1u) * TREE_WIDTH + lane];
         box.low = min(box.low, child.low);
         box.high = max(box.high, child.high);

@@ -1,17 +1,17 @@
 // Casts a batch of rays, one per thread, against the static BVH and then the BVH of moving colliders.
 
 fn is_excluded(body: u32) -> bool {
-    var span = vec2u(0u, volley.excluded);
+    var span = vec2u(0u, args.excluded);
     while span.x < span.y {
         span = halved(span, excluded_bodies[middle_of(span)] < body);
     }
-    return span.x < volley.excluded && excluded_bodies[span.x] == body;
+    return span.x < args.excluded && excluded_bodies[span.x] == body;
 }
 
 fn passes(collider: Collider) -> bool {
-    return (collider.layers & volley.mask) != 0u
-        && ((volley.kinds >> collider.kind) & 1u) != 0u
-        && (collider.flags & volley.barred) == 0u
+    return (collider.layers & args.mask) != 0u
+        && ((args.kinds >> collider.kind) & 1u) != 0u
+        && (collider.flags & args.skipped_flags) == 0u
         && !is_excluded(collider.body);
 }
 
@@ -21,13 +21,13 @@ fn read_ray(index: u32) -> Ray {
     let second = given[2u * index + 1u];
     let infinity = 0x7f800000u;
     let length_bits = first.w & 0x7fffffffu;
-    let valid = all(is_within(first, MAX_COORDINATE).xyz & is_within(second, RAY_LONGEST_DIRECTION).xyz)
-        && !all(is_within(second, 1.0 / RAY_LONGEST_DIRECTION).xyz)
+    let valid = all(is_within(first, MAX_COORDINATE).xyz & is_within(second, RAY_MAX_DIRECTION).xyz)
+        && !all(is_within(second, 1.0 / RAY_MAX_DIRECTION).xyz)
         && (first.w <= infinity || length_bits == 0u);
     if !valid {
         return Ray(vec3f(), -1.0, RAY_UP, NONE);
     }
-    let reach = bitcast<f32>(min(length_bits, bitcast<u32>(RAY_FARTHEST)));
+    let reach = bitcast<f32>(min(length_bits, bitcast<u32>(RAY_MAX_DISTANCE)));
     return Ray(bitcast<vec3f>(first.xyz), reach, normalize(bitcast<vec3f>(second.xyz)), second.w);
 }
 
@@ -44,7 +44,7 @@ fn closest_hit(ray: Ray) -> RayBest {
     let line = RayLine(ray.origin, ray.direction);
     let probe = probe_along(line);
     var best = RayBest(PieceHit(ray.max_distance, vec3f(), NONE, 0u), NONE);
-    var in_statics = (volley.kinds & (1u << STATIC)) != 0u;
+    var in_statics = (args.kinds & (1u << STATIC)) != 0u;
     var index = 0u;
     while index != NONE {
         var box: Bounds;
@@ -64,13 +64,13 @@ fn closest_hit(ray: Ray) -> RayBest {
                 let hit = ray_against(line, collider, poses[collider.body], reach);
                 let nearer = hit.distance < best.hit.distance
                     || (hit.distance == best.hit.distance && box.collider < best.slot);
-                if nearer && (hit.distance >= 0.0 || volley.skips_inside == 0u) {
+                if nearer && (hit.distance >= 0.0 || args.skips_inside == 0u) {
                     best = RayBest(hit, box.collider);
                 }
             }
         }
         index = place_after(index);
-        if index == NONE && in_statics && volley.kinds > (1u << STATIC) {
+        if index == NONE && in_statics && args.kinds > (1u << STATIC) {
             in_statics = false;
             index = 0u;
         }
@@ -81,7 +81,7 @@ fn closest_hit(ray: Ray) -> RayBest {
 fn answer(index: u32) -> RayHit {
     var hit: RayHit;
     // An encoder submitted out of order may bind buffers that the state has not yet moved to, or has already left.
-    if status.moved != volley.moved {
+    if status.moved != args.moved {
         return hit;
     }
     let ray = read_ray(index);
@@ -109,7 +109,7 @@ fn answer(index: u32) -> RayHit {
 @compute @workgroup_size(WORKGROUP)
 fn cast_rays(thread: Thread) {
     let index = index_of(thread);
-    if index < volley.rays {
+    if index < args.rays {
         ray_hits_mut[index] = answer(index);
     }
 }

@@ -17,7 +17,7 @@ fn nested(outer: Affine, inner: Affine) -> Affine {
 // Whether a squared length is safe to normalize by. It compares bits, as a comparison with NaN cannot be trusted.
 fn has_direction(squared: f32) -> bool {
     let bits = bitcast<u32>(squared);
-    return bits > bitcast<u32>(LEAST_SQUARE) && bits < bitcast<u32>(MOST_SQUARE);
+    return bits > bitcast<u32>(MIN_SQUARE) && bits < bitcast<u32>(MAX_SQUARE);
 }
 
 fn unit_or(v: vec3f, otherwise: vec3f) -> vec3f {
@@ -48,14 +48,14 @@ fn nlerp(before: vec4f, now: vec4f, t: f32) -> vec4f {
 }
 
 fn lerp_input(before: vec3f, now: vec3f) -> vec3f {
-    return now + (before - now) * (1.0 - errand.input);
+    return now + (before - now) * (1.0 - args.input);
 }
 
 fn local_of(node: u32) -> Local {
     let before = inputs[node].before;
     var local = inputs[node].now;
     local.translation = lerp_input(before.translation, local.translation);
-    local.rotation = nlerp(before.rotation, local.rotation, errand.input);
+    local.rotation = nlerp(before.rotation, local.rotation, args.input);
     local.scale = lerp_input(before.scale, local.scale);
     local.tail = lerp_input(before.tail, local.tail);
     return local;
@@ -67,7 +67,7 @@ fn swung(local: Local, swing: vec4f) -> Affine {
 }
 
 fn root_of(node: u32) -> Local {
-    return local_of(stances[nodes[node].rig].root);
+    return local_of(motions[nodes[node].rig].root);
 }
 
 fn is_bone(node: u32) -> bool {
@@ -82,7 +82,7 @@ fn frame_of(start: u32, swings: bool) -> Affine {
         var local = local_of(node);
         var swing = IDENTITY;
         if swings && is_bone(node) {
-            swing = nlerp(sways_mut[node].swing_before, sways_mut[node].swing, errand.blend);
+            swing = nlerp(states_mut[node].swing_before, states_mut[node].swing, args.blend);
         }
         if nodes[node].parent == NONE {
             local.translation -= origin;
@@ -103,11 +103,11 @@ fn space_of(node: u32) -> Space {
         let frame = frame_of(nodes[node].center, false);
         return Space(frame, inverse_or_zero(frame));
     }
-    let stance = stances[nodes[node].rig];
-    let travel = (inputs[stance.root].now.translation - inputs[stance.root].before.translation) * errand.stride;
+    let motion = motions[nodes[node].rig];
+    let travel = (inputs[motion.root].now.translation - inputs[motion.root].before.translation) * args.stride;
     var carry = Affine(AXES_OF_WORLD, -travel);
-    if errand.first != 0u {
-        carry = Affine(axes_of(stance.turn) * stance.growth, -travel - stance.lag);
+    if args.first != 0u {
+        carry = Affine(axes_of(motion.rotation) * motion.growth, -travel - motion.lag);
     }
     return Space(carry, Affine(AXES_OF_WORLD, vec3f()));
 }

@@ -3,26 +3,26 @@
 @compute @workgroup_size(WORKGROUP)
 fn take_changes(thread: Thread) {
     let quad = index_of(thread);
-    if quad < errand.threads {
-        table_mut[indices[quad / errand.detail] * errand.detail + quad % errand.detail] = items[quad];
+    if quad < args.threads {
+        table_mut[indices[quad / args.detail] * args.detail + quad % args.detail] = items[quad];
     }
 }
 
 @compute @workgroup_size(WORKGROUP)
 fn rest_bones(thread: Thread) {
     let node = index_of(thread);
-    if node >= errand.threads || nodes[node].flags == 0u || stances[nodes[node].rig].resets == 0u {
+    if node >= args.threads || nodes[node].flags == 0u || motions[nodes[node].rig].resets == 0u {
         return;
     }
     let tail = point_in(space_of(node).write, point_in(frame_of(node, false), local_of(node).tail));
-    sways_mut[node] = Sway(tail, 0.0, tail, 0.0, IDENTITY, IDENTITY);
+    states_mut[node] = BoneState(tail, 0.0, tail, 0.0, IDENTITY, IDENTITY);
 }
 
 // Poses the colliders. One on a bone uses the previous step's swing, so the order of the strands does not matter.
 @compute @workgroup_size(WORKGROUP)
 fn place_solids(thread: Thread) {
     let index = index_of(thread);
-    if index >= errand.threads {
+    if index >= args.threads {
         return;
     }
     let obstacle = obstacles[index];
@@ -50,7 +50,7 @@ fn collide(solid: Solid, head: vec3f, direction: vec3f, span: f32, radius: f32) 
         let depth = radius - dot(offset, solid.axis);
         return select(direction, unit_or(arm + solid.axis * depth, direction), depth > 0.0);
     }
-    if square(solid.axis) > LEAST_SQUARE {
+    if square(solid.axis) > MIN_SQUARE {
         offset -= solid.axis * saturate(dot(offset, solid.axis) / square(solid.axis));
     }
     let surface = solid.radius + select(-radius, radius, solid.kind == OUTSIDE);
@@ -76,7 +76,7 @@ fn aim(parent: Affine, reach: vec3f, direction: vec3f) -> vec4f {
 @compute @workgroup_size(WORKGROUP)
 fn swing_strands(thread: Thread) {
     let index = index_of(thread);
-    if index >= errand.threads || strands[index].level != errand.detail {
+    if index >= args.threads || strands[index].level != args.detail {
         return;
     }
     let strand = strands[index];
@@ -88,20 +88,20 @@ fn swing_strands(thread: Thread) {
         var swing = IDENTITY;
         if is_bone(node) {
             let bone = nodes[node];
-            let sway = sways_mut[node];
+            let state = states_mut[node];
             let head = point_in(frame, local.translation);
             let reach = rotate(local.rotation, local.tail * local.scale);
             let span = length(frame.axes * reach);
             let rest = unit_or(frame.axes * reach, vec3f());
-            let tail = point_in(space.read, sway.tail);
-            let drift = tail - head + (tail - point_in(space.read, sway.tail_before)) * (1.0 - bone.drag);
+            let tail = point_in(space.read, state.tail);
+            let drift = tail - head + (tail - point_in(space.read, state.tail_before)) * (1.0 - bone.drag);
             var direction = unit_or(drift + (bone.force + rest * bone.stiffness) * scale, rest);
             for (var i = strand.list; i < strand.list + strand.count; i++) {
                 direction = collide(solids_mut[lists[i].x], head, direction, span, bone.radius * scale);
             }
             swing = aim(frame, reach, direction);
             let moved = point_in(space.write, head + direction * span);
-            sways_mut[node] = Sway(moved, 0.0, point_in(space.write, tail), 0.0, swing, sway.swing);
+            states_mut[node] = BoneState(moved, 0.0, point_in(space.write, tail), 0.0, swing, state.swing);
         }
         frame = nested(frame, swung(local, swing));
     }
@@ -110,7 +110,7 @@ fn swing_strands(thread: Thread) {
 @compute @workgroup_size(WORKGROUP)
 fn show_bones(thread: Thread) {
     let node = index_of(thread);
-    if node >= errand.threads {
+    if node >= args.threads {
         return;
     }
     var shown = BoneTransform();

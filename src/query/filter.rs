@@ -17,7 +17,7 @@ pub struct Filter<'a> {
     /// A bit for each value of a collider's `kind`.
     pub(crate) kinds: u32,
     /// The flags that a collider must not have.
-    pub(crate) barred: u32,
+    pub(crate) skipped_flags: u32,
     pub(crate) skips_inside: bool,
     /// The excluded bodies, sorted.
     pub(crate) excluded: Vec<BodyHandle>,
@@ -28,7 +28,14 @@ impl<'a> Filter<'a> {
     /// Every collider that is not a sensor.
     pub fn new() -> Self {
         let kinds = 1 << STATIC | 1 << KINEMATIC | 1 << DYNAMIC;
-        Self { mask: u32::MAX, kinds, barred: SENSOR, skips_inside: false, excluded: Vec::new(), predicate: None }
+        Self {
+            mask: u32::MAX,
+            kinds,
+            skipped_flags: SENSOR,
+            skips_inside: false,
+            excluded: Vec::new(),
+            predicate: None,
+        }
     }
 
     /// Sees only colliders on one of these [layers](crate::ColliderDesc::layers). Their own masks are ignored.
@@ -48,7 +55,7 @@ impl<'a> Filter<'a> {
 
     /// Sees sensors too.
     pub fn with_sensors(self) -> Self {
-        Self { barred: 0, ..self }
+        Self { skipped_flags: 0, ..self }
     }
 
     /// Excludes these bodies, in addition to any excluded before. A stale handle excludes nothing.
@@ -74,7 +81,7 @@ impl<'a> Filter<'a> {
     /// The GPU version is `passes` in `shaders/query/rays.wgsl`.
     pub(crate) fn passes(&self, collider: &Collider, owner: impl FnOnce() -> ColliderRef) -> bool {
         let Collider { layers, kind, flags, .. } = *collider;
-        if layers & self.mask == 0 || self.kinds >> kind & 1 == 0 || flags & self.barred != 0 {
+        if layers & self.mask == 0 || self.kinds >> kind & 1 == 0 || flags & self.skipped_flags != 0 {
             return false;
         }
         (self.excluded.is_empty() && self.predicate.is_none()) || {

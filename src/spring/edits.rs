@@ -9,7 +9,7 @@ use glam::{Quat, Vec3};
 impl Springs {
     /// Moves a rig's root. Its bones trail behind.
     pub fn set_root(&mut self, rig: RigHandle, position: impl Into<Vec3>, rotation: Quat) -> Result<()> {
-        let root = self.model.get(rig)?.stance.root;
+        let root = self.model.get(rig)?.motion.root;
         let pose = check::placement(position.into(), rotation, self.model.given[root as usize].scale.x)?;
         self.model.give(root, Local::new(pose, Vec3::ZERO));
         Ok(())
@@ -36,15 +36,18 @@ impl Springs {
     /// Teleports and rescales: transforms the root's input history too, so that the step sees no jump.
     fn jump(&mut self, rig: RigHandle, new: Transform) -> Result<()> {
         let old = self.root(rig)?;
-        let (turn, growth) = (new.rotation * old.rotation.inverse(), new.scale.x / old.scale.x);
+        let (rotation, growth) = (new.rotation * old.rotation.inverse(), new.scale.x / old.scale.x);
         let moved = |local: Local| {
-            let place = new.translation + turn * (local.translation - old.translation) * growth;
-            Local::new(Transform::at(place).rotation((turn * local.rotation).normalize()).scale(new.scale), Vec3::ZERO)
+            let place = new.translation + rotation * (local.translation - old.translation) * growth;
+            Local::new(
+                Transform::at(place).rotation((rotation * local.rotation).normalize()).scale(new.scale),
+                Vec3::ZERO,
+            )
         };
-        let stance = &mut self.model.get_mut(rig)?.stance;
-        (stance.turn, stance.growth) = ((turn * stance.turn).normalize(), growth * stance.growth);
-        stance.lag = turn * stance.lag * growth;
-        let root = stance.root;
+        let motion = &mut self.model.get_mut(rig)?.motion;
+        (motion.rotation, motion.growth) = ((rotation * motion.rotation).normalize(), growth * motion.growth);
+        motion.lag = rotation * motion.lag * growth;
+        let root = motion.root;
         let input = self.model.inputs.edit(root);
         *input = Input { before: moved(input.before), now: moved(input.now) };
         self.model.give(root, Local::new(new, Vec3::ZERO));
@@ -53,7 +56,7 @@ impl Springs {
 
     /// Stops a rig's bones. The next update starts from rest, in the pose that the rig has then.
     pub fn reset(&mut self, rig: RigHandle) -> Result<()> {
-        self.model.get_mut(rig)?.stance.resets = 1;
+        self.model.get_mut(rig)?.motion.resets = 1;
         Ok(())
     }
 }

@@ -57,7 +57,7 @@ use crate::{Backend, Clock, Result, limits};
 use bytemuck::Zeroable;
 use model::Model;
 use plan::Plan;
-use records::{PassTime, Sway};
+use records::{BoneState, PassTime};
 use std::{fmt, time::Duration};
 use timing::Timing;
 
@@ -103,12 +103,12 @@ impl Springs {
         Self::with(backend, Model::default(), Vec::new(), Vec::new())
     }
 
-    /// `sways` and `transforms` are indexed by node slot.
-    fn with(backend: &Backend, model: Model, sways: Vec<Sway>, transforms: Vec<BoneTransform>) -> Self {
+    /// `states` and `transforms` are indexed by node slot.
+    fn with(backend: &Backend, model: Model, states: Vec<BoneState>, transforms: Vec<BoneTransform>) -> Self {
         let engine = match &backend.place {
-            Place::Cpu(pool) => Engine::Cpu(cpu::Cpu::new(pool.clone(), &model, &sways, transforms)),
+            Place::Cpu(pool) => Engine::Cpu(cpu::Cpu::new(pool.clone(), &model, &states, transforms)),
             #[cfg(feature = "gpu")]
-            Place::Gpu(context) => Engine::Gpu(Box::new(gpu::Gpu::new(context.clone(), sways, transforms))),
+            Place::Gpu(context) => Engine::Gpu(Box::new(gpu::Gpu::new(context.clone(), states, transforms))),
         };
         Self {
             backend: backend.clone(),
@@ -124,25 +124,25 @@ impl Springs {
 
     /// Copies the set and its motion to any back end, where the same back end continues identically. Waits for a GPU.
     pub fn copy_to(&self, backend: &Backend) -> Result<Self> {
-        let (model, sways, transforms) = self.export()?;
+        let (model, states, transforms) = self.export()?;
         Ok(Self {
             clock: self.clock.clone(),
             steps: self.steps,
             shown: self.shown,
-            ..Self::with(backend, model, sways, transforms)
+            ..Self::with(backend, model, states, transforms)
         })
     }
 
     /// Collects the state that another back end needs to take over.
-    fn export(&self) -> Result<(Model, Vec<Sway>, Vec<BoneTransform>)> {
+    fn export(&self) -> Result<(Model, Vec<BoneState>, Vec<BoneTransform>)> {
         let (mut model, transforms) = (self.model.clone(), self.all_transforms()?.to_vec());
-        let sways = match &self.engine {
-            Engine::Cpu(cpu) => cpu.sways(&model),
+        let states = match &self.engine {
+            Engine::Cpu(cpu) => cpu.states(&model),
             #[cfg(feature = "gpu")]
-            Engine::Gpu(gpu) => gpu.sways(&mut model, self.output.as_ref())?,
+            Engine::Gpu(gpu) => gpu.states(&mut model, self.output.as_ref())?,
         };
         model.clear_changes();
-        Ok((model, sways, transforms))
+        Ok((model, states, transforms))
     }
 
     /// Continues after a device failure, on the CPU or on a new device, with the same rigs and handles.
@@ -156,9 +156,9 @@ impl Springs {
     /// Copies the set without reading the device, so every rig starts from rest.
     fn at_rest_on(&self, backend: &Backend) -> Self {
         let (mut model, slots) = (self.model.clone(), self.model.nodes.len());
-        model.rigs.iter_mut().flatten().for_each(|rig| rig.stance.resets = 1);
+        model.rigs.iter_mut().flatten().for_each(|rig| rig.motion.resets = 1);
         let mut copy =
-            Self::with(&Backend::cpu(), model, vec![Sway::zeroed(); slots], vec![BoneTransform::zeroed(); slots]);
+            Self::with(&Backend::cpu(), model, vec![BoneState::zeroed(); slots], vec![BoneTransform::zeroed(); slots]);
         // Without a device neither call can fail. The first fills in the transforms.
         _ = copy.run(&Timing::still(self.shown));
         (copy.clock, copy.steps) = (self.clock.clone(), self.steps);
@@ -268,7 +268,7 @@ impl Springs {
         if timing.advances {
             self.model.advance();
         }
-        self.model.post_stances(timing.steps > 0, timing.unstepped());
+        self.model.post_motions(timing.steps > 0, timing.unstepped());
         (self.steps, self.shown) = (self.steps + u64::from(timing.steps), timing.shown);
     }
 }

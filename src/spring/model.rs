@@ -27,7 +27,7 @@ pub struct Rig {
     /// Each collider's mount, and its solid's kind while it is enabled.
     pub mounts: Vec<(Mount, u32)>,
     /// The root's motion, to be posted at the next update.
-    pub stance: Stance,
+    pub motion: RootMotion,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -40,8 +40,8 @@ pub struct Model {
     /// The strands' collider lists. Each entry has an obstacle index in `x`; uploads work in 16-byte quads.
     pub lists: Table<UVec4>,
     pub obstacles: Table<Obstacle>,
-    /// `stances`, `rigs` and `generations` are indexed by a handle's slot.
-    pub stances: Table<Stance>,
+    /// `motions`, `rigs` and `generations` are indexed by a handle's slot.
+    pub motions: Table<RootMotion>,
     pub rigs: Vec<Option<Rig>>,
     pub generations: Vec<u32>,
     /// `touched`: the nodes given a pose since the last update. `moving`: the nodes whose two input poses differ.
@@ -51,7 +51,7 @@ pub struct Model {
 
 impl Rig {
     pub fn real(&self) -> Range<u32> {
-        self.nodes.start..self.stance.root
+        self.nodes.start..self.motion.root
     }
 
     /// The index of a real node's virtual start.
@@ -62,7 +62,7 @@ impl Rig {
 
 impl Model {
     pub fn insert(&mut self, desc: &RigDesc, plan: &Plan) -> RigHandle {
-        let (slot, base) = (self.stances.next_range(1).start, self.nodes.next_range(plan.nodes.len()).start);
+        let (slot, base) = (self.motions.next_range(1).start, self.nodes.next_range(plan.nodes.len()).start);
         let moved = |node: u32| if node == NONE { NONE } else { base + node };
         let nodes = self.nodes.insert(plan.nodes.iter().map(|&node| Node {
             parent: moved(node.parent),
@@ -81,10 +81,10 @@ impl Model {
         let lists = self.lists.insert(plan.lists.iter().map(|&collider| UVec4::splat(obstacles.start + collider)));
         let strand = |old: &Strand| Strand { first: base + old.first, list: lists.start + old.list, ..*old };
         let strands = self.strands.insert(plan.strands.iter().map(strand));
-        let stance = Stance::new(base + desc.nodes.len() as u32, true);
-        self.stances.insert([stance].into_iter());
-        self.rigs.resize(self.stances.len(), None);
-        self.generations.resize(self.stances.len(), 0);
+        let motion = RootMotion::new(base + desc.nodes.len() as u32, true);
+        self.motions.insert([motion].into_iter());
+        self.rigs.resize(self.motions.len(), None);
+        self.generations.resize(self.motions.len(), 0);
         self.rigs[slot as usize] = Some(Rig {
             desc: Arc::new(desc.clone()),
             nodes,
@@ -95,7 +95,7 @@ impl Model {
             bones: plan.transforms.iter().filter(|node| node.swings()).count(),
             links: plan.links.clone(),
             mounts: desc.colliders.iter().zip(&plan.obstacles).map(|(c, old)| (c.mount, old.solid.kind)).collect(),
-            stance,
+            motion,
         });
         RigHandle { slot, generation: self.generations[slot as usize] }
     }
@@ -113,7 +113,7 @@ impl Model {
         self.strands.remove(strands);
         self.lists.remove(lists);
         self.obstacles.remove(obstacles);
-        self.stances.remove(handle.slot..handle.slot + 1);
+        self.motions.remove(handle.slot..handle.slot + 1);
         Ok(nodes)
     }
 
@@ -188,7 +188,7 @@ impl Model {
             let (input, now) = (self.inputs.edit(node), self.given[node as usize]);
             input.now = now;
             // A rig that starts from rest has no previous pose to interpolate from.
-            if self.rigs[self.nodes.at(node).rig as usize].as_ref().is_some_and(|rig| rig.stance.resets != 0) {
+            if self.rigs[self.nodes.at(node).rig as usize].as_ref().is_some_and(|rig| rig.motion.resets != 0) {
                 input.before = now;
             } else {
                 self.moving.mark(node);
@@ -199,29 +199,29 @@ impl Model {
 
     /// Copies each rig's root motion to the table, and starts the next one. `unstepped` is the fraction of the root's
     /// travel after the last step. It is `None` for a pass that takes no input, which leaves a reset pending.
-    pub fn post_stances(&mut self, steps: bool, unstepped: Option<f32>) {
+    pub fn post_motions(&mut self, steps: bool, unstepped: Option<f32>) {
         for (slot, rig) in (0..).zip(&mut self.rigs) {
-            let Some(Rig { stance, .. }) = rig else { continue };
-            if stance.resets != 0 {
-                *stance = Stance::new(stance.root, true);
+            let Some(Rig { motion, .. }) = rig else { continue };
+            if motion.resets != 0 {
+                *motion = RootMotion::new(motion.root, true);
             }
-            if self.stances.at(slot) != stance {
-                *self.stances.edit(slot) = *stance;
+            if self.motions.at(slot) != motion {
+                *self.motions.edit(slot) = *motion;
             }
             let Some(unstepped) = unstepped else { continue };
-            if steps || stance.resets != 0 {
-                *stance = Stance::new(stance.root, false);
+            if steps || motion.resets != 0 {
+                *motion = RootMotion::new(motion.root, false);
             }
-            let root = self.inputs.at(stance.root);
-            stance.lag += (root.now.translation - root.before.translation) * unstepped;
+            let root = self.inputs.at(motion.root);
+            motion.lag += (root.now.translation - root.before.translation) * unstepped;
         }
     }
 
     /// Clears the dirty sets, once the back end has read them.
     pub fn clear_changes(&mut self) {
-        let Self { nodes, inputs, strands, lists, obstacles, stances, .. } = self;
+        let Self { nodes, inputs, strands, lists, obstacles, motions, .. } = self;
         [&mut nodes.changed, &mut inputs.changed, &mut strands.changed].into_iter().for_each(IndexSet::clear);
-        [&mut lists.changed, &mut obstacles.changed, &mut stances.changed].into_iter().for_each(IndexSet::clear);
+        [&mut lists.changed, &mut obstacles.changed, &mut motions.changed].into_iter().for_each(IndexSet::clear);
     }
 
     pub fn bytes(&self) -> u64 {

@@ -56,15 +56,15 @@ impl Springs {
         let shown = |index: u32| self.model.inputs.at(index).at(self.shown.input).pose();
         let (mut pose, [own, start]) = (shown(rig.nodes.start + node as u32), self.model.bones_at(rig, node));
         let parent = transforms.get(self.model.parent(rig, node));
-        let parent = parent.map_or_else(|| shown(rig.stance.root).affine(), BoneTransform::affine);
+        let parent = parent.map_or_else(|| shown(rig.motion.root).affine(), BoneTransform::affine);
         let (into_parent, world) = (inverse_or_zero(&parent).matrix3, transforms[node].affine());
         if start.is_some() {
             pose.translation = (into_parent * (world.translation - parent.translation)).into();
         }
-        let turn = into_parent * world.matrix3 * inverse_or_zero(&Affine3A::from_scale(pose.scale)).matrix3;
+        let rotation = into_parent * world.matrix3 * inverse_or_zero(&Affine3A::from_scale(pose.scale)).matrix3;
         // A node with zero scale has no rotation to recover.
-        if own.or(start).is_some() && (turn.determinant() - 1.0).abs() < 0.01 {
-            let [x, y, z] = [turn.x_axis, turn.y_axis, turn.z_axis].map(|axis| axis.normalize().into());
+        if own.or(start).is_some() && (rotation.determinant() - 1.0).abs() < 0.01 {
+            let [x, y, z] = [rotation.x_axis, rotation.y_axis, rotation.z_axis].map(|axis| axis.normalize().into());
             let swung = Quat::from_rotation_axes(x, y, z).normalize();
             if (swung * pose.rotation.inverse()).xyz().length() > ROUNDING {
                 pose.rotation = swung;
@@ -112,7 +112,7 @@ impl Springs {
 
     /// The root's pose as it was last given, with the model scale.
     pub fn root(&self, rig: RigHandle) -> Result<Transform> {
-        Ok(self.model.given[self.model.get(rig)?.stance.root as usize].pose())
+        Ok(self.model.given[self.model.get(rig)?.motion.root as usize].pose())
     }
 
     /// A node's animated pose, as it was last given.

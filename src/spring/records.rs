@@ -16,8 +16,8 @@ constants! {
     INSIDE: u32 = 2;
     HALF_SPACE: u32 = 3;
     /// A vector can be normalized if its squared length is between these. NaN fails the test, so it cannot persist.
-    LEAST_SQUARE: f32 = 1e-30;
-    MOST_SQUARE: f32 = 1e30;
+    MIN_SQUARE: f32 = 1e-30;
+    MAX_SQUARE: f32 = 1e30;
     /// Two unit vectors are opposite if their sum's squared length is below this, where rounding would pick the axis.
     OPPOSITE: f32 = 1e-10;
 }
@@ -113,7 +113,7 @@ record! {
 
 record! {
     /// A bone's simulation state (Verlet), owned by the back end.
-    Sway {
+    BoneState {
         /// The tail's position after the last step and the one before, in the centre node's frame if there is one.
         tail: Vec3,
         spare_a: f32,
@@ -161,12 +161,12 @@ record! {
 
 record! {
     /// Root motion that has not yet been applied to a rig's tails.
-    Stance {
+    RootMotion {
         /// The root's displacement since the last step, as of the previous update.
         lag: Vec3,
         /// The scale factor and the rotation of the teleports since that step.
         growth: f32,
-        turn: Quat,
+        rotation: Quat,
         root: u32,
         /// Whether this update starts from rest.
         resets: u32,
@@ -238,9 +238,9 @@ impl Solid {
     }
 }
 
-impl Stance {
+impl RootMotion {
     pub fn new(root: u32, resets: bool) -> Self {
-        Self { growth: 1.0, turn: Quat::IDENTITY, root, resets: resets.into(), ..Self::zeroed() }
+        Self { growth: 1.0, rotation: Quat::IDENTITY, root, resets: resets.into(), ..Self::zeroed() }
     }
 
     /// The transform from the last step's root-relative space to this step's, for tails that have no centre node.
@@ -249,7 +249,7 @@ impl Stance {
         if time.first == 0 {
             return Affine3A::from_translation(-travel);
         }
-        Affine3A::from_scale_rotation_translation(Vec3::splat(self.growth), self.turn, -travel - self.lag)
+        Affine3A::from_scale_rotation_translation(Vec3::splat(self.growth), self.rotation, -travel - self.lag)
     }
 }
 
@@ -261,9 +261,5 @@ impl PassTime {
 
 /// The inverse, or zero for a singular matrix.
 pub fn inverse_or_zero(frame: &Affine3A) -> Affine3A {
-    if (LEAST_SQUARE..MOST_SQUARE).contains(&frame.matrix3.determinant().abs()) {
-        frame.inverse()
-    } else {
-        Affine3A::ZERO
-    }
+    if (MIN_SQUARE..MAX_SQUARE).contains(&frame.matrix3.determinant().abs()) { frame.inverse() } else { Affine3A::ZERO }
 }

@@ -2,7 +2,7 @@
 
 use super::model::{Model, Rig};
 use super::plan::Plan;
-use super::records::{Input, Local, PassTime, Stance, Sway};
+use super::records::{BoneState, Input, Local, PassTime, RootMotion};
 use super::*;
 use crate::snapshot::{Reader, Sectioned, Tag, Writer, require, stored};
 use glam::{Quat, Vec3, Vec4};
@@ -23,7 +23,7 @@ stored!(Tuning { stiffness_force, drag_force, spring_force, radius } check Tunin
 stored!(enum Virtual, "a kind of virtual node" { 0 => None, 1 => Auto, 2 => Length(length), 3 => Offset(offset) });
 stored!(Local { translation, rotation, scale, tail } without { spare_a: 0.0, spare_b: 0.0, spare_c: 0.0 });
 stored!(Input { before, now });
-stored!(Sway { tail, tail_before, swing, swing_before } without { spare_a: 0.0, spare_b: 0.0 });
+stored!(BoneState { tail, tail_before, swing, swing_before } without { spare_a: 0.0, spare_b: 0.0 });
 stored!(PassTime { input, blend } without { stride: 0.0, first: 0 } check |it| {
     [it.input, it.blend].into_iter().try_for_each(|fraction| limits::in_range("the blend", fraction, 0.0..=1.0))
 });
@@ -35,7 +35,7 @@ struct SavedRig {
     colliders: Vec<bool>,
     lag: Vec3,
     growth: f32,
-    turn: Quat,
+    rotation: Quat,
     resets: bool,
 }
 
@@ -47,14 +47,14 @@ struct SavedNode {
     is_moving: bool,
     /// `None` unless the node is a bone.
     tuning: Option<Tuning>,
-    sway: Sway,
+    state: BoneState,
     /// The node's `BoneTransform`, without the flags.
     rows: [Vec4; 3],
     tail: Vec3,
 }
 
-stored!(SavedRig { desc, first, colliders, lag, growth, turn, resets });
-stored!(SavedNode { given, input, is_touched, is_moving, tuning, sway, rows, tail });
+stored!(SavedRig { desc, first, colliders, lag, growth, rotation, resets });
+stored!(SavedNode { given, input, is_touched, is_moving, tuning, state, rows, tail });
 
 impl Sectioned for Springs {
     const TAG: Tag = *b"SPRG";
@@ -71,7 +71,7 @@ impl Sectioned for Springs {
             #[cfg(feature = "gpu")]
                 output: _,
         } = self;
-        let (model, sways, transforms) = self.export()?;
+        let (model, states, transforms) = self.export()?;
         let Model {
             nodes,
             inputs,
@@ -83,7 +83,7 @@ impl Sectioned for Springs {
             moving,
             strands: _,
             lists: _,
-            stances: _,
+            motions: _,
         } = &model;
         writer.put(clock);
         writer.put(&(*steps, *shown));
@@ -98,7 +98,7 @@ impl Sectioned for Springs {
                 is_touched: touched.has(slot),
                 is_moving: moving.has(slot),
                 tuning: node.is_bone().then(|| node.tuning()),
-                sway: sways[slot],
+                state: states[slot],
                 rows,
                 tail,
             }));
@@ -117,22 +117,22 @@ impl Sectioned for Springs {
         for (slot, rig) in (0..).zip(rigs).filter_map(|(slot, (_, rig))| Some((slot, rig?))) {
             restoring.add(slot, rig)?;
         }
-        let Restoring { mut model, nodes, sways, transforms } = restoring;
+        let Restoring { mut model, nodes, states, transforms } = restoring;
         require(nodes.iter().all(Option::is_none), "a node", "in no rig", "in one")?;
-        free_rigs.into_iter().for_each(|gap| model.stances.remove(gap));
+        free_rigs.into_iter().for_each(|gap| model.motions.remove(gap));
         free_nodes.into_iter().for_each(|gap| free(&mut model, gap));
         model.clear_changes();
-        Ok(Self { clock, steps, shown, ..Self::with(reader.backend, model, sways, transforms) })
+        Ok(Self { clock, steps, shown, ..Self::with(reader.backend, model, states, transforms) })
     }
 }
 
 impl SavedRig {
     fn of(rig: &Rig, obstacles: &[records::Obstacle]) -> Self {
         #[rustfmt::skip]
-        let Rig { desc, nodes, stance, strands: _, lists: _, obstacles: _, levels: _, bones: _, links: _, mounts: _ } = rig;
-        let Stance { lag, growth, turn, resets, root: _, spare_a: _, spare_b: _ } = *stance;
+        let Rig { desc, nodes, motion, strands: _, lists: _, obstacles: _, levels: _, bones: _, links: _, mounts: _ } = rig;
+        let RootMotion { lag, growth, rotation, resets, root: _, spare_a: _, spare_b: _ } = *motion;
         let colliders = obstacles.iter().map(|obstacle| obstacle.solid.kind != 0).collect();
-        Self { desc: RigDesc::clone(desc), first: nodes.start, colliders, lag, growth, turn, resets: resets != 0 }
+        Self { desc: RigDesc::clone(desc), first: nodes.start, colliders, lag, growth, rotation, resets: resets != 0 }
     }
 }
 
@@ -158,7 +158,7 @@ struct Restoring {
     model: Model,
     /// The saved nodes that no rig has claimed yet.
     nodes: Vec<Option<Box<SavedNode>>>,
-    sways: Vec<Sway>,
+    states: Vec<BoneState>,
     transforms: Vec<BoneTransform>,
 }
 
@@ -167,14 +167,19 @@ impl Restoring {
         let (mut model, count) = (Model::default(), nodes.len());
         model.nodes.insert(std::iter::repeat_n(Zeroable::zeroed(), count));
         model.inputs.insert(std::iter::repeat_n(Zeroable::zeroed(), count));
-        model.stances.insert(std::iter::repeat_n(Zeroable::zeroed(), generations.len()));
+        model.motions.insert(std::iter::repeat_n(Zeroable::zeroed(), generations.len()));
         (model.given, model.rigs) = (vec![Local::zeroed(); count], vec![None; generations.len()]);
         model.generations = generations;
-        Self { model, nodes, sways: vec![Sway::zeroed(); count], transforms: vec![BoneTransform::zeroed(); count] }
+        Self {
+            model,
+            nodes,
+            states: vec![BoneState::zeroed(); count],
+            transforms: vec![BoneTransform::zeroed(); count],
+        }
     }
 
     fn add(&mut self, slot: u32, saved: SavedRig) -> Result<()> {
-        let SavedRig { desc, first, colliders, lag, growth, turn, resets } = saved;
+        let SavedRig { desc, first, colliders, lag, growth, rotation, resets } = saved;
         let plan = Plan::of(&desc).map_err(check::Fault::into_error)?;
         let own = self.nodes.get_mut(first as usize..).and_then(|rest| rest.get_mut(..plan.nodes.len()));
         let own: Option<Vec<_>> = own.and_then(|own| own.iter_mut().map(Option::take).collect());
@@ -183,10 +188,10 @@ impl Restoring {
         require(count == desc.colliders.len(), "the number of a rig's switches", count, "that of its colliders")?;
 
         free(&mut self.model, first..first + own.len() as u32);
-        self.model.stances.remove(slot..slot + 1);
+        self.model.motions.remove(slot..slot + 1);
         let handle = self.model.insert(&desc, &plan);
         let rig = self.model.get_mut(handle)?;
-        rig.stance = Stance { lag, growth, turn, ..Stance::new(rig.stance.root, resets) };
+        rig.motion = RootMotion { lag, growth, rotation, ..RootMotion::new(rig.motion.root, resets) };
         for ((obstacle, planned), is_on) in rig.obstacles.clone().zip(&plan.obstacles).zip(colliders) {
             self.model.obstacles.edit(obstacle).solid.kind = if is_on { planned.solid.kind } else { 0 };
         }
@@ -194,7 +199,7 @@ impl Restoring {
     }
 
     fn set(&mut self, slot: u32, node: SavedNode) -> Result<()> {
-        let SavedNode { given, input, is_touched, is_moving, tuning, sway, rows, tail } = node;
+        let SavedNode { given, input, is_touched, is_moving, tuning, state, rows, tail } = node;
         let model = &mut self.model;
         let record = model.nodes.edit(slot);
         require(record.is_bone() == tuning.is_some(), "a node's tuning", tuning, "there if it is a bone")?;
@@ -202,7 +207,7 @@ impl Restoring {
         if record.flags & BoneTransform::LIVE != 0 {
             self.transforms[slot as usize] = BoneTransform { rows, tail, flags: record.flags & !records::NODE_USED };
         }
-        (model.given[slot as usize], *model.inputs.edit(slot), self.sways[slot as usize]) = (given, input, sway);
+        (model.given[slot as usize], *model.inputs.edit(slot), self.states[slot as usize]) = (given, input, state);
         for (marks, is_marked) in [(&mut model.touched, is_touched), (&mut model.moving, is_moving)] {
             is_marked.then(|| marks.mark(slot));
         }

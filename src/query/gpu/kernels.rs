@@ -12,8 +12,8 @@ const SHADERS: &str = shaders! {
 };
 
 constants! {
-    RAY_FARTHEST: f32 = ray::MAX_DISTANCE;
-    RAY_LONGEST_DIRECTION: f32 = ray::MAX_DIRECTION;
+    RAY_MAX_DISTANCE: f32 = ray::MAX_DISTANCE;
+    RAY_MAX_DIRECTION: f32 = ray::MAX_DIRECTION;
     /// Bits per coordinate in each half of a sort key. Two halves still resolve a pile to metres when one body has
     /// fallen to the edge of the world.
     KEY_BITS: u32 = 10;
@@ -21,12 +21,12 @@ constants! {
 
 record! {
     /// The uniform arguments of one batch.
-    Volley {
+    RayArgs {
         rays: u32,
         /// `mask` to `skips_inside` are copied from the `Filter`.
         mask: u32,
         kinds: u32,
-        barred: u32,
+        skipped_flags: u32,
         skips_inside: u32,
         /// The number of excluded bodies.
         excluded: u32,
@@ -45,7 +45,7 @@ record! {
 /// The bindings that only ray batches have. The others are shared with the step's kernels.
 #[derive(Debug, Clone, Copy)]
 pub enum Own {
-    Volley,
+    Args,
     Excluded,
     Extent,
     Tree,
@@ -53,7 +53,7 @@ pub enum Own {
 }
 
 const OWN: [(Own, &str); 7] = [
-    (Own::Volley, "<uniform> volley: Volley"),
+    (Own::Args, "<uniform> args: RayArgs"),
     (Own::Excluded, "<storage> excluded_bodies: array<u32>"),
     (Own::Extent, "<storage, read_write> extent_atomic: array<atomic<u32>, 6>"),
     (Own::Extent, "<storage> extent: array<u32, 6>"),
@@ -69,5 +69,5 @@ impl Own {
 }
 
 fn source() -> Source {
-    Source::of(SHADERS, &wgsl(), &[Volley::LAYOUT], OWN.map(|(_, declaration)| declaration))
+    Source::of(SHADERS, &wgsl(), &[RayArgs::LAYOUT], OWN.map(|(_, declaration)| declaration))
 }

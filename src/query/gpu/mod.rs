@@ -17,7 +17,7 @@ use crate::gpu::layout::{Status, TREE_WIDTH, WORKGROUP};
 use crate::gpu::{Access, Context, Gpu, Module, Readback, Resource, dispatch};
 use crate::state::Bounds;
 use bytemuck::{Zeroable, bytes_of, cast_slice};
-use kernels::{Own, Volley};
+use kernels::{Own, RayArgs};
 use wgpu::BufferUsages as Usage;
 
 /// A collider list up to this long is not sorted: testing all its AABBs costs less than the sort's dispatches.
@@ -64,7 +64,7 @@ struct Pass<'a> {
     kernels: &'a Module,
     live: &'a Buffers,
     scratch: &'a Scratch,
-    volley: wgpu::Buffer,
+    args: wgpu::Buffer,
     excluded: wgpu::Buffer,
     hits: &'a wgpu::Buffer,
 }
@@ -123,11 +123,11 @@ impl Caster {
             None => Scratch::new(access, self.capacity, listed)?,
         };
         let scratch = &*self.scratch.insert(scratch);
-        let volley = Volley {
+        let args = RayArgs {
             rays: count,
             mask: filter.mask,
             kinds: filter.kinds,
-            barred: filter.barred,
+            skipped_flags: filter.skipped_flags,
             skips_inside: filter.skips_inside.into(),
             excluded: excluded.len() as u32,
             job: gpu.last_job(),
@@ -142,14 +142,14 @@ impl Caster {
                 Rays::Slice(rays) => (access.upload(cast_slice(rays))?, 0),
                 Rays::Buffer(rays) => (rays.buffer().clone(), rays.offset()),
             };
-            let volley = access.filled("volley", bytes_of(&volley), Usage::UNIFORM)?;
+            let args = access.filled("volley", bytes_of(&args), Usage::UNIFORM)?;
             // One extra entry, as a binding may not be empty.
             let excluded = access.filled("excluded", cast_slice(&[excluded, &[0][..]].concat()), Usage::STORAGE)?;
             encoder.copy_buffer_to_buffer(&source, start, &scratch.rays, 0, u64::from(count) * size_of::<Ray>() as u64);
             encoder.clear_buffer(&scratch.extent, 0, None);
             let pass =
                 encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: Some("rays"), ..Default::default() });
-            let mut pass = Pass { pass, context, kernels, live, scratch, volley, excluded, hits: &self.hits };
+            let mut pass = Pass { pass, context, kernels, live, scratch, args, excluded, hits: &self.hits };
             pass.build_tree()?;
             pass.each("cast_rays", 0, count)
         })
@@ -185,7 +185,7 @@ impl Pass<'_> {
         let unsorted = if sorts { argument as usize % 2 } else { 0 };
         let entry = |&(binding, resource): &(u32, Resource)| {
             let buffer = match (Own::of(resource), resource) {
-                (Some(Own::Volley), _) => &self.volley,
+                (Some(Own::Args), _) => &self.args,
                 (Some(Own::Excluded), _) => &self.excluded,
                 (Some(Own::Extent), _) => &scratch.extent,
                 (Some(Own::Tree), _) => &scratch.tree,

@@ -3,7 +3,7 @@
 use crate::simd::{self, LANES, Row, quat::quat_lane, set_lane};
 use crate::spring::Transform;
 use crate::spring::model::Model;
-use crate::spring::records::{BoneTransform, Local, NODE_USED, Node, Strand, Sway};
+use crate::spring::records::{BoneState, BoneTransform, Local, NODE_USED, Node, Strand};
 use crate::state::NONE;
 use bytemuck::{Pod, Zeroable};
 use glam::{Quat, Vec3};
@@ -59,15 +59,15 @@ impl WideNode {
         set_lane(&mut self.tuning, lane, [node.stiffness, 1.0 - node.drag, node.radius]);
     }
 
-    fn set_sway(&mut self, lane: usize, sway: &Sway) {
-        self.tails.iter_mut().zip([sway.tail, sway.tail_before]).for_each(|(rows, tail)| set_lane(rows, lane, tail));
-        self.swings.iter_mut().zip([sway.swing, sway.swing_before]).for_each(|(rows, q)| set_lane(rows, lane, q));
+    fn set_state(&mut self, lane: usize, state: &BoneState) {
+        self.tails.iter_mut().zip([state.tail, state.tail_before]).for_each(|(rows, tail)| set_lane(rows, lane, tail));
+        self.swings.iter_mut().zip([state.swing, state.swing_before]).for_each(|(rows, q)| set_lane(rows, lane, q));
     }
 
-    pub fn sway(&self, lane: usize) -> Sway {
+    pub fn state(&self, lane: usize) -> BoneState {
         let [tail, tail_before] = self.tails.each_ref().map(|rows| simd::lane(rows, lane));
         let [swing, swing_before] = [0, 1].map(|age| self.swing(age, lane));
-        Sway { tail, tail_before, swing, swing_before, ..Sway::zeroed() }
+        BoneState { tail, tail_before, swing, swing_before, ..BoneState::zeroed() }
     }
 
     pub fn swing(&self, age: usize, lane: usize) -> Quat {
@@ -80,8 +80,14 @@ pub fn nodes_of(model: &Model, strand: &Strand) -> impl Iterator<Item = u32> {
 }
 
 impl Batch {
-    /// `sways` may be empty. New centre nodes are appended to `centers`.
-    pub fn new(model: &Model, strands: &[Strand], first_obstacle: u32, sways: &[Sway], centers: &mut Vec<u32>) -> Self {
+    /// `states` may be empty. New centre nodes are appended to `centers`.
+    pub fn new(
+        model: &Model,
+        strands: &[Strand],
+        first_obstacle: u32,
+        states: &[BoneState],
+        centers: &mut Vec<u32>,
+    ) -> Self {
         let length = strands.iter().map(|strand| nodes_of(model, strand).count()).max().unwrap_or(0);
         let parents = [model.nodes.at(strands[0].first).parent; LANES];
         let mut batch =
@@ -91,7 +97,7 @@ impl Batch {
                 let node = model.nodes.at(index);
                 wide.set_pose(lane, &model.inputs.at(index).at(1.0));
                 wide.set_tuning(lane, node);
-                sways.get(index as usize).into_iter().for_each(|sway| wide.set_sway(lane, sway));
+                states.get(index as usize).into_iter().for_each(|state| wide.set_state(lane, state));
                 wide.slots[lane] = if node.flags & BoneTransform::LIVE != 0 { index } else { NONE };
                 wide.flags.0[lane] = f32::from_bits(node.flags & !NODE_USED);
             }

@@ -6,7 +6,7 @@ mod swing;
 mod wide;
 
 use super::model::Model;
-use super::records::{BoneTransform, Sway};
+use super::records::{BoneState, BoneTransform};
 use super::timing::Timing;
 use crate::parallel::Parallel;
 use bytemuck::Zeroable;
@@ -62,8 +62,13 @@ impl Output<'_> {
 }
 
 impl Cpu {
-    pub fn new(pool: Option<Arc<ThreadPool>>, model: &Model, sways: &[Sway], transforms: Vec<BoneTransform>) -> Self {
-        let rigs = model.rigs.iter().map(|rig| rig.as_ref().map(|rig| CpuRig::new(model, rig, sways))).collect();
+    pub fn new(
+        pool: Option<Arc<ThreadPool>>,
+        model: &Model,
+        states: &[BoneState],
+        transforms: Vec<BoneTransform>,
+    ) -> Self {
+        let rigs = model.rigs.iter().map(|rig| rig.as_ref().map(|rig| CpuRig::new(model, rig, states))).collect();
         Self { pool, level: Level::new(), rigs, transforms }
     }
 
@@ -81,14 +86,14 @@ impl Cpu {
         let grain = (TASK_NODES * rigs.len() / model.nodes.len().max(1)).max(1);
         Parallel::enter(pool.as_deref(), model.nodes.len() >= PARALLEL_NODES, |parallel| {
             let job = Job { model, parallel, level: *level, output: &output };
-            let run = |large: bool, (rig, stance): (&mut Option<CpuRig>, &_)| {
+            let run = |large: bool, (rig, motion): (&mut Option<CpuRig>, &_)| {
                 if let Some(rig) = rig.as_mut().filter(|rig| large == (rig.nodes() >= PARALLEL_NODES)) {
-                    rig.run(job, stance, timing);
+                    rig.run(job, motion, timing);
                 }
             };
             // Large rigs run one at a time, each on all the threads.
-            rigs.iter_mut().zip(&model.stances[..]).for_each(|item| run(true, item));
-            parallel.for_each(rigs.par_iter_mut().zip(&model.stances[..]), grain, |item| run(false, item));
+            rigs.iter_mut().zip(&model.motions[..]).for_each(|item| run(true, item));
+            parallel.for_each(rigs.par_iter_mut().zip(&model.motions[..]), grain, |item| run(false, item));
         });
     }
 
@@ -104,10 +109,10 @@ impl Cpu {
         each(model.moving.list(), |rig, _, node| rig.note_moving(node));
     }
 
-    pub fn sways(&self, model: &Model) -> Vec<Sway> {
-        let mut sways = vec![Sway::zeroed(); model.nodes.len()];
-        self.rigs.iter().flatten().for_each(|rig| rig.copy_sways(&mut sways));
-        sways
+    pub fn states(&self, model: &Model) -> Vec<BoneState> {
+        let mut states = vec![BoneState::zeroed(); model.nodes.len()];
+        self.rigs.iter().flatten().for_each(|rig| rig.copy_states(&mut states));
+        states
     }
 
     pub fn bytes(&self) -> u64 {

@@ -75,7 +75,7 @@ impl Finder<'_> {
 }
 
 impl CpuRig {
-    pub fn new(model: &Model, rig: &Rig, sways: &[Sway]) -> Self {
+    pub fn new(model: &Model, rig: &Rig, states: &[BoneState]) -> Self {
         let (first, mut strands) = (rig.nodes.start, model.strands.part(&rig.strands).to_vec());
         strands.sort_by_cached_key(|strand| (strand.level, nodes_of(model, strand).count(), strand.list));
         let (mut refs, mut centers) = (vec![None; rig.nodes.len()], vec![NONE]);
@@ -88,7 +88,7 @@ impl CpuRig {
                             Some(NodeRef::Lane { batch: batches.len() as u32, depth, lane });
                     }
                 }
-                batches.push(Batch::new(model, strands, rig.obstacles.start, sways, &mut centers));
+                batches.push(Batch::new(model, strands, rig.obstacles.start, states, &mut centers));
             }
             levels.push(batches.len());
         }
@@ -138,28 +138,28 @@ impl CpuRig {
         }
     }
 
-    pub fn run(&mut self, job: Job<'_>, stance: &Stance, timing: &Timing) {
-        if stance.resets != 0 {
-            self.pass(job, stance, Task::Rest, PassTime::shown(1.0, 1.0), false);
+    pub fn run(&mut self, job: Job<'_>, motion: &RootMotion, timing: &Timing) {
+        if motion.resets != 0 {
+            self.pass(job, motion, Task::Rest, PassTime::shown(1.0, 1.0), false);
         }
         // If the last step is shown without interpolation, it writes the transforms itself, which saves a pass.
         let is_shown =
             |step: u32| step + 1 == timing.steps && PassTime::shown(timing.step(step).input, 1.0) == timing.shown;
-        (0..timing.steps).for_each(|step| self.pass(job, stance, Task::Swing, timing.step(step), is_shown(step)));
+        (0..timing.steps).for_each(|step| self.pass(job, motion, Task::Swing, timing.step(step), is_shown(step)));
         if !(0..timing.steps).any(is_shown) {
-            self.pass(job, stance, Task::Show, timing.shown, true);
+            self.pass(job, motion, Task::Show, timing.shown, true);
         }
     }
 
-    fn pass(&mut self, job: Job<'_>, stance: &Stance, task: Task, time: PassTime, writes: bool) {
-        let (model, root) = (job.model, job.model.inputs.at(stance.root));
+    fn pass(&mut self, job: Job<'_>, motion: &RootMotion, task: Task, time: PassTime, writes: bool) {
+        let (model, root) = (job.model, job.model.inputs.at(motion.root));
         let Local { translation: origin, scale: Vec3 { x: scale, .. }, .. } = root.at(time.input);
         (0..self.moving.len()).for_each(|i| self.take_pose(model, self.moving[i], time.input));
         self.pose_fixed(job, time, origin, writes);
         let Self { first, refs, frames, batches, levels, obstacles, solids, centers, spaces, .. } = self;
         let animated = Finder { model, first: *first, refs, frames, batches: &[], time };
         if task != Task::Show {
-            spaces[0][0] = stance.carry(root, &time);
+            spaces[0][0] = motion.carry(root, &time);
             for (space, &center) in spaces.iter_mut().zip(&*centers).skip(1) {
                 let frame = animated.frame(center);
                 *space = [frame, inverse_or_zero(&frame)];
@@ -208,10 +208,10 @@ impl CpuRig {
         }
     }
 
-    pub fn copy_sways(&self, sways: &mut [Sway]) {
-        for (sway, &node_ref) in sways[self.first as usize..].iter_mut().zip(&self.refs) {
+    pub fn copy_states(&self, states: &mut [BoneState]) {
+        for (state, &node_ref) in states[self.first as usize..].iter_mut().zip(&self.refs) {
             if let NodeRef::Lane { batch, depth, lane } = node_ref {
-                *sway = self.batches[batch as usize].nodes[usize::from(depth)].sway(lane.into());
+                *state = self.batches[batch as usize].nodes[usize::from(depth)].state(lane.into());
             }
         }
     }

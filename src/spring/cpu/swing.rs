@@ -4,7 +4,7 @@ use super::Output;
 use super::batch::{Batch, WideNode};
 use super::wide::{Frame, has_direction, nlerp, perpendicular, rotate, shortest_arc, splat3, unit_or};
 use crate::simd::{LANES, Row, Wide, Wide3, quat::Turn, scatter_quads, splat};
-use crate::spring::records::{HALF_SPACE, INSIDE, LEAST_SQUARE, OUTSIDE, Solid};
+use crate::spring::records::{HALF_SPACE, INSIDE, MIN_SQUARE, OUTSIDE, Solid};
 use fearless_simd::prelude::*;
 use glam::{Affine3A, Vec3};
 
@@ -118,7 +118,7 @@ fn collide<S: Simd>(simd: S, solid: &Solid, lanes: &Row, bone: &mut Bone<S>) {
         }
         OUTSIDE | INSIDE => {
             let span = solid.axis.length_squared();
-            if span > LEAST_SQUARE {
+            if span > MIN_SQUARE {
                 let along = (from.dot(axis) * splat(simd, 1.0 / span)).max(zero).min(splat(simd, 1.0));
                 from = from.add_scaled(axis, -along);
             }

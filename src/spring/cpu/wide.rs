@@ -1,7 +1,7 @@
 //! SIMD frames and rotations for bones. Everything is `#[inline(always)]`, for the reason given in [`crate::simd`].
 
 use crate::simd::{LANES, Quad, Wide, Wide3, gather, quat::Turn, splat};
-use crate::spring::records::{LEAST_SQUARE, MOST_SQUARE, OPPOSITE};
+use crate::spring::records::{MAX_SQUARE, MIN_SQUARE, OPPOSITE};
 use fearless_simd::{mask32x8, prelude::*};
 use glam::{Affine3A, Vec3};
 
@@ -12,7 +12,7 @@ pub fn splat3<S: Simd>(simd: S, v: Vec3) -> Wide3<S> {
 
 #[inline(always)]
 pub fn has_direction<S: Simd>(simd: S, square: Wide<S>) -> mask32x8<S> {
-    square.simd_gt(splat(simd, LEAST_SQUARE)) & square.simd_lt(splat(simd, MOST_SQUARE))
+    square.simd_gt(splat(simd, MIN_SQUARE)) & square.simd_lt(splat(simd, MAX_SQUARE))
 }
 
 #[inline(always)]

@@ -1,6 +1,6 @@
 //! The dispatches of one recording.
 
-use super::kernels::{Errand, Own};
+use super::kernels::{Own, SpringArgs};
 use crate::Result;
 use crate::gpu::{Access, Module, WORKGROUP, dispatch};
 use crate::spring::records::PassTime;
@@ -11,7 +11,7 @@ const QUAD: usize = 16;
 
 struct Dispatch {
     kernel: &'static str,
-    errand: Errand,
+    args: SpringArgs,
     /// For `take_changes`: the changed items, their indices and the target table.
     changes: Option<[wgpu::Buffer; 3]>,
 }
@@ -25,8 +25,8 @@ pub struct DispatchList {
 impl DispatchList {
     pub fn add(&mut self, kernel: &'static str, time: PassTime, threads: usize, detail: u32) {
         let PassTime { input, blend, stride, first } = time;
-        let errand = Errand { input, blend, stride, first, threads: threads as u32, detail, ..Errand::zeroed() };
-        self.dispatches.extend((threads > 0).then_some(Dispatch { kernel, errand, changes: None }));
+        let args = SpringArgs { input, blend, stride, first, threads: threads as u32, detail, ..SpringArgs::zeroed() };
+        self.dispatches.extend((threads > 0).then_some(Dispatch { kernel, args, changes: None }));
     }
 
     /// Adds one dispatch that scatters changed items into a table. `indices` must not be empty.
@@ -34,8 +34,8 @@ impl DispatchList {
         let filled = |bytes| access.filled("bone changes", bytes, Usage::STORAGE);
         let changes = Some([filled(items)?, filled(cast_slice(indices))?, table]);
         let threads = (items.len() / QUAD) as u32;
-        let errand = Errand { threads, detail: threads / indices.len() as u32, ..Errand::zeroed() };
-        self.dispatches.push(Dispatch { kernel: "take_changes", errand, changes });
+        let args = SpringArgs { threads, detail: threads / indices.len() as u32, ..SpringArgs::zeroed() };
+        self.dispatches.push(Dispatch { kernel: "take_changes", args, changes });
         self.uploaded += (items.len() + size_of_val(indices)) as u64;
         Ok(())
     }
@@ -51,23 +51,23 @@ impl DispatchList {
         if self.dispatches.is_empty() {
             return Ok(0);
         }
-        let stride = (access.device.limits().min_uniform_buffer_offset_alignment as usize).max(size_of::<Errand>());
+        let stride = (access.device.limits().min_uniform_buffer_offset_alignment as usize).max(size_of::<SpringArgs>());
         let mut bytes = vec![0; stride * self.dispatches.len()];
         for (bytes, dispatch) in bytes.chunks_mut(stride).zip(&self.dispatches) {
-            bytes[..size_of::<Errand>()].copy_from_slice(bytes_of(&dispatch.errand));
+            bytes[..size_of::<SpringArgs>()].copy_from_slice(bytes_of(&dispatch.args));
         }
         self.uploaded += bytes.len() as u64;
-        let errands = access.filled("bone errands", &bytes, Usage::UNIFORM)?;
+        let uniforms = access.filled("bone errands", &bytes, Usage::UNIFORM)?;
         let mut pass =
             encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: Some("springs"), ..Default::default() });
-        for (i, Dispatch { kernel: name, errand, changes }) in self.dispatches.iter().enumerate() {
+        for (i, Dispatch { kernel: name, args, changes }) in self.dispatches.iter().enumerate() {
             let kernel = kernels.kernel(name)?;
             let entry = |&(binding, resource): &(u32, _)| {
                 let resource = match (Own::of(resource)?, changes) {
-                    (Own::Errand, _) => wgpu::BindingResource::Buffer(wgpu::BufferBinding {
-                        buffer: &errands,
+                    (Own::Args, _) => wgpu::BindingResource::Buffer(wgpu::BufferBinding {
+                        buffer: &uniforms,
                         offset: (i * stride) as u64,
-                        size: wgpu::BufferSize::new(size_of::<Errand>() as u64),
+                        size: wgpu::BufferSize::new(size_of::<SpringArgs>() as u64),
                     }),
                     (own, Some(changes)) => changes[own as usize - Own::Items as usize].as_entire_binding(),
                     (own, None) => buffers[own as usize].as_entire_binding(),
@@ -81,7 +81,7 @@ impl DispatchList {
             });
             pass.set_pipeline(&kernel.pipeline);
             pass.set_bind_group(0, &bindings, &[]);
-            dispatch(&mut pass, errand.threads.div_ceil(WORKGROUP));
+            dispatch(&mut pass, args.threads.div_ceil(WORKGROUP));
         }
         Ok(self.dispatches.len() as u32)
     }

@@ -11,7 +11,7 @@ const SHADERS: &str = shaders!("public/render" "public/spring" "runtime/math" "s
 
 record! {
     /// The uniform arguments of one dispatch.
-    Errand {
+    SpringArgs {
         /// `input` to `first` are copied from a `PassTime`.
         input: f32,
         blend: f32,
@@ -33,18 +33,18 @@ pub enum Own {
     Strands,
     Lists,
     Obstacles,
-    Stances,
-    Sways,
+    Motions,
+    States,
     Solids,
     Transforms,
-    Errand,
+    Args,
     /// For `take_changes`: the changed items, their indices, and the table to write them to.
     Items,
     Indices,
     Table,
 }
 
-pub const TABLES: usize = Own::Sways as usize;
+pub const TABLES: usize = Own::States as usize;
 
 const OWN: [(Own, &str); 13] = [
     (Own::Nodes, "<storage> nodes: array<Node>"),
@@ -52,11 +52,11 @@ const OWN: [(Own, &str); 13] = [
     (Own::Strands, "<storage> strands: array<Strand>"),
     (Own::Lists, "<storage> lists: array<vec4u>"),
     (Own::Obstacles, "<storage> obstacles: array<Obstacle>"),
-    (Own::Stances, "<storage> stances: array<Stance>"),
-    (Own::Sways, "<storage, read_write> sways_mut: array<Sway>"),
+    (Own::Motions, "<storage> motions: array<RootMotion>"),
+    (Own::States, "<storage, read_write> states_mut: array<BoneState>"),
     (Own::Solids, "<storage, read_write> solids_mut: array<Solid>"),
     (Own::Transforms, "<storage, read_write> transforms_mut: array<BoneTransform>"),
-    (Own::Errand, "<uniform> errand: Errand"),
+    (Own::Args, "<uniform> args: SpringArgs"),
     (Own::Items, "<storage> items: array<vec4u>"),
     (Own::Indices, "<storage> indices: array<u32>"),
     (Own::Table, "<storage, read_write> table_mut: array<vec4u>"),
@@ -68,7 +68,7 @@ impl Own {
     }
 }
 
-const RECORDS: &[Layout] = layouts!(Node Local Input Sway Strand Solid Obstacle Stance Errand);
+const RECORDS: &[Layout] = layouts!(Node Local Input BoneState Strand Solid Obstacle RootMotion SpringArgs);
 
 fn source() -> Source {
     Source::of(SHADERS, &records::wgsl(), RECORDS, OWN.map(|(_, declaration)| declaration))

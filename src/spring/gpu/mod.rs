@@ -7,7 +7,7 @@ pub use kernels::MODULE;
 
 use super::embed::DeviceOutput;
 use super::model::Model;
-use super::records::{BoneTransform, PassTime, Solid, Stance, Sway};
+use super::records::{BoneState, BoneTransform, PassTime, RootMotion, Solid};
 use super::table::Table;
 use super::timing::Timing;
 use crate::gpu::{Access, Context, Ticket, fitted};
@@ -25,7 +25,7 @@ pub struct Gpu {
     /// Whether the buffers matched the tables after the last recording.
     in_sync: bool,
     /// The initial bone states, until the first recording uploads them.
-    initial: Vec<Sway>,
+    initial: Vec<BoneState>,
     /// Recordings that may still be dropped, each with the rigs that must restart from rest if it is.
     in_flight: Vec<(Ticket, Vec<u32>)>,
     /// The first slot and the transforms of each rig added or removed since the last recording.
@@ -43,7 +43,7 @@ pub fn upload(access: &Access, encoder: &mut wgpu::CommandEncoder, bytes: &[u8],
 }
 
 impl Gpu {
-    pub fn new(context: Arc<Context>, initial: Vec<Sway>, transforms: Vec<BoneTransform>) -> Self {
+    pub fn new(context: Arc<Context>, initial: Vec<BoneState>, transforms: Vec<BoneTransform>) -> Self {
         let ((buffers, in_flight, copy), patches) = (Default::default(), vec![(0, transforms)]);
         Self { context, buffers, in_sync: false, initial, in_flight, patches, copy, dispatches: 0 }
     }
@@ -62,7 +62,7 @@ impl Gpu {
 
     fn reset_lost(&self, model: &mut Model) {
         for &slot in self.in_flight.iter().filter(|(ticket, _)| ticket.is_dropped()).flat_map(|(_, rigs)| rigs) {
-            model.rigs[slot as usize].iter_mut().for_each(|rig| rig.stance.resets = 1);
+            model.rigs[slot as usize].iter_mut().for_each(|rig| rig.motion.resets = 1);
         }
     }
 
@@ -75,10 +75,11 @@ impl Gpu {
         timing: &Timing,
         transforms: &wgpu::Buffer,
     ) -> Result<u64> {
-        let sways = self.buffers[Own::Sways as usize].as_ref();
-        let grows = sways.is_none_or(|old| (old.size() as usize) < model.nodes.len() * size_of::<Sway>());
-        let jumps = |stance: &Stance| stance.resets != 0 || stance.turn != Quat::IDENTITY || stance.growth != 1.0;
-        let rigs = (0..).zip(&model.stances[..]).filter_map(|(slot, stance)| (grows || jumps(stance)).then_some(slot));
+        let states = self.buffers[Own::States as usize].as_ref();
+        let grows = states.is_none_or(|old| (old.size() as usize) < model.nodes.len() * size_of::<BoneState>());
+        let jumps =
+            |motion: &RootMotion| motion.resets != 0 || motion.rotation != Quat::IDENTITY || motion.growth != 1.0;
+        let rigs = (0..).zip(&model.motions[..]).filter_map(|(slot, motion)| (grows || jumps(motion)).then_some(slot));
         // An error below drops the `Recorded`, and so counts as a dropped recording.
         self.in_flight.push((recorded.ticket(), rigs.collect()));
         let context = self.context.clone();
@@ -90,8 +91,8 @@ impl Gpu {
         self.mirror(encoder, &mut list, Own::Strands, "bone strands", &model.strands)?;
         self.mirror(encoder, &mut list, Own::Lists, "bone lists", &model.lists)?;
         self.mirror(encoder, &mut list, Own::Obstacles, "bone colliders", &model.obstacles)?;
-        self.mirror(encoder, &mut list, Own::Stances, "bone rigs", &model.stances)?;
-        if model.stances.iter().any(|stance| stance.resets != 0) {
+        self.mirror(encoder, &mut list, Own::Motions, "bone rigs", &model.motions)?;
+        if model.motions.iter().any(|motion| motion.resets != 0) {
             list.add("rest_bones", PassTime::shown(1.0, 1.0), model.nodes.len(), 0);
         }
         let levels = model.rigs.iter().flatten().map(|rig| rig.levels).max().unwrap_or(0);
@@ -117,13 +118,13 @@ impl Gpu {
 
     fn fit_states(&mut self, encoder: &mut wgpu::CommandEncoder, list: &mut DispatchList, model: &Model) -> Result<()> {
         self.fit::<Solid>(Own::Solids, "bone solids", model.obstacles.len())?;
-        let old = self.buffers[Own::Sways as usize].clone();
-        let (sways, is_new) = self.fit::<Sway>(Own::Sways, "bone motion", model.nodes.len())?;
+        let old = self.buffers[Own::States as usize].clone();
+        let (states, is_new) = self.fit::<BoneState>(Own::States, "bone motion", model.nodes.len())?;
         if let Some(old) = old.filter(|_| is_new) {
-            encoder.copy_buffer_to_buffer(&old, 0, &sways, 0, old.size());
+            encoder.copy_buffer_to_buffer(&old, 0, &states, 0, old.size());
         }
         let initial = std::mem::take(&mut self.initial);
-        list.uploaded += upload(&self.context.access, encoder, cast_slice(&initial), &sways)?;
+        list.uploaded += upload(&self.context.access, encoder, cast_slice(&initial), &states)?;
         Ok(())
     }
 
@@ -159,14 +160,14 @@ impl Gpu {
     }
 
     /// Reads back the bone states for a copy of the set, and resets rigs in its `model` that lost a recording.
-    pub fn sways(&self, model: &mut Model, output: Option<&DeviceOutput>) -> Result<Vec<Sway>> {
-        let mut sways = match output.zip(self.buffers[Own::Sways as usize].as_ref()) {
+    pub fn states(&self, model: &mut Model, output: Option<&DeviceOutput>) -> Result<Vec<BoneState>> {
+        let mut states = match output.zip(self.buffers[Own::States as usize].as_ref()) {
             Some((output, buffer)) => output.read(buffer, model.nodes.len())?,
             None => self.initial.clone(),
         };
-        sways.resize(model.nodes.len(), Sway::zeroed());
+        states.resize(model.nodes.len(), BoneState::zeroed());
         self.reset_lost(model);
-        Ok(sways)
+        Ok(states)
     }
 
     pub fn bytes(&self) -> u64 {
