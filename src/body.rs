@@ -1,5 +1,6 @@
 //! Rigid bodies: the description that creates one, and the state that is read back.
 
+use crate::setters::setters;
 use crate::{ColliderDesc, Error, Mass, MassProperties, Result, WheelDesc, limits};
 use glam::{Quat, Vec3};
 use std::ops::BitOr;
@@ -166,24 +167,23 @@ impl BodyDesc {
         self
     }
 
-    /// Sets the position of the origin.
-    pub fn position(self, position: impl Into<Vec3>) -> Self {
-        Self { position: position.into(), ..self }
-    }
-
-    /// Sets the orientation.
-    pub fn rotation(self, rotation: Quat) -> Self {
-        Self { rotation, ..self }
-    }
-
-    /// Sets the velocity of the centre of mass.
-    pub fn linear_velocity(self, velocity: impl Into<Vec3>) -> Self {
-        Self { linear_velocity: velocity.into(), ..self }
-    }
-
-    /// Sets the angular velocity.
-    pub fn angular_velocity(self, velocity: impl Into<Vec3>) -> Self {
-        Self { angular_velocity: velocity.into(), ..self }
+    setters! {
+        /// Sets the position of the origin.
+        position: impl Into<Vec3>,
+        /// Sets the orientation.
+        rotation: Quat,
+        /// Sets the velocity of the centre of mass.
+        linear_velocity: impl Into<Vec3>,
+        /// Sets the angular velocity.
+        angular_velocity: impl Into<Vec3>,
+        /// Sets the multiplier on the world's gravity.
+        gravity_scale: f32,
+        /// Sets the locked axes.
+        locked_axes: LockedAxes,
+        /// Sets whether the body may sleep.
+        can_sleep: bool,
+        /// Sets the user data.
+        user_data: u64,
     }
 
     /// Sets the total mass, kg. The centre of mass and the inertia still come from the colliders.
@@ -196,29 +196,9 @@ impl BodyDesc {
         Self { mass: Mass::Given(properties), ..self }
     }
 
-    /// Sets the multiplier on the world's gravity.
-    pub fn gravity_scale(self, gravity_scale: f32) -> Self {
-        Self { gravity_scale, ..self }
-    }
-
     /// Sets the linear and angular damping, 1/s.
     pub fn damping(self, linear: f32, angular: f32) -> Self {
         Self { linear_damping: linear, angular_damping: angular, ..self }
-    }
-
-    /// Sets the locked axes.
-    pub fn locked_axes(self, locked_axes: LockedAxes) -> Self {
-        Self { locked_axes, ..self }
-    }
-
-    /// Sets whether the body may sleep.
-    pub fn can_sleep(self, can_sleep: bool) -> Self {
-        Self { can_sleep, ..self }
-    }
-
-    /// Sets the user data.
-    pub fn user_data(self, user_data: u64) -> Self {
-        Self { user_data, ..self }
     }
 
     /// Adds wheels.

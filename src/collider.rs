@@ -1,5 +1,6 @@
 //! Colliders: a shape with a material and a collision filter, attached to a body.
 
+use crate::setters::setters;
 use crate::{Combine, Material, Part, Result, Shape, limits};
 use glam::{Quat, Vec3};
 
@@ -60,19 +61,21 @@ impl ColliderDesc {
         }
     }
 
-    /// Sets the position in the body's frame.
-    pub fn position(self, position: impl Into<Vec3>) -> Self {
-        Self { position: position.into(), ..self }
-    }
-
-    /// Sets the orientation in the body's frame.
-    pub fn rotation(self, rotation: Quat) -> Self {
-        Self { rotation, ..self }
-    }
-
-    /// Sets the density, kg/m³.
-    pub fn density(self, density: f32) -> Self {
-        Self { density, ..self }
+    setters! {
+        /// Sets the position in the body's frame.
+        position: impl Into<Vec3>,
+        /// Sets the orientation in the body's frame.
+        rotation: Quat,
+        /// Sets the density, kg/m³.
+        density: f32,
+        /// Sets the surface's sliding velocity, m/s.
+        surface_velocity: impl Into<Vec3>,
+        /// Sets the collision layers that the collider is on.
+        layers: u32,
+        /// Sets the layers that it collides with.
+        mask: u32,
+        /// Sets the user data.
+        user_data: u64,
     }
 
     /// Sets [`Material::friction`].
@@ -105,21 +108,6 @@ impl ColliderDesc {
         self
     }
 
-    /// Sets the surface's sliding velocity, m/s.
-    pub fn surface_velocity(self, velocity: impl Into<Vec3>) -> Self {
-        Self { surface_velocity: velocity.into(), ..self }
-    }
-
-    /// Sets the collision layers that the collider is on.
-    pub fn layers(self, layers: u32) -> Self {
-        Self { layers, ..self }
-    }
-
-    /// Sets the layers that it collides with.
-    pub fn mask(self, mask: u32) -> Self {
-        Self { mask, ..self }
-    }
-
     /// Makes the collider a sensor.
     pub fn sensor(self) -> Self {
         Self { sensor: true, ..self }
@@ -128,11 +116,6 @@ impl ColliderDesc {
     /// Enables contact events: one when a contact's impulse in a step reaches this many N·s, and one when it ends.
     pub fn contact_events(self, min_impulse: f32) -> Self {
         Self { contact_events: Some(min_impulse), ..self }
-    }
-
-    /// Sets the user data.
-    pub fn user_data(self, user_data: u64) -> Self {
-        Self { user_data, ..self }
     }
 
     /// Calls `found` with each piece (a shape that is not a compound) that the back ends see, in the body's frame.

@@ -92,6 +92,7 @@ pub mod query;
 pub mod ragdoll;
 pub mod render;
 pub mod scenes;
+mod setters;
 mod settings;
 #[cfg(feature = "gpu")]
 pub mod shaders;

@@ -1,5 +1,6 @@
 //! Penalty contact: spring forces in place of impulses.
 
+use crate::setters::setters;
 use crate::state::{Body, PENALTY_LIMIT};
 use crate::{Error, Result, limits};
 
@@ -34,14 +35,11 @@ impl Penalty {
         Self { stiffness, damping: 1.0, distance: 0.0 }
     }
 
-    /// Sets the damping ratio.
-    pub fn damping(self, damping: f32) -> Self {
-        Self { damping, ..self }
-    }
-
-    /// Sets the gap at which the force starts.
-    pub fn distance(self, distance: f32) -> Self {
-        Self { distance, ..self }
+    setters! {
+        /// Sets the damping ratio.
+        damping: f32,
+        /// Sets the gap at which the force starts.
+        distance: f32,
     }
 
     pub(crate) fn validate(&self) -> Result<()> {

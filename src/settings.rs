@@ -1,6 +1,7 @@
 //! World-wide simulation settings.
 
 use crate::lcp::{Method, Options};
+use crate::setters::setters;
 use crate::state::FeatureCounts;
 use crate::{Error, Penalty, Result, limits};
 use glam::Vec3;
@@ -55,44 +56,23 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// Sets the gravity.
-    pub fn gravity(self, gravity: impl Into<Vec3>) -> Self {
-        Self { gravity: gravity.into(), ..self }
-    }
-
-    /// Sets the duration of a step, s.
-    pub fn time_step(self, time_step: f32) -> Self {
-        Self { time_step, ..self }
-    }
-
-    /// Sets the number of substeps per step.
-    pub fn substeps(self, substeps: u32) -> Self {
-        Self { substeps, ..self }
-    }
-
-    /// Sets the restitution threshold, m/s.
-    pub fn min_bounce_speed(self, min_bounce_speed: f32) -> Self {
-        Self { min_bounce_speed, ..self }
-    }
-
-    /// Sets whether bodies fall asleep.
-    pub fn sleep(self, sleep: bool) -> Self {
-        Self { sleep, ..self }
-    }
-
-    /// Chooses a solver, or the default one with `None`.
-    pub fn solver(self, solver: impl Into<Option<Method>>) -> Self {
-        Self { solver: solver.into(), ..self }
-    }
-
-    /// Sets the chosen solver's iteration count and tolerance.
-    pub fn solver_options(self, solver_options: Options) -> Self {
-        Self { solver_options, ..self }
-    }
-
-    /// Chooses penalty contact, or impulses with `None`.
-    pub fn penalty(self, penalty: impl Into<Option<Penalty>>) -> Self {
-        Self { penalty: penalty.into(), ..self }
+    setters! {
+        /// Sets the gravity.
+        gravity: impl Into<Vec3>,
+        /// Sets the duration of a step, s.
+        time_step: f32,
+        /// Sets the number of substeps per step.
+        substeps: u32,
+        /// Sets the restitution threshold, m/s.
+        min_bounce_speed: f32,
+        /// Sets whether bodies fall asleep.
+        sleep: bool,
+        /// Chooses a solver, or the default one with `None`.
+        solver: impl Into<Option<Method>>,
+        /// Sets the chosen solver's iteration count and tolerance.
+        solver_options: Options,
+        /// Chooses penalty contact, or impulses with `None`.
+        penalty: impl Into<Option<Penalty>>,
     }
 
     pub(crate) fn substep(&self) -> f32 {

@@ -1,5 +1,6 @@
 //! A character's description, and the state that users read back.
 
+use crate::setters::setters;
 use crate::{BodyDesc, ColliderDesc, ColliderRef, Error, Result, Shape, limits};
 use glam::{Quat, Vec3};
 
@@ -76,64 +77,31 @@ impl CharacterDesc {
         }
     }
 
-    /// Sets the position of the feet.
-    pub fn position(self, position: impl Into<Vec3>) -> Self {
-        Self { position: position.into(), ..self }
-    }
-
-    /// Sets the direction from the feet to the head.
-    pub fn up(self, up: impl Into<Vec3>) -> Self {
-        Self { up: up.into(), ..self }
-    }
-
-    /// Sets the gap kept to every obstacle.
-    pub fn skin(self, skin: f32) -> Self {
-        Self { skin, ..self }
-    }
-
-    /// Sets the highest step that it climbs.
-    pub fn step_height(self, step_height: f32) -> Self {
-        Self { step_height, ..self }
-    }
-
-    /// Sets the steepest slope that counts as ground, in radians.
-    pub fn max_slope(self, max_slope: f32) -> Self {
-        Self { max_slope, ..self }
-    }
-
-    /// Sets the snap-to-ground distance.
-    pub fn snap(self, snap: f32) -> Self {
-        Self { snap, ..self }
-    }
-
-    /// Sets its mass.
-    pub fn mass(self, mass: f32) -> Self {
-        Self { mass, ..self }
-    }
-
-    /// Sets the maximum force with which it pushes dynamic bodies.
-    pub fn push_force(self, push_force: f32) -> Self {
-        Self { push_force, ..self }
-    }
-
-    /// Sets the multiplier on the world's gravity.
-    pub fn gravity_scale(self, gravity_scale: f32) -> Self {
-        Self { gravity_scale, ..self }
-    }
-
-    /// Sets the layers that it is on.
-    pub fn layers(self, layers: u32) -> Self {
-        Self { layers, ..self }
-    }
-
-    /// Sets the layers that it collides with.
-    pub fn mask(self, mask: u32) -> Self {
-        Self { mask, ..self }
-    }
-
-    /// Sets its body's user data.
-    pub fn user_data(self, user_data: u64) -> Self {
-        Self { user_data, ..self }
+    setters! {
+        /// Sets the position of the feet.
+        position: impl Into<Vec3>,
+        /// Sets the direction from the feet to the head.
+        up: impl Into<Vec3>,
+        /// Sets the gap kept to every obstacle.
+        skin: f32,
+        /// Sets the highest step that it climbs.
+        step_height: f32,
+        /// Sets the steepest slope that counts as ground, in radians.
+        max_slope: f32,
+        /// Sets the snap-to-ground distance.
+        snap: f32,
+        /// Sets its mass.
+        mass: f32,
+        /// Sets the maximum force with which it pushes dynamic bodies.
+        push_force: f32,
+        /// Sets the multiplier on the world's gravity.
+        gravity_scale: f32,
+        /// Sets the layers that it is on.
+        layers: u32,
+        /// Sets the layers that it collides with.
+        mask: u32,
+        /// Sets its body's user data.
+        user_data: u64,
     }
 
     pub(crate) fn validate(&self) -> Result<()> {

@@ -1,5 +1,7 @@
 //! How a file is read.
 
+use crate::setters::setters;
+
 use glam::Vec3;
 use std::path::PathBuf;
 
@@ -18,21 +20,22 @@ pub struct Options {
 }
 
 impl Options {
-    /// Lets the file refer to regular files anywhere: by `..`, an absolute path, a `file:` URI or a symbolic link.
-    ///
-    /// By default they must be in or below the file's own folder. Nothing is ever fetched from a network.
-    pub fn allow_outside(self, allow_outside: bool) -> Self {
-        Self { allow_outside, ..self }
+    setters! {
+        /// Lets the file refer to regular files anywhere: by `..`, an absolute path, a `file:` URI or a symbolic link.
+        ///
+        /// By default they must be in or below the file's own folder. Nothing is ever fetched from a network.
+        allow_outside: bool,
+        /// Loads the meshes of a file that has no physics as static scenery. By default such a file is an error.
+        static_meshes: bool,
+        /// Plays no animation, so that every body is simulated.
+        no_animation: bool,
+        /// Loops the animations. By default each holds its last pose.
+        repeat: bool,
     }
 
     /// Sets the folder for relative URIs. The default is the file's own folder; a file read from memory has none.
     pub fn folder(self, folder: impl Into<PathBuf>) -> Self {
         Self { folder: Some(folder.into()), ..self }
-    }
-
-    /// Loads the meshes of a file that has no physics as static scenery. By default such a file is an error.
-    pub fn static_meshes(self, static_meshes: bool) -> Self {
-        Self { static_meshes, ..self }
     }
 
     /// Overrides the file's gravity, m/s².
@@ -52,15 +55,5 @@ impl Options {
     /// By default every animation plays unless it shares a node with an earlier one that plays.
     pub fn animation(self, name: impl Into<String>) -> Self {
         Self { animation: Some(name.into()), ..self }
-    }
-
-    /// Plays no animation, so that every body is simulated.
-    pub fn no_animation(self, no_animation: bool) -> Self {
-        Self { no_animation, ..self }
-    }
-
-    /// Loops the animations. By default each holds its last pose.
-    pub fn repeat(self, repeat: bool) -> Self {
-        Self { repeat, ..self }
     }
 }

@@ -6,6 +6,7 @@ mod state;
 pub use axis::{JointAxis, Limit, Motor, Spring};
 pub use state::JointState;
 
+use crate::setters::setters;
 use crate::{Error, Result, limits};
 use glam::{Quat, Vec3};
 
@@ -166,15 +167,12 @@ impl JointDesc {
         Self { break_force: force, break_torque: torque, ..self }
     }
 
-    /// Sets whether the two bodies collide with each other.
-    #[doc(alias("collide_connected", "contacts_enabled"))]
-    pub fn collide(self, collide: bool) -> Self {
-        Self { collide, ..self }
-    }
-
-    /// Sets the user data.
-    pub fn user_data(self, user_data: u64) -> Self {
-        Self { user_data, ..self }
+    setters! {
+        /// Sets whether the two bodies collide with each other.
+        #[doc(alias("collide_connected", "contacts_enabled"))]
+        collide: bool,
+        /// Sets the user data.
+        user_data: u64,
     }
 
     /// An axis's limit.

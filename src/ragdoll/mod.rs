@@ -17,6 +17,7 @@ mod assemble;
 mod humanoid;
 
 use crate::assembly::{Assembly, assemble};
+use crate::setters::setters;
 use crate::{BodyDesc, BodyHandle, Error, JointDesc, JointHandle, Result, Shape, World};
 use glam::{Quat, Vec3};
 
@@ -101,24 +102,15 @@ impl RagdollDesc {
         self
     }
 
-    /// Sets the origin of its frame.
-    pub fn position(self, position: impl Into<Vec3>) -> Self {
-        Self { position: position.into(), ..self }
-    }
-
-    /// Sets the orientation of its frame.
-    pub fn rotation(self, rotation: Quat) -> Self {
-        Self { rotation, ..self }
-    }
-
-    /// Sets its velocity.
-    pub fn linear_velocity(self, velocity: impl Into<Vec3>) -> Self {
-        Self { linear_velocity: velocity.into(), ..self }
-    }
-
-    /// Sets the friction in its joints.
-    pub fn joint_friction(self, joint_friction: f32) -> Self {
-        Self { joint_friction, ..self }
+    setters! {
+        /// Sets the origin of its frame.
+        position: impl Into<Vec3>,
+        /// Sets the orientation of its frame.
+        rotation: Quat,
+        /// Sets its velocity.
+        linear_velocity: impl Into<Vec3>,
+        /// Sets the friction in its joints.
+        joint_friction: f32,
     }
 
     /// Adds the whole ragdoll to a world, or nothing if it fails. This never waits for a GPU.

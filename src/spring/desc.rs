@@ -1,6 +1,7 @@
 //! Rig descriptions: nodes, chains and collider groups.
 
 use super::{Collider, Tuning};
+use crate::setters::setters;
 use crate::{Result, limits};
 use glam::{Affine3A, Mat4, Quat, Vec3};
 
@@ -24,16 +25,13 @@ impl Transform {
         Self { translation: translation.into(), ..Self::IDENTITY }
     }
 
-    /// Sets the rotation.
-    #[must_use]
-    pub fn rotation(self, rotation: Quat) -> Self {
-        Self { rotation, ..self }
-    }
-
-    /// Sets the scale.
-    #[must_use]
-    pub fn scale(self, scale: impl Into<Vec3>) -> Self {
-        Self { scale: scale.into(), ..self }
+    setters! {
+        /// Sets the rotation.
+        #[must_use]
+        rotation: Quat,
+        /// Sets the scale.
+        #[must_use]
+        scale: impl Into<Vec3>,
     }
 
     /// The matrix from the node's frame to its parent's.
@@ -134,16 +132,13 @@ impl ChainDesc {
         self
     }
 
-    /// Sets the virtual start.
-    #[must_use]
-    pub fn start(self, start: Virtual) -> Self {
-        Self { start, ..self }
-    }
-
-    /// Sets the virtual end.
-    #[must_use]
-    pub fn end(self, end: Virtual) -> Self {
-        Self { end, ..self }
+    setters! {
+        /// Sets the virtual start.
+        #[must_use]
+        start: Virtual,
+        /// Sets the virtual end.
+        #[must_use]
+        end: Virtual,
     }
 
     /// Sets the collider groups.
@@ -222,21 +217,15 @@ impl RigDesc {
         self.chains.push(chain);
     }
 
-    /// Sets the root's position.
-    #[must_use]
-    pub fn position(self, position: impl Into<Vec3>) -> Self {
-        Self { position: position.into(), ..self }
-    }
-
-    /// Sets the root's rotation.
-    #[must_use]
-    pub fn rotation(self, rotation: Quat) -> Self {
-        Self { rotation, ..self }
-    }
-
-    /// Sets the model scale.
-    #[must_use]
-    pub fn scale(self, scale: f32) -> Self {
-        Self { scale, ..self }
+    setters! {
+        /// Sets the root's position.
+        #[must_use]
+        position: impl Into<Vec3>,
+        /// Sets the root's rotation.
+        #[must_use]
+        rotation: Quat,
+        /// Sets the model scale.
+        #[must_use]
+        scale: f32,
     }
 }

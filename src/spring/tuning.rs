@@ -1,6 +1,7 @@
 //! A bone's parameters: stiffness, drag, external force and collision radius.
 
 use super::STEPS_PER_SECOND;
+use crate::setters::setters;
 use crate::{Result, limits};
 use glam::Vec3;
 
@@ -38,28 +39,19 @@ impl Tuning {
         Self::new(stiffness / STEPS_PER_SECOND, drag_force, gravity / STEPS_PER_SECOND).radius(0.0)
     }
 
-    /// Sets Stiffness Force.
-    #[must_use]
-    pub fn stiffness_force(self, stiffness_force: f32) -> Self {
-        Self { stiffness_force, ..self }
-    }
-
-    /// Sets Drag Force.
-    #[must_use]
-    pub fn drag_force(self, drag_force: f32) -> Self {
-        Self { drag_force, ..self }
-    }
-
-    /// Sets Spring Force.
-    #[must_use]
-    pub fn spring_force(self, spring_force: impl Into<Vec3>) -> Self {
-        Self { spring_force: spring_force.into(), ..self }
-    }
-
-    /// Sets the tail's radius.
-    #[must_use]
-    pub fn radius(self, radius: f32) -> Self {
-        Self { radius, ..self }
+    setters! {
+        /// Sets Stiffness Force.
+        #[must_use]
+        stiffness_force: f32,
+        /// Sets Drag Force.
+        #[must_use]
+        drag_force: f32,
+        /// Sets Spring Force.
+        #[must_use]
+        spring_force: impl Into<Vec3>,
+        /// Sets the tail's radius.
+        #[must_use]
+        radius: f32,
     }
 
     pub(super) fn validate(&self) -> Result<()> {

@@ -5,6 +5,7 @@ mod tyre;
 pub use tyre::Tyre;
 
 use crate::limits::{self, MAX_PUSH};
+use crate::setters::setters;
 use crate::{BodyHandle, Result};
 use glam::{Quat, Vec3};
 
@@ -79,34 +80,24 @@ impl WheelDesc {
         }
     }
 
-    /// Sets the orientation in the body's frame.
-    pub fn rotation(self, rotation: Quat) -> Self {
-        Self { rotation, ..self }
-    }
-
-    /// Sets the rim speed beyond which the drive gives no torque, m/s.
-    pub fn top_speed(self, top_speed: f32) -> Self {
-        Self { top_speed, ..self }
-    }
-
-    /// Sets the layers that the wheel's ray hits.
-    pub fn mask(self, mask: u32) -> Self {
-        Self { mask, ..self }
-    }
-
-    /// Sets the moment of inertia about the axle, kg·m².
-    pub fn inertia(self, inertia: f32) -> Self {
-        Self { inertia, ..self }
+    setters! {
+        /// Sets the orientation in the body's frame.
+        rotation: Quat,
+        /// Sets the rim speed beyond which the drive gives no torque, m/s.
+        top_speed: f32,
+        /// Sets the layers that the wheel's ray hits.
+        mask: u32,
+        /// Sets the moment of inertia about the axle, kg·m².
+        inertia: f32,
+        /// Sets the steering angle at full lock, rad.
+        steering: f32,
+        /// Sets the tyre.
+        tyre: Tyre,
     }
 
     /// Sets the suspension's rest length, stiffness and damping.
     pub fn suspension(self, rest_length: f32, stiffness: f32, damping: f32) -> Self {
         Self { rest_length, stiffness, damping, ..self }
-    }
-
-    /// Sets the steering angle at full lock, rad.
-    pub fn steering(self, steering: f32) -> Self {
-        Self { steering, ..self }
     }
 
     /// Sets the torque at full throttle, N·m.
@@ -122,11 +113,6 @@ impl WheelDesc {
     /// Sets the torque at full handbrake, N·m.
     pub fn handbrake(self, handbrake_torque: f32) -> Self {
         Self { handbrake_torque, ..self }
-    }
-
-    /// Sets the tyre.
-    pub fn tyre(self, tyre: Tyre) -> Self {
-        Self { tyre, ..self }
     }
 
     /// Checks every value, and normalizes the rotation.
@@ -167,24 +153,15 @@ pub struct Controls {
 }
 
 impl Controls {
-    /// Sets the throttle.
-    pub fn throttle(self, throttle: f32) -> Self {
-        Self { throttle, ..self }
-    }
-
-    /// Sets the steering.
-    pub fn steering(self, steering: f32) -> Self {
-        Self { steering, ..self }
-    }
-
-    /// Sets the brake.
-    pub fn brake(self, brake: f32) -> Self {
-        Self { brake, ..self }
-    }
-
-    /// Sets the handbrake.
-    pub fn handbrake(self, handbrake: f32) -> Self {
-        Self { handbrake, ..self }
+    setters! {
+        /// Sets the throttle.
+        throttle: f32,
+        /// Sets the steering.
+        steering: f32,
+        /// Sets the brake.
+        brake: f32,
+        /// Sets the handbrake.
+        handbrake: f32,
     }
 
     pub(crate) fn validate(&self) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The tyre model: friction force as a function of slip.
 
+use crate::setters::setters;
 use crate::{Combine, Error, Result, limits};
 
 /// The maximum number of points on a slip curve.
@@ -49,19 +50,16 @@ impl Tyre {
         Self::new(0.8, [[0.08, 0.6], [0.3, 1.0]]).rolling_resistance(0.03).combine(Combine::Average)
     }
 
-    /// Sets the friction coefficient.
-    pub fn grip(self, grip: f32) -> Self {
-        Self { grip, ..self }
+    setters! {
+        /// Sets the friction coefficient.
+        grip: f32,
+        /// Sets the rolling resistance.
+        rolling_resistance: f32,
     }
 
     /// Sets how the grip is combined with the ground's friction.
     pub fn combine(self, rule: Combine) -> Self {
         Self { combine: Some(rule), ..self }
-    }
-
-    /// Sets the rolling resistance.
-    pub fn rolling_resistance(self, rolling_resistance: f32) -> Self {
-        Self { rolling_resistance, ..self }
     }
 
     pub(crate) fn validate(&self) -> Result<()> {
