@@ -14,9 +14,9 @@ macro_rules! constants {
 }
 pub(crate) use constants;
 
-/// Declares a plain record, and the WGSL struct with the same layout.
+/// Declares plain records, each with a WGSL struct of the same layout.
 macro_rules! record {
-    ($(#[$meta:meta])* $name:ident { $($(#[$field_meta:meta])* $field:ident: $type:ty,)* }) => {
+    ($($(#[$meta:meta])* $name:ident { $($(#[$field_meta:meta])* $field:ident: $type:ty,)* })*) => {$(
         $(#[$meta])*
         #[repr(C)]
         #[derive(Debug, Clone, Copy, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
@@ -35,7 +35,7 @@ macro_rules! record {
                 fields: &[$((stringify!($field), <$type as $crate::wgsl::WgslType>::WGSL, std::mem::offset_of!($name, $field)),)*],
             };
         }
-    };
+    )*};
 }
 pub(crate) use record;
 

@@ -142,9 +142,7 @@ record! {
         body: u32,
         awake: u32,
     }
-}
 
-record! {
     /// One of this step's manifolds. It is a struct, since Metal may store a whole vector to change one component.
     Contact {
         /// The index of the manifold's pair.
@@ -152,9 +150,7 @@ record! {
         /// The manifold's index in `manifolds` until the step finishes.
         pending: u32,
     }
-}
 
-record! {
     /// One job's parameters, from the host.
     Params {
         gravity: Vec3,
@@ -212,9 +208,7 @@ record! {
         spare_b: u32,
         spare_c: u32,
     }
-}
 
-record! {
     /// The device's progress and counts. Only the capacity checks write it, and every step reads it back.
     Status {
         /// The number of the last finished job, and of the last job that has applied its edits.
@@ -265,9 +259,7 @@ record! {
         spare_b: u32,
         spare_c: u32,
     }
-}
 
-record! {
     /// A persistent constraint's edge in one step's constraint graph.
     JointEdge {
         /// Both are `NONE` unless the constraint is awake. The first is `NONE` for the world, or an airborne wheel.

@@ -87,9 +87,7 @@ record! {
         center: u32,
         spare: u32,
     }
-}
 
-record! {
     /// A node's animated pose.
     Local {
         translation: Vec3,
@@ -101,17 +99,13 @@ record! {
         tail: Vec3,
         spare_c: f32,
     }
-}
 
-record! {
     /// A node's pose at the last two updates. Steps interpolate between them.
     Input {
         before: Local,
         now: Local,
     }
-}
 
-record! {
     /// A bone's simulation state (Verlet), owned by the back end.
     BoneState {
         /// The tail's position after the last step and the one before, in the centre node's frame if there is one.
@@ -123,9 +117,7 @@ record! {
         swing: Quat,
         swing_before: Quat,
     }
-}
 
-record! {
     /// A run of nodes, each the child of the previous one, with the same colliders and centre. One thread steps it.
     Strand {
         first: u32,
@@ -135,9 +127,7 @@ record! {
         list: u32,
         count: u32,
     }
-}
 
-record! {
     Solid {
         point: Vec3,
         radius: f32,
@@ -145,9 +135,7 @@ record! {
         axis: Vec3,
         kind: u32,
     }
-}
 
-record! {
     /// A collider in its node's frame.
     Obstacle {
         solid: Solid,
@@ -157,9 +145,7 @@ record! {
         scales: u32,
         spare: u32,
     }
-}
 
-record! {
     /// Root motion that has not yet been applied to a rig's tails.
     RootMotion {
         /// The root's displacement since the last step, as of the previous update.

@@ -40,9 +40,7 @@ record! {
         lost_turn: u32,
         rotation: Quat,
     }
-}
 
-record! {
     /// The velocity of a body's centre of mass, and its sleep state.
     Velocity {
         linear: Vec3,
@@ -54,9 +52,7 @@ record! {
         /// which the body is *active* (awake, moving or just edited). Stamps expire, so static bodies need no upkeep.
         rest: u32,
     }
-}
 
-record! {
     /// A force, an impulse or a small displacement, at the centre of mass.
     Spatial {
         linear: Vec3,
@@ -65,9 +61,7 @@ record! {
         angular: Vec3,
         spare: f32,
     }
-}
 
-record! {
     /// A body's mass properties and settings. Only `kind`, `axes` and `jointed` are set unless it is dynamic.
     Body {
         /// The inverse moments of inertia about the principal axes, 1/(kg·m²).

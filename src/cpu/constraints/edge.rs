@@ -1,7 +1,6 @@
 //! A persistent constraint's entry in the constraint graph.
 
-use crate::cpu::solver::bodies::Mobility;
-use crate::cpu::{Step, constraints::weld::Welds, islands::wake::Wake};
+use crate::cpu::{Step, constraints::weld::Welds, islands::wake::Wake, solver::bodies::Mobility};
 use crate::state::*;
 use glam::Vec3;
 

@@ -4,10 +4,8 @@
 use super::wake::Wake;
 use crate::cpu::constraints::Constraints;
 use crate::cpu::constraints::edge::{BodyRef, JointEdge};
-use crate::cpu::constraints::weld::Welds;
-use crate::cpu::narrow_phase::Contacts;
-use crate::cpu::solver::cache_tiles::CacheTiles;
 use crate::cpu::{Step, fit};
+use crate::cpu::{constraints::weld::Welds, narrow_phase::Contacts, solver::cache_tiles::CacheTiles};
 use crate::memory::bytes_of;
 use crate::simd::{LANES, Row, Wide3, gather, splat};
 use crate::state::NONE;

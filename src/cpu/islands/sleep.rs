@@ -3,8 +3,7 @@
 //! An island is a set of dynamic bodies connected by constraints. It sleeps as a whole, once all of them are at rest.
 
 use super::wake::Wake;
-use crate::cpu::narrow_phase::Contacts;
-use crate::cpu::{Step, constraints::Constraints};
+use crate::cpu::{Step, constraints::Constraints, narrow_phase::Contacts};
 use crate::state::*;
 use glam::Vec3;
 

@@ -3,8 +3,7 @@
 //! A sleeping island keeps its manifolds, and nothing in it moves. So it is solved in the very step that wakes it, with
 //! its warm-start forces. The GPU version is `shaders/islands/wake.wgsl`.
 
-use crate::cpu::narrow_phase::Contacts;
-use crate::cpu::{Step, fit};
+use crate::cpu::{Step, fit, narrow_phase::Contacts};
 use crate::memory::bytes_of;
 use crate::state::{Motion, NONE, SENSOR};
 use rayon::prelude::*;

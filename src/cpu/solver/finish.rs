@@ -2,9 +2,8 @@
 
 use super::bodies::{BODY_GRAIN, Bodies};
 use super::sanitize_turn;
-use crate::cpu::constraints::contact::depenetration;
-use crate::cpu::islands::sleep::sleep_timer_after;
 use crate::cpu::{Lists, Step, faults};
+use crate::cpu::{constraints::contact::depenetration, islands::sleep::sleep_timer_after};
 use crate::simd::{LANES, lane, quat::quat_lane};
 use crate::state::slots::{WORD, bits};
 use crate::state::*;

@@ -4,8 +4,7 @@
 //! thin link gains energy, and a rotation applied after the substeps would pull its joints apart.
 
 use super::bodies::BodyBatch;
-use crate::simd::quat::Turn;
-use crate::simd::{LANES, Row, Wide3, get_all, scatter, scatter_quads, set_lane, splat};
+use crate::simd::{LANES, Row, Wide3, get_all, quat::Turn, scatter, scatter_quads, set_lane, splat};
 use crate::state::{Body, GYRO_ITERATIONS, GYRO_SLICE, TINY};
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;

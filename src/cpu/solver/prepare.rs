@@ -2,8 +2,7 @@
 
 use super::bodies::{BODY_GRAIN, Bodies, BodyBatch, Mobility};
 use super::{Solver, cache_tiles, substeps};
-use crate::cpu::narrow_phase::Contacts;
-use crate::cpu::{Lists, Step, constraints, fit};
+use crate::cpu::{Lists, Step, constraints, fit, narrow_phase::Contacts};
 use crate::simd::{LANES, Quad, Row, Wide3, gather};
 use crate::state::*;
 use bytemuck::{Zeroable, cast};

@@ -6,8 +6,7 @@
 use super::Solver;
 use super::bodies::{BODY_GRAIN, BodyBatch};
 use super::cache_tiles::part;
-use crate::cpu::islands::graph::Graph;
-use crate::cpu::{Step, constraints};
+use crate::cpu::{Step, constraints, islands::graph::Graph};
 use crate::simd::{LANES, Row, Symmetric, Wide3, scatter, splat};
 use crate::state::Publish;
 use fearless_simd::{dispatch, prelude::*};

@@ -39,18 +39,14 @@ record! {
         member: u32,
         head: u32,
     }
-}
 
-record! {
     /// Welded bodies merged into one rigid body. Its principal axes are in world space.
     WeldGroup {
         body: Body,
         velocity: Spatial,
         force: Spatial,
     }
-}
 
-record! {
     /// The GPU version of `Reaction` in `src/cpu/constraints/weld/reactions.rs`.
     Reaction {
         load: Spatial,

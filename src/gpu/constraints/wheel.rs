@@ -41,9 +41,7 @@ record! {
         pebble: f32,
         spare: u32,
     }
-}
 
-record! {
     /// `Suspensions` in `src/cpu/constraints/wheel/batch.rs` explains the fields.
     Suspension {
         body_impulses: UVec2,

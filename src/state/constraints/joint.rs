@@ -70,9 +70,7 @@ record! {
         /// Each motor's maximum force or torque.
         strengths: [Vec4; 2],
     }
-}
 
-record! {
     /// A joint's state between steps: its warm-start forces, reaction, twist angle and break flag.
     JointCache {
         /// By coordinate: the force of the lock or limit, and of the motor.

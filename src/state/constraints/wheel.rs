@@ -47,9 +47,7 @@ record! {
         ramp_starts: [Vec4; 2],
         ramp_slopes: [Vec4; 2],
     }
-}
 
-record! {
     /// A wheel's state between steps: its ground contact and its spin.
     WheelContact {
         /// The ground's normal, pointing towards the wheel.

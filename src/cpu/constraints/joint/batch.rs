@@ -1,13 +1,10 @@
 //! The joint constraints, eight to a SIMD batch, and how they are filled and read back.
 
-use crate::cpu::Step;
-use crate::cpu::constraints::edge::JointEdge;
-use crate::cpu::solver::bodies::Mobility;
 use crate::cpu::solver::{sanitize, sanitize_quad};
+use crate::cpu::{Step, constraints::edge::JointEdge, solver::bodies::Mobility};
 use crate::simd::quat::Turn;
 use crate::simd::{LANES, Quads, Row, Wide, Wide3, gather, lane, quad, quad_count, set_all, set_lane, splat};
-use crate::state::slots::bits;
-use crate::state::*;
+use crate::state::{slots::bits, *};
 use bytemuck::{Pod, Zeroable, cast_ref};
 use fearless_simd::prelude::*;
 use glam::{Quat, Vec3, Vec4};

@@ -1,7 +1,6 @@
 //! A joint's coordinates and their Jacobian rows. GPU version: `shaders/constraints/joint/coordinates.wgsl`.
 
-use crate::simd::quat::Turn;
-use crate::simd::{Wide, Wide3, splat};
+use crate::simd::{Wide, Wide3, quat::Turn, splat};
 use crate::state::{MIN_SWING_DIVISOR, TAU, TINY};
 use fearless_simd::prelude::*;
 

@@ -8,10 +8,8 @@ use super::coordinates::Coordinates;
 use crate::cpu::constraints::row::RowState;
 use crate::cpu::solver::bodies::{BodyImpulses, apply_at, gather_rows};
 use crate::cpu::solver::gyroscopic::Rotations;
-use crate::simd::quat::Turn;
-use crate::simd::{LANES, Row, Symmetric, Wide, Wide3, get_all, splat};
-use crate::state::slots::bits;
-use crate::state::*;
+use crate::simd::{LANES, Row, Symmetric, Wide, Wide3, get_all, quat::Turn, splat};
+use crate::state::{slots::bits, *};
 use fearless_simd::prelude::*;
 
 /// The bodies' state that the last body pass published.

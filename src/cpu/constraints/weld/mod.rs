@@ -6,13 +6,9 @@
 pub mod reactions;
 
 use super::edge::BodyRef;
-use crate::cpu::Step;
-use crate::cpu::islands::wake::Wake;
-use crate::cpu::solver::bodies::Bodies;
-use crate::cpu::solver::sanitize_turn;
+use crate::cpu::{Step, islands::wake::Wake, solver::bodies::Bodies, solver::sanitize_turn};
 use crate::memory::bytes_of;
-use crate::simd::quat::quat_lane;
-use crate::simd::{LANES, lane, set_lane};
+use crate::simd::{LANES, lane, quat::quat_lane, set_lane};
 use crate::state::*;
 use bytemuck::Zeroable;
 use glam::{Mat3, Quat, Vec3};

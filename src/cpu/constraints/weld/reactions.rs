@@ -4,13 +4,10 @@
 //! reaction is the sum of those forces over its subtree.
 
 use super::Welds;
-use crate::cpu::constraints::Force;
-use crate::cpu::islands::wake::Wake;
-use crate::cpu::narrow_phase::Contacts;
 use crate::cpu::solver::{bodies::Bodies, sanitize};
 use crate::cpu::{Solver, Step, fit};
-use crate::simd::quat::quat_lane;
-use crate::simd::{LANES, lane};
+use crate::cpu::{constraints::Force, islands::wake::Wake, narrow_phase::Contacts};
+use crate::simd::{LANES, lane, quat::quat_lane};
 use crate::state::*;
 use glam::{Vec3, Vec4};
 

@@ -1,11 +1,7 @@
 //! Casts each wheel's ray at the end of the narrow phase. GPU version: `shaders/constraints/wheel/casts.wgsl`.
 
-use crate::cpu::Step;
-use crate::cpu::broad_phase::Pairs;
-use crate::cpu::constraints::edge::wake_request;
-use crate::cpu::narrow_phase::manifold::combine;
-use crate::query::target::Target;
-use crate::query::{Found, Ray};
+use crate::cpu::{Step, broad_phase::Pairs, constraints::edge::wake_request, narrow_phase::manifold::combine};
+use crate::query::{Found, Ray, target::Target};
 use crate::state::*;
 use glam::Vec3;
 use rayon::prelude::*;

@@ -1,8 +1,6 @@
 //! A solver body in `f64`.
 
-use crate::cpu::solver::finish::tumble;
-use crate::cpu::solver::prepare;
-use crate::cpu::{Lists, Solver, Step};
+use crate::cpu::{Lists, Solver, Step, solver::finish::tumble, solver::prepare};
 use crate::simd::{LANES, set_lane};
 use crate::state::{Body, DYNAMIC, MAX_SPEED, MAX_SPIN, Motion, NONE, Spatial};
 use bytemuck::Zeroable;

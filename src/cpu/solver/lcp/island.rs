@@ -4,10 +4,7 @@ use super::body::{Pair, SolverBody};
 use super::contacts::LcpContact;
 use super::joints::LcpJoint;
 use super::row::Row;
-use crate::cpu::constraints::Kind;
-use crate::cpu::islands::sleep::Forest;
-use crate::cpu::narrow_phase::Contacts;
-use crate::cpu::{Lists, Solver, Step};
+use crate::cpu::{Lists, Solver, Step, constraints::Kind, islands::sleep::Forest, narrow_phase::Contacts};
 use crate::simd::LANES;
 use crate::state::Motion;
 

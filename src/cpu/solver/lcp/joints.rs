@@ -2,13 +2,10 @@
 
 use super::body::{Pair, SolverBody};
 use super::row::{Row, RowKind, Spring};
-use crate::cpu::Step;
-use crate::cpu::constraints::joint::Joints;
-use crate::cpu::constraints::joint::coordinates::Coordinates;
+use crate::cpu::{Step, constraints::joint::Joints, constraints::joint::coordinates::Coordinates};
 use crate::simd::quat::{Turn, quat_lane};
 use crate::simd::{LANES, Wide, Wide3, lane, set_lane, splat};
-use crate::state::slots::bits;
-use crate::state::*;
+use crate::state::{slots::bits, *};
 use fearless_simd::{dispatch, prelude::*};
 use glam::{DVec3, Quat, Vec3, Vec4};
 

@@ -11,8 +11,7 @@ mod row;
 mod stepping;
 pub mod survey;
 
-use crate::cpu::narrow_phase::Contacts;
-use crate::cpu::{Lists, Solver, Step};
+use crate::cpu::{Lists, Solver, Step, narrow_phase::Contacts};
 use crate::{Result, lcp::Method, state::Motion};
 use island::Island;
 use rayon::prelude::*;

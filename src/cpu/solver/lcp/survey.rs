@@ -3,8 +3,7 @@
 use super::body::SolverBody;
 use super::island::{self, Island};
 use super::row::{Row, RowKind, problem};
-use crate::cpu::narrow_phase::Contacts;
-use crate::cpu::{Lists, Solver, Step};
+use crate::cpu::{Lists, Solver, Step, narrow_phase::Contacts};
 use crate::lcp::{Bounds, LcpRow, Problem};
 use crate::state::{Motion, SLEEP_SPEED};
 
