@@ -28,18 +28,10 @@ pub struct Constraints {
 
 /// Evaluates an expression for each persistent kind in order, and gives an array of the results.
 macro_rules! each_kind {
-    ($constraints:expr, $kind:ident => $body:expr) => {{
-        let Constraints { contacts: _, joints, wheels } = $constraints;
-        [
-            {
-                let $kind = joints;
-                $body
-            },
-            {
-                let $kind = wheels;
-                $body
-            },
-        ]
+    ($constraints:expr, $kind:ident => $body:expr) => { each_kind!($constraints, $kind => $body; joints wheels) };
+    ($constraints:expr, $kind:ident => $body:expr; $($field:ident)*) => {{
+        let Constraints { contacts: _, $($field),* } = $constraints;
+        [$({ let $kind = $field; $body }),*]
     }};
 }
 

@@ -4,11 +4,10 @@
 pub mod joint;
 pub mod wheel;
 
-use super::deviations::Comparison;
-use super::registry::Registry;
+use super::{World, deviations::Comparison, registry::Registry};
 use crate::snapshot::{Reader, Writer};
 use crate::state::Motion;
-use crate::{Error, Result};
+use crate::{Error, JointHandle, Result};
 
 #[derive(Debug, Clone, Default)]
 pub struct ConstraintRegistry {
@@ -32,8 +31,9 @@ pub trait Kind {
     fn body_changed(_: &mut Registry, _body: u32, _has_new_mass: bool) -> bool {
         false
     }
-    /// After a joint's record was written, for a kind that is built on joints.
+    /// For a kind that is built on joints: after a joint's record was written, and before a joint is removed.
     fn joint_changed(_: &mut Registry, _joint: u32) {}
+    fn release_joint(_: &mut World, _: JointHandle) {}
     /// Whether its section can be left out.
     fn is_empty(_: &Registry) -> bool {
         false
@@ -58,6 +58,10 @@ pub fn body_changed(registry: &mut Registry, body: u32, has_new_mass: bool) -> b
 
 pub fn joint_changed(registry: &mut Registry, joint: u32) {
     each_kind!(K::joint_changed(registry, joint));
+}
+
+pub fn release_joint(world: &mut World, joint: JointHandle) {
+    each_kind!(K::release_joint(world, joint));
 }
 
 pub fn compare(comparison: &mut Comparison<'_>, motions: [&Motion; 2]) {

@@ -84,6 +84,7 @@ impl World {
     /// Removes a joint, broken or not. Its handle is stale from now on.
     pub fn remove_joint(&mut self, joint: JointHandle) -> Result<()> {
         self.wake_ends(self.registry.joint(joint)?.bodies);
+        super::release_joint(self, joint);
         self.registry.remove_joint(joint.slot);
         Ok(())
     }
