@@ -1,6 +1,6 @@
 //! Ray batches recorded into the application's encoder, with hits that stay on the device.
 
-use super::gpu::{Caster, ReadbackQueue, Sieve};
+use super::gpu::{BatchFilter, Caster, ReadbackQueue};
 use super::{Ray, RayHit};
 use crate::gpu::{Access, Context, Gpu, Recorded};
 use crate::{Backend, Error, Result};
@@ -124,9 +124,9 @@ impl RayBatch {
         context: &Context,
         gpu: &Gpu,
         rays: &Rays<'_>,
-        sieve: &Sieve<'_>,
+        batch_filter: &BatchFilter<'_>,
     ) -> Result<()> {
-        self.caster.record(encoder, context, gpu, rays, sieve)
+        self.caster.record(encoder, context, gpu, rays, batch_filter)
     }
 
     /// CPU back end: casts the rays with `answer`, and records the hits' upload. A ray buffer uses its newest readback.

@@ -9,7 +9,7 @@ use crate::Shape;
 use crate::geometry::bvh::Probe;
 use crate::geometry::probes::{Around, BOX_SLACK, Moving};
 use crate::shape::Surface;
-use crate::shape::rays::{INSIDE, Line, Sight};
+use crate::shape::rays::{INSIDE, Line, RayBasis};
 use crate::state::{Collider, NONE, Pose};
 use glam::{DMat3, Vec3, Vec3Swizzles};
 
@@ -42,7 +42,7 @@ impl Target<'_> {
             }
             return;
         };
-        let sight = Sight::along(line);
+        let sight = RayBasis::along(line);
         let reach = line.direction * *limit;
         let mut meet = |part: u32, limit: &mut f32| {
             let corners @ [a, b, c] = surface.corners(part);

@@ -131,12 +131,12 @@ fn round(origin: Vec3, direction: Vec3, radius: f32) -> Span {
 }
 
 /// A frame in which a line is the Z axis, for ray-triangle tests.
-pub struct Sight {
+pub struct RayBasis {
     origin: Vec3A,
     axes: Mat3A,
 }
 
-impl Sight {
+impl RayBasis {
     pub fn along(line: Line) -> Self {
         let x = line.direction.cross(if line.direction.x.abs() > 0.5 { Vec3::Y } else { Vec3::X }).normalize();
         let y = line.direction.cross(x);

@@ -4,7 +4,7 @@ use super::engine::{Engine, lock};
 use super::{World, registry::Registry};
 use crate::backend::Place;
 use crate::gpu::{Need, Recorded, RenderBuffers, RenderStage};
-use crate::query::gpu::{Sieve, cast_now};
+use crate::query::gpu::{BatchFilter, cast_now};
 use crate::query::{Filter, Hit, Ray, RayBatch, RayHit, Rays};
 use crate::state::drawn;
 use crate::{Backend, Error, Result, limits};
@@ -140,7 +140,7 @@ impl World {
         let recorded = if self.backend.is_gpu() { self.record(encoder, 0)? } else { Recorded::new(encoder) };
         match (&self.engine, &self.backend.place) {
             (Engine::Gpu(gpu), Place::Gpu(context)) => {
-                batch.record(encoder, context, &lock(gpu), &rays, &self.sieve(filter))?;
+                batch.record(encoder, context, &lock(gpu), &rays, &self.batch_filter(filter))?;
             }
             _ => {
                 let view = self.query()?;
@@ -177,13 +177,13 @@ impl World {
         gpu.wait()?;
         gpu.add_steps(&self.registry.model, &mut self.registry.changes, &self.settings, 0, Vec::new())?;
         gpu.wait()?;
-        let hits = cast_now(context, &gpu, rays, &self.sieve(filter))?;
+        let hits = cast_now(context, &gpu, rays, &self.batch_filter(filter))?;
         Ok(hits.iter().map(|hit| self.resolve_hit(hit)).collect())
     }
 
-    fn sieve<'a>(&self, filter: &'a Filter<'_>) -> Sieve<'a> {
+    fn batch_filter<'a>(&self, filter: &'a Filter<'_>) -> BatchFilter<'a> {
         let excluded = filter.excluded.iter().filter(|&&body| self.contains(body)).map(|body| body.slot).collect();
-        Sieve { filter, excluded, moving: self.registry.model.moving_colliders.len() as u32 }
+        BatchFilter { filter, excluded, moving: self.registry.model.moving_colliders.len() as u32 }
     }
 }
 

@@ -29,8 +29,7 @@ pub use diagnosis::Diagnosis;
 pub use lines::{LineVertex, Overlays};
 pub use read::{Contact, ContactPoint};
 
-use crate::state::drawn::BodyPose;
-use crate::state::{Carried, Changes, Edit};
+use crate::state::{Carried, Changes, Edit, drawn::BodyPose};
 use crate::{Backend, BodyHandle, Error, Penalty, Result, Settings, Stats, Watch};
 use engine::Engine;
 use registry::Registry;

@@ -3,8 +3,7 @@
 use super::Model;
 use super::rig::{BodyLink, PartLink};
 use super::triggers::Overlaps;
-use crate::io::transform::Frame;
-use crate::io::{Pose, Transform, Warning};
+use crate::io::{Pose, Transform, Warning, transform::Frame};
 use crate::scenes::Play;
 use crate::{BodyHandle, BodyKind, ColliderRef, JointHandle, Result, World};
 use glam::{Mat3, Mat4, Quat, Vec3};

@@ -1,10 +1,9 @@
 //! The mapping between a file's nodes and a scene's bodies, colliders and joints, and the animations that play.
 
 use crate::Result;
-use crate::io::animation::Property;
-use crate::io::report::quoted;
 use crate::io::transform::{Frame, diagonal, signs};
 use crate::io::{Animation, Document, Options, Pose, Transform, Warning};
+use crate::io::{animation::Property, report::quoted};
 use glam::{Mat3, Mat4, Vec3};
 
 #[derive(Debug, Default)]

@@ -2,8 +2,7 @@
 
 use super::triggers::Visitor;
 use super::{Loaded, Model};
-use crate::io::pack::Packer;
-use crate::io::{Document, Options, Transform};
+use crate::io::{Document, Options, Transform, pack::Packer};
 use crate::scenes::Play;
 use crate::snapshot::{Reader, Sectioned, Tag, Writer, require, stored};
 use crate::{Error, Result};

@@ -24,7 +24,7 @@ use wgpu::BufferUsages as Usage;
 const MAX_UNSORTED: u32 = TREE_WIDTH * TREE_WIDTH;
 
 /// A batch's filter, resolved against the world.
-pub struct Sieve<'a> {
+pub struct BatchFilter<'a> {
     pub filter: &'a Filter<'a>,
     /// The slots of the filter's excluded bodies that still exist, sorted.
     pub excluded: Vec<u32>,
@@ -111,7 +111,7 @@ impl Caster {
         context: &Context,
         gpu: &Gpu,
         rays: &Rays<'_>,
-        Sieve { filter, excluded, moving }: &Sieve<'_>,
+        BatchFilter { filter, excluded, moving }: &BatchFilter<'_>,
     ) -> Result<()> {
         let (access, live, count) = (&context.access, gpu.buffers(), rays.len() as u32);
         if count == 0 {
@@ -215,13 +215,13 @@ impl Pass<'_> {
 }
 
 /// Casts any number of rays in the engine's own encoders, and waits for the hits. Every job must have finished.
-pub fn cast_now(context: &Context, gpu: &Gpu, rays: &[Ray], sieve: &Sieve<'_>) -> Result<Vec<RayHit>> {
+pub fn cast_now(context: &Context, gpu: &Gpu, rays: &[Ray], batch_filter: &BatchFilter<'_>) -> Result<Vec<RayHit>> {
     let access = &context.access;
     let max_rays = access.limit as usize / size_of::<RayHit>();
     let (mut caster, mut hits) = (Caster::new(access, rays.len().min(max_rays))?, Vec::with_capacity(rays.len()));
     for rays in rays.chunks(max_rays) {
         let mut encoder = access.encoder()?;
-        caster.record(&mut encoder, context, gpu, &Rays::Slice(rays), sieve)?;
+        caster.record(&mut encoder, context, gpu, &Rays::Slice(rays), batch_filter)?;
         let sources = [(&caster.hits, 0..(rays.len() * size_of::<RayHit>()) as u64)];
         let mut readback = Readback::record(access, &mut encoder, &sources, None)?;
         readback.submission = Some(access.submit(encoder)?);

@@ -1,9 +1,8 @@
 //! A SIMD batch: eight strands of the same rig and level, one per lane.
 
 use crate::simd::{self, LANES, Row, quat::quat_lane, set_lane};
-use crate::spring::Transform;
-use crate::spring::model::Model;
 use crate::spring::records::{BoneState, BoneTransform, Local, NODE_USED, Node, Strand};
+use crate::spring::{Transform, model::Model};
 use crate::state::NONE;
 use bytemuck::{Pod, Zeroable};
 use glam::{Quat, Vec3};

@@ -1,8 +1,7 @@
 //! The shader module for spring bones.
 
 use crate::gpu::{ModuleDesc, Resource, Source, shaders};
-use crate::spring::records;
-use crate::spring::records::*;
+use crate::spring::{records, records::*};
 use crate::wgsl::{Layout, layouts, record};
 
 pub const MODULE: ModuleDesc = ModuleDesc { index: 2, name: "springs", source };

@@ -57,7 +57,7 @@ const FAULTS: &[Fault] = &[
     fault(Substeps, "penalty damping drives", BOXES, ["depths - gains.damping * opening", "depths + gains.damping * opening"]),
     fault(Substeps, "a ball joint drifts", ("chain:5", 60), ["anchor_velocity(a, b) + gap *", "anchor_velocity(a, b) + 0.0 * gap *"]),
     fault(Substeps, "a servo pushes away", MEDLEY, ["value - motor.x", "motor.x - value"]),
-    fault(Substeps, "a wheel's spin has no reaction", CARS, ["- axes[1] * wound", "- axes[1] * 0.0"]),
+    fault(Substeps, "a wheel's spin has no reaction", CARS, ["- axes[1] * spin_impulse", "- axes[1] * 0.0"]),
     fault(Bounce, "restitution is 1% low", MEDLEY, ["restitution * approach * mass", "0.99 * restitution * approach * mass"]),
     fault(Finish, "friction is not kept", PILE, ["axes * vec3f(friction_impulse.xy, 0.0)", "vec3f()"]),
     fault(Finish, "the gyroscopic term is reversed", MIXED, ["spin + half_rates * middle", "spin - half_rates * middle"]),

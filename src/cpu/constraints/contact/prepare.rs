@@ -3,8 +3,7 @@
 use super::batch::{Axes, CONSTRAINT_GRAIN, ContactBatch, ENTRY, Extras, RollingFriction, Task};
 use super::penalty::penalty_damping;
 use crate::cpu::solver::bodies::{BodyImpulses, Mobility};
-use crate::cpu::{Lists, Solver, Step};
-use crate::cpu::{constraints::Constraints, narrow_phase::Contacts};
+use crate::cpu::{Lists, Solver, Step, constraints::Constraints, narrow_phase::Contacts};
 use crate::simd::*;
 use crate::state::*;
 use bytemuck::{Zeroable, cast_ref};

@@ -5,8 +5,7 @@
 
 use super::batch::{CONSTRAINT_GRAIN, ContactBatch, ENTRY, Extras};
 use crate::cpu::solver::{cache_tiles, substeps};
-use crate::cpu::{Solver, Step};
-use crate::cpu::{islands::graph::Graph, solver::bodies::BodyImpulses};
+use crate::cpu::{Solver, Step, islands::graph::Graph, solver::bodies::BodyImpulses};
 use crate::simd::{Row, Wide3, splat};
 use crate::state::{Publish, RESTITUTION_PASSES};
 use fearless_simd::{dispatch, prelude::*};

@@ -5,8 +5,7 @@
 
 use super::Welds;
 use crate::cpu::solver::{bodies::Bodies, sanitize};
-use crate::cpu::{Solver, Step, fit};
-use crate::cpu::{constraints::Force, islands::wake::Wake, narrow_phase::Contacts};
+use crate::cpu::{Solver, Step, constraints::Force, fit, islands::wake::Wake, narrow_phase::Contacts};
 use crate::simd::{LANES, lane, quat::quat_lane};
 use crate::state::*;
 use glam::{Vec3, Vec4};

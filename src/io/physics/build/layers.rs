@@ -1,9 +1,7 @@
 //! Converts named collision systems to the engine's layers and masks.
 
 use crate::Result;
-use crate::io::json::Json;
-use crate::io::limits::FILTERS;
-use crate::io::physics::description::Filter;
+use crate::io::{json::Json, limits::FILTERS, physics::description::Filter};
 use std::collections::HashMap;
 
 /// Layers and a mask for each filter, so that the same pairs collide. The empty filter gets the default layer.

@@ -1,8 +1,7 @@
 //! Colliders from a file's meshes.
 
 use super::shapes::{Built, hull};
-use crate::io::physics::description::Source;
-use crate::io::{Document, Pose, Primitive, limits};
+use crate::io::{Document, Pose, Primitive, limits, physics::description::Source};
 use crate::{Error, Hull, Result, Shape, TriangleMesh};
 use glam::{Mat3, Mat4, Vec3};
 use std::collections::{HashMap, HashSet};

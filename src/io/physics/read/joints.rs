@@ -1,10 +1,9 @@
 //! Reads the joint descriptions, with their limits and drives, that nodes share.
 
 use super::{Family, Reader, refuse_old};
-use crate::io::json::Json;
-use crate::io::limits::JOINT_RULES;
 use crate::io::physics::description::{AxesLimit, Drive, Rules};
 use crate::io::report::quoted;
+use crate::io::{json::Json, limits::JOINT_RULES};
 use crate::limits::{MAX_COORDINATE, MAX_PUSH};
 use crate::{Limit, Motor, Result, Spring};
 use std::mem::replace;

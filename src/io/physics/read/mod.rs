@@ -6,9 +6,7 @@ mod shapes;
 mod surfaces;
 
 use super::description::{Description, Filter, Geometry, NodePhysics, Rules, Source, Volume};
-use crate::io::json::Json;
-use crate::io::report::quoted;
-use crate::io::{Document, Options, Warning};
+use crate::io::{Document, Options, Warning, json::Json, report::quoted};
 use crate::{Error, Material, Result};
 use glam::Vec3;
 use std::rc::Rc;

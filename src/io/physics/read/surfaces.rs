@@ -1,10 +1,7 @@
 //! Materials and collision filters.
 
 use super::{Family, Reader};
-use crate::io::Warning;
-use crate::io::json::Json;
-use crate::io::physics::description::Filter;
-use crate::io::report::quoted;
+use crate::io::{Warning, json::Json, physics::description::Filter, report::quoted};
 use crate::{Combine, Material, Result};
 
 const FRICTION: f32 = 0.6;
