@@ -26,6 +26,7 @@
 //! | describe a body | [`BodyDesc`], [`ColliderDesc`], [`Shape`], [`Mass`] |
 //! | make hulls, terrain, meshes and compounds | [`Hull`], [`Heightfield`], [`TriangleMesh`], [`Compound`] |
 //! | join bodies with hinges, ropes, motors and welds | [`JointDesc`], [`World::add_joint`] |
+//! | couple two joints by a ratio: gears, a rack and pinion | [`World::set_gear`] |
 //! | give a body wheels, and drive it | [`WheelDesc`], [`World::set_controls`] |
 //! | hear of hits and sensors | [`World::take_events`], [`Events`] |
 //! | cast rays and shapes, and find overlaps | [`World::query`], [`query`] |
@@ -74,6 +75,7 @@ mod cpu;
 mod error;
 mod event;
 mod fault;
+mod gear;
 mod geometry;
 #[cfg(feature = "gpu")]
 mod gpu;
@@ -115,6 +117,7 @@ pub use collider::ColliderDesc;
 pub use error::{Error, Result};
 pub use event::{BreakEvent, ColliderRef, ContactEvent, Events, FaultEvent, SensorEvent};
 pub use fault::Fault;
+pub use gear::{GearDesc, GearState};
 #[cfg(feature = "gpu")]
 pub use gpu::Recorded;
 pub use handle::{BodyHandle, JointHandle};

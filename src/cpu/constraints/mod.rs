@@ -5,6 +5,7 @@
 
 pub mod contact;
 pub mod edge;
+mod gear;
 pub mod joint;
 pub mod row;
 pub mod weld;
@@ -24,11 +25,12 @@ pub struct Constraints {
     pub contacts: contact::ContactSolver,
     pub joints: joint::Joints,
     pub wheels: wheel::Wheels,
+    pub gears: gear::Gears,
 }
 
 /// Evaluates an expression for each persistent kind in order, and gives an array of the results.
 macro_rules! each_kind {
-    ($constraints:expr, $kind:ident => $body:expr) => { each_kind!($constraints, $kind => $body; joints wheels) };
+    ($constraints:expr, $kind:ident => $body:expr) => { each_kind!($constraints, $kind => $body; joints wheels gears) };
     ($constraints:expr, $kind:ident => $body:expr; $($field:ident)*) => {{
         let Constraints { contacts: _, $($field),* } = $constraints;
         [$({ let $kind = $field; $body }),*]

@@ -2,6 +2,7 @@
 //! [`Part`], and is named here alone. `docs/extending.md` says how to add one.
 
 pub mod contact;
+mod gear;
 pub mod hooks;
 mod joint;
 pub mod weld;
@@ -13,7 +14,7 @@ use crate::state::{ByKind, ConstraintKind};
 use crate::wgsl::{Layout, layouts, record};
 
 /// A stage runs its kernels in this order. The persistent kinds are in that of [`ConstraintKind`].
-pub const PARTS: &[Part] = &[weld::PART, contact::PART, joint::PART, wheel::PART];
+pub const PARTS: &[Part] = &[weld::PART, contact::PART, joint::PART, wheel::PART, gear::PART];
 
 pub struct Part {
     pub kind: Option<Persistent>,

@@ -4,12 +4,13 @@
 //! the host adds them, each in a slot with a record that only the host writes and a cache that only a step writes.
 
 pub mod contact;
+pub mod gear;
 pub mod joint;
 pub mod row;
 pub mod weld;
 pub mod wheel;
 
-pub use {contact::*, joint::*, row::*, weld::*, wheel::*};
+pub use {contact::*, gear::*, joint::*, row::*, weld::*, wheel::*};
 
 use crate::memory::bytes_of;
 
@@ -101,4 +102,5 @@ macro_rules! kinds {
 kinds! {
     joints: Joint, JointCache;
     wheels: Wheel, WheelContact;
+    gears: Gear, GearCache;
 }

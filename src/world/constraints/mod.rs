@@ -1,6 +1,7 @@
 //! The seam between the world and the persistent kinds of constraint. Each kind owns its public calls, its registry and its
 //! part of a snapshot, in its own folder. It implements [`Kind`], and is named here alone.
 
+mod gear;
 pub mod joint;
 pub mod wheel;
 
@@ -13,13 +14,14 @@ use crate::{Error, JointHandle, Result};
 pub struct ConstraintRegistry {
     pub joints: joint::registry::Joints,
     pub wheels: wheel::registry::Wheels,
+    pub gears: gear::registry::Gears,
     /// The last generation that was given out, to any kind. It wraps round, and skips zero.
     pub generations: u32,
 }
 
 /// Evaluates an expression with `K` as each kind in order, and gives an array of the results.
 macro_rules! each_kind {
-    ($body:expr) => { each_kind!($body; joint::registry::Joints, wheel::registry::Wheels) };
+    ($body:expr) => { each_kind!($body; joint::registry::Joints, wheel::registry::Wheels, gear::registry::Gears) };
     ($body:expr; $($kind:ty),*) => { [$({ type K = $kind; $body }),*] };
 }
 

@@ -3,6 +3,7 @@
 pub mod contact;
 #[cfg(feature = "gpu")]
 pub mod cross_checks;
+pub mod gear;
 pub mod joint;
 pub mod penalty;
 pub mod ragdolls;

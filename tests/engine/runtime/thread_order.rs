@@ -3,6 +3,7 @@
 //! A software adapter runs them in order, and so hides races. Here the shaders hand out their items in other orders.
 
 use super::scale::grid;
+use crate::constraints::gear::machines;
 use crate::support::*;
 use tumble3d::glam::Vec3;
 use tumble3d::{Backend, BodyDesc, ColliderDesc, Events, Heightfield, Shape, TriangleMesh, World};
@@ -90,7 +91,11 @@ fn outcomes(backend: &Backend) -> Vec<(&'static str, u64, String, Events)> {
         ("wreck:100", 60),
         ("crash:detailed", 40),
     ];
-    let built = [("a giant hub", giant_hub as fn(&mut World)), ("overflowing searches", overflowing_searches)];
+    let built = [
+        ("a giant hub", giant_hub as fn(&mut World)),
+        ("overflowing searches", overflowing_searches),
+        ("gears", |world| machines(world, 24)),
+    ];
     let built = built.map(|(name, build)| {
         let mut world = World::on(backend);
         world.set_settings(world.settings().substeps(2)).unwrap();

@@ -14,7 +14,7 @@ fn path_of(version: u32) -> String {
 }
 
 pub fn newest_sample() -> Vec<u8> {
-    (1..=Snapshot::VERSION).rev().find_map(|version| std::fs::read(path_of(version)).ok()).unwrap()
+    std::fs::read(path_of(Snapshot::VERSION)).unwrap()
 }
 
 /// The user data of the bodies that are looked up again.
@@ -164,6 +164,7 @@ pub fn sample() -> Snapshot {
 
     snapshot.put("world", &world).unwrap();
     others(&mut snapshot);
+    snapshot.put("winch", &winch()).unwrap();
     snapshot.put("rider", &characters).unwrap();
     snapshot.put("braid", &springs).unwrap();
     snapshot.put("troupe", &play).unwrap();
@@ -208,7 +209,40 @@ fn check_shapes(world: &World) {
     assert!(world.contacts_of(rock).unwrap().iter().any(|contact| contact.triangle == Some(6)));
 }
 
+/// A drum that lifts 50 kg at 0.2 m/s, with a free slot before its gear.
+fn winch() -> World {
+    let mut world = World::on(&Backend::cpu());
+    let hinge = JointDesc::hinge(Vec3::ZERO, Vec3::Y).motor(JointAxis::AboutX, Motor::velocity(1.0, 500.0));
+    let joints = [
+        (0.0, hinge),
+        (2.0, JointDesc::slider(2.0 * Vec3::X, Vec3::Y)),
+        (4.0, JointDesc::hinge(4.0 * Vec3::X, Vec3::Y)),
+    ];
+    let [shaft, rail, spare] = joints.map(|(x, joint)| {
+        let body = add(&mut world, BodyDesc::dynamic(cube()).mass(50.0).position(x * Vec3::X));
+        world.add_joint(None, body, joint).unwrap()
+    });
+    world
+        .set_gear(shaft, spare, GearDesc::new(1.0))
+        .and_then(|()| world.set_gear(shaft, rail, GearDesc::new(0.2)))
+        .unwrap();
+    world.remove_joint(spare).unwrap();
+    run(&mut world, 30);
+    world
+}
+
 on_both! {
+    fn the_sample_of_version_2_has_its_gear_and_goes_on(backend) {
+        let mut world: World = Snapshot::open(path_of(2)).unwrap().get("winch", backend).unwrap();
+        let [(shaft, rail, gear)] = world.gears().collect::<Vec<_>>()[..] else { panic!("it has one gear") };
+        assert_eq!(gear, GearDesc::new(0.2));
+        for _ in 0..2 {
+            assert_near!(world.gear_state(shaft, rail).unwrap().forces[1], 50.0 * G, 1.0);
+            assert_near!(world.body(world.joint_bodies(rail).unwrap().1).unwrap().linear_velocity.y, 0.2, 1e-3);
+            run(&mut world, 1);
+        }
+    }
+
     fn the_sample_of_version_1_has_what_was_saved_and_goes_on(backend) {
         let snapshot = Snapshot::open(path_of(1)).unwrap();
         let mut world: World = snapshot.get("world", backend).unwrap();
@@ -273,17 +307,19 @@ on_both! {
 
 /// The sample's bits came from the solver of its day, so it is read and written again, and not made again.
 #[test]
-fn the_newest_sample_is_written_back_as_it_is() {
+fn each_sample_is_written_back_as_it_is() {
     fn again<T: Savable>(snapshot: &mut Snapshot) {
         for name in snapshot.names::<T>().map(String::from).collect::<Vec<_>>() {
             snapshot.put(&name, &snapshot.get::<T>(&name, &Backend::cpu()).unwrap()).unwrap();
         }
     }
-    let mut snapshot = Snapshot::from_bytes("sample", &newest_sample()).unwrap();
-    [again::<World>, again::<Characters>, again::<Springs>, again::<Play>]
-        .iter()
-        .for_each(|again| again(&mut snapshot));
-    #[cfg(feature = "gltf")]
-    again::<io::Loaded>(&mut snapshot);
-    assert!(snapshot.to_bytes() == newest_sample(), "the format has changed, and needs a new version");
+    for bytes in (1..=Snapshot::VERSION).map(|version| std::fs::read(path_of(version)).unwrap()) {
+        let mut snapshot = Snapshot::from_bytes("sample", &bytes).unwrap();
+        [again::<World>, again::<Characters>, again::<Springs>, again::<Play>]
+            .iter()
+            .for_each(|again| again(&mut snapshot));
+        #[cfg(feature = "gltf")]
+        again::<io::Loaded>(&mut snapshot);
+        assert!(snapshot.to_bytes() == bytes, "the format has changed, and needs a new version");
+    }
 }

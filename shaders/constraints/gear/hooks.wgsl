@@ -1,0 +1,78 @@
+// The gears' side of the seam. `src/cpu/constraints/gear/mod.rs` is the CPU version, and gives the reasons.
+
+fn gear_holds(slot: u32) -> bool {
+    return gears[slot].generation != 0u && holds(gears[slot].first.joint) && holds(gears[slot].second.joint);
+}
+
+// Sides `a` and `b` of the first joint, and then of the second.
+fn gear_bodies(slot: u32) -> vec4u {
+    return vec4u(gears[slot].first.body_a, gears[slot].first.body_b, gears[slot].second.body_a, gears[slot].second.body_b);
+}
+
+// What still holds of the cache in a gear's slot.
+fn gear_cache_of(slot: u32) -> GearCache {
+    let kept = gear_caches[slot];
+    if kept.generation == gears[slot].generation && kept.revision == gears[slot].revision {
+        return kept;
+    }
+    return GearCache(vec2f(), 0.0, 0.0, 0.0, 0u, gears[slot].generation, gears[slot].revision);
+}
+
+fn gear_wake(slot: u32) {
+    let ends = gear_bodies(slot);
+    for (var i = 0u; i < 4u && gear_holds(slot); i++) {
+        // Only a joint's side `a` can be the world.
+        let pair = vec2u(select(ends.x, ends.y, i % 2u == 1u), select(ends.z, ends.w, i >= 2u));
+        wake_by_edge(select(pair, vec2u(NONE), pair.y == NONE));
+    }
+}
+
+fn has_mass(body: u32) -> bool {
+    return body != NONE && bodies[body].kind == DYNAMIC;
+}
+
+// The body of a joint that the bridge holds on to.
+fn bridge_end(ends: vec2u) -> u32 {
+    return select(ends.y, ends.x, has_mass(ends.x) && !has_mass(ends.y));
+}
+
+fn drives_gear(body: u32) -> bool {
+    return body != NONE && !has_mass(body) && any((velocities[body].linear != vec3f()) | (velocities[body].angular != vec3f()));
+}
+
+fn gear_list(slot: u32) {
+    var ends = gear_bodies(slot);
+    if !gear_holds(slot) || is_disabled(ends.x) || is_disabled(ends.y) || is_disabled(ends.z) || is_disabled(ends.w) {
+        ends = vec4u(NONE);
+    }
+    let bridge = vec2u(bridge_end(ends.xy), bridge_end(ends.zw));
+    ends = select(vec4u(NONE), ends, is_moved(bridge.x) || is_moved(bridge.y));
+    list_edge(gear_edge(slot), ends.xy, false);
+    list_edge(gear_edge(slot) + 1u, ends.zw, false);
+    list_edge(gear_edge(slot) + GEAR_BRIDGE, bridge, drives_gear(ends.x) || drives_gear(ends.y) || drives_gear(ends.z) || drives_gear(ends.w));
+}
+
+fn gear_cache(slot: u32) {
+    var cache = gear_cache_of(slot);
+    if gear_rows[slot].is_live != 0u {
+        let state = sanitize(vec4f(gear_rows[slot].positions, gear_rows[slot].error, gear_rows[slot].impulse * params.substeps_per_second));
+        let mean_force = sanitize(vec4f(gear_rows[slot].total / params.time_step)).x;
+        cache = GearCache(state.xy, state.z, state.w, mean_force, 1u, cache.generation, cache.revision);
+    }
+    pending_gear_caches_mut[slot] = cache;
+}
+
+fn gear_force(slot: u32) {
+    let mean = gear_rows[slot].total / params.time_step;
+    for (var i = 0u; i < 2u; i++) {
+        let a = gear_rows[slot].ends[2u * i];
+        let gap = gear_rows[slot].gaps[i];
+        let load = rotate(a.frame, unit_axis(0u)) * select(mean, -gear_rows[slot].ratio * mean, i == 0u);
+        write_edge_force(gear_edge(slot) + i, a.arm + gap.xyz, gear_rows[slot].ends[2u * i + 1u].arm, Six(load * gap.w, load * (1.0 - gap.w)));
+    }
+    write_edge_force(gear_edge(slot) + GEAR_BRIDGE, vec3f(), vec3f(), Six());
+}
+
+fn gear_store(slot: u32) {
+    gear_caches_mut[slot] = pending_gear_caches[slot];
+}

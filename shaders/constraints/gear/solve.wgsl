@@ -1,0 +1,120 @@
+// Fills and solves a gear's row. `src/cpu/constraints/gear/solve.rs` is the CPU version, and gives the reasons.
+
+@compute @workgroup_size(WORKGROUP)
+fn prepare_gears(thread: Thread) {
+    let slot = index_of(thread);
+    if !is_gear(slot) {
+        return;
+    }
+    let is_live = is_listed(gear_edge(slot) + GEAR_BRIDGE);
+    gear_rows_mut[slot].is_live = u32(is_live);
+    if !is_live {
+        return;
+    }
+    let cache = gear_cache_of(slot);
+    let sides = vec4u(edge_rows(gear_edge(slot)), edge_rows(gear_edge(slot) + 1u));
+    prepare_gear_side(slot, 0u, gears[slot].first, sides.xy);
+    prepare_gear_side(slot, 1u, gears[slot].second, sides.zw);
+    gear_rows_mut[slot].rows = sides;
+    gear_rows_mut[slot].bridge_rows = edge_rows(gear_edge(slot) + GEAR_BRIDGE);
+    gear_rows_mut[slot].positions = cache.positions;
+    gear_rows_mut[slot].error = cache.error;
+    gear_rows_mut[slot].ratio = gears[slot].ratio;
+    gear_rows_mut[slot].impulse = cache.force * params.substep;
+    gear_rows_mut[slot].total = 0.0;
+    gear_rows_mut[slot].is_started = cache.is_started;
+}
+
+fn prepare_gear_side(slot: u32, i: u32, side: GearSide, sides: vec2u) {
+    let a = edge_end(side.body_a, sides.x);
+    let b = edge_end(side.body_b, sides.y);
+    let splits = splits_of(a, b);
+    let anchor_a = rotate(a.pose.rotation, side.anchor_a);
+    let anchor_b = rotate(b.pose.rotation, side.anchor_b);
+    // A dynamic body that takes no impulse is welded fast, and counts as still.
+    let is_still = vec2(has_mass(side.body_a), has_mass(side.body_b)) & (sides == vec2u(NONE));
+    let carriers = select(vec2u(a.carrier, b.carrier), vec2u(NONE), is_still);
+    gear_rows_mut[slot].gaps[i] = vec4f(rounded(b.pose.position - a.pose.position) + (anchor_b - anchor_a), f32(side.slides));
+    gear_rows_mut[slot].ends[2u * i] =
+        GearEnd(anchor_a - a.center, carriers.x, compose(a.pose.rotation, side.frame_a), a.mass.xyz * splits.x, splits.x);
+    gear_rows_mut[slot].ends[2u * i + 1u] =
+        GearEnd(anchor_b - b.center, carriers.y, compose(b.pose.rotation, side.frame_b), b.mass.xyz * splits.y, splits.y);
+}
+
+// One joint's coordinate, as its bodies are now.
+struct GearCoordinate {
+    position: f32,
+    rate: f32,
+    mobility: f32,
+    // What a unit impulse puts on sides `a` and `b`.
+    on_a: Spatial,
+    on_b: Spatial,
+}
+
+fn gear_coordinate(slot: u32, i: u32) -> GearCoordinate {
+    let end_a = gear_rows_mut[slot].ends[2u * i];
+    let end_b = gear_rows_mut[slot].ends[2u * i + 1u];
+    let gap = gear_rows_mut[slot].gaps[i];
+    let a = bearing_of(end_a.body, end_a.arm);
+    let b = bearing_of(end_b.body, end_b.arm);
+    let frame = compose(a.turn, end_a.frame);
+    let axis = rotate(frame, unit_axis(0u));
+    let offset = gap.xyz + (b.shift - a.shift);
+    var now = GearCoordinate(dot(offset, axis), 0.0, 0.0, spatial(-axis, cross(axis, a.arm + offset)), spatial(axis, cross(b.arm, axis)));
+    if gap.w == 0.0 {
+        let turn = compose(conjugate(frame), compose(b.turn, end_b.frame));
+        let angle = double_angles(vec4f(turn.x * side_of(turn.w)), vec4f(abs(turn.w))).x;
+        now = GearCoordinate(angle, 0.0, 0.0, spatial(vec3f(), -axis), spatial(vec3f(), axis));
+    }
+    let sums = gear_terms(now.on_a, a, end_a) + gear_terms(now.on_b, b, end_b);
+    now.rate = sums.x;
+    now.mobility = sums.y;
+    return now;
+}
+
+// One body's part of a coordinate's rate, and of its mobility.
+fn gear_terms(jacobian: Spatial, body: Bearing, end: GearEnd) -> vec2f {
+    let rate = dot(jacobian.linear, body.velocity.linear) + dot(jacobian.angular, body.velocity.angular);
+    let turning = dot(jacobian.angular, times(body.inertia, jacobian.angular)) * end.split;
+    return vec2f(rate, dot(jacobian.linear, jacobian.linear * end.inverse_mass) + turning);
+}
+
+fn apply_to_joint(sides: vec2u, now: GearCoordinate, impulse: f32) {
+    let on_a = spatial(now.on_a.linear * impulse, now.on_a.angular * impulse);
+    write_impulses(sides, on_a, spatial(now.on_b.linear * impulse, now.on_b.angular * impulse));
+}
+
+// `argument` is `WARM_START` in the prepare phase, one in the first substep, and zero in the others.
+fn gear_solve(slot: u32) {
+    if gear_rows_mut[slot].is_live == 0u {
+        return;
+    }
+    let first = gear_coordinate(slot, 0u);
+    let second = gear_coordinate(slot, 1u);
+    let scales = vec2f(-gear_rows_mut[slot].ratio, 1.0);
+    let positions = vec2f(first.position, second.position);
+    let rates = vec2f(first.rate, second.rate);
+    let changes = rounded(vec3f(positions - gear_rows_mut[slot].positions, 0.0)).xy;
+    let slides = vec2f(gear_rows_mut[slot].gaps[0].w, gear_rows_mut[slot].gaps[1].w);
+    let turns = floor((rates * select(params.substep, 0.0, argument == 1u) - changes) * (1.0 / TAU) + 0.5) * (1.0 - slides);
+    let error = gear_rows_mut[slot].error + dot(scales, changes + TAU * turns) * f32(gear_rows_mut[slot].is_started);
+    let rate = dot(scales, rates);
+    let mobility = dot(scales * scales, vec2f(first.mobility, second.mobility));
+
+    var impulse = gear_rows_mut[slot].impulse;
+    if mobility <= TINY {
+        impulse = 0.0;
+    } else if argument != WARM_START {
+        let bias = SOFTNESS * (mobility * impulse + BAUMGARTE * error * params.substeps_per_second);
+        let most = MAX_RETURN_SPEED * min(abs(scales.x), 1.0);
+        impulse -= min(max((rate + bias) / (1.0 + SOFTNESS), rate - most), rate + most) / mobility;
+        gear_rows_mut[slot].total += impulse;
+    }
+    gear_rows_mut[slot].positions = positions;
+    gear_rows_mut[slot].error = error;
+    gear_rows_mut[slot].impulse = impulse;
+    gear_rows_mut[slot].is_started = 1u;
+    apply_to_joint(gear_rows_mut[slot].rows.xy, first, scales.x * impulse);
+    apply_to_joint(gear_rows_mut[slot].rows.zw, second, impulse);
+    write_impulses(gear_rows_mut[slot].bridge_rows, Spatial(), Spatial());
+}

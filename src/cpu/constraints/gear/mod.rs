@@ -1,0 +1,141 @@
+//! Gears: two joints coupled by a ratio. A scene has few, so each is solved by itself and not in SIMD lanes.
+//! `shaders/constraints/gear/hooks.wgsl` is the GPU version.
+
+mod solve;
+
+use super::edge::{JointEdge, wake_request};
+use super::{Force, Kind, weld::Welds};
+use crate::cpu::solver::bodies::{Bodies, BodyImpulses};
+use crate::cpu::solver::sanitize_quad;
+use crate::cpu::{Step, broad_phase::Pairs, islands::wake::Wake};
+use crate::memory::bytes_of;
+use crate::simd::LANES;
+use crate::state::*;
+use glam::{Vec3, Vec4Swizzles};
+use rayon::prelude::*;
+
+const EDGES: usize = GEAR_EDGES as usize;
+/// Batches of gears for one task: a few microseconds of work.
+const GRAIN: usize = 2;
+
+#[derive(Default)]
+pub struct Gears {
+    /// `GEAR_EDGES` for each awake gear. One with no awake dynamic body has no bodies.
+    edges: Vec<JointEdge>,
+    /// For each awake gear, the solver index of each of its four bodies.
+    indices: Vec<[u32; 4]>,
+    rows: Vec<GearRow>,
+}
+
+/// The gears whose joints are both unbroken, with their slots.
+fn holding<'a>(step: Step<'a>, motion: &'a Motion) -> impl Iterator<Item = (u32, &'a Gear)> {
+    let Records { joints, gears, .. } = &step.model.constraints;
+    let holds =
+        move |side: &&GearSide| joints[side.joint as usize].holds(motion.caches.joints.get(side.joint as usize));
+    (0..).zip(gears).filter(move |(_, gear)| gear.generation != 0 && gear.sides().iter().all(holds))
+}
+
+impl Kind for Gears {
+    fn collide(&mut self, step: Step<'_>, motion: &mut Motion, _: &Pairs, requests: &mut Vec<u32>) {
+        for (_, gear) in holding(step, motion) {
+            let pairs = gear.first.bodies().map(|own| gear.second.bodies().map(|other| [own, other]));
+            requests.extend(pairs.as_flattened().iter().filter_map(|&pair| wake_request(step, motion, pair)));
+        }
+    }
+
+    fn list(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake, welds: &Welds) -> bool {
+        let had_any = !self.edges.is_empty();
+        self.edges.clear();
+        self.indices.clear();
+        let is_dynamic = |body: u32| step.model.is_dynamic(body);
+        let is_moved = |pair: [u32; 2]| pair.iter().any(|&body| is_dynamic(body) && wake.index(body) != 0);
+        for (slot, gear) in holding(step, motion) {
+            let [first, second] = gear.sides().map(GearSide::bodies);
+            let bridge = [first, second].map(|[a, b]| if is_dynamic(a) && !is_dynamic(b) { a } else { b });
+            let bodies = [first[0], first[1], second[0], second[1]];
+            if !is_moved(bridge) || bodies.iter().any(|&body| motion.is_disabled(body)) {
+                continue;
+            }
+            // A kinematic body that drives it, however slowly, keeps the others awake.
+            let drives = |&body: &u32| {
+                !is_dynamic(body) && motion.velocities.get(body as usize).is_some_and(|it| !it.is_still())
+            };
+            let idle = JointEdge { slot, bodies: [NONE; 2], refs: Default::default(), is_running: false };
+            let edge =
+                |pair| JointEdge::new(step, motion, wake, welds, slot, pair).filter(|_| is_moved(pair)).unwrap_or(idle);
+            let edges =
+                [edge(first), edge(second), JointEdge { is_running: bodies.iter().any(drives), ..edge(bridge) }];
+            self.indices.push(std::array::from_fn(|i| match edges[i / 2].refs[i % 2] {
+                end if end.is_linked => end.index,
+                // A dynamic body that takes no impulse is welded fast, and counts as still.
+                _ if is_dynamic(bodies[i]) => 0,
+                _ => wake.index(bodies[i]),
+            }));
+            self.edges.extend(edges);
+        }
+        had_any || !self.edges.is_empty()
+    }
+
+    fn edges(&self) -> &[JointEdge] {
+        &self.edges
+    }
+
+    fn prepare(&mut self, step: Step<'_>, motion: &Motion, bodies: &Bodies, out: &mut [BodyImpulses]) {
+        let gears = self.edges.chunks(EDGES).zip(&self.indices);
+        self.rows.clear();
+        self.rows.extend(gears.map(|(edges, &indices)| solve::prepare(step, motion, bodies, edges, indices)));
+        // The bridges' impulses stay zero.
+        out.fill(Default::default());
+        self.pass(step, bodies, out, solve::Pass::WarmStart);
+    }
+
+    fn solve(&mut self, step: Step<'_>, bodies: &Bodies, out: &mut [BodyImpulses], first: bool) {
+        self.pass(step, bodies, out, if first { solve::Pass::First } else { solve::Pass::Later });
+    }
+
+    fn store(&mut self, step: Step<'_>, motion: &mut Motion) {
+        for (row, edges) in self.rows.iter().zip(self.edges.chunks(EDGES)) {
+            let cache = &mut motion.caches.gears[edges[0].slot as usize];
+            let state = sanitize_quad(row.positions.extend(row.error).extend(row.impulse / step.substep()));
+            let mean_force = sanitize_quad(glam::Vec4::splat(row.total / step.settings.time_step)).x;
+            *cache = GearCache {
+                positions: state.xy(),
+                error: state.z,
+                force: state.w,
+                mean_force,
+                is_started: 1,
+                ..*cache
+            };
+        }
+    }
+
+    fn forces(&self, step: Step<'_>, motion: &Motion) -> impl Iterator<Item = Force> {
+        self.edges.chunks(EDGES).flat_map(move |edges| {
+            let gear = &step.model.constraints.gears[edges[0].slot as usize];
+            let mean = motion.caches.gears[edges[0].slot as usize].mean_force;
+            gear.sides().into_iter().zip(edges).zip([-gear.ratio * mean, mean]).map(move |((side, edge), size)| {
+                let load = motion.pose(side.body_a).rotation * side.frame_a * Vec3::X * size;
+                let (force, torque) = if side.slides != 0 { (load, Vec3::ZERO) } else { (Vec3::ZERO, load) };
+                Force { bodies: edge.bodies, arms: edge.arms_to(step, motion, side.anchor_b), force, torque }
+            })
+        })
+    }
+
+    fn bytes(&self) -> u64 {
+        bytes_of(&self.edges) + bytes_of(&self.indices) + bytes_of(&self.rows)
+    }
+}
+
+impl Gears {
+    /// The edges of `LANES` gears fill `EDGES` batches.
+    fn pass(&mut self, step: Step<'_>, bodies: &Bodies, out: &mut [BodyImpulses], pass: solve::Pass) {
+        step.parallel.for_each(self.rows.par_chunks_mut(LANES).zip(out.par_chunks_mut(EDGES)), GRAIN, |(rows, out)| {
+            for (gear, row) in rows.iter_mut().enumerate() {
+                for (end, impulse) in solve::pass(row, bodies, step.substep(), pass).into_iter().enumerate() {
+                    let edge = gear * EDGES + end / 2;
+                    out[edge / LANES][end % 2][edge % LANES] = bytemuck::cast(impulse);
+                }
+            }
+        });
+    }
+}

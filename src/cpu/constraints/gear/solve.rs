@@ -1,0 +1,126 @@
+//! Fills and solves a gear's row. `shaders/constraints/gear/solve.wgsl` is the GPU version.
+
+use crate::cpu::Step;
+use crate::cpu::constraints::edge::{JointEdge, splits};
+use crate::cpu::solver::bodies::Bodies;
+use crate::simd::LANES;
+use crate::state::*;
+use bytemuck::{Zeroable, cast};
+use glam::{Mat3, Quat, Vec3, Vec4, Vec4Swizzles};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pass {
+    /// Applies the cached impulse, and solves nothing.
+    WarmStart,
+    /// No body has moved since the warm start.
+    First,
+    Later,
+}
+
+/// `indices` are the solver indices of its four bodies.
+pub fn prepare(step: Step<'_>, motion: &Motion, bodies: &Bodies, edges: &[JointEdge], indices: [u32; 4]) -> GearRow {
+    let slot = edges[0].slot as usize;
+    let (gear, mobility) = (&step.model.constraints.gears[slot], bodies.mobility.as_flattened());
+    let GearCache { positions, error, force, is_started, .. } = motion.caches.gears[slot];
+    let impulse = force * step.substep();
+    let mut row = GearRow { positions, error, ratio: gear.ratio, impulse, is_started, ..GearRow::zeroed() };
+    for (i, (side, edge)) in gear.sides().into_iter().zip(edges).enumerate() {
+        let (poses, splits) = (side.bodies().map(|body| motion.pose(body)), splits(&edge.refs, mobility));
+        let anchors = [poses[0].rotation * side.anchor_a, poses[1].rotation * side.anchor_b];
+        row.gaps[i] = ((poses[1].position - poses[0].position) + (anchors[1] - anchors[0])).extend(side.slides as f32);
+        for (end, frame) in [side.frame_a, side.frame_b].into_iter().enumerate() {
+            let (rotation, body) = (poses[end].rotation, indices[2 * i + end]);
+            row.ends[2 * i + end] = GearEnd {
+                arm: anchors[end] - rotation * step.model.center(side.bodies()[end]) + edge.refs[end].shift,
+                body,
+                frame: rotation * frame,
+                inverse_mass: Vec3::from_slice(&mobility[body as usize][0]) * splits[end],
+                split: splits[end],
+            };
+        }
+    }
+    row
+}
+
+/// One joint's coordinate, as its bodies are now.
+struct Coordinate {
+    position: f32,
+    /// From the predicted velocities.
+    rate: f32,
+    /// The change of that rate for a unit impulse on the split masses.
+    mobility: f32,
+    /// What a unit impulse puts on sides `a` and `b`.
+    jacobians: [Spatial; 2],
+}
+
+fn coordinate(ends: &[GearEnd], gap: Vec4, bodies: &Bodies) -> Coordinate {
+    let [a, b] = [&ends[0], &ends[1]].map(|end| BodyNow::of(end, bodies));
+    let (axis, offset) = (a.frame * Vec3::X, gap.xyz() + (b.shift - a.shift));
+    let (position, jacobians) = if gap.w != 0.0 {
+        // The axis turns with `a`, so its arm reaches to the second anchor.
+        (offset.dot(axis), [Spatial::new(-axis, axis.cross(a.arm + offset)), Spatial::new(axis, b.arm.cross(axis))])
+    } else {
+        let turn = a.frame.conjugate() * b.frame;
+        let angle = 2.0 * (if turn.w < 0.0 { -turn.x } else { turn.x }).atan2(turn.w.abs());
+        (angle, [Spatial::new(Vec3::ZERO, -axis), Spatial::new(Vec3::ZERO, axis)])
+    };
+    let (mut rate, mut mobility) = (0.0, 0.0);
+    for ((body, end), Spatial { linear, angular, .. }) in [a, b].iter().zip(ends).zip(jacobians) {
+        rate += linear.dot(body.velocity.linear) + angular.dot(body.velocity.angular);
+        mobility += linear.dot(linear * end.inverse_mass) + angular.dot(body.inverse_inertia * angular) * end.split;
+    }
+    Coordinate { position, rate, mobility, jacobians }
+}
+
+/// One end of a gear, as the last body pass left it.
+struct BodyNow {
+    arm: Vec3,
+    /// How far its anchor has moved in this step.
+    shift: Vec3,
+    frame: Quat,
+    inverse_inertia: Mat3,
+    velocity: Spatial,
+}
+
+impl BodyNow {
+    fn of(end: &GearEnd, bodies: &Bodies) -> Self {
+        let (batch, lane) = (end.body as usize / LANES, end.body as usize % LANES);
+        let [[shift, turn], [diagonal, off]]: [[Vec4; 2]; 2] =
+            bodies.rotations[batch].bearings.map(|rows| cast(rows[lane]));
+        let turn = Quat::from_vec4(turn);
+        let arm = turn * end.arm;
+        let inverse_inertia =
+            Mat3::from_cols_array(&[diagonal.x, off.z, off.y, off.z, diagonal.y, off.x, off.y, off.x, diagonal.z]);
+        let velocity = cast(bodies.published[batch][lane]);
+        Self { arm, shift: shift.xyz() + (arm - end.arm), frame: turn * end.frame, inverse_inertia, velocity }
+    }
+}
+
+/// Returns the impulse on each of the four ends.
+pub fn pass(row: &mut GearRow, bodies: &Bodies, h: f32, pass: Pass) -> [Spatial; 4] {
+    let sides = [0, 1].map(|i| coordinate(&row.ends[2 * i..][..2], row.gaps[i], bodies));
+    let (scales, elapsed) = ([-row.ratio, 1.0], if pass == Pass::First { 0.0 } else { h });
+    let (mut travel, mut rate, mut mobility) = (0.0, 0.0, 0.0);
+    for (i, (side, scale)) in sides.iter().zip(scales).enumerate() {
+        let change = side.position - std::mem::replace(&mut row.positions[i], side.position);
+        // An angle is measured less whole turns. Its rate tells how many it has made.
+        let turns = ((side.rate * elapsed - change) * (1.0 / TAU) + 0.5).floor() * (1.0 - row.gaps[i].w);
+        travel += scale * (change + TAU * turns);
+        rate += scale * side.rate;
+        mobility += scale * scale * side.mobility;
+    }
+    row.error += travel * std::mem::replace(&mut row.is_started, 1) as f32;
+    if mobility <= TINY {
+        row.impulse = 0.0;
+    } else if pass != Pass::WarmStart {
+        // A soft lock, as in a joint. After a teleport the faster joint goes back into mesh at `MAX_RETURN_SPEED` at most.
+        let bias = SOFTNESS * (mobility * row.impulse + BAUMGARTE * row.error / h);
+        let most = MAX_RETURN_SPEED * row.ratio.abs().min(1.0);
+        row.impulse -= ((rate + bias) / (1.0 + SOFTNESS)).max(rate - most).min(rate + most) / mobility;
+        row.total += row.impulse;
+    }
+    std::array::from_fn(|end| {
+        let (jacobian, impulse) = (sides[end / 2].jacobians[end % 2], scales[end / 2] * row.impulse);
+        Spatial::new(jacobian.linear * impulse, jacobian.angular * impulse)
+    })
+}

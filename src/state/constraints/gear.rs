@@ -1,0 +1,116 @@
+//! A gear's record, its cache and its solver row.
+//!
+//! Its one row holds `q₁ − ratio·q₀` constant, where each `q` is a joint's angle or offset. It has three joint edges: one for
+//! each joint's pair of bodies, and a *bridge* between the joints, which carries no impulse and keeps them in one island.
+
+use crate::wgsl::{constants, record};
+use bytemuck::Zeroable;
+use glam::{Quat, UVec2, UVec4, Vec2, Vec3, Vec4};
+
+constants! {
+    GEAR_EDGES: u32 = 3;
+    GEAR_BRIDGE: u32 = 2;
+}
+
+record! {
+    /// A copy of one joint's bodies and frames. The frames are turned so that the coupled axis is X.
+    GearSide {
+        anchor_a: Vec3,
+        /// `NONE` for the world.
+        body_a: u32,
+        anchor_b: Vec3,
+        body_b: u32,
+        frame_a: Quat,
+        frame_b: Quat,
+        joint: u32,
+        /// One for a slider, and zero for a hinge.
+        slides: u32,
+        spare: UVec2,
+    }
+
+    Gear {
+        first: GearSide,
+        second: GearSide,
+        ratio: f32,
+        /// Zero in a free slot, and different for each gear that the slot holds.
+        generation: u32,
+        /// Changes with each edit that voids the cache.
+        revision: u32,
+        spare: u32,
+    }
+
+    /// What a gear carries from step to step.
+    GearCache {
+        /// Each joint's `q` in the last substep. An angle is within half a turn of zero.
+        positions: Vec2,
+        /// The sum of the changes of `q₁ − ratio·q₀`. Unlike the angles' totals, it keeps its precision however long they run.
+        error: f32,
+        /// On the second joint, N or N·m: in the last substep, for the warm start, and the step's mean.
+        force: f32,
+        mean_force: f32,
+        /// Zero until a step has measured `positions`.
+        is_started: u32,
+        generation: u32,
+        revision: u32,
+    }
+
+    /// One of a gear's four bodies, as the step began.
+    GearEnd {
+        /// From the solver body's centre of mass to the anchor.
+        arm: Vec3,
+        /// The solver body whose motion counts.
+        body: u32,
+        /// The joint's frame in world space.
+        frame: Quat,
+        /// The split inverse mass, by axis.
+        inverse_mass: Vec3,
+        /// What mass splitting multiplies the inverse mass and inertia by.
+        split: f32,
+    }
+
+    /// A gear's row, which lives for one step.
+    GearRow {
+        /// Sides `a` and `b` of the first joint, and then of the second.
+        ends: [GearEnd; 4],
+        /// For each joint: the offset between its anchors as the step began, and a one if it slides.
+        gaps: [Vec4; 2],
+        /// On the GPU, the rows of the body impulses: those of the four ends, and those of the bridge.
+        rows: UVec4,
+        bridge_rows: UVec2,
+        positions: Vec2,
+        error: f32,
+        ratio: f32,
+        /// On the second joint: in the last substep, and summed over the step so far.
+        impulse: f32,
+        total: f32,
+        is_started: u32,
+        /// On the GPU, zero while it is not solved. The other fields are then stale.
+        is_live: u32,
+        spare: UVec2,
+    }
+}
+
+#[cfg(feature = "gpu")]
+impl crate::wgsl::WgslType for [GearEnd; 4] {
+    const WGSL: &'static str = "array<GearEnd, 4>";
+}
+
+impl GearSide {
+    pub fn bodies(&self) -> [u32; 2] {
+        [self.body_a, self.body_b]
+    }
+}
+
+impl Gear {
+    pub fn sides(&self) -> [&GearSide; 2] {
+        [&self.first, &self.second]
+    }
+
+    /// What still holds of the cache in its slot.
+    pub fn cache(&self, kept: Option<&GearCache>) -> GearCache {
+        let fresh = GearCache { generation: self.generation, revision: self.revision, ..GearCache::zeroed() };
+        kept.copied()
+            .filter(|kept| (kept.generation, kept.revision) == (self.generation, self.revision))
+            .unwrap_or(fresh)
+    }
+}

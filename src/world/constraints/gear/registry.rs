@@ -1,0 +1,107 @@
+//! The gears' descriptions, kept in step with the model and with their joints.
+
+use crate::state::{Gear, GearSide};
+use crate::world::registry::Registry;
+use crate::{Error, GearDesc, JointAxis, JointDesc, JointHandle, Result};
+use bytemuck::Zeroable;
+use glam::{Quat, Vec3};
+use std::collections::BTreeMap;
+
+/// A joint's three lengths and three angles.
+pub const AXES: u32 = 6;
+
+#[derive(Debug, Clone, Default)]
+pub struct Gears {
+    /// By slot.
+    pub entries: Vec<Option<GearEntry>>,
+    pub free: Vec<u32>,
+    /// The slot of the gear between two joints' slots, each pair both ways round.
+    pub by_joints: BTreeMap<[u32; 2], u32>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct GearEntry {
+    pub joints: [u32; 2],
+    /// Each joint's coupled axis: X, Y or Z, and then the angles about those. It stays if the joint is changed later.
+    pub axes: [u32; 2],
+    pub desc: GearDesc,
+}
+
+impl Gears {
+    /// Each gear of a joint: the other joint's slot, and its own.
+    pub fn of_joint(&self, joint: u32) -> Vec<(u32, u32)> {
+        self.by_joints.range([joint, 0]..=[joint, u32::MAX]).map(|(&[_, other], &slot)| (other, slot)).collect()
+    }
+
+    pub fn between(&self, first: u32, second: u32) -> Option<usize> {
+        self.by_joints.get(&[first, second]).map(|&slot| slot as usize)
+    }
+}
+
+/// The one axis that a hinge or a slider leaves unlocked.
+pub fn free_axis(handle: JointHandle, desc: &JointDesc) -> Result<u32> {
+    let (limits, axes) = (desc.plain_limits(), JointAxis::LINEAR.into_iter().chain(JointAxis::ANGULAR));
+    let free: Vec<_> =
+        (0..AXES).zip(axes).filter(|&(_, axis)| !limits[axis as usize].is_some_and(|it| it.is_lock())).collect();
+    match free[..] {
+        [(axis, _)] => Ok(axis),
+        _ => {
+            let found = format!("{handle}, with {} axes unlocked", free.len());
+            Err(Error::invalid("a gear's joint", found, "a hinge or a slider, with one"))
+        }
+    }
+}
+
+impl Registry {
+    /// Adds, replaces or removes the gear between two joints. Returns whether that is a change.
+    pub fn set_gear(&mut self, [first, second]: [u32; 2], entry: Option<GearEntry>) -> bool {
+        let gears = &mut self.constraints.gears;
+        let old = gears.between(first, second);
+        if old.and_then(|slot| gears.entries[slot]) == entry {
+            return false;
+        }
+        if let Some(slot) = old {
+            _ = [[first, second], [second, first]].map(|pair| gears.by_joints.remove(&pair));
+            gears.entries[slot] = None;
+            gears.free.push(slot as u32);
+            self.write_gear(slot as u32, Gear::zeroed());
+        }
+        if let Some(entry) = entry {
+            let slot = self.constraints.gears.free.pop().unwrap_or_else(|| {
+                self.constraints.gears.entries.push(None);
+                self.model.constraints.gears.push(Gear::zeroed());
+                self.model.constraints.gears.len() as u32 - 1
+            });
+            let generation = self.constraints.next_generation();
+            self.fill_gear(slot, generation, entry);
+        }
+        true
+    }
+
+    /// Writes a gear's record from its joints as they are now.
+    pub fn fill_gear(&mut self, slot: u32, generation: u32, entry: GearEntry) {
+        let [first, second] = [0, 1].map(|side| self.gear_side(entry.joints[side], entry.axes[side]));
+        // What voids a joint's cache voids the gear's too: other frames, or another mass.
+        let [a, b] = entry.joints.map(|joint| self.model.constraints.joints[joint as usize].revision);
+        let (gears, revision) = (&mut self.constraints.gears, a.wrapping_add(b));
+        gears.by_joints.extend([([first.joint, second.joint], slot), ([second.joint, first.joint], slot)]);
+        gears.entries[slot as usize] = Some(entry);
+        self.write_gear(slot, Gear { first, second, ratio: entry.desc.ratio, generation, revision, spare: 0 });
+    }
+
+    fn gear_side(&self, joint: u32, axis: u32) -> GearSide {
+        let [body_a, body_b] = self.model.constraints.joints[joint as usize].bodies();
+        let entry = self.constraints.joints.entries[joint as usize].as_ref();
+        let [a, b] = entry.map(|entry| entry.desc.frames).unwrap_or_default();
+        let to_axis = Quat::from_rotation_arc(Vec3::X, Vec3::AXES[axis as usize % 3]);
+        let (frame_a, frame_b, slides) = (a.rotation * to_axis, b.rotation * to_axis, (axis < 3).into());
+        let (anchor_a, anchor_b) = (a.position, b.position);
+        GearSide { anchor_a, body_a, anchor_b, body_b, frame_a, frame_b, joint, slides, spare: Default::default() }
+    }
+
+    fn write_gear(&mut self, slot: u32, gear: Gear) {
+        if std::mem::replace(&mut self.model.constraints.gears[slot as usize], gear) != gear {
+            self.changes.constraints.gears.push(slot);
+        }
+    }
+}
