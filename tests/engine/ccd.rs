@@ -1,4 +1,4 @@
-//! Nothing tunnels, and a near miss is a miss.
+//! Continuous collision detection (CCD): nothing tunnels, and a near miss is not deflected.
 
 use crate::narrow_phase::solids::*;
 use crate::support::*;
@@ -6,12 +6,12 @@ use fastrand::Rng;
 use tumble3d::glam::{Quat, Vec3, vec3};
 use tumble3d::{BodyDesc, BodyKind, ColliderDesc, Shape, World};
 
-/// It meets only what is on the first layer.
+/// A collider that collides only with the first layer.
 fn loner(shape: Shape) -> ColliderDesc {
     ColliderDesc::new(shape).layers(2).mask(1)
 }
 
-/// The first body is a floor of `floors(0.02)` with its top at y = 0. Others may glance off and go round its edge.
+/// The first body must be one of `floors(0.02)`, with its top at y = 0. The others may glance off and pass its edge.
 fn assert_none_passes(world: &mut World, steps: u32) {
     for _ in 0..steps {
         let before = world.bodies().unwrap();
@@ -102,7 +102,7 @@ on_both! {
         }).collect();
         run(&mut world, 1);
         for pair in pairs {
-            // They may glance off each other, but not go on as if the other were not there.
+            // The bodies may glance off each other, but must not pass through.
             let [first, second] = pair.map(|body| world.body(body).unwrap().linear_velocity);
             assert!(first.x < 390.0, "{:?} passed", pair.map(|body| world.colliders(body).unwrap()[0].shape.clone()));
             assert_near!(first + second, Vec3::ZERO, 0.05);

@@ -1,4 +1,4 @@
-//! The character controller. Expected values come from geometry and closed forms, and overlap is judged by queries.
+//! The character controller. Expected values come from geometry and closed forms. Queries check for overlap.
 
 use crate::support::*;
 use fastrand::Rng;
@@ -9,7 +9,7 @@ use tumble3d::query::Filter;
 use tumble3d::scenes::Scene;
 use tumble3d::{Backend, BodyDesc, BodyHandle, BodyKind, ColliderDesc, Error, Shape, Watch, World};
 
-/// The default character's skin, and how near its axis gets to a wall.
+/// The default character's skin width, and the minimum distance from its axis to a wall, m.
 const SKIN: f32 = 0.01;
 const REACH: f32 = 0.31;
 
@@ -44,7 +44,7 @@ impl Trial {
         self.state()
     }
 
-    /// The state after each step.
+    /// Walks at this velocity, and returns the state after each step.
     fn walk(&mut self, velocity: impl Into<Vec3>, steps: usize) -> Vec<CharacterState> {
         self.characters.walk(self.hero, velocity).unwrap();
         (0..steps).map(|_| self.step()).collect()
@@ -79,14 +79,14 @@ fn block(low: [f32; 3], high: [f32; 3]) -> BodyDesc {
     BodyDesc::fixed(Shape::Cuboid { half_extents: 0.5 * (high - low) }).position(low.midpoint(high))
 }
 
-/// A mesh 10 m wide, through these points of X and Y.
+/// A mesh 10 m wide, extruded along Z from these XY points.
 fn profile(points: &[[f32; 2]]) -> BodyDesc {
     let vertices = points.iter().flat_map(|&[x, y]| [[x, y, -5.0], [x, y, 5.0]]);
     let quads = (0..points.len() as u32 - 1).flat_map(|i| [[0, 1, 2], [2, 1, 3]].map(|it| it.map(|k| 2 * i + k)));
     BodyDesc::fixed(Shape::mesh(vertices, quads).unwrap())
 }
 
-/// Flat up to x = 0, and then 12 m at this angle.
+/// A mesh that is flat up to x = 0, and then slopes for 12 m at this angle.
 fn ramp(degrees: f32) -> BodyDesc {
     let (sine, cosine) = degrees.to_radians().sin_cos();
     profile(&[[-5.0, 0.0], [0.0, 0.0], [12.0 * cosine, 12.0 * sine]])
@@ -99,7 +99,7 @@ fn steps_of(height: f32) -> [BodyDesc; 3] {
     [block([1.0, 0.0, -5.0], [9.0, height, 5.0]), BodyDesc::fixed(Shape::hull(corners).unwrap()), mesh]
 }
 
-/// 20 m wide, in cells of 0.5 m.
+/// A heightfield 20 m wide, in cells of 0.5 m.
 fn field(height: impl Fn(f32, f32) -> f32) -> BodyDesc {
     let heights: Vec<_> =
         (0..41 * 41).map(|i| height(0.5 * (i % 41) as f32 - 10.0, 0.5 * (i / 41) as f32 - 10.0)).collect();
@@ -118,7 +118,7 @@ fn platform(top: f32) -> BodyDesc {
     BodyDesc::kinematic(Shape::cuboid(2.0, 0.1, 2.0)).position([0.0, top - 0.1, 0.0])
 }
 
-/// How deep a character's body is in any other.
+/// The deepest penetration of a character's body into any other body.
 fn depth(world: &World, character: BodyHandle) -> f32 {
     let (collider, state) = (&world.colliders(character).unwrap()[0], world.body(character).unwrap());
     let (middle, others) = (state.position + state.rotation * collider.position, Filter::new().excluding([character]));
@@ -170,7 +170,7 @@ on_both! {
             let origin = Vec3::splat(origin);
             let world = world_with(backend, [ground.clone().position(origin)]);
             let mut trial = Trial::new(world, CharacterDesc::default().position(origin + Vec3::Y * 0.1));
-            // A ball of that reach stands this much higher on a slope of 1 in 2.
+            // A sphere of radius `REACH` stands this much higher on a slope of 1 in 2.
             let lift = REACH * 1.25f32.sqrt() - 0.3;
             for (velocity, goal) in [([4.0, 0.0, 3.0], [2.0, 1.0, 1.5]), ([-12.0, 0.0, 0.0], [-4.0, -2.0, 1.5])] {
                 assert_grounded(&trial.walk(velocity, 30));
@@ -275,7 +275,7 @@ on_both! {
         for step in 1..=60 {
             let (state, time) = (trial.step(), step as f32 * STEP);
             assert_near!(state.position.y, SKIN + 5.0 * time - 0.5 * G * time * time, 1e-4);
-            // In the air this does nothing.
+            // A jump in mid-air does nothing.
             trial.jump(5.0);
         }
         assert!(trial.walk(Vec3::ZERO, 3)[2].ground.is_some());
@@ -284,7 +284,7 @@ on_both! {
         trial.jump(5.0);
         let path = trial.walk(Vec3::X, 30);
         assert_near!(highest(&path), 2.2 - 1.8 - SKIN, 0.001);
-        // 0.083 s up, and 0.278 s for a fall of 0.38 m.
+        // The character rises for 0.083 s, and then falls 0.38 m in 0.278 s.
         assert_eq!(path.iter().position(|state| state.ground.is_some()), Some(21));
         assert_near!(end(&path), vec3(10.5, SKIN, 0.0), 0.001);
     }
@@ -362,7 +362,7 @@ on_both! {
             assert_near!(state.position.x - end(&path).x, 0.5 + REACH, 0.03);
             state
         };
-        // Friction takes a step's worth from a light crate's speed.
+        // A light crate moves at the walking speed, less what friction removes in one step.
         assert_near!(pushed(5.0, 0.5).linear_velocity.x, 1.5 - 0.5 * G * STEP, 0.02);
         assert_near!(pushed(100.0, 0.5).position.x, 0.5 + REACH, 0.002);
         assert_near!(pushed(1000.0, 0.0).linear_velocity.x, 0.4, 0.004);
@@ -379,7 +379,7 @@ on_both! {
         let impulse: f32 = trial.world.contacts_of(pallet).unwrap().iter().map(|contact| contact.impulse).sum();
         assert_near!(impulse / STEP, 100.0 * G, 10.0);
 
-        // On a raft that only the character's weight pulls down, the two fall as one mass.
+        // The raft has no gravity, so only the character's weight pulls it down. The two fall as one mass.
         let raft = BodyDesc::dynamic(Shape::cuboid(2.0, 0.1, 2.0)).mass(20.0).gravity_scale(0.0);
         let raft = raft.position([0.0, -0.1, 0.0]);
         let path = Trial::new(world_with(backend, [raft]), CharacterDesc::default()).walk(Vec3::ZERO, 60);
@@ -397,7 +397,7 @@ on_both! {
         trial.characters.walk(trial.hero, [2.5, 0.0, 0.0]).unwrap();
         for _ in 0..150 {
             trial.step();
-            // A blow at its walking speed gives twice that at most, and a drop of 0.25 m adds 2.2 m/s.
+            // A hit gives debris at most twice the walking speed, and a drop of 0.25 m adds 2.2 m/s.
             let bodies = trial.world.bodies().unwrap();
             assert!(bodies.iter().all(|(_, body)| body.linear_velocity.with_y(0.0).length() < 7.2));
         }
@@ -430,7 +430,7 @@ on_both! {
         assert_eq!(events.sensors().iter().map(|event| event.entered).collect::<Vec<_>>(), [true, false]);
     }
 
-    fn up_may_be_any_way(backend) {
+    fn up_may_be_any_direction(backend) {
         let turn = Quat::from_scaled_axis(vec3(1.0, 0.5, 2.0));
         let turned = |body: BodyDesc| body.clone().position(turn * body.position).rotation(turn);
         let mut world = world_with(backend, [ramp(0.0), block([1.0, 0.0, -5.0], [9.0, 0.3, 5.0])].map(turned));
@@ -446,7 +446,7 @@ on_both! {
         assert_near!(end(&trial.walk([3.0, 0.0, 0.0], 40)).x, 2.0 - 0.6 - SKIN, 0.001);
         assert_near!(trial.characters.state(other).unwrap().position.x, 2.0, 1e-4);
 
-        // A ring that closes in, with two that start in the same place.
+        // A ring of characters walks inwards. Two of them start in the same place.
         let mut trial = Trial::among(backend, []);
         for i in 0..=40 {
             let place = Quat::from_rotation_y(i as f32 * PI / 20.0) * Vec3::X * 5.0;
@@ -579,7 +579,7 @@ fn ride_and_push(backend: &Backend, mut step: impl FnMut(&mut World, u64)) {
 
 #[test]
 #[cfg(feature = "gpu")]
-fn it_rides_and_pushes_with_news_that_is_three_steps_old() {
+fn it_rides_and_pushes_with_state_that_is_three_steps_old() {
     let backend = gpu();
     let (device, queue) = backend.device().unwrap();
     let mut held = std::collections::VecDeque::new();
@@ -595,7 +595,7 @@ fn it_rides_and_pushes_with_news_that_is_three_steps_old() {
     });
 }
 
-/// Characters of many builds run and jump among rocks, on ground with cliffs.
+/// Characters of many sizes run and jump among rocks, on ground with cliffs.
 fn random_walk(backend: &Backend, seed: u64, origin: Vec3) {
     let rng = &mut Rng::with_seed(seed);
     let bumps = field(|x, z| (1.3 * x).sin() * (0.9 * z).cos() + 5.0 * (x.abs().max(z.abs()) - 8.0).max(0.0));

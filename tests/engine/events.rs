@@ -68,7 +68,7 @@ on_both! {
         for (i, zone) in (0..).zip(&zones) {
             add(&mut world, BodyDesc::fixed(ColliderDesc::new(zone.clone()).sensor().user_data(i)).position(Vec3::X * 3.0 * i as f32));
         }
-        // It goes 10 cm in a step, and so is first inside after 10 steps and last after 20.
+        // The ball moves 10 cm per step, so it is first inside after 10 steps and last after 20.
         add(&mut world, BodyDesc::kinematic(ball(0.05)).position(Vec3::X * -1.5).linear_velocity(Vec3::X * 6.0));
         run(&mut world, 220);
         let seen: Vec<_> = all_events(&mut world).sensors().iter().map(|e| (e.sensor.collider_data, e.entered, e.step)).collect();
@@ -110,7 +110,7 @@ on_both! {
             assert!(ended.step <= 8 && ended.impulse == 0.0);
             assert_near!(began.impulse, 2.0 * (10.0 + world.body(shot).unwrap().linear_velocity.y), 0.01);
             assert_near!(began.impulse, 30.0, 1.5);
-            // A compound ends with the last of its feet.
+            // A compound's contact ends when its last foot leaves, so the end event's point may be further off.
             for (event, off) in [(began, 0.15), (ended, 0.45)] {
                 assert_near!(event.point, vec3(1.0, 0.0, 2.0), off);
                 assert_near!(event.normal, Vec3::Y, 0.01);
@@ -120,7 +120,7 @@ on_both! {
 
     fn events_are_opt_in_and_keep_to_their_threshold(backend) {
         let mut world = grounded(backend, 0.5);
-        // From 1.25 m they land with 4.95 N·s, and at rest they press with 0.16 N·s in a step.
+        // From 1.25 m the balls land with 4.95 N·s. At rest they press with 0.16 N·s per step.
         let bodies = [(0.0, ball(0.5)), (2.0, ball(0.5).contact_events(4.5)), (4.0, ball(0.5).contact_events(5.5))];
         let [_, reported, _] = bodies.map(|(x, shape)| add(&mut world, BodyDesc::dynamic(shape).mass(1.0).position([x, 1.75, 0.0])));
         run(&mut world, 200);
@@ -136,7 +136,7 @@ on_both! {
         let mut world = grounded(backend, 0.5);
         let feet = corners(Vec3::splat(0.4)).filter(|corner| corner.y > 0.0).map(|corner| Shape::sphere(0.1).at(corner.with_y(0.0), Quat::IDENTITY));
         let stool = ColliderDesc::new(Shape::compound(feet).unwrap());
-        // Each rests at first. Knocked down with 50 N·s, no foot takes over a third of that.
+        // Both stools rest at first. When one is knocked down with 50 N·s, no foot takes over a third of that.
         let [heard, _] = [(0.0, 40.0), (3.0, 80.0)].map(|(x, least)| add(&mut world, BodyDesc::dynamic(stool.clone().contact_events(least)).mass(10.0).position([x, 0.1, 0.0])));
         run(&mut world, 60);
         world.handles().collect::<Vec<_>>().into_iter().for_each(|body| world.apply_impulse(body, Vec3::Y * -50.0).unwrap());
@@ -188,7 +188,7 @@ on_both! {
             let mut open = HashSet::new();
             for (step, began, pair) in events {
                 assert!(if began { open.insert(pair) } else { open.remove(&pair) }, "{pair:?} in step {step}");
-                // A body that took a slot later must not be named for the one that had it then.
+                // An event must name the body that had the slot in its step, not a later one.
                 assert!(pair.iter().all(|c| c.collider_data < step && (c.body_data == 0 || c.body_data == 1000 + c.collider_data)));
             }
             assert!(open.is_empty(), "{open:?}");

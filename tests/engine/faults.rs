@@ -19,14 +19,14 @@ fn stack(world: &mut World) -> [BodyHandle; 3] {
     [0.5, 1.5, 2.5].map(|y| add(world, BodyDesc::dynamic(cube()).mass(1.0).position([0.0, y, 0.0])))
 }
 
-/// On a joint its gyroscopic term overflows, as its moments of inertia are 40 powers of ten apart.
+/// A body whose gyroscopic term overflows on a joint, because its moments of inertia are 40 powers of ten apart.
 fn monster(position: Vec3) -> BodyDesc {
     let inertia = Mat3::from_diagonal(vec3(9e24, 2e-15, 1.1e-15));
     let mass = MassProperties { mass: 100.0, center: Vec3::ZERO, inertia };
     BodyDesc::dynamic(Shape::cuboid(0.2, 0.2, 0.2)).mass_properties(mass).position(position).user_data(13)
 }
 
-/// The stack and a joint's partner are where they are in a world that never had the monster.
+/// Checks that the stack and the joint's other body end up as in a world that never had the `monster`.
 fn blow_up(backend: &Backend) -> Vec<(u64, BodyHandle, u64, Fault)> {
     let [mut world, mut calm] = [(); 2].map(|()| {
         let mut world = grounded(backend, 0.6);
@@ -39,7 +39,7 @@ fn blow_up(backend: &Backend) -> Vec<(u64, BodyHandle, u64, Fault)> {
     let partner = world.handles().last().unwrap();
     let bad = add(&mut world, monster(vec3(0.0, 3.19, 0.0)));
     world.add_joint(partner, bad, JointDesc::ball([1.5, 2.0, 0.0])).unwrap();
-    // With no joint it is sound.
+    // Without a joint the same body does not blow up.
     let free = add(&mut world, monster(vec3(0.0, 9.0, 9.0)).angular_velocity(Vec3::ONE));
     run(&mut world, 10);
     run(&mut calm, 10);
@@ -58,7 +58,7 @@ fn blow_up(backend: &Backend) -> Vec<(u64, BodyHandle, u64, Fault)> {
     found
 }
 
-/// Bodies fly off the edge: alone, on a joint, on a weld and under their own power.
+/// Bodies leave the coordinate range: alone, on a joint, on a weld and under their own power.
 fn leave(backend: &Backend) -> Vec<(u64, BodyHandle, u64, Fault)> {
     let mut world = weightless(backend);
     let flying =
@@ -71,7 +71,7 @@ fn leave(backend: &Backend) -> Vec<(u64, BodyHandle, u64, Fault)> {
     let driven = BodyDesc::kinematic(cube()).position([0.0, 45.0 - EDGE, 0.0]).linear_velocity(Vec3::Y * -600.0);
     let driven = add(&mut world, driven.user_data(7));
     run(&mut world, 6);
-    // Its event must not name the next body in its slot.
+    // The removed body's event must not name the next body in its slot.
     world.remove_body(driven).unwrap();
     add(&mut world, BodyDesc::dynamic(cube()));
     let found = faults(&mut world);
@@ -106,7 +106,7 @@ on_both! {
         world.apply_force(bad, Vec3::X * 1e6).unwrap();
         world.wake(bad).unwrap();
         run(&mut world, 90);
-        // A snapshot has the body's state, and the event that has not been taken.
+        // A snapshot keeps the body's state, and the event that has not yet been taken.
         let mut world = World::from_bytes(&world.to_bytes().unwrap(), backend).unwrap();
         run(&mut world, 1);
         assert_eq!(faults(&mut world), [(1, bad, 13, Fault::NotFinite)]);
@@ -172,7 +172,7 @@ on_both! {
         for (body, error) in [first, second].into_iter().zip(refused) {
             assert!(error.unwrap_err().to_string().contains(&body.to_string()));
         }
-        // Then the most that is accepted.
+        // Now use the largest values that are accepted.
         world.set_position(first, [-EDGE, EDGE, 0.0]).unwrap();
         world.set_linear_velocity(first, [-1000.0, 0.0, 0.0]).unwrap();
         world.set_linear_velocity(second, [1000.0, 0.0, 0.0]).unwrap();

@@ -6,7 +6,7 @@ use tumble3d::{Backend, BodyDesc, BodyHandle, ColliderDesc, Shape, World};
 pub const G: f32 = 9.81;
 pub const STEP: f32 = 1.0 / 60.0;
 
-/// Makes each function into two tests, `name::cpu` and `name::gpu`. Attributes apply to the second.
+/// Turns each function into two tests, `name::cpu` and `name::gpu`. Attributes apply only to the GPU test.
 macro_rules! on_both {
     ($($(#[$gpu_meta:meta])* fn $name:ident($backend:ident) $body:block)*) => {$(
         mod $name {
@@ -54,13 +54,13 @@ impl Distance for Vec3 {
 }
 
 impl Distance for Quat {
-    /// The angle between them, for small ones.
+    /// The angle between two rotations, accurate for small angles.
     fn apart(self, other: Self) -> f32 {
         2.0 * (self * other.inverse()).xyz().length()
     }
 }
 
-/// A device that no other running test uses. Each has to compile its kernels, so they are handed on.
+/// A device that no other running test uses. Devices are reused, because each has to compile its kernels.
 #[cfg(feature = "gpu")]
 pub fn gpu() -> Backend {
     static IDLE: std::sync::Mutex<Vec<Backend>> = std::sync::Mutex::new(Vec::new());
@@ -80,7 +80,7 @@ pub fn gpu() -> Backend {
 #[cfg(feature = "gpu")]
 const NO_ADAPTER: &str = "The GPU tests need an adapter: `scripts/test` installs a software one";
 
-/// A device with no feature and exactly these limits.
+/// A device with no optional features and exactly these limits.
 #[cfg(feature = "gpu")]
 pub fn device(limits: tumble3d::wgpu::Limits) -> (tumble3d::wgpu::Device, tumble3d::wgpu::Queue) {
     use tumble3d::wgpu;
@@ -134,7 +134,7 @@ pub fn run(world: &mut World, steps: u32) {
     (0..steps).for_each(|_| world.step().unwrap());
 }
 
-/// Linear and angular momentum, the second about the origin.
+/// The total linear momentum, and the total angular momentum about the origin.
 pub fn momentum(world: &World) -> (Vec3, Vec3) {
     let mut sums = (Vec3::ZERO, Vec3::ZERO);
     for (body, state) in world.bodies().unwrap() {
@@ -146,7 +146,7 @@ pub fn momentum(world: &World) -> (Vec3, Vec3) {
     sums
 }
 
-/// Kinetic energy, and that of height.
+/// The total kinetic and gravitational potential energy.
 pub fn energy(world: &World) -> f32 {
     let of = |(body, state): (BodyHandle, tumble3d::BodyState)| {
         let mass = world.mass_properties(body).unwrap()?;
@@ -161,7 +161,7 @@ pub fn between(rng: &mut Rng, low: f32, high: f32) -> f32 {
     low + (high - low) * rng.f32()
 }
 
-/// No component is over `most`.
+/// A random vector with each component between `-most` and `most`.
 pub fn any_vector(rng: &mut Rng, most: f32) -> Vec3 {
     Vec3::from([(); 3].map(|()| between(rng, -most, most)))
 }
@@ -170,7 +170,7 @@ pub fn any_rotation(rng: &mut Rng) -> Quat {
     Quat::from_vec4(Vec4::from([(); 4].map(|()| between(rng, -1.0, 1.0)))).normalize()
 }
 
-/// A sphere, a capsule or a box, as `kind` is 0, 1 or 2, whose radius and half extents are up to `size`.
+/// A sphere, capsule or box for `kind` 0, 1 or 2, with a radius and half extents of up to `size`.
 pub fn any_shape(rng: &mut Rng, kind: u32, size: f32) -> Shape {
     let [a, b, c] = [(); 3].map(|()| size * between(rng, 0.2, 1.0));
     match kind % 3 {
@@ -180,7 +180,7 @@ pub fn any_shape(rng: &mut Rng, kind: u32, size: f32) -> Shape {
     }
 }
 
-/// Polls until something holds. The limit is there only to end a test that would hang.
+/// Polls until a condition holds. The time limit only ends a test that would hang.
 pub fn eventually(mut holds: impl FnMut() -> bool) {
     let start = std::time::Instant::now();
     while !holds() {
@@ -189,7 +189,7 @@ pub fn eventually(mut holds: impl FnMut() -> bool) {
     }
 }
 
-/// A moving body whose centre of mass is off its origin, and whose principal axes are not its own.
+/// A moving body whose centre of mass is off its origin, and whose principal axes are not its local axes.
 pub fn lopsided(rng: &mut Rng, position: Vec3) -> BodyDesc {
     let collider = ColliderDesc::new(any_shape(rng, 2, 0.3)).position(any_vector(rng, 0.2)).rotation(any_rotation(rng));
     let body = BodyDesc::dynamic(collider.mask(0)).mass(between(rng, 1.0, 10.0)).position(position);
@@ -198,7 +198,7 @@ pub fn lopsided(rng: &mut Rng, position: Vec3) -> BodyDesc {
 
 pub const JOINT_KINDS: u32 = 9;
 
-/// One of each preset, a shoulder and a general joint, at rest about a point. None adds energy.
+/// By `kind`, a preset, a shoulder or a general joint, at rest about a point. None adds energy.
 pub fn passive_joint(rng: &mut Rng, kind: u32, point: Vec3) -> tumble3d::JointDesc {
     use tumble3d::{JointAxis::*, JointDesc, JointFrame, Limit, Motor, Spring};
     let (frame, other) = (JointFrame { position: point, rotation: any_rotation(rng) }, point + Vec3::X * 0.5);

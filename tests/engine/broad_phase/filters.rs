@@ -10,7 +10,7 @@ on_both! {
         let mut world = World::on(backend);
         add(&mut world, BodyDesc::fixed(ground().layers(0b0110).mask(0b1010)).position(Vec3::NEG_Y));
         let cases = [(0b0010, 0b0100, true), (0b1000, 0b0010, true), (0b0100, 0b0110, false), (0b1010, 0b1001, false)];
-        // The second speed takes it past the floor in one step, so the sweep has to know the filter too.
+        // At the second speed a body passes the floor in one step, so CCD must apply the filter too.
         for (z, speed) in [(0.0, 0.0), (5.0, 300.0)] {
             let bodies = cases.map(|(layers, mask, _)| {
                 let body = BodyDesc::dynamic(ball(0.5).layers(layers).mask(mask)).linear_velocity(Vec3::Y * -speed);
@@ -40,7 +40,7 @@ on_both! {
     }
 
     fn a_conveyor_drags_at_the_rate_of_its_friction(backend) {
-        // The collider and its body are each turned, and its X ends up along the world's -Z.
+        // The collider and its body are both rotated, so that the collider's X axis points along the world's -Z.
         let turn = Quat::from_rotation_y(std::f32::consts::FRAC_PI_4);
         for (floor, top) in floors(1.0) {
             for speed in [2.0, 0.01] {
@@ -80,7 +80,7 @@ on_both! {
                 assert_near!(state.position, position, 1e-4);
                 assert_near!(state.rotation, rotation, 1e-4);
                 assert_near!(state.linear_velocity, velocity, 1e-3);
-                // It slips by v²/2μg, about a centimetre, as the platform starts.
+                // The load slips by v²/2μg, about a centimetre, as the platform starts.
                 assert_near!(world.body(load).unwrap().position, position + rotation * vec3(1.0, 0.5, 0.0), 0.03);
                 run(&mut world, 6);
                 assert_near!(world.body(platform).unwrap().position, pose(if by_target { 2.0 } else { 2.1 }).0, 1e-4);

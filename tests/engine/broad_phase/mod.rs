@@ -1,3 +1,3 @@
-//! Which colliders are paired.
+//! The broad phase: which colliders are paired.
 
 pub mod filters;

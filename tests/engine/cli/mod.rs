@@ -1,4 +1,4 @@
-//! The binary, as a script would use it.
+//! The command-line tool, as a script would use it.
 
 #[cfg(feature = "cli")]
 pub mod compare;

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::Path;
 use std::process::{Command, Output};
 
-/// Little work, and far more time than it needs.
+/// Options for a small workload with a generous time limit.
 const SMALL: &str = "--quick --max-bodies 110 --seconds 3000 --threads 2";
 const FILES: [&str; 2] = ["tumble3d-report.md", "tumble3d-report.json"];
 
@@ -114,7 +114,7 @@ fn an_error_a_panic_and_a_crash_are_recorded_and_the_rest_goes_on() {
     }
 }
 
-/// On a slow machine the scene may not even begin. Either way the command ends, and says so.
+/// On a slow machine the scene may not even start. Either way the command must end and report that.
 #[test]
 fn a_scene_that_hangs_does_not_hold_up_the_report() {
     let options = "--quick --max-bodies 110 --seconds 4 --scenes drop:1 --rehearse drop:1=hang";

@@ -6,7 +6,7 @@ use std::fs;
 use std::process::Output;
 use tempfile::TempDir;
 
-/// The line runs in the folder, so a snapshot has a name with neither a dot nor a slash.
+/// Runs the command line in the folder, so that a snapshot's name needs neither a dot nor a slash.
 fn output(folder: &TempDir, line: &str) -> Output {
     command(line).current_dir(folder).output().unwrap()
 }
@@ -17,7 +17,8 @@ fn json(folder: &TempDir, line: &str) -> Value {
     serde_json::from_slice(&output.stdout).unwrap()
 }
 
-/// Only the first part of the broken run has the flags, and the scene's file is gone before the second.
+/// Checks that a saved and resumed run equals an uninterrupted one. Only the first half gets the flags, and the scene's
+/// file is deleted before the second.
 fn assert_goes_on(folder: &TempDir, scene: &str, steps: u32, backend: &str) {
     let whole = json(folder, &format!("run {scene} --steps {} --backend {backend}", 2 * steps));
     json(folder, &format!("run {scene} --steps {steps} --backend {backend} --save half"));
@@ -163,7 +164,7 @@ fn bad_paths_and_files_fail_before_the_run_and_harm_nothing() {
     assert!(fs::read(folder.path().join("good")).unwrap() == good && fs::read_dir(&folder).unwrap().count() == 5);
 }
 
-/// The shell's limit on the size of a file stands in for a full disk.
+/// The shell's file size limit simulates a full disk.
 #[cfg(unix)]
 #[test]
 fn a_save_that_fails_midway_leaves_the_old_file_whole() {

@@ -1,11 +1,11 @@
-//! Bodies that touch, against closed forms.
+//! Contacts, against closed forms.
 
 use crate::support::*;
 use std::f32::consts::FRAC_PI_2;
 use tumble3d::glam::{Quat, Vec3, vec3};
 use tumble3d::{Backend, BodyDesc, BodyKind, ColliderDesc, Combine, LockedAxes, Shape, World};
 
-/// The friction between two colliders, from how fast a slide slows.
+/// Measures the friction coefficient between two colliders from the deceleration of a slide.
 fn friction(backend: &Backend, floor: ColliderDesc, block: ColliderDesc) -> f32 {
     let mut world = World::on(backend);
     add(&mut world, BodyDesc::fixed(floor).position(Vec3::NEG_Y));
@@ -15,7 +15,7 @@ fn friction(backend: &Backend, floor: ColliderDesc, block: ColliderDesc) -> f32 
     (10.0 - world.body(block).unwrap().linear_velocity.length()) / G
 }
 
-/// The restitution between two colliders, from a head-on hit.
+/// Measures the restitution between two colliders from a head-on hit.
 fn restitution(backend: &Backend, wall: ColliderDesc, ball: ColliderDesc) -> f32 {
     let mut world = weightless(backend);
     add(&mut world, BodyDesc::fixed(wall));
@@ -39,7 +39,7 @@ on_both! {
             run(&mut world, 90);
             assert!(world.body(bodies[0]).unwrap().linear_velocity.distance(2.0 * Vec3::X) > 0.05, "no hit");
             assert_near!(momentum(&world).0, before.0, 1e-4);
-            // A step's arms are those of its start, so the moment of an impulse is off by up to a step's travel.
+            // Lever arms are fixed at the start of a step, so they are off by up to one step's travel.
             assert_near!(momentum(&world).1, before.1, 0.02 * before.1.length().max(10.0));
             assert!(energy(&world) <= start);
         }
@@ -61,7 +61,7 @@ on_both! {
         assert_near!(friction(backend, ground().friction(0.2), cube().friction(0.8)), 0.4, 0.003);
         assert_near!(restitution(backend, cube().restitution(0.2), ball(0.5).restitution(0.8)), 0.8, 0.003);
         for (i, (rule, expected)) in rules.into_iter().enumerate() {
-            // The other side names the rule before this one, which gives way.
+            // The other collider has the previous rule in the list, which has the lower priority.
             let weaker = rules[i.saturating_sub(1)].0;
             let (floor, block) = (ground().friction(0.2).friction_combine(rule), cube().friction(0.8));
             assert_near!(friction(backend, floor, block.friction_combine(weaker)), expected, 0.003);
@@ -78,7 +78,7 @@ on_both! {
         assert_near!(world.body(ball).unwrap().angular_velocity, -10.0 * Vec3::Z, 0.02);
     }
 
-    fn a_spinning_cube_is_braked_at_its_corners(backend) {
+    fn a_spinning_cube_is_slowed_by_friction_at_its_corners(backend) {
         let mut world = grounded(backend, 0.6);
         let cube = add(&mut world, BodyDesc::dynamic(cube()).position(0.5 * Vec3::Y).angular_velocity(10.0 * Vec3::Y));
         run(&mut world, 12);
@@ -173,7 +173,7 @@ on_both! {
             add(&mut world, BodyDesc::fixed(Shape::cuboid(0.02, 0.5, 1.0)).position([2.03, -0.45, 0.0]));
             let ball = add(&mut world, BodyDesc::dynamic(ball(0.3).friction(0.0)).position(0.3 * Vec3::Y).linear_velocity(speed * Vec3::X));
             run(&mut world, 90);
-            // It meets the edge 5 cm above its lowest point, and keeps what lies across the normal there.
+            // The ball hits the edge 5 cm above its own lowest point, and keeps its tangent velocity there.
             let normal = vec3(-(1.0 - (0.25f32 / 0.3).powi(2)).sqrt(), 0.25 / 0.3, 0.0);
             assert_near!(world.body(ball).unwrap().linear_velocity / speed, Vec3::X.reject_from(normal), 0.15);
         }

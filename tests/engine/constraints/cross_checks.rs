@@ -1,4 +1,4 @@
-//! Joints and wheels: the GPU against the CPU, and each against itself.
+//! Joints and wheels: the GPU against the CPU, and the determinism of each back end.
 
 use crate::difference::Difference;
 use crate::support::*;
@@ -6,7 +6,7 @@ use fastrand::Rng;
 use tumble3d::glam::{Vec3, vec3};
 use tumble3d::*;
 
-/// Chains of five joints of some kinds. They hang from the world, from a kinematic body or from nothing.
+/// Adds chains of five joints of the given kinds. Each hangs from the world, from a kinematic body or from nothing.
 fn add_chains(world: &mut World, rng: &mut Rng, count: u32, kind: impl Fn(u32) -> u32) {
     let mut last = None;
     for i in 0..count {
@@ -48,14 +48,14 @@ fn add_cars(world: &mut World, rng: &mut Rng, count: u32) {
     }
 }
 
-/// Up to one body in 200 may be so sensitive that a nudge changes the CPU's own result as much.
+/// Up to one body in 200 may be excused: so sensitive that a tiny perturbation changes the CPU's own result as much.
 fn assert_same_step(world: &mut World, what: impl std::fmt::Display) {
     let mut copy = world.copy_to(&gpu()).unwrap();
     run(&mut copy, 1);
     let difference = Difference::after_a_step(&copy, world).unwrap();
     assert!(difference.is_none() && 200 * difference.excused.len() <= world.stats().bodies, "{what}: {difference}");
     run(world, 1);
-    // What a millimetre a second comes to on ten kilograms or on a car, and a thousandth of a heavy load.
+    // The tolerances are the force of 1 mm/s per step on 10 kg or on a car, plus 0.1% of a joint's load.
     for joint in world.joints() {
         let [a, b] = [&*world, &copy].map(|world| world.joint_state(joint).unwrap());
         let most = 0.6 + 1e-3 * a.force.length().max(a.torque.length());
@@ -75,7 +75,7 @@ fn assert_same_step(world: &mut World, what: impl std::fmt::Display) {
 fn one_step_agrees_for_every_kind_and_count_of_joints() {
     for (kind, count) in (0..=JOINT_KINDS).flat_map(|kind| [1, 63, 64, 65, 1000].map(|count| (kind, count))) {
         let mut world = World::on(&Backend::cpu());
-        // The last round mixes them all.
+        // The last round mixes all kinds.
         add_chains(&mut world, &mut Rng::with_seed(count.into()), count, |i| {
             if kind < JOINT_KINDS { kind } else { i % kind }
         });
@@ -104,7 +104,7 @@ fn every_step_of_cars_on_hills_and_planks_agrees() {
     }
 }
 
-/// Edits and steps with no read between them. Joints break, and the count of pairs jumps.
+/// Edits and steps with no read between them. Joints break, and the pair count jumps.
 fn eventful_run(world: &mut World, copy_at: Option<usize>) -> (u64, Events) {
     let mut rng = Rng::with_seed(3);
     add_chains(world, &mut rng, 400, |i| i % JOINT_KINDS);
@@ -139,7 +139,7 @@ fn eventful_run(world: &mut World, copy_at: Option<usize>) -> (u64, Events) {
 }
 
 #[test]
-fn ties_repeat_exactly_through_replays_copies_and_threads() {
+fn joints_and_wheels_repeat_exactly_through_replays_copies_and_threads() {
     let (mut tight, mut roomy) = (grounded(&gpu(), 0.6), grounded(&gpu(), 0.6));
     roomy.reserve(0, 100_000);
     let expected = eventful_run(&mut roomy, None);

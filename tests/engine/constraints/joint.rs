@@ -10,7 +10,7 @@ fn bob(world: &mut World, radius: f32, position: impl Into<Vec3>) -> BodyHandle 
     add(world, BodyDesc::dynamic(ball(radius)).mass(1.0).position(position))
 }
 
-/// 1 m along X, 1 kg.
+/// A rod of 1 kg, 1 m long along X.
 fn rod(position: impl Into<Vec3>) -> BodyDesc {
     BodyDesc::dynamic(Shape::cuboid(0.5, 0.05, 0.05)).mass(1.0).position(position)
 }
@@ -19,7 +19,7 @@ fn state(world: &World, joint: JointHandle) -> JointState {
     world.joint_state(joint).unwrap()
 }
 
-/// The mean time between the rises of a value through zero.
+/// The mean time between a value's upward zero crossings.
 fn period(world: &mut World, steps: u32, value: impl Fn(&World) -> f32) -> f32 {
     let (mut rises, mut before) = (Vec::new(), value(world));
     for step in 0..steps {
@@ -77,7 +77,7 @@ on_both! {
     }
 
     fn a_motor_stalls_at_its_greatest_torque(backend) {
-        // A small bob on a long arm: its own inertia is a thousandth of what the motor has to move.
+        // A small bob on a long arm: the bob's own inertia is a thousandth of the inertia about the motor's axis.
         let mut world = World::on(backend);
         let [weak, strong, brake] = [(1.0, 0.5), (1.0, 1.5), (0.0, 1.01)].map(|(speed, strength)| {
             let pivot = Vec3::Z * world.joints().count() as f32;
@@ -145,7 +145,7 @@ on_both! {
     }
 
     fn hinge_limit_past_half_turn(backend) {
-        // As a preset, and as a general joint that is free about Y.
+        // The hinge is built twice: as a preset, and as a general joint that is free about Y.
         let general = JointDesc::ball(Vec3::ZERO).lock([AboutX, AboutZ]);
         for (joint, axis) in [(JointDesc::hinge(Vec3::ZERO, Vec3::Y), AboutX), (general, AboutY)] {
             let mut world = weightless(backend);
@@ -307,7 +307,7 @@ on_both! {
         run(&mut world, 40);
         assert_near!(world.body(body).unwrap().position.y, -0.4, 0.002);
         assert!(state(&world, joint).is_broken && state(&world, joint).force == Vec3::ZERO);
-        // An edit does not mend it, and its event outlives it.
+        // An edit does not repair a broken joint, and the break event outlives the joint.
         world.set_motor(joint, AboutX, Motor::velocity(1.0, 1.0)).unwrap();
         run(&mut world, 1);
         world.remove_joint(joint).unwrap();
@@ -317,7 +317,7 @@ on_both! {
         assert_near!(event.force, Vec3::Y * 2.1 * G, 0.1);
     }
 
-    fn a_break_is_heard_of_after_its_joint_is_gone(backend) {
+    fn a_break_is_reported_after_its_joint_is_gone(backend) {
         let mut world = World::on(backend);
         let bodies: Vec<_> = (0..300).map(|i| bob(&mut world, 0.1, Vec3::X * i as f32)).collect();
         let weak = |i: usize| JointDesc::hinge(Vec3::X * i as f32 + Vec3::Z, Vec3::Z).breaks_at(f32::INFINITY, 5.0).user_data(i as u64);

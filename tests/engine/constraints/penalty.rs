@@ -1,4 +1,4 @@
-//! Contact by springs.
+//! Penalty contact: springs and dampers in place of rigid constraints.
 
 use crate::support::*;
 use tumble3d::glam::{Vec3, vec3};
@@ -31,7 +31,7 @@ on_both! {
             add(&mut world, BodyDesc::fixed(Shape::from(field)));
             let cube = add(&mut world, BodyDesc::dynamic(cube()).mass(10.0).position([0.1, 0.65, 0.2]));
             run(&mut world, 120);
-            // They are spread unevenly under the cube, which tilts. Each is as deep as its points, weighted by their depths.
+            // The contacts lie unevenly, so the cube tilts. A contact's depth is its points' depth-weighted mean.
             let depth = |contact: &Contact| {
                 let depths = contact.points.iter().map(|point| distance - point.gap);
                 depths.clone().map(|depth| depth * depth).sum::<f32>() / depths.sum::<f32>()
@@ -66,7 +66,7 @@ on_both! {
     }
 
     fn damping_and_restitution_decide_the_rebound(backend) {
-        // A damper that never pulls lets go early. This is the closed form of what is left of the speed then.
+        // A damper that never pulls releases early. This is the closed form of the fraction of the speed that remains.
         let left = |ratio: f32| (-ratio / (1.0 - ratio * ratio).sqrt() * 2.0 * ratio.acos()).exp();
         let of_half = 2f32.ln() / std::f32::consts::PI.hypot(2f32.ln());
         for (damping, restitution, ratio) in [(0.0, 0.0, 0.0), (0.3, 0.0, 0.3), (1.0, 0.5, of_half)] {

@@ -9,7 +9,7 @@ fn person() -> RagdollDesc {
     RagdollDesc::humanoid(1.8, 75.0).unwrap()
 }
 
-/// How far the worst joint is outside an angular limit, rad.
+/// The largest violation of any joint's angular limit, rad.
 fn overreach(world: &World) -> f32 {
     let of = |joint| {
         let (desc, state) = (world.joint(joint).unwrap(), world.joint_state(joint).unwrap());
@@ -20,7 +20,7 @@ fn overreach(world: &World) -> f32 {
     world.joints().flat_map(of).fold(0.0, f32::max)
 }
 
-/// The centres of a capsule's ends, and its radius.
+/// The centres of a capsule's two caps, and its radius.
 fn capsule(world: &World, body: BodyHandle) -> ([Vec3; 2], f32) {
     let Shape::Capsule { radius, half_height } = world.colliders(body).unwrap()[0].shape else { panic!("no capsule") };
     let state = world.body(body).unwrap();

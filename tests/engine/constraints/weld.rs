@@ -1,10 +1,10 @@
-//! Welded structures: their shape, their motion as one, and their loads.
+//! Welded structures: their shape, their rigid motion and their weld reactions.
 
 use crate::support::*;
 use tumble3d::glam::{Quat, Vec3, vec3};
 use tumble3d::*;
 
-/// Cubes of these masses along X from the origin, each welded to the one before, and the first to `base` if it has one.
+/// Adds cubes of these masses along X from the origin. Each is welded to the previous one, and the first to any `base`.
 fn beam(
     world: &mut World,
     base: Option<Option<BodyHandle>>,
@@ -31,7 +31,7 @@ fn position(world: &World, body: BodyHandle) -> Vec3 {
 }
 
 on_both! {
-    fn a_cantilever_holds_its_shape_and_tells_its_loads(backend) {
+    fn a_cantilever_holds_its_shape_and_reports_its_weld_reactions(backend) {
         for strength in [f32::INFINITY, 1e7] {
             let mut world = World::on(backend);
             let (cubes, welds) = beam(&mut world, Some(None), &[10.0; 10], strength);
@@ -115,7 +115,7 @@ on_both! {
         let mut world = World::on(backend);
         let (cubes, welds) = beam(&mut world, Some(None), &[1.0; 6], 1000.0);
         run(&mut world, 60);
-        // The four cubes beyond it ask 8·g.
+        // The four cubes beyond this weld load it with a torque of 8·g.
         let weaken = |world: &mut World, torque: f32| {
             world.set_joint(welds[2], world.joint(welds[2]).unwrap().clone().breaks_at(f32::INFINITY, torque * G)).unwrap();
             run(world, 31);

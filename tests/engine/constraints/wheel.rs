@@ -11,7 +11,7 @@ fn tyre() -> Tyre {
     Tyre::road().rolling_resistance(0.0)
 }
 
-/// At rest on its springs, on massless wheels that have been changed like this.
+/// A car at rest on its suspension, with massless wheels to which `change` has been applied.
 fn car(change: impl Fn(WheelDesc) -> WheelDesc) -> BodyDesc {
     let mounts = [[0.8, -0.25, 1.4], [-0.8, -0.25, 1.4], [0.8, -0.25, -1.4], [-0.8, -0.25, -1.4]];
     let wheel = |mount| WheelDesc::new(mount, 0.35).suspension(0.4, 30_000.0, 3000.0).inertia(0.0).tyre(tyre());
@@ -74,7 +74,7 @@ on_both! {
     }
 
     fn a_locked_wheel_stop_takes_its_distance(backend) {
-        // The grip of each on asphalt and on snow, and the share of that which is left in a slide.
+        // Each case is a tyre, a surface's friction (asphalt or snow), and the expected sliding friction.
         let cases = [
             (tyre(), 1.0, 1.0), (tyre(), 0.16, 0.4), (Tyre::sport(), 0.9, 1.2 * 0.75), (Tyre::off_road(), 0.16, 0.48),
             (Tyre::new(0.64, [[0.1, 1.0], [1.0, 0.5]]), 1.0, 0.8 * 0.5),
@@ -106,7 +106,7 @@ on_both! {
             };
             let car = car(wheel).linear_velocity(Vec3::Z * 0.7 * (grip * G * 25.0).sqrt());
             let car = drive(&mut world, car, Controls::default().steering(1.0).throttle(1.0));
-            // Over each second, the speed against that at which the circle that it drives would take all the grip.
+            // For each second, divide the speed by the speed at which the circle driven would use all the friction.
             let best = (0..12).map(|_| {
                 let before = world.body(car).unwrap().linear_velocity;
                 run(&mut world, 60);

@@ -1,4 +1,4 @@
-//! What the cross-check notices, and what it lets rounding excuse. An edited copy on the CPU stands for a wrong GPU.
+//! What the cross-check detects, and what it excuses as rounding. An edited CPU copy simulates a faulty GPU.
 
 use crate::cross_check::{CrossCheck, MOST_EXCUSED};
 use crate::difference::{Difference, SPREADS, accounts_for};
@@ -6,7 +6,7 @@ use crate::support::*;
 use tumble3d::glam::Vec3;
 use tumble3d::{Amount, Backend, BodyDesc, BodyHandle, Subject, World};
 
-/// One step from `start`, against the same step after a change.
+/// Compares one step from `start` with the same step after a change.
 fn difference_after(start: &World, change: impl FnOnce(&mut World)) -> Difference {
     let mut found = start.copy_to(&Backend::cpu()).unwrap();
     change(&mut found);
@@ -19,7 +19,7 @@ fn has(difference: &Difference, body: BodyHandle, quantity: &str) -> bool {
 }
 
 #[test]
-fn the_comparison_notices_2_mm_a_second() {
+fn the_comparison_detects_2_mm_a_second() {
     let mut world = weightless(&Backend::cpu());
     let body = add(&mut world, BodyDesc::dynamic(cube()).linear_velocity(Vec3::X));
     let faster = |by: f32| difference_after(&world, |it| it.set_linear_velocity(body, Vec3::X * (1.0 + by)).unwrap());
@@ -40,7 +40,7 @@ fn an_excused_body_hides_no_other_bodys_event() {
     let wall = add(&mut world, BodyDesc::fixed(cube().contact_events(1.0)));
     let thrown = BodyDesc::dynamic(ball(0.5).contact_events(1.0)).position(1.01 * Vec3::X).linear_velocity(-Vec3::X);
     let thrown = add(&mut world, thrown);
-    // This one is a rounding away from being slow enough for its sleep timer to run.
+    // This body's speed is within a rounding error of the threshold below which its sleep timer runs.
     add(&mut world, BodyDesc::fixed(cube().friction(0.0)).position(9.0 * Vec3::Y));
     let slider = BodyDesc::dynamic(cube().friction(0.0)).position(10.0 * Vec3::Y);
     let slider = add(&mut world, slider.linear_velocity(0.5 * Vec3::X));

@@ -10,7 +10,7 @@ use crate::support::*;
 use tumble3d::glam::{Vec3, vec3};
 use tumble3d::{Backend, BodyDesc, ColliderDesc, LockedAxes, Shape, World};
 
-/// With no allowance for sensitive bodies.
+/// Compares one step on two back ends, with no allowance for sensitive bodies.
 fn assert_same_step(world: &mut World, other: &Backend, what: impl std::fmt::Display) {
     let mut copy = world.copy_to(other).unwrap();
     run(world, 1);
@@ -20,7 +20,7 @@ fn assert_same_step(world: &mut World, other: &Backend, what: impl std::fmt::Dis
     assert_eq!(world.stats().contacts, copy.stats().contacts);
 }
 
-/// Steps a world that is on the GPU, and returns how many of its results rounding had to excuse.
+/// Steps a GPU world, and returns the number of results that were excused as rounding.
 fn assert_same_but_for_rounding(world: &mut World, step: u32) -> usize {
     let start = world.copy_to(&Backend::cpu()).unwrap();
     run(world, 1);
@@ -48,7 +48,8 @@ fn stacks(count: u32) -> World {
 
 #[test]
 fn one_step_agrees_on_both_sides_of_every_boundary() {
-    // Lanes; tiles; workgroups and blocks; digits and tasks; two links to a contact; segments of the sort.
+    // The sizes of SIMD lanes, tiles, workgroups and blocks, sort digits and tasks, and sort segments. 512 contacts
+    // fill a segment too, as each has two links.
     let boundaries = [8, 32, 64, 128, 256, 512, 1024];
     for count in boundaries.into_iter().flat_map(|size| size - 2..=size + 1).chain([0, 1, 2]) {
         let mut world = stacks(count);
@@ -80,12 +81,12 @@ fn one_step_agrees_where_slots_need_three_bytes() {
 }
 
 #[test]
-fn one_step_agrees_on_both_sides_of_a_hubs_chunks() {
+fn one_step_agrees_on_both_sides_of_a_high_degree_bodys_chunk_sizes() {
     for links in [64, 65, 1024, 1025, 2049] {
         let mut world = grounded(&Backend::cpu(), 0.6);
         add(&mut world, BodyDesc::dynamic(Shape::cuboid(40.0, 0.5, 40.0)).mass(2e4).position(0.5 * Vec3::Y));
         for i in 1..links {
-            // Every seventh is born too deep, so that the slab sums nudges too.
+            // Every seventh cube starts too deep, so that the slab also sums depenetration shifts.
             let place =
                 vec3((i % 50) as f32 * 1.5 - 37.0, if i % 7 == 0 { 1.45 } else { 1.5 }, (i / 50) as f32 * 1.5 - 37.0);
             add(&mut world, BodyDesc::dynamic(cube().restitution(0.3)).position(place).linear_velocity(Vec3::NEG_Y));
@@ -151,7 +152,7 @@ fn walls_2000_runs_at_default_limits() {
 }
 
 #[test]
-fn bodies_that_are_born_deep_inside_each_other_agree() {
+fn bodies_that_start_deep_inside_each_other_agree() {
     let mut rng = fastrand::Rng::with_seed(6);
     let mut world = weightless(&Backend::cpu());
     for i in 0..900 {
@@ -203,7 +204,7 @@ fn steps_agree_with_penalty_contact() {
 }
 
 #[test]
-fn a_sleeper_keeps_the_overlap_that_it_was_born_with() {
+fn a_sleeping_body_keeps_its_hidden_depth() {
     let force_after = |backend: &Backend, steps: u32| {
         let mut world = weightless(backend);
         world.add_bodies([-0.9, 0.9].map(|x| BodyDesc::fixed(cube()).position(x * Vec3::X))).unwrap();

@@ -1,4 +1,4 @@
-//! The cross-check can fail: each of these faults, planted in the WGSL alone, is caught by what `tumble3d check` runs.
+//! Mutation tests of the cross-check: `tumble3d check` must catch each of these faults, planted in the WGSL alone.
 
 use crate::cross_check::CrossCheck;
 use crate::support::*;
@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use tumble3d::scenes::{Play, Scene};
 use tumble3d::{Backend, Phase, Phase::*, World};
 
-/// A scene, and the steps to check it for.
+/// A scene, and the number of steps to check.
 type Run = (&'static str, u64);
 
 const BOXES: Run = ("wall:4", 60);
@@ -21,7 +21,7 @@ struct Fault {
     phase: Phase,
     name: &'static str,
     run: Run,
-    /// WGSL, and what takes its place.
+    /// A WGSL fragment and its replacement.
     edit: [&'static str; 2],
 }
 
@@ -34,45 +34,45 @@ const QUICK: usize = 3;
 
 #[rustfmt::skip]
 const FAULTS: &[Fault] = &[
-    fault(Contacts, "no drowsy resistance", MIXED, ["vec2f(roller.x, least)", "vec2f(roller.x, 0.0)"]),
-    fault(Finish, "a NaN in a kept torque", BOXES, ["twist = friction_impulse.z", "twist = sqrt(-1.0 - abs(friction_impulse.z))"]),
+    fault(Contacts, "slow bodies get no rolling friction", MIXED, ["vec2f(roller.x, least)", "vec2f(roller.x, 0.0)"]),
+    fault(Finish, "a NaN in a cached torque", BOXES, ["twist = friction_impulse.z", "twist = sqrt(-1.0 - abs(friction_impulse.z))"]),
     fault(Edits, "an impulse spins the wrong way", BOXES, ["velocity.angular + angular", "velocity.angular - angular"]),
 
     fault(Edits, "a force has no torque", BOXES, ["force.angular + torque_of(at, pose)", "force.angular"]),
     fault(Edits, "a target is overshot by 1%", ("hair:10", 30), ["= value - pose.position", "= 1.01 * (value - pose.position)"]),
-    fault(Pairs, "bounds are too wide", PILE, ["0.5 * HYSTERESIS * margin_of(collider)", "2.0 * HYSTERESIS * margin_of(collider)"]),
-    fault(Pairs, "bounds are not swept", PILE, ["middle - half + min(travel, vec3f())", "middle - half"]),
+    fault(Pairs, "fat AABBs are too wide", PILE, ["0.5 * HYSTERESIS * margin_of(collider)", "2.0 * HYSTERESIS * margin_of(collider)"]),
+    fault(Pairs, "AABBs are not swept", PILE, ["middle - half + min(travel, vec3f())", "middle - half"]),
     fault(Contacts, "friction is 1% high", BOXES, ["return sqrt(a * b)", "return 1.01 * sqrt(a * b)"]),
-    fault(Contacts, "kept gaps lean the wrong way", PILE, ["- dot(manifold.offset, lean_a)", "+ dot(manifold.offset, lean_a)"]),
-    fault(Contacts, "slack hides all overlap", ("overlap:3", 10), ["deepest - MAX_INITIAL_DEPTH * pair.margin", "deepest"]),
+    fault(Contacts, "cached gaps tilt the wrong way", PILE, ["- dot(manifold.offset, lean_a)", "+ dot(manifold.offset, lean_a)"]),
+    fault(Contacts, "hidden depth covers all overlap", ("overlap:3", 10), ["deepest - MAX_INITIAL_DEPTH * pair.margin", "deepest"]),
     fault(Contacts, "a wheel is 1% small", CARS, ["probe.distance - wheel.radius", "probe.distance - 0.99 * wheel.radius"]),
-    fault(Wake, "no alarm rings", MEDLEY, ["[most - ASLEEP], params.job", "[most - ASLEEP], 0u"]),
+    fault(Wake, "no wake request is made", MEDLEY, ["[most - ASLEEP], params.job", "[most - ASLEEP], 0u"]),
     fault(Links, "triangles do not share a weight", SHAPES, ["(inverse.x + inverse.y) * parts", "(inverse.x + inverse.y)"]),
-    fault(Links, "a hub loses a thread's sum", ("tray:9", 10), ["partial_sums[thread + 3u * stride]", "Spatial()"]),
+    fault(Links, "a high-degree body loses a partial sum", ("tray:9", 10), ["partial_sums[thread + 3u * stride]", "Spatial()"]),
     fault(Prepare, "the warm start is 10% low", BOXES, ["manifold.normal_forces * frame.live", "0.9 * manifold.normal_forces * frame.live"]),
     fault(Prepare, "welded masses add no inertia", MEDLEY, ["shift * shift.z)) * mass", "shift * shift.z)) * 0.0"]),
     fault(Substeps, "friction holds 1% less", PILE, ["hold = frame.friction *", "hold = 0.99 * frame.friction *"]),
-    fault(Substeps, "a NaN in a push", BOXES, ["= total_of(frame, impulses - before)", "= sqrt(-1.0 - abs(total))"]),
+    fault(Substeps, "a NaN in an impulse", BOXES, ["= total_of(frame, impulses - before)", "= sqrt(-1.0 - abs(total))"]),
     fault(Substeps, "a conveyor runs backwards", MEDLEY, ["+ vec3f(frame.surface, 0.0)", "- vec3f(frame.surface, 0.0)"]),
-    fault(Substeps, "penalty damping drives", BOXES, ["depths - gains.damping * opening", "depths + gains.damping * opening"]),
+    fault(Substeps, "penalty damping adds energy", BOXES, ["depths - gains.damping * opening", "depths + gains.damping * opening"]),
     fault(Substeps, "a ball joint drifts", ("chain:5", 60), ["anchor_velocity(a, b) + gap *", "anchor_velocity(a, b) + 0.0 * gap *"]),
     fault(Substeps, "a servo pushes away", MEDLEY, ["value - motor.x", "motor.x - value"]),
     fault(Substeps, "a wheel's spin has no reaction", CARS, ["- axes[1] * spin_impulse", "- axes[1] * 0.0"]),
     fault(Bounce, "restitution is 1% low", MEDLEY, ["restitution * approach * mass", "0.99 * restitution * approach * mass"]),
-    fault(Finish, "friction is not kept", PILE, ["axes * vec3f(friction_impulse.xy, 0.0)", "vec3f()"]),
+    fault(Finish, "friction is not cached", PILE, ["axes * vec3f(friction_impulse.xy, 0.0)", "vec3f()"]),
     fault(Finish, "the gyroscopic term is reversed", MIXED, ["spin + half_rates * middle", "spin - half_rates * middle"]),
-    fault(Finish, "a halt comes 1% late", MEDLEY, ["kept = 1.0 - bitcast", "kept = 1.01 - bitcast"]),
-    fault(Finish, "a box halts no ball", MEDLEY, ["sweep(ROUND_PAIR, index_of(thread))", "sweep(ROUND_PAIR, NONE)"]),
-    fault(Finish, "a mesh halts nothing", MEDLEY, ["b, CCD_CORE, travel, 0.0)", "b, CCD_CORE, -travel, 0.0)"]),
-    fault(Finish, "no cylinder is halted", MEDLEY, ["atomicLoad(&ccd_atomic[1])", "0u"]),
+    fault(Finish, "CCD clamps 1% late", MEDLEY, ["kept = 1.0 - bitcast", "kept = 1.01 - bitcast"]),
+    fault(Finish, "CCD misses balls against boxes", MEDLEY, ["sweep(ROUND_PAIR, index_of(thread))", "sweep(ROUND_PAIR, NONE)"]),
+    fault(Finish, "CCD misses meshes", MEDLEY, ["b, CCD_CORE, travel, 0.0)", "b, CCD_CORE, -travel, 0.0)"]),
+    fault(Finish, "CCD misses cylinders", MEDLEY, ["atomicLoad(&ccd_atomic[1])", "0u"]),
     fault(Finish, "a sleep timer runs fast", BOXES, ["return sleep_timer + params.time_step", "return sleep_timer + 1.1 * params.time_step"]),
-    fault(Finish, "an anchor's timer runs slow", BOXES, ["f32(SLEEP_INTERVAL) * params.time_step", "params.time_step"]),
+    fault(Finish, "the drift test's timer runs slow", BOXES, ["f32(SLEEP_INTERVAL) * params.time_step", "params.time_step"]),
     fault(Finish, "an event's point is mirrored", MEDLEY, ["center + mean[0]", "center - mean[0]"]),
     fault(Finish, "an event's impulse is 1% high", MEDLEY, ["bitcast<u32>(sums.impulse)", "bitcast<u32>(1.01 * sums.impulse)"]),
-    fault(Finish, "a sensor's events are contacts'", MEDLEY, ["BEGIN_REPORTED) & (BEGIN_REPORTED | SENSOR)", "BEGIN_REPORTED) & BEGIN_REPORTED"]),
-    fault(Finish, "a weld bears no weight", MEDLEY, ["linear_damping - params.gravity * body.gravity_scale", "linear_damping"]),
-    fault(Finish, "a break is not told", MEDLEY, ["vec4u(0u, JOINT_BROKE, 0u, 0u)", "vec4u()"]),
-    fault(Finish, "the range has no edge", BOXES, ["shift)) > MAX_COORDINATE", "shift)) > 2.0 * MAX_COORDINATE"]),
+    fault(Finish, "sensor events become contact events", MEDLEY, ["BEGIN_REPORTED) & (BEGIN_REPORTED | SENSOR)", "BEGIN_REPORTED) & BEGIN_REPORTED"]),
+    fault(Finish, "weld reactions omit gravity", MEDLEY, ["linear_damping - params.gravity * body.gravity_scale", "linear_damping"]),
+    fault(Finish, "a joint break has no event", MEDLEY, ["vec4u(0u, JOINT_BROKE, 0u, 0u)", "vec4u()"]),
+    fault(Finish, "the coordinate range is doubled", BOXES, ["shift)) > MAX_COORDINATE", "shift)) > 2.0 * MAX_COORDINATE"]),
 ];
 
 fn failure(gpu: &Backend, (scene, steps): Run) -> Option<String> {

@@ -97,7 +97,7 @@ fn baking_harms_no_input_and_leaves_no_part() {
     runaway.animate(0, "translation", "STEP", &[0.0, 0.1], &[[0.0; 3], [1e9; 3]]);
     assert_refused(bake(&runaway.model().unwrap(), 20, at("old.glb")), "/nodes/0", "in its animation");
     assert!(contents() == before);
-    // What a kill in mid-run would leave.
+    // During the run, the folder holds what a killed process would leave behind.
     model.bake(&mut World::on(&Backend::cpu()), 2, at("old.glb"), || assert!(contents() == before)).unwrap();
     #[cfg(unix)]
     {
@@ -122,7 +122,7 @@ fn the_commands_take_files() {
     assert_eq!((&run["name"], &json("bench A.GLTF --steps 2")["body_count"]), (&json!("Ball"), &json!(11)));
     assert_near!(x(&ball("run A.GLTF --steps 0 --scale 2")), -6.0, 1e-6);
     assert_eq!(json("bake A.GLTF out.glb --steps 20")["node_count"], 11);
-    // Its animation now moves the ball, and ends after 20 steps.
+    // The baked animation now moves the ball, and ends after 20 steps.
     assert_near!(x(&ball("run out.glb --steps 30")), x(&run), 1e-4);
     assert!(String::from_utf8_lossy(&output("run out.glb --steps 1").stderr).contains("warning: out.glb: /nodes/"));
     assert_fails(output("run in.gltf --trace in.bin"), 1, "overwrite");

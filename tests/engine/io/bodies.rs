@@ -197,7 +197,7 @@ fn mass_comes_from_the_colliders_unless_it_is_stated() {
     assert_near!(mass(&running, 0).center, Vec3::X * 4.0, 1e-5);
     assert_near!(mass(&running, 3).center, Vec3::Y * -0.5, 1e-6);
     assert_near!(mass(&running, 3).inertia.x_axis.x, 4.0, 1e-5);
-    // A cap 1.5 high, and a cone as high with a radius of √0.75.
+    // The volume is a spherical cap 1.5 high, plus a cone of that height with a radius of √0.75.
     assert_near!(mass(&running, 4).mass, 1000.0 * PI * (1.125 + 0.375), 2.0);
     assert_eq!(running.loaded.collider(2), Some((running.loaded.body(0).unwrap(), 2)));
 }

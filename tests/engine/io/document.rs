@@ -1,4 +1,4 @@
-//! Opening files: what is read, the ways in which people save them, and the broken ones.
+//! Opening files: what is read, the variations that exporters write, and broken files.
 
 use super::samples::sample;
 use super::support::{File, assert_refused};
@@ -8,7 +8,7 @@ use std::fs;
 use tumble3d::glam::{Mat4, Quat, Vec3};
 use tumble3d::io::{AlphaMode, Document, Options, Transform};
 
-/// A little of everything that a document gives out.
+/// A file with a little of everything that a document exposes.
 pub fn rich() -> File {
     let mut file = File::new(json!({
         "scene": 0, "scenes": [{"nodes": [0]}],
@@ -83,7 +83,7 @@ fn animations_step_blend_and_curve() {
         &[1.0, 3.0],
         &[Quat::IDENTITY, -Quat::from_rotation_z(FRAC_PI_2)].map(Into::<[f32; 4]>::into),
     );
-    // x = t³, with its slopes.
+    // A cubic spline of x = t³, with its tangents.
     file.animate(
         0,
         "translation",
@@ -101,7 +101,7 @@ fn animations_step_blend_and_curve() {
     }
 }
 
-/// Writes every whole number as `1.0`.
+/// Rewrites every integer with a decimal point, as in `1.0`.
 pub fn with_points(json: &mut Value) {
     match json {
         Value::Number(number) => *json = number.as_f64().into(),
@@ -178,7 +178,7 @@ fn a_broken_file_gets_an_error_with_the_place() {
 }
 
 #[test]
-fn nan_in_a_look_stops_nothing() {
+fn nan_in_visual_data_stops_nothing() {
     let mut file = File::new(json!({}));
     file.mesh(&[[0.0; 3]; 3], &[[0, 1, 2]]);
     let (normals, uvs) = (file.floats(&[[f32::NAN, 1.0, 0.0]; 3]), file.floats(&[[0.5, f32::INFINITY]; 3]));

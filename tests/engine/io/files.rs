@@ -1,4 +1,4 @@
-//! Other people's files, our own samples, and mutations of those.
+//! Third-party files, our own samples, and mutations of the samples.
 
 use super::document::{rich, with_points};
 use super::samples::sample;
@@ -52,7 +52,7 @@ fn the_omi_scenes_run_as_they_should() {
             "dynamic_box" => assert_near!(measures.sag, 490.5, 0.1),
             "dynamic_with_velocity" => assert_near!(running.body("SphereShape").position.z, 30.0, 0.01),
             "slider_ball" => assert_near!(running.body("Ball").position.x, 1.0, 0.01),
-            // Both land with one link over the floor's edge. On a pin it swings down, and on a weld it cannot.
+            // Both chains land with one link over the floor's edge. A pinned link swings down, and a welded one cannot.
             "simple_joint" | "weld_joint" => {
                 let mut early = Running::new(&model, &Backend::cpu());
                 assert_near!(early.run(34).body("BodyB").position.y, 0.2, 0.1);

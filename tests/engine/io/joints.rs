@@ -5,7 +5,7 @@ use crate::support::{G, STEP};
 use serde_json::{Value, json};
 use tumble3d::glam::{Quat, Vec3};
 
-/// A body of 2 kg and 1 kg·m² for each joint, held to the world at the origin. Case `i` has the body `2 * i`.
+/// A file with one body of 2 kg and 1 kg·m² per joint, joined to the world at the origin. Case `i` has body `2 * i`.
 fn held(cases: impl IntoIterator<Item = (Value, Value)>) -> File {
     let (mut joints, mut nodes) = (Vec::new(), Vec::new());
     for (joint, mut motion) in cases {

@@ -1,13 +1,13 @@
-//! Other people's files, which the repository does not hold.
+//! Third-party files, which are not in the repository.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 const VARIABLE: &str = "TUMBLE3D_TEST_DATA";
 
-/// A file or folder under `TUMBLE3D_TEST_DATA`, which must be there if that is set.
+/// Returns a file or folder under `TUMBLE3D_TEST_DATA`. It must exist if that variable is set.
 ///
-/// If it is not set, the test fails where `CI` is set, and elsewhere says that it was left out.
+/// If the variable is not set, the test fails where `CI` is set, and elsewhere prints that it was skipped.
 pub fn sample(path: &str) -> Option<PathBuf> {
     let Some(folder) = std::env::var_os(VARIABLE).filter(|folder| !folder.is_empty()) else {
         let is_ci = std::env::var_os("CI").is_some_and(|value| !value.is_empty());

@@ -18,7 +18,7 @@ impl File {
         Self { json, bytes: Vec::new() }
     }
 
-    /// Adds to one of the root's lists, and returns the index.
+    /// Appends to one of the root's arrays, and returns the index.
     pub fn push(&mut self, list: &str, item: Value) -> usize {
         let list = self.json.as_object_mut().unwrap().entry(list).or_insert(json!([])).as_array_mut().unwrap();
         list.push(item);
@@ -56,7 +56,7 @@ impl File {
         self.push("meshes", json!({"primitives": [{"attributes": {"POSITION": positions}, "indices": indices}]}))
     }
 
-    /// A 1 m cube.
+    /// Adds the mesh of a 1 m cube.
     pub fn cube(&mut self) -> usize {
         let corners: Vec<_> = (0..8).map(|i| [1, 2, 4].map(|bit| if i & bit == 0 { -0.5 } else { 0.5 })).collect();
         let sides = [[0, 2, 3, 1], [4, 5, 7, 6], [0, 1, 5, 4], [2, 6, 7, 3], [0, 4, 6, 2], [1, 3, 7, 5]];
@@ -71,7 +71,7 @@ impl File {
         self.push("animations", animation);
     }
 
-    /// As text, with the buffer at this URI.
+    /// The file as JSON text, with the buffer at this URI.
     pub fn text(&self, uri: &str) -> String {
         let mut json = self.json.clone();
         if !self.bytes.is_empty() {
@@ -91,7 +91,7 @@ impl File {
 
     pub fn padded_glb(&self, padding: Option<u8>) -> Vec<u8> {
         let mut text = self.json.to_string().into_bytes();
-        // So that there is something to pad.
+        // Misalign the length, so that the chunk needs padding.
         text.resize(text.len().next_multiple_of(4) + 1, b' ');
         let mut body = Vec::new();
         for (kind, mut data) in [(b"JSON", text), (b"BIN\0", self.bytes.clone())] {
@@ -121,7 +121,7 @@ fn kind(width: usize) -> &'static str {
     ["SCALAR", "VEC2", "VEC3", "VEC4"].get(width - 1).unwrap_or(&"MAT4")
 }
 
-/// Checks that an error names a file, a place that begins so, and these words.
+/// Checks that the error names a file, has a place that starts with `at`, and contains `words`.
 #[track_caller]
 pub fn assert_refused<T>(result: Result<T>, at: &str, words: &str) {
     let Err(error) = result else { panic!("no error at {at} about {words}") };
@@ -152,7 +152,7 @@ pub fn shape(index: usize) -> Value {
     json!({"geometry": {"shape": index}})
 }
 
-/// A file in a world.
+/// A file that has been loaded into a world.
 pub struct Running {
     pub world: World,
     pub loaded: Loaded,

@@ -17,7 +17,7 @@ fn read(file: &Value) -> Result<Avatar> {
     Avatar::read(&document(file))
 }
 
-/// A head, and a lock of hair that forks. The children of the fork are not in the order of their indices.
+/// A file with a head and a forked lock of hair. The fork's children are not in index order.
 fn with_nodes(extensions: Value) -> Value {
     let nodes = json!([
         {"name": "Head", "translation": [0, 1, 0], "children": [1]},
@@ -307,9 +307,9 @@ on_both! {
     }
 
     fn radii_are_in_metres_under_scaled_nodes(backend) {
-        // From the collider's origin to the free side of its surface, with the hit radius of 0.25 m.
+        // The gap to the collider's surface, for an offset from its origin and a hit radius of 0.25 m.
         type Gap = fn(Vec3) -> f32;
-        // The wind, and the least gap by the rule. Restoring a bone's length undoes a part of each push.
+        // Each case has a wind and an expected minimum gap. Restoring a bone's length undoes part of each push-out.
         let gaps: [(&str, f32, Gap, f32); 3] = [
             ("sphere", 0.003, |v| v.length() - 0.75, -0.0002),
             ("plane", -0.003, |v| v.x - 0.25, 0.0),

@@ -1,4 +1,4 @@
-//! Islands fall asleep, and all that should wake them does.
+//! Islands fall asleep, and wake for every cause that should wake them.
 
 use crate::narrow_phase::solids::*;
 use crate::support::*;

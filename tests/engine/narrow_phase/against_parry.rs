@@ -19,18 +19,18 @@ impl Solid {
         Self { shape: any_convex(rng, kind, size), pose: Pose::from_parts(position, any_rotation(rng)) }
     }
 
-    /// Dynamic, so that it collides, but held still, so that its contacts stay where they were found.
+    /// A dynamic body, so that it collides. It is held still, so that its contacts stay where they were found.
     fn body(&self) -> BodyDesc {
         let body = BodyDesc::dynamic(self.shape.clone()).position(self.pose.translation).rotation(self.pose.rotation);
         body.locked_axes(LockedAxes::TRANSLATION | LockedAxes::ROTATION)
     }
 
-    /// parry gives up on a few poses.
+    /// parry's contact, or `None` for the few poses on which parry gives up.
     fn contact(&self, other: &Self) -> Option<query::Contact> {
         query::contact(&self.pose, &*oracle(&self.shape), &other.pose, &*oracle(&other.shape), 1e4).unwrap()
     }
 
-    /// How far it reaches in a direction.
+    /// The support function: how far the solid extends in a direction.
     fn support(&self, direction: Vec3) -> f32 {
         oracle(&self.shape).as_support_map().unwrap().support_point(&self.pose, direction).dot(direction)
     }
@@ -38,7 +38,7 @@ impl Solid {
     fn distance(&self, point: Vec3) -> f32 {
         let distance = oracle(&self.shape).distance_to_point(&self.pose, point, true);
         let Shape::Hull(hull) = &self.shape else { return distance };
-        // parry finds a hull's by iteration, and a mesh's exactly.
+        // parry finds the distance to a hull by iteration, and the distance to a mesh exactly.
         let skin = parry3d::shape::TriMesh::new(hull.vertices().to_vec(), hull.triangles().to_vec()).unwrap();
         distance.min(query::PointQuery::distance_to_point(&skin, &self.pose, point, false))
     }
@@ -49,19 +49,19 @@ fn near_pair(rng: &mut Rng, pairing: u32, place: Vec3) -> Option<[Solid; 2]> {
     let away = any_vector(rng, 1.0).normalize() * 4.0;
     let (a, mut b) = (Solid::any(rng, pairing, 1.0, place), Solid::any(rng, pairing / CONVEX_KINDS, 1.0, place + away));
     let gap = between(rng, -0.03, 0.003);
-    // Along the line of centres, so that faces and edges meet as well as corners.
+    // Move along the line of centres, so that faces and edges meet as well as corners.
     for _ in 0..20 {
         b.pose.translation -= away.normalize() * (a.contact(&b)?.dist - gap);
     }
     ((a.contact(&b)?.dist - gap).abs() < 1e-4).then_some([a, b])
 }
 
-/// Whether a pair is one of those that share the general routine.
+/// Whether a pair uses the general convex routine (GJK).
 fn is_general(pair: &[Solid; 2]) -> bool {
     pair.iter().any(|solid| matches!(solid.shape, Shape::Cylinder { .. } | Shape::Cone { .. } | Shape::Hull(_)))
 }
 
-/// Returns whether the way out is longer than parry's, which the general routine allows itself in a deep overlap.
+/// Returns whether our penetration depth exceeds parry's. The general convex routine may overestimate a deep overlap.
 fn check(pair @ [a, b]: &[Solid; 2], contact: &Contact, normal: Vec3) -> bool {
     let expected = a.contact(b).unwrap();
     let deepest = contact.points.iter().map(|point| point.gap).fold(f32::MAX, f32::min);
@@ -69,11 +69,11 @@ fn check(pair @ [a, b]: &[Solid; 2], contact: &Contact, normal: Vec3) -> bool {
     // parry finds the depth of round shapes by iteration, to about a millimetre.
     let is_longer = is_general(pair) && expected.dist < -2e-3 && deepest < expected.dist - 2e-3;
     assert!(is_longer || (deepest - expected.dist).abs() <= 2e-3, "{deepest} and not {}", expected.dist);
-    // Where several directions are nearly as good, parry may pick another. Ours must part the two by that depth.
+    // Where several normals are nearly as good, parry may pick another. The overlap along ours must equal our depth.
     assert_near!(-b.support(-normal) - a.support(normal), deepest, 5e-4);
     for point in &contact.points {
         let furthest = a.distance(point.position).max(b.distance(point.position));
-        // Halfway through an overlap, it can be outside an edge that is sharper than a box's.
+        // A point lies halfway through the overlap, so it can be outside an edge that is sharper than a box's.
         let sharp = [a, b].iter().any(|solid| matches!(solid.shape, Shape::Cone { .. } | Shape::Hull(_)));
         assert!(
             furthest < 0.5 * if sharp { point.gap.abs() } else { point.gap.max(0.0) } + 1e-3,
@@ -99,7 +99,7 @@ on_both! {
         let (mut longer, mut grazes) = (0, 0);
         for (case, pair) in cases.iter().zip(bodies.chunks(2)) {
             let contact = contacts.iter().find(|contact| contact.bodies.iter().all(|body| pair.contains(body)));
-            // Two edges that overlap by under a graze are let past each other, as at a seam.
+            // Two edges that only graze each other get no contact, as at a seam.
             if contact.is_none() && is_general(case) && case[0].contact(&case[1]).unwrap().dist > -0.005 {
                 grazes += 1;
                 continue;
@@ -142,7 +142,7 @@ on_both! {
     }
 }
 
-/// A pair that is lowered onto a hilly surface until it is about to touch, or overlaps by up to 4 mm.
+/// A solid and its gap, lowered onto a hilly surface until it is about to touch or overlaps by up to 4 mm.
 fn on_hills(rng: &mut Rng, kind: u32, hills: &parry3d::shape::TriMesh) -> Option<(Solid, f32)> {
     let place = any_vector(rng, 8.0).with_y(4.0);
     let (mut solid, gap) = (Solid::any(rng, kind, 0.8, place), between(rng, -0.004, 0.001));
@@ -178,7 +178,7 @@ on_both! {
                 let contacts = world.contacts_of(body).unwrap();
                 let points = || contacts.iter().flat_map(|contact| &contact.points);
                 let deepest = points().map(|point| point.gap).fold(f32::MAX, f32::min);
-                // No contact may be deeper than the truth. The true one is left out only where it grazes an edge.
+                // No contact may exceed the true depth. The deepest may be missing only where it grazes an edge.
                 assert!(deepest > gap - 1e-3, "{deepest} and not {gap} for {:?}", solid.shape);
                 grazes += u32::from(deepest > gap + 1e-3);
                 for point in points().filter(|point| point.gap < 0.005) {
@@ -208,18 +208,18 @@ fn the_back_ends_find_the_same_contacts() {
     for (ours, theirs) in on_cpu.iter().zip(&on_gpu) {
         assert_eq!(ours.bodies, theirs.bodies);
 
-        // The normal between two curves is good to the root of a rounding, and so is the place of the point.
-        // The way out of a deep overlap is found in a few rounds, and less exactly.
+        // Between curved surfaces, the normal and the point are accurate to the square root of the rounding error. The
+        // normal of a deep overlap gets only a few iterations, so it is less exact.
         let tolerance = if ours.points[0].gap < -0.005 { 1e-2 } else { 2e-3 };
         assert_near!(ours.normal, theirs.normal, tolerance);
         let mut pairs = ours.points.iter().zip(&theirs.points);
         let same_places = pairs.all(|(ours, theirs)| ours.position.distance(theirs.position) < 2.0 * tolerance);
         other_points += u32::from(ours.points.len() != theirs.points.len() || !same_places);
         for (ours, theirs) in ours.points.iter().zip(&theirs.points).take(1) {
-            // A face's normal is taken where it is within 0.2 mm of the best.
+            // A face's normal is preferred where its separation is within 0.2 mm of the best.
             assert_near!(ours.gap, theirs.gap, 2e-4 + 0.01 * ours.gap.abs());
         }
     }
-    // That can also put an open point on the other side of a threshold, or move a point along a line that nearly touches.
+    // That choice can also move a speculative point across a threshold, or along an edge that nearly touches.
     assert!(other_points < 1728 / 200, "{other_points}");
 }

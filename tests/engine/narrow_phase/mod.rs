@@ -1,4 +1,4 @@
-//! Contact points between shapes.
+//! The narrow phase: contact points between shapes.
 
 pub mod against_parry;
 pub mod shapes;

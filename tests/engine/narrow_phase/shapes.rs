@@ -14,7 +14,7 @@ fn table() -> Shape {
     Shape::compound(corners(Vec3::splat(0.2)).filter(|corner| corner.y > 0.0).map(leg).chain([top])).unwrap()
 }
 
-/// Each can stand as it is turned, and is solid under its origin unless it is the table.
+/// Shapes for dynamic bodies, each with a rotation in which it can stand. Each is solid under its origin.
 fn movers() -> Vec<(Shape, Quat)> {
     let (upright, lying) = (Quat::IDENTITY, Quat::from_rotation_z(FRAC_PI_2));
     let prism =
@@ -33,7 +33,7 @@ fn movers() -> Vec<(Shape, Quat)> {
     ]
 }
 
-/// Those that are not flat on top, each with its highest point over its origin.
+/// Shapes that are not flat on top, each with its highest point over its origin.
 fn peaks() -> Vec<(Shape, Quat)> {
     let (upright, lying) = (Quat::IDENTITY, Quat::from_rotation_x(FRAC_PI_2));
     let pyramid = corners(Vec3::ONE).map(|corner| if corner.y > 0.0 { Vec3::Y } else { corner });
@@ -59,7 +59,7 @@ on_both! {
             let mut world = tumble3d::World::on(backend);
             let mut dropped = Vec::new();
             for (row, (floor, top)) in (0u32..).zip(floors(1.0)) {
-                // Layers keep the plane from the others.
+                // Layers keep the infinite plane from colliding with the other rows.
                 let (layer, place) = (1 << row, Vec3::X * 20.0 * row as f32);
                 let floor = BodyDesc::new(kind).collider(ColliderDesc::new(floor).layers(layer));
                 add(&mut world, floor.position(place - Vec3::Y * top));
@@ -74,7 +74,7 @@ on_both! {
             for (body, rest, rotation, case) in dropped {
                 let state = world.body(body).unwrap();
                 assert!((state.position.y - rest.y).abs() < 0.001, "{case:?} is at {} and not {rest}", state.position);
-                // One that lands on several legs or triangles hops a little.
+                // A body that lands on several legs or triangles hops a little.
                 assert!(state.position.distance(rest) < 0.05 && state.asleep, "{case:?}: {state:?}");
                 assert_near!(state.rotation, rotation, 0.1);
             }
@@ -83,7 +83,7 @@ on_both! {
 
     fn every_shape_rests_on_every_peak(backend) {
         let (mut world, mut dropped) = (tumble3d::World::on(backend), Vec::new());
-        // They would slide off, so they run on a rail.
+        // The bodies would slide off, so they are locked to vertical motion.
         let rail = LockedAxes::ROTATION | LockedAxes::TRANSLATION_X | LockedAxes::TRANSLATION_Z;
         for (row, (peak, turn)) in peaks().into_iter().enumerate() {
             for (i, (shape, rotation)) in movers().into_iter().enumerate() {
@@ -180,7 +180,7 @@ on_both! {
     }
 
     fn a_dynamic_mesh_keeps_its_hollow(backend) {
-        // A channel with 10 cm walls. Its hull alone would hold the ball up at the rim.
+        // A channel with 10 cm walls. Its convex hull would hold the ball up at the rim.
         let slabs = [(vec3(0.5, 0.05, 0.5), vec3(0.0, 0.05, 0.0)), (vec3(0.05, 0.35, 0.5), vec3(-0.45, 0.45, 0.0)), (vec3(0.05, 0.35, 0.5), vec3(0.45, 0.45, 0.0))];
         let (mut vertices, mut triangles) = (Vec::new(), Vec::new());
         for (half, middle) in slabs {

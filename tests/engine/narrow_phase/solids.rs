@@ -1,4 +1,4 @@
-//! Every kind of shape, at random and as parry has it.
+//! Random shapes of every kind, and their equivalents in parry.
 
 use crate::support::*;
 use fastrand::Rng;
@@ -7,7 +7,7 @@ use parry3d::shape::SharedShape;
 use tumble3d::Shape;
 use tumble3d::glam::{Vec3, vec3};
 
-/// The kinds that `any_convex` makes.
+/// The number of kinds that `any_convex` makes.
 pub const CONVEX_KINDS: u32 = 6;
 
 /// A sphere, capsule, box, cylinder, cone or hull, whose half extents are up to `size`.
@@ -38,7 +38,7 @@ pub fn oracle(shape: &Shape) -> SharedShape {
     }
 }
 
-/// How far a convex shape or a compound reaches in a direction.
+/// The support function of a convex shape or a compound: how far it extends in a direction.
 pub fn reach(shape: &Shape, pose: &Pose, direction: Vec3) -> f32 {
     match shape {
         Shape::Compound(compound) => {
@@ -65,14 +65,14 @@ pub fn crate_mesh(half: Vec3) -> Shape {
     Shape::mesh(hull.vertices().to_vec(), hull.triangles().to_vec()).unwrap()
 }
 
-/// A square of `cells` each way about the origin.
+/// A square heightfield of `cells` by `cells`, centred on the origin.
 pub fn field(size: f32, cells: usize, height: impl Fn(f32, f32) -> f32) -> tumble3d::Heightfield {
     let at = |i: usize| size * (i as f32 / cells as f32 - 0.5);
     let heights: Vec<_> = (0..(cells + 1).pow(2)).map(|i| height(at(i % (cells + 1)), at(i / (cells + 1)))).collect();
     tumble3d::Heightfield::new([cells + 1; 2], [size; 2], heights).unwrap()
 }
 
-/// The same surface as a mesh, with each triangle's own three vertices, and every other one wound backwards.
+/// The same surface as a triangle soup: no vertex is shared, and every other triangle is wound backwards.
 pub fn soup(field: &tumble3d::Heightfield) -> tumble3d::TriangleMesh {
     let triangles: Vec<_> = (0..field.triangle_count()).filter_map(|number| field.triangle(number)).collect();
     let indices =
@@ -80,13 +80,13 @@ pub fn soup(field: &tumble3d::Heightfield) -> tumble3d::TriangleMesh {
     tumble3d::TriangleMesh::new(triangles.into_iter().flatten(), indices).unwrap()
 }
 
-/// A heightfield and a mesh of one surface.
+/// The same surface as a heightfield and as a mesh.
 pub fn surfaces(size: f32, cells: usize, height: impl Fn(f32, f32) -> f32) -> [Shape; 2] {
     let field = field(size, cells, height);
     [soup(&field).into(), field.into()]
 }
 
-/// Floors of every kind that is flat on top, 8 m wide at least. Each comes with the height of that top.
+/// A floor of every kind that is flat on top, at least 8 m wide, each with the height of its top.
 pub fn floors(thickness: f32) -> Vec<(Shape, f32)> {
     let (half, top) = (vec3(4.0, 0.5 * thickness, 4.0), 0.5 * thickness);
     let [mesh, field] = surfaces(8.0, 16, |_, _| 0.0);

@@ -1,4 +1,4 @@
-//! Heightfields and meshes: inner edges, seams, holes and materials.
+//! Heightfields and meshes: internal edges, seams, holes and materials.
 
 use super::solids::*;
 use crate::support::*;
@@ -11,7 +11,7 @@ fn rough(shape: impl Into<ColliderDesc>) -> ColliderDesc {
     shape.into().friction(0.5)
 }
 
-/// Each with the height of its origin over a floor.
+/// Shapes that slide, each with a rotation and the height of its origin over a floor.
 fn sliders() -> Vec<(Shape, Quat, f32)> {
     let (upright, lying) = (Quat::from_rotation_y(0.3), Quat::from_rotation_x(FRAC_PI_2));
     let bevelled = corners(Vec3::ONE).flat_map(|corner| [corner * vec3(0.3, 0.1, 0.3), corner * 0.2]);
@@ -112,7 +112,7 @@ on_both! {
     }
 
     fn nothing_catches_on_an_inner_edge_or_a_seam(backend) {
-        // Tiles of 2 m, with inner edges every 50 cm where they have any.
+        // The tiles are 2 m wide. The mesh and the heightfield have internal edges every 50 cm.
         let half = vec3(1.0, 0.5, 1.0);
         let [mesh, heights] = surfaces(2.0, 4, |_, _| 0.0);
         let tiles = [(mesh, 0.0), (heights, 0.0), (Shape::Cuboid { half_extents: half }, 0.5), (brick(half), 0.5), (crate_mesh(half), 0.5)];
@@ -124,7 +124,7 @@ on_both! {
             }
             let mut bodies = Vec::new();
             for (i, (shape, rotation, height)) in sliders().into_iter().enumerate() {
-                // The first goes along the seam and the grid lines, and the last is pushed from rest just before one.
+                // The first case slides along the seam and grid lines. The last is pushed from rest just before a line.
                 for (start, velocity) in [(0.0, vec3(3.0, 0.0, 0.0)), (0.0, vec3(12.0, 0.0, 0.7)), (0.699, Vec3::ZERO)] {
                     let body = BodyDesc::dynamic(ColliderDesc::new(shape.clone()).layers(2).mask(1)).mass(1.0).rotation(rotation);
                     let body = add(&mut world, body.position([start, height, 0.0]).linear_velocity(velocity));

@@ -17,7 +17,7 @@ fn name(hit: &Option<Hit>) -> Option<(ColliderRef, Option<u32>, bool)> {
     hit.map(|hit| (hit.collider, hit.triangle, hit.inside))
 }
 
-/// Returns how many hit. Normals are compared loosely, as rounding turns them where a ray grazes a curve.
+/// Returns the number of hits. Normals are compared loosely, since they are sensitive where a ray grazes a curve.
 fn assert_agree(ours: &[Option<Hit>], theirs: &[Option<Hit>]) -> usize {
     assert_eq!(ours.len(), theirs.len());
     for (number, (ours, theirs)) in ours.iter().zip(theirs).enumerate() {
@@ -44,7 +44,7 @@ fn the_back_ends_agree_on_every_shape() {
         let kind = if (case / KINDS).is_multiple_of(2) { BodyKind::Static } else { BodyKind::Kinematic };
         let (position, rotation) = (any_vector(&mut rng, 3.0), any_rotation(&mut rng));
         let mut desc = BodyDesc::new(kind).collider(shape_of(&mut rng, case)).position(position);
-        // Those that stand upright meet rays along their axes.
+        // Upright shapes test rays that run along their axes.
         let upright = case >= 2 * KINDS;
         desc.rotation = if upright { desc.rotation } else { rotation };
         let ray = |i: usize| {
@@ -72,7 +72,7 @@ fn the_back_ends_agree_on_100_000_rays_through_a_crowd() {
     let some = Filter::new().mask(5).with_sensors().skipping_inside().excluding(bodies.into_iter().step_by(5));
     for (rays, filter) in [(&rays[..], Filter::new()), (&rays[..10_000], some)] {
         let [mut cpu, mut gpu] = worlds.each_mut().map(|world| world.cast_rays(rays, &filter).unwrap());
-        // Rounding decides a ray that passes within microns of an outline. A nudge must then give the other answer.
+        // Rounding decides a ray that passes within microns of a silhouette. A tiny shift must then flip the answer.
         let split: Vec<_> = (0..rays.len()).filter(|&i| name(&cpu[i]) != name(&gpu[i])).collect();
         assert!(split.len() <= rays.len() / 10_000, "{split:?}");
         for i in split {
@@ -87,12 +87,12 @@ fn the_back_ends_agree_on_100_000_rays_through_a_crowd() {
 }
 
 #[test]
-fn the_devices_tree_holds_any_number_of_bodies() {
+fn the_devices_bvh_holds_any_number_of_bodies() {
     let (mut world, mut rng) = (World::on(&gpu()), Rng::with_seed(3));
     let mut bodies = Vec::new();
     for count in [0, 1, 8, 9, 64, 65, 512, 513, 4097, 20_000, 700, 3, 0] {
         while bodies.len() < count {
-            // One lies at the end of the world, and stretches the sort's keys.
+            // One body lies at the edge of the coordinate range, which stretches the sort keys.
             let i = bodies.len();
             let place = if i == 5 {
                 Vec3::splat(-9e5)
@@ -132,7 +132,7 @@ fn a_batch_of_another_back_end_is_refused() {
     assert!(refused.unwrap_err().to_string().contains("a batch's"));
 }
 
-/// One frame's steps and rays in one encoder. Returns the hits.
+/// Records one frame's steps and rays into one encoder, and returns the hits.
 fn frame<'a>(
     host: &Host,
     world: &mut World,
@@ -156,7 +156,7 @@ fn buffer_of(host: &Host, contents: &[u8], usage: Usage) -> wgpu::Buffer {
     host.device.create_buffer_init(&wgpu::util::BufferInitDescriptor { label: None, contents, usage })
 }
 
-/// Makes rays, and then copies every field of their hits by its name.
+/// A host shader that generates rays, and then copies every field of their hits by name.
 const SHADER: &str = "
 @group(0) @binding(0) var<storage, read_write> rays: array<Ray>;
 
@@ -207,7 +207,7 @@ on_both! {
         let rays = buffer_of(&host, &[0; 5 * 32], Usage::STORAGE | Usage::COPY_SRC);
         let seen = buffer_of(&host, &[0; 5 * 48], Usage::STORAGE | Usage::COPY_SRC);
         let copy = buffer_of(&host, &[0; 5 * 48], Usage::MAP_READ | Usage::COPY_DST);
-        // The CPU has the rays from the second frame on.
+        // The CPU back end gets the shader's rays from the second frame on.
         let frames = if backend.is_gpu() { 1 } else { 2 };
         for _ in 0..frames {
             let mut encoder = host.encoder();
@@ -331,7 +331,7 @@ on_both! {
 }
 
 #[test]
-fn rays_behind_a_step_that_has_no_room_see_the_last_that_finished() {
+fn rays_after_a_step_that_overflows_see_the_last_finished_step() {
     let host = Host::new(&gpu());
     let (mut world, mut batch) = (weightless(&host.backend), readable(&host, 2));
     let place = |i: usize| vec3((i % 6) as f32, (i / 6 % 6) as f32, (i / 36) as f32);
@@ -340,7 +340,7 @@ fn rays_behind_a_step_that_has_no_room_see_the_last_that_finished() {
     let rays = [Ray::new([-50.0, 9.0, 0.0], DOWN, 20.0)];
     assert_eq!(frame(&host, &mut world, 2, &mut batch, &rays)[0].step, 2);
 
-    // The step finds too many pairs, so the device does not learn that the roster has shrunk.
+    // The step overflows the pair buffer, so the device does not learn that bodies have been removed.
     balls.iter().enumerate().for_each(|(i, &ball)| world.set_position(ball, 0.4 * place(i)).unwrap());
     let mut encoder = host.encoder();
     let stepped = world.record(&mut encoder, 1).unwrap();

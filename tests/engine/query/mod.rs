@@ -14,7 +14,7 @@ use tumble3d::query::{Filter, Hit, Ray, View};
 use tumble3d::rayon::prelude::*;
 use tumble3d::{Backend, BodyDesc, BodyHandle, BodyKind, ColliderDesc, Heightfield, Shape, TriangleMesh, Watch, World};
 
-/// The kinds of [`shape_of`] that can be cast, and all.
+/// The number of kinds of [`shape_of`] that can be cast, and the number of all kinds.
 pub const SOLIDS: u32 = 7;
 pub const KINDS: u32 = 10;
 const DOWN: Vec3 = Vec3::NEG_Y;
@@ -53,7 +53,7 @@ fn triangle_of(shape: &Shape, number: u32) -> Option<[Vec3; 3]> {
     }
 }
 
-/// A shape as parry's convex shapes, which are then tried one by one.
+/// Splits a shape into parry's convex shapes, which are then tested one by one.
 pub fn oracles(shape: &Shape, pose: Pose) -> Vec<(Pose, SharedShape)> {
     let triangles = |count: usize| {
         let corners = (0..count as u32).filter_map(|number| triangle_of(shape, number));
@@ -72,7 +72,7 @@ pub fn oracles(shape: &Shape, pose: Pose) -> Vec<(Pose, SharedShape)> {
     vec![(pose, one)]
 }
 
-/// A world with one collider, which lies askew on a body that lies askew.
+/// A world with one collider. Both the collider and its body are offset and rotated.
 struct Case {
     world: World,
     shape: Shape,
@@ -100,12 +100,12 @@ impl Case {
         Ray::new(origin, (self.near(rng, 1.2) - origin).normalize(), between(rng, 0.3, 2.5) * from)
     }
 
-    /// The least of something over the collider's parts.
+    /// The minimum of a function over the collider's parts.
     fn least(&self, of: impl Fn(&Pose, &SharedShape) -> Option<f32>) -> Option<f32> {
         self.oracles.iter().filter_map(|(pose, shape)| of(pose, shape)).reduce(f32::min)
     }
 
-    /// The same, over its pairs with the parts of another shape.
+    /// The minimum of a function over all pairs of the collider's parts and another shape's parts.
     fn least_with(
         &self,
         others: &[(Pose, SharedShape)],
@@ -114,7 +114,7 @@ impl Case {
         self.least(|pose, shape| others.iter().filter_map(|(at, it)| of(at, &**it, pose, &**shape)).reduce(f32::min))
     }
 
-    /// The point is on the collider, and on the triangle that is named.
+    /// Checks that the point is on the collider, and on the given triangle.
     fn assert_on_surface(&self, point: Vec3, triangle: Option<u32>) {
         assert_eq!(triangle.is_some(), matches!(self.shape, Shape::Mesh(_) | Shape::Heightfield(_)));
         let away = match triangle.map(|number| triangle_of(&self.shape, number).unwrap()) {
@@ -125,7 +125,7 @@ impl Case {
     }
 }
 
-/// What parry's own searches, which run in `f32`, leave open on shapes of a metre.
+/// The error of parry's own iterative searches, which run in `f32`, on shapes of a metre.
 const PARRY_ERROR: f32 = 2e-3;
 
 fn everything() -> Filter<'static> {
@@ -142,7 +142,7 @@ fn first(view: &View<'_>, ray: Ray) -> Option<Hit> {
     view.cast_ray(ray, &everything()).unwrap()
 }
 
-/// Counts what cases came to, so that a test cannot pass by finding nothing.
+/// Counts the outcomes of the cases, so that a test cannot pass by finding nothing.
 #[derive(Default, Debug)]
 struct Tally {
     hits: u32,
@@ -192,7 +192,7 @@ fn rays_agree_with_parry_on_every_shape() {
     }
 }
 
-/// The signed distance to a round shape, from its outline in a plane through its axis.
+/// The signed distance to a round shape, computed from its outline in a plane through its axis.
 fn outline_distance(shape: &Shape, point: Vec3) -> f32 {
     let p = vec2(point.xz().length(), point.y);
     let to = |a: Vec2, b: Vec2| p.distance(a.lerp(b, ((p - a).dot(b - a) / a.distance_squared(b)).clamp(0.0, 1.0)));
@@ -220,7 +220,7 @@ fn round_shapes_of_any_size_agree_with_their_outlines() {
             [Shape::sphere(r), Shape::capsule(r, h), Shape::cylinder(r, h), Shape::cone(r, h)][case % 4].clone();
         let (world, near) = (alone(&Backend::cpu(), shape.clone()), 2e-5 * size);
         let (view, distance) = (world.query().unwrap(), |point| outline_distance(&shape, point));
-        // A normal is right if the distance grows at the full rate along it.
+        // A normal is right if the signed distance has a slope of 1 along it.
         let assert_on_surface = |point: Vec3, normal: Vec3| {
             assert_near!(distance(point), 0.0, near);
             assert_near!(distance(point + normal * size), size, near);
@@ -272,12 +272,12 @@ fn shape_casts_agree_with_parry_on_every_pair() {
             let Some((ours, theirs)) = ours.zip(theirs) else { continue };
             assert_eq!(ours.inside, theirs == 0.0, "{story}");
             if !ours.inside {
-                // Parry overshoots round shapes by millimetres. So it shows here that no hit is late, and below that none
-                // is early. Errors count across the surface, since a path that grazes stretches them.
+                // Parry overshoots round shapes by millimetres, so it shows here that no hit is late, and below that
+                // none is early. Errors are measured along the normal, since a grazing path magnifies them.
                 let closing = -ours.normal.dot(path.direction);
                 assert!(closing > 0.0 && (ours.distance - theirs) * closing < PARRY_ERROR, "{story}");
                 case.assert_on_surface(ours.point, ours.triangle);
-                // The point is on the cast shape too, and none of that part lies behind the normal's plane.
+                // The point is on the cast shape too, and the touching part lies wholly in front of the contact plane.
                 let touches = |(pose, part): &(Pose, SharedShape)| {
                     let lowest = part.as_support_map().unwrap().support_point(pose, -ours.normal);
                     part.distance_to_point(pose, ours.point, true).max(ours.normal.dot(ours.point - lowest))
@@ -310,7 +310,7 @@ fn overlaps_agree_with_parry_on_every_pair() {
             let (depth, theirs) = (ours.first().map_or(0.0, |overlap| overlap.depth), depth_at(position));
             let story = format!("{shape:?} in {kind}: {ours:?} against {theirs}");
             assert!(ours.len() <= 1 && depth > theirs - PARRY_ERROR, "{story}");
-            // Parry may leave terrain downwards, by a shorter way.
+            // Parry may find a shorter way out of a heightfield, downwards.
             assert!(depth < theirs + PARRY_ERROR || (kind == 8 && theirs > 0.0), "{story}");
             let Some(ours) = ours.first() else { continue };
             found += 1;
@@ -434,7 +434,7 @@ fn both_ways(world: &mut World, rays: &[Ray]) -> [Vec<Option<Hit>>; 2] {
     [rays.iter().map(|&ray| first(&view, ray)).collect(), world.cast_rays(rays, &everything()).unwrap()]
 }
 
-/// A closed, bumpy ball of this many rings, whose triangles each have vertices of their own.
+/// A closed, bumpy sphere with this many rings, whose triangles share no vertices.
 fn globe(rng: &mut Rng, rings: u32) -> TriangleMesh {
     let point = |i: u32| {
         let (ring, round) = (i / (2 * rings), i % (2 * rings));
@@ -648,7 +648,7 @@ on_both! {
         world.watch(Watch::Everything).unwrap();
         world.step().unwrap();
         eventually(|| seen(&world) == [fixed, kinematic, dynamic]);
-        // The heir to a slot is not where the old body was, and statics need no copy.
+        // A new body in a reused slot must not appear at the old body's pose. Static bodies need no read-back.
         world.remove_body(dynamic).unwrap();
         add(&mut world, BodyDesc::dynamic(cube()).position([0.0, 50.0, 0.0]));
         world.remove_body(fixed).unwrap();
@@ -718,7 +718,7 @@ on_both! {
         let aims = [(); 200].map(|()| vec3(between(&mut rng, 0.0, 1000.0), 0.0, between(&mut rng, -1000.0, 1000.0)));
         let (aims, eye) = (aims.map(|aim| aim.with_y(0.01 * (aim.x + 1024.0))), vec3(-1020.0, 15.0, -1020.0));
         for hits in both_ways(&mut world, &aims.map(|aim| Ray::new(eye, aim - eye, f32::INFINITY))) {
-            // They graze the slope, so they are held to its height: within a millionth of their length.
+            // The rays graze the slope, so only the hit's height is checked: to a millionth of the ray's length.
             for (hit, aim) in hits.into_iter().map(Option::unwrap).zip(aims) {
                 assert_near!(hit.point.y, 0.01 * (hit.point.x + 1024.0), 1e-6 * eye.distance(aim));
             }
@@ -771,7 +771,7 @@ fn a_shape_that_starts_in_a_floor_is_told_the_way_out() {
         let world = alone(&Backend::cpu(), floor.clone());
         let view = world.query().unwrap();
         let terrain = matches!(floor, Shape::Heightfield(_));
-        // Terrain is left upwards even from below its surface.
+        // The way out of a heightfield is upwards, even from below its surface.
         for height in [0.4].into_iter().chain(terrain.then_some(-0.4)) {
             let position = vec3(0.8, height, 0.1);
             let overlap = view.overlaps(shape, position, UPRIGHT, &everything()).unwrap()[0];

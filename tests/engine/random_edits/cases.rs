@@ -1,4 +1,4 @@
-//! Rare turns of events, each in a test of its own, so that no seed has to come upon it.
+//! Rare situations, each in a test of its own, so that no random seed has to hit it.
 
 use crate::narrow_phase::solids::*;
 use crate::support::*;
@@ -7,7 +7,7 @@ use tumble3d::glam::{Quat, Vec3, vec3};
 use tumble3d::*;
 
 on_both! {
-    fn a_sleeping_car_notices_what_comes_under_a_wheel(backend) {
+    fn a_sleeping_car_detects_what_comes_under_a_wheel(backend) {
         for kind in [BodyKind::Static, BodyKind::Kinematic, BodyKind::Dynamic] {
             let mut world = grounded(backend, 0.6);
             let mounts = [[0.8, 0.0, 1.4], [-0.8, 0.0, 1.4], [0.8, 0.0, -1.4], [-0.8, 0.0, -1.4]];
@@ -43,7 +43,7 @@ on_both! {
         assert_eq!(heard(&mut world), [true]);
     }
 
-    fn a_compound_that_touched_too_softly_is_heard_once_less_is_asked(backend) {
+    fn a_compound_that_touched_too_softly_is_reported_once_its_threshold_drops(backend) {
         let part = |x| Shape::cuboid(0.5, 0.5, 0.5).at([x, 0.0, 0.0], Quat::IDENTITY);
         let compound = |parts: &[f32]| ColliderDesc::new(Shape::compound(parts.iter().copied().map(part)).unwrap());
         let both = compound(&[0.0, 1.0]);
@@ -73,7 +73,7 @@ on_both! {
                 let (origin, turn) = (8.0 * vec3((i % 30) as f32, 0.0, (i / 30) as f32), any_rotation(&mut rng));
                 let mut place = any_vector(&mut rng, 1.0);
                 let shape = match surfaces.get(i % 3) {
-                    // Its lowest point is 3 to 10 cm under the surface.
+                    // The body's lowest point is 3 to 10 cm under the surface.
                     Some(surface) => {
                         add(&mut world, BodyDesc::fixed(surface.clone()).position(origin));
                         let shape = any_convex(&mut rng, i as u32 / 3, 0.9);
@@ -82,7 +82,7 @@ on_both! {
                         place.y = 0.1 * low.x.sin() * low.z.cos() - low.y - between(&mut rng, 0.03, 0.1);
                         shape
                     }
-                    // It has swallowed most of a small mesh.
+                    // The body encloses most of a small mesh.
                     None => {
                         add(&mut world, BodyDesc::fixed(small.clone()).position(origin));
                         place *= 0.5;

@@ -1,4 +1,4 @@
-//! What must hold of each step.
+//! The invariants that are checked after each step.
 
 use super::editor::Editor;
 use super::search::{Pair, Search, pair};
@@ -10,14 +10,14 @@ use tumble3d::*;
 #[derive(Default)]
 pub struct Checker {
     search: Search,
-    /// The pairs that have begun and not ended, by whether they are a sensor's, with their events' colliders.
+    /// The pairs with a begin event but no end event yet, and their colliders. The key's flag marks a sensor pair.
     pub open: BTreeMap<(Pair, bool), [ColliderRef; 2]>,
     /// How often each check had something to check.
     pub counts: BTreeMap<&'static str, usize>,
 }
 
 impl Checker {
-    /// For another world. Only the counts go on.
+    /// A checker for the next world. Only the counts carry over.
     pub fn after(Self { mut counts, .. }: Self) -> Self {
         for name in ["touches", "flights", "entries", "beginnings", "sleepers"] {
             counts.entry(name).or_default();
@@ -53,7 +53,7 @@ impl Checker {
             assert_eq!(near.get(pair).map(|it| it.is_sensed), Some(*is_sensed), "filtered out: {}", tell(pair));
             assert!(!is_sensed || near[pair].distance.is_some(), "sensed from afar: {}", tell(pair));
         }
-        // A contact that was made at speed may be kept for a while, but it must know that it is open.
+        // A speculative contact that was made at speed may persist for a while, but only with a gap and no impulse.
         for contact in contacts.iter().filter(|contact| near[&pair(contact.colliders)].distance.is_none()) {
             let is_open = contact.impulse == 0.0 && contact.points.iter().all(|point| point.gap > 0.0);
             assert!(is_open, "{contact:?} from afar: {}", tell(&pair(contact.colliders)));
@@ -107,7 +107,7 @@ impl Checker {
         }
     }
 
-    /// In a copy where nothing else moves, sleepers that are woken stay where they are: in 0.2 s one would fall 20 cm.
+    /// Wakes the sleeping bodies in a copy where nothing else moves. They must stay put: a 0.2 s fall would be 20 cm.
     pub fn wake_sleepers(&mut self, world: &World) {
         let (sleepers, others): (Vec<_>, _) = world.bodies().unwrap().into_iter().partition(|(_, state)| state.asleep);
         if sleepers.is_empty() {
@@ -136,14 +136,14 @@ fn holding(world: &World) -> BTreeSet<JointHandle> {
     world.joints().filter(|&joint| !world.joint_state(joint).unwrap().is_broken).collect()
 }
 
-/// A body that touches nothing feels gravity alone, and no force or target that another left in its slot.
+/// Checks that a body with no contact feels only gravity, and no force or target left by its slot's previous body.
 fn flies_freely(world: &World, body: BodyHandle, before: BodyState) {
     let (now, settings) = (world.description(body).unwrap(), world.settings());
     let locks = [LockedAxes::TRANSLATION_X, LockedAxes::TRANSLATION_Y, LockedAxes::TRANSLATION_Z];
     let free = Vec3::from(locks.map(|lock| f32::from(!now.locked_axes.contains(lock))));
     let expected = match now.kind {
         BodyKind::Dynamic => before.linear_velocity + free * settings.gravity * now.gravity_scale * settings.time_step,
-        // It stops in the step after it has reached a target.
+        // A kinematic body stops in the step after it has reached its target.
         BodyKind::Kinematic if now.linear_velocity != Vec3::ZERO => before.linear_velocity,
         _ => return assert_eq!(now.position, before.position, "{body}"),
     };

@@ -1,4 +1,4 @@
-//! Makes random edits to a world, checks what each reads back at once, and writes them down for other worlds.
+//! Makes random edits to a world, checks that each reads back at once, and records them for other worlds.
 
 use super::things::{ARENA, Things};
 use std::collections::BTreeSet;
@@ -10,19 +10,19 @@ pub type Edit = Box<dyn Fn(&mut World) -> Result<()>>;
 pub struct Editor {
     pub world: World,
     pub things: Things,
-    /// Those since the last step, each with its outcome.
+    /// The edits since the last step, each with its outcome.
     pub edits: Vec<(Edit, Result<()>)>,
-    /// The bodies that have got a force or a target since the last step.
+    /// The bodies that were given a force or a target since the last step.
     pub driven: BTreeSet<BodyHandle>,
-    /// Each both ways round. They stay when a body goes, since no handle may come again.
+    /// The ignored pairs, in both orders. They stay when a body is removed, since handles are never reused.
     pub ignored: BTreeSet<[BodyHandle; 2]>,
     removed: (Vec<BodyHandle>, Vec<JointHandle>),
-    /// Edits that follow each other often go to one body.
+    /// The last body edited. Consecutive edits often go to the same body.
     last: Option<BodyHandle>,
     pub is_verbose: bool,
 }
 
-/// Calls a method of the world, and writes the call down.
+/// Calls a method of the world, and records the call.
 macro_rules! edit {
     ($editor:ident.$method:ident($($argument:expr),*)) => { edit!(@ $editor $method [] $($argument,)*) };
     (@ $editor:ident $method:ident [$($name:ident)*] $next:expr, $($rest:expr,)*) => {{
@@ -84,7 +84,7 @@ impl Editor {
         bodies.into_iter().for_each(|body| self.remove_body(body));
     }
 
-    /// Seldom the floor, so that bodies come to rest, and often a sleeper.
+    /// Picks a body: often a sleeping one, and seldom the floor, so that bodies can come to rest.
     fn any_body(&mut self) -> Option<BodyHandle> {
         let skipped = usize::from(!self.things.one_in(3));
         let mut bodies = self.world.bodies().unwrap().split_off(skipped.min(self.world.handles().count()));
@@ -96,7 +96,7 @@ impl Editor {
         self.last
     }
 
-    /// Anywhere near the floor, or on, under or in a body.
+    /// Picks a position: anywhere near the floor, or else on, under or inside a body.
     fn place(&mut self, near: Option<BodyHandle>) -> Vec3 {
         match near {
             Some(body) => self.world.body(body).unwrap().position + self.things.vector(0.9),
@@ -110,7 +110,7 @@ impl Editor {
         others.min_by_key(|(_, state)| state.position.distance(place).to_bits()).map(|(other, _)| other)
     }
 
-    /// It most likely gets the slots of what was removed last, and must have nothing else of theirs.
+    /// Adds a body. It most likely reuses the slots that were freed last, and must inherit nothing from them.
     fn add_body(&mut self, near: Option<BodyHandle>) {
         let place = self.place(near);
         let desc = self.things.body(place);
@@ -154,7 +154,7 @@ impl Editor {
 
     fn change(&mut self, body: BodyHandle) {
         let mut colliders = self.world.colliders(body).unwrap().to_vec();
-        // Cutting a floor into hulls would take a second.
+        // The convex decomposition of a floor would take a second.
         let is_floor = |it: &ColliderDesc| matches!(&it.shape, Shape::Mesh(mesh) if mesh.triangles().len() > 12);
         let locks = [LockedAxes::NONE, LockedAxes::ROTATION, LockedAxes::TRANSLATION_Y, LockedAxes::ROTATION_X];
         let (flag, count, share) = (self.things.rng.bool(), self.things.rng.usize(..5), self.things.rng.f32());
@@ -181,7 +181,7 @@ impl Editor {
     fn add_joint(&mut self, body: BodyHandle) {
         let (first, point) = (self.neighbour(body).filter(|_| !self.things.one_in(5)), self.place(Some(body)));
         let mut desc = self.things.joint(point);
-        // Local frames need no read, so the steps in flight stay so.
+        // Local frames need no read-back, so the steps in flight stay in flight.
         if !self.things.one_in(4) {
             let local = |frame: JointFrame, body: Option<BodyHandle>| {
                 let Some(pose) = body.map(|body| self.world.body(body).unwrap()) else { return frame };

@@ -17,7 +17,7 @@ use tumble3d::{Backend, World};
 
 const STEPS: u64 = 200;
 
-/// `step` tells how far it got.
+/// Runs one seed. `step` records how far the run got.
 fn play(backend: &Backend, seed: u64, is_verbose: bool, checker: &mut Checker, step: &mut u64) {
     let (mut editor, mut rounds) = (Editor::new(World::on(backend), seed, is_verbose), Vec::new());
     editor.world.reserve(200, 4000);

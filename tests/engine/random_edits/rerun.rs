@@ -1,4 +1,4 @@
-//! Makes the same edits again in a world that starts with no room, does not wait, and is copied and restored.
+//! Repeats the same edits in a world that starts with no spare capacity, never waits, and is copied and restored.
 
 use super::editor::Edit;
 use crate::support::*;
@@ -9,11 +9,11 @@ use tumble3d::*;
 pub struct Round {
     pub edits: Vec<(Edit, Result<()>)>,
     pub events: Events,
-    /// After a few of the steps.
+    /// The world's state, recorded after only a few of the steps.
     pub reading: Option<Reading>,
 }
 
-/// All that can be read of a world. Text tells every two floats apart, and shows where two readings differ.
+/// All readable state of a world, as text. Text distinguishes all floats, and shows where two readings differ.
 pub struct Reading(Vec<String>);
 
 impl Reading {
@@ -26,7 +26,7 @@ impl Reading {
     }
 }
 
-/// Returns how often it replayed, and how many of its edits were made with steps in flight.
+/// Returns the number of replays, and the number of edits that were made with steps in flight.
 pub fn rerun(backend: &Backend, rounds: &[Round], rng: &mut Rng) -> (usize, usize) {
     let (mut world, mut heard, mut replays, mut in_flight) = (World::on(backend), Vec::new(), 0, 0);
     let mut pace = Pace::new(backend, rng.bool());
@@ -34,7 +34,7 @@ pub fn rerun(backend: &Backend, rounds: &[Round], rng: &mut Rng) -> (usize, usiz
         in_flight += if world.stats().steps < steps { edits.len() } else { 0 };
         for (edit, outcome) in edits {
             let again = match edit(&mut world) {
-                // It has to read a pose.
+                // The edit has to read a pose, so the encoder must be submitted first.
                 Err(Error::Unsubmitted) => (pace.submit(), edit(&mut world)).1,
                 again => again,
             };
@@ -59,13 +59,13 @@ pub fn rerun(backend: &Backend, rounds: &[Round], rng: &mut Rng) -> (usize, usiz
     let expected = || rounds.iter().map(|round| &round.events);
     assert!(heard.iter().flat_map(Events::contacts).eq(expected().flat_map(Events::contacts)), "other contact events");
     assert!(heard.iter().flat_map(Events::sensors).eq(expected().flat_map(Events::sensors)), "other sensor events");
-    // A late event has a joint's data as last set.
+    // A late event has the joint's latest user data, so that is not compared.
     let breaks = |events: &Events| events.breaks().iter().map(|it| (it.step, it.joint, it.force)).collect::<Vec<_>>();
     assert!(heard.iter().flat_map(breaks).eq(expected().flat_map(breaks)), "other breaks");
     ((replays + world.stats().replays) as usize, in_flight)
 }
 
-/// Takes steps by `World::step`, or records several into one encoder, where they are sure to be in flight together.
+/// Steps with `World::step`, or records several steps into one encoder, so that they are surely in flight together.
 struct Pace {
     #[cfg(feature = "gpu")]
     host: Option<(crate::render::host::Host, Option<wgpu::CommandEncoder>, Vec<Recorded>)>,

@@ -1,4 +1,4 @@
-//! A search of all pairs of colliders, with parry, for what a step must and may find.
+//! A brute-force search of all collider pairs with parry, for the contacts that a step must and may find.
 
 use super::editor::Editor;
 use crate::narrow_phase::solids::oracle;
@@ -10,14 +10,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use tumble3d::glam::Vec3;
 use tumble3d::{BodyHandle, BodyKind, ColliderDesc, ColliderRef, Shape};
 
-/// Colliders that overlap by more than this touch, m. Edges may graze by half of it.
+/// Colliders that overlap by more than this must have a contact, m. Edges may graze by half of it.
 const DEEP: f32 = 0.01;
 /// A body may poke this far through a heightfield from below, m: the margin.
 const SKIN: f32 = 0.02;
-/// Those further apart than this and their travel cannot meet in a step, m.
+/// Colliders that are further apart than this plus their travel cannot meet in a step, m.
 const FAR: f32 = 0.1;
 
-/// Two colliders, each by its body, place and data, in order.
+/// Two colliders in sorted order, each as its body, index and user data.
 pub type Pair = [(BodyHandle, u32, u64); 2];
 
 pub fn pair(colliders: [ColliderRef; 2]) -> Pair {
@@ -29,9 +29,9 @@ pub fn pair(colliders: [ColliderRef; 2]) -> Pair {
 #[derive(Debug)]
 pub struct Allowed {
     pub is_sensed: bool,
-    /// One of them wants to hear of every touch.
+    /// Whether either collider asks for an event at every touch.
     pub reports: bool,
-    /// `None` if they cannot meet in this step.
+    /// `None` if the colliders cannot meet in this step.
     pub distance: Option<f32>,
 }
 
@@ -57,7 +57,7 @@ struct Placed<'a> {
     travel: f32,
 }
 
-/// Keeps parry's hulls, by the address of the vertices of ours, which it holds.
+/// Caches parry's hulls. The key is the address of our hull's vertices, which the entry keeps alive.
 #[derive(Default)]
 pub struct Search(HashMap<usize, (Shape, SharedShape)>);
 
@@ -105,7 +105,7 @@ impl Search {
                 let bounds = pieces.iter().fold(Aabb::new_invalid(), |all, piece| all.merged(&piece.bounds));
                 let reach = bounds.center().distance(center) + bounds.half_extents().length();
                 let speed = state.linear_velocity.length() + state.angular_velocity.length() * reach;
-                // No target is further than this.
+                // No kinematic target is further away than 0.11 m.
                 let travel = speed * world.settings().time_step + if aimed.contains(&body) { 0.11 } else { 0.0 };
                 placed.push(Placed { name: (body, index, desc.user_data), desc, kind, pieces, bounds, travel });
             }
@@ -113,7 +113,7 @@ impl Search {
         placed
     }
 
-    /// For the step that comes next.
+    /// Finds the allowed pairs for the next step.
     pub fn run(&mut self, Editor { world, ignored, driven, .. }: &Editor) -> BTreeMap<Pair, Allowed> {
         let parts = |&joint: &_| !world.joint(joint).unwrap().collide && !world.joint_state(joint).unwrap().is_broken;
         let joined: Vec<_> = world.joints().filter(parts).map(|joint| world.joint_bodies(joint).unwrap()).collect();
@@ -136,7 +136,7 @@ impl Search {
     }
 }
 
-/// Negative in overlap, and `None` over `most`. A heightfield's overlap counts only beyond `SKIN`.
+/// The signed distance, or `None` if it exceeds `most`. Overlap with a heightfield counts only beyond `SKIN`.
 fn distance(a: &Placed<'_>, b: &Placed<'_>, most: f32) -> Option<f32> {
     let near = |bounds: &Aabb, other: &Aabb| bounds.loosened(most).intersects(other);
     let ours = a.pieces.iter().filter(|x| near(&x.bounds, &b.bounds));
@@ -146,7 +146,7 @@ fn distance(a: &Placed<'_>, b: &Placed<'_>, most: f32) -> Option<f32> {
         let (x, y) = if y.is_scenery { (y, x) } else { (x, y) };
         // parry gives up on a few poses, which may then touch or not.
         let Some(contact) = query::contact(&x.pose, &*x.shape, &y.pose, &*y.shape, 1e4).unwrap() else { return 0.0 };
-        // Its distances can be far too long for a large box, but no axis can overstate one.
+        // parry can greatly overestimate the distance to a large box, but the separation along an axis never does.
         let reach = |it: &Piece, axis: Vec3| Some(it.shape.as_support_map()?.support_point(&it.pose, axis).dot(axis));
         let along = reach(x, contact.normal1).zip(reach(y, -contact.normal1)).map(|(x, y)| (-x - y).max(0.0));
         let is_field = [a, b].iter().any(|it| matches!(it.desc.shape, Shape::Heightfield(_)));

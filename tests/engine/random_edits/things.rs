@@ -6,12 +6,12 @@ use fastrand::Rng;
 use tumble3d::glam::{Quat, Vec3, vec3};
 use tumble3d::{BodyDesc, BodyKind, ColliderDesc, JointAxis, JointDesc, JointFrame, Motor, Shape, WheelDesc};
 
-/// Half the width of the square in which things are put, m.
+/// Half the width of the square in which bodies are placed, m.
 pub const ARENA: f32 = 5.0;
 
 pub struct Things {
     pub rng: Rng,
-    /// Shapes with data, which several bodies then share.
+    /// Shapes that own geometry data, kept so that several bodies can share them.
     stock: Vec<Shape>,
     serial: u64,
 }
@@ -29,7 +29,7 @@ impl Things {
         any_vector(&mut self.rng, most)
     }
 
-    /// User data that nothing else has.
+    /// Returns unique user data.
     pub fn serial(&mut self) -> u64 {
         self.serial += 1;
         self.serial
@@ -39,12 +39,12 @@ impl Things {
         *[BodyKind::Static, BodyKind::Kinematic].get(self.rng.usize(..8)).unwrap_or(&BodyKind::Dynamic)
     }
 
-    /// Many are upright, and so come to rest soon.
+    /// Half of the rotations are upright, so that those bodies come to rest soon.
     pub fn rotation(&mut self) -> Quat {
         if self.rng.bool() { Quat::IDENTITY } else { any_rotation(&mut self.rng) }
     }
 
-    /// Of any kind that a dynamic body can have.
+    /// A shape of any kind that a dynamic body can have.
     pub fn shape(&mut self) -> Shape {
         if self.one_in(4) && !self.stock.is_empty() {
             return self.stock[self.rng.usize(..self.stock.len())].clone();
@@ -64,7 +64,7 @@ impl Things {
         shape
     }
 
-    /// Wider than the arena, with its top near y = 0.
+    /// A floor that is wider than the arena, with its top near y = 0.
     pub fn floor(&mut self) -> BodyDesc {
         let (bumps, width) = (0.15 * self.rng.f32(), 4.0 * ARENA);
         let [mesh, field] = surfaces(width, 12, |x, z| bumps * x.sin() * z.cos());
@@ -118,7 +118,7 @@ impl Things {
         wheels.map(|wheel| wheel.drive(50.0).brake(200.0).steering(0.4)).collect()
     }
 
-    /// At rest about a point of the world.
+    /// A joint that is at rest about a point in world space.
     pub fn joint(&mut self, point: Vec3) -> JointDesc {
         let kind = self.rng.u32(..JOINT_KINDS + 4);
         let mut joint = match kind {

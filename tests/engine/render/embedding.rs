@@ -13,7 +13,7 @@ fn tagged(tag: u32, body: BodyDesc) -> BodyDesc {
     body.user_data(u64::from(tag) << 32)
 }
 
-/// Where the host's shader should see each body, by tag, from the ordinary reads.
+/// Where the host's shader should see each body, by tag, according to the ordinary read API.
 fn tips(world: &World) -> BTreeMap<u32, Vec3> {
     let tip = |(body, state): (BodyHandle, tumble3d::BodyState)| {
         let collider = &world.colliders(body).unwrap()[0];
@@ -37,7 +37,7 @@ fn assert_sees(seen: &[Seen], expected: &BTreeMap<u32, Vec3>) {
     }
 }
 
-/// The same edits for any world: bodies come, go and change their shape, and their number grows a hundredfold.
+/// Makes the same edits in any world: bodies are added, removed and reshaped, and their number grows a hundredfold.
 fn churn(world: &mut World, frame: u32) {
     let mut rng = fastrand::Rng::with_seed(frame.into());
     let mut bodies: Vec<_> = world.handles().skip(1).collect();
@@ -54,7 +54,7 @@ fn churn(world: &mut World, frame: u32) {
     }
 }
 
-/// Balls that are far apart, and each as heavy as its tag.
+/// Adds balls that are far apart. Each ball's mass equals its tag.
 fn spaced_balls(world: &mut World, tags: std::ops::Range<u32>) -> Vec<BodyHandle> {
     let ball = |tag| tagged(tag, BodyDesc::dynamic(ball(0.5)).mass(tag as f32).position(3.0 * tag as f32 * Vec3::Z));
     world.add_bodies(tags.map(ball)).unwrap()
@@ -69,7 +69,7 @@ fn frame_edits(world: &mut World, frame: u32) {
     world.set_settings(world.settings().gravity(Vec3::NEG_Y * frame as f32).substeps(3 + frame)).unwrap();
 }
 
-/// The same frames with plain steps.
+/// Runs the same frames with `World::step`.
 fn plain_run(backend: &Backend, frames: u32, steps: u32) -> World {
     let mut world = World::on(backend);
     for frame in 0..frames {
@@ -122,7 +122,7 @@ on_both! {
         host.frame(&mut world, 3);
         world.remove_body(balls[1]).unwrap();
         world.set_position(balls[2], Vec3::ONE).unwrap();
-        // No step, as in a frame that is paused.
+        // The frame has no step, as when a game is paused.
         host.frame(&mut world, 0);
         let (seen, poses) = (host.look_now(&mut world), world.poses().unwrap().to_vec());
         assert_sees(&seen, &tips(&world));
@@ -168,7 +168,7 @@ on_both! {
                 let recorded = world.record(&mut encoder, 1).unwrap();
                 match rng.u32(0..6) {
                     0 => drop((encoder, recorded)),
-                    // The host forgets to say that it submitted, or says so wrongly.
+                    // The host fails to report a submission, or reports one that it did not make.
                     1 => host.submit(encoder),
                     2 => (drop(encoder), recorded.submitted()).1,
                     3 => late.push((encoder, recorded)),
@@ -262,7 +262,7 @@ fn an_overflow_loses_none_of_the_forces_that_a_host_wrote() {
         let mut world = weightless(&host.backend);
         world.reserve(0, contacts);
         let balls = spaced_balls(&mut world, 1..200);
-        // One encoder, so every step behind the overflow is in flight before the host can hear of it.
+        // With one encoder, every step after the overflow is in flight before the host can learn of it.
         let (mut encoder, mut tokens) = (host.encoder(), Vec::new());
         for frame in 1..=8 {
             for (i, &ball) in balls.iter().enumerate().skip(1).filter(|_| frame == 4) {
@@ -277,7 +277,7 @@ fn an_overflow_loses_none_of_the_forces_that_a_host_wrote() {
         let seen = host.look(&mut encoder, &mut world);
         host.submit(encoder);
         tokens.into_iter().for_each(tumble3d::Recorded::submitted);
-        // The replay takes a frame or two of the host's, and no wait.
+        // The replay takes one or two host frames, and never waits.
         (0..3).for_each(|_| host.frame(&mut world, 0));
         assert_eq!((world.stats().steps, world.stats().waits), (8, 0));
         assert_near!(world.body(balls[0]).unwrap().linear_velocity, 36.0 * Vec3::X, 1e-3);
@@ -297,7 +297,7 @@ fn waiting_for_an_unsubmitted_encoder_is_an_error() {
     assert_eq!(world.body(ball), Err(Error::Unsubmitted));
     assert_eq!((world.wait(), world.step()), (Err(Error::Unsubmitted), Err(Error::Unsubmitted)));
     assert_eq!(world.copy_to(&Backend::cpu()).err(), Some(Error::Unsubmitted));
-    // Nor does a false promise hang.
+    // A false report of a submission must not cause a hang either.
     recorded.submitted();
     assert_eq!(world.wait(), Err(Error::Unsubmitted));
     host.submit(encoder);

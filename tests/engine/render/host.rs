@@ -1,4 +1,4 @@
-//! A stand-in for someone's renderer: shaders that read our buffers and write forces.
+//! A stand-in for an application's renderer: shaders that read our buffers and write forces.
 
 use tumble3d::glam::{Vec3, Vec4};
 use tumble3d::render::{ShapeKind, WGSL};
@@ -32,12 +32,12 @@ fn push() {
 }
 ";
 
-/// What the shader made of one instance.
+/// The shader's output for one instance.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Seen {
     /// The high word of the user data.
     pub tag: u32,
-    /// The far corner of the shape's box, now and a step ago.
+    /// The far corner of the shape's bounding box, now and a step ago.
     pub tip: Vec3,
     pub previous_tip: Vec3,
     pub step: u32,
@@ -51,7 +51,7 @@ pub struct Seen {
 pub struct Host {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
-    /// On the host's device: the GPU, or the CPU.
+    /// The GPU or CPU back end, bound to the host's device.
     pub backend: Backend,
     look: wgpu::ComputePipeline,
     push: wgpu::ComputePipeline,
@@ -128,7 +128,7 @@ impl Host {
         self.device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false })
     }
 
-    /// Looks at every instance. The result can be had, in the order of the tags, once the encoder has been submitted.
+    /// Records a read of every instance. After submission, the closure returns the results in tag order.
     pub fn look(&self, encoder: &mut wgpu::CommandEncoder, world: &mut World) -> impl FnOnce() -> Vec<Seen> + use<> {
         let buffers = world.render_buffers().unwrap();
         let lists = ShapeKind::ALL.iter().map(|&kind| buffers.instances(kind)).filter(|list| list.count > 0);

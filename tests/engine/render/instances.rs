@@ -1,4 +1,4 @@
-//! What renderers are told of each kind of shape, of shared geometries, of sensors and of sleep.
+//! What renderers are told about each kind of shape, shared geometries, sensors and sleep.
 
 use super::host::Host;
 use crate::support::*;
@@ -7,12 +7,12 @@ use tumble3d::glam::{Quat, Vec3, vec3};
 use tumble3d::render::{BodyPose, Instance, ShapeKind};
 use tumble3d::{Backend, BodyDesc, ColliderDesc, Heightfield, Shape, World};
 
-/// A corner of a box, far from its own origin.
+/// A tetrahedron (the corner of a box), far from its own origin.
 fn wedge(size: f32) -> Shape {
     Shape::hull([Vec3::ZERO, Vec3::X, Vec3::Y, Vec3::Z].map(|corner| corner * size + vec3(2.0, 0.0, -3.0))).unwrap()
 }
 
-/// Two cells, of which the second is a hole.
+/// A heightfield of two cells. The second is a hole.
 fn terrain() -> Shape {
     Heightfield::new([3, 2], [4.0, 6.0], [5.0, 6.0, 7.0, 5.0, 6.0, 7.0]).unwrap().with_holes([[1, 0]]).unwrap().into()
 }
@@ -108,7 +108,7 @@ on_both! {
                 drop(world.record(&mut host.encoder(), 0).unwrap());
             }
             host.frame(&mut world, 0);
-            // With no tags, they are in the order of the lists.
+            // The bodies have no tags, so the instances are in the order of the lists.
             let mut seen = host.look_now(&mut world).into_iter();
             let mut drawn = BTreeMap::new();
             for list in world.render_buffers().unwrap().instances {

@@ -11,7 +11,7 @@ thread_local!(static WATCHED: Cell<bool> = const { Cell::new(false) });
 thread_local!(static HEAP: Cell<isize> = const { Cell::new(0) });
 thread_local!(static PEAK: Cell<isize> = const { Cell::new(0) });
 static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
-/// The tests share the count.
+/// The tests share the allocation count, so they run one at a time.
 static ALONE: std::sync::Mutex<()> = std::sync::Mutex::new(());
 
 /// The bytes that this thread has allocated, less those that it has freed.
@@ -19,7 +19,7 @@ pub fn heap() -> isize {
     HEAP.get()
 }
 
-/// The most bytes that some work on this thread holds at once.
+/// The peak number of bytes that `work` holds on this thread.
 pub fn peak_of(work: impl FnOnce()) -> usize {
     let before = heap();
     PEAK.set(before);
@@ -56,7 +56,7 @@ fn a_steady_step_allocates_nothing() {
     let _alone = ALONE.lock();
     for (name, threads) in [("wall:10", 1), ("walls:30", 2), ("pile:400", 2)] {
         let pool = ThreadPoolBuilder::new().num_threads(threads).start_handler(|_| WATCHED.set(true)).build().unwrap();
-        // From inside the pool, since rayon's own queue for outside callers allocates now and then.
+        // Run inside the pool, since rayon's queue for outside callers allocates now and then.
         pool.install(|| {
             let mut world = scene(&Backend::cpu(), name);
             run(&mut world, 900);

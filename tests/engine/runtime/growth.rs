@@ -1,4 +1,4 @@
-//! The GPU's buffers grow by themselves, and lose nothing when they do.
+//! The GPU's buffers grow automatically, and lose nothing when they do.
 
 use crate::support::*;
 use tumble3d::glam::{Vec3, vec3};
@@ -10,13 +10,13 @@ fn block(side: u32, pitch: f32) -> impl Iterator<Item = BodyDesc> {
     (0..side.pow(3)).map(move |i| BodyDesc::dynamic(ball(0.5)).position(cell(i) * pitch + Vec3::Y))
 }
 
-/// A device that binds only 256 KiB.
+/// A device whose storage bindings are limited to 256 KiB.
 fn small_gpu() -> Backend {
     let (device, queue) = device(wgpu::Limits { max_storage_buffer_binding_size: 1 << 18, ..Default::default() });
     Backend::gpu_on(&device, &queue).unwrap()
 }
 
-/// Steps with edits between them and no read, in which the counts of pairs, contacts and hubs jump.
+/// Edits and steps with no read between them. The counts of pairs, contacts and high-degree bodies jump.
 fn eventful_run(world: &mut World) {
     let balls = world.add_bodies(block(6, 3.0)).unwrap();
     for step in 0..14 {
@@ -38,7 +38,7 @@ fn eventful_run(world: &mut World) {
 }
 
 #[test]
-fn a_replayed_run_equals_one_that_had_room() {
+fn a_replayed_run_equals_one_that_had_enough_capacity() {
     let (mut tight, mut roomy) = (grounded(&gpu(), 0.6), grounded(&gpu(), 0.6));
     roomy.reserve(1000, 100_000);
     eventful_run(&mut tight);
@@ -52,7 +52,7 @@ fn a_replayed_run_equals_one_that_had_room() {
 
 #[test]
 fn a_scene_that_fills_gradually_grows_ahead_of_need() {
-    // The block closes up until it has more pairs than the first guess allows.
+    // The block contracts until it has more pairs than the initial capacity.
     let mut world = weightless(&gpu());
     let closing = |ball: BodyDesc| BodyDesc::linear_velocity(ball.clone(), -0.1 * ball.position);
     let mut rng = fastrand::Rng::with_seed(4);
@@ -102,7 +102,7 @@ fn any_number_of_edits_to_one_body_arrive_in_order() {
 fn outgrowing_the_device_is_an_error_that_loses_nothing() {
     let small = small_gpu();
 
-    // Too many pairs. The edits take several parcels on this device.
+    // Too many pairs. On this device the edits take several batches.
     let mut world = weightless(&small);
     world.reserve(usize::MAX, usize::MAX);
     let balls = world.add_bodies(block(11, 3.0)).unwrap();
@@ -114,7 +114,7 @@ fn outgrowing_the_device_is_an_error_that_loses_nothing() {
     assert_eq!(world.body(balls[7]).unwrap().linear_velocity, Vec3::X);
     assert!(world.bodies().unwrap().iter().zip(block(11, 0.2)).all(|((_, now), to)| now.position == to.position));
     assert_eq!(world.stats().steps, 2);
-    // With the cause gone, it goes on.
+    // Once the cause is removed, the world steps again.
     balls[8..].iter().for_each(|&ball| world.remove_body(ball).unwrap());
     run(&mut world, 1);
     assert!(!world.contacts().unwrap().is_empty());
@@ -166,9 +166,9 @@ fn a_destroyed_device_gives_errors() {
 }
 
 #[test]
-fn a_count_that_was_cut_short_is_never_given_room() {
+fn capacity_is_never_sized_from_a_truncated_count() {
     let small = small_gpu();
-    // One thread finds all the pairs, and so stops right at the limit. 1,092 manifolds fit.
+    // One thread finds all the pairs, so the count stops exactly at the limit. 1,092 manifolds fit.
     for tiles in [1080, 1092, 1093, 1600] {
         let mut world = World::on(&small);
         let tile = |i: usize| BodyDesc::fixed(cube()).position([(i % 40) as f32 - 19.5, -0.5, (i / 40) as f32 - 19.5]);

@@ -1,4 +1,4 @@
-//! When kernels are compiled, and what becomes of a world whose kernel fails or whose replay is stuck.
+//! When kernels are compiled, and what happens to a world whose kernel fails or whose replay is stuck.
 
 use crate::support::*;
 use std::collections::BTreeSet;
@@ -12,7 +12,7 @@ fn fresh() -> Backend {
     gpu().edit_shaders(str::to_owned).unwrap()
 }
 
-/// One on which this kernel is valid WGSL, but has a workgroup that no device takes.
+/// A GPU on which this kernel is valid WGSL, but has a workgroup size that no device accepts.
 fn refusing(kernel: &str) -> Backend {
     let [old, new] = ["WORKGROUP", "8192"].map(|size| format!("@workgroup_size({size})\nfn {kernel}("));
     gpu().edit_shaders(|wgsl| wgsl.replace('\r', "").replace(&old, &new)).unwrap()
@@ -27,7 +27,7 @@ fn assert_names(error: Error, kernel: &str) {
     assert!(matches!(&error, Error::Gpu(cause) if cause.starts_with(&start)), "{error}");
 }
 
-/// A wall that has taken five steps, and then a push and a ball.
+/// A wall that has taken five steps, and has then been given a push and a new ball.
 fn wall_with_a_new_ball(backend: &Backend) -> World {
     let mut world = scene(backend, "wall:4");
     run(&mut world, 5);
@@ -36,7 +36,7 @@ fn wall_with_a_new_ball(backend: &Backend) -> World {
     world
 }
 
-/// Its hash after this many more steps on the CPU.
+/// The hash of `wall_with_a_new_ball` after this many more steps on the CPU.
 fn hash_on_the_cpu(steps: u32) -> u64 {
     let mut world = wall_with_a_new_ball(&gpu()).copy_to(&Backend::cpu()).unwrap();
     run(&mut world, steps);
@@ -62,7 +62,7 @@ fn a_world_compiles_only_what_it_needs_and_all_of_that_at_once() {
         assert!(!for_boxes.contains(&format!("step/{kernel}")), "{kernel}");
     }
 
-    // Growth, replays and a log need nothing more.
+    // Growth, replays and an event buffer need no further kernels.
     run(&mut world, 2);
     let heap = (0..80).map(|i| BodyDesc::dynamic(cube().contact_events(0.0)).position([0.01 * i as f32, 9.0, 0.0]));
     world.add_bodies(heap).unwrap();

@@ -1,4 +1,4 @@
-//! A device that is lost or out of memory gives errors, and the world goes on elsewhere.
+//! A device that is lost or out of memory gives errors, and the world continues on another back end.
 
 use crate::support::*;
 use std::collections::HashSet;
@@ -9,7 +9,7 @@ use tumble3d::{
     Backend, BodyDesc, BodyKind, ColliderRef, Error, Events, JointDesc, Result, Shape, WheelDesc, World, wgpu,
 };
 
-/// A device of a host's, which the test may destroy.
+/// A back end on a host's device, which the test may destroy.
 fn borrowed() -> (Backend, wgpu::Device, wgpu::Queue) {
     let (device, queue) = device(Default::default());
     (Backend::gpu_on(&device, &queue).unwrap(), device, queue)
@@ -21,7 +21,7 @@ fn assert_lost<T>(result: Result<T>) {
     assert!(matches!(&error, Error::Gpu(cause) if cause.starts_with("the device was lost")), "{error}");
 }
 
-/// A stack that a ball hits, a pendulum and a car, so that all that a step carries is in use.
+/// A stack that a ball hits, a pendulum and a car, so that every cache that persists between steps is in use.
 fn busy(backend: &Backend) -> World {
     let mut world = scene(backend, "wall:4");
     let loud = ball(0.4).contact_events(0.0).restitution(0.6);
@@ -34,7 +34,7 @@ fn busy(backend: &Backend) -> World {
     world
 }
 
-/// Follows the pairs that touch, and checks that beginnings and ends take turns.
+/// Tracks the touching pairs, and checks that begin and end events alternate.
 fn follow(open: &mut HashSet<[ColliderRef; 2]>, events: &Events) -> usize {
     let contacts = events.contacts().iter().map(|event| (event.colliders, event.began));
     let all: Vec<_> = contacts.chain(events.sensors().iter().map(|it| ([it.sensor, it.visitor], it.entered))).collect();
@@ -117,7 +117,7 @@ fn a_recovery_goes_on_bit_for_bit() {
         [&mut stepped, &mut copied, &mut plain].into_iter().for_each(|world| run(world, 2));
         let mut encoder = device.create_command_encoder(&Default::default());
         let token = recorded.record(&mut encoder, 2).unwrap();
-        // The copy that falls due in a dropped encoder is made in the next.
+        // A backup that falls due in a dropped encoder is made in the next one.
         if frame != 4 {
             queue.submit([encoder.finish()]);
             token.submitted();
@@ -192,7 +192,7 @@ fn edits_outlast_a_loss_and_events_stay_paired() {
 fn a_host_hears_of_a_loss_and_passes_it_on() {
     let (backend, device, queue) = borrowed();
     let (mut world, reporter) = (busy(&backend), backend.clone());
-    // The panic leaves `poll` just as wgpu's own does when a driver reports a loss there.
+    // The panic unwinds out of `poll`, as wgpu's own panic does when a driver reports a loss there.
     device.set_device_lost_callback(move |_, _| {
         reporter.report_lost("the host was told");
         panic!("as if in Device::poll");
@@ -224,7 +224,7 @@ fn a_device_below_the_default_limits_is_told_what_it_lacks() {
     assert!(message.ends_with("65535 for the limit `max_compute_workgroups_per_dimension`, not 1000"), "{message}");
 }
 
-/// A software adapter's memory is the process's, so this runs itself again with a limit on that.
+/// A software adapter uses the process's memory, so this test reruns itself in a process with a memory limit.
 #[test]
 #[cfg(target_os = "linux")]
 fn a_world_outlasts_a_real_shortage_of_memory() {
@@ -250,7 +250,7 @@ fn a_world_outlasts_a_real_shortage_of_memory() {
     let scope = device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
     let (size, usage) = (128 << 20, wgpu::BufferUsages::STORAGE);
     let hog = || device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false });
-    // The host needs some room too.
+    // Reserve some memory for the host too.
     let for_the_host = std::hint::black_box(Vec::<u8>::with_capacity(64 << 20));
     let hogs: Vec<_> = (0..32).map(|_| hog()).collect();
     if pollster::block_on(scope.pop()).is_none() {
@@ -260,7 +260,7 @@ fn a_world_outlasts_a_real_shortage_of_memory() {
     }
     drop(for_the_host);
 
-    // Half a million pairs.
+    // These balls make half a million pairs.
     let heap = world.add_bodies(vec![BodyDesc::dynamic(ball(0.5)).position([0.0, 9.0, 0.0]); 1000]).unwrap();
     let error = world.step().and_then(|()| world.wait()).unwrap_err();
     assert!(error.to_string().contains("out of memory for the"), "{error}");

@@ -1,6 +1,7 @@
-//! Scenes in which one body meets very many, against the CPU; and a step's dispatches and memory on a GPU.
+//! Scenes in which one body touches very many, checked against the CPU. Also a GPU step's dispatches and memory.
 //!
-//! Mesa 22 ends a thread's loops after 65,535 rounds, so there these also show that no search is left to one thread.
+//! Mesa 22 ends a thread's loops after 65,535 iterations, so there these tests also show that no long search is left to
+//! one thread.
 
 use crate::difference::Difference;
 use crate::support::*;
@@ -9,7 +10,7 @@ use tumble3d::{
     Backend, BodyDesc, ColliderDesc, Heightfield, JointDesc, JointFrame, Shape, TriangleMesh, WheelDesc, World,
 };
 
-/// Takes a step on both back ends, which have to find the same contacts in the same order. Returns both worlds.
+/// Takes a step on both back ends, which must find the same contacts in the same order. Returns both worlds.
 fn assert_same_contacts(mut world: World, contacts: usize) -> [World; 2] {
     let mut twin = world.copy_to(&gpu()).unwrap();
     let [expected, found] = [&mut world, &mut twin].map(|world| {
@@ -28,7 +29,7 @@ fn assert_same_step(world: World, contacts: usize) -> [World; 2] {
     worlds
 }
 
-/// The step's length hardly matters here, and a software adapter is slow.
+/// A world with cheap steps: their accuracy hardly matters here, and a software adapter is slow.
 fn hasty() -> World {
     let mut world = World::on(&Backend::cpu());
     world.set_settings(world.settings().substeps(2)).unwrap();
@@ -45,7 +46,7 @@ fn a_huge_body_meets_every_static_under_it() {
     let mut world = hasty();
     world.add_bodies(grid(280, 1.0, -0.3).map(|place| BodyDesc::fixed(ball(0.3)).position(place))).unwrap();
     add(&mut world, BodyDesc::dynamic(Shape::cuboid(135.0, 0.5, 135.0)).position(0.5 * Vec3::Y));
-    // These are in the same workgroup.
+    // These cubes are in the same workgroup as the huge body.
     world.add_bodies((0..9).map(|i| BodyDesc::dynamic(cube()).position([138.0, 0.5, 3.0 * i as f32]))).unwrap();
     assert_same_contacts(world, 270 * 270 + 9);
 }
@@ -79,7 +80,7 @@ fn a_large_box_meets_every_small_triangle_under_it() {
 
 #[test]
 fn a_slab_carries_any_number_of_bodies() {
-    // A hub, and a giant whose rows begin and end within chunks.
+    // The slab is a high-degree body. In the larger case its sum is chunked, and its rows begin and end mid-chunk.
     for side in [100, 135] {
         let mut world = hasty();
         add(&mut world, BodyDesc::fixed(ground()).position(Vec3::NEG_Y));

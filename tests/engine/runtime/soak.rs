@@ -8,13 +8,13 @@ use std::collections::VecDeque;
 use tumble3d::glam::{Quat, Vec3};
 use tumble3d::*;
 
-/// The same things come again after this many steps, each with data of its own, so every round needs the same room.
+/// The same objects recur after this many steps, each with its own data, so every round needs the same capacity.
 const ROUND: u32 = 250;
 const BODIES: usize = 12;
-/// wgpu's pools keep room for the most steps that were ever in flight. Left free, that would follow the machine's load.
+/// wgpu's pools grow with the peak number of steps in flight. Without this cap, that would depend on machine load.
 const IN_FLIGHT: u32 = 3;
 
-/// Adds a body on top of the others, and ties it to the last.
+/// Adds a body on top of the others, and joins it to the previous one.
 fn add_one(world: &mut World, rng: &mut Rng, last: Option<BodyHandle>, serial: u64) -> BodyHandle {
     let hull = any_convex(rng, 5, 0.5);
     let mut body = match rng.u32(..8) {
@@ -45,16 +45,16 @@ fn add_one(world: &mut World, rng: &mut Rng, last: Option<BodyHandle>, serial: u
     body
 }
 
-/// The bytes of a list of events, and how many of each kind it has.
+/// The size in bytes of a list of events, and its number of events of each kind.
 fn weigh(events: &Events) -> (isize, [usize; 3]) {
     let (contacts, sensors, breaks) = (events.contacts(), events.sensors(), events.breaks());
     let bytes = size_of_val(contacts) + size_of_val(sensors) + size_of_val(breaks);
     (bytes as isize, [contacts.len(), sensors.len(), breaks.len()])
 }
 
-/// Events wait until they are taken. A caller who does not take them must pay for those, and for nothing else.
-/// A world whose events are taken is also backed up. The first quarter sets the level, so it must be long enough for the
-/// buffers to meet their busiest step.
+/// Events accumulate until they are taken. For a caller who never takes them, they must be all that grows. A world
+/// whose events are taken is also backed up. The first quarter of the run sets the baseline, so it must be long enough
+/// to include the buffers' busiest step.
 fn soak(backend: &Backend, steps: u32, takes_events: bool) {
     let (mut live, mut serial, mut heard) = (VecDeque::with_capacity(BODIES + 1), 0, [0; 3]);
     let mut take = |world: &mut World| {
@@ -93,9 +93,9 @@ fn soak(backend: &Backend, steps: u32, takes_events: bool) {
     let late = (heap() - start, world.stats().bytes);
     println!("heap and buffers: {early:?} early, {late:?} late; {held} with {events} of events; heard {heard:?}");
     assert!(heard.iter().all(|&count| count > rounds as usize));
-    // Rounds differ a little, since slots do, so a rare peak of contacts may still grow a buffer by half.
+    // Rounds differ a little because their slots do, so a rare peak of contacts may still grow a buffer by half.
     assert!(late.0 <= early.0 + early.0 / 16 && late.1 <= early.1 + early.1 / 4);
-    // A list has room for up to twice what it holds.
+    // A list's capacity is up to twice its length.
     assert!(held - late.0 <= 2 * events + 1024);
 }
 

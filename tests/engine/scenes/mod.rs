@@ -1,4 +1,4 @@
-//! The built-in scenes' own promises, and their scaling.
+//! What each built-in scene guarantees, and the scaling of scenes.
 
 pub mod scenarios;
 
@@ -8,7 +8,7 @@ use tumble3d::render::{Overlays, ShapeKind};
 use tumble3d::scenes::{Meter, Scene, SceneJoint};
 use tumble3d::{Backend, BodyDesc, Heightfield, JointDesc, MassProperties, Material, Shape, World};
 
-/// How far a solid reaches from its origin.
+/// A solid's bounding radius about its origin.
 fn reach(shape: &Shape) -> f32 {
     let furthest = |points: &mut dyn Iterator<Item = f32>| points.fold(0.0, f32::max);
     let Shape::Compound(compound) = shape else {
@@ -21,7 +21,7 @@ fn reach(shape: &Shape) -> f32 {
     }))
 }
 
-/// Balls whose hull is the shape, or very nearly.
+/// Spheres whose convex hull is the shape, or very nearly.
 fn extremes(shape: &Shape) -> Vec<(Vec3, f32)> {
     let ring = |radius: f32, y: f32| {
         (0..63).map(move |i| 0.1 * i as f32).map(move |a| vec3(radius * a.cos(), y, radius * a.sin()))
@@ -171,7 +171,7 @@ fn a_scene_with_a_bad_joint_or_driver_adds_nothing() {
 #[test]
 fn the_gap_is_the_widest_so_far_from_poses_alone() {
     let mut meter = Meter::new(&Scene::named("chain:1").unwrap(), 2);
-    // Turned about its centre, the link takes its anchor from the peg to 25 cm beyond that centre.
+    // Rotating the link about its centre moves its anchor from the peg to 25 cm beyond that centre.
     for (turn, gap) in [(0.0, 0.0), (std::f32::consts::PI, 0.5), (0.0, 0.5)] {
         meter.record_poses([(Vec3::ZERO, Quat::IDENTITY), (Vec3::X * 0.25, Quat::from_rotation_z(turn))]);
         assert_near!(meter.measures().gap, gap, 1e-6);

@@ -1,11 +1,11 @@
-//! Kinds of fault that users have met in other engines, with values that are worked out on paper.
+//! Kinds of bug that users have met in other engines. The expected values are worked out by hand.
 
 use crate::support::*;
 use std::f32::consts::FRAC_PI_2;
 use tumble3d::glam::{Quat, Vec3, vec3};
 use tumble3d::{Backend, BodyDesc, BodyHandle, LockedAxes, Shape, World};
 
-/// The gap under a ball at the top of each flight. Between steps it is on a parabola.
+/// The gap under a ball at the top of each bounce. Between steps the ball is taken to follow a parabola.
 fn apexes(world: &mut World, ball: BodyHandle, radius: f32, steps: u32) -> Vec<f32> {
     let (mut apexes, mut rising) = (Vec::new(), false);
     for _ in 0..steps {

@@ -1,6 +1,6 @@
-//! Does all that a program might with whatever a snapshot holds. Errors are fine here, and panics are not.
+//! Uses a snapshot's contents in every way that a program might. Errors are fine here, but panics are not.
 //!
-//! The fuzzer has this module too.
+//! The fuzzer includes this module too.
 
 use tumble3d::character::Characters;
 use tumble3d::glam::{Quat, Vec3};
@@ -10,7 +10,7 @@ use tumble3d::scenes::Play;
 use tumble3d::spring::{RigDesc, Springs};
 use tumble3d::{Backend, BodyDesc, BodyKind, Controls, JointDesc, Savable, Shape, Snapshot, World};
 
-/// Puts the length and the checksum right.
+/// Corrects a snapshot's length and checksum.
 pub fn seal(bytes: &mut [u8]) {
     let length = bytes.len();
     if length >= 24 {
@@ -20,7 +20,7 @@ pub fn seal(bytes: &mut [u8]) {
     }
 }
 
-/// The first of its type. What is accepted has to be accepted again once it has been saved.
+/// Loads the first part of type `T`. A part that is accepted must be accepted again after it has been saved.
 fn part<T: Savable>(snapshot: &Snapshot, backend: &Backend) -> Option<T> {
     let part = snapshot.get(snapshot.names::<T>().next()?, backend).ok()?;
     let mut again = Snapshot::new();
@@ -29,12 +29,12 @@ fn part<T: Savable>(snapshot: &Snapshot, backend: &Backend) -> Option<T> {
     Some(part)
 }
 
-/// Returns whether it has a world that was accepted.
+/// Returns whether the bytes hold a world that was accepted.
 pub fn exercise(bytes: &[u8], backend: &Backend) -> bool {
     let Ok(snapshot) = Snapshot::from_bytes("input", bytes) else { return false };
     let saved: Option<World> = part(&snapshot, backend);
     let (is_accepted, mut world) = (saved.is_some(), saved.unwrap_or_else(|| World::on(backend)));
-    // A user may ask for any effort, so a long step is no fault.
+    // A user may ask for any number of iterations, so a slow step is not a bug.
     let settings = world.settings();
     let options = settings.solver_options.iterations(settings.solver_options.most_iterations().min(10));
     _ = world.set_settings(settings.substeps(settings.substeps.min(4)).solver_options(options));

@@ -1,4 +1,4 @@
-//! Saving to files, and snapshots that are broken.
+//! Saving to files, and corrupt snapshots.
 
 use super::exercise::{exercise, seal};
 use super::sample::newest_sample;
@@ -13,11 +13,11 @@ fn assert_refused(bytes: &[u8], words: &str) {
     assert!(message.contains(words), "{message}");
 }
 
-/// With the first occurrence of some bytes replaced, and a right checksum.
+/// A copy with the first occurrence of `old` replaced by `new`, and the checksum corrected.
 fn patched(bytes: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
     let at = bytes.windows(old.len()).position(|window| window == old).unwrap();
     let mut bytes = [&bytes[..at], new, &bytes[at + old.len()..]].concat();
-    // That of the only section, which is named "world".
+    // Correct the length of the only section, which is named "world".
     let length = bytes.len() as u64 - 45;
     bytes[33..41].copy_from_slice(&length.to_le_bytes());
     seal(&mut bytes);
@@ -69,7 +69,7 @@ fn a_save_takes_the_place_of_the_old_file_or_leaves_nothing() {
     let (folder, mut world) = (tempfile::tempdir().unwrap(), scene(&Backend::cpu(), "wall:2"));
     let path = folder.path().join("slot");
     world.save(&path).unwrap();
-    // A second name for the old file shows that it is not written into.
+    // A hard link to the old file shows that the save does not write into it.
     fs::hard_link(&path, folder.path().join("old")).unwrap();
     run(&mut world, 3);
     world.save(&path).unwrap();
@@ -161,12 +161,12 @@ fn a_few_bytes_cannot_ask_for_many_pieces() {
 }
 
 #[test]
-fn empty_slots_of_joints_are_refused_before_they_take_room() {
+fn empty_joint_slots_are_refused_before_they_are_allocated() {
     let mut world = World::on(&Backend::cpu());
     let body = add(&mut world, BodyDesc::dynamic(cube()));
     let joint = world.add_joint(None, body, tumble3d::JointDesc::ball(Vec3::X)).unwrap();
     world.remove_joint(joint).unwrap();
-    // One empty slot, the list that has it as free, and the count of tenants.
+    // The words describe one empty slot, the free list that holds it, and its generation.
     let rest = words(&[1, 0, 1]);
     let [one, many] = [1, 100_000].map(|count| [words(&[count]), vec![0; count as usize], rest.clone()].concat());
     let bytes = patched(&world.to_bytes().unwrap(), &one, &many);

@@ -1,4 +1,4 @@
-//! A restored run goes on as the unbroken one does.
+//! A restored run continues exactly as the uninterrupted one does.
 
 pub mod exercise;
 pub mod files;
@@ -14,14 +14,14 @@ use tumble3d::scenes::{Scene, car, families};
 use tumble3d::spring::{RigHandle, Springs, Transform};
 use tumble3d::*;
 
-/// By way of bytes.
+/// Saves a part to bytes and loads it again.
 fn restored<T: Savable>(part: &T, backend: &Backend) -> T {
     let mut snapshot = Snapshot::new();
     snapshot.put("part", part).unwrap();
     Snapshot::from_bytes("test", &snapshot.to_bytes()).unwrap().get("part", backend).unwrap()
 }
 
-/// All that can be read of a world. Different numbers print differently, so equal texts have equal bits.
+/// All readable state of a world, as text. Different numbers print differently, so equal texts mean equal bits.
 fn seen(world: &mut World) -> Vec<String> {
     world.wait().unwrap();
     let mut lines = vec![format!("{:?} {:?} {}", world.take_events(), world.settings(), world.stats().steps)];
@@ -59,7 +59,7 @@ fn any_body(rng: &mut Rng, shapes: &[Shape]) -> BodyDesc {
     body.position(any_vector(rng, 3.0).with_y(between(rng, 0.4, 1.5)))
 }
 
-/// Equal seeds make equal edits of equal worlds. Returns what came of it, new handles and errors included.
+/// Makes a random edit, the same one for equal seeds and worlds. Returns the outcome, including new handles and errors.
 fn any_edit(world: &mut World, characters: &mut Characters, rng: &mut Rng, shapes: &[Shape]) -> String {
     let bodies: Vec<_> = world.handles().filter(|&body| characters.state(body).is_err()).skip(1).collect();
     let (Some(&body), Some(&other)) = (rng.choice(&bodies), rng.choice(&bodies)) else {
@@ -183,7 +183,7 @@ on_both! {
             characters.add(&mut world, CharacterDesc::default()).unwrap();
             let mut twins = (restored(&world, backend), characters.clone());
             for round in 0..300 {
-                // The unbroken world is never saved, and its twin again and again.
+                // The original world is never saved, while its copy is saved and restored repeatedly.
                 if rng.u8(..3) == 0 {
                     twins = (restored(&twins.0, backend), restored(&twins.1, backend));
                 }
@@ -216,7 +216,7 @@ on_both! {
     fn bodies_at_the_end_of_the_range_are_restored_and_stay_disabled(backend) {
         let mut world = World::on(backend);
         let [a, b] = [-9e5, 9e5].map(|x| add(&mut world, BodyDesc::dynamic(cube()).position([x, -9e5, 0.0])));
-        // Its anchors lie further from their bodies than any that a user may give.
+        // This joint's local anchors lie further from their bodies than any that a user may give directly.
         world.add_joint(a, b, JointDesc::free([9e5, 1e6, 0.0])).unwrap();
         let stray = BodyDesc::dynamic(cube()).position([0.0, -1e6, 0.0]).linear_velocity([0.0, -99.0, 0.0]);
         let stray = add(&mut world, stray);

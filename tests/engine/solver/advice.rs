@@ -1,4 +1,4 @@
-//! Each remedy in `docs/troubleshooting.md` does what it says there. With `--nocapture` these print its figures.
+//! Each remedy in `docs/troubleshooting.md` works as described. With `--nocapture` these tests print its figures.
 
 use crate::support::*;
 use crate::world::ranges::*;
@@ -11,7 +11,7 @@ fn world_with(settings: Settings) -> World {
     world
 }
 
-/// Each remedy must leave at most this share of the fault.
+/// Checks that each remedy leaves at most its given fraction of the error.
 fn helps<const N: usize>(fault: &str, before: f32, remedies: [(&str, f32, f32); N]) {
     for (remedy, after, share) in remedies {
         println!("{fault}: {before}, and {after} with {remedy}");
@@ -19,7 +19,7 @@ fn helps<const N: usize>(fault: &str, before: f32, remedies: [(&str, f32, f32); 
     }
 }
 
-/// The greatest speed of a body in the fifth second.
+/// A body's maximum speed during the fifth second.
 fn unrest(mut world: World, body: BodyHandle) -> f32 {
     run(&mut world, 240);
     let speeds = (0..60).map(|_| (run(&mut world, 1), world.body(body).unwrap().linear_velocity.length()).1);

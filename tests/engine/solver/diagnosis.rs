@@ -1,4 +1,4 @@
-//! A world's rigid problem, and what a step reports of its constraints.
+//! A world's rigid LCP, and what a step reports about its constraints.
 
 use crate::support::*;
 use tumble3d::glam::Vec3;
@@ -71,7 +71,7 @@ on_both! {
         assert!(last.residual < 0.01 && first > 10.0 * last.residual && last.conflicts.is_empty(), "{first}, {last:?}");
         run(&mut undisturbed, 120);
         assert_eq!(world.state_hash().unwrap(), undisturbed.state_hash().unwrap());
-        // A step's contacts have the gaps that it began with.
+        // A step's contacts report the gaps from the start of that step.
         world.step().unwrap();
         let deepest = world.contacts().unwrap().iter().flat_map(|it| &it.points).map(|it| -it.gap).fold(0.0, f32::max);
         assert_near!(last.deepest_overlap, deepest, 1e-6);
@@ -80,7 +80,7 @@ on_both! {
     fn only_the_bodies_in_each_conflict_are_named(backend) {
         let mut world = scene(backend, "sandwich:3");
         let mut expected: Vec<_> = world.handles().skip(1).take(3).collect();
-        // It rests on the row, and so is in its island.
+        // This ball rests on the row, and so is in the row's island.
         add(&mut world, BodyDesc::dynamic(ball(0.2)).position([0.0, 1.7, 0.0]));
         for (x, reach) in [(10.0, 0.9), (20.0, 1.1)] {
             let at = Vec3::X * x;

@@ -1,4 +1,4 @@
-//! The five solvers on problems given as matrices, against enumeration and closed forms.
+//! The five LCP solvers on problems given as matrices, against enumeration and closed forms.
 
 use fastrand::Rng;
 use tumble3d::Error;
@@ -8,7 +8,7 @@ const DIRECT: [Method; 2] = [Method::Lemke, Method::Dantzig];
 const ITERATIVE: [Method; 3] = [Method::GaussSeidel, Method::Jacobi, Method::ConjugateGradient];
 const PUSH: Bounds = Bounds::NON_NEGATIVE;
 
-/// A problem in the open, so that the tests can judge an answer by their own sums.
+/// A problem as a dense matrix, so that the tests can check an answer independently.
 #[derive(Debug, Clone)]
 struct Case {
     matrix: Vec<Vec<f64>>,
@@ -33,12 +33,12 @@ impl Case {
         Self { matrix: matrix.map(Vec::from).into(), offsets: offsets.into(), bounds: bounds.into() }
     }
 
-    /// With the matrix `G Gᵀ`.
+    /// A problem with the matrix `G Gᵀ`, where `G` is `factor`.
     fn of_factor(factor: &[Vec<f64>], offsets: Vec<f64>, bounds: Vec<Bounds>) -> Self {
         Self { matrix: factor.iter().map(|a| factor.iter().map(|b| dot(a, b)).collect()).collect(), offsets, bounds }
     }
 
-    /// Up to ten rows with every kind of fixed bound. Small whole numbers make ties, and few columns make it singular.
+    /// Up to ten rows with every kind of fixed bound. Small integers cause ties. A factor with few columns is singular.
     fn random(rng: &mut Rng, singular: bool) -> Self {
         let (rows, whole) = (rng.usize(1..=10), singular || rng.bool());
         let columns = if singular { rng.usize(1..=rows.min(4)) } else { rows + 6 };
@@ -53,13 +53,13 @@ impl Case {
         Self::of_factor(&factor, (0..rows).map(|_| number(rng)).collect(), (0..rows).map(|_| bounds(rng)).collect())
     }
 
-    /// Unit cubes of these masses, from the floor up, on four points each with friction. They fall at 1 m/s, and
-    /// `stir` gives each of their other velocities.
+    /// A stack of unit cubes with these masses, from the floor up, each on four points with friction. They fall at 1
+    /// m/s, and `stir` gives each of their other velocity components.
     fn stack(masses: &[f64], friction: f64, mut stir: impl FnMut() -> f64) -> Self {
         let velocities: Vec<f64> = (0..6 * masses.len()).map(|k| if k % 6 == 1 { -1.0 } else { stir() }).collect();
         let (mut jacobian, mut bounds) = (Vec::new(), Vec::new());
         for cube in 0..masses.len() {
-            // A row's axes on a cube whose centre is this far below the contact.
+            // The Jacobian rows for a cube whose centre is this far below the contact.
             let axes = |y: f64| {
                 let normal = |x: f64, z: f64| [0.0, 1.0, 0.0, -z, 0.0, x];
                 let rubbing =
@@ -98,7 +98,7 @@ impl Case {
         })
     }
 
-    /// The definition, row by row.
+    /// Checks the complementarity conditions, row by row.
     fn is_solved_by(&self, impulses: &[f64], slack: f64) -> bool {
         self.velocities(impulses).iter().zip(impulses).enumerate().all(|(row, (&velocity, &impulse))| {
             let (lo, hi) = self.limits(row, impulses);
@@ -108,7 +108,7 @@ impl Case {
         })
     }
 
-    /// Solves, and checks what every solution promises whatever its status.
+    /// Solves, and checks the invariants that every solution has, whatever its status.
     #[track_caller]
     fn solve_from(&self, method: Method, options: &Options, start: &[f64]) -> Solution {
         let problem = self.problem();
@@ -153,7 +153,7 @@ impl Case {
         })
     }
 
-    /// Gauss-Jordan elimination of the rows that are not held. One that depends on earlier ones gets no impulse.
+    /// Gauss-Jordan elimination of the rows that are not held at a bound. A linearly dependent row gets no impulse.
     fn with_active_set(&self, held: &[Option<f64>]) -> Vec<f64> {
         let mut impulses: Vec<f64> = held.iter().map(|bound| bound.unwrap_or(0.0)).collect();
         let (mut rows, mut sides) = (self.matrix.clone(), self.velocities(&impulses));
@@ -272,7 +272,7 @@ fn direct_solvers_do_not_cycle() {
 fn the_order_of_rows_matters_to_gauss_seidel_but_not_to_jacobi() {
     let mut rng = Rng::with_seed(5);
     let case = Case::stack(&[1.0, 2.0, 3.0, 1.0], 0.6, || rng.f64());
-    // A contact's normals stay side by side, since friction names them as a range.
+    // A contact's normal rows stay adjacent, since its friction rows refer to them as a range.
     let mut blocks: Vec<_> =
         (0..4).flat_map(|c| [0..4, 4..5, 5..6, 6..7].map(|r| 7 * c + r.start..7 * c + r.end)).collect();
     rng.shuffle(&mut blocks);
@@ -326,7 +326,7 @@ fn more_iterations_or_a_lower_tolerance_buy_accuracy() {
 fn jacobi_diverges_without_averaging() {
     let plain = thorough().averaging(false);
     let coupled = |by: f64, bounds| Case::new([[1.0, by, by], [by, 1.0, by], [by, by, 1.0]], [-1.0; 3], [bounds; 3]);
-    // Bounds turn the growth into an endless swing.
+    // Bounds turn the divergence into an endless oscillation.
     for case in [
         coupled(0.9, Bounds::FREE),
         coupled(0.51, Bounds::FREE),
@@ -337,7 +337,7 @@ fn jacobi_diverges_without_averaging() {
         assert!(solution.status == Status::Diverged && solution.iterations < 500, "{solution:?}");
         assert_eq!(case.solve(Method::Jacobi, &thorough()).status, Status::Converged);
     }
-    // This one overshoots at every step too, but by less each time.
+    // This case overshoots in every iteration too, but by less each time.
     assert_eq!(coupled(0.499, Bounds::FREE).solve(Method::Jacobi, &plain).status, Status::Converged);
 }
 
@@ -359,11 +359,11 @@ fn conjugate_gradient_ends_within_n_iterations() {
 
 #[test]
 fn a_contradiction_is_found_and_its_rows_are_named() {
-    // Rows 1 and 2 are walls that push a mass towards each other. Row 0 is at peace, and row 3 is friction.
+    // Rows 1 and 2 are walls that push a mass towards each other. Row 0 is not in conflict, and row 3 is friction.
     let factor = [[0.0, 0.0, 1.0], [1.0, 0.0, 0.0], [-1.0, 0.0, 0.0], [0.0, 1.0, 0.0]].map(Vec::from);
     let case =
         Case::of_factor(&factor, vec![-1.0, -3.0, -3.0, 2.0], vec![PUSH, PUSH, PUSH, Bounds::friction(0.6, 1..2)]);
-    // A row that moves nothing cannot mend its own velocity.
+    // A row of zeros cannot correct its own velocity.
     let locked = Case::new([[2.0, 0.0], [0.0, 0.0]], [-1.0, -1.0], [PUSH; 2]);
     for (case, rows) in [(case, vec![1, 2]), (locked, vec![1])] {
         for &method in Method::ALL {
@@ -390,7 +390,7 @@ fn no_status_lies_about_a_matrix_that_is_not_positive_semidefinite() {
     for _ in 0..300 {
         let mut case = Case::random(&mut rng, false);
         case.matrix.iter_mut().flatten().for_each(|entry| *entry = 2.0 * rng.f64() - 1.0);
-        // Planted, so that there is a solution.
+        // The problem is built from a known solution.
         let exact: Vec<f64> =
             case.bounds.iter().map(|of| of.as_fixed().unwrap()).map(|(lo, hi)| rng.f64().clamp(lo, hi)).collect();
         case.offsets = case.matrix.iter().map(|row| -dot(row, &exact)).collect();

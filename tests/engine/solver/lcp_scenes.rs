@@ -1,4 +1,4 @@
-//! The five solvers on the problems of built-in scenes.
+//! The five LCP solvers on the problems of built-in scenes.
 
 use crate::support::{run, scene};
 use tumble3d::Backend;
@@ -36,7 +36,7 @@ fn the_contacts_of_a_column_carry_the_cubes_above_them() {
     for method in [Method::Lemke, Method::Dantzig, Method::ConjugateGradient] {
         let impulses = problem.solve(method, &Options::default()).unwrap().impulses;
         let pushes = impulses.iter().zip(problem.bounds()).filter(|(_, bounds)| **bounds == Bounds::NON_NEGATIVE);
-        // 20 + 19 + … + 1 cubes of 1000 kg, for a step.
+        // The exact total is the weight of 20 + 19 + … + 1 cubes of 1000 kg, over one step.
         let (total, exact) = (pushes.map(|push| push.0).sum::<f64>(), 210.0 * 1000.0 * 9.81 / 60.0);
         assert!((total / exact - 1.0).abs() < 1e-3, "{method}: {total}");
     }

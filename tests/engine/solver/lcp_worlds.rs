@@ -77,7 +77,7 @@ fn a_cube_slides_as_far_as_its_friction_lets_it_in_any_direction() {
             BodyDesc::dynamic(cube().friction(0.5)).position([0.0, 0.5, 0.0]).linear_velocity(direction * 5.0),
         );
         run(world, 90);
-        // Each step moves at the speed that it ends with, which costs half a step's travel.
+        // Each step moves at its final speed, which shortens the slide by half a step's travel.
         let way = 25.0 / (2.0 * 0.5 * G) - 0.5 * 5.0 * STEP;
         assert_near!(world.body(cube).unwrap().position, direction * way + Vec3::Y * 0.5, 2e-3);
     });
@@ -302,7 +302,7 @@ fn a_direct_solver_refuses_a_large_island_and_nothing_is_lost() {
     });
     assert_eq!(hashes[0], hashes[1]);
 
-    // More rows than that are fine in several islands.
+    // More than `MAX_DIRECT_ROWS` rows are fine if they are spread over several islands.
     let mut apart = choose(scene(&Backend::cpu(), "walls:3"), Method::Dantzig);
     assert!(apart.problem().unwrap().rows() > MAX_DIRECT_ROWS);
     apart.step().unwrap();

@@ -136,7 +136,7 @@ on_both! {
                 let shape = [Shape::sphere(a), Shape::capsule(a, b), Shape::cuboid(a, b, c)][i % 3].clone();
                 let body = BodyDesc::dynamic(shape).position(any_vector(&mut rng, 1.0)).rotation(any_rotation(&mut rng));
                 let locks = if i % 4 < 2 { LockedAxes::ROTATION_X } else { LockedAxes::NONE };
-                // Some are refused for their inertia.
+                // Some bodies are refused because of their inertia.
                 _ = world.add_body(body.angular_velocity(any_vector(&mut rng, 100.0)).locked_axes(locks));
             }
             run(&mut world, 5);

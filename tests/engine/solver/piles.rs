@@ -6,7 +6,7 @@ use std::process::Command;
 use tumble3d::glam::{Vec3, vec3};
 use tumble3d::{Backend, BodyDesc, ColliderDesc, Shape, World};
 
-/// Cubes and balls by turns, of 1 kg, in a centred lattice whose lowest layer is at y = 1. `shift` moves the odd layers.
+/// Alternating cubes and balls of 1 kg, in a centred lattice whose lowest layer is at y = 1. `shift` moves odd layers.
 fn lattice(side: u32, layers: u32, pitch: f32, shift: Vec3) -> impl Iterator<Item = BodyDesc> {
     (0..side * side * layers).map(move |i| {
         let (x, z, y, middle) = (i % side, i / side % side, i / side / side, (side - 1) as f32 / 2.0);
@@ -15,10 +15,10 @@ fn lattice(side: u32, layers: u32, pitch: f32, shift: Vec3) -> impl Iterator<Ite
     })
 }
 
-/// A lattice that is not shifted lands as columns, and those stay up.
+/// A shift that makes the lattice tumble. Without one it lands as columns, which stay up.
 const TUMBLING: Vec3 = vec3(0.05, 0.0, 0.03);
 
-/// Drops a lattice into a pit that just holds it: with the default room, and with room for about one contact a body.
+/// Drops a lattice into a tight pit: once with the default capacity, once with about one contact per body.
 fn pile_in_a_pit(backend: &Backend, side: u32, layers: u32, shift: Vec3, steps: u32) {
     let (half, count) = (0.6 * side as f32, (side * side * layers) as usize);
     let [usual, small] = [0, count * 1024 / 1000].map(|room| {
@@ -43,7 +43,7 @@ fn pile_in_a_pit(backend: &Backend, side: u32, layers: u32, shift: Vec3, steps: 
         assert!(room == 0 || last.bytes > first.bytes);
         (first.bytes, world.bodies().unwrap(), world.contacts().unwrap())
     });
-    // The CPU always starts with no room at all.
+    // The CPU never preallocates, so the two runs' capacities need not differ there.
     assert!(small.0 < usual.0 || !backend.is_gpu());
     assert!(small.1 == usual.1 && small.2 == usual.2);
 }
@@ -65,7 +65,7 @@ fn trace(backend: &Backend, side: u32, steps: u32) -> Vec<String> {
     lines
 }
 
-/// Runs the calling test again in fresh processes, each of which finds here the file for its trace.
+/// The calling test reruns itself in fresh processes. This variable gives each the file for its trace.
 const TRACE: &str = "TUMBLE3D_TEST_TRACE";
 const THREADS: &str = "TUMBLE3D_TEST_THREADS";
 

@@ -1,7 +1,7 @@
 //! The quality table of `docs/scenes.md`, with sleep off and otherwise the default settings.
 //!
-//! A limit is about 1.3 times the measured figure, or the largest that other roundings gave. None is under 0.01 mm or mm/s,
-//! where rounding takes over.
+//! A limit is about 1.3 times the measured figure, or the largest figure seen with different rounding. None is under
+//! 0.01 mm or mm/s, where rounding dominates.
 
 use tumble3d::scenes::{Measures, Meter, Scene};
 use tumble3d::{Backend, World};

@@ -1,4 +1,4 @@
-//! Equal input gives equal bits, and the order of creation hardly matters.
+//! Determinism: equal input gives equal bits, and the order of creation hardly matters.
 
 use crate::support::*;
 use tumble3d::scenes::Scene;
@@ -75,9 +75,9 @@ on_both! {
     }
 }
 
-/// A world this large takes its substeps in waves, whose length depends on the threads. With 16 it is one wave.
+/// A world this large is solved in cache tiles, whose size depends on the thread count. With 16 there is one tile.
 #[test]
-fn waves_of_substeps_change_no_bit() {
+fn cache_tiles_change_no_bit() {
     let mut scene = Scene::named("walls:400").unwrap();
     // Some bodies touch others whose slots are far from theirs, and one is not dynamic.
     scene.bodies.swap(15_000, 21_000);

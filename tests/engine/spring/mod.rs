@@ -1,4 +1,4 @@
-//! Spring bones, by what users see of them.
+//! Spring bones, tested through their visible behaviour.
 
 pub mod oracle;
 #[cfg(feature = "gpu")]
@@ -11,7 +11,7 @@ use tumble3d::scenes::Scene;
 use tumble3d::spring::{ChainDesc, Collider, RigDesc, RigHandle, Springs, Transform, Tuning, Virtual};
 use tumble3d::{Backend, BodyDesc, Error, Watch, World};
 
-/// Joints along X, 0.1 m apart from the origin on. Each is a bone, the last by its virtual end.
+/// A chain of joints 0.1 m apart along X from the origin. Each starts a bone, and the last bone has a virtual end.
 pub fn rope(joints: usize, tuning: Tuning) -> RigDesc {
     let mut desc = RigDesc::new();
     let nodes = desc.add_nodes(None, (0..joints).map(|i| Vec3::X * if i == 0 { 0.0 } else { 0.1 }));
@@ -43,7 +43,7 @@ pub fn tip(springs: &Springs, rig: RigHandle) -> Vec3 {
     *tails(springs, rig).last().unwrap()
 }
 
-/// NaN if either has one.
+/// The largest distance between corresponding points, or NaN if either list has a NaN.
 pub fn furthest(a: &[Vec3], b: &[Vec3]) -> f32 {
     assert_eq!(a.len(), b.len());
     a.iter().zip(b).map(|(a, b)| a.distance(*b).abs()).max_by(f32::total_cmp).unwrap()
@@ -54,7 +54,7 @@ fn with_colliders(mut desc: RigDesc, colliders: impl IntoIterator<Item = Collide
     desc
 }
 
-/// Where a root is at a time.
+/// The root's pose at a given time.
 fn path(time: f32) -> (Vec3, Quat) {
     (vec3(0.0, 0.2 * (3.0 * time).sin(), 0.5 * time * time), Quat::from_rotation_y(1.0 - (2.0 * time).cos()))
 }
@@ -126,7 +126,7 @@ on_both! {
     fn the_frame_rate_makes_no_difference(backend) {
         let mut desc = with_colliders(rope(5, droopy().drag_force(0.2)), [Collider::plane([0.0, -0.4, 0.0], Vec3::Y)]);
         desc.nodes[0].parent = Some(desc.add_node(None, Transform::IDENTITY));
-        // Straight between sixths of a second, so that every rate is told of the same movement.
+        // The path is linear between sixths of a second, so that every frame rate samples the same motion.
         let samples = |rate: u32| {
             let (mut springs, rig) = start(backend, &desc);
             let mut samples = Vec::new();
@@ -146,7 +146,7 @@ on_both! {
         for rate in [18, 30, 144] {
             assert_near!(furthest(&samples(rate), &usual), 0.0, 1e-4);
         }
-        // Between steps it moves too.
+        // The bone also moves in the frames between steps.
         let (mut springs, rig) = start(backend, &rope(1, droopy()));
         let heights = [(); 8].map(|()| {
             springs.update(Duration::from_secs(1) / 144).unwrap();
@@ -272,7 +272,7 @@ on_both! {
             assert!(springs.transforms(rig).unwrap().iter().all(|node| node.matrix().is_finite()));
             tip(&springs, rig)
         };
-        // Onto the head, right round, and from the middle of a collider.
+        // The tail is pushed onto the bone's head, right past the head, and out from the centre of a collider.
         assert_near!(after_a_step(&rope(1, free.spring_force([-0.1, 0.0, 0.0]))), Vec3::X * 0.1, 1e-6);
         assert_near!(after_a_step(&rope(1, free.spring_force([-1.0, 0.0, 0.0]))), Vec3::X * -0.1, 1e-6);
         let pushed = after_a_step(&with_colliders(rope(1, free), [Collider::sphere([0.1, 0.0, 0.0], 0.02)]));

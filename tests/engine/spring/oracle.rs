@@ -1,4 +1,4 @@
-//! Spring bones against a plain implementation of their rule, in `f64` and in world space.
+//! Spring bones against a plain reference implementation, in `f64` and in world space.
 
 use super::{furthest, start, tails};
 use crate::support::*;
@@ -14,12 +14,12 @@ struct Bone {
     tuning: Tuning,
     /// The next joint, or else the virtual end in its own frame.
     aim: Result<usize, DVec3>,
-    /// Now and a step ago, in its centre's frame.
+    /// The tail's position now and a step ago, in the frame of the chain's centre.
     tails: [DVec3; 2],
     swing: DQuat,
 }
 
-/// It takes parents that come before their children, and virtual ends that are given as offsets.
+/// The reference implementation. Parents must come before their children, and virtual ends must be given as offsets.
 pub struct Oracle {
     desc: RigDesc,
     bones: Vec<Option<Bone>>,
@@ -73,7 +73,7 @@ impl Oracle {
         (0..self.bones.len()).map(|node| self.tail(node, aim(node), true).as_vec3()).collect()
     }
 
-    /// A gap, a normal, and the collider's kind.
+    /// Returns the gap, the normal and the collider's kind.
     fn gap(collider: &Collider, frame: DAffine3, scale: f64, x: DVec3, r: f64) -> (f64, DVec3, usize) {
         let point = |p: Vec3| frame.transform_point3(p.as_dvec3());
         let (v, radius, kind) = match collider.shape {
@@ -138,7 +138,7 @@ fn any_pose(rng: &mut Rng) -> Transform {
     Transform::at(any_rotation(rng) * Vec3::X * between(rng, 0.08, 0.15)).rotation(any_rotation(rng)).scale(scale)
 }
 
-/// Trees, and chains that skip nodes and hang on each other, under two animated nodes.
+/// A random rig under two animated nodes: trees, and chains that skip nodes and hang from each other.
 fn any_rig(rng: &mut Rng) -> RigDesc {
     let mut desc = RigDesc::new().scale(between(rng, 0.5, 2.0));
     [None, Some(0)].into_iter().for_each(|parent| _ = desc.add_node(parent, any_pose(rng)));

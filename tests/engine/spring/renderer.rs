@@ -26,7 +26,7 @@ fn with_devices() -> [Backend; 2] {
     [Backend::cpu().with_device(device, queue), gpu]
 }
 
-/// Has a shader read the buffer at the end of an encoder, and submits that.
+/// Appends a shader that reads the bone buffer to the encoder, submits it, and returns what the shader read.
 fn look(springs: &mut Springs, mut encoder: wgpu::CommandEncoder) -> Vec<Vec4> {
     use wgpu::BufferUsages as Usage;
     let bones = springs.buffer().unwrap();
@@ -145,7 +145,7 @@ fn the_work_of_the_host_does_not_grow_with_the_strands() {
 }
 
 #[test]
-fn a_rig_that_the_device_has_no_room_for_is_refused() {
+fn a_rig_that_exceeds_the_devices_capacity_is_refused() {
     let (device, queue) = device(wgpu::Limits { max_storage_buffer_binding_size: 1 << 16, ..Default::default() });
     let (mut springs, rig) = start(&Backend::gpu_on(&device, &queue).unwrap(), &rope(1, droopy()));
     assert!(matches!(springs.add(&rope(600, droopy())), Err(Error::DeviceLimit { .. })));

@@ -23,7 +23,7 @@ const YELLOW: [u8; 3] = [1, 1, 0];
 const MAGENTA: [u8; 3] = [1, 0, 1];
 const CYAN: [u8; 3] = [0, 1, 1];
 
-/// Where the pixels of a pure hue are, in light or in shade.
+/// The positions of the pixels of a pure hue, whether lit or shaded.
 fn spots(pixels: &[[i32; 3]], hue: [u8; 3]) -> Vec<Vec2> {
     let fits = |pixel: &[i32; 3]| (0..3).all(|i| if hue[i] == 1 { pixel[i] > 100 } else { pixel[i] < 50 });
     let found = pixels.iter().enumerate().filter(|(_, pixel)| fits(pixel));
@@ -56,7 +56,7 @@ fn attribute(file: &mut File, mesh: usize, name: &str, accessor: usize) {
     file.json["meshes"][mesh]["primitives"][0]["attributes"][name] = accessor.into();
 }
 
-/// One that faces +Z, with an image upright on it.
+/// Adds a square that faces +Z, with its texture upright.
 fn square(file: &mut File, material: Value) -> usize {
     let mesh = file.mesh(&SQUARE, &[[0, 1, 2], [0, 2, 3]]);
     let uvs = file.floats(&[[0.0, 1.0], [1.0, 1.0], [1.0, 0.0], [0.0, 0.0]]);
@@ -83,7 +83,7 @@ fn meshes_have_their_colours_images_and_sides() {
     let (red, cyan) = (square(&mut file, colored(RED)), square(&mut file, colored(CYAN)));
     let (green, colors) = (square(&mut file, json!({})), file.floats(&[[0.0, 1.0, 0.0]; 4]));
     attribute(&mut file, green, "COLOR_0", colors);
-    // Its top half is yellow, and the rest a cyan that the mask cuts out.
+    // The image's top half is yellow. The rest is a cyan that the alpha mask cuts out.
     let mut masked =
         textured(&mut file, &png([16, 16], |i| if i < 128 { [255, 255, 0, 255] } else { [0, 255, 255, 0] }));
     masked["alphaMode"] = "MASK".into();
@@ -125,7 +125,7 @@ fn a_bad_image_is_only_a_warning() {
     assert!(messages.contains("gone.png") && messages.contains("8193x1"), "{messages}");
 }
 
-/// A red cube with a larger collider over a green slab, and a ball with no mesh on that.
+/// A red cube with a larger collider above a green slab, and a ball with no mesh on the slab.
 fn falling_cube() -> File {
     let shapes = json!([{"type": "box", "box": {"size": [1, 1, 1]}}, {"type": "sphere", "sphere": {"radius": 0.4}}]);
     let mut file = khr(
@@ -149,7 +149,7 @@ fn a_mesh_rides_its_body_and_stands_in_for_its_collider() {
         ["1 --backend cpu", "70 --backend cpu", "70 --backend gpu", "1 --show colliders"]
             .map(|options| shot(&falling_cube(), &format!("--frames {options}")).0);
     let (start, end, slab) = (middle(&high, RED), middle(&on_cpu, RED), middle(&high, GREEN));
-    // It falls from 4 m to 0.6 m.
+    // The cube falls from 4 m to 0.6 m.
     assert_near!((end.y - start.y) / (slab.y - start.y), 0.85, 0.06);
     assert!(end.distance(middle(&on_gpu, RED)) < 1.0);
     let is_ball = |[r, g, b]: [i32; 3]| b > r + 50 && g > r + 20 && r < 90;
@@ -157,7 +157,7 @@ fn a_mesh_rides_its_body_and_stands_in_for_its_collider() {
     assert!(spots(&bare, RED).is_empty() && spots(&bare, GREEN).is_empty());
 }
 
-/// A red square on the first of two joints and a green one on the second, in one skinned mesh whose own node is far off.
+/// One skinned mesh with a red square on the first joint and a green one on the second. The mesh's node is far away.
 fn skinned(mut file: File, joints: [(usize, Vec3); 2]) -> File {
     let points: Vec<_> =
         joints.iter().flat_map(|joint| SQUARE.map(|it| (0.3 * Vec3::from(it) + joint.1).into())).collect();
@@ -254,7 +254,7 @@ fn a_dropped_file_opens_and_a_bad_one_leaves_the_scene_running() {
     desktop.click(80, 109);
     assert_eq!(desktop.expect("open")["bodies"], 2);
 
-    // The file's gravity lasts as long as the file does.
+    // A file's gravity applies only while that file is open.
     for (name, gravity) in [("windy.glb", json!([2.0, 0.0, 0.0])), ("my cube", json!([0.0, -9.81_f32, 0.0]))] {
         desktop.drop_file(&folder.path().join(name));
         assert_eq!(desktop.expect("open")["bodies"], 3);

@@ -22,15 +22,15 @@ pub fn without_display(line: &str) -> Command {
     command
 }
 
-/// The width of the picture's middle, between the panels.
+/// The width of the picture's middle, between the panels, in pixels.
 pub const MIDDLE: usize = 320;
 
-/// The pixels of that, row by row.
+/// Takes a screenshot, and returns the pixels of its middle, row by row.
 pub fn screenshot(options: &str) -> Vec<[i32; 3]> {
     screenshot_in(tempfile::tempdir().unwrap().path(), options).0
 }
 
-/// The same in a folder, with what was written to standard error.
+/// Like `screenshot`, but runs in a folder and also returns the standard error output.
 pub fn screenshot_in(folder: &Path, options: &str) -> (Vec<[i32; 3]>, String) {
     let path = folder.join("shot.png");
     let mut viewer = without_display(&format!("view {options} --size 901x500 --screenshot shot.png"));
@@ -101,7 +101,7 @@ fn with_no_display_or_no_adapter_one_line_says_what_to_do() {
     assert_fails(command("view --size 0x5").output().unwrap(), 2, "0x5");
 }
 
-/// Ends with the test, however that ends.
+/// A child process that is killed when the test ends, even by a panic.
 struct Running(Child);
 
 impl Drop for Running {
@@ -124,7 +124,7 @@ impl Desktop {
     }
 
     pub fn start_in(folder: &Path, line: &str) -> Self {
-        // It picks a free display, and names it once it is ready.
+        // Xvfb picks a free display, and prints its number once it is ready.
         let mut server = Command::new("Xvfb");
         server
             .args("-displayfd 1 -nolisten tcp -screen 0 1280x800x24".split(' '))
@@ -151,7 +151,7 @@ impl Desktop {
         assert!(xdotool.status().expect(NO_TOOLS).success(), "{line}");
     }
 
-    /// Without the window on the stack, so that the keys are real ones and not messages to it.
+    /// Presses a key with no window on xdotool's stack, so that it is a real key press and not a synthetic event.
     pub fn key(&self, key: &str) {
         assert!(Command::new("xdotool").args(["key", key]).env("DISPLAY", &self.display).status().unwrap().success());
     }
@@ -163,7 +163,7 @@ impl Desktop {
     }
 
     pub fn expect(&self, event: &str) -> Value {
-        // The limit is there only to end a test that would hang.
+        // The time limit only ends a test that would hang.
         let next =
             || self.events.recv_timeout(Duration::from_secs(120)).unwrap_or_else(|why| panic!("no {event}: {why}"));
         std::iter::repeat_with(next).find(|line| line["event"] == event).unwrap()
@@ -185,7 +185,7 @@ impl Desktop {
         while steps_now() < until {}
     }
 
-    /// Where the player is after this many more steps of a paused world.
+    /// The player's position after this many more steps of a paused world.
     fn player_after(&self, steps: u32) -> Vec3 {
         for _ in 0..steps {
             self.key("n");
@@ -196,7 +196,7 @@ impl Desktop {
         Vec3::from([0, 1, 2].map(|axis| place[axis].as_f64().unwrap() as f32))
     }
 
-    /// A move has a frame to itself, or it would count as a part of a click.
+    /// Moves the pointer in a frame of its own. Otherwise the move would count as part of a click.
     fn point(&self, x: u32, y: u32) {
         self.let_run(0);
         self.mouse(&format!("mousemove {x} {y}"));
@@ -224,7 +224,7 @@ impl Desktop {
         (x11rb::connect(Some(&self.display)).unwrap().0, window)
     }
 
-    /// What a window manager sends when the close button is clicked.
+    /// Sends the message that a window manager sends when the close button is clicked.
     #[cfg(target_os = "linux")]
     fn ask_to_close(&self) {
         use x11rb::protocol::xproto::{ClientMessageEvent, ConnectionExt, EventMask};
@@ -234,7 +234,7 @@ impl Desktop {
         server.send_event(false, window, EventMask::NO_EVENT, request).unwrap().check().unwrap();
     }
 
-    /// What a file manager sends as a file is dragged over the window and let go.
+    /// Sends the messages that a file manager sends when a file is dragged over the window and dropped.
     #[cfg(target_os = "linux")]
     pub fn drop_file(&self, path: &Path) {
         use x11rb::protocol::xproto::{self, ClientMessageEvent, ConnectionExt, EventMask, PropMode};
@@ -284,7 +284,7 @@ fn a_window_takes_keys_and_the_mouse_and_survives_its_faults() {
     desktop.let_run(2);
     desktop.key("Escape");
 
-    // The panel's own button, in the row under the scene.
+    // Click the panel's own button, in the row under the scene.
     desktop.mouse("mousemove 80 96");
     desktop.let_run(2);
     desktop.mouse("click 1");
@@ -324,7 +324,7 @@ fn a_window_takes_keys_and_the_mouse_and_survives_its_faults() {
         desktop.expect_drawn_at([width, height]);
     }
     desktop.send("windowunmap --sync %1 windowmap --sync %1 windowfocus --sync %1");
-    // X11 has no window of no size, and no way to lose a surface on demand, so two keys stand in for the system.
+    // X11 has no zero-size window, and cannot lose a surface on demand, so two keys simulate those events.
     desktop.key("F9");
     while desktop.expect("resize")["size"][0] != 0 {}
     desktop.send("windowsize %1 600 340");
@@ -346,7 +346,7 @@ fn a_lost_device_ends_the_viewer_with_an_error() {
         desktop.expect_drawn_at([400, 300]);
         desktop.send("windowfocus --sync %1");
         desktop.key("F11");
-        // A panic has another code.
+        // A panic would give a different exit code.
         assert_eq!(desktop.exit_code(), Some(1));
     }
 }
@@ -392,7 +392,7 @@ fn keys_walk_a_character_over_terrain_and_make_it_jump() {
     desktop.key("k");
     let bodies = desktop.expect("play")["bodies"].as_u64().unwrap();
 
-    // While it is paused, the steps are counted out one by one.
+    // While the viewer is paused, the steps are taken one at a time.
     desktop.key("space");
     let after = |steps| desktop.player_after(steps);
     let start = after(1);
@@ -442,7 +442,7 @@ fn keys_drive_steer_and_reverse_a_car() {
     assert!(straight.length() > 1.5, "{straight}");
     let turned = hold("Up Left", 30);
     assert!(straight.normalize().cross(turned.normalize()).y > 0.1, "{straight} {turned}");
-    // It brakes at over 5 m/s², and then backs up for a second.
+    // The car brakes at over 5 m/s², and then reverses for a second.
     let backwards = hold("Down", 60 + (12.0 * turned.length()) as u64);
     assert!(backwards.dot(turned.normalize()) < -1.5, "{turned} {backwards}");
 

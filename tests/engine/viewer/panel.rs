@@ -41,7 +41,7 @@ fn sliders_change_the_plot_and_the_motion() {
     };
     desktop.key("a");
     let (own, [x, y]) = (now(), tip_at_rest());
-    // Its stiffness and its weight are equal, so the bone of 0.3 m hangs at 45 degrees.
+    // The bone's stiffness and gravity are equal, so it hangs at 45 degrees. It is 0.3 m long.
     assert_near!(x as f32, -0.1 - 0.3 * 0.5_f32.sqrt(), 0.002);
     assert_near!(y as f32, 1.0 - 0.3 * 0.5_f32.sqrt(), 0.002);
 
@@ -52,7 +52,7 @@ fn sliders_change_the_plot_and_the_motion() {
     let back = desktop.expect("tune")["springs"].take();
     assert_eq!((&back["drag_force"], &back["settling_time"]), (&own["drag_force"], &own["settling_time"]));
 
-    // A change moves nothing by itself, and lasts through a change of back end and a reset.
+    // A slider change moves nothing by itself, and survives a change of back end and a reset.
     desktop.key("space");
     let lifted = slide(408, 128);
     assert!(number(&lifted["spring_force"][1]) > 0.008, "{lifted}");

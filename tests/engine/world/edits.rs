@@ -36,7 +36,7 @@ on_both! {
         assert_eq!(world.body(body).unwrap().linear_velocity, vec3(60.0, 60.0, 0.0));
         world.set_rotation(body, Quat::from_rotation_x(1.0)).unwrap();
         assert_eq!(world.body(body).unwrap().rotation, Quat::from_rotation_x(1.0));
-        // An impulse acts on the mass of its own time.
+        // An impulse uses the mass that the body has when it is applied.
         world.set_mass(body, Mass::Total(50.0)).unwrap();
         run(&mut world, 1);
         assert_near!(world.body(body).unwrap().position, vec3(3.0, 1.0, 0.0), 1e-5);

@@ -31,7 +31,7 @@ fn the_clock_caps_catch_up_and_owes_nothing_after() {
     assert_eq!(clock.advance(Duration::from_millis(250), &settings), 2);
 }
 
-/// Steps with a made-up time for each substep, and returns the substeps of each.
+/// Steps with a simulated time for each substep, and returns each step's substep count.
 fn run_within(
     world: &mut World,
     budget: &mut Budget,
@@ -55,7 +55,7 @@ fn the_budget_settles_ignores_spikes_and_keeps_its_bounds() {
     let mut budget = Budget::new(Duration::from_millis(5)).substeps(12..=18).unwrap();
     let spiky = run_within(&mut world, &mut budget, 300, |step| if step % 7 == 0 { 50_000 } else { 100 }, |_| {});
     assert!(spiky[40..].iter().all(|&substeps| substeps == 18));
-    // 5 ms hold 15.2 substeps of 0.33 ms.
+    // A budget of 5 ms fits 15.2 substeps of 0.33 ms.
     let loaded = run_within(&mut world, &mut budget, 300, |_| 330, |_| {});
     assert!(loaded[80..].iter().all(|&substeps| substeps == 15) && budget.can_be_met());
     #[expect(clippy::reversed_empty_ranges)]
@@ -64,7 +64,7 @@ fn the_budget_settles_ignores_spikes_and_keeps_its_bounds() {
     }
 }
 
-/// The copy of the last step so far.
+/// Waits, and returns the observation of the latest step.
 fn caught_up(world: &World) -> Observation {
     world.wait().unwrap();
     world.latest().filter(|latest| latest.step() == world.stats().steps).unwrap()
@@ -77,7 +77,7 @@ on_both! {
         let (rested, mut budget) = (world.bodies().unwrap(), Budget::new(Duration::from_millis(5)));
         let stands = |world: &World| {
             for ((_, now), (_, rested)) in world.bodies().unwrap().iter().zip(&rested) {
-                // Half the substeps sag four times as far: 53 mm, from 13.
+                // With half the substeps the sag is four times as large: 53 mm instead of 13.
                 assert_near!(now.position, rested.position, 0.055);
                 assert!(now.position.y < rested.position.y + 0.002 && now.linear_velocity.length() < 0.15, "{now:?}");
             }
@@ -104,7 +104,7 @@ on_both! {
         let expected = [1, 2, 4].map(|i| (bodies[i], world.body(bodies[i]).unwrap()));
         assert_eq!(world.latest().unwrap().bodies().collect::<Vec<_>>(), expected);
 
-        // A slot's next body is not taken for the one that was watched.
+        // A new body in a reused slot must not be mistaken for the watched one.
         world.remove_body(bodies[2]).unwrap();
         let newcomer = add(&mut world, BodyDesc::dynamic(cube()).position(9.0 * Vec3::X));
         run(&mut world, 1);
@@ -146,7 +146,7 @@ on_both! {
             assert_near!((to - from).normalize(), Vec3::Y, 1e-3);
         }
         let edges: Vec<_> = lines(Overlays::default().bounds()).iter().map(|[from, to]| from.distance(*to)).collect();
-        // The cube's box has its margin, and a step's travel along X.
+        // The cube's AABB includes its margin, and one step's travel along X.
         assert_near!(edges[12..].iter().sum::<f32>(), 12.0 * 1.03 + 4.0 * 0.1, 1e-2);
     }
 }

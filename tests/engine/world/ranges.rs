@@ -1,10 +1,10 @@
-//! The ranges that `docs/limits.md` states. With `--nocapture` the CPU's tests print its figures, also those beyond.
+//! The ranges that `docs/limits.md` states. With `--nocapture` the CPU tests print its figures, in and out of range.
 
 use crate::support::*;
 use tumble3d::glam::{Quat, Vec3, vec3};
 use tumble3d::*;
 
-/// Asserts a bound for each value within the range. Beyond it, the CPU only has to give a number.
+/// Asserts the bound `most` for each value in `within`. The values in `beyond` run only on the CPU, with no bound.
 fn sweep(backend: &Backend, name: &str, within: &[f32], beyond: &[f32], most: f32, measure: impl Fn(f32) -> f32) {
     let beyond = if backend.is_gpu() { &[] } else { beyond };
     let errors: Vec<_> = within.iter().chain(beyond).map(|&value| (value, measure(value))).collect();
@@ -13,7 +13,7 @@ fn sweep(backend: &Backend, name: &str, within: &[f32], beyond: &[f32], most: f3
     assert!(errors.iter().all(|(_, error)| error.is_finite()));
 }
 
-/// A column of cubes with these masses, a hundredth of an edge askew, on a plane through `origin`.
+/// A column of cubes with these masses, each offset by 1% of an edge, on a plane through `origin`.
 pub fn column(world: &mut World, origin: Vec3, edge: f32, masses: &[f32]) -> Vec<(BodyHandle, Vec3)> {
     add(world, BodyDesc::fixed(Shape::Plane).position(origin));
     let cubes = masses.iter().enumerate().map(|(i, &mass)| {
@@ -24,7 +24,7 @@ pub fn column(world: &mut World, origin: Vec3, edge: f32, masses: &[f32]) -> Vec
     cubes.collect()
 }
 
-/// How far any of these bodies is from its place after five seconds.
+/// The largest distance of any of these bodies from its given position after five seconds.
 pub fn strayed(world: &mut World, bodies: &[(BodyHandle, Vec3)]) -> f32 {
     run(world, (5.0 / world.settings().time_step).round() as u32);
     bodies.iter().map(|&(body, place)| world.body(body).unwrap().position.distance(place)).fold(0.0, f32::max)
@@ -35,7 +35,7 @@ pub fn sag(mut world: World, origin: Vec3, edge: f32, masses: &[f32]) -> f32 {
     strayed(&mut world, &cubes)
 }
 
-/// Links of 20 cm with these masses, which hang from the origin. Returns the last, and its place.
+/// Hangs a chain of 20 cm links with these masses from the origin. Returns the last link and its position.
 pub fn chain(world: &mut World, masses: &[f32]) -> (BodyHandle, Vec3) {
     let mut last = None;
     for (i, &mass) in masses.iter().enumerate() {
@@ -47,12 +47,12 @@ pub fn chain(world: &mut World, masses: &[f32]) -> (BodyHandle, Vec3) {
     last.unwrap()
 }
 
-/// Ten links of 1 kg, and a load.
+/// The masses of ten links of 1 kg and a load.
 pub fn loaded(load: f32) -> Vec<f32> {
     [&[1.0; 10][..], &[load]].concat()
 }
 
-/// The share of its way by which a ball that drifts for a second is off.
+/// The relative error in the distance that a ball drifts in a second.
 pub fn drift_error(backend: &Backend, origin: Vec3, speed: f32) -> f32 {
     let mut world = weightless(backend);
     let body = add(&mut world, BodyDesc::dynamic(ball(0.5)).position(origin).linear_velocity(speed * Vec3::X));
@@ -60,7 +60,7 @@ pub fn drift_error(backend: &Backend, origin: Vec3, speed: f32) -> f32 {
     ((world.body(body).unwrap().position - origin).x / speed - 1.0).abs()
 }
 
-/// One of each round or flat shape is dropped askew by its own size. Returns the worst depth or height of a lowest point.
+/// Drops one tilted body of each round or flat shape from its own size up. Returns the worst resting depth or gap.
 fn landing_error(backend: &Backend, size: f32) -> f32 {
     let (mut world, half) = (World::on(backend), 0.5 * size);
     add(&mut world, BodyDesc::fixed(ColliderDesc::new(Shape::Plane).rolling_resistance(0.2)));
@@ -72,7 +72,7 @@ fn landing_error(backend: &Backend, size: f32) -> f32 {
         add(&mut world, body.position(size * vec3(3.0 * i as f32, 1.5, 0.0)))
     });
     let bodies: Vec<_> = bodies.collect();
-    // A fall takes as long as the root of its height.
+    // The time of a fall grows with the square root of its height.
     run(&mut world, 120 * size.sqrt().max(1.0) as u32);
     let errors = bodies.iter().zip(&shapes).map(|(&body, shape)| {
         let state = world.body(body).unwrap();
@@ -82,7 +82,7 @@ fn landing_error(backend: &Backend, size: f32) -> f32 {
     errors.fold(0.0, f32::max)
 }
 
-/// How many of 40 bodies of 10 cm, which are fired at a wall of 1 cm, end behind it.
+/// Fires 40 bodies of 10 cm at a wall 1 cm thick, and returns how many tunnel through it.
 fn escapes(backend: &Backend, speed: f32, spin: f32) -> f32 {
     let (mut world, mut rng) = (weightless(backend), fastrand::Rng::with_seed(2));
     add(&mut world, BodyDesc::fixed(Shape::cuboid(0.005, 1e3, 1e3)));
@@ -96,7 +96,7 @@ fn escapes(backend: &Backend, speed: f32, spin: f32) -> f32 {
     world.bodies().unwrap().iter().filter(|(_, state)| state.position.x > 0.0).count() as f32
 }
 
-/// Balls on a plane, each on a joint. Returns the worst error of a height.
+/// Rests balls on a plane, each on a joint. Returns the worst height error.
 fn crowd_error(backend: &Backend, count: usize) -> f32 {
     let (mut world, side) = (World::on(backend), count.isqrt());
     add(&mut world, BodyDesc::fixed(Shape::Plane));

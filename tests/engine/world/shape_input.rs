@@ -1,4 +1,4 @@
-//! Shapes made from users' data: what they weigh, and what is refused.
+//! Shapes made from user data: their mass properties, and what is refused.
 
 use crate::query::{oracles, shape_of};
 use crate::support::*;
@@ -12,7 +12,7 @@ use tumble3d::{
     Backend, BodyDesc, ColliderDesc, Heightfield, Hull, MassProperties, Material, Shape, TriangleMesh, World,
 };
 
-/// A world with this shape on a dynamic body at unit density, and what that weighs.
+/// A world with this shape on a dynamic body at unit density, and that body's mass properties.
 fn weighed(shape: impl Into<Shape>) -> (World, MassProperties) {
     let mut world = World::on(&Backend::cpu());
     let body = add(&mut world, BodyDesc::dynamic(ColliderDesc::new(shape.into()).density(1.0)));
@@ -20,7 +20,7 @@ fn weighed(shape: impl Into<Shape>) -> (World, MassProperties) {
     (world, mass)
 }
 
-/// `origin` is what parry's centre is measured from.
+/// Compares our mass properties with parry's, whose centre is measured from `origin`.
 fn assert_weighs(shape: impl Into<Shape>, theirs: Theirs, origin: Vec3, share: f32) {
     let ours = weighed(shape).1;
     let (inertia, largest) = (theirs.reconstruct_inertia_matrix(), theirs.principal_inertia().max_element());
@@ -40,7 +40,7 @@ fn grid(side: u32) -> impl Iterator<Item = Vec3> + Clone {
         .map(move |i| vec3((i % side) as f32, (i / side % side) as f32, (i / side / side) as f32) / (side - 1) as f32)
 }
 
-/// Its triangles close it, and its faces, as rays meet them, lie where its triangles do.
+/// Checks that the hull's triangles close it, and that rays hit its faces where its triangles are.
 fn assert_sound(hull: &Hull, near: f32) {
     let edges: BTreeSet<_> = hull.triangles().iter().flat_map(|&[a, b, c]| [(a, b), (b, c), (c, a)]).collect();
     assert!(edges.iter().all(|&(from, to)| edges.contains(&(to, from))));
@@ -90,7 +90,7 @@ fn random_clouds_agree_with_parry() {
         let rotation = any_rotation(&mut rng);
         let mut points: Vec<_> =
             (0..rng.usize(6..100)).map(|_| rotation * (any_vector(&mut rng, 1.0) * scale)).collect();
-        // At unit size, since parry takes a small body's products of inertia for zero.
+        // Compare at unit size, since parry rounds a small body's products of inertia to zero.
         let size = scale.max_element();
         let unit = parry_hull(&points.iter().map(|&point| point / size).collect::<Vec<_>>());
         let (mass, moments) = (unit.mass() * size.powi(3), unit.principal_inertia() * size.powi(5));
@@ -132,7 +132,7 @@ fn a_hull_keeps_the_64_points_that_matter_most() {
     let ball: Vec<_> = (0..20_000).map(|_| any_vector(&mut rng, 1.0).normalize()).collect();
     let ring =
         |i: u32| Quat::from_rotation_y((i / 2) as f32 * std::f32::consts::TAU / 500.0) * vec3(1.0, (i % 2) as f32, 0.0);
-    // The best 64 points on a sphere hold 91% of it.
+    // The best 64 points on a sphere enclose 91% of its volume.
     for (points, volume, share) in [(ball, 4.18879, 0.87), ((0..1000).map(ring).collect(), std::f32::consts::PI, 0.98)]
     {
         let hull = Hull::new(points.iter().copied()).unwrap();
@@ -155,7 +155,7 @@ fn cylinders_cones_and_compounds_weigh_what_parry_says() {
             kind => shape_of(&mut rng, 3 + kind),
         };
         let parts = oracles(&shape, Pose::IDENTITY);
-        // Parry's polyhedron merges faces that are nearly level, which changes its volume.
+        // Parry's polyhedron merges faces that are nearly coplanar, which changes its volume.
         let weigh = |part: &parry3d::shape::SharedShape| match part.as_convex_polyhedron() {
             Some(hull) => parry_hull(hull.points()),
             None => part.mass_properties(1.0),
@@ -165,7 +165,7 @@ fn cylinders_cones_and_compounds_weigh_what_parry_says() {
     }
 }
 
-/// The outside of unit cubes at these places on X and Y.
+/// The outer surface of unit cubes at these XY cells.
 fn blocks(cells: &[[i32; 2]], scale: f32, offset: Vec3) -> TriangleMesh {
     let middles: Vec<_> = cells.iter().map(|&[x, y]| vec3(x as f32, y as f32, 0.0)).collect();
     let mut corners = Vec::new();
