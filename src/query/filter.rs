@@ -27,15 +27,8 @@ pub struct Filter<'a> {
 impl<'a> Filter<'a> {
     /// Every collider that is not a sensor.
     pub fn new() -> Self {
-        let kinds = 1 << STATIC | 1 << KINEMATIC | 1 << DYNAMIC;
-        Self {
-            mask: u32::MAX,
-            kinds,
-            skipped_flags: SENSOR,
-            skips_inside: false,
-            excluded: Vec::new(),
-            predicate: None,
-        }
+        let (kinds, excluded) = (1 << STATIC | 1 << KINEMATIC | 1 << DYNAMIC, Vec::new());
+        Self { mask: u32::MAX, kinds, skipped_flags: SENSOR, skips_inside: false, excluded, predicate: None }
     }
 
     /// Sees only colliders on one of these [layers](crate::ColliderDesc::layers). Their own masks are ignored.

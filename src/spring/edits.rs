@@ -38,11 +38,9 @@ impl Springs {
         let old = self.root(rig)?;
         let (rotation, growth) = (new.rotation * old.rotation.inverse(), new.scale.x / old.scale.x);
         let moved = |local: Local| {
-            let place = new.translation + rotation * (local.translation - old.translation) * growth;
-            Local::new(
-                Transform::at(place).rotation((rotation * local.rotation).normalize()).scale(new.scale),
-                Vec3::ZERO,
-            )
+            let position = new.translation + rotation * (local.translation - old.translation) * growth;
+            let pose = Transform::at(position).rotation((rotation * local.rotation).normalize()).scale(new.scale);
+            Local::new(pose, Vec3::ZERO)
         };
         let motion = &mut self.model.get_mut(rig)?.motion;
         (motion.rotation, motion.growth) = ((rotation * motion.rotation).normalize(), growth * motion.growth);

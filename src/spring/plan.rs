@@ -71,14 +71,9 @@ impl Plan {
         planner.add_chains()?;
         planner.cut_strands();
         let Planner { mut plan, skeleton, .. } = planner;
-        let root_axes = Transform { translation: Vec3::ZERO, ..root }.affine();
+        let basis = Transform { translation: Vec3::ZERO, ..root }.affine();
         let rest = |i: usize| {
-            BoneTransform::new(
-                root_axes * skeleton.frames[i],
-                root.translation,
-                plan.locals[i].tail,
-                plan.nodes[i].flags,
-            )
+            BoneTransform::new(basis * skeleton.frames[i], root.translation, plan.locals[i].tail, plan.nodes[i].flags)
         };
         plan.transforms = (0..count).map(rest).collect();
         Ok(plan)

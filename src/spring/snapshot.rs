@@ -170,12 +170,8 @@ impl Restoring {
         model.motions.insert(std::iter::repeat_n(Zeroable::zeroed(), generations.len()));
         (model.given, model.rigs) = (vec![Local::zeroed(); count], vec![None; generations.len()]);
         model.generations = generations;
-        Self {
-            model,
-            nodes,
-            states: vec![BoneState::zeroed(); count],
-            transforms: vec![BoneTransform::zeroed(); count],
-        }
+        let (states, transforms) = (vec![BoneState::zeroed(); count], vec![BoneTransform::zeroed(); count]);
+        Self { model, nodes, states, transforms }
     }
 
     fn add(&mut self, slot: u32, saved: SavedRig) -> Result<()> {

@@ -27,15 +27,8 @@ impl Timing {
         let steps = clock.advance(frame, &Settings::default().time_step(1.0 / STEPS_PER_SECOND));
         let span = steps as f32 + clock.blend() - ahead;
         let kept = if clock.skipped() == skipped { 1.0 } else { span / (frame.as_secs_f32() * STEPS_PER_SECOND) };
-        Self {
-            steps,
-            shown: PassTime::shown(1.0, clock.blend()),
-            advances: true,
-            ahead,
-            span,
-            kept,
-            clock: Some(clock),
-        }
+        let shown = PassTime::shown(1.0, clock.blend());
+        Self { steps, shown, advances: true, ahead, span, kept, clock: Some(clock) }
     }
 
     pub fn of_step() -> Self {

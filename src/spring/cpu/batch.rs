@@ -79,18 +79,11 @@ pub fn nodes_of(model: &Model, strand: &Strand) -> impl Iterator<Item = u32> {
 }
 
 impl Batch {
-    /// `states` may be empty. New centre nodes are appended to `centers`.
-    pub fn new(
-        model: &Model,
-        strands: &[Strand],
-        first_obstacle: u32,
-        states: &[BoneState],
-        centers: &mut Vec<u32>,
-    ) -> Self {
+    /// `base` is the rig's first obstacle. `states` may be empty. New centre nodes are appended to `centers`.
+    pub fn new(model: &Model, strands: &[Strand], base: u32, states: &[BoneState], centers: &mut Vec<u32>) -> Self {
         let length = strands.iter().map(|strand| nodes_of(model, strand).count()).max().unwrap_or(0);
-        let parents = [model.nodes.at(strands[0].first).parent; LANES];
-        let mut batch =
-            Self { nodes: vec![WideNode::idle(); length], parents, spaces: [0; LANES], colliders: Vec::new() };
+        let (nodes, parents) = (vec![WideNode::idle(); length], [model.nodes.at(strands[0].first).parent; LANES]);
+        let mut batch = Self { nodes, parents, spaces: [0; LANES], colliders: Vec::new() };
         for (lane, strand) in strands.iter().enumerate() {
             for (wide, index) in batch.nodes.iter_mut().zip(nodes_of(model, strand)) {
                 let node = model.nodes.at(index);
@@ -110,7 +103,7 @@ impl Batch {
             if !strands[..lane].iter().any(alike) {
                 let lanes = Row(std::array::from_fn(|i| f32::from(strands.get(i).is_some_and(alike))));
                 let list = model.lists.part(&(strand.list..strand.list + strand.count));
-                batch.colliders.extend(list.iter().map(|entry| ((entry.x - first_obstacle) as usize, lanes)));
+                batch.colliders.extend(list.iter().map(|entry| ((entry.x - base) as usize, lanes)));
             }
         }
         batch

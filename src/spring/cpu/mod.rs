@@ -62,14 +62,9 @@ impl Output<'_> {
 }
 
 impl Cpu {
-    pub fn new(
-        pool: Option<Arc<ThreadPool>>,
-        model: &Model,
-        states: &[BoneState],
-        transforms: Vec<BoneTransform>,
-    ) -> Self {
+    pub fn new(pool: Option<Arc<ThreadPool>>, model: &Model, states: &[BoneState], shown: Vec<BoneTransform>) -> Self {
         let rigs = model.rigs.iter().map(|rig| rig.as_ref().map(|rig| CpuRig::new(model, rig, states))).collect();
-        Self { pool, level: Level::new(), rigs, transforms }
+        Self { pool, level: Level::new(), rigs, transforms: shown }
     }
 
     pub fn replace(&mut self, model: &Model, rig: u32, first: u32, transforms: &[BoneTransform]) {

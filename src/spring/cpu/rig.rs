@@ -81,10 +81,10 @@ impl CpuRig {
         let (mut batches, mut levels) = (Vec::new(), Vec::new());
         for level in strands.chunk_by(|a, b| a.level == b.level) {
             for strands in level.rchunks(LANES).rev() {
+                let batch = batches.len() as u32;
                 for (lane, strand) in (0..).zip(strands) {
                     for (node, depth) in nodes_of(model, strand).zip(0..) {
-                        refs[(node - first) as usize] =
-                            Some(NodeRef::Lane { batch: batches.len() as u32, depth, lane });
+                        refs[(node - first) as usize] = Some(NodeRef::Lane { batch, depth, lane });
                     }
                 }
                 batches.push(Batch::new(model, strands, rig.obstacles.start, states, &mut centers));
@@ -142,8 +142,7 @@ impl CpuRig {
             self.pass(job, motion, Task::Rest, PassTime::shown(1.0, 1.0), false);
         }
         // If the last step is shown without interpolation, it writes the transforms itself, which saves a pass.
-        let is_shown =
-            |step: u32| step + 1 == timing.steps && PassTime::shown(timing.step(step).input, 1.0) == timing.shown;
+        let is_shown = |i: u32| i + 1 == timing.steps && PassTime::shown(timing.step(i).input, 1.0) == timing.shown;
         (0..timing.steps).for_each(|step| self.pass(job, motion, Task::Swing, timing.step(step), is_shown(step)));
         if !(0..timing.steps).any(is_shown) {
             self.pass(job, motion, Task::Show, timing.shown, true);

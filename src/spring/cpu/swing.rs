@@ -79,7 +79,7 @@ pub fn run<S: Simd>(simd: S, task: Task, pass: &Pass<'_>, parents: &[Affine3A; L
         let axes = [(x * scale.x).out_of(above), (y * scale.y).out_of(above), (z * scale.z).out_of(above)];
         frame = Frame { axes, origin: head };
         if let Some(output) = pass.output {
-            write_transforms(simd, output, wide, &frame, splat3(simd, pass.origin), tail);
+            write_out(simd, output, wide, &frame, splat3(simd, pass.origin), tail);
         }
     }
 }
@@ -151,20 +151,13 @@ fn aim<S: Simd>(simd: S, parent: &Frame<S>, reach: Wide3<S>, direction: Wide3<S>
 }
 
 #[inline(always)]
-fn write_transforms<S: Simd>(
-    simd: S,
-    output: &Output<'_>,
-    wide: &WideNode,
-    frame: &Frame<S>,
-    origin: Wide3<S>,
-    tail: Wide3<S>,
-) {
+fn write_out<S: Simd>(simd: S, out: &Output<'_>, wide: &WideNode, frame: &Frame<S>, origin: Wide3<S>, tail: Wide3<S>) {
     let ([x, y, z], head, tail) = (frame.axes, frame.origin + origin, frame.point(tail) + origin);
     let (mut front, mut back) = ([Row::default(); LANES], [Row::default(); LANES]);
     scatter_quads(simd, &mut front, [x.x, y.x, z.x, head.x], [x.y, y.y, z.y, head.y]);
     scatter_quads(simd, &mut back, [x.z, y.z, z.z, head.z], tail.extend(wide.flags.get(simd)));
     for lane in 0..LANES {
         // SAFETY: a node belongs to one rig, and has one location in it.
-        unsafe { output.set(wide.slots[lane], bytemuck::cast([front[lane], back[lane]])) };
+        unsafe { out.set(wide.slots[lane], bytemuck::cast([front[lane], back[lane]])) };
     }
 }

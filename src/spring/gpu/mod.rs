@@ -77,8 +77,7 @@ impl Gpu {
     ) -> Result<u64> {
         let states = self.buffers[Own::States as usize].as_ref();
         let grows = states.is_none_or(|old| (old.size() as usize) < model.nodes.len() * size_of::<BoneState>());
-        let jumps =
-            |motion: &RootMotion| motion.resets != 0 || motion.rotation != Quat::IDENTITY || motion.growth != 1.0;
+        let jumps = |root: &RootMotion| root.resets != 0 || root.rotation != Quat::IDENTITY || root.growth != 1.0;
         let rigs = (0..).zip(&model.motions[..]).filter_map(|(slot, motion)| (grows || jumps(motion)).then_some(slot));
         // An error below drops the `Recorded`, and so counts as a dropped recording.
         self.in_flight.push((recorded.ticket(), rigs.collect()));
