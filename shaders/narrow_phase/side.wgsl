@@ -73,7 +73,7 @@ fn search_around(side: Side, center: vec3f, other: Placed, scale: f32, travel: v
 fn swing_of(side: Side, velocity: Velocity) -> f32 {
     let collider = side.collider;
     let max_swing = collider.swing * turn_in_step(velocity);
-    if collider.shape != CYLINDER && collider.shape != CONE {
+    if !has_rim(collider.shape) {
         return max_swing;
     }
     let spin = rotate(conjugate(side.pose.rotation), velocity.angular);

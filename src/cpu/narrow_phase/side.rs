@@ -41,7 +41,7 @@ impl<'a> Side<'a> {
     pub fn swing(&self, time_step: f32) -> f32 {
         let (collider, spin) = (self.collider, self.velocity.angular);
         let max_swing = collider.swing * self.turn(time_step);
-        if collider.shape != CYLINDER && collider.shape != CONE {
+        if !has_rim(collider.shape) {
             return max_swing;
         }
         let spin = self.pose.rotation.conjugate() * spin;

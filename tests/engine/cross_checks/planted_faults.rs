@@ -105,8 +105,7 @@ fn assert_caught(faults: &[Fault]) {
 
 #[test]
 fn each_fault_has_one_place_and_each_phase_a_fault() {
-    let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders")).unwrap();
-    let source: String = files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+    let (_, source) = tumble3d::shaders::modules().into_iter().find(|module| module.0 == "step").unwrap();
     for Fault { name, edit: [old, _], .. } in FAULTS {
         assert_eq!(source.matches(old).count(), 1, "{name}: `{old}`");
     }
