@@ -11,11 +11,17 @@ fn gear_bodies(slot: u32) -> vec4u {
 
 // What still holds of the cache in a gear's slot.
 fn gear_cache_of(slot: u32) -> GearCache {
-    let kept = gear_caches[slot];
-    if kept.generation == gears[slot].generation && kept.revision == gears[slot].revision {
-        return kept;
+    var cache = gear_caches[slot];
+    if cache.generation != gears[slot].generation {
+        cache = GearCache();
     }
-    return GearCache(vec2f(), 0.0, 0.0, 0.0, 0u, gears[slot].generation, gears[slot].revision);
+    if cache.revision != gears[slot].revision {
+        cache.force = 0.0;
+        cache.mean_force = 0.0;
+    }
+    cache.generation = gears[slot].generation;
+    cache.revision = gears[slot].revision;
+    return cache;
 }
 
 fn gear_wake(slot: u32) {
@@ -63,14 +69,27 @@ fn gear_cache(slot: u32) {
 }
 
 fn gear_force(slot: u32) {
-    let mean = gear_rows[slot].total / params.time_step;
-    for (var i = 0u; i < 2u; i++) {
-        let a = gear_rows[slot].ends[2u * i];
-        let gap = gear_rows[slot].gaps[i];
-        let load = rotate(a.frame, unit_axis(0u)) * select(mean, -gear_rows[slot].ratio * mean, i == 0u);
-        write_edge_force(gear_edge(slot) + i, a.arm + gap.xyz, gear_rows[slot].ends[2u * i + 1u].arm, Six(load * gap.w, load * (1.0 - gap.w)));
-    }
-    write_edge_force(gear_edge(slot) + GEAR_BRIDGE, vec3f(), vec3f(), Six());
+    write_impulses(edge_rows(gear_edge(slot) + GEAR_BRIDGE), write_gear_force(slot, 0u), write_gear_force(slot, 1u));
+}
+
+// Writes the force on one joint's bodies. Returns what its end of the bridge carries instead, if the joint has no rows.
+fn write_gear_force(slot: u32, i: u32) -> Spatial {
+    let a = gear_rows[slot].ends[2u * i];
+    let gap = gear_rows[slot].gaps[i];
+    let size = gear_rows[slot].total / params.time_step * select(1.0, -gear_rows[slot].ratio, i == 0u);
+    let along = rotate(a.frame, unit_axis(0u)) * size;
+    let load = Six(along * gap.w, along * (1.0 - gap.w));
+    let arms = mat2x3f(a.arm + gap.xyz, gear_rows[slot].ends[2u * i + 1u].arm);
+    write_edge_force(gear_edge(slot) + i, arms[0], arms[1], load);
+
+    let ends = edges[gear_edge(slot) + i].bodies;
+    let bridge = edges[gear_edge(slot) + GEAR_BRIDGE].bodies;
+    let body = select(bridge.x, bridge.y, i == 1u);
+    let is_first = body == ends.x;
+    let is_bridged = all(edge_rows(gear_edge(slot) + i) == vec2u(NONE)) && is_grouped(ends.x) != is_grouped(ends.y);
+    let own = load * select(0.0, select(1.0, -1.0, is_first), is_bridged);
+    let arm = select(arms[1], arms[0], is_first) - shift_in_group(body);
+    return Spatial(own[0], member_mark(body), own[1] + cross(arm, own[0]), 0.0);
 }
 
 fn gear_store(slot: u32) {

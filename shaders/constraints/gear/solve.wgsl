@@ -26,19 +26,17 @@ fn prepare_gears(thread: Thread) {
 }
 
 fn prepare_gear_side(slot: u32, i: u32, side: GearSide, sides: vec2u) {
-    let a = edge_end(side.body_a, sides.x);
-    let b = edge_end(side.body_b, sides.y);
-    let splits = splits_of(a, b);
+    // A welded body's motion counts even where it has no row, as on a kinematic base. Its mass then does not.
+    let a = edge_end(side.body_a, select(NONE, 0u, has_mass(side.body_a)));
+    let b = edge_end(side.body_b, select(NONE, 0u, has_mass(side.body_b)));
+    let splits = select(vec2f(), splits_of(a, b), sides != vec2u(NONE));
     let anchor_a = rotate(a.pose.rotation, side.anchor_a);
     let anchor_b = rotate(b.pose.rotation, side.anchor_b);
-    // A dynamic body that takes no impulse is welded fast, and counts as still.
-    let is_still = vec2(has_mass(side.body_a), has_mass(side.body_b)) & (sides == vec2u(NONE));
-    let carriers = select(vec2u(a.carrier, b.carrier), vec2u(NONE), is_still);
     gear_rows_mut[slot].gaps[i] = vec4f(rounded(b.pose.position - a.pose.position) + (anchor_b - anchor_a), f32(side.slides));
     gear_rows_mut[slot].ends[2u * i] =
-        GearEnd(anchor_a - a.center, carriers.x, compose(a.pose.rotation, side.frame_a), a.mass.xyz * splits.x, splits.x);
+        GearEnd(anchor_a - a.center, a.carrier, compose(a.pose.rotation, side.frame_a), a.mass.xyz * splits.x, splits.x);
     gear_rows_mut[slot].ends[2u * i + 1u] =
-        GearEnd(anchor_b - b.center, carriers.y, compose(b.pose.rotation, side.frame_b), b.mass.xyz * splits.y, splits.y);
+        GearEnd(anchor_b - b.center, b.carrier, compose(b.pose.rotation, side.frame_b), b.mass.xyz * splits.y, splits.y);
 }
 
 // One joint's coordinate, as its bodies are now.

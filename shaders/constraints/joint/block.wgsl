@@ -39,7 +39,6 @@ struct Block {
 }
 
 struct Locks {
-    block: Block,
     lengths: Factor,
     angles: Factor,
     // The impulse that the locked linear rows absorb from a unit impulse on each angular row.
@@ -63,7 +62,7 @@ fn lock(block: Block, bits: u32, floor: f32) -> Locks {
     let left = Symmetric(block.angles.diagonal - lost.diagonal, block.angles.off - lost.off);
     let floors = vec2f(floor, select(0.0, dot(block.angles.diagonal, vec3f(1.0)), floor > 0.0));
     let second = factor(left, block.angles.diagonal, 1.0 - free_axes(bits >> (LOCKED + 4u)), floors.y);
-    return Locks(block, first, second, taken, floors);
+    return Locks(first, second, taken, floors);
 }
 
 // The impulses on the locked rows that would give them these velocities.

@@ -32,9 +32,9 @@ record! {
         first: GearSide,
         second: GearSide,
         ratio: f32,
-        /// Zero in a free slot, and different for each gear that the slot holds.
+        /// Zero in a free slot. It changes with the gear in the slot, and with its joints' frames.
         generation: u32,
-        /// Changes with each edit that voids the cache.
+        /// Changes with each edit that voids the cached forces.
         revision: u32,
         spare: u32,
     }
@@ -106,11 +106,11 @@ impl Gear {
         [&self.first, &self.second]
     }
 
-    /// What still holds of the cache in its slot.
+    /// What still holds of the cache in its slot. An edit voids its forces, but it stays in mesh.
     pub fn cache(&self, kept: Option<&GearCache>) -> GearCache {
-        let fresh = GearCache { generation: self.generation, revision: self.revision, ..GearCache::zeroed() };
-        kept.copied()
-            .filter(|kept| (kept.generation, kept.revision) == (self.generation, self.revision))
-            .unwrap_or(fresh)
+        let Self { generation, revision, .. } = *self;
+        let kept = kept.copied().filter(|kept| kept.generation == generation).unwrap_or_else(GearCache::zeroed);
+        let [force, mean_force] = if kept.revision == revision { [kept.force, kept.mean_force] } else { [0.0; 2] };
+        GearCache { force, mean_force, generation, revision, ..kept }
     }
 }

@@ -171,6 +171,49 @@ on_both! {
         assert_near!(world.joint_state(b).unwrap().torque, -6.0 * Vec3::Y, 0.06);
     }
 
+    fn a_weld_that_holds_a_wheel_is_a_shear_pin(backend) {
+        for (torque, is_first) in [(3.0, true), (3.0, false), (6.0, true)] {
+            let mut world = weightless(backend);
+            let [(held, a), (driven, b)] = [0.0, 1.0].map(|x| disc(&mut world, None, x * Vec3::X, 0.3, 4.0));
+            let pin = world.add_joint(None, held, JointDesc::weld(Vec3::ZERO).breaks_at(1e9, 10.0)).unwrap();
+            let (first, second, ratio) = if is_first { (a, b, 2.0) } else { (b, a, 0.5) };
+            world.set_gear(first, second, GearDesc::new(ratio)).unwrap();
+            let state = twist(&world, driven, 30, torque).joint_state(pin).unwrap();
+            assert_eq!(state.is_broken, torque > 5.0);
+            assert!(state.is_broken || state.torque.distance(-2.0 * torque * Vec3::Y) < 0.06, "{state:?}");
+        }
+    }
+
+    fn bodies_that_are_welded_to_a_kinematic_one_move_with_it(backend) {
+        let mut world = weightless(backend);
+        let carrier = BodyDesc::kinematic(ghost(Shape::sphere(0.1)));
+        let crank = add(&mut world, carrier.clone().angular_velocity(10.0 * Vec3::Y));
+        let [(welded, a), (wheel, b)] = [0.0, 1.0].map(|x| disc(&mut world, None, x * Vec3::X, 0.3, 4.0));
+        world.add_joint(crank, welded, JointDesc::weld(Vec3::ZERO)).unwrap();
+        world.set_gear(a, b, GearDesc::new(1.0)).unwrap();
+
+        let platform = Some(add(&mut world, carrier.linear_velocity(5.0 * Vec3::Y)));
+        let (pinion, shaft) = disc(&mut world, platform, 2.0 * Vec3::Z, 0.3, 4.0);
+        let (bar, rail) = rack(&mut world, platform, 3.0 * Vec3::Z, 1.0);
+        world.set_gear(shaft, rail, GearDesc::new(0.1)).unwrap();
+        world.add_joint(platform, bar, JointDesc::weld(3.0 * Vec3::Z)).unwrap();
+        run(&mut world, 60);
+        assert_near!(spin(&world, wheel), 10.0, 0.01);
+        assert_near!(spin(&world, pinion), 0.0, 0.01);
+    }
+
+    fn a_load_whose_mass_keeps_changing_does_not_creep(backend) {
+        let mut world = World::on(backend);
+        let (_, shaft) = disc(&mut world, None, Vec3::ZERO, 0.3, 20.0);
+        let (weight, rail) = rack(&mut world, None, Vec3::X, 50.0);
+        world.set_gear(shaft, rail, GearDesc::new(0.2)).and_then(|()| world.set_motor(shaft, AboutX, Motor::velocity(0.0, 500.0))).unwrap();
+        for step in 0..240 {
+            world.set_mass(weight, Mass::Total(50.0 + (step % 2) as f32)).and_then(|()| world.step()).unwrap();
+        }
+        let turned = world.joint_state(shaft).unwrap().position(AboutX);
+        assert_near!(world.body(weight).unwrap().position.y, 0.2 * turned, 1e-3);
+    }
+
     fn it_ends_with_none_with_a_joint_or_with_a_break(backend) {
         for way in 0..4 {
             let mut world = World::on(backend);
@@ -241,8 +284,11 @@ on_both! {
 #[test]
 fn a_world_with_no_gear_is_saved_in_version_1() {
     let mut world = weightless(&Backend::cpu());
-    disc(&mut world, None, Vec3::ZERO, 0.3, 4.0);
-    assert_eq!(world.to_bytes().unwrap()[8], 1);
+    let [(_, a), (_, b)] = [0.0, 1.0].map(|x| disc(&mut world, None, x * Vec3::X, 0.3, 4.0));
+    for (gear, version) in [(None, 1), (Some(GearDesc::new(1.0)), 2), (None, 1)] {
+        world.set_gear(a, b, gear).unwrap();
+        assert_eq!(world.to_bytes().unwrap()[8], version);
+    }
 }
 
 #[test]

@@ -22,8 +22,8 @@ const GRAIN: usize = 2;
 pub struct Gears {
     /// `GEAR_EDGES` for each awake gear. One with no awake dynamic body has no bodies.
     edges: Vec<JointEdge>,
-    /// For each awake gear, the solver index of each of its four bodies.
-    indices: Vec<[u32; 4]>,
+    /// For each awake gear, the solver body that each of its four bodies moves with, and its offset from that.
+    carriers: Vec<[(u32, Vec3); 4]>,
     rows: Vec<GearRow>,
 }
 
@@ -46,7 +46,7 @@ impl Kind for Gears {
     fn list(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake, welds: &Welds) -> bool {
         let had_any = !self.edges.is_empty();
         self.edges.clear();
-        self.indices.clear();
+        self.carriers.clear();
         let is_dynamic = |body: u32| step.model.is_dynamic(body);
         let is_moved = |pair: [u32; 2]| pair.iter().any(|&body| is_dynamic(body) && wake.index(body) != 0);
         for (slot, gear) in holding(step, motion) {
@@ -65,12 +65,9 @@ impl Kind for Gears {
                 |pair| JointEdge::new(step, motion, wake, welds, slot, pair).filter(|_| is_moved(pair)).unwrap_or(idle);
             let edges =
                 [edge(first), edge(second), JointEdge { is_running: bodies.iter().any(drives), ..edge(bridge) }];
-            self.indices.push(std::array::from_fn(|i| match edges[i / 2].refs[i % 2] {
-                end if end.is_linked => end.index,
-                // A dynamic body that takes no impulse is welded fast, and counts as still.
-                _ if is_dynamic(bodies[i]) => 0,
-                _ => wake.index(bodies[i]),
-            }));
+            // A welded body's motion counts even where its edge has no links, as on a kinematic base.
+            let carrier = |index| welds.group_of(index).map_or((index, Vec3::ZERO), |(group, shift)| (group.index, shift));
+            self.carriers.push(bodies.map(|body| carrier(wake.index(body))));
             self.edges.extend(edges);
         }
         had_any || !self.edges.is_empty()
@@ -81,9 +78,9 @@ impl Kind for Gears {
     }
 
     fn prepare(&mut self, step: Step<'_>, motion: &Motion, bodies: &Bodies, out: &mut [BodyImpulses]) {
-        let gears = self.edges.chunks(EDGES).zip(&self.indices);
+        let gears = self.edges.chunks(EDGES).zip(&self.carriers);
         self.rows.clear();
-        self.rows.extend(gears.map(|(edges, &indices)| solve::prepare(step, motion, bodies, edges, indices)));
+        self.rows.extend(gears.map(|(edges, ends)| solve::prepare(step, motion, bodies, edges, ends)));
         // The bridges' impulses stay zero.
         out.fill(Default::default());
         self.pass(step, bodies, out, solve::Pass::WarmStart);
@@ -113,7 +110,14 @@ impl Kind for Gears {
         self.edges.chunks(EDGES).flat_map(move |edges| {
             let gear = &step.model.constraints.gears[edges[0].slot as usize];
             let mean = motion.caches.gears[edges[0].slot as usize].mean_force;
-            gear.sides().into_iter().zip(edges).zip([-gear.ratio * mean, mean]).map(move |((side, edge), size)| {
+            // The GPU passes a force on through links. A joint with none borrows the bridge's, which has room for one body.
+            let is_linked = |edge: &JointEdge| edge.refs.iter().any(|end| end.is_linked);
+            let is_passed_on = move |edge: &JointEdge| {
+                let has_two = edge.bodies.iter().all(|&body| step.model.is_dynamic(body));
+                is_linked(edge) || is_linked(&edges[GEAR_BRIDGE as usize]) && !has_two
+            };
+            let sides = gear.sides().into_iter().zip(edges).zip([-gear.ratio * mean, mean]);
+            sides.filter(move |((_, edge), _)| is_passed_on(edge)).map(move |((side, edge), size)| {
                 let load = motion.pose(side.body_a).rotation * side.frame_a * Vec3::X * size;
                 let (force, torque) = if side.slides != 0 { (load, Vec3::ZERO) } else { (Vec3::ZERO, load) };
                 Force { bodies: edge.bodies, arms: edge.arms_to(step, motion, side.anchor_b), force, torque }
@@ -122,7 +126,7 @@ impl Kind for Gears {
     }
 
     fn bytes(&self) -> u64 {
-        bytes_of(&self.edges) + bytes_of(&self.indices) + bytes_of(&self.rows)
+        bytes_of(&self.edges) + bytes_of(&self.carriers) + bytes_of(&self.rows)
     }
 }
 

@@ -17,8 +17,8 @@ pub enum Pass {
     Later,
 }
 
-/// `indices` are the solver indices of its four bodies.
-pub fn prepare(step: Step<'_>, motion: &Motion, bodies: &Bodies, edges: &[JointEdge], indices: [u32; 4]) -> GearRow {
+/// `ends` has the solver body of each of its four bodies, and the offset from that.
+pub fn prepare(step: Step<'_>, motion: &Motion, bodies: &Bodies, edges: &[JointEdge], ends: &[(u32, Vec3); 4]) -> GearRow {
     let slot = edges[0].slot as usize;
     let (gear, mobility) = (&step.model.constraints.gears[slot], bodies.mobility.as_flattened());
     let GearCache { positions, error, force, is_started, .. } = motion.caches.gears[slot];
@@ -29,9 +29,9 @@ pub fn prepare(step: Step<'_>, motion: &Motion, bodies: &Bodies, edges: &[JointE
         let anchors = [poses[0].rotation * side.anchor_a, poses[1].rotation * side.anchor_b];
         row.gaps[i] = ((poses[1].position - poses[0].position) + (anchors[1] - anchors[0])).extend(side.slides as f32);
         for (end, frame) in [side.frame_a, side.frame_b].into_iter().enumerate() {
-            let (rotation, body) = (poses[end].rotation, indices[2 * i + end]);
+            let (rotation, (body, shift)) = (poses[end].rotation, ends[2 * i + end]);
             row.ends[2 * i + end] = GearEnd {
-                arm: anchors[end] - rotation * step.model.center(side.bodies()[end]) + edge.refs[end].shift,
+                arm: anchors[end] - rotation * step.model.center(side.bodies()[end]) + shift,
                 body,
                 frame: rotation * frame,
                 inverse_mass: Vec3::from_slice(&mobility[body as usize][0]) * splits[end],

@@ -32,8 +32,11 @@ impl Kind for Gears {
 
     fn joint_changed(registry: &mut Registry, joint: u32) {
         for (_, slot) in registry.constraints.gears.of_joint(joint) {
-            let generation = registry.model.constraints.gears[slot as usize].generation;
+            let old = registry.model.constraints.gears[slot as usize];
             if let Some(entry) = registry.constraints.gears.entries[slot as usize] {
+                // Positions that were measured in other frames mean nothing.
+                let is_same = registry.gear_sides(entry) == [old.first, old.second];
+                let generation = if is_same { old.generation } else { registry.constraints.next_generation() };
                 registry.fill_gear(slot, generation, entry);
             }
         }
@@ -47,7 +50,7 @@ impl Kind for Gears {
     }
 
     fn is_empty(registry: &Registry) -> bool {
-        registry.constraints.gears.entries.is_empty()
+        registry.constraints.gears.by_joints.is_empty()
     }
 
     fn save(writer: &mut Writer, Registry { constraints, model, .. }: &Registry, motion: &Motion) {

@@ -64,6 +64,10 @@ impl Registry {
             _ = [[first, second], [second, first]].map(|pair| gears.by_joints.remove(&pair));
             gears.entries[slot] = None;
             gears.free.push(slot as u32);
+            if gears.by_joints.is_empty() {
+                // A snapshot leaves out a section with no gear, and its world then hands out slots from zero.
+                gears.free.sort_unstable_by(|a, b| b.cmp(a));
+            }
             self.write_gear(slot as u32, Gear::zeroed());
         }
         if let Some(entry) = entry {
@@ -80,13 +84,17 @@ impl Registry {
 
     /// Writes a gear's record from its joints as they are now.
     pub fn fill_gear(&mut self, slot: u32, generation: u32, entry: GearEntry) {
-        let [first, second] = [0, 1].map(|side| self.gear_side(entry.joints[side], entry.axes[side]));
-        // What voids a joint's cache voids the gear's too: other frames, or another mass.
+        let [first, second] = self.gear_sides(entry);
+        // What voids a joint's cached forces, such as another mass, voids the gear's too.
         let [a, b] = entry.joints.map(|joint| self.model.constraints.joints[joint as usize].revision);
         let (gears, revision) = (&mut self.constraints.gears, a.wrapping_add(b));
         gears.by_joints.extend([([first.joint, second.joint], slot), ([second.joint, first.joint], slot)]);
         gears.entries[slot as usize] = Some(entry);
         self.write_gear(slot, Gear { first, second, ratio: entry.desc.ratio, generation, revision, spare: 0 });
+    }
+
+    pub fn gear_sides(&self, entry: GearEntry) -> [GearSide; 2] {
+        [0, 1].map(|side| self.gear_side(entry.joints[side], entry.axes[side]))
     }
 
     fn gear_side(&self, joint: u32, axis: u32) -> GearSide {
