@@ -132,13 +132,11 @@ impl Backend {
         Self { access: Some(context.access.clone()), place: Place::Gpu(Arc::new(context)), ..Self::cpu() }
     }
 
-    #[cfg(feature = "gpu")]
+    #[cfg_attr(not(feature = "gpu"), expect(unused_variables))]
     async fn open_gpu(allow_software: bool) -> Result<Self> {
-        Context::open(allow_software).await.map(Self::of)
-    }
-
-    #[cfg(not(feature = "gpu"))]
-    async fn open_gpu(_allow_software: bool) -> Result<Self> {
+        #[cfg(feature = "gpu")]
+        return Context::open(allow_software).await.map(Self::of);
+        #[cfg(not(feature = "gpu"))]
         Err(Error::NoGpu("this build leaves out the feature `gpu`".into()))
     }
 

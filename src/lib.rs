@@ -50,7 +50,7 @@
 //! # What holds
 //!
 //! - No contact is dropped. Buffers grow by themselves, and a GPU step that runs out of room is replayed.
-//! - Runs repeat bit for bit on one GPU, and on one CPU for any number of threads. The two back ends agree within rounding.
+//! - Runs repeat bit for bit on one GPU, and on one CPU for any number of threads. Back ends agree within rounding.
 //! - A refused call returns an [`Error`] that names the value, and leaves the world as it was.
 //!
 //! # Features

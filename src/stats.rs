@@ -14,10 +14,10 @@ pub enum Phase {
     /// The narrow phase: reuses or rebuilds each pair's contact manifold.
     #[doc(alias("narrow phase", "narrowphase", "narrow_phase"))]
     Contacts,
-    /// Builds the constraint graph: a list of constraints for each dynamic body.
+    /// Builds the constraint graph: each dynamic body's list of constraints, and its mass-splitting weights.
     #[doc(alias("constraint graph", "constraint_graph"))]
     Links,
-    /// Prepares the constraints: computes mass-splitting weights and effective masses.
+    /// Prepares the constraints: computes world-space inertias and effective masses.
     Prepare,
     /// The solver: alternates the constraint pass and the body pass.
     Substeps,

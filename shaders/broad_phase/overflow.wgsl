@@ -50,7 +50,7 @@ fn above_piece(piece: u32, piece_level: u32, level: u32) -> u32 {
 }
 
 // Searching a BVH of a single piece must fit in the budget.
-const_assert 2u * PIECE <= SEARCH_BUDGET;
+const_assert 2u * OVERFLOW_SLICE <= SEARCH_BUDGET;
 
 var<workgroup> group_counts: array<u32, WORKGROUP>;
 

@@ -187,7 +187,7 @@ fn find_pairs(thread: Thread) {
         is_crowded |= search_level(box, level, firstTrailingBit(left));
     }
     if is_crowded {
-        _ = add_overflow_tasks(PAIR_OVERFLOW_COUNTER, index_of(thread), (buckets[unchained_at()] + PIECE - 1u) / PIECE, NONE);
+        _ = add_overflow_tasks(PAIR_OVERFLOW_COUNTER, index_of(thread), (buckets[unchained_at()] + OVERFLOW_SLICE - 1u) / OVERFLOW_SLICE, NONE);
     }
     let left = search_statics(box, select(NONE, 0u, params.statics != 0u), NONE, 0u);
     if left != NONE && !too_many {
@@ -232,7 +232,7 @@ fn find_more_pairs(group: Group, @builtin(local_invocation_index) thread: u32) {
     }
     let box = bounds[task.x];
     if task.z == NONE {
-        for (var i = task.y * PIECE; i < min((task.y + 1u) * PIECE, buckets[unchained_at()]) && !too_many; i++) {
+        for (var i = task.y * OVERFLOW_SLICE; i < min((task.y + 1u) * OVERFLOW_SLICE, buckets[unchained_at()]) && !too_many; i++) {
             let other = buckets[unchained_at() + 1u + i];
             if reports(box, u32(cells[task.x].w), bounds[other], u32(cells[other].w)) {
                 add_pair(box.collider, bounds[other].collider);

@@ -88,7 +88,7 @@ fn piece_level_of(data: u32) -> u32 {
 
 // A heightfield uses smaller pieces as long as that needs only a few overflow tasks.
 fn triangles_in_piece(search: Search) -> u32 {
-    return clamp(search.stop / (WORKGROUP * WORKGROUP), PIECE / 16u, PIECE);
+    return clamp(search.stop / (WORKGROUP * WORKGROUP), OVERFLOW_SLICE / 16u, OVERFLOW_SLICE);
 }
 
 fn pieces_of(search: Search) -> u32 {

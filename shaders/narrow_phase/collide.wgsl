@@ -24,12 +24,12 @@ fn refine_normals(thread: Thread) {
         return;
     }
     let waiting = load_touch(pending);
-    let meeting = advanced(meeting_at(GENERAL_PAIR, waiting.candidate), waiting.time);
-    if meeting.senses {
+    let placed_pair = advanced(place_pair(GENERAL_PAIR, waiting.candidate), waiting.time);
+    if placed_pair.senses {
         return;
     }
     var refined = Refined();
-    if passes_by(meeting.a, meeting.b, meeting.reach) || !refine(meeting.a, meeting.b, meeting.tri, meeting.reach, &refined) {
+    if passes_by(placed_pair.a, placed_pair.b, placed_pair.reach) || !refine(placed_pair.a, placed_pair.b, placed_pair.tri, placed_pair.reach, &refined) {
         drop_candidate(waiting.candidate);
     }
     store_touch(pending, Waiting(waiting.candidate, waiting.time, refined));
@@ -45,9 +45,9 @@ fn clip_features(thread: Thread) {
     if unsorted_mut[waiting.candidate].x == NONE {
         return;
     }
-    let meeting = advanced(meeting_at(GENERAL_PAIR, waiting.candidate), waiting.time);
-    if meeting.senses || (clip(meeting.a, meeting.b, meeting.reach, waiting.refined) && deepest_gap() < meeting.reach.distance) {
-        build(waiting.candidate, pending, landing_of(meeting));
+    let placed_pair = advanced(place_pair(GENERAL_PAIR, waiting.candidate), waiting.time);
+    if placed_pair.senses || (clip(placed_pair.a, placed_pair.b, placed_pair.reach, waiting.refined) && deepest_gap() < placed_pair.reach.distance) {
+        build(waiting.candidate, pending, landing_of(placed_pair));
     } else {
         drop_candidate(waiting.candidate);
     }
@@ -77,14 +77,14 @@ fn collide_listed(kind: u32, place: u32) {
     if candidate == NONE {
         return;
     }
-    var meeting = meeting_at(kind, candidate);
-    if !meet(kind, &meeting) || (!meeting.senses && deepest_gap() >= meeting.reach.distance) {
+    var placed_pair = place_pair(kind, candidate);
+    if !meet(kind, &placed_pair) || (!placed_pair.senses && deepest_gap() >= placed_pair.reach.distance) {
         return;
     }
     // Reduce the points first: the shapes and all the points would not fit in registers during the near-miss test.
-    let landing = landing_of(meeting);
-    if meeting.reach.fast {
-        let again = advanced(meeting_at(kind, reloaded(candidate)), meeting.time);
+    let landing = landing_of(placed_pair);
+    if placed_pair.reach.fast {
+        let again = advanced(place_pair(kind, reloaded(candidate)), placed_pair.time);
         if passes_by(again.a, again.b, again.reach) {
             return;
         }
@@ -101,13 +101,13 @@ fn separate_listed(kind: u32, place: u32) {
     if candidate == NONE {
         return;
     }
-    var meeting = meeting_at(kind, candidate);
-    if !meet(kind, &meeting) {
+    var placed_pair = place_pair(kind, candidate);
+    if !meet(kind, &placed_pair) {
         return;
     }
     let pending = new_pending(candidate);
     if pending < params.manifold_capacity {
-        store_touch(pending, Waiting(candidate, meeting.time, Refined()));
+        store_touch(pending, Waiting(candidate, placed_pair.time, Refined()));
     }
 }
 
@@ -121,7 +121,7 @@ fn drop_candidate(candidate: u32) {
     unsorted_mut[candidate].x = NONE;
 }
 
-fn meeting_at(kind: u32, candidate: u32) -> Meeting {
+fn place_pair(kind: u32, candidate: u32) -> PlacedPair {
     let key = candidates[candidate];
     let old = unsorted_mut[candidate].y;
     let pair = pair_of(key.xy);
@@ -130,7 +130,7 @@ fn meeting_at(kind: u32, candidate: u32) -> Meeting {
     if matched {
         loaded = manifolds_mut[old].normal * f32(any(manifolds_mut[old].normal_forces != vec4f()));
     }
-    return meeting_of(kind, pair, key.z, matched, loaded);
+    return placed_pair_of(kind, pair, key.z, matched, loaded);
 }
 
 fn build(candidate: u32, pending: u32, landing: Landing) {

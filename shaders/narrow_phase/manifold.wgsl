@@ -131,7 +131,7 @@ fn senses(pair: Pair) -> bool {
 }
 
 // Two shapes being advanced to their time of impact. `b` stays near the origin, and `a` moves towards it.
-struct Meeting {
+struct PlacedPair {
     a: Placed,
     b: Placed,
     tri: TriangleInfo,
@@ -143,7 +143,7 @@ struct Meeting {
 }
 
 // `loaded` is as in `Reach`. A pair that is `matched` to an old manifold keeps its contact over a wider gap.
-fn meeting_of(kind: u32, pair: Pair, part: u32, matched: bool, loaded: vec3f) -> Meeting {
+fn placed_pair_of(kind: u32, pair: Pair, part: u32, matched: bool, loaded: vec3f) -> PlacedPair {
     let travel = select(pair.travel, vec3f(), senses(pair));
     let overlap = select(0.0, GRAZE * pair.margin, matched);
     let slop = select(pair.margin * select(1.0, HYSTERESIS, matched) + pair.swing, overlap, senses(pair));
@@ -158,45 +158,45 @@ fn meeting_of(kind: u32, pair: Pair, part: u32, matched: bool, loaded: vec3f) ->
     if is_a(a, TRIANGLE) && !senses(pair) {
         tri = triangle_info(pair.a, part);
     }
-    return Meeting(a, b, tri, reach, travel, 0.0, senses(pair));
+    return PlacedPair(a, b, tri, reach, travel, 0.0, senses(pair));
 }
 
-fn advanced(start: Meeting, time: f32) -> Meeting {
-    var meeting = start;
-    meeting.a.position -= start.travel * time;
-    meeting.reach.travel = start.travel * (1.0 - time);
-    meeting.time = time;
-    return meeting;
+fn advanced(start: PlacedPair, time: f32) -> PlacedPair {
+    var placed_pair = start;
+    placed_pair.a.position -= start.travel * time;
+    placed_pair.reach.travel = start.travel * (1.0 - time);
+    placed_pair.time = time;
+    return placed_pair;
 }
 
 // Finds the contact at the time of impact, by conservative advancement. Returns false for a miss.
-fn meet(kind: u32, meeting: ptr<function, Meeting>) -> bool {
-    if any(meeting.a.half < vec3f()) {
+fn meet(kind: u32, placed_pair: ptr<function, PlacedPair>) -> bool {
+    if any(placed_pair.a.half < vec3f()) {
         return false;
     }
-    let start = *meeting;
-    let travel = meeting.travel;
-    let margin = meeting.reach.margin;
+    let start = *placed_pair;
+    let travel = placed_pair.travel;
+    let margin = placed_pair.reach.margin;
     for (var advance = 0u; ; advance++) {
-        if !find_touch(kind, meeting.a, meeting.b, meeting.tri, meeting.reach) {
+        if !find_touch(kind, placed_pair.a, placed_pair.b, placed_pair.tri, placed_pair.reach) {
             return false;
         }
-        if !meeting.reach.fast || advance == TOI_ITERATIONS {
+        if !placed_pair.reach.fast || advance == TOI_ITERATIONS {
             break;
         }
         let closing = -dot(travel, touch.normal);
-        if touch.separation - max(closing, 0.0) * (1.0 - meeting.time) > meeting.reach.slop {
+        if touch.separation - max(closing, 0.0) * (1.0 - placed_pair.time) > placed_pair.reach.slop {
             return false;
         }
-        if touch.separation < margin || closing <= 0.0 || meeting.time >= 1.0 {
+        if touch.separation < margin || closing <= 0.0 || placed_pair.time >= 1.0 {
             break;
         }
-        *meeting = advanced(start, min(meeting.time + (touch.separation - 0.5 * margin) / closing, 1.0));
+        *placed_pair = advanced(start, min(placed_pair.time + (touch.separation - 0.5 * margin) / closing, 1.0));
     }
-    return !meeting.senses || touch.separation < meeting.reach.slop;
+    return !placed_pair.senses || touch.separation < placed_pair.reach.slop;
 }
 
-// What a manifold needs from a `Meeting` and its contact, apart from the normal.
+// What a manifold needs from a `PlacedPair` and its contact, apart from the normal.
 struct Landing {
     points: array<vec4f, 4>,
     deepest: f32,
@@ -205,11 +205,11 @@ struct Landing {
     time: f32,
 }
 
-fn landing_of(meeting: Meeting) -> Landing {
-    let margin = meeting.reach.margin;
+fn landing_of(placed_pair: PlacedPair) -> Landing {
+    let margin = placed_pair.reach.margin;
     let deepest = deepest_gap();
-    let points = reduce_points(max(deepest, 0.0) + meeting.reach.distance + KEEP_SHIFT * margin, margin);
-    return Landing(points, deepest, meeting.travel * meeting.time, meeting.time);
+    let points = reduce_points(max(deepest, 0.0) + placed_pair.reach.distance + KEEP_SHIFT * margin, margin);
+    return Landing(points, deepest, placed_pair.travel * placed_pair.time, placed_pair.time);
 }
 
 // Gives a manifold new points. If it is `matched`, it keeps its warm-start forces and hidden depth.

@@ -1,7 +1,7 @@
 // Capacity checks. Apart from `end_move`, only these kernels write the status. Each has one thread and little work.
 //
 // Every other kernel takes its count from the status, so zero counts make it a no-op. A check that finds a buffer too
-// small stops its job before the job has changed any persistent state. Jobs run only in the order of their numbers, so
+// small stops its job before the job has changed any lasting state. Jobs run only in the order of their numbers, so
 // all later jobs stop too, until the host has grown the buffer and replayed them.
 
 fn stop() {

@@ -1,4 +1,4 @@
-// Copies a persistent buffer into its larger replacement.
+// Copies a lasting buffer into its larger replacement.
 //
 // Moves are numbered, and each happens once and in order, like jobs. So even if a host drops its encoder or submits it
 // late, no stale copy overwrites newer state.

@@ -1,6 +1,6 @@
 // Fills a renderer's pose buffer. `src/state/drawn.rs` has the CPU version.
 //
-// It runs even if the jobs before it stopped. The persistent state is always that of a finished step, so this is too.
+// It runs even if the jobs before it stopped. The lasting state is always that of a finished step, so this is too.
 
 @compute @workgroup_size(WORKGROUP)
 fn publish_poses(thread: Thread) {

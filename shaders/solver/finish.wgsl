@@ -33,7 +33,7 @@ fn move_bodies(thread: Thread) {
     let pose = poses_mut[slot];
     previous_mut[slot] = pose;
     if span.awake > CARRIED {
-        // The body has failed, and keeps its island awake.
+        // The body has a fault, and keeps its island awake.
         velocities_mut[slot].sleep_timer = 0.0;
         return;
     }

@@ -13,7 +13,7 @@ fn median(v: vec3f) -> f32 {
 }
 
 // The body with its inertia raised to `MIN_INERTIA_RATIO`, if these counts of contacts and joint edges call for it.
-fn thickened(own: Body, counts: vec2f) -> Body {
+fn with_min_inertia(own: Body, counts: vec2f) -> Body {
     var body = own;
     if counts.y > 0.0 && counts.x + counts.y > 1.0 && body.jointed != 0u {
         body.inverse_inertia = min(body.inverse_inertia, vec3f(median(body.inverse_inertia) / MIN_INERTIA_RATIO));

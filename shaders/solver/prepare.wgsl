@@ -16,7 +16,7 @@ fn prepare_bodies(thread: Thread) {
 
 // Unless the body is dynamic, all its mass properties are zero. `weights` is the sum of what `weigh_links` wrote.
 fn write_solver_body(slot: u32, own: Body, rotation: vec4f, velocity: Spatial, force: Spatial, weights: Spatial) {
-    let body = thickened(own, weights.angular.xy);
+    let body = with_min_inertia(own, weights.angular.xy);
     let h = params.substep;
     let free = free_axes(body.locks);
     let inertia = world_inverse_inertia(body, rotation);

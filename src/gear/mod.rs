@@ -1,8 +1,8 @@
-//! What users say about a gear, and what they read back.
+//! A gear's public description and state.
 
 use crate::{Error, Result};
 
-/// The largest size of a ratio, and the inverse of the smallest. Beyond that one side's motion is lost in rounding.
+/// The largest magnitude of a ratio, and the inverse of the smallest. Past it, one side's motion is lost in rounding.
 const MAX_RATIO: f32 = 1e4;
 
 /// Couples two hinges or sliders, so that the second moves `ratio` times as far as the first.
@@ -12,7 +12,7 @@ const MAX_RATIO: f32 = 1e4;
 #[must_use]
 #[doc(alias = "GearJoint", alias = "RackAndPinion")]
 pub struct GearDesc {
-    /// In rad or m of the second joint, for each rad or m of the first. Its size is from 10⁻⁴ to 10⁴.
+    /// In rad or m of the second joint, for each rad or m of the first. Its magnitude is from 10⁻⁴ to 10⁴.
     ///
     /// Two meshing wheels on parallel axes have `-first teeth / second teeth`. A pinion and its rack have the pinion's
     /// pitch radius.
@@ -34,11 +34,11 @@ impl GearDesc {
     }
 }
 
-/// What a gear bore in the last step in which its bodies were awake.
+/// A gear's forces and error, in the last step in which its bodies were awake.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct GearState {
-    /// The mean torque (N·m) or force (N) that it put on each joint, along that joint's axis.
+    /// The mean torque (N·m) or force (N) that the gear applied to each joint, along that joint's axis.
     pub forces: [f32; 2],
     /// How far the second joint was ahead of where the ratio puts it, rad or m.
     pub error: f32,

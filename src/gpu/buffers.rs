@@ -152,7 +152,7 @@ pub struct Buffers {
     pub moves: Backlog<Move>,
 }
 
-/// A pending copy of a persistent buffer into its larger replacement.
+/// A pending copy of a lasting buffer into its larger replacement.
 pub struct Move {
     pub old: wgpu::Buffer,
     pub new: wgpu::Buffer,

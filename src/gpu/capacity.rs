@@ -40,12 +40,12 @@ pub struct Capacity {
     /// The last step's manifolds and this one's new ones.
     pub manifolds: u64,
     pub high_degree: u64,
-    /// One once any body has needed a chunked sum, and zero before.
+    /// A flag, 0 or 1: some body has needed a chunked sum.
     pub chunked: u64,
     pub overflow_tasks: u64,
-    /// One once a contact may have needed its extra quads, for rolling friction or penalty contact.
+    /// A flag: a contact may have needed its extra quads, for rolling friction or penalty contact.
     pub extras: u64,
-    /// One once any collider has had restitution.
+    /// A flag: some collider has had restitution.
     pub bouncy: u64,
     /// The slots of each persistent kind of constraint.
     pub slots: ByKind<u64>,

@@ -320,7 +320,7 @@ impl Gpu {
         let contacts = contacts.min(u32::MAX as usize) as u64;
         self.hinted_colliders = self.hinted_colliders.filter(|_| contacts == 0);
         let high_degree = (2 * contacts / u64::from(layout::HIGH_DEGREE)).min(MAX_HINTED_GROUPS);
-        let overflow_tasks = (contacts / u64::from(layout::PIECE)).min(MAX_HINTED_GROUPS);
+        let overflow_tasks = (contacts / u64::from(layout::OVERFLOW_SLICE)).min(MAX_HINTED_GROUPS);
         // A pile has about two pairs for each contact, and may renew every manifold in a step.
         let hint = Capacity { pairs: 2 * contacts, contacts, manifolds: 2 * contacts, ..Capacity::default() };
         self.runner.request(Capacity { high_degree, overflow_tasks, ..hint });

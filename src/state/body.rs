@@ -168,7 +168,7 @@ impl Body {
     }
 
     /// The body with `MIN_INERTIA_RATIO` enforced, if these counts of contacts and joint edges call for it.
-    pub fn thickened(&self, [contacts, edges]: [u32; 2]) -> Self {
+    pub fn with_min_inertia(&self, [contacts, edges]: [u32; 2]) -> Self {
         let applies = edges > 0 && contacts + edges > 1;
         let max_inverse = if applies { self.median_inverse() / MIN_INERTIA_RATIO } else { f32::MAX };
         Self { inverse_inertia: self.inverse_inertia.min(Vec3::splat(max_inverse)), ..*self }

@@ -26,7 +26,7 @@ pub struct Model {
     pub moving_bodies: Slots,
     pub moving_colliders: Slots,
     pub kinematic_colliders: Slots,
-    /// `[a, b, joint]`, in both orders, for bodies that do not collide until that joint breaks. `NONE` never does.
+    /// `[a, b, joint]`, in both orders, for bodies that do not collide until that joint breaks. `NONE` means for good.
     pub ignored: BTreeSet<[u32; 3]>,
     pub constraints: Records,
     pub members: Vec<Member>,

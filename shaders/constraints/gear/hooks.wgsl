@@ -1,4 +1,4 @@
-// The gears' side of the seam. `src/cpu/constraints/gear/mod.rs` is the CPU version, and gives the reasons.
+// The gears' hooks for the generated kernels. The CPU version, `src/cpu/constraints/gear/mod.rs`, gives the reasons.
 
 fn gear_holds(slot: u32) -> bool {
     return gears[slot].generation != 0u && holds(gears[slot].first.joint) && holds(gears[slot].second.joint);
@@ -9,7 +9,7 @@ fn gear_bodies(slot: u32) -> vec4u {
     return vec4u(gears[slot].first.body_a, gears[slot].first.body_b, gears[slot].second.body_a, gears[slot].second.body_b);
 }
 
-// What still holds of the cache in a gear's slot.
+// The part of the slot's old cache that is still valid for its gear.
 fn gear_cache_of(slot: u32) -> GearCache {
     var cache = gear_caches[slot];
     if cache.generation != gears[slot].generation {
@@ -37,7 +37,7 @@ fn has_mass(body: u32) -> bool {
     return body != NONE && bodies[body].kind == DYNAMIC;
 }
 
-// The body of a joint that the bridge holds on to.
+// The joint's body at which the bridge edge ends: side `b`, unless only `a` is dynamic.
 fn bridge_end(ends: vec2u) -> u32 {
     return select(ends.y, ends.x, has_mass(ends.x) && !has_mass(ends.y));
 }

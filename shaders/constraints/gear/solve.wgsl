@@ -39,12 +39,12 @@ fn prepare_gear_side(slot: u32, i: u32, side: GearSide, sides: vec2u) {
         GearEnd(anchor_b - b.center, b.carrier, compose(b.pose.rotation, side.frame_b), b.mass.xyz * splits.y, splits.y);
 }
 
-// One joint's coordinate, as its bodies are now.
+// One joint's angle or offset, with its Jacobian, at its bodies' current poses.
 struct GearCoordinate {
     position: f32,
     rate: f32,
     mobility: f32,
-    // What a unit impulse puts on sides `a` and `b`.
+    // The Jacobian rows: the impulses on sides `a` and `b` per unit impulse on the coordinate.
     on_a: Spatial,
     on_b: Spatial,
 }
@@ -53,8 +53,8 @@ fn gear_coordinate(slot: u32, i: u32) -> GearCoordinate {
     let end_a = gear_rows_mut[slot].ends[2u * i];
     let end_b = gear_rows_mut[slot].ends[2u * i + 1u];
     let gap = gear_rows_mut[slot].gaps[i];
-    let a = bearing_of(end_a.body, end_a.arm);
-    let b = bearing_of(end_b.body, end_b.arm);
+    let a = joint_body_of(end_a.body, end_a.arm);
+    let b = joint_body_of(end_b.body, end_b.arm);
     let frame = compose(a.turn, end_a.frame);
     let axis = rotate(frame, unit_axis(0u));
     let offset = gap.xyz + (b.shift - a.shift);
@@ -71,7 +71,7 @@ fn gear_coordinate(slot: u32, i: u32) -> GearCoordinate {
 }
 
 // One body's part of a coordinate's rate, and of its mobility.
-fn gear_terms(jacobian: Spatial, body: Bearing, end: GearEnd) -> vec2f {
+fn gear_terms(jacobian: Spatial, body: JointBody, end: GearEnd) -> vec2f {
     let rate = dot(jacobian.linear, body.velocity.linear) + dot(jacobian.angular, body.velocity.angular);
     let turning = dot(jacobian.angular, times(body.inertia, jacobian.angular)) * end.split;
     return vec2f(rate, dot(jacobian.linear, jacobian.linear * end.inverse_mass) + turning);

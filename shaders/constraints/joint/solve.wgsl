@@ -1,7 +1,7 @@
 // The joints' part of a constraint pass (see `docs/solver.md`). CPU version: `src/cpu/constraints/joint/solve.rs`.
 
 // The current state of one of a joint's bodies.
-struct Bearing {
+struct JointBody {
     // The displacement of the anchor, which is at the end of `arm`, since the start of the step.
     shift: vec3f,
     arm: vec3f,
@@ -10,16 +10,16 @@ struct Bearing {
     velocity: Spatial,
 }
 
-fn bearing_of(body: u32, arm: vec3f) -> Bearing {
+fn joint_body_of(body: u32, arm: vec3f) -> JointBody {
     if body == NONE {
-        return Bearing(vec3f(), arm, IDENTITY, Symmetric(), Spatial());
+        return JointBody(vec3f(), arm, IDENTITY, Symmetric(), Spatial());
     }
     let turn = solver_bodies[body_at(body, TURN)];
     let swung = turned_back(conjugate(turn), arm);
-    return Bearing(solver_bodies[body_at(body, MOVED)].xyz + swung, arm + swung, turn, inverse_inertia_of(body), published[body]);
+    return JointBody(solver_bodies[body_at(body, MOVED)].xyz + swung, arm + swung, turn, inverse_inertia_of(body), published[body]);
 }
 
-fn block_of(a: Bearing, b: Bearing, linear: vec3f, splits: vec2f, lengths: mat3x3f, angles: mat3x3f) -> Block {
+fn block_of(a: JointBody, b: JointBody, linear: vec3f, splits: vec2f, lengths: mat3x3f, angles: mat3x3f) -> Block {
     let inertia_a = full(a.inertia) * splits.x;
     let inertia_b = full(b.inertia) * splits.y;
     let torques_a = crossed(a.arm, lengths);
@@ -35,9 +35,9 @@ fn block_of(a: Bearing, b: Bearing, linear: vec3f, splits: vec2f, lengths: mat3x
 }
 
 // The current state of a joint's bodies, and its coordinates.
-struct Posture {
-    a: Bearing,
-    b: Bearing,
+struct JointPose {
+    a: JointBody,
+    b: JointBody,
     gap: vec3f,
     lengths: Coordinates,
     angles: Coordinates,
@@ -48,12 +48,12 @@ fn is_ball(bits: u32) -> bool {
 }
 
 // The coordinates are left at zero for a ball joint, which needs none.
-fn posture_of(slot: u32, bits: u32) -> Posture {
-    var a = bearing_of(joint_rows_mut[slot].body_a, joint_rows_mut[slot].arm_a);
-    let b = bearing_of(joint_rows_mut[slot].body_b, joint_rows_mut[slot].arm_b);
+fn joint_pose_of(slot: u32, bits: u32) -> JointPose {
+    var a = joint_body_of(joint_rows_mut[slot].body_a, joint_rows_mut[slot].arm_a);
+    let b = joint_body_of(joint_rows_mut[slot].body_b, joint_rows_mut[slot].arm_b);
     let gap = joint_rows_mut[slot].gap + (b.shift - a.shift);
     if is_ball(bits) {
-        return Posture(a, b, gap, Coordinates(), Coordinates());
+        return JointPose(a, b, gap, Coordinates(), Coordinates());
     }
     let first = compose(a.turn, joint_rows_mut[slot].frame_a);
     let turn = compose(conjugate(first), compose(b.turn, joint_rows_mut[slot].frame_b));
@@ -64,7 +64,7 @@ fn posture_of(slot: u32, bits: u32) -> Posture {
         a.arm += gap;
     }
     let angles = angles_of(axes_of(first), turn, joint_rows_mut[slot].twist, (bits & CONE_COUNTS_TWIST) != 0u);
-    return Posture(a, b, gap, lengths_of(axes, gap, joints[slot].distance_axes), angles);
+    return JointPose(a, b, gap, lengths_of(axes, gap, joints[slot].distance_axes), angles);
 }
 
 // Runs one pass on a joint. Without `solves` it only initialises the joint and applies the warm-start impulses.
@@ -74,7 +74,7 @@ fn joint_pass(slot: u32, solves: bool) {
         return;
     }
     let bits = joint_rows_mut[slot].rows;
-    var now = posture_of(slot, bits);
+    var now = joint_pose_of(slot, bits);
     var a = now.a;
     var b = now.b;
     var impulse = Six();
@@ -89,8 +89,8 @@ fn joint_pass(slot: u32, solves: bool) {
         if solves || joints[slot].per_mass != 0u {
             correct_prediction(slot, &a, &b, in_world(now.lengths, now.angles, joint_total(slot, now.lengths, now.angles)));
             solve_joint(slot, a, b, now.lengths, now.angles, solves);
-            // Recompute the posture, since the solve has no registers to spare for it.
-            now = posture_of(reloaded(slot), bits);
+            // Recompute the pose, since the solve has no registers to spare for it.
+            now = joint_pose_of(reloaded(slot), bits);
             a = now.a;
             b = now.b;
         }
@@ -108,7 +108,7 @@ fn in_world(lengths: Coordinates, angles: Coordinates, impulse: Six) -> Six {
 }
 
 // An impulse's effect on the split masses: the spin that `a` loses, the spin that `b` gains, and the linear velocity.
-fn effect_of(slot: u32, a: Bearing, b: Bearing, impulse: Six) -> mat3x3f {
+fn effect_of(slot: u32, a: JointBody, b: JointBody, impulse: Six) -> mat3x3f {
     return mat3x3f(
         times(a.inertia, impulse[1] + cross(a.arm, impulse[0])) * joint_rows_mut[slot].splits.x,
         times(b.inertia, impulse[1] + cross(b.arm, impulse[0])) * joint_rows_mut[slot].splits.y,
@@ -117,7 +117,7 @@ fn effect_of(slot: u32, a: Bearing, b: Bearing, impulse: Six) -> mat3x3f {
 }
 
 // Corrects the predicted velocities, which assume the last impulse on the old arms, for the bodies' rotation since.
-fn correct_prediction(slot: u32, a: ptr<function, Bearing>, b: ptr<function, Bearing>, impulse: Six) {
+fn correct_prediction(slot: u32, a: ptr<function, JointBody>, b: ptr<function, JointBody>, impulse: Six) {
     let now = effect_of(slot, *a, *b, impulse);
     a.velocity.angular -= now[0] - joint_rows_mut[slot].last[0].xyz;
     b.velocity.angular += now[1] - joint_rows_mut[slot].last[1].xyz;
@@ -125,12 +125,12 @@ fn correct_prediction(slot: u32, a: ptr<function, Bearing>, b: ptr<function, Bea
 }
 
 // The velocity of the second anchor relative to the first body.
-fn anchor_velocity(a: Bearing, b: Bearing) -> vec3f {
+fn anchor_velocity(a: JointBody, b: JointBody) -> vec3f {
     return (b.velocity.linear + cross(b.velocity.angular, b.arm)) - (a.velocity.linear + cross(a.velocity.angular, a.arm));
 }
 
 // The fast path of `solve_joint`, for a joint with no angular row, limit or motor.
-fn solve_ball(slot: u32, a: Bearing, b: Bearing, gap: vec3f, old: vec3f) -> vec3f {
+fn solve_ball(slot: u32, a: JointBody, b: JointBody, gap: vec3f, old: vec3f) -> vec3f {
     let mobility = block_of(a, b, joint_rows_mut[slot].linear, joint_rows_mut[slot].splits, AXES_OF_WORLD, AXES_OF_WORLD).lengths;
     let locked = factor(mobility, mobility.diagonal, 1.0 - free_axes(joint_rows_mut[slot].rows >> LOCKED), joint_rows_mut[slot].floor);
     let change = solve_factor(locked, anchor_velocity(a, b) + gap * (BAUMGARTE * SOFTNESS * params.substeps_per_second));
@@ -147,7 +147,7 @@ fn joint_total(slot: u32, lengths: Coordinates, angles: Coordinates) -> Six {
 }
 
 // Without `solves`, it only computes the effective masses that scale the springs which are given per unit mass.
-fn solve_joint(slot: u32, a: Bearing, b: Bearing, lengths: Coordinates, angles: Coordinates, solves: bool) {
+fn solve_joint(slot: u32, a: JointBody, b: JointBody, lengths: Coordinates, angles: Coordinates, solves: bool) {
     let bits = joint_rows_mut[slot].rows;
     let linear = select(joint_rows_mut[slot].own_linear, joint_rows_mut[slot].linear, solves);
     let block = block_of(a, b, linear, select(vec2f(1.0), joint_rows_mut[slot].splits, solves), lengths.rows, angles.rows);

@@ -13,7 +13,7 @@ fn try_ground(probe: ptr<function, Cast>, slot: u32) {
     let is_ground = collider.body != probe.body
         && (collider.flags & SENSOR) == 0u
         && (collider.layers & probe.mask) != 0u
-        && (collider.kind == STATIC || collider.size >= probe.pebble);
+        && (collider.kind == STATIC || collider.size >= probe.min_ground_radius);
     if !is_ground || is_ignored(probe.body, collider.body) {
         return;
     }
@@ -43,7 +43,7 @@ fn cast_at_statics(thread: Thread) {
         // The ray is extended by a step's travel, so that a landing is not found a step late.
         probe.distance = span + min(length(velocities[probe.body].linear) * params.time_step + MARGIN, span);
         probe.mask = wheels[slot].mask;
-        probe.pebble = MIN_GROUND_SIZE * span;
+        probe.min_ground_radius = MIN_GROUND_SIZE * span;
     }
     let box = box_of(probe);
     var place = select(NONE, 0u, params.statics != 0u && probe.mask != 0u);
@@ -68,7 +68,7 @@ fn cast_at_moving(thread: Thread) {
         let size = cell_size(level);
         let low = cell_of(box.low - size, size);
         let span = vec3u(clamp(cell_of(box.high, size) - low + 1, vec3i(1), vec3i(i32(2.0 / MIN_GROUND_SIZE) + 4)));
-        for (var i = 0u; size >= probe.pebble && i < span.x * span.y * span.z; i++) {
+        for (var i = 0u; size >= probe.min_ground_radius && i < span.x * span.y * span.z; i++) {
             let cell = vec4i(low + vec3i(vec3u(i, i / span.x, i / (span.x * span.y)) % span), i32(level));
             is_crowded |= buckets[bucket_of(cell) + 1u] > CHAIN;
             for (var next = buckets[bucket_of(cell)]; next != 0u; next = bounds[next - 1u].next) {

@@ -1,7 +1,7 @@
-//! The seam between the step and the kinds of constraint. Each kind owns its lists and batches, in its own folder.
+//! The step's interface to the kinds of constraint. Each kind owns its lists and batches, in its own folder.
 //!
-//! Contacts come first in every pass. Welds add no rows: they merge bodies before the solver sees them. Every other kind
-//! implements [`Kind`], and is named here alone. `docs/extending.md` says how to add one.
+//! Contacts come first in every pass. Welds add no rows: they merge bodies before the solver sees them. Every other
+//! kind implements [`Kind`], and is listed only here. `docs/extending.md` says how to add one.
 
 pub mod contact;
 pub mod edge;
@@ -37,18 +37,18 @@ macro_rules! each_kind {
     }};
 }
 
-/// A persistent kind of constraint. The step calls these in the order in which they stand here.
+/// A persistent kind of constraint. The step calls these in the order of their declaration.
 pub trait Kind {
-    /// Whether `solver/lcp` has rows for it. If not, the default solver takes each island that has one.
+    /// Whether the LCP solvers support this kind. If not, the default solver takes every island that contains it.
     const HAS_LCP_ROWS: bool = false;
 
-    /// Edits phase. Its caches are up to date already.
+    /// Edits phase: reacts to changed records. The kind's caches have already been updated.
     fn take_edits(&mut self, _: Step<'_>, _: &Changes, _: &Motion) {}
-    /// Contacts phase: any queries of its own. Then it asks to wake each island that it ties to an active body.
+    /// Contacts phase: runs the kind's queries, and requests waking each island that it joins to an active body.
     fn collide(&mut self, step: Step<'_>, motion: &mut Motion, pairs: &Pairs, requests: &mut Vec<u32>);
     /// Wake phase: lists its awake edges. Returns whether they may differ from the last step's.
     fn list(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake, welds: &Welds) -> bool;
-    /// The edges to solve. Each eight have a batch of body impulses.
+    /// The edges to solve. Each run of `LANES` edges has one batch of body impulses.
     fn edges(&self) -> &[JointEdge];
     /// Edges that only hold an island together.
     fn unsolved_edges(&self) -> &[JointEdge] {
@@ -60,12 +60,12 @@ pub trait Kind {
     fn solve(&mut self, step: Step<'_>, bodies: &Bodies, out: &mut [BodyImpulses], first: bool);
     /// Finish phase: writes its caches. No body has moved yet.
     fn store(&mut self, step: Step<'_>, motion: &mut Motion);
-    /// What it put on its bodies, for the reactions of welds.
+    /// The mean forces that its constraints applied to their bodies, for weld reactions.
     fn forces(&self, step: Step<'_>, motion: &Motion) -> impl Iterator<Item = Force>;
     fn bytes(&self) -> u64;
 }
 
-/// A constraint's mean force (N) and torque (N·m) over a step: on the second body as they are, and on the first reversed.
+/// A constraint's mean force (N) and torque (N·m) on its second body over a step. The first gets the opposite.
 pub struct Force {
     pub bodies: [u32; 2],
     /// From each centre of mass to where the force acts.
@@ -148,7 +148,7 @@ pub fn solve(step: Step<'_>, Solver { bodies, constraints, impulses }: &mut Solv
     });
 }
 
-/// Splits the batches of these edges off the front.
+/// Splits these edges' batches of body impulses off the front of `impulses`.
 fn take<'a>(impulses: &mut &'a mut [BodyImpulses], edges: &[JointEdge]) -> &'a mut [BodyImpulses] {
     impulses.split_off_mut(..edges.len().div_ceil(LANES)).unwrap_or_default()
 }

@@ -15,10 +15,10 @@ pub struct Wake {
     /// The solver index of each body slot.
     pub indices: Vec<u32>,
     /// Whether `slots` differs from the last step's.
-    pub others: bool,
+    pub slots_changed: bool,
     /// Whether any solved manifold has hidden depth.
     pub hidden_depth: bool,
-    /// The islands to wake. Joints and wheels add their requests before this phase.
+    /// The islands to wake. Persistent constraints add their requests before this phase.
     pub requests: Vec<u32>,
     before: Vec<u32>,
 }
@@ -42,14 +42,14 @@ impl Wake {
         }
         self.requests.clear();
 
-        self.others = self.slots != self.before;
+        self.slots_changed = self.slots != self.before;
         fit(&mut self.indices, step.model.bodies.len());
-        if self.others {
+        if self.slots_changed {
             self.before.iter().skip(1).for_each(|&slot| self.indices[slot as usize] = 0);
             (0..).zip(&self.slots).skip(1).for_each(|(index, &slot)| self.indices[slot as usize] = index);
         }
         step.parallel.for_each(contacts.blocks.par_iter_mut(), 4, |block| {
-            if self.others || block.changed {
+            if self.slots_changed || block.changed {
                 let moves = |body: u32| self.indices[body as usize] != 0;
                 let mut index = 0;
                 block.solved.clear();
@@ -66,7 +66,7 @@ impl Wake {
         });
         contacts.number();
         self.hidden_depth = contacts.blocks.iter().any(|block| block.hidden_depth);
-        self.others || contacts.blocks.iter().any(|block| block.changed)
+        self.slots_changed || contacts.blocks.iter().any(|block| block.changed)
     }
 
     /// A body's solver index: zero for a body that is not moving, and for `NONE`.

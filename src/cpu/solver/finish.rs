@@ -11,7 +11,7 @@ use glam::{Quat, Vec3, Vec3A, Vec3Swizzles};
 use rayon::prelude::*;
 use std::sync::{Mutex, PoisonError};
 
-/// Moves the awake bodies and updates their sleep timers. Returns the fault events of the bodies that failed.
+/// Moves the awake bodies and updates their sleep timers. Returns the fault events of any that it disables.
 pub fn move_bodies(step: Step<'_>, motion: &mut Motion, lists: Lists<'_>, bodies: &Bodies) -> Vec<RawEvent> {
     let failed = Mutex::new(Vec::new());
     let Lists { wake, welds, graph } = lists;
@@ -33,7 +33,7 @@ pub fn move_bodies(step: Step<'_>, motion: &mut Motion, lists: Lists<'_>, bodies
             let moved = Spatial::new(shift + depenetration::shift_of(lists, bodies, slot as u32), turn);
             if let Some(event) = faults::check_body(slot as u32, poses[bit].position, velocity, shift) {
                 failed.lock().unwrap_or_else(PoisonError::into_inner).push(event);
-                // A failed body keeps its island awake.
+                // A body with a fault keeps its island awake.
                 (previous[bit], velocity.sleep_timer) = (poses[bit], 0.0);
                 continue;
             }

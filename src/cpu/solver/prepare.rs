@@ -61,8 +61,8 @@ pub fn solved(
     let counts = if body.jointed != 0 { lists.graph.counts(index) } else { [0; 2] };
     let own_velocity = Spatial::new(velocity.linear, velocity.angular);
     match lists.welds.group_of(index as u32) {
-        Some((group, _)) => (group.body.thickened(counts), Quat::IDENTITY, group.velocity, group.force),
-        None => (body.thickened(counts), motion.poses[slot].rotation, own_velocity, motion.forces[slot]),
+        Some((group, _)) => (group.body.with_min_inertia(counts), Quat::IDENTITY, group.velocity, group.force),
+        None => (body.with_min_inertia(counts), motion.poses[slot].rotation, own_velocity, motion.forces[slot]),
     }
 }
 

@@ -1,5 +1,5 @@
-//! The seam between the step and the kinds of constraint. Each kind declares its shaders, buffers and kernels as one
-//! [`Part`], and is named here alone. `docs/extending.md` says how to add one.
+//! The step's interface to the kinds of constraint. Each kind declares its shaders, buffers and kernels as one
+//! [`Part`], and is listed only here. `docs/extending.md` says how to add one.
 
 pub mod contact;
 mod gear;
@@ -13,7 +13,7 @@ use super::{jobs::Step, shaders};
 use crate::state::{ByKind, ConstraintKind};
 use crate::wgsl::{Layout, layouts, record};
 
-/// A stage runs its kernels in this order. The persistent kinds are in that of [`ConstraintKind`].
+/// A stage runs its kernels in this order. The persistent kinds must be in the order of [`ConstraintKind`].
 pub const PARTS: &[Part] = &[weld::PART, contact::PART, joint::PART, wheel::PART, gear::PART];
 
 pub struct Part {
@@ -21,20 +21,20 @@ pub struct Part {
     pub shaders: &'static str,
     pub constants: &'static [fn() -> String],
     pub records: &'static [Layout],
-    /// A persistent kind's begin with its records and its caches.
+    /// For a persistent kind, the first buffer must hold its records and the second its caches.
     pub buffers: &'static [Spec],
-    /// Each with its number of threads. It is left out where that is zero.
+    /// Each kernel's stage, name and thread count. A kernel with zero threads is not dispatched.
     pub kernels: &'static [(Stage, &'static str, Threads)],
 }
 
 type Threads = fn(&Sizes<'_>) -> u64;
 
-/// A kind that has slots. Its shaders define the functions that `hooks.rs` makes its other kernels of.
+/// A kind of constraint that has slots. Its shaders define hook functions, from which `hooks.rs` generates kernels.
 pub struct Persistent {
     pub kind: ConstraintKind,
-    /// The prefix of those functions.
+    /// The prefix of its hook functions' names.
     pub name: &'static str,
-    /// The pairs of bodies that each slot acts on.
+    /// The number of joint edges per slot: one for each pair of bodies that it acts on.
     pub edges: u64,
     /// Sharing saves a dispatch in every substep, but the eight bindings of a kernel are enough for only two kinds.
     pub shares_kernels: bool,
@@ -61,7 +61,7 @@ pub enum Stage {
     Store,
 }
 
-/// What the number of a kernel's threads follows from.
+/// The sizes from which a kernel's thread count is computed.
 pub struct Sizes<'a> {
     pub step: &'a Step,
     /// The capacity for contacts.

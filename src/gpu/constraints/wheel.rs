@@ -38,7 +38,7 @@ record! {
         collider: u32,
         part: u32,
         /// The ray ignores moving colliders whose bounding radius is under this, m.
-        pebble: f32,
+        min_ground_radius: f32,
         spare: u32,
     }
 

@@ -57,7 +57,7 @@ impl DispatchList {
             bytes[..size_of::<SpringArgs>()].copy_from_slice(bytes_of(&dispatch.args));
         }
         self.uploaded += bytes.len() as u64;
-        let uniforms = access.filled("bone errands", &bytes, Usage::UNIFORM)?;
+        let uniforms = access.filled("bone dispatches", &bytes, Usage::UNIFORM)?;
         let mut pass =
             encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: Some("springs"), ..Default::default() });
         for (i, Dispatch { kernel: name, args, changes }) in self.dispatches.iter().enumerate() {

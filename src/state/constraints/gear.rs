@@ -1,7 +1,7 @@
 //! A gear's record, its cache and its solver row.
 //!
-//! Its one row holds `q₁ − ratio·q₀` constant, where each `q` is a joint's angle or offset. It has three joint edges: one for
-//! each joint's pair of bodies, and a *bridge* between the joints, which carries no impulse and keeps them in one island.
+//! Its one row keeps `q₁ − ratio·q₀` constant, where each `q` is a joint's angle or offset. It has three joint edges:
+//! one per joint, and a *bridge* between the joints, which carries no impulse and keeps them in one island.
 
 use crate::wgsl::{constants, record};
 use bytemuck::Zeroable;
@@ -39,13 +39,13 @@ record! {
         spare: u32,
     }
 
-    /// What a gear carries from step to step.
+    /// A gear's state between steps: its joints' positions, its error and its forces.
     GearCache {
         /// Each joint's `q` in the last substep. An angle is within half a turn of zero.
         positions: Vec2,
-        /// The sum of the changes of `q₁ − ratio·q₀`. Unlike the angles' totals, it keeps its precision however long they run.
+        /// The accumulated change of `q₁ − ratio·q₀`. It stays small and so precise, unlike a total angle.
         error: f32,
-        /// On the second joint, N or N·m: in the last substep, for the warm start, and the step's mean.
+        /// The force on the second joint, N or N·m: in the last substep (the warm start), and the step's mean.
         force: f32,
         mean_force: f32,
         /// Zero until a step has measured `positions`.
@@ -58,13 +58,13 @@ record! {
     GearEnd {
         /// From the solver body's centre of mass to the anchor.
         arm: Vec3,
-        /// The solver body whose motion counts.
+        /// The solver body from which this end's motion is read.
         body: u32,
         /// The joint's frame in world space.
         frame: Quat,
         /// The split inverse mass, by axis.
         inverse_mass: Vec3,
-        /// What mass splitting multiplies the inverse mass and inertia by.
+        /// The mass-splitting factor on the inverse mass and inertia.
         split: f32,
     }
 
@@ -80,11 +80,11 @@ record! {
         positions: Vec2,
         error: f32,
         ratio: f32,
-        /// On the second joint: in the last substep, and summed over the step so far.
+        /// The impulse on the second joint: in the last substep, and summed over the step so far.
         impulse: f32,
         total: f32,
         is_started: u32,
-        /// On the GPU, zero while it is not solved. The other fields are then stale.
+        /// On the GPU, zero if this step does not solve the gear. The other fields are then stale.
         is_live: u32,
         spare: UVec2,
     }
@@ -106,7 +106,7 @@ impl Gear {
         [&self.first, &self.second]
     }
 
-    /// What still holds of the cache in its slot. An edit voids its forces, but it stays in mesh.
+    /// The part of the slot's old cache that is still valid. An edit voids its forces, but it stays in mesh.
     pub fn cache(&self, kept: Option<&GearCache>) -> GearCache {
         let Self { generation, revision, .. } = *self;
         let kept = kept.copied().filter(|kept| kept.generation == generation).unwrap_or_else(GearCache::zeroed);

@@ -14,7 +14,7 @@ pub use {contact::*, gear::*, joint::*, row::*, weld::*, wheel::*};
 
 use crate::memory::bytes_of;
 
-/// Declares the persistent kinds, each as its field's name, its record and its cache. Every list of them has this order.
+/// Declares the persistent kinds, each as `field: Record, Cache`. Every other list of kinds must have this order.
 macro_rules! kinds {
     ($($field:ident: $record:ident, $cache:ident;)*) => {
         #[cfg(feature = "gpu")]
@@ -24,11 +24,11 @@ macro_rules! kinds {
         #[derive(Debug, Clone, Copy, Default, PartialEq)]
         pub struct ByKind<T> { $(pub $field: T),* }
 
-        /// By slot.
+        /// Each kind's records, by slot.
         #[derive(Debug, Clone, Default)]
         pub struct Records { $(pub $field: Vec<$record>),* }
 
-        /// By slot. A slot may still hold the cache of an earlier generation.
+        /// Each kind's caches, by slot. A slot may still hold the cache of an earlier generation.
         #[derive(Debug, Clone, Default)]
         pub struct Caches { $(pub $field: Vec<$cache>),* }
 
@@ -48,7 +48,7 @@ macro_rules! kinds {
                 ByKind { $($field: self.$field.len() as u64),* }
             }
 
-            /// Gives each slot a cache, and drops what no longer holds of those whose records changed.
+            /// Gives each slot a cache, and clears the stale parts of the caches whose records changed.
             pub fn take_edits(&mut self, records: &Records, changed: &ByKind<Vec<u32>>) {$(
                 self.$field.resize(records.$field.len(), bytemuck::Zeroable::zeroed());
                 for slot in changed.$field.iter().map(|&slot| slot as usize) {
@@ -71,7 +71,7 @@ macro_rules! kinds {
             }
         }
 
-        /// The GPU back end moves every kind alike, as bytes.
+        /// The GPU back end uploads and downloads every kind as raw bytes.
         #[cfg(feature = "gpu")]
         impl ConstraintKind {
             pub const ALL: &[Self] = &[$(Self::$record),*];

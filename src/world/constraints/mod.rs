@@ -1,5 +1,5 @@
-//! The seam between the world and the persistent kinds of constraint. Each kind owns its public calls, its registry and its
-//! part of a snapshot, in its own folder. It implements [`Kind`], and is named here alone.
+//! The world's interface to the persistent kinds of constraint. Each kind owns its public calls, its registry and its
+//! part of a snapshot, in its own folder. It implements [`Kind`], and is listed only here.
 
 mod gear;
 pub mod joint;
@@ -29,11 +29,11 @@ pub trait Kind {
     /// The name of its section at the end of a saved world. Joints and wheels have a fixed place instead.
     const SECTION: Option<&'static str>;
 
-    /// After a body was added, changed or removed. Returns whether the body has to wake for it.
+    /// Called after a body is added, changed or removed. Returns whether the body must wake.
     fn body_changed(_: &mut Registry, _body: u32, _has_new_mass: bool) -> bool {
         false
     }
-    /// For a kind that is built on joints: after a joint's record was written, and before a joint is removed.
+    /// For a kind built on joints: called after a joint's record is written. `release_joint` precedes a removal.
     fn joint_changed(_: &mut Registry, _joint: u32) {}
     fn release_joint(_: &mut World, _: JointHandle) {}
     /// Whether its section can be left out.
@@ -41,9 +41,9 @@ pub trait Kind {
         false
     }
     fn save(writer: &mut Writer, registry: &Registry, motion: &Motion);
-    /// The bodies and the kinds before it are restored already. Nothing that it reads can be trusted.
+    /// Runs after the bodies and the earlier kinds are restored. It must validate all that it reads.
     fn restore(reader: &mut Reader<'_>, registry: &mut Registry, motion: &mut Motion) -> Result<()>;
-    /// For the cross-check: compares its caches, the found ones first.
+    /// For the cross-check: compares the kind's caches. `motions` is `[found, expected]`.
     fn compare(comparison: &mut Comparison<'_>, motions: [&Motion; 2]);
 }
 

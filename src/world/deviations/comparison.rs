@@ -178,7 +178,7 @@ impl Records<'_, Manifold> {
     fn geometry(&mut self, place: f32, slack: f32) {
         self.near("normal", |m| m.normal, slack * DIRECTION);
         self.near("offset", |m| m.offset, place);
-        self.near("slack", |m| m.hidden_depth, slack * LENGTH);
+        self.near("hidden depth", |m| m.hidden_depth, slack * LENGTH);
         self.near("rotations when built", |m| [m.built_rotation_a, m.built_rotation_b], LENGTH);
     }
 

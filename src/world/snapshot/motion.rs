@@ -97,7 +97,7 @@ impl Saved {
         let leeway = if body.kind > STATIC { LEEWAY } else { 0.0 };
         limits::within("a body's linear velocity", self.linear, leeway * MAX_SPEED)?;
         limits::within("a body's angular velocity", self.angular, leeway * MAX_SPIN)?;
-        require(self.sleep_timer >= 0.0, "the time that a body has been calm", self.sleep_timer, "zero or more")?;
+        require(self.sleep_timer >= 0.0, "a body's sleep timer", self.sleep_timer, "zero or more")?;
         match self.rest {
             Rest::Awake(_) => Ok(()),
             Rest::Asleep(island) => {

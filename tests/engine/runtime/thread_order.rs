@@ -44,7 +44,7 @@ fn replaced(wgsl: &str, old: &str, new: &str) -> String {
 }
 
 /// A slab under 130 x 130 balls, whose links are added up in chunks.
-fn giant_hub(world: &mut World) {
+fn high_degree_body(world: &mut World) {
     add(world, BodyDesc::dynamic(Shape::cuboid(100.0, 0.5, 100.0)).mass(1e5).position(0.5 * Vec3::Y));
     let falling = |place: Vec3| {
         BodyDesc::dynamic(ball(0.5)).position(place).linear_velocity((place.x * place.z).sin().abs() * Vec3::NEG_Y)
@@ -92,7 +92,7 @@ fn outcomes(backend: &Backend) -> Vec<(&'static str, u64, String, Events)> {
         ("crash:detailed", 40),
     ];
     let built = [
-        ("a giant hub", giant_hub as fn(&mut World)),
+        ("a giant hub", high_degree_body as fn(&mut World)),
         ("overflowing searches", overflowing_searches),
         ("gears", |world| machines(world, 24)),
     ];

@@ -79,7 +79,7 @@ fn scenery(world: &mut World) {
 }
 
 /// Returns the handles of a body and of a joint that are gone.
-fn ties(world: &mut World) -> [u64; 2] {
+fn constraints(world: &mut World) -> [u64; 2] {
     let inertia = MassProperties { mass: 2.0, center: Vec3::ZERO, inertia: Mat3::IDENTITY * 0.1 };
     let lamp =
         add(world, BodyDesc::dynamic(ball(0.2)).mass_properties(inertia).position([0.0, 5.0, 5.0]).user_data(LAMP));
@@ -128,7 +128,7 @@ pub fn sample() -> Snapshot {
     let lift = add(&mut world, BodyDesc::kinematic(cube()).position([0.0, 0.5, -5.0]).user_data(LIFT));
     let changed = add(&mut world, BodyDesc::dynamic(cube().contact_events(1e9)).position([-3.0, 0.5, -5.0]));
     characters.add(&mut world, CharacterDesc::default().position([0.0, 1.0, -5.0])).unwrap();
-    let (gone, mut play) = (ties(&mut world), troupe().start(&mut world).unwrap());
+    let (gone, mut play) = (constraints(&mut world), troupe().start(&mut world).unwrap());
     add(
         &mut world,
         BodyDesc::dynamic(ball(0.5)).position([1e6, 9.0, 0.0]).linear_velocity([99.0, 0.0, 0.0]).user_data(STRAY),

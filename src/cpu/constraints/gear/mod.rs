@@ -20,7 +20,7 @@ const GRAIN: usize = 2;
 
 #[derive(Default)]
 pub struct Gears {
-    /// `GEAR_EDGES` for each awake gear. One with no awake dynamic body has no bodies.
+    /// `GEAR_EDGES` for each awake gear. An edge with no awake dynamic body has `NONE` at both ends.
     edges: Vec<JointEdge>,
     /// For each awake gear, the solver body that each of its four bodies moves with, and its offset from that.
     carriers: Vec<[(u32, Vec3); 4]>,
@@ -56,7 +56,7 @@ impl Kind for Gears {
             if !is_moved(bridge) || bodies.iter().any(|&body| motion.is_disabled(body)) {
                 continue;
             }
-            // A kinematic body that drives it, however slowly, keeps the others awake.
+            // A moving kinematic body keeps the gear's dynamic bodies awake, however slowly it moves.
             let drives = |&body: &u32| {
                 !is_dynamic(body) && motion.velocities.get(body as usize).is_some_and(|it| !it.is_still())
             };
@@ -66,7 +66,8 @@ impl Kind for Gears {
             let edges =
                 [edge(first), edge(second), JointEdge { is_running: bodies.iter().any(drives), ..edge(bridge) }];
             // A welded body's motion counts even where its edge has no links, as on a kinematic base.
-            let carrier = |index| welds.group_of(index).map_or((index, Vec3::ZERO), |(group, shift)| (group.index, shift));
+            let carrier =
+                |index| welds.group_of(index).map_or((index, Vec3::ZERO), |(group, shift)| (group.index, shift));
             self.carriers.push(bodies.map(|body| carrier(wake.index(body))));
             self.edges.extend(edges);
         }

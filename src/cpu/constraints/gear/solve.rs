@@ -18,7 +18,13 @@ pub enum Pass {
 }
 
 /// `ends` has the solver body of each of its four bodies, and the offset from that.
-pub fn prepare(step: Step<'_>, motion: &Motion, bodies: &Bodies, edges: &[JointEdge], ends: &[(u32, Vec3); 4]) -> GearRow {
+pub fn prepare(
+    step: Step<'_>,
+    motion: &Motion,
+    bodies: &Bodies,
+    edges: &[JointEdge],
+    ends: &[(u32, Vec3); 4],
+) -> GearRow {
     let slot = edges[0].slot as usize;
     let (gear, mobility) = (&step.model.constraints.gears[slot], bodies.mobility.as_flattened());
     let GearCache { positions, error, force, is_started, .. } = motion.caches.gears[slot];
@@ -42,14 +48,14 @@ pub fn prepare(step: Step<'_>, motion: &Motion, bodies: &Bodies, edges: &[JointE
     row
 }
 
-/// One joint's coordinate, as its bodies are now.
+/// One joint's angle or offset, with its Jacobian, at its bodies' current poses.
 struct Coordinate {
     position: f32,
-    /// From the predicted velocities.
+    /// The coordinate's rate of change, from the predicted velocities.
     rate: f32,
     /// The change of that rate for a unit impulse on the split masses.
     mobility: f32,
-    /// What a unit impulse puts on sides `a` and `b`.
+    /// The Jacobian rows: the impulses on sides `a` and `b` per unit impulse on the coordinate.
     jacobians: [Spatial; 2],
 }
 
@@ -72,7 +78,7 @@ fn coordinate(ends: &[GearEnd], gap: Vec4, bodies: &Bodies) -> Coordinate {
     Coordinate { position, rate, mobility, jacobians }
 }
 
-/// One end of a gear, as the last body pass left it.
+/// The state of one of a gear's four bodies, after the last body pass.
 struct BodyNow {
     arm: Vec3,
     /// How far its anchor has moved in this step.
@@ -103,7 +109,7 @@ pub fn pass(row: &mut GearRow, bodies: &Bodies, h: f32, pass: Pass) -> [Spatial;
     let (mut travel, mut rate, mut mobility) = (0.0, 0.0, 0.0);
     for (i, (side, scale)) in sides.iter().zip(scales).enumerate() {
         let change = side.position - std::mem::replace(&mut row.positions[i], side.position);
-        // An angle is measured less whole turns. Its rate tells how many it has made.
+        // Unwrap the angle: the measured change omits whole turns, so its rate supplies their number.
         let turns = ((side.rate * elapsed - change) * (1.0 / TAU) + 0.5).floor() * (1.0 - row.gaps[i].w);
         travel += scale * (change + TAU * turns);
         rate += scale * side.rate;
@@ -113,7 +119,7 @@ pub fn pass(row: &mut GearRow, bodies: &Bodies, h: f32, pass: Pass) -> [Spatial;
     if mobility <= TINY {
         row.impulse = 0.0;
     } else if pass != Pass::WarmStart {
-        // A soft lock, as in a joint. After a teleport the faster joint goes back into mesh at `MAX_RETURN_SPEED` at most.
+        // A soft lock, as in a joint. After a teleport, `MAX_RETURN_SPEED` caps the faster joint's correction.
         let bias = SOFTNESS * (mobility * row.impulse + BAUMGARTE * row.error / h);
         let most = MAX_RETURN_SPEED * row.ratio.abs().min(1.0);
         row.impulse -= ((rate + bias) / (1.0 + SOFTNESS)).max(rate - most).min(rate + most) / mobility;

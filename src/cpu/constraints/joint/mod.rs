@@ -62,7 +62,7 @@ impl Kind for Joints {
     fn list(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake, welds: &Welds) -> bool {
         let joints = &step.model.constraints.joints;
         // A merged body's offset in its group changes as it turns.
-        let is_stale = std::mem::take(&mut self.edited) || wake.others || !self.merged.is_empty();
+        let is_stale = std::mem::take(&mut self.edited) || wake.slots_changed || !self.merged.is_empty();
         if is_stale {
             let edge = |&(slot, bodies, _): &_| JointEdge::new(step, motion, wake, welds, slot, bodies);
             self.edges.clear();

@@ -138,7 +138,7 @@ pub fn box_round(cuboid: &Placed, round: &Placed, reach: &Reach) -> Option<Touch
     Some(Touch { normal: cuboid.axes * normal, ..touch })
 }
 
-/// Whether a core's path passes an edge of a box and comes no closer than `min_distance`. A speculative contact with that edge
+/// Whether a core's path passes a box's edge no closer than `min_distance`. A speculative contact with that edge
 /// would block the path, and throw a ball into the air at the seam between two tiles.
 ///
 /// A sample is (time, distance, slope). Distance is convex in time, so the tangents at two samples on either side of

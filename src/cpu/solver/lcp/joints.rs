@@ -35,7 +35,7 @@ struct AxisRow {
 }
 
 /// A joint's current arms, and each coordinate's value and world-space direction.
-pub struct Posture {
+pub struct JointPose {
     arms: [DVec3; 2],
     coordinates: [(f32, Vec3); 8],
 }
@@ -76,7 +76,7 @@ impl LcpJoint {
         self.axis_rows.len()
     }
 
-    fn posture(&self, step: Step<'_>, bodies: &[SolverBody]) -> Posture {
+    fn pose(&self, step: Step<'_>, bodies: &[SolverBody]) -> JointPose {
         let (joint, ends) = (&step.model.constraints.joints[self.slot], self.ends.map(|end| &bodies[end]));
         let mut arms = [0, 1].map(|side| ends[side].turn * self.arms[side]);
         let [a, b] = [0, 1].map(|side| ends[side].moved[0] + (arms[side] - self.arms[side]));
@@ -85,23 +85,23 @@ impl LcpJoint {
             arms[0] += gap;
         }
         let coordinates = dispatch!(step.level, simd => coordinates_of(simd, joint, frames, gap.as_vec3(), self.twist));
-        Posture { arms, coordinates }
+        JointPose { arms, coordinates }
     }
 
     pub fn rows(&self, step: Step<'_>, bodies: &[SolverBody]) -> impl Iterator<Item = Row> {
-        let (joint, posture) = (&step.model.constraints.joints[self.slot], self.posture(step, bodies));
+        let (joint, pose) = (&step.model.constraints.joints[self.slot], self.pose(step, bodies));
         self.axis_rows.iter().map(move |row| {
-            let (kind, sign) = row.kind(joint, &posture);
-            Row::new(self.ends, posture.arms, row.direction(&posture).map(|part| part * sign), kind, row.force * sign)
+            let (kind, sign) = row.kind(joint, &pose);
+            Row::new(self.ends, pose.arms, row.direction(&pose).map(|part| part * sign), kind, row.force * sign)
         })
     }
 
     /// Accumulates the rows' impulses, before the bodies move. Given a substep's `time`, it also caches them as forces.
     pub fn add_impulses(&mut self, step: Step<'_>, bodies: &[SolverBody], impulses: &[f64], time: Option<f64>) {
-        let (joint, posture) = (&step.model.constraints.joints[self.slot], self.posture(step, bodies));
-        self.twist = posture.coordinates[4].0;
+        let (joint, pose) = (&step.model.constraints.joints[self.slot], self.pose(step, bodies));
+        self.twist = pose.coordinates[4].0;
         for (row, impulse) in self.axis_rows.iter_mut().zip(impulses) {
-            let (impulse, [linear, angular]) = (impulse * row.kind(joint, &posture).1, row.direction(&posture));
+            let (impulse, [linear, angular]) = (impulse * row.kind(joint, &pose).1, row.direction(&pose));
             self.impulse = [self.impulse[0] + linear * impulse, self.impulse[1] + angular * impulse];
             row.force = time.map_or(row.force, |time| impulse / time);
         }
@@ -132,16 +132,16 @@ impl AxisRow {
         self.bit as usize % 8
     }
 
-    fn direction(&self, posture: &Posture) -> Pair {
+    fn direction(&self, pose: &JointPose) -> Pair {
         let mut direction = [DVec3::ZERO; 2];
-        direction[self.coordinate() / 4] = posture.coordinates[self.coordinate()].1.as_dvec3();
+        direction[self.coordinate() / 4] = pose.coordinates[self.coordinate()].1.as_dvec3();
         direction
     }
 
     /// The row's kind and sign. The sign is negative at an upper bound, where the row opposes the coordinate.
-    fn kind(&self, joint: &Joint, posture: &Posture) -> (RowKind, f64) {
+    fn kind(&self, joint: &Joint, pose: &JointPose) -> (RowKind, f64) {
         let j = self.coordinate();
-        let value = f64::from(posture.coordinates[j].0);
+        let value = f64::from(pose.coordinates[j].0);
         let spring = |terms: Vec4, error, speed, forces| {
             let gain = |gain: f32| f64::from(if gain < RIGID { gain * self.scale } else { gain });
             RowKind::Spring(Spring { error, speed, stiffness: gain(terms.z), damping: gain(terms.w), forces })

@@ -1,4 +1,4 @@
-//! The gears' side of the seam: they follow their joints, and have a section of a snapshot and a part in the cross-check.
+//! The [`Kind`] implementation for gears: changes of their joints, snapshots and the cross-check.
 
 use super::registry::{AXES, GearEntry, Gears};
 use crate::snapshot::{Reader, Writer, each_once, filled, require, stored};
@@ -86,7 +86,7 @@ impl Kind for Gears {
             require(axes.iter().all(|&axis| axis < AXES), "a gear's axes", axes, "under 6")?;
             let desc = GearDesc::new(ratio);
             desc.validate()?;
-            // No handle holds a gear's generation. Any later gear in the slot has to get another.
+            // Gears have no handles, so any generation will do that no later gear in this slot can get.
             registry.fill_gear(slot, registry.constraints.generations.max(1), GearEntry { joints, axes, desc });
             let fresh = registry.model.constraints.gears[slot as usize].cache(None);
             motion.caches.gears[slot as usize] =
@@ -120,7 +120,7 @@ impl Kind for Gears {
             let position = comparison.slack(bodies) * DIRECTION;
             let mut gear = comparison.of(Subject::Constraint("gear", slot), bodies, caches.each_ref());
             gear.same("start", |it| it.is_started);
-            // As a point on a circle, since an angle wraps at half a turn.
+            // Compare each angle as a point on a circle, since it wraps at half a turn.
             gear.near("positions", |it| it.positions.to_array().map(Vec2::from_angle), position);
             gear.near("error", |it| it.error, position * record.ratio.abs().max(1.0));
             gear.near("force", |it| it.mean_force, mean);

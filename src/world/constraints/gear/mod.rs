@@ -33,8 +33,8 @@ impl World {
     /// ```
     ///
     /// # Errors
-    /// If a handle is stale, the two are the same, the ratio is out of range, or a joint does not have exactly one of its
-    /// six axes unlocked.
+    /// If a handle is stale, the two are the same, the ratio is out of range, or a joint does not have exactly one of
+    /// its six axes unlocked.
     pub fn set_gear(
         &mut self,
         first: JointHandle,

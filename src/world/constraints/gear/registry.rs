@@ -1,4 +1,4 @@
-//! The gears' descriptions, kept in step with the model and with their joints.
+//! The gears' descriptions, kept in sync with the model and with their joints.
 
 use crate::state::{Gear, GearSide};
 use crate::world::registry::Registry;
@@ -7,7 +7,7 @@ use bytemuck::Zeroable;
 use glam::{Quat, Vec3};
 use std::collections::BTreeMap;
 
-/// A joint's three lengths and three angles.
+/// The number of joint axes that a gear can couple: three linear and three angular.
 pub const AXES: u32 = 6;
 
 #[derive(Debug, Clone, Default)]
@@ -28,7 +28,7 @@ pub struct GearEntry {
 }
 
 impl Gears {
-    /// Each gear of a joint: the other joint's slot, and its own.
+    /// For each gear on a joint: the other joint's slot, and the gear's slot.
     pub fn of_joint(&self, joint: u32) -> Vec<(u32, u32)> {
         self.by_joints.range([joint, 0]..=[joint, u32::MAX]).map(|(&[_, other], &slot)| (other, slot)).collect()
     }

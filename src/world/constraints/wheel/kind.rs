@@ -95,7 +95,7 @@ impl SavedContact {
     fn restore(self, wheel: &Wheel, model: &Model) -> Result<WheelContact> {
         let Self { ground, normal, surface, length, loads, force, spin, angle, skid, friction, rolling_resistance } =
             self;
-        require(wheel.generation != 0, "a wheel with a tread", "not on a dynamic body", "on one")?;
+        require(wheel.generation != 0, "a wheel with a contact", "not on a dynamic body", "on one")?;
         limits::within("the normal under a wheel", normal, crate::world::snapshot::manifolds::UNIT)?;
         let (ground, collider, revision) = ground.map_or(Ok((NONE, 0, 0)), |ground| ground.restore(wheel, model))?;
         #[rustfmt::skip]
