@@ -7,7 +7,7 @@ use crate::query::prediction::{Course, Prediction};
 use crate::{BodyHandle, limits};
 use glam::DVec3;
 
-/// The maximum acceleration that a character's weight gives the body underfoot, m/s². A min_ground_radius that bore a person's
+/// The maximum acceleration that a character's weight gives the body underfoot, m/s². A pebble that bore a person's
 /// full weight would shoot out from under them.
 const MAX_GROUND_ACCELERATION: f64 = 200.0;
 /// A normal whose vertical component is less than this touches the capsule's cylindrical part.

@@ -87,7 +87,7 @@ impl Placed<'_> {
 
     /// Crops a box to within `reach` of a point along each of its axes. `None` if nothing is left.
     ///
-    /// Otherwise, rounding at the far corners of a floor would swamp the contact of a min_ground_radius on it.
+    /// Otherwise, rounding at the far corners of a floor would swamp the contact of a pebble on it.
     #[inline]
     pub fn near(&self, point: Vec3A, reach: f32) -> Option<Self> {
         if self.shape != CUBOID {

@@ -32,7 +32,7 @@ impl Built {
     }
 }
 
-/// The convex hull of some points, with_min_inertia if they are flat.
+/// The convex hull of some points, thickened if they are flat.
 pub fn hull(points: &[Vec3]) -> Result<Built> {
     Shape::hull(points.iter().copied()).map(Built::exact).or_else(|_| {
         let thickness = points.iter().map(|point| 1e-4 * point.abs().max_element()).fold(5e-4, f32::max);
