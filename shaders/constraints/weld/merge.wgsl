@@ -168,7 +168,17 @@ fn center_in_tree(member: Member, head: Member) -> vec3f {
     return rounded(member.position - head.position) + rotate(member.rotation, bodies[member.body].center);
 }
 
-// Gives each member its group's motion, plus a correction towards its exact pose in the group.
+// As `next_merged`, for a kernel that has no binding left for the edges.
+fn next_in_group(number: u32, first: u32) -> u32 {
+    let end = members[first].end;
+    var next = number + 1u;
+    while next < end && !is_in(next, first) {
+        next = members[next].end;
+    }
+    return next;
+}
+
+// Gives each member its group's motion, plus a correction towards its exact pose in the group. Starts its reaction.
 @compute @workgroup_size(WORKGROUP)
 fn scatter_groups(thread: Thread) {
     let first = index_of(thread);
@@ -194,12 +204,12 @@ fn scatter_groups(thread: Thread) {
         lead += rounded(pose_of(head.base).position - pose.position) + rotate(frame, head.position);
     } else {
         var moment = vec3f();
-        for (var number = first; number < head.end; number = next_merged(number, head.end)) {
+        for (var number = first; number < head.end; number = next_in_group(number, first)) {
             moment += center_in_tree(members[number], head) / bodies[members[number].body].inverse_mass;
         }
         lead = -rotate(frame, moment * body_refs[head.body].inverse_mass);
     }
-    for (var number = first; number < head.end; number = next_merged(number, head.end)) {
+    for (var number = first; number < head.end; number = next_in_group(number, first)) {
         let member = members[number];
         let slot = member.body;
         let arm = rotate(turn, body_refs[slot].shift + (lead + rotate(frame, center_in_tree(member, head)) - body_refs[slot].shift) * WELD_CORRECTION);
@@ -209,5 +219,6 @@ fn scatter_groups(thread: Thread) {
         solver_bodies_mut[body_at(slot, MOVED)] = vec4f(shift + (arm - body_refs[slot].shift), 0.0);
         solver_bodies_mut[body_at(slot, MOVED + 1u)] = turned;
         solver_bodies_mut[body_at(slot, TURN)] = compose(turn, normalize(mix(IDENTITY, error * side_of(error.w), WELD_CORRECTION)));
+        start_reaction(number);
     }
 }

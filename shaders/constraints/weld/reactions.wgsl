@@ -24,20 +24,15 @@ fn member_mark(body: u32) -> f32 {
     return 0.0;
 }
 
-// Computes each member's reaction before the forces of its other constraints are subtracted.
-@compute @workgroup_size(WORKGROUP)
-fn start_reactions(thread: Thread) {
-    let number = index_of(thread);
-    if number >= params.members || status.edges == 0u || !is_grouped(members[number].body) {
-        return;
-    }
+// Computes a member's reaction before the forces of its other constraints are subtracted.
+fn start_reaction(number: u32) {
     let slot = members[number].body;
     let body = bodies[slot];
-    let linear = solver_bodies[body_at(slot, VELOCITY)].xyz;
-    let turn = solver_bodies[body_at(slot, TURN)];
+    let linear = solver_bodies_mut[body_at(slot, VELOCITY)].xyz;
+    let turn = solver_bodies_mut[body_at(slot, TURN)];
     let rotation = poses[slot].rotation;
     let gain = (linear - velocities[slot].linear) / params.time_step + linear * body.linear_damping - params.gravity * body.gravity_scale;
-    let momentum = world_inertia(body, compose(turn, rotation)) * solver_bodies[body_at(slot, VELOCITY + 1u)].xyz;
+    let momentum = world_inertia(body, compose(turn, rotation)) * solver_bodies_mut[body_at(slot, VELOCITY + 1u)].xyz;
     let torque = (momentum - world_inertia(body, rotation) * velocities[slot].angular) / params.time_step + momentum * body.angular_damping;
     let anchor = rotate(rotation, members[number].anchor - body.center);
     reactions_mut[number] = Reaction(

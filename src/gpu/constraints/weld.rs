@@ -19,7 +19,6 @@ pub const PART: Part = Part {
         (Stage::Merge, "merge_welds", |it| it.step.members),
         (Stage::Prepare, "prepare_groups", |it| it.step.members),
         (Stage::Reactions, "scatter_groups", |it| it.step.members),
-        (Stage::Reactions, "start_reactions", |it| it.step.members),
         (Stage::Reactions, "sum_reactions", |it| it.step.members),
     ],
 };
