@@ -1,9 +1,18 @@
-// Continuous collision detection (CCD) by motion clamping, in the finish phase: stops fast bodies at static and slow
-// kinematic colliders. See the CPU version, `src/cpu/ccd.rs`, for the reasons.
+// Continuous collision detection (CCD) by motion clamping, in the finish phase: stops fast bodies at kinematic and
+// static colliders. See the CPU version, `src/cpu/ccd.rs`, for the reasons.
 //
 // One cheap kernel lists the fast colliders: primitives from the front of the list, other shapes from the back. A
 // second sweeps primitives against primitives, and a third all other pairs. Each body loses the largest fraction of its
-// motion that any obstacle demands.
+// motion that any obstacle demands. The last sweep, whose `argument` is one, also takes the kinematic obstacles.
+
+// A hit on a kinematic collider is one word: the steps that the body loses, times this, plus the obstacle's body.
+const CCD_STEP_UNIT = 1u << 24u;
+
+// The stages of a sweep: against static colliders, against kinematic ones, and against static ones again along the path
+// on which a kinematic one would carry the body.
+const STATICS = 0u;
+const KINEMATICS = 1u;
+const CARRIED_PATH = 2u;
 
 // The displacement of a body-space point in this step.
 fn shift_of(before: Pose, after: Pose, point: vec3f) -> vec3f {
@@ -14,8 +23,9 @@ fn fast_at(index: u32, from_back: bool) -> u32 {
     return FAST_COUNTS + place_from_end(index, params.moving_colliders, from_back);
 }
 
+// A body's worst hit on a static collider, which is the fraction that it loses. Its worst on a kinematic one follows.
 fn ccd_at(body: u32) -> u32 {
-    return FAST_COUNTS + params.moving_colliders + body;
+    return FAST_COUNTS + params.moving_colliders + 2u * body;
 }
 
 @compute @workgroup_size(WORKGROUP)
@@ -28,7 +38,14 @@ fn list_fast_colliders(thread: Thread) {
     let straight = shift_of(previous[collider.body], poses[collider.body], collider.center);
     let turned = shift_of(previous[collider.body], poses[collider.body], collider.position);
     let min_travel = (1.0 - CCD_CORE) * collider.inner;
-    if max(square(straight), square(turned)) > min_travel * min_travel && collider.kind == DYNAMIC && (collider.flags & SENSOR) == 0u {
+    var is_fast = max(square(straight), square(turned)) > min_travel * min_travel;
+    if params.kinematic_colliders != 0u {
+        // A collider that was slow all along has a speculative contact with whatever has reached it.
+        let planned = bounds[index_of(thread)];
+        let still = swept_box(collider, previous[collider.body], vec3f(), params.drop);
+        is_fast = is_fast || largest((planned.high - planned.low) - (still.high - still.low)) > min_travel;
+    }
+    if is_fast && collider.kind == DYNAMIC && (collider.flags & SENSOR) == 0u {
         let from_back = ((1u << collider.shape) & PRIMITIVES) == 0u;
         atomicStore(&ccd_atomic[fast_at(atomicAdd(&ccd_atomic[u32(from_back)], 1u), from_back)], slot);
     }
@@ -53,63 +70,106 @@ fn sweep(kind: u32, listed: u32) {
     kernel_shapes = shapes_in(kind);
     let from_back = listed >= primitives;
     let slot = atomicLoad(&ccd_atomic[fast_at(listed - select(0u, primitives, from_back), from_back)]);
-    let collider = colliders[slot];
-    let side = Side(slot, collider, previous[collider.body]);
+    let body = colliders[slot].body;
+    var lost_to_statics = 0.0;
+    var hit = 0u;
+    // The stages share one loop, since FXC is slow to compile nested ones.
+    var stage = STATICS;
+    var place = select(NONE, 0u, params.statics != 0u);
+    var end = poses[body];
+    loop {
+        let box = path_box(colliders[slot], previous[body], end);
+        var found = NONE;
+        if stage == KINEMATICS {
+            found = next_kinematic(box, &place);
+        } else {
+            found = next_static(box, &place);
+        }
+        if found == NONE {
+            stage++;
+            if argument == 0u || stage > CARRIED_PATH || (stage == CARRIED_PATH && (hit == 0u || params.statics == 0u)) {
+                break;
+            }
+            if stage == CARRIED_PATH {
+                let obstacle = hit % CCD_STEP_UNIT;
+                let before = carried(previous[body], previous[obstacle], poses[obstacle]);
+                end = clamped(before, end, colliders[slot].center, 1.0 - lost_in(hit));
+            }
+            place = 0u;
+            continue;
+        }
+        let other = side_at(found);
+        let is_solid = (other.collider.flags & SENSOR) == 0u && may_touch(slot, found);
+        let is_own = (kind_of_pair(other.collider.shape, colliders[slot].shape) >= CONVEX_PAIR) == (kind == GENERAL_PAIR);
+        if (stage == STATICS && !is_own) || !is_solid || is_ignored(body, other.collider.body) {
+            continue;
+        }
+        var start = previous[body];
+        if stage == KINEMATICS {
+            start = carried(start, previous[other.collider.body], other.pose);
+        }
+        let lost = lost_fraction(kind, Side(slot, colliders[slot], start), end, other);
+        if lost > 0.0 && stage == KINEMATICS {
+            hit = max(hit, u32(ceil(lost * CCD_STEPS)) * CCD_STEP_UNIT + other.collider.body);
+        }
+        hit = select(hit, 0u, lost > 0.0 && stage == CARRIED_PATH);
+        lost_to_statics = select(lost_to_statics, max(lost_to_statics, lost), stage == STATICS);
+    }
+    // Positive floats sort in the same order as their bits.
+    if lost_to_statics > 0.0 {
+        atomicMax(&ccd_atomic[ccd_at(body)], bitcast<u32>(lost_to_statics));
+    }
+    if hit != 0u {
+        atomicMax(&ccd_atomic[ccd_at(body) + 1u], hit);
+    }
+}
+
+// The bounds of a collider's two paths: that of its own centre, and that of its body's centre of mass.
+fn path_box(collider: Collider, before: Pose, after: Pose) -> Bounds {
+    let paths = mat2x3f(shift_of(before, after, collider.position), shift_of(before, after, collider.center));
+    let still = swept_box(collider, before, vec3f(), 0.0);
+    return Bounds(still.low + min(min(paths[0], paths[1]), vec3f()), 0u, still.high + max(max(paths[0], paths[1]), vec3f()), 0u);
+}
+
+fn next_kinematic(box: Bounds, place: ptr<function, u32>) -> u32 {
+    var found = NONE;
+    for (; found == NONE && *place < params.kinematic_colliders; *place += 1u) {
+        found = select(NONE, bounds[*place].collider, overlaps(box, bounds[*place]));
+    }
+    return found;
+}
+
+// Where a pose from the start of the step would now be, had it moved with a body that went from `before` to `after`.
+fn carried(start: Pose, before: Pose, after: Pose) -> Pose {
+    let local = rotate(conjugate(before.rotation), start.position - before.position);
+    let rotation = compose(compose(after.rotation, conjugate(before.rotation)), start.rotation);
+    return Pose(start.position + rounded(shift_of(before, after, local)), start.lost_turn, rotation);
+}
+
+// The fraction of its motion from `side.pose` to `end` that a collider cannot make, because of `other`.
+fn lost_fraction(kind: u32, side: Side, end: Pose, other: Side) -> f32 {
+    let collider = side.collider;
+    let min_travel = (1.0 - CCD_CORE) * collider.inner;
+    let straight = shift_of(side.pose, end, collider.center);
+    let turned = shift_of(side.pose, end, collider.position);
+    if max(square(straight), square(turned)) <= min_travel * min_travel {
+        return 0.0;
+    }
     var b = placed(side, vec3f());
-    let turn = turn_between(side.pose.rotation, poses[collider.body].rotation);
-    if turn * collider.size > (1.0 - CCD_CORE) * collider.inner {
+    let turn = turn_between(side.pose.rotation, end.rotation);
+    if turn * collider.size > min_travel {
         b = Placed(b.position, b.axes, vec3f(), b.inner, SPHERE, 0u, b.inner);
     }
+    let center = rounded(other.pose.position - side.pose.position) - center_of(side);
     var lost = 0.0;
     for (var path = 0u; path <= u32(turn > FAST_TURN); path++) {
-        let travel = shift_of(side.pose, poses[collider.body], select(collider.position, collider.center, path == 1u));
-        lost = max(min(lost, TINY), 1.0 - free_fraction(kind, side, b, travel));
-    }
-    if lost > 0.0 {
-        // Positive floats sort in the same order as their bits.
-        atomicMax(&ccd_atomic[ccd_at(collider.body)], bitcast<u32>(lost));
-    }
-}
-
-// The next static collider that overlaps `box`, and after those the next kinematic one that barely moves near `side`.
-fn next_obstacle(side: Side, box: Bounds, places: ptr<function, vec2u>) -> u32 {
-    var place = places.x;
-    let fixed = next_static(box, &place);
-    places.x = place;
-    while fixed == NONE && places.y < params.kinematic_colliders {
-        let swept = bounds[places.y];
-        places.y++;
-        if !overlaps(box, swept) {
-            continue;
-        }
-        let other = side_at(swept.collider);
-        let here = rotate(conjugate(other.pose.rotation), side.pose.position - other.pose.position);
-        let is_slow = length(shift_of(previous[other.collider.body], other.pose, here)) <= (1.0 - CCD_CORE) * side.collider.inner;
-        if is_slow {
-            return other.slot;
-        }
-    }
-    return fixed;
-}
-
-fn free_fraction(kind: u32, side: Side, b: Placed, travel: vec3f) -> f32 {
-    let box = swept_box(side.collider, side.pose, travel, 0.0);
-    let reach = 2.0 * (side.collider.size + length(travel));
-    let margin = margin_of(side.collider);
-    var free = 1.0;
-    var places = vec2u(select(NONE, 0u, params.statics != 0u), 0u);
-    for (var found = next_obstacle(side, box, &places); found != NONE; found = next_obstacle(side, box, &places)) {
-        let other = side_at(found);
-        let is_solid = (other.collider.flags & SENSOR) == 0u && may_touch(side.slot, found);
-        let is_own = (kind_of_pair(other.collider.shape, side.collider.shape) >= CONVEX_PAIR) == (kind == GENERAL_PAIR);
-        if !is_own || !is_solid || is_ignored(side.collider.body, other.collider.body) {
-            continue;
-        }
-        let center = rounded(other.pose.position - side.pose.position) - center_of(side);
+        let travel = select(turned, straight, path == 1u);
+        let reach = 2.0 * (collider.size + length(travel));
         var search = Search();
         if kind == GENERAL_PAIR {
             search = search_around(other, center, b, CCD_CORE, travel, 0.0);
         }
+        lost = min(lost, TINY);
         // A primitive has one part. Both kinds share this call site, since FXC is slow to compile even dead code.
         loop {
             var part = 0u;
@@ -117,14 +177,15 @@ fn free_fraction(kind: u32, side: Side, b: Placed, travel: vec3f) -> f32 {
                 part = next_part(&search);
             }
             if part != NONE {
-                free = min(free, fraction_before(placed_part(kind, other, center, part, b.position, reach), up_of(other), b, travel, reach, margin));
+                let a = placed_part(kind, other, center, part, b.position, reach);
+                lost = max(lost, 1.0 - fraction_before(a, up_of(other), b, travel, reach, margin_of(collider)));
             }
             if part == NONE || kind != GENERAL_PAIR {
                 break;
             }
         }
     }
-    return free;
+    return lost;
 }
 
 // The fraction of `travel` that `b` can make before one part of an obstacle. Heightfields stop nothing from below.
@@ -137,19 +198,34 @@ fn fraction_before(part: Placed, up: vec3f, b: Placed, travel: vec3f, reach: f32
     return select(1.0, clear.w, dot(clear.xyz, up) >= -LEAN);
 }
 
-fn clamp_motion(slot: u32) {
-    if ccd[ccd_at(slot)] == 0u {
-        return;
-    }
-    let before = previous[slot];
-    let after = poses_mut[slot];
-    let center = bodies[slot].center;
-    let kept = 1.0 - bitcast<f32>(ccd[ccd_at(slot)]);
+fn lost_in(hit: u32) -> f32 {
+    return f32(hit / CCD_STEP_UNIT) / CCD_STEPS;
+}
+
+// The pose after only `kept` of a body's motion.
+fn clamped(before: Pose, after: Pose, center: vec3f, kept: f32) -> Pose {
     let nearer = after.rotation * side_of(dot(before.rotation, after.rotation));
     let rotation = normalize(mix(before.rotation, nearer, select(kept, 0.0, turn_between(before.rotation, after.rotation) > FAST_TURN)));
     let back = rotate(before.rotation, center) - rotate(rotation, center);
-    poses_mut[slot] = Pose(before.position + shift_of(before, after, center) * kept + rounded(back), before.lost_turn, rotation);
+    return Pose(before.position + shift_of(before, after, center) * kept + rounded(back), before.lost_turn, rotation);
+}
+
+fn clamp_motion(slot: u32) {
+    let hit = ccd[ccd_at(slot) + 1u];
+    if (ccd[ccd_at(slot)] | hit) == 0u {
+        return;
+    }
+    var before = previous[slot];
+    var kept = 1.0 - bitcast<f32>(ccd[ccd_at(slot)]);
+    if 1.0 - lost_in(hit) < kept {
+        before = carried(before, previous[hit % CCD_STEP_UNIT], poses_mut[hit % CCD_STEP_UNIT]);
+        kept = 1.0 - lost_in(hit);
+    }
+    let after = poses_mut[slot];
+    let pose = clamped(before, after, bodies[slot].center, kept);
+    poses_mut[slot] = pose;
     let damping = select(1.0, STUCK_LOSS, kept < STUCK);
-    velocities_mut[slot].angular = rotate(rotation, rotate(conjugate(after.rotation), velocities_mut[slot].angular)) * damping;
-    velocities_mut[slot].linear *= damping;
+    let drift = shift_of(previous[slot], before, bodies[slot].center) / params.time_step;
+    velocities_mut[slot].angular = rotate(pose.rotation, rotate(conjugate(after.rotation), velocities_mut[slot].angular)) * damping;
+    velocities_mut[slot].linear = velocities_mut[slot].linear * damping + drift * (1.0 - damping);
 }

@@ -1,8 +1,11 @@
-//! Continuous collision detection (CCD) by motion clamping, in the finish phase: stops fast bodies at static and slow
-//! kinematic colliders. The GPU version is `shaders/ccd.wgsl`.
+//! Continuous collision detection (CCD) by motion clamping, in the finish phase: stops fast bodies at kinematic and
+//! static colliders. The GPU version is `shaders/ccd.wgsl`.
 //!
 //! Speculative contacts use the velocities at the start of a step, so a body that is hit during the step has no contact
 //! with the wall ahead. CCD moves it back to the wall and keeps its velocity, for the next step's contact to resolve.
+//!
+//! A path is swept as its obstacle sees it, so a moving wall carries the body along. It does not if that would take
+//! the body through a static collider.
 //!
 //! Each collider's centre is swept along a straight line. That is far from true for a fast-spinning body, so clamping
 //! such a body discards the step's whole rotation, and the path of its centre of mass must be free too.
@@ -16,46 +19,109 @@ use crate::state::slots::{WORD, bits};
 use crate::state::*;
 use glam::{Vec3, Vec3A};
 use rayon::prelude::*;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// Bit-set words of colliders per parallel task. Most colliders are slow and cost little, so one word is too few.
 const GRAIN: usize = 2;
 
-/// The fraction of its motion that each solver body loses, as `f32` bits, which sort as positive floats do.
+/// For each solver body, its worst hit: the fraction of its motion that it loses, and then the obstacle's body.
 #[derive(Default)]
-pub struct Ccd(Vec<AtomicU32>);
+pub struct Ccd(Vec<AtomicU64>);
 
 impl Ccd {
     pub fn run(&mut self, step: Step<'_>, motion: &mut Motion, pairs: &Pairs, wake: &Wake) {
-        self.0.resize_with(wake.slots.len(), AtomicU32::default);
+        self.0.resize_with(wake.slots.len(), AtomicU64::default);
         let words = if wake.awake() > 0 { step.model.colliders.len().div_ceil(WORD) } else { 0 };
         step.parallel.for_each((0..words).into_par_iter(), GRAIN, |word| {
             for slot in bits(step.model.moving_colliders.word(word)).map(|bit| word * WORD + bit) {
                 let collider = &step.model.colliders[slot];
                 let index = wake.indices[collider.body as usize] as usize;
                 if index != 0 && collider.kind == DYNAMIC && collider.flags & SENSOR == 0 {
-                    let lost = lost_fraction(step, motion, pairs, slot as u32);
+                    let (lost, obstacle) = worst_hit(step, motion, pairs, Side::new(slot as u32, step.model, motion));
                     if lost > 0.0 {
-                        self.0[index].fetch_max(lost.to_bits(), Relaxed);
+                        // Positive floats sort in the same order as their bits.
+                        self.0[index].fetch_max(u64::from(lost.to_bits()) << 32 | u64::from(obstacle), Relaxed);
                     }
                 }
             }
         });
-        let losses = self.0.iter_mut().map(AtomicU32::get_mut).zip(&wake.slots);
-        for (lost, &slot) in losses.filter(|(lost, _)| **lost != 0) {
-            let (slot, lost) = (slot as usize, f32::from_bits(std::mem::take(lost)));
-            let (before, after) = (motion.previous[slot], motion.poses[slot]);
-            let (center, kept) = (step.model.bodies[slot].center, 1.0 - lost);
-            let rotation = before.rotation.lerp(after.rotation, if spins_fast(&before, &after) { 0.0 } else { kept });
-            let back = before.rotation * center - rotation * center;
-            motion.poses[slot] =
-                Pose { position: before.position + shift(&before, &after, center) * kept + back, rotation, ..before };
-            // Rotating the angular velocity back with the body preserves its kinetic energy.
-            let (velocity, damping) = (&mut motion.velocities[slot], if kept < STUCK { STUCK_LOSS } else { 1.0 });
-            velocity.angular = rotation * (after.rotation.conjugate() * velocity.angular) * damping;
-            velocity.linear *= damping;
+        let hits = self.0.iter_mut().map(AtomicU64::get_mut).zip(&wake.slots);
+        for (hit, &slot) in hits.filter(|(hit, _)| **hit != 0) {
+            let hit = std::mem::take(hit);
+            clamp_motion(step, motion, slot as usize, 1.0 - f32::from_bits((hit >> 32) as u32), hit as u32);
         }
     }
+}
+
+/// Leaves a body only `kept` of its motion relative to an obstacle's body, which is `NONE` for a static one.
+fn clamp_motion(step: Step<'_>, motion: &mut Motion, slot: usize, kept: f32, obstacle: u32) {
+    let (start, after, center) = (motion.previous[slot], motion.poses[slot], step.model.bodies[slot].center);
+    let before = if obstacle == NONE { start } else { carried(motion, &start, obstacle) };
+    motion.poses[slot] = clamped(&before, &after, center, kept);
+    // Rotating the angular velocity back with the body preserves its kinetic energy.
+    let (velocity, damping) = (&mut motion.velocities[slot], if kept < STUCK { STUCK_LOSS } else { 1.0 });
+    velocity.angular = motion.poses[slot].rotation * (after.rotation.conjugate() * velocity.angular) * damping;
+    velocity.linear =
+        velocity.linear * damping + shift(&start, &before, center) * ((1.0 - damping) / step.settings.time_step);
+}
+
+/// The pose after only `kept` of a body's motion.
+fn clamped(before: &Pose, after: &Pose, center: Vec3, kept: f32) -> Pose {
+    let rotation = before.rotation.lerp(after.rotation, if spins_fast(before, after) { 0.0 } else { kept });
+    let back = before.rotation * center - rotation * center;
+    Pose { position: before.position + shift(before, after, center) * kept + back, rotation, ..*before }
+}
+
+/// Where a pose from the start of the step would now be, had it moved with a kinematic body.
+fn carried(motion: &Motion, start: &Pose, body: u32) -> Pose {
+    let (before, after) = (&motion.previous[body as usize], &motion.poses[body as usize]);
+    let local = before.rotation.conjugate() * (start.position - before.position);
+    let rotation = after.rotation * before.rotation.conjugate() * start.rotation;
+    Pose { position: start.position + shift(before, after, local), rotation, ..*start }
+}
+
+/// The largest fraction of its motion that a collider loses, and the body of that obstacle if it is kinematic.
+fn worst_hit(step: Step<'_>, motion: &Motion, pairs: &Pairs, side: Side<'_>) -> (f32, u32) {
+    let (start, min_travel) = (&motion.previous[side.collider.body as usize], (1.0 - CCD_CORE) * side.collider.inner);
+    let [straight, turned] = [side.collider.center, side.collider.position].map(|point| shift(start, side.pose, point));
+    let has_kinematics = step.model.kinematic_colliders.len() > 0;
+    // A collider that was slow all along has a speculative contact with whatever has reached it.
+    let was_fast = || {
+        let (planned, still) = (&pairs.bounds[side.slot as usize], path_bounds(side, start, start));
+        ((planned.high - planned.low) - (still.high - still.low)).max_element() > min_travel + 2.0 * step.drop
+    };
+    let is_fast = straight.length_squared().max(turned.length_squared()) > min_travel * min_travel;
+    if !(is_fast || has_kinematics && was_fast()) {
+        return (0.0, NONE);
+    }
+    let lost_to_statics = |end: &Pose| {
+        let mut lost = 0.0f32;
+        let mut meet = |other| lost = lost.max(lost_fraction(step, motion, Side { pose: start, ..side }, end, other));
+        step.model.statics.query(&path_bounds(side, start, end), &mut meet);
+        lost
+    };
+    let (path, mut hit) = (path_bounds(side, start, side.pose), (0.0, 0));
+    if has_kinematics {
+        pairs.tree.query(&path, &mut |slot| {
+            let Side { collider, velocity, .. } = Side::new(slot, step.model, motion);
+            if collider.kind == KINEMATIC && !velocity.is_disabled() && path.overlaps(&pairs.bounds[slot as usize]) {
+                let before = Side { pose: &carried(motion, start, collider.body), ..side };
+                let lost = (lost_fraction(step, motion, before, side.pose, slot) * CCD_STEPS).ceil() / CCD_STEPS;
+                hit = if (lost, collider.body) > hit { (lost, collider.body) } else { hit };
+            }
+        });
+    }
+    let end = || clamped(&carried(motion, start, hit.1), side.pose, side.collider.center, 1.0 - hit.0);
+    let lost = lost_to_statics(side.pose);
+    if hit.0 > lost && lost_to_statics(&end()) == 0.0 { hit } else { (lost, NONE) }
+}
+
+/// The bounds of a collider's two paths: that of its own centre, and that of its body's centre of mass.
+fn path_bounds(side: Side<'_>, before: &Pose, after: &Pose) -> Bounds {
+    let [straight, turned] = [side.collider.center, side.collider.position].map(|point| shift(before, after, point));
+    let still = side.collider.swept_bounds(side.slot, before, &Velocity::ZERO, 0.0);
+    let (low, high) = (straight.min(turned).min(Vec3::ZERO), straight.max(turned).max(Vec3::ZERO));
+    Bounds { low: still.low + low, high: still.high + high, ..still }
 }
 
 fn spins_fast(before: &Pose, after: &Pose) -> bool {
@@ -68,36 +134,27 @@ fn shift(before: &Pose, after: &Pose, point: Vec3) -> Vec3 {
     (after.position - before.position) + turned
 }
 
-/// The fraction of its body's motion that a collider cannot make. `TINY` if only a fast spin takes it into an obstacle.
-fn lost_fraction(step: Step<'_>, motion: &Motion, pairs: &Pairs, slot: u32) -> f32 {
-    let after = Side::new(slot, step.model, motion);
-    let side = Side { pose: &motion.previous[after.collider.body as usize], ..after };
-    let [straight, turned] =
-        [side.collider.center, side.collider.position].map(|point| shift(side.pose, after.pose, point));
+/// The fraction of its motion from `side.pose` to `end` that a collider cannot make, because of the collider `other`.
+/// `TINY` if only a fast spin takes it there.
+fn lost_fraction(step: Step<'_>, motion: &Motion, side: Side<'_>, end: &Pose, other: u32) -> f32 {
+    let other = Side::new(other, step.model, motion);
+    let [straight, turned] = [side.collider.center, side.collider.position].map(|point| shift(side.pose, end, point));
     let min_travel = (1.0 - CCD_CORE) * side.collider.inner;
-    if straight.length_squared().max(turned.length_squared()) <= min_travel * min_travel {
+    if straight.length_squared().max(turned.length_squared()) <= min_travel * min_travel
+        || other.collider.flags & SENSOR != 0
+        || !step.model.may_touch(side.collider, other.collider, &motion.caches.joints)
+    {
         return 0.0;
     }
     let whole = side.placed(Vec3A::ZERO);
     // When a collider rotates, only its inscribed sphere is sure to follow the path.
     let ball = Placed { shape: SPHERE, half: Vec3A::ZERO, radius: whole.inner, hull: None, ..whole };
-    let swing = turn_between(side.pose.rotation, after.pose.rotation) * side.collider.size;
+    let swing = turn_between(side.pose.rotation, end.rotation) * side.collider.size;
     let b = if swing > min_travel { &ball } else { &whole };
-    let lost = |path| 1.0 - free_fraction(step, motion, pairs, side, b, path);
-    if spins_fast(side.pose, after.pose) { lost(turned).min(TINY).max(lost(straight)) } else { lost(turned) }
-}
-
-fn free_fraction(step: Step<'_>, motion: &Motion, pairs: &Pairs, side: Side<'_>, b: &Placed<'_>, path: Vec3) -> f32 {
-    let travel = Vec3A::from(path);
-    let bounds = side.collider.swept_bounds(side.slot, side.pose, &Velocity { linear: path, ..Velocity::ZERO }, 1.0);
-    let (reach, mut free) = (2.0 * (side.collider.size + travel.length()), 1.0f32);
-    let mut meet = |other: u32| {
-        let other = Side::new(other, step.model, motion);
-        let is_sensor = other.collider.flags & SENSOR != 0;
-        if is_sensor || !step.model.may_touch(side.collider, other.collider, &motion.caches.joints) {
-            return;
-        }
-        let other = other.place_all(Vec3A::from(other.pose.position - side.pose.position) - side.center());
+    let other = other.place_all(Vec3A::from(other.pose.position - side.pose.position) - side.center());
+    let lost = |path: Vec3| {
+        let travel = Vec3A::from(path);
+        let (reach, mut free) = (2.0 * (side.collider.size + travel.length()), 1.0f32);
         other.search((b, CCD_CORE), travel, 0.0, &mut |part| {
             let a = other.part(part, b.position, reach).0.near(b.position, reach);
             let found = a.and_then(|a| clearance(&a, b, travel, side.collider.margin()));
@@ -105,20 +162,7 @@ fn free_fraction(step: Step<'_>, motion: &Motion, pairs: &Pairs, side: Side<'_>,
                 free = free.min(time);
             }
         });
+        1.0 - free
     };
-    step.model.statics.query(&bounds, &mut meet);
-    if step.model.kinematic_colliders.len() > 0 {
-        // Skip fast kinematic colliders: one might end up beyond the body, which would then be stopped behind it.
-        pairs.tree.query(&bounds, &mut |slot| {
-            let other = Side::new(slot, step.model, motion);
-            if other.collider.kind == KINEMATIC && !other.velocity.is_disabled() {
-                let here = other.pose.rotation.conjugate() * (side.pose.position - other.pose.position);
-                let moved = shift(&motion.previous[other.collider.body as usize], other.pose, here);
-                if moved.length() <= (1.0 - CCD_CORE) * side.collider.inner {
-                    meet(slot);
-                }
-            }
-        });
-    }
-    free
+    if spins_fast(side.pose, end) { lost(turned).min(TINY).max(lost(straight)) } else { lost(turned) }
 }

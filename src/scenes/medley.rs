@@ -53,16 +53,18 @@ fn ball(radius: f32) -> ColliderDesc {
 }
 
 /// A fast ball knocks a small body at a thin wall. Body and wall had no contact as the step began, so CCD must stop it.
-/// Kinds 0, 1 and 2 are a ball at a box, a ball at a mesh and a cylinder at a box.
+/// Kinds 0, 1 and 2 are a ball at a box, a ball at a mesh and a cylinder at a turning box.
 fn shot(delay: f32, kind: u32) -> Scene {
     let wall = match kind {
         1 => Shape::mesh([[-1.5, 0.0, -1.5], [0.0, 0.0, 1.5], [1.5, 0.0, -1.5]], [[0, 1, 2]]).expect("a triangle"),
         _ => Shape::cuboid(1.5, 0.01, 1.5),
     };
     let shape = if kind == 2 { Shape::cylinder(0.05, 0.05) } else { Shape::sphere(0.05) };
+    let wall = ColliderDesc::new(wall).layers(2);
+    let wall = if kind == 2 { BodyDesc::kinematic(wall).angular_velocity(Vec3::Y) } else { BodyDesc::fixed(wall) };
     // The fast ball is masked to pass through the wall, so it crushes nothing against it.
     Scene::of([
-        BodyDesc::fixed(ColliderDesc::new(wall).layers(2)).position([0.0, 1.0, 0.0]),
+        wall.position([0.0, 1.0, 0.0]),
         falling(ball(0.05).mask(!2), [0.002, 1.4, 0.0], 90.0, delay + 2.2 * STEP),
         BodyDesc::dynamic(ColliderDesc { shape, ..ball(0.05) }).position([0.0, 1.3, 0.0]),
     ])
