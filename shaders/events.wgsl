@@ -101,7 +101,7 @@ fn pair_to_report(start: u32, is_old: bool) -> vec2u {
     }
     let first = pending_of(start, is_old);
     let key = manifold_key(first);
-    let flags = manifolds_mut[first].state & select(REVISION_UNIT - 1u, BEGIN_REPORTED, is_old);
+    let flags = manifolds_mut[first].state & select(EVENT_FLAGS, BEGIN_REPORTED, is_old);
     if flags == 0u || (start > 0u && all(manifold_key(pending_of(start - 1u, is_old)) == key)) {
         return vec2u();
     }

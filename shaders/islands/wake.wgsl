@@ -61,4 +61,7 @@ fn list_constraints(thread: Thread) {
     if moves && manifolds[pending].hidden_depth > 0.0 {
         atomicStore(&counters_atomic[HIDDEN_DEPTH_COUNTER], 1u);
     }
+    if moves && (manifolds[pending].state & TURNS) != 0u && params.turning_capacity == 0u {
+        atomicStore(&counters_atomic[TURNING_COUNTER], 1u);
+    }
 }

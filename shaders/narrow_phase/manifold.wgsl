@@ -11,8 +11,10 @@ struct Pair {
     swing: f32,
     // The rotation vector of `b` relative to `a` over the step.
     turn: vec3f,
-    // Whether either shape rolls. Its manifold must then be rebuilt, since old points would propel it.
-    rolls: bool,
+    // Whether either shape rolls, or the bodies turn together. The manifold must then be rebuilt.
+    rebuilds: bool,
+    // Whether each side's rotation carries the other round fast enough that their contact must turn too.
+    turns: vec2<bool>,
     is_active: bool,
     // The rolling shape's radius, and the minimum lever arm of its rolling friction, m.
     roller: vec2f,
@@ -35,10 +37,14 @@ fn pair_of(slots: vec2u) -> Pair {
     let shapes = (1u << a.collider.shape) | (1u << b.collider.shape);
     let moves = square(of_a.angular - of_b.angular) > KEEP_SPIN * KEEP_SPIN || square(slide) > KEEP_SLIDE * KEEP_SLIDE;
     let rolls = (shapes & (1u << SPHERE)) != 0u || ((shapes & ROLLERS) != 0u && moves);
+    let min_speed = select(KEEP_SLIDE, 0.0, a.collider.kind == KINEMATIC || b.collider.kind == KINEMATIC);
+    let is_carried = vec2f(square(cross(of_a.angular, offset)), square(cross(of_b.angular, offset))) > vec2f(min_speed * min_speed);
+    let turns = is_carried & (vec2f(turn_in_step(of_a), turn_in_step(of_b)) < vec2f(FAST_TURN));
+    let rides = square(of_a.angular - of_b.angular) < dot(of_a.angular, of_b.angular) && all(turns);
     let is_active = any(vec2u(of_a.rest, of_b.rest) == vec2u(stamp(status.steps)));
     let roller = select(vec2f(a.collider.rolling_radius, of_a.sleep_timer), vec2f(b.collider.rolling_radius, of_b.sleep_timer), b.collider.rolling_radius > 0.0);
     let least = select(0.0, SLOW_ROLLING_FRICTION * roller.x + SLOW_ARM_STEPS * length(slide) * params.time_step, roller.y >= SLOW_TIME);
-    return Pair(a, b, offset, margin_of(b.collider), travel, swing, turn, rolls, is_active, vec2f(roller.x, least));
+    return Pair(a, b, offset, margin_of(b.collider), travel, swing, turn, rolls || rides, turns, is_active, vec2f(roller.x, least));
 }
 
 // A manifold's `state`, without `BEGIN_REPORTED`.
@@ -62,8 +68,19 @@ fn combine_materials(pair: Pair, begun: u32, index: u32) {
     manifolds_mut[index].friction = friction;
     manifolds_mut[index].restitution = combine(rules >> vec2u(RULE_BITS), MAXIMUM, own.restitution, b.restitution);
     manifolds_mut[index].rolling_arm = min(max(resistance * pair.roller.x, pair.roller.y), friction * pair.roller.x);
-    manifolds_mut[index].state = state_of(a, b) | begun;
+    manifolds_mut[index].state = state_of(a, b) | begun | turning_face(pair, manifolds_mut[index].normal);
     manifolds_mut[index].surface = rotate(pair.b.pose.rotation, b.surface) - rotate(pair.a.pose.rotation, a.surface);
+}
+
+// `TURNS_WITH_A` or `TURNS_WITH_B`, if the normal is that of a turning face.
+fn turning_face(pair: Pair, normal: vec3f) -> u32 {
+    if !any(pair.turns) || senses(pair) {
+        return 0u;
+    }
+    if has_face(pair.a, normal) {
+        return TURNS_WITH_A * u32(pair.turns.x);
+    }
+    return TURNS_WITH_B * u32(pair.turns.y && has_face(pair.b, -normal));
 }
 
 // The rotation since `built`, in a form that gives exactly the identity for a body that has not rotated.
@@ -88,7 +105,7 @@ fn keep(pair: Pair, kind: u32, index: u32) -> bool {
     let shapes = vec2u(pair.a.collider.shape, pair.b.collider.shape);
     let max_turn = select(KEEP_TURN, KEEP_RIM_TURN, has_rim(shapes.x) || has_rim(shapes.y));
     let turned = max(square(turn_a.xyz), square(turn_b.xyz)) >= 0.25 * max_turn * max_turn;
-    if pair.rolls || (manifold.state & SENSOR) != 0u || turned || slide + tilt >= KEEP_SHIFT * pair.margin {
+    if pair.rebuilds || (manifold.state & SENSOR) != 0u || turned || slide + tilt >= KEEP_SHIFT * pair.margin {
         return false;
     }
     let lean_a = turned_back(turn_a, manifold.normal);

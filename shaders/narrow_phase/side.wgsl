@@ -25,6 +25,18 @@ fn placed(side: Side, center: vec3f) -> Placed {
     return Placed(position, axes, collider.half, collider.radius, collider.shape, collider.data, collider.inner);
 }
 
+// Whether it has a flat face with this outward normal. Any contact with a plane or a triangle counts.
+fn has_face(side: Side, normal: vec3f) -> bool {
+    let shape = placed(side, vec3f());
+    let local = normal * shape.axes;
+    let count = face_count(shape);
+    var is_found = !has_volume(shape.shape);
+    for (var face = 0u; face < count && !is_found; face++) {
+        is_found = dot(face_plane(shape, face).xyz, local) > FLUSH;
+    }
+    return is_found;
+}
+
 // A convex stand-in for one part, valid within `reach` of a point. A plane becomes a box under that point.
 fn placed_part(kind: u32, side: Side, center: vec3f, part: u32, point: vec3f, reach: f32) -> Placed {
     let whole = placed(side, center);

@@ -100,6 +100,10 @@ fn check_constraints() {
     status_mut.constraints = found;
     status_mut.sorting = 2u * (found + status_mut.edges);
     status_mut.hidden_depth = counters[HIDDEN_DEPTH_COUNTER];
+    if counters[TURNING_COUNTER] != 0u {
+        status_mut.found_turning = 1u;
+        stop();
+    }
 }
 
 // This is the last check, so an event buffer that it marks as written belongs to a step that will finish.

@@ -7,7 +7,7 @@ use glam::{Vec3, Vec4Swizzles};
 pub fn touches(model: &Model, motion: &Motion, manifolds: &mut [Manifold], events: &mut Vec<RawEvent>) {
     for pair in manifolds.chunk_by_mut(|x, y| x.key() == y.key()) {
         let Manifold { state, a, b, .. } = pair[0];
-        if state % REVISION_UNIT == 0 {
+        if state & EVENT_FLAGS == 0 {
             continue;
         }
         let (was, event) = (state & BEGIN_REPORTED != 0, raw_event(model, motion, pair));

@@ -45,6 +45,8 @@ pub struct Capacity {
     pub overflow_tasks: u64,
     /// A flag: a contact may have needed its extra quads, for rolling friction or penalty contact.
     pub extras: u64,
+    /// A flag: a contact may have had a turning frame. A large world of stacks never pays for those.
+    pub turning: u64,
     /// A flag: some collider has had restitution.
     pub bouncy: u64,
     /// The slots of each persistent kind of constraint.
@@ -73,6 +75,7 @@ impl Capacity {
             chunked: 1,
             overflow_tasks: of(2 * size_of::<[u32; OVERFLOW_WORDS as usize]>()),
             extras: 1,
+            turning: 1,
             bouncy: 1,
             slots: ConstraintKind::each(|kind| {
                 let buffers = persistent().filter(|(own, _)| own.kind == kind).flat_map(|(_, buffers)| buffers);
@@ -87,7 +90,8 @@ impl Capacity {
         let contacts = CONTACTS_EACH * moving_colliders;
         // A few bodies may all roll, and then each of their manifolds is new in every step.
         let manifolds = contacts + contacts.min(LARGE / 2);
-        Self { pairs: PAIRS_EACH * moving_colliders, contacts, manifolds, ..Self::default() }
+        let turning = (contacts < LARGE).into();
+        Self { pairs: PAIRS_EACH * moving_colliders, contacts, manifolds, turning, ..Self::default() }
     }
 
     /// The counts that a step reported.
@@ -98,6 +102,7 @@ impl Capacity {
             manifolds: status.found_manifolds.into(),
             high_degree: status.found_high_degree.into(),
             chunked: status.found_chunked.into(),
+            turning: status.found_turning.into(),
             overflow_tasks: status.found_overflow_tasks.into(),
             ..Self::default()
         }
@@ -129,7 +134,7 @@ impl Capacity {
         }
         zipped! {
             bodies colliders statics geometry ignored moving_bodies moving_colliders edits pairs
-            contacts manifolds high_degree chunked overflow_tasks extras bouncy members
+            contacts manifolds high_degree chunked overflow_tasks extras turning bouncy members
         }
     }
 

@@ -103,6 +103,7 @@ impl Job {
             manifold_capacity: capacity.manifolds as u32,
             high_degree_capacity: capacity.high_degree as u32,
             chunked_capacity: capacity.chunked as u32,
+            turning_capacity: capacity.turning as u32,
             overflow_capacity: capacity.overflow_tasks as u32,
             event_capacity: self.event_capacity() as u32,
             most_pairs: (limit / size_of::<glam::UVec4>() as u64) as u32,

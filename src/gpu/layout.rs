@@ -84,8 +84,9 @@ constants! {
     PAIR_OVERFLOW_COUNTER: u32 = 11;
     PART_OVERFLOW_COUNTER: u32 = 12;
     FOUND_PART_COUNTER: u32 = 13;
+    TURNING_COUNTER: u32 = 14;
     /// The lists of high-degree bodies and overflow tasks follow the counters, as their kernels have no free binding.
-    COUNTERS: u32 = 14;
+    COUNTERS: u32 = 15;
 
     /// The kinds of edit task.
     EDIT_MOTION: u32 = 0;
@@ -188,6 +189,7 @@ record! {
         manifold_capacity: u32,
         high_degree_capacity: u32,
         chunked_capacity: u32,
+        turning_capacity: u32,
         overflow_capacity: u32,
         event_capacity: u32,
         /// Counting may stop past this many pairs. It is the device's exact limit, so a truncated count can never fit.
@@ -206,7 +208,6 @@ record! {
         zero: u32,
         spare_a: u32,
         spare_b: u32,
-        spare_c: u32,
     }
 
     /// The device's progress and counts. Only the capacity checks write it, and every step reads it back.
@@ -241,6 +242,7 @@ record! {
         found_manifolds: u32,
         found_high_degree: u32,
         found_chunked: u32,
+        found_turning: u32,
         found_overflow_tasks: u32,
         found_events: u32,
         /// The number of bodies that the last step moved.
@@ -257,7 +259,6 @@ record! {
         found_faults: u32,
         spare_a: u32,
         spare_b: u32,
-        spare_c: u32,
     }
 
     /// A persistent constraint's edge in one step's constraint graph.

@@ -94,7 +94,7 @@ impl Plan {
     }
 
     fn step(&mut self, step: &Step, reports: bool, event_buffer: Option<&wgpu::Buffer>) {
-        let sizes = &Sizes { step, contacts: self.capacity.contacts, reports };
+        let sizes = &Sizes { step, contacts: self.capacity.contacts, turning: self.capacity.turning > 0, reports };
         self.pairs(step);
         self.contacts(step);
         self.stages(sizes, [Stage::Collide], 0);
@@ -205,10 +205,13 @@ impl Plan {
         self.gather(call("move_bodies"), sizes);
         if step.statics || step.kinematic_colliders > 0 {
             self.each(call("list_fast_colliders"), step.moving_colliders);
-            self.each(call("sweep_primitives"), step.moving_colliders);
-            if step.features.convex + step.features.surfaces > 0 {
-                self.each(call("sweep_general"), step.moving_colliders);
-            }
+            // The last sweep knows every shape in the world, and so takes the kinematic colliders.
+            let is_general = step.features.convex + step.features.surfaces > 0;
+            self.each(Call { argument: (!is_general).into(), ..call("sweep_primitives") }, step.moving_colliders);
+            self.each(
+                Call { argument: 1, ..call("sweep_general") },
+                if is_general { step.moving_colliders } else { 0 },
+            );
         }
         self.each(call("finish_contacts"), sizes.constraints());
         self.each(call("finish_bodies"), step.moving_bodies);

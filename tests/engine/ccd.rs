@@ -4,7 +4,7 @@ use crate::narrow_phase::solids::*;
 use crate::support::*;
 use fastrand::Rng;
 use tumble3d::glam::{Quat, Vec3, vec3};
-use tumble3d::{BodyDesc, BodyKind, ColliderDesc, Shape, World};
+use tumble3d::{BodyDesc, BodyHandle, BodyKind, ColliderDesc, Shape, World};
 
 /// A collider that collides only with the first layer.
 fn loner(shape: Shape) -> ColliderDesc {
@@ -24,6 +24,13 @@ fn assert_none_passes(world: &mut World, steps: u32) {
             assert!(!through, "{shape:?} went through {floor:?} from {from} to {to}");
         }
     }
+}
+
+/// A kinematic cup with 27 dice of 7 cm.
+fn dice_in(world: &mut World, cup: Shape) -> (BodyHandle, Vec<BodyHandle>) {
+    let die = BodyDesc::dynamic(Shape::cuboid(0.035, 0.035, 0.035));
+    let place = |i: u32| 0.1 * (Vec3::from([i % 3, i / 3 % 3, i / 9].map(|it| it as f32)) - 1.0);
+    (add(world, BodyDesc::kinematic(cup)), world.add_bodies((0..27).map(|i| die.clone().position(place(i)))).unwrap())
 }
 
 on_both! {
@@ -122,6 +129,58 @@ on_both! {
                 add(&mut world, hammer.position(place + Vec3::Y * between(&mut rng, 1.0, 4.0)).linear_velocity(Vec3::Y * -400.0));
             }
             assert_none_passes(&mut world, 20);
+        }
+    }
+
+    fn no_die_leaves_a_shaken_box(backend) {
+        for (cup, amplitude, frequency, tilt) in [
+            (hollow_box(0.25, 0.02), 0.1, 5.0, 0.3),
+            (hollow_box(0.25, 0.02), 0.3, 5.0, 0.0),
+            (hollow_mesh(0.25), 0.3, 3.0, 0.3),
+            (hollow_mesh(0.25), 0.1, 5.0, 0.0),
+        ] {
+            let mut world = World::on(backend);
+            let (cup, dice) = dice_in(&mut world, cup);
+            for step in 0..300 {
+                let phase = step as f32 * STEP * frequency * std::f32::consts::TAU;
+                let position = vec3(phase.sin(), 0.5 * (1.3 * phase).sin(), 0.0) * amplitude;
+                world.set_target(cup, position, Quat::from_rotation_z(tilt * phase.sin())).and_then(|()| world.step()).unwrap();
+            }
+            let escaped = dice.iter().filter(|&&die| world.body(die).unwrap().position.length() > 1.0).count();
+            assert_eq!(escaped, 0, "at {amplitude} m and {frequency} Hz");
+        }
+    }
+
+    fn a_body_that_is_struck_in_mid_step_stops_at_a_moving_wall(backend) {
+        let mut rng = Rng::with_seed(11);
+        for (speed, (wall, top)) in [-20.0, 5.0, 30.0].into_iter().flat_map(|speed| floors(0.02).into_iter().map(move |wall| (speed, wall))) {
+            let (mut world, velocity) = (weightless(backend), Vec3::Y * speed);
+            let wall = add(&mut world, BodyDesc::kinematic(wall).position(Vec3::Y * -top).linear_velocity(velocity));
+            let struck: Vec<_> = (0..12).map(|i| {
+                let (layer, place) = (2 << i, any_vector(&mut rng, 0.5).with_y(between(&mut rng, 0.3, 1.5)));
+                let hammer = BodyDesc::dynamic(cube().layers(layer).mask(layer)).mass(50.0).position(place + Vec3::Y * between(&mut rng, 1.0, 3.0));
+                add(&mut world, hammer.linear_velocity(velocity - Vec3::Y * 400.0));
+                let struck = ColliderDesc::new(any_convex(&mut rng, i, 0.15)).layers(layer).mask(layer | 1);
+                add(&mut world, BodyDesc::dynamic(struck).mass(1.0).position(place).linear_velocity(velocity))
+            }).collect();
+            run(&mut world, 1);
+            let level = world.body(wall).unwrap().position.y + top;
+            for position in struck.into_iter().map(|body| world.body(body).unwrap().position) {
+                assert!(position.y > level || position.with_y(0.0).abs().max_element() > 3.3, "{position} at {speed} m/s");
+            }
+        }
+    }
+
+    fn a_moving_wall_carries_no_body_through_a_static_one(backend) {
+        for speed in [10.0, 25.0, 60.0] {
+            let mut world = weightless(backend);
+            add(&mut world, BodyDesc::fixed(Shape::cuboid(4.0, 0.01, 4.0)).position(Vec3::Y * -0.01));
+            add(&mut world, BodyDesc::kinematic(Shape::cuboid(4.0, 0.01, 4.0)).position(Vec3::Y * 2.0).linear_velocity(Vec3::Y * -speed));
+            let ball = add(&mut world, BodyDesc::dynamic(ball(0.05)).position(Vec3::Y * 1.2));
+            for _ in 0..30 {
+                run(&mut world, 1);
+                assert!(world.body(ball).unwrap().position.y > -0.01, "at {speed} m/s");
+            }
         }
     }
 

@@ -21,7 +21,12 @@ fn state_at(constraint: u32, quad: u32) -> u32 {
     return quad_at(constraint, STATE_QUADS, quad);
 }
 
-// The quads of a constraint's extras, which follow all the states. Only a world with rolling friction, surface
+// The index in `contact_states` after the tables that have this many quads for each constraint.
+fn after_quads(quads: u32) -> u32 {
+    return (params.contact_capacity + TILE - 1u) / TILE * TILE * quads;
+}
+
+// The quads of a constraint's extras, which follow any turning records. Only a world with rolling friction, surface
 // velocities or penalty contact has them. The first holds the last three fields of `Frame`.
 const FRAME_EXTRAS = 0u;
 // The rolling friction impulse about each tangent. It is used only where `rolling_arm` is positive.
@@ -29,7 +34,7 @@ const ROLLING = 1u;
 const_assert ROLLING + 1u == EXTRA_QUADS;
 
 fn extra_at(constraint: u32, quad: u32) -> u32 {
-    return (params.contact_capacity + TILE - 1u) / TILE * TILE * STATE_QUADS + quad_at(constraint, EXTRA_QUADS, quad);
+    return after_quads(STATE_QUADS + TURNING_QUADS * params.turning_capacity) + quad_at(constraint, EXTRA_QUADS, quad);
 }
 
 // The quads of a constraint's impact record, which only a world with restitution has.
@@ -48,8 +53,10 @@ fn hit_at(constraint: u32, quad: u32) -> u32 {
 struct Frame {
     normal: vec3f,
     friction: f32,
-    // The inverse depth of the soft layer, 1/m, or zero for none. In memory its lowest five bits hold flags.
+    // The inverse depth of the soft layer, 1/m, or zero for none. In memory its lowest seven bits hold flags.
     fading: f32,
+    // `TURNS_WITH_A`, `TURNS_WITH_B` or zero.
+    turns: u32,
     // From each body's centre of mass to the centre of the points.
     arm_a: vec3f,
     arm_b: vec3f,
@@ -76,10 +83,12 @@ struct Frame {
     others: f32,
 }
 
-// The word that packs `fading`: a flag for each live point, a flag for extras, and the float's upper bits.
+// The word that packs `fading`: a flag for each live point, a flag for extras, `turns`, and the float's upper bits.
 const POINT_BITS = vec4u(1u, 2u, 4u, 8u);
 const EXTRAS_BIT = 16u;
-const FADING_BITS = ~(2u * EXTRAS_BIT - 1u);
+const TURNS_SHIFT = 2u;
+const FADING_BITS = ~127u;
+const_assert 6u * EXTRAS_BIT == TURNS << TURNS_SHIFT;
 const_assert FRAME_QUADS == 11u;
 
 fn store_frame(constraint: u32, frame: Frame) {
@@ -95,12 +104,16 @@ fn store_frame(constraint: u32, frame: Frame) {
     frames_mut[at + 8u * TILE] = words(frame.normal_to_tangent[1], frame.slide_mass.y);
     frames_mut[at + 9u * TILE] = words(frame.normal_to_tangent[2], frame.slide_mass.z);
     let extras = any(frame.surface != vec2f()) || frame.rolling_arm > 0.0 || frame.others > 0.0;
-    let flags = dot(vec4u(frame.live), POINT_BITS) + u32(extras) * EXTRAS_BIT;
+    let flags = dot(vec4u(frame.live), POINT_BITS) + u32(extras) * EXTRAS_BIT + (frame.turns << TURNS_SHIFT);
     let fading_and_flags = (bitcast<u32>(frame.fading) & FADING_BITS) | flags;
     frames_mut[at + 10u * TILE] = tagged(frame.twist_terms, fading_and_flags);
     if extras {
         contact_states_mut[extra_at(constraint, FRAME_EXTRAS)] = vec4f(frame.surface, frame.rolling_arm, frame.others);
     }
+}
+
+fn turns_of(constraint: u32) -> u32 {
+    return (frames[quad_at(constraint, FRAME_QUADS, 10u)].w >> TURNS_SHIFT) & TURNS;
 }
 
 fn frame_of(constraint: u32) -> Frame {
@@ -121,6 +134,7 @@ fn frame_of(constraint: u32) -> Frame {
         normal.xyz,
         normal.w,
         bitcast<f32>(fading_and_flags & FADING_BITS),
+        turns_of(constraint),
         floats(a).xyz,
         floats(b).xyz,
         vec2u(a.w, b.w),
@@ -146,15 +160,19 @@ fn contact_axes(normal: vec3f) -> mat3x3f {
     return mat3x3f(tangent, cross(normal, tangent), normal);
 }
 
+// The velocities of a contact's two bodies, or the impulses on them.
+struct Sides {
+    a: Spatial,
+    b: Spatial,
+}
+
 struct Relative {
     normal_part: vec3f,
     tangent_part: vec3f,
 }
 
-// The six relative velocities in the contact frame, from the bodies' published velocities.
-fn relative(frame: Frame) -> Relative {
-    let a = published[frame.bodies.x];
-    let b = published[frame.bodies.y];
+// The six relative velocities in the contact frame.
+fn relative(frame: Frame, a: Spatial, b: Spatial) -> Relative {
     let axes = contact_axes(frame.normal);
     let linear = ((b.linear + cross(b.angular, frame.arm_b)) - (a.linear + cross(a.angular, frame.arm_a))) * axes;
     let angular = (b.angular - a.angular) * axes;
@@ -186,7 +204,9 @@ fn diagonal_of(m: mat4x4f) -> vec4f {
 }
 
 // Converts impulses in the contact frame into a linear and an angular impulse on each body.
-fn apply_in_frame(frame: Frame, normal_part: vec3f, tangent_part: vec3f) {
+fn impulses_of(frame: Frame, normal_part: vec3f, tangent_part: vec3f) -> Sides {
     let axes = contact_axes(frame.normal);
-    apply_at(frame.rows, frame.arm_a, frame.arm_b, axes * vec3f(tangent_part.xy, normal_part.x), axes * vec3f(normal_part.yz, tangent_part.z));
+    let linear = axes * vec3f(tangent_part.xy, normal_part.x);
+    let angular = axes * vec3f(normal_part.yz, tangent_part.z);
+    return Sides(spatial(-linear, -(angular + cross(frame.arm_a, linear))), spatial(linear, angular + cross(frame.arm_b, linear)));
 }

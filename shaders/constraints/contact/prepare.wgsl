@@ -62,6 +62,7 @@ fn place_frame(manifold: Manifold) -> Frame {
     frame.normal = manifold.normal;
     frame.friction = manifold.friction;
     frame.fading = 1.0 / (SOFT_DEPTH * manifold.margin);
+    frame.turns = manifold.state & TURNS;
     frame.arm_a = centre + manifold.offset;
     frame.arm_b = centre;
     frame.bodies = vec2u(manifold.body_a, manifold.body_b);
@@ -131,7 +132,7 @@ fn prepare_contacts(thread: Thread) {
     let friction_impulse = vec3f((manifold.friction_force * contact_axes(frame.normal)).xy, manifold.twist) * params.substep;
     contact_states_mut[state_at(constraint, GAPS)] = gaps_of(manifold.points) + manifold.hidden_depth;
     contact_states_mut[state_at(constraint, IMPULSES)] = impulses;
-    let normal_part = relative(frame).normal_part;
+    let normal_part = relative(frame, published[frame.bodies.x], published[frame.bodies.y]).normal_part;
     contact_states_mut[state_at(constraint, NORMAL_VELOCITY)] = vec4f(normal_part, 0.0);
     var softness_or_damping = softness_of(frame, impulses, normal_part.x);
     if params.penalty_stiffness > 0.0 {
@@ -144,5 +145,6 @@ fn prepare_contacts(thread: Thread) {
         contact_states_mut[extra_at(constraint, ROLLING)] = vec4f(rolling_impulse, 0.0, 0.0);
         total += vec3f(0.0, rolling_impulse);
     }
-    apply_in_frame(frame, total, friction_impulse);
+    let applied = impulses_of(frame, total, friction_impulse);
+    write_impulses(frame.rows, applied.a, applied.b);
 }

@@ -7,14 +7,21 @@ fn contact_pass(thread: Thread) {
     if constraint >= status.constraints {
         return;
     }
-    let frame = frame_of(constraint);
-    let predicted = relative(frame);
+    let frame = frame_now(constraint);
+    let seen = velocities_in(constraint, frame);
+    let now = relative(frame, seen.a, seen.b);
     let first = argument != 0u;
+
+    // A substep's velocities are measured in the frame at its middle, and its impulses act at its start.
+    let drift = advance_frame(constraint, frame, seen);
+    let predicted = Relative(now.normal_part + 0.5 * drift.normal_part, now.tangent_part + 0.5 * drift.tangent_part);
 
     // The prediction is `2·vₙ − vₙ₋₁`, so the true velocity is the mean of the prediction and the last true velocity.
     let old_normal = contact_states_mut[state_at(constraint, NORMAL_VELOCITY)];
-    let normal_part = select((old_normal.xyz + predicted.normal_part) * 0.5, old_normal.xyz, first);
-    let opening = rates_of(frame, normal_part);
+    let behind = 0.5 * drift.normal_part;
+    let last = select((old_normal.xyz + (now.normal_part - behind)) * 0.5, old_normal.xyz - behind, first);
+    let opening = rates_of(frame, last);
+    let normal_part = last + drift.normal_part;
     var gaps = contact_states_mut[state_at(constraint, GAPS)] + opening * select(params.substep, 0.0, first);
 
     let before = contact_states_mut[state_at(constraint, IMPULSES)];
@@ -38,7 +45,7 @@ fn contact_pass(thread: Thread) {
     }
     let tangent_part = predicted.tangent_part + (change * frame.normal_to_tangent + vec3f(frame.surface, 0.0));
     let friction_impulse = solve_friction(frame, tangent_part, impulses, old_friction.xyz);
-    apply_in_frame(frame, total, friction_impulse);
+    apply_in_frame(constraint, frame, params.substep, total, friction_impulse);
 
     contact_states_mut[state_at(constraint, GAPS)] = gaps;
     contact_states_mut[state_at(constraint, IMPULSES)] = impulses;

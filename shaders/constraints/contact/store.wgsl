@@ -7,6 +7,11 @@ fn with_forces(constraint: u32) -> Manifold {
     let axes = contact_axes(manifold.normal);
     manifold.normal_forces = sanitize(contact_states[state_at(constraint, IMPULSES)] * params.substeps_per_second);
     manifold.friction_force = axes * vec3f(friction_impulse.xy, 0.0);
+    if (manifold.state & TURNS) != 0u {
+        let spin_and_time = contact_states[turning_at(constraint, SPIN_AND_TIME)];
+        let rotation = rotation_by(spin_and_time.xyz, spin_and_time.w);
+        manifold.friction_force = sanitize(vec4f(rotate(rotation, manifold.friction_force), 0.0)).xyz;
+    }
     manifold.twist = friction_impulse.z;
     manifold.rolling_torque = vec3f();
     if manifold.rolling_arm > 0.0 {
@@ -54,6 +59,9 @@ fn cache_contacts(thread: Thread) {
     manifolds_mut[pending].twist = manifold.twist;
     manifolds_mut[pending].rolling_torque = manifold.rolling_torque;
     manifolds_mut[pending].impulse = manifold.impulse;
+    if (manifold.state & TURNS) != 0u {
+        manifolds_mut[pending].state = manifold.state & ~TURNS;
+    }
     if status.hidden_depth != 0u {
         request_shifts(constraint, manifold);
     }
@@ -62,7 +70,7 @@ fn cache_contacts(thread: Thread) {
 fn flip_flag(contact: u32) {
     let pending = touching[contact].pending;
     var first = contact;
-    if params.surfaces != 0u && manifolds_mut[pending].state % REVISION_UNIT != 0u {
+    if params.surfaces != 0u && (manifolds_mut[pending].state & EVENT_FLAGS) != 0u {
         first = first_contact(touching[contact].pair % FLIPS);
     }
     if touching[first].pair >= FLIPS {

@@ -134,7 +134,7 @@ pub fn prepare(step: Step<'_>, motion: &Motion, contacts: &Contacts, lists: List
         &mut solver.impulses,
         first + solver.constraints.edges().map(|edges| edges.len().div_ceil(LANES)).sum::<usize>(),
     );
-    contact::prepare(step, contacts, lists, solver);
+    contact::prepare(step, motion, contacts, lists, solver);
     let mut rest = &mut solver.impulses[first..];
     each_kind!(&mut solver.constraints, kind => kind.prepare(step, motion, &solver.bodies, take(&mut rest, kind.edges())));
 }

@@ -73,10 +73,43 @@ impl<'a> Pair<'a> {
                     || a.linear.distance_squared(b.linear) > KEEP_SLIDE * KEEP_SLIDE)
     }
 
+    /// Whether each side's rotation carries the other round fast enough that their contact must turn too.
+    ///
+    /// A tall stack buckles if its contacts follow its sway, so a pair of dynamic bodies has a threshold.
+    #[inline(always)]
+    fn turns(&self) -> [bool; 2] {
+        let is_driven = self.a.collider.kind == KINEMATIC || self.b.collider.kind == KINEMATIC;
+        let least = if is_driven { 0.0 } else { KEEP_SLIDE };
+        [&self.a, &self.b].map(|side| {
+            Vec3A::from(side.velocity.angular).cross(self.offset).length_squared() > least * least
+                && side.turn(self.time_step) < FAST_TURN
+        })
+    }
+
+    /// Whether the bodies turn together. A kept manifold would lag behind, and the rider would drift outwards.
+    #[inline(always)]
+    fn rides(&self) -> bool {
+        let (a, b) = (self.a.velocity.angular, self.b.velocity.angular);
+        a.distance_squared(b) < a.dot(b) && self.turns() == [true; 2]
+    }
+
+    /// `TURNS_WITH_A` or `TURNS_WITH_B`, if the normal is that of a turning face.
+    #[inline(always)]
+    fn turning_face(&self, manifold: &Manifold) -> u32 {
+        let [a, b] = self.turns();
+        if !(a || b) || manifold.state & SENSOR != 0 {
+            0
+        } else if self.a.has_face(manifold.normal.into()) {
+            TURNS_WITH_A * u32::from(a)
+        } else {
+            TURNS_WITH_B * u32::from(b && self.b.has_face((-manifold.normal).into()))
+        }
+    }
+
     /// Updates a manifold's gaps. Returns false if its bodies have moved too far for its points to stay valid.
     #[inline(always)]
     pub fn keep(&self, manifold: &mut Manifold) -> bool {
-        if manifold.state & SENSOR != 0 || self.rolls() {
+        if manifold.state & SENSOR != 0 || self.rolls() || self.rides() {
             return false;
         }
         let turn_a = self.a.turn_since(manifold.built_rotation_a);
@@ -130,6 +163,7 @@ impl<'a> Pair<'a> {
         // Rolling friction cannot exceed sliding friction: without grip, nothing slows a spin.
         manifold.rolling_arm = (resistance * radius).max(min_arm).min(manifold.friction * radius);
         manifold.state = Manifold::state_of(a, b) | begun;
+        manifold.state |= self.turning_face(manifold);
         manifold.surface = if a.surface == Vec3::ZERO && b.surface == Vec3::ZERO {
             Vec3::ZERO
         } else {

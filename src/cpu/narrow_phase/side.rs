@@ -54,6 +54,13 @@ impl<'a> Side<'a> {
         (self.velocity.angular.length() * time_step).min(2.0)
     }
 
+    /// Whether it has a flat face with this outward normal. Any contact with a plane or a triangle counts.
+    pub fn has_face(&self, normal: Vec3A) -> bool {
+        let placed = self.placed(Vec3A::ZERO);
+        let local = placed.local(normal);
+        !has_volume(placed.shape) || placed.face_planes().any(|(face, _)| face.dot(local) > FLUSH)
+    }
+
     #[inline]
     pub fn placed(&self, center: Vec3A) -> Placed<'a> {
         let Collider { position, rotation, half, radius, shape, inner, .. } = *self.collider;

@@ -10,6 +10,7 @@ constants! {
     /// The size in quads of each contact record. `shaders/constraints/contact/batch.wgsl` lays them out.
     FRAME_QUADS: u32 = 11;
     STATE_QUADS: u32 = 4;
+    TURNING_QUADS: u32 = 3;
     EXTRA_QUADS: u32 = 2;
     HIT_QUADS: u32 = 2;
     MANIFOLD_QUADS: u32 = (size_of::<Manifold>() / 16) as u32;
@@ -24,6 +25,7 @@ pub const PART: Part = Part {
     shaders: shaders! {
         "constraints/contact/batch" "constraints/contact/prepare" "constraints/contact/solve" "constraints/contact/penalty"
         "constraints/contact/restitution" "constraints/contact/depenetration" "constraints/contact/store"
+        "constraints/contact/turning"
     },
     constants: &[crate::state::contact::wgsl, wgsl],
     records: layouts!(Manifold),
@@ -31,12 +33,15 @@ pub const PART: Part = Part {
         // Sorted by pair, then by part. Until a step finishes, its new manifolds follow in any order.
         Spec::lasting::<Manifold>("manifolds", |it| it.manifolds),
         Spec::scratch::<UVec4>("frames", |it| tiled(it.contacts, FRAME_QUADS)),
-        Spec::scratch::<Vec4>("contact_states", |it| tiled(it.contacts, STATE_QUADS + EXTRA_QUADS * it.extras as u32)),
+        Spec::scratch::<Vec4>("contact_states", |it| {
+            tiled(it.contacts, STATE_QUADS + TURNING_QUADS * it.turning as u32 + EXTRA_QUADS * it.extras as u32)
+        }),
         Spec::scratch::<Vec4>("hits", |it| tiled(it.contacts * it.bouncy, HIT_QUADS)),
     ],
     kernels: &[
         (Stage::Wake, "wake_by_contacts", |it| it.contacts),
         (Stage::Prepare, "prepare_contacts", |it| it.contacts),
+        (Stage::Prepare, "prepare_turning", |it| if it.turning { it.contacts } else { 0 }),
         (Stage::Solve, "contact_pass", |it| it.contacts),
         (Stage::Restitution, "restitution_pass", |it| it.constraints()),
         (Stage::Forces, "write_contact_forces", |it| if it.step.members > 0 || it.reports { it.contacts } else { 0 }),

@@ -66,6 +66,8 @@ pub struct Sizes<'a> {
     pub step: &'a Step,
     /// The capacity for contacts.
     pub contacts: u64,
+    /// Whether contacts have room for turning frames.
+    pub turning: bool,
     /// Whether the step has an event buffer.
     pub reports: bool,
 }

@@ -7,8 +7,20 @@ use glam::{Quat, Vec3, Vec4};
 constants! {
     /// The gap that marks a manifold's unused points, m. It is wider than any world, so they never touch.
     NO_POINT: f32 = 1e9;
-    /// `Manifold::state` is three flag bits, plus this times the sum of its colliders' revisions.
-    REVISION_UNIT: u32 = 8;
+    /// The flags of a manifold that lead to events: those of its colliders, and `BEGIN_REPORTED`.
+    EVENT_FLAGS: u32 = 7;
+    /// Manifold flags: its normal is that of a turning face of this side. They last from the narrow phase to the solve.
+    TURNS_WITH_A: u32 = 8;
+    TURNS_WITH_B: u32 = 16;
+    TURNS: u32 = TURNS_WITH_A | TURNS_WITH_B;
+    /// `Manifold::state` is those five flag bits, plus this times the sum of its colliders' revisions.
+    REVISION_UNIT: u32 = 32;
+    /// In a step, points slide over a turning face by at most this times `√(K / I⁻¹)`, where `I` is the inertia of the
+    /// face's body. Their `K` then grows by under a quarter, and the solve stays stable up to a third.
+    MAX_SLIDE: f32 = 0.1;
+    /// A contact's angular directions stop turning once a body's inverse inertia has changed, as they see it, by this
+    /// over the sum of its principal moments. `K` has then changed by about a quarter. Only thin bodies get that far.
+    MAX_INERTIA_CHANGE: f32 = 0.7;
     /// The speed at which hidden depth is removed, m/s, for a full margin; it scales with the margin's square root.
     /// Only positions change, so the bodies gain no velocity.
     DEPENETRATION_SPEED: f32 = 1.0;
@@ -59,8 +71,9 @@ constants! {
 record! {
     /// Up to four contact points with one normal. Side `b` is the smaller collider.
     ///
-    /// The normal, arms and offset stay fixed in world space, as arms that follow the bodies make tall stacks buckle.
-    /// Only the gaps are updated. The CPU loads the fields four words at a time, so their order matters.
+    /// While it is kept, the normal, arms and offset stay fixed in world space, as arms that follow the bodies make
+    /// tall stacks buckle. Only the gaps are updated. The CPU loads the fields four words at a time, so their order
+    /// matters.
     Manifold {
         /// The unit normal, pointing from `a` to `b`.
         normal: Vec3,

@@ -7,5 +7,6 @@ pub mod gear;
 pub mod joint;
 pub mod penalty;
 pub mod ragdolls;
+pub mod turning;
 pub mod weld;
 pub mod wheel;

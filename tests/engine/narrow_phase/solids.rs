@@ -93,3 +93,17 @@ pub fn floors(thickness: f32) -> Vec<(Shape, f32)> {
     let solids = [Shape::Cuboid { half_extents: half }, brick(half), Shape::cylinder(5.7, top)];
     solids.map(|shape| (shape, top)).into_iter().chain([mesh, field, Shape::Plane].map(|shape| (shape, 0.0))).collect()
 }
+
+/// Six walls around a cube of this half size.
+pub fn hollow_box(half: f32, thickness: f32) -> Shape {
+    let wall = |(axis, side): (Vec3, f32)| {
+        let size = (half + thickness) * (1.0 - axis) + 0.5 * thickness * axis;
+        Shape::cuboid(size.x, size.y, size.z).at(axis * side * (half + 0.5 * thickness), tumble3d::glam::Quat::IDENTITY)
+    };
+    Shape::compound(Vec3::AXES.into_iter().flat_map(|axis| [(axis, -1.0), (axis, 1.0)]).map(wall)).unwrap()
+}
+
+/// The same with no thickness.
+pub fn hollow_mesh(half: f32) -> Shape {
+    crate_mesh(Vec3::splat(half))
+}

@@ -6,6 +6,7 @@
 //! - The *normal part*: along `n`, and about each tangent. Point `i` separates at `normal_part · (1, lever₁, lever₂)`.
 //! - The *tangent part*: along each tangent, and about `n`. Sliding and twist friction act on these.
 
+use super::turning::Turning;
 use crate::cpu::solver::bodies::{BodyImpulses, apply_at, gather_rows};
 use crate::simd::{LANES, Row, Wide, Wide3, get_all};
 use bytemuck::{Pod, Zeroable};
@@ -55,11 +56,39 @@ pub struct ContactBatch {
     pub friction_impulse: [Row; 3],
     /// The total normal impulse of the step so far.
     pub impulse: Row,
-    /// The first word says whether any lane has rolling friction or a surface velocity. If not, both are skipped.
-    pub has_extras: [u32; LANES],
+    /// Whether any lane has rolling friction or a surface velocity. If not, both are skipped.
+    pub has_extras: u32,
+    /// Whether any lane's frame turns. If not, `turning` is stale.
+    pub turns: u32,
+    spare: [u32; LANES - 2],
+    pub turning: Turning,
 }
 
 impl ContactBatch {
+    /// The normal and tangent parts of the relative velocity, from the bodies' velocities.
+    #[inline(always)]
+    pub fn relative<S: Simd>(&self, simd: S, velocities: &[Row]) -> [Wide3<S>; 2] {
+        let bodies = self.frame.gather(simd, velocities);
+        if self.turns != 0 {
+            let turned = self.turning.now(simd, &self.frame);
+            return turned.relative(turned.seen(bodies));
+        }
+        let axes = self.frame.axes(simd);
+        let (linear, angular) = axes.at_centre(bodies);
+        axes.parts(linear, angular)
+    }
+
+    /// Converts impulses in the contact frame into a linear and an angular impulse on each body.
+    #[inline(always)]
+    pub fn apply<S: Simd>(&self, simd: S, parts: [Wide3<S>; 2], out: &mut BodyImpulses) {
+        if self.turns != 0 {
+            return self.turning.now(simd, &self.frame).apply(simd, parts, out);
+        }
+        let axes = self.frame.axes(simd);
+        let (linear, angular) = axes.impulses(parts);
+        apply_at(simd, axes.arms, linear, angular, out);
+    }
+
     /// With penalty contact, the manifold's damping coefficient, N·s/m. It shares its memory with `softness`.
     #[inline(always)]
     pub fn penalty_damping(&self) -> &Row {
@@ -142,6 +171,34 @@ pub struct Axes<S: Simd> {
     pub arms: [Wide3<S>; 2],
 }
 
+impl<S: Simd> Axes<S> {
+    /// The linear and angular velocity of `b` relative to `a`, at the centre of the points.
+    #[inline(always)]
+    pub fn at_centre(&self, [a, b]: [[Wide3<S>; 2]; 2]) -> (Wide3<S>, Wide3<S>) {
+        (b[0].add_cross(b[1], self.arms[1]) - a[0].add_cross(a[1], self.arms[0]), b[1] - a[1])
+    }
+
+    /// The normal part and the tangent part of a relative velocity.
+    #[inline(always)]
+    pub fn parts(&self, linear: Wide3<S>, angular: Wide3<S>) -> [Wide3<S>; 2] {
+        let Self { normal, tangents: [t1, t2], .. } = *self;
+        [
+            Wide3::new(linear.dot(normal), angular.dot(t1), angular.dot(t2)),
+            Wide3::new(linear.dot(t1), linear.dot(t2), angular.dot(normal)),
+        ]
+    }
+
+    /// The linear and the angular impulse on `b`, at the centre of the points.
+    #[inline(always)]
+    pub fn impulses(&self, [normal_part, tangent_part]: [Wide3<S>; 2]) -> (Wide3<S>, Wide3<S>) {
+        let Self { normal, tangents: [t1, t2], .. } = *self;
+        (
+            (normal * normal_part.x).add_scaled(t1, tangent_part.x).add_scaled(t2, tangent_part.y),
+            (t1 * normal_part.y).add_scaled(t2, normal_part.z).add_scaled(normal, tangent_part.z),
+        )
+    }
+}
+
 impl Frame {
     #[inline(always)]
     pub fn axes<S: Simd>(&self, simd: S) -> Axes<S> {
@@ -150,21 +207,15 @@ impl Frame {
         Axes { normal, tangents: [tangent, normal.cross(tangent)], arms }
     }
 
-    /// The normal and tangent parts of the relative velocity, from the bodies' velocities.
+    /// Each side's linear and angular velocity.
     #[inline(always)]
-    pub fn relative<S: Simd>(&self, simd: S, velocities: &[Row]) -> (Wide3<S>, Wide3<S>) {
-        let Axes { normal, tangents: [t1, t2], arms } = self.axes(simd);
-        let (mut at_centre, mut spins) = ([normal; 2], [normal; 2]);
-        for side in 0..2 {
-            let [linear, angular] = gather_rows(simd, &self.bodies[side], |body| &velocities[body]);
-            spins[side] = Wide3::split(angular).0;
-            at_centre[side] = Wide3::split(linear).0.add_cross(spins[side], arms[side]);
+    pub fn gather<S: Simd>(&self, simd: S, velocities: &[Row]) -> [[Wide3<S>; 2]; 2] {
+        let mut bodies = [[Wide3::zero(simd); 2]; 2];
+        for (body, indices) in bodies.iter_mut().zip(&self.bodies) {
+            let [linear, angular] = gather_rows(simd, indices, |body| &velocities[body]);
+            *body = [Wide3::split(linear).0, Wide3::split(angular).0];
         }
-        let (linear, angular) = (at_centre[1] - at_centre[0], spins[1] - spins[0]);
-        (
-            Wide3::new(linear.dot(normal), angular.dot(t1), angular.dot(t2)),
-            Wide3::new(linear.dot(t1), linear.dot(t2), angular.dot(normal)),
-        )
+        bodies
     }
 
     /// Each point's separating velocity.
@@ -188,14 +239,5 @@ impl Frame {
             total = Wide3::new(total.x + own, own.mul_add(first[i], total.y), own.mul_add(second[i], total.z));
         }
         total
-    }
-
-    /// Converts impulses in the contact frame into a linear and an angular impulse on each body.
-    #[inline(always)]
-    pub fn apply<S: Simd>(&self, simd: S, normal_part: Wide3<S>, tangent_part: Wide3<S>, out: &mut BodyImpulses) {
-        let Axes { normal, tangents: [t1, t2], arms } = self.axes(simd);
-        let linear = (normal * normal_part.x).add_scaled(t1, tangent_part.x).add_scaled(t2, tangent_part.y);
-        let angular = (t1 * normal_part.y).add_scaled(t2, normal_part.z).add_scaled(normal, tangent_part.z);
-        apply_at(simd, arms, linear, angular, out);
     }
 }

@@ -6,6 +6,7 @@ mod penalty;
 mod prepare;
 pub mod restitution;
 mod solve;
+mod turning;
 
 pub use prepare::run as prepare;
 
@@ -46,7 +47,7 @@ impl ContactSolver {
                     manifold.hidden_depth = depenetration::depth_left(step, lists, bodies, manifold);
                     block.hidden_depth |= manifold.hidden_depth > 0.0;
                 }
-                flags |= manifold.state % REVISION_UNIT;
+                flags |= manifold.state & EVENT_FLAGS;
             }
             if flags != 0 || (!block.quiet && step.model.features.reporting > 0) {
                 events::touches(step.model, motion, &mut block.manifolds, &mut block.raw_events);
@@ -62,6 +63,10 @@ impl ContactSolver {
         let bitangent = manifold.normal.cross(tangent);
         manifold.normal_forces = sanitize_quad(Vec4::from(batch.impulses.each_ref().map(|row| row.0[i])) * per_second);
         (manifold.friction_force, manifold.twist) = (tangent * friction.x + bitangent * friction.y, friction.z);
+        if manifold.state & TURNS != 0 {
+            manifold.friction_force = sanitize(batch.turning.rotation(i) * manifold.friction_force);
+            manifold.state &= !TURNS;
+        }
         manifold.rolling_torque = Vec3::ZERO;
         if let Some(extras) = self.extras.get(number / LANES).filter(|_| manifold.rolling_arm > 0.0) {
             let [x, y] = extras.rolling.impulse.map(|row| row.0[i] * per_second);

@@ -1,7 +1,7 @@
 //! Turns each manifold into a contact constraint on split masses, and warm-starts it.
 
 use super::batch::{Axes, CONSTRAINT_GRAIN, ContactBatch, ENTRY, Extras, RollingFriction, Task};
-use super::penalty::penalty_damping;
+use super::{penalty::penalty_damping, turning};
 use crate::cpu::solver::bodies::{BodyImpulses, Mobility};
 use crate::cpu::{Lists, Solver, Step, constraints::Constraints, narrow_phase::Contacts};
 use crate::simd::*;
@@ -13,7 +13,13 @@ use rayon::prelude::*;
 
 type ManifoldQuads = Quads<{ quad_count::<Manifold>() }>;
 
-pub fn run(step: Step<'_>, contacts: &Contacts, Lists { wake, welds, .. }: Lists<'_>, solver: &mut Solver) {
+pub fn run(
+    step: Step<'_>,
+    motion: &Motion,
+    contacts: &Contacts,
+    Lists { wake, welds, .. }: Lists<'_>,
+    solver: &mut Solver,
+) {
     let Solver { bodies, constraints: Constraints { contacts: own, .. }, impulses } = solver;
     let (mobility, velocities) = (bodies.mobility.as_flattened(), bodies.published.as_flattened());
     // This pads the unused lanes of the last batch.
@@ -40,7 +46,11 @@ pub fn run(step: Step<'_>, contacts: &Contacts, Lists { wake, welds, .. }: Lists
                     set_lane(&mut batch.frame.arms[side], i, end.shift);
                 }
             }
+            batch.turns = 0;
             dispatch!(step.level, simd => fill(simd, step, lanes, mobility, velocities, (batch, extras), out));
+            if lanes.iter().any(|(manifold, _)| manifold.state & TURNS != 0) {
+                turning::prepare(step, motion, lanes.map(|(manifold, _)| manifold), bodies, batch);
+            }
         }
     });
 }
@@ -60,7 +70,7 @@ fn fill<S: Simd>(
     let parts = Row(manifolds.map(|(_, parts)| parts)).get(simd);
     let gaps = set_frame(simd, &quads, batch);
     let axes = batch.frame.axes(simd);
-    batch.has_extras[0] =
+    batch.has_extras =
         manifolds.iter().any(|(manifold, _)| manifold.rolling_arm > 0.0 || manifold.surface != Vec3::ZERO).into();
     let live = effective_masses(simd, &axes, parts, mobility, gaps, batch, &mut extras.rolling);
 
@@ -72,7 +82,7 @@ fn fill<S: Simd>(
     let (force, twist) = Wide3::split(gather(simd, &quads, quad!(Manifold, friction_force)));
     let friction_impulse = Wide3::new(force.dot(axes.tangents[0]), force.dot(axes.tangents[1]), twist) * h;
     let [friction, restitution, ..] = gather(simd, &quads, quad!(Manifold, friction));
-    let (normal_part, _) = batch.frame.relative(simd, velocities);
+    let [normal_part, _] = batch.relative(simd, velocities);
     set_all(&mut batch.impulses, impulses);
     friction_impulse.store(&mut batch.friction_impulse);
     normal_part.store(&mut batch.normal_part);
@@ -87,7 +97,7 @@ fn fill<S: Simd>(
     }
     batch.impulse.set(zero);
     let mut total = batch.frame.total(simd, impulses);
-    if batch.has_extras[0] != 0 {
+    if batch.has_extras != 0 {
         let (surface, _) = Wide3::split(gather(simd, &quads, quad!(Manifold, surface)));
         set_all(&mut extras.surface, [surface.dot(axes.tangents[0]), surface.dot(axes.tangents[1])]);
         let (torque, arm) = Wide3::split(gather(simd, &quads, quad!(Manifold, rolling_torque)));
@@ -97,10 +107,10 @@ fn fill<S: Simd>(
         set_all(&mut extras.rolling.impulse, rolling_impulse);
         total = total + Wide3::new(zero, rolling_impulse[0], rolling_impulse[1]);
     }
-    batch.frame.apply(simd, total, friction_impulse, out);
+    batch.apply(simd, [total, friction_impulse], out);
     if step.bounces() {
         extras.restitution.set(restitution);
-        set_all(&mut extras.approach, batch.frame.rates(simd, -normal_part));
+        set_all(&mut extras.approach, [splat(simd, HUGE); 4]);
         set_all(&mut extras.restitution_impulses, [splat(simd, -1.0); 4]);
     }
 }
@@ -231,7 +241,7 @@ fn effective_masses<S: Simd>(
         set_all(&mut batch.normal_to_tangent[j], [k[0][3 + j], k[1][3 + j], k[2][3 + j]]);
     }
 
-    if batch.has_extras[0] != 0 {
+    if batch.has_extras != 0 {
         set_all(&mut rolling.coupling[0], [k[0][1], k[1][1], k[1][2]]);
         set_all(&mut rolling.coupling[1], [k[0][2], k[1][2], k[2][2]]);
         let trace = k[1][1] + k[2][2];

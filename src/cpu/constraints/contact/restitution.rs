@@ -34,7 +34,7 @@ fn solve<S: Simd>(
     out: &mut BodyImpulses,
 ) {
     let (zero, restitution) = (splat(simd, 0.0), extras.restitution.get(simd));
-    let mut rates = batch.frame.rates(simd, batch.frame.relative(simd, velocities).0);
+    let mut rates = batch.frame.rates(simd, batch.relative(simd, velocities)[0]);
     let mut changes = [zero; 4];
     for i in 0..4 {
         let (old, approach) = (extras.restitution_impulses[i].get(simd), extras.approach[i].get(simd));
@@ -48,5 +48,5 @@ fn solve<S: Simd>(
     }
     let total = batch.frame.total(simd, changes);
     batch.impulse.set(batch.impulse.get(simd) + total.x);
-    batch.frame.apply(simd, total, Wide3::zero(simd), out);
+    batch.apply(simd, [total, Wide3::zero(simd)], out);
 }

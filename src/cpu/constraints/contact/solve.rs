@@ -57,8 +57,22 @@ fn solve_all<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
     let mut spare = Extras::zeroed();
     for i in 0..task.len() {
         let (batch, extras, out) = task.get(i, &mut spare);
-        let (normal_part, mut tangent_part) = batch.frame.relative(simd, predicted);
-        let opening = update_gaps(simd, pass, batch, normal_part);
+        let turned = if batch.turns != 0 { Some(batch.turning.now(simd, &batch.frame)) } else { None };
+        let ([normal_part, mut tangent_part], opening) = if let Some(turned) = &turned {
+            // A substep's velocities are measured in the frame at its middle, and its impulses act at its start.
+            let (bodies, half) = (turned.seen(batch.frame.gather(simd, predicted)), splat(simd, 0.5));
+            let [normal_part, tangent_part] = turned.relative(bodies);
+            let [drift, across] = batch.turning.advance(simd, pass.h, turned, bodies);
+            if pass.first {
+                Wide3::get(simd, &batch.normal_part).add_scaled(drift, -half).store(&mut batch.normal_part);
+            }
+            let opening = update_gaps(simd, pass, batch, normal_part.add_scaled(drift, -half));
+            (Wide3::get(simd, &batch.normal_part) + drift).store(&mut batch.normal_part);
+            ([normal_part.add_scaled(drift, half), tangent_part.add_scaled(across, half)], opening)
+        } else {
+            let parts = batch.relative(simd, predicted);
+            (parts, update_gaps(simd, pass, batch, parts[0]))
+        };
         let old = get_all(simd, &batch.impulses);
         let impulses = match &pass.penalty {
             Some(penalty) if PENALTY => {
@@ -76,7 +90,7 @@ fn solve_all<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
         let changes = [impulses[0] - old[0], impulses[1] - old[1], impulses[2] - old[2], impulses[3] - old[3]];
         let (mut total, mut change) = (batch.frame.total(simd, impulses), batch.frame.total(simd, changes));
         let mut max_rolling = splat(simd, 0.0);
-        if batch.has_extras[0] != 0 {
+        if batch.has_extras != 0 {
             let [along, across] = get_all(simd, &extras.surface);
             tangent_part = Wide3::new(tangent_part.x + along, tangent_part.y + across, tangent_part.z);
             max_rolling = extras.rolling.arm.get(simd) * total.x;
@@ -85,7 +99,10 @@ fn solve_all<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
         }
         let friction_impulse = solve_friction(simd, batch, tangent_part, change, impulses, [total.x, max_rolling]);
         batch.impulse.set(batch.impulse.get(simd) + total.x);
-        batch.frame.apply(simd, total, friction_impulse, out);
+        match turned {
+            Some(turned) => turned.apply(simd, [total, friction_impulse], out),
+            None => batch.apply(simd, [total, friction_impulse], out),
+        }
     }
 }
 
