@@ -105,10 +105,16 @@ fn sweep(kind: u32, listed: u32) {
             continue;
         }
         var start = previous[body];
+        var turn = vec3f();
         if stage == KINEMATICS {
+            let since = compose(other.pose.rotation, conjugate(previous[other.collider.body].rotation));
+            turn = since.xyz * (2.0 * side_of(since.w));
             start = carried(start, previous[other.collider.body], other.pose);
         }
-        let lost = lost_fraction(kind, Side(slot, colliders[slot], start), end, other);
+        if length(turn) > FAST_TURN {
+            continue;
+        }
+        let lost = lost_fraction(kind, Side(slot, colliders[slot], start), end, other, turn);
         if lost > 0.0 && stage == KINEMATICS {
             hit = max(hit, u32(ceil(lost * CCD_STEPS)) * CCD_STEP_UNIT + other.collider.body);
         }
@@ -146,8 +152,9 @@ fn carried(start: Pose, before: Pose, after: Pose) -> Pose {
     return Pose(start.position + rounded(shift_of(before, after, local)), start.lost_turn, rotation);
 }
 
-// The fraction of its motion from `side.pose` to `end` that a collider cannot make, because of `other`.
-fn lost_fraction(kind: u32, side: Side, end: Pose, other: Side) -> f32 {
+// The fraction of its motion from `side.pose` to `end` that a collider cannot make, because of `other`, which has
+// turned by `other_turn`.
+fn lost_fraction(kind: u32, side: Side, end: Pose, other: Side, other_turn: vec3f) -> f32 {
     let collider = side.collider;
     let min_travel = (1.0 - CCD_CORE) * collider.inner;
     let straight = shift_of(side.pose, end, collider.center);
@@ -165,6 +172,10 @@ fn lost_fraction(kind: u32, side: Side, end: Pose, other: Side) -> f32 {
     for (var path = 0u; path <= u32(turn > FAST_TURN); path++) {
         let travel = select(turned, straight, path == 1u);
         let reach = 2.0 * (collider.size + length(travel));
+        // A turning obstacle sees an arc, whose chord may cut in towards its axis. A hit that only the chord makes is none.
+        let carry = shift_of(previous[collider.body], side.pose, collider.position);
+        var sagitta = cross(other_turn, 2.0 * travel + carry) * 0.125;
+        sagitta *= f32(dot(sagitta, cross(carry, other_turn)) > 0.0);
         var search = Search();
         if kind == GENERAL_PAIR {
             search = search_around(other, center, b, CCD_CORE, travel, 0.0);
@@ -178,7 +189,10 @@ fn lost_fraction(kind: u32, side: Side, end: Pose, other: Side) -> f32 {
             }
             if part != NONE {
                 let a = placed_part(kind, other, center, part, b.position, reach);
-                lost = max(lost, 1.0 - fraction_before(a, up_of(other), b, travel, reach, margin_of(collider)));
+                let clear = clearance_near(a, b, travel, reach, margin_of(collider));
+                // Heightfields stop nothing from below.
+                let is_hit = dot(clear.xyz, up_of(other)) >= -LEAN && dot(clear.xyz, sagitta) <= min_travel;
+                lost = max(lost, select(0.0, 1.0 - clear.w, is_hit));
             }
             if part == NONE || kind != GENERAL_PAIR {
                 break;
@@ -188,14 +202,13 @@ fn lost_fraction(kind: u32, side: Side, end: Pose, other: Side) -> f32 {
     return lost;
 }
 
-// The fraction of `travel` that `b` can make before one part of an obstacle. Heightfields stop nothing from below.
-fn fraction_before(part: Placed, up: vec3f, b: Placed, travel: vec3f, reach: f32, margin: f32) -> f32 {
+// The normal at one part of an obstacle, and the fraction of `travel` that `b` can make before it.
+fn clearance_near(part: Placed, b: Placed, travel: vec3f, reach: f32, margin: f32) -> vec4f {
     let a = near(part, b.position, reach);
     if any(a.half < vec3f()) {
-        return 1.0;
+        return vec4f(vec3f(), 1.0);
     }
-    let clear = clearance(a, b, travel, margin);
-    return select(1.0, clear.w, dot(clear.xyz, up) >= -LEAN);
+    return clearance(a, b, travel, margin);
 }
 
 fn lost_in(hit: u32) -> f32 {
@@ -218,7 +231,12 @@ fn clamp_motion(slot: u32) {
     var before = previous[slot];
     var kept = 1.0 - bitcast<f32>(ccd[ccd_at(slot)]);
     if 1.0 - lost_in(hit) < kept {
-        before = carried(before, previous[hit % CCD_STEP_UNIT], poses_mut[hit % CCD_STEP_UNIT]);
+        // No obstacle carries a body along a locked axis.
+        let unlocked = carried(before, previous[hit % CCD_STEP_UNIT], poses_mut[hit % CCD_STEP_UNIT]);
+        let rotation = select(before.rotation, unlocked.rotation, (bodies[slot].locks >> 3u) == 0u);
+        let back = rotate(before.rotation, bodies[slot].center) - rotate(rotation, bodies[slot].center);
+        before.position += rounded(shift_of(before, unlocked, bodies[slot].center) * free_axes(bodies[slot].locks) + back);
+        before.rotation = rotation;
         kept = 1.0 - lost_in(hit);
     }
     let after = poses_mut[slot];

@@ -56,7 +56,14 @@ impl Ccd {
 /// Leaves a body only `kept` of its motion relative to an obstacle's body, which is `NONE` for a static one.
 fn clamp_motion(step: Step<'_>, motion: &mut Motion, slot: usize, kept: f32, obstacle: u32) {
     let (start, after, center) = (motion.previous[slot], motion.poses[slot], step.model.bodies[slot].center);
-    let before = if obstacle == NONE { start } else { carried(motion, &start, obstacle) };
+    let mut before = start;
+    if obstacle != NONE {
+        // No obstacle carries a body along a locked axis.
+        let (body, unlocked) = (&step.model.bodies[slot], carried(motion, &start, obstacle));
+        before.rotation = if body.locks >> 3 == 0 { unlocked.rotation } else { start.rotation };
+        let back = start.rotation * center - before.rotation * center;
+        before.position += shift(&start, &unlocked, center) * body.free_linear() + back;
+    }
     motion.poses[slot] = clamped(&before, &after, center, kept);
     // Rotating the angular velocity back with the body preserves its kinetic energy.
     let (velocity, damping) = (&mut motion.velocities[slot], if kept < STUCK { STUCK_LOSS } else { 1.0 });
@@ -103,8 +110,9 @@ fn worst_hit(step: Step<'_>, motion: &Motion, pairs: &Pairs, side: Side<'_>) -> 
     let (path, mut hit) = (path_bounds(side, start, side.pose), (0.0, 0));
     if has_kinematics {
         pairs.tree.query(&path, &mut |slot| {
-            let Side { collider, velocity, .. } = Side::new(slot, step.model, motion);
-            if collider.kind == KINEMATIC && !velocity.is_disabled() && path.overlaps(&pairs.bounds[slot as usize]) {
+            let Side { collider, velocity, pose, .. } = Side::new(slot, step.model, motion);
+            let is_swept = collider.kind == KINEMATIC && !spins_fast(&motion.previous[collider.body as usize], pose);
+            if is_swept && !velocity.is_disabled() && path.overlaps(&pairs.bounds[slot as usize]) {
                 let before = Side { pose: &carried(motion, start, collider.body), ..side };
                 let lost = (lost_fraction(step, motion, before, side.pose, slot) * CCD_STEPS).ceil() / CCD_STEPS;
                 hit = if (lost, collider.body) > hit { (lost, collider.body) } else { hit };
@@ -151,14 +159,25 @@ fn lost_fraction(step: Step<'_>, motion: &Motion, side: Side<'_>, end: &Pose, ot
     let ball = Placed { shape: SPHERE, half: Vec3A::ZERO, radius: whole.inner, hull: None, ..whole };
     let swing = turn_between(side.pose.rotation, end.rotation) * side.collider.size;
     let b = if swing > min_travel { &ball } else { &whole };
+    let mut turn = Vec3::ZERO;
+    if other.collider.kind == KINEMATIC {
+        let since = other.pose.rotation * motion.previous[other.collider.body as usize].rotation.conjugate();
+        turn = since.xyz() * 2f32.copysign(since.w);
+    }
+    let carry = shift(&motion.previous[side.collider.body as usize], side.pose, side.collider.position);
     let other = other.place_all(Vec3A::from(other.pose.position - side.pose.position) - side.center());
     let lost = |path: Vec3| {
         let travel = Vec3A::from(path);
         let (reach, mut free) = (2.0 * (side.collider.size + travel.length()), 1.0f32);
+        // A turning obstacle sees an arc, whose chord may cut in towards its axis. A hit that only the chord makes is none.
+        let sagitta = turn.cross(2.0 * path + carry) * 0.125;
+        let sagitta = Vec3A::from(sagitta) * f32::from(sagitta.dot(carry.cross(turn)) > 0.0);
         other.search((b, CCD_CORE), travel, 0.0, &mut |part| {
             let a = other.part(part, b.position, reach).0.near(b.position, reach);
             let found = a.and_then(|a| clearance(&a, b, travel, side.collider.margin()));
-            if let Some((time, _)) = found.filter(|(_, normal)| normal.dot(other.up()) >= -LEAN) {
+            if let Some((time, _)) =
+                found.filter(|(_, normal)| normal.dot(other.up()) >= -LEAN && normal.dot(sagitta) <= min_travel)
+            {
                 free = free.min(time);
             }
         });

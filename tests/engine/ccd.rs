@@ -4,7 +4,7 @@ use crate::narrow_phase::solids::*;
 use crate::support::*;
 use fastrand::Rng;
 use tumble3d::glam::{Quat, Vec3, vec3};
-use tumble3d::{BodyDesc, BodyHandle, BodyKind, ColliderDesc, Shape, World};
+use tumble3d::{BodyDesc, BodyHandle, BodyKind, ColliderDesc, LockedAxes, Shape, World};
 
 /// A collider that collides only with the first layer.
 fn loner(shape: Shape) -> ColliderDesc {
@@ -182,6 +182,30 @@ on_both! {
                 assert!(world.body(ball).unwrap().position.y > -0.01, "at {speed} m/s");
             }
         }
+    }
+
+    fn a_ball_that_skims_a_spinning_roller_is_left_alone(backend) {
+        for (radius, spin) in [(0.5, 100.0), (0.5, 250.0), (2.0, 30.0), (3.0, 45.0)] {
+            let mut world = weightless(backend);
+            add(&mut world, BodyDesc::kinematic(Shape::cylinder(radius, 3.0)).angular_velocity(Vec3::Y * spin));
+            let start = vec3(radius + 0.03, -2.0, 0.0);
+            let ball = add(&mut world, BodyDesc::dynamic(ball(0.02)).position(start).linear_velocity(Vec3::Y * 4.0));
+            run(&mut world, 30);
+            assert_near!(world.body(ball).unwrap().position, start + Vec3::Y * 2.0, 1e-3);
+        }
+    }
+
+    fn a_moving_wall_carries_no_body_along_a_locked_axis(backend) {
+        let mut world = weightless(backend);
+        let wall = BodyDesc::kinematic(Shape::cuboid(4.0, 0.01, 4.0)).linear_velocity(Vec3::Z * 5.0);
+        let wall = add(&mut world, wall.angular_velocity(Vec3::Y * 10.0));
+        let struck = BodyDesc::dynamic(ColliderDesc::new(Shape::cuboid(0.1, 0.1, 0.1)).layers(2)).position(Vec3::Y);
+        let struck = add(&mut world, struck.mass(1.0).locked_axes(LockedAxes::ROTATION | LockedAxes::TRANSLATION_Z));
+        add(&mut world, BodyDesc::dynamic(cube().mask(2)).position(Vec3::Y * 2.0).linear_velocity(Vec3::Y * -400.0));
+        run(&mut world, 1);
+        let state = world.body(struck).unwrap();
+        assert_near!(state.position, vec3(0.0, 0.11, 0.0), 0.03);
+        assert!(state.position.z == 0.0 && state.rotation == Quat::IDENTITY, "{state:?} on {:?}", world.body(wall));
     }
 
     fn a_near_miss_is_not_deflected(backend) {

@@ -78,7 +78,7 @@ impl LcpContact {
         Self { number, bodies: [manifold.body_a, manifold.body_b], rows, points, impulse: 0.0 }
     }
 
-    /// The current rows. As in the default solver, the arms and normal stay fixed and only the gaps are updated.
+    /// The current rows. The arms and normal stay fixed, even on a turning face, and only the gaps are updated.
     pub fn current_rows(&self, bodies: &[SolverBody]) -> impl Iterator<Item = Row> {
         self.rows.iter().cloned().map(|mut row| {
             let opened = row.along(|end| bodies[end].moved);
