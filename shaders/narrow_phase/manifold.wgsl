@@ -244,17 +244,32 @@ fn rebuilt(old: Manifold, matched: bool, pair: Pair, part: u32, landing: Landing
         manifold.points = with_gaps(old.points, vec4f(NO_POINT));
         return manifold;
     }
+    let points = rolled(landing.points, pair, matched && any(old.normal_forces != vec4f()));
     if matched {
-        manifold.normal_forces = transfer_forces(old.points, old.normal_forces, landing.points, pair.margin);
+        manifold.normal_forces = transfer_forces(old.points, old.normal_forces, points, pair.margin);
     } else if landing.time == 0.0 {
         manifold.hidden_depth = max(-landing.deepest - MAX_INITIAL_DEPTH * pair.margin, 0.0);
     }
-    let gaps = gaps_of(landing.points);
-    manifold.points = with_gaps(landing.points, select(gaps, gaps - dot(touch.normal, landing.passed), gaps < vec4f(NO_POINT)));
+    let gaps = gaps_of(points);
+    manifold.points = with_gaps(points, select(gaps, gaps - dot(touch.normal, landing.passed), gaps < vec4f(NO_POINT)));
     manifold.normal = touch.normal;
     manifold.offset = pair.offset + landing.passed;
     manifold.built_gaps = gaps;
     return manifold;
+}
+
+// Places the points of a round `b` that rolls on a flat `a` under load where they will be in the middle of the step.
+fn rolled(points: array<vec4f, 4>, pair: Pair, is_loaded: bool) -> array<vec4f, 4> {
+    let rolls = is_round(pair.b.collider.shape) && !is_round(pair.a.collider.shape) && is_loaded && length(pair.turn) < FAST_TURN;
+    let half_turn = pair.turn * select(0.0, 0.5, rolls);
+    let radius = pair.b.collider.radius;
+    return array(rolled_point(points[0], half_turn, radius), rolled_point(points[1], half_turn, radius),
+        rolled_point(points[2], half_turn, radius), rolled_point(points[3], half_turn, radius));
+}
+
+fn rolled_point(point: vec4f, half_turn: vec3f, radius: f32) -> vec4f {
+    let core = point.xyz + touch.normal * (radius + 0.5 * point.w);
+    return select(point, point + vec4f(cross(half_turn, core), 0.0), point.w < NO_POINT);
 }
 
 // Transfers each old point's normal force to the nearest new point.

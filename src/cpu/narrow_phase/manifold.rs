@@ -252,7 +252,10 @@ impl<'a> Pair<'a> {
         }
         let mut points = touch.reduce(deepest.max(0.0) + reach + KEEP_SHIFT * self.margin, self.margin);
         let built_gaps = Vec4::from(points.map(|point| point.w));
+        let half_turn = 0.5 * self.roll(loaded);
         for point in points.iter_mut().filter(|point| point.w < NO_POINT) {
+            let core = Vec3A::from_vec4(*point) + touch.normal * (self.b.collider.radius + 0.5 * point.w);
+            *point += half_turn.cross(core).extend(0.0);
             point.w -= touch.normal.dot(advanced);
         }
         let excess = (-deepest - MAX_INITIAL_DEPTH * self.margin).max(0.0);
@@ -263,6 +266,16 @@ impl<'a> Pair<'a> {
             transfer_forces(old, &mut new);
         }
         Some(new)
+    }
+
+    /// The step's rotation of a round `b` that rolls on a flat `a` under load, or else zero.
+    ///
+    /// Its points are placed where they will be in the middle of the step. If they lagged, so would the torque that
+    /// rights the body, and it would rock ever harder.
+    fn roll(&self, loaded: Vec3) -> Vec3A {
+        let turn = Vec3A::from(self.b.velocity.angular - self.a.velocity.angular) * self.time_step;
+        let rolls = is_round(self.b.collider.shape) && !is_round(self.a.collider.shape) && loaded != Vec3::ZERO;
+        if rolls && turn.length() < FAST_TURN { turn } else { Vec3A::ZERO }
     }
 
     /// Tests a sensor overlap. It ends a graze further out than it begins, or a body resting at the edge would flicker.

@@ -1,4 +1,4 @@
-//! Contacts on turning faces: turntables and drums.
+//! Contacts that move within a step: turntables, drums and bodies that rock.
 
 use crate::narrow_phase::solids::*;
 use crate::support::*;
@@ -91,6 +91,27 @@ on_both! {
                 run(&mut world, steps / 4);
                 let turn = glam::Quat::from_rotation_y(rate * STEP * (quarter * (steps / 4)) as f32);
                 assert_near!(world.body(ball).unwrap().position, centre + turn * (at - centre), 0.01);
+            }
+        }
+    }
+
+    fn a_weighted_ball_or_capsule_gains_no_energy_as_it_rocks(backend) {
+        let mut world = World::on(backend);
+        world.set_settings(world.settings().sleep(false)).unwrap();
+        add(&mut world, BodyDesc::fixed(ColliderDesc::new(Shape::Plane).friction(0.8)));
+        let toys = [(0.3, 0.1), (0.3, 0.55), (0.1, 0.3), (1.0, 0.8)].into_iter().flat_map(|(radius, tilt)| [(radius, 0.0, tilt), (radius, radius, tilt)]);
+        let toys: Vec<_> = toys.zip(0..).map(|((radius, length, tilt), lane)| {
+            let shell = if length > 0.0 { Shape::capsule(radius, length) } else { Shape::sphere(radius) };
+            let shell = ColliderDesc::new(shell).density(10.0).rotation(glam::Quat::from_rotation_x(0.25 * TAU));
+            let weight = ColliderDesc::new(Shape::sphere(radius / 3.0)).position(Vec3::Y * -0.5 * radius);
+            let toy = BodyDesc::dynamic(shell).collider(weight).rotation(glam::Quat::from_rotation_z(tilt));
+            (add(&mut world, toy.position([0.0, radius, 5.0 * lane as f32])), tilt)
+        }).collect();
+        for _ in 0..900 {
+            run(&mut world, 1);
+            for &(toy, tilt) in &toys {
+                let now = (world.body(toy).unwrap().rotation * Vec3::Y).angle_between(Vec3::Y);
+                assert!(now < 1.02 * tilt, "it was let go at {tilt} rad, and reaches {now}");
             }
         }
     }
