@@ -206,7 +206,7 @@ fn lost_fraction(kind: u32, side: Side, end: Pose, other: Side, other_turn: vec3
 fn clearance_near(part: Placed, b: Placed, travel: vec3f, reach: f32, margin: f32) -> vec4f {
     let a = near(part, b.position, reach);
     if any(a.half < vec3f()) {
-        return vec4f(vec3f(), 1.0);
+        return vec4f(0.0, 0.0, 0.0, 1.0);
     }
     return clearance(a, b, travel, margin);
 }
