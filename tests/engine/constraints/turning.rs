@@ -99,8 +99,8 @@ on_both! {
         let mut world = World::on(backend);
         world.set_settings(world.settings().sleep(false)).unwrap();
         add(&mut world, BodyDesc::fixed(ColliderDesc::new(Shape::Plane).friction(0.8)));
-        let toys = [(0.3, 0.1), (0.3, 0.55), (0.1, 0.3), (1.0, 0.8)].into_iter().flat_map(|(radius, tilt)| [(radius, 0.0, tilt), (radius, radius, tilt)]);
-        let toys: Vec<_> = toys.zip(0..).map(|((radius, length, tilt), lane)| {
+        let toys = [(0.3, 0.0, 0.03), (0.3, 0.0, 0.55), (0.03, 0.0, 0.3), (1.0, 0.0, 0.8), (0.3, 0.3, 0.55), (0.1, 0.1, 0.3)];
+        let toys: Vec<_> = toys.into_iter().zip(0..).map(|((radius, length, tilt), lane)| {
             let shell = if length > 0.0 { Shape::capsule(radius, length) } else { Shape::sphere(radius) };
             let shell = ColliderDesc::new(shell).density(10.0).rotation(glam::Quat::from_rotation_x(0.25 * TAU));
             let weight = ColliderDesc::new(Shape::sphere(radius / 3.0)).position(Vec3::Y * -0.5 * radius);
