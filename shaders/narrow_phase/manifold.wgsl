@@ -258,18 +258,12 @@ fn rebuilt(old: Manifold, matched: bool, pair: Pair, part: u32, landing: Landing
     return manifold;
 }
 
-// Places the points of a round `b` that rolls on a flat `a` under load where they will be in the middle of the step.
+// Places the point of a sphere `b` that rolls on a flat `a` under load where it will be in the middle of the step.
 fn rolled(points: array<vec4f, 4>, pair: Pair, is_loaded: bool) -> array<vec4f, 4> {
-    let rolls = is_round(pair.b.collider.shape) && !is_round(pair.a.collider.shape) && is_loaded && length(pair.turn) < FAST_TURN;
-    let half_turn = pair.turn * select(0.0, 0.5, rolls);
-    let radius = pair.b.collider.radius;
-    return array(rolled_point(points[0], half_turn, radius), rolled_point(points[1], half_turn, radius),
-        rolled_point(points[2], half_turn, radius), rolled_point(points[3], half_turn, radius));
-}
-
-fn rolled_point(point: vec4f, half_turn: vec3f, radius: f32) -> vec4f {
-    let core = point.xyz + touch.normal * (radius + 0.5 * point.w);
-    return select(point, point + vec4f(cross(half_turn, core), 0.0), point.w < NO_POINT);
+    let rolls = pair.b.collider.shape == SPHERE && !is_round(pair.a.collider.shape) && is_loaded && length(pair.turn) < FAST_TURN;
+    let core = points[0].xyz + touch.normal * (pair.b.collider.radius + 0.5 * points[0].w);
+    let point = select(points[0], points[0] + vec4f(cross(0.5 * pair.turn, core), 0.0), rolls);
+    return array(point, points[1], points[2], points[3]);
 }
 
 // Transfers each old point's normal force to the nearest new point.

@@ -268,13 +268,13 @@ impl<'a> Pair<'a> {
         Some(new)
     }
 
-    /// The step's rotation of a round `b` that rolls on a flat `a` under load, or else zero.
+    /// The step's rotation of a sphere `b` that rolls on a flat `a` under load, or else zero.
     ///
-    /// Its points are placed where they will be in the middle of the step. If they lagged, so would the torque that
+    /// Its point is placed where it will be in the middle of the step. If it lagged, so would the torque that
     /// rights the body, and it would rock ever harder.
     fn roll(&self, loaded: Vec3) -> Vec3A {
         let turn = Vec3A::from(self.b.velocity.angular - self.a.velocity.angular) * self.time_step;
-        let rolls = is_round(self.b.collider.shape) && !is_round(self.a.collider.shape) && loaded != Vec3::ZERO;
+        let rolls = self.b.collider.shape == SPHERE && !is_round(self.a.collider.shape) && loaded != Vec3::ZERO;
         if rolls && turn.length() < FAST_TURN { turn } else { Vec3A::ZERO }
     }
 

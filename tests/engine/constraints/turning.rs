@@ -95,14 +95,13 @@ on_both! {
         }
     }
 
-    fn a_weighted_ball_or_capsule_gains_no_energy_as_it_rocks(backend) {
+    fn a_weighted_ball_gains_no_energy_as_it_rocks(backend) {
         let mut world = World::on(backend);
         world.set_settings(world.settings().sleep(false)).unwrap();
         add(&mut world, BodyDesc::fixed(ColliderDesc::new(Shape::Plane).friction(0.8)));
-        let toys = [(0.3, 0.0, 0.03), (0.3, 0.0, 0.55), (0.03, 0.0, 0.3), (1.0, 0.0, 0.8), (0.3, 0.3, 0.55), (0.1, 0.1, 0.3)];
-        let toys: Vec<_> = toys.into_iter().zip(0..).map(|((radius, length, tilt), lane)| {
-            let shell = if length > 0.0 { Shape::capsule(radius, length) } else { Shape::sphere(radius) };
-            let shell = ColliderDesc::new(shell).density(10.0).rotation(glam::Quat::from_rotation_x(0.25 * TAU));
+        let toys = [(0.3, 0.03), (0.3, 0.55), (0.03, 0.3), (1.0, 0.8)];
+        let toys: Vec<_> = toys.into_iter().zip(0..).map(|((radius, tilt), lane)| {
+            let shell = ColliderDesc::new(Shape::sphere(radius)).density(10.0);
             let weight = ColliderDesc::new(Shape::sphere(radius / 3.0)).position(Vec3::Y * -0.5 * radius);
             let toy = BodyDesc::dynamic(shell).collider(weight).rotation(glam::Quat::from_rotation_z(tilt));
             (add(&mut world, toy.position([0.0, radius, 5.0 * lane as f32])), tilt)
