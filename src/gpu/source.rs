@@ -153,6 +153,7 @@ mod tests {
     #[test]
     fn a_record_with_two_layouts_is_refused() {
         crate::wgsl::record! { Skewed { scalar: f32, vector: glam::Vec3, } }
+        assert_eq!(Source::step().kernels().err(), None);
         let error = Source::of(shaders!("public/render"), "", &[Skewed::LAYOUT], []).kernels().unwrap_err();
         assert!(error.contains("`Skewed`"), "{error}");
     }

@@ -136,8 +136,8 @@ on_both! {
         for (cup, amplitude, frequency, tilt) in [
             (hollow_box(0.25, 0.02), 0.1, 5.0, 0.3),
             (hollow_box(0.25, 0.02), 0.3, 5.0, 0.0),
-            (hollow_mesh(0.25), 0.3, 3.0, 0.3),
-            (hollow_mesh(0.25), 0.1, 5.0, 0.0),
+            (crate_mesh(Vec3::splat(0.25)), 0.3, 3.0, 0.3),
+            (crate_mesh(Vec3::splat(0.25)), 0.1, 5.0, 0.0),
         ] {
             let mut world = World::on(backend);
             let (cup, dice) = dice_in(&mut world, cup);

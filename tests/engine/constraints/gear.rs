@@ -309,12 +309,9 @@ fn threads_change_no_bit_and_other_solvers_leave_gears_to_the_default_one() {
 
 #[cfg(feature = "gpu")]
 fn cross_check(gpu: &Backend) -> Option<String> {
-    let (mut world, mut check) = (World::on(gpu), crate::cross_check::CrossCheck::default());
+    let mut world = World::on(gpu);
     machines(&mut world, 36);
-    while check.steps < 40 && check.first_difference.is_none() {
-        check.step(&mut world, &mut (), |(), _| Ok(()), &Backend::cpu()).unwrap();
-    }
-    check.failure()
+    crate::cross_checks::failure_of(&mut world, &mut (), |(), _| Ok(()), 40)
 }
 
 #[cfg(feature = "gpu")]

@@ -35,7 +35,7 @@ pub fn drums(world: &mut World) -> Vec<(BodyHandle, BodyHandle, f32)> {
     let mut rigs = Vec::new();
     for speed in [7.0, 10.0, 20.0, 30.0] {
         for (drum, torque) in
-            [(hollow_box(0.7, 0.02), None), (hollow_mesh(0.7), None), (hollow_box(0.7, 0.02), Some(1e3))]
+            [(hollow_box(0.7, 0.02), None), (crate_mesh(Vec3::splat(0.7)), None), (hollow_box(0.7, 0.02), Some(1e3))]
         {
             for shape in [Shape::sphere(0.05), Shape::cuboid(0.05, 0.05, 0.05)] {
                 let (rig, spin) = (rigs.len() as u32, speed * vec3(0.0, 0.1, 1.0).normalize());
@@ -143,12 +143,9 @@ fn a_large_world_gets_room_for_turning_frames_by_one_replay() {
 
 #[cfg(feature = "gpu")]
 fn cross_check(gpu: &Backend) -> Option<String> {
-    let (mut world, mut check) = (World::on(gpu), crate::cross_check::CrossCheck::default());
+    let mut world = World::on(gpu);
     drums(&mut world);
-    while check.steps < 150 && check.first_difference.is_none() {
-        check.step(&mut world, &mut (), |(), _| Ok(()), &Backend::cpu()).unwrap();
-    }
-    check.failure()
+    crate::cross_checks::failure_of(&mut world, &mut (), |(), _| Ok(()), 150)
 }
 
 #[cfg(feature = "gpu")]

@@ -5,10 +5,25 @@ pub mod excuses;
 #[cfg(feature = "gpu")]
 pub mod planted_faults;
 
+use crate::cross_check::CrossCheck;
 use crate::difference::Difference;
 use crate::support::*;
 use tumble3d::glam::{Vec3, vec3};
 use tumble3d::{Backend, BodyDesc, ColliderDesc, LockedAxes, Shape, World};
+
+/// Runs the cross-check of `tumble3d check` on a GPU world. Returns why it fails, if it does.
+pub fn failure_of<P: Clone>(
+    world: &mut World,
+    play: &mut P,
+    drive: fn(&mut P, &mut World) -> tumble3d::Result<()>,
+    steps: u64,
+) -> Option<String> {
+    let mut check = CrossCheck::default();
+    while check.steps < steps && check.first_difference.is_none() {
+        check.step(world, play, drive, &Backend::cpu()).unwrap();
+    }
+    check.failure()
+}
 
 /// Compares one step on two back ends, with no allowance for sensitive bodies.
 fn assert_same_step(world: &mut World, other: &Backend, what: impl std::fmt::Display) {

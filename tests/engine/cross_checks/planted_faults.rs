@@ -1,6 +1,5 @@
 //! Mutation tests of the cross-check: `tumble3d check` must catch each of these faults, planted in the WGSL alone.
 
-use crate::cross_check::CrossCheck;
 use crate::support::*;
 use std::cell::Cell;
 use std::collections::BTreeSet;
@@ -78,12 +77,9 @@ const FAULTS: &[Fault] = &[
 ];
 
 fn failure(gpu: &Backend, (scene, steps): Run) -> Option<String> {
-    let (mut world, mut check) = (World::on(gpu), CrossCheck::default());
+    let mut world = World::on(gpu);
     let mut play = Scene::named(scene).unwrap().start(&mut world).unwrap();
-    while check.steps < steps && check.first_difference.is_none() {
-        check.step(&mut world, &mut play, Play::drive, &Backend::cpu()).unwrap();
-    }
-    check.failure()
+    super::failure_of(&mut world, &mut play, Play::drive, steps)
 }
 
 fn assert_caught(faults: &[Fault]) {

@@ -102,8 +102,3 @@ pub fn hollow_box(half: f32, thickness: f32) -> Shape {
     };
     Shape::compound(Vec3::AXES.into_iter().flat_map(|axis| [(axis, -1.0), (axis, 1.0)]).map(wall)).unwrap()
 }
-
-/// The same with no thickness.
-pub fn hollow_mesh(half: f32) -> Shape {
-    crate_mesh(Vec3::splat(half))
-}
