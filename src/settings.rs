@@ -26,7 +26,7 @@ pub struct Settings {
     /// Substeps per step, from 1 to 1000. Default 20. Doubling them doubles the solver's time and quarters the sag.
     #[doc(alias = "solver_iterations")]
     pub substeps: u32,
-    /// The restitution threshold: slower impacts do not bounce, so that bouncy bodies come to rest. Default 0.5 m/s.
+    /// The restitution threshold: slower impacts do not bounce, so that bouncy bodies come to rest. Default 0.1 m/s.
     #[doc(alias = "restitution_threshold")]
     pub min_bounce_speed: f32,
     /// Whether islands (groups of touching or jointed bodies) fall asleep once they are at rest. Default true.
@@ -46,7 +46,7 @@ impl Default for Settings {
             gravity: Vec3::new(0.0, -9.81, 0.0),
             time_step: 1.0 / 60.0,
             substeps: 20,
-            min_bounce_speed: 0.5,
+            min_bounce_speed: 0.1,
             sleep: true,
             solver: None,
             solver_options: Options::default(),

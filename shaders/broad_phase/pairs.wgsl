@@ -42,7 +42,7 @@ fn unchained_at() -> u32 {
 // The swept AABB. Two of them overlap whenever their colliders may come close enough to have a manifold.
 fn swept_box(collider: Collider, pose: Pose, travel: vec3f, swing: f32) -> Bounds {
     let middle = pose.position + rotate(pose.rotation, collider.position);
-    let room = collider.radius + 0.5 * HYSTERESIS * margin_of(collider) + swing;
+    let room = collider.radius + 0.5 * HYSTERESIS * collider.margin + swing;
     let half = magnitudes(axes_of(compose(pose.rotation, collider.rotation))) * collider.half + room;
     return Bounds(middle - half + min(travel, vec3f()), 0u, middle + half + max(travel, vec3f()), 0u);
 }

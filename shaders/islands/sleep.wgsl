@@ -6,19 +6,16 @@ fn is_sleep_step() -> bool {
     return params.sleep != 0u && status.steps % SLEEP_INTERVAL == 0u;
 }
 
-// A body's `sleep_timer` after a step in which it moved by `shift`, rotated by `turn`, and gained `gain` in speed.
-fn sleep_timer_after(body: Body, sleep_timer: f32, shift: f32, turn: f32, gain: f32, links: u32, still: bool) -> f32 {
-    if params.sleep == 0u || shift >= body.slow_speed * params.time_step || !(links > 0u || still) {
+// A body's `sleep_timer` after a step in which its points moved by up to `travel`, and it gained `gain` in speed.
+fn sleep_timer_after(body: Body, sleep_timer: f32, travel: f32, gain: f32, links: u32, still: bool) -> f32 {
+    if params.sleep == 0u || travel >= body.sleep_speed * TIME_TO_SLEEP || !(links > 0u || still) {
         return 0.0;
     }
-    let is_resting = shift + turn * body.reach < body.sleep_speed * params.time_step;
     let speeds_up = gain > MIN_ACCELERATION * params.time_step;
-    if is_resting && sleep_timer >= SLOW_TIME && !(speeds_up && body.jointed != 0u) {
-        return sleep_timer + params.time_step;
+    if travel >= body.sleep_speed * params.time_step || (speeds_up && body.jointed != 0u) {
+        return TINY;
     }
-    let swings = !is_resting && links > 1u && gain < -SWING_DECELERATION * params.time_step;
-    let pace = select(select(1.0, SLEEP_TIMER_BOOST, is_resting), 0.0, speeds_up);
-    return select(min(sleep_timer + params.time_step * pace, SLOW_TIME), SLOW_TIME, swings);
+    return max(sleep_timer, TINY) + select(params.time_step, 0.0, speeds_up);
 }
 
 // The index of a body's parent: a body of the same island with a lower slot, or the body itself.
@@ -86,16 +83,15 @@ fn mark_restless(span: Span) {
     let pose = poses_mut[span.body];
     let sleep_timer = velocities_mut[span.body].sleep_timer;
     var anchor = sleep_tests_mut[span.body];
-    let drift = distance(pose.position, anchor.position) / max(bodies[span.body].slow_speed * STAY_TRAVEL_TIME, TINY);
-    let stray = max(max(drift, turn_between(anchor.rotation, pose.rotation) / STAY_TURN), 1.0);
+    let strays = distance(pose.position, anchor.position) > bodies[span.body].sleep_speed * TIME_TO_SLEEP || turn_between(anchor.rotation, pose.rotation) > STAY_TURN;
     anchor.time += f32(SLEEP_INTERVAL) * params.time_step;
-    if sleep_timer < SLOW_TIME || stray > select(1.0, STAY_LEEWAY, bodies[span.body].jointed == 0u) {
+    if sleep_timer <= 0.0 || strays {
         anchor = SleepTest(pose.position, 0.0, pose.rotation);
     }
     sleep_tests_mut[span.body] = anchor;
     // Every thread does path halving, or a single restless body would walk a whole chain alone.
     let root = root_of(span.body);
-    if sleep_timer < SLOW_TIME + TIME_TO_SLEEP && anchor.time < STAY_TIME * stray {
+    if sleep_timer < TIME_TO_SLEEP && anchor.time < STAY_TIME {
         atomicStore(&islands_atomic[restless_at(root)], params.job);
     }
 }

@@ -44,6 +44,10 @@ fn parts_of(constraint: u32) -> f32 {
     return f32(solved[constraint].x / DIGITS);
 }
 
+fn tumbles_fast(body: u32) -> bool {
+    return spins_fast(velocities[body].angular) && tumbles(bodies[body]);
+}
+
 @compute @workgroup_size(WORKGROUP)
 fn list_constraints(thread: Thread) {
     let index = index_of(thread);
@@ -61,7 +65,10 @@ fn list_constraints(thread: Thread) {
     if moves && manifolds[pending].hidden_depth > 0.0 {
         atomicStore(&counters_atomic[HIDDEN_DEPTH_COUNTER], 1u);
     }
-    if moves && (manifolds[pending].state & TURNS) != 0u && params.turning_capacity == 0u {
-        atomicStore(&counters_atomic[TURNING_COUNTER], 1u);
+    if moves && params.turning_capacity == 0u {
+        let spins = tumbles_fast(manifolds[pending].body_a) || tumbles_fast(manifolds[pending].body_b);
+        if spins || (manifolds[pending].state & TURNS) != 0u {
+            atomicStore(&counters_atomic[TURNING_COUNTER], 1u);
+        }
     }
 }

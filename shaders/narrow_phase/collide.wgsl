@@ -127,10 +127,12 @@ fn place_pair(kind: u32, candidate: u32) -> PlacedPair {
     let pair = pair_of(key.xy);
     let matched = is_matched(old, pair, key.z);
     var loaded = vec3f();
+    var gap = 0.0;
     if matched {
+        gap = least_gap(manifolds_mut[old]);
         loaded = manifolds_mut[old].normal * f32(any(manifolds_mut[old].normal_forces != vec4f()));
     }
-    return placed_pair_of(kind, pair, key.z, matched, loaded);
+    return placed_pair_of(kind, after_half_step(pair, half_step_of(pair, any(loaded != vec3f()), gap)), key.z, matched, loaded);
 }
 
 fn build(candidate: u32, pending: u32, landing: Landing) {
@@ -142,7 +144,15 @@ fn build(candidate: u32, pending: u32, landing: Landing) {
     if matched {
         manifold = manifolds_mut[old];
     }
-    manifolds_mut[pending] = rebuilt(manifold, matched, pair, key.z, landing);
+    let has_load = any(manifold.normal_forces != vec4f());
+    let half_step = half_step_of(pair, has_load, least_gap(manifold));
+    var built = rebuilt(manifold, matched, after_half_step(pair, half_step), key.z, landing);
+    if half_step.applies {
+        built.points = rewound(built, half_step);
+    } else if has_load {
+        built.points[0] = led_tip(pair, built, manifold.built_rotation_b);
+    }
+    manifolds_mut[pending] = built;
     // If the pair had any manifold, one of them is at `old` or just before it.
     combine_materials(pair, begun_at(old, pair) | begun_at(old - 1u, pair), pending);
     unsorted_mut[candidate].y = pending;

@@ -16,8 +16,8 @@ struct Pair {
     // Whether each side's rotation carries the other round fast enough that their contact must turn too.
     turns: vec2<bool>,
     is_active: bool,
-    // The rolling shape's radius, and the minimum lever arm of its rolling friction, m.
-    roller: vec2f,
+    // Whether the bodies spin relative to each other.
+    spins: bool,
 }
 
 fn pair_of(slots: vec2u) -> Pair {
@@ -35,16 +35,15 @@ fn pair_of(slots: vec2u) -> Pair {
 
     let turn = (of_b.angular - of_a.angular) * params.time_step;
     let shapes = (1u << a.collider.shape) | (1u << b.collider.shape);
-    let moves = square(of_a.angular - of_b.angular) > KEEP_SPIN * KEEP_SPIN || square(slide) > KEEP_SLIDE * KEEP_SLIDE;
+    let spins = square(of_a.angular - of_b.angular) > KEEP_SPIN * KEEP_SPIN;
+    let moves = spins || square(slide) > KEEP_SLIDE * KEEP_SLIDE;
     let rolls = (shapes & (1u << SPHERE)) != 0u || ((shapes & ROLLERS) != 0u && moves);
     let min_speed = select(KEEP_SLIDE, 0.0, a.collider.kind == KINEMATIC || b.collider.kind == KINEMATIC);
     let is_carried = vec2f(square(cross(of_a.angular, offset)), square(cross(of_b.angular, offset))) > vec2f(min_speed * min_speed);
     let turns = is_carried & (vec2f(turn_in_step(of_a), turn_in_step(of_b)) < vec2f(FAST_TURN));
     let rides = square(of_a.angular - of_b.angular) < dot(of_a.angular, of_b.angular) && all(turns);
     let is_active = any(vec2u(of_a.rest, of_b.rest) == vec2u(stamp(status.steps)));
-    let roller = select(vec2f(a.collider.rolling_radius, of_a.sleep_timer), vec2f(b.collider.rolling_radius, of_b.sleep_timer), b.collider.rolling_radius > 0.0);
-    let least = select(0.0, SLOW_ROLLING_FRICTION * roller.x + SLOW_ARM_STEPS * length(slide) * params.time_step, roller.y >= SLOW_TIME);
-    return Pair(a, b, offset, margin_of(b.collider), travel, swing, turn, rolls || rides, turns, is_active, vec2f(roller.x, least));
+    return Pair(a, b, offset, min(a.collider.margin, b.collider.margin), travel, swing, turn, rolls || rides, turns, is_active, spins);
 }
 
 // A manifold's `state`, without `BEGIN_REPORTED`.
@@ -64,10 +63,14 @@ fn combine_materials(pair: Pair, begun: u32, index: u32) {
     let own = material_of(a, manifolds_mut[index].part);
     let rules = vec2u(own.rules, b.rules);
     let friction = combine(rules % (1u << RULE_BITS), GEOMETRIC_MEAN, own.friction, b.friction);
-    let resistance = max(own.rolling_resistance, b.rolling_resistance);
+    let least = MIN_ROLLING_RESISTANCE * f32(a.kind == DYNAMIC && b.kind == DYNAMIC);
+    let resistance = max(max(own.rolling_resistance, b.rolling_resistance), least);
+    // CCD or a rebuild may have parted the bodies, and the solver must not see a gap that is not there.
+    let gaps = gaps_of(manifolds_mut[index].points);
+    manifolds_mut[index].hidden_depth = max(min(manifolds_mut[index].hidden_depth, max(largest(-gaps.xyz), -gaps.w)), 0.0);
     manifolds_mut[index].friction = friction;
     manifolds_mut[index].restitution = combine(rules >> vec2u(RULE_BITS), MAXIMUM, own.restitution, b.restitution);
-    manifolds_mut[index].rolling_arm = min(max(resistance * pair.roller.x, pair.roller.y), friction * pair.roller.x);
+    manifolds_mut[index].rolling_arm = min(resistance, friction) * select(a.rolling_radius, b.rolling_radius, b.rolling_radius > 0.0);
     manifolds_mut[index].state = state_of(a, b) | begun | turning_face(pair, manifolds_mut[index].normal);
     manifolds_mut[index].surface = rotate(pair.b.pose.rotation, b.surface) - rotate(pair.a.pose.rotation, a.surface);
 }
@@ -102,10 +105,9 @@ fn keep(pair: Pair, kind: u32, index: u32) -> bool {
     let moved = pair.offset - manifold.offset;
     let slide = length(moved + turned_back(turn_a, pair.offset));
     let tilt = 2.0 * distance(turn_a.xyz, turn_b.xyz) * (pair.b.collider.swing + pair.b.collider.radius);
-    let shapes = vec2u(pair.a.collider.shape, pair.b.collider.shape);
-    let max_turn = select(KEEP_TURN, KEEP_RIM_TURN, has_rim(shapes.x) || has_rim(shapes.y));
-    let turned = max(square(turn_a.xyz), square(turn_b.xyz)) >= 0.25 * max_turn * max_turn;
-    if pair.rebuilds || (manifold.state & SENSOR) != 0u || turned || slide + tilt >= KEEP_SHIFT * pair.margin {
+    let turned = max(square(turn_a.xyz), square(turn_b.xyz)) >= 0.25 * KEEP_TURN * KEEP_TURN;
+    let pivots = pair.spins && manifold.points[2].w == NO_POINT && any(manifold.normal_forces != vec4f());
+    if pair.rebuilds || pivots || (manifold.state & SENSOR) != 0u || turned || slide + tilt >= KEEP_SHIFT * pair.margin {
         return false;
     }
     let lean_a = turned_back(turn_a, manifold.normal);
@@ -157,6 +159,9 @@ struct PlacedPair {
     travel: vec3f,
     time: f32,
     senses: bool,
+    // `Pair::swing`, and the bounding radius of `b`.
+    swing: f32,
+    size: f32,
 }
 
 // `loaded` is as in `Reach`. A pair that is `matched` to an old manifold keeps its contact over a wider gap.
@@ -175,7 +180,7 @@ fn placed_pair_of(kind: u32, pair: Pair, part: u32, matched: bool, loaded: vec3f
     if is_a(a, TRIANGLE) && !senses(pair) {
         tri = triangle_info(pair.a, part);
     }
-    return PlacedPair(a, b, tri, reach, travel, 0.0, senses(pair));
+    return PlacedPair(a, b, tri, reach, travel, 0.0, senses(pair), pair.swing, pair.b.collider.size);
 }
 
 fn advanced(start: PlacedPair, time: f32) -> PlacedPair {
@@ -225,7 +230,10 @@ struct Landing {
 fn landing_of(placed_pair: PlacedPair) -> Landing {
     let margin = placed_pair.reach.margin;
     let deepest = deepest_gap();
-    let points = reduce_points(max(deepest, 0.0) + placed_pair.reach.distance + KEEP_SHIFT * margin, margin);
+    // A small body that lands on one side may turn far in the step, so its far side needs a point too.
+    let fall = placed_pair.swing + max(-dot(placed_pair.travel, touch.normal), 0.0) - min(deepest, 0.0);
+    let widest = max(deepest, 0.0) + placed_pair.reach.distance + fall + KEEP_SHIFT * margin;
+    let points = reduce_points(widest, max(fall / placed_pair.size, KEEP_TURN), margin);
     return Landing(points, deepest, placed_pair.travel * placed_pair.time, placed_pair.time);
 }
 
@@ -244,7 +252,7 @@ fn rebuilt(old: Manifold, matched: bool, pair: Pair, part: u32, landing: Landing
         manifold.points = with_gaps(old.points, vec4f(NO_POINT));
         return manifold;
     }
-    let points = rolled(landing.points, pair, matched && any(old.normal_forces != vec4f()));
+    let points = landing.points;
     if matched {
         manifold.normal_forces = transfer_forces(old.points, old.normal_forces, points, pair.margin);
     } else if landing.time == 0.0 {
@@ -256,14 +264,6 @@ fn rebuilt(old: Manifold, matched: bool, pair: Pair, part: u32, landing: Landing
     manifold.offset = pair.offset + landing.passed;
     manifold.built_gaps = gaps;
     return manifold;
-}
-
-// Places the point of a sphere `b` that rolls on a flat `a` under load where it will be in the middle of the step.
-fn rolled(points: array<vec4f, 4>, pair: Pair, is_loaded: bool) -> array<vec4f, 4> {
-    let rolls = pair.b.collider.shape == SPHERE && !is_round(pair.a.collider.shape) && is_loaded && length(pair.turn) < FAST_TURN;
-    let core = points[0].xyz + touch.normal * (pair.b.collider.radius + 0.5 * points[0].w);
-    let point = select(points[0], points[0] + vec4f(cross(0.5 * pair.turn, core), 0.0), rolls);
-    return array(point, points[1], points[2], points[3]);
 }
 
 // Transfers each old point's normal force to the nearest new point.

@@ -110,7 +110,7 @@ fn fill_leaves(thread: Thread) {
     }
     let collider = colliders[slot];
     let axes = axes_of(compose(poses[collider.body].rotation, collider.rotation));
-    let half = magnitudes(axes) * collider.half + collider.radius + margin_of(collider);
+    let half = magnitudes(axes) * collider.half + collider.radius + collider.margin;
     let center = collider_center(slot);
     tree_mut[index] = Bounds(center - half, slot, center + half, 0u);
 }

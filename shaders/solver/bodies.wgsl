@@ -31,7 +31,7 @@ const VELOCITY = 5u;
 // The displacement and the summed rotation vector since the start of the step.
 const MOVED = 7u;
 const_assert MOVED + 2u == BODY_QUADS;
-// For a jointed body only: its rotation since the start of the step; its initial principal axes; and its inverse
+// For a jointed or fast-spinning body only: its rotation since the start of the step; its initial principal axes; and its inverse
 // principal moments, with a one if it has a contact.
 const TURN = 9u;
 const AXES = 10u;

@@ -28,7 +28,7 @@ fn move_bodies(thread: Thread) {
     if status.hidden_depth != 0u {
         let sum = sum_impulses(span);
         separation = sum.linear * free_axes(body.locks) / max(sum.weight, 1.0);
-        published_mut[slot].linear = separation;
+        published_mut[slot] = spatial(separation, sum.angular);
     }
     let pose = poses_mut[slot];
     previous_mut[slot] = pose;
@@ -42,7 +42,7 @@ fn move_bodies(thread: Thread) {
     var spin = clamp_velocity(solver_bodies[body_at(slot, VELOCITY + 1u)], MAX_SPIN);
     var rotation = pose.rotation;
     var lost_turn = pose.lost_turn;
-    if body.jointed != 0u && body.kind == DYNAMIC {
+    if (body.jointed != 0u || solver_bodies[body_at(slot, INVERSE_INERTIA + 1u)].w == TUMBLES) && body.kind == DYNAMIC {
         rotation = normalize(compose(sanitize_turn(solver_bodies[body_at(slot, TURN)]), rotation));
     } else if tumbles(body) && length(spin) * params.time_step > GYRO_MIN_TURN {
         // Torque-free motion covers the rotation at the final spin. The remainder is due to forces and contacts.
@@ -64,7 +64,7 @@ fn move_bodies(thread: Thread) {
     let linear = clamp_velocity(solver_bodies[body_at(slot, VELOCITY)], MAX_SPEED);
     let still = !differs(linear, vec3f(), spin, vec3f());
     let gain = length(linear) - length(velocities_mut[slot].linear);
-    let sleep_timer = sleep_timer_after(body, velocities_mut[slot].sleep_timer, length(shift + separation), length(turned), gain, span.stop - span.start, still);
+    let sleep_timer = sleep_timer_after(body, velocities_mut[slot].sleep_timer, length(shift + separation) + length(turned) * body.reach, gain, span.stop - span.start, still);
     velocities_mut[slot] = Velocity(linear, sleep_timer, spin, stamp(status.steps + u32(body.kind == DYNAMIC || !still)));
 }
 
@@ -116,7 +116,7 @@ fn turn_by(turn: vec3f) -> vec4f {
 @compute @workgroup_size(WORKGROUP)
 fn finish_bodies(thread: Thread) {
     if index_of(thread) < status.bodies {
-        clamp_motion(spans[index_of(thread)].body);
+        clamp_motion(spans[index_of(thread)]);
         mark_restless(spans[index_of(thread)]);
     }
 }

@@ -1,4 +1,5 @@
-// The per-substep rotation of jointed bodies. The CPU version, `src/cpu/solver/gyroscopic.rs`, gives the reasons.
+// The per-substep rotation of jointed bodies, and of those that spin fast in contact. The CPU version,
+// `src/cpu/solver/gyroscopic.rs`, gives the reasons.
 
 // The last word of a solver body's inertia: each substep updates its rotation, or its rotation and its inertia.
 const FOLLOWS = 1.0;
@@ -6,6 +7,10 @@ const TUMBLES = 2.0;
 
 fn tumbles(body: Body) -> bool {
     return any(body.inverse_inertia != body.inverse_inertia.yzx) && (body.locks >> 3u) == 0u;
+}
+
+fn spins_fast(spin: vec3f) -> bool {
+    return length(spin) * params.time_step > FAST_TURN;
 }
 
 fn median(v: vec3f) -> f32 {
@@ -21,9 +26,9 @@ fn with_min_inertia(own: Body, counts: vec2f) -> Body {
     return body;
 }
 
-// Initialises a jointed body's rotation quads. Returns `FOLLOWS` or `TUMBLES`, or zero for a body with no joint.
-fn start_rotation(slot: u32, body: Body, rotation: vec4f, touches: bool) -> f32 {
-    if body.jointed == 0u {
+// Initialises a body's rotation quads. Returns `FOLLOWS` or `TUMBLES`, or zero for a body that needs none.
+fn start_rotation(slot: u32, body: Body, rotation: vec4f, spin: vec3f, touches: bool) -> f32 {
+    if body.jointed == 0u && !(touches && spins_fast(spin) && tumbles(body)) {
         return 0.0;
     }
     solver_bodies_mut[body_at(slot, TURN)] = IDENTITY;
@@ -36,13 +41,14 @@ fn principal_axes(body: u32) -> mat3x3f {
     return axes_of(compose(solver_bodies_mut[body_at(body, TURN)], solver_bodies_mut[body_at(body, AXES)]));
 }
 
-// The gyroscopic change of the angular velocity in a substep, by the implicit midpoint rule.
-fn gyroscopic(body: u32) -> vec3f {
+// The gyroscopic change of the angular velocity in a substep, by the implicit midpoint rule. The constraints add `pushed`.
+fn gyroscopic(body: u32, pushed: vec3f) -> vec3f {
     let axes = principal_axes(body);
-    let spin = solver_bodies_mut[body_at(body, VELOCITY + 1u)].xyz * axes;
+    let change = pushed + solver_bodies_mut[body_at(body, DRIVE + 1u)].xyz;
+    let spin = (solver_bodies_mut[body_at(body, VELOCITY + 1u)].xyz + 0.5 * change) * axes;
     let inverse = solver_bodies_mut[body_at(body, PRINCIPAL)].xyz;
     let rates = (1.0 / inverse.yzx - 1.0 / inverse.zxy) * inverse * params.substep;
-    let half_rates = rates * (0.5 * GYRO_SLICE / max(sqrt(square(spin) * square(rates)), GYRO_SLICE));
+    let half_rates = rates * (0.5 * GYRO_SUBSTEP / max(sqrt(square(spin) * square(rates)), GYRO_SUBSTEP));
     var half = vec3f();
     for (var iteration = 0u; iteration < GYRO_ITERATIONS; iteration++) {
         let middle = spin + half;

@@ -26,7 +26,7 @@ fn write_solver_body(slot: u32, own: Body, rotation: vec4f, velocity: Spatial, f
     let loss = damping / (1.0 + damping);
     solver_bodies_mut[body_at(slot, INVERSE_MASS)] = vec4f(free, 1.0) * body.inverse_mass;
     solver_bodies_mut[body_at(slot, INVERSE_INERTIA)] = vec4f(inertia.diagonal, weights.weight);
-    solver_bodies_mut[body_at(slot, INVERSE_INERTIA + 1u)] = vec4f(inertia.off, start_rotation(slot, body, rotation, weights.angular.x > 0.0));
+    solver_bodies_mut[body_at(slot, INVERSE_INERTIA + 1u)] = vec4f(inertia.off, start_rotation(slot, body, rotation, velocity.angular, weights.angular.x > 0.0));
     solver_bodies_mut[body_at(slot, DRIVE)] = vec4f(limit(linear, MAX_SPEED), loss.x);
     solver_bodies_mut[body_at(slot, DRIVE + 1u)] = vec4f(limit(angular, MAX_SPIN), loss.y);
     solver_bodies_mut[body_at(slot, VELOCITY)] = vec4f(velocity.linear, 0.0);

@@ -116,7 +116,7 @@ impl Cpu {
         reactions::run(step, motion, wake, contacts, welds, solver);
         let mut raw_events = solver.constraints.joints.break_overloaded(step.model, motion);
         raw_events.extend(finish::move_bodies(step, motion, Lists { wake, welds, graph }, &solver.bodies));
-        ccd.run(step, motion, pairs, wake);
+        ccd.run(step, motion, pairs, Lists { wake, welds, graph }, &solver.bodies);
         islands.run(step, motion, wake, contacts, &solver.constraints);
         faults::disable(step, motion, &raw_events);
         raw_events.extend(contacts.blocks.iter_mut().flat_map(|block| block.raw_events.drain(..)));

@@ -102,8 +102,8 @@ buffers! {
 
     JointEdges "edges": Scratch JointEdge = |it| edge_count(it.slots);
 
-    /// The counts and lists of fast colliders, then each body's two worst hits: see `ccd_at`.
-    Ccd "ccd": Scratch u32 = |it| u64::from(FAST_COUNTS) + it.moving_colliders + 2 * it.bodies;
+    /// A mark for each moving collider, and each body's three worst hits.
+    Ccd "ccd": Scratch u32 = |it| u64::from(CCD_HEADER) + it.moving_colliders + 3 * it.bodies;
     /// The `blowup_rank_of` each moving body that is awake.
     BlowupRanks "blowup_ranks": Scratch u32 = |it| it.moving_bodies;
     /// For each island, the last job that woke it.

@@ -45,7 +45,7 @@ pub struct Capacity {
     pub overflow_tasks: u64,
     /// A flag: a contact may have needed its extra quads, for rolling friction or penalty contact.
     pub extras: u64,
-    /// A flag: a contact may have had a turning frame. A large world of stacks never pays for those.
+    /// A flag: a contact may have had a turning frame or a fast-spinning body. A large world of stacks has neither.
     pub turning: u64,
     /// A flag: some collider has had restitution.
     pub bouncy: u64,
@@ -140,7 +140,7 @@ impl Capacity {
 
     /// The size of a solver body. Only a world that has had a joint pays for the quads that joints need.
     pub fn body_quads(self) -> u32 {
-        if self.slots.joints > 0 { JOINTED_BODY_QUADS } else { BODY_QUADS }
+        if self.slots.joints + self.turning > 0 { JOINTED_BODY_QUADS } else { BODY_QUADS }
     }
 
     pub fn constraints(self) -> u64 {

@@ -6,7 +6,7 @@
 use super::capacity::Capacity;
 use super::layout::*;
 use crate::state::geometry::{append, encode as encode_shape};
-use crate::state::{Changes, ConstraintKind, DYNAMIC, Edit, Model, Push};
+use crate::state::{Changes, ConstraintKind, Edit, Model, Push};
 use bytemuck::{Pod, bytes_of, cast, cast_slice};
 use glam::{UVec4, Vec3};
 
@@ -78,9 +78,7 @@ impl Packer {
             self.array(WRITE_IGNORED, 0, &quads_of(model.ignored.iter().map(|&[a, b, joint]| [a, b, joint, 0])), &[]);
         }
         let moving = [&model.moving_bodies, &model.moving_colliders];
-        let dynamic = moving[1].iter().filter(|&slot| model.colliders[slot as usize].kind == DYNAMIC);
-        let colliders = model.kinematic_colliders.iter().chain(dynamic);
-        let moving_lists = changes.moving.then(|| [quads_of(moving[0].iter()), quads_of(colliders)]);
+        let moving_lists = changes.moving.then(|| moving.map(|slots| quads_of(slots.iter())));
         if let Some([bodies, colliders]) = &moving_lists {
             self.array(WRITE_MOVING_BODIES, 0, bodies, &sent[0]);
             self.array(WRITE_MOVING_COLLIDERS, 0, colliders, &sent[1]);

@@ -75,7 +75,7 @@ impl Job {
             time_step: settings.time_step,
             substep,
             substeps_per_second: substep.recip(),
-            fall: settings.gravity.length() * substep,
+            extras_capacity: capacity.extras as u32,
             min_bounce_speed: settings.min_bounce_speed,
             job: number,
             moved,

@@ -50,8 +50,11 @@ constants! {
     /// The buffer `builds` begins with the length of each kind's list, and the count of pending (new) manifolds.
     PENDING_COUNT: u32 = 4;
     BUILD_COUNTS: u32 = 5;
-    /// The buffer `ccd` begins with the lengths of two lists of fast colliders.
-    FAST_COUNTS: u32 = 2;
+    /// The words of the buffer `ccd` before its marks: see `shaders/ccd/sweep.wgsl`.
+    CCD_HEADER: u32 = LEVELS + 2;
+    /// The arguments of a CCD sweep.
+    MOVING_OBSTACLES: u32 = 0;
+    STATIC_OBSTACLES: u32 = 1;
 
     /// The size of a `Velocity` and two offsets in it, in words, for kernels in which many threads write one record.
     VELOCITY_WORDS: u32 = (size_of::<Velocity>() / 4) as u32;
@@ -158,9 +161,9 @@ record! {
         time_step: f32,
         substep: f32,
         substeps_per_second: f32,
-        /// The speed that gravity adds in one substep, m/s.
-        fall: f32,
         min_bounce_speed: f32,
+        /// A flag: `Capacity::extras`.
+        extras_capacity: u32,
         /// The slot count of each persistent kind of constraint, including free slots.
         slots: [UVec4; 2],
         /// The job's number, counting from one.

@@ -7,7 +7,7 @@ use super::buffers::{Move, Name};
 use super::capacity::{Capacity, segments};
 use super::constraints::{self, Sizes, Stage};
 use super::jobs::{Job, Step};
-use super::layout::{CHUNK_LINKS, SORT_BYTES, SUM_THREADS, WARM_START, WORKGROUP, WRITE_MEMBERS};
+use super::layout::*;
 use super::source::Resource;
 use crate::Phase;
 use crate::state::{FeatureCounts, Publish, RESTITUTION_PASSES};
@@ -182,8 +182,8 @@ impl Plan {
 
     fn bounce(&mut self, sizes @ Sizes { step, .. }: &Sizes<'_>) {
         self.phase = Phase::Bounce;
-        for _ in 0..if step.settings.bounces(step.features) { RESTITUTION_PASSES } else { 0 } {
-            self.stages(sizes, [Stage::Restitution], 0);
+        for pass in 0..if step.settings.bounces(step.features) { RESTITUTION_PASSES } else { 0 } {
+            self.stages(sizes, [Stage::Restitution], pass);
             self.body_pass(Publish::Impulse, sizes);
         }
     }
@@ -203,15 +203,12 @@ impl Plan {
         }
         self.stages(sizes, [Stage::Commit], 0);
         self.gather(call("move_bodies"), sizes);
-        if step.statics || step.kinematic_colliders > 0 {
-            self.each(call("list_fast_colliders"), step.moving_colliders);
-            // The last sweep knows every shape in the world, and so takes the kinematic colliders.
-            let is_general = step.features.convex + step.features.surfaces > 0;
-            self.each(Call { argument: (!is_general).into(), ..call("sweep_primitives") }, step.moving_colliders);
-            self.each(
-                Call { argument: 1, ..call("sweep_general") },
-                if is_general { step.moving_colliders } else { 0 },
-            );
+        self.each(call("mark_fast_colliders"), step.moving_colliders);
+        let sweep =
+            call(if step.features.convex + step.features.surfaces > 0 { "sweep_general" } else { "sweep_primitives" });
+        self.each(Call { argument: MOVING_OBSTACLES, unsorted: Name::Bounds, ..sweep }, step.moving_colliders);
+        if step.statics {
+            self.each(Call { argument: STATIC_OBSTACLES, unsorted: Name::Statics, ..sweep }, step.moving_colliders);
         }
         self.each(call("finish_contacts"), sizes.constraints());
         self.each(call("finish_bodies"), step.moving_bodies);

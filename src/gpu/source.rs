@@ -26,12 +26,13 @@ pub(crate) use shaders;
 const SHADERS: &str = shaders! {
     "public/render" "runtime/math" "runtime/capacity_checks" "runtime/edits" "runtime/moves" "runtime/publish" "runtime/sort"
     "broad_phase/overflow" "broad_phase/pairs"
-    "narrow_phase/candidates" "narrow_phase/contacts" "narrow_phase/collide" "narrow_phase/manifold" "narrow_phase/side"
+    "narrow_phase/candidates" "narrow_phase/contacts" "narrow_phase/collide" "narrow_phase/manifold" "narrow_phase/mid_step" "narrow_phase/side"
     "narrow_phase/shapes/pair" "narrow_phase/shapes/boxes" "narrow_phase/shapes/round" "narrow_phase/shapes/convex"
     "narrow_phase/shapes/gjk" "narrow_phase/shapes/features" "narrow_phase/shapes/support" "narrow_phase/shapes/surface"
     "narrow_phase/shapes/triangle" "query/solids" "query/surfaces" "query/target"
     "islands/wake" "islands/graph" "islands/sleep"
-    "solver/bodies" "solver/prepare" "solver/substeps" "solver/gyroscopic" "solver/finish" "ccd" "events" "faults"
+    "solver/bodies" "solver/prepare" "solver/substeps" "solver/gyroscopic" "solver/finish" "events" "faults"
+    "ccd/sweep" "ccd/obstacles" "ccd/clamp"
     "constraints/edges" "constraints/row"
 };
 
@@ -79,6 +80,7 @@ impl Source {
         source.bind(Resource::Argument, "<uniform> argument: u32");
         source.bind(Resource::Unsorted, "<storage> unsorted: array<vec2u>");
         source.bind(Resource::Unsorted, "<storage, read_write> unsorted_mut: array<vec2u>");
+        source.bind(Resource::Unsorted, "<storage, read> obstacle_bounds: array<Bounds>");
         source.bind(Resource::Sorted, "<storage, read_write> sorted_mut: array<vec2u>");
         source.bind(Resource::Given, "<storage> given: array<vec4u>");
         source.bind(Resource::Target, "<storage, read_write> successor_mut: array<vec4u>");

@@ -205,7 +205,11 @@ fn mixed(n: u32) -> Scene {
         let [x, z] = [(); 2].map(|()| random.between(-0.04, 0.04));
         BodyDesc::dynamic(shape).position(cell * CELL + vec3(x, 0.0, z)).rotation(random.rotation())
     });
-    on_ground(bin(0.5 * CELL * side as f32 + 0.5, CELL * LAYERS).chain(bodies))
+    let mut scene = on_ground(bin(0.5 * CELL * side as f32 + 0.5, CELL * LAYERS).chain(bodies));
+    // Otherwise a ball that is left alone would roll or spin for ever.
+    let fixed = scene.bodies.iter_mut().take_while(|body| body.kind == crate::BodyKind::Static);
+    fixed.for_each(|body| body.colliders[0].material.rolling_resistance = 0.05);
+    scene
 }
 
 fn overlap(n: u32) -> Scene {

@@ -68,6 +68,13 @@ pub fn get_all<S: Simd, const N: usize>(simd: S, rows: &[Row; N]) -> [Wide<S>; N
     values
 }
 
+pub type Mask<S> = fearless_simd::mask32x8<S>;
+
+#[inline(always)]
+pub fn dot4<S: Simd>(a: [Wide<S>; 4], b: [Wide<S>; 4]) -> Wide<S> {
+    a[0].mul_add(b[0], a[1] * b[1]) + a[2].mul_add(b[2], a[3] * b[3])
+}
+
 #[inline(always)]
 pub fn set_all<S: Simd, const N: usize>(rows: &mut [Row; N], values: [Wide<S>; N]) {
     for i in 0..N {
@@ -188,7 +195,7 @@ impl<S: Simd> Wide3<S> {
 
     /// Selects `self` in the marked lanes, and `other` in the rest.
     #[inline(always)]
-    pub fn or(self, marked: fearless_simd::mask32x8<S>, other: Self) -> Self {
+    pub fn or(self, marked: Mask<S>, other: Self) -> Self {
         Self::new(marked.select(self.x, other.x), marked.select(self.y, other.y), marked.select(self.z, other.z))
     }
 

@@ -35,6 +35,12 @@ pub trait Stored: Sized {
 }
 
 impl Writer {
+    /// Starts a named section, which needs format version 2.
+    pub fn begin_section(&mut self, name: &str) {
+        self.version = 2;
+        self.put(&name.to_owned());
+    }
+
     pub fn put(&mut self, value: &impl Stored) {
         value.put(self);
     }
@@ -55,6 +61,14 @@ impl Writer {
 impl<'a> Reader<'a> {
     pub fn new(bytes: &'a [u8], version: u32, backend: &'a Backend) -> Self {
         Self { rest: bytes, version, backend, shapes: Vec::new(), depth: 0 }
+    }
+
+    /// Reads a named section's name, if that section comes next.
+    pub fn has_section(&mut self, name: &str) -> bool {
+        let start = self.rest;
+        let is_next = self.version >= 2 && self.get::<String>().is_ok_and(|next| next == name);
+        self.rest = if is_next { self.rest } else { start };
+        is_next
     }
 
     pub fn is_done(&self) -> bool {

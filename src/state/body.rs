@@ -17,6 +17,8 @@ constants! {
     GYRO_SLICE: f32 = 0.25;
     /// The most slices in a step. A faster spin has its gyroscopic term scaled down, which also conserves energy.
     GYRO_SLICES: f32 = 16.0;
+    /// The same for a substep, which is one slice. Its iteration converges less far, and loses a little energy.
+    GYRO_SUBSTEP: f32 = 1.0;
     /// Fixed-point iterations in a slice. Each divides the error by 8 or more.
     GYRO_ITERATIONS: u32 = 4;
     /// Below this rotation per step, rad, the gyroscopic term is smaller than the precision of the angular velocity.
@@ -44,7 +46,7 @@ record! {
     /// The velocity of a body's centre of mass, and its sleep state.
     Velocity {
         linear: Vec3,
-        /// The sleep timer, s. It counts up to `SLOW_TIME` under `slow_speed`, and on from there under `sleep_speed`. A
+        /// The time at rest, s. It is zero if the body cannot stay in one spot, and `TINY` if it may but is not at rest. A
         /// disabled body holds its negated fault code here: see `fault_cause`.
         sleep_timer: f32,
         angular: Vec3,
@@ -56,7 +58,8 @@ record! {
     /// A force, an impulse or a small displacement, at the centre of mass.
     Spatial {
         linear: Vec3,
-        /// Zero in a velocity or a force. In the body impulses it is summed too, as a mass-splitting weight or a count.
+        /// In the body impulses it is summed too, as a mass-splitting weight or a count. In a published velocity it is
+        /// the share of the mass that hits have claimed.
         weight: f32,
         angular: Vec3,
         spare: f32,
@@ -79,9 +82,10 @@ record! {
         kind: u32,
         /// The bounding radius about the centre of mass, m.
         reach: f32,
-        /// The two speed thresholds of `Velocity::sleep_timer`, m/s. Zero if the body cannot sleep.
+        /// The speed under which the body is at rest, m/s. Zero if it cannot sleep.
         sleep_speed: f32,
-        slow_speed: f32,
+        /// The largest distance of a collider's centre from the centre of mass, in that collider's inner radii.
+        eccentricity: f32,
         /// One if the body, of any kind, has a joint. Its rotation and inertia are then updated in every substep.
         jointed: u32,
     }

@@ -1,6 +1,6 @@
 //! The collider record, its flags and its swept bounds.
 
-use super::{Bounds, DYNAMIC, FULL_SIZE, HYSTERESIS, KINEMATIC, MARGIN, Pose, Velocity, has_volume};
+use super::{Bounds, DYNAMIC, HYSTERESIS, KINEMATIC, Pose, Velocity, has_volume};
 use crate::Material;
 use crate::wgsl::{constants, record};
 use glam::{Quat, Vec3};
@@ -54,22 +54,19 @@ record! {
         rolling_radius: f32,
         /// The number of slots that the user's collider takes: one per piece of a compound.
         pieces: u32,
-        spare: u32,
+        /// The speculative margin, m. See `MARGIN`.
+        margin: f32,
     }
 }
 
 impl Collider {
-    pub fn margin(&self) -> f32 {
-        MARGIN * (self.size * (1.0 / FULL_SIZE)).min(1.0)
-    }
-
     /// The swept AABB over one step. Two overlap whenever their colliders may come close enough to have a manifold.
     pub fn swept_bounds(&self, slot: u32, pose: &Pose, velocity: &Velocity, time_step: f32) -> Bounds {
         let axes = glam::Mat3A::from_quat(pose.rotation * self.rotation);
         let middle = pose.position + pose.rotation * self.position;
         // Rotation moves no point further than the diameter of its circle.
         let swing = self.swing * (velocity.angular.length() * time_step).min(2.0);
-        let extent = axes.abs() * self.half + (self.radius + 0.5 * HYSTERESIS * self.margin() + swing);
+        let extent = axes.abs() * self.half + (self.radius + 0.5 * HYSTERESIS * self.margin + swing);
         let travel = velocity.linear * time_step;
         let (low, high) = (middle - extent + travel.min(Vec3::ZERO), middle + extent + travel.max(Vec3::ZERO));
         Bounds { low, collider: slot, high, next: 0 }

@@ -8,7 +8,7 @@ use crate::mass::Principal;
 use crate::memory::bytes_of;
 use crate::{BodyDesc, BodyKind, ColliderDesc, Part, Shape};
 use bytemuck::Zeroable;
-use glam::{Quat, Vec3};
+use glam::{Quat, Vec2, Vec3};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The bodies, colliders and constraints, by slot. A step only reads them.
@@ -143,9 +143,12 @@ impl Body {
             let kind = if desc.kind == BodyKind::Static { STATIC } else { KINEMATIC };
             return Self { kind, axes: Quat::IDENTITY, ..Self::zeroed() };
         };
-        let reach = |piece: &Part| middle_of(piece).distance(mass.center) + Dimensions::of(&piece.shape).size();
+        let extents = |piece: &Part| {
+            let (offset, dimensions) = (middle_of(piece).distance(mass.center), Dimensions::of(&piece.shape));
+            Vec2::new(offset + dimensions.size(), offset / dimensions.inner.max(TINY))
+        };
         // A body with no collider can still rotate, so it needs a reach for the sleep test.
-        let reach = pieces.map(reach).reduce(f32::max).unwrap_or(FULL_SIZE);
+        let [reach, eccentricity] = pieces.map(extents).reduce(Vec2::max).map_or([FULL_SIZE, 0.0], Vec2::into);
         let pace = if desc.can_sleep { (reach / FULL_SIZE).sqrt() } else { 0.0 };
         Self {
             inverse_inertia: mass.moments.recip(),
@@ -159,7 +162,7 @@ impl Body {
             kind: DYNAMIC,
             reach,
             sleep_speed: SLEEP_SPEED * pace.min(1.0),
-            slow_speed: SLOW_SPEED * pace,
+            eccentricity,
             ..Self::zeroed()
         }
     }
@@ -207,6 +210,12 @@ impl Dimensions {
         }
     }
 
+    /// The median half extent of a shape with a volume, which is small only for a rod.
+    fn half_width(&self) -> f32 {
+        let Vec3 { x, y, z } = self.half;
+        if has_volume(self.shape) { x.min(y).max(x.max(y).min(z)) + self.radius } else { FULL_SIZE }
+    }
+
     fn size(&self) -> f32 {
         self.outer + self.radius
     }
@@ -241,7 +250,7 @@ impl Collider {
             rolling_resistance: desc.material.rolling_resistance,
             rolling_radius: if dims.shape == SPHERE || is_roller(dims.shape) { dims.radius + dims.half.x } else { 0.0 },
             pieces: 1,
-            spare: 0,
+            margin: MARGIN * (dims.size().min(MAX_SLENDERNESS * dims.half_width()) * (1.0 / FULL_SIZE)).min(1.0),
         }
     }
 

@@ -11,16 +11,17 @@ constants! {
     HYSTERESIS: f32 = 1.5;
     /// The bounding radius of a 1 m cube, m. Below it the margin shrinks in proportion, to stay small against the body.
     FULL_SIZE: f32 = 0.866;
+    /// A rod's size counts as at most this many times its half width, so that its margin stays under half of that.
+    MAX_SLENDERNESS: f32 = 20.0;
     /// A manifold is kept until its bodies have moved this many margins relative to each other, since every rebuild
     /// gives a small jolt, and piles that rebuild in every step never settle.
     KEEP_SHIFT: f32 = 2.5;
     /// A kept manifold's lever arms are fixed in world space, so it is rebuilt once either body rotates this far, rad.
     KEEP_TURN: f32 = 0.03;
-    /// `KEEP_TURN` for a cylinder or cone, rad. A rim's normal turns with it, and late rebuilds would keep it rocking.
-    KEEP_RIM_TURN: f32 = 0.004;
-    /// Above this relative spin, rad/s, a capsule, cylinder or cone is rolling, and kept points would propel it.
-    KEEP_SPIN: f32 = 0.2;
-    /// Above this relative speed, m/s, such a shape is rebuilt too: a kept edge's plane would be a ramp in its way.
+    /// Above this relative spin, rad/s, a shape is rolling or pivoting, and kept points would keep it rocking at
+    /// about this rate.
+    KEEP_SPIN: f32 = 0.01;
+    /// Above this relative speed, m/s, a capsule, cylinder or cone is rebuilt too: a kept edge's plane would be a ramp in its way.
     KEEP_SLIDE: f32 = 0.1;
     /// A new manifold's penetration beyond this many margins is hidden from the solver, so that it causes no explosion.
     MAX_INITIAL_DEPTH: f32 = 0.25;

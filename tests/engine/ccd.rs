@@ -165,7 +165,8 @@ on_both! {
             }).collect();
             run(&mut world, 1);
             let level = world.body(wall).unwrap().position.y + top;
-            for position in struck.into_iter().map(|body| world.body(body).unwrap().position) {
+            let center = |body| world.body(body).unwrap().position + world.body(body).unwrap().rotation * world.mass_properties(body).unwrap().unwrap().center;
+            for position in struck.into_iter().map(center) {
                 assert!(position.y > level || position.with_y(0.0).abs().max_element() > 3.3, "{position} at {speed} m/s");
             }
         }
@@ -180,6 +181,20 @@ on_both! {
             for _ in 0..30 {
                 run(&mut world, 1);
                 assert!(world.body(ball).unwrap().position.y > -0.01, "at {speed} m/s");
+            }
+        }
+    }
+
+    fn a_moving_wall_carries_no_part_of_a_compound_through_a_static_one(backend) {
+        for speed in [10.0, 25.0, 60.0] {
+            let mut world = weightless(backend);
+            add(&mut world, BodyDesc::fixed(Shape::cuboid(4.0, 0.01, 4.0)).position(Vec3::Y * -0.01));
+            add(&mut world, BodyDesc::kinematic(Shape::cuboid(4.0, 0.01, 4.0)).position(Vec3::Y * 3.0).linear_velocity(Vec3::Y * -speed));
+            let dumbbell = BodyDesc::dynamic(ball(0.05)).collider(ball(0.05).position(Vec3::Y)).position(Vec3::Y * 1.2);
+            let dumbbell = add(&mut world, dumbbell.locked_axes(LockedAxes::ROTATION));
+            for _ in 0..30 {
+                run(&mut world, 1);
+                assert!(world.body(dumbbell).unwrap().position.y > -0.01, "at {speed} m/s");
             }
         }
     }
@@ -206,6 +221,62 @@ on_both! {
         let state = world.body(struck).unwrap();
         assert_near!(state.position, vec3(0.0, 0.11, 0.0), 0.03);
         assert!(state.position.z == 0.0 && state.rotation == Quat::IDENTITY, "{state:?} on {:?}", world.body(wall));
+    }
+
+    fn a_ball_that_is_struck_at_a_dynamic_panel_stays_in_front_of_it(backend) {
+        let (mut rng, mut world) = (Rng::with_seed(13), weightless(backend));
+        let rigs: Vec<_> = (0..90).map(|i| {
+            let (line, speed) = (vec3(0.0, 5.0 * (i % 10) as f32, 5.0 * (i / 10) as f32) - 20.0, [10.0, 30.0, 60.0][i % 3]);
+            let hammer = BodyDesc::dynamic(ball(0.1)).mass(5.0).position(line - Vec3::X * between(&mut rng, 2.0, 3.0));
+            add(&mut world, hammer.linear_velocity(speed * Vec3::X));
+            let panel = BodyDesc::dynamic(Shape::cuboid(0.01, 1.0, 1.0)).mass(40.0).position(line + Vec3::X * between(&mut rng, 0.1, 0.4));
+            [BodyDesc::dynamic(ball(0.03)).mass(0.1).position(line), panel].map(|body| add(&mut world, body))
+        }).collect();
+        run(&mut world, 25);
+        for (i, rig) in rigs.into_iter().enumerate() {
+            let [ball, panel] = rig.map(|body| world.body(body).unwrap());
+            let place = panel.rotation.inverse() * (ball.position - panel.position);
+            assert!(place.x < 0.0 || place.y.abs().max(place.z.abs()) > 1.0, "ball {i} is at {place}");
+        }
+    }
+
+    fn a_flipper_on_a_motor_misses_no_ball(backend) {
+        use tumble3d::{JointAxis::AboutX, JointDesc, Limit, Motor};
+        let (mut world, mut balls) = (weightless(backend), Vec::new());
+        for (size, speed) in [(1.0, 40.0), (1.0, 25.0), (5.0, 40.0)] {
+            for angle in (0..18).map(|i| 0.04 * i as f32) {
+                let (pivot, turn) = (Vec3::Z * (0.5 * balls.len() as f32 - 13.0), Quat::from_rotation_z(angle));
+                let blade = ColliderDesc::new(Shape::cuboid(0.048 * size, 0.008 * size, 0.008 * size)).position(Vec3::X * 0.04 * size);
+                let flipper = add(&mut world, BodyDesc::dynamic(blade.friction(0.0)).mass(0.15).position(pivot));
+                let hinge = JointDesc::hinge(pivot, Vec3::Z).limit(AboutX, Limit::new(0.0, 0.9));
+                world.add_joint(None, flipper, hinge.motor(AboutX, Motor::velocity(speed, 5.0 * size * size))).unwrap();
+                let body = BodyDesc::dynamic(ball(0.0135 * size).restitution(0.5)).mass(0.08);
+                balls.push((add(&mut world, body.position(pivot + turn * vec3(0.06, 0.0216, 0.0) * size)), 0.06 * size * speed));
+            }
+        }
+        run(&mut world, 6);
+        for (i, (ball, speed)) in balls.into_iter().enumerate() {
+            let velocity = world.body(ball).unwrap().linear_velocity;
+            assert!(velocity.length() > 0.5 * speed && velocity.y > 0.0, "ball {i} leaves at {velocity}");
+        }
+    }
+
+    fn a_crate_presses_no_small_body_through_a_mesh(backend) {
+        let (mut rng, mut world) = (Rng::with_seed(12), World::on(backend));
+        add(&mut world, BodyDesc::fixed(soup(&field(40.0, 10, |_, _| 0.0))));
+        let small: Vec<_> = (0..60).map(|i| {
+            let place = vec3((i % 8) as f32 * 4.0 - 15.0, 2.0, (i / 8) as f32 * 4.0 - 15.7);
+            add(&mut world, BodyDesc::dynamic(cube()).position(place));
+            let shape = if i % 2 == 0 { Shape::cone(between(&mut rng, 0.03, 0.07), 0.05) } else { any_convex(&mut rng, i / 2, 0.07) };
+            let body = BodyDesc::dynamic(shape).rotation(any_rotation(&mut rng)).damping(1.0, 0.0);
+            add(&mut world, body.position((place + any_vector(&mut rng, 0.3)).with_y(0.1)))
+        }).collect();
+        for _ in 0..120 {
+            run(&mut world, 1);
+            for position in small.iter().map(|&body| world.body(body).unwrap().position) {
+                assert!(position.y > -0.1 || position.with_y(0.0).abs().max_element() > 19.0, "{position}");
+            }
+        }
     }
 
     fn a_near_miss_is_not_deflected(backend) {
@@ -238,4 +309,29 @@ on_both! {
             }
         }
     }
+}
+
+/// Balls that are knocked at dynamic panels and drum walls. There are enough of them for a search of the grid's cells.
+#[cfg(feature = "gpu")]
+fn cross_check(gpu: &tumble3d::Backend) -> Option<String> {
+    let (mut rng, mut world) = (Rng::with_seed(14), weightless(gpu));
+    for i in 0..150 {
+        let line = vec3(0.0, 3.0 * (i % 12) as f32, 3.0 * (i / 12) as f32) - 18.0;
+        let hammer = BodyDesc::dynamic(ball(0.1)).mass(5.0).position(line - Vec3::X * between(&mut rng, 0.14, 0.2));
+        let panel =
+            BodyDesc::dynamic(Shape::cuboid(0.01, 0.3, 0.3)).position(line + Vec3::X * between(&mut rng, 0.1, 0.15));
+        let panel = panel.linear_velocity(any_vector(&mut rng, 1.0)).angular_velocity(any_vector(&mut rng, 1.0));
+        world
+            .add_bodies([hammer.linear_velocity(15.0 * Vec3::X), BodyDesc::dynamic(ball(0.03)).position(line), panel])
+            .unwrap();
+    }
+    crate::cross_checks::failure_of(&mut world, &mut (), |(), _| Ok(()), 1)
+}
+
+#[cfg(feature = "gpu")]
+#[test]
+fn the_back_ends_agree_on_dynamic_obstacles_and_a_planted_fault_is_caught() {
+    assert_eq!(cross_check(&gpu()), None);
+    let faulty = gpu().edit_shaders(|wgsl| wgsl.replace("search.chained = buckets[bucket];", ""));
+    assert!(cross_check(&faulty.unwrap()).is_some());
 }

@@ -5,13 +5,9 @@ const GAPS = 0u;
 const IMPULSES = 1u;
 // The true (not predicted) normal part of the velocity, and the total normal impulse of the step so far.
 const NORMAL_VELOCITY = 2u;
-// The friction impulses, and the softness (CFM). Penalty contact has no softness, and keeps its damping there.
+// The friction impulses, and the steady impulse. Penalty contact has none, and keeps its damping there.
 const FRICTION = 3u;
 const_assert FRICTION + 1u == STATE_QUADS;
-
-fn softness_in(friction_quad: vec4f) -> f32 {
-    return friction_quad.w;
-}
 
 fn penalty_damping_in(friction_quad: vec4f) -> f32 {
     return friction_quad.w;
@@ -37,24 +33,15 @@ fn extra_at(constraint: u32, quad: u32) -> u32 {
     return after_quads(STATE_QUADS + TURNING_QUADS * params.turning_capacity) + quad_at(constraint, EXTRA_QUADS, quad);
 }
 
-// The quads of a constraint's impact record, which only a world with restitution has.
-// Each point's closing speed just before its first impulse.
-const APPROACH = 0u;
-// Each point's restitution impulse. Negative until the point has had a normal impulse.
-const RESTITUTION_IMPULSES = 1u;
-const_assert RESTITUTION_IMPULSES + 1u == HIT_QUADS;
-
-fn hit_at(constraint: u32, quad: u32) -> u32 {
-    return quad_at(constraint, HIT_QUADS, quad);
-}
-
-// The part of a constraint that is constant through a step. Memory traffic costs more than arithmetic here, so the
+// The part of a constraint that hardly changes in a step. Memory traffic costs more than arithmetic here, so the
 // tangents and the points' coupling matrix are recomputed in each pass.
 struct Frame {
     normal: vec3f,
     friction: f32,
-    // The inverse depth of the soft layer, 1/m, or zero for none. In memory its lowest seven bits hold flags.
-    fading: f32,
+    // The softness (CFM). In memory it has 16 bits, which are the top bytes of `bodies`.
+    softness: f32,
+    // The manifold's hidden depth, and what restarts have added to it, m. In memory its lowest seven bits hold flags.
+    hidden_depth: f32,
     // `TURNS_WITH_A`, `TURNS_WITH_B` or zero.
     turns: u32,
     // From each body's centre of mass to the centre of the points.
@@ -83,19 +70,24 @@ struct Frame {
     others: f32,
 }
 
-// The word that packs `fading`: a flag for each live point, a flag for extras, `turns`, and the float's upper bits.
+// The word that packs `hidden_depth`: a flag for each live point, a flag for extras, `turns`, and the float's upper bits.
 const POINT_BITS = vec4u(1u, 2u, 4u, 8u);
 const EXTRAS_BIT = 16u;
 const TURNS_SHIFT = 2u;
-const FADING_BITS = ~127u;
+const DEPTH_BITS = ~127u;
+// `SOFTNESS` in memory. It has many factors, so that `MIN_SOFTNESS` is exact too.
+const FULL_SOFTNESS = 60000.0;
+const SLOT_BITS = 24u;
 const_assert 6u * EXTRAS_BIT == TURNS << TURNS_SHIFT;
 const_assert FRAME_QUADS == 11u;
 
 fn store_frame(constraint: u32, frame: Frame) {
     let at = quad_at(constraint, FRAME_QUADS, 0u);
+    let softness = u32(frame.softness * (FULL_SOFTNESS / SOFTNESS) + 0.5);
+    let bodies = frame.bodies | (vec2u(softness, softness >> 8u) << vec2u(SLOT_BITS));
     frames_mut[at] = words(frame.normal, frame.friction);
-    frames_mut[at + TILE] = tagged(frame.arm_a, frame.bodies.x);
-    frames_mut[at + 2u * TILE] = tagged(frame.arm_b, frame.bodies.y);
+    frames_mut[at + TILE] = tagged(frame.arm_a, bodies.x);
+    frames_mut[at + 2u * TILE] = tagged(frame.arm_b, bodies.y);
     frames_mut[at + 3u * TILE] = bitcast<vec4u>(frame.first);
     frames_mut[at + 4u * TILE] = bitcast<vec4u>(frame.second);
     frames_mut[at + 5u * TILE] = tagged(frame.normal_block.diagonal, frame.rows.x);
@@ -105,43 +97,46 @@ fn store_frame(constraint: u32, frame: Frame) {
     frames_mut[at + 9u * TILE] = words(frame.normal_to_tangent[2], frame.slide_mass.z);
     let extras = any(frame.surface != vec2f()) || frame.rolling_arm > 0.0 || frame.others > 0.0;
     let flags = dot(vec4u(frame.live), POINT_BITS) + u32(extras) * EXTRAS_BIT + (frame.turns << TURNS_SHIFT);
-    let fading_and_flags = (bitcast<u32>(frame.fading) & FADING_BITS) | flags;
-    frames_mut[at + 10u * TILE] = tagged(frame.twist_terms, fading_and_flags);
+    frames_mut[at + 10u * TILE] = tagged(frame.twist_terms, (bitcast<u32>(frame.hidden_depth) & DEPTH_BITS) | flags);
     if extras {
         contact_states_mut[extra_at(constraint, FRAME_EXTRAS)] = vec4f(frame.surface, frame.rolling_arm, frame.others);
     }
 }
 
-fn turns_of(constraint: u32) -> u32 {
-    return (frames[quad_at(constraint, FRAME_QUADS, 10u)].w >> TURNS_SHIFT) & TURNS;
+fn depth_and_flags_at(constraint: u32) -> u32 {
+    return quad_at(constraint, FRAME_QUADS, 10u);
+}
+
+fn turns_in(depth_and_flags: u32) -> u32 {
+    return (depth_and_flags >> TURNS_SHIFT) & TURNS;
 }
 
 fn frame_of(constraint: u32) -> Frame {
     let at = quad_at(constraint, FRAME_QUADS, 0u);
-    let normal = floats(frames[at]);
-    let a = frames[at + TILE];
-    let b = frames[at + 2u * TILE];
-    let diagonal = frames[at + 5u * TILE];
-    let off = frames[at + 6u * TILE];
-    let tangent_block = mat3x4f(floats(frames[at + 7u * TILE]), floats(frames[at + 8u * TILE]), floats(frames[at + 9u * TILE]));
-    let twist = frames[at + 10u * TILE];
-    let fading_and_flags = twist.w;
+    let normal = floats(frames_mut[at]);
+    let a = frames_mut[at + TILE];
+    let b = frames_mut[at + 2u * TILE];
+    let diagonal = frames_mut[at + 5u * TILE];
+    let off = frames_mut[at + 6u * TILE];
+    let tangent_block = mat3x4f(floats(frames_mut[at + 7u * TILE]), floats(frames_mut[at + 8u * TILE]), floats(frames_mut[at + 9u * TILE]));
+    let twist = frames_mut[at + 10u * TILE];
     var extras = vec4f();
-    if (fading_and_flags & EXTRAS_BIT) != 0u {
+    if (twist.w & EXTRAS_BIT) != 0u {
         extras = contact_states_mut[extra_at(constraint, FRAME_EXTRAS)];
     }
     return Frame(
         normal.xyz,
         normal.w,
-        bitcast<f32>(fading_and_flags & FADING_BITS),
-        turns_of(constraint),
+        f32((a.w >> SLOT_BITS) + ((b.w >> SLOT_BITS) << 8u)) * (SOFTNESS / FULL_SOFTNESS),
+        bitcast<f32>(twist.w & DEPTH_BITS),
+        turns_in(twist.w),
         floats(a).xyz,
         floats(b).xyz,
-        vec2u(a.w, b.w),
+        vec2u(a.w, b.w) % (1u << SLOT_BITS),
         vec2u(diagonal.w, off.w),
-        floats(frames[at + 3u * TILE]),
-        floats(frames[at + 4u * TILE]),
-        vec4f((vec4u(fading_and_flags) & POINT_BITS) != vec4u()),
+        floats(frames_mut[at + 3u * TILE]),
+        floats(frames_mut[at + 4u * TILE]),
+        vec4f((vec4u(twist.w) & POINT_BITS) != vec4u()),
         Symmetric(floats(diagonal).xyz, floats(off).xyz),
         mat3x3f(tangent_block[0].xyz, tangent_block[1].xyz, tangent_block[2].xyz),
         vec3f(tangent_block[0].w, tangent_block[1].w, tangent_block[2].w),
@@ -197,6 +192,11 @@ fn coupling_column(frame: Frame, i: u32) -> vec4f {
 fn coupling_of(frame: Frame) -> mat4x4f {
     return mat4x4f(coupling_column(frame, 0u), coupling_column(frame, 1u),
         coupling_column(frame, 2u), coupling_column(frame, 3u));
+}
+
+// `xᵀ·K·y`, for two sets of impulses at the points.
+fn coupled(frame: Frame, x: vec4f, y: vec4f) -> f32 {
+    return dot(total_of(frame, x), times(frame.normal_block, total_of(frame, y)));
 }
 
 fn diagonal_of(m: mat4x4f) -> vec4f {

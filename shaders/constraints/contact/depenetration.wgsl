@@ -1,4 +1,4 @@
-// Moves apart the bodies that start out overlapping. CPU version: `src/cpu/constraints/contact/depenetration.rs`.
+// Moves apart the bodies that have hidden depth. CPU version: `src/cpu/constraints/contact/depenetration.rs`.
 
 fn max_shift(margin: f32) -> f32 {
     return DEPENETRATION_SPEED * sqrt(margin * (1.0 / MARGIN)) * params.time_step;
@@ -11,19 +11,31 @@ fn request_shifts(constraint: u32, manifold: Manifold) {
     let apart = manifold.normal * min(manifold.hidden_depth, max_shift(manifold.margin));
     // The `weight` word counts the requests.
     let requests = f32(manifold.hidden_depth > 0.0);
+    // The angular part carries the depth in a body that does not give way, for CCD.
+    let depth = vec3f(max(-least_gap(manifold), 0.0) * requests * f32(min(inverse.x, inverse.y) == 0.0), 0.0, 0.0);
     write_impulses(
         rows_of(constraint),
-        Spatial(apart * -fractions.x, requests, vec3f(), 0.0),
-        Spatial(apart * fractions.y, requests, vec3f(), 0.0),
+        Spatial(apart * -fractions.x, requests, depth, 0.0),
+        Spatial(apart * fractions.y, requests, depth, 0.0),
     );
 }
 
-fn reduce_hidden_depth(constraint: u32) {
+// Adds the depth that the step's restarts have hidden, less the decay.
+fn hide_depth(constraint: u32, manifold: Manifold) {
+    let depth = sanitize(floats(vec4u(frames[depth_and_flags_at(constraint)].w & DEPTH_BITS))).x;
+    if depth > 0.0 || manifold.hidden_depth > 0.0 {
+        manifolds_mut[solved[constraint].y].hidden_depth = max(depth - DEPENETRATION_DECAY * max_shift(manifold.margin) * f32(manifold.hidden_depth > 0.0), 0.0);
+    }
+}
+
+// Accounts for the bodies' shifts. The hidden depth grows where their other manifolds press them in.
+fn shift_hidden_depth(constraint: u32) {
     let pending = solved[constraint].y;
-    let hidden_depth = manifolds_mut[pending].hidden_depth;
-    if hidden_depth > 0.0 {
-        let apart = published[manifolds_mut[pending].body_b].linear - published[manifolds_mut[pending].body_a].linear;
-        let least = DEPENETRATION_DECAY * max_shift(manifolds_mut[pending].margin);
-        manifolds_mut[pending].hidden_depth = max(hidden_depth - max(dot(apart, manifolds_mut[pending].normal), least), 0.0);
+    let depth = manifolds_mut[pending].hidden_depth;
+    let apart = dot(published[manifolds_mut[pending].body_b].linear - published[manifolds_mut[pending].body_a].linear, manifolds_mut[pending].normal);
+    if apart != 0.0 {
+        let gaps = gaps_of(manifolds_mut[pending].points);
+        let room = max(min(min(gaps.x, gaps.y), min(gaps.z, gaps.w)) + depth, 0.0);
+        manifolds_mut[pending].hidden_depth = max(depth - max(apart - DEPENETRATION_DECAY * max_shift(manifolds_mut[pending].margin), min(apart + room, 0.0)), 0.0);
     }
 }

@@ -8,7 +8,6 @@ struct Response {
     tangent_block: mat3x3f,
     // The split inverse mass, ignoring locked axes.
     unlocked: f32,
-    is_jointed: bool,
 }
 
 // One body's contribution. Its mass-splitting weight is its inverse mass over `both`.
@@ -28,7 +27,6 @@ fn response_of(body: u32, mass: vec4f, arm: vec3f, axes: mat3x3f, both: f32) -> 
         response_block(normal_linear, normal_angular, linear, inertia, tangent_linear, tangent_angular),
         response_block(tangent_linear, tangent_angular, linear, inertia, tangent_linear, tangent_angular),
         mass.w * split,
-        mass.w > 0.0 && off.w >= FOLLOWS,
     );
 }
 
@@ -61,7 +59,7 @@ fn place_frame(manifold: Manifold) -> Frame {
     var frame = Frame();
     frame.normal = manifold.normal;
     frame.friction = manifold.friction;
-    frame.fading = 1.0 / (SOFT_DEPTH * manifold.margin);
+    frame.hidden_depth = manifold.hidden_depth;
     frame.turns = manifold.state & TURNS;
     frame.arm_a = centre + manifold.offset;
     frame.arm_b = centre;
@@ -86,7 +84,6 @@ fn effective_masses(frame: ptr<function, Frame>, parts: f32) -> f32 {
     let normal_block = a.normal_block + b.normal_block;
     let tangent_block = a.tangent_block + b.tangent_block;
     let unlocked = a.unlocked + b.unlocked;
-    frame.fading *= f32(!a.is_jointed && !b.is_jointed);
     frame.normal_block = upper(normal_block);
     frame.live = vec4f(diagonal_of(coupling_of(*frame)) > vec4f(unlocked * MIN_MOBILITY));
     frame.normal_to_tangent = a.across + b.across;
@@ -99,12 +96,12 @@ fn effective_masses(frame: ptr<function, Frame>, parts: f32) -> f32 {
     return mass_a.w + mass_b.w;
 }
 
-// The contact's softness, which is reduced under a heavy load and in a hard impact.
-fn softness_of(frame: Frame, impulses: vec4f, opening: f32) -> f32 {
+// The contact's softness, which is reduced under a heavy load.
+fn softness_of(frame: Frame, impulses: vec4f) -> f32 {
     let tall = max(TALL_LOAD * length(params.gravity) * params.substep, TINY);
     let loads = coupling_of(frame) * impulses;
     let load = max(max(max(loads.x, loads.y), max(loads.z, loads.w)), tall);
-    return max(tall / load * SOFTNESS, MIN_SOFTNESS) / max(opening * (-1.0 / HARD_HIT), 1.0);
+    return max(tall / load * SOFTNESS, MIN_SOFTNESS);
 }
 
 @compute @workgroup_size(WORKGROUP)
@@ -126,25 +123,29 @@ fn prepare_contacts(thread: Thread) {
     let parts = parts_of(constraint);
     let inverse_mass = effective_masses(&frame, parts);
     frame.others = select(0.0, parts - 1.0, params.penalty_stiffness > 0.0);
+    let impulses = manifold.normal_forces * frame.live * params.substep;
+    frame.softness = softness_of(frame, impulses);
     store_frame(constraint, frame);
 
-    let impulses = manifold.normal_forces * frame.live * params.substep;
-    let friction_impulse = vec3f((manifold.friction_force * contact_axes(frame.normal)).xy, manifold.twist) * params.substep;
+    let torque = manifold.friction_torque * contact_axes(frame.normal) * params.substep;
+    let friction_impulse = vec3f((manifold.friction_force * contact_axes(frame.normal)).xy * params.substep, torque.z);
     contact_states_mut[state_at(constraint, GAPS)] = gaps_of(manifold.points) + manifold.hidden_depth;
     contact_states_mut[state_at(constraint, IMPULSES)] = impulses;
     let normal_part = relative(frame, published[frame.bodies.x], published[frame.bodies.y]).normal_part;
     contact_states_mut[state_at(constraint, NORMAL_VELOCITY)] = vec4f(normal_part, 0.0);
-    var softness_or_damping = softness_of(frame, impulses, normal_part.x);
+    var steady_or_damping = max(manifold.steady_force, 0.0) * params.substep;
     if params.penalty_stiffness > 0.0 {
-        softness_or_damping = penalty_damping(inverse_mass, manifold.restitution) / parts;
+        steady_or_damping = penalty_damping(inverse_mass, manifold.restitution) / parts;
     }
-    contact_states_mut[state_at(constraint, FRICTION)] = vec4f(friction_impulse, softness_or_damping);
+    contact_states_mut[state_at(constraint, FRICTION)] = vec4f(friction_impulse, steady_or_damping);
     var total = total_of(frame, impulses);
     if frame.rolling_arm > 0.0 {
-        let rolling_impulse = (manifold.rolling_torque * contact_axes(frame.normal)).xy * params.substep;
-        contact_states_mut[extra_at(constraint, ROLLING)] = vec4f(rolling_impulse, 0.0, 0.0);
-        total += vec3f(0.0, rolling_impulse);
+        contact_states_mut[extra_at(constraint, ROLLING)] = vec4f(torque.xy, 0.0, 0.0);
+        total += vec3f(0.0, torque.xy);
     }
     let applied = impulses_of(frame, total, friction_impulse);
     write_impulses(frame.rows, applied.a, applied.b);
+    if params.bouncy != 0u {
+        prepare_hit(constraint, frame, manifold.restitution, max(-manifold.steady_force, 0.0), parts);
+    }
 }

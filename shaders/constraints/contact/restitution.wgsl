@@ -1,22 +1,134 @@
-// Restitution, as a few Jacobi passes after the substeps. CPU version: `src/cpu/constraints/contact/restitution.rs`.
+// Energetic restitution. The CPU version, `src/cpu/constraints/contact/restitution.rs`, gives the reasons.
 
+// The quads of a constraint's hit, which follow any extras. Only a world with restitution has them.
+// Each point's summed impulse from the contact solve. All zero if there is no hit.
+const COMPRESSION = 0u;
+// The energy that is still to be returned; the last bounce impulse, as a multiple of `COMPRESSION`; the restitution; and
+// one where the bounce waits for the end of the step.
+const ENERGY = 1u;
+// The fraction of each body's mass that mass splitting gives this contact.
+const SHARES = 2u;
+const_assert SHARES + 1u == HIT_QUADS;
+
+fn hit_at(constraint: u32, quad: u32) -> u32 {
+    let earlier = STATE_QUADS + TURNING_QUADS * params.turning_capacity + EXTRA_QUADS * params.extras_capacity;
+    return after_quads(earlier) + quad_at(constraint, HIT_QUADS, quad);
+}
+
+fn prepare_hit(constraint: u32, frame: Frame, restitution: f32, energy: f32, parts: f32) {
+    let masses = vec2f(solver_bodies[body_at(frame.bodies.x, INVERSE_MASS)].w, solver_bodies[body_at(frame.bodies.y, INVERSE_MASS)].w);
+    let weights = vec2f(solver_bodies[body_at(frame.bodies.x, INVERSE_INERTIA)].w, solver_bodies[body_at(frame.bodies.y, INVERSE_INERTIA)].w);
+    // A static body's slot may still hold the mass of a dynamic one.
+    let own = select(masses, vec2f(), frame.rows == vec2u(NONE));
+    let shares = select(vec2f(), own / max((own.x + own.y) * parts * weights, vec2f(TINY)), own > vec2f());
+    contact_states_mut[hit_at(constraint, COMPRESSION)] = vec4f(TINY * f32(energy > 0.0 && restitution > 0.0), 0.0, 0.0, 0.0);
+    contact_states_mut[hit_at(constraint, ENERGY)] = vec4f(energy, 0.0, restitution, f32(min(own.x, own.y) == 0.0 && frame.turns == 0u));
+    contact_states_mut[hit_at(constraint, SHARES)] = vec4f(shares, 0.0, 0.0);
+}
+
+// The gain in a hit's energy from impulses under which the separating velocities go from `before` to `after`.
+fn energy_gain(restitution: f32, impulses: vec4f, before: vec4f, after: vec4f) -> f32 {
+    let ends = vec2f(dot(impulses, before), dot(impulses, after));
+    let low = min(min(ends.x, ends.y), 0.0);
+    let high = max(ends.x, ends.y);
+    let work = 0.5 * (ends.x + ends.y);
+    return (restitution * restitution - 1.0) * select(-work, 0.5 * low * (low / max(high - low, TINY)), high > 0.0) - work;
+}
+
+// Accounts for the last pass, in which the contact solve gave the impulses `solved`. Returns that pass's bounce impulse,
+// or a negative number unless the contact returns its energy in the substeps.
+fn measure_hit(constraint: u32, solved: vec4f, before: vec4f, after: vec4f) -> f32 {
+    let compression = contact_states_mut[hit_at(constraint, COMPRESSION)];
+    if all(compression == vec4f()) {
+        return -1.0;
+    }
+    let hit = contact_states_mut[hit_at(constraint, ENERGY)];
+    contact_states_mut[hit_at(constraint, ENERGY)].x = hit.x + energy_gain(hit.z, solved + compression * hit.y, before, after);
+    return select(-1.0, dot(compression, vec4f(abs(hit.y))), hit.w == 0.0);
+}
+
+// The fraction of its bodies' mass that the contacts in a hit hold. A bounce may take the rest as well.
+fn claimed_by_hits(frame: Frame) -> f32 {
+    let claims = select(vec2f(published[frame.bodies.x].weight, published[frame.bodies.y].weight), vec2f(), frame.rows == vec2u(NONE));
+    return max(claims.x, claims.y);
+}
+
+// The multiple of `compression` that returns `energy`, from these separating velocities. If the contact `touches`, it
+// also stops what still closes. If it has returned too much, it takes that back.
+fn bounce_of(frame: Frame, compression: vec4f, restitution: f32, energy: f32, rates: vec4f, touches: bool) -> f32 {
+    let total = max(dot(compression, vec4f(1.0)), TINY);
+    let mobility = coupled(frame, compression / total, compression / total) * claimed_by_hits(frame);
+    let rate = dot(compression / total, rates);
+    let start = select(max(rate, 0.0), rate, touches);
+    let kept = select(start, start * restitution, start < 0.0);
+    let end_squared = kept * kept + 2.0 * mobility * energy;
+    let change = sqrt(max(end_squared, 0.0)) - start;
+    let is_due = (end_squared > 0.0 || start > 0.0) && abs(change) > abs(rate) * MIN_BOUNCE_GAIN;
+    return select(0.0, max(change / max(mobility, TINY) / total, -1.0), is_due && mobility > 0.0);
+}
+
+// Stores a hit, or ends it if it returns nothing and is not `unfinished`. Returns the shares of the mass that it claims.
+fn store_hit(constraint: u32, compression: vec4f, hit: vec4f, unfinished: bool) -> vec2f {
+    let goes_on = unfinished || hit.y != 0.0;
+    contact_states_mut[hit_at(constraint, COMPRESSION)] = select(vec4f(), compression, goes_on);
+    contact_states_mut[hit_at(constraint, ENERGY)] = vec4f(select(0.0, hit.x, goes_on), hit.yzw);
+    return select(vec2f(), contact_states_mut[hit_at(constraint, SHARES)].xy, goes_on);
+}
+
+// A substep's bounce impulses. The impulses `solved` take the separating velocities from `opening` to `rates`. Only a
+// hit that has claimed its mass in the last substep `returns` energy.
+fn bounce_in_substep(constraint: u32, frame: Frame, old: vec4f, solved: vec4f, opening: vec4f, rates: vec4f, returns: bool, claims: ptr<function, vec2f>) -> vec4f {
+    let load = dot(solved, vec4f(1.0));
+    let closing = -dot(solved, opening);
+    let before = contact_states_mut[hit_at(constraint, COMPRESSION)];
+    var hit = contact_states_mut[hit_at(constraint, ENERGY)];
+    let has_begun = any(before != vec4f());
+    let is_fast = closing > load * params.min_bounce_speed;
+    // A hit with a far heavier body or a load behind it is plastic.
+    if !has_begun && !(is_fast && hit.z > 0.0 && coupled(frame, old, solved) <= closing * MAX_PRELOAD) {
+        return vec4f();
+    }
+    let if_free = coupled(frame, before, before) * claimed_by_hits(frame) * hit.z * hit.z * 0.5;
+    let is_backed = is_fast && !returns && if_free > max(hit.x, 0.0) * MAX_BACKING;
+    hit.y = 0.0;
+    if returns {
+        let after = opening + (rates - opening) * claimed_by_hits(frame);
+        hit.y = bounce_of(frame, before + solved, hit.z, hit.x + energy_gain(hit.z, solved, opening, after), after, load > 0.0);
+    }
+    *claims = store_hit(constraint, before + solved, hit, !is_backed && (!returns || closing > 0.0));
+    return (before + solved) * hit.y;
+}
+
+// The `bounce` phase: returns the energy that the substeps have left in the contacts. `argument` numbers its passes.
 @compute @workgroup_size(WORKGROUP)
 fn restitution_pass(thread: Thread) {
     let constraint = index_of(thread);
     if !takes_part(constraint) {
         return;
     }
+    let compression = contact_states_mut[hit_at(constraint, COMPRESSION)];
+    if all(compression == vec4f()) {
+        write_impulses(rows_of(constraint), Spatial(), Spatial());
+        return;
+    }
     let frame = frame_now(constraint);
     let seen = velocities_in(constraint, frame);
-    let restitution = manifolds[solved[constraint].y].restitution;
-    let restitution_impulses = hits_mut[hit_at(constraint, RESTITUTION_IMPULSES)];
-    let approach = hits_mut[hit_at(constraint, APPROACH)];
-    let bounces = vec4(restitution > 0.0) & (restitution_impulses >= vec4f()) & (approach > vec4f(params.min_bounce_speed));
-    let k = coupling_of(frame);
-    let mass = vec4f(bounces) / max(diagonal_of(k), vec4f(TINY));
-    var rates = rates_of(frame, relative(frame, seen.a, seen.b).normal_part);
-    let changes = sweep_points(k, mass, restitution * approach * mass, select(vec4f(), -restitution_impulses, bounces), &rates);
-    hits_mut[hit_at(constraint, RESTITUTION_IMPULSES)] = restitution_impulses + changes;
-    contact_states_mut[state_at(constraint, NORMAL_VELOCITY)].w += dot(changes, vec4f(1.0));
-    apply_in_frame(constraint, frame, 0.0, total_of(frame, changes), vec3f());
+    let normal_part = relative(frame, seen.a, seen.b).normal_part;
+    let rates = rates_of(frame, normal_part);
+    let before = contact_states_mut[state_at(constraint, NORMAL_VELOCITY)];
+    let last = contact_states_mut[state_at(constraint, IMPULSES)];
+    _ = measure_hit(constraint, select(vec4f(), last, argument == 0u), rates_of(frame, before.xyz), rates);
+    var hit = contact_states_mut[hit_at(constraint, ENERGY)];
+    hit.y = bounce_of(frame, compression, hit.z, hit.x, rates, any(last != vec4f()));
+    // A hit that runs through many bodies may need more passes. It goes on in the next step.
+    let shape = compression / dot(compression, vec4f(1.0));
+    let is_much = 2.0 * hit.x * coupled(frame, shape, shape) > params.min_bounce_speed * params.min_bounce_speed;
+    let steady = contact_states_mut[state_at(constraint, FRICTION)].w;
+    if argument + 1u == RESTITUTION_PASSES && hit.w == 0.0 && is_much && dot(compression, vec4f(hit.y)) > steady {
+        contact_states_mut[state_at(constraint, FRICTION)].w = hit.x * -params.substep;
+        hit.y = 0.0;
+    }
+    let total = total_of(frame, compression * hit.y);
+    contact_states_mut[state_at(constraint, NORMAL_VELOCITY)] = vec4f(normal_part, before.w + total.x);
+    apply_in_frame(constraint, frame, 0.0, total, vec3f(), store_hit(constraint, compression, hit, false));
 }

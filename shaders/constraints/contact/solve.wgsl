@@ -22,75 +22,78 @@ fn contact_pass(thread: Thread) {
     let last = select((old_normal.xyz + (now.normal_part - behind)) * 0.5, old_normal.xyz - behind, first);
     let opening = rates_of(frame, last);
     let normal_part = last + drift.normal_part;
-    var gaps = contact_states_mut[state_at(constraint, GAPS)] + opening * select(params.substep, 0.0, first);
+    let gaps = contact_states_mut[state_at(constraint, GAPS)] + opening * select(params.substep, 0.0, first);
 
-    let before = contact_states_mut[state_at(constraint, IMPULSES)];
-    let old_friction = contact_states_mut[state_at(constraint, FRICTION)];
+    var warm = WarmStart(gaps, contact_states_mut[state_at(constraint, IMPULSES)], contact_states_mut[state_at(constraint, FRICTION)], predicted.normal_part);
     var impulses: vec4f;
+    var claims = vec2f();
     if params.penalty_stiffness > 0.0 {
-        let gains = gains_of(frame, penalty_damping_in(old_friction));
-        gaps = select(gaps, hide_new_depth(gains, gaps, opening, before), first);
-        impulses = penalty_impulses(gains, frame.live, gaps, opening);
+        let gains = gains_of(frame, penalty_damping_in(warm.friction));
+        warm.gaps = select(gaps, hide_new_depth(gains, gaps, opening, warm.impulses), first);
+        impulses = penalty_impulses(gains, frame.live, warm.gaps, opening);
+        contact_states_mut[state_at(constraint, IMPULSES)] = impulses;
     } else {
-        impulses = solve_points(frame, softness_in(old_friction), gaps, opening, rates_of(frame, predicted.normal_part), before);
+        var bounce = 0.0;
+        var bouncing = false;
+        if params.bouncy != 0u && !first {
+            bounce = measure_hit(constraint, warm.impulses, rates_of(frame, old_normal.xyz), opening);
+            // While even the warm start would not stop the bodies, the contact solve needs it.
+            bouncing = bounce >= 0.0 && dot(warm.impulses, rates_of(frame, warm.velocity)) >= 0.0;
+        }
+        restart(constraint, frame, normal_part, max(bounce, 0.0), bouncing, &warm);
+        var rates = rates_of(frame, warm.velocity);
+        impulses = solve_points(frame, warm.gaps, warm.impulses, &rates);
+        contact_states_mut[state_at(constraint, IMPULSES)] = impulses;
+        if params.bouncy != 0u {
+            impulses += bounce_in_substep(constraint, frame, warm.impulses, impulses, opening, rates, bouncing, &claims);
+        }
     }
+    contact_states_mut[state_at(constraint, GAPS)] = warm.gaps;
+    contact_states_mut[state_at(constraint, NORMAL_VELOCITY)] = vec4f(normal_part, old_normal.w + dot(impulses, vec4f(1.0)));
+
     var total = total_of(frame, impulses);
-    var change = total_of(frame, impulses - before);
+    var change = total_of(frame, impulses - warm.impulses);
     if frame.rolling_arm > 0.0 {
         let old = contact_states_mut[extra_at(constraint, ROLLING)].xy;
-        let rolling_impulse = solve_rolling(frame, (predicted.normal_part + times(frame.normal_block, change)).yz, total.x, old);
+        let rolling_impulse = solve_rolling(frame, (warm.velocity + times(frame.normal_block, change)).yz, max(total.x, 0.0), old);
         contact_states_mut[extra_at(constraint, ROLLING)] = vec4f(rolling_impulse, 0.0, 0.0);
         total += vec3f(0.0, rolling_impulse);
         change += vec3f(0.0, rolling_impulse - old);
     }
     let tangent_part = predicted.tangent_part + (change * frame.normal_to_tangent + vec3f(frame.surface, 0.0));
-    let friction_impulse = solve_friction(frame, tangent_part, impulses, old_friction.xyz);
-    apply_in_frame(constraint, frame, params.substep, total, friction_impulse);
-
-    contact_states_mut[state_at(constraint, GAPS)] = gaps;
-    contact_states_mut[state_at(constraint, IMPULSES)] = impulses;
-    contact_states_mut[state_at(constraint, NORMAL_VELOCITY)] = vec4f(normal_part, old_normal.w + dot(impulses, vec4f(1.0)));
-    contact_states_mut[state_at(constraint, FRICTION)] = vec4f(friction_impulse, old_friction.w);
-    if params.bouncy != 0u {
-        record_approach(constraint, first, opening, impulses);
-    }
+    let friction_impulse = solve_friction(frame, tangent_part, impulses, warm.friction.xyz);
+    contact_states_mut[state_at(constraint, FRICTION)] = vec4f(friction_impulse, warm.friction.w);
+    apply_in_frame(constraint, frame, params.substep, total, friction_impulse, claims);
 }
 
-fn solve_points(frame: Frame, softness: f32, gaps: vec4f, opening: vec4f, predicted: vec4f, before: vec4f) -> vec4f {
+// Solves the normal rows, and updates each point's separating velocity on the split masses.
+fn solve_points(frame: Frame, gaps: vec4f, before: vec4f, rates: ptr<function, vec4f>) -> vec4f {
     let k = coupling_of(frame);
     let own = diagonal_of(k);
-    let open = gaps > vec4f();
-    // A speculative point's target velocity is negative, so `max_push` does not affect it.
-    let target_rate = gaps * select(vec4f(-BAUMGARTE * softness), vec4f(-1.0), open) * params.substeps_per_second;
-    let compliance = max(own, k * vec4f(1.0)) * softness * saturate(1.0 - gaps * (1.0 / SOFTNESS_RAMP));
-    let layer = min(saturate((gaps + opening * params.substep) * frame.fading + 1.0), vec4f(frame.fading));
-    let early_release = (predicted - SOFT_RELEASE_SPEED - own * before * RELEASE_JITTER) * layer;
-    let excess = max(max(early_release, opening - RELEASE_SPEED), vec4f());
-    let cushion = CUSHION * saturate(opening * (-1.0 / CUSHION_SPEED) - 1.0);
-    let release = own * (excess * RELEASE_RATE + select(vec4f(), cushion * layer, before > vec4f()));
-    let max_push = layer * (SOFT_PUSH_SPEED - MAX_PUSH_SPEED) + MAX_PUSH_SPEED;
-    let mass = frame.live / max(own + compliance + release, vec4f(TINY));
-    var rates = predicted;
-    var impulses = before;
-    for (var sweep = 0u; sweep < POINT_SWEEPS; sweep++) {
-        // No point's target depends on another's impulse, so only the velocities are updated point by point.
-        let wanted = (min(target_rate - compliance * impulses, max_push) - release * impulses) * mass;
-        impulses += sweep_points(k, mass, wanted, -impulses, &rates);
-    }
-    return impulses;
-}
+    // A speculative point's target velocity is negative, so `MAX_PUSH_SPEED` does not affect it.
+    let target_rate = gaps * select(vec4f(-BAUMGARTE * frame.softness), vec4f(-1.0), gaps > vec4f()) * params.substeps_per_second;
+    let compliance = max(own, k * vec4f(1.0)) * frame.softness * saturate(1.0 - gaps * (1.0 / SOFTNESS_RAMP));
+    let mass = frame.live / max(own + compliance, vec4f(TINY));
 
-// One Gauss-Seidel sweep: each impulse's change, at least `least`. A loop would keep the matrix out of registers.
-fn sweep_points(k: mat4x4f, mass: vec4f, wanted: vec4f, least: vec4f, rates: ptr<function, vec4f>) -> vec4f {
-    let x = max(wanted.x - rates.x * mass.x, least.x);
+    // A step of steepest descent treats all points alike. Gauss-Seidel alone would spin a box that lands flat.
+    let errors = min(target_rate - compliance * before, vec4f(MAX_PUSH_SPEED)) - *rates;
+    let steps = max(errors * mass, -before);
+    let changes = k * steps;
+    let descent = min(dot(steps, errors) / max(dot(steps, changes + compliance * steps), TINY), MAX_DESCENT);
+    let impulses = before + descent * steps;
+    *rates += descent * changes;
+
+    // One Gauss-Seidel sweep. A loop would keep the matrix out of registers.
+    let push = min(target_rate - compliance * impulses, vec4f(MAX_PUSH_SPEED));
+    let x = max((push.x - rates.x) * mass.x, -impulses.x);
     *rates += k[0] * x;
-    let y = max(wanted.y - rates.y * mass.y, least.y);
+    let y = max((push.y - rates.y) * mass.y, -impulses.y);
     *rates += k[1] * y;
-    let z = max(wanted.z - rates.z * mass.z, least.z);
+    let z = max((push.z - rates.z) * mass.z, -impulses.z);
     *rates += k[2] * z;
-    let w = max(wanted.w - rates.w * mass.w, least.w);
+    let w = max((push.w - rates.w) * mass.w, -impulses.w);
     *rates += k[3] * w;
-    return vec4f(x, y, z, w);
+    return impulses + vec4f(x, y, z, w);
 }
 
 // Solves rolling friction, which resists the relative rotation about the two tangents.
@@ -104,7 +107,7 @@ fn solve_rolling(frame: Frame, roll: vec2f, load: f32, old: vec2f) -> vec2f {
 fn solve_friction(frame: Frame, tangent_part: vec3f, impulses: vec4f, old: vec3f) -> vec3f {
     let mass = frame.slide_mass;
     let sticking = old.xy - (mass.xy * tangent_part.x + mass.yz * tangent_part.y);
-    let hold = frame.friction * dot(impulses, vec4f(1.0));
+    let hold = frame.friction * max(dot(impulses, vec4f(1.0)), 0.0);
     // While sliding, the block would bend the friction off course. So both tangents use its determinant over its trace.
     let sum = max(mass.x + mass.z, TINY);
     let even = mass.x / sum * mass.z - mass.y / sum * mass.y;
@@ -112,15 +115,6 @@ fn solve_friction(frame: Frame, tangent_part: vec3f, impulses: vec4f, old: vec3f
     let slide = wanted * min(hold / sqrt(dot(wanted, wanted) + TINY), 1.0);
     let spin = tangent_part.z + dot(frame.twist_terms.xy, slide - old.xy);
     let arms = sqrt(frame.first * frame.first + frame.second * frame.second);
-    let max_twist = dot(impulses, frame.friction * arms + frame.rolling_arm);
+    let max_twist = max(dot(impulses, frame.friction * arms + frame.rolling_arm), 0.0);
     return vec3f(slide, max(min(old.z - spin * frame.twist_terms.z, max_twist), -max_twist));
-}
-
-// Tracks each point's closing speed until its first impulse, for restitution.
-fn record_approach(constraint: u32, first: bool, opening: vec4f, impulses: vec4f) {
-    let restitution_impulses = select(hits_mut[hit_at(constraint, RESTITUTION_IMPULSES)], vec4f(-1.0), first);
-    let approach = select(hits_mut[hit_at(constraint, APPROACH)], -opening, first);
-    // Only gravity may raise the closing speed: speed taken from other contacts would make piles gain energy.
-    hits_mut[hit_at(constraint, APPROACH)] = select(approach, min(-opening, approach + params.fall), restitution_impulses < vec4f());
-    hits_mut[hit_at(constraint, RESTITUTION_IMPULSES)] = select(restitution_impulses, vec4f(), impulses > vec4f());
 }

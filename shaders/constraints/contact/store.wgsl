@@ -12,10 +12,10 @@ fn with_forces(constraint: u32) -> Manifold {
         let rotation = rotation_by(spin_and_time.xyz, spin_and_time.w);
         manifold.friction_force = sanitize(vec4f(rotate(rotation, manifold.friction_force), 0.0)).xyz;
     }
-    manifold.twist = friction_impulse.z;
-    manifold.rolling_torque = vec3f();
+    manifold.steady_force = select(friction_impulse.w, dot(manifold.normal_forces, vec4f(1.0)), params.penalty_stiffness > 0.0);
+    manifold.friction_torque = manifold.normal * friction_impulse.z;
     if manifold.rolling_arm > 0.0 {
-        manifold.rolling_torque = axes * vec3f(sanitize(contact_states[extra_at(constraint, ROLLING)] * params.substeps_per_second).xy, 0.0);
+        manifold.friction_torque += axes * vec3f(sanitize(contact_states[extra_at(constraint, ROLLING)] * params.substeps_per_second).xy, 0.0);
     }
     manifold.impulse = sanitize(contact_states[state_at(constraint, NORMAL_VELOCITY)]).w;
     return manifold;
@@ -25,7 +25,7 @@ fn write_contact_force(constraint: u32, manifold: Manifold) {
     // If an impact has left no force, the points count equally.
     let weights = select(manifold.normal_forces, vec4f(gaps_of(manifold.points) < vec4f(NO_POINT)), all(manifold.normal_forces == vec4f()));
     let arm = (columns(manifold.points) * weights).xyz / max(dot(weights, vec4f(1.0)), TINY);
-    let load = Six(manifold.normal * (manifold.impulse / params.time_step) + manifold.friction_force, manifold.normal * manifold.twist + manifold.rolling_torque);
+    let load = Six(manifold.normal * (manifold.impulse / params.time_step) + manifold.friction_force, manifold.friction_torque);
     write_force(constraint, vec2u(manifold.body_a, manifold.body_b), mat2x3f(arm + manifold.offset, arm), load);
 }
 
@@ -56,12 +56,13 @@ fn cache_contacts(thread: Thread) {
     let pending = solved[constraint].y;
     manifolds_mut[pending].normal_forces = manifold.normal_forces;
     manifolds_mut[pending].friction_force = manifold.friction_force;
-    manifolds_mut[pending].twist = manifold.twist;
-    manifolds_mut[pending].rolling_torque = manifold.rolling_torque;
+    manifolds_mut[pending].steady_force = manifold.steady_force;
+    manifolds_mut[pending].friction_torque = manifold.friction_torque;
     manifolds_mut[pending].impulse = manifold.impulse;
     if (manifold.state & TURNS) != 0u {
         manifolds_mut[pending].state = manifold.state & ~TURNS;
     }
+    hide_depth(constraint, manifold);
     if status.hidden_depth != 0u {
         request_shifts(constraint, manifold);
     }
@@ -85,7 +86,7 @@ fn finish_contacts(thread: Thread) {
         flip_flag(index_of(thread));
     }
     if index_of(thread) < status.constraints && status.hidden_depth != 0u {
-        reduce_hidden_depth(index_of(thread));
+        shift_hidden_depth(index_of(thread));
     }
     join_islands(index_of(thread));
 }

@@ -17,7 +17,7 @@ fn turning_at(constraint: u32, quad: u32) -> u32 {
 @compute @workgroup_size(WORKGROUP)
 fn prepare_turning(thread: Thread) {
     let constraint = index_of(thread);
-    if constraint >= status.constraints || turns_of(constraint) == 0u {
+    if constraint >= status.constraints || turns_in(frames_mut[depth_and_flags_at(constraint)].w) == 0u {
         return;
     }
     let frame = frame_of(constraint);
@@ -98,9 +98,11 @@ fn velocities_in(constraint: u32, frame: Frame) -> Sides {
     return seen;
 }
 
-// Applies impulses in the frame as it was `earlier` seconds ago.
-fn apply_in_frame(constraint: u32, frame: Frame, earlier: f32, normal_part: vec3f, tangent_part: vec3f) {
+// Applies impulses in the frame as it was `earlier` seconds ago, and claims these shares of the bodies' mass.
+fn apply_in_frame(constraint: u32, frame: Frame, earlier: f32, normal_part: vec3f, tangent_part: vec3f, claims: vec2f) {
     var applied = impulses_of(frame, normal_part, tangent_part);
+    applied.a.weight = claims.x;
+    applied.b.weight = claims.y;
     if frame.turns != 0u {
         // The rotations are computed again, since the solve has no registers to spare for them.
         let rotations = frame_rotations(reloaded(constraint), earlier);

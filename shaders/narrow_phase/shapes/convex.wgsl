@@ -79,7 +79,7 @@ fn clip(a: Placed, b: Placed, reach: Reach, refined: Refined) -> bool {
         touch_points[i].w = max(touch_points[i].w, touch.separation);
     }
     let deepest = deepest_gap();
-    if refined.needs_witness && touch.separation < deepest - TIE_TOLERANCE * reach.margin - min(feature_lag, graze_of(a, b, reach)) {
+    if refined.needs_witness && touch.separation < deepest - TIE_TOLERANCE * reach.margin {
         touch.count = min(touch.count, MAX_POINTS - 1u);
         witness_touch(touch.normal, touch.separation, refined.on_b, b.radius);
     }

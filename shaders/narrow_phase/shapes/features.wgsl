@@ -5,8 +5,6 @@
 var<private> feature_corners: array<vec3f, 2u * FACE_CORNERS>;
 var<private> feature_counts: array<u32, 2>;
 var<private> feature_normals: array<vec3f, 2>;
-// How far the shapes may now protrude beyond those corners, m.
-var<private> feature_lag: f32;
 
 fn feature_corner(side: u32, corner: u32) -> vec3f {
     return feature_corners[side * FACE_CORNERS + corner];
@@ -36,12 +34,11 @@ fn feature_line(side: u32) -> vec3f {
 }
 
 fn find_features(a: Placed, b: Placed, normal: vec3f, reach: Reach) {
-    feature_lag = 0.0;
     // Clearing the array frees its registers, as in `find_touch`.
     feature_corners = array<vec3f, 2u * FACE_CORNERS>();
     var shape = a;
     for (var side = 0u; side < 2u; side++) {
-        find_feature(side, shape, select(normal, -normal, side == 1u), cross(reach.turn, normal), b.position, TIE_TOLERANCE * reach.margin);
+        find_feature(side, shape, select(normal, -normal, side == 1u), b.position, TIE_TOLERANCE * reach.margin);
         shape = b;
     }
 }
@@ -61,9 +58,8 @@ fn facing_face(shape: Placed, local: vec3f, tie: f32) -> u32 {
     return best;
 }
 
-// A round cap gets a corner where its rim will be lowest, given the `lean` that the step's rotation adds to
-// `direction`. A level cap gets a corner towards `other`, if that is off its centre.
-fn find_feature(side: u32, shape: Placed, direction: vec3f, lean: vec3f, other: vec3f, tie: f32) {
+// A round cap gets a corner where its rim is lowest. A level cap gets one towards `other`, if that is off its centre.
+fn find_feature(side: u32, shape: Placed, direction: vec3f, other: vec3f, tie: f32) {
     let local = direction * shape.axes;
     let half = shape.half;
     let rim = outwards(local);
@@ -96,9 +92,7 @@ fn find_feature(side: u32, shape: Placed, direction: vec3f, lean: vec3f, other: 
     } else if (shape.shape == CYLINDER && abs(local.y) > dot(local, rim)) || (shape.shape == CONE && -local.y > dot(local, slant)) {
         let towards = ((other - shape.position) * shape.axes) * vec3f(1.0, 0.0, 1.0);
         let level = select(unit_axis(0u), towards, length(towards) > 0.5 * half.x);
-        let ahead = local + lean * shape.axes;
-        feature_lag += half.x * length(lean);
-        var spoke = outwards(select(level, ahead, length(ahead.xz) > LEVEL)) * half.x;
+        var spoke = outwards(select(level, local, length(local.xz) > LEVEL)) * half.x;
         count = FACE_CORNERS;
         normal = vec3f(0.0, side_of(local.y), 0.0);
         for (var i = 0u; i < count; i++) {

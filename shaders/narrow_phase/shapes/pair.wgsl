@@ -86,8 +86,8 @@ fn deepest_gap() -> f32 {
     return deepest;
 }
 
-// Of the points with a gap under `widest`, picks the deepest, then up to three that could sink deepest if omitted.
-fn reduce_points(widest: f32, margin: f32) -> array<vec4f, 4> {
+// Of the points with a gap under `widest`, picks the deepest, then up to three that could sink deepest by a `turn`.
+fn reduce_points(widest: f32, turn: f32, margin: f32) -> array<vec4f, 4> {
     var middle = vec3f();
     for (var i = 0u; i < touch.count; i++) {
         middle += touch_points[i].xyz;
@@ -106,7 +106,7 @@ fn reduce_points(widest: f32, margin: f32) -> array<vec4f, 4> {
                 apart = min(apart, off_edge(point.xyz, taken[pick - 1u].xyz, taken[end].xyz));
             }
             outside[i] = apart;
-            let lever = select(KEEP_TURN * apart, CORNER_BIAS * distance(point.xyz, middle), pick == 0u);
+            let lever = select(turn * apart, CORNER_BIAS * distance(point.xyz, middle), pick == 0u);
             if point.w < widest && apart > POINT_SPACING * margin && lever - point.w > best_score + TIE_TOLERANCE * margin {
                 taken[pick] = point;
                 best_score = lever - point.w;

@@ -7,7 +7,7 @@ use crate::cpu::constraints::edge::{BodyRef, JointEdge};
 use crate::cpu::{Step, fit};
 use crate::cpu::{constraints::weld::Welds, narrow_phase::Contacts, solver::cache_tiles::CacheTiles};
 use crate::memory::bytes_of;
-use crate::simd::{LANES, Row, Wide3, gather, splat};
+use crate::simd::{LANES, Row, Wide, Wide3, gather, splat};
 use crate::state::NONE;
 use fearless_simd::Simd;
 use rayon::prelude::*;
@@ -125,12 +125,13 @@ impl Graph {
         sums
     }
 
-    /// `sum_rows` transposed into a linear and an angular impulse, with one lane per body.
+    /// `sum_rows` transposed into a linear and an angular impulse and a weight, with one lane per body.
     #[inline(always)]
-    pub fn sum<S: Simd>(&self, simd: S, batch: usize, body_impulses: &[Row]) -> [Wide3<S>; 2] {
+    pub fn sum<S: Simd>(&self, simd: S, batch: usize, body_impulses: &[Row]) -> ([Wide3<S>; 2], Wide<S>) {
         let sums = self.sum_rows(simd, batch, body_impulses);
         let rows = sums.each_ref().map(Row::quads);
-        [Wide3::split(gather(simd, &rows, 0)).0, Wide3::split(gather(simd, &rows, 1)).0]
+        let (linear, weight) = Wide3::split(gather(simd, &rows, 0));
+        ([linear, Wide3::split(gather(simd, &rows, 1)).0], weight)
     }
 
     pub fn bytes(&self) -> u64 {

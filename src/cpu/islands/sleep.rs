@@ -29,24 +29,16 @@ pub fn sleep_timer_after(
     moved: &Spatial,
     links: usize,
 ) -> f32 {
-    let (time_step, shift) = (step.settings.time_step, moved.linear.length());
-    if !step.settings.sleep || shift >= body.slow_speed * time_step || !(links > 0 || velocity.is_still()) {
+    let (time_step, travel) = (step.settings.time_step, moved.linear.length() + moved.angular.length() * body.reach);
+    if !step.settings.sleep || travel >= body.sleep_speed * TIME_TO_SLEEP || !(links > 0 || velocity.is_still()) {
         return 0.0;
     }
-    let is_resting = shift + moved.angular.length() * body.reach < body.sleep_speed * time_step;
-    let gain = velocity.linear.length() - speed_before;
-    let speeds_up = gain > MIN_ACCELERATION * time_step;
-    // A jointed body must not be speeding up: a long pendulum seems at rest for a while at each end of its swing.
-    if is_resting && velocity.sleep_timer >= SLOW_TIME && !(speeds_up && body.jointed != 0) {
-        return velocity.sleep_timer + time_step;
+    let speeds_up = velocity.linear.length() - speed_before > MIN_ACCELERATION * time_step;
+    // A jointed body must not speed up at all: a long pendulum seems at rest for a while at each end of its swing.
+    if travel >= body.sleep_speed * time_step || (speeds_up && body.jointed != 0) {
+        return TINY;
     }
-    if speeds_up {
-        return velocity.sleep_timer.min(SLOW_TIME);
-    }
-    if !is_resting && links > 1 && gain < -SWING_DECELERATION * time_step {
-        return SLOW_TIME;
-    }
-    (velocity.sleep_timer + time_step * if is_resting { SLEEP_TIMER_BOOST } else { 1.0 }).min(SLOW_TIME)
+    velocity.sleep_timer.max(TINY) + if speeds_up { 0.0 } else { time_step }
 }
 
 impl Islands {
@@ -79,13 +71,13 @@ impl Islands {
             let (body, pose, sleep_timer) =
                 (&step.model.bodies[slot as usize], &poses[slot as usize], velocities[slot as usize].sleep_timer);
             let anchor = &mut sleep_tests[slot as usize];
-            let drift = pose.position.distance(anchor.position) / (body.slow_speed * STAY_TRAVEL_TIME).max(TINY);
-            let stray = drift.max(turn_between(anchor.rotation, pose.rotation) / STAY_TURN).max(1.0);
+            let strays = pose.position.distance(anchor.position) > body.sleep_speed * TIME_TO_SLEEP
+                || turn_between(anchor.rotation, pose.rotation) > STAY_TURN;
             anchor.time += SLEEP_INTERVAL as f32 * step.settings.time_step;
-            if sleep_timer < SLOW_TIME || stray > if body.jointed == 0 { STAY_LEEWAY } else { 1.0 } {
+            if sleep_timer <= 0.0 || strays {
                 *anchor = SleepTest { position: pose.position, time: 0.0, rotation: pose.rotation };
             }
-            self.restless[root as usize] |= sleep_timer < SLOW_TIME + TIME_TO_SLEEP && anchor.time < STAY_TIME * stray;
+            self.restless[root as usize] |= sleep_timer < TIME_TO_SLEEP && anchor.time < STAY_TIME;
         }
         for (index, &slot) in (0..).zip(&wake.slots).skip(1) {
             let (root, slot) = (self.forest.root(index) as usize, slot as usize);

@@ -1,5 +1,6 @@
 //! Keeps or rebuilds one persistent manifold. The GPU version is `shaders/narrow_phase/manifold.wgsl`.
 
+use super::mid_step::{HalfStep, lead_tip};
 use super::shapes::{self, Placed, Reach, Touch, TriangleInfo};
 use super::side::{PlacedCollider, Side};
 use crate::cpu::Step;
@@ -10,9 +11,9 @@ pub struct Pair<'a> {
     pub a: Side<'a>,
     pub b: Side<'a>,
     /// From the centre of mass of `a` to that of `b`.
-    offset: Vec3A,
-    margin: f32,
-    time_step: f32,
+    pub offset: Vec3A,
+    pub margin: f32,
+    pub time_step: f32,
     drop: f32,
     standoff: f32,
 }
@@ -31,7 +32,7 @@ impl<'a> Pair<'a> {
     pub fn new(a: Side<'a>, b: Side<'a>, step: &Step<'_>) -> Self {
         let offset = Vec3A::from(b.pose.position - a.pose.position) + (b.center() - a.center());
         let (time_step, standoff) = (step.settings.time_step, step.settings.standoff());
-        Self { a, b, offset, margin: b.collider.margin(), time_step, drop: step.drop, standoff }
+        Self { a, b, offset, margin: a.collider.margin.min(b.collider.margin), time_step, drop: step.drop, standoff }
     }
 
     /// The displacement of `b` relative to `a` over the step.
@@ -63,21 +64,21 @@ impl<'a> Pair<'a> {
         a.search((b, 1.0), *travel, HYSTERESIS * self.margin + swing, found);
     }
 
-    /// Whether either shape rolls. Its manifold must then be rebuilt, since old points would propel it.
-    fn rolls(&self) -> bool {
+    /// Whether either shape rolls, or pivots on a corner or an edge. Old points would propel it.
+    fn rolls(&self, manifold: &Manifold) -> bool {
         let shapes = 1 << self.a.collider.shape | 1 << self.b.collider.shape;
         let (a, b) = (self.a.velocity, self.b.velocity);
+        let spins = a.angular.distance_squared(b.angular) > KEEP_SPIN * KEEP_SPIN;
         shapes & 1 << SPHERE != 0
-            || shapes & ROLLERS != 0
-                && (a.angular.distance_squared(b.angular) > KEEP_SPIN * KEEP_SPIN
-                    || a.linear.distance_squared(b.linear) > KEEP_SLIDE * KEEP_SLIDE)
+            || shapes & ROLLERS != 0 && (spins || a.linear.distance_squared(b.linear) > KEEP_SLIDE * KEEP_SLIDE)
+            || spins && manifold.points[2].w == NO_POINT && manifold.normal_forces != Vec4::ZERO
     }
 
     /// Whether each side's rotation carries the other round fast enough that their contact must turn too.
     ///
     /// A tall stack buckles if its contacts follow its sway, so a pair of dynamic bodies has a threshold.
     #[inline(always)]
-    fn turns(&self) -> [bool; 2] {
+    pub fn turns(&self) -> [bool; 2] {
         let is_driven = self.a.collider.kind == KINEMATIC || self.b.collider.kind == KINEMATIC;
         let least = if is_driven { 0.0 } else { KEEP_SLIDE };
         [&self.a, &self.b].map(|side| {
@@ -109,7 +110,7 @@ impl<'a> Pair<'a> {
     /// Updates a manifold's gaps. Returns false if its bodies have moved too far for its points to stay valid.
     #[inline(always)]
     pub fn keep(&self, manifold: &mut Manifold) -> bool {
-        if manifold.state & SENSOR != 0 || self.rolls() || self.rides() {
+        if manifold.state & SENSOR != 0 || self.rolls(manifold) || self.rides() {
             return false;
         }
         let turn_a = self.a.turn_since(manifold.built_rotation_a);
@@ -118,9 +119,7 @@ impl<'a> Pair<'a> {
         let built_offset = Vec3A::from(manifold.offset);
         let slide = (self.offset - built_offset + turned_back(turn_a, self.offset)).length();
         let tilt = 2.0 * axis_a.distance(axis_b) * (self.b.collider.swing + self.b.collider.radius);
-        let is_rimmed = has_rim(self.a.collider.shape) || has_rim(self.b.collider.shape);
-        let max_turn = if is_rimmed { KEEP_RIM_TURN } else { KEEP_TURN };
-        let turned = axis_a.length_squared().max(axis_b.length_squared()) >= 0.25 * max_turn * max_turn;
+        let turned = axis_a.length_squared().max(axis_b.length_squared()) >= 0.25 * KEEP_TURN * KEEP_TURN;
         if turned || slide + tilt >= KEEP_SHIFT * self.margin {
             return false;
         }
@@ -154,14 +153,12 @@ impl<'a> Pair<'a> {
         let rule = |shift: u32| [rules, b.rules].map(|rules| (rules >> shift) % (1 << RULE_BITS));
         manifold.friction = combine(rule(0), GEOMETRIC_MEAN, friction, b.friction);
         manifold.restitution = combine(rule(RULE_BITS), MAXIMUM, restitution, b.restitution);
-        let resistance = resistance.max(b.rolling_resistance);
-        let [roller, other] = if b.rolling_radius > 0.0 { [&self.b, &self.a] } else { [&self.a, &self.b] };
-        let (radius, travel) =
-            (roller.collider.rolling_radius, roller.velocity.linear.distance(other.velocity.linear) * self.time_step);
-        let is_settling = roller.velocity.sleep_timer >= SLOW_TIME;
-        let min_arm = if is_settling { SLOW_ROLLING_FRICTION * radius + SLOW_ARM_STEPS * travel } else { 0.0 };
+        let least = if a.kind == DYNAMIC && b.kind == DYNAMIC { MIN_ROLLING_RESISTANCE } else { 0.0 };
+        let radius = if b.rolling_radius > 0.0 { b.rolling_radius } else { a.rolling_radius };
         // Rolling friction cannot exceed sliding friction: without grip, nothing slows a spin.
-        manifold.rolling_arm = (resistance * radius).max(min_arm).min(manifold.friction * radius);
+        manifold.rolling_arm = resistance.max(b.rolling_resistance).max(least).min(manifold.friction) * radius;
+        // CCD or a rebuild may have parted the bodies, and the solver must not see a gap that is not there.
+        manifold.hidden_depth = manifold.hidden_depth.min(-manifold.least_gap()).max(0.0);
         manifold.state = Manifold::state_of(a, b) | begun;
         manifold.state |= self.turning_face(manifold);
         manifold.surface = if a.surface == Vec3::ZERO && b.surface == Vec3::ZERO {
@@ -243,6 +240,21 @@ impl<'a> Pair<'a> {
         if (self.a.collider.flags | self.b.collider.flags) & SENSOR != 0 {
             return self.sense(approach, part, old.is_some());
         }
+        let loaded = old.filter(|old| old.normal_forces != Vec4::ZERO);
+        let Some(half_step) = loaded.and_then(|old| HalfStep::of(self, old)) else {
+            let mut new = self.build_in_place(approach, part, old)?;
+            loaded.inspect(|old| lead_tip(self, old, &mut new));
+            return Some(new);
+        };
+        let (poses, offset) = (half_step.poses(self), self.offset + Vec3A::from(half_step.shift));
+        let (a, b) = (Side { pose: &poses[0], ..self.a }, Side { pose: &poses[1], ..self.b });
+        let approach = Approach { a: a.place_all(-offset), b: b.placed(Vec3A::ZERO), ..*approach };
+        let mut new = Pair { a, b, offset, ..*self }.build_in_place(&approach, part, old)?;
+        half_step.rewind(&mut new);
+        Some(new)
+    }
+
+    fn build_in_place(&self, approach: &Approach<'a>, part: u32, old: Option<&Manifold>) -> Option<Manifold> {
         let slop = self.margin * if old.is_some() { HYSTERESIS } else { 1.0 } + approach.swing;
         let loaded = old.filter(|old| old.normal_forces != Vec4::ZERO).map_or(Vec3::ZERO, |old| old.normal);
         let (touch, advanced) = self.meet(approach, part, slop, loaded.into())?;
@@ -250,12 +262,12 @@ impl<'a> Pair<'a> {
         if deepest >= reach {
             return None;
         }
-        let mut points = touch.reduce(deepest.max(0.0) + reach + KEEP_SHIFT * self.margin, self.margin);
+        // A small body that lands on one side may turn far in the step, so its far side needs a point too.
+        let dip = approach.swing + (-approach.travel.dot(touch.normal)).max(0.0) - deepest.min(0.0);
+        let turn = (dip / self.b.collider.size).max(KEEP_TURN);
+        let mut points = touch.reduce(deepest.max(0.0) + reach + dip + KEEP_SHIFT * self.margin, turn, self.margin);
         let built_gaps = Vec4::from(points.map(|point| point.w));
-        let half_turn = 0.5 * self.roll(loaded);
         for point in points.iter_mut().filter(|point| point.w < NO_POINT) {
-            let core = Vec3A::from_vec4(*point) + touch.normal * (self.b.collider.radius + 0.5 * point.w);
-            *point += half_turn.cross(core).extend(0.0);
             point.w -= touch.normal.dot(advanced);
         }
         let excess = (-deepest - MAX_INITIAL_DEPTH * self.margin).max(0.0);
@@ -266,16 +278,6 @@ impl<'a> Pair<'a> {
             transfer_forces(old, &mut new);
         }
         Some(new)
-    }
-
-    /// The step's rotation of a sphere `b` that rolls on a flat `a` under load, or else zero.
-    ///
-    /// Its point is placed where it will be in the middle of the step. If it lagged, so would the torque that
-    /// rights the body, and it would rock ever harder.
-    fn roll(&self, loaded: Vec3) -> Vec3A {
-        let turn = Vec3A::from(self.b.velocity.angular - self.a.velocity.angular) * self.time_step;
-        let rolls = self.b.collider.shape == SPHERE && !is_round(self.a.collider.shape) && loaded != Vec3::ZERO;
-        if rolls && turn.length() < FAST_TURN { turn } else { Vec3A::ZERO }
     }
 
     /// Tests a sensor overlap. It ends a graze further out than it begins, or a body resting at the edge would flicker.
@@ -290,8 +292,8 @@ impl<'a> Pair<'a> {
 
 /// Transfers the warm-start forces. Each old point's normal force goes to the nearest new point.
 fn transfer_forces(old: &Manifold, new: &mut Manifold) {
-    (new.friction_force, new.twist, new.rolling_torque, new.hidden_depth) =
-        (old.friction_force, old.twist, old.rolling_torque, old.hidden_depth);
+    (new.friction_force, new.friction_torque, new.steady_force, new.hidden_depth) =
+        (old.friction_force, old.friction_torque, old.steady_force, old.hidden_depth);
     let count = new.point_count();
     for (point, force) in old.points.iter().zip(old.normal_forces.to_array()).filter(|(_, force)| *force > 0.0) {
         let (mut nearest, mut min_distance) = (0, f32::MAX);
@@ -306,7 +308,7 @@ fn transfer_forces(old: &Manifold, new: &mut Manifold) {
 }
 
 /// The change in a vector when it is rotated by the inverse of `turn`.
-fn turned_back(turn: Quat, vector: Vec3A) -> Vec3A {
+pub fn turned_back(turn: Quat, vector: Vec3A) -> Vec3A {
     let axis = Vec3A::from_vec4(turn.into());
     let across = 2.0 * axis.cross(vector);
     axis.cross(across) - turn.w * across

@@ -4,6 +4,7 @@
 //! A pair has one manifold, or one per triangle that it touches. A pair with no active body keeps them unchanged.
 
 pub mod manifold;
+mod mid_step;
 pub mod shapes;
 pub mod side;
 

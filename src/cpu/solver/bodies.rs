@@ -16,7 +16,7 @@ pub struct Bodies {
     pub mobility: Vec<[Mobility; LANES]>,
     /// The velocity that the last body pass published for each body.
     pub published: Vec<[Row; LANES]>,
-    /// The rotation state of jointed bodies. Empty in a world with no joints.
+    /// The rotation state of jointed and fast-spinning bodies. Empty if there are none.
     pub rotations: Vec<Rotations>,
 }
 
@@ -46,7 +46,7 @@ pub struct BodyBatch {
 }
 
 /// A body's mass data for constraints, in three quads: the inverse mass by axis, and ignoring locks; the inverse
-/// inertia's diagonal, and the sum of the mass-splitting weights; the off-diagonal entries, and one if jointed.
+/// inertia's diagonal, and the sum of the mass-splitting weights; and the off-diagonal entries.
 pub type Mobility = [Quad; 3];
 
 /// Applies a linear impulse at the end of each arm, plus an angular impulse: to `b` as given, and to `a` negated.

@@ -41,7 +41,8 @@ pub fn move_bodies(step: Step<'_>, motion: &mut Motion, lists: Lists<'_>, bodies
             velocity.linear = clamp_velocity(lane(&batch.velocity[0], i), MAX_SPEED);
             velocity.angular = clamp_velocity(lane(&batch.velocity[1], i), MAX_SPIN);
             (previous[bit], forces[bit]) = (poses[bit], Spatial::ZERO);
-            let is_tracked = body.jointed != 0 && body.kind == DYNAMIC;
+            let tumbles = bodies.rotations.get(index / LANES).is_some_and(|rotations| rotations.tumbles(i));
+            let is_tracked = (body.jointed != 0 || tumbles) && body.kind == DYNAMIC;
             let followed = is_tracked.then(|| sanitize_turn(quat_lane(&bodies.rotations[index / LANES].turn, i)));
             advance(body, &mut poses[bit], &mut velocity.angular, &moved, followed, time_step);
 

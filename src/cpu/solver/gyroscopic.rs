@@ -1,11 +1,12 @@
-//! The per-substep rotation of jointed bodies. GPU version: `shaders/solver/gyroscopic.wgsl`.
+//! The per-substep rotation of jointed bodies, and of those that spin fast in contact. GPU version: `shaders/solver/gyroscopic.wgsl`.
 //!
 //! Their rotation, inertia and gyroscopic term are updated in every substep. With the inertia of the step's start a
-//! thin link gains energy, and a rotation applied after the substeps would pull its joints apart.
+//! thin link gains energy, and a rotation applied after the substeps would pull its joints apart. A top or a fast
+//! roller would answer its contacts as if it did not spin.
 
 use super::bodies::BodyBatch;
 use crate::simd::{LANES, Row, Wide3, get_all, quat::Turn, scatter, scatter_quads, set_lane, splat};
-use crate::state::{Body, GYRO_ITERATIONS, GYRO_SLICE, TINY};
+use crate::state::{Body, GYRO_ITERATIONS, GYRO_SUBSTEP, TINY};
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 use glam::{Quat, Vec3};
@@ -23,7 +24,7 @@ pub struct Rotations {
     slenderness: [Row; 3],
     /// The rows that joints gather: the displacement and the rotation; the inverse inertia's diagonal and off-diagonal.
     pub bearings: [[Row; LANES]; 2],
-    /// The first word says whether any lane is jointed, and the second whether any has a gyroscopic term.
+    /// The first word says whether any lane's rotation is followed, and the second whether any has a gyroscopic term.
     flags: [u32; LANES],
 }
 
@@ -35,29 +36,36 @@ impl Rotations {
         (self.axes, self.flags[0], self.flags[1]) = (self.turn, first.into(), 0);
     }
 
-    pub fn set(&mut self, lane: usize, body: &Body, rotation: Quat, touches: bool) {
+    pub fn set(&mut self, lane: usize, body: &Body, rotation: Quat, touches: bool, spins: bool) {
         self.flags[0] |= body.jointed;
-        if body.jointed != 0 && body.tumbles() {
-            self.flags[1] = 1;
+        if (body.jointed != 0 || (spins && touches)) && body.tumbles() {
+            self.flags[..2].fill(1);
             set_lane(&mut self.axes, lane, rotation * body.axes);
             set_lane(&mut self.inverse_inertia, lane, body.inverse_inertia);
             set_lane(&mut self.slenderness, lane, if touches { body.slenderness() } else { Vec3::ZERO });
         }
     }
 
-    /// The gyroscopic change of each angular velocity in a substep, by the implicit midpoint rule.
+    /// Whether a lane's inertia turns in the substeps.
+    pub fn tumbles(&self, lane: usize) -> bool {
+        self.inverse_inertia[0].0[lane] > 0.0
+    }
+
+    /// The gyroscopic change of each angular velocity in a substep, by the implicit midpoint rule. The constraints add
+    /// `pushed` meanwhile.
     #[inline(always)]
-    pub fn gyroscopic<S: Simd>(&self, simd: S, h: f32, batch: &BodyBatch) -> Option<Wide3<S>> {
+    pub fn gyroscopic<S: Simd>(&self, simd: S, h: f32, batch: &BodyBatch, pushed: Wide3<S>) -> Option<Wide3<S>> {
         if self.flags[1] == 0 {
             return None;
         }
         let axes = (Turn::get(simd, &self.turn) * Turn::get(simd, &self.axes)).axes(simd);
-        let spin = Wide3::get(simd, &batch.velocity[1]).along(axes);
+        let pushed = pushed + Wide3::get(simd, &batch.drive[1]);
+        let spin = Wide3::get(simd, &batch.velocity[1]).add_scaled(pushed, splat(simd, 0.5)).along(axes);
         let (inverse, one, tiny) = (Wide3::get(simd, &self.inverse_inertia), splat(simd, 1.0), splat(simd, TINY));
         let [x, y, z] = [one / inverse.x.max(tiny), one / inverse.y.max(tiny), one / inverse.z.max(tiny)];
         let rates = Wide3::new(y - z, z - x, x - y).times(inverse) * splat(simd, h);
         let needed = (spin.dot(spin) * rates.dot(rates)).sqrt();
-        let half_rates = rates * (splat(simd, 0.5 * GYRO_SLICE) / needed.max(splat(simd, GYRO_SLICE)));
+        let half_rates = rates * (splat(simd, 0.5 * GYRO_SUBSTEP) / needed.max(splat(simd, GYRO_SUBSTEP)));
         let mut half = Wide3::zero(simd);
         for _ in 0..GYRO_ITERATIONS {
             let middle = spin + half;

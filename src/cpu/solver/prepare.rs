@@ -7,7 +7,7 @@ use crate::simd::{LANES, Quad, Row, Wide3, gather};
 use crate::state::*;
 use bytemuck::{Zeroable, cast};
 use fearless_simd::{dispatch, prelude::*};
-use glam::{Quat, Vec4};
+use glam::{Quat, Vec3, Vec4};
 use rayon::prelude::*;
 
 pub fn run(step: Step<'_>, motion: &Motion, contacts: &Contacts, lists: Lists<'_>, solver: &mut Solver) {
@@ -23,7 +23,9 @@ fn prepare_bodies(step: Step<'_>, motion: &Motion, lists: Lists<'_>, bodies: &mu
     fit(batches, count);
     fit(mobility, count);
     fit(published, count);
-    fit(rotations, if step.model.constraints.joints.is_empty() { 0 } else { count });
+    let spins = |spin: Vec3| step.settings.solver.is_none() && spin.length() * step.settings.time_step > FAST_TURN;
+    let any_spins = || wake.slots.iter().skip(1).any(|&slot| spins(motion.velocities[slot as usize].angular));
+    fit(rotations, if !step.model.constraints.joints.is_empty() || any_spins() { count } else { 0 });
     let rotations = rotations.par_iter_mut().map(Some).chain((0..count).into_par_iter().map(|_| None));
     let outputs = (batches, mobility, published, rotations, wake.slots.par_chunks(LANES)).into_par_iter().enumerate();
     step.parallel.for_each(outputs, BODY_GRAIN, |(number, (batch, mobility, published, mut rotations, slots))| {
@@ -37,7 +39,9 @@ fn prepare_bodies(step: Step<'_>, motion: &Motion, lists: Lists<'_>, bodies: &mu
                 (mobility[lane], drives[lane]) = mass_terms(step, &body, rotation, &force, graph.shares[index]);
             }
             published[lane] = cast(velocity);
-            rotations.iter_mut().for_each(|rotations| rotations.set(lane, &body, rotation, graph.touches(index)));
+            rotations.iter_mut().for_each(|rotations| {
+                rotations.set(lane, &body, rotation, graph.touches(index), spins(velocity.angular))
+            });
         }
         dispatch!(step.level, simd => {
             pack(simd, batch, mobility, &drives, published);
@@ -76,7 +80,7 @@ fn mass_terms(step: Step<'_>, body: &Body, rotation: Quat, force: &Spatial, weig
     let mobility = [
         (free * body.inverse_mass).extend(body.inverse_mass),
         Vec4::new(inertia.x_axis.x, inertia.y_axis.y, inertia.z_axis.z, weight_sum),
-        Vec4::new(inertia.y_axis.z, inertia.x_axis.z, inertia.x_axis.y, body.jointed as f32),
+        Vec4::new(inertia.y_axis.z, inertia.x_axis.z, inertia.x_axis.y, 0.0),
     ];
     let drive = [
         limit(linear, MAX_SPEED).extend(loss(body.linear_damping)),

@@ -5,9 +5,9 @@
 
 use super::Solver;
 use super::bodies::{BODY_GRAIN, BodyBatch};
-use super::cache_tiles::part;
+use super::{cache_tiles::part, gyroscopic::Rotations};
 use crate::cpu::{Step, constraints, islands::graph::Graph};
-use crate::simd::{LANES, Row, Symmetric, Wide3, scatter, splat};
+use crate::simd::{LANES, Row, Symmetric, Wide, Wide3, scatter_quads, splat};
 use crate::state::Publish;
 use fearless_simd::{dispatch, prelude::*};
 use rayon::prelude::*;
@@ -44,8 +44,7 @@ pub fn body_pass(step: Step<'_>, graph: &Graph, solver: &mut Solver, publish: Pu
     step.parallel.for_each(batches.enumerate(), 1, |(task, ((batches, published), rotations))| {
         dispatch!(step.level, simd => {
             for (number, ((batch, published), rotations)) in numbers(task).zip(batches.iter_mut().zip(published).zip(rotations)) {
-                let (sums, gyroscopic) = (graph.sum(simd, number, impulses), rotations.gyroscopic(simd, h, batch));
-                advance(simd, h, sums, gyroscopic, batch, published, publish);
+                advance(simd, h, graph.sum(simd, number, impulses), Some(rotations), batch, published, publish);
                 if publish != Publish::FirstPrediction {
                     rotations.follow(simd, h, batch);
                 }
@@ -58,8 +57,8 @@ pub fn body_pass(step: Step<'_>, graph: &Graph, solver: &mut Solver, publish: Pu
 fn advance<S: Simd>(
     simd: S,
     h: f32,
-    sums: [Wide3<S>; 2],
-    gyroscopic: Option<Wide3<S>>,
+    (sums, claimed): ([Wide3<S>; 2], Wide<S>),
+    rotations: Option<&Rotations>,
     batch: &mut BodyBatch,
     published: &mut [Row; LANES],
     publish: Publish,
@@ -67,7 +66,9 @@ fn advance<S: Simd>(
     let [diagonal, off] = &batch.inverse_inertia;
     let inertia = Symmetric { diagonal: Wide3::get(simd, diagonal), off: Wide3::get(simd, off) };
     let mut parts = [sums[0].times(Wide3::get(simd, &batch.inverse_mass)), inertia * sums[1]];
-    if let Some(gyroscopic) = gyroscopic {
+    if let Some(rotations) = rotations
+        && let Some(gyroscopic) = rotations.gyroscopic(simd, h, batch, parts[1])
+    {
         parts[1] = parts[1] + gyroscopic;
     }
     for (i, part) in parts.iter_mut().enumerate() {
@@ -85,5 +86,5 @@ fn advance<S: Simd>(
         }
         *part = if publish == Publish::Prediction { new + change } else { new };
     }
-    scatter(simd, published, parts[0], parts[1]);
+    scatter_quads(simd, published, parts[0].extend(claimed), parts[1].extend(splat(simd, 0.0)));
 }

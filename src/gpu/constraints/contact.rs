@@ -12,7 +12,7 @@ constants! {
     STATE_QUADS: u32 = 4;
     TURNING_QUADS: u32 = 3;
     EXTRA_QUADS: u32 = 2;
-    HIT_QUADS: u32 = 2;
+    HIT_QUADS: u32 = 3;
     MANIFOLD_QUADS: u32 = (size_of::<Manifold>() / 16) as u32;
 }
 
@@ -25,7 +25,7 @@ pub const PART: Part = Part {
     shaders: shaders! {
         "constraints/contact/batch" "constraints/contact/prepare" "constraints/contact/solve" "constraints/contact/penalty"
         "constraints/contact/restitution" "constraints/contact/depenetration" "constraints/contact/store"
-        "constraints/contact/turning"
+        "constraints/contact/turning" "constraints/contact/restart"
     },
     constants: &[crate::state::contact::wgsl, wgsl],
     records: layouts!(Manifold),
@@ -34,9 +34,9 @@ pub const PART: Part = Part {
         Spec::lasting::<Manifold>("manifolds", |it| it.manifolds),
         Spec::scratch::<UVec4>("frames", |it| tiled(it.contacts, FRAME_QUADS)),
         Spec::scratch::<Vec4>("contact_states", |it| {
-            tiled(it.contacts, STATE_QUADS + TURNING_QUADS * it.turning as u32 + EXTRA_QUADS * it.extras as u32)
+            let optional = [(TURNING_QUADS, it.turning), (EXTRA_QUADS, it.extras), (HIT_QUADS, it.bouncy)];
+            tiled(it.contacts, optional.iter().fold(STATE_QUADS, |sum, &(quads, flag)| sum + quads * flag as u32))
         }),
-        Spec::scratch::<Vec4>("hits", |it| tiled(it.contacts * it.bouncy, HIT_QUADS)),
     ],
     kernels: &[
         (Stage::Wake, "wake_by_contacts", |it| it.contacts),

@@ -27,43 +27,43 @@ constants! {
     /// Hidden depth decays by at least this fraction of that speed, or wedged bodies would be shifted forever.
     DEPENETRATION_DECAY: f32 = 0.02;
     /// A contact's softness falls in proportion once its load exceeds this many times the weight of its split masses,
-    /// as under 25 layers of a wall. Softness damps motion near its own rate, and a taller stack sways more slowly.
-    TALL_LOAD: f32 = 100.0;
+    /// as under 17 layers of a wall. Softness damps motion near its own rate, and a taller stack sways more slowly.
+    TALL_LOAD: f32 = 70.0;
     /// The floor on that reduced softness, as a fraction per substep. It still damps the jitter of a pile.
-    MIN_SOFTNESS: f32 = 0.02;
-    /// Above this impact speed, m/s, softness falls in proportion. Otherwise the body sinks in and is pushed back out.
-    HARD_HIT: f32 = 50.0;
+    MIN_SOFTNESS: f32 = 0.017;
     /// The cap on the speed of position correction (Baumgarte), m/s, since the bodies keep that speed afterwards.
     MAX_PUSH_SPEED: f32 = 0.3;
-    /// A point that separates faster than this, m/s, releases its impulse, or a stack that lands springs back up. It
-    /// must exceed `MAX_PUSH_SPEED`, or a cube fails to carry one of 1000 times its mass.
-    RELEASE_SPEED: f32 = 0.35;
-    /// The fraction of its impulse that such a point releases per substep, for each m/s over `RELEASE_SPEED`.
-    RELEASE_RATE: f32 = 8.0;
-    /// The depth of a contact's *soft layer*, in margins. The layer absorbs impacts with the five constants below,
-    /// which fade out with depth, or a heavy body would sink through a light one. Jointed bodies have no soft layer:
-    /// they would sink in until CCD stops them, which pulls their joints apart.
-    SOFT_DEPTH: f32 = 8.0;
-    /// `MAX_PUSH_SPEED` in the soft layer, m/s. It is low, as a stack's top rises at the sum over its contacts.
-    SOFT_PUSH_SPEED: f32 = 0.15;
-    /// `RELEASE_SPEED` in the soft layer, m/s. It applies to the predicted velocity, as the true one is a substep late.
-    SOFT_RELEASE_SPEED: f32 = 0.2;
-    /// That threshold rises by this fraction of the speed that the point's impulse gives, since heavy loads jitter.
-    RELEASE_JITTER: f32 = 0.02;
-    /// The fraction of its impulse that a fast-closing point in the soft layer gives up per substep, to damp rebounds.
-    CUSHION: f32 = 0.15;
-    /// The closing speed at which `CUSHION` starts, m/s. It reaches full strength at twice this.
-    CUSHION_SPEED: f32 = 1.0;
-    /// Gauss-Seidel sweeps over a manifold's points in each pass. With one, a box that lands flat is kicked sideways.
-    POINT_SWEEPS: u32 = 2;
+    /// A contact restarts once it is about to open at this speed, m/s. A stack's top rises at the sum over its contacts.
+    RESTART_SPEED: f32 = 0.05;
+    /// That speed is extrapolated over this many more substeps, so that a sharp hit restarts before it rebounds.
+    RESTART_LOOKAHEAD: f32 = 2.0;
+    /// That speed rises by this times the hidden depth over the square root of the smaller body's lever arm, √m/s.
+    /// Otherwise a tall stack or a small body restarts over and over, and sinks in.
+    RESTART_RISE: f32 = 7.0;
+    /// The fraction by which the steady impulse follows the impulse in a substep. A hit is over long before it has.
+    STEADY_RATE: f32 = 0.005;
+    /// That fraction while the bodies close ever faster, since the load is then more than the impulse.
+    STEADY_RISE: f32 = 0.15;
+    /// The longest step of steepest descent over a manifold's points, in Jacobi steps. A longer one is mostly rounding.
+    MAX_DESCENT: f32 = 2.0;
     /// The stability caps on a penalty contact's point, with no unit: `stiffness·h²/mass` and `damping·h/mass`. The
     /// first plus twice the second must stay well under 4.
     PENALTY_LIMIT: f32 = 2.0;
     PENALTY_DAMPING_LIMIT: f32 = 0.5;
     /// The peak ratio of a penalty manifold's deepest point to its force over its stiffness. Any more depth is hidden.
     PENALTY_PEAK: f32 = 1.5;
-    /// Jacobi passes for restitution, after the substeps. Each carries an impact one contact further.
+    /// Jacobi passes for restitution, after the substeps. Each returns a part of the energy that is left.
     RESTITUTION_PASSES: u32 = 4;
+    /// A hit bounces only if the contact's warm start would change its speed by under this many times its closing speed.
+    MAX_PRELOAD: f32 = 4.0;
+    /// It stops bouncing once it has taken this many times the impulse that its two bodies alone would need. A rack of
+    /// pool balls takes 9 times.
+    MAX_BACKING: f32 = 12.0;
+    /// A hit ends once the energy that is left would add under this fraction to its speed: far above rounding.
+    MIN_BOUNCE_GAIN: f32 = 1e-4;
+    /// The least rolling resistance between two dynamic bodies: that of steel on steel. With none, a plank on a ball
+    /// rocks for ever, and keeps its pile awake.
+    MIN_ROLLING_RESISTANCE: f32 = 0.002;
     /// The weight of a speculative point in the centre of friction, against 1. Full weight keeps piles from settling.
     OPEN_WEIGHT: f32 = 1e-4;
 }
@@ -88,8 +88,9 @@ record! {
         normal_forces: Vec4,
         /// The friction force on `b`, N.
         friction_force: Vec3,
-        /// The friction torque about the normal, N·m.
-        twist: f32,
+        /// The part of the normal forces that a lasting load accounts for, N. The rest is due to a hit.
+        /// If negative, it is instead minus the energy that an unfinished bounce has yet to return, J.
+        steady_force: f32,
         friction: f32,
         restitution: f32,
         body_a: u32,
@@ -104,9 +105,9 @@ record! {
         surface: Vec3,
         /// The total normal impulse of the last step that solved this manifold, N·s.
         impulse: f32,
-        /// The rolling friction torque on `b`, N·m.
-        rolling_torque: Vec3,
-        /// The limit on `rolling_torque` per newton of normal force, m.
+        /// The torque on `b` of twist and rolling friction, N·m.
+        friction_torque: Vec3,
+        /// The limit on the rolling friction torque per newton of normal force, m.
         rolling_arm: f32,
         built_gaps: Vec4,
         built_rotation_a: Quat,

@@ -80,22 +80,19 @@ pub fn restore(reader: &mut Reader<'_>, registry: &mut Registry, motion: &mut Mo
     Ok(())
 }
 
-/// Saves the other kinds that are in use. A world with none stays readable by releases that know only version 1.
+/// Saves the other kinds that are in use.
 pub fn save_sections(writer: &mut Writer, registry: &Registry, motion: &Motion) {
     each_kind!(if let Some(name) = K::SECTION.filter(|_| !K::is_empty(registry)) {
-        writer.version = 2;
-        writer.put(&name.to_owned());
+        writer.begin_section(name);
         K::save(writer, registry, motion);
     });
 }
 
 pub fn restore_sections(reader: &mut Reader<'_>, registry: &mut Registry, motion: &mut Motion) -> Result<()> {
-    let next = |reader: &mut Reader<'_>| (reader.version >= 2 && !reader.is_done()).then(|| reader.get()).transpose();
-    let mut name: Option<String> = next(reader)?;
-    each_kind!(if K::SECTION.is_some() && K::SECTION == name.as_deref() {
+    each_kind!(if K::SECTION.is_some_and(|name| reader.has_section(name)) {
         K::restore(reader, registry, motion)?;
-        name = next(reader)?;
     });
+    let name: Option<String> = (reader.version >= 2 && !reader.is_done()).then(|| reader.get()).transpose()?;
     let expected = "one that this release knows, in order; a newer release may read it";
     name.map_or(Ok(()), |name| Err(Error::invalid("a kind of constraint", format!("{name:?}"), expected)))
 }

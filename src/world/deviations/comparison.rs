@@ -187,9 +187,9 @@ impl Records<'_, Manifold> {
         let [force, torque] = scale.load([normal_force(expected), 0.0], substep);
         self.near("impulse", |m| m.impulse, scale.impulse(expected.impulse));
         self.near("normal force", normal_force, force);
+        self.near("steady force", |m| m.steady_force, force);
         self.near("friction force", |m| m.friction_force, force);
-        self.near("friction torque", |m| m.twist, torque);
-        self.near("rolling torque", |m| m.rolling_torque, torque);
+        self.near("friction torque", |m| m.friction_torque, torque);
     }
 }
 

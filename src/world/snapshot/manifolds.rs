@@ -6,7 +6,7 @@ use crate::state::{
     BEGIN_REPORTED, FREE, Manifold, Model, NO_POINT, REPLACEMENT, REPORTS_CONTACTS, REVISION_UNIT, SENSOR,
 };
 use crate::{Error, Result, Shape, limits};
-use glam::{Quat, Vec3, Vec4Swizzles};
+use glam::{Quat, Vec3, Vec4, Vec4Swizzles};
 use std::collections::HashMap;
 
 /// The bound on a unit vector's components, with an allowance for rounding.
@@ -45,8 +45,9 @@ struct Saved {
     hidden_depth: f32,
     points: Vec<Point>,
     friction_force: Vec3,
+    /// The friction torque is `torque` plus this about the normal.
     twist: f32,
-    rolling_torque: Vec3,
+    torque: Vec3,
     impulse: f32,
     friction: f32,
     restitution: f32,
@@ -58,7 +59,7 @@ stored!(enum Validity, "a manifold's standing" { 0 => Current, 1 => Changed, 2 =
 stored!(Point { arm, gap, built_gap, force });
 stored! { Saved {
     colliders, triangle, bodies, validity, is_sensor, reports, has_begun, normal, offset, built_rotations, margin,
-    hidden_depth, points, friction_force, twist, rolling_torque, impulse, friction, restitution, rolling_arm, surface,
+    hidden_depth, points, friction_force, twist, torque, impulse, friction, restitution, rolling_arm, surface,
 } }
 
 /// A cache of each mesh's map from triangle index to part.
@@ -85,6 +86,32 @@ pub fn get(reader: &mut Reader<'_>, model: &Model) -> Result<Vec<Manifold>> {
     Ok(manifolds)
 }
 
+/// The name of the section with the steady forces. Without it, all of each manifold's force is steady.
+pub const STEADY: &str = "steady forces";
+
+/// The manifolds' indices in the order of the file.
+fn in_file_order(manifolds: &[Manifold], model: &Model) -> Vec<usize> {
+    let mut indices: Vec<_> = (0..manifolds.len()).collect();
+    indices.sort_by_cached_key(|&index| Saved::of(&manifolds[index], model).order());
+    indices
+}
+
+pub fn put_steady(writer: &mut Writer, manifolds: &[Manifold], model: &Model) {
+    if manifolds.iter().any(|manifold| manifold.steady_force != manifold.normal_forces.element_sum()) {
+        writer.begin_section(STEADY);
+        writer.list(&in_file_order(manifolds, model), |writer, &index| writer.put(&manifolds[index].steady_force));
+    }
+}
+
+pub fn get_steady(reader: &mut Reader<'_>, manifolds: &mut [Manifold], model: &Model) -> Result<()> {
+    let forces: Vec<f32> = reader.get()?;
+    require(forces.len() == manifolds.len(), "the number of steady forces", forces.len(), "that of the manifolds")?;
+    for (index, force) in in_file_order(manifolds, model).into_iter().zip(forces) {
+        manifolds[index].steady_force = force;
+    }
+    Ok(())
+}
+
 impl Saved {
     fn order(&self) -> [u32; 3] {
         [self.colliders[1], self.colliders[0], self.triangle]
@@ -93,9 +120,9 @@ impl Saved {
     fn of(manifold: &Manifold, model: &Model) -> Self {
         #[rustfmt::skip]
         let &Manifold {
-            normal, margin, offset, hidden_depth, points, normal_forces, friction_force, twist, friction, restitution,
-            body_a, body_b, a, b, part, state, surface, impulse, rolling_torque, rolling_arm, built_gaps,
-            built_rotation_a, built_rotation_b,
+            normal, margin, offset, hidden_depth, points, normal_forces, friction_force, friction, restitution,
+            body_a, body_b, a, b, part, state, surface, impulse, friction_torque, rolling_arm, built_gaps,
+            built_rotation_a, built_rotation_b, steady_force: _,
         } = manifold;
         let [first, second] = [a, b].map(|slot| &model.colliders[slot as usize]);
         let validity = match (manifold.is_current(first, second), manifold.is_of(first, second)) {
@@ -121,8 +148,8 @@ impl Saved {
             hidden_depth,
             points: points.filter(|point| point.gap < NO_POINT).collect(),
             friction_force,
-            twist,
-            rolling_torque,
+            twist: 0.0,
+            torque: friction_torque,
             impulse,
             friction,
             restitution,
@@ -167,7 +194,7 @@ impl Saved {
         let Self {
             colliders: [a, b], bodies: [body_a, body_b], built_rotations: [built_rotation_a, built_rotation_b],
             validity, is_sensor, reports, has_begun, normal, offset, margin, hidden_depth, points, friction_force,
-            twist, rolling_torque, impulse, friction, restitution, rolling_arm, surface, triangle: _,
+            twist, torque, impulse, friction, restitution, rolling_arm, surface, triangle: _,
         } = self;
         let age = match validity {
             Validity::Current => 0,
@@ -181,13 +208,15 @@ impl Saved {
 
         let unused = Point { arm: Vec3::ZERO, gap: NO_POINT, built_gap: NO_POINT, force: 0.0 };
         let four: [Point; 4] = std::array::from_fn(|i| points.get(i).copied().unwrap_or(unused));
-        let (normal_forces, built_gaps) = (four.map(|it| it.force).into(), four.map(|it| it.built_gap).into());
+        let (normal_forces, built_gaps): (Vec4, Vec4) =
+            (four.map(|it| it.force).into(), four.map(|it| it.built_gap).into());
+        let friction_torque = if twist == 0.0 { torque } else { torque + normal * twist };
         let points = four.map(|point| point.arm.extend(point.gap));
         #[rustfmt::skip]
         let manifold = Manifold {
-            normal, margin, offset, hidden_depth, points, normal_forces, friction_force, twist, friction, restitution,
-            body_a, body_b, a, b, part, state, surface, impulse, rolling_torque, rolling_arm, built_gaps,
-            built_rotation_a, built_rotation_b,
+            normal, margin, offset, hidden_depth, points, normal_forces, friction_force, friction, restitution,
+            body_a, body_b, a, b, part, state, surface, impulse, friction_torque, rolling_arm, built_gaps,
+            built_rotation_a, built_rotation_b, steady_force: normal_forces.element_sum(),
         };
         Ok(manifold)
     }

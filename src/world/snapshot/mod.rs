@@ -103,6 +103,7 @@ impl Sectioned for World {
         writer.list(&targets.next, |writer, (&slot, &target)| writer.put(&(slot, target)));
         writer.put(&journal);
         writer.put(watch);
+        manifolds::put_steady(writer, &manifolds, &registry.model);
         constraints::save_sections(writer, registry, &motion);
         Ok(())
     }
@@ -113,12 +114,15 @@ impl Sectioned for World {
         let (mut registry, mut motion) = (bodies::get(reader)?, Motion { steps, ..Motion::default() });
         motion::get(reader, &mut motion, &registry.model)?;
         constraints::restore(reader, &mut registry, &mut motion)?;
-        let manifolds = manifolds::get(reader, &registry.model)?;
+        let mut manifolds = manifolds::get(reader, &registry.model)?;
         let next = reader.list(|reader| target(reader, &registry))?.into_iter().collect();
         let targets = Targets { next, ..Targets::default() };
         let (journal, watch) = reader.get()?;
         if let Watch::Bodies(bodies) = &watch {
             require(bodies.is_sorted_by(|a, b| a < b), "the watched bodies", "out of order", "in rising order")?;
+        }
+        if reader.has_section(manifolds::STEADY) {
+            manifolds::get_steady(reader, &mut manifolds, &registry.model)?;
         }
         constraints::restore_sections(reader, &mut registry, &mut motion)?;
         check_solver(&settings, reader.backend)?;

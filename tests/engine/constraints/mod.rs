@@ -4,9 +4,11 @@ pub mod contact;
 #[cfg(feature = "gpu")]
 pub mod cross_checks;
 pub mod gear;
+pub mod hits;
 pub mod joint;
 pub mod penalty;
 pub mod ragdolls;
+pub mod spinning;
 pub mod turning;
 pub mod weld;
 pub mod wheel;

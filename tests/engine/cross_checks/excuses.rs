@@ -43,7 +43,7 @@ fn an_excused_body_hides_no_other_bodys_event() {
     // This body's speed is within a rounding error of the threshold below which its sleep timer runs.
     add(&mut world, BodyDesc::fixed(cube().friction(0.0)).position(9.0 * Vec3::Y));
     let slider = BodyDesc::dynamic(cube().friction(0.0)).position(10.0 * Vec3::Y);
-    let slider = add(&mut world, slider.linear_velocity(0.5 * Vec3::X));
+    let slider = add(&mut world, slider.linear_velocity(0.05 * Vec3::X));
     let sliding_at = |world: &mut World, speed: f32| world.set_linear_velocity(slider, speed * Vec3::X).unwrap();
     let stepped_at = |speed: f32| {
         let mut copy = world.copy_to(&Backend::cpu()).unwrap();
@@ -51,10 +51,10 @@ fn an_excused_body_hides_no_other_bodys_event() {
         run(&mut copy, 1);
         copy
     };
-    let mut speeds = [0.4, 0.6];
+    let mut speeds = [0.04, 0.06];
     for _ in 0..24 {
         let middle = 0.5 * (speeds[0] + speeds[1]);
-        let is_fast = has(&Difference::between(&stepped_at(middle), &stepped_at(0.4)).unwrap(), slider, "sleep timer");
+        let is_fast = has(&Difference::between(&stepped_at(middle), &stepped_at(0.04)).unwrap(), slider, "sleep timer");
         speeds[usize::from(is_fast)] = middle;
     }
     sliding_at(&mut world, speeds[0]);

@@ -147,17 +147,33 @@ on_both! {
         assert_eq!(world.stats().awake, 1);
     }
 
-    fn a_ball_on_a_gentle_slope_rolls_and_one_on_the_level_comes_to_rest(backend) {
-        let ends = [0.5f32, 0.0].map(|degrees| {
-            let (mut world, slope) = (World::on(backend), Quat::from_rotation_z(-degrees.to_radians()));
+    fn a_ball_rolls_up_a_gentle_slope_and_back(backend) {
+        for (degrees, radius) in [(2.0f32, 0.25), (1.0, 0.25), (0.5, 0.25), (0.5, 1.0), (0.5, 0.02)] {
+            let (mut world, slope) = (World::on(backend), Quat::from_rotation_z(degrees.to_radians()));
             add(&mut world, BodyDesc::fixed(Shape::Plane).rotation(slope));
-            let push = if degrees == 0.0 { Vec3::X * 0.3 } else { Vec3::ZERO };
-            let marble = add(&mut world, BodyDesc::dynamic(ball(0.5)).position(slope * Vec3::Y * 0.5).linear_velocity(push));
-            run(&mut world, 300);
-            world.body(marble).unwrap()
+            let speed = 5.0 / 7.0 * G * degrees.to_radians().sin() * 4.0;
+            let marble = BodyDesc::dynamic(ball(radius)).position(slope * Vec3::Y * radius).linear_velocity(slope * Vec3::X * speed);
+            let marble = add(&mut world, marble.angular_velocity(Vec3::Z * -speed / radius));
+            run(&mut world, 480);
+            assert_near!(world.body(marble).unwrap().linear_velocity / speed, slope * Vec3::NEG_X, 0.01);
+        }
+    }
+
+    fn sleep_changes_no_motion_above_its_threshold(backend) {
+        let [with, without] = [true, false].map(|sleep| {
+            let mut world = grounded(backend, 0.6);
+            world.set_settings(world.settings().sleep(sleep)).unwrap();
+            for (lane, (radius, speed)) in [(0.25, 0.1), (0.25, 0.35), (0.02, 0.02), (2.0, 0.1)].into_iter().enumerate() {
+                let place = vec3(0.0, radius, 5.0 * lane as f32);
+                add(&mut world, BodyDesc::dynamic(ball(radius)).position(place).linear_velocity(Vec3::X * speed).angular_velocity(Vec3::Z * -speed / radius));
+                // This spin brings the ball back to the same pose at each test of its island.
+                add(&mut world, BodyDesc::dynamic(ball(radius)).position(place - 5.0 * Vec3::X).angular_velocity(Vec3::Y * 15.0 * std::f32::consts::TAU));
+            }
+            run(&mut world, 600);
+            world.bodies().unwrap()
         });
-        assert_near!(ends[0].linear_velocity.length(), 5.0 / 7.0 * G * 0.5f32.to_radians() * 5.0, 0.003);
-        assert!(ends[1].asleep);
+        assert_eq!(with[1..], without[1..]);
+        assert_near!(with[1].1.linear_velocity.x, 0.1, 1e-3);
     }
 
     fn a_sleeping_world_copies_exactly(backend) {

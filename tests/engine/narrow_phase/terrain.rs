@@ -236,7 +236,9 @@ on_both! {
     }
 
     fn capsules_that_swing_between_a_floor_and_a_wall_fall_asleep(backend) {
-        let mut world = grounded(backend, 0.6);
+        // With no rolling resistance they would swing for ever.
+        let mut world = World::on(backend);
+        add(&mut world, BodyDesc::fixed(ground().friction(0.6).rolling_resistance(0.02)).position(Vec3::NEG_Y));
         add(&mut world, BodyDesc::fixed(Shape::cuboid(200.0, 2.0, 0.5)).position([0.0, 0.0, -0.5]));
         for i in 0..8 {
             let lean = Quat::from_rotation_z(0.2 + 0.15 * i as f32) * Quat::from_rotation_x(-1.0);

@@ -247,7 +247,7 @@ on_both! {
         let snapshot = Snapshot::open(path_of(1)).unwrap();
         let mut world: World = snapshot.get("world", backend).unwrap();
         let [sleeper, ball, car, lamp, lift] = [SLEEPER, BALL, CAR, LAMP, LIFT].map(|data| tagged(&world, data)[0]);
-        assert_eq!((world.stats().steps, world.settings()), (90, Settings::default().substeps(12)));
+        assert_eq!((world.stats().steps, world.settings()), (90, Settings::default().substeps(12).min_bounce_speed(0.5)));
         assert_eq!((world.handles().count(), ball.to_bits() >> 32), (21, 1));
         assert_eq!(world.controls(car), Ok(Controls::default().throttle(0.25)));
         assert!(world.body(sleeper).unwrap().asleep && world.overlaps_of(sleeper).unwrap()[0][0].collider_data == 99);
@@ -313,13 +313,22 @@ fn each_sample_is_written_back_as_it_is() {
             snapshot.put(&name, &snapshot.get::<T>(&name, &Backend::cpu()).unwrap()).unwrap();
         }
     }
-    for bytes in (1..=Snapshot::VERSION).map(|version| std::fs::read(path_of(version)).unwrap()) {
-        let mut snapshot = Snapshot::from_bytes("sample", &bytes).unwrap();
+    let written_back = |bytes: &[u8]| {
+        let mut snapshot = Snapshot::from_bytes("sample", bytes).unwrap();
         [again::<World>, again::<Characters>, again::<Springs>, again::<Play>]
             .iter()
             .for_each(|again| again(&mut snapshot));
         #[cfg(feature = "gltf")]
         again::<io::Loaded>(&mut snapshot);
-        assert!(snapshot.to_bytes() == bytes, "the format has changed, and needs a new version");
-    }
+        snapshot.to_bytes()
+    };
+    assert!(written_back(&newest_sample()) == newest_sample(), "the format has changed, and needs a new version");
+
+    // Version 1 has each manifold's twist apart from its other friction torque, and is written back with their sum.
+    let old = std::fs::read(path_of(1)).unwrap();
+    let (new, snapshot) = (written_back(&old), Snapshot::open(path_of(1)).unwrap());
+    let contacts = |name| snapshot.get::<World>(name, &Backend::cpu()).unwrap().contacts().unwrap().len();
+    let allowed = 4 * size_of::<f32>() * snapshot.names::<World>().map(contacts).sum::<usize>() + size_of::<u32>();
+    assert!(new.len() == old.len() && new.iter().zip(&old).filter(|(a, b)| a != b).count() <= allowed);
+    assert!(written_back(&new) == new);
 }

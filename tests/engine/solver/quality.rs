@@ -49,9 +49,9 @@ on_both! {
     }
 
     #[ignore = "two minutes on a software adapter"]
-    fn nine_piles_in_ten_settle(backend) {
+    fn ten_piles_settle(backend) {
         let settles = |cubes: &u32| measure(backend, &format!("pile:{cubes}"), 900).unrest < 0.01;
-        assert!((300..=750).step_by(50).filter(settles).count() >= 9);
+        assert!((300..=750).step_by(50).filter(settles).count() == 10);
     }
 
     fn overlap_3(backend) { assert!(measure(backend, "overlap:3", 600).rebound <= 0.74) }
@@ -64,7 +64,13 @@ on_both! {
 
     fn drop_5(backend) {
         let measures = measure(backend, "drop:5", 600);
-        assert!(measures.rebound <= 1.0 && measures.drift <= 0.06e-3);
+        assert!(measures.rebound <= 0.55 && measures.drift <= 0.01e-3);
+    }
+
+    fn drop_10(backend) {
+        let measures = measure(backend, "drop:10", 600);
+        assert!(measures.rebound <= 0.9 && measures.drift <= 0.01e-3);
+        assert_near!(measures.sag, 5.0, 4e-3);
     }
 
     fn a_heavy_cube_that_lands_on_a_light_one_stays_there(backend) {

@@ -6,9 +6,9 @@
 //! - The *normal part*: along `n`, and about each tangent. Point `i` separates at `normal_part · (1, lever₁, lever₂)`.
 //! - The *tangent part*: along each tangent, and about `n`. Sliding and twist friction act on these.
 
-use super::turning::Turning;
+use super::{restitution::Hit, turning::Turning};
 use crate::cpu::solver::bodies::{BodyImpulses, apply_at, gather_rows};
-use crate::simd::{LANES, Row, Wide, Wide3, get_all};
+use crate::simd::{LANES, Row, Wide, Wide3, dot4, get_all};
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 use rayon::prelude::*;
@@ -49,8 +49,12 @@ pub struct ContactBatch {
     pub twist_arms: [Row; 4],
     /// The softness (CFM). Penalty contact has none, and reuses the field: see `Self::penalty_damping`.
     pub softness: Row,
-    /// The inverse depth of the soft layer, 1/m, which is always over one. Zero if there is no soft layer.
-    pub fading: Row,
+    /// The part of the impulses that a lasting load accounts for.
+    pub steady: Row,
+    /// The manifold's hidden depth, and what restarts have added to it, m.
+    pub hidden_depth: Row,
+    /// The rise of the restart speed per metre of hidden depth. See `RESTART_RISE`.
+    pub rise: Row,
     pub friction: Row,
     /// The friction impulses, in the order of the tangent part.
     pub friction_impulse: [Row; 3],
@@ -89,6 +93,16 @@ impl ContactBatch {
         apply_at(simd, axes.arms, linear, angular, out);
     }
 
+    /// `xᵀ·K·y`, for two sets of impulses at the points.
+    #[inline(always)]
+    pub fn coupled<S: Simd>(&self, simd: S, x: [Wide<S>; 4], y: [Wide<S>; 4]) -> Wide<S> {
+        let (k, mut changes) = (get_all(simd, &self.coupling), y);
+        for (change, [a, b, c, d]) in changes.iter_mut().zip(ENTRY) {
+            *change = dot4([k[a], k[b], k[c], k[d]], y);
+        }
+        dot4(x, changes)
+    }
+
     /// With penalty contact, the manifold's damping coefficient, N·s/m. It shares its memory with `softness`.
     #[inline(always)]
     pub fn penalty_damping(&self) -> &Row {
@@ -104,12 +118,8 @@ impl ContactBatch {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Extras {
-    // The first three fields are used only in a world with restitution.
-    pub restitution: Row,
-    /// Each point's closing speed just before its first impulse.
-    pub approach: [Row; 4],
-    /// Each point's restitution impulse. Negative until the point has had a normal impulse.
-    pub restitution_impulses: [Row; 4],
+    /// Used only in a world with restitution.
+    pub hit: Hit,
     /// The surface (conveyor) velocity along each tangent.
     pub surface: [Row; 2],
     pub rolling: RollingFriction,

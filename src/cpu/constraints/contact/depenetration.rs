@@ -1,5 +1,6 @@
-//! Moves apart the bodies that overlapped when their manifold was built. The solver does not see that *hidden depth*,
-//! so they gain no velocity. Each body is shifted by the mean of the shifts that its manifolds request.
+//! Moves apart the bodies that overlapped when their manifold was built, or after a hit. The solver does not see that
+//! *hidden depth*, so they gain no velocity. Each body is shifted by the mean of the shifts that its
+//! manifolds request.
 
 use super::batch::CONSTRAINT_GRAIN;
 use crate::cpu::narrow_phase::Contacts;
@@ -20,8 +21,10 @@ pub fn run(step: Step<'_>, contacts: &Contacts, Lists { wake, welds, graph }: Li
         for (i, manifold) in manifolds.filter(|(_, manifold)| manifold.hidden_depth > 0.0) {
             let [a, b] = welds.refs(step, wake, [manifold.body_a, manifold.body_b]).map(|end| end.inverse_mass);
             let apart = manifold.normal * manifold.hidden_depth.min(max_shift(manifold, step));
-            shifts[0][i] = cast(Spatial { linear: apart * (-a / (a + b)), weight: 1.0, ..Spatial::ZERO });
-            shifts[1][i] = cast(Spatial { linear: apart * (b / (a + b)), weight: 1.0, ..Spatial::ZERO });
+            // The angular part carries the depth in a body that does not give way, for CCD.
+            let angular = Vec3::X * if a.min(b) == 0.0 { -manifold.least_gap().min(0.0) } else { 0.0 };
+            shifts[0][i] = cast(Spatial { linear: apart * (-a / (a + b)), weight: 1.0, angular, spare: 0.0 });
+            shifts[1][i] = cast(Spatial { linear: apart * (b / (a + b)), weight: 1.0, angular, spare: 0.0 });
         }
     });
     let requests = solver.impulses.as_flattened().as_flattened();
@@ -30,20 +33,32 @@ pub fn run(step: Step<'_>, contacts: &Contacts, Lists { wake, welds, graph }: Li
         let sums: [Spatial; LANES] = cast(dispatch!(step.level, simd => graph.sum_rows(simd, batch, requests)));
         for ((shift, sum), &slot) in shifts.iter_mut().zip(sums).zip(slots) {
             let free = step.model.bodies.get(slot as usize).map_or(Vec3::ZERO, Body::free_linear);
-            *shift = cast(Spatial::new(sum.linear * free / sum.weight.max(1.0), Vec3::ZERO));
+            *shift = cast(Spatial::new(sum.linear * free / sum.weight.max(1.0), sum.angular));
         }
     });
 }
 
-pub fn shift_of(Lists { wake, welds, .. }: Lists<'_>, bodies: &Bodies, body: u32) -> Vec3 {
+fn result_of(Lists { wake, welds, .. }: Lists<'_>, bodies: &Bodies, body: u32) -> Spatial {
     let published = || bodies.published.as_flattened()[welds.carrier(wake.index(body)) as usize];
-    if wake.hidden_depth { cast::<Row, Spatial>(published()).linear } else { Vec3::ZERO }
+    if wake.hidden_depth { cast::<Row, Spatial>(published()) } else { Spatial::ZERO }
 }
 
-/// A manifold's remaining hidden depth after its bodies have been shifted.
-pub fn depth_left(step: Step<'_>, lists: Lists<'_>, bodies: &Bodies, manifold: &Manifold) -> f32 {
+pub fn shift_of(lists: Lists<'_>, bodies: &Bodies, body: u32) -> Vec3 {
+    result_of(lists, bodies, body).linear
+}
+
+/// How deep a body lies in static and kinematic colliders, summed over its manifolds that have hidden depth, m.
+pub fn depth_of(lists: Lists<'_>, bodies: &Bodies, body: u32) -> f32 {
+    result_of(lists, bodies, body).angular.x
+}
+
+/// What the bodies' shifts leave of a manifold's `depth`, or else the decay. It grows where other manifolds press them in.
+pub fn depth_left(step: Step<'_>, lists: Lists<'_>, bodies: &Bodies, manifold: &Manifold, depth: f32) -> f32 {
+    let decay = DEPENETRATION_DECAY * max_shift(manifold, step);
+    let depth = if depth <= HUGE { (depth - decay * f32::from(manifold.hidden_depth > 0.0)).max(0.0) } else { 0.0 };
     let apart = shift_of(lists, bodies, manifold.body_b) - shift_of(lists, bodies, manifold.body_a);
-    (manifold.hidden_depth - apart.dot(manifold.normal).max(DEPENETRATION_DECAY * max_shift(manifold, step))).max(0.0)
+    let (apart, room) = (apart.dot(manifold.normal), (manifold.least_gap() + depth).max(0.0));
+    (depth - (apart - decay).max((apart + room).min(0.0))).max(0.0)
 }
 
 fn max_shift(manifold: &Manifold, step: Step<'_>) -> f32 {

@@ -4,6 +4,7 @@ pub mod batch;
 pub mod depenetration;
 mod penalty;
 mod prepare;
+mod restart;
 pub mod restitution;
 mod solve;
 mod turning;
@@ -43,8 +44,12 @@ impl ContactSolver {
             for (number, &(index, _)) in (block.first..).zip(&block.solved) {
                 let manifold = &mut block.manifolds[index as usize];
                 self.store_forces(number, step.substep().recip(), manifold);
-                if manifold.hidden_depth > 0.0 {
-                    manifold.hidden_depth = depenetration::depth_left(step, lists, bodies, manifold);
+                if step.settings.penalty.is_some() {
+                    manifold.steady_force = manifold.normal_forces.element_sum();
+                }
+                let hidden = self.batches[number / LANES].hidden_depth.0[number % LANES];
+                if hidden > 0.0 || lists.wake.hidden_depth {
+                    manifold.hidden_depth = depenetration::depth_left(step, lists, bodies, manifold, hidden);
                     block.hidden_depth |= manifold.hidden_depth > 0.0;
                 }
                 flags |= manifold.state & EVENT_FLAGS;
@@ -62,15 +67,16 @@ impl ContactSolver {
             (lane(&batch.frame.tangent, i), sanitize(lane(&batch.friction_impulse, i) * per_second));
         let bitangent = manifold.normal.cross(tangent);
         manifold.normal_forces = sanitize_quad(Vec4::from(batch.impulses.each_ref().map(|row| row.0[i])) * per_second);
-        (manifold.friction_force, manifold.twist) = (tangent * friction.x + bitangent * friction.y, friction.z);
+        manifold.friction_force = tangent * friction.x + bitangent * friction.y;
+        manifold.steady_force = if batch.steady.0[i].abs() <= HUGE { batch.steady.0[i] * per_second } else { 0.0 };
         if manifold.state & TURNS != 0 {
             manifold.friction_force = sanitize(batch.turning.rotation(i) * manifold.friction_force);
             manifold.state &= !TURNS;
         }
-        manifold.rolling_torque = Vec3::ZERO;
+        manifold.friction_torque = manifold.normal * friction.z;
         if let Some(extras) = self.extras.get(number / LANES).filter(|_| manifold.rolling_arm > 0.0) {
             let [x, y] = extras.rolling.impulse.map(|row| row.0[i] * per_second);
-            manifold.rolling_torque = sanitize(tangent * x + bitangent * y);
+            manifold.friction_torque += sanitize(tangent * x + bitangent * y);
         }
         manifold.impulse = if batch.impulse.0[i] <= HUGE { batch.impulse.0[i] } else { 0.0 };
     }
@@ -84,7 +90,7 @@ pub fn forces(step: Step<'_>, contacts: &Contacts) -> impl Iterator<Item = Force
     contacts.starting_at(0).map(move |(manifold, _)| {
         let (arm, normal) = (center_of_pressure(manifold), manifold.normal);
         let force = normal * (manifold.impulse / step.settings.time_step) + manifold.friction_force;
-        let torque = normal * manifold.twist + manifold.rolling_torque;
+        let torque = manifold.friction_torque;
         Force { bodies: [manifold.body_a, manifold.body_b], arms: [arm + manifold.offset, arm], force, torque }
     })
 }

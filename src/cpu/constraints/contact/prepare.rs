@@ -79,15 +79,17 @@ fn fill<S: Simd>(
     for i in 0..4 {
         impulses[i] = live[i].select(loads[i] * h, zero);
     }
-    let (force, twist) = Wide3::split(gather(simd, &quads, quad!(Manifold, friction_force)));
-    let friction_impulse = Wide3::new(force.dot(axes.tangents[0]), force.dot(axes.tangents[1]), twist) * h;
-    let [friction, restitution, ..] = gather(simd, &quads, quad!(Manifold, friction));
+    let (force, steady_force) = Wide3::split(gather(simd, &quads, quad!(Manifold, friction_force)));
+    let (torque, arm) = Wide3::split(gather(simd, &quads, quad!(Manifold, friction_torque)));
+    let friction_impulse =
+        Wide3::new(force.dot(axes.tangents[0]), force.dot(axes.tangents[1]), torque.dot(axes.normal)) * h;
+    let [friction, ..] = gather(simd, &quads, quad!(Manifold, friction));
     let [normal_part, _] = batch.relative(simd, velocities);
     set_all(&mut batch.impulses, impulses);
     friction_impulse.store(&mut batch.friction_impulse);
     normal_part.store(&mut batch.normal_part);
     batch.friction.set(friction);
-    batch.softness.set(softness(simd, step, batch, normal_part.x));
+    batch.softness.set(softness(simd, step, batch));
     if let Some(penalty) = &step.settings.penalty {
         for (i, (manifold, parts)) in manifolds.iter().enumerate() {
             let inverse_mass = batch.frame.bodies.iter().map(|side| mobility[side[i] as usize][0][3]).sum();
@@ -96,11 +98,13 @@ fn fill<S: Simd>(
         }
     }
     batch.impulse.set(zero);
+    let size = axes.arms[1].dot(axes.arms[1]).sqrt().min(splat(simd, FULL_SIZE)).max(splat(simd, TINY));
+    batch.rise.set(splat(simd, RESTART_RISE) / size.sqrt());
+    batch.steady.set(steady_force.max(zero) * h);
     let mut total = batch.frame.total(simd, impulses);
     if batch.has_extras != 0 {
         let (surface, _) = Wide3::split(gather(simd, &quads, quad!(Manifold, surface)));
         set_all(&mut extras.surface, [surface.dot(axes.tangents[0]), surface.dot(axes.tangents[1])]);
-        let (torque, arm) = Wide3::split(gather(simd, &quads, quad!(Manifold, rolling_torque)));
         let (rolls, [t1, t2]) = (arm.simd_gt(zero), axes.tangents);
         let rolling_impulse = [rolls.select(torque.dot(t1) * h, zero), rolls.select(torque.dot(t2) * h, zero)];
         extras.rolling.arm.set(arm);
@@ -109,15 +113,13 @@ fn fill<S: Simd>(
     }
     batch.apply(simd, [total, friction_impulse], out);
     if step.bounces() {
-        extras.restitution.set(restitution);
-        set_all(&mut extras.approach, [splat(simd, HUGE); 4]);
-        set_all(&mut extras.restitution_impulses, [splat(simd, -1.0); 4]);
+        extras.hit.prepare(manifolds, &batch.frame, mobility);
     }
 }
 
-/// The contact's softness, which is reduced under a heavy load and in a hard impact.
+/// The contact's softness, which is reduced under a heavy load.
 #[inline(always)]
-fn softness<S: Simd>(simd: S, step: Step<'_>, batch: &ContactBatch, opening: Wide<S>) -> Wide<S> {
+fn softness<S: Simd>(simd: S, step: Step<'_>, batch: &ContactBatch) -> Wide<S> {
     let (k, impulses) = (get_all(simd, &batch.coupling), get_all(simd, &batch.impulses));
     let tall = splat(simd, (TALL_LOAD * step.settings.gravity.length() * step.substep()).max(TINY));
     let mut load = tall;
@@ -125,7 +127,7 @@ fn softness<S: Simd>(simd: S, step: Step<'_>, batch: &ContactBatch, opening: Wid
         let first = k[row[0]].mul_add(impulses[0], k[row[1]] * impulses[1]);
         load = load.max(k[row[2]].mul_add(impulses[2], k[row[3]].mul_add(impulses[3], first)));
     }
-    (tall / load * SOFTNESS).max(splat(simd, MIN_SOFTNESS)) / (opening * (-1.0 / HARD_HIT)).max(splat(simd, 1.0))
+    (tall / load * SOFTNESS).max(splat(simd, MIN_SOFTNESS))
 }
 
 /// Sets the contact frame, and each point's levers and gap. Returns the true gaps, with no depth hidden.
@@ -147,7 +149,7 @@ fn set_frame<S: Simd>(simd: S, quads: &[&ManifoldQuads; LANES], batch: &mut Cont
         let weight = gaps[i].simd_lt(splat(simd, NO_POINT)).select(weight, zero);
         (sum, weights) = (sum.add_scaled(arms[i], weight), weights + weight);
     }
-    batch.fading.set(per_margin * (1.0 / SOFT_DEPTH));
+    batch.hidden_depth.set(hidden_depth);
     let centre = sum * (one / weights.max(splat(simd, OPEN_WEIGHT)));
 
     // A unit tangent, with no branch and no singular direction (Duff and others, 2017).
@@ -170,25 +172,24 @@ fn set_frame<S: Simd>(simd: S, quads: &[&ManifoldQuads; LANES], batch: &mut Cont
     gaps
 }
 
-/// Returns the upper triangle of the 6 x 6 inverse effective mass (normal part, then tangent part), the sum of the
-/// split inverse masses ignoring locked axes, and the number of jointed dynamic bodies.
+/// Returns the upper triangle of the 6 x 6 inverse effective mass (normal part, then tangent part), and the sum of
+/// the split inverse masses ignoring locked axes.
 #[inline(always)]
 fn response<S: Simd>(
     simd: S,
     axes: &Axes<S>,
     parts: Wide<S>,
     sides: &[[&Mobility; LANES]; 2],
-) -> ([[Wide<S>; 6]; 6], Wide<S>, Wide<S>) {
+) -> ([[Wide<S>; 6]; 6], Wide<S>) {
     let zero = splat(simd, 0.0);
     let Axes { normal, tangents: [t1, t2], arms } = *axes;
     let masses = [Wide3::split(gather(simd, &sides[0], 0)), Wide3::split(gather(simd, &sides[1], 0))];
-    let (mut k, mut linear, mut unlocked, mut jointed) = ([[zero; 6]; 6], Wide3::zero(simd), zero, zero);
+    let (mut k, mut linear, mut unlocked) = ([[zero; 6]; 6], Wide3::zero(simd), zero);
     for side in 0..2 {
         let (diagonal, weight_sum) = Wide3::split(gather(simd, &sides[side], 1));
-        let (off, is_jointed) = Wide3::split(gather(simd, &sides[side], 2));
+        let (off, _) = Wide3::split(gather(simd, &sides[side], 2));
         // Mass splitting: the body's inverse mass is multiplied by the sum of its weights over this contact's weight.
         let (by_axis, own) = masses[side];
-        jointed += own.simd_gt(zero).select(is_jointed, zero);
         let split = own.simd_gt(zero).select(weight_sum * ((masses[0].1 + masses[1].1) * parts) / own, zero);
         (linear, unlocked) = (linear.add_scaled(by_axis, split), own.mul_add(split, unlocked));
         let inertia = Symmetric { diagonal, off }.scaled(split);
@@ -207,7 +208,7 @@ fn response<S: Simd>(
     k[3][3] += t1.dot(along_t1);
     k[3][4] += t1.dot(along_t2);
     k[4][4] += t2.dot(along_t2);
-    (k, unlocked, jointed)
+    (k, unlocked)
 }
 
 /// Computes the effective masses. Returns a mask of the points that are in use and can move.
@@ -220,12 +221,11 @@ fn effective_masses<S: Simd>(
     gaps: [Wide<S>; 4],
     batch: &mut ContactBatch,
     rolling: &mut RollingFriction,
-) -> [fearless_simd::mask32x8<S>; 4] {
+) -> [Mask<S>; 4] {
     let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
-    let (k, unlocked, jointed) =
+    let (k, unlocked) =
         response(simd, axes, parts, &batch.frame.bodies.map(|side| side.map(|body| &mobility[body as usize])));
 
-    batch.fading.set(jointed.simd_gt(zero).select(zero, batch.fading.get(simd)));
     let normal_block =
         Symmetric { diagonal: Wide3::new(k[0][0], k[1][1], k[2][2]), off: Wide3::new(k[1][2], k[0][2], k[0][1]) };
     let (mut rows, mut live) = ([axes.normal; 4], [zero.simd_gt(zero); 4]);

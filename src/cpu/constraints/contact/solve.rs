@@ -6,7 +6,7 @@ use crate::Penalty;
 use crate::cpu::Step;
 use crate::cpu::solver::bodies::{Bodies, BodyImpulses};
 use crate::cpu::solver::cache_tiles::part;
-use crate::simd::{Row, Wide, Wide3, get_all, set_all, splat};
+use crate::simd::{Row, Wide, Wide3, dot4, get_all, set_all, splat};
 use crate::state::*;
 use bytemuck::Zeroable;
 use fearless_simd::{dispatch, prelude::*};
@@ -17,8 +17,7 @@ struct Pass {
     h: f32,
     /// Whether this is the first substep.
     first: bool,
-    /// The speed that gravity adds in a substep, m/s.
-    fall: f32,
+    min_bounce_speed: f32,
     penalty: Option<Penalty>,
 }
 
@@ -33,7 +32,7 @@ impl ContactSolver {
         tasks: &Range<usize>,
     ) {
         let (h, predicted) = (step.substep(), bodies.published.as_flattened());
-        let pass = Pass { h, first, fall: step.settings.gravity.length() * h, penalty: step.settings.penalty };
+        let pass = Pass { h, first, min_bounce_speed: step.settings.min_bounce_speed, penalty: step.settings.penalty };
         let tasks = Task::all(
             part(&mut self.batches, tasks, CONSTRAINT_GRAIN),
             part(&mut self.extras, tasks, CONSTRAINT_GRAIN),
@@ -57,6 +56,7 @@ fn solve_all<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
     let mut spare = Extras::zeroed();
     for i in 0..task.len() {
         let (batch, extras, out) = task.get(i, &mut spare);
+        let before = Wide3::get(simd, &batch.normal_part);
         let turned = if batch.turns != 0 { Some(batch.turning.now(simd, &batch.frame)) } else { None };
         let ([normal_part, mut tangent_part], opening) = if let Some(turned) = &turned {
             // A substep's velocities are measured in the frame at its middle, and its impulses act at its start.
@@ -73,6 +73,15 @@ fn solve_all<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
             let parts = batch.relative(simd, predicted);
             (parts, update_gaps(simd, pass, batch, parts[0]))
         };
+        let mut bounce = (splat(simd, 0.0).simd_gt(splat(simd, 0.0)), splat(simd, 0.0));
+        if BOUNCY && !pass.first && extras.hit.is_any(simd) {
+            bounce = (extras.hit.returns(simd), dot4(extras.hit.last(simd), [splat(simd, 1.0); 4]).abs());
+            let last = get_all(simd, &batch.impulses);
+            extras.hit.measure(simd, last, batch.frame.rates(simd, before), opening);
+            // While even the warm start would not stop the bodies, the contact solve needs it.
+            bounce.0 &= dot4(last, batch.frame.rates(simd, normal_part)).simd_ge(splat(simd, 0.0));
+        }
+        let normal_part = if PENALTY { normal_part } else { batch.restart(simd, pass.h, normal_part, bounce) };
         let old = get_all(simd, &batch.impulses);
         let impulses = match &pass.penalty {
             Some(penalty) if PENALTY => {
@@ -82,18 +91,23 @@ fn solve_all<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
                 }
                 penalty::penalty_impulses(simd, pass.h, spring, batch, opening)
             }
-            _ => solve_points(simd, pass.h, batch, normal_part, opening),
+            _ => match solve_points(simd, pass.h, batch, normal_part) {
+                [solved, rates] if BOUNCY => extras.hit.substep(
+                    simd,
+                    (batch, predicted),
+                    (pass.min_bounce_speed, bounce.0),
+                    [old, solved, opening, rates],
+                ),
+                [solved, _] => solved,
+            },
         };
-        if BOUNCY {
-            record_approach(simd, pass, extras, opening, impulses);
-        }
         let changes = [impulses[0] - old[0], impulses[1] - old[1], impulses[2] - old[2], impulses[3] - old[3]];
         let (mut total, mut change) = (batch.frame.total(simd, impulses), batch.frame.total(simd, changes));
         let mut max_rolling = splat(simd, 0.0);
         if batch.has_extras != 0 {
             let [along, across] = get_all(simd, &extras.surface);
             tangent_part = Wide3::new(tangent_part.x + along, tangent_part.y + across, tangent_part.z);
-            max_rolling = extras.rolling.arm.get(simd) * total.x;
+            max_rolling = extras.rolling.arm.get(simd) * total.x.max(splat(simd, 0.0));
             let (before, after) = solve_rolling(simd, &mut extras.rolling, normal_part, change, max_rolling);
             (total, change) = (total + after, change + (after - before));
         }
@@ -102,6 +116,9 @@ fn solve_all<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
         match turned {
             Some(turned) => turned.apply(simd, [total, friction_impulse], out),
             None => batch.apply(simd, [total, friction_impulse], out),
+        }
+        if BOUNCY && extras.hit.is_any(simd) {
+            extras.hit.claim_mass(simd, out);
         }
     }
 }
@@ -125,60 +142,43 @@ fn update_gaps<S: Simd>(simd: S, pass: Pass, batch: &mut ContactBatch, predicted
     opening
 }
 
+/// Solves the normal rows. Returns each point's impulse, and its separating velocity on the split masses.
 #[inline(always)]
-fn solve_points<S: Simd>(
-    simd: S,
-    h: f32,
-    batch: &mut ContactBatch,
-    normal_part: Wide3<S>,
-    opening: [Wide<S>; 4],
-) -> [Wide<S>; 4] {
+fn solve_points<S: Simd>(simd: S, h: f32, batch: &mut ContactBatch, normal_part: Wide3<S>) -> [[Wide<S>; 4]; 2] {
     let (zero, one, softness) = (splat(simd, 0.0), splat(simd, 1.0), batch.softness.get(simd));
-    let (ramp, firmness, fading) =
-        (softness * (-1.0 / SOFTNESS_RAMP), softness * (-BAUMGARTE / h), batch.fading.get(simd));
-    let k = get_all(simd, &batch.coupling);
+    let (ramp, firmness) = (softness * (-1.0 / SOFTNESS_RAMP), softness * (-BAUMGARTE / h));
+    let (k, max_push) = (get_all(simd, &batch.coupling), splat(simd, MAX_PUSH_SPEED));
     let (mut rates, mut impulses) = (batch.frame.rates(simd, normal_part), get_all(simd, &batch.impulses));
-    let (mut target, mut compliance, mut release, mut mass) = ([zero; 4], [zero; 4], [zero; 4], [zero; 4]);
-    let (mut max_push, is_soft) = ([zero; 4], fading.min(one));
-    for i in 0..4 {
+    let [mut target, mut compliance, mut mass, mut errors, mut steps] = [[zero; 4]; 5];
+    for (i, [a, b, c, d]) in ENTRY.into_iter().enumerate() {
         let (gap, own) = (batch.gaps[i].get(simd), k[ENTRY[i][i]]);
-        let row_sum = (k[ENTRY[i][0]] + k[ENTRY[i][1]]) + (k[ENTRY[i][2]] + k[ENTRY[i][3]]);
         // A speculative point's target velocity is negative, so `max_push` does not affect it.
         target[i] = gap * gap.simd_gt(zero).select(splat(simd, -1.0 / h), firmness);
-        compliance[i] = own.max(row_sum) * gap.mul_add(ramp, softness).max(zero).min(softness);
-        let layer = opening[i].mul_add(h, gap).mul_add(fading, one).max(zero).min(is_soft);
-        let early_release = (own * impulses[i]).mul_add(-RELEASE_JITTER, rates[i] - SOFT_RELEASE_SPEED) * layer;
-        let excess = early_release.max(opening[i] - RELEASE_SPEED).max(zero);
-        let cushion = opening[i].mul_add(-CUSHION / CUSHION_SPEED, -CUSHION).min(splat(simd, CUSHION)).max(zero);
-        release[i] = own * excess.mul_add(RELEASE_RATE, impulses[i].simd_gt(zero).select(cushion * layer, zero));
-        max_push[i] = layer.mul_add(SOFT_PUSH_SPEED - MAX_PUSH_SPEED, MAX_PUSH_SPEED);
-        mass[i] = own.simd_gt(zero).select(one / (own + compliance[i] + release[i]), zero);
+        compliance[i] = own.max((k[a] + k[b]) + (k[c] + k[d])) * gap.mul_add(ramp, softness).max(zero).min(softness);
+        mass[i] = own.simd_gt(zero).select(one / (own + compliance[i]), zero);
+        errors[i] = (-compliance[i]).mul_add(impulses[i], target[i]).min(max_push) - rates[i];
+        steps[i] = (errors[i] * mass[i]).max(-impulses[i]);
     }
-    for _ in 0..POINT_SWEEPS {
-        for i in 0..4 {
-            let push = (-compliance[i]).mul_add(impulses[i], target[i]).min(max_push[i]);
-            let wanted = (-release[i]).mul_add(impulses[i], push) * mass[i];
-            let change = (-rates[i]).mul_add(mass[i], wanted).max(-impulses[i]);
-            impulses[i] += change;
-            for j in 0..4 {
-                rates[j] = k[ENTRY[i][j]].mul_add(change, rates[j]);
-            }
+    // A step of steepest descent treats all points alike. Gauss-Seidel alone would spin a box that lands flat.
+    let [mut changes, mut soft_changes] = [[zero; 4]; 2];
+    for (i, [a, b, c, d]) in ENTRY.into_iter().enumerate() {
+        changes[i] = dot4([k[a], k[b], k[c], k[d]], steps);
+        soft_changes[i] = compliance[i].mul_add(steps[i], changes[i]);
+    }
+    let length = (dot4(steps, errors) / dot4(steps, soft_changes).max(splat(simd, TINY))).min(splat(simd, MAX_DESCENT));
+    for i in 0..4 {
+        (impulses[i], rates[i]) = (length.mul_add(steps[i], impulses[i]), length.mul_add(changes[i], rates[i]));
+    }
+    for i in 0..4 {
+        let push = (-compliance[i]).mul_add(impulses[i], target[i]).min(max_push);
+        let change = ((push - rates[i]) * mass[i]).max(-impulses[i]);
+        impulses[i] += change;
+        for j in 0..4 {
+            rates[j] = k[ENTRY[i][j]].mul_add(change, rates[j]);
         }
     }
     set_all(&mut batch.impulses, impulses);
-    impulses
-}
-
-/// Tracks each point's closing speed until its first impulse, for restitution.
-#[inline(always)]
-fn record_approach<S: Simd>(simd: S, pass: Pass, extras: &mut Extras, opening: [Wide<S>; 4], impulses: [Wide<S>; 4]) {
-    let zero = splat(simd, 0.0);
-    for i in 0..4 {
-        let (old, approach) = (extras.restitution_impulses[i].get(simd), extras.approach[i].get(simd));
-        // Only gravity may raise the closing speed: speed taken from other contacts would make piles gain energy.
-        extras.approach[i].set(old.simd_lt(zero).select((-opening[i]).min(approach + pass.fall), approach));
-        extras.restitution_impulses[i].set(impulses[i].simd_gt(zero).select(zero, old));
-    }
+    [impulses, rates]
 }
 
 /// Solves rolling friction. Returns its old and its new impulse, in the normal part.
@@ -218,7 +218,7 @@ fn solve_friction<S: Simd>(
     let first = (-m11).mul_add(tangent_part.x, (-m12).mul_add(tangent_part.y, old.x));
     let second = (-m12).mul_add(tangent_part.x, (-m22).mul_add(tangent_part.y, old.y));
     // While sliding, the block would bend the friction away from the sliding direction, and so weaken it.
-    let max_impulse = friction * load;
+    let max_impulse = (friction * load).max(splat(simd, 0.0));
     let slides = first.mul_add(first, second * second).simd_gt(max_impulse * max_impulse);
     let first = slides.select((-even).mul_add(tangent_part.x, old.x), first);
     let second = slides.select((-even).mul_add(tangent_part.y, old.y), second);
@@ -232,7 +232,7 @@ fn solve_friction<S: Simd>(
     for (impulse, arm) in impulses[1..].iter().zip(&batch.twist_arms[1..]) {
         limit = impulse.mul_add(arm.get(simd), limit);
     }
-    limit = limit.mul_add(friction, max_rolling);
+    limit = limit.mul_add(friction, max_rolling).max(splat(simd, 0.0));
     let friction_impulse = Wide3::new(first, second, (-spin).mul_add(twist_mass, old.z).min(limit).max(-limit));
     friction_impulse.store(&mut batch.friction_impulse);
     friction_impulse

@@ -75,7 +75,7 @@ pub fn complete(a: &Placed, b: &Placed, tri: Option<&TriangleInfo>, reach: &Reac
     // A line matches a curved surface only to first order, while the separation is accurate to second order.
     touch.points[..touch.count].iter_mut().for_each(|point| point.w = point.w.max(touch.separation));
     let deepest = touch.deepest();
-    if needs_witness && touch.separation < deepest - tie - (from_a.lag + from_b.lag).min(graze) {
+    if needs_witness && touch.separation < deepest - tie {
         touch.count = touch.count.min(MAX_POINTS - 1);
         touch.add(on_b - touch.normal * (b.radius + 0.5 * touch.separation), touch.separation);
     }

@@ -14,20 +14,17 @@ pub struct Feature {
     count: usize,
     /// The outward normal.
     pub normal: Vec3A,
-    /// How far the shape may now protrude beyond the corners, m, since a cap's corners are placed for the step's end.
-    pub lag: f32,
 }
 
 impl Feature {
     /// The features with which `a` and `b` face each other.
     pub fn of_both(a: &Placed, b: &Placed, normal: Vec3A, reach: &Reach) -> [Self; 2] {
-        let (tie, lean) = (TIE_TOLERANCE * reach.margin, reach.turn.cross(normal));
-        [Self::of(a, normal, lean, b.position, tie), Self::of(b, -normal, lean, b.position, tie)]
+        let tie = TIE_TOLERANCE * reach.margin;
+        [Self::of(a, normal, b.position, tie), Self::of(b, -normal, b.position, tie)]
     }
 
-    /// `lean` is the change in `direction`, relative to the shape, that this step's rotation causes.
-    fn of(shape: &Placed, direction: Vec3A, lean: Vec3A, other: Vec3A, tie: f32) -> Self {
-        let mut feature = Self { corners: [Vec3A::ZERO; CORNERS], count: 0, normal: Vec3A::ZERO, lag: 0.0 };
+    fn of(shape: &Placed, direction: Vec3A, other: Vec3A, tie: f32) -> Self {
+        let mut feature = Self { corners: [Vec3A::ZERO; CORNERS], count: 0, normal: Vec3A::ZERO };
         let (local, half) = (shape.local(direction), shape.half);
         let rim = if is_roller(shape.shape) { outwards(local) } else { Vec3A::ZERO };
         let slant = || (rim * (2.0 * half.y)).with_y(half.x).normalize_or_zero();
@@ -52,8 +49,8 @@ impl Feature {
                 let middle = feature.normal * half;
                 [u + v, v - u, -u - v, u - v].into_iter().for_each(|corner| feature.push(middle + corner));
             }
-            (CYLINDER, _) if local.y.abs() > local.dot(rim) => feature.cap(shape, local, lean, other),
-            (CONE, _) if -local.y > local.dot(slant()) => feature.cap(shape, local, lean, other),
+            (CYLINDER, _) if local.y.abs() > local.dot(rim) => feature.cap(shape, local, other),
+            (CONE, _) if -local.y > local.dot(slant()) => feature.cap(shape, local, other),
             (CONE, _) => feature.line([(rim * half.x).with_y(-half.y), Vec3A::Y * half.y], slant()),
             (SPHERE, _) => feature.push(local * shape.radius),
             _ => feature.line([-1.0, 1.0].map(|end| (rim * half.x).with_y(end * half.y) + local * shape.radius), rim),
@@ -73,15 +70,11 @@ impl Feature {
     }
 
     /// Approximates a round cap by an octagon. A level cap has a corner towards `other`, if that is off its centre.
-    ///
-    /// A tilted cap has a corner where the rim will be lowest at the end of the step. That point runs round the rim
-    /// fast, and a contact that lagged behind it would rock a drum ever harder.
-    fn cap(&mut self, shape: &Placed, local: Vec3A, lean: Vec3A, other: Vec3A) {
-        let ahead = local + shape.local(lean);
-        self.lag = shape.half.x * lean.length();
+    /// A tilted cap has one where its rim is lowest.
+    fn cap(&mut self, shape: &Placed, local: Vec3A, other: Vec3A) {
         let towards = shape.local(other - shape.position).with_y(0.0);
         let level = if towards.length() > 0.5 * shape.half.x { towards } else { Vec3A::X };
-        let mut spoke = outwards(if ahead.with_y(0.0).length() > LEVEL { ahead } else { level }) * shape.half.x;
+        let mut spoke = outwards(if local.with_y(0.0).length() > LEVEL { local } else { level }) * shape.half.x;
         self.normal = Vec3A::Y * side_of(local.y);
         for _ in 0..CORNERS {
             self.push(spoke + self.normal * shape.half.y);

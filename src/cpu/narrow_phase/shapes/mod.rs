@@ -125,8 +125,8 @@ impl Touch {
     /// Manifold reduction: of the points with a gap under `limit`, picks the deepest and up to three more.
     ///
     /// An omitted point sinks unnoticed when the bodies tip towards it, and jolts them once it is found. So each pick
-    /// is the point that could sink deepest while the manifold is kept.
-    pub fn reduce(&self, limit: f32, margin: f32) -> [Vec4; 4] {
+    /// is the point that could sink deepest if they `turn` that far, rad.
+    pub fn reduce(&self, limit: f32, turn: f32, margin: f32) -> [Vec4; 4] {
         let (points, xyz) = (&self.points[..self.count], Vec3A::from_vec4);
         let middle = points.iter().sum::<Vec4>() / self.count as f32;
         let mut taken = [Vec4::new(0.0, 0.0, 0.0, NO_POINT); 4];
@@ -141,7 +141,7 @@ impl Touch {
                     let edges = taken[..(round - 1).max(1)].iter();
                     *outside = edges
                         .fold(*outside, |least, &end| least.min(off_edge(xyz(point), xyz(taken[round - 1]), xyz(end))));
-                    KEEP_TURN * *outside
+                    turn * *outside
                 };
                 let (score, is_spaced) = (lever - point.w, *outside > POINT_SPACING * margin);
                 if point.w < limit && is_spaced && score > best_score + TIE_TOLERANCE * margin {

@@ -49,7 +49,7 @@ impl LcpContact {
 
         // Box friction is exact only along its axes, so one axis is aligned with the sliding direction.
         let [friction, surface, rolling] =
-            [manifold.friction_force, manifold.surface, manifold.rolling_torque].map(Vec3::as_dvec3);
+            [manifold.friction_force, manifold.surface, manifold.friction_torque].map(Vec3::as_dvec3);
         let free = [0, 1].map(|side| bodies[ends[side]].free_velocity(step, step.settings.time_step.into()));
         let at_centre = [0, 1].map(|side| free[side][0] + free[side][1].cross(arms[side]));
         let axes = |moving: DVec3, carried: DVec3| {
@@ -71,7 +71,7 @@ impl LcpContact {
         let reach = manifold.least_gap().max(0.0) + GRAZE * manifold.margin;
         let closed = points.iter().filter(|&&point| manifold.points[point].w < reach);
         let arm = closed.clone().map(|&point| batch.twist_arms[point].0[i]).sum::<f32>() / closed.count().max(1) as f32;
-        add_friction([DVec3::ZERO, normal], manifold.friction * arm + manifold.rolling_arm, 0.0, manifold.twist.into());
+        add_friction([DVec3::ZERO, normal], manifold.friction * arm + manifold.rolling_arm, 0.0, rolling.dot(normal));
         for axis in axes(free[1][1] - free[0][1], rolling) {
             add_friction([DVec3::ZERO, axis], manifold.rolling_arm, 0.0, rolling.dot(axis));
         }
@@ -111,6 +111,7 @@ impl LcpContact {
         if let Some(extras) = contacts.extras.get_mut(self.number / LANES) {
             set_lane(&mut extras.rolling.impulse, i, [angular.dot(tangent), angular.dot(other)]);
         }
+        batch.steady.0[i] = batch.impulses.iter().map(|row| row.0[i]).sum();
         batch.impulse.0[i] = self.impulse as f32;
     }
 }

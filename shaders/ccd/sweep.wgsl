@@ -1,0 +1,217 @@
+// Continuous collision detection (CCD) by motion clamping, in the finish phase. See the CPU version, `src/cpu/ccd/`, for
+// the reasons.
+//
+// One cheap kernel marks the colliders that need a sweep. A second runs twice: against moving obstacles, and then against
+// static ones. It has a smaller twin for worlds of boxes, spheres and capsules.
+
+// The buffer `ccd` has a flag for any hit on a moving collider, a copy of the grid's levels, a mark for each moving
+// collider, and each body's hits. The sweeps have no bindings to spare for the sources of those copies.
+const ANY_HIT_AT = 0u;
+const LEVELS_AT = 1u;
+const MARKS_AT = LEVELS_AT + LEVELS + 1u;
+const_assert MARKS_AT == CCD_HEADER;
+
+// A mark is the collider's slot, and these. Its top four bits are the locks of translation, and one for any of rotation.
+const MAY_TUNNEL = 1u << 24u;
+const WAS_FAST = 1u << 25u;
+const STRAYS = 1u << 26u;
+const JOINTED = 1u << 27u;
+const LOCKS_SHIFT = 28u;
+
+fn ccd_load(at: u32) -> u32 {
+    return atomicLoad(&ccd_atomic[at]);
+}
+
+// How far a collider can move before its core leaves its shape, m.
+fn min_travel_of(collider: Collider) -> f32 {
+    return (1.0 - CCD_CORE) * collider.inner;
+}
+
+fn is_swept(slot: u32) -> bool {
+    return colliders[slot].kind == DYNAMIC && (colliders[slot].flags & SENSOR) == 0u;
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn mark_fast_colliders(thread: Thread) {
+    for (var level = 0u; index_of(thread) == 0u && level <= LEVELS; level++) {
+        atomicStore(&ccd_atomic[LEVELS_AT + level], levels[level]);
+    }
+    if index_of(thread) >= status.colliders {
+        return;
+    }
+    let planned = bounds[index_of(thread)];
+    let collider = colliders[planned.collider];
+    let start = previous[collider.body];
+    let min_travel = min_travel_of(collider);
+    let straight = shift_of(start, poses[collider.body], collider.center);
+    let turned = shift_of(start, poses[collider.body], collider.position);
+    var may_tunnel = max(square(straight), square(turned)) > min_travel * min_travel;
+    if status.hidden_depth != 0u {
+        may_tunnel |= published[collider.body].angular.x > min_travel;
+    }
+    let before = swept_box(collider, start, vec3f(), 0.0);
+    let after = swept_box(collider, poses[collider.body], vec3f(), 0.0);
+    let travel = (planned.low - before.low) + (planned.high - before.high);
+    let strays = max(distance(turned, travel), largest(max(planned.low - after.low, after.high - planned.high))) > min_travel;
+    let was_fast = largest((planned.high - planned.low) - (before.high - before.low)) > min_travel + 2.0 * params.drop;
+    let locks = min(bodies[collider.body].locks, (bodies[collider.body].locks & 7u) | 8u);
+    let needs = MAY_TUNNEL * u32(may_tunnel) + WAS_FAST * u32(was_fast) + STRAYS * u32(strays);
+    let is_live = is_swept(planned.collider) && planned.low.x <= planned.high.x;
+    let mark = planned.collider + needs * u32(is_live) + JOINTED * bodies[collider.body].jointed + (locks << LOCKS_SHIFT);
+    atomicStore(&ccd_atomic[MARKS_AT + index_of(thread)], mark);
+}
+
+// Boxes, spheres and capsules all share one code path here.
+@compute @workgroup_size(WORKGROUP)
+fn sweep_primitives(thread: Thread) {
+    sweep(ROUND_PAIR, index_of(thread));
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn sweep_general(thread: Thread) {
+    sweep(GENERAL_PAIR, index_of(thread));
+}
+
+// A collider's bounding radius about its body's centre of mass, m.
+fn reach_of(slot: u32) -> f32 {
+    return colliders[slot].swing + colliders[slot].radius;
+}
+
+fn sweep(kind: u32, index: u32) {
+    if index >= status.colliders {
+        return;
+    }
+    kernel_shapes = shapes_in(kind);
+    let mark = ccd_load(MARKS_AT + index);
+    let slot = mark % MAY_TUNNEL;
+    let moves = argument == MOVING_OBSTACLES;
+    var carry = Hit();
+    if !moves && ccd_load(ANY_HIT_AT) != 0u && is_swept(slot) {
+        let at = hits_at(colliders[slot].body);
+        carry = moving_hit(vec2u(ccd_load(at + 1u), ccd_load(at + 2u)), (mark & JOINTED) != 0u);
+    }
+    let reasons = select(MAY_TUNNEL, STRAYS + (MAY_TUNNEL + WAS_FAST) * min(params.kinematic_colliders, 1u), moves);
+    if (mark & reasons) == 0u && carry.lost == 0.0 {
+        return;
+    }
+    let body = colliders[slot].body;
+    var end = poses[body];
+    var box = path_box(colliders[slot], previous[body], end);
+    if moves {
+        let after = swept_box(colliders[slot], end, vec3f(), 0.0);
+        box = Bounds(min(box.low, after.low), 0u, max(box.high, after.high), 0u);
+    }
+    var search = obstacles_in(box);
+    // A body that a moving obstacle carries along takes a second round. One loop does both, as FXC is slow on nested ones.
+    var is_carried = false;
+    loop {
+        let found = next_obstacle(box, &search);
+        if found == NONE {
+            if is_carried || carry.lost == 0.0 {
+                break;
+            }
+            let unlocked = carried(previous[body], previous[carry.obstacle], poses[carry.obstacle]);
+            let before = within_locks(previous[body], unlocked, colliders[slot].center, mark >> LOCKS_SHIFT);
+            end = clamped(before, end, colliders[slot].center, 1.0 - carry.lost);
+            box = path_box(colliders[slot], previous[body], end);
+            search.place = 0u;
+            is_carried = true;
+            continue;
+        }
+        let is_dynamic = colliders[found].kind == DYNAMIC;
+        let is_solid = (colliders[found].flags & SENSOR) == 0u && may_touch(slot, found);
+        if (is_dynamic && (mark & STRAYS) == 0u) || !is_solid || is_ignored(body, colliders[found].body) {
+            continue;
+        }
+        let is_larger = is_dynamic && reach_of(slot) >= reach_of(found);
+        let small = select(slot, found, is_larger);
+        let other = side_at(select(found, slot, is_larger));
+        let rank = dot(vec4u(vec4f(reach_of(other.slot)) >= (MIN_OBSTACLE_SIZE * vec4f(1.0, 3.0, 9.0, 27.0)) * reach_of(small)), vec4u(1u));
+        var start = previous[colliders[small].body];
+        var stop = end;
+        var turn = vec3f();
+        if moves {
+            let since = compose(other.pose.rotation, conjugate(previous[other.collider.body].rotation));
+            turn = since.xyz * (2.0 * side_of(since.w));
+            start = carried(start, previous[other.collider.body], other.pose);
+            stop = poses[colliders[small].body];
+        }
+        // A body that cannot reach the middle of a dynamic obstacle comes out on the side where it went in.
+        let is_far = length(shift_of(start, stop, colliders[small].position)) > max(other.collider.inner, min_travel_of(colliders[small]));
+        if length(turn) > FAST_TURN || (is_dynamic && (rank == 0u || !is_far)) {
+            continue;
+        }
+        let lost = lost_fraction(kind, Side(small, colliders[small], start), stop, other, turn);
+        if lost > 0.0 && moves {
+            let steps = select(u32(ceil(lost * CCD_STEPS)), u32(ceil(lost * f32(RANKED_STEPS))) + (rank - 1u) * (RANKED_STEPS + 1u), is_dynamic);
+            atomicMax(&ccd_atomic[hits_at(colliders[small].body) + 1u + u32(is_dynamic)], steps * CCD_STEP_UNIT + other.collider.body);
+            atomicStore(&ccd_atomic[ANY_HIT_AT], 1u);
+        } else if lost > 0.0 {
+            // Positive floats sort in the same order as their bits.
+            atomicMax(&ccd_atomic[hits_at(body)], bitcast<u32>(select(lost, 1.0, is_carried)));
+        }
+    }
+}
+
+// The bounds of a collider's two paths: that of its own centre, and that of its body's centre of mass.
+fn path_box(collider: Collider, before: Pose, after: Pose) -> Bounds {
+    let paths = mat2x3f(shift_of(before, after, collider.position), shift_of(before, after, collider.center));
+    let still = swept_box(collider, before, vec3f(), 0.0);
+    return Bounds(still.low + min(min(paths[0], paths[1]), vec3f()), 0u, still.high + max(max(paths[0], paths[1]), vec3f()), 0u);
+}
+
+// The fraction of its motion from `side.pose` to `end` that a collider cannot make, because of `other`, which has
+// turned by `other_turn`.
+fn lost_fraction(kind: u32, side: Side, end: Pose, other: Side, other_turn: vec3f) -> f32 {
+    let collider = side.collider;
+    let min_travel = min_travel_of(collider);
+    let straight = shift_of(side.pose, end, collider.center);
+    let turned = shift_of(side.pose, end, collider.position);
+    var b = placed(side, vec3f());
+    let turn = turn_between(side.pose.rotation, end.rotation);
+    if turn * collider.size > min_travel {
+        b = Placed(b.position, b.axes, vec3f(), b.inner, SPHERE, 0u, b.inner);
+    }
+    let center = rounded(other.pose.position - side.pose.position) + center_of(other) - center_of(side);
+    var lost = 0.0;
+    for (var path = 0u; path <= u32(turn > FAST_TURN); path++) {
+        let travel = select(turned, straight, path == 1u);
+        let reach = 2.0 * (collider.size + length(travel));
+        // A turning obstacle sees an arc, whose chord may cut in towards its axis. A hit that only the chord makes is none.
+        let carry = shift_of(previous[collider.body], side.pose, collider.position);
+        var sagitta = cross(other_turn, 2.0 * travel + carry) * 0.125;
+        sagitta *= f32(dot(sagitta, cross(carry, other_turn)) > 0.0);
+        var search = Search();
+        if kind == GENERAL_PAIR {
+            search = search_around(other, center, b, CCD_CORE, travel, 0.0);
+        }
+        lost = min(lost, TINY);
+        // A primitive has one part. Both kinds share this call site, since FXC is slow to compile even dead code.
+        loop {
+            var part = 0u;
+            if kind == GENERAL_PAIR {
+                part = next_part(&search);
+            }
+            if part != NONE {
+                let a = placed_part(kind, other, center, part, b.position, reach);
+                let clear = clearance_near(a, b, travel, reach, collider.margin);
+                // Heightfields stop nothing from below.
+                let is_hit = dot(clear.xyz, up_of(other)) >= -LEAN && dot(clear.xyz, sagitta) <= min_travel;
+                lost = max(lost, select(0.0, 1.0 - clear.w, is_hit));
+            }
+            if part == NONE || kind != GENERAL_PAIR {
+                break;
+            }
+        }
+    }
+    return lost;
+}
+
+// The normal at one part of an obstacle, and the fraction of `travel` that `b` can make before it.
+fn clearance_near(part: Placed, b: Placed, travel: vec3f, reach: f32, margin: f32) -> vec4f {
+    let a = near(part, b.position, reach);
+    if any(a.half < vec3f()) {
+        return vec4f(0.0, 0.0, 0.0, 1.0);
+    }
+    return clearance(a, b, travel, margin);
+}

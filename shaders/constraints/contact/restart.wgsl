@@ -1,0 +1,44 @@
+// The restart, which makes hits plastic. The CPU version, `src/cpu/constraints/contact/restart.rs`, gives the reasons.
+
+// What a contact's solve starts from.
+struct WarmStart {
+    gaps: vec4f,
+    impulses: vec4f,
+    // The friction impulses, and the steady impulse.
+    friction: vec4f,
+    // The normal part of the predicted velocity.
+    velocity: vec3f,
+}
+
+// A contact that is `bouncing` always restarts. `bounce` is its last bounce impulse.
+fn restart(constraint: u32, frame: Frame, actual: vec3f, bounce: f32, bouncing: bool, warm: ptr<function, WarmStart>) {
+    let total = total_of(frame, warm.impulses);
+    let steady = warm.friction.w;
+    let load = total.x;
+    // The separating speeds are means over the points, times the load.
+    let now = dot(total, actual);
+    let next = dot(total, warm.velocity);
+    let soon = next + max(next - now, 0.0) * RESTART_LOOKAHEAD;
+    let rise = RESTART_RISE * inverseSqrt(clamp(length(frame.arm_b), TINY, FULL_SIZE));
+    let opens = soon > (RESTART_SPEED + frame.hidden_depth * rise) * load && next > 0.0 && load > steady && !bouncing;
+    if opens || bouncing {
+        let kept = min(steady / max(load, TINY), 1.0);
+        if opens {
+            let k = coupling_of(frame);
+            let needed = max(diagonal_of(k), k * vec4f(1.0)) * warm.impulses * kept * (params.substep / BAUMGARTE);
+            let depths = select(vec4f(NO_POINT), -warm.gaps - needed, warm.impulses > vec4f());
+            let depth = max(min(min(depths.x, depths.y), min(depths.z, depths.w)), 0.0);
+            let flags = frames_mut[depth_and_flags_at(constraint)].w & ~DEPTH_BITS;
+            frames_mut[depth_and_flags_at(constraint)].w = (bitcast<u32>(frame.hidden_depth + depth) & DEPTH_BITS) | flags;
+            warm.gaps += depth;
+        }
+        warm.impulses *= kept;
+        warm.friction *= kept;
+        // The neighbours restart too, so the prediction is wrong in the share of the impulse that is dropped.
+        let dropped = ((1.0 - kept) * load + bounce) / max(load + bounce, TINY);
+        warm.velocity += (actual - warm.velocity) * dropped;
+    }
+    // A bounce that cannot stop the bodies is up against a lasting load too.
+    let is_overloaded = now < 0.0 && next <= select(now, 0.0, bouncing);
+    warm.friction.w = steady + (load + bounce - steady) * select(STEADY_RATE, STEADY_RISE, is_overloaded);
+}

@@ -1,0 +1,62 @@
+//! Moves a body back to its worst hit. The GPU version is `shaders/ccd/clamp.wgsl`.
+
+use crate::cpu::Step;
+use crate::state::*;
+use glam::{Quat, Vec3};
+
+/// Leaves a body only `kept` of its motion relative to an obstacle's body, which is `NONE` for a static one.
+pub fn clamp_motion(step: Step<'_>, motion: &mut Motion, slot: u32, kept: f32, obstacle: u32) {
+    let (mut before, slot) = (start_on(step, motion, slot, obstacle), slot as usize);
+    let (body, after) = (&step.model.bodies[slot], motion.poses[slot]);
+    if body.eccentricity * turn_between(before.rotation, after.rotation) < CCD_MIN_CORE {
+        // The rotation moves no collider's centre, so it may stand. A thin body that lost it could never lie down.
+        before = with_rotation(&before, after.rotation, body.center);
+    }
+    motion.poses[slot] = clamped(&before, &after, body.center, kept);
+    let drift = shift(&motion.previous[slot], &before, body.center) / step.settings.time_step;
+    // Rotating the angular velocity back with the body preserves its kinetic energy.
+    let (velocity, damping) = (&mut motion.velocities[slot], if kept < STUCK { STUCK_LOSS } else { 1.0 });
+    velocity.angular = motion.poses[slot].rotation * (after.rotation.conjugate() * velocity.angular) * damping;
+    velocity.linear = velocity.linear * damping + drift * (1.0 - damping);
+}
+
+/// Where a body would be with none of its motion relative to an obstacle's. None carries it along a locked axis.
+pub fn start_on(step: Step<'_>, motion: &Motion, slot: u32, obstacle: u32) -> Pose {
+    let (start, body) = (motion.previous[slot as usize], &step.model.bodies[slot as usize]);
+    if obstacle == NONE {
+        return start;
+    }
+    let unlocked = carried(motion, &start, obstacle);
+    let moved = Pose { position: start.position + shift(&start, &unlocked, body.center) * body.free_linear(), ..start };
+    with_rotation(&moved, if body.locks >> 3 == 0 { unlocked.rotation } else { start.rotation }, body.center)
+}
+
+/// A pose with another rotation about the centre of mass.
+fn with_rotation(pose: &Pose, rotation: Quat, center: Vec3) -> Pose {
+    Pose { position: pose.position + (pose.rotation * center - rotation * center), rotation, ..*pose }
+}
+
+/// The pose after only `kept` of a body's motion.
+pub fn clamped(before: &Pose, after: &Pose, center: Vec3, kept: f32) -> Pose {
+    let rotation = before.rotation.lerp(after.rotation, if spins_fast(before, after) { 0.0 } else { kept });
+    let back = before.rotation * center - rotation * center;
+    Pose { position: before.position + shift(before, after, center) * kept + back, rotation, ..*before }
+}
+
+/// Where a pose from the start of the step would now be, had it moved with another body.
+pub fn carried(motion: &Motion, start: &Pose, body: u32) -> Pose {
+    let (before, after) = (&motion.previous[body as usize], &motion.poses[body as usize]);
+    let local = before.rotation.conjugate() * (start.position - before.position);
+    let rotation = after.rotation * before.rotation.conjugate() * start.rotation;
+    Pose { position: start.position + shift(before, after, local), rotation, ..*start }
+}
+
+pub fn spins_fast(before: &Pose, after: &Pose) -> bool {
+    turn_between(before.rotation, after.rotation) > FAST_TURN
+}
+
+/// The displacement of a body-space point between two poses.
+pub fn shift(before: &Pose, after: &Pose, point: Vec3) -> Vec3 {
+    let turned = if point == Vec3::ZERO { point } else { after.rotation * point - before.rotation * point };
+    (after.position - before.position) + turned
+}

@@ -1,0 +1,222 @@
+//! Continuous collision detection (CCD) by motion clamping, in the finish phase. The GPU version is `shaders/ccd/`.
+//!
+//! Speculative contacts use the velocities at the start of a step, so a body that is hit during the step has no contact
+//! with the wall ahead. CCD moves it back to the wall and keeps its velocity, for the next step's contact to resolve.
+//!
+//! A path is swept as its obstacle sees it, so a moving wall carries the body along. Of two dynamic bodies, the larger
+//! is the obstacle. A body that would be carried through a static collider stays where it was.
+//!
+//! Each collider's centre is swept along a straight line. That is far from true for a fast-spinning body, so clamping
+//! a body with colliders off its centre discards the step's whole rotation, and the path of its centre of mass must be free too.
+
+mod clamp;
+mod sweep;
+
+use super::broad_phase::Pairs;
+use super::constraints::contact::depenetration;
+use super::narrow_phase::side::Side;
+use super::solver::bodies::Bodies;
+use super::{Lists, Step};
+use crate::state::slots::{WORD, bits};
+use crate::state::*;
+use clamp::{carried, clamp_motion, clamped, shift, spins_fast, start_on};
+use rayon::prelude::*;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use sweep::{lost_fraction, path_bounds};
+
+/// Bit-set words of colliders per parallel task. Most colliders are slow and cost little, so one word is too few.
+const GRAIN: usize = 2;
+/// The rank of a kinematic obstacle, which is above those of dynamic ones.
+const KINEMATIC_RANK: u32 = 5;
+
+/// Each solver body's worst hits. A hit is the fraction of its motion that the body loses; such floats sort as their bits.
+#[derive(Default)]
+pub struct Ccd(Vec<Hits>);
+
+#[derive(Default)]
+struct Hits {
+    on_static: AtomicU32,
+    /// The obstacle's rank, the steps of the path that are lost, and the obstacle's body, a byte, a byte and a word.
+    on_moving: AtomicU64,
+}
+
+/// What the sweeps of one step read.
+struct Sweeps<'a> {
+    step: Step<'a>,
+    motion: &'a Motion,
+    pairs: &'a Pairs,
+    lists: Lists<'a>,
+    bodies: &'a Bodies,
+    hits: &'a [Hits],
+}
+
+impl Ccd {
+    pub fn run(&mut self, step: Step<'_>, motion: &mut Motion, pairs: &Pairs, lists: Lists<'_>, bodies: &Bodies) {
+        self.0.resize_with(lists.wake.slots.len(), Hits::default);
+        let sweeps = Sweeps { step, motion, pairs, lists, bodies, hits: &self.0 };
+        sweeps.for_each_collider(Sweeps::sweep_moving);
+        sweeps.for_each_collider(Sweeps::sweep_statics);
+        let clamps = lists.wake.slots.iter().zip(&self.0).skip(1).filter(|(_, hits)| hits.is_any());
+        let clamps: Vec<_> = clamps.filter_map(|(&slot, _)| Some((slot, sweeps.worst_hit(slot)?))).collect();
+        for (slot, (lost, obstacle)) in clamps {
+            clamp_motion(step, motion, slot, 1.0 - lost, obstacle);
+        }
+        self.0.fill_with(Hits::default);
+    }
+}
+
+impl Hits {
+    fn is_any(&self) -> bool {
+        self.on_static.load(Relaxed) != 0 || self.on_moving.load(Relaxed) != 0
+    }
+}
+
+impl Sweeps<'_> {
+    /// Visits the solid colliders of the awake dynamic bodies.
+    fn for_each_collider(&self, visit: impl Fn(&Self, Side<'_>) + Sync) {
+        let (model, wake) = (self.step.model, self.lists.wake);
+        let words = if wake.awake() > 0 { model.colliders.len().div_ceil(WORD) } else { 0 };
+        self.step.parallel.for_each((0..words).into_par_iter(), GRAIN, |word| {
+            for slot in bits(model.moving_colliders.word(word)).map(|bit| word * WORD + bit) {
+                let collider = &model.colliders[slot];
+                if wake.index(collider.body) != 0 && collider.kind == DYNAMIC && collider.flags & SENSOR == 0 {
+                    visit(self, Side::new(slot as u32, model, self.motion));
+                }
+            }
+        });
+    }
+
+    fn hits_of(&self, body: u32) -> &Hits {
+        &self.hits[self.lists.wake.index(body) as usize]
+    }
+
+    /// A body's worst hit on a moving collider, and that collider's body. A dynamic one would pull its joints apart.
+    fn moving_hit(&self, body: u32) -> Option<(f32, u32)> {
+        let (hit, model) = (self.hits_of(body).on_moving.load(Relaxed), self.step.model);
+        let counts = hit != 0 && (model.bodies[body as usize].jointed == 0 || !model.is_dynamic(hit as u32));
+        counts.then(|| (f32::from((hit >> 32) as u8) / steps_of((hit >> 40) as u32), hit as u32))
+    }
+
+    /// The hit at which a body stops. An obstacle that is itself stopped carries nothing along.
+    fn worst_hit(&self, body: u32) -> Option<(f32, u32)> {
+        let on_static = |body| f32::from_bits(self.hits_of(body).on_static.load(Relaxed));
+        let is_free = |obstacle| on_static(obstacle) == 0.0 && self.moving_hit(obstacle).is_none();
+        let on_moving = self.moving_hit(body).filter(|&(lost, obstacle)| lost > on_static(body) && is_free(obstacle));
+        on_moving.or(Some((on_static(body), NONE)).filter(|hit| hit.0 > 0.0))
+    }
+
+    /// Whether a collider moved so fast, or is pressed so far into a wall, that its centre might pass through.
+    fn may_tunnel(&self, side: Side<'_>) -> bool {
+        let (start, depth) =
+            (self.start_of(side), depenetration::depth_of(self.lists, self.bodies, side.collider.body));
+        depth > min_travel(side) || is_fast(side, start, side.pose)
+    }
+
+    fn start_of(&self, side: Side<'_>) -> &Pose {
+        &self.motion.previous[side.collider.body as usize]
+    }
+
+    fn sweep_moving(&self, side: Side<'_>) {
+        let Self { step, motion, pairs, .. } = *self;
+        let (start, planned, min_travel) = (self.start_of(side), &pairs.bounds[side.slot as usize], min_travel(side));
+        let [before, after] = [start, side.pose].map(|pose| side.collider.swept_bounds(0, pose, &Velocity::ZERO, 0.0));
+        // A collider that moved as planned has a speculative contact with whatever dynamic body it has reached.
+        let travel = (planned.low - before.low) + (planned.high - before.high);
+        let strays = shift(start, side.pose, side.collider.position).distance(travel) > min_travel
+            || (planned.low - after.low).max(after.high - planned.high).max_element() > min_travel;
+        let was_fast =
+            ((planned.high - planned.low) - (before.high - before.low)).max_element() > min_travel + 2.0 * step.drop;
+        if !(strays || step.model.kinematic_colliders.len() > 0 && (was_fast || self.may_tunnel(side))) {
+            return;
+        }
+        let path = path_bounds(side, start, side.pose);
+        let path = Bounds { low: path.low.min(after.low), high: path.high.max(after.high), ..path };
+        pairs.tree.query(&path, &mut |slot| {
+            let other = Side::new(slot, step.model, motion);
+            let is_kinematic = other.collider.kind == KINEMATIC;
+            if !(is_kinematic || strays) || !path.overlaps(&pairs.bounds[slot as usize]) || other.velocity.is_disabled()
+            {
+                return;
+            }
+            let [small, obstacle] = if is_kinematic || reach(side.collider) < reach(other.collider) {
+                [side, other]
+            } else {
+                [other, side]
+            };
+            let (body, carrier) = (small.collider.body, obstacle.collider.body);
+            let is_lost = step.model.bodies[body as usize].jointed != 0 && step.model.kinematic_colliders.len() == 0;
+            let rank = rank_of(small.collider, obstacle.collider);
+            if rank == 0
+                || is_lost
+                || self.lists.wake.index(body) == 0
+                || spins_fast(self.start_of(obstacle), obstacle.pose)
+            {
+                return;
+            }
+            // A body that cannot reach the middle of a dynamic obstacle comes out on the side where it went in.
+            let from = carried(motion, self.start_of(small), carrier);
+            let travel = shift(&from, small.pose, small.collider.position).length();
+            if is_kinematic || travel > obstacle.collider.inner.max(self::min_travel(small)) {
+                let lost = lost_fraction(step, motion, Side { pose: &from, ..small }, small.pose, obstacle);
+                if lost > 0.0 {
+                    let hit =
+                        u64::from(rank) << 40 | ((lost * steps_of(rank)).ceil() as u64) << 32 | u64::from(carrier);
+                    self.hits_of(body).on_moving.fetch_max(hit, Relaxed);
+                }
+            }
+        });
+    }
+
+    fn sweep_statics(&self, side: Side<'_>) {
+        let (step, motion, start, body) = (self.step, self.motion, self.start_of(side), side.collider.body);
+        let lost_on = |end: &Pose| {
+            let (mut lost, side) = (0.0f32, Side { pose: start, ..side });
+            step.model.statics.query(&path_bounds(side, start, end), &mut |other| {
+                lost = lost.max(lost_fraction(step, motion, side, end, Side::new(other, step.model, motion)));
+            });
+            lost
+        };
+        let is_blocked = |(lost, obstacle): (f32, u32)| {
+            lost_on(&clamped(&start_on(step, motion, body, obstacle), side.pose, side.collider.center, 1.0 - lost))
+                > 0.0
+        };
+        let lost = match self.moving_hit(body) {
+            Some(hit) if is_blocked(hit) => 1.0,
+            hit if hit.is_some() || self.may_tunnel(side) => lost_on(side.pose),
+            _ => 0.0,
+        };
+        if lost > 0.0 {
+            self.hits_of(body).on_static.fetch_max(lost.to_bits(), Relaxed);
+        }
+    }
+}
+
+/// A collider's bounding radius about its body's centre of mass, m.
+fn reach(collider: &Collider) -> f32 {
+    collider.swing + collider.radius
+}
+
+/// Of several obstacles, as when a hammer drives a ball at a panel, the one with the highest rank stops a body. A dynamic
+/// one has a rank from `MIN_OBSTACLE_SIZE` on, and another for each further factor of three.
+fn rank_of(small: &Collider, obstacle: &Collider) -> u32 {
+    let ranks = [1.0, 3.0, 9.0, 27.0]
+        .into_iter()
+        .filter(|ratio| reach(obstacle) >= MIN_OBSTACLE_SIZE * ratio * reach(small))
+        .count();
+    if obstacle.kind == KINEMATIC { KINEMATIC_RANK } else { ranks as u32 }
+}
+
+/// The steps that a hit's fraction is rounded to. On the GPU they share a byte with a dynamic obstacle's rank.
+fn steps_of(rank: u32) -> f32 {
+    if rank == KINEMATIC_RANK { CCD_STEPS } else { (CCD_STEPS / 4.0).floor() }
+}
+
+/// How far a collider can move before its core leaves its shape, m.
+fn min_travel(side: Side<'_>) -> f32 {
+    (1.0 - CCD_CORE) * side.collider.inner
+}
+
+fn is_fast(side: Side<'_>, before: &Pose, after: &Pose) -> bool {
+    let [straight, turned] = [side.collider.center, side.collider.position].map(|point| shift(before, after, point));
+    straight.length_squared().max(turned.length_squared()) > min_travel(side) * min_travel(side)
+}

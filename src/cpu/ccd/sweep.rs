@@ -1,0 +1,58 @@
+//! Sweeps one collider against another. The GPU version is in `shaders/ccd/sweep.wgsl`.
+
+use super::clamp::{shift, spins_fast};
+use super::min_travel;
+use crate::cpu::Step;
+use crate::cpu::narrow_phase::shapes::{Placed, clearance};
+use crate::cpu::narrow_phase::side::Side;
+use crate::state::*;
+use glam::{Vec3, Vec3A};
+
+/// The bounds of a collider's two paths: that of its own centre, and that of its body's centre of mass.
+pub fn path_bounds(side: Side<'_>, before: &Pose, after: &Pose) -> Bounds {
+    let [straight, turned] = [side.collider.center, side.collider.position].map(|point| shift(before, after, point));
+    let still = side.collider.swept_bounds(side.slot, before, &Velocity::ZERO, 0.0);
+    let (low, high) = (straight.min(turned).min(Vec3::ZERO), straight.max(turned).max(Vec3::ZERO));
+    Bounds { low: still.low + low, high: still.high + high, ..still }
+}
+
+/// The fraction of its motion from `side.pose` to `end` that a collider cannot make, because of the collider `other`.
+/// `TINY` if only a fast spin takes it there.
+pub fn lost_fraction(step: Step<'_>, motion: &Motion, side: Side<'_>, end: &Pose, other: Side<'_>) -> f32 {
+    let [straight, turned] = [side.collider.center, side.collider.position].map(|point| shift(side.pose, end, point));
+    let min_travel = min_travel(side);
+    if other.collider.flags & SENSOR != 0 || !step.model.may_touch(side.collider, other.collider, &motion.caches.joints)
+    {
+        return 0.0;
+    }
+    let whole = side.placed(Vec3A::ZERO);
+    // When a collider rotates, only its inscribed sphere is sure to follow the path.
+    let ball = Placed { shape: SPHERE, half: Vec3A::ZERO, radius: whole.inner, hull: None, ..whole };
+    let swing = turn_between(side.pose.rotation, end.rotation) * side.collider.size;
+    let b = if swing > min_travel { &ball } else { &whole };
+    let mut turn = Vec3::ZERO;
+    if other.collider.kind != STATIC {
+        let since = other.pose.rotation * motion.previous[other.collider.body as usize].rotation.conjugate();
+        turn = since.xyz() * 2f32.copysign(since.w);
+    }
+    let carry = shift(&motion.previous[side.collider.body as usize], side.pose, side.collider.position);
+    let other = other.place_all(Vec3A::from(other.pose.position - side.pose.position) + other.center() - side.center());
+    let lost = |path: Vec3| {
+        let travel = Vec3A::from(path);
+        let (reach, mut free) = (2.0 * (side.collider.size + travel.length()), 1.0f32);
+        // A turning obstacle sees an arc, whose chord may cut in towards its axis. A hit that only the chord makes is none.
+        let sagitta = turn.cross(2.0 * path + carry) * 0.125;
+        let sagitta = Vec3A::from(sagitta) * f32::from(sagitta.dot(carry.cross(turn)) > 0.0);
+        other.search((b, CCD_CORE), travel, 0.0, &mut |part| {
+            let a = other.part(part, b.position, reach).0.near(b.position, reach);
+            let found = a.and_then(|a| clearance(&a, b, travel, side.collider.margin));
+            if let Some((time, _)) =
+                found.filter(|(_, normal)| normal.dot(other.up()) >= -LEAN && normal.dot(sagitta) <= min_travel)
+            {
+                free = free.min(time);
+            }
+        });
+        1.0 - free
+    };
+    if spins_fast(side.pose, end) { lost(turned).min(TINY).max(lost(straight)) } else { lost(turned) }
+}

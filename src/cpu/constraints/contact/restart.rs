@@ -1,0 +1,62 @@
+//! The restart, which makes hits plastic. The GPU version is `shaders/constraints/contact/restart.wgsl`.
+//!
+//! The warm start acts as momentum: once a hit has been stopped, its impulse would go on to throw the bodies apart. So a
+//! contact that is about to open falls back to its *steady* impulse, which is what a lasting load accounts for.
+
+use super::batch::{ContactBatch, ENTRY};
+use crate::simd::{Mask, Wide, Wide3, get_all, splat};
+use crate::state::*;
+use fearless_simd::prelude::*;
+
+impl ContactBatch {
+    /// Restarts the lanes that need it, and those that are `bouncing`, whose last bounce impulse was `bounce`. Returns
+    /// the normal part of the velocity to solve from.
+    #[inline(always)]
+    pub fn restart<S: Simd>(
+        &mut self,
+        simd: S,
+        h: f32,
+        predicted: Wide3<S>,
+        (bouncing, bounce): (Mask<S>, Wide<S>),
+    ) -> Wide3<S> {
+        let (zero, one, tiny) = (splat(simd, 0.0), splat(simd, 1.0), splat(simd, TINY));
+        let (actual, steady) = (Wide3::get(simd, &self.normal_part), self.steady.get(simd));
+        let total = self.frame.total(simd, get_all(simd, &self.impulses));
+        // The separating speeds are means over the points, times the load.
+        let (load, now, next) = (total.x, total.dot(actual), total.dot(predicted));
+        let soon = (next - now).max(zero).mul_add(RESTART_LOOKAHEAD, next);
+        let least = self.hidden_depth.get(simd).mul_add(self.rise.get(simd), splat(simd, RESTART_SPEED)) * load;
+        let opens = soon.simd_gt(least) & next.simd_gt(zero) & load.simd_gt(steady) & !bouncing;
+        let mut velocity = predicted;
+        if (opens | bouncing).any_true() {
+            let kept = (opens | bouncing).select((steady / load.max(tiny)).min(one), one);
+            let depth = opens.select(self.unneeded_depth(simd, h, kept), zero);
+            for row in self.gaps.iter_mut().chain([&mut self.hidden_depth]) {
+                row.set(row.get(simd) + depth);
+            }
+            for row in self.impulses.iter_mut().chain(&mut self.friction_impulse) {
+                row.set(row.get(simd) * kept);
+            }
+            // The neighbours restart too, so the prediction is wrong in the share of the impulse that is dropped.
+            let dropped = (one - kept).mul_add(load, bounce) / (load + bounce).max(tiny);
+            velocity = predicted.add_scaled(actual - predicted, (opens | bouncing).select(dropped, zero));
+        }
+        // A bounce that cannot stop the bodies is up against a lasting load too.
+        let is_overloaded = now.simd_lt(zero) & next.simd_le(bouncing.select(zero, now));
+        let rate = is_overloaded.select(splat(simd, STEADY_RISE), splat(simd, STEADY_RATE));
+        self.steady.set((load + bounce - steady).mul_add(rate, steady));
+        velocity
+    }
+
+    /// How much deeper all loaded points are than they must be to carry `kept` of their impulses.
+    #[inline(always)]
+    fn unneeded_depth<S: Simd>(&self, simd: S, h: f32, kept: Wide<S>) -> Wide<S> {
+        let (zero, k, mut depth) = (splat(simd, 0.0), get_all(simd, &self.coupling), splat(simd, NO_POINT));
+        for (i, [a, b, c, d]) in ENTRY.into_iter().enumerate() {
+            let (impulse, mobility) = (self.impulses[i].get(simd), k[ENTRY[i][i]].max((k[a] + k[b]) + (k[c] + k[d])));
+            let needed = mobility * impulse * kept * (h / BAUMGARTE);
+            depth = impulse.simd_gt(zero).select(depth.min(-self.gaps[i].get(simd) - needed), depth);
+        }
+        depth.max(zero)
+    }
+}
