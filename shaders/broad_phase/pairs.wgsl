@@ -196,7 +196,7 @@ fn find_pairs(thread: Thread) {
         while leaf < places_above(leaves) {
             leaf = (leaf + 1u) * TREE_WIDTH;
         }
-        _ = add_overflow_tasks(PAIR_OVERFLOW_COUNTER, index_of(thread), places_on(leaves - PIECE_LEVELS), leaf);
+        _ = add_overflow_tasks(PAIR_OVERFLOW_COUNTER, index_of(thread), places_on(leaves - SLICE_LEVELS), leaf);
     }
 }
 
@@ -240,7 +240,7 @@ fn find_more_pairs(group: Group, @builtin(local_invocation_index) thread: u32) {
         }
         return;
     }
-    let piece_level = statics_depth() - PIECE_LEVELS;
+    let piece_level = statics_depth() - SLICE_LEVELS;
     var is_near = task.y < places_on(piece_level);
     for (var level = 0u; is_near && level < piece_level; level++) {
         is_near = overlaps(box, statics[above_piece(task.y, piece_level, level)]);

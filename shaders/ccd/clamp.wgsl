@@ -72,7 +72,8 @@ fn clamp_motion(span: Span) {
     var before = previous[slot];
     var lost = bitcast<f32>(ccd[hits_at(slot)]);
     // An obstacle that is itself stopped carries nothing along, so no thread reads a pose that another one writes.
-    if hit.lost > lost && ccd[hits_at(hit.obstacle)] == 0u && moving_hit_of(hit.obstacle).lost == 0.0 {
+    let is_free = velocities_mut[hit.obstacle].rest >= ASLEEP || (ccd[hits_at(hit.obstacle)] == 0u && moving_hit_of(hit.obstacle).lost == 0.0);
+    if hit.lost > lost && is_free {
         before = within_locks(before, carried(before, previous[hit.obstacle], poses_mut[hit.obstacle]), center, bodies[slot].locks);
         lost = hit.lost;
     }

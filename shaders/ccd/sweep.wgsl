@@ -51,7 +51,8 @@ fn mark_fast_colliders(thread: Thread) {
     }
     let before = swept_box(collider, start, vec3f(), 0.0);
     let after = swept_box(collider, poses[collider.body], vec3f(), 0.0);
-    let travel = (planned.low - before.low) + (planned.high - before.high);
+    let middle = start.position + rotate(start.rotation, collider.position);
+    let travel = (planned.low - middle) + (planned.high - middle);
     let strays = max(distance(turned, travel), largest(max(planned.low - after.low, after.high - planned.high))) > min_travel;
     let was_fast = largest((planned.high - planned.low) - (before.high - before.low)) > min_travel + 2.0 * params.drop;
     let locks = min(bodies[collider.body].locks, (bodies[collider.body].locks & 7u) | 8u);

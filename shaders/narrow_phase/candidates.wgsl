@@ -83,7 +83,7 @@ fn piece_level_of(data: u32) -> u32 {
     while geometry[mesh_place(data, places_above(level))].w == NONE {
         level++;
     }
-    return level - PIECE_LEVELS;
+    return level - SLICE_LEVELS;
 }
 
 // A heightfield uses smaller pieces as long as that needs only a few overflow tasks.

@@ -67,7 +67,9 @@ fn combine_materials(pair: Pair, begun: u32, index: u32) {
     let resistance = max(max(own.rolling_resistance, b.rolling_resistance), least);
     // CCD or a rebuild may have parted the bodies, and the solver must not see a gap that is not there.
     let gaps = gaps_of(manifolds_mut[index].points);
-    manifolds_mut[index].hidden_depth = max(min(manifolds_mut[index].hidden_depth, max(largest(-gaps.xyz), -gaps.w)), 0.0);
+    let depth = max(largest(-gaps.xyz), -gaps.w);
+    // A deep overlap always hides a little, since that makes CCD guard the body's centre.
+    manifolds_mut[index].hidden_depth = max(min(manifolds_mut[index].hidden_depth, depth), select(0.0, TINY, depth > CCD_CORE * b.inner));
     manifolds_mut[index].friction = friction;
     manifolds_mut[index].restitution = combine(rules >> vec2u(RULE_BITS), MAXIMUM, own.restitution, b.restitution);
     manifolds_mut[index].rolling_arm = min(resistance, friction) * select(a.rolling_radius, b.rolling_radius, b.rolling_radius > 0.0);

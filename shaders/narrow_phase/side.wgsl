@@ -81,13 +81,14 @@ fn search_around(side: Side, center: vec3f, other: Placed, scale: f32, travel: v
     return begin_search(side.collider, low, high);
 }
 
-// How far rotation may move the surface outwards in a step, m. A rod's or a cylinder's axial spin adds little.
+// How far rotation may move the surface outwards in a step, m. A cylinder's or cone's axial spin does not count.
 fn swing_of(side: Side, velocity: Velocity) -> f32 {
     let collider = side.collider;
+    let max_swing = collider.swing * turn_in_step(velocity);
+    if !has_rim(collider.shape) {
+        return max_swing;
+    }
     let spin = rotate(conjugate(side.pose.rotation), velocity.angular);
-    let own = abs(rotate(conjugate(collider.rotation), spin));
-    let by_corners = length(own.yzx * collider.half.zxy + own.zxy * collider.half.yzx);
-    let about_middle = select(by_corners, length(own.xz) * collider.size, has_rim(collider.shape));
-    let speed = length(cross(spin, collider.position - collider.center)) + about_middle;
-    return min(collider.swing * turn_in_step(velocity), speed * params.time_step);
+    let tilt = length(cross(spin, rotate(collider.rotation, unit_axis(1u)))) * collider.size;
+    return min(max_swing, (length(cross(spin, collider.position - collider.center)) + tilt) * params.time_step);
 }

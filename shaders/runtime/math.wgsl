@@ -165,6 +165,7 @@ fn world_inverse_inertia(body: Body, rotation: vec4f) -> Symmetric {
     return Symmetric(vec3f(m[0].x, m[1].y, m[2].z) * free, vec3f(m[1].z, m[0].z, m[0].y) * free.yxx * free.zzy);
 }
 
+// How far rotation moves a point at unit distance in one step: at most its circle's diameter.
 fn turn_in_step(velocity: Velocity) -> f32 {
     return min(length(velocity.angular) * params.time_step, 2.0);
 }

@@ -22,7 +22,7 @@ fn words(v: vec3f, w: f32) -> vec4u {
 // The quads of a solver body. Each angular quad follows its linear one.
 // The inverse mass by axis, and then ignoring locked axes.
 const INVERSE_MASS = 0u;
-// Two quads: its diagonal and the sum of the splitting weights; its off-diagonal entries and `FOLLOWS`, `TUMBLES` or 0.
+// Two quads: its diagonal and the sum of the splitting weights; its off-diagonal entries and a kind such as `FOLLOWS`.
 const INVERSE_INERTIA = 1u;
 // The velocity that gravity and forces add in a substep, and the fraction that damping removes.
 const DRIVE = 3u;

@@ -42,7 +42,7 @@ fn move_bodies(thread: Thread) {
     var spin = clamp_velocity(solver_bodies[body_at(slot, VELOCITY + 1u)], MAX_SPIN);
     var rotation = pose.rotation;
     var lost_turn = pose.lost_turn;
-    if (body.jointed != 0u || solver_bodies[body_at(slot, INVERSE_INERTIA + 1u)].w == TUMBLES) && body.kind == DYNAMIC {
+    if (body.jointed != 0u || solver_bodies[body_at(slot, INVERSE_INERTIA + 1u)].w == SPINS) && body.kind == DYNAMIC {
         rotation = normalize(compose(sanitize_turn(solver_bodies[body_at(slot, TURN)]), rotation));
     } else if tumbles(body) && length(spin) * params.time_step > GYRO_MIN_TURN {
         // Torque-free motion covers the rotation at the final spin. The remainder is due to forces and contacts.

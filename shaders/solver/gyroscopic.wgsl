@@ -4,6 +4,8 @@
 // The last word of a solver body's inertia: each substep updates its rotation, or its rotation and its inertia.
 const FOLLOWS = 1.0;
 const TUMBLES = 2.0;
+// The second, for a body with no joint.
+const SPINS = 3.0;
 
 fn tumbles(body: Body) -> bool {
     return any(body.inverse_inertia != body.inverse_inertia.yzx) && (body.locks >> 3u) == 0u;
@@ -26,7 +28,7 @@ fn with_min_inertia(own: Body, counts: vec2f) -> Body {
     return body;
 }
 
-// Initialises a body's rotation quads. Returns `FOLLOWS` or `TUMBLES`, or zero for a body that needs none.
+// Initialises a body's rotation quads. Returns one of the three kinds, or zero for a body that needs none.
 fn start_rotation(slot: u32, body: Body, rotation: vec4f, spin: vec3f, touches: bool) -> f32 {
     if body.jointed == 0u && !(touches && spins_fast(spin) && tumbles(body)) {
         return 0.0;
@@ -34,7 +36,7 @@ fn start_rotation(slot: u32, body: Body, rotation: vec4f, spin: vec3f, touches: 
     solver_bodies_mut[body_at(slot, TURN)] = IDENTITY;
     solver_bodies_mut[body_at(slot, AXES)] = compose(rotation, body.axes);
     solver_bodies_mut[body_at(slot, PRINCIPAL)] = vec4f(body.inverse_inertia, f32(touches));
-    return select(FOLLOWS, TUMBLES, tumbles(body));
+    return select(select(FOLLOWS, TUMBLES, tumbles(body)), SPINS, body.jointed == 0u);
 }
 
 fn principal_axes(body: u32) -> mat3x3f {
@@ -42,13 +44,14 @@ fn principal_axes(body: u32) -> mat3x3f {
 }
 
 // The gyroscopic change of the angular velocity in a substep, by the implicit midpoint rule. The constraints add `pushed`.
-fn gyroscopic(body: u32, pushed: vec3f) -> vec3f {
+fn gyroscopic(body: u32, pushed: vec3f, is_free: bool) -> vec3f {
     let axes = principal_axes(body);
-    let change = pushed + solver_bodies_mut[body_at(body, DRIVE + 1u)].xyz;
+    let change = select(vec3f(), pushed + solver_bodies_mut[body_at(body, DRIVE + 1u)].xyz, is_free);
     let spin = (solver_bodies_mut[body_at(body, VELOCITY + 1u)].xyz + 0.5 * change) * axes;
     let inverse = solver_bodies_mut[body_at(body, PRINCIPAL)].xyz;
     let rates = (1.0 / inverse.yzx - 1.0 / inverse.zxy) * inverse * params.substep;
-    let half_rates = rates * (0.5 * GYRO_SUBSTEP / max(sqrt(square(spin) * square(rates)), GYRO_SUBSTEP));
+    let most = select(GYRO_SLICE, GYRO_SUBSTEP, is_free);
+    let half_rates = rates * (0.5 * most / max(sqrt(square(spin) * square(rates)), most));
     var half = vec3f();
     for (var iteration = 0u; iteration < GYRO_ITERATIONS; iteration++) {
         let middle = spin + half;
@@ -72,7 +75,7 @@ fn follow(body: u32, kind: f32) {
     let s = min(square(half), 1.0);
     let stretch = s * (s * (2.0 / 15.0) + 1.0 / 3.0) + 1.0;
     solver_bodies_mut[body_at(body, TURN)] = normalize(compose(vec4f(half * stretch, 1.0), solver_bodies_mut[body_at(body, TURN)]));
-    if kind == TUMBLES {
+    if kind >= TUMBLES {
         let inertia = upper(spread_over(principal_axes(body), stiffened(body)));
         let share = solver_bodies_mut[body_at(body, INVERSE_INERTIA)].w;
         solver_bodies_mut[body_at(body, INVERSE_INERTIA)] = vec4f(inertia.diagonal, share);

@@ -26,8 +26,8 @@ fn body_pass(group: Group, @builtin(local_invocation_index) thread: u32) {
     let diagonal = solver_bodies_mut[body_at(body, INVERSE_INERTIA)].xyz;
     let off = solver_bodies_mut[body_at(body, INVERSE_INERTIA + 1u)];
     var turned = times(Symmetric(diagonal, off.xyz), sum.angular);
-    if off.w == TUMBLES && argument != PUBLISH_IMPULSE {
-        turned += gyroscopic(body, turned);
+    if off.w >= TUMBLES && argument != PUBLISH_IMPULSE {
+        turned += gyroscopic(body, turned, off.w == SPINS);
     }
     let linear = advance_part(body, 0u, sum.linear * solver_bodies_mut[body_at(body, INVERSE_MASS)].xyz);
     published_mut[body] = Spatial(linear, sum.weight, advance_part(body, 1u, turned), 0.0);

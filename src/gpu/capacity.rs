@@ -138,7 +138,7 @@ impl Capacity {
         }
     }
 
-    /// The size of a solver body. Only a world that has had a joint pays for the quads that joints need.
+    /// The size of a solver body. Only a world with room for joints or turning pays for the quads that track a rotation.
     pub fn body_quads(self) -> u32 {
         if self.slots.joints + self.turning > 0 { JOINTED_BODY_QUADS } else { BODY_QUADS }
     }

@@ -29,7 +29,7 @@ impl EditBatch {
     }
 }
 
-/// The slots of the moving bodies and of the moving colliders, four to a quad. Kinematic colliders come first.
+/// The slots of the moving bodies and of the moving colliders, four to a quad.
 pub type MovingLists = [Vec<UVec4>; 2];
 
 /// The capacity that a packed model needs, and its new moving lists.

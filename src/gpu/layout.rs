@@ -36,8 +36,8 @@ constants! {
     /// After testing this many AABBs or triangles in one search, a thread hands the search to overflow tasks.
     SEARCH_BUDGET: u32 = 1024;
     /// The maximum leaves, triangles or colliders per thread of an overflow task, and the BVH levels with that many.
-    OVERFLOW_SLICE: u32 = TREE_WIDTH.pow(PIECE_LEVELS);
-    PIECE_LEVELS: u32 = 3;
+    OVERFLOW_SLICE: u32 = TREE_WIDTH.pow(SLICE_LEVELS);
+    SLICE_LEVELS: u32 = 3;
     /// The words in an overflow task: four that every task has, followed by the query of a triangle search.
     OVERFLOW_WORDS: u32 = 14;
 

@@ -17,9 +17,10 @@ constants! {
     GYRO_SLICE: f32 = 0.25;
     /// The most slices in a step. A faster spin has its gyroscopic term scaled down, which also conserves energy.
     GYRO_SLICES: f32 = 16.0;
-    /// The same for a substep, which is one slice. Its iteration converges less far, and loses a little energy.
+    /// `GYRO_SLICE` for a substep of a body with no joint. It lets a disc precess at up to 850 rad/s. The iteration
+    /// converges less far there, which damps the disc's wobble.
     GYRO_SUBSTEP: f32 = 1.0;
-    /// Fixed-point iterations in a slice. Each divides the error by 8 or more.
+    /// Fixed-point iterations in a slice. Within `GYRO_SLICE`, each divides the error by 8 or more.
     GYRO_ITERATIONS: u32 = 4;
     /// Below this rotation per step, rad, the gyroscopic term is smaller than the precision of the angular velocity.
     GYRO_MIN_TURN: f32 = 1e-5;

@@ -240,6 +240,16 @@ on_both! {
         }
     }
 
+    fn a_panel_that_is_knocked_through_a_sensor_does_not_move_its_body(backend) {
+        let mut world = weightless(backend);
+        add(&mut world, BodyDesc::dynamic(Shape::cuboid(0.01, 1.0, 1.0)).mass(1.0));
+        add(&mut world, BodyDesc::dynamic(cube()).position(Vec3::X * -0.6).linear_velocity(Vec3::X * 60.0));
+        let watcher = BodyDesc::dynamic(ball(0.05).sensor()).collider(ball(0.05).mask(0)).position(vec3(0.4, 0.8, 0.0));
+        let watcher = add(&mut world, watcher);
+        run(&mut world, 2);
+        assert_eq!(world.body(watcher).unwrap().position, vec3(0.4, 0.8, 0.0));
+    }
+
     fn a_flipper_on_a_motor_misses_no_ball(backend) {
         use tumble3d::{JointAxis::AboutX, JointDesc, Limit, Motor};
         let (mut world, mut balls) = (weightless(backend), Vec::new());

@@ -36,6 +36,7 @@ fn shift_hidden_depth(constraint: u32) {
     if apart != 0.0 {
         let gaps = gaps_of(manifolds_mut[pending].points);
         let room = max(min(min(gaps.x, gaps.y), min(gaps.z, gaps.w)) + depth, 0.0);
-        manifolds_mut[pending].hidden_depth = max(depth - max(apart - DEPENETRATION_DECAY * max_shift(manifolds_mut[pending].margin), min(apart + room, 0.0)), 0.0);
+        let decay = DEPENETRATION_DECAY * max_shift(manifolds_mut[pending].margin);
+        manifolds_mut[pending].hidden_depth = max(depth - max(apart - decay, min(apart + room + decay, 0.0)), 0.0);
     }
 }

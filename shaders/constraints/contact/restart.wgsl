@@ -39,6 +39,6 @@ fn restart(constraint: u32, frame: Frame, actual: vec3f, bounce: f32, bouncing: 
         warm.velocity += (actual - warm.velocity) * dropped;
     }
     // A bounce that cannot stop the bodies is up against a lasting load too.
-    let is_overloaded = now < 0.0 && next <= select(now, 0.0, bouncing);
+    let is_overloaded = now < 0.0 && next <= select(now, 0.0, bouncing) && load + bounce > steady;
     warm.friction.w = steady + (load + bounce - steady) * select(STEADY_RATE, STEADY_RISE, is_overloaded);
 }

@@ -181,8 +181,8 @@ fn clearance(a: Placed, b: Placed, travel: vec3f, margin: f32) -> vec4f {
         if gap < GJK_SEPARATION * min(margin, b.inner) && time > 0.0 {
             break;
         }
-        if gap < tolerance && scale == CCD_CORE {
-            scale = CCD_MIN_CORE;
+        if gap < tolerance && scale > 0.0 {
+            scale = select(0.0, CCD_MIN_CORE, scale == CCD_CORE);
             continue;
         }
         if gap < tolerance || closing * (1.0 - time) <= gap {

@@ -41,6 +41,7 @@ struct Hits {
 }
 
 /// What the sweeps of one step read.
+#[derive(Clone, Copy)]
 struct Sweeps<'a> {
     step: Step<'a>,
     motion: &'a Motion,
@@ -54,14 +55,24 @@ impl Ccd {
     pub fn run(&mut self, step: Step<'_>, motion: &mut Motion, pairs: &Pairs, lists: Lists<'_>, bodies: &Bodies) {
         self.0.resize_with(lists.wake.slots.len(), Hits::default);
         let sweeps = Sweeps { step, motion, pairs, lists, bodies, hits: &self.0 };
-        sweeps.for_each_collider(Sweeps::sweep_moving);
-        sweeps.for_each_collider(Sweeps::sweep_statics);
-        let clamps = lists.wake.slots.iter().zip(&self.0).skip(1).filter(|(_, hits)| hits.is_any());
-        let clamps: Vec<_> = clamps.filter_map(|(&slot, _)| Some((slot, sweeps.worst_hit(slot)?))).collect();
-        for (slot, (lost, obstacle)) in clamps {
-            clamp_motion(step, motion, slot, 1.0 - lost, obstacle);
+        sweeps.for_each_collider(|side| {
+            let may_tunnel = sweeps.may_tunnel(side);
+            sweeps.sweep_moving(side, may_tunnel);
+            if may_tunnel {
+                sweeps.sweep_statics(side);
+            }
+        });
+        if sweeps.hits.iter().any(|hits| hits.on_moving.load(Relaxed) != 0) {
+            sweeps.for_each_collider(|side| sweeps.sweep_carried(side));
         }
-        self.0.fill_with(Hits::default);
+        let struck: Vec<_> = (0..self.0.len()).filter(|&index| self.0[index].is_any()).collect();
+        let clamps: Vec<_> = struck.iter().map(|&index| sweeps.worst_hit(lists.wake.slots[index])).collect();
+        for (index, hit) in struck.into_iter().zip(clamps) {
+            self.0[index] = Hits::default();
+            if let Some((lost, obstacle)) = hit {
+                clamp_motion(step, motion, lists.wake.slots[index], 1.0 - lost, obstacle);
+            }
+        }
     }
 }
 
@@ -73,14 +84,14 @@ impl Hits {
 
 impl Sweeps<'_> {
     /// Visits the solid colliders of the awake dynamic bodies.
-    fn for_each_collider(&self, visit: impl Fn(&Self, Side<'_>) + Sync) {
+    fn for_each_collider(&self, visit: impl Fn(Side<'_>) + Sync) {
         let (model, wake) = (self.step.model, self.lists.wake);
         let words = if wake.awake() > 0 { model.colliders.len().div_ceil(WORD) } else { 0 };
         self.step.parallel.for_each((0..words).into_par_iter(), GRAIN, |word| {
             for slot in bits(model.moving_colliders.word(word)).map(|bit| word * WORD + bit) {
                 let collider = &model.colliders[slot];
                 if wake.index(collider.body) != 0 && collider.kind == DYNAMIC && collider.flags & SENSOR == 0 {
-                    visit(self, Side::new(slot as u32, model, self.motion));
+                    visit(Side::new(slot as u32, model, self.motion));
                 }
             }
         });
@@ -116,19 +127,32 @@ impl Sweeps<'_> {
         &self.motion.previous[side.collider.body as usize]
     }
 
-    fn sweep_moving(&self, side: Side<'_>) {
-        let Self { step, motion, pairs, .. } = *self;
-        let (start, planned, min_travel) = (self.start_of(side), &pairs.bounds[side.slot as usize], min_travel(side));
-        let [before, after] = [start, side.pose].map(|pose| side.collider.swept_bounds(0, pose, &Velocity::ZERO, 0.0));
-        // A collider that moved as planned has a speculative contact with whatever dynamic body it has reached.
-        let travel = (planned.low - before.low) + (planned.high - before.high);
-        let strays = shift(start, side.pose, side.collider.position).distance(travel) > min_travel
-            || (planned.low - after.low).max(after.high - planned.high).max_element() > min_travel;
-        let was_fast =
-            ((planned.high - planned.low) - (before.high - before.low)).max_element() > min_travel + 2.0 * step.drop;
-        if !(strays || step.model.kinematic_colliders.len() > 0 && (was_fast || self.may_tunnel(side))) {
+    /// Whether a collider left its planned bounds. If not, it has a contact with whatever dynamic body it has reached.
+    fn strays(&self, side: Side<'_>) -> bool {
+        let (start, planned, collider) = (self.start_of(side), &self.pairs.bounds[side.slot as usize], side.collider);
+        let middle = start.position + start.rotation * collider.position;
+        let off = shift(start, side.pose, collider.position).distance((planned.low - middle) + (planned.high - middle));
+        let sticks_out = || {
+            let after = collider.swept_bounds(0, side.pose, &Velocity::ZERO, 0.0);
+            (planned.low - after.low).max(after.high - planned.high).max_element()
+        };
+        // The bounds grow by less than this, and cost more.
+        let swing = 4.0 * (side.pose.rotation - start.rotation).length() * collider.size;
+        off + swing > min_travel(side) && off.max(sticks_out()) > min_travel(side)
+    }
+
+    fn sweep_moving(&self, side: Side<'_>, may_tunnel: bool) {
+        let (Self { step, motion, pairs, .. }, start, strays) = (*self, self.start_of(side), self.strays(side));
+        let still = |pose| side.collider.swept_bounds(0, pose, &Velocity::ZERO, 0.0);
+        let was_fast = || {
+            let (planned, before) = (&pairs.bounds[side.slot as usize], still(start));
+            ((planned.high - planned.low) - (before.high - before.low)).max_element()
+                > min_travel(side) + 2.0 * step.drop
+        };
+        if !(strays || step.model.kinematic_colliders.len() > 0 && (may_tunnel || was_fast())) {
             return;
         }
+        let after = still(side.pose);
         let path = path_bounds(side, start, side.pose);
         let path = Bounds { low: path.low.min(after.low), high: path.high.max(after.high), ..path };
         pairs.tree.query(&path, &mut |slot| {
@@ -147,6 +171,7 @@ impl Sweeps<'_> {
             let is_lost = step.model.bodies[body as usize].jointed != 0 && step.model.kinematic_colliders.len() == 0;
             let rank = rank_of(small.collider, obstacle.collider);
             if rank == 0
+                || other.collider.flags & SENSOR != 0
                 || is_lost
                 || self.lists.wake.index(body) == 0
                 || spins_fast(self.start_of(obstacle), obstacle.pose)
@@ -156,7 +181,7 @@ impl Sweeps<'_> {
             // A body that cannot reach the middle of a dynamic obstacle comes out on the side where it went in.
             let from = carried(motion, self.start_of(small), carrier);
             let travel = shift(&from, small.pose, small.collider.position).length();
-            if is_kinematic || travel > obstacle.collider.inner.max(self::min_travel(small)) {
+            if is_kinematic || travel > obstacle.collider.inner.max(min_travel(small)) {
                 let lost = lost_fraction(step, motion, Side { pose: &from, ..small }, small.pose, obstacle);
                 if lost > 0.0 {
                     let hit =
@@ -167,27 +192,32 @@ impl Sweeps<'_> {
         });
     }
 
+    /// The fraction of its path to `end` that a collider loses to the static ones.
+    fn lost_to_statics(&self, side: Side<'_>, end: &Pose) -> f32 {
+        let (Self { step, motion, .. }, start, mut lost) = (*self, self.start_of(side), 0.0f32);
+        step.model.statics.query(&path_bounds(side, start, end), &mut |other| {
+            let other = Side::new(other, step.model, motion);
+            lost = lost.max(lost_fraction(step, motion, Side { pose: start, ..side }, end, other));
+        });
+        lost
+    }
+
     fn sweep_statics(&self, side: Side<'_>) {
-        let (step, motion, start, body) = (self.step, self.motion, self.start_of(side), side.collider.body);
-        let lost_on = |end: &Pose| {
-            let (mut lost, side) = (0.0f32, Side { pose: start, ..side });
-            step.model.statics.query(&path_bounds(side, start, end), &mut |other| {
-                lost = lost.max(lost_fraction(step, motion, side, end, Side::new(other, step.model, motion)));
-            });
-            lost
-        };
-        let is_blocked = |(lost, obstacle): (f32, u32)| {
-            lost_on(&clamped(&start_on(step, motion, body, obstacle), side.pose, side.collider.center, 1.0 - lost))
-                > 0.0
-        };
-        let lost = match self.moving_hit(body) {
-            Some(hit) if is_blocked(hit) => 1.0,
-            hit if hit.is_some() || self.may_tunnel(side) => lost_on(side.pose),
-            _ => 0.0,
-        };
+        let lost = self.lost_to_statics(side, side.pose);
         if lost > 0.0 {
-            self.hits_of(body).on_static.fetch_max(lost.to_bits(), Relaxed);
+            self.hits_of(side.collider.body).on_static.fetch_max(lost.to_bits(), Relaxed);
         }
+    }
+
+    /// Checks the path on which a moving obstacle would carry a collider, and the one that it takes otherwise.
+    fn sweep_carried(&self, side: Side<'_>) {
+        let Collider { body, center, .. } = *side.collider;
+        let Some((lost, obstacle)) = self.moving_hit(body) else { return };
+        let end = clamped(&start_on(self.step, self.motion, body, obstacle), side.pose, center, 1.0 - lost);
+        if self.lost_to_statics(side, &end) > 0.0 {
+            self.hits_of(body).on_static.fetch_max(1f32.to_bits(), Relaxed);
+        }
+        self.sweep_statics(side);
     }
 }
 

@@ -158,7 +158,10 @@ impl<'a> Pair<'a> {
         // Rolling friction cannot exceed sliding friction: without grip, nothing slows a spin.
         manifold.rolling_arm = resistance.max(b.rolling_resistance).max(least).min(manifold.friction) * radius;
         // CCD or a rebuild may have parted the bodies, and the solver must not see a gap that is not there.
-        manifold.hidden_depth = manifold.hidden_depth.min(-manifold.least_gap()).max(0.0);
+        // A deep overlap always hides a little, since that makes CCD guard the body's centre.
+        let depth = -manifold.least_gap();
+        manifold.hidden_depth =
+            manifold.hidden_depth.min(depth).max(if depth > CCD_CORE * b.inner { TINY } else { 0.0 });
         manifold.state = Manifold::state_of(a, b) | begun;
         manifold.state |= self.turning_face(manifold);
         manifold.surface = if a.surface == Vec3::ZERO && b.surface == Vec3::ZERO {

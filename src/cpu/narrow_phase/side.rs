@@ -6,7 +6,7 @@ use super::shapes::{Placed, TriangleInfo};
 use crate::Shape;
 use crate::shape::Surface;
 use crate::state::*;
-use glam::{Mat3A, Quat, Vec3, Vec3A, Vec3Swizzles};
+use glam::{Mat3A, Quat, Vec3, Vec3A};
 
 #[derive(Clone, Copy)]
 pub struct Side<'a> {
@@ -37,17 +37,16 @@ impl<'a> Side<'a> {
         (self.pose.rotation - built) * built.conjugate() + Quat::IDENTITY
     }
 
-    /// How far rotation may move the surface outwards in a step, m. A rod's or a cylinder's axial spin adds little.
+    /// How far rotation may move the surface outwards in a step, m. A cylinder's or cone's axial spin does not count.
     pub fn swing(&self, time_step: f32) -> f32 {
         let (collider, spin) = (self.collider, self.velocity.angular);
         let max_swing = collider.swing * self.turn(time_step);
+        if !has_rim(collider.shape) {
+            return max_swing;
+        }
         let spin = self.pose.rotation.conjugate() * spin;
-        let (own, half) = ((collider.rotation.conjugate() * spin).abs(), collider.half);
-        let about_middle = match has_rim(collider.shape) {
-            true => own.xz().length() * collider.size,
-            false => (own.yzx() * half.zxy() + own.zxy() * half.yzx()).length(),
-        };
-        max_swing.min((spin.cross(collider.position - collider.center).length() + about_middle) * time_step)
+        let tilt = spin.cross(collider.rotation * Vec3::Y).length() * collider.size;
+        max_swing.min((spin.cross(collider.position - collider.center).length() + tilt) * time_step)
     }
 
     /// How far rotation moves a point at unit distance in a step: at most its circle's diameter.

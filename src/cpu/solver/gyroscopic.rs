@@ -6,7 +6,7 @@
 
 use super::bodies::BodyBatch;
 use crate::simd::{LANES, Row, Wide3, get_all, quat::Turn, scatter, scatter_quads, set_lane, splat};
-use crate::state::{Body, GYRO_ITERATIONS, GYRO_SUBSTEP, TINY};
+use crate::state::{Body, GYRO_ITERATIONS, GYRO_SLICE, GYRO_SUBSTEP, TINY};
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 use glam::{Quat, Vec3};
@@ -22,6 +22,8 @@ pub struct Rotations {
     inverse_inertia: [Row; 3],
     /// See `Body::slenderness`. Zero for a body with no contact.
     slenderness: [Row; 3],
+    /// One for a body with no joint.
+    is_free: Row,
     /// The rows that joints gather: the displacement and the rotation; the inverse inertia's diagonal and off-diagonal.
     pub bearings: [[Row; LANES]; 2],
     /// The first word says whether any lane's rotation is followed, and the second whether any has a gyroscopic term.
@@ -31,7 +33,7 @@ pub struct Rotations {
 impl Rotations {
     /// Clears the batch. `first` marks the batch with solver body 0, which stands for all bodies that do not move.
     pub fn reset(&mut self, first: bool) {
-        (self.turn, self.inverse_inertia, self.slenderness) = Zeroable::zeroed();
+        (self.turn, self.inverse_inertia, self.slenderness, self.is_free) = Zeroable::zeroed();
         self.turn[3] = Row([1.0; LANES]);
         (self.axes, self.flags[0], self.flags[1]) = (self.turn, first.into(), 0);
     }
@@ -40,6 +42,7 @@ impl Rotations {
         self.flags[0] |= body.jointed;
         if (body.jointed != 0 || (spins && touches)) && body.tumbles() {
             self.flags[..2].fill(1);
+            self.is_free.0[lane] = f32::from(body.jointed == 0);
             set_lane(&mut self.axes, lane, rotation * body.axes);
             set_lane(&mut self.inverse_inertia, lane, body.inverse_inertia);
             set_lane(&mut self.slenderness, lane, if touches { body.slenderness() } else { Vec3::ZERO });
@@ -52,20 +55,21 @@ impl Rotations {
     }
 
     /// The gyroscopic change of each angular velocity in a substep, by the implicit midpoint rule. The constraints add
-    /// `pushed` meanwhile.
+    /// `pushed` meanwhile. A body with no joint counts that in its midpoint, or a top would slowly fall.
     #[inline(always)]
     pub fn gyroscopic<S: Simd>(&self, simd: S, h: f32, batch: &BodyBatch, pushed: Wide3<S>) -> Option<Wide3<S>> {
         if self.flags[1] == 0 {
             return None;
         }
         let axes = (Turn::get(simd, &self.turn) * Turn::get(simd, &self.axes)).axes(simd);
-        let pushed = pushed + Wide3::get(simd, &batch.drive[1]);
-        let spin = Wide3::get(simd, &batch.velocity[1]).add_scaled(pushed, splat(simd, 0.5)).along(axes);
+        let (pushed, is_free) = (pushed + Wide3::get(simd, &batch.drive[1]), self.is_free.get(simd));
+        let spin = Wide3::get(simd, &batch.velocity[1]).add_scaled(pushed, is_free * 0.5).along(axes);
         let (inverse, one, tiny) = (Wide3::get(simd, &self.inverse_inertia), splat(simd, 1.0), splat(simd, TINY));
         let [x, y, z] = [one / inverse.x.max(tiny), one / inverse.y.max(tiny), one / inverse.z.max(tiny)];
         let rates = Wide3::new(y - z, z - x, x - y).times(inverse) * splat(simd, h);
         let needed = (spin.dot(spin) * rates.dot(rates)).sqrt();
-        let half_rates = rates * (splat(simd, 0.5 * GYRO_SUBSTEP) / needed.max(splat(simd, GYRO_SUBSTEP)));
+        let most = is_free.mul_add(GYRO_SUBSTEP - GYRO_SLICE, GYRO_SLICE);
+        let half_rates = rates * (most * 0.5 / needed.max(most));
         let mut half = Wide3::zero(simd);
         for _ in 0..GYRO_ITERATIONS {
             let middle = spin + half;

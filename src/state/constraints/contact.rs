@@ -39,11 +39,11 @@ constants! {
     RESTART_LOOKAHEAD: f32 = 2.0;
     /// That speed rises by this times the hidden depth over the square root of the smaller body's lever arm, √m/s.
     /// Otherwise a tall stack or a small body restarts over and over, and sinks in.
-    RESTART_RISE: f32 = 7.0;
+    RESTART_RISE: f32 = 5.0;
     /// The fraction by which the steady impulse follows the impulse in a substep. A hit is over long before it has.
     STEADY_RATE: f32 = 0.005;
     /// That fraction while the bodies close ever faster, since the load is then more than the impulse.
-    STEADY_RISE: f32 = 0.15;
+    STEADY_RISE: f32 = 0.1;
     /// The longest step of steepest descent over a manifold's points, in Jacobi steps. A longer one is mostly rounding.
     MAX_DESCENT: f32 = 2.0;
     /// The stability caps on a penalty contact's point, with no unit: `stiffness·h²/mass` and `damping·h/mass`. The

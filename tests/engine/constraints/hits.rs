@@ -109,9 +109,9 @@ on_both! {
     fn a_hit_runs_through_a_row(backend) {
         for mut world in [weightless(backend), grounded(backend, 0.0)] {
             let mut rows = Vec::new();
-            for (shape, size, speed) in [(Shape::sphere(0.1), 0.1, 2.0), (Shape::sphere(0.03), 0.03, 1.0), (Shape::cuboid(0.2, 0.2, 0.2), 0.2, 1.5)] {
+            for (shape, size, speed, mass) in [(Shape::sphere(0.1), 0.1, 2.0, 1e12), (Shape::sphere(0.03), 0.03, 1.0, 1e-6), (Shape::cuboid(0.2, 0.2, 0.2), 0.2, 1.5, 1.0)] {
                 for (gap, phase) in [0.0, 0.002].into_iter().flat_map(|gap| PHASES.map(|phase| (gap, phase))) {
-                    let body = |x: f32| bouncy(shape.clone(), 1.0, vec3(x, size, rows.len() as f32 - 15.0));
+                    let body = |x: f32| bouncy(shape.clone(), 1.0, vec3(x, size, rows.len() as f32 - 15.0)).mass(mass);
                     let striker = body(-2.0 * size - speed * STEP * (1.0 + phase)).linear_velocity(speed * Vec3::X);
                     let row = [striker].into_iter().chain((0..4).map(|i| body(i as f32 * (2.0 * size + gap))));
                     rows.push((world.add_bodies(row).unwrap(), speed, gap));

@@ -58,7 +58,7 @@ pub fn depth_left(step: Step<'_>, lists: Lists<'_>, bodies: &Bodies, manifold: &
     let depth = if depth <= HUGE { (depth - decay * f32::from(manifold.hidden_depth > 0.0)).max(0.0) } else { 0.0 };
     let apart = shift_of(lists, bodies, manifold.body_b) - shift_of(lists, bodies, manifold.body_a);
     let (apart, room) = (apart.dot(manifold.normal), (manifold.least_gap() + depth).max(0.0));
-    (depth - (apart - decay).max((apart + room).min(0.0))).max(0.0)
+    (depth - (apart - decay).max((apart + room + decay).min(0.0))).max(0.0)
 }
 
 fn max_shift(manifold: &Manifold, step: Step<'_>) -> f32 {

@@ -21,7 +21,8 @@ pub struct Hit {
     restitution: Row,
     /// The fraction of each body's mass that mass splitting gives this contact. Zero unless the body is dynamic.
     shares: [Row; 2],
-    /// One where the bounce waits for the end of the step: off a body that neither gives way nor turns.
+    /// One where the bounce waits for the end of the step: a body's only contact, with one that neither gives way
+    /// nor turns. It leaves along a path that has no contacts, and nothing else can feel the delay.
     waits: Row,
     /// Each point's summed impulse from the contact solve. The bounce is in proportion to it. All zero if there is no hit.
     compression: [Row; 4],
@@ -97,10 +98,14 @@ impl Hit {
                 shares.0[i] = if own > 0.0 { own / ((a + b) * parts * weights) } else { 0.0 };
             }
             if manifold.steady_force < 0.0 {
-                (self.energy.0[i], self.compression[0].0[i]) = (-manifold.steady_force, TINY);
+                // The hit goes on at the deepest point, from an impulse that is too small to skew what follows.
+                let energy = -manifold.steady_force;
+                (self.energy.0[i], self.compression[0].0[i]) =
+                    (energy, MIN_BOUNCE_GAIN * energy.sqrt() / (a + b).sqrt());
             }
             self.restitution.0[i] = manifold.restitution;
-            self.waits.0[i] = f32::from(a.min(b) == 0.0 && manifold.state & TURNS == 0);
+            let is_alone = parts == 1.0 && sides[0][1][3] + sides[1][1][3] < 1.0 + TIE_TOLERANCE;
+            self.waits.0[i] = f32::from(is_alone && a.min(b) == 0.0 && manifold.state & TURNS == 0);
         }
     }
 

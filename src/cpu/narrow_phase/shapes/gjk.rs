@@ -166,7 +166,8 @@ pub fn passes_by(a: &Placed, b: &Placed, reach: &Reach, touch: &Touch) -> bool {
 
 /// Conservative advancement: if the core of `b` hits `a`, returns the free fraction of `travel` and the normal.
 ///
-/// The core is used since a body touches what it slides on. If it already overlaps, a smaller core guards the centre.
+/// The core is used since a body touches what it slides on. If it already overlaps, a smaller core guards the centre,
+/// and if rotation has taken that one in too, the centre itself.
 pub fn clearance(a: &Placed, b: &Placed, travel: Vec3A, margin: f32) -> Option<(f32, Vec3A)> {
     let (tolerance, mut scale) = (TIE_TOLERANCE * margin.min(b.inner), CCD_CORE);
     let (mut time, mut axis) = (0.0, (b.position - a.position).normalize_or(Vec3A::Y));
@@ -178,8 +179,8 @@ pub fn clearance(a: &Placed, b: &Placed, travel: Vec3A, margin: f32) -> Option<(
         if gap < GJK_SEPARATION * margin.min(b.inner) && time > 0.0 {
             break;
         }
-        if gap < tolerance && scale == CCD_CORE {
-            scale = CCD_MIN_CORE;
+        if gap < tolerance && scale > 0.0 {
+            scale = if scale == CCD_CORE { CCD_MIN_CORE } else { 0.0 };
             continue;
         }
         if gap < tolerance || closing * (1.0 - time) <= gap {

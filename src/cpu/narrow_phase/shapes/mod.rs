@@ -128,8 +128,12 @@ impl Touch {
     /// is the point that could sink deepest if they `turn` that far, rad.
     pub fn reduce(&self, limit: f32, turn: f32, margin: f32) -> [Vec4; 4] {
         let (points, xyz) = (&self.points[..self.count], Vec3A::from_vec4);
-        let middle = points.iter().sum::<Vec4>() / self.count as f32;
         let mut taken = [Vec4::new(0.0, 0.0, 0.0, NO_POINT); 4];
+        if let [only] = *points {
+            taken[0] = only;
+            return taken;
+        }
+        let middle = points.iter().sum::<Vec4>() / self.count as f32;
         // Each point's distance from the edges between the points picked so far.
         let mut outside = [NO_POINT; MAX_POINTS];
         for round in 0..4 {

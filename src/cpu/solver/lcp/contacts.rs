@@ -21,6 +21,7 @@ pub struct LcpContact {
     points: Vec<usize>,
     /// The total normal impulse of the step so far.
     pub impulse: f64,
+    hidden_depth: f32,
 }
 
 impl LcpContact {
@@ -75,7 +76,14 @@ impl LcpContact {
         for axis in axes(free[1][1] - free[0][1], rolling) {
             add_friction([DVec3::ZERO, axis], manifold.rolling_arm, 0.0, rolling.dot(axis));
         }
-        Self { number, bodies: [manifold.body_a, manifold.body_b], rows, points, impulse: 0.0 }
+        Self {
+            number,
+            bodies: [manifold.body_a, manifold.body_b],
+            rows,
+            points,
+            impulse: 0.0,
+            hidden_depth: manifold.hidden_depth,
+        }
     }
 
     /// The current rows. The arms and normal stay fixed, even on a turning face, and only the gaps are updated.
@@ -111,6 +119,8 @@ impl LcpContact {
         if let Some(extras) = contacts.extras.get_mut(self.number / LANES) {
             set_lane(&mut extras.rolling.impulse, i, [angular.dot(tangent), angular.dot(other)]);
         }
+        // The default solver may have run on this contact too, and restarted it.
+        batch.hidden_depth.0[i] = self.hidden_depth;
         batch.steady.0[i] = batch.impulses.iter().map(|row| row.0[i]).sum();
         batch.impulse.0[i] = self.impulse as f32;
     }
