@@ -146,15 +146,17 @@ fn build(candidate: u32, pending: u32, landing: Landing) {
     }
     let has_load = any(manifold.normal_forces != vec4f());
     let half_step = half_step_of(pair, has_load, least_gap(manifold));
-    var built = rebuilt(manifold, matched, after_half_step(pair, half_step), key.z, landing);
+    manifolds_mut[pending] = rebuilt(manifold, matched, after_half_step(pair, half_step), key.z, landing);
+    // Reading these again keeps two whole manifolds and the pair from being in registers at once.
+    let built = manifolds_mut[reloaded(pending)];
+    let again = pair_of(candidates[reloaded(reloaded(candidate))].xy);
     if half_step.applies {
-        built.points = rewound(built, half_step);
+        manifolds_mut[pending].points = rewound(built, half_step);
     } else if has_load {
-        built.points[0] = led_tip(pair, built, manifold.built_rotation_b);
+        manifolds_mut[pending].points[0] = led_tip(again, built, manifold.built_rotation_b);
     }
-    manifolds_mut[pending] = built;
     // If the pair had any manifold, one of them is at `old` or just before it.
-    combine_materials(pair, begun_at(old, pair) | begun_at(old - 1u, pair), pending);
+    combine_materials(again, begun_at(old, again) | begun_at(old - 1u, again), pending);
     unsorted_mut[candidate].y = pending;
 }
 

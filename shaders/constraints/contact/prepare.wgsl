@@ -110,7 +110,7 @@ fn prepare_contacts(thread: Thread) {
     if constraint >= status.constraints {
         return;
     }
-    let manifold = manifolds[solved[constraint].y];
+    var manifold = manifolds[solved[constraint].y];
     var frame = place_frame(manifold);
     frame.rows = rows_of(constraint);
     if params.members != 0u {
@@ -121,8 +121,13 @@ fn prepare_contacts(thread: Thread) {
         frame.bodies = vec2u(vec2f(a.w, b.w));
     }
     let parts = parts_of(constraint);
+    if params.bouncy != 0u {
+        prepare_hit(constraint, frame, manifold.restitution, max(-manifold.steady_force, 0.0), parts);
+    }
     let inverse_mass = effective_masses(&frame, parts);
     frame.others = select(0.0, parts - 1.0, params.penalty_stiffness > 0.0);
+    // The forces would not fit in registers beside the effective masses.
+    manifold = manifolds[reloaded(solved[constraint].y)];
     let impulses = manifold.normal_forces * frame.live * params.substep;
     frame.softness = softness_of(frame, impulses);
     store_frame(constraint, frame);
@@ -145,7 +150,4 @@ fn prepare_contacts(thread: Thread) {
     }
     let applied = impulses_of(frame, total, friction_impulse);
     write_impulses(frame.rows, applied.a, applied.b);
-    if params.bouncy != 0u {
-        prepare_hit(constraint, frame, manifold.restitution, max(-manifold.steady_force, 0.0), parts);
-    }
 }
