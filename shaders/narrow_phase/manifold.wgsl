@@ -108,7 +108,10 @@ fn keep(pair: Pair, kind: u32, index: u32) -> bool {
     let slide = length(moved + turned_back(turn_a, pair.offset));
     let tilt = 2.0 * distance(turn_a.xyz, turn_b.xyz) * (pair.b.collider.swing + pair.b.collider.radius);
     let turned = max(square(turn_a.xyz), square(turn_b.xyz)) >= 0.25 * KEEP_TURN * KEEP_TURN;
-    let pivots = pair.spins && manifold.points[2].w == NO_POINT && any(manifold.normal_forces != vec4f());
+    // A hull that tips off a face may land on the next one at once, and the manifold lacks that face's corners.
+    let loaded = dot(vec4f(manifold.normal_forces > vec4f()), vec4f(1.0));
+    let tips = (pair.a.collider.shape == HULL || pair.b.collider.shape == HULL) && loaded < 3.0;
+    let pivots = pair.spins && (manifold.points[2].w == NO_POINT || tips) && any(manifold.normal_forces != vec4f());
     if pair.rebuilds || pivots || (manifold.state & SENSOR) != 0u || turned || slide + tilt >= KEEP_SHIFT * pair.margin {
         return false;
     }

@@ -39,6 +39,7 @@ fn restart(constraint: u32, frame: Frame, actual: vec3f, bounce: f32, bouncing: 
         warm.velocity += (actual - warm.velocity) * dropped;
     }
     // A bounce that cannot stop the bodies is up against a lasting load too.
-    let is_overloaded = now < 0.0 && next <= select(now, 0.0, bouncing) && load + bounce > steady;
-    warm.friction.w = steady + (load + bounce - steady) * select(STEADY_RATE, STEADY_RISE, is_overloaded);
+    let closing = min(-now, select(now, 0.0, bouncing) - next);
+    let overload = select(0.0, saturate(closing / max(STEADY_RAMP * load, TINY)), load + bounce > steady);
+    warm.friction.w = steady + (load + bounce - steady) * (overload * (STEADY_RISE - STEADY_RATE) + STEADY_RATE);
 }

@@ -69,9 +69,12 @@ impl<'a> Pair<'a> {
         let shapes = 1 << self.a.collider.shape | 1 << self.b.collider.shape;
         let (a, b) = (self.a.velocity, self.b.velocity);
         let spins = a.angular.distance_squared(b.angular) > KEEP_SPIN * KEEP_SPIN;
+        // A hull that tips off a face may land on the next one at once, and the manifold lacks that face's corners.
+        let loaded = || manifold.normal_forces.cmpgt(Vec4::ZERO).bitmask().count_ones();
+        let on_edge = || manifold.points[2].w == NO_POINT || shapes & 1 << HULL != 0 && loaded() < 3;
         shapes & 1 << SPHERE != 0
             || shapes & ROLLERS != 0 && (spins || a.linear.distance_squared(b.linear) > KEEP_SLIDE * KEEP_SLIDE)
-            || spins && manifold.points[2].w == NO_POINT && manifold.normal_forces != Vec4::ZERO
+            || spins && on_edge() && manifold.normal_forces != Vec4::ZERO
     }
 
     /// Whether each side's rotation carries the other round fast enough that their contact must turn too.

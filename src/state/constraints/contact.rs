@@ -44,6 +44,8 @@ constants! {
     STEADY_RATE: f32 = 0.005;
     /// That fraction while the bodies close ever faster, since the load is then more than the impulse.
     STEADY_RISE: f32 = 0.1;
+    /// The speed over which one fraction gives way to the other, m/s. At a sharp switch, rounding would pick the fraction.
+    STEADY_RAMP: f32 = 1e-4;
     /// The longest step of steepest descent over a manifold's points, in Jacobi steps. A longer one is mostly rounding.
     MAX_DESCENT: f32 = 2.0;
     /// The stability caps on a penalty contact's point, with no unit: `stiffness·h²/mass` and `damping·h/mass`. The

@@ -42,9 +42,10 @@ impl ContactBatch {
             velocity = predicted.add_scaled(actual - predicted, (opens | bouncing).select(dropped, zero));
         }
         // A bounce that cannot stop the bodies is up against a lasting load too.
-        let is_overloaded =
-            now.simd_lt(zero) & next.simd_le(bouncing.select(zero, now)) & (load + bounce).simd_gt(steady);
-        let rate = is_overloaded.select(splat(simd, STEADY_RISE), splat(simd, STEADY_RATE));
+        let closing = (-now).min(bouncing.select(zero, now) - next);
+        let overload = (closing / (load * STEADY_RAMP).max(tiny)).max(zero).min(one);
+        let rate =
+            (load + bounce).simd_gt(steady).select(overload, zero).mul_add(STEADY_RISE - STEADY_RATE, STEADY_RATE);
         self.steady.set((load + bounce - steady).mul_add(rate, steady));
         velocity
     }
