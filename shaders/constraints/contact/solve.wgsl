@@ -61,7 +61,7 @@ fn contact_pass(thread: Thread) {
         change += vec3f(0.0, rolling_impulse - old);
     }
     let tangent_part = predicted.tangent_part + (change * frame.normal_to_tangent + vec3f(frame.surface, 0.0));
-    let friction_impulse = solve_friction(frame, tangent_part, impulses, warm.friction.xyz);
+    let friction_impulse = solve_friction(frame, tangent_part, impulses, warm.gaps, warm.friction.xyz);
     contact_states_mut[state_at(constraint, FRICTION)] = vec4f(friction_impulse, warm.friction.w);
     apply_in_frame(constraint, frame, params.substep, total, friction_impulse, claims);
 }
@@ -104,7 +104,7 @@ fn solve_rolling(frame: Frame, roll: vec2f, load: f32, old: vec2f) -> vec2f {
 }
 
 // Solves the two tangents as one block, then the twist.
-fn solve_friction(frame: Frame, tangent_part: vec3f, impulses: vec4f, old: vec3f) -> vec3f {
+fn solve_friction(frame: Frame, tangent_part: vec3f, impulses: vec4f, gaps: vec4f, old: vec3f) -> vec3f {
     let mass = frame.slide_mass;
     let sticking = old.xy - (mass.xy * tangent_part.x + mass.yz * tangent_part.y);
     let hold = frame.friction * max(dot(impulses, vec4f(1.0)), 0.0);
@@ -114,7 +114,8 @@ fn solve_friction(frame: Frame, tangent_part: vec3f, impulses: vec4f, old: vec3f
     let wanted = select(sticking, old.xy - even * tangent_part.xy, dot(sticking, sticking) > hold * hold);
     let slide = wanted * min(hold / sqrt(dot(wanted, wanted) + TINY), 1.0);
     let spin = tangent_part.z + dot(frame.twist_terms.xy, slide - old.xy);
-    let arms = sqrt(frame.first * frame.first + frame.second * frame.second);
+    // A point stands for a patch as wide as it is deep.
+    let arms = max(sqrt(frame.first * frame.first + frame.second * frame.second), -gaps);
     let max_twist = max(dot(impulses, frame.friction * arms + frame.rolling_arm), 0.0);
     return vec3f(slide, max(min(old.z - spin * frame.twist_terms.z, max_twist), -max_twist));
 }

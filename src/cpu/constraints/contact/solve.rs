@@ -228,9 +228,10 @@ fn solve_friction<S: Simd>(
 
     let [by_first, by_second, twist_mass] = get_all(simd, &batch.twist_terms);
     let spin = by_first.mul_add(first - old.x, by_second.mul_add(second - old.y, tangent_part.z));
-    let mut limit = impulses[0] * batch.twist_arms[0].get(simd);
-    for (impulse, arm) in impulses[1..].iter().zip(&batch.twist_arms[1..]) {
-        limit = impulse.mul_add(arm.get(simd), limit);
+    // A point stands for a patch as wide as it is deep. Otherwise a body that is wedged between two would swing for ever.
+    let mut limit = splat(simd, 0.0);
+    for ((impulse, arm), gap) in impulses.iter().zip(&batch.twist_arms).zip(&batch.gaps) {
+        limit = impulse.mul_add(arm.get(simd).max(-gap.get(simd)), limit);
     }
     limit = limit.mul_add(friction, max_rolling).max(splat(simd, 0.0));
     let friction_impulse = Wide3::new(first, second, (-spin).mul_add(twist_mass, old.z).min(limit).max(-limit));
