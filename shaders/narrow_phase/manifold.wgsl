@@ -176,10 +176,25 @@ fn placed_pair_of(kind: u32, pair: Pair, part: u32, matched: bool, loaded: vec3f
     let slop = select(pair.margin * select(1.0, HYSTERESIS, matched) + pair.swing, overlap, senses(pair));
     let reach = Reach(pair.margin, slop + length(travel), slop, travel, pair.turn, length(travel) > pair.margin, loaded);
     let around = pair.b.collider.size + 2.0 * reach.distance + pair.margin;
-    let b = placed(pair.b, vec3f());
-    var a = placed_part(kind, pair.a, -pair.offset, part, b.position, around);
+    var b = placed(pair.b, vec3f());
+    let middle = b.position;
+    var a = placed_part(kind, pair.a, -pair.offset, part, middle, around);
+    let on_a = has_seams(pair.a.collider);
+    if kind != TRIANGLE_PAIR && reach.fast && (on_a || (has_seams(pair.b.collider) && has_volume(pair.a.collider.shape))) {
+        var tile = b;
+        var other = a;
+        if on_a {
+            tile = a;
+            other = b;
+        }
+        tile = across_seams(tile, select(pair.b.collider.margin, pair.a.collider.margin, on_a), other, select(-travel, travel, on_a));
+        a.position = select(a.position, tile.position, on_a);
+        b.position = select(tile.position, b.position, on_a);
+        a.half = select(a.half, tile.half, on_a);
+        b.half = select(tile.half, b.half, on_a);
+    }
     if kind != TRIANGLE_PAIR && is_general(kind) {
-        a = near(a, b.position, around);
+        a = near(a, middle, around);
     }
     var tri = TriangleInfo();
     if is_a(a, TRIANGLE) && !senses(pair) {
@@ -198,7 +213,7 @@ fn advanced(start: PlacedPair, time: f32) -> PlacedPair {
 
 // Finds the contact at the time of impact, by conservative advancement. Returns false for a miss.
 fn meet(kind: u32, placed_pair: ptr<function, PlacedPair>) -> bool {
-    if any(placed_pair.a.half < vec3f()) {
+    if any(min(placed_pair.a.half, placed_pair.b.half) < vec3f()) {
         return false;
     }
     let start = *placed_pair;

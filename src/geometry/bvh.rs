@@ -176,6 +176,10 @@ impl Bvh {
         (0..).zip(&mut self.items).map(|(new, item)| std::mem::replace(&mut item.collider, new)).collect()
     }
 
+    pub fn items(&self) -> &[Bounds] {
+        &self.items
+    }
+
     pub fn len(&self) -> usize {
         self.items.len()
     }

@@ -26,7 +26,8 @@ pub(crate) use shaders;
 const SHADERS: &str = shaders! {
     "public/render" "runtime/math" "runtime/capacity_checks" "runtime/edits" "runtime/moves" "runtime/publish" "runtime/sort"
     "broad_phase/overflow" "broad_phase/pairs"
-    "narrow_phase/candidates" "narrow_phase/contacts" "narrow_phase/collide" "narrow_phase/manifold" "narrow_phase/mid_step" "narrow_phase/side"
+    "narrow_phase/candidates" "narrow_phase/contacts" "narrow_phase/collide" "narrow_phase/manifold" "narrow_phase/mid_step"
+    "narrow_phase/seams" "narrow_phase/side"
     "narrow_phase/shapes/pair" "narrow_phase/shapes/boxes" "narrow_phase/shapes/round" "narrow_phase/shapes/convex"
     "narrow_phase/shapes/gjk" "narrow_phase/shapes/features" "narrow_phase/shapes/support" "narrow_phase/shapes/surface"
     "narrow_phase/shapes/triangle" "query/solids" "query/surfaces" "query/target"

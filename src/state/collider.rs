@@ -1,6 +1,6 @@
 //! The collider record, its flags and its swept bounds.
 
-use super::{Bounds, DYNAMIC, HYSTERESIS, KINEMATIC, Pose, Velocity, has_volume};
+use super::{Bounds, CUBOID, DYNAMIC, GRAZE, HYSTERESIS, KINEMATIC, Pose, Velocity, has_volume};
 use crate::Material;
 use crate::wgsl::{constants, record};
 use glam::{Quat, Vec3};
@@ -11,6 +11,14 @@ constants! {
     REPORTS_CONTACTS: u32 = 2;
     /// Added to a revision when the slot gets a new collider. Smaller changes drop warm starts, but end no contact.
     REPLACEMENT: u32 = 1 << 14;
+    /// In a box's `data`, this shifted by a face's number says that the surface bends up at one of that face's seams.
+    CONCAVE: u32 = 1 << 24;
+}
+
+/// The bit of a box's `data` which says that another box continues `face` past its edge with `side`. The faces are
+/// numbered -X, +X, -Y and so on.
+pub fn seam_bit(face: u32, side: u32) -> u32 {
+    1 << (4 * face + (side + 4 - face / 2 * 2) % 6)
 }
 
 record! {
@@ -45,7 +53,7 @@ record! {
         threshold: f32,
         layers: u32,
         mask: u32,
-        /// The shape's offset in the `geometry` buffer.
+        /// The shape's offset in the `geometry` buffer. A box has its seams here instead: see `seam_bit`.
         data: u32,
         /// The radius of the inscribed sphere about the shape's centre, m.
         inner: f32,
@@ -70,6 +78,15 @@ impl Collider {
         let travel = velocity.linear * time_step;
         let (low, high) = (middle - extent + travel.min(Vec3::ZERO), middle + extent + travel.max(Vec3::ZERO));
         Bounds { low, collider: slot, high, next: 0 }
+    }
+
+    /// The widest gap or step between this box and a neighbour that still counts as a seam, m.
+    pub fn slop(&self) -> f32 {
+        GRAZE * self.margin.min(self.inner)
+    }
+
+    pub fn has_seams(&self) -> bool {
+        self.shape == CUBOID && self.data != 0
     }
 
     /// Friction, restitution, combine rules and rolling resistance, from a triangle's `own` material if it has one.

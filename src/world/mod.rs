@@ -21,6 +21,7 @@ mod queries;
 mod read;
 mod recovery;
 mod registry;
+mod seams;
 mod snapshot;
 mod targets;
 

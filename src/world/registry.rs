@@ -9,7 +9,7 @@ use crate::state::{Body, Changes, Collider, FREE, KINEMATIC, Model, NONE, Pose, 
 use crate::state::{drawn::Instances, geometry::identity};
 use crate::{BodyDesc, BodyHandle, BodyKind, ColliderRef, Error, Part, Result, Shape};
 use bytemuck::Zeroable;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The placeholder shape in a free collider slot.
 pub const NO_SHAPE: Shape = Shape::Sphere { radius: 0.0 };
@@ -26,8 +26,8 @@ pub struct Registry {
     pub constraints: ConstraintRegistry,
     /// Removed bodies' handles and user data, for fault events that arrive late. Keyed by slot and first epoch gone.
     pub removed_bodies: BTreeMap<(u32, u64), (BodyHandle, u64)>,
-    /// The BVH of the static colliders is out of date.
-    pub stale_statics: bool,
+    /// The colliders for which the BVH of the statics is out of date.
+    pub stale_statics: BTreeSet<u32>,
     /// The numbers of writes to static and to moving colliders. Queries use them as cache keys for their BVHs.
     pub static_writes: u64,
     pub moving_writes: u64,
@@ -192,6 +192,9 @@ impl Registry {
             }
             self.instances.set(collider_slot, &self.model.colliders[collider_slot as usize], &piece, desc.user_data);
         }
+        if body.kind != STATIC && changes(self) > changes_before {
+            self.update_body_seams(&colliders);
+        }
         self.slots[slot as usize].entry = Some(Entry { desc, mass, colliders });
         constraints::body_changed(self, slot, has_new_mass) | (changes(self) > changes_before)
     }
@@ -232,18 +235,23 @@ impl Registry {
         changes.colliders.push(slot);
         self.static_writes += u64::from(old.kind == STATIC || new.kind == STATIC);
         self.moving_writes += u64::from(old.kind.max(new.kind) > STATIC);
-        self.stale_statics |= old.kind == STATIC || new.kind == STATIC;
+        self.stale_statics.extend((old.kind == STATIC || new.kind == STATIC).then_some(slot));
     }
 
-    /// Rebuilds the BVH of the static colliders, if any has changed.
+    /// Rebuilds the BVH of the static colliders, and renews their seams, if any has changed.
     pub fn update_statics(&mut self) {
-        if !std::mem::take(&mut self.stale_statics) {
+        let stale = std::mem::take(&mut self.stale_statics);
+        if stale.is_empty() {
             return;
         }
+        let stale_in = |tree: &Bvh| tree.items().iter().filter(|it| stale.contains(&it.collider)).copied().collect();
         self.changes.statics = true;
         let mut tree = std::mem::take(&mut self.model.statics);
+        let before: Vec<_> = stale_in(&tree);
         self.rebuild_statics(&mut tree);
+        let changed = [before, stale_in(&tree)].concat();
         self.model.statics = tree;
+        self.update_static_seams(&changed);
     }
 
     pub fn rebuild_statics(&self, tree: &mut Bvh) {

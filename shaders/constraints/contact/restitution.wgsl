@@ -21,11 +21,10 @@ fn prepare_hit(constraint: u32, frame: Frame, restitution: f32, energy: f32, par
     // A static body's slot may still hold the mass of a dynamic one.
     let own = select(masses, vec2f(), frame.rows == vec2u(NONE));
     let shares = select(vec2f(), own / max((own.x + own.y) * parts * weights, vec2f(TINY)), own > vec2f());
-    let is_alone = parts == 1.0 && dot(weights, vec2f(own > vec2f())) < 1.0 + TIE_TOLERANCE;
     // A hit from the last step goes on at the deepest point, from an impulse that is too small to skew what follows.
     let seed = MIN_BOUNCE_GAIN * sqrt(energy) / sqrt(max(own.x + own.y, TINY));
     contact_states_mut[hit_at(constraint, COMPRESSION)] = vec4f(select(0.0, seed, restitution > 0.0), 0.0, 0.0, 0.0);
-    contact_states_mut[hit_at(constraint, ENERGY)] = vec4f(energy, 0.0, restitution, f32(is_alone && min(own.x, own.y) == 0.0 && frame.turns == 0u));
+    contact_states_mut[hit_at(constraint, ENERGY)] = vec4f(energy, 0.0, restitution, f32(min(own.x, own.y) == 0.0 && frame.turns == 0u));
     contact_states_mut[hit_at(constraint, SHARES)] = vec4f(shares, 0.0, 0.0);
 }
 

@@ -44,8 +44,15 @@ fn classify(a: Placed, b: Placed, tri: TriangleInfo, reach: Reach) -> u32 {
     }
 
     let ends = insets(a, lowest + reach.travel);
-    if smallest(max(starts, ends)) >= 0.0 || !is_sure || !has_triangles(tri.shape) {
+    if !is_sure || !has_triangles(tri.shape) {
         return UNKNOWN;
+    }
+    if smallest(max(starts, ends)) >= 0.0 {
+        // A ball that runs into a hollow is deflected onto this face, even if its straight path passes behind it.
+        for (var edge = 0u; edge < 3u && b.shape == SPHERE && reach.fast && closing > apart; edge++) {
+            touch.on_face |= starts[edge] < 0.0 && is_in_hollow(a, b, tri, face, edge);
+        }
+        return select(UNKNOWN, ON_FACE, touch.on_face);
     }
     for (var edge = 0u; edge < 3u; edge++) {
         if min(starts, ends)[edge] < 0.0 && !leaves_to_neighbour(a, b, tri, face, edge, reach.travel) {
@@ -83,6 +90,16 @@ fn has_boundary_edge(tri: TriangleInfo) -> bool {
         neighbours += beyond(tri, edge).w;
     }
     return neighbours < 3.0;
+}
+
+// Whether an edge is concave, and the centre of `b` is on that side of the neighbour too.
+fn is_in_hollow(a: Placed, b: Placed, tri: TriangleInfo, face: vec3f, edge: u32) -> bool {
+    let far = beyond(tri, edge);
+    let start = a.axes * unit_axis(edge);
+    let outwards = normalize(cross(a.axes * unit_axis((edge + 1u) % 3u) - start, triangle_normal(a)));
+    let bend = vec2f(dot(outwards, far.xyz - start), dot(face, far.xyz - start)) * far.w;
+    let center = b.position - a.position - start;
+    return bend.y > LEAN * abs(bend.x) && dot(face, center) * bend.x > dot(outwards, center) * bend.y;
 }
 
 // Whether an edge is flat or concave, or `b` is closer to the neighbouring face throughout its travel.

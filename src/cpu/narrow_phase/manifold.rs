@@ -1,6 +1,7 @@
 //! Keeps or rebuilds one persistent manifold. The GPU version is `shaders/narrow_phase/manifold.wgsl`.
 
 use super::mid_step::{HalfStep, lead_tip};
+use super::seams::across_seams;
 use super::shapes::{self, Placed, Reach, Touch, TriangleInfo};
 use super::side::{PlacedCollider, Side};
 use crate::cpu::Step;
@@ -26,6 +27,9 @@ pub struct Approach<'a> {
     /// How much closer rotation and gravity may bring the shapes in this step, m.
     swing: f32,
 }
+
+/// A convex part of `a`, the shape of `b`, and the part's adjacency if it is a triangle.
+type Parts<'a> = (Placed<'a>, Placed<'a>, Option<TriangleInfo<'a>>);
 
 impl<'a> Pair<'a> {
     #[inline(always)]
@@ -179,12 +183,12 @@ impl<'a> Pair<'a> {
     /// A fast pair is advanced to its time of impact, since the normal at the start would deflect near misses.
     #[inline(always)]
     fn meet(&self, approach: &Approach<'a>, part: u32, slop: f32, loaded: Vec3A) -> Option<(Touch, Vec3A)> {
-        let (b, travel) = (&approach.b, approach.travel);
+        let travel = approach.travel;
         let distance = travel.length();
         let turn = Vec3A::from(self.b.velocity.angular - self.a.velocity.angular) * self.time_step;
         let (margin, standoff, fast) = (self.margin, self.standoff, distance > self.margin);
         let mut reach = Reach { margin, standoff, distance: slop + distance, slop, travel, turn, fast, loaded };
-        let (mut a, tri) = self.place(approach, part, reach.distance)?;
+        let (mut a, ref b, tri) = self.place(approach, part, &reach)?;
         let start = a.position;
         let mut touch = shapes::touch(&a, b, tri.as_ref(), &reach)?;
         let mut time = 0.0;
@@ -213,16 +217,20 @@ impl<'a> Pair<'a> {
 
     /// Places one convex part of `a`. `None` if it is clearly out of reach.
     #[inline(always)]
-    fn place(&self, approach: &Approach<'a>, part: u32, reach: f32) -> Option<(Placed<'a>, Option<TriangleInfo<'a>>)> {
-        let Approach { a, b, .. } = approach;
-        let within = self.b.collider.size + 2.0 * reach + self.margin;
-        let (a, tri) = a.part(part, b.position, within);
-        if !shapes::is_general(&a, b) {
-            return Some((a, tri));
+    fn place(&self, approach: &Approach<'a>, part: u32, reach: &Reach) -> Option<Parts<'a>> {
+        let (mut b, within) = (approach.b, self.b.collider.size + 2.0 * reach.distance + self.margin);
+        let (mut a, tri) = approach.a.part(part, b.position, within);
+        let (balls, apart) = (self.a.collider.size + self.b.collider.size + reach.distance, b.position - a.position);
+        if reach.fast && self.a.collider.has_seams() {
+            a = across_seams(self.a.collider, &a, &b, reach.travel)?;
+        } else if reach.fast && self.b.collider.has_seams() && has_volume(self.a.collider.shape) {
+            b = across_seams(self.b.collider, &b, &a, -reach.travel)?;
         }
-        let (balls, apart) = (self.a.collider.size + self.b.collider.size + reach, b.position - a.position);
+        if !shapes::is_general(&a, &b) {
+            return Some((a, b, tri));
+        }
         let is_far = has_volume(self.a.collider.shape) && apart.length_squared() > balls * balls;
-        Some((a.near(b.position, within).filter(|_| !is_far)?, tri))
+        Some((a.near(approach.b.position, within).filter(|_| !is_far)?, b, tri))
     }
 
     /// A manifold with no points and no material.
@@ -289,10 +297,10 @@ impl<'a> Pair<'a> {
     /// Tests a sensor overlap. It ends a graze further out than it begins, or a body resting at the edge would flicker.
     fn sense(&self, approach: &Approach<'a>, part: u32, overlapped: bool) -> Option<Manifold> {
         let distance = if overlapped { GRAZE * self.margin } else { 0.0 };
-        let ((a, _), b) = (self.place(approach, part, distance)?, &approach.b);
         let (margin, standoff) = (self.margin, self.standoff);
         let reach = Reach { margin, standoff, distance, slop: distance, ..Reach::default() };
-        shapes::touch(&a, b, None, &reach).filter(|touch| touch.separation < distance).map(|_| self.blank(part))
+        let (a, b, _) = self.place(approach, part, &reach)?;
+        shapes::touch(&a, &b, None, &reach).filter(|touch| touch.separation < distance).map(|_| self.blank(part))
     }
 }
 

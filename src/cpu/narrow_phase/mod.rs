@@ -5,6 +5,7 @@
 
 pub mod manifold;
 mod mid_step;
+mod seams;
 pub mod shapes;
 pub mod side;
 

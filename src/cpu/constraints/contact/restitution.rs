@@ -21,8 +21,8 @@ pub struct Hit {
     restitution: Row,
     /// The fraction of each body's mass that mass splitting gives this contact. Zero unless the body is dynamic.
     shares: [Row; 2],
-    /// One where the bounce waits for the end of the step: a body's only contact, with one that neither gives way
-    /// nor turns. It leaves along a path that has no contacts, and nothing else can feel the delay.
+    /// One where the bounce waits for the end of the step: a contact with a body that neither gives way nor turns.
+    /// The other would leave along a path that has no contacts, or bounce off one tile before it has stopped on the next.
     waits: Row,
     /// Each point's summed impulse from the contact solve. The bounce is in proportion to it. All zero if there is no hit.
     compression: [Row; 4],
@@ -104,8 +104,7 @@ impl Hit {
                     (energy, MIN_BOUNCE_GAIN * energy.sqrt() / (a + b).sqrt());
             }
             self.restitution.0[i] = manifold.restitution;
-            let is_alone = parts == 1.0 && sides[0][1][3] + sides[1][1][3] < 1.0 + TIE_TOLERANCE;
-            self.waits.0[i] = f32::from(is_alone && a.min(b) == 0.0 && manifold.state & TURNS == 0);
+            self.waits.0[i] = f32::from(a.min(b) == 0.0 && manifold.state & TURNS == 0);
         }
     }
 

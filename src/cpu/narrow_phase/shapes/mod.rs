@@ -13,7 +13,7 @@ mod triangle;
 
 pub use convex::complete;
 pub use gjk::{clearance, passes_by};
-pub use support::Placed;
+pub use support::{Placed, gap_along};
 pub use triangle::TriangleInfo;
 
 use crate::state::*;
@@ -172,6 +172,6 @@ fn best_axis(scores: Vec3A, tie: f32) -> usize {
 }
 
 /// The sign of a value, with +1 for zero on every back end.
-fn side_of(value: f32) -> f32 {
+pub fn side_of(value: f32) -> f32 {
     if value < 0.0 { -1.0 } else { 1.0 }
 }

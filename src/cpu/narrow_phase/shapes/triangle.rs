@@ -57,6 +57,11 @@ pub fn classify(a: &Placed, b: &Placed, tri: Option<&TriangleInfo>, reach: &Reac
         insets[edge].min(ends[edge]) >= 0.0 || tri.leaves_to_neighbour(a, b, face, edge, reach.travel)
     };
     let stays_out = insets.max(ends).min_element() < 0.0;
+    // A ball that runs into a hollow is deflected onto this face, even if its straight path passes behind it.
+    let is_entered = |tri: &TriangleInfo| (0..3).any(|edge| insets[edge] < 0.0 && tri.is_in_hollow(a, b, face, edge));
+    if b.shape == SPHERE && reach.fast && is_sure && !stays_out && closing > apart && tri.is_some_and(is_entered) {
+        return Verdict::Face(Touch { on_face: true, ..Touch::witnessed(face, apart, lowest, b.radius) });
+    }
     if !stays_out || !is_sure || !tri.is_some_and(|tri| (0..3).all(|edge| is_blunt(tri, edge))) {
         return Verdict::Unknown(face);
     }
@@ -85,6 +90,14 @@ impl TriangleInfo<'_> {
 
     pub fn has_boundary_edge(&self) -> bool {
         (0..3).any(|edge| self.surface.beyond(self.part, edge).is_none())
+    }
+
+    /// Whether an edge is concave, and the centre of `b` is on that side of the neighbour too.
+    fn is_in_hollow(&self, a: &Placed, b: &Placed, face: Vec3A, edge: usize) -> bool {
+        let (from, outwards) = (a.axes.col(edge), -a.inwards().col(edge));
+        let (far, center) = (self.beyond(edge).unwrap_or(from) - from, b.position - a.position - from);
+        let (rise, run) = (face.dot(far), outwards.dot(far));
+        rise > LEAN * run.abs() && face.dot(center) * run > outwards.dot(center) * rise
     }
 
     /// Whether an edge is flat or concave, or `b` is closer to the neighbouring face throughout its travel.
