@@ -46,10 +46,10 @@ fn sum_manifolds(span: vec2u, stride: u32, is_old: bool) -> PairSums {
     var sums = PairSums();
     for (var index = span.x; index < span.y; index += stride) {
         let manifold = manifolds_mut[pending_of(index, is_old)];
-        let close = vec4f(gaps_of(manifold.points) <= vec4f(least_gap(manifold) + GRAZE * manifold.margin));
+        let close = vec4f(gaps_of(manifold.points) <= vec4f(least_gap(manifold) + LINEAR_SLOP * manifold.margin));
         let arm = (columns(manifold.points) * close).xyz / max(dot(close, vec4f(1.0)), 1.0);
         let own = mat2x3f(arm + manifold.offset * f32(is_from_a(manifold)), manifold.normal);
-        let is_near = least_gap(manifold) <= select(0.0, GRAZE * manifold.margin, (manifold.state & BEGIN_REPORTED) != 0u);
+        let is_near = least_gap(manifold) <= select(0.0, LINEAR_SLOP * manifold.margin, (manifold.state & BEGIN_REPORTED) != 0u);
         sums = add_sums(sums, PairSums(own * manifold.impulse, own, manifold.impulse, 1.0, f32(is_near)));
     }
     return sums;

@@ -58,8 +58,7 @@ fn within_locks(start: Pose, unlocked: Pose, center: vec3f, locks: u32) -> Pose 
 fn clamped(before: Pose, after: Pose, center: vec3f, kept: f32) -> Pose {
     let nearer = after.rotation * side_of(dot(before.rotation, after.rotation));
     let rotation = normalize(mix(before.rotation, nearer, select(kept, 0.0, turn_between(before.rotation, after.rotation) > FAST_TURN)));
-    let back = rotate(before.rotation, center) - rotate(rotation, center);
-    return Pose(before.position + shift_of(before, after, center) * kept + rounded(back), before.lost_turn, rotation);
+    return with_rotation(Pose(before.position + shift_of(before, after, center) * kept, before.lost_turn, before.rotation), rotation, center);
 }
 
 fn clamp_motion(span: Span) {
@@ -81,14 +80,14 @@ fn clamp_motion(span: Span) {
         return;
     }
     let after = poses_mut[slot];
-    if bodies[slot].eccentricity * turn_between(before.rotation, after.rotation) < CCD_MIN_CORE {
+    if bodies[slot].eccentricity * turn_between(before.rotation, after.rotation) < MIN_CORE_SCALE {
         // The rotation moves no collider's centre, so it may stand.
         before = with_rotation(before, after.rotation, center);
     }
     let kept = 1.0 - lost;
     let pose = clamped(before, after, center, kept);
     poses_mut[slot] = pose;
-    let damping = select(1.0, STUCK_LOSS, kept < STUCK);
+    let damping = select(1.0, STUCK_LOSS, kept * CCD_STEPS < 1.0);
     let drift = shift_of(previous[slot], before, center) / params.time_step;
     velocities_mut[slot].angular = rotate(pose.rotation, rotate(conjugate(after.rotation), velocities_mut[slot].angular)) * damping;
     velocities_mut[slot].linear = velocities_mut[slot].linear * damping + drift * (1.0 - damping);

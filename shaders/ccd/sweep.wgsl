@@ -24,7 +24,7 @@ fn ccd_load(at: u32) -> u32 {
 
 // How far a collider can move before its core leaves its shape, m.
 fn min_travel_of(collider: Collider) -> f32 {
-    return (1.0 - CCD_CORE) * collider.inner;
+    return (1.0 - CORE_SCALE) * collider.inner;
 }
 
 fn is_swept(slot: u32) -> bool {
@@ -73,11 +73,6 @@ fn sweep_general(thread: Thread) {
     sweep(GENERAL_PAIR, index_of(thread));
 }
 
-// A collider's bounding radius about its body's centre of mass, m.
-fn reach_of(slot: u32) -> f32 {
-    return colliders[slot].swing + colliders[slot].radius;
-}
-
 fn sweep(kind: u32, index: u32) {
     if index >= status.colliders {
         return;
@@ -124,10 +119,10 @@ fn sweep(kind: u32, index: u32) {
         if (is_dynamic && (mark & STRAYS) == 0u) || !is_solid || is_ignored(body, colliders[found].body) {
             continue;
         }
-        let is_larger = is_dynamic && reach_of(slot) >= reach_of(found);
+        let is_larger = is_dynamic && reach_of(colliders[slot]) >= reach_of(colliders[found]);
         let small = select(slot, found, is_larger);
         let other = side_at(select(found, slot, is_larger));
-        let rank = dot(vec4u(vec4f(reach_of(other.slot)) >= (MIN_OBSTACLE_SIZE * vec4f(1.0, 3.0, 9.0, 27.0)) * reach_of(small)), vec4u(1u));
+        let rank = dot(vec4u(vec4f(reach_of(colliders[other.slot])) >= (MIN_OBSTACLE_SIZE * vec4f(1.0, 3.0, 9.0, 27.0)) * reach_of(colliders[small])), vec4u(1u));
         var start = previous[colliders[small].body];
         var stop = end;
         var turn = vec3f();
@@ -184,7 +179,7 @@ fn lost_fraction(kind: u32, side: Side, end: Pose, other: Side, other_turn: vec3
         sagitta *= f32(dot(sagitta, cross(carry, other_turn)) > 0.0);
         var search = Search();
         if kind == GENERAL_PAIR {
-            search = search_around(other, center, b, CCD_CORE, travel, 0.0);
+            search = search_around(other, center, b, CORE_SCALE, travel, 0.0);
         }
         lost = min(lost, TINY);
         // A primitive has one part. Both kinds share this call site, since FXC is slow to compile even dead code.
@@ -197,7 +192,7 @@ fn lost_fraction(kind: u32, side: Side, end: Pose, other: Side, other_turn: vec3
                 let a = placed_part(kind, other, center, part, b.position, reach);
                 let clear = clearance_near(a, b, travel, reach, collider.margin);
                 // Heightfields stop nothing from below.
-                let is_hit = dot(clear.xyz, up_of(other)) >= -LEAN && dot(clear.xyz, sagitta) <= min_travel;
+                let is_hit = dot(clear.xyz, up_of(other)) >= -ANGULAR_SLOP && dot(clear.xyz, sagitta) <= min_travel;
                 lost = max(lost, select(0.0, 1.0 - clear.w, is_hit));
             }
             if part == NONE || kind != GENERAL_PAIR {

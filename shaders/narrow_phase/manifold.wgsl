@@ -13,7 +13,7 @@ struct Pair {
     turn: vec3f,
     // Whether either shape rolls, or the bodies turn together. The manifold must then be rebuilt.
     rebuilds: bool,
-    // Whether each side's rotation carries the other round fast enough that their contact must turn too.
+    // Whether each side's rotation carries the other round, so that their contact must turn too.
     turns: vec2<bool>,
     is_active: bool,
     // Whether the bodies spin relative to each other.
@@ -30,7 +30,7 @@ fn pair_of(slots: vec2u) -> Pair {
     // For a plane, heightfield or mesh, use the velocity of the point at `b`.
     let wide = !has_volume(a.collider.shape);
     let travel = (slide - select(vec3f(), cross(of_a.angular, offset), wide)) * params.time_step;
-    let swing_a = select(swing_of(a, of_a), (b.collider.swing + b.collider.radius) * turn_in_step(of_a), wide);
+    let swing_a = select(swing_of(a, of_a), reach_of(b.collider) * turn_in_step(of_a), wide);
     let swing = swing_a + swing_of(b, of_b) + params.drop;
 
     let turn = (of_b.angular - of_a.angular) * params.time_step;
@@ -38,10 +38,14 @@ fn pair_of(slots: vec2u) -> Pair {
     let spins = square(of_a.angular - of_b.angular) > KEEP_SPIN * KEEP_SPIN;
     let moves = spins || square(slide) > KEEP_SLIDE * KEEP_SLIDE;
     let rolls = (shapes & (1u << SPHERE)) != 0u || ((shapes & ROLLERS) != 0u && moves);
-    let min_speed = select(KEEP_SLIDE, 0.0, a.collider.kind == KINEMATIC || b.collider.kind == KINEMATIC);
+    let is_driven = a.collider.kind == KINEMATIC || b.collider.kind == KINEMATIC;
+    let min_speed = select(KEEP_SLIDE, 0.0, is_driven);
+    let turn_together = square(of_a.angular - of_b.angular) < dot(of_a.angular, of_b.angular);
+    let reaches = vec2f(reach_of(a.collider), reach_of(b.collider));
+    let may_carry = (reaches >= MIN_OBSTACLE_SIZE * reaches.yx) | vec2(is_driven || turn_together);
     let is_carried = vec2f(square(cross(of_a.angular, offset)), square(cross(of_b.angular, offset))) > vec2f(min_speed * min_speed);
-    let turns = is_carried & (vec2f(turn_in_step(of_a), turn_in_step(of_b)) < vec2f(FAST_TURN));
-    let rides = square(of_a.angular - of_b.angular) < dot(of_a.angular, of_b.angular) && all(turns);
+    let turns = is_carried & may_carry & (vec2f(turn_in_step(of_a), turn_in_step(of_b)) < vec2f(FAST_TURN));
+    let rides = turn_together && all(turns);
     let is_active = any(vec2u(of_a.rest, of_b.rest) == vec2u(stamp(status.steps)));
     return Pair(a, b, offset, min(a.collider.margin, b.collider.margin), travel, swing, turn, rolls || rides, turns, is_active, spins);
 }
@@ -66,10 +70,9 @@ fn combine_materials(pair: Pair, begun: u32, index: u32) {
     let least = MIN_ROLLING_RESISTANCE * f32(a.kind == DYNAMIC && b.kind == DYNAMIC);
     let resistance = max(max(own.rolling_resistance, b.rolling_resistance), least);
     // CCD or a rebuild may have parted the bodies, and the solver must not see a gap that is not there.
-    let gaps = gaps_of(manifolds_mut[index].points);
-    let depth = max(largest(-gaps.xyz), -gaps.w);
+    let depth = -least_of(gaps_of(manifolds_mut[index].points));
     // A deep overlap always hides a little, since that makes CCD guard the body's centre.
-    manifolds_mut[index].hidden_depth = max(min(manifolds_mut[index].hidden_depth, depth), select(0.0, TINY, depth > CCD_CORE * b.inner));
+    manifolds_mut[index].hidden_depth = max(min(manifolds_mut[index].hidden_depth, depth), select(0.0, TINY, depth > CORE_SCALE * b.inner));
     manifolds_mut[index].friction = friction;
     manifolds_mut[index].restitution = combine(rules >> vec2u(RULE_BITS), MAXIMUM, own.restitution, b.restitution);
     manifolds_mut[index].rolling_arm = min(resistance, friction) * select(a.rolling_radius, b.rolling_radius, b.rolling_radius > 0.0);
@@ -106,7 +109,7 @@ fn keep(pair: Pair, kind: u32, index: u32) -> bool {
     let turn_b = turn_since(manifold.built_rotation_b, pair.b.pose.rotation);
     let moved = pair.offset - manifold.offset;
     let slide = length(moved + turned_back(turn_a, pair.offset));
-    let tilt = 2.0 * distance(turn_a.xyz, turn_b.xyz) * (pair.b.collider.swing + pair.b.collider.radius);
+    let tilt = 2.0 * distance(turn_a.xyz, turn_b.xyz) * reach_of(pair.b.collider);
     let turned = max(square(turn_a.xyz), square(turn_b.xyz)) >= 0.25 * KEEP_TURN * KEEP_TURN;
     // A hull that tips off a face may land on the next one at once, and the manifold lacks that face's corners.
     let loaded = dot(vec4f(manifold.normal_forces > vec4f()), vec4f(1.0));
@@ -134,8 +137,11 @@ fn keep(pair: Pair, kind: u32, index: u32) -> bool {
 }
 
 fn least_gap(manifold: Manifold) -> f32 {
-    let gaps = gaps_of(manifold.points);
-    return min(min(gaps.x, gaps.y), min(gaps.z, gaps.w));
+    return least_of(gaps_of(manifold.points));
+}
+
+fn least_of(values: vec4f) -> f32 {
+    return min(min(values.x, values.y), min(values.z, values.w));
 }
 
 fn columns(points: array<vec4f, 4>) -> mat4x4f {
@@ -172,9 +178,9 @@ struct PlacedPair {
 // `loaded` is as in `Reach`. A pair that is `matched` to an old manifold keeps its contact over a wider gap.
 fn placed_pair_of(kind: u32, pair: Pair, part: u32, matched: bool, loaded: vec3f) -> PlacedPair {
     let travel = select(pair.travel, vec3f(), senses(pair));
-    let overlap = select(0.0, GRAZE * pair.margin, matched);
-    let slop = select(pair.margin * select(1.0, HYSTERESIS, matched) + pair.swing, overlap, senses(pair));
-    let reach = Reach(pair.margin, slop + length(travel), slop, travel, pair.turn, length(travel) > pair.margin, loaded);
+    let overlap = select(0.0, LINEAR_SLOP * pair.margin, matched);
+    let pad = select(pair.margin * select(1.0, HYSTERESIS, matched) + pair.swing, overlap, senses(pair));
+    let reach = Reach(pair.margin, pad + length(travel), pad, travel, pair.turn, length(travel) > pair.margin, loaded);
     let around = pair.b.collider.size + 2.0 * reach.distance + pair.margin;
     var b = placed(pair.b, vec3f());
     let middle = b.position;
@@ -227,7 +233,7 @@ fn meet(kind: u32, placed_pair: ptr<function, PlacedPair>) -> bool {
             break;
         }
         let closing = -dot(travel, touch.normal);
-        if touch.separation - max(closing, 0.0) * (1.0 - placed_pair.time) > placed_pair.reach.slop {
+        if touch.separation - max(closing, 0.0) * (1.0 - placed_pair.time) > placed_pair.reach.pad {
             return false;
         }
         if touch.separation < margin || closing <= 0.0 || placed_pair.time >= 1.0 {
@@ -235,7 +241,7 @@ fn meet(kind: u32, placed_pair: ptr<function, PlacedPair>) -> bool {
         }
         *placed_pair = advanced(start, min(placed_pair.time + (touch.separation - 0.5 * margin) / closing, 1.0));
     }
-    return !placed_pair.senses || touch.separation < placed_pair.reach.slop;
+    return !placed_pair.senses || touch.separation < placed_pair.reach.pad;
 }
 
 // What a manifold needs from a `PlacedPair` and its contact, apart from the normal.
@@ -276,7 +282,7 @@ fn rebuilt(old: Manifold, matched: bool, pair: Pair, part: u32, landing: Landing
     if matched {
         manifold.normal_forces = transfer_forces(old.points, old.normal_forces, points, pair.margin);
     } else if landing.time == 0.0 {
-        manifold.hidden_depth = max(-landing.deepest - MAX_INITIAL_DEPTH * pair.margin, 0.0);
+        manifold.hidden_depth = max(-landing.deepest - LINEAR_SLOP * pair.margin, 0.0);
     }
     let gaps = gaps_of(points);
     manifold.points = with_gaps(points, select(gaps, gaps - dot(touch.normal, landing.passed), gaps < vec4f(NO_POINT)));

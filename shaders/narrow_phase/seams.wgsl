@@ -10,7 +10,7 @@ fn has_seams(collider: Collider) -> bool {
 fn across_seams(tile: Placed, margin: f32, other: Placed, path: vec3f) -> Placed {
     let offset = (other.position - tile.position) * tile.axes;
     let travel = path * tile.axes;
-    let slop = GRAZE * min(margin, tile.inner);
+    let slop = LINEAR_SLOP * min(margin, tile.inner);
     let footprint = magnitudes(transpose(tile.axes) * other.axes) * select(other.half, other.half * unit_axis(1u), has_rim(other.shape));
     var low = vec3f();
     var high = vec3f();
@@ -21,7 +21,7 @@ fn across_seams(tile: Placed, margin: f32, other: Placed, path: vec3f) -> Placed
         let outwards = tile.axes * unit_axis(up) * rise;
         let gap = dot(support(other, vec3f(1.0), -outwards) - tile.position, outwards) - tile.half[up] - other.radius;
         let landing = travel * saturate(gap / max(-rise * travel[up], TINY));
-        for (var i = 0u; i < 4u && gap > -CCD_CORE * other.inner; i++) {
+        for (var i = 0u; i < 4u && gap > -CORE_SCALE * other.inner; i++) {
             if (tile.data & (1u << (4u * face + i))) == 0u {
                 continue;
             }

@@ -18,6 +18,11 @@ fn center_of(side: Side) -> vec3f {
     return rotate(side.pose.rotation, side.collider.center);
 }
 
+// A collider's bounding radius about its body's centre of mass, m.
+fn reach_of(collider: Collider) -> f32 {
+    return collider.swing + collider.radius;
+}
+
 fn placed(side: Side, center: vec3f) -> Placed {
     let collider = side.collider;
     let position = center + rotate(side.pose.rotation, collider.position - collider.center);
@@ -32,7 +37,7 @@ fn has_face(side: Side, normal: vec3f) -> bool {
     let count = face_count(shape);
     var is_found = !has_volume(shape.shape);
     for (var face = 0u; face < count && !is_found; face++) {
-        is_found = dot(face_plane(shape, face).xyz, local) > FLUSH;
+        is_found = dot(face_plane(shape, face).xyz, local) > 1.0 - PARALLEL;
     }
     return is_found;
 }

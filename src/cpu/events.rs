@@ -15,7 +15,7 @@ pub fn touches(model: &Model, motion: &Motion, manifolds: &mut [Manifold], event
         // Only the world can sum the impulses of a compound's pieces, so they are reported in every step.
         let threshold = a.threshold.min(b.threshold);
         let is_shared = a.pieces.max(b.pieces) > 1 && threshold != 0.0 && state & SENSOR == 0;
-        let near = |manifold: &Manifold| manifold.least_gap() <= if was { GRAZE * manifold.margin } else { 0.0 };
+        let near = |manifold: &Manifold| manifold.least_gap() <= if was { LINEAR_SLOP * manifold.margin } else { 0.0 };
         let touching =
             (event.impulse > 0.0 || pair.iter().any(near)) && (was || is_shared || event.impulse >= threshold);
         let is_active = [a, b].iter().any(|side| motion.velocities[side.body as usize].rest == stamp(motion.steps));
@@ -57,7 +57,7 @@ fn raw_event(model: &Model, motion: &Motion, pair: &[Manifold]) -> RawEvent {
     let impulse: f32 = pair.iter().map(|manifold| manifold.impulse).sum();
     let (mut point, mut normal) = (Vec3::ZERO, Vec3::ZERO);
     for manifold in pair {
-        let close = manifold.least_gap() + GRAZE * manifold.margin;
+        let close = manifold.least_gap() + LINEAR_SLOP * manifold.margin;
         let arms = manifold.points.iter().filter(|point| point.w <= close).map(|point| point.xyz().extend(1.0));
         let arms: glam::Vec4 = arms.sum();
         let weight = if impulse > 0.0 { manifold.impulse / impulse } else { (pair.len() as f32).recip() };

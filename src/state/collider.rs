@@ -1,6 +1,6 @@
 //! The collider record, its flags and its swept bounds.
 
-use super::{Bounds, CUBOID, DYNAMIC, GRAZE, HYSTERESIS, KINEMATIC, Pose, Velocity, has_volume};
+use super::{Bounds, CUBOID, DYNAMIC, HYSTERESIS, KINEMATIC, LINEAR_SLOP, Pose, Velocity, has_volume};
 use crate::Material;
 use crate::wgsl::{constants, record};
 use glam::{Quat, Vec3};
@@ -80,9 +80,15 @@ impl Collider {
         Bounds { low, collider: slot, high, next: 0 }
     }
 
+    /// The bounding radius about the body's centre of mass, m.
+    #[inline(always)]
+    pub fn reach(&self) -> f32 {
+        self.swing + self.radius
+    }
+
     /// The widest gap or step between this box and a neighbour that still counts as a seam, m.
     pub fn slop(&self) -> f32 {
-        GRAZE * self.margin.min(self.inner)
+        LINEAR_SLOP * self.margin.min(self.inner)
     }
 
     pub fn has_seams(&self) -> bool {

@@ -23,58 +23,35 @@ constants! {
     KEEP_SPIN: f32 = 0.01;
     /// Above this relative speed, m/s, a capsule, cylinder or cone is rebuilt too: a kept edge's plane would be a ramp in its way.
     KEEP_SLIDE: f32 = 0.1;
-    /// A new manifold's penetration beyond this many margins is hidden from the solver, so that it causes no explosion.
-    MAX_INITIAL_DEPTH: f32 = 0.25;
-    /// The most iterations of conservative advancement for a fast pair. Each repeats the whole contact query.
-    TOI_ITERATIONS: u32 = 4;
+    /// The most iterations of conservative advancement, for a fast pair or in CCD. Running out only stops it early.
+    TOI_ITERATIONS: u32 = 8;
     /// The most points before manifold reduction: a quadrilateral clipped by four lines has at most eight corners.
     MAX_POINTS: u32 = 8;
-    /// A manifold point must lie this many margins outside the earlier points, or it would add cost and no support.
-    POINT_SPACING: f32 = 0.5;
     /// Lengths that differ by under this many margins are equal: the earlier candidate wins, and rounding has no say.
     TIE_TOLERANCE: f32 = 0.01;
-    /// The tie tolerance for a triangle's support point, as a fraction of its size: four rounding errors.
-    CORNER_TOLERANCE: f32 = 5e-7;
-    /// Boxes that overlap sideways by under this many margins only graze along an edge, and get no manifold, which
-    /// would catch a box sliding from one floor tile to the next. The same holds for a round shape whose path cuts an
-    /// edge by less.
-    GRAZE: f32 = 0.25;
+    /// Four rounding errors, as a fraction of a length.
+    ROUNDING: f32 = 5e-7;
+    /// A length too small to matter, in margins. An overlap this deep is no hit: an edge that is cut by less is only
+    /// grazed, and a new manifold hides only the depth beyond it. Points that are closer together count as one.
+    LINEAR_SLOP: f32 = 0.25;
+    /// An angle too small to matter, rad: twice the worst error of GJK's normal on a curved surface.
+    ANGULAR_SLOP: f32 = 0.01;
     /// A path whose cosine with the normal is above this (within 46 degrees) is no graze, so the graze test is skipped.
     HEAD_ON: f32 = 0.7;
-    /// Depth credited per distance from the patch's centre, m/m, when the first point is picked, so corners win ties.
-    CORNER_BIAS: f32 = 0.002;
     /// Directions whose cosine is above this (8 degrees) are aligned: close enough to carry the same contact force.
     ALIGNED: f32 = 0.99;
-    /// Unit vectors whose squared cross product is under this (0.6 degrees) are too near parallel to give an axis.
-    PARALLEL: f32 = 1e-4;
+    /// Unit vectors are parallel if their squared cross product is under this, or their cosine is within this of one.
+    PARALLEL: f32 = ANGULAR_SLOP * ANGULAR_SLOP;
     /// The most GJK iterations per run. Flat shapes need about 5, and round ones about 15.
     GJK_ITERATIONS: u32 = 24;
-    /// GJK's distance tolerance, in margins: a few rounding errors, since the normal's error goes as its square root.
-    GJK_TOLERANCE: f32 = 1e-5;
-    /// GJK has stalled on rounding once its axis turns by under this, rad, or it loses this fraction of a distance.
-    GJK_STALL: f32 = 3e-7;
-    /// A new axis must add this many margins of separation to count as better, so that rounding cannot pick it.
-    MIN_GAIN: f32 = 5e-4;
-    /// A normal on a curve is corrected from the gap's slope at this angle to each side, rad: about its worst error.
-    NORMAL_PROBE: f32 = 0.005;
-    /// A correction above this angle, rad, is dropped, since it extrapolates too far beyond the probes.
-    MAX_NORMAL_CORRECTION: f32 = 3.0 * NORMAL_PROBE;
-    /// A normal whose cosine with an edge is under this is perpendicular to it, allowing for GJK's error.
-    SQUARE_ON: f32 = 1e-4;
-    /// The first GJK run erodes the cores by this fraction of the smaller inner radius, so that overlaps become gaps.
-    EROSION: f32 = 0.25;
-    /// The first run's tolerance, as a fraction of the eroded depth. It is coarse, since later runs refine the axis.
-    EROSION_TOLERANCE: f32 = 0.01;
-    /// Later runs move the cores this many margins apart, since GJK needs a gap to find a direction.
-    GJK_SEPARATION: f32 = 0.25;
-    /// The most GJK runs per pair, the first included. They end early once one gains under `MIN_GAIN`.
+    /// GJK's distance tolerance, in margins. A new axis must add this much separation to count as better. It is far under
+    /// `TIE_TOLERANCE`, since the normal's error on a curve goes as its square root.
+    GJK_TOLERANCE: f32 = 5e-4;
+    /// A shape that is shrunk by this factor is clear of whatever it touches. So GJK finds a direction between two that
+    /// overlap, and CCD does not stop a body at a surface that it slides on.
+    CORE_SCALE: f32 = 0.5;
+    /// The most GJK runs per pair, the first included. They end early once one gains under `GJK_TOLERANCE`.
     GJK_RUNS: u32 = 5;
-    /// A round cap tilted by under this, rad, is level: the lowest point of its rim would be mostly noise.
-    LEVEL: f32 = 0.002;
     /// A face whose cosine with the normal is under this (84 degrees) is too nearly edge-on to give points.
     STEEP: f32 = 0.1;
-    /// A triangle's neighbour that tilts by under this, rad, counts as flat, since a normal's rounding can do as much.
-    LEAN: f32 = 0.01;
-    /// A face whose cosine with a triangle's normal is above this (2 degrees) lies flat on it, so all its points count.
-    FLUSH: f32 = 0.9994;
 }

@@ -79,7 +79,8 @@ impl Registry {
             let mut found = 0;
             neighbors.clear();
             tree.probe(&probe, &mut (2.0 * half_edge.length()), &mut |other, limit| {
-                neighbors.extend((other != slot).then(|| self.tile(other)).flatten().filter(|it| it.filter == tile.filter));
+                neighbors
+                    .extend((other != slot).then(|| self.tile(other)).flatten().filter(|it| it.filter == tile.filter));
                 found += 1;
                 *limit = if found > MAX_NEIGHBORS { -1.0 } else { *limit };
             });
@@ -110,11 +111,12 @@ fn continuation(neighbors: &[Tile], start: Vec3A, segment: Vec3A, up: Vec3A, out
         let (enter, leave) = (near.min(far).max_element(), near.max(far).min_element());
         let top = up.abs().max_position();
         let fall = (into * out)[top] * up[top].signum();
-        (enter.max(0.0) < leave.min(1.0) && fall < LEAN).then_some((enter, leave, fall < -LEAN))
+        (enter.max(0.0) < leave.min(1.0) && fall < ANGULAR_SLOP).then_some((enter, leave, fall < -ANGULAR_SLOP))
     };
     let mut spans: Vec<_> = neighbors.iter().filter_map(cover).collect();
     spans.sort_by(|a, b| a.0.total_cmp(&b.0));
     // The neighbours may have hairline gaps between them too.
-    let reached = spans.iter().fold(0.0, |end: f32, span| if span.0 <= end + TIE_TOLERANCE { end.max(span.1) } else { end });
+    let reached =
+        spans.iter().fold(0.0, |end: f32, span| if span.0 <= end + TIE_TOLERANCE { end.max(span.1) } else { end });
     (reached >= 1.0 - TIE_TOLERANCE).then(|| spans.iter().any(|span| span.2))
 }

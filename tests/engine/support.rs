@@ -136,12 +136,18 @@ pub fn run(world: &mut World, steps: u32) {
 
 /// The total linear momentum, and the total angular momentum about the origin.
 pub fn momentum(world: &World) -> (Vec3, Vec3) {
+    momentum_of(world, world.handles(), Vec3::ZERO)
+}
+
+pub fn momentum_of(world: &World, bodies: impl IntoIterator<Item = BodyHandle>, origin: Vec3) -> (Vec3, Vec3) {
     let mut sums = (Vec3::ZERO, Vec3::ZERO);
-    for (body, state) in world.bodies().unwrap() {
+    for body in bodies {
+        let state = world.body(body).unwrap();
         let Some(mass) = world.mass_properties(body).unwrap() else { continue };
         let linear = state.linear_velocity * mass.mass;
         let spin = state.rotation * (mass.inertia * (state.rotation.inverse() * state.angular_velocity));
-        sums = (sums.0 + linear, sums.1 + spin + (state.position + state.rotation * mass.center).cross(linear));
+        sums =
+            (sums.0 + linear, sums.1 + spin + (state.position - origin + state.rotation * mass.center).cross(linear));
     }
     sums
 }

@@ -34,8 +34,7 @@ fn shift_hidden_depth(constraint: u32) {
     let depth = manifolds_mut[pending].hidden_depth;
     let apart = dot(published[manifolds_mut[pending].body_b].linear - published[manifolds_mut[pending].body_a].linear, manifolds_mut[pending].normal);
     if apart != 0.0 {
-        let gaps = gaps_of(manifolds_mut[pending].points);
-        let room = max(min(min(gaps.x, gaps.y), min(gaps.z, gaps.w)) + depth, 0.0);
+        let room = max(least_of(gaps_of(manifolds_mut[pending].points)) + depth, 0.0);
         let decay = DEPENETRATION_DECAY * max_shift(manifolds_mut[pending].margin);
         manifolds_mut[pending].hidden_depth = max(depth - max(apart - decay, min(apart + room + decay, 0.0)), 0.0);
     }

@@ -48,11 +48,9 @@ fn response_block(
 fn place_frame(manifold: Manifold) -> Frame {
     let gaps = gaps_of(manifold.points);
     let arms = columns(manifold.points);
-    // Friction acts where the bodies touch, so speculative points hardly count towards its centre.
-    let closest = max(min(min(gaps.x, gaps.y), min(gaps.z, gaps.w)), 0.0);
-    let closeness = clamp((closest - gaps) / manifold.margin + 1.0, vec4f(OPEN_WEIGHT), vec4f(1.0));
-    let weights = select(vec4f(), closeness, gaps < vec4f(NO_POINT));
-    let centre = (arms * weights).xyz / max(dot(weights, vec4f(1.0)), OPEN_WEIGHT);
+    // Friction acts where the bodies touch, so a point's weight in its centre fades out over the margin.
+    let weights = saturate((max(least_of(gaps), 0.0) - gaps) / manifold.margin + 1.0);
+    let centre = (arms * weights).xyz / dot(weights, vec4f(1.0));
     let spokes = mat4x3f(arms[0].xyz - centre, arms[1].xyz - centre, arms[2].xyz - centre, arms[3].xyz - centre);
     let axes = contact_axes(manifold.normal);
 

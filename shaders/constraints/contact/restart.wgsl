@@ -19,15 +19,15 @@ fn restart(constraint: u32, frame: Frame, actual: vec3f, bounce: f32, bouncing: 
     let now = dot(total, actual);
     let next = dot(total, warm.velocity);
     let soon = next + max(next - now, 0.0) * RESTART_LOOKAHEAD;
-    let rise = RESTART_RISE * inverseSqrt(clamp(length(frame.arm_b), TINY, FULL_SIZE));
-    let opens = soon > (RESTART_SPEED + frame.hidden_depth * rise) * load && next > 0.0 && load > steady && !bouncing;
+    let rise = RESTART_RISE * inverseSqrt(clamp(max(length(frame.arm_a), length(frame.arm_b)), TINY, FULL_SIZE));
+    let opens = soon > (RESTART_SPEED + sqrt(frame.hidden_depth * rise)) * load && next > 0.0 && load > steady && !bouncing;
     if opens || bouncing {
         let kept = min(steady / max(load, TINY), 1.0);
         if opens {
             let k = coupling_of(frame);
             let needed = max(diagonal_of(k), k * vec4f(1.0)) * warm.impulses * kept * (params.substep / BAUMGARTE);
             let depths = select(vec4f(NO_POINT), -warm.gaps - needed, warm.impulses > vec4f());
-            let depth = max(min(min(depths.x, depths.y), min(depths.z, depths.w)), 0.0);
+            let depth = max(least_of(depths), 0.0);
             let flags = frames_mut[depth_and_flags_at(constraint)].w & ~DEPTH_BITS;
             frames_mut[depth_and_flags_at(constraint)].w = (bitcast<u32>(frame.hidden_depth + depth) & DEPTH_BITS) | flags;
             warm.gaps += depth;

@@ -87,7 +87,7 @@ fn bounce_in_substep(constraint: u32, frame: Frame, old: vec4f, solved: vec4f, o
     let has_begun = any(before != vec4f());
     let is_fast = closing > load * params.min_bounce_speed;
     // A hit with a far heavier body or a load behind it is plastic.
-    if !has_begun && !(is_fast && hit.z > 0.0 && coupled(frame, old, solved) <= closing * MAX_PRELOAD) {
+    if !has_begun && !(is_fast && hit.z > 0.0 && coupled(frame, old, solved) <= closing * MAX_BACKING) {
         return vec4f();
     }
     let if_free = coupled(frame, before, before) * claimed_by_hits(frame) * hit.z * hit.z * 0.5;

@@ -33,7 +33,10 @@ fn prepare_turning(thread: Thread) {
     let linear = solver_bodies[body_at(sides.x, INVERSE_MASS)].w * (weights.x + weights.y);
     let angular = (own.x + own.y + own.z) * weights.x;
     let max_slide = select(NO_POINT, MAX_SLIDE * sqrt(linear / max(angular, TINY)), angular > TINY);
-    let spin = published[sides.x].angular;
+    let own_spin = published[sides.x].angular;
+    let velocity = published[frame.bodies.y].linear - published[frame.bodies.x].linear;
+    let travel = length(velocity - cross(own_spin, manifolds[solved[constraint].y].offset)) * params.time_step;
+    let spin = own_spin * (max_slide / max(travel, max_slide));
     let times = select(vec2f(HUGE), vec2f(max_time_of(sides.x, spin), max_time_of(sides.y, spin)), is_linked);
 
     contact_states_mut[turning_at(constraint, SPIN_AND_TIME)] = vec4f(spin, 0.0);

@@ -60,7 +60,7 @@ fn clip_faces(base: Placed, other: Placed, normal: vec3f, reach: Reach) {
     let end = offset + into_base * reach.travel;
     let nearest = abs(clamp(vec3f(), min(offset, end), max(offset, end)));
     let overlap = base.half + magnitudes(turn) * other.half - nearest;
-    let graze = GRAZE * min(reach.margin, smallest(min(base.half, other.half)));
+    let graze = LINEAR_SLOP * min(reach.margin, smallest(min(base.half, other.half)));
     if overlap[(face + 1u) % 3u] < graze || overlap[(face + 2u) % 3u] < graze {
         return;
     }

@@ -2,7 +2,7 @@
 // version, `src/cpu/narrow_phase/shapes/convex.rs`, for the reasons.
 
 fn graze_of(a: Placed, b: Placed, reach: Reach) -> f32 {
-    return GRAZE * min(reach.margin, min(a.inner, b.inner));
+    return LINEAR_SLOP * min(reach.margin, min(a.inner, b.inner));
 }
 
 // What `refine` passes to `clip`. Together they are the CPU's `complete`.
@@ -30,12 +30,12 @@ fn refine(a: Placed, b: Placed, tri: TriangleInfo, reach: Reach, refined: ptr<fu
     var needs_witness = true;
     var allowed = vec2f(-NO_POINT, NO_POINT);
     if is_a(a, TRIANGLE) && !touch.on_face {
-        let below = dot(found, tri.up) < -LEAN;
+        let below = dot(found, tri.up) < -ANGULAR_SLOP;
         if below && touch.separation >= 0.0 {
             return false;
         }
         let front = triangle_normal(a);
-        let pierces = touch.separation < -CCD_CORE * b.inner;
+        let pierces = touch.separation < -CORE_SCALE * b.inner;
         var side = dot(front, b.position - a.position);
         side = select(side, dot(front, found), !pierces && abs(dot(front, found)) > STEEP);
         side = select(side, dot(front, reach.loaded), abs(dot(front, reach.loaded)) > STEEP);
@@ -52,7 +52,7 @@ fn refine(a: Placed, b: Placed, tri: TriangleInfo, reach: Reach, refined: ptr<fu
             if !below && !needs_witness && !pierces {
                 let is_floor = any(tri.up != vec3f()) || smallest(insets(a, b.position)) > -graze;
                 let bounds = vec2f(touch.separation - reach.margin, apart + dip(reach, face));
-                allowed = select(bounds, allowed, vec2(is_floor, dot(face, found) > FLUSH));
+                allowed = select(bounds, allowed, vec2(is_floor, dot(face, found) > 1.0 - PARALLEL));
             }
             touch.normal = face;
             touch.separation = apart;
@@ -62,7 +62,7 @@ fn refine(a: Placed, b: Placed, tri: TriangleInfo, reach: Reach, refined: ptr<fu
     if !is_loaded(reach, touch.normal) && grazes_any_face(a, b, reach, witness) {
         return false;
     }
-    return !touch.on_face || dot(touch.normal, tri.up) >= -LEAN;
+    return !touch.on_face || dot(touch.normal, tri.up) >= -ANGULAR_SLOP;
 }
 
 // Finds the contact points by clipping. Returns whether the contact is valid.
@@ -118,7 +118,7 @@ fn polish(a: Placed, b: Placed, margin: f32) {
                 axis = roll(a, b, axis, hinges[i]);
             }
             let apart = gap_along(a, b, axis);
-            if apart > touch.separation - margin * select(MIN_GAIN, TIE_TOLERANCE, i < 2u && a.radius + b.radius == 0.0) {
+            if apart > touch.separation - margin * select(GJK_TOLERANCE, TIE_TOLERANCE, i < 2u && a.radius + b.radius == 0.0) {
                 touch.normal = axis;
                 touch.separation = apart;
                 is_done = true;
@@ -136,11 +136,11 @@ fn turned_about(normal: vec3f, hinge: vec3f, angle: f32) -> vec3f {
 fn roll(a: Placed, b: Placed, normal: vec3f, hinge: vec3f) -> vec3f {
     var slopes = vec2f();
     for (var i = 0u; i < 2u; i++) {
-        let axis = turned_about(normal, hinge, select(-NORMAL_PROBE, NORMAL_PROBE, i == 1u));
+        let axis = turned_about(normal, hinge, select(-ANGULAR_SLOP, ANGULAR_SLOP, i == 1u));
         slopes = vec2f(slopes.y, dot(support(b, vec3f(1.0), -axis) - support(a, vec3f(1.0), axis), cross(hinge, axis)));
     }
-    let angle = NORMAL_PROBE * (slopes.x + slopes.y) / max(slopes.x - slopes.y, TINY);
-    if abs(angle) < MAX_NORMAL_CORRECTION {
+    let angle = ANGULAR_SLOP * (slopes.x + slopes.y) / max(slopes.x - slopes.y, TINY);
+    if abs(angle) < ANGULAR_SLOP {
         return normalize(turned_about(normal, hinge, angle));
     }
     return normal;

@@ -21,7 +21,7 @@ fn hinge_of(side: u32, shape: Placed, normal: vec3f) -> vec3f {
     }
     for (var i = 0u; is_face(side) && i < feature_counts[side]; i++) {
         let edge = direction_or_up(feature_corner(side, (i + 1u) % feature_counts[side]) - feature_corner(side, i));
-        if abs(dot(edge, normal)) < SQUARE_ON {
+        if abs(dot(edge, normal)) < ANGULAR_SLOP {
             return edge;
         }
     }
@@ -92,7 +92,7 @@ fn find_feature(side: u32, shape: Placed, direction: vec3f, other: vec3f, tie: f
     } else if (shape.shape == CYLINDER && abs(local.y) > dot(local, rim)) || (shape.shape == CONE && -local.y > dot(local, slant)) {
         let towards = ((other - shape.position) * shape.axes) * vec3f(1.0, 0.0, 1.0);
         let level = select(unit_axis(0u), towards, length(towards) > 0.5 * half.x);
-        var spoke = outwards(select(level, local, length(local.xz) > LEVEL)) * half.x;
+        var spoke = outwards(select(level, local, length(local.xz) > ANGULAR_SLOP)) * half.x;
         count = FACE_CORNERS;
         normal = vec3f(0.0, side_of(local.y), 0.0);
         for (var i = 0u; i < count; i++) {

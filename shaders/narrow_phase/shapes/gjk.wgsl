@@ -56,11 +56,11 @@ fn gjk(a: Placed, b: Placed, cores: Cores, start: vec3f, tolerance: f32, enough:
         }
         simplex = add_vertex(simplex, Vertex(point, on_b));
         let size = length(simplex.nearest[0]);
-        if size > last_distance + GJK_STALL * length(point) {
+        if size > last_distance + ROUNDING * length(point) {
             break;
         }
         best.witness = simplex.nearest[1];
-        if size < tolerance || distance(simplex.nearest[0], axis * size) < GJK_STALL * size {
+        if size < tolerance || distance(simplex.nearest[0], axis * size) < ROUNDING * size {
             break;
         }
         axis = simplex.nearest[0] / size;
@@ -120,13 +120,13 @@ fn separate(a: Placed, b: Placed, reach: Reach) -> bool {
     let between = b.position - a.position;
     var axis = touch.normal;
     touch.count = 0u;
-    let depth = EROSION * min(a.inner, b.inner);
+    let depth = (1.0 - CORE_SCALE) * min(a.inner, b.inner);
     var cores = Cores(eroded(a, depth), eroded(b, depth), vec3f(), vec3f());
     var separation = -NO_POINT;
     var witness = b.position;
     for (var run = 0u; run < GJK_RUNS; run++) {
         let enough = reach.distance + radii + select(length(cores.shift), 4.0 * depth, run == 0u);
-        let found = gjk(a, b, cores, axis, select(GJK_TOLERANCE * reach.margin, EROSION_TOLERANCE * depth, run == 0u), enough);
+        let found = gjk(a, b, cores, axis, select(GJK_TOLERANCE * reach.margin, TIE_TOLERANCE * depth, run == 0u), enough);
         // If even the eroded cores overlap, the axis is arbitrary, and one of the shapes' own axes may be better.
         var best = vec4f(found.axis, -NO_POINT);
         for (var i = 0u; i < select(1u, 7u, run == 0u && found.apart <= 0.0); i++) {
@@ -143,10 +143,10 @@ fn separate(a: Placed, b: Placed, reach: Reach) -> bool {
         if separation >= reach.distance {
             return false;
         }
-        if (run > 0u && all(cores.shift == vec3f())) || gain < MIN_GAIN * reach.margin {
+        if (run > 0u && all(cores.shift == vec3f())) || gain < GJK_TOLERANCE * reach.margin {
             break;
         }
-        cores = whole_cores(axis * max(GJK_SEPARATION * reach.margin - separation - radii, 0.0), vec3f());
+        cores = whole_cores(axis * max(LINEAR_SLOP * reach.margin - separation - radii, 0.0), vec3f());
     }
     witness_touch(axis, separation, witness, b.radius);
     return true;
@@ -163,26 +163,26 @@ fn passes_by(a: Placed, b: Placed, reach: Reach) -> bool {
     }
     let cores = Cores(vec3f(1.0), eroded(b, graze), vec3f(), reach.travel);
     let axis = gjk(a, b, cores, touch.normal, GJK_TOLERANCE * reach.margin, NO_POINT).axis;
-    return gap_along(a, b, axis) + min(dot(reach.travel, axis), 0.0) > max(by_plane + MIN_GAIN * reach.margin, -graze);
+    return gap_along(a, b, axis) + min(dot(reach.travel, axis), 0.0) > max(by_plane + GJK_TOLERANCE * reach.margin, -graze);
 }
 
 // Conservative advancement: the normal where the core of `b` hits `a`, and the free fraction of `travel` (1 if no hit).
 fn clearance(a: Placed, b: Placed, travel: vec3f, margin: f32) -> vec4f {
     let tolerance = TIE_TOLERANCE * min(margin, b.inner);
-    var scale = CCD_CORE;
+    var scale = CORE_SCALE;
     var time = 0.0;
     var axis = direction_or_up(b.position - a.position);
-    for (var i = 0u; i < CCD_ITERATIONS; i++) {
+    for (var i = 0u; i < TOI_ITERATIONS; i++) {
         let radii = a.radius + b.radius * scale;
         let cores = Cores(vec3f(1.0), vec3f(scale), travel * time, vec3f());
         let found = gjk(a, b, cores, axis, tolerance, radii + length(travel));
         let gap = found.apart - radii;
         let closing = -dot(travel, found.axis);
-        if gap < GJK_SEPARATION * min(margin, b.inner) && time > 0.0 {
+        if gap < LINEAR_SLOP * min(margin, b.inner) && time > 0.0 {
             break;
         }
         if gap < tolerance && scale > 0.0 {
-            scale = select(0.0, CCD_MIN_CORE, scale == CCD_CORE);
+            scale = select(0.0, MIN_CORE_SCALE, scale == CORE_SCALE);
             continue;
         }
         if gap < tolerance || closing * (1.0 - time) <= gap {
@@ -191,6 +191,6 @@ fn clearance(a: Placed, b: Placed, travel: vec3f, margin: f32) -> vec4f {
         time += gap / closing;
         axis = found.axis;
     }
-    let free = (gap_along(a, b, axis) + MAX_INITIAL_DEPTH * margin) / max(-dot(travel, axis), TINY);
+    let free = (gap_along(a, b, axis) + LINEAR_SLOP * margin) / max(-dot(travel, axis), TINY);
     return vec4f(axis, max(min(free, time), 0.0));
 }

@@ -6,7 +6,7 @@ struct Reach {
     // The speculative distance: shapes further apart than this have no contact.
     distance: f32,
     // `distance` without the length of the step's travel.
-    slop: f32,
+    pad: f32,
     // The displacement of `b` relative to `a` in the rest of the step.
     travel: vec3f,
     // The rotation vector of `b` relative to `a` over the step.
@@ -18,7 +18,7 @@ struct Reach {
 
 // How far above the lowest point of `b` another point may be and still land on a face in this step.
 fn dip(reach: Reach, face: vec3f) -> f32 {
-    return reach.slop + max(-dot(reach.travel, face), 0.0);
+    return reach.pad + max(-dot(reach.travel, face), 0.0);
 }
 
 // Whether a contact with this normal already carries a force, and so must be kept.
@@ -88,11 +88,6 @@ fn deepest_gap() -> f32 {
 
 // Of the points with a gap under `widest`, picks the deepest, then up to three that could sink deepest by a `turn`.
 fn reduce_points(widest: f32, turn: f32, margin: f32) -> array<vec4f, 4> {
-    var middle = vec3f();
-    for (var i = 0u; i < touch.count; i++) {
-        middle += touch_points[i].xyz;
-    }
-    middle /= f32(touch.count);
     let unused = vec4f(0.0, 0.0, 0.0, NO_POINT);
     var taken = array(unused, unused, unused, unused);
     // Each point's distance from the edges between the points picked so far.
@@ -106,8 +101,8 @@ fn reduce_points(widest: f32, turn: f32, margin: f32) -> array<vec4f, 4> {
                 apart = min(apart, off_edge(point.xyz, taken[pick - 1u].xyz, taken[end].xyz));
             }
             outside[i] = apart;
-            let lever = select(turn * apart, CORNER_BIAS * distance(point.xyz, middle), pick == 0u);
-            if point.w < widest && apart > POINT_SPACING * margin && lever - point.w > best_score + TIE_TOLERANCE * margin {
+            let lever = select(turn * apart, 0.0, pick == 0u);
+            if point.w < widest && apart > LINEAR_SLOP * margin && lever - point.w > best_score + TIE_TOLERANCE * margin {
                 taken[pick] = point;
                 best_score = lever - point.w;
             }

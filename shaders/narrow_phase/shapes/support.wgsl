@@ -46,7 +46,7 @@ fn is_a(shape: Placed, wanted: u32) -> bool {
 fn support(shape: Placed, scale: vec3f, direction: vec3f) -> vec3f {
     let local = (direction * shape.axes) * scale;
     if is_a(shape, TRIANGLE) {
-        let tie = CORNER_TOLERANCE * largest(abs(shape.axes[1]) + abs(shape.axes[2]));
+        let tie = ROUNDING * largest(abs(shape.axes[1]) + abs(shape.axes[2]));
         return shape.position + shape.axes * unit_axis(best_axis(local, tie));
     }
     var point = select(shape.half, -shape.half, local < vec3f());

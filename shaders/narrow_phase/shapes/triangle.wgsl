@@ -25,7 +25,7 @@ fn classify(a: Placed, b: Placed, tri: TriangleInfo, reach: Reach) -> u32 {
     let lowest = support(b, vec3f(1.0), -face);
     let apart = dot(face, lowest - a.position) - b.radius;
     let closing = -dot(face, reach.travel);
-    if apart - max(closing, 0.0) >= reach.slop {
+    if apart - max(closing, 0.0) >= reach.pad {
         return APART;
     }
     witness_touch(face, apart, lowest, b.radius);
@@ -39,7 +39,7 @@ fn classify(a: Placed, b: Placed, tri: TriangleInfo, reach: Reach) -> u32 {
     let edge_line = a.axes * (unit_axis((furthest_edge + 1u) % 3u) - unit_axis(furthest_edge));
     let lean = min(starts[furthest_edge], 0.0) / (length(b.half) + b.radius);
     let axis = normalize(face + normalize(cross(front, edge_line)) * lean);
-    if gap_along(a, b, axis) + min(dot(axis, reach.travel), 0.0) >= reach.slop {
+    if gap_along(a, b, axis) + min(dot(axis, reach.travel), 0.0) >= reach.pad {
         return APART;
     }
 
@@ -66,7 +66,7 @@ fn classify(a: Placed, b: Placed, tri: TriangleInfo, reach: Reach) -> u32 {
     find_features(a, landed, face, reach);
     feature_contacts(0.0, reach.margin);
     let deepest = deepest_gap();
-    if deepest >= -reach.margin && deepest > select(apart - closing * time + dip(reach, face), reach.distance, -dot(feature_normals[1], face) > FLUSH) {
+    if deepest >= -reach.margin && deepest > select(apart - closing * time + dip(reach, face), reach.distance, -dot(feature_normals[1], face) > 1.0 - PARALLEL) {
         return APART;
     }
     touch.on_face = deepest >= -reach.margin;
@@ -99,7 +99,7 @@ fn is_in_hollow(a: Placed, b: Placed, tri: TriangleInfo, face: vec3f, edge: u32)
     let outwards = normalize(cross(a.axes * unit_axis((edge + 1u) % 3u) - start, triangle_normal(a)));
     let bend = vec2f(dot(outwards, far.xyz - start), dot(face, far.xyz - start)) * far.w;
     let center = b.position - a.position - start;
-    return bend.y > LEAN * abs(bend.x) && dot(face, center) * bend.x > dot(outwards, center) * bend.y;
+    return bend.y > ANGULAR_SLOP * abs(bend.x) && dot(face, center) * bend.x > dot(outwards, center) * bend.y;
 }
 
 // Whether an edge is flat or concave, or `b` is closer to the neighbouring face throughout its travel.
@@ -127,7 +127,7 @@ fn is_on_active_edge(a: Placed, tri: TriangleInfo, face: vec3f, witness: vec3f, 
             continue;
         }
         let far = beyond(tri, edge);
-        let lean = LEAN * length(cross(far.xyz - start, normalize(end - start)));
+        let lean = ANGULAR_SLOP * length(cross(far.xyz - start, normalize(end - start)));
         if far.w != 0.0 && dot(touch.normal, far.xyz - spot) > lean {
             return false;
         }

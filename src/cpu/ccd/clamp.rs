@@ -8,14 +8,14 @@ use glam::{Quat, Vec3};
 pub fn clamp_motion(step: Step<'_>, motion: &mut Motion, slot: u32, kept: f32, obstacle: u32) {
     let (mut before, slot) = (start_on(step, motion, slot, obstacle), slot as usize);
     let (body, after) = (&step.model.bodies[slot], motion.poses[slot]);
-    if body.eccentricity * turn_between(before.rotation, after.rotation) < CCD_MIN_CORE {
+    if body.eccentricity * turn_between(before.rotation, after.rotation) < MIN_CORE_SCALE {
         // The rotation moves no collider's centre, so it may stand. A thin body that lost it could never lie down.
         before = with_rotation(&before, after.rotation, body.center);
     }
     motion.poses[slot] = clamped(&before, &after, body.center, kept);
     let drift = shift(&motion.previous[slot], &before, body.center) / step.settings.time_step;
     // Rotating the angular velocity back with the body preserves its kinetic energy.
-    let (velocity, damping) = (&mut motion.velocities[slot], if kept < STUCK { STUCK_LOSS } else { 1.0 });
+    let (velocity, damping) = (&mut motion.velocities[slot], if kept * CCD_STEPS < 1.0 { STUCK_LOSS } else { 1.0 });
     velocity.angular = motion.poses[slot].rotation * (after.rotation.conjugate() * velocity.angular) * damping;
     velocity.linear = velocity.linear * damping + drift * (1.0 - damping);
 }
@@ -39,8 +39,11 @@ fn with_rotation(pose: &Pose, rotation: Quat, center: Vec3) -> Pose {
 /// The pose after only `kept` of a body's motion.
 pub fn clamped(before: &Pose, after: &Pose, center: Vec3, kept: f32) -> Pose {
     let rotation = before.rotation.lerp(after.rotation, if spins_fast(before, after) { 0.0 } else { kept });
-    let back = before.rotation * center - rotation * center;
-    Pose { position: before.position + shift(before, after, center) * kept + back, rotation, ..*before }
+    with_rotation(
+        &Pose { position: before.position + shift(before, after, center) * kept, ..*before },
+        rotation,
+        center,
+    )
 }
 
 /// Where a pose from the start of the step would now be, had it moved with another body.

@@ -162,7 +162,7 @@ impl Sweeps<'_> {
             {
                 return;
             }
-            let [small, obstacle] = if is_kinematic || reach(side.collider) < reach(other.collider) {
+            let [small, obstacle] = if is_kinematic || side.collider.reach() < other.collider.reach() {
                 [side, other]
             } else {
                 [other, side]
@@ -221,17 +221,12 @@ impl Sweeps<'_> {
     }
 }
 
-/// A collider's bounding radius about its body's centre of mass, m.
-fn reach(collider: &Collider) -> f32 {
-    collider.swing + collider.radius
-}
-
 /// Of several obstacles, as when a hammer drives a ball at a panel, the one with the highest rank stops a body. A dynamic
 /// one has a rank from `MIN_OBSTACLE_SIZE` on, and another for each further factor of three.
 fn rank_of(small: &Collider, obstacle: &Collider) -> u32 {
     let ranks = [1.0, 3.0, 9.0, 27.0]
         .into_iter()
-        .filter(|ratio| reach(obstacle) >= MIN_OBSTACLE_SIZE * ratio * reach(small))
+        .filter(|ratio| obstacle.reach() >= MIN_OBSTACLE_SIZE * ratio * small.reach())
         .count();
     if obstacle.kind == KINEMATIC { KINEMATIC_RANK } else { ranks as u32 }
 }
@@ -243,7 +238,7 @@ fn steps_of(rank: u32) -> f32 {
 
 /// How far a collider can move before its core leaves its shape, m.
 fn min_travel(side: Side<'_>) -> f32 {
-    (1.0 - CCD_CORE) * side.collider.inner
+    (1.0 - CORE_SCALE) * side.collider.inner
 }
 
 fn is_fast(side: Side<'_>, before: &Pose, after: &Pose) -> bool {

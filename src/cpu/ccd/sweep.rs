@@ -43,11 +43,11 @@ pub fn lost_fraction(step: Step<'_>, motion: &Motion, side: Side<'_>, end: &Pose
         // A turning obstacle sees an arc, whose chord may cut in towards its axis. A hit that only the chord makes is none.
         let sagitta = turn.cross(2.0 * path + carry) * 0.125;
         let sagitta = Vec3A::from(sagitta) * f32::from(sagitta.dot(carry.cross(turn)) > 0.0);
-        other.search((b, CCD_CORE), travel, 0.0, &mut |part| {
+        other.search((b, CORE_SCALE), travel, 0.0, &mut |part| {
             let a = other.part(part, b.position, reach).0.near(b.position, reach);
             let found = a.and_then(|a| clearance(&a, b, travel, side.collider.margin));
             if let Some((time, _)) =
-                found.filter(|(_, normal)| normal.dot(other.up()) >= -LEAN && normal.dot(sagitta) <= min_travel)
+                found.filter(|(_, normal)| normal.dot(other.up()) >= -ANGULAR_SLOP && normal.dot(sagitta) <= min_travel)
             {
                 free = free.min(time);
             }

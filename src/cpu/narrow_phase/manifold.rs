@@ -57,7 +57,7 @@ impl<'a> Pair<'a> {
         let (a, b) = (&self.a, &self.b);
         let swing = match has_volume(a.collider.shape) {
             true => a.swing(self.time_step),
-            false => (b.collider.swing + b.collider.radius) * a.turn(self.time_step),
+            false => b.collider.reach() * a.turn(self.time_step),
         };
         let swing = swing + b.swing(self.time_step) + self.drop;
         Approach { a: a.place_all(-self.offset), b: b.placed(Vec3A::ZERO), travel: self.travel(), swing }
@@ -81,24 +81,32 @@ impl<'a> Pair<'a> {
             || spins && on_edge() && manifold.normal_forces != Vec4::ZERO
     }
 
-    /// Whether each side's rotation carries the other round fast enough that their contact must turn too.
+    /// Whether each side's rotation carries the other round, so that their contact must turn too.
     ///
-    /// A tall stack buckles if its contacts follow its sway, so a pair of dynamic bodies has a threshold.
+    /// A dynamic body carries only a far smaller one, or one that turns with it. A tall stack buckles if its contacts
+    /// follow its sway, so there is a least speed too.
     #[inline(always)]
     pub fn turns(&self) -> [bool; 2] {
-        let is_driven = self.a.collider.kind == KINEMATIC || self.b.collider.kind == KINEMATIC;
+        let (a, b) = (self.a.collider, self.b.collider);
+        let is_driven = a.kind == KINEMATIC || b.kind == KINEMATIC;
         let least = if is_driven { 0.0 } else { KEEP_SLIDE };
-        [&self.a, &self.b].map(|side| {
+        [(&self.a, b), (&self.b, a)].map(|(side, other)| {
             Vec3A::from(side.velocity.angular).cross(self.offset).length_squared() > least * least
+                && (is_driven || side.collider.reach() >= MIN_OBSTACLE_SIZE * other.reach() || self.turns_together())
                 && side.turn(self.time_step) < FAST_TURN
         })
     }
 
-    /// Whether the bodies turn together. A kept manifold would lag behind, and the rider would drift outwards.
+    #[inline(always)]
+    fn turns_together(&self) -> bool {
+        let (a, b) = (self.a.velocity.angular, self.b.velocity.angular);
+        a.distance_squared(b) < a.dot(b)
+    }
+
+    /// Whether one body rides on the other. A kept manifold would lag behind, and the rider would drift outwards.
     #[inline(always)]
     fn rides(&self) -> bool {
-        let (a, b) = (self.a.velocity.angular, self.b.velocity.angular);
-        a.distance_squared(b) < a.dot(b) && self.turns() == [true; 2]
+        self.turns_together() && self.turns() == [true; 2]
     }
 
     /// `TURNS_WITH_A` or `TURNS_WITH_B`, if the normal is that of a turning face.
@@ -125,7 +133,7 @@ impl<'a> Pair<'a> {
         let (axis_a, axis_b) = (Vec3A::from_vec4(turn_a.into()), Vec3A::from_vec4(turn_b.into()));
         let built_offset = Vec3A::from(manifold.offset);
         let slide = (self.offset - built_offset + turned_back(turn_a, self.offset)).length();
-        let tilt = 2.0 * axis_a.distance(axis_b) * (self.b.collider.swing + self.b.collider.radius);
+        let tilt = 2.0 * axis_a.distance(axis_b) * self.b.collider.reach();
         let turned = axis_a.length_squared().max(axis_b.length_squared()) >= 0.25 * KEEP_TURN * KEEP_TURN;
         if turned || slide + tilt >= KEEP_SHIFT * self.margin {
             return false;
@@ -168,7 +176,7 @@ impl<'a> Pair<'a> {
         // A deep overlap always hides a little, since that makes CCD guard the body's centre.
         let depth = -manifold.least_gap();
         manifold.hidden_depth =
-            manifold.hidden_depth.min(depth).max(if depth > CCD_CORE * b.inner { TINY } else { 0.0 });
+            manifold.hidden_depth.min(depth).max(if depth > CORE_SCALE * b.inner { TINY } else { 0.0 });
         manifold.state = Manifold::state_of(a, b) | begun;
         manifold.state |= self.turning_face(manifold);
         manifold.surface = if a.surface == Vec3::ZERO && b.surface == Vec3::ZERO {
@@ -182,19 +190,19 @@ impl<'a> Pair<'a> {
     ///
     /// A fast pair is advanced to its time of impact, since the normal at the start would deflect near misses.
     #[inline(always)]
-    fn meet(&self, approach: &Approach<'a>, part: u32, slop: f32, loaded: Vec3A) -> Option<(Touch, Vec3A)> {
+    fn meet(&self, approach: &Approach<'a>, part: u32, pad: f32, loaded: Vec3A) -> Option<(Touch, Vec3A)> {
         let travel = approach.travel;
         let distance = travel.length();
         let turn = Vec3A::from(self.b.velocity.angular - self.a.velocity.angular) * self.time_step;
         let (margin, standoff, fast) = (self.margin, self.standoff, distance > self.margin);
-        let mut reach = Reach { margin, standoff, distance: slop + distance, slop, travel, turn, fast, loaded };
+        let mut reach = Reach { margin, standoff, distance: pad + distance, pad, travel, turn, fast, loaded };
         let (mut a, ref b, tri) = self.place(approach, part, &reach)?;
         let start = a.position;
         let mut touch = shapes::touch(&a, b, tri.as_ref(), &reach)?;
         let mut time = 0.0;
         for _ in 0..if reach.fast { TOI_ITERATIONS } else { 0 } {
             let closing = -travel.dot(touch.normal);
-            if touch.separation - closing.max(0.0) * (1.0 - time) > slop {
+            if touch.separation - closing.max(0.0) * (1.0 - time) > pad {
                 return None;
             }
             if touch.separation < self.margin || closing <= 0.0 || time >= 1.0 {
@@ -269,10 +277,10 @@ impl<'a> Pair<'a> {
     }
 
     fn build_in_place(&self, approach: &Approach<'a>, part: u32, old: Option<&Manifold>) -> Option<Manifold> {
-        let slop = self.margin * if old.is_some() { HYSTERESIS } else { 1.0 } + approach.swing;
+        let pad = self.margin * if old.is_some() { HYSTERESIS } else { 1.0 } + approach.swing;
         let loaded = old.filter(|old| old.normal_forces != Vec4::ZERO).map_or(Vec3::ZERO, |old| old.normal);
-        let (touch, advanced) = self.meet(approach, part, slop, loaded.into())?;
-        let (reach, deepest) = (slop + approach.travel.length(), touch.deepest());
+        let (touch, advanced) = self.meet(approach, part, pad, loaded.into())?;
+        let (reach, deepest) = (pad + approach.travel.length(), touch.deepest());
         if deepest >= reach {
             return None;
         }
@@ -284,7 +292,7 @@ impl<'a> Pair<'a> {
         for point in points.iter_mut().filter(|point| point.w < NO_POINT) {
             point.w -= touch.normal.dot(advanced);
         }
-        let excess = (-deepest - MAX_INITIAL_DEPTH * self.margin).max(0.0);
+        let excess = (-deepest - LINEAR_SLOP * self.margin).max(0.0);
         let hidden_depth = if advanced == Vec3A::ZERO { excess } else { 0.0 };
         let (normal, offset) = (touch.normal.into(), (self.offset + advanced).into());
         let mut new = Manifold { normal, offset, hidden_depth, points, built_gaps, ..self.blank(part) };
@@ -296,9 +304,9 @@ impl<'a> Pair<'a> {
 
     /// Tests a sensor overlap. It ends a graze further out than it begins, or a body resting at the edge would flicker.
     fn sense(&self, approach: &Approach<'a>, part: u32, overlapped: bool) -> Option<Manifold> {
-        let distance = if overlapped { GRAZE * self.margin } else { 0.0 };
+        let distance = if overlapped { LINEAR_SLOP * self.margin } else { 0.0 };
         let (margin, standoff) = (self.margin, self.standoff);
-        let reach = Reach { margin, standoff, distance, slop: distance, ..Reach::default() };
+        let reach = Reach { margin, standoff, distance, pad: distance, ..Reach::default() };
         let (a, b, _) = self.place(approach, part, &reach)?;
         shapes::touch(&a, &b, None, &reach).filter(|touch| touch.separation < distance).map(|_| self.blank(part))
     }

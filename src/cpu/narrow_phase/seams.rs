@@ -21,7 +21,7 @@ pub fn across_seams<'a>(collider: &Collider, tile: &Placed<'a>, other: &Placed, 
         let gap = gap_along(tile, other, tile.axes.col(up) * rise);
         let landing = travel * (gap / (-rise * travel[up]).max(TINY)).clamp(0.0, 1.0);
         let is_seam = |side: &u32| side / 2 != face / 2 && collider.data & seam_bit(face, *side) != 0;
-        for side in (0..6).filter(|side| gap > -CCD_CORE * other.inner && is_seam(side)) {
+        for side in (0..6).filter(|side| gap > -CORE_SCALE * other.inner && is_seam(side)) {
             let (out, end) = (side as usize / 2, side as usize % 2);
             let sign = [-1.0, 1.0][end];
             let beyond = sign * offset[out] - footprint[out] - tile.half[out];

@@ -58,7 +58,7 @@ impl<'a> Side<'a> {
     pub fn has_face(&self, normal: Vec3A) -> bool {
         let placed = self.placed(Vec3A::ZERO);
         let local = placed.local(normal);
-        !has_volume(placed.shape) || placed.face_planes().any(|(face, _)| face.dot(local) > FLUSH)
+        !has_volume(placed.shape) || placed.face_planes().any(|(face, _)| face.dot(local) > 1.0 - PARALLEL)
     }
 
     #[inline]
@@ -106,7 +106,7 @@ impl<'a> PlacedCollider<'a> {
         let axes = Mat3A::from_cols(Vec3A::ZERO, whole.axes * (second - first), whole.axes * (third - first));
         let (position, normal) = (point + whole.axes * (first - local), axes.y_axis.normalize().cross(axes.z_axis));
         let (half, normal) = (Vec3A::ZERO, normal.normalize());
-        let corner_tie = CORNER_TOLERANCE * (axes.y_axis.abs() + axes.z_axis.abs()).max_element();
+        let corner_tie = ROUNDING * (axes.y_axis.abs() + axes.z_axis.abs()).max_element();
         let triangle = Placed { position, axes, half, normal, corner_tie, shape: TRIANGLE, inner: NO_POINT, ..whole };
         (triangle, Some(TriangleInfo { surface, part, axes: whole.axes, first, up: self.up() }))
     }

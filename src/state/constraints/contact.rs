@@ -37,8 +37,8 @@ constants! {
     RESTART_SPEED: f32 = 0.05;
     /// That speed is extrapolated over this many more substeps, so that a sharp hit restarts before it rebounds.
     RESTART_LOOKAHEAD: f32 = 2.0;
-    /// That speed rises by this times the hidden depth over the square root of the smaller body's lever arm, √m/s.
-    /// Otherwise a tall stack or a small body restarts over and over, and sinks in.
+    /// That speed rises by `√(this · hidden depth / √arm)`, for the longer lever arm in m. A column that restarts over and
+    /// over passes a hit on slowly, and sinks in. So a tall or small one stops restarting, and takes the rest elastically.
     RESTART_RISE: f32 = 5.0;
     /// The fraction by which the steady impulse follows the impulse in a substep. A hit is over long before it has.
     STEADY_RATE: f32 = 0.005;
@@ -56,18 +56,14 @@ constants! {
     PENALTY_PEAK: f32 = 1.5;
     /// Jacobi passes for restitution, after the substeps. Each returns a part of the energy that is left.
     RESTITUTION_PASSES: u32 = 4;
-    /// A hit bounces only if the contact's warm start would change its speed by under this many times its closing speed.
-    MAX_PRELOAD: f32 = 4.0;
-    /// It stops bouncing once it has taken this many times the impulse that its two bodies alone would need. A rack of
-    /// pool balls takes 9 times.
+    /// A hit is plastic if its warm start, or all that it has taken, is over this many times the impulse that its two
+    /// bodies alone would need. A rack of pool balls takes 9 times.
     MAX_BACKING: f32 = 12.0;
     /// A hit ends once the energy that is left would add under this fraction to its speed: far above rounding.
     MIN_BOUNCE_GAIN: f32 = 1e-4;
     /// The least rolling resistance between two dynamic bodies: that of steel on steel. With none, a plank on a ball
     /// rocks for ever, and keeps its pile awake.
     MIN_ROLLING_RESISTANCE: f32 = 0.002;
-    /// The weight of a speculative point in the centre of friction, against 1. Full weight keeps piles from settling.
-    OPEN_WEIGHT: f32 = 1e-4;
 }
 
 record! {

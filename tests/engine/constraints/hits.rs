@@ -162,6 +162,34 @@ on_both! {
         }
     }
 
+    fn spinning_bodies_that_collide_in_free_space_keep_their_momentum(backend) {
+        // The last number is the percentage of the hits that `docs/limits.md` promises to be within 2%.
+        for (spin, speed, within) in [(5.0, 2.0, 95), (20.0, 5.0, 70), (60.0, 20.0, 50)] {
+            let (mut rng, mut world) = (Rng::with_seed(3), weightless(backend));
+            let pairs: Vec<_> = (0..108).map(|i| {
+                let origin = Vec3::from([i % 5, i / 5 % 5, i / 25].map(|it| 20.0 * it as f32 - 40.0));
+                let bodies = [(i, vec3(-1.0, 0.3, 0.0), speed), (i / 6, Vec3::X, 0.0)].map(|(kind, place, speed)| {
+                    let body = BodyDesc::dynamic(any_convex(&mut rng, kind, 0.5)).position(origin + place);
+                    let body = body.rotation(any_rotation(&mut rng)).angular_velocity(any_vector(&mut rng, spin));
+                    add(&mut world, body.linear_velocity(speed * Vec3::X))
+                });
+                (bodies, origin, momentum_of(&world, bodies, origin))
+            }).collect();
+            let start = energy(&world);
+            run(&mut world, (3.0 / speed / STEP) as u32);
+            assert!(energy(&world) < start);
+            let (mut hits, mut kept) = (0, 0);
+            for (bodies, origin, before) in pairs {
+                let after = momentum_of(&world, bodies, origin);
+                assert_near!(after.0, before.0, 1e-4 * before.0.length());
+                if world.body(bodies[1]).unwrap().linear_velocity != Vec3::ZERO {
+                    (hits, kept) = (hits + 1, kept + u32::from(after.1.distance(before.1) < 0.02 * before.1.length()));
+                }
+            }
+            assert!(hits > 80 && 100 * kept >= within * hits, "{kept} of {hits} at {spin} rad/s");
+        }
+    }
+
     fn a_snapshot_in_the_middle_of_a_hit_goes_on_exactly(backend) {
         let mut world = scene(backend, "drop:5");
         run(&mut world, 59);
@@ -178,8 +206,7 @@ fn cross_check(gpu: &Backend) -> Option<String> {
     let mut world = scene(gpu, "drop:3");
     world.set_settings(world.settings().gravity(Vec3::Y * -300.0)).unwrap();
     (1..4).for_each(|i| drop(rack(&mut world, 0.001, 0.3 * i as f32, 3.0 * i as f32)));
-    let mut failure = |steps| crate::cross_checks::failure_of(&mut world, &mut (), |(), _| Ok(()), steps);
-    (0..16).find_map(|_| failure(1))
+    crate::cross_checks::failure_of(&mut world, &mut (), |(), _| Ok(()), 16)
 }
 
 #[cfg(feature = "gpu")]

@@ -49,9 +49,8 @@ on_both! {
     }
 
     #[ignore = "two minutes on a software adapter"]
-    fn nine_piles_in_ten_settle(backend) {
-        let settles = |cubes: &u32| measure(backend, &format!("pile:{cubes}"), 900).unrest < 0.01;
-        assert!((300..=750).step_by(50).filter(settles).count() >= 9);
+    fn all_piles_settle(backend) {
+        (300..=750).step_by(50).for_each(|cubes| assert!(measure(backend, &format!("pile:{cubes}"), 900).unrest < 0.01));
     }
 
     fn overlap_3(backend) { assert!(measure(backend, "overlap:3", 600).rebound <= 0.74) }
@@ -84,6 +83,15 @@ on_both! {
             scene.bodies[2].linear_velocity.y = -speed;
             let measures = measure_scene(backend, &scene, 200);
             assert!(measures.sag * 1e3 <= most_sag && measures.drift * 1e3 <= most_drift, "{name}: {measures:?}");
+        }
+    }
+
+    fn a_tall_column_that_lands_gently_keeps_its_height(backend) {
+        for (name, speed, most_sag) in [("column:40", 1.0, 0.057), ("column:20", 3.0, 0.0143), ("dice:20", 0.5, 0.0143)] {
+            let mut scene = Scene::named(name).unwrap();
+            scene.bodies[1..].iter_mut().for_each(|body| body.linear_velocity.y = -speed);
+            let measures = measure_scene(backend, &scene, 180);
+            assert!(measures.sag <= most_sag, "{name}: {measures:?}");
         }
     }
 

@@ -53,7 +53,7 @@ pub struct ContactBatch {
     pub steady: Row,
     /// The manifold's hidden depth, and what restarts have added to it, m.
     pub hidden_depth: Row,
-    /// The rise of the restart speed per metre of hidden depth. See `RESTART_RISE`.
+    /// The square of the rise of the restart speed, per metre of hidden depth. See `RESTART_RISE`.
     pub rise: Row,
     pub friction: Row,
     /// The friction impulses, in the order of the tangent part.

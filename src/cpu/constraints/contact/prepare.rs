@@ -98,7 +98,8 @@ fn fill<S: Simd>(
         }
     }
     batch.impulse.set(zero);
-    let size = axes.arms[1].dot(axes.arms[1]).sqrt().min(splat(simd, FULL_SIZE)).max(splat(simd, TINY));
+    let [arm_a, arm_b] = axes.arms;
+    let size = arm_a.dot(arm_a).max(arm_b.dot(arm_b)).sqrt().min(splat(simd, FULL_SIZE)).max(splat(simd, TINY));
     batch.rise.set(splat(simd, RESTART_RISE) / size.sqrt());
     batch.steady.set(steady_force.max(zero) * h);
     let mut total = batch.frame.total(simd, impulses);
@@ -141,16 +142,15 @@ fn set_frame<S: Simd>(simd: S, quads: &[&ManifoldQuads; LANES], batch: &mut Cont
         (arms[i], gaps[i]) = Wide3::split(gather(simd, quads, quad!(Manifold, points) + i));
     }
 
-    // Friction acts where the bodies touch, so speculative points hardly count towards its centre.
+    // Friction acts where the bodies touch, so a point's weight in its centre fades out over the margin.
     let closest = gaps[0].min(gaps[1]).min(gaps[2].min(gaps[3])).max(zero);
     let (mut sum, mut weights, per_margin) = (Wide3::zero(simd), zero, one / margin);
     for i in 0..4 {
-        let weight = (closest - gaps[i]).mul_add(per_margin, one).max(splat(simd, OPEN_WEIGHT)).min(one);
-        let weight = gaps[i].simd_lt(splat(simd, NO_POINT)).select(weight, zero);
+        let weight = (closest - gaps[i]).mul_add(per_margin, one).max(zero).min(one);
         (sum, weights) = (sum.add_scaled(arms[i], weight), weights + weight);
     }
     batch.hidden_depth.set(hidden_depth);
-    let centre = sum * (one / weights.max(splat(simd, OPEN_WEIGHT)));
+    let centre = sum * (one / weights);
 
     // A unit tangent, with no branch and no singular direction (Duff and others, 2017).
     let sign = normal.z.simd_lt(zero).select(-one, one);

@@ -25,7 +25,7 @@ impl ContactBatch {
         // The separating speeds are means over the points, times the load.
         let (load, now, next) = (total.x, total.dot(actual), total.dot(predicted));
         let soon = (next - now).max(zero).mul_add(RESTART_LOOKAHEAD, next);
-        let least = self.hidden_depth.get(simd).mul_add(self.rise.get(simd), splat(simd, RESTART_SPEED)) * load;
+        let least = ((self.hidden_depth.get(simd) * self.rise.get(simd)).sqrt() + RESTART_SPEED) * load;
         let opens = soon.simd_gt(least) & next.simd_gt(zero) & load.simd_gt(steady) & !bouncing;
         let mut velocity = predicted;
         if (opens | bouncing).any_true() {

@@ -173,7 +173,7 @@ impl Hit {
         }
         // A hit with a far heavier body or a load behind it is plastic. Its energy would fire a light body off.
         let (sum, claimed) = (get_all(simd, &self.compression), claimed(simd, batch, published));
-        let begins = is_fast & e.simd_gt(zero) & batch.coupled(simd, old, solved).simd_le(closing * MAX_PRELOAD);
+        let begins = is_fast & e.simd_gt(zero) & batch.coupled(simd, old, solved).simd_le(closing * MAX_BACKING);
         let if_free = batch.coupled(simd, sum, sum) * claimed * e * e * 0.5;
         let is_backed = is_fast & !returns & if_free.simd_gt(self.energy.get(simd).max(zero) * MAX_BACKING);
         let is_hit = (has_begun & !is_backed) | (begins & !has_begun);

@@ -53,14 +53,18 @@ pub fn prepare(
         let [own, other] = [side, 1 - side].map(|side| batch.frame.bodies[side][i] as usize);
         let [(a, to_a), (b, to_b)] = [manifold.body_a, manifold.body_b]
             .map(|body| (motion.pose(body).position, motion.pose(body).rotation * step.model.center(body)));
-        let spin = cast::<Row, Spatial>(velocities[own]).angular;
-        set_lane(&mut turning.spin, i, spin);
         set_lane(&mut turning.slide, i, (b - a) + (to_b - to_a) - manifold.offset);
         turning.is_on_b.0[i] = side as f32;
         // Mass splitting scales each body's inverse mass to the sum of its weights, and its inverse inertia alike.
         let [[.., inverse_mass], [x, y, z, weights], _] = mobility[own];
         let (linear, angular) = (inverse_mass * (weights + mobility[other][1][3]), (x + y + z) * weights);
         turning.max_slide.0[i] = if angular > TINY { MAX_SLIDE * (linear / angular).sqrt() } else { NO_POINT };
+        // A frame that turned on while its lever arm could not follow would push the two bodies at different places.
+        let [of_a, of_b] = batch.frame.bodies.map(|side| cast::<Row, Spatial>(velocities[side[i] as usize]));
+        let spin = [of_a, of_b][side].angular;
+        let slide = (of_b.linear - of_a.linear - spin.cross(manifold.offset)).length() * step.settings.time_step;
+        let spin = spin * (turning.max_slide.0[i] / slide.max(turning.max_slide.0[i]));
+        set_lane(&mut turning.spin, i, spin);
         turning.max_time.0[i] = max_time(&mobility[own], spin).min(max_time(&mobility[other], spin));
     }
     dispatch!(step.level, simd => batch.relative(simd, velocities)[0].store(&mut batch.normal_part));

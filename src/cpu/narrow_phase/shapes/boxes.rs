@@ -2,7 +2,7 @@
 
 use super::features::Polygon;
 use super::{MAX_POINTS, Placed, Reach, Touch, best_axis, side_of};
-use crate::state::{GRAZE, PARALLEL, TIE_TOLERANCE};
+use crate::state::{LINEAR_SLOP, PARALLEL, TIE_TOLERANCE};
 use glam::{Mat3A, Vec3A, Vec4};
 
 pub fn box_box(a: &Placed, b: &Placed, reach: &Reach) -> Option<Touch> {
@@ -61,7 +61,7 @@ fn clip_faces(base: &Placed, other: &Placed, normal: Vec3A, reach: &Reach, touch
     let nearest = Vec3A::ZERO.clamp(offset.min(end), offset.max(end)).abs();
     let overlap = base.half + turn.abs() * other.half - nearest;
     // A thin plate overlaps by no more than its thickness, which must not be mistaken for a graze.
-    let graze = GRAZE * reach.margin.min(base.half.min(other.half).min_element());
+    let graze = LINEAR_SLOP * reach.margin.min(base.half.min(other.half).min_element());
     if sideways.iter().any(|&axis| overlap[axis] < graze) {
         return;
     }

@@ -25,7 +25,7 @@ pub fn complete(a: &Placed, b: &Placed, tri: Option<&TriangleInfo>, reach: &Reac
     let hits = reach.fast && touch.separation + reach.travel.dot(touch.normal) < -tie;
     if touch.on_face {
         // A heightfield is not solid from below.
-        let is_solid = tri.is_none_or(|tri| touch.normal.dot(tri.up) >= -LEAN);
+        let is_solid = tri.is_none_or(|tri| touch.normal.dot(tri.up) >= -ANGULAR_SLOP);
         return (is_solid && !pair.grazes_any_face(&touch)).then_some(touch);
     }
     pair.polish(&mut touch);
@@ -33,12 +33,12 @@ pub fn complete(a: &Placed, b: &Placed, tri: Option<&TriangleInfo>, reach: &Reac
     // The range in which the deepest point's gap is plausible.
     let mut allowed = -NO_POINT..=NO_POINT;
     if let Some(tri) = tri {
-        let below = found.dot(tri.up) < -LEAN;
+        let below = found.dot(tri.up) < -ANGULAR_SLOP;
         if below && touch.separation >= 0.0 {
             return None;
         }
         let front = a.normal;
-        let pierces = touch.separation < -CCD_CORE * b.inner;
+        let pierces = touch.separation < -CORE_SCALE * b.inner;
         // Take the side of a mesh that supported `b`, or else that faces it. If `b` is pierced, its centre decides.
         let sides = [front.dot(reach.loaded), if pierces { 0.0 } else { front.dot(found) }];
         let side = sides.into_iter().find(|side| side.abs() > STEEP).unwrap_or(front.dot(b.position - a.position));
@@ -59,7 +59,7 @@ pub fn complete(a: &Placed, b: &Placed, tri: Option<&TriangleInfo>, reach: &Reac
             if !below && !needs_witness && !pierces {
                 // Unless the triangle pierces `b`, its plane must not deepen the overlap, as a tile's hidden side
                 // would. Nor may `b` dip under the plane elsewhere, as a plank does across a ridge.
-                let max_gap = if face.dot(found) > FLUSH { NO_POINT } else { apart + reach.dip(face) };
+                let max_gap = if face.dot(found) > 1.0 - PARALLEL { NO_POINT } else { apart + reach.dip(face) };
                 let is_floor = tri.up != Vec3A::ZERO || a.insets(a.inwards(), b.position).min_element() > -graze;
                 allowed = if is_floor { -NO_POINT } else { touch.separation - reach.margin }..=max_gap;
             }
@@ -93,7 +93,7 @@ impl ConvexPair<'_> {
         let across = on_a.along().cross(on_b.along());
         let across = if across.length_squared() > PARALLEL { across.normalize() } else { Vec3A::ZERO };
         let rolls = has_rim(self.a.shape) || has_rim(self.b.shape);
-        let (normal, min_gain) = (touch.normal, MIN_GAIN * self.reach.margin);
+        let (normal, min_gain) = (touch.normal, GJK_TOLERANCE * self.reach.margin);
         // On a curved shape, a small loss of separation means a large error in angle.
         let face_loss = if self.a.radius + self.b.radius == 0.0 { self.tie } else { min_gain };
         let try_axis = |axis: Vec3A, hinge: Vec3A, max_loss: f32| {
@@ -127,9 +127,9 @@ impl ConvexPair<'_> {
         let turned = |angle: f32| normal + (aside + hinge.cross(aside) * (0.5 * angle)) * angle;
         let slope =
             |axis: Vec3A| (self.b.support(Vec3A::ONE, -axis) - self.a.support(Vec3A::ONE, axis)).dot(hinge.cross(axis));
-        let [before, after] = [-NORMAL_PROBE, NORMAL_PROBE].map(turned).map(slope);
-        let angle = NORMAL_PROBE * (before + after) / (before - after).max(TINY);
-        if angle.abs() < MAX_NORMAL_CORRECTION { turned(angle).normalize() } else { normal }
+        let [before, after] = [-ANGULAR_SLOP, ANGULAR_SLOP].map(turned).map(slope);
+        let angle = ANGULAR_SLOP * (before + after) / (before - after).max(TINY);
+        if angle.abs() < ANGULAR_SLOP { turned(angle).normalize() } else { normal }
     }
 
     /// Whether `b` stays outside a face's plane, to within a graze, so that only the face's edge is in its way. A

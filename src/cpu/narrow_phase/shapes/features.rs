@@ -74,7 +74,7 @@ impl Feature {
     fn cap(&mut self, shape: &Placed, local: Vec3A, other: Vec3A) {
         let towards = shape.local(other - shape.position).with_y(0.0);
         let level = if towards.length() > 0.5 * shape.half.x { towards } else { Vec3A::X };
-        let mut spoke = outwards(if local.with_y(0.0).length() > LEVEL { local } else { level }) * shape.half.x;
+        let mut spoke = outwards(if local.with_y(0.0).length() > ANGULAR_SLOP { local } else { level }) * shape.half.x;
         self.normal = Vec3A::Y * side_of(local.y);
         for _ in 0..CORNERS {
             self.push(spoke + self.normal * shape.half.y);
@@ -92,7 +92,7 @@ impl Feature {
             return if self.is_face() { Vec3A::ZERO } else { shape.axes.y_axis };
         }
         let edge = |i: usize| (self.corners[(i + 1) % self.count] - self.corners[i]).normalize_or_zero();
-        (0..self.count).map(edge).find(|edge| edge.dot(normal).abs() < SQUARE_ON).unwrap_or_default()
+        (0..self.count).map(edge).find(|edge| edge.dot(normal).abs() < ANGULAR_SLOP).unwrap_or_default()
     }
 
     /// The direction of a line feature, or zero for any other feature.

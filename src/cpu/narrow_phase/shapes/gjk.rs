@@ -64,11 +64,11 @@ impl<'a> Cores<'a> {
             let nearest = simplex.add(Vertex { point, on_b });
             let length = nearest.point.length();
             // Near a long edge, real progress is smaller than a length's rounding, so only a clear loss is a stall.
-            if length > distance + GJK_STALL * point.length() {
+            if length > distance + ROUNDING * point.length() {
                 break;
             }
             best.witness = nearest.on_b;
-            if length < tolerance || nearest.point.distance(axis * length) < GJK_STALL * length {
+            if length < tolerance || nearest.point.distance(axis * length) < ROUNDING * length {
                 break;
             }
             (axis, distance) = (nearest.point / length, length);
@@ -120,12 +120,12 @@ impl Simplex {
 /// normal as any others.
 pub fn separate(a: &Placed, b: &Placed, mut axis: Vec3A, reach: &Reach) -> Option<Touch> {
     let (tie, radii) = (TIE_TOLERANCE * reach.margin, a.radius + b.radius);
-    let depth = EROSION * a.inner.min(b.inner);
+    let depth = (1.0 - CORE_SCALE) * a.inner.min(b.inner);
     let mut cores = Cores { scales: [a.eroded(depth), b.eroded(depth)], ..Cores::new(a, b) };
     let (mut separation, mut witness) = (-NO_POINT, b.position);
     for run in 0..GJK_RUNS {
         let enough = reach.distance + radii + if run == 0 { 4.0 * depth } else { cores.shift.length() };
-        let tolerance = if run == 0 { EROSION_TOLERANCE * depth } else { GJK_TOLERANCE * reach.margin };
+        let tolerance = if run == 0 { TIE_TOLERANCE * depth } else { GJK_TOLERANCE * reach.margin };
         let found = cores.gjk(axis, tolerance, enough);
         let (mut best, mut apart) = (found.axis, gap_along(a, b, found.axis));
         // If even the eroded cores overlap, the axis is arbitrary, and one of the shapes' own axes may be better.
@@ -140,10 +140,10 @@ pub fn separate(a: &Placed, b: &Placed, mut axis: Vec3A, reach: &Reach) -> Optio
         if separation >= reach.distance {
             return None;
         }
-        if exact || gain < MIN_GAIN * reach.margin {
+        if exact || gain < GJK_TOLERANCE * reach.margin {
             break;
         }
-        let shift = axis * (GJK_SEPARATION * reach.margin - separation - radii).max(0.0);
+        let shift = axis * (LINEAR_SLOP * reach.margin - separation - radii).max(0.0);
         cores = Cores { shift, ..Cores::new(a, b) };
     }
     Some(Touch::witnessed(axis, separation, witness, b.radius))
@@ -156,13 +156,14 @@ pub fn passes_by(a: &Placed, b: &Placed, reach: &Reach, touch: &Touch) -> bool {
     let by_plane = touch.separation + reach.travel.dot(touch.normal);
     // Points on a face may support a sliding body, or be brought down by rotation, which the linear path ignores.
     // A ball has such a point only where it is deflected off that path.
-    let supports = touch.on_face && (b.shape == SPHERE || by_plane > -graze || reach.turn.length() * b.half.length() > graze);
+    let supports =
+        touch.on_face && (b.shape == SPHERE || by_plane > -graze || reach.turn.length() * b.half.length() > graze);
     if supports || reach.is_loaded(touch.normal) || by_plane >= tie || touch.separation <= -graze {
         return false;
     }
     let cores = Cores { scales: [Vec3A::ONE, b.eroded(graze)], sweep: reach.travel, ..Cores::new(a, b) };
     let axis = cores.gjk(touch.normal, GJK_TOLERANCE * reach.margin, NO_POINT).axis;
-    gap_along(a, b, axis) + reach.travel.dot(axis).min(0.0) > (by_plane + MIN_GAIN * reach.margin).max(-graze)
+    gap_along(a, b, axis) + reach.travel.dot(axis).min(0.0) > (by_plane + GJK_TOLERANCE * reach.margin).max(-graze)
 }
 
 /// Conservative advancement: if the core of `b` hits `a`, returns the free fraction of `travel` and the normal.
@@ -170,18 +171,18 @@ pub fn passes_by(a: &Placed, b: &Placed, reach: &Reach, touch: &Touch) -> bool {
 /// The core is used since a body touches what it slides on. If it already overlaps, a smaller core guards the centre,
 /// and if rotation has taken that one in too, the centre itself.
 pub fn clearance(a: &Placed, b: &Placed, travel: Vec3A, margin: f32) -> Option<(f32, Vec3A)> {
-    let (tolerance, mut scale) = (TIE_TOLERANCE * margin.min(b.inner), CCD_CORE);
+    let (tolerance, mut scale) = (TIE_TOLERANCE * margin.min(b.inner), CORE_SCALE);
     let (mut time, mut axis) = (0.0, (b.position - a.position).normalize_or(Vec3A::Y));
-    for _ in 0..CCD_ITERATIONS {
+    for _ in 0..TOI_ITERATIONS {
         let cores = Cores { scales: [Vec3A::ONE, Vec3A::splat(scale)], shift: travel * time, ..Cores::new(a, b) };
         let radii = a.radius + b.radius * scale;
         let found = cores.gjk(axis, tolerance, radii + travel.length());
         let (gap, closing) = (found.apart - radii, -travel.dot(found.axis));
-        if gap < GJK_SEPARATION * margin.min(b.inner) && time > 0.0 {
+        if gap < LINEAR_SLOP * margin.min(b.inner) && time > 0.0 {
             break;
         }
         if gap < tolerance && scale > 0.0 {
-            scale = if scale == CCD_CORE { CCD_MIN_CORE } else { 0.0 };
+            scale = if scale == CORE_SCALE { MIN_CORE_SCALE } else { 0.0 };
             continue;
         }
         if gap < tolerance || closing * (1.0 - time) <= gap {
@@ -190,6 +191,6 @@ pub fn clearance(a: &Placed, b: &Placed, travel: Vec3A, margin: f32) -> Option<(
         (time, axis) = (time + gap / closing, found.axis);
     }
     // Stop the whole shape at the plane that the core has reached.
-    let free = (gap_along(a, b, axis) + MAX_INITIAL_DEPTH * margin) / (-travel.dot(axis)).max(TINY);
+    let free = (gap_along(a, b, axis) + LINEAR_SLOP * margin) / (-travel.dot(axis)).max(TINY);
     Some((free.min(time).max(0.0), axis))
 }

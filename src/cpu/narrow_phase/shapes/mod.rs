@@ -32,7 +32,7 @@ pub struct Reach {
     /// The speculative distance: shapes further apart than this have no contact.
     pub distance: f32,
     /// `distance` without the length of the step's travel.
-    pub slop: f32,
+    pub pad: f32,
     /// The displacement of `b` relative to `a` in the rest of the step.
     pub travel: Vec3A,
     /// The rotation vector of `b` relative to `a` over the step.
@@ -60,7 +60,7 @@ impl Reach {
     /// How far above the lowest point of `b` another point may be and still land on a face in this step, through the
     /// spin that `b` has or gains from the impact.
     fn dip(&self, face: Vec3A) -> f32 {
-        self.slop + (-self.travel.dot(face)).max(0.0)
+        self.pad + (-self.travel.dot(face)).max(0.0)
     }
 
     /// Whether a contact with this normal already carries a force, and so must be kept.
@@ -70,7 +70,7 @@ impl Reach {
 
     /// The overlap below which a contact is a graze. It shrinks for thin shapes, which cannot overlap deeply.
     fn graze(&self, a: &Placed, b: &Placed) -> f32 {
-        GRAZE * self.margin.min(a.inner).min(b.inner)
+        LINEAR_SLOP * self.margin.min(a.inner).min(b.inner)
     }
 }
 
@@ -133,21 +133,20 @@ impl Touch {
             taken[0] = only;
             return taken;
         }
-        let middle = points.iter().sum::<Vec4>() / self.count as f32;
         // Each point's distance from the edges between the points picked so far.
         let mut outside = [NO_POINT; MAX_POINTS];
         for round in 0..4 {
             let (mut best, mut best_score) = (None, -NO_POINT);
             for (&point, outside) in points.iter().zip(&mut outside) {
                 let lever = if round == 0 {
-                    CORNER_BIAS * Vec3A::from_vec4(point - middle).length()
+                    0.0
                 } else {
                     let edges = taken[..(round - 1).max(1)].iter();
                     *outside = edges
                         .fold(*outside, |least, &end| least.min(off_edge(xyz(point), xyz(taken[round - 1]), xyz(end))));
                     turn * *outside
                 };
-                let (score, is_spaced) = (lever - point.w, *outside > POINT_SPACING * margin);
+                let (score, is_spaced) = (lever - point.w, *outside > LINEAR_SLOP * margin);
                 if point.w < limit && is_spaced && score > best_score + TIE_TOLERANCE * margin {
                     (best, best_score) = (Some(point), score);
                 }

@@ -1,7 +1,7 @@
 //! Spheres and capsules, against each other and boxes. Each is a core segment with a radius; a sphere's has no length.
 
 use super::{Placed, Reach, Touch, best_axis, side_of};
-use crate::state::{ALIGNED, CAPSULE, GRAZE, HEAD_ON, PARALLEL, TIE_TOLERANCE, TINY, TOI_ITERATIONS};
+use crate::state::{ALIGNED, CAPSULE, HEAD_ON, LINEAR_SLOP, PARALLEL, TIE_TOLERANCE, TINY, TOI_ITERATIONS};
 use glam::{Vec3, Vec3A};
 
 /// The points `middle + axis·t`, for `t` in `-half..=half`.
@@ -106,7 +106,7 @@ pub fn box_round(cuboid: &Placed, round: &Placed, reach: &Reach) -> Option<Touch
     let travel = into_box * reach.travel;
     let closing = -travel.dot(normal);
     if outside && !reach.is_loaded(cuboid.axes * normal) && closing > 0.0 && closing < HEAD_ON * travel.length() {
-        let min_distance = round.radius - GRAZE * reach.margin.min(round.radius);
+        let min_distance = round.radius - LINEAR_SLOP * reach.margin.min(round.radius);
         if skims(&core, [low, high], travel, Vec3::new(0.0, distance, -closing), min_distance, tie) {
             return None;
         }

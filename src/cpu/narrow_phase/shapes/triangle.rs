@@ -31,7 +31,7 @@ pub fn classify(a: &Placed, b: &Placed, tri: Option<&TriangleInfo>, reach: &Reac
     let face = front * side_of(front.dot(b.position - a.position));
     let lowest = b.support(Vec3A::ONE, -face);
     let (apart, closing) = (face.dot(lowest - a.position) - b.radius, -face.dot(reach.travel));
-    if apart - closing.max(0.0) >= reach.slop {
+    if apart - closing.max(0.0) >= reach.pad {
         return Verdict::Apart;
     }
     // If the lowest point is over the face, and further from the edges than it is deep, the face is the best axis.
@@ -47,7 +47,7 @@ pub fn classify(a: &Placed, b: &Placed, tri: Option<&TriangleInfo>, reach: &Reac
     let edge = best_axis(-insets, 0.0);
     let lean = insets[edge].min(0.0) / (b.half.length() + b.radius);
     let axis = (face + inwards.col(edge) * lean).normalize();
-    if gap_along(a, b, axis) + axis.dot(reach.travel).min(0.0) >= reach.slop {
+    if gap_along(a, b, axis) + axis.dot(reach.travel).min(0.0) >= reach.pad {
         return Verdict::Apart;
     }
 
@@ -73,8 +73,11 @@ pub fn classify(a: &Placed, b: &Placed, tri: Option<&TriangleInfo>, reach: &Reac
     let mut touch = Touch { on_face: true, ..Touch::new(face, apart) };
     feature_contacts(&from_a, &from_b, 0.0, reach.margin, &mut touch);
     // If `b` dips under the plane elsewhere, as a plank does across a ridge, the plane would trip it.
-    let max_gap =
-        if -from_b.normal.dot(face) > FLUSH { reach.distance } else { apart - closing * time + reach.dip(face) };
+    let max_gap = if -from_b.normal.dot(face) > 1.0 - PARALLEL {
+        reach.distance
+    } else {
+        apart - closing * time + reach.dip(face)
+    };
     match touch.deepest() {
         deepest if deepest < -reach.margin => Verdict::Unknown(face),
         deepest if deepest > max_gap => Verdict::Apart,
@@ -97,7 +100,7 @@ impl TriangleInfo<'_> {
         let (from, outwards) = (a.axes.col(edge), -a.inwards().col(edge));
         let (far, center) = (self.beyond(edge).unwrap_or(from) - from, b.position - a.position - from);
         let (rise, run) = (face.dot(far), outwards.dot(far));
-        rise > LEAN * run.abs() && face.dot(center) * run > outwards.dot(center) * rise
+        rise > ANGULAR_SLOP * run.abs() && face.dot(center) * run > outwards.dot(center) * rise
     }
 
     /// Whether an edge is flat or concave, or `b` is closer to the neighbouring face throughout its travel.
@@ -126,7 +129,7 @@ impl TriangleInfo<'_> {
                 stands_out = true;
                 continue;
             };
-            let lean = LEAN * (far - from).cross((to - from).normalize()).length();
+            let lean = ANGULAR_SLOP * (far - from).cross((to - from).normalize()).length();
             if normal.dot(far - spot) > lean {
                 return false;
             }

@@ -5,7 +5,7 @@ use super::row::{ContactPoint, Row, RowKind};
 use crate::cpu::constraints::contact::batch::{ContactBatch, ENTRY};
 use crate::cpu::{Step, constraints::contact::ContactSolver};
 use crate::simd::{LANES, lane, set_lane};
-use crate::state::{GRAZE, Manifold};
+use crate::state::{LINEAR_SLOP, Manifold};
 use glam::{DVec3, Vec3};
 
 /// Below this sliding speed, m/s or rad/s, the direction is noise, so the friction axes follow the cached force.
@@ -69,7 +69,7 @@ impl LcpContact {
         for axis in axes(at_centre[1] - at_centre[0] + surface, friction) {
             add_friction([axis, DVec3::ZERO], manifold.friction, surface.dot(axis), friction.dot(axis));
         }
-        let reach = manifold.least_gap().max(0.0) + GRAZE * manifold.margin;
+        let reach = manifold.least_gap().max(0.0) + LINEAR_SLOP * manifold.margin;
         let closed = points.iter().filter(|&&point| manifold.points[point].w < reach);
         let arm = closed.clone().map(|&point| batch.twist_arms[point].0[i]).sum::<f32>() / closed.count().max(1) as f32;
         add_friction([DVec3::ZERO, normal], manifold.friction * arm + manifold.rolling_arm, 0.0, rolling.dot(normal));

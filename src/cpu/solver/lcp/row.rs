@@ -2,7 +2,7 @@
 
 use super::body::{Pair, SolverBody, dot};
 use crate::lcp::{Bounds, LcpRow, Problem};
-use crate::state::{BAUMGARTE, MARGIN, MAX_INITIAL_DEPTH, RIGID, SOFTNESS};
+use crate::state::{BAUMGARTE, LINEAR_SLOP, MARGIN, RIGID, SOFTNESS};
 use glam::DVec3;
 use std::ops::Range;
 
@@ -99,7 +99,7 @@ impl Row {
     pub fn allowance(&self) -> f64 {
         let margin =
             if let RowKind::Unilateral { contact: Some(point), .. } = self.kind { point.margin } else { MARGIN.into() };
-        f64::from(MAX_INITIAL_DEPTH) * margin
+        f64::from(LINEAR_SLOP) * margin
     }
 
     /// The distance that a unilateral row may still close. Zero for any other row.
