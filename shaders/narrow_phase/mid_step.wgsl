@@ -6,7 +6,7 @@ struct HalfStep {
     turn_a: vec3f,
     turn_b: vec3f,
     shift: vec3f,
-    // False for a manifold with no load or a deep overlap, or if a body turns too far for the gaps to be extrapolated back to the start.
+    // False for a manifold with no load, a deep overlap or a new hit, or if a body turns too far for the gaps to be extrapolated back to the start.
     applies: bool,
 }
 
@@ -20,7 +20,7 @@ fn half_step_of(pair: Pair, has_load: bool, gap: f32) -> HalfStep {
     let turn_b = (b.angular - frame) * time;
     let shift = (b.linear - a.linear - cross(frame, pair.offset)) * time;
     let is_shifted = has_volume(pair.a.collider.shape) && length(shift) < 0.5 * pair.margin;
-    return HalfStep(turn_a, turn_b, select(vec3f(), shift, is_shifted), has_load && gap > -LINEAR_SLOP * pair.margin && max(length(turn_a), length(turn_b)) < 0.5 * FAST_TURN);
+    return HalfStep(turn_a, turn_b, select(vec3f(), shift, is_shifted), has_load && abs(gap) < LINEAR_SLOP * pair.margin && max(length(turn_a), length(turn_b)) < 0.5 * FAST_TURN);
 }
 
 fn after_half_step(start: Pair, half_step: HalfStep) -> Pair {

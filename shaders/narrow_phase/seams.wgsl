@@ -5,44 +5,55 @@ fn has_seams(collider: Collider) -> bool {
     return collider.shape == CUBOID && collider.data != 0u;
 }
 
-// A box with this margin, extended across its seams to lie under `other`. Its half extents are negative if `other`
-// lands on a neighbour instead.
+// A box with this margin, extended across the seams of the face that `other` lands on. Its half extents are negative if
+// `other` lands on a neighbour instead.
 fn across_seams(tile: Placed, margin: f32, other: Placed, path: vec3f) -> Placed {
     let offset = (other.position - tile.position) * tile.axes;
     let travel = path * tile.axes;
     let slop = LINEAR_SLOP * min(margin, tile.inner);
-    let footprint = magnitudes(transpose(tile.axes) * other.axes) * select(other.half, other.half * unit_axis(1u), has_rim(other.shape));
-    var low = vec3f();
-    var high = vec3f();
-    var is_hidden = false;
+    let turn = magnitudes(transpose(tile.axes) * other.axes);
+    let extent = turn * other.half + other.radius;
+    let footprint = turn * select(other.half, other.half * unit_axis(1u), has_rim(other.shape));
+    var extended = tile;
+    var widest = -NO_POINT;
     for (var up = 0u; up < 3u; up++) {
         let face = 2u * up + u32(offset[up] >= 0.0);
         let rise = side_of(offset[up]);
-        let outwards = tile.axes * unit_axis(up) * rise;
-        let gap = dot(support(other, vec3f(1.0), -outwards) - tile.position, outwards) - tile.half[up] - other.radius;
+        let lowest = (support(other, vec3f(1.0), tile.axes * unit_axis(up) * -rise) - tile.position) * tile.axes;
+        let gap = lowest[up] * rise - tile.half[up] - other.radius;
         let landing = travel * saturate(gap / max(-rise * travel[up], TINY));
-        for (var i = 0u; i < 4u && gap > -CORE_SCALE * other.inner; i++) {
-            if (tile.data & (1u << (4u * face + i))) == 0u {
+        let is_concave = (tile.data & (CONCAVE << face)) != 0u;
+        var lands = gap > -slop - select(0.0, STEEP * length(travel), is_concave);
+        var is_hidden = false;
+        var low = vec3f();
+        var high = vec3f();
+        for (var side = 0u; side < 4u; side++) {
+            let across = (up + 1u + side / 2u) % 3u;
+            let end = select(-1.0, 1.0, side % 2u == 1u);
+            let beyond = min(end * offset[across] - footprint[across], end * lowest[across]) - tile.half[across];
+            let lands_beyond = beyond + end * landing[across];
+            if (tile.data & (1u << (4u * face + side))) == 0u {
+                lands &= lands_beyond <= 0.0;
                 continue;
             }
-            let across = (up + 1u + i / 2u) % 3u;
-            let end = select(-1.0, 1.0, i % 2u == 1u);
-            let beyond = end * offset[across] - footprint[across] - tile.half[across];
-            var growth = beyond + max(end * landing[across], 0.0);
-            if (tile.data & (CONCAVE << face)) != 0u {
-                let time = max(beyond - other.radius, 0.0) / max(-end * travel[across], TINY);
-                let meets = (offset[up] + travel[up] * time) * rise + tile.half[up] + other.inner > 0.0;
-                growth = (beyond + 2.0 * footprint[across] + length(travel)) * f32(meets);
+            var growth = max(beyond, lands_beyond);
+            if is_concave {
+                let time = max(end * offset[across] - extent[across] - tile.half[across], 0.0) / max(-end * travel[across], TINY);
+                lands &= (offset[up] + travel[up] * min(time, 1.0)) * rise + tile.half[up] + other.inner > 0.0;
+                is_hidden |= time > 1.0;
+                growth = max(beyond, 0.0) + length(travel);
             } else {
-                is_hidden |= beyond + end * landing[across] > slop && (beyond > 0.0 || gap > margin);
+                is_hidden |= lands_beyond > slop && (beyond > 0.0 || gap > margin);
             }
             let shift = unit_axis(across) * end * (max(growth, 0.0) + slop);
             low = min(low, shift);
             high = max(high, shift);
         }
+        if lands && (is_hidden || (any(low != high) && gap > widest)) {
+            extended.position = tile.position + tile.axes * (0.5 * (low + high));
+            extended.half = select(tile.half + 0.5 * (high - low), vec3f(-1.0), is_hidden);
+            widest = select(gap, HUGE, is_hidden);
+        }
     }
-    var extended = tile;
-    extended.position += tile.axes * (0.5 * (low + high));
-    extended.half = select(tile.half + 0.5 * (high - low), vec3f(-1.0), is_hidden);
     return extended;
 }

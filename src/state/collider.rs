@@ -15,10 +15,10 @@ constants! {
     CONCAVE: u32 = 1 << 24;
 }
 
-/// The bit of a box's `data` which says that another box continues `face` past its edge with `side`. The faces are
-/// numbered -X, +X, -Y and so on.
+/// The bit of a box's `data` which says that another box continues `face` past one of its four sides. The faces are
+/// numbered -X, +X, -Y and so on, and a face's sides are the faces of the next two axes, in that order.
 pub fn seam_bit(face: u32, side: u32) -> u32 {
-    1 << (4 * face + (side + 4 - face / 2 * 2) % 6)
+    1 << (4 * face + side)
 }
 
 record! {

@@ -40,10 +40,12 @@ struct Frame {
     friction: f32,
     // The softness (CFM). In memory it has 16 bits, which are the top bytes of `bodies`.
     softness: f32,
-    // The manifold's hidden depth, and what restarts have added to it, m. In memory its lowest seven bits hold flags.
+    // The manifold's hidden depth, and what restarts have added to it, m. In memory its lowest eight bits hold flags.
     hidden_depth: f32,
     // `TURNS_WITH_A`, `TURNS_WITH_B` or zero.
     turns: u32,
+    // Whether neither body's mass is infinite.
+    both_move: bool,
     // From each body's centre of mass to the centre of the points.
     arm_a: vec3f,
     arm_b: vec3f,
@@ -70,11 +72,13 @@ struct Frame {
     others: f32,
 }
 
-// The word that packs `hidden_depth`: a flag for each live point, a flag for extras, `turns`, and the float's upper bits.
+// The word that packs `hidden_depth`: a flag for each live point, a flag for extras, `turns`, `both_move`, and
+// the float's upper bits.
 const POINT_BITS = vec4u(1u, 2u, 4u, 8u);
 const EXTRAS_BIT = 16u;
 const TURNS_SHIFT = 2u;
-const DEPTH_BITS = ~127u;
+const BOTH_MOVE_BIT = 128u;
+const DEPTH_BITS = ~255u;
 // `SOFTNESS` in memory. It has many factors, so that `MIN_SOFTNESS` is exact too.
 const FULL_SOFTNESS = 60000.0;
 const SLOT_BITS = 24u;
@@ -96,7 +100,7 @@ fn store_frame(constraint: u32, frame: Frame) {
     frames_mut[at + 8u * TILE] = words(frame.normal_to_tangent[1], frame.slide_mass.y);
     frames_mut[at + 9u * TILE] = words(frame.normal_to_tangent[2], frame.slide_mass.z);
     let extras = any(frame.surface != vec2f()) || frame.rolling_arm > 0.0 || frame.others > 0.0;
-    let flags = dot(vec4u(frame.live), POINT_BITS) + u32(extras) * EXTRAS_BIT + (frame.turns << TURNS_SHIFT);
+    let flags = dot(vec4u(frame.live), POINT_BITS) + u32(extras) * EXTRAS_BIT + (frame.turns << TURNS_SHIFT) + u32(frame.both_move) * BOTH_MOVE_BIT;
     frames_mut[at + 10u * TILE] = tagged(frame.twist_terms, (bitcast<u32>(frame.hidden_depth) & DEPTH_BITS) | flags);
     if extras {
         contact_states_mut[extra_at(constraint, FRAME_EXTRAS)] = vec4f(frame.surface, frame.rolling_arm, frame.others);
@@ -130,6 +134,7 @@ fn frame_of(constraint: u32) -> Frame {
         f32((a.w >> SLOT_BITS) + ((b.w >> SLOT_BITS) << 8u)) * (SOFTNESS / FULL_SOFTNESS),
         bitcast<f32>(twist.w & DEPTH_BITS),
         turns_in(twist.w),
+        (twist.w & BOTH_MOVE_BIT) != 0u,
         floats(a).xyz,
         floats(b).xyz,
         vec2u(a.w, b.w) % (1u << SLOT_BITS),

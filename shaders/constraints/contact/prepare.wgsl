@@ -76,6 +76,7 @@ fn effective_masses(frame: ptr<function, Frame>, parts: f32) -> f32 {
     // A static body's slot may still hold the mass of a dynamic one.
     let mass_a = select(solver_bodies[body_at(frame.bodies.x, INVERSE_MASS)], vec4f(), frame.rows.x == NONE);
     let mass_b = select(solver_bodies[body_at(frame.bodies.y, INVERSE_MASS)], vec4f(), frame.rows.y == NONE);
+    frame.both_move = min(mass_a.w, mass_b.w) > 0.0;
     let both = (mass_a.w + mass_b.w) * parts;
     let a = response_of(frame.bodies.x, mass_a, frame.arm_a, axes, both);
     let b = response_of(frame.bodies.y, mass_b, frame.arm_b, axes, both);

@@ -17,7 +17,7 @@ fn with_forces(constraint: u32) -> Manifold {
     if manifold.rolling_arm > 0.0 {
         manifold.friction_torque += axes * vec3f(sanitize(contact_states[extra_at(constraint, ROLLING)] * params.substeps_per_second).xy, 0.0);
     }
-    manifold.impulse = sanitize(contact_states[state_at(constraint, NORMAL_VELOCITY)]).w;
+    manifold.impulse = max(sanitize(contact_states[state_at(constraint, NORMAL_VELOCITY)]).w, 0.0);
     return manifold;
 }
 

@@ -18,7 +18,7 @@ pub struct HalfStep {
 
 impl HalfStep {
     /// `None` if a body turns too far for the gaps to be extrapolated back to the start, or if the bodies
-    /// overlap, since a contact that ends within the step would then be lost.
+    /// overlap or have just met, since a contact that ends within the step would then be lost.
     #[inline]
     pub fn of(pair: &Pair<'_>, old: &Manifold) -> Option<Self> {
         let (Pair { a, b, offset, .. }, [turns_a, turns_b], time) = (pair, pair.turns(), 0.5 * pair.time_step);
@@ -32,7 +32,7 @@ impl HalfStep {
         let is_shifted = has_volume(a.collider.shape) && shift.length() < 0.5 * pair.margin;
         let shift = if is_shifted { shift } else { Vec3::ZERO };
         let is_slow = turns[0].length().max(turns[1].length()) < 0.5 * FAST_TURN;
-        (is_slow && old.least_gap() > -LINEAR_SLOP * pair.margin).then_some(Self { turns, shift })
+        (is_slow && old.least_gap().abs() < LINEAR_SLOP * pair.margin).then_some(Self { turns, shift })
     }
 
     /// The poses of `a` and `b` after this. Only their rotations change, since `shift` goes into the pair's offset.

@@ -37,9 +37,9 @@ constants! {
     RESTART_SPEED: f32 = 0.05;
     /// That speed is extrapolated over this many more substeps, so that a sharp hit restarts before it rebounds.
     RESTART_LOOKAHEAD: f32 = 2.0;
-    /// That speed rises by `√(this · hidden depth / √arm)`, for the longer lever arm in m. A column that restarts over and
-    /// over passes a hit on slowly, and sinks in. So a tall or small one stops restarting, and takes the rest elastically.
-    RESTART_RISE: f32 = 5.0;
+    /// Between dynamic bodies that speed rises by `√(this · hidden depth / √lever arm)`, in SI units. A column that restarts
+    /// over and over passes a hit on slowly, and sinks in. So a tall or small one takes the rest of the hit elastically.
+    RESTART_RISE: f32 = 6.0;
     /// The fraction by which the steady impulse follows the impulse in a substep. A hit is over long before it has.
     STEADY_RATE: f32 = 0.005;
     /// That fraction while the bodies close ever faster, since the load is then more than the impulse.

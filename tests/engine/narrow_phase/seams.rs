@@ -69,6 +69,25 @@ on_both! {
         }
     }
 
+    fn a_ball_bounces_off_a_grid_of_blocks_from_any_direction(backend) {
+        let (mut rng, mut world) = (fastrand::Rng::with_seed(1), weightless(backend));
+        let block = |i: i32| slick(Shape::cuboid(0.1, 0.1, 0.1), 0.0).position([i % 12 - 6, -(i / 144), i / 12 % 12 - 6].map(|it| 0.2 * it as f32 - 0.1));
+        add_boxes(&mut world, Vec3::ZERO, (0..288).map(block), false);
+        for _ in 0..12 {
+            let (radius, velocity) = (between(&mut rng, 0.02, 0.2), any_vector(&mut rng, 12.0).with_y(-between(&mut rng, 1.0, 12.0)));
+            let balls: Vec<_> = (0..16).map(|_| {
+                let start = any_vector(&mut rng, 0.2).with_y(radius) - velocity * STEP * (1.0 + rng.f32());
+                let ball = slick(Shape::sphere(radius), 0.5).layers(2).mask(!2);
+                add(&mut world, BodyDesc::dynamic(ball).position(start).linear_velocity(velocity))
+            }).collect();
+            run(&mut world, 3);
+            for ball in balls {
+                assert_near!(world.body(ball).unwrap().linear_velocity, velocity * vec3(1.0, -0.5, 1.0), 0.01 * velocity.length());
+                world.remove_body(ball).unwrap();
+            }
+        }
+    }
+
     fn a_body_follows_a_lane_of_boxes_or_triangles(backend) {
         for (scale, speed, least) in [(1.0, 2.0, 0.89), (1.0, 6.0, 0.82), (10.0, 20.0, 0.89), (10.0, 60.0, 0.82)] {
             let (mut world, mut bodies, size) = (weightless(backend), Vec::new(), 0.0135 * scale);
@@ -133,7 +152,7 @@ on_both! {
         };
         add_boxes(&mut world, Vec3::Y * 10.0, [-1.0, 1.0].map(slope).into_iter(), false);
         let flyers = [30.0, 60.0, 200.0].map(|speed| {
-            let flyer = BodyDesc::dynamic(Shape::sphere(0.1)).position([-1.3, 10.11, 0.004 * speed]);
+            let flyer = BodyDesc::dynamic(Shape::sphere(0.1)).position([-1.3, 10.11, 0.008 * speed - 0.8]);
             (add(&mut world, flyer.linear_velocity(speed * Vec3::X)), speed)
         });
         run(&mut world, 5);
@@ -157,8 +176,10 @@ fn cross_check(gpu: &Backend) -> Option<String> {
 #[test]
 fn the_back_ends_agree_and_planted_faults_are_caught() {
     assert_eq!(cross_check(&gpu()), None);
-    for (right, wrong) in [("* f32(meets)", "* 0.0"), ("touch.on_face |= starts[edge] < 0.0", "touch.on_face |= false")]
-    {
+    for (right, wrong) in [
+        ("max(beyond, 0.0) + length(travel)", "0.0"),
+        ("touch.on_face |= starts[edge] < 0.0", "touch.on_face |= false"),
+    ] {
         assert!(cross_check(&gpu().edit_shaders(|wgsl| wgsl.replace(right, wrong)).unwrap()).is_some(), "{right}");
     }
 }

@@ -78,7 +78,8 @@ impl ContactSolver {
             let [x, y] = extras.rolling.impulse.map(|row| row.0[i] * per_second);
             manifold.friction_torque += sanitize(tangent * x + bitangent * y);
         }
-        manifold.impulse = if batch.impulse.0[i] <= HUGE { batch.impulse.0[i] } else { 0.0 };
+        // A bounce that takes back an excess is no pull.
+        manifold.impulse = if batch.impulse.0[i] <= HUGE { batch.impulse.0[i].max(0.0) } else { 0.0 };
     }
 
     pub fn bytes(&self) -> u64 {

@@ -98,9 +98,6 @@ fn fill<S: Simd>(
         }
     }
     batch.impulse.set(zero);
-    let [arm_a, arm_b] = axes.arms;
-    let size = arm_a.dot(arm_a).max(arm_b.dot(arm_b)).sqrt().min(splat(simd, FULL_SIZE)).max(splat(simd, TINY));
-    batch.rise.set(splat(simd, RESTART_RISE) / size.sqrt());
     batch.steady.set(steady_force.max(zero) * h);
     let mut total = batch.frame.total(simd, impulses);
     if batch.has_extras != 0 {
@@ -211,7 +208,7 @@ fn response<S: Simd>(
     (k, unlocked)
 }
 
-/// Computes the effective masses. Returns a mask of the points that are in use and can move.
+/// Computes the effective masses, and the rise of the restart speed. Returns a mask of the points that are in use and can move.
 #[inline(always)]
 fn effective_masses<S: Simd>(
     simd: S,
@@ -223,8 +220,11 @@ fn effective_masses<S: Simd>(
     rolling: &mut RollingFriction,
 ) -> [Mask<S>; 4] {
     let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
-    let (k, unlocked) =
-        response(simd, axes, parts, &batch.frame.bodies.map(|side| side.map(|body| &mobility[body as usize])));
+    let sides = batch.frame.bodies.map(|side| side.map(|body| &mobility[body as usize]));
+    let (k, unlocked) = response(simd, axes, parts, &sides);
+    let both_move = gather(simd, &sides[0], 0)[3].min(gather(simd, &sides[1], 0)[3]).simd_gt(zero);
+    let arm = axes.arms[1].dot(axes.arms[1]).sqrt().min(splat(simd, FULL_SIZE)).max(splat(simd, TINY));
+    batch.rise.set(both_move.select(splat(simd, RESTART_RISE) / arm.sqrt(), zero));
 
     let normal_block =
         Symmetric { diagonal: Wide3::new(k[0][0], k[1][1], k[2][2]), off: Wide3::new(k[1][2], k[0][2], k[0][1]) };
