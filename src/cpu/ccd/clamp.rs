@@ -59,6 +59,7 @@ pub fn spins_fast(before: &Pose, after: &Pose) -> bool {
 }
 
 /// The displacement of a body-space point between two poses.
+#[inline(always)]
 pub fn shift(before: &Pose, after: &Pose, point: Vec3) -> Vec3 {
     let turned = if point == Vec3::ZERO { point } else { after.rotation * point - before.rotation * point };
     (after.position - before.position) + turned

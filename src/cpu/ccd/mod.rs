@@ -56,8 +56,10 @@ impl Ccd {
         self.0.resize_with(lists.wake.slots.len(), Hits::default);
         let sweeps = Sweeps { step, motion, pairs, lists, bodies, hits: &self.0 };
         sweeps.for_each_collider(|side| {
-            let may_tunnel = sweeps.may_tunnel(side);
-            sweeps.sweep_moving(side, may_tunnel);
+            let (may_tunnel, strays) = (sweeps.may_tunnel(side), sweeps.strays(side));
+            if strays || step.model.kinematic_colliders.len() > 0 && (may_tunnel || sweeps.was_fast(side)) {
+                sweeps.sweep_moving(side, strays);
+            }
             if may_tunnel {
                 sweeps.sweep_statics(side);
             }
@@ -117,6 +119,7 @@ impl Sweeps<'_> {
     }
 
     /// Whether a collider moved so fast, or is pressed so far into a wall, that its centre might pass through.
+    #[inline(always)]
     fn may_tunnel(&self, side: Side<'_>) -> bool {
         let (start, depth) =
             (self.start_of(side), depenetration::depth_of(self.lists, self.bodies, side.collider.body));
@@ -128,6 +131,7 @@ impl Sweeps<'_> {
     }
 
     /// Whether a collider left its planned bounds. If not, it has a contact with whatever dynamic body it has reached.
+    #[inline(always)]
     fn strays(&self, side: Side<'_>) -> bool {
         let (start, planned, collider) = (self.start_of(side), &self.pairs.bounds[side.slot as usize], side.collider);
         let middle = start.position + start.rotation * collider.position;
@@ -141,18 +145,17 @@ impl Sweeps<'_> {
         off + swing > min_travel(side) && off.max(sticks_out()) > min_travel(side)
     }
 
-    fn sweep_moving(&self, side: Side<'_>, may_tunnel: bool) {
-        let (Self { step, motion, pairs, .. }, start, strays) = (*self, self.start_of(side), self.strays(side));
-        let still = |pose| side.collider.swept_bounds(0, pose, &Velocity::ZERO, 0.0);
-        let was_fast = || {
-            let (planned, before) = (&pairs.bounds[side.slot as usize], still(start));
-            ((planned.high - planned.low) - (before.high - before.low)).max_element()
-                > min_travel(side) + 2.0 * step.drop
-        };
-        if !(strays || step.model.kinematic_colliders.len() > 0 && (may_tunnel || was_fast())) {
-            return;
-        }
-        let after = still(side.pose);
+    /// Whether a collider's planned path was long enough to take its centre through an obstacle.
+    fn was_fast(&self, side: Side<'_>) -> bool {
+        let planned = &self.pairs.bounds[side.slot as usize];
+        let before = side.collider.swept_bounds(0, self.start_of(side), &Velocity::ZERO, 0.0);
+        ((planned.high - planned.low) - (before.high - before.low)).max_element()
+            > min_travel(side) + 2.0 * self.step.drop
+    }
+
+    fn sweep_moving(&self, side: Side<'_>, strays: bool) {
+        let (Self { step, motion, pairs, .. }, start) = (*self, self.start_of(side));
+        let after = side.collider.swept_bounds(0, side.pose, &Velocity::ZERO, 0.0);
         let path = path_bounds(side, start, side.pose);
         let path = Bounds { low: path.low.min(after.low), high: path.high.max(after.high), ..path };
         pairs.tree.query(&path, &mut |slot| {
@@ -241,6 +244,7 @@ fn min_travel(side: Side<'_>) -> f32 {
     (1.0 - CORE_SCALE) * side.collider.inner
 }
 
+#[inline(always)]
 fn is_fast(side: Side<'_>, before: &Pose, after: &Pose) -> bool {
     let [straight, turned] = [side.collider.center, side.collider.position].map(|point| shift(before, after, point));
     straight.length_squared().max(turned.length_squared()) > min_travel(side) * min_travel(side)

@@ -24,7 +24,6 @@ pub struct Approach<'a> {
     a: PlacedCollider<'a>,
     b: Placed<'a>,
     travel: Vec3A,
-    /// How much closer rotation and gravity may bring the shapes in this step, m.
     swing: f32,
 }
 
@@ -52,15 +51,21 @@ impl<'a> Pair<'a> {
         velocity * self.time_step
     }
 
+    /// How much closer rotation and gravity may bring the shapes in this step, m.
     #[inline(always)]
-    pub fn approach(&self) -> Approach<'a> {
+    fn swing(&self) -> f32 {
         let (a, b) = (&self.a, &self.b);
         let swing = match has_volume(a.collider.shape) {
             true => a.swing(self.time_step),
             false => b.collider.reach() * a.turn(self.time_step),
         };
-        let swing = swing + b.swing(self.time_step) + self.drop;
-        Approach { a: a.place_all(-self.offset), b: b.placed(Vec3A::ZERO), travel: self.travel(), swing }
+        swing + b.swing(self.time_step) + self.drop
+    }
+
+    #[inline(always)]
+    pub fn approach(&self) -> Approach<'a> {
+        let (a, b) = (self.a.place_all(-self.offset), self.b.placed(Vec3A::ZERO));
+        Approach { a, b, travel: self.travel(), swing: self.swing() }
     }
 
     /// Calls `found` with each triangle of `a` that may have a manifold, in ascending order.
@@ -69,6 +74,7 @@ impl<'a> Pair<'a> {
     }
 
     /// Whether either shape rolls, or pivots on a corner or an edge. Old points would propel it.
+    #[inline(always)]
     fn rolls(&self, manifold: &Manifold) -> bool {
         let shapes = 1 << self.a.collider.shape | 1 << self.b.collider.shape;
         let (a, b) = (self.a.velocity, self.b.velocity);
@@ -258,19 +264,24 @@ impl<'a> Pair<'a> {
         }
     }
 
-    pub fn build(&self, approach: &Approach<'a>, part: u32, old: Option<&Manifold>) -> Option<Manifold> {
+    /// `shared` is the pair's approach, if its parts share one.
+    pub fn build(&self, shared: Option<&Approach<'a>>, part: u32, old: Option<&Manifold>) -> Option<Manifold> {
         if (self.a.collider.flags | self.b.collider.flags) & SENSOR != 0 {
-            return self.sense(approach, part, old.is_some());
+            return self.sense(&self.approach(), part, old.is_some());
         }
         let loaded = old.filter(|old| old.normal_forces != Vec4::ZERO);
         let Some(half_step) = loaded.and_then(|old| HalfStep::of(self, old)) else {
-            let mut new = self.build_in_place(approach, part, old)?;
+            let mut new = match shared {
+                Some(approach) => self.build_in_place(approach, part, old)?,
+                None => self.build_in_place(&self.approach(), part, old)?,
+            };
             loaded.inspect(|old| lead_tip(self, old, &mut new));
             return Some(new);
         };
         let (poses, offset) = (half_step.poses(self), self.offset + Vec3A::from(half_step.shift));
         let (a, b) = (Side { pose: &poses[0], ..self.a }, Side { pose: &poses[1], ..self.b });
-        let approach = Approach { a: a.place_all(-offset), b: b.placed(Vec3A::ZERO), ..*approach };
+        let (travel, swing) = shared.map_or_else(|| (self.travel(), self.swing()), |it| (it.travel, it.swing));
+        let approach = Approach { a: a.place_all(-offset), b: b.placed(Vec3A::ZERO), travel, swing };
         let mut new = Pair { a, b, offset, ..*self }.build_in_place(&approach, part, old)?;
         half_step.rewind(&mut new);
         Some(new)

@@ -198,13 +198,13 @@ impl Compactor<'_> {
         let matched = old.is_some_and(|old| old.is_current(a.collider, b.collider));
         let active = a.velocity.rest == self.step.stamp || b.velocity.rest == self.step.stamp;
         if !has_triangles(a.collider.shape) {
-            let build = |old: Option<&Manifold>| pair.build(&pair.approach(), 0, old);
+            let build = |old: Option<&Manifold>| pair.build(None, 0, old);
             return self.visit_part(&pair, build, (key, 0), begun, matched, active);
         }
         let approach = pair.approach();
         pair.parts(&approach, &mut |part| {
             self.drop_before((key, part));
-            self.visit_part(&pair, |old| pair.build(&approach, part, old), (key, part), begun, matched, active);
+            self.visit_part(&pair, |old| pair.build(Some(&approach), part, old), (key, part), begun, matched, active);
         });
     }
 

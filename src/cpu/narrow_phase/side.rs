@@ -33,11 +33,13 @@ impl<'a> Side<'a> {
     }
 
     /// The rotation since `built`, in a form that gives exactly the identity for a body that has not rotated.
+    #[inline(always)]
     pub fn turn_since(&self, built: Quat) -> Quat {
         (self.pose.rotation - built) * built.conjugate() + Quat::IDENTITY
     }
 
     /// How far rotation may move the surface outwards in a step, m. A cylinder's or cone's axial spin does not count.
+    #[inline]
     pub fn swing(&self, time_step: f32) -> f32 {
         let (collider, spin) = (self.collider, self.velocity.angular);
         let max_swing = collider.swing * self.turn(time_step);

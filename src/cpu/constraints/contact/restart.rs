@@ -25,10 +25,11 @@ impl ContactBatch {
         // The separating speeds are means over the points, times the load.
         let (load, now, next) = (total.x, total.dot(actual), total.dot(predicted));
         let soon = (next - now).max(zero).mul_add(RESTART_LOOKAHEAD, next);
-        let least = ((self.hidden_depth.get(simd) * self.rise.get(simd)).sqrt() + RESTART_SPEED) * load;
-        let opens = soon.simd_gt(least) & next.simd_gt(zero) & load.simd_gt(steady) & !bouncing;
+        let excess = load.mul_add(-RESTART_SPEED, soon);
+        let opens = excess.min(next).simd_gt(zero) & load.simd_gt(steady) & !bouncing;
         let mut velocity = predicted;
         if (opens | bouncing).any_true() {
+            let opens = opens & excess.simd_gt((self.hidden_depth.get(simd) * self.rise.get(simd)).sqrt() * load);
             let kept = (opens | bouncing).select((steady / load.max(tiny)).min(one), one);
             let depth = opens.select(self.unneeded_depth(simd, h, kept), zero);
             for row in self.gaps.iter_mut().chain([&mut self.hidden_depth]) {
