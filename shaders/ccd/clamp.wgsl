@@ -87,7 +87,7 @@ fn clamp_motion(span: Span) {
     let kept = 1.0 - lost;
     let pose = clamped(before, after, center, kept);
     poses_mut[slot] = pose;
-    let damping = select(1.0, STUCK_LOSS, kept * CCD_STEPS < 1.0);
+    let damping = select(1.0, STUCK_LOSS, kept * CCD_STEPS < 0.5);
     let drift = shift_of(previous[slot], before, center) / params.time_step;
     velocities_mut[slot].angular = rotate(pose.rotation, rotate(conjugate(after.rotation), velocities_mut[slot].angular)) * damping;
     velocities_mut[slot].linear = velocities_mut[slot].linear * damping + drift * (1.0 - damping);

@@ -13,7 +13,6 @@ fn across_seams(tile: Placed, margin: f32, other: Placed, path: vec3f) -> Placed
     let slop = LINEAR_SLOP * min(margin, tile.inner);
     let turn = magnitudes(transpose(tile.axes) * other.axes);
     let extent = turn * other.half + other.radius;
-    let footprint = turn * select(other.half, other.half * unit_axis(1u), has_rim(other.shape));
     var extended = tile;
     var widest = -NO_POINT;
     for (var up = 0u; up < 3u; up++) {
@@ -21,7 +20,9 @@ fn across_seams(tile: Placed, margin: f32, other: Placed, path: vec3f) -> Placed
         let rise = side_of(offset[up]);
         let lowest = (support(other, vec3f(1.0), tile.axes * unit_axis(up) * -rise) - tile.position) * tile.axes;
         let gap = lowest[up] * rise - tile.half[up] - other.radius;
-        let landing = travel * saturate(gap / max(-rise * travel[up], TINY));
+        let upright = select(1.0, turn[1][up], has_rim(other.shape));
+        let footprint = turn * (other.half * vec3f(upright, 1.0, upright));
+        let times = saturate((gap + vec2f(-slop, slop)) / max(-rise * travel[up], TINY));
         let is_concave = (tile.data & (CONCAVE << face)) != 0u;
         var lands = gap > -slop - select(0.0, STEEP * length(travel), is_concave);
         var is_hidden = false;
@@ -31,12 +32,13 @@ fn across_seams(tile: Placed, margin: f32, other: Placed, path: vec3f) -> Placed
             let across = (up + 1u + side / 2u) % 3u;
             let end = select(-1.0, 1.0, side % 2u == 1u);
             let beyond = min(end * offset[across] - footprint[across], end * lowest[across]) - tile.half[across];
-            let lands_beyond = beyond + end * landing[across];
+            let landings = beyond + end * travel[across] * times;
+            let lands_beyond = min(landings.x, landings.y);
             if (tile.data & (1u << (4u * face + side))) == 0u {
                 lands &= lands_beyond <= 0.0;
                 continue;
             }
-            var growth = max(beyond, lands_beyond);
+            var growth = max(beyond, landings.y);
             if is_concave {
                 let time = max(end * offset[across] - extent[across] - tile.half[across], 0.0) / max(-end * travel[across], TINY);
                 lands &= (offset[up] + travel[up] * min(time, 1.0)) * rise + tile.half[up] + other.inner > 0.0;

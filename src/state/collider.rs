@@ -91,6 +91,10 @@ impl Collider {
         LINEAR_SLOP * self.margin.min(self.inner)
     }
 
+    pub fn is_solid_box(&self) -> bool {
+        self.shape == CUBOID && self.flags & SENSOR == 0
+    }
+
     pub fn has_seams(&self) -> bool {
         self.shape == CUBOID && self.data != 0
     }

@@ -44,13 +44,14 @@ constants! {
     PARALLEL: f32 = ANGULAR_SLOP * ANGULAR_SLOP;
     /// The most GJK iterations per run. Flat shapes need about 5, and round ones about 15.
     GJK_ITERATIONS: u32 = 24;
-    /// GJK's distance tolerance, in margins. A new axis must add this much separation to count as better. It is far under
-    /// `TIE_TOLERANCE`, since the normal's error on a curve goes as its square root.
-    GJK_TOLERANCE: f32 = 5e-4;
+    /// GJK's distance tolerance, in margins: the rounding of a shape's size, since the normal's error goes as its square root.
+    GJK_TOLERANCE: f32 = ROUNDING * FULL_SIZE / MARGIN;
+    /// A new axis must add this many margins of separation to count as better, so that rounding cannot pick it.
+    MIN_GAIN: f32 = 5e-4;
     /// A shape that is shrunk by this factor is clear of whatever it touches. So GJK finds a direction between two that
     /// overlap, and CCD does not stop a body at a surface that it slides on.
     CORE_SCALE: f32 = 0.5;
-    /// The most GJK runs per pair, the first included. They end early once one gains under `GJK_TOLERANCE`.
+    /// The most GJK runs per pair, the first included. They end early once one gains under `MIN_GAIN`.
     GJK_RUNS: u32 = 5;
     /// A face whose cosine with the normal is under this (84 degrees) is too nearly edge-on to give points.
     STEEP: f32 = 0.1;

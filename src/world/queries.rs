@@ -215,8 +215,7 @@ impl World {
     fn view(&self, moving: Arc<Index>) -> View<'_> {
         let registry = &self.registry;
         let rebuild = |tree: &mut Bvh| registry.rebuild_statics(tree);
-        let statics =
-            (!registry.stale_statics.is_empty()).then(|| self.trees.statics.get(registry.static_writes, rebuild));
+        let statics = registry.stale_statics.then(|| self.trees.statics.get(registry.static_writes, rebuild));
         View { model: &registry.model, names: registry, statics, moving }
     }
 }

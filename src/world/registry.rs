@@ -26,8 +26,10 @@ pub struct Registry {
     pub constraints: ConstraintRegistry,
     /// Removed bodies' handles and user data, for fault events that arrive late. Keyed by slot and first epoch gone.
     pub removed_bodies: BTreeMap<(u32, u64), (BodyHandle, u64)>,
-    /// The colliders for which the BVH of the statics is out of date.
-    pub stale_statics: BTreeSet<u32>,
+    /// The BVH of the static colliders is out of date.
+    pub stale_statics: bool,
+    /// The static boxes that have come, gone or changed since it was built.
+    pub stale_boxes: BTreeSet<u32>,
     /// The numbers of writes to static and to moving colliders. Queries use them as cache keys for their BVHs.
     pub static_writes: u64,
     pub moving_writes: u64,
@@ -235,15 +237,16 @@ impl Registry {
         changes.colliders.push(slot);
         self.static_writes += u64::from(old.kind == STATIC || new.kind == STATIC);
         self.moving_writes += u64::from(old.kind.max(new.kind) > STATIC);
-        self.stale_statics.extend((old.kind == STATIC || new.kind == STATIC).then_some(slot));
+        self.stale_statics |= old.kind == STATIC || new.kind == STATIC;
+        self.stale_boxes.extend([old, new].iter().any(|it| it.kind == STATIC && it.is_solid_box()).then_some(slot));
     }
 
     /// Rebuilds the BVH of the static colliders, and renews their seams, if any has changed.
     pub fn update_statics(&mut self) {
-        let stale = std::mem::take(&mut self.stale_statics);
-        if stale.is_empty() {
+        if !std::mem::take(&mut self.stale_statics) {
             return;
         }
+        let stale = std::mem::take(&mut self.stale_boxes);
         let stale_in = |tree: &Bvh| tree.items().iter().filter(|it| stale.contains(&it.collider)).copied().collect();
         self.changes.statics = true;
         let mut tree = std::mem::take(&mut self.model.statics);

@@ -23,16 +23,16 @@ struct Tile {
 impl Registry {
     /// Renews the seams of the static boxes that overlap these bounds.
     pub fn update_static_seams(&mut self, changed: &[Bounds]) {
-        let tree = std::mem::take(&mut self.model.statics);
-        // Past this many, searching round each costs more than taking them all.
-        let mut slots = Vec::new();
-        if changed.len() > MAX_NEIGHBORS {
-            slots.extend(tree.items().iter().map(|item| item.collider));
-        } else {
-            changed.iter().for_each(|bounds| tree.query(bounds, &mut |slot| slots.push(slot)));
-            slots.sort_unstable();
-            slots.dedup();
+        let (tree, mut slots) = (std::mem::take(&mut self.model.statics), Vec::new());
+        for bounds in changed {
+            tree.query(bounds, &mut |slot| slots.push(slot));
+            if slots.len() > tree.len() {
+                slots = tree.items().iter().map(|item| item.collider).collect();
+                break;
+            }
         }
+        slots.sort_unstable();
+        slots.dedup();
         self.update_seams(&slots, &tree);
         self.model.statics = tree;
     }
@@ -59,7 +59,7 @@ impl Registry {
 
     fn tile(&self, slot: u32) -> Option<Tile> {
         let collider = &self.model.colliders[slot as usize];
-        (collider.shape == CUBOID && collider.flags & SENSOR == 0).then(|| {
+        collider.is_solid_box().then(|| {
             let pose = if collider.kind == STATIC { self.fixed_pose(collider.body) } else { Pose::IDENTITY };
             let position = pose.position + pose.rotation * collider.position;
             let place = Affine3A::from_rotation_translation(pose.rotation * collider.rotation, position);
@@ -76,18 +76,17 @@ impl Registry {
             let middle = tile.place.transform_point3a((outward(first) + outward(second)) * tile.half);
             let half_edge = tile.place.matrix3.col(along as usize) * (tile.half[along as usize] - slop);
             let probe = Moving::new((middle - half_edge).into(), half_edge.normalize().into(), Vec3::splat(slop));
-            let mut found = 0;
             neighbors.clear();
             tree.probe(&probe, &mut (2.0 * half_edge.length()), &mut |other, limit| {
-                neighbors
-                    .extend((other != slot).then(|| self.tile(other)).flatten().filter(|it| it.filter == tile.filter));
-                found += 1;
-                *limit = if found > MAX_NEIGHBORS { -1.0 } else { *limit };
+                neighbors.extend(self.tile(other).filter(|_| other != slot));
+                *limit = if neighbors.len() > MAX_NEIGHBORS { -1.0 } else { *limit };
             });
-            for [face, side] in [[first, second], [second, first]].into_iter().filter(|_| found <= MAX_NEIGHBORS) {
+            let is_crowded = neighbors.len() > MAX_NEIGHBORS;
+            neighbors.retain(|other| other.filter == tile.filter && !is_crowded);
+            for [face, side] in [[first, second], [second, first]].into_iter().filter(|_| !neighbors.is_empty()) {
                 let [up, out] = [face, side].map(|face| tile.place.matrix3 * outward(face));
                 let start = middle - half_edge + (out - up) * slop;
-                if let Some(is_concave) = continuation(&neighbors, start, 2.0 * half_edge, up, out) {
+                if let Some(is_concave) = continuation(&neighbors, start, 2.0 * half_edge, [up, out], slop) {
                     seams |= seam_bit(face, (side + 4 - face / 2 * 2) % 6) | u32::from(is_concave) * (CONCAVE << face);
                 }
             }
@@ -100,10 +99,10 @@ fn outward(face: u32) -> Vec3A {
     Vec3A::AXES[face as usize / 2] * if face.is_multiple_of(2) { -1.0 } else { 1.0 }
 }
 
-/// Whether a face with the normal `up` rises as it goes on in the direction `out`. `None` if it ends or bends down.
+/// Whether a face with the normal `up` rises as it goes on in the direction `out`. `None` if it ends, steps or bends down.
 ///
-/// The segment lies just beyond its edge and just under its plane, and the neighbours must cover all of it.
-fn continuation(neighbors: &[Tile], start: Vec3A, segment: Vec3A, up: Vec3A, out: Vec3A) -> Option<bool> {
+/// The segment lies `slop` beyond its edge and under its plane, and the neighbours must cover all of it.
+fn continuation(neighbors: &[Tile], start: Vec3A, segment: Vec3A, [up, out]: [Vec3A; 2], slop: f32) -> Option<bool> {
     let cover = |other: &Tile| {
         let into = other.place.matrix3.transpose();
         let (from, along, up) = (into * (start - other.place.translation), into * segment, into * up);
@@ -111,7 +110,9 @@ fn continuation(neighbors: &[Tile], start: Vec3A, segment: Vec3A, up: Vec3A, out
         let (enter, leave) = (near.min(far).max_element(), near.max(far).min_element());
         let top = up.abs().max_position();
         let fall = (into * out)[top] * up[top].signum();
-        (enter.max(0.0) < leave.min(1.0) && fall < ANGULAR_SLOP).then_some((enter, leave, fall < -ANGULAR_SLOP))
+        let depth = other.half[top] - (from + 0.5 * along)[top] * up[top].signum();
+        let (is_concave, is_flush) = (fall < -ANGULAR_SLOP, fall < ANGULAR_SLOP && depth < 2.0 * slop);
+        (enter.max(0.0) < leave.min(1.0) && (is_concave || is_flush)).then_some((enter, leave, is_concave))
     };
     let mut spans: Vec<_> = neighbors.iter().filter_map(cover).collect();
     spans.sort_by(|a, b| a.0.total_cmp(&b.0));

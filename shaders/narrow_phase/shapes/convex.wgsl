@@ -118,7 +118,7 @@ fn polish(a: Placed, b: Placed, margin: f32) {
                 axis = roll(a, b, axis, hinges[i]);
             }
             let apart = gap_along(a, b, axis);
-            if apart > touch.separation - margin * select(GJK_TOLERANCE, TIE_TOLERANCE, i < 2u && a.radius + b.radius == 0.0) {
+            if apart > touch.separation - margin * select(MIN_GAIN, TIE_TOLERANCE, i < 2u && a.radius + b.radius == 0.0) {
                 touch.normal = axis;
                 touch.separation = apart;
                 is_done = true;

@@ -143,7 +143,7 @@ fn separate(a: Placed, b: Placed, reach: Reach) -> bool {
         if separation >= reach.distance {
             return false;
         }
-        if (run > 0u && all(cores.shift == vec3f())) || gain < GJK_TOLERANCE * reach.margin {
+        if (run > 0u && all(cores.shift == vec3f())) || gain < MIN_GAIN * reach.margin {
             break;
         }
         cores = whole_cores(axis * max(LINEAR_SLOP * reach.margin - separation - radii, 0.0), vec3f());
@@ -163,7 +163,7 @@ fn passes_by(a: Placed, b: Placed, reach: Reach) -> bool {
     }
     let cores = Cores(vec3f(1.0), eroded(b, graze), vec3f(), reach.travel);
     let axis = gjk(a, b, cores, touch.normal, GJK_TOLERANCE * reach.margin, NO_POINT).axis;
-    return gap_along(a, b, axis) + min(dot(reach.travel, axis), 0.0) > max(by_plane + GJK_TOLERANCE * reach.margin, -graze);
+    return gap_along(a, b, axis) + min(dot(reach.travel, axis), 0.0) > max(by_plane + MIN_GAIN * reach.margin, -graze);
 }
 
 // Conservative advancement: the normal where the core of `b` hits `a`, and the free fraction of `travel` (1 if no hit).

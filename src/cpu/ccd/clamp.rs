@@ -15,7 +15,7 @@ pub fn clamp_motion(step: Step<'_>, motion: &mut Motion, slot: u32, kept: f32, o
     motion.poses[slot] = clamped(&before, &after, body.center, kept);
     let drift = shift(&motion.previous[slot], &before, body.center) / step.settings.time_step;
     // Rotating the angular velocity back with the body preserves its kinetic energy.
-    let (velocity, damping) = (&mut motion.velocities[slot], if kept * CCD_STEPS < 1.0 { STUCK_LOSS } else { 1.0 });
+    let (velocity, damping) = (&mut motion.velocities[slot], if kept * CCD_STEPS < 0.5 { STUCK_LOSS } else { 1.0 });
     velocity.angular = motion.poses[slot].rotation * (after.rotation.conjugate() * velocity.angular) * damping;
     velocity.linear = velocity.linear * damping + drift * (1.0 - damping);
 }

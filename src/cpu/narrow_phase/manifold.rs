@@ -243,7 +243,9 @@ impl<'a> Pair<'a> {
         if !shapes::is_general(&a, &b) {
             return Some((a, b, tri));
         }
-        let is_far = has_volume(self.a.collider.shape) && apart.length_squared() > balls * balls;
+        let is_whole =
+            has_volume(self.a.collider.shape) && !self.a.collider.has_seams() && !self.b.collider.has_seams();
+        let is_far = is_whole && apart.length_squared() > balls * balls;
         Some((a.near(approach.b.position, within).filter(|_| !is_far)?, b, tri))
     }
 

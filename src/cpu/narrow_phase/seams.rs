@@ -14,14 +14,16 @@ pub fn across_seams<'a>(collider: &Collider, tile: &Placed<'a>, other: &Placed, 
     let (offset, travel, slop) = (tile.local(other.position - tile.position), tile.local(travel), collider.slop());
     let turn = (tile.axes.transpose() * other.axes).abs();
     let extent = turn * other.half + other.radius;
-    // A round shape touches a face under its core, and a cylinder or a cone under its axis or at its lowest point.
-    let footprint = turn * if has_rim(other.shape) { other.half * Vec3A::Y } else { other.half };
     let (mut extended, mut widest) = (*tile, -NO_POINT);
     for up in 0..3 {
         let (face, rise) = (2 * up as u32 + u32::from(offset[up] >= 0.0), side_of(offset[up]));
         let lowest = tile.local(other.support(Vec3A::ONE, tile.axes.col(up) * -rise) - tile.position);
         let gap = lowest[up] * rise - tile.half[up] - other.radius;
-        let landing = travel * (gap / (-rise * travel[up]).max(TINY)).clamp(0.0, 1.0);
+        // A round shape touches a face under its core, and so does a cylinder or a cone that lies on its side.
+        let upright = if has_rim(other.shape) { turn.y_axis[up] } else { 1.0 };
+        let footprint = turn * (other.half * Vec3A::new(upright, 1.0, upright));
+        // A neighbour may be a little higher or lower, and the two must not each leave the landing to the other.
+        let [early, late] = [-slop, slop].map(|step| ((gap + step) / (-rise * travel[up]).max(TINY)).clamp(0.0, 1.0));
         let is_concave = collider.data & CONCAVE << face != 0;
         // A body in a bend is pressed into it, the more the faster it goes.
         let mut lands = gap > -slop - if is_concave { STEEP * travel.length() } else { 0.0 };
@@ -29,7 +31,8 @@ pub fn across_seams<'a>(collider: &Collider, tile: &Placed<'a>, other: &Placed, 
         for side in 0..4 {
             let (out, end) = ((up + 1 + side / 2) % 3, [-1.0, 1.0][side % 2]);
             let beyond = (end * offset[out] - footprint[out]).min(end * lowest[out]) - tile.half[out];
-            let lands_beyond = beyond + end * landing[out];
+            let [first, last] = [early, late].map(|time| beyond + end * travel[out] * time);
+            let lands_beyond = first.min(last);
             if collider.data & seam_bit(face, side as u32) == 0 {
                 lands &= lands_beyond <= 0.0;
                 continue;
@@ -43,7 +46,7 @@ pub fn across_seams<'a>(collider: &Collider, tile: &Placed<'a>, other: &Placed, 
             } else {
                 // A shape that already slides on this box keeps it, since the next may not expect it yet.
                 is_hidden |= lands_beyond > slop && (beyond > 0.0 || gap > collider.margin);
-                beyond.max(lands_beyond)
+                beyond.max(last)
             };
             let shift = Vec3A::AXES[out] * end * (length.max(0.0) + slop);
             (low, high) = (low.min(shift), high.max(shift));

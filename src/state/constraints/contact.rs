@@ -27,7 +27,8 @@ constants! {
     /// Hidden depth decays by at least this fraction of that speed, or wedged bodies would be shifted forever.
     DEPENETRATION_DECAY: f32 = 0.02;
     /// A contact's softness falls in proportion once its load exceeds this many times the weight of its split masses,
-    /// as under 17 layers of a wall. Softness damps motion near its own rate, and a taller stack sways more slowly.
+    /// as under 17 layers of a wall. Softness damps motion near its own rate, and a taller stack sways more slowly:
+    /// at full softness, `wall:100` still moves at 0.1 m/s after 10 s.
     TALL_LOAD: f32 = 70.0;
     /// The floor on that reduced softness, as a fraction per substep. It still damps the jitter of a pile.
     MIN_SOFTNESS: f32 = 0.017;

@@ -29,6 +29,7 @@ pub fn put(writer: &mut Writer, registry: &Registry) {
         owners: _,
         removed_bodies: _,
         stale_statics: _,
+        stale_boxes: _,
         static_writes: _,
         moving_writes: _,
     } = registry;

@@ -45,7 +45,7 @@ fn lane(world: &mut World, place: Vec3, kind: u32, scale: f32, shape: Shape, spe
         let placed = |turn: Quat| facet.clone().position(turn * Vec3::X * 0.27 * scale).rotation(turn);
         add_boxes(world, place, (0..=FACETS).map(|i| placed(turn(i as f32))), kind == 1);
     }
-    let start = place + vec3(0.2365 * scale, -0.05 * scale - phase * speed * STEP, 0.0);
+    let start = place + vec3(0.2365 * scale, -0.05 * scale - phase * speed * STEP, 0.017 * scale);
     let body = BodyDesc::dynamic(slick(shape, 0.0)).rotation(Quat::from_rotation_x(FRAC_PI_2));
     add(world, body.position(start).linear_velocity(speed * Vec3::Y))
 }
@@ -105,6 +105,29 @@ on_both! {
                 assert!((least..0.92).contains(&-out.y) && out.x.abs() < 0.02, "body {i} leaves at {out} of {speed} m/s");
             }
         }
+    }
+
+    fn no_contact_is_lost_at_a_small_step_a_wall_or_a_wide_cap(backend) {
+        let mut world = weightless(backend);
+        let tile = |x: f32, y: f32| BodyDesc::fixed(slick(Shape::cuboid(5.0, 5.0, 5.0), 0.0)).position([x, y - 5.0, 0.0]);
+        world.add_bodies([tile(-5.0, 0.0), tile(5.0, 0.004)]).unwrap();
+        let skimmers: Vec<_> = (0..8).map(|i| {
+            let ball = BodyDesc::dynamic(slick(Shape::sphere(0.5), 0.0)).linear_velocity([30.0, -3.0, 0.0]);
+            add(&mut world, ball.position([0.01 * i as f32 - 0.27, 0.525, 1.2 * i as f32 - 4.2]))
+        }).collect();
+        add(&mut world, BodyDesc::fixed(slick(Shape::cuboid(0.1, 1.0, 1.0), 0.0)).position([-3.0, 1.0, 0.0]));
+        let cornered = BodyDesc::dynamic(slick(Shape::sphere(0.1), 0.0)).position([-3.34, 0.12, 0.0]);
+        let cornered = add(&mut world, cornered.linear_velocity([24.0, -24.0, 0.0]));
+        add(&mut world, BodyDesc::fixed(Shape::cylinder(3.0, 0.5)).position([0.0, 19.5, 0.0]));
+        let bars = [Vec3::X, Vec3::NEG_X, Vec3::Z, Vec3::NEG_Z].map(|out| {
+            let parts = [-0.4, 0.0, 0.4].map(|along| ColliderDesc::new(Shape::cuboid(0.2, 0.2, 0.2)).position(out * along));
+            let bar = parts.into_iter().fold(BodyDesc::new(BodyKind::Dynamic), BodyDesc::collider);
+            add(&mut world, bar.position(2.0 * out + 20.25 * Vec3::Y).linear_velocity(Vec3::Y * -10.0))
+        });
+        run(&mut world, 1);
+        skimmers.into_iter().for_each(|ball| assert!(world.body(ball).unwrap().position.y > 0.495));
+        assert_eq!(world.contacts_of(cornered).unwrap().len(), 2);
+        bars.into_iter().for_each(|bar| assert_near!(world.body(bar).unwrap().angular_velocity, Vec3::ZERO, 0.1));
     }
 
     fn an_edge_is_hit_again_once_its_neighbour_is_gone(backend) {

@@ -93,7 +93,7 @@ impl ConvexPair<'_> {
         let across = on_a.along().cross(on_b.along());
         let across = if across.length_squared() > PARALLEL { across.normalize() } else { Vec3A::ZERO };
         let rolls = has_rim(self.a.shape) || has_rim(self.b.shape);
-        let (normal, min_gain) = (touch.normal, GJK_TOLERANCE * self.reach.margin);
+        let (normal, min_gain) = (touch.normal, MIN_GAIN * self.reach.margin);
         // On a curved shape, a small loss of separation means a large error in angle.
         let face_loss = if self.a.radius + self.b.radius == 0.0 { self.tie } else { min_gain };
         let try_axis = |axis: Vec3A, hinge: Vec3A, max_loss: f32| {

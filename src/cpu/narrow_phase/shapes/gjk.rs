@@ -140,7 +140,7 @@ pub fn separate(a: &Placed, b: &Placed, mut axis: Vec3A, reach: &Reach) -> Optio
         if separation >= reach.distance {
             return None;
         }
-        if exact || gain < GJK_TOLERANCE * reach.margin {
+        if exact || gain < MIN_GAIN * reach.margin {
             break;
         }
         let shift = axis * (LINEAR_SLOP * reach.margin - separation - radii).max(0.0);
@@ -163,7 +163,7 @@ pub fn passes_by(a: &Placed, b: &Placed, reach: &Reach, touch: &Touch) -> bool {
     }
     let cores = Cores { scales: [Vec3A::ONE, b.eroded(graze)], sweep: reach.travel, ..Cores::new(a, b) };
     let axis = cores.gjk(touch.normal, GJK_TOLERANCE * reach.margin, NO_POINT).axis;
-    gap_along(a, b, axis) + reach.travel.dot(axis).min(0.0) > (by_plane + GJK_TOLERANCE * reach.margin).max(-graze)
+    gap_along(a, b, axis) + reach.travel.dot(axis).min(0.0) > (by_plane + MIN_GAIN * reach.margin).max(-graze)
 }
 
 /// Conservative advancement: if the core of `b` hits `a`, returns the free fraction of `travel` and the normal.
