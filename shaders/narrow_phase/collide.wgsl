@@ -24,7 +24,7 @@ fn refine_normals(thread: Thread) {
         return;
     }
     let waiting = load_touch(pending);
-    let placed_pair = advanced(place_pair(GENERAL_PAIR, waiting.candidate), waiting.time);
+    let placed_pair = advanced(place_pair(GENERAL_PAIR, waiting.candidate, extension_for(GENERAL_PAIR, waiting.candidate)), waiting.time);
     if placed_pair.senses {
         return;
     }
@@ -45,7 +45,7 @@ fn clip_features(thread: Thread) {
     if unsorted_mut[waiting.candidate].x == NONE {
         return;
     }
-    let placed_pair = advanced(place_pair(GENERAL_PAIR, waiting.candidate), waiting.time);
+    let placed_pair = advanced(place_pair(GENERAL_PAIR, waiting.candidate, extension_for(GENERAL_PAIR, waiting.candidate)), waiting.time);
     if placed_pair.senses || (clip(placed_pair.a, placed_pair.b, placed_pair.reach, waiting.refined) && deepest_gap() < placed_pair.reach.distance) {
         build(waiting.candidate, pending, landing_of(placed_pair));
     } else {
@@ -77,14 +77,15 @@ fn collide_listed(kind: u32, place: u32) {
     if candidate == NONE {
         return;
     }
-    var placed_pair = place_pair(kind, candidate);
+    let extension = extension_for(kind, candidate);
+    var placed_pair = place_pair(kind, candidate, extension);
     if !meet(kind, &placed_pair) || (!placed_pair.senses && deepest_gap() >= placed_pair.reach.distance) {
         return;
     }
     // Reduce the points first: the shapes and all the points would not fit in registers during the near-miss test.
     let landing = landing_of(placed_pair);
     if placed_pair.reach.fast {
-        let again = advanced(place_pair(kind, reloaded(candidate)), placed_pair.time);
+        let again = advanced(place_pair(kind, reloaded(candidate), extension), placed_pair.time);
         if passes_by(again.a, again.b, again.reach) {
             return;
         }
@@ -101,7 +102,7 @@ fn separate_listed(kind: u32, place: u32) {
     if candidate == NONE {
         return;
     }
-    var placed_pair = place_pair(kind, candidate);
+    var placed_pair = place_pair(kind, candidate, extension_for(kind, candidate));
     if !meet(kind, &placed_pair) {
         return;
     }
@@ -121,7 +122,15 @@ fn drop_candidate(candidate: u32) {
     unsorted_mut[candidate].x = NONE;
 }
 
-fn place_pair(kind: u32, candidate: u32) -> PlacedPair {
+// The index has one barrier more than any other read of the pair, or the compiler would keep the pair in registers.
+fn extension_for(kind: u32, candidate: u32) -> Extension {
+    if kind == TRIANGLE_PAIR {
+        return Extension();
+    }
+    return extension_of(candidates[reloaded(reloaded(reloaded(candidate)))].xy);
+}
+
+fn place_pair(kind: u32, candidate: u32, extension: Extension) -> PlacedPair {
     let key = candidates[candidate];
     let old = unsorted_mut[candidate].y;
     let pair = pair_of(key.xy);
@@ -132,7 +141,7 @@ fn place_pair(kind: u32, candidate: u32) -> PlacedPair {
         gap = least_gap(manifolds_mut[old]);
         loaded = manifolds_mut[old].normal * f32(any(manifolds_mut[old].normal_forces != vec4f()));
     }
-    return placed_pair_of(kind, after_half_step(pair, half_step_of(pair, any(loaded != vec3f()), gap)), key.z, matched, loaded);
+    return placed_pair_of(kind, after_half_step(pair, half_step_of(pair, any(loaded != vec3f()), gap)), key.z, matched, loaded, extension);
 }
 
 fn build(candidate: u32, pending: u32, landing: Landing) {

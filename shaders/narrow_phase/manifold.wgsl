@@ -176,7 +176,7 @@ struct PlacedPair {
 }
 
 // `loaded` is as in `Reach`. A pair that is `matched` to an old manifold keeps its contact over a wider gap.
-fn placed_pair_of(kind: u32, pair: Pair, part: u32, matched: bool, loaded: vec3f) -> PlacedPair {
+fn placed_pair_of(kind: u32, pair: Pair, part: u32, matched: bool, loaded: vec3f, extension: Extension) -> PlacedPair {
     let travel = select(pair.travel, vec3f(), senses(pair));
     let overlap = select(0.0, LINEAR_SLOP * pair.margin, matched);
     let pad = select(pair.margin * select(1.0, HYSTERESIS, matched) + pair.swing, overlap, senses(pair));
@@ -184,21 +184,9 @@ fn placed_pair_of(kind: u32, pair: Pair, part: u32, matched: bool, loaded: vec3f
     let around = pair.b.collider.size + 2.0 * reach.distance + pair.margin;
     var b = placed(pair.b, vec3f());
     let middle = b.position;
-    var a = placed_part(kind, pair.a, -pair.offset, part, middle, around);
     let on_a = has_seams(pair.a.collider);
-    if kind != TRIANGLE_PAIR && reach.fast && (on_a || (has_seams(pair.b.collider) && has_volume(pair.a.collider.shape))) {
-        var tile = b;
-        var other = a;
-        if on_a {
-            tile = a;
-            other = b;
-        }
-        tile = across_seams(tile, select(pair.b.collider.margin, pair.a.collider.margin, on_a), other, select(-travel, travel, on_a));
-        a.position = select(a.position, tile.position, on_a);
-        b.position = select(tile.position, b.position, on_a);
-        a.half = select(a.half, tile.half, on_a);
-        b.half = select(tile.half, b.half, on_a);
-    }
+    var a = extended(placed_part(kind, pair.a, -pair.offset, part, middle, around), extension, on_a);
+    b = extended(b, extension, !on_a);
     if kind != TRIANGLE_PAIR && is_general(kind) {
         a = near(a, middle, around);
     }

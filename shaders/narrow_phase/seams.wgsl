@@ -5,20 +5,51 @@ fn has_seams(collider: Collider) -> bool {
     return collider.shape == CUBOID && collider.data != 0u;
 }
 
-// A box with this margin, extended across the seams of the face that `other` lands on. Its half extents are negative if
-// `other` lands on a neighbour instead.
-fn across_seams(tile: Placed, margin: f32, other: Placed, path: vec3f) -> Placed {
-    let offset = (other.position - tile.position) * tile.axes;
-    let travel = path * tile.axes;
-    let slop = LINEAR_SLOP * min(margin, tile.inner);
-    let turn = magnitudes(transpose(tile.axes) * other.axes);
+// How far the lower and upper faces of one side's box are moved along its own axes.
+struct Extension {
+    low: vec3f,
+    high: vec3f,
+}
+
+// The extension of `a` if that has seams, or else of `b`. It leaves a negative size if the pair needs no contact.
+fn extension_of(slots: vec2u) -> Extension {
+    let on_a = has_seams(colliders[slots.x]);
+    if !on_a && !(has_seams(colliders[slots.y]) && has_volume(colliders[slots.x].shape)) {
+        return Extension();
+    }
+    let pair = pair_of(slots);
+    if length(pair.travel) <= pair.margin || senses(pair) {
+        return Extension();
+    }
+    let sides = select(slots.yx, slots, on_a);
+    let tile = placed(side_at(sides.x), select(vec3f(), -pair.offset, on_a));
+    var other = placed(side_at(sides.y), select(-pair.offset, vec3f(), on_a));
+    other.position = (other.position - tile.position) * tile.axes;
+    other.axes = transpose(tile.axes) * other.axes;
+    return across_seams(colliders[sides.x], other, select(-pair.travel, pair.travel, on_a) * tile.axes);
+}
+
+fn extended(shape: Placed, extension: Extension, applies: bool) -> Placed {
+    var result = shape;
+    if applies {
+        result.position += shape.axes * (0.5 * (extension.low + extension.high));
+        result.half += 0.5 * (extension.high - extension.low);
+    }
+    return result;
+}
+
+// Extends a box across the seams of the face that `other` lands on. `other` and its travel are in the box's frame.
+fn across_seams(tile: Collider, other: Placed, travel: vec3f) -> Extension {
+    let offset = other.position;
+    let slop = LINEAR_SLOP * min(tile.margin, tile.inner);
+    let turn = magnitudes(other.axes);
     let extent = turn * other.half + other.radius;
-    var extended = tile;
+    var extension = Extension();
     var widest = -NO_POINT;
     for (var up = 0u; up < 3u; up++) {
         let face = 2u * up + u32(offset[up] >= 0.0);
         let rise = side_of(offset[up]);
-        let lowest = (support(other, vec3f(1.0), tile.axes * unit_axis(up) * -rise) - tile.position) * tile.axes;
+        let lowest = support(other, vec3f(1.0), unit_axis(up) * -rise);
         let gap = lowest[up] * rise - tile.half[up] - other.radius;
         let upright = select(1.0, turn[1][up], has_rim(other.shape));
         let footprint = turn * (other.half * vec3f(upright, 1.0, upright));
@@ -45,17 +76,16 @@ fn across_seams(tile: Placed, margin: f32, other: Placed, path: vec3f) -> Placed
                 is_hidden |= time > 1.0;
                 growth = max(beyond, 0.0) + length(travel);
             } else {
-                is_hidden |= lands_beyond > slop && (beyond > 0.0 || gap > margin);
+                is_hidden |= lands_beyond > slop && (beyond > 0.0 || gap > tile.margin);
             }
             let shift = unit_axis(across) * end * (max(growth, 0.0) + slop);
             low = min(low, shift);
             high = max(high, shift);
         }
         if lands && (is_hidden || (any(low != high) && gap > widest)) {
-            extended.position = tile.position + tile.axes * (0.5 * (low + high));
-            extended.half = select(tile.half + 0.5 * (high - low), vec3f(-1.0), is_hidden);
+            extension = Extension(select(low, 2.0 * tile.half, is_hidden), select(high, -2.0 * tile.half, is_hidden));
             widest = select(gap, HUGE, is_hidden);
         }
     }
-    return extended;
+    return extension;
 }

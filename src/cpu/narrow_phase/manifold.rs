@@ -1,7 +1,7 @@
 //! Keeps or rebuilds one persistent manifold. The GPU version is `shaders/narrow_phase/manifold.wgsl`.
 
 use super::mid_step::{HalfStep, lead_tip};
-use super::seams::across_seams;
+use super::seams::Extension;
 use super::shapes::{self, Placed, Reach, Touch, TriangleInfo};
 use super::side::{PlacedCollider, Side};
 use crate::cpu::Step;
@@ -17,6 +17,8 @@ pub struct Pair<'a> {
     pub time_step: f32,
     drop: f32,
     standoff: f32,
+    /// The extension of each side across its seams, while a manifold is built.
+    extensions: Option<&'a [Extension; 2]>,
 }
 
 /// The data that all parts of a pair share when they build their manifolds.
@@ -35,7 +37,16 @@ impl<'a> Pair<'a> {
     pub fn new(a: Side<'a>, b: Side<'a>, step: &Step<'_>) -> Self {
         let offset = Vec3A::from(b.pose.position - a.pose.position) + (b.center() - a.center());
         let (time_step, standoff) = (step.settings.time_step, step.settings.standoff());
-        Self { a, b, offset, margin: a.collider.margin.min(b.collider.margin), time_step, drop: step.drop, standoff }
+        Self {
+            a,
+            b,
+            offset,
+            margin: a.collider.margin.min(b.collider.margin),
+            time_step,
+            drop: step.drop,
+            standoff,
+            extensions: None,
+        }
     }
 
     /// The displacement of `b` relative to `a` over the step.
@@ -235,17 +246,14 @@ impl<'a> Pair<'a> {
         let (mut b, within) = (approach.b, self.b.collider.size + 2.0 * reach.distance + self.margin);
         let (mut a, tri) = approach.a.part(part, b.position, within);
         let (balls, apart) = (self.a.collider.size + self.b.collider.size + reach.distance, b.position - a.position);
-        if reach.fast && self.a.collider.has_seams() {
-            a = across_seams(self.a.collider, &a, &b, reach.travel)?;
-        } else if reach.fast && self.b.collider.has_seams() && has_volume(self.a.collider.shape) {
-            b = across_seams(self.b.collider, &b, &a, -reach.travel)?;
+        if let Some([of_a, of_b]) = self.extensions {
+            (a, b) = (of_a.applied(&a), of_b.applied(&b));
         }
         if !shapes::is_general(&a, &b) {
             return Some((a, b, tri));
         }
-        let is_whole =
-            has_volume(self.a.collider.shape) && !self.a.collider.has_seams() && !self.b.collider.has_seams();
-        let is_far = is_whole && apart.length_squared() > balls * balls;
+        let is_far =
+            has_volume(self.a.collider.shape) && self.extensions.is_none() && apart.length_squared() > balls * balls;
         Some((a.near(approach.b.position, within).filter(|_| !is_far)?, b, tri))
     }
 
@@ -270,6 +278,11 @@ impl<'a> Pair<'a> {
     pub fn build(&self, shared: Option<&Approach<'a>>, part: u32, old: Option<&Manifold>) -> Option<Manifold> {
         if (self.a.collider.flags | self.b.collider.flags) & SENSOR != 0 {
             return self.sense(&self.approach(), part, old.is_some());
+        }
+        let has_seams = self.a.collider.has_seams() || self.b.collider.has_seams();
+        if has_seams && self.extensions.is_none() && self.travel().length() > self.margin {
+            let extensions = Some(&Extension::of_both(self, self.travel())?);
+            return Pair { extensions, ..*self }.build(shared, part, old);
         }
         let loaded = old.filter(|old| old.normal_forces != Vec4::ZERO);
         let Some(half_step) = loaded.and_then(|old| HalfStep::of(self, old)) else {

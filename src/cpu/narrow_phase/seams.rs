@@ -3,21 +3,49 @@
 //! A fast pair's contact is found along a straight path. That path goes on through the first box of a wall or a lane, and
 //! would meet the hidden side of the next, whose plane would then block the deflected path.
 
+use super::manifold::Pair;
 use super::shapes::{Placed, side_of};
 use crate::state::*;
 use glam::Vec3A;
 
-/// A box, extended across the seams of the face that `other` lands on. `None` if it lands on a neighbour instead.
+/// How far a box's lower and upper faces are moved along its own axes, m.
+#[derive(Clone, Copy, Default)]
+pub struct Extension([Vec3A; 2]);
+
+impl Extension {
+    /// The extension of each side, for a fast pair with this travel. `None` if the pair needs no contact.
+    pub fn of_both(Pair { a, b, offset, .. }: &Pair<'_>, travel: Vec3A) -> Option<[Self; 2]> {
+        if a.collider.has_seams() {
+            Some([across_seams(a.collider, &a.placed(-*offset), &b.placed(Vec3A::ZERO), travel)?, Self::default()])
+        } else if b.collider.has_seams() && has_volume(a.collider.shape) {
+            Some([Self::default(), across_seams(b.collider, &b.placed(Vec3A::ZERO), &a.placed(-*offset), -travel)?])
+        } else {
+            Some([Self::default(); 2])
+        }
+    }
+
+    pub fn applied<'a>(&self, shape: &Placed<'a>) -> Placed<'a> {
+        let [low, high] = self.0;
+        Placed {
+            position: shape.position + shape.axes * low.midpoint(high),
+            half: shape.half + 0.5 * (high - low),
+            ..*shape
+        }
+    }
+}
+
+/// Extends a box across the seams of the face that `other` lands on. `None` if it lands on a neighbour instead.
 ///
 /// A concave face is extended wherever `other` lands, since its neighbours deflect `other` onto it.
-pub fn across_seams<'a>(collider: &Collider, tile: &Placed<'a>, other: &Placed, travel: Vec3A) -> Option<Placed<'a>> {
+fn across_seams(collider: &Collider, tile: &Placed, other: &Placed, travel: Vec3A) -> Option<Extension> {
     let (offset, travel, slop) = (tile.local(other.position - tile.position), tile.local(travel), collider.slop());
-    let turn = (tile.axes.transpose() * other.axes).abs();
+    let other = Placed { position: offset, axes: tile.axes.transpose() * other.axes, ..*other };
+    let turn = other.axes.abs();
     let extent = turn * other.half + other.radius;
-    let (mut extended, mut widest) = (*tile, -NO_POINT);
+    let (mut extension, mut widest) = (Extension::default(), -NO_POINT);
     for up in 0..3 {
         let (face, rise) = (2 * up as u32 + u32::from(offset[up] >= 0.0), side_of(offset[up]));
-        let lowest = tile.local(other.support(Vec3A::ONE, tile.axes.col(up) * -rise) - tile.position);
+        let lowest = other.support(Vec3A::ONE, Vec3A::AXES[up] * -rise);
         let gap = lowest[up] * rise - tile.half[up] - other.radius;
         // A round shape touches a face under its core, and so does a cylinder or a cone that lies on its side.
         let upright = if has_rim(other.shape) { turn.y_axis[up] } else { 1.0 };
@@ -56,9 +84,8 @@ pub fn across_seams<'a>(collider: &Collider, tile: &Placed<'a>, other: &Placed, 
         }
         // Only one face is extended, since that moves the others.
         if lands && low != high && gap > widest {
-            let position = tile.position + tile.axes * low.midpoint(high);
-            (extended, widest) = (Placed { position, half: tile.half + 0.5 * (high - low), ..*tile }, gap);
+            (extension, widest) = (Extension([low, high]), gap);
         }
     }
-    Some(extended)
+    Some(extension)
 }

@@ -206,7 +206,7 @@ fn cross_check(gpu: &Backend) -> Option<String> {
     let mut world = scene(gpu, "drop:3");
     world.set_settings(world.settings().gravity(Vec3::Y * -300.0)).unwrap();
     (1..4).for_each(|i| drop(rack(&mut world, 0.001, 0.3 * i as f32, 3.0 * i as f32)));
-    crate::cross_checks::failure_of(&mut world, &mut (), |(), _| Ok(()), 16)
+    crate::cross_checks::failure_in_any_step(&mut world, 16)
 }
 
 #[cfg(feature = "gpu")]

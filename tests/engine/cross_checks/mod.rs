@@ -25,6 +25,11 @@ pub fn failure_of<P: Clone>(
     check.failure()
 }
 
+/// As `failure_of`, which compares only one step in five, for a scene in which a single step matters.
+pub fn failure_in_any_step(world: &mut World, steps: u64) -> Option<String> {
+    (0..steps).find_map(|_| failure_of(world, &mut (), |(), _| Ok(()), 1))
+}
+
 /// Compares one step on two back ends, with no allowance for sensitive bodies.
 fn assert_same_step(world: &mut World, other: &Backend, what: impl std::fmt::Display) {
     let mut copy = world.copy_to(other).unwrap();

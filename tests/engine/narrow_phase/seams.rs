@@ -192,7 +192,7 @@ fn cross_check(gpu: &Backend) -> Option<String> {
     }
     add_boxes(&mut world, Vec3::ZERO, wall(0.5), false);
     add(&mut world, shot(Shape::sphere(0.1), 0.1, 0.0, 20.0, Vec3::Z * -0.15, 0.1));
-    crate::cross_checks::failure_of(&mut world, &mut (), |(), _| Ok(()), 8)
+    crate::cross_checks::failure_in_any_step(&mut world, 5)
 }
 
 #[cfg(feature = "gpu")]
