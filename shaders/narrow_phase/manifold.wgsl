@@ -205,31 +205,47 @@ fn advanced(start: PlacedPair, time: f32) -> PlacedPair {
     return placed_pair;
 }
 
-// Finds the contact at the time of impact, by conservative advancement. Returns false for a miss.
+// Finds the contact and the pair's `time` of impact, by conservative advancement. Returns false for a miss.
 fn meet(kind: u32, placed_pair: ptr<function, PlacedPair>) -> bool {
     if any(min(placed_pair.a.half, placed_pair.b.half) < vec3f()) {
         return false;
     }
-    let start = *placed_pair;
-    let travel = placed_pair.travel;
-    let margin = placed_pair.reach.margin;
-    for (var advance = 0u; ; advance++) {
-        if !find_touch(kind, placed_pair.a, placed_pair.b, placed_pair.tri, placed_pair.reach) {
-            return false;
-        }
-        if !placed_pair.reach.fast || advance == TOI_ITERATIONS {
-            break;
-        }
-        let closing = -dot(travel, touch.normal);
-        if touch.separation - max(closing, 0.0) * (1.0 - placed_pair.time) > placed_pair.reach.pad {
-            return false;
-        }
-        if touch.separation < margin || closing <= 0.0 || placed_pair.time >= 1.0 {
-            break;
-        }
-        *placed_pair = advanced(start, min(placed_pair.time + (touch.separation - 0.5 * margin) / closing, 1.0));
+    // `find_touch` takes a box before a round shape. Swapping them outside the loop saves registers.
+    let swaps = kind == ROUND_PAIR && placed_pair.b.shape == CUBOID;
+    var start = *placed_pair;
+    if swaps {
+        start.a = placed_pair.b;
+        start.b = placed_pair.a;
+        start.travel = -start.travel;
+        start.reach.travel = -start.reach.travel;
+        start.reach.loaded = -start.reach.loaded;
     }
-    return !placed_pair.senses || touch.separation < placed_pair.reach.pad;
+    var now = start;
+    for (var advance = 0u; ; advance++) {
+        if !find_touch(kind, now.a, now.b, now.tri, now.reach) {
+            return false;
+        }
+        if !start.reach.fast || advance == TOI_ITERATIONS {
+            break;
+        }
+        let closing = -dot(start.travel, touch.normal);
+        if touch.separation - max(closing, 0.0) * (1.0 - now.time) > start.reach.pad {
+            return false;
+        }
+        if touch.separation < start.reach.margin || closing <= 0.0 || now.time >= 1.0 {
+            break;
+        }
+        now = advanced(start, min(now.time + (touch.separation - 0.5 * start.reach.margin) / closing, 1.0));
+        if swaps {
+            now.a.position = start.a.position;
+            now.b.position = start.b.position + start.travel * now.time;
+        }
+    }
+    let side = select(1.0, -1.0, swaps);
+    touch.normal *= side;
+    placed_pair.travel = start.travel * side;
+    placed_pair.time = now.time;
+    return !start.senses || touch.separation < start.reach.pad;
 }
 
 // What a manifold needs from a `PlacedPair` and its contact, apart from the normal.

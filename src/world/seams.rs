@@ -87,7 +87,8 @@ impl Registry {
                 let [up, out] = [face, side].map(|face| tile.place.matrix3 * outward(face));
                 let start = middle - half_edge + (out - up) * slop;
                 if let Some(is_concave) = continuation(&neighbors, start, 2.0 * half_edge, [up, out], slop) {
-                    seams |= seam_bit(face, (side + 4 - face / 2 * 2) % 6) | u32::from(is_concave) * (CONCAVE << face);
+                    seams |=
+                        seam_bit(face, (side + 4 - face / 2 * 2) % 6) | if is_concave { CONCAVE << face } else { 0 };
                 }
             }
         }

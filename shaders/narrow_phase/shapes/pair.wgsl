@@ -40,7 +40,8 @@ var<private> touch: Touch;
 // Each point, halfway between the surfaces, with its gap. Not in `Touch`: FXC cannot index a write to a struct's array.
 var<private> touch_points: array<vec4f, MAX_POINTS>;
 
-// Each routine is called from one place only, since shader compilers inline every call.
+// Each routine is called from one place only, since shader compilers inline every call. Of a box and a round shape, `a`
+// must be the box.
 fn find_touch(kind: u32, a: Placed, b: Placed, tri: TriangleInfo, reach: Reach) -> bool {
     touch = Touch();
     // A partly written array holds its registers throughout any enclosing loop. Clearing it frees them.
@@ -56,21 +57,10 @@ fn find_touch(kind: u32, a: Placed, b: Placed, tri: TriangleInfo, reach: Reach) 
         }
         return verdict == ON_FACE || (verdict == UNKNOWN && separate(a, b, reach));
     }
-    if a.shape != CUBOID && b.shape != CUBOID {
+    if a.shape != CUBOID {
         return round_round(a, b, reach);
     }
-    var cuboid = a;
-    var ball = b;
-    var towards = reach;
-    if b.shape == CUBOID {
-        towards.travel = -reach.travel;
-        towards.loaded = -reach.loaded;
-        cuboid = b;
-        ball = a;
-    }
-    let found = box_round(cuboid, ball, towards);
-    touch.normal *= select(1.0, -1.0, b.shape == CUBOID);
-    return found;
+    return box_round(a, b, reach);
 }
 
 fn add_point(spot: vec3f, gap: f32) {
