@@ -61,9 +61,8 @@ fn clamped(before: Pose, after: Pose, center: vec3f, kept: f32) -> Pose {
     return with_rotation(Pose(before.position + shift_of(before, after, center) * kept, before.lost_turn, before.rotation), rotation, center);
 }
 
-fn clamp_motion(span: Span) {
-    let slot = span.body;
-    if span.awake == 0u || (ccd[hits_at(slot)] | ccd[hits_at(slot) + 1u] | ccd[hits_at(slot) + 2u]) == 0u {
+fn clamp_motion(slot: u32) {
+    if (ccd[hits_at(slot)] | ccd[hits_at(slot) + 1u] | ccd[hits_at(slot) + 2u]) == 0u {
         return;
     }
     let center = bodies[slot].center;
@@ -71,7 +70,7 @@ fn clamp_motion(span: Span) {
     var before = previous[slot];
     var lost = bitcast<f32>(ccd[hits_at(slot)]);
     // An obstacle that is itself stopped carries nothing along, so no thread reads a pose that another one writes.
-    let is_free = velocities_mut[hit.obstacle].rest >= ASLEEP || (ccd[hits_at(hit.obstacle)] == 0u && moving_hit_of(hit.obstacle).lost == 0.0);
+    let is_free = ccd[hits_at(hit.obstacle)] == 0u && moving_hit_of(hit.obstacle).lost == 0.0;
     if hit.lost > lost && is_free {
         before = within_locks(before, carried(before, previous[hit.obstacle], poses_mut[hit.obstacle]), center, bodies[slot].locks);
         lost = hit.lost;
@@ -91,4 +90,6 @@ fn clamp_motion(span: Span) {
     let drift = shift_of(previous[slot], before, center) / params.time_step;
     velocities_mut[slot].angular = rotate(pose.rotation, rotate(conjugate(after.rotation), velocities_mut[slot].angular)) * damping;
     velocities_mut[slot].linear = velocities_mut[slot].linear * damping + drift * (1.0 - damping);
+    // A sleeping body wakes, and its contacts wake its island in the next step.
+    velocities_mut[slot].rest = stamp(status.steps + 1u);
 }

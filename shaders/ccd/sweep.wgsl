@@ -133,7 +133,7 @@ fn sweep(kind: u32, index: u32) {
             stop = poses[colliders[small].body];
         }
         // A body that cannot reach the middle of a dynamic obstacle comes out on the side where it went in.
-        let is_far = length(shift_of(start, stop, colliders[small].position)) > max(other.collider.inner, min_travel_of(colliders[small]));
+        let is_far = max(length(shift_of(start, stop, colliders[small].position)), colliders[small].size) > other.collider.inner;
         if length(turn) > FAST_TURN || (is_dynamic && (rank == 0u || !is_far)) {
             continue;
         }
@@ -175,8 +175,9 @@ fn lost_fraction(kind: u32, side: Side, end: Pose, other: Side, other_turn: vec3
         let reach = 2.0 * (collider.size + length(travel));
         // A turning obstacle sees an arc, whose chord may cut in towards its axis. A hit that only the chord makes is none.
         let carry = shift_of(previous[collider.body], side.pose, collider.position);
+        let outwards = cross(carry, other_turn);
         var sagitta = cross(other_turn, 2.0 * travel + carry) * 0.125;
-        sagitta *= f32(dot(sagitta, cross(carry, other_turn)) > 0.0);
+        sagitta *= f32(dot(sagitta, outwards) > 0.0);
         var search = Search();
         if kind == GENERAL_PAIR {
             search = search_around(other, center, b, CORE_SCALE, travel, 0.0);
@@ -191,8 +192,9 @@ fn lost_fraction(kind: u32, side: Side, end: Pose, other: Side, other_turn: vec3
             if part != NONE {
                 let a = placed_part(kind, other, center, part, b.position, reach);
                 let clear = clearance_near(a, b, travel, reach, collider.margin);
+                let is_chord = dot(clear.xyz, sagitta) > min_travel && dot(clear.xyz, outwards) > 0.0;
                 // Heightfields stop nothing from below.
-                let is_hit = dot(clear.xyz, up_of(other)) >= -ANGULAR_SLOP && dot(clear.xyz, sagitta) <= min_travel;
+                let is_hit = dot(clear.xyz, up_of(other)) >= -ANGULAR_SLOP && !is_chord;
                 lost = max(lost, select(0.0, 1.0 - clear.w, is_hit));
             }
             if part == NONE || kind != GENERAL_PAIR {

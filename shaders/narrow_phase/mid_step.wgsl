@@ -6,7 +6,7 @@ struct HalfStep {
     turn_a: vec3f,
     turn_b: vec3f,
     shift: vec3f,
-    // False for a manifold with no load, a deep overlap or a new hit, or if a body turns too far for the gaps to be extrapolated back to the start.
+    // False for a manifold with no load, a deep overlap, a new hit or a rod, or if a body turns too far for the gaps to be extrapolated back to the start.
     applies: bool,
 }
 
@@ -20,7 +20,14 @@ fn half_step_of(pair: Pair, has_load: bool, gap: f32) -> HalfStep {
     let turn_b = (b.angular - frame) * time;
     let shift = (b.linear - a.linear - cross(frame, pair.offset)) * time;
     let is_shifted = has_volume(pair.a.collider.shape) && length(shift) < 0.5 * pair.margin;
-    return HalfStep(turn_a, turn_b, select(vec3f(), shift, is_shifted), has_load && abs(gap) < LINEAR_SLOP * pair.margin && max(length(turn_a), length(turn_b)) < 0.5 * FAST_TURN);
+    let is_slow = max(length(turn_a), length(turn_b)) < 0.5 * FAST_TURN;
+    let has_rod = is_rod(pair.a.collider) || is_rod(pair.b.collider);
+    return HalfStep(turn_a, turn_b, select(vec3f(), shift, is_shifted), has_load && abs(gap) < LINEAR_SLOP * pair.margin && is_slow && !has_rod);
+}
+
+fn is_rod(collider: Collider) -> bool {
+    let width = median(collider.half) + collider.radius;
+    return collider.kind == DYNAMIC && MIN_INERTIA_RATIO * collider.size * collider.size > 1.5 * width * width;
 }
 
 fn after_half_step(start: Pair, half_step: HalfStep) -> Pair {
@@ -47,6 +54,6 @@ fn led_tip(pair: Pair, manifold: Manifold, before: vec4f) -> vec4f {
     let spin = velocities[pair.b.collider.body].angular;
     let core = tip.xyz + manifold.normal * (pair.b.collider.radius + 0.5 * tip.w);
     let back = turned_back(turn_since(before, pair.b.pose.rotation), core);
-    let is_top = spins_fast(spin) && abs(dot(spin, manifold.normal)) > HEAD_ON * length(spin);
+    let is_top = spins_fast(spin) && abs(dot(spin, manifold.normal)) > HEAD_ON * length(spin) && !is_rod(pair.b.collider);
     return select(tip, tip - vec4f(0.5 * back, 0.0), is_top && length(back) < 0.25 * FAST_TURN * length(core));
 }

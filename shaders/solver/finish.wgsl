@@ -32,23 +32,32 @@ fn move_bodies(thread: Thread) {
     }
     let pose = poses_mut[slot];
     previous_mut[slot] = pose;
+    if span.stop > span.start {
+        keep_free_flight(slot, body, velocities_mut[slot]);
+    }
     if span.awake > CARRIED {
         // The body has a fault, and keeps its island awake.
         velocities_mut[slot].sleep_timer = 0.0;
         return;
     }
-    let shift = limit(solver_bodies[body_at(slot, MOVED)].xyz, MAX_SPEED * params.time_step);
-    let turned = limit(solver_bodies[body_at(slot, MOVED + 1u)].xyz, MAX_SPIN * params.time_step);
-    var spin = clamp_velocity(solver_bodies[body_at(slot, VELOCITY + 1u)], MAX_SPIN);
+    let shift = limit(solver_bodies_mut[body_at(slot, MOVED)].xyz, MAX_SPEED * params.time_step);
+    let turned = limit(solver_bodies_mut[body_at(slot, MOVED + 1u)].xyz, MAX_SPIN * params.time_step);
+    var spin = clamp_velocity(solver_bodies_mut[body_at(slot, VELOCITY + 1u)], MAX_SPIN);
     var rotation = pose.rotation;
     var lost_turn = pose.lost_turn;
-    if (body.jointed != 0u || solver_bodies[body_at(slot, INVERSE_INERTIA + 1u)].w == SPINS) && body.kind == DYNAMIC {
-        rotation = normalize(compose(sanitize_turn(solver_bodies[body_at(slot, TURN)]), rotation));
+    if (body.jointed != 0u || solver_bodies_mut[body_at(slot, INVERSE_INERTIA + 1u)].w == SPINS) && body.kind == DYNAMIC {
+        rotation = normalize(compose(sanitize_turn(solver_bodies_mut[body_at(slot, TURN)]), rotation));
     } else if tumbles(body) && length(spin) * params.time_step > GYRO_MIN_TURN {
         // Torque-free motion covers the rotation at the final spin. The remainder is due to forces and contacts.
-        let start = compose(compose(turn_by(turned - spin * params.time_step), rotation), body.axes);
-        let flight = tumble(body.inverse_inertia, rotate(conjugate(start), spin));
-        let end = normalize(compose(start, flight.turn));
+        let axes = compose(rotation, body.axes);
+        let rod = rod_axis(body);
+        let rest = rotate(conjugate(axes), turned - spin * params.time_step);
+        let swing = turn_by(rest - rest * rod);
+        let twist = turn_by(rest * rod);
+        // A rod's spin goes with its swing.
+        let own = rotate(conjugate(select(twist, swing, all(rod == vec3f()))), rotate(conjugate(axes), spin));
+        let flight = tumble(body.inverse_inertia, rod, own);
+        let end = normalize(compose(compose(compose(axes, swing), twist), flight.turn));
         spin = rotate(end, flight.spin);
         rotation = compose(end, conjugate(body.axes));
     } else if any(turned != vec3f()) {
@@ -61,7 +70,7 @@ fn move_bodies(thread: Thread) {
     let moved = shift + separation + about_center;
     poses_mut[slot] = Pose(pose.position + rounded(moved), lost_turn, rotation);
 
-    let linear = clamp_velocity(solver_bodies[body_at(slot, VELOCITY)], MAX_SPEED);
+    let linear = clamp_velocity(solver_bodies_mut[body_at(slot, VELOCITY)], MAX_SPEED);
     let still = !differs(linear, vec3f(), spin, vec3f());
     let gain = length(linear) - length(velocities_mut[slot].linear);
     let sleep_timer = sleep_timer_after(body, velocities_mut[slot].sleep_timer, length(shift + separation) + length(turned) * body.reach, gain, span.stop - span.start, still);
@@ -74,13 +83,16 @@ struct Flight {
 }
 
 // Torque-free motion on the principal axes over a step, by the implicit midpoint rule.
-fn tumble(inverse_inertia: vec3f, start: vec3f) -> Flight {
+fn tumble(inverse_inertia: vec3f, rod: vec3f, start: vec3f) -> Flight {
     let inertia = 1.0 / inverse_inertia;
     let rates = clamp((inertia.yzx - inertia.zxy) * inverse_inertia, vec3f(-HUGE), vec3f(HUGE));
     let needed = length(start) * params.time_step * max(largest(abs(rates)), 1.0) / GYRO_SLICE;
     let slices = clamp(ceil(needed), 1.0, GYRO_SLICES);
     let slice = params.time_step / slices;
-    let half_rates = rates * (0.5 * slice * min(slices / needed, 1.0));
+    // Too fast a spin precesses at only this part of its rate. A rod twists by the rest afterwards.
+    let resolved = min(slices / needed, 1.0);
+    let half_rates = rates * (0.5 * slice * resolved);
+    let later = rod * (1.0 - resolved);
     var turn = IDENTITY;
     var spin = start;
     for (var i = 0u; i < u32(slices); i++) {
@@ -88,11 +100,18 @@ fn tumble(inverse_inertia: vec3f, start: vec3f) -> Flight {
         for (var iteration = 0u; iteration < GYRO_ITERATIONS; iteration++) {
             middle = spin + half_rates * middle.yzx * middle.zxy;
         }
-        turn = compose(turn, turn_by(middle * slice));
+        turn = compose(turn, turn_by((middle - middle * later) * slice));
         spin = 2.0 * middle - spin;
     }
-    // Rescale to the initial energy, so that iteration and rounding errors do not accumulate over a long flight.
+    let twist = turn_by(spin * later * params.time_step);
+    turn = compose(turn, twist);
+    spin = rotate(conjugate(twist), spin);
+    // The rule keeps the momentum's size, but lets its direction in the world drift. This turns it back.
     let weights = inertia / largest(inertia);
+    let now = rotate(turn, weights * spin);
+    let scale = inverseSqrt(max(square(now) * square(weights * start), TINY));
+    turn = compose(normalize(vec4f(cross(now, weights * start) * scale, 1.0 + abs(dot(now, weights * start)) * scale)), turn);
+    // Rescale to the initial energy, so that iteration and rounding errors do not accumulate over a long flight.
     return Flight(turn, spin * sqrt(dot(weights, start * start) / max(dot(weights, spin * spin), TINY)));
 }
 
@@ -116,7 +135,7 @@ fn turn_by(turn: vec3f) -> vec4f {
 @compute @workgroup_size(WORKGROUP)
 fn finish_bodies(thread: Thread) {
     if index_of(thread) < status.bodies {
-        clamp_motion(spans[index_of(thread)]);
+        clamp_motion(spans[index_of(thread)].body);
         mark_restless(spans[index_of(thread)]);
     }
 }

@@ -19,6 +19,17 @@ fn median(v: vec3f) -> f32 {
     return max(min(v.x, v.y), min(max(v.x, v.y), v.z));
 }
 
+// Zero, but for the long axis of a rod: there, the fraction by which its moment is under the median one.
+fn rod_axis(body: Body) -> vec3f {
+    let ratios = median(body.inverse_inertia) / max(body.inverse_inertia, vec3f(TINY));
+    return select(vec3f(), 1.0 - ratios, ratios < vec3f(MIN_INERTIA_RATIO));
+}
+
+// Whether the substeps turn a body with no joint while it has a contact.
+fn spins_as_top(body: Body, spin: vec3f) -> bool {
+    return spins_fast(spin) && tumbles(body) && all(rod_axis(body) == vec3f());
+}
+
 // The body with its inertia raised to `MIN_INERTIA_RATIO`, if these counts of contacts and joint edges call for it.
 fn with_min_inertia(own: Body, counts: vec2f) -> Body {
     var body = own;
@@ -30,7 +41,7 @@ fn with_min_inertia(own: Body, counts: vec2f) -> Body {
 
 // Initialises a body's rotation quads. Returns one of the three kinds, or zero for a body that needs none.
 fn start_rotation(slot: u32, body: Body, rotation: vec4f, spin: vec3f, touches: bool) -> f32 {
-    if body.jointed == 0u && !(touches && spins_fast(spin) && tumbles(body)) {
+    if body.jointed == 0u && !(touches && spins_as_top(body, spin)) {
         return 0.0;
     }
     solver_bodies_mut[body_at(slot, TURN)] = IDENTITY;

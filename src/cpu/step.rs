@@ -107,7 +107,7 @@ impl Cpu {
     }
 
     fn finish(&mut self, step: Step<'_>) {
-        let Self { motion, pairs, contacts, wake, welds, graph, solver, ccd, islands, .. } = self;
+        let Self { motion, pairs, contacts, wake, welds, graph, solver, free_groups, ccd, islands, .. } = self;
         welds.scatter(step, motion, wake, &mut solver.bodies);
         if wake.hidden_depth {
             depenetration::run(step, contacts, Lists { wake, welds, graph }, solver);
@@ -115,8 +115,10 @@ impl Cpu {
         solver.constraints.store(step, motion, contacts, Lists { wake, welds, graph }, &solver.bodies);
         reactions::run(step, motion, wake, contacts, welds, solver);
         let mut raw_events = solver.constraints.joints.break_overloaded(step.model, motion);
+        free_groups.find(step, motion, Lists { wake, welds, graph }, solver);
         raw_events.extend(finish::move_bodies(step, motion, Lists { wake, welds, graph }, &solver.bodies));
         ccd.run(step, motion, pairs, Lists { wake, welds, graph }, &solver.bodies);
+        free_groups.restore(step, motion);
         islands.run(step, motion, wake, contacts, &solver.constraints);
         faults::disable(step, motion, &raw_events);
         raw_events.extend(contacts.blocks.iter_mut().flat_map(|block| block.raw_events.drain(..)));

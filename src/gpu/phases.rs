@@ -212,6 +212,7 @@ impl Plan {
         }
         self.each(call("finish_contacts"), sizes.constraints());
         self.each(call("finish_bodies"), step.moving_bodies);
+        self.each(call("restore_momentum"), 2 * sizes.constraints());
         self.each(call("settle_bodies"), step.moving_bodies);
         self.stages(sizes, [Stage::Store], 0);
         self.one_thread("end_step");

@@ -21,7 +21,7 @@ const HILLS: f32 = 4.0;
 /// The height of the edge, m: well over where any body starts, so that none has the energy to climb out.
 const RIM: f32 = 1.5 * (HILLS + SPACING * LAYERS as f32);
 /// The ground's rolling resistance. With none, a cylinder would roll to and fro between two hills for ever.
-const SOIL: f32 = 0.05;
+const SOIL: f32 = 0.1;
 /// The number of distinct hulls, and of compounds, that the bodies share, as a game's props do.
 const MODELS: usize = 32;
 

@@ -3,7 +3,7 @@
 use super::{ASLEEP, MIN_INERTIA_RATIO};
 use crate::wgsl::{constants, record};
 use crate::{BodyState, Fault, JointFrame};
-use glam::{BVec3, Mat3, Quat, Vec3};
+use glam::{BVec3, Mat3, Quat, Vec3, Vec3A};
 
 constants! {
     /// The body kinds. `FREE` marks an unused slot, and is zero so that fresh memory is empty.
@@ -22,6 +22,8 @@ constants! {
     GYRO_SUBSTEP: f32 = 1.0;
     /// Fixed-point iterations in a slice. Within `GYRO_SLICE`, each divides the error by 8 or more.
     GYRO_ITERATIONS: u32 = 4;
+    /// The most bodies whose angular momentum is restored together. One GPU thread searches for them.
+    MAX_FREE_GROUP: u32 = 64;
     /// Below this rotation per step, rad, the gyroscopic term is smaller than the precision of the angular velocity.
     GYRO_MIN_TURN: f32 = 1e-5;
     /// The squared half angle, rad², up to which four terms of a series give a sine and cosine to `f32` precision.
@@ -157,6 +159,10 @@ impl Spatial {
     }
 }
 
+pub fn median(Vec3 { x, y, z }: Vec3) -> f32 {
+    x.min(y).max(x.max(y).min(z))
+}
+
 impl Body {
     /// A mask with one for each world axis along which the body can move, and zero for each locked axis.
     pub fn free_linear(&self) -> Vec3 {
@@ -175,18 +181,19 @@ impl Body {
     /// The body with `MIN_INERTIA_RATIO` enforced, if these counts of contacts and joint edges call for it.
     pub fn with_min_inertia(&self, [contacts, edges]: [u32; 2]) -> Self {
         let applies = edges > 0 && contacts + edges > 1;
-        let max_inverse = if applies { self.median_inverse() / MIN_INERTIA_RATIO } else { f32::MAX };
+        let max_inverse = if applies { median(self.inverse_inertia) / MIN_INERTIA_RATIO } else { f32::MAX };
         Self { inverse_inertia: self.inverse_inertia.min(Vec3::splat(max_inverse)), ..*self }
     }
 
     /// For each principal axis, the fraction by which its inverse inertia exceeds the median one.
     pub fn slenderness(&self) -> Vec3 {
-        (self.inverse_inertia / self.median_inverse() - 1.0).max(Vec3::ZERO)
+        (self.inverse_inertia / median(self.inverse_inertia) - 1.0).max(Vec3::ZERO)
     }
 
-    fn median_inverse(&self) -> f32 {
-        let Vec3 { x, y, z } = self.inverse_inertia;
-        x.min(y).max(x.max(y).min(z))
+    /// Zero, but for the long axis of a rod: there, the fraction by which its moment is under the median one.
+    pub fn rod_axis(&self) -> Vec3A {
+        let ratios = median(self.inverse_inertia) / Vec3A::from(self.inverse_inertia);
+        Vec3A::select(ratios.cmplt(Vec3A::splat(MIN_INERTIA_RATIO)), 1.0 - ratios, Vec3A::ZERO)
     }
 
     /// The world-space inertia tensor of a dynamic body, ignoring locked axes.

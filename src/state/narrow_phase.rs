@@ -22,6 +22,7 @@ constants! {
     /// about this rate.
     KEEP_SPIN: f32 = 0.01;
     /// Above this relative speed, m/s, a capsule, cylinder or cone is rebuilt too: a kept edge's plane would be a ramp in its way.
+    /// It is also the least speed that the solver treats as a hit.
     KEEP_SLIDE: f32 = 0.1;
     /// The most iterations of conservative advancement, for a fast pair or in CCD. Running out only stops it early.
     TOI_ITERATIONS: u32 = 8;

@@ -250,20 +250,23 @@ on_both! {
         assert_eq!(world.body(watcher).unwrap().position, vec3(0.4, 0.8, 0.0));
     }
 
-    fn a_flipper_on_a_motor_misses_no_ball(backend) {
+    fn a_flipper_on_a_motor_misses_no_ball_awake_or_asleep(backend) {
         use tumble3d::{JointAxis::AboutX, JointDesc, Limit, Motor};
-        let (mut world, mut balls) = (weightless(backend), Vec::new());
-        for (size, speed) in [(1.0, 40.0), (1.0, 25.0), (5.0, 40.0)] {
+        let (mut world, mut balls, mut motors) = (weightless(backend), Vec::new(), Vec::new());
+        for (size, speed, sleeps) in [(1.0, 40.0, false), (1.0, 25.0, false), (5.0, 40.0, false), (1.0, 40.0, true), (5.0, 40.0, true)] {
             for angle in (0..18).map(|i| 0.04 * i as f32) {
                 let (pivot, turn) = (Vec3::Z * (0.5 * balls.len() as f32 - 13.0), Quat::from_rotation_z(angle));
                 let blade = ColliderDesc::new(Shape::cuboid(0.048 * size, 0.008 * size, 0.008 * size)).position(Vec3::X * 0.04 * size);
                 let flipper = add(&mut world, BodyDesc::dynamic(blade.friction(0.0)).mass(0.15).position(pivot));
                 let hinge = JointDesc::hinge(pivot, Vec3::Z).limit(AboutX, Limit::new(0.0, 0.9));
-                world.add_joint(None, flipper, hinge.motor(AboutX, Motor::velocity(speed, 5.0 * size * size))).unwrap();
-                let body = BodyDesc::dynamic(ball(0.0135 * size).restitution(0.5)).mass(0.08);
+                motors.push((world.add_joint(None, flipper, hinge).unwrap(), Motor::velocity(speed, 5.0 * size * size)));
+                let body = BodyDesc::dynamic(ball(0.0135 * size).restitution(0.5)).mass(0.08).can_sleep(sleeps);
                 balls.push((add(&mut world, body.position(pivot + turn * vec3(0.06, 0.0216, 0.0) * size)), 0.06 * size * speed));
             }
         }
+        run(&mut world, 60);
+        assert_eq!(balls.iter().filter(|&&(ball, _)| world.body(ball).unwrap().asleep).count(), 36);
+        motors.into_iter().for_each(|(hinge, motor)| world.set_motor(hinge, AboutX, motor).unwrap());
         run(&mut world, 6);
         for (i, (ball, speed)) in balls.into_iter().enumerate() {
             let velocity = world.body(ball).unwrap().linear_velocity;

@@ -154,13 +154,14 @@ pub fn momentum_of(world: &World, bodies: impl IntoIterator<Item = BodyHandle>, 
 
 /// The total kinetic and gravitational potential energy.
 pub fn energy(world: &World) -> f32 {
-    let of = |(body, state): (BodyHandle, tumble3d::BodyState)| {
-        let mass = world.mass_properties(body).unwrap()?;
-        let spin = state.rotation.inverse() * state.angular_velocity;
-        let height = -world.settings().gravity.dot(state.position + state.rotation * mass.center);
-        Some(mass.mass * (0.5 * state.linear_velocity.length_squared() + height) + 0.5 * spin.dot(mass.inertia * spin))
-    };
-    world.bodies().unwrap().into_iter().filter_map(of).sum()
+    world.bodies().unwrap().into_iter().map(|(body, _)| energy_of(world, body)).sum()
+}
+
+pub fn energy_of(world: &World, body: BodyHandle) -> f32 {
+    let (state, Some(mass)) = (world.body(body).unwrap(), world.mass_properties(body).unwrap()) else { return 0.0 };
+    let spin = state.rotation.inverse() * state.angular_velocity;
+    let height = -world.settings().gravity.dot(state.position + state.rotation * mass.center);
+    mass.mass * (0.5 * state.linear_velocity.length_squared() + height) + 0.5 * spin.dot(mass.inertia * spin)
 }
 
 pub fn between(rng: &mut Rng, low: f32, high: f32) -> f32 {

@@ -111,6 +111,12 @@ fn depth_and_flags_at(constraint: u32) -> u32 {
     return quad_at(constraint, FRAME_QUADS, 10u);
 }
 
+// The body on one side of a constraint, or `NONE` unless it is dynamic.
+fn dynamic_body_of(constraint: u32, side: u32) -> u32 {
+    let body = frames[quad_at(constraint, FRAME_QUADS, 1u + side)].w % (1u << SLOT_BITS);
+    return select(body, NONE, frames[quad_at(constraint, FRAME_QUADS, 5u + side)].w == NONE);
+}
+
 fn turns_in(depth_and_flags: u32) -> u32 {
     return (depth_and_flags >> TURNS_SHIFT) & TURNS;
 }
@@ -150,6 +156,11 @@ fn frame_of(constraint: u32) -> Frame {
         extras.z,
         extras.w,
     );
+}
+
+// The length of `b`'s lever arm, up to `FULL_SIZE`. It stands for the size of the smaller collider.
+fn short_arm(frame: Frame) -> f32 {
+    return clamp(length(frame.arm_b), TINY, FULL_SIZE);
 }
 
 // The two tangents and the normal, with no branch and no singular direction (Duff and others, 2017).

@@ -4,6 +4,11 @@ fn max_shift(margin: f32) -> f32 {
     return DEPENETRATION_SPEED * sqrt(margin * (1.0 / MARGIN)) * params.time_step;
 }
 
+// Shifts hardly lift a squashed column, so a deep overlap decays in proportion to its depth.
+fn decay_of(depth: f32, margin: f32) -> f32 {
+    return DEPENETRATION_DECAY * max_shift(margin) * max(depth / (HYSTERESIS * margin), 1.0);
+}
+
 // Writes a manifold's requested shifts as body impulses. Each body moves by the mean request, and gains no velocity.
 fn request_shifts(constraint: u32, manifold: Manifold) {
     let inverse = body_refs_of(vec2u(manifold.body_a, manifold.body_b)).inverse_masses;
@@ -24,7 +29,7 @@ fn request_shifts(constraint: u32, manifold: Manifold) {
 fn hide_depth(constraint: u32, manifold: Manifold) {
     let depth = sanitize(floats(vec4u(frames[depth_and_flags_at(constraint)].w & DEPTH_BITS))).x;
     if depth > 0.0 || manifold.hidden_depth > 0.0 {
-        manifolds_mut[solved[constraint].y].hidden_depth = max(depth - DEPENETRATION_DECAY * max_shift(manifold.margin) * f32(manifold.hidden_depth > 0.0), 0.0);
+        manifolds_mut[solved[constraint].y].hidden_depth = max(depth - decay_of(manifold.hidden_depth, manifold.margin) * f32(manifold.hidden_depth > 0.0), 0.0);
     }
 }
 
@@ -35,7 +40,7 @@ fn shift_hidden_depth(constraint: u32) {
     let apart = dot(published[manifolds_mut[pending].body_b].linear - published[manifolds_mut[pending].body_a].linear, manifolds_mut[pending].normal);
     if apart != 0.0 {
         let room = max(least_of(gaps_of(manifolds_mut[pending].points)) + depth, 0.0);
-        let decay = DEPENETRATION_DECAY * max_shift(manifolds_mut[pending].margin);
+        let decay = decay_of(depth, manifolds_mut[pending].margin);
         manifolds_mut[pending].hidden_depth = max(depth - max(apart - decay, min(apart + room + decay, 0.0)), 0.0);
     }
 }

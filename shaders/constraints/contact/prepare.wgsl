@@ -109,7 +109,7 @@ fn prepare_contacts(thread: Thread) {
     if constraint >= status.constraints {
         return;
     }
-    var manifold = manifolds[solved[constraint].y];
+    var manifold = merged_manifold(constraint);
     var frame = place_frame(manifold);
     frame.rows = rows_of(constraint);
     if params.members != 0u {
@@ -126,7 +126,7 @@ fn prepare_contacts(thread: Thread) {
     let inverse_mass = effective_masses(&frame, parts);
     frame.others = select(0.0, parts - 1.0, params.penalty_stiffness > 0.0);
     // The forces would not fit in registers beside the effective masses.
-    manifold = manifolds[reloaded(solved[constraint].y)];
+    manifold = merged_manifold(reloaded(constraint));
     let impulses = manifold.normal_forces * frame.live * params.substep;
     frame.softness = softness_of(frame, impulses);
     store_frame(constraint, frame);

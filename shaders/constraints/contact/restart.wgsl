@@ -19,7 +19,7 @@ fn restart(constraint: u32, frame: Frame, actual: vec3f, bounce: f32, bouncing: 
     let now = dot(total, actual);
     let next = dot(total, warm.velocity);
     let soon = next + max(next - now, 0.0) * RESTART_LOOKAHEAD;
-    let rise = select(0.0, RESTART_RISE, frame.both_move) * inverseSqrt(clamp(length(frame.arm_b), TINY, FULL_SIZE));
+    let rise = select(0.0, RESTART_RISE, frame.both_move) * inverseSqrt(short_arm(frame));
     let opens = soon > (RESTART_SPEED + sqrt(frame.hidden_depth * rise)) * load && next > 0.0 && load > steady && !bouncing;
     if opens || bouncing {
         let kept = min(steady / max(load, TINY), 1.0);

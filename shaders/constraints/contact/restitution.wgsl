@@ -108,7 +108,7 @@ fn restitution_pass(thread: Thread) {
     if !takes_part(constraint) {
         return;
     }
-    let compression = contact_states_mut[hit_at(constraint, COMPRESSION)];
+    var compression = contact_states_mut[hit_at(constraint, COMPRESSION)];
     if all(compression == vec4f()) {
         write_impulses(rows_of(constraint), Spatial(), Spatial());
         return;
@@ -121,6 +121,11 @@ fn restitution_pass(thread: Thread) {
     let last = contact_states_mut[state_at(constraint, IMPULSES)];
     _ = measure_hit(constraint, select(vec4f(), last, argument == 0u), rates_of(frame, before.xyz), rates);
     var hit = contact_states_mut[hit_at(constraint, ENERGY)];
+    if argument == 0u {
+        // A hit that has only just begun may so far be on one corner, so it gets the next substep's impulses too.
+        var next = rates;
+        compression += solve_points(frame, max(contact_states_mut[state_at(constraint, GAPS)] + rates * params.substep, vec4f()), vec4f(), &next);
+    }
     hit.y = bounce_of(frame, compression, hit.z, hit.x, rates, any(last != vec4f()));
     // A hit that runs through many bodies may need more passes. It goes on in the next step.
     let shape = compression / dot(compression, vec4f(1.0));

@@ -61,13 +61,23 @@ fn contact_pass(thread: Thread) {
         change += vec3f(0.0, rolling_impulse - old);
     }
     let tangent_part = predicted.tangent_part + (change * frame.normal_to_tangent + vec3f(frame.surface, 0.0));
-    let friction_impulse = solve_friction(frame, tangent_part, impulses, warm.gaps, warm.friction.xyz);
+    let friction_impulse = solve_friction(frame, tangent_part, impulses, warm.friction.xyz);
     contact_states_mut[state_at(constraint, FRICTION)] = vec4f(friction_impulse, warm.friction.w);
     apply_in_frame(constraint, frame, params.substep, total, friction_impulse, claims);
 }
 
 // Solves the normal rows, and updates each point's separating velocity on the split masses.
 fn solve_points(frame: Frame, gaps: vec4f, before: vec4f, rates: ptr<function, vec4f>) -> vec4f {
+    let start = rates.x;
+    var impulses = before;
+    // A hit gets a second iteration.
+    for (var iteration = 0u; iteration == 0u || (iteration == 1u && rates.x - start > KEEP_SLIDE); iteration++) {
+        impulses = iterate_points(frame, gaps, impulses, rates);
+    }
+    return impulses;
+}
+
+fn iterate_points(frame: Frame, gaps: vec4f, before: vec4f, rates: ptr<function, vec4f>) -> vec4f {
     let k = coupling_of(frame);
     let own = diagonal_of(k);
     // A speculative point's target velocity is negative, so `MAX_PUSH_SPEED` does not affect it.
@@ -104,7 +114,7 @@ fn solve_rolling(frame: Frame, roll: vec2f, load: f32, old: vec2f) -> vec2f {
 }
 
 // Solves the two tangents as one block, then the twist.
-fn solve_friction(frame: Frame, tangent_part: vec3f, impulses: vec4f, gaps: vec4f, old: vec3f) -> vec3f {
+fn solve_friction(frame: Frame, tangent_part: vec3f, impulses: vec4f, old: vec3f) -> vec3f {
     let mass = frame.slide_mass;
     let sticking = old.xy - (mass.xy * tangent_part.x + mass.yz * tangent_part.y);
     let hold = frame.friction * max(dot(impulses, vec4f(1.0)), 0.0);
@@ -114,8 +124,9 @@ fn solve_friction(frame: Frame, tangent_part: vec3f, impulses: vec4f, gaps: vec4
     let wanted = select(sticking, old.xy - even * tangent_part.xy, dot(sticking, sticking) > hold * hold);
     let slide = wanted * min(hold / sqrt(dot(wanted, wanted) + TINY), 1.0);
     let spin = tangent_part.z + dot(frame.twist_terms.xy, slide - old.xy);
-    // A point stands for a patch as wide as it is deep.
-    let arms = max(sqrt(frame.first * frame.first + frame.second * frame.second), -gaps);
+    // Between dynamic bodies that do not roll, a corner twists like a small patch.
+    let corner = select(0.0, ANGULAR_SLOP * short_arm(frame), frame.both_move && frame.rolling_arm == 0.0);
+    let arms = max(sqrt(frame.first * frame.first + frame.second * frame.second), vec4f(corner));
     let max_twist = max(dot(impulses, frame.friction * arms + frame.rolling_arm), 0.0);
     return vec3f(slide, max(min(old.z - spin * frame.twist_terms.z, max_twist), -max_twist));
 }

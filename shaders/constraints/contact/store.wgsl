@@ -6,6 +6,10 @@ fn with_forces(constraint: u32) -> Manifold {
     let friction_impulse = sanitize(contact_states[state_at(constraint, FRICTION)] * params.substeps_per_second);
     let axes = contact_axes(manifold.normal);
     manifold.normal_forces = sanitize(contact_states[state_at(constraint, IMPULSES)] * params.substeps_per_second);
+    // A merge may have given the manifold more points than it has.
+    if any((gaps_of(manifold.points) == vec4f(NO_POINT)) & (manifold.normal_forces != vec4f())) {
+        manifold.normal_forces = spread(manifold.normal_forces, manifold.points);
+    }
     manifold.friction_force = axes * vec3f(friction_impulse.xy, 0.0);
     if (manifold.state & TURNS) != 0u {
         let spin_and_time = contact_states[turning_at(constraint, SPIN_AND_TIME)];

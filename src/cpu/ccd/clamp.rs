@@ -18,6 +18,8 @@ pub fn clamp_motion(step: Step<'_>, motion: &mut Motion, slot: u32, kept: f32, o
     let (velocity, damping) = (&mut motion.velocities[slot], if kept * CCD_STEPS < 0.5 { STUCK_LOSS } else { 1.0 });
     velocity.angular = motion.poses[slot].rotation * (after.rotation.conjugate() * velocity.angular) * damping;
     velocity.linear = velocity.linear * damping + drift * (1.0 - damping);
+    // A sleeping body wakes, and its contacts wake its island in the next step.
+    velocity.rest = stamp(motion.steps + 1);
 }
 
 /// Where a body would be with none of its motion relative to an obstacle's. None carries it along a locked axis.

@@ -22,6 +22,7 @@ use crate::state::*;
 use clamp::{carried, clamp_motion, clamped, shift, spins_fast, start_on};
 use rayon::prelude::*;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use sweep::{lost_fraction, path_bounds};
 
 /// Bit-set words of colliders per parallel task. Most colliders are slow and cost little, so one word is too few.
@@ -29,10 +30,15 @@ const GRAIN: usize = 2;
 /// The rank of a kinematic obstacle, which is above those of dynamic ones.
 const KINEMATIC_RANK: u32 = 5;
 
-/// Each solver body's worst hits. A hit is the fraction of its motion that the body loses; such floats sort as their bits.
 #[derive(Default)]
-pub struct Ccd(Vec<Hits>);
+pub struct Ccd {
+    /// Indexed by body slot.
+    hits: Vec<Hits>,
+    /// The bodies that have a hit, in any order, and some of them more than once.
+    struck: Mutex<Vec<u32>>,
+}
 
+/// A body's worst hits. A hit is the fraction of its motion that the body loses; such floats sort as their bits.
 #[derive(Default)]
 struct Hits {
     on_static: AtomicU32,
@@ -49,50 +55,49 @@ struct Sweeps<'a> {
     lists: Lists<'a>,
     bodies: &'a Bodies,
     hits: &'a [Hits],
+    struck: &'a Mutex<Vec<u32>>,
 }
 
 impl Ccd {
     pub fn run(&mut self, step: Step<'_>, motion: &mut Motion, pairs: &Pairs, lists: Lists<'_>, bodies: &Bodies) {
-        self.0.resize_with(lists.wake.slots.len(), Hits::default);
-        let sweeps = Sweeps { step, motion, pairs, lists, bodies, hits: &self.0 };
-        sweeps.for_each_collider(|side| {
-            let (may_tunnel, strays) = (sweeps.may_tunnel(side), sweeps.strays(side));
-            if strays || step.model.kinematic_colliders.len() > 0 && (may_tunnel || sweeps.was_fast(side)) {
-                sweeps.sweep_moving(side, strays);
-            }
-            if may_tunnel {
-                sweeps.sweep_statics(side);
-            }
-        });
-        if sweeps.hits.iter().any(|hits| hits.on_moving.load(Relaxed) != 0) {
-            sweeps.for_each_collider(|side| sweeps.sweep_carried(side));
+        self.hits.resize_with(step.model.bodies.len(), Hits::default);
+        let sweeps = Sweeps { step, motion, pairs, lists, bodies, hits: &self.hits, struck: &self.struck };
+        sweeps.for_each_collider(
+            |body| lists.wake.index(body) != 0,
+            |side| {
+                let (may_tunnel, strays) = (sweeps.may_tunnel(side), sweeps.strays(side));
+                if strays || step.model.kinematic_colliders.len() > 0 && (may_tunnel || sweeps.was_fast(side)) {
+                    sweeps.sweep_moving(side, strays);
+                }
+                if may_tunnel {
+                    sweeps.sweep_statics(side);
+                }
+            },
+        );
+        if sweeps.struck().iter().any(|&body| sweeps.moving_hit(body).is_some()) {
+            sweeps.for_each_collider(|body| sweeps.moving_hit(body).is_some(), |side| sweeps.sweep_carried(side));
         }
-        let struck: Vec<_> = (0..self.0.len()).filter(|&index| self.0[index].is_any()).collect();
-        let clamps: Vec<_> = struck.iter().map(|&index| sweeps.worst_hit(lists.wake.slots[index])).collect();
-        for (index, hit) in struck.into_iter().zip(clamps) {
-            self.0[index] = Hits::default();
+        let mut clamps: Vec<_> = sweeps.struck().drain(..).map(|body| (body, sweeps.worst_hit(body))).collect();
+        clamps.sort_unstable_by_key(|&(body, _)| body);
+        clamps.dedup_by_key(|&mut (body, _)| body);
+        for (body, hit) in clamps {
+            self.hits[body as usize] = Hits::default();
             if let Some((lost, obstacle)) = hit {
-                clamp_motion(step, motion, lists.wake.slots[index], 1.0 - lost, obstacle);
+                clamp_motion(step, motion, body, 1.0 - lost, obstacle);
             }
         }
-    }
-}
-
-impl Hits {
-    fn is_any(&self) -> bool {
-        self.on_static.load(Relaxed) != 0 || self.on_moving.load(Relaxed) != 0
     }
 }
 
 impl Sweeps<'_> {
-    /// Visits the solid colliders of the awake dynamic bodies.
-    fn for_each_collider(&self, visit: impl Fn(Side<'_>) + Sync) {
+    /// Visits the solid colliders of the dynamic bodies that are `wanted`.
+    fn for_each_collider(&self, wanted: impl Fn(u32) -> bool + Sync, visit: impl Fn(Side<'_>) + Sync) {
         let (model, wake) = (self.step.model, self.lists.wake);
         let words = if wake.awake() > 0 { model.colliders.len().div_ceil(WORD) } else { 0 };
         self.step.parallel.for_each((0..words).into_par_iter(), GRAIN, |word| {
             for slot in bits(model.moving_colliders.word(word)).map(|bit| word * WORD + bit) {
                 let collider = &model.colliders[slot];
-                if wake.index(collider.body) != 0 && collider.kind == DYNAMIC && collider.flags & SENSOR == 0 {
+                if wanted(collider.body) && collider.kind == DYNAMIC && collider.flags & SENSOR == 0 {
                     visit(Side::new(slot as u32, model, self.motion));
                 }
             }
@@ -100,7 +105,11 @@ impl Sweeps<'_> {
     }
 
     fn hits_of(&self, body: u32) -> &Hits {
-        &self.hits[self.lists.wake.index(body) as usize]
+        &self.hits[body as usize]
+    }
+
+    fn struck(&self) -> MutexGuard<'_, Vec<u32>> {
+        self.struck.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// A body's worst hit on a moving collider, and that collider's body. A dynamic one would pull its joints apart.
@@ -176,21 +185,21 @@ impl Sweeps<'_> {
             if rank == 0
                 || other.collider.flags & SENSOR != 0
                 || is_lost
-                || self.lists.wake.index(body) == 0
                 || spins_fast(self.start_of(obstacle), obstacle.pose)
             {
                 return;
             }
-            // A body that cannot reach the middle of a dynamic obstacle comes out on the side where it went in.
             let from = carried(motion, self.start_of(small), carrier);
-            let travel = shift(&from, small.pose, small.collider.position).length();
-            if is_kinematic || travel > obstacle.collider.inner.max(min_travel(small)) {
-                let lost = lost_fraction(step, motion, Side { pose: &from, ..small }, small.pose, obstacle);
-                if lost > 0.0 {
-                    let hit =
-                        u64::from(rank) << 40 | ((lost * steps_of(rank)).ceil() as u64) << 32 | u64::from(carrier);
-                    self.hits_of(body).on_moving.fetch_max(hit, Relaxed);
-                }
+            // A body that cannot reach the middle of a dynamic obstacle comes out on the side where it went in.
+            let reach = shift(&from, small.pose, small.collider.position).length().max(small.collider.size);
+            if !is_kinematic && reach <= obstacle.collider.inner {
+                return;
+            }
+            let lost = lost_fraction(step, motion, Side { pose: &from, ..small }, small.pose, obstacle);
+            if lost > 0.0 {
+                let hit = u64::from(rank) << 40 | ((lost * steps_of(rank)).ceil() as u64) << 32 | u64::from(carrier);
+                self.hits_of(body).on_moving.fetch_max(hit, Relaxed);
+                self.struck().push(body);
             }
         });
     }
@@ -209,6 +218,7 @@ impl Sweeps<'_> {
         let lost = self.lost_to_statics(side, side.pose);
         if lost > 0.0 {
             self.hits_of(side.collider.body).on_static.fetch_max(lost.to_bits(), Relaxed);
+            self.struck().push(side.collider.body);
         }
     }
 

@@ -41,14 +41,15 @@ pub fn lost_fraction(step: Step<'_>, motion: &Motion, side: Side<'_>, end: &Pose
         let travel = Vec3A::from(path);
         let (reach, mut free) = (2.0 * (side.collider.size + travel.length()), 1.0f32);
         // A turning obstacle sees an arc, whose chord may cut in towards its axis. A hit that only the chord makes is none.
-        let sagitta = turn.cross(2.0 * path + carry) * 0.125;
-        let sagitta = Vec3A::from(sagitta) * f32::from(sagitta.dot(carry.cross(turn)) > 0.0);
+        let [sagitta, outwards] = [turn.cross(2.0 * path + carry) * 0.125, carry.cross(turn)].map(Vec3A::from);
+        let is_hit = |normal: Vec3A| {
+            let is_chord = normal.dot(sagitta) > min_travel && normal.dot(outwards).min(sagitta.dot(outwards)) > 0.0;
+            normal.dot(other.up()) >= -ANGULAR_SLOP && !is_chord
+        };
         other.search((b, CORE_SCALE), travel, 0.0, &mut |part| {
             let a = other.part(part, b.position, reach).0.near(b.position, reach);
             let found = a.and_then(|a| clearance(&a, b, travel, side.collider.margin));
-            if let Some((time, _)) =
-                found.filter(|(_, normal)| normal.dot(other.up()) >= -ANGULAR_SLOP && normal.dot(sagitta) <= min_travel)
-            {
+            if let Some((time, _)) = found.filter(|&(_, normal)| is_hit(normal)) {
                 free = free.min(time);
             }
         });

@@ -8,7 +8,7 @@ use crate::cpu::{Step, fit};
 use crate::cpu::{constraints::weld::Welds, narrow_phase::Contacts, solver::cache_tiles::CacheTiles};
 use crate::memory::bytes_of;
 use crate::simd::{LANES, Row, Wide, Wide3, gather, splat};
-use crate::state::NONE;
+use crate::state::{MERGED_LINKS, NONE};
 use fearless_simd::Simd;
 use rayon::prelude::*;
 
@@ -99,14 +99,36 @@ impl Graph {
 
     /// A body's number of contacts, and its number of joint edges.
     pub fn counts(&self, body: usize) -> [u32; 2] {
-        let rows = &self.rows[self.stops[body - 1] as usize..self.stops[body] as usize];
-        let contacts = rows.partition_point(|&row| (row as usize) < impulse_row(self.first_edge, 0));
+        let rows = self.links(body);
+        let contacts = rows.partition_point(|&row| constraint_of(row) < self.first_edge);
         [contacts, rows.len() - contacts].map(|count| count as u32)
     }
 
     /// Whether a body has a contact.
     pub fn touches(&self, body: usize) -> bool {
-        self.count(body) > 0 && (self.rows[self.stops[body - 1] as usize] as usize) < impulse_row(self.first_edge, 0)
+        self.links(body).first().is_some_and(|&row| constraint_of(row) < self.first_edge)
+    }
+
+    /// The other contacts between a contact's dynamic bodies, among up to `MERGED_LINKS` evenly spaced links.
+    pub fn parallel_contacts(&self, constraint: usize) -> impl Iterator<Item = usize> {
+        let [a, b] = self.ends[constraint];
+        let links = if a.min(b) == NONE { &[] } else { self.links(if b == NONE { a } else { b } as usize) };
+        let count = links.len().min(MERGED_LINKS as usize);
+        let sample = (0..count).map(move |i| constraint_of(links[i * links.len() / count]));
+        sample.filter(move |&other| {
+            other != constraint && other < self.first_edge && [[a, b], [b, a]].contains(&self.ends[other])
+        })
+    }
+
+    /// Each of a body's constraints, with the body at its other end. That is `NONE` unless it is dynamic.
+    pub fn neighbors(&self, body: usize) -> impl Iterator<Item = (usize, u32)> {
+        self.links(body)
+            .iter()
+            .map(|&row| (constraint_of(row), self.ends[constraint_of(row)][1 - row as usize / LANES % 2]))
+    }
+
+    fn links(&self, body: usize) -> &[u32] {
+        &self.rows[self.stops[body - 1] as usize..self.stops[body] as usize]
     }
 
     /// Sums the constraint impulses on each body of a batch, into one row per body.
@@ -171,6 +193,10 @@ impl Sorter<'_> {
             }
         }
     }
+}
+
+fn constraint_of(row: u32) -> usize {
+    row as usize / (2 * LANES) * LANES + row as usize % LANES
 }
 
 /// The row in `body_impulses` of one side of a constraint.

@@ -31,8 +31,10 @@ impl HalfStep {
         // Past a seam the manifold would be lost, and the next one has no load yet. A flat `a` has no lag to mend.
         let is_shifted = has_volume(a.collider.shape) && shift.length() < 0.5 * pair.margin;
         let shift = if is_shifted { shift } else { Vec3::ZERO };
+        // The solver has the inertia of the step's start. An arm from later would lie beside a rod, and spin it.
+        let has_rod = a.collider.is_rod() || b.collider.is_rod();
         let is_slow = turns[0].length().max(turns[1].length()) < 0.5 * FAST_TURN;
-        (is_slow && old.least_gap().abs() < LINEAR_SLOP * pair.margin).then_some(Self { turns, shift })
+        (is_slow && !has_rod && old.least_gap().abs() < LINEAR_SLOP * pair.margin).then_some(Self { turns, shift })
     }
 
     /// The poses of `a` and `b` after this. Only their rotations change, since `shift` goes into the pair's offset.
@@ -56,7 +58,7 @@ impl HalfStep {
 /// Moves the tip of a spinning top on by half of its last step, since its spin would take it round and round.
 pub fn lead_tip(Pair { b, time_step, .. }: &Pair<'_>, old: &Manifold, new: &mut Manifold) {
     let (tip, spin) = (&mut new.points[0], b.velocity.angular);
-    if b.turn(*time_step) > FAST_TURN && spin.dot(new.normal).abs() > HEAD_ON * spin.length() {
+    if b.turn(*time_step) > FAST_TURN && spin.dot(new.normal).abs() > HEAD_ON * spin.length() && !b.collider.is_rod() {
         let core = Vec3A::from(tip.xyz() + new.normal * (b.collider.radius + 0.5 * tip.w));
         let back = turned_back(b.turn_since(old.built_rotation_b), core);
         if back.length() < 0.25 * FAST_TURN * core.length() {

@@ -90,6 +90,11 @@ impl Contacts {
         })
     }
 
+    pub fn manifold(&self, constraint: usize) -> &Manifold {
+        let block = &self.blocks[self.blocks.partition_point(|block| block.first + block.solved.len() <= constraint)];
+        &block.manifolds[block.solved[constraint - block.first].0 as usize]
+    }
+
     pub fn constraints(&self) -> usize {
         self.constraints
     }

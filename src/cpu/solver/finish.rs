@@ -66,8 +66,12 @@ fn advance(body: &Body, pose: &mut Pose, spin: &mut Vec3, moved: &Spatial, follo
         (turn * pose.rotation).normalize()
     } else if body.tumbles() && spin.length() * time_step > GYRO_MIN_TURN {
         // Torque-free motion covers the rotation at the final spin. The remainder is due to forces and contacts.
-        let start = turn_by(moved.angular - *spin * time_step) * pose.rotation * body.axes;
-        let (turn, local) = tumble(body.inverse_inertia.into(), start.conjugate() * Vec3A::from(*spin), time_step);
+        let (axes, rod) = (pose.rotation * body.axes, body.rod_axis());
+        let [rest, own] = [moved.angular - *spin * time_step, *spin].map(|it| axes.conjugate() * Vec3A::from(it));
+        // A rod's spin about its length goes with its swing. Left behind, it would become a far more energetic tumble.
+        let (swing, twist) = (turn_by((rest - rest * rod).into()), turn_by((rest * rod).into()));
+        let own = if rod == Vec3A::ZERO { swing.conjugate() * own } else { twist.conjugate() * own };
+        let (start, (turn, local)) = (axes * swing * twist, tumble(body, own, time_step));
         let end = (start * turn).normalize();
         *spin = (end * local).into();
         end * body.axes.conjugate()
@@ -95,23 +99,33 @@ fn lost_turn(turn: Quat, from: Quat, to: Quat) -> u32 {
 ///
 /// It integrates the gyroscopic term by the implicit midpoint rule, which conserves both the energy and the magnitude
 /// of the angular momentum. An explicit step would gain energy, and a fully implicit one would lose it.
-pub fn tumble(inverse_inertia: Vec3A, start: Vec3A, time_step: f32) -> (Quat, Vec3A) {
+pub fn tumble(body: &Body, start: Vec3A, time_step: f32) -> (Quat, Vec3A) {
+    let inverse_inertia = Vec3A::from(body.inverse_inertia);
     let inertia = inverse_inertia.recip();
     let rates = ((inertia.yzx() - inertia.zxy()) * inverse_inertia).clamp(Vec3A::splat(-HUGE), Vec3A::splat(HUGE));
     let needed = start.length() * time_step * rates.abs().max_element().max(1.0) / GYRO_SLICE;
     let slices = needed.ceil().clamp(1.0, GYRO_SLICES);
     let slice = time_step / slices;
-    let half_rates = rates * (0.5 * slice * (slices / needed).min(1.0));
+    // Too fast a spin precesses at only this part of its rate. A rod twists by the rest afterwards, which is as good.
+    let resolved = (slices / needed).min(1.0);
+    let (half_rates, later) = (rates * (0.5 * slice * resolved), body.rod_axis() * (1.0 - resolved));
     let (mut turn, mut spin) = (Quat::IDENTITY, start);
     for _ in 0..slices as u32 {
         let mut middle = spin;
         for _ in 0..GYRO_ITERATIONS {
             middle = spin + half_rates * middle.yzx() * middle.zxy();
         }
-        (turn, spin) = (turn * turn_by((middle * slice).into()), 2.0 * middle - spin);
+        (turn, spin) = (turn * turn_by(((middle - middle * later) * slice).into()), 2.0 * middle - spin);
     }
-    // Rescale to the initial energy, so that iteration and rounding errors do not accumulate over a long flight.
+    let twist = turn_by((spin * later * time_step).into());
+    (turn, spin) = (turn * twist, twist.conjugate() * spin);
+    // The rule keeps the momentum's size, but lets its direction in the world drift. This turns it back.
     let weights = inertia / inertia.max_element();
+    let (now, before) = (turn * (weights * spin), weights * start);
+    let scale = (now.length_squared() * before.length_squared()).max(TINY).sqrt().recip();
+    let turn =
+        Quat::from_vec4((now.cross(before) * scale).extend(1.0 + now.dot(before).abs() * scale)).normalize() * turn;
+    // Rescale to the initial energy, so that iteration and rounding errors do not accumulate over a long flight.
     (turn, spin * (weights.dot(start * start) / weights.dot(spin * spin).max(TINY)).sqrt())
 }
 

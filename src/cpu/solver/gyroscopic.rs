@@ -9,7 +9,7 @@ use crate::simd::{LANES, Row, Wide3, get_all, quat::Turn, scatter, scatter_quads
 use crate::state::{Body, GYRO_ITERATIONS, GYRO_SLICE, GYRO_SUBSTEP, TINY};
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
-use glam::{Quat, Vec3};
+use glam::{Quat, Vec3, Vec3A};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -40,7 +40,7 @@ impl Rotations {
 
     pub fn set(&mut self, lane: usize, body: &Body, rotation: Quat, touches: bool, spins: bool) {
         self.flags[0] |= body.jointed;
-        if (body.jointed != 0 || (spins && touches)) && body.tumbles() {
+        if (body.jointed != 0 || (spins && touches && body.rod_axis() == Vec3A::ZERO)) && body.tumbles() {
             self.flags[..2].fill(1);
             self.is_free.0[lane] = f32::from(body.jointed == 0);
             set_lane(&mut self.axes, lane, rotation * body.axes);

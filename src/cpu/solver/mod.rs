@@ -5,6 +5,7 @@ pub mod cache_tiles;
 pub mod finish;
 pub mod gyroscopic;
 pub mod lcp;
+pub mod momentum;
 pub mod prepare;
 pub mod substeps;
 

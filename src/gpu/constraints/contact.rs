@@ -25,7 +25,7 @@ pub const PART: Part = Part {
     shaders: shaders! {
         "constraints/contact/batch" "constraints/contact/prepare" "constraints/contact/solve" "constraints/contact/penalty"
         "constraints/contact/restitution" "constraints/contact/depenetration" "constraints/contact/store"
-        "constraints/contact/turning" "constraints/contact/restart"
+        "constraints/contact/turning" "constraints/contact/restart" "constraints/contact/merge"
     },
     constants: &[crate::state::contact::wgsl, wgsl],
     records: layouts!(Manifold),
@@ -40,6 +40,7 @@ pub const PART: Part = Part {
     ],
     kernels: &[
         (Stage::Wake, "wake_by_contacts", |it| it.contacts),
+        (Stage::Prepare, "merge_hits", |it| it.contacts),
         (Stage::Prepare, "prepare_contacts", |it| it.contacts),
         (Stage::Prepare, "prepare_turning", |it| if it.turning { it.contacts } else { 0 }),
         (Stage::Solve, "contact_pass", |it| it.contacts),

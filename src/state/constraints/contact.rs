@@ -47,6 +47,9 @@ constants! {
     STEADY_RISE: f32 = 0.1;
     /// The speed over which one fraction gives way to the other, m/s. At a sharp switch, rounding would pick the fraction.
     STEADY_RAMP: f32 = 1e-4;
+    /// A hit is merged with at most this many of its body's other contacts, to bound the work. They are evenly spaced,
+    /// and a prime keeps them from lining up on a grid of triangles.
+    MERGED_LINKS: u32 = 31;
     /// The longest step of steepest descent over a manifold's points, in Jacobi steps. A longer one is mostly rounding.
     MAX_DESCENT: f32 = 2.0;
     /// The stability caps on a penalty contact's point, with no unit: `stiffness·h²/mass` and `damping·h/mass`. The

@@ -20,19 +20,34 @@ fn floors_of(n: usize, half: f32) -> [Vec<ColliderDesc>; 4] {
     [tiles, vec![Shape::compound((0..n * n).map(part)).unwrap().into()], field, mesh]
 }
 
-/// Slabs that fall flat on such floors, each in a place of its own, with their speeds.
-fn landings(world: &mut World, n: usize, restitution: f32) -> Vec<(BodyHandle, f32)> {
-    let mut slabs = Vec::new();
+/// Bodies that fall flat on such floors, each in a place of its own, with their speeds and sizes: a slab in the middle,
+/// and a cube, a cylinder and a table with uneven legs off it.
+fn landings(world: &mut World, n: usize, restitution: f32) -> Vec<(BodyHandle, f32, f32)> {
+    let (mut rng, mut bodies) = (Rng::with_seed(n as u64), Vec::new());
     for (speed, size) in [(1.0, 1.0), (10.0, 1.0), (30.0, 1.0), (3.0, 0.1)] {
-        for (floor, phase) in floors_of(n, size).into_iter().zip(PHASES.into_iter().cycle().skip(slabs.len() + n)) {
-            let place = vec3(4.0 * slabs.len() as f32 - 30.0, 0.0, 0.0);
-            add(world, floor.into_iter().fold(BodyDesc::new(BodyKind::Static), BodyDesc::collider).position(place));
-            let slab = ColliderDesc::new(Shape::cuboid(0.9 * size, 0.2 * size, 0.9 * size)).restitution(restitution);
-            let start = place + Vec3::Y * (0.2 * size + speed * STEP * (1.0 + phase));
-            slabs.push((add(world, BodyDesc::dynamic(slab).position(start).linear_velocity(Vec3::Y * -speed)), speed));
+        let leg = |(x, z)| {
+            Shape::cuboid(0.05 * size, 0.2 * size, 0.05 * size).at(vec3(x, 0.0, z) * size, glam::Quat::IDENTITY)
+        };
+        let table = Shape::compound([(0.4, 0.4), (-0.4, 0.3), (0.3, -0.4), (-0.2, -0.3)].map(leg)).unwrap();
+        let [slab, cube] = [0.9, 0.2].map(|half| Shape::cuboid(half * size, 0.2 * size, half * size));
+        for (shape, half, aside) in
+            [(slab, 0.9, 0.0), (cube, 0.2, 0.2), (Shape::cylinder(0.3 * size, 0.2 * size), 0.3, 0.3), (table, 0.4, 0.4)]
+        {
+            for floor in floors_of(n, size) {
+                let (i, collider) = (bodies.len(), ColliderDesc::new(shape.clone()).restitution(restitution));
+                let place = vec3(4.0 * (i % 8) as f32 - 14.0, 0.0, 4.0 * (i / 8) as f32 - 14.0);
+                add(world, floor.into_iter().fold(BodyDesc::new(BodyKind::Static), BodyDesc::collider).position(place));
+                let height = 0.2 * size + speed * STEP * (1.0 + PHASES[(i + n) % PHASES.len()]);
+                let start = place + any_vector(&mut rng, aside * size).with_y(height);
+                bodies.push((
+                    add(world, BodyDesc::dynamic(collider).position(start).linear_velocity(Vec3::Y * -speed)),
+                    speed,
+                    half * size,
+                ));
+            }
         }
     }
-    slabs
+    bodies
 }
 
 /// A frictionless body that bounces off its like with this restitution, and not off the ground.
@@ -62,7 +77,7 @@ on_both! {
             let slabs = landings(&mut world, n, 0.0);
             for _ in 0..20 {
                 run(&mut world, 1);
-                for (i, &(slab, speed)) in slabs.iter().enumerate() {
+                for (i, &(slab, speed, _)) in slabs.iter().enumerate() {
                     let rebound = world.body(slab).unwrap().linear_velocity.y;
                     assert!(rebound < 0.01 * speed, "slab {i} rises at {rebound} m/s from {n} x {n} parts");
                 }
@@ -75,7 +90,12 @@ on_both! {
             let mut world = weightless(backend);
             let slabs = landings(&mut world, n, 0.7);
             run(&mut world, 6);
-            slabs.into_iter().for_each(|(slab, speed)| assert_near!(world.body(slab).unwrap().linear_velocity.y / speed, 0.7, 0.01));
+            for (i, (slab, speed, half)) in slabs.into_iter().enumerate() {
+                let state = world.body(slab).unwrap();
+                assert_near!(state.linear_velocity.y / speed, 0.7, 0.01);
+                let at_edge = state.angular_velocity.length() * half;
+                assert!(at_edge < 0.05 * speed, "the edge of slab {i} turns at {at_edge} m/s off {n} x {n} parts");
+            }
         }
     }
 
@@ -162,32 +182,13 @@ on_both! {
         }
     }
 
-    fn spinning_bodies_that_collide_in_free_space_keep_their_momentum(backend) {
-        // The last number is the percentage of the hits that `docs/limits.md` promises to be within 2%.
-        for (spin, speed, within) in [(5.0, 2.0, 95), (20.0, 5.0, 70), (60.0, 20.0, 50)] {
-            let (mut rng, mut world) = (Rng::with_seed(3), weightless(backend));
-            let pairs: Vec<_> = (0..108).map(|i| {
-                let origin = Vec3::from([i % 5, i / 5 % 5, i / 25].map(|it| 20.0 * it as f32 - 40.0));
-                let bodies = [(i, vec3(-1.0, 0.3, 0.0), speed), (i / 6, Vec3::X, 0.0)].map(|(kind, place, speed)| {
-                    let body = BodyDesc::dynamic(any_convex(&mut rng, kind, 0.5)).position(origin + place);
-                    let body = body.rotation(any_rotation(&mut rng)).angular_velocity(any_vector(&mut rng, spin));
-                    add(&mut world, body.linear_velocity(speed * Vec3::X))
-                });
-                (bodies, origin, momentum_of(&world, bodies, origin))
-            }).collect();
-            let start = energy(&world);
-            run(&mut world, (3.0 / speed / STEP) as u32);
-            assert!(energy(&world) < start);
-            let (mut hits, mut kept) = (0, 0);
-            for (bodies, origin, before) in pairs {
-                let after = momentum_of(&world, bodies, origin);
-                assert_near!(after.0, before.0, 1e-4 * before.0.length());
-                if world.body(bodies[1]).unwrap().linear_velocity != Vec3::ZERO {
-                    (hits, kept) = (hits + 1, kept + u32::from(after.1.distance(before.1) < 0.02 * before.1.length()));
-                }
-            }
-            assert!(hits > 80 && 100 * kept >= within * hits, "{kept} of {hits} at {spin} rad/s");
-        }
+    fn a_column_that_a_landing_squashes_regains_its_height(backend) {
+        let mut scene = scenes::Scene::named("column:20").unwrap();
+        scene.bodies[1..].iter_mut().for_each(|body| body.linear_velocity.y = -10.0);
+        let mut world = World::on(backend);
+        let top = *scene.add_to(&mut world).unwrap().last().unwrap();
+        run(&mut world, 240);
+        assert_near!(world.body(top).unwrap().position.y, 19.5, 0.05);
     }
 
     fn a_snapshot_in_the_middle_of_a_hit_goes_on_exactly(backend) {
@@ -206,15 +207,22 @@ fn cross_check(gpu: &Backend) -> Option<String> {
     let mut world = scene(gpu, "drop:3");
     world.set_settings(world.settings().gravity(Vec3::Y * -300.0)).unwrap();
     (1..4).for_each(|i| drop(rack(&mut world, 0.001, 0.3 * i as f32, 3.0 * i as f32)));
-    crate::cross_checks::failure_in_any_step(&mut world, 16)
+    crate::cross_checks::failure_in_any_step(&mut world, 16).or_else(|| {
+        let mut world = World::on(gpu);
+        landings(&mut world, 2, 0.5);
+        crate::cross_checks::failure_in_any_step(&mut world, 3)
+    })
 }
 
 #[cfg(feature = "gpu")]
 #[test]
 fn the_back_ends_agree_and_planted_faults_are_caught() {
     assert_eq!(cross_check(&gpu()), None);
-    for (right, wrong) in [("warm.gaps += depth;", ""), ("* claimed_by_hits(frame);\n    let rate", ";\n    let rate")]
-    {
+    for (right, wrong) in [
+        ("warm.gaps += depth;", ""),
+        ("members |= u32(merges) << sample;", ""),
+        ("* claimed_by_hits(frame);\n    let rate", ";\n    let rate"),
+    ] {
         assert!(cross_check(&gpu().edit_shaders(|wgsl| wgsl.replace(right, wrong)).unwrap()).is_some(), "{right}");
     }
 }

@@ -95,6 +95,37 @@ on_both! {
         }
     }
 
+    fn a_thrown_rod_gains_no_energy_and_keeps_out_of_the_floor(backend) {
+        let (mut rng, mut world) = (fastrand::Rng::with_seed(5), weightless(backend));
+        add(&mut world, BodyDesc::fixed(Shape::Plane));
+        let rods: Vec<_> = (0..108).map(|i| {
+            let ((radius, half), spin) = ([(0.02, 0.15), (0.005, 0.2), (0.002, 0.3)][i % 3], [5.0, 20.0][i / 3 % 2]);
+            let shape = [Shape::capsule(radius, half), Shape::cuboid(radius, half, radius), Shape::cylinder(radius, half)][i / 6 % 3].clone();
+            let rod = BodyDesc::dynamic(shape).mass(1.0).position([5.0 * (i % 10) as f32, 0.4, 5.0 * (i / 10) as f32]);
+            let rod = rod.rotation(any_rotation(&mut rng)).angular_velocity(any_vector(&mut rng, spin));
+            (add(&mut world, rod.linear_velocity(any_vector(&mut rng, 4.0).with_y(-4.0))), half)
+        }).collect();
+        let mut least: Vec<_> = rods.iter().map(|&(rod, _)| energy_of(&world, rod)).collect();
+        for step in 0..30 {
+            run(&mut world, 1);
+            for (i, (&(rod, half), least)) in rods.iter().zip(&mut least).enumerate() {
+                let depth = axis(&world, rod).y.abs() * half - world.body(rod).unwrap().position.y;
+                assert!(depth < 0.02, "rod {i} is {depth} m deep in step {step}");
+                assert!(energy_of(&world, rod) < 1.02 * *least, "rod {i} has {} J after {least} J", energy_of(&world, rod));
+                *least = least.min(energy_of(&world, rod));
+            }
+        }
+    }
+
+    fn a_rod_tumbles_alike_however_fast_it_twists(backend) {
+        let mut world = weightless(backend);
+        let rod = |twist: f32| BodyDesc::dynamic(Shape::cylinder(0.002, 0.3)).position(twist * Vec3::Z).angular_velocity([0.0, twist, 5.0]);
+        let rods = [0.0, 100.0, 400.0, 900.0].map(|twist| add(&mut world, rod(twist)));
+        run(&mut world, 12);
+        // The twist's momentum tilts the tumble by at most 0.012 rad.
+        rods.into_iter().for_each(|rod| assert_near!(axis(&world, rod), vec3(-(1f32.sin()), 1f32.cos(), 0.0), 0.01));
+    }
+
     fn a_heap_of_thin_rods_falls_asleep(backend) {
         let (mut rng, mut world, mut rods) = (Rng::with_seed(2), grounded(backend, 0.5), Vec::new());
         for (heap, half) in [1.0, 1.0, 0.4, 0.1].into_iter().enumerate() {

@@ -115,6 +115,26 @@ on_both! {
         }
     }
 
+    fn no_rod_leaves_a_drum(backend) {
+        let (mut rng, mut world, mut rigs) = (fastrand::Rng::with_seed(1), World::on(backend), Vec::new());
+        for (speed, torque) in [10.0, 20.0, 30.0].into_iter().flat_map(|speed| [(speed, None), (speed, Some(1e5))]) {
+            let rig = rigs.len() as u32 / 5;
+            let drum = rotor(&mut world, of_rig(hollow_box(0.7, 0.02), rig).layers(1 << (rig + 8)), speed * Vec3::Z, torque);
+            for shape in [Shape::capsule(0.02, 0.15), Shape::capsule(0.005, 0.2), Shape::cylinder(0.005, 0.2), Shape::cuboid(0.002, 0.3, 0.002), Shape::cylinder(0.002, 0.3)] {
+                let rod = BodyDesc::dynamic(of_rig(shape, rig).mask(1 << (rig + 8))).position(any_vector(&mut rng, 0.38));
+                rigs.push((drum, add(&mut world, rod.rotation(any_rotation(&mut rng))), speed));
+            }
+        }
+        for step in 0..300 {
+            run(&mut world, 1);
+            for (i, &(drum, rod, speed)) in rigs.iter().enumerate() {
+                assert!(position_on(&world, drum, rod).abs().max_element() < 0.71, "rod {i} is out in step {step}");
+                // A corner of the drum moves at `speed` m/s, and a plastic hit gives a body at most twice that.
+                assert!(world.body(rod).unwrap().linear_velocity.length() < 2.0 * speed, "rod {i} is too fast in step {step}");
+            }
+        }
+    }
+
     fn nothing_seeps_out_of_a_drum_in_a_minute(backend) {
         let mut world = World::on(backend);
         let rigs = drums(&mut world);

@@ -6,6 +6,7 @@ pub mod lcp;
 pub mod lcp_scenes;
 pub mod lcp_worlds;
 pub mod mass;
+pub mod momentum;
 pub mod motion;
 pub mod piles;
 pub mod quality;

@@ -54,8 +54,13 @@ pub fn depth_of(lists: Lists<'_>, bodies: &Bodies, body: u32) -> f32 {
 
 /// What the bodies' shifts leave of a manifold's `depth`, or else the decay. It grows where other manifolds press them in.
 pub fn depth_left(step: Step<'_>, lists: Lists<'_>, bodies: &Bodies, manifold: &Manifold, depth: f32) -> f32 {
-    let decay = DEPENETRATION_DECAY * max_shift(manifold, step);
-    let depth = if depth <= HUGE { (depth - decay * f32::from(manifold.hidden_depth > 0.0)).max(0.0) } else { 0.0 };
+    // Shifts hardly lift a squashed column, so a deep overlap decays in proportion to its depth.
+    let decay_of = |depth: f32| {
+        DEPENETRATION_DECAY * max_shift(manifold, step) * (depth / (HYSTERESIS * manifold.margin)).max(1.0)
+    };
+    let decay = decay_of(manifold.hidden_depth) * f32::from(manifold.hidden_depth > 0.0);
+    let depth = if depth <= HUGE { (depth - decay).max(0.0) } else { 0.0 };
+    let decay = decay_of(depth);
     let apart = shift_of(lists, bodies, manifold.body_b) - shift_of(lists, bodies, manifold.body_a);
     let (apart, room) = (apart.dot(manifold.normal), (manifold.least_gap() + depth).max(0.0));
     (depth - (apart - decay).max((apart + room + decay).min(0.0))).max(0.0)

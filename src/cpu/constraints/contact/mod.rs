@@ -2,6 +2,7 @@
 
 pub mod batch;
 pub mod depenetration;
+mod merge;
 mod penalty;
 mod prepare;
 mod restart;
@@ -67,6 +68,9 @@ impl ContactSolver {
             (lane(&batch.frame.tangent, i), sanitize(lane(&batch.friction_impulse, i) * per_second));
         let bitangent = manifold.normal.cross(tangent);
         manifold.normal_forces = sanitize_quad(Vec4::from(batch.impulses.each_ref().map(|row| row.0[i])) * per_second);
+        if manifold.points[3].w == NO_POINT {
+            manifold.normal_forces = merge::own_forces(manifold);
+        }
         manifold.friction_force = tangent * friction.x + bitangent * friction.y;
         manifold.steady_force = if batch.steady.0[i].abs() <= HUGE { batch.steady.0[i] * per_second } else { 0.0 };
         if manifold.state & TURNS != 0 {

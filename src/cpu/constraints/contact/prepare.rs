@@ -1,7 +1,7 @@
 //! Turns each manifold into a contact constraint on split masses, and warm-starts it.
 
 use super::batch::{Axes, CONSTRAINT_GRAIN, ContactBatch, ENTRY, Extras, RollingFriction, Task};
-use super::{penalty::penalty_damping, turning};
+use super::{merge, penalty::penalty_damping, turning};
 use crate::cpu::solver::bodies::{BodyImpulses, Mobility};
 use crate::cpu::{Lists, Solver, Step, constraints::Constraints, narrow_phase::Contacts};
 use crate::simd::*;
@@ -17,29 +17,35 @@ pub fn run(
     step: Step<'_>,
     motion: &Motion,
     contacts: &Contacts,
-    Lists { wake, welds, .. }: Lists<'_>,
+    Lists { wake, welds, graph }: Lists<'_>,
     solver: &mut Solver,
 ) {
     let Solver { bodies, constraints: Constraints { contacts: own, .. }, impulses } = solver;
     let (mobility, velocities) = (bodies.mobility.as_flattened(), bodies.published.as_flattened());
     // This pads the unused lanes of the last batch.
     let empty = Manifold { normal: Vec3::Y, margin: MARGIN, points: [Vec4::W * NO_POINT; 4], ..Zeroable::zeroed() };
+    let merges = step.settings.penalty.is_none() && step.settings.solver.is_none();
     let tasks = Task::all(&mut own.batches, &mut own.extras, impulses);
     step.parallel.for_each(tasks.enumerate(), 1, |(number, mut task)| {
         let (mut manifolds, mut spare) = (contacts.starting_at(number * CONSTRAINT_GRAIN * LANES), Extras::zeroed());
+        let mut merged_lanes = [None; LANES];
         for i in 0..task.len() {
-            let (batch, extras, out) = task.get(i, &mut spare);
+            let ((batch, extras, out), first) = (task.get(i, &mut spare), (number * CONSTRAINT_GRAIN + i) * LANES);
             let (mut lanes, mut count) = ([(&empty, 1.0); LANES], 0);
             batch.frame.bodies = Zeroable::zeroed();
-            for (i, (manifold, parts)) in manifolds.by_ref().take(LANES).enumerate() {
+            for (i, (merged, (mut manifold, parts))) in merged_lanes.iter_mut().zip(&mut manifolds).enumerate() {
+                if merges && merge::is_hit(motion, manifold) {
+                    *merged = merge::merged(step, motion, contacts, graph, first + i);
+                    manifold = merged.as_ref().unwrap_or(manifold);
+                }
                 (lanes[i], count) = ((manifold, parts), i + 1);
                 batch.frame.bodies[0][i] = wake.indices[manifold.body_a as usize];
                 batch.frame.bodies[1][i] = wake.indices[manifold.body_b as usize];
             }
             // The arms start as the offset from each weld group's centre of mass to the body's.
             batch.frame.arms = Zeroable::zeroed();
-            let merged = if welds.groups.is_empty() { &[] } else { &lanes[..count] };
-            for (i, (manifold, _)) in merged.iter().enumerate() {
+            let welded = if welds.groups.is_empty() { &[] } else { &lanes[..count] };
+            for (i, (manifold, _)) in welded.iter().enumerate() {
                 let refs = welds.refs(step, wake, [manifold.body_a, manifold.body_b]);
                 for (side, end) in refs.into_iter().enumerate() {
                     batch.frame.bodies[side][i] = end.index;
@@ -81,6 +87,11 @@ fn fill<S: Simd>(
     }
     let (force, steady_force) = Wide3::split(gather(simd, &quads, quad!(Manifold, friction_force)));
     let (torque, arm) = Wide3::split(gather(simd, &quads, quad!(Manifold, friction_torque)));
+    // Between dynamic bodies that do not roll, a corner twists like a small patch. Otherwise a body that is wedged
+    // between two would swing for ever.
+    let is_patch = batch.rise.get(simd).simd_gt(zero) & arm.simd_eq(zero);
+    let patch = is_patch.select(short_arm(simd, &axes) * ANGULAR_SLOP, zero);
+    batch.twist_arms.iter_mut().for_each(|row| row.set(row.get(simd).max(patch)));
     let friction_impulse =
         Wide3::new(force.dot(axes.tangents[0]), force.dot(axes.tangents[1]), torque.dot(axes.normal)) * h;
     let [friction, ..] = gather(simd, &quads, quad!(Manifold, friction));
@@ -113,6 +124,12 @@ fn fill<S: Simd>(
     if step.bounces() {
         extras.hit.prepare(manifolds, &batch.frame, mobility);
     }
+}
+
+/// The length of `b`'s lever arm, up to `FULL_SIZE`. It stands for the size of the smaller collider.
+#[inline(always)]
+fn short_arm<S: Simd>(simd: S, axes: &Axes<S>) -> Wide<S> {
+    axes.arms[1].dot(axes.arms[1]).sqrt().min(splat(simd, FULL_SIZE)).max(splat(simd, TINY))
 }
 
 /// The contact's softness, which is reduced under a heavy load.
@@ -223,8 +240,7 @@ fn effective_masses<S: Simd>(
     let sides = batch.frame.bodies.map(|side| side.map(|body| &mobility[body as usize]));
     let (k, unlocked) = response(simd, axes, parts, &sides);
     let both_move = gather(simd, &sides[0], 0)[3].min(gather(simd, &sides[1], 0)[3]).simd_gt(zero);
-    let arm = axes.arms[1].dot(axes.arms[1]).sqrt().min(splat(simd, FULL_SIZE)).max(splat(simd, TINY));
-    batch.rise.set(both_move.select(splat(simd, RESTART_RISE) / arm.sqrt(), zero));
+    batch.rise.set(both_move.select(splat(simd, RESTART_RISE) / short_arm(simd, axes).sqrt(), zero));
 
     let normal_block =
         Symmetric { diagonal: Wide3::new(k[0][0], k[1][1], k[2][2]), off: Wide3::new(k[1][2], k[0][2], k[0][1]) };

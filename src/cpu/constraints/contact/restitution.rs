@@ -5,6 +5,7 @@
 //! return it are never used for warm starting.
 
 use super::batch::{CONSTRAINT_GRAIN, ContactBatch, Extras, Frame};
+use super::solve::solve_points;
 use crate::cpu::solver::bodies::{BodyImpulses, Mobility};
 use crate::cpu::solver::{cache_tiles, substeps};
 use crate::cpu::{Solver, Step, islands::graph::Graph};
@@ -64,6 +65,9 @@ fn solve<S: Simd>(
     normal_part.store(&mut batch.normal_part);
     hit.measure(simd, if pass == 0 { last } else { [zero; 4] }, before, rates);
     let touches = dot4(last, last).simd_gt(zero);
+    if pass == 0 {
+        hit.complete(simd, h, batch, rates);
+    }
     let returned = hit.bounce(simd, batch, claimed(simd, batch, velocities), rates, touches, hit.energy.get(simd));
     // A hit that runs through many bodies may need more passes. It goes on in the next step, unless the contact
     // has more need of its steady impulse, whose place the energy takes.
@@ -188,6 +192,20 @@ impl Hit {
             *impulse += bounce;
         }
         solved
+    }
+
+    /// Adds the next substep's impulses to `compression`. A hit that has only just begun may so far be on one corner.
+    #[inline(always)]
+    fn complete<S: Simd>(&mut self, simd: S, h: f32, batch: &ContactBatch, rates: [Wide<S>; 4]) {
+        let (zero, mut gaps) = (splat(simd, 0.0), get_all(simd, &batch.gaps));
+        for (gap, rate) in gaps.iter_mut().zip(rates) {
+            *gap = rate.mul_add(splat(simd, h), *gap).max(zero);
+        }
+        let ([next, _], is_on) =
+            (solve_points(simd, h, batch, [gaps, [zero; 4], rates]), self.total(simd).simd_gt(zero));
+        for (row, impulse) in self.compression.iter_mut().zip(next) {
+            row.set(row.get(simd) + is_on.select(impulse, zero));
+        }
     }
 
     /// Ends the hits that return nothing, unless they are `unfinished`.

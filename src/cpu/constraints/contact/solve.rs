@@ -91,15 +91,17 @@ fn solve_all<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
                 }
                 penalty::penalty_impulses(simd, pass.h, spring, batch, opening)
             }
-            _ => match solve_points(simd, pass.h, batch, normal_part) {
-                [solved, rates] if BOUNCY => extras.hit.substep(
-                    simd,
-                    (batch, predicted),
-                    (pass.min_bounce_speed, bounce.0),
-                    [old, solved, opening, rates],
-                ),
-                [solved, _] => solved,
-            },
+            _ => {
+                let start = [get_all(simd, &batch.gaps), old, batch.frame.rates(simd, normal_part)];
+                let [solved, rates] = solve_points(simd, pass.h, batch, start);
+                set_all(&mut batch.impulses, solved);
+                let points = [old, solved, opening, rates];
+                if BOUNCY {
+                    extras.hit.substep(simd, (batch, predicted), (pass.min_bounce_speed, bounce.0), points)
+                } else {
+                    solved
+                }
+            }
         };
         let changes = [impulses[0] - old[0], impulses[1] - old[1], impulses[2] - old[2], impulses[3] - old[3]];
         let (mut total, mut change) = (batch.frame.total(simd, impulses), batch.frame.total(simd, changes));
@@ -143,15 +145,39 @@ fn update_gaps<S: Simd>(simd: S, pass: Pass, batch: &mut ContactBatch, predicted
 }
 
 /// Solves the normal rows. Returns each point's impulse, and its separating velocity on the split masses.
+///
+/// A hit gets a second iteration. No later pass could take back what the first gives one side of an uneven face.
 #[inline(always)]
-fn solve_points<S: Simd>(simd: S, h: f32, batch: &mut ContactBatch, normal_part: Wide3<S>) -> [[Wide<S>; 4]; 2] {
+pub fn solve_points<S: Simd>(
+    simd: S,
+    h: f32,
+    batch: &ContactBatch,
+    [gaps, impulses, before]: [[Wide<S>; 4]; 3],
+) -> [[Wide<S>; 4]; 2] {
+    let [mut impulses, mut rates] = iterate(simd, h, batch, [gaps, impulses, before]);
+    let is_hit = (rates[0] - before[0]).simd_gt(splat(simd, KEEP_SLIDE));
+    if is_hit.any_true() {
+        let again = iterate(simd, h, batch, [gaps, impulses, rates]);
+        for i in 0..4 {
+            (impulses[i], rates[i]) = (is_hit.select(again[0][i], impulses[i]), is_hit.select(again[1][i], rates[i]));
+        }
+    }
+    [impulses, rates]
+}
+
+#[inline(always)]
+fn iterate<S: Simd>(
+    simd: S,
+    h: f32,
+    batch: &ContactBatch,
+    [gaps, mut impulses, mut rates]: [[Wide<S>; 4]; 3],
+) -> [[Wide<S>; 4]; 2] {
     let (zero, one, softness) = (splat(simd, 0.0), splat(simd, 1.0), batch.softness.get(simd));
     let (ramp, firmness) = (softness * (-1.0 / SOFTNESS_RAMP), softness * (-BAUMGARTE / h));
     let (k, max_push) = (get_all(simd, &batch.coupling), splat(simd, MAX_PUSH_SPEED));
-    let (mut rates, mut impulses) = (batch.frame.rates(simd, normal_part), get_all(simd, &batch.impulses));
     let [mut target, mut compliance, mut mass, mut errors, mut steps] = [[zero; 4]; 5];
     for (i, [a, b, c, d]) in ENTRY.into_iter().enumerate() {
-        let (gap, own) = (batch.gaps[i].get(simd), k[ENTRY[i][i]]);
+        let (gap, own) = (gaps[i], k[ENTRY[i][i]]);
         // A speculative point's target velocity is negative, so `max_push` does not affect it.
         target[i] = gap * gap.simd_gt(zero).select(splat(simd, -1.0 / h), firmness);
         compliance[i] = own.max((k[a] + k[b]) + (k[c] + k[d])) * gap.mul_add(ramp, softness).max(zero).min(softness);
@@ -177,7 +203,6 @@ fn solve_points<S: Simd>(simd: S, h: f32, batch: &mut ContactBatch, normal_part:
             rates[j] = k[ENTRY[i][j]].mul_add(change, rates[j]);
         }
     }
-    set_all(&mut batch.impulses, impulses);
     [impulses, rates]
 }
 
@@ -228,12 +253,7 @@ fn solve_friction<S: Simd>(
 
     let [by_first, by_second, twist_mass] = get_all(simd, &batch.twist_terms);
     let spin = by_first.mul_add(first - old.x, by_second.mul_add(second - old.y, tangent_part.z));
-    // A point stands for a patch as wide as it is deep. Otherwise a body that is wedged between two would swing for ever.
-    let mut limit = splat(simd, 0.0);
-    for ((impulse, arm), gap) in impulses.iter().zip(&batch.twist_arms).zip(&batch.gaps) {
-        limit = impulse.mul_add(arm.get(simd).max(-gap.get(simd)), limit);
-    }
-    limit = limit.mul_add(friction, max_rolling).max(splat(simd, 0.0));
+    let limit = dot4(impulses, get_all(simd, &batch.twist_arms)).mul_add(friction, max_rolling).max(splat(simd, 0.0));
     let friction_impulse = Wide3::new(first, second, (-spin).mul_add(twist_mass, old.z).min(limit).max(-limit));
     friction_impulse.store(&mut batch.friction_impulse);
     friction_impulse

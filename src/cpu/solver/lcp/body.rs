@@ -86,7 +86,7 @@ impl SolverBody {
         if body.jointed != 0 && body.tumbles() && self.velocity[1] != DVec3::ZERO {
             let axes = self.turn.as_quat() * self.rotation * body.axes;
             let spin = axes.conjugate() * Vec3A::from(self.velocity[1].as_vec3());
-            velocities[1] += (axes * (tumble(body.inverse_inertia.into(), spin, time as f32).1 - spin)).as_dvec3();
+            velocities[1] += (axes * (tumble(body, spin, time as f32).1 - spin)).as_dvec3();
         }
         let [linear, angular] = self.response([self.force.linear.as_dvec3(), self.force.angular.as_dvec3()]);
         let gravity = (step.settings.gravity * body.gravity_scale * body.free_linear()).as_dvec3();
