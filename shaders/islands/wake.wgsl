@@ -45,7 +45,7 @@ fn parts_of(constraint: u32) -> f32 {
 }
 
 fn tumbles_fast(body: u32) -> bool {
-    return spins_as_top(bodies[body], velocities[body].angular);
+    return spins_fast(velocities[body].angular) && tumbles(bodies[body]);
 }
 
 @compute @workgroup_size(WORKGROUP)

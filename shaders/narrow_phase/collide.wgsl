@@ -189,13 +189,13 @@ fn store_touch(pending: u32, waiting: Waiting) {
         vec4f(touch.normal, touch.separation),
         vec4f(touch_points[0].xyz, waiting.time),
         vec4f(refined.on_b, refined.overlap),
-        vec4f(refined.allowed, f32(refined.needs_witness), f32(touch.on_face)),
+        vec4f(refined.allowed, f32(refined.needs_witness), f32(touch.on_face) + f32(touch.in_hollow)),
     );
 }
 
 fn load_touch(pending: u32) -> Waiting {
     let quads = manifolds_mut[pending].points;
-    touch = Touch(quads[0].xyz, quads[0].w, 0u, quads[3].w != 0.0);
+    touch = Touch(quads[0].xyz, quads[0].w, 0u, quads[3].w > 0.0, quads[3].w > 1.0);
     touch_points[0] = quads[1];
     return Waiting(manifolds_mut[pending].part, quads[1].w, Refined(quads[2].xyz, quads[2].w, quads[3].xy, quads[3].z != 0.0));
 }

@@ -33,7 +33,7 @@ fn move_bodies(thread: Thread) {
     let pose = poses_mut[slot];
     previous_mut[slot] = pose;
     if span.stop > span.start {
-        keep_free_flight(slot, body, velocities_mut[slot]);
+        keep_start(slot, body, velocities_mut[slot]);
     }
     if span.awake > CARRIED {
         // The body has a fault, and keeps its island awake.
@@ -55,8 +55,9 @@ fn move_bodies(thread: Thread) {
         let swing = turn_by(rest - rest * rod);
         let twist = turn_by(rest * rod);
         // A rod's spin goes with its swing.
-        let own = rotate(conjugate(select(twist, swing, all(rod == vec3f()))), rotate(conjugate(axes), spin));
-        let flight = tumble(body.inverse_inertia, rod, own);
+        let own = rotate(conjugate(axes), spin);
+        let turned_spin = rotate(conjugate(select(twist, swing, all(rod == vec3f()))), own);
+        let flight = tumble(body.inverse_inertia, rod, with_energy_of(own, turned_spin, body.inverse_inertia));
         let end = normalize(compose(compose(compose(axes, swing), twist), flight.turn));
         spin = rotate(end, flight.spin);
         rotation = compose(end, conjugate(body.axes));
@@ -112,7 +113,13 @@ fn tumble(inverse_inertia: vec3f, rod: vec3f, start: vec3f) -> Flight {
     let scale = inverseSqrt(max(square(now) * square(weights * start), TINY));
     turn = compose(normalize(vec4f(cross(now, weights * start) * scale, 1.0 + abs(dot(now, weights * start)) * scale)), turn);
     // Rescale to the initial energy, so that iteration and rounding errors do not accumulate over a long flight.
-    return Flight(turn, spin * sqrt(dot(weights, start * start) / max(dot(weights, spin * spin), TINY)));
+    return Flight(turn, with_energy_of(start, spin, inverse_inertia));
+}
+
+// Scales `spin` to the kinetic energy of `other`. Both are on the principal axes.
+fn with_energy_of(other: vec3f, spin: vec3f, inverse_inertia: vec3f) -> vec3f {
+    let weights = smallest(inverse_inertia) / inverse_inertia;
+    return spin * sqrt(dot(weights, other * other) / max(dot(weights, spin * spin), TINY));
 }
 
 // Converts a rotation vector to a quaternion by a series and doubling, as `sin` may have only 11 good bits.

@@ -1,4 +1,4 @@
-// The per-substep rotation of jointed bodies, and of those that spin fast in contact. The CPU version,
+// The per-substep rotation of jointed bodies, and of tops and fast rollers. The CPU version,
 // `src/cpu/solver/gyroscopic.rs`, gives the reasons.
 
 // The last word of a solver body's inertia: each substep updates its rotation, or its rotation and its inertia.
@@ -25,9 +25,11 @@ fn rod_axis(body: Body) -> vec3f {
     return select(vec3f(), 1.0 - ratios, ratios < vec3f(MIN_INERTIA_RATIO));
 }
 
-// Whether the substeps turn a body with no joint while it has a contact.
-fn spins_as_top(body: Body, spin: vec3f) -> bool {
-    return spins_fast(spin) && tumbles(body) && all(rod_axis(body) == vec3f());
+// Whether a body spins fast about an axis of symmetry, as a top or a roller does.
+fn spins_as_top(body: Body, rotation: vec4f, spin: vec3f) -> bool {
+    let inertia = smallest(body.inverse_inertia) / max(body.inverse_inertia, vec3f(TINY));
+    let wobble = rotate(conjugate(compose(rotation, body.axes)), spin) * (inertia.yzx - inertia.zxy);
+    return spins_fast(spin) && tumbles(body) && length(wobble) * params.time_step < MAX_WOBBLE && all(rod_axis(body) == vec3f());
 }
 
 // The body with its inertia raised to `MIN_INERTIA_RATIO`, if these counts of contacts and joint edges call for it.
@@ -41,7 +43,7 @@ fn with_min_inertia(own: Body, counts: vec2f) -> Body {
 
 // Initialises a body's rotation quads. Returns one of the three kinds, or zero for a body that needs none.
 fn start_rotation(slot: u32, body: Body, rotation: vec4f, spin: vec3f, touches: bool) -> f32 {
-    if body.jointed == 0u && !(touches && spins_as_top(body, spin)) {
+    if body.jointed == 0u && !(touches && spins_as_top(body, rotation, spin)) {
         return 0.0;
     }
     solver_bodies_mut[body_at(slot, TURN)] = IDENTITY;

@@ -4,17 +4,17 @@
 // The slots of the bodies that have pushed each other in this step, and nothing else.
 var<private> free_group: array<u32, MAX_FREE_GROUP>;
 
-// Replaces a body's `DRIVE` by the velocities that it would have had without its contacts, and a one if it is in flight.
-fn keep_free_flight(slot: u32, body: Body, start: Velocity) {
+// Replaces a body's `DRIVE` by its velocities before the step. Their last words are one if it is in flight, and one if a
+// force or damping acts on it.
+fn keep_start(slot: u32, body: Body, start: Velocity) {
+    let fall = params.gravity * body.gravity_scale;
     let drives = mat2x4f(solver_bodies_mut[body_at(slot, DRIVE)], solver_bodies_mut[body_at(slot, DRIVE + 1u)]);
-    let substeps = round(params.time_step * params.substeps_per_second);
-    let losses = vec2f(drives[0].w, drives[1].w);
-    let kept = select(vec2f(1.0), pow(max(1.0 - losses, vec2f(TINY)), vec2f(substeps)), losses > vec2f());
+    let is_pushed = distance(drives[0].xyz, fall * params.substep) > ROUNDING * length(drives[0].xyz);
+    let is_driven = is_pushed || drives[0].w != 0.0 || any(drives[1] != vec4f());
     // A body that something supports hardly accelerates. This spares stacks and piles the search.
-    let fall = params.gravity * (body.gravity_scale * params.time_step);
-    let is_in_flight = 4.0 * square(solver_bodies_mut[body_at(slot, VELOCITY)].xyz - start.linear) >= square(fall);
-    solver_bodies_mut[body_at(slot, DRIVE)] = vec4f((start.linear + drives[0].xyz * substeps) * kept.x, f32(is_in_flight));
-    solver_bodies_mut[body_at(slot, DRIVE + 1u)] = vec4f((start.angular + drives[1].xyz * substeps) * kept.y, 0.0);
+    let is_in_flight = 4.0 * square(solver_bodies_mut[body_at(slot, VELOCITY)].xyz - start.linear) >= square(fall * params.time_step);
+    solver_bodies_mut[body_at(slot, DRIVE)] = vec4f(start.linear, f32(is_in_flight));
+    solver_bodies_mut[body_at(slot, DRIVE + 1u)] = vec4f(start.angular, f32(is_driven));
 }
 
 fn is_in_flight(body: u32) -> bool {
@@ -27,7 +27,8 @@ fn find_free_group(leader: u32, first_row: u32) -> u32 {
     var count = 1u;
     for (var visited = 0u; visited < count; visited++) {
         let body = free_group[visited];
-        if (bodies[body].locks | bodies[body].jointed) != 0u {
+        let is_driven = solver_bodies[body_at(body, DRIVE + 1u)].w != 0.0 || bodies[body].gravity_scale != bodies[leader].gravity_scale;
+        if (bodies[body].locks | bodies[body].jointed) != 0u || is_driven {
             return 0u;
         }
         var row = first_row;
@@ -56,7 +57,7 @@ fn find_free_group(leader: u32, first_row: u32) -> u32 {
     return count;
 }
 
-// A member of the group, with its centre of mass measured from the first member's origin.
+// A member of the group, with its centre of mass measured from the leader's origin.
 struct Flyer {
     place: vec3f,
     rotation: vec4f,
@@ -64,16 +65,25 @@ struct Flyer {
     angular: vec3f,
 }
 
-// A member as it is now, or as it was `before` the step but with the velocities of free flight.
+const BEFORE = true;
+const NOW = false;
+
 fn flyer_of(member: u32, before: bool) -> Flyer {
     let slot = free_group[member];
-    var flyer = Flyer(poses[slot].position - poses[free_group[0]].position, poses[slot].rotation, velocities_mut[slot].linear, velocities_mut[slot].angular);
+    let offset = poses_mut[slot].position - poses_mut[free_group[0]].position;
+    var flyer = Flyer(offset, poses_mut[slot].rotation, velocities_mut[slot].linear, velocities_mut[slot].angular);
     if before {
-        let offset = previous[slot].position - previous[free_group[0]].position;
-        flyer = Flyer(offset, previous[slot].rotation, solver_bodies[body_at(slot, DRIVE)].xyz, solver_bodies[body_at(slot, DRIVE + 1u)].xyz);
+        let start = previous[slot].position - previous[free_group[0]].position;
+        flyer = Flyer(start, previous[slot].rotation, solver_bodies[body_at(slot, DRIVE)].xyz, solver_bodies[body_at(slot, DRIVE + 1u)].xyz);
     }
     flyer.place = rounded(flyer.place) + rotate(flyer.rotation, bodies[slot].center);
     return flyer;
+}
+
+// Twice the kinetic energy of a member's motion relative to these velocities.
+fn energy_of(flyer: Flyer, body: Body, linear: vec3f, angular: vec3f) -> f32 {
+    let spin = rotate(conjugate(compose(flyer.rotation, body.axes)), flyer.angular - angular);
+    return square(flyer.linear - linear) / body.inverse_mass + dot(spin, spin / body.inverse_inertia);
 }
 
 // A group's motion about its centre of mass.
@@ -82,8 +92,6 @@ struct Totals {
     velocity: vec3f,
     inertia: mat3x3f,
     momentum: vec3f,
-    // Twice the kinetic energy, less that of the centre of mass.
-    energy: f32,
 }
 
 fn totals_of(count: u32, before: bool) -> Totals {
@@ -98,22 +106,19 @@ fn totals_of(count: u32, before: bool) -> Totals {
     }
     for (var member = 0u; member < count; member++) {
         let flyer = flyer_of(member, before);
-        let body = bodies[free_group[member]];
-        let own = world_inertia(body, flyer.rotation);
+        let own = world_inertia(bodies[free_group[member]], flyer.rotation);
         let arm = flyer.place - totals.center;
-        let moment = arm / body.inverse_mass;
-        let linear = flyer.linear - totals.velocity;
-        totals.inertia += own + crossed(moment, crossed(-arm, mat3x3f(unit_axis(0u), unit_axis(1u), unit_axis(2u))));
-        totals.momentum += own * flyer.angular + cross(moment, linear);
-        totals.energy += dot(flyer.angular, own * flyer.angular) + square(linear) / body.inverse_mass;
+        let moment = arm / bodies[free_group[member]].inverse_mass;
+        totals.inertia += own + crossed(moment, crossed(-arm, axes_of(IDENTITY)));
+        totals.momentum += own * flyer.angular + cross(moment, flyer.linear - totals.velocity);
     }
     return totals;
 }
 
 // The angular velocity at which a rigid body with this inertia has this momentum.
-fn spin_of(inertia: mat3x3f, momentum: vec3f) -> vec3f {
+fn spin_for(inertia: mat3x3f, momentum: vec3f) -> vec3f {
     let scale = 1.0 / (inertia[0].x + inertia[1].y + inertia[2].z);
-    let m = inertia * scale + mat3x3f(unit_axis(0u), unit_axis(1u), unit_axis(2u)) * ROUNDING;
+    let m = inertia * scale + axes_of(IDENTITY) * ROUNDING;
     return (momentum * scale) * mat3x3f(cross(m[1], m[2]), cross(m[2], m[0]), cross(m[0], m[1])) / max(determinant(m), TINY);
 }
 
@@ -129,24 +134,49 @@ fn restore_momentum(thread: Thread) {
         return;
     }
     let count = find_free_group(leader, row);
-    // A lone body needs it only if the substeps turned it, since they let its momentum drift.
-    if count == 0u || (count == 1u && solver_bodies[body_at(leader, INVERSE_INERTIA + 1u)].w != SPINS) {
+    if count > 1u {
+        restore_group(count, totals_of(count, BEFORE), totals_of(count, NOW));
+    }
+}
+
+fn restore_group(count: u32, start: Totals, end: Totals) {
+    let wrong = spin_for(end.inertia, end.momentum);
+    let spin = spin_for(end.inertia, start.momentum - end.momentum);
+    // The change of momentum if the pushes came a second earlier, and its scale; and how far they pushed and turned.
+    var per_second = vec4f();
+    var changes = vec2f();
+    // Twice the kinetic energy before and now, and the part of that which is no rigid rotation.
+    var energies = vec3f();
+    for (var member = 0u; member < count; member++) {
+        let body = bodies[free_group[member]];
+        let old = flyer_of(member, BEFORE);
+        let now = flyer_of(member, NOW);
+        let push = (now.linear - end.velocity) - (old.linear - start.velocity);
+        per_second += vec4f(cross(push, now.linear - end.velocity), square(push)) / body.inverse_mass;
+        changes += vec2f(length(push), distance(now.angular, old.angular) * body.reach);
+        let swept = end.velocity + cross(wrong, now.place - end.center);
+        energies += vec3f(energy_of(old, body, start.velocity, vec3f()), energy_of(now, body, end.velocity, vec3f()), energy_of(now, body, swept, wrong));
+    }
+    if changes.y < ANGULAR_SLOP * changes.x {
+        // Pushes through the centres, as between smooth balls, were right but came late. So only the places change.
+        let scale = 1.0 / max(per_second.w, TINY);
+        let gain = per_second.xyz * scale;
+        let lag = clamp(dot((start.momentum - end.momentum) * scale, gain) / (square(gain) + PARALLEL), 0.0, params.time_step);
+        for (var member = 0u; member < count; member++) {
+            let push = (flyer_of(member, NOW).linear - end.velocity) - (flyer_of(member, BEFORE).linear - start.velocity);
+            poses_mut[free_group[member]].position += push * lag;
+        }
         return;
     }
-    let before = totals_of(count, true);
-    let now = totals_of(count, false);
-    let wrong = spin_of(now.inertia, now.momentum);
-    let right = spin_of(now.inertia, before.momentum);
-    // Any energy that the rotation needs beyond the group's own comes out of the relative motion.
-    let budget = max(before.energy, now.energy);
-    let needed = dot(right, before.momentum);
-    let relative = max(now.energy - dot(wrong, now.momentum), TINY);
-    let kept = sqrt(clamp(budget - needed, 0.0, relative) / relative);
-    let spin = right * sqrt(budget / max(max(needed, budget), TINY)) - wrong * kept;
+    // Any energy that the rotation needs, beyond what the step lost and rounding, comes out of the relative motion.
+    let spare = max(energies.x - energies.y, 0.0) + ROUNDING * energies.y;
+    let needed = clamp(dot(spin, start.momentum + end.momentum) - spare, 0.0, energies.z);
+    let loss = 1.0 - sqrt(saturate(1.0 - needed / max(energies.z, TINY)));
+    let turn = spin + wrong * loss;
     for (var member = 0u; member < count; member++) {
-        let flyer = flyer_of(member, false);
-        let linear = flyer.linear + (now.velocity - flyer.linear) * (1.0 - kept) + cross(spin, flyer.place - now.center);
+        let now = flyer_of(member, NOW);
+        let linear = now.linear + (end.velocity - now.linear) * loss + cross(turn, now.place - end.center);
         velocities_mut[free_group[member]].linear = limit(linear, MAX_SPEED);
-        velocities_mut[free_group[member]].angular = limit(flyer.angular * kept + spin, MAX_SPIN);
+        velocities_mut[free_group[member]].angular = limit(now.angular * (1.0 - loss) + turn, MAX_SPIN);
     }
 }

@@ -117,8 +117,8 @@ impl Cpu {
         let mut raw_events = solver.constraints.joints.break_overloaded(step.model, motion);
         free_groups.find(step, motion, Lists { wake, welds, graph }, solver);
         raw_events.extend(finish::move_bodies(step, motion, Lists { wake, welds, graph }, &solver.bodies));
-        ccd.run(step, motion, pairs, Lists { wake, welds, graph }, &solver.bodies);
         free_groups.restore(step, motion);
+        ccd.run(step, motion, pairs, Lists { wake, welds, graph }, &solver.bodies);
         islands.run(step, motion, wake, contacts, &solver.constraints);
         faults::disable(step, motion, &raw_events);
         raw_events.extend(contacts.blocks.iter_mut().flat_map(|block| block.raw_events.drain(..)));

@@ -203,6 +203,7 @@ impl Plan {
         }
         self.stages(sizes, [Stage::Commit], 0);
         self.gather(call("move_bodies"), sizes);
+        self.each(call("restore_momentum"), 2 * sizes.constraints());
         self.each(call("mark_fast_colliders"), step.moving_colliders);
         let sweep =
             call(if step.features.convex + step.features.surfaces > 0 { "sweep_general" } else { "sweep_primitives" });
@@ -212,7 +213,6 @@ impl Plan {
         }
         self.each(call("finish_contacts"), sizes.constraints());
         self.each(call("finish_bodies"), step.moving_bodies);
-        self.each(call("restore_momentum"), 2 * sizes.constraints());
         self.each(call("settle_bodies"), step.moving_bodies);
         self.stages(sizes, [Stage::Store], 0);
         self.one_thread("end_step");

@@ -22,6 +22,9 @@ constants! {
     GYRO_SUBSTEP: f32 = 1.0;
     /// Fixed-point iterations in a slice. Within `GYRO_SLICE`, each divides the error by 8 or more.
     GYRO_ITERATIONS: u32 = 4;
+    /// A fast spin counts as a top's or a roller's if it changes the body's world inertia by under this fraction in a step.
+    /// At 0.25 an elastic bounce can gain 7% in energy.
+    MAX_WOBBLE: f32 = 0.1;
     /// The most bodies whose angular momentum is restored together. One GPU thread searches for them.
     MAX_FREE_GROUP: u32 = 64;
     /// Below this rotation per step, rad, the gyroscopic term is smaller than the precision of the angular velocity.

@@ -68,10 +68,10 @@ fn contact_pass(thread: Thread) {
 
 // Solves the normal rows, and updates each point's separating velocity on the split masses.
 fn solve_points(frame: Frame, gaps: vec4f, before: vec4f, rates: ptr<function, vec4f>) -> vec4f {
-    let start = rates.x;
+    let start = *rates;
     var impulses = before;
     // A hit gets a second iteration.
-    for (var iteration = 0u; iteration == 0u || (iteration == 1u && rates.x - start > KEEP_SLIDE); iteration++) {
+    for (var iteration = 0u; iteration == 0u || (iteration == 1u && any(*rates - start > vec4f(KEEP_SLIDE))); iteration++) {
         impulses = iterate_points(frame, gaps, impulses, rates);
     }
     return impulses;

@@ -59,7 +59,7 @@ fn refine(a: Placed, b: Placed, tri: TriangleInfo, reach: Reach, refined: ptr<fu
         }
     }
     *refined = Refined(on_b, overlap, allowed, needs_witness);
-    if !is_loaded(reach, touch.normal) && grazes_any_face(a, b, reach, witness) {
+    if !touch.in_hollow && !is_loaded(reach, touch.normal) && grazes_any_face(a, b, reach, witness) {
         return false;
     }
     return !touch.on_face || dot(touch.normal, tri.up) >= -ANGULAR_SLOP;
@@ -68,11 +68,11 @@ fn refine(a: Placed, b: Placed, tri: TriangleInfo, reach: Reach, refined: ptr<fu
 // Finds the contact points by clipping. Returns whether the contact is valid.
 fn clip(a: Placed, b: Placed, reach: Reach, refined: Refined) -> bool {
     var landed = b;
-    landed.position += select(vec3f(), reach.travel * landing_time(touch.normal, touch.separation, reach), touch.on_face);
+    landed.position += select(vec3f(), reach.travel * landing_time(touch.normal, touch.separation, reach), touch.on_face && !touch.in_hollow);
     find_features(a, landed, touch.normal, reach);
     feature_contacts(select(a.half.x + b.half.x + (a.radius + b.radius), 0.0, touch.on_face), reach.margin);
     // `classify` accepted these points, but this kernel may round them differently. If so, they take the general path.
-    if touch.on_face && touch.count > 0u && deepest_gap() >= -reach.margin {
+    if touch.in_hollow || (touch.on_face && touch.count > 0u && deepest_gap() >= -reach.margin) {
         return true;
     }
     for (var i = 0u; i < touch.count; i++) {

@@ -173,7 +173,7 @@ fn feature_contacts(girth: f32, margin: f32) {
     }
     let start = feature_corner(base, 0u);
     let winding = side_of(dot(cross(feature_corner(base, 1u) - start, feature_corner(base, 2u) - start), normal));
-    for (var i = 0u; i < feature_counts[base]; i++) {
+    for (var i = 0u; i < feature_counts[base] && !touch.in_hollow; i++) {
         let edge = feature_corner(base, (i + 1u) % feature_counts[base]) - feature_corner(base, i);
         let away = select(normal * dot(edge, normal) - edge, cross(edge, normal) * winding, is_face(base));
         span = clip_outline(span, feature_corner(base, i), away * inverseSqrt(max(square(away), TINY)), tie);

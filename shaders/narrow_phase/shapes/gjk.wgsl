@@ -157,7 +157,7 @@ fn passes_by(a: Placed, b: Placed, reach: Reach) -> bool {
     let tie = TIE_TOLERANCE * reach.margin;
     let graze = graze_of(a, b, reach);
     let by_plane = touch.separation + dot(reach.travel, touch.normal);
-    let supports = touch.on_face && (b.shape == SPHERE || by_plane > -graze || length(reach.turn) * length(b.half) > graze);
+    let supports = touch.on_face && (touch.in_hollow || by_plane > -graze || length(reach.turn) * length(b.half) > graze);
     if supports || is_loaded(reach, touch.normal) || by_plane >= tie || touch.separation <= -graze {
         return false;
     }

@@ -33,6 +33,8 @@ struct Touch {
     count: u32,
     // The points are where `b` will land on a triangle's face.
     on_face: bool,
+    // Other triangles will deflect `b` onto that face, so its whole plane counts.
+    in_hollow: bool,
 }
 
 // The result of `find_touch`, which is too large to pass around.

@@ -48,10 +48,11 @@ fn classify(a: Placed, b: Placed, tri: TriangleInfo, reach: Reach) -> u32 {
         return UNKNOWN;
     }
     if smallest(max(starts, ends)) >= 0.0 {
-        // A ball that runs into a hollow is deflected onto this face, even if its straight path passes behind it.
-        for (var edge = 0u; edge < 3u && b.shape == SPHERE && reach.fast && closing > apart; edge++) {
-            touch.on_face |= starts[edge] < 0.0 && is_in_hollow(a, b, tri, face, edge);
+        // A shape that runs into a hollow is deflected onto this face, even if its straight path passes behind it.
+        for (var edge = 0u; edge < 3u && reach.fast && closing > apart; edge++) {
+            touch.in_hollow |= starts[edge] < 0.0 && is_in_hollow(a, b, tri, face, edge);
         }
+        touch.on_face = touch.in_hollow;
         return select(UNKNOWN, ON_FACE, touch.on_face);
     }
     for (var edge = 0u; edge < 3u; edge++) {

@@ -190,7 +190,8 @@ impl Sweeps<'_> {
                 return;
             }
             let from = carried(motion, self.start_of(small), carrier);
-            // A body that cannot reach the middle of a dynamic obstacle comes out on the side where it went in.
+            // A body that cannot reach the middle of a dynamic obstacle comes out on the side where it went in. A
+            // long one reaches it with its tip, and could then creep through.
             let reach = shift(&from, small.pose, small.collider.position).length().max(small.collider.size);
             if !is_kinematic && reach <= obstacle.collider.inner {
                 return;

@@ -70,7 +70,9 @@ fn advance(body: &Body, pose: &mut Pose, spin: &mut Vec3, moved: &Spatial, follo
         let [rest, own] = [moved.angular - *spin * time_step, *spin].map(|it| axes.conjugate() * Vec3A::from(it));
         // A rod's spin about its length goes with its swing. Left behind, it would become a far more energetic tumble.
         let (swing, twist) = (turn_by((rest - rest * rod).into()), turn_by((rest * rod).into()));
-        let own = if rod == Vec3A::ZERO { swing.conjugate() * own } else { twist.conjugate() * own };
+        let turned = if rod == Vec3A::ZERO { swing.conjugate() * own } else { twist.conjugate() * own };
+        // The solver gave the body its energy at the first rotation, and the same spin has another at the second.
+        let own = with_energy_of(own, turned, body);
         let (start, (turn, local)) = (axes * swing * twist, tumble(body, own, time_step));
         let end = (start * turn).normalize();
         *spin = (end * local).into();
@@ -126,7 +128,13 @@ pub fn tumble(body: &Body, start: Vec3A, time_step: f32) -> (Quat, Vec3A) {
     let turn =
         Quat::from_vec4((now.cross(before) * scale).extend(1.0 + now.dot(before).abs() * scale)).normalize() * turn;
     // Rescale to the initial energy, so that iteration and rounding errors do not accumulate over a long flight.
-    (turn, spin * (weights.dot(start * start) / weights.dot(spin * spin).max(TINY)).sqrt())
+    (turn, with_energy_of(start, spin, body))
+}
+
+/// Scales `spin` to the kinetic energy of `other`. Both are on the principal axes.
+fn with_energy_of(other: Vec3A, spin: Vec3A, body: &Body) -> Vec3A {
+    let weights = body.inverse_inertia.min_element() / Vec3A::from(body.inverse_inertia);
+    spin * (weights.dot(other * other) / weights.dot(spin * spin).max(TINY)).sqrt()
 }
 
 /// Converts a rotation vector to a quaternion by a series and doubling, as the GPU's `sin` may have only 11 good bits.

@@ -1,4 +1,4 @@
-//! The per-substep rotation of jointed bodies, and of those that spin fast in contact. GPU version: `shaders/solver/gyroscopic.wgsl`.
+//! The per-substep rotation of jointed bodies, and of tops and fast rollers. GPU version: `shaders/solver/gyroscopic.wgsl`.
 //!
 //! Their rotation, inertia and gyroscopic term are updated in every substep. With the inertia of the step's start a
 //! thin link gains energy, and a rotation applied after the substeps would pull its joints apart. A top or a fast
@@ -6,10 +6,10 @@
 
 use super::bodies::BodyBatch;
 use crate::simd::{LANES, Row, Wide3, get_all, quat::Turn, scatter, scatter_quads, set_lane, splat};
-use crate::state::{Body, GYRO_ITERATIONS, GYRO_SLICE, GYRO_SUBSTEP, TINY};
+use crate::state::{Body, GYRO_ITERATIONS, GYRO_SLICE, GYRO_SUBSTEP, MAX_WOBBLE, TINY};
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
-use glam::{Quat, Vec3, Vec3A};
+use glam::{Quat, Vec3, Vec3A, Vec3Swizzles};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -30,6 +30,14 @@ pub struct Rotations {
     flags: [u32; LANES],
 }
 
+/// Whether a fast spin is about an axis of symmetry, as a top or a roller does. A rod or a body that tumbles would
+/// swing far from the lever arms of its contacts, which would then give it energy.
+pub fn spins_as_top(body: &Body, rotation: Quat, spin: Vec3, time_step: f32) -> bool {
+    let inertia = body.inverse_inertia.min_element() / body.inverse_inertia;
+    let wobble = (rotation * body.axes).conjugate() * spin * (inertia.yzx() - inertia.zxy());
+    wobble.length() * time_step < MAX_WOBBLE && body.rod_axis() == Vec3A::ZERO
+}
+
 impl Rotations {
     /// Clears the batch. `first` marks the batch with solver body 0, which stands for all bodies that do not move.
     pub fn reset(&mut self, first: bool) {
@@ -38,9 +46,9 @@ impl Rotations {
         (self.axes, self.flags[0], self.flags[1]) = (self.turn, first.into(), 0);
     }
 
-    pub fn set(&mut self, lane: usize, body: &Body, rotation: Quat, touches: bool, spins: bool) {
+    pub fn set(&mut self, lane: usize, body: &Body, rotation: Quat, touches: bool, is_top: bool) {
         self.flags[0] |= body.jointed;
-        if (body.jointed != 0 || (spins && touches && body.rod_axis() == Vec3A::ZERO)) && body.tumbles() {
+        if (body.jointed != 0 || (is_top && touches)) && body.tumbles() {
             self.flags[..2].fill(1);
             self.is_free.0[lane] = f32::from(body.jointed == 0);
             set_lane(&mut self.axes, lane, rotation * body.axes);

@@ -1,8 +1,8 @@
 //! Restores the angular momentum of bodies that collide in flight. The GPU version is `shaders/solver/momentum.wgsl`.
 //!
 //! Contacts act through the lever arms and inertias of one instant, while the bodies move on. So a step leaves a group
-//! of bodies with a small false couple. Where nothing else holds the group, the finish phase projects that out by a
-//! rigid rotation of the whole group, which changes no contact's relative velocity.
+//! of bodies with a small false couple. Where only gravity acts on the group, the finish phase projects that out by a
+//! rigid rotation of the whole group.
 
 use super::{Solver, bodies::BODY_GRAIN};
 use crate::cpu::{Lists, Step};
@@ -14,25 +14,26 @@ use std::sync::{Mutex, PoisonError};
 
 const MOST: usize = MAX_FREE_GROUP as usize;
 
-/// The step's free groups, each with the motion that it would have had without its contacts.
+/// The step's free groups, one after another, as they were before it. A group's bodies have pushed only each other.
 #[derive(Default)]
-pub struct FreeGroups(Vec<(Group, Totals)>);
+pub struct FreeGroups(Vec<Flyer>);
 
-/// The slots of bodies that have pushed each other in this step, and nothing else.
 #[derive(Clone, Copy)]
-struct Group {
-    slots: [u32; MOST],
-    count: usize,
+struct Flyer {
+    slot: usize,
+    /// The slot of the group's first body in flight.
+    leader: usize,
+    pose: Pose,
+    linear: Vec3,
+    angular: Vec3,
 }
 
-/// A group's motion about its centre of mass, which is measured from its first body's origin.
+/// A group's motion about its centre of mass, which is measured from its leader's origin.
 struct Totals {
     center: Vec3,
     velocity: Vec3,
     inertia: Mat3,
     momentum: Vec3,
-    /// Twice the kinetic energy, less that of the centre of mass.
-    energy: f32,
 }
 
 impl FreeGroups {
@@ -40,113 +41,146 @@ impl FreeGroups {
     pub fn find(&mut self, step: Step<'_>, motion: &Motion, lists: Lists<'_>, solver: &Solver) {
         self.0.clear();
         let found = Mutex::new(&mut self.0);
-        step.parallel.for_each((1..lists.wake.slots.len()).into_par_iter(), BODY_GRAIN * LANES, |index| {
-            if let Some(group) = Group::led_by(index, step, motion, lists, solver) {
-                let totals = group.totals(step, motion, |slot| free_flight(step, motion, slot));
-                found.lock().unwrap_or_else(PoisonError::into_inner).push((group, totals));
-            }
+        step.parallel.for_each((1..lists.wake.slots.len()).into_par_iter(), BODY_GRAIN * LANES, |leader| {
+            let Some((members, count)) = group_of(leader, step, motion, lists, solver) else { return };
+            let slot = |index: u32| lists.wake.slots[index as usize] as usize;
+            let flyers = members[..count].iter().map(|&index| Flyer::of(slot(index), slot(leader as u32), motion));
+            found.lock().unwrap_or_else(PoisonError::into_inner).extend(flyers);
         });
     }
 
     /// Gives each group its angular momentum back, once the bodies have moved.
     pub fn restore(&self, step: Step<'_>, motion: &mut Motion) {
-        for (group, before) in &self.0 {
-            let now =
-                group.totals(step, motion, |slot| [motion.velocities[slot].linear, motion.velocities[slot].angular]);
-            let scale = (now.inertia.x_axis.x + now.inertia.y_axis.y + now.inertia.z_axis.z).recip();
-            let inverse = (now.inertia * scale + Mat3::IDENTITY * ROUNDING).inverse();
-            let [wrong, right] = [now.momentum, before.momentum].map(|momentum| inverse * (momentum * scale));
-            // Any energy that the rotation needs beyond the group's own comes out of the relative motion.
-            let (budget, needed) = (before.energy.max(now.energy), right.dot(before.momentum));
-            let relative = now.energy - wrong.dot(now.momentum);
-            let kept = ((budget - needed) / relative.max(TINY)).clamp(0.0, 1.0).sqrt();
-            let spin = right * (budget / needed.max(TINY)).min(1.0).sqrt() - wrong * kept;
-            for slot in group.slots() {
-                let arm = group.place(step, motion, slot) - now.center;
-                let Velocity { linear, angular, .. } = &mut motion.velocities[slot];
-                *linear = limit(*linear + (now.velocity - *linear) * (1.0 - kept) + spin.cross(arm), MAX_SPEED);
-                *angular = limit(*angular * kept + spin, MAX_SPIN);
-            }
+        let mut now = Vec::new();
+        for before in self.0.chunk_by(|a, b| a.leader == b.leader) {
+            now.clear();
+            now.extend(before.iter().map(|flyer| Flyer::of(flyer.slot, flyer.leader, motion)));
+            restore(step, before, &now, motion);
         }
     }
 }
 
-impl Group {
-    /// The group of a solver body, if it is free, and this is its first body in flight.
-    #[inline(always)]
-    fn led_by(leader: usize, step: Step<'_>, motion: &Motion, lists: Lists<'_>, solver: &Solver) -> Option<Self> {
-        // A body that something supports hardly accelerates. This spares stacks and piles the search.
-        let is_in_flight = |index: usize| {
-            let slot = lists.wake.slots[index] as usize;
-            let end = lane(&solver.bodies.batches[index / LANES].velocity[0], index % LANES);
-            let fall = step.settings.gravity * (step.model.bodies[slot].gravity_scale * step.settings.time_step);
-            4.0 * end.distance_squared(motion.velocities[slot].linear) >= fall.length_squared()
-        };
-        if lists.graph.count(leader) == 0 || !is_in_flight(leader) {
-            return None;
-        }
-        let (mut members, mut count, mut visited) = ([leader as u32; MOST], 1, 0);
-        while visited < count {
-            let index = members[visited] as usize;
-            for (constraint, other) in lists.graph.neighbors(index) {
-                let (batch, i) = (solver.constraints.contacts.batches.get(constraint / LANES)?, constraint % LANES);
-                if (batch.impulse.0[i] > 0.0 || batch.hidden_depth.0[i] > 0.0) && !members[..count].contains(&other) {
-                    if other == NONE || count == MOST || (other as usize) < leader && is_in_flight(other as usize) {
-                        return None;
-                    }
-                    (members[count], count) = (other, count + 1);
+/// The solver indices of a body's group and their number, if the group is free and this is its first body in flight.
+#[inline(always)]
+fn group_of(
+    leader: usize,
+    step: Step<'_>,
+    motion: &Motion,
+    lists: Lists<'_>,
+    solver: &Solver,
+) -> Option<([u32; MOST], usize)> {
+    let slot = |index: usize| lists.wake.slots[index] as usize;
+    let gravity_scale = |index: usize| step.model.bodies[slot(index)].gravity_scale;
+    // A body that something supports hardly accelerates. This spares stacks and piles the search.
+    let is_in_flight = |index: usize| {
+        let end = lane(&solver.bodies.batches[index / LANES].velocity[0], index % LANES);
+        let fall = step.settings.gravity * (gravity_scale(index) * step.settings.time_step);
+        4.0 * end.distance_squared(motion.velocities[slot(index)].linear) >= fall.length_squared()
+    };
+    if lists.graph.count(leader) == 0 || !is_in_flight(leader) {
+        return None;
+    }
+    let (mut members, mut count, mut visited) = ([leader as u32; MOST], 1, 0);
+    while visited < count {
+        for (constraint, other) in lists.graph.neighbors(members[visited] as usize) {
+            let (batch, i) = (solver.constraints.contacts.batches.get(constraint / LANES)?, constraint % LANES);
+            if (batch.impulse.0[i] > 0.0 || batch.hidden_depth.0[i] > 0.0) && !members[..count].contains(&other) {
+                if other == NONE || count == MOST || (other as usize) < leader && is_in_flight(other as usize) {
+                    return None;
                 }
+                (members[count], count) = (other, count + 1);
             }
-            visited += 1;
         }
-        let group = Self { slots: members.map(|index| lists.wake.slots[index as usize]), count };
-        let is_free = |slot: usize| step.model.bodies[slot].locks | step.model.bodies[slot].jointed == 0;
-        // A lone body needs it only if the substeps turned it, since they let its momentum drift.
-        let spins = || solver.bodies.rotations.get(leader / LANES).is_some_and(|it| it.tumbles(leader % LANES));
-        ((count > 1 || spins()) && group.slots().all(is_free)).then_some(group)
+        visited += 1;
     }
+    let is_free = |&index: &u32| {
+        let (body, force) = (&step.model.bodies[slot(index as usize)], &motion.forces[slot(index as usize)]);
+        let is_driven = [force.linear, force.angular] != [Vec3::ZERO; 2] || body.gravity_scale != gravity_scale(leader);
+        body.locks | body.jointed == 0 && body.linear_damping + body.angular_damping == 0.0 && !is_driven
+    };
+    (count > 1 && members[..count].iter().all(is_free)).then_some((members, count))
+}
 
-    fn slots(&self) -> impl Iterator<Item = usize> {
-        self.slots[..self.count].iter().map(|&slot| slot as usize)
+fn restore(step: Step<'_>, before: &[Flyer], now: &[Flyer], motion: &mut Motion) {
+    let [start, end] = [before, now].map(|group| Totals::of(step, group));
+    let [wrong, spin] = [end.momentum, start.momentum - end.momentum].map(|momentum| end.spin_for(momentum));
+    // The change of momentum if the pushes came a second earlier, and its scale; and how far they pushed and turned.
+    let (mut per_second, mut scale, mut pushed, mut turned) = (Vec3::ZERO, 0.0, 0.0, 0.0);
+    // Twice the kinetic energy before and now, and the part of that which is no rigid rotation.
+    let mut energies = Vec3::ZERO;
+    for (old, new) in before.iter().zip(now) {
+        let (body, own) = (&step.model.bodies[new.slot], new.linear - end.velocity);
+        let push = own - (old.linear - start.velocity);
+        per_second += push.cross(own) / body.inverse_mass;
+        scale += push.length_squared() / body.inverse_mass;
+        (pushed, turned) = (pushed + push.length(), turned + new.angular.distance(old.angular) * body.reach);
+        let swept = end.velocity + wrong.cross(new.place(step, &now[0]) - end.center);
+        let frames = [(old, start.velocity, Vec3::ZERO), (new, end.velocity, Vec3::ZERO), (new, swept, wrong)];
+        energies += Vec3::from(frames.map(|(flyer, linear, angular)| flyer.energy(body, linear, angular)));
     }
-
-    /// A member's centre of mass, from the first member's origin.
-    fn place(&self, step: Step<'_>, motion: &Motion, slot: usize) -> Vec3 {
-        let (pose, origin) = (&motion.poses[slot], motion.poses[self.slots[0] as usize].position);
-        (pose.position - origin) + pose.rotation * step.model.bodies[slot].center
-    }
-
-    fn totals(&self, step: Step<'_>, motion: &Motion, velocity_of: impl Fn(usize) -> [Vec3; 2]) -> Totals {
-        let (mut mass, mut center, mut velocity) = (0.0, Vec3::ZERO, Vec3::ZERO);
-        for slot in self.slots() {
-            let own = step.model.bodies[slot].inverse_mass.recip();
-            mass += own;
-            center = center.lerp(self.place(step, motion, slot), own / mass);
-            velocity = velocity.lerp(velocity_of(slot)[0], own / mass);
+    if turned < ANGULAR_SLOP * pushed {
+        // Pushes through the centres, as between smooth balls, were right but came late. So only the places change.
+        let (error, per_second) = ((start.momentum - end.momentum) / scale.max(TINY), per_second / scale.max(TINY));
+        let lag =
+            (error.dot(per_second) / (per_second.length_squared() + PARALLEL)).clamp(0.0, step.settings.time_step);
+        for (old, new) in before.iter().zip(now) {
+            motion.poses[new.slot].position += ((new.linear - end.velocity) - (old.linear - start.velocity)) * lag;
         }
-        let mut totals = Totals { center, velocity, inertia: Mat3::ZERO, momentum: Vec3::ZERO, energy: 0.0 };
-        for slot in self.slots() {
-            let (body, [linear, angular]) = (&step.model.bodies[slot], velocity_of(slot));
-            let (own, arm) = (body.world_inertia(motion.poses[slot].rotation), self.place(step, motion, slot) - center);
-            let (moment, linear) = (arm / body.inverse_mass, linear - velocity);
-            let [x, y, z] = Vec3::AXES.map(|axis| moment.cross(axis.cross(arm)));
-            totals.inertia += own + Mat3::from_cols(x, y, z);
-            totals.momentum += own * angular + moment.cross(linear);
-            totals.energy += angular.dot(own * angular) + linear.length_squared() / body.inverse_mass;
-        }
-        totals
+        return;
+    }
+    // Any energy that the rotation needs, beyond what the step lost and rounding, comes out of the relative motion.
+    let spare = (energies.x - energies.y).max(0.0) + ROUNDING * energies.y;
+    let needed = (spin.dot(start.momentum + end.momentum) - spare).clamp(0.0, energies.z);
+    let loss = 1.0 - (1.0 - needed / energies.z.max(TINY)).sqrt();
+    for flyer in now {
+        let (turn, arm) = (spin + wrong * loss, flyer.place(step, &now[0]) - end.center);
+        let velocity = &mut motion.velocities[flyer.slot];
+        velocity.linear = limit(flyer.linear + (end.velocity - flyer.linear) * loss + turn.cross(arm), MAX_SPEED);
+        velocity.angular = limit(flyer.angular * (1.0 - loss) + turn, MAX_SPIN);
     }
 }
 
-/// A body's linear and angular velocity after the step's gravity, forces and damping.
-fn free_flight(step: Step<'_>, motion: &Motion, slot: usize) -> [Vec3; 2] {
-    let (body, velocity, force) = (&step.model.bodies[slot], &motion.velocities[slot], &motion.forces[slot]);
-    let linear = step.settings.gravity * body.gravity_scale + force.linear * body.inverse_mass;
-    let angular = body.world_inverse_inertia(motion.poses[slot].rotation) * force.angular;
-    [(velocity.linear, linear, body.linear_damping), (velocity.angular, angular, body.angular_damping)].map(
-        |(start, rate, damping)| {
-            let kept = (1.0 + step.substep() * damping).powi(-(step.settings.substeps as i32));
-            (start + rate * step.settings.time_step) * kept
-        },
-    )
+impl Flyer {
+    fn of(slot: usize, leader: usize, motion: &Motion) -> Self {
+        let Velocity { linear, angular, .. } = motion.velocities[slot];
+        Self { slot, leader, pose: motion.poses[slot], linear, angular }
+    }
+
+    /// The centre of mass, from the leader's origin.
+    fn place(&self, step: Step<'_>, leader: &Self) -> Vec3 {
+        (self.pose.position - leader.pose.position) + self.pose.rotation * step.model.bodies[self.slot].center
+    }
+
+    /// Twice the kinetic energy of its motion relative to these velocities.
+    fn energy(&self, body: &Body, linear: Vec3, angular: Vec3) -> f32 {
+        let spin = (self.pose.rotation * body.axes).conjugate() * (self.angular - angular);
+        self.linear.distance_squared(linear) / body.inverse_mass + spin.dot(spin / body.inverse_inertia)
+    }
+}
+
+impl Totals {
+    fn of(step: Step<'_>, group: &[Flyer]) -> Self {
+        let (mut mass, mut center, mut velocity) = (0.0, Vec3::ZERO, Vec3::ZERO);
+        for flyer in group {
+            let own = step.model.bodies[flyer.slot].inverse_mass.recip();
+            mass += own;
+            center = center.lerp(flyer.place(step, &group[0]), own / mass);
+            velocity = velocity.lerp(flyer.linear, own / mass);
+        }
+        let (mut inertia, mut momentum) = (Mat3::ZERO, Vec3::ZERO);
+        for flyer in group {
+            let (body, arm) = (&step.model.bodies[flyer.slot], flyer.place(step, &group[0]) - center);
+            let (own, moment) = (body.world_inertia(flyer.pose.rotation), arm / body.inverse_mass);
+            let [x, y, z] = Vec3::AXES.map(|axis| moment.cross(axis.cross(arm)));
+            inertia += own + Mat3::from_cols(x, y, z);
+            momentum += own * flyer.angular + moment.cross(flyer.linear - velocity);
+        }
+        Self { center, velocity, inertia, momentum }
+    }
+
+    /// The angular velocity at which the group, as one rigid body, has this momentum.
+    fn spin_for(&self, momentum: Vec3) -> Vec3 {
+        let scale = (self.inertia.x_axis.x + self.inertia.y_axis.y + self.inertia.z_axis.z).recip();
+        (self.inertia * scale + Mat3::IDENTITY * ROUNDING).inverse() * (momentum * scale)
+    }
 }

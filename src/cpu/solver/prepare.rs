@@ -1,7 +1,7 @@
 //! The prepare phase: each body's mass in world space, and then each constraint's effective masses and warm start.
 
 use super::bodies::{BODY_GRAIN, Bodies, BodyBatch, Mobility};
-use super::{Solver, cache_tiles, substeps};
+use super::{Solver, cache_tiles, gyroscopic::spins_as_top, substeps};
 use crate::cpu::{Lists, Step, constraints, fit, narrow_phase::Contacts};
 use crate::simd::{LANES, Quad, Row, Wide3, gather};
 use crate::state::*;
@@ -40,7 +40,9 @@ fn prepare_bodies(step: Step<'_>, motion: &Motion, lists: Lists<'_>, bodies: &mu
             }
             published[lane] = cast(velocity);
             rotations.iter_mut().for_each(|rotations| {
-                rotations.set(lane, &body, rotation, graph.touches(index), spins(velocity.angular))
+                let is_top =
+                    spins(velocity.angular) && spins_as_top(&body, rotation, velocity.angular, step.settings.time_step);
+                rotations.set(lane, &body, rotation, graph.touches(index), is_top)
             });
         }
         dispatch!(step.level, simd => {

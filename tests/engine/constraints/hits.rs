@@ -182,6 +182,22 @@ on_both! {
         }
     }
 
+    fn a_tumbling_body_keeps_its_energy_in_an_elastic_bounce(backend) {
+        let (mut rng, mut world) = (Rng::with_seed(7), weightless(backend));
+        add(&mut world, BodyDesc::fixed(ColliderDesc::new(Shape::Plane).restitution(1.0)));
+        let bodies: Vec<_> = (0..120).map(|i| {
+            let body = bouncy(any_convex(&mut rng, i, 0.5), 1.0, vec3(3.0 * (i % 10) as f32, 1.1, 3.0 * (i / 10) as f32));
+            let body = body.rotation(any_rotation(&mut rng)).angular_velocity(any_vector(&mut rng, [10.0, 60.0][i as usize / 60]));
+            let body = add(&mut world, body.linear_velocity(Vec3::Y * -5.0));
+            (body, energy_of(&world, body))
+        }).collect();
+        run(&mut world, 40);
+        for (body, before) in bodies {
+            assert!(world.body(body).unwrap().linear_velocity.y > 0.0);
+            assert!((0.95..1.02).contains(&(energy_of(&world, body) / before)), "{body} has {} J of {before}", energy_of(&world, body));
+        }
+    }
+
     fn a_column_that_a_landing_squashes_regains_its_height(backend) {
         let mut scene = scenes::Scene::named("column:20").unwrap();
         scene.bodies[1..].iter_mut().for_each(|body| body.linear_velocity.y = -10.0);

@@ -92,7 +92,7 @@ on_both! {
         for (scale, speed, least) in [(1.0, 2.0, 0.89), (1.0, 6.0, 0.82), (10.0, 20.0, 0.89), (10.0, 60.0, 0.82)] {
             let (mut world, mut bodies, size) = (weightless(backend), Vec::new(), 0.0135 * scale);
             let shapes = [Shape::sphere(size), Shape::cylinder(size, 0.7 * size), Shape::cuboid(size, size, size)];
-            for (kind, shape) in [(0, 0), (1, 0), (2, 0), (0, 1), (1, 2)] {
+            for (kind, shape) in [(0, 0), (1, 0), (2, 0), (0, 1), (2, 1), (1, 2)] {
                 for phase in [0.0, 0.3, 0.7] {
                     let place = Vec3::Z * 0.2 * scale * bodies.len() as f32;
                     bodies.push(lane(&mut world, place, kind, scale, shapes[shape].clone(), speed, phase));
@@ -190,6 +190,7 @@ fn cross_check(gpu: &Backend) -> Option<String> {
     for kind in 0..3 {
         lane(&mut world, Vec3::Y * 10.0 * (1 + kind) as f32, kind, 10.0, Shape::sphere(0.135), 40.0, 0.3);
     }
+    lane(&mut world, Vec3::Y * -10.0, 2, 10.0, Shape::cuboid(0.135, 0.135, 0.135), 40.0, 0.3);
     add_boxes(&mut world, Vec3::ZERO, wall(0.5), false);
     add(&mut world, shot(Shape::sphere(0.1), 0.1, 0.0, 20.0, Vec3::Z * -0.15, 0.1));
     crate::cross_checks::failure_in_any_step(&mut world, 5)

@@ -91,7 +91,9 @@ fn fill<S: Simd>(
     // between two would swing for ever.
     let is_patch = batch.rise.get(simd).simd_gt(zero) & arm.simd_eq(zero);
     let patch = is_patch.select(short_arm(simd, &axes) * ANGULAR_SLOP, zero);
-    batch.twist_arms.iter_mut().for_each(|row| row.set(row.get(simd).max(patch)));
+    if step.settings.solver.is_none() {
+        batch.twist_arms.iter_mut().for_each(|row| row.set(row.get(simd).max(patch)));
+    }
     let friction_impulse =
         Wide3::new(force.dot(axes.tangents[0]), force.dot(axes.tangents[1]), torque.dot(axes.normal)) * h;
     let [friction, ..] = gather(simd, &quads, quad!(Manifold, friction));

@@ -155,7 +155,8 @@ pub fn solve_points<S: Simd>(
     [gaps, impulses, before]: [[Wide<S>; 4]; 3],
 ) -> [[Wide<S>; 4]; 2] {
     let [mut impulses, mut rates] = iterate(simd, h, batch, [gaps, impulses, before]);
-    let is_hit = (rates[0] - before[0]).simd_gt(splat(simd, KEEP_SLIDE));
+    let change = (rates[0] - before[0]).max(rates[1] - before[1]).max((rates[2] - before[2]).max(rates[3] - before[3]));
+    let is_hit = change.simd_gt(splat(simd, KEEP_SLIDE));
     if is_hit.any_true() {
         let again = iterate(simd, h, batch, [gaps, impulses, rates]);
         for i in 0..4 {

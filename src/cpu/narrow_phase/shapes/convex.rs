@@ -26,7 +26,7 @@ pub fn complete(a: &Placed, b: &Placed, tri: Option<&TriangleInfo>, reach: &Reac
     if touch.on_face {
         // A heightfield is not solid from below.
         let is_solid = tri.is_none_or(|tri| touch.normal.dot(tri.up) >= -ANGULAR_SLOP);
-        return (is_solid && !pair.grazes_any_face(&touch)).then_some(touch);
+        return (is_solid && (touch.in_hollow || !pair.grazes_any_face(&touch))).then_some(touch);
     }
     pair.polish(&mut touch);
     let (found, overlap, mut needs_witness) = (touch.normal, touch.separation, true);

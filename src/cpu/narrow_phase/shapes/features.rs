@@ -155,7 +155,7 @@ pub fn feature_contacts(on_a: &Feature, on_b: &Feature, girth: f32, margin: f32,
     polygon.corners[..CORNERS].copy_from_slice(&other.corners);
     let (start, along) = (base.corners[0], base.along());
     let winding = side_of((base.corners[1] - start).cross(base.corners[2] - start).dot(normal));
-    for i in 0..base.count {
+    for i in 0..if touch.in_hollow { 0 } else { base.count } {
         let edge = base.corners[(i + 1) % base.count] - base.corners[i];
         let outwards = if base.is_face() { edge.cross(normal) * winding } else { normal * edge.dot(normal) - edge };
         let (through, outwards) = (base.corners[i], outwards.normalize_or_zero());

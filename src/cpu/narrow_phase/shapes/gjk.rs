@@ -155,9 +155,8 @@ pub fn passes_by(a: &Placed, b: &Placed, reach: &Reach, touch: &Touch) -> bool {
     let (tie, graze) = (TIE_TOLERANCE * reach.margin, reach.graze(a, b));
     let by_plane = touch.separation + reach.travel.dot(touch.normal);
     // Points on a face may support a sliding body, or be brought down by rotation, which the linear path ignores.
-    // A ball has such a point only where it is deflected off that path.
     let supports =
-        touch.on_face && (b.shape == SPHERE || by_plane > -graze || reach.turn.length() * b.half.length() > graze);
+        touch.on_face && (touch.in_hollow || by_plane > -graze || reach.turn.length() * b.half.length() > graze);
     if supports || reach.is_loaded(touch.normal) || by_plane >= tie || touch.separation <= -graze {
         return false;
     }

@@ -54,6 +54,8 @@ pub struct Touch {
     count: usize,
     /// The contact is on a triangle's face, and its points need no more clipping.
     on_face: bool,
+    /// Other triangles will deflect `b` onto that face, so its whole plane counts.
+    in_hollow: bool,
 }
 
 impl Reach {
@@ -103,7 +105,7 @@ pub fn touch(a: &Placed, b: &Placed, tri: Option<&TriangleInfo>, reach: &Reach) 
 
 impl Touch {
     fn new(normal: Vec3A, separation: f32) -> Self {
-        Self { normal, separation, points: [Vec4::ZERO; MAX_POINTS], count: 0, on_face: false }
+        Self { normal, separation, points: [Vec4::ZERO; MAX_POINTS], count: 0, on_face: false, in_hollow: false }
     }
 
     /// A contact with one point, from the witness point on the core of `b`.

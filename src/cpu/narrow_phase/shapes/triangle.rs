@@ -57,20 +57,19 @@ pub fn classify(a: &Placed, b: &Placed, tri: Option<&TriangleInfo>, reach: &Reac
         insets[edge].min(ends[edge]) >= 0.0 || tri.leaves_to_neighbour(a, b, face, edge, reach.travel)
     };
     let stays_out = insets.max(ends).min_element() < 0.0;
-    // A ball that runs into a hollow is deflected onto this face, even if its straight path passes behind it.
+    // A shape that runs into a hollow is deflected onto this face, even if its straight path passes behind it.
     let is_entered = |tri: &TriangleInfo| (0..3).any(|edge| insets[edge] < 0.0 && tri.is_in_hollow(a, b, face, edge));
-    if b.shape == SPHERE && reach.fast && is_sure && !stays_out && closing > apart && tri.is_some_and(is_entered) {
-        return Verdict::Face(Touch { on_face: true, ..Touch::witnessed(face, apart, lowest, b.radius) });
-    }
-    if !stays_out || !is_sure || !tri.is_some_and(|tri| (0..3).all(|edge| is_blunt(tri, edge))) {
+    let in_hollow = reach.fast && is_sure && !stays_out && closing > apart && tri.is_some_and(is_entered);
+    if !in_hollow && (!stays_out || !is_sure || !tri.is_some_and(|tri| (0..3).all(|edge| is_blunt(tri, edge)))) {
         return Verdict::Unknown(face);
     }
 
     // The remaining case is that other points of `b` land on the face.
-    let time = ((apart - reach.standoff - reach.margin) / closing.max(TINY)).clamp(0.0, 1.0);
+    let time =
+        if in_hollow { 0.0 } else { ((apart - reach.standoff - reach.margin) / closing.max(TINY)).clamp(0.0, 1.0) };
     let landed = Placed { position: b.position + reach.travel * time, ..*b };
     let [from_a, from_b] = Feature::of_both(a, &landed, face, reach);
-    let mut touch = Touch { on_face: true, ..Touch::new(face, apart) };
+    let mut touch = Touch { on_face: true, in_hollow, ..Touch::new(face, apart) };
     feature_contacts(&from_a, &from_b, 0.0, reach.margin, &mut touch);
     // If `b` dips under the plane elsewhere, as a plank does across a ridge, the plane would trip it.
     let max_gap = if -from_b.normal.dot(face) > 1.0 - PARALLEL {
@@ -79,6 +78,7 @@ pub fn classify(a: &Placed, b: &Placed, tri: Option<&TriangleInfo>, reach: &Reac
         apart - closing * time + reach.dip(face)
     };
     match touch.deepest() {
+        _ if in_hollow => Verdict::Face(touch),
         deepest if deepest < -reach.margin => Verdict::Unknown(face),
         deepest if deepest > max_gap => Verdict::Apart,
         _ => Verdict::Face(touch),
