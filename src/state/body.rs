@@ -3,7 +3,7 @@
 use super::{ASLEEP, MIN_INERTIA_RATIO};
 use crate::wgsl::{constants, record};
 use crate::{BodyState, Fault, JointFrame};
-use glam::{BVec3, Mat3, Quat, Vec3, Vec3A};
+use glam::{BVec3, Mat3, Mat3A, Quat, Vec3, Vec3A};
 
 constants! {
     /// The body kinds. `FREE` marks an unused slot, and is zero so that fresh memory is empty.
@@ -206,10 +206,11 @@ impl Body {
     }
 
     /// The world-space inverse inertia tensor, with the locked axes removed.
+    #[inline]
     pub fn world_inverse_inertia(&self, rotation: Quat) -> Mat3 {
-        let axes = Mat3::from_quat(rotation * self.axes);
-        let d = self.inverse_inertia;
-        let mut inverse = Mat3::from_cols(axes.x_axis * d.x, axes.y_axis * d.y, axes.z_axis * d.z) * axes.transpose();
+        let (axes, d) = (Mat3A::from_quat(rotation * self.axes), self.inverse_inertia);
+        let scaled = Mat3A::from_cols(axes.x_axis * d.x, axes.y_axis * d.y, axes.z_axis * d.z);
+        let mut inverse = Mat3::from(scaled * axes.transpose());
         if self.locks >> 3 == 0 {
             return inverse;
         }

@@ -5,7 +5,7 @@ use super::{
 };
 use crate::Material;
 use crate::wgsl::{constants, record};
-use glam::{Quat, Vec3};
+use glam::{Quat, Vec3, Vec3A};
 
 constants! {
     /// Collider flags, which its manifolds inherit: the collider is a sensor; the collider asks for contact events.
@@ -71,15 +71,16 @@ record! {
 
 impl Collider {
     /// The swept AABB over one step. Two overlap whenever their colliders may come close enough to have a manifold.
+    #[inline]
     pub fn swept_bounds(&self, slot: u32, pose: &Pose, velocity: &Velocity, time_step: f32) -> Bounds {
         let axes = glam::Mat3A::from_quat(pose.rotation * self.rotation);
-        let middle = pose.position + pose.rotation * self.position;
+        let middle = Vec3A::from(pose.position) + pose.rotation * Vec3A::from(self.position);
         // Rotation moves no point further than the diameter of its circle.
         let swing = self.swing * (velocity.angular.length() * time_step).min(2.0);
-        let extent = axes.abs() * self.half + (self.radius + 0.5 * HYSTERESIS * self.margin + swing);
-        let travel = velocity.linear * time_step;
-        let (low, high) = (middle - extent + travel.min(Vec3::ZERO), middle + extent + travel.max(Vec3::ZERO));
-        Bounds { low, collider: slot, high, next: 0 }
+        let extent = axes.abs() * Vec3A::from(self.half) + (self.radius + 0.5 * HYSTERESIS * self.margin + swing);
+        let travel = Vec3A::from(velocity.linear) * time_step;
+        let (low, high) = (middle - extent + travel.min(Vec3A::ZERO), middle + extent + travel.max(Vec3A::ZERO));
+        Bounds { low: low.into(), collider: slot, high: high.into(), next: 0 }
     }
 
     /// The bounding radius about the body's centre of mass, m.

@@ -68,16 +68,16 @@ fn contact_pass(thread: Thread) {
 
 // Solves the normal rows, and updates each point's separating velocity on the split masses.
 fn solve_points(frame: Frame, gaps: vec4f, before: vec4f, rates: ptr<function, vec4f>) -> vec4f {
-    let start = *rates;
+    var is_hit = false;
     var impulses = before;
     // A hit gets a second iteration.
-    for (var iteration = 0u; iteration == 0u || (iteration == 1u && any(*rates - start > vec4f(KEEP_SLIDE))); iteration++) {
-        impulses = iterate_points(frame, gaps, impulses, rates);
+    for (var iteration = 0u; iteration == 0u || (iteration == 1u && is_hit); iteration++) {
+        impulses = iterate_points(frame, gaps, impulses, rates, &is_hit);
     }
     return impulses;
 }
 
-fn iterate_points(frame: Frame, gaps: vec4f, before: vec4f, rates: ptr<function, vec4f>) -> vec4f {
+fn iterate_points(frame: Frame, gaps: vec4f, before: vec4f, rates: ptr<function, vec4f>, is_hit: ptr<function, bool>) -> vec4f {
     let k = coupling_of(frame);
     let own = diagonal_of(k);
     // A speculative point's target velocity is negative, so `MAX_PUSH_SPEED` does not affect it.
@@ -87,6 +87,7 @@ fn iterate_points(frame: Frame, gaps: vec4f, before: vec4f, rates: ptr<function,
 
     // A step of steepest descent treats all points alike. Gauss-Seidel alone would spin a box that lands flat.
     let errors = min(target_rate - compliance * before, vec4f(MAX_PUSH_SPEED)) - *rates;
+    *is_hit = any(errors > vec4f(KEEP_SLIDE));
     let steps = max(errors * mass, -before);
     let changes = k * steps;
     let descent = min(dot(steps, errors) / max(dot(steps, changes + compliance * steps), TINY), MAX_DESCENT);

@@ -6,7 +6,7 @@ use super::shapes::{self, Placed, Reach, Touch, TriangleInfo};
 use super::side::{PlacedCollider, Side};
 use crate::cpu::Step;
 use crate::state::*;
-use glam::{Quat, Vec3, Vec3A, Vec4, Vec4Swizzles};
+use glam::{Mat4, Quat, Vec3, Vec3A, Vec4};
 
 pub struct Pair<'a> {
     pub a: Side<'a>,
@@ -107,11 +107,13 @@ impl<'a> Pair<'a> {
         let (a, b) = (self.a.collider, self.b.collider);
         let is_driven = a.kind == KINEMATIC || b.kind == KINEMATIC;
         let least = if is_driven { 0.0 } else { KEEP_SLIDE };
-        [(&self.a, b), (&self.b, a)].map(|(side, other)| {
-            Vec3A::from(side.velocity.angular).cross(self.offset).length_squared() > least * least
-                && (is_driven || side.collider.reach() >= MIN_OBSTACLE_SIZE * other.reach() || self.turns_together())
+        let is_fast =
+            |side: &Side<'_>| Vec3A::from(side.velocity.angular).cross(self.offset).length_squared() > least * least;
+        let carries = |side: &Side<'_>, other: &Collider| {
+            (is_driven || side.collider.reach() >= MIN_OBSTACLE_SIZE * other.reach() || self.turns_together())
                 && side.turn(self.time_step) < FAST_TURN
-        })
+        };
+        [is_fast(&self.a) && carries(&self.a, b), is_fast(&self.b) && carries(&self.b, a)]
     }
 
     #[inline(always)]
@@ -182,7 +184,7 @@ impl<'a> Pair<'a> {
         let own =
             if has_triangles(a.shape) { self.a.shape.surface().and_then(|s| s.material(manifold.part)) } else { None };
         let (friction, restitution, rules, resistance) = a.grips(own);
-        let rule = |shift: u32| [rules, b.rules].map(|rules| (rules >> shift) % (1 << RULE_BITS));
+        let rule = |shift: u32| [(rules >> shift) % (1 << RULE_BITS), (b.rules >> shift) % (1 << RULE_BITS)];
         manifold.friction = combine(rule(0), GEOMETRIC_MEAN, friction, b.friction);
         manifold.restitution = combine(rule(RULE_BITS), MAXIMUM, restitution, b.restitution);
         let least = if a.kind == DYNAMIC && b.kind == DYNAMIC { MIN_ROLLING_RESISTANCE } else { 0.0 };
@@ -293,7 +295,7 @@ impl<'a> Pair<'a> {
             loaded.inspect(|old| lead_tip(self, old, &mut new));
             return Some(new);
         };
-        let (poses, offset) = (half_step.poses(self), self.offset + Vec3A::from(half_step.shift));
+        let (poses, offset) = (half_step.poses(self), self.offset + half_step.shift);
         let (a, b) = (Side { pose: &poses[0], ..self.a }, Side { pose: &poses[1], ..self.b });
         let (travel, swing) = shared.map_or_else(|| (self.travel(), self.swing()), |it| (it.travel, it.swing));
         let approach = Approach { a: a.place_all(-offset), b: b.placed(Vec3A::ZERO), travel, swing };
@@ -342,11 +344,12 @@ impl<'a> Pair<'a> {
 fn transfer_forces(old: &Manifold, new: &mut Manifold) {
     (new.friction_force, new.friction_torque, new.steady_force, new.hidden_depth) =
         (old.friction_force, old.friction_torque, old.steady_force, old.hidden_depth);
-    let count = new.point_count();
+    let ([a, b, c, d], count) = (new.points, new.point_count());
+    let columns = Mat4::from_cols(a, b, c, d).transpose();
     for (point, force) in old.points.iter().zip(old.normal_forces.to_array()).filter(|(_, force)| *force > 0.0) {
         let (mut nearest, mut min_distance) = (0, f32::MAX);
-        for (i, other) in new.points[..count].iter().enumerate() {
-            let distance = other.xyz().distance(point.xyz());
+        let (x, y, z) = (columns.x_axis - point.x, columns.y_axis - point.y, columns.z_axis - point.z);
+        for (i, distance) in (x * x + y * y + z * z).sqrt().to_array().into_iter().enumerate().take(count) {
             if distance < min_distance - TIE_TOLERANCE * new.margin {
                 (nearest, min_distance) = (i, distance);
             }

@@ -4,16 +4,15 @@
 //! the torque that rights a rocking body, which would then rock ever harder.
 
 use super::manifold::{Pair, turned_back};
-use super::side::Side;
 use crate::state::*;
-use glam::{Quat, Vec3, Vec3A, Vec4Swizzles};
+use glam::{Quat, Vec3A, Vec4Swizzles};
 
 /// The motion in half a step, as the contact's frame sees it.
 pub struct HalfStep {
     /// Each body's rotation vector.
-    turns: [Vec3; 2],
+    turns: [Vec3A; 2],
     /// The displacement of `b` relative to `a`.
-    pub shift: Vec3,
+    pub shift: Vec3A,
 }
 
 impl HalfStep {
@@ -21,36 +20,42 @@ impl HalfStep {
     /// overlap or have just met, since a contact that ends within the step would then be lost.
     #[inline]
     pub fn of(pair: &Pair<'_>, old: &Manifold) -> Option<Self> {
-        let (Pair { a, b, offset, .. }, [turns_a, turns_b], time) = (pair, pair.turns(), 0.5 * pair.time_step);
+        let Pair { a, b, offset, .. } = pair;
+        // The solver has the inertia of the step's start. An arm from later would lie beside a rod, and spin it.
+        if old.least_gap().abs() >= LINEAR_SLOP * pair.margin || a.collider.is_rod() || b.collider.is_rod() {
+            return None;
+        }
+        let ([turns_a, turns_b], time) = (pair.turns(), 0.5 * pair.time_step);
+        let [spin_a, spin_b] = [a.velocity.angular, b.velocity.angular].map(Vec3A::from);
         let frame = match is_round(a.collider.shape) {
-            true => b.velocity.angular * f32::from(turns_b && !is_round(b.collider.shape)),
-            false => a.velocity.angular * f32::from(turns_a),
+            true => spin_b * f32::from(turns_b && !is_round(b.collider.shape)),
+            false => spin_a * f32::from(turns_a),
         };
-        let turns = [a, b].map(|side| (side.velocity.angular - frame) * time);
-        let shift = (b.velocity.linear - a.velocity.linear - frame.cross((*offset).into())) * time;
+        let turns = [(spin_a - frame) * time, (spin_b - frame) * time];
+        let shift = (Vec3A::from(b.velocity.linear - a.velocity.linear) - frame.cross(*offset)) * time;
         // Past a seam the manifold would be lost, and the next one has no load yet. A flat `a` has no lag to mend.
         let is_shifted = has_volume(a.collider.shape) && shift.length() < 0.5 * pair.margin;
-        let shift = if is_shifted { shift } else { Vec3::ZERO };
-        // The solver has the inertia of the step's start. An arm from later would lie beside a rod, and spin it.
-        let has_rod = a.collider.is_rod() || b.collider.is_rod();
-        let is_slow = turns[0].length().max(turns[1].length()) < 0.5 * FAST_TURN;
-        (is_slow && !has_rod && old.least_gap().abs() < LINEAR_SLOP * pair.margin).then_some(Self { turns, shift })
+        let shift = if is_shifted { shift } else { Vec3A::ZERO };
+        (turns[0].length().max(turns[1].length()) < 0.5 * FAST_TURN).then_some(Self { turns, shift })
     }
 
     /// The poses of `a` and `b` after this. Only their rotations change, since `shift` goes into the pair's offset.
+    #[inline]
     pub fn poses(&self, Pair { a, b, .. }: &Pair<'_>) -> [Pose; 2] {
-        [(a, self.turns[0]), (b, self.turns[1])].map(|(Side { pose, .. }, turn)| Pose {
+        let turned = |pose: &Pose, turn: Vec3A| Pose {
             rotation: (Quat::from_vec4((0.5 * turn).extend(1.0)) * pose.rotation).normalize(),
-            ..**pose
-        })
+            ..*pose
+        };
+        [turned(a.pose, self.turns[0]), turned(b.pose, self.turns[1])]
     }
 
     /// Takes a manifold's gaps back from the middle of the step to its start.
     pub fn rewind(&self, manifold: &mut Manifold) {
-        let [turn_a, turn_b] = self.turns;
+        let ([turn_a, turn_b], normal) = (self.turns, Vec3A::from(manifold.normal));
+        let (by_arm, common) =
+            (normal.cross(turn_b - turn_a), normal.dot(self.shift - turn_a.cross(manifold.offset.into())));
         for point in manifold.points.iter_mut().filter(|point| point.w < NO_POINT) {
-            let moved = self.shift + turn_b.cross(point.xyz()) - turn_a.cross(point.xyz() + manifold.offset);
-            point.w -= manifold.normal.dot(moved);
+            point.w -= by_arm.dot(Vec3A::from_vec4(*point)) + common;
         }
     }
 }

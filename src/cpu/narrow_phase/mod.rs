@@ -42,6 +42,8 @@ pub struct Block {
     /// A manifold was added or removed.
     pub changed: bool,
     pub hidden_depth: bool,
+    /// The frame of some manifold turns in this step.
+    pub turns: bool,
     /// No pair had a body that was active in this step or the last.
     pub quiet: bool,
     added: Vec<Manifold>,
@@ -132,7 +134,7 @@ impl Block {
         let is_recent = |&key: &u64| sides(key).into_iter().any(|slot| pairs.is_recent(slot));
         let candidates = pairs.candidates(self.index);
         let quiet = !candidates.iter().any(is_recent);
-        self.changed = false;
+        (self.changed, self.turns) = (false, false);
         if std::mem::replace(&mut self.quiet, quiet) && quiet && !pairs.was_pruned(step, self.index) {
             return;
         }
@@ -223,7 +225,7 @@ impl Compactor<'_> {
         matched: bool,
         active: bool,
     ) {
-        let Block { manifolds, added, requests, .. } = &mut *self.block;
+        let Block { manifolds, added, requests, turns, .. } = &mut *self.block;
         let old = manifolds.get_mut(self.read).filter(|old| matched && old.key() == key && old.part == part);
         let stays = old.is_some();
         let manifold = match old {
@@ -234,6 +236,7 @@ impl Compactor<'_> {
         };
         let Some(manifold) = manifold else { return };
         pair.combine_materials(manifold, begun);
+        *turns |= manifold.state & TURNS != 0;
         if pair.a.velocity.rest.max(pair.b.velocity.rest) >= ASLEEP {
             requests.extend(wake_request(self.step, self.motion, manifold));
         }

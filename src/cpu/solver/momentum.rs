@@ -4,10 +4,12 @@
 //! of bodies with a small false couple. Where only gravity acts on the group, the finish phase projects that out by a
 //! rigid rotation of the whole group.
 
-use super::{Solver, bodies::BODY_GRAIN};
+use super::Solver;
+use super::bodies::{BODY_GRAIN, BodyBatch};
 use crate::cpu::{Lists, Step};
-use crate::simd::{LANES, lane};
-use crate::state::*;
+use crate::simd::{LANES, Wide3, splat};
+use crate::state::{slots::bits, *};
+use fearless_simd::{dispatch, prelude::*};
 use glam::{Mat3, Vec3};
 use rayon::prelude::*;
 use std::sync::{Mutex, PoisonError};
@@ -41,11 +43,14 @@ impl FreeGroups {
     pub fn find(&mut self, step: Step<'_>, motion: &Motion, lists: Lists<'_>, solver: &Solver) {
         self.0.clear();
         let found = Mutex::new(&mut self.0);
-        step.parallel.for_each((1..lists.wake.slots.len()).into_par_iter(), BODY_GRAIN * LANES, |leader| {
-            let Some((members, count)) = group_of(leader, step, motion, lists, solver) else { return };
-            let slot = |index: u32| lists.wake.slots[index as usize] as usize;
-            let flyers = members[..count].iter().map(|&index| Flyer::of(slot(index), slot(leader as u32), motion));
-            found.lock().unwrap_or_else(PoisonError::into_inner).extend(flyers);
+        let slot = |index: u32| lists.wake.slots[index as usize] as usize;
+        step.parallel.for_each(solver.bodies.batches.par_iter().enumerate(), BODY_GRAIN, |(number, batch)| {
+            let flying = dispatch!(step.level, simd => in_flight(simd, step, batch));
+            for leader in bits(flying).map(|lane| number * LANES + lane) {
+                let Some((members, count)) = group_of(leader, step, motion, lists, solver) else { continue };
+                let flyers = members[..count].iter().map(|&index| Flyer::of(slot(index), slot(leader as u32), motion));
+                found.lock().unwrap_or_else(PoisonError::into_inner).extend(flyers);
+            }
         });
     }
 
@@ -60,6 +65,15 @@ impl FreeGroups {
     }
 }
 
+/// The lanes whose path bends by at least half as much as in free fall. This spares stacks and piles the search.
+#[inline(always)]
+fn in_flight<S: Simd>(simd: S, step: Step<'_>, batch: &BodyBatch) -> u64 {
+    let (velocity, drive) = (Wide3::get(simd, &batch.velocity[0]), Wide3::get(simd, &batch.drive[0]));
+    let bend = velocity.add_scaled(Wide3::get(simd, &batch.moved[0]), splat(simd, -step.settings.time_step.recip()));
+    let least = drive * splat(simd, 0.25 * (step.settings.substeps - 1) as f32);
+    bend.dot(bend).simd_ge(least.dot(least)).to_bitmask()
+}
+
 /// The solver indices of a body's group and their number, if the group is free and this is its first body in flight.
 #[inline(always)]
 fn group_of(
@@ -71,13 +85,12 @@ fn group_of(
 ) -> Option<([u32; MOST], usize)> {
     let slot = |index: usize| lists.wake.slots[index] as usize;
     let gravity_scale = |index: usize| step.model.bodies[slot(index)].gravity_scale;
-    // A body that something supports hardly accelerates. This spares stacks and piles the search.
     let is_in_flight = |index: usize| {
-        let end = lane(&solver.bodies.batches[index / LANES].velocity[0], index % LANES);
-        let fall = step.settings.gravity * (gravity_scale(index) * step.settings.time_step);
-        4.0 * end.distance_squared(motion.velocities[slot(index)].linear) >= fall.length_squared()
+        dispatch!(step.level, simd => in_flight(simd, step, &solver.bodies.batches[index / LANES])) >> (index % LANES)
+            & 1
+            != 0
     };
-    if lists.graph.count(leader) == 0 || !is_in_flight(leader) {
+    if leader == 0 || lists.graph.count(leader) == 0 {
         return None;
     }
     let (mut members, mut count, mut visited) = ([leader as u32; MOST], 1, 0);

@@ -62,35 +62,29 @@ pub struct ContactBatch {
     pub impulse: Row,
     /// Whether any lane has rolling friction or a surface velocity. If not, both are skipped.
     pub has_extras: u32,
-    /// Whether any lane's frame turns. If not, `turning` is stale.
+    /// Whether any lane's frame turns. If not, `Extras::turning` is stale.
     pub turns: u32,
     spare: [u32; LANES - 2],
-    pub turning: Turning,
 }
 
 impl ContactBatch {
     /// The normal and tangent parts of the relative velocity, from the bodies' velocities.
     #[inline(always)]
-    pub fn relative<S: Simd>(&self, simd: S, velocities: &[Row]) -> [Wide3<S>; 2] {
-        let bodies = self.frame.gather(simd, velocities);
-        if self.turns != 0 {
-            let turned = self.turning.now(simd, &self.frame);
-            return turned.relative(turned.seen(bodies));
+    pub fn relative<S: Simd>(&self, simd: S, turning: &Turning, velocities: &[Row]) -> [Wide3<S>; 2] {
+        if self.turns == 0 {
+            return self.frame.relative(simd, velocities);
         }
-        let axes = self.frame.axes(simd);
-        let (linear, angular) = axes.at_centre(bodies);
-        axes.parts(linear, angular)
+        let turned = turning.now(simd, &self.frame);
+        turned.relative(turned.seen(self.frame.gather(simd, velocities)))
     }
 
     /// Converts impulses in the contact frame into a linear and an angular impulse on each body.
     #[inline(always)]
-    pub fn apply<S: Simd>(&self, simd: S, parts: [Wide3<S>; 2], out: &mut BodyImpulses) {
+    pub fn apply<S: Simd>(&self, simd: S, turning: &Turning, parts: [Wide3<S>; 2], out: &mut BodyImpulses) {
         if self.turns != 0 {
-            return self.turning.now(simd, &self.frame).apply(simd, parts, out);
+            return turning.now(simd, &self.frame).apply(simd, parts, out);
         }
-        let axes = self.frame.axes(simd);
-        let (linear, angular) = axes.impulses(parts);
-        apply_at(simd, axes.arms, linear, angular, out);
+        self.frame.apply(simd, parts, out);
     }
 
     /// `xᵀ·K·y`, for two sets of impulses at the points.
@@ -123,6 +117,7 @@ pub struct Extras {
     /// The surface (conveyor) velocity along each tangent.
     pub surface: [Row; 2],
     pub rolling: RollingFriction,
+    pub turning: Turning,
     /// With penalty contact, this manifold's part of its pair's stiffness.
     pub stiffness: Row,
 }
@@ -217,12 +212,31 @@ impl Frame {
         Axes { normal, tangents: [tangent, normal.cross(tangent)], arms }
     }
 
+    /// As `ContactBatch::relative`, for a frame that does not turn.
+    #[inline(always)]
+    pub fn relative<S: Simd>(&self, simd: S, velocities: &[Row]) -> [Wide3<S>; 2] {
+        let (bodies, axes) = (self.gather(simd, velocities), self.axes(simd));
+        let (linear, angular) = axes.at_centre(bodies);
+        axes.parts(linear, angular)
+    }
+
+    /// As `ContactBatch::apply`, for a frame that does not turn.
+    #[inline(always)]
+    pub fn apply<S: Simd>(&self, simd: S, parts: [Wide3<S>; 2], out: &mut BodyImpulses) {
+        let axes = self.axes(simd);
+        let (linear, angular) = axes.impulses(parts);
+        apply_at(simd, axes.arms, linear, angular, out);
+    }
+
     /// Each side's linear and angular velocity.
     #[inline(always)]
     pub fn gather<S: Simd>(&self, simd: S, velocities: &[Row]) -> [[Wide3<S>; 2]; 2] {
         let mut bodies = [[Wide3::zero(simd); 2]; 2];
+        // One check for all lanes, since 16 would be a twentieth of a pass.
+        assert!((self.bodies.as_flattened().iter().fold(0, |most, &body| most.max(body)) as usize) < velocities.len());
         for (body, indices) in bodies.iter_mut().zip(&self.bodies) {
-            let [linear, angular] = gather_rows(simd, indices, |body| &velocities[body]);
+            // SAFETY: `gather_rows` asks only for row zero and for these indices, and the largest is in range.
+            let [linear, angular] = gather_rows(simd, indices, |body| unsafe { velocities.get_unchecked(body) });
             *body = [Wide3::split(linear).0, Wide3::split(angular).0];
         }
         bodies

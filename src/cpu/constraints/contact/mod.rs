@@ -26,13 +26,14 @@ use rayon::prelude::*;
 #[derive(Default)]
 pub struct ContactSolver {
     pub batches: Vec<ContactBatch>,
-    /// Empty unless the world has restitution, penalty contact or rolling friction.
+    /// Empty unless the world has restitution, penalty contact, rolling friction or a turning frame.
     pub extras: Vec<Extras>,
 }
 
 impl ContactSolver {
     pub fn resize(&mut self, step: Step<'_>, contacts: &Contacts) {
         let needs_extras = step.bounces() || step.settings.penalty.is_some() || step.model.features.rolling > 0;
+        let needs_extras = needs_extras || contacts.blocks.iter().any(|block| block.turns);
         fit(&mut self.batches, contacts.constraints().div_ceil(LANES));
         fit(&mut self.extras, if needs_extras { self.batches.len() } else { 0 });
     }
@@ -73,12 +74,13 @@ impl ContactSolver {
         }
         manifold.friction_force = tangent * friction.x + bitangent * friction.y;
         manifold.steady_force = if batch.steady.0[i].abs() <= HUGE { batch.steady.0[i] * per_second } else { 0.0 };
-        if manifold.state & TURNS != 0 {
-            manifold.friction_force = sanitize(batch.turning.rotation(i) * manifold.friction_force);
-            manifold.state &= !TURNS;
+        let extras = self.extras.get(number / LANES);
+        if let Some(extras) = extras.filter(|_| manifold.state & TURNS != 0) {
+            manifold.friction_force = sanitize(extras.turning.rotation(i) * manifold.friction_force);
         }
+        manifold.state &= !TURNS;
         manifold.friction_torque = manifold.normal * friction.z;
-        if let Some(extras) = self.extras.get(number / LANES).filter(|_| manifold.rolling_arm > 0.0) {
+        if let Some(extras) = extras.filter(|_| manifold.rolling_arm > 0.0) {
             let [x, y] = extras.rolling.impulse.map(|row| row.0[i] * per_second);
             manifold.friction_torque += sanitize(tangent * x + bitangent * y);
         }

@@ -53,9 +53,9 @@ pub fn run(
                 }
             }
             batch.turns = 0;
-            dispatch!(step.level, simd => fill(simd, step, lanes, mobility, velocities, (batch, extras), out));
+            dispatch!(step.level, simd => fill(simd, step, lanes, mobility, velocities, (&mut *batch, &mut *extras), out));
             if lanes.iter().any(|(manifold, _)| manifold.state & TURNS != 0) {
-                turning::prepare(step, motion, lanes.map(|(manifold, _)| manifold), bodies, batch);
+                turning::prepare(step, motion, lanes.map(|(manifold, _)| manifold), bodies, batch, &mut extras.turning);
             }
         }
     });
@@ -72,13 +72,19 @@ fn fill<S: Simd>(
     out: &mut BodyImpulses,
 ) {
     let (zero, h) = (splat(simd, 0.0), splat(simd, step.substep()));
-    let quads: [&ManifoldQuads; LANES] = manifolds.map(|(manifold, _)| cast_ref(manifold));
-    let parts = Row(manifolds.map(|(_, parts)| parts)).get(simd);
+    // These are loops, since `array::map` is not inlined here.
+    let (mut quads, mut parts): ([&ManifoldQuads; LANES], _) = ([cast_ref(manifolds[0].0); LANES], Row::default());
+    let mut sides = [[&mobility[0]; LANES]; 2];
+    for (i, (manifold, count)) in manifolds.into_iter().enumerate() {
+        (quads[i], parts.0[i]) = (cast_ref(manifold), count);
+        sides[0][i] = &mobility[batch.frame.bodies[0][i] as usize];
+        sides[1][i] = &mobility[batch.frame.bodies[1][i] as usize];
+    }
     let gaps = set_frame(simd, &quads, batch);
     let axes = batch.frame.axes(simd);
     batch.has_extras =
         manifolds.iter().any(|(manifold, _)| manifold.rolling_arm > 0.0 || manifold.surface != Vec3::ZERO).into();
-    let live = effective_masses(simd, &axes, parts, mobility, gaps, batch, &mut extras.rolling);
+    let live = effective_masses(simd, &axes, parts.get(simd), &sides, gaps, batch, &mut extras.rolling);
 
     let loads = gather(simd, &quads, quad!(Manifold, normal_forces));
     let mut impulses = [zero; 4];
@@ -97,7 +103,7 @@ fn fill<S: Simd>(
     let friction_impulse =
         Wide3::new(force.dot(axes.tangents[0]), force.dot(axes.tangents[1]), torque.dot(axes.normal)) * h;
     let [friction, ..] = gather(simd, &quads, quad!(Manifold, friction));
-    let [normal_part, _] = batch.relative(simd, velocities);
+    let [normal_part, _] = batch.frame.relative(simd, velocities);
     set_all(&mut batch.impulses, impulses);
     friction_impulse.store(&mut batch.friction_impulse);
     normal_part.store(&mut batch.normal_part);
@@ -122,7 +128,7 @@ fn fill<S: Simd>(
         set_all(&mut extras.rolling.impulse, rolling_impulse);
         total = total + Wide3::new(zero, rolling_impulse[0], rolling_impulse[1]);
     }
-    batch.apply(simd, [total, friction_impulse], out);
+    batch.frame.apply(simd, [total, friction_impulse], out);
     if step.bounces() {
         extras.hit.prepare(manifolds, &batch.frame, mobility);
     }
@@ -188,15 +194,15 @@ fn set_frame<S: Simd>(simd: S, quads: &[&ManifoldQuads; LANES], batch: &mut Cont
     gaps
 }
 
-/// Returns the upper triangle of the 6 x 6 inverse effective mass (normal part, then tangent part), and the sum of
-/// the split inverse masses ignoring locked axes.
+/// Returns the upper triangle of the 6 x 6 inverse effective mass (normal part, then tangent part), the sum of
+/// the split inverse masses ignoring locked axes, and the lanes in which both bodies are dynamic.
 #[inline(always)]
 fn response<S: Simd>(
     simd: S,
     axes: &Axes<S>,
     parts: Wide<S>,
     sides: &[[&Mobility; LANES]; 2],
-) -> ([[Wide<S>; 6]; 6], Wide<S>) {
+) -> ([[Wide<S>; 6]; 6], Wide<S>, Mask<S>) {
     let zero = splat(simd, 0.0);
     let Axes { normal, tangents: [t1, t2], arms } = *axes;
     let masses = [Wide3::split(gather(simd, &sides[0], 0)), Wide3::split(gather(simd, &sides[1], 0))];
@@ -224,7 +230,7 @@ fn response<S: Simd>(
     k[3][3] += t1.dot(along_t1);
     k[3][4] += t1.dot(along_t2);
     k[4][4] += t2.dot(along_t2);
-    (k, unlocked)
+    (k, unlocked, masses[0].1.min(masses[1].1).simd_gt(zero))
 }
 
 /// Computes the effective masses, and the rise of the restart speed. Returns a mask of the points that are in use and can move.
@@ -233,15 +239,13 @@ fn effective_masses<S: Simd>(
     simd: S,
     axes: &Axes<S>,
     parts: Wide<S>,
-    mobility: &[Mobility],
+    sides: &[[&Mobility; LANES]; 2],
     gaps: [Wide<S>; 4],
     batch: &mut ContactBatch,
     rolling: &mut RollingFriction,
 ) -> [Mask<S>; 4] {
     let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
-    let sides = batch.frame.bodies.map(|side| side.map(|body| &mobility[body as usize]));
-    let (k, unlocked) = response(simd, axes, parts, &sides);
-    let both_move = gather(simd, &sides[0], 0)[3].min(gather(simd, &sides[1], 0)[3]).simd_gt(zero);
+    let (k, unlocked, both_move) = response(simd, axes, parts, sides);
     batch.rise.set(both_move.select(splat(simd, RESTART_RISE) / short_arm(simd, axes).sqrt(), zero));
 
     let normal_block =

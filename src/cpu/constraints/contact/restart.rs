@@ -10,18 +10,18 @@ use fearless_simd::prelude::*;
 
 impl ContactBatch {
     /// Restarts the lanes that need it, and those that are `bouncing`, whose last bounce impulse was `bounce`. Returns
-    /// the normal part of the velocity to solve from.
+    /// the normal part of the velocity to solve from. `total` is the sum of the impulses, and is kept so.
     #[inline(always)]
     pub fn restart<S: Simd>(
         &mut self,
         simd: S,
         h: f32,
         predicted: Wide3<S>,
+        total: &mut Wide3<S>,
         (bouncing, bounce): (Mask<S>, Wide<S>),
     ) -> Wide3<S> {
         let (zero, one, tiny) = (splat(simd, 0.0), splat(simd, 1.0), splat(simd, TINY));
         let (actual, steady) = (Wide3::get(simd, &self.normal_part), self.steady.get(simd));
-        let total = self.frame.total(simd, get_all(simd, &self.impulses));
         // The separating speeds are means over the points, times the load.
         let (load, now, next) = (total.x, total.dot(actual), total.dot(predicted));
         let soon = (next - now).max(zero).mul_add(RESTART_LOOKAHEAD, next);
@@ -38,6 +38,7 @@ impl ContactBatch {
             for row in self.impulses.iter_mut().chain(&mut self.friction_impulse) {
                 row.set(row.get(simd) * kept);
             }
+            *total = *total * kept;
             // The neighbours restart too, so the prediction is wrong in the share of the impulse that is dropped.
             let dropped = (one - kept).mul_add(load, bounce) / (load + bounce).max(tiny);
             velocity = predicted.add_scaled(actual - predicted, (opens | bouncing).select(dropped, zero));

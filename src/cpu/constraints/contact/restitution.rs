@@ -52,14 +52,14 @@ fn solve<S: Simd>(
     simd: S,
     (pass, h, min_speed): (u32, f32, f32),
     velocities: &[Row],
-    (batch, Extras { hit, .. }): (&mut ContactBatch, &mut Extras),
+    (batch, Extras { hit, turning, .. }): (&mut ContactBatch, &mut Extras),
     out: &mut BodyImpulses,
 ) {
     if !hit.is_any(simd) {
         return *out = Default::default();
     }
     let (zero, last) = (splat(simd, 0.0), get_all(simd, &batch.impulses));
-    let normal_part = batch.relative(simd, velocities)[0];
+    let normal_part = batch.relative(simd, turning, velocities)[0];
     let (before, rates) =
         (batch.frame.rates(simd, Wide3::get(simd, &batch.normal_part)), batch.frame.rates(simd, normal_part));
     normal_part.store(&mut batch.normal_part);
@@ -81,7 +81,7 @@ fn solve<S: Simd>(
     hit.set_returned(simd, goes_on.select(zero, returned), zero.simd_gt(zero));
     let total = batch.frame.total(simd, hit.last(simd));
     batch.impulse.set(batch.impulse.get(simd) + total.x);
-    batch.apply(simd, [total, Wide3::zero(simd)], out);
+    batch.apply(simd, turning, [total, Wide3::zero(simd)], out);
     hit.claim_mass(simd, out);
 }
 

@@ -6,7 +6,7 @@ use crate::Penalty;
 use crate::cpu::Step;
 use crate::cpu::solver::bodies::{Bodies, BodyImpulses};
 use crate::cpu::solver::cache_tiles::part;
-use crate::simd::{Row, Wide, Wide3, dot4, get_all, set_all, splat};
+use crate::simd::{Mask, Row, Wide, Wide3, dot4, get_all, set_all, splat};
 use crate::state::*;
 use bytemuck::Zeroable;
 use fearless_simd::{dispatch, prelude::*};
@@ -56,72 +56,85 @@ fn solve_all<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
     let mut spare = Extras::zeroed();
     for i in 0..task.len() {
         let (batch, extras, out) = task.get(i, &mut spare);
-        let before = Wide3::get(simd, &batch.normal_part);
-        let turned = if batch.turns != 0 { Some(batch.turning.now(simd, &batch.frame)) } else { None };
-        let ([normal_part, mut tangent_part], opening) = if let Some(turned) = &turned {
-            // A substep's velocities are measured in the frame at its middle, and its impulses act at its start.
-            let (bodies, half) = (turned.seen(batch.frame.gather(simd, predicted)), splat(simd, 0.5));
-            let [normal_part, tangent_part] = turned.relative(bodies);
-            let [drift, across] = batch.turning.advance(simd, pass.h, turned, bodies);
+        solve_batch::<S, BOUNCY, PENALTY>(simd, pass, predicted, (batch, extras), out);
+    }
+}
+
+#[inline(always)]
+fn solve_batch<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
+    simd: S,
+    pass: Pass,
+    predicted: &[Row],
+    (batch, extras): (&mut ContactBatch, &mut Extras),
+    out: &mut BodyImpulses,
+) {
+    let before = Wide3::get(simd, &batch.normal_part);
+    let turned = if batch.turns != 0 { Some(extras.turning.now(simd, &batch.frame)) } else { None };
+    let ([normal_part, mut tangent_part], opening) = if let Some(turned) = &turned {
+        // A substep's velocities are measured in the frame at its middle, and its impulses act at its start.
+        let (bodies, half) = (turned.seen(batch.frame.gather(simd, predicted)), splat(simd, 0.5));
+        let [normal_part, tangent_part] = turned.relative(bodies);
+        let [drift, across] = extras.turning.advance(simd, pass.h, turned, bodies);
+        if pass.first {
+            Wide3::get(simd, &batch.normal_part).add_scaled(drift, -half).store(&mut batch.normal_part);
+        }
+        let opening = update_gaps(simd, pass, batch, normal_part.add_scaled(drift, -half));
+        (Wide3::get(simd, &batch.normal_part) + drift).store(&mut batch.normal_part);
+        ([normal_part.add_scaled(drift, half), tangent_part.add_scaled(across, half)], opening)
+    } else {
+        let parts = batch.frame.relative(simd, predicted);
+        (parts, update_gaps(simd, pass, batch, parts[0]))
+    };
+    let mut bounce = (splat(simd, 0.0).simd_gt(splat(simd, 0.0)), splat(simd, 0.0));
+    if BOUNCY && !pass.first && extras.hit.is_any(simd) {
+        bounce = (extras.hit.returns(simd), dot4(extras.hit.last(simd), [splat(simd, 1.0); 4]).abs());
+        let last = get_all(simd, &batch.impulses);
+        extras.hit.measure(simd, last, batch.frame.rates(simd, before), opening);
+        // While even the warm start would not stop the bodies, the contact solve needs it.
+        bounce.0 &= dot4(last, batch.frame.rates(simd, normal_part)).simd_ge(splat(simd, 0.0));
+    }
+    let mut old_total = batch.frame.total(simd, get_all(simd, &batch.impulses));
+    let normal_part =
+        if PENALTY { normal_part } else { batch.restart(simd, pass.h, normal_part, &mut old_total, bounce) };
+    let old = get_all(simd, &batch.impulses);
+    let impulses = match &pass.penalty {
+        Some(penalty) if PENALTY => {
+            let spring = (penalty.distance, extras.stiffness.get(simd));
             if pass.first {
-                Wide3::get(simd, &batch.normal_part).add_scaled(drift, -half).store(&mut batch.normal_part);
+                penalty::hide_new_depth(simd, pass.h, spring, batch, opening);
             }
-            let opening = update_gaps(simd, pass, batch, normal_part.add_scaled(drift, -half));
-            (Wide3::get(simd, &batch.normal_part) + drift).store(&mut batch.normal_part);
-            ([normal_part.add_scaled(drift, half), tangent_part.add_scaled(across, half)], opening)
-        } else {
-            let parts = batch.relative(simd, predicted);
-            (parts, update_gaps(simd, pass, batch, parts[0]))
-        };
-        let mut bounce = (splat(simd, 0.0).simd_gt(splat(simd, 0.0)), splat(simd, 0.0));
-        if BOUNCY && !pass.first && extras.hit.is_any(simd) {
-            bounce = (extras.hit.returns(simd), dot4(extras.hit.last(simd), [splat(simd, 1.0); 4]).abs());
-            let last = get_all(simd, &batch.impulses);
-            extras.hit.measure(simd, last, batch.frame.rates(simd, before), opening);
-            // While even the warm start would not stop the bodies, the contact solve needs it.
-            bounce.0 &= dot4(last, batch.frame.rates(simd, normal_part)).simd_ge(splat(simd, 0.0));
+            penalty::penalty_impulses(simd, pass.h, spring, batch, opening)
         }
-        let normal_part = if PENALTY { normal_part } else { batch.restart(simd, pass.h, normal_part, bounce) };
-        let old = get_all(simd, &batch.impulses);
-        let impulses = match &pass.penalty {
-            Some(penalty) if PENALTY => {
-                let spring = (penalty.distance, extras.stiffness.get(simd));
-                if pass.first {
-                    penalty::hide_new_depth(simd, pass.h, spring, batch, opening);
-                }
-                penalty::penalty_impulses(simd, pass.h, spring, batch, opening)
+        _ => {
+            let start = [get_all(simd, &batch.gaps), old, batch.frame.rates(simd, normal_part)];
+            let [solved, rates] = solve_points(simd, pass.h, batch, start);
+            set_all(&mut batch.impulses, solved);
+            let points = [old, solved, opening, rates];
+            if BOUNCY {
+                extras.hit.substep(simd, (batch, predicted), (pass.min_bounce_speed, bounce.0), points)
+            } else {
+                solved
             }
-            _ => {
-                let start = [get_all(simd, &batch.gaps), old, batch.frame.rates(simd, normal_part)];
-                let [solved, rates] = solve_points(simd, pass.h, batch, start);
-                set_all(&mut batch.impulses, solved);
-                let points = [old, solved, opening, rates];
-                if BOUNCY {
-                    extras.hit.substep(simd, (batch, predicted), (pass.min_bounce_speed, bounce.0), points)
-                } else {
-                    solved
-                }
-            }
-        };
-        let changes = [impulses[0] - old[0], impulses[1] - old[1], impulses[2] - old[2], impulses[3] - old[3]];
-        let (mut total, mut change) = (batch.frame.total(simd, impulses), batch.frame.total(simd, changes));
-        let mut max_rolling = splat(simd, 0.0);
-        if batch.has_extras != 0 {
-            let [along, across] = get_all(simd, &extras.surface);
-            tangent_part = Wide3::new(tangent_part.x + along, tangent_part.y + across, tangent_part.z);
-            max_rolling = extras.rolling.arm.get(simd) * total.x.max(splat(simd, 0.0));
-            let (before, after) = solve_rolling(simd, &mut extras.rolling, normal_part, change, max_rolling);
-            (total, change) = (total + after, change + (after - before));
         }
-        let friction_impulse = solve_friction(simd, batch, tangent_part, change, impulses, [total.x, max_rolling]);
-        batch.impulse.set(batch.impulse.get(simd) + total.x);
-        match turned {
-            Some(turned) => turned.apply(simd, [total, friction_impulse], out),
-            None => batch.apply(simd, [total, friction_impulse], out),
-        }
-        if BOUNCY && extras.hit.is_any(simd) {
-            extras.hit.claim_mass(simd, out);
-        }
+    };
+    let mut total = batch.frame.total(simd, impulses);
+    let mut change = total - old_total;
+    let mut max_rolling = splat(simd, 0.0);
+    if batch.has_extras != 0 {
+        let [along, across] = get_all(simd, &extras.surface);
+        tangent_part = Wide3::new(tangent_part.x + along, tangent_part.y + across, tangent_part.z);
+        max_rolling = extras.rolling.arm.get(simd) * total.x.max(splat(simd, 0.0));
+        let (before, after) = solve_rolling(simd, &mut extras.rolling, normal_part, change, max_rolling);
+        (total, change) = (total + after, change + (after - before));
+    }
+    let friction_impulse = solve_friction(simd, batch, tangent_part, change, impulses, [total.x, max_rolling]);
+    batch.impulse.set(batch.impulse.get(simd) + total.x);
+    match turned {
+        Some(turned) => turned.apply(simd, [total, friction_impulse], out),
+        None => batch.frame.apply(simd, [total, friction_impulse], out),
+    }
+    if BOUNCY && extras.hit.is_any(simd) {
+        extras.hit.claim_mass(simd, out);
     }
 }
 
@@ -148,31 +161,25 @@ fn update_gaps<S: Simd>(simd: S, pass: Pass, batch: &mut ContactBatch, predicted
 ///
 /// A hit gets a second iteration. No later pass could take back what the first gives one side of an uneven face.
 #[inline(always)]
-pub fn solve_points<S: Simd>(
-    simd: S,
-    h: f32,
-    batch: &ContactBatch,
-    [gaps, impulses, before]: [[Wide<S>; 4]; 3],
-) -> [[Wide<S>; 4]; 2] {
-    let [mut impulses, mut rates] = iterate(simd, h, batch, [gaps, impulses, before]);
-    let change = (rates[0] - before[0]).max(rates[1] - before[1]).max((rates[2] - before[2]).max(rates[3] - before[3]));
-    let is_hit = change.simd_gt(splat(simd, KEEP_SLIDE));
+pub fn solve_points<S: Simd>(simd: S, h: f32, batch: &ContactBatch, start: [[Wide<S>; 4]; 3]) -> [[Wide<S>; 4]; 2] {
+    let (mut solved, is_hit) = iterate(simd, h, batch, start);
     if is_hit.any_true() {
-        let again = iterate(simd, h, batch, [gaps, impulses, rates]);
-        for i in 0..4 {
-            (impulses[i], rates[i]) = (is_hit.select(again[0][i], impulses[i]), is_hit.select(again[1][i], rates[i]));
+        let (again, _) = iterate(simd, h, batch, [start[0], solved[0], solved[1]]);
+        for (own, again) in solved.as_flattened_mut().iter_mut().zip(again.as_flattened()) {
+            *own = is_hit.select(*again, *own);
         }
     }
-    [impulses, rates]
+    solved
 }
 
+/// One iteration of `solve_points`. Also returns the lanes in which a point closed fast enough for a hit.
 #[inline(always)]
 fn iterate<S: Simd>(
     simd: S,
     h: f32,
     batch: &ContactBatch,
     [gaps, mut impulses, mut rates]: [[Wide<S>; 4]; 3],
-) -> [[Wide<S>; 4]; 2] {
+) -> ([[Wide<S>; 4]; 2], Mask<S>) {
     let (zero, one, softness) = (splat(simd, 0.0), splat(simd, 1.0), batch.softness.get(simd));
     let (ramp, firmness) = (softness * (-1.0 / SOFTNESS_RAMP), softness * (-BAUMGARTE / h));
     let (k, max_push) = (get_all(simd, &batch.coupling), splat(simd, MAX_PUSH_SPEED));
@@ -186,6 +193,7 @@ fn iterate<S: Simd>(
         errors[i] = (-compliance[i]).mul_add(impulses[i], target[i]).min(max_push) - rates[i];
         steps[i] = (errors[i] * mass[i]).max(-impulses[i]);
     }
+    let is_hit = errors[0].max(errors[1]).max(errors[2].max(errors[3])).simd_gt(splat(simd, KEEP_SLIDE));
     // A step of steepest descent treats all points alike. Gauss-Seidel alone would spin a box that lands flat.
     let [mut changes, mut soft_changes] = [[zero; 4]; 2];
     for (i, [a, b, c, d]) in ENTRY.into_iter().enumerate() {
@@ -204,7 +212,7 @@ fn iterate<S: Simd>(
             rates[j] = k[ENTRY[i][j]].mul_add(change, rates[j]);
         }
     }
-    [impulses, rates]
+    ([impulses, rates], is_hit)
 }
 
 /// Solves rolling friction. Returns its old and its new impulse, in the normal part.

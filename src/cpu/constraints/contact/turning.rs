@@ -45,11 +45,12 @@ pub fn prepare(
     manifolds: [&Manifold; LANES],
     bodies: &Bodies,
     batch: &mut ContactBatch,
+    turning: &mut Turning,
 ) {
     let (mobility, velocities) = (bodies.mobility.as_flattened(), bodies.published.as_flattened());
-    (batch.turns, batch.turning) = (1, Turning::zeroed());
+    (batch.turns, *turning) = (1, Turning::zeroed());
     for (i, manifold) in manifolds.iter().enumerate().filter(|(_, manifold)| manifold.state & TURNS != 0) {
-        let (side, turning) = (usize::from(manifold.state & TURNS_WITH_B != 0), &mut batch.turning);
+        let side = usize::from(manifold.state & TURNS_WITH_B != 0);
         let [own, other] = [side, 1 - side].map(|side| batch.frame.bodies[side][i] as usize);
         let [(a, to_a), (b, to_b)] = [manifold.body_a, manifold.body_b]
             .map(|body| (motion.pose(body).position, motion.pose(body).rotation * step.model.center(body)));
@@ -67,7 +68,7 @@ pub fn prepare(
         set_lane(&mut turning.spin, i, spin);
         turning.max_time.0[i] = max_time(&mobility[own], spin).min(max_time(&mobility[other], spin));
     }
-    dispatch!(step.level, simd => batch.relative(simd, velocities)[0].store(&mut batch.normal_part));
+    dispatch!(step.level, simd => batch.relative(simd, turning, velocities)[0].store(&mut batch.normal_part));
 }
 
 /// For how long a body's inverse inertia stays nearly the same in a frame with this spin, s.

@@ -17,7 +17,7 @@ pub use support::Placed;
 pub use triangle::TriangleInfo;
 
 use crate::state::*;
-use glam::{Vec3A, Vec4};
+use glam::{Mat4, Vec3A, Vec4};
 use triangle::Verdict;
 
 const MAX_POINTS: usize = crate::state::MAX_POINTS as usize;
@@ -135,20 +135,19 @@ impl Touch {
             taken[0] = only;
             return taken;
         }
-        // Each point's distance from the edges between the points picked so far.
-        let mut outside = [NO_POINT; MAX_POINTS];
+        // The points as two SIMD halves of each coordinate, and their distances from the edges between those picked.
+        let halves = self.points.as_chunks::<4>().0[..self.count.div_ceil(4)].iter();
+        let (mut columns, mut outside) = ([Mat4::ZERO; MAX_POINTS / 4], [Vec4::splat(NO_POINT); MAX_POINTS / 4]);
+        columns.iter_mut().zip(halves).for_each(|(own, &[a, b, c, d])| *own = Mat4::from_cols(a, b, c, d).transpose());
         for round in 0..4 {
-            let (mut best, mut best_score) = (None, -NO_POINT);
-            for (&point, outside) in points.iter().zip(&mut outside) {
-                let lever = if round == 0 {
-                    0.0
-                } else {
-                    let edges = taken[..(round - 1).max(1)].iter();
-                    *outside = edges
-                        .fold(*outside, |least, &end| least.min(off_edge(xyz(point), xyz(taken[round - 1]), xyz(end))));
-                    turn * *outside
-                };
-                let (score, is_spaced) = (lever - point.w, *outside > LINEAR_SLOP * margin);
+            for (columns, outside) in columns[..self.count.div_ceil(4)].iter().zip(&mut outside) {
+                for &end in &taken[..if round > 1 { round - 1 } else { round }] {
+                    *outside = outside.min(off_edge_of_four(columns, xyz(taken[round - 1]), xyz(end)));
+                }
+            }
+            let (mut best, mut best_score, turn) = (None, -NO_POINT, if round == 0 { 0.0 } else { turn });
+            for (&point, &outside) in points.iter().zip(bytemuck::cast_slice::<_, f32>(&outside)) {
+                let (score, is_spaced) = (turn * outside - point.w, outside > LINEAR_SLOP * margin);
                 if point.w < limit && is_spaced && score > best_score + TIE_TOLERANCE * margin {
                     (best, best_score) = (Some(point), score);
                 }
@@ -164,6 +163,16 @@ impl Touch {
 fn off_edge(point: Vec3A, start: Vec3A, end: Vec3A) -> f32 {
     let (edge, to_point) = (end - start, point - start);
     to_point.distance(edge * (to_point.dot(edge) / edge.length_squared().max(TINY)).clamp(0.0, 1.0))
+}
+
+/// `off_edge` for four points, whose coordinates are the first three `columns`.
+#[inline(always)]
+fn off_edge_of_four(columns: &Mat4, start: Vec3A, end: Vec3A) -> Vec4 {
+    let (edge, x, y, z) = (end - start, columns.x_axis - start.x, columns.y_axis - start.y, columns.z_axis - start.z);
+    let along = (x * edge.x + y * edge.y + z * edge.z) / edge.length_squared().max(TINY);
+    let along = along.clamp(Vec4::ZERO, Vec4::ONE);
+    let (x, y, z) = (x - along * edge.x, y - along * edge.y, z - along * edge.z);
+    (x * x + y * y + z * z).sqrt()
 }
 
 /// The axis with the highest score. A later axis must lead by `tie`.
