@@ -39,9 +39,18 @@ fn first_contact(pair: u32) -> u32 {
     return span.x;
 }
 
+// The first word of an entry of `solved` is `DIGITS` times its pair's manifolds, plus these flags: side `a` or `b` is
+// not solved and stands still; the bodies close fast enough for a hit. They save `prepare_contacts` two bindings.
+const STANDS = vec2u(1u << 29u, 1u << 30u);
+const CLOSES = 1u << 31u;
+
+fn stands(body: u32) -> bool {
+    return (bodies[body].kind != DYNAMIC || !is_awake(body)) && !differs(velocities[body].linear, vec3f(), velocities[body].angular, vec3f());
+}
+
 // The number of manifolds in a constraint's pair. They share the pair's weight.
 fn parts_of(constraint: u32) -> f32 {
-    return f32(solved[constraint].x / DIGITS);
+    return f32(solved[constraint].x % STANDS.x / DIGITS);
 }
 
 fn tumbles_fast(body: u32) -> bool {
@@ -60,13 +69,16 @@ fn list_constraints(thread: Thread) {
     if params.surfaces != 0u {
         parts = first_contact(touching[index].pair + 1u) - first_contact(touching[index].pair);
     }
+    let ends = vec2u(manifolds[pending].body_a, manifolds[pending].body_b);
+    let closes = dot(manifolds[pending].normal, velocities[ends.x].linear - velocities[ends.y].linear) > KEEP_SLIDE;
+    let flags = dot(STANDS, vec2u(vec2(stands(ends.x), stands(ends.y)))) + CLOSES * u32(closes);
     // A stable sort on the lowest byte brings the solved manifolds to the front.
-    unsorted_mut[index] = vec2u(select(NONE, parts * DIGITS, moves), pending);
+    unsorted_mut[index] = vec2u(select(NONE, min(parts, STANDS.x / DIGITS - 1u) * DIGITS + flags, moves), pending);
     if moves && manifolds[pending].hidden_depth > 0.0 {
         atomicStore(&counters_atomic[HIDDEN_DEPTH_COUNTER], 1u);
     }
     if moves && params.turning_capacity == 0u {
-        let spins = tumbles_fast(manifolds[pending].body_a) || tumbles_fast(manifolds[pending].body_b);
+        let spins = tumbles_fast(ends.x) || tumbles_fast(ends.y);
         if spins || (manifolds[pending].state & TURNS) != 0u {
             atomicStore(&counters_atomic[TURNING_COUNTER], 1u);
         }

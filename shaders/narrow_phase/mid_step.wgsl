@@ -27,7 +27,7 @@ fn half_step_of(pair: Pair, has_load: bool, gap: f32) -> HalfStep {
 
 fn is_rod(collider: Collider) -> bool {
     let width = median(collider.half) + collider.radius;
-    return collider.kind == DYNAMIC && MIN_INERTIA_RATIO * collider.size * collider.size > 1.5 * width * width;
+    return collider.kind == DYNAMIC && ROD_RATIO * collider.size * collider.size > 1.5 * width * width;
 }
 
 fn after_half_step(start: Pair, half_step: HalfStep) -> Pair {

@@ -22,7 +22,7 @@ fn median(v: vec3f) -> f32 {
 // Zero, but for the long axis of a rod: there, the fraction by which its moment is under the median one.
 fn rod_axis(body: Body) -> vec3f {
     let ratios = median(body.inverse_inertia) / max(body.inverse_inertia, vec3f(TINY));
-    return select(vec3f(), 1.0 - ratios, ratios < vec3f(MIN_INERTIA_RATIO));
+    return select(vec3f(), 1.0 - ratios, ratios < vec3f(ROD_RATIO));
 }
 
 // Whether a body spins fast about an axis of symmetry, as a top or a roller does.

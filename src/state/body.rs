@@ -25,6 +25,9 @@ constants! {
     /// A fast spin counts as a top's or a roller's if it changes the body's world inertia by under this fraction in a step.
     /// At 0.25 an elastic bounce can gain 7% in energy.
     MAX_WOBBLE: f32 = 0.1;
+    /// A body is a rod if one principal moment is under this fraction of the median one, as in a cylinder five times as
+    /// long as it is wide. A slight swing then turns its twist into a tumble of far more energy.
+    ROD_RATIO: f32 = 1.0 / 16.0;
     /// The most bodies whose angular momentum is restored together. One GPU thread searches for them.
     MAX_FREE_GROUP: u32 = 64;
     /// Below this rotation per step, rad, the gyroscopic term is smaller than the precision of the angular velocity.
@@ -196,7 +199,7 @@ impl Body {
     /// Zero, but for the long axis of a rod: there, the fraction by which its moment is under the median one.
     pub fn rod_axis(&self) -> Vec3A {
         let ratios = median(self.inverse_inertia) / Vec3A::from(self.inverse_inertia);
-        Vec3A::select(ratios.cmplt(Vec3A::splat(MIN_INERTIA_RATIO)), 1.0 - ratios, Vec3A::ZERO)
+        Vec3A::select(ratios.cmplt(Vec3A::splat(ROD_RATIO)), 1.0 - ratios, Vec3A::ZERO)
     }
 
     /// The world-space inertia tensor of a dynamic body, ignoring locked axes.

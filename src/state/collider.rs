@@ -1,8 +1,6 @@
 //! The collider record, its flags and its swept bounds.
 
-use super::{
-    Bounds, CUBOID, DYNAMIC, HYSTERESIS, KINEMATIC, LINEAR_SLOP, MIN_INERTIA_RATIO, Pose, Velocity, has_volume,
-};
+use super::{Bounds, CUBOID, DYNAMIC, HYSTERESIS, KINEMATIC, LINEAR_SLOP, Pose, ROD_RATIO, Velocity, has_volume};
 use crate::Material;
 use crate::wgsl::{constants, record};
 use glam::{Quat, Vec3, Vec3A};
@@ -97,7 +95,7 @@ impl Collider {
     /// Whether it is dynamic, and as slender as a cylinder that has a `Body::rod_axis`.
     pub fn is_rod(&self) -> bool {
         let width = super::median(self.half) + self.radius;
-        self.kind == DYNAMIC && MIN_INERTIA_RATIO * self.size * self.size > 1.5 * width * width
+        self.kind == DYNAMIC && ROD_RATIO * self.size * self.size > 1.5 * width * width
     }
 
     pub fn is_solid_box(&self) -> bool {

@@ -1,7 +1,4 @@
 // Merges the coplanar manifolds of a hit. The CPU version, `src/cpu/constraints/contact/merge.rs`, gives the reasons.
-//
-// The merged points wait for `prepare_contacts` in the constraint's state. A first gap of `NO_POINT` means there are none.
-const_assert STATE_QUADS >= 4u;
 
 // A manifold as one of its bodies sees it.
 struct View {
@@ -18,9 +15,9 @@ fn view_of(constraint: u32, body: u32) -> View {
     let ends = vec2u(manifolds[index].body_a, manifolds[index].body_b);
     let is_b = ends.y == body;
     let other = select(ends.y, ends.x, is_b);
-    let stands = rows[2u * constraint + u32(!is_b)] == NONE && !differs(velocities[other].linear, vec3f(), velocities[other].angular, vec3f());
+    let is_still = (solved[constraint].x & select(STANDS.y, STANDS.x, is_b)) != 0u;
     let side = f32(is_b) - f32(ends.x == body);
-    return View(manifolds[index].normal * side, select(other, NONE, stands), vec4f(select(manifolds[index].offset, vec3f(), is_b), 0.0));
+    return View(manifolds[index].normal * side, select(other, NONE, is_still), vec4f(select(manifolds[index].offset, vec3f(), is_b), 0.0));
 }
 
 fn is_alike(own: u32, other: u32) -> bool {
@@ -38,20 +35,14 @@ fn sampled_contact(span: vec2u, sample: u32, own: u32) -> u32 {
     return links[span.x + sample * (span.y - span.x) / count].y / 2u;
 }
 
-@compute @workgroup_size(WORKGROUP)
-fn merge_hits(thread: Thread) {
-    let constraint = index_of(thread);
-    if constraint >= status.constraints {
-        return;
+// Leaves the merged points in the constraint's state, since they would not fit in registers. False if there are none.
+fn merge_hit(constraint: u32) -> bool {
+    let side = u32(rows[2u * constraint + 1u] != NONE);
+    if solved[constraint].x < CLOSES || params.penalty_stiffness > 0.0 || rows[2u * constraint + side] == NONE {
+        return false;
     }
-    contact_states_mut[state_at(constraint, 0u)] = vec4f(NO_POINT);
     let own = solved[constraint].y;
     let ends = vec2u(manifolds[own].body_a, manifolds[own].body_b);
-    let closing = dot(manifolds[own].normal, velocities[ends.x].linear - velocities[ends.y].linear);
-    let side = u32(rows[2u * constraint + 1u] != NONE);
-    if closing <= KEEP_SLIDE || params.penalty_stiffness > 0.0 || rows[2u * constraint + side] == NONE {
-        return;
-    }
     let carrier = links[rows[2u * constraint + side]].x;
     let span = vec2u(first_link(carrier), first_link(carrier + 1u));
     let view = view_of(constraint, ends[side]);
@@ -71,8 +62,9 @@ fn merge_hits(thread: Thread) {
             contact_states_mut[state_at(constraint, i)] = points[i] - view.offset;
         }
     }
+    return members != 0u;
 }
-const_assert MERGED_LINKS < 32u;
+const_assert MERGED_LINKS < 32u && STATE_QUADS >= 4u;
 
 // Up to four points that span those of the `members`. Each is the one that could sink deepest.
 fn outline(constraint: u32, body: u32, span: vec2u, members: u32, normal: vec3f) -> array<vec4f, 4> {
@@ -114,12 +106,12 @@ fn beside(edge: vec3f, up: vec3f) -> vec3f {
     return cross(edge, up) * inverseSqrt(max(square(cross(edge, up)), TINY));
 }
 
-// A constraint's manifold, with the points that `merge_hits` has left for it.
-fn merged_manifold(constraint: u32) -> Manifold {
+// A constraint's manifold, with the points that `merge_hit` has left if it `is_merged`.
+fn manifold_of(constraint: u32, is_merged: bool) -> Manifold {
     var manifold = manifolds[solved[constraint].y];
-    let first = contact_states_mut[state_at(constraint, 0u)];
-    if first.w < NO_POINT {
-        manifold.points = array(first, contact_states_mut[state_at(constraint, 1u)], contact_states_mut[state_at(constraint, 2u)], contact_states_mut[state_at(constraint, 3u)]);
+    if is_merged {
+        let at = state_at(constraint, 0u);
+        manifold.points = array(contact_states_mut[at], contact_states_mut[at + TILE], contact_states_mut[at + 2u * TILE], contact_states_mut[at + 3u * TILE]);
         // The last step's hit acted at other points, so only the steady part of its forces is a fair guess.
         let load = max(dot(manifold.normal_forces, vec4f(1.0)), TINY);
         let kept = clamp(manifold.steady_force, 0.0, load) / load;

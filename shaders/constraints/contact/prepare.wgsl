@@ -103,13 +103,22 @@ fn softness_of(frame: Frame, impulses: vec4f) -> f32 {
     return max(tall / load * SOFTNESS, MIN_SOFTNESS);
 }
 
+// One side's velocity. A body that stands still is not prepared, so its slot may be stale.
+fn start_velocity(constraint: u32, frame: Frame, side: u32) -> Spatial {
+    if (solved[constraint].x & select(STANDS.x, STANDS.y, side == 1u)) != 0u {
+        return Spatial();
+    }
+    return spatial(solver_bodies[body_at(frame.bodies[side], VELOCITY)].xyz, solver_bodies[body_at(frame.bodies[side], VELOCITY + 1u)].xyz);
+}
+
 @compute @workgroup_size(WORKGROUP)
 fn prepare_contacts(thread: Thread) {
     let constraint = index_of(thread);
     if constraint >= status.constraints {
         return;
     }
-    var manifold = merged_manifold(constraint);
+    let is_merged = merge_hit(constraint);
+    var manifold = manifold_of(constraint, is_merged);
     var frame = place_frame(manifold);
     frame.rows = rows_of(constraint);
     if params.members != 0u {
@@ -126,7 +135,7 @@ fn prepare_contacts(thread: Thread) {
     let inverse_mass = effective_masses(&frame, parts);
     frame.others = select(0.0, parts - 1.0, params.penalty_stiffness > 0.0);
     // The forces would not fit in registers beside the effective masses.
-    manifold = merged_manifold(reloaded(constraint));
+    manifold = manifold_of(reloaded(constraint), is_merged);
     let impulses = manifold.normal_forces * frame.live * params.substep;
     frame.softness = softness_of(frame, impulses);
     store_frame(constraint, frame);
@@ -135,7 +144,7 @@ fn prepare_contacts(thread: Thread) {
     let friction_impulse = vec3f((manifold.friction_force * contact_axes(frame.normal)).xy * params.substep, torque.z);
     contact_states_mut[state_at(constraint, GAPS)] = gaps_of(manifold.points) + manifold.hidden_depth;
     contact_states_mut[state_at(constraint, IMPULSES)] = impulses;
-    let normal_part = relative(frame, published[frame.bodies.x], published[frame.bodies.y]).normal_part;
+    let normal_part = relative(frame, start_velocity(constraint, frame, 0u), start_velocity(constraint, frame, 1u)).normal_part;
     contact_states_mut[state_at(constraint, NORMAL_VELOCITY)] = vec4f(normal_part, 0.0);
     var steady_or_damping = max(manifold.steady_force, 0.0) * params.substep;
     if params.penalty_stiffness > 0.0 {

@@ -40,7 +40,6 @@ pub const PART: Part = Part {
     ],
     kernels: &[
         (Stage::Wake, "wake_by_contacts", |it| it.contacts),
-        (Stage::Prepare, "merge_hits", |it| it.contacts),
         (Stage::Prepare, "prepare_contacts", |it| it.contacts),
         (Stage::Prepare, "prepare_turning", |it| if it.turning { it.contacts } else { 0 }),
         (Stage::Solve, "contact_pass", |it| it.contacts),

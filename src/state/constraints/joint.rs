@@ -33,7 +33,6 @@ constants! {
     MIN_SWING_DIVISOR: f32 = 1e-4;
     /// The least ratio of a principal moment to the median one, in a body with a joint and another constraint. Each
     /// constraint is a lever that spins up a thin link: at 1/24, a kick makes a chain of hinged needles explode.
-    /// For the same reason, a free body under this ratio is treated as a rod: see `Body::rod_axis`.
     MIN_INERTIA_RATIO: f32 = 1.0 / 8.0;
 }
 

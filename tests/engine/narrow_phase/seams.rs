@@ -202,7 +202,7 @@ fn the_back_ends_agree_and_planted_faults_are_caught() {
     assert_eq!(cross_check(&gpu()), None);
     for (right, wrong) in [
         ("max(beyond, 0.0) + length(travel)", "0.0"),
-        ("touch.on_face |= starts[edge] < 0.0", "touch.on_face |= false"),
+        ("touch.in_hollow |= starts[edge] < 0.0", "touch.in_hollow |= false"),
     ] {
         assert!(cross_check(&gpu().edit_shaders(|wgsl| wgsl.replace(right, wrong)).unwrap()).is_some(), "{right}");
     }

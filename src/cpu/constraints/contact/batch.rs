@@ -40,7 +40,7 @@ pub struct ContactBatch {
     pub impulses: [Row; 4],
     /// The true normal part of the relative velocity, as opposed to the predicted one.
     pub normal_part: [Row; 3],
-    /// The change of each velocity in the tangent part per unit impulse in the normal part.
+    /// The change of the tangent part of the velocity per unit of each impulse in the normal part.
     pub normal_to_tangent: [[Row; 3]; 3],
     /// The tangents' 2 x 2 effective mass (entries 11, 12 and 22), and then one mass for both that cannot overshoot.
     pub slide_mass: [Row; 4],

@@ -260,7 +260,7 @@ fn effective_masses<S: Simd>(
         }
     }
     for j in 0..3 {
-        set_all(&mut batch.normal_to_tangent[j], [k[0][3 + j], k[1][3 + j], k[2][3 + j]]);
+        set_all(&mut batch.normal_to_tangent[j], [k[j][3], k[j][4], k[j][5]]);
     }
 
     if batch.has_extras != 0 {

@@ -245,7 +245,7 @@ fn solve_friction<S: Simd>(
 ) -> Wide3<S> {
     let [x, y, z] = &batch.normal_to_tangent;
     let (x, y, z) = (Wide3::get(simd, x), Wide3::get(simd, y), Wide3::get(simd, z));
-    let tangent_part = tangent_part + Wide3::new(x.dot(change), y.dot(change), z.dot(change));
+    let tangent_part = tangent_part.add_scaled(x, change.x).add_scaled(y, change.y).add_scaled(z, change.z);
     let (old, friction) = (Wide3::get(simd, &batch.friction_impulse), batch.friction.get(simd));
 
     let [m11, m12, m22, even] = get_all(simd, &batch.slide_mass);
