@@ -259,8 +259,8 @@ fn effective_masses<S: Simd>(
             batch.coupling[ENTRY[i][j]].set((live[i] & live[j]).select(rows[i].dot(column), zero));
         }
     }
-    for j in 0..3 {
-        set_all(&mut batch.normal_to_tangent[j], [k[j][3], k[j][4], k[j][5]]);
+    for (own, row) in batch.normal_to_tangent.iter_mut().zip(&k) {
+        set_all(own, [row[3], row[4], row[5]]);
     }
 
     if batch.has_extras != 0 {
