@@ -5,7 +5,7 @@
 
 fn wake_by_edge(ends: vec2u) {
     if ends.x != NONE {
-        request_wake(ends.x, ends.y, 0u);
+        request_wake(ends.x, ends.y);
     }
 }
 

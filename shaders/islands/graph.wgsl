@@ -55,6 +55,11 @@ fn first_link(body: u32) -> u32 {
     return span.x;
 }
 
+// One of up to `SAMPLED_LINKS` evenly spaced rows of a body.
+fn sampled_link(span: vec2u, sample: u32) -> u32 {
+    return span.x + sample * (span.y - span.x) / min(span.y - span.x, SAMPLED_LINKS);
+}
+
 // Finds each moving body's rows, and lists the high-degree bodies. A welded body gets its carrier's, for depenetration.
 @compute @workgroup_size(WORKGROUP)
 fn find_spans(thread: Thread) {

@@ -4,24 +4,21 @@
 // A wake request is the job's number, stored at the island's root, so requests never need clearing. The bodies are only
 // marked awake in the finish phase, once the step can no longer be replayed.
 
-fn request_wake(body_a: u32, body_b: u32, state: u32) {
+fn request_wake(body_a: u32, body_b: u32) {
     let rests = vec2u(velocities[body_a].rest, velocities[body_b].rest);
     let most = max(rests.x, rests.y);
-    if most >= ASLEEP && min(rests.x, rests.y) == stamp(status.steps) && (state & SENSOR) == 0u {
+    if most >= ASLEEP && min(rests.x, rests.y) == stamp(status.steps) {
         atomicStore(&wake_requests_atomic[most - ASLEEP], params.job);
     }
 }
 
-// The last step's manifolds count too, so that a body wakes when its support has gone.
+// The last step's manifolds count as well as the pending ones, so that a body wakes when its support has gone.
 @compute @workgroup_size(WORKGROUP)
-fn wake_by_contacts(thread: Thread) {
+fn request_wakes(thread: Thread) {
     let index = index_of(thread);
-    if index < status.manifolds && status.running != 0u {
-        request_wake(manifolds[index].body_a, manifolds[index].body_b, manifolds[index].state);
-    }
-    if index < status.contacts {
-        let pending = touching[index].pending;
-        request_wake(manifolds[pending].body_a, manifolds[pending].body_b, manifolds[pending].state);
+    wake_shared(index);
+    if index < status.found_manifolds && status.running != 0u && (manifolds[index].state & SENSOR) == 0u {
+        request_wake(manifolds[index].body_a, manifolds[index].body_b);
     }
 }
 
@@ -39,8 +36,9 @@ fn first_contact(pair: u32) -> u32 {
     return span.x;
 }
 
-// The first word of an entry of `solved` is `DIGITS` times its pair's manifolds, plus these flags: side `a` or `b` is
-// not solved and stands still; the bodies close fast enough for a hit. They save `prepare_contacts` two bindings.
+// The first word of an entry of `solved` is `DIGITS` times its pair's manifolds, plus these flags, which save bindings:
+// side `a` or `b` is far the lighter; it is not solved and stands still; the bodies close fast enough for a hit.
+const LIGHTER = vec2u(1u << 27u, 1u << 28u);
 const STANDS = vec2u(1u << 29u, 1u << 30u);
 const CLOSES = 1u << 31u;
 
@@ -50,7 +48,7 @@ fn stands(body: u32) -> bool {
 
 // The number of manifolds in a constraint's pair. They share the pair's weight.
 fn parts_of(constraint: u32) -> f32 {
-    return f32(solved[constraint].x % STANDS.x / DIGITS);
+    return f32(solved[constraint].x % LIGHTER.x / DIGITS);
 }
 
 fn tumbles_fast(body: u32) -> bool {
@@ -71,9 +69,11 @@ fn list_constraints(thread: Thread) {
     }
     let ends = vec2u(manifolds[pending].body_a, manifolds[pending].body_b);
     let closes = dot(manifolds[pending].normal, velocities[ends.x].linear - velocities[ends.y].linear) > KEEP_SLIDE;
-    let flags = dot(STANDS, vec2u(vec2(stands(ends.x), stands(ends.y)))) + CLOSES * u32(closes);
+    let inverse_masses = vec2f(bodies[ends.x].inverse_mass, bodies[ends.y].inverse_mass);
+    let is_lighter = inverse_masses > MIN_OBSTACLE_MASS * inverse_masses.yx;
+    let flags = dot(LIGHTER, vec2u(is_lighter)) + dot(STANDS, vec2u(vec2(stands(ends.x), stands(ends.y)))) + CLOSES * u32(closes);
     // A stable sort on the lowest byte brings the solved manifolds to the front.
-    unsorted_mut[index] = vec2u(select(NONE, min(parts, STANDS.x / DIGITS - 1u) * DIGITS + flags, moves), pending);
+    unsorted_mut[index] = vec2u(select(NONE, min(parts, LIGHTER.x / DIGITS - 1u) * DIGITS + flags, moves), pending);
     if moves && manifolds[pending].hidden_depth > 0.0 {
         atomicStore(&counters_atomic[HIDDEN_DEPTH_COUNTER], 1u);
     }

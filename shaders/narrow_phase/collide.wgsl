@@ -185,6 +185,8 @@ fn is_waiting(pending: u32) -> bool {
 fn store_touch(pending: u32, waiting: Waiting) {
     let refined = waiting.refined;
     manifolds_mut[pending].part = waiting.candidate;
+    // A candidate that is dropped later leaves this manifold unbuilt, and it must wake nothing.
+    manifolds_mut[pending].state = SENSOR;
     manifolds_mut[pending].points = array(
         vec4f(touch.normal, touch.separation),
         vec4f(touch_points[0].xyz, waiting.time),

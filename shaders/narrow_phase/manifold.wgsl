@@ -85,10 +85,10 @@ fn turning_face(pair: Pair, normal: vec3f) -> u32 {
     if !any(pair.turns) || senses(pair) {
         return 0u;
     }
-    if has_face(pair.a, normal) {
+    if is_flat_towards(pair.a, normal) {
         return TURNS_WITH_A * u32(pair.turns.x);
     }
-    return TURNS_WITH_B * u32(pair.turns.y && has_face(pair.b, -normal));
+    return TURNS_WITH_B * u32(pair.turns.y && is_flat_towards(pair.b, -normal));
 }
 
 // The rotation since `built`, in a form that gives exactly the identity for a body that has not rotated.

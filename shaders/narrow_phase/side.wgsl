@@ -31,15 +31,8 @@ fn placed(side: Side, center: vec3f) -> Placed {
 }
 
 // Whether it has a flat face with this outward normal. Any contact with a plane or a triangle counts.
-fn has_face(side: Side, normal: vec3f) -> bool {
-    let shape = placed(side, vec3f());
-    let local = normal * shape.axes;
-    let count = face_count(shape);
-    var is_found = !has_volume(shape.shape);
-    for (var face = 0u; face < count && !is_found; face++) {
-        is_found = dot(face_plane(shape, face).xyz, local) > 1.0 - PARALLEL;
-    }
-    return is_found;
+fn is_flat_towards(side: Side, normal: vec3f) -> bool {
+    return !has_volume(side.collider.shape) || has_face(placed(side, vec3f()), normal);
 }
 
 // A convex stand-in for one part, valid within `reach` of a point. A plane becomes a box under that point.

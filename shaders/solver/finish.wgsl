@@ -45,7 +45,14 @@ fn move_bodies(thread: Thread) {
     var spin = clamp_velocity(solver_bodies_mut[body_at(slot, VELOCITY + 1u)], MAX_SPIN);
     var rotation = pose.rotation;
     var lost_turn = pose.lost_turn;
-    if (body.jointed != 0u || solver_bodies_mut[body_at(slot, INVERSE_INERTIA + 1u)].w == SPINS) && body.kind == DYNAMIC {
+    let kind = select(0.0, solver_bodies_mut[body_at(slot, INVERSE_INERTIA + 1u)].w, body.kind == DYNAMIC);
+    if kind == ROLLS {
+        let axis = solver_bodies_mut[body_at(slot, AXES)].xyz;
+        let twist = axis * dot(turned, axis);
+        let swing = turn_by(turned - twist);
+        spin = limit(rotate(swing, spin), MAX_SPIN);
+        rotation = normalize(compose(compose(swing, turn_by(twist)), rotation));
+    } else if kind == SPINS || (body.jointed != 0u && body.kind == DYNAMIC) {
         rotation = normalize(compose(sanitize_turn(solver_bodies_mut[body_at(slot, TURN)]), rotation));
     } else if tumbles(body) && length(spin) * params.time_step > GYRO_MIN_TURN {
         // Torque-free motion covers the rotation at the final spin. The remainder is due to forces and contacts.

@@ -1,4 +1,4 @@
-// The per-substep rotation of jointed bodies, and of tops and fast rollers. The CPU version,
+// The per-substep rotation of jointed bodies and of tops. The CPU version,
 // `src/cpu/solver/gyroscopic.rs`, gives the reasons.
 
 // The last word of a solver body's inertia: each substep updates its rotation, or its rotation and its inertia.
@@ -6,6 +6,8 @@ const FOLLOWS = 1.0;
 const TUMBLES = 2.0;
 // The second, for a body with no joint.
 const SPINS = 3.0;
+// None of those: the body is a roller, and its `AXES` hold what `roller_of` gave.
+const ROLLS = -1.0;
 
 fn tumbles(body: Body) -> bool {
     return any(body.inverse_inertia != body.inverse_inertia.yzx) && (body.locks >> 3u) == 0u;
@@ -25,11 +27,11 @@ fn rod_axis(body: Body) -> vec3f {
     return select(vec3f(), 1.0 - ratios, ratios < vec3f(ROD_RATIO));
 }
 
-// Whether a body spins fast about an axis of symmetry, as a top or a roller does.
+// Whether a fast spin is about an axis of symmetry, as a top's is.
 fn spins_as_top(body: Body, rotation: vec4f, spin: vec3f) -> bool {
     let inertia = smallest(body.inverse_inertia) / max(body.inverse_inertia, vec3f(TINY));
     let wobble = rotate(conjugate(compose(rotation, body.axes)), spin) * (inertia.yzx - inertia.zxy);
-    return spins_fast(spin) && tumbles(body) && length(wobble) * params.time_step < MAX_WOBBLE && all(rod_axis(body) == vec3f());
+    return length(wobble) * params.time_step < MAX_WOBBLE && all(rod_axis(body) == vec3f());
 }
 
 // The body with its inertia raised to `MIN_INERTIA_RATIO`, if these counts of contacts and joint edges call for it.
@@ -41,10 +43,17 @@ fn with_min_inertia(own: Body, counts: vec2f) -> Body {
     return body;
 }
 
-// Initialises a body's rotation quads. Returns one of the three kinds, or zero for a body that needs none.
+// Initialises a body's rotation quads. Returns one of the four kinds, or zero for a body that needs none.
 fn start_rotation(slot: u32, body: Body, rotation: vec4f, spin: vec3f, touches: bool) -> f32 {
-    if body.jointed == 0u && !(touches && spins_as_top(body, rotation, spin)) {
-        return 0.0;
+    if body.jointed == 0u {
+        if !(touches && spins_fast(spin) && tumbles(body)) {
+            return 0.0;
+        }
+        let roller = roller_of(body, rotation, spin);
+        if roller.w > 0.0 || !spins_as_top(body, rotation, spin) {
+            solver_bodies_mut[body_at(slot, AXES)] = roller;
+            return select(0.0, ROLLS, roller.w > 0.0);
+        }
     }
     solver_bodies_mut[body_at(slot, TURN)] = IDENTITY;
     solver_bodies_mut[body_at(slot, AXES)] = compose(rotation, body.axes);

@@ -146,8 +146,6 @@ fn restore_group(count: u32, start: Totals, end: Totals) {
     // The change of momentum if the pushes came a second earlier, and its scale; and how far they pushed and turned.
     var per_second = vec4f();
     var changes = vec2f();
-    // Twice the kinetic energy before and now, and the part of that which is no rigid rotation.
-    var energies = vec3f();
     for (var member = 0u; member < count; member++) {
         let body = bodies[free_group[member]];
         let old = flyer_of(member, BEFORE);
@@ -155,8 +153,6 @@ fn restore_group(count: u32, start: Totals, end: Totals) {
         let push = (now.linear - end.velocity) - (old.linear - start.velocity);
         per_second += vec4f(cross(push, now.linear - end.velocity), square(push)) / body.inverse_mass;
         changes += vec2f(length(push), distance(now.angular, old.angular) * body.reach);
-        let swept = end.velocity + cross(wrong, now.place - end.center);
-        energies += vec3f(energy_of(old, body, start.velocity, vec3f()), energy_of(now, body, end.velocity, vec3f()), energy_of(now, body, swept, wrong));
     }
     if changes.y < ANGULAR_SLOP * changes.x {
         // Pushes through the centres, as between smooth balls, were right but came late. So only the places change.
@@ -168,6 +164,17 @@ fn restore_group(count: u32, start: Totals, end: Totals) {
             poses_mut[free_group[member]].position += push * lag;
         }
         return;
+    }
+    // Twice the kinetic energy before and now, and the part of that which is no rigid rotation. Two loops save registers.
+    var energies = vec3f();
+    for (var member = 0u; member < count; member++) {
+        energies.x += energy_of(flyer_of(member, BEFORE), bodies[free_group[member]], start.velocity, vec3f());
+    }
+    for (var member = 0u; member < count; member++) {
+        let body = bodies[free_group[member]];
+        let now = flyer_of(member, NOW);
+        let swept = end.velocity + cross(wrong, now.place - end.center);
+        energies += vec3f(0.0, energy_of(now, body, end.velocity, vec3f()), energy_of(now, body, swept, wrong));
     }
     // Any energy that the rotation needs, beyond what the step lost and rounding, comes out of the relative motion.
     let spare = max(energies.x - energies.y, 0.0) + ROUNDING * energies.y;

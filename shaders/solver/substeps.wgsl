@@ -28,10 +28,12 @@ fn body_pass(group: Group, @builtin(local_invocation_index) thread: u32) {
     var turned = times(Symmetric(diagonal, off.xyz), sum.angular);
     if off.w >= TUMBLES && argument != PUBLISH_IMPULSE {
         turned += gyroscopic(body, turned, off.w == SPINS);
+    } else if off.w == ROLLS && argument != PUBLISH_IMPULSE {
+        turned += nutation(body, turned);
     }
     let linear = advance_part(body, 0u, sum.linear * solver_bodies_mut[body_at(body, INVERSE_MASS)].xyz);
     published_mut[body] = Spatial(linear, sum.weight, advance_part(body, 1u, turned), 0.0);
-    if off.w != 0.0 && (argument == PUBLISH_PREDICTION || argument == PUBLISH_VELOCITY) {
+    if off.w > 0.0 && (argument == PUBLISH_PREDICTION || argument == PUBLISH_VELOCITY) {
         follow(body, off.w);
     }
 }

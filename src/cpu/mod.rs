@@ -86,6 +86,7 @@ impl Cpu {
             bytes_of(&motion.velocities) + bytes_of(&motion.forces) + bytes_of(&motion.sleep_tests),
             pairs.bytes() + contacts.bytes() + wake.bytes() + welds.bytes() + graph.bytes(),
             solver.bodies.bytes() + solver.constraints.bytes() + bytes_of(&solver.impulses),
+            self.free_groups.bytes() + self.ccd.bytes(),
         ];
         let (pairs, contacts) = (contacts.pair_count(), contacts.manifold_count());
         Stats { awake: wake.awake(), pairs, contacts, bytes: bytes.iter().sum(), ..self.stats.clone() }

@@ -94,7 +94,8 @@ impl Plan {
     }
 
     fn step(&mut self, step: &Step, reports: bool, event_buffer: Option<&wgpu::Buffer>) {
-        let sizes = &Sizes { step, contacts: self.capacity.contacts, turning: self.capacity.turning > 0, reports };
+        let Capacity { contacts, manifolds, turning, .. } = self.capacity;
+        let sizes = &Sizes { step, contacts, manifolds, turning: turning > 0, reports };
         self.pairs(step);
         self.contacts(step);
         self.stages(sizes, [Stage::Collide], 0);

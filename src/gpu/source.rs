@@ -32,7 +32,7 @@ const SHADERS: &str = shaders! {
     "narrow_phase/shapes/gjk" "narrow_phase/shapes/features" "narrow_phase/shapes/support" "narrow_phase/shapes/surface"
     "narrow_phase/shapes/triangle" "query/solids" "query/surfaces" "query/target"
     "islands/wake" "islands/graph" "islands/sleep"
-    "solver/bodies" "solver/prepare" "solver/substeps" "solver/gyroscopic" "solver/finish" "solver/momentum"
+    "solver/bodies" "solver/prepare" "solver/substeps" "solver/gyroscopic" "solver/rollers" "solver/finish" "solver/momentum"
     "events" "faults"
     "ccd/sweep" "ccd/obstacles" "ccd/clamp"
     "constraints/edges" "constraints/row"

@@ -10,6 +10,8 @@ constants! {
     CCD_STEPS: f32 = 255.0;
     /// A dynamic body stops or carries another if it is this many times as large. Those of like size push each other about.
     MIN_OBSTACLE_SIZE: f32 = 2.0;
+    /// The same ratio by mass.
+    MIN_OBSTACLE_MASS: f32 = MIN_OBSTACLE_SIZE * MIN_OBSTACLE_SIZE * MIN_OBSTACLE_SIZE;
     /// Above this rotation per step, rad, a collider's path is too curved to sweep as one straight line.
     FAST_TURN: f32 = 0.8;
     /// A body that cannot make one of the `CCD_STEPS` is stuck. It keeps this fraction of its velocity, which would build up for ever.

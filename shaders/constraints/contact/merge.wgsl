@@ -26,13 +26,12 @@ fn is_alike(own: u32, other: u32) -> bool {
         && manifolds[own].restitution == manifolds[other].restitution && all(manifolds[own].surface == manifolds[other].surface);
 }
 
-// The contact at one of `MERGED_LINKS` evenly spaced links, or `own` just past those.
+// The contact at one of a body's sampled links, or `own` just past those.
 fn sampled_contact(span: vec2u, sample: u32, own: u32) -> u32 {
-    let count = min(span.y - span.x, MERGED_LINKS);
-    if sample >= count {
+    if sample >= min(span.y - span.x, SAMPLED_LINKS) {
         return own;
     }
-    return links[span.x + sample * (span.y - span.x) / count].y / 2u;
+    return links[sampled_link(span, sample)].y / 2u;
 }
 
 // Leaves the merged points in the constraint's state, since they would not fit in registers. False if there are none.
@@ -48,7 +47,7 @@ fn merge_hit(constraint: u32) -> bool {
     let view = view_of(constraint, ends[side]);
     // One bit for each sample that merges. The contact's own points come last, so that ties fall alike for all.
     var members = 0u;
-    for (var sample = 0u; sample < min(span.y - span.x, MERGED_LINKS); sample++) {
+    for (var sample = 0u; sample < min(span.y - span.x, SAMPLED_LINKS); sample++) {
         let other = sampled_contact(span, sample, constraint);
         if other != constraint && other < status.constraints {
             let its = view_of(other, ends[side]);
@@ -57,14 +56,14 @@ fn merge_hit(constraint: u32) -> bool {
         }
     }
     if members != 0u {
-        let points = outline(constraint, ends[side], span, members | (1u << MERGED_LINKS), view.normal);
+        let points = outline(constraint, ends[side], span, members | (1u << SAMPLED_LINKS), view.normal);
         for (var i = 0u; i < 4u; i++) {
             contact_states_mut[state_at(constraint, i)] = points[i] - view.offset;
         }
     }
     return members != 0u;
 }
-const_assert MERGED_LINKS < 32u && STATE_QUADS >= 4u;
+const_assert SAMPLED_LINKS < 32u && STATE_QUADS >= 4u;
 
 // Up to four points that span those of the `members`. Each is the one that could sink deepest.
 fn outline(constraint: u32, body: u32, span: vec2u, members: u32, normal: vec3f) -> array<vec4f, 4> {

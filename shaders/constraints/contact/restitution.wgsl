@@ -6,7 +6,7 @@ const COMPRESSION = 0u;
 // The energy that is still to be returned; the last bounce impulse, as a multiple of `COMPRESSION`; the restitution; and
 // one where the bounce waits for the end of the step.
 const ENERGY = 1u;
-// The fraction of each body's mass that mass splitting gives this contact.
+// The fraction of each body's mass that mass splitting gives this contact, and the true sliding velocity.
 const SHARES = 2u;
 const_assert SHARES + 1u == HIT_QUADS;
 
@@ -47,6 +47,17 @@ fn measure_hit(constraint: u32, solved: vec4f, before: vec4f, after: vec4f) -> f
     let hit = contact_states_mut[hit_at(constraint, ENERGY)];
     contact_states_mut[hit_at(constraint, ENERGY)].x = hit.x + energy_gain(hit.z, solved + compression * hit.y, before, after);
     return select(-1.0, dot(compression, vec4f(abs(hit.y))), hit.w == 0.0);
+}
+
+// Takes any positive work of the last pass's friction out of a hit's energy. The slip moves by `part` of the way to `velocity`.
+fn measure_friction(constraint: u32, impulse: vec2f, velocity: vec2f, part: f32) {
+    let before = contact_states_mut[hit_at(constraint, SHARES)];
+    let change = (velocity - before.zw) * part;
+    contact_states_mut[hit_at(constraint, SHARES)] = vec4f(before.xy, before.zw + change);
+    if any(contact_states_mut[hit_at(constraint, COMPRESSION)] != vec4f()) {
+        let hit = contact_states_mut[hit_at(constraint, ENERGY)];
+        contact_states_mut[hit_at(constraint, ENERGY)].x = hit.x - hit.z * hit.z * max(dot(impulse, before.zw + 0.5 * change), 0.0);
+    }
 }
 
 // The fraction of its bodies' mass that the contacts in a hit hold. A bounce may take the rest as well.
@@ -115,7 +126,11 @@ fn restitution_pass(thread: Thread) {
     }
     let frame = frame_now(constraint);
     let seen = velocities_in(constraint, frame);
-    let normal_part = relative(frame, seen.a, seen.b).normal_part;
+    let now = relative(frame, seen.a, seen.b);
+    let normal_part = now.normal_part;
+    if argument == 0u {
+        measure_friction(constraint, contact_states_mut[state_at(constraint, FRICTION)].xy, now.tangent_part.xy + frame.surface, 1.0);
+    }
     let rates = rates_of(frame, normal_part);
     let before = contact_states_mut[state_at(constraint, NORMAL_VELOCITY)];
     let last = contact_states_mut[state_at(constraint, IMPULSES)];

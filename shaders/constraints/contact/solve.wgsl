@@ -23,6 +23,8 @@ fn contact_pass(thread: Thread) {
     let opening = rates_of(frame, last);
     let normal_part = last + drift.normal_part;
     let gaps = contact_states_mut[state_at(constraint, GAPS)] + opening * select(params.substep, 0.0, first);
+    // Storing this before the solve frees its registers.
+    contact_states_mut[state_at(constraint, NORMAL_VELOCITY)] = vec4f(normal_part, old_normal.w);
 
     var warm = WarmStart(gaps, contact_states_mut[state_at(constraint, IMPULSES)], contact_states_mut[state_at(constraint, FRICTION)], predicted.normal_part);
     var impulses: vec4f;
@@ -35,6 +37,9 @@ fn contact_pass(thread: Thread) {
     } else {
         var bounce = 0.0;
         var bouncing = false;
+        if params.bouncy != 0u {
+            measure_friction(constraint, warm.friction.xy, predicted.tangent_part.xy + frame.surface, select(0.5, 1.0, first));
+        }
         if params.bouncy != 0u && !first {
             bounce = measure_hit(constraint, warm.impulses, rates_of(frame, old_normal.xyz), opening);
             // While even the warm start would not stop the bodies, the contact solve needs it.
@@ -49,7 +54,7 @@ fn contact_pass(thread: Thread) {
         }
     }
     contact_states_mut[state_at(constraint, GAPS)] = warm.gaps;
-    contact_states_mut[state_at(constraint, NORMAL_VELOCITY)] = vec4f(normal_part, old_normal.w + dot(impulses, vec4f(1.0)));
+    contact_states_mut[state_at(constraint, NORMAL_VELOCITY)].w += dot(impulses, vec4f(1.0));
 
     var total = total_of(frame, impulses);
     var change = total_of(frame, impulses - warm.impulses);
@@ -69,10 +74,10 @@ fn contact_pass(thread: Thread) {
 // Solves the normal rows, and updates each point's separating velocity on the split masses.
 fn solve_points(frame: Frame, gaps: vec4f, before: vec4f, rates: ptr<function, vec4f>) -> vec4f {
     var is_hit = false;
-    var impulses = before;
-    // A hit gets a second iteration.
-    for (var iteration = 0u; iteration == 0u || (iteration == 1u && is_hit); iteration++) {
-        impulses = iterate_points(frame, gaps, impulses, rates, &is_hit);
+    let impulses = iterate_points(frame, gaps, before, rates, &is_hit);
+    // A hit gets a second iteration. A loop would take more registers.
+    if is_hit {
+        return iterate_points(frame, gaps, impulses, rates, &is_hit);
     }
     return impulses;
 }

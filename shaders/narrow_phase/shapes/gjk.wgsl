@@ -163,7 +163,9 @@ fn passes_by(a: Placed, b: Placed, reach: Reach) -> bool {
     }
     let cores = Cores(vec3f(1.0), eroded(b, graze), vec3f(), reach.travel);
     let axis = gjk(a, b, cores, touch.normal, GJK_TOLERANCE * reach.margin, NO_POINT).axis;
-    return gap_along(a, b, axis) + min(dot(reach.travel, axis), 0.0) > max(by_plane + MIN_GAIN * reach.margin, -graze);
+    let gap = gap_along(a, b, axis) + min(dot(reach.travel, axis), 0.0);
+    let skims = gap < 0.0 && dot(axis, touch.normal) > ALIGNED && (has_face(a, touch.normal) || has_face(b, -touch.normal));
+    return gap > max(by_plane + MIN_GAIN * reach.margin, -graze) && !skims;
 }
 
 // Conservative advancement: the normal where the core of `b` hits `a`, and the free fraction of `travel` (1 if no hit).

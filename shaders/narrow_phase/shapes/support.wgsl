@@ -143,3 +143,14 @@ fn near(shape: Placed, point: vec3f, reach: f32) -> Placed {
     }
     return part;
 }
+
+// Whether a shape has a flat face with this outward normal.
+fn has_face(shape: Placed, normal: vec3f) -> bool {
+    let local = normal * shape.axes;
+    let count = face_count(shape);
+    var is_found = false;
+    for (var face = 0u; face < count && !is_found; face++) {
+        is_found = dot(face_plane(shape, face).xyz, local) > 1.0 - PARALLEL;
+    }
+    return is_found;
+}

@@ -59,6 +59,10 @@ struct Sweeps<'a> {
 }
 
 impl Ccd {
+    pub fn bytes(&self) -> u64 {
+        crate::memory::bytes_of(&self.hits)
+    }
+
     pub fn run(&mut self, step: Step<'_>, motion: &mut Motion, pairs: &Pairs, lists: Lists<'_>, bodies: &Bodies) {
         self.hits.resize_with(step.model.bodies.len(), Hits::default);
         let sweeps = Sweeps { step, motion, pairs, lists, bodies, hits: &self.hits, struck: &self.struck };

@@ -8,7 +8,7 @@ use crate::cpu::{Step, fit};
 use crate::cpu::{constraints::weld::Welds, narrow_phase::Contacts, solver::cache_tiles::CacheTiles};
 use crate::memory::bytes_of;
 use crate::simd::{LANES, Row, Wide, Wide3, gather, splat};
-use crate::state::{MERGED_LINKS, NONE};
+use crate::state::{NONE, SAMPLED_LINKS};
 use fearless_simd::Simd;
 use rayon::prelude::*;
 
@@ -94,7 +94,7 @@ impl Graph {
     }
 
     pub fn count(&self, body: usize) -> usize {
-        (self.stops[body] - self.stops[body - 1]) as usize
+        self.links(body).len()
     }
 
     /// A body's number of contacts, and its number of joint edges.
@@ -109,15 +109,19 @@ impl Graph {
         self.links(body).first().is_some_and(|&row| constraint_of(row) < self.first_edge)
     }
 
-    /// The other contacts between a contact's dynamic bodies, among up to `MERGED_LINKS` evenly spaced links.
+    /// The contacts of the body on one side of a contact, among up to `SAMPLED_LINKS` evenly spaced links.
+    pub fn contacts_of_side(&self, constraint: usize, side: usize) -> impl Iterator<Item = usize> {
+        let body = self.ends[constraint][side];
+        let links = if body == NONE { &[] } else { self.links(body as usize) };
+        let count = links.len().min(SAMPLED_LINKS as usize);
+        (0..count).map(move |i| constraint_of(links[i * links.len() / count])).filter(|&other| other < self.first_edge)
+    }
+
+    /// Those of them that are between the same dynamic bodies as this contact.
     pub fn parallel_contacts(&self, constraint: usize) -> impl Iterator<Item = usize> {
         let [a, b] = self.ends[constraint];
-        let links = if a.min(b) == NONE { &[] } else { self.links(if b == NONE { a } else { b } as usize) };
-        let count = links.len().min(MERGED_LINKS as usize);
-        let sample = (0..count).map(move |i| constraint_of(links[i * links.len() / count]));
-        sample.filter(move |&other| {
-            other != constraint && other < self.first_edge && [[a, b], [b, a]].contains(&self.ends[other])
-        })
+        let others = self.contacts_of_side(constraint, usize::from(b != NONE));
+        others.filter(move |&other| other != constraint && [[a, b], [b, a]].contains(&self.ends[other]))
     }
 
     /// Each of a body's constraints, with the body at its other end. That is `NONE` unless it is dynamic.

@@ -53,7 +53,7 @@ impl<'a> Pair<'a> {
     ///
     /// Using absolute speed would add idle manifolds, and each takes part of its bodies' mass and softens the rest.
     #[inline]
-    fn travel(&self) -> Vec3A {
+    pub fn travel(&self) -> Vec3A {
         let mut velocity = Vec3A::from(self.b.velocity.linear - self.a.velocity.linear);
         if !has_volume(self.a.collider.shape) {
             // For a plane, heightfield or mesh, use the velocity of the point at `b`.
@@ -64,7 +64,7 @@ impl<'a> Pair<'a> {
 
     /// How much closer rotation and gravity may bring the shapes in this step, m.
     #[inline(always)]
-    fn swing(&self) -> f32 {
+    pub fn swing(&self) -> f32 {
         let (a, b) = (&self.a, &self.b);
         let swing = match has_volume(a.collider.shape) {
             true => a.swing(self.time_step),
@@ -77,6 +77,12 @@ impl<'a> Pair<'a> {
     pub fn approach(&self) -> Approach<'a> {
         let (a, b) = (self.a.place_all(-self.offset), self.b.placed(Vec3A::ZERO));
         Approach { a, b, travel: self.travel(), swing: self.swing() }
+    }
+
+    /// The gap between one convex part of `a` and `b`, along any axis that points to `b`.
+    pub fn gap_along(&self, part: u32, axis: Vec3A) -> f32 {
+        let Approach { a, b, travel, .. } = self.approach();
+        shapes::gap_along(&a.part(part, b.position, self.b.collider.size + travel.length()).0, &b, axis)
     }
 
     /// Calls `found` with each triangle of `a` that may have a manifold, in ascending order.
@@ -134,10 +140,10 @@ impl<'a> Pair<'a> {
         let [a, b] = self.turns();
         if !(a || b) || manifold.state & SENSOR != 0 {
             0
-        } else if self.a.has_face(manifold.normal.into()) {
+        } else if self.a.is_flat_towards(manifold.normal.into()) {
             TURNS_WITH_A * u32::from(a)
         } else {
-            TURNS_WITH_B * u32::from(b && self.b.has_face((-manifold.normal).into()))
+            TURNS_WITH_B * u32::from(b && self.b.is_flat_towards((-manifold.normal).into()))
         }
     }
 

@@ -57,10 +57,8 @@ impl<'a> Side<'a> {
     }
 
     /// Whether it has a flat face with this outward normal. Any contact with a plane or a triangle counts.
-    pub fn has_face(&self, normal: Vec3A) -> bool {
-        let placed = self.placed(Vec3A::ZERO);
-        let local = placed.local(normal);
-        !has_volume(placed.shape) || placed.face_planes().any(|(face, _)| face.dot(local) > 1.0 - PARALLEL)
+    pub fn is_flat_towards(&self, normal: Vec3A) -> bool {
+        !has_volume(self.collider.shape) || self.placed(Vec3A::ZERO).has_face(normal)
     }
 
     #[inline]

@@ -41,9 +41,15 @@ pub fn move_bodies(step: Step<'_>, motion: &mut Motion, lists: Lists<'_>, bodies
             velocity.linear = clamp_velocity(lane(&batch.velocity[0], i), MAX_SPEED);
             velocity.angular = clamp_velocity(lane(&batch.velocity[1], i), MAX_SPIN);
             (previous[bit], forces[bit]) = (poses[bit], Spatial::ZERO);
-            let tumbles = bodies.rotations.get(index / LANES).is_some_and(|rotations| rotations.tumbles(i));
-            let is_tracked = (body.jointed != 0 || tumbles) && body.kind == DYNAMIC;
-            let followed = is_tracked.then(|| sanitize_turn(quat_lane(&bodies.rotations[index / LANES].turn, i)));
+            let followed = bodies.rotations.get(index / LANES).and_then(|rotations| {
+                let Some(axis) = rotations.roller_axis(i) else {
+                    let is_tracked = (body.jointed != 0 || rotations.tumbles(i)) && body.kind == DYNAMIC;
+                    return is_tracked.then(|| sanitize_turn(quat_lane(&rotations.turn, i)));
+                };
+                let swing = turn_by(turn.reject_from_normalized(axis));
+                velocity.angular = limit(swing * velocity.angular, MAX_SPIN);
+                Some(swing * turn_by(turn.project_onto_normalized(axis)))
+            });
             advance(body, &mut poses[bit], &mut velocity.angular, &moved, followed, time_step);
 
             let links = graph.count(welds.carrier(index as u32) as usize);

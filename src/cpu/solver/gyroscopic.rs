@@ -1,12 +1,13 @@
-//! The per-substep rotation of jointed bodies, and of tops and fast rollers. GPU version: `shaders/solver/gyroscopic.wgsl`.
+//! The per-substep rotation of jointed bodies and of tops. The GPU version is `shaders/solver/gyroscopic.wgsl`.
 //!
 //! Their rotation, inertia and gyroscopic term are updated in every substep. With the inertia of the step's start a
-//! thin link gains energy, and a rotation applied after the substeps would pull its joints apart. A top or a fast
-//! roller would answer its contacts as if it did not spin.
+//! thin link gains energy, and a rotation applied after the substeps would pull its joints apart. A top would
+//! answer its contacts as if it did not spin.
 
-use super::bodies::BodyBatch;
-use crate::simd::{LANES, Row, Wide3, get_all, quat::Turn, scatter, scatter_quads, set_lane, splat};
-use crate::state::{Body, GYRO_ITERATIONS, GYRO_SLICE, GYRO_SUBSTEP, MAX_WOBBLE, TINY};
+use super::{bodies::BodyBatch, rollers};
+use crate::cpu::Step;
+use crate::simd::{LANES, Row, Wide3, get_all, lane, quat::Turn, scatter, scatter_quads, set_lane, splat};
+use crate::state::{Body, FAST_TURN, GYRO_ITERATIONS, GYRO_SLICE, GYRO_SUBSTEP, MAX_WOBBLE, TINY};
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 use glam::{Quat, Vec3, Vec3A, Vec3Swizzles};
@@ -24,15 +25,22 @@ pub struct Rotations {
     slenderness: [Row; 3],
     /// One for a body with no joint.
     is_free: Row,
+    /// What `roller_of` gave for a roller, and zero for any other body.
+    rollers: [Row; 4],
     /// The rows that joints gather: the displacement and the rotation; the inverse inertia's diagonal and off-diagonal.
     pub bearings: [[Row; LANES]; 2],
-    /// The first word says whether any lane's rotation is followed, and the second whether any has a gyroscopic term.
+    /// Whether any lane's rotation is followed, whether any of those has a gyroscopic term, and whether any is a roller.
     flags: [u32; LANES],
 }
 
-/// Whether a fast spin is about an axis of symmetry, as a top or a roller does. A rod or a body that tumbles would
+/// Whether a spin is too fast for the inertia of the step's start. Only the default solver treats such a body apart.
+pub fn spins_fast(step: Step<'_>, spin: Vec3) -> bool {
+    step.settings.solver.is_none() && spin.length() * step.settings.time_step > FAST_TURN
+}
+
+/// Whether a fast spin is about an axis of symmetry, as a top's is. A rod or a body that tumbles would
 /// swing far from the lever arms of its contacts, which would then give it energy.
-pub fn spins_as_top(body: &Body, rotation: Quat, spin: Vec3, time_step: f32) -> bool {
+fn spins_as_top(body: &Body, rotation: Quat, spin: Vec3, time_step: f32) -> bool {
     let inertia = body.inverse_inertia.min_element() / body.inverse_inertia;
     let wobble = (rotation * body.axes).conjugate() * spin * (inertia.yzx() - inertia.zxy());
     wobble.length() * time_step < MAX_WOBBLE && body.rod_axis() == Vec3A::ZERO
@@ -41,14 +49,20 @@ pub fn spins_as_top(body: &Body, rotation: Quat, spin: Vec3, time_step: f32) -> 
 impl Rotations {
     /// Clears the batch. `first` marks the batch with solver body 0, which stands for all bodies that do not move.
     pub fn reset(&mut self, first: bool) {
-        (self.turn, self.inverse_inertia, self.slenderness, self.is_free) = Zeroable::zeroed();
+        (self.turn, self.inverse_inertia, self.slenderness, self.is_free, self.rollers) = Zeroable::zeroed();
         self.turn[3] = Row([1.0; LANES]);
-        (self.axes, self.flags[0], self.flags[1]) = (self.turn, first.into(), 0);
+        (self.axes, self.flags) = (self.turn, [0; LANES]);
+        self.flags[0] = first.into();
     }
 
-    pub fn set(&mut self, lane: usize, body: &Body, rotation: Quat, touches: bool, is_top: bool) {
+    pub fn set(&mut self, step: Step<'_>, lane: usize, body: &Body, (rotation, spin): (Quat, Vec3), touches: bool) {
         self.flags[0] |= body.jointed;
-        if (body.jointed != 0 || (is_top && touches)) && body.tumbles() {
+        let (time_step, gravity) = (step.settings.time_step, step.settings.gravity);
+        let spins = touches && body.jointed == 0 && spins_fast(step, spin) && body.tumbles();
+        if let Some(roller) = spins.then(|| rollers::roller_of(body, rotation, spin * time_step, gravity)).flatten() {
+            self.flags[2] = 1;
+            set_lane(&mut self.rollers, lane, roller);
+        } else if body.jointed != 0 && body.tumbles() || spins && spins_as_top(body, rotation, spin, time_step) {
             self.flags[..2].fill(1);
             self.is_free.0[lane] = f32::from(body.jointed == 0);
             set_lane(&mut self.axes, lane, rotation * body.axes);
@@ -62,12 +76,20 @@ impl Rotations {
         self.inverse_inertia[0].0[lane] > 0.0
     }
 
+    /// A lane's axis, if it is a roller.
+    pub fn roller_axis(&self, i: usize) -> Option<Vec3> {
+        let [axis @ .., ratio] = &self.rollers;
+        (ratio.0[i] > 0.0).then(|| lane(axis, i))
+    }
+
     /// The gyroscopic change of each angular velocity in a substep, by the implicit midpoint rule. The constraints add
     /// `pushed` meanwhile. A body with no joint counts that in its midpoint, or a top would slowly fall.
     #[inline(always)]
     pub fn gyroscopic<S: Simd>(&self, simd: S, h: f32, batch: &BodyBatch, pushed: Wide3<S>) -> Option<Wide3<S>> {
+        let nutation =
+            if self.flags[2] != 0 { Some(rollers::nutation(simd, h, &self.rollers, batch, pushed)) } else { None };
         if self.flags[1] == 0 {
-            return None;
+            return nutation;
         }
         let axes = (Turn::get(simd, &self.turn) * Turn::get(simd, &self.axes)).axes(simd);
         let (pushed, is_free) = (pushed + Wide3::get(simd, &batch.drive[1]), self.is_free.get(simd));
@@ -83,7 +105,7 @@ impl Rotations {
             let middle = spin + half;
             half = half_rates.times(Wide3::new(middle.y * middle.z, middle.z * middle.x, middle.x * middle.y));
         }
-        Some((half + half).out_of(axes))
+        Some((half + half).out_of(axes) + nutation.unwrap_or(Wide3::zero(simd)))
     }
 
     /// The inverse moments, reduced as a thin axis swings away, since contacts keep their initial effective masses.

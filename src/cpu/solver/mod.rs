@@ -7,6 +7,7 @@ pub mod gyroscopic;
 pub mod lcp;
 pub mod momentum;
 pub mod prepare;
+mod rollers;
 pub mod substeps;
 
 use super::constraints::Constraints;

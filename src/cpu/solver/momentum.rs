@@ -7,6 +7,7 @@
 use super::Solver;
 use super::bodies::{BODY_GRAIN, BodyBatch};
 use crate::cpu::{Lists, Step};
+use crate::memory::bytes_of;
 use crate::simd::{LANES, Wide3, splat};
 use crate::state::{slots::bits, *};
 use fearless_simd::{dispatch, prelude::*};
@@ -52,6 +53,10 @@ impl FreeGroups {
                 found.lock().unwrap_or_else(PoisonError::into_inner).extend(flyers);
             }
         });
+    }
+
+    pub fn bytes(&self) -> u64 {
+        bytes_of(&self.0)
     }
 
     /// Gives each group its angular momentum back, once the bodies have moved.

@@ -1,13 +1,13 @@
 //! The prepare phase: each body's mass in world space, and then each constraint's effective masses and warm start.
 
 use super::bodies::{BODY_GRAIN, Bodies, BodyBatch, Mobility};
-use super::{Solver, cache_tiles, gyroscopic::spins_as_top, substeps};
+use super::{Solver, cache_tiles, gyroscopic::spins_fast, substeps};
 use crate::cpu::{Lists, Step, constraints, fit, narrow_phase::Contacts};
 use crate::simd::{LANES, Quad, Row, Wide3, gather};
 use crate::state::*;
 use bytemuck::{Zeroable, cast};
 use fearless_simd::{dispatch, prelude::*};
-use glam::{Quat, Vec3, Vec4};
+use glam::{Quat, Vec4};
 use rayon::prelude::*;
 
 pub fn run(step: Step<'_>, motion: &Motion, contacts: &Contacts, lists: Lists<'_>, solver: &mut Solver) {
@@ -23,8 +23,8 @@ fn prepare_bodies(step: Step<'_>, motion: &Motion, lists: Lists<'_>, bodies: &mu
     fit(batches, count);
     fit(mobility, count);
     fit(published, count);
-    let spins = |spin: Vec3| step.settings.solver.is_none() && spin.length() * step.settings.time_step > FAST_TURN;
-    let any_spins = || wake.slots.iter().skip(1).any(|&slot| spins(motion.velocities[slot as usize].angular));
+    let any_spins =
+        || wake.slots.iter().skip(1).any(|&slot| spins_fast(step, motion.velocities[slot as usize].angular));
     fit(rotations, if !step.model.constraints.joints.is_empty() || any_spins() { count } else { 0 });
     let rotations = rotations.par_iter_mut().map(Some).chain((0..count).into_par_iter().map(|_| None));
     let outputs = (batches, mobility, published, rotations, wake.slots.par_chunks(LANES)).into_par_iter().enumerate();
@@ -39,11 +39,9 @@ fn prepare_bodies(step: Step<'_>, motion: &Motion, lists: Lists<'_>, bodies: &mu
                 (mobility[lane], drives[lane]) = mass_terms(step, &body, rotation, &force, graph.shares[index]);
             }
             published[lane] = cast(velocity);
-            rotations.iter_mut().for_each(|rotations| {
-                let is_top =
-                    spins(velocity.angular) && spins_as_top(&body, rotation, velocity.angular, step.settings.time_step);
-                rotations.set(lane, &body, rotation, graph.touches(index), is_top)
-            });
+            if let Some(rotations) = &mut rotations {
+                rotations.set(step, lane, &body, (rotation, velocity.angular), graph.touches(index));
+            }
         }
         dispatch!(step.level, simd => {
             pack(simd, batch, mobility, &drives, published);

@@ -25,7 +25,7 @@ pub const PART: Part = Part {
     shaders: shaders! {
         "constraints/contact/batch" "constraints/contact/prepare" "constraints/contact/solve" "constraints/contact/penalty"
         "constraints/contact/restitution" "constraints/contact/depenetration" "constraints/contact/store"
-        "constraints/contact/turning" "constraints/contact/restart" "constraints/contact/merge"
+        "constraints/contact/turning" "constraints/contact/restart" "constraints/contact/merge" "constraints/contact/occlusion"
     },
     constants: &[crate::state::contact::wgsl, wgsl],
     records: layouts!(Manifold),
@@ -39,8 +39,9 @@ pub const PART: Part = Part {
         }),
     ],
     kernels: &[
-        (Stage::Wake, "wake_by_contacts", |it| it.contacts),
+        (Stage::Wake, "request_wakes", |it| it.manifolds.max(edge_count(it.step.slots))),
         (Stage::Prepare, "prepare_contacts", |it| it.contacts),
+        (Stage::Prepare, "occlude_contacts", |it| 2 * it.constraints()),
         (Stage::Prepare, "prepare_turning", |it| if it.turning { it.contacts } else { 0 }),
         (Stage::Solve, "contact_pass", |it| it.contacts),
         (Stage::Restitution, "restitution_pass", |it| it.constraints()),

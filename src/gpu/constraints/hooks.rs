@@ -32,9 +32,9 @@ static KERNELS: LazyLock<Vec<Kernel>> = LazyLock::new(|| {
 });
 
 impl Kernel {
-    /// The shared store hook is a function, `store_shared`, which `store_manifolds` calls. That saves a dispatch.
+    /// The shared wake and store hooks are functions, which the contacts' kernels call. That saves two dispatches.
     fn is_inlined(&self) -> bool {
-        self.hook == "store" && self.kinds[0].shares_kernels
+        matches!(self.hook, "wake" | "store") && self.kinds[0].shares_kernels
     }
 
     fn wgsl(&self) -> String {
@@ -44,7 +44,7 @@ impl Kernel {
             slot += &format!(" - {name}_slots()");
         }
         let head = match self.is_inlined() {
-            true => "fn store_shared(index: u32) {".into(),
+            true => format!("fn {}_shared(index: u32) {{", self.hook),
             false => format!(
                 "@compute @workgroup_size(WORKGROUP)\nfn {}(thread: Thread) {{\n    let index = index_of(thread);",
                 self.name

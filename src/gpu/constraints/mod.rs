@@ -64,8 +64,9 @@ pub enum Stage {
 /// The sizes from which a kernel's thread count is computed.
 pub struct Sizes<'a> {
     pub step: &'a Step,
-    /// The capacity for contacts.
+    /// The capacity for contacts, and for the last step's manifolds together with the pending ones.
     pub contacts: u64,
+    pub manifolds: u64,
     /// Whether contacts have room for turning frames.
     pub turning: bool,
     /// Whether the step has an event buffer.

@@ -1,6 +1,6 @@
 //! The contact manifold, and the constants of the contact solver.
 
-use crate::state::{Collider, REPLACEMENT};
+use crate::state::{Collider, Motion, REPLACEMENT};
 use crate::wgsl::{constants, record};
 use glam::{Quat, Vec3, Vec4};
 
@@ -47,9 +47,9 @@ constants! {
     STEADY_RISE: f32 = 0.1;
     /// The speed over which one fraction gives way to the other, m/s. At a sharp switch, rounding would pick the fraction.
     STEADY_RAMP: f32 = 1e-4;
-    /// A hit is merged with at most this many of its body's other contacts, to bound the work. They are evenly spaced,
+    /// A hit is compared with at most this many of its body's contacts, to bound the work. They are evenly spaced,
     /// and a prime keeps them from lining up on a grid of triangles.
-    MERGED_LINKS: u32 = 31;
+    SAMPLED_LINKS: u32 = 31;
     /// The longest step of steepest descent over a manifold's points, in Jacobi steps. A longer one is mostly rounding.
     MAX_DESCENT: f32 = 2.0;
     /// The stability caps on a penalty contact's point, with no unit: `stiffness·h²/mass` and `damping·h/mass`. The
@@ -133,6 +133,13 @@ impl Manifold {
 
     pub fn least_gap(&self) -> f32 {
         self.points.iter().fold(NO_POINT, |least, point| least.min(point.w))
+    }
+
+    /// The speed at which the bodies' centres close along the normal, m/s.
+    #[inline(always)]
+    pub fn closing_speed(&self, motion: &Motion) -> f32 {
+        let [a, b] = [self.body_a, self.body_b].map(|body| motion.velocities[body as usize].linear);
+        self.normal.dot(a - b)
     }
 
     /// Whether neither collider has been changed, removed or replaced since the manifold was built.

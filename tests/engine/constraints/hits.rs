@@ -198,6 +198,37 @@ on_both! {
         }
     }
 
+    fn friction_adds_no_energy_to_an_elastic_hit(backend) {
+        let (mut rng, mut world) = (Rng::with_seed(8), weightless(backend));
+        add(&mut world, BodyDesc::fixed(ColliderDesc::new(Shape::Plane).friction(1.0)));
+        let mut thrown = |i: u32, height: f32, speed: f32| {
+            let collider = ColliderDesc::new(any_convex(&mut rng, i, 0.5)).restitution(1.0).friction([0.3, 1.0][i as usize / 200 % 2]);
+            let body = BodyDesc::dynamic(collider).position([12.0 * (i % 20) as f32 - 120.0, height, 12.0 * (i / 20 % 20) as f32 - 120.0]);
+            let body = body.rotation(any_rotation(&mut rng)).angular_velocity(any_vector(&mut rng, 10.0));
+            body.linear_velocity(Vec3::Y * speed)
+        };
+        // Each group is a body that hits the floor, or two that hit each other.
+        let groups = (0..400).flat_map(|i| [vec![thrown(i, 1.1, -5.0)], vec![thrown(i, 20.0, 2.0), thrown(i + 400, 22.0, -5.0)]]);
+        let groups: Vec<_> = groups.map(|group| world.add_bodies(group).unwrap()).collect();
+        let energies = |world: &World| Vec::from_iter(groups.iter().map(|group| group.iter().map(|&body| energy_of(world, body)).sum::<f32>()));
+        let before = energies(&world);
+        run(&mut world, 25);
+        let mut kept = Vec::from_iter(energies(&world).into_iter().zip(before).map(|(after, before)| after / before));
+        kept.sort_by(f32::total_cmp);
+        assert!((0.8..0.98).contains(&kept[400]) && kept[799] < 1.005, "the median is {} and the most {}", kept[400], kept[799]);
+    }
+
+    fn a_belt_does_not_weaken_a_bounce(backend) {
+        let mut world = weightless(backend);
+        add(&mut world, BodyDesc::fixed(ColliderDesc::new(Shape::Plane).friction(1.0).surface_velocity([6.0, 0.0, 0.0])));
+        let balls = [-3.0, 0.0, 3.0, 9.0].map(|speed| {
+            let ball = BodyDesc::dynamic(ball(0.1).restitution(0.8).friction(1.0)).position([0.0, 0.2, speed]);
+            add(&mut world, ball.linear_velocity([speed, -4.0, 0.0]))
+        });
+        run(&mut world, 4);
+        balls.into_iter().for_each(|ball| assert_near!(world.body(ball).unwrap().linear_velocity.y, 3.2, 0.02));
+    }
+
     fn a_column_that_a_landing_squashes_regains_its_height(backend) {
         let mut scene = scenes::Scene::named("column:20").unwrap();
         scene.bodies[1..].iter_mut().for_each(|body| body.linear_velocity.y = -10.0);

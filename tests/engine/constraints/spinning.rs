@@ -54,9 +54,11 @@ on_both! {
     }
 
     fn a_fast_roller_stays_on_the_floor(backend) {
-        let (mut world, mut rollers) = (grounded(backend, 0.6), Vec::new());
-        for (shape, radius) in [(Shape::cylinder(0.1, 0.3), 0.1), (Shape::capsule(0.1, 0.3), 0.1), (Shape::cylinder(0.3, 0.05), 0.3)] {
-            for speed in [10.0, 25.0, 40.0] {
+        let (mut world, mut rollers) = (World::on(backend), Vec::new());
+        add(&mut world, BodyDesc::fixed(ColliderDesc::new(Shape::Plane).friction(0.6)));
+        let cylinders = [(0.1, 0.3), (0.3, 0.05), (0.007, 0.025), (0.05, 0.05)].map(|(radius, half)| (Shape::cylinder(radius, half), radius));
+        for (shape, radius) in cylinders.into_iter().chain([(Shape::capsule(0.1, 0.3), 0.1)]) {
+            for speed in [100.0, 250.0, 400.0, 600.0, 950.0].map(|spin| spin * radius) {
                 let body = BodyDesc::dynamic(shape.clone()).rotation(Quat::from_rotation_x(FRAC_PI_2));
                 let body = body.position([-150.0, radius, 2.0 * rollers.len() as f32]).linear_velocity(speed * Vec3::X);
                 rollers.push((add(&mut world, body.angular_velocity([0.001, 0.002, -speed / radius])), radius));
@@ -146,6 +148,11 @@ on_both! {
 fn cross_check(gpu: &Backend) -> Option<String> {
     let mut world = grounded(gpu, 0.6);
     world.add_bodies([top(0.35, 100.0, 0.0), top(0.2, 20.0, 1.0)]).unwrap();
+    let roller = BodyDesc::dynamic(Shape::capsule(0.1, 0.2)).rotation(Quat::from_rotation_x(FRAC_PI_2 + 0.02));
+    add(
+        &mut world,
+        roller.position([0.0, 0.11, 6.0]).linear_velocity(20.0 * Vec3::X).angular_velocity([0.0, -3.0, -200.0]),
+    );
     let toy = BodyDesc::dynamic(ball(0.3).density(10.0)).collider(ball(0.1).position(Vec3::Y * -0.15));
     add(&mut world, toy.position([0.0, 0.3, 3.0]).rotation(Quat::from_rotation_z(0.6)));
     crate::cross_checks::failure_of(&mut world, &mut (), |(), _| Ok(()), 40)
@@ -155,7 +162,9 @@ fn cross_check(gpu: &Backend) -> Option<String> {
 #[test]
 fn the_back_ends_agree_and_planted_faults_are_caught() {
     assert_eq!(cross_check(&gpu()), None);
-    for (right, wrong) in [("+ 0.5 * change) * axes", ") * axes"), ("gaps - opened", "gaps")] {
+    for (right, wrong) in
+        [("+ 0.5 * change) * axes", ") * axes"), ("gaps - opened", "gaps"), ("off.w == ROLLS", "false")]
+    {
         assert!(cross_check(&gpu().edit_shaders(|wgsl| wgsl.replace(right, wrong)).unwrap()).is_some(), "{right}");
     }
 }

@@ -42,7 +42,7 @@ on_both! {
             world.set_settings(world.settings().gravity(Vec3::Y * -gravity)).unwrap();
             let pairs = pairs(&mut world, 6, spin, speed);
             let totals = |world: &World, (bodies, origin): ([BodyHandle; 2], Vec3)| {
-                (momentum_of(world, bodies, origin).0.with_y(0.0), spin_of(world, &bodies))
+                (momentum_of(world, bodies, origin).0 * vec3(1.0, f32::from(gravity == 0.0), 1.0), spin_of(world, &bodies))
             };
             let (before, start): (Vec<_>, _) = (pairs.iter().map(|&pair| totals(&world, pair)).collect(), energy(&world));
             run(&mut world, (3.0 / speed / STEP) as u32);

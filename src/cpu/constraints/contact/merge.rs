@@ -7,7 +7,7 @@ use crate::cpu::{Step, islands::graph::Graph, narrow_phase::Contacts};
 use crate::state::*;
 use glam::{Vec3, Vec4, Vec4Swizzles};
 
-const MOST_POINTS: usize = 4 * (MERGED_LINKS as usize + 1);
+const MOST_POINTS: usize = 4 * (SAMPLED_LINKS as usize + 1);
 
 /// A manifold as one of its bodies sees it.
 struct View {
@@ -17,13 +17,6 @@ struct View {
     normal: Vec3,
     /// What turns a point's lever arm into the body's.
     offset: Vec4,
-}
-
-/// Whether a manifold's bodies close fast enough to merge it.
-#[inline(always)]
-pub fn is_hit(motion: &Motion, manifold: &Manifold) -> bool {
-    let [a, b] = [manifold.body_a, manifold.body_b].map(|body| motion.velocities[body as usize].linear);
-    manifold.normal.dot(a - b) > KEEP_SLIDE
 }
 
 /// A contact's manifold with the points of all that it merges with, if there are any.

@@ -3,6 +3,7 @@
 pub mod batch;
 pub mod depenetration;
 mod merge;
+mod occlusion;
 mod penalty;
 mod prepare;
 mod restart;

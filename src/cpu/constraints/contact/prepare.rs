@@ -1,7 +1,7 @@
 //! Turns each manifold into a contact constraint on split masses, and warm-starts it.
 
 use super::batch::{Axes, CONSTRAINT_GRAIN, ContactBatch, ENTRY, Extras, RollingFriction, Task};
-use super::{merge, penalty::penalty_damping, turning};
+use super::{merge, occlusion, penalty::penalty_damping, turning};
 use crate::cpu::solver::bodies::{BodyImpulses, Mobility};
 use crate::cpu::{Lists, Solver, Step, constraints::Constraints, narrow_phase::Contacts};
 use crate::simd::*;
@@ -31,11 +31,12 @@ pub fn run(
         let mut merged_lanes = [None; LANES];
         for i in 0..task.len() {
             let ((batch, extras, out), first) = (task.get(i, &mut spare), (number * CONSTRAINT_GRAIN + i) * LANES);
-            let (mut lanes, mut count) = ([(&empty, 1.0); LANES], 0);
+            let (mut lanes, mut count, mut setbacks) = ([(&empty, 1.0); LANES], 0, Row::default());
             batch.frame.bodies = Zeroable::zeroed();
             for (i, (merged, (mut manifold, parts))) in merged_lanes.iter_mut().zip(&mut manifolds).enumerate() {
-                if merges && merge::is_hit(motion, manifold) {
-                    *merged = merge::merged(step, motion, contacts, graph, first + i);
+                if manifold.closing_speed(motion) > KEEP_SLIDE {
+                    setbacks.0[i] = occlusion::setback(step, motion, contacts, graph, first + i);
+                    *merged = merges.then(|| merge::merged(step, motion, contacts, graph, first + i)).flatten();
                     manifold = merged.as_ref().unwrap_or(manifold);
                 }
                 (lanes[i], count) = ((manifold, parts), i + 1);
@@ -54,6 +55,9 @@ pub fn run(
             }
             batch.turns = 0;
             dispatch!(step.level, simd => fill(simd, step, lanes, mobility, velocities, (&mut *batch, &mut *extras), out));
+            for gaps in &mut batch.gaps {
+                gaps.0.iter_mut().zip(setbacks.0).for_each(|(gap, setback)| *gap += setback);
+            }
             if lanes.iter().any(|(manifold, _)| manifold.state & TURNS != 0) {
                 turning::prepare(step, motion, lanes.map(|(manifold, _)| manifold), bodies, batch, &mut extras.turning);
             }

@@ -5,7 +5,7 @@
 //! return it are never used for warm starting.
 
 use super::batch::{CONSTRAINT_GRAIN, ContactBatch, Extras, Frame};
-use super::solve::solve_points;
+use super::solve::{solve_points, with_surface};
 use crate::cpu::solver::bodies::{BodyImpulses, Mobility};
 use crate::cpu::solver::{cache_tiles, substeps};
 use crate::cpu::{Solver, Step, islands::graph::Graph};
@@ -31,6 +31,8 @@ pub struct Hit {
     energy: Row,
     /// The last pass's bounce impulse, as a multiple of `compression`.
     returned: Row,
+    /// The true sliding velocity along each tangent, after the last pass.
+    slip: [Row; 2],
 }
 
 /// The `bounce` phase: returns the energy that the substeps have left in the contacts.
@@ -52,20 +54,22 @@ fn solve<S: Simd>(
     simd: S,
     (pass, h, min_speed): (u32, f32, f32),
     velocities: &[Row],
-    (batch, Extras { hit, turning, .. }): (&mut ContactBatch, &mut Extras),
+    (batch, Extras { hit, turning, surface, .. }): (&mut ContactBatch, &mut Extras),
     out: &mut BodyImpulses,
 ) {
     if !hit.is_any(simd) {
         return *out = Default::default();
     }
     let (zero, last) = (splat(simd, 0.0), get_all(simd, &batch.impulses));
-    let normal_part = batch.relative(simd, turning, velocities)[0];
+    let [normal_part, tangent_part] = batch.relative(simd, turning, velocities);
     let (before, rates) =
         (batch.frame.rates(simd, Wide3::get(simd, &batch.normal_part)), batch.frame.rates(simd, normal_part));
     normal_part.store(&mut batch.normal_part);
     hit.measure(simd, if pass == 0 { last } else { [zero; 4] }, before, rates);
     let touches = dot4(last, last).simd_gt(zero);
     if pass == 0 {
+        let slip = if batch.has_extras != 0 { with_surface(simd, surface, tangent_part) } else { tangent_part };
+        hit.measure_friction(simd, batch, slip, 1.0);
         hit.complete(simd, h, batch, rates);
     }
     let returned = hit.bounce(simd, batch, claimed(simd, batch, velocities), rates, touches, hit.energy.get(simd));
@@ -156,6 +160,23 @@ impl Hit {
         }
         let energy = self.energy.get(simd) + self.gain(simd, impulses, before, after);
         self.energy.set(self.total(simd).simd_gt(zero).select(energy, zero));
+    }
+
+    /// Takes any positive work of the last pass's friction out of `energy`. The slip moves by `part` of the way to `velocity`.
+    ///
+    /// Friction that is solved in one go may act along the slip for a time, and so pay for work that the normal impulse absorbs.
+    #[inline(always)]
+    pub fn measure_friction<S: Simd>(&mut self, simd: S, batch: &ContactBatch, velocity: Wide3<S>, part: f32) {
+        let (zero, e) = (splat(simd, 0.0), self.restitution.get(simd));
+        let mut work = zero;
+        for ((slip, impulse), velocity) in
+            self.slip.iter_mut().zip(&batch.friction_impulse).zip([velocity.x, velocity.y])
+        {
+            let (before, change) = (slip.get(simd), (velocity - slip.get(simd)) * part);
+            work = impulse.get(simd).mul_add(change.mul_add(0.5, before), work);
+            slip.set(before + change);
+        }
+        self.energy.set(self.energy.get(simd) - self.total(simd).simd_gt(zero).select(e * e * work.max(zero), zero));
     }
 
     /// Adds a substep's bounce to the impulses `solved`, which take the separating velocities from `opening` to `rates`.

@@ -86,6 +86,12 @@ fn solve_batch<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
         (parts, update_gaps(simd, pass, batch, parts[0]))
     };
     let mut bounce = (splat(simd, 0.0).simd_gt(splat(simd, 0.0)), splat(simd, 0.0));
+    if batch.has_extras != 0 {
+        tangent_part = with_surface(simd, &extras.surface, tangent_part);
+    }
+    if BOUNCY {
+        extras.hit.measure_friction(simd, batch, tangent_part, if pass.first { 1.0 } else { 0.5 });
+    }
     if BOUNCY && !pass.first && extras.hit.is_any(simd) {
         bounce = (extras.hit.returns(simd), dot4(extras.hit.last(simd), [splat(simd, 1.0); 4]).abs());
         let last = get_all(simd, &batch.impulses);
@@ -121,8 +127,6 @@ fn solve_batch<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
     let mut change = total - old_total;
     let mut max_rolling = splat(simd, 0.0);
     if batch.has_extras != 0 {
-        let [along, across] = get_all(simd, &extras.surface);
-        tangent_part = Wide3::new(tangent_part.x + along, tangent_part.y + across, tangent_part.z);
         max_rolling = extras.rolling.arm.get(simd) * total.x.max(splat(simd, 0.0));
         let (before, after) = solve_rolling(simd, &mut extras.rolling, normal_part, change, max_rolling);
         (total, change) = (total + after, change + (after - before));
@@ -136,6 +140,13 @@ fn solve_batch<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
     if BOUNCY && extras.hit.is_any(simd) {
         extras.hit.claim_mass(simd, out);
     }
+}
+
+/// Adds the surface (conveyor) velocity to the tangent part of a relative velocity.
+#[inline(always)]
+pub fn with_surface<S: Simd>(simd: S, surface: &[Row; 2], tangent_part: Wide3<S>) -> Wide3<S> {
+    let [along, across] = get_all(simd, surface);
+    Wide3::new(tangent_part.x + along, tangent_part.y + across, tangent_part.z)
 }
 
 /// Advances the gaps by the last substep, and returns each point's true separating velocity in it.

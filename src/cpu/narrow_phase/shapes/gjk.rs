@@ -162,7 +162,11 @@ pub fn passes_by(a: &Placed, b: &Placed, reach: &Reach, touch: &Touch) -> bool {
     }
     let cores = Cores { scales: [Vec3A::ONE, b.eroded(graze)], sweep: reach.travel, ..Cores::new(a, b) };
     let axis = cores.gjk(touch.normal, GJK_TOLERANCE * reach.margin, NO_POINT).axis;
-    gap_along(a, b, axis) + reach.travel.dot(axis).min(0.0) > (by_plane + MIN_GAIN * reach.margin).max(-graze)
+    let gap = gap_along(a, b, axis) + reach.travel.dot(axis).min(0.0);
+    // A grazed face has the right normal, and may be all that keeps the body off the next edge.
+    let skims =
+        || gap < 0.0 && axis.dot(touch.normal) > ALIGNED && (a.has_face(touch.normal) || b.has_face(-touch.normal));
+    gap > (by_plane + MIN_GAIN * reach.margin).max(-graze) && !skims()
 }
 
 /// Conservative advancement: if the core of `b` hits `a`, returns the free fraction of `travel` and the normal.

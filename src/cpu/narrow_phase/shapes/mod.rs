@@ -13,7 +13,7 @@ mod triangle;
 
 pub use convex::complete;
 pub use gjk::{clearance, passes_by};
-pub use support::Placed;
+pub use support::{Placed, gap_along};
 pub use triangle::TriangleInfo;
 
 use crate::state::*;

@@ -69,6 +69,12 @@ impl Placed<'_> {
         })
     }
 
+    /// Whether one of those faces has this outward normal.
+    pub fn has_face(&self, normal: Vec3A) -> bool {
+        let local = self.local(normal);
+        self.face_planes().any(|(face, _)| face.dot(local) > 1.0 - PARALLEL)
+    }
+
     /// The inward unit normal of each of a triangle's edges, in its plane.
     #[inline]
     pub fn inwards(&self) -> Mat3A {

@@ -43,7 +43,7 @@ impl LcpContact {
         let contact = Some(ContactPoint { hidden_depth, margin, restitution });
         let normal_row = |&point: &usize| {
             let [first, second] = frame.levers.each_ref().map(|levers| f64::from(levers[point].0[i]));
-            let kind = RowKind::Unilateral { gap: manifold.points[point].w.into(), contact };
+            let kind = RowKind::Unilateral { gap: f64::from(batch.gaps[point].0[i]) - hidden_depth, contact };
             row([normal, tangent * first + normal.cross(tangent) * second], kind, manifold.normal_forces[point].into())
         };
         let mut rows: Vec<_> = points.iter().map(normal_row).collect();

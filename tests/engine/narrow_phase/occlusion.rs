@@ -1,0 +1,104 @@
+//! Fast bodies land on a row of hulls or of separate bodies as they would on one surface.
+
+use crate::support::*;
+use tumble3d::glam::{Vec3, vec3};
+use tumble3d::*;
+
+fn slick(shape: Shape) -> ColliderDesc {
+    ColliderDesc::new(shape).friction(0.0)
+}
+
+/// A floor at y = 0 along the X axis, of 1 m tiles: static hulls, kinematic boxes, heavy boxes, or meshes with a rim.
+fn add_row(world: &mut World, kind: usize, z: f32) {
+    let half = vec3(0.5, 0.2, 2.0);
+    let corners = (0..8).map(|i| half * Vec3::from([1, 2, 4].map(|bit| if i & bit == 0 { -1.0 } else { 1.0 })));
+    let tile = match kind {
+        0 => BodyDesc::fixed(slick(Shape::hull(corners).unwrap())),
+        1 => BodyDesc::kinematic(slick(Shape::Cuboid { half_extents: half })),
+        2 => BodyDesc::dynamic(slick(Shape::Cuboid { half_extents: half })).mass(1e8),
+        _ => {
+            let triangles = [[2, 6, 3], [3, 6, 7], [0, 4, 2], [2, 4, 6], [1, 3, 5], [3, 7, 5]];
+            BodyDesc::fixed(slick(Shape::mesh(corners, triangles).unwrap()))
+        }
+    };
+    world.add_bodies((-4..5).map(|x| tile.clone().position([x as f32 + 0.5, -half.y, z]))).unwrap();
+}
+
+/// Bodies of each shape that land at 45 degrees about the seam at x = 0. They pass through each other.
+fn add_shots(world: &mut World, radius: f32, speed: f32, z: f32) -> Vec<BodyHandle> {
+    let shapes = [
+        Shape::sphere(radius),
+        Shape::cylinder(radius, radius),
+        Shape::cuboid(radius, radius, radius),
+        Shape::capsule(0.5 * radius, 0.5 * radius),
+    ];
+    let shots = (0..40).map(|i| {
+        let (velocity, phase) = (vec3(speed, -speed, 0.0), (0.37 * i as f32).fract());
+        let start = vec3(radius * (0.05 * i as f32 - 1.6), radius, z) - velocity * STEP * (1.0 + phase);
+        let collider = slick(shapes[i % 4].clone()).layers(2).mask(!2);
+        BodyDesc::dynamic(collider).mass(1.0).position(start).linear_velocity(velocity)
+    });
+    world.add_bodies(shots).unwrap()
+}
+
+on_both! {
+    fn a_landing_at_a_seam_keeps_its_speed_along_the_floor(backend) {
+        for (radius, speed) in [(0.03, 3.0), (0.25, 3.0), (0.25, 10.0), (0.25, 30.0), (1.5, 10.0)] {
+            let mut world = weightless(backend);
+            let rows = [0, 1, 2, 3].map(|kind| {
+                add_row(&mut world, kind, 5.0 * kind as f32);
+                add_shots(&mut world, radius, speed, 5.0 * kind as f32)
+            });
+            run(&mut world, 6);
+            for (kind, shots) in rows.into_iter().enumerate() {
+                for (i, state) in shots.into_iter().map(|shot| world.body(shot).unwrap()).enumerate() {
+                    let (along, up) = (state.linear_velocity.x / speed, state.linear_velocity.y / speed);
+                    assert!((along - 1.0).abs() < 0.01 && up.abs() < 0.1 && state.position.y > 0.9 * radius, "row {kind}, shot {i} of {radius} m: {state:?}");
+                }
+            }
+        }
+    }
+
+    fn what_stands_out_of_the_floor_or_is_uncovered_is_still_hit(backend) {
+        let mut world = weightless(backend);
+        let block = |half: Vec3, place: Vec3| BodyDesc::kinematic(slick(Shape::Cuboid { half_extents: half })).position(place);
+        let shot = |z: f32| BodyDesc::dynamic(slick(Shape::sphere(0.05))).position([-0.3, 0.06, z]).linear_velocity([24.0, -24.0, 0.0]);
+        // A kerb; a block that rises out of the floor in the step; and a block behind a light one.
+        world.add_bodies([0.0, 2.0].map(|z| block(vec3(0.5, 0.5, 0.5), vec3(-0.5, -0.5, z)))).unwrap();
+        add(&mut world, block(vec3(0.5, 0.6, 0.5), vec3(0.5, -0.5, 0.0)));
+        add(&mut world, block(Vec3::splat(0.5), vec3(0.5, -0.5, 2.0)).linear_velocity(12.0 * Vec3::Y));
+        add(&mut world, block(Vec3::splat(0.5), vec3(0.5, -0.5, 4.0)));
+        add(&mut world, BodyDesc::dynamic(slick(Shape::cuboid(0.2, 0.01, 0.1))).mass(0.001).position([-0.25, -0.01, 4.0]));
+        let shots = world.add_bodies([0.0, 2.0, 4.0].map(shot)).unwrap();
+        run(&mut world, 1);
+        shots.into_iter().for_each(|shot| assert_near!(world.body(shot).unwrap().position.x, -0.05, 0.015));
+    }
+
+    fn a_tilted_plank_lands_on_both_of_two_rails(backend) {
+        for phase in [0.1, 0.4, 0.7] {
+            let mut world = weightless(backend);
+            let rail = |x: f32| BodyDesc::fixed(slick(Shape::sphere(0.1))).position([x, -0.1, 0.0]);
+            world.add_bodies([rail(-0.4), rail(0.4)]).unwrap();
+            let plank = BodyDesc::dynamic(slick(Shape::cuboid(0.5, 0.02, 0.1))).rotation(glam::Quat::from_rotation_z(0.03));
+            let plank = add(&mut world, plank.position([0.0, 0.04 + 10.0 * STEP * phase, 0.0]).linear_velocity(Vec3::Y * -10.0));
+            run(&mut world, 1);
+            assert!(world.body(plank).unwrap().position.y > 0.01);
+        }
+    }
+}
+
+#[cfg(feature = "gpu")]
+fn cross_check(gpu: &Backend) -> Option<String> {
+    let mut world = weightless(gpu);
+    add_row(&mut world, 1, 0.0);
+    add_shots(&mut world, 0.25, 10.0, 0.0);
+    crate::cross_checks::failure_in_any_step(&mut world, 4)
+}
+
+#[cfg(feature = "gpu")]
+#[test]
+fn the_back_ends_agree_and_a_planted_fault_is_caught() {
+    assert_eq!(cross_check(&gpu()), None);
+    let wrong = gpu().edit_shaders(|wgsl| wgsl.replace("== (test == 0u)", "== (test == 1u)")).unwrap();
+    assert!(cross_check(&wrong).is_some());
+}
