@@ -3,7 +3,7 @@
 use super::{Bounds, CUBOID, DYNAMIC, HYSTERESIS, KINEMATIC, LINEAR_SLOP, Pose, ROD_RATIO, Velocity, has_volume};
 use crate::Material;
 use crate::wgsl::{constants, record};
-use glam::{Quat, Vec3, Vec3A};
+use glam::{Mat3A, Quat, Vec3, Vec3A};
 
 constants! {
     /// Collider flags, which its manifolds inherit: the collider is a sensor; the collider asks for contact events.
@@ -71,8 +71,11 @@ impl Collider {
     /// The swept AABB over one step. Two overlap whenever their colliders may come close enough to have a manifold.
     #[inline]
     pub fn swept_bounds(&self, slot: u32, pose: &Pose, velocity: &Velocity, time_step: f32) -> Bounds {
-        let axes = glam::Mat3A::from_quat(pose.rotation * self.rotation);
-        let middle = Vec3A::from(pose.position) + pose.rotation * Vec3A::from(self.position);
+        let axes = Mat3A::from_quat(pose.rotation * self.rotation);
+        // `Quat * Vec3` would load `body` as a fourth lane, and multiplying that subnormal is very slow on Intel's CPUs.
+        let offset =
+            if self.position == Vec3::ZERO { Vec3::ZERO } else { Mat3A::from_quat(pose.rotation) * self.position };
+        let middle = Vec3A::from(pose.position + offset);
         // Rotation moves no point further than the diameter of its circle.
         let swing = self.swing * (velocity.angular.length() * time_step).min(2.0);
         let extent = axes.abs() * Vec3A::from(self.half) + (self.radius + 0.5 * HYSTERESIS * self.margin + swing);

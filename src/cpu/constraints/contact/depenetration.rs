@@ -15,9 +15,13 @@ use rayon::prelude::*;
 
 /// Computes each body's depenetration shift, and writes it over the body's published velocity.
 pub fn run(step: Step<'_>, contacts: &Contacts, Lists { wake, welds, graph }: Lists<'_>, solver: &mut Solver) {
+    let batches = &solver.constraints.contacts.batches;
     step.parallel.for_each(solver.impulses.par_iter_mut().enumerate(), CONSTRAINT_GRAIN, |(batch, shifts)| {
         *shifts = Default::default();
-        let manifolds = contacts.starting_at(batch * LANES).map(|(manifold, _)| manifold).take(LANES).enumerate();
+        // A batch has at least its manifolds' depths, and is cheaper to read.
+        let depths = batches.get(batch).map_or(Row::default(), |batch| batch.hidden_depth);
+        let manifolds = (0..LANES).filter(|&i| depths.0[i] != 0.0).map(|i| (i, batch * LANES + i));
+        let manifolds = manifolds.filter(|it| it.1 < contacts.constraints()).map(|(i, it)| (i, contacts.manifold(it)));
         for (i, manifold) in manifolds.filter(|(_, manifold)| manifold.hidden_depth > 0.0) {
             let [a, b] = welds.refs(step, wake, [manifold.body_a, manifold.body_b]).map(|end| end.inverse_mass);
             let apart = manifold.normal * manifold.hidden_depth.min(max_shift(manifold, step));
@@ -53,7 +57,13 @@ pub fn depth_of(lists: Lists<'_>, bodies: &Bodies, body: u32) -> f32 {
 }
 
 /// What the bodies' shifts leave of a manifold's `depth`, or else the decay. It grows where other manifolds press them in.
+#[inline]
 pub fn depth_left(step: Step<'_>, lists: Lists<'_>, bodies: &Bodies, manifold: &Manifold, depth: f32) -> f32 {
+    let apart = shift_of(lists, bodies, manifold.body_b) - shift_of(lists, bodies, manifold.body_a);
+    let apart = apart.dot(manifold.normal);
+    if depth == 0.0 && apart >= 0.0 {
+        return 0.0;
+    }
     // Shifts hardly lift a squashed column, so a deep overlap decays in proportion to its depth.
     let decay_of = |depth: f32| {
         DEPENETRATION_DECAY * max_shift(manifold, step) * (depth / (HYSTERESIS * manifold.margin)).max(1.0)
@@ -61,8 +71,7 @@ pub fn depth_left(step: Step<'_>, lists: Lists<'_>, bodies: &Bodies, manifold: &
     let decay = decay_of(manifold.hidden_depth) * f32::from(manifold.hidden_depth > 0.0);
     let depth = if depth <= HUGE { (depth - decay).max(0.0) } else { 0.0 };
     let decay = decay_of(depth);
-    let apart = shift_of(lists, bodies, manifold.body_b) - shift_of(lists, bodies, manifold.body_a);
-    let (apart, room) = (apart.dot(manifold.normal), (manifold.least_gap() + depth).max(0.0));
+    let room = (manifold.least_gap() + depth).max(0.0);
     (depth - (apart - decay).max((apart + room + decay).min(0.0))).max(0.0)
 }
 

@@ -8,6 +8,7 @@ use crate::cpu::narrow_phase::{Contacts, manifold::Pair, side::Side};
 use crate::cpu::{Step, islands::graph::Graph};
 use crate::state::*;
 use glam::Vec3A;
+use std::cell::LazyCell;
 
 /// A collider's contact with an obstacle that will hardly give way.
 struct Obstacle<'a> {
@@ -19,15 +20,25 @@ struct Obstacle<'a> {
 }
 
 /// How far a contact's plane must be moved back, m, to let its body slide along the planes that hold it earlier.
-pub fn setback(step: Step<'_>, motion: &Motion, contacts: &Contacts, graph: &Graph, constraint: usize) -> f32 {
-    let Some(own) = Obstacle::of(step, motion, contacts.manifold(constraint)) else { return 0.0 };
+pub fn setback(
+    step: Step<'_>,
+    motion: &Motion,
+    contacts: &Contacts,
+    graph: &Graph,
+    (constraint, manifold): (usize, &Manifold),
+) -> f32 {
+    let Some(own) = Obstacle::of(step, motion, manifold) else { return 0.0 };
     let others = || {
         let all = graph.contacts_of_side(constraint, own.side).map(|other| contacts.manifold(other));
         all.filter_map(|other| Obstacle::of(step, motion, other)).filter(|other| other.collider() == own.collider())
     };
     // A later hit may itself be hidden, and then holds nothing.
-    let first_hit = others().map(|other| other.order()).filter(|&order| order >= 0.0).fold(1.0, f32::min);
-    let holds = |other: &Obstacle<'_>| other.gap() - other.closing.max(0.0) * first_hit < other.manifold.margin;
+    let first_hit =
+        LazyCell::new(|| others().map(|other| other.order()).filter(|&order| order >= 0.0).fold(1.0, f32::min));
+    let holds = |other: &Obstacle<'_>| {
+        let margin = other.manifold.margin;
+        other.gap() < margin || other.gap() - other.closing.max(0.0) * *first_hit < margin
+    };
     // At a ridge each side hides the other, and the earlier one counts.
     let hides = |other: &Obstacle<'_>| {
         own.is_behind(step, motion, other) && (other.order() < own.order() || !other.is_behind(step, motion, &own))

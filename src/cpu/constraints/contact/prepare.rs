@@ -35,7 +35,7 @@ pub fn run(
             batch.frame.bodies = Zeroable::zeroed();
             for (i, (merged, (mut manifold, parts))) in merged_lanes.iter_mut().zip(&mut manifolds).enumerate() {
                 if manifold.closing_speed(motion) > KEEP_SLIDE {
-                    setbacks.0[i] = occlusion::setback(step, motion, contacts, graph, first + i);
+                    setbacks.0[i] = occlusion::setback(step, motion, contacts, graph, (first + i, manifold));
                     *merged = merges.then(|| merge::merged(step, motion, contacts, graph, first + i)).flatten();
                     manifold = merged.as_ref().unwrap_or(manifold);
                 }
