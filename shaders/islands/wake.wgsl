@@ -69,7 +69,7 @@ fn list_constraints(thread: Thread) {
     }
     let ends = vec2u(manifolds[pending].body_a, manifolds[pending].body_b);
     let closes = dot(manifolds[pending].normal, velocities[ends.x].linear - velocities[ends.y].linear) > KEEP_SLIDE;
-    let inverse_masses = vec2f(bodies[ends.x].inverse_mass, bodies[ends.y].inverse_mass);
+    let inverse_masses = body_refs_of(ends).inverse_masses;
     let is_lighter = inverse_masses > MIN_OBSTACLE_MASS * inverse_masses.yx;
     let flags = dot(LIGHTER, vec2u(is_lighter)) + dot(STANDS, vec2u(vec2(stands(ends.x), stands(ends.y)))) + CLOSES * u32(closes);
     // A stable sort on the lowest byte brings the solved manifolds to the front.

@@ -48,7 +48,7 @@ fn kernels(phase: Phase) -> Vec<Bytes> {
         Phase::Contacts => {
             vec![[SECTOR, 0, ITEM, QUAD], [COLLIDER + POSE + VELOCITY, 0, QUAD + MANIFOLD, 8 * QUAD + ITEM], sort(1, 1)]
         }
-        Phase::Wake => vec![[VELOCITY, 0, ITEM + 2 * SECTOR, 0], [VELOCITY, 0, ITEM + 3 * SECTOR, ITEM], sort(1, 1)],
+        Phase::Wake => vec![[VELOCITY, 0, 2 * SECTOR, 0], [VELOCITY, 0, ITEM + 3 * SECTOR, ITEM], sort(1, 1)],
         Phase::Links => vec![
             [2 * SECTOR, 0, ITEM + SECTOR, 2 * ITEM],
             sort(2, 3),
@@ -58,6 +58,7 @@ fn kernels(phase: Phase) -> Vec<Bytes> {
         Phase::Prepare => vec![
             [SPAN + BODY + POSE + VELOCITY + SPATIAL, SOLVER_BODY + SPATIAL, 2 * SPATIAL, 0],
             [3 * QUAD + SPATIAL, 0, 2 * ITEM + MANIFOLD, FRAME + CONTACT_STATE + 2 * SPATIAL],
+            [0, 0, 3 * ITEM, 0],
             body_pass,
         ],
         Phase::Substeps => [contact_pass, body_pass].repeat(Settings::default().substeps as usize),

@@ -42,15 +42,45 @@ fn pair_with(obstacle: Obstacle) -> Pair {
     return pair_of(vec2u(manifolds[obstacle.manifold].a, manifolds[obstacle.manifold].b));
 }
 
-// Whether an obstacle stays behind another's contact plane for the whole step.
-fn is_behind(own: Obstacle, other: Obstacle) -> bool {
-    let pair = pair_with(own);
-    let axis = other.normal * select(-1.0, 1.0, own.side == 1u);
-    let swing = select(swing_of(side_at(own.slot), velocities[own.body]), 0.0, own.body == other.body);
-    let rise = max(swing - other.closing - dot(pair.travel, axis), 0.0);
+// The points' lever arms on the collider's body.
+fn arms_of(obstacle: Obstacle) -> mat4x3f {
+    let points = manifolds[obstacle.manifold].points;
+    let offset = select(manifolds[obstacle.manifold].offset, vec3f(), obstacle.side == 1u);
+    return mat4x3f(points[0].xyz + offset, points[1].xyz + offset, points[2].xyz + offset, points[3].xyz + offset);
+}
+
+// Whether `back` is met near the points of `front`, and stays behind their plane for the whole step.
+fn is_behind(back: Obstacle, front: Obstacle) -> bool {
+    let spot = arms_of(back)[0];
+    let apart = spot - arms_of(front)[0];
+    let along = apart - front.normal * dot(apart, front.normal);
+    let outwards = along * inverseSqrt(max(square(along), TINY));
+    let is_used = gaps_of(manifolds[front.manifold].points) < vec4f(NO_POINT);
+    let overhang = least_of(select(vec4f(NO_POINT), dot(outwards, spot) - outwards * arms_of(front), is_used));
+    if overhang > max(colliders[back.collider].inner, colliders[back.collider].rolling_radius) + colliders[back.collider].margin {
+        return false;
+    }
+    let swings = swing_of(side_at(back.slot), velocities[back.body]) + swing_of(side_at(front.slot), velocities[front.body]);
+    let pair = pair_with(back);
+    let axis = front.normal * select(-1.0, 1.0, back.side == 1u);
+    let rise = max(select(swings, 0.0, back.body == front.body) - front.closing - dot(pair.travel, axis), 0.0);
     let b = placed(pair.b, vec3f());
-    let a = placed_part(GENERAL_PAIR, pair.a, -pair.offset, manifolds[own.manifold].part, b.position, pair.b.collider.size + length(pair.travel));
-    return gap_along(a, b, axis) - other.gap - rise > -LINEAR_SLOP * pair.margin;
+    let a = placed_part(GENERAL_PAIR, pair.a, -pair.offset, manifolds[back.manifold].part, b.position, pair.b.collider.size + length(pair.travel));
+    return gap_along(a, b, axis) - front.gap - rise > -LINEAR_SLOP * pair.margin;
+}
+
+// Whether the contact of one link hides that of another. `first_hit` is the collider's earliest time of impact.
+fn hides(rows: vec2u, first_hit: f32) -> bool {
+    let front = obstacle_at(rows.x);
+    let back = obstacle_at(rows.y);
+    let is_first = front.gap - max(front.closing, 0.0) * first_hit < manifolds[front.manifold].margin;
+    var is_hidden = front.collider == back.collider && length(cross(front.normal, back.normal)) > ANGULAR_SLOP && is_first;
+    // At a ridge each side is behind the other, and the earlier one counts. The loop keeps `is_behind` to one call.
+    let tests = select(2u, 1u, order_of(front) < order_of(back));
+    for (var test = 0u; is_hidden && test < tests; test++) {
+        is_hidden = is_behind(obstacle_at(rows[1u - test]), obstacle_at(rows[test])) == (test == 0u);
+    }
+    return is_hidden;
 }
 
 // Moves back the planes of hidden contacts. One thread runs for each link.
@@ -61,12 +91,11 @@ fn occlude_contacts(thread: Thread) {
         return;
     }
     let own = obstacle_at(row);
-    if own.collider == NONE || links[row].x == params.bodies {
+    if own.collider == NONE || links[row].x == params.bodies || params.penalty_stiffness > 0.0 {
         return;
     }
     let span = vec2u(first_link(links[row].x), first_link(links[row].x + 1u));
     let count = min(span.y - span.x, SAMPLED_LINKS);
-    // A later hit may itself be hidden, and then holds nothing.
     var first_hit = 1.0;
     for (var sample = 0u; sample < count; sample++) {
         let other = obstacle_at(sampled_link(span, sample));
@@ -76,17 +105,15 @@ fn occlude_contacts(thread: Thread) {
     }
     var sine = 0.0;
     for (var sample = 0u; sample < count; sample++) {
-        let other = obstacle_at(sampled_link(span, sample));
-        let its_sine = length(cross(own.normal, other.normal));
-        let holds = other.gap - max(other.closing, 0.0) * first_hit < manifolds[other.manifold].margin;
-        var hides = other.collider == own.collider && its_sine > max(sine, ANGULAR_SLOP) && holds;
-        // At a ridge each side hides the other, and the earlier one counts. The loop keeps `is_behind` to one call.
-        let tests = select(2u, 1u, order_of(other) < order_of(own));
-        var both = array(own, other);
-        for (var test = 0u; hides && test < tests; test++) {
-            hides = is_behind(both[test], both[1u - test]) == (test == 0u);
+        let front = sampled_link(span, sample);
+        let its_sine = length(cross(own.normal, obstacle_at(front).normal));
+        // The front must hide this contact. Then no other may hide the front, which would hold nothing.
+        var holds = its_sine > sine;
+        for (var test = 0u; holds && test <= count; test++) {
+            let rows = select(vec2u(sampled_link(span, max(test, 1u) - 1u), front), vec2u(front, row), test == 0u);
+            holds = hides(rows, first_hit) == (test == 0u);
         }
-        sine = select(sine, its_sine, hides);
+        sine = select(sine, its_sine, holds);
     }
     if sine > 0.0 {
         let pair = pair_with(obstacle_at(reloaded(row)));

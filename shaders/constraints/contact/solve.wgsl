@@ -38,7 +38,7 @@ fn contact_pass(thread: Thread) {
         var bounce = 0.0;
         var bouncing = false;
         if params.bouncy != 0u {
-            measure_friction(constraint, warm.friction.xy, predicted.tangent_part.xy + frame.surface, select(0.5, 1.0, first));
+            measure_friction(constraint, select(warm.friction.xy, vec2f(), first), predicted.tangent_part.xy + frame.surface, select(0.5, 1.0, first));
         }
         if params.bouncy != 0u && !first {
             bounce = measure_hit(constraint, warm.impulses, rates_of(frame, old_normal.xyz), opening);

@@ -1,7 +1,7 @@
 //! Fast bodies land on a row of hulls or of separate bodies as they would on one surface.
 
 use crate::support::*;
-use tumble3d::glam::{Vec3, vec3};
+use tumble3d::glam::{Quat, Vec3, vec3};
 use tumble3d::*;
 
 fn slick(shape: Shape) -> ColliderDesc {
@@ -71,18 +71,37 @@ on_both! {
         add(&mut world, BodyDesc::dynamic(slick(Shape::cuboid(0.2, 0.01, 0.1))).mass(0.001).position([-0.25, -0.01, 4.0]));
         let shots = world.add_bodies([0.0, 2.0, 4.0].map(shot)).unwrap();
         run(&mut world, 1);
-        shots.into_iter().for_each(|shot| assert_near!(world.body(shot).unwrap().position.x, -0.05, 0.015));
+        for state in shots.into_iter().map(|shot| world.body(shot).unwrap()) {
+            assert!((state.position.x + 0.05).abs() < 0.015 && state.linear_velocity.x.abs() < 1.0, "{state:?}");
+        }
     }
 
-    fn a_tilted_plank_lands_on_both_of_two_rails(backend) {
-        for phase in [0.1, 0.4, 0.7] {
+    fn a_post_under_one_end_of_a_plank_hides_nothing_under_the_other(backend) {
+        for phase in [0.1, 0.3, 0.5] {
             let mut world = weightless(backend);
-            let rail = |x: f32| BodyDesc::fixed(slick(Shape::sphere(0.1))).position([x, -0.1, 0.0]);
-            world.add_bodies([rail(-0.4), rail(0.4)]).unwrap();
-            let plank = BodyDesc::dynamic(slick(Shape::cuboid(0.5, 0.02, 0.1))).rotation(glam::Quat::from_rotation_z(0.03));
-            let plank = add(&mut world, plank.position([0.0, 0.04 + 10.0 * STEP * phase, 0.0]).linear_velocity(Vec3::Y * -10.0));
+            let post = BodyDesc::fixed(slick(Shape::cuboid(0.05, 0.5, 0.2))).position([-0.95, -0.5, 0.0]);
+            let ramp = BodyDesc::fixed(slick(Shape::cuboid(0.04, 0.01, 0.2))).rotation(Quat::from_rotation_z(0.5));
+            world.add_bodies([post, ramp.position([1.0, -0.03, 0.0])]).unwrap();
+            let plank = BodyDesc::dynamic(slick(Shape::cuboid(1.0, 0.02, 0.1))).linear_velocity(Vec3::Y * -10.0);
+            let plank = add(&mut world, plank.position([0.0, 0.02 + 10.0 * STEP * phase, 0.0]));
             run(&mut world, 1);
-            assert!(world.body(plank).unwrap().position.y > 0.01);
+            let state = world.body(plank).unwrap();
+            let corner = state.position + state.rotation * vec3(1.0, -0.02, 0.0);
+            let height = (corner - vec3(1.0, -0.03, 0.0)).dot(Quat::from_rotation_z(0.5) * Vec3::Y);
+            assert!(height > -0.01 && state.linear_velocity.x < -1.0, "{state:?}");
+        }
+    }
+
+    fn a_hidden_edge_hides_no_post_beyond_it(backend) {
+        for ahead in [0.002, 0.008, 0.015] {
+            let mut world = weightless(backend);
+            add_row(&mut world, 0, 0.0);
+            let wall = BodyDesc::fixed(slick(Shape::cuboid(0.02, 0.3, 0.15))).rotation(Quat::from_rotation_y(0.7));
+            add(&mut world, wall.position([0.2, 0.0, 0.0]));
+            let shot = BodyDesc::dynamic(slick(Shape::cuboid(0.05, 0.05, 0.05))).position([-0.05 - ahead, 0.049, 0.0]);
+            let shot = add(&mut world, shot.linear_velocity([30.0, -30.0, 0.0]));
+            run(&mut world, 1);
+            assert!(world.body(shot).unwrap().linear_velocity.z.abs() > 3.0, "{:?}", world.body(shot));
         }
     }
 }
@@ -99,6 +118,6 @@ fn cross_check(gpu: &Backend) -> Option<String> {
 #[test]
 fn the_back_ends_agree_and_a_planted_fault_is_caught() {
     assert_eq!(cross_check(&gpu()), None);
-    let wrong = gpu().edit_shaders(|wgsl| wgsl.replace("== (test == 0u)", "== (test == 1u)")).unwrap();
+    let wrong = gpu().edit_shaders(|wgsl| wgsl.replace("its_sine > sine", "false")).unwrap();
     assert!(cross_check(&wrong).is_some());
 }

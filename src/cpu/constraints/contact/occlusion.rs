@@ -1,14 +1,23 @@
 //! Keeps a fast body from hitting what another obstacle hides. The GPU version is `occlusion.wgsl`.
 //!
 //! Speculative contacts are found along a straight path. That path goes on through the first obstacle, and meets the
-//! hidden edges of its neighbours. But the first contact's plane holds the body for the whole step. So an obstacle that
-//! lies wholly behind that plane cannot be in the way of any motion along it.
+//! hidden edges of its neighbours. But the first contact holds its points on its plane for the whole step. So near those
+//! points, an obstacle that lies wholly behind the plane cannot be in the way of any motion along it.
 
 use crate::cpu::narrow_phase::{Contacts, manifold::Pair, side::Side};
-use crate::cpu::{Step, islands::graph::Graph};
+use crate::cpu::{Lists, Step};
 use crate::state::*;
 use glam::Vec3A;
 use std::cell::LazyCell;
+
+/// What the search for hidden contacts reads.
+#[derive(Clone, Copy)]
+pub struct Occlusion<'a> {
+    pub step: Step<'a>,
+    pub motion: &'a Motion,
+    pub contacts: &'a Contacts,
+    pub lists: Lists<'a>,
+}
 
 /// A collider's contact with an obstacle that will hardly give way.
 struct Obstacle<'a> {
@@ -19,59 +28,84 @@ struct Obstacle<'a> {
     closing: f32,
 }
 
-/// How far a contact's plane must be moved back, m, to let its body slide along the planes that hold it earlier.
-pub fn setback(
-    step: Step<'_>,
-    motion: &Motion,
-    contacts: &Contacts,
-    graph: &Graph,
-    (constraint, manifold): (usize, &Manifold),
-) -> f32 {
-    let Some(own) = Obstacle::of(step, motion, manifold) else { return 0.0 };
-    let others = || {
-        let all = graph.contacts_of_side(constraint, own.side).map(|other| contacts.manifold(other));
-        all.filter_map(|other| Obstacle::of(step, motion, other)).filter(|other| other.collider() == own.collider())
-    };
-    // A later hit may itself be hidden, and then holds nothing.
-    let first_hit =
-        LazyCell::new(|| others().map(|other| other.order()).filter(|&order| order >= 0.0).fold(1.0, f32::min));
-    let holds = |other: &Obstacle<'_>| {
-        let margin = other.manifold.margin;
-        other.gap() < margin || other.gap() - other.closing.max(0.0) * *first_hit < margin
-    };
-    // At a ridge each side hides the other, and the earlier one counts.
-    let hides = |other: &Obstacle<'_>| {
-        own.is_behind(step, motion, other) && (other.order() < own.order() || !other.is_behind(step, motion, &own))
-    };
-    // A plane that is nearly parallel to the first still holds the far end of a long body, so it is moved less.
-    let sine = |other: &Obstacle<'_>| own.normal().cross(other.normal()).length();
-    let Some(sine) =
-        others().filter(|it| sine(it) > ANGULAR_SLOP && holds(it) && hides(it)).map(|it| sine(&it)).reduce(f32::max)
-    else {
-        return 0.0;
-    };
-    let pair = own.pair(step, motion);
-    sine * (pair.travel().length() + pair.swing() + pair.margin) - own.gap().min(0.0)
-}
-
-impl<'a> Obstacle<'a> {
-    fn of(step: Step<'_>, motion: &Motion, manifold: &'a Manifold) -> Option<Self> {
-        let [a, b] = [manifold.body_a, manifold.body_b].map(|body| step.model.bodies[body as usize].inverse_mass);
-        let closing = manifold.closing_speed(motion) * step.settings.time_step;
-        (a.max(b) > MIN_OBSTACLE_MASS * a.min(b)).then_some(Self { manifold, side: usize::from(b > a), closing })
+impl<'a> Occlusion<'a> {
+    /// How far a contact's plane must be moved back, m, to let its body slide along the planes that hold it earlier.
+    pub fn setback(&self, constraint: usize, manifold: &'a Manifold) -> Option<f32> {
+        let own = self.obstacle(manifold)?;
+        let others = || {
+            let all = self.lists.graph.contacts_of_side(constraint, own.side);
+            all.filter_map(|it| self.obstacle(self.contacts.manifold(it))).filter(|it| it.collider() == own.collider())
+        };
+        let first_hit = LazyCell::new(|| others().map(|it| it.order()).filter(|&it| it >= 0.0).fold(1.0, f32::min));
+        let is_first = |it: &Obstacle<'_>| {
+            it.gap() < it.manifold.margin || it.gap() - it.closing.max(0.0) * *first_hit < it.manifold.margin
+        };
+        let hides = |front: &Obstacle<'_>, back: &Obstacle<'_>| {
+            // At a ridge each side is behind the other, and the earlier one counts.
+            front.sine(back) > ANGULAR_SLOP
+                && is_first(front)
+                && self.is_behind(back, front)
+                && (front.order() < back.order() || !self.is_behind(front, back))
+        };
+        // A contact that is hidden itself holds nothing.
+        let fronts = others().filter(|front| hides(front, &own) && !others().any(|other| hides(&other, front)));
+        let (sine, pair) = (fronts.map(|front| front.sine(&own)).reduce(f32::max)?, self.pair(&own));
+        Some(sine * (pair.travel().length() + pair.swing() + pair.margin) - own.gap().min(0.0))
     }
 
+    fn obstacle(&self, manifold: &'a Manifold) -> Option<Obstacle<'a>> {
+        let Lists { wake, welds, .. } = self.lists;
+        let [a, b] = welds.refs(self.step, wake, [manifold.body_a, manifold.body_b]).map(|end| end.inverse_mass);
+        (a.max(b) > MIN_OBSTACLE_MASS * a.min(b)).then(|| {
+            let closing = manifold.closing_speed(self.motion) * self.step.settings.time_step;
+            Obstacle { manifold, side: usize::from(b > a), closing }
+        })
+    }
+
+    fn pair(&self, obstacle: &Obstacle<'_>) -> Pair<'a> {
+        let [a, b] = [obstacle.manifold.a, obstacle.manifold.b].map(|it| Side::new(it, self.step.model, self.motion));
+        Pair::new(a, b, &self.step)
+    }
+
+    /// Whether `back` is met near the points of `front`, and stays behind their plane for the whole step.
+    fn is_behind(&self, back: &Obstacle<'_>, front: &Obstacle<'_>) -> bool {
+        let (own, normal) = (&self.step.model.colliders[back.collider() as usize], front.normal());
+        let outwards = (back.arm(0) - front.arm(0)).reject_from_normalized(normal).normalize_or_zero();
+        let overhangs = (0..front.manifold.point_count()).map(|point| outwards.dot(back.arm(0) - front.arm(point)));
+        if overhangs.fold(NO_POINT, f32::min) > own.inner.max(own.rolling_radius) + own.margin {
+            return false;
+        }
+        let (pair, axis) = (self.pair(back), normal * [-1.0, 1.0][back.side]);
+        let [of_back, of_front] = [back, front].map(|it| Side::new(it.slot(), self.step.model, self.motion));
+        let is_rigid = of_back.collider.body == of_front.collider.body;
+        let swing = if is_rigid { 0.0 } else { of_back.swing(pair.time_step) + of_front.swing(pair.time_step) };
+        let rise = (swing - front.closing - pair.travel().dot(axis)).max(0.0);
+        pair.gap_along(back.manifold.part, axis) - front.gap() - rise > -LINEAR_SLOP * pair.margin
+    }
+}
+
+impl Obstacle<'_> {
     fn collider(&self) -> u32 {
         [self.manifold.a, self.manifold.b][self.side]
     }
 
-    fn body(&self) -> u32 {
-        [self.manifold.body_b, self.manifold.body_a][self.side]
+    /// The obstacle's own collider.
+    fn slot(&self) -> u32 {
+        [self.manifold.b, self.manifold.a][self.side]
     }
 
     /// The normal towards the collider.
     fn normal(&self) -> Vec3A {
         Vec3A::from(self.manifold.normal) * [-1.0, 1.0][self.side]
+    }
+
+    fn sine(&self, other: &Obstacle<'_>) -> f32 {
+        self.normal().cross(other.normal()).length()
+    }
+
+    /// A point's lever arm on the collider's body.
+    fn arm(&self, point: usize) -> Vec3A {
+        Vec3A::from_vec4(self.manifold.points[point]) + Vec3A::from(self.manifold.offset) * [1.0, 0.0][self.side]
     }
 
     fn gap(&self) -> f32 {
@@ -81,18 +115,5 @@ impl<'a> Obstacle<'a> {
     /// The time of impact as a fraction of the step, or the gap if that is negative.
     fn order(&self) -> f32 {
         if self.gap() < 0.0 { self.gap() } else { self.gap() / self.closing.max(TINY) }
-    }
-
-    fn pair<'b>(&self, step: Step<'b>, motion: &'b Motion) -> Pair<'b> {
-        let [a, b] = [self.manifold.a, self.manifold.b].map(|slot| Side::new(slot, step.model, motion));
-        Pair::new(a, b, &step)
-    }
-
-    /// Whether it stays behind another's contact plane for the whole step.
-    fn is_behind(&self, step: Step<'_>, motion: &Motion, other: &Obstacle<'_>) -> bool {
-        let (pair, axis) = (self.pair(step, motion), other.normal() * [-1.0, 1.0][self.side]);
-        let swing = if self.body() == other.body() { 0.0 } else { [pair.b, pair.a][self.side].swing(pair.time_step) };
-        let rise = (swing - other.closing - pair.travel().dot(axis)).max(0.0);
-        pair.gap_along(self.manifold.part, axis) - other.gap() - rise > -LINEAR_SLOP * pair.margin
     }
 }

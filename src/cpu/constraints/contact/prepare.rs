@@ -1,7 +1,7 @@
 //! Turns each manifold into a contact constraint on split masses, and warm-starts it.
 
 use super::batch::{Axes, CONSTRAINT_GRAIN, ContactBatch, ENTRY, Extras, RollingFriction, Task};
-use super::{merge, occlusion, penalty::penalty_damping, turning};
+use super::{merge, occlusion::Occlusion, penalty::penalty_damping, turning};
 use crate::cpu::solver::bodies::{BodyImpulses, Mobility};
 use crate::cpu::{Lists, Solver, Step, constraints::Constraints, narrow_phase::Contacts};
 use crate::simd::*;
@@ -17,7 +17,7 @@ pub fn run(
     step: Step<'_>,
     motion: &Motion,
     contacts: &Contacts,
-    Lists { wake, welds, graph }: Lists<'_>,
+    lists @ Lists { wake, welds, graph }: Lists<'_>,
     solver: &mut Solver,
 ) {
     let Solver { bodies, constraints: Constraints { contacts: own, .. }, impulses } = solver;
@@ -25,6 +25,8 @@ pub fn run(
     // This pads the unused lanes of the last batch.
     let empty = Manifold { normal: Vec3::Y, margin: MARGIN, points: [Vec4::W * NO_POINT; 4], ..Zeroable::zeroed() };
     let merges = step.settings.penalty.is_none() && step.settings.solver.is_none();
+    // A penalty spring holds no plane.
+    let occlusion = step.settings.penalty.is_none().then_some(Occlusion { step, motion, contacts, lists });
     let tasks = Task::all(&mut own.batches, &mut own.extras, impulses);
     step.parallel.for_each(tasks.enumerate(), 1, |(number, mut task)| {
         let (mut manifolds, mut spare) = (contacts.starting_at(number * CONSTRAINT_GRAIN * LANES), Extras::zeroed());
@@ -35,7 +37,7 @@ pub fn run(
             batch.frame.bodies = Zeroable::zeroed();
             for (i, (merged, (mut manifold, parts))) in merged_lanes.iter_mut().zip(&mut manifolds).enumerate() {
                 if manifold.closing_speed(motion) > KEEP_SLIDE {
-                    setbacks.0[i] = occlusion::setback(step, motion, contacts, graph, (first + i, manifold));
+                    setbacks.0[i] = occlusion.and_then(|it| it.setback(first + i, manifold)).unwrap_or(0.0);
                     *merged = merges.then(|| merge::merged(step, motion, contacts, graph, first + i)).flatten();
                     manifold = merged.as_ref().unwrap_or(manifold);
                 }

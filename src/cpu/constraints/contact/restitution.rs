@@ -9,7 +9,7 @@ use super::solve::{solve_points, with_surface};
 use crate::cpu::solver::bodies::{BodyImpulses, Mobility};
 use crate::cpu::solver::{cache_tiles, substeps};
 use crate::cpu::{Solver, Step, islands::graph::Graph};
-use crate::simd::{LANES, Mask, Row, Wide, Wide3, dot4, get_all, splat};
+use crate::simd::{LANES, Mask, Row, Wide, Wide3, dot4, get_all, set_all, splat};
 use crate::state::*;
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{dispatch, prelude::*};
@@ -32,7 +32,7 @@ pub struct Hit {
     /// The last pass's bounce impulse, as a multiple of `compression`.
     returned: Row,
     /// The true sliding velocity along each tangent, after the last pass.
-    slip: [Row; 2],
+    pub slip: [Row; 2],
 }
 
 /// The `bounce` phase: returns the energy that the substeps have left in the contacts.
@@ -69,7 +69,7 @@ fn solve<S: Simd>(
     let touches = dot4(last, last).simd_gt(zero);
     if pass == 0 {
         let slip = if batch.has_extras != 0 { with_surface(simd, surface, tangent_part) } else { tangent_part };
-        hit.measure_friction(simd, batch, slip, 1.0);
+        hit.measure_friction(simd, batch, [slip.x, slip.y]);
         hit.complete(simd, h, batch, rates);
     }
     let returned = hit.bounce(simd, batch, claimed(simd, batch, velocities), rates, touches, hit.energy.get(simd));
@@ -162,21 +162,23 @@ impl Hit {
         self.energy.set(self.total(simd).simd_gt(zero).select(energy, zero));
     }
 
-    /// Takes any positive work of the last pass's friction out of `energy`. The slip moves by `part` of the way to `velocity`.
-    ///
-    /// Friction that is solved in one go may act along the slip for a time, and so pay for work that the normal impulse absorbs.
+    /// The true sliding velocity after a substep, from the one that was `predicted` then.
     #[inline(always)]
-    pub fn measure_friction<S: Simd>(&mut self, simd: S, batch: &ContactBatch, velocity: Wide3<S>, part: f32) {
-        let (zero, e) = (splat(simd, 0.0), self.restitution.get(simd));
-        let mut work = zero;
-        for ((slip, impulse), velocity) in
-            self.slip.iter_mut().zip(&batch.friction_impulse).zip([velocity.x, velocity.y])
-        {
-            let (before, change) = (slip.get(simd), (velocity - slip.get(simd)) * part);
-            work = impulse.get(simd).mul_add(change.mul_add(0.5, before), work);
-            slip.set(before + change);
-        }
+    pub fn slip_after<S: Simd>(&self, simd: S, predicted: Wide3<S>) -> [Wide<S>; 2] {
+        let [along, across] = get_all(simd, &self.slip);
+        [(along + predicted.x) * 0.5, (across + predicted.y) * 0.5]
+    }
+
+    /// Takes any positive work of the last pass's friction out of `energy`. `slip` is the sliding velocity after it.
+    ///
+    /// Real friction always opposes the slip. One impulse for a whole hit may not, and its work would add to the bounce.
+    #[inline(always)]
+    pub fn measure_friction<S: Simd>(&mut self, simd: S, batch: &ContactBatch, slip: [Wide<S>; 2]) {
+        let (zero, e, before) = (splat(simd, 0.0), self.restitution.get(simd), get_all(simd, &self.slip));
+        let [along, across, _] = get_all(simd, &batch.friction_impulse);
+        let work = along.mul_add(before[0] + slip[0], across * (before[1] + slip[1])) * 0.5;
         self.energy.set(self.energy.get(simd) - self.total(simd).simd_gt(zero).select(e * e * work.max(zero), zero));
+        set_all(&mut self.slip, slip);
     }
 
     /// Adds a substep's bounce to the impulses `solved`, which take the separating velocities from `opening` to `rates`.

@@ -89,8 +89,10 @@ fn solve_batch<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
     if batch.has_extras != 0 {
         tangent_part = with_surface(simd, &extras.surface, tangent_part);
     }
-    if BOUNCY {
-        extras.hit.measure_friction(simd, batch, tangent_part, if pass.first { 1.0 } else { 0.5 });
+    if BOUNCY && pass.first {
+        set_all(&mut extras.hit.slip, [tangent_part.x, tangent_part.y]);
+    } else if BOUNCY {
+        extras.hit.measure_friction(simd, batch, extras.hit.slip_after(simd, tangent_part));
     }
     if BOUNCY && !pass.first && extras.hit.is_any(simd) {
         bounce = (extras.hit.returns(simd), dot4(extras.hit.last(simd), [splat(simd, 1.0); 4]).abs());
