@@ -26,7 +26,7 @@
 //! | describe a body | [`BodyDesc`], [`ColliderDesc`], [`Shape`], [`Mass`] |
 //! | make hulls, terrain, meshes and compounds | [`Hull`], [`Heightfield`], [`TriangleMesh`], [`Compound`] |
 //! | join bodies with hinges, ropes, motors and welds | [`JointDesc`], [`World::add_joint`] |
-//! | couple two joints by a ratio: gears, a rack and pinion | [`World::set_gear`] |
+//! | couple two joints by a ratio: gears, a rack and pinion, a pulley, a winch | [`World::set_gear`] |
 //! | give a body wheels, and drive it | [`WheelDesc`], [`World::set_controls`] |
 //! | hear of hits and sensors | [`World::take_events`], [`Events`] |
 //! | cast rays and shapes, and find overlaps | [`World::query`], [`query`] |

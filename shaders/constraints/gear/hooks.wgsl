@@ -77,8 +77,9 @@ fn write_gear_force(slot: u32, i: u32) -> Spatial {
     let a = gear_rows[slot].ends[2u * i];
     let gap = gear_rows[slot].gaps[i];
     let size = gear_rows[slot].total / params.time_step * select(1.0, -gear_rows[slot].ratio, i == 0u);
-    let along = rotate(a.frame, unit_axis(0u)) * size;
-    let load = Six(along * gap.w, along * (1.0 - gap.w));
+    let along = gear_axis(u32(gap.w), a.frame, gap.xyz) * size;
+    let turns = f32(u32(gap.w) == GEAR_ANGLE);
+    let load = Six(along * (1.0 - turns), along * turns);
     let arms = mat2x3f(a.arm + gap.xyz, gear_rows[slot].ends[2u * i + 1u].arm);
     write_edge_force(gear_edge(slot) + i, arms[0], arms[1], load);
 

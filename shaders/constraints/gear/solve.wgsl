@@ -20,6 +20,7 @@ fn prepare_gears(thread: Thread) {
     gear_rows_mut[slot].positions = cache.positions;
     gear_rows_mut[slot].error = cache.error;
     gear_rows_mut[slot].ratio = gears[slot].ratio;
+    gear_rows_mut[slot].sign = gears[slot].sign;
     gear_rows_mut[slot].impulse = cache.force * params.substep;
     gear_rows_mut[slot].total = 0.0;
     gear_rows_mut[slot].is_started = cache.is_started;
@@ -32,14 +33,19 @@ fn prepare_gear_side(slot: u32, i: u32, side: GearSide, sides: vec2u) {
     let splits = select(vec2f(), splits_of(a, b), sides != vec2u(NONE));
     let anchor_a = rotate(a.pose.rotation, side.anchor_a);
     let anchor_b = rotate(b.pose.rotation, side.anchor_b);
-    gear_rows_mut[slot].gaps[i] = vec4f(rounded(b.pose.position - a.pose.position) + (anchor_b - anchor_a), f32(side.slides));
+    gear_rows_mut[slot].gaps[i] = vec4f(rounded(b.pose.position - a.pose.position) + (anchor_b - anchor_a), f32(side.coordinate));
     gear_rows_mut[slot].ends[2u * i] =
         GearEnd(anchor_a - a.center, a.carrier, compose(a.pose.rotation, side.frame_a), a.mass.xyz * splits.x, splits.x);
     gear_rows_mut[slot].ends[2u * i + 1u] =
         GearEnd(anchor_b - b.center, b.carrier, compose(b.pose.rotation, side.frame_b), b.mass.xyz * splits.y, splits.y);
 }
 
-// One joint's angle or offset, with its Jacobian, at its bodies' current poses.
+// The direction along or about which a gear acts on a joint, from its first frame and the offset between its anchors.
+fn gear_axis(coordinate: u32, frame: vec4f, offset: vec3f) -> vec3f {
+    return select(rotate(frame, unit_axis(0u)), offset * inverseSqrt(max(square(offset), TINY)), coordinate == GEAR_LENGTH);
+}
+
+// One joint's angle, offset or length, with its Jacobian, at its bodies' current poses.
 struct GearCoordinate {
     position: f32,
     rate: f32,
@@ -56,10 +62,10 @@ fn gear_coordinate(slot: u32, i: u32) -> GearCoordinate {
     let a = joint_body_of(end_a.body, end_a.arm);
     let b = joint_body_of(end_b.body, end_b.arm);
     let frame = compose(a.turn, end_a.frame);
-    let axis = rotate(frame, unit_axis(0u));
     let offset = gap.xyz + (b.shift - a.shift);
+    let axis = gear_axis(u32(gap.w), frame, offset);
     var now = GearCoordinate(dot(offset, axis), 0.0, 0.0, spatial(-axis, cross(axis, a.arm + offset)), spatial(axis, cross(b.arm, axis)));
-    if gap.w == 0.0 {
+    if u32(gap.w) == GEAR_ANGLE {
         let turn = compose(conjugate(frame), compose(b.turn, end_b.frame));
         let angle = double_angles(vec4f(turn.x * side_of(turn.w)), vec4f(abs(turn.w))).x;
         now = GearCoordinate(angle, 0.0, 0.0, spatial(vec3f(), -axis), spatial(vec3f(), axis));
@@ -93,8 +99,8 @@ fn gear_solve(slot: u32) {
     let positions = vec2f(first.position, second.position);
     let rates = vec2f(first.rate, second.rate);
     let changes = rounded(vec3f(positions - gear_rows_mut[slot].positions, 0.0)).xy;
-    let slides = vec2f(gear_rows_mut[slot].gaps[0].w, gear_rows_mut[slot].gaps[1].w);
-    let turns = floor((rates * select(params.substep, 0.0, argument == 1u) - changes) * (1.0 / TAU) + 0.5) * (1.0 - slides);
+    let is_angle = vec2u(vec2f(gear_rows_mut[slot].gaps[0].w, gear_rows_mut[slot].gaps[1].w)) == vec2u(GEAR_ANGLE);
+    let turns = floor((rates * select(params.substep, 0.0, argument == 1u) - changes) * (1.0 / TAU) + 0.5) * vec2f(is_angle);
     let error = gear_rows_mut[slot].error + dot(scales, changes + TAU * turns) * f32(gear_rows_mut[slot].is_started);
     let rate = dot(scales, rates);
     let mobility = dot(scales * scales, vec2f(first.mobility, second.mobility));
@@ -103,9 +109,13 @@ fn gear_solve(slot: u32) {
     if mobility <= TINY {
         impulse = 0.0;
     } else if argument != WARM_START {
-        let bias = SOFTNESS * (mobility * impulse + BAUMGARTE * error * params.substeps_per_second);
-        let most = MAX_RETURN_SPEED * min(abs(scales.x), 1.0);
-        impulse -= min(max((rate + bias) / (1.0 + SOFTNESS), rate - most), rate + most) / mobility;
+        let slack = max(gear_rows_mut[slot].sign * error, 0.0);
+        let softness = SOFTNESS * closeness_of(slack);
+        let firmness = select(BAUMGARTE * SOFTNESS, 1.0, slack > 0.0);
+        let excess = (rate + softness * mobility * impulse + firmness * error * params.substeps_per_second) / (1.0 + softness);
+        let most = select(MAX_RETURN_SPEED * min(abs(scales.x), 1.0), HUGE, slack > 0.0);
+        let wanted = impulse - min(max(excess, rate - most), rate + most) / mobility;
+        impulse = select(wanted, 0.0, gear_rows_mut[slot].sign * wanted < 0.0);
         gear_rows_mut[slot].total += impulse;
     }
     gear_rows_mut[slot].positions = positions;

@@ -1,7 +1,7 @@
 //! A gear's record, its cache and its solver row.
 //!
-//! Its one row keeps `q₁ − ratio·q₀` constant, where each `q` is a joint's angle or offset. It has three joint edges:
-//! one per joint, and a *bridge* between the joints, which carries no impulse and keeps them in one island.
+//! Its one row keeps `q₁ − ratio·q₀` constant, where each `q` is a joint's angle, offset or length. It has three joint
+//! edges: one per joint, and a *bridge* between the joints, which carries no impulse and keeps them in one island.
 
 use crate::wgsl::{constants, record};
 use bytemuck::Zeroable;
@@ -10,6 +10,10 @@ use glam::{Quat, UVec2, UVec4, Vec2, Vec3, Vec4};
 constants! {
     GEAR_EDGES: u32 = 3;
     GEAR_BRIDGE: u32 = 2;
+    /// What a gear measures of a joint: a hinge's angle, a slider's offset or a rope's length.
+    GEAR_ANGLE: u32 = 0;
+    GEAR_OFFSET: u32 = 1;
+    GEAR_LENGTH: u32 = 2;
 }
 
 record! {
@@ -23,8 +27,8 @@ record! {
         frame_a: Quat,
         frame_b: Quat,
         joint: u32,
-        /// One for a slider, and zero for a hinge.
-        slides: u32,
+        /// `GEAR_ANGLE`, `GEAR_OFFSET` or `GEAR_LENGTH`.
+        coordinate: u32,
         spare: UVec2,
     }
 
@@ -36,7 +40,8 @@ record! {
         generation: u32,
         /// Changes with each edit that voids the cached forces.
         revision: u32,
-        spare: u32,
+        /// With a rope, which only pulls: the sign that the impulse on the second joint must have. Otherwise zero.
+        sign: f32,
     }
 
     /// A gear's state between steps: its joints' positions, its error and its forces.
@@ -72,7 +77,7 @@ record! {
     GearRow {
         /// Sides `a` and `b` of the first joint, and then of the second.
         ends: [GearEnd; 4],
-        /// For each joint: the offset between its anchors as the step began, and a one if it slides.
+        /// For each joint: the offset between its anchors as the step began, and its `GearSide::coordinate`.
         gaps: [Vec4; 2],
         /// On the GPU, the rows of the body impulses: those of the four ends, and those of the bridge.
         rows: UVec4,
@@ -86,7 +91,8 @@ record! {
         is_started: u32,
         /// On the GPU, zero if this step does not solve the gear. The other fields are then stale.
         is_live: u32,
-        spare: UVec2,
+        sign: f32,
+        spare: u32,
     }
 }
 

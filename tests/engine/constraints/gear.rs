@@ -7,12 +7,18 @@ use tumble3d::glam::{Vec3, vec3};
 use tumble3d::*;
 
 /// A disc about Y that touches nothing.
-fn disc(world: &mut World, base: Option<BodyHandle>, at: Vec3, radius: f32, mass: f32) -> (BodyHandle, JointHandle) {
+pub fn disc(
+    world: &mut World,
+    base: Option<BodyHandle>,
+    at: Vec3,
+    radius: f32,
+    mass: f32,
+) -> (BodyHandle, JointHandle) {
     let body = add(world, BodyDesc::dynamic(ghost(Shape::cylinder(radius, 0.05))).mass(mass).position(at));
     (body, world.add_joint(base, body, JointDesc::hinge(at, Vec3::Y)).unwrap())
 }
 
-fn ghost(shape: Shape) -> ColliderDesc {
+pub fn ghost(shape: Shape) -> ColliderDesc {
     let mut collider = ColliderDesc::new(shape);
     collider.mask = 0;
     collider

@@ -7,6 +7,7 @@ pub mod gear;
 pub mod hits;
 pub mod joint;
 pub mod penalty;
+pub mod pulley;
 pub mod ragdolls;
 pub mod spinning;
 pub mod turning;

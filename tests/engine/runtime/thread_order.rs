@@ -94,7 +94,10 @@ fn outcomes(backend: &Backend) -> Vec<(&'static str, u64, String, Events)> {
     let built = [
         ("a giant hub", high_degree_body as fn(&mut World)),
         ("overflowing searches", overflowing_searches),
-        ("gears", |world| machines(world, 24)),
+        ("gears", |world| {
+            machines(world, 24);
+            crate::constraints::pulley::cranes(world, 12);
+        }),
     ];
     let built = built.map(|(name, build)| {
         let mut world = World::on(backend);

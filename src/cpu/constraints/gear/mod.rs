@@ -119,9 +119,12 @@ impl Kind for Gears {
             };
             let sides = gear.sides().into_iter().zip(edges).zip([-gear.ratio * mean, mean]);
             sides.filter(move |((_, edge), _)| is_passed_on(edge)).map(move |((side, edge), size)| {
-                let load = motion.pose(side.body_a).rotation * side.frame_a * Vec3::X * size;
-                let (force, torque) = if side.slides != 0 { (load, Vec3::ZERO) } else { (Vec3::ZERO, load) };
-                Force { bodies: edge.bodies, arms: edge.arms_to(step, motion, side.anchor_b), force, torque }
+                let (arms, first) = (edge.arms_to(step, motion, side.anchor_b), motion.pose(side.body_a).rotation);
+                let offset = arms[0] - first * (side.anchor_a - step.model.center(side.body_a));
+                let load = solve::axis_of(side.coordinate, first * side.frame_a, offset) * size;
+                let (force, torque) =
+                    if side.coordinate == GEAR_ANGLE { (Vec3::ZERO, load) } else { (load, Vec3::ZERO) };
+                Force { bodies: edge.bodies, arms, force, torque }
             })
         })
     }

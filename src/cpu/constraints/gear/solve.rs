@@ -29,11 +29,13 @@ pub fn prepare(
     let (gear, mobility) = (&step.model.constraints.gears[slot], bodies.mobility.as_flattened());
     let GearCache { positions, error, force, is_started, .. } = motion.caches.gears[slot];
     let impulse = force * step.substep();
-    let mut row = GearRow { positions, error, ratio: gear.ratio, impulse, is_started, ..GearRow::zeroed() };
+    let mut row =
+        GearRow { positions, error, ratio: gear.ratio, sign: gear.sign, impulse, is_started, ..GearRow::zeroed() };
     for (i, (side, edge)) in gear.sides().into_iter().zip(edges).enumerate() {
         let (poses, splits) = (side.bodies().map(|body| motion.pose(body)), splits(&edge.refs, mobility));
         let anchors = [poses[0].rotation * side.anchor_a, poses[1].rotation * side.anchor_b];
-        row.gaps[i] = ((poses[1].position - poses[0].position) + (anchors[1] - anchors[0])).extend(side.slides as f32);
+        row.gaps[i] =
+            ((poses[1].position - poses[0].position) + (anchors[1] - anchors[0])).extend(side.coordinate as f32);
         for (end, frame) in [side.frame_a, side.frame_b].into_iter().enumerate() {
             let (rotation, (body, shift)) = (poses[end].rotation, ends[2 * i + end]);
             row.ends[2 * i + end] = GearEnd {
@@ -48,7 +50,7 @@ pub fn prepare(
     row
 }
 
-/// One joint's angle or offset, with its Jacobian, at its bodies' current poses.
+/// One joint's angle, offset or length, with its Jacobian, at its bodies' current poses.
 struct Coordinate {
     position: f32,
     /// The coordinate's rate of change, from the predicted velocities.
@@ -59,10 +61,16 @@ struct Coordinate {
     jacobians: [Spatial; 2],
 }
 
+/// The direction along or about which a gear acts on a joint, from its first frame and the offset between its anchors.
+pub fn axis_of(coordinate: u32, frame: Quat, offset: Vec3) -> Vec3 {
+    if coordinate == GEAR_LENGTH { offset / offset.length_squared().max(TINY).sqrt() } else { frame * Vec3::X }
+}
+
 fn coordinate(ends: &[GearEnd], gap: Vec4, bodies: &Bodies) -> Coordinate {
     let [a, b] = [&ends[0], &ends[1]].map(|end| BodyNow::of(end, bodies));
-    let (axis, offset) = (a.frame * Vec3::X, gap.xyz() + (b.shift - a.shift));
-    let (position, jacobians) = if gap.w != 0.0 {
+    let (coordinate, offset) = (gap.w as u32, gap.xyz() + (b.shift - a.shift));
+    let axis = axis_of(coordinate, a.frame, offset);
+    let (position, jacobians) = if coordinate != GEAR_ANGLE {
         // The axis turns with `a`, so its arm reaches to the second anchor.
         (offset.dot(axis), [Spatial::new(-axis, axis.cross(a.arm + offset)), Spatial::new(axis, b.arm.cross(axis))])
     } else {
@@ -110,7 +118,8 @@ pub fn pass(row: &mut GearRow, bodies: &Bodies, h: f32, pass: Pass) -> [Spatial;
     for (i, (side, scale)) in sides.iter().zip(scales).enumerate() {
         let change = side.position - std::mem::replace(&mut row.positions[i], side.position);
         // Unwrap the angle: the measured change omits whole turns, so its rate supplies their number.
-        let turns = ((side.rate * elapsed - change) * (1.0 / TAU) + 0.5).floor() * (1.0 - row.gaps[i].w);
+        let turns = ((side.rate * elapsed - change) * (1.0 / TAU) + 0.5).floor()
+            * f32::from(row.gaps[i].w as u32 == GEAR_ANGLE);
         travel += scale * (change + TAU * turns);
         rate += scale * side.rate;
         mobility += scale * scale * side.mobility;
@@ -119,10 +128,15 @@ pub fn pass(row: &mut GearRow, bodies: &Bodies, h: f32, pass: Pass) -> [Spatial;
     if mobility <= TINY {
         row.impulse = 0.0;
     } else if pass != Pass::WarmStart {
-        // A soft lock, as in a joint. After a teleport, `MAX_RETURN_SPEED` caps the faster joint's correction.
-        let bias = SOFTNESS * (mobility * row.impulse + BAUMGARTE * row.error / h);
-        let most = MAX_RETURN_SPEED * row.ratio.abs().min(1.0);
-        row.impulse -= ((rate + bias) / (1.0 + SOFTNESS)).max(rate - most).min(rate + most) / mobility;
+        // A soft lock, as in a joint. A rope may take up its slack, as a contact may close its gap.
+        let slack = (row.sign * row.error).max(0.0);
+        let softness = SOFTNESS * (1.0 - slack * (1.0 / SOFTNESS_RAMP)).max(0.0);
+        let firmness = if slack > 0.0 { 1.0 } else { BAUMGARTE * SOFTNESS };
+        let excess = (rate + softness * mobility * row.impulse + firmness * row.error / h) / (1.0 + softness);
+        // After a teleport, `MAX_RETURN_SPEED` caps the faster joint's correction.
+        let most = if slack > 0.0 { HUGE } else { MAX_RETURN_SPEED * row.ratio.abs().min(1.0) };
+        let wanted = row.impulse - excess.max(rate - most).min(rate + most) / mobility;
+        row.impulse = if row.sign * wanted < 0.0 { 0.0 } else { wanted };
         row.total += row.impulse;
     }
     std::array::from_fn(|end| {

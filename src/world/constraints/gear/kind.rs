@@ -1,8 +1,8 @@
 //! The [`Kind`] implementation for gears: changes of their joints, snapshots and the cross-check.
 
-use super::registry::{AXES, GearEntry, Gears};
+use super::registry::{GearEntry, Gears, ROPE};
 use crate::snapshot::{Reader, Writer, each_once, filled, require, stored};
-use crate::state::{Gear, GearCache, Motion};
+use crate::state::{GEAR_ANGLE, Gear, GearCache, Motion};
 use crate::world::deviations::{Comparison, Subject, tolerances::*};
 use crate::world::{World, constraints::Kind, registry::Registry};
 use crate::{GearDesc, JointHandle, Result};
@@ -83,11 +83,11 @@ impl Kind for Gears {
                 |&slot: &u32| registry.constraints.joints.entries.get(slot as usize).is_some_and(Option::is_some);
             let is_new = first != second && registry.constraints.gears.between(first, second).is_none();
             require(is_new && joints.iter().all(is_joint), "a gear's pair", joints, "the slots of two joints, once")?;
-            require(axes.iter().all(|&axis| axis < AXES), "a gear's axes", axes, "under 6")?;
-            let desc = GearDesc::new(ratio);
-            desc.validate()?;
+            require(axes.iter().all(|&axis| axis <= ROPE), "a gear's axes", axes, "under 7")?;
+            let entry = GearEntry { joints, axes, desc: GearDesc::new(ratio) };
+            entry.validate()?;
             // Gears have no handles, so any generation will do that no later gear in this slot can get.
-            registry.fill_gear(slot, registry.constraints.generations.max(1), GearEntry { joints, axes, desc });
+            registry.fill_gear(slot, registry.constraints.generations.max(1), entry);
             let fresh = registry.model.constraints.gears[slot as usize].cache(None);
             motion.caches.gears[slot as usize] =
                 cache.map_or(fresh, |SavedCache { positions, error, force, mean_force }| GearCache {
@@ -110,7 +110,7 @@ impl Kind for Gears {
                 let of = |side: usize, scale: f32| {
                     let [force, torque] =
                         comparison.force_scale(record.sides()[side].bodies()).load([scale * size; 2], time);
-                    (if record.sides()[side].slides != 0 { force } else { torque }) / scale
+                    (if record.sides()[side].coordinate == GEAR_ANGLE { torque } else { force }) / scale
                 };
                 of(0, record.ratio.abs()).max(of(1, 1.0))
             };

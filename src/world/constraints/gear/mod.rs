@@ -12,8 +12,9 @@ use registry::{GearEntry, free_axis};
 impl World {
     /// Couples two joints, so that from now on the second moves [`ratio`](GearDesc::ratio) times as far as the first.
     ///
-    /// Each is a hinge or a slider, and either can drive the other. This replaces any gear between the two, and `None`
-    /// removes it. So does removing either joint. It never waits for a GPU.
+    /// Each is a hinge, a slider or a rope, and either can drive the other, but a rope only pulls. Two ropes make a
+    /// [pulley](GearDesc::pulley), and a hinge and a rope make a winch. This replaces any gear between the two, and
+    /// `None` removes it. So does removing either joint. It never waits for a GPU.
     ///
     /// ```
     /// use tumble3d::{Backend, BodyDesc, GearDesc, JointAxis, JointDesc, Motor, Shape, World};
@@ -33,8 +34,8 @@ impl World {
     /// ```
     ///
     /// # Errors
-    /// If a handle is stale, the two are the same, the ratio is out of range, or a joint does not have exactly one of
-    /// its six axes unlocked.
+    /// If a handle is stale, the two are the same, the ratio is out of range, or a joint is no rope and does not have
+    /// exactly one of its six axes unlocked.
     pub fn set_gear(
         &mut self,
         first: JointHandle,
@@ -47,12 +48,9 @@ impl World {
         }
         let (bodies, slots) = (joints.map(|joint| joint.bodies), [first.slot, second.slot]);
         let entry = |desc: GearDesc| {
-            desc.validate()?;
-            Ok(GearEntry {
-                joints: slots,
-                axes: [free_axis(first, &joints[0].desc)?, free_axis(second, &joints[1].desc)?],
-                desc,
-            })
+            let axes = [free_axis(first, &joints[0].desc)?, free_axis(second, &joints[1].desc)?];
+            let entry = GearEntry { joints: slots, axes, desc };
+            entry.validate().map(|()| entry)
         };
         if self.registry.set_gear(slots, desc.into().map(entry).transpose()?) {
             for body in bodies.into_iter().flat_map(|(first, second)| first.into_iter().chain([second])) {

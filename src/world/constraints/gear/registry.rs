@@ -1,14 +1,14 @@
 //! The gears' descriptions, kept in sync with the model and with their joints.
 
-use crate::state::{Gear, GearSide};
+use crate::state::{GEAR_ANGLE, GEAR_LENGTH, GEAR_OFFSET, Gear, GearSide};
 use crate::world::registry::Registry;
 use crate::{Error, GearDesc, JointAxis, JointDesc, JointHandle, Result};
 use bytemuck::Zeroable;
 use glam::{Quat, Vec3};
 use std::collections::BTreeMap;
 
-/// The number of joint axes that a gear can couple: three linear and three angular.
-pub const AXES: u32 = 6;
+/// The axes that a gear can couple are three linear ones, three angular ones, and last a rope's length.
+pub const ROPE: u32 = 6;
 
 #[derive(Debug, Clone, Default)]
 pub struct Gears {
@@ -22,9 +22,33 @@ pub struct Gears {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct GearEntry {
     pub joints: [u32; 2],
-    /// Each joint's coupled axis: X, Y or Z, and then the angles about those. It stays if the joint is changed later.
+    /// Each joint's coupled axis: see `ROPE`. It stays if the joint is changed later.
     pub axes: [u32; 2],
     pub desc: GearDesc,
+}
+
+impl GearEntry {
+    pub fn validate(&self) -> Result<()> {
+        self.desc.validate()?;
+        if self.axes == [ROPE; 2] && self.desc.ratio > 0.0 {
+            let expected = "negative, since one rope shortens as the other lengthens";
+            return Err(Error::invalid(
+                "the ratio of a gear between two ropes",
+                format!("{:?}", self.desc.ratio),
+                expected,
+            ));
+        }
+        Ok(())
+    }
+
+    /// See `Gear::sign`.
+    fn sign(&self) -> f32 {
+        match self.axes {
+            [_, ROPE] => -1.0,
+            [ROPE, _] => self.desc.ratio.signum(),
+            _ => 0.0,
+        }
+    }
 }
 
 impl Gears {
@@ -38,16 +62,19 @@ impl Gears {
     }
 }
 
-/// The one axis that a hinge or a slider leaves unlocked.
+/// The one axis that a hinge or a slider leaves unlocked, or `ROPE` for a joint that locks none and limits its length.
 pub fn free_axis(handle: JointHandle, desc: &JointDesc) -> Result<u32> {
     let (limits, axes) = (desc.plain_limits(), JointAxis::LINEAR.into_iter().chain(JointAxis::ANGULAR));
     let free: Vec<_> =
-        (0..AXES).zip(axes).filter(|&(_, axis)| !limits[axis as usize].is_some_and(|it| it.is_lock())).collect();
+        (0..ROPE).zip(axes).filter(|&(_, axis)| !limits[axis as usize].is_some_and(|it| it.is_lock())).collect();
     match free[..] {
         [(axis, _)] => Ok(axis),
+        [_, _, _, _, _, _] if limits[JointAxis::Distance as usize].is_some() && desc.distance_axes == [true; 3] => {
+            Ok(ROPE)
+        }
         _ => {
             let found = format!("{handle}, with {} axes unlocked", free.len());
-            Err(Error::invalid("a gear's joint", found, "a hinge or a slider, with one"))
+            Err(Error::invalid("a gear's joint", found, "a hinge or a slider, with one, or a rope"))
         }
     }
 }
@@ -90,7 +117,10 @@ impl Registry {
         let (gears, revision) = (&mut self.constraints.gears, a.wrapping_add(b));
         gears.by_joints.extend([([first.joint, second.joint], slot), ([second.joint, first.joint], slot)]);
         gears.entries[slot as usize] = Some(entry);
-        self.write_gear(slot, Gear { first, second, ratio: entry.desc.ratio, generation, revision, spare: 0 });
+        self.write_gear(
+            slot,
+            Gear { first, second, ratio: entry.desc.ratio, generation, revision, sign: entry.sign() },
+        );
     }
 
     pub fn gear_sides(&self, entry: GearEntry) -> [GearSide; 2] {
@@ -102,9 +132,10 @@ impl Registry {
         let entry = self.constraints.joints.entries[joint as usize].as_ref();
         let [a, b] = entry.map(|entry| entry.desc.frames).unwrap_or_default();
         let to_axis = Quat::from_rotation_arc(Vec3::X, Vec3::AXES[axis as usize % 3]);
-        let (frame_a, frame_b, slides) = (a.rotation * to_axis, b.rotation * to_axis, (axis < 3).into());
+        let coordinate = [GEAR_OFFSET, GEAR_ANGLE, GEAR_LENGTH][axis as usize / 3];
+        let (frame_a, frame_b) = (a.rotation * to_axis, b.rotation * to_axis);
         let (anchor_a, anchor_b) = (a.position, b.position);
-        GearSide { anchor_a, body_a, anchor_b, body_b, frame_a, frame_b, joint, slides, spare: Default::default() }
+        GearSide { anchor_a, body_a, anchor_b, body_b, frame_a, frame_b, joint, coordinate, spare: Default::default() }
     }
 
     fn write_gear(&mut self, slot: u32, gear: Gear) {
