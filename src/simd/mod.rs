@@ -3,7 +3,10 @@
 //! Everything here is `#[inline(always)]`, so that it is compiled into the function that run-time dispatch picks, with
 //! that function's instruction set.
 
+mod prefetch;
 pub mod quat;
+
+pub use prefetch::prefetch_next;
 
 use fearless_simd::{f32x4, f32x8, prelude::*};
 use glam::Vec3;

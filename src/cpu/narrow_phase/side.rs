@@ -61,19 +61,25 @@ impl<'a> Side<'a> {
         !has_volume(self.collider.shape) || self.placed(Vec3A::ZERO).has_face(normal)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn placed(&self, center: Vec3A) -> Placed<'a> {
         let Collider { position, rotation, half, radius, shape, inner, .. } = *self.collider;
-        let position = center + self.pose.rotation * Vec3A::from(position - self.collider.center);
+        // Most colliders are alone on their bodies, and so neither offset nor turned.
+        let offset = position - self.collider.center;
+        let position = if offset == Vec3::ZERO { center } else { center + self.pose.rotation * Vec3A::from(offset) };
         let hull = match (shape, self.shape) {
             (HULL, Shape::Hull(hull)) => Some(&*hull.0),
             _ => None,
         };
-        let axes = Mat3A::from_quat(self.pose.rotation * rotation);
+        let axes = Mat3A::from_quat(if rotation == Quat::IDENTITY {
+            self.pose.rotation
+        } else {
+            self.pose.rotation * rotation
+        });
         Placed { position, axes, half: half.into(), normal: Vec3A::ZERO, corner_tie: 0.0, radius, shape, hull, inner }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn place_all(&self, center: Vec3A) -> PlacedCollider<'a> {
         let surface = if has_triangles(self.collider.shape) { self.shape.surface() } else { None };
         PlacedCollider { placed: self.placed(center), surface }

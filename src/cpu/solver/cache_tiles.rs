@@ -14,6 +14,8 @@ use std::ops::Range;
 
 /// Constraint tasks per tile: about 7 MB with their bodies, which fits most last-level caches.
 const TILE_TASKS: usize = 128;
+/// That number for one thread: about 0.9 MB, which fits its own L2 cache. Several threads would pass tasks between theirs.
+const SERIAL_TILE_TASKS: usize = 16;
 /// The fewest tasks per thread in a tile. With fewer, distributing a pass costs more than the cache saves.
 const THREADS_SHARE: usize = 32;
 /// The range of all tasks.
@@ -33,7 +35,7 @@ impl CacheTiles {
     /// `ends` has the solver indices of each constraint's dynamic bodies. Other bodies publish constant velocities.
     pub fn plan(&mut self, ends: &[[u32; 2]], bodies: usize, threads: usize) {
         let tasks = ends.chunks(CONSTRAINT_GRAIN * LANES);
-        self.length = TILE_TASKS.max(THREADS_SHARE * threads);
+        self.length = if threads == 1 { SERIAL_TILE_TASKS } else { TILE_TASKS.max(THREADS_SHARE * threads) };
         self.bodies_needed.clear();
         self.constraints_needed.clear();
         if tasks.len() <= 2 * self.length {

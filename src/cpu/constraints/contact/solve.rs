@@ -6,7 +6,7 @@ use crate::Penalty;
 use crate::cpu::Step;
 use crate::cpu::solver::bodies::{Bodies, BodyImpulses};
 use crate::cpu::solver::cache_tiles::part;
-use crate::simd::{Mask, Row, Wide, Wide3, dot4, get_all, set_all, splat};
+use crate::simd::{Mask, Row, Wide, Wide3, dot4, get_all, prefetch_next, set_all, splat};
 use crate::state::*;
 use bytemuck::Zeroable;
 use fearless_simd::{dispatch, prelude::*};
@@ -101,6 +101,7 @@ fn solve_batch<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
         // While even the warm start would not stop the bodies, the contact solve needs it.
         bounce.0 &= dot4(last, batch.frame.rates(simd, normal_part)).simd_ge(splat(simd, 0.0));
     }
+    prefetch_next(batch, 0, 4);
     let mut old_total = batch.frame.total(simd, get_all(simd, &batch.impulses));
     let normal_part =
         if PENALTY { normal_part } else { batch.restart(simd, pass.h, normal_part, &mut old_total, bounce) };
@@ -125,6 +126,7 @@ fn solve_batch<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
             }
         }
     };
+    prefetch_next(batch, 2, 4);
     let mut total = batch.frame.total(simd, impulses);
     let mut change = total - old_total;
     let mut max_rolling = splat(simd, 0.0);
@@ -134,6 +136,7 @@ fn solve_batch<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
         (total, change) = (total + after, change + (after - before));
     }
     let friction_impulse = solve_friction(simd, batch, tangent_part, change, impulses, [total.x, max_rolling]);
+    prefetch_next(batch, 3, 4);
     batch.impulse.set(batch.impulse.get(simd) + total.x);
     match turned {
         Some(turned) => turned.apply(simd, [total, friction_impulse], out),
@@ -217,6 +220,7 @@ fn iterate<S: Simd>(
     for i in 0..4 {
         (impulses[i], rates[i]) = (length.mul_add(steps[i], impulses[i]), length.mul_add(changes[i], rates[i]));
     }
+    prefetch_next(batch, 1, 4);
     for i in 0..4 {
         let push = (-compliance[i]).mul_add(impulses[i], target[i]).min(max_push);
         let change = ((push - rates[i]) * mass[i]).max(-impulses[i]);

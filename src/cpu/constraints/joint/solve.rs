@@ -8,7 +8,7 @@ use super::coordinates::Coordinates;
 use crate::cpu::constraints::row::RowState;
 use crate::cpu::solver::bodies::{BodyImpulses, apply_at, gather_rows};
 use crate::cpu::solver::gyroscopic::Rotations;
-use crate::simd::{LANES, Row, Symmetric, Wide, Wide3, get_all, quat::Turn, splat};
+use crate::simd::{LANES, Row, Symmetric, Wide, Wide3, get_all, prefetch_next, quat::Turn, splat};
 use crate::state::{slots::bits, *};
 use fearless_simd::prelude::*;
 
@@ -114,7 +114,9 @@ pub fn pass<S: Simd, const SOLVE: bool>(
     (batch, angular): (&mut LinearRows, &mut AngularRows),
     out: &mut BodyImpulses,
 ) {
+    prefetch_next(batch, 0, 3);
     let mut pair = BodyPair::new(simd, batch, published);
+    prefetch_next(batch, 1, 3);
     let [linear, torque] = if batch.is_plain() {
         let no_torque = Wide3::zero(simd);
         if SOLVE {
@@ -143,6 +145,7 @@ pub fn pass<S: Simd, const SOLVE: bool>(
     for (part, rows) in pair.effect(simd, batch, [linear, torque]).into_iter().zip(&mut batch.last) {
         part.store(rows);
     }
+    prefetch_next(batch, 2, 3);
     apply_at(simd, pair.arms, linear, torque, out);
 }
 
