@@ -42,22 +42,35 @@ fn pair_with(obstacle: Obstacle) -> Pair {
     return pair_of(vec2u(manifolds[obstacle.manifold].a, manifolds[obstacle.manifold].b));
 }
 
-// The points' lever arms on the collider's body.
-fn arms_of(obstacle: Obstacle) -> mat4x3f {
-    let points = manifolds[obstacle.manifold].points;
-    let offset = select(manifolds[obstacle.manifold].offset, vec3f(), obstacle.side == 1u);
-    return mat4x3f(points[0].xyz + offset, points[1].xyz + offset, points[2].xyz + offset, points[3].xyz + offset);
+// The lever arm to a point on the collider's surface, projected on a plane.
+fn flat_arm(obstacle: Obstacle, point: u32, normal: vec3f) -> vec3f {
+    let middle = manifolds[obstacle.manifold].points[point].xyz + select(manifolds[obstacle.manifold].offset, vec3f(), obstacle.side == 1u);
+    let arm = middle + obstacle.normal * (0.5 * manifolds[obstacle.manifold].built_gaps[point]);
+    return arm - normal * dot(arm, normal);
+}
+
+fn point_count(obstacle: Obstacle) -> u32 {
+    return dot(vec4u(gaps_of(manifolds[obstacle.manifold].points) < vec4f(NO_POINT)), vec4u(1u));
+}
+
+// The greatest distance, along the plane of `front`, from a point of `back` to the segments between those of `front`.
+fn overhang_of(back: Obstacle, front: Obstacle) -> f32 {
+    let counts = vec2u(point_count(back), point_count(front));
+    var overhang = 0.0;
+    for (var point = 0u; point < counts.x; point++) {
+        var least = NO_POINT;
+        for (var ends = 0u; ends < counts.y * counts.y; ends++) {
+            let start = flat_arm(front, ends / counts.y, front.normal);
+            least = min(least, off_edge(flat_arm(back, point, front.normal), start, flat_arm(front, ends % counts.y, front.normal)));
+        }
+        overhang = max(overhang, least);
+    }
+    return overhang;
 }
 
 // Whether `back` is met near the points of `front`, and stays behind their plane for the whole step.
 fn is_behind(back: Obstacle, front: Obstacle) -> bool {
-    let spot = arms_of(back)[0];
-    let apart = spot - arms_of(front)[0];
-    let along = apart - front.normal * dot(apart, front.normal);
-    let outwards = along * inverseSqrt(max(square(along), TINY));
-    let is_used = gaps_of(manifolds[front.manifold].points) < vec4f(NO_POINT);
-    let overhang = least_of(select(vec4f(NO_POINT), dot(outwards, spot) - outwards * arms_of(front), is_used));
-    if overhang > max(colliders[back.collider].inner, colliders[back.collider].rolling_radius) + colliders[back.collider].margin {
+    if overhang_of(back, front) > max(colliders[back.collider].inner, colliders[back.collider].rolling_radius) + colliders[back.collider].margin {
         return false;
     }
     let swings = swing_of(side_at(back.slot), velocities[back.body]) + swing_of(side_at(front.slot), velocities[front.body]);

@@ -99,19 +99,19 @@ on_both! {
     }
 
     fn a_winch_lifts_its_load_but_cannot_push_it(backend) {
-        for is_first in [true, false] {
+        for (is_first, hand) in [(true, 1.0), (true, -1.0), (false, 1.0), (false, -1.0)] {
             let mut world = World::on(backend);
             add(&mut world, BodyDesc::fixed(Shape::Plane).position(Vec3::Y * -0.5));
             let body = add(&mut world, BodyDesc::dynamic(cube()).mass(50.0));
             let rope = world.add_joint(None, body, JointDesc::rope(5.0 * Vec3::Y, 0.5 * Vec3::Y, 20.0)).unwrap();
             let drum = disc(&mut world, None, vec3(3.0, 5.0, 0.0), 0.25, 20.0).1;
             let (first, second, ratio) = if is_first { (drum, rope, 0.25) } else { (rope, drum, 4.0) };
-            world.set_gear(first, second, GearDesc::new(ratio)).unwrap();
+            world.set_gear(first, second, GearDesc::new(hand * ratio)).unwrap();
             for (speed, steps, height, torque) in [(-4.0, 60, 1.0, 0.25 * 50.0 * G), (4.0, 120, 0.0, 0.0), (-4.0, 90, 0.5, 0.25 * 50.0 * G)] {
-                world.set_motor(drum, AboutX, Motor::velocity(speed, 1e4)).unwrap();
+                world.set_motor(drum, AboutX, Motor::velocity(hand * speed, 1e4)).unwrap();
                 run(&mut world, steps);
                 assert_near!(world.body(body).unwrap().position.y, height, 0.02);
-                assert_near!(world.gear_state(first, second).unwrap().forces[usize::from(!is_first)], torque, 0.02 * torque);
+                assert_near!(world.gear_state(first, second).unwrap().forces[usize::from(!is_first)], hand * torque, 0.02 * torque);
             }
         }
     }
@@ -162,15 +162,17 @@ on_both! {
 }
 
 #[test]
-fn two_ropes_that_would_push_each_other_are_refused() {
+fn a_rod_and_two_ropes_that_would_push_each_other_are_refused() {
     let mut world = weightless(&Backend::cpu());
-    let [(_, left), (_, right)] = pulley(&mut world, None, [1.0; 2], 1.0);
+    let [(body, left), (_, right)] = pulley(&mut world, None, [1.0; 2], 1.0);
     for (desc, cause) in
         [(GearDesc::new(1.0), "negative"), (GearDesc::pulley(-2.0), "negative"), (GearDesc::pulley(0.0), "ratio")]
     {
         let message = world.set_gear(left, right, desc).unwrap_err().to_string();
         assert!(message.contains(cause), "{message}");
     }
+    let rod = world.add_joint(None, body, JointDesc::distance(Vec3::Y, Vec3::ZERO, 1.0)).unwrap();
+    assert!(world.set_gear(rod, right, GearDesc::pulley(1.0)).unwrap_err().to_string().contains("or a rope"));
     assert!(world.gears().eq([(left, right, GearDesc::new(-1.0))]));
 }
 

@@ -77,12 +77,12 @@ on_both! {
     }
 
     fn a_post_under_one_end_of_a_plank_hides_nothing_under_the_other(backend) {
-        for phase in [0.1, 0.3, 0.5] {
+        for (phase, width) in [(0.1, 0.1), (0.3, 3.0), (0.5, 0.1)] {
             let mut world = weightless(backend);
-            let post = BodyDesc::fixed(slick(Shape::cuboid(0.05, 0.5, 0.2))).position([-0.95, -0.5, 0.0]);
+            let post = BodyDesc::fixed(slick(Shape::cuboid(0.05, 0.5, 2.0 * width))).position([-0.95, -0.5, 0.0]);
             let ramp = BodyDesc::fixed(slick(Shape::cuboid(0.04, 0.01, 0.2))).rotation(Quat::from_rotation_z(0.5));
             world.add_bodies([post, ramp.position([1.0, -0.03, 0.0])]).unwrap();
-            let plank = BodyDesc::dynamic(slick(Shape::cuboid(1.0, 0.02, 0.1))).linear_velocity(Vec3::Y * -10.0);
+            let plank = BodyDesc::dynamic(slick(Shape::cuboid(1.0, 0.02, width))).linear_velocity(Vec3::Y * -10.0);
             let plank = add(&mut world, plank.position([0.0, 0.02 + 10.0 * STEP * phase, 0.0]));
             run(&mut world, 1);
             let state = world.body(plank).unwrap();

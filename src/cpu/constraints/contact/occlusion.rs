@@ -4,7 +4,7 @@
 //! hidden edges of its neighbours. But the first contact holds its points on its plane for the whole step. So near those
 //! points, an obstacle that lies wholly behind the plane cannot be in the way of any motion along it.
 
-use crate::cpu::narrow_phase::{Contacts, manifold::Pair, side::Side};
+use crate::cpu::narrow_phase::{Contacts, manifold::Pair, shapes::off_edge, side::Side};
 use crate::cpu::{Lists, Step};
 use crate::state::*;
 use glam::Vec3A;
@@ -70,9 +70,11 @@ impl<'a> Occlusion<'a> {
     /// Whether `back` is met near the points of `front`, and stays behind their plane for the whole step.
     fn is_behind(&self, back: &Obstacle<'_>, front: &Obstacle<'_>) -> bool {
         let (own, normal) = (&self.step.model.colliders[back.collider() as usize], front.normal());
-        let outwards = (back.arm(0) - front.arm(0)).reject_from_normalized(normal).normalize_or_zero();
-        let overhangs = (0..front.manifold.point_count()).map(|point| outwards.dot(back.arm(0) - front.arm(point)));
-        if overhangs.fold(NO_POINT, f32::min) > own.inner.max(own.rolling_radius) + own.margin {
+        let flat = |it: &Obstacle<'_>, point| it.arm(point).reject_from_normalized(normal);
+        let edges = || (0..front.manifold.point_count()).flat_map(|start| (0..=start).map(move |end| (start, end)));
+        let reach = own.inner.max(own.rolling_radius) + own.margin;
+        let is_near = |spot| edges().any(|(start, end)| off_edge(spot, flat(front, start), flat(front, end)) <= reach);
+        if !(0..back.manifold.point_count()).all(|point| is_near(flat(back, point))) {
             return false;
         }
         let (pair, axis) = (self.pair(back), normal * [-1.0, 1.0][back.side]);
@@ -103,9 +105,11 @@ impl Obstacle<'_> {
         self.normal().cross(other.normal()).length()
     }
 
-    /// A point's lever arm on the collider's body.
+    /// The lever arm to a point on the collider's surface. The manifold's own points lie halfway across their gaps.
     fn arm(&self, point: usize) -> Vec3A {
-        Vec3A::from_vec4(self.manifold.points[point]) + Vec3A::from(self.manifold.offset) * [1.0, 0.0][self.side]
+        let Manifold { points, offset, built_gaps, .. } = self.manifold;
+        let middle = Vec3A::from_vec4(points[point]) + Vec3A::from(*offset) * [1.0, 0.0][self.side];
+        middle + self.normal() * (0.5 * built_gaps[point])
     }
 
     fn gap(&self) -> f32 {

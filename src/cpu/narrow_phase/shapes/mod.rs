@@ -160,7 +160,7 @@ impl Touch {
 }
 
 /// A point's distance from the segment between two others, which may be the same.
-fn off_edge(point: Vec3A, start: Vec3A, end: Vec3A) -> f32 {
+pub fn off_edge(point: Vec3A, start: Vec3A, end: Vec3A) -> f32 {
     let (edge, to_point) = (end - start, point - start);
     to_point.distance(edge * (to_point.dot(edge) / edge.length_squared().max(TINY)).clamp(0.0, 1.0))
 }

@@ -62,16 +62,16 @@ impl Gears {
     }
 }
 
-/// The one axis that a hinge or a slider leaves unlocked, or `ROPE` for a joint that locks none and limits its length.
+/// The one axis that a hinge or a slider leaves unlocked, or `ROPE` for a joint that locks none and gives its length a range.
 pub fn free_axis(handle: JointHandle, desc: &JointDesc) -> Result<u32> {
     let (limits, axes) = (desc.plain_limits(), JointAxis::LINEAR.into_iter().chain(JointAxis::ANGULAR));
     let free: Vec<_> =
         (0..ROPE).zip(axes).filter(|&(_, axis)| !limits[axis as usize].is_some_and(|it| it.is_lock())).collect();
+    let is_rope =
+        limits[JointAxis::Distance as usize].is_some_and(|it| it.min < it.max) && desc.distance_axes == [true; 3];
     match free[..] {
         [(axis, _)] => Ok(axis),
-        [_, _, _, _, _, _] if limits[JointAxis::Distance as usize].is_some() && desc.distance_axes == [true; 3] => {
-            Ok(ROPE)
-        }
+        [_, _, _, _, _, _] if is_rope => Ok(ROPE),
         _ => {
             let found = format!("{handle}, with {} axes unlocked", free.len());
             Err(Error::invalid("a gear's joint", found, "a hinge or a slider, with one, or a rope"))
