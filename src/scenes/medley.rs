@@ -64,7 +64,8 @@ fn shot(delay: f32, kind: u32) -> Scene {
     let wall = if kind == 2 { BodyDesc::kinematic(wall).angular_velocity(Vec3::Y) } else { BodyDesc::fixed(wall) };
     // The fast ball is masked to pass through the wall, so it crushes nothing against it.
     Scene::of([
-        wall.position([0.0, 1.0, 0.0]),
+        // Off its axis, a turning wall carries the body along.
+        wall.position([if kind == 2 { 0.3 } else { 0.0 }, 1.0, 0.0]),
         falling(ball(0.05).mask(!2), [0.002, 1.4, 0.0], 90.0, delay + 2.2 * STEP),
         BodyDesc::dynamic(ColliderDesc { shape, ..ball(0.05) }).position([0.0, 1.3, 0.0]),
     ])

@@ -58,7 +58,7 @@ const FAULTS: &[Fault] = &[
     fault(Substeps, "a ball joint drifts", ("chain:5", 60), ["anchor_velocity(a, b) + gap *", "anchor_velocity(a, b) + 0.0 * gap *"]),
     fault(Substeps, "a servo pushes away", MEDLEY, ["value - motor.x", "motor.x - value"]),
     fault(Substeps, "a wheel's spin has no reaction", CARS, ["- axes[1] * spin_impulse", "- axes[1] * 0.0"]),
-    fault(Bounce, "restitution is 1% low", MEDLEY, ["compression, hit.z, hit.x, rates", "compression, hit.z, 0.98 * hit.x, rates"]),
+    fault(Bounce, "restitution is 1% low", MEDLEY, ["(restitution * restitution - 1.0)", "(0.98 * restitution * restitution - 1.0)"]),
     fault(Finish, "friction is not cached", PILE, ["axes * vec3f(friction_impulse.xy, 0.0)", "vec3f()"]),
     fault(Finish, "the gyroscopic term is reversed", MIXED, ["spin + half_rates * middle", "spin - half_rates * middle"]),
     fault(Finish, "CCD clamps 1% late", MEDLEY, ["kept = 1.0 - lost;", "kept = 1.01 - lost;"]),
