@@ -55,6 +55,10 @@ fn first_link(body: u32) -> u32 {
     return span.x;
 }
 
+fn links_of(body: u32) -> vec2u {
+    return vec2u(first_link(body), first_link(body + 1u));
+}
+
 // One of up to `SAMPLED_LINKS` evenly spaced rows of a body.
 fn sampled_link(span: vec2u, sample: u32) -> u32 {
     return span.x + sample * (span.y - span.x) / min(span.y - span.x, SAMPLED_LINKS);

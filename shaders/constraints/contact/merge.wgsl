@@ -42,8 +42,7 @@ fn merge_hit(constraint: u32) -> bool {
     }
     let own = solved[constraint].y;
     let ends = vec2u(manifolds[own].body_a, manifolds[own].body_b);
-    let carrier = links[rows[2u * constraint + side]].x;
-    let span = vec2u(first_link(carrier), first_link(carrier + 1u));
+    let span = links_of(links[rows[2u * constraint + side]].x);
     let view = view_of(constraint, ends[side]);
     // One bit for each sample that merges. The contact's own points come last, so that ties fall alike for all.
     var members = 0u;

@@ -1,7 +1,7 @@
 // Keeps a fast body from hitting what another obstacle hides. The CPU version,
 // `src/cpu/constraints/contact/occlusion.rs`, gives the reasons.
 
-// A collider's contact with an obstacle that will hardly give way.
+// A contact as one of its colliders sees it.
 struct Obstacle {
     // The normal towards the collider.
     normal: vec3f,
@@ -9,28 +9,31 @@ struct Obstacle {
     // By how much the gap closes in the step, m.
     closing: f32,
     manifold: u32,
-    // The side of the collider, which is the lighter.
+    // The side of the collider.
     side: u32,
-    // `NONE` if the other body would give way.
+    // `NONE` for a joint edge.
     collider: u32,
     // The obstacle's collider and body.
     slot: u32,
     body: u32,
+    // Whether that body is far the heavier.
+    is_heavy: bool,
 }
 
 // The contact of one link, as the link's body sees it.
 fn obstacle_at(row: u32) -> Obstacle {
     let constraint = links[row].y / 2u;
     let side = links[row].y % 2u;
-    if constraint >= status.constraints || (solved[constraint].x & select(LIGHTER.x, LIGHTER.y, side == 1u)) == 0u {
-        return Obstacle(vec3f(), 0.0, 0.0, 0u, 0u, NONE, 0u, 0u);
+    if constraint >= status.constraints {
+        return Obstacle(vec3f(), 0.0, 0.0, 0u, 0u, NONE, 0u, 0u, false);
     }
     let index = solved[constraint].y;
     let slots = vec2u(manifolds[index].a, manifolds[index].b);
     let ends = vec2u(manifolds[index].body_a, manifolds[index].body_b);
     let closing = dot(manifolds[index].normal, velocities[ends.x].linear - velocities[ends.y].linear) * params.time_step;
     let normal = manifolds[index].normal * select(-1.0, 1.0, side == 1u);
-    return Obstacle(normal, least_of(gaps_of(manifolds[index].points)), closing, index, side, slots[side], slots[1u - side], ends[1u - side]);
+    let is_heavy = (solved[constraint].x & select(LIGHTER.x, LIGHTER.y, side == 1u)) != 0u;
+    return Obstacle(normal, least_of(gaps_of(manifolds[index].points)), closing, index, side, slots[side], slots[1u - side], ends[1u - side], is_heavy);
 }
 
 // The time of impact as a fraction of the step, or the gap if that is negative.
@@ -53,6 +56,22 @@ fn point_count(obstacle: Obstacle) -> u32 {
     return dot(vec4u(gaps_of(manifolds[obstacle.manifold].points) < vec4f(NO_POINT)), vec4u(1u));
 }
 
+// The gap under an obstacle, m, if the contact pushes it down onto a face that it rests on. Otherwise `NO_POINT`.
+fn base_gap(obstacle: Obstacle) -> f32 {
+    var gap = NO_POINT;
+    if -dot(params.gravity, obstacle.normal) <= HEAD_ON * length(params.gravity) {
+        return gap;
+    }
+    let span = links_of(obstacle.body);
+    for (var sample = 0u; sample < min(span.y - span.x, SAMPLED_LINKS); sample++) {
+        let base = obstacle_at(sampled_link(span, sample));
+        if dot(base.normal, obstacle.normal) > ALIGNED && manifolds[base.manifold].steady_force > 0.0 && point_count(base) > 2u {
+            gap = min(gap, base.gap);
+        }
+    }
+    return gap;
+}
+
 // The greatest distance, along the plane of `front`, from a point of `back` to the segments between those of `front`.
 fn overhang_of(back: Obstacle, front: Obstacle) -> f32 {
     let counts = vec2u(point_count(back), point_count(front));
@@ -73,10 +92,15 @@ fn is_behind(back: Obstacle, front: Obstacle) -> bool {
     if overhang_of(back, front) > max(colliders[back.collider].inner, colliders[back.collider].rolling_radius) + colliders[back.collider].margin {
         return false;
     }
-    let swings = swing_of(side_at(back.slot), velocities[back.body]) + swing_of(side_at(front.slot), velocities[front.body]);
+    let swing = swing_of(side_at(back.slot), velocities[back.body]);
+    let swings = swing + swing_of(side_at(front.slot), velocities[front.body]);
     let pair = pair_with(back);
     let axis = front.normal * select(-1.0, 1.0, back.side == 1u);
-    let rise = max(select(swings, 0.0, back.body == front.body) - front.closing - dot(pair.travel, axis), 0.0);
+    var rise = max(select(swings, 0.0, back.body == front.body) - front.closing - dot(pair.travel, axis), 0.0);
+    let under = base_gap(front);
+    if under < NO_POINT {
+        rise = min(rise, max(swing + dot(velocities[back.body].linear, front.normal) * params.time_step, 0.0)) + 2.0 * (min(under, 0.0) + min(front.gap, 0.0));
+    }
     let b = placed(pair.b, vec3f());
     let a = placed_part(GENERAL_PAIR, pair.a, -pair.offset, manifolds[back.manifold].part, b.position, pair.b.collider.size + length(pair.travel));
     return gap_along(a, b, axis) - front.gap - rise > -LINEAR_SLOP * pair.margin;
@@ -87,7 +111,7 @@ fn hides(rows: vec2u, first_hit: f32) -> bool {
     let front = obstacle_at(rows.x);
     let back = obstacle_at(rows.y);
     let is_first = front.gap - max(front.closing, 0.0) * first_hit < manifolds[front.manifold].margin;
-    var is_hidden = front.collider == back.collider && length(cross(front.normal, back.normal)) > ANGULAR_SLOP && is_first;
+    var is_hidden = length(cross(front.normal, back.normal)) > ANGULAR_SLOP && is_first;
     // At a ridge each side is behind the other, and the earlier one counts. The loop keeps `is_behind` to one call.
     let tests = select(2u, 1u, order_of(front) < order_of(back));
     for (var test = 0u; is_hidden && test < tests; test++) {
@@ -96,40 +120,64 @@ fn hides(rows: vec2u, first_hit: f32) -> bool {
     return is_hidden;
 }
 
-// Moves back the planes of hidden contacts. One thread runs for each link.
-@compute @workgroup_size(WORKGROUP)
-fn occlude_contacts(thread: Thread) {
-    let row = index_of(thread);
-    if row >= link_count() || links[row].y >= 2u * status.constraints || solved[links[row].y / 2u].x < CLOSES {
-        return;
-    }
+// How far a link's contact must be moved back, m, to let its body slide along the planes that hold it earlier.
+fn setback_at(row: u32) -> f32 {
     let own = obstacle_at(row);
-    if own.collider == NONE || links[row].x == params.bodies || params.penalty_stiffness > 0.0 {
-        return;
+    if own.gap > 2.0 * own.closing {
+        return 0.0;
     }
-    let span = vec2u(first_link(links[row].x), first_link(links[row].x + 1u));
+    let span = links_of(links[row].x);
     let count = min(span.y - span.x, SAMPLED_LINKS);
+    // One bit for each sample whose obstacle will hardly give way.
+    var holding = 0u;
     var first_hit = 1.0;
     for (var sample = 0u; sample < count; sample++) {
         let other = obstacle_at(sampled_link(span, sample));
-        if other.collider == own.collider && other.gap >= 0.0 {
-            first_hit = min(first_hit, order_of(other));
+        if other.collider == own.collider && (other.is_heavy || base_gap(other) < NO_POINT) {
+            holding |= 1u << sample;
+            first_hit = min(first_hit, select(1.0, order_of(other), other.gap >= 0.0));
         }
     }
     var sine = 0.0;
-    for (var sample = 0u; sample < count; sample++) {
-        let front = sampled_link(span, sample);
+    for (var fronts = holding; fronts != 0u; fronts &= fronts - 1u) {
+        let front = sampled_link(span, firstTrailingBit(fronts));
         let its_sine = length(cross(own.normal, obstacle_at(front).normal));
         // The front must hide this contact. Then no other may hide the front, which would hold nothing.
         var holds = its_sine > sine;
         for (var test = 0u; holds && test <= count; test++) {
-            let rows = select(vec2u(sampled_link(span, max(test, 1u) - 1u), front), vec2u(front, row), test == 0u);
-            holds = hides(rows, first_hit) == (test == 0u);
+            let other = max(test, 1u) - 1u;
+            let rows = select(vec2u(sampled_link(span, other), front), vec2u(front, row), test == 0u);
+            holds = ((test == 0u || (holding >> other) % 2u == 1u) && hides(rows, first_hit)) == (test == 0u);
         }
         sine = select(sine, its_sine, holds);
     }
-    if sine > 0.0 {
-        let pair = pair_with(obstacle_at(reloaded(row)));
-        contact_states_mut[state_at(links[row].y / 2u, GAPS)] += sine * (length(pair.travel) + pair.swing + pair.margin) - min(own.gap, 0.0);
+    if sine == 0.0 {
+        return 0.0;
     }
+    let pair = pair_with(obstacle_at(reloaded(row)));
+    return sine * (length(pair.travel) + pair.swing + pair.margin) - min(own.gap, 0.0);
+}
+
+fn may_be_hidden(constraint: u32) -> bool {
+    return solved[constraint].x >= CLOSES && params.penalty_stiffness == 0.0;
+}
+
+// One thread runs for each link. It leaves the setback in the link's row, which is free until `prepare_contacts`.
+@compute @workgroup_size(WORKGROUP)
+fn occlude_contacts(thread: Thread) {
+    let row = index_of(thread);
+    if row < link_count() && links[row].y < 2u * status.constraints && links[row].x != params.bodies && may_be_hidden(links[row].y / 2u) {
+        body_impulses_mut[row].weight = setback_at(row);
+    }
+}
+
+fn setback_of(constraint: u32) -> f32 {
+    var setback = 0.0;
+    for (var side = 0u; side < 2u && may_be_hidden(constraint); side++) {
+        let row = rows[2u * constraint + side];
+        if row != NONE {
+            setback = max(setback, body_impulses_mut[row].weight);
+        }
+    }
+    return setback;
 }

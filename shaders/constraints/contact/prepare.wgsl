@@ -142,7 +142,7 @@ fn prepare_contacts(thread: Thread) {
 
     let torque = manifold.friction_torque * contact_axes(frame.normal) * params.substep;
     let friction_impulse = vec3f((manifold.friction_force * contact_axes(frame.normal)).xy * params.substep, torque.z);
-    contact_states_mut[state_at(constraint, GAPS)] = gaps_of(manifold.points) + manifold.hidden_depth;
+    contact_states_mut[state_at(constraint, GAPS)] = gaps_of(manifold.points) + manifold.hidden_depth + setback_of(constraint);
     contact_states_mut[state_at(constraint, IMPULSES)] = impulses;
     let normal_part = relative(frame, start_velocity(constraint, frame, 0u), start_velocity(constraint, frame, 1u)).normal_part;
     contact_states_mut[state_at(constraint, NORMAL_VELOCITY)] = vec4f(normal_part, 0.0);

@@ -20,7 +20,7 @@ const MAX_SORTERS: usize = 8;
 #[derive(Default)]
 pub struct Graph {
     /// The solver indices of each constraint's two bodies, with `NONE` for a body that is not dynamic.
-    ends: Vec<[u32; 2]>,
+    pub ends: Vec<[u32; 2]>,
     /// The mass-splitting weight of each end.
     weights: Vec<[f32; 2]>,
     /// The end of each body's links in `rows`, which is also the next body's start. Padded to whole batches.
@@ -109,18 +109,20 @@ impl Graph {
         self.links(body).first().is_some_and(|&row| constraint_of(row) < self.first_edge)
     }
 
-    /// The contacts of the body on one side of a contact, among up to `SAMPLED_LINKS` evenly spaced links.
-    pub fn contacts_of_side(&self, constraint: usize, side: usize) -> impl Iterator<Item = usize> {
+    /// The contacts of the body on one side of a contact, and its side in each, among up to `SAMPLED_LINKS` evenly spaced
+    /// links.
+    pub fn contact_ends(&self, constraint: usize, side: usize) -> impl Iterator<Item = (usize, usize)> {
         let body = self.ends[constraint][side];
         let links = if body == NONE { &[] } else { self.links(body as usize) };
         let count = links.len().min(SAMPLED_LINKS as usize);
-        (0..count).map(move |i| constraint_of(links[i * links.len() / count])).filter(|&other| other < self.first_edge)
+        let rows = (0..count).map(move |i| links[i * links.len() / count]);
+        rows.map(|row| (constraint_of(row), row as usize / LANES % 2)).filter(|&(other, _)| other < self.first_edge)
     }
 
     /// Those of them that are between the same dynamic bodies as this contact.
     pub fn parallel_contacts(&self, constraint: usize) -> impl Iterator<Item = usize> {
         let [a, b] = self.ends[constraint];
-        let others = self.contacts_of_side(constraint, usize::from(b != NONE));
+        let others = self.contact_ends(constraint, usize::from(b != NONE)).map(|(other, _)| other);
         others.filter(move |&other| other != constraint && [[a, b], [b, a]].contains(&self.ends[other]))
     }
 

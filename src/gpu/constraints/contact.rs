@@ -40,8 +40,8 @@ pub const PART: Part = Part {
     ],
     kernels: &[
         (Stage::Wake, "request_wakes", |it| it.manifolds.max(edge_count(it.step.slots))),
-        (Stage::Prepare, "prepare_contacts", |it| it.contacts),
         (Stage::Prepare, "occlude_contacts", |it| 2 * it.constraints()),
+        (Stage::Prepare, "prepare_contacts", |it| it.contacts),
         (Stage::Prepare, "prepare_turning", |it| if it.turning { it.contacts } else { 0 }),
         (Stage::Solve, "contact_pass", |it| it.contacts),
         (Stage::Restitution, "restitution_pass", |it| it.constraints()),

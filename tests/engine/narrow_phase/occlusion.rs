@@ -41,7 +41,33 @@ fn add_shots(world: &mut World, radius: f32, speed: f32, z: f32) -> Vec<BodyHand
     world.add_bodies(shots).unwrap()
 }
 
+/// Bodies of 10 kg that land at 45 degrees about a seam, each on its own row of 20 kg crates, 2 mm apart.
+fn add_crates_and_shots(world: &mut World, speed: f32) -> Vec<BodyHandle> {
+    add(world, BodyDesc::fixed(Shape::Plane).position(Vec3::NEG_Y));
+    let shapes = [Shape::sphere(0.15), Shape::cuboid(0.15, 0.15, 0.15), Shape::cylinder(0.15, 0.15)];
+    let lane = |i: usize| {
+        let (velocity, z) = (vec3(speed, -speed, 0.0), 2.0 * i as f32);
+        let crates =
+            (-2..3).map(|x| BodyDesc::dynamic(cube()).mass(20.0).position([1.002 * (x as f32 + 0.5), -0.5, z]));
+        world.add_bodies(crates).unwrap();
+        let start = vec3(0.004 * i as f32 - 0.24, 0.15, z) - velocity * STEP * (2.0 + (0.37 * i as f32).fract());
+        add(world, BodyDesc::dynamic(slick(shapes[i % 3].clone())).mass(10.0).position(start).linear_velocity(velocity))
+    };
+    (0..60).map(lane).collect()
+}
+
 on_both! {
+    fn a_landing_on_resting_crates_keeps_its_speed_along_them(backend) {
+        for speed in [3.0, 6.0, 10.0] {
+            let mut world = World::on(backend);
+            let shots = add_crates_and_shots(&mut world, speed);
+            run(&mut world, 8);
+            for (i, state) in shots.into_iter().map(|shot| world.body(shot).unwrap()).enumerate() {
+                assert!(state.linear_velocity.x > 0.9 * speed && state.position.y > 0.13, "shot {i} at {speed} m/s: {state:?}");
+            }
+        }
+    }
+
     fn a_landing_at_a_seam_keeps_its_speed_along_the_floor(backend) {
         for (radius, speed) in [(0.03, 3.0), (0.25, 3.0), (0.25, 10.0), (0.25, 30.0), (1.5, 10.0)] {
             let mut world = weightless(backend);
@@ -111,13 +137,17 @@ fn cross_check(gpu: &Backend) -> Option<String> {
     let mut world = weightless(gpu);
     add_row(&mut world, 1, 0.0);
     add_shots(&mut world, 0.25, 10.0, 0.0);
-    crate::cross_checks::failure_in_any_step(&mut world, 4)
+    let mut crates = World::on(gpu);
+    add_crates_and_shots(&mut crates, 6.0);
+    [world, crates].iter_mut().find_map(|world| crate::cross_checks::failure_in_any_step(world, 4))
 }
 
 #[cfg(feature = "gpu")]
 #[test]
 fn the_back_ends_agree_and_a_planted_fault_is_caught() {
     assert_eq!(cross_check(&gpu()), None);
-    let wrong = gpu().edit_shaders(|wgsl| wgsl.replace("its_sine > sine", "false")).unwrap();
-    assert!(cross_check(&wrong).is_some());
+    for right in ["its_sine > sine", "point_count(base) > 2u"] {
+        let wrong = gpu().edit_shaders(|wgsl| wgsl.replace(right, "false")).unwrap();
+        assert!(cross_check(&wrong).is_some(), "{right}");
+    }
 }

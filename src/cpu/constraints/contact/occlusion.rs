@@ -19,47 +19,82 @@ pub struct Occlusion<'a> {
     pub lists: Lists<'a>,
 }
 
-/// A collider's contact with an obstacle that will hardly give way.
+/// A contact as one of its colliders sees it.
 struct Obstacle<'a> {
+    constraint: usize,
     manifold: &'a Manifold,
-    /// The side of the collider, which is the lighter.
+    /// The side of the collider.
     side: usize,
-    /// By how much the gap closes in the step, m.
-    closing: f32,
 }
 
 impl<'a> Occlusion<'a> {
-    /// How far a contact's plane must be moved back, m, to let its body slide along the planes that hold it earlier.
-    pub fn setback(&self, constraint: usize, manifold: &'a Manifold) -> Option<f32> {
-        let own = self.obstacle(manifold)?;
-        let others = || {
-            let all = self.lists.graph.contacts_of_side(constraint, own.side);
-            all.filter_map(|it| self.obstacle(self.contacts.manifold(it))).filter(|it| it.collider() == own.collider())
-        };
-        let first_hit = LazyCell::new(|| others().map(|it| it.order()).filter(|&it| it >= 0.0).fold(1.0, f32::min));
+    /// How far a contact's plane must be moved back, m, to let a body slide along the planes that hold it earlier.
+    pub fn setback(&self, constraint: usize, manifold: &'a Manifold) -> f32 {
+        let sides = [0, 1].map(|side| Obstacle { constraint, manifold, side });
+        // Most speculative contacts in a pile are nowhere near a hit.
+        if manifold.least_gap() > 2.0 * self.closing(&sides[0]) {
+            return 0.0;
+        }
+        sides.iter().filter_map(|own| self.setback_for(own)).fold(0.0, f32::max)
+    }
+
+    fn setback_for(&self, own: &Obstacle<'a>) -> Option<f32> {
+        let others = || self.around(own.constraint, own.side).filter(|it| it.collider() == own.collider());
+        let first_hit = LazyCell::new(|| {
+            others().filter(|it| it.gap() >= 0.0 && self.holds(it)).map(|it| self.order(&it)).fold(1.0, f32::min)
+        });
         let is_first = |it: &Obstacle<'_>| {
-            it.gap() < it.manifold.margin || it.gap() - it.closing.max(0.0) * *first_hit < it.manifold.margin
+            it.gap() < it.manifold.margin || it.gap() - self.closing(it).max(0.0) * *first_hit < it.manifold.margin
         };
         let hides = |front: &Obstacle<'_>, back: &Obstacle<'_>| {
             // At a ridge each side is behind the other, and the earlier one counts.
             front.sine(back) > ANGULAR_SLOP
+                && self.holds(front)
                 && is_first(front)
                 && self.is_behind(back, front)
-                && (front.order() < back.order() || !self.is_behind(front, back))
+                && (self.order(front) < self.order(back) || !self.is_behind(front, back))
         };
         // A contact that is hidden itself holds nothing.
-        let fronts = others().filter(|front| hides(front, &own) && !others().any(|other| hides(&other, front)));
-        let (sine, pair) = (fronts.map(|front| front.sine(&own)).reduce(f32::max)?, self.pair(&own));
+        let fronts = others().filter(|front| hides(front, own) && !others().any(|other| hides(&other, front)));
+        let (sine, pair) = (fronts.map(|front| front.sine(own)).reduce(f32::max)?, self.pair(own));
         Some(sine * (pair.travel().length() + pair.swing() + pair.margin) - own.gap().min(0.0))
     }
 
-    fn obstacle(&self, manifold: &'a Manifold) -> Option<Obstacle<'a>> {
-        let Lists { wake, welds, .. } = self.lists;
-        let [a, b] = welds.refs(self.step, wake, [manifold.body_a, manifold.body_b]).map(|end| end.inverse_mass);
-        (a.max(b) > MIN_OBSTACLE_MASS * a.min(b)).then(|| {
-            let closing = manifold.closing_speed(self.motion) * self.step.settings.time_step;
-            Obstacle { manifold, side: usize::from(b > a), closing }
-        })
+    /// By how much the gap closes in the step, m.
+    fn closing(&self, obstacle: &Obstacle<'_>) -> f32 {
+        obstacle.manifold.closing_speed(self.motion) * self.step.settings.time_step
+    }
+
+    /// The time of impact as a fraction of the step, or the gap if that is negative.
+    fn order(&self, obstacle: &Obstacle<'_>) -> f32 {
+        if obstacle.gap() < 0.0 { obstacle.gap() } else { obstacle.gap() / self.closing(obstacle).max(TINY) }
+    }
+
+    /// The contacts of the body on one side of a contact.
+    fn around(&self, constraint: usize, side: usize) -> impl Iterator<Item = Obstacle<'a>> {
+        let ends = self.lists.graph.contact_ends(constraint, side);
+        ends.map(|(constraint, side)| Obstacle { constraint, manifold: self.contacts.manifold(constraint), side })
+    }
+
+    /// Whether an obstacle will hardly give way.
+    fn holds(&self, obstacle: &Obstacle<'_>) -> bool {
+        let (Lists { wake, welds, .. }, &Obstacle { manifold, side, .. }) = (self.lists, obstacle);
+        let ends = welds.refs(self.step, wake, [manifold.body_a, manifold.body_b]);
+        ends[side].inverse_mass > MIN_OBSTACLE_MASS * ends[1 - side].inverse_mass || self.base_gap(obstacle).is_some()
+    }
+
+    /// The gap under an obstacle, m, if the contact pushes it down onto a face that it rests on.
+    fn base_gap(&self, obstacle: &Obstacle<'_>) -> Option<f32> {
+        let (Lists { wake, graph, .. }, &Obstacle { constraint, manifold, side }) = (self.lists, obstacle);
+        let (gravity, body) = (self.step.settings.gravity, [manifold.body_b, manifold.body_a][side]);
+        let is_pushed_down = -gravity.dot(obstacle.normal().into()) > HEAD_ON * gravity.length();
+        // On the GPU, a body that a weld carries cannot find its links.
+        if !is_pushed_down || graph.ends[constraint][1 - side] != wake.indices[body as usize] {
+            return None;
+        }
+        let faces = self.around(constraint, 1 - side).filter(|it| it.normal().dot(obstacle.normal()) > ALIGNED);
+        let bases = faces.filter(|it| it.manifold.steady_force > 0.0 && it.manifold.point_count() > 2);
+        bases.map(|it| it.gap()).reduce(f32::min)
     }
 
     fn pair(&self, obstacle: &Obstacle<'_>) -> Pair<'a> {
@@ -81,7 +116,13 @@ impl<'a> Occlusion<'a> {
         let [of_back, of_front] = [back, front].map(|it| Side::new(it.slot(), self.step.model, self.motion));
         let is_rigid = of_back.collider.body == of_front.collider.body;
         let swing = if is_rigid { 0.0 } else { of_back.swing(pair.time_step) + of_front.swing(pair.time_step) };
-        let rise = (swing - front.closing - pair.travel().dot(axis)).max(0.0);
+        let mut rise = (swing - self.closing(front) - pair.travel().dot(axis)).max(0.0);
+        if let Some(base_gap) = self.base_gap(front) {
+            // Its motion will not last. Its level is uncertain by the two overlaps, and by as much again through its tilt.
+            let speed = self.motion.velocities[of_back.collider.body as usize].linear.dot(normal.into());
+            rise = rise.min((of_back.swing(pair.time_step) + speed * pair.time_step).max(0.0))
+                + 2.0 * (base_gap.min(0.0) + front.gap().min(0.0));
+        }
         pair.gap_along(back.manifold.part, axis) - front.gap() - rise > -LINEAR_SLOP * pair.margin
     }
 }
@@ -114,10 +155,5 @@ impl Obstacle<'_> {
 
     fn gap(&self) -> f32 {
         self.manifold.least_gap()
-    }
-
-    /// The time of impact as a fraction of the step, or the gap if that is negative.
-    fn order(&self) -> f32 {
-        if self.gap() < 0.0 { self.gap() } else { self.gap() / self.closing.max(TINY) }
     }
 }

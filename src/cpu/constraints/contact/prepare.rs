@@ -37,7 +37,7 @@ pub fn run(
             batch.frame.bodies = Zeroable::zeroed();
             for (i, (merged, (mut manifold, parts))) in merged_lanes.iter_mut().zip(&mut manifolds).enumerate() {
                 if manifold.closing_speed(motion) > KEEP_SLIDE {
-                    setbacks.0[i] = occlusion.and_then(|it| it.setback(first + i, manifold)).unwrap_or(0.0);
+                    setbacks.0[i] = occlusion.map_or(0.0, |it| it.setback(first + i, manifold));
                     *merged = merges.then(|| merge::merged(step, motion, contacts, graph, first + i)).flatten();
                     manifold = merged.as_ref().unwrap_or(manifold);
                 }
