@@ -112,7 +112,7 @@ fn high_degree_span(number: u32) -> Span {
 }
 
 fn add(a: Spatial, b: Spatial) -> Spatial {
-    return Spatial(a.linear + b.linear, a.weight + b.weight, a.angular + b.angular, 0.0);
+    return Spatial(a.linear + b.linear, a.weight + b.weight, a.angular + b.angular, a.tension + b.tension);
 }
 
 // Sums every `stride`-th row.

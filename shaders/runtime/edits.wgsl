@@ -35,6 +35,8 @@ fn write_constraints(thread: Thread) {
         let index = task.y + at - task.z;
         if task.x == WRITE_MEMBERS {
             members_quads[index] = edits[at];
+        } else if task.x == WRITE_ARTICULATIONS {
+            articulations_quads[index] = edits[at];
         } else {
             write_record(task.x - WRITE_CONSTRAINTS, index, edits[at]);
         }

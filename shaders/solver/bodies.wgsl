@@ -61,12 +61,6 @@ fn write_impulses(sides: vec2u, on_a: Spatial, on_b: Spatial) {
     }
 }
 
-// Applies a linear impulse at the end of each arm, plus an angular impulse: to `b` as given, and to `a` negated.
-fn apply_at(sides: vec2u, arm_a: vec3f, arm_b: vec3f, linear: vec3f, angular: vec3f) {
-    let on_a = spatial(-linear, -(angular + cross(arm_a, linear)));
-    write_impulses(sides, on_a, spatial(linear, angular + cross(arm_b, linear)));
-}
-
 // Returns whether a constraint is a contact. It zeroes a joint edge's impulses, which have no part after the substeps.
 fn takes_part(constraint: u32) -> bool {
     if constraint >= status.constraints && constraint < status.constraints + status.edges {

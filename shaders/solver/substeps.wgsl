@@ -20,19 +20,27 @@ fn body_pass(group: Group, @builtin(local_invocation_index) thread: u32) {
             return;
         }
         span = spans[index];
+        if argument == PUBLISH_TRIAL && solver_bodies_mut[body_at(span.body, INVERSE_INERTIA + 1u)].w <= 0.0 {
+            return;
+        }
         sum = sum_impulses(span);
     }
     let body = span.body;
     let diagonal = solver_bodies_mut[body_at(body, INVERSE_INERTIA)].xyz;
     let off = solver_bodies_mut[body_at(body, INVERSE_INERTIA + 1u)];
     var turned = times(Symmetric(diagonal, off.xyz), sum.angular);
+    let extra = max(sum.tension * params.substep - 1.0 / max(dot(diagonal, vec3f(1.0)), TINY), 0.0);
+    if extra > 0.0 {
+        let ratio = Symmetric(diagonal * extra + 1.0, off.xyz * extra);
+        turned = solve_factor(factor(ratio, ratio.diagonal, vec3f(1.0), 0.0), turned);
+    }
     if off.w >= TUMBLES && argument != PUBLISH_IMPULSE {
         turned += gyroscopic(body, turned, off.w == SPINS);
     } else if off.w == ROLLS && argument != PUBLISH_IMPULSE {
         turned += nutation(body, turned);
     }
     let linear = advance_part(body, 0u, sum.linear * solver_bodies_mut[body_at(body, INVERSE_MASS)].xyz);
-    published_mut[body] = Spatial(linear, sum.weight, advance_part(body, 1u, turned), 0.0);
+    published_mut[body] = Spatial(linear, sum.weight, advance_part(body, 1u, turned), extra);
     if off.w > 0.0 && (argument == PUBLISH_PREDICTION || argument == PUBLISH_VELOCITY) {
         follow(body, off.w);
     }
@@ -49,7 +57,7 @@ fn advance_part(body: u32, part: u32, pushed: vec3f) -> vec3f {
         change -= (old + change) * drive.w;
     }
     let velocity = old + change;
-    if argument != PUBLISH_FIRST_PREDICTION {
+    if argument != PUBLISH_FIRST_PREDICTION && argument != PUBLISH_TRIAL {
         solver_bodies_mut[body_at(body, VELOCITY + part)] = vec4f(velocity, kept.w + f32(argument != PUBLISH_IMPULSE && is_sound(velocity)));
     }
     if argument == PUBLISH_PREDICTION || argument == PUBLISH_VELOCITY {

@@ -52,6 +52,9 @@ pub struct Capacity {
     /// The slots of each persistent kind of constraint.
     pub slots: ByKind<u64>,
     pub members: u64,
+    /// Quads of the articulations' programs, and of their cells.
+    pub articulation_quads: u64,
+    pub articulation_cells: u64,
 }
 
 impl Capacity {
@@ -82,6 +85,8 @@ impl Capacity {
                 of(buffers.map(|spec| spec.stride).fold(1, usize::max))
             }),
             members: of(size_of::<WeldGroup>()),
+            articulation_quads: of(16),
+            articulation_cells: of(16),
         }
     }
 
@@ -135,6 +140,7 @@ impl Capacity {
         zipped! {
             bodies colliders statics geometry ignored moving_bodies moving_colliders edits pairs
             contacts manifolds high_degree chunked overflow_tasks extras turning bouncy members
+            articulation_quads articulation_cells
         }
     }
 

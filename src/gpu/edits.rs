@@ -4,7 +4,7 @@
 //! of its data. One thread runs each task, which copies quads into an array or applies one body's ops in order.
 
 use super::capacity::Capacity;
-use super::layout::*;
+use super::{constraints::articulation, layout::*};
 use crate::state::geometry::{append, encode as encode_shape};
 use crate::state::{Changes, ConstraintKind, Edit, Model, Push};
 use bytemuck::{Pod, bytes_of, cast, cast_slice};
@@ -66,6 +66,12 @@ impl Packer {
         if changes.members {
             self.array(WRITE_MEMBERS, 0, &quads_of(model.members.iter().copied()), &[]);
         }
+        let mut articulations = Capacity::default();
+        if changes.articulations {
+            let (quads, cells) = articulation::encode(&model.articulations);
+            self.array(WRITE_ARTICULATIONS, 0, &quads, &[]);
+            (articulations.articulation_quads, articulations.articulation_cells) = (quads.len() as u64, cells);
+        }
         if changes.statics {
             self.array(WRITE_STATICS, 0, cast_slice(&model.statics.places()), &[]);
         }
@@ -91,7 +97,7 @@ impl Packer {
             members: model.members.len() as u64,
             moving_bodies: moving[0].len() as u64,
             moving_colliders: moving[1].len() as u64,
-            ..Capacity::default()
+            ..articulations
         };
         PackedModel { capacity, moving_lists }
     }

@@ -101,8 +101,9 @@ constants! {
     WRITE_MOVING_BODIES: u32 = 6;
     WRITE_MOVING_COLLIDERS: u32 = 7;
     WRITE_MEMBERS: u32 = 8;
+    WRITE_ARTICULATIONS: u32 = 9;
     /// The task for a `ConstraintKind` is this plus the kind's index.
-    WRITE_CONSTRAINTS: u32 = 9;
+    WRITE_CONSTRAINTS: u32 = 10;
     /// The kinds of op in an `EDIT_MOTION` task.
     SET_POSITION: u32 = 0;
     SET_ROTATION: u32 = 1;
@@ -131,6 +132,7 @@ constants! {
     /// The `argument` of the constraints' solve kernels in the prepare phase.
     WARM_START: u32 = 2;
 
+    PUBLISH_TRIAL: u32 = Publish::Trial as u32;
     PUBLISH_FIRST_PREDICTION: u32 = Publish::FirstPrediction as u32;
     PUBLISH_PREDICTION: u32 = Publish::Prediction as u32;
     PUBLISH_VELOCITY: u32 = Publish::Velocity as u32;
@@ -209,8 +211,8 @@ record! {
         penalty_distance: f32,
         /// Always zero, but opaque to the compiler: see `rounded` in `shaders/runtime/math.wgsl`.
         zero: u32,
-        spare_a: u32,
-        spare_b: u32,
+        articulations: u32,
+        spare: u32,
     }
 
     /// The device's progress and counts. Only the capacity checks write it, and every step reads it back.

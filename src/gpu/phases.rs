@@ -177,6 +177,10 @@ impl Plan {
         let substeps = sizes.step.settings.substeps;
         for substep in 1..=substeps {
             self.stages(sizes, [Stage::Solve], (substep == 1).into());
+            if sizes.step.articulations > 0 {
+                self.body_pass(Publish::Trial, sizes);
+                self.groups(call("solve_articulations"), sizes.step.articulations);
+            }
             self.body_pass(if substep < substeps { Publish::Prediction } else { Publish::Velocity }, sizes);
         }
     }

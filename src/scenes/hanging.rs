@@ -28,6 +28,17 @@ pub fn chain(n: u32, load: f32) -> Scene {
     scene
 }
 
+/// Ten small links that hang at 30 degrees from the vertical. The last is `load` times as heavy as the others, of 1 kg.
+pub fn crane(load: u32) -> Scene {
+    let (mut scene, link) = (Scene::of([BodyDesc::fixed(Shape::sphere(PEG))]), 0.2 * vec3(0.5, -0.866, 0.0));
+    for i in 0..10 {
+        let mass = if i == 9 { load as f32 } else { 1.0 };
+        scene.bodies.push(BodyDesc::dynamic(Shape::sphere(0.08)).mass(mass).position(link * (i as f32 + 0.5)));
+        scene.joints.push(SceneJoint::new(i, i + 1, JointDesc::ball(link * i as f32)));
+    }
+    scene
+}
+
 /// A net of `n` by `n` balls. Its rows run along X, and the first row hangs from the world.
 pub fn net(n: u32) -> Scene {
     let (n, mut scene) = (n as usize, Scene::of([]));

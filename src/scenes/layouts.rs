@@ -3,7 +3,7 @@
 use super::cars::crash;
 use super::crowd::crowd;
 use super::hair::hair;
-use super::hanging::{chain, net};
+use super::hanging::{chain, crane, net};
 use super::medley::medley;
 use super::random::Random;
 use super::shapes::shapes;
@@ -47,6 +47,7 @@ pub const FAMILIES: &[Family] = &[
     },
     family("chain", 20, 100_000, |n| chain(n, 1.0), "N balls on ball joints, released level"),
     family("heavychain", 20, 100_000, |n| chain(n, 100.0), "the chain with its last link 100 times as heavy"),
+    family("crane", 1000, 1_000_000, crane, "ten links of 1 kg that swing, the last N times as heavy"),
     family("overlap", 3, 100_000, overlap, "N cubes born 40% inside each other"),
     family("sandwich", 1, 1_000, sandwich, "N weightless cubes between two walls that leave 10 cm too little room"),
     family("squeeze", 1, 1_000, |n| vice(n, true), "the sandwich with two free cubes for its walls"),

@@ -71,7 +71,9 @@ record! {
         /// the share of the mass that hits have claimed.
         weight: f32,
         angular: Vec3,
-        spare: f32,
+        /// In the body impulses: an articulated joint's impulse times its arm. In a published velocity: the extra moment
+        /// of inertia that their sum needs.
+        tension: f32,
     }
 
     /// A body's mass properties and settings. Only `kind`, `axes` and `jointed` are set unless it is dynamic.
@@ -161,7 +163,7 @@ impl Spatial {
     pub const ZERO: Self = Self::new(Vec3::ZERO, Vec3::ZERO);
 
     pub const fn new(linear: Vec3, angular: Vec3) -> Self {
-        Self { linear, weight: 0.0, angular, spare: 0.0 }
+        Self { linear, weight: 0.0, angular, tension: 0.0 }
     }
 }
 

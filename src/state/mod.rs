@@ -75,6 +75,8 @@ pub struct Carried {
 /// The mode of a body pass: what it integrates, and which velocity it publishes for the constraint pass.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Publish {
+    /// Integrates nothing, and publishes the velocity that this substep would give each jointed body.
+    Trial,
     /// Integrates nothing, and publishes the velocity predicted for after the first substep.
     FirstPrediction,
     /// Integrates a substep, and publishes the velocity predicted for after the next.
@@ -83,6 +85,12 @@ pub enum Publish {
     Velocity,
     /// Applies the summed impulses without advancing time, and publishes the actual velocity.
     Impulse,
+}
+
+impl Publish {
+    pub fn integrates(self) -> bool {
+        !matches!(self, Self::Trial | Self::FirstPrediction)
+    }
 }
 
 /// FNV-1a. The standard library's hashers may change between releases.

@@ -30,6 +30,7 @@ pub struct Model {
     pub ignored: BTreeSet<[u32; 3]>,
     pub constraints: Records,
     pub members: Vec<Member>,
+    pub articulations: Vec<Articulation>,
     /// The inverse mass of each welded body's weld group, or zero if the group is anchored. Characters use it to push.
     pub welded: BTreeMap<u32, f32>,
     pub features: FeatureCounts,
@@ -65,6 +66,7 @@ pub struct Changes {
     /// Constraints whose first quad alone changed, such as a wheel's driver input. Their caches stay valid.
     pub inputs: ByKind<Vec<u32>>,
     pub members: bool,
+    pub articulations: bool,
     /// The offsets of newly stored shapes. Some may have been released since.
     pub geometry: Vec<u64>,
     pub statics: bool,
@@ -124,15 +126,15 @@ impl Changes {
         let (bodies, colliders) = (slots(model.bodies.len()), slots(model.colliders.len()));
         let geometry = model.geometry.entries.keys().copied().collect();
         let (constraints, inputs) = (model.constraints.slots().map(|count| slots(count as usize)), ByKind::default());
-        let (members, statics, moving, ignored) = (true, true, true, true);
-        Self { bodies, colliders, constraints, inputs, members, geometry, statics, moving, ignored }
+        let [members, articulations, statics, moving, ignored] = [true; 5];
+        Self { bodies, colliders, constraints, inputs, members, articulations, geometry, statics, moving, ignored }
     }
 
     pub fn clear(&mut self) {
         let constraints = self.constraints.values_mut().chain(self.inputs.values_mut());
         constraints.chain([&mut self.bodies, &mut self.colliders]).for_each(Vec::clear);
         self.geometry.clear();
-        (self.members, self.statics, self.moving, self.ignored) = (false, false, false, false);
+        [self.members, self.articulations, self.statics, self.moving, self.ignored] = [false; 5];
     }
 }
 

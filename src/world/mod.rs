@@ -211,6 +211,7 @@ impl World {
         self.aim(steps);
         self.registry.update_statics();
         self.registry.update_welds();
+        self.registry.update_articulations();
         if self.watched.is_none() {
             let watched = self.watched_now();
             self.engine.watch(&watched);

@@ -56,20 +56,20 @@ fn point_count(obstacle: Obstacle) -> u32 {
     return dot(vec4u(gaps_of(manifolds[obstacle.manifold].points) < vec4f(NO_POINT)), vec4u(1u));
 }
 
-// The gap under an obstacle, m, if the contact pushes it down onto a face that it rests on. Otherwise `NO_POINT`.
-fn base_gap(obstacle: Obstacle) -> f32 {
-    var gap = NO_POINT;
+// If the contact pushes its obstacle down onto faces that it rests on: their least gap and upward speed. Else `NO_POINT`.
+fn base_of(obstacle: Obstacle) -> vec2f {
+    var least = vec2f(NO_POINT);
     if -dot(params.gravity, obstacle.normal) <= HEAD_ON * length(params.gravity) {
-        return gap;
+        return least;
     }
     let span = links_of(obstacle.body);
     for (var sample = 0u; sample < min(span.y - span.x, SAMPLED_LINKS); sample++) {
         let base = obstacle_at(sampled_link(span, sample));
         if dot(base.normal, obstacle.normal) > ALIGNED && manifolds[base.manifold].steady_force > 0.0 && point_count(base) > 2u {
-            gap = min(gap, base.gap);
+            least = min(least, vec2f(base.gap, dot(velocities[base.body].linear, obstacle.normal)));
         }
     }
-    return gap;
+    return least;
 }
 
 // The greatest distance, along the plane of `front`, from a point of `back` to the segments between those of `front`.
@@ -97,9 +97,10 @@ fn is_behind(back: Obstacle, front: Obstacle) -> bool {
     let pair = pair_with(back);
     let axis = front.normal * select(-1.0, 1.0, back.side == 1u);
     var rise = max(select(swings, 0.0, back.body == front.body) - front.closing - dot(pair.travel, axis), 0.0);
-    let under = base_gap(front);
-    if under < NO_POINT {
-        rise = min(rise, max(swing + dot(velocities[back.body].linear, front.normal) * params.time_step, 0.0)) + 2.0 * (min(under, 0.0) + min(front.gap, 0.0));
+    let base = base_of(front);
+    if base.x < NO_POINT {
+        let over_base = swing + (dot(velocities[back.body].linear, front.normal) - base.y) * params.time_step;
+        rise = min(rise, max(over_base, 0.0)) + 2.0 * max(min(base.x, 0.0) + min(front.gap, 0.0), -2.0 * MARGIN);
     }
     let b = placed(pair.b, vec3f());
     let a = placed_part(GENERAL_PAIR, pair.a, -pair.offset, manifolds[back.manifold].part, b.position, pair.b.collider.size + length(pair.travel));
@@ -123,7 +124,7 @@ fn hides(rows: vec2u, first_hit: f32) -> bool {
 // How far a link's contact must be moved back, m, to let its body slide along the planes that hold it earlier.
 fn setback_at(row: u32) -> f32 {
     let own = obstacle_at(row);
-    if own.gap > 2.0 * own.closing {
+    if own.gap > 2.0 * own.closing && !own.is_heavy {
         return 0.0;
     }
     let span = links_of(links[row].x);
@@ -133,7 +134,7 @@ fn setback_at(row: u32) -> f32 {
     var first_hit = 1.0;
     for (var sample = 0u; sample < count; sample++) {
         let other = obstacle_at(sampled_link(span, sample));
-        if other.collider == own.collider && (other.is_heavy || base_gap(other) < NO_POINT) {
+        if other.collider == own.collider && (other.is_heavy || base_of(other).x < NO_POINT) {
             holding |= 1u << sample;
             first_hit = min(first_hit, select(1.0, order_of(other), other.gap >= 0.0));
         }
@@ -162,7 +163,8 @@ fn may_be_hidden(constraint: u32) -> bool {
     return solved[constraint].x >= CLOSES && params.penalty_stiffness == 0.0;
 }
 
-// One thread runs for each link. It leaves the setback in the link's row, which is free until `prepare_contacts`.
+// One thread runs for each link. It leaves the setback in the link's row, which is free from `prepare_groups` until
+// `prepare_contacts`.
 @compute @workgroup_size(WORKGROUP)
 fn occlude_contacts(thread: Thread) {
     let row = index_of(thread);

@@ -36,6 +36,7 @@ fn prepare_joints(thread: Thread) {
     joint.body_b = b.carrier;
     joint.gap = rounded(b.pose.position - a.pose.position) + (anchor_b - anchor_a);
     joint.rows = bits;
+    joint.articulated = joints[slot].articulated;
     joint.linear = a.mass.xyz * joint.splits.x + b.mass.xyz * joint.splits.y;
     joint.floor = select(0.0, dot(vec2f(a.mass.w, b.mass.w), joint.splits), (a.locks | b.locks) != 0u);
     joint.own_linear = a.mass.xyz + b.mass.xyz;

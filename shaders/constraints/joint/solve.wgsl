@@ -80,14 +80,16 @@ fn joint_pass(slot: u32, solves: bool) {
     var impulse = Six();
     if is_ball(bits) {
         impulse[0] = joint_rows_mut[slot].limits[0].xyz;
-        if solves {
+        if solves && joint_rows_mut[slot].articulated == 0u {
             correct_prediction(slot, &a, &b, impulse);
             impulse[0] = solve_ball(slot, a, b, now.gap, impulse[0]);
         }
     } else {
         joint_rows_mut[slot].twist = now.angles.values.x;
         if solves || joints[slot].per_mass != 0u {
-            correct_prediction(slot, &a, &b, in_world(now.lengths, now.angles, joint_total(slot, now.lengths, now.angles)));
+            if joint_rows_mut[slot].articulated == 0u {
+                correct_prediction(slot, &a, &b, in_world(now.lengths, now.angles, joint_total(slot, now.lengths, now.angles)));
+            }
             solve_joint(slot, a, b, now.lengths, now.angles, solves);
             // Recompute the pose, since the solve has no registers to spare for it.
             now = joint_pose_of(reloaded(slot), bits);
@@ -98,9 +100,16 @@ fn joint_pass(slot: u32, solves: bool) {
         joint_rows_mut[slot].angular_impulse += impulse[1] * f32(solves);
     }
     joint_rows_mut[slot].impulse += impulse[0] * f32(solves);
-    let effect = effect_of(slot, a, b, impulse);
-    joint_rows_mut[slot].last = array(vec4f(effect[0], 0.0), vec4f(effect[1], 0.0), vec4f(effect[2], 0.0));
-    apply_at(sides, a.arm, b.arm, impulse[0], impulse[1]);
+    var tensions = vec2f();
+    if joint_rows_mut[slot].articulated == 0u {
+        let effect = effect_of(slot, a, b, impulse);
+        joint_rows_mut[slot].last = array(vec4f(effect[0], 0.0), vec4f(effect[1], 0.0), vec4f(effect[2], 0.0));
+    } else {
+        let held = joint_rows_mut[slot].limits[1].xyz * ones_of(bits >> (LOCKED + 4u)).xyz;
+        tensions = sqrt(square(impulse[0]) * vec2f(square(a.arm), square(b.arm)) + square(held));
+    }
+    let on_a = Spatial(-impulse[0], 0.0, -(impulse[1] + cross(a.arm, impulse[0])), tensions.x);
+    write_impulses(sides, on_a, Spatial(impulse[0], 0.0, impulse[1] + cross(b.arm, impulse[0]), tensions.y));
 }
 
 fn in_world(lengths: Coordinates, angles: Coordinates, impulse: Six) -> Six {
@@ -156,10 +165,11 @@ fn solve_joint(slot: u32, a: JointBody, b: JointBody, lengths: Coordinates, angl
     var rates = Six(anchor_velocity(a, b) * lengths.rows, (b.velocity.angular - a.velocity.angular) * angles.rows);
     var applied = block_times(block, joint_total(slot, lengths, angles));
     let bias = Six(lengths.values.xyz, angles.values.xyz) * (BAUMGARTE * SOFTNESS * params.substeps_per_second);
-    var taken = solve_locks(locks, (rates + applied * SOFTNESS + bias) * (1.0 / (1.0 + SOFTNESS)));
-    let slowed = block_times(block, taken);
-    rates -= slowed;
-    applied -= slowed;
+    // An articulation's locks are only held here, so that the limits and motors do not feel their load.
+    let own = f32(joint_rows_mut[slot].articulated == 0u);
+    var taken = solve_locks(locks, (rates + (applied * SOFTNESS + bias) * own) * (1.0 / (1.0 + SOFTNESS * own)));
+    rates -= block_times(block, taken);
+    applied -= block_times(block, taken * own + solve_locks(locks, applied * (1.0 - own)));
 
     for (var left = ((bits >> LIMITED) | (bits >> MOTORED)) & COORDINATE_BITS; left != 0u; left &= left - 1u) {
         let j = firstTrailingBit(left);

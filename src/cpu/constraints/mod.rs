@@ -148,6 +148,13 @@ pub fn solve(step: Step<'_>, Solver { bodies, constraints, impulses }: &mut Solv
     });
 }
 
+/// Solves the articulations, once a trial body pass has published what the constraint pass would give.
+pub fn articulate(step: Step<'_>, Solver { bodies, constraints, impulses }: &mut Solver) {
+    let mut rest = &mut impulses[constraints.contacts.batches.len()..];
+    let out = take(&mut rest, constraints.joints.edges());
+    constraints.joints.articulate(step, bodies, out);
+}
+
 /// Splits these edges' batches of body impulses off the front of `impulses`.
 fn take<'a>(impulses: &mut &'a mut [BodyImpulses], edges: &[JointEdge]) -> &'a mut [BodyImpulses] {
     impulses.split_off_mut(..edges.len().div_ceil(LANES)).unwrap_or_default()

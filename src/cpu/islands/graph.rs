@@ -153,13 +153,14 @@ impl Graph {
         sums
     }
 
-    /// `sum_rows` transposed into a linear and an angular impulse and a weight, with one lane per body.
+    /// `sum_rows` transposed into a linear and an angular impulse, a weight and a tension, with one lane per body.
     #[inline(always)]
-    pub fn sum<S: Simd>(&self, simd: S, batch: usize, body_impulses: &[Row]) -> ([Wide3<S>; 2], Wide<S>) {
+    pub fn sum<S: Simd>(&self, simd: S, batch: usize, body_impulses: &[Row]) -> ([Wide3<S>; 2], [Wide<S>; 2]) {
         let sums = self.sum_rows(simd, batch, body_impulses);
         let rows = sums.each_ref().map(Row::quads);
         let (linear, weight) = Wide3::split(gather(simd, &rows, 0));
-        ([linear, Wide3::split(gather(simd, &rows, 1)).0], weight)
+        let (angular, tension) = Wide3::split(gather(simd, &rows, 1));
+        ([linear, angular], [weight, tension])
     }
 
     pub fn bytes(&self) -> u64 {

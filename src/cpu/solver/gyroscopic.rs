@@ -71,6 +71,11 @@ impl Rotations {
         }
     }
 
+    /// Whether any lane's rotation is followed, as that of every jointed body is.
+    pub fn has_followers(&self) -> bool {
+        self.flags[0] != 0
+    }
+
     /// Whether a lane's inertia turns in the substeps.
     pub fn tumbles(&self, lane: usize) -> bool {
         self.inverse_inertia[0].0[lane] > 0.0

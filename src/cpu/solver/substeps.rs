@@ -6,9 +6,10 @@
 use super::Solver;
 use super::bodies::{BODY_GRAIN, BodyBatch};
 use super::{cache_tiles::part, gyroscopic::Rotations};
-use crate::cpu::{Step, constraints, islands::graph::Graph};
+use crate::cpu::constraints::{self, joint::block::Factor};
+use crate::cpu::{Step, islands::graph::Graph};
 use crate::simd::{LANES, Row, Symmetric, Wide, Wide3, scatter_quads, splat};
-use crate::state::Publish;
+use crate::state::{Publish, TINY};
 use fearless_simd::{dispatch, prelude::*};
 use rayon::prelude::*;
 use std::ops::Range;
@@ -18,6 +19,10 @@ pub fn run(step: Step<'_>, graph: &Graph, solver: &mut Solver) {
     for mut tasks in graph.tiles.starts() {
         for substep in 1..=substeps {
             constraints::solve(step, solver, substep == 1, &tasks);
+            if !solver.constraints.joints.articulations.is_empty() {
+                body_pass(step, graph, solver, Publish::Trial, &tasks);
+                constraints::articulate(step, solver);
+            }
             let publish = if substep < substeps { Publish::Prediction } else { Publish::Velocity };
             body_pass(step, graph, solver, publish, &graph.tiles.bodies_after(&tasks));
             tasks = graph.tiles.next(&tasks);
@@ -44,8 +49,11 @@ pub fn body_pass(step: Step<'_>, graph: &Graph, solver: &mut Solver, publish: Pu
     step.parallel.for_each(batches.enumerate(), 1, |(task, ((batches, published), rotations))| {
         dispatch!(step.level, simd => {
             for (number, ((batch, published), rotations)) in numbers(task).zip(batches.iter_mut().zip(published).zip(rotations)) {
+                if publish == Publish::Trial && !rotations.has_followers() {
+                    continue;
+                }
                 advance(simd, h, graph.sum(simd, number, impulses), Some(rotations), batch, published, publish);
-                if publish != Publish::FirstPrediction {
+                if publish.integrates() {
                     rotations.follow(simd, h, batch);
                 }
             }
@@ -57,7 +65,7 @@ pub fn body_pass(step: Step<'_>, graph: &Graph, solver: &mut Solver, publish: Pu
 fn advance<S: Simd>(
     simd: S,
     h: f32,
-    (sums, claimed): ([Wide3<S>; 2], Wide<S>),
+    (sums, [claimed, tension]): ([Wide3<S>; 2], [Wide<S>; 2]),
     rotations: Option<&Rotations>,
     batch: &mut BodyBatch,
     published: &mut [Row; LANES],
@@ -66,6 +74,10 @@ fn advance<S: Simd>(
     let [diagonal, off] = &batch.inverse_inertia;
     let inertia = Symmetric { diagonal: Wide3::get(simd, diagonal), off: Wide3::get(simd, off) };
     let mut parts = [sums[0].times(Wide3::get(simd, &batch.inverse_mass)), inertia * sums[1]];
+    let mut extra = splat(simd, 0.0);
+    if rotations.is_some() {
+        (parts[1], extra) = under_tension(simd, inertia, tension * h, parts[1]);
+    }
     if let Some(rotations) = rotations
         && let Some(gyroscopic) = rotations.gyroscopic(simd, h, batch, parts[1])
     {
@@ -78,7 +90,7 @@ fn advance<S: Simd>(
             change = change.add_scaled(old + change, -batch.loss[i].get(simd));
         }
         let new = old + change;
-        if publish != Publish::FirstPrediction {
+        if publish.integrates() {
             new.store(&mut batch.velocity[i]);
         }
         if matches!(publish, Publish::Prediction | Publish::Velocity) {
@@ -86,5 +98,28 @@ fn advance<S: Simd>(
         }
         *part = if publish == Publish::Prediction { new + change } else { new };
     }
-    scatter_quads(simd, published, parts[0].extend(claimed), parts[1].extend(splat(simd, 0.0)));
+    scatter_quads(simd, published, parts[0].extend(claimed), parts[1].extend(extra));
+}
+
+/// A link under tension is a torsion spring, which a substep can integrate only with the `needed` moment of inertia.
+/// Returns the change of spin with any extra moment, and that moment.
+#[inline(always)]
+fn under_tension<S: Simd>(simd: S, inverse: Symmetric<S>, needed: Wide<S>, spin: Wide3<S>) -> (Wide3<S>, Wide<S>) {
+    let (zero, one, trace) =
+        (splat(simd, 0.0), splat(simd, 1.0), inverse.diagonal.x + inverse.diagonal.y + inverse.diagonal.z);
+    if !(needed * trace).simd_gt(one).any_true() {
+        return (spin, zero);
+    }
+    let extra = (needed - one / trace.max(splat(simd, TINY))).max(zero);
+    (with_extra_moment(simd, inverse, extra).solve(spin), extra)
+}
+
+/// The factors whose solve turns a change of spin into that of a body with an `extra` moment about every axis.
+#[inline(always)]
+pub fn with_extra_moment<S: Simd>(simd: S, inverse: Symmetric<S>, extra: Wide<S>) -> Factor<S> {
+    let one = splat(simd, 1.0);
+    Factor::whole(
+        simd,
+        inverse.scaled(extra) + Symmetric { diagonal: Wide3::new(one, one, one), off: Wide3::zero(simd) },
+    )
 }

@@ -39,7 +39,8 @@ record! {
         linear: Vec3,
         floor: f32,
         impulse: Vec3,
-        spare_a: u32,
+        /// See `Joint::articulated`.
+        articulated: u32,
         /// The effect of the joint's last impulse: see `effect_of`.
         last: [Vec4; 3],
         /// The impulses of the locks and the limits, and of the motors.
@@ -50,7 +51,7 @@ record! {
         angular_impulse: Vec3,
         twist: f32,
         own_linear: Vec3,
-        spare_b: u32,
+        spare: u32,
         /// The effective masses that scale springs whose stiffness is given per unit mass.
         masses: [Vec4; 2],
     }

@@ -1,6 +1,7 @@
 //! The step's interface to the kinds of constraint. Each kind declares its shaders, buffers and kernels as one
 //! [`Part`], and is listed only here. `docs/extending.md` says how to add one.
 
+pub mod articulation;
 pub mod contact;
 mod gear;
 pub mod hooks;
@@ -14,7 +15,7 @@ use crate::state::{ByKind, ConstraintKind};
 use crate::wgsl::{Layout, layouts, record};
 
 /// A stage runs its kernels in this order. The persistent kinds must be in the order of [`ConstraintKind`].
-pub const PARTS: &[Part] = &[weld::PART, contact::PART, joint::PART, wheel::PART, gear::PART];
+pub const PARTS: &[Part] = &[weld::PART, contact::PART, joint::PART, articulation::PART, wheel::PART, gear::PART];
 
 pub struct Part {
     pub kind: Option<Persistent>,

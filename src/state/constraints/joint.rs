@@ -61,8 +61,9 @@ record! {
         first_twist: f32,
         break_force: f32,
         break_torque: f32,
-        spare_a: u32,
-        spare_b: u32,
+        /// One if an articulation solves its locks, and otherwise zero.
+        articulated: u32,
+        spare: u32,
         /// By coordinate: the lower bound, upper bound, stiffness and damping.
         limits: [Vec4; 8],
         /// By coordinate: the target position, target velocity, stiffness and damping.

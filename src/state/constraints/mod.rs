@@ -3,6 +3,7 @@
 //! Contacts come and go by themselves, and welds are joints whose bodies are merged. The other kinds are *persistent*:
 //! the host adds them, each in a slot with a record that only the host writes and a cache that only a step writes.
 
+pub mod articulation;
 pub mod contact;
 pub mod gear;
 pub mod joint;
@@ -10,7 +11,7 @@ pub mod row;
 pub mod weld;
 pub mod wheel;
 
-pub use {contact::*, gear::*, joint::*, row::*, weld::*, wheel::*};
+pub use {articulation::*, contact::*, gear::*, joint::*, row::*, weld::*, wheel::*};
 
 use crate::memory::bytes_of;
 

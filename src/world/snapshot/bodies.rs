@@ -46,6 +46,7 @@ pub fn put(writer: &mut Writer, registry: &Registry) {
         kinematic_colliders: _,
         constraints: _,
         members: _,
+        articulations: _,
         welded: _,
         features: _,
         epoch: _,

@@ -37,7 +37,7 @@ struct Saved {
 
 stored!(Saved { position, rotation, lost_turn, previous, linear, angular, force, rest, sleep_timer, test });
 stored!(enum Rest, "a kind of rest" { 0 => Awake(idle), 1 => Asleep(island), 2 => Disabled(idle, cause) });
-stored!(Spatial { linear, angular } without { weight: 0.0, spare: 0.0 });
+stored!(Spatial { linear, angular } without { weight: 0.0, tension: 0.0 });
 stored!(SleepTest { position, rotation, time });
 
 pub fn put(writer: &mut Writer, motion: &Motion, slots: usize) {

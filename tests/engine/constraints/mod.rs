@@ -1,5 +1,6 @@
 //! Contacts, joints, welds and wheels.
 
+pub mod articulation;
 pub mod contact;
 #[cfg(feature = "gpu")]
 pub mod cross_checks;

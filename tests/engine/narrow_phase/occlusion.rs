@@ -68,6 +68,22 @@ on_both! {
         }
     }
 
+    fn a_body_on_a_crate_still_meets_a_lip_or_a_ledge_that_the_crate_sinks_past(backend) {
+        // The body starts 5 cm deep in the crate before a 10 cm lip, or rides down on a lift past a ledge.
+        for (depth, ledge, speed) in [(0.05, 0.1, 0.0), (0.0, -0.001, 3.0)] {
+            let (mut world, sinking) = (World::on(backend), Vec3::NEG_Y * speed);
+            let rise = -sinking * 10.0 * STEP;
+            add(&mut world, BodyDesc::kinematic(cube()).position(vec3(-0.51, -1.5, 0.0) + rise).linear_velocity(sinking));
+            add(&mut world, BodyDesc::dynamic(cube()).mass(20.0).position(vec3(-0.51, -0.5, 0.0) + rise).linear_velocity(sinking));
+            add(&mut world, BodyDesc::fixed(slick(Shape::cuboid(0.5, 0.5, 0.5))).position([0.5, ledge - 0.5, 0.0]));
+            run(&mut world, 10);
+            let shot = BodyDesc::dynamic(slick(Shape::cuboid(0.15, 0.15, 0.15))).mass(10.0).position([-0.2, 0.15 - depth, 0.0]);
+            let shot = add(&mut world, shot.linear_velocity(sinking + Vec3::X * 6.0));
+            run(&mut world, 1);
+            assert!(world.body(shot).unwrap().linear_velocity.x < 4.0, "{:?}", world.body(shot));
+        }
+    }
+
     fn a_landing_at_a_seam_keeps_its_speed_along_the_floor(backend) {
         for (radius, speed) in [(0.03, 3.0), (0.25, 3.0), (0.25, 10.0), (0.25, 30.0), (1.5, 10.0)] {
             let mut world = weightless(backend);

@@ -44,7 +44,14 @@ fn sinking() {
 fn stretching() {
     let stretch = |substeps, link: f32, has_rope| {
         let mut world = world_with(Settings::default().substeps(substeps));
-        let (load, place) = chain(&mut world, &[&[link; 10][..], &[1000.0]].concat());
+        let (mut load, mut place) = (None, Vec3::ZERO);
+        for mass in [link; 10].into_iter().chain([1000.0]) {
+            let (top, body) = (place, BodyDesc::dynamic(ball(0.1)).mass(mass));
+            place -= Vec3::Y * 0.5;
+            let body = add(&mut world, body.position(place));
+            world.add_joint(load.replace(body), body, JointDesc::rope(top, place, 0.5)).unwrap();
+        }
+        let load = load.unwrap();
         if has_rope {
             world.add_joint(None, load, JointDesc::rope(Vec3::ZERO, place, place.length())).unwrap();
         }

@@ -27,8 +27,8 @@ pub fn run(step: Step<'_>, contacts: &Contacts, Lists { wake, welds, graph }: Li
             let apart = manifold.normal * manifold.hidden_depth.min(max_shift(manifold, step));
             // The angular part carries the depth in a body that does not give way, for CCD.
             let angular = Vec3::X * if a.min(b) == 0.0 { -manifold.least_gap().min(0.0) } else { 0.0 };
-            shifts[0][i] = cast(Spatial { linear: apart * (-a / (a + b)), weight: 1.0, angular, spare: 0.0 });
-            shifts[1][i] = cast(Spatial { linear: apart * (b / (a + b)), weight: 1.0, angular, spare: 0.0 });
+            shifts[0][i] = cast(Spatial { linear: apart * (-a / (a + b)), weight: 1.0, angular, tension: 0.0 });
+            shifts[1][i] = cast(Spatial { linear: apart * (b / (a + b)), weight: 1.0, angular, tension: 0.0 });
         }
     });
     let requests = solver.impulses.as_flattened().as_flattened();

@@ -7,7 +7,7 @@
 use crate::cpu::narrow_phase::{Contacts, manifold::Pair, shapes::off_edge, side::Side};
 use crate::cpu::{Lists, Step};
 use crate::state::*;
-use glam::Vec3A;
+use glam::{Vec2, Vec3A};
 use std::cell::LazyCell;
 
 /// What the search for hidden contacts reads.
@@ -31,14 +31,14 @@ impl<'a> Occlusion<'a> {
     /// How far a contact's plane must be moved back, m, to let a body slide along the planes that hold it earlier.
     pub fn setback(&self, constraint: usize, manifold: &'a Manifold) -> f32 {
         let sides = [0, 1].map(|side| Obstacle { constraint, manifold, side });
-        // Most speculative contacts in a pile are nowhere near a hit.
-        if manifold.least_gap() > 2.0 * self.closing(&sides[0]) {
-            return 0.0;
-        }
         sides.iter().filter_map(|own| self.setback_for(own)).fold(0.0, f32::max)
     }
 
     fn setback_for(&self, own: &Obstacle<'a>) -> Option<f32> {
+        // Most speculative contacts in a pile would not touch even at twice their speed, and are not worth a search.
+        if own.gap() > 2.0 * self.closing(own) && !self.is_heavy(own) {
+            return None;
+        }
         let others = || self.around(own.constraint, own.side).filter(|it| it.collider() == own.collider());
         let first_hit = LazyCell::new(|| {
             others().filter(|it| it.gap() >= 0.0 && self.holds(it)).map(|it| self.order(&it)).fold(1.0, f32::min)
@@ -78,23 +78,30 @@ impl<'a> Occlusion<'a> {
 
     /// Whether an obstacle will hardly give way.
     fn holds(&self, obstacle: &Obstacle<'_>) -> bool {
-        let (Lists { wake, welds, .. }, &Obstacle { manifold, side, .. }) = (self.lists, obstacle);
-        let ends = welds.refs(self.step, wake, [manifold.body_a, manifold.body_b]);
-        ends[side].inverse_mass > MIN_OBSTACLE_MASS * ends[1 - side].inverse_mass || self.base_gap(obstacle).is_some()
+        self.is_heavy(obstacle) || self.base_of(obstacle).is_some()
     }
 
-    /// The gap under an obstacle, m, if the contact pushes it down onto a face that it rests on.
-    fn base_gap(&self, obstacle: &Obstacle<'_>) -> Option<f32> {
-        let (Lists { wake, graph, .. }, &Obstacle { constraint, manifold, side }) = (self.lists, obstacle);
-        let (gravity, body) = (self.step.settings.gravity, [manifold.body_b, manifold.body_a][side]);
+    fn is_heavy(&self, &Obstacle { manifold, side, .. }: &Obstacle<'_>) -> bool {
+        let ends = self.lists.welds.refs(self.step, self.lists.wake, [manifold.body_a, manifold.body_b]);
+        ends[side].inverse_mass > MIN_OBSTACLE_MASS * ends[1 - side].inverse_mass
+    }
+
+    /// If the contact pushes its obstacle down onto faces that it rests on: their least gap, m, and upward speed, m/s.
+    fn base_of(&self, obstacle: &Obstacle<'_>) -> Option<Vec2> {
+        let (Lists { wake, graph, .. }, &Obstacle { constraint, side, .. }) = (self.lists, obstacle);
+        let gravity = self.step.settings.gravity;
         let is_pushed_down = -gravity.dot(obstacle.normal().into()) > HEAD_ON * gravity.length();
         // On the GPU, a body that a weld carries cannot find its links.
-        if !is_pushed_down || graph.ends[constraint][1 - side] != wake.indices[body as usize] {
+        if !is_pushed_down || graph.ends[constraint][1 - side] != wake.index(obstacle.body()) {
             return None;
         }
         let faces = self.around(constraint, 1 - side).filter(|it| it.normal().dot(obstacle.normal()) > ALIGNED);
         let bases = faces.filter(|it| it.manifold.steady_force > 0.0 && it.manifold.point_count() > 2);
-        bases.map(|it| it.gap()).reduce(f32::min)
+        bases.map(|it| Vec2::new(it.gap(), self.speed(&it, obstacle.normal()))).reduce(Vec2::min)
+    }
+
+    fn speed(&self, obstacle: &Obstacle<'_>, direction: Vec3A) -> f32 {
+        self.motion.velocities[obstacle.body() as usize].linear.dot(direction.into())
     }
 
     fn pair(&self, obstacle: &Obstacle<'_>) -> Pair<'a> {
@@ -117,11 +124,11 @@ impl<'a> Occlusion<'a> {
         let is_rigid = of_back.collider.body == of_front.collider.body;
         let swing = if is_rigid { 0.0 } else { of_back.swing(pair.time_step) + of_front.swing(pair.time_step) };
         let mut rise = (swing - self.closing(front) - pair.travel().dot(axis)).max(0.0);
-        if let Some(base_gap) = self.base_gap(front) {
-            // Its motion will not last. Its level is uncertain by the two overlaps, and by as much again through its tilt.
-            let speed = self.motion.velocities[of_back.collider.body as usize].linear.dot(normal.into());
-            rise = rise.min((of_back.swing(pair.time_step) + speed * pair.time_step).max(0.0))
-                + 2.0 * (base_gap.min(0.0) + front.gap().min(0.0));
+        if let Some(base) = self.base_of(front) {
+            // The front obstacle will soon move with its base again. Meanwhile a hit has sunk it by the two overlaps, and
+            // tilted it by as much. Overlaps of over two margins are not a hit's.
+            let over_base = of_back.swing(pair.time_step) + (self.speed(back, normal) - base.y) * pair.time_step;
+            rise = rise.min(over_base.max(0.0)) + 2.0 * (base.x.min(0.0) + front.gap().min(0.0)).max(-2.0 * MARGIN);
         }
         pair.gap_along(back.manifold.part, axis) - front.gap() - rise > -LINEAR_SLOP * pair.margin
     }
@@ -135,6 +142,10 @@ impl Obstacle<'_> {
     /// The obstacle's own collider.
     fn slot(&self) -> u32 {
         [self.manifold.b, self.manifold.a][self.side]
+    }
+
+    fn body(&self) -> u32 {
+        [self.manifold.body_b, self.manifold.body_a][self.side]
     }
 
     /// The normal towards the collider.

@@ -14,7 +14,8 @@ use glam::{Quat, Vec3, Vec4};
 #[repr(C)]
 pub struct LinearRows {
     pub indices: [[u32; LANES]; 2],
-    /// The first word is the union of the lanes' `Joint::rows`, and the second that of their `per_mass`.
+    /// The first word is the union of the lanes' `Joint::rows`, and the second that of their `per_mass`. The third counts
+    /// the lanes that are not articulated.
     pub rows: [u32; LANES],
     /// At the start of the step: the arm from each centre of mass to its anchor, and the offset between the anchors.
     pub arms: [[Row; 3]; 2],
@@ -22,6 +23,8 @@ pub struct LinearRows {
     pub splits: [Row; 2],
     /// The sum of both split inverse masses, by axis.
     pub linear: [Row; 3],
+    /// One where an articulation solves the locks, and otherwise zero.
+    pub articulated: Row,
     /// The pivot floor: see `block::pivot`.
     pub floor: Row,
     /// One for each locked linear axis, and the impulse along it.
@@ -55,6 +58,16 @@ pub struct AngularRows {
     pub motors: [AxisRow; 8],
 }
 
+/// The locked rows of a batch in this substep, for the articulations.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct PlacedRows {
+    pub arms: [[Row; 3]; 2],
+    /// Two vectors in each lane's row. First come the arms. Then, for the linear and again for the angular axes: their
+    /// errors and impulses, the Jacobian rows of X and Y, and that of Z. All are zero for an axis that is not locked.
+    pub by_joint: [[Row; LANES]; 7],
+}
+
 /// A limit or a motor.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -72,6 +85,10 @@ impl LinearRows {
     /// Whether every lane has only linear locks, as a ball joint does.
     pub fn is_plain(&self) -> bool {
         self.rows[0] & !(AXIS_BITS << LOCKED) == 0
+    }
+
+    pub fn has_articulated(&self) -> bool {
+        self.rows[2] < LANES as u32
     }
 
     /// The coordinates that some lane has in the mask at `first_bit`.
@@ -186,6 +203,7 @@ impl<'a> Sources<'a> {
                 (cast_ref(joint), cast_ref(&motion.caches.joints[edge.slot as usize]));
             (sources.rows[0][i], sources.rows[1][i]) = (joint.rows, joint.per_mass);
             (batch.rows[0], batch.rows[1]) = (batch.rows[0] | joint.rows, batch.rows[1] | joint.per_mass);
+            (batch.articulated.0[i], batch.rows[2]) = (joint.articulated as f32, batch.rows[2] + 1 - joint.articulated);
             sources.substeps.0[i] = if edge.refs[0].is_linked || edge.refs[1].is_linked { step.substep() } else { 0.0 };
             for (side, end) in edge.refs.iter().enumerate() {
                 (batch.indices[side][i], sources.mobility[side][i]) = (end.index, &mobility[end.index as usize]);

@@ -48,6 +48,13 @@ impl<S: Simd> Factor<S> {
         Self { lower: Wide3::new(yx, zx, zy), pivots: Wide3::new(first, second, third) }
     }
 
+    /// Factors all three rows.
+    #[inline(always)]
+    pub fn whole(simd: S, matrix: Symmetric<S>) -> Self {
+        let one = splat(simd, 1.0);
+        Self::new(simd, matrix, matrix.diagonal, Wide3::new(one, one, one), splat(simd, 0.0))
+    }
+
     #[inline(always)]
     pub fn solve(&self, given: Wide3<S>) -> Wide3<S> {
         let Self { lower, pivots } = *self;

@@ -1,8 +1,10 @@
 //! Joints: locks, limits and motors.
 
+mod articulation;
 mod batch;
-mod block;
+pub mod block;
 pub mod coordinates;
+mod elimination;
 mod solve;
 
 use super::edge::{JointEdge, wake_request};
@@ -12,7 +14,9 @@ use crate::cpu::{Step, broad_phase::Pairs, fit, islands::wake::Wake};
 use crate::memory::{bytes_of, fit_with};
 use crate::simd::LANES;
 use crate::state::*;
-use batch::{AngularRows, LinearRows};
+use articulation::Articulations;
+use batch::{AngularRows, LinearRows, PlacedRows};
+use elimination::Inputs;
 use fearless_simd::dispatch;
 use rayon::prelude::*;
 use solve::Published;
@@ -35,13 +39,16 @@ pub struct Joints {
     pub freed: Vec<u32>,
     pub linear_rows: Vec<LinearRows>,
     pub angular_rows: Vec<AngularRows>,
+    /// Empty if no articulation is awake.
+    placed_rows: Vec<PlacedRows>,
+    pub articulations: Articulations,
 }
 
 impl Kind for Joints {
     const HAS_LCP_ROWS: bool = true;
 
     fn take_edits(&mut self, Step { model, .. }: Step<'_>, changes: &Changes, motion: &Motion) {
-        self.edited |= !changes.bodies.is_empty();
+        self.edited |= !changes.bodies.is_empty() || changes.articulations;
         if !changes.constraints.joints.is_empty() || !self.freed.is_empty() {
             let is_dynamic = |body: u32| model.is_dynamic(body);
             let joints = (0..).zip(&model.constraints.joints).zip(&motion.caches.joints);
@@ -51,7 +58,7 @@ impl Kind for Joints {
             self.holding.clear();
             self.holding.extend(joints.map(|((slot, joint), _)| (slot, joint.bodies(), joint.rows)));
             // Group like joints, since a batch pays for every row that any of its lanes has.
-            self.holding.sort_by_key(|&(.., rows)| rows);
+            self.holding.sort_by_key(|&(slot, _, rows)| (rows, model.constraints.joints[slot as usize].articulated));
         }
     }
 
@@ -72,6 +79,7 @@ impl Kind for Joints {
             self.indices.clear();
             fit_with(&mut self.indices, joints.len(), NONE);
             (0..).zip(&self.edges).for_each(|(index, edge)| self.indices[edge.slot as usize] = index);
+            self.articulations.list(step.model, &self.indices, self.edges.len());
         }
         if step.finds_islands(motion) {
             for edge in self.edges.iter_mut().chain(&mut self.merged) {
@@ -92,6 +100,7 @@ impl Kind for Joints {
     fn prepare(&mut self, step: Step<'_>, motion: &Motion, bodies: &Bodies, out: &mut [BodyImpulses]) {
         fit(&mut self.linear_rows, out.len());
         fit(&mut self.angular_rows, out.len());
+        fit(&mut self.placed_rows, if self.articulations.is_empty() { 0 } else { out.len() });
         let batches = (&mut self.linear_rows, &mut self.angular_rows, self.edges.par_chunks(LANES));
         step.parallel.for_each(batches.into_par_iter(), GRAIN, |(linear, angular, edges)| {
             dispatch!(step.level, simd => linear.fill(simd, angular, step, motion, edges, bodies.mobility.as_flattened()));
@@ -125,7 +134,11 @@ impl Kind for Joints {
 
     fn bytes(&self) -> u64 {
         let lists = bytes_of(&self.edges) + bytes_of(&self.merged) + bytes_of(&self.holding) + bytes_of(&self.indices);
-        lists + bytes_of(&self.linear_rows) + bytes_of(&self.angular_rows)
+        lists
+            + bytes_of(&self.linear_rows)
+            + bytes_of(&self.angular_rows)
+            + bytes_of(&self.placed_rows)
+            + self.articulations.bytes()
     }
 }
 
@@ -134,13 +147,31 @@ impl Joints {
     fn pass<const SOLVE: bool>(&mut self, step: Step<'_>, bodies: &Bodies, out: &mut [BodyImpulses]) {
         let published = Published { velocities: bodies.published.as_flattened(), rotations: &bodies.rotations };
         let rows = self.linear_rows.par_chunks_mut(GRAIN).zip(self.angular_rows.par_chunks_mut(GRAIN));
-        let h = step.substep();
-        step.parallel.for_each(rows.zip(out.par_chunks_mut(GRAIN)), 1, |((linear, angular), out)| {
-            dispatch!(step.level, simd => {
-                for (batch, out) in linear.iter_mut().zip(angular).zip(out) {
-                    solve::pass::<_, SOLVE>(simd, h, published, batch, out);
-                }
-            });
+        let (h, none) = (step.substep(), (0..out.len()).into_par_iter().map(|_| &mut [][..]));
+        let placed = self.placed_rows.par_chunks_mut(GRAIN).chain(none);
+        step.parallel.for_each(
+            rows.zip(out.par_chunks_mut(GRAIN)).zip(placed),
+            1,
+            |(((linear, angular), out), placed)| {
+                dispatch!(step.level, simd => {
+                    for (i, (batch, out)) in linear.iter_mut().zip(angular).zip(out).enumerate() {
+                        solve::pass::<_, SOLVE>(simd, h, published, batch, placed.get_mut(i), out);
+                    }
+                });
+            },
+        );
+    }
+
+    /// Solves the articulations' locks, and adds the changes to the joints' impulses.
+    pub fn articulate(&mut self, step: Step<'_>, bodies: &Bodies, out: &mut [BodyImpulses]) {
+        let Self { edges, linear_rows, angular_rows, placed_rows, articulations, .. } = self;
+        articulations.solve(Inputs { step, edges, placed: placed_rows, bodies });
+        let batches = (linear_rows, angular_rows, &*placed_rows, out).into_par_iter().enumerate();
+        step.parallel.for_each(batches, 4 * GRAIN, |(number, (linear, angular, placed, out))| {
+            if linear.has_articulated() {
+                let changes = (&*articulations, number * LANES);
+                dispatch!(step.level, simd => solve::add_changes(simd, changes, placed, (linear, angular), out));
+            }
         });
     }
 

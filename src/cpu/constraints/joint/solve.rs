@@ -2,13 +2,16 @@
 //!
 //! A joint recomputes its arms and effective mass in each substep. With those of the step's start, chains explode.
 
-use super::batch::{AngularRows, AxisRow, LinearRows};
+use super::articulation::Articulations;
+use super::batch::{AngularRows, AxisRow, LinearRows, PlacedRows};
 use super::block::{Block, Factor, Locks, Six, pivot};
 use super::coordinates::Coordinates;
 use crate::cpu::constraints::row::RowState;
 use crate::cpu::solver::bodies::{BodyImpulses, apply_at, gather_rows};
 use crate::cpu::solver::gyroscopic::Rotations;
-use crate::simd::{LANES, Row, Symmetric, Wide, Wide3, get_all, prefetch_next, quat::Turn, splat};
+use crate::simd::{
+    LANES, Row, Symmetric, Wide, Wide3, get_all, prefetch_next, quat::Turn, scatter, scatter_quads, splat,
+};
 use crate::state::{slots::bits, *};
 use fearless_simd::prelude::*;
 
@@ -64,14 +67,15 @@ impl<S: Simd> BodyPair<S> {
     }
 
     /// Corrects the predicted velocities, which assume the last impulse on the old arms, for the bodies' rotation
-    /// since. Without this, a small bob on a long arm gains energy.
+    /// since. Without this, a small bob on a long arm gains energy. In an articulation, other joints undo that effect.
     #[inline(always)]
     fn correct_prediction(&mut self, simd: S, batch: &LinearRows, impulse: Six<S>) {
         let ([_, a], [linear, b]) = (self.velocities[0], self.velocities[1]);
-        let now = self.effect(simd, batch, impulse);
-        self.velocities[0][1] = a - (now[0] - Wide3::get(simd, &batch.last[0]));
-        self.velocities[1] =
-            [linear + (now[2] - Wide3::get(simd, &batch.last[2])), b + (now[1] - Wide3::get(simd, &batch.last[1]))];
+        let (mut gained, is_own) = (self.effect(simd, batch, impulse), batch.articulated.get(simd).simd_eq(0.0));
+        for (gained, last) in gained.iter_mut().zip(&batch.last) {
+            *gained = (*gained - Wide3::get(simd, last)).or(is_own, Wide3::zero(simd));
+        }
+        (self.velocities[0][1], self.velocities[1]) = (a - gained[0], [linear + gained[2], b + gained[1]]);
     }
 
     /// The linear and angular velocity of the second anchor relative to the first body.
@@ -112,26 +116,47 @@ pub fn pass<S: Simd, const SOLVE: bool>(
     h: f32,
     published: Published<'_>,
     (batch, angular): (&mut LinearRows, &mut AngularRows),
+    placed: Option<&mut PlacedRows>,
     out: &mut BodyImpulses,
 ) {
+    let (mut placed, has_own) = (placed.filter(|_| batch.has_articulated()), batch.rows[2] > 0);
     prefetch_next(batch, 0, 3);
     let mut pair = BodyPair::new(simd, batch, published);
     prefetch_next(batch, 1, 3);
     let [linear, torque] = if batch.is_plain() {
         let no_torque = Wide3::zero(simd);
-        if SOLVE {
+        if SOLVE && has_own {
             pair.correct_prediction(simd, batch, [Wide3::get(simd, &batch.impulses), no_torque]);
             solve_ball(simd, h, &pair, batch);
+        }
+        if let Some(placed) = &mut placed {
+            place(simd, (placed, batch.rows[0], 0), (world_axes(simd), pair.gap), [&batch.locked, &batch.impulses]);
         }
         [Wide3::get(simd, &batch.impulses), no_torque]
     } else {
         let coordinates = coordinates_of(simd, &mut pair, batch, angular);
         if SOLVE {
             let before = total(simd, &coordinates, batch, angular);
-            pair.correct_prediction(simd, batch, in_world(&coordinates, before));
+            if has_own {
+                pair.correct_prediction(simd, batch, in_world(&coordinates, before));
+            }
             solve(simd, h, &pair, (&coordinates, before), batch, angular);
         } else if batch.rows[1] != 0 {
             find_spring_masses(simd, &pair, &coordinates, batch, angular);
+        }
+        if let Some(placed) = &mut placed {
+            place(
+                simd,
+                (placed, batch.rows[0], 0),
+                (coordinates[0].rows, coordinates[0].values),
+                [&batch.locked, &batch.impulses],
+            );
+            place(
+                simd,
+                (placed, batch.rows[0], 1),
+                (coordinates[1].rows, coordinates[1].values),
+                [&angular.locked, &angular.impulses],
+            );
         }
         let impulse = in_world(&coordinates, total(simd, &coordinates, batch, angular));
         if SOLVE {
@@ -142,11 +167,77 @@ pub fn pass<S: Simd, const SOLVE: bool>(
     if SOLVE {
         (Wide3::get(simd, &batch.impulse) + linear).store(&mut batch.impulse);
     }
-    for (part, rows) in pair.effect(simd, batch, [linear, torque]).into_iter().zip(&mut batch.last) {
-        part.store(rows);
+    if has_own {
+        for (part, rows) in pair.effect(simd, batch, [linear, torque]).into_iter().zip(&mut batch.last) {
+            part.store(rows);
+        }
     }
     prefetch_next(batch, 2, 3);
-    apply_at(simd, pair.arms, linear, torque, out);
+    let Some(placed) = placed else { return apply_at(simd, pair.arms, linear, torque, out) };
+    let held = if batch.is_plain() { Wide3::zero(simd) } else { Wide3::get(simd, &angular.impulses) };
+    for (side, (linear, torque)) in [(-linear, -torque), (linear, torque)].into_iter().enumerate() {
+        let arm = pair.arms[side];
+        let tension = linear.dot(linear).mul_add(arm.dot(arm), held.dot(held)).sqrt() * batch.articulated.get(simd);
+        scatter_quads(
+            simd,
+            &mut out[side],
+            linear.extend(splat(simd, 0.0)),
+            torque.add_cross(arm, linear).extend(tension),
+        );
+        arm.store(&mut placed.arms[side]);
+    }
+    scatter(simd, &mut placed.by_joint[0], pair.arms[0], pair.arms[1]);
+}
+
+/// Stores the linear (0) or the angular (1) locks of a batch with these `bits`.
+#[inline(always)]
+fn place<S: Simd>(
+    simd: S,
+    (placed, bits, group): (&mut PlacedRows, u32, usize),
+    ([x, y, z], values): ([Wide3<S>; 3], Wide3<S>),
+    [locked, impulses]: [&[Row; 3]; 2],
+) {
+    if bits >> (LOCKED as usize + 4 * group) & AXIS_BITS == 0 {
+        return;
+    }
+    let (locked, parts) = (Wide3::get(simd, locked), &mut placed.by_joint[1 + 3 * group..]);
+    scatter(simd, &mut parts[0], values.times(locked), Wide3::get(simd, impulses));
+    // Three linear locks use the world's axes.
+    if group == 1 || bits & FRAMED != 0 {
+        scatter(simd, &mut parts[1], x * locked.x, y * locked.y);
+        scatter(simd, &mut parts[2], z * locked.z, Wide3::zero(simd));
+    }
+}
+
+/// Adds the articulations' solutions for the joints from index `first` on.
+#[inline(always)]
+pub fn add_changes<S: Simd>(
+    simd: S,
+    (articulations, first): (&Articulations, usize),
+    placed: &PlacedRows,
+    (batch, angular): (&mut LinearRows, &mut AngularRows),
+    out: &mut BodyImpulses,
+) {
+    let (mut total, count) = ([Wide3::zero(simd); 2], if batch.rows[0] >> LOCKED & ANGLE_BITS == 0 { 1 } else { 2 });
+    let groups = [(&mut batch.impulses, &mut batch.impulse), (&mut angular.impulses, &mut angular.impulse)];
+    for (group, (locks, sum)) in groups.into_iter().enumerate().take(count) {
+        let lanes = std::array::from_fn(|i| (first + i) as u32);
+        let [change, in_world] = gather_rows(simd, &lanes, |index| articulations.change(index, group));
+        total[group] = Wide3::split(in_world).0;
+        (Wide3::get(simd, locks) + Wide3::split(change).0).store(locks);
+        (Wide3::get(simd, sum) + total[group]).store(sum);
+    }
+    let (mut more, [a, b]) = (BodyImpulses::default(), &placed.arms);
+    apply_at(simd, [Wide3::get(simd, a), Wide3::get(simd, b)], total[0], total[1], &mut more);
+    for (row, more) in out.as_flattened_mut().iter_mut().zip(more.as_flattened()) {
+        row.set(row.get(simd) + more.get(simd));
+    }
+}
+
+#[inline(always)]
+pub fn world_axes<S: Simd>(simd: S) -> [Wide3<S>; 3] {
+    let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
+    [Wide3::new(one, zero, zero), Wide3::new(zero, one, zero), Wide3::new(zero, zero, one)]
 }
 
 #[inline(always)]
@@ -163,7 +254,8 @@ fn solve_ball<S: Simd>(simd: S, h: f32, pair: &BodyPair<S>, batch: &mut LinearRo
     }
     let factor = Factor::new(simd, mobility, mobility.diagonal, Wide3::get(simd, &batch.locked), batch.floor.get(simd));
     let change = factor.solve(pair.relative()[0].add_scaled(pair.gap, splat(simd, BAUMGARTE * SOFTNESS / h)));
-    ((Wide3::get(simd, &batch.impulses) - change) * splat(simd, 1.0 / (1.0 + SOFTNESS))).store(&mut batch.impulses);
+    let (old, is_own) = (Wide3::get(simd, &batch.impulses), batch.articulated.get(simd).simd_eq(0.0));
+    ((old - change) * splat(simd, 1.0 / (1.0 + SOFTNESS))).or(is_own, old).store(&mut batch.impulses);
 }
 
 /// Computes the coordinates. Linear axes that rotate with the first body extend its arm to the second anchor.
@@ -174,11 +266,11 @@ fn coordinates_of<S: Simd>(
     batch: &LinearRows,
     angular: &mut AngularRows,
 ) -> [Coordinates<S>; 2] {
-    let (zero, one, framed) = (splat(simd, 0.0), splat(simd, 1.0), angular.framed.get(simd));
+    let (zero, framed) = (splat(simd, 0.0), angular.framed.get(simd));
     let first = pair.turns[0] * Turn::get(simd, &angular.frames[0]);
     let turn = first.conjugate() * (pair.turns[1] * Turn::get(simd, &angular.frames[1]));
     let axes = first.axes(simd);
-    let mut rows = [Wide3::new(one, zero, zero), Wide3::new(zero, one, zero), Wide3::new(zero, zero, one)];
+    let mut rows = world_axes(simd);
     for i in 0..3 {
         rows[i] = axes[i].or(framed.simd_gt(zero), rows[i]);
     }
@@ -271,16 +363,18 @@ fn solve<S: Simd>(
     // Softness applies to the joint's total impulse, so a load on a motor or a limit does not pull the anchors apart.
     let mut rates = [relative[0].along(rows[0]), relative[1].along(rows[1])];
     let mut applied = block.times(total);
-    let mut excess = rates;
+    // An articulation's locks are only held here, so that the limits and motors do not feel their load.
+    let (mut excess, is_own) = (rates, batch.articulated.get(simd).simd_eq(0.0));
     for i in 0..2 {
         let softened = rates[i].add_scaled(applied[i], splat(simd, SOFTNESS));
-        excess[i] = softened.add_scaled(coordinates[i].values, splat(simd, BAUMGARTE * SOFTNESS / h))
-            * splat(simd, 1.0 / (1.0 + SOFTNESS));
+        let corrected = softened.add_scaled(coordinates[i].values, splat(simd, BAUMGARTE * SOFTNESS / h));
+        excess[i] = (corrected * splat(simd, 1.0 / (1.0 + SOFTNESS))).or(is_own, rates[i]);
     }
     let mut taken = locks.solve(excess);
     let slowed = block.times(taken);
+    let held = if batch.has_articulated() { block.times(locks.solve(applied)) } else { slowed };
     for i in 0..2 {
-        (rates[i], applied[i]) = (rates[i] - slowed[i], applied[i] - slowed[i]);
+        (rates[i], applied[i]) = (rates[i] - slowed[i], applied[i] - slowed[i].or(is_own, held[i]));
     }
 
     let active = (batch.rows[0] >> LIMITED | batch.rows[0] >> MOTORED) & COORDINATE_BITS;

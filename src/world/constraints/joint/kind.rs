@@ -38,12 +38,14 @@ impl Kind for Joints {
         for slot in registry.constraints.joints.of_body(body).filter(|_| has_new_mass).collect::<Vec<_>>() {
             let joint = registry.model.constraints.joints[slot as usize];
             registry.write_joint(slot, Joint { revision: joint.revision.wrapping_add(1), ..joint });
+            registry.constraints.joints.stale_articulations = true;
         }
         false
     }
 
     fn save(writer: &mut Writer, Registry { constraints, model, .. }: &Registry, motion: &Motion) {
-        let Joints { entries, free, ends: _, once_breakable: _, retired: _, stale_welds: _ } = &constraints.joints;
+        let Joints { entries, free, ends: _, once_breakable: _, retired: _, stale_welds: _, stale_articulations: _ } =
+            &constraints.joints;
         writer.list(entries.iter().zip(&model.constraints.joints).enumerate(), |writer, (slot, (entry, joint))| {
             let cached = motion.caches.joints.get(slot).filter(|cached| cached.generation == joint.generation);
             writer.put(&entry.as_ref().map(|JointEntry { bodies, desc }| SavedJoint {

@@ -1,6 +1,6 @@
 //! The joints' handles and descriptions, kept in sync with the model.
 
-use crate::state::{Joint, NONE, slots::Slots, weld};
+use crate::state::{Joint, NONE, articulations, slots::Slots, weld};
 use crate::world::{constraints::joint_changed, registry::Registry};
 use crate::{BodyHandle, Error, JointDesc, JointHandle, Result};
 use bytemuck::Zeroable;
@@ -19,6 +19,8 @@ pub struct Joints {
     pub retired: BTreeMap<JointHandle, (JointEntry, u64)>,
     /// The weld groups are out of date, because a weld or a welded body changed.
     pub stale_welds: bool,
+    /// The articulations are out of date, because a joint's locks or the kind of its bodies changed.
+    pub stale_articulations: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -95,7 +97,9 @@ impl Registry {
     }
 
     pub(super) fn write_joint(&mut self, slot: u32, new: Joint) -> bool {
-        let old = std::mem::replace(&mut self.model.constraints.joints[slot as usize], new);
+        let record = &mut self.model.constraints.joints[slot as usize];
+        let new = Joint { articulated: record.articulated, ..new };
+        let old = std::mem::replace(record, new);
         if new != old {
             let count = &mut self.model.features.breakable;
             *count = *count + usize::from(new.is_breakable()) - usize::from(old.is_breakable());
@@ -103,6 +107,7 @@ impl Registry {
                 self.constraints.joints.once_breakable.set(slot, true);
             }
             self.constraints.joints.stale_welds |= old.is_weld() || new.is_weld();
+            self.constraints.joints.stale_articulations |= (old.locks(), old.bodies()) != (new.locks(), new.bodies());
             self.changes.constraints.joints.push(slot);
             joint_changed(self, slot);
         }
@@ -113,7 +118,23 @@ impl Registry {
         if std::mem::take(&mut self.constraints.joints.stale_welds) {
             self.model.members = weld::members(&self.model.bodies, &self.model.constraints.joints);
             self.model.welded = weld::inverse_masses(&self.model.bodies, &self.model.members);
-            self.changes.members = true;
+            (self.changes.members, self.constraints.joints.stale_articulations) = (true, true);
+        }
+    }
+
+    /// The welds must be up to date.
+    pub fn update_articulations(&mut self) {
+        if !std::mem::take(&mut self.constraints.joints.stale_articulations) {
+            return;
+        }
+        (self.model.articulations, self.changes.articulations) = (articulations(&self.model), true);
+        let mut flags = vec![0; self.model.constraints.joints.len()];
+        self.model.articulations.iter().flat_map(|it| &it.joints).for_each(|&slot| flags[slot as usize] = 1);
+        for ((slot, joint), flag) in (0..).zip(&mut self.model.constraints.joints).zip(flags) {
+            self.changes
+                .constraints
+                .joints
+                .extend((std::mem::replace(&mut joint.articulated, flag) != flag).then_some(slot));
         }
     }
 }

@@ -1,0 +1,206 @@
+// Solves the locked rows of each articulation together, with one workgroup for each. The CPU version,
+// `src/cpu/constraints/joint/articulation.rs`, gives the reasons. `src/gpu/constraints/articulation.rs` writes the programs.
+//
+// An articulation's quads in `articulation_cells` are its cells, a cell for each node's right-hand side, and its nodes.
+
+// A joint's three linear rows or its three angular rows.
+struct Node {
+    // The world-space Jacobian rows, which are zero for an axis that is not locked.
+    rows: mat3x3f,
+    arm_a: vec3f,
+    arm_b: vec3f,
+    // The solver bodies. `NONE` never moves.
+    bodies: vec2u,
+    is_angular: bool,
+}
+
+// The index of the articulation's first quad in `articulation_cells`, and of its first node there.
+var<private> first_cell: u32;
+var<private> first_node: u32;
+var<workgroup> is_any_awake: atomic<u32>;
+
+fn matrix_at(at: u32) -> mat3x3f {
+    return mat3x3f(floats(articulation_cells_mut[at]).xyz, floats(articulation_cells_mut[at + 1u]).xyz, floats(articulation_cells_mut[at + 2u]).xyz);
+}
+
+fn store_matrix(at: u32, m: mat3x3f, tag: u32) {
+    articulation_cells_mut[at] = tagged(m[0], tag);
+    articulation_cells_mut[at + 1u] = tagged(m[1], 0u);
+    articulation_cells_mut[at + 2u] = tagged(m[2], 0u);
+}
+
+fn cell_at(cell: u32) -> u32 {
+    return first_cell + cell * CELL_QUADS;
+}
+
+fn node_of(number: u32) -> Node {
+    let at = first_node + number * NODE_QUADS;
+    let a = articulation_cells_mut[at + 3u];
+    let b = articulation_cells_mut[at + 4u];
+    return Node(matrix_at(at), floats(a).xyz, floats(b).xyz, vec2u(a.w, b.w), articulation_cells_mut[at].w != 0u);
+}
+
+fn store_node(number: u32, node: Node) {
+    let at = first_node + number * NODE_QUADS;
+    store_matrix(at, node.rows, u32(node.is_angular));
+    articulation_cells_mut[at + 3u] = tagged(node.arm_a, node.bodies.x);
+    articulation_cells_mut[at + 4u] = tagged(node.arm_b, node.bodies.y);
+}
+
+fn solve_pivot(m: mat3x3f, given: mat3x3f) -> mat3x3f {
+    let own = upper(m);
+    let factors = factor(own, own.diagonal, vec3f(1.0), 0.0);
+    return mat3x3f(solve_factor(factors, given[0]), solve_factor(factors, given[1]), solve_factor(factors, given[2]));
+}
+
+// The angular Jacobian of one side, without its sign.
+fn lever_of(node: Node, is_b: bool) -> mat3x3f {
+    if node.is_angular {
+        return node.rows;
+    }
+    return crossed(select(node.arm_a, node.arm_b, is_b), node.rows);
+}
+
+// The change of a node's velocities from a unit impulse on each row of another.
+fn node_coupling(node: Node, other: Node) -> mat3x3f {
+    var cell = mat3x3f();
+    var masses = vec3f();
+    for (var sides = 0u; sides < 4u; sides++) {
+        let is_b = vec2(sides >= 2u, sides % 2u == 1u);
+        let body = select(node.bodies.x, node.bodies.y, is_b.x);
+        if body != NONE && body == select(other.bodies.x, other.bodies.y, is_b.y) {
+            let sign = select(-1.0, 1.0, is_b.x == is_b.y);
+            cell += transpose(lever_of(node, is_b.x)) * (tensed_inertia_of(body) * lever_of(other, is_b.y)) * sign;
+            masses += solver_bodies[body_at(body, INVERSE_MASS)].xyz * sign;
+        }
+    }
+    masses *= f32(!node.is_angular && !other.is_angular);
+    return cell + transpose(node.rows) * mat3x3f(other.rows[0] * masses, other.rows[1] * masses, other.rows[2] * masses);
+}
+
+// A body's inverse inertia, with the extra moment that its tension needs.
+fn tensed_inertia_of(body: u32) -> mat3x3f {
+    let own = full(inverse_inertia_of(body));
+    if published[body].tension > 0.0 {
+        return solve_pivot(AXES_OF_WORLD + own * published[body].tension, own);
+    }
+    return own;
+}
+
+// A body's inverse mass, ignoring locked axes, or the trace of its inverse inertia.
+fn mobility_of(body: u32, is_angular: bool) -> f32 {
+    if body == NONE {
+        return 0.0;
+    }
+    return select(solver_bodies[body_at(body, INVERSE_MASS)].w, dot(upper(tensed_inertia_of(body)).diagonal, vec3f(1.0)), is_angular);
+}
+
+// Fills a node, its diagonal cell and its right-hand side. `planned` is its quad of the program.
+fn place_node(number: u32, side: u32, slot: u32, planned: vec4u) {
+    var node = Node(mat3x3f(), vec3f(), vec3f(), vec2u(NONE), planned.x != 0u);
+    var cell = mat3x3f();
+    var excess = vec3f();
+    if any(joint_rows_mut[slot].body_impulses != vec2u(NONE)) {
+        atomicStore(&is_any_awake, 1u);
+        let bits = joint_rows_mut[slot].rows;
+        let now = joint_pose_of(slot, bits);
+        node.arm_a = now.a.arm;
+        node.arm_b = now.b.arm;
+        node.bodies = vec2u(joint_rows_mut[slot].body_a, joint_rows_mut[slot].body_b);
+        var own = now.lengths;
+        var rate = anchor_velocity(now.a, now.b);
+        if node.is_angular {
+            own = now.angles;
+            rate = now.b.velocity.angular - now.a.velocity.angular;
+        } else if is_ball(bits) {
+            own = Coordinates(AXES_OF_WORLD, vec4f(now.gap, 0.0), vec3f());
+        }
+        let locked = ones_of(bits >> (LOCKED + 4u * planned.x)).xyz;
+        node.rows = mat3x3f(own.rows[0] * locked.x, own.rows[1] * locked.y, own.rows[2] * locked.z);
+        cell = node_coupling(node, node);
+        let diagonal = upper(cell).diagonal;
+        let most = largest(diagonal);
+        let impulse = joint_rows_mut[slot].limits[planned.x].xyz * locked;
+        let correction = BAUMGARTE * SOFTNESS * params.substeps_per_second;
+        let softness = SOFTNESS / (1.0 + SOFTNESS * most * length(impulse) / (correction * ARTICULATION_GAP));
+        let compliance = most * (softness + select(MIN_PIVOT, LOOP_SOFTNESS, planned.y != 0u));
+        // A row that locked axes keep from moving is made so soft that it takes no impulse.
+        let unlocked = mobility_of(node.bodies.x, node.is_angular) + mobility_of(node.bodies.y, node.is_angular);
+        let moves = diagonal > vec3f(MIN_PIVOT * unlocked);
+        let compliances = select(vec3f(unlocked), vec3f(compliance), moves);
+        excess = select(vec3f(), rate * node.rows + own.values.xyz * correction, moves) + impulse * compliances;
+        cell += full(Symmetric(compliances, vec3f()));
+    }
+    store_node(number, node);
+    store_matrix(cell_at(number), cell, 0u);
+    store_matrix(cell_at(side), mat3x3f(excess, vec3f(), vec3f()), 0u);
+}
+
+fn run_update(cells: vec4u) {
+    var left = matrix_at(cell_at(cells.y));
+    if cells.w < BACKWARD {
+        left = transpose(left);
+    }
+    let solved = solve_pivot(matrix_at(cell_at(cells.w % BACKWARD)), matrix_at(cell_at(cells.z)));
+    store_matrix(cell_at(cells.x), matrix_at(cell_at(cells.x)) - left * solved, 0u);
+}
+
+fn add_to_row(row: u32, linear: vec3f, angular: vec3f) {
+    if row != NONE {
+        body_impulses_mut[row].linear += linear;
+        body_impulses_mut[row].angular += angular;
+    }
+}
+
+// Adds a node's solution to its joint's impulses.
+fn apply_node(number: u32, side: u32, slot: u32) {
+    let node = node_of(number);
+    let change = -solve_pivot(matrix_at(cell_at(number)), matrix_at(cell_at(side)))[0];
+    let linear = node.rows * change * f32(!node.is_angular);
+    let angular = node.rows * change * f32(node.is_angular);
+    joint_rows_mut[slot].limits[u32(node.is_angular)] += vec4f(change, 0.0);
+    joint_rows_mut[slot].impulse += linear;
+    joint_rows_mut[slot].angular_impulse += angular;
+    let sides = joint_rows_mut[slot].body_impulses;
+    add_to_row(sides.x, -linear, -(angular + cross(node.arm_a, linear)));
+    add_to_row(sides.y, linear, angular + cross(node.arm_b, linear));
+}
+
+@compute @workgroup_size(ARTICULATION_THREADS)
+fn solve_articulations(group: Group, @builtin(local_invocation_index) thread: u32) {
+    if status.edges == 0u || number_of(group) >= params.articulations {
+        return;
+    }
+    let offsets = articulations[number_of(group)];
+    let counts = articulations[offsets.x];
+    let nodes = offsets.x + 1u;
+    first_cell = offsets.z;
+    first_node = cell_at(counts.y + counts.x);
+    if thread == 0u {
+        atomicStore(&is_any_awake, 0u);
+    }
+    workgroupBarrier();
+    for (var node = thread; node < counts.x; node += ARTICULATION_THREADS) {
+        place_node(node, counts.y + node, articulations[offsets.y + node].x, articulations[nodes + node]);
+    }
+    storageBarrier();
+    workgroupBarrier();
+    let has_work = atomicLoad(&is_any_awake) != 0u;
+    for (var cell = counts.x + thread; has_work && cell < counts.y; cell += ARTICULATION_THREADS) {
+        let pair = articulations[nodes + counts.x + cell];
+        store_matrix(cell_at(cell), node_coupling(node_of(pair.x), node_of(pair.y)), 0u);
+    }
+    storageBarrier();
+    for (var number = 0u; number < counts.z; number++) {
+        let updates = articulations[nodes + counts.x + counts.y + number];
+        if has_work && thread < updates.y {
+            run_update(articulations[updates.x + thread]);
+        }
+        storageBarrier();
+    }
+    for (var node = thread; has_work && node < counts.x; node += ARTICULATION_THREADS) {
+        for (var own = node; own < node + articulations[nodes + node].z; own++) {
+            apply_node(own, counts.y + own, articulations[offsets.y + node].x);
+        }
+    }
+}

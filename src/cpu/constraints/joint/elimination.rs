@@ -1,0 +1,220 @@
+//! Assembles and solves the matrix of a batch of articulations, by block `L·D·Lᵀ` elimination.
+
+use super::{batch::PlacedRows, block::Factor, solve::world_axes};
+use crate::cpu::solver::{bodies::Bodies, bodies::gather_rows, substeps::with_extra_moment};
+use crate::cpu::{Step, constraints::edge::JointEdge};
+use crate::simd::{LANES, Row, Symmetric, Wide3, gather, scatter, splat};
+use crate::state::*;
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::prelude::*;
+
+/// A 3 x 3 matrix, by columns.
+pub type Cell = [[Row; 3]; 3];
+type Matrix<S> = [Wide3<S>; 3];
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Node {
+    /// The world-space Jacobian rows.
+    rows: Cell,
+    /// For each body: the torque of a unit impulse on each row, and the spin that it gives.
+    levers: [Cell; 2],
+    spins: [Cell; 2],
+    inverse_masses: [[Row; 3]; 2],
+    /// The solver indices, which are exact as floats.
+    bodies: [Row; 2],
+    /// The velocity to remove. The solve turns it into the impulse that does so.
+    excess: [Row; 3],
+}
+
+/// What the solve reads.
+#[derive(Clone, Copy)]
+pub struct Inputs<'a> {
+    pub step: Step<'a>,
+    pub edges: &'a [JointEdge],
+    pub placed: &'a [PlacedRows],
+    pub bodies: &'a Bodies,
+}
+
+/// Writes each node's change of impulse, and that change in world space. `edges` has each node's joints.
+#[inline(always)]
+pub fn solve<S: Simd>(
+    simd: S,
+    inputs: Inputs<'_>,
+    plan: &Plan,
+    edges: &[[u32; LANES]],
+    (nodes, cells): (&mut [Node], &mut [Cell]),
+    changes: &mut [[Row; LANES]],
+) {
+    for (number, planned) in plan.nodes.iter().enumerate() {
+        store(nodes[number].place(simd, inputs, planned, &edges[number]), &mut cells[number]);
+    }
+    for (cell, pair) in cells.iter_mut().zip(&plan.cells).skip(plan.nodes.len()) {
+        let [first, second] = pair.map(|it| (&nodes[it as usize], &plan.nodes[it as usize]));
+        store(coupling(simd, first, second), cell);
+    }
+    let mut targets = plan.updates.iter();
+    for (number, planned) in plan.nodes.iter().enumerate() {
+        let pivot = factor(simd, get(simd, &cells[number]));
+        let share = pivot.solve(Wide3::get(simd, &nodes[number].excess));
+        share.store(&mut nodes[number].excess);
+        for second in planned.later.clone().rev() {
+            let (right, excess) = (get(simd, &cells[second]), &mut nodes[plan.cells[second][1] as usize].excess);
+            (Wide3::get(simd, excess) - share.along(right)).store(excess);
+            let solved = [pivot.solve(right[0]), pivot.solve(right[1]), pivot.solve(right[2])];
+            for (first, &target) in (planned.later.start..second + 1).zip(&mut targets) {
+                let left = get(simd, &cells[first]);
+                for (column, solved) in cells[target as usize].iter_mut().zip(solved) {
+                    (Wide3::get(simd, column) - solved.along(left)).store(column);
+                }
+            }
+            store(solved, &mut cells[second]);
+        }
+    }
+    for (number, planned) in plan.nodes.iter().enumerate().rev() {
+        let mut impulse = Wide3::get(simd, &nodes[number].excess);
+        for cell in planned.later.clone() {
+            let later = Wide3::get(simd, &nodes[plan.cells[cell][1] as usize].excess);
+            impulse = impulse - later.out_of(get(simd, &cells[cell]));
+        }
+        impulse.store(&mut nodes[number].excess);
+        let in_world = if planned.is_ball { impulse } else { impulse.out_of(get(simd, &nodes[number].rows)) };
+        scatter(simd, &mut changes[number], -impulse, -in_world);
+    }
+}
+
+impl Node {
+    /// Fills the node from the joints at these indices in `Joints::edges`. Returns its diagonal cell.
+    #[inline(always)]
+    fn place<S: Simd>(&mut self, simd: S, inputs: Inputs<'_>, planned: &PlanNode, joints: &[u32; LANES]) -> Matrix<S> {
+        let (Inputs { step, edges, placed, bodies }, group) = (inputs, usize::from(planned.is_angular));
+        // A lane with no awake joint reads zeros, and has no bodies to move.
+        let (mut indices, mut own) = ([[0; LANES]; 2], [(&[[Row([0.0; LANES]); LANES]; 7], 0); LANES]);
+        for (i, joint) in joints.iter().map(|&joint| joint as usize).enumerate() {
+            if let Some(JointEdge { refs, .. }) = edges.get(joint) {
+                own[i] = (&placed[joint / LANES].by_joint, joint % LANES);
+                (indices[0][i], indices[1][i]) = (refs[0].index, refs[1].index);
+            }
+        }
+        let (own, lanes) = (&own, std::array::from_fn(|i| i as u32));
+        let part = |part: usize| move |i: usize| &own[i].0[part][own[i].1];
+        let (mut rows, mut arms) = (world_axes(simd), [Wide3::zero(simd); 2]);
+        if !planned.is_ball {
+            let ([x, y], [z, _]) =
+                (vectors(simd, &lanes, part(2 + 3 * group)), vectors(simd, &lanes, part(3 + 3 * group)));
+            rows = [x, y, z];
+            store(rows, &mut self.rows);
+        }
+        if !planned.is_angular {
+            arms = vectors(simd, &lanes, part(0));
+        }
+        let (mut rate, mut unlocked) = (Wide3::zero(simd), splat(simd, 0.0));
+        for (side, indices) in indices.iter().enumerate() {
+            let sign = splat(simd, [-1.0, 1.0][side]);
+            let [linear, angular] = gather_rows(simd, indices, |index| &bodies.published.as_flattened()[index]);
+            let [diagonal, off] =
+                vectors(simd, indices, |index| &bodies.rotations[index / LANES].bearings[1][index % LANES]);
+            let ((spin, extra), mut inertia) = (Wide3::split(angular), Symmetric { diagonal, off });
+            if extra.simd_gt(0.0).any_true() {
+                let ([x, y, z], ratio) = (world_axes(simd), with_extra_moment(simd, inertia, extra));
+                inertia = symmetric([ratio.solve(inertia * x), ratio.solve(inertia * y), ratio.solve(inertia * z)]);
+            }
+            let mut levers = [rows[0] * sign, rows[1] * sign, rows[2] * sign];
+            if planned.is_angular {
+                rate = rate.add_scaled(spin, sign);
+                unlocked += inertia.diagonal.x + inertia.diagonal.y + inertia.diagonal.z;
+            } else {
+                let mut mobility = [&bodies.mobility[0][0]; LANES];
+                for (mobility, &index) in mobility.iter_mut().zip(indices) {
+                    *mobility = &bodies.mobility.as_flattened()[index as usize];
+                }
+                let (by_axis, whole) = Wide3::split(gather(simd, &mobility, 0));
+                by_axis.store(&mut self.inverse_masses[side]);
+                rate = rate.add_scaled(Wide3::split(linear).0.add_cross(spin, arms[side]), sign);
+                levers = [arms[side].cross(levers[0]), arms[side].cross(levers[1]), arms[side].cross(levers[2])];
+                unlocked += whole;
+            }
+            store(levers, &mut self.levers[side]);
+            store([inertia * levers[0], inertia * levers[1], inertia * levers[2]], &mut self.spins[side]);
+            self.bodies[side] = Row(indices.map(|index| index as f32));
+        }
+        let mut cell = coupling(simd, (self, planned), (self, planned));
+        let [error, impulse] = vectors(simd, &lanes, part(1 + 3 * group));
+        let (most, correction) = (cell[0].x.max(cell[1].y).max(cell[2].z), BAUMGARTE * SOFTNESS / step.substep());
+        let load = most * impulse.dot(impulse).sqrt() * (SOFTNESS / (correction * ARTICULATION_GAP));
+        let least = if planned.is_in_loop { LOOP_SOFTNESS } else { MIN_PIVOT };
+        let compliance = most * (splat(simd, SOFTNESS) / (load + 1.0) + least);
+        let error = rate.along(rows).add_scaled(error, splat(simd, correction));
+        let [x, y, z] = &mut cell;
+        let axes = [(&mut x.x, error.x, impulse.x), (&mut y.y, error.y, impulse.y), (&mut z.z, error.z, impulse.z)];
+        for ((diagonal, error, impulse), excess) in axes.into_iter().zip(&mut self.excess) {
+            // A row that locked axes keep from moving is made so soft that it takes no impulse.
+            let moves = diagonal.simd_gt(unlocked * MIN_PIVOT);
+            let compliance = moves.select(compliance, unlocked);
+            excess.set(moves.select(error, splat(simd, 0.0)) + impulse * compliance);
+            *diagonal += compliance;
+        }
+        cell
+    }
+}
+
+/// The change of a node's velocities from a unit impulse on each row of another.
+#[inline(always)]
+fn coupling<S: Simd>(simd: S, (node, planned): (&Node, &PlanNode), (other, its): (&Node, &PlanNode)) -> Matrix<S> {
+    let (mut cell, mut masses) = ([Wide3::zero(simd); 3], Wide3::zero(simd));
+    let are_linear = !planned.is_angular && !its.is_angular;
+    for (side, other_side) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
+        let body = node.bodies[side].get(simd);
+        let is_shared = body.simd_eq(other.bodies[other_side].get(simd)) & body.simd_gt(0.0);
+        if !is_shared.any_true() {
+            continue;
+        }
+        let levers = get(simd, &node.levers[side]);
+        for (column, spin) in cell.iter_mut().zip(&other.spins[other_side]) {
+            *column = (*column + Wide3::get(simd, spin).along(levers)).or(is_shared, *column);
+        }
+        if are_linear {
+            let own = Wide3::get(simd, &node.inverse_masses[side]);
+            masses = if side == other_side { masses + own } else { masses - own }.or(is_shared, masses);
+        }
+    }
+    if are_linear && planned.is_ball && its.is_ball {
+        (cell[0].x, cell[1].y, cell[2].z) = (cell[0].x + masses.x, cell[1].y + masses.y, cell[2].z + masses.z);
+    } else if are_linear {
+        let rows = if planned.is_ball { world_axes(simd) } else { get(simd, &node.rows) };
+        let columns = if its.is_ball { world_axes(simd) } else { get(simd, &other.rows) };
+        for (column, direction) in cell.iter_mut().zip(columns) {
+            *column = *column + direction.times(masses).along(rows);
+        }
+    }
+    cell
+}
+
+/// Gathers the two vectors of a `Row` for each lane.
+#[inline(always)]
+fn vectors<'a, S: Simd>(simd: S, indices: &[u32; LANES], row: impl Fn(usize) -> &'a Row) -> [Wide3<S>; 2] {
+    let [first, second] = gather_rows(simd, indices, row);
+    [Wide3::split(first).0, Wide3::split(second).0]
+}
+
+#[inline(always)]
+fn symmetric<S: Simd>([x, y, z]: Matrix<S>) -> Symmetric<S> {
+    Symmetric { diagonal: Wide3::new(x.x, y.y, z.z), off: Wide3::new(z.y, z.x, y.x) }
+}
+
+#[inline(always)]
+fn factor<S: Simd>(simd: S, cell: Matrix<S>) -> Factor<S> {
+    Factor::whole(simd, symmetric(cell))
+}
+
+#[inline(always)]
+fn get<S: Simd>(simd: S, [x, y, z]: &Cell) -> Matrix<S> {
+    [Wide3::get(simd, x), Wide3::get(simd, y), Wide3::get(simd, z)]
+}
+
+#[inline(always)]
+fn store<S: Simd>(matrix: Matrix<S>, cell: &mut Cell) {
+    for (column, rows) in matrix.into_iter().zip(cell) {
+        column.store(rows);
+    }
+}
