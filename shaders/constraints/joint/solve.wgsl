@@ -165,7 +165,7 @@ fn solve_joint(slot: u32, a: JointBody, b: JointBody, lengths: Coordinates, angl
     var rates = Six(anchor_velocity(a, b) * lengths.rows, (b.velocity.angular - a.velocity.angular) * angles.rows);
     var applied = block_times(block, joint_total(slot, lengths, angles));
     let bias = Six(lengths.values.xyz, angles.values.xyz) * (BAUMGARTE * SOFTNESS * params.substeps_per_second);
-    // An articulation's locks are only held here, so that the limits and motors do not feel their load.
+    // An articulation's locks keep their impulses here. They are held without softness, so that no motor feels their load.
     let own = f32(joint_rows_mut[slot].articulated == 0u);
     var taken = solve_locks(locks, (rates + (applied * SOFTNESS + bias) * own) * (1.0 / (1.0 + SOFTNESS * own)));
     rates -= block_times(block, taken);
@@ -192,7 +192,7 @@ fn solve_joint(slot: u32, a: JointBody, b: JointBody, lengths: Coordinates, angl
         rates += response * change;
         applied += response * change;
     }
-    if solves {
+    if solves && joint_rows_mut[slot].articulated == 0u {
         joint_rows_mut[slot].limits[0] -= vec4f(taken[0], 0.0);
         joint_rows_mut[slot].limits[1] -= vec4f(taken[1], 0.0);
     }

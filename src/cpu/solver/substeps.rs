@@ -9,7 +9,7 @@ use super::{cache_tiles::part, gyroscopic::Rotations};
 use crate::cpu::constraints::{self, joint::block::Factor};
 use crate::cpu::{Step, islands::graph::Graph};
 use crate::simd::{LANES, Row, Symmetric, Wide, Wide3, scatter_quads, splat};
-use crate::state::{Publish, TINY};
+use crate::state::{Publish, TENSION_INERTIA, TINY};
 use fearless_simd::{dispatch, prelude::*};
 use rayon::prelude::*;
 use std::ops::Range;
@@ -76,7 +76,12 @@ fn advance<S: Simd>(
     let mut parts = [sums[0].times(Wide3::get(simd, &batch.inverse_mass)), inertia * sums[1]];
     let mut extra = splat(simd, 0.0);
     if rotations.is_some() {
-        (parts[1], extra) = under_tension(simd, inertia, tension * h, parts[1]);
+        (parts[1], extra) = under_tension(
+            simd,
+            inertia,
+            tension * (TENSION_INERTIA * h),
+            [Wide3::get(simd, &batch.velocity[1]), parts[1]],
+        );
     }
     if let Some(rotations) = rotations
         && let Some(gyroscopic) = rotations.gyroscopic(simd, h, batch, parts[1])
@@ -102,16 +107,22 @@ fn advance<S: Simd>(
 }
 
 /// A link under tension is a torsion spring, which a substep can integrate only with the `needed` moment of inertia.
-/// Returns the change of spin with any extra moment, and that moment.
+/// Returns the change of spin with any extra moment, and that moment. The moment brings no momentum of its own, as in an
+/// implicit step of that spring. If it did, each peak of the tension would add energy.
 #[inline(always)]
-fn under_tension<S: Simd>(simd: S, inverse: Symmetric<S>, needed: Wide<S>, spin: Wide3<S>) -> (Wide3<S>, Wide<S>) {
+fn under_tension<S: Simd>(
+    simd: S,
+    inverse: Symmetric<S>,
+    needed: Wide<S>,
+    [spin, change]: [Wide3<S>; 2],
+) -> (Wide3<S>, Wide<S>) {
     let (zero, one, trace) =
         (splat(simd, 0.0), splat(simd, 1.0), inverse.diagonal.x + inverse.diagonal.y + inverse.diagonal.z);
     if !(needed * trace).simd_gt(one).any_true() {
-        return (spin, zero);
+        return (change, zero);
     }
     let extra = (needed - one / trace.max(splat(simd, TINY))).max(zero);
-    (with_extra_moment(simd, inverse, extra).solve(spin), extra)
+    (with_extra_moment(simd, inverse, extra).solve(change - inverse * spin * extra), extra)
 }
 
 /// The factors whose solve turns a change of spin into that of a body with an `extra` moment about every axis.

@@ -12,8 +12,9 @@ use std::sync::Arc;
 const MAX_JOINTS: usize = 1024;
 /// The most nodes that a node may be coupled to when it is eliminated. Its cost goes as the square of this count.
 const MAX_COUPLED: usize = 32;
-/// The most cell updates for each node, on average. A chain takes under 3, and a net of 5 x 5 balls about 30.
-const MAX_UPDATES: usize = 48;
+/// The most cell updates for each node, on average, in a structure with loops. A chain takes under 3. This keeps out nets,
+/// which would take twenty times as long, and which spread their loads well enough without.
+const MAX_UPDATES: usize = 20;
 
 constants! {
     /// An articulation's joint yields like any other under a light load, but hardens so as to open by no more than this,
@@ -21,6 +22,8 @@ constants! {
     ARTICULATION_GAP: f32 = 1e-4;
     /// The softness that is left in a joint of a closed loop. It bounds the forces in a loop that does not fit.
     LOOP_SOFTNESS: f32 = 2e-4;
+    /// A link's least moment of inertia, over `h·Σ(impulse·arm)`. At 1, a rope that snaps taut stretches four times as far.
+    TENSION_INERTIA: f32 = 2.0;
 }
 
 #[derive(Debug, Clone)]
@@ -169,7 +172,8 @@ impl Plan {
         }
         let counts = || plan.nodes.iter().map(|node| node.later.len());
         let updates: usize = counts().map(|count| count * (count + 1) / 2).sum();
-        if counts().any(|count| count > MAX_COUPLED) || updates > MAX_UPDATES * plan.nodes.len() {
+        let is_net = edges.iter().any(|edge| edge.is_in_loop) && updates > MAX_UPDATES * plan.nodes.len();
+        if is_net || counts().any(|count| count > MAX_COUPLED) {
             return None;
         }
         let numbers: HashMap<_, _> = plan.cells.iter().copied().zip(0..).collect();

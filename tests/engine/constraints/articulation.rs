@@ -104,7 +104,7 @@ on_both! {
             let start = energy(&world);
             for _ in 0..120 {
                 run(&mut world, 1);
-                assert!(energy(&world) < start && world.body(ball).unwrap().position.length() < 3.35, "{:?}", world.body(ball));
+                assert!(energy(&world) < start && world.body(ball).unwrap().position.length() < 3.28, "{:?}", world.body(ball));
             }
         }
     }
@@ -177,6 +177,22 @@ on_both! {
         }
     }
 
+    fn hinged_boxes_do_not_rebound_from_a_wall(backend) {
+        for (count, speed, phase) in [(2, 3.0, 0.1), (5, 3.0, 0.5), (5, 10.0, 0.9), (5, 30.0, 0.3), (10, 10.0, 0.7)] {
+            let (mut world, mut last) = (weightless(backend), None);
+            add(&mut world, BodyDesc::fixed(Shape::cuboid(1.0, 20.0, 20.0)).position([1.4 + speed * STEP * (1.0 + phase), 0.0, 0.0]));
+            for x in (0..count).map(|i| -i as f32) {
+                let link = add(&mut world, BodyDesc::dynamic(Shape::cuboid(0.4, 0.3, 0.3)).position(Vec3::X * x).linear_velocity(Vec3::X * speed));
+                if let Some(last) = last.replace(link) {
+                    world.add_joint(last, link, JointDesc::hinge([x + 0.5, 0.0, 0.0], Vec3::Y)).unwrap();
+                }
+            }
+            let before = momentum(&world).0.x;
+            run(&mut world, 30);
+            assert_near!(momentum(&world).0.x / before, 0.0, 0.1);
+        }
+    }
+
     fn edits_and_breaks_change_the_structure(backend) {
         let mut world = restless(backend);
         let ball = add_rope(&mut world, Vec3::ZERO, 10, [0.1, 200.0]);
@@ -194,11 +210,28 @@ on_both! {
     }
 }
 
+/// Batches hold articulations of one build, and joints of any kind.
+#[test]
+fn an_articulation_moves_alike_whatever_shares_its_batches() {
+    let ends = [0, 11].map(|others| {
+        let mut world = restless(&Backend::cpu());
+        let ball = add_rope(&mut world, Vec3::ZERO, 5, [0.1, 75.0]);
+        world.set_linear_velocity(ball, Vec3::X).unwrap();
+        for i in 1..=others {
+            add_rope(&mut world, Vec3::Z * i as f32, 5, [i as f32, 1.0]);
+        }
+        add_tree(&mut world, &mut Rng::with_seed(others), Vec3::ZERO);
+        run(&mut world, 30);
+        world.body(ball).unwrap().position
+    });
+    assert_near!(ends[0], ends[1], 1e-5);
+}
+
 #[cfg(feature = "gpu")]
 fn cross_check(gpu: &Backend) -> Option<String> {
     let (mut rng, mut world) = (Rng::with_seed(5), restless(gpu));
     (0..5).for_each(|_| add_tree(&mut world, &mut rng, Vec3::Y));
-    add_bridge(&mut world, false);
+    add_bridge(&mut world, true);
     let ball = add_rope(&mut world, Vec3::Z * 3.0, 10, [0.1, 75.0]);
     world.set_linear_velocity(ball, Vec3::X).unwrap();
     run(&mut world, 10);
@@ -211,7 +244,7 @@ fn the_back_ends_agree_and_planted_faults_are_caught() {
     assert_eq!(cross_check(&gpu()), None);
     for (right, fault) in [
         ("cells.w < BACKWARD", "true"),
-        ("sum.tension * params.substep", "0.0"),
+        ("sum.tension * (TENSION_INERTIA * params.substep)", "0.0"),
         ("MIN_PIVOT, LOOP_SOFTNESS", "MIN_PIVOT, 0.01"),
     ] {
         let wrong = gpu().edit_shaders(|wgsl| wgsl.replace(right, fault)).unwrap();

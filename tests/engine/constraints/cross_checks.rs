@@ -168,5 +168,7 @@ fn driving_sends_only_inputs_and_never_waits() {
     assert_eq!(world.stats().waits, waits);
     world.wait().unwrap();
     let stats = world.stats();
-    assert!(stats.bytes_uploaded < 200 * 60 && stats.bytes_read_back < 1024 && stats.dispatches <= 150, "{stats:?}");
+    // The chains are articulations, which add two dispatches to each substep.
+    let dispatches = stats.dispatches - 2 * world.settings().substeps;
+    assert!(stats.bytes_uploaded < 200 * 60 && stats.bytes_read_back < 1024 && dispatches <= 150, "{stats:?}");
 }

@@ -102,6 +102,6 @@ on_both! {
     fn slope_30(backend) { assert!(measure(backend, "slope:30", 600).drift <= 0.037e-3) }
     fn slope_35(backend) { assert_near!(measure(backend, "slope:35", 600).drift, 32.981, 0.028) }
     fn chain_20(backend) { assert!(measure(backend, "chain:20", 600).gap <= 0.022) }
-    fn heavychain_20(backend) { assert!(measure(backend, "heavychain:20", 600).gap <= 0.048) }
+    fn heavychain_20(backend) { assert!(measure(backend, "heavychain:20", 600).gap <= 0.015) }
     fn chain_100(backend) { assert!(measure(backend, "chain:100", 600).gap <= 0.088) }
 }

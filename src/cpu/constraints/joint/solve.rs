@@ -363,7 +363,7 @@ fn solve<S: Simd>(
     // Softness applies to the joint's total impulse, so a load on a motor or a limit does not pull the anchors apart.
     let mut rates = [relative[0].along(rows[0]), relative[1].along(rows[1])];
     let mut applied = block.times(total);
-    // An articulation's locks are only held here, so that the limits and motors do not feel their load.
+    // An articulation's locks keep their impulses here. They are held without softness, so that no motor feels their load.
     let (mut excess, is_own) = (rates, batch.articulated.get(simd).simd_eq(0.0));
     for i in 0..2 {
         let softened = rates[i].add_scaled(applied[i], splat(simd, SOFTNESS));
@@ -405,8 +405,9 @@ fn solve<S: Simd>(
         (taken[1], turned, gained) =
             (taken[1].add_scaled(back, change), turned.add_scaled(net, change), gained.add_scaled(response, change));
     }
-    (Wide3::get(simd, &batch.impulses) - taken[0] - turned.out_of(locks.taken)).store(&mut batch.impulses);
-    (Wide3::get(simd, &angular.impulses) - taken[1]).store(&mut angular.impulses);
+    let old = [Wide3::get(simd, &batch.impulses), Wide3::get(simd, &angular.impulses)];
+    (old[0] - taken[0] - turned.out_of(locks.taken)).or(is_own, old[0]).store(&mut batch.impulses);
+    (old[1] - taken[1]).or(is_own, old[1]).store(&mut angular.impulses);
 }
 
 /// Solves a coordinate's motor and then its limit, so that the limit wins. Returns the change of their impulses.
