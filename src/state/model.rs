@@ -77,7 +77,9 @@ pub struct Changes {
 impl Model {
     pub fn bytes(&self) -> u64 {
         let records = bytes_of(&self.bodies) + bytes_of(&self.colliders) + bytes_of(&self.shapes);
-        let constraints = self.constraints.bytes() + bytes_of(&self.members);
+        let constraints = self.constraints.bytes()
+            + bytes_of(&self.members)
+            + self.articulations.iter().map(Articulation::bytes).sum::<u64>();
         records + constraints + self.statics.bytes() + self.geometry.quads() * size_of::<glam::UVec4>() as u64
     }
 

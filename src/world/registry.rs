@@ -159,6 +159,7 @@ impl Registry {
         let solid = pieces.iter().filter(|(index, _)| !desc.colliders[*index as usize].sensor);
         let (before, body) = (self.model.bodies[slot as usize], Body::new(&desc, mass, solid.map(|(_, piece)| piece)));
         let body = Body { jointed: before.jointed, ..body };
+        self.constraints.joints.stale_articulations |= body.jointed != 0 && body.kind != before.kind;
         if before != body {
             self.write_body(slot, body);
         }

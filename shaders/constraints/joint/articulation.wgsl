@@ -87,12 +87,13 @@ fn tensed_inertia_of(body: u32) -> mat3x3f {
     return own;
 }
 
-// A body's inverse mass, ignoring locked axes, or the trace of its inverse inertia.
+// A body's inverse mass, ignoring locked axes, or the trace of its inverse inertia if it has a locked rotation.
 fn mobility_of(body: u32, is_angular: bool) -> f32 {
     if body == NONE {
         return 0.0;
     }
-    return select(solver_bodies[body_at(body, INVERSE_MASS)].w, dot(upper(tensed_inertia_of(body)).diagonal, vec3f(1.0)), is_angular);
+    let diagonal = upper(tensed_inertia_of(body)).diagonal;
+    return select(solver_bodies[body_at(body, INVERSE_MASS)].w, dot(diagonal, vec3f(f32(smallest(diagonal) == 0.0))), is_angular);
 }
 
 // Fills a node, its diagonal cell and its right-hand side. `planned` is its quad of the program.
@@ -199,7 +200,8 @@ fn solve_articulations(group: Group, @builtin(local_invocation_index) thread: u3
         storageBarrier();
     }
     for (var node = thread; has_work && node < counts.x; node += ARTICULATION_THREADS) {
-        for (var own = node; own < node + articulations[nodes + node].z; own++) {
+        let end = node + articulations[nodes + node].z;
+        for (var own = node; own < end; own++) {
             apply_node(own, counts.y + own, articulations[offsets.y + node].x);
         }
     }

@@ -76,7 +76,7 @@ fn rounds_of(plan: &Plan) -> Vec<Vec<UVec4>> {
         let round =
             earliest + rounds[earliest..].iter().take_while(|it| it.len() == ARTICULATION_THREADS as usize).count();
         rounds.resize(rounds.len().max(round + 1), Vec::new());
-        rounds[round].push(UVec4::from(cells) | UVec4::W * flag);
+        rounds[round].push(UVec4::from(cells) + UVec4::W * flag);
         ready[cells[0] as usize] = round + 1;
     };
     let mut targets = plan.updates.iter();

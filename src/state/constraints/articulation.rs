@@ -3,6 +3,7 @@
 //! The host finds them, and plans each elimination. A *node* is a joint's three linear rows or its three angular rows. A
 //! *cell* is a 3 x 3 block of the matrix `K`, which couples two nodes if their joints share a body.
 
+use crate::memory::bytes_of;
 use crate::state::{AXIS_BITS, Joint, LOCKED, Model, NONE};
 use crate::wgsl::constants;
 use std::collections::{BTreeSet, HashMap};
@@ -12,6 +13,8 @@ use std::sync::Arc;
 const MAX_JOINTS: usize = 1024;
 /// The most nodes that a node may be coupled to when it is eliminated. Its cost goes as the square of this count.
 const MAX_COUPLED: usize = 32;
+/// The most cell updates in any articulation. The longest chain of hinges takes half as many.
+const MAX_WORK: usize = 48 * 1024;
 /// The most cell updates for each node, on average, in a structure with loops. A chain takes under 3. This keeps out nets,
 /// which would take twenty times as long, and which spread their loads well enough without.
 const MAX_UPDATES: usize = 20;
@@ -63,6 +66,14 @@ struct Edge {
     bodies: [u32; 2],
     locks: [u32; 2],
     is_in_loop: bool,
+}
+
+impl Articulation {
+    /// Its own bytes, and its share of its plan's.
+    pub fn bytes(&self) -> u64 {
+        let plan = bytes_of(&self.plan.nodes) + bytes_of(&self.plan.cells) + bytes_of(&self.plan.updates);
+        bytes_of(&self.joints) + plan / Arc::strong_count(&self.plan) as u64
+    }
 }
 
 impl Joint {
@@ -173,7 +184,7 @@ impl Plan {
         let counts = || plan.nodes.iter().map(|node| node.later.len());
         let updates: usize = counts().map(|count| count * (count + 1) / 2).sum();
         let is_net = edges.iter().any(|edge| edge.is_in_loop) && updates > MAX_UPDATES * plan.nodes.len();
-        if is_net || counts().any(|count| count > MAX_COUPLED) {
+        if is_net || updates > MAX_WORK || counts().any(|count| count > MAX_COUPLED) {
             return None;
         }
         let numbers: HashMap<_, _> = plan.cells.iter().copied().zip(0..).collect();

@@ -122,6 +122,16 @@ on_both! {
         }
     }
 
+    fn a_wire_on_a_hinge_stays_level(backend) {
+        let mut world = restless(backend);
+        let post = add(&mut world, BodyDesc::dynamic(cube()));
+        let wire = add(&mut world, BodyDesc::dynamic(Shape::cuboid(2.0, 0.001, 0.001)).position([2.5, 0.0, 0.0]));
+        world.add_joint(None, post, JointDesc::hinge(Vec3::ZERO, Vec3::Y)).unwrap();
+        world.add_joint(post, wire, JointDesc::hinge([0.5, 0.0, 0.0], Vec3::Y)).unwrap();
+        run(&mut world, 30);
+        assert_near!(world.body(wire).unwrap().position.y, 0.0, 2e-3);
+    }
+
     fn a_bridge_keeps_its_sag_and_opens_no_joint_under_a_load(backend) {
         for has_hinges in [false, true] {
             let mut world = restless(backend);

@@ -58,7 +58,7 @@ on_both! {
         add(&mut world, BodyDesc::fixed(ColliderDesc::new(Shape::Plane).friction(0.6)));
         let cylinders = [(0.1, 0.3), (0.3, 0.05), (0.007, 0.025), (0.05, 0.05)].map(|(radius, half)| (Shape::cylinder(radius, half), radius));
         for (shape, radius) in cylinders.into_iter().chain([(Shape::capsule(0.1, 0.3), 0.1)]) {
-            for speed in [100.0, 250.0, 400.0, 600.0, 950.0].map(|spin| spin * radius) {
+            for speed in [35.0, 85.0, 100.0, 250.0, 400.0, 600.0, 950.0].map(|spin| spin * radius) {
                 let body = BodyDesc::dynamic(shape.clone()).rotation(Quat::from_rotation_x(FRAC_PI_2));
                 let body = body.position([-150.0, radius, 2.0 * rollers.len() as f32]).linear_velocity(speed * Vec3::X);
                 rollers.push((add(&mut world, body.angular_velocity([0.001, 0.002, -speed / radius])), radius));

@@ -132,7 +132,7 @@ on_both! {
             let end = chain(&mut world, &loaded(load));
             strayed(&mut world, &[end])
         };
-        sweep(backend, "a load on ten links, m", &[10.0, 100.0], &[1e3, 1e4], 0.08, stretch);
+        sweep(backend, "a load on ten links, m", &[10.0, 100.0, 1e3, 1e4], &[1e5, 1e6], 0.002, stretch);
     }
 
     fn distances(backend) {

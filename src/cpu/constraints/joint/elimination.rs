@@ -122,7 +122,9 @@ impl Node {
             let mut levers = [rows[0] * sign, rows[1] * sign, rows[2] * sign];
             if planned.is_angular {
                 rate = rate.add_scaled(spin, sign);
-                unlocked += inertia.diagonal.x + inertia.diagonal.y + inertia.diagonal.z;
+                // Only a body with a locked axis counts, since a wire's own moments differ as much.
+                let Wide3 { x, y, z } = inertia.diagonal;
+                unlocked += x.min(y).min(z).simd_eq(0.0).select(x + y + z, splat(simd, 0.0));
             } else {
                 let mut mobility = [&bodies.mobility[0][0]; LANES];
                 for (mobility, &index) in mobility.iter_mut().zip(indices) {

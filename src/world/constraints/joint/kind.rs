@@ -38,7 +38,6 @@ impl Kind for Joints {
         for slot in registry.constraints.joints.of_body(body).filter(|_| has_new_mass).collect::<Vec<_>>() {
             let joint = registry.model.constraints.joints[slot as usize];
             registry.write_joint(slot, Joint { revision: joint.revision.wrapping_add(1), ..joint });
-            registry.constraints.joints.stale_articulations = true;
         }
         false
     }

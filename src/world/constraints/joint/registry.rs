@@ -107,7 +107,8 @@ impl Registry {
                 self.constraints.joints.once_breakable.set(slot, true);
             }
             self.constraints.joints.stale_welds |= old.is_weld() || new.is_weld();
-            self.constraints.joints.stale_articulations |= (old.locks(), old.bodies()) != (new.locks(), new.bodies());
+            let [before, after] = [old, new].map(|it| (it.locks() != [0; 2]).then(|| (it.locks(), it.bodies())));
+            self.constraints.joints.stale_articulations |= before != after;
             self.changes.constraints.joints.push(slot);
             joint_changed(self, slot);
         }
