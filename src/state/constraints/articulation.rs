@@ -23,8 +23,11 @@ constants! {
     /// An articulation's joint yields like any other under a light load, but hardens so as to open by no more than this,
     /// in m or rad. If it were always hard, rounding would strain a closed loop.
     ARTICULATION_GAP: f32 = 1e-4;
-    /// The softness that is left in a joint of a closed loop. It bounds the forces in a loop that does not fit.
+    /// The softness that is left in a joint of a closed loop, and what it gains for each m and each rad of error, up to
+    /// an ordinary joint's. So a loop that does not fit yields, and its forces stay bounded.
     LOOP_SOFTNESS: f32 = 2e-4;
+    LOOP_YIELD: f32 = 0.5;
+    LOOP_ANGLE_YIELD: f32 = 5.0;
     /// A link's least moment of inertia, over `h·Σ(impulse·arm)`. At 1, a rope that snaps taut stretches four times as far.
     TENSION_INERTIA: f32 = 2.0;
 }

@@ -153,6 +153,19 @@ on_both! {
         }
     }
 
+    fn a_door_whose_hinges_are_out_of_true_still_swings(backend) {
+        for (shift, tilt) in [(0.001, 0.0), (0.01, 0.0), (0.0, 0.001), (0.0, 0.05), (0.01, 0.05)] {
+            let mut world = restless(backend);
+            let door = BodyDesc::dynamic(Shape::cuboid(0.5, 1.0, 0.02)).mass(20.0).position([0.5, 0.0, 0.0]);
+            let door = add(&mut world, door.angular_velocity(Vec3::Y).linear_velocity([0.0, 0.0, -0.5]));
+            let frames = [JointFrame::along([shift, 0.8 + shift, 0.0], [tilt, 1.0, 0.0]), JointFrame::along([-0.5, 0.8, 0.0], Vec3::Y)];
+            world.add_joint(None, door, JointDesc::hinge([0.0, -0.8, 0.0], Vec3::Y)).unwrap();
+            world.add_joint(None, door, JointDesc::hinge(Vec3::ZERO, Vec3::Y).local(frames[0], frames[1])).unwrap();
+            run(&mut world, 30);
+            assert_near!(world.body(door).unwrap().angular_velocity.y, 1.0, 0.3);
+        }
+    }
+
     fn a_driven_slider_crank_follows_its_geometry_at_speed(backend) {
         let (radius, length, mut world) = (0.1, 0.4, weightless(backend));
         let part = |half: f32, x: f32, mass| BodyDesc::dynamic(ColliderDesc::new(Shape::cuboid(half, 0.02, 0.02)).mask(0)).mass(mass).position([x, 0.0, 0.0]);
@@ -205,14 +218,14 @@ on_both! {
 
     fn edits_and_breaks_change_the_structure(backend) {
         let mut world = restless(backend);
-        let ball = add_rope(&mut world, Vec3::ZERO, 10, [0.1, 200.0]);
+        let ball = add_rope(&mut world, Vec3::ZERO, 10, [0.1, 50.0]);
         let joints: Vec<_> = world.joints().collect();
-        let other = add_rope(&mut world, Vec3::X, 10, [0.1, 200.0]);
+        let other = add_rope(&mut world, Vec3::X, 10, [0.1, 50.0]);
         run(&mut world, 5);
         let tie = world.add_joint(ball, other, JointDesc::weld([0.5, -3.25, 0.0])).unwrap();
         assert!(widest_gap_in(&mut world, 10) < 1e-3);
         world.remove_joint(tie).unwrap();
-        let weak = world.joint(joints[5]).unwrap().clone().breaks_at(500.0, f32::INFINITY);
+        let weak = world.joint(joints[5]).unwrap().clone().breaks_at(100.0, f32::INFINITY);
         world.set_joint(joints[5], weak).unwrap();
         run(&mut world, 30);
         assert_near!(world.body(ball).unwrap().linear_velocity.y, -29.0 * G * STEP, G * STEP);
@@ -255,7 +268,7 @@ fn the_back_ends_agree_and_planted_faults_are_caught() {
     for (right, fault) in [
         ("cells.w < BACKWARD", "true"),
         ("sum.tension * (TENSION_INERTIA * params.substep)", "0.0"),
-        ("MIN_PIVOT, LOOP_SOFTNESS", "MIN_PIVOT, 0.01"),
+        ("MIN_PIVOT, in_loop", "MIN_PIVOT, 0.01"),
     ] {
         let wrong = gpu().edit_shaders(|wgsl| wgsl.replace(right, fault)).unwrap();
         assert!(cross_check(&wrong).is_some(), "{right}");

@@ -144,7 +144,10 @@ impl Node {
         let [error, impulse] = vectors(simd, &lanes, part(1 + 3 * group));
         let (most, correction) = (cell[0].x.max(cell[1].y).max(cell[2].z), BAUMGARTE * SOFTNESS / step.substep());
         let load = most * impulse.dot(impulse).sqrt() * (SOFTNESS / (correction * ARTICULATION_GAP));
-        let least = if planned.is_in_loop { LOOP_SOFTNESS } else { MIN_PIVOT };
+        let mut least = splat(simd, MIN_PIVOT);
+        if planned.is_in_loop {
+            least = error.dot(error).sqrt().mul_add([LOOP_YIELD, LOOP_ANGLE_YIELD][group], LOOP_SOFTNESS).min(SOFTNESS);
+        }
         let compliance = most * (splat(simd, SOFTNESS) / (load + 1.0) + least);
         let error = rate.along(rows).add_scaled(error, splat(simd, correction));
         let [x, y, z] = &mut cell;
