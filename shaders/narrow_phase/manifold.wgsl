@@ -232,10 +232,16 @@ fn meet(kind: u32, placed_pair: ptr<function, PlacedPair>) -> bool {
         if touch.separation - max(closing, 0.0) * (1.0 - now.time) > start.reach.pad {
             return false;
         }
-        if touch.separation < start.reach.margin || closing <= 0.0 || now.time >= 1.0 {
+        // Where a round shape grazes an edge, the normal swings far within the last margin.
+        var near = start.reach.margin;
+        let grazes = closing < HEAD_ON * length(start.travel) && touch.separation < min(near, closing * (1.0 - now.time));
+        if grazes && now.a.radius + now.b.radius > 0.0 && !has_face(now.a, touch.normal) && !has_face(now.b, -touch.normal) {
+            near *= TIE_TOLERANCE;
+        }
+        if touch.separation < near || closing <= 0.0 || now.time >= 1.0 {
             break;
         }
-        now = advanced(start, min(now.time + (touch.separation - 0.5 * start.reach.margin) / closing, 1.0));
+        now = advanced(start, min(now.time + (touch.separation - 0.5 * near) / closing, 1.0));
         if swaps {
             now.a.position = start.a.position;
             now.b.position = start.b.position + start.travel * now.time;

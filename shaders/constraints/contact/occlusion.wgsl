@@ -89,7 +89,8 @@ fn overhang_of(back: Obstacle, front: Obstacle) -> f32 {
 
 // Whether `back` is met near the points of `front`, and stays behind their plane for the whole step.
 fn is_behind(back: Obstacle, front: Obstacle) -> bool {
-    if overhang_of(back, front) > max(colliders[back.collider].inner, colliders[back.collider].rolling_radius) + colliders[back.collider].margin {
+    let reach = max(colliders[back.collider].inner, sqrt(2.0) * colliders[back.collider].rolling_radius);
+    if overhang_of(back, front) > reach + colliders[back.collider].margin {
         return false;
     }
     let swing = swing_of(side_at(back.slot), velocities[back.body]);

@@ -97,7 +97,9 @@ fn box_round(cuboid: Placed, ball: Placed, reach: Reach) -> bool {
     let travel = into_box * reach.travel;
     let closing = -dot(travel, normal);
     if outside && !is_loaded(reach, cuboid.axes * normal) && closing > 0.0 && closing < HEAD_ON * length(travel) {
-        let min_distance = ball.radius - LINEAR_SLOP * min(reach.margin, ball.radius);
+        // A grazed face has the right normal, and may be all that keeps the body off the next edge.
+        let slop = select(0.0, LINEAR_SLOP, largest(abs(normal)) < 1.0 - PARALLEL);
+        let min_distance = ball.radius - slop * min(reach.margin, ball.radius);
         if skims(core, low, high, travel, vec3f(0.0, axis_gap.w, -closing), min_distance, tie) {
             return false;
         }

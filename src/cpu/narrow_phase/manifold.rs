@@ -230,10 +230,16 @@ impl<'a> Pair<'a> {
             if touch.separation - closing.max(0.0) * (1.0 - time) > pad {
                 return None;
             }
-            if touch.separation < self.margin || closing <= 0.0 || time >= 1.0 {
+            // Where a round shape grazes an edge, the normal swings far within the last margin.
+            let swings = || {
+                let grazes = closing < HEAD_ON * distance && touch.separation < closing * (1.0 - time);
+                grazes && a.radius + b.radius > 0.0 && !a.has_face(touch.normal) && !b.has_face(-touch.normal)
+            };
+            let near = if touch.separation < margin && swings() { TIE_TOLERANCE * margin } else { margin };
+            if touch.separation < near || closing <= 0.0 || time >= 1.0 {
                 break;
             }
-            time = (time + (touch.separation - 0.5 * self.margin) / closing).min(1.0);
+            time = (time + (touch.separation - 0.5 * near) / closing).min(1.0);
             (a.position, reach.travel) = (start - travel * time, travel * (1.0 - time));
             touch = shapes::touch(&a, b, tri.as_ref(), &reach)?;
         }

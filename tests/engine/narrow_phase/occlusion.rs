@@ -24,8 +24,8 @@ fn add_row(world: &mut World, kind: usize, z: f32) {
     world.add_bodies((-4..5).map(|x| tile.clone().position([x as f32 + 0.5, -half.y, z]))).unwrap();
 }
 
-/// Bodies of each shape that land at 45 degrees about the seam at x = 0. They pass through each other.
-fn add_shots(world: &mut World, radius: f32, speed: f32, z: f32) -> Vec<BodyHandle> {
+/// Bodies of each shape that land about the seam at x = 0. They pass through each other.
+fn add_shots(world: &mut World, radius: f32, speed: f32, slope: f32, z: f32) -> Vec<BodyHandle> {
     let shapes = [
         Shape::sphere(radius),
         Shape::cylinder(radius, radius),
@@ -33,7 +33,7 @@ fn add_shots(world: &mut World, radius: f32, speed: f32, z: f32) -> Vec<BodyHand
         Shape::capsule(0.5 * radius, 0.5 * radius),
     ];
     let shots = (0..40).map(|i| {
-        let (velocity, phase) = (vec3(speed, -speed, 0.0), (0.37 * i as f32).fract());
+        let (velocity, phase) = (vec3(speed, -slope * speed, 0.0), (0.37 * i as f32).fract());
         let start = vec3(radius * (0.05 * i as f32 - 1.6), radius, z) - velocity * STEP * (1.0 + phase);
         let collider = slick(shapes[i % 4].clone()).layers(2).mask(!2);
         BodyDesc::dynamic(collider).mass(1.0).position(start).linear_velocity(velocity)
@@ -85,17 +85,19 @@ on_both! {
     }
 
     fn a_landing_at_a_seam_keeps_its_speed_along_the_floor(backend) {
-        for (radius, speed) in [(0.03, 3.0), (0.25, 3.0), (0.25, 10.0), (0.25, 30.0), (1.5, 10.0)] {
+        let steep = [(0.03, 3.0), (0.25, 3.0), (0.25, 10.0), (0.25, 30.0), (1.5, 10.0)].map(|it| (it, 1.0));
+        let shallow = [(0.05, 10.0), (0.15, 30.0), (0.25, 10.0)].map(|it| (it, 0.2));
+        for ((radius, speed), slope) in steep.into_iter().chain(shallow) {
             let mut world = weightless(backend);
             let rows = [0, 1, 2, 3].map(|kind| {
                 add_row(&mut world, kind, 5.0 * kind as f32);
-                add_shots(&mut world, radius, speed, 5.0 * kind as f32)
+                add_shots(&mut world, radius, speed, slope, 5.0 * kind as f32)
             });
             run(&mut world, 6);
             for (kind, shots) in rows.into_iter().enumerate() {
                 for (i, state) in shots.into_iter().map(|shot| world.body(shot).unwrap()).enumerate() {
                     let (along, up) = (state.linear_velocity.x / speed, state.linear_velocity.y / speed);
-                    assert!((along - 1.0).abs() < 0.01 && up.abs() < 0.1 && state.position.y > 0.9 * radius, "row {kind}, shot {i} of {radius} m: {state:?}");
+                    assert!((along - 1.0).abs() < 0.01 && up.abs() < 0.1 && state.position.y > 0.9 * radius, "row {kind}, shot {i} of {radius} m at a slope of {slope}: {state:?}");
                 }
             }
         }
@@ -152,7 +154,7 @@ on_both! {
 fn cross_check(gpu: &Backend) -> Option<String> {
     let mut world = weightless(gpu);
     add_row(&mut world, 1, 0.0);
-    add_shots(&mut world, 0.25, 10.0, 0.0);
+    add_shots(&mut world, 0.25, 10.0, 1.0, 0.0);
     let mut crates = World::on(gpu);
     add_crates_and_shots(&mut crates, 6.0);
     [world, crates].iter_mut().find_map(|world| crate::cross_checks::failure_in_any_step(world, 4))

@@ -8,7 +8,7 @@ use crate::cpu::narrow_phase::{Contacts, manifold::Pair, shapes::off_edge, side:
 use crate::cpu::{Lists, Step};
 use crate::state::*;
 use glam::{Vec2, Vec3A};
-use std::cell::LazyCell;
+use std::{cell::LazyCell, f32::consts::SQRT_2};
 
 /// What the search for hidden contacts reads.
 #[derive(Clone, Copy)]
@@ -114,7 +114,8 @@ impl<'a> Occlusion<'a> {
         let (own, normal) = (&self.step.model.colliders[back.collider() as usize], front.normal());
         let flat = |it: &Obstacle<'_>, point| it.arm(point).reject_from_normalized(normal);
         let edges = || (0..front.manifold.point_count()).flat_map(|start| (0..=start).map(move |end| (start, end)));
-        let reach = own.inner.max(own.rolling_radius) + own.margin;
+        // Four points on a rim may leave a quarter of it bare.
+        let reach = own.inner.max(SQRT_2 * own.rolling_radius) + own.margin;
         let is_near = |spot| edges().any(|(start, end)| off_edge(spot, flat(front, start), flat(front, end)) <= reach);
         if !(0..back.manifold.point_count()).all(|point| is_near(flat(back, point))) {
             return false;

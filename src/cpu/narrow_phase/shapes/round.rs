@@ -106,7 +106,9 @@ pub fn box_round(cuboid: &Placed, round: &Placed, reach: &Reach) -> Option<Touch
     let travel = into_box * reach.travel;
     let closing = -travel.dot(normal);
     if outside && !reach.is_loaded(cuboid.axes * normal) && closing > 0.0 && closing < HEAD_ON * travel.length() {
-        let min_distance = round.radius - LINEAR_SLOP * reach.margin.min(round.radius);
+        // A grazed face has the right normal, and may be all that keeps the body off the next edge.
+        let slop = if normal.abs().max_element() < 1.0 - PARALLEL { LINEAR_SLOP } else { 0.0 };
+        let min_distance = round.radius - slop * reach.margin.min(round.radius);
         if skims(&core, [low, high], travel, Vec3::new(0.0, distance, -closing), min_distance, tie) {
             return None;
         }
