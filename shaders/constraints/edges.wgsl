@@ -16,7 +16,7 @@ fn is_moved(body: u32) -> bool {
 // Lists an edge if a body is awake and dynamic, and neither is disabled. `runs` keeps its bodies awake.
 fn list_edge(edge: u32, ends: vec2u, runs: bool) {
     let is_live = (is_moved(ends.x) || is_moved(ends.y)) && !is_disabled(ends.x) && !is_disabled(ends.y);
-    edges_mut[edge] = JointEdge(select(vec2u(NONE), ends, is_live), u32(runs), 0u);
+    edges_mut[edge] = JointEdge(select(vec2u(NONE), ends, is_live), u32(runs), 0.0);
 }
 
 fn is_listed(edge: u32) -> bool {

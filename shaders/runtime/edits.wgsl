@@ -37,6 +37,8 @@ fn write_constraints(thread: Thread) {
             members_quads[index] = edits[at];
         } else if task.x == WRITE_ARTICULATIONS {
             articulations_quads[index] = edits[at];
+        } else if task.x == WRITE_SHARING_WELDS {
+            sharing_welds_quads[index] = edits[at];
         } else {
             write_record(task.x - WRITE_CONSTRAINTS, index, edits[at]);
         }

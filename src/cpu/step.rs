@@ -77,7 +77,7 @@ impl Cpu {
         constraints.collide(step, motion, pairs, &mut wake.requests);
         watch.done(Phase::Contacts);
         let mut changed = wake.run(step, motion, contacts);
-        welds.merge(step, motion, wake);
+        welds.merge(step, motion, wake, contacts);
         changed |= constraints.list(step, motion, wake, welds);
         watch.done(Phase::Wake);
         if changed {

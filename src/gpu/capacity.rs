@@ -1,6 +1,9 @@
 //! The buffers' capacities, and the policy for growing them.
 
-use super::constraints::{edge_count, persistent, weld::WeldGroup};
+use super::constraints::{
+    edge_count, persistent,
+    weld::{Share, WeldGroup},
+};
 use super::layout::{BODY_QUADS, DIGITS, HIGH_DEGREE, JOINTED_BODY_QUADS, OVERFLOW_WORDS, SORT_BYTES, Status, TILE};
 use crate::state::{Bounds, ByKind, Collider, ConstraintKind, Manifold};
 
@@ -52,6 +55,8 @@ pub struct Capacity {
     /// The slots of each persistent kind of constraint.
     pub slots: ByKind<u64>,
     pub members: u64,
+    /// The welds of the looped structures, and one more for each structure.
+    pub sharing_welds: u64,
     /// Quads of the articulations' programs, and of their cells.
     pub articulation_quads: u64,
     pub articulation_cells: u64,
@@ -85,6 +90,7 @@ impl Capacity {
                 of(buffers.map(|spec| spec.stride).fold(1, usize::max))
             }),
             members: of(size_of::<WeldGroup>()),
+            sharing_welds: of(size_of::<Share>()),
             articulation_quads: of(16),
             articulation_cells: of(16),
         }
@@ -140,7 +146,7 @@ impl Capacity {
         zipped! {
             bodies colliders statics geometry ignored moving_bodies moving_colliders edits pairs
             contacts manifolds high_degree chunked overflow_tasks extras turning bouncy members
-            articulation_quads articulation_cells
+            sharing_welds articulation_quads articulation_cells
         }
     }
 

@@ -4,7 +4,7 @@
 //! of its data. One thread runs each task, which copies quads into an array or applies one body's ops in order.
 
 use super::capacity::Capacity;
-use super::{constraints::articulation, layout::*};
+use super::{constraints::articulation, constraints::weld, layout::*};
 use crate::state::geometry::{append, encode as encode_shape};
 use crate::state::{Changes, ConstraintKind, Edit, Model, Push};
 use bytemuck::{Pod, bytes_of, cast, cast_slice};
@@ -63,14 +63,17 @@ impl Packer {
                 self.task(task, slot * quads.len() as u32, &quads[..1]);
             }
         }
+        let mut encoded = Capacity::default();
         if changes.members {
+            let sharing_welds = weld::encode(&model.looped_structures);
+            self.array(WRITE_SHARING_WELDS, 0, &sharing_welds, &[]);
+            encoded.sharing_welds = sharing_welds.len() as u64;
             self.array(WRITE_MEMBERS, 0, &quads_of(model.members.iter().copied()), &[]);
         }
-        let mut articulations = Capacity::default();
         if changes.articulations {
             let (quads, cells) = articulation::encode(&model.articulations);
             self.array(WRITE_ARTICULATIONS, 0, &quads, &[]);
-            (articulations.articulation_quads, articulations.articulation_cells) = (quads.len() as u64, cells);
+            (encoded.articulation_quads, encoded.articulation_cells) = (quads.len() as u64, cells);
         }
         if changes.statics {
             self.array(WRITE_STATICS, 0, cast_slice(&model.statics.places()), &[]);
@@ -97,7 +100,7 @@ impl Packer {
             members: model.members.len() as u64,
             moving_bodies: moving[0].len() as u64,
             moving_colliders: moving[1].len() as u64,
-            ..articulations
+            ..encoded
         };
         PackedModel { capacity, moving_lists }
     }

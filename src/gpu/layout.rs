@@ -102,8 +102,9 @@ constants! {
     WRITE_MOVING_COLLIDERS: u32 = 7;
     WRITE_MEMBERS: u32 = 8;
     WRITE_ARTICULATIONS: u32 = 9;
+    WRITE_SHARING_WELDS: u32 = 10;
     /// The task for a `ConstraintKind` is this plus the kind's index.
-    WRITE_CONSTRAINTS: u32 = 10;
+    WRITE_CONSTRAINTS: u32 = 11;
     /// The kinds of op in an `EDIT_MOTION` task.
     SET_POSITION: u32 = 0;
     SET_ROTATION: u32 = 1;
@@ -212,7 +213,7 @@ record! {
         /// Always zero, but opaque to the compiler: see `rounded` in `shaders/runtime/math.wgsl`.
         zero: u32,
         articulations: u32,
-        spare: u32,
+        looped_structures: u32,
     }
 
     /// The device's progress and counts. Only the capacity checks write it, and every step reads it back.
@@ -272,6 +273,7 @@ record! {
         bodies: UVec2,
         /// Whether the constraint keeps its bodies awake.
         runs: u32,
-        spare: u32,
+        /// Zero, unless a weld of a tree is solved as a joint in this step. Then it is its ballast, kg, or `TINY`.
+        released: f32,
     }
 }

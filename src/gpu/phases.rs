@@ -10,7 +10,7 @@ use super::jobs::{Job, Step};
 use super::layout::*;
 use super::source::Resource;
 use crate::Phase;
-use crate::state::{FeatureCounts, Publish, RESTITUTION_PASSES};
+use crate::state::{FeatureCounts, PUSH_HOPS, Publish, RESTITUTION_PASSES};
 
 /// A kernel, with the bindings that vary from dispatch to dispatch. This is the key of a cached bind group.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -148,6 +148,11 @@ impl Plan {
     fn wake(&mut self, sizes: &Sizes<'_>) {
         self.phase = Phase::Wake;
         self.stages(sizes, [Stage::Wake, Stage::List, Stage::Merge], 0);
+        if sizes.step.members > 0 && sizes.step.features.breakable > 0 {
+            self.stages(sizes, [Stage::Threats], 0);
+            (0..=PUSH_HOPS).for_each(|hop| self.stages(sizes, [Stage::Hop], hop));
+            self.stages(sizes, [Stage::Release, Stage::Merge], 0);
+        }
         let sort = Sort::new(Name::Solved, sizes.contacts, 0..1);
         self.each(sort.filled_by("list_constraints"), sizes.contacts);
         self.sort(&sort);

@@ -2,6 +2,7 @@
 
 use super::cars::crash;
 use super::crowd::crowd;
+use super::demolition::demolition;
 use super::hair::hair;
 use super::hanging::{chain, crane, net};
 use super::medley::medley;
@@ -38,6 +39,7 @@ pub const FAMILIES: &[Family] = &[
     family("crowd", 500, 100_000, crowd, "N characters walking over terrain, steps and crates"),
     family("net", 100, 1_000, net, "N x N balls on ball joints, hung by one edge and released level"),
     family("ragdolls", 200, 20_000, ragdolls, "N ragdolls falling down mesh stairs"),
+    family("demolition", 400, 10_000, demolition, "a welded building of N parts, brought down by a steel ball"),
     family("wreck", 2000, 100_000, wreck, "a tower of N bricks, and a wrecking ball on a chain"),
     family("traffic", 1000, 50_000, traffic, "N cars driving over terrain"),
     family("hair", 10_000, 100_000, hair, "N strands of 8 spring bones on the heads of dancing figures"),

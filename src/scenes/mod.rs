@@ -21,6 +21,7 @@
 mod cars;
 mod crowd;
 mod dancers;
+mod demolition;
 mod drivers;
 mod hair;
 mod hanging;

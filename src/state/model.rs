@@ -30,6 +30,7 @@ pub struct Model {
     pub ignored: BTreeSet<[u32; 3]>,
     pub constraints: Records,
     pub members: Vec<Member>,
+    pub looped_structures: Vec<LoopedStructure>,
     pub articulations: Vec<Articulation>,
     /// The inverse mass of each welded body's weld group, or zero if the group is anchored. Characters use it to push.
     pub welded: BTreeMap<u32, f32>,
@@ -79,6 +80,7 @@ impl Model {
         let records = bytes_of(&self.bodies) + bytes_of(&self.colliders) + bytes_of(&self.shapes);
         let constraints = self.constraints.bytes()
             + bytes_of(&self.members)
+            + self.looped_structures.iter().map(|it| bytes_of(&it.welds)).sum::<u64>()
             + self.articulations.iter().map(Articulation::bytes).sum::<u64>();
         records + constraints + self.statics.bytes() + self.geometry.quads() * size_of::<glam::UVec4>() as u64
     }

@@ -18,6 +18,8 @@ struct Node {
 var<private> first_cell: u32;
 var<private> first_node: u32;
 var<workgroup> is_any_awake: atomic<u32>;
+// The bits of the fraction of the solution at which the first joint breaks.
+var<workgroup> until_break: atomic<u32>;
 
 fn matrix_at(at: u32) -> mat3x3f {
     return mat3x3f(floats(articulation_cells_mut[at]).xyz, floats(articulation_cells_mut[at + 1u]).xyz, floats(articulation_cells_mut[at + 2u]).xyz);
@@ -101,7 +103,7 @@ fn place_node(number: u32, side: u32, slot: u32, planned: vec4u) {
     var node = Node(mat3x3f(), vec3f(), vec3f(), vec2u(NONE), planned.x != 0u);
     var cell = mat3x3f();
     var excess = vec3f();
-    if any(joint_rows_mut[slot].body_impulses != vec2u(NONE)) {
+    if any(joint_rows_mut[slot].body_impulses != vec2u(NONE)) && joint_rows_mut[slot].is_spent == 0u {
         atomicStore(&is_any_awake, 1u);
         let bits = joint_rows_mut[slot].rows;
         let now = joint_pose_of(slot, bits);
@@ -154,10 +156,22 @@ fn add_to_row(row: u32, linear: vec3f, angular: vec3f) {
     }
 }
 
+// Replaces a node's right-hand side with its solution, and finds how much of that its joint can pass on.
+fn finish_node(number: u32, side: u32, slot: u32) {
+    let node = node_of(number);
+    let change = -solve_pivot(matrix_at(cell_at(number)), matrix_at(cell_at(side)))[0];
+    articulation_cells_mut[cell_at(side)] = tagged(change, 0u);
+    if any(strength_of(slot) < vec2f(HUGE)) && any(node.bodies != vec2u(NONE)) {
+        let sum = select(joint_rows_mut[slot].impulse, joint_rows_mut[slot].angular_impulse, node.is_angular);
+        let part = allowed_part(select(budgets_of(slot).x, budgets_of(slot).y, node.is_angular), sum, node.rows * change);
+        atomicMin(&until_break, bitcast<u32>(abs(part)));
+    }
+}
+
 // Adds a node's solution to its joint's impulses.
 fn apply_node(number: u32, side: u32, slot: u32) {
     let node = node_of(number);
-    let change = -solve_pivot(matrix_at(cell_at(number)), matrix_at(cell_at(side)))[0];
+    let change = floats(articulation_cells_mut[cell_at(side)]).xyz * bitcast<f32>(atomicLoad(&until_break));
     let linear = node.rows * change * f32(!node.is_angular);
     let angular = node.rows * change * f32(node.is_angular);
     joint_rows_mut[slot].limits[u32(node.is_angular)] += vec4f(change, 0.0);
@@ -180,6 +194,7 @@ fn solve_articulations(group: Group, @builtin(local_invocation_index) thread: u3
     first_node = cell_at(counts.y + counts.x);
     if thread == 0u {
         atomicStore(&is_any_awake, 0u);
+        atomicStore(&until_break, bitcast<u32>(1.0f));
     }
     workgroupBarrier();
     for (var node = thread; node < counts.x; node += ARTICULATION_THREADS) {
@@ -200,6 +215,11 @@ fn solve_articulations(group: Group, @builtin(local_invocation_index) thread: u3
         }
         storageBarrier();
     }
+    for (var node = thread; has_work && node < counts.x; node += ARTICULATION_THREADS) {
+        finish_node(node, counts.y + node, articulations[offsets.y + node].x);
+    }
+    storageBarrier();
+    workgroupBarrier();
     for (var node = thread; has_work && node < counts.x; node += ARTICULATION_THREADS) {
         let end = node + articulations[nodes + node].z;
         for (var own = node; own < end; own++) {

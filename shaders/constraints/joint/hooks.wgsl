@@ -78,7 +78,12 @@ fn break_joints(thread: Thread) {
         return;
     }
     let cache = pending_joint_caches_mut[slot];
-    if length(cache.force) <= joints[slot].break_force && length(cache.torque) <= joints[slot].break_torque {
+    // A merged weld's reaction is its warm start, should it be solved as a joint in the next step.
+    if all(edge_rows(joint_edge(slot)) == vec2u(NONE)) {
+        let frame = compose(poses[joints[slot].body_b].rotation, joints[slot].frame_b);
+        pending_joint_caches_mut[slot].limits = array(vec4f(cache.force, 0.0), vec4f(rotate(conjugate(frame), cache.torque), 0.0));
+    }
+    if !any(vec2f(length(cache.force), length(cache.torque)) - cache.error > strength_of(slot)) {
         return;
     }
     pending_joint_caches_mut[slot].broken = 1u;

@@ -60,6 +60,7 @@ fn joint_cache_after(slot: u32, before: JointCache) -> JointCache {
     cache.motors = array(sanitize(joint.motors[0] * per_second), sanitize(joint.motors[1] * per_second));
     cache.force = sanitize(vec4f(joint.impulse / params.time_step, 0.0)).xyz;
     cache.torque = sanitize(vec4f(joint.angular_impulse / params.time_step, 0.0)).xyz;
+    cache.error = vec2f();
     let bits = joint.rows;
     if (bits & (1u << (LOCKED + 4u))) != 0u {
         cache.twist = 0.0;

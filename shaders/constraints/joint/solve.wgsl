@@ -97,9 +97,12 @@ fn joint_pass(slot: u32, solves: bool) {
             b = now.b;
         }
         impulse = in_world(now.lengths, now.angles, joint_total(slot, now.lengths, now.angles));
-        joint_rows_mut[slot].angular_impulse += impulse[1] * f32(solves);
     }
-    joint_rows_mut[slot].impulse += impulse[0] * f32(solves);
+    if solves {
+        impulse *= unbroken_part(slot, impulse);
+        joint_rows_mut[slot].impulse += impulse[0];
+        joint_rows_mut[slot].angular_impulse += impulse[1];
+    }
     var tensions = vec2f();
     if joint_rows_mut[slot].articulated == 0u {
         let effect = effect_of(slot, a, b, impulse);

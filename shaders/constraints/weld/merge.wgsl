@@ -44,7 +44,8 @@ fn carrier_of(body: u32, row: u32) -> vec4f {
 }
 
 fn is_merged(number: u32) -> bool {
-    return members[number].joint != NONE && is_listed(joint_edge(members[number].joint));
+    let slot = members[number].joint;
+    return slot != NONE && is_listed(joint_edge(slot)) && edges[joint_edge(slot)].released == 0.0;
 }
 
 // The next member of a weld group, or `end` after the last.
@@ -68,7 +69,11 @@ fn merge_welds(thread: Thread) {
     }
     let head = members[first];
     let is_based = is_merged(first);
-    if select(next_merged(first, head.end) == head.end, head.parent != NONE, is_based) {
+    var ballast = 0.0;
+    if head.joint != NONE {
+        ballast = edges[joint_edge(head.joint)].released;
+    }
+    if select(next_merged(first, head.end) == head.end && ballast <= TINY, head.parent != NONE, is_based) || body_refs_mut[head.body].tries == status.tries {
         return;
     }
     let origin = poses[head.body].position;
@@ -81,6 +86,11 @@ fn merge_welds(thread: Thread) {
     group.body.axes = IDENTITY;
     if !is_based {
         group = add_up(first, origin, center);
+        // Ballast adds inertia, but no weight.
+        let scale = max(ballast * group.body.inverse_mass, 1.0);
+        group.body.inverse_inertia /= scale;
+        group.body.inverse_mass /= scale;
+        group.body.gravity_scale /= scale;
     } else if head.base != NONE && bodies[head.base].kind == KINEMATIC {
         center = center_from(head.base, origin);
         group.velocity = spatial(velocities[head.base].linear, velocities[head.base].angular);
@@ -203,11 +213,11 @@ fn scatter_groups(thread: Thread) {
         frame = pose_of(head.base).rotation;
         lead += rounded(pose_of(head.base).position - pose.position) + rotate(frame, head.position);
     } else {
-        var moment = vec3f();
+        var sum = vec4f();
         for (var number = first; number < head.end; number = next_in_group(number, first)) {
-            moment += center_in_tree(members[number], head) / bodies[members[number].body].inverse_mass;
+            sum += vec4f(center_in_tree(members[number], head), 1.0) / bodies[members[number].body].inverse_mass;
         }
-        lead = -rotate(frame, moment * body_refs[head.body].inverse_mass);
+        lead = -rotate(frame, sum.xyz / sum.w);
     }
     for (var number = first; number < head.end; number = next_in_group(number, first)) {
         let member = members[number];

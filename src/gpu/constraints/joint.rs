@@ -8,7 +8,7 @@ pub const PART: Part = Part {
     kind: Some(Persistent { kind: ConstraintKind::Joint, name: "joint", edges: 1, shares_kernels: true }),
     shaders: shaders! {
         "constraints/joint/hooks" "constraints/joint/prepare" "constraints/joint/solve" "constraints/joint/block"
-        "constraints/joint/coordinates"
+        "constraints/joint/coordinates" "constraints/joint/budget"
     },
     constants: &[crate::state::joint::wgsl],
     records: layouts!(Joint JointCache JointRows),
@@ -51,7 +51,7 @@ record! {
         angular_impulse: Vec3,
         twist: f32,
         own_linear: Vec3,
-        spare: u32,
+        is_spent: u32,
         /// The effective masses that scale springs whose stiffness is given per unit mass.
         masses: [Vec4; 2],
     }

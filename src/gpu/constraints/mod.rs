@@ -48,6 +48,11 @@ pub enum Stage {
     Wake,
     List,
     Merge,
+    /// In a world with breakable welds: estimates the hits, in one dispatch for each hop, and merges again without the
+    /// welds that they threaten.
+    Threats,
+    Hop,
+    Release,
     Prepare,
     WarmStart,
     Solve,

@@ -2,11 +2,11 @@
 //!
 //! A joint has eight *coordinates*, in two quads: X, Y, Z and the distance; then the twist, two swings and the cone.
 
-use crate::state::{HUGE, NO_POINT, RIGID};
+use crate::state::{HUGE, NO_POINT, RIGID, TINY};
 use crate::wgsl::{constants, record};
 use crate::{JointDesc, JointFrame, Spring};
 use bytemuck::Zeroable;
-use glam::{BVec3, Quat, Vec3, Vec4};
+use glam::{BVec3, Quat, Vec2, Vec3, Vec4};
 use std::f32::consts::PI;
 
 constants! {
@@ -34,6 +34,11 @@ constants! {
     /// The least ratio of a principal moment to the median one, in a body with a joint and another constraint. Each
     /// constraint is a lever that spins up a thin link: at 1/24, a kick makes a chain of hinged needles explode.
     MIN_INERTIA_RATIO: f32 = 1.0 / 8.0;
+    /// A joint passes on this fraction more than it breaks at, so that rounding cannot save it.
+    BREAK_EXCESS: f32 = 1e-3;
+    /// The bounds on the impulse that breaks a joint, N·s or N·m·s, within which its square is a normal float.
+    LEAST_BUDGET: f32 = 1e-15;
+    MOST_BUDGET: f32 = 1e18;
 }
 
 record! {
@@ -85,8 +90,8 @@ record! {
         /// The generation and revision of the owning joint.
         generation: u32,
         revision: u32,
-        spare_a: u32,
-        spare_b: u32,
+        /// How far `force` and `torque` may be off, if load sharing has not converged. It matters only within a step.
+        error: Vec2,
     }
 }
 
@@ -155,6 +160,11 @@ impl Joint {
         self.generation != 0 && self.break_force.min(self.break_torque) < HUGE
     }
 
+    /// The force and the torque at which it breaks.
+    pub fn strength(&self) -> Vec2 {
+        Vec2::new(self.break_force, self.break_torque)
+    }
+
     pub fn bodies(&self) -> [u32; 2] {
         [self.body_a, self.body_b]
     }
@@ -184,4 +194,31 @@ impl Joint {
 /// The mask of the coordinates that have a lock, a limit or a motor.
 pub fn used(rows: u32) -> u32 {
     (rows >> LOCKED | rows >> LIMITED | rows >> MOTORED) & COORDINATE_BITS
+}
+
+/// The impulse that a joint can pass on in one step before it breaks.
+#[derive(Clone, Copy, bytemuck::Pod, Zeroable)]
+#[repr(C)]
+pub struct Budget(f32);
+
+impl Budget {
+    /// The linear and the angular budget.
+    pub fn of(joint: &Joint, time_step: f32) -> [Self; 2] {
+        joint.strength().to_array().map(|strength| Self((strength * time_step).clamp(LEAST_BUDGET, MOST_BUDGET)))
+    }
+
+    pub fn is_spent(self, sum: Vec3) -> bool {
+        sum.length() > self.0 * (1.0 + 0.5 * BREAK_EXCESS)
+    }
+
+    /// The fraction of `change` that can be added to the step's `sum` of impulses. If it is under one, that spends it.
+    pub fn allows(self, sum: Vec3, change: Vec3) -> f32 {
+        let (limit, length) = (self.0 * (1.0 + BREAK_EXCESS), change.length());
+        if (sum + change).length() <= limit {
+            return 1.0;
+        }
+        let along = sum.dot(change) / length.max(TINY);
+        let room = (along * along + limit * limit - sum.length_squared()).max(0.0).sqrt() - along;
+        if room < length { room.max(0.0) / length.max(TINY) } else { 1.0 }
+    }
 }

@@ -46,6 +46,7 @@ pub fn put(writer: &mut Writer, registry: &Registry) {
         kinematic_colliders: _,
         constraints: _,
         members: _,
+        looped_structures: _,
         articulations: _,
         welded: _,
         features: _,

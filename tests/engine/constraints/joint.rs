@@ -314,7 +314,7 @@ on_both! {
         let events = world.take_events();
         let [event] = events.breaks() else { panic!("{events:?}") };
         assert_eq!((event.step, event.joint, event.bodies, event.user_data), (3, joint, (Some(shelf), body), 7));
-        assert_near!(event.force, Vec3::Y * 2.1 * G, 0.1);
+        assert_near!(event.force, Vec3::Y * 2.0 * G, 0.03);
     }
 
     fn a_break_is_reported_after_its_joint_is_gone(backend) {

@@ -1,12 +1,14 @@
 //! Contacts, joints, welds and wheels.
 
 pub mod articulation;
+pub mod breaking;
 pub mod contact;
 #[cfg(feature = "gpu")]
 pub mod cross_checks;
 pub mod gear;
 pub mod hits;
 pub mod joint;
+pub mod load_sharing;
 pub mod penalty;
 pub mod pulley;
 pub mod ragdolls;

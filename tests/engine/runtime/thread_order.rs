@@ -89,6 +89,7 @@ fn outcomes(backend: &Backend) -> Vec<(&'static str, u64, String, Events)> {
         ("terrain:40", 90),
         ("ragdolls:2", 60),
         ("wreck:100", 60),
+        ("demolition:40", 60),
         ("crash:detailed", 40),
     ];
     let built = [

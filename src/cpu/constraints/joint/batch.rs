@@ -7,7 +7,7 @@ use crate::simd::{LANES, Quads, Row, Wide, Wide3, gather, lane, quad, quad_count
 use crate::state::{slots::bits, *};
 use bytemuck::{Pod, Zeroable, cast_ref};
 use fearless_simd::prelude::*;
-use glam::{Quat, Vec3, Vec4};
+use glam::{Quat, Vec2, Vec3, Vec4};
 
 /// The linear rows of a batch of joints. Ball joints need nothing else.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -15,7 +15,7 @@ use glam::{Quat, Vec3, Vec4};
 pub struct LinearRows {
     pub indices: [[u32; LANES]; 2],
     /// The first word is the union of the lanes' `Joint::rows`, and the second that of their `per_mass`. The third counts
-    /// the lanes that are not articulated.
+    /// the lanes that are not articulated, and the fourth those that can break.
     pub rows: [u32; LANES],
     /// At the start of the step: the arm from each centre of mass to its anchor, and the offset between the anchors.
     pub arms: [[Row; 3]; 2],
@@ -34,6 +34,9 @@ pub struct LinearRows {
     pub last: [[Row; 3]; 3],
     /// The total linear impulse on `b` in the step so far.
     pub impulse: [Row; 3],
+    /// Each lane's linear and angular budget, and one where it was spent in an earlier substep.
+    pub budgets: [[Budget; 2]; LANES],
+    pub spent: Row,
 }
 
 /// The angular rows, limits and motors of a batch of joints. A batch of ball joints never touches them.
@@ -91,6 +94,28 @@ impl LinearRows {
         self.rows[2] < LANES as u32
     }
 
+    pub fn has_breakable(&self) -> bool {
+        self.rows[3] > 0
+    }
+
+    /// Lane `i`'s total linear and angular impulse in the step so far.
+    pub fn sums(&self, angular: &AngularRows, i: usize) -> [Vec3; 2] {
+        [lane(&self.impulse, i), if self.is_plain() { Vec3::ZERO } else { lane(&angular.impulse, i) }]
+    }
+
+    /// The fraction of each lane's next impulse that the joint can pass on before it breaks.
+    ///
+    /// An articulation has yet to correct its joints' impulses, so it limits them itself.
+    pub fn unbroken_part(&mut self, angular: &AngularRows, impulses: &[[Row; 3]; 2]) -> Row {
+        Row(std::array::from_fn(|i| {
+            let (budgets, sums) = (self.budgets[i], self.sums(angular, i));
+            let is_spent = budgets[0].is_spent(sums[0]) || budgets[1].is_spent(sums[1]);
+            self.spent.0[i] = is_spent.into();
+            let allowed = |part: usize| budgets[part].allows(sums[part], lane(&impulses[part], i));
+            if is_spent { 0.0 } else { allowed(0).min(allowed(1)).max(self.articulated.0[i]) }
+        }))
+    }
+
     /// The coordinates that some lane has in the mask at `first_bit`.
     pub fn coordinates(&self, first_bit: u32) -> impl Iterator<Item = usize> + use<> {
         bits((self.rows[0] >> first_bit & COORDINATE_BITS).into())
@@ -144,12 +169,12 @@ impl LinearRows {
     pub fn store(&self, angular: &AngularRows, i: usize, step: Step<'_>, joint: &Joint, cache: &mut JointCache) {
         let (per_substep, per_step) = (step.substep().recip(), step.settings.time_step.recip());
         let (mut limits, mut motors) = ([lane(&self.impulses, i).extend(0.0), Vec4::ZERO], [Vec4::ZERO; 2]);
-        (cache.force, cache.torque) = (sanitize(lane(&self.impulse, i) * per_step), Vec3::ZERO);
+        [cache.force, cache.torque] = self.sums(angular, i).map(|sum| sanitize(sum * per_step));
+        cache.error = Vec2::ZERO;
         if !self.is_plain() {
             limits[1] = lane(&angular.impulses, i).extend(0.0);
             self.coordinates(LIMITED).for_each(|j| limits[j / 4][j % 4] += angular.limits[j].impulse.0[i]);
             self.coordinates(MOTORED).for_each(|j| motors[j / 4][j % 4] = angular.motors[j].impulse.0[i]);
-            cache.torque = sanitize(lane(&angular.impulse, i) * per_step);
         }
         if joint.rows & 1 << (LOCKED + 4) != 0 {
             cache.twist = 0.0;
@@ -195,7 +220,7 @@ impl<'a> Sources<'a> {
             rows: Zeroable::zeroed(),
             substeps: Zeroable::zeroed(),
         };
-        (batch.rows, batch.floor) = Zeroable::zeroed();
+        (batch.rows, batch.floor, batch.spent) = Zeroable::zeroed();
         for i in 0..LANES {
             let edge = edges.get(i).unwrap_or(&spare);
             let joint = &model.constraints.joints[edge.slot as usize];
@@ -204,6 +229,8 @@ impl<'a> Sources<'a> {
             (sources.rows[0][i], sources.rows[1][i]) = (joint.rows, joint.per_mass);
             (batch.rows[0], batch.rows[1]) = (batch.rows[0] | joint.rows, batch.rows[1] | joint.per_mass);
             (batch.articulated.0[i], batch.rows[2]) = (joint.articulated as f32, batch.rows[2] + 1 - joint.articulated);
+            batch.budgets[i] = Budget::of(joint, step.settings.time_step);
+            batch.rows[3] += u32::from(joint.is_breakable());
             sources.substeps.0[i] = if edge.refs[0].is_linked || edge.refs[1].is_linked { step.substep() } else { 0.0 };
             for (side, end) in edge.refs.iter().enumerate() {
                 (batch.indices[side][i], sources.mobility[side][i]) = (end.index, &mobility[end.index as usize]);

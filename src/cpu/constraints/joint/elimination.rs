@@ -1,6 +1,7 @@
 //! Assembles and solves the matrix of a batch of articulations, by block `L·D·Lᵀ` elimination.
 
-use super::{batch::PlacedRows, block::Factor, solve::world_axes};
+use super::batch::{AngularRows, LinearRows, PlacedRows};
+use super::{block::Factor, solve::world_axes};
 use crate::cpu::solver::{bodies::Bodies, bodies::gather_rows, substeps::with_extra_moment};
 use crate::cpu::{Step, constraints::edge::JointEdge};
 use crate::simd::{LANES, Row, Symmetric, Wide3, gather, scatter, splat};
@@ -32,6 +33,8 @@ pub struct Node {
 pub struct Inputs<'a> {
     pub step: Step<'a>,
     pub edges: &'a [JointEdge],
+    pub linear_rows: &'a [LinearRows],
+    pub angular_rows: &'a [AngularRows],
     pub placed: &'a [PlacedRows],
     pub bodies: &'a Bodies,
 }
@@ -87,11 +90,13 @@ impl Node {
     /// Fills the node from the joints at these indices in `Joints::edges`. Returns its diagonal cell.
     #[inline(always)]
     fn place<S: Simd>(&mut self, simd: S, inputs: Inputs<'_>, planned: &PlanNode, joints: &[u32; LANES]) -> Matrix<S> {
-        let (Inputs { step, edges, placed, bodies }, group) = (inputs, usize::from(planned.is_angular));
-        // A lane with no awake joint reads zeros, and has no bodies to move.
+        let (Inputs { step, edges, placed, bodies, .. }, group) = (inputs, usize::from(planned.is_angular));
+        let can_break = step.model.features.breakable > 0;
+        let is_spent = |joint: usize| can_break && inputs.linear_rows[joint / LANES].spent.0[joint % LANES] > 0.0;
+        // A lane with no awake and unbroken joint reads zeros, and has no bodies to move.
         let (mut indices, mut own) = ([[0; LANES]; 2], [(&[[Row([0.0; LANES]); LANES]; 7], 0); LANES]);
         for (i, joint) in joints.iter().map(|&joint| joint as usize).enumerate() {
-            if let Some(JointEdge { refs, .. }) = edges.get(joint) {
+            if let Some(JointEdge { refs, .. }) = edges.get(joint).filter(|_| !is_spent(joint)) {
                 own[i] = (&placed[joint / LANES].by_joint, joint % LANES);
                 (indices[0][i], indices[1][i]) = (refs[0].index, refs[1].index);
             }

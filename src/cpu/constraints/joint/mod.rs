@@ -69,7 +69,8 @@ impl Kind for Joints {
     fn list(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake, welds: &Welds) -> bool {
         let joints = &step.model.constraints.joints;
         // A merged body's offset in its group changes as it turns.
-        let is_stale = std::mem::take(&mut self.edited) || wake.slots_changed || !self.merged.is_empty();
+        let has_groups = !self.merged.is_empty() || !welds.groups.is_empty();
+        let is_stale = std::mem::take(&mut self.edited) || wake.slots_changed || has_groups;
         if is_stale {
             let edge = |&(slot, bodies, _): &_| JointEdge::new(step, motion, wake, welds, slot, bodies);
             self.edges.clear();
@@ -165,7 +166,7 @@ impl Joints {
     /// Solves the articulations' locks, and adds the changes to the joints' impulses.
     pub fn articulate(&mut self, step: Step<'_>, bodies: &Bodies, out: &mut [BodyImpulses]) {
         let Self { edges, linear_rows, angular_rows, placed_rows, articulations, .. } = self;
-        articulations.solve(Inputs { step, edges, placed: placed_rows, bodies });
+        articulations.solve(Inputs { step, edges, linear_rows, angular_rows, placed: placed_rows, bodies });
         let batches = (linear_rows, angular_rows, &*placed_rows, out).into_par_iter().enumerate();
         step.parallel.for_each(batches, 4 * GRAIN, |(number, (linear, angular, placed, out))| {
             if linear.has_articulated() {
@@ -180,8 +181,8 @@ impl Joints {
         let mut events = Vec::new();
         for edge in self.edges.iter_mut().chain(&mut self.merged).take_while(|_| model.features.breakable > 0) {
             let (slot, cache) = (edge.slot, &mut motion.caches.joints[edge.slot as usize]);
-            let (joint, JointCache { force, torque, .. }) = (&model.constraints.joints[slot as usize], *cache);
-            if force.length() > joint.break_force || torque.length() > joint.break_torque {
+            let (joint, JointCache { force, torque, error, .. }) = (&model.constraints.joints[slot as usize], *cache);
+            if (glam::vec2(force.length(), torque.length()) - error).cmpgt(joint.strength()).any() {
                 (cache.broken, edge.is_running) = (1, true);
                 events.push(RawEvent::of_break(RawBreak { slot, generation: joint.generation, force, torque }));
                 self.freed.extend(edge.bodies);

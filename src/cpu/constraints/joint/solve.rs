@@ -123,7 +123,7 @@ pub fn pass<S: Simd, const SOLVE: bool>(
     prefetch_next(batch, 0, 3);
     let mut pair = BodyPair::new(simd, batch, published);
     prefetch_next(batch, 1, 3);
-    let [linear, torque] = if batch.is_plain() {
+    let [mut linear, mut torque] = if batch.is_plain() {
         let no_torque = Wide3::zero(simd);
         if SOLVE && has_own {
             pair.correct_prediction(simd, batch, [Wide3::get(simd, &batch.impulses), no_torque]);
@@ -158,13 +158,19 @@ pub fn pass<S: Simd, const SOLVE: bool>(
                 [&angular.locked, &angular.impulses],
             );
         }
-        let impulse = in_world(&coordinates, total(simd, &coordinates, batch, angular));
-        if SOLVE {
-            (Wide3::get(simd, &angular.impulse) + impulse[1]).store(&mut angular.impulse);
-        }
-        impulse
+        in_world(&coordinates, total(simd, &coordinates, batch, angular))
     };
     if SOLVE {
+        if batch.has_breakable() {
+            let mut impulses = [[Row::default(); 3]; 2];
+            linear.store(&mut impulses[0]);
+            torque.store(&mut impulses[1]);
+            let part = batch.unbroken_part(angular, &impulses).get(simd);
+            (linear, torque) = (linear * part, torque * part);
+        }
+        if !batch.is_plain() {
+            (Wide3::get(simd, &angular.impulse) + torque).store(&mut angular.impulse);
+        }
         (Wide3::get(simd, &batch.impulse) + linear).store(&mut batch.impulse);
     }
     if has_own {

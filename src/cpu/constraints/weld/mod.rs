@@ -4,9 +4,11 @@
 //! member nearest the root. A group on a static or kinematic *base* has zero inverse mass, and moves with the base.
 
 pub mod reactions;
+mod release;
+mod sharing;
 
 use super::edge::BodyRef;
-use crate::cpu::{Step, islands::wake::Wake, solver::bodies::Bodies, solver::sanitize_turn};
+use crate::cpu::{Step, islands::wake::Wake, narrow_phase::Contacts, solver::bodies::Bodies, solver::sanitize_turn};
 use crate::memory::bytes_of;
 use crate::simd::{LANES, lane, quat::quat_lane, set_lane};
 use crate::state::*;
@@ -20,10 +22,12 @@ pub struct Welds {
     pub members: Vec<u32>,
     /// By solver index: the group or `NONE`, and the offset from its centre of mass. Empty if there is no group.
     by_index: Vec<(u32, Vec3)>,
-    /// By joint slot: whether the weld is merged.
+    /// By joint slot: whether the weld is merged. One that closes a loop is, if its bodies cannot move apart.
     merged: Vec<bool>,
     /// By solver index.
     reactions: Vec<reactions::Reaction>,
+    release: release::Release,
+    sharing: sharing::Sharing,
 }
 
 pub struct WeldGroup {
@@ -38,21 +42,41 @@ pub struct WeldGroup {
 }
 
 impl Welds {
-    pub fn merge(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake) {
-        let members = &step.model.members;
+    pub fn merge(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake, contacts: &Contacts) {
+        let joints = &step.model.constraints.joints;
         self.merged.clear();
+        self.release.clear();
+        for member in step.model.members.iter().filter(|it| wake.index(it.body) != 0 && holds(step, motion, it.joint)) {
+            self.merged.resize(joints.len(), false);
+            self.merged[member.joint as usize] = true;
+        }
+        self.find_groups(step, motion, wake);
+        if self.groups.is_empty() {
+            return;
+        }
+        if step.model.features.breakable > 0 {
+            let (mut release, mut has_released) = (std::mem::take(&mut self.release), false);
+            release.find_threats(step, motion, wake, contacts, self);
+            for group in &self.groups {
+                has_released |= release.release(step, wake, &self.members[group.members.clone()], &mut self.merged);
+            }
+            self.release = release;
+            if has_released {
+                self.find_groups(step, motion, wake);
+            }
+        }
+        for weld in step.model.looped_structures.iter().flat_map(|it| &it.welds[..it.loops]) {
+            let bodies = joints[weld.joint as usize].bodies();
+            let is_awake = bodies.iter().any(|&body| wake.index(body) != 0) && holds(step, motion, weld.joint);
+            self.merged[weld.joint as usize] = is_awake && self.refs(step, wake, bodies).iter().all(|it| !it.is_linked);
+        }
+    }
+
+    fn find_groups(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake) {
+        let members = &step.model.members;
         self.groups.clear();
         self.members.clear();
         self.by_index.clear();
-        let holds = |slot: usize| {
-            let joint =
-                step.model.constraints.joints.get(slot).filter(|joint| joint.holds(motion.caches.joints.get(slot)));
-            joint.is_some_and(|joint| !joint.bodies().iter().any(|&body| motion.is_disabled(body)))
-        };
-        for member in members.iter().filter(|member| wake.index(member.body) != 0 && holds(member.joint as usize)) {
-            self.merged.resize(step.model.constraints.joints.len(), false);
-            self.merged[member.joint as usize] = true;
-        }
         if self.merged.is_empty() {
             return;
         }
@@ -67,7 +91,8 @@ impl Welds {
                 self.members.extend(is_in.then_some(next));
                 next = if is_in { next + 1 } else { members[next as usize].end };
             }
-            if is_based || self.members.len() > start + 1 {
+            let ballast = self.release.ballast(wake.index(head.body));
+            if is_based || self.members.len() > start + 1 || ballast > 0.0 {
                 self.by_index.resize(wake.slots.len(), (NONE, Vec3::ZERO));
                 self.gather(step, motion, wake, start, is_based);
             } else {
@@ -109,6 +134,11 @@ impl Welds {
         }
         if !is_based {
             group.add_up(step, motion, slots.map(|slot| (slot, center_of(slot) - center)));
+            // Ballast adds inertia, but no weight.
+            let scale = (self.release.ballast(group.index) * group.body.inverse_mass).max(1.0);
+            group.body.inverse_inertia /= scale;
+            group.body.inverse_mass /= scale;
+            group.body.gravity_scale /= scale;
         }
         self.groups.push(group);
     }
@@ -165,8 +195,10 @@ impl Welds {
                 let own = self.by_index[group.index as usize].1 - pose.rotation * step.model.center(head.body);
                 own + (base.position - pose.position) + frame * head.position
             } else {
-                let moment = |member: &Member| center_of(member) / step.model.bodies[member.body as usize].inverse_mass;
-                -(frame * (members.clone().map(moment).sum::<Vec3>() * group.body.inverse_mass))
+                let weighted =
+                    |it: &Member| center_of(it).extend(1.0) / step.model.bodies[it.body as usize].inverse_mass;
+                let sum: glam::Vec4 = members.clone().map(weighted).sum();
+                -(frame * (sum.truncate() / sum.w))
             };
             for member in members {
                 let (index, rotation) = (wake.index(member.body) as usize, motion.pose(member.body).rotation);
@@ -184,8 +216,15 @@ impl Welds {
     }
 
     pub fn bytes(&self) -> u64 {
-        bytes_of(&self.groups) + bytes_of(&self.members) + bytes_of(&self.by_index) + bytes_of(&self.merged)
+        let lists = bytes_of(&self.groups) + bytes_of(&self.members) + bytes_of(&self.by_index);
+        lists + bytes_of(&self.merged) + self.release.bytes() + self.sharing.bytes()
     }
+}
+
+/// Whether a joint is unbroken, and has no disabled body.
+fn holds(step: Step<'_>, motion: &Motion, slot: u32) -> bool {
+    let (joint, cache) = (step.model.constraints.joints.get(slot as usize), motion.caches.joints.get(slot as usize));
+    joint.is_some_and(|joint| joint.holds(cache) && !joint.bodies().iter().any(|&body| motion.is_disabled(body)))
 }
 
 impl WeldGroup {

@@ -8,7 +8,7 @@ use crate::cpu::solver::{bodies::Bodies, sanitize};
 use crate::cpu::{Solver, Step, constraints::Force, fit, islands::wake::Wake, narrow_phase::Contacts};
 use crate::simd::{LANES, lane, quat::quat_lane};
 use crate::state::*;
-use glam::{Vec3, Vec4};
+use glam::{Vec2, Vec3};
 
 /// The mean force and torque that a member needs over the step, with its arms at the middle of the step.
 #[derive(Clone, Copy, bytemuck::Zeroable)]
@@ -49,7 +49,7 @@ pub fn run(step: Step<'_>, motion: &mut Motion, wake: &Wake, contacts: &Contacts
         let cache = &mut motion.caches.joints[member.joint as usize];
         (cache.force, cache.torque) =
             (sanitize(force * member.side), sanitize((torque - anchor.cross(force)) * member.side));
-        cache.limits = [Vec4::ZERO; 2];
+        cache.error = Vec2::ZERO;
         if let Some(parent) = members.get(member.parent as usize) {
             let parent = &mut reactions[wake.index(parent.body) as usize];
             parent.force += force;
@@ -57,6 +57,16 @@ pub fn run(step: Step<'_>, motion: &mut Motion, wake: &Wake, contacts: &Contacts
         }
     }
     welds.reactions = reactions;
+    let mut sharing = std::mem::take(&mut welds.sharing);
+    sharing.run(step, motion, welds);
+    welds.sharing = sharing;
+    // A merged weld's reaction is its warm start, should it be solved as a joint in the next step.
+    let welded = step.model.constraints.joints.iter().zip(&mut motion.caches.joints).zip(&welds.merged);
+    for ((joint, cache), _) in welded.filter(|(_, is_merged)| **is_merged) {
+        let frame = motion.poses[joint.body_b as usize].rotation * joint.frame_b;
+        let kept = f32::from(step.model.features.breakable > 0);
+        cache.limits = [cache.force, frame.conjugate() * cache.torque].map(|part| part.extend(0.0) * kept);
+    }
 }
 
 /// A member's reaction before the forces of its other constraints are subtracted.

@@ -86,6 +86,8 @@ impl Kind for Joints {
             let sizes = [caches[1].force.length(), caches[1].torque.length()];
             let mean = scale.load(sizes, step);
             let last = scale.load([0, 1].map(|quad| sizes[quad].max(caches[1].limits[quad].length())), substep);
+            // Load sharing that has not converged bounds its own error. The bound of the run under test is not trusted.
+            let [mean, last] = [mean, last].map(|it| [0, 1].map(|quad| it[quad] + caches[1].error[quad]));
             let mut joint = comparison.of(Subject::Constraint("joint", slot), joint.bodies(), caches.each_ref());
             joint.same("break", |it| it.broken);
             joint.near("twist", |it| it.twist, scale.slack * DIRECTION);
@@ -99,18 +101,7 @@ impl Kind for Joints {
 
 impl SavedCache {
     fn of(cache: JointCache) -> Self {
-        let JointCache {
-            limits,
-            motors,
-            force,
-            torque,
-            twist,
-            broken,
-            generation: _,
-            revision: _,
-            spare_a: _,
-            spare_b: _,
-        } = cache;
+        let JointCache { limits, motors, force, torque, twist, broken, generation: _, revision: _, error: _ } = cache;
         Self { limits, motors, force, torque, twist, is_broken: broken != 0 }
     }
 

@@ -1,6 +1,6 @@
 //! The joints' handles and descriptions, kept in sync with the model.
 
-use crate::state::{Joint, NONE, articulations, slots::Slots, weld};
+use crate::state::{Joint, Model, NONE, articulations, slots::Slots, weld};
 use crate::world::{constraints::joint_changed, registry::Registry};
 use crate::{BodyHandle, Error, JointDesc, JointHandle, Result};
 use bytemuck::Zeroable;
@@ -118,6 +118,8 @@ impl Registry {
     pub fn update_welds(&mut self) {
         if std::mem::take(&mut self.constraints.joints.stale_welds) {
             self.model.members = weld::members(&self.model.bodies, &self.model.constraints.joints);
+            let Model { bodies, constraints, members, .. } = &self.model;
+            self.model.looped_structures = weld::looped_structures(bodies, &constraints.joints, members);
             self.model.welded = weld::inverse_masses(&self.model.bodies, &self.model.members);
             (self.changes.members, self.constraints.joints.stale_articulations) = (true, true);
         }

@@ -1,12 +1,17 @@
 //! The spanning trees of welds, along which a step merges bodies into weld groups.
 //!
 //! A chain of welds solved one by one is soft, so the solver treats each tree as one body. The tree also gives each
-//! weld's reaction: the force that its subtree needs. A weld that closes a loop carries none until another breaks.
+//! weld's reaction: the force that its subtree needs. The welds that close loops then take their share of that.
+
+mod loops;
+
+pub use loops::*;
 
 use crate::state::{AXIS_BITS, Body, DYNAMIC, Joint, NONE};
 use crate::wgsl::{constants, record};
 use glam::{DQuat, DVec3, Quat, Vec3};
-use std::collections::{BTreeMap, HashMap};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
 
 /// The most bodies in a tree, since one GPU thread walks each. A larger structure's trees are joined by solved welds.
 const MAX_MEMBERS: usize = 1024;
@@ -16,6 +21,24 @@ constants! {
     WELD_CORRECTION: f32 = 0.25;
     /// Jacobi eigenvalue sweeps, enough to find a weld group's principal axes to `f32` precision.
     AXES_SWEEPS: u32 = 4;
+    /// Load sharing takes at most this many iterations in a step, and at most this many for all its welds together.
+    SHARING_ITERATIONS: u32 = 64;
+    SHARING_WORK: u32 = 32768;
+    /// It stops at this ratio of the squared residual to the squared loads, where `f32` rounding takes over.
+    SHARING_TOLERANCE: f32 = 1e-8;
+    /// A hit is foreseen through this many loose or jointed bodies, such as the debris in front of a car.
+    PUSH_HOPS: u32 = 3;
+    /// A body pushes through a contact if its velocity is within 75 degrees of the normal, so not by rolling along it.
+    PUSH_COSINE: f32 = 0.25;
+    /// A released part is solved with at least the mass that takes this fraction of its welds' breaking impulse to
+    /// reach the hit's speed. A joint's stiffness goes with that mass, so they then break within a step's travel.
+    BALLAST: f32 = 0.25;
+    /// The inverse of the largest valid mass, 1/kg. It stands for that of a kinematic body.
+    LEAST_INVERSE_MASS: f32 = 1e-15;
+    /// A pusher's key is its body, plus this flag if it has pushed through a contact, plus the exponent of its momentum
+    /// times `PUSHER_RANK`. So the greatest key wins, in any order.
+    BY_CONTACT: u32 = 1 << 24;
+    PUSHER_RANK: u32 = 1 << 25;
 }
 
 record! {
@@ -40,7 +63,7 @@ record! {
     }
 }
 
-/// A body in breadth-first order, so parents come first.
+/// A body in the order of the search, so parents come first.
 #[derive(Clone, Copy)]
 struct Node {
     body: u32,
@@ -64,19 +87,7 @@ pub fn members(bodies: &[Body], joints: &[Joint]) -> Vec<Member> {
         }
     }
     edges.sort_unstable();
-    let is_breakable = |edge: &Edge| joints[edge[1] as usize].is_breakable();
-    if edges.iter().any(is_breakable) {
-        // A breakable weld carries no load if unbreakable welds already hold its bodies together.
-        let unbreakable: Vec<_> = edges.iter().copied().filter(|edge| !is_breakable(edge)).collect();
-        let (mut groups, mut roots) = (HashMap::from([(NONE, NONE)]), Vec::new());
-        for node in search(&unbreakable, usize::MAX, bodies.len()) {
-            roots.extend((node.parent == NONE).then_some(if node.joint == NONE { node.body } else { NONE }));
-            groups.insert(node.body, roots[node.root]);
-        }
-        let group = |body: u32| groups.get(&body).copied().unwrap_or(body);
-        edges.retain(|edge| !is_breakable(edge) || group(edge[0]) != group(edge[2]));
-    }
-    lay_out(&search(&edges, MAX_MEMBERS, bodies.len()), joints)
+    lay_out(&search(&edges, joints, bodies.len()), joints)
 }
 
 /// Whether locking a group's axes also locks each member's. Tilting the group would lift members out of a plane.
@@ -97,29 +108,32 @@ fn edges_of(edges: &[Edge], body: u32) -> impl Iterator<Item = &Edge> {
     edges[edges.partition_point(|edge| edge[0] < body)..].iter().take_while(move |edge| edge[0] == body)
 }
 
-/// Finds the trees breadth first, starting from the bases, so that each body hangs from the nearest base.
-fn search(edges: &[Edge], max_size: usize, bodies: usize) -> Vec<Node> {
-    let (mut nodes, mut sizes, mut seen) = (Vec::new(), Vec::new(), vec![false; bodies]);
-    let mut is_new = |body: u32| seen.get_mut(body as usize).is_some_and(|seen| !std::mem::replace(seen, true));
+/// Finds the trees by Prim's algorithm, starting from the bases.
+///
+/// The strongest welds go first, so a weld that closes a loop is the weakest in it, and `release` need not follow it.
+/// Those within a factor of four go breadth first, so that each body hangs from the nearest base.
+fn search(edges: &[Edge], joints: &[Joint], bodies: usize) -> Vec<Node> {
+    let (mut nodes, mut sizes, mut seen) = (Vec::<Node>::new(), Vec::new(), vec![false; bodies]);
+    let (mut queue, mut count) = (BinaryHeap::new(), 0..);
+    let mut entry = |body: u32, joint: u32, parent: u32| {
+        let strength =
+            joints.get(joint as usize).map_or([0; 2], |it| it.strength().to_array().map(|it| it.to_bits() >> 24));
+        (strength, Reverse(count.next()), [body, joint, parent])
+    };
     // All bodies that are welded to a base start together. Then each remaining body starts a tree in turn.
     let (free, based) = edges.split_at(edges.partition_point(|edge| edge[0] != NONE));
     for roots in std::iter::once(based).chain(free.chunks(1)) {
-        let mut next = nodes.len();
-        for &[own, joint, other] in roots {
-            let (body, joint) = if own == NONE { (other, joint) } else { (own, NONE) };
-            if is_new(body) {
-                nodes.push(Node { body, joint, parent: NONE, root: sizes.len() });
-                sizes.push(1);
+        let root = |&[own, joint, other]: &Edge| if own == NONE { (other, joint) } else { (own, NONE) };
+        queue.extend(roots.iter().map(root).map(|(body, joint)| entry(body, joint, NONE)));
+        while let Some((_, _, [body, joint, parent])) = queue.pop() {
+            let root = nodes.get(parent as usize).map_or(sizes.len(), |parent| parent.root);
+            if seen.get(body as usize) != Some(&false) || sizes.get(root) == Some(&MAX_MEMBERS) {
+                continue;
             }
-        }
-        while let Some(&Node { body, root, .. }) = nodes.get(next) {
-            for &[_, joint, body] in edges_of(edges, body) {
-                if sizes[root] < max_size && is_new(body) {
-                    nodes.push(Node { body, joint, parent: next as u32, root });
-                    sizes[root] += 1;
-                }
-            }
-            next += 1;
+            sizes.resize(sizes.len().max(root + 1), 0);
+            (seen[body as usize], sizes[root]) = (true, sizes[root] + 1);
+            queue.extend(edges_of(edges, body).map(|&[_, joint, other]| entry(other, joint, nodes.len() as u32)));
+            nodes.push(Node { body, joint, parent, root });
         }
     }
     nodes
