@@ -3,6 +3,7 @@
 pub mod advice;
 pub mod diagnosis;
 pub mod lcp;
+pub mod lcp_hits;
 pub mod lcp_scenes;
 pub mod lcp_worlds;
 pub mod mass;

@@ -33,8 +33,11 @@ impl Island {
 
     /// The contact rows and then the joint rows, at the bodies' current poses.
     pub fn rows(&self, step: Step<'_>) -> Vec<Row> {
-        let contacts = self.contacts.iter().flat_map(|contact| contact.current_rows(&self.bodies));
-        contacts.chain(self.joints.iter().flat_map(|joint| joint.rows(step, &self.bodies))).collect()
+        self.contact_rows().chain(self.joints.iter().flat_map(|joint| joint.rows(step, &self.bodies))).collect()
+    }
+
+    pub fn contact_rows(&self) -> impl Iterator<Item = Row> {
+        self.contacts.iter().flat_map(|contact| contact.current_rows(&self.bodies))
     }
 
     pub fn displace(&mut self, moves: Vec<Pair>, fraction: f64) {

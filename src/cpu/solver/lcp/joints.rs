@@ -90,10 +90,29 @@ impl LcpJoint {
 
     pub fn rows(&self, step: Step<'_>, bodies: &[SolverBody]) -> impl Iterator<Item = Row> {
         let (joint, pose) = (&step.model.constraints.joints[self.slot], self.pose(step, bodies));
+        let budgets = Budget::of(joint, step.settings.time_step);
+        let is_spent = budgets.into_iter().zip(self.impulse).any(|(budget, sum)| budget.is_spent(sum.as_vec3()));
         self.axis_rows.iter().map(move |row| {
-            let (kind, sign) = row.kind(joint, &pose);
+            let (kind, sign) =
+                if is_spent { (RowKind::Spring(Spring::default()), 1.0) } else { row.kind(joint, &pose) };
             Row::new(self.ends, pose.arms, row.direction(&pose).map(|part| part * sign), kind, row.force * sign)
         })
+    }
+
+    /// The fraction of these impulses on its rows that the joint can pass on before it breaks.
+    pub fn unbroken_part(&self, step: Step<'_>, bodies: &[SolverBody], impulses: &[f64]) -> f64 {
+        let joint = &step.model.constraints.joints[self.slot];
+        if !joint.is_breakable() {
+            return 1.0;
+        }
+        let (pose, budgets) = (self.pose(step, bodies), Budget::of(joint, step.settings.time_step));
+        let allowed = |part: usize| {
+            let rows = self.axis_rows.iter().zip(impulses);
+            let change: DVec3 =
+                rows.map(|(row, it)| row.direction(&pose)[part] * (it * row.kind(joint, &pose).1)).sum();
+            budgets[part].allows(self.impulse[part].as_vec3(), change.as_vec3())
+        };
+        allowed(0).min(allowed(1)).into()
     }
 
     /// Accumulates the rows' impulses, before the bodies move. Given a substep's `time`, it also caches them as forces.

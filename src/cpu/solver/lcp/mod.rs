@@ -7,6 +7,7 @@ mod conflicts;
 mod contacts;
 mod island;
 mod joints;
+mod restitution;
 mod row;
 mod stepping;
 pub mod survey;

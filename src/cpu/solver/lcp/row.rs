@@ -48,7 +48,7 @@ pub struct ContactPoint {
 }
 
 /// A motor or a soft limit.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Spring {
     pub error: f64,
     pub speed: f64,
@@ -72,6 +72,15 @@ impl Row {
 
     pub fn rate(&self, bodies: &[SolverBody]) -> f64 {
         self.along(|end| bodies[end].velocity)
+    }
+
+    /// The rate between the surfaces, which includes a conveyor's speed.
+    pub fn slip(&self, bodies: &[SolverBody]) -> f64 {
+        self.rate(bodies) + if let RowKind::Friction { speed, .. } = self.kind { speed } else { 0.0 }
+    }
+
+    pub fn restitution(&self) -> f64 {
+        if let RowKind::Unilateral { contact: Some(point), .. } = self.kind { point.restitution } else { 0.0 }
     }
 
     pub fn mobility(&self, bodies: &[SolverBody]) -> f64 {
@@ -129,6 +138,14 @@ impl Row {
                 LcpRow { offset: rate + speed, bounds: Bounds::friction(*coefficient, normals.clone()), ..rigid }
             }
             RowKind::Spring(spring) => spring.lcp_row(rigid, rate, self.mobility(bodies), time),
+        }
+    }
+
+    /// The LCP row in an impact, which is idle without a `distance`. No time passes, so springs take no part.
+    pub fn impact_row(&self, bodies: &[SolverBody], time: f64, distance: Option<f64>) -> LcpRow {
+        match distance {
+            Some(distance) if !matches!(self.kind, RowKind::Spring(_)) => self.lcp_row(bodies, time, distance),
+            _ => LcpRow { bounds: Bounds::between(0.0, 0.0), ..self.rigid_row(bodies, 0.0) },
         }
     }
 }

@@ -1,12 +1,13 @@
-//! One step of an island: the velocity solve, the remainder of each impact, restitution, and position correction.
+//! One step of an island: bounces, the velocity solve, the remainder of each plastic impact, and position correction.
 //!
 //! Overlaps and joint errors are corrected by a separate problem, which moves the bodies but gives them no velocity. So
 //! the velocity problem has a solution even where the bodies cannot be separated.
 
 use super::island::Island;
+use super::restitution::{ROUNDS, SLICES, bounces};
 use super::row::{Row, RowKind, problem, responses};
 use crate::cpu::Step;
-use crate::lcp::{Bounds, LcpRow, Method, Solution, Status};
+use crate::lcp::{LcpRow, Method, Solution, Status};
 use crate::state::{DEPENETRATION_SPEED, MARGIN, SLEEP_SPEED, TIE_TOLERANCE};
 
 /// The softness (CFM) of joint rows, as a fraction of their inverse effective mass. Without it, the redundant rows of a
@@ -27,32 +28,42 @@ const MIN_CORRECTION: f64 = 1e-6;
 
 impl Island {
     /// Contacts keep their arms through a step, so one solve does. Joints rotate with their bodies, so they substep.
+    /// A solve is cut short at a hit that bounces.
     pub fn step(&mut self, step: Step<'_>, method: Method) {
         let solves = if self.joints.is_empty() && !self.contacts.is_empty() { 1 } else { step.settings.substeps };
-        let time = f64::from(step.settings.time_step) / f64::from(solves);
-        let (mut rebounds, mut has_hit) = (Vec::new(), false);
+        let is_bouncy = self.contacts.iter().flat_map(|contact| &contact.rows).any(|row| row.restitution() > 0.0);
+        let (slices, mut rounds) = if is_bouncy { (SLICES.div_ceil(solves), ROUNDS) } else { (1, 0) };
+        let slice = f64::from(step.settings.time_step) / f64::from(solves * slices);
+        let (mut time, mut has_hit) = (slice, false);
         for _ in 0..solves {
-            let rows = self.rows(step);
-            let before: Vec<_> = rows.iter().map(|row| row.rate(&self.bodies)).collect();
-            self.bodies.iter_mut().for_each(|body| body.apply_forces(step, time));
-            let lcp_rows = rows.iter().map(|row| row.lcp_row(&self.bodies, time, row.clearance())).collect();
-            let guess: Vec<_> = rows.iter().map(|row| row.force * time).collect();
-            let impulses = self.impulses(step, method, &rows, lcp_rows, &guess);
-            rebounds.resize(rows.len(), None);
-            for (i, row) in rows.iter().enumerate().filter(|&(i, _)| impulses[i] > 0.0) {
-                rebounds[i].get_or_insert_with(|| rebound(step, row, [before[i], row.rate(&self.bodies)], time));
+            let mut left = slices;
+            while left > 0 {
+                self.bounce(step, method, slice, &mut rounds);
+                let clear = if rounds > 0 { self.time_to_next_hit(step, slice) } else { f64::INFINITY };
+                let taken = ((clear / slice) as u32).clamp(1, left);
+                (time, left) = (slice * f64::from(taken), left - taken);
+                has_hit = self.advance(step, method, time);
             }
-            has_hit = rows.iter().zip(&impulses).any(|(row, &impulse)| impulse > 0.0 && is_open(row, time));
-            self.apply_impulses(step, &rows, &impulses, Some(time));
-            self.bodies.iter_mut().for_each(|body| body.displace(body.velocity.map(|part| part * time)));
         }
         if has_hit {
             self.finish_impacts(step, method, time);
         }
-        if rebounds.iter().flatten().any(|&speed| speed > 0.0) {
-            self.apply_restitution(step, method, &rebounds);
-        }
         self.correct_positions(step, method);
+    }
+
+    /// Solves for the velocities and moves the bodies. Returns whether a row that was open took an impulse.
+    fn advance(&mut self, step: Step<'_>, method: Method, time: f64) -> bool {
+        self.bodies.iter_mut().for_each(|body| body.apply_forces(step, time));
+        loop {
+            let rows = self.rows(step);
+            let lcp_rows = rows.iter().map(|row| row.lcp_row(&self.bodies, time, row.clearance())).collect();
+            let guess: Vec<_> = rows.iter().map(|row| row.force * time).collect();
+            let impulses = self.impulses(step, method, &rows, lcp_rows, &guess);
+            if self.apply_impulses(step, &rows, &impulses, Some(time)) {
+                self.bodies.iter_mut().for_each(|body| body.displace(body.velocity.map(|part| part * time)));
+                return rows.iter().zip(&impulses).any(|(row, &impulse)| impulse > 0.0 && is_open(row, time));
+            }
+        }
     }
 
     fn solve(&self, step: Step<'_>, method: Method, lcp_rows: Vec<LcpRow>, guess: &[f64]) -> Option<Solution> {
@@ -68,7 +79,7 @@ impl Island {
         }
     }
 
-    fn impulses(
+    pub fn impulses(
         &mut self,
         step: Step<'_>,
         method: Method,
@@ -81,7 +92,12 @@ impl Island {
         }
         let none = vec![0.0; lcp_rows.len()];
         self.soften(rows, &mut lcp_rows, |i| rows[i].is_joint(), JOINT_SOFTNESS);
-        let Some(first) = self.solve(step, method, lcp_rows.clone(), guess) else { return none };
+        let Some(mut first) = self.solve(step, method, lcp_rows.clone(), guess) else { return none };
+        // An iterative solver may fail to undo the warm start that a hit left, and would then add energy.
+        if first.status == Status::IterationLimit && guess != none && self.work(rows, &lcp_rows, &first.impulses) > 0.0
+        {
+            first = self.solve(step, method, lcp_rows.clone(), &none).unwrap_or(first);
+        }
         self.residual = self.residual.max(first.residual);
         if is_usable(&first) {
             return first.impulses;
@@ -91,8 +107,25 @@ impl Island {
         second.map_or(none, |second| second.impulses)
     }
 
+    /// The work of impulses against the rows' target velocities. That of an exact solution is never positive.
+    fn work(&self, rows: &[Row], lcp_rows: &[LcpRow], impulses: &[f64]) -> f64 {
+        let changes = responses(&self.bodies, rows, impulses);
+        let rates =
+            rows.iter().zip(lcp_rows).map(|(row, lcp_row)| lcp_row.offset + 0.5 * row.along(|end| changes[end]));
+        rates.zip(impulses).map(|(rate, impulse)| rate * impulse).sum()
+    }
+
     /// Applies the impulses to the bodies. Given a substep's `time`, it also caches them as forces for warm starting.
-    fn apply_impulses(&mut self, step: Step<'_>, rows: &[Row], impulses: &[f64], time: Option<f64>) {
+    ///
+    /// If they would overload a joint, it applies only the fraction that breaks it, and returns false. The rest needs
+    /// another solve.
+    pub fn apply_impulses(&mut self, step: Step<'_>, rows: &[Row], impulses: &[f64], time: Option<f64>) -> bool {
+        let (mut rest, mut part) = (impulses, 1f64);
+        for joint in self.joints.iter().rev() {
+            let own = rest.split_off(rest.len() - joint.len()..).unwrap_or_default();
+            part = part.min(joint.unbroken_part(step, &self.bodies, own));
+        }
+        let impulses = &impulses.iter().map(|impulse| impulse * part).collect::<Vec<_>>()[..];
         let mut rest = impulses;
         let mut take = |count: usize| rest.split_off(..count).unwrap_or_default();
         for contact in &mut self.contacts {
@@ -107,35 +140,21 @@ impl Island {
         for (body, change) in self.bodies.iter_mut().zip(changes) {
             body.velocity = [body.velocity[0] + change[0], body.velocity[1] + change[1]];
         }
+        part == 1.0
     }
 
     /// A solve only slows an impact to the speed that closes its gap. This completes the last solve's impacts within
-    /// the step, so that events report the full impulse, and friction acts on all of it before restitution. No time
-    /// passes, so springs take no part.
+    /// the step, so that events report the full impulse. A hit that bounces is left to the next step.
     fn finish_impacts(&mut self, step: Step<'_>, method: Method, time: f64) {
         let rows = self.rows(step);
         let lcp_row = |row: &Row| {
-            let lcp_row = row.lcp_row(&self.bodies, time, 0.0);
-            let is_idle = is_open(row, time) || matches!(row.kind, RowKind::Spring(_));
-            if is_idle { LcpRow { offset: 0.0, bounds: Bounds::between(0.0, 0.0), ..lcp_row } } else { lcp_row }
+            let is_idle = is_open(row, time) || bounces(step, &self.bodies, row);
+            row.impact_row(&self.bodies, time, (!is_idle).then_some(0.0))
         };
         let lcp_rows = rows.iter().map(lcp_row).collect();
         let impulses = self.impulses(step, method, &rows, lcp_rows, &vec![0.0; rows.len()]);
-        self.apply_impulses(step, &rows, &impulses, None);
-    }
-
-    /// Applies restitution. `rebounds` has a separating speed for each row that has had an impulse.
-    fn apply_restitution(&mut self, step: Step<'_>, method: Method, rebounds: &[Option<f64>]) {
-        let (rows, time) = (self.rows(step), f64::from(step.settings.time_step));
-        let lcp_row = |(row, rebound): (&Row, &Option<f64>)| {
-            let allowed = rebound.map_or(row.clearance() / time, |speed| -speed);
-            row.rigid_row(&self.bodies, row.rate(&self.bodies) + allowed)
-        };
-        let mut lcp_rows: Vec<_> = rows.iter().zip(rebounds).map(lcp_row).collect();
-        self.soften(&rows, &mut lcp_rows, |i| rows[i].is_joint(), JOINT_SOFTNESS);
-        // A body between two others may be unable to bounce off both.
-        if let Some(solution) = self.solve(step, method, lcp_rows, &vec![0.0; rows.len()]).filter(is_usable) {
-            self.apply_impulses(step, &rows, &solution.impulses, None);
+        if !self.apply_impulses(step, &rows, &impulses, None) {
+            self.finish_impacts(step, method, time);
         }
     }
 
@@ -174,14 +193,6 @@ pub fn is_usable(solution: &Solution) -> bool {
 /// Whether a unilateral row's gap is wider than a body at the sleep speed would close in `time`.
 fn is_open(row: &Row, time: f64) -> bool {
     row.clearance() > f64::from(SLEEP_SPEED) * time
-}
-
-/// The separating speed that restitution gives a row at its first impulse, from its velocity before and after forces.
-fn rebound(step: Step<'_>, row: &Row, [before, after]: [f64; 2], time: f64) -> f64 {
-    let RowKind::Unilateral { gap, contact: Some(point) } = row.kind else { return 0.0 };
-    // The body accelerates only until the gap has closed.
-    let approach = (before.min(0.0).powi(2) + 2.0 * gap.max(0.0) * (before - after) / time).max(0.0).sqrt();
-    if approach > step.settings.min_bounce_speed.into() { point.restitution * approach } else { 0.0 }
 }
 
 /// A row's position error, and the most of it that a step may correct.
