@@ -27,6 +27,7 @@
 //! | make hulls, terrain, meshes and compounds | [`Hull`], [`Heightfield`], [`TriangleMesh`], [`Compound`] |
 //! | join bodies with hinges, ropes, motors and welds | [`JointDesc`], [`World::add_joint`] |
 //! | couple two joints by a ratio: gears, a rack and pinion, a pulley, a winch | [`World::set_gear`] |
+//! | hold a body to a rail, a wire or a cable | [`Path`], [`World::set_path`] |
 //! | give a body wheels, and drive it | [`WheelDesc`], [`World::set_controls`] |
 //! | hear of hits and sensors | [`World::take_events`], [`Events`] |
 //! | cast rays and shapes, and find overlaps | [`World::query`], [`query`] |
@@ -89,6 +90,7 @@ mod mass;
 mod material;
 mod memory;
 mod parallel;
+mod path;
 mod penalty;
 pub mod query;
 pub mod ragdoll;
@@ -124,6 +126,7 @@ pub use handle::{BodyHandle, JointHandle};
 pub use joint::{JointAxis, JointDesc, JointFrame, JointState, Limit, Motor, Spring};
 pub use mass::{Mass, MassProperties};
 pub use material::{Combine, Material};
+pub use path::{Path, PathDesc, PathRotation, PathState};
 pub use penalty::Penalty;
 pub use settings::Settings;
 pub use shape::{Compound, Heightfield, Hull, Part, Shape, TriangleMesh};

@@ -24,24 +24,32 @@ fn write_records(thread: Thread) {
     }
 }
 
-// Copies into the arrays that `write_records` has no binding left for.
+// These two copy into the arrays that `write_records` has no binding left for.
+@compute @workgroup_size(WORKGROUP)
+fn write_structures(thread: Thread) {
+    if status.editing == 0u || index_of(thread) >= params.tasks {
+        return;
+    }
+    let task = edits[params.first_task + index_of(thread)];
+    for (var at = task.z; task.x >= WRITE_MEMBERS && task.x < WRITE_CONSTRAINTS && at < task.w; at++) {
+        let index = task.y + at - task.z;
+        switch task.x {
+            case WRITE_MEMBERS: { members_quads[index] = edits[at]; }
+            case WRITE_ARTICULATIONS: { articulations_quads[index] = edits[at]; }
+            case WRITE_SHARING_WELDS: { sharing_welds_quads[index] = edits[at]; }
+            default: { path_nodes_quads[index] = edits[at]; }
+        }
+    }
+}
+
 @compute @workgroup_size(WORKGROUP)
 fn write_constraints(thread: Thread) {
     if status.editing == 0u || index_of(thread) >= params.tasks {
         return;
     }
     let task = edits[params.first_task + index_of(thread)];
-    for (var at = task.z; task.x >= WRITE_MEMBERS && at < task.w; at++) {
-        let index = task.y + at - task.z;
-        if task.x == WRITE_MEMBERS {
-            members_quads[index] = edits[at];
-        } else if task.x == WRITE_ARTICULATIONS {
-            articulations_quads[index] = edits[at];
-        } else if task.x == WRITE_SHARING_WELDS {
-            sharing_welds_quads[index] = edits[at];
-        } else {
-            write_record(task.x - WRITE_CONSTRAINTS, index, edits[at]);
-        }
+    for (var at = task.z; task.x >= WRITE_CONSTRAINTS && at < task.w; at++) {
+        write_record(task.x - WRITE_CONSTRAINTS, task.y + at - task.z, edits[at]);
     }
 }
 

@@ -57,6 +57,7 @@ pub struct Capacity {
     pub members: u64,
     /// The welds of the looped structures, and one more for each structure.
     pub sharing_welds: u64,
+    pub path_nodes: u64,
     /// Quads of the articulations' programs, and of their cells.
     pub articulation_quads: u64,
     pub articulation_cells: u64,
@@ -91,6 +92,7 @@ impl Capacity {
             }),
             members: of(size_of::<WeldGroup>()),
             sharing_welds: of(size_of::<Share>()),
+            path_nodes: of(size_of::<crate::state::PathNode>()),
             articulation_quads: of(16),
             articulation_cells: of(16),
         }
@@ -146,7 +148,7 @@ impl Capacity {
         zipped! {
             bodies colliders statics geometry ignored moving_bodies moving_colliders edits pairs
             contacts manifolds high_degree chunked overflow_tasks extras turning bouncy members
-            sharing_welds articulation_quads articulation_cells
+            sharing_welds path_nodes articulation_quads articulation_cells
         }
     }
 

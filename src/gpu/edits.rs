@@ -6,7 +6,7 @@
 use super::capacity::Capacity;
 use super::{constraints::articulation, constraints::weld, layout::*};
 use crate::state::geometry::{append, encode as encode_shape};
-use crate::state::{Changes, ConstraintKind, Edit, Model, Push};
+use crate::state::{Changes, ConstraintKind, Edit, Model, PathNode, Push};
 use bytemuck::{Pod, bytes_of, cast, cast_slice};
 use glam::{UVec4, Vec3};
 
@@ -75,6 +75,11 @@ impl Packer {
             self.array(WRITE_ARTICULATIONS, 0, &quads, &[]);
             (encoded.articulation_quads, encoded.articulation_cells) = (quads.len() as u64, cells);
         }
+        if let Some(first) = changes.path_nodes {
+            let (quads, start) =
+                (cast_slice(&model.path_nodes), first * (size_of::<PathNode>() / size_of::<UVec4>()) as u32);
+            self.array(WRITE_PATH_NODES, start, &quads[start as usize..], &[]);
+        }
         if changes.statics {
             self.array(WRITE_STATICS, 0, cast_slice(&model.statics.places()), &[]);
         }
@@ -98,6 +103,7 @@ impl Packer {
             ignored: model.ignored.len() as u64,
             slots: model.constraints.slots(),
             members: model.members.len() as u64,
+            path_nodes: model.path_nodes.len() as u64,
             moving_bodies: moving[0].len() as u64,
             moving_colliders: moving[1].len() as u64,
             ..encoded

@@ -103,8 +103,9 @@ constants! {
     WRITE_MEMBERS: u32 = 8;
     WRITE_ARTICULATIONS: u32 = 9;
     WRITE_SHARING_WELDS: u32 = 10;
+    WRITE_PATH_NODES: u32 = 11;
     /// The task for a `ConstraintKind` is this plus the kind's index.
-    WRITE_CONSTRAINTS: u32 = 11;
+    WRITE_CONSTRAINTS: u32 = 12;
     /// The kinds of op in an `EDIT_MOTION` task.
     SET_POSITION: u32 = 0;
     SET_ROTATION: u32 = 1;

@@ -43,8 +43,12 @@ pub fn plan(job: &Job, capacity: Capacity) -> Vec<Dispatch> {
         return plan.dispatches;
     }
     plan.each(call("write_records"), job.edit_batch.tasks.len() as u64);
-    if job.edit_batch.tasks.iter().any(|task| task.x >= WRITE_MEMBERS) {
-        plan.each(call("write_constraints"), job.edit_batch.tasks.len() as u64);
+    for (kernel, kinds) in
+        [("write_structures", WRITE_MEMBERS..WRITE_CONSTRAINTS), ("write_constraints", WRITE_CONSTRAINTS..u32::MAX)]
+    {
+        if job.edit_batch.tasks.iter().any(|task| kinds.contains(&task.x)) {
+            plan.each(call(kernel), job.edit_batch.tasks.len() as u64);
+        }
     }
     plan.each(call("apply_edits"), job.edit_batch.tasks.len() as u64);
     let Some(step) = &job.step else {
@@ -61,7 +65,15 @@ pub fn plan(job: &Job, capacity: Capacity) -> Vec<Dispatch> {
 
 /// Every kernel that may be dispatched for edits and this step, however the buffers grow. Names may repeat.
 pub fn kernels(step: Option<&Step>) -> impl Iterator<Item = &'static str> + use<> {
-    let edits = ["begin_job", "write_records", "write_constraints", "apply_edits", "end_edits", "take_forces"];
+    let edits = [
+        "begin_job",
+        "write_records",
+        "write_structures",
+        "write_constraints",
+        "apply_edits",
+        "end_edits",
+        "take_forces",
+    ];
     let others = ["end_idle_step", "move_quads", "end_move", "publish_poses"];
     let mut plan = Plan::new(Capacity::at_limit(u32::MAX.into()));
     // Any step may get an event buffer, to report a body's fault.

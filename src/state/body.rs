@@ -232,6 +232,6 @@ impl Body {
     }
 }
 
-fn free_axes(locks: u32) -> Vec3 {
+pub fn free_axes(locks: u32) -> Vec3 {
     Vec3::from(BVec3::new(locks & 1 == 0, locks & 2 == 0, locks & 4 == 0))
 }

@@ -32,6 +32,8 @@ pub struct Model {
     pub members: Vec<Member>,
     pub looped_structures: Vec<LoopedStructure>,
     pub articulations: Vec<Articulation>,
+    /// The nodes of the path joints' curves, one curve after another.
+    pub path_nodes: Vec<PathNode>,
     /// The inverse mass of each welded body's weld group, or zero if the group is anchored. Characters use it to push.
     pub welded: BTreeMap<u32, f32>,
     pub features: FeatureCounts,
@@ -68,6 +70,8 @@ pub struct Changes {
     pub inputs: ByKind<Vec<u32>>,
     pub members: bool,
     pub articulations: bool,
+    /// The first of `Model::path_nodes` that changed.
+    pub path_nodes: Option<u32>,
     /// The offsets of newly stored shapes. Some may have been released since.
     pub geometry: Vec<u64>,
     pub statics: bool,
@@ -80,6 +84,7 @@ impl Model {
         let records = bytes_of(&self.bodies) + bytes_of(&self.colliders) + bytes_of(&self.shapes);
         let constraints = self.constraints.bytes()
             + bytes_of(&self.members)
+            + bytes_of(&self.path_nodes)
             + self.looped_structures.iter().map(|it| bytes_of(&it.welds)).sum::<u64>()
             + self.articulations.iter().map(Articulation::bytes).sum::<u64>();
         records + constraints + self.statics.bytes() + self.geometry.quads() * size_of::<glam::UVec4>() as u64
@@ -131,13 +136,27 @@ impl Changes {
         let geometry = model.geometry.entries.keys().copied().collect();
         let (constraints, inputs) = (model.constraints.slots().map(|count| slots(count as usize)), ByKind::default());
         let [members, articulations, statics, moving, ignored] = [true; 5];
-        Self { bodies, colliders, constraints, inputs, members, articulations, geometry, statics, moving, ignored }
+        let path_nodes = Some(0);
+        Self {
+            bodies,
+            colliders,
+            constraints,
+            inputs,
+            members,
+            articulations,
+            path_nodes,
+            geometry,
+            statics,
+            moving,
+            ignored,
+        }
     }
 
     pub fn clear(&mut self) {
         let constraints = self.constraints.values_mut().chain(self.inputs.values_mut());
         constraints.chain([&mut self.bodies, &mut self.colliders]).for_each(Vec::clear);
         self.geometry.clear();
+        self.path_nodes = None;
         [self.members, self.articulations, self.statics, self.moving, self.ignored] = [false; 5];
     }
 }

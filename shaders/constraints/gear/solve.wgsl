@@ -35,9 +35,9 @@ fn prepare_gear_side(slot: u32, i: u32, side: GearSide, sides: vec2u) {
     let anchor_b = rotate(b.pose.rotation, side.anchor_b);
     gear_rows_mut[slot].gaps[i] = vec4f(rounded(b.pose.position - a.pose.position) + (anchor_b - anchor_a), f32(side.coordinate));
     gear_rows_mut[slot].ends[2u * i] =
-        GearEnd(anchor_a - a.center, a.carrier, compose(a.pose.rotation, side.frame_a), a.mass.xyz * splits.x, splits.x);
+        RowEnd(anchor_a - a.center, a.carrier, compose(a.pose.rotation, side.frame_a), a.mass.xyz * splits.x, splits.x);
     gear_rows_mut[slot].ends[2u * i + 1u] =
-        GearEnd(anchor_b - b.center, b.carrier, compose(b.pose.rotation, side.frame_b), b.mass.xyz * splits.y, splits.y);
+        RowEnd(anchor_b - b.center, b.carrier, compose(b.pose.rotation, side.frame_b), b.mass.xyz * splits.y, splits.y);
 }
 
 // The direction along or about which a gear acts on a joint, from its first frame and the offset between its anchors.
@@ -77,7 +77,7 @@ fn gear_coordinate(slot: u32, i: u32) -> GearCoordinate {
 }
 
 // One body's part of a coordinate's rate, and of its mobility.
-fn gear_terms(jacobian: Spatial, body: JointBody, end: GearEnd) -> vec2f {
+fn gear_terms(jacobian: Spatial, body: JointBody, end: RowEnd) -> vec2f {
     let rate = dot(jacobian.linear, body.velocity.linear) + dot(jacobian.angular, body.velocity.angular);
     let turning = dot(jacobian.angular, times(body.inertia, jacobian.angular)) * end.split;
     return vec2f(rate, dot(jacobian.linear, jacobian.linear * end.inverse_mass) + turning);

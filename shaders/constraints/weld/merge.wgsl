@@ -73,7 +73,10 @@ fn merge_welds(thread: Thread) {
     if head.joint != NONE {
         ballast = edges[joint_edge(head.joint)].released;
     }
-    if select(next_merged(first, head.end) == head.end && ballast <= TINY, head.parent != NONE, is_based) || body_refs_mut[head.body].tries == status.tries {
+    let is_alone = next_merged(first, head.end) == head.end && ballast <= TINY;
+    // After `release_welds`, the groups that it left whole are still valid.
+    let is_done = body_refs_mut[head.body].tries == status.tries;
+    if select(is_alone, head.parent != NONE, is_based) || is_done {
         return;
     }
     let origin = poses[head.body].position;

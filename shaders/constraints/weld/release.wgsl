@@ -1,12 +1,13 @@
 // Finds the merged welds that this step's hits may overload. The CPU version, `src/cpu/constraints/weld/release.rs`,
 // gives the reasons.
 //
-// Each body's words in `pushes` are its pusher after each hop, and then the three words below.
+// Each body's words in `pushes` are its pusher after each hop, and then the four words below.
 
-// The bits of its largest hit's impulse and speed, and its number of supports.
+// The bits of its largest hit's impulse, of the largest impulse and speed with an immovable side, and its supports.
 const HIT_WORD = PUSH_HOPS;
-const SPEED_WORD = PUSH_HOPS + 1u;
-const SUPPORTS_WORD = PUSH_HOPS + 2u;
+const IMMOVABLE_WORD = PUSH_HOPS + 1u;
+const SPEED_WORD = PUSH_HOPS + 2u;
+const SUPPORTS_WORD = PUSH_HOPS + 3u;
 
 fn push_word(body: u32, hop: u32) -> u32 {
     return body * PUSH_WORDS + hop;
@@ -35,7 +36,7 @@ fn start_threats(thread: Thread) {
     }
     if length(threat.linear) > KEEP_SLIDE {
         let exponent = bitcast<u32>(length(threat.linear) / max(threat.inverse_mass, LEAST_INVERSE_MASS)) >> 23u;
-        threat.pusher = (exponent - 64u) * PUSHER_RANK + slot;
+        threat.pusher = (clamp(exponent, 65u, 191u) - 64u) * PUSHER_RANK + slot;
     }
     threats_mut[slot] = threat;
     for (var hop = 0u; hop < PUSH_WORDS; hop++) {
@@ -46,9 +47,10 @@ fn start_threats(thread: Thread) {
 fn note_hit(hitter: u32, body: u32, speed: f32, slack: f32) {
     let inverse_masses = vec2f(threats[hitter].inverse_mass, threats[body].inverse_mass);
     if speed > max(slack, CREEP_SPEED) {
-        atomicMax(&pushes_atomic[push_word(body, HIT_WORD)], bitcast<u32>(speed / max(inverse_masses.x + inverse_masses.y, LEAST_INVERSE_MASS)));
-        // Ballast takes momentum out of the world, as only a body that cannot move may do.
+        let impulse = bitcast<u32>(speed / max(inverse_masses.x + inverse_masses.y, LEAST_INVERSE_MASS));
+        atomicMax(&pushes_atomic[push_word(body, HIT_WORD)], impulse);
         if any(inverse_masses == vec2f()) {
+            atomicMax(&pushes_atomic[push_word(body, IMMOVABLE_WORD)], impulse);
             atomicMax(&pushes_atomic[push_word(body, SPEED_WORD)], bitcast<u32>(speed));
         }
     }
@@ -143,8 +145,10 @@ fn release_welds(thread: Thread) {
             amounts.x = min(amounts.x, most.x);
             moments.x = min(moments.x, most.y);
             pushes_mut[push_word(members[member.parent].body, SUPPORTS_WORD)] -= 1u;
-            let speed_word = push_word(members[member.parent].body, SPEED_WORD);
-            pushes_mut[speed_word] = max(pushes_mut[speed_word], pushes_mut[push_word(member.body, SPEED_WORD)]);
+            for (var word = IMMOVABLE_WORD; word <= SPEED_WORD; word++) {
+                let above = push_word(members[member.parent].body, word);
+                pushes_mut[above] = max(pushes_mut[above], pushes_mut[push_word(member.body, word)]);
+            }
             threats_mut[members[member.parent].body].amounts += amounts;
             threats_mut[members[member.parent].body].moments += moments + amounts * distance(anchor_in_tree(after - 1u), anchor_in_tree(member.parent));
         }
@@ -168,10 +172,10 @@ fn release_welds(thread: Thread) {
             let is_released = any(min(max(vec2f(own.amounts.x, own.moments.x), inertia * given), vec2f(HUGE)) > strength);
             let bearable = min(strength, inertia * given) / max(inertia, vec2f(TINY));
             acceleration = select(given, max(acceleration, min(bearable.x, bearable.y)), is_released);
-            let speed = bitcast<f32>(pushes_mut[push_word(member.body, SPEED_WORD)]);
-            let breaking_force = min(strength.x, min(strength.y, own.moments.x) / max(own.moments.x, TINY) * own.amounts.x);
+            let immovable = bitcast<vec2f>(vec2u(pushes_mut[push_word(member.body, IMMOVABLE_WORD)], pushes_mut[push_word(member.body, SPEED_WORD)]));
+            let breaking_impulse = min(strength.x, min(strength.y, own.moments.x) / max(own.moments.x, TINY) * own.amounts.x) * params.time_step;
             let supports = f32(pushes_mut[push_word(member.body, SUPPORTS_WORD)]);
-            let ballast = select(0.0, BALLAST * breaking_force * supports * params.time_step / speed, speed > 0.0);
+            let ballast = select(0.0, BALLAST * breaking_impulse * supports / immovable.y, immovable.x > 0.5 * breaking_impulse);
             edges_mut[joint_edge(member.joint)].released = select(0.0, max(ballast, TINY), is_released);
             has_released |= is_released;
         }

@@ -1,8 +1,11 @@
 //! A persistent constraint's entry in the constraint graph.
 
-use crate::cpu::{Step, constraints::weld::Welds, islands::wake::Wake, solver::bodies::Mobility};
+use crate::cpu::solver::bodies::{Bodies, Mobility};
+use crate::cpu::{Step, constraints::weld::Welds, islands::wake::Wake};
+use crate::simd::LANES;
 use crate::state::*;
-use glam::Vec3;
+use bytemuck::cast;
+use glam::{Mat3, Quat, Vec3, Vec4, Vec4Swizzles};
 
 /// The solver body that stands for one side of a constraint. For a merged body, that is its weld group.
 #[derive(Clone, Copy, PartialEq, Default)]
@@ -61,5 +64,54 @@ impl JointEdge {
             let (pose, center) = (motion.pose(body), step.model.center(body));
             (own.position - pose.position) + (own.rotation * point - pose.rotation * center)
         })
+    }
+}
+
+/// The two ends of an edge for a scalar solver, and the offset between their anchors. `carriers` has the solver body
+/// that each moves with, and its offset from that.
+pub fn row_ends(
+    step: Step<'_>,
+    motion: &Motion,
+    bodies: &Bodies,
+    (slots, refs): ([u32; 2], &[BodyRef; 2]),
+    frames: [(Vec3, Quat); 2],
+    carriers: [(u32, Vec3); 2],
+) -> ([RowEnd; 2], Vec3) {
+    let (poses, mobility) = (slots.map(|body| motion.pose(body)), bodies.mobility.as_flattened());
+    let (anchors, splits) = ([0, 1].map(|side| poses[side].rotation * frames[side].0), splits(refs, mobility));
+    let end = |side: usize| {
+        let (rotation, (body, shift)) = (poses[side].rotation, carriers[side]);
+        RowEnd {
+            arm: anchors[side] - rotation * step.model.center(slots[side]) + shift,
+            body,
+            frame: rotation * frames[side].1,
+            inverse_mass: Vec3::from_slice(&mobility[body as usize][0]) * splits[side],
+            split: splits[side],
+        }
+    };
+    ([0, 1].map(end), (poses[1].position - poses[0].position) + (anchors[1] - anchors[0]))
+}
+
+/// The state of a `RowEnd`'s body, after the last body pass.
+pub struct BodyNow {
+    pub arm: Vec3,
+    /// How far its anchor has moved in this step.
+    pub shift: Vec3,
+    pub frame: Quat,
+    pub inverse_inertia: Mat3,
+    pub velocity: Spatial,
+}
+
+impl BodyNow {
+    pub fn of(end: &RowEnd, bodies: &Bodies) -> Self {
+        let (batch, lane) = (end.body as usize / LANES, end.body as usize % LANES);
+        let [[shift, turn], [diagonal, off]]: [[Vec4; 2]; 2] =
+            bodies.rotations[batch].bearings.map(|rows| cast(rows[lane]));
+        let turn = Quat::from_vec4(turn);
+        let arm = turn * end.arm;
+        let inverse_inertia =
+            Mat3::from_cols_array(&[diagonal.x, off.z, off.y, off.z, diagonal.y, off.x, off.y, off.x, diagonal.z]);
+        let velocity = cast(bodies.published[batch][lane]);
+        Self { arm, shift: shift.xyz() + (arm - end.arm), frame: turn * end.frame, inverse_inertia, velocity }
     }
 }

@@ -7,6 +7,7 @@ pub mod contact;
 pub mod edge;
 mod gear;
 pub mod joint;
+mod path;
 pub mod row;
 pub mod weld;
 pub mod wheel;
@@ -26,11 +27,12 @@ pub struct Constraints {
     pub joints: joint::Joints,
     pub wheels: wheel::Wheels,
     pub gears: gear::Gears,
+    pub paths: path::Paths,
 }
 
 /// Evaluates an expression for each persistent kind in order, and gives an array of the results.
 macro_rules! each_kind {
-    ($constraints:expr, $kind:ident => $body:expr) => { each_kind!($constraints, $kind => $body; joints wheels gears) };
+    ($constraints:expr, $kind:ident => $body:expr) => { each_kind!($constraints, $kind => $body; joints wheels gears paths) };
     ($constraints:expr, $kind:ident => $body:expr; $($field:ident)*) => {{
         let Constraints { contacts: _, $($field),* } = $constraints;
         [$({ let $kind = $field; $body }),*]

@@ -1,7 +1,7 @@
 //! The gears' buffers and kernels.
 
 use super::*;
-use crate::state::{GEAR_EDGES, Gear, GearCache, GearEnd, GearRow, GearSide};
+use crate::state::{GEAR_EDGES, Gear, GearCache, GearRow, GearSide, RowEnd};
 
 pub const PART: Part = Part {
     kind: Some(Persistent {
@@ -12,7 +12,7 @@ pub const PART: Part = Part {
     }),
     shaders: shaders!("constraints/gear/hooks" "constraints/gear/solve"),
     constants: &[crate::state::gear::wgsl],
-    records: layouts!(GearSide Gear GearCache GearEnd GearRow),
+    records: layouts!(GearSide Gear GearCache RowEnd GearRow),
     buffers: &[
         Spec::lasting::<Gear>("gears", |it| it.slots.gears),
         Spec::lasting::<GearCache>("gear_caches", |it| it.slots.gears),

@@ -6,6 +6,7 @@ pub mod contact;
 mod gear;
 pub mod hooks;
 mod joint;
+mod path;
 pub mod weld;
 mod wheel;
 
@@ -15,7 +16,8 @@ use crate::state::{ByKind, ConstraintKind};
 use crate::wgsl::{Layout, layouts, record};
 
 /// A stage runs its kernels in this order. The persistent kinds must be in the order of [`ConstraintKind`].
-pub const PARTS: &[Part] = &[weld::PART, contact::PART, joint::PART, articulation::PART, wheel::PART, gear::PART];
+pub const PARTS: &[Part] =
+    &[weld::PART, contact::PART, joint::PART, articulation::PART, wheel::PART, gear::PART, path::PART];
 
 pub struct Part {
     pub kind: Option<Persistent>,

@@ -8,7 +8,7 @@ use glam::{UVec4, Vec2, Vec3, Vec4, uvec4};
 
 constants! {
     /// The words that each body has in the buffer `pushes`.
-    PUSH_WORDS: u32 = PUSH_HOPS + 3;
+    PUSH_WORDS: u32 = PUSH_HOPS + 4;
 }
 
 pub const PART: Part = Part {

@@ -3,6 +3,7 @@
 //! Its one row keeps `q₁ − ratio·q₀` constant, where each `q` is a joint's angle, offset or length. It has three joint
 //! edges: one per joint, and a *bridge* between the joints, which carries no impulse and keeps them in one island.
 
+use super::RowEnd;
 use crate::wgsl::{constants, record};
 use bytemuck::Zeroable;
 use glam::{Quat, UVec2, UVec4, Vec2, Vec3, Vec4};
@@ -59,24 +60,10 @@ record! {
         revision: u32,
     }
 
-    /// One of a gear's four bodies, as the step began.
-    GearEnd {
-        /// From the solver body's centre of mass to the anchor.
-        arm: Vec3,
-        /// The solver body from which this end's motion is read.
-        body: u32,
-        /// The joint's frame in world space.
-        frame: Quat,
-        /// The split inverse mass, by axis.
-        inverse_mass: Vec3,
-        /// The mass-splitting factor on the inverse mass and inertia.
-        split: f32,
-    }
-
     /// A gear's row, which lives for one step.
     GearRow {
         /// Sides `a` and `b` of the first joint, and then of the second.
-        ends: [GearEnd; 4],
+        ends: [RowEnd; 4],
         /// For each joint: the offset between its anchors as the step began, and its `GearSide::coordinate`.
         gaps: [Vec4; 2],
         /// On the GPU, the rows of the body impulses: those of the four ends, and those of the bridge.
@@ -97,8 +84,8 @@ record! {
 }
 
 #[cfg(feature = "gpu")]
-impl crate::wgsl::WgslType for [GearEnd; 4] {
-    const WGSL: &'static str = "array<GearEnd, 4>";
+impl crate::wgsl::WgslType for [RowEnd; 4] {
+    const WGSL: &'static str = "array<RowEnd, 4>";
 }
 
 impl GearSide {

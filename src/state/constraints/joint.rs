@@ -2,7 +2,7 @@
 //!
 //! A joint has eight *coordinates*, in two quads: X, Y, Z and the distance; then the twist, two swings and the cone.
 
-use crate::state::{HUGE, NO_POINT, RIGID, TINY};
+use crate::state::{HUGE, NO_POINT, RIGID};
 use crate::wgsl::{constants, record};
 use crate::{JointDesc, JointFrame, Spring};
 use bytemuck::Zeroable;
@@ -36,9 +36,8 @@ constants! {
     MIN_INERTIA_RATIO: f32 = 1.0 / 8.0;
     /// A joint passes on this fraction more than it breaks at, so that rounding cannot save it.
     BREAK_EXCESS: f32 = 1e-3;
-    /// The bounds on the impulse that breaks a joint, N·s or N·m·s, within which its square is a normal float.
+    /// The least impulse that breaks a joint, N·s or N·m·s. The square of a smaller one would round to zero.
     LEAST_BUDGET: f32 = 1e-15;
-    MOST_BUDGET: f32 = 1e18;
 }
 
 record! {
@@ -196,15 +195,16 @@ pub fn used(rows: u32) -> u32 {
     (rows >> LOCKED | rows >> LIMITED | rows >> MOTORED) & COORDINATE_BITS
 }
 
-/// The impulse that a joint can pass on in one step before it breaks.
+/// A joint's budget: the impulse that it can pass on in one step before it breaks.
 #[derive(Clone, Copy, bytemuck::Pod, Zeroable)]
 #[repr(C)]
-pub struct Budget(f32);
+pub struct BreakingImpulse(f32);
 
-impl Budget {
-    /// The linear and the angular budget.
+impl BreakingImpulse {
+    /// The linear and the angular one.
     pub fn of(joint: &Joint, time_step: f32) -> [Self; 2] {
-        joint.strength().to_array().map(|strength| Self((strength * time_step).clamp(LEAST_BUDGET, MOST_BUDGET)))
+        let of = |strength: f32| if strength < HUGE { (strength * time_step).max(LEAST_BUDGET) } else { f32::INFINITY };
+        joint.strength().to_array().map(of).map(Self)
     }
 
     pub fn is_spent(self, sum: Vec3) -> bool {
@@ -213,12 +213,14 @@ impl Budget {
 
     /// The fraction of `change` that can be added to the step's `sum` of impulses. If it is under one, that spends it.
     pub fn allows(self, sum: Vec3, change: Vec3) -> f32 {
-        let (limit, length) = (self.0 * (1.0 + BREAK_EXCESS), change.length());
+        let limit = self.0 * (1.0 + BREAK_EXCESS);
         if (sum + change).length() <= limit {
             return 1.0;
         }
-        let along = sum.dot(change) / length.max(TINY);
+        // The square of a valid impulse can overflow an `f32`.
+        let (sum, change, limit) = (sum.as_dvec3(), change.as_dvec3(), f64::from(limit));
+        let along = sum.dot(change.normalize_or_zero());
         let room = (along * along + limit * limit - sum.length_squared()).max(0.0).sqrt() - along;
-        if room < length { room.max(0.0) / length.max(TINY) } else { 1.0 }
+        if room < change.length() { (room.max(0.0) / change.length()) as f32 } else { 1.0 }
     }
 }

@@ -7,11 +7,12 @@ pub mod articulation;
 pub mod contact;
 pub mod gear;
 pub mod joint;
+pub mod path;
 pub mod row;
 pub mod weld;
 pub mod wheel;
 
-pub use {articulation::*, contact::*, gear::*, joint::*, row::*, weld::*, wheel::*};
+pub use {articulation::*, contact::*, gear::*, joint::*, path::*, row::*, weld::*, wheel::*};
 
 use crate::memory::bytes_of;
 
@@ -104,4 +105,5 @@ kinds! {
     joints: Joint, JointCache;
     wheels: Wheel, WheelContact;
     gears: Gear, GearCache;
+    paths: PathJoint, PathCache;
 }

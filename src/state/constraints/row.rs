@@ -1,6 +1,7 @@
-//! The constants that the rows of all constraints share.
+//! The constants and records that the rows of several kinds of constraint share.
 
-use crate::wgsl::constants;
+use crate::wgsl::{constants, record};
+use glam::{Quat, Vec3};
 
 constants! {
     /// The softness (CFM): the fraction of an accumulated impulse that is given up in each substep. It damps the solve.
@@ -17,4 +18,20 @@ constants! {
     RIGID: f32 = 1e20;
     /// The cap on position correction at a hard limit, m/s or rad/s, since the bodies keep that speed afterwards.
     MAX_RETURN_SPEED: f32 = 1.0;
+}
+
+record! {
+    /// One of the bodies of a gear or a path joint, as the step began.
+    RowEnd {
+        /// From the solver body's centre of mass to the anchor.
+        arm: Vec3,
+        /// The solver body from which this end's motion is read.
+        body: u32,
+        /// The joint's frame in world space.
+        frame: Quat,
+        /// The split inverse mass, by axis.
+        inverse_mass: Vec3,
+        /// The mass-splitting factor on the inverse mass and inertia.
+        split: f32,
+    }
 }

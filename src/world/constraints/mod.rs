@@ -3,6 +3,7 @@
 
 mod gear;
 pub mod joint;
+mod path;
 pub mod wheel;
 
 use super::{World, deviations::Comparison, registry::Registry};
@@ -15,13 +16,14 @@ pub struct ConstraintRegistry {
     pub joints: joint::registry::Joints,
     pub wheels: wheel::registry::Wheels,
     pub gears: gear::registry::Gears,
+    pub paths: path::registry::Paths,
     /// The last generation that was given out, to any kind. It wraps round, and skips zero.
     pub generations: u32,
 }
 
 /// Evaluates an expression with `K` as each kind in order, and gives an array of the results.
 macro_rules! each_kind {
-    ($body:expr) => { each_kind!($body; joint::registry::Joints, wheel::registry::Wheels, gear::registry::Gears) };
+    ($body:expr) => { each_kind!($body; joint::registry::Joints, wheel::registry::Wheels, gear::registry::Gears, path::registry::Paths) };
     ($body:expr; $($kind:ty),*) => { [$({ type K = $kind; $body }),*] };
 }
 

@@ -48,6 +48,7 @@ pub fn put(writer: &mut Writer, registry: &Registry) {
         members: _,
         looped_structures: _,
         articulations: _,
+        path_nodes: _,
         welded: _,
         features: _,
         epoch: _,

@@ -125,7 +125,10 @@ on_both! {
             let mut world = weightless(backend);
             let post = add_post(&mut world, 0.0, 0.0);
             let weld = world.add_joint(None, post, weld_at(0.05, 0.5, 0.0, 600.0)).unwrap();
-            let ram = BodyDesc::kinematic(cube()).position([-0.55, 0.5, 0.0]).linear_velocity(Vec3::X * 8.0);
+            let ram = BodyDesc::kinematic(Shape::cuboid(0.5, 0.5, 0.04)).position([-0.55, 0.5, 0.0]).linear_velocity(Vec3::X * 8.0);
+            // Debris that creeps against the post changes nothing.
+            let debris = BodyDesc::dynamic(ColliderDesc::new(Shape::cuboid(0.02, 0.02, 0.1)).friction(0.0)).mass(100.0);
+            add(&mut world, debris.position([0.05, 0.5, 0.15]).linear_velocity(Vec3::NEG_Z * 0.01));
             match cause {
                 0 => world.apply_impulse(post, Vec3::X * 50.0).unwrap(),
                 1 => world.apply_force(post, Vec3::X * 50.0 / STEP).unwrap(),
@@ -178,7 +181,8 @@ fn cross_check(gpu: &Backend) -> Option<String> {
     };
     OBSTACLES.map(|it| it.1).into_iter().chain([strong]).find_map(|build| {
         let mut world = weightless(gpu);
-        (build(&mut world), add_car(&mut world, 0.0, HITS[0]));
+        build(&mut world);
+        add_car(&mut world, 0.0, HITS[0]);
         crate::cross_checks::failure_in_any_step(&mut world, 5)
     })
 }
@@ -187,7 +191,7 @@ fn cross_check(gpu: &Backend) -> Option<String> {
 #[test]
 fn the_back_ends_agree_and_planted_faults_are_caught() {
     assert_eq!(cross_check(&gpu()), None);
-    for (right, wrong) in [("(is_joint || is_pushing)", "is_joint"), ("BALLAST * breaking_force", "0.0")] {
+    for (right, wrong) in [("(is_joint || is_pushing)", "is_joint"), ("BALLAST * breaking_impulse", "0.0")] {
         let wrong = gpu().edit_shaders(|wgsl| wgsl.replace(right, wrong)).unwrap();
         assert!(cross_check(&wrong).is_some(), "{right}");
     }

@@ -47,7 +47,7 @@ fn add_frame(world: &mut World, rng: &mut Rng, parts: &[(Vec3, f32)], welds: &[W
     for number in order {
         let ((a, b, anchor), strength) = (welds[number], [1e7, 1e8][rng.usize(..2)]);
         let weld = JointDesc::weld(anchor).breaks_at(strength, strength);
-        handles[number] = world.add_joint(a.map(|a| bodies[a]), bodies[b], weld).ok();
+        handles[number] = Some(world.add_joint(a.map(|a| bodies[a]), bodies[b], weld).unwrap());
     }
     handles.into_iter().flatten().collect()
 }
@@ -76,6 +76,18 @@ on_both! {
             let held: f32 = states.iter().filter(|it| !it.is_broken).map(|it| it.force.y).sum();
             assert!((290.0 * G..401.0 * G).contains(&held), "leg {leg}: {held}");
         }
+    }
+
+    fn a_weak_weld_breaks_at_once_beside_heavy_loops(backend) {
+        let (mut world, mut rng) = (World::on(backend), Rng::with_seed(3));
+        let (mut parts, welds) = random_frame(&mut rng, [12, 8]);
+        parts.iter_mut().for_each(|part| part.1 *= 100.0);
+        let frame = add_frame(&mut world, &mut rng, &parts, &welds);
+        let sign = add(&mut world, BodyDesc::dynamic(ball(0.1)).mass(1.0).position([-2.0, 0.0, 0.0]));
+        let (_, holder) = world.joint_bodies(frame[5]).unwrap();
+        let weld = world.add_joint(holder, sign, JointDesc::weld([-2.0, 0.0, 0.0]).breaks_at(0.9 * G, f32::INFINITY)).unwrap();
+        run(&mut world, 1);
+        assert!(world.joint_state(weld).unwrap().is_broken);
     }
 
     fn the_loads_balance_each_part_and_do_not_depend_on_the_trees(backend) {

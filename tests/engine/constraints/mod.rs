@@ -9,6 +9,7 @@ pub mod gear;
 pub mod hits;
 pub mod joint;
 pub mod load_sharing;
+pub mod path;
 pub mod penalty;
 pub mod pulley;
 pub mod ragdolls;

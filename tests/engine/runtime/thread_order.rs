@@ -95,9 +95,10 @@ fn outcomes(backend: &Backend) -> Vec<(&'static str, u64, String, Events)> {
     let built = [
         ("a giant hub", high_degree_body as fn(&mut World)),
         ("overflowing searches", overflowing_searches),
-        ("gears", |world| {
+        ("gears and paths", |world| {
             machines(world, 24);
             crate::constraints::pulley::cranes(world, 12);
+            crate::constraints::path::add_riders(world);
         }),
     ];
     let built = built.map(|(name, build)| {

@@ -30,11 +30,10 @@ fn velocity(world: &World, body: BodyHandle) -> Vec3 {
 }
 
 /// Runs the world, and returns the largest rise of its energy over any earlier value.
-fn largest_gain(world: &mut World, steps: u32, mut watch: impl FnMut(&World)) -> f32 {
+fn largest_gain(world: &mut World, steps: u32) -> f32 {
     let (mut least, mut gain) = (energy(world), 0.0f32);
     for _ in 0..steps {
         run(world, 1);
-        watch(world);
         (least, gain) = (least.min(energy(world)), gain.max(energy(world) - least));
     }
     gain
@@ -56,8 +55,12 @@ fn cradle(mut world: World, radius: f32, speed: f32, gap: f32, phase: f32) -> (f
     let (start, mut top) = (energy(&world), 0.0f32);
     // A third of a period takes the last ball past its highest point.
     let steps = 3 + (2.1 * (length / G).sqrt() / STEP) as u32;
-    let gain = largest_gain(&mut world, steps, |world| top = top.max(world.body(balls[4]).unwrap().position.y));
-    (top * G / start, gain / start)
+    let mut most = start;
+    for _ in 0..steps {
+        run(&mut world, 1);
+        (top, most) = (top.max(world.body(balls[4]).unwrap().position.y), most.max(energy(&world)));
+    }
+    (top * G / start, most / start - 1.0)
 }
 
 /// Radii, speeds, gaps and phases.
@@ -72,9 +75,7 @@ fn a_hinged_cradle_passes_its_swing_to_the_last_ball() {
     with_each(|world| {
         for case @ (radius, speed, gap, phase) in cradles() {
             let (rise, gain) = cradle(world(G), radius, speed, gap, phase);
-            // Symplectic Euler makes any pendulum's energy swing by its frequency times the substep.
-            let swing = (G / (10.0 * radius)).sqrt() * STEP / 8.0;
-            assert!(rise > 0.9 && gain < swing + 0.002, "{case:?}: the last rises to {rise}, with a gain of {gain}");
+            assert!(rise > 0.9 && gain < 0.01, "{case:?}: the last rises to {rise}, with a gain of {gain}");
         }
     });
 }
@@ -112,7 +113,7 @@ fn a_free_row_follows_the_two_body_law() {
                     ball.position(x * Vec3::X).linear_velocity(speed * Vec3::X)
                 });
                 let balls = world.add_bodies(balls).unwrap();
-                assert!(largest_gain(&mut world, 8 + masses.len() as u32, |_| {}) < 1e-5 * masses[0]);
+                assert!(largest_gain(&mut world, 8 + masses.len() as u32) < 1e-5 * masses[0]);
                 for (ball, expected) in balls.into_iter().zip(after_collisions(masses, speed, restitution)) {
                     assert_near!(velocity(&world, ball), expected * Vec3::X, 1e-3);
                 }
@@ -250,7 +251,7 @@ fn gain_of_random_chains(mut world: World, seed: u64) -> f32 {
         }
     }
     let start = energy(&world);
-    largest_gain(&mut world, 60, |_| {}) / start
+    largest_gain(&mut world, 60) / start
 }
 
 #[test]

@@ -1,12 +1,11 @@
 //! Fills and solves a gear's row. `shaders/constraints/gear/solve.wgsl` is the GPU version.
 
 use crate::cpu::Step;
-use crate::cpu::constraints::edge::{JointEdge, splits};
+use crate::cpu::constraints::edge::{BodyNow, JointEdge, row_ends};
 use crate::cpu::solver::bodies::Bodies;
-use crate::simd::LANES;
 use crate::state::*;
-use bytemuck::{Zeroable, cast};
-use glam::{Mat3, Quat, Vec3, Vec4, Vec4Swizzles};
+use bytemuck::Zeroable;
+use glam::{Quat, Vec3, Vec4, Vec4Swizzles};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Pass {
@@ -26,26 +25,17 @@ pub fn prepare(
     ends: &[(u32, Vec3); 4],
 ) -> GearRow {
     let slot = edges[0].slot as usize;
-    let (gear, mobility) = (&step.model.constraints.gears[slot], bodies.mobility.as_flattened());
+    let gear = &step.model.constraints.gears[slot];
     let GearCache { positions, error, force, is_started, .. } = motion.caches.gears[slot];
     let impulse = force * step.substep();
     let mut row =
         GearRow { positions, error, ratio: gear.ratio, sign: gear.sign, impulse, is_started, ..GearRow::zeroed() };
     for (i, (side, edge)) in gear.sides().into_iter().zip(edges).enumerate() {
-        let (poses, splits) = (side.bodies().map(|body| motion.pose(body)), splits(&edge.refs, mobility));
-        let anchors = [poses[0].rotation * side.anchor_a, poses[1].rotation * side.anchor_b];
-        row.gaps[i] =
-            ((poses[1].position - poses[0].position) + (anchors[1] - anchors[0])).extend(side.coordinate as f32);
-        for (end, frame) in [side.frame_a, side.frame_b].into_iter().enumerate() {
-            let (rotation, (body, shift)) = (poses[end].rotation, ends[2 * i + end]);
-            row.ends[2 * i + end] = GearEnd {
-                arm: anchors[end] - rotation * step.model.center(side.bodies()[end]) + shift,
-                body,
-                frame: rotation * frame,
-                inverse_mass: Vec3::from_slice(&mobility[body as usize][0]) * splits[end],
-                split: splits[end],
-            };
-        }
+        let (frames, carriers) =
+            ([(side.anchor_a, side.frame_a), (side.anchor_b, side.frame_b)], [ends[2 * i], ends[2 * i + 1]]);
+        let (own, gap) = row_ends(step, motion, bodies, (side.bodies(), &edge.refs), frames, carriers);
+        row.ends[2 * i..][..2].copy_from_slice(&own);
+        row.gaps[i] = gap.extend(side.coordinate as f32);
     }
     row
 }
@@ -66,7 +56,7 @@ pub fn axis_of(coordinate: u32, frame: Quat, offset: Vec3) -> Vec3 {
     if coordinate == GEAR_LENGTH { offset / offset.length_squared().max(TINY).sqrt() } else { frame * Vec3::X }
 }
 
-fn coordinate(ends: &[GearEnd], gap: Vec4, bodies: &Bodies) -> Coordinate {
+fn coordinate(ends: &[RowEnd], gap: Vec4, bodies: &Bodies) -> Coordinate {
     let [a, b] = [&ends[0], &ends[1]].map(|end| BodyNow::of(end, bodies));
     let (coordinate, offset) = (gap.w as u32, gap.xyz() + (b.shift - a.shift));
     let axis = axis_of(coordinate, a.frame, offset);
@@ -84,30 +74,6 @@ fn coordinate(ends: &[GearEnd], gap: Vec4, bodies: &Bodies) -> Coordinate {
         mobility += linear.dot(linear * end.inverse_mass) + angular.dot(body.inverse_inertia * angular) * end.split;
     }
     Coordinate { position, rate, mobility, jacobians }
-}
-
-/// The state of one of a gear's four bodies, after the last body pass.
-struct BodyNow {
-    arm: Vec3,
-    /// How far its anchor has moved in this step.
-    shift: Vec3,
-    frame: Quat,
-    inverse_inertia: Mat3,
-    velocity: Spatial,
-}
-
-impl BodyNow {
-    fn of(end: &GearEnd, bodies: &Bodies) -> Self {
-        let (batch, lane) = (end.body as usize / LANES, end.body as usize % LANES);
-        let [[shift, turn], [diagonal, off]]: [[Vec4; 2]; 2] =
-            bodies.rotations[batch].bearings.map(|rows| cast(rows[lane]));
-        let turn = Quat::from_vec4(turn);
-        let arm = turn * end.arm;
-        let inverse_inertia =
-            Mat3::from_cols_array(&[diagonal.x, off.z, off.y, off.z, diagonal.y, off.x, off.y, off.x, diagonal.z]);
-        let velocity = cast(bodies.published[batch][lane]);
-        Self { arm, shift: shift.xyz() + (arm - end.arm), frame: turn * end.frame, inverse_inertia, velocity }
-    }
 }
 
 /// Returns the impulse on each of the four ends.

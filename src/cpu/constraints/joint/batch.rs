@@ -35,7 +35,7 @@ pub struct LinearRows {
     /// The total linear impulse on `b` in the step so far.
     pub impulse: [Row; 3],
     /// Each lane's linear and angular budget, and one where it was spent in an earlier substep.
-    pub budgets: [[Budget; 2]; LANES],
+    pub budgets: [[BreakingImpulse; 2]; LANES],
     pub spent: Row,
 }
 
@@ -229,7 +229,7 @@ impl<'a> Sources<'a> {
             (sources.rows[0][i], sources.rows[1][i]) = (joint.rows, joint.per_mass);
             (batch.rows[0], batch.rows[1]) = (batch.rows[0] | joint.rows, batch.rows[1] | joint.per_mass);
             (batch.articulated.0[i], batch.rows[2]) = (joint.articulated as f32, batch.rows[2] + 1 - joint.articulated);
-            batch.budgets[i] = Budget::of(joint, step.settings.time_step);
+            batch.budgets[i] = BreakingImpulse::of(joint, step.settings.time_step);
             batch.rows[3] += u32::from(joint.is_breakable());
             sources.substeps.0[i] = if edge.refs[0].is_linked || edge.refs[1].is_linked { step.substep() } else { 0.0 };
             for (side, end) in edge.refs.iter().enumerate() {

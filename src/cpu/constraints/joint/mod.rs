@@ -35,6 +35,7 @@ pub struct Joints {
     holding: Vec<(u32, [u32; 2], u32)>,
     /// Whether joints or bodies have been edited since `edges` was listed.
     edited: bool,
+    had_groups: bool,
     /// The bodies of the joints that broke in the last step, sorted.
     pub freed: Vec<u32>,
     pub linear_rows: Vec<LinearRows>,
@@ -69,7 +70,7 @@ impl Kind for Joints {
     fn list(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake, welds: &Welds) -> bool {
         let joints = &step.model.constraints.joints;
         // A merged body's offset in its group changes as it turns.
-        let has_groups = !self.merged.is_empty() || !welds.groups.is_empty();
+        let has_groups = std::mem::replace(&mut self.had_groups, !welds.groups.is_empty()) || self.had_groups;
         let is_stale = std::mem::take(&mut self.edited) || wake.slots_changed || has_groups;
         if is_stale {
             let edge = |&(slot, bodies, _): &_| JointEdge::new(step, motion, wake, welds, slot, bodies);

@@ -29,9 +29,10 @@ struct Threat {
     carrier: u32,
     /// The key of the body with the most momentum that pushes this one, after each hop. See `PUSHER_RANK`.
     pushers: [u32; PUSH_HOPS as usize + 1],
-    /// The largest impulse of a hit, N·s. Then the greatest speed of a hit on its subtree in which one side cannot move.
+    /// The largest impulse of a hit, N·s.
     hit: f32,
-    speed: f32,
+    /// The largest impulse and speed of the hits on its subtree in which one side cannot move.
+    immovable: Vec2,
     /// The force of the user's forces and impulses, N.
     applied: f32,
     /// The number of its unbroken welds, less those to its children.
@@ -103,19 +104,19 @@ impl Release {
             let at_center = added + Vec2::X * own.applied;
             own.amounts += at_center;
             own.moments += at_center * member.anchor.distance(body.center) + added * body.reach;
-            let Threat { mut amounts, mut moments, speed, .. } = *own;
+            let Threat { mut amounts, mut moments, immovable, .. } = *own;
             if let Some(parent) = model.members.get(member.parent as usize).filter(|_| is_merged(merged, member)) {
                 [amounts.x, moments.x] =
                     vec2(amounts.x, moments.x).min(strength_of(member) * (1.0 + BREAK_EXCESS)).to_array();
                 let above = &mut threats[index_of(parent)];
-                (above.amounts, above.speed) = (above.amounts + amounts, above.speed.max(speed));
+                (above.amounts, above.immovable) = (above.amounts + amounts, above.immovable.max(immovable));
                 above.supports -= 1;
                 above.moments += moments + amounts * anchor_of(member).distance(anchor_of(parent));
             }
         }
         // A part that is free to move then loads the welds of whatever it must take with it.
         for member in members {
-            let Threat { amounts, moments, speed, supports, .. } = threats[index_of(member)];
+            let Threat { amounts, moments, immovable, supports, .. } = threats[index_of(member)];
             let mut acceleration = amounts.x / amounts.y;
             if is_merged(merged, member) {
                 let given =
@@ -125,10 +126,11 @@ impl Release {
                     vec2(amounts.x, moments.x).max(inertia * given).min(Vec2::splat(HUGE)).cmpgt(strength).any();
                 let bearable = strength.min(inertia * given) / inertia.max(Vec2::splat(TINY));
                 acceleration = if is_released { acceleration.max(bearable.min_element()) } else { given };
-                if is_released && speed > 0.0 {
-                    let by_torque = strength.y.min(moments.x) / moments.x.max(TINY) * amounts.x;
-                    let breaking_force = strength.x.min(by_torque) * supports as f32;
-                    threats[index_of(member)].ballast = BALLAST * breaking_force * step.settings.time_step / speed;
+                let breaking_force = strength.x.min(strength.y.min(moments.x) / moments.x.max(TINY) * amounts.x);
+                let breaking_impulse = breaking_force * step.settings.time_step;
+                // Ballast takes momentum out of the world, so a hit with an immovable side must be the main cause.
+                if is_released && immovable.x > 0.5 * breaking_impulse {
+                    threats[index_of(member)].ballast = BALLAST * breaking_impulse * supports as f32 / immovable.y;
                 }
                 merged[member.joint as usize] = !is_released;
                 has_released |= is_released;
@@ -167,9 +169,8 @@ impl Threat {
             (threat.inverse_mass, threat.carrier) = (group.body.inverse_mass, group.index);
         }
         if threat.linear.length() > KEEP_SLIDE {
-            // The valid masses and speeds give a biased exponent between 64 and 192.
             let exponent = (threat.linear.length() / threat.inverse_mass.max(LEAST_INVERSE_MASS)).to_bits() >> 23;
-            threat.pushers[0] = (exponent - 64) * PUSHER_RANK + index;
+            threat.pushers[0] = (exponent.clamp(65, 191) - 64) * PUSHER_RANK + index;
         }
         threat
     }
@@ -195,10 +196,10 @@ fn push(threats: &mut [Threat], coupling: &Coupling, [from, to]: [usize; 2], nor
     let hits = [(pusher.inverse_mass, speed), (threats[from].inverse_mass, coupling.speed)];
     let target = &mut threats[to];
     for (inverse_mass, speed) in hits.into_iter().filter(|hit| hit.1 > coupling.slack.max(CREEP_SPEED)) {
-        target.hit = target.hit.max(speed / (inverse_mass + target.inverse_mass).max(LEAST_INVERSE_MASS));
-        // Ballast takes momentum out of the world, as only a body that cannot move may do.
+        let impulse = speed / (inverse_mass + target.inverse_mass).max(LEAST_INVERSE_MASS);
+        target.hit = target.hit.max(impulse);
         if inverse_mass.min(target.inverse_mass) == 0.0 {
-            target.speed = target.speed.max(speed);
+            target.immovable = target.immovable.max(vec2(impulse, speed));
         }
     }
 }

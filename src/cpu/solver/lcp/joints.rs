@@ -90,7 +90,7 @@ impl LcpJoint {
 
     pub fn rows(&self, step: Step<'_>, bodies: &[SolverBody]) -> impl Iterator<Item = Row> {
         let (joint, pose) = (&step.model.constraints.joints[self.slot], self.pose(step, bodies));
-        let budgets = Budget::of(joint, step.settings.time_step);
+        let budgets = BreakingImpulse::of(joint, step.settings.time_step);
         let is_spent = budgets.into_iter().zip(self.impulse).any(|(budget, sum)| budget.is_spent(sum.as_vec3()));
         self.axis_rows.iter().map(move |row| {
             let (kind, sign) =
@@ -105,7 +105,7 @@ impl LcpJoint {
         if !joint.is_breakable() {
             return 1.0;
         }
-        let (pose, budgets) = (self.pose(step, bodies), Budget::of(joint, step.settings.time_step));
+        let (pose, budgets) = (self.pose(step, bodies), BreakingImpulse::of(joint, step.settings.time_step));
         let allowed = |part: usize| {
             let rows = self.axis_rows.iter().zip(impulses);
             let change: DVec3 =

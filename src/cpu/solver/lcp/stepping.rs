@@ -46,7 +46,7 @@ impl Island {
             }
         }
         if has_hit {
-            self.finish_impacts(step, method, time);
+            (0..=self.joints.len()).find(|_| self.finish_impacts(step, method, time));
         }
         self.correct_positions(step, method);
     }
@@ -54,16 +54,20 @@ impl Island {
     /// Solves for the velocities and moves the bodies. Returns whether a row that was open took an impulse.
     fn advance(&mut self, step: Step<'_>, method: Method, time: f64) -> bool {
         self.bodies.iter_mut().for_each(|body| body.apply_forces(step, time));
-        loop {
+        let mut has_hit = false;
+        // Each repeat has one more broken joint.
+        for _ in 0..=self.joints.len() {
             let rows = self.rows(step);
             let lcp_rows = rows.iter().map(|row| row.lcp_row(&self.bodies, time, row.clearance())).collect();
             let guess: Vec<_> = rows.iter().map(|row| row.force * time).collect();
             let impulses = self.impulses(step, method, &rows, lcp_rows, &guess);
+            has_hit = rows.iter().zip(&impulses).any(|(row, &impulse)| impulse > 0.0 && is_open(row, time));
             if self.apply_impulses(step, &rows, &impulses, Some(time)) {
-                self.bodies.iter_mut().for_each(|body| body.displace(body.velocity.map(|part| part * time)));
-                return rows.iter().zip(&impulses).any(|(row, &impulse)| impulse > 0.0 && is_open(row, time));
+                break;
             }
         }
+        self.bodies.iter_mut().for_each(|body| body.displace(body.velocity.map(|part| part * time)));
+        has_hit
     }
 
     fn solve(&self, step: Step<'_>, method: Method, lcp_rows: Vec<LcpRow>, guess: &[f64]) -> Option<Solution> {
@@ -145,7 +149,8 @@ impl Island {
 
     /// A solve only slows an impact to the speed that closes its gap. This completes the last solve's impacts within
     /// the step, so that events report the full impulse. A hit that bounces is left to the next step.
-    fn finish_impacts(&mut self, step: Step<'_>, method: Method, time: f64) {
+    /// Returns false if a joint broke on the way.
+    fn finish_impacts(&mut self, step: Step<'_>, method: Method, time: f64) -> bool {
         let rows = self.rows(step);
         let lcp_row = |row: &Row| {
             let is_idle = is_open(row, time) || bounces(step, &self.bodies, row);
@@ -153,9 +158,7 @@ impl Island {
         };
         let lcp_rows = rows.iter().map(lcp_row).collect();
         let impulses = self.impulses(step, method, &rows, lcp_rows, &vec![0.0; rows.len()]);
-        if !self.apply_impulses(step, &rows, &impulses, None) {
-            self.finish_impacts(step, method, time);
-        }
+        self.apply_impulses(step, &rows, &impulses, None)
     }
 
     fn correct_positions(&mut self, step: Step<'_>, method: Method) {

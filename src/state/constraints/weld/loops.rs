@@ -63,19 +63,38 @@ pub fn looped_structures(bodies: &[Body], joints: &[Joint], members: &[Member]) 
     sets.values().map(|(loops, trees)| LoopedStructure::new(bodies, joints, members, loops, trees)).collect()
 }
 
+/// The order of the sides that stand at one member. The deepest subtree closes first, since it is listed first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Side {
+    Closes,
+    Opens,
+    OfLoop,
+}
+
 impl LoopedStructure {
     /// In the tour, a tree's weld encloses its subtree, and a side of any other weld stands where its body does.
     fn new(bodies: &[Body], joints: &[Joint], members: &[Member], loops: &[u32], trees: &[&[Member]]) -> Self {
         let own = || trees.iter().copied().flatten();
-        let numbers: BTreeMap<_, _> = own().zip(1..).map(|(member, number)| (member.body, number)).collect();
-        // Each side sorts by the member at which it stands. Subtrees that end there close first, the deepest first.
-        let standing = |body: u32| (numbers.get(&body).copied().unwrap_or(0), 2, 0);
-        let mut sides: Vec<_> =
-            loops.iter().map(|&slot| (slot, joints[slot as usize].bodies().map(standing))).collect();
-        for member in own().filter(|member| member.joint != NONE) {
+        let numbers: BTreeMap<_, _> = own().zip(1usize..).map(|(member, number)| (member.body, number)).collect();
+        // Each side sorts by the member at which it stands, and a base is member zero.
+        let ends_of = |slot: u32| joints[slot as usize].bodies().map(|body| numbers.get(&body).copied().unwrap_or(0));
+        let mut sides: Vec<_> = loops.iter().map(|&slot| (slot, ends_of(slot).map(|at| (at, Side::OfLoop)))).collect();
+        // The lowest and the highest member that the loops from each subtree lead to.
+        let mut spans: Vec<_> = (0..=numbers.len()).map(|number| [number; 2]).collect();
+        let widen = |span: &mut [usize; 2], [low, high]: [usize; 2]| *span = [span[0].min(low), span[1].max(high)];
+        for [a, b] in loops.iter().map(|&slot| ends_of(slot)) {
+            widen(&mut spans[a], [b; 2]);
+            widen(&mut spans[b], [a; 2]);
+        }
+        for member in own().rev().filter(|member| member.joint != NONE) {
             let (first, last) = (numbers[&member.body], numbers[&members[member.end as usize - 1].body]);
-            let (opens, closes) = ((first, 1, 0), (last + 1, 0, NONE - first));
-            sides.push((member.joint, if member.side > 0.0 { [closes, opens] } else { [opens, closes] }));
+            let (span, parent) = (spans[first], members.get(member.parent as usize));
+            parent.into_iter().for_each(|parent| widen(&mut spans[numbers[&parent.body]], span));
+            // The reaction of a weld that no loop crosses is already exact.
+            if span[0] < first || span[1] > last {
+                let (opens, closes) = ((first, Side::Opens), (last + 1, Side::Closes));
+                sides.push((member.joint, if member.side > 0.0 { [closes, opens] } else { [opens, closes] }));
+            }
         }
         let mut tour: Vec<_> = (0..2 * sides.len()).collect();
         tour.sort_by_key(|&side| sides[side / 2].1[side % 2]);

@@ -110,8 +110,8 @@ fn edges_of(edges: &[Edge], body: u32) -> impl Iterator<Item = &Edge> {
 
 /// Finds the trees by Prim's algorithm, starting from the bases.
 ///
-/// The strongest welds go first, so a weld that closes a loop is the weakest in it, and `release` need not follow it.
-/// Those within a factor of four go breadth first, so that each body hangs from the nearest base.
+/// The strongest welds go first, by force and then by torque. So a weld that closes a loop is about the weakest in it, and
+/// `release` need not follow it. Those in one factor of four go breadth first, so that each body hangs from the nearest base.
 fn search(edges: &[Edge], joints: &[Joint], bodies: usize) -> Vec<Node> {
     let (mut nodes, mut sizes, mut seen) = (Vec::<Node>::new(), Vec::new(), vec![false; bodies]);
     let (mut queue, mut count) = (BinaryHeap::new(), 0..);

@@ -70,7 +70,7 @@ impl World {
     }
 
     /// Wakes a joint's dynamic bodies. Waking a floor or a resting platform would wake everything on it.
-    fn wake_ends(&mut self, (first, second): (Option<BodyHandle>, BodyHandle)) {
+    pub(super) fn wake_ends(&mut self, (first, second): (Option<BodyHandle>, BodyHandle)) {
         // With no dynamic end, a joint still filters sensor overlaps between its bodies, so wake the kinematic ones.
         let is_dynamic = |body| self.kind(body) == Ok(BodyKind::Dynamic);
         let is_idle = first.is_some_and(|first| !is_dynamic(first) && !is_dynamic(second));
