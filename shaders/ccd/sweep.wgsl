@@ -58,7 +58,7 @@ fn mark_fast_colliders(thread: Thread) {
     let locks = min(bodies[collider.body].locks, (bodies[collider.body].locks & 7u) | 8u);
     let needs = MAY_TUNNEL * u32(may_tunnel) + WAS_FAST * u32(was_fast) + STRAYS * u32(strays);
     let is_live = is_swept(planned.collider) && planned.low.x <= planned.high.x;
-    let mark = planned.collider + needs * u32(is_live) + JOINTED * bodies[collider.body].jointed + (locks << LOCKS_SHIFT);
+    let mark = planned.collider + needs * u32(is_live) + JOINTED * u32(bodies[collider.body].jointed != 0u) + (locks << LOCKS_SHIFT);
     atomicStore(&ccd_atomic[MARKS_AT + index_of(thread)], mark);
 }
 

@@ -205,6 +205,15 @@ fn advanced(start: PlacedPair, time: f32) -> PlacedPair {
     return placed_pair;
 }
 
+// Whether `touch` is on no flat face of either shape. A mesh has its own rules for its edges.
+fn is_at_edges(kind: u32, a: Placed, b: Placed) -> bool {
+    // Only `a` can be a box here, and the loops over faces would cost this kernel registers.
+    if kind == ROUND_PAIR {
+        return a.shape != CUBOID || largest(abs(touch.normal * a.axes)) <= 1.0 - PARALLEL;
+    }
+    return !is_a(a, TRIANGLE) && !has_face(a, touch.normal) && !has_face(b, -touch.normal);
+}
+
 // Finds the contact and the pair's `time` of impact, by conservative advancement. Returns false for a miss.
 fn meet(kind: u32, placed_pair: ptr<function, PlacedPair>) -> bool {
     if any(min(placed_pair.a.half, placed_pair.b.half) < vec3f()) {
@@ -235,7 +244,7 @@ fn meet(kind: u32, placed_pair: ptr<function, PlacedPair>) -> bool {
         // Where a round shape grazes an edge, the normal swings far within the last margin.
         var near = start.reach.margin;
         let grazes = closing < HEAD_ON * length(start.travel) && touch.separation < min(near, closing * (1.0 - now.time));
-        if grazes && now.a.radius + now.b.radius > 0.0 && !has_face(now.a, touch.normal) && !has_face(now.b, -touch.normal) {
+        if grazes && now.a.radius + now.b.radius > 0.0 && is_at_edges(kind, now.a, now.b) {
             near *= TIE_TOLERANCE;
         }
         if touch.separation < near || closing <= 0.0 || now.time >= 1.0 {

@@ -10,7 +10,7 @@ fn write_records(thread: Thread) {
         return;
     }
     let task = edits[params.first_task + index_of(thread)];
-    for (var at = task.z; task.x != EDIT_MOTION && task.x < WRITE_MEMBERS && at < task.w; at++) {
+    for (var at = task.z; task.x != EDIT_MOTION && task.x < WRITE_PATH_NODES && at < task.w; at++) {
         let index = task.y + at - task.z;
         switch task.x {
             case WRITE_BODIES: { bodies_quads[index] = edits[at]; }
@@ -26,19 +26,13 @@ fn write_records(thread: Thread) {
 
 // These two copy into the arrays that `write_records` has no binding left for.
 @compute @workgroup_size(WORKGROUP)
-fn write_structures(thread: Thread) {
+fn write_path_nodes(thread: Thread) {
     if status.editing == 0u || index_of(thread) >= params.tasks {
         return;
     }
     let task = edits[params.first_task + index_of(thread)];
-    for (var at = task.z; task.x >= WRITE_MEMBERS && task.x < WRITE_CONSTRAINTS && at < task.w; at++) {
-        let index = task.y + at - task.z;
-        switch task.x {
-            case WRITE_MEMBERS: { members_quads[index] = edits[at]; }
-            case WRITE_ARTICULATIONS: { articulations_quads[index] = edits[at]; }
-            case WRITE_SHARING_WELDS: { sharing_welds_quads[index] = edits[at]; }
-            default: { path_nodes_quads[index] = edits[at]; }
-        }
+    for (var at = task.z; task.x == WRITE_PATH_NODES && at < task.w; at++) {
+        path_nodes_quads[task.y + at - task.z] = edits[at];
     }
 }
 
@@ -48,8 +42,14 @@ fn write_constraints(thread: Thread) {
         return;
     }
     let task = edits[params.first_task + index_of(thread)];
-    for (var at = task.z; task.x >= WRITE_CONSTRAINTS && at < task.w; at++) {
-        write_record(task.x - WRITE_CONSTRAINTS, task.y + at - task.z, edits[at]);
+    for (var at = task.z; task.x >= WRITE_MEMBERS && at < task.w; at++) {
+        let index = task.y + at - task.z;
+        switch task.x {
+            case WRITE_MEMBERS: { members_quads[index] = edits[at]; }
+            case WRITE_ARTICULATIONS: { articulations_quads[index] = edits[at]; }
+            case WRITE_SHARING_WELDS: { sharing_welds_quads[index] = edits[at]; }
+            default: { write_record(task.x - WRITE_CONSTRAINTS, index, edits[at]); }
+        }
     }
 }
 

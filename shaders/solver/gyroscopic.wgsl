@@ -37,7 +37,7 @@ fn spins_as_top(body: Body, rotation: vec4f, spin: vec3f) -> bool {
 // The body with its inertia raised to `MIN_INERTIA_RATIO`, if these counts of contacts and joint edges call for it.
 fn with_min_inertia(own: Body, counts: vec2f) -> Body {
     var body = own;
-    if counts.y > 0.0 && counts.x + counts.y > 1.0 && body.jointed != 0u {
+    if counts.y > 0.0 && counts.x + counts.y > 1.0 && body.jointed == HAS_JOINT {
         body.inverse_inertia = min(body.inverse_inertia, vec3f(median(body.inverse_inertia) / MIN_INERTIA_RATIO));
     }
     return body;
@@ -68,7 +68,7 @@ fn principal_axes(body: u32) -> mat3x3f {
 // The gyroscopic change of the angular velocity in a substep, by the implicit midpoint rule. The constraints add `pushed`.
 fn gyroscopic(body: u32, pushed: vec3f, is_free: bool) -> vec3f {
     let axes = principal_axes(body);
-    let change = select(vec3f(), pushed + solver_bodies_mut[body_at(body, DRIVE + 1u)].xyz, is_free);
+    let change = pushed + solver_bodies_mut[body_at(body, DRIVE + 1u)].xyz;
     let spin = (solver_bodies_mut[body_at(body, VELOCITY + 1u)].xyz + 0.5 * change) * axes;
     let inverse = solver_bodies_mut[body_at(body, PRINCIPAL)].xyz;
     let rates = (1.0 / inverse.yzx - 1.0 / inverse.zxy) * inverse * params.substep;

@@ -100,10 +100,10 @@ constants! {
     WRITE_IGNORED: u32 = 5;
     WRITE_MOVING_BODIES: u32 = 6;
     WRITE_MOVING_COLLIDERS: u32 = 7;
-    WRITE_MEMBERS: u32 = 8;
-    WRITE_ARTICULATIONS: u32 = 9;
-    WRITE_SHARING_WELDS: u32 = 10;
-    WRITE_PATH_NODES: u32 = 11;
+    WRITE_PATH_NODES: u32 = 8;
+    WRITE_MEMBERS: u32 = 9;
+    WRITE_ARTICULATIONS: u32 = 10;
+    WRITE_SHARING_WELDS: u32 = 11;
     /// The task for a `ConstraintKind` is this plus the kind's index.
     WRITE_CONSTRAINTS: u32 = 12;
     /// The kinds of op in an `EDIT_MOTION` task.

@@ -44,7 +44,7 @@ pub fn plan(job: &Job, capacity: Capacity) -> Vec<Dispatch> {
     }
     plan.each(call("write_records"), job.edit_batch.tasks.len() as u64);
     for (kernel, kinds) in
-        [("write_structures", WRITE_MEMBERS..WRITE_CONSTRAINTS), ("write_constraints", WRITE_CONSTRAINTS..u32::MAX)]
+        [("write_path_nodes", WRITE_PATH_NODES..WRITE_MEMBERS), ("write_constraints", WRITE_MEMBERS..u32::MAX)]
     {
         if job.edit_batch.tasks.iter().any(|task| kinds.contains(&task.x)) {
             plan.each(call(kernel), job.edit_batch.tasks.len() as u64);
@@ -68,7 +68,7 @@ pub fn kernels(step: Option<&Step>) -> impl Iterator<Item = &'static str> + use<
     let edits = [
         "begin_job",
         "write_records",
-        "write_structures",
+        "write_path_nodes",
         "write_constraints",
         "apply_edits",
         "end_edits",
@@ -160,7 +160,7 @@ impl Plan {
     fn wake(&mut self, sizes: &Sizes<'_>) {
         self.phase = Phase::Wake;
         self.stages(sizes, [Stage::Wake, Stage::List, Stage::Merge], 0);
-        if sizes.step.members > 0 && sizes.step.features.breakable > 0 {
+        if sizes.step.members > 0 && sizes.step.features.breakable_welds > 0 {
             self.stages(sizes, [Stage::Threats], 0);
             (0..=PUSH_HOPS).for_each(|hop| self.stages(sizes, [Stage::Hop], hop));
             self.stages(sizes, [Stage::Release, Stage::Merge], 0);

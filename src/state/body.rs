@@ -1,6 +1,6 @@
 //! The body records, each kept in its own array. A `Vec3` is always followed by one scalar, to match WGSL's alignment.
 
-use super::{ASLEEP, MIN_INERTIA_RATIO};
+use super::{ASLEEP, HAS_JOINT, MIN_INERTIA_RATIO};
 use crate::wgsl::{constants, record};
 use crate::{BodyState, Fault, JointFrame};
 use glam::{BVec3, Mat3, Mat3A, Quat, Vec3, Vec3A};
@@ -97,7 +97,7 @@ record! {
         sleep_speed: f32,
         /// The largest distance of a collider's centre from the centre of mass, in that collider's inner radii.
         eccentricity: f32,
-        /// One if the body, of any kind, has a joint. Its rotation and inertia are then updated in every substep.
+        /// Zero, `HAS_JOINT` or `IN_ARTICULATION`. With a joint, the rotation and inertia are updated in every substep.
         jointed: u32,
     }
 }
@@ -188,7 +188,7 @@ impl Body {
 
     /// The body with `MIN_INERTIA_RATIO` enforced, if these counts of contacts and joint edges call for it.
     pub fn with_min_inertia(&self, [contacts, edges]: [u32; 2]) -> Self {
-        let applies = edges > 0 && contacts + edges > 1;
+        let applies = edges > 0 && contacts + edges > 1 && self.jointed == HAS_JOINT;
         let max_inverse = if applies { median(self.inverse_inertia) / MIN_INERTIA_RATIO } else { f32::MAX };
         Self { inverse_inertia: self.inverse_inertia.min(Vec3::splat(max_inverse)), ..*self }
     }

@@ -58,6 +58,8 @@ pub struct FeatureCounts {
     pub reporting: usize,
     /// Joints that can break.
     pub breakable: usize,
+    /// Those of them that are welds.
+    pub breakable_welds: usize,
 }
 
 /// The parts of the model that changed since the last step. A list of slots may have repeats.

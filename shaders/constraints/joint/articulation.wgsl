@@ -2,6 +2,7 @@
 // `src/cpu/constraints/joint/articulation.rs`, gives the reasons. `src/gpu/constraints/articulation.rs` writes the programs.
 //
 // An articulation's quads in `articulation_cells` are its cells, a cell for each node's right-hand side, and its nodes.
+// A node's last two quads are the bounds on its change of impulse. The first is tagged with the axes that have a motor.
 
 // A joint's three linear rows or its three angular rows.
 struct Node {
@@ -17,7 +18,8 @@ struct Node {
 // The index of the articulation's first quad in `articulation_cells`, and of its first node there.
 var<private> first_cell: u32;
 var<private> first_node: u32;
-var<workgroup> is_any_awake: atomic<u32>;
+// The number of solves that the articulation needs so far.
+var<workgroup> solves_needed: atomic<u32>;
 // The bits of the fraction of the solution at which the first joint breaks.
 var<workgroup> until_break: atomic<u32>;
 
@@ -40,6 +42,10 @@ fn node_of(number: u32) -> Node {
     let a = articulation_cells_mut[at + 3u];
     let b = articulation_cells_mut[at + 4u];
     return Node(matrix_at(at), floats(a).xyz, floats(b).xyz, vec2u(a.w, b.w), articulation_cells_mut[at].w != 0u);
+}
+
+fn bounds_at(number: u32) -> u32 {
+    return first_node + number * NODE_QUADS + 5u;
 }
 
 fn store_node(number: u32, node: Node) {
@@ -99,19 +105,19 @@ fn mobility_of(body: u32, is_angular: bool) -> f32 {
 }
 
 // Fills a node, its diagonal cell and its right-hand side. `planned` is its quad of the program.
-fn place_node(number: u32, side: u32, slot: u32, planned: vec4u) {
+fn place_node(number: u32, side: u32, slot: u32, planned: vec4u, is_first: bool) {
     var node = Node(mat3x3f(), vec3f(), vec3f(), vec2u(NONE), planned.x != 0u);
     var cell = mat3x3f();
     var excess = vec3f();
     if any(joint_rows_mut[slot].body_impulses != vec2u(NONE)) && joint_rows_mut[slot].is_spent == 0u {
-        atomicStore(&is_any_awake, 1u);
+        atomicMax(&solves_needed, 1u);
         let bits = joint_rows_mut[slot].rows;
         let now = joint_pose_of(slot, bits);
         node.arm_a = now.a.arm;
         node.arm_b = now.b.arm;
         node.bodies = vec2u(joint_rows_mut[slot].body_a, joint_rows_mut[slot].body_b);
         var own = now.lengths;
-        var rate = anchor_velocity(now.a, now.b);
+        var rate = anchor_chord(now.a, now.b);
         if node.is_angular {
             own = now.angles;
             rate = now.b.velocity.angular - now.a.velocity.angular;
@@ -119,11 +125,17 @@ fn place_node(number: u32, side: u32, slot: u32, planned: vec4u) {
             own = Coordinates(AXES_OF_WORLD, vec4f(now.gap, 0.0), vec3f());
         }
         let locked = ones_of(bits >> (LOCKED + 4u * planned.x)).xyz;
-        node.rows = mat3x3f(own.rows[0] * locked.x, own.rows[1] * locked.y, own.rows[2] * locked.z);
+        let bounded = bounded_node(slot, planned.x, own.values.xyz);
+        if is_first {
+            articulation_cells_mut[bounds_at(number)] = tagged(bounded.low - locked * HUGE, u32(dot(bounded.on_motor, vec3f(1.0, 2.0, 4.0))));
+            articulation_cells_mut[bounds_at(number) + 1u] = tagged(bounded.high + locked * HUGE, 0u);
+        }
+        let solved_rows = locked + bounded.on_limit + bounded.on_motor;
+        node.rows = mat3x3f(own.rows[0] * solved_rows.x, own.rows[1] * solved_rows.y, own.rows[2] * solved_rows.z);
         cell = node_coupling(node, node);
         let diagonal = upper(cell).diagonal;
         let most = largest(diagonal);
-        let impulse = joint_rows_mut[slot].limits[planned.x].xyz * locked;
+        let impulse = joint_rows_mut[slot].limits[planned.x].xyz * (locked + bounded.on_limit);
         let correction = BAUMGARTE * SOFTNESS * params.substeps_per_second;
         let softness = SOFTNESS / (1.0 + SOFTNESS * most * length(impulse) / (correction * ARTICULATION_GAP));
         let in_loop = min(LOOP_SOFTNESS + select(LOOP_YIELD, LOOP_ANGLE_YIELD, node.is_angular) * length(own.values.xyz * locked), SOFTNESS);
@@ -132,8 +144,15 @@ fn place_node(number: u32, side: u32, slot: u32, planned: vec4u) {
         let unlocked = mobility_of(node.bodies.x, node.is_angular) + mobility_of(node.bodies.y, node.is_angular);
         let moves = diagonal > vec3f(MIN_PIVOT * unlocked);
         let compliances = select(vec3f(unlocked), vec3f(compliance), moves);
-        excess = select(vec3f(), rate * node.rows + own.values.xyz * correction, moves) + impulse * compliances;
-        cell += full(Symmetric(compliances, vec3f()));
+        excess = select(vec3f(), rate * node.rows + own.values.xyz * locked * correction, moves) + impulse * compliances;
+        let low = floats(articulation_cells_mut[bounds_at(number)]).xyz;
+        let is_held = low == floats(articulation_cells_mut[bounds_at(number) + 1u]).xyz;
+        let firm = (diagonal + compliances) * HELD_COMPLIANCE;
+        excess = select(excess + bounded.bias, -low * firm, is_held);
+        cell += full(Symmetric(select(compliances + (bounded.compliance - bounded.on_motor * (most * softness)), firm - diagonal, is_held), vec3f()));
+    } else {
+        articulation_cells_mut[bounds_at(number)] = vec4u();
+        articulation_cells_mut[bounds_at(number) + 1u] = vec4u();
     }
     store_node(number, node);
     store_matrix(cell_at(number), cell, 0u);
@@ -156,14 +175,31 @@ fn add_to_row(row: u32, linear: vec3f, angular: vec3f) {
     }
 }
 
-// Replaces a node's right-hand side with its solution, and finds how much of that its joint can pass on.
-fn finish_node(number: u32, side: u32, slot: u32) {
-    let node = node_of(number);
+// Replaces a node's right-hand side with its solution, within its bounds. A row that left them is held in the next solve.
+fn clamp_node(number: u32, side: u32, round: u32) {
     let change = -solve_pivot(matrix_at(cell_at(number)), matrix_at(cell_at(side)))[0];
-    articulation_cells_mut[cell_at(side)] = tagged(change, 0u);
+    let first = articulation_cells_mut[bounds_at(number)];
+    let low = floats(first).xyz;
+    let high = floats(articulation_cells_mut[bounds_at(number) + 1u]).xyz;
+    let is_bounded = (low > vec3f(-HUGE)) | (high < vec3f(HUGE));
+    let clamped = select(change, min(max(change, low), high), is_bounded);
+    let has_left = (low < high) & is_bounded & (clamped != change);
+    let is_held = has_left | (is_bounded & vec3(round + 2u == ARTICULATION_SOLVES));
+    articulation_cells_mut[cell_at(side)] = tagged(clamped, 0u);
+    articulation_cells_mut[bounds_at(number)] = tagged(select(low, clamped, is_held), first.w);
+    articulation_cells_mut[bounds_at(number) + 1u] = tagged(select(high, clamped, is_held), 0u);
+    if any(has_left) {
+        atomicMax(&solves_needed, round + 2u);
+    }
+}
+
+// Finds how much of a node's solution its joint can pass on.
+fn find_break(number: u32, side: u32, slot: u32) {
+    let node = node_of(number);
     if any(strength_of(slot) < vec2f(HUGE)) && any(node.bodies != vec2u(NONE)) {
         let sum = select(joint_rows_mut[slot].impulse, joint_rows_mut[slot].angular_impulse, node.is_angular);
-        let part = allowed_part(select(budgets_of(slot).x, budgets_of(slot).y, node.is_angular), sum, node.rows * change);
+        let change = node.rows * floats(articulation_cells_mut[cell_at(side)]).xyz;
+        let part = allowed_part(select(budgets_of(slot).x, budgets_of(slot).y, node.is_angular), sum, change);
         atomicMin(&until_break, bitcast<u32>(abs(part)));
     }
 }
@@ -174,7 +210,9 @@ fn apply_node(number: u32, side: u32, slot: u32) {
     let change = floats(articulation_cells_mut[cell_at(side)]).xyz * bitcast<f32>(atomicLoad(&until_break));
     let linear = node.rows * change * f32(!node.is_angular);
     let angular = node.rows * change * f32(node.is_angular);
-    joint_rows_mut[slot].limits[u32(node.is_angular)] += vec4f(change, 0.0);
+    let on_motor = ones_of(articulation_cells_mut[bounds_at(number)].w);
+    joint_rows_mut[slot].limits[u32(node.is_angular)] += vec4f(change, 0.0) * (1.0 - on_motor);
+    joint_rows_mut[slot].motors[u32(node.is_angular)] += vec4f(change, 0.0) * on_motor;
     joint_rows_mut[slot].impulse += linear;
     joint_rows_mut[slot].angular_impulse += angular;
     let sides = joint_rows_mut[slot].body_impulses;
@@ -193,30 +231,40 @@ fn solve_articulations(group: Group, @builtin(local_invocation_index) thread: u3
     first_cell = offsets.z;
     first_node = cell_at(counts.y + counts.x);
     if thread == 0u {
-        atomicStore(&is_any_awake, 0u);
+        atomicStore(&solves_needed, 0u);
         atomicStore(&until_break, bitcast<u32>(1.0f));
     }
     workgroupBarrier();
-    for (var node = thread; node < counts.x; node += ARTICULATION_THREADS) {
-        place_node(node, counts.y + node, articulations[offsets.y + node].x, articulations[nodes + node]);
-    }
-    storageBarrier();
-    workgroupBarrier();
-    let has_work = atomicLoad(&is_any_awake) != 0u;
-    for (var cell = counts.x + thread; has_work && cell < counts.y; cell += ARTICULATION_THREADS) {
-        let pair = articulations[nodes + counts.x + cell];
-        store_matrix(cell_at(cell), node_coupling(node_of(pair.x), node_of(pair.y)), 0u);
-    }
-    storageBarrier();
-    for (var number = 0u; number < counts.z; number++) {
-        let updates = articulations[nodes + counts.x + counts.y + number];
-        if has_work && thread < updates.y {
-            run_update(articulations[updates.x + thread]);
+    var has_work = true;
+    for (var round = 0u; round < offsets.w; round++) {
+        for (var node = thread; has_work && node < counts.x; node += ARTICULATION_THREADS) {
+            place_node(node, counts.y + node, articulations[offsets.y + node].x, articulations[nodes + node], round == 0u);
         }
         storageBarrier();
+        workgroupBarrier();
+        has_work = atomicLoad(&solves_needed) > round;
+        for (var cell = counts.x + thread; has_work && cell < counts.y; cell += ARTICULATION_THREADS) {
+            let pair = articulations[nodes + counts.x + cell];
+            store_matrix(cell_at(cell), node_coupling(node_of(pair.x), node_of(pair.y)), 0u);
+        }
+        storageBarrier();
+        for (var number = 0u; number < counts.z; number++) {
+            let updates = articulations[nodes + counts.x + counts.y + number];
+            if has_work && thread < updates.y {
+                run_update(articulations[updates.x + thread]);
+            }
+            storageBarrier();
+        }
+        for (var node = thread; has_work && node < counts.x; node += ARTICULATION_THREADS) {
+            clamp_node(node, counts.y + node, round);
+        }
+        storageBarrier();
+        workgroupBarrier();
+        has_work = atomicLoad(&solves_needed) > round + 1u;
     }
+    has_work = atomicLoad(&solves_needed) != 0u;
     for (var node = thread; has_work && node < counts.x; node += ARTICULATION_THREADS) {
-        finish_node(node, counts.y + node, articulations[offsets.y + node].x);
+        find_break(node, counts.y + node, articulations[offsets.y + node].x);
     }
     storageBarrier();
     workgroupBarrier();

@@ -98,7 +98,7 @@ fn merge_welds(thread: Thread) {
         center = center_from(head.base, origin);
         group.velocity = spatial(velocities[head.base].linear, velocities[head.base].angular);
     }
-    group.body.jointed = 1u;
+    group.body.jointed = HAS_JOINT;
     weld_groups_mut[first] = group;
     for (var number = first; number < head.end; number = next_merged(number, head.end)) {
         let body = members[number].body;

@@ -230,10 +230,14 @@ impl<'a> Pair<'a> {
             if touch.separation - closing.max(0.0) * (1.0 - time) > pad {
                 return None;
             }
-            // Where a round shape grazes an edge, the normal swings far within the last margin.
+            // Where a round shape grazes an edge, the normal swings far within the last margin. A mesh has its own rules.
             let swings = || {
                 let grazes = closing < HEAD_ON * distance && touch.separation < closing * (1.0 - time);
-                grazes && a.radius + b.radius > 0.0 && !a.has_face(touch.normal) && !b.has_face(-touch.normal)
+                grazes
+                    && tri.is_none()
+                    && a.radius + b.radius > 0.0
+                    && !a.has_face(touch.normal)
+                    && !b.has_face(-touch.normal)
             };
             let near = if touch.separation < margin && swings() { TIE_TOLERANCE * margin } else { margin };
             if touch.separation < near || closing <= 0.0 || time >= 1.0 {

@@ -88,7 +88,7 @@ impl Rotations {
     }
 
     /// The gyroscopic change of each angular velocity in a substep, by the implicit midpoint rule. The constraints add
-    /// `pushed` meanwhile. A body with no joint counts that in its midpoint, or a top would slowly fall.
+    /// `pushed` meanwhile. That counts in the midpoint, or a top would slowly fall.
     #[inline(always)]
     pub fn gyroscopic<S: Simd>(&self, simd: S, h: f32, batch: &BodyBatch, pushed: Wide3<S>) -> Option<Wide3<S>> {
         let nutation =
@@ -98,7 +98,7 @@ impl Rotations {
         }
         let axes = (Turn::get(simd, &self.turn) * Turn::get(simd, &self.axes)).axes(simd);
         let (pushed, is_free) = (pushed + Wide3::get(simd, &batch.drive[1]), self.is_free.get(simd));
-        let spin = Wide3::get(simd, &batch.velocity[1]).add_scaled(pushed, is_free * 0.5).along(axes);
+        let spin = Wide3::get(simd, &batch.velocity[1]).add_scaled(pushed, splat(simd, 0.5)).along(axes);
         let (inverse, one, tiny) = (Wide3::get(simd, &self.inverse_inertia), splat(simd, 1.0), splat(simd, TINY));
         let [x, y, z] = [one / inverse.x.max(tiny), one / inverse.y.max(tiny), one / inverse.z.max(tiny)];
         let rates = Wide3::new(y - z, z - x, x - y).times(inverse) * splat(simd, h);

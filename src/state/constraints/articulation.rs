@@ -30,6 +30,10 @@ constants! {
     LOOP_ANGLE_YIELD: f32 = 5.0;
     /// A link's least moment of inertia, over `h·Σ(impulse·arm)`. At 1, a rope that snaps taut stretches four times as far.
     TENSION_INERTIA: f32 = 2.0;
+    /// The most solves in a substep. The second holds the limits and motors that left their bounds, and the last holds all.
+    ARTICULATION_SOLVES: u32 = 3;
+    /// A row is held at its bound by this much compliance, over its own inverse effective mass.
+    HELD_COMPLIANCE: f32 = 1e6;
 }
 
 #[derive(Debug, Clone)]
@@ -37,6 +41,8 @@ pub struct Articulation {
     pub joints: Vec<u32>,
     /// Articulations of the same build share this.
     pub plan: Arc<Plan>,
+    /// Whether it solves limits and motors too. A cone has no row in the block, so a ragdoll would gain little for the time.
+    pub is_bounded: bool,
 }
 
 /// An order of elimination, with the cells that it needs. Cell `k` is on the diagonal at node `k`.
@@ -134,7 +140,9 @@ pub fn articulations(model: &Model) -> Vec<Articulation> {
             let build: Vec<_> = own.map(|edge| Edge { bodies: edge.bodies.map(number_of), ..edge }).collect();
             let count = plans.len();
             let (number, plan) = plans.entry(build).or_insert_with_key(|build| (count, Plan::new(build).map(Arc::new)));
-            found.extend(plan.clone().map(|plan| (*number, Articulation { joints: slots, plan })));
+            let own = || slots.iter().map(|&slot| &joints[slot as usize]);
+            let is_bounded = own().any(|it| it.bounded_rows() != 0) && !own().any(Joint::has_cone);
+            found.extend(plan.clone().map(|plan| (*number, Articulation { joints: slots, plan, is_bounded })));
         }
     }
     found.sort_by_key(|it| it.0);

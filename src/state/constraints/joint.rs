@@ -31,9 +31,12 @@ constants! {
     CREEP_SPEED: f32 = 2e-3;
     /// The floor on the divisor `1 + cos(swing)`. At a swing of half a turn, the twist is undefined.
     MIN_SWING_DIVISOR: f32 = 1e-4;
-    /// The least ratio of a principal moment to the median one, in a body with a joint and another constraint. Each
-    /// constraint is a lever that spins up a thin link: at 1/24, a kick makes a chain of hinged needles explode.
+    /// The least ratio of a principal moment to the median one, in a `HAS_JOINT` body with another constraint. Each
+    /// constraint is a lever that spins up a thin link: without it, a net of needles explodes as it lands.
     MIN_INERTIA_RATIO: f32 = 1.0 / 8.0;
+    /// The values of `Body::jointed` for a body of any kind with a joint, and for one in an articulation.
+    HAS_JOINT: u32 = 1;
+    IN_ARTICULATION: u32 = 2;
     /// A joint passes on this fraction more than it breaks at, so that rounding cannot save it.
     BREAK_EXCESS: f32 = 1e-3;
     /// The least impulse that breaks a joint, N·s or N·m·s. The square of a smaller one would round to zero.
@@ -67,7 +70,8 @@ record! {
         break_torque: f32,
         /// One if an articulation solves its locks, and otherwise zero.
         articulated: u32,
-        spare: u32,
+        /// Masks at `LIMITED` and `MOTORED` of the limits and motors that its articulation solves too.
+        bounded: u32,
         /// By coordinate: the lower bound, upper bound, stiffness and damping.
         limits: [Vec4; 8],
         /// By coordinate: the target position, target velocity, stiffness and damping.
@@ -157,6 +161,20 @@ impl Joint {
 
     pub fn is_breakable(&self) -> bool {
         self.generation != 0 && self.break_force.min(self.break_torque) < HUGE
+    }
+
+    pub fn has_cone(&self) -> bool {
+        used(self.rows) >> 7 != 0
+    }
+
+    /// The limits and motors that can join the locks: the hard or damped ones, on the axes beside a locked one.
+    pub fn bounded_rows(&self) -> u32 {
+        let rows = (0..8).filter(|&j| j % 4 < 3 && self.locks()[j / 4] != 0).map(|j| {
+            let (limit, motor) = (self.limits[j], self.motors[j]);
+            let (is_hard, is_damped) = (limit.z >= RIGID && limit.x < limit.y, motor.z >= RIGID || motor.w > 0.0);
+            (u32::from(is_hard) << LIMITED | u32::from(is_damped) << MOTORED) << j
+        });
+        rows.sum::<u32>() & self.rows & !self.per_mass
     }
 
     /// The force and the torque at which it breaks.

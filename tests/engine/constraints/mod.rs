@@ -14,6 +14,7 @@ pub mod penalty;
 pub mod pulley;
 pub mod ragdolls;
 pub mod spinning;
+pub mod stiff_joints;
 pub mod turning;
 pub mod weld;
 pub mod wheel;

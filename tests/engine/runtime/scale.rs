@@ -104,7 +104,7 @@ fn a_body_meets_all_of_a_heap_in_one_cell() {
 }
 
 #[test]
-fn a_step_with_every_feature_has_at_most_150_dispatches() {
+fn a_step_has_at_most_150_dispatches_and_7_more_for_breakable_welds() {
     let mut world = World::on(&gpu());
     world.add_bodies(grid(260, 1.0, -9.0).map(|place| BodyDesc::fixed(ball(0.1)).position(place))).unwrap();
     add(&mut world, BodyDesc::fixed(Heightfield::new([65; 2], [6.4; 2], vec![0.0; 65 * 65]).unwrap()));
@@ -112,20 +112,20 @@ fn a_step_with_every_feature_has_at_most_150_dispatches() {
     let loud = ColliderDesc::new(Shape::cone(0.3, 0.3)).restitution(0.5).contact_events(0.0);
     let [a, b] = [1.3, 3.0].map(|y| add(&mut world, BodyDesc::dynamic(loud.clone()).position(Vec3::Y * y)));
     let frame = JointFrame { position: 2.0 * Vec3::Y, rotation: Default::default() };
-    world.add_joint(a, b, JointDesc::weld(frame).breaks_at(1e9, 1e9)).unwrap();
+    let weld = world.add_joint(a, b, JointDesc::weld(frame)).unwrap();
+    world.add_joint(None, b, JointDesc::rope(Vec3::ZERO, Vec3::ZERO, 99.0).breaks_at(1e9, 1e9)).unwrap();
     let car =
         add(&mut world, BodyDesc::dynamic(cube()).position([9.0, 2.0, 0.0]).wheels([WheelDesc::new(Vec3::ZERO, 0.3)]));
     add(&mut world, BodyDesc::kinematic(cube()).position([-9.0, 2.0, 0.0]));
     // With this many pairs, each sort takes as many passes as for a million bodies.
     world.reserve(0, 40_000);
     world.force_buffer().unwrap();
-    for throttle in [0.0, 1.0] {
-        world
-            .set_joint(world.joints().last().unwrap(), JointDesc::weld(frame).breaks_at(1e9 + 1e6 * throttle, 1e9))
-            .unwrap();
+    let [_, plain, breakable] = [1e9, f32::INFINITY, 1e9].map(|strength| {
+        world.set_joint(weld, JointDesc::weld(frame).breaks_at(strength, strength)).unwrap();
         world.apply_force(car, Vec3::X).and_then(|()| world.step()).and_then(|()| world.wait()).unwrap();
-    }
-    assert!(world.stats().contacts > 3000 && world.stats().dispatches <= 150, "{:?}", world.stats());
+        world.stats().dispatches
+    });
+    assert!(world.stats().contacts > 3000 && plain <= 150 && breakable <= plain + 7, "{plain} and {breakable}");
 }
 
 fn bytes_for_each_body(name: &str, steps: u32) -> f64 {

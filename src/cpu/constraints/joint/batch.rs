@@ -15,7 +15,7 @@ use glam::{Quat, Vec2, Vec3, Vec4};
 pub struct LinearRows {
     pub indices: [[u32; LANES]; 2],
     /// The first word is the union of the lanes' `Joint::rows`, and the second that of their `per_mass`. The third counts
-    /// the lanes that are not articulated, and the fourth those that can break.
+    /// the lanes that are not articulated, and the fourth those that can break. The fifth is the union of `bounded`.
     pub rows: [u32; LANES],
     /// At the start of the step: the arm from each centre of mass to its anchor, and the offset between the anchors.
     pub arms: [[Row; 3]; 2],
@@ -37,6 +37,8 @@ pub struct LinearRows {
     /// Each lane's linear and angular budget, and one where it was spent in an earlier substep.
     pub budgets: [[BreakingImpulse; 2]; LANES],
     pub spent: Row,
+    /// Each lane's `Joint::bounded`.
+    pub bounded: [u32; LANES],
 }
 
 /// The angular rows, limits and motors of a batch of joints. A batch of ball joints never touches them.
@@ -69,6 +71,9 @@ pub struct PlacedRows {
     /// Two vectors in each lane's row. First come the arms. Then, for the linear and again for the angular axes: their
     /// errors and impulses, the Jacobian rows of X and Y, and that of Z. All are zero for an axis that is not locked.
     pub by_joint: [[Row; LANES]; 7],
+    /// Likewise for each kind of axis, if the batch has bounded rows: their biases and compliances, and their bounds.
+    pub bounded: [[[Row; LANES]; 2]; 2],
+    pub on_limit: [[Row; 3]; 2],
 }
 
 /// A limit or a motor.
@@ -230,6 +235,7 @@ impl<'a> Sources<'a> {
             (batch.rows[0], batch.rows[1]) = (batch.rows[0] | joint.rows, batch.rows[1] | joint.per_mass);
             (batch.articulated.0[i], batch.rows[2]) = (joint.articulated as f32, batch.rows[2] + 1 - joint.articulated);
             batch.budgets[i] = BreakingImpulse::of(joint, step.settings.time_step);
+            (batch.bounded[i], batch.rows[4]) = (joint.bounded, batch.rows[4] | joint.bounded);
             batch.rows[3] += u32::from(joint.is_breakable());
             sources.substeps.0[i] = if edge.refs[0].is_linked || edge.refs[1].is_linked { step.substep() } else { 0.0 };
             for (side, end) in edge.refs.iter().enumerate() {

@@ -1,7 +1,7 @@
 //! Assembles and solves the matrix of a batch of articulations, by block `L·D·Lᵀ` elimination.
 
 use super::batch::{AngularRows, LinearRows, PlacedRows};
-use super::{block::Factor, solve::world_axes};
+use super::{block::Factor, bounded, solve::along_chord, solve::world_axes};
 use crate::cpu::solver::{bodies::Bodies, bodies::gather_rows, substeps::with_extra_moment};
 use crate::cpu::{Step, constraints::edge::JointEdge};
 use crate::simd::{LANES, Row, Symmetric, Wide3, gather, scatter, splat};
@@ -26,7 +26,14 @@ pub struct Node {
     bodies: [Row; 2],
     /// The velocity to remove. The solve turns it into the impulse that does so.
     excess: [Row; 3],
+    /// Whether any lane has a limit or a motor here, and then the bounds on each row's change. Equal ones hold it.
+    is_bounded: [u32; LANES],
+    bounds: [[Row; 3]; 2],
 }
+
+/// `PlacedRows::bounded` for a joint with no limit or motor in the block.
+const UNBOUNDED: [[Row; LANES]; 2] =
+    [[Row([0.0; LANES]); LANES], [Row([-HUGE, -HUGE, -HUGE, 0.0, HUGE, HUGE, HUGE, 0.0]); LANES]];
 
 /// What the solve reads.
 #[derive(Clone, Copy)]
@@ -49,9 +56,39 @@ pub fn solve<S: Simd>(
     (nodes, cells): (&mut [Node], &mut [Cell]),
     changes: &mut [[Row; LANES]],
 ) {
-    for (number, planned) in plan.nodes.iter().enumerate() {
-        store(nodes[number].place(simd, inputs, planned, &edges[number]), &mut cells[number]);
+    // A lane keeps its first solution that is within bounds, so that it does not depend on the others.
+    let mut is_open = [true; LANES];
+    for round in 0..ARTICULATION_SOLVES {
+        for (number, planned) in plan.nodes.iter().enumerate() {
+            store(nodes[number].place(simd, inputs, planned, &edges[number], round == 0), &mut cells[number]);
+        }
+        eliminate(simd, plan, nodes, cells);
+        let mut has_left = [false; LANES];
+        for ((node, planned), changes) in nodes.iter_mut().zip(&plan.nodes).zip(&mut *changes) {
+            let mut change = -Wide3::get(simd, &node.excess);
+            if node.is_bounded[0] != 0 {
+                let own = bounded::clamp(simd, &mut change, &mut node.bounds, round + 2 == ARTICULATION_SOLVES);
+                has_left = std::array::from_fn(|i| has_left[i] | own[i]);
+            }
+            let in_world = if planned.is_ball { change } else { change.out_of(get(simd, &node.rows)) };
+            if round == 0 {
+                scatter(simd, changes, change, in_world);
+                continue;
+            }
+            let mut new = [Row::default(); LANES];
+            scatter(simd, &mut new, change, in_world);
+            (0..LANES).filter(|&i| is_open[i]).for_each(|i| changes[i] = new[i]);
+        }
+        is_open = std::array::from_fn(|i| is_open[i] & has_left[i]);
+        if is_open == [false; LANES] {
+            return;
+        }
     }
+}
+
+/// Fills the cells off the diagonal, and turns each node's `excess` into the impulse that removes it.
+#[inline(always)]
+fn eliminate<S: Simd>(simd: S, plan: &Plan, nodes: &mut [Node], cells: &mut [Cell]) {
     for (cell, pair) in cells.iter_mut().zip(&plan.cells).skip(plan.nodes.len()) {
         let [first, second] = pair.map(|it| (&nodes[it as usize], &plan.nodes[it as usize]));
         store(coupling(simd, first, second), cell);
@@ -81,24 +118,34 @@ pub fn solve<S: Simd>(
             impulse = impulse - later.out_of(get(simd, &cells[cell]));
         }
         impulse.store(&mut nodes[number].excess);
-        let in_world = if planned.is_ball { impulse } else { impulse.out_of(get(simd, &nodes[number].rows)) };
-        scatter(simd, &mut changes[number], -impulse, -in_world);
     }
 }
 
 impl Node {
     /// Fills the node from the joints at these indices in `Joints::edges`. Returns its diagonal cell.
     #[inline(always)]
-    fn place<S: Simd>(&mut self, simd: S, inputs: Inputs<'_>, planned: &PlanNode, joints: &[u32; LANES]) -> Matrix<S> {
+    fn place<S: Simd>(
+        &mut self,
+        simd: S,
+        inputs: Inputs<'_>,
+        planned: &PlanNode,
+        joints: &[u32; LANES],
+        is_first: bool,
+    ) -> Matrix<S> {
         let (Inputs { step, edges, placed, bodies, .. }, group) = (inputs, usize::from(planned.is_angular));
         let can_break = step.model.features.breakable > 0;
         let is_spent = |joint: usize| can_break && inputs.linear_rows[joint / LANES].spent.0[joint % LANES] > 0.0;
         // A lane with no awake and unbroken joint reads zeros, and has no bodies to move.
         let (mut indices, mut own) = ([[0; LANES]; 2], [(&[[Row([0.0; LANES]); LANES]; 7], 0); LANES]);
+        let mut extras = [(&UNBOUNDED, 0); LANES];
+        self.is_bounded[0] = 0;
         for (i, joint) in joints.iter().map(|&joint| joint as usize).enumerate() {
             if let Some(JointEdge { refs, .. }) = edges.get(joint).filter(|_| !is_spent(joint)) {
                 own[i] = (&placed[joint / LANES].by_joint, joint % LANES);
                 (indices[0][i], indices[1][i]) = (refs[0].index, refs[1].index);
+                if !planned.is_ball && inputs.linear_rows[joint / LANES].rows[4] != 0 {
+                    (extras[i], self.is_bounded[0]) = ((&placed[joint / LANES].bounded[group], joint % LANES), 1);
+                }
             }
         }
         let (own, lanes) = (&own, std::array::from_fn(|i| i as u32));
@@ -137,7 +184,8 @@ impl Node {
                 }
                 let (by_axis, whole) = Wide3::split(gather(simd, &mobility, 0));
                 by_axis.store(&mut self.inverse_masses[side]);
-                rate = rate.add_scaled(Wide3::split(linear).0.add_cross(spin, arms[side]), sign);
+                rate =
+                    rate.add_scaled(along_chord(simd, step.substep(), Wide3::split(linear).0, spin, arms[side]), sign);
                 levers = [arms[side].cross(levers[0]), arms[side].cross(levers[1]), arms[side].cross(levers[2])];
                 unlocked += whole;
             }
@@ -153,7 +201,8 @@ impl Node {
         if planned.is_in_loop {
             least = error.dot(error).sqrt().mul_add([LOOP_YIELD, LOOP_ANGLE_YIELD][group], LOOP_SOFTNESS).min(SOFTNESS);
         }
-        let compliance = most * (splat(simd, SOFTNESS) / (load + 1.0) + least);
+        let softness = most * SOFTNESS / (load + 1.0);
+        let compliance = most.mul_add(least, softness);
         let error = rate.along(rows).add_scaled(error, splat(simd, correction));
         let [x, y, z] = &mut cell;
         let axes = [(&mut x.x, error.x, impulse.x), (&mut y.y, error.y, impulse.y), (&mut z.z, error.z, impulse.z)];
@@ -163,6 +212,24 @@ impl Node {
             let compliance = moves.select(compliance, unlocked);
             excess.set(moves.select(error, splat(simd, 0.0)) + impulse * compliance);
             *diagonal += compliance;
+        }
+        if self.is_bounded[0] != 0 {
+            let [bias, extra] = vectors(simd, &lanes, |i| &extras[i].0[0][extras[i].1]);
+            if is_first {
+                let [low, high] = vectors(simd, &lanes, |i| &extras[i].0[1][extras[i].1]);
+                low.store(&mut self.bounds[0]);
+                high.store(&mut self.bounds[1]);
+            }
+            let [x, y, z] = &mut cell;
+            let axes = [(&mut x.x, bias.x, extra.x), (&mut y.y, bias.y, extra.y), (&mut z.z, bias.z, extra.z)];
+            for (axis, (diagonal, bias, extra)) in axes.into_iter().enumerate() {
+                let (low, excess) = (self.bounds[0][axis].get(simd), &mut self.excess[axis]);
+                let (is_held, firm) = (low.simd_eq(self.bounds[1][axis].get(simd)), *diagonal * HELD_COMPLIANCE);
+                excess.set(is_held.select(-low * firm, excess.get(simd) + bias));
+                // A motor has only its own compliance. With a lock's, it would act as a spring on a heavy load.
+                let extra = extra.simd_gt(0.0).select(extra - softness, extra);
+                *diagonal = is_held.select(firm, *diagonal + extra);
+            }
         }
         cell
     }

@@ -3,6 +3,7 @@
 mod articulation;
 mod batch;
 pub mod block;
+mod bounded;
 pub mod coordinates;
 mod elimination;
 mod solve;

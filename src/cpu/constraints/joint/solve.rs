@@ -5,6 +5,7 @@
 use super::articulation::Articulations;
 use super::batch::{AngularRows, AxisRow, LinearRows, PlacedRows};
 use super::block::{Block, Factor, Locks, Six, pivot};
+use super::bounded::{self, Bounded};
 use super::coordinates::Coordinates;
 use crate::cpu::constraints::row::RowState;
 use crate::cpu::solver::bodies::{BodyImpulses, apply_at, gather_rows};
@@ -80,9 +81,9 @@ impl<S: Simd> BodyPair<S> {
 
     /// The linear and angular velocity of the second anchor relative to the first body.
     #[inline(always)]
-    fn relative(&self) -> Six<S> {
+    fn relative(&self, simd: S, h: f32) -> Six<S> {
         let ([a, spin_a], [b, spin_b]) = (self.velocities[0], self.velocities[1]);
-        [b.add_cross(spin_b, self.arms[1]) - a.add_cross(spin_a, self.arms[0]), spin_b - spin_a]
+        [along_chord(simd, h, b, spin_b, self.arms[1]) - along_chord(simd, h, a, spin_a, self.arms[0]), spin_b - spin_a]
     }
 
     #[inline(always)]
@@ -109,6 +110,12 @@ impl<S: Simd> BodyPair<S> {
     }
 }
 
+/// An anchor's mean velocity over a substep. Along the tangent, it would drift outwards and the joint would brake it.
+#[inline(always)]
+pub fn along_chord<S: Simd>(simd: S, h: f32, linear: Wide3<S>, spin: Wide3<S>, arm: Wide3<S>) -> Wide3<S> {
+    linear.add_cross(spin, arm.add_scaled(spin.cross(arm), splat(simd, 0.5 * h)))
+}
+
 /// Runs one pass over a batch. Without `SOLVE` it only initialises the batch and applies the warm-start impulses.
 #[inline(always)]
 pub fn pass<S: Simd, const SOLVE: bool>(
@@ -130,7 +137,13 @@ pub fn pass<S: Simd, const SOLVE: bool>(
             solve_ball(simd, h, &pair, batch);
         }
         if let Some(placed) = &mut placed {
-            place(simd, (placed, batch.rows[0], 0), (world_axes(simd), pair.gap), [&batch.locked, &batch.impulses]);
+            place(
+                simd,
+                (placed, batch.rows[0], 0),
+                (world_axes(simd), pair.gap),
+                [&batch.locked, &batch.impulses],
+                None,
+            );
         }
         [Wide3::get(simd, &batch.impulses), no_torque]
     } else {
@@ -145,18 +158,15 @@ pub fn pass<S: Simd, const SOLVE: bool>(
             find_spring_masses(simd, &pair, &coordinates, batch, angular);
         }
         if let Some(placed) = &mut placed {
-            place(
-                simd,
-                (placed, batch.rows[0], 0),
-                (coordinates[0].rows, coordinates[0].values),
-                [&batch.locked, &batch.impulses],
-            );
-            place(
-                simd,
-                (placed, batch.rows[0], 1),
-                (coordinates[1].rows, coordinates[1].values),
-                [&angular.locked, &angular.impulses],
-            );
+            let locks = [[&batch.locked, &batch.impulses], [&angular.locked, &angular.impulses]];
+            for (group, (Coordinates { rows, values, .. }, locks)) in coordinates.into_iter().zip(locks).enumerate() {
+                let own = if batch.rows[4] != 0 {
+                    Some(Bounded::new(simd, h, (batch, angular), group, values))
+                } else {
+                    None
+                };
+                place(simd, (placed, batch.rows[0], group), (rows, values), locks, own);
+            }
         }
         in_world(&coordinates, total(simd, &coordinates, batch, angular))
     };
@@ -195,19 +205,28 @@ pub fn pass<S: Simd, const SOLVE: bool>(
     scatter(simd, &mut placed.by_joint[0], pair.arms[0], pair.arms[1]);
 }
 
-/// Stores the linear (0) or the angular (1) locks of a batch with these `bits`.
+/// Stores the linear (0) or the angular (1) locks of a batch with these `bits`, and the bounded rows beside them.
 #[inline(always)]
 fn place<S: Simd>(
     simd: S,
     (placed, bits, group): (&mut PlacedRows, u32, usize),
     ([x, y, z], values): ([Wide3<S>; 3], Wide3<S>),
     [locked, impulses]: [&[Row; 3]; 2],
+    bounded: Option<Bounded<S>>,
 ) {
     if bits >> (LOCKED as usize + 4 * group) & AXIS_BITS == 0 {
         return;
     }
-    let (locked, parts) = (Wide3::get(simd, locked), &mut placed.by_joint[1 + 3 * group..]);
-    scatter(simd, &mut parts[0], values.times(locked), Wide3::get(simd, impulses));
+    let (mut locked, mut impulses) = (Wide3::get(simd, locked), Wide3::get(simd, impulses));
+    let (errors, parts) = (values.times(locked), &mut placed.by_joint[1 + 3 * group..]);
+    if let Some(Bounded { on_limit, active, load, bias, compliance, bounds: [low, high] }) = bounded {
+        let unbounded = locked * splat(simd, HUGE);
+        scatter(simd, &mut placed.bounded[group][0], bias, compliance);
+        scatter(simd, &mut placed.bounded[group][1], low - unbounded, high + unbounded);
+        on_limit.store(&mut placed.on_limit[group]);
+        (locked, impulses) = (locked + active, impulses + load);
+    }
+    scatter(simd, &mut parts[0], errors, impulses);
     // Three linear locks use the world's axes.
     if group == 1 || bits & FRAMED != 0 {
         scatter(simd, &mut parts[1], x * locked.x, y * locked.y);
@@ -225,13 +244,23 @@ pub fn add_changes<S: Simd>(
     out: &mut BodyImpulses,
 ) {
     let (mut total, count) = ([Wide3::zero(simd); 2], if batch.rows[0] >> LOCKED & ANGLE_BITS == 0 { 1 } else { 2 });
-    let groups = [(&mut batch.impulses, &mut batch.impulse), (&mut angular.impulses, &mut angular.impulse)];
-    for (group, (locks, sum)) in groups.into_iter().enumerate().take(count) {
+    for (group, total) in total.iter_mut().enumerate().take(count) {
         let lanes = std::array::from_fn(|i| (first + i) as u32);
         let [change, in_world] = gather_rows(simd, &lanes, |index| articulations.change(index, group));
-        total[group] = Wide3::split(in_world).0;
-        (Wide3::get(simd, locks) + Wide3::split(change).0).store(locks);
-        (Wide3::get(simd, sum) + total[group]).store(sum);
+        let mut change = Wide3::split(change).0;
+        if batch.rows[4] != 0 {
+            let on_locks = change.times(Wide3::get(simd, [&batch.locked, &angular.locked][group]));
+            bounded::add(simd, (batch, angular), group, Wide3::get(simd, &placed.on_limit[group]), change - on_locks);
+            change = on_locks;
+        }
+        let (locks, sum) = if group == 0 {
+            (&mut batch.impulses, &mut batch.impulse)
+        } else {
+            (&mut angular.impulses, &mut angular.impulse)
+        };
+        *total = Wide3::split(in_world).0;
+        (Wide3::get(simd, locks) + change).store(locks);
+        (Wide3::get(simd, sum) + *total).store(sum);
     }
     let (mut more, [a, b]) = (BodyImpulses::default(), &placed.arms);
     apply_at(simd, [Wide3::get(simd, a), Wide3::get(simd, b)], total[0], total[1], &mut more);
@@ -259,7 +288,7 @@ fn solve_ball<S: Simd>(simd: S, h: f32, pair: &BodyPair<S>, batch: &mut LinearRo
         mobility = mobility + pair.inertias[side].at_arm(pair.arms[side]).scaled(batch.splits[side].get(simd));
     }
     let factor = Factor::new(simd, mobility, mobility.diagonal, Wide3::get(simd, &batch.locked), batch.floor.get(simd));
-    let change = factor.solve(pair.relative()[0].add_scaled(pair.gap, splat(simd, BAUMGARTE * SOFTNESS / h)));
+    let change = factor.solve(pair.relative(simd, h)[0].add_scaled(pair.gap, splat(simd, BAUMGARTE * SOFTNESS / h)));
     let (old, is_own) = (Wide3::get(simd, &batch.impulses), batch.articulated.get(simd).simd_eq(0.0));
     ((old - change) * splat(simd, 1.0 / (1.0 + SOFTNESS))).or(is_own, old).store(&mut batch.impulses);
 }
@@ -365,7 +394,7 @@ fn solve<S: Simd>(
 ) {
     let rows = [coordinates[0].rows, coordinates[1].rows];
     let block = pair.block(simd, Wide3::get(simd, &batch.linear), get_all(simd, &batch.splits), rows);
-    let (locks, relative) = (lock(simd, block, batch, angular), pair.relative());
+    let (locks, relative) = (lock(simd, block, batch, angular), pair.relative(simd, h));
     // Softness applies to the joint's total impulse, so a load on a motor or a limit does not pull the anchors apart.
     let mut rates = [relative[0].along(rows[0]), relative[1].along(rows[1])];
     let mut applied = block.times(total);

@@ -54,7 +54,7 @@ impl Welds {
         if self.groups.is_empty() {
             return;
         }
-        if step.model.features.breakable > 0 {
+        if step.model.features.breakable_welds > 0 {
             let (mut release, mut has_released) = (std::mem::take(&mut self.release), false);
             release.find_threats(step, motion, wake, contacts, self);
             for group in &self.groups {
@@ -116,7 +116,7 @@ impl Welds {
             members: start..self.members.len(),
             index: wake.index(head.body),
             is_based,
-            body: Body { axes: Quat::IDENTITY, kind: DYNAMIC, jointed: 1, locks, ..Body::zeroed() },
+            body: Body { axes: Quat::IDENTITY, kind: DYNAMIC, jointed: HAS_JOINT, locks, ..Body::zeroed() },
             velocity: Spatial::ZERO,
             force: Spatial::ZERO,
         };

@@ -1,6 +1,6 @@
 //! The joints' handles and descriptions, kept in sync with the model.
 
-use crate::state::{Joint, Model, NONE, articulations, slots::Slots, weld};
+use crate::state::{HAS_JOINT, IN_ARTICULATION, Joint, Model, NONE, articulations, slots::Slots, weld};
 use crate::world::{constraints::joint_changed, registry::Registry};
 use crate::{BodyHandle, Error, JointDesc, JointHandle, Result};
 use bytemuck::Zeroable;
@@ -19,7 +19,7 @@ pub struct Joints {
     pub retired: BTreeMap<JointHandle, (JointEntry, u64)>,
     /// The weld groups are out of date, because a weld or a welded body changed.
     pub stale_welds: bool,
-    /// The articulations are out of date, because a joint's locks or the kind of its bodies changed.
+    /// The articulations are out of date, because a joint's rows or the kind of its bodies changed.
     pub stale_articulations: bool,
 }
 
@@ -91,23 +91,27 @@ impl Registry {
         let joints = &mut self.constraints.joints;
         for body in self.model.constraints.joints[slot as usize].bodies().into_iter().filter(|&body| body != NONE) {
             _ = if is_attached { joints.ends.insert([body, slot]) } else { joints.ends.remove(&[body, slot]) };
-            self.model.bodies[body as usize].jointed = joints.of_body(body).next().is_some().into();
+            let jointed = &mut self.model.bodies[body as usize].jointed;
+            *jointed = if joints.of_body(body).next().is_some() { HAS_JOINT.max(*jointed) } else { 0 };
             self.changes.bodies.push(body);
         }
     }
 
     pub(super) fn write_joint(&mut self, slot: u32, new: Joint) -> bool {
         let record = &mut self.model.constraints.joints[slot as usize];
-        let new = Joint { articulated: record.articulated, ..new };
+        let new = Joint { articulated: record.articulated, bounded: record.bounded, ..new };
         let old = std::mem::replace(record, new);
         if new != old {
             let count = &mut self.model.features.breakable;
             *count = *count + usize::from(new.is_breakable()) - usize::from(old.is_breakable());
+            let [before, after] = [old, new].map(|it| usize::from(it.is_breakable() && it.is_weld()));
+            self.model.features.breakable_welds = self.model.features.breakable_welds + after - before;
             if new.is_breakable() {
                 self.constraints.joints.once_breakable.set(slot, true);
             }
             self.constraints.joints.stale_welds |= old.is_weld() || new.is_weld();
-            let [before, after] = [old, new].map(|it| (it.locks() != [0; 2]).then(|| (it.locks(), it.bodies())));
+            let [before, after] = [old, new]
+                .map(|it| (it.locks() != [0; 2]).then(|| (it.locks(), it.bodies(), it.has_cone(), it.bounded_rows())));
             self.constraints.joints.stale_articulations |= before != after;
             self.changes.constraints.joints.push(slot);
             joint_changed(self, slot);
@@ -131,13 +135,25 @@ impl Registry {
             return;
         }
         (self.model.articulations, self.changes.articulations) = (articulations(&self.model), true);
-        let mut flags = vec![0; self.model.constraints.joints.len()];
-        self.model.articulations.iter().flat_map(|it| &it.joints).for_each(|&slot| flags[slot as usize] = 1);
-        for ((slot, joint), flag) in (0..).zip(&mut self.model.constraints.joints).zip(flags) {
+        let Model { articulations, bodies, constraints, .. } = &mut self.model;
+        let mut flags = vec![(0, false); constraints.joints.len()];
+        for own in articulations.iter() {
+            own.joints.iter().for_each(|&slot| flags[slot as usize] = (1, own.is_bounded));
+        }
+        let mut kinds: Vec<_> = bodies.iter().map(|body| body.jointed.min(HAS_JOINT)).collect();
+        for ((slot, joint), (flag, is_bounded)) in (0..).zip(&mut constraints.joints).zip(flags) {
+            let bounded = if is_bounded { joint.bounded_rows() } else { 0 };
             self.changes
                 .constraints
                 .joints
-                .extend((std::mem::replace(&mut joint.articulated, flag) != flag).then_some(slot));
+                .extend(((joint.articulated, joint.bounded) != (flag, bounded)).then_some(slot));
+            (joint.articulated, joint.bounded) = (flag, bounded);
+            for body in joint.bodies().into_iter().filter(|&body| flag != 0 && body != NONE) {
+                kinds[body as usize] = IN_ARTICULATION;
+            }
+        }
+        for ((slot, body), kind) in (0..).zip(bodies).zip(kinds) {
+            self.changes.bodies.extend((std::mem::replace(&mut body.jointed, kind) != kind).then_some(slot));
         }
     }
 }

@@ -1,0 +1,108 @@
+//! Limits and motors in an articulation, the inertia of its links, and jointed bodies that spin fast.
+
+use crate::support::*;
+use tumble3d::JointAxis::AboutX;
+use tumble3d::glam::{Quat, Vec3, vec3};
+use tumble3d::*;
+
+/// A level arm of `mass`, whose centre is 1 m from a 1 kg cube. `shoulder` holds that cube, and is returned.
+fn add_arm(world: &mut World, mass: f32, z: f32, shoulder: impl Fn(JointDesc) -> JointDesc) -> JointHandle {
+    let cube = add(world, BodyDesc::dynamic(Shape::cuboid(0.1, 0.1, 0.1)).mass(1.0).position([0.0, 0.0, z]));
+    let arm = add(world, BodyDesc::dynamic(Shape::cuboid(0.9, 0.1, 0.1)).mass(mass).position([1.0, 0.0, z]));
+    world.add_joint(cube, arm, JointDesc::hinge([0.1, 0.0, z], Vec3::Y)).unwrap();
+    world.add_joint(None, cube, shoulder(JointDesc::hinge([0.0, 0.0, z], Vec3::Z))).unwrap()
+}
+
+/// Arms on a limit, a brake, a motor, a servo and a motor that is too weak. Returns each joint, and its angle after 20 steps.
+fn add_arms(world: &mut World, mass: f32) -> [(JointHandle, f32); 5] {
+    let (weight, time) = (mass * G, 20.0 * STEP);
+    let inertia = mass * (1.0 + 0.82 / 3.0);
+    let mut driven = |z: f32, motor: Motor| add_arm(world, mass, z, |hinge| hinge.motor(AboutX, motor));
+    [
+        (driven(0.0, Motor::velocity(0.0, 2.0 * weight)), 0.0),
+        (driven(1.0, Motor::velocity(0.3, 100.0 * weight)), 0.3 * time),
+        (driven(2.0, Motor::position(0.0, Spring::new(100.0 * weight, 7.0 * weight))), -0.01),
+        (driven(3.0, Motor::velocity(0.5, 0.9 * weight)), -0.05 * weight / inertia * time * time),
+        (add_arm(world, mass, 4.0, |hinge| hinge.limit(AboutX, Limit::new(0.0, 1.0))), 0.0),
+    ]
+}
+
+on_both! {
+    fn limits_and_motors_on_a_light_link_hold_a_heavy_arm(backend) {
+        for mass in [10.0, 1000.0] {
+            let mut world = World::on(backend);
+            let arms = add_arms(&mut world, mass);
+            run(&mut world, 20);
+            for (shoulder, angle) in arms {
+                assert_near!(world.joint_state(shoulder).unwrap().position(AboutX), angle, 0.002);
+            }
+        }
+    }
+
+    fn a_motor_runs_an_arm_with_a_wheel_into_its_limit_and_it_stays_there(backend) {
+        for (speed, limit) in [2.0, 4.0, 8.0].into_iter().flat_map(|speed| [1.5, 1.513, 1.531].map(|limit| (speed, limit))) {
+            let mut world = weightless(backend);
+            let arm = add(&mut world, BodyDesc::dynamic(Shape::cuboid(0.5, 0.05, 0.05)).mass(4.0).position(0.5 * Vec3::X));
+            let wheel = add(&mut world, BodyDesc::dynamic(ball(0.1)).mass(1.0).position(Vec3::X));
+            world.add_joint(arm, wheel, JointDesc::hinge(Vec3::X, Vec3::Z)).unwrap();
+            let hinge = JointDesc::hinge(Vec3::ZERO, Vec3::Z).limit(AboutX, Limit::new(-1.0, limit));
+            let hinge = world.add_joint(None, arm, hinge.motor(AboutX, Motor::velocity(speed, 20.0))).unwrap();
+            let mut farthest = 0f32;
+            for _ in 0..70 {
+                run(&mut world, 1);
+                let angle = world.joint_state(hinge).unwrap().position(AboutX);
+                farthest = farthest.max(angle);
+                assert!(farthest - angle < 0.1f32.to_radians(), "at {speed} rad/s, back from {farthest} to {angle}");
+            }
+            assert_near!(farthest, limit, 0.002);
+        }
+    }
+
+    fn a_rod_between_two_joints_spins_with_its_own_inertia(backend) {
+        for radius in [0.05, 0.005] {
+            let mut world = weightless(backend);
+            let rod = add(&mut world, BodyDesc::dynamic(Shape::cylinder(radius, 0.5)).mass(2.0));
+            [-0.5, 0.5].into_iter().for_each(|y| _ = world.add_joint(None, rod, JointDesc::ball(Vec3::Y * y)).unwrap());
+            world.apply_torque(rod, Vec3::Y * radius * radius / STEP).unwrap();
+            run(&mut world, 10);
+            assert_near!(world.body(rod).unwrap().angular_velocity, Vec3::Y, 0.001);
+        }
+    }
+
+    fn a_body_on_an_arm_whirls_on(backend) {
+        for (radius, speed, least) in [(0.5, 20.0, 19.0), (0.1, 20.0, 18.4), (0.1, 10.0, 9.95)] {
+            let mut world = weightless(backend);
+            let body = BodyDesc::dynamic(ball(radius)).position(Vec3::X).linear_velocity(speed * Vec3::Y);
+            let body = add(&mut world, body.angular_velocity(speed * Vec3::Z));
+            world.add_joint(None, body, JointDesc::ball(Vec3::ZERO)).unwrap();
+            run(&mut world, 600);
+            let left = world.body(body).unwrap().linear_velocity.length();
+            assert!((least..speed).contains(&left), "{left} of {speed} rad/s");
+        }
+    }
+
+    fn a_gyroscope_on_a_ball_joint_stays_level_and_precesses(backend) {
+        for spin in [100.0, 200.0] {
+            let mut world = World::on(backend);
+            let disc = BodyDesc::dynamic(Shape::cylinder(0.2, 0.01)).mass(1.0).rotation(Quat::from_rotation_arc(Vec3::Y, Vec3::X));
+            let disc = add(&mut world, disc.position(0.1 * Vec3::X).angular_velocity(spin * Vec3::X));
+            world.add_joint(None, disc, JointDesc::ball(Vec3::ZERO)).unwrap();
+            run(&mut world, 300);
+            let (sine, cosine) = (5.0 * G * 0.1 / (0.02 * spin)).sin_cos();
+            assert_near!(world.body(disc).unwrap().position * 10.0, vec3(cosine, 0.0, -sine), 1f32.to_radians());
+        }
+    }
+}
+
+#[cfg(feature = "gpu")]
+#[test]
+fn the_back_ends_agree_and_a_planted_fault_is_caught() {
+    let cross_check = |gpu: &Backend| {
+        let mut world = World::on(gpu);
+        add_arms(&mut world, 100.0);
+        crate::cross_checks::failure_in_any_step(&mut world, 10)
+    };
+    assert_eq!(cross_check(&gpu()), None);
+    let wrong = gpu().edit_shaders(|wgsl| wgsl.replace("atomicMax(&solves_needed, round + 2u);", ""));
+    assert!(cross_check(&wrong.unwrap()).is_some());
+}
