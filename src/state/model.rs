@@ -31,6 +31,7 @@ pub struct Model {
     pub constraints: Records,
     pub members: Vec<Member>,
     pub looped_structures: Vec<LoopedStructure>,
+    /// Those of one plan are adjacent.
     pub articulations: Vec<Articulation>,
     /// The nodes of the path joints' curves, one curve after another.
     pub path_nodes: Vec<PathNode>,

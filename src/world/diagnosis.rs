@@ -32,7 +32,7 @@ impl World {
     /// The next step's rigid problem: all contacts and joints over one time step, with no softness or hidden depth.
     ///
     /// A contact has a row for each point, then two tangents and a twist if it has friction, and two more rows if it
-    /// has rolling friction. A joint has a row for each lock, limit and motor. Wheels and gears have none, and nor
+    /// has rolling friction. A joint has a row for each lock, limit and motor. Wheels, gears and paths have none, nor
     /// do rigid welds, whose bodies count as one. The offsets hold each gap divided by the time step, so a solution
     /// removes every overlap in one step. An overlap or joint error of up to 5 mm (less for small bodies) counts as
     /// zero, so the solution for a world at rest is its weights.

@@ -210,8 +210,7 @@ impl World {
     fn get_ready(&mut self, steps: u32) -> Result<()> {
         self.aim(steps);
         self.registry.update_statics();
-        self.registry.update_welds();
-        self.registry.update_articulations();
+        self.registry.update_structures();
         if self.watched.is_none() {
             let watched = self.watched_now();
             self.engine.watch(&watched);

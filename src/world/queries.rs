@@ -188,7 +188,7 @@ impl World {
 
     /// Updates the weld groups, so that a prediction sees the same ones as it would in a restored world.
     pub(crate) fn update_welds(&mut self) {
-        self.registry.update_welds();
+        self.registry.update_structures();
     }
 
     /// The predicted state for [`query_latest`](Self::query_latest).

@@ -159,7 +159,9 @@ impl Registry {
         let solid = pieces.iter().filter(|(index, _)| !desc.colliders[*index as usize].sensor);
         let (before, body) = (self.model.bodies[slot as usize], Body::new(&desc, mass, solid.map(|(_, piece)| piece)));
         let body = Body { jointed: before.jointed, ..body };
-        self.constraints.joints.stale_articulations |= body.jointed != 0 && body.kind != before.kind;
+        for joint in self.constraints.joints.of_body(slot).filter(|_| body.kind != before.kind).collect::<Vec<_>>() {
+            self.mark_stale(self.model.constraints.joints[joint as usize]);
+        }
         if before != body {
             self.write_body(slot, body);
         }

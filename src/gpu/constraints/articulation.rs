@@ -34,7 +34,7 @@ pub const PART: Part = Part {
 /// last word is the most solves that it may need.
 pub fn encode(articulations: &[Articulation]) -> (Vec<UVec4>, u64) {
     let (mut quads, mut programs, mut cells) = (vec![UVec4::ZERO; articulations.len()], HashMap::new(), 0);
-    for (number, Articulation { joints, plan, is_bounded }) in articulations.iter().enumerate() {
+    for (number, Articulation { joints, plan, is_bounded, .. }) in articulations.iter().enumerate() {
         let program = *programs.entry(Arc::as_ptr(plan)).or_insert_with(|| append_program(plan, &mut quads));
         quads[number] =
             uvec4(program, quads.len() as u32, cells as u32, if *is_bounded { ARTICULATION_SOLVES } else { 1 });
@@ -47,7 +47,7 @@ pub fn encode(articulations: &[Articulation]) -> (Vec<UVec4>, u64) {
 
 /// Appends a quad with the counts of nodes, cells and rounds, one for each of those, and the updates. Returns its offset.
 fn append_program(plan: &Plan, quads: &mut Vec<UVec4>) -> u32 {
-    let (start, rounds) = (quads.len() as u32, rounds_of(plan));
+    let (start, rounds) = (quads.len() as u32, plan.rounds.get_or_init(|| rounds_of(plan)));
     quads.push(uvec4(plan.nodes.len() as u32, plan.cells.len() as u32, rounds.len() as u32, 0));
     for nodes in plan.nodes.chunk_by(|a, b| a.joint == b.joint) {
         // The thread of a joint's first node applies the impulses of both.
@@ -58,11 +58,11 @@ fn append_program(plan: &Plan, quads: &mut Vec<UVec4>) -> u32 {
     }
     quads.extend(plan.cells.iter().map(|&[first, second]| uvec4(first, second, 0, 0)));
     let mut next = (quads.len() + rounds.len()) as u32;
-    for round in &rounds {
+    for round in rounds {
         quads.push(uvec4(next, round.len() as u32, 0, 0));
         next += round.len() as u32;
     }
-    quads.extend(rounds.into_iter().flatten());
+    quads.extend(rounds.iter().flatten());
     start
 }
 

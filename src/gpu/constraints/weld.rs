@@ -43,7 +43,7 @@ pub const PART: Part = Part {
 /// The contents of `sharing_welds`. A header for each structure gives its first weld's index, and its two counts.
 pub fn encode(structures: &[LoopedStructure]) -> Vec<UVec4> {
     let mut quads = vec![UVec4::ZERO; structures.len()];
-    for (number, LoopedStructure { welds, loops }) in structures.iter().enumerate() {
+    for (number, LoopedStructure { welds, loops, .. }) in structures.iter().enumerate() {
         quads[number] = uvec4(quads.len() as u32, welds.len() as u32, *loops as u32, 0);
         quads.extend(welds.iter().map(|&weld| bytemuck::cast::<_, UVec4>(weld)));
     }

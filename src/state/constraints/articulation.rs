@@ -4,10 +4,10 @@
 //! *cell* is a 3 x 3 block of the matrix `K`, which couples two nodes if their joints share a body.
 
 use crate::memory::bytes_of;
-use crate::state::{AXIS_BITS, Joint, LOCKED, Model, NONE};
+use crate::state::{AXIS_BITS, Body, DYNAMIC, Joint, LOCKED, Member, NONE};
 use crate::wgsl::constants;
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 /// The most joints in an articulation, since one workgroup solves each.
 const MAX_JOINTS: usize = 1024;
@@ -39,6 +39,8 @@ constants! {
 #[derive(Debug, Clone)]
 pub struct Articulation {
     pub joints: Vec<u32>,
+    /// One of its dynamic bodies.
+    pub body: u32,
     /// Articulations of the same build share this.
     pub plan: Arc<Plan>,
     /// Whether it solves limits and motors too. A cone has no row in the block, so a ragdoll would gain little for the time.
@@ -54,6 +56,29 @@ pub struct Plan {
     pub cells: Vec<[u32; 2]>,
     /// For each node, and each of its `PlanNode::pairs`: the cell that its elimination updates.
     pub updates: Vec<u32>,
+    /// Differs from that of any other plan of the world.
+    pub number: u64,
+    /// The updates in the order in which a GPU runs them, once it has needed them.
+    #[cfg(feature = "gpu")]
+    pub rounds: std::sync::OnceLock<Vec<Vec<glam::UVec4>>>,
+}
+
+/// The plans that are in use, by build.
+#[derive(Debug, Clone, Default)]
+pub struct Plans {
+    by_build: HashMap<Vec<Edge>, Weak<Plan>>,
+    made: u64,
+}
+
+impl Plans {
+    fn get(&mut self, build: Vec<Edge>) -> Option<Arc<Plan>> {
+        self.by_build.get(&build).and_then(Weak::upgrade).or_else(|| {
+            self.made += 1;
+            let plan = Arc::new(Plan { number: self.made, ..Plan::new(&build)? });
+            self.by_build.insert(build, Arc::downgrade(&plan));
+            Some(plan)
+        })
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -69,7 +94,7 @@ pub struct PlanNode {
 }
 
 /// A joint as the plan sees it.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 struct Edge {
     /// `NONE` for a body that is not dynamic. Welded bodies count as one.
     bodies: [u32; 2],
@@ -92,29 +117,30 @@ impl Joint {
     }
 }
 
-/// Finds the articulations, with those of one plan adjacent.
+/// Finds the articulations.
 ///
 /// A structure of one joint needs none, and one that is too large or too dense gets none.
-pub fn articulations(model: &Model) -> Vec<Articulation> {
-    let (mut roots, mut is_anchor): (Vec<u32>, _) = ((0..).take(model.bodies.len()).collect(), BTreeSet::from([NONE]));
-    for tree in model.members.chunk_by(|_, next| next.parent != NONE) {
+pub fn articulations(bodies: &[Body], joints: &[Joint], members: &[Member], plans: &mut Plans) -> Vec<Articulation> {
+    plans.by_build.retain(|_, plan| plan.strong_count() > 0);
+    let (mut roots, mut is_anchor): (Vec<u32>, _) = ((0..).take(bodies.len()).collect(), BTreeSet::from([NONE]));
+    for tree in members.chunk_by(|_, next| next.parent != NONE) {
         tree.iter().for_each(|member| roots[member.body as usize] = tree[0].body);
         is_anchor.extend((tree[0].joint != NONE).then_some(tree[0].body));
     }
-    let root_of = |body: u32| if model.is_dynamic(body) { roots[body as usize] } else { NONE };
-    let joints = &model.constraints.joints;
+    let is_dynamic = |body: u32| bodies.get(body as usize).is_some_and(|body| body.kind == DYNAMIC);
+    let root_of = |body: u32| if is_dynamic(body) { roots[body as usize] } else { NONE };
     let edge_of = |joint: &Joint| Edge { bodies: joint.bodies().map(root_of), locks: joint.locks(), is_in_loop: true };
     let mut edges: Vec<_> = joints.iter().map(edge_of).collect();
-    for weld in model.members.iter().filter(|member| member.joint != NONE) {
+    for weld in members.iter().filter(|member| member.joint != NONE) {
         edges[weld.joint as usize].locks = [0; 2];
     }
-    let mut by_body = vec![Vec::new(); model.bodies.len()];
+    let mut by_body = vec![Vec::new(); bodies.len()];
     for (slot, edge) in (0..).zip(&edges).filter(|(_, it)| it.locks != [0; 2] && it.bodies[0] != it.bodies[1]) {
         edge.bodies.into_iter().filter(|&body| body != NONE).for_each(|body| by_body[body as usize].push(slot));
     }
     peel(&mut edges, &by_body, &is_anchor);
 
-    let (mut found, mut plans, mut is_taken) = (Vec::new(), HashMap::new(), vec![false; joints.len()]);
+    let (mut found, mut is_taken) = (Vec::new(), vec![false; joints.len()]);
     let mut numbers = vec![NONE; by_body.len()];
     for first in 0..by_body.len() as u32 {
         if numbers[first as usize] != NONE || by_body[first as usize].is_empty() {
@@ -138,15 +164,12 @@ pub fn articulations(model: &Model) -> Vec<Articulation> {
             let number_of = |body: u32| numbers.get(body as usize).copied().unwrap_or(NONE);
             let own = slots.iter().map(|&slot| edges[slot as usize]);
             let build: Vec<_> = own.map(|edge| Edge { bodies: edge.bodies.map(number_of), ..edge }).collect();
-            let count = plans.len();
-            let (number, plan) = plans.entry(build).or_insert_with_key(|build| (count, Plan::new(build).map(Arc::new)));
             let own = || slots.iter().map(|&slot| &joints[slot as usize]);
             let is_bounded = own().any(|it| it.bounded_rows() != 0) && !own().any(Joint::has_cone);
-            found.extend(plan.clone().map(|plan| (*number, Articulation { joints: slots, plan, is_bounded })));
+            found.extend(plans.get(build).map(|plan| Articulation { joints: slots, body: first, plan, is_bounded }));
         }
     }
-    found.sort_by_key(|it| it.0);
-    found.into_iter().map(|it| it.1).collect()
+    found
 }
 
 /// Clears `is_in_loop` in the joints that hang from a loop or an anchor, by taking off one leaf after another.

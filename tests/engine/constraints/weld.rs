@@ -182,3 +182,26 @@ on_both! {
         assert_near!(position(&world, cubes[1499]), vec3(1499.5, 0.0, 0.0), 0.02);
     }
 }
+
+#[test]
+fn structures_that_are_edited_one_by_one_move_as_if_they_were_planned_together() {
+    let (mut world, mut rng) = (grounded(&Backend::cpu(), 0.6), fastrand::Rng::with_seed(2));
+    let place = |i: usize| vec3((i % 6) as f32, 2.0 + (i / 6 % 2) as f32, (i / 12) as f32 * 3.0);
+    let bodies = world.add_bodies((0..48).map(|i| lopsided(&mut rng, place(i)))).unwrap();
+    for round in 0..150 {
+        let (first, joints) = (rng.usize(..48), world.joints().collect::<Vec<_>>());
+        let (second, point) = (first / 12 * 12 + (first + rng.usize(1..12)) % 12, position(&world, bodies[first]));
+        let kind = [BodyKind::Dynamic, BodyKind::Dynamic, BodyKind::Kinematic][rng.usize(..3)];
+        let joint = [JointDesc::weld(point).breaks_at(1e6, 1e6), JointDesc::ball(point)][rng.usize(..2)].clone();
+        match rng.u32(..8) {
+            0 | 1 if !joints.is_empty() => world.remove_joint(joints[rng.usize(..joints.len())]).unwrap(),
+            2 => world.set_kind(bodies[first], kind).unwrap(),
+            choice => _ = world.add_joint((choice != 3).then_some(bodies[second]), bodies[first], joint).unwrap(),
+        }
+        let mut snapshot = Snapshot::new();
+        snapshot.put("world", &world).unwrap();
+        let mut restored: World = snapshot.get("world", &Backend::cpu()).unwrap();
+        [&mut world, &mut restored].into_iter().for_each(|world| run(world, 1));
+        assert_eq!(world.state_hash().unwrap(), restored.state_hash().unwrap(), "round {round}");
+    }
+}

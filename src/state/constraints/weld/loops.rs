@@ -26,6 +26,8 @@ pub struct LoopedStructure {
     /// Those that close loops come first.
     pub welds: Vec<SharingWeld>,
     pub loops: usize,
+    /// The root of one of its trees.
+    pub body: u32,
 }
 
 pub fn looped_structures(bodies: &[Body], joints: &[Joint], members: &[Member]) -> Vec<LoopedStructure> {
@@ -106,6 +108,10 @@ impl LoopedStructure {
             let turn_compliance = ends.filter(|body| body.kind == DYNAMIC).map(of_body).fold(HUGE, f32::min);
             SharingWeld { joint, place_a: places[0], place_b: places[1], turn_compliance }
         };
-        Self { welds: sides.iter().zip(places.chunks(2)).map(weld).collect(), loops: loops.len() }
+        Self {
+            welds: sides.iter().zip(places.chunks(2)).map(weld).collect(),
+            loops: loops.len(),
+            body: trees[0][0].body,
+        }
     }
 }

@@ -11,7 +11,7 @@ use crate::state::{AXIS_BITS, Body, DYNAMIC, Joint, NONE};
 use crate::wgsl::{constants, record};
 use glam::{DQuat, DVec3, Quat, Vec3};
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::BinaryHeap;
 
 /// The most bodies in a tree, since one GPU thread walks each. A larger structure's trees are joined by solved welds.
 const MAX_MEMBERS: usize = 1024;
@@ -95,13 +95,12 @@ fn is_shared(locks: u32) -> bool {
     (0..3).all(|axis| locks >> axis & 1 == 0 || locks >> 3 | 1 << axis == AXIS_BITS)
 }
 
-/// The inverse mass of each member's whole tree, or zero on a base, by body slot. See `Model::welded`.
-pub fn inverse_masses(bodies: &[Body], members: &[Member]) -> BTreeMap<u32, f32> {
-    let trees = members.chunk_by(|_, next| next.parent != NONE).flat_map(|tree| {
+/// The inverse mass of each member's whole tree, or zero on a base, with its body slot. See `Model::welded`.
+pub fn inverse_masses(bodies: &[Body], members: &[Member]) -> impl Iterator<Item = (u32, f32)> {
+    members.chunk_by(|_, next| next.parent != NONE).flat_map(|tree| {
         let mass: f32 = tree.iter().map(|member| bodies[member.body as usize].inverse_mass.recip()).sum();
         tree.iter().map(move |member| (member.body, if tree[0].joint == NONE { mass.recip() } else { 0.0 }))
-    });
-    trees.collect()
+    })
 }
 
 fn edges_of(edges: &[Edge], body: u32) -> impl Iterator<Item = &Edge> {

@@ -43,7 +43,7 @@ impl Kind for Joints {
     }
 
     fn save(writer: &mut Writer, Registry { constraints, model, .. }: &Registry, motion: &Motion) {
-        let Joints { entries, free, ends: _, once_breakable: _, retired: _, stale_welds: _, stale_articulations: _ } =
+        let Joints { entries, free, ends: _, once_breakable: _, retired: _, stale_bodies: _, plans: _ } =
             &constraints.joints;
         writer.list(entries.iter().zip(&model.constraints.joints).enumerate(), |writer, (slot, (entry, joint))| {
             let cached = motion.caches.joints.get(slot).filter(|cached| cached.generation == joint.generation);

@@ -2,6 +2,7 @@
 
 mod kind;
 pub mod registry;
+mod structures;
 
 use crate::state::{Edit, Motion};
 use crate::world::World;

@@ -1,6 +1,6 @@
 //! The joints' handles and descriptions, kept in sync with the model.
 
-use crate::state::{HAS_JOINT, IN_ARTICULATION, Joint, Model, NONE, articulations, slots::Slots, weld};
+use crate::state::{HAS_JOINT, Joint, NONE, Plans, slots::Slots};
 use crate::world::{constraints::joint_changed, registry::Registry};
 use crate::{BodyHandle, Error, JointDesc, JointHandle, Result};
 use bytemuck::Zeroable;
@@ -17,10 +17,9 @@ pub struct Joints {
     pub once_breakable: Slots,
     /// Removed joints whose break events may still arrive, each with the first epoch in which it was gone.
     pub retired: BTreeMap<JointHandle, (JointEntry, u64)>,
-    /// The weld groups are out of date, because a weld or a welded body changed.
-    pub stale_welds: bool,
-    /// The articulations are out of date, because a joint's rows or the kind of its bodies changed.
-    pub stale_articulations: bool,
+    /// The bodies whose structures must be planned again, because a weld, a joint's rows or a body's kind changed.
+    pub stale_bodies: BTreeSet<u32>,
+    pub plans: Plans,
 }
 
 #[derive(Debug, Clone)]
@@ -97,9 +96,19 @@ impl Registry {
         }
     }
 
+    /// Has the structures at both ends of a joint planned again.
+    pub fn mark_stale(&mut self, joint: Joint) {
+        let bodies = joint.bodies().into_iter().filter(|&body| body != NONE && joint.generation != 0);
+        self.constraints.joints.stale_bodies.extend(bodies);
+    }
+
     pub(super) fn write_joint(&mut self, slot: u32, new: Joint) -> bool {
         let record = &mut self.model.constraints.joints[slot as usize];
-        let new = Joint { articulated: record.articulated, bounded: record.bounded, ..new };
+        let new = if new.generation == 0 {
+            new
+        } else {
+            Joint { articulated: record.articulated, bounded: record.bounded, ..new }
+        };
         let old = std::mem::replace(record, new);
         if new != old {
             let count = &mut self.model.features.breakable;
@@ -109,51 +118,14 @@ impl Registry {
             if new.is_breakable() {
                 self.constraints.joints.once_breakable.set(slot, true);
             }
-            self.constraints.joints.stale_welds |= old.is_weld() || new.is_weld();
-            let [before, after] = [old, new]
-                .map(|it| (it.locks() != [0; 2]).then(|| (it.locks(), it.bodies(), it.has_cone(), it.bounded_rows())));
-            self.constraints.joints.stale_articulations |= before != after;
+            let rows = |it: Joint| (it.locks() != [0; 2]).then(|| (it.locks(), it.has_cone(), it.bounded_rows()));
+            if old.is_weld() || new.is_weld() || rows(old) != rows(new) {
+                self.mark_stale(old);
+                self.mark_stale(new);
+            }
             self.changes.constraints.joints.push(slot);
             joint_changed(self, slot);
         }
         new != old
-    }
-
-    pub fn update_welds(&mut self) {
-        if std::mem::take(&mut self.constraints.joints.stale_welds) {
-            self.model.members = weld::members(&self.model.bodies, &self.model.constraints.joints);
-            let Model { bodies, constraints, members, .. } = &self.model;
-            self.model.looped_structures = weld::looped_structures(bodies, &constraints.joints, members);
-            self.model.welded = weld::inverse_masses(&self.model.bodies, &self.model.members);
-            (self.changes.members, self.constraints.joints.stale_articulations) = (true, true);
-        }
-    }
-
-    /// The welds must be up to date.
-    pub fn update_articulations(&mut self) {
-        if !std::mem::take(&mut self.constraints.joints.stale_articulations) {
-            return;
-        }
-        (self.model.articulations, self.changes.articulations) = (articulations(&self.model), true);
-        let Model { articulations, bodies, constraints, .. } = &mut self.model;
-        let mut flags = vec![(0, false); constraints.joints.len()];
-        for own in articulations.iter() {
-            own.joints.iter().for_each(|&slot| flags[slot as usize] = (1, own.is_bounded));
-        }
-        let mut kinds: Vec<_> = bodies.iter().map(|body| body.jointed.min(HAS_JOINT)).collect();
-        for ((slot, joint), (flag, is_bounded)) in (0..).zip(&mut constraints.joints).zip(flags) {
-            let bounded = if is_bounded { joint.bounded_rows() } else { 0 };
-            self.changes
-                .constraints
-                .joints
-                .extend(((joint.articulated, joint.bounded) != (flag, bounded)).then_some(slot));
-            (joint.articulated, joint.bounded) = (flag, bounded);
-            for body in joint.bodies().into_iter().filter(|&body| flag != 0 && body != NONE) {
-                kinds[body as usize] = IN_ARTICULATION;
-            }
-        }
-        for ((slot, body), kind) in (0..).zip(bodies).zip(kinds) {
-            self.changes.bodies.extend((std::mem::replace(&mut body.jointed, kind) != kind).then_some(slot));
-        }
     }
 }
