@@ -145,7 +145,7 @@ impl Characters {
         if self.all.is_empty() {
             return Ok(());
         }
-        world.update_welds();
+        world.update_structures();
         let outcomes = self.advance(world, &world.prediction()?);
         self.apply(world, outcomes)
     }
@@ -157,7 +157,7 @@ impl Characters {
     /// As for `update`, and also if the world watches nothing.
     pub fn update_latest(&mut self, world: &mut World) -> Result<()> {
         self.check(world)?;
-        world.update_welds();
+        world.update_structures();
         let Some(prediction) = world.prediction_latest()? else { return Ok(()) };
         let outcomes = self.advance(world, &prediction);
         self.apply(world, outcomes)

@@ -14,10 +14,16 @@ const LEAST_SPAN: f32 = 1e-5;
 const STEEP: f32 = 0.9;
 
 /// A smooth curve with an orientation at each point, whose X axis is the tangent. Clones share its data.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone)]
 pub struct Path(pub(crate) Arc<Curve>);
 
-#[derive(Debug, PartialEq)]
+impl PartialEq for Path {
+    fn eq(&self, Self(other): &Self) -> bool {
+        Arc::ptr_eq(&self.0, other) || (self.0.is_closed == other.is_closed && self.0.frames == other.frames)
+    }
+}
+
+#[derive(Debug)]
 pub struct Curve {
     pub frames: Vec<JointFrame>,
     pub is_closed: bool,
@@ -36,6 +42,8 @@ impl Path {
         if is_closed && points.len() > 1 && points.first() == points.last() {
             points.pop();
         }
+        // The tangents need finite points.
+        points.iter().try_for_each(|&point| limits::within("a path's point", point, MAX_COORDINATE))?;
         let count = points.len();
         let chord = |i: usize| (points[(i + 1) % count] - points[i % count]).normalize_or(Vec3::X);
         let inner = |i: usize| (chord(i + count - 1) + chord(i)).normalize_or(chord(i));
@@ -45,11 +53,18 @@ impl Path {
             0 => -inner(1).reflect(chord(0)),
             _ => -inner(i - 1).reflect(chord(i - 1)),
         };
-        let mut side = Vec3::ZERO;
+        // The side starts level at the first point that is not steep, and is carried back from there.
+        let first = (0..count).find(|&i| tangent(i).y.abs() <= STEEP).unwrap_or(0);
+        let carried = |side: Vec3, from: usize, to: usize| {
+            Quat::from_rotation_arc(tangent(from).normalize(), tangent(to).normalize()) * side
+        };
+        let level_at = |i: usize| tangent(i).cross(Vec3::Y).normalize_or(Vec3::Z);
+        let mut side =
+            (0..first).rev().fold(if count > 0 { level_at(first) } else { Vec3::Z }, |side, i| carried(side, i + 1, i));
         let frames = (0..count).map(|i| {
-            let (x, level) = (tangent(i).normalize(), tangent(i).cross(Vec3::Y));
+            let (x, before) = (tangent(i).normalize(), carried(side, i.saturating_sub(1), i));
             // Keeping the side's sign takes the path upside down over the top of a loop.
-            let wanted = if x.y.abs() > STEEP { side } else { level * 1f32.copysign(level.dot(side) + 0.0) };
+            let wanted = if x.y.abs() > STEEP { before } else { level_at(i) * level_at(i).dot(before).signum() };
             side = wanted.reject_from_normalized(x).normalize_or(x.any_orthonormal_vector());
             JointFrame { position: points[i], rotation: Quat::from_mat3(&Mat3::from_cols(x, side.cross(x), side)) }
         });

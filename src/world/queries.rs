@@ -187,7 +187,7 @@ impl World {
     }
 
     /// Updates the weld groups, so that a prediction sees the same ones as it would in a restored world.
-    pub(crate) fn update_welds(&mut self) {
+    pub(crate) fn update_structures(&mut self) {
         self.registry.update_structures();
     }
 

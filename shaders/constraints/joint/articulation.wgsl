@@ -117,7 +117,7 @@ fn place_node(number: u32, side: u32, slot: u32, planned: vec4u, is_first: bool)
         node.arm_b = now.b.arm;
         node.bodies = vec2u(joint_rows_mut[slot].body_a, joint_rows_mut[slot].body_b);
         var own = now.lengths;
-        var rate = anchor_chord(now.a, now.b);
+        var rate = anchor_velocity(now.a, now.b) + inward_drift(now.a, now.b);
         if node.is_angular {
             own = now.angles;
             rate = now.b.velocity.angular - now.a.velocity.angular;

@@ -13,22 +13,33 @@ struct Bounded {
 fn bounded_row(slot: u32, j: u32, value: f32) -> Bounded {
     let bits = joints[slot].bounded >> j;
     let picked = ones_of(1u << (j % 4u));
-    let pushing = dot(joint_rows_mut[slot].limits[j / 4u], picked);
-    if (bits & (1u << LIMITED)) != 0u && pushing != 0.0 {
+    var pushing = dot(joint_rows_mut[slot].limits[j / 4u], picked) * f32((bits & (1u << LIMITED)) != 0u);
+    var row = Bounded();
+    if (bits & (1u << MOTORED)) != 0u {
+        let motor = joints[slot].motors[j];
+        let most = dot(joints[slot].strengths[j / 4u], picked) * params.substep;
+        let gain = max(motor.w, motor.z * (2.0 * params.substep));
+        let pull = select(BAUMGARTE * SOFTNESS * params.substeps_per_second, motor.z / gain, motor.z < RIGID);
+        let compliance = 1.0 / max(gain * params.substep, TINY);
+        let unloaded = pull * (value - motor.x) - motor.w / gain * motor.y;
+        var impulse = dot(joint_rows_mut[slot].motors[j / 4u], picked);
+        // A motor that can lift the load off its limit takes that load over.
+        if (compliance * (impulse + pushing) + unloaded) * pushing < 0.0 && abs(impulse + pushing) < most {
+            joint_rows_mut[slot].motors[j / 4u] += picked * pushing;
+            joint_rows_mut[slot].limits[j / 4u] -= picked * pushing;
+            impulse += pushing;
+            pushing = 0.0;
+        }
+        if abs(impulse) < most {
+            row = Bounded(false, true, compliance * impulse + unloaded, compliance, vec2f(-most, most) - impulse);
+        }
+    }
+    if pushing != 0.0 {
         let gap = select(joints[slot].limits[j].y - value, value - joints[slot].limits[j].x, pushing > 0.0);
         let speed = max(gap * select(BAUMGARTE * SOFTNESS, 1.0, gap > 0.0) * params.substeps_per_second, -MAX_RETURN_SPEED);
-        return Bounded(true, true, speed * sign(pushing), 0.0, select(vec2f(-HUGE, -pushing), vec2f(-pushing, HUGE), pushing > 0.0));
+        row = Bounded(true, true, speed * sign(pushing), 0.0, select(vec2f(-HUGE, -pushing), vec2f(-pushing, HUGE), pushing > 0.0));
     }
-    let impulse = dot(joint_rows_mut[slot].motors[j / 4u], picked);
-    let most = dot(joints[slot].strengths[j / 4u], picked) * params.substep;
-    if (bits & (1u << MOTORED)) == 0u || abs(impulse) >= most {
-        return Bounded();
-    }
-    let motor = joints[slot].motors[j];
-    let gain = motor.z * params.substep + motor.w;
-    let pull = select(BAUMGARTE * SOFTNESS * params.substeps_per_second, motor.z / gain, motor.z < RIGID);
-    let compliance = 1.0 / max(gain * params.substep, TINY);
-    return Bounded(false, true, pull * (value - motor.x) - motor.w / gain * motor.y + compliance * impulse, compliance, vec2f(-most, most) - impulse);
+    return row;
 }
 
 // The same for a node's three axes, with ones and zeros for the flags.

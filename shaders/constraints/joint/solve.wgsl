@@ -77,6 +77,7 @@ fn joint_pass(slot: u32, solves: bool) {
     var now = joint_pose_of(slot, bits);
     var a = now.a;
     var b = now.b;
+    b.velocity.linear += inward_drift(a, b);
     var impulse = Six();
     if is_ball(bits) {
         impulse[0] = joint_rows_mut[slot].limits[0].xyz;
@@ -141,17 +142,18 @@ fn anchor_velocity(a: JointBody, b: JointBody) -> vec3f {
     return (b.velocity.linear + cross(b.velocity.angular, b.arm)) - (a.velocity.linear + cross(a.velocity.angular, a.arm));
 }
 
-// That velocity's mean over a substep. Along the tangents, the anchors would drift outwards and the joint would brake them.
-fn anchor_chord(a: JointBody, b: JointBody) -> vec3f {
-    let inward = cross(b.velocity.angular, cross(b.velocity.angular, b.arm)) - cross(a.velocity.angular, cross(a.velocity.angular, a.arm));
-    return anchor_velocity(a, b) + inward * (0.5 * params.substep);
+// The same velocity along a substep's chords, less that along the tangents. Without it, a joint would brake an orbit.
+// It must be taken before `correct_prediction`, which gives a small bob a wild spin.
+fn inward_drift(a: JointBody, b: JointBody) -> vec3f {
+    let of_a = cross(a.velocity.angular, cross(a.velocity.angular, a.arm));
+    return (cross(b.velocity.angular, cross(b.velocity.angular, b.arm)) - of_a) * (0.5 * params.substep);
 }
 
 // The fast path of `solve_joint`, for a joint with no angular row, limit or motor.
 fn solve_ball(slot: u32, a: JointBody, b: JointBody, gap: vec3f, old: vec3f) -> vec3f {
     let mobility = block_of(a, b, joint_rows_mut[slot].linear, joint_rows_mut[slot].splits, AXES_OF_WORLD, AXES_OF_WORLD).lengths;
     let locked = factor(mobility, mobility.diagonal, 1.0 - free_axes(joint_rows_mut[slot].rows >> LOCKED), joint_rows_mut[slot].floor);
-    let change = solve_factor(locked, anchor_chord(a, b) + gap * (BAUMGARTE * SOFTNESS * params.substeps_per_second));
+    let change = solve_factor(locked, anchor_velocity(a, b) + gap * (BAUMGARTE * SOFTNESS * params.substeps_per_second));
     let impulse = (old - change) * (1.0 / (1.0 + SOFTNESS));
     joint_rows_mut[slot].limits[0] = vec4f(impulse, 0.0);
     return impulse;
@@ -171,7 +173,7 @@ fn solve_joint(slot: u32, a: JointBody, b: JointBody, lengths: Coordinates, angl
     let block = block_of(a, b, linear, select(vec2f(1.0), joint_rows_mut[slot].splits, solves), lengths.rows, angles.rows);
     let locks = lock(block, bits, joint_rows_mut[slot].floor);
     // Softness applies to the joint's total impulse, so a load on a motor or a limit does not pull the anchors apart.
-    var rates = Six(anchor_chord(a, b) * lengths.rows, (b.velocity.angular - a.velocity.angular) * angles.rows);
+    var rates = Six(anchor_velocity(a, b) * lengths.rows, (b.velocity.angular - a.velocity.angular) * angles.rows);
     var applied = block_times(block, joint_total(slot, lengths, angles));
     let bias = Six(lengths.values.xyz, angles.values.xyz) * (BAUMGARTE * SOFTNESS * params.substeps_per_second);
     // An articulation's locks keep their impulses here. They are held without softness, so that no motor feels their load.

@@ -43,7 +43,8 @@ fn path_point_near(slot: u32, guess: f32, anchor: vec3f) -> PathPoint {
     var along = guess;
     for (var iteration = 0u; iteration <= PATH_ITERATIONS; iteration++) {
         point = path_point_at(slot, along);
-        along = point.distance + dot(anchor - point.position, rotate(point.rotation, unit_axis(0u)));
+        let offset = rotate(conjugate(point.rotation), anchor - point.position);
+        along = point.distance + offset.x / (1.0 + max(cross(point.turn, offset).x, 0.0));
     }
     return point;
 }

@@ -43,6 +43,10 @@ constants! {
     LEAST_BUDGET: f32 = 1e-15;
 }
 
+/// The largest stiffness over damping, 1/s, of a spring that an articulation solves. It returns at up to this rate, which
+/// is a tenth of its error in a default substep. A faster one would tear the joints open.
+const MAX_SERVO_RATE: f32 = 120.0;
+
 record! {
     /// A generic joint. Its frames are rotated so that the twist axis is X.
     Joint {
@@ -171,7 +175,8 @@ impl Joint {
     pub fn bounded_rows(&self) -> u32 {
         let rows = (0..8).filter(|&j| j % 4 < 3 && self.locks()[j / 4] != 0).map(|j| {
             let (limit, motor) = (self.limits[j], self.motors[j]);
-            let (is_hard, is_damped) = (limit.z >= RIGID && limit.x < limit.y, motor.z >= RIGID || motor.w > 0.0);
+            let is_hard = limit.z >= RIGID && limit.x < limit.y;
+            let is_damped = motor.z >= RIGID || motor.z < MAX_SERVO_RATE * motor.w;
             (u32::from(is_hard) << LIMITED | u32::from(is_damped) << MOTORED) << j
         });
         rows.sum::<u32>() & self.rows & !self.per_mass

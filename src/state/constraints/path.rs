@@ -9,7 +9,7 @@ use bytemuck::Zeroable;
 use glam::{Quat, UVec2, Vec2, Vec3, Vec4};
 
 constants! {
-    /// The Gauss-Newton steps that find the nearest point again in each substep. One would lag on a tight curve.
+    /// The Newton steps that find the nearest point again in each substep. One would lag on a tight curve.
     PATH_ITERATIONS: u32 = 2;
 }
 
@@ -46,7 +46,8 @@ record! {
         generation: u32,
         /// Changes with each edit that voids the cached forces.
         revision: u32,
-        spare: UVec2,
+        joint_revision: u32,
+        spare: u32,
     }
 
     /// A path joint's state between steps.
@@ -130,7 +131,9 @@ impl PathPoint {
     /// The point nearest to `target`, searched for from the distance `guess`.
     pub fn near(nodes: &[PathNode], is_closed: bool, guess: f32, target: Vec3) -> Self {
         (0..PATH_ITERATIONS).fold(Self::at(nodes, is_closed, guess), |point, _| {
-            Self::at(nodes, is_closed, point.distance + (target - point.position).dot(point.rotation * Vec3::X))
+            let offset = point.rotation.conjugate() * (target - point.position);
+            // Outside a bend, the target moves farther than its nearest point.
+            Self::at(nodes, is_closed, point.distance + offset.x / (1.0 + point.turn.cross(offset).x.max(0.0)))
         })
     }
 }

@@ -61,6 +61,25 @@ fn points_on_a_circle_give_that_circle() {
 }
 
 #[test]
+fn a_path_through_points_is_upright_and_finds_far_points() {
+    let triangle = Path::through([[0.0, 0.0, 0.0], [4.0, 0.0, 0.0], [2.0, 0.0, 3.0]], true).unwrap();
+    assert!((0..20).all(|i| (triangle.frame_at(0.7 * i as f32).rotation * Vec3::Y).y > 0.999));
+    for heading in [Vec3::X, Vec3::NEG_X, Vec3::Z, Vec3::NEG_Z] {
+        for rise in [Vec3::Y, Vec3::NEG_Y] {
+            let ramp = Path::through(
+                [(0.0, 0.0), (0.5, 5.0), (4.0, 8.0), (9.0, 8.0)].map(|(x, y)| heading * x + rise * y),
+                false,
+            )
+            .unwrap();
+            assert!((ramp.frame_at(ramp.length()).rotation * Vec3::Y).y > 0.9, "{heading} {rise}");
+        }
+    }
+    for (angle, far) in [(0.31, 10.0), (2.03, 30.0), (5.01, 1.0)] {
+        assert_near!(circle(3.0).nearest(Quat::from_rotation_y(angle) * Vec3::X * far), 3.0 * angle, 0.02);
+    }
+}
+
+#[test]
 fn bad_input_is_refused_by_name() {
     let line = |points: &[[f32; 3]]| Path::through(points.iter().copied(), false).map(drop);
     let mut world = World::on(&Backend::cpu());

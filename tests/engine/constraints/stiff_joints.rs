@@ -39,6 +39,18 @@ on_both! {
         }
     }
 
+    fn a_motor_lifts_a_heavy_arm_off_its_limit_at_once_if_it_is_strong_enough(backend) {
+        for (strength, first, lifted) in [(100.0, 0.0, 0.1), (100.0, -0.3, 0.1), (0.9, 0.0, 0.0)] {
+            let mut world = World::on(backend);
+            let shoulder = add_arm(&mut world, 1000.0, 0.0, |hinge| hinge.limit(AboutX, Limit::new(0.0, 1.0)));
+            for (speed, force) in [(first, -first * 1000.0 * G), (0.3, strength * 1000.0 * G)] {
+                world.set_motor(shoulder, AboutX, Motor::velocity(speed, force)).unwrap();
+                run(&mut world, 20);
+            }
+            assert_near!(world.joint_state(shoulder).unwrap().position(AboutX), lifted, 0.002);
+        }
+    }
+
     fn a_motor_runs_an_arm_with_a_wheel_into_its_limit_and_it_stays_there(backend) {
         for (speed, limit) in [2.0, 4.0, 8.0].into_iter().flat_map(|speed| [1.5, 1.513, 1.531].map(|limit| (speed, limit))) {
             let mut world = weightless(backend);
@@ -70,7 +82,7 @@ on_both! {
     }
 
     fn a_body_on_an_arm_whirls_on(backend) {
-        for (radius, speed, least) in [(0.5, 20.0, 19.0), (0.1, 20.0, 18.4), (0.1, 10.0, 9.95)] {
+        for (radius, speed, least) in [(0.5, 20.0, 19.0), (0.1, 20.0, 19.0), (0.1, 10.0, 9.95)] {
             let mut world = weightless(backend);
             let body = BodyDesc::dynamic(ball(radius)).position(Vec3::X).linear_velocity(speed * Vec3::Y);
             let body = add(&mut world, body.angular_velocity(speed * Vec3::Z));

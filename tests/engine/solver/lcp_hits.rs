@@ -75,7 +75,9 @@ fn a_hinged_cradle_passes_its_swing_to_the_last_ball() {
     with_each(|world| {
         for case @ (radius, speed, gap, phase) in cradles() {
             let (rise, gain) = cradle(world(G), radius, speed, gap, phase);
-            assert!(rise > 0.9 && gain < 0.01, "{case:?}: the last rises to {rise}, with a gain of {gain}");
+            // Balls that rest over a margin apart have no contact until the next step, and their overlap then lifts them.
+            let lift = if gap > 0.0 { G * STEP * STEP / (10.0 * radius) } else { 0.0 };
+            assert!(rise > 0.9 && gain < lift + 0.005, "{case:?}: the last rises to {rise}, with a gain of {gain}");
         }
     });
 }

@@ -99,6 +99,11 @@ impl LinearRows {
         self.rows[2] < LANES as u32
     }
 
+    /// The union of the lanes' `Joint::bounded`.
+    pub fn any_bounded(&self) -> u32 {
+        self.rows[4]
+    }
+
     pub fn has_breakable(&self) -> bool {
         self.rows[3] > 0
     }

@@ -25,7 +25,13 @@ pub struct Bounded<S: Simd> {
 impl<S: Simd> Bounded<S> {
     /// The linear (0) or the angular (1) rows of a batch, whose coordinates have these `values`.
     #[inline(always)]
-    pub fn new(simd: S, h: f32, (batch, angular): (&LinearRows, &AngularRows), group: usize, values: Wide3<S>) -> Self {
+    pub fn new(
+        simd: S,
+        h: f32,
+        (batch, angular): (&LinearRows, &mut AngularRows),
+        group: usize,
+        values: Wide3<S>,
+    ) -> Self {
         let axes = [
             axis(simd, h, batch, angular, 4 * group, values.x),
             axis(simd, h, batch, angular, 4 * group + 1, values.y),
@@ -45,26 +51,42 @@ impl<S: Simd> Bounded<S> {
 
 /// The fields of `Bounded` for one coordinate.
 #[inline(always)]
-fn axis<S: Simd>(simd: S, h: f32, batch: &LinearRows, angular: &AngularRows, j: usize, value: Wide<S>) -> [Wide<S>; 7] {
+fn axis<S: Simd>(
+    simd: S,
+    h: f32,
+    batch: &LinearRows,
+    angular: &mut AngularRows,
+    j: usize,
+    value: Wide<S>,
+) -> [Wide<S>; 7] {
     let (zero, one, huge) = (splat(simd, 0.0), splat(simd, 1.0), splat(simd, HUGE));
     let has = |first_bit: u32| Row(batch.bounded.map(|mask| (mask >> first_bit >> j & 1) as f32));
     let mut fields = [zero; 7];
-    if batch.rows[4] >> MOTORED >> j & 1 != 0 {
-        let motor = &angular.motors[j];
-        let ([position, speed, stiffness, damping], impulse) = (get_all(simd, &motor.terms), motor.impulse.get(simd));
-        let (gain, most) = (stiffness.mul_add(h, damping), motor.max_impulse.get(simd));
-        // A rigid servo approaches its target at a lock's rate, and not in one jump.
+    if batch.any_bounded() >> MOTORED >> j & 1 != 0 {
+        let (motor, limit) = (&mut angular.motors[j], &mut angular.limits[j]);
+        let ([position, speed, stiffness, damping], most) = (get_all(simd, &motor.terms), motor.max_impulse.get(simd));
+        // The spring is explicit, and long substeps add the damping that keeps it stable. A rigid servo has a lock's rate.
+        let gain = damping.max(stiffness * (2.0 * h));
         let pull =
             stiffness.simd_lt(splat(simd, RIGID)).select(stiffness / gain, splat(simd, BAUMGARTE * SOFTNESS / h));
-        let compliance = one / (gain * h).max(splat(simd, TINY));
-        let bias = pull * (value - position) - damping / gain * speed + compliance * impulse;
-        let is_on = has(MOTORED).get(simd).simd_gt(zero) & impulse.abs().simd_lt(most);
+        let (compliance, unloaded) =
+            (one / (gain * h).max(splat(simd, TINY)), pull * (value - position) - damping / gain * speed);
+        let (has_motor, mut impulse) = (has(MOTORED).get(simd).simd_gt(zero), motor.impulse.get(simd));
+        // A motor that can lift the load off its limit takes that load over.
+        let load = has(LIMITED).get(simd).simd_gt(zero).select(limit.impulse.get(simd), zero);
+        let lifts =
+            (compliance.mul_add(impulse + load, unloaded) * load).simd_lt(zero) & (impulse + load).abs().simd_lt(most);
+        let taken = (lifts & has_motor).select(load, zero);
+        impulse += taken;
+        motor.impulse.set(impulse);
+        limit.impulse.set(limit.impulse.get(simd) - taken);
+        let (bias, is_on) = (compliance.mul_add(impulse, unloaded), has_motor & impulse.abs().simd_lt(most));
         for (field, own) in fields.iter_mut().zip([zero, one, zero, bias, compliance, -most - impulse, most - impulse])
         {
             *field = is_on.select(own, zero);
         }
     }
-    if batch.rows[4] >> LIMITED >> j & 1 != 0 {
+    if batch.any_bounded() >> LIMITED >> j & 1 != 0 {
         let ([min, max, ..], impulse) = (get_all(simd, &angular.limits[j].terms), angular.limits[j].impulse.get(simd));
         let is_lower = impulse.simd_gt(zero);
         let gap = is_lower.select(value - min, max - value);
@@ -93,7 +115,7 @@ pub fn add<S: Simd>(
         [(&mut angular.limits, LIMITED, to_limit), (&mut angular.motors, MOTORED, change - to_limit)]
     {
         for (j, part) in (4 * group..).zip([part.x, part.y, part.z]) {
-            if batch.rows[4] >> first_bit >> j & 1 != 0 {
+            if batch.any_bounded() >> first_bit >> j & 1 != 0 {
                 axis_rows[j].impulse.set(axis_rows[j].impulse.get(simd) + part);
             }
         }

@@ -1,7 +1,7 @@
 //! Assembles and solves the matrix of a batch of articulations, by block `L·D·Lᵀ` elimination.
 
 use super::batch::{AngularRows, LinearRows, PlacedRows};
-use super::{block::Factor, bounded, solve::along_chord, solve::world_axes};
+use super::{block::Factor, bounded, solve::inward_drift, solve::world_axes};
 use crate::cpu::solver::{bodies::Bodies, bodies::gather_rows, substeps::with_extra_moment};
 use crate::cpu::{Step, constraints::edge::JointEdge};
 use crate::simd::{LANES, Row, Symmetric, Wide3, gather, scatter, splat};
@@ -143,7 +143,7 @@ impl Node {
             if let Some(JointEdge { refs, .. }) = edges.get(joint).filter(|_| !is_spent(joint)) {
                 own[i] = (&placed[joint / LANES].by_joint, joint % LANES);
                 (indices[0][i], indices[1][i]) = (refs[0].index, refs[1].index);
-                if !planned.is_ball && inputs.linear_rows[joint / LANES].rows[4] != 0 {
+                if !planned.is_ball && inputs.linear_rows[joint / LANES].any_bounded() != 0 {
                     (extras[i], self.is_bounded[0]) = ((&placed[joint / LANES].bounded[group], joint % LANES), 1);
                 }
             }
@@ -184,8 +184,8 @@ impl Node {
                 }
                 let (by_axis, whole) = Wide3::split(gather(simd, &mobility, 0));
                 by_axis.store(&mut self.inverse_masses[side]);
-                rate =
-                    rate.add_scaled(along_chord(simd, step.substep(), Wide3::split(linear).0, spin, arms[side]), sign);
+                let anchor = Wide3::split(linear).0.add_cross(spin, arms[side]);
+                rate = rate.add_scaled(anchor + inward_drift(simd, step.substep(), spin, arms[side]), sign);
                 levers = [arms[side].cross(levers[0]), arms[side].cross(levers[1]), arms[side].cross(levers[2])];
                 unlocked += whole;
             }

@@ -81,9 +81,17 @@ impl<S: Simd> BodyPair<S> {
 
     /// The linear and angular velocity of the second anchor relative to the first body.
     #[inline(always)]
-    fn relative(&self, simd: S, h: f32) -> Six<S> {
+    fn relative(&self) -> Six<S> {
         let ([a, spin_a], [b, spin_b]) = (self.velocities[0], self.velocities[1]);
-        [along_chord(simd, h, b, spin_b, self.arms[1]) - along_chord(simd, h, a, spin_a, self.arms[0]), spin_b - spin_a]
+        [b.add_cross(spin_b, self.arms[1]) - a.add_cross(spin_a, self.arms[0]), spin_b - spin_a]
+    }
+
+    /// Adds `inward_drift` to the velocities. It must precede `correct_prediction`, which gives a small bob a wild spin.
+    #[inline(always)]
+    fn follow_chords(&mut self, simd: S, h: f32) {
+        for ([linear, spin], arm) in self.velocities.iter_mut().zip(self.arms) {
+            *linear = *linear + inward_drift(simd, h, *spin, arm);
+        }
     }
 
     #[inline(always)]
@@ -110,10 +118,10 @@ impl<S: Simd> BodyPair<S> {
     }
 }
 
-/// An anchor's mean velocity over a substep. Along the tangent, it would drift outwards and the joint would brake it.
+/// An anchor's velocity along a substep's chord, less that along the tangent. Without it, a joint would brake an orbit.
 #[inline(always)]
-pub fn along_chord<S: Simd>(simd: S, h: f32, linear: Wide3<S>, spin: Wide3<S>, arm: Wide3<S>) -> Wide3<S> {
-    linear.add_cross(spin, arm.add_scaled(spin.cross(arm), splat(simd, 0.5 * h)))
+pub fn inward_drift<S: Simd>(simd: S, h: f32, spin: Wide3<S>, arm: Wide3<S>) -> Wide3<S> {
+    spin.cross(spin.cross(arm)) * splat(simd, 0.5 * h)
 }
 
 /// Runs one pass over a batch. Without `SOLVE` it only initialises the batch and applies the warm-start impulses.
@@ -133,6 +141,7 @@ pub fn pass<S: Simd, const SOLVE: bool>(
     let [mut linear, mut torque] = if batch.is_plain() {
         let no_torque = Wide3::zero(simd);
         if SOLVE && has_own {
+            pair.follow_chords(simd, h);
             pair.correct_prediction(simd, batch, [Wide3::get(simd, &batch.impulses), no_torque]);
             solve_ball(simd, h, &pair, batch);
         }
@@ -149,6 +158,7 @@ pub fn pass<S: Simd, const SOLVE: bool>(
     } else {
         let coordinates = coordinates_of(simd, &mut pair, batch, angular);
         if SOLVE {
+            pair.follow_chords(simd, h);
             let before = total(simd, &coordinates, batch, angular);
             if has_own {
                 pair.correct_prediction(simd, batch, in_world(&coordinates, before));
@@ -158,13 +168,13 @@ pub fn pass<S: Simd, const SOLVE: bool>(
             find_spring_masses(simd, &pair, &coordinates, batch, angular);
         }
         if let Some(placed) = &mut placed {
-            let locks = [[&batch.locked, &batch.impulses], [&angular.locked, &angular.impulses]];
-            for (group, (Coordinates { rows, values, .. }, locks)) in coordinates.into_iter().zip(locks).enumerate() {
-                let own = if batch.rows[4] != 0 {
+            for (group, Coordinates { rows, values, .. }) in coordinates.into_iter().enumerate() {
+                let own = if batch.any_bounded() != 0 {
                     Some(Bounded::new(simd, h, (batch, angular), group, values))
                 } else {
                     None
                 };
+                let locks = [[&batch.locked, &batch.impulses], [&angular.locked, &angular.impulses]][group];
                 place(simd, (placed, batch.rows[0], group), (rows, values), locks, own);
             }
         }
@@ -248,7 +258,7 @@ pub fn add_changes<S: Simd>(
         let lanes = std::array::from_fn(|i| (first + i) as u32);
         let [change, in_world] = gather_rows(simd, &lanes, |index| articulations.change(index, group));
         let mut change = Wide3::split(change).0;
-        if batch.rows[4] != 0 {
+        if batch.any_bounded() != 0 {
             let on_locks = change.times(Wide3::get(simd, [&batch.locked, &angular.locked][group]));
             bounded::add(simd, (batch, angular), group, Wide3::get(simd, &placed.on_limit[group]), change - on_locks);
             change = on_locks;
@@ -288,7 +298,7 @@ fn solve_ball<S: Simd>(simd: S, h: f32, pair: &BodyPair<S>, batch: &mut LinearRo
         mobility = mobility + pair.inertias[side].at_arm(pair.arms[side]).scaled(batch.splits[side].get(simd));
     }
     let factor = Factor::new(simd, mobility, mobility.diagonal, Wide3::get(simd, &batch.locked), batch.floor.get(simd));
-    let change = factor.solve(pair.relative(simd, h)[0].add_scaled(pair.gap, splat(simd, BAUMGARTE * SOFTNESS / h)));
+    let change = factor.solve(pair.relative()[0].add_scaled(pair.gap, splat(simd, BAUMGARTE * SOFTNESS / h)));
     let (old, is_own) = (Wide3::get(simd, &batch.impulses), batch.articulated.get(simd).simd_eq(0.0));
     ((old - change) * splat(simd, 1.0 / (1.0 + SOFTNESS))).or(is_own, old).store(&mut batch.impulses);
 }
@@ -394,7 +404,7 @@ fn solve<S: Simd>(
 ) {
     let rows = [coordinates[0].rows, coordinates[1].rows];
     let block = pair.block(simd, Wide3::get(simd, &batch.linear), get_all(simd, &batch.splits), rows);
-    let (locks, relative) = (lock(simd, block, batch, angular), pair.relative(simd, h));
+    let (locks, relative) = (lock(simd, block, batch, angular), pair.relative());
     // Softness applies to the joint's total impulse, so a load on a motor or a limit does not pull the anchors apart.
     let mut rates = [relative[0].along(rows[0]), relative[1].along(rows[1])];
     let mut applied = block.times(total);

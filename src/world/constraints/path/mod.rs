@@ -30,15 +30,16 @@ impl World {
     /// ```
     ///
     /// # Errors
-    /// If the handle is stale, a value is out of range, or the joint locks a linear axis.
+    /// If the handle is stale, a value is out of range, or a joint that has no path yet locks a linear axis.
     pub fn set_path(&mut self, joint: JointHandle, desc: impl Into<Option<PathDesc>>) -> Result<()> {
         let (entry, mut desc) = (self.registry.joint(joint)?, desc.into());
         if let Some(desc) = &mut desc {
             desc.validate()?;
-            if self.registry.model.constraints.joints[joint.slot as usize].locks()[0] != 0 {
+            let old = self.path(joint)?;
+            if old.is_none() && self.registry.model.constraints.joints[joint.slot as usize].locks()[0] != 0 {
                 return Err(Error::invalid("a path's joint", joint.to_string(), "one that locks no linear axis"));
             }
-            if desc.start.is_none() && self.path(joint)?.is_none_or(|old| old.path != desc.path) {
+            if desc.start.is_none() && old.is_none_or(|old| old.path != desc.path) {
                 let (first, second) =
                     (entry.bodies.0.map(|body| self.body(body)).transpose()?, self.body(entry.bodies.1)?);
                 let [base, anchor] = entry.desc.frames;

@@ -93,6 +93,7 @@ impl Registry {
             PathRotation::Tangent => 0b110,
             PathRotation::Locked => 0b111,
         };
+        let locks = (0b110 | angles << 4) << LOCKED;
         let path = PathJoint {
             anchor_a: a.position,
             body_a: own.body_a,
@@ -104,11 +105,12 @@ impl Registry {
             first_node: self.constraints.paths.curves[&address(&desc.path)].first_node,
             nodes: desc.path.0.nodes.len() as u32,
             is_closed: desc.path.is_closed().into(),
-            locks: (0b110 | angles << 4) << LOCKED,
+            locks,
             speed: desc.speed,
             max_force: desc.max_force.min(HUGE),
             // What voids the joint's cached forces, such as another mass, voids the path's too. So do other locks.
-            revision: own.revision.wrapping_mul(8).wrapping_add(angles),
+            revision: old.revision.wrapping_add(((locks, own.revision) != (old.locks, old.joint_revision)).into()),
+            joint_revision: own.revision,
             ..old
         };
         self.write_path(*slot, path);
