@@ -6,9 +6,9 @@ const CCD_STEP_UNIT = 1u << 24u;
 const RANKED_STEPS = u32(CCD_STEPS) / 4u;
 
 // A body's three worst hits: on a static collider, which is the fraction that it loses; on a kinematic one; and on a
-// dynamic one.
+// dynamic one. Then one for each struck collider that can slide and two for any other, and the shift of a slide.
 fn hits_at(body: u32) -> u32 {
-    return MARKS_AT + params.moving_colliders + 3u * body;
+    return MARKS_AT + params.moving_colliders + CCD_WORDS * body;
 }
 
 struct Hit {
@@ -67,6 +67,10 @@ fn clamp_motion(slot: u32) {
     }
     let center = bodies[slot].center;
     let hit = moving_hit_of(slot);
+    if ccd[hits_at(slot) + 3u] == 1u && bodies[slot].eccentricity < MIN_CORE_SCALE && hit.lost == 0.0 {
+        poses_mut[slot].position += bitcast<vec3f>(vec3u(ccd[hits_at(slot) + 4u], ccd[hits_at(slot) + 5u], ccd[hits_at(slot) + 6u]));
+        return;
+    }
     var before = previous[slot];
     var lost = bitcast<f32>(ccd[hits_at(slot)]);
     // An obstacle that is itself stopped carries nothing along, so no thread reads a pose that another one writes.

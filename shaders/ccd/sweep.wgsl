@@ -98,20 +98,32 @@ fn sweep(kind: u32, index: u32) {
         box = Bounds(min(box.low, after.low), 0u, max(box.high, after.high), 0u);
     }
     var search = obstacles_in(box);
-    // A body that a moving obstacle carries along takes a second round. One loop does both, as FXC is slow on nested ones.
-    var is_carried = false;
+    // A body that a moving obstacle carries along, or that slides, takes a second round. One loop does both, as FXC is slow
+    // on nested ones.
+    var is_again = false;
+    var worst = vec4f();
     loop {
         let found = next_obstacle(box, &search);
         if found == NONE {
-            if is_carried || carry.lost == 0.0 {
+            if is_again || (carry.lost == 0.0 && worst.w == 0.0) {
                 break;
             }
-            let unlocked = carried(previous[body], previous[carry.obstacle], poses[carry.obstacle]);
-            let before = within_locks(previous[body], unlocked, colliders[slot].center, mark >> LOCKS_SHIFT);
-            end = clamped(before, end, colliders[slot].center, 1.0 - carry.lost);
+            if carry.lost > 0.0 {
+                let unlocked = carried(previous[body], previous[carry.obstacle], poses[carry.obstacle]);
+                let before = within_locks(previous[body], unlocked, colliders[slot].center, mark >> LOCKS_SHIFT);
+                end = clamped(before, end, colliders[slot].center, 1.0 - carry.lost);
+            } else {
+                let closing = -dot(shift_of(previous[body], end, colliders[slot].center), worst.xyz);
+                let back = worst.xyz * (closing * worst.w) * free_axes(mark >> LOCKS_SHIFT);
+                end.position += back;
+                atomicAdd(&ccd_atomic[hits_at(body) + 3u], 1u);
+                atomicStore(&ccd_atomic[hits_at(body) + 4u], bitcast<u32>(back.x));
+                atomicStore(&ccd_atomic[hits_at(body) + 5u], bitcast<u32>(back.y));
+                atomicStore(&ccd_atomic[hits_at(body) + 6u], bitcast<u32>(back.z));
+            }
             box = path_box(colliders[slot], previous[body], end);
             search.place = 0u;
-            is_carried = true;
+            is_again = true;
             continue;
         }
         let is_dynamic = colliders[found].kind == DYNAMIC;
@@ -137,14 +149,19 @@ fn sweep(kind: u32, index: u32) {
         if length(turn) > FAST_TURN || (is_dynamic && (rank == 0u || !is_far)) {
             continue;
         }
-        let lost = lost_fraction(kind, Side(small, colliders[small], start), stop, other, turn);
+        let is_link = !moves && (mark & JOINTED) != 0u;
+        let loss = loss_to(kind, Side(small, colliders[small], start), stop, other, turn, is_link);
+        let lost = loss.w;
         if lost > 0.0 && moves {
             let steps = select(u32(ceil(lost * CCD_STEPS)), u32(ceil(lost * f32(RANKED_STEPS))) + (rank - 1u) * (RANKED_STEPS + 1u), is_dynamic);
             atomicMax(&ccd_atomic[hits_at(colliders[small].body) + 1u + u32(is_dynamic)], steps * CCD_STEP_UNIT + other.collider.body);
             atomicStore(&ccd_atomic[ANY_HIT_AT], 1u);
+        } else if lost > 0.0 && is_again && carry.lost == 0.0 {
+            atomicAdd(&ccd_atomic[hits_at(body) + 3u], 1u);
         } else if lost > 0.0 {
+            worst = select(worst, loss, is_link && lost > worst.w);
             // Positive floats sort in the same order as their bits.
-            atomicMax(&ccd_atomic[hits_at(body)], bitcast<u32>(select(lost, 1.0, is_carried)));
+            atomicMax(&ccd_atomic[hits_at(body)], bitcast<u32>(select(lost, 1.0, is_again)));
         }
     }
 }
@@ -156,9 +173,9 @@ fn path_box(collider: Collider, before: Pose, after: Pose) -> Bounds {
     return Bounds(still.low + min(min(paths[0], paths[1]), vec3f()), 0u, still.high + max(max(paths[0], paths[1]), vec3f()), 0u);
 }
 
-// The fraction of its motion from `side.pose` to `end` that a collider cannot make, because of `other`, which has
-// turned by `other_turn`.
-fn lost_fraction(kind: u32, side: Side, end: Pose, other: Side, other_turn: vec3f) -> f32 {
+// The normal of `other`, which has turned by `other_turn`, and the fraction of its motion from `side.pose` to `end` that a
+// collider loses to it.
+fn loss_to(kind: u32, side: Side, end: Pose, other: Side, other_turn: vec3f, is_link: bool) -> vec4f {
     let collider = side.collider;
     let min_travel = min_travel_of(collider);
     let straight = shift_of(side.pose, end, collider.center);
@@ -169,7 +186,7 @@ fn lost_fraction(kind: u32, side: Side, end: Pose, other: Side, other_turn: vec3
         b = Placed(b.position, b.axes, vec3f(), b.inner, SPHERE, 0u, b.inner);
     }
     let center = rounded(other.pose.position - side.pose.position) + center_of(other) - center_of(side);
-    var lost = 0.0;
+    var worst = vec4f();
     for (var path = 0u; path <= u32(turn > FAST_TURN); path++) {
         let travel = select(turned, straight, path == 1u);
         let reach = 2.0 * (collider.size + length(travel));
@@ -182,7 +199,7 @@ fn lost_fraction(kind: u32, side: Side, end: Pose, other: Side, other_turn: vec3
         if kind == GENERAL_PAIR {
             search = search_around(other, center, b, CORE_SCALE, travel, 0.0);
         }
-        lost = min(lost, TINY);
+        worst.w = min(worst.w, TINY);
         // A primitive has one part. Both kinds share this call site, since FXC is slow to compile even dead code.
         loop {
             var part = 0u;
@@ -191,25 +208,25 @@ fn lost_fraction(kind: u32, side: Side, end: Pose, other: Side, other_turn: vec3
             }
             if part != NONE {
                 let a = placed_part(kind, other, center, part, b.position, reach);
-                let clear = clearance_near(a, b, travel, reach, collider.margin);
+                let clear = clearance_near(a, b, travel, reach, collider.margin, is_link);
                 let is_chord = dot(clear.xyz, sagitta) > min_travel && dot(clear.xyz, outwards) > 0.0;
                 // Heightfields stop nothing from below.
                 let is_hit = dot(clear.xyz, up_of(other)) >= -ANGULAR_SLOP && !is_chord;
-                lost = max(lost, select(0.0, 1.0 - clear.w, is_hit));
+                worst = select(worst, vec4f(clear.xyz, 1.0 - clear.w), is_hit && 1.0 - clear.w > worst.w);
             }
             if part == NONE || kind != GENERAL_PAIR {
                 break;
             }
         }
     }
-    return lost;
+    return worst;
 }
 
 // The normal at one part of an obstacle, and the fraction of `travel` that `b` can make before it.
-fn clearance_near(part: Placed, b: Placed, travel: vec3f, reach: f32, margin: f32) -> vec4f {
+fn clearance_near(part: Placed, b: Placed, travel: vec3f, reach: f32, margin: f32, is_link: bool) -> vec4f {
     let a = near(part, b.position, reach);
     if any(a.half < vec3f()) {
         return vec4f(0.0, 0.0, 0.0, 1.0);
     }
-    return clearance(a, b, travel, margin);
+    return clearance(a, b, travel, margin, is_link);
 }

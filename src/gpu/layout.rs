@@ -52,6 +52,8 @@ constants! {
     BUILD_COUNTS: u32 = 5;
     /// The words of the buffer `ccd` before its marks: see `shaders/ccd/sweep.wgsl`.
     CCD_HEADER: u32 = LEVELS + 2;
+    /// Its words for each body: see `hits_at`.
+    CCD_WORDS: u32 = 7;
     /// The arguments of a CCD sweep.
     MOVING_OBSTACLES: u32 = 0;
     STATIC_OBSTACLES: u32 = 1;

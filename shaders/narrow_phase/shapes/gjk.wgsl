@@ -169,9 +169,9 @@ fn passes_by(a: Placed, b: Placed, reach: Reach) -> bool {
 }
 
 // Conservative advancement: the normal where the core of `b` hits `a`, and the free fraction of `travel` (1 if no hit).
-fn clearance(a: Placed, b: Placed, travel: vec3f, margin: f32) -> vec4f {
+fn clearance(a: Placed, b: Placed, travel: vec3f, margin: f32, is_link: bool) -> vec4f {
     let tolerance = TIE_TOLERANCE * min(margin, b.inner);
-    var scale = CORE_SCALE;
+    var scale = select(CORE_SCALE, MIN_CORE_SCALE, is_link);
     var time = 0.0;
     var axis = direction_or_up(b.position - a.position);
     for (var i = 0u; i < TOI_ITERATIONS; i++) {
@@ -193,6 +193,7 @@ fn clearance(a: Placed, b: Placed, travel: vec3f, margin: f32) -> vec4f {
         time += gap / closing;
         axis = found.axis;
     }
-    let free = (gap_along(a, b, axis) + LINEAR_SLOP * margin) / max(-dot(travel, axis), TINY);
+    let depth = select(LINEAR_SLOP * margin, MAX_LINK_DEPTH * b.inner, is_link);
+    let free = (gap_along(a, b, axis) + depth) / max(-dot(travel, axis), TINY);
     return vec4f(axis, max(min(free, time), 0.0));
 }

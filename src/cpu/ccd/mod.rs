@@ -6,6 +6,9 @@
 //! A path is swept as its obstacle sees it, so a moving wall carries the body along. Of two dynamic bodies, the larger
 //! is the obstacle. A body that would be carried through a static collider stays where it was.
 //!
+//! A jointed body is pressed into a wall by its load, and would tear its joints if it were pinned there. So it *slides*: it
+//! loses only its motion along the normal, if the path that this leaves is free.
+//!
 //! Each collider's centre is swept along a straight line. That is far from true for a fast-spinning body, so clamping
 //! a body with colliders off its centre discards the step's whole rotation, and the path of its centre of mass must be free too.
 
@@ -20,10 +23,11 @@ use super::{Lists, Step};
 use crate::state::slots::{WORD, bits};
 use crate::state::*;
 use clamp::{carried, clamp_motion, clamped, shift, spins_fast, start_on};
+use glam::Vec3;
 use rayon::prelude::*;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use sweep::{lost_fraction, path_bounds};
+use sweep::{Loss, loss, path_bounds};
 
 /// Bit-set words of colliders per parallel task. Most colliders are slow and cost little, so one word is too few.
 const GRAIN: usize = 2;
@@ -44,6 +48,9 @@ struct Hits {
     on_static: AtomicU32,
     /// The obstacle's rank, the steps of the path that are lost, and the obstacle's body, a byte, a byte and a word.
     on_moving: AtomicU64,
+    /// One for each struck collider that can slide, and two for any other. If the sum is one, `slide` is the shift back.
+    sliders: AtomicU32,
+    slide: [AtomicU32; 3],
 }
 
 /// What the sweeps of one step read.
@@ -81,12 +88,14 @@ impl Ccd {
         if sweeps.struck().iter().any(|&body| sweeps.moving_hit(body).is_some()) {
             sweeps.for_each_collider(|body| sweeps.moving_hit(body).is_some(), |side| sweeps.sweep_carried(side));
         }
-        let mut clamps: Vec<_> = sweeps.struck().drain(..).map(|body| (body, sweeps.worst_hit(body))).collect();
-        clamps.sort_unstable_by_key(|&(body, _)| body);
-        clamps.dedup_by_key(|&mut (body, _)| body);
-        for (body, hit) in clamps {
+        let mut clamps: Vec<_> = sweeps.struck().drain(..).map(|body| (body, sweeps.slide(body), sweeps.worst_hit(body))).collect();
+        clamps.sort_unstable_by_key(|&(body, ..)| body);
+        clamps.dedup_by_key(|&mut (body, ..)| body);
+        for (body, slide, hit) in clamps {
             self.hits[body as usize] = Hits::default();
-            if let Some((lost, obstacle)) = hit {
+            if let Some(back) = slide {
+                motion.poses[body as usize].position += back;
+            } else if let Some((lost, obstacle)) = hit {
                 clamp_motion(step, motion, body, 1.0 - lost, obstacle);
             }
         }
@@ -129,6 +138,13 @@ impl Sweeps<'_> {
         let is_free = |obstacle| on_static(obstacle) == 0.0 && self.moving_hit(obstacle).is_none();
         let on_moving = self.moving_hit(body).filter(|&(lost, obstacle)| lost > on_static(body) && is_free(obstacle));
         on_moving.or(Some((on_static(body), NONE)).filter(|hit| hit.0 > 0.0))
+    }
+
+    /// The shift that takes the place of a body's hit. Its colliders must share one path, since only one has swept it.
+    fn slide(&self, body: u32) -> Option<Vec3> {
+        let (hits, own) = (self.hits_of(body), &self.step.model.bodies[body as usize]);
+        let slides = hits.sliders.load(Relaxed) == 1 && own.eccentricity < MIN_CORE_SCALE && self.moving_hit(body).is_none();
+        slides.then(|| Vec3::from(hits.slide.each_ref().map(|it| f32::from_bits(it.load(Relaxed)))))
     }
 
     /// Whether a collider moved so fast, or is pressed so far into a wall, that its centre might pass through.
@@ -200,7 +216,7 @@ impl Sweeps<'_> {
             if !is_kinematic && reach <= obstacle.collider.inner {
                 return;
             }
-            let lost = lost_fraction(step, motion, Side { pose: &from, ..small }, small.pose, obstacle);
+            let lost = loss(step, motion, Side { pose: &from, ..small }, small.pose, obstacle).fraction;
             if lost > 0.0 {
                 let hit = u64::from(rank) << 40 | ((lost * steps_of(rank)).ceil() as u64) << 32 | u64::from(carrier);
                 self.hits_of(body).on_moving.fetch_max(hit, Relaxed);
@@ -209,21 +225,30 @@ impl Sweeps<'_> {
         });
     }
 
-    /// The fraction of its path to `end` that a collider loses to the static ones.
-    fn lost_to_statics(&self, side: Side<'_>, end: &Pose) -> f32 {
-        let (Self { step, motion, .. }, start, mut lost) = (*self, self.start_of(side), 0.0f32);
+    /// The part of its path to `end` that a collider loses to the static ones.
+    fn lost_to_statics(&self, side: Side<'_>, end: &Pose) -> Loss {
+        let (Self { step, motion, .. }, start, mut worst) = (*self, self.start_of(side), Loss::default());
         step.model.statics.query(&path_bounds(side, start, end), &mut |other| {
             let other = Side::new(other, step.model, motion);
-            lost = lost.max(lost_fraction(step, motion, Side { pose: start, ..side }, end, other));
+            worst = worst.max(loss(step, motion, Side { pose: start, ..side }, end, other));
         });
-        lost
+        worst
     }
 
     fn sweep_statics(&self, side: Side<'_>) {
-        let lost = self.lost_to_statics(side, side.pose);
-        if lost > 0.0 {
-            self.hits_of(side.collider.body).on_static.fetch_max(lost.to_bits(), Relaxed);
-            self.struck().push(side.collider.body);
+        let (Loss { fraction, normal }, Collider { body, center, .. }) = (self.lost_to_statics(side, side.pose), *side.collider);
+        if fraction == 0.0 {
+            return;
+        }
+        let (hits, own) = (self.hits_of(body), &self.step.model.bodies[body as usize]);
+        hits.on_static.fetch_max(fraction.to_bits(), Relaxed);
+        self.struck().push(body);
+        if own.jointed != 0 {
+            let closing = -shift(self.start_of(side), side.pose, center).dot(normal.into());
+            let back = Vec3::from(normal) * (closing * fraction) * own.free_linear();
+            let end = Pose { position: side.pose.position + back, ..*side.pose };
+            hits.sliders.fetch_add(1 + u32::from(self.lost_to_statics(side, &end).fraction > 0.0), Relaxed);
+            hits.slide.iter().zip(back.to_array()).for_each(|(word, part)| word.store(part.to_bits(), Relaxed));
         }
     }
 
@@ -232,7 +257,7 @@ impl Sweeps<'_> {
         let Collider { body, center, .. } = *side.collider;
         let Some((lost, obstacle)) = self.moving_hit(body) else { return };
         let end = clamped(&start_on(self.step, self.motion, body, obstacle), side.pose, center, 1.0 - lost);
-        if self.lost_to_statics(side, &end) > 0.0 {
+        if self.lost_to_statics(side, &end).fraction > 0.0 {
             self.hits_of(body).on_static.fetch_max(1f32.to_bits(), Relaxed);
         }
         self.sweep_statics(side);

@@ -16,14 +16,27 @@ pub fn path_bounds(side: Side<'_>, before: &Pose, after: &Pose) -> Bounds {
     Bounds { low: still.low + low, high: still.high + high, ..still }
 }
 
-/// The fraction of its motion from `side.pose` to `end` that a collider cannot make, because of the collider `other`.
-/// `TINY` if only a fast spin takes it there.
-pub fn lost_fraction(step: Step<'_>, motion: &Motion, side: Side<'_>, end: &Pose, other: Side<'_>) -> f32 {
+/// What an obstacle takes from a path.
+#[derive(Clone, Copy, Default)]
+pub struct Loss {
+    /// `TINY` if only a fast spin takes the collider there.
+    pub fraction: f32,
+    pub normal: Vec3A,
+}
+
+impl Loss {
+    pub fn max(self, other: Self) -> Self {
+        if other.fraction > self.fraction { other } else { self }
+    }
+}
+
+/// The part of its motion from `side.pose` to `end` that a collider cannot make, because of the collider `other`.
+pub fn loss(step: Step<'_>, motion: &Motion, side: Side<'_>, end: &Pose, other: Side<'_>) -> Loss {
     let [straight, turned] = [side.collider.center, side.collider.position].map(|point| shift(side.pose, end, point));
     let min_travel = min_travel(side);
     if other.collider.flags & SENSOR != 0 || !step.model.may_touch(side.collider, other.collider, &motion.caches.joints)
     {
-        return 0.0;
+        return Loss::default();
     }
     let whole = side.placed(Vec3A::ZERO);
     // When a collider rotates, only its inscribed sphere is sure to follow the path.
@@ -36,10 +49,11 @@ pub fn lost_fraction(step: Step<'_>, motion: &Motion, side: Side<'_>, end: &Pose
         turn = since.xyz() * 2f32.copysign(since.w);
     }
     let carry = shift(&motion.previous[side.collider.body as usize], side.pose, side.collider.position);
+    let is_link = step.model.bodies[side.collider.body as usize].jointed != 0 && other.collider.kind == STATIC;
     let other = other.place_all(Vec3A::from(other.pose.position - side.pose.position) + other.center() - side.center());
     let lost = |path: Vec3| {
         let travel = Vec3A::from(path);
-        let (reach, mut free) = (2.0 * (side.collider.size + travel.length()), 1.0f32);
+        let (reach, mut worst) = (2.0 * (side.collider.size + travel.length()), Loss::default());
         // A turning obstacle sees an arc, whose chord may cut in towards its axis. A hit that only the chord makes is none.
         let [sagitta, outwards] = [turn.cross(2.0 * path + carry) * 0.125, carry.cross(turn)].map(Vec3A::from);
         let is_hit = |normal: Vec3A| {
@@ -48,12 +62,13 @@ pub fn lost_fraction(step: Step<'_>, motion: &Motion, side: Side<'_>, end: &Pose
         };
         other.search((b, CORE_SCALE), travel, 0.0, &mut |part| {
             let a = other.part(part, b.position, reach).0.near(b.position, reach);
-            let found = a.and_then(|a| clearance(&a, b, travel, side.collider.margin));
-            if let Some((time, _)) = found.filter(|&(_, normal)| is_hit(normal)) {
-                free = free.min(time);
+            let found = a.and_then(|a| clearance(&a, b, travel, side.collider.margin, is_link));
+            if let Some((time, normal)) = found.filter(|&(_, normal)| is_hit(normal)) {
+                worst = worst.max(Loss { fraction: 1.0 - time, normal });
             }
         });
-        1.0 - free
+        worst
     };
-    if spins_fast(side.pose, end) { lost(turned).min(TINY).max(lost(straight)) } else { lost(turned) }
+    let worst = lost(turned);
+    if spins_fast(side.pose, end) { Loss { fraction: worst.fraction.min(TINY), ..worst }.max(lost(straight)) } else { worst }
 }

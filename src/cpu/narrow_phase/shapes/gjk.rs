@@ -172,9 +172,11 @@ pub fn passes_by(a: &Placed, b: &Placed, reach: &Reach, touch: &Touch) -> bool {
 /// Conservative advancement: if the core of `b` hits `a`, returns the free fraction of `travel` and the normal.
 ///
 /// The core is used since a body touches what it slides on. If it already overlaps, a smaller core guards the centre,
-/// and if rotation has taken that one in too, the centre itself.
-pub fn clearance(a: &Placed, b: &Placed, travel: Vec3A, margin: f32) -> Option<(f32, Vec3A)> {
-    let (tolerance, mut scale) = (TIE_TOLERANCE * margin.min(b.inner), CORE_SCALE);
+/// and if rotation has taken that one in too, the centre itself. A link starts with the smaller one.
+pub fn clearance(a: &Placed, b: &Placed, travel: Vec3A, margin: f32, is_link: bool) -> Option<(f32, Vec3A)> {
+    let (mut scale, depth) =
+        if is_link { (MIN_CORE_SCALE, MAX_LINK_DEPTH * b.inner) } else { (CORE_SCALE, LINEAR_SLOP * margin) };
+    let tolerance = TIE_TOLERANCE * margin.min(b.inner);
     let (mut time, mut axis) = (0.0, (b.position - a.position).normalize_or(Vec3A::Y));
     for _ in 0..TOI_ITERATIONS {
         let cores = Cores { scales: [Vec3A::ONE, Vec3A::splat(scale)], shift: travel * time, ..Cores::new(a, b) };
@@ -194,6 +196,6 @@ pub fn clearance(a: &Placed, b: &Placed, travel: Vec3A, margin: f32) -> Option<(
         (time, axis) = (time + gap / closing, found.axis);
     }
     // Stop the whole shape at the plane that the core has reached.
-    let free = (gap_along(a, b, axis) + LINEAR_SLOP * margin) / (-travel.dot(axis)).max(TINY);
+    let free = (gap_along(a, b, axis) + depth) / (-travel.dot(axis)).max(TINY);
     Some((free.min(time).max(0.0), axis))
 }
