@@ -149,8 +149,8 @@ fn sweep(kind: u32, index: u32) {
         if length(turn) > FAST_TURN || (is_dynamic && (rank == 0u || !is_far)) {
             continue;
         }
-        let is_link = !moves && (mark & JOINTED) != 0u;
-        let loss = loss_to(kind, Side(small, colliders[small], start), stop, other, turn, is_link);
+        let is_jointed = !moves && (mark & JOINTED) != 0u;
+        let loss = loss_to(kind, Side(small, colliders[small], start), stop, other, turn, is_jointed);
         let lost = loss.w;
         if lost > 0.0 && moves {
             let steps = select(u32(ceil(lost * CCD_STEPS)), u32(ceil(lost * f32(RANKED_STEPS))) + (rank - 1u) * (RANKED_STEPS + 1u), is_dynamic);
@@ -159,7 +159,7 @@ fn sweep(kind: u32, index: u32) {
         } else if lost > 0.0 && is_again && carry.lost == 0.0 {
             atomicAdd(&ccd_atomic[hits_at(body) + 3u], 1u);
         } else if lost > 0.0 {
-            worst = select(worst, loss, is_link && lost > worst.w);
+            worst = select(worst, loss, is_jointed && lost > worst.w);
             // Positive floats sort in the same order as their bits.
             atomicMax(&ccd_atomic[hits_at(body)], bitcast<u32>(select(lost, 1.0, is_again)));
         }
@@ -175,7 +175,7 @@ fn path_box(collider: Collider, before: Pose, after: Pose) -> Bounds {
 
 // The normal of `other`, which has turned by `other_turn`, and the fraction of its motion from `side.pose` to `end` that a
 // collider loses to it.
-fn loss_to(kind: u32, side: Side, end: Pose, other: Side, other_turn: vec3f, is_link: bool) -> vec4f {
+fn loss_to(kind: u32, side: Side, end: Pose, other: Side, other_turn: vec3f, is_jointed: bool) -> vec4f {
     let collider = side.collider;
     let min_travel = min_travel_of(collider);
     let straight = shift_of(side.pose, end, collider.center);
@@ -208,7 +208,7 @@ fn loss_to(kind: u32, side: Side, end: Pose, other: Side, other_turn: vec3f, is_
             }
             if part != NONE {
                 let a = placed_part(kind, other, center, part, b.position, reach);
-                let clear = clearance_near(a, b, travel, reach, collider.margin, is_link);
+                let clear = clearance_near(a, b, travel, reach, collider.margin, is_jointed);
                 let is_chord = dot(clear.xyz, sagitta) > min_travel && dot(clear.xyz, outwards) > 0.0;
                 // Heightfields stop nothing from below.
                 let is_hit = dot(clear.xyz, up_of(other)) >= -ANGULAR_SLOP && !is_chord;
@@ -223,10 +223,10 @@ fn loss_to(kind: u32, side: Side, end: Pose, other: Side, other_turn: vec3f, is_
 }
 
 // The normal at one part of an obstacle, and the fraction of `travel` that `b` can make before it.
-fn clearance_near(part: Placed, b: Placed, travel: vec3f, reach: f32, margin: f32, is_link: bool) -> vec4f {
+fn clearance_near(part: Placed, b: Placed, travel: vec3f, reach: f32, margin: f32, is_jointed: bool) -> vec4f {
     let a = near(part, b.position, reach);
     if any(a.half < vec3f()) {
         return vec4f(0.0, 0.0, 0.0, 1.0);
     }
-    return clearance(a, b, travel, margin, is_link);
+    return clearance(a, b, travel, margin, is_jointed);
 }

@@ -31,7 +31,7 @@ fn write_solver_body(slot: u32, own: Body, rotation: vec4f, velocity: Spatial, f
     solver_bodies_mut[body_at(slot, DRIVE + 1u)] = vec4f(limit(angular, MAX_SPIN), loss.y);
     solver_bodies_mut[body_at(slot, VELOCITY)] = vec4f(velocity.linear, 0.0);
     solver_bodies_mut[body_at(slot, VELOCITY + 1u)] = vec4f(velocity.angular, 0.0);
-    solver_bodies_mut[body_at(slot, MOVED)] = vec4f();
+    solver_bodies_mut[body_at(slot, MOVED)] = vec4f(vec3f(), f32(body.jointed == IN_ARTICULATION));
     solver_bodies_mut[body_at(slot, MOVED + 1u)] = vec4f();
     published_mut[slot] = velocity;
 }

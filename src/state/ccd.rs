@@ -7,7 +7,7 @@ constants! {
     MIN_CORE_SCALE: f32 = 0.05;
     /// How deep a jointed body may end a step in a static collider, in its inner radii. Its load presses it in, and moving it
     /// back opens its joints, so only its smallest core is guarded. This stays clear of that core.
-    MAX_LINK_DEPTH: f32 = 1.0 - 2.0 * MIN_CORE_SCALE;
+    MAX_JOINTED_DEPTH: f32 = 1.0 - 2.0 * MIN_CORE_SCALE;
     /// A hit on a moving collider is rounded to this many steps of the path, so that on the GPU it fits in one word
     /// with that body's slot.
     CCD_STEPS: f32 = 255.0;

@@ -4,7 +4,7 @@
 // Each point's summed impulse from the contact solve. All zero if there is no hit.
 const COMPRESSION = 0u;
 // The energy that is still to be returned; the last bounce impulse, as a multiple of `COMPRESSION`; the restitution; and
-// one where the bounce waits for the end of the step.
+// one where the bounce waits for the end of the step, or minus one for a link, which bounces only in substeps.
 const ENERGY = 1u;
 // The fraction of each body's mass that mass splitting gives this contact, and the true sliding velocity.
 const SHARES = 2u;
@@ -24,7 +24,9 @@ fn prepare_hit(constraint: u32, frame: Frame, restitution: f32, energy: f32, par
     // A hit from the last step goes on at the deepest point, from an impulse that is too small to skew what follows.
     let seed = MIN_BOUNCE_GAIN * sqrt(energy) / sqrt(max(own.x + own.y, TINY));
     contact_states_mut[hit_at(constraint, COMPRESSION)] = vec4f(select(0.0, seed, restitution > 0.0), 0.0, 0.0, 0.0);
-    contact_states_mut[hit_at(constraint, ENERGY)] = vec4f(energy, 0.0, restitution, f32(min(own.x, own.y) == 0.0 && frame.turns == 0u));
+    let links = vec2f(solver_bodies[body_at(frame.bodies.x, MOVED)].w, solver_bodies[body_at(frame.bodies.y, MOVED)].w);
+    let waits = select(f32(min(own.x, own.y) == 0.0 && frame.turns == 0u), -1.0, dot(links, own) > 0.0);
+    contact_states_mut[hit_at(constraint, ENERGY)] = vec4f(energy, 0.0, restitution, waits);
     contact_states_mut[hit_at(constraint, SHARES)] = vec4f(shares, 0.0, 0.0);
 }
 
@@ -46,7 +48,7 @@ fn measure_hit(constraint: u32, solved: vec4f, before: vec4f, after: vec4f) -> f
     }
     let hit = contact_states_mut[hit_at(constraint, ENERGY)];
     contact_states_mut[hit_at(constraint, ENERGY)].x = hit.x + energy_gain(hit.z, solved + compression * hit.y, before, after);
-    return select(-1.0, dot(compression, vec4f(abs(hit.y))), hit.w == 0.0);
+    return select(-1.0, dot(compression, vec4f(abs(hit.y))), hit.w <= 0.0);
 }
 
 // Takes any positive work of the last pass's friction out of a hit's energy. The slip moves by `part` of the way to `velocity`.
@@ -142,11 +144,11 @@ fn restitution_pass(thread: Thread) {
         compression += solve_points(frame, max(contact_states_mut[state_at(constraint, GAPS)] + rates * params.substep, vec4f()), vec4f(), &next);
     }
     hit.y = bounce_of(frame, compression, hit.z, hit.x, rates, any(last != vec4f()));
-    // A hit that runs through many bodies may need more passes. It goes on in the next step.
+    // A hit that runs through many bodies may need more passes. It goes on in the next step, as a link's does at once.
     let shape = compression / dot(compression, vec4f(1.0));
     let is_much = 2.0 * hit.x * coupled(frame, shape, shape) > params.min_bounce_speed * params.min_bounce_speed;
     let steady = contact_states_mut[state_at(constraint, FRICTION)].w;
-    if argument + 1u == RESTITUTION_PASSES && hit.w == 0.0 && is_much && dot(compression, vec4f(hit.y)) > steady {
+    if f32(argument + 1u == RESTITUTION_PASSES) > hit.w && is_much && dot(compression, vec4f(hit.y)) > steady {
         contact_states_mut[state_at(constraint, FRICTION)].w = hit.x * -params.substep;
         hit.y = 0.0;
     }

@@ -98,7 +98,7 @@ fn merge_welds(thread: Thread) {
         center = center_from(head.base, origin);
         group.velocity = spatial(velocities[head.base].linear, velocities[head.base].angular);
     }
-    group.body.jointed = HAS_JOINT;
+    group.body.jointed = max(group.body.jointed, HAS_JOINT);
     weld_groups_mut[first] = group;
     for (var number = first; number < head.end; number = next_merged(number, head.end)) {
         let body = members[number].body;
@@ -125,6 +125,7 @@ fn add_up(first: u32, origin: vec3f, center: vec3f) -> WeldGroup {
         let own = world_inertia(body, poses[slot].rotation);
         inertia += own + (AXES_OF_WORLD * square(shift) - mat3x3f(shift * shift.x, shift * shift.y, shift * shift.z)) * mass;
         sums += vec4f(mass, 1.0 / largest(body.inverse_inertia), vec2f(body.linear_damping, body.angular_damping) * mass);
+        group.body.jointed = max(group.body.jointed, body.jointed);
         let extra = (velocities[slot].linear - velocity - cross(spin, shift)) * mass;
         momentum += Six(extra, own * (velocities[slot].angular - spin) + cross(shift, extra));
         let force = forces[slot].linear + params.gravity * ((body.gravity_scale - group.body.gravity_scale) * mass);

@@ -169,9 +169,9 @@ fn passes_by(a: Placed, b: Placed, reach: Reach) -> bool {
 }
 
 // Conservative advancement: the normal where the core of `b` hits `a`, and the free fraction of `travel` (1 if no hit).
-fn clearance(a: Placed, b: Placed, travel: vec3f, margin: f32, is_link: bool) -> vec4f {
+fn clearance(a: Placed, b: Placed, travel: vec3f, margin: f32, is_jointed: bool) -> vec4f {
     let tolerance = TIE_TOLERANCE * min(margin, b.inner);
-    var scale = select(CORE_SCALE, MIN_CORE_SCALE, is_link);
+    var scale = select(CORE_SCALE, MIN_CORE_SCALE, is_jointed);
     var time = 0.0;
     var axis = direction_or_up(b.position - a.position);
     for (var i = 0u; i < TOI_ITERATIONS; i++) {
@@ -193,7 +193,7 @@ fn clearance(a: Placed, b: Placed, travel: vec3f, margin: f32, is_link: bool) ->
         time += gap / closing;
         axis = found.axis;
     }
-    let depth = select(LINEAR_SLOP * margin, MAX_LINK_DEPTH * b.inner, is_link);
+    let depth = select(LINEAR_SLOP * margin, MAX_JOINTED_DEPTH * b.inner, is_jointed);
     let free = (gap_along(a, b, axis) + depth) / max(-dot(travel, axis), TINY);
     return vec4f(axis, max(min(free, time), 0.0));
 }

@@ -88,7 +88,8 @@ impl Ccd {
         if sweeps.struck().iter().any(|&body| sweeps.moving_hit(body).is_some()) {
             sweeps.for_each_collider(|body| sweeps.moving_hit(body).is_some(), |side| sweeps.sweep_carried(side));
         }
-        let mut clamps: Vec<_> = sweeps.struck().drain(..).map(|body| (body, sweeps.slide(body), sweeps.worst_hit(body))).collect();
+        let mut clamps: Vec<_> =
+            sweeps.struck().drain(..).map(|body| (body, sweeps.slide(body), sweeps.worst_hit(body))).collect();
         clamps.sort_unstable_by_key(|&(body, ..)| body);
         clamps.dedup_by_key(|&mut (body, ..)| body);
         for (body, slide, hit) in clamps {
@@ -143,7 +144,8 @@ impl Sweeps<'_> {
     /// The shift that takes the place of a body's hit. Its colliders must share one path, since only one has swept it.
     fn slide(&self, body: u32) -> Option<Vec3> {
         let (hits, own) = (self.hits_of(body), &self.step.model.bodies[body as usize]);
-        let slides = hits.sliders.load(Relaxed) == 1 && own.eccentricity < MIN_CORE_SCALE && self.moving_hit(body).is_none();
+        let slides =
+            hits.sliders.load(Relaxed) == 1 && own.eccentricity < MIN_CORE_SCALE && self.moving_hit(body).is_none();
         slides.then(|| Vec3::from(hits.slide.each_ref().map(|it| f32::from_bits(it.load(Relaxed)))))
     }
 
@@ -236,7 +238,8 @@ impl Sweeps<'_> {
     }
 
     fn sweep_statics(&self, side: Side<'_>) {
-        let (Loss { fraction, normal }, Collider { body, center, .. }) = (self.lost_to_statics(side, side.pose), *side.collider);
+        let (Loss { fraction, normal }, Collider { body, center, .. }) =
+            (self.lost_to_statics(side, side.pose), *side.collider);
         if fraction == 0.0 {
             return;
         }

@@ -49,7 +49,7 @@ pub fn loss(step: Step<'_>, motion: &Motion, side: Side<'_>, end: &Pose, other: 
         turn = since.xyz() * 2f32.copysign(since.w);
     }
     let carry = shift(&motion.previous[side.collider.body as usize], side.pose, side.collider.position);
-    let is_link = step.model.bodies[side.collider.body as usize].jointed != 0 && other.collider.kind == STATIC;
+    let is_jointed = step.model.bodies[side.collider.body as usize].jointed != 0 && other.collider.kind == STATIC;
     let other = other.place_all(Vec3A::from(other.pose.position - side.pose.position) + other.center() - side.center());
     let lost = |path: Vec3| {
         let travel = Vec3A::from(path);
@@ -62,7 +62,7 @@ pub fn loss(step: Step<'_>, motion: &Motion, side: Side<'_>, end: &Pose, other: 
         };
         other.search((b, CORE_SCALE), travel, 0.0, &mut |part| {
             let a = other.part(part, b.position, reach).0.near(b.position, reach);
-            let found = a.and_then(|a| clearance(&a, b, travel, side.collider.margin, is_link));
+            let found = a.and_then(|a| clearance(&a, b, travel, side.collider.margin, is_jointed));
             if let Some((time, normal)) = found.filter(|&(_, normal)| is_hit(normal)) {
                 worst = worst.max(Loss { fraction: 1.0 - time, normal });
             }
@@ -70,5 +70,9 @@ pub fn loss(step: Step<'_>, motion: &Motion, side: Side<'_>, end: &Pose, other: 
         worst
     };
     let worst = lost(turned);
-    if spins_fast(side.pose, end) { Loss { fraction: worst.fraction.min(TINY), ..worst }.max(lost(straight)) } else { worst }
+    if spins_fast(side.pose, end) {
+        Loss { fraction: worst.fraction.min(TINY), ..worst }.max(lost(straight))
+    } else {
+        worst
+    }
 }

@@ -46,7 +46,8 @@ pub struct BodyBatch {
 }
 
 /// A body's mass data for constraints, in three quads: the inverse mass by axis, and ignoring locks; the inverse
-/// inertia's diagonal, and the sum of the mass-splitting weights; and the off-diagonal entries.
+/// inertia's diagonal, and the sum of the mass-splitting weights; and the off-diagonal entries, with a one
+/// for a link of an articulation.
 pub type Mobility = [Quad; 3];
 
 /// Applies a linear impulse at the end of each arm, plus an angular impulse: to `b` as given, and to `a` negated.

@@ -80,7 +80,7 @@ fn mass_terms(step: Step<'_>, body: &Body, rotation: Quat, force: &Spatial, weig
     let mobility = [
         (free * body.inverse_mass).extend(body.inverse_mass),
         Vec4::new(inertia.x_axis.x, inertia.y_axis.y, inertia.z_axis.z, weight_sum),
-        Vec4::new(inertia.y_axis.z, inertia.x_axis.z, inertia.x_axis.y, 0.0),
+        Vec4::new(inertia.y_axis.z, inertia.x_axis.z, inertia.x_axis.y, f32::from(body.jointed == IN_ARTICULATION)),
     ];
     let drive = [
         limit(linear, MAX_SPEED).extend(loss(body.linear_damping)),

@@ -117,9 +117,7 @@ impl Joint {
     }
 }
 
-/// Finds the articulations.
-///
-/// A structure of one joint needs none, and one that is too large or too dense gets none.
+/// Finds the articulations. A structure that is too large or too dense gets none.
 pub fn articulations(bodies: &[Body], joints: &[Joint], members: &[Member], plans: &mut Plans) -> Vec<Articulation> {
     plans.by_build.retain(|_, plan| plan.strong_count() > 0);
     let (mut roots, mut is_anchor): (Vec<u32>, _) = ((0..).take(bodies.len()).collect(), BTreeSet::from([NONE]));
@@ -160,7 +158,7 @@ pub fn articulations(bodies: &[Body], joints: &[Joint], members: &[Member], plan
             }
             next += 1;
         }
-        if (2..=MAX_JOINTS).contains(&slots.len()) {
+        if slots.len() <= MAX_JOINTS {
             let number_of = |body: u32| numbers.get(body as usize).copied().unwrap_or(NONE);
             let own = slots.iter().map(|&slot| edges[slot as usize]);
             let build: Vec<_> = own.map(|edge| Edge { bodies: edge.bodies.map(number_of), ..edge }).collect();

@@ -8,6 +8,7 @@ pub mod cross_checks;
 pub mod gear;
 pub mod hits;
 pub mod joint;
+pub mod link_hits;
 pub mod load_sharing;
 pub mod path;
 pub mod penalty;

@@ -7,7 +7,7 @@ use tumble3d::lcp::Method;
 use tumble3d::{Backend, BodyDesc, BodyHandle, ColliderDesc, JointDesc, Shape, World};
 
 /// Fractions of a step at which a hit lands.
-const PHASES: [f32; 4] = [0.03, 0.4, 0.77, 0.99];
+pub const PHASES: [f32; 4] = [0.03, 0.4, 0.77, 0.99];
 
 /// Runs a test with each solver. It gets a function that makes an empty world with the given downward gravity.
 fn with_each(test: impl Fn(&dyn Fn(f32) -> World)) {
@@ -41,7 +41,7 @@ fn largest_gain(world: &mut World, steps: u32) -> f32 {
 
 /// Swings one of five hinged balls into the others. Returns the last one's rise and the largest gain of energy, as
 /// fractions of the first one's drop and energy.
-fn cradle(mut world: World, radius: f32, speed: f32, gap: f32, phase: f32) -> (f32, f32) {
+pub fn cradle(mut world: World, radius: f32, speed: f32, gap: f32, phase: f32) -> (f32, f32) {
     let length = 10.0 * radius;
     let balls = [0, 1, 2, 3, 4].map(|i| {
         let spin = if i == 0 { speed / length } else { 0.0 };
@@ -137,7 +137,7 @@ fn add_wall(world: &mut World, x: f32, restitution: f32) {
 }
 
 /// The speed at which a hinged rod rebounds from a wall, as a fraction of its speed before.
-fn rod_rebound(mut world: World, restitution: f32, spin: f32, phase: f32) -> f32 {
+pub fn rod_rebound(mut world: World, restitution: f32, spin: f32, phase: f32) -> f32 {
     let rotation = Quat::from_rotation_z(-spin * STEP * (1.0 + phase));
     let center = rotation * Vec3::NEG_Y * 0.5;
     let body = rod(center, rotation, restitution).angular_velocity(spin * Vec3::Z);
@@ -169,7 +169,7 @@ fn a_hit_under_the_least_bounce_speed_is_plastic() {
 }
 
 /// The angular velocities of a straight two-link arm after its tip has hit a wall, as fractions of the one before.
-fn arm_rebound(mut world: World, restitution: f32, phase: f32) -> [f32; 2] {
+pub fn arm_rebound(mut world: World, restitution: f32, phase: f32) -> [f32; 2] {
     let spin = 0.15;
     let rotation = Quat::from_rotation_z(-spin * STEP * phase);
     let along = |distance: f32| rotation * Vec3::NEG_Y * distance;
@@ -188,7 +188,7 @@ fn arm_rebound(mut world: World, restitution: f32, phase: f32) -> [f32; 2] {
 }
 
 /// The same from the arm's mass matrix, whose coordinates are the links' angles. The tip's Jacobian is (1, 1).
-fn exact_arm_rebound(restitution: f32) -> [f32; 2] {
+pub fn exact_arm_rebound(restitution: f32) -> [f32; 2] {
     let inertia = (1.0 + 0.2 * 0.2) / 12.0;
     let (upper, coupling, lower) = (inertia + 1.25, 0.5, inertia + 0.25);
     let response = [lower - coupling, upper - coupling];

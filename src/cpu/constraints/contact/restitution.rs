@@ -24,6 +24,7 @@ pub struct Hit {
     shares: [Row; 2],
     /// One where the bounce waits for the end of the step: a contact with a body that neither gives way nor turns.
     /// The other would leave along a path that has no contacts, or bounce off one tile before it has stopped on the next.
+    /// Minus one for a link, which bounces only in substeps, where its articulation takes part.
     waits: Row,
     /// Each point's summed impulse from the contact solve. The bounce is in proportion to it. All zero if there is no hit.
     compression: [Row; 4],
@@ -74,11 +75,11 @@ fn solve<S: Simd>(
     }
     let returned = hit.bounce(simd, batch, claimed(simd, batch, velocities), rates, touches, hit.energy.get(simd));
     // A hit that runs through many bodies may need more passes. It goes on in the next step, unless the contact
-    // has more need of its steady impulse, whose place the energy takes.
+    // has more need of its steady impulse, whose place the energy takes. A link's does so from the first pass.
     let energy = hit.energy.get(simd);
     let shape = hit.shape(simd);
     let steady = batch.steady.get(simd);
-    let is_last = splat(simd, f32::from(pass + 1 == RESTITUTION_PASSES)).simd_gt(zero);
+    let is_last = splat(simd, f32::from(pass + 1 == RESTITUTION_PASSES)).simd_gt(hit.waits.get(simd));
     let is_much = (batch.coupled(simd, shape, shape) * energy * 2.0).simd_gt(splat(simd, min_speed * min_speed));
     let goes_on = is_last & hit.returns(simd) & is_much & (returned * hit.total(simd)).simd_gt(steady);
     batch.steady.set(goes_on.select(energy * -h, steady));
@@ -112,7 +113,9 @@ impl Hit {
                     (energy, MIN_BOUNCE_GAIN * energy.sqrt() / (a + b).sqrt());
             }
             self.restitution.0[i] = manifold.restitution;
-            self.waits.0[i] = f32::from(a.min(b) == 0.0 && manifold.state & TURNS == 0);
+            let has_link = sides.iter().any(|[.., [.., is_link]]| *is_link > 0.0);
+            let waits = f32::from(a.min(b) == 0.0 && manifold.state & TURNS == 0);
+            self.waits.0[i] = if has_link { -1.0 } else { waits };
         }
     }
 
@@ -244,7 +247,7 @@ impl Hit {
     /// The lanes that return their energy in the substeps.
     #[inline(always)]
     pub fn returns<S: Simd>(&self, simd: S) -> Mask<S> {
-        self.total(simd).simd_gt(splat(simd, 0.0)) & self.waits.get(simd).simd_eq(splat(simd, 0.0))
+        self.total(simd).simd_gt(splat(simd, 0.0)) & self.waits.get(simd).simd_le(splat(simd, 0.0))
     }
 
     /// The multiple of `compression` that returns `energy`, from these separating velocities. If the contact `touches`,

@@ -172,10 +172,10 @@ pub fn passes_by(a: &Placed, b: &Placed, reach: &Reach, touch: &Touch) -> bool {
 /// Conservative advancement: if the core of `b` hits `a`, returns the free fraction of `travel` and the normal.
 ///
 /// The core is used since a body touches what it slides on. If it already overlaps, a smaller core guards the centre,
-/// and if rotation has taken that one in too, the centre itself. A link starts with the smaller one.
-pub fn clearance(a: &Placed, b: &Placed, travel: Vec3A, margin: f32, is_link: bool) -> Option<(f32, Vec3A)> {
+/// and if rotation has taken that one in too, the centre itself. A jointed body starts with the smaller one.
+pub fn clearance(a: &Placed, b: &Placed, travel: Vec3A, margin: f32, is_jointed: bool) -> Option<(f32, Vec3A)> {
     let (mut scale, depth) =
-        if is_link { (MIN_CORE_SCALE, MAX_LINK_DEPTH * b.inner) } else { (CORE_SCALE, LINEAR_SLOP * margin) };
+        if is_jointed { (MIN_CORE_SCALE, MAX_JOINTED_DEPTH * b.inner) } else { (CORE_SCALE, LINEAR_SLOP * margin) };
     let tolerance = TIE_TOLERANCE * margin.min(b.inner);
     let (mut time, mut axis) = (0.0, (b.position - a.position).normalize_or(Vec3A::Y));
     for _ in 0..TOI_ITERATIONS {

@@ -1,0 +1,83 @@
+//! Jointed bodies that hit something, with the default solver: their restitution, and CCD.
+
+use crate::solver::lcp_hits::{PHASES, arm_rebound, cradle, exact_arm_rebound, rod_rebound};
+use crate::support::*;
+use tumble3d::glam::{Vec3, vec3};
+use tumble3d::*;
+
+fn awake(backend: &Backend, gravity: f32) -> World {
+    let mut world = World::on(backend);
+    world.set_settings(world.settings().sleep(false).gravity(Vec3::NEG_Y * gravity)).unwrap();
+    world
+}
+
+const FOOT_RADIUS: f32 = 0.04;
+
+/// A 75 kg load on a 1 kg foot, which lands on a smooth, thin floor. Returns the foot and the load.
+fn add_landing(world: &mut World, velocity: Vec3, phase: f32) -> [BodyHandle; 2] {
+    let floor = ColliderDesc::new(Shape::cuboid(9.0, 0.002, 9.0)).friction(0.0);
+    add(world, BodyDesc::fixed(floor).position([0.0, -0.002, 0.0]));
+    let ankle = Vec3::Y * (FOOT_RADIUS - velocity.y * STEP * phase);
+    let [foot, load] = [(FOOT_RADIUS, 1.0, 0.0), (0.2, 75.0, 1.0)].map(|(radius, mass, height)| {
+        let body = BodyDesc::dynamic(ball(radius)).mass(mass).position(ankle + Vec3::Y * height);
+        add(world, body.linear_velocity(velocity))
+    });
+    world.add_joint(foot, load, JointDesc::ball(ankle)).unwrap();
+    [foot, load]
+}
+
+on_both! {
+    fn a_hinged_rod_rebounds_with_its_restitution(backend) {
+        for (restitution, tolerance) in [(0.0, 0.03), (0.5, 0.01), (1.0, 0.01)] {
+            for (spin, phase) in [2.0, 6.0].into_iter().flat_map(|spin| PHASES.map(|phase| (spin, phase))) {
+                assert_near!(rod_rebound(awake(backend, 0.0), restitution, spin, phase), restitution, tolerance);
+            }
+        }
+    }
+
+    fn a_two_link_arm_rebounds_as_its_mass_matrix_says(backend) {
+        for (restitution, phase) in [0.0, 1.0].into_iter().flat_map(|e| PHASES.map(|phase| (e, phase))) {
+            let spins = arm_rebound(awake(backend, 0.0), restitution, phase);
+            for (spin, exact) in spins.into_iter().zip(exact_arm_rebound(restitution)) {
+                assert_near!(spin, exact, 0.06);
+            }
+        }
+    }
+
+    fn a_hinged_cradle_passes_its_swing_to_the_last_ball(backend) {
+        for (radius, speed) in [(0.0125, 0.4), (0.0125, 1.2), (0.1, 0.5), (0.1, 1.0)] {
+            for phase in PHASES {
+                let (rise, gain) = cradle(awake(backend, G), radius, speed, 0.001, phase);
+                assert!(rise > 0.9 && gain < 0.005, "{radius} m at {speed} m/s, phase {phase}: {rise}, {gain}");
+            }
+        }
+    }
+
+    fn a_foot_that_its_load_presses_into_a_floor_slides_on(backend) {
+        for (speed, phase) in [3.0, 9.0].into_iter().flat_map(|speed| PHASES.map(|phase| (speed, phase))) {
+            let mut world = awake(backend, G);
+            let (bodies, mut lowest) = (add_landing(&mut world, vec3(speed, -6.0, 0.0), phase), f32::MAX);
+            for _ in 0..10 {
+                run(&mut world, 1);
+                let [foot, load] = bodies.map(|body| world.body(body).unwrap().position);
+                assert_near!(foot.x, load.x, 1e-3);
+                lowest = lowest.min(foot.y);
+            }
+            // Only CCD stops it this deep.
+            assert!((0.0..0.15 * FOOT_RADIUS).contains(&lowest), "{speed} m/s, phase {phase}: {lowest}");
+        }
+    }
+
+    fn a_foot_that_slides_passes_through_no_kerb(backend) {
+        for (kerb, phase) in [0.06, 0.12, 0.2].into_iter().flat_map(|kerb| PHASES.map(|phase| (kerb, phase))) {
+            let mut world = awake(backend, G);
+            let [foot, _] = add_landing(&mut world, vec3(6.0, -6.0, 0.0), phase);
+            add(&mut world, BodyDesc::fixed(Shape::cuboid(0.002, 0.2, 1.0)).position([kerb, 0.2, 0.0]));
+            for _ in 0..5 {
+                run(&mut world, 1);
+                let at = world.body(foot).unwrap().position;
+                assert!(at.x < kerb && at.y > 0.0, "kerb at {kerb} m, phase {phase}: {at}");
+            }
+        }
+    }
+}
