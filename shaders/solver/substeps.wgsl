@@ -30,10 +30,10 @@ fn body_pass(group: Group, @builtin(local_invocation_index) thread: u32) {
     let off = solver_bodies_mut[body_at(body, INVERSE_INERTIA + 1u)];
     var turned = times(Symmetric(diagonal, off.xyz), sum.angular);
     // A link under tension may need an extra moment of inertia: see `under_tension` in the CPU version.
-    let extra = max(sum.tension * (TENSION_INERTIA * params.substep) - 1.0 / max(dot(diagonal, vec3f(1.0)), TINY), 0.0);
+    let extra = max(abs(sum.tension) * (TENSION_INERTIA * params.substep) - 1.0 / max(dot(diagonal, vec3f(1.0)), TINY), 0.0);
     if extra > 0.0 {
         let ratio = Symmetric(diagonal * extra + 1.0, off.xyz * extra);
-        let lost = times(Symmetric(diagonal, off.xyz), solver_bodies_mut[body_at(body, VELOCITY + 1u)].xyz) * extra;
+        let lost = times(Symmetric(diagonal, off.xyz), solver_bodies_mut[body_at(body, VELOCITY + 1u)].xyz) * select(0.0, extra, sum.tension > 0.0);
         turned = solve_factor(factor(ratio, ratio.diagonal, vec3f(1.0), 0.0), turned - lost);
     }
     if off.w >= TUMBLES && argument != PUBLISH_IMPULSE {

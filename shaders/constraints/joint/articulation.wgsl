@@ -137,7 +137,7 @@ fn place_node(number: u32, side: u32, slot: u32, planned: vec4u, is_first: bool)
         let most = largest(diagonal);
         let impulse = joint_rows_mut[slot].limits[planned.x].xyz * (locked + bounded.on_limit);
         let correction = BAUMGARTE * SOFTNESS * params.substeps_per_second;
-        let softness = SOFTNESS / (1.0 + SOFTNESS * most * length(impulse) / (correction * ARTICULATION_GAP));
+        let softness = select(0.0, SOFTNESS, planned.y != 0u) / (1.0 + SOFTNESS * most * length(impulse) / (correction * ARTICULATION_GAP));
         let in_loop = min(LOOP_SOFTNESS + select(LOOP_YIELD, LOOP_ANGLE_YIELD, node.is_angular) * length(own.values.xyz * locked), SOFTNESS);
         let compliance = most * (softness + select(MIN_PIVOT, in_loop, planned.y != 0u));
         // A row that locked axes keep from moving is made so soft that it takes no impulse.

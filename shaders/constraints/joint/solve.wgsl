@@ -111,6 +111,7 @@ fn joint_pass(slot: u32, solves: bool) {
     } else {
         let held = joint_rows_mut[slot].limits[1].xyz * ones_of(bits >> (LOCKED + 4u)).xyz;
         tensions = sqrt(square(impulse[0]) * vec2f(square(a.arm), square(b.arm)) + square(held));
+        tensions = select(-tensions, tensions, joint_rows_mut[slot].splits > vec2f(MAX_LONE_SPLIT));
     }
     let on_a = Spatial(-impulse[0], 0.0, -(impulse[1] + cross(a.arm, impulse[0])), tensions.x);
     write_impulses(sides, on_a, Spatial(impulse[0], 0.0, impulse[1] + cross(b.arm, impulse[0]), tensions.y));

@@ -108,7 +108,8 @@ fn advance<S: Simd>(
 
 /// A link under tension is a torsion spring, which a substep can integrate only with the `needed` moment of inertia.
 /// Returns the change of spin with any extra moment, and that moment. The moment brings no momentum of its own, as in an
-/// implicit step of that spring. If it did, each peak of the tension would add energy.
+/// implicit step of that spring. If it did, each peak of the tension would add energy. A lone link, whose `needed` is
+/// negative, swings with its whole mass, so it keeps that momentum. Otherwise a small bob would be damped.
 #[inline(always)]
 fn under_tension<S: Simd>(
     simd: S,
@@ -118,11 +119,12 @@ fn under_tension<S: Simd>(
 ) -> (Wide3<S>, Wide<S>) {
     let (zero, one, trace) =
         (splat(simd, 0.0), splat(simd, 1.0), inverse.diagonal.x + inverse.diagonal.y + inverse.diagonal.z);
-    if !(needed * trace).simd_gt(one).any_true() {
+    if !(needed.abs() * trace).simd_gt(one).any_true() {
         return (change, zero);
     }
-    let extra = (needed - one / trace.max(splat(simd, TINY))).max(zero);
-    (with_extra_moment(simd, inverse, extra).solve(change - inverse * spin * extra), extra)
+    let extra = (needed.abs() - one / trace.max(splat(simd, TINY))).max(zero);
+    let slowed = needed.simd_gt(zero).select(extra, zero);
+    (with_extra_moment(simd, inverse, extra).solve(change - inverse * spin * slowed), extra)
 }
 
 /// The factors whose solve turns a change of spin into that of a body with an `extra` moment about every axis.

@@ -20,8 +20,8 @@ const MAX_WORK: usize = 48 * 1024;
 const MAX_UPDATES: usize = 20;
 
 constants! {
-    /// An articulation's joint yields like any other under a light load, but hardens so as to open by no more than this,
-    /// in m or rad. If it were always hard, rounding would strain a closed loop.
+    /// A joint in a closed loop yields like any other under a light load, but hardens so as to open by no more than this,
+    /// in m or rad. If it were always hard, rounding would strain the loop.
     ARTICULATION_GAP: f32 = 1e-4;
     /// The softness that is left in a joint of a closed loop, and what it gains for each m and each rad of error, up to
     /// an ordinary joint's. So a loop that does not fit yields, and its forces stay bounded.
@@ -30,6 +30,8 @@ constants! {
     LOOP_ANGLE_YIELD: f32 = 5.0;
     /// A link's least moment of inertia, over `h·Σ(impulse·arm)`. At 1, a rope that snaps taut stretches four times as far.
     TENSION_INERTIA: f32 = 2.0;
+    /// A link that mass splitting divides by no more than this holds nothing else. Its tension is passed on as negative.
+    MAX_LONE_SPLIT: f32 = 1.01;
     /// The most solves in a substep. The second holds the limits and motors that left their bounds, and the last holds all.
     ARTICULATION_SOLVES: u32 = 3;
     /// A row is held at its bound by this much compliance, over its own inverse effective mass.
@@ -117,7 +119,8 @@ impl Joint {
     }
 }
 
-/// Finds the articulations. A structure that is too large or too dense gets none.
+/// Finds the articulations. A structure that is too large or too dense gets none. Nor does a single
+/// breakable joint, which the constraint pass cuts off more exactly.
 pub fn articulations(bodies: &[Body], joints: &[Joint], members: &[Member], plans: &mut Plans) -> Vec<Articulation> {
     plans.by_build.retain(|_, plan| plan.strong_count() > 0);
     let (mut roots, mut is_anchor): (Vec<u32>, _) = ((0..).take(bodies.len()).collect(), BTreeSet::from([NONE]));
@@ -158,7 +161,8 @@ pub fn articulations(bodies: &[Body], joints: &[Joint], members: &[Member], plan
             }
             next += 1;
         }
-        if slots.len() <= MAX_JOINTS {
+        let breaks_alone = slots.len() == 1 && joints[slots[0] as usize].is_breakable();
+        if slots.len() <= MAX_JOINTS && !breaks_alone {
             let number_of = |body: u32| numbers.get(body as usize).copied().unwrap_or(NONE);
             let own = slots.iter().map(|&slot| edges[slot as usize]);
             let build: Vec<_> = own.map(|edge| Edge { bodies: edge.bodies.map(number_of), ..edge }).collect();

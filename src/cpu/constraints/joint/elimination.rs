@@ -196,12 +196,12 @@ impl Node {
         let mut cell = coupling(simd, (self, planned), (self, planned));
         let [error, impulse] = vectors(simd, &lanes, part(1 + 3 * group));
         let (most, correction) = (cell[0].x.max(cell[1].y).max(cell[2].z), BAUMGARTE * SOFTNESS / step.substep());
-        let load = most * impulse.dot(impulse).sqrt() * (SOFTNESS / (correction * ARTICULATION_GAP));
-        let mut least = splat(simd, MIN_PIVOT);
+        let (mut least, mut softness) = (splat(simd, MIN_PIVOT), splat(simd, 0.0));
         if planned.is_in_loop {
+            let load = most * impulse.dot(impulse).sqrt() * (SOFTNESS / (correction * ARTICULATION_GAP));
             least = error.dot(error).sqrt().mul_add([LOOP_YIELD, LOOP_ANGLE_YIELD][group], LOOP_SOFTNESS).min(SOFTNESS);
+            softness = most * SOFTNESS / (load + 1.0);
         }
-        let softness = most * SOFTNESS / (load + 1.0);
         let compliance = most.mul_add(least, softness);
         let error = rate.along(rows).add_scaled(error, splat(simd, correction));
         let [x, y, z] = &mut cell;

@@ -202,8 +202,9 @@ pub fn pass<S: Simd, const SOLVE: bool>(
     let Some(placed) = placed else { return apply_at(simd, pair.arms, linear, torque, out) };
     let held = if batch.is_plain() { Wide3::zero(simd) } else { Wide3::get(simd, &angular.impulses) };
     for (side, (linear, torque)) in [(-linear, -torque), (linear, torque)].into_iter().enumerate() {
-        let arm = pair.arms[side];
-        let tension = linear.dot(linear).mul_add(arm.dot(arm), held.dot(held)).sqrt() * batch.articulated.get(simd);
+        let (arm, holds_more) = (pair.arms[side], batch.splits[side].get(simd).simd_gt(MAX_LONE_SPLIT));
+        let tension = linear.dot(linear).mul_add(arm.dot(arm), held.dot(held)).sqrt();
+        let tension = holds_more.select(tension, -tension) * batch.articulated.get(simd);
         scatter_quads(
             simd,
             &mut out[side],
