@@ -104,6 +104,13 @@ fn mobility_of(body: u32, is_angular: bool) -> f32 {
     return select(solver_bodies[body_at(body, INVERSE_MASS)].w, dot(diagonal, vec3f(f32(smallest(diagonal) == 0.0))), is_angular);
 }
 
+fn true_spin_of(body: u32) -> vec3f {
+    if body == NONE {
+        return vec3f();
+    }
+    return solver_bodies[body_at(body, VELOCITY + 1u)].xyz;
+}
+
 // Fills a node, its diagonal cell and its right-hand side. `planned` is its quad of the program.
 fn place_node(number: u32, side: u32, slot: u32, planned: vec4u, is_first: bool) {
     var node = Node(mat3x3f(), vec3f(), vec3f(), vec2u(NONE), planned.x != 0u);
@@ -117,7 +124,7 @@ fn place_node(number: u32, side: u32, slot: u32, planned: vec4u, is_first: bool)
         node.arm_b = now.b.arm;
         node.bodies = vec2u(joint_rows_mut[slot].body_a, joint_rows_mut[slot].body_b);
         var own = now.lengths;
-        var rate = anchor_velocity(now.a, now.b) + inward_drift(now.a, now.b);
+        var rate = anchor_velocity(now.a, now.b) + inward_drift(now.a, now.b, mat2x3f(true_spin_of(node.bodies.x), true_spin_of(node.bodies.y)));
         if node.is_angular {
             own = now.angles;
             rate = now.b.velocity.angular - now.a.velocity.angular;

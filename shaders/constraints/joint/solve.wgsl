@@ -77,7 +77,7 @@ fn joint_pass(slot: u32, solves: bool) {
     var now = joint_pose_of(slot, bits);
     var a = now.a;
     var b = now.b;
-    b.velocity.linear += inward_drift(a, b);
+    b.velocity.linear += inward_drift(a, b, mat2x3f(a.velocity.angular, b.velocity.angular));
     var impulse = Six();
     if is_ball(bits) {
         impulse[0] = joint_rows_mut[slot].limits[0].xyz;
@@ -144,10 +144,9 @@ fn anchor_velocity(a: JointBody, b: JointBody) -> vec3f {
 }
 
 // The same velocity along a substep's chords, less that along the tangents. Without it, a joint would brake an orbit.
-// It must be taken before `correct_prediction`, which gives a small bob a wild spin.
-fn inward_drift(a: JointBody, b: JointBody) -> vec3f {
-    let of_a = cross(a.velocity.angular, cross(a.velocity.angular, a.arm));
-    return (cross(b.velocity.angular, cross(b.velocity.angular, b.arm)) - of_a) * (0.5 * params.substep);
+// `correct_prediction` and a trial pass both give a small body a wild spin, so the `spins` are from before those.
+fn inward_drift(a: JointBody, b: JointBody, spins: mat2x3f) -> vec3f {
+    return (cross(spins[1], cross(spins[1], b.arm)) - cross(spins[0], cross(spins[0], a.arm))) * (0.5 * params.substep);
 }
 
 // The fast path of `solve_joint`, for a joint with no angular row, limit or motor.

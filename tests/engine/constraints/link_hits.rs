@@ -53,6 +53,26 @@ on_both! {
         }
     }
 
+    fn a_small_slider_that_is_flung_into_its_limit_stops_there(backend) {
+        for (size, spin) in [(0.03, 15.0), (0.03, 5.0), (0.1, 15.0)] {
+            let mut world = awake(backend, 0.0);
+            let links = [-0.6, 0.0, 0.6].map(|x| {
+                let link = BodyDesc::dynamic(Shape::cuboid(size, size, size)).mass(5.0).position(Vec3::X * x);
+                add(&mut world, link.linear_velocity(Vec3::Y * x * spin).angular_velocity(Vec3::Z * spin))
+            });
+            let joints = [(0, -0.3, 0.5), (1, 0.3, -1.0)].map(|(i, x, slope)| {
+                let slider = JointDesc::slider(Vec3::X * x, vec3(1.0, slope, 0.3)).limit(JointAxis::X, Limit::new(-0.1, 0.1));
+                world.add_joint(links[i], links[i + 1], slider).unwrap()
+            });
+            let start = energy(&world);
+            for _ in 0..30 {
+                run(&mut world, 1);
+                let gaps = joints.map(|joint| world.joint_state(joint).unwrap().gap);
+                assert!(gaps[0].max(gaps[1]) < 0.005 && energy(&world) < 1.005 * start, "{size} m at {spin} rad/s: {gaps:?}");
+            }
+        }
+    }
+
     fn a_foot_that_its_load_presses_into_a_floor_slides_on(backend) {
         for (speed, phase) in [3.0, 9.0].into_iter().flat_map(|speed| PHASES.map(|phase| (speed, phase))) {
             let mut world = awake(backend, G);

@@ -101,7 +101,12 @@ on_both! {
     fn roll_1(backend) { assert_near!(measure(backend, "roll:1", 600).drift, 10.0, 0.5e-3) }
     fn slope_30(backend) { assert!(measure(backend, "slope:30", 600).drift <= 0.037e-3) }
     fn slope_35(backend) { assert_near!(measure(backend, "slope:35", 600).drift, 32.981, 0.028) }
-    fn chain_20(backend) { assert!(measure(backend, "chain:20", 600).gap <= 0.022) }
-    fn heavychain_20(backend) { assert!(measure(backend, "heavychain:20", 600).gap <= 0.015) }
-    fn chain_100(backend) { assert!(measure(backend, "chain:100", 600).gap <= 0.088) }
+    fn chain_20(backend) { assert!(measure(backend, "chain:20", 600).gap <= 0.015) }
+    fn heavychain_20(backend) { assert!(measure(backend, "heavychain:20", 600).gap <= 0.002) }
+    fn chain_100(backend) { assert!(measure(backend, "chain:100", 600).gap <= 0.02) }
+}
+
+#[test]
+fn ragdolls_200() {
+    assert!(measure(&tumble3d::Backend::cpu(), "ragdolls:200", 300).gap <= 0.05);
 }

@@ -4,7 +4,7 @@ use super::batch::{AngularRows, LinearRows, PlacedRows};
 use super::{block::Factor, bounded, solve::inward_drift, solve::world_axes};
 use crate::cpu::solver::{bodies::Bodies, bodies::gather_rows, substeps::with_extra_moment};
 use crate::cpu::{Step, constraints::edge::JointEdge};
-use crate::simd::{LANES, Row, Symmetric, Wide3, gather, scatter, splat};
+use crate::simd::{LANES, Row, Symmetric, Wide3, gather, lane, scatter, set_lane, splat};
 use crate::state::*;
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
@@ -185,7 +185,8 @@ impl Node {
                 let (by_axis, whole) = Wide3::split(gather(simd, &mobility, 0));
                 by_axis.store(&mut self.inverse_masses[side]);
                 let anchor = Wide3::split(linear).0.add_cross(spin, arms[side]);
-                rate = rate.add_scaled(anchor + inward_drift(simd, step.substep(), spin, arms[side]), sign);
+                let drift = inward_drift(simd, step.substep(), true_spins(simd, bodies, indices), arms[side]);
+                rate = rate.add_scaled(anchor + drift, sign);
                 levers = [arms[side].cross(levers[0]), arms[side].cross(levers[1]), arms[side].cross(levers[2])];
                 unlocked += whole;
             }
@@ -265,6 +266,16 @@ fn coupling<S: Simd>(simd: S, (node, planned): (&Node, &PlanNode), (other, its):
         }
     }
     cell
+}
+
+/// The angular velocities of the last substep. A trial's can be wild, since the locks have yet to answer a hit or a limit.
+#[inline(always)]
+fn true_spins<S: Simd>(simd: S, bodies: &Bodies, indices: &[u32; LANES]) -> Wide3<S> {
+    let mut spins = [Row::default(); 3];
+    for (i, index) in indices.iter().map(|&index| index as usize).enumerate() {
+        set_lane(&mut spins, i, lane(&bodies.batches[index / LANES].velocity[1], index % LANES));
+    }
+    Wide3::get(simd, &spins)
 }
 
 /// Gathers the two vectors of a `Row` for each lane.
