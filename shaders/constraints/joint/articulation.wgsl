@@ -20,7 +20,7 @@ var<private> first_cell: u32;
 var<private> first_node: u32;
 // The number of solves that the articulation needs so far.
 var<workgroup> solves_needed: atomic<u32>;
-// The bits of the fraction of the solution at which the first joint breaks.
+// The bits of the fraction of the impulses at which the first joint breaks.
 var<workgroup> until_break: atomic<u32>;
 
 fn matrix_at(at: u32) -> mat3x3f {
@@ -124,7 +124,7 @@ fn place_node(number: u32, side: u32, slot: u32, planned: vec4u, is_first: bool)
         node.arm_b = now.b.arm;
         node.bodies = vec2u(joint_rows_mut[slot].body_a, joint_rows_mut[slot].body_b);
         var own = now.lengths;
-        var rate = anchor_velocity(now.a, now.b) + inward_drift(now.a, now.b, mat2x3f(true_spin_of(node.bodies.x), true_spin_of(node.bodies.y)));
+        var rate = anchor_velocity(now.a, now.b) + inward_drift(true_spin_of(node.bodies.y), now.b.arm) - inward_drift(true_spin_of(node.bodies.x), now.a.arm);
         if node.is_angular {
             own = now.angles;
             rate = now.b.velocity.angular - now.a.velocity.angular;
@@ -200,13 +200,21 @@ fn clamp_node(number: u32, side: u32, round: u32) {
     }
 }
 
-// Finds how much of a node's solution its joint can pass on.
+// The impulse that the constraint pass applied on a node's locks and limits.
+fn warm_start_of(number: u32, node: Node, slot: u32) -> vec3f {
+    let is_solved = vec3(square(node.rows[0]), square(node.rows[1]), square(node.rows[2])) > vec3f();
+    let on_motor = ones_of(articulation_cells_mut[bounds_at(number)].w).xyz;
+    return select(vec3f(), joint_rows_mut[slot].limits[u32(node.is_angular)].xyz * (1.0 - on_motor), is_solved);
+}
+
+// Finds how much of a node's impulse its joint can pass on.
 fn find_break(number: u32, side: u32, slot: u32) {
     let node = node_of(number);
     if any(strength_of(slot) < vec2f(HUGE)) && any(node.bodies != vec2u(NONE)) {
         let sum = select(joint_rows_mut[slot].impulse, joint_rows_mut[slot].angular_impulse, node.is_angular);
         let change = node.rows * floats(articulation_cells_mut[cell_at(side)]).xyz;
-        let part = allowed_part(select(budgets_of(slot).x, budgets_of(slot).y, node.is_angular), sum, change);
+        let warm = node.rows * warm_start_of(number, node, slot);
+        let part = allowed_part(select(budgets_of(slot).x, budgets_of(slot).y, node.is_angular), sum - warm, warm + change);
         atomicMin(&until_break, bitcast<u32>(abs(part)));
     }
 }
@@ -214,7 +222,8 @@ fn find_break(number: u32, side: u32, slot: u32) {
 // Adds a node's solution to its joint's impulses.
 fn apply_node(number: u32, side: u32, slot: u32) {
     let node = node_of(number);
-    let change = floats(articulation_cells_mut[cell_at(side)]).xyz * bitcast<f32>(atomicLoad(&until_break));
+    let part = bitcast<f32>(atomicLoad(&until_break));
+    let change = floats(articulation_cells_mut[cell_at(side)]).xyz * part - warm_start_of(number, node, slot) * (1.0 - part);
     let linear = node.rows * change * f32(!node.is_angular);
     let angular = node.rows * change * f32(node.is_angular);
     let on_motor = ones_of(articulation_cells_mut[bounds_at(number)].w);

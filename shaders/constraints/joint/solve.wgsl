@@ -77,7 +77,7 @@ fn joint_pass(slot: u32, solves: bool) {
     var now = joint_pose_of(slot, bits);
     var a = now.a;
     var b = now.b;
-    b.velocity.linear += inward_drift(a, b, mat2x3f(a.velocity.angular, b.velocity.angular));
+    b.velocity.linear += inward_drift(b.velocity.angular, b.arm) - inward_drift(a.velocity.angular, a.arm);
     var impulse = Six();
     if is_ball(bits) {
         impulse[0] = joint_rows_mut[slot].limits[0].xyz;
@@ -143,10 +143,12 @@ fn anchor_velocity(a: JointBody, b: JointBody) -> vec3f {
     return (b.velocity.linear + cross(b.velocity.angular, b.arm)) - (a.velocity.linear + cross(a.velocity.angular, a.arm));
 }
 
-// The same velocity along a substep's chords, less that along the tangents. Without it, a joint would brake an orbit.
-// `correct_prediction` and a trial pass both give a small body a wild spin, so the `spins` are from before those.
-fn inward_drift(a: JointBody, b: JointBody, spins: mat2x3f) -> vec3f {
-    return (cross(spins[1], cross(spins[1], b.arm)) - cross(spins[0], cross(spins[0], a.arm))) * (0.5 * params.substep);
+// An anchor's velocity along a substep's chord, less that along the tangent. Without it, a joint would brake an orbit.
+// `correct_prediction` and a trial pass both give a small body a wild spin, so `spin` is from before those.
+fn inward_drift(spin: vec3f, arm: vec3f) -> vec3f {
+    let tangent = cross(spin, arm);
+    let s = min(square(spin * params.substep), 1.0);
+    return cross(spin, tangent) * ((0.5 + s * (s / 720.0 - 1.0 / 24.0)) * params.substep) + tangent * (s * (s / 120.0 - 1.0 / 6.0));
 }
 
 // The fast path of `solve_joint`, for a joint with no angular row, limit or motor.

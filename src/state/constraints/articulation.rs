@@ -119,8 +119,7 @@ impl Joint {
     }
 }
 
-/// Finds the articulations. A structure that is too large or too dense gets none. Nor does a single
-/// breakable joint, which the constraint pass cuts off more exactly.
+/// Finds the articulations. A structure that is too large or too dense gets none.
 pub fn articulations(bodies: &[Body], joints: &[Joint], members: &[Member], plans: &mut Plans) -> Vec<Articulation> {
     plans.by_build.retain(|_, plan| plan.strong_count() > 0);
     let (mut roots, mut is_anchor): (Vec<u32>, _) = ((0..).take(bodies.len()).collect(), BTreeSet::from([NONE]));
@@ -161,8 +160,7 @@ pub fn articulations(bodies: &[Body], joints: &[Joint], members: &[Member], plan
             }
             next += 1;
         }
-        let breaks_alone = slots.len() == 1 && joints[slots[0] as usize].is_breakable();
-        if slots.len() <= MAX_JOINTS && !breaks_alone {
+        if slots.len() <= MAX_JOINTS {
             let number_of = |body: u32| numbers.get(body as usize).copied().unwrap_or(NONE);
             let own = slots.iter().map(|&slot| edges[slot as usize]);
             let build: Vec<_> = own.map(|edge| Edge { bodies: edge.bodies.map(number_of), ..edge }).collect();

@@ -82,14 +82,14 @@ on_both! {
     }
 
     fn a_body_on_an_arm_whirls_on(backend) {
-        for (radius, speed, least) in [(0.5, 20.0, 19.0), (0.1, 20.0, 19.0), (0.1, 10.0, 9.95)] {
+        for (radius, speed, strength) in [(0.5, 20.0, f32::INFINITY), (0.1, 20.0, 1e9), (0.02, 100.0, 1e9), (0.1, 100.0, f32::INFINITY)] {
             let mut world = weightless(backend);
             let body = BodyDesc::dynamic(ball(radius)).position(Vec3::X).linear_velocity(speed * Vec3::Y);
             let body = add(&mut world, body.angular_velocity(speed * Vec3::Z));
-            world.add_joint(None, body, JointDesc::ball(Vec3::ZERO)).unwrap();
+            world.add_joint(None, body, JointDesc::ball(Vec3::ZERO).breaks_at(strength, strength)).unwrap();
             run(&mut world, 600);
             let left = world.body(body).unwrap().linear_velocity.length();
-            assert!((least..speed).contains(&left), "{left} of {speed} rad/s");
+            assert!((speed * (1.0 - 2.5e-4 * speed)..speed).contains(&left), "{left} of {speed} rad/s");
         }
     }
 

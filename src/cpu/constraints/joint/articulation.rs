@@ -8,7 +8,7 @@ use super::elimination::{self, Cell, Inputs, Node};
 use crate::cpu::fit;
 use crate::memory::{bytes_of, fit_with};
 use crate::simd::{LANES, Row};
-use crate::state::{Model, NONE, Plan, PlanNode};
+use crate::state::{Model, NONE, Plan};
 use fearless_simd::dispatch;
 use glam::Vec3;
 use rayon::prelude::*;
@@ -111,30 +111,33 @@ impl Task {
             let scratch = (&mut self.nodes[..], &mut self.cells[..]);
             dispatch!(inputs.step.level, simd => elimination::solve(simd, inputs, plan, edges, scratch, changes));
             if inputs.step.model.features.breakable > 0 {
-                (0..LANES).for_each(|lane| stop_at_first_break(inputs, plan, edges, changes, lane));
+                (0..LANES).for_each(|lane| stop_at_first_break(inputs, plan, edges, &self.nodes, changes, lane));
             }
             first += plan.nodes.len();
         }
     }
 }
 
-/// Scales one articulation's solution down to where a joint breaks. Limiting that joint alone would throw its links.
+/// Scales one articulation's impulses down to where a joint breaks. Limiting that joint alone would throw its links.
 fn stop_at_first_break(
     inputs: Inputs<'_>,
     plan: &Plan,
     edges: &[[u32; LANES]],
+    nodes: &[Node],
     changes: &mut [[Row; LANES]],
     lane: usize,
 ) {
-    let allowed = |((node, joints), changes): ((&PlanNode, &[u32; LANES]), &[Row; LANES])| {
-        let (batch, i, part) =
-            (joints[lane] as usize / LANES, joints[lane] as usize % LANES, usize::from(node.is_angular));
+    let allowed = |number: usize| {
+        let (joint, planned) = (edges[number][lane] as usize, &plan.nodes[number]);
+        let (batch, i, group) = (joint / LANES, joint % LANES, usize::from(planned.is_angular));
         let rows = inputs.linear_rows.get(batch).filter(|rows| rows.has_breakable() && rows.spent.0[i] == 0.0)?;
-        let sum = rows.sums(&inputs.angular_rows[batch], i)[part];
-        Some(rows.budgets[i][part].allows(sum, Vec3::from_slice(&changes[lane].0[4..])))
+        let (sum, [_, warm]) = (rows.sums(&inputs.angular_rows[batch], i), nodes[number].warm_start(planned, lane));
+        Some(rows.budgets[i][group].allows(sum[group] - warm, warm + Vec3::from_slice(&changes[number][lane].0[4..])))
     };
-    let part = plan.nodes.iter().zip(edges).zip(&*changes).filter_map(allowed).fold(1.0, f32::min);
-    for changes in changes[..plan.nodes.len()].iter_mut().take_while(|_| part < 1.0) {
-        changes[lane].0.iter_mut().for_each(|value| *value *= part);
+    let part = (0..plan.nodes.len()).filter_map(allowed).fold(1.0, f32::min);
+    for ((planned, node), changes) in plan.nodes.iter().zip(nodes).zip(changes).take_while(|_| part < 1.0) {
+        for (change, warm) in changes[lane].0.chunks_mut(4).zip(node.warm_start(planned, lane)) {
+            (Vec3::from_slice(change) * part - warm * (1.0 - part)).write_to_slice(change);
+        }
     }
 }

@@ -8,6 +8,7 @@ use crate::simd::{LANES, Row, Symmetric, Wide3, gather, lane, scatter, set_lane,
 use crate::state::*;
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
+use glam::{Mat3, Vec3};
 
 /// A 3 x 3 matrix, by columns.
 pub type Cell = [[Row; 3]; 3];
@@ -26,6 +27,8 @@ pub struct Node {
     bodies: [Row; 2],
     /// The velocity to remove. The solve turns it into the impulse that does so.
     excess: [Row; 3],
+    /// The impulse that the constraint pass applied.
+    warm_start: [Row; 3],
     /// Whether any lane has a limit or a motor here, and then the bounds on each row's change. Equal ones hold it.
     is_bounded: [u32; LANES],
     bounds: [[Row; 3]; 2],
@@ -122,6 +125,12 @@ fn eliminate<S: Simd>(simd: S, plan: &Plan, nodes: &mut [Node], cells: &mut [Cel
 }
 
 impl Node {
+    /// A lane's warm start, along the rows and in world space.
+    pub fn warm_start(&self, planned: &PlanNode, i: usize) -> [Vec3; 2] {
+        let (own, [x, y, z]) = (lane(&self.warm_start, i), self.rows.each_ref().map(|row| lane(row, i)));
+        [own, if planned.is_ball { own } else { Mat3::from_cols(x, y, z) * own }]
+    }
+
     /// Fills the node from the joints at these indices in `Joints::edges`. Returns its diagonal cell.
     #[inline(always)]
     fn place<S: Simd>(
@@ -196,6 +205,7 @@ impl Node {
         }
         let mut cell = coupling(simd, (self, planned), (self, planned));
         let [error, impulse] = vectors(simd, &lanes, part(1 + 3 * group));
+        impulse.store(&mut self.warm_start);
         let (most, correction) = (cell[0].x.max(cell[1].y).max(cell[2].z), BAUMGARTE * SOFTNESS / step.substep());
         let (mut least, mut softness) = (splat(simd, MIN_PIVOT), splat(simd, 0.0));
         if planned.is_in_loop {

@@ -119,9 +119,12 @@ impl<S: Simd> BodyPair<S> {
 }
 
 /// An anchor's velocity along a substep's chord, less that along the tangent. Without it, a joint would brake an orbit.
+/// With fewer terms of the cosine and the sine, it would drive a fast one.
 #[inline(always)]
 pub fn inward_drift<S: Simd>(simd: S, h: f32, spin: Wide3<S>, arm: Wide3<S>) -> Wide3<S> {
-    spin.cross(spin.cross(arm)) * splat(simd, 0.5 * h)
+    let (tangent, square) = (spin.cross(arm), (spin.dot(spin) * (h * h)).min(splat(simd, 1.0)));
+    let inward = square.mul_add(square.mul_add(1.0 / 720.0, -1.0 / 24.0), 0.5) * h;
+    (spin.cross(tangent) * inward).add_scaled(tangent, square * square.mul_add(1.0 / 120.0, -1.0 / 6.0))
 }
 
 /// Runs one pass over a batch. Without `SOLVE` it only initialises the batch and applies the warm-start impulses.
