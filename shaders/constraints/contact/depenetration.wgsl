@@ -13,7 +13,9 @@ fn decay_of(depth: f32, margin: f32) -> f32 {
 fn request_shifts(constraint: u32, manifold: Manifold) {
     let inverse = body_refs_of(vec2u(manifold.body_a, manifold.body_b)).inverse_masses;
     let fractions = inverse / max(inverse.x + inverse.y, TINY);
-    let apart = manifold.normal * min(manifold.hidden_depth, max_shift(manifold.margin));
+    // Bodies that bounce part by themselves.
+    let opened = max(least_of(contact_states[state_at(constraint, GAPS)]), 0.0);
+    let apart = manifold.normal * max(min(manifold.hidden_depth, max_shift(manifold.margin)) - opened, 0.0);
     // The `weight` word counts the requests.
     let requests = f32(manifold.hidden_depth > 0.0);
     // The angular part carries the depth in a body that does not give way, for CCD.

@@ -48,7 +48,9 @@ on_both! {
         for (radius, speed) in [(0.0125, 0.4), (0.0125, 1.2), (0.1, 0.5), (0.1, 1.0)] {
             for phase in PHASES {
                 let (rise, gain) = cradle(awake(backend, G), radius, speed, 0.001, phase);
-                assert!(rise > 0.9 && gain < 0.005, "{radius} m at {speed} m/s, phase {phase}: {rise}, {gain}");
+                // Velocities lag positions by half a substep, so even a lone pendulum's energy ripples by this much.
+                let ripple = (G / (10.0 * radius)).sqrt() * STEP / Settings::default().substeps as f32;
+                assert!(rise > 0.9 && gain < ripple, "{radius} m at {speed} m/s, phase {phase}: {rise}, {gain}");
             }
         }
     }

@@ -24,7 +24,9 @@ pub fn run(step: Step<'_>, contacts: &Contacts, Lists { wake, welds, graph }: Li
         let manifolds = manifolds.filter(|it| it.1 < contacts.constraints()).map(|(i, it)| (i, contacts.manifold(it)));
         for (i, manifold) in manifolds.filter(|(_, manifold)| manifold.hidden_depth > 0.0) {
             let [a, b] = welds.refs(step, wake, [manifold.body_a, manifold.body_b]).map(|end| end.inverse_mass);
-            let apart = manifold.normal * manifold.hidden_depth.min(max_shift(manifold, step));
+            // Bodies that bounce part by themselves. A shift on top would only pull them off their joints.
+            let opened = batches[batch].gaps.iter().fold(NO_POINT, |least, gaps| least.min(gaps.0[i])).max(0.0);
+            let apart = manifold.normal * (manifold.hidden_depth.min(max_shift(manifold, step)) - opened).max(0.0);
             // The angular part carries the depth in a body that does not give way, for CCD.
             let angular = Vec3::X * if a.min(b) == 0.0 { -manifold.least_gap().min(0.0) } else { 0.0 };
             shifts[0][i] = cast(Spatial { linear: apart * (-a / (a + b)), weight: 1.0, angular, tension: 0.0 });
