@@ -2,7 +2,7 @@
 // `src/cpu/constraints/joint/articulation.rs`, gives the reasons. `src/gpu/constraints/articulation.rs` writes the programs.
 //
 // An articulation's quads in `articulation_cells` are its cells, a cell for each node's right-hand side, and its nodes.
-// A node's last two quads are the bounds on its change of impulse. The first is tagged with the axes that have a motor.
+// A node's last four quads are the pivoting state of its limits and motors.
 
 // A joint's three linear rows or its three angular rows.
 struct Node {
@@ -20,6 +20,8 @@ var<private> first_cell: u32;
 var<private> first_node: u32;
 // The number of solves that the articulation needs so far.
 var<workgroup> solves_needed: atomic<u32>;
+// Its copy, which every thread reads alike.
+var<workgroup> solves_agreed: u32;
 // The bits of the fraction of the impulses at which the first joint breaks.
 var<workgroup> until_break: atomic<u32>;
 
@@ -44,7 +46,7 @@ fn node_of(number: u32) -> Node {
     return Node(matrix_at(at), floats(a).xyz, floats(b).xyz, vec2u(a.w, b.w), articulation_cells_mut[at].w != 0u);
 }
 
-fn bounds_at(number: u32) -> u32 {
+fn pivoting_at(number: u32) -> u32 {
     return first_node + number * NODE_QUADS + 5u;
 }
 
@@ -111,11 +113,20 @@ fn true_spin_of(body: u32) -> vec3f {
     return solver_bodies[body_at(body, VELOCITY + 1u)].xyz;
 }
 
+// The impulse that the constraint pass applied on a node's rows.
+fn warm_start_of(slot: u32, group: u32) -> vec3f {
+    let on_limits = ones_of(joint_rows_mut[slot].rows >> (LOCKED + 4u * group)).xyz + bounded_axes(slot, LIMITED, group);
+    return joint_rows_mut[slot].limits[group].xyz * on_limits + joint_rows_mut[slot].motors[group].xyz * bounded_axes(slot, MOTORED, group);
+}
+
 // Fills a node, its diagonal cell and its right-hand side. `planned` is its quad of the program.
-fn place_node(number: u32, side: u32, slot: u32, planned: vec4u, is_first: bool) {
+fn place_node(number: u32, side: u32, slot: u32, planned: vec4u, round: u32) {
     var node = Node(mat3x3f(), vec3f(), vec3f(), vec2u(NONE), planned.x != 0u);
     var cell = mat3x3f();
     var excess = vec3f();
+    if round == 0u && joints[slot].bounded != 0u {
+        start_pivoting(pivoting_at(number));
+    }
     if any(joint_rows_mut[slot].body_impulses != vec2u(NONE)) && joint_rows_mut[slot].is_spent == 0u {
         atomicMax(&solves_needed, 1u);
         let bits = joint_rows_mut[slot].rows;
@@ -132,34 +143,34 @@ fn place_node(number: u32, side: u32, slot: u32, planned: vec4u, is_first: bool)
             own = Coordinates(AXES_OF_WORLD, vec4f(now.gap, 0.0), vec3f());
         }
         let locked = ones_of(bits >> (LOCKED + 4u * planned.x)).xyz;
-        let bounded = bounded_node(slot, planned.x, own.values.xyz);
-        if is_first {
-            articulation_cells_mut[bounds_at(number)] = tagged(bounded.low - locked * HUGE, u32(dot(bounded.on_motor, vec3f(1.0, 2.0, 4.0))));
-            articulation_cells_mut[bounds_at(number) + 1u] = tagged(bounded.high + locked * HUGE, 0u);
-        }
-        let solved_rows = locked + bounded.on_limit + bounded.on_motor;
+        let bounded = max(bounded_axes(slot, LIMITED, planned.x), bounded_axes(slot, MOTORED, planned.x));
+        let solved_rows = locked + bounded;
         node.rows = mat3x3f(own.rows[0] * solved_rows.x, own.rows[1] * solved_rows.y, own.rows[2] * solved_rows.z);
         cell = node_coupling(node, node);
         let diagonal = upper(cell).diagonal;
         let most = largest(diagonal);
-        let impulse = joint_rows_mut[slot].limits[planned.x].xyz * (locked + bounded.on_limit);
+        let impulse = warm_start_of(slot, planned.x);
         let correction = BAUMGARTE * SOFTNESS * params.substeps_per_second;
         let softness = select(0.0, SOFTNESS, planned.y != 0u) / (1.0 + SOFTNESS * most * length(impulse) / (correction * ARTICULATION_GAP));
-        let in_loop = min(LOOP_SOFTNESS + select(LOOP_YIELD, LOOP_ANGLE_YIELD, node.is_angular) * length(own.values.xyz * locked), SOFTNESS);
-        let compliance = most * (softness + select(MIN_PIVOT, in_loop, planned.y != 0u));
+        let size = length(own.values.xyz * locked);
+        let in_loop = min(LOOP_SOFTNESS + select(LOOP_YIELD, LOOP_ANGLE_YIELD, node.is_angular) * size, SOFTNESS);
+        let least = select(MIN_PIVOT, in_loop, planned.y != 0u) * most;
         // A row that locked axes keep from moving is made so soft that it takes no impulse.
         let unlocked = mobility_of(node.bodies.x, node.is_angular) + mobility_of(node.bodies.y, node.is_angular);
         let moves = diagonal > vec3f(MIN_PIVOT * unlocked);
-        let compliances = select(vec3f(unlocked), vec3f(compliance), moves);
-        excess = select(vec3f(), rate * node.rows + own.values.xyz * locked * correction, moves) + impulse * compliances;
-        let low = floats(articulation_cells_mut[bounds_at(number)]).xyz;
-        let is_held = low == floats(articulation_cells_mut[bounds_at(number) + 1u]).xyz;
-        let firm = (diagonal + compliances) * HELD_COMPLIANCE;
-        excess = select(excess + bounded.bias, -low * firm, is_held);
-        cell += full(Symmetric(select(compliances + (bounded.compliance - bounded.on_motor * (most * softness)), firm - diagonal, is_held), vec3f()));
-    } else {
-        articulation_cells_mut[bounds_at(number)] = vec4u();
-        articulation_cells_mut[bounds_at(number) + 1u] = vec4u();
+        var compliances = select(vec3f(unlocked), vec3f(most * softness + least), moves);
+        let error = select(vec3f(), rate * node.rows + own.values.xyz * locked * (correction * select(eased(size), 1.0, planned.y != 0u)), moves);
+        excess = error + impulse * compliances;
+        for (var axis = 0u; axis < 3u; axis++) {
+            let unit = unit_axis(axis);
+            if dot(select(vec3f(), bounded, moves), unit) != 0.0 {
+                let row = bounded_axis(slot, 4u * planned.x + axis, dot(own.values.xyz, unit), dot(impulse, unit));
+                let added = piece_equation(pivoting_at(number), axis, row, dot(diagonal, unit), least, planned.y != 0u, round);
+                compliances = select(compliances, vec3f(added.x), unit != vec3f());
+                excess = select(excess, error + added.y, unit != vec3f());
+            }
+        }
+        cell += full(Symmetric(compliances, vec3f()));
     }
     store_node(number, node);
     store_matrix(cell_at(number), cell, 0u);
@@ -182,29 +193,13 @@ fn add_to_row(row: u32, linear: vec3f, angular: vec3f) {
     }
 }
 
-// Replaces a node's right-hand side with its solution, within its bounds. A row that left them is held in the next solve.
-fn clamp_node(number: u32, side: u32, round: u32) {
-    let change = -solve_pivot(matrix_at(cell_at(number)), matrix_at(cell_at(side)))[0];
-    let first = articulation_cells_mut[bounds_at(number)];
-    let low = floats(first).xyz;
-    let high = floats(articulation_cells_mut[bounds_at(number) + 1u]).xyz;
-    let is_bounded = (low > vec3f(-HUGE)) | (high < vec3f(HUGE));
-    let clamped = select(change, min(max(change, low), high), is_bounded);
-    let has_left = (low < high) & is_bounded & (clamped != change);
-    let is_held = has_left | (is_bounded & vec3(round + 2u == ARTICULATION_SOLVES));
-    articulation_cells_mut[cell_at(side)] = tagged(clamped, 0u);
-    articulation_cells_mut[bounds_at(number)] = tagged(select(low, clamped, is_held), first.w);
-    articulation_cells_mut[bounds_at(number) + 1u] = tagged(select(high, clamped, is_held), 0u);
-    if any(has_left) {
+// Replaces a node's right-hand side with its solution.
+fn finish_node(number: u32, side: u32, slot: u32, round: u32) {
+    var change = -solve_pivot(matrix_at(cell_at(number)), matrix_at(cell_at(side)))[0];
+    if joints[slot].bounded != 0u && pivot_node(pivoting_at(number), &change) {
         atomicMax(&solves_needed, round + 2u);
     }
-}
-
-// The impulse that the constraint pass applied on a node's locks and limits.
-fn warm_start_of(number: u32, node: Node, slot: u32) -> vec3f {
-    let is_solved = vec3(square(node.rows[0]), square(node.rows[1]), square(node.rows[2])) > vec3f();
-    let on_motor = ones_of(articulation_cells_mut[bounds_at(number)].w).xyz;
-    return select(vec3f(), joint_rows_mut[slot].limits[u32(node.is_angular)].xyz * (1.0 - on_motor), is_solved);
+    articulation_cells_mut[cell_at(side)] = tagged(change, 0u);
 }
 
 // Finds how much of a node's impulse its joint can pass on.
@@ -213,7 +208,7 @@ fn find_break(number: u32, side: u32, slot: u32) {
     if any(strength_of(slot) < vec2f(HUGE)) && any(node.bodies != vec2u(NONE)) {
         let sum = select(joint_rows_mut[slot].impulse, joint_rows_mut[slot].angular_impulse, node.is_angular);
         let change = node.rows * floats(articulation_cells_mut[cell_at(side)]).xyz;
-        let warm = node.rows * warm_start_of(number, node, slot);
+        let warm = node.rows * warm_start_of(slot, u32(node.is_angular));
         let part = allowed_part(select(budgets_of(slot).x, budgets_of(slot).y, node.is_angular), sum - warm, warm + change);
         atomicMin(&until_break, bitcast<u32>(abs(part)));
     }
@@ -222,18 +217,32 @@ fn find_break(number: u32, side: u32, slot: u32) {
 // Adds a node's solution to its joint's impulses.
 fn apply_node(number: u32, side: u32, slot: u32) {
     let node = node_of(number);
+    if all(node.bodies == vec2u(NONE)) {
+        return;
+    }
+    let group = u32(node.is_angular);
     let part = bitcast<f32>(atomicLoad(&until_break));
-    let change = floats(articulation_cells_mut[cell_at(side)]).xyz * part - warm_start_of(number, node, slot) * (1.0 - part);
+    let change = floats(articulation_cells_mut[cell_at(side)]).xyz * part - warm_start_of(slot, group) * (1.0 - part);
     let linear = node.rows * change * f32(!node.is_angular);
     let angular = node.rows * change * f32(node.is_angular);
-    let on_motor = ones_of(articulation_cells_mut[bounds_at(number)].w);
-    joint_rows_mut[slot].limits[u32(node.is_angular)] += vec4f(change, 0.0) * (1.0 - on_motor);
-    joint_rows_mut[slot].motors[u32(node.is_angular)] += vec4f(change, 0.0) * on_motor;
+    let on_motor = bounded_axes(slot, MOTORED, group);
+    joint_rows_mut[slot].limits[group] += vec4f(change * (1.0 - on_motor), 0.0);
+    joint_rows_mut[slot].motors[group] += vec4f(change * on_motor, 0.0);
     joint_rows_mut[slot].impulse += linear;
     joint_rows_mut[slot].angular_impulse += angular;
     let sides = joint_rows_mut[slot].body_impulses;
     add_to_row(sides.x, -linear, -(angular + cross(node.arm_a, linear)));
     add_to_row(sides.y, linear, angular + cross(node.arm_b, linear));
+}
+
+// Waits for the workgroup, and returns `solves_needed` as a uniform value, on which a barrier may depend.
+fn solves_so_far(thread: u32) -> u32 {
+    storageBarrier();
+    workgroupBarrier();
+    if thread == 0u {
+        solves_agreed = atomicLoad(&solves_needed);
+    }
+    return workgroupUniformLoad(&solves_agreed);
 }
 
 @compute @workgroup_size(ARTICULATION_THREADS)
@@ -251,40 +260,38 @@ fn solve_articulations(group: Group, @builtin(local_invocation_index) thread: u3
         atomicStore(&until_break, bitcast<u32>(1.0f));
     }
     workgroupBarrier();
-    var has_work = true;
-    for (var round = 0u; round < offsets.w; round++) {
-        for (var node = thread; has_work && node < counts.x; node += ARTICULATION_THREADS) {
-            place_node(node, counts.y + node, articulations[offsets.y + node].x, articulations[nodes + node], round == 0u);
+    for (var round = 0u; round < ARTICULATION_SOLVES; round++) {
+        for (var node = thread; node < counts.x; node += ARTICULATION_THREADS) {
+            place_node(node, counts.y + node, articulations[offsets.y + node].x, articulations[nodes + node], round);
         }
-        storageBarrier();
-        workgroupBarrier();
-        has_work = atomicLoad(&solves_needed) > round;
-        for (var cell = counts.x + thread; has_work && cell < counts.y; cell += ARTICULATION_THREADS) {
+        if solves_so_far(thread) == 0u {
+            return;
+        }
+        for (var cell = counts.x + thread; cell < counts.y; cell += ARTICULATION_THREADS) {
             let pair = articulations[nodes + counts.x + cell];
             store_matrix(cell_at(cell), node_coupling(node_of(pair.x), node_of(pair.y)), 0u);
         }
         storageBarrier();
         for (var number = 0u; number < counts.z; number++) {
             let updates = articulations[nodes + counts.x + counts.y + number];
-            if has_work && thread < updates.y {
+            if thread < updates.y {
                 run_update(articulations[updates.x + thread]);
             }
             storageBarrier();
         }
-        for (var node = thread; has_work && node < counts.x; node += ARTICULATION_THREADS) {
-            clamp_node(node, counts.y + node, round);
+        for (var node = thread; node < counts.x; node += ARTICULATION_THREADS) {
+            finish_node(node, counts.y + node, articulations[offsets.y + node].x, round);
         }
-        storageBarrier();
-        workgroupBarrier();
-        has_work = atomicLoad(&solves_needed) > round + 1u;
+        if solves_so_far(thread) <= round + 1u {
+            break;
+        }
     }
-    has_work = atomicLoad(&solves_needed) != 0u;
-    for (var node = thread; has_work && node < counts.x; node += ARTICULATION_THREADS) {
+    for (var node = thread; node < counts.x; node += ARTICULATION_THREADS) {
         find_break(node, counts.y + node, articulations[offsets.y + node].x);
     }
     storageBarrier();
     workgroupBarrier();
-    for (var node = thread; has_work && node < counts.x; node += ARTICULATION_THREADS) {
+    for (var node = thread; node < counts.x; node += ARTICULATION_THREADS) {
         let end = node + articulations[nodes + node].z;
         for (var own = node; own < end; own++) {
             apply_node(own, counts.y + own, articulations[offsets.y + node].x);

@@ -87,7 +87,7 @@ fn joint_pass(slot: u32, solves: bool) {
         }
     } else {
         joint_rows_mut[slot].twist = now.angles.values.x;
-        if solves || joints[slot].per_mass != 0u {
+        if select(joints[slot].per_mass != 0u, joint_rows_mut[slot].articulated == 0u || own_coordinates(slot) != 0u, solves) {
             if joint_rows_mut[slot].articulated == 0u {
                 correct_prediction(slot, &a, &b, in_world(now.lengths, now.angles, joint_total(slot, now.lengths, now.angles)));
             }
@@ -168,6 +168,12 @@ fn joint_total(slot: u32, lengths: Coordinates, angles: Coordinates) -> Six {
     return Six(linear.xyz + lengths.outward * linear.w, angular.xyz + angles.outward * angular.w);
 }
 
+// The coordinates with a limit or a motor that no articulation solves.
+fn own_coordinates(slot: u32) -> u32 {
+    let bits = joint_rows_mut[slot].rows & ~joints[slot].bounded;
+    return ((bits >> LIMITED) | (bits >> MOTORED)) & COORDINATE_BITS;
+}
+
 // Without `solves`, it only computes the effective masses that scale the springs which are given per unit mass.
 fn solve_joint(slot: u32, a: JointBody, b: JointBody, lengths: Coordinates, angles: Coordinates, solves: bool) {
     let bits = joint_rows_mut[slot].rows;
@@ -184,7 +190,7 @@ fn solve_joint(slot: u32, a: JointBody, b: JointBody, lengths: Coordinates, angl
     rates -= block_times(block, taken);
     applied -= block_times(block, taken * own + solve_locks(locks, applied * (1.0 - own)));
 
-    for (var left = ((bits >> LIMITED) | (bits >> MOTORED)) & COORDINATE_BITS; left != 0u; left &= left - 1u) {
+    for (var left = own_coordinates(slot); left != 0u; left &= left - 1u) {
         let j = firstTrailingBit(left);
         let is_angle = j >= 4u;
         let picked = ones_of(1u << (j % 4u));
@@ -217,7 +223,7 @@ fn dot_six(a: Six, b: Six) -> f32 {
 
 // Solves a coordinate's motor and then its limit, so that the limit wins. Returns the change of their impulses.
 fn solve_coordinate(slot: u32, j: u32, start: RowState, mobility: f32, value: f32) -> f32 {
-    let bits = joint_rows_mut[slot].rows >> j;
+    let bits = (joint_rows_mut[slot].rows & ~joints[slot].bounded) >> j;
     let per_mass = (vec2u(joints[slot].per_mass >> j) & vec2u(1u << LIMITED, 1u << MOTORED)) != vec2u();
     let picked = ones_of(1u << (j % 4u));
     let measures = mobility * select(vec2f(1.0), vec2f(dot(joint_rows_mut[slot].masses[j / 4u], picked)), per_mass);

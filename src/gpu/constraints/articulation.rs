@@ -1,7 +1,7 @@
 //! The articulations' kernel, and the program that it runs for each plan.
 
 use super::*;
-use crate::state::{ARTICULATION_SOLVES, Articulation, Plan};
+use crate::state::{Articulation, Plan};
 use crate::wgsl::constants;
 use glam::{UVec4, uvec4};
 use std::{collections::HashMap, sync::Arc};
@@ -11,7 +11,7 @@ constants! {
     ARTICULATION_THREADS: u32 = 32;
     /// The sizes in quads of a cell, and of the rest of a node. `shaders/constraints/joint/articulation.wgsl` lays them out.
     CELL_QUADS: u32 = 3;
-    NODE_QUADS: u32 = 7;
+    NODE_QUADS: u32 = 9;
     /// A flag in an update's last word: it is part of the back substitution.
     BACKWARD: u32 = 1 << 31;
 }
@@ -30,14 +30,12 @@ pub const PART: Part = Part {
 
 /// The contents of the buffer `articulations`, and the quads that `articulation_cells` needs.
 ///
-/// Each articulation has a quad with three offsets: of its program, of its nodes' joint slots, and of its cells. Its
-/// last word is the most solves that it may need.
+/// Each articulation has a quad with three offsets: of its program, of its nodes' joint slots, and of its cells.
 pub fn encode(articulations: &[Articulation]) -> (Vec<UVec4>, u64) {
     let (mut quads, mut programs, mut cells) = (vec![UVec4::ZERO; articulations.len()], HashMap::new(), 0);
-    for (number, Articulation { joints, plan, is_bounded, .. }) in articulations.iter().enumerate() {
+    for (number, Articulation { joints, plan, .. }) in articulations.iter().enumerate() {
         let program = *programs.entry(Arc::as_ptr(plan)).or_insert_with(|| append_program(plan, &mut quads));
-        quads[number] =
-            uvec4(program, quads.len() as u32, cells as u32, if *is_bounded { ARTICULATION_SOLVES } else { 1 });
+        quads[number] = uvec4(program, quads.len() as u32, cells as u32, 0);
         quads.extend(plan.nodes.iter().map(|node| UVec4::X * joints[node.joint as usize]));
         let [nodes, own] = [plan.nodes.len(), plan.cells.len()].map(|count| count as u64);
         cells += (own + nodes) * u64::from(CELL_QUADS) + nodes * u64::from(NODE_QUADS);

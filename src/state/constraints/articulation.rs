@@ -21,7 +21,7 @@ const MAX_UPDATES: usize = 20;
 
 constants! {
     /// A joint in a closed loop yields like any other under a light load, but hardens so as to open by no more than this,
-    /// in m or rad. If it were always hard, rounding would strain the loop.
+    /// in m or rad. If it were always hard, rounding would strain the loop. In a tree, a smaller error is corrected gently.
     ARTICULATION_GAP: f32 = 1e-4;
     /// The softness that is left in a joint of a closed loop, and what it gains for each m and each rad of error, up to
     /// an ordinary joint's. So a loop that does not fit yields, and its forces stay bounded.
@@ -32,10 +32,19 @@ constants! {
     TENSION_INERTIA: f32 = 2.0;
     /// A link that mass splitting divides by no more than this holds nothing else. Its tension is passed on as negative.
     MAX_LONE_SPLIT: f32 = 1.01;
-    /// The most solves in a substep. The second holds the limits and motors that left their bounds, and the last holds all.
-    ARTICULATION_SOLVES: u32 = 3;
-    /// A row is held at its bound by this much compliance, over its own inverse effective mass.
-    HELD_COMPLIANCE: f32 = 1e6;
+    /// The most solves in a substep. The last holds every limit and motor at the impulse that it has got to.
+    ARTICULATION_SOLVES: u32 = 16;
+    /// Pivoting can cycle, so after this many solves a held row stays held. That adds no energy, and soon ends.
+    PIVOTING_SOLVES: u32 = 10;
+    /// A row is held at an impulse by this much compliance, over its own inverse effective mass. With much more, its
+    /// solution would not tell its rate.
+    HELD_COMPLIANCE: f32 = 1e4;
+    /// The rounding error in a held row's solution, over its impulse.
+    HELD_ROUNDING: f32 = 1e-6;
+    /// The part of its gap that a limit lets close in a substep. Closing all of it would turn rounding into a jolt.
+    LIMIT_APPROACH: f32 = 0.25;
+    /// No axis moves farther in a substep, m or rad. It stands for an unbounded limit, which would overflow.
+    FARTHEST_LIMIT: f32 = 1e6;
 }
 
 #[derive(Debug, Clone)]

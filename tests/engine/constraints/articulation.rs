@@ -216,6 +216,23 @@ on_both! {
         }
     }
 
+    fn a_lamp_that_breaks_off_a_loaded_rope_does_not_shake_it(backend) {
+        for strength in [0.1, 0.52, 0.97] {
+            let mut world = restless(backend);
+            let load = add_rope(&mut world, Vec3::ZERO, 10, [1.0, 5000.0]);
+            let (link, lamp) = (world.handles().nth(4).unwrap(), BodyDesc::dynamic(ball(0.05).mask(0)));
+            let lamp = add(&mut world, lamp.mass(1.0).position(Vec3::Y * -1.4));
+            let hook = world.add_joint(link, lamp, JointDesc::ball(Vec3::Y * -1.35)).unwrap();
+            run(&mut world, 10);
+            world.set_joint(hook, world.joint(hook).unwrap().clone().breaks_at(strength * G, f32::INFINITY)).unwrap();
+            run(&mut world, 2);
+            assert_near!(world.body(lamp).unwrap().linear_velocity.y, (strength - 2.0) * G * STEP, 0.05 * G * STEP);
+            assert_near!(world.body(load).unwrap().linear_velocity, Vec3::ZERO, 2e-3);
+            world.remove_joint(hook).unwrap();
+            assert!(widest_gap_in(&mut world, 10) < 1e-4);
+        }
+    }
+
     fn edits_and_breaks_change_the_structure(backend) {
         let mut world = restless(backend);
         let ball = add_rope(&mut world, Vec3::ZERO, 10, [0.1, 50.0]);
@@ -267,7 +284,7 @@ fn the_back_ends_agree_and_planted_faults_are_caught() {
     assert_eq!(cross_check(&gpu()), None);
     for (right, fault) in [
         ("cells.w < BACKWARD", "true"),
-        ("sum.tension * (TENSION_INERTIA * params.substep)", "0.0"),
+        ("abs(sum.tension) * (TENSION_INERTIA * params.substep)", "0.0"),
         ("MIN_PIVOT, in_loop", "MIN_PIVOT, 0.01"),
     ] {
         let wrong = gpu().edit_shaders(|wgsl| wgsl.replace(right, fault)).unwrap();

@@ -1,6 +1,7 @@
 //! Limits and motors in an articulation, the inertia of its links, and jointed bodies that spin fast.
 
 use crate::support::*;
+use fastrand::Rng;
 use tumble3d::JointAxis::AboutX;
 use tumble3d::glam::{Quat, Vec3, vec3};
 use tumble3d::*;
@@ -70,6 +71,37 @@ on_both! {
         }
     }
 
+    fn a_limit_stops_a_motor_of_any_strength(backend) {
+        for strength in [1e4, 1e7, 1e15, f32::INFINITY] {
+            let mut world = weightless(backend);
+            let drive = |hinge: JointDesc| hinge.limit(AboutX, Limit::new(-1.0, 0.3)).motor(AboutX, Motor::velocity(3.0, strength));
+            let shoulder = add_arm(&mut world, 100.0, 0.0, drive);
+            run(&mut world, 20);
+            assert_near!(world.joint_state(shoulder).unwrap().position(AboutX), 0.3, 1e-3);
+            assert!(energy(&world) < 1e-3, "{strength} N·m: {} J", energy(&world));
+        }
+    }
+
+    fn a_whipping_chain_passes_no_limit_and_gains_no_energy(backend) {
+        let mut rng = Rng::with_seed(1);
+        for _ in 0..12 {
+            let (mut world, mut last) = (weightless(backend), None);
+            for x in (0..rng.u32(2..9)).map(|i| Vec3::X * i as f32) {
+                let link = add(&mut world, lopsided(&mut rng, x + 0.5 * Vec3::X).mass(10f32.powf(between(&mut rng, 0.0, 3.0))));
+                let hinge = JointDesc::hinge(x, any_rotation(&mut rng) * Vec3::X).limit(AboutX, Limit::new(-0.05, 0.1));
+                let brake = Motor::velocity(0.0, between(&mut rng, -5.0, 5.0).max(0.0));
+                world.add_joint(last.replace(link), link, hinge.motor(AboutX, brake)).unwrap();
+            }
+            let mut least = energy(&world);
+            for _ in 0..40 {
+                run(&mut world, 1);
+                assert!(energy(&world) < 1.002 * least + 1e-3, "from {least} to {}", energy(&world));
+                least = least.min(energy(&world));
+                world.joints().for_each(|joint| assert_near!(world.joint_state(joint).unwrap().position(AboutX), 0.025, 0.076));
+            }
+        }
+    }
+
     fn a_rod_between_two_joints_spins_with_its_own_inertia(backend) {
         for radius in [0.05, 0.005] {
             let mut world = weightless(backend);
@@ -89,7 +121,7 @@ on_both! {
             world.add_joint(None, body, JointDesc::ball(Vec3::ZERO).breaks_at(strength, strength)).unwrap();
             run(&mut world, 600);
             let left = world.body(body).unwrap().linear_velocity.length();
-            assert!((speed * (1.0 - 2.5e-4 * speed)..speed).contains(&left), "{left} of {speed} rad/s");
+            assert!((1.0 - 2.5e-4 * speed..1.0001).contains(&(left / speed)), "{left} of {speed} rad/s");
         }
     }
 

@@ -3,7 +3,7 @@
 use crate::cpu::solver::{sanitize, sanitize_quad};
 use crate::cpu::{Step, constraints::edge::JointEdge, solver::bodies::Mobility};
 use crate::simd::quat::Turn;
-use crate::simd::{LANES, Quads, Row, Wide, Wide3, gather, lane, quad, quad_count, set_all, set_lane, splat};
+use crate::simd::{LANES, Mask, Quads, Row, Wide, Wide3, gather, lane, quad, quad_count, set_all, set_lane, splat};
 use crate::state::{slots::bits, *};
 use bytemuck::{Pod, Zeroable, cast_ref};
 use fearless_simd::prelude::*;
@@ -15,7 +15,8 @@ use glam::{Quat, Vec2, Vec3, Vec4};
 pub struct LinearRows {
     pub indices: [[u32; LANES]; 2],
     /// The first word is the union of the lanes' `Joint::rows`, and the second that of their `per_mass`. The third counts
-    /// the lanes that are not articulated, and the fourth those that can break. The fifth is the union of `bounded`.
+    /// the lanes that are not articulated, and the fourth those that can break. The fifth is the union of `bounded`,
+    /// and the sixth that of the other rows.
     pub rows: [u32; LANES],
     /// At the start of the step: the arm from each centre of mass to its anchor, and the offset between the anchors.
     pub arms: [[Row; 3]; 2],
@@ -71,9 +72,8 @@ pub struct PlacedRows {
     /// Two vectors in each lane's row. First come the arms. Then, for the linear and again for the angular axes: their
     /// errors and impulses, the Jacobian rows of X and Y, and that of Z. All are zero for an axis that is not locked.
     pub by_joint: [[Row; LANES]; 7],
-    /// Likewise for each kind of axis, if the batch has bounded rows: their biases and compliances, and their bounds.
-    pub bounded: [[[Row; LANES]; 2]; 2],
-    pub on_limit: [[Row; 3]; 2],
+    /// Likewise for each kind of axis, if the batch has bounded rows: the `bounded::Fields`.
+    pub bounded: [[[Row; LANES]; 4]; 2],
 }
 
 /// A limit or a motor.
@@ -102,6 +102,17 @@ impl LinearRows {
     /// The union of the lanes' `Joint::bounded`.
     pub fn any_bounded(&self) -> u32 {
         self.rows[4]
+    }
+
+    /// The lanes whose articulation solves the limit or the motor of coordinate `j`.
+    #[inline(always)]
+    pub fn is_bounded<S: Simd>(&self, simd: S, first_bit: u32, j: usize) -> Mask<S> {
+        Row(self.bounded.map(|mask| (mask >> first_bit >> j & 1) as f32)).get(simd).simd_gt(0.0)
+    }
+
+    /// The coordinates with a limit or a motor that the constraint pass solves in some lane.
+    pub fn own_coordinates(&self) -> u32 {
+        (self.rows[5] >> LIMITED | self.rows[5] >> MOTORED) & COORDINATE_BITS
     }
 
     pub fn has_breakable(&self) -> bool {
@@ -241,6 +252,7 @@ impl<'a> Sources<'a> {
             (batch.articulated.0[i], batch.rows[2]) = (joint.articulated as f32, batch.rows[2] + 1 - joint.articulated);
             batch.budgets[i] = BreakingImpulse::of(joint, step.settings.time_step);
             (batch.bounded[i], batch.rows[4]) = (joint.bounded, batch.rows[4] | joint.bounded);
+            batch.rows[5] |= joint.rows & !joint.bounded;
             batch.rows[3] += u32::from(joint.is_breakable());
             sources.substeps.0[i] = if edge.refs[0].is_linked || edge.refs[1].is_linked { step.substep() } else { 0.0 };
             for (side, end) in edge.refs.iter().enumerate() {

@@ -1,146 +1,211 @@
 //! The limits and motors that an articulation solves with its locks. GPU version: `shaders/constraints/joint/bounded.wgsl`.
 //!
-//! The constraint pass chooses the active set: a limit that pushes, or else a motor that is within its force. Those rows
-//! fill the free axes of their joint's nodes, with bounds on how far their impulses may change.
+//! They fill the free axes of their joint's nodes. An axis's impulse is a falling, piecewise linear function of its rate:
+//! the lower limit, the motor at one bound, the motor between its bounds, at the other bound, and the upper limit. Block
+//! principal pivoting solves with one piece for each axis, and moves the axes that left theirs on to the next.
 
 use super::batch::{AngularRows, LinearRows};
-use crate::simd::{LANES, Row, Wide, Wide3, get_all, splat};
+use crate::simd::{Mask, Row, Wide, Wide3, get_all, splat};
 use crate::state::*;
+use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 
-/// The active rows on a node's three axes. All is zero on any other axis.
+/// An axis with a limit or a motor. Its impulses are changes from the warm start.
 #[derive(Clone, Copy)]
 pub struct Bounded<S: Simd> {
-    /// One for a limit, and one for a limit or a motor.
-    pub on_limit: Wide3<S>,
-    pub active: Wide3<S>,
-    /// A limit's impulse, under which it yields as a lock does.
-    pub load: Wide3<S>,
-    /// The row wants its rate, plus `bias`, plus `compliance` times the change of its impulse, to be zero.
-    pub bias: Wide3<S>,
-    pub compliance: Wide3<S>,
-    pub bounds: [Wide3<S>; 2],
+    /// The least and the greatest rate that the limits allow, and the motor's impulse at the greatest and at the least.
+    rates: [Wide<S>; 2],
+    impulses: [Wide<S>; 2],
+    /// The motor wants its rate, plus `bias`, plus `compliance` times its impulse, to be zero.
+    bias: Wide<S>,
+    /// Zero in a lane with no limit or motor.
+    compliance: Wide<S>,
+    /// The piece that the warm start is on: see `Pivoting::piece`.
+    first_piece: Wide<S>,
+    pub warm_start: Wide<S>,
 }
 
-impl<S: Simd> Bounded<S> {
-    /// The linear (0) or the angular (1) rows of a batch, whose coordinates have these `values`.
-    #[inline(always)]
-    pub fn new(
-        simd: S,
-        h: f32,
-        (batch, angular): (&LinearRows, &mut AngularRows),
-        group: usize,
-        values: Wide3<S>,
-    ) -> Self {
-        let axes = [
-            axis(simd, h, batch, angular, 4 * group, values.x),
-            axis(simd, h, batch, angular, 4 * group + 1, values.y),
-            axis(simd, h, batch, angular, 4 * group + 2, values.z),
-        ];
-        let part = |i: usize| Wide3::new(axes[0][i], axes[1][i], axes[2][i]);
-        Self {
-            on_limit: part(0),
-            active: part(1),
-            load: part(2),
-            bias: part(3),
-            compliance: part(4),
-            bounds: [part(5), part(6)],
-        }
-    }
-}
+/// The fields of `Bounded`, each for a node's three axes.
+pub type Fields<S> = [Wide3<S>; 8];
 
-/// The fields of `Bounded` for one coordinate.
+/// The linear (0) or the angular (1) axes of a batch, whose coordinates have these `values`.
 #[inline(always)]
-fn axis<S: Simd>(
+pub fn fields<S: Simd>(
     simd: S,
     h: f32,
-    batch: &LinearRows,
-    angular: &mut AngularRows,
-    j: usize,
-    value: Wide<S>,
-) -> [Wide<S>; 7] {
-    let (zero, one, huge) = (splat(simd, 0.0), splat(simd, 1.0), splat(simd, HUGE));
-    let has = |first_bit: u32| Row(batch.bounded.map(|mask| (mask >> first_bit >> j & 1) as f32));
-    let mut fields = [zero; 7];
-    if batch.any_bounded() >> MOTORED >> j & 1 != 0 {
-        let (motor, limit) = (&mut angular.motors[j], &mut angular.limits[j]);
-        let ([position, speed, stiffness, damping], most) = (get_all(simd, &motor.terms), motor.max_impulse.get(simd));
-        // The spring is explicit, and long substeps add the damping that keeps it stable. A rigid servo has a lock's rate.
-        let gain = damping.max(stiffness * (2.0 * h));
-        let pull =
-            stiffness.simd_lt(splat(simd, RIGID)).select(stiffness / gain, splat(simd, BAUMGARTE * SOFTNESS / h));
-        let (compliance, unloaded) =
-            (one / (gain * h).max(splat(simd, TINY)), pull * (value - position) - damping / gain * speed);
-        let (has_motor, mut impulse) = (has(MOTORED).get(simd).simd_gt(zero), motor.impulse.get(simd));
-        // A motor that can lift the load off its limit takes that load over.
-        let load = has(LIMITED).get(simd).simd_gt(zero).select(limit.impulse.get(simd), zero);
-        let lifts =
-            (compliance.mul_add(impulse + load, unloaded) * load).simd_lt(zero) & (impulse + load).abs().simd_lt(most);
-        let taken = (lifts & has_motor).select(load, zero);
-        impulse += taken;
-        motor.impulse.set(impulse);
-        limit.impulse.set(limit.impulse.get(simd) - taken);
-        let (bias, is_on) = (compliance.mul_add(impulse, unloaded), has_motor & impulse.abs().simd_lt(most));
-        for (field, own) in fields.iter_mut().zip([zero, one, zero, bias, compliance, -most - impulse, most - impulse])
-        {
-            *field = is_on.select(own, zero);
+    (batch, angular): (&LinearRows, &AngularRows),
+    group: usize,
+    values: Wide3<S>,
+) -> Fields<S> {
+    let mut axes = [[splat(simd, 0.0); 8]; 3];
+    for ((j, axis), value) in (4 * group..).zip(&mut axes).zip([values.x, values.y, values.z]) {
+        if (batch.any_bounded() >> LIMITED | batch.any_bounded() >> MOTORED) >> j & 1 != 0 {
+            let it = Bounded::new(simd, h, batch, angular, j, value);
+            let ([slowest, fastest], [low, high]) = (it.rates, it.impulses);
+            *axis = [slowest, fastest, low, high, it.bias, it.compliance, it.first_piece, it.warm_start];
         }
     }
-    if batch.any_bounded() >> LIMITED >> j & 1 != 0 {
-        let ([min, max, ..], impulse) = (get_all(simd, &angular.limits[j].terms), angular.limits[j].impulse.get(simd));
-        let is_lower = impulse.simd_gt(zero);
-        let gap = is_lower.select(value - min, max - value);
-        let speed = (gap * gap.simd_gt(zero).select(one, splat(simd, BAUMGARTE * SOFTNESS)) / h).max(-MAX_RETURN_SPEED);
-        let (low, high) = (is_lower.select(-impulse, -huge), is_lower.select(huge, -impulse));
-        let is_on = has(LIMITED).get(simd).simd_gt(zero) & impulse.abs().simd_gt(zero);
-        for (field, own) in fields.iter_mut().zip([one, one, impulse, is_lower.select(speed, -speed), zero, low, high])
-        {
-            *field = is_on.select(own, *field);
-        }
+    let mut fields = [Wide3::zero(simd); 8];
+    for (i, field) in fields.iter_mut().enumerate() {
+        *field = Wide3::new(axes[0][i], axes[1][i], axes[2][i]);
     }
     fields
 }
 
-/// Adds a node's change of impulse on its free axes to their limits or motors.
-#[inline(always)]
-pub fn add<S: Simd>(
-    simd: S,
-    (batch, angular): (&LinearRows, &mut AngularRows),
-    group: usize,
-    on_limit: Wide3<S>,
-    change: Wide3<S>,
-) {
-    let to_limit = change.times(on_limit);
-    for (axis_rows, first_bit, part) in
-        [(&mut angular.limits, LIMITED, to_limit), (&mut angular.motors, MOTORED, change - to_limit)]
-    {
-        for (j, part) in (4 * group..).zip([part.x, part.y, part.z]) {
-            if batch.any_bounded() >> first_bit >> j & 1 != 0 {
-                axis_rows[j].impulse.set(axis_rows[j].impulse.get(simd) + part);
-            }
+impl<S: Simd> Bounded<S> {
+    #[inline(always)]
+    pub fn of_axis(fields: &Fields<S>, axis: usize) -> Self {
+        let field = |i: usize| [fields[i].x, fields[i].y, fields[i].z][axis];
+        Self {
+            rates: [field(0), field(1)],
+            impulses: [field(2), field(3)],
+            bias: field(4),
+            compliance: field(5),
+            first_piece: field(6),
+            warm_start: field(7),
+        }
+    }
+
+    #[inline(always)]
+    pub fn exists(&self) -> Mask<S> {
+        self.compliance.simd_gt(0.0)
+    }
+
+    #[inline(always)]
+    fn new(simd: S, h: f32, batch: &LinearRows, angular: &AngularRows, j: usize, value: Wide<S>) -> Self {
+        let (zero, one, limit, motor) = (splat(simd, 0.0), splat(simd, 1.0), &angular.limits[j], &angular.motors[j]);
+        let (has_limit, has_motor) = (batch.is_bounded(simd, LIMITED, j), batch.is_bounded(simd, MOTORED, j));
+        let warm_start =
+            has_limit.select(limit.impulse.get(simd), zero) + has_motor.select(motor.impulse.get(simd), zero);
+        let ([min, max, ..], far) = (get_all(simd, &limit.terms), splat(simd, FARTHEST_LIMIT));
+        let mut rates = [value - min, max - value];
+        for (gap, sign) in rates.iter_mut().zip([-1.0, 1.0]) {
+            let own = has_limit.select(gap.min(far), far);
+            let own = own * eased(own.abs());
+            *gap = ((own * LIMIT_APPROACH).max(own * (BAUMGARTE * SOFTNESS)) / h).max(-MAX_RETURN_SPEED) * sign;
+        }
+        let [position, speed, stiffness, damping] = get_all(simd, &motor.terms);
+        // The spring is explicit, and long substeps add the damping that keeps it stable. A rigid servo has a lock's rate.
+        let gain = has_motor.select(damping.max(stiffness * (2.0 * h)), one);
+        let pull =
+            stiffness.simd_lt(splat(simd, RIGID)).select(stiffness / gain, splat(simd, BAUMGARTE * SOFTNESS / h));
+        let unloaded = has_motor.select(pull * (value - position) - damping / gain * speed, zero);
+        let (gain, most) = ((gain * h).min(RIGID).max(TINY), has_motor.select(motor.max_impulse.get(simd), zero));
+        let low = (-(rates[1] + unloaded) * gain).min(most).max(-most);
+        let high = (-(rates[0] + unloaded) * gain).min(most).max(-most);
+        let on_lower = has_limit & warm_start.simd_gt(high.abs().mul_add(HELD_ROUNDING, high));
+        let on_upper = has_limit & warm_start.simd_lt(low.abs().mul_add(-HELD_ROUNDING, low));
+        let (impulses, compliance) = ([low - warm_start, high - warm_start], one / gain);
+        let (last, held) = (last_piece(simd, impulses), last_piece(simd, impulses) - 1.0);
+        let within = warm_start.simd_ge(high).select(held, warm_start.simd_le(low).select(-held, zero));
+        Self {
+            rates,
+            impulses,
+            bias: compliance.mul_add(warm_start, unloaded),
+            compliance: (has_limit | has_motor).select(compliance, zero),
+            first_piece: on_lower.select(last, on_upper.select(-last, within)),
+            warm_start,
         }
     }
 }
 
-/// Clamps a node's solution to its `bounds`, and holds the rows that left them there. Returns the lanes that have any.
+/// The part of an error of this `size` that is corrected. The full gain would turn rounding into noise in the forces.
 #[inline(always)]
-pub fn clamp<S: Simd>(
-    simd: S,
-    change: &mut Wide3<S>,
-    [low, high]: &mut [[Row; 3]; 2],
-    holds_all: bool,
-) -> [bool; LANES] {
-    let mut left = Row::default();
-    for ((change, low), high) in [&mut change.x, &mut change.y, &mut change.z].into_iter().zip(low).zip(high) {
-        let (from, to) = (low.get(simd), high.get(simd));
-        let clamped = change.max(from).min(to);
-        let has_left = from.simd_lt(to) & (*change - clamped).abs().simd_gt(0.0);
-        let is_held =
-            has_left | (splat(simd, f32::from(holds_all)).simd_gt(0.0) & (from.simd_gt(-HUGE) | to.simd_lt(HUGE)));
-        left.set(has_left.select(splat(simd, 1.0), left.get(simd)));
-        low.set(is_held.select(clamped, from));
-        high.set(is_held.select(clamped, to));
-        *change = clamped;
+pub fn eased<S: Simd>(size: Wide<S>) -> Wide<S> {
+    size / (size + ARTICULATION_GAP)
+}
+
+/// The lower limit's piece. Where the motor has the same impulse at every allowed rate, its three pieces are one.
+#[inline(always)]
+fn last_piece<S: Simd>(simd: S, [low, high]: [Wide<S>; 2]) -> Wide<S> {
+    low.simd_lt(high).select(splat(simd, 2.0), splat(simd, 1.0))
+}
+
+/// The state of an axis from one solve to the next.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Pivoting {
+    /// It rises with the impulse, and is zero in the middle.
+    piece: Row,
+    /// The solutions that are on this piece, and the impulses that it may apply.
+    range: [Row; 2],
+    bounds: [Row; 2],
+}
+
+/// A row of the system: its diagonal without compliance, and the velocity to remove.
+#[derive(Clone, Copy)]
+pub struct Equation<S: Simd> {
+    pub diagonal: Wide<S>,
+    pub excess: Wide<S>,
+}
+
+impl Pivoting {
+    /// Turns the `free` equation into that of the current piece, in the lanes that have `axis` and where it `moves`.
+    /// The others keep the `locked` one. A limit has the compliance `least`, and in a loop it yields by as much.
+    #[inline(always)]
+    pub fn equation<S: Simd>(
+        &mut self,
+        simd: S,
+        (axis, moves): (Bounded<S>, Mask<S>),
+        [free, locked]: [Equation<S>; 2],
+        (least, is_in_loop): (Wide<S>, bool),
+        round: u32,
+    ) -> Equation<S> {
+        let Bounded { rates: [slowest, fastest], impulses: [low, high], bias, compliance, .. } = axis;
+        let (zero, huge, is_own) = (splat(simd, 0.0), splat(simd, HUGE), axis.exists() & moves);
+        let piece = if round == 0 { axis.first_piece } else { self.piece.get(simd) };
+        let (last, is_high, is_low) = (last_piece(simd, [low, high]), piece.simd_gt(zero), piece.simd_lt(zero));
+        let (on_limit, mut is_held) = (piece.abs().simd_eq(last), piece.abs().simd_eq(last - 1.0));
+        let (mut edge, firm) = (is_high.select(high, low), free.diagonal * HELD_COMPLIANCE);
+        let yielded = if is_in_loop { least * edge } else { zero };
+        let excess = on_limit.select(-is_high.select(slowest, fastest) - yielded, bias);
+        let own = [on_limit.select(is_high.select(high, -huge), low), on_limit.select(is_high.select(huge, low), high)];
+        // A held row's solution strays from its impulse in proportion to its rate.
+        let (motor_rate, rounding) = (-compliance.mul_add(edge, bias), edge.abs() * HELD_ROUNDING);
+        let mut range = [
+            is_held.select(edge - rounding - is_high.select(motor_rate, fastest) / firm, own[0]),
+            is_held.select(edge + rounding - is_low.select(motor_rate, slowest) / firm, own[1]),
+        ];
+        if round >= PIVOTING_SOLVES {
+            range = [is_held.select(-huge, range[0]), is_held.select(huge, range[1])];
+        }
+        if round + 1 == ARTICULATION_SOLVES {
+            (edge, is_held, range) = (self.bounds[0].get(simd), is_own, [-huge, huge]);
+        }
+        self.piece.set(piece);
+        for (i, outermost) in [-huge, huge].into_iter().enumerate() {
+            self.range[i].set(is_own.select(range[i], outermost));
+            self.bounds[i].set(is_own.select(is_held.select(edge, own[i]), outermost));
+        }
+        let compliance = is_held.select(firm, on_limit.select(least, least + compliance));
+        Equation {
+            diagonal: is_own.select(free.diagonal + compliance, locked.diagonal),
+            excess: is_own.select(free.excess + is_held.select(-edge * firm, excess), locked.excess),
+        }
     }
-    left.0.map(|it| it > 0.0)
+
+    /// Clamps a solution to its piece's impulses. Returns the lanes in which it lies on another piece.
+    #[inline(always)]
+    pub fn pivot<S: Simd>(&mut self, simd: S, change: &mut Wide<S>) -> Mask<S> {
+        let ([from, to], [low, high]) = (get_all(simd, &self.range), get_all(simd, &self.bounds));
+        let (is_above, is_below, piece) = (change.simd_gt(to), change.simd_lt(from), self.piece.get(simd));
+        self.piece.set(is_above.select(piece + 1.0, is_below.select(piece - 1.0, piece)));
+        *change = change.simd_lt(low).select(low, change.simd_gt(high).select(high, *change));
+        self.bounds[0].set(*change);
+        is_above | is_below
+    }
+}
+
+/// Adds a node's change of impulse on its free axes to their motors, or else to their limits. Only their sum counts.
+#[inline(always)]
+pub fn add<S: Simd>(simd: S, (batch, angular): (&LinearRows, &mut AngularRows), group: usize, change: Wide3<S>) {
+    for (j, mut change) in (4 * group..).zip([change.x, change.y, change.z]) {
+        for (row, first_bit) in [(&mut angular.motors[j], MOTORED), (&mut angular.limits[j], LIMITED)] {
+            if batch.any_bounded() >> first_bit >> j & 1 != 0 {
+                let taken = batch.is_bounded(simd, first_bit, j).select(change, splat(simd, 0.0));
+                row.impulse.set(row.impulse.get(simd) + taken);
+                change -= taken;
+            }
+        }
+    }
 }

@@ -1,7 +1,8 @@
 //! Assembles and solves the matrix of a batch of articulations, by block `L·D·Lᵀ` elimination.
 
 use super::batch::{AngularRows, LinearRows, PlacedRows};
-use super::{block::Factor, bounded, solve::inward_drift, solve::world_axes};
+use super::bounded::{Bounded, Equation, Pivoting, eased};
+use super::{block::Factor, solve::inward_drift, solve::world_axes};
 use crate::cpu::solver::{bodies::Bodies, bodies::gather_rows, substeps::with_extra_moment};
 use crate::cpu::{Step, constraints::edge::JointEdge};
 use crate::simd::{LANES, Row, Symmetric, Wide3, gather, lane, scatter, set_lane, splat};
@@ -29,14 +30,10 @@ pub struct Node {
     excess: [Row; 3],
     /// The impulse that the constraint pass applied.
     warm_start: [Row; 3],
-    /// Whether any lane has a limit or a motor here, and then the bounds on each row's change. Equal ones hold it.
+    /// Whether any lane has a limit or a motor here, and then the state of each row.
     is_bounded: [u32; LANES],
-    bounds: [[Row; 3]; 2],
+    pivoting: [Pivoting; 3],
 }
-
-/// `PlacedRows::bounded` for a joint with no limit or motor in the block.
-const UNBOUNDED: [[Row; LANES]; 2] =
-    [[Row([0.0; LANES]); LANES], [Row([-HUGE, -HUGE, -HUGE, 0.0, HUGE, HUGE, HUGE, 0.0]); LANES]];
 
 /// What the solve reads.
 #[derive(Clone, Copy)]
@@ -59,19 +56,20 @@ pub fn solve<S: Simd>(
     (nodes, cells): (&mut [Node], &mut [Cell]),
     changes: &mut [[Row; LANES]],
 ) {
-    // A lane keeps its first solution that is within bounds, so that it does not depend on the others.
+    // A lane keeps its first solution that needs no pivot, so that it does not depend on the others.
     let mut is_open = [true; LANES];
     for round in 0..ARTICULATION_SOLVES {
         for (number, planned) in plan.nodes.iter().enumerate() {
-            store(nodes[number].place(simd, inputs, planned, &edges[number], round == 0), &mut cells[number]);
+            store(nodes[number].place(simd, inputs, planned, &edges[number], round), &mut cells[number]);
         }
         eliminate(simd, plan, nodes, cells);
-        let mut has_left = [false; LANES];
+        let mut left = splat(simd, 0.0);
         for ((node, planned), changes) in nodes.iter_mut().zip(&plan.nodes).zip(&mut *changes) {
             let mut change = -Wide3::get(simd, &node.excess);
             if node.is_bounded[0] != 0 {
-                let own = bounded::clamp(simd, &mut change, &mut node.bounds, round + 2 == ARTICULATION_SOLVES);
-                has_left = std::array::from_fn(|i| has_left[i] | own[i]);
+                for (row, change) in node.pivoting.iter_mut().zip([&mut change.x, &mut change.y, &mut change.z]) {
+                    left = row.pivot(simd, change).select(splat(simd, 1.0), left);
+                }
             }
             let in_world = if planned.is_ball { change } else { change.out_of(get(simd, &node.rows)) };
             if round == 0 {
@@ -82,7 +80,7 @@ pub fn solve<S: Simd>(
             scatter(simd, &mut new, change, in_world);
             (0..LANES).filter(|&i| is_open[i]).for_each(|i| changes[i] = new[i]);
         }
-        is_open = std::array::from_fn(|i| is_open[i] & has_left[i]);
+        is_open = std::array::from_fn(|i| is_open[i] & (left[i] > 0.0));
         if is_open == [false; LANES] {
             return;
         }
@@ -139,14 +137,14 @@ impl Node {
         inputs: Inputs<'_>,
         planned: &PlanNode,
         joints: &[u32; LANES],
-        is_first: bool,
+        round: u32,
     ) -> Matrix<S> {
         let (Inputs { step, edges, placed, bodies, .. }, group) = (inputs, usize::from(planned.is_angular));
         let can_break = step.model.features.breakable > 0;
         let is_spent = |joint: usize| can_break && inputs.linear_rows[joint / LANES].spent.0[joint % LANES] > 0.0;
         // A lane with no awake and unbroken joint reads zeros, and has no bodies to move.
         let (mut indices, mut own) = ([[0; LANES]; 2], [(&[[Row([0.0; LANES]); LANES]; 7], 0); LANES]);
-        let mut extras = [(&UNBOUNDED, 0); LANES];
+        let mut extras = [(&[[Row([0.0; LANES]); LANES]; 4], 0); LANES];
         self.is_bounded[0] = 0;
         for (i, joint) in joints.iter().map(|&joint| joint as usize).enumerate() {
             if let Some(JointEdge { refs, .. }) = edges.get(joint).filter(|_| !is_spent(joint)) {
@@ -207,40 +205,39 @@ impl Node {
         let [error, impulse] = vectors(simd, &lanes, part(1 + 3 * group));
         impulse.store(&mut self.warm_start);
         let (most, correction) = (cell[0].x.max(cell[1].y).max(cell[2].z), BAUMGARTE * SOFTNESS / step.substep());
-        let (mut least, mut softness) = (splat(simd, MIN_PIVOT), splat(simd, 0.0));
+        let size = error.dot(error).sqrt();
+        let (mut least, mut softness, mut part) = (splat(simd, MIN_PIVOT), splat(simd, 0.0), eased(size));
         if planned.is_in_loop {
             let load = most * impulse.dot(impulse).sqrt() * (SOFTNESS / (correction * ARTICULATION_GAP));
-            least = error.dot(error).sqrt().mul_add([LOOP_YIELD, LOOP_ANGLE_YIELD][group], LOOP_SOFTNESS).min(SOFTNESS);
-            softness = most * SOFTNESS / (load + 1.0);
+            least = size.mul_add([LOOP_YIELD, LOOP_ANGLE_YIELD][group], LOOP_SOFTNESS).min(SOFTNESS);
+            (softness, part) = (most * SOFTNESS / (load + 1.0), splat(simd, 1.0));
         }
         let compliance = most.mul_add(least, softness);
-        let error = rate.along(rows).add_scaled(error, splat(simd, correction));
+        let error = rate.along(rows).add_scaled(error, part * correction);
+        let mut fields = [Wide3::zero(simd); 8];
+        for (part, pair) in fields.chunks_mut(2).enumerate().take_while(|_| self.is_bounded[0] != 0) {
+            pair.copy_from_slice(&vectors(simd, &lanes, |i| &extras[i].0[part][extras[i].1]));
+        }
         let [x, y, z] = &mut cell;
         let axes = [(&mut x.x, error.x, impulse.x), (&mut y.y, error.y, impulse.y), (&mut z.z, error.z, impulse.z)];
-        for ((diagonal, error, impulse), excess) in axes.into_iter().zip(&mut self.excess) {
+        for (axis, (diagonal, error, impulse)) in axes.into_iter().enumerate() {
             // A row that locked axes keep from moving is made so soft that it takes no impulse.
             let moves = diagonal.simd_gt(unlocked * MIN_PIVOT);
             let compliance = moves.select(compliance, unlocked);
-            excess.set(moves.select(error, splat(simd, 0.0)) + impulse * compliance);
-            *diagonal += compliance;
-        }
-        if self.is_bounded[0] != 0 {
-            let [bias, extra] = vectors(simd, &lanes, |i| &extras[i].0[0][extras[i].1]);
-            if is_first {
-                let [low, high] = vectors(simd, &lanes, |i| &extras[i].0[1][extras[i].1]);
-                low.store(&mut self.bounds[0]);
-                high.store(&mut self.bounds[1]);
+            let excess = moves.select(error, splat(simd, 0.0)) + impulse * compliance;
+            let mut row = Equation { diagonal: *diagonal + compliance, excess };
+            if self.is_bounded[0] != 0 {
+                let (own, free) = (Bounded::of_axis(&fields, axis), Equation { diagonal: *diagonal, excess: error });
+                row = self.pivoting[axis].equation(
+                    simd,
+                    (own, moves),
+                    [free, row],
+                    (most * least, planned.is_in_loop),
+                    round,
+                );
             }
-            let [x, y, z] = &mut cell;
-            let axes = [(&mut x.x, bias.x, extra.x), (&mut y.y, bias.y, extra.y), (&mut z.z, bias.z, extra.z)];
-            for (axis, (diagonal, bias, extra)) in axes.into_iter().enumerate() {
-                let (low, excess) = (self.bounds[0][axis].get(simd), &mut self.excess[axis]);
-                let (is_held, firm) = (low.simd_eq(self.bounds[1][axis].get(simd)), *diagonal * HELD_COMPLIANCE);
-                excess.set(is_held.select(-low * firm, excess.get(simd) + bias));
-                // A motor has only its own compliance. With a lock's, it would act as a spring on a heavy load.
-                let extra = extra.simd_gt(0.0).select(extra - softness, extra);
-                *diagonal = is_held.select(firm, *diagonal + extra);
-            }
+            *diagonal = row.diagonal;
+            self.excess[axis].set(row.excess);
         }
         cell
     }

@@ -5,7 +5,7 @@
 use super::articulation::Articulations;
 use super::batch::{AngularRows, AxisRow, LinearRows, PlacedRows};
 use super::block::{Block, Factor, Locks, Six, pivot};
-use super::bounded::{self, Bounded};
+use super::bounded;
 use super::coordinates::Coordinates;
 use crate::cpu::constraints::row::RowState;
 use crate::cpu::solver::bodies::{BodyImpulses, apply_at, gather_rows};
@@ -160,20 +160,20 @@ pub fn pass<S: Simd, const SOLVE: bool>(
         [Wide3::get(simd, &batch.impulses), no_torque]
     } else {
         let coordinates = coordinates_of(simd, &mut pair, batch, angular);
-        if SOLVE {
+        if SOLVE && (has_own || batch.own_coordinates() != 0) {
             pair.follow_chords(simd, h);
             let before = total(simd, &coordinates, batch, angular);
             if has_own {
                 pair.correct_prediction(simd, batch, in_world(&coordinates, before));
             }
             solve(simd, h, &pair, (&coordinates, before), batch, angular);
-        } else if batch.rows[1] != 0 {
+        } else if !SOLVE && batch.rows[1] != 0 {
             find_spring_masses(simd, &pair, &coordinates, batch, angular);
         }
         if let Some(placed) = &mut placed {
             for (group, Coordinates { rows, values, .. }) in coordinates.into_iter().enumerate() {
                 let own = if batch.any_bounded() != 0 {
-                    Some(Bounded::new(simd, h, (batch, angular), group, values))
+                    Some(bounded::fields(simd, h, (batch, angular), group, values))
                 } else {
                     None
                 };
@@ -226,19 +226,25 @@ fn place<S: Simd>(
     (placed, bits, group): (&mut PlacedRows, u32, usize),
     ([x, y, z], values): ([Wide3<S>; 3], Wide3<S>),
     [locked, impulses]: [&[Row; 3]; 2],
-    bounded: Option<Bounded<S>>,
+    bounded: Option<bounded::Fields<S>>,
 ) {
     if bits >> (LOCKED as usize + 4 * group) & AXIS_BITS == 0 {
         return;
     }
     let (mut locked, mut impulses) = (Wide3::get(simd, locked), Wide3::get(simd, impulses));
     let (errors, parts) = (values.times(locked), &mut placed.by_joint[1 + 3 * group..]);
-    if let Some(Bounded { on_limit, active, load, bias, compliance, bounds: [low, high] }) = bounded {
-        let unbounded = locked * splat(simd, HUGE);
-        scatter(simd, &mut placed.bounded[group][0], bias, compliance);
-        scatter(simd, &mut placed.bounded[group][1], low - unbounded, high + unbounded);
-        on_limit.store(&mut placed.on_limit[group]);
-        (locked, impulses) = (locked + active, impulses + load);
+    if let Some(fields) = bounded {
+        for (rows, pair) in placed.bounded[group].iter_mut().zip(fields.chunks(2)) {
+            scatter(simd, rows, pair[0], pair[1]);
+        }
+        for (axis, (locked, impulse)) in
+            [(&mut locked.x, &mut impulses.x), (&mut locked.y, &mut impulses.y), (&mut locked.z, &mut impulses.z)]
+                .into_iter()
+                .enumerate()
+        {
+            let own = bounded::Bounded::of_axis(&fields, axis);
+            (*locked, *impulse) = (own.exists().select(splat(simd, 1.0), *locked), *impulse + own.warm_start);
+        }
     }
     scatter(simd, &mut parts[0], errors, impulses);
     // Three linear locks use the world's axes.
@@ -264,7 +270,7 @@ pub fn add_changes<S: Simd>(
         let mut change = Wide3::split(change).0;
         if batch.any_bounded() != 0 {
             let on_locks = change.times(Wide3::get(simd, [&batch.locked, &angular.locked][group]));
-            bounded::add(simd, (batch, angular), group, Wide3::get(simd, &placed.on_limit[group]), change - on_locks);
+            bounded::add(simd, (batch, angular), group, change - on_locks);
             change = on_locks;
         }
         let (locks, sum) = if group == 0 {
@@ -426,13 +432,13 @@ fn solve<S: Simd>(
         (rates[i], applied[i]) = (rates[i] - slowed[i], applied[i] - slowed[i].or(is_own, held[i]));
     }
 
-    let active = (batch.rows[0] >> LIMITED | batch.rows[0] >> MOTORED) & COORDINATE_BITS;
+    let active = batch.own_coordinates();
     for j in bits((active & !ANGLE_BITS).into()) {
         let (value, direction) = coordinates[0].pick(simd, j);
         let response = response_to(simd, &locks, 0, direction);
         let state =
             RowState { mass: response.mass, rate: rates[0].dot(direction), lag: applied[0].dot(direction) * SOFTNESS };
-        let change = solve_coordinate(simd, h, state, [response.mobility, value], batch.rows[0], j, angular);
+        let change = solve_coordinate(simd, h, state, [response.mobility, value], batch, j, angular);
         for i in 0..2 {
             taken[i] = taken[i].add_scaled(response.taken[i], change);
             (rates[i], applied[i]) =
@@ -450,7 +456,7 @@ fn solve<S: Simd>(
         let mass = pivot(simd, mobility, direction.dot(block.angles * direction), locks.floors[1]);
         let state =
             RowState { mass, rate: rates[1].dot(direction) + gain, lag: (applied[1].dot(direction) + gain) * SOFTNESS };
-        let change = solve_coordinate(simd, h, state, [mobility, value], batch.rows[0], j, angular);
+        let change = solve_coordinate(simd, h, state, [mobility, value], batch, j, angular);
         (taken[1], turned, gained) =
             (taken[1].add_scaled(back, change), turned.add_scaled(net, change), gained.add_scaled(response, change));
     }
@@ -466,18 +472,20 @@ fn solve_coordinate<S: Simd>(
     h: f32,
     mut state: RowState<S>,
     [mobility, value]: [Wide<S>; 2],
-    rows: u32,
+    batch: &LinearRows,
     j: usize,
     angular: &mut AngularRows,
 ) -> Wide<S> {
     let mut change = splat(simd, 0.0);
-    if rows >> MOTORED >> j & 1 != 0 {
-        change = solve_motor(simd, h, state, [mobility, value], &mut angular.motors[j]);
+    if batch.rows[5] >> MOTORED >> j & 1 != 0 {
+        let wanted = solve_motor(simd, h, state, [mobility, value], &angular.motors[j]);
+        change = store_clamped(simd, state, wanted, (batch, MOTORED, j), &mut angular.motors[j]);
         (state.rate, state.lag) =
             (change.mul_add(mobility, state.rate), (change * mobility).mul_add(SOFTNESS, state.lag));
     }
-    if rows >> LIMITED >> j & 1 != 0 {
-        change += solve_limit(simd, h, state, [mobility, value], &mut angular.limits[j]);
+    if batch.rows[5] >> LIMITED >> j & 1 != 0 {
+        let wanted = solve_limit(simd, h, state, [mobility, value], &angular.limits[j]);
+        change += store_clamped(simd, state, wanted, (batch, LIMITED, j), &mut angular.limits[j]);
     }
     change
 }
@@ -488,12 +496,11 @@ fn solve_motor<S: Simd>(
     h: f32,
     state: RowState<S>,
     [mobility, value]: [Wide<S>; 2],
-    motor: &mut AxisRow,
+    motor: &AxisRow,
 ) -> Wide<S> {
     let [position, speed, stiffness, damping] = get_all(simd, &motor.terms);
     let terms = [value - position, speed, stiffness, damping];
-    let wanted = state.spring(simd, h, mobility * motor.scale.get(simd), terms, motor.impulse.get(simd));
-    store_clamped(simd, state, wanted, motor)
+    state.spring(simd, h, mobility * motor.scale.get(simd), terms, motor.impulse.get(simd))
 }
 
 #[inline(always)]
@@ -502,7 +509,7 @@ fn solve_limit<S: Simd>(
     h: f32,
     state: RowState<S>,
     [mobility, value]: [Wide<S>; 2],
-    limit: &mut AxisRow,
+    limit: &AxisRow,
 ) -> Wide<S> {
     let ([min, max, stiffness, damping], zero) = (get_all(simd, &limit.terms), splat(simd, 0.0));
     // At the upper bound, all signs are mirrored.
@@ -513,14 +520,23 @@ fn solve_limit<S: Simd>(
     let sprung = mirrored.spring(simd, h, mobility * limit.scale.get(simd), [gap, zero, stiffness, damping], old);
     let soft = gap.simd_gt(zero).select(zero, sprung.max(zero));
     let one_way = stiffness.simd_lt(splat(simd, RIGID)).select(soft, mirrored.stop(simd, h, gap, old));
-    store_clamped(simd, state, min.simd_eq(max).select(sprung, one_way) * sign, limit)
+    min.simd_eq(max).select(sprung, one_way) * sign
 }
 
 #[inline(always)]
-fn store_clamped<S: Simd>(simd: S, state: RowState<S>, wanted: Wide<S>, row: &mut AxisRow) -> Wide<S> {
+fn store_clamped<S: Simd>(
+    simd: S,
+    state: RowState<S>,
+    wanted: Wide<S>,
+    (batch, first_bit, j): (&LinearRows, u32, usize),
+    row: &mut AxisRow,
+) -> Wide<S> {
     let (old, zero) = (row.impulse.get(simd), splat(simd, 0.0));
     let max_impulse = state.mass.simd_gt(zero).select(row.max_impulse.get(simd), zero);
-    let new = max_impulse.simd_gt(zero).select(wanted.min(max_impulse).max(-max_impulse), zero);
+    let mut new = max_impulse.simd_gt(zero).select(wanted.min(max_impulse).max(-max_impulse), zero);
+    if batch.any_bounded() != 0 {
+        new = batch.is_bounded(simd, first_bit, j).select(old, new);
+    }
     row.impulse.set(new);
     new - old
 }
