@@ -212,7 +212,7 @@ on_both! {
             }
             let before = momentum(&world).0.x;
             run(&mut world, 30);
-            assert_near!(momentum(&world).0.x / before, 0.0, if count == 2 { 0.14 } else { 0.1 });
+            assert_near!(momentum(&world).0.x / before, 0.0, 0.1);
         }
     }
 
