@@ -102,7 +102,7 @@ buffers! {
 
     JointEdges "edges": Scratch JointEdge = |it| edge_count(it.slots);
 
-    /// A mark for each moving collider, and each body's three worst hits.
+    /// A mark for each moving collider, and each body's three worst hits and its slide.
     Ccd "ccd": Scratch u32 = |it| u64::from(CCD_HEADER) + it.moving_colliders + u64::from(CCD_WORDS) * it.bodies;
     /// The `blowup_rank_of` each moving body that is awake.
     BlowupRanks "blowup_ranks": Scratch u32 = |it| it.moving_bodies;

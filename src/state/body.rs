@@ -71,8 +71,8 @@ record! {
         /// the share of the mass that hits have claimed.
         weight: f32,
         angular: Vec3,
-        /// In the body impulses: an articulated joint's impulse times its arm. In a published velocity: the extra moment
-        /// of inertia that their sum needs.
+        /// In the body impulses: an articulated joint's impulse times its arm, negated if the body holds nothing else. In a
+        /// published velocity: the extra moment of inertia that their sum needs.
         tension: f32,
     }
 

@@ -4,7 +4,7 @@
 // Each point's summed impulse from the contact solve. All zero if there is no hit.
 const COMPRESSION = 0u;
 // The energy that is still to be returned; the last bounce impulse, as a multiple of `COMPRESSION`; the restitution; and
-// one where the bounce waits for the end of the step, or minus one for a link, which bounces only in substeps.
+// one where the bounce waits for the end of the step, or minus one for a link, whose bounce is left to the substeps.
 const ENERGY = 1u;
 // The fraction of each body's mass that mass splitting gives this contact, and the true sliding velocity.
 const SHARES = 2u;

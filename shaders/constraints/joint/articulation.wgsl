@@ -6,7 +6,7 @@
 
 // A joint's three linear rows or its three angular rows.
 struct Node {
-    // The world-space Jacobian rows, which are zero for an axis that is not locked.
+    // The world-space Jacobian rows, which are zero for an axis that is left out.
     rows: mat3x3f,
     arm_a: vec3f,
     arm_b: vec3f,
@@ -158,7 +158,7 @@ fn place_node(number: u32, side: u32, slot: u32, planned: vec4u, round: u32) {
         // A row that locked axes keep from moving is made so soft that it takes no impulse.
         let unlocked = mobility_of(node.bodies.x, node.is_angular) + mobility_of(node.bodies.y, node.is_angular);
         let moves = diagonal > vec3f(MIN_PIVOT * unlocked);
-        var compliances = select(vec3f(unlocked), vec3f(most * softness + least), moves);
+        var compliances = select(vec3f(select(1.0, unlocked, unlocked > 0.0)), vec3f(most * softness + least), moves);
         let error = select(vec3f(), rate * node.rows + own.values.xyz * locked * (correction * select(eased(size), 1.0, planned.y != 0u)), moves);
         excess = error + impulse * compliances;
         for (var axis = 0u; axis < 3u; axis++) {
@@ -226,8 +226,10 @@ fn apply_node(number: u32, side: u32, slot: u32) {
     let linear = node.rows * change * f32(!node.is_angular);
     let angular = node.rows * change * f32(node.is_angular);
     let on_motor = bounded_axes(slot, MOTORED, group);
-    joint_rows_mut[slot].limits[group] += vec4f(change * (1.0 - on_motor), 0.0);
-    joint_rows_mut[slot].motors[group] += vec4f(change * on_motor, 0.0);
+    // An axis's motor holds all of its impulse.
+    let moved = joint_rows_mut[slot].limits[group].xyz * on_motor * bounded_axes(slot, LIMITED, group);
+    joint_rows_mut[slot].limits[group] += vec4f(change * (1.0 - on_motor) - moved, 0.0);
+    joint_rows_mut[slot].motors[group] += vec4f(change * on_motor + moved, 0.0);
     joint_rows_mut[slot].impulse += linear;
     joint_rows_mut[slot].angular_impulse += angular;
     let sides = joint_rows_mut[slot].body_impulses;

@@ -21,17 +21,13 @@ fn allowed_part(budget: f32, sum: vec3f, change: vec3f) -> f32 {
     return select(1.0, max(room, 0.0) / max(size, TINY), room < size);
 }
 
-// The fraction of its next impulse that a joint can pass on. An articulation limits its joints' impulses itself.
+// The fraction of its next impulse that a joint can pass on.
 fn unbroken_part(slot: u32, impulse: Six) -> f32 {
-    if all(strength_of(slot) == vec2f(HUGE)) {
-        return 1.0;
-    }
     let budgets = budgets_of(slot);
     let sums = Six(joint_rows_mut[slot].impulse, joint_rows_mut[slot].angular_impulse);
     if any(min(vec2f(length(sums[0]), length(sums[1])), vec2f(HUGE)) > budgets * (1.0 + 0.5 * BREAK_EXCESS)) {
         joint_rows_mut[slot].is_spent = 1u;
         return 0.0;
     }
-    let part = min(allowed_part(budgets.x, sums[0], impulse[0]), allowed_part(budgets.y, sums[1], impulse[1]));
-    return max(part, f32(joint_rows_mut[slot].articulated));
+    return min(allowed_part(budgets.x, sums[0], impulse[0]), allowed_part(budgets.y, sums[1], impulse[1]));
 }

@@ -99,8 +99,19 @@ fn joint_pass(slot: u32, solves: bool) {
         }
         impulse = in_world(now.lengths, now.angles, joint_total(slot, now.lengths, now.angles));
     }
+    if solves && any(strength_of(slot) != vec2f(HUGE)) {
+        // An articulation has yet to correct the impulses of its rows, so it limits those itself.
+        var in_block = Six();
+        if joint_rows_mut[slot].articulated != 0u {
+            in_block = Six(impulse[0], vec3f());
+            if !is_ball(bits) {
+                in_block = in_world(now.lengths, now.angles, Six(warm_start_of(slot, 0u), warm_start_of(slot, 1u)));
+            }
+        }
+        let part = unbroken_part(slot, impulse - in_block);
+        impulse = (impulse - in_block) * part + in_block * f32(joint_rows_mut[slot].is_spent == 0u);
+    }
     if solves {
-        impulse *= unbroken_part(slot, impulse);
         joint_rows_mut[slot].impulse += impulse[0];
         joint_rows_mut[slot].angular_impulse += impulse[1];
     }

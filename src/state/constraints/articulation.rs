@@ -31,7 +31,7 @@ constants! {
     /// A link's least moment of inertia, over `h·Σ(impulse·arm)`. At 1, a rope that snaps taut stretches four times as far.
     TENSION_INERTIA: f32 = 2.0;
     /// A link that mass splitting divides by no more than this holds nothing else. Its tension is passed on as negative.
-    MAX_LONE_SPLIT: f32 = 1.01;
+    MAX_LONE_SPLIT: f32 = 1.00001;
     /// The most solves in a substep. The last holds every limit and motor at the impulse that it has got to.
     ARTICULATION_SOLVES: u32 = 16;
     /// Pivoting can cycle, so after this many solves a held row stays held. That adds no energy, and soon ends.

@@ -141,6 +141,19 @@ on_both! {
         }
     }
 
+    fn a_body_swings_on_through_a_cone_or_a_stiff_spring_that_breaks(backend) {
+        let ball = JointDesc::ball(Vec3::ZERO);
+        let stiff = Motor::position(0.0, Spring::frequency(100.0, 1.0));
+        for joint in [ball.limit(JointAxis::Cone, Limit::at_most(0.1)), JointDesc::hinge(Vec3::ZERO, Vec3::Z).motor(JointAxis::AboutX, stiff)] {
+            let mut world = weightless(backend);
+            let body = add(&mut world, BodyDesc::dynamic(cube()).mass(600.0).angular_velocity(Vec3::Z * 5.0));
+            let joint = world.add_joint(None, body, joint.breaks_at(f32::INFINITY, 600.0)).unwrap();
+            run(&mut world, 5);
+            assert!(is_broken(&world, joint));
+            assert_near!(world.body(body).unwrap().angular_velocity.z, 5.0 - 600.0 * STEP / 100.0, 0.005);
+        }
+    }
+
     fn a_falling_mast_keeps_its_speed_when_its_arm_breaks_on_a_ledge(backend) {
         let mut world = weightless(backend);
         let falling = |half: Vec3, mass: f32, x: f32| {

@@ -110,9 +110,9 @@ on_both! {
 #[test]
 fn ragdolls_200() {
     let mut world = scene(&tumble3d::Backend::cpu(), "ragdolls:200");
-    let mut gaps = [0.0; 300].map(|none| {
+    let mut gaps = [(); 300].map(|()| {
         world.step().unwrap();
-        world.joints().map(|joint| world.joint_state(joint).unwrap().gap).fold(none, f32::max)
+        world.joints().map(|joint| world.joint_state(joint).unwrap().gap).max_by(f32::total_cmp).unwrap()
     });
     gaps.sort_by(|a, b| b.total_cmp(a));
     // Whether CCD must stop a whirling limb at a stair's edge is a matter of rounding, so the widest gap says little.

@@ -24,7 +24,7 @@ pub struct Hit {
     shares: [Row; 2],
     /// One where the bounce waits for the end of the step: a contact with a body that neither gives way nor turns.
     /// The other would leave along a path that has no contacts, or bounce off one tile before it has stopped on the next.
-    /// Minus one for a link, which bounces only in substeps, where its articulation takes part.
+    /// Minus one for a link, whose bounce is left to the substeps, where its articulation takes part.
     waits: Row,
     /// Each point's summed impulse from the contact solve. The bounce is in proportion to it. All zero if there is no hit.
     compression: [Row; 4],

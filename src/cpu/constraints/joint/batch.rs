@@ -70,7 +70,7 @@ pub struct AngularRows {
 pub struct PlacedRows {
     pub arms: [[Row; 3]; 2],
     /// Two vectors in each lane's row. First come the arms. Then, for the linear and again for the angular axes: their
-    /// errors and impulses, the Jacobian rows of X and Y, and that of Z. All are zero for an axis that is not locked.
+    /// errors and impulses, the Jacobian rows of X and Y, and that of Z. All are zero for an axis that is left out.
     pub by_joint: [[Row; LANES]; 7],
     /// Likewise for each kind of axis, if the batch has bounded rows: the `bounded::Fields`.
     pub bounded: [[[Row; LANES]; 4]; 2],
@@ -125,15 +125,13 @@ impl LinearRows {
     }
 
     /// The fraction of each lane's next impulse that the joint can pass on before it breaks.
-    ///
-    /// An articulation has yet to correct its joints' impulses, so it limits them itself.
     pub fn unbroken_part(&mut self, angular: &AngularRows, impulses: &[[Row; 3]; 2]) -> Row {
         Row(std::array::from_fn(|i| {
             let (budgets, sums) = (self.budgets[i], self.sums(angular, i));
             let is_spent = budgets[0].is_spent(sums[0]) || budgets[1].is_spent(sums[1]);
             self.spent.0[i] = is_spent.into();
             let allowed = |part: usize| budgets[part].allows(sums[part], lane(&impulses[part], i));
-            if is_spent { 0.0 } else { allowed(0).min(allowed(1)).max(self.articulated.0[i]) }
+            if is_spent { 0.0 } else { allowed(0).min(allowed(1)) }
         }))
     }
 

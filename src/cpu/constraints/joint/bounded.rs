@@ -75,8 +75,7 @@ impl<S: Simd> Bounded<S> {
     fn new(simd: S, h: f32, batch: &LinearRows, angular: &AngularRows, j: usize, value: Wide<S>) -> Self {
         let (zero, one, limit, motor) = (splat(simd, 0.0), splat(simd, 1.0), &angular.limits[j], &angular.motors[j]);
         let (has_limit, has_motor) = (batch.is_bounded(simd, LIMITED, j), batch.is_bounded(simd, MOTORED, j));
-        let warm_start =
-            has_limit.select(limit.impulse.get(simd), zero) + has_motor.select(motor.impulse.get(simd), zero);
+        let warm_start = warm_start(simd, batch, angular, j);
         let ([min, max, ..], far) = (get_all(simd, &limit.terms), splat(simd, FARTHEST_LIMIT));
         let mut rates = [value - min, max - value];
         for (gap, sign) in rates.iter_mut().zip([-1.0, 1.0]) {
@@ -107,6 +106,14 @@ impl<S: Simd> Bounded<S> {
             warm_start,
         }
     }
+}
+
+/// The impulse of the bounded limit and motor on coordinate `j`.
+#[inline(always)]
+pub fn warm_start<S: Simd>(simd: S, batch: &LinearRows, angular: &AngularRows, j: usize) -> Wide<S> {
+    let zero = splat(simd, 0.0);
+    batch.is_bounded(simd, LIMITED, j).select(angular.limits[j].impulse.get(simd), zero)
+        + batch.is_bounded(simd, MOTORED, j).select(angular.motors[j].impulse.get(simd), zero)
 }
 
 /// The part of an error of this `size` that is corrected. The full gain would turn rounding into noise in the forces.
@@ -196,15 +203,16 @@ impl Pivoting {
     }
 }
 
-/// Adds a node's change of impulse on its free axes to their motors, or else to their limits. Only their sum counts.
+/// Adds a node's change of impulse on its free axes. An axis's motor holds all of its impulse, or else its limit does.
 #[inline(always)]
 pub fn add<S: Simd>(simd: S, (batch, angular): (&LinearRows, &mut AngularRows), group: usize, change: Wide3<S>) {
-    for (j, mut change) in (4 * group..).zip([change.x, change.y, change.z]) {
-        for (row, first_bit) in [(&mut angular.motors[j], MOTORED), (&mut angular.limits[j], LIMITED)] {
-            if batch.any_bounded() >> first_bit >> j & 1 != 0 {
-                let taken = batch.is_bounded(simd, first_bit, j).select(change, splat(simd, 0.0));
-                row.impulse.set(row.impulse.get(simd) + taken);
-                change -= taken;
+    for (j, change) in (4 * group..).zip([change.x, change.y, change.z]) {
+        if (batch.any_bounded() >> LIMITED | batch.any_bounded() >> MOTORED) >> j & 1 != 0 {
+            let mut left = warm_start(simd, batch, angular, j) + change;
+            for (row, first_bit) in [(&mut angular.motors[j], MOTORED), (&mut angular.limits[j], LIMITED)] {
+                let is_bounded = batch.is_bounded(simd, first_bit, j);
+                row.impulse.set(is_bounded.select(left, row.impulse.get(simd)));
+                left = is_bounded.select(splat(simd, 0.0), left);
             }
         }
     }

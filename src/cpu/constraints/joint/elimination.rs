@@ -223,7 +223,7 @@ impl Node {
         for (axis, (diagonal, error, impulse)) in axes.into_iter().enumerate() {
             // A row that locked axes keep from moving is made so soft that it takes no impulse.
             let moves = diagonal.simd_gt(unlocked * MIN_PIVOT);
-            let compliance = moves.select(compliance, unlocked);
+            let compliance = moves.select(compliance, unlocked.simd_gt(0.0).select(unlocked, splat(simd, 1.0)));
             let excess = moves.select(error, splat(simd, 0.0)) + impulse * compliance;
             let mut row = Equation { diagonal: *diagonal + compliance, excess };
             if self.is_bounded[0] != 0 {

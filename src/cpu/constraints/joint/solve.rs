@@ -141,6 +141,7 @@ pub fn pass<S: Simd, const SOLVE: bool>(
     prefetch_next(batch, 0, 3);
     let mut pair = BodyPair::new(simd, batch, published);
     prefetch_next(batch, 1, 3);
+    let mut in_block = [Wide3::get(simd, &batch.impulses), Wide3::zero(simd)];
     let [mut linear, mut torque] = if batch.is_plain() {
         let no_torque = Wide3::zero(simd);
         if SOLVE && has_own {
@@ -181,15 +182,23 @@ pub fn pass<S: Simd, const SOLVE: bool>(
                 place(simd, (placed, batch.rows[0], group), (rows, values), locks, own);
             }
         }
+        if SOLVE && batch.has_breakable() {
+            in_block = in_world(&coordinates, block_total(simd, batch, angular));
+        }
         in_world(&coordinates, total(simd, &coordinates, batch, angular))
     };
     if SOLVE {
         if batch.has_breakable() {
-            let mut impulses = [[Row::default(); 3]; 2];
-            linear.store(&mut impulses[0]);
-            torque.store(&mut impulses[1]);
+            // An articulation has yet to correct the impulses of its rows, so it limits those itself.
+            let (mut impulses, is_linked) = ([[Row::default(); 3]; 2], batch.articulated.get(simd).simd_gt(0.0));
+            let in_block = [in_block[0].or(is_linked, Wide3::zero(simd)), in_block[1].or(is_linked, Wide3::zero(simd))];
+            let own = [linear - in_block[0], torque - in_block[1]];
+            own[0].store(&mut impulses[0]);
+            own[1].store(&mut impulses[1]);
             let part = batch.unbroken_part(angular, &impulses).get(simd);
-            (linear, torque) = (linear * part, torque * part);
+            let holds = splat(simd, 1.0) - batch.spent.get(simd);
+            (linear, torque) =
+                ((own[0] * part).add_scaled(in_block[0], holds), (own[1] * part).add_scaled(in_block[1], holds));
         }
         if !batch.is_plain() {
             (Wide3::get(simd, &angular.impulse) + torque).store(&mut angular.impulse);
@@ -353,6 +362,18 @@ fn total<S: Simd>(simd: S, coordinates: &[Coordinates<S>; 2], batch: &LinearRows
             if used & 8 != 0 {
                 *total = total.add_scaled(coordinates[group].outward, axis_rows[3].impulse.get(simd));
             }
+        }
+    }
+    total
+}
+
+/// The same from only the rows that an articulation would solve.
+#[inline(always)]
+fn block_total<S: Simd>(simd: S, batch: &LinearRows, angular: &AngularRows) -> Six<S> {
+    let mut total = [Wide3::get(simd, &batch.impulses), Wide3::get(simd, &angular.impulses)];
+    for (group, Wide3 { x, y, z }) in total.iter_mut().enumerate() {
+        for (j, sum) in (4 * group..).zip([x, y, z]) {
+            *sum += bounded::warm_start(simd, batch, angular, j);
         }
     }
     total

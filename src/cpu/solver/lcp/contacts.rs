@@ -121,6 +121,7 @@ impl LcpContact {
         }
         // The default solver may have run on this contact too, and restarted it.
         batch.hidden_depth.0[i] = self.hidden_depth;
+        batch.gaps.iter_mut().for_each(|gaps| gaps.0[i] = 0.0);
         batch.steady.0[i] = batch.impulses.iter().map(|row| row.0[i]).sum();
         batch.impulse.0[i] = self.impulse as f32;
     }
