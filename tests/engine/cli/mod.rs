@@ -115,13 +115,13 @@ fn a_scene_can_be_scaled() {
 
 #[test]
 fn run_reports_the_widest_gap_of_a_joint() {
-    let mut world = crate::support::scene(&tumble3d::Backend::cpu(), "heavychain:5");
+    let mut world = crate::support::scene(&tumble3d::Backend::cpu(), "net:7");
     let mut widest = 0f32;
     for _ in 0..90 {
         world.step().unwrap();
         widest = world.joints().map(|joint| 1e3 * world.joint_state(joint).unwrap().gap).fold(widest, f32::max);
     }
-    let report = &json("run heavychain:5 --steps 90 --backend cpu --json")[0];
+    let report = &json("run net:7 --steps 90 --backend cpu --json")[0];
     assert!(widest > 0.1);
     assert_near!(report["measures"]["joint_gap_mm"].as_f64().unwrap() as f32, widest, 0.01);
 }
