@@ -113,7 +113,8 @@ fn sweep(kind: u32, index: u32) {
                 let before = within_locks(previous[body], unlocked, colliders[slot].center, mark >> LOCKS_SHIFT);
                 end = clamped(before, end, colliders[slot].center, 1.0 - carry.lost);
             } else {
-                let closing = -dot(shift_of(previous[body], end, colliders[slot].center), worst.xyz);
+                // Reload the start, since the sweep has no registers to spare for it.
+                let closing = -dot(shift_of(previous[reloaded(body)], end, colliders[reloaded(slot)].center), worst.xyz);
                 let back = worst.xyz * (closing * worst.w) * free_axes(mark >> LOCKS_SHIFT);
                 end.position += back;
                 atomicAdd(&ccd_atomic[hits_at(body) + 3u], 1u);
@@ -121,7 +122,7 @@ fn sweep(kind: u32, index: u32) {
                 atomicStore(&ccd_atomic[hits_at(body) + 5u], bitcast<u32>(back.y));
                 atomicStore(&ccd_atomic[hits_at(body) + 6u], bitcast<u32>(back.z));
             }
-            box = path_box(colliders[slot], previous[body], end);
+            box = path_box(colliders[reloaded(slot)], previous[reloaded(body)], end);
             search.place = 0u;
             is_again = true;
             continue;

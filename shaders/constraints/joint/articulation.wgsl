@@ -263,15 +263,21 @@ fn solve_articulations(group: Group, @builtin(local_invocation_index) thread: u3
     }
     workgroupBarrier();
     for (var round = 0u; round < ARTICULATION_SOLVES; round++) {
-        for (var node = thread; node < counts.x; node += ARTICULATION_THREADS) {
-            place_node(node, counts.y + node, articulations[offsets.y + node].x, articulations[nodes + node], round);
+        // These loops are as long for every thread, or FXC would refuse the barriers.
+        for (var first = 0u; first < counts.x; first += ARTICULATION_THREADS) {
+            let node = first + thread;
+            if node < counts.x {
+                place_node(node, counts.y + node, articulations[offsets.y + node].x, articulations[nodes + node], round);
+            }
         }
         if solves_so_far(thread) == 0u {
             return;
         }
-        for (var cell = counts.x + thread; cell < counts.y; cell += ARTICULATION_THREADS) {
-            let pair = articulations[nodes + counts.x + cell];
-            store_matrix(cell_at(cell), node_coupling(node_of(pair.x), node_of(pair.y)), 0u);
+        for (var first = counts.x; first < counts.y; first += ARTICULATION_THREADS) {
+            if first + thread < counts.y {
+                let pair = articulations[nodes + counts.x + first + thread];
+                store_matrix(cell_at(first + thread), node_coupling(node_of(pair.x), node_of(pair.y)), 0u);
+            }
         }
         storageBarrier();
         for (var number = 0u; number < counts.z; number++) {
@@ -281,8 +287,11 @@ fn solve_articulations(group: Group, @builtin(local_invocation_index) thread: u3
             }
             storageBarrier();
         }
-        for (var node = thread; node < counts.x; node += ARTICULATION_THREADS) {
-            finish_node(node, counts.y + node, articulations[offsets.y + node].x, round);
+        for (var first = 0u; first < counts.x; first += ARTICULATION_THREADS) {
+            let node = first + thread;
+            if node < counts.x {
+                finish_node(node, counts.y + node, articulations[offsets.y + node].x, round);
+            }
         }
         if solves_so_far(thread) <= round + 1u {
             break;
