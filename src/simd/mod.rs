@@ -254,6 +254,15 @@ impl<S: Simd> Wide3<S> {
         Self::new(other.x.mul_add(scale, self.x), other.y.mul_add(scale, self.y), other.z.mul_add(scale, self.z))
     }
 
+    /// A unit vector at right angles to this unit vector, with no branch and no singular direction (Duff and others, 2017).
+    #[inline(always)]
+    pub fn tangent(self, simd: S) -> Self {
+        let one = splat(simd, 1.0);
+        let sign = self.z.simd_lt(splat(simd, 0.0)).select(-one, one);
+        let lean = -self.x / (sign + self.z);
+        Self::new((sign * lean).mul_add(self.x, one), sign * lean * self.y, -sign * self.x)
+    }
+
     /// The component-wise product.
     #[inline(always)]
     pub fn times(self, other: Self) -> Self {

@@ -15,7 +15,8 @@ fn request_shifts(constraint: u32, manifold: Manifold) {
     let fractions = inverse / max(inverse.x + inverse.y, TINY);
     // Bodies that bounce part by themselves.
     let opened = max(least_of(contact_states[state_at(constraint, GAPS)]), 0.0);
-    let apart = manifold.normal * max(min(manifold.hidden_depth, max_shift(manifold.margin)) - opened, 0.0);
+    let part = select(1.0, min(LINK_DEPENETRATION * params.time_step, 1.0), is_link(manifold.body_a) || is_link(manifold.body_b));
+    let apart = manifold.normal * max(min(manifold.hidden_depth * part, max_shift(manifold.margin)) - opened, 0.0);
     // The `weight` word counts the requests.
     let requests = f32(manifold.hidden_depth > 0.0);
     // The angular part carries the depth in a body that does not give way, for CCD.

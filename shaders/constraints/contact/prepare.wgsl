@@ -156,6 +156,11 @@ fn prepare_contacts(thread: Thread) {
         contact_states_mut[extra_at(constraint, ROLLING)] = vec4f(torque.xy, 0.0, 0.0);
         total += vec3f(0.0, torque.xy);
     }
-    let applied = impulses_of(frame, total, friction_impulse);
+    var applied = impulses_of(frame, total, friction_impulse);
+    // A hit from the last step claims its mass now, so that it can go on in the first substep.
+    if params.bouncy != 0u && contact_states_mut[hit_at(constraint, COMPRESSION)].x != 0.0 {
+        applied.a.weight = contact_states_mut[hit_at(constraint, SHARES)].x;
+        applied.b.weight = contact_states_mut[hit_at(constraint, SHARES)].y;
+    }
     write_impulses(frame.rows, applied.a, applied.b);
 }

@@ -146,7 +146,8 @@ fn restitution_pass(thread: Thread) {
     hit.y = bounce_of(frame, compression, hit.z, hit.x, rates, any(last != vec4f()));
     // A hit that runs through many bodies may need more passes. It goes on in the next step, as a link's does at once.
     let shape = compression / dot(compression, vec4f(1.0));
-    let is_much = 2.0 * hit.x * coupled(frame, shape, shape) > params.min_bounce_speed * params.min_bounce_speed;
+    // A link that still closes has yet to give up most of its articulation's energy.
+    let is_much = 2.0 * hit.x * coupled(frame, shape, shape) > params.min_bounce_speed * params.min_bounce_speed || (hit.w < 0.0 && hit.x > 0.0 && dot(shape, rates) < 0.0);
     let steady = contact_states_mut[state_at(constraint, FRICTION)].w;
     if f32(argument + 1u == RESTITUTION_PASSES) > hit.w && is_much && dot(compression, vec4f(hit.y)) > steady {
         contact_states_mut[state_at(constraint, FRICTION)].w = hit.x * -params.substep;

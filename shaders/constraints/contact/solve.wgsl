@@ -39,9 +39,7 @@ fn contact_pass(thread: Thread) {
         var bouncing = false;
         if params.bouncy != 0u {
             measure_friction(constraint, select(warm.friction.xy, vec2f(), first), predicted.tangent_part.xy + frame.surface, select(0.5, 1.0, first));
-        }
-        if params.bouncy != 0u && !first {
-            bounce = measure_hit(constraint, warm.impulses, rates_of(frame, old_normal.xyz), opening);
+            bounce = measure_hit(constraint, select(warm.impulses, vec4f(), first), rates_of(frame, old_normal.xyz), opening);
             // While even the warm start would not stop the bodies, the contact solve needs it.
             bouncing = bounce >= 0.0 && dot(warm.impulses, rates_of(frame, warm.velocity)) >= 0.0;
         }

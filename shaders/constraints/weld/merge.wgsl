@@ -10,6 +10,17 @@ fn is_head(number: u32) -> bool {
     return number < params.members && status.edges != 0u && is_grouped(members[number].body) && body_refs[members[number].body].head == number;
 }
 
+// A flag in `BodyRef::member`: the group is a link of an articulation.
+const LINK_BIT = 1u << 31u;
+
+// Whether a body, or its weld group, is a link of an articulation.
+fn is_link(body: u32) -> bool {
+    if is_grouped(body) {
+        return body_refs[body].member >= LINK_BIT;
+    }
+    return bodies[body].jointed == IN_ARTICULATION;
+}
+
 // The solver bodies on the two sides of a constraint.
 struct BodyRefs {
     // The bodies that receive the impulses, or `NONE`.
@@ -102,7 +113,7 @@ fn merge_welds(thread: Thread) {
     weld_groups_mut[first] = group;
     for (var number = first; number < head.end; number = next_merged(number, head.end)) {
         let body = members[number].body;
-        body_refs_mut[body] = BodyRef(center_from(body, origin) - center, head.body, group.body.inverse_mass, status.tries, number, first);
+        body_refs_mut[body] = BodyRef(center_from(body, origin) - center, head.body, group.body.inverse_mass, status.tries, number + LINK_BIT * u32(group.body.jointed == IN_ARTICULATION), first);
     }
 }
 

@@ -19,7 +19,7 @@ fn shift_in_group(body: u32) -> vec3f {
 
 fn member_mark(body: u32) -> f32 {
     if is_grouped(body) {
-        return f32(body_refs[body].member + 1u);
+        return f32(body_refs[body].member % LINK_BIT + 1u);
     }
     return 0.0;
 }

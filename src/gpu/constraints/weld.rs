@@ -61,7 +61,7 @@ record! {
         inverse_mass: f32,
         /// This record is valid only while this equals `Status::tries`.
         tries: u32,
-        /// The body's index among the weld members, and the head's.
+        /// The body's index among the weld members, with the flag `LINK_BIT`, and the head's.
         member: u32,
         head: u32,
     }

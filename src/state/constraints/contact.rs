@@ -24,6 +24,9 @@ constants! {
     /// The speed at which hidden depth is removed, m/s, for a full margin; it scales with the margin's square root.
     /// Only positions change, so the bodies gain no velocity.
     DEPENETRATION_SPEED: f32 = 1.0;
+    /// The most of its hidden depth that a link loses in a second. Its joints turn a shift into velocity, so at that
+    /// speed its whole articulation would rebound.
+    LINK_DEPENETRATION: f32 = 6.0;
     /// Hidden depth decays by at least this fraction of that speed, or wedged bodies would be shifted forever.
     DEPENETRATION_DECAY: f32 = 0.02;
     /// A contact's softness falls in proportion once its load exceeds this many times the weight of its split masses,

@@ -15,7 +15,7 @@ use rayon::prelude::*;
 
 /// Computes each body's depenetration shift, and writes it over the body's published velocity.
 pub fn run(step: Step<'_>, contacts: &Contacts, Lists { wake, welds, graph }: Lists<'_>, solver: &mut Solver) {
-    let batches = &solver.constraints.contacts.batches;
+    let (batches, mobility) = (&solver.constraints.contacts.batches, solver.bodies.mobility.as_flattened());
     step.parallel.for_each(solver.impulses.par_iter_mut().enumerate(), CONSTRAINT_GRAIN, |(batch, shifts)| {
         *shifts = Default::default();
         // A batch has at least its manifolds' depths, and is cheaper to read.
@@ -26,7 +26,10 @@ pub fn run(step: Step<'_>, contacts: &Contacts, Lists { wake, welds, graph }: Li
             let [a, b] = welds.refs(step, wake, [manifold.body_a, manifold.body_b]).map(|end| end.inverse_mass);
             // Bodies that bounce part by themselves. A shift on top would only pull them off their joints.
             let opened = batches[batch].gaps.iter().fold(NO_POINT, |least, gaps| least.min(gaps.0[i])).max(0.0);
-            let apart = manifold.normal * (manifold.hidden_depth.min(max_shift(manifold, step)) - opened).max(0.0);
+            let is_link = batches[batch].frame.bodies.iter().any(|side| mobility[side[i] as usize][2][3] > 0.0);
+            let part = if is_link { (LINK_DEPENETRATION * step.settings.time_step).min(1.0) } else { 1.0 };
+            let apart =
+                manifold.normal * ((manifold.hidden_depth * part).min(max_shift(manifold, step)) - opened).max(0.0);
             // The angular part carries the depth in a body that does not give way, for CCD.
             let angular = Vec3::X * if a.min(b) == 0.0 { -manifold.least_gap().min(0.0) } else { 0.0 };
             shifts[0][i] = cast(Spatial { linear: apart * (-a / (a + b)), weight: 1.0, angular, tension: 0.0 });

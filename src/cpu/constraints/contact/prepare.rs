@@ -137,6 +137,8 @@ fn fill<S: Simd>(
     batch.frame.apply(simd, [total, friction_impulse], out);
     if step.bounces() {
         extras.hit.prepare(manifolds, &batch.frame, mobility);
+        // A hit from the last step claims its mass now, so that it can go on in the first substep.
+        extras.hit.claim_mass(simd, out);
     }
 }
 
@@ -180,10 +182,7 @@ fn set_frame<S: Simd>(simd: S, quads: &[&ManifoldQuads; LANES], batch: &mut Cont
     batch.hidden_depth.set(hidden_depth);
     let centre = sum * (one / weights);
 
-    // A unit tangent, with no branch and no singular direction (Duff and others, 2017).
-    let sign = normal.z.simd_lt(zero).select(-one, one);
-    let lean = -normal.x / (sign + normal.z);
-    let tangent = Wide3::new((sign * lean).mul_add(normal.x, one), sign * lean * normal.y, -sign * normal.x);
+    let tangent = normal.tangent(simd);
     let other = normal.cross(tangent);
     normal.store(&mut batch.frame.normal);
     tangent.store(&mut batch.frame.tangent);

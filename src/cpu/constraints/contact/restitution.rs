@@ -81,6 +81,8 @@ fn solve<S: Simd>(
     let steady = batch.steady.get(simd);
     let is_last = splat(simd, f32::from(pass + 1 == RESTITUTION_PASSES)).simd_gt(hit.waits.get(simd));
     let is_much = (batch.coupled(simd, shape, shape) * energy * 2.0).simd_gt(splat(simd, min_speed * min_speed));
+    // A link that still closes has yet to give up most of its articulation's energy.
+    let is_much = is_much | hit.waits.get(simd).max(-energy).max(dot4(shape, rates)).simd_lt(zero);
     let goes_on = is_last & hit.returns(simd) & is_much & (returned * hit.total(simd)).simd_gt(steady);
     batch.steady.set(goes_on.select(energy * -h, steady));
     hit.set_returned(simd, goes_on.select(zero, returned), zero.simd_gt(zero));

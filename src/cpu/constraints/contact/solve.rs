@@ -94,10 +94,12 @@ fn solve_batch<S: Simd, const BOUNCY: bool, const PENALTY: bool>(
     } else if BOUNCY {
         extras.hit.measure_friction(simd, batch, extras.hit.slip_after(simd, tangent_part));
     }
-    if BOUNCY && !pass.first && extras.hit.is_any(simd) {
+    if BOUNCY && extras.hit.is_any(simd) {
         bounce = (extras.hit.returns(simd), dot4(extras.hit.last(simd), [splat(simd, 1.0); 4]).abs());
         let last = get_all(simd, &batch.impulses);
-        extras.hit.measure(simd, last, batch.frame.rates(simd, before), opening);
+        if !pass.first {
+            extras.hit.measure(simd, last, batch.frame.rates(simd, before), opening);
+        }
         // While even the warm start would not stop the bodies, the contact solve needs it.
         bounce.0 &= dot4(last, batch.frame.rates(simd, normal_part)).simd_ge(splat(simd, 0.0));
     }
