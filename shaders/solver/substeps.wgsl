@@ -42,7 +42,7 @@ fn body_pass(group: Group, @builtin(local_invocation_index) thread: u32) {
         turned += nutation(body, turned);
     }
     let linear = advance_part(body, 0u, sum.linear * solver_bodies_mut[body_at(body, INVERSE_MASS)].xyz);
-    published_mut[body] = Spatial(linear, sum.weight, advance_part(body, 1u, turned), extra);
+    published_mut[body] = Spatial(linear, sum.weight, advance_part(body, 1u, turned), extra * sign(sum.tension));
     if off.w > 0.0 && (argument == PUBLISH_PREDICTION || argument == PUBLISH_VELOCITY) {
         follow(body, off.w);
     }

@@ -72,7 +72,7 @@ record! {
         weight: f32,
         angular: Vec3,
         /// In the body impulses: an articulated joint's impulse times its arm, negated if the body holds nothing else. In a
-        /// published velocity: the extra moment of inertia that their sum needs.
+        /// published velocity: the extra moment of inertia that their sum needs, with its sign.
         tension: f32,
     }
 

@@ -106,6 +106,17 @@ pub fn weightless(backend: &Backend) -> World {
     world
 }
 
+/// A world with no sleep, and this downward gravity.
+pub fn restless(backend: &Backend, gravity: f32) -> World {
+    let mut world = World::on(backend);
+    world.set_settings(world.settings().sleep(false).gravity(Vec3::NEG_Y * gravity)).unwrap();
+    world
+}
+
+pub fn widest_gap(world: &World) -> f32 {
+    world.joints().map(|joint| world.joint_state(joint).unwrap().gap).fold(0.0, f32::max)
+}
+
 /// A world whose ground has this friction, and its top at y = 0.
 pub fn grounded(backend: &Backend, friction: f32) -> World {
     let mut world = World::on(backend);

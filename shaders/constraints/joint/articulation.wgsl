@@ -1,4 +1,4 @@
-// Solves the locked rows of each articulation together, with one workgroup for each. The CPU version,
+// Solves the rows of each articulation together, with one workgroup for each. The CPU version,
 // `src/cpu/constraints/joint/articulation.rs`, gives the reasons. `src/gpu/constraints/articulation.rs` writes the programs.
 //
 // An articulation's quads in `articulation_cells` are its cells, a cell for each node's right-hand side, and its nodes.
@@ -91,8 +91,8 @@ fn node_coupling(node: Node, other: Node) -> mat3x3f {
 // A body's inverse inertia, with the extra moment that its tension needs.
 fn tensed_inertia_of(body: u32) -> mat3x3f {
     let own = full(inverse_inertia_of(body));
-    if published[body].tension > 0.0 {
-        return solve_pivot(AXES_OF_WORLD + own * published[body].tension, own);
+    if published[body].tension != 0.0 {
+        return solve_pivot(AXES_OF_WORLD + own * abs(published[body].tension), own);
     }
     return own;
 }
@@ -106,19 +106,6 @@ fn mobility_of(body: u32, is_angular: bool) -> f32 {
     return select(solver_bodies[body_at(body, INVERSE_MASS)].w, dot(diagonal, vec3f(f32(smallest(diagonal) == 0.0))), is_angular);
 }
 
-fn true_spin_of(body: u32) -> vec3f {
-    if body == NONE {
-        return vec3f();
-    }
-    return solver_bodies[body_at(body, VELOCITY + 1u)].xyz;
-}
-
-// The impulse that the constraint pass applied on a node's rows.
-fn warm_start_of(slot: u32, group: u32) -> vec3f {
-    let on_limits = ones_of(joint_rows_mut[slot].rows >> (LOCKED + 4u * group)).xyz + bounded_axes(slot, LIMITED, group);
-    return joint_rows_mut[slot].limits[group].xyz * on_limits + joint_rows_mut[slot].motors[group].xyz * bounded_axes(slot, MOTORED, group);
-}
-
 // Fills a node, its diagonal cell and its right-hand side. `planned` is its quad of the program.
 fn place_node(number: u32, side: u32, slot: u32, planned: vec4u, round: u32) {
     var node = Node(mat3x3f(), vec3f(), vec3f(), vec2u(NONE), planned.x != 0u);
@@ -129,42 +116,33 @@ fn place_node(number: u32, side: u32, slot: u32, planned: vec4u, round: u32) {
     }
     if any(joint_rows_mut[slot].body_impulses != vec2u(NONE)) && joint_rows_mut[slot].is_spent == 0u {
         atomicMax(&solves_needed, 1u);
-        let bits = joint_rows_mut[slot].rows;
-        let now = joint_pose_of(slot, bits);
+        let now = joint_pose_of(slot, joint_rows_mut[slot].rows);
         node.arm_a = now.a.arm;
         node.arm_b = now.b.arm;
         node.bodies = vec2u(joint_rows_mut[slot].body_a, joint_rows_mut[slot].body_b);
-        var own = now.lengths;
-        var rate = anchor_velocity(now.a, now.b) + inward_drift(true_spin_of(node.bodies.y), now.b.arm) - inward_drift(true_spin_of(node.bodies.x), now.a.arm);
-        if node.is_angular {
-            own = now.angles;
-            rate = now.b.velocity.angular - now.a.velocity.angular;
-        } else if is_ball(bits) {
-            own = Coordinates(AXES_OF_WORLD, vec4f(now.gap, 0.0), vec3f());
-        }
-        let locked = ones_of(bits >> (LOCKED + 4u * planned.x)).xyz;
-        let bounded = max(bounded_axes(slot, LIMITED, planned.x), bounded_axes(slot, MOTORED, planned.x));
-        let solved_rows = locked + bounded;
-        node.rows = mat3x3f(own.rows[0] * solved_rows.x, own.rows[1] * solved_rows.y, own.rows[2] * solved_rows.z);
+        let own = node_rows(slot, planned.x, now, node.bodies);
+        node.rows = own.directions;
         cell = node_coupling(node, node);
         let diagonal = upper(cell).diagonal;
         let most = largest(diagonal);
         let impulse = warm_start_of(slot, planned.x);
         let correction = BAUMGARTE * SOFTNESS * params.substeps_per_second;
         let softness = select(0.0, SOFTNESS, planned.y != 0u) / (1.0 + SOFTNESS * most * length(impulse) / (correction * ARTICULATION_GAP));
-        let size = length(own.values.xyz * locked);
-        let in_loop = min(LOOP_SOFTNESS + select(LOOP_YIELD, LOOP_ANGLE_YIELD, node.is_angular) * size, SOFTNESS);
-        let least = select(MIN_PIVOT, in_loop, planned.y != 0u) * most;
+        let in_loop = min(LOOP_SOFTNESS + select(LOOP_YIELD, LOOP_ANGLE_YIELD, node.is_angular) * (length(own.errors) + own.violation), SOFTNESS);
+        let least = select(MIN_PIVOT, in_loop * select(1.0, CHAIN_SOFTNESS, planned.w != 0u), planned.y != 0u) * most;
         // A row that locked axes keep from moving is made so soft that it takes no impulse.
         let unlocked = mobility_of(node.bodies.x, node.is_angular) + mobility_of(node.bodies.y, node.is_angular);
         let moves = diagonal > vec3f(MIN_PIVOT * unlocked);
         var compliances = select(vec3f(select(1.0, unlocked, unlocked > 0.0)), vec3f(most * softness + least), moves);
-        let error = select(vec3f(), rate * node.rows + own.values.xyz * locked * (correction * select(eased(size), 1.0, planned.y != 0u)), moves);
+        let error = select(vec3f(), own.rates + own.errors * (correction * select(eased(length(own.errors), scale_of(coordinate_of(slot, planned.x, 1u), own.values.y)), 1.0, planned.y != 0u)), moves);
         excess = error + impulse * compliances;
         for (var axis = 0u; axis < 3u; axis++) {
             let unit = unit_axis(axis);
-            if dot(select(vec3f(), bounded, moves), unit) != 0.0 {
-                let row = bounded_axis(slot, 4u * planned.x + axis, dot(own.values.xyz, unit), dot(impulse, unit));
+            if dot(select(vec3f(), own.bounded, moves), unit) != 0.0 {
+                var row = bounded_axis(slot, coordinate_of(slot, planned.x, axis), dot(own.values, unit), dot(impulse, unit));
+                if own.damping > 0.0 && axis != 1u {
+                    row = damper(own.damping);
+                }
                 let added = piece_equation(pivoting_at(number), axis, row, dot(diagonal, unit), least, planned.y != 0u, round);
                 compliances = select(compliances, vec3f(added.x), unit != vec3f());
                 excess = select(excess, error + added.y, unit != vec3f());
@@ -226,10 +204,12 @@ fn apply_node(number: u32, side: u32, slot: u32) {
     let linear = node.rows * change * f32(!node.is_angular);
     let angular = node.rows * change * f32(node.is_angular);
     let on_motor = bounded_axes(slot, MOTORED, group);
+    // The dampers across a rope keep no impulse.
+    let kept = vec4f(change, change.y) * max(locks_and_limits(slot, group), on_motor);
     // An axis's motor holds all of its impulse.
-    let moved = joint_rows_mut[slot].limits[group].xyz * on_motor * bounded_axes(slot, LIMITED, group);
-    joint_rows_mut[slot].limits[group] += vec4f(change * (1.0 - on_motor) - moved, 0.0);
-    joint_rows_mut[slot].motors[group] += vec4f(change * on_motor + moved, 0.0);
+    let moved = joint_rows_mut[slot].limits[group] * on_motor * bounded_axes(slot, LIMITED, group);
+    joint_rows_mut[slot].limits[group] += kept * (1.0 - on_motor) - moved;
+    joint_rows_mut[slot].motors[group] += kept * on_motor + moved;
     joint_rows_mut[slot].impulse += linear;
     joint_rows_mut[slot].angular_impulse += angular;
     let sides = joint_rows_mut[slot].body_impulses;

@@ -11,14 +11,25 @@ struct Bounded {
     first_piece: f32,
 }
 
-// Ones for the linear (0) or angular (1) axes whose limit or motor is bounded, by `first_bit`.
-fn bounded_axes(slot: u32, first_bit: u32, group: u32) -> vec3f {
-    return ones_of(joints[slot].bounded >> (first_bit + 4u * group)).xyz;
+// Ones for the linear (0) or angular (1) coordinates whose limit or motor is bounded, by `first_bit`.
+fn bounded_axes(slot: u32, first_bit: u32, group: u32) -> vec4f {
+    return ones_of(joints[slot].bounded >> (first_bit + 4u * group));
+}
+
+// A damper with no bounds and no warm start, whose impulse is `gain` times its rate.
+fn damper(gain: f32) -> Bounded {
+    let far = vec2f(-FARTHEST_LIMIT, FARTHEST_LIMIT);
+    return Bounded(far, far * gain, 0.0, 1.0 / gain, 0.0);
 }
 
 // The part of an error of this `size` that is corrected.
-fn eased(size: f32) -> f32 {
-    return size / (size + ARTICULATION_GAP);
+fn eased(size: f32, scale: f32) -> f32 {
+    return size / (size + scale * ARTICULATION_GAP);
+}
+
+// What the errors of coordinate `j` are measured against.
+fn scale_of(j: u32, value: f32) -> f32 {
+    return select(1.0, max(value, ARTICULATION_GAP), (1u << j) == DISTANCE_BIT);
 }
 
 fn last_piece(impulses: vec2f) -> f32 {
@@ -32,7 +43,7 @@ fn bounded_axis(slot: u32, j: u32, value: f32, warm_start: f32) -> Bounded {
     if (bits & (1u << LIMITED)) != 0u {
         gaps = min(vec2f(value - joints[slot].limits[j].x, joints[slot].limits[j].y - value), gaps);
     }
-    gaps *= vec2f(eased(abs(gaps.x)), eased(abs(gaps.y)));
+    gaps *= vec2f(eased(abs(gaps.x), scale_of(j, value)), eased(abs(gaps.y), scale_of(j, value)));
     let rates = max(max(gaps * LIMIT_APPROACH, gaps * (BAUMGARTE * SOFTNESS)) * params.substeps_per_second, vec2f(-MAX_RETURN_SPEED)) * vec2f(-1.0, 1.0);
     var gain = 1.0;
     var unloaded = 0.0;

@@ -1,4 +1,4 @@
-// The joints' part of a constraint pass (see `docs/solver.md`). CPU version: `src/cpu/constraints/joint/solve.rs`.
+// The joints' part of a constraint pass (see `docs/solver.md`). CPU version: `src/cpu/constraints/joint/pass.rs` and `solve.rs`.
 
 // The current state of one of a joint's bodies.
 struct JointBody {
@@ -77,7 +77,7 @@ fn joint_pass(slot: u32, solves: bool) {
     var now = joint_pose_of(slot, bits);
     var a = now.a;
     var b = now.b;
-    b.velocity.linear += inward_drift(b.velocity.angular, b.arm) - inward_drift(a.velocity.angular, a.arm);
+    b.velocity.linear += (inward_drift(b.velocity.angular, b.arm) - inward_drift(a.velocity.angular, a.arm)) * f32(joint_rows_mut[slot].articulated == 0u);
     var impulse = Six();
     if is_ball(bits) {
         impulse[0] = joint_rows_mut[slot].limits[0].xyz;
@@ -105,7 +105,7 @@ fn joint_pass(slot: u32, solves: bool) {
         if joint_rows_mut[slot].articulated != 0u {
             in_block = Six(impulse[0], vec3f());
             if !is_ball(bits) {
-                in_block = in_world(now.lengths, now.angles, Six(warm_start_of(slot, 0u), warm_start_of(slot, 1u)));
+                in_block = in_world(now.lengths, now.angles, on_axes(now.lengths, now.angles, block_impulses(slot, 0u), block_impulses(slot, 1u)));
             }
         }
         let part = unbroken_part(slot, impulse - in_block);
@@ -120,9 +120,12 @@ fn joint_pass(slot: u32, solves: bool) {
         let effect = effect_of(slot, a, b, impulse);
         joint_rows_mut[slot].last = array(vec4f(effect[0], 0.0), vec4f(effect[1], 0.0), vec4f(effect[2], 0.0));
     } else {
-        let held = joint_rows_mut[slot].limits[1].xyz * ones_of(bits >> (LOCKED + 4u)).xyz;
-        tensions = sqrt(square(impulse[0]) * vec2f(square(a.arm), square(b.arm)) + square(held));
-        tensions = select(-tensions, tensions, joint_rows_mut[slot].splits > vec2f(MAX_LONE_SPLIT));
+        // A narrow cone's row swings fast.
+        let held = (joint_rows_mut[slot].limits[1] + joint_rows_mut[slot].motors[1]) * vec4f(ones_of(bits >> (LOCKED + 4u)).xyz, 1.0 / max(now.angles.values.w, ARTICULATION_GAP));
+        tensions = sqrt(square(impulse[0]) * vec2f(square(a.arm), square(b.arm)) + dot(held, held));
+        // A body on a rope can spin by itself, so it is no lone link.
+        let is_rope = (bits & (AXIS_BITS << LOCKED)) == 0u;
+        tensions = select(-tensions, tensions, (joint_rows_mut[slot].splits > vec2f(MAX_LONE_SPLIT)) | vec2(is_rope));
     }
     let on_a = Spatial(-impulse[0], 0.0, -(impulse[1] + cross(a.arm, impulse[0])), tensions.x);
     write_impulses(sides, on_a, Spatial(impulse[0], 0.0, impulse[1] + cross(b.arm, impulse[0]), tensions.y));
@@ -175,7 +178,11 @@ fn solve_ball(slot: u32, a: JointBody, b: JointBody, gap: vec3f, old: vec3f) -> 
 // The total impulses on the six rows, from the locks, the limits and the motors.
 fn joint_total(slot: u32, lengths: Coordinates, angles: Coordinates) -> Six {
     let linear = joint_rows_mut[slot].limits[0] + joint_rows_mut[slot].motors[0];
-    let angular = joint_rows_mut[slot].limits[1] + joint_rows_mut[slot].motors[1];
+    return on_axes(lengths, angles, linear, joint_rows_mut[slot].limits[1] + joint_rows_mut[slot].motors[1]);
+}
+
+// Moves the impulses on the distance and the cone to the axes.
+fn on_axes(lengths: Coordinates, angles: Coordinates, linear: vec4f, angular: vec4f) -> Six {
     return Six(linear.xyz + lengths.outward * linear.w, angular.xyz + angles.outward * angular.w);
 }
 
@@ -193,13 +200,13 @@ fn solve_joint(slot: u32, a: JointBody, b: JointBody, lengths: Coordinates, angl
     let locks = lock(block, bits, joint_rows_mut[slot].floor);
     // Softness applies to the joint's total impulse, so a load on a motor or a limit does not pull the anchors apart.
     var rates = Six(anchor_velocity(a, b) * lengths.rows, (b.velocity.angular - a.velocity.angular) * angles.rows);
-    var applied = block_times(block, joint_total(slot, lengths, angles));
-    let bias = Six(lengths.values.xyz, angles.values.xyz) * (BAUMGARTE * SOFTNESS * params.substeps_per_second);
-    // An articulation's locks keep their impulses here. They are held without softness, so that no motor feels their load.
+    // An articulation keeps the velocities in agreement with its locks.
     let own = f32(joint_rows_mut[slot].articulated == 0u);
-    var taken = solve_locks(locks, (rates + (applied * SOFTNESS + bias) * own) * (1.0 / (1.0 + SOFTNESS * own)));
+    var applied = block_times(block, joint_total(slot, lengths, angles) * own);
+    let bias = Six(lengths.values.xyz, angles.values.xyz) * (BAUMGARTE * SOFTNESS * params.substeps_per_second);
+    var taken = solve_locks(locks, (rates + (applied * SOFTNESS + bias)) * (own / (1.0 + SOFTNESS)));
     rates -= block_times(block, taken);
-    applied -= block_times(block, taken * own + solve_locks(locks, applied * (1.0 - own)));
+    applied -= block_times(block, taken);
 
     for (var left = own_coordinates(slot); left != 0u; left &= left - 1u) {
         let j = firstTrailingBit(left);
@@ -216,7 +223,12 @@ fn solve_joint(slot: u32, a: JointBody, b: JointBody, lengths: Coordinates, angl
             joint_rows_mut[slot].masses[j / 4u] += picked * mass;
             continue;
         }
-        let state = RowState(mass, dot_six(unit, rates), dot_six(unit, applied) * SOFTNESS);
+        // In an articulation, softness applies to the coordinate's own impulse.
+        var lag = dot_six(unit, applied);
+        if joint_rows_mut[slot].articulated != 0u {
+            lag += dot(joint_rows_mut[slot].limits[j / 4u] + joint_rows_mut[slot].motors[j / 4u], picked) * mobility;
+        }
+        let state = RowState(mass, dot_six(unit, rates), lag * SOFTNESS);
         let change = solve_coordinate(slot, j, state, mobility, dot(select(lengths.values, angles.values, is_angle), picked));
         taken += back * change;
         rates += response * change;
@@ -265,6 +277,8 @@ fn solve_limit(state: RowState, mobility: f32, value: f32, range: vec4f, old: f3
     let side = select(-1.0, 1.0, gaps.x <= gaps.y);
     let mirrored = RowState(state.mass, state.rate * side, state.lag * side);
     let sprung = spring_impulse(mirrored, mobility, vec4f(gap, 0.0, range.zw), old * side);
-    let one_way = select(stop_impulse(mirrored, gap, old * side), select(max(sprung, 0.0), 0.0, gap > 0.0), range.z < RIGID);
+    // A limit that opens fast restarts.
+    let hard = select(stop_impulse(mirrored, gap, old * side), 0.0, mirrored.rate > LIMIT_RESTART_SPEED);
+    let one_way = select(hard, select(max(sprung, 0.0), 0.0, gap > 0.0), range.z < RIGID);
     return select(one_way, sprung, range.x == range.y) * side;
 }

@@ -107,7 +107,7 @@ fn advance<S: Simd>(
 }
 
 /// A link under tension is a torsion spring, which a substep can integrate only with the `needed` moment of inertia.
-/// Returns the change of spin with any extra moment, and that moment. The moment brings no momentum of its own, as in an
+/// Returns the change of spin with any extra moment, and that moment, with the sign of `needed`. The moment brings no momentum of its own, as in an
 /// implicit step of that spring. If it did, each peak of the tension would add energy. A lone link, whose `needed` is
 /// negative, swings with its whole mass, so it keeps that momentum. Otherwise a small bob would be damped.
 #[inline(always)]
@@ -124,7 +124,7 @@ fn under_tension<S: Simd>(
     }
     let extra = (needed.abs() - one / trace.max(splat(simd, TINY))).max(zero);
     let slowed = needed.simd_gt(zero).select(extra, zero);
-    (with_extra_moment(simd, inverse, extra).solve(change - inverse * spin * slowed), extra)
+    (with_extra_moment(simd, inverse, extra).solve(change - inverse * spin * slowed), slowed + slowed - extra)
 }
 
 /// The factors whose solve turns a change of spin into that of a body with an `extra` moment about every axis.

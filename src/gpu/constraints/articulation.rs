@@ -18,7 +18,7 @@ constants! {
 
 pub const PART: Part = Part {
     kind: None,
-    shaders: shaders!("constraints/joint/articulation" "constraints/joint/bounded"),
+    shaders: shaders!("constraints/joint/articulation" "constraints/joint/bounded" "constraints/joint/placed"),
     constants: &[crate::state::articulation::wgsl, wgsl],
     records: &[],
     buffers: &[
@@ -51,7 +51,10 @@ fn append_program(plan: &Plan, quads: &mut Vec<UVec4>) -> u32 {
         // The thread of a joint's first node applies the impulses of both.
         let counts = [nodes.len() as u32, 0];
         quads.extend(
-            nodes.iter().zip(counts).map(|(it, count)| uvec4(it.is_angular.into(), it.is_in_loop.into(), count, 0)),
+            nodes
+                .iter()
+                .zip(counts)
+                .map(|(it, count)| uvec4(it.is_angular.into(), it.is_in_loop.into(), count, it.is_in_chain.into())),
         );
     }
     quads.extend(plan.cells.iter().map(|&[first, second]| uvec4(first, second, 0, 0)));

@@ -1,10 +1,10 @@
-//! Articulations: the structures of joints whose locked rows are solved together, by sparse elimination.
+//! Articulations: the structures of joints whose rows are solved together, by sparse elimination.
 //!
 //! The host finds them, and plans each elimination. A *node* is a joint's three linear rows or its three angular rows. A
 //! *cell* is a 3 x 3 block of the matrix `K`, which couples two nodes if their joints share a body.
 
 use crate::memory::bytes_of;
-use crate::state::{AXIS_BITS, Body, DYNAMIC, Joint, LOCKED, Member, NONE};
+use crate::state::*;
 use crate::wgsl::constants;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Weak};
@@ -28,6 +28,9 @@ constants! {
     LOOP_SOFTNESS: f32 = 2e-4;
     LOOP_YIELD: f32 = 0.5;
     LOOP_ANGLE_YIELD: f32 = 5.0;
+    /// The factor on that softness along a chain in a loop, which fits unless it is too short. Its light links would
+    /// otherwise take a heavy load for a misfit.
+    CHAIN_SOFTNESS: f32 = 0.02;
     /// A link's least moment of inertia, over `h·Σ(impulse·arm)`. At 1, a rope that snaps taut stretches four times as far.
     TENSION_INERTIA: f32 = 2.0;
     /// A link that mass splitting divides by no more than this holds nothing else. Its tension is passed on as negative.
@@ -50,12 +53,12 @@ constants! {
 #[derive(Debug, Clone)]
 pub struct Articulation {
     pub joints: Vec<u32>,
+    /// Each one's `Joint::bounded`.
+    pub bounded: Vec<u32>,
     /// One of its dynamic bodies.
     pub body: u32,
     /// Articulations of the same build share this.
     pub plan: Arc<Plan>,
-    /// Whether it solves limits and motors too. A cone has no row in the block, so a ragdoll would gain little for the time.
-    pub is_bounded: bool,
 }
 
 /// An order of elimination, with the cells that it needs. Cell `k` is on the diagonal at node `k`.
@@ -100,6 +103,8 @@ pub struct PlanNode {
     /// Whether it locks all three linear axes. Its Jacobian rows are then the world's axes.
     pub is_ball: bool,
     pub is_in_loop: bool,
+    /// Whether one of its bodies hangs between two others, by just two joints that lock no angle.
+    pub is_in_chain: bool,
     /// The cells that couple it to later nodes.
     pub later: std::ops::Range<usize>,
 }
@@ -109,15 +114,18 @@ pub struct PlanNode {
 struct Edge {
     /// `NONE` for a body that is not dynamic. Welded bodies count as one.
     bodies: [u32; 2],
-    locks: [u32; 2],
+    /// Whether it has a linear and an angular node.
+    nodes: [bool; 2],
+    is_ball: bool,
     is_in_loop: bool,
+    is_in_chain: bool,
 }
 
 impl Articulation {
     /// Its own bytes, and its share of its plan's.
     pub fn bytes(&self) -> u64 {
         let plan = bytes_of(&self.plan.nodes) + bytes_of(&self.plan.cells) + bytes_of(&self.plan.updates);
-        bytes_of(&self.joints) + plan / Arc::strong_count(&self.plan) as u64
+        bytes_of(&self.joints) + bytes_of(&self.bounded) + plan / Arc::strong_count(&self.plan) as u64
     }
 }
 
@@ -126,9 +134,15 @@ impl Joint {
     pub fn locks(&self) -> [u32; 2] {
         [LOCKED, LOCKED + 4].map(|first| self.rows >> first & AXIS_BITS)
     }
+
+    /// Whether it joins its bodies into an articulation: by a lock, or as a rope or a rod does.
+    pub fn is_firm(&self) -> bool {
+        self.locks() != [0; 2] || self.bounded_rows() & DISTANCE_BIT << LIMITED != 0
+    }
 }
 
-/// Finds the articulations. A structure that is too large or too dense gets none.
+/// Finds the articulations. A structure that is too large or too dense is tried without the nodes that have only limits
+/// and motors, and then without its ropes. Otherwise it gets none.
 pub fn articulations(bodies: &[Body], joints: &[Joint], members: &[Member], plans: &mut Plans) -> Vec<Articulation> {
     plans.by_build.retain(|_, plan| plan.strong_count() > 0);
     let (mut roots, mut is_anchor): (Vec<u32>, _) = ((0..).take(bodies.len()).collect(), BTreeSet::from([NONE]));
@@ -138,18 +152,83 @@ pub fn articulations(bodies: &[Body], joints: &[Joint], members: &[Member], plan
     }
     let is_dynamic = |body: u32| bodies.get(body as usize).is_some_and(|body| body.kind == DYNAMIC);
     let root_of = |body: u32| if is_dynamic(body) { roots[body as usize] } else { NONE };
-    let edge_of = |joint: &Joint| Edge { bodies: joint.bodies().map(root_of), locks: joint.locks(), is_in_loop: true };
-    let mut edges: Vec<_> = joints.iter().map(edge_of).collect();
-    for weld in members.iter().filter(|member| member.joint != NONE) {
-        edges[weld.joint as usize].locks = [0; 2];
+    let ends: Vec<_> = joints.iter().map(|joint| joint.bodies().map(root_of)).collect();
+    let mut is_firm: Vec<_> = joints.iter().zip(&ends).map(|(joint, [a, b])| joint.is_firm() && a != b).collect();
+    members.iter().filter(|member| member.joint != NONE).for_each(|weld| is_firm[weld.joint as usize] = false);
+    let is_rope = |slot: u32| joints[slot as usize].locks() == [0; 2];
+    let [by_locks, by_all] = [false, true].map(|with_ropes| {
+        let mut by_body = vec![Vec::new(); bodies.len()];
+        for (slot, ends) in
+            (0..).zip(&ends).filter(|&(slot, _)| is_firm[slot as usize] && (with_ropes || !is_rope(slot)))
+        {
+            ends.iter().filter(|&&body| body != NONE).for_each(|&body| by_body[body as usize].push(slot));
+        }
+        by_body
+    });
+    // A rope yields for the whole loop that it closes, so a slack one does not soften the locks.
+    let is_in_loop = [&by_locks, &by_all].map(|by_body| peel(&ends, by_body, &is_anchor));
+    let (without_ropes, mut bounded) =
+        (components(&ends, &by_locks), joints.iter().map(Joint::bounded_rows).collect::<Vec<_>>());
+    // A crowded cone stays outside, so a ragdoll would gain little from the time that its other rows take.
+    for own in without_ropes.iter().filter(|it| it.joints.iter().any(|&slot| joints[slot as usize].has_crowded_cone()))
+    {
+        own.joints.iter().for_each(|&slot| bounded[slot as usize] = 0);
     }
-    let mut by_body = vec![Vec::new(); bodies.len()];
-    for (slot, edge) in (0..).zip(&edges).filter(|(_, it)| it.locks != [0; 2] && it.bodies[0] != it.bodies[1]) {
-        edge.bodies.into_iter().filter(|&body| body != NONE).for_each(|body| by_body[body as usize].push(slot));
+    let is_chain_link = |body: u32| {
+        let slots = by_all.get(body as usize).into_iter().flatten().map(|&slot| slot as usize);
+        let mut own = slots
+            .filter(|&slot| is_in_loop[1][slot])
+            .map(|slot| (joints[slot].locks()[1], ends[slot][0] ^ ends[slot][1]));
+        matches!([own.next(), own.next(), own.next()], [Some((0, first)), Some((0, second)), None] if first != second)
+    };
+    let mut plan = |own: &Component, adds_nodes: bool| {
+        let rows_of = |&slot: &u32| {
+            let locks = joints[slot as usize].locks();
+            let kept =
+                if adds_nodes { COORDINATE_BITS } else { groups_of([locks[0] != 0 || is_rope(slot), locks[1] != 0]) };
+            bounded[slot as usize] & (kept << LIMITED | kept << MOTORED)
+        };
+        let bounded: Vec<_> = own.joints.iter().map(rows_of).collect();
+        let build = own.joints.iter().zip(&own.ends).zip(&bounded).map(|((&slot, &bodies), &bounded)| {
+            let (locks, rows) = (joints[slot as usize].locks(), limited_or_motored(bounded));
+            let nodes = [locks[0] | rows & !ANGLE_BITS != 0, locks[1] | rows & ANGLE_BITS != 0];
+            let is_in_loop = is_in_loop[usize::from(is_rope(slot))][slot as usize];
+            let is_in_chain = is_in_loop && ends[slot as usize].into_iter().any(is_chain_link);
+            Edge { bodies, nodes, is_ball: locks[0] == AXIS_BITS, is_in_loop, is_in_chain }
+        });
+        let plan = (own.joints.len() <= MAX_JOINTS).then(|| plans.get(build.collect()))??;
+        Some(Articulation { joints: own.joints.clone(), bounded, body: own.body, plan })
+    };
+    let (mut found, mut is_left) = (Vec::new(), vec![true; joints.len()]);
+    let with_ropes = components(&ends, &by_all).into_iter().filter(|it| it.joints.iter().copied().any(is_rope));
+    for own in with_ropes.chain(without_ropes) {
+        let has_bounded = own.joints.iter().any(|&slot| bounded[slot as usize] != 0);
+        if is_left[own.joints[0] as usize]
+            && let Some(new) = plan(&own, true).or_else(|| has_bounded.then(|| plan(&own, false))?)
+        {
+            own.joints.iter().for_each(|&slot| is_left[slot as usize] = false);
+            found.push(new);
+        }
     }
-    peel(&mut edges, &by_body, &is_anchor);
+    found.sort_by_key(|it| it.body);
+    found
+}
 
-    let (mut found, mut is_taken) = (Vec::new(), vec![false; joints.len()]);
+/// The mask of the linear coordinates, of the angles, of both or of neither.
+fn groups_of([linear, angular]: [bool; 2]) -> u32 {
+    (COORDINATE_BITS - ANGLE_BITS) * u32::from(linear) + ANGLE_BITS * u32::from(angular)
+}
+
+/// Bodies that joints connect.
+struct Component {
+    body: u32,
+    joints: Vec<u32>,
+    /// Each joint's bodies, numbered from zero.
+    ends: Vec<[u32; 2]>,
+}
+
+fn components(ends: &[[u32; 2]], by_body: &[Vec<u32>]) -> Vec<Component> {
+    let (mut found, mut is_taken) = (Vec::new(), vec![false; ends.len()]);
     let mut numbers = vec![NONE; by_body.len()];
     for first in 0..by_body.len() as u32 {
         if numbers[first as usize] != NONE || by_body[first as usize].is_empty() {
@@ -160,7 +239,7 @@ pub fn articulations(bodies: &[Body], joints: &[Joint], members: &[Member], plan
         while let Some(&body) = bodies.get(next) {
             for &slot in &by_body[body as usize] {
                 slots.extend((!std::mem::replace(&mut is_taken[slot as usize], true)).then_some(slot));
-                for other in edges[slot as usize].bodies {
+                for other in ends[slot as usize] {
                     if numbers.get(other as usize) == Some(&NONE) {
                         numbers[other as usize] = bodies.len() as u32;
                         bodies.push(other);
@@ -169,30 +248,26 @@ pub fn articulations(bodies: &[Body], joints: &[Joint], members: &[Member], plan
             }
             next += 1;
         }
-        if slots.len() <= MAX_JOINTS {
-            let number_of = |body: u32| numbers.get(body as usize).copied().unwrap_or(NONE);
-            let own = slots.iter().map(|&slot| edges[slot as usize]);
-            let build: Vec<_> = own.map(|edge| Edge { bodies: edge.bodies.map(number_of), ..edge }).collect();
-            let own = || slots.iter().map(|&slot| &joints[slot as usize]);
-            let is_bounded = own().any(|it| it.bounded_rows() != 0) && !own().any(Joint::has_cone);
-            found.extend(plans.get(build).map(|plan| Articulation { joints: slots, body: first, plan, is_bounded }));
-        }
+        let number_of = |body: u32| numbers.get(body as usize).copied().unwrap_or(NONE);
+        let own_ends = slots.iter().map(|&slot| ends[slot as usize].map(number_of)).collect();
+        found.push(Component { body: first, joints: slots, ends: own_ends });
     }
     found
 }
 
-/// Clears `is_in_loop` in the joints that hang from a loop or an anchor, by taking off one leaf after another.
-fn peel(edges: &mut [Edge], by_body: &[Vec<u32>], is_anchor: &BTreeSet<u32>) {
-    let mut degrees: Vec<_> = by_body.iter().map(Vec::len).collect();
+/// Whether each joint is in a loop. It takes off one leaf after another, up to a loop or an anchor.
+fn peel(ends: &[[u32; 2]], by_body: &[Vec<u32>], is_anchor: &BTreeSet<u32>) -> Vec<bool> {
+    let (mut degrees, mut is_in_loop): (Vec<_>, _) = (by_body.iter().map(Vec::len).collect(), vec![true; ends.len()]);
     for mut body in 0..by_body.len() as u32 {
         while degrees.get(body as usize) == Some(&1) && !is_anchor.contains(&body) {
-            let Some(&slot) = by_body[body as usize].iter().find(|&&it| edges[it as usize].is_in_loop) else { break };
-            let edge = &mut edges[slot as usize];
-            edge.is_in_loop = false;
-            edge.bodies.into_iter().filter(|&it| it != NONE).for_each(|it| degrees[it as usize] -= 1);
-            body = edge.bodies[usize::from(edge.bodies[0] == body)];
+            let Some(&slot) = by_body[body as usize].iter().find(|&&it| is_in_loop[it as usize]) else { break };
+            let ends = ends[slot as usize];
+            is_in_loop[slot as usize] = false;
+            ends.into_iter().filter(|&it| it != NONE).for_each(|it| degrees[it as usize] -= 1);
+            body = ends[usize::from(ends[0] == body)];
         }
     }
+    is_in_loop
 }
 
 impl Plan {
@@ -201,14 +276,15 @@ impl Plan {
         let (mut plan, mut nodes_of) = (Self::default(), vec![0..0; edges.len()]);
         let order = order_of(edges)?;
         for &(joint, _) in &order {
-            let (Edge { locks, is_in_loop, .. }, start) = (edges[joint as usize], plan.nodes.len() as u32);
-            let kinds = [false, true].into_iter().filter(|&is_angular| locks[usize::from(is_angular)] != 0);
-            let is_ball = locks[0] == AXIS_BITS;
+            let (Edge { nodes, is_ball, is_in_loop, is_in_chain, .. }, start) =
+                (edges[joint as usize], plan.nodes.len() as u32);
+            let kinds = [false, true].into_iter().filter(|&is_angular| nodes[usize::from(is_angular)]);
             plan.nodes.extend(kinds.map(|is_angular| PlanNode {
                 joint,
                 is_angular,
                 is_ball: is_ball && !is_angular,
                 is_in_loop,
+                is_in_chain,
                 later: 0..0,
             }));
             nodes_of[joint as usize] = start..plan.nodes.len() as u32;

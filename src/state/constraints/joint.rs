@@ -18,6 +18,10 @@ constants! {
     COORDINATE_BITS: u32 = 255;
     AXIS_BITS: u32 = 7;
     ANGLE_BITS: u32 = 240;
+    /// Likewise the distance, the two swings, and the cone.
+    DISTANCE_BIT: u32 = 8;
+    SWING_BITS: u32 = 96;
+    CONE_BIT: u32 = 128;
     WELD: u32 = (AXIS_BITS | AXIS_BITS << 4) << LOCKED;
     /// A flag in `Joint::rows`: the linear axes are the first frame's. A ball joint or a rope uses the world's axes.
     FRAMED: u32 = 1 << 24;
@@ -72,9 +76,9 @@ record! {
         first_twist: f32,
         break_force: f32,
         break_torque: f32,
-        /// One if an articulation solves its locks, and otherwise zero.
+        /// One if it is in an articulation, and otherwise zero.
         articulated: u32,
-        /// Masks at `LIMITED` and `MOTORED` of the limits and motors that its articulation solves too.
+        /// Masks at `LIMITED` and `MOTORED` of the limits and motors that its articulation solves with its locks.
         bounded: u32,
         /// By coordinate: the lower bound, upper bound, stiffness and damping.
         limits: [Vec4; 8],
@@ -167,16 +171,20 @@ impl Joint {
         self.generation != 0 && self.break_force.min(self.break_torque) < HUGE
     }
 
-    pub fn has_cone(&self) -> bool {
-        used(self.rows) >> 7 != 0
+    /// Whether it has a cone and also uses a swing, as a ragdoll's joint with friction does. Those are too many rows for a node.
+    pub fn has_crowded_cone(&self) -> bool {
+        used(self.rows) & CONE_BIT != 0 && used(self.rows) & SWING_BITS != 0
     }
 
-    /// The limits and motors that can join the locks: the hard or damped ones, on the axes beside a locked one.
+    /// The limits and motors that an articulation can solve: the hard or damped ones. A node has three rows, so the distance
+    /// and the cone need that of an unused Y axis.
     pub fn bounded_rows(&self) -> u32 {
-        let rows = (0..8).filter(|&j| j % 4 < 3 && self.locks()[j / 4] != 0).map(|j| {
+        let is_rope = used(self.rows) & AXIS_BITS == 0 && self.rows & FRAMED == 0;
+        let rows = (0..8).filter(|&j| (j != 3 || is_rope) && (j != 7 || !self.has_crowded_cone())).map(|j| {
             let (limit, motor) = (self.limits[j], self.motors[j]);
-            let is_hard = limit.z >= RIGID && limit.x < limit.y;
-            let is_damped = motor.z >= RIGID || motor.z < MAX_SERVO_RATE * motor.w;
+            let is_hard = limit.z >= RIGID;
+            let is_damped =
+                (motor.z >= RIGID || motor.z < MAX_SERVO_RATE * motor.w) && !(is_hard && limit.x == limit.y);
             (u32::from(is_hard) << LIMITED | u32::from(is_damped) << MOTORED) << j
         });
         rows.sum::<u32>() & self.rows & !self.per_mass
@@ -216,6 +224,11 @@ impl Joint {
 /// The mask of the coordinates that have a lock, a limit or a motor.
 pub fn used(rows: u32) -> u32 {
     (rows >> LOCKED | rows >> LIMITED | rows >> MOTORED) & COORDINATE_BITS
+}
+
+/// The mask of the coordinates that have a limit or a motor.
+pub fn limited_or_motored(rows: u32) -> u32 {
+    (rows >> LIMITED | rows >> MOTORED) & COORDINATE_BITS
 }
 
 /// A joint's budget: the impulse that it can pass on in one step before it breaks.

@@ -5,16 +5,6 @@ use fastrand::Rng;
 use tumble3d::glam::{Quat, Vec3, vec3};
 use tumble3d::*;
 
-fn restless(backend: &Backend) -> World {
-    let mut world = World::on(backend);
-    world.set_settings(world.settings().sleep(false)).unwrap();
-    world
-}
-
-fn widest_gap(world: &World) -> f32 {
-    world.joints().map(|joint| world.joint_state(joint).unwrap().gap).fold(0.0, f32::max)
-}
-
 fn widest_gap_in(world: &mut World, steps: u32) -> f32 {
     (0..steps).fold(0.0, |widest, _| {
         run(world, 1);
@@ -80,7 +70,7 @@ on_both! {
     }
 
     fn a_light_rope_does_not_stretch_and_reports_its_load(backend) {
-        let mut world = restless(backend);
+        let mut world = restless(backend, G);
         let ropes = [(10, 1.0, 1000.0), (30, 0.05, 75.0), (30, 0.05, 500.0)];
         let tops = [0.0, 2.0, 4.0].map(|z| Vec3::Z * z);
         let balls = [0, 1, 2].map(|i| add_rope(&mut world, tops[i], ropes[i].0, [ropes[i].1, ropes[i].2]));
@@ -98,7 +88,7 @@ on_both! {
 
     fn a_rope_that_snaps_taut_gains_no_energy(backend) {
         for (load, speed) in [(75.0, 2.0), (75.0, 6.0), (500.0, 4.0)] {
-            let mut world = restless(backend);
+            let mut world = restless(backend, G);
             let ball = add_rope(&mut world, Vec3::ZERO, 30, [0.05, load]);
             world.set_linear_velocity(ball, [1.0, speed, 0.0]).unwrap();
             let start = energy(&world);
@@ -111,7 +101,7 @@ on_both! {
 
     fn a_heavy_arm_on_a_light_link_does_not_droop(backend) {
         for (half, load) in [(Vec3::splat(0.05), 100.0), (Vec3::splat(0.05), 1e4), (vec3(0.5, 0.01, 0.01), 1e4)] {
-            let mut world = restless(backend);
+            let mut world = restless(backend, G);
             let link = add(&mut world, BodyDesc::dynamic(Shape::Cuboid { half_extents: half }).mass(1.0));
             let arm = BodyDesc::dynamic(Shape::cuboid(0.45, 0.2, 0.05)).mass(load).position([half.x + 0.5, 0.0, 0.0]);
             let arm = add(&mut world, arm.linear_velocity([0.0, 0.0, 0.3]));
@@ -123,7 +113,7 @@ on_both! {
     }
 
     fn a_wire_on_a_hinge_stays_level(backend) {
-        let mut world = restless(backend);
+        let mut world = restless(backend, G);
         let post = add(&mut world, BodyDesc::dynamic(cube()));
         let wire = add(&mut world, BodyDesc::dynamic(Shape::cuboid(2.0, 0.001, 0.001)).position([2.5, 0.0, 0.0]));
         world.add_joint(None, post, JointDesc::hinge(Vec3::ZERO, Vec3::Y)).unwrap();
@@ -134,7 +124,7 @@ on_both! {
 
     fn a_bridge_keeps_its_sag_and_opens_no_joint_under_a_load(backend) {
         for has_hinges in [false, true] {
-            let mut world = restless(backend);
+            let mut world = restless(backend, G);
             let middle = add_bridge(&mut world, has_hinges);
             assert!(widest_gap_in(&mut world, 60) < 1e-3);
             assert_near!(world.body(middle).unwrap().position.y, -0.75, 0.02);
@@ -144,7 +134,7 @@ on_both! {
     }
 
     fn two_hinges_share_the_weight_of_a_door(backend) {
-        let mut world = restless(backend);
+        let mut world = restless(backend, G);
         let door = add(&mut world, BodyDesc::dynamic(Shape::cuboid(0.5, 1.0, 0.02)).mass(20.0).position([0.5, 0.0, 0.0]));
         let hinges = [-0.8, 0.8].map(|y| world.add_joint(None, door, JointDesc::hinge([0.0, y, 0.0], Vec3::Y)).unwrap());
         run(&mut world, 60);
@@ -155,7 +145,7 @@ on_both! {
 
     fn a_door_whose_hinges_are_out_of_true_still_swings(backend) {
         for (shift, tilt) in [(0.001, 0.0), (0.01, 0.0), (0.0, 0.001), (0.0, 0.05), (0.01, 0.05)] {
-            let mut world = restless(backend);
+            let mut world = restless(backend, G);
             let door = BodyDesc::dynamic(Shape::cuboid(0.5, 1.0, 0.02)).mass(20.0).position([0.5, 0.0, 0.0]);
             let door = add(&mut world, door.angular_velocity(Vec3::Y).linear_velocity([0.0, 0.0, -0.5]));
             let frames = [JointFrame::along([shift, 0.8 + shift, 0.0], [tilt, 1.0, 0.0]), JointFrame::along([-0.5, 0.8, 0.0], Vec3::Y)];
@@ -185,7 +175,7 @@ on_both! {
     }
 
     fn random_trees_start_to_fall_as_with_a_direct_solver(backend) {
-        let (mut rng, mut world) = (Rng::with_seed(3), restless(backend));
+        let (mut rng, mut world) = (Rng::with_seed(3), restless(backend, G));
         (0..20).for_each(|i| add_tree(&mut world, &mut rng, Vec3::X * 0.1 * i as f32));
         let mut exact = world.copy_to(&Backend::cpu()).unwrap();
         exact.set_settings(exact.settings().solver(lcp::Method::Dantzig)).unwrap();
@@ -201,7 +191,7 @@ on_both! {
     }
 
     fn hinged_boxes_hardly_rebound_from_a_wall(backend) {
-        for (count, speed, phase) in [(2, 3.0, 0.1), (5, 3.0, 0.5), (5, 10.0, 0.9), (5, 30.0, 0.3), (10, 10.0, 0.7)] {
+        for (count, speed, phase) in [(2, 3.0, 0.1), (5, 3.0, 0.5), (5, 10.0, 0.9), (5, 30.0, 0.3), (10, 10.0, 0.7), (20, 1.0, 0.2), (20, 3.0, 0.9), (40, 3.0, 0.6)] {
             let (mut world, mut last) = (weightless(backend), None);
             add(&mut world, BodyDesc::fixed(Shape::cuboid(1.0, 20.0, 20.0)).position([1.4 + speed * STEP * (1.0 + phase), 0.0, 0.0]));
             for x in (0..count).map(|i| -i as f32) {
@@ -212,13 +202,13 @@ on_both! {
             }
             let before = momentum(&world).0.x;
             run(&mut world, 30);
-            assert_near!(momentum(&world).0.x / before, 0.0, 0.1);
+            assert_near!(momentum(&world).0.x / before, 0.0, 0.05);
         }
     }
 
     fn a_lamp_that_breaks_off_a_loaded_rope_does_not_shake_it(backend) {
         for strength in [0.1, 0.52, 0.97] {
-            let mut world = restless(backend);
+            let mut world = restless(backend, G);
             let load = add_rope(&mut world, Vec3::ZERO, 10, [1.0, 5000.0]);
             let (link, lamp) = (world.handles().nth(4).unwrap(), BodyDesc::dynamic(ball(0.05).mask(0)));
             let lamp = add(&mut world, lamp.mass(1.0).position(Vec3::Y * -1.4));
@@ -234,7 +224,7 @@ on_both! {
     }
 
     fn edits_and_breaks_change_the_structure(backend) {
-        let mut world = restless(backend);
+        let mut world = restless(backend, G);
         let ball = add_rope(&mut world, Vec3::ZERO, 10, [0.1, 50.0]);
         let joints: Vec<_> = world.joints().collect();
         let other = add_rope(&mut world, Vec3::X, 10, [0.1, 50.0]);
@@ -254,7 +244,7 @@ on_both! {
 #[test]
 fn an_articulation_moves_alike_whatever_shares_its_batches() {
     let ends = [0, 11].map(|others| {
-        let mut world = restless(&Backend::cpu());
+        let mut world = restless(&Backend::cpu(), G);
         let ball = add_rope(&mut world, Vec3::ZERO, 5, [0.1, 75.0]);
         world.set_linear_velocity(ball, Vec3::X).unwrap();
         for i in 1..=others {
@@ -269,7 +259,7 @@ fn an_articulation_moves_alike_whatever_shares_its_batches() {
 
 #[cfg(feature = "gpu")]
 fn cross_check(gpu: &Backend) -> Option<String> {
-    let (mut rng, mut world) = (Rng::with_seed(5), restless(gpu));
+    let (mut rng, mut world) = (Rng::with_seed(5), restless(gpu, G));
     (0..5).for_each(|_| add_tree(&mut world, &mut rng, Vec3::Y));
     add_bridge(&mut world, true);
     let ball = add_rope(&mut world, Vec3::Z * 3.0, 10, [0.1, 75.0]);

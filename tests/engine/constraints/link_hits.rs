@@ -1,15 +1,9 @@
 //! Jointed bodies that hit something, with the default solver: their restitution, and CCD.
 
-use crate::solver::lcp_hits::{PHASES, arm_rebound, cradle, exact_arm_rebound, rod_rebound};
+use crate::solver::lcp_hits::*;
 use crate::support::*;
 use tumble3d::glam::{Vec3, vec3};
 use tumble3d::*;
-
-fn awake(backend: &Backend, gravity: f32) -> World {
-    let mut world = World::on(backend);
-    world.set_settings(world.settings().sleep(false).gravity(Vec3::NEG_Y * gravity)).unwrap();
-    world
-}
 
 const FOOT_RADIUS: f32 = 0.04;
 
@@ -29,15 +23,15 @@ fn add_landing(world: &mut World, velocity: Vec3, phase: f32) -> [BodyHandle; 2]
 on_both! {
     fn a_hinged_rod_rebounds_with_its_restitution(backend) {
         for (restitution, tolerance) in [(0.0, 0.03), (0.5, 0.01), (1.0, 0.01)] {
-            for (spin, phase) in [2.0, 6.0].into_iter().flat_map(|spin| PHASES.map(|phase| (spin, phase))) {
-                assert_near!(rod_rebound(awake(backend, 0.0), restitution, spin, phase), restitution, tolerance);
+            for (spin, phase) in [0.3, 2.0, 6.0].into_iter().flat_map(|spin| PHASES.map(|phase| (spin, phase))) {
+                assert_near!(rod_rebound(restless(backend, 0.0), restitution, spin, phase), restitution, tolerance);
             }
         }
     }
 
     fn a_two_link_arm_rebounds_as_its_mass_matrix_says(backend) {
-        for (restitution, phase) in [0.0, 1.0].into_iter().flat_map(|e| PHASES.map(|phase| (e, phase))) {
-            let spins = arm_rebound(awake(backend, 0.0), restitution, phase);
+        for (restitution, phase) in [0.0, 0.5, 1.0].into_iter().flat_map(|e| PHASES.map(|phase| (e, phase))) {
+            let spins = arm_rebound(restless(backend, 0.0), restitution, phase);
             for (spin, exact) in spins.into_iter().zip(exact_arm_rebound(restitution)) {
                 assert_near!(spin, exact, 0.06);
             }
@@ -45,9 +39,10 @@ on_both! {
     }
 
     fn a_hinged_cradle_passes_its_swing_to_the_last_ball(backend) {
-        for (radius, speed) in [(0.0125, 0.4), (0.0125, 1.2), (0.1, 0.5), (0.1, 1.0)] {
-            for phase in PHASES {
-                let (rise, gain) = cradle(awake(backend, G), radius, speed, 0.001, phase);
+        for (radius, speed) in [(0.0125, 0.4), (0.0125, 1.2), (0.1, 0.5), (0.1, 1.0), (0.1, 3.0)] {
+            // At the added phases, the step ends while the hit is on its way along the row.
+            for phase in PHASES.into_iter().chain([0.57, 0.69, 0.85]) {
+                let (rise, gain) = cradle(restless(backend, G), radius, speed, 0.001, phase);
                 // Velocities lag positions by half a substep, so even a lone pendulum's energy ripples by this much.
                 let ripple = (G / (10.0 * radius)).sqrt() * STEP / Settings::default().substeps as f32;
                 assert!(rise > 0.9 && gain < ripple, "{radius} m at {speed} m/s, phase {phase}: {rise}, {gain}");
@@ -55,9 +50,31 @@ on_both! {
         }
     }
 
+    fn random_chains_gain_no_energy_in_plastic_hits(backend) {
+        for seed in (0..12).chain([128, 150, 233]) {
+            let mut world = restless(backend, if seed % 12 < 6 { G } else { 0.0 });
+            add_random_chains(&mut world, seed, 0.0);
+            let gain = energy(&world).recip() * largest_gain(&mut world, 60);
+            assert!(gain < 0.005, "seed {seed} gains {gain}");
+        }
+    }
+
+    fn random_chains_gain_no_energy_in_elastic_hits(backend) {
+        for seed in 0..12 {
+            let mut world = restless(backend, if seed < 6 { G } else { 0.0 });
+            add_random_chains(&mut world, seed, 1.0);
+            let energies = [(); 60].map(|()| (energy(&world), run(&mut world, 1)).0);
+            // A step may end inside a hit, which then holds a part of the energy.
+            for steps in energies.windows(5) {
+                let before = steps[..4].iter().copied().fold(f32::MIN, f32::max);
+                assert!(steps[4] - before < 0.005 * energies[0], "seed {seed}: {steps:?}");
+            }
+        }
+    }
+
     fn a_small_slider_that_is_flung_into_its_limit_stops_there(backend) {
         for (size, spin) in [(0.03, 15.0), (0.03, 5.0), (0.1, 15.0)] {
-            let mut world = awake(backend, 0.0);
+            let mut world = restless(backend, 0.0);
             let links = [-0.6, 0.0, 0.6].map(|x| {
                 let link = BodyDesc::dynamic(Shape::cuboid(size, size, size)).mass(5.0).position(Vec3::X * x);
                 add(&mut world, link.linear_velocity(Vec3::Y * x * spin).angular_velocity(Vec3::Z * spin))
@@ -77,7 +94,7 @@ on_both! {
 
     fn a_foot_that_its_load_presses_into_a_floor_slides_on(backend) {
         for (speed, phase) in [3.0, 9.0].into_iter().flat_map(|speed| PHASES.map(|phase| (speed, phase))) {
-            let mut world = awake(backend, G);
+            let mut world = restless(backend, G);
             let (bodies, mut lowest) = (add_landing(&mut world, vec3(speed, -6.0, 0.0), phase), f32::MAX);
             for _ in 0..10 {
                 run(&mut world, 1);
@@ -92,7 +109,7 @@ on_both! {
 
     fn a_foot_that_slides_passes_through_no_kerb(backend) {
         for (kerb, phase) in [0.06, 0.12, 0.2].into_iter().flat_map(|kerb| PHASES.map(|phase| (kerb, phase))) {
-            let mut world = awake(backend, G);
+            let mut world = restless(backend, G);
             let [foot, _] = add_landing(&mut world, vec3(6.0, -6.0, 0.0), phase);
             add(&mut world, BodyDesc::fixed(Shape::cuboid(0.002, 0.2, 1.0)).position([kerb, 0.2, 0.0]));
             for _ in 0..5 {

@@ -14,6 +14,7 @@ pub mod path;
 pub mod penalty;
 pub mod pulley;
 pub mod ragdolls;
+pub mod ropes;
 pub mod spinning;
 pub mod stiff_joints;
 pub mod turning;

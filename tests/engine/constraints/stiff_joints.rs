@@ -2,7 +2,7 @@
 
 use crate::support::*;
 use fastrand::Rng;
-use tumble3d::JointAxis::AboutX;
+use tumble3d::JointAxis::{AboutX, AboutY, Cone};
 use tumble3d::glam::{Quat, Vec3, vec3};
 use tumble3d::*;
 
@@ -28,7 +28,86 @@ fn add_arms(world: &mut World, mass: f32) -> [(JointHandle, f32); 5] {
     ]
 }
 
+/// A level row of five links on ball joints with cones, the last of `mass`. It starts to swing sideways.
+fn add_tail(world: &mut World, mass: f32, cone: f32, friction: Option<f32>) {
+    let mut last = None;
+    for i in 0..5 {
+        let (link, x) = (ColliderDesc::new(Shape::cuboid(0.15, 0.03, 0.03)).mask(0), 0.3 * i as f32);
+        let link = BodyDesc::dynamic(link).mass(if i == 4 { mass } else { 1.0 }).position(Vec3::X * (x + 0.15));
+        let link = add(world, link.linear_velocity(Vec3::Z * x * 0.3));
+        let joint = JointDesc::ball(Vec3::X * x).limit(Cone, Limit::at_most(cone)).limit(AboutX, Limit::new(-0.1, 0.1));
+        let joint = friction.into_iter().fold(joint, |joint, torque| joint.motor(Cone, Motor::velocity(0.0, torque)));
+        world.add_joint(last.replace(link), link, joint).unwrap();
+    }
+}
+
 on_both! {
+    fn cones_on_light_links_hold_a_heavy_tip(backend) {
+        for (mass, cone, friction) in [(100.0, 0.05, None), (1e4, 0.05, None), (1e4, 0.05, Some(0.01)), (1e4, 0.3, None)] {
+            let mut world = restless(backend, G);
+            add_tail(&mut world, mass, cone, friction);
+            let mut least = energy(&world);
+            for _ in 0..60 {
+                run(&mut world, 1);
+                world.joints().for_each(|joint| assert!(world.joint_state(joint).unwrap().position(Cone) < cone + 0.01));
+                assert!(energy(&world) - least < 0.002 * mass * G && widest_gap(&world) < 1e-3);
+                least = least.min(energy(&world));
+            }
+        }
+    }
+
+    fn a_body_with_too_many_cones_for_an_articulation_keeps_stiff_locks(backend) {
+        let mut world = World::on(backend);
+        let [hub, load] = [(1.0, -1.0), (1000.0, -2.0)]
+            .map(|(mass, y)| add(&mut world, BodyDesc::dynamic(ball(0.1).mask(0)).mass(mass).position(Vec3::Y * y)));
+        let coned = |y: f32| JointDesc::ball(Vec3::Y * y).limit(Cone, Limit::at_most(1.0));
+        world.add_joint(None, hub, coned(-0.9)).unwrap();
+        world.add_joint(hub, load, coned(-1.1)).unwrap();
+        for _ in 0..20 {
+            let bob = add(&mut world, BodyDesc::dynamic(ball(0.1).mask(0)).mass(0.1).position(Vec3::Y * -1.5));
+            world.add_joint(hub, bob, coned(-1.0)).unwrap();
+        }
+        run(&mut world, 20);
+        assert!(widest_gap(&world) < 1e-3);
+    }
+
+    fn a_ragdoll_on_a_rope_does_not_soften_the_arm_that_it_hangs_from(backend) {
+        let mut world = World::on(backend);
+        let shoulder = add_arm(&mut world, 1000.0, 0.0, |hinge| hinge.limit(AboutX, Limit::new(0.0, 1.0)));
+        let arm = world.handles().last().unwrap();
+        ragdoll::RagdollDesc::humanoid(1.8, 80.0).unwrap().position([1.5, -3.0, 0.0]).add_to(&mut world).unwrap();
+        let head = world.handles().nth(5).unwrap();
+        world.add_joint(arm, head, JointDesc::rope([1.5, 0.0, 0.0], [1.5, -1.3, 0.0], 1.3)).unwrap();
+        run(&mut world, 20);
+        assert_near!(world.joint_state(shoulder).unwrap().position(AboutX), 0.0, 0.002);
+        assert_near!(world.body(head).unwrap().position.y, -3.0 + 0.925 * 1.8, 0.005);
+    }
+
+    fn servos_on_ball_joints_hold_a_heavy_arm(backend) {
+        let mut world = World::on(backend);
+        let shoulder = add_arm(&mut world, 1000.0, 0.0, |_| {
+            let hold = |ball: JointDesc, axis| ball.motor(axis, Motor::velocity(0.0, 2000.0 * G));
+            JointAxis::ANGULAR.into_iter().fold(JointDesc::ball(Vec3::ZERO), hold)
+        });
+        run(&mut world, 20);
+        assert_near!(world.joint_state(shoulder).unwrap().position(Cone), 0.0, 0.002);
+    }
+
+    fn a_heavy_limb_comes_back_slowly_from_a_cone_with_friction(backend) {
+        for (spin, cone) in [(4.0, 0.5), (8.0, 0.52), (15.0, 0.3)] {
+            let mut world = weightless(backend);
+            let [upper, lower] = [(1.0, 0.25), (10.0, 0.75)].map(|(mass, x)| {
+                let limb = BodyDesc::dynamic(Shape::cuboid(0.24, 0.05, 0.05)).mass(mass).position(Vec3::X * x);
+                add(&mut world, limb.linear_velocity(Vec3::Y * x * spin).angular_velocity(Vec3::Z * spin))
+            });
+            let shoulder = JointDesc::ball(Vec3::ZERO).limit(Cone, Limit::at_most(cone));
+            world.add_joint(None, upper, shoulder.motor(AboutY, Motor::velocity(0.0, 0.01))).unwrap();
+            world.add_joint(upper, lower, JointDesc::hinge(Vec3::X * 0.5, Vec3::Y)).unwrap();
+            run(&mut world, 20);
+            assert_near!(world.body(lower).unwrap().angular_velocity.z, 0.0, 1.2);
+        }
+    }
+
     fn limits_and_motors_on_a_light_link_hold_a_heavy_arm(backend) {
         for mass in [10.0, 1000.0] {
             let mut world = World::on(backend);
@@ -144,6 +223,7 @@ fn the_back_ends_agree_and_a_planted_fault_is_caught() {
     let cross_check = |gpu: &Backend| {
         let mut world = World::on(gpu);
         add_arms(&mut world, 100.0);
+        add_tail(&mut world, 100.0, 0.05, None);
         crate::cross_checks::failure_in_any_step(&mut world, 10)
     };
     assert_eq!(cross_check(&gpu()), None);

@@ -56,7 +56,7 @@ const FAULTS: &[Fault] = &[
     fault(Substeps, "a conveyor runs backwards", MEDLEY, ["+ vec3f(frame.surface, 0.0)", "- vec3f(frame.surface, 0.0)"]),
     fault(Substeps, "penalty damping adds energy", BOXES, ["depths - gains.damping * opening", "depths + gains.damping * opening"]),
     fault(Substeps, "a ball joint drifts", ("net:7", 60), ["anchor_velocity(a, b) + gap *", "anchor_velocity(a, b) + 0.0 * gap *"]),
-    fault(Substeps, "an articulation drifts", ("ragdolls:1", 40), ["locked * (correction *", "locked * (0.0 *"]),
+    fault(Substeps, "an articulation drifts", ("ragdolls:1", 40), ["own.errors * (correction *", "own.errors * (0.0 *"]),
     fault(Substeps, "a servo pushes away", MEDLEY, ["vec4f(value - motor.x", "vec4f(motor.x - value"]),
     fault(Substeps, "a wheel's spin has no reaction", CARS, ["- axes[1] * spin_impulse", "- axes[1] * 0.0"]),
     fault(Bounce, "restitution is 1% low", MEDLEY, ["(restitution * restitution - 1.0)", "(0.98 * restitution * restitution - 1.0)"]),

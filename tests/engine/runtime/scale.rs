@@ -7,7 +7,7 @@ use crate::difference::Difference;
 use crate::support::*;
 use tumble3d::glam::{Vec3, vec3};
 use tumble3d::{
-    Backend, BodyDesc, ColliderDesc, Heightfield, JointDesc, JointFrame, Shape, TriangleMesh, WheelDesc, World,
+    Backend, BodyDesc, ColliderDesc, Heightfield, JointDesc, JointFrame, Shape, Spring, TriangleMesh, WheelDesc, World,
 };
 
 /// Takes a step on both back ends, which must find the same contacts in the same order. Returns both worlds.
@@ -113,7 +113,9 @@ fn a_step_has_at_most_150_dispatches_and_7_more_for_breakable_welds() {
     let [a, b] = [1.3, 3.0].map(|y| add(&mut world, BodyDesc::dynamic(loud.clone()).position(Vec3::Y * y)));
     let frame = JointFrame { position: 2.0 * Vec3::Y, rotation: Default::default() };
     let weld = world.add_joint(a, b, JointDesc::weld(frame)).unwrap();
-    world.add_joint(None, b, JointDesc::rope(Vec3::ZERO, Vec3::ZERO, 99.0).breaks_at(1e9, 1e9)).unwrap();
+    world
+        .add_joint(None, b, JointDesc::spring(Vec3::ZERO, Vec3::ZERO, 0.0, Spring::new(1.0, 0.0)).breaks_at(1e9, 1e9))
+        .unwrap();
     let car =
         add(&mut world, BodyDesc::dynamic(cube()).position([9.0, 2.0, 0.0]).wheels([WheelDesc::new(Vec3::ZERO, 0.3)]));
     add(&mut world, BodyDesc::kinematic(cube()).position([-9.0, 2.0, 0.0]));

@@ -49,7 +49,9 @@ fn stretching() {
             let (top, body) = (place, BodyDesc::dynamic(ball(0.1)).mass(mass));
             place -= Vec3::Y * 0.5;
             let body = add(&mut world, body.position(place));
-            world.add_joint(load.replace(body), body, JointDesc::rope(top, place, 0.5)).unwrap();
+            world
+                .add_joint(load.replace(body), body, JointDesc::spring(top, place, 0.5, Spring::new(1e9, 0.0)))
+                .unwrap();
         }
         let load = load.unwrap();
         if has_rope {

@@ -30,7 +30,7 @@ fn velocity(world: &World, body: BodyHandle) -> Vec3 {
 }
 
 /// Runs the world, and returns the largest rise of its energy over any earlier value.
-fn largest_gain(world: &mut World, steps: u32) -> f32 {
+pub fn largest_gain(world: &mut World, steps: u32) -> f32 {
     let (mut least, mut gain) = (energy(world), 0.0f32);
     for _ in 0..steps {
         run(world, 1);
@@ -225,17 +225,17 @@ fn a_ball_bounces_off_a_crate_as_off_the_ground_under_it() {
     });
 }
 
-/// Two random chains and a loose body, thrown about a room. Returns the largest gain as a fraction of the energy.
-fn gain_of_random_chains(mut world: World, seed: u64) -> f32 {
+/// Two random chains and a loose body, thrown about a room. `bounciness` scales every restitution.
+pub fn add_random_chains(world: &mut World, seed: u64, bounciness: f32) {
     let mut rng = Rng::with_seed(seed);
     let friction = [0.0, 0.5, 1.0][seed as usize % 3];
     let material = |rng: &mut Rng, shape: Shape| {
         let restitution = if seed.is_multiple_of(2) { 1.0 } else { [0.0, 0.3, 0.7, 1.0][rng.usize(..4)] };
-        ColliderDesc::new(shape).friction(friction).restitution(restitution)
+        ColliderDesc::new(shape).friction(friction).restitution(restitution * bounciness)
     };
     for side in Vec3::AXES.into_iter().flat_map(|axis| [axis, -axis]) {
         let wall = material(&mut rng, Shape::cuboid(2.0, 2.0, 2.0));
-        add(&mut world, BodyDesc::fixed(wall).position(3.2 * side + 1.2 * Vec3::Y));
+        add(world, BodyDesc::fixed(wall).position(3.2 * side + 1.2 * Vec3::Y));
     }
     for (z, links) in [(-0.6, 3), (0.0, 1), (0.6, 2)] {
         let (throw, mut previous) = (any_vector(&mut rng, 5.0), None);
@@ -243,7 +243,7 @@ fn gain_of_random_chains(mut world: World, seed: u64) -> f32 {
             let (place, kind) = (vec3(0.6 * i as f32 - 0.6, 0.8, z), rng.u32(..3));
             let shape = any_shape(&mut rng, kind, 0.17);
             let body = BodyDesc::dynamic(material(&mut rng, shape)).mass(between(&mut rng, 1.0, 10.0));
-            let body = add(&mut world, body.position(place).rotation(any_rotation(&mut rng)).linear_velocity(throw));
+            let body = add(world, body.position(place).rotation(any_rotation(&mut rng)).linear_velocity(throw));
             // A spring's energy is not measured, so these are the rigid kinds.
             let kind = [0, 1, 2, 3, 7][rng.usize(..5)];
             if previous.is_some() || (links == 2 && rng.bool()) {
@@ -252,15 +252,15 @@ fn gain_of_random_chains(mut world: World, seed: u64) -> f32 {
             previous = Some(body);
         }
     }
-    let start = energy(&world);
-    largest_gain(&mut world, 60) / start
 }
 
 #[test]
 fn random_jointed_bodies_gain_no_energy_in_hits() {
     with_each(|world| {
         for seed in 0..12 {
-            let gain = gain_of_random_chains(world(if seed < 6 { G } else { 0.0 }), seed);
+            let mut world = world(if seed < 6 { G } else { 0.0 });
+            add_random_chains(&mut world, seed, 1.0);
+            let gain = energy(&world).recip() * largest_gain(&mut world, 60);
             assert!(gain < 0.005, "seed {seed} gains {gain}");
         }
     });

@@ -3,7 +3,7 @@
 //! A limit is about 1.3 times the measured figure, or the largest figure seen with different rounding. None is under
 //! 0.01 mm or mm/s, where rounding dominates.
 
-use crate::support::scene;
+use crate::support::{scene, widest_gap};
 use tumble3d::scenes::{Measures, Meter, Scene};
 use tumble3d::{Backend, World};
 
@@ -112,9 +112,9 @@ fn ragdolls_200() {
     let mut world = scene(&tumble3d::Backend::cpu(), "ragdolls:200");
     let mut gaps = [(); 300].map(|()| {
         world.step().unwrap();
-        world.joints().map(|joint| world.joint_state(joint).unwrap().gap).max_by(f32::total_cmp).unwrap()
+        widest_gap(&world)
     });
     gaps.sort_by(|a, b| b.total_cmp(a));
     // Whether CCD must stop a whirling limb at a stair's edge is a matter of rounding, so the widest gap says little.
-    assert!(gaps[0] < 0.1 && gaps[5] < 0.03, "{:?}", &gaps[..6]);
+    assert!(gaps[0] < 0.1 && gaps[5] < 0.025, "{:?}", &gaps[..6]);
 }

@@ -24,7 +24,7 @@ pub struct LinearRows {
     pub splits: [Row; 2],
     /// The sum of both split inverse masses, by axis.
     pub linear: [Row; 3],
-    /// One where an articulation solves the locks, and otherwise zero.
+    /// One where the joint is in an articulation, and otherwise zero.
     pub articulated: Row,
     /// The pivot floor: see `block::pivot`.
     pub floor: Row,
@@ -64,18 +64,6 @@ pub struct AngularRows {
     pub motors: [AxisRow; 8],
 }
 
-/// The locked rows of a batch in this substep, for the articulations.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct PlacedRows {
-    pub arms: [[Row; 3]; 2],
-    /// Two vectors in each lane's row. First come the arms. Then, for the linear and again for the angular axes: their
-    /// errors and impulses, the Jacobian rows of X and Y, and that of Z. All are zero for an axis that is left out.
-    pub by_joint: [[Row; LANES]; 7],
-    /// Likewise for each kind of axis, if the batch has bounded rows: the `bounded::Fields`.
-    pub bounded: [[[Row; LANES]; 4]; 2],
-}
-
 /// A limit or a motor.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -99,9 +87,23 @@ impl LinearRows {
         self.rows[2] < LANES as u32
     }
 
-    /// The union of the lanes' `Joint::bounded`.
-    pub fn any_bounded(&self) -> u32 {
-        self.rows[4]
+    /// Whether the constraint pass solves the locks of any lane.
+    pub fn has_own(&self) -> bool {
+        self.rows[2] > 0
+    }
+
+    pub fn locks_angles(&self) -> bool {
+        self.rows[0] >> LOCKED & ANGLE_BITS != 0
+    }
+
+    /// The coordinates with a limit or a motor that an articulation solves in some lane.
+    pub fn bounded_coordinates(&self) -> u32 {
+        limited_or_motored(self.rows[4])
+    }
+
+    /// Whether any of those is linear (0), or angular (1).
+    pub fn is_bounded_in(&self, group: usize) -> bool {
+        self.bounded_coordinates() & [!ANGLE_BITS, ANGLE_BITS][group] != 0
     }
 
     /// The lanes whose articulation solves the limit or the motor of coordinate `j`.
@@ -112,7 +114,7 @@ impl LinearRows {
 
     /// The coordinates with a limit or a motor that the constraint pass solves in some lane.
     pub fn own_coordinates(&self) -> u32 {
-        (self.rows[5] >> LIMITED | self.rows[5] >> MOTORED) & COORDINATE_BITS
+        limited_or_motored(self.rows[5])
     }
 
     pub fn has_breakable(&self) -> bool {
@@ -285,6 +287,18 @@ impl<'a> Sources<'a> {
 }
 
 impl AngularRows {
+    /// The impulse of the limit and the motor on coordinate `j`.
+    #[inline(always)]
+    pub fn impulse_on<S: Simd>(&self, simd: S, batch: &LinearRows, j: usize) -> Wide<S> {
+        let mut sum = splat(simd, 0.0);
+        for (row, first_bit) in [(&self.limits[j], LIMITED), (&self.motors[j], MOTORED)] {
+            if batch.rows[0] >> first_bit >> j & 1 != 0 {
+                sum += row.impulse.get(simd);
+            }
+        }
+        sum
+    }
+
     #[inline(always)]
     fn fill<S: Simd>(&mut self, simd: S, batch: &LinearRows, sources: &Sources<'_>) {
         let Sources { joints, joint_caches, .. } = sources;

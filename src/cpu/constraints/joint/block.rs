@@ -93,16 +93,19 @@ impl<S: Simd> Block<S> {
     }
 
     #[inline(always)]
-    pub fn lock(self, simd: S, locked: Six<S>, floor: Wide<S>) -> Locks<S> {
+    pub fn lock(self, simd: S, linear: Wide3<S>, angular: Option<Wide3<S>>, floor: Wide<S>) -> Locks<S> {
         let Self { lengths, across, angles } = self;
-        let first = Factor::new(simd, lengths, lengths.diagonal, locked[0], floor);
+        let first = Factor::new(simd, lengths, lengths.diagonal, linear, floor);
         let taken = [first.solve(across[0]), first.solve(across[1]), first.solve(across[2])];
         let lost = Symmetric::of(across, taken);
         let left = Symmetric { diagonal: angles.diagonal - lost.diagonal, off: angles.off - lost.off };
         let trace = angles.diagonal.x + angles.diagonal.y + angles.diagonal.z;
         let floors = [floor, floor.simd_gt(splat(simd, 0.0)).select(trace, floor)];
-        let factors = [first, Factor::new(simd, left, angles.diagonal, locked[1], floors[1])];
-        Locks { block: self, factors, taken, turns: left, floors }
+        let second = match angular {
+            Some(locked) => Factor::new(simd, left, angles.diagonal, locked, floors[1]),
+            None => Factor { lower: Wide3::zero(simd), pivots: Wide3::zero(simd) },
+        };
+        Locks { block: self, factors: [first, second], taken, turns: left, floors }
     }
 }
 

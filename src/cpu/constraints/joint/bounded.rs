@@ -1,6 +1,6 @@
 //! The limits and motors that an articulation solves with its locks. GPU version: `shaders/constraints/joint/bounded.wgsl`.
 //!
-//! They fill the free axes of their joint's nodes. An axis's impulse is a falling, piecewise linear function of its rate:
+//! They fill the free rows of their joint's nodes. An axis's impulse is a falling, piecewise linear function of its rate:
 //! the lower limit, the motor at one bound, the motor between its bounds, at the other bound, and the upper limit. Block
 //! principal pivoting solves with one piece for each axis, and moves the axes that left theirs on to the next.
 
@@ -18,52 +18,41 @@ pub struct Bounded<S: Simd> {
     impulses: [Wide<S>; 2],
     /// The motor wants its rate, plus `bias`, plus `compliance` times its impulse, to be zero.
     bias: Wide<S>,
-    /// Zero in a lane with no limit or motor.
+    /// Zero in a lane with no limit or motor, or one that `is_fixed`.
     compliance: Wide<S>,
     /// The piece that the warm start is on: see `Pivoting::piece`.
     first_piece: Wide<S>,
-    pub warm_start: Wide<S>,
 }
 
-/// The fields of `Bounded`, each for a node's three axes.
-pub type Fields<S> = [Wide3<S>; 8];
-
-/// The linear (0) or the angular (1) axes of a batch, whose coordinates have these `values`.
-#[inline(always)]
-pub fn fields<S: Simd>(
-    simd: S,
-    h: f32,
-    (batch, angular): (&LinearRows, &AngularRows),
-    group: usize,
-    values: Wide3<S>,
-) -> Fields<S> {
-    let mut axes = [[splat(simd, 0.0); 8]; 3];
-    for ((j, axis), value) in (4 * group..).zip(&mut axes).zip([values.x, values.y, values.z]) {
-        if (batch.any_bounded() >> LIMITED | batch.any_bounded() >> MOTORED) >> j & 1 != 0 {
-            let it = Bounded::new(simd, h, batch, angular, j, value);
-            let ([slowest, fastest], [low, high]) = (it.rates, it.impulses);
-            *axis = [slowest, fastest, low, high, it.bias, it.compliance, it.first_piece, it.warm_start];
-        }
-    }
-    let mut fields = [Wide3::zero(simd); 8];
-    for (i, field) in fields.iter_mut().enumerate() {
-        *field = Wide3::new(axes[0][i], axes[1][i], axes[2][i]);
-    }
-    fields
-}
+/// `Bounded::to_array`, with each field for a node's three rows.
+pub type Fields<S> = [Wide3<S>; 7];
 
 impl<S: Simd> Bounded<S> {
     #[inline(always)]
+    pub fn to_array(self) -> [Wide<S>; 7] {
+        let ([slowest, fastest], [low, high]) = (self.rates, self.impulses);
+        [slowest, fastest, low, high, self.bias, self.compliance, self.first_piece]
+    }
+
+    #[inline(always)]
     pub fn of_axis(fields: &Fields<S>, axis: usize) -> Self {
         let field = |i: usize| [fields[i].x, fields[i].y, fields[i].z][axis];
-        Self {
-            rates: [field(0), field(1)],
-            impulses: [field(2), field(3)],
-            bias: field(4),
-            compliance: field(5),
-            first_piece: field(6),
-            warm_start: field(7),
-        }
+        let (rates, impulses) = ([field(0), field(1)], [field(2), field(3)]);
+        Self { rates, impulses, bias: field(4), compliance: field(5), first_piece: field(6) }
+    }
+
+    /// A damper with no bounds and no warm start, whose impulse is `gain` times its rate. It exists if that is positive.
+    #[inline(always)]
+    pub fn damper(simd: S, gain: Wide<S>) -> Self {
+        let (zero, far) = (splat(simd, 0.0), splat(simd, FARTHEST_LIMIT));
+        let compliance = gain.simd_gt(TINY).select(splat(simd, 1.0) / gain, zero);
+        Self { rates: [-far, far], impulses: [-far * gain, far * gain], bias: zero, compliance, first_piece: zero }
+    }
+
+    /// How far it is past a limit, up to where the correction is capped.
+    #[inline(always)]
+    pub fn violation(&self, simd: S, h: f32) -> Wide<S> {
+        self.rates[0].max(-self.rates[1]).max(splat(simd, 0.0)) * (h / (BAUMGARTE * SOFTNESS))
     }
 
     #[inline(always)]
@@ -71,16 +60,18 @@ impl<S: Simd> Bounded<S> {
         self.compliance.simd_gt(0.0)
     }
 
+    /// Coordinate `j` of a batch, which has this `value`.
     #[inline(always)]
-    fn new(simd: S, h: f32, batch: &LinearRows, angular: &AngularRows, j: usize, value: Wide<S>) -> Self {
+    pub fn new(simd: S, h: f32, batch: &LinearRows, angular: &AngularRows, j: usize, value: Wide<S>) -> Self {
         let (zero, one, limit, motor) = (splat(simd, 0.0), splat(simd, 1.0), &angular.limits[j], &angular.motors[j]);
         let (has_limit, has_motor) = (batch.is_bounded(simd, LIMITED, j), batch.is_bounded(simd, MOTORED, j));
-        let warm_start = warm_start(simd, batch, angular, j);
+        let (has_limit, warm_start) =
+            (has_limit & !is_fixed(simd, batch, angular, j), warm_start(simd, batch, angular, j));
         let ([min, max, ..], far) = (get_all(simd, &limit.terms), splat(simd, FARTHEST_LIMIT));
         let mut rates = [value - min, max - value];
         for (gap, sign) in rates.iter_mut().zip([-1.0, 1.0]) {
             let own = has_limit.select(gap.min(far), far);
-            let own = own * eased(own.abs());
+            let own = own * eased(own.abs(), scale_of(simd, j, value));
             *gap = ((own * LIMIT_APPROACH).max(own * (BAUMGARTE * SOFTNESS)) / h).max(-MAX_RETURN_SPEED) * sign;
         }
         let [position, speed, stiffness, damping] = get_all(simd, &motor.terms);
@@ -103,9 +94,15 @@ impl<S: Simd> Bounded<S> {
             bias: compliance.mul_add(warm_start, unloaded),
             compliance: (has_limit | has_motor).select(compliance, zero),
             first_piece: on_lower.select(last, on_upper.select(-last, within)),
-            warm_start,
         }
     }
+}
+
+/// The lanes in which coordinate `j` has a bounded limit with no range, as a rod has. It is solved like a lock.
+#[inline(always)]
+pub fn is_fixed<S: Simd>(simd: S, batch: &LinearRows, angular: &AngularRows, j: usize) -> Mask<S> {
+    let [min, max, ..] = get_all(simd, &angular.limits[j].terms);
+    batch.is_bounded(simd, LIMITED, j) & min.simd_eq(max)
 }
 
 /// The impulse of the bounded limit and motor on coordinate `j`.
@@ -118,8 +115,14 @@ pub fn warm_start<S: Simd>(simd: S, batch: &LinearRows, angular: &AngularRows, j
 
 /// The part of an error of this `size` that is corrected. The full gain would turn rounding into noise in the forces.
 #[inline(always)]
-pub fn eased<S: Simd>(size: Wide<S>) -> Wide<S> {
-    size / (size + ARTICULATION_GAP)
+pub fn eased<S: Simd>(size: Wide<S>, scale: Wide<S>) -> Wide<S> {
+    size / (scale.mul_add(ARTICULATION_GAP, size) + TINY)
+}
+
+/// What the errors of coordinate `j` are measured against: a rope's length, or else 1 m or 1 rad.
+#[inline(always)]
+pub fn scale_of<S: Simd>(simd: S, j: usize, value: Wide<S>) -> Wide<S> {
+    if 1 << j == DISTANCE_BIT { value.max(splat(simd, ARTICULATION_GAP)) } else { splat(simd, 1.0) }
 }
 
 /// The lower limit's piece. Where the motor has the same impulse at every allowed rate, its three pieces are one.
@@ -206,8 +209,8 @@ impl Pivoting {
 /// Adds a node's change of impulse on its free axes. An axis's motor holds all of its impulse, or else its limit does.
 #[inline(always)]
 pub fn add<S: Simd>(simd: S, (batch, angular): (&LinearRows, &mut AngularRows), group: usize, change: Wide3<S>) {
-    for (j, change) in (4 * group..).zip([change.x, change.y, change.z]) {
-        if (batch.any_bounded() >> LIMITED | batch.any_bounded() >> MOTORED) >> j & 1 != 0 {
+    for (j, change) in (4 * group..).zip([change.x, change.y, change.z, change.y]) {
+        if batch.bounded_coordinates() >> j & 1 != 0 {
             let mut left = warm_start(simd, batch, angular, j) + change;
             for (row, first_bit) in [(&mut angular.motors[j], MOTORED), (&mut angular.limits[j], LIMITED)] {
                 let is_bounded = batch.is_bounded(simd, first_bit, j);

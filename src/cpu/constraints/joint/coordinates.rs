@@ -74,6 +74,12 @@ impl<S: Simd> Coordinates<S> {
     }
 }
 
+#[inline(always)]
+pub fn world_axes<S: Simd>(simd: S) -> [Wide3<S>; 3] {
+    let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
+    [Wide3::new(one, zero, zero), Wide3::new(zero, one, zero), Wide3::new(zero, zero, one)]
+}
+
 /// The second frame's X axis in the first frame, and one plus the cosine of the swing.
 #[inline(always)]
 fn swing<S: Simd>(simd: S, turn: Turn<S>) -> (Wide3<S>, Wide<S>) {

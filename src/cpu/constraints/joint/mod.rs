@@ -6,6 +6,10 @@ pub mod block;
 mod bounded;
 pub mod coordinates;
 mod elimination;
+mod node;
+mod pair;
+mod pass;
+mod placed;
 mod solve;
 
 use super::edge::{JointEdge, wake_request};
@@ -16,11 +20,10 @@ use crate::memory::{bytes_of, fit_with};
 use crate::simd::LANES;
 use crate::state::*;
 use articulation::Articulations;
-use batch::{AngularRows, LinearRows, PlacedRows};
-use elimination::Inputs;
+use batch::{AngularRows, LinearRows};
 use fearless_simd::dispatch;
 use rayon::prelude::*;
-use solve::Published;
+use {node::Inputs, pair::Published, placed::PlacedRows};
 
 /// Joint batches per parallel task: a few microseconds of work.
 const GRAIN: usize = 4;
@@ -82,7 +85,7 @@ impl Kind for Joints {
             self.indices.clear();
             fit_with(&mut self.indices, joints.len(), NONE);
             (0..).zip(&self.edges).for_each(|(index, edge)| self.indices[edge.slot as usize] = index);
-            self.articulations.list(step.model, &self.indices, self.edges.len());
+            self.articulations.list(step.model, &self.indices, &self.edges);
         }
         if step.finds_islands(motion) {
             for edge in self.edges.iter_mut().chain(&mut self.merged) {
@@ -148,7 +151,7 @@ impl Kind for Joints {
 impl Joints {
     /// Runs one pass over all batches. Without `SOLVE` it only applies the warm-start impulses.
     fn pass<const SOLVE: bool>(&mut self, step: Step<'_>, bodies: &Bodies, out: &mut [BodyImpulses]) {
-        let published = Published { velocities: bodies.published.as_flattened(), rotations: &bodies.rotations };
+        let published = Published::of(bodies);
         let rows = self.linear_rows.par_chunks_mut(GRAIN).zip(self.angular_rows.par_chunks_mut(GRAIN));
         let (h, none) = (step.substep(), (0..out.len()).into_par_iter().map(|_| &mut [][..]));
         let placed = self.placed_rows.par_chunks_mut(GRAIN).chain(none);
@@ -158,22 +161,22 @@ impl Joints {
             |(((linear, angular), out), placed)| {
                 dispatch!(step.level, simd => {
                     for (i, (batch, out)) in linear.iter_mut().zip(angular).zip(out).enumerate() {
-                        solve::pass::<_, SOLVE>(simd, h, published, batch, placed.get_mut(i), out);
+                        pass::pass::<_, SOLVE>(simd, h, published, batch, placed.get_mut(i), out);
                     }
                 });
             },
         );
     }
 
-    /// Solves the articulations' locks, and adds the changes to the joints' impulses.
+    /// Solves the articulations, and adds the changes to the joints' impulses.
     pub fn articulate(&mut self, step: Step<'_>, bodies: &Bodies, out: &mut [BodyImpulses]) {
-        let Self { edges, linear_rows, angular_rows, placed_rows, articulations, .. } = self;
-        articulations.solve(Inputs { step, edges, linear_rows, angular_rows, placed: placed_rows, bodies });
+        let Self { linear_rows, angular_rows, placed_rows, articulations, .. } = self;
+        articulations.solve(Inputs { step, linear_rows, angular_rows, placed: placed_rows, bodies });
         let batches = (linear_rows, angular_rows, &*placed_rows, out).into_par_iter().enumerate();
         step.parallel.for_each(batches, 4 * GRAIN, |(number, (linear, angular, placed, out))| {
             if linear.has_articulated() {
                 let changes = (&*articulations, number * LANES);
-                dispatch!(step.level, simd => solve::add_changes(simd, changes, placed, (linear, angular), out));
+                dispatch!(step.level, simd => placed.add_changes(simd, changes, (linear, angular), out));
             }
         });
     }

@@ -89,7 +89,7 @@ fn solve<S: Simd>(simd: S, h: f32, path: &PathJoint, problem: &Problem, rows: &m
         |[x, y, z]: [Wide3<S>; 3]| Symmetric { diagonal: Wide3::new(x.x, y.y, z.z), off: Wide3::new(z.y, z.x, y.x) };
     let locked = [LOCKED, LOCKED + 4].map(|first| wide(1.0 - free_axes(path.locks >> first)));
     let block = Block { lengths: symmetric(lengths), across, angles: symmetric(angles) };
-    let locks = block.lock(simd, locked, splat(simd, rows.floor));
+    let locks = block.lock(simd, locked[0], Some(locked[1]), splat(simd, rows.floor));
     let (times, take) =
         (|it: [Vec3; 2]| plain(block.times(it.map(wide))), |it: [Vec3; 2]| plain(locks.solve(it.map(wide))));
 

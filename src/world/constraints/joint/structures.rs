@@ -105,9 +105,9 @@ impl Registry {
         let (mut flags, mut linked) = (vec![(0, 0); excerpt.joints.len()], BTreeSet::new());
         for articulation in &mut new {
             articulation.body = excerpt.body_slot(articulation.body);
-            for slot in &mut articulation.joints {
+            for (slot, &bounded) in articulation.joints.iter_mut().zip(&articulation.bounded) {
                 let joint = &excerpt.joints[*slot as usize];
-                flags[*slot as usize] = (1, if articulation.is_bounded { joint.bounded_rows() } else { 0 });
+                flags[*slot as usize] = (1, bounded);
                 linked.extend(joint.bodies().map(|body| excerpt.body_slot(body)));
                 *slot = excerpt.joint_slot(*slot);
             }
