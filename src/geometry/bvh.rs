@@ -9,6 +9,7 @@ use crate::memory::bytes_of;
 use crate::parallel::Parallel;
 use glam::{Vec3, Vec4};
 use rayon::prelude::*;
+use std::ops::Range;
 
 pub const WIDTH: usize = 8;
 /// Nodes per parallel task: fewer would cost more to hand over than to compute.
@@ -118,6 +119,42 @@ impl Bvh {
         }
     }
 
+    /// How many items it can hold without another level.
+    pub fn capacity(&self) -> usize {
+        ((WIDTH - 1) * self.first_leaf + 1) * WIDTH
+    }
+
+    /// Replaces the item at `index`, or adds one at the end, within the capacity. Lists the nodes that it changes.
+    pub fn set(&mut self, index: usize, item: Bounds, changed: &mut Vec<u32>) {
+        self.items.resize(self.items.len().max(index + 1), item);
+        self.items[index] = item;
+        self.nodes.resize(self.first_leaf + self.items.len().div_ceil(WIDTH), Node::EMPTY);
+        self.refit_items(index..index + 1, changed);
+    }
+
+    /// Orders the items from `first` on spatially. Lists the nodes that it changes.
+    pub fn sort_from(&mut self, first: usize, changed: &mut Vec<u32>) {
+        sort_spatially(&mut self.items[first..]);
+        self.refit_items(first..self.items.len(), changed);
+    }
+
+    fn refit_items(&mut self, items: Range<usize>, changed: &mut Vec<u32>) {
+        let [mut first, mut last] = [items.start, items.end - 1].map(|item| self.first_leaf + item / WIDTH);
+        loop {
+            for node in first..=last {
+                self.nodes[node] = match node.checked_sub(self.first_leaf) {
+                    Some(leaf) => Node::of(self.items[leaf * WIDTH..].iter().take(WIDTH).map(|it| (it.low, it.high))),
+                    None => Node::of(self.nodes[node * WIDTH + 1..].iter().take(WIDTH).map(Node::union)),
+                };
+                changed.push(node as u32);
+            }
+            if first == 0 {
+                return;
+            }
+            (first, last) = ((first - 1) / WIDTH, (last - 1) / WIDTH);
+        }
+    }
+
     /// Calls `found` with each collider whose box overlaps `bounds`.
     pub fn query(&self, bounds: &Bounds, found: &mut impl FnMut(u32)) {
         if !self.items.is_empty() {
@@ -156,6 +193,11 @@ impl Bvh {
 
     /// The box at each place, with `collider` set to `NONE` for inner and unused boxes. Never empty.
     pub fn places(&self) -> Vec<Bounds> {
+        self.places_of(0..self.node_count())
+    }
+
+    /// The same for some of the nodes.
+    pub fn places_of(&self, range: Range<usize>) -> Vec<Bounds> {
         let nodes = if self.nodes.is_empty() { &[Node::EMPTY] } else { &self.nodes[..] };
         let place = |place: usize| {
             let lane = |sides: [[Vec4; 2]; 3]| Vec3::from(sides.map(|side| side[place % WIDTH / 4][place % 4]));
@@ -163,12 +205,17 @@ impl Bvh {
             let node = &nodes[place / WIDTH];
             Bounds { low: lane(node.low), collider: item.map_or(NONE, |i| i.collider), high: lane(node.high), next: 0 }
         };
-        (0..nodes.len() * WIDTH).map(place).collect()
+        (range.start * WIDTH..range.end * WIDTH).map(place).collect()
     }
 
     /// The length of [`places`](Self::places).
     pub fn place_count(&self) -> usize {
-        self.nodes.len().max(1) * WIDTH
+        self.node_count() * WIDTH
+    }
+
+    /// The number of nodes in [`places`](Self::places).
+    pub fn node_count(&self) -> usize {
+        self.nodes.len().max(1)
     }
 
     /// Renumbers the items in traversal order, and returns their old numbers in that order.

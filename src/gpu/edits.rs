@@ -5,8 +5,9 @@
 
 use super::capacity::Capacity;
 use super::{constraints::articulation, constraints::weld, layout::*};
+use crate::geometry::bvh::WIDTH;
 use crate::state::geometry::{append, encode as encode_shape};
-use crate::state::{Changes, ConstraintKind, Edit, Model, PathNode, Push};
+use crate::state::{Bounds, Changes, ConstraintKind, Edit, Model, PathNode, Push};
 use bytemuck::{Pod, bytes_of, cast, cast_slice};
 use glam::{UVec4, Vec3};
 
@@ -80,8 +81,18 @@ impl Packer {
                 (cast_slice(&model.path_nodes), first * (size_of::<PathNode>() / size_of::<UVec4>()) as u32);
             self.array(WRITE_PATH_NODES, start, &quads[start as usize..], &[]);
         }
-        if changes.statics {
-            self.array(WRITE_STATICS, 0, cast_slice(&model.statics.places()), &[]);
+        let mut nodes = changes.statics.clone();
+        nodes.sort_unstable();
+        nodes.dedup();
+        for run in nodes.chunk_by(|&node, &next| next == node + 1) {
+            let first = run[0] as usize;
+            let start = first * WIDTH * (size_of::<Bounds>() / size_of::<UVec4>());
+            self.array(
+                WRITE_STATICS,
+                start as u32,
+                cast_slice(&model.statics.places_of(first..first + run.len())),
+                &[],
+            );
         }
         for start in changes.geometry.iter().collect::<std::collections::BTreeSet<_>>() {
             if let Some(stored) = model.geometry.entries.get(start) {

@@ -96,9 +96,13 @@ impl Piece<'_> {
 
 impl<'a> View<'a> {
     /// Calls `found` with the slot, record and body pose of each non-sensor collider whose AABB overlaps this one.
+    /// They come in slot order, since the BVH's depends on earlier edits.
     pub(crate) fn each_in_box(&self, center: DVec3, half: DVec3, mut found: impl FnMut(u32, &Collider, Pose)) {
         let probe = Moving::new(center.as_vec3(), Vec3::ZERO, half.as_vec3());
-        self.each(&probe, &Filter::new(), NONE, &mut 0.0, |target, _| found(target.slot, target.collider, target.pose));
+        let mut near = Vec::new();
+        self.each(&probe, &Filter::new(), NONE, &mut 0.0, |target, _| near.push((target.slot, target.pose)));
+        near.sort_unstable_by_key(|&(slot, _)| slot);
+        near.into_iter().for_each(|(slot, pose)| found(slot, &self.model.colliders[slot as usize], pose));
     }
 
     /// Calls `found` with each piece of a collider that may overlap an AABB, with the collider's body posed at `body`.

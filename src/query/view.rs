@@ -10,7 +10,7 @@ use crate::geometry::probes::{Around, Moving};
 use crate::state::{Model, NONE, Pose, STATIC};
 use crate::{ColliderRef, Result, Shape, limits};
 use glam::{Quat, Vec3};
-use std::{fmt, sync::Arc};
+use std::{collections::BTreeSet, fmt, sync::Arc};
 
 /// The lookups that a view needs from its world.
 pub(crate) trait Names: Sync {
@@ -30,7 +30,8 @@ pub(crate) trait Names: Sync {
 pub struct View<'a> {
     pub(crate) model: &'a Model,
     pub(crate) names: &'a dyn Names,
-    /// A substitute static BVH, present while the model's own is out of date.
+    /// The colliders for which the model's static BVH is out of date, and a BVH of those that are static now.
+    pub(crate) stale: &'a BTreeSet<u32>,
     pub(crate) statics: Option<Arc<Bvh>>,
     pub(crate) moving: Arc<Index>,
 }
@@ -146,10 +147,13 @@ impl View<'_> {
         limit: &mut f32,
         mut visit: impl FnMut(&Target<'_>, &mut f32),
     ) {
-        let statics = self.statics.as_deref().unwrap_or(&self.model.statics);
-        let trees = [(statics, 1 << STATIC), (&self.moving.tree, !(1 << STATIC))];
-        for (tree, _) in trees.into_iter().filter(|(_, kinds)| filter.kinds & kinds != 0) {
+        let edited = self.statics.as_deref().map(|tree| (tree, 1 << STATIC, false));
+        let trees = [(&self.model.statics, 1 << STATIC, edited.is_some()), (&self.moving.tree, !(1 << STATIC), false)];
+        for (tree, _, has_stale) in edited.into_iter().chain(trees).filter(|(_, kinds, _)| filter.kinds & kinds != 0) {
             tree.probe(probe, limit, &mut |slot, limit| {
+                if has_stale && self.stale.contains(&slot) {
+                    return;
+                }
                 let (collider, shape) = (&self.model.colliders[slot as usize], &self.model.shapes[slot as usize]);
                 if collider.body != ignored_body && filter.passes(collider, || self.names.owner(slot)) {
                     let pose = match collider.kind {

@@ -77,7 +77,8 @@ pub struct Changes {
     pub path_nodes: Option<u32>,
     /// The offsets of newly stored shapes. Some may have been released since.
     pub geometry: Vec<u64>,
-    pub statics: bool,
+    /// Nodes of the static BVH, in any order.
+    pub statics: Vec<u32>,
     pub moving: bool,
     pub ignored: bool,
 }
@@ -138,7 +139,7 @@ impl Changes {
         let (bodies, colliders) = (slots(model.bodies.len()), slots(model.colliders.len()));
         let geometry = model.geometry.entries.keys().copied().collect();
         let (constraints, inputs) = (model.constraints.slots().map(|count| slots(count as usize)), ByKind::default());
-        let [members, articulations, statics, moving, ignored] = [true; 5];
+        let ([members, articulations, moving, ignored], statics) = ([true; 4], slots(model.statics.node_count()));
         let path_nodes = Some(0);
         Self {
             bodies,
@@ -157,10 +158,10 @@ impl Changes {
 
     pub fn clear(&mut self) {
         let constraints = self.constraints.values_mut().chain(self.inputs.values_mut());
-        constraints.chain([&mut self.bodies, &mut self.colliders]).for_each(Vec::clear);
+        constraints.chain([&mut self.bodies, &mut self.colliders, &mut self.statics]).for_each(Vec::clear);
         self.geometry.clear();
         self.path_nodes = None;
-        [self.members, self.articulations, self.statics, self.moving, self.ignored] = [false; 5];
+        [self.members, self.articulations, self.moving, self.ignored] = [false; 4];
     }
 }
 

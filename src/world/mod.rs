@@ -23,6 +23,7 @@ mod recovery;
 mod registry;
 mod seams;
 mod snapshot;
+mod statics;
 mod targets;
 
 pub use deviations::{Amount, Deviation, Subject};

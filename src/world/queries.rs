@@ -5,6 +5,7 @@ use super::engine::Engine;
 use super::registry::Registry;
 use crate::backend::Place;
 use crate::geometry::bvh::Bvh;
+use crate::parallel::Parallel;
 use crate::query::{Filter, Hit, Names, Ray, View, index::Index, prediction::Prediction};
 use crate::state::{Motion, Pose};
 use crate::{BodyState, ColliderRef, Error, Observation, Result, Watch};
@@ -214,9 +215,11 @@ impl World {
 
     fn view(&self, moving: Arc<Index>) -> View<'_> {
         let registry = &self.registry;
-        let rebuild = |tree: &mut Bvh| registry.rebuild_statics(tree);
-        let statics = registry.stale_statics.then(|| self.trees.statics.get(registry.static_writes, rebuild));
-        View { model: &registry.model, names: registry, statics, moving }
+        let stale = &registry.statics.stale;
+        let rebuild =
+            |tree: &mut Bvh| tree.rebuild(Parallel::Serial, stale.iter().filter_map(|&it| registry.static_bounds(it)));
+        let statics = (!stale.is_empty()).then(|| self.trees.statics.get(registry.static_writes, rebuild));
+        View { model: &registry.model, names: registry, stale, statics, moving }
     }
 }
 

@@ -2,14 +2,13 @@
 
 use super::constraints::{self, ConstraintRegistry};
 use super::owners::Owners;
-use crate::geometry::bvh::Bvh;
+use super::statics::Statics;
 use crate::mass::Principal;
-use crate::parallel::Parallel;
 use crate::state::{Body, Changes, Collider, FREE, KINEMATIC, Model, NONE, Pose, REPLACEMENT, SENSOR, STATIC};
 use crate::state::{drawn::Instances, geometry::identity};
 use crate::{BodyDesc, BodyHandle, BodyKind, ColliderRef, Error, Part, Result, Shape};
 use bytemuck::Zeroable;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 /// The placeholder shape in a free collider slot.
 pub const NO_SHAPE: Shape = Shape::Sphere { radius: 0.0 };
@@ -26,10 +25,7 @@ pub struct Registry {
     pub constraints: ConstraintRegistry,
     /// Removed bodies' handles and user data, for fault events that arrive late. Keyed by slot and first epoch gone.
     pub removed_bodies: BTreeMap<(u32, u64), (BodyHandle, u64)>,
-    /// The BVH of the static colliders is out of date.
-    pub stale_statics: bool,
-    /// The static boxes that have come, gone or changed since it was built.
-    pub stale_boxes: BTreeSet<u32>,
+    pub statics: Statics,
     /// The numbers of writes to static and to moving colliders. Queries use them as cache keys for their BVHs.
     pub static_writes: u64,
     pub moving_writes: u64,
@@ -240,29 +236,9 @@ impl Registry {
         changes.colliders.push(slot);
         self.static_writes += u64::from(old.kind == STATIC || new.kind == STATIC);
         self.moving_writes += u64::from(old.kind.max(new.kind) > STATIC);
-        self.stale_statics |= old.kind == STATIC || new.kind == STATIC;
-        self.stale_boxes.extend([old, new].iter().any(|it| it.kind == STATIC && it.is_solid_box()).then_some(slot));
-    }
-
-    /// Rebuilds the BVH of the static colliders, and renews their seams, if any has changed.
-    pub fn update_statics(&mut self) {
-        if !std::mem::take(&mut self.stale_statics) {
-            return;
-        }
-        let stale = std::mem::take(&mut self.stale_boxes);
-        let stale_in = |tree: &Bvh| tree.items().iter().filter(|it| stale.contains(&it.collider)).copied().collect();
-        self.changes.statics = true;
-        let mut tree = std::mem::take(&mut self.model.statics);
-        let before: Vec<_> = stale_in(&tree);
-        self.rebuild_statics(&mut tree);
-        let changed = [before, stale_in(&tree)].concat();
-        self.model.statics = tree;
-        self.update_static_seams(&changed);
-    }
-
-    pub fn rebuild_statics(&self, tree: &mut Bvh) {
-        let statics = (0..).zip(&self.model.colliders).filter(|(_, collider)| collider.kind == STATIC);
-        tree.rebuild(Parallel::Serial, statics.map(|(slot, it)| it.static_bounds(slot, &self.fixed_pose(it.body))));
+        self.statics.stale.extend((old.kind == STATIC || new.kind == STATIC).then_some(slot));
+        let is_box = [old, new].iter().any(|it| it.kind == STATIC && it.is_solid_box());
+        self.statics.stale_boxes.extend(is_box.then_some(slot));
     }
 
     /// A static body's pose.

@@ -27,7 +27,9 @@ impl Registry {
         for bounds in changed {
             tree.query(bounds, &mut |slot| slots.push(slot));
             if slots.len() > tree.len() {
-                slots = tree.items().iter().map(|item| item.collider).collect();
+                slots = (0..self.model.colliders.len() as u32)
+                    .filter(|&it| self.model.colliders[it as usize].kind == STATIC)
+                    .collect();
                 break;
             }
         }

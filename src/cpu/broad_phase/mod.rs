@@ -33,8 +33,9 @@ pub struct Pairs {
     marks: Vec<Marks>,
     /// The BVH of the moving colliders' fat AABBs.
     pub tree: Bvh,
-    /// Colliders were edited, so the BVH may hold the wrong set and needs a rebuild.
+    /// Whether any collider was edited, and whether the BVH then holds the wrong set and needs a rebuild.
     pub edited: bool,
+    has_wrong_set: bool,
     /// Whether any collider is marked `recent`.
     pub any_recent: bool,
     renewals: usize,
@@ -85,6 +86,7 @@ impl Pairs {
             model.moving_colliders.iter().filter(is_freed).for_each(renew);
         }
         self.edited = !changes.colliders.is_empty();
+        self.has_wrong_set |= changes.moving;
     }
 
     pub fn run(&mut self, step: Step<'_>, motion: &Motion) {
@@ -162,7 +164,11 @@ impl Pairs {
     }
 
     fn update_tree(&mut self, step: Step<'_>) {
-        if self.edited || self.renewals > RENEWALS_PER_REBUILD * self.tree.len() {
+        let has_moved = |(index, marks): (usize, &Marks)| marks.renewed & step.model.moving_colliders.word(index) != 0;
+        if !self.has_wrong_set && !self.marks.iter().enumerate().any(has_moved) {
+            return;
+        }
+        if std::mem::take(&mut self.has_wrong_set) || self.renewals > RENEWALS_PER_REBUILD * self.tree.len() {
             self.tree.rebuild(step.parallel, step.model.moving_colliders.iter().map(|slot| self.fat[slot as usize]));
             self.renewals = 0;
         } else {

@@ -232,7 +232,11 @@ impl Sweeps<'_> {
         let (Self { step, motion, .. }, start, mut worst) = (*self, self.start_of(side), Loss::default());
         step.model.statics.query(&path_bounds(side, start, end), &mut |other| {
             let other = Side::new(other, step.model, motion);
-            worst = worst.max(loss(step, motion, Side { pose: start, ..side }, end, other));
+            let own = loss(step, motion, Side { pose: start, ..side }, end, other);
+            // The BVH's order depends on earlier edits, so it must not decide a tie.
+            let is_tied =
+                own.fraction == worst.fraction && (own.normal - worst.normal).dot(glam::vec3a(3.0, 7.0, 1.0)) > 0.0;
+            worst = if is_tied { own } else { worst.max(own) };
         });
         worst
     }

@@ -28,8 +28,7 @@ pub fn put(writer: &mut Writer, registry: &Registry) {
         instances: _,
         owners: _,
         removed_bodies: _,
-        stale_statics: _,
-        stale_boxes: _,
+        statics: _,
         static_writes: _,
         moving_writes: _,
     } = registry;
