@@ -1,4 +1,4 @@
-//! Times what should add almost nothing to a step: sleeping bodies, static bodies and larger terrain.
+//! Times what should add almost nothing to a step: sleeping bodies, static bodies, larger terrain, and single edits and reads.
 //!
 //! `cargo bench --bench costs`, with `-- gpu` for the GPU back end.
 
@@ -12,6 +12,8 @@ const TURNS: u32 = 15;
 const STEPS_IN_A_TURN: u32 = 8;
 /// Every wall is asleep after this many steps.
 const SETTLING_STEPS: u32 = 90;
+/// The steps that an edit or a read is timed over.
+const EDITS: u32 = 300;
 
 fn main() -> Result<()> {
     let backend = match std::env::args().any(|argument| argument == "gpu") {
@@ -21,7 +23,8 @@ fn main() -> Result<()> {
     };
     println!("On the {backend:?}. Each time is the median of {TURNS} turns, in ms for a step.");
     sleepers_and_statics(&backend)?;
-    terrain(&backend)
+    terrain(&backend)?;
+    [10_000, 100_000].into_iter().try_for_each(|count| edits_and_reads(&backend, count))
 }
 
 fn sleepers_and_statics(backend: &Backend) -> Result<()> {
@@ -61,6 +64,30 @@ fn terrain(backend: &Backend) -> Result<()> {
     let mesh =
         |cells: usize| crates_on(&format!("a mesh of {} triangles", 2 * cells * cells), &|| soup(&hills(cells)?));
     compare([("625 crates on 8,192 triangles", mesh(64)?), ("on 1,002,528 triangles", mesh(708)?)])
+}
+
+/// Prints the mean time of a step with each edit or read, among `count` static bodies and a tenth as many that rest on them.
+fn edits_and_reads(backend: &Backend, count: u32) -> Result<()> {
+    let (mut world, place) = (World::on(backend), |i: u32| vec3((i % 400) as f32, 0.0, (i / 400) as f32));
+    let post = |i: u32| BodyDesc::fixed(Shape::cuboid(0.3, 0.3, 0.3)).position(place(i));
+    let posts = world.add_bodies((0..count).map(post))?;
+    let on_post = |i: u32| BodyDesc::dynamic(Shape::cuboid(0.2, 0.2, 0.2)).position(place(i) + 0.5 * Vec3::Y);
+    let crates = world.add_bodies((0..count / 10).map(on_post))?;
+    (0..SETTLING_STEPS).try_for_each(|_| world.step())?;
+    println!("Among {count} static bodies, and {} that sleep:", crates.len());
+    let mut time = |name: &str, act: &dyn Fn(&mut World, u32) -> Result<()>| {
+        let start = Instant::now();
+        (0..EDITS).try_for_each(|i| act(&mut world, i).and_then(|()| world.step()).and_then(|()| world.wait()))?;
+        println!("{name:<32}{:>9.3} ms", (start.elapsed() / EDITS).as_secs_f64() * 1e3);
+        Ok(())
+    };
+    time("a step alone", &|_, _| Ok(()))?;
+    time("and a static body added", &|world, i| world.add_body(post(count + i)).map(drop))?;
+    time("and a static body moved", &|world, i| {
+        world.set_position(posts[(count - 1 - i) as usize], place(i) - Vec3::Y)
+    })?;
+    time("and one body read", &|world, i| world.body(crates[i as usize]).map(drop))?;
+    time("and each one's contacts read", &|world, _| crates.iter().try_for_each(|&it| world.contacts_of(it).map(drop)))
 }
 
 /// A heightfield with cells of 1 m, and the same hills around the origin at every size.

@@ -14,12 +14,12 @@ pub use solver::lcp::survey::Survey;
 
 use crate::Stats;
 use crate::memory::{bytes_of, fit_with};
-use crate::state::{Carried, Manifold, Model, Motion, StepEvents};
+use crate::state::{Adjacency, Carried, Manifold, Model, Motion, StepEvents};
 use crate::stats::PhaseTimes;
 use fearless_simd::Level;
 use rayon::ThreadPool;
 use solver::Solver;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use step::{Lists, Step};
 
 pub struct Cpu {
@@ -32,6 +32,8 @@ pub struct Cpu {
     level: Level,
     pairs: broad_phase::Pairs,
     contacts: narrow_phase::Contacts,
+    /// Built by the first read that needs it after a step.
+    adjacency: OnceLock<Adjacency>,
     wake: islands::wake::Wake,
     welds: constraints::weld::Welds,
     graph: islands::graph::Graph,
@@ -50,6 +52,7 @@ impl Cpu {
             level: Level::new(),
             pairs: Default::default(),
             contacts: narrow_phase::Contacts::new(carried.manifolds),
+            adjacency: OnceLock::new(),
             wake: Default::default(),
             welds: Default::default(),
             event_buffers: carried.event_buffers,
@@ -69,6 +72,12 @@ impl Cpu {
 
     pub fn manifolds(&self) -> impl Iterator<Item = &Manifold> {
         self.contacts.manifolds()
+    }
+
+    pub fn manifolds_of(&self, body: u32) -> impl Iterator<Item = &Manifold> {
+        let blocks = &self.contacts.blocks;
+        let adjacency = self.adjacency.get_or_init(|| Adjacency::new(blocks.iter().map(|block| &block.manifolds[..])));
+        adjacency.of(body).map(|[block, index]| &blocks[block].manifolds[index])
     }
 
     pub fn carried(&self) -> Carried {

@@ -43,6 +43,7 @@ pub struct Lists<'a> {
 impl Cpu {
     /// Takes one step. After an error no body has moved, so the step can be retried.
     pub fn step(&mut self, model: &Model, changes: &Changes, settings: &Settings) -> Result<()> {
+        self.adjacency.take();
         let edges: usize = self.solver.constraints.edges().map(<[_]>::len).sum();
         let work = self.wake.awake() + self.contacts.constraints() + JOINT_WORK * edges + changes.colliders.len();
         let (work, pool) = (work * settings.solver.map_or(1, |_| RIGID_WORK), self.pool.clone());

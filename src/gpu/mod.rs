@@ -40,12 +40,17 @@ pub use source::{Resource, Source};
 pub use stage::{InstanceBuffer, RenderBuffers, RenderStage, fitted, next_generation};
 pub use ticket::{Recorded, Ticket};
 
-use crate::state::{BEGIN_REPORTED, Carried, Changes, Edit, Manifold, Model, Motion, Spatial, StepEvents};
-use crate::{BodyHandle, Error, Observation, Result, Settings, Stats};
+use crate::state::{Adjacency, BEGIN_REPORTED, Carried, Changes, Edit, Manifold, Model, Motion, Spatial, StepEvents};
+use crate::{BodyHandle, BodyState, Error, Observation, Result, Settings, Stats};
 use capacity::{Capacity, MAX_HINTED_GROUPS};
 use edits::{MovingLists, Packer};
-use std::{ops::RangeInclusive, sync::Arc};
+use std::{ops::Range, ops::RangeInclusive, sync::Arc};
 use {buffers::Name, jobs::Job, report::Watched, runner::Runner};
+
+/// The per-body buffers of a `Motion`, the most needed first.
+const MOTION: [Name; 5] = [Name::Poses, Name::Velocities, Name::Previous, Name::Forces, Name::SleepTests];
+/// A download's round trip takes about as long as copying the states of this many bodies, 1 MiB.
+const BODIES_PER_ROUND_TRIP: u64 = 16_384;
 
 pub struct Gpu {
     runner: Runner,
@@ -62,6 +67,9 @@ pub struct Gpu {
     reads_previous: bool,
     /// The manifolds, cached from a read until the next job.
     manifolds: Option<Vec<Manifold>>,
+    adjacency: Option<Adjacency>,
+    /// The number of bodies that have been downloaded one at a time since the last job.
+    single_reads: u64,
     watched: Watched,
     /// The moving lists as they will be on the device after the queued jobs.
     moving_lists: MovingLists,
@@ -83,6 +91,8 @@ impl Gpu {
             has_caches: false,
             reads_previous: false,
             manifolds: None,
+            adjacency: None,
+            single_reads: 0,
             watched: Watched::default(),
             moving_lists: MovingLists::default(),
             hinted_colliders: Some(0),
@@ -159,6 +169,7 @@ impl Gpu {
         }
         self.runner.add(jobs, &mut self.pending, need, watched)?;
         (self.mirror, self.has_caches, self.manifolds) = (None, false, None);
+        (self.adjacency, self.single_reads) = (None, 0);
         Ok(())
     }
 
@@ -201,6 +212,22 @@ impl Gpu {
         Ok(self.mirror.insert(mirror))
     }
 
+    /// Downloads only this body, until the round trips for that have cost as much as the whole mirror would.
+    pub fn state(&mut self, slot: u32) -> Result<BodyState> {
+        let (bodies, own) = (self.runner.bodies(), u64::from(slot));
+        if self.mirror.is_some()
+            || !self.is_loaded
+            || own >= bodies
+            || self.single_reads >= bodies / BODIES_PER_ROUND_TRIP
+        {
+            return Ok(self.motion()?.state(slot));
+        }
+        let mut motion = self.download_range(2, own..own + 1)?;
+        self.pending.iter().filter(|it| it.0 == slot).for_each(|(_, edit)| motion.apply(0, edit));
+        self.single_reads += 1;
+        Ok(motion.state(0))
+    }
+
     pub fn motion_with_caches(&mut self) -> Result<&Motion> {
         self.motion()?;
         if let Some(mirror) = self.mirror.as_mut().filter(|_| !self.has_caches && self.is_loaded) {
@@ -222,10 +249,15 @@ impl Gpu {
         if !self.is_loaded {
             return Ok(self.runner.backup.carried.motion.clone());
         }
-        let names = [Name::Poses, Name::Velocities, Name::Previous, Name::Forces, Name::SleepTests];
-        let count = if whole { names.len() } else { 2 + usize::from(self.reads_previous) };
+        let count = if whole { MOTION.len() } else { 2 + usize::from(self.reads_previous) };
+        let motion = self.download_range(count, 0..self.runner.bodies())?;
+        Ok(Motion { caches: if whole { self.runner.download_caches()? } else { Default::default() }, ..motion })
+    }
+
+    /// Downloads some bodies' records from the first `count` buffers of `MOTION`, with zeros for the other arrays.
+    fn download_range(&mut self, count: usize, bodies: Range<u64>) -> Result<Motion> {
         // Each of these records has the size of a `Spatial`, so one wait covers them all.
-        let arrays = self.runner.download_bodies::<Spatial>(&names[..count])?;
+        let arrays = self.runner.download_bodies::<Spatial>(&MOTION[..count], bodies)?;
         Ok(Motion {
             poses: cast_or_zeros(&arrays, 0),
             velocities: cast_or_zeros(&arrays, 1),
@@ -233,7 +265,7 @@ impl Gpu {
             forces: cast_or_zeros(&arrays, 3),
             sleep_tests: cast_or_zeros(&arrays, 4),
             steps: self.runner.stats().steps,
-            caches: if whole { self.runner.download_caches()? } else { Default::default() },
+            caches: Default::default(),
         })
     }
 
@@ -248,6 +280,14 @@ impl Gpu {
         }
         let manifolds = self.manifolds.take().map_or_else(|| self.runner.download_manifolds(), Ok)?;
         Ok(self.manifolds.insert(manifolds))
+    }
+
+    pub fn manifolds_of(&mut self, body: u32) -> Result<impl Iterator<Item = &Manifold>> {
+        self.manifolds()?;
+        let manifolds =
+            self.manifolds.as_ref().filter(|_| self.is_loaded).unwrap_or(&self.runner.backup.carried.manifolds);
+        let adjacency = self.adjacency.get_or_insert_with(|| Adjacency::new([&manifolds[..]].into_iter()));
+        Ok(adjacency.of(body).map(|[_, index]| &manifolds[index]))
     }
 
     pub fn poll(&mut self) {

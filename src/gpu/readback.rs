@@ -41,10 +41,10 @@ impl Readback {
         Ok(Self { buffer, outcome, submission: None })
     }
 
-    /// Submits a copy of a buffer's first `count` items, after all work submitted so far. `count` must not be zero.
-    pub fn start<T>(access: &Access, source: &wgpu::Buffer, count: u64) -> Result<Self> {
-        let mut encoder = access.encoder()?;
-        let readback = Self::record(access, &mut encoder, &[(source, 0..count * size_of::<T>() as u64)], None)?;
+    /// Submits a copy of a range of a buffer's items, after all work submitted so far. It must not be empty.
+    pub fn start<T>(access: &Access, source: &wgpu::Buffer, items: Range<u64>) -> Result<Self> {
+        let (mut encoder, size) = (access.encoder()?, size_of::<T>() as u64);
+        let readback = Self::record(access, &mut encoder, &[(source, items.start * size..items.end * size)], None)?;
         Ok(Self { submission: Some(access.submit(encoder)?), ..readback })
     }
 

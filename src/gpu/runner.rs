@@ -9,7 +9,7 @@ use super::{event_buffers::EventBuffers, jobs::Job, layout::Status, recorder::Re
 use crate::state::{Caches, Carried, Edit, Manifold, StepEvents};
 use crate::{Error, Observation, Result, Stats};
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
-use std::{collections::VecDeque, ops::RangeInclusive, sync::Arc};
+use std::{collections::VecDeque, ops::Range, ops::RangeInclusive, sync::Arc};
 
 /// The maximum submissions in flight before the host waits, since it keeps the inputs of each.
 const MAX_AHEAD: usize = 16;
@@ -293,7 +293,7 @@ impl Runner {
     /// Reads the event buffers whose readbacks were in an encoder that a host submitted, but reported as dropped.
     fn fetch_events(&mut self) -> Result<()> {
         for (job, buffer) in self.event_buffers.unread().collect::<Vec<_>>() {
-            let bytes = self.download(std::slice::from_ref(&buffer), buffer.size())?.remove(0);
+            let bytes = self.download(std::slice::from_ref(&buffer), 0..buffer.size())?.remove(0);
             self.event_buffers.read(job, &bytes);
         }
         Ok(())
@@ -428,26 +428,31 @@ impl Runner {
         Ok(())
     }
 
-    /// Downloads the first `count` elements of each buffer, with one wait.
-    fn download<T: Pod>(&mut self, buffers: &[wgpu::Buffer], count: u64) -> Result<Vec<Vec<T>>> {
-        if count == 0 {
+    /// Downloads a range of the elements of each buffer, with one wait.
+    fn download<T: Pod>(&mut self, buffers: &[wgpu::Buffer], range: Range<u64>) -> Result<Vec<Vec<T>>> {
+        if range.is_empty() {
             return Ok(vec![Vec::new(); buffers.len()]);
         }
         // Each buffer gets its own readback, since together they may exceed the device's limit.
-        let start = |buffer| Readback::start::<T>(&self.access, buffer, count);
+        let start = |buffer| Readback::start::<T>(&self.access, buffer, range.clone());
         let readbacks = buffers.iter().map(start).collect::<Result<Vec<_>>>()?;
         self.stats.waits += 1;
         readbacks.into_iter().map(|readback| readback.finish(&self.access)).collect()
     }
 
-    /// Downloads per-body buffers, as they are after every queued job.
-    pub fn download_bodies<T: Pod>(&mut self, names: &[Name]) -> Result<Vec<Vec<T>>> {
+    /// The number of body slots on the device, after every queued job.
+    pub fn bodies(&self) -> u64 {
+        self.need.bodies
+    }
+
+    /// Downloads a range of per-body buffers, as they are after every queued job.
+    pub fn download_bodies<T: Pod>(&mut self, names: &[Name], bodies: Range<u64>) -> Result<Vec<Vec<T>>> {
         self.check_can_wait()?;
         loop {
             // The copy is queued behind the jobs, so one wait covers both, unless they have to run again.
             self.send()?;
             let buffers: Vec<_> = names.iter().map(|&name| self.recorder.buffers.get(name).clone()).collect();
-            let arrays = self.download(&buffers, self.need.bodies)?;
+            let arrays = self.download(&buffers, bodies.clone())?;
             self.poll();
             let is_current = self.jobs.is_empty();
             self.wait()?;
@@ -461,7 +466,7 @@ impl Runner {
         self.wait()?;
         let mut caches = Caches::default();
         for (kind, name) in constraints::caches() {
-            let bytes = self.download(&[self.recorder.buffers.get(name).clone()], name.used(self.need))?.remove(0);
+            let bytes = self.download(&[self.recorder.buffers.get(name).clone()], 0..name.used(self.need))?.remove(0);
             kind.set_caches(&mut caches, &bytes);
         }
         Ok(caches)
@@ -469,7 +474,7 @@ impl Runner {
 
     pub fn download_manifolds(&mut self) -> Result<Vec<Manifold>> {
         self.wait()?;
-        Ok(self.download(&[self.recorder.buffers.get(MANIFOLDS).clone()], self.manifolds)?.remove(0))
+        Ok(self.download(&[self.recorder.buffers.get(MANIFOLDS).clone()], 0..self.manifolds)?.remove(0))
     }
 
     /// Polls, and submits any pending replay, unless a host's next encoder will take it. Otherwise a caller who only

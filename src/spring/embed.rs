@@ -69,7 +69,7 @@ impl DeviceOutput {
         if count == 0 {
             return Ok(Vec::new());
         }
-        Readback::start::<T>(&self.access, buffer, count)?.finish(&self.access)
+        Readback::start::<T>(&self.access, buffer, 0..count)?.finish(&self.access)
     }
 }
 

@@ -1,5 +1,6 @@
 //! The records and constants that both back ends share, and the host's side of the state.
 
+mod adjacency;
 mod body;
 mod ccd;
 mod collider;
@@ -18,6 +19,7 @@ pub use crate::geometry::Bounds;
 pub use crate::limits::{MAX_COORDINATE, MAX_SPEED, MAX_SPIN};
 pub use crate::material::{AVERAGE, GEOMETRIC_MEAN, MAXIMUM, MINIMUM, MULTIPLY, PRIORITY_STEP, RULE_BITS};
 pub use crate::{constants::*, shape::kind::*};
+pub use adjacency::Adjacency;
 pub use edit::{Edit, Push, limit};
 pub use model::{Changes, FeatureCounts, Model};
 pub use {body::*, ccd::*, collider::*, constraints::*, events::*, narrow_phase::*, sleep::*};

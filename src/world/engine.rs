@@ -5,7 +5,7 @@ use crate::cpu::Cpu;
 #[cfg(feature = "gpu")]
 use crate::gpu::Gpu;
 use crate::state::{Carried, Changes, Edit, Manifold, Model, Motion, StepEvents};
-use crate::{Backend, BodyHandle, Observation, Result, Settings, Stats};
+use crate::{Backend, BodyHandle, BodyState, Observation, Result, Settings, Stats};
 #[cfg(feature = "gpu")]
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{ops::RangeInclusive, sync::Arc};
@@ -70,6 +70,11 @@ impl Engine {
         on_either!(self, cpu => Ok(read(&cpu.motion)), gpu => gpu.motion().map(read))
     }
 
+    /// The same for one body.
+    pub fn state(&self, slot: u32) -> Result<BodyState> {
+        on_either!(self, cpu => Ok(cpu.motion.state(slot)), gpu => gpu.state(slot))
+    }
+
     /// Like [`read`](Self::read), but the constraint caches are valid too.
     pub fn read_caches<T>(&self, read: impl FnOnce(&Motion) -> T) -> Result<T> {
         on_either!(self, cpu => Ok(read(&cpu.motion)), gpu => gpu.motion_with_caches().map(read))
@@ -82,10 +87,14 @@ impl Engine {
 
     /// Calls `found` with each manifold of one body, or of all, in order.
     pub fn manifolds(&self, body: Option<u32>, found: impl FnMut(&Manifold)) -> Result<()> {
-        let has_body = |it: &&Manifold| body.is_none_or(|body| body == it.body_a || body == it.body_b);
-        on_either!(self,
-            cpu => cpu.manifolds().filter(has_body).for_each(found),
-            gpu => gpu.manifolds()?.iter().filter(has_body).for_each(found));
+        match body {
+            Some(body) => {
+                on_either!(self, cpu => cpu.manifolds_of(body).for_each(found), gpu => gpu.manifolds_of(body)?.for_each(found))
+            }
+            None => {
+                on_either!(self, cpu => cpu.manifolds().for_each(found), gpu => gpu.manifolds()?.iter().for_each(found))
+            }
+        }
         Ok(())
     }
 

@@ -43,7 +43,7 @@ impl World {
     /// A body's pose and velocities, after every step and edit so far.
     pub fn body(&self, body: BodyHandle) -> Result<BodyState> {
         self.registry.get(body)?;
-        self.engine.read(|motion| motion.state(body.slot))
+        self.engine.state(body.slot)
     }
 
     /// Every body's handle and state, in the order of [`handles`](Self::handles).

@@ -5,3 +5,4 @@ pub mod edits;
 pub mod frames;
 pub mod ranges;
 pub mod shape_input;
+pub mod statics;
