@@ -3,14 +3,16 @@
 //! The host finds them, and plans each elimination. A *node* is a joint's three linear rows or its three angular rows. A
 //! *cell* is a 3 x 3 block of the matrix `K`, which couples two nodes if their joints share a body.
 
+mod search;
+
+pub use search::articulations;
+
 use crate::memory::bytes_of;
-use crate::state::*;
+use crate::state::NONE;
 use crate::wgsl::constants;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Weak};
 
-/// The most joints in an articulation, since one workgroup solves each.
-const MAX_JOINTS: usize = 1024;
 /// The most nodes that a node may be coupled to when it is eliminated. Its cost goes as the square of this count.
 const MAX_COUPLED: usize = 32;
 /// The most cell updates in any articulation. The longest chain of hinges takes half as many.
@@ -127,147 +129,6 @@ impl Articulation {
         let plan = bytes_of(&self.plan.nodes) + bytes_of(&self.plan.cells) + bytes_of(&self.plan.updates);
         bytes_of(&self.joints) + bytes_of(&self.bounded) + plan / Arc::strong_count(&self.plan) as u64
     }
-}
-
-impl Joint {
-    /// The masks of its locked linear axes, and of its locked angles.
-    pub fn locks(&self) -> [u32; 2] {
-        [LOCKED, LOCKED + 4].map(|first| self.rows >> first & AXIS_BITS)
-    }
-
-    /// Whether it joins its bodies into an articulation: by a lock, or as a rope or a rod does.
-    pub fn is_firm(&self) -> bool {
-        self.locks() != [0; 2] || self.bounded_rows() & DISTANCE_BIT << LIMITED != 0
-    }
-}
-
-/// Finds the articulations. A structure that is too large or too dense is tried without the nodes that have only limits
-/// and motors, and then without its ropes. Otherwise it gets none.
-pub fn articulations(bodies: &[Body], joints: &[Joint], members: &[Member], plans: &mut Plans) -> Vec<Articulation> {
-    plans.by_build.retain(|_, plan| plan.strong_count() > 0);
-    let (mut roots, mut is_anchor): (Vec<u32>, _) = ((0..).take(bodies.len()).collect(), BTreeSet::from([NONE]));
-    for tree in members.chunk_by(|_, next| next.parent != NONE) {
-        tree.iter().for_each(|member| roots[member.body as usize] = tree[0].body);
-        is_anchor.extend((tree[0].joint != NONE).then_some(tree[0].body));
-    }
-    let is_dynamic = |body: u32| bodies.get(body as usize).is_some_and(|body| body.kind == DYNAMIC);
-    let root_of = |body: u32| if is_dynamic(body) { roots[body as usize] } else { NONE };
-    let ends: Vec<_> = joints.iter().map(|joint| joint.bodies().map(root_of)).collect();
-    let mut is_firm: Vec<_> = joints.iter().zip(&ends).map(|(joint, [a, b])| joint.is_firm() && a != b).collect();
-    members.iter().filter(|member| member.joint != NONE).for_each(|weld| is_firm[weld.joint as usize] = false);
-    let is_rope = |slot: u32| joints[slot as usize].locks() == [0; 2];
-    let [by_locks, by_all] = [false, true].map(|with_ropes| {
-        let mut by_body = vec![Vec::new(); bodies.len()];
-        for (slot, ends) in
-            (0..).zip(&ends).filter(|&(slot, _)| is_firm[slot as usize] && (with_ropes || !is_rope(slot)))
-        {
-            ends.iter().filter(|&&body| body != NONE).for_each(|&body| by_body[body as usize].push(slot));
-        }
-        by_body
-    });
-    // A rope yields for the whole loop that it closes, so a slack one does not soften the locks.
-    let is_in_loop = [&by_locks, &by_all].map(|by_body| peel(&ends, by_body, &is_anchor));
-    let (without_ropes, mut bounded) =
-        (components(&ends, &by_locks), joints.iter().map(Joint::bounded_rows).collect::<Vec<_>>());
-    // A crowded cone stays outside, so a ragdoll would gain little from the time that its other rows take.
-    for own in without_ropes.iter().filter(|it| it.joints.iter().any(|&slot| joints[slot as usize].has_crowded_cone()))
-    {
-        own.joints.iter().for_each(|&slot| bounded[slot as usize] = 0);
-    }
-    let is_chain_link = |body: u32| {
-        let slots = by_all.get(body as usize).into_iter().flatten().map(|&slot| slot as usize);
-        let mut own = slots
-            .filter(|&slot| is_in_loop[1][slot])
-            .map(|slot| (joints[slot].locks()[1], ends[slot][0] ^ ends[slot][1]));
-        matches!([own.next(), own.next(), own.next()], [Some((0, first)), Some((0, second)), None] if first != second)
-    };
-    let mut plan = |own: &Component, adds_nodes: bool| {
-        let rows_of = |&slot: &u32| {
-            let locks = joints[slot as usize].locks();
-            let kept =
-                if adds_nodes { COORDINATE_BITS } else { groups_of([locks[0] != 0 || is_rope(slot), locks[1] != 0]) };
-            bounded[slot as usize] & (kept << LIMITED | kept << MOTORED)
-        };
-        let bounded: Vec<_> = own.joints.iter().map(rows_of).collect();
-        let build = own.joints.iter().zip(&own.ends).zip(&bounded).map(|((&slot, &bodies), &bounded)| {
-            let (locks, rows) = (joints[slot as usize].locks(), limited_or_motored(bounded));
-            let nodes = [locks[0] | rows & !ANGLE_BITS != 0, locks[1] | rows & ANGLE_BITS != 0];
-            let is_in_loop = is_in_loop[usize::from(is_rope(slot))][slot as usize];
-            let is_in_chain = is_in_loop && ends[slot as usize].into_iter().any(is_chain_link);
-            Edge { bodies, nodes, is_ball: locks[0] == AXIS_BITS, is_in_loop, is_in_chain }
-        });
-        let plan = (own.joints.len() <= MAX_JOINTS).then(|| plans.get(build.collect()))??;
-        Some(Articulation { joints: own.joints.clone(), bounded, body: own.body, plan })
-    };
-    let (mut found, mut is_left) = (Vec::new(), vec![true; joints.len()]);
-    let with_ropes = components(&ends, &by_all).into_iter().filter(|it| it.joints.iter().copied().any(is_rope));
-    for own in with_ropes.chain(without_ropes) {
-        let has_bounded = own.joints.iter().any(|&slot| bounded[slot as usize] != 0);
-        if is_left[own.joints[0] as usize]
-            && let Some(new) = plan(&own, true).or_else(|| has_bounded.then(|| plan(&own, false))?)
-        {
-            own.joints.iter().for_each(|&slot| is_left[slot as usize] = false);
-            found.push(new);
-        }
-    }
-    found.sort_by_key(|it| it.body);
-    found
-}
-
-/// The mask of the linear coordinates, of the angles, of both or of neither.
-fn groups_of([linear, angular]: [bool; 2]) -> u32 {
-    (COORDINATE_BITS - ANGLE_BITS) * u32::from(linear) + ANGLE_BITS * u32::from(angular)
-}
-
-/// Bodies that joints connect.
-struct Component {
-    body: u32,
-    joints: Vec<u32>,
-    /// Each joint's bodies, numbered from zero.
-    ends: Vec<[u32; 2]>,
-}
-
-fn components(ends: &[[u32; 2]], by_body: &[Vec<u32>]) -> Vec<Component> {
-    let (mut found, mut is_taken) = (Vec::new(), vec![false; ends.len()]);
-    let mut numbers = vec![NONE; by_body.len()];
-    for first in 0..by_body.len() as u32 {
-        if numbers[first as usize] != NONE || by_body[first as usize].is_empty() {
-            continue;
-        }
-        let (mut bodies, mut slots, mut next) = (vec![first], Vec::new(), 0);
-        numbers[first as usize] = 0;
-        while let Some(&body) = bodies.get(next) {
-            for &slot in &by_body[body as usize] {
-                slots.extend((!std::mem::replace(&mut is_taken[slot as usize], true)).then_some(slot));
-                for other in ends[slot as usize] {
-                    if numbers.get(other as usize) == Some(&NONE) {
-                        numbers[other as usize] = bodies.len() as u32;
-                        bodies.push(other);
-                    }
-                }
-            }
-            next += 1;
-        }
-        let number_of = |body: u32| numbers.get(body as usize).copied().unwrap_or(NONE);
-        let own_ends = slots.iter().map(|&slot| ends[slot as usize].map(number_of)).collect();
-        found.push(Component { body: first, joints: slots, ends: own_ends });
-    }
-    found
-}
-
-/// Whether each joint is in a loop. It takes off one leaf after another, up to a loop or an anchor.
-fn peel(ends: &[[u32; 2]], by_body: &[Vec<u32>], is_anchor: &BTreeSet<u32>) -> Vec<bool> {
-    let (mut degrees, mut is_in_loop): (Vec<_>, _) = (by_body.iter().map(Vec::len).collect(), vec![true; ends.len()]);
-    for mut body in 0..by_body.len() as u32 {
-        while degrees.get(body as usize) == Some(&1) && !is_anchor.contains(&body) {
-            let Some(&slot) = by_body[body as usize].iter().find(|&&it| is_in_loop[it as usize]) else { break };
-            let ends = ends[slot as usize];
-            is_in_loop[slot as usize] = false;
-            ends.into_iter().filter(|&it| it != NONE).for_each(|it| degrees[it as usize] -= 1);
-            body = ends[usize::from(ends[0] == body)];
-        }
-    }
-    is_in_loop
 }
 
 impl Plan {
