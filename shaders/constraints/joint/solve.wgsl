@@ -277,8 +277,6 @@ fn solve_limit(state: RowState, mobility: f32, value: f32, range: vec4f, old: f3
     let side = select(-1.0, 1.0, gaps.x <= gaps.y);
     let mirrored = RowState(state.mass, state.rate * side, state.lag * side);
     let sprung = spring_impulse(mirrored, mobility, vec4f(gap, 0.0, range.zw), old * side);
-    // A limit that opens fast restarts.
-    let hard = select(stop_impulse(mirrored, gap, old * side), 0.0, mirrored.rate > LIMIT_RESTART_SPEED);
-    let one_way = select(hard, select(max(sprung, 0.0), 0.0, gap > 0.0), range.z < RIGID);
+    let one_way = select(stop_impulse(mirrored, gap, old * side), select(max(sprung, 0.0), 0.0, gap > 0.0), range.z < RIGID);
     return select(one_way, sprung, range.x == range.y) * side;
 }

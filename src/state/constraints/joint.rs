@@ -171,16 +171,13 @@ impl Joint {
         self.generation != 0 && self.break_force.min(self.break_torque) < HUGE
     }
 
-    /// Whether it has a cone and also uses a swing, as a ragdoll's joint with friction does. Those are too many rows for a node.
-    pub fn has_crowded_cone(&self) -> bool {
-        used(self.rows) & CONE_BIT != 0 && used(self.rows) & SWING_BITS != 0
-    }
-
     /// The limits and motors that an articulation can solve: the hard or damped ones. A node has three rows, so the distance
-    /// and the cone need that of an unused Y axis.
+    /// needs that of an unused Y axis, and a hard cone takes the place of two unlocked swings.
     pub fn bounded_rows(&self) -> u32 {
         let is_rope = used(self.rows) & AXIS_BITS == 0 && self.rows & FRAMED == 0;
-        let rows = (0..8).filter(|&j| (j != 3 || is_rope) && (j != 7 || !self.has_crowded_cone())).map(|j| {
+        let is_cone_first = self.limits[7].z >= RIGID && self.rows >> LOCKED & SWING_BITS == 0;
+        let left_out = if is_cone_first || used(self.rows) & SWING_BITS == 0 { SWING_BITS } else { CONE_BIT };
+        let rows = (0..8).filter(|&j| (j != 3 || is_rope) && left_out >> j & 1 == 0).map(|j| {
             let (limit, motor) = (self.limits[j], self.motors[j]);
             let is_hard = limit.z >= RIGID;
             let is_damped =
@@ -224,6 +221,11 @@ impl Joint {
 /// The mask of the coordinates that have a lock, a limit or a motor.
 pub fn used(rows: u32) -> u32 {
     (rows >> LOCKED | rows >> LIMITED | rows >> MOTORED) & COORDINATE_BITS
+}
+
+/// The mask of the linear (0) or the angular (1) coordinates.
+pub fn group_bits(group: usize) -> u32 {
+    [COORDINATE_BITS - ANGLE_BITS, ANGLE_BITS][group]
 }
 
 /// The mask of the coordinates that have a limit or a motor.

@@ -18,8 +18,6 @@ constants! {
     RIGID: f32 = 1e20;
     /// The cap on position correction at a hard limit, m/s or rad/s, since the bodies keep that speed afterwards.
     MAX_RETURN_SPEED: f32 = 1.0;
-    /// A joint's hard limit restarts when it opens faster than this. It is over that cap, so that a return does not chatter.
-    LIMIT_RESTART_SPEED: f32 = 1.2 * MAX_RETURN_SPEED;
 }
 
 record! {

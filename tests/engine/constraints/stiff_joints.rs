@@ -93,7 +93,7 @@ on_both! {
         assert_near!(world.joint_state(shoulder).unwrap().position(Cone), 0.0, 0.002);
     }
 
-    fn a_heavy_limb_comes_back_slowly_from_a_cone_with_friction(backend) {
+    fn a_heavy_limb_stops_dead_at_a_cone_with_friction(backend) {
         for (spin, cone) in [(4.0, 0.5), (8.0, 0.52), (15.0, 0.3)] {
             let mut world = weightless(backend);
             let [upper, lower] = [(1.0, 0.25), (10.0, 0.75)].map(|(mass, x)| {
@@ -104,7 +104,7 @@ on_both! {
             world.add_joint(None, upper, shoulder.motor(AboutY, Motor::velocity(0.0, 0.01))).unwrap();
             world.add_joint(upper, lower, JointDesc::hinge(Vec3::X * 0.5, Vec3::Y)).unwrap();
             run(&mut world, 20);
-            assert_near!(world.body(lower).unwrap().angular_velocity.z, 0.0, 1.2);
+            assert_near!(world.body(lower).unwrap().angular_velocity.z, 0.0, 0.05);
         }
     }
 

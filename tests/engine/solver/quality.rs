@@ -110,11 +110,21 @@ on_both! {
 #[test]
 fn ragdolls_200() {
     let mut world = scene(&tumble3d::Backend::cpu(), "ragdolls:200");
+    let mut overreach = 0_f32;
     let mut gaps = [(); 300].map(|()| {
         world.step().unwrap();
+        for joint in world.joints() {
+            let (desc, state) = (world.joint(joint).unwrap(), world.joint_state(joint).unwrap());
+            for axis in [tumble3d::JointAxis::AboutX, tumble3d::JointAxis::Cone] {
+                let past =
+                    |limit: tumble3d::Limit| (state.position(axis) - limit.max).max(limit.min - state.position(axis));
+                overreach = overreach.max(desc.limit_of(axis).map_or(0.0, past));
+            }
+        }
         widest_gap(&world)
     });
     gaps.sort_by(|a, b| b.total_cmp(a));
     // Whether CCD must stop a whirling limb at a stair's edge is a matter of rounding, so the widest gap says little.
     assert!(gaps[0] < 0.1 && gaps[5] < 0.025, "{:?}", &gaps[..6]);
+    assert!(overreach < 0.1, "a limit is passed by {overreach} rad");
 }

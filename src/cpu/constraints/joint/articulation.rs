@@ -9,7 +9,7 @@ use super::node::{Inputs, Node, Source};
 use crate::cpu::{constraints::edge::JointEdge, fit};
 use crate::memory::{bytes_of, fit_with};
 use crate::simd::{LANES, Row};
-use crate::state::{ANGLE_BITS, Articulation, Model, NONE, Plan, limited_or_motored};
+use crate::state::{Articulation, Model, NONE, Plan, group_bits, limited_or_motored};
 use fearless_simd::dispatch;
 use glam::Vec3;
 use rayon::prelude::*;
@@ -83,7 +83,7 @@ impl Articulations {
                 })
             });
             let bounded = |edge: &JointEdge| limited_or_motored(model.constraints.joints[edge.slot as usize].bounded);
-            let is_bounded = own.iter().flatten().any(|edge| bounded(edge) & [!ANGLE_BITS, ANGLE_BITS][group] != 0);
+            let is_bounded = own.iter().flatten().any(|edge| bounded(edge) & group_bits(group) != 0);
             for (lane, &index) in indices.iter().enumerate().filter(|&(_, &index)| index != NONE) {
                 self.places[index as usize][group] = [self.used as u32 - 1, (sources.len() * LANES + lane) as u32];
             }

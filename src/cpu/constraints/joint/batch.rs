@@ -103,7 +103,7 @@ impl LinearRows {
 
     /// Whether any of those is linear (0), or angular (1).
     pub fn is_bounded_in(&self, group: usize) -> bool {
-        self.bounded_coordinates() & [!ANGLE_BITS, ANGLE_BITS][group] != 0
+        self.bounded_coordinates() & group_bits(group) != 0
     }
 
     /// The lanes whose articulation solves the limit or the motor of coordinate `j`.

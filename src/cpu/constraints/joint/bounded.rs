@@ -5,7 +5,7 @@
 //! principal pivoting solves with one piece for each axis, and moves the axes that left theirs on to the next.
 
 use super::batch::{AngularRows, LinearRows};
-use crate::simd::{Mask, Row, Wide, Wide3, get_all, splat};
+use crate::simd::{Mask, Row, Wide, Wide3, get_all, set_all, splat};
 use crate::state::*;
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
@@ -20,7 +20,7 @@ pub struct Bounded<S: Simd> {
     bias: Wide<S>,
     /// Zero in a lane with no limit or motor, or one that `is_fixed`.
     compliance: Wide<S>,
-    /// The piece that the warm start is on: see `Pivoting::piece`.
+    /// The piece that the warm start is on: see `Axis::piece`.
     first_piece: Wide<S>,
 }
 
@@ -131,10 +131,18 @@ fn last_piece<S: Simd>(simd: S, [low, high]: [Wide<S>; 2]) -> Wide<S> {
     low.simd_lt(high).select(splat(simd, 2.0), splat(simd, 1.0))
 }
 
-/// The state of an axis from one solve to the next.
+/// A row of a node, and its state from one solve to the next.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub struct Pivoting {
+pub struct Axis {
+    /// Those of its `Bounded`. The compliance is zero too where it cannot move.
+    rates: [Row; 2],
+    impulses: [Row; 2],
+    bias: Row,
+    compliance: Row,
+    /// Its `Equation` with no compliance, and a limit's compliance.
+    free: [Row; 2],
+    least: Row,
     /// It rises with the impulse, and is zero in the middle.
     piece: Row,
     /// The solutions that are on this piece, and the impulses that it may apply.
@@ -149,21 +157,26 @@ pub struct Equation<S: Simd> {
     pub excess: Wide<S>,
 }
 
-impl Pivoting {
-    /// Turns the `free` equation into that of the current piece, in the lanes that have `axis` and where it `moves`.
-    /// The others keep the `locked` one. A limit has the compliance `least`, and in a loop it yields by as much.
+impl Axis {
     #[inline(always)]
-    pub fn equation<S: Simd>(
-        &mut self,
-        simd: S,
-        (axis, moves): (Bounded<S>, Mask<S>),
-        [free, locked]: [Equation<S>; 2],
-        (least, is_in_loop): (Wide<S>, bool),
-        round: u32,
-    ) -> Equation<S> {
-        let Bounded { rates: [slowest, fastest], impulses: [low, high], bias, compliance, .. } = axis;
-        let (zero, huge, is_own) = (splat(simd, 0.0), splat(simd, HUGE), axis.exists() & moves);
-        let piece = if round == 0 { axis.first_piece } else { self.piece.get(simd) };
+    pub fn start<S: Simd>(&mut self, simd: S, (own, moves): (Bounded<S>, Mask<S>), free: Equation<S>, least: Wide<S>) {
+        set_all(&mut self.rates, own.rates);
+        set_all(&mut self.impulses, own.impulses);
+        set_all(&mut self.free, [free.diagonal, free.excess]);
+        self.bias.set(own.bias);
+        self.compliance.set(moves.select(own.compliance, splat(simd, 0.0)));
+        self.least.set(least);
+        self.piece.set(own.first_piece);
+    }
+
+    /// The equation of the current piece, or the `locked` one in a lane with no limit or motor. In a loop, a limit yields.
+    #[inline(always)]
+    pub fn equation<S: Simd>(&mut self, simd: S, locked: Equation<S>, is_in_loop: bool, round: u32) -> Equation<S> {
+        let ([slowest, fastest], [low, high]) = (get_all(simd, &self.rates), get_all(simd, &self.impulses));
+        let (bias, compliance, least) = (self.bias.get(simd), self.compliance.get(simd), self.least.get(simd));
+        let free = Equation { diagonal: self.free[0].get(simd), excess: self.free[1].get(simd) };
+        let (zero, huge) = (splat(simd, 0.0), splat(simd, HUGE));
+        let (is_own, piece) = (compliance.simd_gt(zero), self.piece.get(simd));
         let (last, is_high, is_low) = (last_piece(simd, [low, high]), piece.simd_gt(zero), piece.simd_lt(zero));
         let (on_limit, mut is_held) = (piece.abs().simd_eq(last), piece.abs().simd_eq(last - 1.0));
         let (mut edge, firm) = (is_high.select(high, low), free.diagonal * HELD_COMPLIANCE);
@@ -182,7 +195,6 @@ impl Pivoting {
         if round + 1 == ARTICULATION_SOLVES {
             (edge, is_held, range) = (self.bounds[0].get(simd), is_own, [-huge, huge]);
         }
-        self.piece.set(piece);
         for (i, outermost) in [-huge, huge].into_iter().enumerate() {
             self.range[i].set(is_own.select(range[i], outermost));
             self.bounds[i].set(is_own.select(is_held.select(edge, own[i]), outermost));

@@ -26,18 +26,21 @@ pub fn solve<S: Simd>(
     for (link, indices) in links.iter_mut().zip(bodies) {
         link.gather(simd, inputs.bodies, indices);
     }
+    for ((node, planned), source) in nodes.iter_mut().zip(&plan.nodes).zip(sources) {
+        node.place(simd, inputs, (planned, source), links);
+    }
     // A lane keeps its first solution that needs no pivot, so that it does not depend on the others.
     let mut is_open = [true; LANES];
     for round in 0..ARTICULATION_SOLVES {
         for (number, planned) in plan.nodes.iter().enumerate() {
-            store(nodes[number].place(simd, inputs, (planned, &sources[number]), links, round), &mut cells[number]);
+            store(nodes[number].equations(simd, (planned, &sources[number]), round), &mut cells[number]);
         }
         eliminate(simd, plan, nodes, cells);
         let mut left = splat(simd, 0.0);
         for (((node, planned), source), changes) in nodes.iter_mut().zip(&plan.nodes).zip(sources).zip(&mut *changes) {
             let mut change = -Wide3::get(simd, &node.excess);
             if source.is_bounded {
-                for (row, change) in node.pivoting.iter_mut().zip([&mut change.x, &mut change.y, &mut change.z]) {
+                for (row, change) in node.axes.iter_mut().zip([&mut change.x, &mut change.y, &mut change.z]) {
                     left = row.pivot(simd, change).select(splat(simd, 1.0), left);
                 }
             }

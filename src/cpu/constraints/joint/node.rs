@@ -2,7 +2,7 @@
 
 use super::batch::{AngularRows, LinearRows};
 use super::block::Factor;
-use super::bounded::{Bounded, Equation, Pivoting, eased};
+use super::bounded::{Axis, Bounded, Equation, eased};
 use super::coordinates::world_axes;
 use super::pair::{Published, inward_drift};
 use super::placed::PlacedRows;
@@ -70,7 +70,9 @@ pub struct Node {
     pub excess: [Row; 3],
     /// The impulse that the constraint pass applied.
     warm_start: [Row; 3],
-    pub pivoting: [Pivoting; 3],
+    /// The diagonal and the off-diagonal of its own cell, and the velocity to remove, with every row as a lock.
+    locked: [[Row; 3]; 3],
+    pub axes: [Axis; 3],
 }
 
 impl Link {
@@ -113,7 +115,7 @@ impl Node {
         [own, if planned.is_ball { own } else { Mat3::from_cols(x, y, z) * own }]
     }
 
-    /// Fills the node, and returns its diagonal cell.
+    /// Fills the node, for all the solves of a substep.
     #[inline(always)]
     pub fn place<S: Simd>(
         &mut self,
@@ -121,8 +123,7 @@ impl Node {
         Inputs { step, linear_rows, placed, .. }: Inputs<'_>,
         (planned, source): (&PlanNode, &Source),
         links: &[Link],
-        round: u32,
-    ) -> Matrix<S> {
+    ) {
         static NOTHING: PlacedRows = PlacedRows::ZERO;
         let (h, group, can_break) =
             (step.substep(), usize::from(planned.is_angular), step.model.features.breakable > 0);
@@ -196,9 +197,9 @@ impl Node {
                 pair.copy_from_slice(&both[..pair.len()]);
             }
         }
-        let (Wide3 { x, y, z }, correction) = (&mut cell.diagonal, BAUMGARTE * SOFTNESS / h);
+        let (Wide3 { x, y, z }, correction) = (cell.diagonal, BAUMGARTE * SOFTNESS / h);
         let (most, mut least, mut softness, mut part) =
-            (x.max(*y).max(*z), splat(simd, MIN_PIVOT), zero, eased(size, scales.y));
+            (x.max(y).max(z), splat(simd, MIN_PIVOT), zero, eased(size, scales.y));
         if planned.is_in_loop {
             for axis in (0..3).filter(|_| source.is_bounded) {
                 size += Bounded::of_axis(&fields, axis).violation(simd, h);
@@ -215,21 +216,30 @@ impl Node {
             let moves = diagonal.simd_gt(unlocked * MIN_PIVOT);
             let compliance = moves.select(compliance, unlocked.simd_gt(0.0).select(unlocked, splat(simd, 1.0)));
             let excess = moves.select(error, splat(simd, 0.0)) + impulse * compliance;
-            let mut row = Equation { diagonal: *diagonal + compliance, excess };
+            self.locked[0][axis].set(diagonal + compliance);
+            self.locked[2][axis].set(excess);
             if source.is_bounded {
-                let (own, free) = (Bounded::of_axis(&fields, axis), Equation { diagonal: *diagonal, excess: error });
-                row = self.pivoting[axis].equation(
-                    simd,
-                    (own, moves),
-                    [free, row],
-                    (most * least, planned.is_in_loop),
-                    round,
-                );
+                let (own, free) = (Bounded::of_axis(&fields, axis), Equation { diagonal, excess: error });
+                self.axes[axis].start(simd, (own, moves), free, most * least);
             }
-            *diagonal = row.diagonal;
-            self.excess[axis].set(row.excess);
         }
-        let Symmetric { diagonal, off } = cell;
+        cell.off.store(&mut self.locked[1]);
+    }
+
+    /// Sets the velocity to remove in this solve, and returns the diagonal cell.
+    #[inline(always)]
+    pub fn equations<S: Simd>(&mut self, simd: S, (planned, source): (&PlanNode, &Source), round: u32) -> Matrix<S> {
+        let [mut diagonal, off, mut excess] = get(simd, &self.locked);
+        if source.is_bounded {
+            let rows =
+                [(&mut diagonal.x, &mut excess.x), (&mut diagonal.y, &mut excess.y), (&mut diagonal.z, &mut excess.z)];
+            for (axis, (diagonal, excess)) in self.axes.iter_mut().zip(rows) {
+                let row =
+                    axis.equation(simd, Equation { diagonal: *diagonal, excess: *excess }, planned.is_in_loop, round);
+                (*diagonal, *excess) = (row.diagonal, row.excess);
+            }
+        }
+        excess.store(&mut self.excess);
         [
             Wide3::new(diagonal.x, off.z, off.y),
             Wide3::new(off.z, diagonal.y, off.x),

@@ -80,10 +80,12 @@ pub fn solve<S: Simd>(
 ) {
     let rows = [coordinates[0].rows, coordinates[1].rows];
     let (linear, splits) = (Wide3::get(simd, &batch.linear), get_all(simd, &batch.splits));
-    let (block, mut rates) = if batch.rows[0] & FRAMED == 0 {
-        (pair.plain_block(simd, linear, splits, rows[1]), pair.relative())
+    let mut rates = pair.relative();
+    let block = if batch.rows[0] & FRAMED == 0 {
+        pair.plain_block(simd, linear, splits, rows[1])
     } else {
-        (pair.block(simd, linear, splits, rows), [pair.relative()[0].along(rows[0]), pair.relative()[1]])
+        rates[0] = rates[0].along(rows[0]);
+        pair.block(simd, linear, splits, rows)
     };
     rates[1] = rates[1].along(rows[1]);
     let (locks, is_own) = (lock(simd, block, batch, angular), batch.articulated.get(simd).simd_eq(0.0));
@@ -198,8 +200,7 @@ fn solve_limit<S: Simd>(
     let (sign, gap) = (lower.select(splat(simd, 1.0), splat(simd, -1.0)), (value - min).min(max - value));
     let (mirrored, old) =
         (RowState { rate: state.rate * sign, lag: state.lag * sign, ..state }, limit.impulse.get(simd) * sign);
-    // The warm start acts as momentum, and would throw a heavy limb back. So a limit that opens fast restarts.
-    let hard = mirrored.rate.simd_gt(LIMIT_RESTART_SPEED).select(zero, mirrored.stop(simd, h, gap, old));
+    let hard = mirrored.stop(simd, h, gap, old);
     if batch.rows[0] & HAS_SPRING == 0 && !(min.simd_eq(max) & stiffness.simd_gt(zero)).any_true() {
         return hard * sign;
     }

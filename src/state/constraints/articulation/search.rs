@@ -45,13 +45,7 @@ pub fn articulations(bodies: &[Body], joints: &[Joint], members: &[Member], plan
     });
     // A rope yields for the whole loop that it closes, so a slack one does not soften the locks.
     let is_in_loop = [&by_locks, &by_all].map(|by_body| peel(&ends, by_body, &is_anchor));
-    let (without_ropes, mut bounded) =
-        (components(&ends, &by_locks), joints.iter().map(Joint::bounded_rows).collect::<Vec<_>>());
-    // A crowded cone stays outside, so a ragdoll would gain little from the time that its other rows take.
-    for own in without_ropes.iter().filter(|it| it.joints.iter().any(|&slot| joints[slot as usize].has_crowded_cone()))
-    {
-        own.joints.iter().for_each(|&slot| bounded[slot as usize] = 0);
-    }
+    let bounded: Vec<_> = joints.iter().map(Joint::bounded_rows).collect();
     let is_chain_link = |body: u32| {
         let slots = by_all.get(body as usize).into_iter().flatten().map(|&slot| slot as usize);
         let mut own = slots
@@ -62,14 +56,14 @@ pub fn articulations(bodies: &[Body], joints: &[Joint], members: &[Member], plan
     let mut plan = |own: &Component, adds_nodes: bool| {
         let rows_of = |&slot: &u32| {
             let locks = joints[slot as usize].locks();
-            let kept =
-                if adds_nodes { COORDINATE_BITS } else { groups_of([locks[0] != 0 || is_rope(slot), locks[1] != 0]) };
+            let has_node = [locks[0] != 0 || is_rope(slot), locks[1] != 0];
+            let kept: u32 = (0..2).filter(|&group| adds_nodes || has_node[group]).map(group_bits).sum();
             bounded[slot as usize] & (kept << LIMITED | kept << MOTORED)
         };
         let bounded: Vec<_> = own.joints.iter().map(rows_of).collect();
         let build = own.joints.iter().zip(&own.ends).zip(&bounded).map(|((&slot, &bodies), &bounded)| {
             let (locks, rows) = (joints[slot as usize].locks(), limited_or_motored(bounded));
-            let nodes = [locks[0] | rows & !ANGLE_BITS != 0, locks[1] | rows & ANGLE_BITS != 0];
+            let nodes = [0, 1].map(|group| locks[group] | rows & group_bits(group) != 0);
             let is_in_loop = is_in_loop[usize::from(is_rope(slot))][slot as usize];
             let is_in_chain = is_in_loop && ends[slot as usize].into_iter().any(is_chain_link);
             Edge { bodies, nodes, is_ball: locks[0] == AXIS_BITS, is_in_loop, is_in_chain }
@@ -79,7 +73,7 @@ pub fn articulations(bodies: &[Body], joints: &[Joint], members: &[Member], plan
     };
     let (mut found, mut is_left) = (Vec::new(), vec![true; joints.len()]);
     let with_ropes = components(&ends, &by_all).into_iter().filter(|it| it.joints.iter().copied().any(is_rope));
-    for own in with_ropes.chain(without_ropes) {
+    for own in with_ropes.chain(components(&ends, &by_locks)) {
         let has_bounded = own.joints.iter().any(|&slot| bounded[slot as usize] != 0);
         if is_left[own.joints[0] as usize]
             && let Some(new) = plan(&own, true).or_else(|| has_bounded.then(|| plan(&own, false))?)
@@ -90,11 +84,6 @@ pub fn articulations(bodies: &[Body], joints: &[Joint], members: &[Member], plan
     }
     found.sort_by_key(|it| it.body);
     found
-}
-
-/// The mask of the linear coordinates, of the angles, of both or of neither.
-fn groups_of([linear, angular]: [bool; 2]) -> u32 {
-    (COORDINATE_BITS - ANGLE_BITS) * u32::from(linear) + ANGLE_BITS * u32::from(angular)
 }
 
 /// Bodies that joints connect.

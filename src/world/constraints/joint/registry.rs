@@ -118,7 +118,7 @@ impl Registry {
             if new.is_breakable() {
                 self.constraints.joints.once_breakable.set(slot, true);
             }
-            let rows = |it: Joint| it.is_firm().then(|| (it.locks(), it.has_crowded_cone(), it.bounded_rows()));
+            let rows = |it: Joint| it.is_firm().then(|| (it.locks(), it.bounded_rows()));
             if old.is_weld() || new.is_weld() || rows(old) != rows(new) {
                 self.mark_stale(old);
                 self.mark_stale(new);
