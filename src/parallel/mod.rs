@@ -96,6 +96,20 @@ mod tests {
     }
 
     #[test]
+    fn a_caller_does_the_work_itself_while_every_thread_is_busy() {
+        let (pool, gate) = (pool(2), std::sync::Arc::new(std::sync::Barrier::new(3)));
+        let shared = gate.clone();
+        pool.spawn_broadcast(move |_| (0..2).for_each(|_| _ = shared.wait()));
+        gate.wait();
+        let count = AtomicU32::new(0);
+        Parallel::enter(Some(&pool), true, |parallel| {
+            parallel.for_each((0..100).into_par_iter(), 1, |_| _ = count.fetch_add(1, Relaxed));
+        });
+        gate.wait();
+        assert_eq!(count.into_inner(), 100);
+    }
+
+    #[test]
     fn halving_sorts() {
         Parallel::enter(Some(&pool(3)), true, |parallel| {
             for len in [0, 1, 16, 17, 100, 1024, 1025, 3000] {
@@ -104,6 +118,17 @@ mod tests {
                 assert!(items.into_iter().eq(0..len));
             }
         });
+    }
+
+    #[test]
+    fn a_helpers_panic_reaches_a_caller_outside_the_pool() {
+        let both = std::sync::Barrier::new(2);
+        let work = |_| {
+            both.wait();
+            assert!(rayon::current_thread_index().is_none());
+        };
+        let each = |parallel: Parallel<'_>| parallel.for_each((0..2).into_par_iter(), 1, work);
+        assert!(catch_unwind(AssertUnwindSafe(|| Parallel::enter(Some(&pool(2)), true, each))).is_err());
     }
 
     #[test]

@@ -39,8 +39,7 @@ impl<T, F: Fn(T) + Sync> ProducerCallback<T> for Loop<'_, F> {
             (own, rest) = rest.take().filter(|_| index < count).map(|rest| rest.split_at(left)).unzip();
             Share { left: left.into(), items: Mutex::new(own) }
         });
-        workers.run(&|| {
-            let thread = rayon::current_thread_index().unwrap_or(0);
+        workers.run(&|thread| {
             for other in 0..count {
                 while let Some(items) = shares[(thread + other) % count].take(self.grain, other == 0) {
                     self.visit(items);
