@@ -113,6 +113,10 @@ pub struct BodyDesc {
     pub locked_axes: LockedAxes,
     /// Whether the body may sleep. If not, it keeps its whole island awake. Default true.
     pub can_sleep: bool,
+    /// The fewest substeps that the body's island takes, up to [`Settings::max_substeps`](crate::Settings::max_substeps).
+    /// The world's substeps are doubled, at most three times, until they reach it. Default 0.
+    #[doc(alias = "additional_solver_iterations")]
+    pub min_substeps: u32,
     /// A value for your own use, such as an entity id. The engine does not interpret it.
     pub user_data: u64,
     /// Ray-cast wheels, active while the body is dynamic. See [`World::set_controls`](crate::World::set_controls).
@@ -134,6 +138,7 @@ impl Default for BodyDesc {
             angular_damping: 0.0,
             locked_axes: LockedAxes::NONE,
             can_sleep: true,
+            min_substeps: 0,
             user_data: 0,
             wheels: Vec::new(),
         }
@@ -182,6 +187,8 @@ impl BodyDesc {
         locked_axes: LockedAxes,
         /// Sets whether the body may sleep.
         can_sleep: bool,
+        /// Sets the fewest substeps that the body's island takes.
+        min_substeps: u32,
         /// Sets the user data.
         user_data: u64,
     }
@@ -220,9 +227,14 @@ impl BodyDesc {
         self.kind.check_velocity("linear velocity", self.linear_velocity, limits::MAX_SPEED)?;
         self.kind.check_velocity("angular velocity", self.angular_velocity, limits::MAX_SPIN)?;
         self.mass.validate()?;
+        Self::check_min_substeps(self.min_substeps)?;
         limits::in_range("gravity scale", self.gravity_scale, -limits::MAX_COEFFICIENT..=limits::MAX_COEFFICIENT)?;
         limits::in_range("linear damping", self.linear_damping, 0.0..=limits::MAX_COEFFICIENT)?;
         limits::in_range("angular damping", self.angular_damping, 0.0..=limits::MAX_COEFFICIENT)
+    }
+
+    pub(crate) fn check_min_substeps(substeps: u32) -> Result<()> {
+        limits::count("a body's minimum substeps", substeps, 0..=*limits::SUBSTEPS.end())
     }
 }
 

@@ -12,7 +12,8 @@ const HEADROOM: f64 = 0.9;
 /// Keeps the step time within a budget by removing substeps, and adds them back when there is time to spare.
 ///
 /// The count changes by at most one every 20 steps, based on their median time, so one slow step changes nothing. Fewer
-/// substeps make stacks softer: with half as many they sag four times as far.
+/// substeps make stacks softer: with half as many they sag four times as far. If the fewest still take too long, it halves
+/// those of the islands that take the most, by lowering [`Settings::max_substeps`](crate::Settings::max_substeps).
 ///
 /// ```
 /// # use std::time::Duration;
@@ -35,12 +36,14 @@ pub struct Budget {
     decided_at: u64,
     seen: u64,
     can_be_met: bool,
+    /// The world's `max_substeps` before the budget lowered it, and the value that it set.
+    lowered: Option<[u32; 2]>,
 }
 
 impl Budget {
     /// A budget of `time` per step, with 10 to 20 substeps.
     pub fn new(time: Duration) -> Self {
-        Self { time, substeps: 10..=20, times: Vec::new(), decided_at: 0, seen: 0, can_be_met: true }
+        Self { time, substeps: 10..=20, times: Vec::new(), decided_at: 0, seen: 0, can_be_met: true, lowered: None }
     }
 
     /// Sets the range of substep counts. A count outside the range is moved towards it one substep at a time.
@@ -56,7 +59,8 @@ impl Budget {
     ///
     /// Pass [`Stats::step_time`](crate::Stats::step_time), or your own measurement where that is `None`.
     pub fn adjust(&mut self, world: &mut World, step_time: Duration) -> Result<()> {
-        let steps = world.stats().steps;
+        let stats = world.stats();
+        let steps = stats.steps;
         if steps < self.seen || self.seen == 0 {
             // This is the first call, or another world.
             self.decided_at = steps.saturating_sub(1);
@@ -77,11 +81,21 @@ impl Budget {
         // Assume that substeps take all of the time, which overestimates the cost of one more.
         let with_one_more = median.as_secs_f64() * f64::from(now + 1) / f64::from(now);
         let over = median > self.time;
-        self.can_be_met = !over || now > min;
+        let (settings, fits) = (world.settings(), |time: f64| time < HEADROOM * self.time.as_secs_f64());
+        let most = stats.substeps().last().map_or(now, |&(substeps, _)| substeps.min(settings.max_substeps));
+        // A value that the user has set since then stands.
+        self.lowered = self.lowered.filter(|&[own, set]| set == settings.max_substeps && set < own);
+        self.can_be_met = !over || now > min || most >= 2 * now;
         if now > max || (over && now > min) {
-            world.set_settings(world.settings().substeps(now - 1))
-        } else if now < min || (now < max && with_one_more < HEADROOM * self.time.as_secs_f64()) {
-            world.set_settings(world.settings().substeps(now + 1))
+            world.set_settings(settings.substeps(now - 1))
+        } else if over && now == min && most >= 2 * now {
+            self.lowered = Some([self.lowered.map_or(settings.max_substeps, |[own, _]| own), most / 2]);
+            world.set_settings(settings.max_substeps(most / 2))
+        } else if let Some([own, set]) = self.lowered.as_mut().filter(|_| fits(2.0 * median.as_secs_f64())) {
+            *set = (2 * *set).min(*own);
+            world.set_settings(settings.max_substeps(*set))
+        } else if now < min || (now < max && fits(with_one_more)) {
+            world.set_settings(settings.substeps(now + 1))
         } else {
             Ok(())
         }

@@ -71,3 +71,8 @@ pub(crate) fn unit_rotation(name: &'static str, value: Quat) -> Result<Quat> {
     }
     Ok(if (square - 1.0).abs() < 1e-6 { value } else { value.normalize() })
 }
+
+pub(crate) fn count(name: &'static str, value: u32, range: RangeInclusive<u32>) -> Result<()> {
+    let expected = || format!("from {} to {}", range.start(), range.end());
+    if range.contains(&value) { Ok(()) } else { Err(Error::invalid(name, value, expected())) }
+}

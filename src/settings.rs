@@ -2,7 +2,7 @@
 
 use crate::lcp::{Method, Options};
 use crate::setters::setters;
-use crate::state::FeatureCounts;
+use crate::state::{FeatureCounts, MAX_REFINEMENT};
 use crate::{Error, Penalty, Result, limits};
 use glam::Vec3;
 
@@ -23,9 +23,12 @@ pub struct Settings {
     pub gravity: Vec3,
     /// The duration of a step, s, from 1 µs to 1 s. Default 1/60 s.
     pub time_step: f32,
-    /// Substeps per step, from 1 to 1000. Default 20. Doubling them doubles the solver's time and quarters the sag.
+    /// An ordinary island's substeps per step, from 1 to 1000. Default 20. Doubling them doubles the solver's time and quarters the sag.
     #[doc(alias = "solver_iterations")]
     pub substeps: u32,
+    /// An island takes 2, 4 or 8 times the substeps while its loads would crush a body, but no more than this many. At
+    /// `substeps` or under, all islands take the same. From 1 to 1000. Default 160.
+    pub max_substeps: u32,
     /// The restitution threshold: slower impacts do not bounce, so that bouncy bodies come to rest. Default 0.1 m/s.
     #[doc(alias = "restitution_threshold")]
     pub min_bounce_speed: f32,
@@ -46,6 +49,7 @@ impl Default for Settings {
             gravity: Vec3::new(0.0, -9.81, 0.0),
             time_step: 1.0 / 60.0,
             substeps: 20,
+            max_substeps: 160,
             min_bounce_speed: 0.1,
             sleep: true,
             solver: None,
@@ -63,6 +67,8 @@ impl Settings {
         time_step: f32,
         /// Sets the number of substeps per step.
         substeps: u32,
+        /// Sets the most substeps that an island may take.
+        max_substeps: u32,
         /// Sets the restitution threshold, m/s.
         min_bounce_speed: f32,
         /// Sets whether bodies fall asleep.
@@ -77,6 +83,12 @@ impl Settings {
 
     pub(crate) fn substep(&self) -> f32 {
         self.time_step / self.substeps as f32
+    }
+
+    /// How often an island's substeps may be doubled.
+    pub(crate) fn max_refinement(&self) -> u32 {
+        let allowed = (self.max_substeps / self.substeps).max(1).ilog2().min(MAX_REFINEMENT);
+        if self.solver.is_some() { 0 } else { allowed }
     }
 
     /// Whether the restitution phase (`bounce`) runs. Penalty contact needs none, because its spring rebounds.
@@ -98,10 +110,8 @@ impl Settings {
     pub(crate) fn validate(&self) -> Result<()> {
         limits::within("gravity", self.gravity, limits::MAX_COEFFICIENT)?;
         limits::in_range("time step", self.time_step, limits::TIME_STEP)?;
-        if !limits::SUBSTEPS.contains(&self.substeps) {
-            let (min, max) = limits::SUBSTEPS.into_inner();
-            return Err(Error::invalid("substeps", self.substeps, format!("from {min} to {max}")));
-        }
+        limits::count("substeps", self.substeps, limits::SUBSTEPS)?;
+        limits::count("maximum substeps", self.max_substeps, limits::SUBSTEPS)?;
         self.solver_options.validate()?;
         self.penalty.iter().try_for_each(Penalty::validate)?;
         if let (Some(method), Some(_)) = (self.solver, self.penalty) {

@@ -1,5 +1,6 @@
 //! Step statistics and timings.
 
+use crate::state::REFINEMENTS;
 use std::{sync::Arc, time::Duration};
 
 /// A phase of a step. The timers and the JSON reports use these names.
@@ -105,11 +106,19 @@ pub struct Stats {
     pub waits: u64,
     /// How many times a GPU buffer has overflowed so far, so that steps were replayed. Each causes a short pause.
     pub replays: u64,
+    /// The world's substeps, and the awake bodies by refinement.
+    pub(crate) substeps: (u32, [usize; REFINEMENTS]),
     pub(crate) phase_times: Option<PhaseTimes>,
     pub(crate) kernel_times: Option<Arc<[KernelTime]>>,
 }
 
 impl Stats {
+    /// Each count of substeps that some island took, in rising order, with the number of awake bodies that took it.
+    pub fn substeps(&self) -> Vec<(u32, usize)> {
+        let (least, bodies) = self.substeps;
+        (0..).map(|refinement| least << refinement).zip(bodies).filter(|&(_, bodies)| bodies > 0).collect()
+    }
+
     /// How long a phase took. `None` on a GPU without timestamp queries.
     pub fn time(&self, phase: Phase) -> Option<Duration> {
         self.phase_times.map(|times| times[phase as usize])

@@ -8,7 +8,7 @@ macro_rules! constants {
         #[cfg(feature = "gpu")]
         pub fn wgsl() -> String {
             use $crate::wgsl::WgslType;
-            [$(format!("const {}: {} = {:?};\n", stringify!($name), <$type>::WGSL, $name)),*].concat()
+            [$(format!("const {}: {} = {:?};\n", stringify!($name), <$type>::WGSL, $name)),*].concat().replace("Vec3(", "vec3f(")
         }
     };
 }
@@ -74,6 +74,7 @@ wgsl_types! {
     u32 => "u32",
     f32 => "f32",
     glam::UVec2 => "vec2u",
+    glam::UVec3 => "vec3u",
     glam::UVec4 => "vec4u",
     [glam::UVec4; 2] => "array<vec4u, 2>",
     glam::IVec4 => "vec4i",

@@ -160,8 +160,7 @@ fn sweep(kind: u32, index: u32) {
         } else if lost > 0.0 && is_again && carry.lost == 0.0 {
             atomicAdd(&ccd_atomic[hits_at(body) + 3u], 1u);
         } else if lost > 0.0 {
-            // The BVH's order depends on earlier edits, so it must not decide a tie.
-            let is_tied = lost == worst.w && dot(loss.xyz - worst.xyz, vec3f(3.0, 7.0, 1.0)) > 0.0;
+            let is_tied = lost == worst.w && dot(loss.xyz - worst.xyz, HIT_ORDER) > 0.0;
             worst = select(worst, loss, is_jointed && (lost > worst.w || is_tied));
             // Positive floats sort in the same order as their bits.
             atomicMax(&ccd_atomic[hits_at(body)], bitcast<u32>(select(lost, 1.0, is_again)));

@@ -47,6 +47,7 @@ struct EdgeEnd {
     mass: vec4f,
     share: f32,
     locks: u32,
+    refinement: u32,
 }
 
 fn pose_of(body: u32) -> Pose {
@@ -58,7 +59,7 @@ fn pose_of(body: u32) -> Pose {
 
 // `row` is this side's row in `body_impulses`, or `NONE`.
 fn edge_end(body: u32, row: u32) -> EdgeEnd {
-    var end = EdgeEnd(NONE, pose_of(body), vec3f(), vec4f(), 0.0, 0u);
+    var end = EdgeEnd(NONE, pose_of(body), vec3f(), vec4f(), 0.0, 0u, 0u);
     if body != NONE && bodies[body].kind > STATIC {
         let body_ref = carrier_of(body, row);
         end.carrier = u32(body_ref.w);
@@ -66,6 +67,7 @@ fn edge_end(body: u32, row: u32) -> EdgeEnd {
         end.mass = select(solver_bodies[body_at(end.carrier, INVERSE_MASS)], vec4f(), row == NONE);
         end.share = solver_bodies[body_at(end.carrier, INVERSE_INERTIA)].w;
         end.locks = bodies[body].locks;
+        end.refinement = u32(solver_bodies[body_at(end.carrier, MOVED + 1u)].w);
     }
     return end;
 }

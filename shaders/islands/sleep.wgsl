@@ -66,7 +66,14 @@ fn join_islands(constraint: u32) {
     if any(moving & !dynamic) || is_running(constraint) {
         atomicStore(&velocities_atomic[select(ends.y, ends.x, dynamic.x) * VELOCITY_WORDS + TIMER_WORD], bitcast<u32>(0f));
     }
-    while all(dynamic) && ends.x != ends.y {
+    if all(dynamic) {
+        join(ends);
+    }
+}
+
+fn join(pair: vec2u) {
+    var ends = pair;
+    while ends.x != ends.y {
         let roots = vec2u(root_of(ends.x), root_of(ends.y));
         let low = min(roots.x, roots.y);
         // If another thread has meanwhile given the higher root a parent, that parent must be joined too.

@@ -77,6 +77,9 @@ fn list_constraints(thread: Thread) {
     if moves && manifolds[pending].hidden_depth > 0.0 {
         atomicStore(&counters_atomic[HIDDEN_DEPTH_COUNTER], 1u);
     }
+    if moves && refinements_in(manifolds[pending].state).y > 0u {
+        atomicStore(&counters_atomic[STRAIN_COUNTER], 1u);
+    }
     if moves && params.turning_capacity == 0u {
         let spins = tumbles_fast(ends.x) || tumbles_fast(ends.y);
         if spins || (manifolds[pending].state & TURNS) != 0u {

@@ -31,7 +31,10 @@ fn pair_of(slots: vec2u) -> Pair {
     let wide = !has_volume(a.collider.shape);
     let travel = (slide - select(vec3f(), cross(of_a.angular, offset), wide)) * params.time_step;
     let swing_a = select(swing_of(a, of_a), reach_of(b.collider) * turn_in_step(of_a), wide);
-    let swing = swing_a + swing_of(b, of_b) + params.drop;
+    // Of two bodies that move together, one may be stopped.
+    let together = sqrt(max(dot(of_a.linear, of_b.linear), 0.0)) * params.time_step;
+    let stop = max(min(together, min(b.collider.inner, MARGIN)) - min(a.collider.margin, b.collider.margin), 0.0);
+    let swing = swing_a + swing_of(b, of_b) + params.drop + stop;
 
     let turn = (of_b.angular - of_a.angular) * params.time_step;
     let shapes = (1u << a.collider.shape) | (1u << b.collider.shape);
@@ -76,7 +79,7 @@ fn combine_materials(pair: Pair, begun: u32, index: u32) {
     manifolds_mut[index].friction = friction;
     manifolds_mut[index].restitution = combine(rules >> vec2u(RULE_BITS), MAXIMUM, own.restitution, b.restitution);
     manifolds_mut[index].rolling_arm = min(resistance, friction) * select(a.rolling_radius, b.rolling_radius, b.rolling_radius > 0.0);
-    manifolds_mut[index].state = state_of(a, b) | begun | turning_face(pair, manifolds_mut[index].normal);
+    manifolds_mut[index].state = state_of(a, b) | begun | (manifolds_mut[index].state & REFINEMENT_BITS) | turning_face(pair, manifolds_mut[index].normal);
     manifolds_mut[index].surface = rotate(pair.b.pose.rotation, b.surface) - rotate(pair.a.pose.rotation, a.surface);
 }
 

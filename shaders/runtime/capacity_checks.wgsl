@@ -100,6 +100,12 @@ fn check_constraints() {
     status_mut.constraints = found;
     status_mut.sorting = 2u * (found + status_mut.edges);
     status_mut.hidden_depth = counters[HIDDEN_DEPTH_COUNTER];
+    if status_mut.running != 0u {
+        status_mut.is_strained = counters[STRAIN_COUNTER];
+    }
+    if counters[STRAIN_COUNTER] != 0u && params.finds_needs == 0u && params.max_refinement != 0u {
+        stop();
+    }
     if counters[TURNING_COUNTER] != 0u {
         status_mut.found_turning = 1u;
         stop();
@@ -114,8 +120,11 @@ fn check_events() {
     }
     status_mut.found_high_degree = counters[HALF_DEGREE_COUNTER];
     status_mut.found_chunked = counters[CHUNKED_COUNTER];
+    status_mut.found_refinement = counters[NEEDED_COUNTER];
+    status_mut.tried_refinement = params.refinement;
     // If either list overflowed, the step was solved with wrong sums.
-    if counters[HIGH_DEGREE_COUNTER] > params.high_degree_capacity || counters[CHUNKED_COUNTER] > params.chunked_capacity {
+    let has_overflowed = counters[HIGH_DEGREE_COUNTER] > params.high_degree_capacity || counters[CHUNKED_COUNTER] > params.chunked_capacity;
+    if has_overflowed || counters[NEEDED_COUNTER] > params.refinement {
         stop();
         return;
     }
@@ -143,6 +152,7 @@ fn end_step() {
         status_mut.manifolds = status_mut.contacts;
         status_mut.ignored_pairs = counters[IGNORED_COUNTER];
         status_mut.awake = counters[AWAKE_COUNTER];
+        status_mut.refined = vec3u(counters[NEEDED_COUNTER + 1u], counters[NEEDED_COUNTER + 2u], counters[NEEDED_COUNTER + 3u]);
     }
 }
 

@@ -29,7 +29,7 @@ const DRIVE = 3u;
 // The velocity, and the number of substeps after which it passed `is_sound`.
 const VELOCITY = 5u;
 // The displacement and the summed rotation vector since the start of the step. Until the substeps, the first ends in a one for
-// a link of an articulation.
+// a link of an articulation. The second ends in the refinement.
 const MOVED = 7u;
 const_assert MOVED + 2u == BODY_QUADS;
 // For a jointed or fast-spinning body only: its rotation since the start of the step; its initial principal axes; and its inverse

@@ -71,7 +71,7 @@ fn gyroscopic(body: u32, pushed: vec3f, is_free: bool) -> vec3f {
     let change = pushed + solver_bodies_mut[body_at(body, DRIVE + 1u)].xyz;
     let spin = (solver_bodies_mut[body_at(body, VELOCITY + 1u)].xyz + 0.5 * change) * axes;
     let inverse = solver_bodies_mut[body_at(body, PRINCIPAL)].xyz;
-    let rates = (1.0 / inverse.yzx - 1.0 / inverse.zxy) * inverse * params.substep;
+    let rates = (1.0 / inverse.yzx - 1.0 / inverse.zxy) * inverse * substep();
     let most = select(GYRO_SLICE, GYRO_SUBSTEP, is_free);
     let half_rates = rates * (0.5 * most / max(sqrt(square(spin) * square(rates)), most));
     var half = vec3f();
@@ -93,7 +93,7 @@ fn stiffened(body: u32) -> vec3f {
 
 // Rotates a body at its new angular velocity for a substep.
 fn follow(body: u32, kind: f32) {
-    let half = solver_bodies_mut[body_at(body, VELOCITY + 1u)].xyz * (0.5 * params.substep);
+    let half = solver_bodies_mut[body_at(body, VELOCITY + 1u)].xyz * (0.5 * substep());
     let s = min(square(half), 1.0);
     let stretch = s * (s * (2.0 / 15.0) + 1.0 / 3.0) + 1.0;
     solver_bodies_mut[body_at(body, TURN)] = normalize(compose(vec4f(half * stretch, 1.0), solver_bodies_mut[body_at(body, TURN)]));

@@ -7,13 +7,14 @@ var<private> free_group: array<u32, MAX_FREE_GROUP>;
 // Replaces a body's `DRIVE` by its velocities before the step. Their last words are one if it is in flight, and one if a
 // force or damping acts on it.
 fn keep_start(slot: u32, body: Body, start: Velocity) {
+    refinement = body_refinement(slot);
     let fall = params.gravity * body.gravity_scale;
     let drives = mat2x4f(solver_bodies_mut[body_at(slot, DRIVE)], solver_bodies_mut[body_at(slot, DRIVE + 1u)]);
-    let is_pushed = distance(drives[0].xyz, fall * params.substep) > ROUNDING * length(drives[0].xyz);
+    let is_pushed = distance(drives[0].xyz, fall * substep()) > ROUNDING * length(drives[0].xyz);
     let is_driven = is_pushed || drives[0].w != 0.0 || any(drives[1] != vec4f());
     // In flight, a path bends by at least half as much as in free fall. This spares stacks and piles the search.
     let bend = solver_bodies_mut[body_at(slot, VELOCITY)].xyz - solver_bodies_mut[body_at(slot, MOVED)].xyz / params.time_step;
-    let is_in_flight = square(bend) >= square(drives[0].xyz * (0.25 * (params.time_step * params.substeps_per_second - 1.0)));
+    let is_in_flight = square(bend) >= square(drives[0].xyz * (0.25 * (params.time_step * substeps_per_second() - 1.0)));
     solver_bodies_mut[body_at(slot, DRIVE)] = vec4f(start.linear, f32(is_in_flight));
     solver_bodies_mut[body_at(slot, DRIVE + 1u)] = vec4f(start.angular, f32(is_driven));
 }

@@ -18,7 +18,7 @@ fn nutation(body: u32, pushed: vec3f) -> vec3f {
     let roller = solver_bodies_mut[body_at(body, AXES)];
     let change = pushed + solver_bodies_mut[body_at(body, DRIVE + 1u)].xyz;
     let spin = solver_bodies_mut[body_at(body, VELOCITY + 1u)].xyz + 0.5 * change;
-    let half = roller.xyz * (dot(spin, roller.xyz) * roller.w * (0.5 * params.substep));
+    let half = roller.xyz * (dot(spin, roller.xyz) * roller.w * (0.5 * substep()));
     let across = cross(half, spin);
     return (across + cross(half, across)) * (2.0 / (square(half) + 1.0));
 }

@@ -5,6 +5,7 @@ mod ccd;
 mod constraints;
 mod events;
 mod faults;
+mod group;
 mod islands;
 mod narrow_phase;
 mod solver;
@@ -14,13 +15,14 @@ pub use solver::lcp::survey::Survey;
 
 use crate::Stats;
 use crate::memory::{bytes_of, fit_with};
-use crate::state::{Adjacency, Carried, Manifold, Model, Motion, StepEvents};
+use crate::state::{Adjacency, Carried, Manifold, Model, Motion, REFINEMENTS, StepEvents};
 use crate::stats::PhaseTimes;
 use fearless_simd::Level;
+use group::{Lists, SolverGroup};
 use rayon::ThreadPool;
 use solver::Solver;
 use std::sync::{Arc, OnceLock};
-use step::{Lists, Step};
+use step::Step;
 
 pub struct Cpu {
     pub motion: Motion,
@@ -34,13 +36,14 @@ pub struct Cpu {
     contacts: narrow_phase::Contacts,
     /// Built by the first read that needs it after a step.
     adjacency: OnceLock<Adjacency>,
-    wake: islands::wake::Wake,
-    welds: constraints::weld::Welds,
-    graph: islands::graph::Graph,
-    solver: Solver,
-    free_groups: solver::momentum::FreeGroups,
+    /// The islands to wake.
+    wake_requests: Vec<u32>,
+    refinements: islands::refinement::Refinements,
+    /// By refinement. Those that the last step did not use are empty.
+    groups: [SolverGroup; REFINEMENTS],
     ccd: ccd::Ccd,
-    islands: islands::sleep::Islands,
+    /// The last step's work: see `PARALLEL_WORK`.
+    work: usize,
     stats: Stats,
 }
 
@@ -53,14 +56,12 @@ impl Cpu {
             pairs: Default::default(),
             contacts: narrow_phase::Contacts::new(carried.manifolds),
             adjacency: OnceLock::new(),
-            wake: Default::default(),
-            welds: Default::default(),
+            wake_requests: Vec::new(),
             event_buffers: carried.event_buffers,
-            graph: Default::default(),
-            solver: Default::default(),
-            free_groups: Default::default(),
+            refinements: Default::default(),
+            groups: Default::default(),
             ccd: Default::default(),
-            islands: Default::default(),
+            work: 0,
             stats: Stats { steps: carried.motion.steps, phase_times: Some(PhaseTimes::default()), ..Stats::default() },
             motion: carried.motion,
         }
@@ -89,16 +90,22 @@ impl Cpu {
     }
 
     pub fn stats(&self, model: &Model) -> Stats {
-        let Self { motion, pairs, contacts, wake, welds, graph, solver, .. } = self;
+        let Self { motion, pairs, contacts, .. } = self;
         let bytes = [
             model.bytes() + motion.caches.bytes() + bytes_of(&motion.poses) + bytes_of(&motion.previous),
             bytes_of(&motion.velocities) + bytes_of(&motion.forces) + bytes_of(&motion.sleep_tests),
-            pairs.bytes() + contacts.bytes() + wake.bytes() + welds.bytes() + graph.bytes(),
-            solver.bodies.bytes() + solver.constraints.bytes() + bytes_of(&solver.impulses),
-            self.free_groups.bytes() + self.ccd.bytes(),
+            pairs.bytes() + contacts.bytes() + self.refinements.bytes() + self.ccd.bytes(),
+            self.groups.iter().map(SolverGroup::bytes).sum(),
+            self.adjacency.get().map_or(0, Adjacency::bytes),
         ];
         let (pairs, contacts) = (contacts.pair_count(), contacts.manifold_count());
-        Stats { awake: wake.awake(), pairs, contacts, bytes: bytes.iter().sum(), ..self.stats.clone() }
+        Stats {
+            awake: self.stats.substeps.1.iter().sum(),
+            pairs,
+            contacts,
+            bytes: bytes.iter().sum(),
+            ..self.stats.clone()
+        }
     }
 }
 

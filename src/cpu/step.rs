@@ -1,16 +1,13 @@
 //! One step on the CPU, phase by phase. `src/gpu/phases.rs` has the same order.
 
-use super::constraints::contact::{depenetration, restitution};
-use super::constraints::weld::{Welds, reactions};
-use super::islands::{graph::Graph, wake::Wake};
-use super::solver::{Solver, finish, lcp, prepare, substeps};
-use super::{Cpu, Survey, faults};
+use super::islands::{refinement::Refinements, wake::wake_islands};
+use super::{Cpu, SolverGroup, Survey, faults};
 use crate::parallel::Parallel;
 use crate::state::*;
 use crate::stats::PhaseTimes;
 use crate::{Phase, Result, Settings};
 use fearless_simd::Level;
-use std::time::Instant;
+use std::{sync::LazyLock, time::Instant};
 
 /// The least work, in bodies plus manifolds, that runs in parallel. Smaller passes cost more to distribute than to run.
 const PARALLEL_WORK: usize = 1500;
@@ -18,6 +15,9 @@ const PARALLEL_WORK: usize = 1500;
 const JOINT_WORK: usize = 2;
 /// An LCP solver takes at least this many times as long as the default solver.
 const RIGID_WORK: usize = 30;
+
+/// What the phases before `wake` see.
+static UNIFORM: LazyLock<Refinements> = LazyLock::new(Refinements::default);
 
 /// The read-only context of every phase of one step.
 #[derive(Clone, Copy)]
@@ -30,134 +30,141 @@ pub struct Step<'a> {
     pub stamp: u32,
     /// See `Settings::drop`.
     pub drop: f32,
-}
-
-/// The bodies that take part in one step, with their weld groups and the constraint graph.
-#[derive(Clone, Copy)]
-pub struct Lists<'a> {
-    pub wake: &'a Wake,
-    pub welds: &'a Welds,
-    pub graph: &'a Graph,
+    pub refinements: &'a Refinements,
+    /// The refinement of the solver group at hand. `settings` has that group's substeps.
+    pub refinement: u32,
 }
 
 impl Cpu {
     /// Takes one step. After an error no body has moved, so the step can be retried.
     pub fn step(&mut self, model: &Model, changes: &Changes, settings: &Settings) -> Result<()> {
         self.adjacency.take();
-        let edges: usize = self.solver.constraints.edges().map(<[_]>::len).sum();
-        let work = self.wake.awake() + self.contacts.constraints() + JOINT_WORK * edges + changes.colliders.len();
-        let (work, pool) = (work * settings.solver.map_or(1, |_| RIGID_WORK), self.pool.clone());
-        Parallel::enter(pool.as_deref(), work >= PARALLEL_WORK, |parallel| {
+        let work = self.work * settings.solver.map_or(1, |_| RIGID_WORK) + changes.colliders.len();
+        let (pool, mut refinements) = (self.pool.clone(), std::mem::take(&mut self.refinements));
+        let refined = std::array::from_fn(|refinement| settings.substeps(settings.substeps << refinement));
+        let outcome = Parallel::enter(pool.as_deref(), work >= PARALLEL_WORK, |parallel| {
             let (step, mut watch) = (self.plan(model, settings, parallel), Stopwatch::start());
             loop {
-                self.find_constraints(step, changes, &mut watch);
-                self.solve(step, &mut watch)?;
-                if !faults::has_blown_up(&self.motion, &self.wake, &self.welds, &self.solver) {
+                let has_woken = self.collide(step, changes, &mut watch);
+                let constraints = (&self.contacts, &self.groups[0].solver.constraints);
+                refinements.run(step, &self.motion, constraints, (settings.max_refinement(), has_woken));
+                let steps = steps_of(Step { refinements: &refinements, ..step }, &refined);
+                if self.solve(&steps, changes, &mut watch)? {
+                    self.finish(&steps);
                     break;
                 }
-                self.disable_blown_up(step);
             }
-            self.finish(step);
             watch.done(Phase::Finish);
             self.motion.steps += 1;
             (self.stats.steps, self.stats.phase_times) = (self.motion.steps, Some(watch.times));
             Ok(())
-        })
+        });
+        self.refinements = refinements;
+        outcome
     }
 
-    /// Runs the edits, the broad and narrow phases, waking, the constraint graph and the prepare phase.
-    fn find_constraints(&mut self, step: Step<'_>, changes: &Changes, watch: &mut Stopwatch) {
-        let Self { motion, pairs, contacts, wake, welds, graph, solver, .. } = self;
-        let constraints = &mut solver.constraints;
+    /// Runs the edits and the broad and narrow phases, and wakes islands. Returns whether it woke any.
+    fn collide(&mut self, step: Step<'_>, changes: &Changes, watch: &mut Stopwatch) -> bool {
+        let Self { motion, pairs, contacts, groups, wake_requests, .. } = self;
+        let constraints = &mut groups[0].solver.constraints;
         pairs.take_edits(step.model, changes, &constraints.joints.freed);
+        motion.caches.take_edits(&step.model.constraints, &changes.constraints);
         constraints.take_edits(step, changes, motion);
         watch.done(Phase::Edits);
         pairs.run(step, motion);
         watch.done(Phase::Pairs);
         contacts.run(step, motion, pairs);
-        constraints.collide(step, motion, pairs, &mut wake.requests);
+        constraints.collide(step, motion, pairs, wake_requests);
         watch.done(Phase::Contacts);
-        let mut changed = wake.run(step, motion, contacts);
-        welds.merge(step, motion, wake, contacts);
-        changed |= constraints.list(step, motion, wake, welds);
-        watch.done(Phase::Wake);
-        if changed {
-            graph.run(step, wake, welds, contacts, constraints);
-        }
-        watch.done(Phase::Links);
-        prepare::run(step, motion, contacts, Lists { wake, welds, graph }, solver);
-        watch.done(Phase::Prepare);
+        wake_islands(step, motion, contacts, wake_requests)
     }
 
-    /// Runs the substeps and restitution. An LCP solver overwrites the default solver's results for its own islands.
-    fn solve(&mut self, step: Step<'_>, watch: &mut Stopwatch) -> Result<()> {
-        let Self { motion, contacts, wake, welds, graph, solver, .. } = self;
-        let split = |method| lcp::Islands::new(step, method, motion, contacts, Lists { wake, welds, graph }, solver);
-        let lcp_islands = step.settings.solver.map(split).transpose()?;
-        if lcp_islands.is_none() || solver.constraints.edges_without_lcp_rows().next().is_some() {
-            substeps::run(step, graph, solver);
-            watch.done(Phase::Substeps);
-            if step.bounces() {
-                restitution::run(step, graph, solver);
+    /// Prepares and solves each group. Returns false if that disabled a body, so that the step must start again.
+    fn solve(&mut self, steps: &Steps<'_>, changes: &Changes, watch: &mut Stopwatch) -> Result<bool> {
+        let Self { motion, contacts, groups, .. } = self;
+        let mut is_sound = true;
+        // A group's lists go stale in any step that skips it, even in one that fails.
+        let unused = steps.iter().zip(&mut *groups).filter(|(step, _)| !step.is_used());
+        unused.for_each(|(_, group)| *group = SolverGroup::default());
+        for (&step, group) in steps.iter().zip(groups).filter(|(step, _)| step.is_used()) {
+            if step.refinement > 0 {
+                group.solver.constraints.take_edits(step, changes, motion);
             }
-            watch.done(Phase::Bounce);
+            group.prepare(step, motion, contacts, watch);
+            self.residual = group.solve(step, motion, contacts, watch)?;
+            is_sound &= !group.disable_blown_up(step, motion, contacts);
         }
-        self.residual = lcp_islands.and_then(|islands| islands.run(step, solver));
-        watch.done(Phase::Substeps);
-        Ok(())
+        Ok(is_sound)
     }
 
-    fn finish(&mut self, step: Step<'_>) {
-        let Self { motion, pairs, contacts, wake, welds, graph, solver, free_groups, ccd, islands, .. } = self;
-        welds.scatter(step, motion, wake, &mut solver.bodies);
-        if wake.hidden_depth {
-            depenetration::run(step, contacts, Lists { wake, welds, graph }, solver);
+    fn finish(&mut self, steps: &Steps<'_>) {
+        let Self { motion, pairs, contacts, groups, ccd, .. } = self;
+        let used = || steps.iter().rev().filter(|step| step.is_used());
+        let (mut raw_events, mut freed) = (Vec::new(), Vec::new());
+        for &step in used() {
+            let group = &mut groups[step.refinement as usize];
+            raw_events.extend(group.store(step, motion, contacts));
+            freed.append(&mut group.solver.constraints.joints.freed);
         }
-        solver.constraints.store(step, motion, contacts, Lists { wake, welds, graph }, &solver.bodies);
-        reactions::run(step, motion, wake, contacts, welds, solver);
-        let mut raw_events = solver.constraints.joints.break_overloaded(step.model, motion);
-        free_groups.find(step, motion, Lists { wake, welds, graph }, solver);
-        raw_events.extend(finish::move_bodies(step, motion, Lists { wake, welds, graph }, &solver.bodies));
-        free_groups.restore(step, motion);
-        ccd.run(step, motion, pairs, Lists { wake, welds, graph }, &solver.bodies);
-        islands.run(step, motion, wake, contacts, &solver.constraints);
-        faults::disable(step, motion, &raw_events);
+        freed.sort_unstable();
+        used().for_each(|&step| raw_events.extend(groups[step.refinement as usize].move_bodies(step, motion)));
+        ccd.run(steps[0], motion, pairs, groups);
+        (self.work, self.stats.substeps) = (0, (steps[0].settings.substeps, [0; REFINEMENTS]));
+        for &step in used() {
+            let group = &mut groups[step.refinement as usize];
+            group.sleep(step, motion, contacts);
+            group.solver.constraints.joints.freed.clone_from(&freed);
+            let edges: usize = group.solver.constraints.edges().map(<[_]>::len).sum();
+            self.work += (group.wake.awake() + contacts.constraints(step) + JOINT_WORK * edges) << step.refinement;
+            self.stats.substeps.1[step.refinement as usize] = group.wake.owned(step);
+        }
+        faults::disable(steps[0], motion, &raw_events);
         raw_events.extend(contacts.blocks.iter_mut().flat_map(|block| block.raw_events.drain(..)));
         if !raw_events.is_empty() {
-            self.event_buffers.push(StepEvents { step: motion.steps + 1, epoch: step.model.epoch, raw_events });
+            let epoch = steps[0].model.epoch;
+            self.event_buffers.push(StepEvents { step: motion.steps + 1, epoch, raw_events });
         }
     }
 
-    /// Disables the bodies in which a blow-up started.
-    #[cold]
-    fn disable_blown_up(&mut self, step: Step<'_>) {
-        let Self { motion, contacts, wake, welds, graph, solver, .. } = self;
-        let lists = Lists { wake, welds, graph };
-        let retry = |settings: &Settings, solver: &mut Solver| {
-            prepare::run(Step { settings, ..step }, motion, contacts, lists, solver);
-            substeps::run(Step { settings, ..step }, graph, solver);
-        };
-        for slot in faults::blame(step, motion, lists, solver, retry) {
-            motion.velocities[slot as usize] = Velocity::failed(NOT_FINITE, step.stamp);
-        }
-    }
-
-    /// Runs the next step as far as the prepare phase, so that its problem can be inspected.
+    /// Runs the next step as far as the prepare phase, with no island refined, so that its problem can be inspected.
     pub fn survey<'a>(mut self, model: &'a Model, changes: &Changes, settings: &'a Settings) -> Survey<'a> {
-        let step = self.plan(model, settings, Parallel::Serial);
-        self.find_constraints(step, changes, &mut Stopwatch::start());
-        let Self { motion, contacts, wake, welds, graph, solver, .. } = &self;
-        Survey::new(step, motion, contacts, Lists { wake, welds, graph }, solver)
+        let (step, mut watch) = (self.plan(model, settings, Parallel::Serial), Stopwatch::start());
+        self.collide(step, changes, &mut watch);
+        let Self { motion, contacts, groups: [group, ..], .. } = &mut self;
+        group.prepare(step, motion, contacts, &mut watch);
+        Survey::new(step, motion, contacts, group.lists(), &group.solver)
     }
 
     fn plan<'a>(&self, model: &'a Model, settings: &'a Settings, parallel: Parallel<'a>) -> Step<'a> {
-        Step { model, settings, parallel, level: self.level, stamp: stamp(self.motion.steps), drop: settings.drop() }
+        let (level, stamp, drop) = (self.level, stamp(self.motion.steps), settings.drop());
+        Step { model, settings, parallel, level, stamp, drop, refinements: &UNIFORM, refinement: 0 }
     }
+}
+
+/// The context of each solver group.
+type Steps<'a> = [Step<'a>; REFINEMENTS];
+
+fn steps_of<'a>(step: Step<'a>, settings: &'a [Settings; REFINEMENTS]) -> Steps<'a> {
+    std::array::from_fn(|own| Step { settings: &settings[own], refinement: own as u32, ..step })
 }
 
 impl Step<'_> {
     pub fn substep(&self) -> f32 {
         self.settings.substep()
+    }
+
+    fn is_used(&self) -> bool {
+        self.refinements.is_used(self.refinement)
+    }
+
+    /// Whether this group moves a body that it lists.
+    pub fn owns(&self, body: u32) -> bool {
+        self.refinements.of(body) == self.refinement
+    }
+
+    /// Whether this group solves an awake constraint.
+    pub fn solves(&self, bodies: [u32; 2]) -> bool {
+        self.refinements.of_pair(self.model, bodies) == self.refinement
     }
 
     pub fn bounces(&self) -> bool {
@@ -170,7 +177,7 @@ impl Step<'_> {
 }
 
 /// Times the phases, one after another.
-struct Stopwatch {
+pub struct Stopwatch {
     times: PhaseTimes,
     last: Instant,
 }
@@ -180,7 +187,7 @@ impl Stopwatch {
         Self { times: PhaseTimes::default(), last: Instant::now() }
     }
 
-    fn done(&mut self, phase: Phase) {
+    pub fn done(&mut self, phase: Phase) {
         let now = Instant::now();
         self.times[phase as usize] += now - std::mem::replace(&mut self.last, now);
     }

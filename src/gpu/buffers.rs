@@ -128,12 +128,13 @@ buffers! {
 }
 
 impl Name {
-    /// The buffer that backs this array. Arrays that are dead by the prepare phase alias the solver's buffers.
+    /// The buffer that backs this array. Arrays that are dead by the prepare phase alias the buffers of later phases.
     pub fn backing(self) -> Self {
         match self {
             Self::Edits | Self::Spare => contact::FRAMES,
             Self::Pairs | Self::Builds => contact::STATES,
             Self::Candidates | Self::Histograms => Self::BodyImpulses,
+            Self::Cells => Self::Graph,
             own => own,
         }
     }

@@ -1,7 +1,7 @@
 //! A job is an edit batch, usually followed by a step. The host keeps it until the device has finished it.
 
 use super::capacity::{Capacity, buckets};
-use super::{edits::EditBatch, event_buffers, layout::Params};
+use super::{edits::EditBatch, event_buffers, layout::Params, refinement::Forecast};
 use crate::state::{ByKind, ConstraintKind, Edit, FeatureCounts, Model};
 use crate::{Penalty, Settings};
 
@@ -36,6 +36,9 @@ pub struct Step {
     pub statics: bool,
     pub features: FeatureCounts,
     pub epoch: u64,
+    /// Whether it finds the islands' needs, and the highest refinement for which it gets passes.
+    pub finds_needs: bool,
+    pub refinement: u32,
 }
 
 impl Step {
@@ -55,6 +58,8 @@ impl Step {
             statics: model.statics.len() > 0,
             features: model.features,
             epoch: model.epoch,
+            finds_needs: false,
+            refinement: 0,
         }
     }
 }
@@ -62,6 +67,15 @@ impl Step {
 impl Job {
     pub fn may_wake(&self) -> bool {
         self.edit_batch.len() > 0 || !self.forces.is_empty()
+    }
+
+    /// Gives its step the dispatches for refined islands, as far as its settings allow.
+    pub fn refine(&mut self, forecast: &Forecast) {
+        if let Some(step) = &mut self.step {
+            let most = step.settings.max_refinement();
+            step.finds_needs = most > 0 && (forecast.has_strain || step.features.min_substeps > 0);
+            step.refinement = if step.finds_needs { forecast.refinement().min(most) } else { 0 };
+        }
     }
 
     pub fn event_capacity(&self) -> u64 {
@@ -94,6 +108,10 @@ impl Job {
             members: step.members as u32,
             looped_structures: step.looped_structures as u32,
             articulations: step.articulations as u32,
+            finds_needs: step.finds_needs.into(),
+            max_refinement: settings.max_refinement(),
+            refinement: step.refinement,
+            min_substeps: (step.features.min_substeps > 0).into(),
             body_quads: capacity.body_quads(),
             penalty_stiffness: penalty.stiffness,
             penalty_damping: penalty.damping,

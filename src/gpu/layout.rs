@@ -2,9 +2,9 @@
 
 use crate::geometry::{bvh, probes};
 use crate::shape::rays;
-use crate::state::{Publish, RawEvent, Velocity};
+use crate::state::{MAX_REFINEMENT, Publish, RawEvent, Velocity};
 use crate::wgsl::{constants, record};
-use glam::{UVec2, UVec4, Vec3};
+use glam::{UVec2, UVec3, UVec4, Vec3};
 use std::mem::offset_of;
 
 constants! {
@@ -90,8 +90,11 @@ constants! {
     PART_OVERFLOW_COUNTER: u32 = 12;
     FOUND_PART_COUNTER: u32 = 13;
     TURNING_COUNTER: u32 = 14;
+    STRAIN_COUNTER: u32 = 15;
+    /// The highest refinement that an island needs. The counts of awake bodies with each refinement above zero follow.
+    NEEDED_COUNTER: u32 = 16;
     /// The lists of high-degree bodies and overflow tasks follow the counters, as their kernels have no free binding.
-    COUNTERS: u32 = 15;
+    COUNTERS: u32 = NEEDED_COUNTER + 1 + MAX_REFINEMENT;
 
     /// The kinds of edit task.
     EDIT_MOTION: u32 = 0;
@@ -135,6 +138,8 @@ constants! {
     CARRIED: u32 = 2;
     /// The `argument` of the constraints' solve kernels in the prepare phase.
     WARM_START: u32 = 2;
+    /// Those arguments and the modes of a body pass are under this: see `pass_mode`.
+    PASS_MODES: u32 = 8;
 
     PUBLISH_TRIAL: u32 = Publish::Trial as u32;
     PUBLISH_FIRST_PREDICTION: u32 = Publish::FirstPrediction as u32;
@@ -217,6 +222,14 @@ record! {
         zero: u32,
         articulations: u32,
         looped_structures: u32,
+        /// A flag: the job has the kernels that find the islands' needs.
+        finds_needs: u32,
+        /// See `Settings::max_refinement`.
+        max_refinement: u32,
+        /// The highest refinement for which the job has passes.
+        refinement: u32,
+        /// A flag: some body has a least number of substeps.
+        min_substeps: u32,
     }
 
     /// The device's progress and counts. Only the capacity checks write it, and every step reads it back.
@@ -266,8 +279,13 @@ record! {
         tries: u32,
         /// The number of bodies that had a fault in the last try.
         found_faults: u32,
-        spare_a: u32,
-        spare_b: u32,
+        found_refinement: u32,
+        /// Whether any awake manifold needs more substeps.
+        is_strained: u32,
+        /// The number of bodies that the last step moved with each refinement above zero.
+        refined: UVec3,
+        /// `Params::refinement` in the last try that got to its end. It shows that a replay with more has made progress.
+        tried_refinement: u32,
     }
 
     /// A persistent constraint's edge in one step's constraint graph.

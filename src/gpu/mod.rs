@@ -17,6 +17,7 @@ mod phases;
 mod pipeline_cache;
 mod readback;
 mod recorder;
+mod refinement;
 mod report;
 mod runner;
 #[cfg(test)]

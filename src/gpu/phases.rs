@@ -77,7 +77,7 @@ pub fn kernels(step: Option<&Step>) -> impl Iterator<Item = &'static str> + use<
     let others = ["end_idle_step", "move_quads", "end_move", "publish_poses"];
     let mut plan = Plan::new(Capacity::at_limit(u32::MAX.into()));
     // Any step may get an event buffer, to report a body's fault.
-    step.iter().for_each(|step| plan.step(step, true, None));
+    step.iter().for_each(|step| plan.step(&Step { finds_needs: true, ..**step }, true, None));
     edits.into_iter().chain(others).chain(plan.dispatches.into_iter().map(|dispatch| dispatch.call.kernel))
 }
 
@@ -178,7 +178,14 @@ impl Plan {
         self.each(sort.filled_by("list_links"), ends);
         self.sort(&sort);
         self.each(call("weigh_links"), ends);
-        self.each(call("find_spans"), sizes.step.moving_bodies);
+        let bodies = sizes.step.moving_bodies;
+        self.each(call("find_spans"), bodies);
+        if sizes.step.finds_needs {
+            self.each(call("clear_needs"), bodies);
+            self.each(call("link_islands"), sizes.constraints());
+            self.each(call("gather_needs"), bodies);
+            self.each(call("refine_islands"), bodies.max(sizes.contacts));
+        }
     }
 
     fn prepare(&mut self, sizes: &Sizes<'_>) {
@@ -186,19 +193,23 @@ impl Plan {
         self.gather(call("prepare_bodies"), sizes);
         self.stages(sizes, [Stage::Prepare], 0);
         self.stages(sizes, [Stage::WarmStart], WARM_START);
-        self.body_pass(Publish::FirstPrediction, sizes);
+        self.body_pass(Publish::FirstPrediction, 0, sizes);
     }
 
     fn substeps(&mut self, sizes: &Sizes<'_>) {
         self.phase = Phase::Substeps;
         let substeps = sizes.step.settings.substeps;
-        for substep in 1..=substeps {
-            self.stages(sizes, [Stage::Solve], (substep == 1).into());
-            if sizes.step.articulations > 0 {
-                self.body_pass(Publish::Trial, sizes);
-                self.groups(call("solve_articulations"), sizes.step.articulations);
+        // The islands that are at least so refined go on from where the others stopped.
+        for refinement in 0..=sizes.step.refinement {
+            let (argument, end) = (PASS_MODES * refinement, substeps << refinement);
+            for substep in if refinement == 0 { 1 } else { end / 2 + 1 }..=end {
+                self.stages(sizes, [Stage::Solve], argument + u32::from(substep == 1));
+                if sizes.step.articulations > 0 {
+                    self.body_pass(Publish::Trial, refinement, sizes);
+                    self.groups(Call { argument, ..call("solve_articulations") }, sizes.step.articulations);
+                }
+                self.body_pass(if substep < end { Publish::Prediction } else { Publish::Velocity }, refinement, sizes);
             }
-            self.body_pass(if substep < substeps { Publish::Prediction } else { Publish::Velocity }, sizes);
         }
     }
 
@@ -206,7 +217,7 @@ impl Plan {
         self.phase = Phase::Bounce;
         for pass in 0..if step.settings.bounces(step.features) { RESTITUTION_PASSES } else { 0 } {
             self.stages(sizes, [Stage::Restitution], pass);
-            self.body_pass(Publish::Impulse, sizes);
+            self.body_pass(Publish::Impulse, 0, sizes);
         }
     }
 
@@ -247,10 +258,10 @@ impl Plan {
         }
     }
 
-    fn body_pass(&mut self, publish: Publish, sizes: &Sizes<'_>) {
+    fn body_pass(&mut self, publish: Publish, refinement: u32, sizes: &Sizes<'_>) {
         self.sum_chunks(sizes);
         let groups = self.capacity.high_degree + sizes.step.moving_bodies.div_ceil(SUM_THREADS.into());
-        self.groups(Call { argument: publish as u32, ..call("body_pass") }, groups);
+        self.groups(Call { argument: publish as u32 + PASS_MODES * refinement, ..call("body_pass") }, groups);
     }
 
     /// Dispatches a kernel in which each body sums its impulses, other than the body pass.

@@ -3,6 +3,7 @@
 use super::access::{Access, failure};
 use super::backup::{Backup, MAX_REFRESHES, Refresh, apply_lasting};
 use super::constraints::{self, contact::MANIFOLDS};
+use super::refinement::Forecast;
 use super::report::{Readings, Report, Summary, Watched};
 use super::{Context, Readback, Ticket, backlog::Backlog, buffers::Name, capacity::Capacity};
 use super::{event_buffers::EventBuffers, jobs::Job, layout::Status, recorder::Recorder, timer::Times};
@@ -33,6 +34,7 @@ pub struct Runner {
     desired: Capacity,
     /// The counts of the last reported step.
     found: Capacity,
+    forecast: Forecast,
     /// An error for the next fallible call to return.
     error: Option<Error>,
     /// The number of manifolds on the device, as of the last report.
@@ -89,6 +91,7 @@ impl Runner {
             need: Capacity::default(),
             desired: Capacity::default(),
             found: Capacity::default(),
+            forecast: Forecast::default(),
             error: None,
             manifolds: 0,
             asleep: false,
@@ -128,6 +131,8 @@ impl Runner {
     pub fn load(&mut self) -> Result<()> {
         let Carried { motion, manifolds, .. } = &self.backup.carried;
         self.manifolds = manifolds.len() as u64;
+        let last = manifolds.iter().map(Manifold::last_refinement).fold(0, u32::max);
+        self.forecast.note(manifolds.iter().any(Manifold::is_strained), last, 0);
         let slots = motion.caches.slots();
         let (bodies, contacts) = (motion.poses.len() as u64, self.manifolds);
         self.reserve_for(Capacity { bodies, slots, contacts, manifolds: contacts, ..Capacity::default() })?;
@@ -172,6 +177,7 @@ impl Runner {
             let sources = sources.filter(|_| self.reporting && !idle);
             job.event_buffer = sources.map(|count| self.event_buffers.buffer(&self.access, count)).transpose()?;
             job.idle = idle;
+            job.refine(&self.forecast);
         }
         jobs.last_mut().into_iter().for_each(|job| job.edits = std::mem::take(edits));
         self.backup.age += jobs.iter().filter(|job| job.step.is_some()).count() as u64;
@@ -335,11 +341,11 @@ impl Runner {
         let Summary { job, dispatches, bytes_uploaded, watched, .. } = summary;
         self.recorder.spare.push(buffer);
         self.recorder.buffers.moves.finish(status.moved).for_each(drop);
-        let mut stepped = false;
+        let (mut stepped, steps_before) = (None, self.stats.steps);
         for (number, Job { step, event_buffer, edits, .. }) in self.jobs.finish(status.done) {
             apply_lasting(&mut self.backup.carried.motion, &edits);
             (self.manifolds, self.asleep) = (status.manifolds.into(), step.is_some() && status.awake == 0);
-            stepped |= step.is_some();
+            stepped = step.or(stepped);
             self.stats.steps += u64::from(step.is_some());
             if let Some((step, event_buffer)) = step.zip(event_buffer) {
                 self.event_buffers.await_job(number, event_buffer, self.stats.steps, step.epoch);
@@ -359,11 +365,18 @@ impl Runner {
         if let Some(watched) = watched.filter(|watched| !watched.handles.is_empty() || self.latest.is_some()) {
             self.latest = Some(Observation { step: self.stats.steps, handles: watched.handles, states });
         }
-        if stepped {
+        if let Some(step) = stepped {
+            self.forecast.note(
+                status.is_strained != 0,
+                status.found_refinement,
+                (self.stats.steps - steps_before) as u32,
+            );
             let before = std::mem::replace(&mut self.found, Capacity::found(&status));
             self.request(self.recorder.buffers.capacity.ahead_of(self.found, before));
             let stats = &mut self.stats;
             (stats.awake, stats.contacts) = (status.awake as usize, status.found_contacts as usize);
+            let [two, four, eight] = status.refined.to_array().map(|count| count as usize);
+            stats.substeps = (step.settings.substeps, [stats.awake - two - four - eight, two, four, eight]);
             stats.pairs = (status.found_pairs - status.ignored_pairs) as usize;
             (stats.dispatches, stats.bytes_uploaded) = (dispatches, bytes_uploaded);
             stats.bytes_read_back = bytes_read_back;
@@ -385,6 +398,8 @@ impl Runner {
     fn replay(&mut self, status: &Status, by_host: bool) -> Result<()> {
         self.stats.replays += 1;
         self.rewind();
+        self.forecast.note(status.is_strained != 0, status.found_refinement, 0);
+        self.jobs.iter_mut().for_each(|job| job.refine(&self.forecast));
         let (current, found) = (self.recorder.buffers.capacity, Capacity::found(status));
         self.request(current.ahead_of(found, found));
         if found.pairs > current.pairs {

@@ -31,7 +31,7 @@ const SHADERS: &str = shaders! {
     "narrow_phase/shapes/pair" "narrow_phase/shapes/boxes" "narrow_phase/shapes/round" "narrow_phase/shapes/convex"
     "narrow_phase/shapes/gjk" "narrow_phase/shapes/features" "narrow_phase/shapes/support" "narrow_phase/shapes/surface"
     "narrow_phase/shapes/triangle" "query/solids" "query/surfaces" "query/target"
-    "islands/wake" "islands/graph" "islands/sleep"
+    "islands/wake" "islands/graph" "islands/refinement" "islands/sleep"
     "solver/bodies" "solver/prepare" "solver/substeps" "solver/gyroscopic" "solver/rollers" "solver/finish" "solver/momentum"
     "events" "faults"
     "ccd/sweep" "ccd/obstacles" "ccd/clamp"

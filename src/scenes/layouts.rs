@@ -33,6 +33,7 @@ pub const FAMILIES: &[Family] = &[
     family("tray", 12, 1_000, tray, "N x N cubes on one slab on four legs"),
     family("pile", 1000, MAX, pile, "N cubes tumbling into a bin"),
     family("mixed", 2000, MAX, mixed, "N spheres, capsules and boxes of 0.3 to 2 m poured into a wide bin"),
+    family("silo", 5000, MAX, silo, "N balls of 10 cm that fall into a silo, 30 layers deep"),
     family("terrain", 2000, MAX, terrain, "N hulls, cylinders and compounds raining on a hilly 256 x 256 heightfield"),
     family("shapes", 18, 10_000, shapes, "N bodies of every shape over a plane, a heightfield, a mesh and a sensor"),
     family("medley", 15, 1_000, medley, "N lanes of welds that break, fast balls, sensors, conveyors and motors"),
@@ -213,6 +214,19 @@ fn mixed(n: u32) -> Scene {
     let fixed = scene.bodies.iter_mut().take_while(|body| body.kind == crate::BodyKind::Static);
     fixed.for_each(|body| body.colliders[0].material.rolling_resistance = 0.05);
     scene
+}
+
+fn silo(n: u32) -> Scene {
+    const RADIUS: f32 = 0.05;
+    const CELL: f32 = 2.2 * RADIUS;
+    const LAYERS: f32 = 30.0;
+    let (side, mut random) = ((n as f32 / LAYERS).sqrt().ceil() as u32, Random::default());
+    let balls = (0..n).map(|i| {
+        let across = |i: u32| (i % side) as f32 - 0.5 * (side - 1) as f32;
+        let cell = vec3(across(i), 0.6 + (i / (side * side)) as f32, across(i / side));
+        ball(RADIUS, cell * CELL + random.vector(-0.09, 0.09) * RADIUS)
+    });
+    on_ground(bin(0.5 * (CELL * side as f32 + 0.2 * RADIUS) + 0.5, CELL * (LAYERS + 1.0)).chain(balls))
 }
 
 fn overlap(n: u32) -> Scene {

@@ -7,17 +7,17 @@ use crate::*;
 use glam::Vec3;
 
 stored!(Settings { gravity, time_step, substeps, min_bounce_speed, sleep, solver, solver_options, penalty }
-    check Settings::validate);
+    without { max_substeps: Settings::default().max_substeps } check Settings::validate);
 stored!(enum Method, "a solver" { 0 => Lemke, 1 => Dantzig, 2 => GaussSeidel, 3 => Jacobi, 4 => ConjugateGradient });
 stored!(Options { iterations, tolerance, averaging });
 stored!(Penalty { stiffness, damping, distance });
 stored!(enum Watch, "a kind of watch" { 0 => Nothing, 1 => Bodies(bodies), 2 => Everything });
 
-// The velocities are saved with the motion.
+// The velocities are saved with the motion, and the bounds on substeps in a named section.
 stored!(BodyDesc {
     kind, position, rotation, mass, gravity_scale, linear_damping, angular_damping, locked_axes, can_sleep, user_data,
     colliders, wheels,
-} without { linear_velocity: Vec3::ZERO, angular_velocity: Vec3::ZERO });
+} without { linear_velocity: Vec3::ZERO, angular_velocity: Vec3::ZERO, min_substeps: 0 });
 stored!(enum BodyKind, "a kind of body" { 0 => Static, 1 => Kinematic, 2 => Dynamic });
 stored!(enum Mass, "a source of mass" { 0 => FromDensity, 1 => Total(mass), 2 => Given(properties) });
 stored!(MassProperties { mass, center, inertia });

@@ -1,6 +1,7 @@
 //! Finds the manifolds of one body, without a search through all of them.
 
 use super::Manifold;
+use crate::memory::bytes_of;
 
 /// Each body's manifolds, in their order. A manifold's place is its list and its index there.
 pub struct Adjacency {
@@ -10,6 +11,10 @@ pub struct Adjacency {
 }
 
 impl Adjacency {
+    pub fn bytes(&self) -> u64 {
+        bytes_of(&self.ends) + bytes_of(&self.places)
+    }
+
     pub fn new<'a>(lists: impl Iterator<Item = &'a [Manifold]>) -> Self {
         let of_list = |(list, manifolds): (u32, &'a [Manifold])| {
             (0..)

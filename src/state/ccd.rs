@@ -3,6 +3,9 @@
 use crate::wgsl::constants;
 
 constants! {
+    /// Of two static hits at the same time, the one whose normal is further along this counts. The BVH's order depends
+    /// on earlier edits, so it must not decide. No two faces of a box tie along it.
+    HIT_ORDER: glam::Vec3 = glam::vec3(3.0, 7.0, 1.0);
     /// What takes the place of `CORE_SCALE` if that core already overlaps, so that the centre still cannot pass through.
     MIN_CORE_SCALE: f32 = 0.05;
     /// How deep a jointed body may end a step in a static collider, in its inner radii. Its load presses it in, and moving it

@@ -11,6 +11,7 @@ mod events;
 pub mod geometry;
 mod model;
 mod narrow_phase;
+mod refinement;
 mod sleep;
 pub mod slots;
 
@@ -22,15 +23,16 @@ pub use crate::{constants::*, shape::kind::*};
 pub use adjacency::Adjacency;
 pub use edit::{Edit, Push, limit};
 pub use model::{Changes, FeatureCounts, Model};
-pub use {body::*, ccd::*, collider::*, constraints::*, events::*, narrow_phase::*, sleep::*};
+pub use {body::*, ccd::*, collider::*, constraints::*, events::*, narrow_phase::*, refinement::*, sleep::*};
 
 /// The WGSL declarations of the constants re-exported here, except those that belong to one kind of constraint.
 #[cfg(feature = "gpu")]
 pub fn constants_wgsl() -> String {
     let general = [crate::constants::wgsl, crate::fault::wgsl, crate::limits::wgsl, crate::material::wgsl];
     let shapes = [crate::shape::kind::wgsl, classes_wgsl];
-    let own = [body::wgsl, ccd::wgsl, collider::wgsl, row::wgsl, events::wgsl, narrow_phase::wgsl, sleep::wgsl];
-    general.iter().chain(&shapes).chain(&own).map(|declare| declare()).collect()
+    let own = [body::wgsl, ccd::wgsl, collider::wgsl, row::wgsl, events::wgsl, narrow_phase::wgsl];
+    let islands = [refinement::wgsl, sleep::wgsl];
+    general.iter().chain(&shapes).chain(&own).chain(&islands).map(|declare| declare()).collect()
 }
 
 /// The state that steps change, by body slot. The back end owns it, and the host changes it with an [`Edit`].

@@ -8,7 +8,7 @@ use crate::mass::Principal;
 use crate::memory::bytes_of;
 use crate::{BodyDesc, BodyKind, ColliderDesc, Part, Shape};
 use bytemuck::Zeroable;
-use glam::{Quat, Vec2, Vec3};
+use glam::{Quat, Vec3};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The bodies, colliders and constraints, by slot. A step only reads them.
@@ -42,7 +42,7 @@ pub struct Model {
     pub epoch: u64,
 }
 
-/// How many colliders or joints use each optional feature. A step skips the work of a feature with a count of zero.
+/// How many bodies, colliders or joints use each optional feature. A step skips the work of a feature with a count of zero.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct FeatureCounts {
     /// Colliders with restitution.
@@ -57,6 +57,8 @@ pub struct FeatureCounts {
     pub surfaces: usize,
     /// Sensors, and colliders with contact events enabled.
     pub reporting: usize,
+    /// Dynamic bodies with a least number of substeps.
+    pub min_substeps: usize,
     /// Joints that can break.
     pub breakable: usize,
     /// Those of them that are welds.
@@ -174,10 +176,12 @@ impl Body {
         };
         let extents = |piece: &Part| {
             let (offset, dimensions) = (middle_of(piece).distance(mass.center), Dimensions::of(&piece.shape));
-            Vec2::new(offset + dimensions.size(), offset / dimensions.inner.max(TINY))
+            let inner = dimensions.inner.max(TINY);
+            Vec3::new(offset + dimensions.size(), offset / inner, 0.5 / inner)
         };
         // A body with no collider can still rotate, so it needs a reach for the sleep test.
-        let [reach, eccentricity] = pieces.map(extents).reduce(Vec2::max).map_or([FULL_SIZE, 0.0], Vec2::into);
+        let [reach, eccentricity, inverse_thickness] =
+            pieces.map(extents).reduce(Vec3::max).map_or([FULL_SIZE, 0.0, 0.0], Vec3::into);
         let pace = if desc.can_sleep { (reach / FULL_SIZE).sqrt() } else { 0.0 };
         Self {
             inverse_inertia: mass.moments.recip(),
@@ -192,6 +196,8 @@ impl Body {
             reach,
             sleep_speed: SLEEP_SPEED * pace.min(1.0),
             eccentricity,
+            inverse_thickness: inverse_thickness * (SMALL_REACH / reach).max(1.0).sqrt(),
+            min_substeps: desc.min_substeps,
             ..Self::zeroed()
         }
     }

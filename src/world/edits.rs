@@ -143,6 +143,11 @@ impl World {
         self.edit_desc(body, |desc| desc.can_sleep = can_sleep)
     }
 
+    /// Sets [the fewest substeps](BodyDesc::min_substeps) that a body's island takes.
+    pub fn set_min_substeps(&mut self, body: BodyHandle, substeps: u32) -> Result<()> {
+        self.edit_desc(body, |desc| desc.min_substeps = substeps)
+    }
+
     /// Wakes a body, and in the next step everything that it touches. Edits that affect a body wake it automatically.
     #[doc(alias("activate", "wake_up"))]
     pub fn wake(&mut self, body: BodyHandle) -> Result<()> {

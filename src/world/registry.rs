@@ -4,7 +4,7 @@ use super::constraints::{self, ConstraintRegistry};
 use super::owners::Owners;
 use super::statics::Statics;
 use crate::mass::Principal;
-use crate::state::{Body, Changes, Collider, FREE, KINEMATIC, Model, NONE, Pose, REPLACEMENT, SENSOR, STATIC};
+use crate::state::{Body, Changes, Collider, EDITS, FREE, KINEMATIC, Model, NONE, Pose, REPLACEMENT, SENSOR, STATIC};
 use crate::state::{drawn::Instances, geometry::identity};
 use crate::{BodyDesc, BodyHandle, BodyKind, ColliderRef, Error, Part, Result, Shape};
 use bytemuck::Zeroable;
@@ -185,7 +185,7 @@ impl Registry {
             if replaced || (old.flags ^ new.flags) & SENSOR != 0 {
                 new.revision = old.revision.wrapping_add(REPLACEMENT);
             } else if has_new_mass || geometry(&old) != geometry(&new) {
-                new.revision = old.revision.wrapping_add(1);
+                new.revision = old.revision / EDITS * EDITS + old.revision.wrapping_add(1) % EDITS;
             }
             self.owners.set(collider_slot, (owner, collider.sensor), self.model.epoch);
             if new != old || (moved && new.kind == STATIC) {
@@ -198,6 +198,16 @@ impl Registry {
         }
         self.slots[slot as usize].entry = Some(Entry { desc, mass, colliders });
         constraints::body_changed(self, slot, has_new_mass) | (changes(self) > changes_before)
+    }
+
+    /// Sets a restored body's minimum substeps.
+    pub fn restore_min_substeps(&mut self, slot: u32, substeps: u32) -> Result<()> {
+        let Some(Entry { desc, .. }) = &mut self.slots[slot as usize].entry else { return Ok(()) };
+        desc.min_substeps = BodyDesc::check_min_substeps(substeps).map(|()| substeps)?;
+        if self.model.is_dynamic(slot) {
+            self.write_body(slot, Body { min_substeps: substeps, ..self.model.bodies[slot as usize] });
+        }
+        Ok(())
     }
 
     fn new_collider(&mut self) -> u32 {
@@ -218,7 +228,9 @@ impl Registry {
     }
 
     fn write_body(&mut self, slot: u32, body: Body) {
-        self.model.bodies[slot as usize] = body;
+        let old = std::mem::replace(&mut self.model.bodies[slot as usize], body);
+        let count = &mut self.model.features.min_substeps;
+        *count = *count + usize::from(body.min_substeps > 0) - usize::from(old.min_substeps > 0);
         self.changes.moving |= self.model.moving_bodies.set(slot, body.kind > STATIC);
         self.changes.bodies.push(slot);
     }

@@ -15,8 +15,17 @@ use worker::{Job, Worker};
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
-const STANDARD: [&str; 8] =
-    ["wall:100", "pyramid:15", "pile:1000", "walls:196", "mixed:5000", "terrain:2000", "net:100", "ragdolls:200"];
+const STANDARD: [&str; 9] = [
+    "wall:100",
+    "pyramid:15",
+    "pile:1000",
+    "walls:196",
+    "mixed:5000",
+    "silo:5000",
+    "terrain:2000",
+    "net:100",
+    "ragdolls:200",
+];
 /// Box3D's limit on worker threads.
 const MAX_THREADS: i64 = 32;
 

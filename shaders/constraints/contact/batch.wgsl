@@ -50,7 +50,7 @@ struct Frame {
     arm_a: vec3f,
     arm_b: vec3f,
     bodies: vec2u,
-    // Each side's row in `body_impulses`, or `NONE`.
+    // Each side's row in `body_impulses`, or `NONE`. In memory each is raised by one, and has the refinement below it.
     rows: vec2u,
     // The levers: point `i` separates at `normal_part · (1, first[i], second[i])`.
     first: vec4f,
@@ -89,13 +89,14 @@ fn store_frame(constraint: u32, frame: Frame) {
     let at = quad_at(constraint, FRAME_QUADS, 0u);
     let softness = u32(frame.softness * (FULL_SOFTNESS / SOFTNESS) + 0.5);
     let bodies = frame.bodies | (vec2u(softness, softness >> 8u) << vec2u(SLOT_BITS));
+    let sides = (frame.rows + 1u) * (MAX_REFINEMENT + 1u) + refinement;
     frames_mut[at] = words(frame.normal, frame.friction);
     frames_mut[at + TILE] = tagged(frame.arm_a, bodies.x);
     frames_mut[at + 2u * TILE] = tagged(frame.arm_b, bodies.y);
     frames_mut[at + 3u * TILE] = bitcast<vec4u>(frame.first);
     frames_mut[at + 4u * TILE] = bitcast<vec4u>(frame.second);
-    frames_mut[at + 5u * TILE] = tagged(frame.normal_block.diagonal, frame.rows.x);
-    frames_mut[at + 6u * TILE] = tagged(frame.normal_block.off, frame.rows.y);
+    frames_mut[at + 5u * TILE] = tagged(frame.normal_block.diagonal, sides.x);
+    frames_mut[at + 6u * TILE] = tagged(frame.normal_block.off, sides.y);
     frames_mut[at + 7u * TILE] = words(frame.normal_to_tangent[0], frame.slide_mass.x);
     frames_mut[at + 8u * TILE] = words(frame.normal_to_tangent[1], frame.slide_mass.y);
     frames_mut[at + 9u * TILE] = words(frame.normal_to_tangent[2], frame.slide_mass.z);
@@ -114,7 +115,16 @@ fn depth_and_flags_at(constraint: u32) -> u32 {
 // The body on one side of a constraint, or `NONE` unless it is dynamic.
 fn dynamic_body_of(constraint: u32, side: u32) -> u32 {
     let body = frames[quad_at(constraint, FRAME_QUADS, 1u + side)].w % (1u << SLOT_BITS);
-    return select(body, NONE, frames[quad_at(constraint, FRAME_QUADS, 5u + side)].w == NONE);
+    return select(body, NONE, frames[quad_at(constraint, FRAME_QUADS, 5u + side)].w <= MAX_REFINEMENT);
+}
+
+fn frame_refinement(constraint: u32) -> u32 {
+    return frames_mut[quad_at(constraint, FRAME_QUADS, 5u)].w & MAX_REFINEMENT;
+}
+
+// The inverse effective mass along the normal, at the centre of the points.
+fn normal_mobility(constraint: u32) -> f32 {
+    return floats(frames[quad_at(constraint, FRAME_QUADS, 5u)]).x;
 }
 
 fn turns_in(depth_and_flags: u32) -> u32 {
@@ -144,7 +154,7 @@ fn frame_of(constraint: u32) -> Frame {
         floats(a).xyz,
         floats(b).xyz,
         vec2u(a.w, b.w) % (1u << SLOT_BITS),
-        vec2u(diagonal.w, off.w),
+        vec2u(diagonal.w, off.w) / (MAX_REFINEMENT + 1u) - 1u,
         floats(frames_mut[at + 3u * TILE]),
         floats(frames_mut[at + 4u * TILE]),
         vec4f((vec4u(twist.w) & POINT_BITS) != vec4u()),

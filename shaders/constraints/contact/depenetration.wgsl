@@ -6,7 +6,8 @@ fn max_shift(margin: f32) -> f32 {
 
 // Shifts hardly lift a squashed column, so a deep overlap decays in proportion to its depth.
 fn decay_of(depth: f32, margin: f32) -> f32 {
-    return DEPENETRATION_DECAY * max_shift(margin) * max(depth / (HYSTERESIS * margin), 1.0);
+    let usual = DEPENETRATION_DECAY * max_shift(margin) * max(depth / (HYSTERESIS * margin), 1.0);
+    return select(usual, clamp(depth * (REFINED_DECAY * params.time_step), LEAST_DECAY * usual, usual), refinement > 0u);
 }
 
 // Writes a manifold's requested shifts as body impulses. Each body moves by the mean request, and gains no velocity.
@@ -40,6 +41,7 @@ fn hide_depth(constraint: u32, manifold: Manifold) {
 fn shift_hidden_depth(constraint: u32) {
     let pending = solved[constraint].y;
     let depth = manifolds_mut[pending].hidden_depth;
+    refinement = contact_refinement(constraint);
     let apart = dot(published[manifolds_mut[pending].body_b].linear - published[manifolds_mut[pending].body_a].linear, manifolds_mut[pending].normal);
     if apart != 0.0 {
         let room = max(least_of(gaps_of(manifolds_mut[pending].points)) + depth, 0.0);

@@ -97,7 +97,7 @@ fn effective_masses(frame: ptr<function, Frame>, parts: f32) -> f32 {
 
 // The contact's softness, which is reduced under a heavy load.
 fn softness_of(frame: Frame, impulses: vec4f) -> f32 {
-    let tall = max(TALL_LOAD * length(params.gravity) * params.substep, TINY);
+    let tall = max(TALL_LOAD * length(params.gravity) * substep(), TINY);
     let loads = coupling_of(frame) * impulses;
     let load = max(max(max(loads.x, loads.y), max(loads.z, loads.w)), tall);
     return max(tall / load * SOFTNESS, MIN_SOFTNESS);
@@ -117,6 +117,7 @@ fn prepare_contacts(thread: Thread) {
     if constraint >= status.constraints {
         return;
     }
+    refinement = contact_refinement(constraint);
     let is_merged = merge_hit(constraint);
     var manifold = manifold_of(constraint, is_merged);
     var frame = place_frame(manifold);
@@ -136,17 +137,21 @@ fn prepare_contacts(thread: Thread) {
     frame.others = select(0.0, parts - 1.0, params.penalty_stiffness > 0.0);
     // The forces would not fit in registers beside the effective masses.
     manifold = manifold_of(reloaded(constraint), is_merged);
-    let impulses = manifold.normal_forces * frame.live * params.substep;
+    let impulses = manifold.normal_forces * frame.live * substep();
     frame.softness = softness_of(frame, impulses);
+    // A contact that has just become stiffer would throw its load off.
+    if refinements_in(manifold.state).x < refinement && any(impulses > vec4f()) && params.penalty_stiffness == 0.0 {
+        frame.hidden_depth += unneeded_depth(frame, gaps_of(manifold.points) + frame.hidden_depth, impulses, 1.0);
+    }
     store_frame(constraint, frame);
 
-    let torque = manifold.friction_torque * contact_axes(frame.normal) * params.substep;
-    let friction_impulse = vec3f((manifold.friction_force * contact_axes(frame.normal)).xy * params.substep, torque.z);
-    contact_states_mut[state_at(constraint, GAPS)] = gaps_of(manifold.points) + manifold.hidden_depth + setback_of(constraint);
+    let torque = manifold.friction_torque * contact_axes(frame.normal) * substep();
+    let friction_impulse = vec3f((manifold.friction_force * contact_axes(frame.normal)).xy * substep(), torque.z);
+    contact_states_mut[state_at(constraint, GAPS)] = gaps_of(manifold.points) + frame.hidden_depth + setback_of(constraint);
     contact_states_mut[state_at(constraint, IMPULSES)] = impulses;
     let normal_part = relative(frame, start_velocity(constraint, frame, 0u), start_velocity(constraint, frame, 1u)).normal_part;
     contact_states_mut[state_at(constraint, NORMAL_VELOCITY)] = vec4f(normal_part, 0.0);
-    var steady_or_damping = max(manifold.steady_force, 0.0) * params.substep;
+    var steady_or_damping = max(manifold.steady_force, 0.0) * substep();
     if params.penalty_stiffness > 0.0 {
         steady_or_damping = penalty_damping(inverse_mass, manifold.restitution) / parts;
     }

@@ -10,6 +10,13 @@ struct WarmStart {
     velocity: vec3f,
 }
 
+// As much depth as all loaded points can spare, and still carry `kept` of their impulses.
+fn unneeded_depth(frame: Frame, gaps: vec4f, impulses: vec4f, kept: f32) -> f32 {
+    let k = coupling_of(frame);
+    let needed = max(diagonal_of(k), k * vec4f(1.0)) * impulses * kept * (substep() / BAUMGARTE);
+    return max(least_of(select(vec4f(NO_POINT), -gaps - needed, impulses > vec4f())), 0.0);
+}
+
 // A contact that is `bouncing` always restarts. `bounce` is its last bounce impulse.
 fn restart(constraint: u32, frame: Frame, actual: vec3f, bounce: f32, bouncing: bool, warm: ptr<function, WarmStart>) {
     let total = total_of(frame, warm.impulses);
@@ -24,10 +31,7 @@ fn restart(constraint: u32, frame: Frame, actual: vec3f, bounce: f32, bouncing: 
     if opens || bouncing {
         let kept = min(steady / max(load, TINY), 1.0);
         if opens {
-            let k = coupling_of(frame);
-            let needed = max(diagonal_of(k), k * vec4f(1.0)) * warm.impulses * kept * (params.substep / BAUMGARTE);
-            let depths = select(vec4f(NO_POINT), -warm.gaps - needed, warm.impulses > vec4f());
-            let depth = max(least_of(depths), 0.0);
+            let depth = unneeded_depth(frame, warm.gaps, warm.impulses, kept);
             let flags = frames_mut[depth_and_flags_at(constraint)].w & ~DEPTH_BITS;
             frames_mut[depth_and_flags_at(constraint)].w = (bitcast<u32>(frame.hidden_depth + depth) & DEPTH_BITS) | flags;
             warm.gaps += depth;

@@ -126,6 +126,7 @@ fn restitution_pass(thread: Thread) {
         write_impulses(rows_of(constraint), Spatial(), Spatial());
         return;
     }
+    refinement = frame_refinement(constraint);
     let frame = frame_now(constraint);
     let seen = velocities_in(constraint, frame);
     let now = relative(frame, seen.a, seen.b);
@@ -141,7 +142,7 @@ fn restitution_pass(thread: Thread) {
     if argument == 0u {
         // A hit that has only just begun may so far be on one corner, so it gets the next substep's impulses too.
         var next = rates;
-        compression += solve_points(frame, max(contact_states_mut[state_at(constraint, GAPS)] + rates * params.substep, vec4f()), vec4f(), &next);
+        compression += solve_points(frame, max(contact_states_mut[state_at(constraint, GAPS)] + rates * substep(), vec4f()), vec4f(), &next);
     }
     hit.y = bounce_of(frame, compression, hit.z, hit.x, rates, any(last != vec4f()));
     // A hit that runs through many bodies may need more passes. It goes on in the next step, as a link's does at once.
@@ -150,7 +151,7 @@ fn restitution_pass(thread: Thread) {
     let is_much = 2.0 * hit.x * coupled(frame, shape, shape) > params.min_bounce_speed * params.min_bounce_speed || (hit.w < 0.0 && hit.x > 0.0 && dot(shape, rates) < 0.0);
     let steady = contact_states_mut[state_at(constraint, FRICTION)].w;
     if f32(argument + 1u == RESTITUTION_PASSES) > hit.w && is_much && dot(compression, vec4f(hit.y)) > steady {
-        contact_states_mut[state_at(constraint, FRICTION)].w = hit.x * -params.substep;
+        contact_states_mut[state_at(constraint, FRICTION)].w = hit.x * -substep();
         hit.y = 0.0;
     }
     let total = total_of(frame, compression * hit.y);

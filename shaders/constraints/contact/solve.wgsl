@@ -1,16 +1,16 @@
 // The contacts' part of a constraint pass (see `docs/solver.md`). CPU version: `src/cpu/constraints/contact/solve.rs`.
 
-// `argument` is one in the first substep, and zero in the others.
+// `pass_mode` is one in the first substep, and zero in the others.
 @compute @workgroup_size(WORKGROUP)
 fn contact_pass(thread: Thread) {
     let constraint = index_of(thread);
-    if constraint >= status.constraints {
+    if constraint >= status.constraints || !joins_pass(frame_refinement(constraint)) {
         return;
     }
     let frame = frame_now(constraint);
     let seen = velocities_in(constraint, frame);
     let now = relative(frame, seen.a, seen.b);
-    let first = argument != 0u;
+    let first = pass_mode() != 0u;
 
     // A substep's velocities are measured in the frame at its middle, and its impulses act at its start.
     let drift = advance_frame(constraint, frame, seen);
@@ -22,7 +22,7 @@ fn contact_pass(thread: Thread) {
     let last = select((old_normal.xyz + (now.normal_part - behind)) * 0.5, old_normal.xyz - behind, first);
     let opening = rates_of(frame, last);
     let normal_part = last + drift.normal_part;
-    let gaps = contact_states_mut[state_at(constraint, GAPS)] + opening * select(params.substep, 0.0, first);
+    let gaps = contact_states_mut[state_at(constraint, GAPS)] + opening * select(substep(), 0.0, first);
     // Storing this before the solve frees its registers.
     contact_states_mut[state_at(constraint, NORMAL_VELOCITY)] = vec4f(normal_part, old_normal.w);
 
@@ -66,7 +66,7 @@ fn contact_pass(thread: Thread) {
     let tangent_part = predicted.tangent_part + (change * frame.normal_to_tangent + vec3f(frame.surface, 0.0));
     let friction_impulse = solve_friction(frame, tangent_part, impulses, warm.friction.xyz);
     contact_states_mut[state_at(constraint, FRICTION)] = vec4f(friction_impulse, warm.friction.w);
-    apply_in_frame(constraint, frame, params.substep, total, friction_impulse, claims);
+    apply_in_frame(constraint, frame, substep(), total, friction_impulse, claims);
 }
 
 // Solves the normal rows, and updates each point's separating velocity on the split masses.
@@ -84,7 +84,7 @@ fn iterate_points(frame: Frame, gaps: vec4f, before: vec4f, rates: ptr<function,
     let k = coupling_of(frame);
     let own = diagonal_of(k);
     // A speculative point's target velocity is negative, so `MAX_PUSH_SPEED` does not affect it.
-    let target_rate = gaps * select(vec4f(-BAUMGARTE * frame.softness), vec4f(-1.0), gaps > vec4f()) * params.substeps_per_second;
+    let target_rate = gaps * select(vec4f(-BAUMGARTE * frame.softness), vec4f(-1.0), gaps > vec4f()) * substeps_per_second();
     let compliance = max(own, k * vec4f(1.0)) * frame.softness * saturate(1.0 - gaps * (1.0 / SOFTNESS_RAMP));
     let mass = frame.live / max(own + compliance, vec4f(TINY));
 

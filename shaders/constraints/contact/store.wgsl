@@ -3,9 +3,10 @@
 // A constraint's manifold, with the step's final forces.
 fn with_forces(constraint: u32) -> Manifold {
     var manifold = manifolds_mut[solved[constraint].y];
-    let friction_impulse = sanitize(contact_states[state_at(constraint, FRICTION)] * params.substeps_per_second);
+    refinement = contact_refinement(constraint);
+    let friction_impulse = sanitize(contact_states[state_at(constraint, FRICTION)] * substeps_per_second());
     let axes = contact_axes(manifold.normal);
-    manifold.normal_forces = sanitize(contact_states[state_at(constraint, IMPULSES)] * params.substeps_per_second);
+    manifold.normal_forces = sanitize(contact_states[state_at(constraint, IMPULSES)] * substeps_per_second());
     // A merge may have given the manifold more points than it has.
     if any((gaps_of(manifold.points) == vec4f(NO_POINT)) & (manifold.normal_forces != vec4f())) {
         manifold.normal_forces = spread(manifold.normal_forces, manifold.points);
@@ -19,10 +20,18 @@ fn with_forces(constraint: u32) -> Manifold {
     manifold.steady_force = select(friction_impulse.w, dot(manifold.normal_forces, vec4f(1.0)), params.penalty_stiffness > 0.0);
     manifold.friction_torque = manifold.normal * friction_impulse.z;
     if manifold.rolling_arm > 0.0 {
-        manifold.friction_torque += axes * vec3f(sanitize(contact_states[extra_at(constraint, ROLLING)] * params.substeps_per_second).xy, 0.0);
+        manifold.friction_torque += axes * vec3f(sanitize(contact_states[extra_at(constraint, ROLLING)] * substeps_per_second()).xy, 0.0);
     }
     manifold.impulse = max(sanitize(contact_states[state_at(constraint, NORMAL_VELOCITY)]).w, 0.0);
     return manifold;
+}
+
+// How far a manifold's load presses it in, over the thickness of the thinner body.
+fn strain_of(manifold: Manifold, mobility: f32) -> f32 {
+    let force = dot(manifold.normal_forces, vec4f(1.0)) * f32(params.penalty_stiffness == 0.0);
+    // A bounce parts the bodies by itself.
+    let load = select(force, min(force, manifold.steady_force), manifold.restitution > 0.0);
+    return mobility * load * (substep() * substep() / BAUMGARTE) * max(bodies[manifold.body_a].inverse_thickness, bodies[manifold.body_b].inverse_thickness);
 }
 
 fn write_contact_force(constraint: u32, manifold: Manifold) {
@@ -63,8 +72,9 @@ fn cache_contacts(thread: Thread) {
     manifolds_mut[pending].steady_force = manifold.steady_force;
     manifolds_mut[pending].friction_torque = manifold.friction_torque;
     manifolds_mut[pending].impulse = manifold.impulse;
-    if (manifold.state & TURNS) != 0u {
-        manifolds_mut[pending].state = manifold.state & ~TURNS;
+    let state = with_strain(manifold.state & ~TURNS, strain_of(manifold, normal_mobility(constraint)));
+    if state != manifold.state {
+        manifolds_mut[pending].state = state;
     }
     hide_depth(constraint, manifold);
     if status.hidden_depth != 0u {

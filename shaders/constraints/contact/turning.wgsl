@@ -125,11 +125,11 @@ fn advance_frame(constraint: u32, frame: Frame, seen: Sides) -> Relative {
     let spin_and_time = contact_states_mut[turning_at(constraint, SPIN_AND_TIME)];
     let spin = spin_and_time.xyz;
     let before = contact_states_mut[turning_at(constraint, SLIDE)];
-    let travel = (seen.b.linear - seen.a.linear) * params.substep;
-    let after = before + vec4f(travel + cross(0.5 * travel + frame.arm_a - frame.arm_b, spin * params.substep), 0.0);
-    contact_states_mut[turning_at(constraint, SPIN_AND_TIME)].w = spin_and_time.w + params.substep;
+    let travel = (seen.b.linear - seen.a.linear) * substep();
+    let after = before + vec4f(travel + cross(0.5 * travel + frame.arm_a - frame.arm_b, spin * substep()), 0.0);
+    contact_states_mut[turning_at(constraint, SPIN_AND_TIME)].w = spin_and_time.w + substep();
     contact_states_mut[turning_at(constraint, SLIDE)] = after;
-    let turn = spin * clamp(contact_states_mut[turning_at(constraint, MAX_TIME)].x - spin_and_time.w, 0.0, params.substep);
+    let turn = spin * clamp(contact_states_mut[turning_at(constraint, MAX_TIME)].x - spin_and_time.w, 0.0, substep());
     let linear = cross(travel + (followed(after) - followed(before)), spin);
     return relative(frame, spatial(vec3f(), cross(seen.a.angular, turn)), spatial(linear, cross(seen.b.angular, turn)));
 }

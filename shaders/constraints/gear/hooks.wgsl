@@ -37,9 +37,14 @@ fn has_mass(body: u32) -> bool {
     return body != NONE && bodies[body].kind == DYNAMIC;
 }
 
-// The joint's body at which the bridge edge ends: side `b`, unless only `a` is dynamic.
+// The joint's body at which the bridge edge ends: side `b`, unless `a` is of a freer kind.
 fn bridge_end(ends: vec2u) -> u32 {
-    return select(ends.y, ends.x, has_mass(ends.x) && !has_mass(ends.y));
+    return select(ends.y, ends.x, ends.x != NONE && bodies[ends.x].kind > bodies[ends.y].kind);
+}
+
+// A joint with no dynamic body has an edge too, since its bodies must take the gear's substeps.
+fn list_gear_side(edge: u32, ends: vec2u) {
+    edges_mut[edge] = JointEdge(ends, 0u, 0.0);
 }
 
 fn drives_gear(body: u32) -> bool {
@@ -53,15 +58,16 @@ fn gear_list(slot: u32) {
     }
     let bridge = vec2u(bridge_end(ends.xy), bridge_end(ends.zw));
     ends = select(vec4u(NONE), ends, is_moved(bridge.x) || is_moved(bridge.y));
-    list_edge(gear_edge(slot), ends.xy, false);
-    list_edge(gear_edge(slot) + 1u, ends.zw, false);
+    list_gear_side(gear_edge(slot), ends.xy);
+    list_gear_side(gear_edge(slot) + 1u, ends.zw);
     list_edge(gear_edge(slot) + GEAR_BRIDGE, bridge, drives_gear(ends.x) || drives_gear(ends.y) || drives_gear(ends.z) || drives_gear(ends.w));
 }
 
 fn gear_cache(slot: u32) {
     var cache = gear_cache_of(slot);
     if gear_rows[slot].is_live != 0u {
-        let state = sanitize(vec4f(gear_rows[slot].positions, gear_rows[slot].error, gear_rows[slot].impulse * params.substeps_per_second));
+        refinement = gear_rows[slot].refinement;
+        let state = sanitize(vec4f(gear_rows[slot].positions, gear_rows[slot].error, gear_rows[slot].impulse * substeps_per_second()));
         let mean_force = sanitize(vec4f(gear_rows[slot].total / params.time_step)).x;
         cache = GearCache(state.xy, state.z, state.w, mean_force, 1u, cache.generation, cache.revision);
     }

@@ -15,13 +15,14 @@ fn prepare_gears(thread: Thread) {
     let sides = vec4u(edge_rows(gear_edge(slot)), edge_rows(gear_edge(slot) + 1u));
     prepare_gear_side(slot, 0u, gears[slot].first, sides.xy);
     prepare_gear_side(slot, 1u, gears[slot].second, sides.zw);
+    gear_rows_mut[slot].refinement = refinement;
     gear_rows_mut[slot].rows = sides;
     gear_rows_mut[slot].bridge_rows = edge_rows(gear_edge(slot) + GEAR_BRIDGE);
     gear_rows_mut[slot].positions = cache.positions;
     gear_rows_mut[slot].error = cache.error;
     gear_rows_mut[slot].ratio = gears[slot].ratio;
     gear_rows_mut[slot].sign = gears[slot].sign;
-    gear_rows_mut[slot].impulse = cache.force * params.substep;
+    gear_rows_mut[slot].impulse = cache.force * substep();
     gear_rows_mut[slot].total = 0.0;
     gear_rows_mut[slot].is_started = cache.is_started;
 }
@@ -30,6 +31,7 @@ fn prepare_gear_side(slot: u32, i: u32, side: GearSide, sides: vec2u) {
     // A welded body's motion counts even where it has no row, as on a kinematic base. Its mass then does not.
     let a = edge_end(side.body_a, select(NONE, 0u, has_mass(side.body_a)));
     let b = edge_end(side.body_b, select(NONE, 0u, has_mass(side.body_b)));
+    refinement = max(refinement, max(a.refinement, b.refinement));
     let splits = select(vec2f(), splits_of(a, b), sides != vec2u(NONE));
     let anchor_a = rotate(a.pose.rotation, side.anchor_a);
     let anchor_b = rotate(b.pose.rotation, side.anchor_b);
@@ -88,9 +90,9 @@ fn apply_to_joint(sides: vec2u, now: GearCoordinate, impulse: f32) {
     write_impulses(sides, on_a, spatial(now.on_b.linear * impulse, now.on_b.angular * impulse));
 }
 
-// `argument` is `WARM_START` in the prepare phase, one in the first substep, and zero in the others.
+// `pass_mode` is `WARM_START` in the prepare phase, one in the first substep, and zero in the others.
 fn gear_solve(slot: u32) {
-    if gear_rows_mut[slot].is_live == 0u {
+    if gear_rows_mut[slot].is_live == 0u || !joins_pass(gear_rows_mut[slot].refinement) {
         return;
     }
     let first = gear_coordinate(slot, 0u);
@@ -100,7 +102,7 @@ fn gear_solve(slot: u32) {
     let rates = vec2f(first.rate, second.rate);
     let changes = rounded(vec3f(positions - gear_rows_mut[slot].positions, 0.0)).xy;
     let is_angle = vec2u(vec2f(gear_rows_mut[slot].gaps[0].w, gear_rows_mut[slot].gaps[1].w)) == vec2u(GEAR_ANGLE);
-    let turns = floor((rates * select(params.substep, 0.0, argument == 1u) - changes) * (1.0 / TAU) + 0.5) * vec2f(is_angle);
+    let turns = floor((rates * select(substep(), 0.0, pass_mode() == 1u) - changes) * (1.0 / TAU) + 0.5) * vec2f(is_angle);
     let error = gear_rows_mut[slot].error + dot(scales, changes + TAU * turns) * f32(gear_rows_mut[slot].is_started);
     let rate = dot(scales, rates);
     let mobility = dot(scales * scales, vec2f(first.mobility, second.mobility));
@@ -108,11 +110,11 @@ fn gear_solve(slot: u32) {
     var impulse = gear_rows_mut[slot].impulse;
     if mobility <= TINY {
         impulse = 0.0;
-    } else if argument != WARM_START {
+    } else if pass_mode() != WARM_START {
         let slack = max(gear_rows_mut[slot].sign * error, 0.0);
         let softness = SOFTNESS * closeness_of(slack);
         let firmness = select(BAUMGARTE * SOFTNESS, 1.0, slack > 0.0);
-        let excess = (rate + softness * mobility * impulse + firmness * error * params.substeps_per_second) / (1.0 + softness);
+        let excess = (rate + softness * mobility * impulse + firmness * error * substeps_per_second()) / (1.0 + softness);
         let most = select(MAX_RETURN_SPEED * min(abs(scales.x), 1.0), HUGE, slack > 0.0);
         let wanted = impulse - min(max(excess, rate - most), rate + most) / mobility;
         impulse = select(wanted, 0.0, gear_rows_mut[slot].sign * wanted < 0.0);

@@ -114,7 +114,7 @@ fn place_node(number: u32, side: u32, slot: u32, planned: vec4u, round: u32) {
     if round == 0u && joints[slot].bounded != 0u {
         start_pivoting(pivoting_at(number));
     }
-    if any(joint_rows_mut[slot].body_impulses != vec2u(NONE)) && joint_rows_mut[slot].is_spent == 0u {
+    if any(joint_rows_mut[slot].body_impulses != vec2u(NONE)) && joint_rows_mut[slot].is_spent == 0u && joins_pass(joint_rows_mut[slot].refinement) {
         atomicMax(&solves_needed, 1u);
         let now = joint_pose_of(slot, joint_rows_mut[slot].rows);
         node.arm_a = now.a.arm;
@@ -126,7 +126,7 @@ fn place_node(number: u32, side: u32, slot: u32, planned: vec4u, round: u32) {
         let diagonal = upper(cell).diagonal;
         let most = largest(diagonal);
         let impulse = warm_start_of(slot, planned.x);
-        let correction = BAUMGARTE * SOFTNESS * params.substeps_per_second;
+        let correction = BAUMGARTE * SOFTNESS * substeps_per_second();
         let softness = select(0.0, SOFTNESS, planned.y != 0u) / (1.0 + SOFTNESS * most * length(impulse) / (correction * ARTICULATION_GAP));
         let in_loop = min(LOOP_SOFTNESS + select(LOOP_YIELD, LOOP_ANGLE_YIELD, node.is_angular) * (length(own.errors) + own.violation), SOFTNESS);
         let least = select(MIN_PIVOT, in_loop * select(1.0, CHAIN_SOFTNESS, planned.w != 0u), planned.y != 0u) * most;

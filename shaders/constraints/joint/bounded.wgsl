@@ -44,18 +44,18 @@ fn bounded_axis(slot: u32, j: u32, value: f32, warm_start: f32) -> Bounded {
         gaps = min(vec2f(value - joints[slot].limits[j].x, joints[slot].limits[j].y - value), gaps);
     }
     gaps *= vec2f(eased(abs(gaps.x), scale_of(j, value)), eased(abs(gaps.y), scale_of(j, value)));
-    let rates = max(max(gaps * LIMIT_APPROACH, gaps * (BAUMGARTE * SOFTNESS)) * params.substeps_per_second, vec2f(-MAX_RETURN_SPEED)) * vec2f(-1.0, 1.0);
+    let rates = max(max(gaps * LIMIT_APPROACH, gaps * (BAUMGARTE * SOFTNESS)) * substeps_per_second(), vec2f(-MAX_RETURN_SPEED)) * vec2f(-1.0, 1.0);
     var gain = 1.0;
     var unloaded = 0.0;
     var most = 0.0;
     if (bits & (1u << MOTORED)) != 0u {
         let motor = joints[slot].motors[j];
-        most = dot(joints[slot].strengths[j / 4u], ones_of(1u << (j % 4u))) * params.substep;
-        gain = max(motor.w, motor.z * (2.0 * params.substep));
-        let pull = select(BAUMGARTE * SOFTNESS * params.substeps_per_second, motor.z / gain, motor.z < RIGID);
+        most = dot(joints[slot].strengths[j / 4u], ones_of(1u << (j % 4u))) * substep();
+        gain = max(motor.w, motor.z * (2.0 * substep()));
+        let pull = select(BAUMGARTE * SOFTNESS * substeps_per_second(), motor.z / gain, motor.z < RIGID);
         unloaded = pull * (value - motor.x) - motor.w / gain * motor.y;
     }
-    gain = clamp(gain * params.substep, TINY, RIGID);
+    gain = clamp(gain * substep(), TINY, RIGID);
     let own = clamp(-(rates.yx + unloaded) * gain, vec2f(-most), vec2f(most));
     let last = last_piece(own - warm_start);
     var piece = select(select(0.0, 1.0 - last, warm_start <= own.x), last - 1.0, warm_start >= own.y);

@@ -51,7 +51,7 @@ fn joint_list(slot: u32) {
 }
 
 fn joint_solve(slot: u32) {
-    joint_pass(slot, argument != WARM_START);
+    joint_pass(slot, pass_mode() != WARM_START);
 }
 
 fn joint_cache(slot: u32) {

@@ -82,11 +82,11 @@ fn node_rows(slot: u32, group: u32, now: JointPose, bodies: vec2u) -> NodeRows {
         let across = contact_axes(own.outward);
         let span = scale_of(3u, own.values.w);
         let mobility = mobility_across(slot, now, across[0]) + mobility_across(slot, now, across[1]);
-        let gain = abs(block_impulses(slot, 0u).w) * (TENSION_INERTIA * params.substep) / span - 2.0 / max(mobility, TINY);
+        let gain = abs(block_impulses(slot, 0u).w) * (TENSION_INERTIA * substep()) / span - 2.0 / max(mobility, TINY);
         let velocity = (true_velocity_of(bodies.y, 0u) + cross(spins[1], now.b.arm)) - (true_velocity_of(bodies.x, 0u) + cross(spins[0], now.a.arm));
         // The row points to the middle of the substep.
         let sideways = cross(own.outward, cross(velocity, own.outward));
-        let tilt = sideways * (0.5 / max(span * params.substeps_per_second, length(sideways)));
+        let tilt = sideways * (0.5 / max(span * substeps_per_second(), length(sideways)));
         node.directions = mat3x3f(across[0], own.outward + tilt, across[1]);
         node.damping = select(0.0, gain, gain > TINY);
         node.bounded += vec3f(1.0, 0.0, 1.0) * f32(gain > TINY);
@@ -101,7 +101,7 @@ fn node_rows(slot: u32, group: u32, now: JointPose, bodies: vec2u) -> NodeRows {
             node.bounded -= unit;
         } else if any(unit != vec3f()) {
             let past = max(max(bounds.x - value, value - bounds.y), 0.0);
-            node.violation += min(past * eased(past, scale_of(coordinate_of(slot, group, row), value)), MAX_RETURN_SPEED / (BAUMGARTE * SOFTNESS) * params.substep);
+            node.violation += min(past * eased(past, scale_of(coordinate_of(slot, group, row), value)), MAX_RETURN_SPEED / (BAUMGARTE * SOFTNESS) * substep());
         }
     }
     node.directions = mat3x3f(node.directions[0] * counted.x, node.directions[1] * counted.y, node.directions[2] * counted.z);

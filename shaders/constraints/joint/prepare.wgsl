@@ -29,6 +29,8 @@ fn prepare_joints(thread: Thread) {
     let bits = joints[slot].rows;
     var joint = JointRows();
     joint.body_impulses = sides;
+    refinement = max(a.refinement, b.refinement);
+    joint.refinement = refinement;
     joint.splits = splits_of(a, b);
     joint.arm_a = anchor_a - a.center;
     joint.body_a = a.carrier;
@@ -43,8 +45,8 @@ fn prepare_joints(thread: Thread) {
     joint.twist = cache.twist;
     joint.frame_a = compose(a.pose.rotation, joints[slot].frame_a);
     joint.frame_b = compose(b.pose.rotation, joints[slot].frame_b);
-    joint.limits = masked(cache.limits, (bits >> LOCKED) | (bits >> LIMITED), params.substep);
-    joint.motors = masked(cache.motors, bits >> MOTORED, params.substep);
+    joint.limits = masked(cache.limits, (bits >> LOCKED) | (bits >> LIMITED), substep());
+    joint.motors = masked(cache.motors, bits >> MOTORED, substep());
     joint_rows_mut[slot] = joint;
 }
 
@@ -55,7 +57,8 @@ fn joint_cache_after(slot: u32, before: JointCache) -> JointCache {
     if any(joint_rows[slot].body_impulses != vec2u(NONE)) {
         joint = joint_rows[slot];
     }
-    let per_second = params.substeps_per_second;
+    refinement = joint.refinement;
+    let per_second = substeps_per_second();
     cache.limits = array(sanitize(joint.limits[0] * per_second), sanitize(joint.limits[1] * per_second));
     cache.motors = array(sanitize(joint.motors[0] * per_second), sanitize(joint.motors[1] * per_second));
     cache.force = sanitize(vec4f(joint.impulse / params.time_step, 0.0)).xyz;

@@ -70,7 +70,7 @@ fn joint_pose_of(slot: u32, bits: u32) -> JointPose {
 // Runs one pass on a joint. Without `solves` it only initialises the joint and applies the warm-start impulses.
 fn joint_pass(slot: u32, solves: bool) {
     let sides = joint_rows_mut[slot].body_impulses;
-    if all(sides == vec2u(NONE)) {
+    if all(sides == vec2u(NONE)) || !joins_pass(joint_rows_mut[slot].refinement) {
         return;
     }
     let bits = joint_rows_mut[slot].rows;
@@ -161,15 +161,15 @@ fn anchor_velocity(a: JointBody, b: JointBody) -> vec3f {
 // `correct_prediction` and a trial pass both give a small body a wild spin, so `spin` is from before those.
 fn inward_drift(spin: vec3f, arm: vec3f) -> vec3f {
     let tangent = cross(spin, arm);
-    let s = min(square(spin * params.substep), 1.0);
-    return cross(spin, tangent) * ((0.5 + s * (s / 720.0 - 1.0 / 24.0)) * params.substep) + tangent * (s * (s / 120.0 - 1.0 / 6.0));
+    let s = min(square(spin * substep()), 1.0);
+    return cross(spin, tangent) * ((0.5 + s * (s / 720.0 - 1.0 / 24.0)) * substep()) + tangent * (s * (s / 120.0 - 1.0 / 6.0));
 }
 
 // The fast path of `solve_joint`, for a joint with no angular row, limit or motor.
 fn solve_ball(slot: u32, a: JointBody, b: JointBody, gap: vec3f, old: vec3f) -> vec3f {
     let mobility = block_of(a, b, joint_rows_mut[slot].linear, joint_rows_mut[slot].splits, AXES_OF_WORLD, AXES_OF_WORLD).lengths;
     let locked = factor(mobility, mobility.diagonal, 1.0 - free_axes(joint_rows_mut[slot].rows >> LOCKED), joint_rows_mut[slot].floor);
-    let change = solve_factor(locked, anchor_velocity(a, b) + gap * (BAUMGARTE * SOFTNESS * params.substeps_per_second));
+    let change = solve_factor(locked, anchor_velocity(a, b) + gap * (BAUMGARTE * SOFTNESS * substeps_per_second()));
     let impulse = (old - change) * (1.0 / (1.0 + SOFTNESS));
     joint_rows_mut[slot].limits[0] = vec4f(impulse, 0.0);
     return impulse;
@@ -203,10 +203,13 @@ fn solve_joint(slot: u32, a: JointBody, b: JointBody, lengths: Coordinates, angl
     // An articulation keeps the velocities in agreement with its locks.
     let own = f32(joint_rows_mut[slot].articulated == 0u);
     var applied = block_times(block, joint_total(slot, lengths, angles) * own);
-    let bias = Six(lengths.values.xyz, angles.values.xyz) * (BAUMGARTE * SOFTNESS * params.substeps_per_second);
-    var taken = solve_locks(locks, (rates + (applied * SOFTNESS + bias)) * (own / (1.0 + SOFTNESS)));
+    let bias = Six(lengths.values.xyz, angles.values.xyz) * (BAUMGARTE * SOFTNESS * substeps_per_second());
+    let taken = solve_locks(locks, (rates + (applied * SOFTNESS + bias)) * (own / (1.0 + SOFTNESS)));
     rates -= block_times(block, taken);
     applied -= block_times(block, taken);
+    if solves {
+        take_from_locks(slot, taken);
+    }
 
     for (var left = own_coordinates(slot); left != 0u; left &= left - 1u) {
         let j = firstTrailingBit(left);
@@ -230,11 +233,15 @@ fn solve_joint(slot: u32, a: JointBody, b: JointBody, lengths: Coordinates, angl
         }
         let state = RowState(mass, dot_six(unit, rates), lag * SOFTNESS);
         let change = solve_coordinate(slot, j, state, mobility, dot(select(lengths.values, angles.values, is_angle), picked));
-        taken += back * change;
+        take_from_locks(slot, back * change);
         rates += response * change;
         applied += response * change;
     }
-    if solves && joint_rows_mut[slot].articulated == 0u {
+}
+
+// A sum of these would not fit in registers. An articulation solves its own locks.
+fn take_from_locks(slot: u32, taken: Six) {
+    if joint_rows_mut[slot].articulated == 0u {
         joint_rows_mut[slot].limits[0] -= vec4f(taken[0], 0.0);
         joint_rows_mut[slot].limits[1] -= vec4f(taken[1], 0.0);
     }
@@ -255,7 +262,7 @@ fn solve_coordinate(slot: u32, j: u32, start: RowState, mobility: f32, value: f3
     if (bits & (1u << MOTORED)) != 0u {
         let motor = joints[slot].motors[j];
         let old = joint_rows_mut[slot].motors[j / 4u];
-        let max_impulse = select(0.0, dot(joints[slot].strengths[j / 4u], picked) * params.substep, state.mass > 0.0);
+        let max_impulse = select(0.0, dot(joints[slot].strengths[j / 4u], picked) * substep(), state.mass > 0.0);
         let impulse = clamp(spring_impulse(state, measures.y, vec4f(value - motor.x, motor.yzw), dot(old, picked)), -max_impulse, max_impulse);
         joint_rows_mut[slot].motors[j / 4u] = select(old, vec4f(impulse), picked != vec4f());
         change = impulse - dot(old, picked);

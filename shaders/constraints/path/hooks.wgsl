@@ -34,6 +34,8 @@ fn prepare_paths(thread: Thread) {
         let path = paths[slot];
         let a = edge_end(path.body_a, own.rows.x);
         let b = edge_end(path.body_b, own.rows.y);
+        refinement = max(a.refinement, b.refinement);
+        own.refinement = refinement;
         let splits = splits_of(a, b);
         let anchor_a = rotate(a.pose.rotation, path.anchor_a);
         let anchor_b = rotate(b.pose.rotation, path.anchor_b);
@@ -42,7 +44,7 @@ fn prepare_paths(thread: Thread) {
         own.b = RowEnd(anchor_b - b.center, b.carrier, compose(b.pose.rotation, path.frame_b), b.mass.xyz * splits.y, splits.y);
         own.gap = rounded(b.pose.position - a.pose.position) + (anchor_b - anchor_a);
         own.distance = cache.distance;
-        own.impulses = array(cache.loads[0] * params.substep, cache.loads[1] * params.substep);
+        own.impulses = array(cache.loads[0] * substep(), cache.loads[1] * substep());
         own.floor = select(0.0, dot(vec2f(a.mass.w, b.mass.w), splits), (a.locks | b.locks) != 0u);
     }
     path_rows_mut[slot] = own;
@@ -51,7 +53,8 @@ fn prepare_paths(thread: Thread) {
 fn path_cache(slot: u32) {
     var cache = path_cache_of(slot);
     if any(path_rows[slot].rows != vec2u(NONE)) {
-        cache.loads = array(sanitize(path_rows[slot].impulses[0] / params.substep), sanitize(path_rows[slot].impulses[1] / params.substep));
+        refinement = path_rows[slot].refinement;
+        cache.loads = array(sanitize(path_rows[slot].impulses[0] / substep()), sanitize(path_rows[slot].impulses[1] / substep()));
         cache.force = sanitize(vec4f(path_rows[slot].total / params.time_step, 0.0)).xyz;
         cache.torque = sanitize(vec4f(path_rows[slot].total_turn / params.time_step, 0.0)).xyz;
         cache.distance = path_rows[slot].distance;

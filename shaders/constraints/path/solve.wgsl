@@ -35,14 +35,14 @@ fn solve_path_rows(slot: u32, block: Block, rates: Six, errors: Six, end: vec2f)
     let locks = lock(block, paths[slot].locks, path_rows_mut[slot].floor);
     let old = path_rows_mut[slot].impulses[0];
     let applied = block_times(block, path_impulses(slot));
-    let wanted = (applied - rates + errors * (BAUMGARTE * params.substeps_per_second)) * (SOFTNESS / (1.0 + SOFTNESS));
+    let wanted = (applied - rates + errors * (BAUMGARTE * substeps_per_second())) * (SOFTNESS / (1.0 + SOFTNESS));
     let taken = solve_locks(locks, rates + Six(capped(wanted[0]), capped(wanted[1])));
     let slowed = block_times(block, taken)[0].x;
     let unit = Six(unit_axis(0u), vec3f());
     let back = solve_locks(locks, block_times(block, unit));
     let mobility = max(block_times(block, unit - back)[0].x, 0.0);
     let mass = pivot(mobility, block.lengths.diagonal.x, locks.floors.x);
-    let most = select(0.0, paths[slot].max_force * params.substep, mass > 0.0);
+    let most = select(0.0, paths[slot].max_force * substep(), mass > 0.0);
     let motor = clamp(old.x - (rates[0].x - slowed - paths[slot].speed) * mass, -most, most);
     let gain = (motor - old.x) * mobility - slowed;
     let state = RowState(mass, (rates[0].x + gain) * end.y, (applied[0].x + gain) * SOFTNESS * end.y);
@@ -52,9 +52,9 @@ fn solve_path_rows(slot: u32, block: Block, rates: Six, errors: Six, end: vec2f)
     path_rows_mut[slot].impulses[1] -= vec4f(lost[1], 0.0);
 }
 
-// `argument` is `WARM_START` in the prepare phase.
+// `pass_mode` is `WARM_START` in the prepare phase.
 fn path_solve(slot: u32) {
-    if all(path_rows_mut[slot].rows == vec2u(NONE)) {
+    if all(path_rows_mut[slot].rows == vec2u(NONE)) || !joins_pass(path_rows_mut[slot].refinement) {
         return;
     }
     var a = joint_body_of(path_rows_mut[slot].a.body, path_rows_mut[slot].a.arm);
@@ -66,7 +66,7 @@ fn path_solve(slot: u32) {
     let frame = compose(base, point.rotation);
     let axes = axes_of(frame);
     a.arm += offset;
-    if argument != WARM_START {
+    if pass_mode() != WARM_START {
         // The predicted velocities assume the last impulse, whose directions have turned since.
         let now = axes * with_drag(path_impulses(slot), point.turn);
         let linear = path_rows_mut[slot].a.inverse_mass + path_rows_mut[slot].b.inverse_mass;
@@ -86,8 +86,8 @@ fn path_solve(slot: u32) {
     }
     let impulse = axes * with_drag(path_impulses(slot), point.turn);
     let moments = Six(impulse[1] + cross(a.arm, impulse[0]), impulse[1] + cross(b.arm, impulse[0]));
-    path_rows_mut[slot].total += impulse[0] * f32(argument != WARM_START);
-    path_rows_mut[slot].total_turn += impulse[1] * f32(argument != WARM_START);
+    path_rows_mut[slot].total += impulse[0] * f32(pass_mode() != WARM_START);
+    path_rows_mut[slot].total_turn += impulse[1] * f32(pass_mode() != WARM_START);
     path_rows_mut[slot].distance = point.distance;
     path_rows_mut[slot].last = array(vec4f(impulse[0], 0.0), vec4f(moments[0], 0.0), vec4f(moments[1], 0.0));
     write_impulses(path_rows_mut[slot].rows, spatial(-impulse[0], -moments[0]), spatial(impulse[0], moments[1]));

@@ -25,6 +25,8 @@ fn prepare_wheels(thread: Thread) {
     suspension.body_impulses = edge_rows(wheel_edge(slot));
     let a = edge_end(contact.ground, suspension.body_impulses.x);
     let b = edge_end(wheel.body, suspension.body_impulses.y);
+    refinement = max(a.refinement, b.refinement);
+    suspension.refinement = refinement;
     let frame = compose(b.pose.rotation, wheel.rotation);
     let up = rotate(frame, unit_axis(1u));
     let foot = rotate(b.pose.rotation, wheel.mount) - up * (contact.length + wheel.radius);
@@ -45,7 +47,7 @@ fn prepare_wheels(thread: Thread) {
     suspension.diagonal = vec3f(max(k.diagonal.xy, vec2f(floor)), k.diagonal.z);
     suspension.off = k.off;
     suspension.mass = select(0.0, 1.0 / max(k.diagonal.z, TINY), bears);
-    suspension.impulses = contact.loads * select(0.0, params.substep, bears);
+    suspension.impulses = contact.loads * select(0.0, substep(), bears);
     suspension.surface = contact.surface;
     suspension.gap = (contact.length - wheel.rest_length) * suspension.cosine;
     suspension.rest_length = wheel.rest_length;
@@ -61,9 +63,10 @@ fn wheel_cache(slot: u32) {
         return;
     }
     let suspension = suspensions[slot];
+    refinement = suspension.refinement;
     let rest = sanitize(vec4f(suspension.spin, suspension.angle, suspension.skid, suspension.gap));
     var contact = pending_wheel_contacts_mut[slot];
-    contact.loads = sanitize(suspension.impulses * params.substeps_per_second);
+    contact.loads = sanitize(suspension.impulses * substeps_per_second());
     contact.force = sanitize(vec4f(suspension.impulse / params.time_step, 0.0)).xyz;
     contact.spin = rest.x;
     contact.angle = rest.y - TAU * floor(rest.y / TAU);
@@ -72,13 +75,13 @@ fn wheel_cache(slot: u32) {
     pending_wheel_contacts_mut[slot] = contact;
 }
 
-// `argument` is `WARM_START` in the prepare phase, one in the first substep, and zero in the others.
+// `pass_mode` is `WARM_START` in the prepare phase, one in the first substep, and zero in the others.
 fn wheel_solve(slot: u32) {
-    if suspensions_mut[slot].body_b == NONE {
+    if suspensions_mut[slot].body_b == NONE || !joins_pass(suspensions_mut[slot].refinement) {
         return;
     }
     var suspension = suspensions_mut[slot];
-    let h = params.substep;
+    let h = substep();
     var a = Spatial();
     if suspension.body_a != NONE {
         a = published[suspension.body_a];
@@ -88,10 +91,10 @@ fn wheel_solve(slot: u32) {
     let axes = mat3x3f(suspension.heading, cross(suspension.normal, suspension.heading), suspension.normal);
     let rate = dot(passing, suspension.normal);
     var spin_impulse = 0.0;
-    if argument == WARM_START {
+    if pass_mode() == WARM_START {
         suspension.rate = rate;
     } else {
-        if argument == 0u {
+        if pass_mode() == 0u {
             // As in a contact, the true velocity is the mean of the prediction and the last true velocity.
             suspension.rate = (suspension.rate + rate) * 0.5;
             suspension.gap += suspension.rate * h;
@@ -101,7 +104,7 @@ fn wheel_solve(slot: u32) {
     }
     let impulse = axes * vec3f(suspension.impulses.xy, suspension.impulses.z + suspension.impulses.w);
     write_impulses(suspension.body_impulses, spatial(-impulse, cross(impulse, suspension.arm_a)), spatial(impulse, cross(suspension.arm_b, impulse) - axes[1] * spin_impulse));
-    if argument != WARM_START {
+    if pass_mode() != WARM_START {
         let yaws = vec2f(dot(a.angular, suspension.normal), dot(b.angular, suspension.normal)) * h;
         suspension.impulse += impulse;
         suspension.heading += axes[1] * yaws.y;
@@ -139,9 +142,9 @@ fn solve_tyre(slot: u32, suspension: ptr<function, Suspension>, rates: vec2f) ->
     let masses = most * share / (most * share * k + (max(skid, speed * slip) + TINY));
 
     // The brake locks the wheel if it can, and otherwise applies its full torque.
-    let drive = wheel.drive * params.substep;
+    let drive = wheel.drive * substep();
     let driven = wheel.inertia * suspension.spin + select(0.0, drive, rates.x * drive < wheel.top_speed * abs(drive));
-    let brake = wheel.brake * params.substep + suspension.resistance * load;
+    let brake = wheel.brake * substep() + suspension.resistance * load;
     let free = rates.x - k.x * old.x;
     let braked = driven - clamp(driven + wheel.radius * masses.x * free, -brake, brake);
     let along = masses.x * (wheel.radius * braked - wheel.inertia * free) / (masses.x * wheel.radius * wheel.radius + wheel.inertia);
@@ -155,6 +158,6 @@ fn solve_tyre(slot: u32, suspension: ptr<function, Suspension>, rates: vec2f) ->
     suspension.impulses = vec4f(grip, suspension.impulses.zw);
     suspension.spin = spin;
     suspension.skid = skid;
-    suspension.angle += spin * params.substep;
+    suspension.angle += spin * substep();
     return spin_impulse;
 }

@@ -149,9 +149,12 @@ pub struct Setup {
     /// CPU threads [default: one per core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_THREADS))]
     pub threads: Option<u16>,
-    /// Solver substeps per step [default: 20]
+    /// Solver substeps per step, for an ordinary island [default: 20]
     #[arg(long, value_name = "N")]
     pub substeps: Option<u32>,
+    /// The most substeps for an island whose loads would crush a body [default: 160]
+    #[arg(long, value_name = "N")]
+    pub max_substeps: Option<u32>,
     /// Multiply every length in the scene by X
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     pub scale: Option<f32>,
@@ -246,6 +249,7 @@ impl Setup {
         let (mut world, settings) = (World::on(backend), source.settings());
         let settings = settings.sleep(settings.sleep && !self.no_sleep);
         let settings = settings.substeps(self.substeps.unwrap_or(settings.substeps));
+        let settings = settings.max_substeps(self.max_substeps.unwrap_or(settings.max_substeps));
         world.set_settings(self.solving.apply(settings, source.scene())?)?;
         Ok(world)
     }

@@ -5,6 +5,7 @@ use crate::source::{Running, Source};
 use crate::{Outcome, output};
 use indicatif::ProgressBar;
 use serde::{Serialize, Serializer};
+use std::collections::BTreeMap;
 use std::time::Duration;
 use tumble3d::{Backend, BodyKind, Phase, World};
 
@@ -37,6 +38,8 @@ struct Report<'a> {
     /// Awake bodies in the last step. `awake_mean` is the mean over the timed steps.
     awake_count: usize,
     awake_mean: f64,
+    /// The awake bodies of the last step, by their island's substeps.
+    bodies_by_substeps: BTreeMap<u32, usize>,
     contact_count: usize,
     bone_count: usize,
     ms_per_step: f64,
@@ -106,6 +109,7 @@ fn measure<'a>(name: &'a str, source: &Source, backend: &'a Backend, options: &O
         body_count: scene.bodies.iter().filter(|body| body.kind != BodyKind::Static).count() + scene.characters.len(),
         awake_count: stats.awake,
         awake_mean: timings.awake as f64 / options.steps.max(1) as f64,
+        bodies_by_substeps: stats.substeps().into_iter().collect(),
         contact_count: stats.contacts,
         bone_count: springs.bones,
         ms_per_step: output::ms_each(timings.steps.iter().sum(), options.steps),

@@ -18,8 +18,7 @@ mod sweep;
 use super::broad_phase::Pairs;
 use super::constraints::contact::depenetration;
 use super::narrow_phase::side::Side;
-use super::solver::bodies::Bodies;
-use super::{Lists, Step};
+use super::{SolverGroup, Step};
 use crate::state::slots::{WORD, bits};
 use crate::state::*;
 use clamp::{carried, clamp_motion, clamped, shift, spins_fast, start_on};
@@ -59,8 +58,7 @@ struct Sweeps<'a> {
     step: Step<'a>,
     motion: &'a Motion,
     pairs: &'a Pairs,
-    lists: Lists<'a>,
-    bodies: &'a Bodies,
+    groups: &'a [SolverGroup],
     hits: &'a [Hits],
     struck: &'a Mutex<Vec<u32>>,
 }
@@ -70,11 +68,11 @@ impl Ccd {
         crate::memory::bytes_of(&self.hits)
     }
 
-    pub fn run(&mut self, step: Step<'_>, motion: &mut Motion, pairs: &Pairs, lists: Lists<'_>, bodies: &Bodies) {
+    pub fn run(&mut self, step: Step<'_>, motion: &mut Motion, pairs: &Pairs, groups: &[SolverGroup]) {
         self.hits.resize_with(step.model.bodies.len(), Hits::default);
-        let sweeps = Sweeps { step, motion, pairs, lists, bodies, hits: &self.hits, struck: &self.struck };
+        let sweeps = Sweeps { step, motion, pairs, groups, hits: &self.hits, struck: &self.struck };
         sweeps.for_each_collider(
-            |body| lists.wake.index(body) != 0,
+            |body| sweeps.group_of(body).wake.index(body) != 0,
             |side| {
                 let (may_tunnel, strays) = (sweeps.may_tunnel(side), sweeps.strays(side));
                 if strays || step.model.kinematic_colliders.len() > 0 && (may_tunnel || sweeps.was_fast(side)) {
@@ -106,8 +104,8 @@ impl Ccd {
 impl Sweeps<'_> {
     /// Visits the solid colliders of the dynamic bodies that are `wanted`.
     fn for_each_collider(&self, wanted: impl Fn(u32) -> bool + Sync, visit: impl Fn(Side<'_>) + Sync) {
-        let (model, wake) = (self.step.model, self.lists.wake);
-        let words = if wake.awake() > 0 { model.colliders.len().div_ceil(WORD) } else { 0 };
+        let (model, is_awake) = (self.step.model, self.groups.iter().any(|group| group.wake.awake() > 0));
+        let words = if is_awake { model.colliders.len().div_ceil(WORD) } else { 0 };
         self.step.parallel.for_each((0..words).into_par_iter(), GRAIN, |word| {
             for slot in bits(model.moving_colliders.word(word)).map(|bit| word * WORD + bit) {
                 let collider = &model.colliders[slot];
@@ -116,6 +114,10 @@ impl Sweeps<'_> {
                 }
             }
         });
+    }
+
+    fn group_of(&self, body: u32) -> &SolverGroup {
+        &self.groups[self.step.refinements.of(body) as usize]
     }
 
     fn hits_of(&self, body: u32) -> &Hits {
@@ -152,8 +154,8 @@ impl Sweeps<'_> {
     /// Whether a collider moved so fast, or is pressed so far into a wall, that its centre might pass through.
     #[inline(always)]
     fn may_tunnel(&self, side: Side<'_>) -> bool {
-        let (start, depth) =
-            (self.start_of(side), depenetration::depth_of(self.lists, self.bodies, side.collider.body));
+        let (start, group) = (self.start_of(side), self.group_of(side.collider.body));
+        let depth = depenetration::depth_of(group.lists(), &group.solver.bodies, side.collider.body);
         depth > min_travel(side) || is_fast(side, start, side.pose)
     }
 
@@ -233,9 +235,7 @@ impl Sweeps<'_> {
         step.model.statics.query(&path_bounds(side, start, end), &mut |other| {
             let other = Side::new(other, step.model, motion);
             let own = loss(step, motion, Side { pose: start, ..side }, end, other);
-            // The BVH's order depends on earlier edits, so it must not decide a tie.
-            let is_tied =
-                own.fraction == worst.fraction && (own.normal - worst.normal).dot(glam::vec3a(3.0, 7.0, 1.0)) > 0.0;
+            let is_tied = own.fraction == worst.fraction && (own.normal - worst.normal).dot(HIT_ORDER.into()) > 0.0;
             worst = if is_tied { own } else { worst.max(own) };
         });
         worst

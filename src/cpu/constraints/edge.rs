@@ -54,7 +54,12 @@ impl JointEdge {
     ) -> Option<Self> {
         let is_awake =
             bodies.iter().any(|&body| wake.index(body) != 0) && !bodies.iter().any(|&body| motion.is_disabled(body));
-        is_awake.then(|| Self { slot, bodies, refs: welds.refs(step, wake, bodies), is_running: false })
+        (is_awake && step.solves(bodies)).then(|| Self {
+            slot,
+            bodies,
+            refs: welds.refs(step, wake, bodies),
+            is_running: false,
+        })
     }
 
     /// The arms from each body's centre of mass to a point, which is given in the second body's frame.

@@ -48,6 +48,8 @@ pub trait Kind {
     fn take_edits(&mut self, _: Step<'_>, _: &Changes, _: &Motion) {}
     /// Contacts phase: runs the kind's queries, and requests waking each island that it joins to an active body.
     fn collide(&mut self, step: Step<'_>, motion: &mut Motion, pairs: &Pairs, requests: &mut Vec<u32>);
+    /// Wake phase: the pairs of bodies that must take the same substeps, awake or not.
+    fn couples<'a>(&self, step: Step<'a>, motion: &'a Motion) -> impl Iterator<Item = [u32; 2]>;
     /// Wake phase: lists its awake edges. Returns whether they may differ from the last step's.
     fn list(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake, welds: &Welds) -> bool;
     /// The edges to solve. Each run of `LANES` edges has one batch of body impulses.
@@ -77,13 +79,16 @@ pub struct Force {
 }
 
 impl Constraints {
-    pub fn take_edits(&mut self, step: Step<'_>, changes: &Changes, motion: &mut Motion) {
-        motion.caches.take_edits(&step.model.constraints, &changes.constraints);
+    pub fn take_edits(&mut self, step: Step<'_>, changes: &Changes, motion: &Motion) {
         each_kind!(self, kind => kind.take_edits(step, changes, motion));
     }
 
     pub fn collide(&mut self, step: Step<'_>, motion: &mut Motion, pairs: &Pairs, requests: &mut Vec<u32>) {
         each_kind!(self, kind => kind.collide(step, motion, pairs, requests));
+    }
+
+    pub fn couples(&self, step: Step<'_>, motion: &Motion, mut visit: impl FnMut([u32; 2])) {
+        each_kind!(self, kind => kind.couples(step, motion).for_each(&mut visit));
     }
 
     pub fn list(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake, welds: &Welds) -> bool {

@@ -38,11 +38,11 @@ impl Graph {
     pub fn run(&mut self, step: Step<'_>, wake: &Wake, welds: &Welds, contacts: &Contacts, constraints: &Constraints) {
         let slots = wake.slots.len().next_multiple_of(LANES);
         // Each kind of constraint starts a new SIMD batch.
-        self.first_edge = contacts.constraints().next_multiple_of(LANES);
+        self.first_edge = contacts.constraints(step).next_multiple_of(LANES);
         let padded = |edges: &[JointEdge]| edges.len().next_multiple_of(LANES);
         fit(&mut self.ends, self.first_edge + constraints.edges().map(padded).sum::<usize>());
         fit(&mut self.weights, self.ends.len());
-        self.ends[contacts.constraints()..].fill([NONE; 2]);
+        self.ends[contacts.constraints(step)..].fill([NONE; 2]);
         let mut first = self.first_edge;
         for edges in constraints.edges() {
             for (number, edge) in (first..).zip(edges) {
@@ -54,7 +54,7 @@ impl Graph {
         fit(&mut self.shares, slots);
         let chunks = self.ends.par_chunks_mut(GRAIN).zip(self.weights.par_chunks_mut(GRAIN));
         step.parallel.for_each(chunks.enumerate(), 1, |(chunk, (ends, weights))| {
-            let manifolds = contacts.starting_at(chunk * GRAIN);
+            let manifolds = contacts.starting_at(step, chunk * GRAIN);
             for ((ends, weights), (manifold, parts)) in ends.iter_mut().zip(weights).zip(manifolds) {
                 (*ends, *weights) = weigh(welds.refs(step, wake, [manifold.body_a, manifold.body_b]), parts);
             }

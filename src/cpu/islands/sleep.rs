@@ -49,7 +49,7 @@ impl Islands {
         let next = stamp(motion.steps + 1);
         let Motion { poses, previous, velocities, sleep_tests, .. } = motion;
         self.forest.reset(wake.slots.len());
-        let touches = contacts.starting_at(0).map(|(m, _)| ([m.body_a, m.body_b], m.surface != Vec3::ZERO));
+        let touches = contacts.starting_at(step, 0).map(|(m, _)| ([m.body_a, m.body_b], m.surface != Vec3::ZERO));
         let edges = joints.island_edges().map(|edge| (edge.bodies, edge.is_running));
         for (bodies, is_running) in touches.chain(edges) {
             let dynamic = bodies.map(|body| step.model.is_dynamic(body));
@@ -66,7 +66,7 @@ impl Islands {
 
         self.restless.clear();
         self.restless.resize(wake.slots.len(), false);
-        for (index, &slot) in (0..).zip(&wake.slots).skip(1) {
+        for (index, &slot) in (0..).zip(&wake.slots).skip(1).filter(|(_, slot)| step.owns(**slot)) {
             let root = self.forest.root(index);
             let (body, pose, sleep_timer) =
                 (&step.model.bodies[slot as usize], &poses[slot as usize], velocities[slot as usize].sleep_timer);
@@ -79,7 +79,7 @@ impl Islands {
             }
             self.restless[root as usize] |= sleep_timer < TIME_TO_SLEEP && anchor.time < STAY_TIME;
         }
-        for (index, &slot) in (0..).zip(&wake.slots).skip(1) {
+        for (index, &slot) in (0..).zip(&wake.slots).skip(1).filter(|(_, slot)| step.owns(**slot)) {
             let (root, slot) = (self.forest.root(index) as usize, slot as usize);
             if !self.restless[root] {
                 (velocities[slot], previous[slot]) =
@@ -93,6 +93,10 @@ impl Forest {
     pub fn reset(&mut self, indices: usize) {
         self.parents.clear();
         self.parents.extend(0..indices as u32);
+    }
+
+    pub fn bytes(&self) -> u64 {
+        crate::memory::bytes_of(&self.parents)
     }
 
     pub fn join(&mut self, indices: [u32; 2]) {

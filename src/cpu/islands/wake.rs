@@ -18,29 +18,32 @@ pub struct Wake {
     pub slots_changed: bool,
     /// Whether any solved manifold has hidden depth.
     pub hidden_depth: bool,
-    /// The islands to wake. Persistent constraints add their requests before this phase.
-    pub requests: Vec<u32>,
     before: Vec<u32>,
 }
 
+/// Wakes the islands that were touched, and those in `requests`, which it empties. Returns whether there were any.
+pub fn wake_islands(step: Step<'_>, motion: &mut Motion, contacts: &mut Contacts, requests: &mut Vec<u32>) -> bool {
+    contacts.blocks.iter_mut().for_each(|block| requests.append(&mut block.requests));
+    requests.sort_unstable();
+    for slot in step.model.moving_bodies.iter().take_while(|_| !requests.is_empty()) {
+        let velocity = &mut motion.velocities[slot as usize];
+        if velocity.island().is_some_and(|island| requests.binary_search(&island).is_ok()) {
+            velocity.rest = step.stamp;
+        }
+    }
+    requests.drain(..).len() > 0
+}
+
 impl Wake {
-    /// Returns whether the bodies or the constraints differ from the last step's.
-    pub fn run(&mut self, step: Step<'_>, motion: &mut Motion, contacts: &mut Contacts) -> bool {
-        contacts.blocks.iter_mut().for_each(|block| self.requests.append(&mut block.requests));
-        self.requests.sort_unstable();
+    /// Lists a group's bodies and manifolds. Returns whether they differ from the last step's.
+    pub fn run(&mut self, step: Step<'_>, motion: &Motion, contacts: &mut Contacts) -> bool {
         std::mem::swap(&mut self.slots, &mut self.before);
         self.slots.clear();
         self.slots.push(NONE);
-        for slot in step.model.moving_bodies.iter() {
-            let velocity = &mut motion.velocities[slot as usize];
-            if velocity.island().is_some_and(|island| self.requests.binary_search(&island).is_ok()) {
-                velocity.rest = step.stamp;
-            }
-            if velocity.rest == step.stamp {
-                self.slots.push(slot);
-            }
-        }
-        self.requests.clear();
+        let is_listed = |&slot: &u32| {
+            motion.velocities[slot as usize].rest == step.stamp && step.refinements.lists(slot, step.refinement)
+        };
+        self.slots.extend(step.model.moving_bodies.iter().filter(is_listed));
 
         self.slots_changed = self.slots != self.before;
         fit(&mut self.indices, step.model.bodies.len());
@@ -52,20 +55,22 @@ impl Wake {
             if self.slots_changed || block.changed {
                 let moves = |body: u32| self.indices[body as usize] != 0;
                 let mut index = 0;
-                block.solved.clear();
-                block.hidden_depth = false;
+                let solved = &mut block.solved[step.refinement as usize];
+                solved.list.clear();
+                solved.hidden_depth = false;
                 for pair in block.manifolds.chunk_by(|x, y| x.key() == y.key()) {
                     let indices = index..index + pair.len() as u32;
                     index = indices.end;
-                    if pair[0].state & SENSOR == 0 && (moves(pair[0].body_a) || moves(pair[0].body_b)) {
-                        block.solved.extend(indices.map(|index| (index, pair.len() as f32)));
-                        block.hidden_depth |= pair.iter().any(|manifold| manifold.hidden_depth > 0.0);
+                    let bodies = [pair[0].body_a, pair[0].body_b];
+                    if pair[0].state & SENSOR == 0 && bodies.into_iter().any(moves) && step.solves(bodies) {
+                        solved.list.extend(indices.map(|index| (index, pair.len() as f32)));
+                        solved.hidden_depth |= pair.iter().any(|manifold| manifold.hidden_depth > 0.0);
                     }
                 }
             }
         });
-        contacts.number();
-        self.hidden_depth = contacts.blocks.iter().any(|block| block.hidden_depth);
+        contacts.number(step);
+        self.hidden_depth = contacts.blocks.iter().any(|block| block.solved(step).hidden_depth);
         self.slots_changed || contacts.blocks.iter().any(|block| block.changed)
     }
 
@@ -77,6 +82,12 @@ impl Wake {
     /// The number of solver bodies, not counting entry 0.
     pub fn awake(&self) -> usize {
         self.slots.len().saturating_sub(1)
+    }
+
+    /// Those of them that are no guests.
+    pub fn owned(&self, step: Step<'_>) -> usize {
+        let own = self.slots.iter().skip(1).filter(|&&slot| step.owns(slot));
+        if step.refinements.is_uniform() { self.awake() } else { own.count() }
     }
 
     pub fn bytes(&self) -> u64 {

@@ -62,7 +62,7 @@ impl<'a> Pair<'a> {
         velocity * self.time_step
     }
 
-    /// How much closer rotation and gravity may bring the shapes in this step, m.
+    /// How much closer rotation, gravity and a sudden stop may bring the shapes in this step, m.
     #[inline(always)]
     pub fn swing(&self) -> f32 {
         let (a, b) = (&self.a, &self.b);
@@ -70,7 +70,10 @@ impl<'a> Pair<'a> {
             true => a.swing(self.time_step),
             false => b.collider.reach() * a.turn(self.time_step),
         };
-        swing + b.swing(self.time_step) + self.drop
+        // Of two bodies that move together, one may be stopped, as in a pour of grain. A small margin would miss that.
+        let together = a.velocity.linear.dot(b.velocity.linear).max(0.0).sqrt() * self.time_step;
+        let stop = (together.min(b.collider.inner).min(MARGIN) - self.margin).max(0.0);
+        swing + b.swing(self.time_step) + self.drop + stop
     }
 
     #[inline(always)]
@@ -202,7 +205,7 @@ impl<'a> Pair<'a> {
         let depth = -manifold.least_gap();
         manifold.hidden_depth =
             manifold.hidden_depth.min(depth).max(if depth > CORE_SCALE * b.inner { TINY } else { 0.0 });
-        manifold.state = Manifold::state_of(a, b) | begun;
+        manifold.state = Manifold::state_of(a, b) | begun | manifold.state & REFINEMENT_BITS;
         manifold.state |= self.turning_face(manifold);
         manifold.surface = if a.surface == Vec3::ZERO && b.surface == Vec3::ZERO {
             Vec3::ZERO
@@ -360,6 +363,7 @@ impl<'a> Pair<'a> {
 fn transfer_forces(old: &Manifold, new: &mut Manifold) {
     (new.friction_force, new.friction_torque, new.steady_force, new.hidden_depth) =
         (old.friction_force, old.friction_torque, old.steady_force, old.hidden_depth);
+    new.state |= old.state & REFINEMENT_BITS;
     let ([a, b, c, d], count) = (new.points, new.point_count());
     let columns = Mat4::from_cols(a, b, c, d).transpose();
     for (point, force) in old.points.iter().zip(old.normal_forces.to_array()).filter(|(_, force)| *force > 0.0) {

@@ -24,7 +24,8 @@ pub const BLOCK: usize = WORD;
 pub struct Contacts {
     /// Only the blocks that have ever had a candidate, in ascending order.
     pub blocks: Vec<Block>,
-    constraints: usize,
+    /// By refinement.
+    constraints: [usize; REFINEMENTS],
 }
 
 #[derive(Default)]
@@ -32,16 +33,17 @@ pub struct Block {
     index: usize,
     /// The manifolds whose side `b` is in this block, sorted by key and part.
     pub manifolds: Vec<Manifold>,
-    /// This step's contact constraints: each is a manifold's index, and the number of manifolds in its pair.
-    pub solved: Vec<(u32, f32)>,
-    /// The number of constraints in all earlier blocks.
-    pub first: usize,
+    /// By refinement.
+    pub solved: [Solved; REFINEMENTS],
     /// Wake requests: the islands that an active body touches, or has stopped touching.
     pub requests: Vec<u32>,
     pub raw_events: Vec<RawEvent>,
     /// A manifold was added or removed.
     pub changed: bool,
-    pub hidden_depth: bool,
+    /// Some manifold may be strained.
+    pub has_strain: bool,
+    /// The event flags of the manifolds that this step has stored so far.
+    pub event_flags: u32,
     /// The frame of some manifold turns in this step.
     pub turns: bool,
     /// No pair had a body that was active in this step or the last.
@@ -52,15 +54,26 @@ pub struct Block {
     pairs: usize,
 }
 
+/// A block's contact constraints in one group.
+#[derive(Default)]
+pub struct Solved {
+    /// Each is a manifold's index, and the number of manifolds in its pair.
+    pub list: Vec<(u32, f32)>,
+    /// The number of constraints in all earlier blocks.
+    pub first: usize,
+    pub hidden_depth: bool,
+}
+
 impl Contacts {
     pub fn new(manifolds: Vec<Manifold>) -> Self {
         let block = |manifolds: &[Manifold]| Block {
             index: manifolds[0].b as usize / BLOCK,
             manifolds: manifolds.to_vec(),
+            has_strain: manifolds.iter().any(Manifold::is_strained),
             ..Block::default()
         };
         let blocks = manifolds.chunk_by(|x, y| x.b as usize / BLOCK == y.b as usize / BLOCK).map(block).collect();
-        Self { blocks, constraints: 0 }
+        Self { blocks, constraints: [0; REFINEMENTS] }
     }
 
     pub fn run(&mut self, step: Step<'_>, motion: &Motion, pairs: &Pairs) {
@@ -72,33 +85,41 @@ impl Contacts {
         step.parallel.for_each(self.blocks.par_iter_mut(), 1, |block| block.update(step, motion, pairs));
     }
 
-    /// Numbers the constraints, once each block has filled `solved`.
-    pub fn number(&mut self) {
-        self.constraints = 0;
-        for block in &mut self.blocks {
-            block.first = self.constraints;
-            self.constraints += block.solved.len();
+    /// Numbers a group's constraints, once each block has listed them.
+    pub fn number(&mut self, step: Step<'_>) {
+        let count = &mut self.constraints[step.refinement as usize];
+        *count = 0;
+        for solved in self.blocks.iter_mut().map(|block| &mut block.solved[step.refinement as usize]) {
+            solved.first = *count;
+            *count += solved.list.len();
         }
+    }
+
+    /// The blocks from the one with this constraint on.
+    fn blocks_from(&self, step: Step<'_>, constraint: usize) -> &[Block] {
+        let is_before = |block: &Block| block.solved(step).first + block.solved(step).list.len() <= constraint;
+        &self.blocks[self.blocks.partition_point(is_before)..]
     }
 
     /// Each constraint's manifold from constraint `first` on, with the number of manifolds in its pair.
     ///
     /// A pair's manifolds share one weight, or a body on many triangles would be soft against everything else.
-    pub fn starting_at(&self, first: usize) -> impl Iterator<Item = (&Manifold, f32)> {
-        let blocks = &self.blocks[self.blocks.partition_point(|block| block.first + block.solved.len() <= first)..];
-        blocks.iter().flat_map(move |block| {
-            let solved = &block.solved[first.saturating_sub(block.first)..];
-            solved.iter().map(|&(index, parts)| (&block.manifolds[index as usize], parts))
+    pub fn starting_at(&self, step: Step<'_>, first: usize) -> impl Iterator<Item = (&Manifold, f32)> + use<'_> {
+        let refinement = step.refinement as usize;
+        self.blocks_from(step, first).iter().flat_map(move |block| {
+            let solved = &block.solved[refinement];
+            let list = &solved.list[first.saturating_sub(solved.first)..];
+            list.iter().map(|&(index, parts)| (&block.manifolds[index as usize], parts))
         })
     }
 
-    pub fn manifold(&self, constraint: usize) -> &Manifold {
-        let block = &self.blocks[self.blocks.partition_point(|block| block.first + block.solved.len() <= constraint)];
-        &block.manifolds[block.solved[constraint - block.first].0 as usize]
+    pub fn manifold(&self, step: Step<'_>, constraint: usize) -> &Manifold {
+        let block = &self.blocks_from(step, constraint)[0];
+        &block.manifolds[block.solved(step).list[constraint - block.solved(step).first].0 as usize]
     }
 
-    pub fn constraints(&self) -> usize {
-        self.constraints
+    pub fn constraints(&self, step: Step<'_>) -> usize {
+        self.constraints[step.refinement as usize]
     }
 
     pub fn manifolds(&self) -> impl Iterator<Item = &Manifold> {
@@ -114,8 +135,8 @@ impl Contacts {
     }
 
     pub fn bytes(&self) -> u64 {
-        let of = |block: &Block| bytes_of(&block.manifolds) + bytes_of(&block.added) + bytes_of(&block.solved);
-        self.blocks.iter().map(of).sum()
+        let solved: u64 = self.blocks.iter().flat_map(|block| &block.solved).map(|it| bytes_of(&it.list)).sum();
+        solved + self.blocks.iter().map(|block| bytes_of(&block.manifolds) + bytes_of(&block.added)).sum::<u64>()
     }
 }
 
@@ -129,6 +150,10 @@ struct Compactor<'a> {
 }
 
 impl Block {
+    pub fn solved(&self, step: Step<'_>) -> &Solved {
+        &self.solved[step.refinement as usize]
+    }
+
     fn update(&mut self, step: Step<'_>, motion: &Motion, pairs: &Pairs) {
         let sides = |key: u64| [key as u32, (key >> 32) as u32];
         let is_recent = |&key: &u64| sides(key).into_iter().any(|slot| pairs.is_recent(slot));

@@ -23,7 +23,7 @@ pub fn move_bodies(step: Step<'_>, motion: &mut Motion, lists: Lists<'_>, bodies
         for bit in bits(step.model.moving_bodies.word(word)) {
             let slot = word * WORD + bit;
             let index = wake.indices[slot] as usize;
-            if index == 0 {
+            if index == 0 || !step.owns(slot as u32) {
                 continue;
             }
             let (body, velocity) = (&step.model.bodies[slot], &mut velocities[bit]);

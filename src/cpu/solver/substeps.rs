@@ -107,9 +107,11 @@ fn advance<S: Simd>(
 }
 
 /// A link under tension is a torsion spring, which a substep can integrate only with the `needed` moment of inertia.
-/// Returns the change of spin with any extra moment, and that moment, with the sign of `needed`. The moment brings no momentum of its own, as in an
-/// implicit step of that spring. If it did, each peak of the tension would add energy. A lone link, whose `needed` is
-/// negative, swings with its whole mass, so it keeps that momentum. Otherwise a small bob would be damped.
+/// Returns the change of spin with any extra moment, and that moment, with the sign of `needed`.
+///
+/// The moment brings no momentum of its own, as in an implicit step of that spring. If it did, each peak of the tension
+/// would add energy. A lone link, whose `needed` is negative, swings with its whole mass, so it keeps that momentum.
+/// Otherwise a small bob would be damped.
 #[inline(always)]
 fn under_tension<S: Simd>(
     simd: S,

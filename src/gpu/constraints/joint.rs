@@ -54,5 +54,7 @@ record! {
         is_spent: u32,
         /// The effective masses that scale springs whose stiffness is given per unit mass.
         masses: [Vec4; 2],
+        spare: Vec3,
+        refinement: u32,
     }
 }

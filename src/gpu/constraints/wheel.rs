@@ -68,6 +68,7 @@ record! {
         rate: f32,
         angle: f32,
         skid: f32,
-        spare: UVec2,
+        refinement: u32,
+        spare: u32,
     }
 }

@@ -13,8 +13,8 @@ constants! {
     TURNS_WITH_A: u32 = 8;
     TURNS_WITH_B: u32 = 16;
     TURNS: u32 = TURNS_WITH_A | TURNS_WITH_B;
-    /// `Manifold::state` is those five flag bits, plus this times the sum of its colliders' revisions.
-    REVISION_UNIT: u32 = 32;
+    /// `Manifold::state` is those five flag bits and `REFINEMENT_BITS`, plus this times the sum of its colliders' revisions.
+    REVISION_UNIT: u32 = 512;
     /// In a step, points slide over a turning face by at most this times `√(K / I⁻¹)`, where `I` is the inertia of the
     /// face's body. Their `K` then grows by under a quarter, and the solve stays stable up to a third.
     MAX_SLIDE: f32 = 0.1;
@@ -29,6 +29,10 @@ constants! {
     LINK_DEPENETRATION: f32 = 6.0;
     /// Hidden depth decays by at least this fraction of that speed, or wedged bodies would be shifted forever.
     DEPENETRATION_DECAY: f32 = 0.02;
+    /// In a refined island it decays by at most this part of itself in a second, or a stack that has just become stiffer
+    /// would shoot up. That speed keeps the second fraction of the usual one, so that the decay ends.
+    REFINED_DECAY: f32 = 7.5;
+    LEAST_DECAY: f32 = 0.02;
     /// A contact's softness falls in proportion once its load exceeds this many times the weight of its split masses,
     /// as under 17 layers of a wall. Softness damps motion near its own rate, and a taller stack sways more slowly:
     /// at full softness, `wall:100` still moves at 0.1 m/s after 10 s.

@@ -79,7 +79,8 @@ record! {
         /// On the GPU, zero if this step does not solve the gear. The other fields are then stale.
         is_live: u32,
         sign: f32,
-        spare: u32,
+        /// On the GPU, that of its island.
+        refinement: u32,
     }
 }
 

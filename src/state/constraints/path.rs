@@ -80,7 +80,8 @@ record! {
         /// The pivot floor: see `block::pivot`.
         floor: f32,
         total_turn: Vec3,
-        spare: u32,
+        /// On the GPU, that of its island.
+        refinement: u32,
         /// On the GPU, each body's row of the body impulses. If both are `NONE`, the other fields are stale.
         rows: UVec2,
         more_spare: Vec2,

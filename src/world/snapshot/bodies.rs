@@ -1,7 +1,7 @@
 //! Saves body descriptions, and the slots of bodies, colliders and wheels. Restoring rebuilds the model from them.
 
 use crate::snapshot::{Reader, Writer, each_once, filled, require, stored};
-use crate::state::{Collider, FREE, Model, NONE, REPLACEMENT, Wheel};
+use crate::state::{Collider, EDITS, FREE, Model, NONE, Wheel};
 use crate::world::constraints::wheel::registry::Vehicle;
 use crate::world::registry::{Checked, Entry, LOWERED_TO_ZERO, NO_SHAPE, Registry, Slot};
 use crate::{BodyDesc, BodyHandle, BodyKind, ColliderRef, Controls, Error, Result, Shape};
@@ -65,7 +65,7 @@ pub fn put(writer: &mut Writer, registry: &Registry) {
     });
     [free_bodies, free_colliders, &constraints.wheels.free].into_iter().for_each(|free| writer.put(free));
     // Save how often each slot's manifolds were invalidated. How often its collider was replaced does not matter.
-    colliders.iter().for_each(|collider| writer.put(&(collider.revision % REPLACEMENT)));
+    colliders.iter().for_each(|collider| writer.put(&(collider.revision % EDITS)));
     let lowered = (0_u32..).zip(colliders).filter(|(_, collider)| collider.threshold == LOWERED_TO_ZERO);
     writer.list(lowered, |writer, (slot, _)| writer.put(&slot));
     let by_users = ignored.iter().filter(|&&[a, b, joint]| a < b && joint == NONE);
@@ -84,7 +84,7 @@ pub fn get(reader: &mut Reader<'_>) -> Result<Registry> {
 
     let mut registry = empty_registry(bodies.iter().map(|&(generation, _)| generation), pieces, wheels);
     for collider in &mut registry.model.colliders {
-        collider.revision = reader.get::<u32>()? % REPLACEMENT;
+        collider.revision = reader.get::<u32>()? % EDITS;
     }
     for (slot, saved) in (0..).zip(bodies).filter_map(|(slot, (_, saved))| Some((slot, saved?))) {
         store(&mut registry, slot, saved)?;

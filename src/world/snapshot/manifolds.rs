@@ -90,7 +90,7 @@ pub fn get(reader: &mut Reader<'_>, model: &Model) -> Result<Vec<Manifold>> {
 pub const STEADY: &str = "steady forces";
 
 /// The manifolds' indices in the order of the file.
-fn in_file_order(manifolds: &[Manifold], model: &Model) -> Vec<usize> {
+pub fn in_file_order(manifolds: &[Manifold], model: &Model) -> Vec<usize> {
     let mut indices: Vec<_> = (0..manifolds.len()).collect();
     indices.sort_by_cached_key(|&index| Saved::of(&manifolds[index], model).order());
     indices
@@ -196,15 +196,16 @@ impl Saved {
             validity, is_sensor, reports, has_begun, normal, offset, margin, hidden_depth, points, friction_force,
             twist, torque, impulse, friction, restitution, rolling_arm, surface, triangle: _,
         } = self;
-        let age = match validity {
-            Validity::Current => 0,
-            Validity::Changed => 1,
-            Validity::Replaced => REPLACEMENT,
-        };
         let now = Manifold::state_of(&model.colliders[a as usize], &model.colliders[b as usize]) / REVISION_UNIT;
+        // No later edit may make a stale manifold current. Two counts of `EDITS` never add up to all those bits.
+        let revisions = match validity {
+            Validity::Current => now,
+            Validity::Changed => now | (REPLACEMENT - 1),
+            Validity::Replaced => now.wrapping_sub(REPLACEMENT),
+        };
         let [is_sensor, reports, has_begun] = [is_sensor, reports, has_begun].map(u32::from);
         let flags = is_sensor * SENSOR + reports * REPORTS_CONTACTS + has_begun * BEGIN_REPORTED;
-        let state = now.wrapping_sub(age).wrapping_mul(REVISION_UNIT) | flags;
+        let state = revisions.wrapping_mul(REVISION_UNIT) | flags;
 
         let unused = Point { arm: Vec3::ZERO, gap: NO_POINT, built_gap: NO_POINT, force: 0.0 };
         let four: [Point; 4] = std::array::from_fn(|i| points.get(i).copied().unwrap_or(unused));

@@ -7,6 +7,7 @@ mod bodies;
 mod journal;
 pub mod manifolds;
 mod motion;
+mod substeps;
 
 use super::registry::Registry;
 use super::targets::Targets;
@@ -104,12 +105,13 @@ impl Sectioned for World {
         writer.put(&journal);
         writer.put(watch);
         manifolds::put_steady(writer, &manifolds, &registry.model);
+        substeps::put(writer, settings, registry, &manifolds);
         constraints::save_sections(writer, registry, &motion);
         Ok(())
     }
 
     fn read_section(reader: &mut Reader<'_>) -> Result<Self> {
-        let (settings, steps) = reader.get()?;
+        let (mut settings, steps) = reader.get()?;
         require(steps <= u64::MAX / 2, "the number of steps", steps, "under 2^63")?;
         let (mut registry, mut motion) = (bodies::get(reader)?, Motion { steps, ..Motion::default() });
         motion::get(reader, &mut motion, &registry.model)?;
@@ -124,6 +126,7 @@ impl Sectioned for World {
         if reader.has_section(manifolds::STEADY) {
             manifolds::get_steady(reader, &mut manifolds, &registry.model)?;
         }
+        substeps::get(reader, &mut settings, &mut registry, &mut manifolds)?;
         constraints::restore_sections(reader, &mut registry, &mut motion)?;
         check_solver(&settings, reader.backend)?;
         let mut world = Self { registry, settings, targets, journal, watch, ..Self::on(reader.backend) };

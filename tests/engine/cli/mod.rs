@@ -61,6 +61,10 @@ on_both! {
         let reports = json(&format!("bench wall:4 column:3 --steps 5 --backend {name} --threads 1 --json"));
         assert_keys(&reports[0], "scene backend adapter threads ms_per_step ms_p99 phases_ms bytes");
         assert_eq!((reports[0]["body_count"].as_u64(), reports[1]["contact_count"].as_u64()), (Some(10), Some(3)));
+        for (flags, substeps) in [("", "80"), ("--max-substeps 79", "40")] {
+            let reports = json(&format!("bench mass:10000 --steps 11 --backend {name} --json {flags}"));
+            assert_eq!(reports[0]["bodies_by_substeps"], serde_json::json!({ substeps: 2 }));
+        }
         if backend.is_gpu() {
             assert_keys(&reports[0], "dispatches bytes_read_back");
         } else {

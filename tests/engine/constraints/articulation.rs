@@ -274,7 +274,7 @@ fn the_back_ends_agree_and_planted_faults_are_caught() {
     assert_eq!(cross_check(&gpu()), None);
     for (right, fault) in [
         ("cells.w < BACKWARD", "true"),
-        ("abs(sum.tension) * (TENSION_INERTIA * params.substep)", "0.0"),
+        ("abs(sum.tension) * (TENSION_INERTIA * substep())", "0.0"),
         ("MIN_PIVOT, in_loop", "MIN_PIVOT, 0.01"),
     ] {
         let wrong = gpu().edit_shaders(|wgsl| wgsl.replace(right, fault)).unwrap();

@@ -95,6 +95,8 @@ on_both! {
     fn a_foot_that_its_load_presses_into_a_floor_slides_on(backend) {
         for (speed, phase) in [3.0, 9.0].into_iter().flat_map(|speed| PHASES.map(|phase| (speed, phase))) {
             let mut world = restless(backend, G);
+            // More substeps would hold the foot up, and CCD is to be tested.
+            world.set_settings(world.settings().max_substeps(20)).unwrap();
             let (bodies, mut lowest) = (add_landing(&mut world, vec3(speed, -6.0, 0.0), phase), f32::MAX);
             for _ in 0..10 {
                 run(&mut world, 1);

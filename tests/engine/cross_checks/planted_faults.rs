@@ -52,7 +52,7 @@ const FAULTS: &[Fault] = &[
     fault(Prepare, "welded masses add no inertia", MEDLEY, ["shift * shift.z)) * mass", "shift * shift.z)) * 0.0"]),
     fault(Substeps, "friction holds 1% less", PILE, ["hold = frame.friction *", "hold = 0.99 * frame.friction *"]),
     fault(Substeps, "a NaN in an impulse", BOXES, ["= total_of(frame, impulses - warm.impulses)", "= sqrt(-1.0 - abs(total))"]),
-    fault(Substeps, "a turning frame runs backwards", MEDLEY, ["spin_and_time.w + params.substep", "spin_and_time.w - params.substep"]),
+    fault(Substeps, "a turning frame runs backwards", MEDLEY, ["spin_and_time.w + substep()", "spin_and_time.w - substep()"]),
     fault(Substeps, "a conveyor runs backwards", MEDLEY, ["+ vec3f(frame.surface, 0.0)", "- vec3f(frame.surface, 0.0)"]),
     fault(Substeps, "penalty damping adds energy", BOXES, ["depths - gains.damping * opening", "depths + gains.damping * opening"]),
     fault(Substeps, "a ball joint drifts", ("net:7", 60), ["anchor_velocity(a, b) + gap *", "anchor_velocity(a, b) + 0.0 * gap *"]),

@@ -1,3 +1,5 @@
-//! Sleep and waking.
+//! Sleep and waking, and each island's substeps.
 
+mod crushing;
+mod refinement;
 pub mod sleep;

@@ -86,6 +86,7 @@ fn outcomes(backend: &Backend) -> Vec<(&'static str, u64, String, Events)> {
         ("overlap:3", 10),
         ("bounce:50", 40),
         ("mixed:40", 90),
+        ("silo:60", 30),
         ("terrain:40", 90),
         ("ragdolls:2", 60),
         ("wreck:100", 60),

@@ -31,12 +31,12 @@ fn sinking() {
     let usual = Settings::default();
     let sunk = |settings, lower| sag(world_with(settings), Vec3::ZERO, 1.0, &[lower, 1000.0]);
     let remedies = [
-        ("40 substeps", sunk(usual.substeps(40), 1.0), 0.3),
-        ("a heavier support", sunk(usual, 10.0), 0.15),
-        ("an exact solver", sunk(usual.solver(lcp::Method::Dantzig), 1.0), 0.05),
+        ("40 substeps", sunk(usual.substeps(40), 10.0), 0.3),
+        ("a heavier support", sunk(usual, 100.0), 0.15),
+        ("an exact solver", sunk(usual.solver(lcp::Method::Dantzig), 10.0), 0.05),
     ];
-    helps("sinking", sunk(usual, 1.0), remedies);
-    let small = |settings| sag(world_with(settings), Vec3::ZERO, 0.003, &[1.0; 5]);
+    helps("sinking", sunk(usual, 10.0), remedies);
+    let small = |settings| sag(world_with(settings), Vec3::ZERO, 0.0005, &[1e-4; 5]);
     helps("small cubes", small(usual), [("240 steps a second", small(usual.time_step(1.0 / 240.0)), 0.1)]);
 }
 

@@ -55,6 +55,8 @@ pub struct ContactBatch {
     pub hidden_depth: Row,
     /// The square of the rise of the restart speed, per metre of hidden depth. See `RESTART_RISE`.
     pub rise: Row,
+    /// The inverse effective mass along the normal, at the centre of the points.
+    pub mobility: Row,
     pub friction: Row,
     /// The friction impulses, in the order of the tangent part.
     pub friction_impulse: [Row; 3],

@@ -21,7 +21,8 @@ pub fn run(step: Step<'_>, contacts: &Contacts, Lists { wake, welds, graph }: Li
         // A batch has at least its manifolds' depths, and is cheaper to read.
         let depths = batches.get(batch).map_or(Row::default(), |batch| batch.hidden_depth);
         let manifolds = (0..LANES).filter(|&i| depths.0[i] != 0.0).map(|i| (i, batch * LANES + i));
-        let manifolds = manifolds.filter(|it| it.1 < contacts.constraints()).map(|(i, it)| (i, contacts.manifold(it)));
+        let manifolds =
+            manifolds.filter(|it| it.1 < contacts.constraints(step)).map(|(i, it)| (i, contacts.manifold(step, it)));
         for (i, manifold) in manifolds.filter(|(_, manifold)| manifold.hidden_depth > 0.0) {
             let [a, b] = welds.refs(step, wake, [manifold.body_a, manifold.body_b]).map(|end| end.inverse_mass);
             // Bodies that bounce part by themselves. A shift on top would only pull them off their joints.
@@ -71,7 +72,9 @@ pub fn depth_left(step: Step<'_>, lists: Lists<'_>, bodies: &Bodies, manifold: &
     }
     // Shifts hardly lift a squashed column, so a deep overlap decays in proportion to its depth.
     let decay_of = |depth: f32| {
-        DEPENETRATION_DECAY * max_shift(manifold, step) * (depth / (HYSTERESIS * manifold.margin)).max(1.0)
+        let usual = DEPENETRATION_DECAY * max_shift(manifold, step) * (depth / (HYSTERESIS * manifold.margin)).max(1.0);
+        let gentle = (depth * (REFINED_DECAY * step.settings.time_step)).max(LEAST_DECAY * usual).min(usual);
+        if step.refinement > 0 { gentle } else { usual }
     };
     let decay = decay_of(manifold.hidden_depth) * f32::from(manifold.hidden_depth > 0.0);
     let depth = if depth <= HUGE { (depth - decay).max(0.0) } else { 0.0 };

@@ -28,12 +28,12 @@ pub fn merged(
     constraint: usize,
 ) -> Option<Manifold> {
     let mut others = graph.parallel_contacts(constraint).peekable();
-    let own = others.peek().map(|_| contacts.manifold(constraint))?;
+    let own = others.peek().map(|_| contacts.manifold(step, constraint))?;
     let body = if step.model.is_dynamic(own.body_b) { own.body_b } else { own.body_a };
     let view = View::of(step, motion, own, body)?;
     let (mut points, mut count) = ([Vec4::ZERO; MOST_POINTS], 0);
     // The contact's own points come last, so that ties fall alike for all the manifolds.
-    for manifold in others.map(|other| contacts.manifold(other)).chain([own]) {
+    for manifold in others.map(|other| contacts.manifold(step, other)).chain([own]) {
         let Some(its) = View::of(step, motion, manifold, body) else { continue };
         let is_coplanar = its.normal.distance_squared(view.normal) < PARALLEL
             && (manifold.least_gap() - own.least_gap()).abs() < LINEAR_SLOP * own.margin;

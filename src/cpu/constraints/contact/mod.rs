@@ -35,29 +35,39 @@ impl ContactSolver {
     pub fn resize(&mut self, step: Step<'_>, contacts: &Contacts) {
         let needs_extras = step.bounces() || step.settings.penalty.is_some() || step.model.features.rolling > 0;
         let needs_extras = needs_extras || contacts.blocks.iter().any(|block| block.turns);
-        fit(&mut self.batches, contacts.constraints().div_ceil(LANES));
+        fit(&mut self.batches, contacts.constraints(step).div_ceil(LANES));
         fit(&mut self.extras, if needs_extras { self.batches.len() } else { 0 });
     }
 
-    /// Caches the forces in the manifolds, and finds each block's events while the block is in the CPU's cache.
+    /// Caches the forces in the manifolds. The unrefined group comes last, and finds each block's events while the block
+    /// is in the CPU's cache.
     pub fn store(&self, step: Step<'_>, motion: &Motion, contacts: &mut Contacts, lists: Lists<'_>, bodies: &Bodies) {
         step.parallel.for_each(contacts.blocks.par_iter_mut(), 1, |block| {
-            let mut flags = 0;
-            block.hidden_depth = false;
-            for (number, &(index, _)) in (block.first..).zip(&block.solved) {
+            let solved = &mut block.solved[step.refinement as usize];
+            solved.hidden_depth = false;
+            for (number, &(index, _)) in (solved.first..).zip(&solved.list) {
                 let manifold = &mut block.manifolds[index as usize];
                 self.store_forces(number, step.substep().recip(), manifold);
                 if step.settings.penalty.is_some() {
                     manifold.steady_force = manifold.normal_forces.element_sum();
                 }
-                let hidden = self.batches[number / LANES].hidden_depth.0[number % LANES];
-                if hidden > 0.0 || lists.wake.hidden_depth {
+                let (batch, i) = (&self.batches[number / LANES], number % LANES);
+                if batch.hidden_depth.0[i] > 0.0 || lists.wake.hidden_depth {
+                    let hidden = batch.hidden_depth.0[i];
                     manifold.hidden_depth = depenetration::depth_left(step, lists, bodies, manifold, hidden);
-                    block.hidden_depth |= manifold.hidden_depth > 0.0;
+                    solved.hidden_depth |= manifold.hidden_depth > 0.0;
                 }
-                flags |= manifold.state & EVENT_FLAGS;
+                manifold.note_strain(strain_of(step, manifold, batch.mobility.0[i]), step.refinement, motion.steps);
+                block.has_strain |= manifold.is_strained();
+                block.event_flags |= manifold.state & EVENT_FLAGS;
             }
-            if flags != 0 || (!block.quiet && step.model.features.reporting > 0) {
+            if step.refinement > 0 {
+                return;
+            }
+            if block.has_strain && !block.quiet {
+                block.has_strain = block.manifolds.iter().any(Manifold::is_strained);
+            }
+            if std::mem::take(&mut block.event_flags) != 0 || (!block.quiet && step.model.features.reporting > 0) {
                 events::touches(step.model, motion, &mut block.manifolds, &mut block.raw_events);
             }
         });
@@ -94,8 +104,19 @@ impl ContactSolver {
     }
 }
 
+/// How far a manifold's load presses it in, over the thickness of the thinner body. A penalty spring's stiffness does not
+/// depend on the substep.
+#[inline(always)]
+fn strain_of(step: Step<'_>, manifold: &Manifold, mobility: f32) -> f32 {
+    let [a, b] = [manifold.body_a, manifold.body_b].map(|body| step.model.bodies[body as usize].inverse_thickness);
+    let load = if step.settings.penalty.is_some() { 0.0 } else { manifold.normal_forces.element_sum() };
+    // A bounce parts the bodies by itself, and would lose energy if the substep changed during it.
+    let load = if manifold.restitution > 0.0 { load.min(manifold.steady_force) } else { load };
+    mobility * load * (step.substep() * step.substep() / BAUMGARTE) * a.max(b)
+}
+
 pub fn forces(step: Step<'_>, contacts: &Contacts) -> impl Iterator<Item = Force> {
-    contacts.starting_at(0).map(move |(manifold, _)| {
+    contacts.starting_at(step, 0).map(move |(manifold, _)| {
         let (arm, normal) = (center_of_pressure(manifold), manifold.normal);
         let force = normal * (manifold.impulse / step.settings.time_step) + manifold.friction_force;
         let torque = manifold.friction_torque;

@@ -73,7 +73,11 @@ impl<'a> Occlusion<'a> {
     /// The contacts of the body on one side of a contact.
     fn around(&self, constraint: usize, side: usize) -> impl Iterator<Item = Obstacle<'a>> {
         let ends = self.lists.graph.contact_ends(constraint, side);
-        ends.map(|(constraint, side)| Obstacle { constraint, manifold: self.contacts.manifold(constraint), side })
+        ends.map(|(constraint, side)| Obstacle {
+            constraint,
+            manifold: self.contacts.manifold(self.step, constraint),
+            side,
+        })
     }
 
     /// Whether an obstacle will hardly give way.

@@ -29,7 +29,7 @@ pub fn run(
     let occlusion = step.settings.penalty.is_none().then_some(Occlusion { step, motion, contacts, lists });
     let tasks = Task::all(&mut own.batches, &mut own.extras, impulses);
     step.parallel.for_each(tasks.enumerate(), 1, |(number, mut task)| {
-        let (mut manifolds, mut spare) = (contacts.starting_at(number * CONSTRAINT_GRAIN * LANES), Extras::zeroed());
+        let (mut manifolds, mut spare) = (contacts.starting_at(step, number * CONSTRAINT_GRAIN * LANES), Extras::zeroed());
         let mut merged_lanes = [None; LANES];
         for i in 0..task.len() {
             let ((batch, extras, out), first) = (task.get(i, &mut spare), (number * CONSTRAINT_GRAIN + i) * LANES);
@@ -121,6 +121,12 @@ fn fill<S: Simd>(
             batch.penalty_damping_mut().0[i] = penalty_damping(penalty, inverse_mass, manifold.restitution) / parts;
             extras.stiffness.0[i] = penalty.stiffness / parts;
         }
+    }
+    if step.refinement > 0 && step.settings.penalty.is_none() {
+        // A contact that has just become stiffer would throw its load off.
+        let rises = Row(manifolds.map(|(manifold, _)| f32::from(manifold.last_refinement() < step.refinement)));
+        let is_loaded = impulses[0].max(impulses[1]).max(impulses[2].max(impulses[3])).simd_gt(zero);
+        batch.hide_unneeded_depth(simd, step.substep(), splat(simd, 1.0), rises.get(simd).simd_gt(zero) & is_loaded);
     }
     batch.impulse.set(zero);
     batch.steady.set(steady_force.max(zero) * h);
@@ -252,6 +258,7 @@ fn effective_masses<S: Simd>(
     let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
     let (k, unlocked, both_move) = response(simd, axes, parts, sides);
     batch.rise.set(both_move.select(splat(simd, RESTART_RISE) / short_arm(simd, axes).sqrt(), zero));
+    batch.mobility.set(k[0][0]);
 
     let normal_block =
         Symmetric { diagonal: Wide3::new(k[0][0], k[1][1], k[2][2]), off: Wide3::new(k[1][2], k[0][2], k[0][1]) };

@@ -31,10 +31,7 @@ impl ContactBatch {
         if (opens | bouncing).any_true() {
             let opens = opens & excess.simd_gt((self.hidden_depth.get(simd) * self.rise.get(simd)).sqrt() * load);
             let kept = (opens | bouncing).select((steady / load.max(tiny)).min(one), one);
-            let depth = opens.select(self.unneeded_depth(simd, h, kept), zero);
-            for row in self.gaps.iter_mut().chain([&mut self.hidden_depth]) {
-                row.set(row.get(simd) + depth);
-            }
+            self.hide_unneeded_depth(simd, h, kept, opens);
             for row in self.impulses.iter_mut().chain(&mut self.friction_impulse) {
                 row.set(row.get(simd) * kept);
             }
@@ -52,15 +49,17 @@ impl ContactBatch {
         velocity
     }
 
-    /// How much deeper all loaded points are than they must be to carry `kept` of their impulses.
+    /// In the `marked` lanes, hides as much depth as all loaded points can spare and still carry `kept` of their impulses.
     #[inline(always)]
-    fn unneeded_depth<S: Simd>(&self, simd: S, h: f32, kept: Wide<S>) -> Wide<S> {
+    pub fn hide_unneeded_depth<S: Simd>(&mut self, simd: S, h: f32, kept: Wide<S>, marked: Mask<S>) {
         let (zero, k, mut depth) = (splat(simd, 0.0), get_all(simd, &self.coupling), splat(simd, NO_POINT));
         for (i, [a, b, c, d]) in ENTRY.into_iter().enumerate() {
             let (impulse, mobility) = (self.impulses[i].get(simd), k[ENTRY[i][i]].max((k[a] + k[b]) + (k[c] + k[d])));
             let needed = mobility * impulse * kept * (h / BAUMGARTE);
             depth = impulse.simd_gt(zero).select(depth.min(-self.gaps[i].get(simd) - needed), depth);
         }
-        depth.max(zero)
+        for row in self.gaps.iter_mut().chain([&mut self.hidden_depth]) {
+            row.set(row.get(simd) + marked.select(depth.max(zero), zero));
+        }
     }
 }

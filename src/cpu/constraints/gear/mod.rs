@@ -35,12 +35,31 @@ fn holding<'a>(step: Step<'a>, motion: &'a Motion) -> impl Iterator<Item = (u32,
     (0..).zip(gears).filter(move |(_, gear)| gear.generation != 0 && gear.sides().iter().all(holds))
 }
 
+/// The ends of the bridge edge, if the gear is awake. Each is side `b` of its joint, unless `a` is of a freer kind.
+fn bridge_of(step: Step<'_>, motion: &Motion, gear: &Gear) -> Option<[u32; 2]> {
+    let kind = |body: u32| step.model.bodies.get(body as usize).map_or(STATIC, |body| body.kind);
+    let is_moved = |body: u32| kind(body) == DYNAMIC && motion.velocities[body as usize].rest == step.stamp;
+    let sides = gear.sides().map(GearSide::bodies);
+    let bridge = sides.map(|[a, b]| if kind(a) > kind(b) { a } else { b });
+    let is_disabled = sides.as_flattened().iter().any(|&body| motion.is_disabled(body));
+    (bridge.into_iter().any(is_moved) && !is_disabled).then_some(bridge)
+}
+
 impl Kind for Gears {
     fn collide(&mut self, step: Step<'_>, motion: &mut Motion, _: &Pairs, requests: &mut Vec<u32>) {
         for (_, gear) in holding(step, motion) {
             let pairs = gear.first.bodies().map(|own| gear.second.bodies().map(|other| [own, other]));
             requests.extend(pairs.as_flattened().iter().filter_map(|&pair| wake_request(step, motion, pair)));
         }
+    }
+
+    fn couples<'a>(&self, step: Step<'a>, motion: &'a Motion) -> impl Iterator<Item = [u32; 2]> {
+        holding(step, motion)
+            .filter_map(move |(_, gear)| {
+                let [first, second] = gear.sides().map(GearSide::bodies);
+                Some([first, second, bridge_of(step, motion, gear)?])
+            })
+            .flatten()
     }
 
     fn list(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake, welds: &Welds) -> bool {
@@ -51,11 +70,8 @@ impl Kind for Gears {
         let is_moved = |pair: [u32; 2]| pair.iter().any(|&body| is_dynamic(body) && wake.index(body) != 0);
         for (slot, gear) in holding(step, motion) {
             let [first, second] = gear.sides().map(GearSide::bodies);
-            let bridge = [first, second].map(|[a, b]| if is_dynamic(a) && !is_dynamic(b) { a } else { b });
             let bodies = [first[0], first[1], second[0], second[1]];
-            if !is_moved(bridge) || bodies.iter().any(|&body| motion.is_disabled(body)) {
-                continue;
-            }
+            let Some(bridge) = bridge_of(step, motion, gear).filter(|&bridge| is_moved(bridge)) else { continue };
             // A moving kinematic body keeps the gear's dynamic bodies awake, however slowly it moves.
             let drives = |&body: &u32| {
                 !is_dynamic(body) && motion.velocities.get(body as usize).is_some_and(|it| !it.is_still())

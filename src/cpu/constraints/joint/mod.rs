@@ -39,6 +39,8 @@ pub struct Joints {
     holding: Vec<(u32, [u32; 2], u32)>,
     /// Whether joints or bodies have been edited since `edges` was listed.
     edited: bool,
+    /// False in a new group, which has missed the earlier edits.
+    has_holding: bool,
     had_groups: bool,
     /// The bodies of the joints that broke in the last step, sorted.
     pub freed: Vec<u32>,
@@ -54,7 +56,8 @@ impl Kind for Joints {
 
     fn take_edits(&mut self, Step { model, .. }: Step<'_>, changes: &Changes, motion: &Motion) {
         self.edited |= !changes.bodies.is_empty() || changes.articulations;
-        if !changes.constraints.joints.is_empty() || !self.freed.is_empty() {
+        let is_new = !std::mem::replace(&mut self.has_holding, true);
+        if is_new || !changes.constraints.joints.is_empty() || !self.freed.is_empty() {
             let is_dynamic = |body: u32| model.is_dynamic(body);
             let joints = (0..).zip(&model.constraints.joints).zip(&motion.caches.joints);
             let joints = joints
@@ -69,6 +72,10 @@ impl Kind for Joints {
 
     fn collide(&mut self, step: Step<'_>, motion: &mut Motion, _: &Pairs, requests: &mut Vec<u32>) {
         requests.extend(self.holding.iter().filter_map(|&(_, bodies, _)| wake_request(step, motion, bodies)));
+    }
+
+    fn couples<'a>(&self, _: Step<'a>, _: &'a Motion) -> impl Iterator<Item = [u32; 2]> {
+        self.holding.iter().map(|&(_, bodies, _)| bodies)
     }
 
     fn list(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake, welds: &Welds) -> bool {

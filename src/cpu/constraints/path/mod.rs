@@ -27,6 +27,11 @@ impl Kind for Paths {
     /// The joint that a path is on wakes the same bodies.
     fn collide(&mut self, _: Step<'_>, _: &mut Motion, _: &Pairs, _: &mut Vec<u32>) {}
 
+    /// The joint that a path is on couples the same bodies.
+    fn couples<'a>(&self, _: Step<'a>, _: &'a Motion) -> impl Iterator<Item = [u32; 2]> {
+        std::iter::empty()
+    }
+
     fn list(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake, welds: &Welds) -> bool {
         let (had_any, Records { joints, paths, .. }) = (!self.edges.is_empty(), &step.model.constraints);
         let edge = |(slot, path): (u32, &PathJoint)| {

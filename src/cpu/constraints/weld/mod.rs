@@ -67,7 +67,9 @@ impl Welds {
         }
         for weld in step.model.looped_structures.iter().flat_map(|it| &it.welds[..it.loops]) {
             let bodies = joints[weld.joint as usize].bodies();
-            let is_awake = bodies.iter().any(|&body| wake.index(body) != 0) && holds(step, motion, weld.joint);
+            let is_awake = bodies.iter().any(|&body| wake.index(body) != 0)
+                && step.solves(bodies)
+                && holds(step, motion, weld.joint);
             self.merged[weld.joint as usize] = is_awake && self.refs(step, wake, bodies).iter().all(|it| !it.is_linked);
         }
     }

@@ -63,7 +63,7 @@ impl Release {
             *threat = Threat::new(step, motion, welds, index, slot as usize);
         }
         self.couplings.clear();
-        for (manifold, _) in contacts.starting_at(0) {
+        for (manifold, _) in contacts.starting_at(step, 0) {
             let ends = [manifold.body_a, manifold.body_b].map(|body| wake.index(body) as usize);
             let ([a, b], normal) = (ends.map(|end| &self.threats[end]), manifold.normal);
             let slack = |gap: f32| gap.max(0.0) / step.settings.time_step;

@@ -29,6 +29,13 @@ impl Kind for Wheels {
         casts::run(step, motion, pairs, requests);
     }
 
+    fn couples<'a>(&self, step: Step<'a>, motion: &'a Motion) -> impl Iterator<Item = [u32; 2]> {
+        let wheels = step.model.constraints.wheels.iter().zip(&motion.caches.wheels);
+        wheels
+            .filter(move |(wheel, _)| wheel.generation != 0 && step.model.is_dynamic(wheel.body))
+            .map(|(wheel, contact)| [contact.ground, wheel.body])
+    }
+
     fn list(&mut self, step: Step<'_>, motion: &Motion, wake: &Wake, welds: &Welds) -> bool {
         let had_any = !self.edges.is_empty();
         self.edges.clear();

@@ -67,7 +67,7 @@ pub fn split(step: Step<'_>, motion: &Motion, contacts: &Contacts, lists: Lists<
     let of_edges = constraints.edges().flatten().map(|edge| edge.refs.map(|end| end.index));
     let mut forest = Forest::default();
     forest.reset(bodies.len());
-    for indices in (0..contacts.constraints()).map(of_contact).chain(of_edges) {
+    for indices in (0..contacts.constraints(step)).map(of_contact).chain(of_edges) {
         if indices.iter().all(|&index| dynamic[index as usize]) {
             forest.join(indices);
         }
@@ -96,7 +96,7 @@ pub fn split(step: Step<'_>, motion: &Motion, contacts: &Contacts, lists: Lists<
             island.bodies.len() - 1
         })
     };
-    for (number, (manifold, _)) in contacts.starting_at(0).enumerate() {
+    for (number, (manifold, _)) in contacts.starting_at(step, 0).enumerate() {
         let Some(island) = island_of(of_contact(number)).map(|id| &mut islands[id]) else { continue };
         let (ends, batch) =
             (of_contact(number).map(|index| body_ref(island, index)), &constraints.contacts.batches[number / LANES]);
