@@ -82,8 +82,9 @@ impl Workers {
         self.signals.loops.fetch_add(1, Release);
         job(0);
         drop(take_back);
-        let panic = self.panic.lock().unwrap_or_else(PoisonError::into_inner).take();
-        panic.into_iter().for_each(|panic| resume_unwind(panic));
+        if let Some(panic) = self.panic.lock().unwrap_or_else(PoisonError::into_inner).take() {
+            resume_unwind(panic);
+        }
     }
 
     /// Spins for the write lock, as `RwLock::write` would put the leader to sleep.
