@@ -33,14 +33,14 @@ fn stands(backend: &Backend, name: &str, [most_sag, most_drift, most_unrest]: [f
 on_both! {
     fn column_20(backend) { stands(backend, "column:20", [14.3, 0.15, 1.1]) }
     fn column_40(backend) { stands(backend, "column:40", [57.0, 4.6, 3.4]) }
-    fn dice_20(backend) { stands(backend, "dice:20", [14.3, 0.15, 1.1]) }
-    fn jenga_18(backend) { stands(backend, "jenga:18", [19.6, 0.32, 0.2]) }
+    fn dice_20(backend) { stands(backend, "dice:20", [3.6, 0.15, 1.1]) }
+    fn jenga_18(backend) { stands(backend, "jenga:18", [1.3, 0.1, 0.2]) }
     fn wall_20(backend) { stands(backend, "wall:20", [17.1, 1.8, 0.07]) }
     fn wall_50(backend) { stands(backend, "wall:50", [108.0, 12.4, 0.18]) }
     #[ignore = "a minute on a software adapter"]
     fn wall_100(backend) { stands(backend, "wall:100", [436.0, 50.0, 1.15]) }
     fn mass_100(backend) { stands(backend, "mass:100", [7.2, 0.68, 0.01]) }
-    fn mass_1000(backend) { stands(backend, "mass:1000", [71.0, 6.7, 2.9]) }
+    fn mass_1000(backend) { stands(backend, "mass:1000", [17.8, 1.2, 0.3]) }
     fn tray_12(backend) { stands(backend, "tray:12", [2.2, 0.017, 0.01]) }
 
     #[ignore = "half a minute on a software adapter"]

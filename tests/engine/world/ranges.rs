@@ -114,7 +114,7 @@ on_both! {
         let landing = |size| landing_error(backend, size) / size;
         sweep(backend, "landing, in sizes", &[0.01, 1.0, 100.0], &[0.001, 0.003, 1e3, 1e4], 0.005, landing);
         let stack = |edge| sag(World::on(backend), Vec3::ZERO, edge, &[1.0; 5]) / edge;
-        sweep(backend, "five cubes, in edges", &[0.02, 100.0], &[0.001, 0.003, 0.01, 1e3, 1e4], 0.05, stack);
+        sweep(backend, "five cubes, in edges", &[0.001, 0.02, 100.0], &[0.0005, 1e3, 1e4], 0.05, stack);
     }
 
     fn speeds(backend) {
@@ -124,7 +124,7 @@ on_both! {
 
     fn mass_ratios(backend) {
         let under = |ratio| sag(World::on(backend), Vec3::ZERO, 1.0, &[1.0, ratio]);
-        sweep(backend, "heavy on light, m", &[100.0, 1000.0], &[3e3, 1e4, 1e5], 0.08, under);
+        sweep(backend, "heavy on light, m", &[100.0, 1000.0, 3e3, 1e4], &[1e5, 1e6], 0.05, under);
         let over = |ratio| sag(World::on(backend), Vec3::ZERO, 1.0, &[ratio, 1.0]);
         sweep(backend, "light on heavy, m", &[1e9], &[], 0.001, over);
         let stretch = |load| {
